@@ -1,0 +1,103 @@
+# make          builds akind, akin and libakin into build/, and installs nothing
+# make test     runs the tests; TESTS=... passes arguments to the runner
+# make demo     searches Fashion-MNIST with a private daemon
+# make lint     checks formatting and runs the linters
+# make format   formats every source file
+#
+# SANITIZE=address,undefined   builds with those sanitizers (give it its own BUILD folder)
+# WERROR=1                     makes warnings errors
+# NVCC=                        builds for the CPU alone, as happens when there is no nvcc
+
+BUILD ?= build
+CFLAGS ?= -O2 -g
+NVCC ?= $(firstword $(shell command -v nvcc) $(wildcard /usr/local/cuda/bin/nvcc))
+JOBS ?= $(shell nproc)
+SONAME := libakin.so.0
+
+packages = $(shell pkg-config $(1) $(2) 2>/dev/null)
+MSGPACK := $(if $(call packages,--modversion,msgpack-c),msgpack-c,msgpack)
+DAEMON_LIBS := $(call packages,--libs,$(MSGPACK) libuv inih) -pthread -ldl -lm
+CLIENT_LIBS := $(call packages,--libs,$(MSGPACK))
+
+WARNINGS := -Wall -Wextra -Wshadow -Wconversion -Wno-sign-conversion -Wformat=2 -Wvla \
+            -Wstrict-prototypes -Wmissing-prototypes $(if $(WERROR),-Werror)
+SANITIZERS := $(if $(SANITIZE),-fsanitize=$(SANITIZE) -fno-sanitize-recover=all -fno-omit-frame-pointer)
+PREPROCESS := -D_GNU_SOURCE -I. -Iinclude $(call packages,--cflags,$(MSGPACK) libuv inih) $(CPPFLAGS)
+# Scores are defined to the bit, so the compiler may not fuse a multiplication into an addition.
+COMPILE = $(CC) -std=c11 $(PREPROCESS) $(WARNINGS) $(CFLAGS) $(SANITIZERS) -ffp-contract=off \
+          -fPIC -fvisibility=hidden
+LINK = $(CC) $(CFLAGS) $(SANITIZERS) $(LDFLAGS)
+
+sources = $(sort $(shell find $(1) -name '*.c' 2>/dev/null))
+objects = $(patsubst %,$(BUILD)/obj/%.o,$(basename $(1)))
+
+PROTOCOL := $(call sources,protocol)
+LIBRARY := $(call sources,client/lib) $(PROTOCOL)
+CLI := $(call sources,client/cli)
+DEMO := $(call sources,demo)
+DAEMON := $(filter-out daemon/main.c daemon/cuda/%,$(call sources,daemon kernels/cpu))
+TEST := $(call sources,tests/support tests/unit tests/system)
+
+.PHONY: all test demo run-test run-demo lint format clean libraries FORCE
+all: $(BUILD)/akind $(BUILD)/akin $(BUILD)/libakin.a $(BUILD)/libakin.so
+
+include kernels/cuda/cuda.mk
+
+$(BUILD)/akind: $(call objects,daemon/main.c $(DAEMON) $(PROTOCOL))
+	$(LINK) $^ $(DAEMON_LIBS) -o $@
+
+$(BUILD)/libakin.a: $(call objects,$(LIBRARY))
+	rm -f $@ && $(AR) rcs $@ $^
+
+$(BUILD)/libakin.so: $(call objects,$(LIBRARY))
+	$(LINK) -shared -Wl,-soname,$(SONAME) $^ $(CLIENT_LIBS) -o $(BUILD)/$(SONAME)
+	ln -sf $(SONAME) $@
+
+$(BUILD)/akin: $(call objects,$(CLI)) $(BUILD)/libakin.a
+	$(LINK) $^ $(CLIENT_LIBS) -lm -o $@
+
+# The demo and the tests borrow from the command line, all but its main().
+$(BUILD)/obj/cli.a: $(call objects,$(filter-out client/cli/main.c,$(CLI)))
+	rm -f $@ && $(AR) rcs $@ $^
+
+$(BUILD)/akin-demo: $(call objects,$(DEMO)) $(BUILD)/obj/cli.a $(BUILD)/libakin.a
+	$(LINK) $^ $(CLIENT_LIBS) $(call packages,--libs,zlib) -lm -o $@
+
+$(BUILD)/akin-tests: $(call objects,$(TEST) $(DAEMON)) $(BUILD)/obj/cli.a $(BUILD)/libakin.a
+	$(LINK) $^ $(DAEMON_LIBS) $(call packages,--libs,check zlib) -o $@
+
+$(BUILD)/obj/kernels/cpu/%.o: TUNING := -O3
+$(BUILD)/obj/%.o: %.c $(BUILD)/flags | libraries
+	@mkdir -p $(@D)
+	@echo "cc $<"
+	@$(COMPILE) $(TUNING) -MMD -MP -c $< -o $@
+
+# Holds the flags of the last build, so that other flags rebuild everything.
+$(BUILD)/flags: FORCE
+	@mkdir -p $(@D)
+	@echo '$(COMPILE) $(LDFLAGS)' | cmp -s - $@ || echo '$(COMPILE) $(LDFLAGS)' >$@
+
+libraries:
+	@scripts/packages --check build
+
+# These go through a second make, which sees the packages that the first has installed.
+test demo:
+	@scripts/packages $@
+	@$(MAKE) --no-print-directory $(if $(filter -j%,$(MAKEFLAGS)),,-j$(JOBS)) run-$@
+
+run-test: all $(BUILD)/akin-tests $(BUILD)/akin-demo
+	$(BUILD)/akin-tests $(TESTS)
+
+run-demo: all $(BUILD)/akin-demo
+	@$(BUILD)/akin-demo
+
+lint:
+	@scripts/lint $(PREPROCESS)
+
+format:
+	@scripts/lint --format
+
+clean:
+	rm -rf $(BUILD)
+
+-include $(shell find $(BUILD)/obj $(BUILD)/cuda -name '*.d' 2>/dev/null)

@@ -1,0 +1,1 @@
+DAEMON += daemon/cuda/absent.c

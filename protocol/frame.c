@@ -1,0 +1,108 @@
+/* msgpack-c allocates a container from the count that it claims, so five bytes can ask for
+ * 128 GiB. A body is therefore walked first, without allocating, and parsed only if it is sound. */
+#include "protocol/frame.h"
+
+#include "protocol/text.h"
+
+void akin_header_pack(akin_header header, uint8_t bytes[AKIN_HEADER_BYTES]) {
+    uint64_t word = header.length | (uint64_t)header.descriptors << 32;
+    for (int i = 0; i < AKIN_HEADER_BYTES; i++)
+        bytes[i] = (uint8_t)(word >> 8 * i);
+}
+
+akin_status akin_header_unpack(const uint8_t bytes[AKIN_HEADER_BYTES], akin_header *out,
+                               akin_error *err) {
+    uint64_t word = 0;
+    for (int i = 0; i < AKIN_HEADER_BYTES; i++)
+        word |= (uint64_t)bytes[i] << 8 * i;
+    akin_header header = {(uint32_t)word, (uint16_t)(word >> 32)};
+    if (word >> 48 || header.length == 0)
+        return akin_fail(err, AKIN_PROTOCOL,
+                         "broken frame header: it must be a 32-bit little-endian length above 0, a "
+                         "16-bit descriptor count and two zero bytes (see docs/protocol.md)");
+    *out = header;
+    return AKIN_OK;
+}
+
+typedef enum { REFUSED, BYTES, TEXT, ARRAY, MAP } token_kind;
+
+typedef struct {
+    token_kind kind;
+    uint8_t count_bytes; /* The size of the big-endian count that follows the tag, if any. */
+    uint64_t count;      /* Bytes of payload, items or pairs. */
+} token;
+
+static token classify(uint8_t tag) {
+    static const token tagged[32] = {
+        [0x00] = {BYTES, 0, 0}, [0x02] = {BYTES, 0, 0}, [0x03] = {BYTES, 0, 0}, /* nil, booleans */
+        [0x04] = {BYTES, 1, 0}, [0x05] = {BYTES, 2, 0}, [0x06] = {BYTES, 4, 0}, /* bin */
+        [0x0A] = {BYTES, 0, 4}, [0x0B] = {BYTES, 0, 8},                         /* floats */
+        [0x0C] = {BYTES, 0, 1}, [0x0D] = {BYTES, 0, 2}, [0x0E] = {BYTES, 0, 4}, /* integers */
+        [0x0F] = {BYTES, 0, 8}, [0x10] = {BYTES, 0, 1}, [0x11] = {BYTES, 0, 2},
+        [0x12] = {BYTES, 0, 4}, [0x13] = {BYTES, 0, 8}, [0x19] = {TEXT, 1, 0},
+        [0x1A] = {TEXT, 2, 0},  [0x1B] = {TEXT, 4, 0},  [0x1C] = {ARRAY, 2, 0},
+        [0x1D] = {ARRAY, 4, 0}, [0x1E] = {MAP, 2, 0},   [0x1F] = {MAP, 4, 0},
+    };
+    if (tag < 0x80 || tag >= 0xE0)
+        return (token){BYTES, 0, 0};
+    if (tag < 0xA0)
+        return (token){tag < 0x90 ? MAP : ARRAY, 0, tag & 0x0Fu};
+    return tag < 0xC0 ? (token){TEXT, 0, tag & 0x1Fu} : tagged[tag - 0xC0];
+}
+
+typedef struct {
+    const uint8_t *at, *end;
+    size_t values;
+} walk;
+
+static const char cut_short[] = "it ends in the middle of a value";
+
+/* Steps over one value. Returns what is wrong with it, or NULL. */
+static const char *skip_value(walk *w, int depth, bool is_key) {
+    if (w->at == w->end)
+        return cut_short;
+    if (++w->values > AKIN_MAX_VALUES)
+        return "it holds over 1048576 values; send vectors as bin";
+    token t = classify(*w->at++);
+    if (t.kind == REFUSED)
+        return "it holds an extension type or a byte that is not msgpack";
+    if (is_key && t.kind != TEXT)
+        return "it has a key that is not a string";
+    if (t.count_bytes > w->end - w->at)
+        return cut_short;
+    for (int i = 0; i < t.count_bytes; i++)
+        t.count = t.count << 8 | *w->at++;
+    if (t.count > (uint64_t)(w->end - w->at))
+        return cut_short;
+
+    if (t.kind == TEXT && !akin_text_is_utf8((const char *)w->at, t.count))
+        return "it has a string that is not UTF-8";
+    if (t.kind == TEXT || t.kind == BYTES) {
+        w->at += t.count;
+        return NULL;
+    }
+    if (depth == AKIN_MAX_DEPTH)
+        return "it nests over 16 deep";
+    const char *problem = NULL;
+    for (uint64_t i = 0; !problem && i < (t.kind == MAP ? 2 : 1) * t.count; i++)
+        problem = skip_value(w, depth + 1, t.kind == MAP && i % 2 == 0);
+    return problem;
+}
+
+akin_status akin_body_parse(const void *body, size_t length, msgpack_unpacked *out,
+                            akin_error *err) {
+    msgpack_unpacked_init(out);
+    walk w = {body, (const uint8_t *)body + length, 0};
+    const char *problem =
+        length && classify(*w.at).kind == MAP ? skip_value(&w, 0, false) : "it is not a map";
+    if (!problem && w.at != w.end)
+        problem = "bytes follow the map";
+    if (problem)
+        return akin_fail(err, AKIN_PROTOCOL,
+                         "broken frame: %s; a body is one msgpack map (see docs/protocol.md)",
+                         problem);
+    size_t used = 0;
+    if (msgpack_unpack_next(out, body, length, &used) != MSGPACK_UNPACK_SUCCESS)
+        return akin_fail(err, AKIN_EXHAUSTED, "no memory to parse a frame of %zu bytes", length);
+    return AKIN_OK;
+}

@@ -1,0 +1,27 @@
+/* Frames: the header, and a body parsed only once it is known to be harmless. */
+#pragma once
+
+#include "protocol/error.h"
+
+#include <msgpack.h>
+
+enum {
+    AKIN_PROTOCOL_VERSION = 1,
+    AKIN_HEADER_BYTES = 8,
+    AKIN_MAX_DEPTH = 16,
+    AKIN_MAX_VALUES = 1 << 20,
+};
+
+typedef struct {
+    uint32_t length;
+    uint16_t descriptors;
+} akin_header;
+
+void akin_header_pack(akin_header header, uint8_t bytes[AKIN_HEADER_BYTES]);
+akin_status akin_header_unpack(const uint8_t bytes[AKIN_HEADER_BYTES], akin_header *out,
+                               akin_error *err);
+
+/* Parses a body into out->data, which is a map on success. Its strings and bins point into `body`,
+ * unaligned. Whatever the outcome, release `out` with msgpack_unpacked_destroy. */
+akin_status akin_body_parse(const void *body, size_t length, msgpack_unpacked *out,
+                            akin_error *err);

@@ -1,0 +1,71 @@
+#include "protocol/tensor.h"
+
+const akin_key akin_tensor_keys[] = {
+    {"type", true}, {"shape", true}, {"data", false}, {"buffer", false}, {"offset", false}, {0},
+};
+
+static bool read_shape(const msgpack_object *shape, akin_tensor *tensor) {
+    if (!shape || shape->type != MSGPACK_OBJECT_ARRAY)
+        return false;
+    msgpack_object_array sizes = shape->via.array;
+    if (sizes.size < 1 || sizes.size > 2)
+        return false;
+    for (uint32_t i = 0; i < sizes.size; i++)
+        if (sizes.ptr[i].type != MSGPACK_OBJECT_POSITIVE_INTEGER)
+            return false;
+    tensor->rows = sizes.size == 2 ? sizes.ptr[0].via.u64 : 1;
+    tensor->dim = sizes.ptr[sizes.size - 1].via.u64;
+    return true;
+}
+
+static akin_status read_place(const msgpack_object *map, const char *key, akin_tensor *tensor,
+                              akin_error *err) {
+    const msgpack_object *data = akin_find(map, "data");
+    if (data ? akin_find(map, "buffer") || akin_find(map, "offset") : !akin_find(map, "buffer"))
+        return akin_fail(err, AKIN_INVALID,
+                         "\"%s\" needs either \"data\", or \"buffer\" and \"offset\"", key);
+    if (!data) {
+        AKIN_TRY(akin_get_uint(map, "buffer", 0, UINT64_MAX, &tensor->buffer, err));
+        return akin_get_uint(map, "offset", 0, UINT64_MAX, &tensor->offset, err);
+    }
+    if (data->type != MSGPACK_OBJECT_BIN)
+        return akin_fail(err, AKIN_INVALID, "the \"data\" of \"%s\" must be msgpack bin", key);
+    if (data->via.bin.size != tensor->bytes)
+        return akin_fail(err, AKIN_INVALID, "\"%s\" has %u bytes, but %zu x %zu %s takes %zu", key,
+                         data->via.bin.size, tensor->rows, tensor->dim,
+                         akin_type_name(tensor->type), tensor->bytes);
+    tensor->data = tensor->bytes ? data->via.bin.ptr : "";
+    return AKIN_OK;
+}
+
+akin_status akin_get_tensor(const msgpack_object *map, const char *key, akin_tensor *out,
+                            akin_error *err) {
+    const msgpack_object *fields = NULL;
+    akin_tensor tensor = {0};
+    AKIN_TRY(akin_get_map(map, key, &fields, err));
+    if (!fields)
+        return akin_fail(err, AKIN_INVALID, "the tensor \"%s\" is missing", key);
+    AKIN_TRY(akin_get_type(fields, "type", &tensor.type, err));
+    if (tensor.type == AKIN_TYPE_DEFAULT)
+        return akin_fail(err, AKIN_INVALID, "\"%s\" needs the key \"type\"", key);
+    if (!read_shape(akin_find(fields, "shape"), &tensor))
+        return akin_fail(err, AKIN_INVALID, "the shape of \"%s\" must be [rows, dim] or [dim]",
+                         key);
+    if (__builtin_mul_overflow(tensor.rows, tensor.dim, &tensor.bytes) ||
+        __builtin_mul_overflow(tensor.bytes, akin_type_size(tensor.type), &tensor.bytes))
+        return akin_fail(err, AKIN_INVALID, "the shape of \"%s\", %zu x %zu, is too large to exist",
+                         key, tensor.rows, tensor.dim);
+    AKIN_TRY(read_place(fields, key, &tensor, err));
+    *out = tensor;
+    return AKIN_OK;
+}
+
+void akin_open_tensor(akin_writer *writer, const char *key, akin_type type, const size_t *shape,
+                      size_t rank) {
+    akin_open_map(writer, key);
+    akin_put_text(writer, "type", akin_type_name(type));
+    akin_open_array(writer, "shape");
+    for (size_t i = 0; i < rank; i++)
+        akin_put_uint(writer, NULL, shape[i]);
+    akin_close_container(writer);
+}

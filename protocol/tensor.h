@@ -1,0 +1,25 @@
+/* Tensors on the wire: a type, a shape, and bytes that are either inline or in a shared buffer. */
+#pragma once
+
+#include "protocol/reader.h"
+#include "protocol/writer.h"
+
+typedef struct {
+    akin_type type;
+    size_t rows, dim; /* The shape [n] is one row of n. */
+    size_t bytes;
+    const void *data; /* Inline bytes, unaligned; NULL if they are in a buffer. */
+    uint64_t buffer, offset;
+} akin_tensor;
+
+/* Reads the tensor under `key`, which must be there. The caller bounds a place in a buffer. */
+akin_status akin_get_tensor(const msgpack_object *map, const char *key, akin_tensor *out,
+                            akin_error *err);
+
+/* The daemon refuses the keys that akin_get_tensor passes over. */
+extern const akin_key akin_tensor_keys[];
+
+/* Opens a tensor's map with its type and a shape of `rank` sizes. The caller adds "data", or
+ * "buffer" and "offset", and closes the container. */
+void akin_open_tensor(akin_writer *writer, const char *key, akin_type type, const size_t *shape,
+                      size_t rank);

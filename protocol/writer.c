@@ -1,0 +1,124 @@
+#include "protocol/writer.h"
+
+#include "protocol/common.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+enum { ARRAY32 = 0xDD, MAP32 = 0xDF, CONTAINER_HEAD_BYTES = 5, SPARE_BYTES = 256 };
+
+static void *extend(akin_writer *writer, size_t size) {
+    writer->failed |= size > UINT32_MAX - writer->size;
+    if (writer->failed)
+        return NULL;
+    if (size > writer->capacity - writer->size) {
+        size_t capacity = akin_max(2 * writer->capacity, writer->size + size + SPARE_BYTES);
+        uint8_t *bytes = realloc(writer->bytes, capacity);
+        if (!bytes) {
+            writer->failed = true;
+            return NULL;
+        }
+        writer->bytes = bytes;
+        writer->capacity = capacity;
+    }
+    writer->size += size;
+    return writer->bytes + writer->size - size;
+}
+
+static int append(void *writer, const char *bytes, size_t size) {
+    void *to = extend(writer, size);
+    if (to)
+        memcpy(to, bytes, size);
+    return to ? 0 : -1;
+}
+
+static void pack_text(msgpack_packer *packer, const char *text) {
+    size_t length = strlen(text);
+    msgpack_pack_str(packer, length);
+    msgpack_pack_str_body(packer, text, length);
+}
+
+static msgpack_packer begin_item(akin_writer *writer, const char *key) {
+    msgpack_packer packer;
+    msgpack_packer_init(&packer, writer, append);
+    if (writer->depth)
+        writer->open[writer->depth - 1].count++;
+    if (key)
+        pack_text(&packer, key);
+    return packer;
+}
+
+void akin_put_nil(akin_writer *writer, const char *key) {
+    msgpack_packer packer = begin_item(writer, key);
+    msgpack_pack_nil(&packer);
+}
+
+void akin_put_bool(akin_writer *writer, const char *key, bool value) {
+    msgpack_packer packer = begin_item(writer, key);
+    (value ? msgpack_pack_true : msgpack_pack_false)(&packer);
+}
+
+void akin_put_uint(akin_writer *writer, const char *key, uint64_t value) {
+    msgpack_packer packer = begin_item(writer, key);
+    msgpack_pack_uint64(&packer, value);
+}
+
+void akin_put_float(akin_writer *writer, const char *key, double value) {
+    msgpack_packer packer = begin_item(writer, key);
+    msgpack_pack_double(&packer, value);
+}
+
+void akin_put_text(akin_writer *writer, const char *key, const char *value) {
+    msgpack_packer packer = begin_item(writer, key);
+    pack_text(&packer, value);
+}
+
+void *akin_put_bin(akin_writer *writer, const char *key, size_t size) {
+    msgpack_packer packer = begin_item(writer, key);
+    msgpack_pack_bin(&packer, size);
+    return extend(writer, size);
+}
+
+/* Containers take their 32-bit form, so that the count can be filled in when they close. */
+static void open_container(akin_writer *writer, const char *key, uint8_t tag) {
+    begin_item(writer, key);
+    writer->failed |= writer->depth == AKIN_MAX_DEPTH;
+    uint8_t *head = extend(writer, CONTAINER_HEAD_BYTES);
+    if (!head)
+        return;
+    head[0] = tag;
+    writer->open[writer->depth].at = (size_t)(head - writer->bytes);
+    writer->open[writer->depth++].count = 0;
+}
+
+void akin_open_map(akin_writer *writer, const char *key) {
+    open_container(writer, key, MAP32);
+}
+
+void akin_open_array(akin_writer *writer, const char *key) {
+    open_container(writer, key, ARRAY32);
+}
+
+void akin_close_container(akin_writer *writer) {
+    if (writer->failed)
+        return;
+    writer->depth--;
+    uint8_t *head = writer->bytes + writer->open[writer->depth].at;
+    for (int i = 0; i < 4; i++)
+        head[4 - i] = (uint8_t)(writer->open[writer->depth].count >> 8 * i);
+}
+
+void akin_writer_begin(akin_writer *writer) {
+    *writer = (akin_writer){0};
+    extend(writer, AKIN_HEADER_BYTES);
+    akin_open_map(writer, NULL);
+}
+
+akin_status akin_writer_end(akin_writer *writer, uint16_t descriptors, akin_error *err) {
+    akin_close_container(writer);
+    if (writer->failed)
+        return akin_fail(err, AKIN_EXHAUSTED, "no memory to build a frame");
+    akin_header header = {(uint32_t)(writer->size - AKIN_HEADER_BYTES), descriptors};
+    akin_header_pack(header, writer->bytes);
+    return AKIN_OK;
+}

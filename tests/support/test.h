@@ -1,0 +1,67 @@
+/* Check, with tests that register themselves and that can be skipped. Each file is a suite.
+ *
+ *   TEST(plain) { ck_assert(...); }
+ *   TEST(many_times, .loops = 5) { ... _i ... }
+ *   TEST(everywhere, .on = ON_EVERY_BACKEND) { akin_client *client = test_connect(); ... }
+ */
+#pragma once
+
+#include "akin.h"
+
+#include <check.h>
+
+typedef enum {
+    ON_NO_BACKEND, /* The test runs once, and starts a daemon of its own if it wants one. */
+    ON_CPU,        /* Once, on the shared daemon of the best CPU back end. */
+    ON_EVERY_BACKEND,
+    ON_EVERY_GPU_BACKEND,
+} test_backends;
+
+typedef struct test_case {
+    TTest check;
+    test_backends on;
+    bool needs_data; /* Skipped unless $AKIN_TEST_DATA is a folder. */
+    bool large;      /* Needs many gigabytes: on the CPU, skipped unless $AKIN_TEST_LARGE is set. */
+    int loops;
+    struct test_case *next;
+} test_case;
+
+void test_register(test_case *test);
+
+#define TEST(name, ...)                                                         \
+    static void name(int _i);                                                   \
+    __attribute__((constructor)) static void register_##name(void) {            \
+        static test_case test = {.check = {#name, name, __FILE__, __LINE__}, __VA_ARGS__}; \
+        test_register(&test);                                                   \
+    }                                                                           \
+    static void name(int _i __attribute__((unused)))
+
+/* One way to run the daemon: a back end and its kernels. */
+typedef struct {
+    const char *name;
+    const char *settings[4]; /* Each SECTION.KEY=VALUE; ends at NULL. */
+    bool gpu;
+} test_backend;
+
+/* The back end under test, and its daemon, which tests share one after another: each starts with
+ * no collections. Tests with ON_NO_BACKEND have neither. */
+const test_backend *test_current_backend(void);
+const char *test_socket(void);
+/* A new client of that daemon. The test closes it. */
+akin_client *test_connect(void);
+
+/* Paths in static storage that lasts for the next 15 calls: in a folder that is empty when the test
+ * starts and removed afterwards; in the build folder; under $AKIN_TEST_DATA. */
+const char *test_path(const char *name);
+const char *test_build_path(const char *name);
+const char *test_data_path(const char *name);
+
+/* For calls whose last argument is `&err`, an akin_error in scope. */
+#define ASSERT_OK(call) ck_assert_msg((call) == AKIN_OK, "%s: %s", #call, err.message)
+#define ASSERT_FAILS(call, expected, words)   \
+    do {                                      \
+        ck_assert_int_eq(call, expected);     \
+        ASSERT_CONTAINS(err.message, words);  \
+    } while (0)
+#define ASSERT_CONTAINS(text, words) \
+    ck_assert_msg(strstr(text, words), "\"%s\" is not in \"%.1500s\"", words, text)
