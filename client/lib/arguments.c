@@ -1,0 +1,105 @@
+#include "client/lib/arguments.h"
+
+#include "protocol/common.h"
+#include "protocol/text.h"
+
+#include <inttypes.h>
+#include <string.h>
+
+/* No struct will grow this large, so a larger size was never set. */
+enum { MOST_STRUCT_BYTES = 4096 };
+
+static size_t size_of(const void *given) {
+    return *(const size_t *)given;
+}
+
+akin_status akin__check_size(const char *type, const void *given, akin_error *err) {
+    size_t size = given ? size_of(given) : sizeof size;
+    if (size == 0 || size % sizeof size != 0 || size > MOST_STRUCT_BYTES)
+        return akin_fail(err, AKIN_INVALID,
+                         "the size of this %s is %zu; set it to sizeof(%s), as AKIN_INIT does",
+                         type, size, type);
+    return AKIN_OK;
+}
+
+akin_status akin__read_struct(const char *type, const void *given, void *out, size_t size,
+                              akin_error *err) {
+    memset(out, 0, size);
+    if (!given)
+        return AKIN_OK;
+    AKIN_TRY(akin__check_size(type, given, err));
+    for (size_t at = size; at < size_of(given); at++)
+        if (((const uint8_t *)given)[at])
+            return akin_fail(err, AKIN_UNSUPPORTED,
+                             "this %s sets a member, at byte %zu, that libakin " AKIN_VERSION
+                             " does not know; leave it at zero or upgrade the library",
+                             type, at);
+    memcpy(out, given, akin_min(size, size_of(given)));
+    return AKIN_OK;
+}
+
+void akin__fill_struct(void *given, const void *from, size_t size) {
+    if (given)
+        memcpy((size_t *)given + 1, (const size_t *)from + 1,
+               akin_min(size, size_of(given)) - sizeof(size_t));
+}
+
+/* Bad UTF-8 would break the whole frame, and the daemon could not say which request it refused. */
+akin_status akin__check_name(const char *name, akin_error *err) {
+    AKIN__REQUIRE(name);
+    if (!akin_text_is_utf8(name, strlen(name)))
+        return akin_fail(err, AKIN_INVALID,
+                         "the name \"%.128s\" is not UTF-8; use letters, digits, _, - and .", name);
+    return AKIN_OK;
+}
+
+akin_status akin__check_matrix(const akin_matrix *matrix, akin_error *err) {
+    AKIN__REQUIRE(matrix);
+    if (akin_type_size(matrix->type) == 0 || matrix->type == AKIN_I64)
+        return akin_fail(err, AKIN_INVALID,
+                         "a matrix cannot have the type %d; use AKIN_F32, AKIN_F16, AKIN_BF16, "
+                         "AKIN_F8, AKIN_I8, AKIN_U8 or AKIN_F64",
+                         (int)matrix->type);
+    if (matrix->dim < 1 || matrix->dim > AKIN_MAX_DIM)
+        return akin_fail(err, AKIN_INVALID, "the vectors have dimension %zu; use 1 to %d",
+                         matrix->dim, AKIN_MAX_DIM);
+    if (matrix->rows > PTRDIFF_MAX / sizeof(double) / matrix->dim)
+        return akin_fail(err, AKIN_INVALID, "a matrix of %zu x %zu is too large to exist",
+                         matrix->rows, matrix->dim);
+    if (matrix->rows && !matrix->data)
+        return akin_fail(err, AKIN_INVALID, "a matrix of %zu rows must not have NULL for its data",
+                         matrix->rows);
+    return AKIN_OK;
+}
+
+akin_status akin__read_create_options(const akin_create_options *given, akin_create_options *out,
+                                      akin_error *err) {
+    AKIN_TRY(AKIN__READ_STRUCT(akin_create_options, given, out, err));
+    if (akin_metric_from_name(akin_metric_name(out->metric)) != out->metric)
+        return akin_fail(err, AKIN_INVALID,
+                         "unknown metric %d; use AKIN_COSINE, AKIN_DOT or AKIN_L2",
+                         (int)out->metric);
+    if (akin_type_from_name(akin_type_name(out->type)) != out->type)
+        return akin_fail(err, AKIN_INVALID,
+                         "unknown type %d; use AKIN_F32, AKIN_F16, AKIN_BF16, AKIN_F8, AKIN_I8 or "
+                         "AKIN_U8",
+                         (int)out->type);
+    uint64_t unknown = out->flags & ~(uint64_t)AKIN_CREATE_EPHEMERAL;
+    if (unknown)
+        return akin_fail(err, AKIN_UNSUPPORTED,
+                         "libakin " AKIN_VERSION " does not know the flags 0x%" PRIx64
+                         "; clear them or upgrade the library",
+                         unknown);
+    return AKIN_OK;
+}
+
+void akin__put_create_options(akin_writer *request, const akin_create_options *options) {
+    if (options->dim)
+        akin_put_uint(request, "dim", options->dim);
+    if (options->metric != AKIN_METRIC_DEFAULT)
+        akin_put_text(request, "metric", akin_metric_name(options->metric));
+    if (options->type != AKIN_TYPE_DEFAULT)
+        akin_put_text(request, "type", akin_type_name(options->type));
+    if (options->flags & AKIN_CREATE_EPHEMERAL)
+        akin_put_bool(request, "ephemeral", true);
+}

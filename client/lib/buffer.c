@@ -1,0 +1,121 @@
+#include "client/lib/buffer.h"
+
+#include "client/lib/arguments.h"
+#include "client/lib/client.h"
+#include "client/lib/pool.h"
+#include "protocol/text.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/mman.h>
+#include <unistd.h>
+
+static bool map_memory(akin_buffer *buffer) {
+    buffer->fd = memfd_create("akin", MFD_CLOEXEC | MFD_ALLOW_SEALING);
+    if (buffer->fd < 0 || ftruncate(buffer->fd, (off_t)buffer->size) != 0 ||
+        fcntl(buffer->fd, F_ADD_SEALS, F_SEAL_SHRINK | F_SEAL_GROW) != 0)
+        return false;
+    void *data = mmap(NULL, buffer->size, PROT_READ | PROT_WRITE, MAP_SHARED, buffer->fd, 0);
+    buffer->data = data == MAP_FAILED ? NULL : data;
+    return buffer->data != NULL;
+}
+
+bool akin__buffer_is_attached(const akin_buffer *buffer) {
+    return buffer->epoch == buffer->client->epoch;
+}
+
+static akin_status read_attached(void *context, const msgpack_object *reply, akin_error *err) {
+    akin_buffer *buffer = context;
+    buffer->epoch = buffer->client->epoch;
+    return akin__need_uint(reply, "buffer", &buffer->number, err);
+}
+
+static akin_status offer(akin_buffer *buffer, akin_error *err) {
+    akin__call call = {.read = read_attached, .context = buffer, .attaches = buffer};
+    akin__request(buffer->client, &call, "attach");
+    return akin__ask(buffer->client, &call, err);
+}
+
+akin_status akin__buffer_attach(akin_buffer *buffer, akin_error *err) {
+    if (akin__buffer_is_attached(buffer))
+        return AKIN_OK;
+    akin_error refusal;
+    if (offer(buffer, &refusal) == AKIN_OK)
+        return AKIN_OK;
+    if (refusal.status != AKIN_LIMIT || !buffer->client->idle)
+        return akin__pass_on(&refusal, err);
+    akin__pool_empty(buffer->client);
+    return offer(buffer, err);
+}
+
+akin_status akin__buffer_open(akin_client *client, size_t bytes, akin_buffer **out,
+                              akin_error *err) {
+    akin_buffer *buffer = malloc(sizeof *buffer);
+    if (!buffer)
+        return akin_fail(err, AKIN_EXHAUSTED, "no memory for a buffer");
+    *buffer = (akin_buffer){.client = client, .size = bytes};
+    akin_status status = AKIN_EXHAUSTED;
+    if (map_memory(buffer))
+        status = akin__buffer_attach(buffer, err);
+    else
+        akin_error_set(err, status, "cannot make a shared buffer of %s: %s",
+                       akin_text_bytes(bytes).text, strerror(errno));
+    if (status == AKIN_OK)
+        *out = buffer;
+    else
+        akin__buffer_close(buffer);
+    return status;
+}
+
+void akin__buffer_close(akin_buffer *buffer) {
+    if (akin__buffer_is_attached(buffer)) {
+        akin_put_uint(akin__request(buffer->client, NULL, "detach"), "buffer", buffer->number);
+        akin__send(buffer->client, NULL, NULL);
+    }
+    if (buffer->data)
+        munmap(buffer->data, buffer->size);
+    if (buffer->fd >= 0)
+        close(buffer->fd);
+    free(buffer);
+}
+
+akin_buffer *akin__buffer_around(const akin_client *client, const void *data, size_t bytes) {
+    for (akin_buffer *buffer = client->buffers; buffer; buffer = buffer->next) {
+        uintptr_t offset = (uintptr_t)data - (uintptr_t)buffer->data; /* Huge if data lies below. */
+        if (offset < buffer->size && bytes <= buffer->size - offset)
+            return buffer;
+    }
+    return NULL;
+}
+
+akin_status akin_buffer_new(akin_client *client, size_t bytes, akin_buffer **out, akin_error *err) {
+    AKIN__REQUIRE(out);
+    if (bytes == 0)
+        return akin_fail(err, AKIN_INVALID, "a buffer needs at least one byte");
+    AKIN_TRY(akin__enter(client, err));
+    AKIN_TRY(akin__buffer_open(client, bytes, out, err));
+    (*out)->next = client->buffers;
+    client->buffers = *out;
+    return AKIN_OK;
+}
+
+void *akin_buffer_data(const akin_buffer *buffer) {
+    return buffer ? buffer->data : NULL;
+}
+
+size_t akin_buffer_size(const akin_buffer *buffer) {
+    return buffer ? buffer->size : 0;
+}
+
+void akin_buffer_free(akin_buffer *buffer) {
+    if (!buffer)
+        return;
+    akin__notice_fork(buffer->client);
+    akin_buffer **link = &buffer->client->buffers;
+    while (*link != buffer)
+        link = &(*link)->next;
+    *link = buffer->next;
+    akin__buffer_close(buffer);
+}

@@ -1,0 +1,244 @@
+#include "client/lib/call.h"
+
+#include "client/lib/client.h"
+#include "client/lib/pool.h"
+#include "protocol/common.h"
+#include "protocol/text.h"
+
+#include <inttypes.h>
+#include <stdlib.h>
+
+#define MOST_IDLE_REQUEST_BYTES (256 * AKIN_KIB)
+
+/* The id of requests whose replies nobody waits for. */
+enum { UNHEEDED = 0 };
+
+static void enqueue(akin__queue *queue, akin__call *call) {
+    call->next = NULL;
+    *(queue->first ? &queue->last->next : &queue->first) = call;
+    queue->last = call;
+}
+
+/* Replies come roughly in order, so a search from the oldest call is short. */
+static akin__call *find(const akin__queue *queue, uint64_t id) {
+    akin__call *call = queue->first;
+    while (call && call->id != id)
+        call = call->next;
+    return call;
+}
+
+static void dequeue(akin__queue *queue, const akin__call *call) {
+    akin__call *previous = NULL;
+    for (akin__call *at = queue->first; at && at != call; at = at->next)
+        previous = at;
+    *(previous ? &previous->next : &queue->first) = call->next;
+    if (queue->last == call)
+        queue->last = previous;
+}
+
+static void end_call(akin_client *client, akin__call *call) {
+    akin__pool_return(client, &call->input);
+    akin__pool_return(client, &call->output);
+    call->done = true;
+}
+
+static void finish(akin_client *client, akin__call *call) {
+    dequeue(&client->waiting, call);
+    end_call(client, call);
+    if (call->discard)
+        enqueue(&client->answered, call);
+}
+
+void akin__fail_calls(akin_client *client, const akin_error *why) {
+    for (akin__call *call; (call = client->waiting.first);) {
+        call->outcome = *why;
+        if (call->commits) {
+            akin_error_set(&call->outcome, why->status,
+                           "%s; the change may or may not have been made", why->message);
+            call->outcome.retryable = false;
+        }
+        finish(client, call);
+    }
+}
+
+akin_status akin__need_uint(const msgpack_object *reply, const char *key, uint64_t *out,
+                            akin_error *err) {
+    if (!akin_find(reply, key))
+        return akin_fail(err, AKIN_PROTOCOL, "the key \"%s\" is missing", key);
+    return akin_get_uint(reply, key, 0, UINT64_MAX, out, err);
+}
+
+static akin_status read_refusal(const msgpack_object *refusal, akin_error *out, akin_error *err) {
+    char code[64] = "";
+    bool retryable = false;
+    const msgpack_object *message = akin_find(refusal, "message");
+    AKIN_TRY(akin_get_text(refusal, "code", code, sizeof code, err));
+    AKIN_TRY(akin_get_bool(refusal, "retryable", &retryable, err));
+    if (!message || message->type != MSGPACK_OBJECT_STR)
+        return akin_fail(err, AKIN_PROTOCOL, "it is an error without a message");
+    akin_error_set(out, akin_status_from_name(code), "%.*s",
+                   (int)akin_min(message->via.str.size, sizeof out->message), message->via.str.ptr);
+    out->retryable = retryable;
+    return AKIN_OK;
+}
+
+/* Running out of memory fails the call alone: its later parts are passed over. */
+static akin_status read_part(akin__call *call, const msgpack_object *reply, akin_error *err) {
+    if (!call->read || call->outcome.status != AKIN_OK)
+        return AKIN_OK;
+    akin_status status = call->read(call->context, reply, err);
+    if (status != AKIN_EXHAUSTED)
+        return status;
+    call->outcome = *err;
+    return AKIN_OK;
+}
+
+/* An error that names no request goes to *farewell. */
+static akin_status deliver(akin_client *client, const msgpack_object *reply, akin_error *farewell,
+                           akin_error *err) {
+    const msgpack_object *refusal = NULL;
+    uint64_t id = UNHEEDED;
+    bool more = false;
+    AKIN_TRY(akin_get_map(reply, "error", &refusal, err));
+    if (refusal && !akin_find(reply, "id"))
+        return read_refusal(refusal, farewell, err);
+    AKIN_TRY(akin__need_uint(reply, "id", &id, err));
+    AKIN_TRY(akin_get_bool(reply, "more", &more, err));
+    if (id == UNHEEDED)
+        return AKIN_OK;
+
+    akin__call *call = find(&client->waiting, id);
+    if (!call)
+        return akin_fail(err, AKIN_PROTOCOL, "no request has the id %" PRIu64, id);
+    AKIN_TRY(refusal ? read_refusal(refusal, &call->outcome, err) : read_part(call, reply, err));
+    if (refusal || !more)
+        finish(client, call);
+    return AKIN_OK;
+}
+
+static akin_status deliver_inbox(akin_client *client, akin_error *farewell, akin_error *err) {
+    while (farewell->status == AKIN_OK) {
+        const uint8_t *body = NULL;
+        size_t length = 0;
+        AKIN_TRY(akin__wire_take(&client->wire, &body, &length, err));
+        if (length == 0)
+            break;
+        msgpack_unpacked reply;
+        akin_status status = akin_body_parse(body, length, &reply, err);
+        if (status == AKIN_OK)
+            status = deliver(client, &reply.data, farewell, err);
+        msgpack_unpacked_destroy(&reply);
+        AKIN_TRY(status);
+    }
+    return AKIN_OK;
+}
+
+bool akin__receive(akin_client *client, bool wait) {
+    akin_error fatal = {0}, flaw;
+    bool got = false;
+    if (client->wire.fd < 0)
+        return false;
+    if (akin__wire_fill(&client->wire, wait, &got, &fatal) == AKIN_OK &&
+        deliver_inbox(client, &fatal, &flaw) != AKIN_OK)
+        akin_error_set(&fatal, flaw.status == AKIN_EXHAUSTED ? AKIN_EXHAUSTED : AKIN_PROTOCOL,
+                       "cannot read a reply from %s: %s; check that this is akind's socket",
+                       client->address.sun_path, flaw.message);
+    if (fatal.status == AKIN_OK)
+        return got;
+    akin__disconnect(client, &fatal);
+    return false;
+}
+
+akin_writer *akin__request(akin_client *client, akin__call *call, const char *op) {
+    akin_writer *request = &client->request;
+    if (request->bytes) {
+        *request = (akin_writer){
+            .bytes = request->bytes, .capacity = request->capacity, .size = AKIN_HEADER_BYTES};
+        akin_open_map(request, NULL);
+    } else {
+        akin_writer_begin(request);
+    }
+    if (call)
+        call->id = ++client->last_id;
+    akin_put_uint(request, "id", call ? call->id : UNHEEDED);
+    akin_put_text(request, "op", op);
+    return request;
+}
+
+static akin_status seal(akin_client *client, int descriptor, akin_error *err) {
+    AKIN_TRY(akin_writer_end(&client->request, descriptor >= 0, err));
+    size_t length = client->request.size - AKIN_HEADER_BYTES;
+    if (length > client->frame_bytes)
+        return akin_fail(err, AKIN_LIMIT, "the request takes %s, but the daemon accepts only %s",
+                         akin_text_bytes(length).text, akin_text_bytes(client->frame_bytes).text);
+    return AKIN_OK;
+}
+
+/* The daemon stops reading from a client that does not read, so a full socket means: read. */
+static akin_status transmit(akin_client *client, int descriptor, akin_error *err) {
+    const akin_writer *request = &client->request;
+    for (size_t sent = 0; client->wire.fd >= 0; akin__receive(client, false)) {
+        if (akin__wire_send(&client->wire, request->bytes, request->size, descriptor, &sent, err) !=
+            AKIN_OK) {
+            /* Earlier calls may have their answers in the socket already. */
+            while (akin__receive(client, false))
+                continue;
+            if (client->wire.fd >= 0)
+                akin__disconnect(client, err);
+        } else if (sent == request->size) {
+            return AKIN_OK;
+        }
+    }
+    *err = client->loss;
+    return err->status;
+}
+
+akin_status akin__send(akin_client *client, akin__call *call, akin_error *err) {
+    akin_error failure;
+    int descriptor = call && call->attaches ? call->attaches->fd : -1;
+    akin_status status = seal(client, descriptor, &failure);
+    if (status == AKIN_OK)
+        status = transmit(client, descriptor, &failure);
+    if (client->request.capacity > MOST_IDLE_REQUEST_BYTES) {
+        free(client->request.bytes);
+        client->request.bytes = NULL;
+    }
+    if (!call)
+        return status;
+    if (status == AKIN_OK) {
+        enqueue(&client->waiting, call);
+        return AKIN_OK;
+    }
+    call->outcome = failure;
+    end_call(client, call);
+    return akin__pass_on(&failure, err);
+}
+
+akin_status akin__wait(akin_client *client, akin__call *call, akin_error *err) {
+    while (!call->done)
+        akin__receive(client, true);
+    return akin__pass_on(&call->outcome, err);
+}
+
+akin_status akin__ask(akin_client *client, akin__call *call, akin_error *err) {
+    AKIN_TRY(akin__send(client, call, err));
+    return akin__wait(client, call, err);
+}
+
+akin__call *akin__claim_ticket(akin_client *client, akin_ticket ticket) {
+    akin__call *call = find(&client->answered, ticket);
+    if (!call)
+        call = find(&client->waiting, ticket);
+    if (call) {
+        akin__wait(client, call, NULL);
+        dequeue(&client->answered, call);
+    }
+    return call;
+}
+
+void akin__discard_tickets(akin_client *client) {
+    for (akin__call *call; (call = client->answered.first);) {
+        dequeue(&client->answered, call);
+        call->discard(call->context);
+    }
+}

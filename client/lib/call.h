@@ -1,0 +1,58 @@
+/* A call is a request on its way to being answered. Whoever reads the socket delivers every reply
+ * that it finds, so a call may end during any other. Each ends exactly once, if need be with its
+ * connection; a failure to send or to read therefore shows as the failure of a call. */
+#pragma once
+
+#include "akin.h"
+#include "protocol/reader.h"
+#include "protocol/writer.h"
+
+typedef struct akin__call akin__call;
+
+struct akin__call {
+    /* Takes each part of the answer, and must not use the socket. Optional. */
+    akin_status (*read)(void *context, const msgpack_object *reply, akin_error *err);
+    /* Set for tickets, which outlive the public call that sent them. */
+    void (*discard)(void *context);
+    void *context;
+    const akin_buffer *attaches; /* Its descriptor goes with the request. */
+    akin_buffer *input, *output; /* Borrowed from the pool, and returned when the call ends. */
+    bool commits;                /* Once sent, it may have taken effect though no reply came. */
+
+    uint64_t id;
+    bool done;
+    akin_error outcome;
+    akin__call *next;
+};
+
+typedef struct {
+    akin__call *first, *last;
+} akin__queue;
+
+/* Starts a request, to which the caller adds its keys. With no call, the reply will be dropped. */
+akin_writer *akin__request(akin_client *client, akin__call *call, const char *op);
+/* Sends that request. If this fails, the call has ended and the client keeps no pointer to it. */
+akin_status akin__send(akin_client *client, akin__call *call, akin_error *err);
+/* Waits until the call has ended, and returns its outcome. */
+akin_status akin__wait(akin_client *client, akin__call *call, akin_error *err);
+/* Sends and waits. */
+akin_status akin__ask(akin_client *client, akin__call *call, akin_error *err);
+
+/* Reads once and delivers. Returns whether anything came and the connection still stands. */
+bool akin__receive(akin_client *client, bool wait);
+
+/* Waits for a ticket and hands its call over. NULL if there is no such ticket. */
+akin__call *akin__claim_ticket(akin_client *client, akin_ticket ticket);
+void akin__discard_tickets(akin_client *client);
+void akin__fail_calls(akin_client *client, const akin_error *why);
+
+/* For a key that a reply must have. */
+akin_status akin__need_uint(const msgpack_object *reply, const char *key, uint64_t *out,
+                            akin_error *err);
+
+/* Returns a stored outcome as if it had just happened. */
+static inline akin_status akin__pass_on(const akin_error *outcome, akin_error *err) {
+    if (err && outcome->status != AKIN_OK)
+        *err = *outcome;
+    return outcome->status;
+}

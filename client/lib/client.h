@@ -1,0 +1,43 @@
+/* The inside of libakin. Names with two underscores are private to it.
+ *
+ *   search, write, collections              the public calls
+ *   matrix, pool, buffer                    how vectors travel: inline, or in shared memory
+ *   call                                    requests in flight, matched with their replies
+ *   wire                                    frames on the socket
+ *
+ * A client outlives its connections. Only akin__enter opens one, at the start of a public call, so
+ * a request never mixes the buffer or write numbers of two connections. */
+#pragma once
+
+#include "akin.h"
+#include "client/lib/call.h"
+#include "client/lib/wire.h"
+
+#include <sys/types.h>
+#include <sys/un.h>
+
+struct akin_client {
+    struct sockaddr_un address;
+    pid_t pid; /* The process that the connection belongs to. */
+    akin__wire wire;
+    uint64_t epoch;       /* Changes when a connection ends, and with it every number it gave. */
+    akin_error loss;      /* Why the last one ended. */
+    uint64_t frame_bytes; /* The longest request that the daemon takes. */
+
+    uint64_t last_id;
+    akin_writer request;  /* The one being built. Its memory serves the next one too. */
+    akin__queue waiting;  /* Calls that were sent. */
+    akin__queue answered; /* Tickets that were answered, but not yet received. */
+
+    akin_buffer *buffers; /* The user's. */
+    akin_buffer *idle;    /* The client's own, the most recently used first, */
+    size_t lent;          /* and how many more of those are with calls. */
+    akin_write *writes;
+};
+
+/* Starts a public call: leaves the parent's connection after a fork, and connects if need be. */
+akin_status akin__enter(akin_client *client, akin_error *err);
+/* The first half of that, for calls that have no use for a new connection. */
+void akin__notice_fork(akin_client *client);
+/* Ends the connection, and fails every call that waits on it with `why`. */
+void akin__disconnect(akin_client *client, const akin_error *why);

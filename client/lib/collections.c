@@ -1,0 +1,71 @@
+/* Making, dropping and describing collections, and describing the daemon. */
+#include "client/lib/arguments.h"
+#include "client/lib/client.h"
+#include "client/lib/value.h"
+
+akin_status akin_create(akin_client *client, const char *name, const akin_create_options *options,
+                        akin_error *err) {
+    akin_create_options create;
+    AKIN_TRY(akin__check_name(name, err));
+    AKIN_TRY(akin__read_create_options(options, &create, err));
+    AKIN_TRY(akin__enter(client, err));
+    akin__call call = {.commits = true};
+    akin_writer *request = akin__request(client, &call, "create");
+    akin_put_text(request, "name", name);
+    akin__put_create_options(request, &create);
+    return akin__ask(client, &call, err);
+}
+
+akin_status akin_drop(akin_client *client, const char *name, akin_error *err) {
+    AKIN_TRY(akin__check_name(name, err));
+    AKIN_TRY(akin__enter(client, err));
+    akin__call call = {.commits = true};
+    akin_put_text(akin__request(client, &call, "drop"), "name", name);
+    return akin__ask(client, &call, err);
+}
+
+typedef struct {
+    const char *key; /* The part of the reply that is wanted; NULL for all of it. */
+    akin_value *value;
+} description;
+
+static akin_status read_description(void *context, const msgpack_object *reply, akin_error *err) {
+    description *self = context;
+    const msgpack_object *wanted = self->key ? akin_find(reply, self->key) : reply;
+    if (!wanted)
+        return akin_fail(err, AKIN_PROTOCOL, "the key \"%s\" is missing", self->key);
+    if (self->value)
+        return akin_fail(err, AKIN_PROTOCOL, "a description came in parts");
+    self->value = akin__value_new(wanted, "id");
+    return self->value ? AKIN_OK : akin_fail(err, AKIN_EXHAUSTED, "no memory for a description");
+}
+
+static akin_status describe(akin_client *client, const char *op, const char *name, const char *key,
+                            akin_value **out, akin_error *err) {
+    AKIN__REQUIRE(out);
+    AKIN_TRY(akin__enter(client, err));
+    description self = {.key = key};
+    akin__call call = {.read = read_description, .context = &self};
+    akin_writer *request = akin__request(client, &call, op);
+    if (name)
+        akin_put_text(request, "name", name);
+    akin_status status = akin__ask(client, &call, err);
+    if (status == AKIN_OK)
+        *out = self.value;
+    else
+        akin_value_free(self.value);
+    return status;
+}
+
+akin_status akin_info(akin_client *client, const char *name, akin_value **out, akin_error *err) {
+    AKIN_TRY(akin__check_name(name, err));
+    return describe(client, "info", name, NULL, out, err);
+}
+
+akin_status akin_list(akin_client *client, akin_value **out, akin_error *err) {
+    return describe(client, "list", NULL, "collections", out, err);
+}
+
+akin_status akin_daemon_status(akin_client *client, akin_value **out, akin_error *err) {
+    return describe(client, "status", NULL, NULL, out, err);
+}

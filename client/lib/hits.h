@@ -1,0 +1,11 @@
+/* Gathers the parts of a search's answer. */
+#pragma once
+
+#include "akin.h"
+#include "protocol/reader.h"
+
+/* NULL if there is no memory. */
+akin_hits *akin__hits_new(size_t queries);
+/* Checks a part and copies it in. `shared` is the search's reply buffer, if it has one. */
+akin_status akin__hits_add(akin_hits *hits, const msgpack_object *part, const akin_buffer *shared,
+                           akin_error *err);

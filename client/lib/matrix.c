@@ -1,0 +1,69 @@
+#include "client/lib/matrix.h"
+
+#include "client/lib/client.h"
+#include "client/lib/pool.h"
+#include "protocol/tensor.h"
+#include "protocol/text.h"
+
+#include <string.h>
+
+/* More than all else in a request takes: its keys, a name and the options. */
+enum { ENVELOPE_BYTES = 512 };
+
+size_t akin__inline_room(const akin_client *client) {
+    return client->frame_bytes - akin_min(client->frame_bytes, ENVELOPE_BYTES);
+}
+
+/* For a matrix that has no other way: the room that it lacks may be held by our own calls. */
+static akin_status insist_on_buffer(akin_client *client, size_t bytes, akin_buffer **out,
+                                    akin_error *err) {
+    akin_error refusal;
+    if (akin__pool_borrow(client, bytes, out, &refusal) == AKIN_OK)
+        return AKIN_OK;
+    if (client->lent) {
+        while (client->lent)
+            akin__receive(client, true);
+        if (akin__pool_borrow(client, bytes, out, &refusal) == AKIN_OK)
+            return AKIN_OK;
+    }
+    if (client->wire.fd < 0)
+        return akin__pass_on(&refusal, err);
+    return akin_fail(err, refusal.status,
+                     "%s of vectors are more than a frame holds, and cannot be shared: %s; send "
+                     "fewer at once",
+                     akin_text_bytes(bytes).text, refusal.message);
+}
+
+akin_status akin__stage(akin_client *client, akin__call *call, const akin_matrix *matrix,
+                        akin__staged *out, akin_error *err) {
+    size_t bytes = akin__matrix_bytes(matrix);
+    akin_buffer *home = akin__buffer_around(client, matrix->data, bytes);
+    if (home) {
+        *out = (akin__staged){*matrix, home, (size_t)((const uint8_t *)matrix->data - home->data)};
+        return akin__buffer_attach(home, err);
+    }
+    if (bytes > akin__inline_room(client))
+        AKIN_TRY(insist_on_buffer(client, bytes, &call->input, err));
+    else if (bytes > AKIN__INLINE_BYTES)
+        akin__pool_borrow(client, bytes, &call->input, NULL); /* Without one, it goes inline. */
+    if (call->input)
+        memcpy(call->input->data, matrix->data, bytes);
+    *out = (akin__staged){*matrix, call->input, 0};
+    return AKIN_OK;
+}
+
+void akin__put_staged(akin_writer *request, const char *key, const akin__staged *staged) {
+    const akin_matrix *matrix = &staged->matrix;
+    akin_open_tensor(request, key, matrix->type, (size_t[]){matrix->rows, matrix->dim}, 2);
+    if (staged->buffer) {
+        akin_put_uint(request, "buffer", staged->buffer->number);
+        if (staged->offset)
+            akin_put_uint(request, "offset", staged->offset);
+    } else {
+        size_t bytes = akin__matrix_bytes(matrix);
+        void *to = akin_put_bin(request, "data", bytes);
+        if (to && bytes)
+            memcpy(to, matrix->data, bytes);
+    }
+    akin_close_container(request);
+}

@@ -1,0 +1,32 @@
+/* How a matrix reaches the daemon: by its place in the user's buffer, inside the request if it is
+ * small, or through a buffer of the pool. */
+#pragma once
+
+#include "client/lib/call.h"
+#include "protocol/common.h"
+
+/* Up to here, copying through the socket beats copying through a shared buffer. */
+#define AKIN__INLINE_BYTES (64 * AKIN_KIB)
+
+typedef struct {
+    akin_matrix matrix;
+    const akin_buffer *buffer; /* NULL if the bytes go inside the request. */
+    size_t offset;
+} akin__staged;
+
+static inline size_t akin__row_bytes(const akin_matrix *matrix) {
+    return matrix->dim * akin_type_size(matrix->type);
+}
+
+static inline size_t akin__matrix_bytes(const akin_matrix *matrix) {
+    return matrix->rows * akin__row_bytes(matrix);
+}
+
+/* The largest matrix that fits inside a request, in bytes. */
+size_t akin__inline_room(const akin_client *client);
+
+/* Puts the matrix where the daemon can read it. This may talk to the daemon, so it comes before
+ * akin__request. After a success the call must be sent, because it may hold a buffer. */
+akin_status akin__stage(akin_client *client, akin__call *call, const akin_matrix *matrix,
+                        akin__staged *out, akin_error *err);
+void akin__put_staged(akin_writer *request, const char *key, const akin__staged *staged);

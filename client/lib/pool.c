@@ -1,0 +1,88 @@
+#include "client/lib/pool.h"
+
+#include "client/lib/client.h"
+#include "protocol/common.h"
+
+#define LEAST_BUFFER_BYTES (256 * AKIN_KIB)
+#define MOST_IDLE_BYTES (128 * AKIN_MIB)
+
+/* Lent and idle together. The rest of the daemon's allowance is left to the user. */
+enum { MOST_BUFFERS = 16 };
+
+/* Powers of two, so that growing requests attach few buffers. */
+static size_t size_for(size_t bytes) {
+    if (bytes > MOST_IDLE_BYTES)
+        return bytes;
+    size_t size = LEAST_BUFFER_BYTES;
+    while (size < bytes)
+        size *= 2;
+    return size;
+}
+
+static akin_buffer *take_best_fit(akin_client *client, size_t bytes) {
+    akin_buffer **best = NULL;
+    for (akin_buffer **link = &client->idle; *link; link = &(*link)->next)
+        if ((*link)->size >= bytes && (!best || (*link)->size < (*best)->size))
+            best = link;
+    if (!best)
+        return NULL;
+    akin_buffer *buffer = *best;
+    *best = buffer->next;
+    return buffer;
+}
+
+/* Keeps the most recently used buffers that fit. The others leave the list before any is closed,
+ * since a detach may deliver replies, which return buffers to it. */
+static void keep_at_most(akin_client *client, size_t count, size_t bytes) {
+    akin_buffer *surplus = NULL;
+    for (akin_buffer **link = &client->idle, *buffer; (buffer = *link);) {
+        if (count > 0 && buffer->size <= bytes) {
+            count--;
+            bytes -= buffer->size;
+            link = &buffer->next;
+        } else {
+            *link = buffer->next;
+            buffer->next = surplus;
+            surplus = buffer;
+        }
+    }
+    for (akin_buffer *next; surplus; surplus = next) {
+        next = surplus->next;
+        akin__buffer_close(surplus);
+    }
+}
+
+akin_status akin__pool_borrow(akin_client *client, size_t bytes, akin_buffer **out,
+                              akin_error *err) {
+    while (client->lent >= MOST_BUFFERS)
+        akin__receive(client, true);
+    akin_buffer *buffer = take_best_fit(client, bytes);
+    if (!buffer) {
+        keep_at_most(client, MOST_BUFFERS - client->lent - 1, MOST_IDLE_BYTES);
+        AKIN_TRY(akin__buffer_open(client, size_for(bytes), &buffer, err));
+    }
+    client->lent++;
+    *out = buffer;
+    return AKIN_OK;
+}
+
+void akin__pool_return(akin_client *client, akin_buffer **buffer) {
+    if (!*buffer)
+        return;
+    client->lent--;
+    if (akin__buffer_is_attached(*buffer)) {
+        (*buffer)->next = client->idle;
+        client->idle = *buffer;
+    } else {
+        akin__buffer_close(*buffer);
+    }
+    *buffer = NULL;
+}
+
+void akin__pool_trim(akin_client *client) {
+    keep_at_most(client, MOST_BUFFERS, MOST_IDLE_BYTES);
+}
+
+void akin__pool_empty(akin_client *client) {
+    keep_at_most(client, 0, 0);
+}

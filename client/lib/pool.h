@@ -1,0 +1,16 @@
+/* The buffers that a client keeps for itself, because mapping and pinning cost far more than a
+ * copy. Each serves one call at a time, and none outlives its connection: a daemon that we have
+ * left, or the parent of a fork, may still be using it. */
+#pragma once
+
+#include "client/lib/buffer.h"
+
+/* Lends an attached buffer of at least `bytes`. With many lent already, waits for one of them. */
+akin_status akin__pool_borrow(akin_client *client, size_t bytes, akin_buffer **out,
+                              akin_error *err);
+/* Takes back *buffer, if there is one, and clears it. Never uses the socket. */
+void akin__pool_return(akin_client *client, akin_buffer **buffer);
+
+/* Closes the idle buffers that are beyond what is worth keeping; or all of them. */
+void akin__pool_trim(akin_client *client);
+void akin__pool_empty(akin_client *client);

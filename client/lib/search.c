@@ -1,0 +1,143 @@
+/* A search is always one request, however many queries it has, so that it sees one state. */
+#include "client/lib/arguments.h"
+#include "client/lib/client.h"
+#include "client/lib/hits.h"
+#include "client/lib/matrix.h"
+#include "client/lib/pool.h"
+
+#include <inttypes.h>
+#include <stdlib.h>
+
+/* What an answer has beyond this comes through the socket. */
+#define MOST_REPLY_BUFFER_BYTES (32 * AKIN_MIB)
+
+enum { DEFAULT_K = 10 };
+
+typedef struct {
+    akin__call call;
+    akin_hits *hits;
+} search;
+
+static akin_status read_hits(void *context, const msgpack_object *reply, akin_error *err) {
+    search *self = context;
+    return akin__hits_add(self->hits, reply, self->call.output, err);
+}
+
+static void discard(void *context) {
+    search *self = context;
+    akin_hits_free(self->hits);
+    free(self);
+}
+
+/* A reply buffer only saves time, so the search goes ahead without one. */
+static void borrow_reply_buffer(akin_client *client, akin__call *call, size_t queries, size_t k) {
+    size_t per_query = sizeof(int64_t) + (k ? k : DEFAULT_K) * (sizeof(int64_t) + sizeof(float));
+    size_t bytes = akin_min(queries, MOST_REPLY_BUFFER_BYTES / per_query) * per_query;
+    if (bytes > AKIN__INLINE_BYTES)
+        akin__pool_borrow(client, bytes, &call->output, NULL);
+}
+
+static akin_status send_request(akin_client *client, akin__call *call, const char *name,
+                                const akin_matrix *queries, size_t k, akin_error *err) {
+    akin__staged staged;
+    AKIN_TRY(akin__stage(client, call, queries, &staged, err));
+    borrow_reply_buffer(client, call, queries->rows, k);
+
+    akin_writer *request = akin__request(client, call, "search");
+    akin_put_text(request, "name", name);
+    if (k)
+        akin_put_uint(request, "k", k);
+    if (call->output) {
+        akin_open_map(request, "reply_buffer");
+        akin_put_uint(request, "buffer", call->output->number);
+        akin_put_uint(request, "offset", 0);
+        akin_put_uint(request, "size", call->output->size);
+        akin_close_container(request);
+    }
+    akin__put_staged(request, "queries", &staged);
+    return akin__send(client, call, err);
+}
+
+/* Whatever the outcome, self->hits is the caller's to free. */
+static akin_status start(akin_client *client, search *self, const char *name,
+                         const akin_matrix *queries, const akin_search_options *given,
+                         akin_error *err) {
+    akin_search_options options;
+    AKIN_TRY(akin__check_name(name, err));
+    AKIN_TRY(akin__check_matrix(queries, err));
+    AKIN_TRY(AKIN__READ_STRUCT(akin_search_options, given, &options, err));
+    if (options.k > AKIN_MAX_K)
+        return akin_fail(err, AKIN_INVALID, "k is %zu, but must be from 1 to %d", options.k,
+                         AKIN_MAX_K);
+    AKIN_TRY(akin__enter(client, err));
+
+    self->call.read = read_hits;
+    self->call.context = self;
+    self->hits = akin__hits_new(queries->rows);
+    if (!self->hits)
+        return akin_fail(err, AKIN_EXHAUSTED, "no memory for the hits of %zu queries",
+                         queries->rows);
+    return send_request(client, &self->call, name, queries, options.k, err);
+}
+
+static akin_status conclude(akin_client *client, search *self, akin_hits **out, akin_error *err) {
+    akin_status status = akin__wait(client, &self->call, err);
+    akin__pool_trim(client);
+    AKIN_TRY(status);
+    *out = self->hits;
+    self->hits = NULL;
+    return AKIN_OK;
+}
+
+akin_status akin_search(akin_client *client, const char *name, const akin_matrix *queries,
+                        const akin_search_options *options, akin_hits **out, akin_error *err) {
+    AKIN__REQUIRE(out);
+    search self = {0};
+    akin_status status = start(client, &self, name, queries, options, err);
+    if (status == AKIN_OK)
+        status = conclude(client, &self, out, err);
+    akin_hits_free(self.hits);
+    return status;
+}
+
+akin_status akin_search_send(akin_client *client, const char *name, const akin_matrix *queries,
+                             const akin_search_options *options, akin_ticket *ticket,
+                             akin_error *err) {
+    AKIN__REQUIRE(ticket);
+    search *self = calloc(1, sizeof *self);
+    if (!self)
+        return akin_fail(err, AKIN_EXHAUSTED, "no memory for a search");
+    self->call.discard = discard;
+    akin_status status = start(client, self, name, queries, options, err);
+    if (status == AKIN_OK)
+        *ticket = self->call.id;
+    else
+        discard(self);
+    return status;
+}
+
+akin_status akin_search_receive(akin_client *client, akin_ticket ticket, akin_hits **out,
+                                akin_error *err) {
+    AKIN__REQUIRE(client);
+    AKIN__REQUIRE(out);
+    akin__notice_fork(client);
+    akin__call *call = akin__claim_ticket(client, ticket);
+    if (!call)
+        return akin_fail(err, AKIN_INVALID,
+                         "no search has the ticket %" PRIu64
+                         "; a ticket is received once, by the process that sent it",
+                         ticket);
+    akin_status status = conclude(client, call->context, out, err);
+    discard(call->context);
+    return status;
+}
+
+akin_status akin_poll(akin_client *client, akin_ticket *ready, akin_error *err) {
+    AKIN__REQUIRE(client);
+    AKIN__REQUIRE(ready);
+    akin__notice_fork(client);
+    while (!client->answered.first && akin__receive(client, false))
+        continue;
+    *ready = client->answered.first ? client->answered.first->id : 0;
+    return AKIN_OK;
+}

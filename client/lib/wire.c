@@ -1,0 +1,168 @@
+/* The socket blocks, so that waiting for a reply is one recv and no poll. Nothing depends on that,
+ * because event loops make the descriptors that they watch non-blocking. */
+#include "client/lib/wire.h"
+
+#include "protocol/common.h"
+
+#include <errno.h>
+#include <poll.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/socket.h>
+#include <unistd.h>
+
+/* Holds any reply that is too small for a shared buffer, so that one recv takes it whole. */
+#define INBOX_BYTES (96 * AKIN_KIB)
+#define MOST_IDLE_INBOX_BYTES (4 * AKIN_MIB)
+
+static akin_status explain_connect(const char *path, int cause, akin_error *err) {
+    if (cause == ENOENT || cause == ENOTDIR)
+        return akin_fail(err, AKIN_UNAVAILABLE,
+                         "no daemon at %s: there is no such socket; start akind, or set "
+                         "AKIN_SOCKET to the socket of one that runs",
+                         path);
+    if (cause == ECONNREFUSED)
+        return akin_fail(err, AKIN_UNAVAILABLE,
+                         "no daemon at %s: the file is there but nothing listens on it; start "
+                         "akind, which takes over a stale socket",
+                         path);
+    if (cause != EACCES && cause != EPERM)
+        return akin_fail(err, AKIN_UNAVAILABLE,
+                         "cannot connect to %s: %s; check that it is the socket of a running akind",
+                         path, strerror(cause));
+    akin_error_set(err, AKIN_UNAVAILABLE,
+                   "no permission to connect to %s; join the group that owns it, or start an akind "
+                   "of your own",
+                   path);
+    if (err)
+        err->retryable = false;
+    return AKIN_UNAVAILABLE;
+}
+
+static akin_status lost(const akin__wire *wire, int cause, akin_error *err) {
+    bool closed = cause == 0 || cause == EPIPE || cause == ECONNRESET;
+    return akin_fail(err, AKIN_UNAVAILABLE,
+                     "lost the connection to akind at %s: %s; see its log, and restart it if it "
+                     "has stopped",
+                     wire->path, closed ? "the daemon closed it" : strerror(cause));
+}
+
+akin_status akin__wire_open(akin__wire *wire, const struct sockaddr_un *address, akin_error *err) {
+    int fd = socket(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0);
+    if (fd < 0)
+        return akin_fail(err, AKIN_EXHAUSTED, "cannot make a socket: %s", strerror(errno));
+    while (connect(fd, (const struct sockaddr *)address, sizeof *address) != 0) {
+        int cause = errno;
+        if (cause != EINTR) {
+            close(fd);
+            return explain_connect(address->sun_path, cause, err);
+        }
+    }
+    *wire = (akin__wire){.fd = fd, .path = address->sun_path};
+    return AKIN_OK;
+}
+
+void akin__wire_shut_down(const akin__wire *wire) {
+    if (wire->fd >= 0)
+        shutdown(wire->fd, SHUT_RDWR);
+}
+
+void akin__wire_close(akin__wire *wire) {
+    if (wire->fd >= 0)
+        close(wire->fd);
+    free(wire->inbox);
+    *wire = (akin__wire){.fd = -1};
+}
+
+/* Returns the events that came, none if a signal did. */
+static int await(const akin__wire *wire, short events) {
+    struct pollfd watch = {.fd = wire->fd, .events = events};
+    return poll(&watch, 1, -1) > 0 ? watch.revents : 0;
+}
+
+static ssize_t send_once(int fd, const uint8_t *bytes, size_t size, int descriptor) {
+    _Alignas(struct cmsghdr) char control[CMSG_SPACE(sizeof descriptor)] = {0};
+    struct iovec span = {(void *)bytes, size};
+    struct msghdr message = {.msg_iov = &span, .msg_iovlen = 1};
+    if (descriptor >= 0) {
+        message.msg_control = control;
+        message.msg_controllen = sizeof control;
+        struct cmsghdr *rights = CMSG_FIRSTHDR(&message);
+        rights->cmsg_len = CMSG_LEN(sizeof descriptor);
+        rights->cmsg_level = SOL_SOCKET;
+        rights->cmsg_type = SCM_RIGHTS;
+        memcpy(CMSG_DATA(rights), &descriptor, sizeof descriptor);
+    }
+    return sendmsg(fd, &message, MSG_NOSIGNAL | MSG_DONTWAIT);
+}
+
+akin_status akin__wire_send(akin__wire *wire, const uint8_t *frame, size_t size, int descriptor,
+                            size_t *sent, akin_error *err) {
+    while (*sent < size) {
+        ssize_t step = send_once(wire->fd, frame + *sent, size - *sent, *sent ? -1 : descriptor);
+        if (step >= 0)
+            *sent += (size_t)step;
+        else if (errno != EAGAIN && errno != EINTR)
+            return lost(wire, errno, err);
+        else if (await(wire, POLLIN | POLLOUT) & POLLIN)
+            break;
+    }
+    return AKIN_OK;
+}
+
+/* The inbox grows with the bytes that arrive, not with the length that a header claims. */
+static akin_status make_room(akin__wire *wire, akin_error *err) {
+    size_t held = wire->end - wire->start, capacity = wire->capacity;
+    if (wire->start)
+        memmove(wire->inbox, wire->inbox + wire->start, held);
+    wire->start = 0;
+    wire->end = held;
+    if (held == capacity)
+        capacity = akin_max(2 * capacity, INBOX_BYTES);
+    else if (held == 0 && capacity > MOST_IDLE_INBOX_BYTES)
+        capacity = INBOX_BYTES;
+    else
+        return AKIN_OK;
+
+    uint8_t *inbox = realloc(wire->inbox, capacity);
+    if (!inbox)
+        return akin_fail(err, AKIN_EXHAUSTED, "no memory for a reply of over %zu bytes", held);
+    wire->inbox = inbox;
+    wire->capacity = capacity;
+    return AKIN_OK;
+}
+
+akin_status akin__wire_fill(akin__wire *wire, bool wait, bool *got, akin_error *err) {
+    *got = false;
+    AKIN_TRY(make_room(wire, err));
+    for (;;) {
+        ssize_t size = recv(wire->fd, wire->inbox + wire->end, wire->capacity - wire->end,
+                            wait ? 0 : MSG_DONTWAIT);
+        if (size > 0) {
+            wire->end += (size_t)size;
+            *got = true;
+            return AKIN_OK;
+        }
+        if (size == 0 || (errno != EAGAIN && errno != EINTR))
+            return lost(wire, size ? errno : 0, err);
+        if (!wait)
+            return AKIN_OK;
+        await(wire, POLLIN);
+    }
+}
+
+akin_status akin__wire_take(akin__wire *wire, const uint8_t **body, size_t *length,
+                            akin_error *err) {
+    size_t held = wire->end - wire->start;
+    akin_header header;
+    *length = 0;
+    if (held < AKIN_HEADER_BYTES)
+        return AKIN_OK;
+    AKIN_TRY(akin_header_unpack(wire->inbox + wire->start, &header, err));
+    if (held - AKIN_HEADER_BYTES < header.length)
+        return AKIN_OK;
+    *body = wire->inbox + wire->start + AKIN_HEADER_BYTES;
+    *length = header.length;
+    wire->start += AKIN_HEADER_BYTES + *length;
+    return AKIN_OK;
+}

@@ -1,0 +1,255 @@
+/* Adding rows. A large matrix goes in parts, so that the shared memory it needs is bounded, and two
+ * parts are in flight, so that copying one overlaps the daemon's work on the other. */
+#include "client/lib/write.h"
+
+#include "client/lib/arguments.h"
+#include "client/lib/client.h"
+#include "client/lib/matrix.h"
+#include "client/lib/pool.h"
+
+#include <stdlib.h>
+
+#define PART_BYTES (16 * AKIN_MIB)
+
+enum { PARTS_IN_FLIGHT = 2 };
+
+struct akin_write {
+    akin_client *client;
+    uint64_t number, epoch; /* What the daemon calls it, on the connection of that epoch. */
+    size_t part_bytes;
+    akin_error failure; /* The first one, which every later call repeats. */
+    akin_write *next;
+};
+
+/* Where rows go: a collection, and how to make it if it is missing. */
+typedef struct {
+    const char *name;
+    bool creates;
+    akin_create_options create;
+} target;
+
+static akin_status read_target(const char *name, const akin_write_options *given, target *out,
+                               akin_error *err) {
+    akin_write_options options;
+    AKIN_TRY(akin__check_name(name, err));
+    AKIN_TRY(AKIN__READ_STRUCT(akin_write_options, given, &options, err));
+    *out = (target){.name = name, .creates = options.create != NULL};
+    return akin__read_create_options(options.create, &out->create, err);
+}
+
+static void put_target(akin_writer *request, const target *to) {
+    akin_put_text(request, "name", to->name);
+    if (to->creates) {
+        akin_open_map(request, "create");
+        akin__put_create_options(request, &to->create);
+        akin_close_container(request);
+    }
+}
+
+static akin_status read_result(void *context, const msgpack_object *reply, akin_error *err) {
+    akin_write_result *result = context;
+    uint64_t first_id = 0;
+    AKIN_TRY(akin__need_uint(reply, "first_id", &first_id, err));
+    result->first_id = (int64_t)first_id;
+    AKIN_TRY(akin__need_uint(reply, "added", &result->added, err));
+    return akin__need_uint(reply, "rows", &result->rows, err);
+}
+
+/* Sends the `add` or `commit` that has been built. */
+static akin_status ask_to_commit(akin_client *client, akin__call *call, akin_write_result *out,
+                                 akin_error *err) {
+    akin_write_result result = {0};
+    call->read = read_result;
+    call->context = &result;
+    call->commits = true;
+    akin_status status = akin__ask(client, call, err);
+    call->context = NULL;
+    if (status == AKIN_OK)
+        akin__fill_struct(out, &result, sizeof result);
+    return status;
+}
+
+static akin_status read_begun(void *context, const msgpack_object *reply, akin_error *err) {
+    akin_write *write = context;
+    return akin__need_uint(reply, "write", &write->number, err);
+}
+
+static akin_status begin(akin_client *client, const target *to, akin_write *write,
+                         akin_error *err) {
+    *write = (akin_write){.client = client, .epoch = client->epoch, .part_bytes = PART_BYTES};
+    akin__call call = {.read = read_begun, .context = write};
+    put_target(akin__request(client, &call, "begin"), to);
+    return akin__ask(client, &call, err);
+}
+
+/* Returns the failure that dooms this write, if there is one. */
+static akin_status check_health(akin_write *write, akin_error *err) {
+    akin__notice_fork(write->client);
+    if (write->failure.status == AKIN_OK && write->epoch != write->client->epoch)
+        akin_error_set(&write->failure, AKIN_UNAVAILABLE,
+                       "this write's connection was lost, or stayed with the parent of a fork; "
+                       "begin a new write");
+    return akin__pass_on(&write->failure, err);
+}
+
+/* Stages as many rows from `first` on as a part holds. */
+static akin_status stage_part(akin_write *write, akin__call *call, const akin_matrix *vectors,
+                              size_t first, akin__staged *out, akin_error *err) {
+    size_t row_bytes = akin__row_bytes(vectors);
+    akin_matrix part = *vectors;
+    part.rows = akin_min(vectors->rows - first, akin_max(write->part_bytes / row_bytes, 1));
+    if (first)
+        part.data = (const uint8_t *)vectors->data + first * row_bytes;
+    return akin__stage(write->client, call, &part, out, err);
+}
+
+/* Sends the part that starts at row *next, and moves that on. */
+static akin_status send_part(akin_write *write, akin__call *call, const akin_matrix *vectors,
+                             size_t *next, akin_error *err) {
+    akin_client *client = write->client;
+    akin__staged staged;
+    *call = (akin__call){0};
+    if (stage_part(write, call, vectors, *next, &staged, NULL) != AKIN_OK) {
+        /* There is no shared memory to be had, so from here on a part is what a frame holds. */
+        write->part_bytes = akin_min(write->part_bytes, akin__inline_room(client));
+        AKIN_TRY(stage_part(write, call, vectors, *next, &staged, err));
+    }
+    *next += staged.matrix.rows;
+    akin_writer *request = akin__request(client, call, "append");
+    akin_put_uint(request, "write", write->number);
+    akin__put_staged(request, "vectors", &staged);
+    return akin__send(client, call, err);
+}
+
+/* Returns once the daemon is done with every part that was sent, even after a failure. */
+static akin_status append(akin_write *write, const akin_matrix *vectors, akin_error *err) {
+    akin__call calls[PARTS_IN_FLIGHT];
+    akin_status status = AKIN_OK;
+    size_t sent = 0, ended = 0, next = 0;
+    while (status == AKIN_OK && (sent == 0 || next < vectors->rows)) {
+        if (sent - ended == PARTS_IN_FLIGHT) {
+            status = akin__wait(write->client, &calls[ended++ % PARTS_IN_FLIGHT], err);
+        } else {
+            status = send_part(write, &calls[sent % PARTS_IN_FLIGHT], vectors, &next, err);
+            sent += status == AKIN_OK;
+        }
+    }
+    for (; ended < sent; ended++) {
+        akin__call *call = &calls[ended % PARTS_IN_FLIGHT];
+        akin__wait(write->client, call, NULL);
+        if (status == AKIN_OK)
+            status = akin__pass_on(&call->outcome, err);
+    }
+    akin__pool_trim(write->client);
+    return status;
+}
+
+static akin_status commit(const akin_write *write, akin_write_result *result, akin_error *err) {
+    akin__call call = {0};
+    akin_put_uint(akin__request(write->client, &call, "commit"), "write", write->number);
+    return ask_to_commit(write->client, &call, result, err);
+}
+
+static void cancel(const akin_write *write) {
+    if (write->epoch != write->client->epoch)
+        return;
+    akin__call call = {0};
+    akin_put_uint(akin__request(write->client, &call, "abort"), "write", write->number);
+    akin__ask(write->client, &call, NULL);
+}
+
+static void release(akin_write *write) {
+    akin_write **link = &write->client->writes;
+    while (*link != write)
+        link = &(*link)->next;
+    *link = write->next;
+    free(write);
+}
+
+void akin__free_writes(akin_client *client) {
+    for (akin_write *write; (write = client->writes);) {
+        client->writes = write->next;
+        free(write);
+    }
+}
+
+akin_status akin_write_begin(akin_client *client, const char *name,
+                             const akin_write_options *options, akin_write **out, akin_error *err) {
+    target to;
+    AKIN__REQUIRE(out);
+    AKIN_TRY(read_target(name, options, &to, err));
+    AKIN_TRY(akin__enter(client, err));
+    akin_write *write = malloc(sizeof *write);
+    if (!write)
+        return akin_fail(err, AKIN_EXHAUSTED, "no memory for a write");
+    akin_status status = begin(client, &to, write, err);
+    if (status != AKIN_OK) {
+        free(write);
+        return status;
+    }
+    write->next = client->writes;
+    *out = client->writes = write;
+    return AKIN_OK;
+}
+
+akin_status akin_write_append(akin_write *write, const akin_matrix *vectors, akin_error *err) {
+    AKIN__REQUIRE(write);
+    AKIN_TRY(check_health(write, err));
+    if (akin__check_matrix(vectors, &write->failure) == AKIN_OK)
+        append(write, vectors, &write->failure);
+    return akin__pass_on(&write->failure, err);
+}
+
+akin_status akin_write_commit(akin_write *write, akin_write_result *result, akin_error *err) {
+    AKIN__REQUIRE(write);
+    akin_status status = check_health(write, err);
+    if (status == AKIN_OK)
+        status = akin__check_size("akin_write_result", result, err);
+    if (status == AKIN_OK)
+        status = commit(write, result, err);
+    else
+        cancel(write);
+    release(write);
+    return status;
+}
+
+void akin_write_abort(akin_write *write) {
+    if (!write)
+        return;
+    akin__notice_fork(write->client);
+    cancel(write);
+    release(write);
+}
+
+static akin_status add_in_parts(akin_client *client, target *to, const akin_matrix *vectors,
+                                akin_write_result *result, akin_error *err) {
+    akin_write write;
+    if (to->create.dim == 0)
+        to->create.dim = vectors->dim;
+    AKIN_TRY(begin(client, to, &write, err));
+    akin_status status = append(&write, vectors, err);
+    if (status == AKIN_OK)
+        return commit(&write, result, err);
+    cancel(&write);
+    return status;
+}
+
+akin_status akin_add(akin_client *client, const char *name, const akin_matrix *vectors,
+                     const akin_write_options *options, akin_write_result *result,
+                     akin_error *err) {
+    target to;
+    AKIN_TRY(read_target(name, options, &to, err));
+    AKIN_TRY(akin__check_matrix(vectors, err));
+    AKIN_TRY(akin__check_size("akin_write_result", result, err));
+    AKIN_TRY(akin__enter(client, err));
+
+    akin__call call = {0};
+    akin__staged staged;
+    if (akin__matrix_bytes(vectors) > PART_BYTES ||
+        akin__stage(client, &call, vectors, &staged, NULL) != AKIN_OK)
+        return add_in_parts(client, &to, vectors, result, err);
+    akin_writer *request = akin__request(client, &call, "add");
+    put_target(request, &to);
+    akin__put_staged(request, "vectors", &staged);
+    return ask_to_commit(client, &call, result, err);
+}
