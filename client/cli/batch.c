@@ -1,0 +1,44 @@
+#include "client/cli/batch.h"
+
+#include "protocol/common.h"
+#include "protocol/text.h"
+
+#include <stdlib.h>
+
+/* Large enough that a request's fixed cost vanishes, and quick to pin. */
+#define STREAMING_BYTES (16 * AKIN_MIB)
+
+akin_status cli_batch_new(akin_client *client, akin_type type, size_t dim, size_t capacity,
+                          cli_batch *out, akin_error *err) {
+    cli_batch batch = {.capacity = akin_max(capacity, 1)};
+    size_t bytes = batch.capacity * dim * akin_type_size(type);
+    if (akin_buffer_new(client, bytes, &batch.shared, NULL) == AKIN_OK)
+        batch.data = akin_buffer_data(batch.shared);
+    else
+        batch.data = malloc(bytes);
+    if (!batch.data)
+        return akin_fail(err, AKIN_EXHAUSTED, "no memory for %s of vectors",
+                         akin_text_bytes(bytes).text);
+    batch.filled = (akin_matrix){.type = type, .dim = dim, .data = batch.data};
+    *out = batch;
+    return AKIN_OK;
+}
+
+akin_status cli_batch_for(akin_client *client, const cli_contents *contents, size_t max_rows,
+                          cli_batch *out, akin_error *err) {
+    size_t fitting = STREAMING_BYTES / (contents->dim * akin_type_size(contents->type));
+    size_t capacity = akin_min(akin_min(fitting, max_rows), contents->rows);
+    return cli_batch_new(client, contents->type, contents->dim, capacity, out, err);
+}
+
+akin_status cli_batch_read(cli_batch *batch, cli_reader *reader, akin_error *err) {
+    return cli_reader_read(reader, batch->data, batch->capacity, &batch->filled.rows, err);
+}
+
+void cli_batch_free(cli_batch *batch) {
+    if (batch->shared)
+        akin_buffer_free(batch->shared);
+    else
+        free(batch->data);
+    *batch = (cli_batch){0};
+}

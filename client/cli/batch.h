@@ -1,0 +1,22 @@
+/* Room for the rows of one request, shared with the daemon so that they are not copied again. */
+#pragma once
+
+#include "akin.h"
+#include "client/cli/formats/reader.h"
+
+typedef struct {
+    akin_buffer *shared; /* NULL if the daemon refused one, and `data` is plain memory. */
+    void *data;
+    size_t capacity;    /* In rows. */
+    akin_matrix filled; /* The rows that it holds now. */
+} cli_batch;
+
+akin_status cli_batch_new(akin_client *client, akin_type type, size_t dim, size_t capacity,
+                          cli_batch *out, akin_error *err);
+/* Sized for streaming that file: at most `max_rows`, a few megabytes, and no more than it has. */
+akin_status cli_batch_for(akin_client *client, const cli_contents *contents, size_t max_rows,
+                          cli_batch *out, akin_error *err);
+/* At the end of the file, `filled` has no rows. */
+akin_status cli_batch_read(cli_batch *batch, cli_reader *reader, akin_error *err);
+/* Accepts a batch of all zeros. */
+void cli_batch_free(cli_batch *batch);

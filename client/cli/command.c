@@ -1,0 +1,67 @@
+#include "client/cli/command.h"
+
+#include "client/cli/print.h"
+
+#include <string.h>
+
+const cli_command *const cli_commands[] = {
+    &cli_create, &cli_add,    &cli_search, &cli_list, &cli_info,
+    &cli_drop,   &cli_status, &cli_bench,  NULL,
+};
+
+const cli_option_use cli_global_options[] = {
+    {CLI_SOCKET,
+     "the daemon's socket (default: $AKIN_SOCKET, else the user's,\nelse /run/akin/akin.sock)"},
+    {CLI_JSON, "print JSON, one object a line"},
+    {CLI_HELP, "print help"},
+    {CLI_VERSION, "print the version"},
+    {0},
+};
+
+const cli_command *cli_command_find(const char *name) {
+    for (const cli_command *const *command = cli_commands; name && *command; command++)
+        if (strcmp(name, (*command)->name) == 0)
+            return *command;
+    return NULL;
+}
+
+static bool lists(const cli_option_use *uses, cli_option_id id) {
+    for (; uses && uses->id; uses++)
+        if (uses->id == id)
+            return true;
+    return false;
+}
+
+akin_status cli_command_check(const cli_command *command, const cli_args *args, akin_error *err) {
+    for (cli_option_id id = CLI_NO_OPTION + 1; id < CLI_OPTION_COUNT; id++)
+        if (args->given[id] && !lists(cli_global_options, id) && !lists(command->options, id))
+            return akin_fail(err, AKIN_INVALID, "%s has no option %s", command->name,
+                             cli_options[id].name);
+    if (args->operand_count < command->min_operands)
+        return akin_fail(err, AKIN_INVALID, "%s needs %s", command->name, command->synopsis);
+    if (args->operand_count > command->max_operands)
+        return akin_fail(err, AKIN_INVALID, "unexpected argument \"%s\"",
+                         args->operands[command->max_operands]);
+    return command->check ? command->check(args, err) : AKIN_OK;
+}
+
+cli_reader_options cli_input_options(const cli_args *args, size_t default_dim) {
+    return (cli_reader_options){
+        .format = args->format,
+        .dim = args->dim,
+        .default_dim = default_dim,
+        .raw_type = args->input_type,
+        .may_round = args->given[CLI_TYPE],
+    };
+}
+
+akin_status cli_check_dim(const akin_value *collection, const char *input_name, size_t dim,
+                          akin_error *err) {
+    if (dim == cli_size_of(collection, "dim"))
+        return AKIN_OK;
+    return akin_fail(err, AKIN_INVALID,
+                     "%s has dimension %zu, but collection \"%s\" has dimension %zu; use vectors "
+                     "from the same model, or another collection",
+                     input_name, dim, cli_text_of(collection, "name").text,
+                     cli_size_of(collection, "dim"));
+}

@@ -1,0 +1,46 @@
+/* A command is data: its help and the checks on its arguments both come from its entry. */
+#pragma once
+
+#include "akin.h"
+#include "client/cli/options.h"
+
+typedef struct {
+    cli_option_id id;
+    const char *help;
+} cli_option_use;
+
+typedef struct {
+    const char *name;
+    const char *synopsis; /* What follows the name. */
+    const char *summary;
+    const char *details;           /* Whole lines. */
+    const char *examples;          /* Likewise. */
+    const cli_option_use *options; /* Ends at CLI_NO_OPTION; may be NULL. */
+    size_t min_operands, max_operands;
+    /* Optional; runs before connecting. A failure here is wrong usage. */
+    akin_status (*check)(const cli_args *args, akin_error *err);
+    akin_status (*run)(akin_client *client, const cli_args *args, akin_error *err);
+} cli_command;
+
+extern const cli_command cli_create, cli_add, cli_search, cli_list, cli_info, cli_drop, cli_status,
+    cli_bench;
+
+/* In the order of the help; ends at NULL. */
+extern const cli_command *const cli_commands[];
+/* Those that every command takes. */
+extern const cli_option_use cli_global_options[];
+
+/* NULL for an unknown name. */
+const cli_command *cli_command_find(const char *name);
+akin_status cli_command_check(const cli_command *command, const cli_args *args, akin_error *err);
+
+/* Prints the help of one command, or with NULL of them all. */
+void cli_print_help(const cli_command *command);
+
+/* For commands that read vectors: their options' help, and what those options ask of a reader. */
+#define CLI_FORMAT_HELP CLI_FORMAT_NAMES " (default: detected)"
+#define CLI_INPUT_TYPE_HELP "what a raw array holds: f32, f16, bf16, f8, i8, u8 or f64"
+cli_reader_options cli_input_options(const cli_args *args, size_t default_dim);
+/* `collection` is a description from akin_info. */
+akin_status cli_check_dim(const akin_value *collection, const char *input_name, size_t dim,
+                          akin_error *err);

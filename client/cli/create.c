@@ -1,0 +1,47 @@
+#include "client/cli/command.h"
+#include "client/cli/print.h"
+
+static akin_status check(const cli_args *args, akin_error *err) {
+    if (!args->given[CLI_DIM])
+        return akin_fail(err, AKIN_INVALID, "create needs --dim, the number of values in a vector");
+    return AKIN_OK;
+}
+
+static akin_status run(akin_client *client, const cli_args *args, akin_error *err) {
+    const char *name = args->operands[0];
+    const akin_create_options options =
+        AKIN_INIT(akin_create_options, .dim = args->dim, .metric = args->metric, .type = args->type,
+                  .flags = args->given[CLI_EPHEMERAL] ? AKIN_CREATE_EPHEMERAL : 0);
+    AKIN_TRY(akin_create(client, name, &options, err));
+
+    akin_value *made = NULL;
+    AKIN_TRY(akin_info(client, name, &made, err));
+    if (args->given[CLI_JSON])
+        cli_json_line(stdout, made);
+    else
+        fprintf(stderr, "Created %s: dimension %zu, %s, %s.\n", cli_safe(name).text, args->dim,
+                cli_text_of(made, "metric").text, cli_text_of(made, "type").text);
+    akin_value_free(made);
+    return AKIN_OK;
+}
+
+static const cli_option_use options[] = {
+    {CLI_DIM, "the number of values in a vector, 1 to 16384"},
+    {CLI_METRIC, "cosine (default), dot or l2"},
+    {CLI_TYPE, "stored as f32 (default), f16, bf16, f8, i8 or u8"},
+    {CLI_EPHEMERAL, "never keep it on disk"},
+    {0},
+};
+
+const cli_command cli_create = {
+    .name = "create",
+    .synopsis = "NAME --dim N",
+    .summary = "Create an empty collection",
+    .details = "A name has up to 128 letters, digits, '_', '-' and '.'.\n",
+    .examples = "  akin create docs --dim 768 --type f16\n",
+    .options = options,
+    .min_operands = 1,
+    .max_operands = 1,
+    .check = check,
+    .run = run,
+};

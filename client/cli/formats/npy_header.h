@@ -1,0 +1,17 @@
+/* The header of a .npy file, which is a Python literal:
+ *   {'descr': '<f4', 'fortran_order': False, 'shape': (1000, 768), } */
+#pragma once
+
+#include <stdbool.h>
+#include <stddef.h>
+
+typedef struct {
+    char descr[32];
+    bool structured; /* `descr` is a list of fields. Parsing stops there. */
+    bool fortran_order;
+    size_t rank;
+    size_t shape[2]; /* The first two of `rank` sizes. */
+} cli_npy_header;
+
+/* False if `text` is not such a header. */
+bool cli_npy_header_parse(const char *text, cli_npy_header *out);

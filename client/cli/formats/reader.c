@@ -1,0 +1,108 @@
+#include "client/cli/formats/format.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+#define UNCONVERTED_BYTES (4 * AKIN_MIB)
+
+const char *cli_path_extension(const char *path) {
+    const char *dot = strrchr(path, '.');
+    return dot && !strchr(dot, '/') ? dot + 1 : "";
+}
+
+/* An option that the file contradicts is a misunderstanding, so it is not ignored. */
+static akin_status check_options(const cli_reader *reader, const cli_reader_options *options,
+                                 akin_error *err) {
+    const cli_contents *contents = &reader->contents;
+    if (options->dim && options->dim != contents->dim)
+        return akin_fail(err, AKIN_INVALID,
+                         "%s has dimension %zu, not %zu; leave --dim out for this file",
+                         contents->name, contents->dim, options->dim);
+    if (options->raw_type && options->raw_type != contents->type)
+        return akin_fail(err, AKIN_INVALID,
+                         "%s is read as %s, which fixes its type; --input-type is for raw arrays",
+                         contents->name, reader->format->name);
+    return AKIN_OK;
+}
+
+static akin_status start(cli_reader *reader, const char *path, const cli_reader_options *options,
+                         akin_error *err) {
+    AKIN_TRY(cli_source_open(&reader->source, path, err));
+    reader->contents = (cli_contents){.name = reader->source.name, .rows = CLI_UNKNOWN_ROWS};
+    reader->may_round = options->may_round;
+    if (cli_source_head(&reader->source).length == 0)
+        return akin_fail(err, AKIN_INVALID, "%s is empty; check the step that wrote it",
+                         reader->contents.name);
+
+    AKIN_TRY(cli_format_detect(&reader->source, options, &reader->format, err));
+    AKIN_TRY(reader->format->open(reader, options, err));
+    reader->contents.type = reader->element.type;
+    if (reader->element.kind != CLI_NATIVE) {
+        reader->unconverted = malloc(UNCONVERTED_BYTES);
+        if (!reader->unconverted)
+            return akin_fail(err, AKIN_EXHAUSTED, "no memory to read %s", reader->contents.name);
+    }
+    return check_options(reader, options, err);
+}
+
+akin_status cli_reader_open(const char *path, const cli_reader_options *options, cli_reader **out,
+                            akin_error *err) {
+    cli_reader *reader = calloc(1, sizeof *reader);
+    if (!reader)
+        return akin_fail(err, AKIN_EXHAUSTED, "no memory to read %s", path);
+    akin_status status = start(reader, path, options, err);
+    if (status == AKIN_OK)
+        *out = reader;
+    else
+        cli_reader_close(reader);
+    return status;
+}
+
+const cli_contents *cli_reader_contents(const cli_reader *reader) {
+    return &reader->contents;
+}
+
+static akin_status read_stored(cli_reader *reader, void *out, size_t capacity, size_t *rows,
+                               akin_error *err) {
+    AKIN_TRY(reader->format->read(reader, out, capacity, rows, err));
+    if (reader->element.big_endian)
+        cli_swap_bytes(out, *rows * reader->contents.dim, reader->element.size);
+    reader->next_row += *rows;
+    return AKIN_OK;
+}
+
+static akin_status read_integers(cli_reader *reader, float *out, size_t capacity, size_t *rows,
+                                 akin_error *err) {
+    const size_t dim = reader->contents.dim, first_row = reader->next_row;
+    capacity = akin_min(capacity, UNCONVERTED_BYTES / cli_stored_row_bytes(reader));
+    AKIN_TRY(read_stored(reader, reader->unconverted, capacity, rows, err));
+    size_t inexact = cli_integers_to_f32(reader->element, reader->unconverted, *rows * dim, out);
+    if (inexact == *rows * dim || reader->may_round)
+        return AKIN_OK;
+    return akin_fail(err, AKIN_INVALID,
+                     "%s: row %zu, column %zu is an integer near %.9g that f32 cannot hold "
+                     "exactly; to accept rounding, give akin add a --type, or save it as floats",
+                     reader->contents.name, first_row + inexact / dim, inexact % dim, out[inexact]);
+}
+
+akin_status cli_reader_read(cli_reader *reader, void *out, size_t capacity, size_t *rows,
+                            akin_error *err) {
+    if (reader->element.kind == CLI_NATIVE)
+        return read_stored(reader, out, capacity, rows, err);
+    size_t done = 0;
+    for (size_t step = 1; step && done < capacity; done += step) {
+        float *next = (float *)out + done * reader->contents.dim;
+        AKIN_TRY(read_integers(reader, next, capacity - done, &step, err));
+    }
+    *rows = done;
+    return AKIN_OK;
+}
+
+void cli_reader_close(cli_reader *reader) {
+    if (!reader)
+        return;
+    cli_source_close(&reader->source);
+    free(reader->unconverted);
+    free(reader->state);
+    free(reader);
+}

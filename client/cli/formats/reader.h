@@ -1,0 +1,43 @@
+/* Vectors from a file of any format, a batch at a time, in memory that does not grow with the
+ * file. Messages name the file, and count rows and columns from 0 at its start. */
+#pragma once
+
+#include "protocol/error.h"
+
+#define CLI_UNKNOWN_ROWS SIZE_MAX
+#define CLI_FORMAT_NAMES "npy, fvecs, bvecs, ivecs or raw"
+
+typedef struct cli_reader cli_reader;
+typedef struct cli_format cli_format;
+
+/* NULL for an unknown name. */
+const cli_format *cli_format_from_name(const char *name);
+
+/* Every member may be left at zero. */
+typedef struct {
+    const cli_format *format; /* Else the file's first bytes decide, and then its extension. */
+    size_t dim;               /* A raw array's; any other file must agree. */
+    size_t default_dim;       /* A raw array's, if `dim` is 0. */
+    akin_type raw_type;
+    bool may_round; /* Accept integers that f32 cannot hold exactly. */
+} cli_reader_options;
+
+typedef struct {
+    const char *name; /* For messages: the path, or "standard input". */
+    akin_type type;   /* Of the values that cli_reader_read delivers. */
+    size_t dim;
+    size_t rows; /* A pipe may have CLI_UNKNOWN_ROWS. */
+} cli_contents;
+
+/* "-" is standard input. `path` must outlive the reader. A file that is cut or has bytes left over
+ * fails here; a pipe fails once reading gets that far. */
+akin_status cli_reader_open(const char *path, const cli_reader_options *options, cli_reader **out,
+                            akin_error *err);
+const cli_contents *cli_reader_contents(const cli_reader *reader);
+/* Fills `out` with the next `capacity` rows. *rows is less only at the end of the file. */
+akin_status cli_reader_read(cli_reader *reader, void *out, size_t capacity, size_t *rows,
+                            akin_error *err);
+void cli_reader_close(cli_reader *reader);
+
+/* What follows the last dot of the file's own name, or "". */
+const char *cli_path_extension(const char *path);

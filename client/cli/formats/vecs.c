@@ -1,0 +1,103 @@
+/* TEXMEX files: each row is its dimension, as a little-endian int32, and then its values: f32 in
+ * .fvecs, u8 in .bvecs and int32 in .ivecs. */
+#include "client/cli/formats/format.h"
+
+#include <inttypes.h>
+#include <string.h>
+
+static size_t record_bytes(const cli_reader *reader) {
+    return sizeof(int32_t) + cli_stored_row_bytes(reader);
+}
+
+static akin_status check_dim(const cli_reader *reader, size_t row, int32_t dim, akin_error *err) {
+    if (dim == (int32_t)reader->contents.dim)
+        return AKIN_OK;
+    return akin_fail(err, AKIN_INVALID,
+                     "%s: row %zu has dimension %" PRId32 ", but row 0 has %zu; all rows must "
+                     "agree, so check that this is one %s file",
+                     reader->contents.name, row, dim, reader->contents.dim, reader->format->name);
+}
+
+static akin_status ends_within_a_row(const cli_reader *reader, size_t size, akin_error *err) {
+    size_t record = record_bytes(reader);
+    return akin_fail(err, AKIN_INVALID,
+                     "%s is cut short or has trailing bytes: its %zu bytes are %zu rows of %zu "
+                     "bytes and %zu over; copy or write it again",
+                     reader->contents.name, size, size / record, record, size % record);
+}
+
+/* The size is no multiple of a row's. If the last row starts where it should, the file was cut;
+ * if not, look for the row where the dimension changes. */
+static akin_status explain_size(cli_reader *reader, akin_error *err) {
+    cli_source *source = &reader->source;
+    size_t record = record_bytes(reader), last = (source->size - sizeof(int32_t)) / record;
+    int32_t dim = 0;
+    AKIN_TRY(cli_source_read_at(source, &dim, sizeof dim, last * record, err));
+    if (dim == (int32_t)reader->contents.dim)
+        return ends_within_a_row(reader, source->size, err);
+
+    for (size_t row = 1; row < last; row++) {
+        int32_t earlier = 0;
+        AKIN_TRY(cli_source_read_at(source, &earlier, sizeof earlier, row * record, err));
+        AKIN_TRY(check_dim(reader, row, earlier, err));
+    }
+    bool shorter_last_row =
+        dim > 0 && sizeof dim + (size_t)dim * reader->element.size == source->size % record;
+    if (shorter_last_row)
+        return check_dim(reader, last, dim, err);
+    return ends_within_a_row(reader, source->size, err);
+}
+
+static cli_element element_of(const cli_format *format) {
+    if (format == &cli_ivecs)
+        return cli_element_integer(CLI_SIGNED, sizeof(int32_t));
+    return cli_element_native(format == &cli_bvecs ? AKIN_U8 : AKIN_F32);
+}
+
+static akin_status vecs_open(cli_reader *reader, const cli_reader_options *options,
+                             akin_error *err) {
+    (void)options;
+    cli_head head = cli_source_head(&reader->source);
+    int32_t dim;
+    if (head.length < sizeof dim)
+        return akin_fail(err, AKIN_INVALID,
+                         "%s is cut short: it has only %zu bytes; copy or write it again",
+                         reader->contents.name, head.length);
+    memcpy(&dim, head.bytes, sizeof dim);
+    if (dim < 1 || dim > AKIN_MAX_DIM)
+        return akin_fail(err, AKIN_INVALID,
+                         "%s: row 0 has dimension %" PRId32 ", but akin takes 1 to %d; if this is "
+                         "no %s file, name its format with --format",
+                         reader->contents.name, dim, AKIN_MAX_DIM, reader->format->name);
+    reader->element = element_of(reader->format);
+    reader->contents.dim = (size_t)dim;
+    if (!reader->source.seekable)
+        return AKIN_OK;
+    reader->contents.rows = reader->source.size / record_bytes(reader);
+    return reader->source.size % record_bytes(reader) ? explain_size(reader, err) : AKIN_OK;
+}
+
+static akin_status vecs_read(cli_reader *reader, void *out, size_t capacity, size_t *rows,
+                             akin_error *err) {
+    cli_source *source = &reader->source;
+    size_t row_bytes = cli_stored_row_bytes(reader), row = 0;
+    for (; row < capacity; row++) {
+        int32_t dim = 0;
+        size_t got = 0;
+        AKIN_TRY(cli_source_read(source, &dim, sizeof dim, &got, err));
+        if (got < sizeof dim)
+            break;
+        AKIN_TRY(check_dim(reader, reader->next_row + row, dim, err));
+        AKIN_TRY(cli_source_read(source, (char *)out + row * row_bytes, row_bytes, &got, err));
+        if (got < row_bytes)
+            break;
+    }
+    if (source->position % record_bytes(reader))
+        return ends_within_a_row(reader, source->position, err);
+    *rows = row;
+    return AKIN_OK;
+}
+
+const cli_format cli_fvecs = {"fvecs", vecs_open, vecs_read};
+const cli_format cli_bvecs = {"bvecs", vecs_open, vecs_read};
+const cli_format cli_ivecs = {"ivecs", vecs_open, vecs_read};

@@ -1,0 +1,42 @@
+#include "client/cli/command.h"
+#include "client/cli/print.h"
+#include "protocol/text.h"
+
+static const char *storage(const akin_value *collection) {
+    if (akin_value_bool(akin_value_get(collection, "durable")))
+        return "on disk";
+    bool ephemeral = akin_value_bool(akin_value_get(collection, "ephemeral"));
+    return ephemeral ? "in memory only (ephemeral)" : "in memory only";
+}
+
+static void print_description(const akin_value *collection) {
+    size_t segments = cli_size_of(collection, "segments");
+    printf("name     %s\n", cli_text_of(collection, "name").text);
+    printf("rows     %s\n", cli_count(cli_size_of(collection, "rows")).text);
+    printf("dim      %zu\n", cli_size_of(collection, "dim"));
+    printf("metric   %s\n", cli_text_of(collection, "metric").text);
+    printf("type     %s\n", cli_text_of(collection, "type").text);
+    printf("memory   %s in %zu segment%s\n", akin_text_bytes(cli_size_of(collection, "bytes")).text,
+           segments, cli_plural(segments));
+    printf("kept     %s\n", storage(collection));
+}
+
+static akin_status run(akin_client *client, const cli_args *args, akin_error *err) {
+    akin_value *collection = NULL;
+    AKIN_TRY(akin_info(client, args->operands[0], &collection, err));
+    if (args->given[CLI_JSON])
+        cli_json_line(stdout, collection);
+    else
+        print_description(collection);
+    akin_value_free(collection);
+    return AKIN_OK;
+}
+
+const cli_command cli_info = {
+    .name = "info",
+    .synopsis = "NAME",
+    .summary = "Describe a collection",
+    .min_operands = 1,
+    .max_operands = 1,
+    .run = run,
+};

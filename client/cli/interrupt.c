@@ -1,0 +1,51 @@
+#include "client/cli/interrupt.h"
+
+#include "protocol/common.h"
+
+#include <signal.h>
+#include <unistd.h>
+
+static volatile sig_atomic_t received;
+static const char *_Atomic doomed_path;
+
+static void handle_with(void (*handler)(int)) {
+    static const int signals[] = {SIGINT, SIGTERM, SIGHUP};
+    /* A handler runs once, so a second Ctrl-C ends a clean-up that is stuck. */
+    const struct sigaction action = {.sa_handler = handler, .sa_flags = SA_RESTART | SA_RESETHAND};
+    for (size_t i = 0; i < AKIN_COUNT(signals); i++) {
+        /* What was ignored at the start, as under nohup, stays ignored. */
+        struct sigaction before;
+        if (sigaction(signals[i], NULL, &before) == 0 && before.sa_handler != SIG_IGN)
+            sigaction(signals[i], &action, NULL);
+    }
+}
+
+static void remove_and_die(int number) {
+    const char *path = doomed_path;
+    if (path)
+        unlink(path);
+    raise(number);
+}
+
+static void note(int number) {
+    received = number;
+}
+
+void cli_interrupt_removes(const char *path) {
+    doomed_path = path;
+    handle_with(path ? remove_and_die : SIG_DFL);
+}
+
+void cli_interrupt_defer(void) {
+    handle_with(note);
+}
+
+akin_status cli_interrupt_poll(akin_error *err) {
+    return received ? akin_fail(err, AKIN_INTERNAL, "interrupted") : AKIN_OK;
+}
+
+void cli_interrupt_resume(void) {
+    handle_with(SIG_DFL);
+    if (received)
+        raise(received);
+}

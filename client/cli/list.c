@@ -1,0 +1,47 @@
+#include "client/cli/command.h"
+#include "client/cli/print.h"
+#include "protocol/common.h"
+#include "protocol/text.h"
+
+#include <string.h>
+
+#define ROW_FORMAT "%-*s  %13s  %5s  %-6s  %-4s  %10s\n"
+
+static void print_table(const akin_value *collections) {
+    size_t count = akin_value_count(collections), width = strlen("name");
+    if (count == 0) {
+        fputs("No collections yet; make one with akin add NAME FILE.\n", stderr);
+        return;
+    }
+    for (size_t i = 0; i < count; i++)
+        width = akin_max(width, strlen(cli_text_of(akin_value_at(collections, i), "name").text));
+
+    printf(ROW_FORMAT, (int)width, "name", "rows", "dim", "metric", "type", "memory");
+    for (size_t i = 0; i < count; i++) {
+        const akin_value *each = akin_value_at(collections, i);
+        char dim[24];
+        snprintf(dim, sizeof dim, "%zu", cli_size_of(each, "dim"));
+        printf(ROW_FORMAT, (int)width, cli_text_of(each, "name").text,
+               cli_count(cli_size_of(each, "rows")).text, dim, cli_text_of(each, "metric").text,
+               cli_text_of(each, "type").text, akin_text_bytes(cli_size_of(each, "bytes")).text);
+    }
+}
+
+static akin_status run(akin_client *client, const cli_args *args, akin_error *err) {
+    akin_value *collections = NULL;
+    AKIN_TRY(akin_list(client, &collections, err));
+    if (args->given[CLI_JSON])
+        for (size_t i = 0; i < akin_value_count(collections); i++)
+            cli_json_line(stdout, akin_value_at(collections, i));
+    else
+        print_table(collections);
+    akin_value_free(collections);
+    return AKIN_OK;
+}
+
+const cli_command cli_list = {
+    .name = "list",
+    .synopsis = "",
+    .summary = "List the collections",
+    .run = run,
+};

@@ -1,0 +1,166 @@
+#include "client/cli/options.h"
+
+#include "protocol/common.h"
+
+#include <ctype.h>
+#include <stdlib.h>
+#include <string.h>
+
+#define QUOTE(number) #number
+#define UP_TO(limit) "a whole number from 1 to " QUOTE(limit)
+#define MAX_ROWS 1000000000000
+#define MAX_BATCH 1000000
+
+static bool parse_text(const char *text, void *member) {
+    *(const char **)member = text;
+    return *text;
+}
+
+/* Returns where the number ends, or NULL. A number too long for strtoull comes out too large. */
+static const char *scan_count(const char *text, size_t limit, size_t *out) {
+    char *end;
+    *out = strtoull(text, &end, 10);
+    return isdigit((unsigned char)*text) && *out >= 1 && *out <= limit ? end : NULL;
+}
+
+static bool parse_count(const char *text, size_t limit, size_t *out) {
+    const char *end = scan_count(text, limit, out);
+    return end && !*end;
+}
+
+static bool parse_dim(const char *text, void *member) {
+    return parse_count(text, AKIN_MAX_DIM, member);
+}
+
+static bool parse_k(const char *text, void *member) {
+    return parse_count(text, AKIN_MAX_K, member);
+}
+
+static bool parse_rows(const char *text, void *member) {
+    return parse_count(text, MAX_ROWS, member);
+}
+
+static bool parse_batches(const char *text, void *member) {
+    cli_size_list *list = member;
+    for (list->count = 0; list->count < AKIN_COUNT(list->sizes); text++) {
+        text = scan_count(text, MAX_BATCH, &list->sizes[list->count++]);
+        if (!text || *text != ',')
+            return text && !*text;
+    }
+    return false;
+}
+
+static bool parse_seconds(const char *text, void *member) {
+    char *end;
+    double seconds = *(double *)member = strtod(text, &end);
+    return end != text && !*end && seconds >= 0 && seconds <= 1e9;
+}
+
+static bool parse_metric(const char *text, void *member) {
+    akin_metric metric = *(akin_metric *)member = akin_metric_from_name(text);
+    return metric != AKIN_METRIC_DEFAULT;
+}
+
+static bool parse_input_type(const char *text, void *member) {
+    akin_type type = *(akin_type *)member = akin_type_from_name(text);
+    return type != AKIN_TYPE_DEFAULT && type != AKIN_I64;
+}
+
+static bool parse_stored_type(const char *text, void *member) {
+    return parse_input_type(text, member) && *(akin_type *)member != AKIN_F64;
+}
+
+static bool parse_format(const char *text, void *member) {
+    const cli_format *format = *(const cli_format **)member = cli_format_from_name(text);
+    return format != NULL;
+}
+
+#define INTO(name, parser) .member = offsetof(cli_args, name), .parse = (parser)
+
+const cli_option cli_options[CLI_OPTION_COUNT] = {
+    [CLI_SOCKET] = {"--socket", NULL, "PATH", "a path", INTO(socket, parse_text)},
+    [CLI_JSON] = {.name = "--json"},
+    [CLI_HELP] = {.name = "--help", .short_name = "-h"},
+    [CLI_VERSION] = {.name = "--version"},
+    [CLI_DIM] = {"--dim", NULL, "N", UP_TO(AKIN_MAX_DIM), INTO(dim, parse_dim)},
+    [CLI_METRIC] = {"--metric", NULL, "M", "cosine, dot or l2", INTO(metric, parse_metric)},
+    [CLI_TYPE] = {"--type", NULL, "T", "f32, f16, bf16, f8, i8 or u8",
+                  INTO(type, parse_stored_type)},
+    [CLI_EPHEMERAL] = {.name = "--ephemeral"},
+    [CLI_FORMAT] = {"--format", NULL, "F", CLI_FORMAT_NAMES, INTO(format, parse_format)},
+    [CLI_INPUT_TYPE] = {"--input-type", NULL, "T", "f32, f16, bf16, f8, i8, u8 or f64",
+                        INTO(input_type, parse_input_type)},
+    [CLI_VECTOR] = {"--vector", NULL, "1,2,3", "numbers between commas", INTO(vector, parse_text),
+                    .only_once = true},
+    [CLI_K] = {"-k", NULL, "N", UP_TO(AKIN_MAX_K), INTO(k, parse_k)},
+    [CLI_OUTPUT] = {"--output", "-o", "FILE", "a path", INTO(output, parse_text)},
+    [CLI_WAIT] = {"--wait", NULL, "SECONDS", "a number of seconds", INTO(wait, parse_seconds)},
+    [CLI_ROWS] = {"--rows", NULL, "N", UP_TO(MAX_ROWS), INTO(rows, parse_rows)},
+    [CLI_QUERIES] = {"--queries", NULL, "FILE", "a path", INTO(queries, parse_text)},
+    [CLI_BATCH] = {"--batch", NULL, "N,...",
+                   "up to 32 sizes between commas, each " UP_TO(MAX_BATCH),
+                   INTO(batches, parse_batches)},
+    [CLI_SECONDS] = {"--seconds", NULL, "S", "a number of seconds", INTO(seconds, parse_seconds)},
+};
+
+static bool spelled(const char *name, const char *word, size_t length) {
+    return name && strlen(name) == length && memcmp(name, word, length) == 0;
+}
+
+/* *value is what the word itself carries, as in --dim=3, -k5 and -k=5, or else NULL. */
+static cli_option_id find_option(const char *word, const char **value) {
+    size_t length = word[1] == '-' ? strcspn(word, "=") : 2;
+    *value = word[length] ? word + length + (word[length] == '=') : NULL;
+    for (cli_option_id id = CLI_NO_OPTION + 1; id < CLI_OPTION_COUNT; id++)
+        if (spelled(cli_options[id].name, word, length) ||
+            spelled(cli_options[id].short_name, word, length))
+            return id;
+    return CLI_NO_OPTION;
+}
+
+/* Takes the option at words[*at], and the next word too if that is its value. */
+static akin_status take_option(char **words, size_t count, size_t *at, cli_args *args,
+                               akin_error *err) {
+    const char *value;
+    cli_option_id id = find_option(words[*at], &value);
+    const cli_option *option = &cli_options[id];
+    if (id == CLI_NO_OPTION)
+        return akin_fail(err, AKIN_INVALID, "unknown option %s", words[*at]);
+    if (option->only_once && args->given[id])
+        return akin_fail(err, AKIN_INVALID, "%s may be given only once", option->name);
+    args->given[id] = true;
+    if (!option->parse)
+        return value ? akin_fail(err, AKIN_INVALID, "%s takes no value", option->name) : AKIN_OK;
+
+    /* A value may start with one dash, as a negative number does, but two start an option. */
+    if (!value && *at + 1 < count && strncmp(words[*at + 1], "--", 2) != 0)
+        value = words[++*at];
+    if (!value)
+        return akin_fail(err, AKIN_INVALID, "%s needs a value: %s", option->name, option->takes);
+    if (!option->parse(value, (char *)args + option->member))
+        return akin_fail(err, AKIN_INVALID, "%s takes %s, not \"%s\"", option->name, option->takes,
+                         value);
+    return AKIN_OK;
+}
+
+static void take_word(char **words, char *word, cli_args *args) {
+    if (args->command)
+        words[args->operand_count++] = word;
+    else
+        args->command = word;
+}
+
+akin_status cli_parse(char **words, size_t count, cli_args *args, akin_error *err) {
+    *args = (cli_args){.operands = words};
+    bool options_ended = false;
+    for (size_t at = 0; at < count; at++) {
+        char *word = words[at];
+        if (options_ended || word[0] != '-' || !word[1])
+            take_word(words, word, args);
+        else if (strcmp(word, "--") == 0)
+            options_ended = true;
+        else
+            AKIN_TRY(take_option(words, count, &at, args, err));
+    }
+    return AKIN_OK;
+}

@@ -1,0 +1,64 @@
+/* Every option of every command, in one table: a name means the same wherever it appears. */
+#pragma once
+
+#include "client/cli/formats/reader.h"
+
+typedef enum {
+    CLI_NO_OPTION,
+    CLI_SOCKET,
+    CLI_JSON,
+    CLI_HELP,
+    CLI_VERSION,
+    CLI_DIM,
+    CLI_METRIC,
+    CLI_TYPE,
+    CLI_EPHEMERAL,
+    CLI_FORMAT,
+    CLI_INPUT_TYPE,
+    CLI_VECTOR,
+    CLI_K,
+    CLI_OUTPUT,
+    CLI_WAIT,
+    CLI_ROWS,
+    CLI_QUERIES,
+    CLI_BATCH,
+    CLI_SECONDS,
+    CLI_OPTION_COUNT,
+} cli_option_id;
+
+typedef struct {
+    size_t count;
+    size_t sizes[32];
+} cli_size_list;
+
+/* A parsed command line. What was not given is zero, and text points into argv. */
+typedef struct {
+    const char *command;
+    char **operands;
+    size_t operand_count;
+    bool given[CLI_OPTION_COUNT];
+
+    const char *socket, *vector, *output, *queries;
+    size_t dim, k, rows;
+    akin_metric metric;
+    akin_type type, input_type;
+    const cli_format *format;
+    cli_size_list batches;
+    double wait, seconds;
+} cli_args;
+
+typedef struct {
+    const char *name;       /* "--output" */
+    const char *short_name; /* "-o", or NULL. */
+    const char *value_name; /* "FILE", or NULL for a flag. */
+    const char *takes;      /* Ends the sentence "--output takes ...". */
+    bool (*parse)(const char *text, void *member);
+    size_t member;  /* Its offset in cli_args. */
+    bool only_once; /* Else the last one counts. */
+} cli_option;
+
+extern const cli_option cli_options[CLI_OPTION_COUNT];
+
+/* Options may come anywhere before "--". Moves the other words to the front of `words`. Whether
+ * the command takes these options is not checked here. */
+akin_status cli_parse(char **words, size_t count, cli_args *args, akin_error *err);
