@@ -9,6 +9,7 @@
 #include "akin.h"
 
 #include <check.h>
+#include <string.h>
 
 typedef enum {
     ON_NO_BACKEND, /* The test runs once, and starts a daemon of its own if it wants one. */
@@ -28,12 +29,12 @@ typedef struct test_case {
 
 void test_register(test_case *test);
 
-#define TEST(name, ...)                                                         \
-    static void name(int _i);                                                   \
-    __attribute__((constructor)) static void register_##name(void) {            \
+#define TEST(name, ...)                                                                    \
+    static void name(int _i);                                                              \
+    __attribute__((constructor)) static void register_##name(void) {                       \
         static test_case test = {.check = {#name, name, __FILE__, __LINE__}, __VA_ARGS__}; \
-        test_register(&test);                                                   \
-    }                                                                           \
+        test_register(&test);                                                              \
+    }                                                                                      \
     static void name(int _i __attribute__((unused)))
 
 /* One way to run the daemon: a back end and its kernels. */
@@ -55,13 +56,22 @@ akin_client *test_connect(void);
 const char *test_path(const char *name);
 const char *test_build_path(const char *name);
 const char *test_data_path(const char *name);
+/* Likewise in the source tree, taken to be the working directory. Skips the test if it is not
+ * there, as happens when the programs were copied to another host. */
+const char *test_source_path(const char *name);
+
+/* Ends the test and reports it as skipped. */
+_Noreturn void test_skip(const char *reason);
 
 /* For calls whose last argument is `&err`, an akin_error in scope. */
 #define ASSERT_OK(call) ck_assert_msg((call) == AKIN_OK, "%s: %s", #call, err.message)
-#define ASSERT_FAILS(call, expected, words)   \
-    do {                                      \
-        ck_assert_int_eq(call, expected);     \
-        ASSERT_CONTAINS(err.message, words);  \
+#define ASSERT_FAILS(call, expected, words)                                   \
+    do {                                                                      \
+        akin_status status_ = (call);                                         \
+        ck_assert_msg(status_ == (expected), "%s gave %s, not %s: %s", #call, \
+                      akin_status_name(status_), akin_status_name(expected),  \
+                      status_ == AKIN_OK ? "" : err.message);                 \
+        ASSERT_CONTAINS(err.message, words);                                  \
     } while (0)
 #define ASSERT_CONTAINS(text, words) \
     ck_assert_msg(strstr(text, words), "\"%s\" is not in \"%.1500s\"", words, text)

@@ -1,0 +1,130 @@
+/* The back ends under test. Each has one daemon for all of its tests, as a GPU is slow to start. */
+#include "tests/support/daemon.h"
+#include "tests/support/runner.h"
+
+#include <signal.h>
+#include <stdio.h>
+#include <stdlib.h>
+
+enum { AVX2, PLAIN };
+
+const test_backend test_every_backend[] = {
+    [AVX2] = {"cpu-avx2", {"daemon.backend=cpu", "cpu.instructions=avx2"}, false},
+    [PLAIN] = {"cpu-plain", {"daemon.backend=cpu", "cpu.instructions=plain"}, false},
+    {"cuda", {"daemon.backend=cuda"}, true},
+    {"cuda-portable", {"daemon.backend=cuda", "cuda.screen=portable"}, true},
+    {"cuda-ptx", {"daemon.backend=cuda", "cuda.screen=portable", "cuda.code=ptx"}, true},
+    {0},
+};
+
+static const test_backend *current;
+static test_daemon shared;
+
+static bool has_avx2(void) {
+#ifdef __x86_64__
+    return __builtin_cpu_supports("avx2") && __builtin_cpu_supports("fma");
+#else
+    return false;
+#endif
+}
+
+const test_backend *test_best_cpu_backend(void) {
+    return &test_every_backend[has_avx2() ? AVX2 : PLAIN];
+}
+
+const test_backend *test_current_backend(void) {
+    return current;
+}
+
+const char *test_socket(void) {
+    ck_assert_msg(current, "a test needs .on to have a shared daemon");
+    return shared.socket;
+}
+
+akin_client *test_connect(void) {
+    ck_assert_msg(current, "a test needs .on to have a shared daemon");
+    return test_daemon_connect(&shared);
+}
+
+static bool launch(const test_backend *backend) {
+    const char *socket = test_run_folder_path("shared.sock"), *data = test_run_folder_path("data");
+    const char *argv[16] = {
+        test_build_path("akind"), "--config", "/dev/null", "--socket", socket, "--data-dir", data};
+    size_t count = 0;
+    while (argv[count])
+        count++;
+    for (const char *const *setting = backend->settings; *setting; setting++) {
+        argv[count++] = "--set";
+        argv[count++] = *setting;
+    }
+    test_remove_folder(data);
+    return test_daemon_launch(&shared, socket, (test_command){.argv = argv});
+}
+
+static const char *last_line(const char *text) {
+    static char line[1024];
+    size_t end = strlen(text);
+    end -= end > 0 && text[end - 1] == '\n';
+    const char *newline = memrchr(text, '\n', end), *start = newline ? newline + 1 : text;
+    snprintf(line, sizeof line, "%.*s", (int)(text + end - start), start);
+    return line;
+}
+
+/* Sanitizers exit with 1 too, and that is never a reason to skip. */
+static bool lacks_gpu(const test_backend *backend, int status, const char *log) {
+    const char *required = getenv("AKIN_TEST_GPU");
+    return backend->gpu && status == 1 && !(required && strcmp(required, "1") == 0) &&
+           !strstr(log, "Sanitizer") && !strstr(log, "runtime error");
+}
+
+test_verdict test_start_shared_daemon(const test_backend *backend, const char **reason) {
+    if (current)
+        return TEST_PASSED;
+    if (backend == &test_every_backend[AVX2] && !has_avx2()) {
+        *reason = "this CPU has no AVX2";
+        return TEST_SKIPPED;
+    }
+    if (launch(backend)) {
+        current = backend;
+        return TEST_PASSED;
+    }
+    int status = test_daemon_signal(&shared, SIGKILL);
+    const char *log = test_daemon_log(&shared);
+    bool skip = lacks_gpu(backend, status, log);
+    if (skip)
+        *reason = last_line(log);
+    else
+        printf("FAILED: akind did not start on %s (status %d):\n%s", backend->name, status, log);
+    test_daemon_stop(&shared);
+    return skip ? TEST_SKIPPED : TEST_FAILED;
+}
+
+bool test_shared_daemon_has_died(void) {
+    return current && !test_daemon_is_running(&shared);
+}
+
+bool test_stop_shared_daemon(void) {
+    if (!current)
+        return true;
+    bool died = test_shared_daemon_has_died();
+    int status = test_daemon_signal(&shared, SIGTERM);
+    if (died || status != 0)
+        printf("FAILED: akind on %s %s with status %d:\n%s", current->name,
+               died ? "died" : "stopped", status, test_daemon_log(&shared));
+    test_daemon_stop(&shared);
+    current = NULL;
+    return !died && status == 0;
+}
+
+void test_drop_collections(void) {
+    akin_client *client = test_connect();
+    akin_value *list = NULL;
+    akin_error err;
+    ASSERT_OK(akin_list(client, &list, &err));
+    for (size_t i = 0; i < akin_value_count(list); i++) {
+        const char *name = akin_value_text(akin_value_get(akin_value_at(list, i), "name"));
+        ASSERT_OK(akin_drop(client, name, &err));
+    }
+    akin_value_free(list);
+    akin_close(client);
+}

@@ -1,0 +1,34 @@
+/* An akind of a test's own. It is killed when the process that started it ends. */
+#pragma once
+
+#include "akin.h"
+#include "tests/support/run.h"
+
+typedef struct {
+    pid_t pid; /* 0 once it has ended. */
+    int status;
+    int log_fd;
+    char *log;
+    char socket[256];
+} test_daemon;
+
+/* Starts a daemon on the CPU, with no config file, its socket and data in the test's folder, and
+ * then `arguments`, which may be NULL. Fails the test unless the daemon comes to serve.
+ *
+ *   test_daemon_start(&daemon, TEST_LIST("--set", "cpu.instructions=plain")); */
+void test_daemon_start(test_daemon *daemon, const char *const *arguments);
+
+/* Runs `command`, whose daemon should listen on `socket`, and waits until it serves or ends.
+ * Returns whether it serves; either way, stop it. Works outside a test too. */
+bool test_daemon_launch(test_daemon *daemon, const char *socket, test_command command);
+
+akin_client *test_daemon_connect(const test_daemon *daemon);
+bool test_daemon_is_running(test_daemon *daemon);
+/* All that it has printed so far. Valid until the next call, and until it is stopped. */
+const char *test_daemon_log(test_daemon *daemon);
+
+/* Sends `signal`, unless it has ended already, and returns its status as test_output has it. The
+ * log can still be read. */
+int test_daemon_signal(test_daemon *daemon, int signal);
+/* The same with SIGTERM, and releases everything. */
+int test_daemon_stop(test_daemon *daemon);

@@ -1,0 +1,266 @@
+/* The test runner. Check runs one test at a time, in a process of its own; between two tests the
+ * runner renews the folder and looks after the shared daemon. */
+#include "protocol/common.h"
+#include "tests/support/runner.h"
+
+#include <getopt.h>
+#include <stdio.h>
+#include <stdlib.h>
+
+enum { TIMEOUT_SECONDS = 120, LARGE_TIMEOUT_SECONDS = 600, MOST_BACKENDS = 16 };
+
+static const char usage[] =
+    "usage: akin-tests [--backend NAME]... [--list] [PATTERN...]\n"
+    "\n"
+    "Runs the tests whose SUITE/TEST contains a PATTERN, or all of them.\n"
+    "\n"
+    "  --backend NAME   cpu-avx2, cpu-plain, cuda, cuda-portable, cuda-ptx, or none for the\n"
+    "                   tests that need no shared daemon\n"
+    "  --list           names the tests and runs nothing\n"
+    "\n"
+    "  AKIN_TEST_DATA=FOLDER   holds the data sets\n"
+    "  AKIN_TEST_GPU=1         fails, rather than skips, without a GPU\n"
+    "  AKIN_TEST_LARGE=1       runs the tests of many gigabytes on the CPU too\n";
+
+static test_case *tests; /* By file, then line. */
+
+static struct {
+    const char *backends[MOST_BACKENDS];
+    size_t backend_count;
+    char **patterns;
+    bool list;
+} wanted;
+
+static int totals[TEST_SKIPPED + 1];
+
+static bool precedes(const test_case *a, const test_case *b) {
+    int order = strcmp(a->check.file, b->check.file);
+    return order ? order < 0 : a->check.line < b->check.line;
+}
+
+void test_register(test_case *test) {
+    test_case **link = &tests;
+    while (*link && precedes(*link, test))
+        link = &(*link)->next;
+    test->next = *link;
+    *link = test;
+}
+
+void test_skip(const char *reason) {
+    ck_abort_msg(TEST_SKIP_MARK "%s", reason);
+    abort();
+}
+
+typedef struct {
+    char suite[64], full[256];
+} test_name;
+
+/* The suite of tests/system/client_test.c is "client". */
+static test_name name_of(const test_case *test) {
+    const char *file = basename(test->check.file), *suffix = strstr(file, "_test.c");
+    test_name name;
+    snprintf(name.suite, sizeof name.suite, "%.*s",
+             (int)(suffix ? (size_t)(suffix - file) : strcspn(file, ".")), file);
+    snprintf(name.full, sizeof name.full, "%s/%s", name.suite, test->check.name);
+    return name;
+}
+
+static const char *backend_name(const test_backend *backend) {
+    return backend ? backend->name : "none";
+}
+
+static int loops_of(const test_case *test) {
+    return test->loops > 0 ? test->loops : 1;
+}
+
+static bool runs_on(const test_case *test, const test_backend *backend) {
+    if (!backend || test->on == ON_NO_BACKEND)
+        return !backend && test->on == ON_NO_BACKEND;
+    if (backend->gpu)
+        return test->on != ON_CPU;
+    if (backend == test_best_cpu_backend())
+        return test->on != ON_EVERY_GPU_BACKEND;
+    return test->on == ON_EVERY_BACKEND && !test->large;
+}
+
+static bool matches(const test_case *test) {
+    test_name name = name_of(test);
+    for (char **pattern = wanted.patterns; *pattern; pattern++)
+        if (strstr(name.full, *pattern))
+            return true;
+    return !wanted.patterns[0];
+}
+
+static const test_case *first_chosen(const test_case *test, const test_backend *backend) {
+    while (test && !(runs_on(test, backend) && matches(test)))
+        test = test->next;
+    return test;
+}
+
+static const char *reason_to_skip(const test_case *test, const test_backend *backend) {
+    if (test->needs_data && !test_has_data())
+        return "AKIN_TEST_DATA is not a folder";
+    if (test->large && !(backend && backend->gpu) && !getenv("AKIN_TEST_LARGE"))
+        return "it needs many gigabytes; set AKIN_TEST_LARGE=1";
+    return NULL;
+}
+
+static test_verdict judge(TestResult *result, const char *label) {
+    const char *message = tr_msg(result);
+    if (tr_rtype(result) == CK_PASS)
+        return TEST_PASSED;
+    if (strncmp(message, TEST_SKIP_MARK, strlen(TEST_SKIP_MARK)) == 0) {
+        printf("%s %s\n", label, message);
+        return TEST_SKIPPED;
+    }
+    printf("FAILED: %s\n  %s%s:%d: %s\n", label, tr_rtype(result) == CK_ERROR ? "after " : "",
+           tr_lfile(result), tr_lno(result), message);
+    return TEST_FAILED;
+}
+
+static SRunner *prepare(const test_case *test, const test_backend *backend, int loop) {
+    Suite *suite = suite_create(test->check.file);
+    TCase *single = tcase_create(test->check.name);
+    tcase_set_timeout(single, test->large ? LARGE_TIMEOUT_SECONDS : TIMEOUT_SECONDS);
+    if (backend)
+        tcase_add_checked_fixture(single, test_drop_collections, NULL);
+    tcase_add_loop_test(single, &test->check, loop, loop + 1);
+    suite_add_tcase(suite, single);
+    SRunner *runner = srunner_create(suite);
+    srunner_set_fork_status(runner, CK_FORK);
+    return runner;
+}
+
+static test_verdict run_once(const test_case *test, const test_backend *backend, int loop) {
+    char label[320];
+    int length =
+        snprintf(label, sizeof label, "%-14s%s", backend_name(backend), name_of(test).full);
+    if (test->loops)
+        snprintf(label + length, sizeof label - (size_t)length, "[%d]", loop);
+    const char *reason = reason_to_skip(test, backend);
+    if (reason) {
+        printf("%s " TEST_SKIP_MARK "%s\n", label, reason);
+        return TEST_SKIPPED;
+    }
+    if (backend && test_start_shared_daemon(backend, &reason) != TEST_PASSED) {
+        printf("FAILED: %s\n  akind did not start again\n", label);
+        return TEST_FAILED;
+    }
+
+    test_renew_test_folder();
+    SRunner *runner = prepare(test, backend, loop);
+    srunner_run(runner, test->check.file, test->check.name, CK_SILENT);
+    TestResult **results = srunner_results(runner);
+    test_verdict verdict = judge(results[0], label);
+    /* After a crash or a timeout the daemon may be stuck, so the next test gets a new one. */
+    bool suspect = tr_rtype(results[0]) == CK_ERROR || test_shared_daemon_has_died();
+    free(results);
+    srunner_free(runner);
+    if (suspect && !test_stop_shared_daemon()) {
+        printf("  during %s\n", label);
+        return TEST_FAILED;
+    }
+    return verdict;
+}
+
+/* Runs the chosen tests of one file, and returns the first of the next. */
+static const test_case *run_suite(const test_case *first, const test_backend *backend) {
+    const test_case *test = first;
+    double start = akin_now();
+    int passed_before = totals[TEST_PASSED];
+    for (; test && strcmp(test->check.file, first->check.file) == 0;
+         test = first_chosen(test->next, backend))
+        for (int loop = 0; loop < loops_of(test); loop++)
+            totals[run_once(test, backend, loop)]++;
+    printf("%-14s%-24s%4d passed %7.2f s\n", backend_name(backend), name_of(first).suite,
+           totals[TEST_PASSED] - passed_before, akin_now() - start);
+    return test;
+}
+
+static void run_backend(const test_backend *backend) {
+    const test_case *test = first_chosen(tests, backend);
+    const char *reason = NULL;
+    test_verdict start = test && backend ? test_start_shared_daemon(backend, &reason) : TEST_PASSED;
+    if (start == TEST_PASSED) {
+        while (test)
+            test = run_suite(test, backend);
+        totals[TEST_FAILED] += !test_stop_shared_daemon();
+        return;
+    }
+    int count = 0;
+    for (; test; test = first_chosen(test->next, backend))
+        count += loops_of(test);
+    totals[start] += count;
+    if (start == TEST_SKIPPED)
+        printf("%-14s%d " TEST_SKIP_MARK "%s\n", backend->name, count, reason);
+}
+
+static void list_backend(const test_backend *backend) {
+    for (const test_case *test = tests; (test = first_chosen(test, backend)); test = test->next)
+        printf("%-14s%s\n", backend_name(backend), name_of(test).full);
+}
+
+static bool is_wanted(const test_backend *backend) {
+    for (size_t i = 0; i < wanted.backend_count; i++)
+        if (strcmp(wanted.backends[i], backend_name(backend)) == 0)
+            return true;
+    return wanted.backend_count == 0;
+}
+
+static void for_wanted_backends(void (*visit)(const test_backend *backend)) {
+    if (is_wanted(NULL))
+        visit(NULL);
+    for (const test_backend *backend = test_every_backend; backend->name; backend++)
+        if (is_wanted(backend))
+            visit(backend);
+}
+
+static bool want_backend(const char *name) {
+    const test_backend *backend = test_every_backend;
+    while (backend->name && strcmp(backend->name, name) != 0)
+        backend++;
+    if ((!backend->name && strcmp(name, "none") != 0) || wanted.backend_count == MOST_BACKENDS)
+        return false;
+    wanted.backends[wanted.backend_count++] = name;
+    return true;
+}
+
+static void read_arguments(int argc, char **argv) {
+    static const struct option options[] = {
+        {"backend", required_argument, NULL, 'b'},
+        {"list", no_argument, NULL, 'l'},
+        {"help", no_argument, NULL, 'h'},
+        {0},
+    };
+    for (int option; (option = getopt_long(argc, argv, "h", options, NULL)) != -1;) {
+        if (option == 'l') {
+            wanted.list = true;
+        } else if (option != 'b' || !want_backend(optarg)) {
+            fputs(usage, option == 'h' ? stdout : stderr);
+            exit(option == 'h' ? 0 : 2);
+        }
+    }
+    wanted.patterns = argv + optind;
+}
+
+int main(int argc, char **argv) {
+    read_arguments(argc, argv);
+    if (wanted.list) {
+        for_wanted_backends(list_backend);
+        return 0;
+    }
+    setvbuf(stdout, NULL, _IOLBF, 0); /* Or each test's process would repeat what is buffered. */
+    check_set_max_msg_size(16 * AKIN_KIB);
+    test_make_run_folder();
+    /* A test that names no socket must not find the user's own daemon. */
+    setenv("AKIN_SOCKET", test_run_folder_path("nobody.sock"), true);
+    for_wanted_backends(run_backend);
+    test_remove_folder(test_run_folder_path(""));
+
+    bool none = totals[TEST_PASSED] + totals[TEST_FAILED] + totals[TEST_SKIPPED] == 0;
+    if (none)
+        puts("no test matches; --list names them all");
+    printf("%d passed, %d failed, %d skipped\n", totals[TEST_PASSED], totals[TEST_FAILED],
+           totals[TEST_SKIPPED]);
+    return none || totals[TEST_FAILED] > 0;
+}
