@@ -114,7 +114,7 @@ static const cli_option_use options[] = {
 const cli_command cli_add = {
     .name = "add",
     .synopsis = "NAME FILE",
-    .summary = "Add a file's vectors to a collection, creating it if need be",
+    .summary = "Add vectors to a collection, creating it if need be",
     .details = "FILE is .npy, .fvecs, .bvecs, .ivecs or a raw array; - is standard input. All of\n"
                "its rows are added, or none. Ids count up from 0 in the order of adding.\n",
     .examples = "  akin add docs embeddings.npy --type f16\n"

@@ -80,16 +80,34 @@ static const foreign_format *foreign_by_extension(const char *extension) {
     return NULL;
 }
 
-/* Formats without a magic number. A few numbers may look like text by chance, so where the name
- * says that they are numbers it takes more than a few bytes to overrule it. */
-static const foreign_format *foreign_by_looks(cli_head head, bool named_as_numbers) {
+/* A byte-order mark, and then ASCII. */
+static bool is_utf16(cli_head head) {
+    bool little_endian = starts_with(head, "\xFF\xFE");
+    if (head.length < 6 || (!little_endian && !starts_with(head, "\xFE\xFF")))
+        return false;
+    for (size_t i = 2; i + 1 < akin_min(head.length, 16); i += 2)
+        if (!head.bytes[i + !little_endian] || head.bytes[i + little_endian])
+            return false;
+    return true;
+}
+
+static bool has_any(cli_head head, const char *characters) {
+    for (; *characters; characters++)
+        if (memchr(head.bytes, *characters, head.length))
+            return true;
+    return false;
+}
+
+/* Formats without a magic number. Binary numbers may be printable by chance, so where the name says
+ * that they are such, it takes what looks like a list of written numbers to overrule it. */
+static const foreign_format *foreign_by_looks(cli_head head, bool named_as_binary) {
     /* A 64-bit length, and then that much JSON. */
     if (head.length >= 10 && memcmp(head.bytes + 4, "\0\0\0\0{\"", 6) == 0)
         return &foreign_formats[SAFETENSORS];
-    bool utf16 = starts_with(head, "\xFF\xFE") || starts_with(head, "\xFE\xFF");
-    if (utf16 && !named_as_numbers)
+    if (is_utf16(head))
         return &foreign_formats[TEXT];
-    if (!is_text(head) || (named_as_numbers && head.length < 16))
+    bool like_a_list = head.length >= 16 && has_any(head, "0123456789") && has_any(head, " ,;\t\n");
+    if (!is_text(head) || (named_as_binary && !like_a_list))
         return NULL;
     return &foreign_formats[starts_with(head, "{") || starts_with(head, "[") ? JSON : TEXT];
 }

@@ -41,9 +41,8 @@ static akin_status explain_size(cli_reader *reader, akin_error *err) {
         AKIN_TRY(cli_source_read_at(source, &earlier, sizeof earlier, row * record, err));
         AKIN_TRY(check_dim(reader, row, earlier, err));
     }
-    bool shorter_last_row =
-        dim > 0 && sizeof dim + (size_t)dim * reader->element.size == source->size % record;
-    if (shorter_last_row)
+    size_t last_row_bytes = source->size - last * record - sizeof dim;
+    if (dim > 0 && (size_t)dim * reader->element.size == last_row_bytes)
         return check_dim(reader, last, dim, err);
     return ends_within_a_row(reader, source->size, err);
 }
