@@ -1,0 +1,20 @@
+/* Writes vector files into the test's folder, without the code under test. */
+#pragma once
+
+#include <stddef.h>
+#include <stdint.h>
+
+/* Makes the arguments `data, size` of a literal array. */
+#define VALUES(type, ...) ((const type[]){__VA_ARGS__}), sizeof((const type[]){__VA_ARGS__})
+
+/* `shape` as Python writes it, such as "(2, 3)". */
+void write_npy(const char *name, const char *descr, const char *shape, const void *data,
+               size_t size);
+void write_npy_with_header(const char *name, int version, const char *header, const void *data,
+                           size_t size);
+/* Adds one row of .fvecs, .bvecs or .ivecs to the file. */
+void append_vecs_row(const char *name, int32_t dim, const void *data, size_t size);
+void append_bytes(const char *name, const void *data, size_t size);
+
+/* The whole file at `path`, which the caller frees. */
+void *read_whole_file(const char *path, size_t *size);
