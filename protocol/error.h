@@ -12,11 +12,11 @@ __attribute__((format(printf, 3, 4))) void akin_error_set(akin_error *err, akin_
 #define akin_fail(err, status, ...) (akin_error_set(err, status, __VA_ARGS__), (status))
 
 /* Returns from the calling function if `call` fails. */
-#define AKIN_TRY(call)                \
-    do {                              \
-        akin_status tried_ = (call);  \
-        if (tried_ != AKIN_OK)        \
-            return tried_;            \
+#define AKIN_TRY(call)               \
+    do {                             \
+        akin_status tried_ = (call); \
+        if (tried_ != AKIN_OK)       \
+            return tried_;           \
     } while (0)
 
 /* An unknown name gives AKIN_INTERNAL. */

@@ -1,0 +1,231 @@
+#include "daemon/config.h"
+
+#include "protocol/text.h"
+
+#include <ctype.h>
+#include <errno.h>
+#include <ini.h>
+#include <libgen.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <strings.h>
+#include <unistd.h>
+
+typedef enum { PATH, CHOICE, SWITCH, COUNT, BYTES } value_kind;
+
+typedef struct {
+    const char *key, *usual;
+    value_kind kind;
+    size_t offset;
+    size_t least, most;  /* Of a COUNT or BYTES. If "auto" is the default, it is stored as 0. */
+    const char *choices; /* In the order of their enum. */
+} setting;
+
+#define AT(member) offsetof(akin_config, member)
+#define ANY_SIZE ((size_t)1 << 50)
+
+static const setting settings[] = {
+    {"daemon.socket", "auto", PATH, AT(socket), .choices = NULL},
+    {"daemon.data_dir", "auto", PATH, AT(data_dir), .choices = NULL},
+    {"daemon.backend", "auto", CHOICE, AT(backend), .choices = "auto, cuda, cpu"},
+    {"daemon.log_level", "info", CHOICE, AT(log_level), .choices = "error, warning, info"},
+    {"memory.limit", "auto", BYTES, AT(memory_limit), AKIN_LEAST_MEMORY, ANY_SIZE, NULL},
+    {"memory.scratch", "auto", BYTES, AT(server.scratch), AKIN_LEAST_SCRATCH, ANY_SIZE, NULL},
+    {"cuda.device", "0", COUNT, AT(cuda.device), 0, 1023, NULL},
+    {"cuda.pool_start", "512MiB", BYTES, AT(cuda.pool_start), 0, ANY_SIZE, NULL},
+    {"cuda.pool_keep", "1GiB", BYTES, AT(cuda.pool_keep), 0, ANY_SIZE, NULL},
+    {"cuda.screen", "auto", CHOICE, AT(cuda.screen), .choices = "auto, hopper, portable"},
+    {"cuda.code", "auto", CHOICE, AT(cuda.code), .choices = "auto, ptx"},
+    {"cuda.graphs", "true", SWITCH, AT(cuda.graphs), .choices = "false, true"},
+    {"cuda.poll_ms", "50", COUNT, AT(cuda.poll_milliseconds), 0, 60000, NULL},
+    {"cpu.threads", "auto", COUNT, AT(cpu.threads), 1, 4096, NULL},
+    {"cpu.instructions", "auto", CHOICE, AT(cpu.instructions), .choices = "auto, avx2, plain"},
+    {"limits.connections", "4096", COUNT, AT(server.limits.connections), 1, 1 << 20, NULL},
+    {"limits.collections", "10000", COUNT, AT(server.limits.collections), 1, 20000, NULL},
+    {"limits.frame_bytes", "64MiB", BYTES, AT(server.limits.frame_bytes), 256 * AKIN_KIB, AKIN_GIB,
+     NULL},
+    {"limits.reply_bytes", "16MiB", BYTES, AT(server.limits.reply_bytes), 1, ANY_SIZE, NULL},
+    {"limits.requests", "64", COUNT, AT(server.limits.requests), 1, 4096, NULL},
+    {"limits.writes", "64", COUNT, AT(server.limits.writes), 1, 4096, NULL},
+    {"limits.buffers", "64", COUNT, AT(server.limits.buffers), 0, 4096, NULL},
+    {"limits.buffer_bytes", "16GiB", BYTES, AT(server.limits.buffer_bytes), 0, ANY_SIZE, NULL},
+};
+
+const char *akin_config_key(size_t nth) {
+    return nth < AKIN_COUNT(settings) ? settings[nth].key : NULL;
+}
+
+static bool parse_choice(const char *choices, const char *value, int *out) {
+    for (int index = 0; *choices; index++) {
+        size_t length = strcspn(choices, ",");
+        if (strlen(value) == length && strncasecmp(value, choices, length) == 0) {
+            *out = index;
+            return true;
+        }
+        choices += length + strspn(choices + length, ", ");
+    }
+    return false;
+}
+
+/* K, M, G and T are powers of 1024, with or without "iB" or "B", as in systemd. */
+static bool parse_number(const char *value, bool sized, size_t *out) {
+    char *unit;
+    double number = strtod(value, &unit);
+    if (!isdigit((unsigned char)value[0]) || strspn(value, "0123456789.") != (size_t)(unit - value))
+        return false;
+    unit += strspn(unit, " ");
+    static const char prefixes[] = "KMGT";
+    const char *prefix = sized && *unit ? strchr(prefixes, toupper((unsigned char)*unit)) : NULL;
+    if (prefix) {
+        number *= (double)((size_t)1 << 10 * (prefix - prefixes + 1));
+        unit += 1 + (strcasecmp(unit + 1, "iB") == 0);
+    }
+    if (*unit && !(sized && strcasecmp(unit, "B") == 0))
+        return false;
+    if (number > (double)ANY_SIZE || (!prefix && number != floor(number)))
+        return false;
+    *out = (size_t)number;
+    return true;
+}
+
+static akin_status set_number(const setting *s, const char *value, size_t *out, akin_error *err) {
+    bool automatic = strcmp(s->usual, "auto") == 0;
+    size_t number = 0;
+    if ((automatic && strcasecmp(value, "auto") == 0) ||
+        (parse_number(value, s->kind == BYTES, &number) && number >= s->least &&
+         number <= s->most)) {
+        *out = number;
+        return AKIN_OK;
+    }
+    if (s->kind == COUNT)
+        return akin_fail(err, AKIN_INVALID, "%s is \"%s\", but must be %sa number from %zu to %zu",
+                         s->key, value, automatic ? "auto or " : "", s->least, s->most);
+    return akin_fail(err, AKIN_INVALID,
+                     "%s is \"%s\", but must be %sa size such as 512MiB, from %s to %s", s->key,
+                     value, automatic ? "auto or " : "", akin_text_bytes(s->least).text,
+                     akin_text_bytes(s->most).text);
+}
+
+static akin_status set(akin_config *config, const setting *s, const char *value, akin_error *err) {
+    void *member = (char *)config + s->offset;
+    int choice;
+    switch (s->kind) {
+    case PATH:
+        if (strlen(value) >= PATH_MAX || !value[0])
+            return akin_fail(err, AKIN_INVALID, "%s must be auto, or a path of 1 to %d bytes",
+                             s->key, PATH_MAX - 1);
+        strncpy(member, strcmp(value, "auto") == 0 ? "" : value, PATH_MAX);
+        return AKIN_OK;
+    case CHOICE:
+    case SWITCH:
+        if (!parse_choice(s->choices, value, &choice))
+            return akin_fail(err, AKIN_INVALID, "%s is \"%s\", but must be one of %s", s->key,
+                             value, s->choices);
+        if (s->kind == SWITCH)
+            *(bool *)member = choice;
+        else
+            memcpy(member, &choice, sizeof choice);
+        return AKIN_OK;
+    default:
+        return set_number(s, value, member, err);
+    }
+}
+
+void akin_config_defaults(akin_config *config) {
+    memset(config, 0, sizeof *config);
+    for (size_t i = 0; i < AKIN_COUNT(settings); i++)
+        set(config, &settings[i], settings[i].usual, NULL);
+}
+
+akin_status akin_config_set(akin_config *config, const char *key, const char *value,
+                            akin_error *err) {
+    for (size_t i = 0; i < AKIN_COUNT(settings); i++)
+        if (strcasecmp(key, settings[i].key) == 0)
+            return set(config, &settings[i], value, err);
+    return akin_fail(err, AKIN_INVALID, "unknown setting \"%s\"; `akind --help` lists them", key);
+}
+
+typedef struct {
+    akin_config config;
+    FILE *file;
+    int line, failed_line;
+    akin_error error;
+} loading;
+
+static void note_failure(loading *load, akin_status status) {
+    if (status != AKIN_OK && !load->failed_line)
+        load->failed_line = load->line;
+}
+
+/* Feeds inih whole, unindented lines: it would cut a long one in two, and take an indented one to
+ * continue the line before. */
+static char *next_line(char *out, int capacity, void *context) {
+    loading *load = context;
+    char *line = NULL;
+    size_t allocated = 0;
+    ssize_t length = load->failed_line ? -1 : getline(&line, &allocated, load->file);
+    if (length >= 0) {
+        load->line++;
+        const char *start = line + strspn(line, " \t");
+        if (strlen(line) != (size_t)length)
+            note_failure(load, akin_fail(&load->error, AKIN_INVALID,
+                                         "it holds NUL bytes; save the file as UTF-8"));
+        else if (snprintf(out, (size_t)capacity, "%s", start) >= capacity && !strchr("#;", *start))
+            note_failure(load, akin_fail(&load->error, AKIN_INVALID,
+                                         "a line may have at most %d bytes", capacity - 2));
+    }
+    free(line);
+    return length < 0 || load->failed_line ? NULL : out;
+}
+
+static int on_setting(void *context, const char *section, const char *name, const char *value) {
+    loading *load = context;
+    char key[256], text[256];
+    snprintf(key, sizeof key, "%s%s%s", section, *section ? "." : "", name);
+    /* inih leaves a trailing # comment and quotes in the value. */
+    size_t length = 0;
+    while (value[length] && !(value[length] == '#' && length && isspace(value[length - 1] & 0xFF)))
+        length++;
+    while (length && isspace(value[length - 1] & 0xFF))
+        length--;
+    bool quoted = length >= 2 && strchr("\"'", value[0]) && value[length - 1] == value[0];
+    snprintf(text, sizeof text, "%.*s", (int)length - 2 * quoted, value + quoted);
+    note_failure(load, akin_config_set(&load->config, key, text, &load->error));
+    return 1;
+}
+
+akin_status akin_config_load(akin_config *config, const char *path, akin_error *err) {
+    loading load = {.config = *config, .file = fopen(path, "re")};
+    if (!load.file)
+        return akin_fail(err, AKIN_INVALID, "cannot read the config file %s: %m", path);
+    int broken_line = ini_parse_stream(next_line, &load, on_setting, &load);
+    int read_error = ferror(load.file) ? errno : 0;
+    fclose(load.file);
+    if (read_error)
+        return akin_fail(err, AKIN_INVALID, "cannot read the config file %s: %s", path,
+                         strerror(read_error));
+    if (broken_line)
+        return akin_fail(err, AKIN_INVALID,
+                         "%s, line %d: expected [section], key = value or a # comment", path,
+                         broken_line);
+    if (load.failed_line)
+        return akin_fail(err, AKIN_INVALID, "%s, line %d: %s", path, load.failed_line,
+                         load.error.message);
+    *config = load.config;
+    return AKIN_OK;
+}
+
+static bool exists(char path[PATH_MAX], const char *folder, const char *rest) {
+    return folder && *folder && snprintf(path, PATH_MAX, "%s/%s", folder, rest) < PATH_MAX &&
+           access(path, F_OK) == 0;
+}
+
+bool akin_config_find(char path[PATH_MAX]) {
+    const char *own = getenv("XDG_CONFIG_HOME");
+    char program[PATH_MAX] = "";
+    bool located = readlink("/proc/self/exe", program, sizeof program - 1) > 0;
+    return (own && *own ? exists(path, own, "akin/akind.conf")
+                        : exists(path, getenv("HOME"), ".config/akin/akind.conf")) ||
+           exists(path, "/etc", "akin/akind.conf") ||
+           (located && exists(path, dirname(dirname(program)), "config/akind.conf"));
+}

@@ -1,0 +1,63 @@
+/* A back end has memory, and runs plans. It knows nothing of collections or requests. */
+#pragma once
+
+#include "daemon/engine/plan.h"
+#include "protocol/error.h"
+
+#include <stdatomic.h>
+
+typedef struct akin_backend akin_backend;
+
+/* Called on the engine's thread, unless a slot says otherwise. */
+typedef struct {
+    /* Zeroed, aligned to 256 bytes, and ready at once for any role. `role` has no plan running. */
+    akin_status (*allocate)(akin_backend *self, akin_role role, size_t bytes, void **out,
+                            akin_error *err);
+    /* Plans that have been started may still use the memory. */
+    void (*release)(akin_backend *self, void *memory, size_t bytes);
+
+    /* Starts a plan on a role that has none. After a failure nothing of the plan is running, and
+     * its last command has not run. */
+    akin_status (*start)(akin_backend *self, const akin_plan *plan, akin_error *err);
+    /* Optional; without it, start() runs a plan to its end. A failure ends the plan too. */
+    akin_status (*poll)(akin_backend *self, akin_role role, bool *finished, akin_error *err);
+
+    /* Optional; any thread, and slow. Readies host memory for direct copies, if it can. */
+    bool (*pin)(akin_backend *self, void *memory, size_t bytes);
+    void (*unpin)(akin_backend *self, void *memory);
+
+    /* Any thread, once the engine has stopped. Frees self. */
+    void (*close)(akin_backend *self);
+} akin_backend_ops;
+
+typedef struct {
+    const char *name;
+    char text[96];
+} akin_fact;
+
+typedef struct {
+    size_t count;
+    akin_fact items[16];
+} akin_facts;
+
+__attribute__((format(printf, 3, 4))) void akin_facts_add(akin_facts *facts, const char *name,
+                                                          const char *format, ...);
+
+/* All but the atomics is fixed once the back end is open. */
+struct akin_backend {
+    const akin_backend_ops *ops;
+    const char *name;
+    char device[96];
+    akin_facts details;
+    akin_facts kernels; /* Each with the target of the code that was loaded. */
+
+    size_t memory_limit;
+    size_t tasks;         /* How many independent tasks keep it busy. */
+    size_t query_block;   /* Queries in a pass are cheapest in multiples of this. */
+    size_t pass_products; /* Multiplications in a pass, which is how long others may wait. */
+    double poll_seconds;  /* How long to keep polling after the last job, rather than sleep. */
+
+    atomic_size_t reserved; /* Bytes held from the system. */
+    atomic_size_t graph_launches;
+    atomic_bool lost; /* After a fault that only a new process recovers from. */
+};

@@ -1,0 +1,70 @@
+#include "daemon/engine/memory.h"
+
+#include "protocol/text.h"
+
+enum { ALIGNMENT = 256 };
+
+#define USUAL_SCRATCH (256 * AKIN_MIB) /* 1024 queries against a million rows, with room. */
+#define SMALL_SCRATCH AKIN_MIB         /* Verdicts on a segment's rows, or a centre's sample. */
+
+void *akin_arena_take(akin_arena *arena, size_t count, size_t size) {
+    size_t at = akin_round_up(arena->used, ALIGNMENT);
+    arena->used = at + count * size;
+    return arena->used <= arena->size ? arena->base + at : NULL;
+}
+
+akin_status akin_memory_open(akin_memory *memory, akin_backend *backend, size_t search_scratch,
+                             akin_error *err) {
+    size_t limit = backend->memory_limit;
+    memory->backend = backend;
+    if (limit < AKIN_LEAST_MEMORY || search_scratch > limit / 2)
+        return akin_fail(err, AKIN_INVALID,
+                         "the memory limit is %s, but must be at least %s and twice memory.scratch",
+                         akin_text_bytes(limit).text, akin_text_bytes(AKIN_LEAST_MEMORY).text);
+    const size_t sizes[AKIN_ROLE_COUNT] = {
+        [AKIN_ROLE_SIMILARITY] =
+            search_scratch ? search_scratch : akin_min(USUAL_SCRATCH, limit / 4),
+        [AKIN_ROLE_UPLOAD] = AKIN_UPLOAD_BYTES + SMALL_SCRATCH,
+        [AKIN_ROLE_GENERAL] = SMALL_SCRATCH,
+    };
+    for (akin_role role = 0; role < AKIN_ROLE_COUNT; role++) {
+        void *block = NULL;
+        if (sizes[role])
+            AKIN_TRY(akin_memory_take(memory, role, sizes[role], &block, err));
+        memory->scratch[role] = (akin_arena){block, sizes[role], 0};
+        memory->scratch_bytes += sizes[role];
+    }
+    return AKIN_OK;
+}
+
+void akin_memory_close(akin_memory *memory) {
+    for (akin_role role = 0; role < AKIN_ROLE_COUNT; role++)
+        akin_memory_give_back(memory, memory->scratch[role].base, memory->scratch[role].size);
+}
+
+akin_status akin_memory_take(akin_memory *memory, akin_role role, size_t bytes, void **out,
+                             akin_error *err) {
+    size_t used = memory->used, limit = memory->backend->memory_limit;
+    if (used + bytes > limit)
+        return akin_fail(err, AKIN_EXHAUSTED,
+                         "out of memory: %s of %s is in use, and the next rows need %s more; drop "
+                         "a collection, store a narrower type or raise memory.limit",
+                         akin_text_bytes(used).text, akin_text_bytes(limit).text,
+                         akin_text_bytes(bytes).text);
+    return akin_memory_overdraw(memory, role, bytes, out, err);
+}
+
+akin_status akin_memory_overdraw(akin_memory *memory, akin_role role, size_t bytes, void **out,
+                                 akin_error *err) {
+    AKIN_TRY(memory->backend->ops->allocate(memory->backend, role, bytes, out, err));
+    memory->used += bytes;
+    memory->peak = akin_max(memory->peak, memory->used);
+    return AKIN_OK;
+}
+
+void akin_memory_give_back(akin_memory *memory, void *block, size_t bytes) {
+    if (!block)
+        return;
+    memory->backend->ops->release(memory->backend, block, bytes);
+    memory->used -= bytes;
+}

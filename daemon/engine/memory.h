@@ -1,0 +1,39 @@
+/* The back end's memory, counted against its limit. Scratch is set aside at the start, so a full
+ * store never keeps a search from running. Engine thread only, apart from the counters. */
+#pragma once
+
+#include "daemon/engine/backend.h"
+#include "protocol/common.h"
+
+#define AKIN_UPLOAD_BYTES (8 * AKIN_MIB) /* Of input, in one job. */
+#define AKIN_LEAST_SCRATCH (16 * AKIN_MIB)
+#define AKIN_LEAST_MEMORY (64 * AKIN_MIB)
+
+/* Hands out aligned pieces of one block. Past its end it goes on counting, and gives NULL. */
+typedef struct {
+    char *base;
+    size_t size, used;
+} akin_arena;
+
+void *akin_arena_take(akin_arena *arena, size_t count, size_t size);
+
+typedef struct {
+    akin_backend *backend;
+    akin_arena scratch[AKIN_ROLE_COUNT]; /* A job copies its role's, and takes from the copy. */
+    size_t scratch_bytes;
+    atomic_size_t used, peak;
+} akin_memory;
+
+/* `search_scratch` of 0 picks a size that suits the limit. Close it even after a failure. */
+akin_status akin_memory_open(akin_memory *memory, akin_backend *backend, size_t search_scratch,
+                             akin_error *err);
+void akin_memory_close(akin_memory *memory);
+
+/* Refuses to pass the limit. */
+akin_status akin_memory_take(akin_memory *memory, akin_role role, size_t bytes, void **out,
+                             akin_error *err);
+/* For the little that a search needs beyond scratch; may pass the limit. */
+akin_status akin_memory_overdraw(akin_memory *memory, akin_role role, size_t bytes, void **out,
+                                 akin_error *err);
+/* Accepts NULL. */
+void akin_memory_give_back(akin_memory *memory, void *block, size_t bytes);

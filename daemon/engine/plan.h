@@ -1,0 +1,57 @@
+/* A plan is the work of one job, written down: copies and kernels that run in order. */
+#pragma once
+
+#include "kernels/common/kernels.h"
+
+/* Each role has a stream of its own, and one job at a time. */
+typedef enum {
+    AKIN_ROLE_SIMILARITY,
+    AKIN_ROLE_HOPFIELD,
+    AKIN_ROLE_EMBEDDING,
+    AKIN_ROLE_UPLOAD,
+    AKIN_ROLE_DOWNLOAD,
+    AKIN_ROLE_GRAPH,
+    AKIN_ROLE_LIBRARY,
+    AKIN_ROLE_GENERAL,
+    AKIN_ROLE_COUNT,
+} akin_role;
+
+typedef enum { AKIN_PRIORITY_LOW, AKIN_PRIORITY_NORMAL, AKIN_PRIORITY_HIGH } akin_priority;
+
+const char *akin_role_name(akin_role role);
+akin_priority akin_role_priority(akin_role role);
+const char *akin_priority_name(akin_priority priority);
+
+typedef enum { AKIN_COPY_IN, AKIN_COPY_OUT, AKIN_RUN_KERNEL } akin_command_kind;
+
+typedef struct {
+    void *to;
+    const void *from;
+    size_t bytes;
+    bool pinned; /* The host's side has been through the back end's pin(). */
+} akin_copy;
+
+typedef struct {
+    akin_command_kind kind;
+    akin_role stream; /* The plan's own role, except for large copies. */
+    akin_copy copy;
+    akin_kernel kernel;
+    akin_kernel_args args;
+} akin_command;
+
+enum { AKIN_PLAN_COMMANDS = 12 };
+
+typedef struct {
+    akin_role role;
+    unsigned after; /* Bit r: wait for the work that role r has been given so far. */
+    bool recurs;    /* The very same plan is likely to come again. */
+    size_t count;
+    akin_command commands[AKIN_PLAN_COMMANDS];
+} akin_plan;
+
+/* A source that is not pinned has been read once the plan has started. Other host memory stays in
+ * use until it has finished. */
+void akin_plan_copy_in(akin_plan *plan, void *to, const void *from, size_t bytes, bool pinned);
+void akin_plan_copy_out(akin_plan *plan, void *to, const void *from, size_t bytes);
+/* Returns the kernel's arguments, zeroed, for the caller to fill in. */
+akin_kernel_args *akin_plan_kernel(akin_plan *plan, akin_kernel kernel);

@@ -1,0 +1,33 @@
+#include "daemon/ops/request.h"
+
+static akin_status hello(akin_request *request, akin_error *err) {
+    uint64_t spoken = AKIN_PROTOCOL_VERSION;
+    AKIN_TRY(akin_get_uint(request->body, "protocol", 0, UINT64_MAX, &spoken, err));
+    if (spoken < AKIN_PROTOCOL_VERSION)
+        return akin_fail(err, AKIN_UNSUPPORTED, "the first protocol version is 1");
+
+    const akin_limits *limits = &request->service->limits;
+    akin_writer reply;
+    akin_reply_begin(request, &reply);
+    akin_put_uint(&reply, "protocol", AKIN_PROTOCOL_VERSION);
+    akin_put_text(&reply, "version", AKIN_VERSION);
+    akin_put_text(&reply, "backend", request->service->backend->name);
+    akin_open_array(&reply, "ops");
+    for (const akin_op *const *op = akin_ops; *op; op++)
+        akin_put_text(&reply, NULL, (*op)->name);
+    akin_close_container(&reply);
+    akin_open_map(&reply, "limits");
+    akin_put_uint(&reply, "frame_bytes", limits->frame_bytes);
+    akin_put_uint(&reply, "dim", AKIN_MAX_DIM);
+    akin_put_uint(&reply, "k", AKIN_MAX_K);
+    akin_put_uint(&reply, "requests", limits->requests);
+    akin_put_uint(&reply, "writes", limits->writes);
+    akin_put_uint(&reply, "buffers", limits->buffers);
+    akin_put_uint(&reply, "buffer_bytes", limits->buffer_bytes);
+    akin_close_container(&reply);
+    akin_reply_end(request, &reply);
+    return AKIN_OK;
+}
+
+const akin_op akin_op_hello = {
+    .name = "hello", .keys = (const akin_key[]){{"protocol", false}, {0}}, .run = hello};

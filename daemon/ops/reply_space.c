@@ -1,0 +1,42 @@
+#include "daemon/ops/reply_space.h"
+
+#include "daemon/ops/arguments.h"
+
+akin_status akin_get_reply_space(const akin_request *request, akin_reply_space *out,
+                                 akin_error *err) {
+    static const akin_key keys[] = {{"buffer", true}, {"offset", false}, {"size", true}, {0}};
+    const msgpack_object *map = NULL;
+    akin_reply_space space = {0};
+    AKIN_TRY(akin_get_map(request->body, "reply_buffer", &map, err));
+    if (map) {
+        AKIN_TRY(akin_check_keys(map, "reply_buffer", keys, NULL, err));
+        AKIN_TRY(akin_get_uint(map, "buffer", 0, UINT64_MAX, &space.buffer, err));
+        AKIN_TRY(akin_get_uint(map, "offset", 0, UINT64_MAX, &space.offset, err));
+        AKIN_TRY(akin_get_uint(map, "size", 0, UINT64_MAX, &space.size, err));
+        AKIN_TRY(
+            akin_get_range(request, space.buffer, space.offset, space.size, &space.shared, err));
+        if (!space.shared->writable)
+            return akin_fail(err, AKIN_INVALID,
+                             "the reply_buffer is read-only; attach one that can be written");
+        space.shared->references++;
+    }
+    *out = space;
+    return AKIN_OK;
+}
+
+char *akin_put_values(akin_writer *reply, akin_reply_space *space, const char *key, akin_type type,
+                      size_t count) {
+    size_t bytes = count * akin_type_size(type), at = akin_round_up(space->used, 8);
+    char *values;
+    akin_open_tensor(reply, key, type, &count, 1);
+    if (space->shared && at + bytes <= space->size) {
+        akin_put_uint(reply, "buffer", space->buffer);
+        akin_put_uint(reply, "offset", space->offset + at);
+        values = space->shared->data + space->offset + at;
+        space->used = at + bytes;
+    } else {
+        values = akin_put_bin(reply, "data", bytes);
+    }
+    akin_close_container(reply);
+    return values;
+}

@@ -1,0 +1,87 @@
+#include "daemon/ops/request.h"
+
+#include <stdlib.h>
+#include <unistd.h>
+
+static void end_request(akin_request *request) {
+    akin_session *session = request->session;
+    session->requests--;
+    session->request_bytes -= request->frame_bytes;
+    if (request->descriptor >= 0)
+        close(request->descriptor);
+    akin_shared_release(request->vectors_buffer);
+    msgpack_unpacked_destroy(&request->parsed);
+    free(request->frame);
+    free(request->state);
+    free(request);
+    session->transport->settle(session);
+    akin_session_release(session);
+}
+
+static akin_status send_frame(akin_session *session, akin_writer *frame, akin_error *err) {
+    akin_status status = akin_writer_end(frame, 0, err);
+    if (status == AKIN_OK)
+        session->transport->send(session, frame->bytes, frame->size);
+    else
+        free(frame->bytes);
+    return status;
+}
+
+static void send_error(akin_session *session, akin_writer *reply, const akin_error *error) {
+    akin_open_map(reply, "error");
+    akin_put_text(reply, "code", akin_status_name(error->status));
+    akin_put_text(reply, "category", akin_status_category(error->status));
+    akin_put_bool(reply, "retryable", error->retryable);
+    akin_put_text(reply, "message", error->message);
+    akin_close_container(reply);
+    if (send_frame(session, reply, NULL) != AKIN_OK)
+        session->transport->send(session, NULL, 0);
+}
+
+void akin_session_complain(akin_session *session, const akin_error *error) {
+    akin_writer reply;
+    akin_reply_begin(&(akin_request){.has_id = false}, &reply);
+    send_error(session, &reply, error);
+}
+
+void akin_reply_begin(const akin_request *request, akin_writer *reply) {
+    akin_writer_begin(reply);
+    if (request->has_id)
+        akin_put_uint(reply, "id", request->id);
+    else
+        akin_put_nil(reply, "id");
+}
+
+akin_status akin_reply_part(akin_request *request, akin_writer *reply, akin_error *err) {
+    akin_put_bool(reply, "more", true);
+    return send_frame(request->session, reply, err);
+}
+
+void akin_reply_end(akin_request *request, akin_writer *reply) {
+    /* The request has had its effect, so an error in place of its reply would mislead. */
+    if (send_frame(request->session, reply, NULL) != AKIN_OK)
+        request->session->transport->send(request->session, NULL, 0);
+    end_request(request);
+}
+
+void akin_reply_empty(akin_request *request) {
+    akin_writer reply;
+    akin_reply_begin(request, &reply);
+    akin_reply_end(request, &reply);
+}
+
+void akin_reply_error(akin_request *request, const akin_error *error) {
+    akin_writer reply;
+    akin_reply_begin(request, &reply);
+    send_error(request->session, &reply, error);
+    end_request(request);
+}
+
+void akin_request_park(akin_request *request, void (*resume)(akin_request *request)) {
+    akin_request **end = &request->session->parked;
+    while (*end)
+        end = &(*end)->next_parked;
+    request->resume = resume;
+    request->next_parked = NULL;
+    *end = request;
+}

@@ -1,0 +1,34 @@
+/* Cuts what a client sends into frames, each with its descriptor. */
+#pragma once
+
+#include "protocol/frame.h"
+
+enum { AKIN_INBOX_DESCRIPTORS = 4, AKIN_INBOX_CHUNK = 16384 };
+
+typedef struct {
+    uint8_t chunk[AKIN_INBOX_CHUNK]; /* Read, and from `at` on not yet cut. */
+    size_t at, end;
+    int descriptors[AKIN_INBOX_DESCRIPTORS];
+    size_t descriptor_count;
+    bool overflowed; /* More descriptors came than there was room for. */
+
+    uint8_t head[AKIN_HEADER_BYTES];
+    akin_header header;
+    uint8_t *body; /* NULL until the header is whole. */
+    size_t filled; /* Of the header, and then of the body. */
+} akin_inbox;
+
+typedef struct {
+    void *body; /* The caller's to free. NULL if no frame is whole yet. */
+    size_t size;
+    int descriptor; /* The caller's to close, or -1. */
+} akin_frame;
+
+/* Reads once, which is only right after akin_inbox_next has found no frame. Returns false at the
+ * end of the stream, or if it has broken. */
+bool akin_inbox_read(akin_inbox *inbox, int socket);
+/* After a failure the next frame cannot be found, so the connection has to end. */
+akin_status akin_inbox_next(akin_inbox *inbox, size_t frame_limit, akin_frame *out,
+                            akin_error *err);
+bool akin_inbox_is_mid_frame(const akin_inbox *inbox);
+void akin_inbox_destroy(akin_inbox *inbox);

@@ -1,0 +1,119 @@
+#include "daemon/server/listener.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <libgen.h>
+#include <stdio.h>
+#include <string.h>
+#include <sys/file.h>
+#include <sys/socket.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#define CURE "; choose another path with --socket"
+
+static akin_status make_folders(char *folder, akin_error *err) {
+    for (char *end = folder; *end;) {
+        end += 1 + strcspn(end + 1, "/");
+        char kept = *end;
+        *end = 0;
+        if (access(folder, F_OK) != 0 && mkdir(folder, 0700) != 0 && errno != EEXIST)
+            return akin_fail(err, AKIN_UNAVAILABLE, "cannot make the folder %s: %m" CURE, folder);
+        *end = kept;
+    }
+    return AKIN_OK;
+}
+
+/* Two daemons that start together must not both find the socket stale. Anyone can lock a shared
+ * folder, though, so a lock that does not come is done without. Returns what to close, or -1. */
+static int lock_folder(const char *folder) {
+    enum { TRIES = 200, PAUSE_MICROSECONDS = 5000 };
+    int lock = open(folder, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+    for (int i = 0; lock >= 0 && i < TRIES; i++) {
+        if (flock(lock, LOCK_EX | LOCK_NB) == 0 || errno != EWOULDBLOCK)
+            break;
+        usleep(PAUSE_MICROSECONDS);
+    }
+    return lock;
+}
+
+static int new_socket(void) {
+    return socket(AF_UNIX, SOCK_STREAM | SOCK_NONBLOCK | SOCK_CLOEXEC, 0);
+}
+
+static akin_status clear_path(const struct sockaddr_un *address, akin_error *err) {
+    const char *path = address->sun_path;
+    struct stat about;
+    if (lstat(path, &about) != 0)
+        return AKIN_OK;
+    if (!S_ISSOCK(about.st_mode))
+        return akin_fail(err, AKIN_EXISTS, "%s exists and is not a socket" CURE, path);
+    int probe = new_socket();
+    if (probe < 0)
+        return akin_fail(err, AKIN_UNAVAILABLE, "cannot make a socket: %m");
+    int error = connect(probe, (const struct sockaddr *)address, sizeof *address) == 0 ? 0 : errno;
+    close(probe);
+    if (error == 0 || error == EAGAIN)
+        return akin_fail(err, AKIN_EXISTS,
+                         "another daemon is already listening on %s; stop it, or choose another "
+                         "path with --socket",
+                         path);
+    errno = error;
+    if (error != ECONNREFUSED || unlink(path) != 0)
+        return akin_fail(err, AKIN_UNAVAILABLE, "cannot take over the socket %s: %m" CURE, path);
+    return AKIN_OK;
+}
+
+static akin_status claim(akin_listener *listener, akin_error *err) {
+    const struct sockaddr_un *address = &listener->address;
+    AKIN_TRY(clear_path(address, err));
+    listener->descriptor = new_socket();
+    if (listener->descriptor < 0)
+        return akin_fail(err, AKIN_UNAVAILABLE, "cannot make a socket: %m");
+    mode_t mask = umask(0177);
+    int bound = bind(listener->descriptor, (const struct sockaddr *)address, sizeof *address);
+    umask(mask);
+    struct stat about;
+    if (bound != 0 || stat(address->sun_path, &about) != 0 ||
+        listen(listener->descriptor, SOMAXCONN) != 0) {
+        akin_error_set(err, AKIN_UNAVAILABLE, "cannot listen on %s: %m" CURE, address->sun_path);
+        close(listener->descriptor);
+        return AKIN_UNAVAILABLE;
+    }
+    listener->device = about.st_dev;
+    listener->inode = about.st_ino;
+    return AKIN_OK;
+}
+
+akin_status akin_listener_open(const char *path, akin_listener *out, akin_error *err) {
+    akin_listener listener = {.descriptor = -1};
+    AKIN_TRY(akin_socket_address(path, &listener.address, err));
+    struct sockaddr_un copy = listener.address;
+    char folder[sizeof copy.sun_path];
+    snprintf(folder, sizeof folder, "%s", dirname(copy.sun_path));
+    AKIN_TRY(make_folders(folder, err));
+    if (!akin_socket_folder_is_trusted(path))
+        return akin_fail(err, AKIN_UNAVAILABLE,
+                         "%s is not a private folder of yours; set XDG_RUNTIME_DIR, or choose "
+                         "another path with --socket",
+                         folder);
+    int lock = lock_folder(folder);
+    akin_status status = claim(&listener, err);
+    if (lock >= 0)
+        close(lock);
+    if (status == AKIN_OK)
+        *out = listener;
+    return status;
+}
+
+void akin_listener_close(akin_listener *listener) {
+    if (listener->descriptor < 0)
+        return;
+    /* Unlinked while it is still live, so that no successor can have taken the path in between. */
+    struct stat about;
+    if (lstat(listener->address.sun_path, &about) == 0 && about.st_dev == listener->device &&
+        about.st_ino == listener->inode)
+        unlink(listener->address.sun_path);
+    close(listener->descriptor);
+    listener->descriptor = -1;
+}

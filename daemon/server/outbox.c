@@ -1,0 +1,52 @@
+#include "daemon/server/outbox.h"
+
+#include <errno.h>
+#include <stdlib.h>
+#include <sys/socket.h>
+
+struct akin_parcel {
+    akin_parcel *next;
+    uint8_t *frame;
+    size_t size, sent;
+};
+
+bool akin_outbox_add(akin_outbox *outbox, uint8_t *frame, size_t size) {
+    akin_parcel *parcel = malloc(sizeof *parcel);
+    if (!parcel) {
+        free(frame);
+        return false;
+    }
+    *parcel = (akin_parcel){NULL, frame, size, 0};
+    *(outbox->first ? &outbox->last->next : &outbox->first) = parcel;
+    outbox->last = parcel;
+    outbox->bytes += size;
+    return true;
+}
+
+static void remove_first(akin_outbox *outbox) {
+    akin_parcel *parcel = outbox->first;
+    outbox->first = parcel->next;
+    outbox->bytes -= parcel->size;
+    free(parcel->frame);
+    free(parcel);
+}
+
+bool akin_outbox_flush(akin_outbox *outbox, int socket) {
+    while (outbox->first) {
+        akin_parcel *parcel = outbox->first;
+        ssize_t sent =
+            send(socket, parcel->frame + parcel->sent, parcel->size - parcel->sent, MSG_NOSIGNAL);
+        if (sent < 0)
+            return errno == EAGAIN || errno == EINTR;
+        parcel->sent += (size_t)sent;
+        if (parcel->sent < parcel->size)
+            break;
+        remove_first(outbox);
+    }
+    return true;
+}
+
+void akin_outbox_destroy(akin_outbox *outbox) {
+    while (outbox->first)
+        remove_first(outbox);
+}

@@ -1,0 +1,21 @@
+/* The event loop. */
+#pragma once
+
+#include "daemon/ops/session.h"
+#include "daemon/server/listener.h"
+
+#include <signal.h>
+
+typedef struct {
+    akin_limits limits;
+    size_t scratch;
+    const char *fallback; /* Why the back end is not the GPU's, or NULL. */
+} akin_server_options;
+
+/* SIGTERM and SIGINT. The caller blocks them before any thread starts, so that one that comes
+ * during start-up waits for the loop. */
+void akin_stop_signals(sigset_t *signals);
+
+/* Serves until a stop signal, which gives AKIN_OK, or until the back end is lost. */
+akin_status akin_serve(akin_listener *listener, akin_backend *backend,
+                       const akin_server_options *options, akin_error *err);

@@ -1,0 +1,166 @@
+/* The bound that lets an int8 scan give exact answers. docs/architecture.md derives it.
+ *
+ * A row's merit rises with its score: gain * q.x for dot, the same of unit vectors for cosine, and
+ * -|q - x|^2 / 2 for l2. Query and row are centred, u = gain * q - centre and v = x - centre, and
+ * rounded to int8 codes whose integer product is P. Then, whatever was rounded on the way,
+ *
+ *     merit <= key + query.offset,   where
+ *     key = row.scale * (P * query.scale + query.slack) + (query.error * row.reach + row.bias). */
+#pragma once
+
+#include "kernels/common/score.h"
+
+/* Relative allowances. A key takes at most 7 float32 roundings of 2^-24 each. A float64 sum of
+ * 16,384 terms, in any order, is within 2^-39 of the sum of their magnitudes; a score and its
+ * terms take at most 7 such errors between them. */
+#define AKIN_SLOP_32 0x1p-20
+#define AKIN_SLOP_64 0x1p-36
+/* Scales and lengths count as at least this. Their products then stay so far above the least
+ * float32 that the allowances cover underflow as well. */
+#define AKIN_TINY 0x1p-60
+/* A query's error counts as at least its length over this; real ones are about twice that. */
+#define AKIN_ERROR_RATIO 256.0
+
+/* The key of a masked row, and the least that is ever asked of a key. Real ones are above -2^121.
+ */
+#define AKIN_NO_KEY (-0x1p127f)
+#define AKIN_LEAST_KEY (-0x1p126f)
+
+typedef struct {
+    uint32_t reach_scale; /* Two bf16. Read as a float32, it is the reach or a little more. */
+    float bias;
+} akin_row_terms;
+
+typedef struct {
+    float scale, slack, error;
+    double gain, offset;
+} akin_query_terms;
+
+/* What encoding measures of a centred vector. All but `along` are squared lengths. */
+typedef struct {
+    double length;
+    double codes;
+    double residual; /* Of what the codes miss. */
+    double centre;
+    double along; /* The product with the centre. */
+} akin_measures;
+
+AKIN_INLINE float akin_round_up_f32(double value) {
+    float rounded = (float)value;
+    return rounded < value ? akin_unordered(akin_ordered(rounded) + 1) : rounded;
+}
+
+AKIN_INLINE float akin_round_up_bf16(double positive) {
+    return akin_bits_float((akin_float_bits(akin_round_up_f32(positive)) + 0xFFFFu) & ~0xFFFFu);
+}
+
+/* What makes a vector a unit vector, where the metric wants one. */
+AKIN_INLINE double akin_unit_factor(akin_metric metric, double square) {
+    return metric == AKIN_COSINE && square > 0 ? 1 / sqrt(square) : 1;
+}
+
+/* Stretching a query changes no order under dot. This stretch cancels most of the centre, so that
+ * queries much shorter than the rows prune as well as any. The arguments are q.q, q.centre and
+ * centre.centre. */
+AKIN_INLINE double akin_query_gain(akin_metric metric, double square, double along, double centre) {
+    if (metric != AKIN_DOT || square == 0 || centre < 0x1p-80)
+        return 1;
+    return centre / fmax(along, sqrt(square * centre) / 16);
+}
+
+/* The step between codes, given the centred vector's largest magnitude. */
+AKIN_INLINE float akin_code_scale(double peak) {
+    return akin_round_up_bf16(fmax(peak / 127, AKIN_TINY));
+}
+
+/* Encodes one centred value, and adds its share to the measures. */
+AKIN_INLINE int8_t akin_encode(double centred, double centre, double scale, double per_scale,
+                               akin_measures *sums) {
+    double code = akin_nearest(centred * per_scale), missed = centred - code * scale;
+    sums->length += centred * centred;
+    sums->codes += code * code;
+    sums->residual += missed * missed;
+    sums->centre += centre * centre;
+    sums->along += centre * centred;
+    return (int8_t)code;
+}
+
+/* A residual's usual length, in steps: evenly spread rounding errors have a variance of 1/12. */
+AKIN_INLINE double akin_usual_residual(uint32_t dim) {
+    return sqrt(dim / 12.0);
+}
+
+AKIN_INLINE akin_row_terms akin_make_row_terms(akin_metric metric, uint32_t dim, float scale,
+                                               const akin_measures *row) {
+    /* The query's slack pays for a usual residual. What this row has beyond it goes in its reach.
+     */
+    double excess = fmax(sqrt(row->residual) - scale * akin_usual_residual(dim), 0.0);
+    double reach = fmax(scale * sqrt(row->codes) + AKIN_ERROR_RATIO * excess, AKIN_TINY);
+    double bias = metric == AKIN_L2 ? -row->length / 2 : row->along;
+    double summed = metric == AKIN_L2 ? row->length : sqrt(row->centre * row->length);
+    akin_row_terms terms;
+    terms.reach_scale = akin_float_bits(akin_round_up_bf16(reach)) | akin_float_bits(scale) >> 16;
+    terms.bias = akin_round_up_f32(bias + AKIN_SLOP_32 * fabs(bias) + AKIN_SLOP_64 * summed);
+    return terms;
+}
+
+AKIN_INLINE akin_query_terms akin_make_query_terms(akin_metric metric, uint32_t dim, float scale,
+                                                   double gain, const akin_measures *query) {
+    double length = fmax(sqrt(query->length), AKIN_TINY);
+    double error = fmax(sqrt(query->residual), length / AKIN_ERROR_RATIO);
+    double offset = metric == AKIN_L2 ? -query->length / 2 : query->along + query->centre;
+    double summed =
+        metric == AKIN_L2 ? query->length : query->centre + sqrt(query->centre * query->length);
+    akin_query_terms terms;
+    terms.scale = scale;
+    terms.slack = akin_round_up_f32(length * akin_usual_residual(dim) * (1 + AKIN_SLOP_32));
+    /* The decoded query is at most twice as long as the query, which bounds the product's term. */
+    terms.error = akin_round_up_f32(error + AKIN_SLOP_32 * (error + 2 * length));
+    terms.gain = gain;
+    terms.offset = offset + AKIN_SLOP_64 * summed;
+    return terms;
+}
+
+AKIN_INLINE float akin_multiply_add(float a, float b, float c) {
+#ifdef __CUDA_ARCH__
+    return fmaf(a, b, c);
+#else
+    return a * b + c; /* The allowance covers both forms. */
+#endif
+}
+
+/* A row's key, with its position in its group of 64 in place of the lowest 6 bits. */
+AKIN_INLINE float akin_row_key(int32_t product, const akin_query_terms *query, akin_row_terms row,
+                               uint32_t position) {
+    float steps = akin_multiply_add((float)product, query->scale, query->slack);
+    float rest = akin_multiply_add(query->error, akin_bits_float(row.reach_scale), row.bias);
+    float key = akin_multiply_add(akin_bits_float(row.reach_scale << 16), steps, rest);
+    return akin_bits_float((akin_float_bits(key) & ~63u) | position);
+}
+
+AKIN_INLINE uint32_t akin_key_position(float key) {
+    return akin_float_bits(key) & 63;
+}
+
+/* The most that the key can have been before it was given a position, as an ordered integer. */
+AKIN_INLINE uint32_t akin_key_ceiling(float key) {
+    return akin_ordered(key) | 63;
+}
+
+/* A row whose key's ceiling is below this cannot tie with `floor`, let alone beat it. A floor of 0
+ * excludes only masked rows. Both roundings to float32 are undone by two steps rather than one,
+ * because the step from +0 to -0 goes nowhere. */
+AKIN_INLINE uint32_t akin_key_threshold(akin_metric metric, const akin_query_terms *query,
+                                        akin_hit floor) {
+    if (floor == 0)
+        return akin_ordered(AKIN_LEAST_KEY);
+    double below = akin_unordered((uint32_t)(floor >> 32) - 2);
+    double merit = metric == AKIN_L2 ? -below * below / 2 : below * query->gain;
+    return akin_ordered((float)fmax(merit - query->offset, (double)AKIN_LEAST_KEY)) - 2;
+}
+
+/* Ranks a group's best row against those of other groups, which may have another centre. */
+AKIN_INLINE uint64_t akin_promise(const akin_query_terms *query, float key, uint32_t group) {
+    float merit = (float)((key + query->offset) / query->gain);
+    return (uint64_t)akin_ordered(merit) << 32 | (group * 64 + akin_key_position(key));
+}

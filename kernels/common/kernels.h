@@ -1,0 +1,106 @@
+/* The kernels that every back end has, and their arguments. Pointers are into the back end's
+ * memory. The engine sizes and places every array; a kernel allocates nothing. */
+#pragma once
+
+#include "kernels/common/layout.h"
+#include "kernels/common/values.h"
+
+typedef enum {
+    AKIN_STORE_ROWS,     /* Converts and judges new rows, and sums their squares. */
+    AKIN_AVERAGE_ROWS,   /* Makes a centre from a sample of rows. */
+    AKIN_ENCODE_ROWS,    /* Makes rows' codes and terms around a centre. */
+    AKIN_ENCODE_QUERIES, /* Judges queries, encodes them for one side and resets their states. */
+    AKIN_SCREEN,         /* Keeps the two highest keys of each query in each group of one side. */
+    AKIN_FIND_FLOOR,     /* Re-scores k promising rows, if there are k groups to take them from. */
+    AKIN_RESCORE, /* Re-scores every row whose key reaches the floor, and sorts the best k. */
+    AKIN_KERNEL_COUNT,
+} akin_kernel;
+
+/* Runs of slots, as in these two, stay within one segment. */
+typedef struct {
+    akin_layout layout;
+    akin_place first;
+    uint32_t count;
+    akin_type input_type;
+    const void *input;  /* [count][dim] */
+    uint32_t *verdicts; /* [count] */
+} akin_store_args;
+
+typedef struct {
+    akin_layout layout;
+    akin_place first;
+    uint32_t count;
+    const float *centre; /* [code_pitch] */
+    uint32_t first_rank; /* Or AKIN_KEEP_RANKS. */
+} akin_encode_args;
+
+#define AKIN_KEEP_RANKS UINT32_MAX
+
+typedef struct {
+    akin_layout layout;
+    const akin_place *sample; /* [count] */
+    uint32_t count;
+    float *centre;
+} akin_average_args;
+
+/* The two highest keys of a group's live rows, or AKIN_NO_KEY. */
+typedef struct __attribute__((aligned(8))) {
+    float best, second;
+} akin_group_keys;
+
+/* The tiles whose codes share a centre. A table has two sides while it moves to a new centre. */
+typedef struct {
+    uint32_t first_tile, end_tile;
+    const float *centre;
+    int8_t *codes;           /* [queries][code_pitch], in the back end's order */
+    akin_query_terms *terms; /* [queries] */
+} akin_side;
+
+typedef struct {
+    double square;  /* q.q */
+    akin_hit floor; /* No better than the k-th best hit; 0 for no floor. */
+    uint32_t verdict;
+    uint32_t hits;
+    uint32_t rescored;
+    uint32_t merged, parts_done;
+} akin_query_state;
+
+/* A part re-scores at most this many rows between two looks at whether its list is full. */
+enum { AKIN_RESCORE_BATCH = 1024 };
+
+typedef struct {
+    akin_layout layout;
+    char *const *segments;
+    const uint64_t *live; /* [tiles * 4]: bit i of word g stands for slot 64 g + i. */
+    uint32_t tiles;
+    uint32_t side; /* The one to encode for, or to screen. */
+    akin_side sides[2];
+
+    uint32_t queries, k;
+    akin_type input_type;
+    const void *input;     /* [queries][dim] */
+    double *exact;         /* [queries][code_pitch]: rounded to f32, then widened. */
+    akin_group_keys *keys; /* [queries][tiles * 4] */
+
+    /* The floor comes from the k best of `buckets` maxima, bucket b taking the groups b,
+     * b + buckets, ... Then part p of a query re-scores the tiles p, p + parts, ... into a list of
+     * `part_capacity`, which it cuts back to k when a batch might not fit. Finally the parts merge
+     * their best. A query's buckets, and later its lists and their merge, share its `work`. */
+    uint32_t buckets, parts, part_capacity;
+    size_t work_pitch;
+    uint64_t *work; /* [queries][work_pitch] */
+
+    akin_query_state *states; /* [queries] */
+    akin_hit *hits;           /* [queries][k] */
+} akin_search_args;
+
+AKIN_INLINE uint32_t akin_side_of(const akin_search_args *args, uint32_t group) {
+    return group >= args->sides[0].end_tile * AKIN_TILE_GROUPS;
+}
+
+typedef union {
+    akin_store_args store;
+    akin_average_args average;
+    akin_encode_args encode;
+    akin_search_args search;
+} akin_kernel_args;

@@ -1,0 +1,65 @@
+/* How a collection lies in a back end's memory.
+ *
+ * A row has a slot. 64 slots make a group, which has one word of a mask; 4 groups make a tile,
+ * the unit of a scan; and a power of two of tiles make a segment, the unit of allocation. Segments
+ * never move or grow. Each holds five arrays, one after the other:
+ *
+ *   codes    int8 [slots][code_pitch], in an order that is the back end's own
+ *   rows     the stored type [slots][row_pitch], padded with zeros
+ *   terms    akin_row_terms [slots], in the back end's order too
+ *   squares  float64 [slots]: x.x, summed as a score is
+ *   ranks    uint32 [slots]: the order of insertion, which slots need not follow */
+#pragma once
+
+#include "kernels/common/bound.h"
+
+enum {
+    AKIN_GROUP_ROWS = 64,
+    AKIN_TILE_GROUPS = 4,
+    AKIN_TILE_ROWS = AKIN_GROUP_ROWS * AKIN_TILE_GROUPS,
+    AKIN_ROW_STEP = 8,     /* Rows are padded to a multiple of this many columns, */
+    AKIN_CODE_STEP = 64,   /* and codes, centres and queries to a multiple of this many. */
+    AKIN_QUERY_STEP = 128, /* Query codes have room for a multiple of this many queries. */
+};
+
+typedef struct {
+    akin_type type;
+    akin_metric metric;
+    uint32_t dim;
+    uint32_t row_pitch, row_bytes, code_pitch;
+    uint32_t segment_shift; /* A segment has 1 << segment_shift slots. */
+    uint32_t rows_at, terms_at, squares_at, ranks_at, segment_bytes;
+} akin_layout;
+
+/* A slot, as its segment and its index there. */
+typedef struct {
+    char *segment;
+    uint32_t index;
+} akin_place;
+
+AKIN_INLINE akin_place akin_locate(const akin_layout *layout, char *const *segments,
+                                   uint32_t slot) {
+    akin_place place = {segments[slot >> layout->segment_shift],
+                        slot & ((1u << layout->segment_shift) - 1)};
+    return place;
+}
+
+AKIN_INLINE int8_t *akin_codes_at(const akin_layout *layout, akin_place place) {
+    return (int8_t *)place.segment + (size_t)place.index * layout->code_pitch;
+}
+
+AKIN_INLINE void *akin_row_at(const akin_layout *layout, akin_place place) {
+    return place.segment + layout->rows_at + (size_t)place.index * layout->row_bytes;
+}
+
+AKIN_INLINE akin_row_terms *akin_terms_at(const akin_layout *layout, akin_place place) {
+    return (akin_row_terms *)(void *)(place.segment + layout->terms_at) + place.index;
+}
+
+AKIN_INLINE double *akin_square_at(const akin_layout *layout, akin_place place) {
+    return (double *)(void *)(place.segment + layout->squares_at) + place.index;
+}
+
+AKIN_INLINE uint32_t *akin_rank_at(const akin_layout *layout, akin_place place) {
+    return (uint32_t *)(void *)(place.segment + layout->ranks_at) + place.index;
+}

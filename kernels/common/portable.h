@@ -1,0 +1,41 @@
+/* The headers of this folder compile both as C and as CUDA, so that every back end stores, bounds
+ * and orders by the same code. */
+#pragma once
+
+#include "akin_types.h"
+
+#include <math.h>
+#include <string.h>
+
+#ifdef __CUDACC__
+#define AKIN_INLINE static __host__ __device__ __forceinline__
+#else
+#define AKIN_INLINE static inline
+#endif
+
+AKIN_INLINE uint32_t akin_float_bits(float value) {
+    uint32_t bits;
+    memcpy(&bits, &value, sizeof bits);
+    return bits;
+}
+
+AKIN_INLINE float akin_bits_float(uint32_t bits) {
+    float value;
+    memcpy(&value, &bits, sizeof value);
+    return value;
+}
+
+/* Maps floats to integers of the same order, with neighbours one apart and -0 just below +0. */
+AKIN_INLINE uint32_t akin_ordered(float value) {
+    uint32_t bits = akin_float_bits(value);
+    return bits ^ (bits >> 31 ? 0xFFFFFFFFu : 0x80000000u);
+}
+
+AKIN_INLINE float akin_unordered(uint32_t ordered) {
+    return akin_bits_float(ordered ^ (ordered >> 31 ? 0x80000000u : 0xFFFFFFFFu));
+}
+
+/* Ties to even, for magnitudes below 2^51. Unlike rint(), it needs no call on plain x86-64. */
+AKIN_INLINE double akin_nearest(double value) {
+    return (value + 0x1.8p52) - 0x1.8p52;
+}

@@ -1,0 +1,40 @@
+/* Scores, and their order.
+ *
+ * A sum over columns is defined to the bit, in float64:
+ *   1. There are 64 lanes, starting at 0. Column c goes to lane c mod 64, in rising order, as
+ *      lane = fma(a, b, lane). For a product a = q[c] and b = x[c]; for l2 both are q[c] - x[c].
+ *   2. Neighbours are added, lane[i] = lane[2i] + lane[2i + 1], until one is left.
+ * kernels/cpu and kernels/cuda/score.cuh each implement that sum. The rest is here. */
+#pragma once
+
+#include "kernels/common/portable.h"
+
+enum { AKIN_LANES = 64 };
+
+/* `sum` is q.x, or for l2 the sum of squared differences. The squares are q.q and x.x. */
+AKIN_INLINE float akin_score(akin_metric metric, double sum, double query_square,
+                             double row_square) {
+    if (metric == AKIN_L2)
+        sum = sqrt(sum);
+    else if (metric == AKIN_COSINE)
+        sum = query_square == 0 || row_square == 0 ? 0 : sum / sqrt(query_square * row_square);
+    float score = (float)sum;
+    return score == 0 ? 0.0f : score;
+}
+
+/* A hit is a score and its row's rank, its place in the order of insertion, in one integer. The
+ * greater hit is the better one, ties going to the earlier row, and no hit is 0. */
+typedef uint64_t akin_hit;
+
+AKIN_INLINE akin_hit akin_make_hit(akin_metric metric, float score, uint32_t rank) {
+    return (uint64_t)akin_ordered(metric == AKIN_L2 ? -score : score) << 32 | (uint32_t)~rank;
+}
+
+AKIN_INLINE float akin_hit_score(akin_metric metric, akin_hit hit) {
+    float score = akin_unordered((uint32_t)(hit >> 32));
+    return metric == AKIN_L2 ? -score : score;
+}
+
+AKIN_INLINE uint32_t akin_hit_rank(akin_hit hit) {
+    return ~(uint32_t)hit;
+}

@@ -1,0 +1,97 @@
+/* The inner loops for x86-64 with AVX2, FMA and F16C. */
+#include "kernels/cpu/isa.h"
+
+#ifdef __x86_64__
+#include <cpuid.h>
+#include <immintrin.h>
+
+#define AVX2 __attribute__((target("avx2,fma,f16c")))
+
+enum { REGISTERS = 8 }; /* Of running sums; the rest hold operands. */
+
+static bool is_usable(void) {
+    unsigned eax, ebx, ecx, edx;
+    return __builtin_cpu_supports("avx2") && __builtin_cpu_supports("fma") &&
+           __get_cpuid(1, &eax, &ebx, &ecx, &edx) && ecx & bit_F16C;
+}
+
+/* maddubs wants one unsigned operand, so the query's signs move over to the rows. Codes are at most
+ * 127 in magnitude, so its 16-bit sums never saturate. */
+AVX2 static akin_group_keys screen(const akin_group *group, const int8_t *query,
+                                   const akin_query_terms *terms) {
+    const __m256i ones = _mm256_set1_epi16(1), *rows = (const void *)group->codes;
+    __m256i sums[REGISTERS] = {0};
+    for (size_t quad = 0; quad < group->quads; quad++, rows += REGISTERS) {
+        int32_t four;
+        memcpy(&four, query + quad * AKIN_QUAD, sizeof four);
+        __m256i signs = _mm256_set1_epi32(four), sizes = _mm256_abs_epi8(signs);
+        for (size_t i = 0; i < REGISTERS; i++) {
+            __m256i pairs = _mm256_maddubs_epi16(sizes, _mm256_sign_epi8(rows[i], signs));
+            sums[i] = _mm256_add_epi32(sums[i], _mm256_madd_epi16(pairs, ones));
+        }
+    }
+    int32_t products[AKIN_GROUP_ROWS];
+    for (size_t i = 0; i < REGISTERS; i++)
+        _mm256_storeu_si256((__m256i *)(void *)products + i, sums[i]);
+    return akin_fold_group(group, products, terms);
+}
+
+AVX2 static inline __m256 load_eight(akin_type type, const void *values, size_t at) {
+    const void *halves = (const uint16_t *)values + at, *bytes = (const uint8_t *)values + at;
+    switch (type) {
+    case AKIN_F16:
+        return _mm256_cvtph_ps(_mm_loadu_si128(halves));
+    case AKIN_BF16:
+        return _mm256_castsi256_ps(
+            _mm256_slli_epi32(_mm256_cvtepu16_epi32(_mm_loadu_si128(halves)), 16));
+    case AKIN_F8: {
+        /* As akin_finite_f8_value. Sign extension leaves a second sign bit, which the mask clears.
+         */
+        __m128i shifted = _mm_slli_epi16(_mm_cvtepi8_epi16(_mm_loadl_epi64(bytes)), 7);
+        __m128i half = _mm_andnot_si128(_mm_set1_epi16(0x4000), shifted);
+        return _mm256_mul_ps(_mm256_cvtph_ps(half), _mm256_set1_ps(256));
+    }
+    case AKIN_I8:
+        return _mm256_cvtepi32_ps(_mm256_cvtepi8_epi32(_mm_loadl_epi64(bytes)));
+    case AKIN_U8:
+        return _mm256_cvtepi32_ps(_mm256_cvtepu8_epi32(_mm_loadl_epi64(bytes)));
+    default:
+        return _mm256_loadu_ps((const float *)values + at);
+    }
+}
+
+AVX2 static void widen(akin_type type, const void *values, size_t count, double *out) {
+    for (size_t i = 0; i < count; i += AKIN_ROW_STEP) {
+        __m256 eight = load_eight(type, values, i);
+        _mm256_storeu_pd(out + i, _mm256_cvtps_pd(_mm256_castps256_ps128(eight)));
+        _mm256_storeu_pd(out + i + 4, _mm256_cvtps_pd(_mm256_extractf128_ps(eight, 1)));
+    }
+}
+
+/* The registers hold half of the lanes, so there are two passes. */
+AVX2 static void sum_lanes(bool l2, const double *query, const double *row, size_t count,
+                           double lanes[AKIN_LANES]) {
+    for (size_t half = 0; half < AKIN_LANES; half += AKIN_LANES / 2) {
+        __m256d sums[REGISTERS] = {0};
+        for (size_t first = half; first < count; first += AKIN_LANES) {
+            for (size_t i = 0; i < REGISTERS; i++) {
+                __m256d a = _mm256_loadu_pd(query + first + 4 * i);
+                __m256d b = _mm256_loadu_pd(row + first + 4 * i);
+                if (l2)
+                    a = b = _mm256_sub_pd(a, b);
+                sums[i] = _mm256_fmadd_pd(a, b, sums[i]);
+            }
+        }
+        for (size_t i = 0; i < REGISTERS; i++)
+            _mm256_storeu_pd(lanes + half + 4 * i, sums[i]);
+    }
+}
+
+const akin_isa akin_isa_avx2 = {"avx2", is_usable, screen, widen, sum_lanes};
+#else
+static bool is_usable(void) {
+    return false;
+}
+
+const akin_isa akin_isa_avx2 = {.name = "avx2", .is_usable = is_usable};
+#endif

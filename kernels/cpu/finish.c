@@ -1,0 +1,150 @@
+/* From a screen's keys to exact hits: the floor, then the re-scoring of all that reaches it. */
+#include "kernels/cpu/select.h"
+#include "kernels/cpu/stages.h"
+#include "protocol/common.h"
+
+typedef struct {
+    const akin_isa *isa;
+    const akin_search_args *args;
+    size_t index;
+    akin_query_state *state;
+    const akin_group_keys *keys;
+    uint64_t *work;
+} query_arrays;
+
+static query_arrays arrays_of(const akin_isa *isa, const akin_search_args *args, size_t query) {
+    return (query_arrays){isa,
+                          args,
+                          query,
+                          &args->states[query],
+                          args->keys + query * args->tiles * AKIN_TILE_GROUPS,
+                          args->work + query * args->work_pitch};
+}
+
+static akin_hit score_slot(const query_arrays *query, uint32_t slot) {
+    const akin_layout *layout = &query->args->layout;
+    akin_place place = akin_locate(layout, query->args->segments, slot);
+    double row[AKIN_MAX_DIM];
+    akin_widen_row(query->isa, layout, place, row);
+    double sum = akin_ordered_sum(query->isa, layout->metric == AKIN_L2,
+                                  query->args->exact + query->index * layout->code_pitch, row,
+                                  layout->code_pitch);
+    float score =
+        akin_score(layout->metric, sum, query->state->square, *akin_square_at(layout, place));
+    return akin_make_hit(layout->metric, score, *akin_rank_at(layout, place));
+}
+
+/* Leaves the most promising row of each bucket that has one in `work`, and returns how many. */
+static size_t fill_buckets(const query_arrays *query) {
+    const akin_search_args *args = query->args;
+    memset(query->work, 0, args->buckets * sizeof *query->work);
+    for (uint32_t group = 0; group < args->tiles * AKIN_TILE_GROUPS; group++) {
+        const akin_side *side = &args->sides[akin_side_of(args, group)];
+        float key = query->keys[group].best;
+        uint64_t *bucket = &query->work[group % args->buckets];
+        if (key > AKIN_LEAST_KEY)
+            *bucket = akin_max(*bucket, akin_promise(&side->terms[query->index], key, group));
+    }
+    size_t count = 0;
+    for (size_t bucket = 0; bucket < args->buckets; bucket++)
+        if (query->work[bucket])
+            query->work[count++] = query->work[bucket];
+    return count;
+}
+
+static void find_floor(const akin_isa *isa, const akin_kernel_args *args, size_t index) {
+    query_arrays query = arrays_of(isa, &args->search, index);
+    uint32_t k = args->search.k;
+    size_t count = fill_buckets(&query);
+    if (count < k)
+        return;
+    akin_keep_greatest(query.work, count, k);
+    akin_hit floor = UINT64_MAX;
+    for (size_t i = 0; i < k; i++)
+        floor = akin_min(floor, score_slot(&query, (uint32_t)query.work[i]));
+    query.state->floor = floor;
+    query.state->rescored = k;
+}
+
+const akin_stage akin_cpu_find_floor = {akin_task_per_query, find_floor};
+
+/* One task's share of a query: the best hits found so far in every `parts`-th tile. */
+typedef struct {
+    query_arrays query;
+    akin_hit *list;
+    uint32_t count, rescored;
+    akin_hit floor;
+    uint32_t thresholds[2];
+} part;
+
+static void raise_floor(part *p, akin_hit floor) {
+    const akin_search_args *args = p->query.args;
+    p->floor = floor;
+    for (size_t side = 0; side < AKIN_COUNT(args->sides); side++)
+        p->thresholds[side] = akin_key_threshold(args->layout.metric,
+                                                 &args->sides[side].terms[p->query.index], floor);
+}
+
+static void cut_back(part *p) {
+    raise_floor(p, akin_keep_greatest(p->list, p->count, p->query.args->k));
+    p->count = p->query.args->k;
+}
+
+static void search_group(part *p, uint32_t group) {
+    const akin_search_args *args = p->query.args;
+    akin_group_keys keys = p->query.keys[group];
+    uint32_t threshold = p->thresholds[akin_side_of(args, group)];
+    if (akin_key_ceiling(keys.best) < threshold)
+        return;
+    uint64_t rows = akin_key_ceiling(keys.second) < threshold
+                        ? (uint64_t)1 << akin_key_position(keys.best)
+                        : args->live[group];
+    for (; rows; rows &= rows - 1, p->rescored++) {
+        if (p->count == args->part_capacity)
+            cut_back(p);
+        akin_hit hit =
+            score_slot(&p->query, group * AKIN_GROUP_ROWS + (uint32_t)__builtin_ctzll(rows));
+        if (hit >= p->floor)
+            p->list[p->count++] = hit;
+    }
+}
+
+/* Adds a part's hits to the query's. The part that comes last sorts them. */
+static void hand_in(const part *p) {
+    const akin_search_args *args = p->query.args;
+    akin_query_state *state = p->query.state;
+    akin_hit *merged = p->query.work + (size_t)args->parts * args->part_capacity;
+    uint32_t at = __atomic_fetch_add(&state->merged, p->count, __ATOMIC_RELAXED);
+    memcpy(merged + at, p->list, p->count * sizeof *merged);
+    __atomic_fetch_add(&state->rescored, p->rescored, __ATOMIC_RELAXED);
+    if (__atomic_add_fetch(&state->parts_done, 1, __ATOMIC_ACQ_REL) < args->parts)
+        return;
+
+    if (state->merged > args->k)
+        akin_keep_greatest(merged, state->merged, args->k);
+    state->hits = (uint32_t)akin_min(state->merged, args->k);
+    akin_sort_greatest_first(merged, state->hits);
+    memcpy(args->hits + p->query.index * args->k, merged, state->hits * sizeof *merged);
+}
+
+static size_t parts_of_queries(const akin_kernel_args *args) {
+    return (size_t)args->search.queries * args->search.parts;
+}
+
+static void rescore(const akin_isa *isa, const akin_kernel_args *any, size_t task) {
+    const akin_search_args *args = &any->search;
+    uint32_t first_tile = (uint32_t)(task % args->parts);
+    part p = {.query = arrays_of(isa, args, task / args->parts)};
+    if (p.query.state->verdict != AKIN_SOUND)
+        return;
+    p.list = p.query.work + (size_t)first_tile * args->part_capacity;
+    raise_floor(&p, p.query.state->floor);
+    for (uint32_t tile = first_tile; tile < args->tiles; tile += args->parts)
+        for (uint32_t group = 0; group < AKIN_TILE_GROUPS; group++)
+            search_group(&p, tile * AKIN_TILE_GROUPS + group);
+    if (p.count > args->k)
+        cut_back(&p);
+    hand_in(&p);
+}
+
+const akin_stage akin_cpu_rescore = {parts_of_queries, rescore};

@@ -1,0 +1,38 @@
+/* The inner loops in plain C, for any processor. */
+#include "kernels/cpu/isa.h"
+
+static bool is_usable(void) {
+    return true;
+}
+
+static akin_group_keys screen(const akin_group *group, const int8_t *query,
+                              const akin_query_terms *terms) {
+    int32_t products[AKIN_GROUP_ROWS] = {0};
+    for (size_t quad = 0; quad < group->quads; quad++) {
+        const int8_t *q = query + quad * AKIN_QUAD, *x = group->codes + quad * AKIN_QUAD_BYTES;
+        /* Two products of codes, at most 127 each, fit in 16 bits, which vectorises better. */
+        for (size_t row = 0; row < AKIN_GROUP_ROWS; row++, x += AKIN_QUAD)
+            products[row] +=
+                (int16_t)(q[0] * x[0] + q[1] * x[1]) + (int16_t)(q[2] * x[2] + q[3] * x[3]);
+    }
+    return akin_fold_group(group, products, terms);
+}
+
+static void widen(akin_type type, const void *values, size_t count, double *out) {
+    for (size_t i = 0; i < count; i++)
+        out[i] = akin_load(type, values, i);
+}
+
+static void sum_lanes(bool l2, const double *query, const double *row, size_t count,
+                      double lanes[AKIN_LANES]) {
+    memset(lanes, 0, AKIN_LANES * sizeof *lanes);
+    for (size_t first = 0; first < count; first += AKIN_LANES) {
+        for (size_t i = 0; i < AKIN_LANES; i++) {
+            double q = query[first + i], x = row[first + i];
+            /* The product of two float32 is exact in float64, so there a sum equals an fma. */
+            lanes[i] = l2 ? fma(q - x, q - x, lanes[i]) : q * x + lanes[i];
+        }
+    }
+}
+
+const akin_isa akin_isa_plain = {"plain", is_usable, screen, widen, sum_lanes};

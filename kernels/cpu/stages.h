@@ -1,0 +1,35 @@
+/* The kernels of kernels/common/kernels.h on the CPU. Each is cut into tasks, which may run in any
+ * order and on any thread, as a GPU's blocks do. */
+#pragma once
+
+#include "kernels/cpu/isa.h"
+
+typedef struct {
+    size_t (*tasks)(const akin_kernel_args *args);
+    void (*run)(const akin_isa *isa, const akin_kernel_args *args, size_t task);
+} akin_stage;
+
+extern const akin_stage akin_cpu_store_rows, akin_cpu_average_rows, akin_cpu_encode_rows,
+    akin_cpu_encode_queries, akin_cpu_screen, akin_cpu_find_floor, akin_cpu_rescore;
+
+static inline size_t akin_task_per_query(const akin_kernel_args *args) {
+    return args->search.queries;
+}
+
+/* Fills out[code_pitch] with a stored row and zeros. */
+static inline void akin_widen_row(const akin_isa *isa, const akin_layout *layout, akin_place place,
+                                  double *out) {
+    isa->widen(layout->type, akin_row_at(layout, place), layout->row_pitch, out);
+    memset(out + layout->row_pitch, 0, (layout->code_pitch - layout->row_pitch) * sizeof *out);
+}
+
+/* The ordered sum of kernels/common/score.h. */
+static inline double akin_ordered_sum(const akin_isa *isa, bool l2, const double *query,
+                                      const double *row, size_t pitch) {
+    double lanes[AKIN_LANES];
+    isa->sum_lanes(l2, query, row, pitch, lanes);
+    for (size_t left = AKIN_LANES / 2; left; left /= 2)
+        for (size_t i = 0; i < left; i++)
+            lanes[i] = lanes[2 * i] + lanes[2 * i + 1];
+    return lanes[0];
+}

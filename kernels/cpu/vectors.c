@@ -1,0 +1,139 @@
+/* The stages that take vectors in: storing, averaging and encoding. */
+#include "kernels/cpu/stages.h"
+
+#include "protocol/common.h"
+
+enum { TASK_ROWS = 64, TASK_COLUMNS = 64 };
+
+static uint32_t store_row(const akin_isa *isa, const akin_store_args *args, uint32_t index) {
+    const akin_layout *layout = &args->layout;
+    akin_place place = {args->first.segment, args->first.index + index};
+    void *row = akin_row_at(layout, place);
+    uint32_t verdict = AKIN_SOUND;
+    bool nonzero = false;
+    for (uint32_t column = 0; column < layout->row_pitch; column++) {
+        size_t at = (size_t)index * layout->dim + column;
+        double value = column < layout->dim ? akin_load(args->input_type, args->input, at) : 0;
+        akin_flaw flaw = akin_store(layout->type, row, column, value);
+        if (flaw && verdict == AKIN_SOUND)
+            verdict = akin_verdict(column, flaw);
+        nonzero |= value != 0;
+    }
+    double stored[AKIN_MAX_DIM];
+    akin_widen_row(isa, layout, place, stored);
+    double square = akin_ordered_sum(isa, false, stored, stored, layout->code_pitch);
+    *akin_square_at(layout, place) = square;
+    bool vanishes = nonzero && square == 0 && verdict == AKIN_SOUND;
+    return vanishes ? akin_verdict(0, AKIN_FLAW_VANISHES) : verdict;
+}
+
+static size_t store_tasks(const akin_kernel_args *args) {
+    return akin_ceil_div(args->store.count, TASK_ROWS);
+}
+
+static void store_rows(const akin_isa *isa, const akin_kernel_args *args, size_t task) {
+    for (size_t i = task * TASK_ROWS; i < akin_min((task + 1) * TASK_ROWS, args->store.count); i++)
+        args->store.verdicts[i] = store_row(isa, &args->store, (uint32_t)i);
+}
+
+const akin_stage akin_cpu_store_rows = {store_tasks, store_rows};
+
+static size_t average_tasks(const akin_kernel_args *args) {
+    return args->average.layout.code_pitch / TASK_COLUMNS;
+}
+
+static void average_rows(const akin_isa *isa, const akin_kernel_args *any, size_t task) {
+    const akin_average_args *args = &any->average;
+    const akin_layout *layout = &args->layout;
+    size_t first = task * TASK_COLUMNS, count = akin_min(TASK_COLUMNS, layout->row_pitch - first);
+    double sums[TASK_COLUMNS] = {0}, values[TASK_COLUMNS] = {0};
+    for (size_t i = 0; i < args->count; i++) {
+        const char *row = akin_row_at(layout, args->sample[i]);
+        isa->widen(layout->type, row + first * akin_type_size(layout->type), count, values);
+        double factor = akin_unit_factor(layout->metric, *akin_square_at(layout, args->sample[i]));
+        for (size_t column = 0; column < TASK_COLUMNS; column++)
+            sums[column] += values[column] * factor;
+    }
+    for (size_t column = 0; column < TASK_COLUMNS; column++)
+        args->centre[first + column] = (float)(sums[column] / args->count);
+}
+
+const akin_stage akin_cpu_average_rows = {average_tasks, average_rows};
+
+/* Encodes factor * values - centre, each quad of codes `stride` bytes after the last. */
+static float encode(const double *values, double factor, const float *centre, size_t pitch,
+                    int8_t *codes, size_t stride, akin_measures *measures) {
+    double peak = 0;
+    for (size_t column = 0; column < pitch; column++) {
+        double magnitude = fabs(values[column] * factor - centre[column]);
+        peak = magnitude > peak ? magnitude : peak;
+    }
+    float scale = akin_code_scale(peak);
+    double per_scale = 1.0 / scale;
+    akin_measures sums = {0};
+    for (size_t column = 0; column < pitch; column++)
+        codes[column / AKIN_QUAD * stride + column % AKIN_QUAD] = akin_encode(
+            values[column] * factor - centre[column], centre[column], scale, per_scale, &sums);
+    *measures = sums;
+    return scale;
+}
+
+static void encode_row(const akin_isa *isa, const akin_encode_args *args, uint32_t index) {
+    const akin_layout *layout = &args->layout;
+    akin_place place = {args->first.segment, args->first.index + index};
+    akin_place group = {place.segment, place.index / AKIN_GROUP_ROWS * AKIN_GROUP_ROWS};
+    int8_t *codes = akin_codes_at(layout, group) + (size_t)(place.index - group.index) * AKIN_QUAD;
+
+    double row[AKIN_MAX_DIM];
+    akin_widen_row(isa, layout, place, row);
+    akin_measures measures;
+    float scale = encode(row, akin_unit_factor(layout->metric, *akin_square_at(layout, place)),
+                         args->centre, layout->code_pitch, codes, AKIN_QUAD_BYTES, &measures);
+    *akin_terms_at(layout, place) =
+        akin_make_row_terms(layout->metric, layout->dim, scale, &measures);
+    if (args->first_rank != AKIN_KEEP_RANKS)
+        *akin_rank_at(layout, place) = args->first_rank + index;
+}
+
+static size_t encode_tasks(const akin_kernel_args *args) {
+    return akin_ceil_div(args->encode.count, TASK_ROWS);
+}
+
+static void encode_rows(const akin_isa *isa, const akin_kernel_args *args, size_t task) {
+    for (size_t i = task * TASK_ROWS; i < akin_min((task + 1) * TASK_ROWS, args->encode.count); i++)
+        encode_row(isa, &args->encode, (uint32_t)i);
+}
+
+const akin_stage akin_cpu_encode_rows = {encode_tasks, encode_rows};
+
+static void encode_query(const akin_isa *isa, const akin_kernel_args *any, size_t query) {
+    const akin_search_args *args = &any->search;
+    const akin_layout *layout = &args->layout;
+    const akin_side *side = &args->sides[args->side];
+    double *exact = args->exact + query * layout->code_pitch;
+
+    uint32_t verdict = AKIN_SOUND;
+    double along = 0, centre_square = 0;
+    for (uint32_t column = 0; column < layout->code_pitch; column++) {
+        size_t at = query * layout->dim + column;
+        double value = column < layout->dim ? akin_load(args->input_type, args->input, at) : 0;
+        double middle = side->centre[column];
+        akin_flaw flaw = akin_judge(value);
+        if (flaw && verdict == AKIN_SOUND)
+            verdict = akin_verdict(column, flaw);
+        exact[column] = flaw ? 0 : (float)value;
+        along += exact[column] * middle;
+        centre_square += middle * middle;
+    }
+    double square = akin_ordered_sum(isa, false, exact, exact, layout->code_pitch);
+    double gain = akin_query_gain(layout->metric, square, along, centre_square);
+
+    akin_measures measures;
+    float scale =
+        encode(exact, gain * akin_unit_factor(layout->metric, square), side->centre,
+               layout->code_pitch, side->codes + query * layout->code_pitch, AKIN_QUAD, &measures);
+    side->terms[query] = akin_make_query_terms(layout->metric, layout->dim, scale, gain, &measures);
+    args->states[query] = (akin_query_state){.square = square, .verdict = verdict};
+}
+
+const akin_stage akin_cpu_encode_queries = {akin_task_per_query, encode_query};

@@ -1,0 +1,59 @@
+/* Reductions over a warp or a block. Every thread takes part, and every thread gets the result. */
+#pragma once
+
+#include "kernels/cuda/shapes.h"
+
+constexpr unsigned WHOLE_WARP = 0xFFFFFFFFu;
+
+struct Sum {
+    template <class T> __device__ T operator()(T a, T b) const {
+        return a + b;
+    }
+};
+
+struct Least {
+    template <class T> __device__ T operator()(T a, T b) const {
+        return b < a ? b : a;
+    }
+};
+
+struct Greatest {
+    template <class T> __device__ T operator()(T a, T b) const {
+        return b > a ? b : a;
+    }
+};
+
+struct Warp {
+    static constexpr uint32_t size = AKIN_WARP;
+
+    static __device__ uint32_t lane() {
+        return threadIdx.x % AKIN_WARP;
+    }
+
+    template <class T, class Op> static __device__ T reduce(T value, Op op) {
+        for (int distance = AKIN_WARP / 2; distance; distance /= 2)
+            value = op(value, __shfl_xor_sync(WHOLE_WARP, value, distance));
+        return value;
+    }
+};
+
+struct Block {
+    static constexpr uint32_t size = AKIN_BLOCK;
+
+    static __device__ uint32_t lane() {
+        return threadIdx.x;
+    }
+
+    template <class T, class Op> static __device__ T reduce(T value, Op op) {
+        __shared__ T of_warp[AKIN_BLOCK_WARPS];
+        value = Warp::reduce(value, op);
+        __syncthreads();
+        if (Warp::lane() == 0)
+            of_warp[threadIdx.x / AKIN_WARP] = value;
+        __syncthreads();
+        value = of_warp[0];
+        for (int warp = 1; warp < AKIN_BLOCK_WARPS; warp++)
+            value = op(value, of_warp[warp]);
+        return value;
+    }
+};

@@ -1,0 +1,236 @@
+/* From a screen's keys to exact hits: find_floor, then rescore. Both are limited by latency for a
+ * few queries and by reading keys and rows for many. However little the keys prune, they work in
+ * the memory that kernels/common/kernels.h gives them. */
+#include "kernels/cuda/score.cuh"
+#include "kernels/cuda/select.cuh"
+
+namespace {
+
+constexpr uint32_t OCTETS = AKIN_BLOCK / OCTET;
+constexpr uint32_t KEYS_AT_ONCE = 8; /* Loads that a thread keeps in flight. */
+constexpr akin_group_keys NO_KEYS = {AKIN_NO_KEY, AKIN_NO_KEY};
+
+/* The arrays of the query that this block serves. */
+struct Query {
+    uint32_t index, groups;
+    akin_query_state *state;
+    const double *exact;
+    const akin_group_keys *keys;
+    uint64_t *work;
+
+    __device__ Query(const akin_search_args &args, uint32_t query)
+        : index(query), groups(args.tiles * AKIN_TILE_GROUPS), state(args.states + query),
+          exact(args.exact + size_t{query} * args.layout.code_pitch),
+          keys(args.keys + size_t{query} * groups), work(args.work + query * args.work_pitch) {
+    }
+
+    __device__ akin_group_keys keys_of(uint32_t group) const {
+        return group < groups ? keys[group] : akin_group_keys{NO_KEYS.best, NO_KEYS.second};
+    }
+};
+
+/* The most promising row of a bucket, or 0. Keys compare only within a side. */
+__device__ uint64_t best_of_bucket(const akin_search_args &args, const Query &query,
+                                   uint32_t bucket) {
+    uint64_t promise = 0;
+    for (const akin_side &side : args.sides) {
+        uint32_t end = side.end_tile * AKIN_TILE_GROUPS, best_group = 0;
+        float best = AKIN_LEAST_KEY;
+#pragma unroll 16
+        for (uint32_t group = side.first_tile * AKIN_TILE_GROUPS + bucket; group < end;
+             group += args.buckets) {
+            float key = query.keys[group].best;
+            best_group = key > best ? group : best_group;
+            best = fmaxf(best, key);
+        }
+        if (best > AKIN_LEAST_KEY)
+            promise = Greatest()(promise, akin_promise(&side.terms[query.index], best, best_group));
+    }
+    return promise;
+}
+
+/* The rows that wait for a score: single slots from the front, whole groups from the back. */
+struct Queue {
+    static constexpr uint32_t CAPACITY = KEYS_AT_ONCE * AKIN_BLOCK;
+    uint32_t entries[CAPACITY];
+    uint32_t slots, groups;
+
+    __device__ uint32_t rows() const {
+        return slots + groups * AKIN_GROUP_ROWS;
+    }
+
+    __device__ uint32_t slot_at(uint32_t row) const {
+        if (row < slots)
+            return entries[row];
+        row -= slots;
+        return entries[CAPACITY - 1 - row / AKIN_GROUP_ROWS] * AKIN_GROUP_ROWS +
+               row % AKIN_GROUP_ROWS;
+    }
+};
+
+/* One block's share of a query: every `parts`-th tile, and the best hits found there so far. */
+struct Part {
+    const akin_search_args &args;
+    const Query &query;
+    Queue &queue;
+    uint32_t &count;
+    akin_hit *list;
+    akin_hit floor;
+
+    __device__ uint32_t group_at(uint32_t nth) const {
+        return (nth / AKIN_TILE_GROUPS * args.parts + blockIdx.y) * AKIN_TILE_GROUPS +
+               nth % AKIN_TILE_GROUPS;
+    }
+
+    /* Queues what reaches the floor among this part's groups from the `first` on, while there is
+     * sure to be room. Returns where to go on. */
+    __device__ uint32_t fill_queue(uint32_t first) {
+        uint32_t thresholds[2];
+        for (uint32_t side = 0; side < 2; side++)
+            thresholds[side] =
+                akin_key_threshold(args.layout.metric, &args.sides[side].terms[query.index], floor);
+        akin_group_keys keys[KEYS_AT_ONCE];
+#pragma unroll
+        for (uint32_t i = 0; i < KEYS_AT_ONCE; i++)
+            keys[i] = query.keys_of(group_at(first + i * AKIN_BLOCK + threadIdx.x));
+#pragma unroll
+        for (uint32_t i = 0; i < KEYS_AT_ONCE; i++) {
+            uint32_t group = group_at(first + i * AKIN_BLOCK + threadIdx.x);
+            uint32_t threshold = akin_side_of(&args, group) ? thresholds[1] : thresholds[0];
+            if (akin_key_ceiling(keys[i].second) >= threshold)
+                queue.entries[Queue::CAPACITY - 1 - atomicAdd(&queue.groups, 1u)] = group;
+            else if (akin_key_ceiling(keys[i].best) >= threshold)
+                queue.entries[atomicAdd(&queue.slots, 1u)] =
+                    group * AKIN_GROUP_ROWS + akin_key_position(keys[i].best);
+        }
+        return first + Queue::CAPACITY;
+    }
+
+    /* Cuts the list back to its best k, which also raises the floor. */
+    __device__ void cut_back(uint32_t listed) {
+        floor = Greatest()(floor, keep_greatest(list, listed, args.k));
+        if (threadIdx.x == 0)
+            count = args.k;
+        __syncthreads();
+    }
+
+    /* Between two barriers, so that all threads see one value. */
+    __device__ uint32_t settled_count() const {
+        __syncthreads();
+        uint32_t listed = count;
+        __syncthreads();
+        return listed;
+    }
+
+    __device__ void score_queue(uint32_t rows) {
+        double square = query.state->square;
+        for (uint32_t first = 0; first < rows; first += AKIN_RESCORE_BATCH) {
+            uint32_t end = min(first + AKIN_RESCORE_BATCH, rows), listed = settled_count();
+            if (listed > args.k && listed + (end - first) > args.part_capacity)
+                cut_back(listed);
+            for (uint32_t row = first + threadIdx.x / OCTET; row < end; row += OCTETS) {
+                uint32_t slot = queue.slot_at(row);
+                if (row >= queue.slots &&
+                    !(args.live[slot / AKIN_GROUP_ROWS] >> slot % AKIN_GROUP_ROWS & 1))
+                    continue;
+                akin_hit hit = score_slot(args, query.exact, square, slot);
+                if (threadIdx.x % OCTET == 0 && hit >= floor)
+                    list[atomicAdd(&count, 1u)] = hit;
+            }
+        }
+    }
+
+    /* Leaves at most k hits in the list, and returns how many. */
+    __device__ uint32_t search() {
+        uint32_t rescored = 0;
+        for (uint32_t next = 0; group_at(next) < query.groups;) {
+            __syncthreads();
+            if (threadIdx.x == 0)
+                queue.slots = queue.groups = 0;
+            __syncthreads();
+            next = fill_queue(next);
+            __syncthreads();
+            rescored += queue.rows();
+            score_queue(queue.rows());
+        }
+        if (threadIdx.x == 0 && rescored)
+            atomicAdd(&query.state->rescored, rescored);
+        uint32_t listed = settled_count();
+        if (listed > args.k)
+            cut_back(listed);
+        return min(listed, args.k);
+    }
+};
+
+/* Adds a part's hits to the query's. True in the one block that comes last, which then sees all. */
+__device__ bool hand_in(const akin_search_args &args, const Query &query, const akin_hit *list,
+                        uint32_t count, akin_hit *merged) {
+    __shared__ uint32_t at;
+    __shared__ bool last;
+    if (threadIdx.x == 0 && count)
+        at = atomicAdd(&query.state->merged, count);
+    __syncthreads();
+    for (uint32_t i = threadIdx.x; i < count; i += AKIN_BLOCK)
+        merged[at + i] = list[i];
+    __syncthreads();
+    if (threadIdx.x == 0) {
+        __threadfence();
+        last = atomicAdd(&query.state->parts_done, 1u) == args.parts - 1;
+        __threadfence();
+    }
+    __syncthreads();
+    return last;
+}
+
+} // namespace
+
+/* A block for each query. */
+extern "C" __global__ void __launch_bounds__(AKIN_BLOCK, 4)
+    find_floor(const __grid_constant__ akin_search_args args) {
+    __shared__ uint32_t count;
+    Query query(args, blockIdx.x);
+    if (threadIdx.x == 0)
+        count = 0;
+    __syncthreads();
+    for (uint32_t bucket = threadIdx.x; bucket < args.buckets; bucket += AKIN_BLOCK)
+        if (uint64_t promise = best_of_bucket(args, query, bucket))
+            query.work[atomicAdd(&count, 1u)] = promise;
+    __syncthreads();
+    if (count < args.k)
+        return;
+    keep_greatest(query.work, count, args.k);
+
+    akin_hit floor = UINT64_MAX;
+    for (uint32_t i = threadIdx.x / OCTET; i < args.k; i += OCTETS) {
+        auto slot = static_cast<uint32_t>(query.work[i]);
+        floor = Least()(floor, score_slot(args, query.exact, query.state->square, slot));
+    }
+    floor = Block::reduce(floor, Least());
+    if (threadIdx.x == 0) {
+        query.state->floor = floor;
+        query.state->rescored = args.k;
+    }
+}
+
+/* Block (x, y) is part y of query x. */
+extern "C" __global__ void __launch_bounds__(AKIN_BLOCK, 4)
+    rescore(const __grid_constant__ akin_search_args args) {
+    __shared__ Queue queue;
+    __shared__ uint32_t count;
+    Query query(args, blockIdx.x);
+    if (query.state->verdict != AKIN_SOUND)
+        return;
+    if (threadIdx.x == 0)
+        count = 0;
+    akin_hit *list = query.work + size_t{blockIdx.y} * args.part_capacity;
+    akin_hit *merged = query.work + size_t{args.parts} * args.part_capacity;
+    uint32_t found = Part{args, query, queue, count, list, query.state->floor}.search();
+    if (!hand_in(args, query, list, found, merged))
+        return;
+
+    uint32_t total = *static_cast<volatile uint32_t *>(&query.state->merged);
+    uint32_t hits = min(total, args.k);
+    sort_greatest(merged, total, hits, args.hits + size_t{query.index} * args.k);
+    if (threadIdx.x == 0)
+        query.state->hits = hits;
+}

@@ -1,0 +1,128 @@
+/* Named wrappers for Hopper's instructions: barriers in shared memory, bulk copies, clusters and
+ * warpgroup matrix products. Shared memory is named by its 32-bit address. */
+#pragma once
+
+#include <cstdint>
+
+__device__ inline uint32_t shared_address(const void *pointer) {
+    return static_cast<uint32_t>(__cvta_generic_to_shared(pointer));
+}
+
+__device__ inline uint32_t cluster_size() {
+    uint32_t size;
+    asm("mov.u32 %0, %%cluster_nctarank;" : "=r"(size));
+    return size;
+}
+
+__device__ inline void cluster_sync() {
+    asm volatile("barrier.cluster.arrive; barrier.cluster.wait;" ::: "memory");
+}
+
+__device__ inline void barrier_init(uint32_t barrier, uint32_t arrivals) {
+    asm volatile("mbarrier.init.shared::cta.b64 [%0], %1;" ::"r"(barrier), "r"(arrivals)
+                 : "memory");
+}
+
+__device__ inline void barriers_publish() {
+    asm volatile("fence.mbarrier_init.release.cluster;" ::: "memory");
+}
+
+/* Arrives, and keeps the phase open until copies have delivered that many bytes. */
+__device__ inline void barrier_expect(uint32_t barrier, uint32_t bytes) {
+    asm volatile("mbarrier.arrive.expect_tx.shared::cta.b64 _, [%0], %1;" ::"r"(barrier), "r"(bytes)
+                 : "memory");
+}
+
+/* Arrives at the barrier of that address in one block of the cluster. */
+__device__ inline void barrier_arrive_in(uint32_t barrier, uint32_t block) {
+    asm volatile("{ .reg .b32 there;\n"
+                 "  mapa.shared::cluster.u32 there, %0, %1;\n"
+                 "  mbarrier.arrive.shared::cluster.b64 _, [there]; }" ::"r"(barrier),
+                 "r"(block)
+                 : "memory");
+}
+
+__device__ inline void barrier_wait(uint32_t barrier, uint32_t parity) {
+    uint32_t passed;
+    do {
+        asm volatile("{ .reg .pred passed;\n"
+                     "  mbarrier.try_wait.parity.shared::cta.b64 passed, [%1], %2;\n"
+                     "  selp.u32 %0, 1, 0, passed; }"
+                     : "=r"(passed)
+                     : "r"(barrier), "r"(parity)
+                     : "memory");
+    } while (!passed);
+}
+
+__device__ inline void bulk_copy(uint32_t to, const void *from, uint32_t bytes, uint32_t barrier) {
+    asm volatile("cp.async.bulk.shared::cluster.global.mbarrier::complete_tx::bytes"
+                 " [%0], [%1], %2, [%3];" ::"r"(to),
+                 "l"(from), "r"(bytes), "r"(barrier)
+                 : "memory");
+}
+
+/* The same, into every block named in the mask `blocks`, from one read. */
+__device__ inline void bulk_broadcast(uint32_t to, const void *from, uint32_t bytes,
+                                      uint32_t barrier, uint16_t blocks) {
+    asm volatile("cp.async.bulk.shared::cluster.global.mbarrier::complete_tx::bytes"
+                 ".multicast::cluster [%0], [%1], %2, [%3], %4;" ::"r"(to),
+                 "l"(from), "r"(bytes), "r"(barrier), "h"(blocks)
+                 : "memory");
+}
+
+template <int REGISTERS> __device__ inline void give_up_registers() {
+    asm volatile("setmaxnreg.dec.sync.aligned.u32 %0;" ::"n"(REGISTERS));
+}
+
+template <int REGISTERS> __device__ inline void take_registers() {
+    asm volatile("setmaxnreg.inc.sync.aligned.u32 %0;" ::"n"(REGISTERS));
+}
+
+/* Describes an operand whose lines have 64 bytes and the 64-byte swizzle. */
+__device__ inline uint64_t operand_at(uint32_t address) {
+    constexpr uint64_t EIGHT_LINES = 8 * 64 / 16, SWIZZLE_64 = 2;
+    return (address & 0x3FFFF) / 16 | uint64_t{1} << 16 | EIGHT_LINES << 32 | SWIZZLE_64 << 62;
+}
+
+__device__ inline void products_begin() {
+    asm volatile("wgmma.fence.sync.aligned;" ::: "memory");
+}
+
+__device__ inline void products_commit() {
+    asm volatile("wgmma.commit_group.sync.aligned;" ::: "memory");
+}
+
+/* Waits until at most that many committed groups are still running. */
+template <int RUNNING> __device__ inline void products_wait() {
+    asm volatile("wgmma.wait_group.sync.aligned %0;" ::"n"(RUNNING) : "memory");
+}
+
+/* Keeps the compiler from reading the sums any earlier than here. */
+__device__ __forceinline__ void products_claim(int (&sums)[128]) {
+#pragma unroll
+    for (int &sum : sums)
+        asm volatile("" : "+r"(sum)::"memory");
+}
+
+#define SUMS_2(i) "+r"(sums[i]), "+r"(sums[(i) + 1])
+#define SUMS_8(i) SUMS_2(i), SUMS_2((i) + 2), SUMS_2((i) + 4), SUMS_2((i) + 6)
+#define SUMS_32(i) SUMS_8(i), SUMS_8((i) + 8), SUMS_8((i) + 16), SUMS_8((i) + 24)
+#define OPERANDS_10(tens)                                                                   \
+    "%" #tens "0, %" #tens "1, %" #tens "2, %" #tens "3, %" #tens "4, %" #tens "5, %" #tens \
+    "6, %" #tens "7, %" #tens "8, %" #tens "9, "
+
+/* sums (+)= a[64 x 32] b[256 x 32]^T, in int8, across a warpgroup. */
+__device__ __forceinline__ void multiply_64x256x32(int (&sums)[128], uint64_t a, uint64_t b,
+                                                   uint32_t accumulate) {
+    // clang-format off
+    asm volatile("{ .reg .pred accumulate;\n"
+                 "  setp.ne.u32 accumulate, %130, 0;\n"
+                 "  wgmma.mma_async.sync.aligned.m64n256k32.s32.s8.s8 {"
+                 OPERANDS_10() OPERANDS_10(1) OPERANDS_10(2) OPERANDS_10(3) OPERANDS_10(4)
+                 OPERANDS_10(5) OPERANDS_10(6) OPERANDS_10(7) OPERANDS_10(8) OPERANDS_10(9)
+                 OPERANDS_10(10) OPERANDS_10(11) "%120, %121, %122, %123, %124, %125, %126, %127"
+                 "}, %128, %129, accumulate; }"
+                 : SUMS_32(0), SUMS_32(32), SUMS_32(64), SUMS_32(96)
+                 : "l"(a), "l"(b), "r"(accumulate));
+    // clang-format on
+}

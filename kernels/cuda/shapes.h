@@ -1,0 +1,30 @@
+/* What the CUDA kernels and their launchers must agree on: block sizes and shared memory. */
+#pragma once
+
+#include "kernels/common/kernels.h"
+
+enum {
+    AKIN_WARP = 32,
+    AKIN_BLOCK = 256, /* Threads, in every kernel but the screens. */
+    AKIN_BLOCK_WARPS = AKIN_BLOCK / AKIN_WARP,
+
+    /* Codes lie as the tensor cores read them, so that a plain copy fills shared memory: for each
+     * tile of rows or panel of queries, step after step of 64 columns. */
+    AKIN_PANEL_QUERIES = 64,
+    AKIN_TILE_STEP_BYTES = AKIN_TILE_ROWS * AKIN_CODE_STEP,
+    AKIN_PANEL_STEP_BYTES = AKIN_PANEL_QUERIES * AKIN_CODE_STEP,
+
+    AKIN_HOPPER_THREADS = 384,
+    AKIN_HOPPER_MAX_STAGES = 12,
+    AKIN_HOPPER_ALIGNMENT = 1024, /* Of its dynamic shared memory, which has this much to spare. */
+
+    /* Turing has neither asynchronous copies nor the shared memory for more. */
+    AKIN_PORTABLE_STAGES = 4,
+    AKIN_TURING_STAGES = 2,
+};
+
+typedef struct {
+    uint32_t panels;   /* Of queries in a block, each with a warpgroup: 1 or 2. */
+    uint32_t stages;   /* In the ring through which rows stream. */
+    uint32_t resident; /* Whether queries stay in shared memory, or stream along with the rows. */
+} akin_hopper_shape;

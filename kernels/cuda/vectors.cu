@@ -1,0 +1,161 @@
+/* The kernels that take vectors in: storing, averaging and encoding. All are limited by memory or
+ * by latency. kernels/common/kernels.h has their arguments. */
+#include "kernels/cuda/codes.cuh"
+#include "kernels/cuda/score.cuh"
+
+namespace {
+
+struct Encoding {
+    float scale;
+    akin_measures sums;
+};
+
+/* A team, warp or block, encodes value(column) - centre[column] into one line of a tile or panel.
+ * value() is 0 past the last column. Each thread stores four codes at a time. */
+template <class Team, class Value>
+__device__ Encoding encode(Value value, const float *centre, uint32_t pitch, int8_t *codes,
+                           uint32_t lines, uint32_t line) {
+    double peak = 0;
+    for (uint32_t column = Team::lane(); column < pitch; column += Team::size)
+        peak = fmax(peak, fabs(value(column) - centre[column]));
+    float scale = akin_code_scale(Team::reduce(peak, Greatest()));
+    double per_scale = 1.0 / scale;
+
+    akin_measures sums = {};
+    for (uint32_t first = 4 * Team::lane(); first < pitch; first += 4 * Team::size) {
+        uint32_t four = 0;
+#pragma unroll
+        for (uint32_t i = 0; i < 4; i++) {
+            double middle = centre[first + i];
+            int8_t code = akin_encode(value(first + i) - middle, middle, scale, per_scale, &sums);
+            four |= uint32_t{static_cast<uint8_t>(code)} << 8 * i;
+        }
+        *reinterpret_cast<uint32_t *>(codes + code_offset(lines, line, first)) = four;
+    }
+    sums.length = Team::reduce(sums.length, Sum());
+    sums.codes = Team::reduce(sums.codes, Sum());
+    sums.residual = Team::reduce(sums.residual, Sum());
+    sums.centre = Team::reduce(sums.centre, Sum());
+    sums.along = Team::reduce(sums.along, Sum());
+    return {scale, sums};
+}
+
+__device__ uint32_t row_of_warp() {
+    return blockIdx.x * AKIN_BLOCK_WARPS + threadIdx.x / AKIN_WARP;
+}
+
+} // namespace
+
+/* A warp for each row. */
+extern "C" __global__ void __launch_bounds__(AKIN_BLOCK)
+    store_rows(const __grid_constant__ akin_store_args args) {
+    const akin_layout &layout = args.layout;
+    uint32_t index = row_of_warp();
+    if (index >= args.count)
+        return;
+    akin_place place = {args.first.segment, args.first.index + index};
+    void *row = akin_row_at(&layout, place);
+
+    uint32_t verdict = AKIN_SOUND;
+    bool nonzero = false;
+    for (uint32_t column = Warp::lane(); column < layout.row_pitch; column += AKIN_WARP) {
+        size_t at = size_t{index} * layout.dim + column;
+        double value = column < layout.dim ? akin_load(args.input_type, args.input, at) : 0;
+        verdict = min(verdict, akin_verdict(column, akin_store(layout.type, row, column, value)));
+        nonzero |= value != 0;
+    }
+    __syncwarp();
+    double square = ordered_square(layout.type, row, layout.row_pitch);
+    verdict = Warp::reduce(verdict, Least());
+    if (__any_sync(WHOLE_WARP, nonzero) && square == 0 && verdict == AKIN_SOUND)
+        verdict = akin_verdict(0, AKIN_FLAW_VANISHES);
+    if (Warp::lane() == 0) {
+        *akin_square_at(&layout, place) = square;
+        args.verdicts[index] = verdict;
+    }
+}
+
+/* A block for each 8 columns; its 32 octets share out the sample. */
+extern "C" __global__ void __launch_bounds__(AKIN_BLOCK)
+    average_rows(const __grid_constant__ akin_average_args args) {
+    __shared__ double sums[AKIN_BLOCK];
+    const akin_layout &layout = args.layout;
+    uint32_t column = blockIdx.x * OCTET + threadIdx.x % OCTET;
+    double sum = 0;
+    for (uint32_t i = threadIdx.x / OCTET; column < layout.dim && i < args.count;
+         i += AKIN_BLOCK / OCTET) {
+        akin_place place = args.sample[i];
+        sum += akin_load(layout.type, akin_row_at(&layout, place), column) *
+               akin_unit_factor(layout.metric, *akin_square_at(&layout, place));
+    }
+    sums[threadIdx.x] = sum;
+    __syncthreads();
+    if (threadIdx.x >= OCTET)
+        return;
+    for (uint32_t other = threadIdx.x + OCTET; other < AKIN_BLOCK; other += OCTET)
+        sum += sums[other];
+    args.centre[column] = static_cast<float>(sum / args.count);
+}
+
+/* A warp for each row. */
+extern "C" __global__ void __launch_bounds__(AKIN_BLOCK)
+    encode_rows(const __grid_constant__ akin_encode_args args) {
+    const akin_layout &layout = args.layout;
+    uint32_t index = row_of_warp();
+    if (index >= args.count)
+        return;
+    akin_place place = {args.first.segment, args.first.index + index};
+    akin_place tile = {place.segment, place.index / AKIN_TILE_ROWS * AKIN_TILE_ROWS};
+    uint32_t line = line_of(place.index);
+
+    const void *row = akin_row_at(&layout, place);
+    double factor = akin_unit_factor(layout.metric, *akin_square_at(&layout, place));
+    auto value = [&](uint32_t column) {
+        return column < layout.dim ? akin_load(layout.type, row, column) * factor : 0;
+    };
+    Encoding encoding = encode<Warp>(value, args.centre, layout.code_pitch,
+                                     akin_codes_at(&layout, tile), AKIN_TILE_ROWS, line);
+    if (Warp::lane() != 0)
+        return;
+    akin_terms_at(&layout, tile)[line] =
+        akin_make_row_terms(layout.metric, layout.dim, encoding.scale, &encoding.sums);
+    if (args.first_rank != AKIN_KEEP_RANKS)
+        *akin_rank_at(&layout, place) = args.first_rank + index;
+}
+
+/* A block for each query, because a lone query's latency matters most. */
+extern "C" __global__ void __launch_bounds__(AKIN_BLOCK)
+    encode_queries(const __grid_constant__ akin_search_args args) {
+    const akin_layout &layout = args.layout;
+    const akin_side &side = args.sides[args.side];
+    uint32_t query = blockIdx.x;
+    double *exact = args.exact + size_t{query} * layout.code_pitch;
+
+    uint32_t verdict = AKIN_SOUND;
+    double along = 0, centre_square = 0;
+    for (uint32_t column = threadIdx.x; column < layout.code_pitch; column += AKIN_BLOCK) {
+        size_t at = size_t{query} * layout.dim + column;
+        double value = column < layout.dim ? akin_load(args.input_type, args.input, at) : 0;
+        double middle = side.centre[column];
+        akin_flaw flaw = akin_judge(value);
+        verdict = min(verdict, akin_verdict(column, flaw));
+        exact[column] = value = flaw ? 0 : static_cast<float>(value);
+        along += value * middle;
+        centre_square += middle * middle;
+    }
+    verdict = Block::reduce(verdict, Least());
+    double square = ordered_square(AKIN_F64, exact, layout.row_pitch);
+    double gain = akin_query_gain(layout.metric, square, Block::reduce(along, Sum()),
+                                  Block::reduce(centre_square, Sum()));
+
+    double factor = gain * akin_unit_factor(layout.metric, square);
+    Encoding encoding =
+        encode<Block>([&](uint32_t column) { return exact[column] * factor; }, side.centre,
+                      layout.code_pitch, panel_codes(args, query / AKIN_PANEL_QUERIES),
+                      AKIN_PANEL_QUERIES, query % AKIN_PANEL_QUERIES);
+    if (threadIdx.x != 0)
+        return;
+    side.terms[query] =
+        akin_make_query_terms(layout.metric, layout.dim, encoding.scale, gain, &encoding.sums);
+    args.states[query] = {square, 0, verdict, 0, 0, 0, 0};
+}
