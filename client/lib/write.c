@@ -251,5 +251,7 @@ akin_status akin_add(akin_client *client, const char *name, const akin_matrix *v
     akin_writer *request = akin__request(client, &call, "add");
     put_target(request, &to);
     akin__put_staged(request, "vectors", &staged);
-    return ask_to_commit(client, &call, result, err);
+    akin_status status = ask_to_commit(client, &call, result, err);
+    akin__pool_trim(client);
+    return status;
 }
