@@ -49,7 +49,7 @@ static akin_status send_rows(addition *add, akin_error *err) {
     add->progress = cli_progress_start("Adding", "rows", contents->rows);
     for (size_t sent = 0;; sent += add->batch.filled.rows) {
         cli_progress_update(&add->progress, sent);
-        AKIN_TRY(cli_batch_read(&add->batch, add->reader, err));
+        AKIN_TRY(cli_batch_read(&add->batch, add->reader, SIZE_MAX, err));
         if (add->batch.filled.rows == 0)
             return AKIN_OK;
         akin_status status = akin_write_append(add->write, &add->batch.filled, err);

@@ -31,8 +31,9 @@ akin_status cli_batch_for(akin_client *client, const cli_contents *contents, siz
     return cli_batch_new(client, contents->type, contents->dim, capacity, out, err);
 }
 
-akin_status cli_batch_read(cli_batch *batch, cli_reader *reader, akin_error *err) {
-    return cli_reader_read(reader, batch->data, batch->capacity, &batch->filled.rows, err);
+akin_status cli_batch_read(cli_batch *batch, cli_reader *reader, size_t max_rows, akin_error *err) {
+    size_t wanted = akin_min(batch->capacity, max_rows);
+    return cli_reader_read(reader, batch->data, wanted, &batch->filled.rows, err);
 }
 
 void cli_batch_free(cli_batch *batch) {

@@ -16,7 +16,7 @@ akin_status cli_batch_new(akin_client *client, akin_type type, size_t dim, size_
 /* Sized for streaming that file: at most `max_rows`, a few megabytes, and no more than it has. */
 akin_status cli_batch_for(akin_client *client, const cli_contents *contents, size_t max_rows,
                           cli_batch *out, akin_error *err);
-/* At the end of the file, `filled` has no rows. */
-akin_status cli_batch_read(cli_batch *batch, cli_reader *reader, akin_error *err);
+/* Reads as many rows as fit, up to `max_rows`. At the end of the file, `filled` has none. */
+akin_status cli_batch_read(cli_batch *batch, cli_reader *reader, size_t max_rows, akin_error *err);
 /* Accepts a batch of all zeros. */
 void cli_batch_free(cli_batch *batch);

@@ -13,7 +13,9 @@
 
 #define DEFAULT_K 10
 #define BATCH_HITS ((size_t)4 << 20)
-#define BATCH_QUERIES 4096 /* Keeps a GPU busy, and results and progress flowing on a CPU. */
+#define BATCH_QUERIES 4096 /* Enough to keep a GPU busy. */
+#define FIRST_WATCHED_QUERIES 64
+#define QUICK_SECONDS 0.2
 #define SPACE " \t\r\n"
 
 typedef struct {
@@ -103,6 +105,23 @@ static akin_status answer_vector(search *s, const char *text, akin_error *err) {
     return answer(s, &query, err);
 }
 
+/* The bar moves only between batches, and a full one may take a CPU minutes. So if someone is
+ * watching, batches start small and grow for as long as they stay quick. */
+static akin_status answer_batches(search *s, size_t total, akin_error *err) {
+    s->progress = cli_progress_start("Searching", "queries", total);
+    size_t queries = s->progress.enabled ? FIRST_WATCHED_QUERIES : BATCH_QUERIES;
+    for (;;) {
+        AKIN_TRY(cli_batch_read(&s->batch, s->reader, queries, err));
+        if (s->batch.filled.rows == 0)
+            return AKIN_OK;
+        double started = akin_now();
+        AKIN_TRY(answer(s, &s->batch.filled, err));
+        if (queries < BATCH_QUERIES && akin_now() - started < QUICK_SECONDS)
+            queries *= 4;
+        cli_progress_update(&s->progress, s->results.queries);
+    }
+}
+
 static akin_status answer_file(search *s, const cli_args *args, akin_error *err) {
     const cli_reader_options input = cli_input_options(args, cli_size_of(s->collection, "dim"));
     AKIN_TRY(cli_reader_open(args->operands[1], &input, &s->reader, err));
@@ -112,14 +131,7 @@ static akin_status answer_file(search *s, const cli_args *args, akin_error *err)
     AKIN_TRY(cli_batch_for(s->client, contents, max_queries, &s->batch, err));
 
     s->results.expected_queries = contents->rows;
-    s->progress = cli_progress_start("Searching", "queries", contents->rows);
-    for (;;) {
-        AKIN_TRY(cli_batch_read(&s->batch, s->reader, err));
-        if (s->batch.filled.rows == 0)
-            return AKIN_OK;
-        AKIN_TRY(answer(s, &s->batch.filled, err));
-        cli_progress_update(&s->progress, s->results.queries);
-    }
+    return answer_batches(s, contents->rows, err);
 }
 
 static akin_status answer_all(search *s, const cli_args *args, akin_error *err) {

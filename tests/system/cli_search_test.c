@@ -90,6 +90,14 @@ TEST(queries_are_counted_from_the_start_of_the_file, .on = ON_CPU) {
     ASSERT_COMPLAINS("akin search line many.f32 -k 100000", 1, "query 9999, column 0");
 }
 
+TEST(the_smaller_batches_of_a_terminal_give_the_same_hits, .on = ON_CPU) {
+    prepare();
+    write_many_queries(-2);
+    shell_on_terminal("akin search line many.f32 -o watched.npy", 80);
+    RUN("akin search line many.f32 -o unwatched.npy");
+    assert_files_match("watched.npy", "unwatched.npy");
+}
+
 TEST(id_files_are_as_wide_as_the_hits, .on = ON_CPU) {
     prepare();
     append_vecs_row("expected.ivecs", 3, VALUES(int32_t, 1, 0, 2));
