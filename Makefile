@@ -29,6 +29,7 @@ COMPILE = $(CC) -std=c11 $(PREPROCESS) $(WARNINGS) $(CFLAGS) $(SANITIZERS) -ffp-
 LINK = $(CC) $(CFLAGS) $(SANITIZERS) $(LDFLAGS)
 
 sources = $(sort $(shell find $(1) -name '*.c' 2>/dev/null))
+remember = echo '$(1)' | cmp -s - $@ || echo '$(1)' >$@
 objects = $(patsubst %,$(BUILD)/obj/%.o,$(basename $(1)))
 
 PROTOCOL := $(call sources,protocol)
@@ -44,38 +45,43 @@ all: $(BUILD)/akind $(BUILD)/akin $(BUILD)/libakin.a $(BUILD)/libakin.so
 include kernels/cuda/cuda.mk
 
 $(BUILD)/akind: $(call objects,daemon/main.c $(DAEMON) $(PROTOCOL))
-	$(LINK) $^ $(DAEMON_LIBS) -o $@
+	@echo "link $@"
+	@$(LINK) $^ $(DAEMON_LIBS) -o $@
 
 $(BUILD)/libakin.a: $(call objects,$(LIBRARY))
-	rm -f $@ && $(AR) rcs $@ $^
+	@rm -f $@ && $(AR) rcs $@ $^
 
 $(BUILD)/libakin.so: $(call objects,$(LIBRARY))
-	$(LINK) -shared -Wl,-soname,$(SONAME) $^ $(CLIENT_LIBS) -o $(BUILD)/$(SONAME)
-	ln -sf $(SONAME) $@
+	@echo "link $@"
+	@$(LINK) -shared -Wl,-soname,$(SONAME) $^ $(CLIENT_LIBS) -o $(BUILD)/$(SONAME)
+	@ln -sf $(SONAME) $@
 
 $(BUILD)/akin: $(call objects,$(CLI)) $(BUILD)/libakin.a
-	$(LINK) $^ $(CLIENT_LIBS) -lm -o $@
+	@echo "link $@"
+	@$(LINK) $^ $(CLIENT_LIBS) -lm -o $@
 
 # The demo and the tests borrow from the command line, all but its main().
 $(BUILD)/obj/cli.a: $(call objects,$(filter-out client/cli/main.c,$(CLI)))
-	rm -f $@ && $(AR) rcs $@ $^
+	@rm -f $@ && $(AR) rcs $@ $^
 
 $(BUILD)/akin-demo: $(call objects,$(DEMO)) $(BUILD)/obj/cli.a $(BUILD)/libakin.a
-	$(LINK) $^ $(CLIENT_LIBS) $(call packages,--libs,zlib) -lm -o $@
+	@echo "link $@"
+	@$(LINK) $^ $(CLIENT_LIBS) $(call packages,--libs,zlib) -lm -o $@
 
 $(BUILD)/akin-tests: $(call objects,$(TEST) $(DAEMON)) $(BUILD)/obj/cli.a $(BUILD)/libakin.a
-	$(LINK) $^ $(DAEMON_LIBS) $(call packages,--libs,check zlib) -o $@
+	@echo "link $@"
+	@$(LINK) $^ $(DAEMON_LIBS) $(call packages,--libs,check zlib) -o $@
 
-$(BUILD)/obj/kernels/cpu/%.o: TUNING := -O3
+$(BUILD)/obj/kernels/cpu/%.o: EXTRA := -O3
 $(BUILD)/obj/%.o: %.c $(BUILD)/flags | libraries
 	@mkdir -p $(@D)
 	@echo "cc $<"
-	@$(COMPILE) $(TUNING) -MMD -MP -c $< -o $@
+	@$(COMPILE) $(EXTRA) -MMD -MP -c $< -o $@
 
 # Holds the flags of the last build, so that other flags rebuild everything.
 $(BUILD)/flags: FORCE
 	@mkdir -p $(@D)
-	@echo '$(COMPILE) $(LDFLAGS)' | cmp -s - $@ || echo '$(COMPILE) $(LDFLAGS)' >$@
+	@$(call remember,$(COMPILE) $(LDFLAGS))
 
 libraries:
 	@scripts/packages --check build
@@ -100,4 +106,4 @@ format:
 clean:
 	rm -rf $(BUILD)
 
--include $(shell find $(BUILD)/obj $(BUILD)/cuda -name '*.d' 2>/dev/null)
+-include $(shell find $(BUILD)/obj -name '*.d' 2>/dev/null)

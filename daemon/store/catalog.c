@@ -86,13 +86,25 @@ akin_status akin_catalog_create(akin_catalog *catalog, const char *name, const a
     return AKIN_OK;
 }
 
+static akin_status check_agreement(const akin_collection *found, const akin_spec *spec,
+                                   akin_error *err) {
+    akin_status status = akin_collection_check_spec(found, spec, err);
+    if (status == AKIN_OK || found->visible)
+        return status;
+    return akin_fail(err, AKIN_EXISTS,
+                     "another write is creating \"%s\", with dimension %u, %s and %s; match that, "
+                     "or use another name",
+                     found->name, found->spec.dim, akin_metric_name(found->spec.metric),
+                     akin_type_name(found->spec.type));
+}
+
 akin_status akin_catalog_enter(akin_catalog *catalog, const char *name, const akin_spec *create,
                                akin_collection **out, akin_error *err) {
     akin_collection *found = lookup(catalog, name);
     if (!create)
         AKIN_TRY(akin_catalog_find(catalog, name, &found, err));
     else if (found)
-        AKIN_TRY(akin_collection_check_spec(found, create, err));
+        AKIN_TRY(check_agreement(found, create, err));
     else
         AKIN_TRY(insert(catalog, name, create, &found, err));
     found->writers++;

@@ -6,7 +6,7 @@
 
 #include "kernels/cuda/collective.cuh"
 
-constexpr uint32_t OCTET = 8;
+constexpr uint32_t OCTET = AKIN_OCTET;
 static_assert(OCTET * AKIN_ROW_STEP == AKIN_LANES,
               "a thread loads one value for each of its lanes");
 

@@ -64,11 +64,12 @@ __device__ __forceinline__ void multiply(int (&sums)[4], uint2 upper, uint2 lowe
 constexpr uint32_t QUARTERS = 4, QUARTER_LINES = AKIN_TILE_ROWS / QUARTERS;
 constexpr uint32_t BAND = 16;                 /* Queries in one instruction. */
 constexpr uint32_t PAIRS = QUARTER_LINES / 8; /* Instructions across a quarter. */
+static_assert(QUARTERS * AKIN_WARP == AKIN_PORTABLE_PANEL_THREADS, "a warp for each quarter");
 
 template <uint32_t QUERIES> struct Screen {
     static constexpr uint32_t WARP_QUERIES = QUERIES < 64 ? QUERIES : 64;
     static constexpr uint32_t BANDS = WARP_QUERIES / BAND;
-    static constexpr uint32_t THREADS = QUERIES / WARP_QUERIES * QUARTERS * AKIN_WARP;
+    static constexpr uint32_t THREADS = QUERIES / WARP_QUERIES * AKIN_PORTABLE_PANEL_THREADS;
     static constexpr uint32_t STAGE_BYTES = AKIN_TILE_STEP_BYTES + QUERIES * AKIN_CODE_STEP;
 
     const akin_search_args &args;

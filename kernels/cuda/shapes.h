@@ -5,6 +5,7 @@
 
 enum {
     AKIN_WARP = 32,
+    AKIN_OCTET = 8,   /* Threads that share a row. */
     AKIN_BLOCK = 256, /* Threads, in every kernel but the screens. */
     AKIN_BLOCK_WARPS = AKIN_BLOCK / AKIN_WARP,
 
@@ -18,6 +19,7 @@ enum {
     AKIN_HOPPER_MAX_STAGES = 12,
     AKIN_HOPPER_ALIGNMENT = 1024, /* Of its dynamic shared memory, which has this much to spare. */
 
+    AKIN_PORTABLE_PANEL_THREADS = 128, /* For each panel of queries, or less, in a block. */
     /* Turing has neither asynchronous copies nor the shared memory for more. */
     AKIN_PORTABLE_STAGES = 4,
     AKIN_TURING_STAGES = 2,

@@ -150,15 +150,16 @@ TEST(a_drop_fails_open_writes_even_if_the_name_returns, .on = ON_EVERY_BACKEND) 
     test_raw_close(&raw);
 }
 
-TEST(create_must_agree_with_what_exists_at_the_begin_and_at_the_commit, .on = ON_CPU) {
+TEST(a_write_that_creates_reserves_the_name_and_its_shape, .on = ON_CPU) {
     test_raw raw = test_raw_connect(test_socket());
     akin_client *client = test_connect();
     uint64_t write = begin(&raw);
     ASSERT_ACCEPTED(append(&raw, write, 0, 1));
-    test_add_ramp(client, 5, 3);
-    ASSERT_REFUSED(end(&raw, "commit", write), "invalid", "ramp");
-    ASSERT_REFUSED(try_begin(&raw, "ramp", 1), "invalid", "ramp");
-    ck_assert_int_eq(test_rows_in(client, "ramp"), 5);
+    ASSERT_REFUSED(try_begin(&raw, "ramp", 3), "exists", "another write is creating \"ramp\"");
+    test_add_ramp(client, 5, 1);
+    assert_committed(end(&raw, "commit", write), 5, 1);
+    ASSERT_REFUSED(try_begin(&raw, "ramp", 3), "invalid", "ramp");
+    ck_assert_int_eq(test_rows_in(client, "ramp"), 6);
     akin_close(client);
     test_raw_close(&raw);
 }

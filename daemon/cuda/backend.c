@@ -1,0 +1,185 @@
+/* Puts the parts of the CUDA back end together, and decides what each failure means. */
+#include "daemon/cuda/open.h"
+#include "daemon/cuda/pool.h"
+#include "daemon/cuda/runner.h"
+#include "daemon/log.h"
+#include "protocol/common.h"
+#include "protocol/text.h"
+
+#include <stdio.h>
+#include <stdlib.h>
+
+enum { TASKS_PER_MULTIPROCESSOR = 2 };
+/* About 1.5 ms of an H100's multiprocessor: together they take 1024 queries through a million rows
+ * of 1024 columns. */
+#define MULTIPROCESSOR_PRODUCTS ((size_t)10 << 30)
+
+typedef struct {
+    akin_backend base;
+    akin_card card;
+    akin_launchers launchers;
+    akin_streams streams;
+    akin_device_pool pool;
+    akin_runner runner;
+    akin_error fault; /* Once base.lost is set. */
+} cuda_backend;
+
+/* Makes the context current, since calls come from several threads. */
+static cuda_backend *enter(akin_backend *base) {
+    cuda_backend *self = AKIN_CONTAINER(base, cuda_backend, base);
+    if (self->card.context)
+        self->card.driver.CtxSetCurrent(self->card.context);
+    return self;
+}
+
+static akin_status report_fault(const cuda_backend *self, akin_error *err) {
+    return akin_fail(err, AKIN_DEVICE, "the GPU has faulted while %s", self->fault.message);
+}
+
+static akin_status lose(cuda_backend *self, CUresult result, const char *doing, akin_error *err) {
+    if (!self->base.lost) {
+        akin_cuda_fail(&self->card.driver, result, doing, &self->fault);
+        akin_log(AKIN_LOG_ERROR, "%s", self->fault.message);
+        self->base.lost = true;
+    }
+    return report_fault(self, err);
+}
+
+static akin_status check(cuda_backend *self, CUresult result, const char *doing, akin_error *err) {
+    if (akin_cuda_classify(result).sticky)
+        return lose(self, result, doing, err);
+    return akin_cuda_check(&self->card.driver, result, doing, err);
+}
+
+/* For calls that track work in flight. If one fails, nobody knows what the card is still doing. */
+static akin_status insist(cuda_backend *self, CUresult result, const char *doing, akin_error *err) {
+    return result == CUDA_SUCCESS ? AKIN_OK : lose(self, result, doing, err);
+}
+
+static akin_status allocate(akin_backend *base, akin_role role, size_t bytes, void **out,
+                            akin_error *err) {
+    cuda_backend *self = enter(base);
+    if (base->lost)
+        return report_fault(self, err);
+    CUresult result = akin_device_pool_take(&self->pool, bytes, self->streams.of[role], out);
+    base->reserved = akin_device_pool_reserved(&self->pool);
+    char doing[64];
+    snprintf(doing, sizeof doing, "taking %s of the card's memory", akin_text_bytes(bytes).text);
+    return check(self, result, doing, err);
+}
+
+static void release(akin_backend *base, void *memory, size_t bytes) {
+    (void)bytes;
+    cuda_backend *self = enter(base);
+    CUresult result = akin_streams_drain(&self->streams);
+    if (result == CUDA_SUCCESS)
+        result =
+            akin_device_pool_give_back(&self->pool, memory, self->streams.of[AKIN_ROLE_GENERAL]);
+    base->reserved = akin_device_pool_reserved(&self->pool);
+    insist(self, result, "freeing memory", NULL);
+}
+
+static akin_status start(akin_backend *base, const akin_plan *plan, akin_error *err) {
+    cuda_backend *self = enter(base);
+    if (base->lost)
+        return report_fault(self, err);
+    CUresult result = akin_runner_enqueue(&self->runner, plan);
+    if (result == CUDA_SUCCESS)
+        return insist(self, akin_runner_mark(&self->runner, plan->role), "starting work", err);
+    AKIN_TRY(insist(self, akin_streams_drain(&self->streams), "starting work", err));
+    return check(self, result, "starting work on the card", err);
+}
+
+static akin_status poll_plan(akin_backend *base, akin_role role, bool *finished, akin_error *err) {
+    cuda_backend *self = enter(base);
+    CUresult result = akin_runner_poll(&self->runner, role);
+    *finished = result == CUDA_SUCCESS;
+    return result == CUDA_ERROR_NOT_READY ? AKIN_OK : insist(self, result, "running a job", err);
+}
+
+static bool pin(akin_backend *base, void *memory, size_t bytes) {
+    return enter(base)->card.driver.MemHostRegister(memory, bytes, 0) == CUDA_SUCCESS;
+}
+
+static void unpin(akin_backend *base, void *memory) {
+    enter(base)->card.driver.MemHostUnregister(memory);
+}
+
+static void close_backend(akin_backend *base) {
+    cuda_backend *self = enter(base);
+    akin_runner_close(&self->runner);
+    akin_device_pool_close(&self->pool);
+    akin_streams_close(&self->streams);
+    akin_launchers_close(&self->launchers);
+    akin_card_close(&self->card);
+    free(self);
+}
+
+static const akin_backend_ops ops = {allocate, release, start,        poll_plan,
+                                     pin,      unpin,   close_backend};
+
+static void describe(cuda_backend *self, const akin_cuda_options *options) {
+    akin_backend *base = &self->base;
+    const akin_card *card = &self->card;
+    size_t multiprocessors = (size_t)card->multiprocessors;
+    snprintf(base->device, sizeof base->device, "%s", card->name);
+    base->tasks = TASKS_PER_MULTIPROCESSOR * multiprocessors;
+    base->query_block = AKIN_QUERY_STEP;
+    base->pass_products = MULTIPROCESSOR_PRODUCTS * multiprocessors;
+    base->poll_seconds = 1e-3 * (double)options->poll_milliseconds;
+    base->reserved = akin_device_pool_reserved(&self->pool);
+
+    akin_facts *details = &base->details;
+    akin_facts_add(details, "compute_capability", "%d.%d", card->capability / 10,
+                   card->capability % 10);
+    akin_facts_add(details, "multiprocessors", "%zu", multiprocessors);
+    akin_facts_add(details, "card_memory", "%s", akin_text_bytes(card->total_bytes).text);
+    akin_facts_add(details, "driver_cuda_version", "%d.%d", card->driver_version / 1000,
+                   card->driver_version % 1000 / 10);
+    akin_facts_add(details, "stream_priorities", "%d to %d", self->streams.least_priority,
+                   self->streams.greatest_priority);
+}
+
+static akin_status set_up(cuda_backend *self, const akin_cuda_options *options, akin_error *err) {
+    akin_card *card = &self->card;
+    AKIN_TRY(akin_card_open(card, options->device, err));
+    AKIN_TRY(akin_launchers_open(&self->launchers, card, options, &self->base.kernels, err));
+    AKIN_TRY(akin_cuda_check(&card->driver, akin_streams_open(&self->streams, card),
+                             "making streams", err));
+    size_t limit = options->memory_limit ? akin_min(options->memory_limit, card->total_bytes)
+                                         : card->free_bytes / 10 * 9;
+    self->base.memory_limit = limit;
+    CUresult result =
+        akin_device_pool_open(&self->pool, card, options->pool_start, options->pool_keep, limit,
+                              self->streams.of[AKIN_ROLE_GENERAL]);
+    AKIN_TRY(akin_cuda_check(&card->driver, result, "making the memory pool", err));
+    describe(self, options);
+    return AKIN_OK;
+}
+
+akin_status akin_cuda_open_with(const akin_driver *driver, const akin_cuda_options *options,
+                                akin_backend **out, akin_error *err) {
+    cuda_backend *self = calloc(1, sizeof *self);
+    if (!self)
+        return akin_fail(err, AKIN_EXHAUSTED, "no memory for the CUDA back end");
+    self->base.ops = &ops;
+    self->base.name = "cuda";
+    self->card.driver = *driver;
+    self->runner.driver = &self->card.driver;
+    self->runner.streams = &self->streams;
+    self->runner.launchers = &self->launchers;
+    self->runner.uses_graphs = options->graphs;
+    self->runner.graph_launches = &self->base.graph_launches;
+    akin_status status = set_up(self, options, err);
+    if (status == AKIN_OK)
+        *out = &self->base;
+    else
+        close_backend(&self->base);
+    return status;
+}
+
+akin_status akin_cuda_open(const akin_cuda_options *options, akin_backend **out, akin_error *err) {
+    akin_driver driver;
+    AKIN_TRY(akin_driver_load(&driver, err));
+    return akin_cuda_open_with(&driver, options, out, err);
+}

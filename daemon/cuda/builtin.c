@@ -1,0 +1,28 @@
+#include "daemon/cuda/builtin.h"
+
+/* The build gives the assembler the folder of the fatbins. */
+#define EMBED(name)                                                                \
+    __asm__(".pushsection .rodata\n"                                               \
+            "akin_" #name "_start: .incbin \"" #name ".fatbin\"\n"                 \
+            "akin_" #name "_end:\n"                                                \
+            ".popsection");                                                        \
+    __attribute__((visibility("hidden"))) extern const char akin_##name##_start[], \
+        akin_##name##_end[]
+
+#define SOURCE(name) \
+    { #name, akin_##name##_start, (uintptr_t)akin_##name##_end - (uintptr_t)akin_##name##_start }
+
+EMBED(vectors);
+EMBED(screen_hopper);
+EMBED(screen_portable);
+EMBED(finish);
+
+akin_module_source akin_builtin_source(akin_builtin module) {
+    const akin_module_source sources[AKIN_MODULE_COUNT] = {
+        [AKIN_MODULE_VECTORS] = SOURCE(vectors),
+        [AKIN_MODULE_SCREEN_HOPPER] = SOURCE(screen_hopper),
+        [AKIN_MODULE_SCREEN_PORTABLE] = SOURCE(screen_portable),
+        [AKIN_MODULE_FINISH] = SOURCE(finish),
+    };
+    return sources[module];
+}

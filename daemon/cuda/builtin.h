@@ -1,0 +1,14 @@
+/* The fatbins of kernels/cuda, embedded in the program. */
+#pragma once
+
+#include "daemon/cuda/module.h"
+
+typedef enum {
+    AKIN_MODULE_VECTORS,
+    AKIN_MODULE_SCREEN_HOPPER,
+    AKIN_MODULE_SCREEN_PORTABLE,
+    AKIN_MODULE_FINISH,
+    AKIN_MODULE_COUNT,
+} akin_builtin;
+
+akin_module_source akin_builtin_source(akin_builtin module);

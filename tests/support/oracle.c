@@ -1,0 +1,102 @@
+#include "tests/support/oracle.h"
+
+#include "tests/support/test.h"
+
+#include <math.h>
+#include <stdlib.h>
+
+static const struct {
+    int digits, least_step; /* Significant bits; the exponent of the smallest positive value. */
+    double largest;
+} formats[] = {
+    [AKIN_F32] = {24, -149, 1e15}, [AKIN_F16] = {11, -24, 65504}, [AKIN_BF16] = {8, -133, 1e15},
+    [AKIN_F8] = {4, -9, 448},      [AKIN_I8] = {53, 0, 127},      [AKIN_U8] = {53, 0, 255},
+};
+
+double oracle_round(akin_type type, double value) {
+    int exponent;
+    frexp(value, &exponent);
+    int step = exponent - formats[type].digits;
+    step = step < formats[type].least_step ? formats[type].least_step : step;
+    return ldexp(nearbyint(ldexp(value, -step)), step);
+}
+
+double oracle_largest(akin_type type) {
+    return formats[type].largest;
+}
+
+static double tree(const double *lanes, size_t count) {
+    return count == 1 ? lanes[0] : tree(lanes, count / 2) + tree(lanes + count / 2, count / 2);
+}
+
+static double sum(const float *q, const float *x, size_t dim, bool differences) {
+    double lanes[64] = {0};
+    for (size_t c = 0; c < dim; c++) {
+        double a = differences ? (double)q[c] - x[c] : q[c], b = differences ? a : x[c];
+        lanes[c % 64] = fma(a, b, lanes[c % 64]);
+    }
+    size_t used = 1; /* Lanes that stay 0 add nothing. */
+    while (used < dim && used < 64)
+        used *= 2;
+    return tree(lanes, used);
+}
+
+float oracle_score(akin_metric metric, const float *query, const float *row, size_t dim) {
+    double score = sum(query, row, dim, metric == AKIN_L2);
+    if (metric == AKIN_L2)
+        score = sqrt(score);
+    if (metric == AKIN_COSINE) {
+        double squares = sum(query, query, dim, false) * sum(row, row, dim, false);
+        score = squares > 0 ? score / sqrt(squares) : 0;
+    }
+    return (float)score + 0.0f;
+}
+
+static bool comes_before(akin_metric metric, float a, int64_t a_id, float b, int64_t b_id) {
+    return a == b ? a_id < b_id : (metric == AKIN_L2) == (a < b);
+}
+
+/* Hits that are real, in order, and not passed by any other row can only be the best ones. */
+void oracle_check(const oracle *truth, size_t query, size_t k, size_t count, const int64_t *ids,
+                  const float *scores) {
+    akin_metric metric = truth->metric;
+    size_t dim = truth->dim, better = 0;
+    const float *q = truth->queries + query * dim;
+    if (count != (k < truth->row_count ? k : truth->row_count))
+        ck_abort_msg("query %zu has %zu hits of %zu rows, for k = %zu", query, count,
+                     truth->row_count, k);
+    for (size_t i = 0; i < count; i++) {
+        if (ids[i] < 0 || (size_t)ids[i] >= truth->row_count)
+            ck_abort_msg("query %zu, hit %zu: there is no row %ld", query, i, ids[i]);
+        float expected = oracle_score(metric, q, truth->rows + (size_t)ids[i] * dim, dim);
+        if (expected != scores[i] || signbit(expected) != signbit(scores[i]))
+            ck_abort_msg("query %zu, hit %zu: row %ld scores %a, not %a", query, i, ids[i],
+                         expected, scores[i]);
+        if (i && !comes_before(metric, scores[i - 1], ids[i - 1], scores[i], ids[i]))
+            ck_abort_msg("query %zu: hits %zu and %zu are out of order", query, i - 1, i);
+    }
+    for (size_t row = 0; count && row < truth->row_count; row++)
+        better += comes_before(metric, oracle_score(metric, q, truth->rows + row * dim, dim),
+                               (int64_t)row, scores[count - 1], ids[count - 1]);
+    if (count && better != count - 1)
+        ck_abort_msg("query %zu: %zu rows come before the last of its %zu hits", query, better,
+                     count);
+}
+
+void oracle_check_search(const oracle *truth, akin_client *client, const char *name, size_t k) {
+    akin_error err;
+    akin_hits *hits;
+    akin_matrix queries = {AKIN_F32, truth->query_count, truth->dim, truth->queries};
+    akin_search_options options = AKIN_INIT(akin_search_options, .k = k);
+    ASSERT_OK(akin_search(client, name, &queries, &options, &hits, &err));
+    ck_assert_uint_eq(akin_hits_queries(hits), truth->query_count);
+    for (size_t query = 0; query < truth->query_count; query++)
+        oracle_check(truth, query, k, akin_hits_count(hits, query), akin_hits_ids(hits, query),
+                     akin_hits_scores(hits, query));
+    akin_hits_free(hits);
+}
+
+void oracle_free(oracle *truth) {
+    free(truth->rows);
+    free(truth->queries);
+}

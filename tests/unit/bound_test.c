@@ -1,0 +1,230 @@
+/* Looks at what the socket hides: the screen's keys themselves, and a table that is held between
+ * two centres. The engine and the back end under test run inside this process. */
+#include "daemon/config.h"
+#include "tests/support/hard_data.h"
+#include "tests/support/test.h"
+
+#include <sched.h>
+#include <stdio.h>
+#include <stdlib.h>
+
+typedef struct {
+    akin_backend *backend;
+    akin_catalog catalog;
+    akin_collection *collection;
+} rig;
+
+static void ignore_wake(void *context) {
+    (void)context;
+}
+
+static void open_rig(rig *r) {
+    static akin_config config;
+    akin_error err;
+    akin_config_defaults(&config);
+    for (const char *const *setting = test_current_backend()->settings; *setting; setting++) {
+        char key[64];
+        snprintf(key, sizeof key, "%.*s", (int)strcspn(*setting, "="), *setting);
+        ASSERT_OK(akin_config_set(&config, key, *setting + strlen(key) + 1, &err));
+    }
+    *r = (rig){.catalog.limit = 1};
+    if (test_current_backend()->gpu)
+        ASSERT_OK(akin_cuda_open(&config.cuda, &r->backend, &err));
+    else
+        ASSERT_OK(akin_cpu_open(&config.cpu, &r->backend, &err));
+    ASSERT_OK(akin_engine_start(r->backend, &(akin_engine_options){.wake = ignore_wake},
+                                &r->catalog.engine, &err));
+}
+
+static void finish_jobs(const rig *r) {
+    for (; akin_engine_outstanding(r->catalog.engine); sched_yield())
+        akin_engine_collect(r->catalog.engine);
+}
+
+static void empty_rig(rig *r) {
+    akin_catalog_clear(&r->catalog);
+    finish_jobs(r);
+}
+
+static void close_rig(rig *r) {
+    akin_engine_stop(r->catalog.engine);
+    r->backend->ops->close(r->backend);
+}
+
+static void expect_step(akin_step *step, const akin_error *error) {
+    (void)step;
+    ck_assert_msg(!error, "%s", error ? error->message : "");
+}
+
+static void expect_job(akin_job *job) {
+    if (job->error.status != AKIN_OK)
+        ck_abort_msg("%s", job->error.message);
+}
+
+static void load(rig *r, const hard_data *data) {
+    akin_error err;
+    akin_transaction *write;
+    const oracle *truth = &data->truth;
+    akin_spec spec = {(uint32_t)truth->dim, truth->metric, data->type, true};
+    akin_step step = {.appends = true, .commits = true, .done = expect_step};
+    step.vectors = (akin_input){AKIN_F64, truth->row_count, truth->dim, data->unrounded, false};
+    ASSERT_OK(akin_transaction_begin(&r->catalog, "c", &spec, &write, &err));
+    akin_transaction_run(write, &step);
+    finish_jobs(r);
+    ASSERT_OK(akin_catalog_find(&r->catalog, "c", &r->collection, &err));
+}
+
+enum { GROUPS = 8, ROWS = GROUPS * AKIN_GROUP_ROWS, QUERIES = 5 };
+
+typedef struct {
+    akin_search_job pass;
+    akin_group_keys keys[QUERIES][GROUPS];
+    akin_query_terms terms[QUERIES];
+} spy;
+
+/* An ordinary pass, which also brings home its keys. */
+static akin_status plan_spy(akin_job *job, akin_memory *memory, akin_plan *plan, akin_error *err) {
+    spy *self = AKIN_CONTAINER(job, spy, pass.job);
+    AKIN_TRY(akin_search_kind.plan(job, memory, plan, err));
+    const akin_search_args *args = &plan->commands[plan->count - 2].args.search;
+    akin_plan_copy_out(plan, self->keys, args->keys, sizeof self->keys);
+    akin_plan_copy_out(plan, self->terms, args->sides[0].terms, sizeof self->terms);
+    return AKIN_OK;
+}
+
+static void screen(const rig *r, const oracle *truth, uint64_t live, spy *out) {
+    static const akin_job_kind kind = {.role = AKIN_ROLE_SIMILARITY, .plan = plan_spy};
+    akin_view *view = malloc(sizeof *view + GROUPS * sizeof live);
+    *view = (akin_view){1, 1, ROWS, GROUPS / AKIN_TILE_GROUPS};
+    for (size_t group = 0; group < GROUPS; group++)
+        view->live[group] = live;
+    out->pass = (akin_search_job){.job.kind = &kind,
+                                  .table = &r->collection->table,
+                                  .view = view,
+                                  .queries = {AKIN_F32, QUERIES, truth->dim, truth->queries, false},
+                                  .k = 1};
+    akin_engine_submit(r->catalog.engine, &out->pass.job, expect_job);
+    finish_jobs(r);
+    free(out->pass.states);
+    free(view);
+}
+
+static long double merit_of(const oracle *truth, const float *q, const float *x) {
+    long double dot = 0, qq = 0, xx = 0, apart = 0;
+    for (size_t c = 0; c < truth->dim; c++) {
+        long double a = q[c], b = x[c];
+        dot += a * b, qq += a * a, xx += b * b, apart += (a - b) * (a - b);
+    }
+    if (truth->metric == AKIN_COSINE)
+        return qq * xx > 0 ? dot / sqrtl(qq * xx) : 0;
+    return truth->metric == AKIN_L2 ? -apart / 2 : dot;
+}
+
+static void check_key(const oracle *truth, size_t query, size_t group, float key,
+                      const akin_query_terms *terms) {
+    size_t row = group * AKIN_GROUP_ROWS + akin_key_position(key);
+    const float *q = truth->queries + query * truth->dim, *x = truth->rows + row * truth->dim;
+    long double merit = terms->gain * merit_of(truth, q, x);
+    long double bound = (long double)akin_unordered(akin_key_ceiling(key)) + terms->offset;
+    if (!isfinite(key) || !(merit <= bound))
+        ck_abort_msg("query %zu, row %zu: a merit of %La is bounded by %La", query, row, merit,
+                     bound);
+    /* Were this row's own score the floor, the row would have to be re-scored. */
+    akin_hit hit = akin_make_hit(truth->metric, oracle_score(truth->metric, q, x, truth->dim), 0);
+    if (akin_key_ceiling(key) < akin_key_threshold(truth->metric, terms, hit))
+        ck_abort_msg("query %zu, row %zu is below the threshold of its own score", query, row);
+}
+
+/* With two live rows in each group, the two kept keys are theirs, so every row's key is seen. */
+static void check_keys(const rig *r, const oracle *truth) {
+    spy all, two;
+    size_t passed[QUERIES][GROUPS] = {0};
+    screen(r, truth, UINT64_MAX, &all);
+    for (uint32_t position = 0; position < AKIN_GROUP_ROWS / 2; position++) {
+        uint64_t live = (uint64_t)1 << position | (uint64_t)1 << (63 - position);
+        screen(r, truth, live, &two);
+        for (size_t i = 0; i < (size_t)QUERIES * GROUPS; i++) {
+            size_t query = i / GROUPS, group = i % GROUPS;
+            akin_group_keys keys = two.keys[query][group], top = all.keys[query][group];
+            if (((uint64_t)1 << akin_key_position(keys.best) |
+                 (uint64_t)1 << akin_key_position(keys.second)) != live)
+                ck_abort_msg("the keys of group %zu are not those of its live rows", group);
+            check_key(truth, query, group, keys.best, &two.terms[query]);
+            check_key(truth, query, group, keys.second, &two.terms[query]);
+            passed[query][group] +=
+                (keys.best > top.best) + (keys.best >= top.second) + (keys.second >= top.second);
+        }
+    }
+    for (size_t i = 0; i < (size_t)QUERIES * GROUPS; i++)
+        if (passed[i / GROUPS][i % GROUPS] != 2)
+            ck_abort_msg("a whole group's keys are not the highest two of its rows'");
+}
+
+TEST(the_bound_is_never_below_the_score, .on = ON_EVERY_BACKEND) {
+    static const size_t dims[] = {1, 2, 5, 33, 64, 130, 7};
+    rig r;
+    open_rig(&r);
+    for (size_t i = 0; i < (size_t)DATA_KINDS * FORMS; i++) {
+        size_t dim = i % 39 == 0 ? 1500 : dims[i % AKIN_COUNT(dims)];
+        hard_data data = hard_data_make((data_shape){ROWS, dim, QUERIES, 1}, (data_kind)(i / FORMS),
+                                        i % FORMS, 900 + i);
+        load(&r, &data);
+        check_keys(&r, &data.truth);
+        empty_rig(&r);
+        hard_data_free(&data);
+    }
+    close_rig(&r);
+}
+
+static void check_answers(const rig *r, const oracle *truth) {
+    enum { K = 4 };
+    akin_error err;
+    akin_view *view;
+    ASSERT_OK(akin_collection_view(r->collection, &view, &err));
+    akin_search_job pass = {
+        .job.kind = &akin_search_kind,
+        .table = &r->collection->table,
+        .view = view,
+        .queries = {AKIN_F32, truth->query_count, truth->dim, truth->queries, false},
+        .k = K,
+    };
+    akin_engine_submit(r->catalog.engine, &pass.job, expect_job);
+    finish_jobs(r);
+    ck_assert_uint_eq(pass.answered, truth->query_count);
+    for (size_t query = 0; query < pass.answered; query++) {
+        int64_t ids[K];
+        float scores[K];
+        for (size_t i = 0; i < K; i++) {
+            ids[i] = akin_hit_rank(pass.hits[query * K + i]);
+            scores[i] = akin_hit_score(truth->metric, pass.hits[query * K + i]);
+        }
+        oracle_check(truth, query, K, pass.states[query].hits, ids, scores);
+    }
+    free(pass.states);
+    akin_view_release(view);
+}
+
+TEST(a_search_is_exact_at_every_step_between_two_centres, .on = ON_EVERY_BACKEND) {
+    static akin_sample far_from_the_mean = {.count = 1};
+    rig r;
+    open_rig(&r);
+    for (size_t metric = 0; metric < METRICS; metric++) {
+        hard_data data =
+            hard_data_make((data_shape){2100, 2000, 3, 0}, DATA_BELL, STORED_TYPES * metric, 1000);
+        load(&r, &data);
+        akin_move_job step = {.job.kind = &akin_move_kind,
+                              .table = &r.collection->table,
+                              .sample = &far_from_the_mean};
+        size_t steps = 0;
+        for (; !step.arrived; steps++) {
+            akin_engine_submit(r.catalog.engine, &step.job, expect_job);
+            finish_jobs(&r);
+            check_answers(&r, &data.truth);
+        }
+        ck_assert_uint_eq(akin_collection_segments(r.collection), 3);
+        ck_assert_uint_eq(steps, 5);
+        empty_rig(&r);
+        hard_data_free(&data);
+    }
+    close_rig(&r);
+}
