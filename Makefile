@@ -98,10 +98,10 @@ run-demo: all $(BUILD)/akin-demo
 	@$(BUILD)/akin-demo
 
 lint:
-	@scripts/lint $(PREPROCESS)
+	@BUILD=$(BUILD) scripts/lint $(PREPROCESS)
 
 format:
-	@scripts/lint --format
+	@BUILD=$(BUILD) scripts/lint --format
 
 clean:
 	rm -rf $(BUILD)

@@ -22,6 +22,7 @@ typedef struct {
 } setting;
 
 #define AT(member) offsetof(akin_config, member)
+#define BYTE_ORDER_MARK "\xEF\xBB\xBF"
 #define ANY_SIZE ((size_t)1 << 50)
 
 static const setting settings[] = {
@@ -166,7 +167,8 @@ static char *next_line(char *out, int capacity, void *context) {
     ssize_t length = load->failed_line ? -1 : getline(&line, &allocated, load->file);
     if (length >= 0) {
         load->line++;
-        const char *start = line + strspn(line, " \t");
+        const char *start = line + (strncmp(line, BYTE_ORDER_MARK, 3) == 0 ? 3 : 0);
+        start += strspn(start, " \t");
         if (strlen(line) != (size_t)length)
             note_failure(load, akin_fail(&load->error, AKIN_INVALID,
                                          "it holds NUL bytes; save the file as UTF-8"));

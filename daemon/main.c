@@ -66,10 +66,17 @@ static int read_usage(int argc, char **argv, const char **config_path) {
     return optind < argc ? wrong_usage("unexpected argument ", argv[optind]) : GO_ON;
 }
 
+static akin_status apply_assignment(akin_config *config, const char *text, akin_error *err) {
+    const char *equals = strchr(text, '=');
+    if (!equals)
+        return akin_fail(err, AKIN_INVALID, "--set takes SECTION.KEY=VALUE, not \"%s\"", text);
+    char key[128];
+    snprintf(key, sizeof key, "%.*s", (int)(equals - text), text);
+    return akin_config_set(config, key, equals + 1, err);
+}
+
 static akin_status apply_option(akin_config *config, int option, const char *value,
                                 akin_error *err) {
-    char key[128];
-    const char *equals = strchr(value, '=');
     switch (option) {
     case SOCKET:
         return akin_config_set(config, "daemon.socket", value, err);
@@ -78,10 +85,7 @@ static akin_status apply_option(akin_config *config, int option, const char *val
     case BACKEND:
         return akin_config_set(config, "daemon.backend", value, err);
     case SET:
-        if (!equals)
-            return akin_fail(err, AKIN_INVALID, "--set takes SECTION.KEY=VALUE, not \"%s\"", value);
-        snprintf(key, sizeof key, "%.*s", (int)(equals - value), value);
-        return akin_config_set(config, key, equals + 1, err);
+        return value ? apply_assignment(config, value, err) : AKIN_OK;
     default:
         return AKIN_OK;
     }

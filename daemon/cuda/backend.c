@@ -71,12 +71,10 @@ static akin_status allocate(akin_backend *base, akin_role role, size_t bytes, vo
 static void release(akin_backend *base, void *memory, size_t bytes) {
     (void)bytes;
     cuda_backend *self = enter(base);
-    CUresult result = akin_streams_drain(&self->streams);
-    if (result == CUDA_SUCCESS)
-        result =
-            akin_device_pool_give_back(&self->pool, memory, self->streams.of[AKIN_ROLE_GENERAL]);
+    CUstream stream = self->streams.of[AKIN_ROLE_GENERAL];
+    insist(self, akin_streams_drain(&self->streams), "waiting to free memory", NULL);
+    insist(self, akin_device_pool_give_back(&self->pool, memory, stream), "freeing memory", NULL);
     base->reserved = akin_device_pool_reserved(&self->pool);
-    insist(self, result, "freeing memory", NULL);
 }
 
 static akin_status start(akin_backend *base, const akin_plan *plan, akin_error *err) {

@@ -47,7 +47,7 @@ static void resume(akin_transaction *self, const akin_job *job) {
 static akin_status take_run(akin_transaction *self, size_t most, akin_run *out) {
     akin_collection *collection = self->collection;
     size_t segment_slots = akin_segment_slots(&collection->table.layout);
-    if (self->run_count == self->run_capacity) {
+    if (!self->runs || self->run_count == self->run_capacity) {
         size_t capacity = 2 * self->run_capacity + 4;
         akin_run *grown = reallocarray(self->runs, capacity, sizeof *grown);
         if (!grown)

@@ -122,7 +122,7 @@ AKIN_INLINE akin_query_terms akin_make_query_terms(akin_metric metric, uint32_t 
 }
 
 AKIN_INLINE float akin_multiply_add(float a, float b, float c) {
-#ifdef __CUDA_ARCH__
+#ifdef AKIN_ON_DEVICE
     return fmaf(a, b, c);
 #else
     return a * b + c; /* The allowance covers both forms. */

@@ -7,6 +7,10 @@
 #include <math.h>
 #include <string.h>
 
+#if defined(__CUDACC__) && defined(__CUDA_ARCH__)
+#define AKIN_ON_DEVICE
+#endif
+
 #ifdef __CUDACC__
 #define AKIN_INLINE static __host__ __device__ __forceinline__
 #else

@@ -31,7 +31,7 @@ AKIN_INLINE akin_flaw akin_verdict_flaw(uint32_t verdict) {
 }
 
 AKIN_INLINE float akin_f16_value(uint16_t bits) {
-#ifdef __CUDA_ARCH__
+#ifdef AKIN_ON_DEVICE
     float value;
     asm("cvt.f32.f16 %0, %1;" : "=f"(value) : "h"(bits));
     return value;

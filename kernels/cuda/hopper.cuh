@@ -43,15 +43,12 @@ __device__ inline void barrier_arrive_in(uint32_t barrier, uint32_t block) {
 }
 
 __device__ inline void barrier_wait(uint32_t barrier, uint32_t parity) {
-    uint32_t passed;
-    do {
-        asm volatile("{ .reg .pred passed;\n"
-                     "  mbarrier.try_wait.parity.shared::cta.b64 passed, [%1], %2;\n"
-                     "  selp.u32 %0, 1, 0, passed; }"
-                     : "=r"(passed)
-                     : "r"(barrier), "r"(parity)
-                     : "memory");
-    } while (!passed);
+    asm volatile("{ .reg .pred passed;\n"
+                 "waiting:\n"
+                 "  mbarrier.try_wait.parity.shared::cta.b64 passed, [%0], %1;\n"
+                 "  @!passed bra waiting; }" ::"r"(barrier),
+                 "r"(parity)
+                 : "memory");
 }
 
 __device__ inline void bulk_copy(uint32_t to, const void *from, uint32_t bytes, uint32_t barrier) {
@@ -63,10 +60,12 @@ __device__ inline void bulk_copy(uint32_t to, const void *from, uint32_t bytes, 
 
 /* The same, into every block named in the mask `blocks`, from one read. */
 __device__ inline void bulk_broadcast(uint32_t to, const void *from, uint32_t bytes,
-                                      uint32_t barrier, uint16_t blocks) {
-    asm volatile("cp.async.bulk.shared::cluster.global.mbarrier::complete_tx::bytes"
-                 ".multicast::cluster [%0], [%1], %2, [%3], %4;" ::"r"(to),
-                 "l"(from), "r"(bytes), "r"(barrier), "h"(blocks)
+                                      uint32_t barrier, uint32_t blocks) {
+    asm volatile("{ .reg .b16 blocks;\n"
+                 "  cvt.u16.u32 blocks, %4;\n"
+                 "  cp.async.bulk.shared::cluster.global.mbarrier::complete_tx::bytes"
+                 ".multicast::cluster [%0], [%1], %2, [%3], blocks; }" ::"r"(to),
+                 "l"(from), "r"(bytes), "r"(barrier), "r"(blocks)
                  : "memory");
 }
 
@@ -78,10 +77,17 @@ template <int REGISTERS> __device__ inline void take_registers() {
     asm volatile("setmaxnreg.inc.sync.aligned.u32 %0;" ::"n"(REGISTERS));
 }
 
-/* Describes an operand whose lines have 64 bytes and the 64-byte swizzle. */
-__device__ inline uint64_t operand_at(uint32_t address) {
-    constexpr uint64_t EIGHT_LINES = 8 * 64 / 16, SWIZZLE_64 = 2;
-    return (address & 0x3FFFF) / 16 | uint64_t{1} << 16 | EIGHT_LINES << 32 | SWIZZLE_64 << 62;
+/* Describes an operand whose lines have 64 bytes and the 64-byte swizzle. Only this low half of a
+ * descriptor varies: it counts 16 bytes as 1. */
+constexpr uint32_t OPERAND_UNIT = 16;
+
+__device__ inline uint32_t operand_at(uint32_t address) {
+    return (address & 0x3FFFF) / OPERAND_UNIT | 1u << 16;
+}
+
+__device__ inline uint64_t descriptor_of(uint32_t operand) {
+    constexpr uint64_t EIGHT_LINES = 8 * 64 / OPERAND_UNIT, SWIZZLE_64 = 2;
+    return operand | EIGHT_LINES << 32 | SWIZZLE_64 << 62;
 }
 
 __device__ inline void products_begin() {
@@ -112,7 +118,7 @@ __device__ __forceinline__ void products_claim(int (&sums)[128]) {
     "6, %" #tens "7, %" #tens "8, %" #tens "9, "
 
 /* sums (+)= a[64 x 32] b[256 x 32]^T, in int8, across a warpgroup. */
-__device__ __forceinline__ void multiply_64x256x32(int (&sums)[128], uint64_t a, uint64_t b,
+__device__ __forceinline__ void multiply_64x256x32(int (&sums)[128], uint32_t a, uint32_t b,
                                                    uint32_t accumulate) {
     // clang-format off
     asm volatile("{ .reg .pred accumulate;\n"
@@ -123,6 +129,6 @@ __device__ __forceinline__ void multiply_64x256x32(int (&sums)[128], uint64_t a,
                  OPERANDS_10(10) OPERANDS_10(11) "%120, %121, %122, %123, %124, %125, %126, %127"
                  "}, %128, %129, accumulate; }"
                  : SUMS_32(0), SUMS_32(32), SUMS_32(64), SUMS_32(96)
-                 : "l"(a), "l"(b), "r"(accumulate));
+                 : "l"(descriptor_of(a)), "l"(descriptor_of(b)), "r"(accumulate));
     // clang-format on
 }

@@ -26,18 +26,21 @@ struct Barriers {
 /* Dynamic shared memory holds resident queries, if any, and then the stages. A stage holds a step
  * of a tile, followed by that step of each panel if the queries stream. */
 struct Ring {
-    Barriers *barriers;
-    uint32_t queries, stages, stage_bytes, length;
+    uint32_t barriers, queries, stages; /* Addresses. */
+    uint32_t stage_bytes, length;
     uint32_t stage, parity;
 
     __device__ uint32_t data() const {
         return stages + stage * stage_bytes;
     }
     __device__ uint32_t full() const {
-        return shared_address(&barriers->full[stage]);
+        return barriers + offsetof(Barriers, full) + stage * sizeof(uint64_t);
     }
     __device__ uint32_t empty() const {
-        return shared_address(&barriers->empty[stage]);
+        return barriers + offsetof(Barriers, empty) + stage * sizeof(uint64_t);
+    }
+    __device__ uint32_t queries_loaded() const {
+        return barriers + offsetof(Barriers, queries);
     }
     __device__ void advance() {
         if (++stage == length) {
@@ -47,6 +50,12 @@ struct Ring {
     }
 };
 
+/* Tells the compiler that a value is the same across the warp, so that what follows from it can
+ * stay in the uniform registers from which products are issued. */
+__device__ inline uint32_t uniform(uint32_t value) {
+    return __shfl_sync(WHOLE_WARP, value, 0);
+}
+
 __device__ __forceinline__ void produce(const akin_search_args &args, akin_hopper_shape shape,
                                         Ring ring) {
     const akin_side &side = args.sides[args.side];
@@ -54,9 +63,8 @@ __device__ __forceinline__ void produce(const akin_search_args &args, akin_hoppe
     uint32_t panel_bytes = steps * AKIN_PANEL_STEP_BYTES;
     const int8_t *queries = panel_codes(args, blockIdx.x * shape.panels);
     if (shape.resident) {
-        uint32_t loaded = shared_address(&ring.barriers->queries);
-        barrier_expect(loaded, shape.panels * panel_bytes);
-        bulk_copy(ring.queries, queries, shape.panels * panel_bytes, loaded);
+        barrier_expect(ring.queries_loaded(), shape.panels * panel_bytes);
+        bulk_copy(ring.queries, queries, shape.panels * panel_bytes, ring.queries_loaded());
     }
 
     uint32_t blocks = cluster_size(), share = AKIN_TILE_STEP_BYTES / blocks;
@@ -87,17 +95,18 @@ __device__ __forceinline__ void release(uint32_t empty) {
 /* Multiplies a panel by the next tile. Each step is issued before the last has finished. */
 __device__ __forceinline__ void multiply_tile(int (&products)[128], Ring &ring, bool resident,
                                               uint32_t panel, uint32_t steps) {
-    constexpr uint32_t HALF_STEP = AKIN_CODE_STEP / 2;
-    uint32_t previous = 0;
+    constexpr uint32_t HALF_STEP = AKIN_CODE_STEP / 2 / OPERAND_UNIT;
+    constexpr uint32_t PANEL_STEP = AKIN_PANEL_STEP_BYTES / OPERAND_UNIT;
+    uint32_t first_stage = operand_at(ring.stages), previous = 0;
+    uint32_t first_step = operand_at(ring.queries) + panel * steps * PANEL_STEP;
+    uint32_t beside_rows = AKIN_TILE_STEP_BYTES / OPERAND_UNIT + panel * PANEL_STEP;
     for (uint32_t step = 0; step < steps; step++) {
-        uint32_t rows = ring.data();
-        uint32_t queries = resident ? ring.queries + (panel * steps + step) * AKIN_PANEL_STEP_BYTES
-                                    : rows + AKIN_TILE_STEP_BYTES + panel * AKIN_PANEL_STEP_BYTES;
+        uint32_t rows = first_stage + ring.stage * (ring.stage_bytes / OPERAND_UNIT);
+        uint32_t queries = resident ? first_step + step * PANEL_STEP : rows + beside_rows;
         barrier_wait(ring.full(), ring.parity);
         products_begin();
-        multiply_64x256x32(products, operand_at(queries), operand_at(rows), step);
-        multiply_64x256x32(products, operand_at(queries + HALF_STEP), operand_at(rows + HALF_STEP),
-                           1);
+        multiply_64x256x32(products, queries, rows, step);
+        multiply_64x256x32(products, queries + HALF_STEP, rows + HALF_STEP, 1);
         products_commit();
         products_wait<1>();
         if (step)
@@ -130,12 +139,13 @@ __device__ __forceinline__ void fold_group(akin_group_keys (&keys)[2], const int
 __device__ __forceinline__ void consume(const akin_search_args &args, akin_hopper_shape shape,
                                         Ring ring, uint32_t panel) {
     const akin_side &side = args.sides[args.side];
-    uint32_t warp_first = blockIdx.x * shape.panels * AKIN_PANEL_QUERIES + threadIdx.x / 32 * 16;
+    uint32_t warp_first =
+        blockIdx.x * shape.panels * AKIN_PANEL_QUERIES + uniform(threadIdx.x / AKIN_WARP) * 16;
     uint32_t query = warp_first + Warp::lane() / 4, quarter = Warp::lane() % 4;
     const akin_query_terms queries[2] = {terms_of_query(args, query),
                                          terms_of_query(args, query + 8)};
     if (shape.resident)
-        barrier_wait(shared_address(&ring.barriers->queries), 0);
+        barrier_wait(ring.queries_loaded(), 0);
 
     int products[128] = {};
     for (uint32_t tile = side.first_tile + blockIdx.y; tile < side.end_tile; tile += gridDim.y) {
@@ -167,7 +177,8 @@ extern "C" __global__ void __launch_bounds__(AKIN_HOPPER_THREADS, 1)
     __shared__ Barriers barriers;
     uint32_t start = ((shared_address(memory) - 1) | (AKIN_HOPPER_ALIGNMENT - 1)) + 1;
     uint32_t query_bytes = shape.panels * AKIN_PANEL_QUERIES * args.layout.code_pitch;
-    Ring ring = {&barriers,
+    start = uniform(start);
+    Ring ring = {uniform(shared_address(&barriers)),
                  start,
                  start + (shape.resident ? query_bytes : 0),
                  AKIN_TILE_STEP_BYTES + (shape.resident ? 0 : shape.panels * AKIN_PANEL_STEP_BYTES),
@@ -186,8 +197,7 @@ extern "C" __global__ void __launch_bounds__(AKIN_HOPPER_THREADS, 1)
     }
     cluster_sync();
 
-    /* Through a shuffle, so that the compiler knows it to be the same across the warp. */
-    uint32_t warpgroup = __shfl_sync(WHOLE_WARP, threadIdx.x / WARPGROUP, 0);
+    uint32_t warpgroup = uniform(threadIdx.x / WARPGROUP);
     if (warpgroup == PRODUCER / WARPGROUP) {
         give_up_registers<40>();
         if (threadIdx.x == PRODUCER)

@@ -157,9 +157,9 @@ TEST(a_write_that_creates_reserves_the_name_and_its_shape, .on = ON_CPU) {
     ASSERT_ACCEPTED(append(&raw, write, 0, 1));
     ASSERT_REFUSED(try_begin(&raw, "ramp", 3), "exists", "another write is creating \"ramp\"");
     test_add_ramp(client, 5, 1);
-    assert_committed(end(&raw, "commit", write), 5, 1);
+    assert_committed(end(&raw, "commit", write), 5, 2);
     ASSERT_REFUSED(try_begin(&raw, "ramp", 3), "invalid", "ramp");
-    ck_assert_int_eq(test_rows_in(client, "ramp"), 6);
+    ck_assert_int_eq(test_rows_in(client, "ramp"), 7);
     akin_close(client);
     test_raw_close(&raw);
 }

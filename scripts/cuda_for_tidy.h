@@ -1,0 +1,34 @@
+/* Lets clang-tidy read kernels as plain C++. Its CUDA mode cannot parse current toolkits. */
+#pragma once
+#pragma clang system_header
+
+#include <cstddef>
+#include <cstdint>
+
+#define __host__
+#define __device__
+#define __global__
+#define __shared__
+#define __grid_constant__
+#define __launch_bounds__(...)
+#define __forceinline__ inline
+
+struct uint2 {
+    unsigned x, y;
+};
+struct uint4 {
+    unsigned x, y, z, w;
+};
+extern const uint4 threadIdx, blockIdx, gridDim;
+
+void __syncthreads();
+void __syncwarp();
+void __threadfence();
+int __all_sync(unsigned, int);
+int __any_sync(unsigned, int);
+std::size_t __cvta_generic_to_shared(const void *);
+unsigned atomicAdd(unsigned *, unsigned);
+unsigned min(unsigned, unsigned);
+template <class T> T __ldg(const T *);
+template <class T> T __shfl_sync(unsigned, T, int);
+template <class T> T __shfl_xor_sync(unsigned, T, int);

@@ -1,0 +1,21 @@
+/* A CUDA driver with no card behind it. It copies memory, runs no kernel, writes down what it is
+ * asked, counts what has not been given back, and fails the call of a test's choice. */
+#pragma once
+
+#include "daemon/cuda/driver.h"
+
+typedef struct {
+    int capability;
+    const char *missing_entry;
+    long failing_call; /* Counted from 1; 0 for none. */
+    CUresult failure;
+
+    long calls, outstanding;
+    int streams, priorities[16];
+    size_t pool_limit, pool_threshold;
+    char trace[4096]; /* The calls that put work on a stream, such as "in3 record3 wait0". */
+} fake_card;
+
+/* Resets it, to a card of compute capability 9.0 that never fails. */
+const akin_driver *fake_driver(void);
+extern fake_card fake;
