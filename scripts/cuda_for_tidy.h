@@ -24,6 +24,7 @@ extern const uint4 threadIdx, blockIdx, gridDim;
 void __syncthreads();
 void __syncwarp();
 void __threadfence();
+int __ffsll(long long);
 int __all_sync(unsigned, int);
 int __any_sync(unsigned, int);
 std::size_t __cvta_generic_to_shared(const void *);

@@ -8,7 +8,8 @@ enum {
     AMPERE = 80,
     /* With fewer, copies no longer run far enough ahead, and streaming the queries is faster. */
     LEAST_RESIDENT_STAGES = 5,
-    HOPPER_STATIC_BYTES = 1024, /* Ample for the kernel's barriers. */
+    /* The narrowest portable screen reads memory faster than the Hopper one does. */
+    FEW_QUERIES = 16,
 };
 
 static const struct {
@@ -30,7 +31,7 @@ static const struct {
 
 static size_t shared_bytes(const akin_card *card, akin_entry entry) {
     if (entry == AKIN_ENTRY_SCREEN_HOPPER)
-        return (size_t)card->shared_bytes - HOPPER_STATIC_BYTES;
+        return (size_t)card->shared_bytes - AKIN_HOPPER_STATIC_BYTES;
     size_t queries = entries[entry].queries;
     size_t stages = card->capability >= AMPERE ? AKIN_PORTABLE_STAGES : AKIN_TURING_STAGES;
     return queries ? stages * (AKIN_TILE_STEP_BYTES + queries * AKIN_CODE_STEP) : 0;
@@ -55,12 +56,14 @@ akin_status akin_launchers_open(akin_launchers *launchers, const akin_card *card
                                 const akin_cuda_options *options, akin_facts *loaded,
                                 akin_error *err) {
     launchers->card = card;
-    launchers->hopper = options->screen == AKIN_SCREEN_AUTO ? card->capability == HOPPER
-                                                            : options->screen == AKIN_SCREEN_HOPPER;
-    akin_builtin unused =
-        launchers->hopper ? AKIN_MODULE_SCREEN_PORTABLE : AKIN_MODULE_SCREEN_HOPPER;
+    if (options->screen == AKIN_SCREEN_AUTO && card->capability == HOPPER)
+        launchers->portable_queries = FEW_QUERIES;
+    else
+        launchers->portable_queries = options->screen == AKIN_SCREEN_HOPPER ? 0 : SIZE_MAX;
     for (akin_entry entry = 0; entry < AKIN_ENTRY_COUNT; entry++)
-        if (entries[entry].module != unused)
+        if (entry == AKIN_ENTRY_SCREEN_HOPPER
+                ? launchers->portable_queries != SIZE_MAX
+                : entries[entry].queries <= launchers->portable_queries)
             AKIN_TRY(load_entry(launchers, entry, options->code == AKIN_CODE_PTX, loaded, err));
     return AKIN_OK;
 }
@@ -127,8 +130,9 @@ static launch choose(const akin_launchers *self, const akin_command *command) {
     case AKIN_ENCODE_QUERIES:
         return blocks(AKIN_ENTRY_ENCODE_QUERIES, args->search.queries, 1);
     case AKIN_SCREEN:
-        return self->hopper ? screen_hopper(self->card, &args->search)
-                            : screen_portable(&args->search);
+        return args->search.queries > self->portable_queries
+                   ? screen_hopper(self->card, &args->search)
+                   : screen_portable(&args->search);
     case AKIN_FIND_FLOOR:
         return blocks(AKIN_ENTRY_FIND_FLOOR, args->search.queries, 1);
     default:

@@ -20,7 +20,7 @@ typedef enum {
 
 typedef struct {
     const akin_card *card;
-    bool hopper;
+    size_t portable_queries; /* A pass with more takes the Hopper screen. */
     akin_module modules[AKIN_MODULE_COUNT];
     CUfunction functions[AKIN_ENTRY_COUNT];
 } akin_launchers;

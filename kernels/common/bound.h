@@ -129,12 +129,14 @@ AKIN_INLINE float akin_multiply_add(float a, float b, float c) {
 #endif
 }
 
-/* A row's key, with its position in its group of 64 in place of the lowest 6 bits. */
-AKIN_INLINE float akin_row_key(int32_t product, const akin_query_terms *query, akin_row_terms row,
-                               uint32_t position) {
+AKIN_INLINE float akin_row_key(int32_t product, const akin_query_terms *query, akin_row_terms row) {
     float steps = akin_multiply_add((float)product, query->scale, query->slack);
     float rest = akin_multiply_add(query->error, akin_bits_float(row.reach_scale), row.bias);
-    float key = akin_multiply_add(akin_bits_float(row.reach_scale << 16), steps, rest);
+    return akin_multiply_add(akin_bits_float(row.reach_scale << 16), steps, rest);
+}
+
+/* Puts a row's position in its group of 64 in place of the key's lowest 6 bits. */
+AKIN_INLINE float akin_key_at(float key, uint32_t position) {
     return akin_bits_float((akin_float_bits(key) & ~63u) | position);
 }
 

@@ -43,7 +43,8 @@ typedef struct {
     float *centre;
 } akin_average_args;
 
-/* The two highest keys of a group's live rows, or AKIN_NO_KEY. */
+/* The two highest keys of a group's live rows, with AKIN_NO_KEY for rows that it lacks. Only `best`
+ * has a position, and only if its ceiling is above that of `second`. */
 typedef struct __attribute__((aligned(8))) {
     float best, second;
 } akin_group_keys;

@@ -34,7 +34,7 @@ akin_fold_group(const akin_group *group, const int32_t products[AKIN_GROUP_ROWS]
                 const akin_query_terms *query) {
     float best[AKIN_GROUP_ROWS], second[AKIN_GROUP_ROWS];
     for (uint32_t row = 0; row < AKIN_GROUP_ROWS; row++) {
-        best[row] = akin_row_key(products[row], query, group->terms[row], row);
+        best[row] = akin_key_at(akin_row_key(products[row], query, group->terms[row]), row);
         second[row] = AKIN_NO_KEY;
     }
     for (uint64_t dead = ~group->live; dead; dead &= dead - 1)

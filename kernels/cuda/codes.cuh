@@ -55,16 +55,33 @@ struct alignas(16) TermsPair {
     akin_row_terms rows[2];
 };
 
-/* Folds the rows at `position` and the next into `keys`. No branch depends on the data. */
+__device__ inline const TermsPair *terms_of_tile(const akin_search_args &args, uint32_t tile) {
+    return reinterpret_cast<const TermsPair *>(
+        akin_terms_at(&args.layout, locate_tile(args, tile)));
+}
+
+/* The key of the row at that position of a group, without a branch on the data. */
 template <bool MASKED>
-__device__ __forceinline__ void fold_pair(akin_group_keys &keys, const akin_query_terms &query,
-                                          const TermsPair &terms, int first_product,
-                                          int second_product, uint32_t position, uint64_t live) {
-    float first = akin_row_key(first_product, &query, terms.rows[0], position);
-    float second = akin_row_key(second_product, &query, terms.rows[1], position + 1);
-    if (MASKED) {
-        first = live >> position & 1 ? first : AKIN_NO_KEY;
-        second = live >> position & 2 ? second : AKIN_NO_KEY;
+__device__ __forceinline__ float key_of(int product, const akin_query_terms &query,
+                                        akin_row_terms row, uint32_t position, uint64_t live) {
+    float key = akin_row_key(product, &query, row);
+    return !MASKED || live >> position & 1 ? key : AKIN_NO_KEY;
+}
+
+/* The highest two of COUNT keys, each marked first + stride * its index. */
+template <uint32_t COUNT>
+__device__ __forceinline__ akin_group_keys highest_two(const float (&keys)[COUNT], uint32_t first,
+                                                       uint32_t stride) {
+    akin_group_keys top = {};
+#pragma unroll
+    for (uint32_t i = 0; i < COUNT; i += 2) {
+        float a = akin_key_at(keys[i], first + i * stride);
+        float b = akin_key_at(keys[i + 1], first + (i + 1) * stride);
+        akin_group_keys pair = {fmaxf(a, b), fminf(a, b)};
+        if (i == 0)
+            top = pair;
+        else
+            merge_keys(top, pair);
     }
-    merge_keys(keys, {fmaxf(first, second), fminf(first, second)});
+    return top;
 }

@@ -30,9 +30,20 @@ struct Warp {
         return threadIdx.x % AKIN_WARP;
     }
 
+    /* A word at a time, so that a whole struct can be reduced in one go. */
+    template <class T> static __device__ T swap(T value, int distance) {
+        uint32_t words[sizeof(T) / sizeof(uint32_t)];
+        memcpy(words, &value, sizeof value);
+#pragma unroll
+        for (uint32_t &word : words)
+            word = __shfl_xor_sync(WHOLE_WARP, word, distance);
+        memcpy(&value, words, sizeof value);
+        return value;
+    }
+
     template <class T, class Op> static __device__ T reduce(T value, Op op) {
         for (int distance = AKIN_WARP / 2; distance; distance /= 2)
-            value = op(value, __shfl_xor_sync(WHOLE_WARP, value, distance));
+            value = op(value, swap(value, distance));
         return value;
     }
 };

@@ -7,8 +7,7 @@
 namespace {
 
 constexpr uint32_t OCTETS = AKIN_BLOCK / OCTET;
-constexpr uint32_t KEYS_AT_ONCE = 8; /* Loads that a thread keeps in flight. */
-constexpr akin_group_keys NO_KEYS = {AKIN_NO_KEY, AKIN_NO_KEY};
+constexpr uint32_t KEYS_AT_ONCE = 8, BESTS_AT_ONCE = 32; /* Loads that a thread keeps in flight. */
 
 /* The arrays of the query that this block serves. */
 struct Query {
@@ -25,7 +24,7 @@ struct Query {
     }
 
     __device__ akin_group_keys keys_of(uint32_t group) const {
-        return group < groups ? keys[group] : akin_group_keys{NO_KEYS.best, NO_KEYS.second};
+        return group < groups ? keys[group] : akin_group_keys{AKIN_NO_KEY, AKIN_NO_KEY};
     }
 };
 
@@ -36,12 +35,17 @@ __device__ uint64_t best_of_bucket(const akin_search_args &args, const Query &qu
     for (const akin_side &side : args.sides) {
         uint32_t end = side.end_tile * AKIN_TILE_GROUPS, best_group = 0;
         float best = AKIN_LEAST_KEY;
-#pragma unroll 16
-        for (uint32_t group = side.first_tile * AKIN_TILE_GROUPS + bucket; group < end;
-             group += args.buckets) {
-            float key = query.keys[group].best;
-            best_group = key > best ? group : best_group;
-            best = fmaxf(best, key);
+        for (uint32_t first = side.first_tile * AKIN_TILE_GROUPS + bucket; first < end;
+             first += BESTS_AT_ONCE * args.buckets) {
+            float keys[BESTS_AT_ONCE];
+#pragma unroll
+            for (uint32_t i = 0, group = first; i < BESTS_AT_ONCE; i++, group += args.buckets)
+                keys[i] = group < end ? query.keys[group].best : AKIN_NO_KEY;
+#pragma unroll
+            for (uint32_t i = 0; i < BESTS_AT_ONCE; i++) {
+                best_group = keys[i] > best ? first + i * args.buckets : best_group;
+                best = fmaxf(best, keys[i]);
+            }
         }
         if (best > AKIN_LEAST_KEY)
             promise = Greatest()(promise, akin_promise(&side.terms[query.index], best, best_group));
@@ -49,9 +53,18 @@ __device__ uint64_t best_of_bucket(const akin_search_args &args, const Query &qu
     return promise;
 }
 
+/* A tied key's position may name a masked row. Any live row makes a valid floor, though. */
+__device__ uint32_t live_slot_near(const akin_search_args &args, uint32_t slot) {
+    uint32_t position = slot % AKIN_GROUP_ROWS;
+    uint64_t live = args.live[slot / AKIN_GROUP_ROWS];
+    return live >> position & 1 ? slot
+                                : slot - position + __ffsll(static_cast<long long>(live)) - 1;
+}
+
 /* The rows that wait for a score: single slots from the front, whole groups from the back. */
 struct Queue {
-    static constexpr uint32_t CAPACITY = KEYS_AT_ONCE * AKIN_BLOCK;
+    static constexpr uint32_t HELPING = KEYS_AT_ONCE * AKIN_BLOCK; /* Groups judged at once. */
+    static constexpr uint32_t CAPACITY = HELPING + AKIN_RESCORE_BATCH;
     uint32_t entries[CAPACITY];
     uint32_t slots, groups;
 
@@ -75,20 +88,24 @@ struct Part {
     Queue &queue;
     uint32_t &count;
     akin_hit *list;
-    akin_hit floor;
+    akin_hit floor = 0;
+    uint32_t thresholds[2] = {};
 
     __device__ uint32_t group_at(uint32_t nth) const {
         return (nth / AKIN_TILE_GROUPS * args.parts + blockIdx.y) * AKIN_TILE_GROUPS +
                nth % AKIN_TILE_GROUPS;
     }
 
-    /* Queues what reaches the floor among this part's groups from the `first` on, while there is
-     * sure to be room. Returns where to go on. */
-    __device__ uint32_t fill_queue(uint32_t first) {
-        uint32_t thresholds[2];
+    __device__ void set_floor(akin_hit hit) {
+        floor = hit;
+#pragma unroll
         for (uint32_t side = 0; side < 2; side++)
             thresholds[side] =
                 akin_key_threshold(args.layout.metric, &args.sides[side].terms[query.index], floor);
+    }
+
+    /* Queues what reaches the floor in a helping of this part's groups, from the `first` on. */
+    __device__ void fill_queue(uint32_t first) {
         akin_group_keys keys[KEYS_AT_ONCE];
 #pragma unroll
         for (uint32_t i = 0; i < KEYS_AT_ONCE; i++)
@@ -103,12 +120,11 @@ struct Part {
                 queue.entries[atomicAdd(&queue.slots, 1u)] =
                     group * AKIN_GROUP_ROWS + akin_key_position(keys[i].best);
         }
-        return first + Queue::CAPACITY;
     }
 
     /* Cuts the list back to its best k, which also raises the floor. */
     __device__ void cut_back(uint32_t listed) {
-        floor = Greatest()(floor, keep_greatest(list, listed, args.k));
+        set_floor(Greatest()(floor, keep_greatest(list, listed, args.k)));
         if (threadIdx.x == 0)
             count = args.k;
         __syncthreads();
@@ -143,15 +159,23 @@ struct Part {
     /* Leaves at most k hits in the list, and returns how many. */
     __device__ uint32_t search() {
         uint32_t rescored = 0;
+        if (threadIdx.x == 0)
+            count = queue.slots = queue.groups = 0;
+        set_floor(query.state->floor);
+        /* Rows are scored only when a batch has gathered, so that their loads overlap. */
         for (uint32_t next = 0; group_at(next) < query.groups;) {
+            __syncthreads();
+            fill_queue(next);
+            next += Queue::HELPING;
+            __syncthreads();
+            uint32_t rows = queue.rows();
+            if (rows <= AKIN_RESCORE_BATCH && group_at(next) < query.groups)
+                continue;
+            score_queue(rows);
+            rescored += rows;
             __syncthreads();
             if (threadIdx.x == 0)
                 queue.slots = queue.groups = 0;
-            __syncthreads();
-            next = fill_queue(next);
-            __syncthreads();
-            rescored += queue.rows();
-            score_queue(queue.rows());
         }
         if (threadIdx.x == 0 && rescored)
             atomicAdd(&query.state->rescored, rescored);
@@ -202,7 +226,7 @@ extern "C" __global__ void __launch_bounds__(AKIN_BLOCK, 4)
 
     akin_hit floor = UINT64_MAX;
     for (uint32_t i = threadIdx.x / OCTET; i < args.k; i += OCTETS) {
-        auto slot = static_cast<uint32_t>(query.work[i]);
+        uint32_t slot = live_slot_near(args, static_cast<uint32_t>(query.work[i]));
         floor = Least()(floor, score_slot(args, query.exact, query.state->square, slot));
     }
     floor = Block::reduce(floor, Least());
@@ -220,11 +244,9 @@ extern "C" __global__ void __launch_bounds__(AKIN_BLOCK, 4)
     Query query(args, blockIdx.x);
     if (query.state->verdict != AKIN_SOUND)
         return;
-    if (threadIdx.x == 0)
-        count = 0;
     akin_hit *list = query.work + size_t{blockIdx.y} * args.part_capacity;
     akin_hit *merged = query.work + size_t{args.parts} * args.part_capacity;
-    uint32_t found = Part{args, query, queue, count, list, query.state->floor}.search();
+    uint32_t found = Part{args, query, queue, count, list}.search();
     if (!hand_in(args, query, list, found, merged))
         return;
 

@@ -4,10 +4,6 @@
 
 #include <cstdint>
 
-__device__ inline uint32_t shared_address(const void *pointer) {
-    return static_cast<uint32_t>(__cvta_generic_to_shared(pointer));
-}
-
 __device__ inline uint32_t cluster_size() {
     uint32_t size;
     asm("mov.u32 %0, %%cluster_nctarank;" : "=r"(size));
@@ -16,6 +12,11 @@ __device__ inline uint32_t cluster_size() {
 
 __device__ inline void cluster_sync() {
     asm volatile("barrier.cluster.arrive; barrier.cluster.wait;" ::: "memory");
+}
+
+/* Barrier 0 is that of __syncthreads. */
+__device__ inline void warpgroup_sync(uint32_t warpgroup) {
+    asm volatile("bar.sync %0, 128;" ::"r"(warpgroup + 1) : "memory");
 }
 
 __device__ inline void barrier_init(uint32_t barrier, uint32_t arrivals) {

@@ -9,6 +9,7 @@
  *             for all. A stage is free again when every warp of the cluster has released it.
  * Invariants: gridDim.x is a multiple of the cluster's size; the launcher sizes shared memory. */
 #include "kernels/cuda/codes.cuh"
+#include "kernels/cuda/copies.cuh"
 #include "kernels/cuda/hopper.cuh"
 
 namespace {
@@ -119,20 +120,33 @@ __device__ __forceinline__ void multiply_tile(int (&products)[128], Ring &ring, 
     release(previous);
 }
 
-/* A thread holds one group's products with two queries, 8 apart. */
+/* A thread holds one group's products with two queries, 8 apart. Comparisons are the scarce
+ * instruction here, so the 64 keys are taken as a square, of which only the maxima along each axis
+ * are marked and ranked. The best key leads on both axes, which spells its position; the second
+ * best differs from it on at least one, and is second there. */
 template <bool MASKED>
 __device__ __forceinline__ void fold_group(akin_group_keys (&keys)[2], const int (&products)[128],
                                            const akin_query_terms (&queries)[2],
                                            const TermsPair *terms, uint64_t live) {
+    constexpr uint32_t SIDE = 8;
+    float across[2][SIDE] = {}, down[2][SIDE] = {};
 #pragma unroll
-    for (uint32_t pair = 0; pair < AKIN_GROUP_ROWS / 2; pair++) {
-        TermsPair two = terms[size_t{pair} * AKIN_TILE_GROUPS];
+    for (uint32_t position = 0; position < AKIN_GROUP_ROWS; position++) {
+        uint32_t pair = position / 2, y = position / SIDE, x = position % SIDE;
+        akin_row_terms row = terms[size_t{pair} * AKIN_TILE_GROUPS].rows[position % 2];
 #pragma unroll
         for (uint32_t half = 0; half < 2; half++) {
-            uint32_t at = 4 * pair + 2 * half;
-            fold_pair<MASKED>(keys[half], queries[half], two, products[at], products[at + 1],
-                              2 * pair, live);
+            int product = products[4 * pair + 2 * half + position % 2];
+            float key = key_of<MASKED>(product, queries[half], row, position, live);
+            across[half][y] = x ? fmaxf(across[half][y], key) : key;
+            down[half][x] = y ? fmaxf(down[half][x], key) : key;
         }
+    }
+#pragma unroll
+    for (uint32_t half = 0; half < 2; half++) {
+        akin_group_keys y = highest_two(across[half], 0, SIDE), x = highest_two(down[half], 0, 1);
+        keys[half] = {akin_bits_float(akin_float_bits(y.best) | akin_float_bits(x.best)),
+                      fmaxf(y.second, x.second)};
     }
 }
 
@@ -147,19 +161,26 @@ __device__ __forceinline__ void consume(const akin_search_args &args, akin_hoppe
     if (shape.resident)
         barrier_wait(ring.queries_loaded(), 0);
 
+    /* A tile's terms arrive while it is multiplied. There are two sets for each warpgroup, because
+     * its warps may be a tile apart. */
+    __shared__ TermsPair staged[2][2][WARPGROUP];
+    static_assert(sizeof staged + sizeof(Barriers) <= AKIN_HOPPER_STATIC_BYTES, "as launched");
     int products[128] = {};
-    for (uint32_t tile = side.first_tile + blockIdx.y; tile < side.end_tile; tile += gridDim.y) {
-        uint32_t group = tile * AKIN_TILE_GROUPS + quarter;
+    for (uint32_t tile = side.first_tile + blockIdx.y, set = 0; tile < side.end_tile;
+         tile += gridDim.y, set ^= 1) {
+        uint32_t group = tile * AKIN_TILE_GROUPS + quarter, thread = threadIdx.x % WARPGROUP;
         uint64_t live = args.live[group];
-        auto *terms = reinterpret_cast<const TermsPair *>(
-            akin_terms_at(&args.layout, locate_tile(args, tile)));
-        asm volatile("prefetch.global.L1 [%0];" ::"l"(terms + threadIdx.x % WARPGROUP));
+        TermsPair *terms = staged[panel][set];
+        copy_chunk(&terms[thread], terms_of_tile(args, tile) + thread);
+        copies_commit();
 
         multiply_tile(products, ring, shape.resident, panel,
                       args.layout.code_pitch / AKIN_CODE_STEP);
+        copies_wait<0>();
+        warpgroup_sync(panel);
         if (warp_first >= args.queries)
             continue;
-        akin_group_keys keys[2] = {{AKIN_NO_KEY, AKIN_NO_KEY}, {AKIN_NO_KEY, AKIN_NO_KEY}};
+        akin_group_keys keys[2];
         if (__all_sync(WHOLE_WARP, live == UINT64_MAX))
             fold_group<false>(keys, products, queries, terms + quarter, live);
         else

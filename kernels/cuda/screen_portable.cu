@@ -8,24 +8,12 @@
  *             cores 16 neighbouring bytes of a line, from one load, as its share of a whole step.
  * Invariants: dynamic shared memory has room for STAGES steps of the tile and the queries. */
 #include "kernels/cuda/codes.cuh"
+#include "kernels/cuda/copies.cuh"
 
 namespace {
 
 #if __CUDA_ARCH__ >= 800
 constexpr uint32_t STAGES = AKIN_PORTABLE_STAGES;
-
-__device__ inline void copy_chunk(char *to, const int8_t *from) {
-    auto address = static_cast<uint32_t>(__cvta_generic_to_shared(to));
-    asm volatile("cp.async.cg.shared.global [%0], [%1], 16;" ::"r"(address), "l"(from) : "memory");
-}
-
-__device__ inline void copies_commit() {
-    asm volatile("cp.async.commit_group;" ::: "memory");
-}
-
-__device__ inline void copies_wait_for_oldest() {
-    asm volatile("cp.async.wait_group %0;" ::"n"(STAGES - 2) : "memory");
-}
 
 /* 16 queries by 8 rows by 32 columns; `upper` and `lower` are 8 queries apart. */
 __device__ __forceinline__ void multiply(int (&sums)[4], uint2 upper, uint2 lower, uint2 rows) {
@@ -36,16 +24,6 @@ __device__ __forceinline__ void multiply(int (&sums)[4], uint2 upper, uint2 lowe
 }
 #else
 constexpr uint32_t STAGES = AKIN_TURING_STAGES;
-
-__device__ inline void copy_chunk(char *to, const int8_t *from) {
-    *reinterpret_cast<uint4 *>(to) = __ldg(reinterpret_cast<const uint4 *>(from));
-}
-
-__device__ inline void copies_commit() {
-}
-
-__device__ inline void copies_wait_for_oldest() {
-}
 
 __device__ __forceinline__ void multiply_8x8x16(int &left, int &right, uint32_t a, uint32_t b) {
     asm("mma.sync.aligned.m8n8k16.row.col.s32.s8.s8.s32 {%0, %1}, {%2}, {%3}, {%0, %1};"
@@ -132,8 +110,7 @@ template <uint32_t QUERIES> struct Screen {
     __device__ __forceinline__ void fold(const int (&products)[BANDS][PAIRS][4], uint64_t live,
                                          akin_group_keys *found) const {
         uint32_t group = Warp::lane() % 4, first_pair = quarter() * PAIRS;
-        auto *terms = reinterpret_cast<const TermsPair *>(
-            akin_terms_at(&args.layout, locate_tile(args, tile)));
+        const TermsPair *terms = terms_of_tile(args, tile);
         TermsPair pairs[PAIRS];
 #pragma unroll
         for (uint32_t pair = 0; pair < PAIRS; pair++)
@@ -142,13 +119,13 @@ template <uint32_t QUERIES> struct Screen {
         for (uint32_t eighth = 0; eighth < 2 * BANDS; eighth++) {
             uint32_t query = own_query() + 8 * eighth, at = eighth % 2 * 2;
             akin_query_terms query_terms = terms_of_query(args, first_query + query);
-            akin_group_keys keys = {AKIN_NO_KEY, AKIN_NO_KEY};
+            float keys[2 * PAIRS];
 #pragma unroll
-            for (uint32_t pair = 0; pair < PAIRS; pair++)
-                fold_pair<MASKED>(keys, query_terms, pairs[pair], products[eighth / 2][pair][at],
-                                  products[eighth / 2][pair][at + 1], 2 * (first_pair + pair),
-                                  live);
-            found[(query * AKIN_TILE_GROUPS + group) * QUARTERS + quarter()] = keys;
+            for (uint32_t i = 0; i < 2 * PAIRS; i++)
+                keys[i] = key_of<MASKED>(products[eighth / 2][i / 2][at + i % 2], query_terms,
+                                         pairs[i / 2].rows[i % 2], 2 * first_pair + i, live);
+            found[(query * AKIN_TILE_GROUPS + group) * QUARTERS + quarter()] =
+                highest_two(keys, 2 * first_pair, 1);
         }
     }
 
@@ -163,7 +140,7 @@ template <uint32_t QUERIES> struct Screen {
         }
         int products[BANDS][PAIRS][4] = {};
         for (uint32_t step = 0; step < steps; step++) {
-            copies_wait_for_oldest();
+            copies_wait<STAGES - 2>();
             __syncthreads();
             if (step + STAGES - 1 < steps)
                 fetch(rows, step + STAGES - 1);

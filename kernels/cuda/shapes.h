@@ -17,6 +17,7 @@ enum {
 
     AKIN_HOPPER_THREADS = 384,
     AKIN_HOPPER_MAX_STAGES = 12,
+    AKIN_HOPPER_STATIC_BYTES = 9216,
     AKIN_HOPPER_ALIGNMENT = 1024, /* Of its dynamic shared memory, which has this much to spare. */
 
     AKIN_PORTABLE_PANEL_THREADS = 128, /* For each panel of queries, or less, in a block. */

@@ -32,13 +32,21 @@ __device__ Encoding encode(Value value, const float *centre, uint32_t pitch, int
         }
         *reinterpret_cast<uint32_t *>(codes + code_offset(lines, line, first)) = four;
     }
-    sums.length = Team::reduce(sums.length, Sum());
-    sums.codes = Team::reduce(sums.codes, Sum());
-    sums.residual = Team::reduce(sums.residual, Sum());
-    sums.centre = Team::reduce(sums.centre, Sum());
-    sums.along = Team::reduce(sums.along, Sum());
-    return {scale, sums};
+    return {scale, Team::reduce(sums, [](akin_measures a, akin_measures b) -> akin_measures {
+                return {a.length + b.length, a.codes + b.codes, a.residual + b.residual,
+                        a.centre + b.centre, a.along + b.along};
+            })};
 }
+
+/* What a first look at some of a query's columns finds. */
+struct Intake {
+    double along, centre; /* q.centre and centre.centre */
+    uint32_t verdict;
+
+    __device__ Intake operator+(Intake other) const {
+        return {along + other.along, centre + other.centre, min(verdict, other.verdict)};
+    }
+};
 
 __device__ uint32_t row_of_warp() {
     return blockIdx.x * AKIN_BLOCK_WARPS + threadIdx.x / AKIN_WARP;
@@ -131,22 +139,25 @@ extern "C" __global__ void __launch_bounds__(AKIN_BLOCK)
     uint32_t query = blockIdx.x;
     double *exact = args.exact + size_t{query} * layout.code_pitch;
 
-    uint32_t verdict = AKIN_SOUND;
-    double along = 0, centre_square = 0;
+    Intake intake = {0, 0, AKIN_SOUND};
     for (uint32_t column = threadIdx.x; column < layout.code_pitch; column += AKIN_BLOCK) {
         size_t at = size_t{query} * layout.dim + column;
         double value = column < layout.dim ? akin_load(args.input_type, args.input, at) : 0;
         double middle = side.centre[column];
         akin_flaw flaw = akin_judge(value);
-        verdict = min(verdict, akin_verdict(column, flaw));
         exact[column] = value = flaw ? 0 : static_cast<float>(value);
-        along += value * middle;
-        centre_square += middle * middle;
+        intake = intake + Intake{value * middle, middle * middle, akin_verdict(column, flaw)};
     }
-    verdict = Block::reduce(verdict, Least());
-    double square = ordered_square(AKIN_F64, exact, layout.row_pitch);
-    double gain = akin_query_gain(layout.metric, square, Block::reduce(along, Sum()),
-                                  Block::reduce(centre_square, Sum()));
+    intake = Block::reduce(intake, Sum());
+    __shared__ double square, gain;
+    if (threadIdx.x < OCTET) {
+        double sum = ordered_square(AKIN_F64, exact, layout.row_pitch);
+        if (threadIdx.x == 0) {
+            square = sum;
+            gain = akin_query_gain(layout.metric, sum, intake.along, intake.centre);
+        }
+    }
+    __syncthreads();
 
     double factor = gain * akin_unit_factor(layout.metric, square);
     Encoding encoding =
@@ -157,5 +168,5 @@ extern "C" __global__ void __launch_bounds__(AKIN_BLOCK)
         return;
     side.terms[query] =
         akin_make_query_terms(layout.metric, layout.dim, encoding.scale, gain, &encoding.sums);
-    args.states[query] = {square, 0, verdict, 0, 0, 0, 0};
+    args.states[query] = {square, 0, intake.verdict, 0, 0, 0, 0};
 }

@@ -41,7 +41,7 @@ TEST(each_card_gets_a_screen_that_runs_on_it) {
         ASSERT_OK(akin_cuda_open_with(driver, &usual, &backend, &err));
         bool hopper = fake.capability == 90;
         ck_assert_str_eq(target_of(backend, "screen_hopper"), hopper ? "sm_90a" : "not loaded");
-        ck_assert_int_eq(strcmp(target_of(backend, "screen_portable_16"), "not loaded") == 0,
+        ck_assert_int_eq(strcmp(target_of(backend, "screen_portable_64"), "not loaded") == 0,
                          hopper);
         if (fake.capability == 130)
             ck_assert_str_eq(target_of(backend, "rescore"), "compute_75 PTX");

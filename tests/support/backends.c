@@ -12,6 +12,7 @@ const test_backend test_every_backend[] = {
     [AVX2] = {"cpu-avx2", {"daemon.backend=cpu", "cpu.instructions=avx2"}, false},
     [PLAIN] = {"cpu-plain", {"daemon.backend=cpu", "cpu.instructions=plain"}, false},
     {"cuda", {"daemon.backend=cuda"}, true},
+    {"cuda-hopper", {"daemon.backend=cuda", "cuda.screen=hopper"}, true},
     {"cuda-portable", {"daemon.backend=cuda", "cuda.screen=portable"}, true},
     {"cuda-ptx", {"daemon.backend=cuda", "cuda.screen=portable", "cuda.code=ptx"}, true},
     {0},
@@ -73,7 +74,8 @@ static const char *last_line(const char *text) {
 /* Sanitizers exit with 1 too, and that is never a reason to skip. */
 static bool lacks_gpu(const test_backend *backend, int status, const char *log) {
     const char *required = getenv("AKIN_TEST_GPU");
-    return backend->gpu && status == 1 && !(required && strcmp(required, "1") == 0) &&
+    bool other_card = strcmp(backend->name, "cuda-hopper") == 0 && strstr(log, "it has sm_90a");
+    return backend->gpu && status == 1 && (other_card || !required || strcmp(required, "1") != 0) &&
            !strstr(log, "Sanitizer") && !strstr(log, "runtime error");
 }
 

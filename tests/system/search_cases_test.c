@@ -208,3 +208,16 @@ TEST(offsets_do_not_wrap_past_2_to_the_32_elements, .on = ON_EVERY_BACKEND, .lar
     akin_buffer_free(buffer);
     akin_close(client);
 }
+
+/* Positions 1 and 8 tie. On a GPU their marks can add up to 9, a masked row that would win. */
+TEST(a_masked_row_between_tied_ones_sets_no_floor, .on = ON_EVERY_BACKEND) {
+    akin_error err;
+    akin_write *open;
+    akin_client *client = test_connect();
+    small_add(client, "c", AKIN_DOT, AKIN_F32, 9, 1, FLOATS(0, 3, 0, 0, 0, 0, 0, 0, 3));
+    ASSERT_OK(akin_write_begin(client, "c", NULL, &open, &err));
+    ASSERT_OK(akin_write_append(open, &(akin_matrix){AKIN_F32, 1, 1, FLOATS(100)}, &err));
+    small_expect(client, "c", 1, FLOATS(1), 1, 1, IDS(1), FLOATS(3));
+    akin_write_abort(open);
+    akin_close(client);
+}

@@ -150,9 +150,9 @@ TEST(the_chosen_kernels_are_the_loaded_ones, .on = ON_EVERY_GPU_BACKEND) {
     ASSERT_OK(akin_daemon_status(client, &status, &err));
     const char *capability =
         akin_value_text(akin_value_get(akin_value_get(status, "details"), "compute_capability"));
-    bool hopper = strcmp(backend, "cuda") == 0 && strcmp(capability, "9.0") == 0;
+    bool automatic = strcmp(backend, "cuda") == 0, forced = strcmp(backend, "cuda-hopper") == 0;
     const akin_value *kernels = akin_value_get(status, "kernels");
-    size_t screens = 0;
+    bool hopper = false, portable = false;
     for (size_t i = 0; i < akin_value_count(kernels); i++) {
         const char *name = akin_value_text(akin_value_get(akin_value_at(kernels, i), "name"));
         const char *target = akin_value_text(akin_value_get(akin_value_at(kernels, i), "target"));
@@ -160,10 +160,11 @@ TEST(the_chosen_kernels_are_the_loaded_ones, .on = ON_EVERY_GPU_BACKEND) {
             ck_assert_str_eq(target, "compute_75 PTX");
         else if (strcmp(capability, "9.0") == 0)
             ck_assert_str_eq(target, strstr(name, "hopper") ? "sm_90a" : "sm_90");
-        if (strstr(name, "screen") && ++screens)
-            ASSERT_CONTAINS(name, hopper ? "hopper" : "portable");
+        hopper |= strstr(name, "hopper") != NULL;
+        portable |= strstr(name, "portable") != NULL;
     }
-    ck_assert_uint_gt(screens, 0);
+    ck_assert_int_eq(hopper, forced || (automatic && strcmp(capability, "9.0") == 0));
+    ck_assert_int_eq(portable, !forced);
     akin_value_free(status);
     akin_close(client);
 }

@@ -120,9 +120,8 @@ static long double merit_of(const oracle *truth, const float *q, const float *x)
     return truth->metric == AKIN_L2 ? -apart / 2 : dot;
 }
 
-static void check_key(const oracle *truth, size_t query, size_t group, float key,
+static void check_key(const oracle *truth, size_t query, size_t row, float key,
                       const akin_query_terms *terms) {
-    size_t row = group * AKIN_GROUP_ROWS + akin_key_position(key);
     const float *q = truth->queries + query * truth->dim, *x = truth->rows + row * truth->dim;
     long double merit = terms->gain * merit_of(truth, q, x);
     long double bound = (long double)akin_unordered(akin_key_ceiling(key)) + terms->offset;
@@ -135,29 +134,43 @@ static void check_key(const oracle *truth, size_t query, size_t group, float key
         ck_abort_msg("query %zu, row %zu is below the threshold of its own score", query, row);
 }
 
+/* Checks the keys of a group whose only live rows are at the positions a and b. */
+static void check_pair(const oracle *truth, const spy *two, size_t query, size_t group, uint32_t a,
+                       uint32_t b, uint32_t ceilings[AKIN_GROUP_ROWS]) {
+    akin_group_keys keys = two->keys[query][group];
+    bool tied = akin_key_ceiling(keys.best) == akin_key_ceiling(keys.second);
+    uint32_t best = tied ? a : akin_key_position(keys.best), second = a + b - best;
+    if (best != a && best != b)
+        ck_abort_msg("the best key of group %zu names the masked position %u", group, best);
+    check_key(truth, query, group * AKIN_GROUP_ROWS + best, keys.best, &two->terms[query]);
+    check_key(truth, query, group * AKIN_GROUP_ROWS + second, keys.second, &two->terms[query]);
+    ceilings[best] = akin_key_ceiling(keys.best);
+    ceilings[second] = akin_key_ceiling(keys.second);
+}
+
+static void check_highest_two(akin_group_keys keys, const uint32_t ceilings[AKIN_GROUP_ROWS]) {
+    uint32_t best = 0, second = 0;
+    for (uint32_t i = 1; i < AKIN_GROUP_ROWS; i++)
+        best = ceilings[i] > ceilings[best] ? i : best;
+    for (uint32_t i = 0; i < AKIN_GROUP_ROWS; i++)
+        second = i != best && ceilings[i] > second ? ceilings[i] : second;
+    if (akin_key_ceiling(keys.best) != ceilings[best] || akin_key_ceiling(keys.second) != second ||
+        (ceilings[best] > second && akin_key_position(keys.best) != best))
+        ck_abort_msg("a whole group's keys are not the highest two of its rows'");
+}
+
 /* With two live rows in each group, the two kept keys are theirs, so every row's key is seen. */
 static void check_keys(const rig *r, const oracle *truth) {
-    spy all, two;
-    size_t passed[QUERIES][GROUPS] = {0};
-    screen(r, truth, UINT64_MAX, &all);
-    for (uint32_t position = 0; position < AKIN_GROUP_ROWS / 2; position++) {
-        uint64_t live = (uint64_t)1 << position | (uint64_t)1 << (63 - position);
-        screen(r, truth, live, &two);
-        for (size_t i = 0; i < (size_t)QUERIES * GROUPS; i++) {
-            size_t query = i / GROUPS, group = i % GROUPS;
-            akin_group_keys keys = two.keys[query][group], top = all.keys[query][group];
-            if (((uint64_t)1 << akin_key_position(keys.best) |
-                 (uint64_t)1 << akin_key_position(keys.second)) != live)
-                ck_abort_msg("the keys of group %zu are not those of its live rows", group);
-            check_key(truth, query, group, keys.best, &two.terms[query]);
-            check_key(truth, query, group, keys.second, &two.terms[query]);
-            passed[query][group] +=
-                (keys.best > top.best) + (keys.best >= top.second) + (keys.second >= top.second);
-        }
+    spy seen;
+    uint32_t ceilings[QUERIES * GROUPS][AKIN_GROUP_ROWS];
+    for (uint32_t a = 0, b = AKIN_GROUP_ROWS - 1; a < b; a++, b--) {
+        screen(r, truth, (uint64_t)1 << a | (uint64_t)1 << b, &seen);
+        for (size_t i = 0; i < AKIN_COUNT(ceilings); i++)
+            check_pair(truth, &seen, i / GROUPS, i % GROUPS, a, b, ceilings[i]);
     }
-    for (size_t i = 0; i < (size_t)QUERIES * GROUPS; i++)
-        if (passed[i / GROUPS][i % GROUPS] != 2)
-            ck_abort_msg("a whole group's keys are not the highest two of its rows'");
+    screen(r, truth, UINT64_MAX, &seen);
+    for (size_t i = 0; i < AKIN_COUNT(ceilings); i++)
+        check_highest_two(seen.keys[i / GROUPS][i % GROUPS], ceilings[i]);
 }
 
 TEST(the_bound_is_never_below_the_score, .on = ON_EVERY_BACKEND) {
