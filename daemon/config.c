@@ -115,6 +115,11 @@ static akin_status set(akin_config *config, const setting *s, const char *value,
         if (strlen(value) >= PATH_MAX || !value[0])
             return akin_fail(err, AKIN_INVALID, "%s must be auto, or a path of 1 to %d bytes",
                              s->key, PATH_MAX - 1);
+        if (strchr("~$", value[0]))
+            return akin_fail(
+                err, AKIN_INVALID,
+                "%s is \"%s\", but ~ and variables are not expanded; write the path out", s->key,
+                value);
         strncpy(member, strcmp(value, "auto") == 0 ? "" : value, PATH_MAX);
         return AKIN_OK;
     case CHOICE:

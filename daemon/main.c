@@ -24,7 +24,8 @@ static const struct option options[] = {
 static void print_help(void) {
     puts("Usage: akind [OPTION]...\n"
          "Keeps vectors on the GPU, or else in main memory, and answers exact similarity searches\n"
-         "on a Unix socket. It runs in the foreground until SIGTERM or SIGINT.\n"
+         "on a Unix socket. It runs in the foreground until SIGTERM or SIGINT, and then gives\n"
+         "requests in flight 5 seconds to finish. It ignores SIGHUP.\n"
          "\n"
          "  --config FILE            default: the first of ~/.config/akin/akind.conf,\n"
          "                           /etc/akin/akind.conf and the source tree's config/akind.conf\n"
@@ -154,6 +155,7 @@ static void prepare_process(void) {
     akin_stop_signals(&signals);
     sigprocmask(SIG_BLOCK, &signals, NULL);
     signal(SIGPIPE, SIG_IGN);
+    signal(SIGHUP, SIG_IGN); /* A closed terminal is no reason to lose every collection. */
     /* The usual soft limit of 1024 is there for select(), which is not used here. */
     struct rlimit files;
     if (getrlimit(RLIMIT_NOFILE, &files) == 0) {

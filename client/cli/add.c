@@ -36,7 +36,7 @@ static akin_status begin(addition *add, akin_client *client, const cli_args *arg
     AKIN_TRY(cli_reader_open(args->operands[1], &input, &add->reader, err));
     const cli_contents *contents = cli_reader_contents(add->reader);
     if (add->existing)
-        AKIN_TRY(cli_check_dim(add->existing, contents->name, contents->dim, err));
+        AKIN_TRY(cli_check_dim(add->existing, contents, err));
     AKIN_TRY(cli_batch_for(client, contents, SIZE_MAX, &add->batch, err));
 
     const akin_create_options create = creation(add, args);

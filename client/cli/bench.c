@@ -66,7 +66,7 @@ static akin_status choose_collection(bench *b, akin_error *err) {
     AKIN_TRY(cli_reader_open(args->queries, &input, &b->reader, err));
     const cli_contents *contents = cli_reader_contents(b->reader);
     b->dim = contents->dim;
-    return b->collection ? cli_check_dim(b->collection, contents->name, b->dim, err) : AKIN_OK;
+    return b->collection ? cli_check_dim(b->collection, contents, err) : AKIN_OK;
 }
 
 /* A file with fewer queries than the pool is repeated. */

@@ -40,8 +40,9 @@ akin_status cli_command_check(const cli_command *command, const cli_args *args, 
     if (args->operand_count < command->min_operands)
         return akin_fail(err, AKIN_INVALID, "%s needs %s", command->name, command->synopsis);
     if (args->operand_count > command->max_operands)
-        return akin_fail(err, AKIN_INVALID, "unexpected argument \"%s\"",
-                         args->operands[command->max_operands]);
+        return akin_fail(err, AKIN_INVALID, "unexpected argument \"%s\"; %s takes %s",
+                         args->operands[command->max_operands], command->name,
+                         command->max_operands ? command->synopsis : "none");
     return command->check ? command->check(args, err) : AKIN_OK;
 }
 
@@ -55,13 +56,15 @@ cli_reader_options cli_input_options(const cli_args *args, size_t default_dim) {
     };
 }
 
-akin_status cli_check_dim(const akin_value *collection, const char *input_name, size_t dim,
+akin_status cli_check_dim(const akin_value *collection, const cli_contents *input,
                           akin_error *err) {
-    if (dim == cli_size_of(collection, "dim"))
+    size_t dim = cli_size_of(collection, "dim");
+    if (input->dim == dim)
         return AKIN_OK;
     return akin_fail(err, AKIN_INVALID,
-                     "%s has dimension %zu, but collection \"%s\" has dimension %zu; use vectors "
+                     "%s has dimension %zu, but collection \"%s\" has dimension %zu; %suse vectors "
                      "from the same model, or another collection",
-                     input_name, dim, cli_text_of(collection, "name").text,
-                     cli_size_of(collection, "dim"));
+                     input->name, input->dim, cli_text_of(collection, "name").text, dim,
+                     input->rows == dim && dim > 1 ? "transpose it if its vectors are columns, "
+                                                   : "");
 }

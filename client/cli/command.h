@@ -42,5 +42,4 @@ void cli_print_help(const cli_command *command);
 #define CLI_INPUT_TYPE_HELP "what a raw array holds: f32, f16, bf16, f8, i8, u8 or f64"
 cli_reader_options cli_input_options(const cli_args *args, size_t default_dim);
 /* `collection` is a description from akin_info. */
-akin_status cli_check_dim(const akin_value *collection, const char *input_name, size_t dim,
-                          akin_error *err);
+akin_status cli_check_dim(const akin_value *collection, const cli_contents *input, akin_error *err);

@@ -33,6 +33,15 @@ static int finish(akin_status status, akin_error *err) {
     return FAILED;
 }
 
+static void give_up_waiting(int number) {
+    static const char message[] = "akin: the daemon has its socket open but does not answer; it is "
+                                  "still starting, or stuck: wait longer, or see its log\n";
+    (void)number;
+    ssize_t written = write(STDERR_FILENO, message, sizeof message - 1);
+    (void)written;
+    _exit(FAILED);
+}
+
 static akin_status connect_within(const cli_args *args, akin_client **out, akin_error *err) {
     const akin_connect_options options = AKIN_INIT(akin_connect_options, .socket = args->socket);
     const double deadline = akin_now() + args->wait;
@@ -48,6 +57,11 @@ static akin_status connect_within(const cli_args *args, akin_client **out, akin_
 
 static akin_status run(const cli_command *command, const cli_args *args, akin_error *err) {
     akin_client *client = NULL;
+    if (args->wait > 0) {
+        /* Calls block, so only a signal ends a wait for an answer. */
+        signal(SIGALRM, give_up_waiting);
+        alarm((unsigned)args->wait + 2);
+    }
     AKIN_TRY(connect_within(args, &client, err));
     akin_status status = command->run(client, args, err);
     akin_close(client);

@@ -101,6 +101,9 @@ static const struct {
 } extensions[] = {
     {"jsonl", &json_lines}, {"json", &json_lines}, {"ivecs", &ivecs}, {"npy", &npy},
     {"csv", NULL},          {"tsv", NULL},         {"npz", NULL},     {"gz", NULL},
+    {"fvecs", NULL},        {"bvecs", NULL},       {"bin", NULL},     {"fbin", NULL},
+    {"ibin", NULL},         {"parquet", NULL},     {"arrow", NULL},   {"h5", NULL},
+    {"hdf5", NULL},         {"safetensors", NULL}, {"xlsx", NULL},
 };
 
 akin_status cli_results_format_for(const char *path, bool json, const cli_results_format **out,

@@ -9,6 +9,7 @@
 #include <ctype.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 #define DEFAULT_K 10
@@ -56,6 +57,12 @@ static akin_status parse_vector(const char *text, double *values, size_t *dim, a
     return akin_fail(err, AKIN_INVALID, "--vector takes at most %d numbers", AKIN_MAX_DIM);
 }
 
+static bool are_one_file(const char *a, const char *b) {
+    struct stat first, second;
+    return stat(a, &first) == 0 && stat(b, &second) == 0 && S_ISREG(first.st_mode) &&
+           first.st_dev == second.st_dev && first.st_ino == second.st_ino;
+}
+
 static akin_status check(const cli_args *args, akin_error *err) {
     if ((args->operand_count == 2) == args->given[CLI_VECTOR])
         return akin_fail(err, AKIN_INVALID, "search needs either a FILE of queries or --vector");
@@ -66,6 +73,9 @@ static akin_status check(const cli_args *args, akin_error *err) {
         return akin_fail(err, AKIN_INVALID,
                          "--format, --input-type and --dim describe a FILE; leave them out with "
                          "--vector");
+    if (args->output && !args->vector && are_one_file(args->operands[1], args->output))
+        return akin_fail(err, AKIN_INVALID, "-o %s would overwrite the queries; name another file",
+                         args->output);
     const cli_results_format *format;
     return cli_results_format_for(args->output, false, &format, err);
 }
@@ -100,7 +110,8 @@ static akin_status answer_vector(search *s, const char *text, akin_error *err) {
     static double values[AKIN_MAX_DIM];
     akin_matrix query = {.type = AKIN_F64, .rows = 1, .data = values};
     AKIN_TRY(parse_vector(text, values, &query.dim, err));
-    AKIN_TRY(cli_check_dim(s->collection, "--vector", query.dim, err));
+    AKIN_TRY(
+        cli_check_dim(s->collection, &(cli_contents){"--vector", AKIN_F64, query.dim, 1}, err));
     s->results.expected_queries = 1;
     return answer(s, &query, err);
 }
@@ -126,7 +137,7 @@ static akin_status answer_file(search *s, const cli_args *args, akin_error *err)
     const cli_reader_options input = cli_input_options(args, cli_size_of(s->collection, "dim"));
     AKIN_TRY(cli_reader_open(args->operands[1], &input, &s->reader, err));
     const cli_contents *contents = cli_reader_contents(s->reader);
-    AKIN_TRY(cli_check_dim(s->collection, contents->name, contents->dim, err));
+    AKIN_TRY(cli_check_dim(s->collection, contents, err));
     size_t max_queries = akin_min(BATCH_QUERIES, BATCH_HITS / s->options.k);
     AKIN_TRY(cli_batch_for(s->client, contents, max_queries, &s->batch, err));
 
@@ -139,6 +150,8 @@ static akin_status answer_all(search *s, const cli_args *args, akin_error *err) 
     AKIN_TRY(akin_info(s->client, s->name, &s->collection, err));
     s->results.distances = strcmp(cli_text_of(s->collection, "metric").text, "l2") == 0;
     AKIN_TRY(args->vector ? answer_vector(s, args->vector, err) : answer_file(s, args, err));
+    if (cli_size_of(s->collection, "rows") == 0)
+        fprintf(stderr, "%s has no rows, so there are no hits.\n", cli_safe(s->name).text);
     return cli_results_finish(&s->results, err);
 }
 

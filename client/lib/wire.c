@@ -9,6 +9,7 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/socket.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 /* Holds any reply that is too small for a shared buffer, so that one recv takes it whole. */
@@ -21,6 +22,10 @@ static akin_status explain_connect(const char *path, int cause, akin_error *err)
                          "no daemon at %s: there is no such socket; start akind, or set "
                          "AKIN_SOCKET to the socket of one that runs",
                          path);
+    struct stat file;
+    if (stat(path, &file) == 0 && !S_ISSOCK(file.st_mode))
+        return akin_fail(err, AKIN_UNAVAILABLE,
+                         "no daemon at %s: it is not a socket; name the one that akind logs", path);
     if (cause == ECONNREFUSED)
         return akin_fail(err, AKIN_UNAVAILABLE,
                          "no daemon at %s: the file is there but nothing listens on it; start "
@@ -30,10 +35,10 @@ static akin_status explain_connect(const char *path, int cause, akin_error *err)
         return akin_fail(err, AKIN_UNAVAILABLE,
                          "cannot connect to %s: %s; check that it is the socket of a running akind",
                          path, strerror(cause));
-    akin_error_set(err, AKIN_UNAVAILABLE,
-                   "no permission to connect to %s; join the group that owns it, or start an akind "
-                   "of your own",
-                   path);
+    akin_error_set(
+        err, AKIN_UNAVAILABLE,
+        "no permission to connect to %s; run as the daemon's user, or start an akind of your own",
+        path);
     if (err)
         err->retryable = false;
     return AKIN_UNAVAILABLE;

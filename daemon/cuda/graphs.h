@@ -1,5 +1,6 @@
 /* Small plans that recur, kept as CUDA graphs: one launch in place of six. A graph is found by its
- * plan's very bytes, addresses included, so it can never be stale: it does what the plan says. */
+ * plan's very bytes, addresses included, so it does what the plan says for as long as the staging
+ * memory that it names stays allocated. */
 #pragma once
 
 #include "daemon/cuda/driver.h"

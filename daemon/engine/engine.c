@@ -31,6 +31,8 @@ struct akin_engine {
     pthread_cond_t awake;
 };
 
+const akin_job_kind akin_general_fence_kind = {.role = AKIN_ROLE_GENERAL};
+
 static void push(job_stack *stack, akin_job *job) {
     job->next = *stack;
     while (!atomic_compare_exchange_weak(stack, &job->next, job))
@@ -68,11 +70,15 @@ static void count_commands(akin_engine *engine, const akin_plan *plan) {
 /* Returns whether the job is still running. */
 static bool begin(akin_engine *engine, akin_job *job) {
     akin_backend *backend = engine->backend;
+    if (job->abandoned && *job->abandoned) {
+        akin_error_set(&job->error, AKIN_UNAVAILABLE, "the request has been abandoned");
+        return false;
+    }
     akin_plan plan;
     memset(&plan, 0, offsetof(akin_plan, commands));
     plan.role = job->kind->role;
-    if (job->kind->plan(job, &engine->memory, &plan, &job->error) != AKIN_OK || plan.count == 0 ||
-        backend->ops->start(backend, &plan, &job->error) != AKIN_OK)
+    if (!job->kind->plan || job->kind->plan(job, &engine->memory, &plan, &job->error) != AKIN_OK ||
+        plan.count == 0 || backend->ops->start(backend, &plan, &job->error) != AKIN_OK)
         return false;
     count_commands(engine, &plan);
     if (job->kind->started)

@@ -18,6 +18,10 @@ static size_t most_queries(const akin_input *queries) {
                     AKIN_UPLOAD_BYTES / akin_input_row_bytes(queries));
 }
 
+size_t akin_search_most_hits(const akin_search_job *pass) {
+    return akin_min(most_queries(&pass->queries) * pass->k, MOST_HITS);
+}
+
 static size_t first_choice_of_queries(const akin_search_job *self, const akin_backend *backend) {
     size_t products = (size_t)self->view->tiles * AKIN_TILE_ROWS * self->table->layout.code_pitch;
     size_t blocks = akin_max(backend->pass_products / products / backend->query_block, 1);

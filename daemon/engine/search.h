@@ -26,3 +26,6 @@ typedef struct {
 } akin_search_job;
 
 extern const akin_job_kind akin_search_kind;
+
+/* Before a pass runs: how many hits it can bring. */
+size_t akin_search_most_hits(const akin_search_job *pass);

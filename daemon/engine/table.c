@@ -2,7 +2,7 @@
 
 #include <stdlib.h>
 
-/* Large enough that a search needs few of them, small enough that a tiny collection stays cheap. */
+/* Larger ones would mean fewer allocations, but even a collection of one row holds one. */
 #define SEGMENT_BYTES (16 * AKIN_MIB)
 enum { LEAST_SHIFT = 8, MOST_SHIFT = 16 };
 _Static_assert(1 << LEAST_SHIFT == AKIN_TILE_ROWS, "a segment holds whole tiles");

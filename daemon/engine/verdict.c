@@ -55,7 +55,8 @@ akin_status akin_verdict_fail(uint32_t verdict, const char *noun, size_t number,
         return akin_fail(err, AKIN_INVALID, "%s is infinite; values must be finite", where);
     case AKIN_FLAW_HUGE:
         return akin_fail(err, AKIN_INVALID,
-                         "%s is %.8g, but magnitudes may be at most 1e15; scale the vectors down",
+                         "%s is %.8g, but magnitudes may be at most 1e15; check the input's type, "
+                         "or scale it down",
                          where, value);
     case AKIN_FLAW_RANGE:
         return akin_fail(err, AKIN_INVALID,

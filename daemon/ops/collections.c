@@ -68,12 +68,26 @@ static akin_status list(akin_request *request, akin_error *err) {
 
 const akin_op akin_op_list = {.name = "list", .keys = (const akin_key[]){{0}}, .run = list};
 
+typedef struct {
+    akin_job fence;
+    akin_request *request;
+} drop_state;
+
+static void dropped(akin_job *job) {
+    akin_reply_empty(AKIN_CONTAINER(job, drop_state, fence)->request);
+}
+
+/* Background work lets go of the collection when its job ends. The reply waits for that, so that
+ * the memory is there for the next write. */
 static akin_status drop(akin_request *request, akin_error *err) {
+    drop_state *self = request->state;
     akin_collection *collection;
     AKIN_TRY(akin_get_collection(request, &collection, err));
     akin_catalog_drop(&request->service->catalog, collection);
-    akin_reply_empty(request);
+    *self = (drop_state){{.kind = &akin_general_fence_kind}, request};
+    akin_engine_submit(request->service->engine, &self->fence, dropped);
     return AKIN_OK;
 }
 
-const akin_op akin_op_drop = {.name = "drop", .keys = name_only, .run = drop};
+const akin_op akin_op_drop = {
+    .name = "drop", .keys = name_only, .state_bytes = sizeof(drop_state), .run = drop};

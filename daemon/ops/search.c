@@ -6,14 +6,14 @@
 
 #include <stdlib.h>
 
-enum { DEFAULT_K = 10 };
+enum { DEFAULT_K = 10, HIT_BYTES = sizeof(int64_t) + sizeof(float) };
 
 typedef struct {
     akin_request *request;
     akin_collection *collection;
     akin_view *view;
     akin_input queries;
-    size_t answered;
+    size_t answered, promised_bytes;
     akin_reply_space space;
     akin_search_job pass;
 } search_state;
@@ -79,6 +79,7 @@ static void passed(akin_job *job) {
     search_state *self = AKIN_CONTAINER(job, search_state, pass.job);
     akin_request *request = self->request;
     akin_error error = job->error;
+    request->session->promised_bytes -= self->promised_bytes;
     if (error.status != AKIN_OK || check_queries(self, &error) != AKIN_OK) {
         free(self->pass.states);
         give_up(self, &error);
@@ -94,10 +95,12 @@ static void passed(akin_job *job) {
     if (self->answered == self->queries.rows) {
         let_go(self);
         akin_reply_end(request, &reply);
-    } else if (akin_reply_part(request, &reply, &error) == AKIN_OK) {
-        next_pass(request);
-    } else {
+    } else if (akin_reply_part(request, &reply, &error) != AKIN_OK) {
         give_up(self, &error);
+    } else if (request->session->parked) {
+        akin_request_park(request, next_pass); /* Behind those that have waited. */
+    } else {
+        next_pass(request);
     }
 }
 
@@ -112,6 +115,8 @@ static void next_pass(akin_request *request) {
         self->pass.queries =
             akin_input_slice(&self->queries, self->answered, self->queries.rows - self->answered);
         self->pass.states = NULL;
+        self->promised_bytes = akin_search_most_hits(&self->pass) * HIT_BYTES;
+        session->promised_bytes += self->promised_bytes;
         akin_engine_submit(request->service->engine, &self->pass.job, passed);
     }
 }
@@ -133,6 +138,7 @@ static akin_status search(akin_request *request, akin_error *err) {
     self->request = request;
     self->collection = akin_collection_hold(collection);
     self->pass.job.kind = &akin_search_kind;
+    self->pass.job.abandoned = &request->session->closed;
     self->pass.table = &collection->table;
     self->pass.view = self->view;
     self->pass.k = (uint32_t)akin_min(k, self->view->rows);

@@ -74,8 +74,9 @@ void akin_handles_remove(akin_handles *handles, uint64_t number);
 struct akin_session {
     akin_service *service;
     const akin_transport *transport;
-    bool closed;
+    atomic_bool closed;
     size_t requests, request_bytes; /* In flight. */
+    size_t promised_bytes;          /* Of replies that jobs are making. */
     akin_request *parked;
     akin_handles buffers, writes;
     size_t holds; /* One until it is closed, and one for each request. */

@@ -32,14 +32,27 @@ static akin_status find_op(const msgpack_object *body, const akin_op **out, akin
                      name);
 }
 
-/* A refused part must not leave a write that commits without it. */
-static void spoil_named_write(const akin_request *request, const akin_error *error) {
+/* A refused part must not leave a write that commits without it. If there is no telling which
+ * write a frame was meant for, it may have been any. */
+static void fail_writes(const akin_request *request, const akin_error *error) {
+    akin_handles *writes = &request->session->writes;
+    const akin_op *op = NULL;
     uint64_t number = 0;
-    if (!request->body || akin_get_uint(request->body, "write", 0, UINT64_MAX, &number, NULL))
-        return;
-    akin_transaction *write = akin_handles_find(&request->session->writes, number);
-    if (write)
-        akin_transaction_spoil(write, error);
+    if (request->body) {
+        find_op(request->body, &op, NULL);
+        if (!akin_find(request->body, "write") && op != &akin_op_append)
+            return;
+        akin_get_uint(request->body, "write", 0, UINT64_MAX, &number, NULL);
+    }
+    for (size_t i = 0; i < writes->count; i++)
+        if (number == 0 || writes->entries[i].number == number)
+            akin_transaction_spoil(writes->entries[i].object, error);
+
+    akin_transaction *named = akin_handles_find(writes, number);
+    if (named && (op == &akin_op_commit || op == &akin_op_abort)) {
+        akin_handles_remove(writes, number);
+        akin_transaction_abort(named);
+    }
 }
 
 static akin_status dispatch(akin_request *request, akin_error *err) {
@@ -82,6 +95,6 @@ void akin_session_receive(akin_session *session, void *body, size_t size, int de
     akin_error error;
     if (dispatch(request, &error) == AKIN_OK)
         return;
-    spoil_named_write(request, &error);
+    fail_writes(request, &error);
     akin_reply_error(request, &error);
 }

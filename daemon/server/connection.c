@@ -17,10 +17,14 @@ struct akin_connection {
     uv_poll_t poll;
     int events;
     bool draining, closing;
-    bool backlog; /* Frames may have been left in the inbox for want of room. */
+    bool owes_farewell; /* So that the client knows that its unread requests had no effect. */
+    bool backlog;       /* Frames may have been left in the inbox for want of room. */
     akin_outbox outbox;
     akin_inbox inbox;
 };
+
+static const akin_error stopping = {AKIN_UNAVAILABLE, true,
+                                    "akind is stopping; repeat the request once it runs again"};
 
 static void on_ready(uv_poll_t *poll, int status, int events);
 
@@ -46,7 +50,8 @@ static void close_connection(akin_connection *self) {
 }
 
 static bool is_congested(const akin_session *session) {
-    return connection_of(session)->outbox.bytes >= session->service->limits.reply_bytes;
+    return connection_of(session)->outbox.bytes + session->promised_bytes >=
+           session->service->limits.reply_bytes;
 }
 
 static bool takes_requests(const akin_connection *self) {
@@ -59,12 +64,17 @@ static bool takes_requests(const akin_connection *self) {
 /* Asks the loop for what the connection now needs. */
 static void settle(akin_session *session) {
     akin_connection *self = connection_of(session);
+    if (self->owes_farewell && session->requests == 0) {
+        self->owes_farewell = false;
+        akin_session_complain(session, &stopping);
+    }
     if (self->draining && session->requests == 0 && !self->outbox.first)
         close_connection(self);
     if (self->closing)
         return;
-    /* A socket is nearly always writable, so asking for that brings the loop back to a backlog. */
-    bool reads = takes_requests(self), writes = self->outbox.first || (reads && self->backlog);
+    /* A socket is nearly always writable, so asking for that brings the loop back here. */
+    bool reads = takes_requests(self), resumes = session->parked && !is_congested(session);
+    bool writes = self->outbox.first || resumes || (reads && self->backlog);
     int events = (reads ? UV_READABLE : 0) | (writes ? UV_WRITABLE : 0);
     if (events != self->events && uv_poll_start(&self->poll, events, on_ready) != 0)
         close_connection(self);
@@ -176,12 +186,17 @@ void akin_connections_add(akin_connections *all, int socket) {
 
 void akin_connections_drain(akin_connections *all) {
     for (akin_connection *self = all->first; self; self = self->next) {
+        self->owes_farewell = !self->draining;
         self->draining = true;
         settle(&self->session);
     }
 }
 
 void akin_connections_close(akin_connections *all) {
-    for (akin_connection *self = all->first; self; self = self->next)
+    for (akin_connection *self = all->first; self; self = self->next) {
+        self->owes_farewell = false;
+        if (!self->closing)
+            refuse(self, &stopping);
         close_connection(self);
+    }
 }

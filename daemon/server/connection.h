@@ -17,4 +17,5 @@ typedef struct {
 void akin_connections_add(akin_connections *all, int socket);
 /* Reads no more requests. Each connection closes when it has been answered. */
 void akin_connections_drain(akin_connections *all);
+/* Gives up on what has not been answered, and says so. */
 void akin_connections_close(akin_connections *all);

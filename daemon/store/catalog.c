@@ -62,9 +62,7 @@ akin_status akin_catalog_find(const akin_catalog *catalog, const char *name, aki
     akin_collection *found = lookup(catalog, name);
     if (!found)
         return akin_fail(err, AKIN_NOT_FOUND,
-                         "no collection named \"%s\"; `akin list` shows those that exist, and "
-                         "`akin add` or `akin create` makes one",
-                         name);
+                         "no collection named \"%s\"; `akin list` shows those that exist", name);
     if (!found->visible)
         return akin_fail(err, AKIN_NOT_FOUND,
                          "no collection named \"%s\" yet; wait for the write that is creating it",
@@ -101,6 +99,11 @@ static akin_status check_agreement(const akin_collection *found, const akin_spec
 akin_status akin_catalog_enter(akin_catalog *catalog, const char *name, const akin_spec *create,
                                akin_collection **out, akin_error *err) {
     akin_collection *found = lookup(catalog, name);
+    if (!create && !found)
+        return akin_fail(err, AKIN_NOT_FOUND,
+                         "no collection named \"%s\"; create it first, or give the write the "
+                         "\"create\" option",
+                         name);
     if (!create)
         AKIN_TRY(akin_catalog_find(catalog, name, &found, err));
     else if (found)

@@ -59,6 +59,23 @@ AKIN_INLINE double akin_unit_factor(akin_metric metric, double square) {
     return metric == AKIN_COSINE && square > 0 ? 1 / sqrt(square) : 1;
 }
 
+/* One far row would drag a mean away from all the others. So a centre leaves out the rows that are
+ * over 64 times as long as is usual, by the mean of the exponents of their squares. */
+typedef struct {
+    int32_t exponents, rows;
+} akin_sizes;
+
+AKIN_INLINE akin_sizes akin_size_of(double square) {
+    akin_sizes one = {square > 0 ? ilogb(square) : 0, square > 0};
+    return one;
+}
+
+AKIN_INLINE double akin_outlier_square(akin_metric metric, akin_sizes sample) {
+    return metric == AKIN_COSINE || sample.rows == 0
+               ? INFINITY
+               : ldexp(1.0, sample.exponents / sample.rows + 13);
+}
+
 /* Stretching a query changes no order under dot. This stretch cancels most of the centre, so that
  * queries much shorter than the rows prune as well as any. The arguments are q.q, q.centre and
  * centre.centre. */

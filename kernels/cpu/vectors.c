@@ -42,20 +42,34 @@ static size_t average_tasks(const akin_kernel_args *args) {
     return args->average.layout.code_pitch / TASK_COLUMNS;
 }
 
+static double outlier_square(const akin_average_args *args) {
+    akin_sizes sizes = {0};
+    for (size_t i = 0; i < args->count; i++) {
+        akin_sizes one = akin_size_of(*akin_square_at(&args->layout, args->sample[i]));
+        sizes = (akin_sizes){sizes.exponents + one.exponents, sizes.rows + one.rows};
+    }
+    return akin_outlier_square(args->layout.metric, sizes);
+}
+
 static void average_rows(const akin_isa *isa, const akin_kernel_args *any, size_t task) {
     const akin_average_args *args = &any->average;
     const akin_layout *layout = &args->layout;
     size_t first = task * TASK_COLUMNS, count = akin_min(TASK_COLUMNS, layout->row_pitch - first);
     double sums[TASK_COLUMNS] = {0}, values[TASK_COLUMNS] = {0};
+    double outlier = outlier_square(args), rows = 0;
     for (size_t i = 0; i < args->count; i++) {
+        double square = *akin_square_at(layout, args->sample[i]);
+        if (square >= outlier)
+            continue;
+        rows++;
         const char *row = akin_row_at(layout, args->sample[i]);
         isa->widen(layout->type, row + first * akin_type_size(layout->type), count, values);
-        double factor = akin_unit_factor(layout->metric, *akin_square_at(layout, args->sample[i]));
+        double factor = akin_unit_factor(layout->metric, square);
         for (size_t column = 0; column < TASK_COLUMNS; column++)
             sums[column] += values[column] * factor;
     }
     for (size_t column = 0; column < TASK_COLUMNS; column++)
-        args->centre[first + column] = (float)(sums[column] / args->count);
+        args->centre[first + column] = (float)(sums[column] / rows);
 }
 
 const akin_stage akin_cpu_average_rows = {average_tasks, average_rows};

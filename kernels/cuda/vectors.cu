@@ -48,6 +48,16 @@ struct Intake {
     }
 };
 
+__device__ double outlier_square(const akin_average_args &args) {
+    auto add = [](akin_sizes a, akin_sizes b) -> akin_sizes {
+        return {a.exponents + b.exponents, a.rows + b.rows};
+    };
+    akin_sizes sizes = {};
+    for (uint32_t i = threadIdx.x; i < args.count; i += AKIN_BLOCK)
+        sizes = add(sizes, akin_size_of(*akin_square_at(&args.layout, args.sample[i])));
+    return akin_outlier_square(args.layout.metric, Block::reduce(sizes, add));
+}
+
 __device__ uint32_t row_of_warp() {
     return blockIdx.x * AKIN_BLOCK_WARPS + threadIdx.x / AKIN_WARP;
 }
@@ -89,20 +99,24 @@ extern "C" __global__ void __launch_bounds__(AKIN_BLOCK)
     __shared__ double sums[AKIN_BLOCK];
     const akin_layout &layout = args.layout;
     uint32_t column = blockIdx.x * OCTET + threadIdx.x % OCTET;
-    double sum = 0;
-    for (uint32_t i = threadIdx.x / OCTET; column < layout.dim && i < args.count;
-         i += AKIN_BLOCK / OCTET) {
+    double outlier = outlier_square(args), sum = 0;
+    uint32_t rows = 0;
+    for (uint32_t i = threadIdx.x / OCTET; i < args.count; i += AKIN_BLOCK / OCTET) {
         akin_place place = args.sample[i];
-        sum += akin_load(layout.type, akin_row_at(&layout, place), column) *
-               akin_unit_factor(layout.metric, *akin_square_at(&layout, place));
+        double square = *akin_square_at(&layout, place);
+        rows += square < outlier;
+        if (square < outlier && column < layout.dim)
+            sum += akin_load(layout.type, akin_row_at(&layout, place), column) *
+                   akin_unit_factor(layout.metric, square);
     }
+    rows = Block::reduce(rows, Sum()) / OCTET;
     sums[threadIdx.x] = sum;
     __syncthreads();
     if (threadIdx.x >= OCTET)
         return;
     for (uint32_t other = threadIdx.x + OCTET; other < AKIN_BLOCK; other += OCTET)
         sum += sums[other];
-    args.centre[column] = static_cast<float>(sum / args.count);
+    args.centre[column] = static_cast<float>(sum / rows);
 }
 
 /* A warp for each row. */

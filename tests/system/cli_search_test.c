@@ -169,3 +169,12 @@ TEST(a_closed_pipe_ends_quietly, .on = ON_CPU) {
     ck_assert_str_eq(output->err, "");
     ASSERT_PRINTS("cat status", "0\n");
 }
+
+TEST(the_queries_are_never_overwritten, .on = ON_CPU) {
+    prepare();
+    RUN("cp q.fvecs q.txt && ln -s q.txt link.txt");
+    ASSERT_COMPLAINS("akin search line q.txt --format fvecs -o link.txt", 2,
+                     "overwrite the queries");
+    RUN("cmp q.fvecs q.txt");
+    ASSERT_COMPLAINS("akin search line q.fvecs -o hits.parquet", 2, "cannot write .parquet");
+}

@@ -2,6 +2,7 @@
 #include "protocol/common.h"
 #include "tests/support/daemon.h"
 #include "tests/support/ramp.h"
+#include "tests/support/small.h"
 
 #include <limits.h>
 #include <signal.h>
@@ -181,4 +182,48 @@ TEST(without_a_gpu_cuda_refuses_and_auto_falls_back) {
     ck_assert(fell_back(&daemon));
     ASSERT_CONTAINS(test_daemon_log(&daemon), "CUDA");
     assert_serves_and_stops(&daemon);
+}
+
+TEST(a_hang_up_changes_nothing) {
+    test_daemon daemon;
+    test_daemon_start(&daemon, NULL);
+    kill(daemon.pid, SIGHUP);
+    assert_serves_and_stops(&daemon);
+}
+
+TEST(a_path_that_wants_expanding_is_refused) {
+    assert_refuses(AKIND("--socket", "~/akin.sock"), 2, TEST_LIST("not expanded"));
+    assert_refuses(AKIND("--data-dir", "$HOME/akin"), 2, TEST_LIST("not expanded"));
+}
+
+TEST(status_stops_waiting_for_a_daemon_that_does_not_answer) {
+    test_daemon daemon;
+    test_daemon_start(&daemon, NULL);
+    kill(daemon.pid, SIGSTOP);
+    assert_refuses(
+        TEST_LIST(test_build_path("akin"), "--socket", daemon.socket, "status", "--wait", "0.1"), 1,
+        TEST_LIST("does not answer"));
+    kill(daemon.pid, SIGCONT);
+    assert_serves_and_stops(&daemon);
+}
+
+/* Every row ties, so this search would take one thread many minutes. */
+TEST(a_search_that_outlasts_the_stop_is_told_why_it_ends) {
+    enum { COUNT = 300000 };
+    static const float zeros[COUNT];
+    akin_error err;
+    akin_ticket ticket;
+    akin_hits *hits;
+    test_daemon daemon;
+    test_daemon_start(&daemon, TEST_LIST("--set", "cpu.threads=1"));
+    akin_client *client = test_daemon_connect(&daemon);
+    small_add(client, "c", AKIN_DOT, AKIN_F32, COUNT, 1, zeros);
+    ASSERT_OK(akin_search_send(client, "c", &(akin_matrix){AKIN_F32, COUNT, 1, zeros}, NULL,
+                               &ticket, &err));
+    small_status(client, "search", "queries"); /* By its answer, the search has been read. */
+    kill(daemon.pid, SIGTERM);
+    ASSERT_FAILS(akin_search_receive(client, ticket, &hits, &err), AKIN_UNAVAILABLE, "is stopping");
+    ck_assert(err.retryable);
+    akin_close(client);
+    ck_assert_int_eq(test_daemon_stop(&daemon), 0);
 }

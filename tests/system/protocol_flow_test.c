@@ -2,6 +2,7 @@
 #include "protocol/common.h"
 #include "tests/support/ramp.h"
 #include "tests/support/raw.h"
+#include "tests/support/small.h"
 
 #include <errno.h>
 #include <linux/sockios.h>
@@ -144,6 +145,25 @@ TEST(a_client_may_leave_in_the_middle_of_a_search, .on = ON_EVERY_BACKEND) {
         test_raw_close(&raw);
         test_search_ramp(client, round, 3, 1);
     }
+    akin_close(client);
+}
+
+/* Each answer is 12 MB, and the daemon holds about 16 MiB of them for a client. */
+TEST(searches_sent_together_wait_for_room_for_their_answers, .on = ON_CPU) {
+    enum { SEARCHES = 12, QUERIES = 500 };
+    akin_client *client = connect_to_ramp();
+    test_raw raw = test_raw_connect(test_socket());
+    int64_t before = small_status(client, "search", "queries");
+    for (size_t i = 0; i < SEARCHES; i++) {
+        search_request(&raw, 0, QUERIES, ROWS);
+        test_raw_send(&raw);
+    }
+    poll(&(struct pollfd){raw.fd, POLLIN, 0}, 1, -1);
+    test_search_ramp(client, 0, 1, 1); /* It comes after every pass that has been submitted. */
+    ck_assert_int_lt(small_status(client, "search", "queries") - before, SEARCHES * QUERIES / 2);
+    for (size_t ended = 0; ended < SEARCHES;)
+        ended += !akin_find(test_raw_read(&raw), "more");
+    test_raw_close(&raw);
     akin_close(client);
 }
 

@@ -111,6 +111,38 @@ TEST(a_malformed_part_poisons_its_write_too, .on = ON_CPU, .loops = 3) {
     test_raw_close(&raw);
 }
 
+TEST(a_part_that_names_no_write_poisons_them_all, .on = ON_CPU, .loops = 3) {
+    test_raw raw = test_raw_connect(test_socket());
+    uint64_t first = begin(&raw), second = begin(&raw);
+    if (_i == 0) {
+        test_raw_send_body(&raw, "\x81\xa1", 2);
+    } else {
+        akin_writer *request = test_raw_request(&raw, "append");
+        if (_i == 1)
+            akin_put_text(request, "write", "1");
+        test_put_floats(request, "vectors", (float[]){2, 3}, 2, 1);
+        test_raw_send(&raw);
+    }
+    const char *code = _i == 0 ? "protocol" : "invalid";
+    ASSERT_REFUSED(test_raw_read(&raw), code, "");
+    ASSERT_REFUSED(end(&raw, "commit", first), code, "");
+    ASSERT_REFUSED(end(&raw, "commit", second), code, "");
+    assert_ramp_has(-1);
+    test_raw_close(&raw);
+}
+
+TEST(a_refused_commit_or_abort_ends_its_write, .on = ON_CPU, .loops = 2) {
+    test_raw raw = test_raw_connect(test_socket());
+    uint64_t write = begin(&raw);
+    akin_writer *request = test_raw_request(&raw, _i ? "commit" : "abort");
+    akin_put_uint(request, "write", write);
+    akin_put_uint(request, "surprise", 1);
+    ASSERT_REFUSED(test_raw_ask(&raw), "invalid", "surprise");
+    ASSERT_REFUSED(end(&raw, "abort", write), "not_found", "write");
+    ASSERT_ACCEPTED(try_begin(&raw, "ramp", 3));
+    test_raw_close(&raw);
+}
+
 TEST(an_abort_or_a_disconnect_leaves_nothing, .on = ON_EVERY_BACKEND) {
     test_raw raw = test_raw_connect(test_socket());
     uint64_t write = begin(&raw);

@@ -30,6 +30,17 @@ TEST(a_large_mean_does_not_defeat_the_screen, .on = ON_EVERY_BACKEND, .loops = M
     akin_close(client);
 }
 
+TEST(one_far_row_does_not_drag_the_centre_away, .on = ON_EVERY_BACKEND, .loops = METRICS) {
+    hard_data data = hard_data_make(pruned, DATA_BELL, STORED_TYPES * (size_t)_i, 804);
+    for (size_t column = 0; column < pruned.dim; column++)
+        data.unrounded[column] = data.truth.rows[column] = 0x1p30f;
+    akin_client *client = test_connect();
+    hard_data_add(&data, client, "rows", 0, pruned.rows);
+    ck_assert_int_lt(rescored_per_query(&data, client), pruned.rows / 50);
+    hard_data_free(&data);
+    akin_close(client);
+}
+
 TEST(short_queries_prune_as_well_as_long_ones, .on = ON_EVERY_BACKEND) {
     hard_data data = hard_data_make(pruned, DATA_LARGE_MEAN, STORED_TYPES + 1, 801);
     ck_assert_int_eq(data.truth.metric, AKIN_DOT);
