@@ -16,7 +16,8 @@ static const struct {
 akin_status akin_driver_load(akin_driver *driver, akin_error *err) {
     void *library = dlopen("libcuda.so.1", RTLD_NOW | RTLD_LOCAL);
     if (!library)
-        return akin_fail(err, AKIN_UNSUPPORTED, "NVIDIA's CUDA driver is not installed: %s", dlerror());
+        return akin_fail(err, AKIN_UNSUPPORTED, "NVIDIA's CUDA driver is not installed: %s",
+                         dlerror());
     PFN_cuGetProcAddress_v12000 find =
         (PFN_cuGetProcAddress_v12000)dlsym(library, "cuGetProcAddress_v2");
     for (size_t i = 0; i < AKIN_COUNT(functions); i++) {
