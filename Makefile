@@ -16,13 +16,14 @@ SONAME := libakin.so.0
 
 packages = $(shell pkg-config $(1) $(2) 2>/dev/null)
 MSGPACK := $(if $(call packages,--modversion,msgpack-c),msgpack-c,msgpack)
-DAEMON_LIBS := $(call packages,--libs,$(MSGPACK) libuv inih) -pthread -ldl -lm
+DAEMON_LIBS := $(call packages,--libs,$(MSGPACK) libuv inih sqlite3 libxxhash) -pthread -ldl -lm
 CLIENT_LIBS := $(call packages,--libs,$(MSGPACK))
+CLI_LIBS := $(call packages,--libs,$(MSGPACK) sqlite3 libxxhash) -lm
 
 WARNINGS := -Wall -Wextra -Wshadow -Wconversion -Wno-sign-conversion -Wformat=2 -Wvla \
             -Wstrict-prototypes -Wmissing-prototypes $(if $(WERROR),-Werror)
 SANITIZERS := $(if $(SANITIZE),-fsanitize=$(SANITIZE) -fno-sanitize-recover=all -fno-omit-frame-pointer)
-PREPROCESS := -D_GNU_SOURCE -I. -Iinclude $(call packages,--cflags,$(MSGPACK) libuv inih) $(CPPFLAGS)
+PREPROCESS := -D_GNU_SOURCE -I. -Iinclude $(call packages,--cflags,$(MSGPACK) libuv inih sqlite3 libxxhash) $(CPPFLAGS)
 # Scores are defined to the bit, so the compiler may not fuse a multiplication into an addition.
 COMPILE = $(CC) -std=c11 $(PREPROCESS) $(WARNINGS) $(CFLAGS) $(SANITIZERS) -ffp-contract=off \
           -fPIC -fvisibility=hidden
@@ -33,11 +34,11 @@ remember = echo '$(1)' | cmp -s - $@ || echo '$(1)' >$@
 objects = $(patsubst %,$(BUILD)/obj/%.o,$(basename $(1)))
 
 PROTOCOL := $(call sources,protocol)
-LIBRARY := $(call sources,client/lib) $(PROTOCOL)
-CLI := $(call sources,client/cli)
+LIBRARY := $(call sources,client/lib client/json) $(PROTOCOL)
+CLI := $(call sources,client/cli storage)
 DEMO := $(call sources,demo)
-DAEMON := $(filter-out daemon/main.c daemon/cuda/%,$(call sources,daemon kernels/cpu))
-TEST := $(call sources,tests/support tests/unit tests/system)
+DAEMON := $(filter-out daemon/main.c daemon/cuda/%,$(call sources,daemon kernels/cpu storage))
+TEST := $(call sources,tests/support tests/model tests/unit tests/system)
 
 .PHONY: all test demo run-test run-demo lint format clean libraries FORCE
 all: $(BUILD)/akind $(BUILD)/akin $(BUILD)/libakin.a $(BUILD)/libakin.so
@@ -58,7 +59,7 @@ $(BUILD)/libakin.so: $(call objects,$(LIBRARY))
 
 $(BUILD)/akin: $(call objects,$(CLI)) $(BUILD)/libakin.a
 	@echo "link $@"
-	@$(LINK) $^ $(CLIENT_LIBS) -lm -o $@
+	@$(LINK) $^ $(CLI_LIBS) -o $@
 
 # The demo and the tests borrow from the command line, all but its main().
 $(BUILD)/obj/cli.a: $(call objects,$(filter-out client/cli/main.c,$(CLI)))
@@ -66,7 +67,7 @@ $(BUILD)/obj/cli.a: $(call objects,$(filter-out client/cli/main.c,$(CLI)))
 
 $(BUILD)/akin-demo: $(call objects,$(DEMO)) $(BUILD)/obj/cli.a $(BUILD)/libakin.a
 	@echo "link $@"
-	@$(LINK) $^ $(CLIENT_LIBS) $(call packages,--libs,zlib) -lm -o $@
+	@$(LINK) $^ $(CLI_LIBS) $(call packages,--libs,zlib) -o $@
 
 $(BUILD)/akin-tests: $(call objects,$(TEST) $(DAEMON)) $(BUILD)/obj/cli.a $(BUILD)/libakin.a
 	@echo "link $@"

@@ -32,6 +32,7 @@ static const setting settings[] = {
     {"daemon.log_level", "info", CHOICE, AT(log_level), .choices = "error, warning, info"},
     {"memory.limit", "auto", BYTES, AT(memory_limit), AKIN_LEAST_MEMORY, ANY_SIZE, NULL},
     {"memory.scratch", "auto", BYTES, AT(server.scratch), AKIN_LEAST_SCRATCH, ANY_SIZE, NULL},
+    {"memory.attributes", "auto", BYTES, AT(server.attribute_bytes), AKIN_MIB, ANY_SIZE, NULL},
     {"cuda.device", "0", COUNT, AT(cuda.device), 0, 1023, NULL},
     {"cuda.pool_start", "512MiB", BYTES, AT(cuda.pool_start), 0, ANY_SIZE, NULL},
     {"cuda.pool_keep", "1GiB", BYTES, AT(cuda.pool_keep), 0, ANY_SIZE, NULL},
@@ -235,4 +236,19 @@ bool akin_config_find(char path[PATH_MAX]) {
                         : exists(path, getenv("HOME"), ".config/akin/akind.conf")) ||
            exists(path, "/etc", "akin/akind.conf") ||
            (located && exists(path, dirname(dirname(program)), "config/akind.conf"));
+}
+
+akin_status akin_config_data_dir(char path[PATH_MAX], akin_error *err) {
+    const char *own = getenv("XDG_DATA_HOME"), *home = getenv("HOME");
+    if (own && *own)
+        snprintf(path, PATH_MAX, "%s/akin", own);
+    else if (geteuid() == 0)
+        snprintf(path, PATH_MAX, "/var/lib/akin");
+    else if (home && *home)
+        snprintf(path, PATH_MAX, "%s/.local/share/akin", home);
+    else
+        return akin_fail(err, AKIN_INVALID,
+                         "neither HOME nor XDG_DATA_HOME is set, so name a folder for stored "
+                         "collections with --data-dir");
+    return AKIN_OK;
 }

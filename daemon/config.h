@@ -29,5 +29,8 @@ akin_status akin_config_load(akin_config *config, const char *path, akin_error *
  * the program was built in. Returns false if there is none. */
 bool akin_config_find(char path[PATH_MAX]);
 
+/* The data folder to use when none is named. */
+akin_status akin_config_data_dir(char path[PATH_MAX], akin_error *err);
+
 /* The nth key, or NULL past the last. */
 const char *akin_config_key(size_t nth);

@@ -1,6 +1,8 @@
-/* akind: reads its settings, claims the socket, opens a back end and serves. */
+/* akind: reads its settings, claims the socket and the data folder, opens a back end and serves. */
 #include "daemon/config.h"
+#include "daemon/cpu/host.h"
 #include "protocol/text.h"
+#include "storage/folder.h"
 
 #include <getopt.h>
 #include <stdio.h>
@@ -30,7 +32,8 @@ static void print_help(void) {
          "  --config FILE            default: the first of ~/.config/akin/akind.conf,\n"
          "                           /etc/akin/akind.conf and the source tree's config/akind.conf\n"
          "  --socket PATH            default: $AKIN_SOCKET, else $XDG_RUNTIME_DIR/akin/akin.sock\n"
-         "  --data-dir DIR           for stored collections; this version keeps them in memory\n"
+         "  --data-dir DIR           default: $XDG_DATA_HOME/akin, else ~/.local/share/akin,\n"
+         "                           or for root /var/lib/akin\n"
          "  --backend auto|cuda|cpu  auto uses the GPU if it can, and else says why not\n"
          "  --set SECTION.KEY=VALUE  overrides the config file; may be repeated\n"
          "  --version, --help\n"
@@ -137,16 +140,31 @@ static akin_status open_backend(const akin_config *config, akin_backend **out, a
     return akin_cpu_open(&config->cpu, out, err);
 }
 
-static akin_status serve_on(akin_listener *listener, akin_config *config, akin_error *err) {
+static akin_status serve_from(const akin_folder *folder, akin_listener *listener,
+                              const akin_config *config, akin_error *err) {
     akin_backend *backend;
     akin_error no_gpu = {0};
     AKIN_TRY(open_backend(config, &backend, &no_gpu, err));
-    akin_log(AKIN_LOG_INFO, "back end %s: %s, with up to %s; collections are kept in memory only",
-             backend->name, backend->device, akin_text_bytes(backend->memory_limit).text);
+    akin_log(AKIN_LOG_INFO, "back end %s: %s, with up to %s", backend->name, backend->device,
+             akin_text_bytes(backend->memory_limit).text);
     akin_server_options server = config->server;
+    server.folder = folder->path;
+    if (!server.attribute_bytes)
+        server.attribute_bytes = akin_host_memory() / 4;
     server.fallback = no_gpu.status == AKIN_OK ? NULL : no_gpu.message;
     akin_status status = akin_serve(listener, backend, &server, err);
     backend->ops->close(backend);
+    return status;
+}
+
+static akin_status serve_on(akin_listener *listener, akin_config *config, akin_error *err) {
+    akin_folder folder;
+    if (!config->data_dir[0])
+        AKIN_TRY(akin_config_data_dir(config->data_dir, err));
+    if (akin_folder_open(config->data_dir, &folder, err) != AKIN_OK)
+        return akin_fail(err, err->status, "%s; name another with --data-dir", err->message);
+    akin_status status = serve_from(&folder, listener, config, err);
+    akin_folder_close(&folder);
     return status;
 }
 
@@ -155,7 +173,8 @@ static void prepare_process(void) {
     akin_stop_signals(&signals);
     sigprocmask(SIG_BLOCK, &signals, NULL);
     signal(SIGPIPE, SIG_IGN);
-    signal(SIGHUP, SIG_IGN); /* A closed terminal is no reason to lose every collection. */
+    signal(SIGXFSZ, SIG_IGN); /* A file that may not grow fails one write, as a full disk does. */
+    signal(SIGHUP, SIG_IGN);  /* A closed terminal is no reason to stop serving. */
     /* The usual soft limit of 1024 is there for select(), which is not used here. */
     struct rlimit files;
     if (getrlimit(RLIMIT_NOFILE, &files) == 0) {

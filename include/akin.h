@@ -7,6 +7,7 @@
  *   were open at the fork stay with the parent.
  * - Structs with a `size` member grow at their end. Set size = sizeof the struct and leave what
  *   you do not need at zero; AKIN_INIT does both. NULL options mean the defaults.
+ * - Attributes and filters go in as JSON text, in UTF-8, and attributes come back as akin_values.
  */
 #ifndef AKIN_H
 #define AKIN_H
@@ -14,6 +15,7 @@
 #include "akin_types.h"
 
 #ifdef __cplusplus
+#pragma GCC system_header /* Or C++ would warn of each member that AKIN_INIT leaves at zero. */
 extern "C" {
 #endif
 
@@ -36,8 +38,8 @@ typedef struct {
 
 AKIN_API akin_status akin_connect(const akin_connect_options *options, akin_client **out,
                                   akin_error *err);
-/* Aborts open writes. Buffers and writes of this client must not be used afterwards; hits and
- * values stay valid until they are freed. */
+/* Aborts open writes. Buffers and writes of this client must not be used afterwards; hits, records
+ * and values stay valid until they are freed. */
 AKIN_API void akin_close(akin_client *client);
 AKIN_API const char *akin_socket_path(const akin_client *client);
 
@@ -62,6 +64,35 @@ AKIN_API void *akin_buffer_data(const akin_buffer *buffer);
 AKIN_API size_t akin_buffer_size(const akin_buffer *buffer);
 AKIN_API void akin_buffer_free(akin_buffer *buffer);
 
+/* ---- Values ---- */
+
+/* A read-only, JSON-like tree. */
+typedef struct akin_value akin_value;
+
+typedef enum {
+    AKIN_VALUE_NULL = 0,
+    AKIN_VALUE_BOOL = 1,
+    AKIN_VALUE_INT = 2,
+    AKIN_VALUE_FLOAT = 3,
+    AKIN_VALUE_TEXT = 4,
+    AKIN_VALUE_LIST = 5,
+    AKIN_VALUE_MAP = 6,
+} akin_value_kind;
+
+/* These accept NULL and values of another kind, and then give NULL, 0 or "", so they chain. */
+AKIN_API akin_value_kind akin_value_kind_of(const akin_value *value);
+AKIN_API bool akin_value_bool(const akin_value *value);
+AKIN_API int64_t akin_value_int(const akin_value *value);
+AKIN_API double akin_value_float(const akin_value *value); /* Integers too. */
+AKIN_API const char *akin_value_text(const akin_value *value);
+AKIN_API size_t akin_value_text_size(const akin_value *value); /* For text that holds a NUL. */
+AKIN_API size_t akin_value_count(const akin_value *list_or_map);
+AKIN_API const akin_value *akin_value_at(const akin_value *list_or_map, size_t index);
+AKIN_API const char *akin_value_key_at(const akin_value *map, size_t index);
+AKIN_API const akin_value *akin_value_get(const akin_value *map, const char *key);
+/* As JSON, on one line, for the caller to free(). NULL if there is no memory. */
+AKIN_API char *akin_value_json(const akin_value *value);
+
 /* ---- Collections ---- */
 
 typedef struct {
@@ -73,53 +104,166 @@ typedef struct {
 } akin_create_options;
 
 #define AKIN_CREATE_EPHEMERAL 1u /* Never keep this collection on disk. */
+#define AKIN_CREATE_DURABLE                                              \
+    2u /* The default; but a write then refuses an ephemeral collection. \
+        */
 
 AKIN_API akin_status akin_create(akin_client *client, const char *name,
                                  const akin_create_options *options, akin_error *err);
 AKIN_API akin_status akin_drop(akin_client *client, const char *name, akin_error *err);
 
-/* ---- Adding rows ---- */
+/* ---- Ids and filters ---- */
+
+/* A collection has integer ids or string ids, as its first row decides. Set one of the arrays. A
+ * string has 1 to AKIN_MAX_ID_BYTES bytes of UTF-8. */
+typedef struct {
+    size_t count;
+    const int64_t *integers;
+    const char *const *strings;
+} akin_ids;
+
+/* A row passes if it passes every member that is not NULL. Unknown ids are ignored. */
+typedef struct {
+    size_t size;
+    const char *where; /* As in docs/filters.md: {"lang": "en", "year": {"$gte": 2020}} */
+    const akin_ids *only, *exclude;
+} akin_filter;
+
+/* ---- Writing ---- */
+
+/* A write is all or nothing, whatever its size. When it returns it is on disk, unless the
+ * collection is ephemeral, and every later request sees it. Every `result` may be NULL. */
 
 typedef struct {
     size_t size;
     /* If set, a missing collection is created as part of the write, so a failed write leaves none.
      * A collection that exists must match whatever this does not leave at its default. */
     const akin_create_options *create;
+    /* If set, the write begins by deleting the rows that pass this `where`. */
+    const char *replace_where;
 } akin_write_options;
 
 typedef struct {
     size_t size;
-    int64_t first_id; /* The new rows have the ids first_id, first_id + 1, ... */
+    int64_t first_id; /* Rows that came without ids have first_id, first_id + 1, ... */
     uint64_t added;
     uint64_t rows; /* In the collection, afterwards. */
+    uint64_t replaced, updated, deleted;
 } akin_write_result;
 
-/* Adds all of the rows, however many, or none. `result` may be NULL. */
+typedef struct {
+    size_t size;
+    akin_matrix vectors;
+    const akin_ids *ids;           /* One for each vector; or NULL, for new integers. */
+    const char *const *attributes; /* A JSON object or NULL for each vector; or NULL. */
+} akin_rows;
+
+/* Adds rows. One whose id exists replaces that row's vector and attributes, and keeps its place in
+ * the order that breaks ties. */
+AKIN_API akin_status akin_upsert(akin_client *client, const char *name, const akin_rows *rows,
+                                 const akin_write_options *options, akin_write_result *result,
+                                 akin_error *err);
+/* The same for rows that are vectors alone. */
 AKIN_API akin_status akin_add(akin_client *client, const char *name, const akin_matrix *vectors,
                               const akin_write_options *options, akin_write_result *result,
                               akin_error *err);
 
-/* The same in parts, for rows that are never in memory together. Nobody sees them before the
- * commit. Once a part has failed, so does the commit. Commit and abort both free the write. */
+/* Sets the given keys of each row's attributes, and removes those given as null. An unknown id
+ * fails the write. */
+AKIN_API akin_status akin_update(akin_client *client, const char *name, const akin_ids *ids,
+                                 const char *const *attributes, uint64_t flags,
+                                 akin_write_result *result, akin_error *err);
+
+#define AKIN_UPDATE_REPLACE 1u /* The given attributes take the place of all that a row has. */
+
+/* Unknown ids are ignored. */
+AKIN_API akin_status akin_delete(akin_client *client, const char *name, const akin_ids *ids,
+                                 akin_write_result *result, akin_error *err);
+AKIN_API akin_status akin_delete_where(akin_client *client, const char *name, const char *where,
+                                       akin_write_result *result, akin_error *err);
+
+/* One write of any number of these, in order; also for rows that are never in memory together.
+ * Nobody sees it before the commit. Once a part has failed, so does the commit. Commit and abort
+ * both free the write. */
 typedef struct akin_write akin_write;
 
 AKIN_API akin_status akin_write_begin(akin_client *client, const char *name,
                                       const akin_write_options *options, akin_write **out,
                                       akin_error *err);
+AKIN_API akin_status akin_write_upsert(akin_write *write, const akin_rows *rows, akin_error *err);
 AKIN_API akin_status akin_write_append(akin_write *write, const akin_matrix *vectors,
                                        akin_error *err);
+AKIN_API akin_status akin_write_update(akin_write *write, const akin_ids *ids,
+                                       const char *const *attributes, uint64_t flags,
+                                       akin_error *err);
+AKIN_API akin_status akin_write_delete(akin_write *write, const akin_ids *ids, akin_error *err);
+AKIN_API akin_status akin_write_delete_where(akin_write *write, const char *where, akin_error *err);
 AKIN_API akin_status akin_write_commit(akin_write *write, akin_write_result *result,
                                        akin_error *err);
 AKIN_API void akin_write_abort(akin_write *write);
+
+/* ---- Reading ---- */
+
+#define AKIN_WITH_ATTRIBUTES 1u    /* Hits come without, unless this or `keys` is set. */
+#define AKIN_WITHOUT_ATTRIBUTES 2u /* Records come with them, */
+#define AKIN_WITHOUT_VECTORS 4u    /* and with their vectors. */
+
+typedef struct {
+    size_t size;
+    uint64_t flags;
+    const char *const *keys; /* Which attributes come back, up to a NULL. Default: all. */
+} akin_read_options;
+
+/* Rows as they are stored. */
+typedef struct akin_records akin_records;
+
+/* In the order of the ids. An unknown one is AKIN_NOT_FOUND; to pass over those, export with them
+ * as `only`. */
+AKIN_API akin_status akin_get(akin_client *client, const char *name, const akin_ids *ids,
+                              const akin_read_options *options, akin_records **out,
+                              akin_error *err);
+/* `filter` may be NULL, here and below. */
+AKIN_API akin_status akin_count(akin_client *client, const char *name, const akin_filter *filter,
+                                uint64_t *out, akin_error *err);
+
+/* The rows that pass, from one state of the collection, in the order in which they were added. Any
+ * other call on the client keeps the parts that it meets in memory, so a large export is best
+ * given a client of its own. One that is freed early is passed over as it arrives. */
+typedef struct akin_export akin_export;
+
+AKIN_API akin_status akin_export_begin(akin_client *client, const char *name,
+                                       const akin_filter *filter, const akin_read_options *options,
+                                       akin_export **out, akin_error *err);
+/* The next few megabytes, or NULL after the last. The first always comes, if need be empty. */
+AKIN_API akin_status akin_export_next(akin_export *cursor, akin_records **out, akin_error *err);
+AKIN_API void akin_export_free(akin_export *cursor);
+
+/* What was not asked for, or lies past the end, is NULL. So are ids of the other kind. */
+AKIN_API size_t akin_records_count(const akin_records *records);
+AKIN_API akin_matrix akin_records_vectors(const akin_records *records);
+AKIN_API const int64_t *akin_records_ids(const akin_records *records);
+AKIN_API const char *akin_records_string_id(const akin_records *records, size_t row);
+AKIN_API const akin_value *akin_records_attributes(const akin_records *records, size_t row);
+/* How many rows the whole answer has; and the collection's description, as of that state. */
+AKIN_API uint64_t akin_records_total(const akin_records *records);
+AKIN_API const akin_value *akin_records_collection(const akin_records *records);
+AKIN_API void akin_records_free(akin_records *records);
 
 /* ---- Searching ---- */
 
 typedef struct {
     size_t size;
-    size_t k; /* 1 to AKIN_MAX_K. Default: 10. */
+    size_t k;                          /* 1 to AKIN_MAX_K. Default: 10. */
+    const akin_filter *filter;         /* For all queries. */
+    const akin_filter *const *filters; /* One or NULL for each query, on top of that. */
+    /* Stored rows as the queries, each left out of its own answer. Pass NULL for the matrix. */
+    const akin_ids *query_ids;
+    const char *group_by;    /* An attribute: the hits are the best rows of its k best values. */
+    uint64_t flags;          /* AKIN_WITH_ATTRIBUTES, or 0. */
+    const char *const *keys; /* As for reading. */
 } akin_search_options;
 
-/* For each query its hits, best first: k of them, or every row if there are fewer. */
+/* For each query its hits, best first: k of them, or every row that passes if there are fewer. */
 typedef struct akin_hits akin_hits;
 
 AKIN_API akin_status akin_search(akin_client *client, const char *name, const akin_matrix *queries,
@@ -127,10 +271,13 @@ AKIN_API akin_status akin_search(akin_client *client, const char *name, const ak
                                  akin_error *err);
 
 AKIN_API size_t akin_hits_queries(const akin_hits *hits);
-/* A query past the last has a count of 0 and NULL arrays. */
+/* As with records, what is not there is 0 or NULL. */
 AKIN_API size_t akin_hits_count(const akin_hits *hits, size_t query);
 AKIN_API const int64_t *akin_hits_ids(const akin_hits *hits, size_t query);
 AKIN_API const float *akin_hits_scores(const akin_hits *hits, size_t query);
+AKIN_API const char *akin_hits_string_id(const akin_hits *hits, size_t query, size_t hit);
+AKIN_API const akin_value *akin_hits_attributes(const akin_hits *hits, size_t query, size_t hit);
+AKIN_API const akin_value *akin_hits_group(const akin_hits *hits, size_t query, size_t hit);
 AKIN_API void akin_hits_free(akin_hits *hits);
 
 /* A search in two halves, so that several can be in flight or an event loop can wait for them.
@@ -152,37 +299,14 @@ AKIN_API int akin_fd(const akin_client *client);
 
 /* ---- Descriptions ---- */
 
-/* A read-only, JSON-like tree. docs/protocol.md lists the keys; later releases may add some. */
-typedef struct akin_value akin_value;
-
-typedef enum {
-    AKIN_VALUE_NULL = 0,
-    AKIN_VALUE_BOOL = 1,
-    AKIN_VALUE_INT = 2,
-    AKIN_VALUE_FLOAT = 3,
-    AKIN_VALUE_TEXT = 4,
-    AKIN_VALUE_LIST = 5,
-    AKIN_VALUE_MAP = 6,
-} akin_value_kind;
-
-/* A map that describes one collection; a list of such maps, by name; a map about the daemon. */
+/* A map that describes one collection; a list of such maps, by name; a map about the daemon.
+ * docs/protocol.md lists the keys; later releases may add some. */
 AKIN_API akin_status akin_info(akin_client *client, const char *name, akin_value **out,
                                akin_error *err);
 AKIN_API akin_status akin_list(akin_client *client, akin_value **out, akin_error *err);
 AKIN_API akin_status akin_daemon_status(akin_client *client, akin_value **out, akin_error *err);
 /* Frees a whole tree: pass only what one of the three calls above returned. */
 AKIN_API void akin_value_free(akin_value *value);
-
-/* These accept NULL and values of another kind, and then give NULL, 0 or "", so they chain. */
-AKIN_API akin_value_kind akin_value_kind_of(const akin_value *value);
-AKIN_API bool akin_value_bool(const akin_value *value);
-AKIN_API int64_t akin_value_int(const akin_value *value);
-AKIN_API double akin_value_float(const akin_value *value); /* Integers too. */
-AKIN_API const char *akin_value_text(const akin_value *value);
-AKIN_API size_t akin_value_count(const akin_value *list_or_map);
-AKIN_API const akin_value *akin_value_at(const akin_value *list_or_map, size_t index);
-AKIN_API const char *akin_value_key_at(const akin_value *map, size_t index);
-AKIN_API const akin_value *akin_value_get(const akin_value *map, const char *key);
 
 #ifdef __cplusplus
 }

@@ -16,11 +16,12 @@ extern "C" {
 #define AKIN_VERSION "0.1.0"
 #define AKIN_MAX_DIM 16384
 #define AKIN_MAX_K 100000
+#define AKIN_MAX_ID_BYTES 4096
 
 typedef enum {
     AKIN_OK = 0,
     AKIN_INVALID = 1,     /* The request is wrong: a value, a shape, an unknown key. */
-    AKIN_NOT_FOUND = 2,   /* No such collection, buffer or write. */
+    AKIN_NOT_FOUND = 2,   /* No such collection, id, buffer or write. */
     AKIN_EXISTS = 3,      /* The name is taken. */
     AKIN_UNSUPPORTED = 4, /* This daemon or this card cannot do that. */
     AKIN_LIMIT = 5,       /* A configured limit would be passed. */
@@ -29,6 +30,8 @@ typedef enum {
     AKIN_UNAVAILABLE = 8, /* No daemon, or the connection was lost. */
     AKIN_DEVICE = 9,      /* The GPU or its driver failed. */
     AKIN_INTERNAL = 10,   /* Anything else, and codes from a newer daemon. */
+    AKIN_STORAGE = 11,    /* The disk is full, or has failed. */
+    AKIN_DAMAGED = 12,    /* The collection's file is damaged, so it is not served. */
 } akin_status;
 
 typedef struct {
@@ -60,7 +63,7 @@ typedef enum {
 
 /* The stable code, such as "not_found". */
 AKIN_API const char *akin_status_name(akin_status status);
-/* "request", "resource", "connection", "device" or "internal"; "ok" for AKIN_OK. */
+/* "request", "resource", "connection", "device", "storage" or "internal"; "ok" for AKIN_OK. */
 AKIN_API const char *akin_status_category(akin_status status);
 
 /* Names are those of the protocol and the command line: "f16", "cosine". An unknown name gives

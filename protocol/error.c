@@ -23,6 +23,8 @@ static const struct {
     [AKIN_UNAVAILABLE] = {"unavailable", "connection", true},
     [AKIN_DEVICE] = {"device", "device", true},
     [AKIN_INTERNAL] = {"internal", "internal", false},
+    [AKIN_STORAGE] = {"storage", "storage", false},
+    [AKIN_DAMAGED] = {"damaged", "storage", false},
 };
 
 static akin_status known(akin_status status) {

@@ -52,7 +52,7 @@ static token classify(uint8_t tag) {
 
 typedef struct {
     const uint8_t *at, *end;
-    size_t values;
+    size_t values_left;
 } walk;
 
 static const char cut_short[] = "it ends in the middle of a value";
@@ -61,8 +61,8 @@ static const char cut_short[] = "it ends in the middle of a value";
 static const char *skip_value(walk *w, int depth, bool is_key) {
     if (w->at == w->end)
         return cut_short;
-    if (++w->values > AKIN_MAX_VALUES)
-        return "it holds over 1048576 values; send vectors as bin";
+    if (w->values_left-- == 0)
+        return "it holds over 1048576 values; send vectors as bin, and rows in parts";
     token t = classify(*w->at++);
     if (t.kind == REFUSED)
         return "it holds an extension type or a byte that is not msgpack";
@@ -82,21 +82,24 @@ static const char *skip_value(walk *w, int depth, bool is_key) {
         return NULL;
     }
     if (depth == AKIN_MAX_DEPTH)
-        return "it nests over 16 deep";
+        return "it nests over 32 deep";
     const char *problem = NULL;
     for (uint64_t i = 0; !problem && i < (t.kind == MAP ? 2 : 1) * t.count; i++)
         problem = skip_value(w, depth + 1, t.kind == MAP && i % 2 == 0);
     return problem;
 }
 
-akin_status akin_body_parse(const void *body, size_t length, msgpack_unpacked *out,
-                            akin_error *err) {
-    msgpack_unpacked_init(out);
-    walk w = {body, (const uint8_t *)body + length, 0};
+const char *akin_map_flaw(const void *bytes, size_t length, size_t most_values) {
+    walk w = {bytes, (const uint8_t *)bytes + length, most_values};
     const char *problem =
         length && classify(*w.at).kind == MAP ? skip_value(&w, 0, false) : "it is not a map";
-    if (!problem && w.at != w.end)
-        problem = "bytes follow the map";
+    return !problem && w.at != w.end ? "bytes follow the map" : problem;
+}
+
+static akin_status parse(const void *body, size_t length, size_t most_values, msgpack_unpacked *out,
+                         akin_error *err) {
+    msgpack_unpacked_init(out);
+    const char *problem = akin_map_flaw(body, length, most_values);
     if (problem)
         return akin_fail(err, AKIN_PROTOCOL,
                          "broken frame: %s; a body is one msgpack map (see docs/protocol.md)",
@@ -105,4 +108,14 @@ akin_status akin_body_parse(const void *body, size_t length, msgpack_unpacked *o
     if (msgpack_unpack_next(out, body, length, &used) != MSGPACK_UNPACK_SUCCESS)
         return akin_fail(err, AKIN_EXHAUSTED, "no memory to parse a frame of %zu bytes", length);
     return AKIN_OK;
+}
+
+akin_status akin_body_parse(const void *body, size_t length, msgpack_unpacked *out,
+                            akin_error *err) {
+    return parse(body, length, AKIN_MAX_VALUES, out, err);
+}
+
+akin_status akin_reply_parse(const void *body, size_t length, msgpack_unpacked *out,
+                             akin_error *err) {
+    return parse(body, length, SIZE_MAX, out, err);
 }

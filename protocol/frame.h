@@ -8,7 +8,7 @@
 enum {
     AKIN_PROTOCOL_VERSION = 1,
     AKIN_HEADER_BYTES = 8,
-    AKIN_MAX_DEPTH = 16,
+    AKIN_MAX_DEPTH = 32,
     AKIN_MAX_VALUES = 1 << 20,
 };
 
@@ -25,3 +25,9 @@ akin_status akin_header_unpack(const uint8_t bytes[AKIN_HEADER_BYTES], akin_head
  * unaligned. Whatever the outcome, release `out` with msgpack_unpacked_destroy. */
 akin_status akin_body_parse(const void *body, size_t length, msgpack_unpacked *out,
                             akin_error *err);
+/* The same for a reply, which may hold any number of values. */
+akin_status akin_reply_parse(const void *body, size_t length, msgpack_unpacked *out,
+                             akin_error *err);
+
+/* What keeps these bytes from being one sound map, or NULL. */
+const char *akin_map_flaw(const void *bytes, size_t length, size_t most_values);

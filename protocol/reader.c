@@ -118,6 +118,17 @@ akin_status akin_get_map(const msgpack_object *map, const char *key, const msgpa
     return AKIN_OK;
 }
 
+akin_status akin_get_list(const msgpack_object *map, const char *key,
+                          const msgpack_object_array **out, akin_error *err) {
+    const msgpack_object *value = akin_find(map, key);
+    if (!value)
+        return AKIN_OK;
+    if (value->type != MSGPACK_OBJECT_ARRAY)
+        return akin_fail(err, AKIN_INVALID, "\"%s\" must be a list", key);
+    *out = &value->via.array;
+    return AKIN_OK;
+}
+
 akin_status akin_get_type(const msgpack_object *map, const char *key, akin_type *out,
                           akin_error *err) {
     char name[QUOTED_BYTES] = "";

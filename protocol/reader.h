@@ -25,6 +25,8 @@ akin_status akin_get_text(const msgpack_object *map, const char *key, char *out,
                           akin_error *err);
 akin_status akin_get_map(const msgpack_object *map, const char *key, const msgpack_object **out,
                          akin_error *err);
+akin_status akin_get_list(const msgpack_object *map, const char *key,
+                          const msgpack_object_array **out, akin_error *err);
 akin_status akin_get_type(const msgpack_object *map, const char *key, akin_type *out,
                           akin_error *err);
 akin_status akin_get_metric(const msgpack_object *map, const char *key, akin_metric *out,

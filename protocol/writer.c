@@ -32,8 +32,7 @@ static int append(void *writer, const char *bytes, size_t size) {
     return to ? 0 : -1;
 }
 
-static void pack_text(msgpack_packer *packer, const char *text) {
-    size_t length = strlen(text);
+static void pack_text(msgpack_packer *packer, const char *text, size_t length) {
     msgpack_pack_str(packer, length);
     msgpack_pack_str_body(packer, text, length);
 }
@@ -44,7 +43,7 @@ static msgpack_packer begin_item(akin_writer *writer, const char *key) {
     if (writer->depth)
         writer->open[writer->depth - 1].count++;
     if (key)
-        pack_text(&packer, key);
+        pack_text(&packer, key, strlen(key));
     return packer;
 }
 
@@ -63,14 +62,34 @@ void akin_put_uint(akin_writer *writer, const char *key, uint64_t value) {
     msgpack_pack_uint64(&packer, value);
 }
 
+void akin_put_int(akin_writer *writer, const char *key, int64_t value) {
+    msgpack_packer packer = begin_item(writer, key);
+    msgpack_pack_int64(&packer, value);
+}
+
 void akin_put_float(akin_writer *writer, const char *key, double value) {
     msgpack_packer packer = begin_item(writer, key);
     msgpack_pack_double(&packer, value);
 }
 
 void akin_put_text(akin_writer *writer, const char *key, const char *value) {
+    akin_put_string(writer, key, value, strlen(value));
+}
+
+void akin_put_string(akin_writer *writer, const char *key, const void *text, size_t size) {
     msgpack_packer packer = begin_item(writer, key);
-    pack_text(&packer, value);
+    pack_text(&packer, text, size);
+}
+
+void akin_put_key(akin_writer *writer, const void *text, size_t size) {
+    msgpack_packer packer;
+    msgpack_packer_init(&packer, writer, append);
+    pack_text(&packer, text, size);
+}
+
+void akin_put_packed(akin_writer *writer, const char *key, const void *bytes, size_t size) {
+    begin_item(writer, key);
+    append(writer, bytes, size);
 }
 
 void *akin_put_bin(akin_writer *writer, const char *key, size_t size) {

@@ -8,7 +8,7 @@
 #define __host__
 #define __device__
 #define __global__
-#define __shared__
+#define __shared__ thread_local /* Storage that outlives the call, and may be extern. */
 #define __grid_constant__
 #define __launch_bounds__(...)
 #define __forceinline__ inline

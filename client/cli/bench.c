@@ -166,6 +166,7 @@ static akin_status measure(const bench *b, akin_error *err) {
         .name = b->name,
         .pool = b->pool.filled,
         .k = args->k ? args->k : DEFAULT_K,
+        .where = args->where,
         .seconds = args->given[CLI_SECONDS] ? args->seconds : 1,
     };
     if (!args->given[CLI_JSON])
@@ -221,6 +222,7 @@ static const cli_option_use options[] = {
     {CLI_TYPE, "stored as f32, f16 (default), bf16, f8, i8 or u8"},
     {CLI_METRIC, "cosine (default), dot or l2"},
     {CLI_K, "hits for each query (default: 10)"},
+    {CLI_WHERE, "search only the rows that pass this filter"},
     {CLI_BATCH, "queries in a request (default: 1,64,1024)"},
     {CLI_SECONDS, "how long to time each batch size (default: 1)"},
     {CLI_QUERIES, "take queries from FILE (default: Gaussian ones)"},

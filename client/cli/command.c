@@ -1,12 +1,14 @@
 #include "client/cli/command.h"
 
 #include "client/cli/print.h"
+#include "client/json/scan.h"
 
 #include <string.h>
 
 const cli_command *const cli_commands[] = {
-    &cli_create, &cli_add,    &cli_search, &cli_list, &cli_info,
-    &cli_drop,   &cli_status, &cli_bench,  NULL,
+    &cli_create, &cli_add,        &cli_search, &cli_get,   &cli_update,
+    &cli_delete, &cli_count_rows, &cli_export, &cli_list,  &cli_info,
+    &cli_drop,   &cli_backup,     &cli_status, &cli_bench, NULL,
 };
 
 const cli_option_use cli_global_options[] = {
@@ -32,6 +34,13 @@ static bool lists(const cli_option_use *uses, cli_option_id id) {
     return false;
 }
 
+static akin_status check_json(cli_option_id id, const char *text, akin_error *err) {
+    if (!text || akin_json_copy_map(text, NULL, NULL, err) == AKIN_OK)
+        return AKIN_OK;
+    return akin_fail(err, AKIN_INVALID, "%s takes JSON, such as '{\"lang\": \"en\"}', but %s",
+                     cli_options[id].name, err->message);
+}
+
 akin_status cli_command_check(const cli_command *command, const cli_args *args, akin_error *err) {
     for (cli_option_id id = CLI_NO_OPTION + 1; id < CLI_OPTION_COUNT; id++)
         if (args->given[id] && !lists(cli_global_options, id) && !lists(command->options, id))
@@ -43,6 +52,10 @@ akin_status cli_command_check(const cli_command *command, const cli_args *args, 
         return akin_fail(err, AKIN_INVALID, "unexpected argument \"%s\"; %s takes %s",
                          args->operands[command->max_operands], command->name,
                          command->max_operands ? command->synopsis : "none");
+    if (args->given[CLI_ATTRIBUTES] && args->given[CLI_NO_ATTRIBUTES])
+        return akin_fail(err, AKIN_INVALID, "give either --attributes or --no-attributes");
+    AKIN_TRY(check_json(CLI_WHERE, args->where, err));
+    AKIN_TRY(check_json(CLI_REPLACE_WHERE, args->replace_where, err));
     return command->check ? command->check(args, err) : AKIN_OK;
 }
 

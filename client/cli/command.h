@@ -22,8 +22,8 @@ typedef struct {
     akin_status (*run)(akin_client *client, const cli_args *args, akin_error *err);
 } cli_command;
 
-extern const cli_command cli_create, cli_add, cli_search, cli_list, cli_info, cli_drop, cli_status,
-    cli_bench;
+extern const cli_command cli_create, cli_add, cli_search, cli_get, cli_update, cli_delete,
+    cli_count_rows, cli_export, cli_backup, cli_list, cli_info, cli_drop, cli_status, cli_bench;
 
 /* In the order of the help; ends at NULL. */
 extern const cli_command *const cli_commands[];

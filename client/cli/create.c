@@ -37,7 +37,8 @@ const cli_command cli_create = {
     .name = "create",
     .synopsis = "NAME --dim N",
     .summary = "Create an empty collection",
-    .details = "A name has up to 128 letters, digits, '_', '-' and '.'.\n",
+    .details = "A name has up to 128 letters, digits, '_', '-' and '.'. The collection is kept\n"
+               "on disk, and its first row decides whether its ids are integers or strings.\n",
     .examples = "  akin create docs --dim 768 --type f16\n",
     .options = options,
     .min_operands = 1,

@@ -5,8 +5,7 @@ static akin_status run(akin_client *client, const cli_args *args, akin_error *er
     const char *name = args->operands[0];
     AKIN_TRY(akin_drop(client, name, err));
     if (args->given[CLI_JSON]) {
-        fputs("{\"name\": ", stdout);
-        cli_json_text(stdout, name);
+        cli_json_report(name);
         fputs(", \"dropped\": true}\n", stdout);
     } else {
         fprintf(stderr, "Dropped %s.\n", cli_safe(name).text);
@@ -17,7 +16,7 @@ static akin_status run(akin_client *client, const cli_args *args, akin_error *er
 const cli_command cli_drop = {
     .name = "drop",
     .synopsis = "NAME",
-    .summary = "Remove a collection and all its rows",
+    .summary = "Remove a collection with all its rows, and its file",
     .details = "Searches that are running finish first; writes that are open fail.\n",
     .min_operands = 1,
     .max_operands = 1,

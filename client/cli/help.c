@@ -4,7 +4,7 @@
 #include <stdio.h>
 #include <string.h>
 
-enum { LABEL_WIDTH = 19 };
+enum { LABEL_WIDTH = 24 };
 
 static void print_entry(const char *label, const char *help) {
     for (;; label = "") {

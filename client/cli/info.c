@@ -2,13 +2,6 @@
 #include "client/cli/print.h"
 #include "protocol/text.h"
 
-static const char *storage(const akin_value *collection) {
-    if (akin_value_bool(akin_value_get(collection, "durable")))
-        return "on disk";
-    bool ephemeral = akin_value_bool(akin_value_get(collection, "ephemeral"));
-    return ephemeral ? "in memory only (ephemeral)" : "in memory only";
-}
-
 static void print_description(const akin_value *collection) {
     size_t segments = cli_size_of(collection, "segments");
     printf("name     %s\n", cli_text_of(collection, "name").text);
@@ -16,9 +9,12 @@ static void print_description(const akin_value *collection) {
     printf("dim      %zu\n", cli_size_of(collection, "dim"));
     printf("metric   %s\n", cli_text_of(collection, "metric").text);
     printf("type     %s\n", cli_text_of(collection, "type").text);
+    printf("ids      %s\n", cli_text_of(collection, "ids").text);
     printf("memory   %s in %zu segment%s\n", akin_text_bytes(cli_size_of(collection, "bytes")).text,
            segments, cli_plural(segments));
-    printf("kept     %s\n", storage(collection));
+    printf("kept     %s\n", akin_value_bool(akin_value_get(collection, "ephemeral"))
+                                ? "in memory only (ephemeral)"
+                                : "on disk");
 }
 
 static akin_status run(akin_client *client, const cli_args *args, akin_error *err) {

@@ -6,7 +6,7 @@
 #include <unistd.h>
 
 static volatile sig_atomic_t received;
-static const char *_Atomic doomed_path;
+static const char *_Atomic doomed[2];
 
 static void handle_with(void (*handler)(int)) {
     static const int signals[] = {SIGINT, SIGTERM, SIGHUP};
@@ -21,9 +21,9 @@ static void handle_with(void (*handler)(int)) {
 }
 
 static void remove_and_die(int number) {
-    const char *path = doomed_path;
-    if (path)
-        unlink(path);
+    for (size_t i = 0; i < AKIN_COUNT(doomed); i++)
+        if (doomed[i])
+            unlink(doomed[i]);
     raise(number);
 }
 
@@ -32,8 +32,12 @@ static void note(int number) {
 }
 
 void cli_interrupt_removes(const char *path) {
-    doomed_path = path;
-    handle_with(path ? remove_and_die : SIG_DFL);
+    doomed[doomed[0] != NULL] = path;
+    handle_with(remove_and_die);
+}
+
+void cli_interrupt_spares(const char *path) {
+    doomed[doomed[0] != path] = NULL;
 }
 
 void cli_interrupt_defer(void) {

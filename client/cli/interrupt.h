@@ -4,8 +4,9 @@
 
 #include "protocol/error.h"
 
-/* The signal removes this file first. The path must stay valid until a call with NULL. */
+/* The signal removes up to two files first. A path must stay valid until it is spared. */
 void cli_interrupt_removes(const char *path);
+void cli_interrupt_spares(const char *path);
 
 /* From now on the signal is only noted, and the work polls for it, cleans up and calls resume. */
 void cli_interrupt_defer(void);

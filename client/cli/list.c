@@ -1,5 +1,6 @@
 #include "client/cli/command.h"
 #include "client/cli/print.h"
+#include "client/cli/unserved.h"
 #include "protocol/common.h"
 #include "protocol/text.h"
 
@@ -29,6 +30,8 @@ static void print_table(const akin_value *collections) {
 
 static akin_status run(akin_client *client, const cli_args *args, akin_error *err) {
     akin_value *collections = NULL;
+    size_t unserved;
+    AKIN_TRY(cli_warn_of_unserved(client, &unserved, err));
     AKIN_TRY(akin_list(client, &collections, err));
     if (args->given[CLI_JSON])
         for (size_t i = 0; i < akin_value_count(collections); i++)

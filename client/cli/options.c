@@ -16,6 +16,14 @@ static bool parse_text(const char *text, void *member) {
     return *text;
 }
 
+static bool parse_into_list(const char *text, void *member) {
+    cli_text_list *list = member;
+    if (list->count == AKIN_COUNT(list->texts))
+        return false;
+    list->texts[list->count++] = text;
+    return true;
+}
+
 /* Returns where the number ends, or NULL. A number too long for strtoull comes out too large. */
 static const char *scan_count(const char *text, size_t limit, size_t *out) {
     char *end;
@@ -75,6 +83,7 @@ static bool parse_format(const char *text, void *member) {
     return format != NULL;
 }
 
+#define ID_LIST "up to 256 lists, each ids between commas or @FILE"
 #define INTO(name, parser) .member = offsetof(cli_args, name), .parse = (parser)
 
 const cli_option cli_options[CLI_OPTION_COUNT] = {
@@ -101,6 +110,20 @@ const cli_option cli_options[CLI_OPTION_COUNT] = {
                    "up to 32 sizes between commas, each " UP_TO(MAX_BATCH),
                    INTO(batches, parse_batches)},
     [CLI_SECONDS] = {"--seconds", NULL, "S", "a number of seconds", INTO(seconds, parse_seconds)},
+    [CLI_META] = {"--meta", NULL, "FILE", "a path", INTO(meta, parse_text), .only_once = true},
+    [CLI_REPLACE_WHERE] = {"--replace-where", NULL, "JSON", "a filter",
+                           INTO(replace_where, parse_text), .only_once = true},
+    [CLI_REPLACE] = {.name = "--replace"},
+    [CLI_WHERE] = {"--where", NULL, "JSON", "a filter", INTO(where, parse_text), .only_once = true},
+    [CLI_ONLY] = {"--only", NULL, "ID,...", ID_LIST, INTO(only, parse_into_list)},
+    [CLI_EXCLUDE] = {"--exclude", NULL, "ID,...", ID_LIST, INTO(exclude, parse_into_list)},
+    [CLI_ID] = {"--id", NULL, "ID,...", ID_LIST, INTO(ids, parse_into_list)},
+    [CLI_GROUP_BY] = {"--group-by", NULL, "KEY", "an attribute's name", INTO(group_by, parse_text),
+                      .only_once = true},
+    [CLI_ATTRIBUTES] = {"--attributes", NULL, "[KEY,...]", "names between commas",
+                        INTO(attributes, parse_into_list), .may_be_bare = true},
+    [CLI_NO_ATTRIBUTES] = {.name = "--no-attributes"},
+    [CLI_NO_VECTORS] = {.name = "--no-vectors"},
 };
 
 static bool spelled(const char *name, const char *word, size_t length) {
@@ -133,8 +156,11 @@ static akin_status take_option(char **words, size_t count, size_t *at, cli_args 
         return value ? akin_fail(err, AKIN_INVALID, "%s takes no value", option->name) : AKIN_OK;
 
     /* A value may start with one dash, as a negative number does, but two start an option. */
-    if (!value && *at + 1 < count && strncmp(words[*at + 1], "--", 2) != 0)
+    if (!value && *at + 1 < count &&
+        strncmp(words[*at + 1], "--", option->may_be_bare ? 1 : 2) != 0)
         value = words[++*at];
+    if (!value && option->may_be_bare)
+        return AKIN_OK;
     if (!value)
         return akin_fail(err, AKIN_INVALID, "%s needs a value: %s", option->name, option->takes);
     if (!option->parse(value, (char *)args + option->member))
@@ -155,7 +181,7 @@ akin_status cli_parse(char **words, size_t count, cli_args *args, akin_error *er
     bool options_ended = false;
     for (size_t at = 0; at < count; at++) {
         char *word = words[at];
-        if (options_ended || word[0] != '-' || !word[1])
+        if (options_ended || word[0] != '-' || !word[1] || isdigit((unsigned char)word[1]))
             take_word(words, word, args);
         else if (strcmp(word, "--") == 0)
             options_ended = true;

@@ -23,6 +23,17 @@ typedef enum {
     CLI_QUERIES,
     CLI_BATCH,
     CLI_SECONDS,
+    CLI_META,
+    CLI_REPLACE_WHERE,
+    CLI_REPLACE,
+    CLI_WHERE,
+    CLI_ONLY,
+    CLI_EXCLUDE,
+    CLI_ID,
+    CLI_GROUP_BY,
+    CLI_ATTRIBUTES,
+    CLI_NO_ATTRIBUTES,
+    CLI_NO_VECTORS,
     CLI_OPTION_COUNT,
 } cli_option_id;
 
@@ -31,6 +42,12 @@ typedef struct {
     size_t sizes[32];
 } cli_size_list;
 
+/* The values of an option that may be repeated. */
+typedef struct {
+    size_t count;
+    const char *texts[256];
+} cli_text_list;
+
 /* A parsed command line. What was not given is zero, and text points into argv. */
 typedef struct {
     const char *command;
@@ -38,7 +55,8 @@ typedef struct {
     size_t operand_count;
     bool given[CLI_OPTION_COUNT];
 
-    const char *socket, *vector, *output, *queries;
+    const char *socket, *vector, *output, *queries, *meta, *where, *replace_where, *group_by;
+    cli_text_list only, exclude, ids, attributes;
     size_t dim, k, rows;
     akin_metric metric;
     akin_type type, input_type;
@@ -53,8 +71,9 @@ typedef struct {
     const char *value_name; /* "FILE", or NULL for a flag. */
     const char *takes;      /* Ends the sentence "--output takes ...". */
     bool (*parse)(const char *text, void *member);
-    size_t member;  /* Its offset in cli_args. */
-    bool only_once; /* Else the last one counts. */
+    size_t member;    /* Its offset in cli_args. */
+    bool only_once;   /* Else the last one counts, or all of a list. */
+    bool may_be_bare; /* Its value may be left out. */
 } cli_option;
 
 extern const cli_option cli_options[CLI_OPTION_COUNT];

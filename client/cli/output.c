@@ -89,7 +89,7 @@ akin_status cli_output_close(cli_output *output, akin_status outcome, akin_error
         outcome = cannot_write(output->name, err);
     if (outcome != AKIN_OK)
         unlink(output->temporary);
-    cli_interrupt_removes(NULL);
+    cli_interrupt_spares(output->temporary);
     return outcome;
 }
 

@@ -1,5 +1,8 @@
 #include "client/cli/print.h"
 
+#include "client/cli/formats/element.h"
+#include "client/json/print.h"
+#include "protocol/common.h"
 #include "protocol/text.h"
 
 #include <float.h>
@@ -14,7 +17,44 @@ static bool print_exactly(cli_number *out, int digits, double printed, float sco
     return strtof(out->text, NULL) == score && (float)strtod(out->text, NULL) == score;
 }
 
+static void print_fixed(cli_number *out, bool negative, uint64_t digits, int decimals) {
+    for (; decimals && digits % 10 == 0; decimals--)
+        digits /= 10;
+    char text[24], *at = text + sizeof text;
+    *--at = 0;
+    for (int place = 0; digits || place <= decimals; place++, digits /= 10) {
+        if (place == decimals && place)
+            *--at = '.';
+        *--at = (char)('0' + digits % 10);
+    }
+    if (negative)
+        *--at = '-';
+    memcpy(out->text, at, (size_t)(text + sizeof text - at));
+}
+
+/* An export prints billions of values, so those that need no exponent are spared printf and strtod.
+ * A quotient of two exact doubles is the very double that strtod would give. */
+static bool print_quickly(cli_number *out, float score) {
+    static const double tens[] = {1e0, 1e1, 1e2, 1e3,  1e4,  1e5, 1e6,
+                                  1e7, 1e8, 1e9, 1e10, 1e11, 1e12};
+    double size = fabsf(score);
+    for (size_t decimals = 0; size >= 1e-4 && size < 1e6 && decimals < AKIN_COUNT(tens);
+         decimals++) {
+        double digits = rint(size * tens[decimals]), read = digits / tens[decimals];
+        /* With its neighbours, so that rounding twice cannot matter. */
+        if ((float)(read * (1 - 0x1p-52)) == size && (float)(read * (1 + 0x1p-52)) == size) {
+            print_fixed(out, score < 0, (uint64_t)digits, (int)decimals);
+            return true;
+        }
+    }
+    return false;
+}
+
 cli_number cli_score(float score) {
+    cli_number out;
+    if (print_quickly(&out, score))
+        return out;
+
     /* The gap above a power of two is twice that below, so a short text that reads back may lie
      * nearer to the middle of the two gaps than to the value. */
     int exponent;
@@ -22,7 +62,6 @@ cli_number cli_score(float score) {
     double middle = score * (1 + 0x1p-26);
 
     /* %g drops trailing zeros, so FLT_DIG digits cover all shorter texts of a normal float. */
-    cli_number out;
     for (int digits = isnormal(score) ? FLT_DIG : 1; digits <= FLT_DECIMAL_DIG; digits++)
         if (print_exactly(&out, digits, score, score) ||
             (lopsided && print_exactly(&out, digits, middle, score)))
@@ -57,67 +96,47 @@ size_t cli_size_of(const akin_value *map, const char *key) {
     return (size_t)akin_value_int(akin_value_get(map, key));
 }
 
-void cli_json_text(FILE *stream, const char *text) {
-    bool utf8 = akin_text_is_utf8(text, strlen(text));
-    putc('"', stream);
-    for (const unsigned char *at = (const unsigned char *)text; *at; at++) {
-        if (*at == '"' || *at == '\\')
-            fprintf(stream, "\\%c", *at);
-        else if (*at < 0x20 || *at == 0x7F)
-            fprintf(stream, "\\u%04x", *at);
-        else if (*at >= 0x80 && !utf8)
-            fputs("\\ufffd", stream);
-        else if (*at == 0xC2 && at[1] < 0xA0) /* The C1 controls, which terminals obey too. */
-            fprintf(stream, "\\u%04x", *++at);
-        else
-            putc(*at, stream);
-    }
-    putc('"', stream);
+cli_id cli_id_of_record(const akin_records *records, size_t row) {
+    const int64_t *integers = akin_records_ids(records);
+    return (cli_id){akin_records_string_id(records, row), integers ? integers[row] : 0};
 }
 
-static void json_double(FILE *stream, double value) {
-    char text[32] = "null";
-    for (int digits = DBL_DIG; isfinite(value) && digits <= DBL_DECIMAL_DIG; digits++) {
-        snprintf(text, sizeof text, "%.*g", digits, value);
-        if (strtod(text, NULL) == value)
-            break;
-    }
-    fputs(text, stream);
+cli_text cli_id_text(cli_id id) {
+    char digits[24];
+    snprintf(digits, sizeof digits, "%" PRId64, id.integer);
+    return cli_safe(id.string ? id.string : digits);
 }
 
-static void json_value(FILE *stream, const akin_value *value);
-
-static void json_members(FILE *stream, const akin_value *value, bool map) {
-    putc(map ? '{' : '[', stream);
-    for (size_t i = 0; i < akin_value_count(value); i++) {
-        if (i > 0)
-            fputs(", ", stream);
-        if (map) {
-            cli_json_text(stream, akin_value_key_at(value, i));
-            fputs(": ", stream);
-        }
-        json_value(stream, akin_value_at(value, i));
-    }
-    putc(map ? '}' : ']', stream);
-}
-
-static void json_value(FILE *stream, const akin_value *value) {
-    akin_value_kind kind = akin_value_kind_of(value);
-    if (kind == AKIN_VALUE_MAP || kind == AKIN_VALUE_LIST)
-        json_members(stream, value, kind == AKIN_VALUE_MAP);
-    else if (kind == AKIN_VALUE_TEXT)
-        cli_json_text(stream, akin_value_text(value));
-    else if (kind == AKIN_VALUE_FLOAT)
-        json_double(stream, akin_value_float(value));
-    else if (kind == AKIN_VALUE_INT)
-        fprintf(stream, "%" PRId64, akin_value_int(value));
-    else if (kind == AKIN_VALUE_BOOL)
-        fputs(akin_value_bool(value) ? "true" : "false", stream);
+void cli_json_id(FILE *stream, cli_id id) {
+    if (id.string)
+        cli_json_text(stream, id.string);
     else
-        fputs("null", stream);
+        fprintf(stream, "%" PRId64, id.integer);
+}
+
+void cli_print_vector(FILE *stream, akin_matrix vectors, size_t row, size_t most) {
+    static float values[AKIN_MAX_DIM];
+    size_t count = akin_min(vectors.dim, akin_min(most, AKIN_MAX_DIM));
+    const char *stored =
+        (const char *)vectors.data + row * vectors.dim * akin_type_size(vectors.type);
+    cli_values_to_f32(vectors.type, stored, count, values);
+    for (size_t i = 0; i < count; i++) {
+        fputs_unlocked(i ? ", " : "[", stream);
+        fputs_unlocked(cli_score(values[i]).text, stream);
+    }
+    fputs(count < vectors.dim ? ", ...]" : "]", stream);
+}
+
+void cli_json_report(const char *name) {
+    fputs("{\"name\": ", stdout);
+    cli_json_text(stdout, name);
+}
+
+void cli_json_text(FILE *stream, const char *text) {
+    akin_json_print_text(stream, text, strlen(text));
 }
 
 void cli_json_line(FILE *stream, const akin_value *value) {
-    json_value(stream, value);
+    akin_json_print(stream, value);
     putc('\n', stream);
 }

@@ -29,5 +29,19 @@ cli_text cli_safe(const char *text);
 cli_text cli_text_of(const akin_value *map, const char *key);
 size_t cli_size_of(const akin_value *map, const char *key);
 
+/* An id: the string, unless that is NULL. */
+typedef struct {
+    const char *string;
+    int64_t integer;
+} cli_id;
+
+cli_id cli_id_of_record(const akin_records *records, size_t row);
+cli_text cli_id_text(cli_id id);
+void cli_json_id(FILE *stream, cli_id id);
+
+/* Up to `most` values of a row, as a JSON list if that is all of them. */
+void cli_print_vector(FILE *stream, akin_matrix vectors, size_t row, size_t most);
+/* Opens a command's report on standard output: {"name": "docs" */
+void cli_json_report(const char *name);
 void cli_json_text(FILE *stream, const char *text);
 void cli_json_line(FILE *stream, const akin_value *value);

@@ -1,43 +1,102 @@
 #include "client/cli/results.h"
 
+#include "client/cli/formats/npy_header.h"
 #include "client/cli/formats/reader.h"
-#include "client/cli/print.h"
+#include "client/json/print.h"
 #include "protocol/common.h"
 
 #include <inttypes.h>
 #include <strings.h>
 
+enum { WIDEST_ID_COLUMN = 60 };
+
+/* One query's. */
 typedef struct {
-    size_t count;
+    const akin_hits *all;
+    size_t query, count;
+    cli_id label;
     const int64_t *ids;
     const float *scores;
 } hit_list;
 
 struct cli_results_format {
-    bool rectangular; /* Every query must have the same number of hits. */
+    bool rectangular; /* It holds integer ids alone, and as many for every query. */
     akin_status (*write)(cli_results *results, hit_list hits, akin_error *err);
     akin_status (*finish)(cli_results *results, akin_error *err); /* Optional. */
 };
 
+static hit_list hits_of(const akin_hits *all, size_t query, cli_id label) {
+    return (hit_list){all,
+                      query,
+                      akin_hits_count(all, query),
+                      label,
+                      akin_hits_ids(all, query),
+                      akin_hits_scores(all, query)};
+}
+
+static cli_id id_of(hit_list hits, size_t i) {
+    return (cli_id){akin_hits_string_id(hits.all, hits.query, i), hits.ids ? hits.ids[i] : 0};
+}
+
+static void widen(int *columns, cli_id id) {
+    size_t needed = akin_min(strlen(cli_id_text(id).text), WIDEST_ID_COLUMN);
+    *columns = (int)akin_max((size_t)*columns, needed);
+}
+
+/* From the first batch, since later ones are not there yet. */
+static void choose_columns(cli_results *results, const akin_hits *all, const cli_id *queries) {
+    results->query_columns = 7;
+    results->id_columns = 10;
+    for (size_t query = 0; query < akin_hits_queries(all); query++) {
+        hit_list hits = hits_of(all, query, queries[query]);
+        widen(&results->query_columns, hits.label);
+        for (size_t i = 0; i < akin_min(hits.count, 100); i++)
+            widen(&results->id_columns, id_of(hits, i));
+    }
+}
+
+static void print_after(FILE *stream, const char *before, const akin_value *value) {
+    if (!value)
+        return;
+    fputs(before, stream);
+    akin_json_print(stream, value);
+}
+
 static akin_status write_table(cli_results *results, hit_list hits, akin_error *err) {
     (void)err;
     FILE *stream = results->output->stream;
+    int score_columns = results->grouped || results->all_attributes ? 14 : 0;
     if (results->queries == 0)
-        fprintf(stream, "%7s %6s %10s  %s\n", "query", "rank", "id",
-                results->distances ? "distance" : "score");
-    for (size_t i = 0; i < hits.count; i++)
-        fprintf(stream, "%7zu %6zu %10" PRId64 "  %s\n", results->queries, i + 1, hits.ids[i],
+        fprintf(stream, "%*s %6s %*s  %-*s%s%s\n", results->query_columns, "query", "rank",
+                results->id_columns, "id", score_columns, results->distances ? "distance" : "score",
+                results->grouped ? "  group" : "", results->all_attributes ? "  attributes" : "");
+    for (size_t i = 0; i < hits.count; i++) {
+        fprintf(stream, "%*s %6zu %*s  %-*s", results->query_columns, cli_id_text(hits.label).text,
+                i + 1, results->id_columns, cli_id_text(id_of(hits, i)).text, score_columns,
                 cli_score(hits.scores[i]).text);
+        print_after(stream, "  ", akin_hits_group(hits.all, hits.query, i));
+        print_after(stream, "  ", akin_hits_attributes(hits.all, hits.query, i));
+        putc('\n', stream);
+    }
     return AKIN_OK;
 }
 
 static akin_status write_json(cli_results *results, hit_list hits, akin_error *err) {
     (void)err;
     FILE *stream = results->output->stream;
-    fprintf(stream, "{\"query\": %zu, \"hits\": [", results->queries);
-    for (size_t i = 0; i < hits.count; i++)
-        fprintf(stream, "%s{\"id\": %" PRId64 ", \"score\": %s}", i ? ", " : "", hits.ids[i],
-                cli_score(hits.scores[i]).text);
+    fputs("{\"query\": ", stream);
+    cli_json_id(stream, hits.label);
+    fputs(", \"hits\": [", stream);
+    for (size_t i = 0; i < hits.count; i++) {
+        const akin_value *attributes = akin_hits_attributes(hits.all, hits.query, i);
+        fputs(i ? ", {\"id\": " : "{\"id\": ", stream);
+        cli_json_id(stream, id_of(hits, i));
+        fprintf(stream, ", \"score\": %s", cli_score(hits.scores[i]).text);
+        print_after(stream, ", \"group\": ", akin_hits_group(hits.all, hits.query, i));
+        if (results->all_attributes || akin_value_count(attributes))
+            print_after(stream, ", \"attributes\": ", attributes);
+        putc('}', stream);
+    }
     fputs("]}\n", stream);
     return AKIN_OK;
 }
@@ -58,14 +117,8 @@ static akin_status write_ivecs(cli_results *results, hit_list hits, akin_error *
     return AKIN_OK;
 }
 
-/* Always 128 bytes, so that it can be written again once the number of rows is known. */
 static void put_npy_header(const cli_results *results, size_t rows) {
-    static const char start[] = "\x93NUMPY\x01\x00\x76\x00";
-    char text[0x76];
-    snprintf(text, sizeof text, "{'descr': '<i8', 'fortran_order': False, 'shape': (%zu, %zu), }",
-             rows, results->width);
-    fwrite(start, 1, sizeof start - 1, results->output->stream);
-    fprintf(results->output->stream, "%-*s\n", (int)sizeof text - 1, text);
+    cli_npy_header_put(results->output->stream, "<i8", rows, results->width);
 }
 
 static akin_status write_npy(cli_results *results, hit_list hits, akin_error *err) {
@@ -121,26 +174,33 @@ akin_status cli_results_format_for(const char *path, bool json, const cli_result
     return AKIN_OK;
 }
 
+bool cli_results_show_attributes(const cli_results_format *format, bool asked) {
+    return format == &json_lines || (asked && format == &table);
+}
+
 static akin_status write_query(cli_results *results, hit_list hits, akin_error *err) {
     if (results->queries == 0)
         results->width = hits.count;
+    if (results->format->rectangular && !hits.ids)
+        return akin_fail(err, AKIN_INVALID, "%s cannot hold string ids; write .jsonl",
+                         results->output->name);
     if (results->format->rectangular && hits.count != results->width)
         return akin_fail(err, AKIN_INVALID,
-                         "query %zu has %zu hits and query 0 has %zu, which %s cannot hold: the "
-                         "collection changed meanwhile; search again, or write .jsonl",
+                         "query %zu has %zu hits and query 0 has %zu, which %s cannot hold; "
+                         "write .jsonl",
                          results->queries, hits.count, results->width, results->output->name);
     AKIN_TRY(results->format->write(results, hits, err));
     results->queries++;
     return AKIN_OK;
 }
 
-akin_status cli_results_write(cli_results *results, const akin_hits *hits, akin_error *err) {
+akin_status cli_results_write(cli_results *results, const akin_hits *hits, const cli_id *queries,
+                              akin_error *err) {
     FILE *stream = results->output->stream;
-    for (size_t i = 0; i < akin_hits_queries(hits) && !ferror(stream); i++) {
-        hit_list list = {akin_hits_count(hits, i), akin_hits_ids(hits, i),
-                         akin_hits_scores(hits, i)};
-        AKIN_TRY(write_query(results, list, err));
-    }
+    if (results->queries == 0)
+        choose_columns(results, hits, queries);
+    for (size_t i = 0; i < akin_hits_queries(hits) && !ferror(stream); i++)
+        AKIN_TRY(write_query(results, hits_of(hits, i, queries[i]), err));
     return cli_flush(stream, results->output->name, err);
 }
 

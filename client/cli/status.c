@@ -61,12 +61,18 @@ static void print_memory(const akin_value *memory) {
     printf(LABEL "%s at the peak, %s reserved, %s shared with clients\n", "",
            bytes_of(memory, "peak").text, bytes_of(memory, "reserved").text,
            bytes_of(memory, "shared").text);
+    printf(LABEL "%s of %s for ids and attributes, in main memory\n", "",
+           bytes_of(memory, "attributes").text, bytes_of(memory, "attributes_limit").text);
 }
 
 static void print_load(const akin_value *status) {
     size_t collections = cli_size_of(status, "collections"), rows = cli_size_of(status, "rows");
     printf(LABEL "%s row%s in %zu collection%s\n", "holds", cli_count(rows).text, cli_plural(rows),
            collections, cli_plural(collections));
+    const akin_value *unserved = akin_value_get(status, "unserved");
+    for (size_t i = 0; i < akin_value_count(unserved); i++)
+        printf(LABEL "%s: %s\n", "NOT SERVED", cli_text_of(akin_value_at(unserved, i), "name").text,
+               cli_text_of(akin_value_at(unserved, i), "message").text);
     const akin_value *search = akin_value_get(status, "search");
     printf(LABEL "%s answered, with %s rows re-scored and %s graph launches\n", "queries",
            count_of(search, "queries").text, count_of(search, "rescored_rows").text,
@@ -90,6 +96,7 @@ static void print_status(const akin_value *status) {
     printf(LABEL "%s, pid %zu, up %s\n", "akind", cli_text_of(status, "version").text,
            cli_size_of(status, "pid"), duration_of(status, "uptime_seconds").text);
     printf(LABEL "%s\n", "socket", cli_text_of(status, "socket").text);
+    printf(LABEL "%s\n", "data", cli_text_of(status, "data_dir").text);
     print_backend(status);
     print_kernels(akin_value_get(status, "kernels"));
     print_memory(akin_value_get(status, "memory"));

@@ -35,7 +35,9 @@ static akin_status time_call(akin_client *client, const cli_timing_plan *plan, s
     size_t first = taken->count % (plan->pool.rows / plan->batch) * plan->batch;
     queries.data = (const char *)queries.data + first * queries.dim * akin_type_size(queries.type);
     queries.rows = plan->batch;
-    const akin_search_options options = AKIN_INIT(akin_search_options, .k = plan->k);
+    const akin_filter filter = AKIN_INIT(akin_filter, .where = plan->where);
+    const akin_search_options options =
+        AKIN_INIT(akin_search_options, .k = plan->k, .filter = &filter);
 
     akin_hits *hits = NULL;
     double started = akin_now();

@@ -8,7 +8,8 @@ typedef struct {
     akin_matrix pool; /* Each call takes the next `batch` of these queries, round and round. */
     size_t batch;     /* At most the pool's rows. */
     size_t k;
-    double seconds; /* After the warm-up. Three calls are timed however long they take. */
+    const char *where; /* Optional. */
+    double seconds;    /* After the warm-up. Three calls are timed however long they take. */
 } cli_timing_plan;
 
 typedef struct {

@@ -44,6 +44,15 @@ void akin__fill_struct(void *given, const void *from, size_t size) {
                akin_min(size, size_of(given)) - sizeof(size_t));
 }
 
+akin_status akin__check_flags(uint64_t flags, uint64_t known, akin_error *err) {
+    if (flags & ~known)
+        return akin_fail(err, AKIN_UNSUPPORTED,
+                         "libakin " AKIN_VERSION " does not know the flags 0x%" PRIx64
+                         " in this call; clear them or upgrade the library",
+                         flags & ~known);
+    return AKIN_OK;
+}
+
 /* Bad UTF-8 would break the whole frame, and the daemon could not say which request it refused. */
 akin_status akin__check_name(const char *name, akin_error *err) {
     AKIN__REQUIRE(name);
@@ -84,13 +93,9 @@ akin_status akin__read_create_options(const akin_create_options *given, akin_cre
                          "unknown type %d; use AKIN_F32, AKIN_F16, AKIN_BF16, AKIN_F8, AKIN_I8 or "
                          "AKIN_U8",
                          (int)out->type);
-    uint64_t unknown = out->flags & ~(uint64_t)AKIN_CREATE_EPHEMERAL;
-    if (unknown)
-        return akin_fail(err, AKIN_UNSUPPORTED,
-                         "libakin " AKIN_VERSION " does not know the flags 0x%" PRIx64
-                         "; clear them or upgrade the library",
-                         unknown);
-    return AKIN_OK;
+    if (out->flags == (AKIN_CREATE_EPHEMERAL | AKIN_CREATE_DURABLE))
+        return akin_fail(err, AKIN_INVALID, "a collection is either ephemeral or durable");
+    return akin__check_flags(out->flags, AKIN_CREATE_EPHEMERAL | AKIN_CREATE_DURABLE, err);
 }
 
 void akin__put_create_options(akin_writer *request, const akin_create_options *options) {
@@ -100,6 +105,6 @@ void akin__put_create_options(akin_writer *request, const akin_create_options *o
         akin_put_text(request, "metric", akin_metric_name(options->metric));
     if (options->type != AKIN_TYPE_DEFAULT)
         akin_put_text(request, "type", akin_type_name(options->type));
-    if (options->flags & AKIN_CREATE_EPHEMERAL)
-        akin_put_bool(request, "ephemeral", true);
+    if (options->flags)
+        akin_put_bool(request, "ephemeral", options->flags & AKIN_CREATE_EPHEMERAL);
 }

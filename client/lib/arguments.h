@@ -21,6 +21,7 @@ akin_status akin__read_struct(const char *type, const void *given, void *out, si
 akin_status akin__check_size(const char *type, const void *given, akin_error *err);
 void akin__fill_struct(void *given, const void *from, size_t size);
 
+akin_status akin__check_flags(uint64_t flags, uint64_t known, akin_error *err);
 akin_status akin__check_name(const char *name, akin_error *err);
 akin_status akin__check_matrix(const akin_matrix *matrix, akin_error *err);
 

@@ -45,7 +45,9 @@ static void end_call(akin_client *client, akin__call *call) {
 static void finish(akin_client *client, akin__call *call) {
     dequeue(&client->waiting, call);
     end_call(client, call);
-    if (call->discard)
+    if (call->orphaned)
+        call->discard(call->context);
+    else if (call->discard)
         enqueue(&client->answered, call);
 }
 
@@ -124,7 +126,7 @@ static akin_status deliver_inbox(akin_client *client, akin_error *farewell, akin
         if (length == 0)
             break;
         msgpack_unpacked reply;
-        akin_status status = akin_body_parse(body, length, &reply, err);
+        akin_status status = akin_reply_parse(body, length, &reply, err);
         if (status == AKIN_OK)
             status = deliver(client, &reply.data, farewell, err);
         msgpack_unpacked_destroy(&reply);
@@ -171,6 +173,12 @@ static akin_status seal(akin_client *client, int descriptor, akin_error *err) {
     if (length > client->frame_bytes)
         return akin_fail(err, AKIN_LIMIT, "the request takes %s, but the daemon accepts only %s",
                          akin_text_bytes(length).text, akin_text_bytes(client->frame_bytes).text);
+    /* The daemon would not read so far as the id, and so could not say whom it refuses. */
+    if (length > AKIN_MAX_VALUES &&
+        akin_map_flaw(client->request.bytes + AKIN_HEADER_BYTES, length, AKIN_MAX_VALUES))
+        return akin_fail(err, AKIN_LIMIT,
+                         "the request has over %d ids and other values; send fewer at once",
+                         AKIN_MAX_VALUES);
     return AKIN_OK;
 }
 
@@ -212,6 +220,14 @@ akin_status akin__send(akin_client *client, akin__call *call, akin_error *err) {
     call->outcome = failure;
     end_call(client, call);
     return akin__pass_on(&failure, err);
+}
+
+akin_status akin__send_built(akin_client *client, akin__call *call, akin_status built,
+                             akin_error *err) {
+    if (built == AKIN_OK)
+        return akin__send(client, call, err);
+    end_call(client, call);
+    return built;
 }
 
 akin_status akin__wait(akin_client *client, akin__call *call, akin_error *err) {

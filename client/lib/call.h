@@ -12,11 +12,12 @@ typedef struct akin__call akin__call;
 struct akin__call {
     /* Takes each part of the answer, and must not use the socket. Optional. */
     akin_status (*read)(void *context, const msgpack_object *reply, akin_error *err);
-    /* Set for tickets, which outlive the public call that sent them. */
+    /* Set for tickets and orphans, which outlive the public call that sent them. */
     void (*discard)(void *context);
     void *context;
     const akin_buffer *attaches; /* Its descriptor goes with the request. */
     akin_buffer *input, *output; /* Borrowed from the pool, and returned when the call ends. */
+    bool orphaned;               /* Nobody waits for it, so it is discarded when it ends. */
     bool commits;                /* Once sent, it may have taken effect though no reply came. */
 
     uint64_t id;
@@ -33,6 +34,9 @@ typedef struct {
 akin_writer *akin__request(akin_client *client, akin__call *call, const char *op);
 /* Sends that request. If this fails, the call has ended and the client keeps no pointer to it. */
 akin_status akin__send(akin_client *client, akin__call *call, akin_error *err);
+/* The same if `built`, the outcome of adding the keys, is AKIN_OK. Else the call ends unsent. */
+akin_status akin__send_built(akin_client *client, akin__call *call, akin_status built,
+                             akin_error *err);
 /* Waits until the call has ended, and returns its outcome. */
 akin_status akin__wait(akin_client *client, akin__call *call, akin_error *err);
 /* Sends and waits. */

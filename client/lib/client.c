@@ -24,7 +24,9 @@ void akin__disconnect(akin_client *client, const akin_error *why) {
 
 /* Closes and unmaps, but never shuts down or sends: after a fork the parent still uses it all. */
 static void let_go(akin_client *client) {
-    akin__disconnect(client, &(akin_error){.status = AKIN_UNAVAILABLE});
+    akin__disconnect(client, &(akin_error){AKIN_UNAVAILABLE, true,
+                                           "the client has been closed, or its connection has "
+                                           "stayed with the parent of a fork"});
     akin__discard_tickets(client);
 }
 

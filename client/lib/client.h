@@ -1,6 +1,7 @@
 /* The inside of libakin. Names with two underscores are private to it.
  *
- *   search, write, collections              the public calls
+ *   search, read, write, collections        the public calls
+ *   change, labels; hits, records, columns  what goes into requests; what comes of replies
  *   matrix, pool, buffer                    how vectors travel: inline, or in shared memory
  *   call                                    requests in flight, matched with their replies
  *   wire                                    frames on the socket

@@ -10,8 +10,16 @@
 /* More than all else in a request takes: its keys, a name and the options. */
 enum { ENVELOPE_BYTES = 512 };
 
+/* Little enough that the daemon reads a part in a millisecond or so. */
+#define MOST_LABEL_BYTES (512 * AKIN_KIB)
+
+size_t akin__label_room(const akin_client *client) {
+    return akin_min(MOST_LABEL_BYTES, client->frame_bytes / 4);
+}
+
 size_t akin__inline_room(const akin_client *client) {
-    return client->frame_bytes - akin_min(client->frame_bytes, ENVELOPE_BYTES);
+    size_t room = client->frame_bytes - akin__label_room(client);
+    return room - akin_min(room, ENVELOPE_BYTES);
 }
 
 /* For a matrix that has no other way: the room that it lacks may be held by our own calls. */

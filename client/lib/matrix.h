@@ -22,7 +22,8 @@ static inline size_t akin__matrix_bytes(const akin_matrix *matrix) {
     return matrix->rows * akin__row_bytes(matrix);
 }
 
-/* The largest matrix that fits inside a request, in bytes. */
+/* A request's room, in bytes: for ids and attributes, and for a matrix beside those. */
+size_t akin__label_room(const akin_client *client);
 size_t akin__inline_room(const akin_client *client);
 
 /* Puts the matrix where the daemon can read it. This may talk to the daemon, so it comes before

@@ -2,6 +2,7 @@
 #include "client/lib/arguments.h"
 #include "client/lib/client.h"
 #include "client/lib/hits.h"
+#include "client/lib/labels.h"
 #include "client/lib/matrix.h"
 #include "client/lib/pool.h"
 
@@ -37,16 +38,45 @@ static void borrow_reply_buffer(akin_client *client, akin__call *call, size_t qu
         akin__pool_borrow(client, bytes, &call->output, NULL);
 }
 
-static akin_status send_request(akin_client *client, akin__call *call, const char *name,
-                                const akin_matrix *queries, size_t k, akin_error *err) {
+static akin_status put_own_filters(akin_writer *request, const akin_filter *const *filters,
+                                   size_t queries, akin_error *err) {
+    akin_error flaw;
+    akin_open_array(request, "filters");
+    for (size_t i = 0; i < queries; i++) {
+        akin_open_map(request, NULL);
+        if (akin__put_filter(request, filters[i], &flaw) != AKIN_OK)
+            return akin_fail(err, flaw.status, "query %zu: %s", i, flaw.message);
+        akin_close_container(request);
+    }
+    akin_close_container(request);
+    return AKIN_OK;
+}
+
+static akin_status put_options(akin_writer *request, const akin_search_options *options,
+                               size_t queries, akin_error *err) {
+    if (options->k)
+        akin_put_uint(request, "k", options->k);
+    if (options->flags & AKIN_WITH_ATTRIBUTES && !options->keys)
+        akin_put_bool(request, "attributes", true);
+    AKIN_TRY(akin__put_keys(request, options->keys, err));
+    AKIN_TRY(akin__put_ids(request, "ids", options->query_ids, err));
+    AKIN_TRY(akin__put_utf8(request, "group_by", options->group_by, err));
+    AKIN_TRY(akin__put_filter(request, options->filter, err));
+    return options->filters ? put_own_filters(request, options->filters, queries, err) : AKIN_OK;
+}
+
+static akin_status send_request(akin_client *client, search *self, const char *name,
+                                const akin_matrix *queries, const akin_search_options *options,
+                                akin_error *err) {
+    akin__call *call = &self->call;
+    size_t count = akin_hits_queries(self->hits);
     akin__staged staged;
-    AKIN_TRY(akin__stage(client, call, queries, &staged, err));
-    borrow_reply_buffer(client, call, queries->rows, k);
+    if (queries)
+        AKIN_TRY(akin__stage(client, call, queries, &staged, err));
+    borrow_reply_buffer(client, call, count, options->k);
 
     akin_writer *request = akin__request(client, call, "search");
     akin_put_text(request, "name", name);
-    if (k)
-        akin_put_uint(request, "k", k);
     if (call->output) {
         akin_open_map(request, "reply_buffer");
         akin_put_uint(request, "buffer", call->output->number);
@@ -54,8 +84,9 @@ static akin_status send_request(akin_client *client, akin__call *call, const cha
         akin_put_uint(request, "size", call->output->size);
         akin_close_container(request);
     }
-    akin__put_staged(request, "queries", &staged);
-    return akin__send(client, call, err);
+    if (queries)
+        akin__put_staged(request, "queries", &staged);
+    return akin__send_built(client, call, put_options(request, options, count, err), err);
 }
 
 /* Whatever the outcome, self->hits is the caller's to free. */
@@ -64,20 +95,24 @@ static akin_status start(akin_client *client, search *self, const char *name,
                          akin_error *err) {
     akin_search_options options;
     AKIN_TRY(akin__check_name(name, err));
-    AKIN_TRY(akin__check_matrix(queries, err));
     AKIN_TRY(AKIN__READ_STRUCT(akin_search_options, given, &options, err));
+    AKIN_TRY(akin__check_flags(options.flags, AKIN_WITH_ATTRIBUTES, err));
+    if (queries && options.query_ids)
+        return akin_fail(err, AKIN_INVALID, "give either `queries` or `query_ids`, not both");
+    AKIN_TRY(options.query_ids ? akin__check_ids(options.query_ids, err)
+                               : akin__check_matrix(queries, err));
     if (options.k > AKIN_MAX_K)
         return akin_fail(err, AKIN_INVALID, "k is %zu, but must be from 1 to %d", options.k,
                          AKIN_MAX_K);
     AKIN_TRY(akin__enter(client, err));
 
+    size_t count = options.query_ids ? options.query_ids->count : queries->rows;
     self->call.read = read_hits;
     self->call.context = self;
-    self->hits = akin__hits_new(queries->rows);
+    self->hits = akin__hits_new(count);
     if (!self->hits)
-        return akin_fail(err, AKIN_EXHAUSTED, "no memory for the hits of %zu queries",
-                         queries->rows);
-    return send_request(client, &self->call, name, queries, options.k, err);
+        return akin_fail(err, AKIN_EXHAUSTED, "no memory for the hits of %zu queries", count);
+    return send_request(client, self, name, queries, &options, err);
 }
 
 static akin_status conclude(akin_client *client, search *self, akin_hits **out, akin_error *err) {

@@ -7,7 +7,7 @@
 struct akin_value {
     akin_value_kind kind;
     const char *key; /* If it is in a map. */
-    size_t count;
+    size_t count;    /* Of items, or of a text's bytes. */
     union {
         bool boolean;
         int64_t integer;
@@ -87,7 +87,9 @@ static akin_value convert(const msgpack_object *object, const char *omit, arena 
     case MSGPACK_OBJECT_FLOAT64:
         return (akin_value){.kind = AKIN_VALUE_FLOAT, .real = object->via.f64};
     case MSGPACK_OBJECT_STR:
-        return (akin_value){.kind = AKIN_VALUE_TEXT, .text = copy_text(object->via.str, room)};
+        return (akin_value){.kind = AKIN_VALUE_TEXT,
+                            .count = object->via.str.size,
+                            .text = copy_text(object->via.str, room)};
     case MSGPACK_OBJECT_ARRAY:
         return convert_list(object->via.array, room);
     case MSGPACK_OBJECT_MAP:
@@ -131,8 +133,12 @@ const char *akin_value_text(const akin_value *value) {
     return akin_value_kind_of(value) == AKIN_VALUE_TEXT ? value->text : "";
 }
 
+size_t akin_value_text_size(const akin_value *value) {
+    return akin_value_kind_of(value) == AKIN_VALUE_TEXT ? value->count : 0;
+}
+
 size_t akin_value_count(const akin_value *list_or_map) {
-    return list_or_map ? list_or_map->count : 0;
+    return akin_value_kind_of(list_or_map) >= AKIN_VALUE_LIST ? list_or_map->count : 0;
 }
 
 const akin_value *akin_value_at(const akin_value *list_or_map, size_t index) {

@@ -1,4 +1,4 @@
-/* Descriptions as trees that outlive the reply they came in. */
+/* Descriptions and attributes as trees that outlive the reply they came in. */
 #pragma once
 
 #include "akin.h"

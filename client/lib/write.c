@@ -1,10 +1,11 @@
-/* Adding rows. A large matrix goes in parts, so that the shared memory it needs is bounded, and two
+/* Writes. A large change goes in parts, so that the shared memory it needs is bounded, and two
  * parts are in flight, so that copying one overlaps the daemon's work on the other. */
 #include "client/lib/write.h"
 
 #include "client/lib/arguments.h"
+#include "client/lib/change.h"
 #include "client/lib/client.h"
-#include "client/lib/matrix.h"
+#include "client/lib/labels.h"
 #include "client/lib/pool.h"
 
 #include <stdlib.h>
@@ -16,16 +17,17 @@ enum { PARTS_IN_FLIGHT = 2 };
 struct akin_write {
     akin_client *client;
     uint64_t number, epoch; /* What the daemon calls it, on the connection of that epoch. */
-    size_t part_bytes;
+    size_t part_bytes, rows_sent;
     akin_error failure; /* The first one, which every later call repeats. */
     akin_write *next;
 };
 
-/* Where rows go: a collection, and how to make it if it is missing. */
+/* Where a write goes: a collection, how to make it if it is missing, and what to delete first. */
 typedef struct {
     const char *name;
     bool creates;
     akin_create_options create;
+    const char *replace_where;
 } target;
 
 static akin_status read_target(const char *name, const akin_write_options *given, target *out,
@@ -33,17 +35,19 @@ static akin_status read_target(const char *name, const akin_write_options *given
     akin_write_options options;
     AKIN_TRY(akin__check_name(name, err));
     AKIN_TRY(AKIN__READ_STRUCT(akin_write_options, given, &options, err));
-    *out = (target){.name = name, .creates = options.create != NULL};
+    *out = (target){
+        .name = name, .creates = options.create != NULL, .replace_where = options.replace_where};
     return akin__read_create_options(options.create, &out->create, err);
 }
 
-static void put_target(akin_writer *request, const target *to) {
+static akin_status put_target(akin_writer *request, const target *to, akin_error *err) {
     akin_put_text(request, "name", to->name);
     if (to->creates) {
         akin_open_map(request, "create");
         akin__put_create_options(request, &to->create);
         akin_close_container(request);
     }
+    return akin__put_where(request, "replace_where", to->replace_where, err);
 }
 
 static akin_status read_result(void *context, const msgpack_object *reply, akin_error *err) {
@@ -52,17 +56,22 @@ static akin_status read_result(void *context, const msgpack_object *reply, akin_
     AKIN_TRY(akin__need_uint(reply, "first_id", &first_id, err));
     result->first_id = (int64_t)first_id;
     AKIN_TRY(akin__need_uint(reply, "added", &result->added, err));
+    AKIN_TRY(akin_get_uint(reply, "replaced", 0, UINT64_MAX, &result->replaced, err));
+    AKIN_TRY(akin_get_uint(reply, "updated", 0, UINT64_MAX, &result->updated, err));
+    AKIN_TRY(akin_get_uint(reply, "deleted", 0, UINT64_MAX, &result->deleted, err));
     return akin__need_uint(reply, "rows", &result->rows, err);
 }
 
-/* Sends the `add` or `commit` that has been built. */
-static akin_status ask_to_commit(akin_client *client, akin__call *call, akin_write_result *out,
-                                 akin_error *err) {
+/* Sends a request that commits, as akin__send_built does. */
+static akin_status ask_to_commit(akin_client *client, akin__call *call, akin_status built,
+                                 akin_write_result *out, akin_error *err) {
     akin_write_result result = {0};
     call->read = read_result;
     call->context = &result;
     call->commits = true;
-    akin_status status = akin__ask(client, call, err);
+    akin_status status = akin__send_built(client, call, built, err);
+    if (status == AKIN_OK)
+        status = akin__wait(client, call, err);
     call->context = NULL;
     if (status == AKIN_OK)
         akin__fill_struct(out, &result, sizeof result);
@@ -78,7 +87,7 @@ static akin_status begin(akin_client *client, const target *to, akin_write *writ
                          akin_error *err) {
     *write = (akin_write){.client = client, .epoch = client->epoch, .part_bytes = PART_BYTES};
     akin__call call = {.read = read_begun, .context = write};
-    put_target(akin__request(client, &call, "begin"), to);
+    AKIN_TRY(put_target(akin__request(client, &call, "begin"), to, err));
     return akin__ask(client, &call, err);
 }
 
@@ -92,45 +101,37 @@ static akin_status check_health(akin_write *write, akin_error *err) {
     return akin__pass_on(&write->failure, err);
 }
 
-/* Stages as many rows from `first` on as a part holds. */
-static akin_status stage_part(akin_write *write, akin__call *call, const akin_matrix *vectors,
-                              size_t first, akin__staged *out, akin_error *err) {
-    size_t row_bytes = akin__row_bytes(vectors);
-    akin_matrix part = *vectors;
-    part.rows = akin_min(vectors->rows - first, akin_max(write->part_bytes / row_bytes, 1));
-    if (first)
-        part.data = (const uint8_t *)vectors->data + first * row_bytes;
-    return akin__stage(write->client, call, &part, out, err);
-}
-
 /* Sends the part that starts at row *next, and moves that on. */
-static akin_status send_part(akin_write *write, akin__call *call, const akin_matrix *vectors,
+static akin_status send_part(akin_write *write, akin__call *call, const akin__change *change,
                              size_t *next, akin_error *err) {
     akin_client *client = write->client;
+    akin__change part = akin__part_of(client, change, *next, write->part_bytes);
     akin__staged staged;
     *call = (akin__call){0};
-    if (stage_part(write, call, vectors, *next, &staged, NULL) != AKIN_OK) {
+    if (akin__stage_part(client, call, &part, &staged, NULL) != AKIN_OK) {
         /* There is no shared memory to be had, so from here on a part is what a frame holds. */
         write->part_bytes = akin_min(write->part_bytes, akin__inline_room(client));
-        AKIN_TRY(stage_part(write, call, vectors, *next, &staged, err));
+        part = akin__part_of(client, change, *next, write->part_bytes);
+        AKIN_TRY(akin__stage_part(client, call, &part, &staged, err));
     }
-    *next += staged.matrix.rows;
-    akin_writer *request = akin__request(client, call, "append");
+    akin_writer *request = akin__request(client, call, change->part_op);
     akin_put_uint(request, "write", write->number);
-    akin__put_staged(request, "vectors", &staged);
-    return akin__send(client, call, err);
+    akin_status built = akin__put_part(request, &part, &staged, write->rows_sent, err);
+    *next += part.count;
+    write->rows_sent += part.count;
+    return akin__send_built(client, call, built, err);
 }
 
 /* Returns once the daemon is done with every part that was sent, even after a failure. */
-static akin_status append(akin_write *write, const akin_matrix *vectors, akin_error *err) {
+static akin_status send_parts(akin_write *write, const akin__change *change, akin_error *err) {
     akin__call calls[PARTS_IN_FLIGHT];
     akin_status status = AKIN_OK;
     size_t sent = 0, ended = 0, next = 0;
-    while (status == AKIN_OK && (sent == 0 || next < vectors->rows)) {
+    while (status == AKIN_OK && (sent == 0 || next < change->count)) {
         if (sent - ended == PARTS_IN_FLIGHT) {
             status = akin__wait(write->client, &calls[ended++ % PARTS_IN_FLIGHT], err);
         } else {
-            status = send_part(write, &calls[sent % PARTS_IN_FLIGHT], vectors, &next, err);
+            status = send_part(write, &calls[sent % PARTS_IN_FLIGHT], change, &next, err);
             sent += status == AKIN_OK;
         }
     }
@@ -147,7 +148,7 @@ static akin_status append(akin_write *write, const akin_matrix *vectors, akin_er
 static akin_status commit(const akin_write *write, akin_write_result *result, akin_error *err) {
     akin__call call = {0};
     akin_put_uint(akin__request(write->client, &call, "commit"), "write", write->number);
-    return ask_to_commit(write->client, &call, result, err);
+    return ask_to_commit(write->client, &call, AKIN_OK, result, err);
 }
 
 static void cancel(const akin_write *write) {
@@ -192,12 +193,48 @@ akin_status akin_write_begin(akin_client *client, const char *name,
     return AKIN_OK;
 }
 
-akin_status akin_write_append(akin_write *write, const akin_matrix *vectors, akin_error *err) {
+/* `checked` is the outcome of making the change, and `flaw` its cause. */
+static akin_status add_change(akin_write *write, akin_status checked, const akin__change *change,
+                              const akin_error *flaw, akin_error *err) {
     AKIN__REQUIRE(write);
     AKIN_TRY(check_health(write, err));
-    if (akin__check_matrix(vectors, &write->failure) == AKIN_OK)
-        append(write, vectors, &write->failure);
+    if (checked == AKIN_OK)
+        send_parts(write, change, &write->failure);
+    else
+        write->failure = *flaw;
     return akin__pass_on(&write->failure, err);
+}
+
+akin_status akin_write_upsert(akin_write *write, const akin_rows *rows, akin_error *err) {
+    akin__change change;
+    akin_error flaw;
+    return add_change(write, akin__upsert_of(rows, &change, &flaw), &change, &flaw, err);
+}
+
+akin_status akin_write_append(akin_write *write, const akin_matrix *vectors, akin_error *err) {
+    akin__change change;
+    akin_error flaw;
+    return add_change(write, akin__addition_of(vectors, &change, &flaw), &change, &flaw, err);
+}
+
+akin_status akin_write_update(akin_write *write, const akin_ids *ids, const char *const *attributes,
+                              uint64_t flags, akin_error *err) {
+    akin__change change;
+    akin_error flaw;
+    akin_status checked = akin__update_of(ids, attributes, flags, &change, &flaw);
+    return add_change(write, checked, &change, &flaw, err);
+}
+
+akin_status akin_write_delete(akin_write *write, const akin_ids *ids, akin_error *err) {
+    akin__change change;
+    akin_error flaw;
+    return add_change(write, akin__deletion_of(ids, &change, &flaw), &change, &flaw, err);
+}
+
+akin_status akin_write_delete_where(akin_write *write, const char *where, akin_error *err) {
+    akin__change change;
+    akin_error flaw;
+    return add_change(write, akin__deletion_where(where, &change, &flaw), &change, &flaw, err);
 }
 
 akin_status akin_write_commit(akin_write *write, akin_write_result *result, akin_error *err) {
@@ -221,37 +258,76 @@ void akin_write_abort(akin_write *write) {
     release(write);
 }
 
-static akin_status add_in_parts(akin_client *client, target *to, const akin_matrix *vectors,
-                                akin_write_result *result, akin_error *err) {
+static akin_status write_in_parts(akin_client *client, target *to, const akin__change *change,
+                                  akin_write_result *result, akin_error *err) {
     akin_write write;
     if (to->create.dim == 0)
-        to->create.dim = vectors->dim;
+        to->create.dim = change->vectors.dim;
     AKIN_TRY(begin(client, to, &write, err));
-    akin_status status = append(&write, vectors, err);
+    akin_status status = send_parts(&write, change, err);
     if (status == AKIN_OK)
         return commit(&write, result, err);
     cancel(&write);
     return status;
 }
 
-akin_status akin_add(akin_client *client, const char *name, const akin_matrix *vectors,
-                     const akin_write_options *options, akin_write_result *result,
-                     akin_error *err) {
+/* A write of one change, in one request if it fits. */
+static akin_status write_alone(akin_client *client, const char *name, const akin__change *change,
+                               const akin_write_options *options, akin_write_result *result,
+                               akin_error *err) {
     target to;
     AKIN_TRY(read_target(name, options, &to, err));
-    AKIN_TRY(akin__check_matrix(vectors, err));
     AKIN_TRY(akin__check_size("akin_write_result", result, err));
     AKIN_TRY(akin__enter(client, err));
 
     akin__call call = {0};
     akin__staged staged;
-    if (akin__matrix_bytes(vectors) > PART_BYTES ||
-        akin__stage(client, &call, vectors, &staged, NULL) != AKIN_OK)
-        return add_in_parts(client, &to, vectors, result, err);
-    akin_writer *request = akin__request(client, &call, "add");
-    put_target(request, &to);
-    akin__put_staged(request, "vectors", &staged);
-    akin_status status = ask_to_commit(client, &call, result, err);
+    if (akin__part_of(client, change, 0, PART_BYTES).count < change->count ||
+        akin__stage_part(client, &call, change, &staged, NULL) != AKIN_OK)
+        return write_in_parts(client, &to, change, result, err);
+    akin_writer *request = akin__request(client, &call, change->op);
+    akin_status built = put_target(request, &to, err);
+    if (built == AKIN_OK)
+        built = akin__put_part(request, change, &staged, 0, err);
+    akin_status status = ask_to_commit(client, &call, built, result, err);
     akin__pool_trim(client);
     return status;
+}
+
+akin_status akin_upsert(akin_client *client, const char *name, const akin_rows *rows,
+                        const akin_write_options *options, akin_write_result *result,
+                        akin_error *err) {
+    akin__change change;
+    AKIN_TRY(akin__upsert_of(rows, &change, err));
+    return write_alone(client, name, &change, options, result, err);
+}
+
+akin_status akin_add(akin_client *client, const char *name, const akin_matrix *vectors,
+                     const akin_write_options *options, akin_write_result *result,
+                     akin_error *err) {
+    akin__change change;
+    AKIN_TRY(akin__addition_of(vectors, &change, err));
+    return write_alone(client, name, &change, options, result, err);
+}
+
+akin_status akin_update(akin_client *client, const char *name, const akin_ids *ids,
+                        const char *const *attributes, uint64_t flags, akin_write_result *result,
+                        akin_error *err) {
+    akin__change change;
+    AKIN_TRY(akin__update_of(ids, attributes, flags, &change, err));
+    return write_alone(client, name, &change, NULL, result, err);
+}
+
+akin_status akin_delete(akin_client *client, const char *name, const akin_ids *ids,
+                        akin_write_result *result, akin_error *err) {
+    akin__change change;
+    AKIN_TRY(akin__deletion_of(ids, &change, err));
+    return write_alone(client, name, &change, NULL, result, err);
+}
+
+akin_status akin_delete_where(akin_client *client, const char *name, const char *where,
+                              akin_write_result *result, akin_error *err) {
+    akin__change change;
+    AKIN_TRY(akin__deletion_where(where, &change, err));
+    return write_alone(client, name, &change, NULL, result, err);
 }

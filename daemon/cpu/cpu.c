@@ -23,6 +23,7 @@ static const struct {
     const akin_stage *stage;
 } kernels[AKIN_KERNEL_COUNT] = {
     [AKIN_STORE_ROWS] = {"store_rows", &akin_cpu_store_rows},
+    [AKIN_FETCH_ROWS] = {"fetch_rows", &akin_cpu_fetch_rows},
     [AKIN_AVERAGE_ROWS] = {"average_rows", &akin_cpu_average_rows},
     [AKIN_ENCODE_ROWS] = {"encode_rows", &akin_cpu_encode_rows},
     [AKIN_ENCODE_QUERIES] = {"encode_queries", &akin_cpu_encode_queries},

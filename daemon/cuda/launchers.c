@@ -18,6 +18,7 @@ static const struct {
     unsigned queries; /* In a block of a portable screen. */
 } entries[AKIN_ENTRY_COUNT] = {
     [AKIN_ENTRY_STORE_ROWS] = {"store_rows", AKIN_MODULE_VECTORS, 0},
+    [AKIN_ENTRY_FETCH_ROWS] = {"fetch_rows", AKIN_MODULE_VECTORS, 0},
     [AKIN_ENTRY_AVERAGE_ROWS] = {"average_rows", AKIN_MODULE_VECTORS, 0},
     [AKIN_ENTRY_ENCODE_ROWS] = {"encode_rows", AKIN_MODULE_VECTORS, 0},
     [AKIN_ENTRY_ENCODE_QUERIES] = {"encode_queries", AKIN_MODULE_VECTORS, 0},
@@ -122,6 +123,8 @@ static launch choose(const akin_launchers *self, const akin_command *command) {
     switch (command->kernel) {
     case AKIN_STORE_ROWS:
         return blocks(AKIN_ENTRY_STORE_ROWS, akin_ceil_div(args->store.count, AKIN_BLOCK_WARPS), 1);
+    case AKIN_FETCH_ROWS:
+        return blocks(AKIN_ENTRY_FETCH_ROWS, akin_ceil_div(args->fetch.count, AKIN_BLOCK_WARPS), 1);
     case AKIN_AVERAGE_ROWS:
         return blocks(AKIN_ENTRY_AVERAGE_ROWS, args->average.layout.code_pitch / AKIN_OCTET, 1);
     case AKIN_ENCODE_ROWS:

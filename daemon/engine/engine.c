@@ -31,8 +31,6 @@ struct akin_engine {
     pthread_cond_t awake;
 };
 
-const akin_job_kind akin_general_fence_kind = {.role = AKIN_ROLE_GENERAL};
-
 static void push(job_stack *stack, akin_job *job) {
     job->next = *stack;
     while (!atomic_compare_exchange_weak(stack, &job->next, job))
@@ -77,8 +75,8 @@ static bool begin(akin_engine *engine, akin_job *job) {
     akin_plan plan;
     memset(&plan, 0, offsetof(akin_plan, commands));
     plan.role = job->kind->role;
-    if (!job->kind->plan || job->kind->plan(job, &engine->memory, &plan, &job->error) != AKIN_OK ||
-        plan.count == 0 || backend->ops->start(backend, &plan, &job->error) != AKIN_OK)
+    if (job->kind->plan(job, &engine->memory, &plan, &job->error) != AKIN_OK || plan.count == 0 ||
+        backend->ops->start(backend, &plan, &job->error) != AKIN_OK)
         return false;
     count_commands(engine, &plan);
     if (job->kind->started)
@@ -154,13 +152,13 @@ static void *run(void *context) {
 
 akin_status akin_engine_start(akin_backend *backend, const akin_engine_options *options,
                               akin_engine **out, akin_error *err) {
-    akin_engine *engine = malloc(sizeof *engine);
+    akin_engine *engine = calloc(1, sizeof *engine);
     if (!engine)
         return akin_fail(err, AKIN_EXHAUSTED, "no memory for the engine");
-    *engine = (akin_engine){.backend = backend,
-                            .options = *options,
-                            .lock = PTHREAD_MUTEX_INITIALIZER,
-                            .awake = PTHREAD_COND_INITIALIZER};
+    engine->backend = backend;
+    engine->options = *options;
+    engine->lock = (pthread_mutex_t)PTHREAD_MUTEX_INITIALIZER;
+    engine->awake = (pthread_cond_t)PTHREAD_COND_INITIALIZER;
     akin_status status = akin_memory_open(&engine->memory, backend, options->scratch, err);
     if (status == AKIN_OK && akin_thread_start(&engine->thread, run, engine) != 0)
         status = akin_fail(err, AKIN_EXHAUSTED, "cannot start the engine's thread");

@@ -12,7 +12,7 @@ typedef struct akin_job akin_job;
 
 typedef struct {
     akin_role role;
-    /* Engine thread, optional: when the job's turn comes. The plan may be left empty. */
+    /* Engine thread, when the job's turn comes. The plan may be left empty. */
     akin_status (*plan)(akin_job *job, akin_memory *memory, akin_plan *plan, akin_error *err);
     /* Engine thread, optional: the plan has started, so later plans will see its effects. */
     void (*started)(akin_job *job);
@@ -25,9 +25,6 @@ struct akin_job {
     akin_error error; /* Its status is AKIN_OK if the job succeeded. */
     akin_job *next;
 };
-
-/* Does nothing, and so is done once the general role's earlier jobs are. */
-extern const akin_job_kind akin_general_fence_kind;
 
 typedef struct {
     atomic_size_t jobs, kernels, copied_bytes, busy_nanoseconds;

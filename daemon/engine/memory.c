@@ -5,7 +5,7 @@
 enum { ALIGNMENT = 256 };
 
 #define USUAL_SCRATCH (256 * AKIN_MIB) /* 1024 queries against a million rows, with room. */
-#define SMALL_SCRATCH AKIN_MIB         /* Verdicts on a segment's rows, or a centre's sample. */
+#define SMALL_SCRATCH AKIN_MIB         /* The places, ranks and verdicts of a job's rows. */
 
 void *akin_arena_take(akin_arena *arena, size_t count, size_t size) {
     size_t at = akin_round_up(arena->used, ALIGNMENT);
@@ -25,6 +25,7 @@ akin_status akin_memory_open(akin_memory *memory, akin_backend *backend, size_t 
         [AKIN_ROLE_SIMILARITY] =
             search_scratch ? search_scratch : akin_min(USUAL_SCRATCH, limit / 4),
         [AKIN_ROLE_UPLOAD] = AKIN_UPLOAD_BYTES + SMALL_SCRATCH,
+        [AKIN_ROLE_DOWNLOAD] = AKIN_FETCH_BYTES + SMALL_SCRATCH,
         [AKIN_ROLE_GENERAL] = SMALL_SCRATCH,
     };
     for (akin_role role = 0; role < AKIN_ROLE_COUNT; role++) {
@@ -48,7 +49,7 @@ akin_status akin_memory_take(akin_memory *memory, akin_role role, size_t bytes, 
     if (used + bytes > limit)
         return akin_fail(err, AKIN_EXHAUSTED,
                          "out of memory: %s of %s is in use, and the next rows need %s more; drop "
-                         "a collection, store a narrower type or raise memory.limit",
+                         "a collection, delete rows, store a narrower type or raise memory.limit",
                          akin_text_bytes(used).text, akin_text_bytes(limit).text,
                          akin_text_bytes(bytes).text);
     return akin_memory_overdraw(memory, role, bytes, out, err);

@@ -6,6 +6,8 @@
 #include "protocol/common.h"
 
 #define AKIN_UPLOAD_BYTES (8 * AKIN_MIB) /* Of input, in one job. */
+#define AKIN_FETCH_BYTES (2 * AKIN_MIB)  /* Of stored rows, in one job. */
+#define AKIN_JOB_ROWS ((size_t)1 << 14)  /* That one job stores, fetches or encodes. */
 #define AKIN_LEAST_SCRATCH (16 * AKIN_MIB)
 #define AKIN_LEAST_MEMORY (64 * AKIN_MIB)
 
@@ -21,6 +23,7 @@ typedef struct {
     akin_backend *backend;
     akin_arena scratch[AKIN_ROLE_COUNT]; /* A job copies its role's, and takes from the copy. */
     size_t scratch_bytes;
+    akin_place places[2 * AKIN_JOB_ROWS]; /* On the host, for the plan that is being made. */
     atomic_size_t used, peak;
 } akin_memory;
 

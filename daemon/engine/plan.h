@@ -39,7 +39,7 @@ typedef struct {
     akin_kernel_args args;
 } akin_command;
 
-enum { AKIN_PLAN_COMMANDS = 12 };
+enum { AKIN_PLAN_COMMANDS = 16 };
 
 typedef struct {
     akin_role role;

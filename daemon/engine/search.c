@@ -6,27 +6,38 @@
 #include <stdlib.h>
 
 enum {
-    MOST_QUERIES = 1024, /* Beyond this, a pass costs no less for each query. */
-    MOST_HITS = 1 << 20, /* Which bounds one part of a reply. */
     LEAST_BUCKETS = 256,
     BUCKETS_PER_HIT = 8, /* So that few of the k most promising rows share a bucket. */
     LEAST_PART_TILES = 2,
+    /* A scan costs at least as much as scoring one row in so many, and each of its queries adds as
+     * much as one row in so many. */
+    SCORES_IN_A_SCAN = 64,
+    SCORES_IN_A_QUERY = 2048,
 };
 
-static size_t most_queries(const akin_input *queries) {
-    return akin_min(akin_min(queries->rows, MOST_QUERIES),
-                    AKIN_UPLOAD_BYTES / akin_input_row_bytes(queries));
-}
-
-size_t akin_search_most_hits(const akin_search_job *pass) {
-    return akin_min(most_queries(&pass->queries) * pass->k, MOST_HITS);
-}
-
-static size_t first_choice_of_queries(const akin_search_job *self, const akin_backend *backend) {
-    size_t products = (size_t)self->view->tiles * AKIN_TILE_ROWS * self->table->layout.code_pitch;
+size_t akin_search_width(const akin_search_job *pass, const akin_backend *backend) {
+    size_t most = akin_min(akin_min(pass->queries.rows, AKIN_PASS_QUERIES),
+                           AKIN_UPLOAD_BYTES / akin_input_row_bytes(&pass->queries));
+    if (pass->k == 0)
+        return most;
+    size_t products = (size_t)pass->live->tiles * AKIN_TILE_ROWS * pass->table->layout.code_pitch;
     size_t blocks = akin_max(backend->pass_products / products / backend->query_block, 1);
-    size_t most = akin_min(blocks * backend->query_block, MOST_HITS / self->k);
-    return akin_min(most, most_queries(&self->queries));
+    return akin_min(most, akin_min(blocks * backend->query_block, AKIN_PASS_HITS / pass->k));
+}
+
+static size_t masks_used(const akin_search_job *self, size_t queries) {
+    size_t count = 1;
+    for (size_t i = 0; self->masks && i < queries; i++)
+        count = akin_max(count, self->mask_of[i] + 1);
+    return count;
+}
+
+/* Whether the masks leave so few rows that scoring them all is faster than a scan. */
+static bool is_selective(const akin_search_job *self, size_t queries) {
+    size_t scored = 0, rows = self->live->rows;
+    for (size_t i = 0; self->masks && i < queries; i++)
+        scored += self->masks[self->mask_of[i]]->rows;
+    return self->masks && scored <= rows / SCORES_IN_A_SCAN + queries * rows / SCORES_IN_A_QUERY;
 }
 
 static void size_work(akin_search_args *args) {
@@ -43,7 +54,7 @@ static size_t results_bytes(const akin_search_args *args) {
 }
 
 /* Places the pass's arrays in scratch. Returns whether they fit. */
-static bool place_arrays(akin_search_args *args, akin_arena scratch) {
+static bool place_arrays(akin_search_args *args, const akin_search_job *self, akin_arena scratch) {
     size_t queries = args->queries, pitch = args->layout.code_pitch;
     size_work(args);
     args->input =
@@ -54,8 +65,12 @@ static bool place_arrays(akin_search_args *args, akin_arena scratch) {
         side->codes = akin_arena_take(&scratch, akin_round_up(queries, AKIN_QUERY_STEP), pitch);
         side->terms = akin_arena_take(&scratch, queries, sizeof *side->terms);
     }
-    args->keys =
-        akin_arena_take(&scratch, queries * args->tiles * AKIN_TILE_GROUPS, sizeof *args->keys);
+    size_t groups = (size_t)args->tiles * AKIN_TILE_GROUPS, masks = masks_used(self, queries);
+    args->keys = is_selective(self, queries)
+                     ? NULL
+                     : akin_arena_take(&scratch, queries * groups, sizeof *args->keys);
+    args->masks = masks > 1 ? akin_arena_take(&scratch, masks * groups, sizeof *args->masks) : NULL;
+    args->mask_of = masks > 1 ? akin_arena_take(&scratch, queries, sizeof *args->mask_of) : NULL;
     args->work = akin_arena_take(&scratch, queries * args->work_pitch, sizeof *args->work);
     /* Side by side, so that one copy brings both home. */
     args->states = akin_arena_take(&scratch, results_bytes(args), 1);
@@ -65,15 +80,15 @@ static bool place_arrays(akin_search_args *args, akin_arena scratch) {
 }
 
 /* Gives up parts, and then queries, until the pass fits. */
-static akin_status fit_pass(akin_search_args *args, size_t queries, const akin_memory *memory,
-                            akin_error *err) {
+static akin_status fit_pass(akin_search_args *args, const akin_search_job *self,
+                            const akin_memory *memory, akin_error *err) {
     const akin_backend *backend = memory->backend;
     akin_arena scratch = memory->scratch[AKIN_ROLE_SIMILARITY];
-    while (queries) {
+    for (size_t queries = akin_search_width(self, backend); queries;) {
         args->queries = (uint32_t)queries;
         size_t parts = akin_min(backend->tasks / queries, args->tiles / LEAST_PART_TILES);
         for (args->parts = (uint32_t)akin_max(parts, 1); args->parts; args->parts /= 2)
-            if (place_arrays(args, scratch))
+            if (place_arrays(args, self, scratch))
                 return AKIN_OK;
         size_t step = queries > backend->query_block ? backend->query_block : 1;
         queries = (queries - 1) / step * step;
@@ -97,11 +112,12 @@ static void choose_sides(akin_search_args *args, const akin_table *table) {
             args->sides[i].terms = args->sides[!i].terms;
 }
 
-/* Sends the view to the back end, unless it is there from the last search. */
-static akin_status plan_directory(akin_search_args *args, const akin_search_job *self,
+/* Sends the table's segments and one mask to the back end, unless the last search left them. */
+static akin_status plan_directory(akin_search_args *args, akin_search_job *self,
                                   akin_memory *memory, akin_plan *plan, akin_error *err) {
     akin_table *table = self->table;
-    size_t slots = (size_t)args->tiles * AKIN_TILE_ROWS, mask_bytes = slots / 8;
+    const akin_mask *mask = self->masks && !args->mask_of ? self->masks[0] : self->live;
+    size_t slots = (size_t)args->tiles * AKIN_TILE_ROWS, mask_bytes = akin_mask_bytes(mask);
     size_t list_bytes = akin_ceil_div(slots, akin_segment_slots(&table->layout)) * sizeof(char *);
     if (table->directory_bytes < mask_bytes + list_bytes) {
         void *grown;
@@ -110,18 +126,31 @@ static akin_status plan_directory(akin_search_args *args, const akin_search_job 
         akin_memory_give_back(memory, table->directory, table->directory_bytes);
         table->directory = grown;
         table->directory_bytes = bytes;
-        table->directory_version = 0;
+        table->directory_serial = 0;
     }
-    args->live = (void *)table->directory;
+    if (!args->mask_of)
+        args->masks = (void *)table->directory;
+    self->directory_serial = mask->serial;
     args->segments = (void *)(table->directory + mask_bytes);
-    if (table->directory_version == self->view->version)
+    if (table->directory_serial == mask->serial)
         return AKIN_OK;
 
-    table->directory_version = 0; /* Until the copies have started. */
+    table->directory_serial = 0; /* Until the copies have started. */
     plan->recurs = false;
-    akin_plan_copy_in(plan, table->directory, self->view->live, mask_bytes, false);
+    akin_plan_copy_in(plan, table->directory, mask->words, mask_bytes, false);
     akin_plan_copy_in(plan, table->directory + mask_bytes, table->segments, list_bytes, false);
     return AKIN_OK;
+}
+
+/* Several masks go in one copy, by way of `host`. */
+static void plan_masks(const akin_search_args *args, const akin_search_job *self, size_t count,
+                       char *host, akin_plan *plan) {
+    size_t bytes = akin_mask_bytes(self->live);
+    for (size_t i = 0; i < count; i++)
+        memcpy(host + i * bytes, self->masks[i]->words, bytes);
+    akin_plan_copy_in(plan, (void *)args->masks, host, count * bytes, false);
+    akin_plan_copy_in(plan, (void *)args->mask_of, self->mask_of,
+                      args->queries * sizeof *args->mask_of, false);
 }
 
 static void plan_kernel(akin_plan *plan, akin_kernel kernel, const akin_search_args *args) {
@@ -129,8 +158,9 @@ static void plan_kernel(akin_plan *plan, akin_kernel kernel, const akin_search_a
 }
 
 /* With no rows or no queries there is nothing to run, but bad queries are refused all the same. */
-static akin_status answer_nothing(akin_search_job *self, akin_error *err) {
-    self->answered = most_queries(&self->queries);
+static akin_status answer_nothing(akin_search_job *self, const akin_backend *backend,
+                                  akin_error *err) {
+    self->answered = akin_search_width(self, backend);
     self->states = calloc(self->answered + 1, sizeof *self->states);
     if (!self->states)
         return akin_fail(err, AKIN_EXHAUSTED, "no memory for %zu queries", self->answered);
@@ -143,36 +173,40 @@ static akin_status answer_nothing(akin_search_job *self, akin_error *err) {
 
 static akin_status plan_pass(akin_job *job, akin_memory *memory, akin_plan *plan, akin_error *err) {
     akin_search_job *self = AKIN_CONTAINER(job, akin_search_job, job);
-    if (self->view->rows == 0 || self->queries.rows == 0)
-        return answer_nothing(self, err);
+    if (self->k == 0 || self->queries.rows == 0)
+        return answer_nothing(self, memory->backend, err);
     akin_search_args args;
     memset(&args, 0, sizeof args);
     args.layout = self->table->layout;
-    args.tiles = self->view->tiles;
+    args.tiles = self->live->tiles;
     args.k = self->k;
     args.input_type = self->queries.type;
-    AKIN_TRY(fit_pass(&args, first_choice_of_queries(self, memory->backend), memory, err));
+    AKIN_TRY(fit_pass(&args, self, memory, err));
     choose_sides(&args, self->table);
 
     self->answered = args.queries;
-    self->states = malloc(results_bytes(&args));
+    size_t masks = args.mask_of ? masks_used(self, args.queries) : 0;
+    self->states = malloc(results_bytes(&args) + masks * akin_mask_bytes(self->live));
     if (!self->states)
         return akin_fail(err, AKIN_EXHAUSTED, "no memory for the hits of %u queries", args.queries);
-    self->hits = (const akin_hit *)(void *)(self->states + args.queries);
+    self->hits = (akin_hit *)(void *)(self->states + args.queries);
 
     plan->recurs = true;
     plan->after = self->table->just_moved ? 1u << AKIN_ROLE_GENERAL : 0;
     AKIN_TRY(plan_directory(&args, self, memory, plan, err));
+    if (masks)
+        plan_masks(&args, self, masks, (char *)self->states + results_bytes(&args), plan);
     akin_plan_copy_in(plan, (void *)args.input, self->queries.data,
                       args.queries * akin_input_row_bytes(&self->queries), self->queries.pinned);
     for (args.side = 0; args.side < AKIN_COUNT(args.sides); args.side++) {
         if (args.sides[args.side].first_tile == args.sides[args.side].end_tile)
             continue;
         plan_kernel(plan, AKIN_ENCODE_QUERIES, &args);
-        plan_kernel(plan, AKIN_SCREEN, &args);
+        if (args.keys)
+            plan_kernel(plan, AKIN_SCREEN, &args);
     }
     args.side = 0;
-    if (args.k <= args.buckets)
+    if (args.keys && args.k <= args.buckets)
         plan_kernel(plan, AKIN_FIND_FLOOR, &args);
     plan_kernel(plan, AKIN_RESCORE, &args);
     akin_plan_copy_out(plan, self->states, args.states, results_bytes(&args));
@@ -181,7 +215,7 @@ static akin_status plan_pass(akin_job *job, akin_memory *memory, akin_plan *plan
 
 static void pass_started(akin_job *job) {
     const akin_search_job *self = AKIN_CONTAINER(job, akin_search_job, job);
-    self->table->directory_version = self->view->version;
+    self->table->directory_serial = self->directory_serial;
     self->table->just_moved = false;
 }
 

@@ -1,31 +1,34 @@
 /* One pass of a search: as many of the queries as scratch memory and fairness allow. */
 #pragma once
 
+#include "daemon/engine/mask.h"
 #include "daemon/engine/table.h"
 
-/* One committed state of a table. It never changes; the store counts its references. */
-typedef struct {
-    size_t references;
-    uint64_t version; /* From 1, and different for each state of a table. */
-    size_t rows;
-    uint32_t tiles;
-    uint64_t live[]; /* [tiles * 4] */
-} akin_view;
+enum {
+    AKIN_PASS_QUERIES = 1024, /* Beyond this, a pass costs no less for each query. */
+    AKIN_PASS_HITS = 1 << 20,
+};
 
 typedef struct {
     akin_job job;
     akin_table *table;
-    const akin_view *view;
+    const akin_mask *live;
     akin_input queries;
-    uint32_t k; /* At most view->rows. */
+    uint32_t k; /* At most live->rows. With 0 the queries are only judged. */
+
+    /* Optional: query i sees only masks[mask_of[i]], which lies within `live`. The masks are in the
+     * order of their first use. */
+    akin_mask *const *masks;
+    const uint32_t *mask_of;
 
     /* The job answers the first `answered` queries. */
     size_t answered;
     akin_query_state *states; /* [answered]. Free it, after a failure too. */
-    const akin_hit *hits;     /* [answered][k], in the same block. */
+    akin_hit *hits;           /* [answered][k], in the same block. */
+    uint64_t directory_serial;
 } akin_search_job;
 
 extern const akin_job_kind akin_search_kind;
 
-/* Before a pass runs: how many hits it can bring. */
-size_t akin_search_most_hits(const akin_search_job *pass);
+/* Any thread. How many of the queries a pass takes if its scratch has room. */
+size_t akin_search_width(const akin_search_job *pass, const akin_backend *backend);

@@ -4,7 +4,8 @@
 
 /* Larger ones would mean fewer allocations, but even a collection of one row holds one. */
 #define SEGMENT_BYTES (16 * AKIN_MIB)
-enum { LEAST_SHIFT = 8, MOST_SHIFT = 16 };
+enum { LEAST_SHIFT = 8, MOST_SHIFT = 14, SEGMENTS_FREED_AT_ONCE = 16 };
+_Static_assert(1 << MOST_SHIFT <= AKIN_JOB_ROWS, "one job encodes a segment");
 _Static_assert(1 << LEAST_SHIFT == AKIN_TILE_ROWS, "a segment holds whole tiles");
 
 void akin_table_init(akin_table *table, uint32_t dim, akin_type type, akin_metric metric) {
@@ -58,14 +59,15 @@ akin_status akin_table_grow(akin_table *table, akin_memory *memory, size_t segme
 
 static akin_status trim(akin_job *job, akin_memory *memory, akin_plan *plan, akin_error *err) {
     (void)plan, (void)err;
-    const akin_trim_job *self = AKIN_CONTAINER(job, akin_trim_job, job);
+    akin_trim_job *self = AKIN_CONTAINER(job, akin_trim_job, job);
     akin_table *table = self->table;
     size_t keep = akin_ceil_div(self->slots, akin_segment_slots(&table->layout));
-    while (table->segment_count > keep)
+    for (int i = 0; i < SEGMENTS_FREED_AT_ONCE && table->segment_count > keep; i++)
         akin_memory_give_back(memory, table->segments[--table->segment_count],
                               table->layout.segment_bytes);
     table->used = akin_min(table->used, self->slots);
-    if (keep > 0)
+    self->finished = table->segment_count <= keep;
+    if (table->segment_count > 0 || keep > 0)
         return AKIN_OK;
 
     akin_memory_give_back(memory, table->centres, centres_bytes(table));

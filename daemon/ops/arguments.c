@@ -15,7 +15,10 @@ akin_status akin_get_spec(const msgpack_object *map, akin_spec *out, akin_error 
     AKIN_TRY(akin_get_uint(map, "dim", 1, AKIN_MAX_DIM, &dim, err));
     AKIN_TRY(akin_get_metric(map, "metric", &spec.metric, err));
     AKIN_TRY(akin_get_type(map, "type", &spec.type, err));
-    AKIN_TRY(akin_get_bool(map, "ephemeral", &spec.ephemeral, err));
+    bool ephemeral = false;
+    AKIN_TRY(akin_get_bool(map, "ephemeral", &ephemeral, err));
+    if (akin_find(map, "ephemeral"))
+        spec.life = ephemeral ? AKIN_EPHEMERAL : AKIN_DURABLE;
     if (spec.type == AKIN_F64 || spec.type == AKIN_I64)
         return akin_fail(err, AKIN_INVALID,
                          "rows cannot be stored as %s; use f32, f16, bf16, f8, i8 or u8",

@@ -1,52 +1,56 @@
 /* create, info, list and drop. */
 #include "daemon/ops/arguments.h"
+#include "daemon/ops/describe.h"
+#include "daemon/store/drop.h"
 
 static const akin_key name_only[] = {{"name", true}, {0}};
 
-static void describe(akin_writer *reply, const akin_collection *collection) {
-    size_t segments = akin_collection_segments(collection);
-    akin_put_text(reply, "name", collection->name);
-    akin_put_uint(reply, "rows", collection->rows);
-    akin_put_uint(reply, "dim", collection->spec.dim);
-    akin_put_text(reply, "metric", akin_metric_name(collection->spec.metric));
-    akin_put_text(reply, "type", akin_type_name(collection->spec.type));
-    akin_put_bool(reply, "ephemeral", collection->spec.ephemeral);
-    akin_put_bool(reply, "durable", false);
-    akin_put_uint(reply, "segments", segments);
-    akin_put_uint(reply, "bytes", segments * collection->table.layout.segment_bytes);
-}
-
-static akin_status reply_description(akin_request *request, const akin_collection *collection) {
+static akin_status info(akin_request *request, akin_error *err) {
+    akin_collection *collection;
+    AKIN_TRY(akin_get_collection(request, &collection, err));
     akin_writer reply;
     akin_reply_begin(request, &reply);
-    describe(&reply, collection);
+    akin_put_description(&reply, collection, collection->view);
     akin_reply_end(request, &reply);
     return AKIN_OK;
 }
 
+const akin_op akin_op_info = {.name = "info", .keys = name_only, .run = info};
+
+typedef struct {
+    akin_step commit;
+    akin_request *request;
+} create_state;
+
+static void created(akin_step *step, const akin_error *error) {
+    akin_request *request = AKIN_CONTAINER(step, create_state, commit)->request;
+    akin_error dropped;
+    if (error || info(request, &dropped) != AKIN_OK)
+        akin_reply_error(request, error ? error : &dropped);
+}
+
+/* A write of no rows. */
 static akin_status create(akin_request *request, akin_error *err) {
+    create_state *self = request->state;
+    akin_catalog *catalog = &request->service->catalog;
     char name[AKIN_NAME_BYTES] = "";
     akin_spec spec;
-    akin_collection *collection;
+    akin_transaction *transaction;
     AKIN_TRY(akin_get_text(request->body, "name", name, sizeof name, err));
     AKIN_TRY(akin_get_spec(request->body, &spec, err));
-    AKIN_TRY(akin_catalog_create(&request->service->catalog, name, &spec, &collection, err));
-    return reply_description(request, collection);
+    AKIN_TRY(akin_catalog_check_free(catalog, name, err));
+    AKIN_TRY(akin_transaction_begin(catalog, name, &spec, &transaction, err));
+    *self = (create_state){{.commits = true, .done = created}, request};
+    akin_transaction_run(transaction, &self->commit);
+    return AKIN_OK;
 }
 
 static const akin_key create_keys[] = {
     {"name", true}, {"dim", true}, {"metric", false}, {"type", false}, {"ephemeral", false}, {0},
 };
 
-const akin_op akin_op_create = {.name = "create", .keys = create_keys, .run = create};
-
-static akin_status info(akin_request *request, akin_error *err) {
-    akin_collection *collection;
-    AKIN_TRY(akin_get_collection(request, &collection, err));
-    return reply_description(request, collection);
-}
-
-const akin_op akin_op_info = {.name = "info", .keys = name_only, .run = info};
+const akin_op akin_op_create = {
+    .name = "create", .keys = create_keys, .state_bytes = sizeof(create_state), .run = create};
 
 static akin_status list(akin_request *request, akin_error *err) {
     (void)err;
@@ -55,10 +59,11 @@ static akin_status list(akin_request *request, akin_error *err) {
     akin_reply_begin(request, &reply);
     akin_open_array(&reply, "collections");
     for (size_t i = 0; i < catalog->count; i++) {
-        if (!catalog->collections[i]->visible)
+        const akin_collection *collection = catalog->collections[i];
+        if (!collection->visible)
             continue;
         akin_open_map(&reply, NULL);
-        describe(&reply, catalog->collections[i]);
+        akin_put_description(&reply, collection, collection->view);
         akin_close_container(&reply);
     }
     akin_close_container(&reply);
@@ -69,23 +74,31 @@ static akin_status list(akin_request *request, akin_error *err) {
 const akin_op akin_op_list = {.name = "list", .keys = (const akin_key[]){{0}}, .run = list};
 
 typedef struct {
-    akin_job fence;
+    akin_dropping dropping;
     akin_request *request;
 } drop_state;
 
-static void dropped(akin_job *job) {
-    akin_reply_empty(AKIN_CONTAINER(job, drop_state, fence)->request);
+static void dropped(akin_dropping *dropping, const akin_error *error) {
+    akin_request *request = AKIN_CONTAINER(dropping, drop_state, dropping)->request;
+    if (error)
+        akin_reply_error(request, error);
+    else
+        akin_reply_empty(request);
 }
 
-/* Background work lets go of the collection when its job ends. The reply waits for that, so that
- * the memory is there for the next write. */
 static akin_status drop(akin_request *request, akin_error *err) {
     drop_state *self = request->state;
+    akin_catalog *catalog = &request->service->catalog;
+    char name[AKIN_NAME_BYTES] = "";
     akin_collection *collection;
-    AKIN_TRY(akin_get_collection(request, &collection, err));
-    akin_catalog_drop(&request->service->catalog, collection);
-    *self = (drop_state){{.kind = &akin_general_fence_kind}, request};
-    akin_engine_submit(request->service->engine, &self->fence, dropped);
+    AKIN_TRY(akin_get_text(request->body, "name", name, sizeof name, err));
+    if (akin_catalog_forget(catalog, name)) {
+        akin_reply_empty(request);
+        return AKIN_OK;
+    }
+    AKIN_TRY(akin_catalog_find(catalog, name, &collection, err));
+    *self = (drop_state){{.done = dropped}, request};
+    akin_drop_collection(catalog, collection, &self->dropping);
     return AKIN_OK;
 }
 

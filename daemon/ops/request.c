@@ -77,11 +77,24 @@ void akin_reply_error(akin_request *request, const akin_error *error) {
     end_request(request);
 }
 
-void akin_request_park(akin_request *request, void (*resume)(akin_request *request)) {
-    akin_request **end = &request->session->parked;
+void akin_request_promise(akin_request *request, size_t bytes) {
+    request->session->promised_bytes += bytes - request->promised_bytes;
+    request->promised_bytes = bytes;
+}
+
+const akin_error akin_client_gone = {AKIN_UNAVAILABLE, true, "the connection has closed"};
+
+void akin_request_wait_turn(akin_request *request, void (*resume)(akin_request *request)) {
+    akin_session *session = request->session;
+    if (session->closed) {
+        resume(request);
+        return;
+    }
+    akin_request **end = &session->parked;
     while (*end)
         end = &(*end)->next_parked;
     request->resume = resume;
     request->next_parked = NULL;
     *end = request;
+    session->transport->settle(session);
 }

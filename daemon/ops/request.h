@@ -14,7 +14,7 @@ struct akin_request {
     bool has_id;
     uint64_t id;
     void *frame;
-    size_t frame_bytes;
+    size_t frame_bytes, promised_bytes;
     msgpack_unpacked parsed;
     akin_shared *vectors_buffer; /* Held until the request ends. */
     void (*resume)(akin_request *request);
@@ -27,6 +27,7 @@ typedef struct {
     const akin_key *keys;
     size_t state_bytes;
     bool takes_descriptor;
+    bool joins_writes; /* Without a "name", it is a part of an open write. */
     /* With AKIN_OK it has ended the request, or will. A failure is answered by the caller. */
     akin_status (*run)(akin_request *request, akin_error *err);
 } akin_op;
@@ -42,5 +43,10 @@ void akin_reply_end(akin_request *request, akin_writer *reply);
 void akin_reply_empty(akin_request *request);
 void akin_reply_error(akin_request *request, const akin_error *error);
 
-/* Sets the request aside until its client has caught up with reading, or has gone. */
-void akin_request_park(akin_request *request, void (*resume)(akin_request *request));
+/* Counts a reply that is in the making against the client's share, until the next call. */
+void akin_request_promise(akin_request *request, size_t bytes);
+
+/* Sets the request aside until others have had their turn and its client has caught up with
+ * reading, or has gone. In that case it should end with akin_client_gone. */
+void akin_request_wait_turn(akin_request *request, void (*resume)(akin_request *request));
+extern const akin_error akin_client_gone;

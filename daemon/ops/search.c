@@ -1,153 +1,265 @@
-/* search: one pass after another over one view, each answered as a part. The next pass waits for
- * the client to read, so a search of any size needs bounded memory and gives others their turn. */
-#include "daemon/engine/verdict.h"
+/* search: one window of queries after another over one snapshot, each answered in one or more
+ * parts. The next waits for the client to read, so a search of any size needs bounded memory and
+ * gives others their turn. */
+#include "daemon/engine/search.h"
 #include "daemon/ops/arguments.h"
-#include "daemon/ops/reply_space.h"
+#include "daemon/ops/describe.h"
+#include "daemon/ops/ids.h"
+#include "daemon/store/search/finder.h"
 
 #include <stdlib.h>
 
-enum { DEFAULT_K = 10, HIT_BYTES = sizeof(int64_t) + sizeof(float) };
+enum {
+    DEFAULT_K = 10,
+    HIT_BYTES = sizeof(int64_t) + sizeof(float),
+    PART_ROWS = 1 << 14, /* That one part looks up. */
+};
 
 typedef struct {
     akin_request *request;
-    akin_collection *collection;
-    akin_view *view;
-    akin_input queries;
-    size_t answered, promised_bytes;
+    akin_question question;
+    akin_pick pick;
     akin_reply_space space;
-    akin_search_job pass;
+    akin_finder *finder;
+    const akin_row **rows; /* Room for a part's. NULL if hits need no lookup. */
+
+    const akin_window *window;
+    size_t query, hit; /* Where in the window the next part begins. */
 } search_state;
 
-static void next_pass(akin_request *request);
+typedef struct {
+    size_t first, queries, hits;
+    akin_hit_list answers[AKIN_PASS_QUERIES];
+} part;
 
 static void let_go(search_state *self) {
+    akin_finder_free(self->finder);
+    akin_question_destroy(&self->question);
     akin_shared_release(self->space.shared);
-    akin_view_release(self->view);
-    akin_collection_release(self->collection);
+    free(self->pick.keys);
+    free(self->rows);
 }
 
 static void give_up(search_state *self, const akin_error *error) {
+    akin_error kept = *error; /* It may lie in the finder. */
     let_go(self);
-    akin_reply_error(self->request, error);
+    akin_reply_error(self->request, &kept);
 }
 
-static akin_status check_queries(const search_state *self, akin_error *err) {
-    for (size_t i = 0; i < self->pass.answered; i++) {
-        if (self->pass.states[i].verdict == AKIN_SOUND)
-            continue;
-        akin_input query = akin_input_slice(&self->pass.queries, i, 1);
-        return akin_verdict_fail(self->pass.states[i].verdict, "query", self->answered + i, &query,
-                                 AKIN_F32, err);
+/* Takes the next hits of the window, and looks up their rows if that is needed. */
+static void cut_part(search_state *self, part *out) {
+    const akin_window *window = self->window;
+    size_t bytes = 0;
+    out->first = window->first + self->query;
+    out->queries = out->hits = 0;
+    for (; self->query < window->count; self->query++, self->hit = 0) {
+        akin_hit_list rest = window->answers[self->query];
+        if (self->hit)
+            rest = (akin_hit_list){rest.hits + self->hit, rest.count - self->hit};
+        size_t taken = self->rows ? 0 : rest.count;
+        for (;
+             taken < rest.count && out->hits + taken < PART_ROWS && bytes < AKIN_PART_RECORD_BYTES;
+             taken++) {
+            const akin_row *row =
+                akin_view_find(self->question.snapshot.view, akin_hit_rank(rest.hits[taken]));
+            self->rows[out->hits + taken] = row;
+            bytes += akin_row_record_bytes(row);
+        }
+        out->answers[out->queries++] = (akin_hit_list){rest.hits, taken};
+        out->hits += taken;
+        self->hit += taken;
+        if (taken < rest.count)
+            return;
     }
-    return AKIN_OK;
 }
 
-static void put_hits(akin_writer *reply, search_state *self) {
-    const akin_search_job *pass = &self->pass;
-    size_t total = 0;
-    akin_put_uint(reply, "first", self->answered);
-    char *to = akin_put_values(reply, &self->space, "counts", AKIN_I64, pass->answered);
-    for (size_t query = 0; to && query < pass->answered; query++) {
-        int64_t count = pass->states[query].hits;
-        to = mempcpy(to, &count, sizeof count);
-        total += pass->states[query].hits;
-    }
-    to = akin_put_values(reply, &self->space, "ids", AKIN_I64, total);
-    for (size_t query = 0; to && query < pass->answered; query++) {
-        for (size_t i = 0; i < pass->states[query].hits; i++) {
-            int64_t id = akin_hit_rank(pass->hits[query * pass->k + i]);
+static void put_ranks(akin_writer *reply, akin_reply_space *space, const part *p) {
+    char *to = akin_put_values(reply, space, "ids", AKIN_I64, p->hits);
+    for (size_t query = 0; to && query < p->queries; query++) {
+        for (size_t i = 0; i < p->answers[query].count; i++) {
+            int64_t id = akin_hit_rank(p->answers[query].hits[i]);
             to = mempcpy(to, &id, sizeof id);
         }
     }
-    to = akin_put_values(reply, &self->space, "scores", AKIN_F32, total);
-    for (size_t query = 0; to && query < pass->answered; query++) {
-        for (size_t i = 0; i < pass->states[query].hits; i++) {
-            float score =
-                akin_hit_score(self->collection->spec.metric, pass->hits[query * pass->k + i]);
+}
+
+static void put_part(akin_writer *reply, search_state *self, const part *p) {
+    const akin_question *question = &self->question;
+    akin_put_uint(reply, "first", p->first);
+    char *to = akin_put_values(reply, &self->space, "counts", AKIN_I64, p->queries);
+    for (size_t query = 0; to && query < p->queries; query++) {
+        int64_t count = (int64_t)p->answers[query].count;
+        to = mempcpy(to, &count, sizeof count);
+    }
+    akin_row_list rows = {self->rows, p->hits};
+    if (self->rows)
+        akin_put_rows(reply, &self->space, question->snapshot.view->ids, rows, &self->pick);
+    else
+        put_ranks(reply, &self->space, p);
+    if (self->rows && question->group_by.kind != AKIN_NULL)
+        akin_put_values_at(reply, "groups", rows, &question->group_by);
+
+    akin_metric metric = question->snapshot.collection->spec.metric;
+    to = akin_put_values(reply, &self->space, "scores", AKIN_F32, p->hits);
+    for (size_t query = 0; to && query < p->queries; query++) {
+        for (size_t i = 0; i < p->answers[query].count; i++) {
+            float score = akin_hit_score(metric, p->answers[query].hits[i]);
             to = mempcpy(to, &score, sizeof score);
         }
     }
 }
 
-static void count_work(akin_service *service, const akin_search_job *pass) {
-    service->queries += pass->answered;
-    for (size_t query = 0; query < pass->answered; query++)
-        service->rescored_rows += pass->states[query].rescored;
-}
+static void go_on(akin_request *request);
 
-static void passed(akin_job *job) {
-    search_state *self = AKIN_CONTAINER(job, search_state, pass.job);
+static void send_part(search_state *self) {
     akin_request *request = self->request;
-    akin_error error = job->error;
-    request->session->promised_bytes -= self->promised_bytes;
-    if (error.status != AKIN_OK || check_queries(self, &error) != AKIN_OK) {
-        free(self->pass.states);
-        give_up(self, &error);
-        return;
-    }
+    const akin_window *window = self->window;
+    part next;
     akin_writer reply;
+    akin_error error;
+    cut_part(self, &next);
     akin_reply_begin(request, &reply);
-    put_hits(&reply, self);
-    count_work(request->service, &self->pass);
-    free(self->pass.states);
-
-    self->answered += self->pass.answered;
-    if (self->answered == self->queries.rows) {
+    put_part(&reply, self, &next);
+    if (window->first + self->query == self->question.count) {
         let_go(self);
         akin_reply_end(request, &reply);
-    } else if (akin_reply_part(request, &reply, &error) != AKIN_OK) {
+    } else if (akin_reply_part(request, &reply, &error) == AKIN_OK) {
+        akin_request_wait_turn(request, go_on);
+    } else {
         give_up(self, &error);
-    } else if (request->session->parked) {
-        akin_request_park(request, next_pass); /* Behind those that have waited. */
-    } else {
-        next_pass(request);
     }
 }
 
-static void next_pass(akin_request *request) {
+static void found(void *context, const akin_window *window, const akin_error *error) {
+    search_state *self = context;
+    akin_request_promise(self->request, 0);
+    if (error) {
+        give_up(self, error);
+        return;
+    }
+    self->request->service->queries += window->count;
+    self->request->service->rescored_rows += window->rescored;
+    self->window = window;
+    self->query = 0;
+    send_part(self);
+}
+
+static size_t most_hits(const akin_question *question) {
+    size_t k = akin_min(question->k, question->snapshot.view->live->rows);
+    return akin_min(akin_min(question->count, AKIN_PASS_QUERIES) * k, AKIN_PASS_HITS);
+}
+
+static void go_on(akin_request *request) {
     search_state *self = request->state;
-    akin_session *session = request->session;
-    if (session->closed) {
-        give_up(self, &(akin_error){AKIN_UNAVAILABLE, true, "the connection has closed"});
-    } else if (session->transport->is_congested(session)) {
-        akin_request_park(request, next_pass);
+    if (request->session->closed) {
+        give_up(self, &akin_client_gone);
+    } else if (self->window && self->query < self->window->count) {
+        send_part(self);
     } else {
-        self->pass.queries =
-            akin_input_slice(&self->queries, self->answered, self->queries.rows - self->answered);
-        self->pass.states = NULL;
-        self->promised_bytes = akin_search_most_hits(&self->pass) * HIT_BYTES;
-        session->promised_bytes += self->promised_bytes;
-        akin_engine_submit(request->service->engine, &self->pass.job, passed);
+        akin_request_promise(request, most_hits(&self->question) * HIT_BYTES);
+        akin_finder_next(self->finder);
     }
 }
 
-static akin_status search(akin_request *request, akin_error *err) {
-    search_state *self = request->state;
+static akin_status read_queries(akin_request *request, akin_question *question, akin_error *err) {
+    const akin_collection *collection = question->snapshot.collection;
+    bool stored = akin_find(request->body, "ids") != NULL;
+    if (stored == (akin_find(request->body, "queries") != NULL))
+        return akin_fail(err, AKIN_INVALID, "search needs either \"queries\" or \"ids\"");
+    if (stored) {
+        AKIN_TRY(akin_get_rows(collection, request->body, "ids", true, &question->stored, err));
+        question->vectors =
+            (akin_input){.type = collection->spec.type, .dim = collection->spec.dim};
+        question->count = question->stored.count;
+        return AKIN_OK;
+    }
+    AKIN_TRY(akin_get_vectors(request, "queries", &question->vectors, err));
+    question->count = question->vectors.rows;
+    return akin_spec_check_dim(collection->name, &collection->spec, question->vectors.dim,
+                               "queries", err);
+}
+
+static akin_status read_own_filter(const akin_collection *collection, const msgpack_object *filter,
+                                   akin_criteria *out, akin_error *err) {
+    static const akin_key keys[] = {{"where", false}, {"only", false}, {"exclude", false}, {0}};
+    if (filter->type == MSGPACK_OBJECT_NIL)
+        return AKIN_OK;
+    if (filter->type != MSGPACK_OBJECT_MAP)
+        return akin_fail(err, AKIN_INVALID, "an item of \"filters\" must be a map or nil");
+    AKIN_TRY(akin_check_keys(filter, "its filter", keys, NULL, err));
+    return akin_get_criteria(collection, filter, out, err);
+}
+
+static akin_status read_filters(const akin_request *request, akin_question *question,
+                                akin_error *err) {
+    const akin_collection *collection = question->snapshot.collection;
+    const msgpack_object_array *filters = NULL;
+    AKIN_TRY(akin_get_criteria(collection, request->body, &question->common, err));
+    AKIN_TRY(akin_get_list(request->body, "filters", &filters, err));
+    if (!filters)
+        return AKIN_OK;
+    if (filters->size != question->count)
+        return akin_fail(err, AKIN_INVALID,
+                         "\"filters\" has %u items for %zu queries; give one for each, or nil",
+                         filters->size, question->count);
+    question->own = calloc(question->count + 1, sizeof *question->own);
+    if (!question->own)
+        return akin_fail(err, AKIN_EXHAUSTED, "no memory for %zu filters", question->count);
+    for (size_t i = 0; i < question->count; i++)
+        if (read_own_filter(collection, &filters->ptr[i], &question->own[i], err) != AKIN_OK)
+            return akin_fail(err, err->status, "query %zu: %s", i, err->message);
+    return AKIN_OK;
+}
+
+static akin_status read_grouping(const akin_request *request, akin_datum *out, akin_error *err) {
+    const msgpack_object *path = akin_find(request->body, "group_by");
+    if (!path)
+        return AKIN_OK;
+    if (path->type != MSGPACK_OBJECT_STR || path->via.str.size == 0)
+        return akin_fail(err, AKIN_INVALID, "\"group_by\" must be the name of an attribute");
+    *out = (akin_datum){AKIN_TEXT, path->via.str.size, .bytes = (const uint8_t *)path->via.str.ptr};
+    return AKIN_OK;
+}
+
+static akin_status prepare(search_state *self, akin_error *err) {
+    akin_request *request = self->request;
+    akin_question *question = &self->question;
     akin_collection *collection;
     uint64_t k = DEFAULT_K;
     AKIN_TRY(akin_get_collection(request, &collection, err));
     AKIN_TRY(akin_get_uint(request->body, "k", 1, AKIN_MAX_K, &k, err));
-    AKIN_TRY(akin_get_vectors(request, "queries", &self->queries, err));
-    AKIN_TRY(akin_collection_check_dim(collection, self->queries.dim, "queries", err));
+    question->k = k;
+    question->snapshot = akin_snapshot_take(collection);
+    AKIN_TRY(read_queries(request, question, err));
+    AKIN_TRY(read_filters(request, question, err));
+    AKIN_TRY(read_grouping(request, &question->group_by, err));
+    AKIN_TRY(akin_get_pick(request, &self->pick, err));
     AKIN_TRY(akin_get_reply_space(request, &self->space, err));
-    akin_status status = akin_collection_view(collection, &self->view, err);
-    if (status != AKIN_OK) {
-        let_go(self);
-        return status;
+
+    if (!collection->view->ids_are_ranks || self->pick.any ||
+        question->group_by.kind != AKIN_NULL) {
+        self->rows = calloc(akin_min(most_hits(question), PART_ROWS) + 1, sizeof(akin_row *));
+        if (!self->rows)
+            return akin_fail(err, AKIN_EXHAUSTED, "no memory for a search");
     }
+    return akin_finder_new(question, &request->session->closed, found, self, &self->finder, err);
+}
+
+static akin_status search(akin_request *request, akin_error *err) {
+    search_state *self = request->state;
     self->request = request;
-    self->collection = akin_collection_hold(collection);
-    self->pass.job.kind = &akin_search_kind;
-    self->pass.job.abandoned = &request->session->closed;
-    self->pass.table = &collection->table;
-    self->pass.view = self->view;
-    self->pass.k = (uint32_t)akin_min(k, self->view->rows);
-    next_pass(request);
-    return AKIN_OK;
+    akin_status status = prepare(self, err);
+    if (status == AKIN_OK)
+        go_on(request);
+    else
+        let_go(self);
+    return status;
 }
 
 static const akin_key keys[] = {
-    {"name", true}, {"queries", true}, {"k", false}, {"reply_buffer", false}, {0},
+    {"name", true},      {"queries", false},    {"ids", false},          {"k", false},
+    {"where", false},    {"only", false},       {"exclude", false},      {"filters", false},
+    {"group_by", false}, {"attributes", false}, {"reply_buffer", false}, {0},
 };
 
 const akin_op akin_op_search = {

@@ -45,11 +45,15 @@ void akin_session_open(akin_session *session, akin_service *service,
 }
 
 void akin_session_resume(akin_session *session) {
-    akin_request *parked = session->parked;
-    session->parked = NULL;
-    for (akin_request *next; parked; parked = next) {
-        next = parked->next_parked;
-        parked->resume(parked);
+    size_t turns = 0;
+    for (const akin_request *parked = session->parked; parked; parked = parked->next_parked)
+        turns++;
+    for (; turns && session->parked; turns--) {
+        akin_request *first = session->parked;
+        if (!session->closed && session->transport->is_congested(session))
+            return;
+        session->parked = first->next_parked;
+        first->resume(first);
     }
 }
 

@@ -2,7 +2,7 @@
  * business; it hands in frames, and gives each session a transport for the way back. */
 #pragma once
 
-#include "daemon/store/transaction.h"
+#include "daemon/store/write/transaction.h"
 
 typedef struct {
     size_t frame_bytes, reply_bytes, buffer_bytes;
@@ -12,7 +12,7 @@ typedef struct {
 typedef struct {
     akin_limits limits;
     akin_backend *backend;
-    akin_engine *engine;
+    akin_resources resources;
     akin_catalog catalog;
 
     /* For `status`. */
@@ -47,7 +47,7 @@ typedef struct {
      * used at once, and ready(request) follows when it has been pinned. */
     akin_status (*map)(akin_request *request, int descriptor, void (*ready)(akin_request *request),
                        akin_shared **out, akin_error *err);
-    /* A request has ended. */
+    /* A request has ended, or been parked. */
     void (*settle)(akin_session *session);
     /* The session has been closed and its last request has ended. */
     void (*destroy)(akin_session *session);

@@ -1,5 +1,9 @@
 #include "daemon/ops/request.h"
 
+#include "protocol/text.h"
+
+#include <limits.h>
+#include <stdio.h>
 #include <unistd.h>
 
 static void put_backend(akin_writer *reply, const akin_service *service) {
@@ -22,18 +26,35 @@ static void put_backend(akin_writer *reply, const akin_service *service) {
     akin_close_container(reply);
 }
 
+/* A path need not be UTF-8, but a frame's strings must. */
+static void put_path(akin_writer *reply, const char *key, const char *path) {
+    char text[PATH_MAX];
+    snprintf(text, sizeof text, "%s", path);
+    akin_text_defuse(text);
+    akin_put_text(reply, key, text);
+}
+
 static void put_contents(akin_writer *reply, const akin_catalog *catalog) {
     size_t collections = 0, rows = 0;
     for (size_t i = 0; i < catalog->count; i++) {
         collections += catalog->collections[i]->visible;
-        rows += catalog->collections[i]->rows;
+        rows += catalog->collections[i]->view->live->rows;
     }
     akin_put_uint(reply, "collections", collections);
     akin_put_uint(reply, "rows", rows);
+    akin_open_array(reply, "unserved");
+    for (const akin_unserved *unserved = catalog->unserved; unserved; unserved = unserved->next) {
+        akin_open_map(reply, NULL);
+        put_path(reply, "name", unserved->name);
+        akin_put_text(reply, "code", akin_status_name(unserved->why.status));
+        akin_put_text(reply, "message", unserved->why.message);
+        akin_close_container(reply);
+    }
+    akin_close_container(reply);
 }
 
 static void put_memory(akin_writer *reply, const akin_service *service) {
-    const akin_memory *memory = akin_engine_memory(service->engine);
+    const akin_memory *memory = akin_engine_memory(service->resources.engine);
     akin_open_map(reply, "memory");
     akin_put_uint(reply, "used", memory->used);
     akin_put_uint(reply, "peak", memory->peak);
@@ -41,6 +62,8 @@ static void put_memory(akin_writer *reply, const akin_service *service) {
     akin_put_uint(reply, "limit", service->backend->memory_limit);
     akin_put_uint(reply, "scratch", memory->scratch_bytes);
     akin_put_uint(reply, "shared", service->shared_bytes);
+    akin_put_uint(reply, "attributes", service->resources.budget.used);
+    akin_put_uint(reply, "attributes_limit", service->resources.budget.limit);
     akin_close_container(reply);
 }
 
@@ -69,11 +92,12 @@ static akin_status status(akin_request *request, akin_error *err) {
     akin_put_text(&reply, "version", AKIN_VERSION);
     akin_put_uint(&reply, "pid", (uint64_t)getpid());
     akin_put_float(&reply, "uptime_seconds", akin_now() - service->started);
-    akin_put_text(&reply, "socket", service->socket);
+    put_path(&reply, "socket", service->socket);
+    put_path(&reply, "data_dir", service->resources.folder);
     akin_put_uint(&reply, "connections", service->sessions);
     put_contents(&reply, &service->catalog);
     put_memory(&reply, service);
-    put_streams(&reply, service->engine);
+    put_streams(&reply, service->resources.engine);
     akin_open_map(&reply, "search");
     akin_put_uint(&reply, "queries", service->queries);
     akin_put_uint(&reply, "rescored_rows", service->rescored_rows);

@@ -6,10 +6,12 @@
 
 extern const akin_op akin_op_hello, akin_op_status, akin_op_attach, akin_op_detach, akin_op_create,
     akin_op_info, akin_op_list, akin_op_drop, akin_op_add, akin_op_begin, akin_op_append,
-    akin_op_commit, akin_op_abort, akin_op_search;
+    akin_op_commit, akin_op_abort, akin_op_search, akin_op_update, akin_op_delete, akin_op_get,
+    akin_op_export, akin_op_count;
 
 const akin_op *const akin_ops[] = {
-    &akin_op_search, &akin_op_add,    &akin_op_begin,  &akin_op_append, &akin_op_commit,
+    &akin_op_search, &akin_op_get,    &akin_op_count,  &akin_op_export, &akin_op_add,
+    &akin_op_update, &akin_op_delete, &akin_op_begin,  &akin_op_append, &akin_op_commit,
     &akin_op_abort,  &akin_op_create, &akin_op_info,   &akin_op_list,   &akin_op_drop,
     &akin_op_attach, &akin_op_detach, &akin_op_status, &akin_op_hello,  NULL,
 };
@@ -40,7 +42,9 @@ static void fail_writes(const akin_request *request, const akin_error *error) {
     uint64_t number = 0;
     if (request->body) {
         find_op(request->body, &op, NULL);
-        if (!akin_find(request->body, "write") && op != &akin_op_append)
+        bool is_part =
+            op == &akin_op_append || (op && op->joins_writes && !akin_find(request->body, "name"));
+        if (!is_part && !akin_find(request->body, "write"))
             return;
         akin_get_uint(request->body, "write", 0, UINT64_MAX, &number, NULL);
     }

@@ -1,11 +1,12 @@
-/* add, and the same in parts: begin, append, commit and abort. */
+/* add, update and delete; and the same as parts of a write, between begin and commit or abort. */
 #include "daemon/ops/arguments.h"
+#include "daemon/ops/changes.h"
 
 #include <inttypes.h>
 
 typedef struct {
-    akin_step step;
     akin_request *request;
+    akin_step replacement, step;
 } write_state;
 
 static void step_done(akin_step *step, const akin_error *error) {
@@ -17,25 +18,36 @@ static void step_done(akin_step *step, const akin_error *error) {
     akin_writer reply;
     akin_reply_begin(request, &reply);
     if (step->commits) {
-        akin_put_uint(&reply, "first_id", step->result.first_id);
+        akin_put_int(&reply, "first_id", step->result.first_id);
         akin_put_uint(&reply, "added", step->result.added);
+        akin_put_uint(&reply, "replaced", step->result.replaced);
+        akin_put_uint(&reply, "updated", step->result.updated);
+        akin_put_uint(&reply, "deleted", step->result.deleted);
         akin_put_uint(&reply, "rows", step->result.rows);
     }
     akin_reply_end(request, &reply);
 }
 
-static akin_status run_step(akin_request *request, akin_transaction *transaction,
-                            const akin_input *vectors, bool commits) {
+static akin_step *step_of(const akin_request *request) {
+    return &((write_state *)request->state)->step;
+}
+
+static akin_status run_step(akin_request *request, akin_transaction *transaction, bool commits) {
     write_state *self = request->state;
     self->request = request;
-    self->step = (akin_step){.appends = vectors != NULL, .commits = commits, .done = step_done};
-    if (vectors)
-        self->step.vectors = *vectors;
+    self->step.commits = commits;
+    self->step.done = step_done;
     akin_transaction_run(transaction, &self->step);
     return AKIN_OK;
 }
 
-/* `dim` stands in for one that "create" leaves out. */
+/* The transaction repeats a failure to the step that follows. */
+static void ignore_outcome(akin_step *step, const akin_error *error) {
+    (void)step, (void)error;
+}
+
+/* Opens a write on "name", with the deletion that "replace_where" asks for as its first part. `dim`
+ * stands in for one that "create" leaves out. */
 static akin_status open_transaction(const akin_request *request, size_t dim, akin_transaction **out,
                                     akin_error *err) {
     static const akin_key keys[] = {
@@ -50,8 +62,17 @@ static akin_status open_transaction(const akin_request *request, size_t dim, aki
         AKIN_TRY(akin_get_spec(create, &spec, err));
         spec.dim = spec.dim ? spec.dim : (uint32_t)dim;
     }
-    return akin_transaction_begin(&request->service->catalog, name, create ? &spec : NULL, out,
-                                  err);
+    AKIN_TRY(
+        akin_transaction_begin(&request->service->catalog, name, create ? &spec : NULL, out, err));
+
+    akin_step *replacement = &((write_state *)request->state)->replacement;
+    akin_status status = akin_get_deletion(request, "replace_where", &replacement->change, err);
+    replacement->done = ignore_outcome;
+    if (status != AKIN_OK)
+        akin_transaction_abort(*out);
+    else if (replacement->change)
+        akin_transaction_run(*out, replacement);
+    return status;
 }
 
 /* With `ends`, the write's number is withdrawn. */
@@ -68,19 +89,87 @@ static akin_status find_transaction(const akin_request *request, bool ends, akin
     return AKIN_OK;
 }
 
-static akin_status add(akin_request *request, akin_error *err) {
-    akin_input vectors;
+/* Makes a change: as a write of its own if the request has a "name", else as part of "write". */
+static akin_status change(akin_request *request, akin_change_kind kind, akin_error *err) {
+    akin_step *step = step_of(request);
     akin_transaction *transaction;
-    AKIN_TRY(akin_get_vectors(request, "vectors", &vectors, err));
-    AKIN_TRY(open_transaction(request, vectors.dim, &transaction, err));
-    return run_step(request, transaction, &vectors, true);
+    bool alone = akin_find(request->body, "name") != NULL;
+    if (alone == (akin_find(request->body, "write") != NULL))
+        return akin_fail(err, AKIN_INVALID, "this request needs either \"name\" or \"write\"");
+    AKIN_TRY(alone ? open_transaction(request, step->vectors.dim, &transaction, err)
+                   : find_transaction(request, false, &transaction, err));
+    akin_status status =
+        kind == AKIN_DELETE_WHERE
+            ? akin_get_deletion(request, "where", &step->change, err)
+            : akin_get_change(request, kind, step->vectors.rows, akin_transaction_rows(transaction),
+                              &step->change, err);
+    if (status == AKIN_OK)
+        return run_step(request, transaction, alone);
+    if (alone)
+        akin_transaction_abort(transaction);
+    return status;
 }
 
+static akin_status upsert(akin_request *request, akin_error *err) {
+    AKIN_TRY(akin_get_vectors(request, "vectors", &step_of(request)->vectors, err));
+    return change(request, AKIN_UPSERT, err);
+}
+
+static const akin_key add_keys[] = {
+    {"name", true},
+    {"vectors", true},
+    {"ids", false},
+    {"attributes", false},
+    {"create", false},
+    {"replace_where", false},
+    {0},
+};
+
 const akin_op akin_op_add = {
-    .name = "add",
-    .keys = (const akin_key[]){{"name", true}, {"vectors", true}, {"create", false}, {0}},
-    .state_bytes = sizeof(write_state),
-    .run = add};
+    .name = "add", .keys = add_keys, .state_bytes = sizeof(write_state), .run = upsert};
+
+static const akin_key append_keys[] = {
+    {"write", true}, {"vectors", true}, {"ids", false}, {"attributes", false}, {0},
+};
+
+const akin_op akin_op_append = {.name = "append",
+                                .keys = append_keys,
+                                .state_bytes = sizeof(write_state),
+                                .joins_writes = true,
+                                .run = upsert};
+
+static akin_status update(akin_request *request, akin_error *err) {
+    bool replaces = false;
+    AKIN_TRY(akin_get_bool(request->body, "replace", &replaces, err));
+    return change(request, replaces ? AKIN_REPLACE_ATTRIBUTES : AKIN_MERGE_ATTRIBUTES, err);
+}
+
+static const akin_key update_keys[] = {
+    {"name", false}, {"write", false}, {"ids", true}, {"attributes", true}, {"replace", false}, {0},
+};
+
+const akin_op akin_op_update = {.name = "update",
+                                .keys = update_keys,
+                                .state_bytes = sizeof(write_state),
+                                .joins_writes = true,
+                                .run = update};
+
+static akin_status delete_rows(akin_request *request, akin_error *err) {
+    bool by_ids = akin_find(request->body, "ids") != NULL;
+    if (by_ids == (akin_find(request->body, "where") != NULL))
+        return akin_fail(err, AKIN_INVALID, "delete needs either \"ids\" or \"where\"");
+    return change(request, by_ids ? AKIN_DELETE_IDS : AKIN_DELETE_WHERE, err);
+}
+
+static const akin_key delete_keys[] = {
+    {"name", false}, {"write", false}, {"ids", false}, {"where", false}, {0},
+};
+
+const akin_op akin_op_delete = {.name = "delete",
+                                .keys = delete_keys,
+                                .state_bytes = sizeof(write_state),
+                                .joins_writes = true,
+                                .run = delete_rows};
 
 static akin_status begin(akin_request *request, akin_error *err) {
     akin_handles *writes = &request->session->writes;
@@ -94,29 +183,18 @@ static akin_status begin(akin_request *request, akin_error *err) {
     return AKIN_OK;
 }
 
-const akin_op akin_op_begin = {.name = "begin",
-                               .keys = (const akin_key[]){{"name", true}, {"create", false}, {0}},
-                               .run = begin};
+static const akin_key begin_keys[] = {
+    {"name", true}, {"create", false}, {"replace_where", false}, {0}};
 
-static akin_status append(akin_request *request, akin_error *err) {
-    akin_input vectors;
-    akin_transaction *transaction;
-    AKIN_TRY(find_transaction(request, false, &transaction, err));
-    AKIN_TRY(akin_get_vectors(request, "vectors", &vectors, err));
-    return run_step(request, transaction, &vectors, false);
-}
-
-const akin_op akin_op_append = {.name = "append",
-                                .keys = (const akin_key[]){{"write", true}, {"vectors", true}, {0}},
-                                .state_bytes = sizeof(write_state),
-                                .run = append};
+const akin_op akin_op_begin = {
+    .name = "begin", .keys = begin_keys, .state_bytes = sizeof(write_state), .run = begin};
 
 static const akin_key write_only[] = {{"write", true}, {0}};
 
 static akin_status commit(akin_request *request, akin_error *err) {
     akin_transaction *transaction;
     AKIN_TRY(find_transaction(request, true, &transaction, err));
-    return run_step(request, transaction, NULL, true);
+    return run_step(request, transaction, true);
 }
 
 const akin_op akin_op_commit = {

@@ -134,8 +134,7 @@ static void on_ready(uv_poll_t *poll, int status, int events) {
         close_connection(self);
         return;
     }
-    if (!is_congested(&self->session))
-        akin_session_resume(&self->session);
+    akin_session_resume(&self->session);
     if (self->backlog)
         hand_over_frames(self);
     if (events & UV_READABLE && !self->backlog && takes_requests(self))

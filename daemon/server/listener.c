@@ -1,5 +1,7 @@
 #include "daemon/server/listener.h"
 
+#include "storage/path.h"
+
 #include <errno.h>
 #include <fcntl.h>
 #include <libgen.h>
@@ -11,18 +13,6 @@
 #include <unistd.h>
 
 #define CURE "; choose another path with --socket"
-
-static akin_status make_folders(char *folder, akin_error *err) {
-    for (char *end = folder; *end;) {
-        end += 1 + strcspn(end + 1, "/");
-        char kept = *end;
-        *end = 0;
-        if (access(folder, F_OK) != 0 && mkdir(folder, 0700) != 0 && errno != EEXIST)
-            return akin_fail(err, AKIN_UNAVAILABLE, "cannot make the folder %s: %m" CURE, folder);
-        *end = kept;
-    }
-    return AKIN_OK;
-}
 
 /* Two daemons that start together must not both find the socket stale. Anyone can lock a shared
  * folder, though, so a lock that does not come is done without. Returns what to close, or -1. */
@@ -91,7 +81,8 @@ akin_status akin_listener_open(const char *path, akin_listener *out, akin_error 
     struct sockaddr_un copy = listener.address;
     char folder[sizeof copy.sun_path];
     snprintf(folder, sizeof folder, "%s", dirname(copy.sun_path));
-    AKIN_TRY(make_folders(folder, err));
+    if (!akin_make_folders(folder))
+        return akin_fail(err, AKIN_UNAVAILABLE, "cannot make the folder %s: %m" CURE, folder);
     if (!akin_socket_folder_is_trusted(path))
         return akin_fail(err, AKIN_UNAVAILABLE,
                          "%s is not a private folder of yours; set XDG_RUNTIME_DIR, or choose "

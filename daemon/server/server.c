@@ -2,7 +2,7 @@
 
 #include "daemon/log.h"
 #include "daemon/server/connection.h"
-#include "protocol/text.h"
+#include "daemon/store/disk/load.h"
 
 #include <errno.h>
 #include <sched.h>
@@ -29,8 +29,7 @@ typedef struct {
     uv_signal_t signals[AKIN_COUNT(stop_signals)];
     akin_service service;
     akin_connections connections;
-    char socket_text[sizeof(struct sockaddr_un)];
-    bool stopping;
+    bool ready, stopping;
 } server;
 
 void akin_stop_signals(sigset_t *signals) {
@@ -59,11 +58,16 @@ static void on_client(uv_poll_t *poll, int status, int events) {
     }
 }
 
+static void cut_short(server *self) {
+    self->service.resources.stopping = true;
+    akin_connections_close(&self->connections);
+}
+
 static void on_signal(uv_signal_t *signal, int number) {
     server *self = signal->data;
     akin_log(AKIN_LOG_INFO, "stopping on %s", number == SIGTERM ? "SIGTERM" : "SIGINT");
-    if (self->stopping)
-        akin_connections_close(&self->connections);
+    if (self->stopping || !self->ready)
+        cut_short(self);
     self->stopping = true;
 }
 
@@ -72,7 +76,7 @@ static void wake_loop(void *context) {
 }
 
 static void on_wake(uv_async_t *wake) {
-    akin_engine_collect(AKIN_CONTAINER(wake, server, wake)->service.engine);
+    akin_resources_serve(&AKIN_CONTAINER(wake, server, wake)->service.resources);
 }
 
 static void run(server *self) {
@@ -80,7 +84,7 @@ static void run(server *self) {
     double last_busy = 0;
     while (!self->stopping && !backend->lost) {
         double now = akin_now();
-        if (akin_engine_outstanding(self->service.engine))
+        if (akin_engine_outstanding(self->service.resources.engine))
             last_busy = now;
         bool polls = backend->poll_seconds > 0 && now - last_busy < POLL_SECONDS;
         uv_run(&self->loop, polls ? UV_RUN_NOWAIT : UV_RUN_ONCE);
@@ -90,7 +94,7 @@ static void run(server *self) {
 }
 
 static void on_grace_over(uv_timer_t *timer) {
-    akin_connections_close(&AKIN_CONTAINER(timer, server, timer)->connections);
+    cut_short(AKIN_CONTAINER(timer, server, timer));
 }
 
 static void wind_down(server *self) {
@@ -102,7 +106,7 @@ static void wind_down(server *self) {
     while (self->service.sessions)
         uv_run(&self->loop, UV_RUN_ONCE);
     akin_catalog_clear(&self->service.catalog);
-    while (akin_engine_outstanding(self->service.engine))
+    while (self->service.resources.collections)
         uv_run(&self->loop, UV_RUN_ONCE);
 }
 
@@ -116,7 +120,6 @@ static akin_status open_handles(server *self, akin_error *err) {
     int error = uv_async_init(&self->loop, &self->wake, on_wake);
     error = error ? error : uv_timer_init(&self->loop, &self->timer);
     error = error ? error : uv_poll_init(&self->loop, &self->accepting, self->listener->descriptor);
-    error = error ? error : uv_poll_start(&self->accepting, UV_READABLE, on_client);
     for (size_t i = 0; !error && i < AKIN_COUNT(stop_signals); i++) {
         error = uv_signal_init(&self->loop, &self->signals[i]);
         self->signals[i].data = self;
@@ -127,23 +130,45 @@ static akin_status open_handles(server *self, akin_error *err) {
     return AKIN_OK;
 }
 
+/* Clients that come meanwhile wait in the socket's queue, so none sees a collection missing. */
+static akin_status load(server *self, akin_error *err) {
+    const akin_catalog *catalog = &self->service.catalog;
+    akin_loading *loading;
+    double started = akin_now();
+    AKIN_TRY(akin_loading_start(&self->service.catalog, &loading, err));
+    while (!akin_loading_has_ended(loading))
+        uv_run(&self->loop, UV_RUN_ONCE);
+    AKIN_TRY(akin_loading_finish(loading, err));
+    if (!self->stopping)
+        akin_log(AKIN_LOG_INFO, "loaded %zu collection%s from %s in %.2f s", catalog->count,
+                 catalog->count == 1 ? "" : "s", catalog->resources->folder, akin_now() - started);
+    return AKIN_OK;
+}
+
 static akin_status start_and_run(server *self, const akin_server_options *options,
                                  akin_error *err) {
     akin_service *service = &self->service;
-    akin_engine_options engine = {options->scratch, wake_loop, &self->wake};
+    akin_resource_options resources = {options->scratch, options->attribute_bytes, options->folder,
+                                       wake_loop, &self->wake};
     AKIN_TRY(open_handles(self, err));
-    AKIN_TRY(akin_engine_start(service->backend, &engine, &service->engine, err));
+    AKIN_TRY(akin_resources_open(&service->resources, service->backend, &resources, err));
     service->catalog =
-        (akin_catalog){.engine = service->engine, .limit = options->limits.collections};
+        (akin_catalog){.resources = &service->resources, .limit = options->limits.collections};
     self->connections = (akin_connections){.loop = &self->loop, .service = service};
 
     sigset_t signals;
     akin_stop_signals(&signals);
     pthread_sigmask(SIG_UNBLOCK, &signals, NULL);
-    akin_log(AKIN_LOG_INFO, "ready on %s", service->socket);
-    run(self);
+    akin_status status = load(self, err);
+    self->ready = status == AKIN_OK && !self->stopping;
+    if (self->ready) {
+        accept_again(&self->timer);
+        akin_log(AKIN_LOG_INFO, "ready on %s", service->socket);
+        run(self);
+    }
     wind_down(self);
     pthread_sigmask(SIG_BLOCK, &signals, NULL);
+    AKIN_TRY(status);
     if (service->backend->lost)
         return akin_fail(err, AKIN_DEVICE, "the GPU has faulted, and only a restart recovers it");
     return AKIN_OK;
@@ -154,17 +179,15 @@ akin_status akin_serve(akin_listener *listener, akin_backend *backend,
     server self = {.listener = listener,
                    .service = {.limits = options->limits,
                                .backend = backend,
+                               .socket = listener->address.sun_path,
                                .fallback = options->fallback,
                                .started = akin_now()}};
-    memcpy(self.socket_text, listener->address.sun_path, sizeof listener->address.sun_path);
-    akin_text_defuse(self.socket_text);
-    self.service.socket = self.socket_text;
     int error = uv_loop_init(&self.loop);
     if (error)
         return akin_fail(err, AKIN_INTERNAL, "cannot make the loop: %s", uv_strerror(error));
 
     akin_status status = start_and_run(&self, options, err);
-    akin_engine_stop(self.service.engine);
+    akin_resources_close(&self.service.resources);
     uv_walk(&self.loop, close_handle, NULL);
     uv_run(&self.loop, UV_RUN_DEFAULT); /* Also waits for buffers to be unmapped. */
     uv_loop_close(&self.loop);

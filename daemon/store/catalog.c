@@ -1,6 +1,10 @@
 #include "daemon/store/catalog.h"
 
+#include <errno.h>
+#include <limits.h>
+#include <stdio.h>
 #include <stdlib.h>
+#include <sys/stat.h>
 
 /* The index of the name, or of where it belongs. */
 static size_t position_of(const akin_catalog *catalog, const char *name) {
@@ -21,21 +25,9 @@ static akin_collection *lookup(const akin_catalog *catalog, const char *name) {
     return found ? catalog->collections[at] : NULL;
 }
 
-/* Strict, so that a name is safe as a file name, an argument and a label. */
-static akin_status check_name(const char *name, akin_error *err) {
-    static const char allowed[] =
-        "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_-.";
-    if (name[0] && name[0] != '-' && name[0] != '.' && name[strspn(name, allowed)] == 0)
-        return AKIN_OK;
-    return akin_fail(err, AKIN_INVALID,
-                     "\"%s\" cannot name a collection; use 1 to 128 ASCII letters, digits, '_', "
-                     "'-' and '.', starting with neither of the last two",
-                     name);
-}
-
 static akin_status insert(akin_catalog *catalog, const char *name, const akin_spec *spec,
                           akin_collection **out, akin_error *err) {
-    AKIN_TRY(check_name(name, err));
+    AKIN_TRY(akin_check_name(name, err));
     if (catalog->count >= catalog->limit)
         return akin_fail(err, AKIN_LIMIT,
                          "there are %zu collections already; drop one, or raise limits.collections",
@@ -49,7 +41,7 @@ static akin_status insert(akin_catalog *catalog, const char *name, const akin_sp
         catalog->collections = grown;
         catalog->capacity = capacity;
     }
-    AKIN_TRY(akin_collection_new(catalog->engine, name, spec, out, err));
+    AKIN_TRY(akin_collection_new(catalog->resources, name, spec, out, err));
     size_t at = position_of(catalog, name);
     memmove(&catalog->collections[at + 1], &catalog->collections[at],
             (catalog->count++ - at) * sizeof(akin_collection *));
@@ -57,9 +49,18 @@ static akin_status insert(akin_catalog *catalog, const char *name, const akin_sp
     return AKIN_OK;
 }
 
+static akin_status check_served(const akin_catalog *catalog, const char *name, akin_error *err) {
+    for (const akin_unserved *unserved = catalog->unserved; unserved; unserved = unserved->next)
+        if (strcmp(unserved->name, name) == 0)
+            return akin_fail(err, unserved->why.status, "\"%s\" is not served: %s", name,
+                             unserved->why.message);
+    return AKIN_OK;
+}
+
 akin_status akin_catalog_find(const akin_catalog *catalog, const char *name, akin_collection **out,
                               akin_error *err) {
     akin_collection *found = lookup(catalog, name);
+    AKIN_TRY(check_served(catalog, name, err));
     if (!found)
         return akin_fail(err, AKIN_NOT_FOUND,
                          "no collection named \"%s\"; `akin list` shows those that exist", name);
@@ -71,38 +72,40 @@ akin_status akin_catalog_find(const akin_catalog *catalog, const char *name, aki
     return AKIN_OK;
 }
 
-akin_status akin_catalog_create(akin_catalog *catalog, const char *name, const akin_spec *spec,
-                                akin_collection **out, akin_error *err) {
+akin_status akin_catalog_check_free(akin_catalog *catalog, const char *name, akin_error *err) {
+    akin_catalog_forget(catalog, name);
     const akin_collection *found = lookup(catalog, name);
     if (found)
         return akin_fail(err, AKIN_EXISTS, "a collection named \"%s\" %s, or use another name",
                          name,
                          found->visible ? "already exists; drop it first"
                                         : "is being created by a write; wait for that");
-    AKIN_TRY(insert(catalog, name, spec, out, err));
-    (*out)->visible = true;
-    return AKIN_OK;
+    return check_served(catalog, name, err);
 }
 
 static akin_status check_agreement(const akin_collection *found, const akin_spec *spec,
                                    akin_error *err) {
-    akin_status status = akin_collection_check_spec(found, spec, err);
+    akin_status status = akin_spec_check(found->name, &found->spec, spec, err);
     if (status == AKIN_OK || found->visible)
         return status;
-    return akin_fail(err, AKIN_EXISTS,
-                     "another write is creating \"%s\", with dimension %u, %s and %s; match that, "
-                     "or use another name",
-                     found->name, found->spec.dim, akin_metric_name(found->spec.metric),
-                     akin_type_name(found->spec.type));
+    return akin_fail(
+        err, AKIN_EXISTS,
+        "another write is creating \"%s\", with dimension %u, %s and %s%s; match that, "
+        "or use another name",
+        found->name, found->spec.dim, akin_metric_name(found->spec.metric),
+        akin_type_name(found->spec.type),
+        found->spec.life == AKIN_EPHEMERAL ? ", as ephemeral" : "");
 }
 
 akin_status akin_catalog_enter(akin_catalog *catalog, const char *name, const akin_spec *create,
                                akin_collection **out, akin_error *err) {
     akin_collection *found = lookup(catalog, name);
+    akin_catalog_forget(catalog, name);
+    AKIN_TRY(check_served(catalog, name, err));
     if (!create && !found)
         return akin_fail(err, AKIN_NOT_FOUND,
-                         "no collection named \"%s\"; create it first, or give the write the "
-                         "\"create\" option",
+                         "no collection named \"%s\"; create it first, or see `akin list` for "
+                         "those that exist",
                          name);
     if (!create)
         AKIN_TRY(akin_catalog_find(catalog, name, &found, err));
@@ -116,23 +119,60 @@ akin_status akin_catalog_enter(akin_catalog *catalog, const char *name, const ak
 }
 
 void akin_catalog_leave(akin_catalog *catalog, akin_collection *collection) {
-    if (--collection->writers == 0 && !collection->visible && !collection->dropped)
-        akin_catalog_drop(catalog, collection);
+    if (--collection->writers == 0 && !collection->visible && !collection->dropped) {
+        akin_catalog_remove(catalog, collection);
+        collection->references--; /* The caller's is left. */
+    }
     akin_collection_release(collection);
 }
 
-void akin_catalog_drop(akin_catalog *catalog, akin_collection *collection) {
+void akin_catalog_remove(akin_catalog *catalog, akin_collection *collection) {
     size_t at = position_of(catalog, collection->name);
     memmove(&catalog->collections[at], &catalog->collections[at + 1],
             (--catalog->count - at) * sizeof(akin_collection *));
     collection->dropped = true;
-    akin_collection_release(collection);
 }
 
 void akin_catalog_clear(akin_catalog *catalog) {
-    while (catalog->count)
-        akin_catalog_drop(catalog, catalog->collections[catalog->count - 1]);
+    while (catalog->count) {
+        akin_collection *last = catalog->collections[catalog->count - 1];
+        akin_catalog_remove(catalog, last);
+        akin_collection_release(last);
+    }
     free(catalog->collections);
     catalog->collections = NULL;
     catalog->capacity = 0;
+    for (akin_unserved *unserved; (unserved = catalog->unserved); free(unserved))
+        catalog->unserved = unserved->next;
+}
+
+akin_status akin_catalog_set_aside(akin_catalog *catalog, const char *name, const akin_error *why,
+                                   akin_error *err) {
+    size_t size = strlen(name) + 1;
+    akin_unserved *unserved = malloc(sizeof *unserved + size), **end = &catalog->unserved;
+    if (!unserved)
+        return akin_fail(err, AKIN_EXHAUSTED, "no memory to note that \"%s\" is not served", name);
+    *unserved = (akin_unserved){.why = *why};
+    memcpy(unserved->name, name, size);
+    while (*end)
+        end = &(*end)->next;
+    *end = unserved;
+    return AKIN_OK;
+}
+
+bool akin_catalog_forget(akin_catalog *catalog, const char *name) {
+    akin_unserved **link = &catalog->unserved;
+    while (*link && strcmp((*link)->name, name) != 0)
+        link = &(*link)->next;
+    akin_unserved *unserved = *link;
+    char path[PATH_MAX];
+    struct stat about;
+    if (!unserved)
+        return false;
+    snprintf(path, sizeof path, "%s/%s" AKIN_FILE_SUFFIX, catalog->resources->folder, name);
+    if (lstat(path, &about) == 0 || errno != ENOENT)
+        return false;
+    *link = unserved->next;
+    free(unserved);
+    return true;
 }

@@ -3,18 +3,25 @@
 
 #include "daemon/store/collection.h"
 
+/* A file in the folder that could not be loaded. It keeps its name, and is left as it is. */
+typedef struct akin_unserved {
+    struct akin_unserved *next;
+    akin_error why;
+    char name[];
+} akin_unserved;
+
 typedef struct {
-    akin_engine *engine;
+    akin_resources *resources;
     size_t limit;
     akin_collection **collections; /* Sorted by name; some may not be visible yet. */
     size_t count, capacity;
+    akin_unserved *unserved;
 } akin_catalog;
 
-/* These lend a collection; hold it to keep it. */
+/* Lends a collection; hold it to keep it. */
 akin_status akin_catalog_find(const akin_catalog *catalog, const char *name, akin_collection **out,
                               akin_error *err);
-akin_status akin_catalog_create(akin_catalog *catalog, const char *name, const akin_spec *spec,
-                                akin_collection **out, akin_error *err);
+akin_status akin_catalog_check_free(akin_catalog *catalog, const char *name, akin_error *err);
 
 /* Holds a collection for a write. With `create`, a missing one is made, but stays invisible until
  * a write commits, and goes away again if none does. */
@@ -22,6 +29,12 @@ akin_status akin_catalog_enter(akin_catalog *catalog, const char *name, const ak
                                akin_collection **out, akin_error *err);
 void akin_catalog_leave(akin_catalog *catalog, akin_collection *collection);
 
-void akin_catalog_drop(akin_catalog *catalog, akin_collection *collection);
-/* Drops every collection. The engine is left with jobs that free them. */
+/* Takes a collection out, and hands the catalog's reference to the caller. Its file stays. */
+void akin_catalog_remove(akin_catalog *catalog, akin_collection *collection);
+/* Lets go of every collection. They are freed in the background. */
 void akin_catalog_clear(akin_catalog *catalog);
+
+akin_status akin_catalog_set_aside(akin_catalog *catalog, const char *name, const akin_error *why,
+                                   akin_error *err);
+/* Frees the name of an unserved collection whose file has gone. Returns whether it did. */
+bool akin_catalog_forget(akin_catalog *catalog, const char *name);

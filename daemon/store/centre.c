@@ -5,19 +5,30 @@
 typedef struct {
     akin_move_job step;
     akin_collection *collection;
+    akin_view *sampled; /* Keeps the sample's slots until the first step is done. */
     akin_sample sample;
 } move;
+
+void akin_centre_sample(const akin_view *view, akin_sample *out) {
+    out->count = akin_min(view->live->rows, AKIN_SAMPLE_ROWS);
+    akin_mask_sample(view->live, out->count, out->slots);
+}
 
 static void stepped(akin_job *job) {
     move *self = AKIN_CONTAINER(job, move, step.job);
     akin_collection *collection = self->collection;
+    akin_view_release(self->sampled);
+    akin_collection_tidy(collection);
+    self->sampled = NULL;
+    self->step.sample = NULL;
+
     bool halted = job->error.status != AKIN_OK || collection->dropped;
     if (!halted && !self->step.arrived) {
-        akin_engine_submit(collection->engine, job, stepped);
+        akin_engine_submit(collection->resources->engine, job, stepped);
         return;
     }
     free(self);
-    collection->moving = false;
+    collection->centre.moving = false;
     /* Searches are right between two centres too, and the next move takes up a halted one. */
     if (!halted)
         akin_centre_follow(collection);
@@ -25,10 +36,9 @@ static void stepped(akin_job *job) {
 }
 
 void akin_centre_follow(akin_collection *collection) {
-    if (collection->centred_rows == 0)
-        collection->centred_rows = collection->rows; /* The first commit brought its own. */
-    if (collection->moving || collection->rows == 0 ||
-        collection->rows < 2 * collection->centred_rows)
+    size_t rows = collection->view->live->rows;
+    if (collection->centre.moving || rows < AKIN_TILE_ROWS ||
+        collection->centre.changes <= collection->centre.rows / 4)
         return;
     move *self = malloc(sizeof *self);
     if (!self)
@@ -36,10 +46,11 @@ void akin_centre_follow(akin_collection *collection) {
     self->step =
         (akin_move_job){{.kind = &akin_move_kind}, &collection->table, &self->sample, false};
     self->collection = akin_collection_hold(collection);
-    self->sample.count = akin_min(collection->rows, AKIN_SAMPLE_ROWS);
-    akin_slots_sample(collection->slots.live, collection->rows, self->sample.count,
-                      self->sample.slots);
-    collection->moving = true;
-    collection->centred_rows = collection->rows;
-    akin_engine_submit(collection->engine, &self->step.job, stepped);
+    self->sampled = collection->view;
+    self->sampled->references++;
+    akin_centre_sample(self->sampled, &self->sample);
+    collection->centre.moving = true;
+    collection->centre.rows = rows;
+    collection->centre.changes = 0;
+    akin_engine_submit(collection->resources->engine, &self->step.job, stepped);
 }

@@ -1,68 +1,72 @@
-/* A collection: a name, a table of vectors, and which of its slots hold rows. Like all of the
- * store it belongs to the loop's thread. It lives for as long as anything refers to it, so a drop
- * takes nothing from under a running request. */
+/* A collection: a name, a table of vectors, and the view that says which rows it has. It lives for
+ * as long as anything refers to it, so a drop takes nothing from under a running request. */
 #pragma once
 
-#include "daemon/engine/ingest.h"
-#include "daemon/engine/search.h"
-#include "daemon/store/slots.h"
+#include "daemon/engine/rows.h"
+#include "daemon/store/filter/sieve.h"
+#include "daemon/store/resources.h"
+#include "daemon/store/spec.h"
+#include "daemon/store/state/index.h"
+#include "storage/file.h"
 
-enum { AKIN_NAME_BYTES = 129 };
-
-/* A member at zero has not been given. */
-typedef struct {
-    uint32_t dim;
-    akin_metric metric;
-    akin_type type;
-    bool ephemeral;
-} akin_spec;
+typedef struct akin_waiter {
+    void (*done)(struct akin_waiter *waiter);
+} akin_waiter;
 
 typedef struct {
     char name[AKIN_NAME_BYTES];
     akin_spec spec;
-    akin_engine *engine;
+    akin_resources *resources;
     size_t references;
-
-    bool visible; /* Not until the write that creates it commits. */
+    size_t readers, writers; /* Those of the references that clients can draw out. */
+    bool visible;            /* Not until the write that creates it commits. */
     bool dropped;
-    size_t writers;
+    akin_waiter *on_freed; /* Optional. */
 
     akin_table table;
-    akin_slots slots;
-    size_t rows;
-    size_t next_rank; /* A row's rank is its id as well. */
-    uint64_t version;
-    akin_view *view; /* Of this version, if a search has asked for it. */
+    akin_heap heap;
+    akin_view *view; /* The committed state. */
+    akin_index index;
+    akin_sieve sieve;
+    akin_file *file; /* The disk thread's. NULL before the first commit, and if ephemeral. */
 
-    size_t centred_rows; /* How many rows there were when the centre was taken. */
-    bool moving;
+    struct {
+        struct akin_proposal *first, *last; /* Waiting. */
+        bool running;
+    } commits;
 
-    akin_trim_job trim;
-    bool trimming, trim_again;
+    struct {
+        size_t rows;    /* How many there were when it was taken. */
+        size_t changes; /* Rows written and deleted since. */
+        bool moving;
+    } centre;
+
+    struct {
+        akin_chore sweep;
+        akin_trim_job trim;
+        akin_disk_job close;
+        bool sweeping, trimming;
+        size_t reach; /* The table may have segments for this many slots. */
+    } upkeep;
 } akin_collection;
 
-/* The caller holds the one reference. Defaults fill in what `spec` leaves out, except dim. */
-akin_status akin_collection_new(akin_engine *engine, const char *name, const akin_spec *spec,
+/* The caller holds the one reference. */
+akin_status akin_collection_new(akin_resources *resources, const char *name, const akin_spec *spec,
                                 akin_collection **out, akin_error *err);
 akin_collection *akin_collection_hold(akin_collection *collection);
 /* Accepts NULL. */
 void akin_collection_release(akin_collection *collection);
 
-/* Refuses a spec that disagrees with the collection in anything that it gives. */
-akin_status akin_collection_check_spec(const akin_collection *collection, const akin_spec *spec,
-                                       akin_error *err);
-/* `what` is "vectors" or "queries". */
-akin_status akin_collection_check_dim(const akin_collection *collection, size_t dim,
-                                      const char *what, akin_error *err);
-
-/* The committed state, for as long as the caller holds it. */
-akin_status akin_collection_view(akin_collection *collection, akin_view **out, akin_error *err);
-/* Accepts NULL. */
-void akin_view_release(akin_view *view);
-
-/* Makes encoded runs part of the committed state, all at once. */
-void akin_collection_publish(akin_collection *collection, const akin_run *runs, size_t count);
-/* Frees runs that were never published, and the segments that only they needed. */
-void akin_collection_discard(akin_collection *collection, const akin_run *runs, size_t count);
-
+/* Call after letting go of views or slots. Frees dead pages, and then unused segments. */
+void akin_collection_tidy(akin_collection *collection);
 size_t akin_collection_segments(const akin_collection *collection);
+
+/* One committed state, for as long as a request holds it. */
+typedef struct {
+    akin_collection *collection;
+    akin_view *view;
+} akin_snapshot;
+
+akin_snapshot akin_snapshot_take(akin_collection *collection);
+/* Accepts one that is zero. */
+void akin_snapshot_release(akin_snapshot *snapshot);

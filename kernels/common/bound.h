@@ -21,10 +21,11 @@
 /* A query's error counts as at least its length over this; real ones are about twice that. */
 #define AKIN_ERROR_RATIO 256.0
 
-/* The key of a masked row, and the least that is ever asked of a key. Real ones are above -2^121.
- */
+/* The key of a masked row; the least and the most that is ever asked of a key. Real ones are above
+ * -2^121. */
 #define AKIN_NO_KEY (-0x1p127f)
 #define AKIN_LEAST_KEY (-0x1p126f)
+#define AKIN_GREATEST_KEY 0x1.fffffep127f
 
 typedef struct {
     uint32_t reach_scale; /* Two bf16. Read as a float32, it is the reach or a little more. */

@@ -7,6 +7,7 @@
 
 typedef enum {
     AKIN_STORE_ROWS,     /* Converts and judges new rows, and sums their squares. */
+    AKIN_FETCH_ROWS,     /* Gathers stored rows. */
     AKIN_AVERAGE_ROWS,   /* Makes a centre from a sample of rows. */
     AKIN_ENCODE_ROWS,    /* Makes rows' codes and terms around a centre. */
     AKIN_ENCODE_QUERIES, /* Judges queries, encodes them for one side and resets their states. */
@@ -16,10 +17,9 @@ typedef enum {
     AKIN_KERNEL_COUNT,
 } akin_kernel;
 
-/* Runs of slots, as in these two, stay within one segment. */
 typedef struct {
     akin_layout layout;
-    akin_place first;
+    const akin_place *places; /* [count] */
     uint32_t count;
     akin_type input_type;
     const void *input;  /* [count][dim] */
@@ -28,13 +28,19 @@ typedef struct {
 
 typedef struct {
     akin_layout layout;
-    akin_place first;
+    const akin_place *places; /* [count] */
     uint32_t count;
-    const float *centre; /* [code_pitch] */
-    uint32_t first_rank; /* Or AKIN_KEEP_RANKS. */
-} akin_encode_args;
+    uint32_t bytes;  /* Of a row, without its padding. */
+    uint8_t *output; /* [count][bytes] */
+} akin_fetch_args;
 
-#define AKIN_KEEP_RANKS UINT32_MAX
+typedef struct {
+    akin_layout layout;
+    const akin_place *places; /* [count] */
+    uint32_t count;
+    const float *centre;   /* [code_pitch] */
+    const uint32_t *ranks; /* [count], or NULL to keep those that the rows have. */
+} akin_encode_args;
 
 typedef struct {
     akin_layout layout;
@@ -72,7 +78,8 @@ enum { AKIN_RESCORE_BATCH = 1024 };
 typedef struct {
     akin_layout layout;
     char *const *segments;
-    const uint64_t *live; /* [tiles * 4]: bit i of word g stands for slot 64 g + i. */
+    const uint64_t *masks;   /* [][tiles * 4]: bit i of word g stands for slot 64 g + i. */
+    const uint32_t *mask_of; /* [queries], or NULL if all have the first mask. */
     uint32_t tiles;
     uint32_t side; /* The one to encode for, or to screen. */
     akin_side sides[2];
@@ -81,7 +88,7 @@ typedef struct {
     akin_type input_type;
     const void *input;     /* [queries][dim] */
     double *exact;         /* [queries][code_pitch]: rounded to f32, then widened. */
-    akin_group_keys *keys; /* [queries][tiles * 4] */
+    akin_group_keys *keys; /* [queries][tiles * 4], or NULL to re-score all without a screen. */
 
     /* The floor comes from the k best of `buckets` maxima, bucket b taking the groups b,
      * b + buckets, ... Then part p of a query re-scores the tiles p, p + parts, ... into a list of
@@ -99,8 +106,24 @@ AKIN_INLINE uint32_t akin_side_of(const akin_search_args *args, uint32_t group) 
     return group >= args->sides[0].end_tile * AKIN_TILE_GROUPS;
 }
 
+AKIN_INLINE const uint64_t *akin_mask_of(const akin_search_args *args, uint32_t query) {
+    size_t nth = args->mask_of ? args->mask_of[query] : 0;
+    return args->masks + nth * args->tiles * AKIN_TILE_GROUPS;
+}
+
+/* What stands in for a screen: keys that no floor excludes, for the rows of a mask's word. */
+AKIN_INLINE akin_group_keys akin_unscreened_keys(uint64_t word) {
+    akin_group_keys keys = {AKIN_NO_KEY, AKIN_NO_KEY};
+    if (word)
+        keys.best = akin_key_at(AKIN_GREATEST_KEY, akin_lowest_bit(word));
+    if (word & (word - 1))
+        keys.second = AKIN_GREATEST_KEY;
+    return keys;
+}
+
 typedef union {
     akin_store_args store;
+    akin_fetch_args fetch;
     akin_average_args average;
     akin_encode_args encode;
     akin_search_args search;

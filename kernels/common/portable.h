@@ -29,6 +29,14 @@ AKIN_INLINE float akin_bits_float(uint32_t bits) {
     return value;
 }
 
+AKIN_INLINE uint32_t akin_lowest_bit(uint64_t nonzero) {
+#ifdef AKIN_ON_DEVICE
+    return (uint32_t)__ffsll((long long)nonzero) - 1;
+#else
+    return (uint32_t)__builtin_ctzll(nonzero);
+#endif
+}
+
 /* Maps floats to integers of the same order, with neighbours one apart and -0 just below +0. */
 AKIN_INLINE uint32_t akin_ordered(float value) {
     uint32_t bits = akin_float_bits(value);

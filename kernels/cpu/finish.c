@@ -8,7 +8,7 @@ typedef struct {
     const akin_search_args *args;
     size_t index;
     akin_query_state *state;
-    const akin_group_keys *keys;
+    const uint64_t *mask;
     uint64_t *work;
 } query_arrays;
 
@@ -17,8 +17,14 @@ static query_arrays arrays_of(const akin_isa *isa, const akin_search_args *args,
                           args,
                           query,
                           &args->states[query],
-                          args->keys + query * args->tiles * AKIN_TILE_GROUPS,
+                          akin_mask_of(args, (uint32_t)query),
                           args->work + query * args->work_pitch};
+}
+
+static akin_group_keys keys_of(const query_arrays *query, uint32_t group) {
+    const akin_search_args *args = query->args;
+    return args->keys ? args->keys[query->index * args->tiles * AKIN_TILE_GROUPS + group]
+                      : akin_unscreened_keys(query->mask[group]);
 }
 
 static akin_hit score_slot(const query_arrays *query, uint32_t slot) {
@@ -40,7 +46,7 @@ static size_t fill_buckets(const query_arrays *query) {
     memset(query->work, 0, args->buckets * sizeof *query->work);
     for (uint32_t group = 0; group < args->tiles * AKIN_TILE_GROUPS; group++) {
         const akin_side *side = &args->sides[akin_side_of(args, group)];
-        float key = query->keys[group].best;
+        float key = keys_of(query, group).best;
         uint64_t *bucket = &query->work[group % args->buckets];
         if (key > AKIN_LEAST_KEY)
             *bucket = akin_max(*bucket, akin_promise(&side->terms[query->index], key, group));
@@ -92,18 +98,17 @@ static void cut_back(part *p) {
 
 static void search_group(part *p, uint32_t group) {
     const akin_search_args *args = p->query.args;
-    akin_group_keys keys = p->query.keys[group];
+    akin_group_keys keys = keys_of(&p->query, group);
     uint32_t threshold = p->thresholds[akin_side_of(args, group)];
     if (akin_key_ceiling(keys.best) < threshold)
         return;
     uint64_t rows = akin_key_ceiling(keys.second) < threshold
                         ? (uint64_t)1 << akin_key_position(keys.best)
-                        : args->live[group];
+                        : p->query.mask[group];
     for (; rows; rows &= rows - 1, p->rescored++) {
         if (p->count == args->part_capacity)
             cut_back(p);
-        akin_hit hit =
-            score_slot(&p->query, group * AKIN_GROUP_ROWS + (uint32_t)__builtin_ctzll(rows));
+        akin_hit hit = score_slot(&p->query, group * AKIN_GROUP_ROWS + akin_lowest_bit(rows));
         if (hit >= p->floor)
             p->list[p->count++] = hit;
     }

@@ -16,13 +16,15 @@ static void screen_tile(const akin_isa *isa, const akin_kernel_args *any, size_t
     size_t first = (side->first_tile + task) * AKIN_TILE_GROUPS;
     for (size_t index = first; index < first + AKIN_TILE_GROUPS; index++) {
         akin_place place = akin_locate(layout, args->segments, (uint32_t)index * AKIN_GROUP_ROWS);
-        akin_group group = {akin_codes_at(layout, place), akin_terms_at(layout, place),
-                            args->live[index], akin_ceil_div(layout->dim, AKIN_QUAD)};
-        for (size_t query = 0; query < args->queries; query++)
+        akin_group group = {akin_codes_at(layout, place), akin_terms_at(layout, place), 0,
+                            akin_ceil_div(layout->dim, AKIN_QUAD)};
+        for (size_t query = 0; query < args->queries; query++) {
+            group.live = akin_mask_of(args, (uint32_t)query)[index];
             args->keys[query * groups + index] =
                 group.live ? isa->screen(&group, side->codes + query * layout->code_pitch,
                                          &side->terms[query])
                            : (akin_group_keys){AKIN_NO_KEY, AKIN_NO_KEY};
+        }
     }
 }
 

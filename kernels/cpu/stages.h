@@ -9,8 +9,9 @@ typedef struct {
     void (*run)(const akin_isa *isa, const akin_kernel_args *args, size_t task);
 } akin_stage;
 
-extern const akin_stage akin_cpu_store_rows, akin_cpu_average_rows, akin_cpu_encode_rows,
-    akin_cpu_encode_queries, akin_cpu_screen, akin_cpu_find_floor, akin_cpu_rescore;
+extern const akin_stage akin_cpu_store_rows, akin_cpu_fetch_rows, akin_cpu_average_rows,
+    akin_cpu_encode_rows, akin_cpu_encode_queries, akin_cpu_screen, akin_cpu_find_floor,
+    akin_cpu_rescore;
 
 static inline size_t akin_task_per_query(const akin_kernel_args *args) {
     return args->search.queries;

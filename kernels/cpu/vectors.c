@@ -1,4 +1,4 @@
-/* The stages that take vectors in: storing, averaging and encoding. */
+/* The stages that take vectors in and out: storing, fetching, averaging and encoding. */
 #include "kernels/cpu/stages.h"
 
 #include "protocol/common.h"
@@ -7,7 +7,7 @@ enum { TASK_ROWS = 64, TASK_COLUMNS = 64 };
 
 static uint32_t store_row(const akin_isa *isa, const akin_store_args *args, uint32_t index) {
     const akin_layout *layout = &args->layout;
-    akin_place place = {args->first.segment, args->first.index + index};
+    akin_place place = args->places[index];
     void *row = akin_row_at(layout, place);
     uint32_t verdict = AKIN_SOUND;
     bool nonzero = false;
@@ -37,6 +37,20 @@ static void store_rows(const akin_isa *isa, const akin_kernel_args *args, size_t
 }
 
 const akin_stage akin_cpu_store_rows = {store_tasks, store_rows};
+
+static size_t fetch_tasks(const akin_kernel_args *args) {
+    return akin_ceil_div(args->fetch.count, TASK_ROWS);
+}
+
+static void fetch_rows(const akin_isa *isa, const akin_kernel_args *any, size_t task) {
+    (void)isa;
+    const akin_fetch_args *args = &any->fetch;
+    for (size_t i = task * TASK_ROWS; i < akin_min((task + 1) * TASK_ROWS, args->count); i++)
+        memcpy(args->output + i * args->bytes, akin_row_at(&args->layout, args->places[i]),
+               args->bytes);
+}
+
+const akin_stage akin_cpu_fetch_rows = {fetch_tasks, fetch_rows};
 
 static size_t average_tasks(const akin_kernel_args *args) {
     return args->average.layout.code_pitch / TASK_COLUMNS;
@@ -94,7 +108,7 @@ static float encode(const double *values, double factor, const float *centre, si
 
 static void encode_row(const akin_isa *isa, const akin_encode_args *args, uint32_t index) {
     const akin_layout *layout = &args->layout;
-    akin_place place = {args->first.segment, args->first.index + index};
+    akin_place place = args->places[index];
     akin_place group = {place.segment, place.index / AKIN_GROUP_ROWS * AKIN_GROUP_ROWS};
     int8_t *codes = akin_codes_at(layout, group) + (size_t)(place.index - group.index) * AKIN_QUAD;
 
@@ -105,8 +119,8 @@ static void encode_row(const akin_isa *isa, const akin_encode_args *args, uint32
                          args->centre, layout->code_pitch, codes, AKIN_QUAD_BYTES, &measures);
     *akin_terms_at(layout, place) =
         akin_make_row_terms(layout->metric, layout->dim, scale, &measures);
-    if (args->first_rank != AKIN_KEEP_RANKS)
-        *akin_rank_at(layout, place) = args->first_rank + index;
+    if (args->ranks)
+        *akin_rank_at(layout, place) = args->ranks[index];
 }
 
 static size_t encode_tasks(const akin_kernel_args *args) {

@@ -40,6 +40,10 @@ __device__ inline akin_query_terms terms_of_query(const akin_search_args &args, 
     return args.sides[args.side].terms[min(query, args.queries - 1)];
 }
 
+__device__ inline const uint64_t *mask_of_query(const akin_search_args &args, uint32_t query) {
+    return akin_mask_of(&args, min(query, args.queries - 1));
+}
+
 __device__ inline void put_keys(const akin_search_args &args, uint32_t query, uint32_t group,
                                 akin_group_keys keys) {
     if (query < args.queries)

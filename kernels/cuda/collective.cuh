@@ -32,7 +32,8 @@ struct Warp {
 
     /* A word at a time, so that a whole struct can be reduced in one go. */
     template <class T> static __device__ T swap(T value, int distance) {
-        uint32_t words[sizeof(T) / sizeof(uint32_t)];
+        constexpr size_t bytes = sizeof value;
+        uint32_t words[bytes / sizeof(uint32_t)];
         memcpy(words, &value, sizeof value);
 #pragma unroll
         for (uint32_t &word : words)

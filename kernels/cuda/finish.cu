@@ -14,17 +14,26 @@ struct Query {
     uint32_t index, groups;
     akin_query_state *state;
     const double *exact;
-    const akin_group_keys *keys;
+    const uint64_t *mask;
+    const akin_group_keys *keys; /* Null without a screen. */
     uint64_t *work;
 
     __device__ Query(const akin_search_args &args, uint32_t query)
         : index(query), groups(args.tiles * AKIN_TILE_GROUPS), state(args.states + query),
           exact(args.exact + size_t{query} * args.layout.code_pitch),
-          keys(args.keys + size_t{query} * groups), work(args.work + query * args.work_pitch) {
+          mask(akin_mask_of(&args, query)),
+          keys(args.keys ? args.keys + size_t{query} * groups : nullptr),
+          work(args.work + query * args.work_pitch) {
     }
 
-    __device__ akin_group_keys keys_of(uint32_t group) const {
+    template <bool SCREENED> __device__ akin_group_keys keys_of(uint32_t group) const {
+        if (!SCREENED)
+            return akin_unscreened_keys(group < groups ? mask[group] : 0);
         return group < groups ? keys[group] : akin_group_keys{AKIN_NO_KEY, AKIN_NO_KEY};
+    }
+
+    __device__ bool allows(uint32_t slot) const {
+        return mask[slot / AKIN_GROUP_ROWS] >> slot % AKIN_GROUP_ROWS & 1;
     }
 };
 
@@ -54,11 +63,9 @@ __device__ uint64_t best_of_bucket(const akin_search_args &args, const Query &qu
 }
 
 /* A tied key's position may name a masked row. Any live row makes a valid floor, though. */
-__device__ uint32_t live_slot_near(const akin_search_args &args, uint32_t slot) {
-    uint32_t position = slot % AKIN_GROUP_ROWS;
-    uint64_t live = args.live[slot / AKIN_GROUP_ROWS];
-    return live >> position & 1 ? slot
-                                : slot - position + __ffsll(static_cast<long long>(live)) - 1;
+__device__ uint32_t live_slot_near(const Query &query, uint32_t slot) {
+    uint32_t group = slot / AKIN_GROUP_ROWS;
+    return query.allows(slot) ? slot : group * AKIN_GROUP_ROWS + akin_lowest_bit(query.mask[group]);
 }
 
 /* The rows that wait for a score: single slots from the front, whole groups from the back. */
@@ -90,6 +97,7 @@ struct Part {
     akin_hit *list;
     akin_hit floor = 0;
     uint32_t thresholds[2] = {};
+    uint32_t rescored = 0; /* By this octet. */
 
     __device__ uint32_t group_at(uint32_t nth) const {
         return (nth / AKIN_TILE_GROUPS * args.parts + blockIdx.y) * AKIN_TILE_GROUPS +
@@ -105,11 +113,11 @@ struct Part {
     }
 
     /* Queues what reaches the floor in a helping of this part's groups, from the `first` on. */
-    __device__ void fill_queue(uint32_t first) {
+    template <bool SCREENED> __device__ void fill_queue(uint32_t first) {
         akin_group_keys keys[KEYS_AT_ONCE];
 #pragma unroll
         for (uint32_t i = 0; i < KEYS_AT_ONCE; i++)
-            keys[i] = query.keys_of(group_at(first + i * AKIN_BLOCK + threadIdx.x));
+            keys[i] = query.keys_of<SCREENED>(group_at(first + i * AKIN_BLOCK + threadIdx.x));
 #pragma unroll
         for (uint32_t i = 0; i < KEYS_AT_ONCE; i++) {
             uint32_t group = group_at(first + i * AKIN_BLOCK + threadIdx.x);
@@ -146,9 +154,9 @@ struct Part {
                 cut_back(listed);
             for (uint32_t row = first + threadIdx.x / OCTET; row < end; row += OCTETS) {
                 uint32_t slot = queue.slot_at(row);
-                if (row >= queue.slots &&
-                    !(args.live[slot / AKIN_GROUP_ROWS] >> slot % AKIN_GROUP_ROWS & 1))
+                if (row >= queue.slots && !query.allows(slot))
                     continue;
+                rescored++;
                 akin_hit hit = score_slot(args, query.exact, square, slot);
                 if (threadIdx.x % OCTET == 0 && hit >= floor)
                     list[atomicAdd(&count, 1u)] = hit;
@@ -158,26 +166,27 @@ struct Part {
 
     /* Leaves at most k hits in the list, and returns how many. */
     __device__ uint32_t search() {
-        uint32_t rescored = 0;
         if (threadIdx.x == 0)
             count = queue.slots = queue.groups = 0;
         set_floor(query.state->floor);
         /* Rows are scored only when a batch has gathered, so that their loads overlap. */
         for (uint32_t next = 0; group_at(next) < query.groups;) {
             __syncthreads();
-            fill_queue(next);
+            if (query.keys)
+                fill_queue<true>(next);
+            else
+                fill_queue<false>(next);
             next += Queue::HELPING;
             __syncthreads();
             uint32_t rows = queue.rows();
             if (rows <= AKIN_RESCORE_BATCH && group_at(next) < query.groups)
                 continue;
             score_queue(rows);
-            rescored += rows;
             __syncthreads();
             if (threadIdx.x == 0)
                 queue.slots = queue.groups = 0;
         }
-        if (threadIdx.x == 0 && rescored)
+        if (threadIdx.x % OCTET == 0 && rescored)
             atomicAdd(&query.state->rescored, rescored);
         uint32_t listed = settled_count();
         if (listed > args.k)
@@ -226,7 +235,7 @@ extern "C" __global__ void __launch_bounds__(AKIN_BLOCK, 4)
 
     akin_hit floor = UINT64_MAX;
     for (uint32_t i = threadIdx.x / OCTET; i < args.k; i += OCTETS) {
-        uint32_t slot = live_slot_near(args, static_cast<uint32_t>(query.work[i]));
+        uint32_t slot = live_slot_near(query, static_cast<uint32_t>(query.work[i]));
         floor = Least()(floor, score_slot(args, query.exact, query.state->square, slot));
     }
     floor = Block::reduce(floor, Least());

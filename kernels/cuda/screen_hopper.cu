@@ -127,7 +127,7 @@ __device__ __forceinline__ void multiply_tile(int (&products)[128], Ring &ring, 
 template <bool MASKED>
 __device__ __forceinline__ void fold_group(akin_group_keys (&keys)[2], const int (&products)[128],
                                            const akin_query_terms (&queries)[2],
-                                           const TermsPair *terms, uint64_t live) {
+                                           const TermsPair *terms, const uint64_t (&live)[2]) {
     constexpr uint32_t SIDE = 8;
     float across[2][SIDE] = {}, down[2][SIDE] = {};
 #pragma unroll
@@ -137,7 +137,7 @@ __device__ __forceinline__ void fold_group(akin_group_keys (&keys)[2], const int
 #pragma unroll
         for (uint32_t half = 0; half < 2; half++) {
             int product = products[4 * pair + 2 * half + position % 2];
-            float key = key_of<MASKED>(product, queries[half], row, position, live);
+            float key = key_of<MASKED>(product, queries[half], row, position, live[half]);
             across[half][y] = x ? fmaxf(across[half][y], key) : key;
             down[half][x] = y ? fmaxf(down[half][x], key) : key;
         }
@@ -158,6 +158,7 @@ __device__ __forceinline__ void consume(const akin_search_args &args, akin_hoppe
     uint32_t query = warp_first + Warp::lane() / 4, quarter = Warp::lane() % 4;
     const akin_query_terms queries[2] = {terms_of_query(args, query),
                                          terms_of_query(args, query + 8)};
+    const uint64_t *masks[2] = {mask_of_query(args, query), mask_of_query(args, query + 8)};
     if (shape.resident)
         barrier_wait(ring.queries_loaded(), 0);
 
@@ -169,7 +170,7 @@ __device__ __forceinline__ void consume(const akin_search_args &args, akin_hoppe
     for (uint32_t tile = side.first_tile + blockIdx.y, set = 0; tile < side.end_tile;
          tile += gridDim.y, set ^= 1) {
         uint32_t group = tile * AKIN_TILE_GROUPS + quarter, thread = threadIdx.x % WARPGROUP;
-        uint64_t live = args.live[group];
+        const uint64_t live[2] = {masks[0][group], masks[1][group]};
         TermsPair *terms = staged[panel][set];
         copy_chunk(&terms[thread], terms_of_tile(args, tile) + thread);
         copies_commit();
@@ -181,7 +182,7 @@ __device__ __forceinline__ void consume(const akin_search_args &args, akin_hoppe
         if (warp_first >= args.queries)
             continue;
         akin_group_keys keys[2];
-        if (__all_sync(WHOLE_WARP, live == UINT64_MAX))
+        if (__all_sync(WHOLE_WARP, (live[0] & live[1]) == UINT64_MAX))
             fold_group<false>(keys, products, queries, terms + quarter, live);
         else
             fold_group<true>(keys, products, queries, terms + quarter, live);

@@ -107,8 +107,8 @@ template <uint32_t QUERIES> struct Screen {
 
     /* Leaves each quarter's keys in found[query][group][quarter]. */
     template <bool MASKED>
-    __device__ __forceinline__ void fold(const int (&products)[BANDS][PAIRS][4], uint64_t live,
-                                         akin_group_keys *found) const {
+    __device__ __forceinline__ void fold(const int (&products)[BANDS][PAIRS][4],
+                                         uint64_t shared_live, akin_group_keys *found) const {
         uint32_t group = Warp::lane() % 4, first_pair = quarter() * PAIRS;
         const TermsPair *terms = terms_of_tile(args, tile);
         TermsPair pairs[PAIRS];
@@ -119,6 +119,10 @@ template <uint32_t QUERIES> struct Screen {
         for (uint32_t eighth = 0; eighth < 2 * BANDS; eighth++) {
             uint32_t query = own_query() + 8 * eighth, at = eighth % 2 * 2;
             akin_query_terms query_terms = terms_of_query(args, first_query + query);
+            uint64_t live =
+                MASKED && args.mask_of
+                    ? mask_of_query(args, first_query + query)[tile * AKIN_TILE_GROUPS + group]
+                    : shared_live;
             float keys[2 * PAIRS];
 #pragma unroll
             for (uint32_t i = 0; i < 2 * PAIRS; i++)
@@ -131,7 +135,7 @@ template <uint32_t QUERIES> struct Screen {
 
     __device__ __forceinline__ void run() const {
         const int8_t *rows = akin_codes_at(&args.layout, locate_tile(args, tile));
-        uint64_t live = args.live[tile * AKIN_TILE_GROUPS + Warp::lane() % 4];
+        uint64_t live = args.masks[tile * AKIN_TILE_GROUPS + Warp::lane() % 4];
         uint32_t steps = args.layout.code_pitch / AKIN_CODE_STEP;
         for (uint32_t step = 0; step < STAGES - 1; step++) {
             if (step < steps)
@@ -150,7 +154,7 @@ template <uint32_t QUERIES> struct Screen {
         __syncthreads();
 
         auto *found = reinterpret_cast<akin_group_keys *>(shared);
-        if (__all_sync(WHOLE_WARP, live == UINT64_MAX))
+        if (!args.mask_of && __all_sync(WHOLE_WARP, live == UINT64_MAX))
             fold<false>(products, live, found);
         else
             fold<true>(products, live, found);

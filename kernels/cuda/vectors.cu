@@ -1,5 +1,5 @@
-/* The kernels that take vectors in: storing, averaging and encoding. All are limited by memory or
- * by latency. kernels/common/kernels.h has their arguments. */
+/* The kernels that take vectors in and out: storing, fetching, averaging and encoding. All are
+ * limited by memory or by latency. kernels/common/kernels.h has their arguments. */
 #include "kernels/cuda/codes.cuh"
 #include "kernels/cuda/score.cuh"
 
@@ -71,7 +71,7 @@ extern "C" __global__ void __launch_bounds__(AKIN_BLOCK)
     uint32_t index = row_of_warp();
     if (index >= args.count)
         return;
-    akin_place place = {args.first.segment, args.first.index + index};
+    akin_place place = args.places[index];
     void *row = akin_row_at(&layout, place);
 
     uint32_t verdict = AKIN_SOUND;
@@ -91,6 +91,17 @@ extern "C" __global__ void __launch_bounds__(AKIN_BLOCK)
         *akin_square_at(&layout, place) = square;
         args.verdicts[index] = verdict;
     }
+}
+
+/* A warp for each row. It goes byte by byte, since the rows that it writes are not aligned. */
+extern "C" __global__ void __launch_bounds__(AKIN_BLOCK)
+    fetch_rows(const __grid_constant__ akin_fetch_args args) {
+    uint32_t index = row_of_warp();
+    if (index >= args.count)
+        return;
+    const auto *row = static_cast<const uint8_t *>(akin_row_at(&args.layout, args.places[index]));
+    for (uint32_t at = Warp::lane(); at < args.bytes; at += AKIN_WARP)
+        args.output[size_t{index} * args.bytes + at] = row[at];
 }
 
 /* A block for each 8 columns; its 32 octets share out the sample. */
@@ -126,7 +137,7 @@ extern "C" __global__ void __launch_bounds__(AKIN_BLOCK)
     uint32_t index = row_of_warp();
     if (index >= args.count)
         return;
-    akin_place place = {args.first.segment, args.first.index + index};
+    akin_place place = args.places[index];
     akin_place tile = {place.segment, place.index / AKIN_TILE_ROWS * AKIN_TILE_ROWS};
     uint32_t line = line_of(place.index);
 
@@ -141,8 +152,8 @@ extern "C" __global__ void __launch_bounds__(AKIN_BLOCK)
         return;
     akin_terms_at(&layout, tile)[line] =
         akin_make_row_terms(layout.metric, layout.dim, encoding.scale, &encoding.sums);
-    if (args.first_rank != AKIN_KEEP_RANKS)
-        *akin_rank_at(&layout, place) = args.first_rank + index;
+    if (args.ranks)
+        *akin_rank_at(&layout, place) = args.ranks[index];
 }
 
 /* A block for each query, because a lone query's latency matters most. */

@@ -62,6 +62,17 @@ void test_daemon_start(test_daemon *daemon, const char *const *arguments) {
         ck_abort_msg("akind did not start: %s", test_daemon_log(daemon));
 }
 
+void test_daemon_start_on_backend(test_daemon *daemon, const char *setting) {
+    const char *arguments[16] = {0}, **next = arguments;
+    for (const char *const *own = test_current_backend()->settings; *own; own++) {
+        *next++ = "--set";
+        *next++ = *own;
+    }
+    next[0] = setting ? "--set" : NULL;
+    next[1] = setting;
+    test_daemon_start(daemon, arguments);
+}
+
 akin_client *test_daemon_connect(const test_daemon *daemon) {
     akin_client *client = NULL;
     akin_error err;

@@ -18,6 +18,9 @@ typedef struct {
  *   test_daemon_start(&daemon, TEST_LIST("--set", "cpu.instructions=plain")); */
 void test_daemon_start(test_daemon *daemon, const char *const *arguments);
 
+/* The same on the back end under test, with one more SECTION.KEY=VALUE unless that is NULL. */
+void test_daemon_start_on_backend(test_daemon *daemon, const char *setting);
+
 /* Runs `command`, whose daemon should listen on `socket`, and waits until it serves or ends.
  * Returns whether it serves; either way, stop it. Works outside a test too. */
 bool test_daemon_launch(test_daemon *daemon, const char *socket, test_command command);

@@ -7,7 +7,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 
-enum { TIMEOUT_SECONDS = 120, LARGE_TIMEOUT_SECONDS = 600, MOST_BACKENDS = 16 };
+enum { TIMEOUT_SECONDS = 120, MOST_BACKENDS = 16 };
 
 static const char usage[] =
     "usage: akin-tests [--backend NAME]... [--list] [PATTERN...]\n"
@@ -121,7 +121,7 @@ static test_verdict judge(TestResult *result, const char *label) {
 static SRunner *prepare(const test_case *test, const test_backend *backend, int loop) {
     Suite *suite = suite_create(test->check.file);
     TCase *single = tcase_create(test->check.name);
-    tcase_set_timeout(single, test->large ? LARGE_TIMEOUT_SECONDS : TIMEOUT_SECONDS);
+    tcase_set_timeout(single, test->timeout ? test->timeout : TIMEOUT_SECONDS);
     if (backend)
         tcase_add_checked_fixture(single, test_drop_collections, NULL);
     tcase_add_loop_test(single, &test->check, loop, loop + 1);

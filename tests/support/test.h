@@ -24,6 +24,7 @@ typedef struct test_case {
     bool needs_data; /* Skipped unless $AKIN_TEST_DATA is a folder. */
     bool large;      /* Needs many gigabytes: on the CPU, skipped unless $AKIN_TEST_LARGE is set. */
     int loops;
+    int timeout; /* In seconds, where the usual may not do. */
     struct test_case *next;
 } test_case;
 

@@ -16,7 +16,8 @@ TEST(add_creates_and_then_appends, .on = ON_CPU) {
     ASSERT_COMPLAINS("akin add docs a.npy --metric dot --ephemeral", 0,
                      "Added 2 rows to docs, a new collection: dimension 2, dot, f32.\n");
     ASSERT_PRINTS("akin add docs - --json <a.npy",
-                  "{\"name\": \"docs\", \"added\": 2, \"first_id\": 2, \"rows\": 4}\n");
+                  "{\"name\": \"docs\", \"added\": 2, \"first_id\": 2, \"replaced\": 0, "
+                  "\"deleted\": 0, \"rows\": 4}\n");
     ASSERT_COMPLAINS("cat a.npy | akin add docs -", 0, "from id 4; it now has 6.\n");
     ASSERT_MENTIONS("akin info docs --json", "\"ephemeral\": true");
 }

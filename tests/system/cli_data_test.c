@@ -74,10 +74,12 @@ TEST(files_of_other_tools_are_read_or_explained, .on = ON_EVERY_BACKEND, .needs_
     ASSERT_PRINTS("akin add old \"$DATA/formats/win64python2.npy\" --metric dot && "
                   "akin search old --vector 1,10 --json",
                   "{\"query\": 0, \"hits\": [{\"id\": 0, \"score\": 11}]}\n");
+    ASSERT_MENTIONS(
+        "akin add ada \"$DATA/formats/anserini_ada002_queries.jsonl\" && akin get ada 1 --json",
+        "\"qid\": ");
     static const char *const refused[][2] = {
         {"formats/py3-objarr.npy", "pickled"},
         {"formats/openai_cookbook_style.csv", "CSV"},
-        {"formats/anserini_ada002_queries.jsonl", "JSON"},
         {"formats/model2vec_float16.safetensors", "a safetensors file"},
         {"formats/test_glove.txt", "text"},
         {"formats/euclidean_vectors.bin", "--format"},

@@ -45,7 +45,7 @@ TEST(wrong_usage_is_explained_before_connecting) {
         {"akin create docs --dim 3x", "from 1 to 16384"},
         {"akin create docs --dim 3 --metric euclid", "cosine, dot or l2"},
         {"akin create docs --dim 3 --type f64", "f32, f16, bf16, f8, i8 or u8"},
-        {"akin add docs a --format csv", "npy, fvecs, bvecs, ivecs or raw"},
+        {"akin add docs a --format csv", "npy, jsonl, fvecs, bvecs, ivecs or raw"},
         {"akin add docs a --input-type i64", "u8 or f64"},
         {"akin search docs", "either a FILE of queries or --vector"},
         {"akin search docs a.npy --vector 1", "either a FILE of queries or --vector"},

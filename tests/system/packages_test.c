@@ -51,8 +51,8 @@ static void expect(const char *const *arguments, int status, const char *ran, co
 TEST(apt_installs_what_is_missing_and_is_then_silent) {
     bare_system("apt-get", true);
     expect(TEST_LIST("test"), 0,
-           "apt-get update -qq\n" APT_INSTALL
-           "gcc libc6-dev libuv1-dev libmsgpack-dev libinih-dev check zlib1g-dev\n",
+           "apt-get update -qq\n" APT_INSTALL "gcc libc6-dev libuv1-dev libmsgpack-dev libinih-dev "
+           "libsqlite3-dev libxxhash-dev check zlib1g-dev\n",
            "installing what 'test' needs");
     expect(TEST_LIST("test"), 0, "", "");
     expect(TEST_LIST("--check", "build"), 0, "", "");
@@ -62,7 +62,8 @@ TEST(dnf_installs_through_sudo) {
     bare_system("dnf", false);
     mock("sudo", "printf 'sudo '; \"$@\"");
     expect(TEST_LIST("demo"), 0,
-           "sudo dnf install -y gcc libuv-devel msgpack-devel inih-devel zlib-devel\n",
+           "sudo dnf install -y gcc libuv-devel msgpack-devel inih-devel sqlite-devel xxhash-devel "
+           "zlib-devel\n",
            "through sudo");
 }
 
@@ -72,7 +73,8 @@ TEST(without_sudo_it_prints_the_command) {
     mock("apt-cache", "[ \"$*\" = 'show libmsgpack-c-dev' ]");
     ck_assert_int_eq(unlink(test_path("pkg-config")), 0);
     expect(TEST_LIST("build"), 1, "",
-           "sudo apt-get install pkg-config libuv1-dev libmsgpack-c-dev libinih-dev\n");
+           "sudo apt-get install pkg-config libuv1-dev libmsgpack-c-dev libinih-dev libsqlite3-dev "
+           "libxxhash-dev\n");
 }
 
 TEST(a_check_installs_nothing) {
@@ -83,7 +85,8 @@ TEST(a_check_installs_nothing) {
 
 TEST(an_install_that_does_not_help_is_a_failure) {
     bare_system(NULL, true);
-    expect(TEST_LIST("build"), 1, "", "missing for 'build': compiler libuv msgpack inih\n");
+    expect(TEST_LIST("build"), 1, "",
+           "missing for 'build': compiler libuv msgpack inih sqlite3 libxxhash\n");
     mock("dnf", "true");
     expect(TEST_LIST("build"), 1, "", "run: dnf install gcc libuv-devel");
 }

@@ -61,7 +61,7 @@ TEST(status_and_info_have_their_keys, .on = ON_EVERY_BACKEND) {
 
     akin_put_text(test_raw_request(&raw, "info"), "name", "ramp");
     assert_keys(test_raw_ask(&raw), TEST_LIST("name", "rows", "dim", "metric", "type", "ephemeral",
-                                              "durable", "segments", "bytes"));
+                                              "ids", "next_id", "segments", "bytes"));
     akin_close(client);
     test_raw_close(&raw);
 }
@@ -103,6 +103,7 @@ TEST(a_bad_header_gets_an_error_and_ends_the_connection, .on = ON_CPU, .loops = 
 }
 
 #define ID "\xA2id"
+#define EIGHT_LISTS "\x91\x91\x91\x91\x91\x91\x91\x91"
 #define LIST "\xA2op\xA4list"
 
 static const struct {
@@ -118,8 +119,8 @@ static const struct {
     {BODY("\x81" ID "\xD4\1\1"), "protocol", "extension", false},
     {BODY("\x82" ID "\1\xA2op\xA1\xFF"), "protocol", "UTF-8", false},
     {BODY("\x81\1\1"), "protocol", "key", false},
-    {BODY("\x81" ID "\x91\x91\x91\x91\x91\x91\x91\x91\x91\x91\x91\x91\x91\x91\x91\x90"), "protocol",
-     "deep", false},
+    {BODY("\x81" ID EIGHT_LISTS EIGHT_LISTS EIGHT_LISTS EIGHT_LISTS "\1"), "protocol", "deep",
+     false},
     {BODY("\x81" LIST), "invalid", "\"id\"", false},
     {BODY("\x82" ID "\xFF" LIST), "invalid", "\"id\"", false},
     {BODY("\x82" ID "\xA1x" LIST), "invalid", "\"id\"", false},

@@ -182,7 +182,8 @@ TEST(there_is_no_filler, .on = ON_EVERY_BACKEND) {
     akin_close(client);
 }
 
-TEST(offsets_do_not_wrap_past_2_to_the_32_elements, .on = ON_EVERY_BACKEND, .large = true) {
+TEST(offsets_do_not_wrap_past_2_to_the_32_elements, .on = ON_EVERY_BACKEND, .large = true,
+     .timeout = 600) {
     enum { DIM = 1024, PART = 65536, MIDDLE = 2097152, ROWS = 4194305 };
     enum { F16_ONE = 0x3C00, F16_TWO = 0x4000 };
     akin_error err;

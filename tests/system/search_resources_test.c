@@ -67,20 +67,11 @@ TEST(the_centre_follows_the_rows, .on = ON_EVERY_BACKEND) {
     akin_close(client);
 }
 
-static void start_small_daemon(test_daemon *daemon) {
-    const char *arguments[16] = {"--set", "memory.limit=64MiB"};
-    for (size_t i = 0; test_current_backend()->settings[i]; i++) {
-        arguments[2 + 2 * i] = "--set";
-        arguments[3 + 2 * i] = test_current_backend()->settings[i];
-    }
-    test_daemon_start(daemon, arguments);
-}
-
 /* In one pass, its keys and lists would take several times the whole limit. */
 TEST(a_large_search_fits_in_the_least_scratch, .on = ON_EVERY_BACKEND) {
     data_shape shape = {120000, 2, 40, AKIN_MAX_K};
     test_daemon daemon;
-    start_small_daemon(&daemon);
+    test_daemon_start_on_backend(&daemon, "memory.limit=64MiB");
     akin_client *client = test_daemon_connect(&daemon);
     hard_data data = hard_data_make(shape, DATA_BELL, 0, 803);
     hard_data_add(&data, client, "rows", 0, shape.rows);
@@ -95,7 +86,7 @@ TEST(a_write_past_the_limit_is_refused_and_its_room_comes_back, .on = ON_EVERY_B
     enum { DIM = 256, MIB_ROWS = 1024 };
     akin_error err;
     test_daemon daemon;
-    start_small_daemon(&daemon);
+    test_daemon_start_on_backend(&daemon, "memory.limit=64MiB");
     akin_client *client = test_daemon_connect(&daemon);
     float *zeros = calloc(128, AKIN_MIB);
     akin_matrix big = {AKIN_F32, (size_t)128 * MIB_ROWS, DIM, zeros};

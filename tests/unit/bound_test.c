@@ -1,6 +1,7 @@
 /* Looks at what the socket hides: the screen's keys themselves, and a table that is held between
  * two centres. The engine and the back end under test run inside this process. */
 #include "daemon/config.h"
+#include "daemon/engine/search.h"
 #include "tests/support/hard_data.h"
 #include "tests/support/test.h"
 
@@ -10,6 +11,7 @@
 
 typedef struct {
     akin_backend *backend;
+    akin_resources resources;
     akin_catalog catalog;
     akin_collection *collection;
 } rig;
@@ -27,18 +29,18 @@ static void open_rig(rig *r) {
         snprintf(key, sizeof key, "%.*s", (int)strcspn(*setting, "="), *setting);
         ASSERT_OK(akin_config_set(&config, key, *setting + strlen(key) + 1, &err));
     }
-    *r = (rig){.catalog.limit = 1};
+    *r = (rig){.catalog = {&r->resources, .limit = 1}};
     if (test_current_backend()->gpu)
         ASSERT_OK(akin_cuda_open(&config.cuda, &r->backend, &err));
     else
         ASSERT_OK(akin_cpu_open(&config.cpu, &r->backend, &err));
-    ASSERT_OK(akin_engine_start(r->backend, &(akin_engine_options){.wake = ignore_wake},
-                                &r->catalog.engine, &err));
+    akin_resource_options options = {.attribute_bytes = AKIN_GIB, .wake = ignore_wake};
+    ASSERT_OK(akin_resources_open(&r->resources, r->backend, &options, &err));
 }
 
-static void finish_jobs(const rig *r) {
-    for (; akin_engine_outstanding(r->catalog.engine); sched_yield())
-        akin_engine_collect(r->catalog.engine);
+static void finish_jobs(rig *r) {
+    for (; akin_engine_outstanding(r->resources.engine) || r->resources.chores.first; sched_yield())
+        akin_resources_serve(&r->resources);
 }
 
 static void empty_rig(rig *r) {
@@ -47,7 +49,7 @@ static void empty_rig(rig *r) {
 }
 
 static void close_rig(rig *r) {
-    akin_engine_stop(r->catalog.engine);
+    akin_resources_close(&r->resources);
     r->backend->ops->close(r->backend);
 }
 
@@ -65,9 +67,11 @@ static void load(rig *r, const hard_data *data) {
     akin_error err;
     akin_transaction *write;
     const oracle *truth = &data->truth;
-    akin_spec spec = {(uint32_t)truth->dim, truth->metric, data->type, true};
-    akin_step step = {.appends = true, .commits = true, .done = expect_step};
+    akin_spec spec = {(uint32_t)truth->dim, truth->metric, data->type, AKIN_EPHEMERAL};
+    akin_step step = {.commits = true, .done = expect_step};
     step.vectors = (akin_input){AKIN_F64, truth->row_count, truth->dim, data->unrounded, false};
+    ASSERT_OK(
+        akin_change_new(AKIN_UPSERT, truth->row_count, &r->resources.budget, &step.change, &err));
     ASSERT_OK(akin_transaction_begin(&r->catalog, "c", &spec, &write, &err));
     akin_transaction_run(write, &step);
     finish_jobs(r);
@@ -92,21 +96,22 @@ static akin_status plan_spy(akin_job *job, akin_memory *memory, akin_plan *plan,
     return AKIN_OK;
 }
 
-static void screen(const rig *r, const oracle *truth, uint64_t live, spy *out) {
+static void screen(rig *r, const oracle *truth, uint64_t live, spy *out) {
     static const akin_job_kind kind = {.role = AKIN_ROLE_SIMILARITY, .plan = plan_spy};
-    akin_view *view = malloc(sizeof *view + GROUPS * sizeof live);
-    *view = (akin_view){1, 1, ROWS, GROUPS / AKIN_TILE_GROUPS};
+    akin_mask *mask;
+    ck_assert_int_eq(akin_mask_new(GROUPS / AKIN_TILE_GROUPS, NULL, &mask, NULL), AKIN_OK);
     for (size_t group = 0; group < GROUPS; group++)
-        view->live[group] = live;
+        mask->words[group] = live;
+    akin_mask_seal(mask);
     out->pass = (akin_search_job){.job.kind = &kind,
                                   .table = &r->collection->table,
-                                  .view = view,
+                                  .live = mask,
                                   .queries = {AKIN_F32, QUERIES, truth->dim, truth->queries, false},
                                   .k = 1};
-    akin_engine_submit(r->catalog.engine, &out->pass.job, expect_job);
+    akin_engine_submit(r->resources.engine, &out->pass.job, expect_job);
     finish_jobs(r);
     free(out->pass.states);
-    free(view);
+    akin_mask_release(mask);
 }
 
 static long double merit_of(const oracle *truth, const float *q, const float *x) {
@@ -160,7 +165,7 @@ static void check_highest_two(akin_group_keys keys, const uint32_t ceilings[AKIN
 }
 
 /* With two live rows in each group, the two kept keys are theirs, so every row's key is seen. */
-static void check_keys(const rig *r, const oracle *truth) {
+static void check_keys(rig *r, const oracle *truth) {
     spy seen;
     uint32_t ceilings[QUERIES * GROUPS][AKIN_GROUP_ROWS];
     for (uint32_t a = 0, b = AKIN_GROUP_ROWS - 1; a < b; a++, b--) {
@@ -189,19 +194,16 @@ TEST(the_bound_is_never_below_the_score, .on = ON_EVERY_BACKEND) {
     close_rig(&r);
 }
 
-static void check_answers(const rig *r, const oracle *truth) {
+static void check_answers(rig *r, const oracle *truth) {
     enum { K = 4 };
-    akin_error err;
-    akin_view *view;
-    ASSERT_OK(akin_collection_view(r->collection, &view, &err));
     akin_search_job pass = {
         .job.kind = &akin_search_kind,
         .table = &r->collection->table,
-        .view = view,
+        .live = r->collection->view->live,
         .queries = {AKIN_F32, truth->query_count, truth->dim, truth->queries, false},
         .k = K,
     };
-    akin_engine_submit(r->catalog.engine, &pass.job, expect_job);
+    akin_engine_submit(r->resources.engine, &pass.job, expect_job);
     finish_jobs(r);
     ck_assert_uint_eq(pass.answered, truth->query_count);
     for (size_t query = 0; query < pass.answered; query++) {
@@ -214,7 +216,6 @@ static void check_answers(const rig *r, const oracle *truth) {
         oracle_check(truth, query, K, pass.states[query].hits, ids, scores);
     }
     free(pass.states);
-    akin_view_release(view);
 }
 
 TEST(a_search_is_exact_at_every_step_between_two_centres, .on = ON_EVERY_BACKEND) {
@@ -230,7 +231,7 @@ TEST(a_search_is_exact_at_every_step_between_two_centres, .on = ON_EVERY_BACKEND
                               .sample = &far_from_the_mean};
         size_t steps = 0;
         for (; !step.arrived; steps++) {
-            akin_engine_submit(r.catalog.engine, &step.job, expect_job);
+            akin_engine_submit(r.resources.engine, &step.job, expect_job);
             finish_jobs(&r);
             check_answers(&r, &data.truth);
         }

@@ -42,7 +42,7 @@ TEST(json_text_is_valid_and_inert) {
     cli_json_text(stream, "\"\\\n\x1B\x7F\xC2\x9B\xC3\xA9");
     cli_json_text(stream, "a\xFF");
     fclose(stream);
-    ck_assert_str_eq(json, "\"\\\"\\\\\\u000a\\u001b\\u007f\\u009b\xC3\xA9\"\"a\\ufffd\"");
+    ck_assert_str_eq(json, "\"\\\"\\\\\\n\\u001b\\u007f\\u009b\xC3\xA9\"\"a\\ufffd\"");
 }
 
 TEST(random_values_have_the_moments_of_a_gaussian) {

@@ -328,7 +328,7 @@ TEST(other_formats_are_named_and_not_misread) {
         {"a.f32", "\x1F\x8B\x08", "gzip"},
         {"a.npy", "PK\3\4", "zip"},
         {"a.f32", "1.0,2.0,3.0\n4.0,5.0,6.0\n", "text"},
-        {"a.fvecs", "{\"vector\": [1, 2, 3.0]}\n", "JSON"},
+        {"a.fvecs", "[[1, 2], [3, 4], [5, 6]]", "JSON"},
         {"a.CSV", "\1", "CSV"},
         {"a.f16", "\xFF\xFE\x31\0,\0.\0\x35\0,\0.\0\x37\0", "text"},
         {"a.fbin", "\2\0\0\0\2", ".fbin"},

@@ -116,11 +116,11 @@ static akin_status parse_nested(size_t depth, akin_error *err) {
     return parse(body, depth + 2, err);
 }
 
-TEST(nesting_ends_at_16) {
+TEST(nesting_ends_at_32) {
     akin_error err;
-    ASSERT_OK(parse_nested(16, &err));
-    ASSERT_FAILS(parse_nested(17, &err), AKIN_PROTOCOL, "16 deep");
-    ASSERT_FAILS(parse_nested(100000, &err), AKIN_PROTOCOL, "16 deep");
+    ASSERT_OK(parse_nested(32, &err));
+    ASSERT_FAILS(parse_nested(33, &err), AKIN_PROTOCOL, "32 deep");
+    ASSERT_FAILS(parse_nested(100000, &err), AKIN_PROTOCOL, "32 deep");
 }
 
 /* The map, its key and the array are values too. */

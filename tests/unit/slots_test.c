@@ -1,61 +1,60 @@
-#include "daemon/store/slots.h"
+#include "daemon/engine/mask.h"
+#include "daemon/store/state/slots.h"
 #include "tests/support/random.h"
 #include "tests/support/test.h"
 
-enum { SEGMENT = 256, SLOTS = 1 << 16, OPEN_RUNS = 6 };
-typedef enum { FREE, TAKEN, LIVE } slot_state;
+enum { SLOTS = 1 << 14 };
 
-static slot_state model[SLOTS];
+static uint32_t holders[SLOTS];
 
-static void mark(akin_run run, slot_state state) {
-    for (size_t i = 0; i < run.count; i++)
-        model[run.first + i] = state;
+static void take(akin_slots *slots, size_t count) {
+    akin_error err;
+    uint32_t taken[64];
+    ASSERT_OK(akin_slots_take(slots, count, taken, &err));
+    for (size_t i = 0, lowest = 0; i < count; i++, holders[lowest] = 1) {
+        while (holders[lowest])
+            lowest++;
+        if (taken[i] != lowest)
+            ck_abort_msg("slot %u was taken while %zu was free", taken[i], lowest);
+    }
 }
 
-static akin_run lowest_free_run(size_t most) {
-    akin_run run = {0, 1};
-    while (model[run.first] != FREE)
-        run.first++;
-    while (run.count < most && (run.first + run.count) % SEGMENT && !model[run.first + run.count])
-        run.count++;
-    return run;
-}
-
-static size_t end_of(slot_state at_least) {
+static size_t end_of_model(void) {
     size_t end = SLOTS;
-    while (end && model[end - 1] < at_least)
+    while (end && !holders[end - 1])
         end--;
     return end;
 }
 
 TEST(slots_agree_with_a_plain_array, .loops = 4) {
-    akin_error err;
     akin_slots slots = {0};
-    akin_run open[OPEN_RUNS] = {0};
     test_random random = {(uint64_t)_i};
-    size_t rows = 0;
-    for (int step = 0; step < 500; step++) {
-        akin_run *run = &open[random_below(&random, OPEN_RUNS)];
-        if (run->count == 0) {
-            size_t most = 1 + random_below(&random, 200);
-            akin_run expected = lowest_free_run(most);
-            ASSERT_OK(akin_slots_take(&slots, most, SEGMENT, run, &err));
-            ck_assert(run->first == expected.first && run->count == expected.count);
-            mark(*run, TAKEN);
-        } else {
-            bool commits = random_below(&random, 2);
-            (commits ? akin_slots_make_live : akin_slots_give_back)(&slots, *run);
-            mark(*run, commits ? LIVE : FREE);
-            rows += commits ? run->count : 0;
-            run->count = 0;
+    for (int step = 0; step < 400; step++) {
+        size_t first = random_below(&random, slots.end + 1), choice = random_below(&random, 6);
+        if (choice < 2)
+            take(&slots, 1 + random_below(&random, 64));
+        for (uint32_t slot = (uint32_t)first; choice >= 2 && slot < first + 70; slot++) {
+            if (!holders[slot])
+                continue;
+            (choice == 2 ? akin_slots_hold : akin_slots_release)(&slots, slot);
+            holders[slot] += choice == 2 ? 1 : -1;
         }
-        ck_assert(slots.taken_end == end_of(TAKEN) && slots.live_end == end_of(LIVE));
+        ck_assert_uint_eq(slots.end, end_of_model());
     }
-
-    static uint32_t sample[SLOTS];
-    akin_slots_sample(slots.live, rows, rows, sample);
-    for (size_t slot = 0, nth = 0; slot < SLOTS; slot++)
-        if (model[slot] == LIVE && sample[nth++] != slot)
-            ck_abort_msg("a sample of every row misses slot %zu", slot);
     akin_slots_destroy(&slots);
+}
+
+TEST(a_sample_is_spread_evenly_over_a_masks_rows) {
+    akin_error err;
+    akin_mask *mask;
+    uint32_t sample[100];
+    ASSERT_OK(akin_mask_new(12, NULL, &mask, &err));
+    for (uint32_t row = 0; row < 1000; row++)
+        akin_mask_set(mask, 3 * row + 1, true);
+    akin_mask_seal(mask);
+    ck_assert_uint_eq(mask->rows, 1000);
+    akin_mask_sample(mask, 100, sample);
+    for (uint32_t i = 0; i < 100; i++)
+        ck_assert_uint_eq(sample[i], 30 * i + 1);
+    akin_mask_release(mask);
 }

@@ -4,10 +4,12 @@
 
 #include "protocol/text.h"
 
+#include <stdio.h>
 #include <string.h>
 #include <strings.h>
 
-static const cli_format *const formats[] = {&cli_npy, &cli_fvecs, &cli_bvecs, &cli_ivecs, &cli_raw};
+static const cli_format *const formats[] = {&cli_npy,   &cli_jsonl, &cli_fvecs,
+                                            &cli_bvecs, &cli_ivecs, &cli_raw};
 
 #define SAVE_AS_NPY "load it in Python and write the vectors with numpy.save"
 #define DECOMPRESS "decompress it first, or pipe it in as - with --format"
@@ -23,7 +25,7 @@ enum { TEXT, JSON, SAFETENSORS };
 
 static const foreign_format foreign_formats[] = {
     [TEXT] = {"text (CSV or the like)", SAVE_AS_NPY, NULL, {"csv", "tsv", "txt", "vec"}},
-    [JSON] = {"JSON", SAVE_AS_NPY, NULL, {"json", "jsonl", "ndjson"}},
+    [JSON] = {"one JSON array", "make it JSON Lines, as jq -c '.[]' does", NULL, {"json"}},
     [SAFETENSORS] = {"a safetensors file", SAVE_AS_NPY, NULL, {"safetensors"}},
     {"gzip data", DECOMPRESS, "\x1F\x8B\x08", {"gz"}},
     {"zstd data", DECOMPRESS, "\x28\xB5\x2F\xFD", {"zst"}},
@@ -109,7 +111,17 @@ static const foreign_format *foreign_by_looks(cli_head head, bool named_as_binar
     bool like_a_list = head.length >= 16 && has_any(head, "0123456789") && has_any(head, " ,;\t\n");
     if (!is_text(head) || (named_as_binary && !like_a_list))
         return NULL;
-    return &foreign_formats[starts_with(head, "{") || starts_with(head, "[") ? JSON : TEXT];
+    return &foreign_formats[starts_with(head, "[") ? JSON : TEXT];
+}
+
+/* The name suffices. Else it takes an object that opens with a key, which no numbers look like. */
+static bool is_json_lines(cli_head head, const char *extension) {
+    if (strcasecmp(extension, "jsonl") == 0 || strcasecmp(extension, "ndjson") == 0)
+        return !foreign_by_magic(head);
+    char start[64];
+    snprintf(start, sizeof start, "%.*s", (int)head.length, (const char *)head.bytes);
+    const char *at = start + strspn(start, "\xEF\xBB\xBF \t\r\n");
+    return is_text(head) && at[0] == '{' && at[1 + strspn(at + 1, " \t\r\n")] == '"';
 }
 
 static const cli_format *by_name(const char *path, const cli_reader_options *options) {
@@ -127,6 +139,10 @@ akin_status cli_format_detect(const cli_source *source, const cli_reader_options
         return AKIN_OK;
     }
 
+    if (is_json_lines(head, cli_path_extension(source->name))) {
+        *out = &cli_jsonl;
+        return AKIN_OK;
+    }
     const cli_format *format = by_name(source->name, options);
     const foreign_format *foreign = foreign_by_magic(head);
     if (!foreign)

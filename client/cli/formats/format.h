@@ -24,9 +24,10 @@ struct cli_format {
     /* As cli_reader_read, from `next_row` on, which the caller advances. */
     akin_status (*read)(cli_reader *reader, void *out, size_t capacity, size_t *rows,
                         akin_error *err);
+    void (*close)(void *state); /* Optional: frees what the state holds. */
 };
 
-extern const cli_format cli_npy, cli_fvecs, cli_bvecs, cli_ivecs, cli_raw;
+extern const cli_format cli_npy, cli_jsonl, cli_fvecs, cli_bvecs, cli_ivecs, cli_raw;
 
 /* Chooses the format of a source that has not been read yet, or says why there is none. */
 akin_status cli_format_detect(const cli_source *source, const cli_reader_options *options,

@@ -201,4 +201,4 @@ static akin_status npy_read(cli_reader *reader, void *out, size_t capacity, size
     return read_by_row(reader, out, *rows, err);
 }
 
-const cli_format cli_npy = {"npy", npy_open, npy_read};
+const cli_format cli_npy = {"npy", npy_open, npy_read, NULL};

@@ -95,3 +95,12 @@ bool cli_npy_header_parse(const char *text, cli_npy_header *out) {
     }
     return take(&text, "}");
 }
+
+void cli_npy_header_put(FILE *stream, const char *descr, size_t rows, size_t columns) {
+    static const char start[] = "\x93NUMPY\x01\x00\x76\x00";
+    char text[0x76];
+    snprintf(text, sizeof text, "{'descr': '%s', 'fortran_order': False, 'shape': (%zu, %zu), }",
+             descr, rows, columns);
+    fwrite(start, 1, sizeof start - 1, stream);
+    fprintf(stream, "%-*s\n", (int)sizeof text - 1, text);
+}

@@ -3,7 +3,7 @@
 #pragma once
 
 #include <stdbool.h>
-#include <stddef.h>
+#include <stdio.h>
 
 typedef struct {
     char descr[32];
@@ -15,3 +15,6 @@ typedef struct {
 
 /* False if `text` is not such a header. */
 bool cli_npy_header_parse(const char *text, cli_npy_header *out);
+/* Writes all that goes before a matrix's values. That is always 128 bytes, so it can be written
+ * again once the number of rows is known. */
+void cli_npy_header_put(FILE *stream, const char *descr, size_t rows, size_t columns);

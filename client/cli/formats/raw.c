@@ -48,4 +48,4 @@ static akin_status raw_read(cli_reader *reader, void *out, size_t capacity, size
     return check_size(reader, reader->source.position, err);
 }
 
-const cli_format cli_raw = {"raw", raw_open, raw_read};
+const cli_format cli_raw = {"raw", raw_open, raw_read, NULL};

@@ -102,6 +102,8 @@ void cli_reader_close(cli_reader *reader) {
     if (!reader)
         return;
     cli_source_close(&reader->source);
+    if (reader->state && reader->format->close)
+        reader->format->close(reader->state);
     free(reader->unconverted);
     free(reader->state);
     free(reader);

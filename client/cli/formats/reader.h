@@ -2,10 +2,10 @@
  * file. Messages name the file, and count rows and columns from 0 at its start. */
 #pragma once
 
-#include "protocol/error.h"
+#include "client/cli/formats/labels.h"
 
 #define CLI_UNKNOWN_ROWS SIZE_MAX
-#define CLI_FORMAT_NAMES "npy, fvecs, bvecs, ivecs or raw"
+#define CLI_FORMAT_NAMES "npy, jsonl, fvecs, bvecs, ivecs or raw"
 
 typedef struct cli_reader cli_reader;
 typedef struct cli_format cli_format;
@@ -26,7 +26,8 @@ typedef struct {
     const char *name; /* For messages: the path, or "standard input". */
     akin_type type;   /* Of the values that cli_reader_read delivers. */
     size_t dim;
-    size_t rows; /* A pipe may have CLI_UNKNOWN_ROWS. */
+    size_t rows;        /* Text and pipes may have CLI_UNKNOWN_ROWS. */
+    cli_labels *labels; /* Of the rows that were last read. NULL if the format has none. */
 } cli_contents;
 
 /* "-" is standard input. `path` must outlive the reader. A file that is cut or has bytes left over
@@ -34,7 +35,8 @@ typedef struct {
 akin_status cli_reader_open(const char *path, const cli_reader_options *options, cli_reader **out,
                             akin_error *err);
 const cli_contents *cli_reader_contents(const cli_reader *reader);
-/* Fills `out` with the next `capacity` rows. *rows is less only at the end of the file. */
+/* Fills `out` with the next `capacity` rows. *rows is less only at the end of the file, or where
+ * their labels take much room. */
 akin_status cli_reader_read(cli_reader *reader, void *out, size_t capacity, size_t *rows,
                             akin_error *err);
 void cli_reader_close(cli_reader *reader);

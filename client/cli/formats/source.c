@@ -50,7 +50,7 @@ akin_status cli_source_open(cli_source *source, const char *path, akin_error *er
     *source = (cli_source){.name = standard ? "standard input" : path, .fd = -1};
     if (standard && isatty(STDIN_FILENO))
         return akin_fail(err, AKIN_INVALID,
-                         "standard input is a terminal; pipe vectors into it, or name a file");
+                         "standard input is a terminal; pipe the data into it, or name a file");
     source->fd =
         standard ? fcntl(STDIN_FILENO, F_DUPFD_CLOEXEC, 0) : open(path, O_RDONLY | O_CLOEXEC);
     if (source->fd < 0)
@@ -93,6 +93,18 @@ akin_status cli_source_read(cli_source *source, void *out, size_t size, size_t *
         AKIN_TRY(take_some(source, (char *)out + done, size - done, &step, err));
     source->position += done;
     *got = done;
+    return AKIN_OK;
+}
+
+akin_status cli_source_read_up_to(cli_source *source, char last, cli_head *out, akin_error *err) {
+    if (source->start == source->end)
+        AKIN_TRY(refill(source, err));
+    *out = (cli_head){source->buffer + source->start, source->end - source->start};
+    const unsigned char *found = memchr(out->bytes, last, out->length);
+    if (found)
+        out->length = (size_t)(found - out->bytes) + 1;
+    source->start += out->length;
+    source->position += out->length;
     return AKIN_OK;
 }
 

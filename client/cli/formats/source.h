@@ -32,6 +32,8 @@ cli_head cli_source_head(const cli_source *source);
 /* *got is less than `size` only at the end. */
 akin_status cli_source_read(cli_source *source, void *out, size_t size, size_t *got,
                             akin_error *err);
+/* Lends the next bytes, which end at `last` or sooner. There are none only at the end. */
+akin_status cli_source_read_up_to(cli_source *source, char last, cli_head *out, akin_error *err);
 /* Reads to the end, so that `position` is the size even of a pipe. */
 akin_status cli_source_drain(cli_source *source, akin_error *err);
 

@@ -1,21 +1,19 @@
-/* A write, all or nothing. Its rows go straight into free slots, where no view shows them, so it
- * needs no memory of its own and holds up no other write. The commit encodes and ranks them, and
- * then makes them live in one step. */
+/* A write, all or nothing. Its vectors go straight into free slots, where no view shows them, so it
+ * needs no second copy of them and holds up no other write while it arrives. */
 #pragma once
 
 #include "daemon/store/catalog.h"
+#include "daemon/store/write/commit.h"
 
 typedef struct akin_transaction akin_transaction;
 typedef struct akin_step akin_step;
 
-typedef struct {
-    size_t first_id, added, rows;
-} akin_committed;
-
-/* Steps run in the order given. Each appends its vectors, if it has any, and then may commit. */
+/* Steps run in the order given. Each adds its change, if it has one, and then may commit. */
 struct akin_step {
-    bool appends, commits;
-    akin_input vectors;
+    akin_change *change; /* Taken over. */
+    akin_input vectors;  /* One for each row, if the change has any. */
+    bool commits;
+    const akin_file_header *restores; /* As for a proposal. */
     /* Called exactly once, perhaps at once. `error` is NULL on success. */
     void (*done)(akin_step *step, const akin_error *error);
     akin_committed result;
@@ -30,3 +28,6 @@ void akin_transaction_run(akin_transaction *transaction, akin_step *step);
 void akin_transaction_spoil(akin_transaction *transaction, const akin_error *error);
 /* The same, and the transaction is no longer the caller's. */
 void akin_transaction_abort(akin_transaction *transaction);
+
+/* How many rows it has been given, which is what messages count them by. */
+size_t akin_transaction_rows(const akin_transaction *transaction);

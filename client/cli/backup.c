@@ -1,0 +1,173 @@
+/* Exports collections into files of the daemon's own format, so a backup is a data folder. The
+ * client does the writing, since the daemon opens no path that a client names. */
+#include "client/cli/command.h"
+#include "client/cli/print.h"
+#include "client/cli/unserved.h"
+#include "client/cli/walk.h"
+#include "storage/file.h"
+#include "storage/folder.h"
+
+#include <msgpack.h>
+
+typedef struct {
+    akin_file *file;
+    akin_file_header header;
+    msgpack_sbuffer attributes;
+} copy;
+
+static int pack(msgpack_packer *packer, const akin_value *value) {
+    akin_value_kind kind = akin_value_kind_of(value);
+    size_t count = akin_value_count(value);
+    if (kind == AKIN_VALUE_BOOL)
+        return akin_value_bool(value) ? msgpack_pack_true(packer) : msgpack_pack_false(packer);
+    if (kind == AKIN_VALUE_INT)
+        return msgpack_pack_int64(packer, akin_value_int(value));
+    if (kind == AKIN_VALUE_FLOAT)
+        return msgpack_pack_double(packer, akin_value_float(value));
+    if (kind == AKIN_VALUE_TEXT)
+        return msgpack_pack_str_with_body(packer, akin_value_text(value),
+                                          akin_value_text_size(value));
+    if (kind == AKIN_VALUE_NULL)
+        return msgpack_pack_nil(packer);
+    int failed = (kind == AKIN_VALUE_MAP ? msgpack_pack_map : msgpack_pack_array)(packer, count);
+    for (size_t i = 0; i < count; i++) {
+        const char *key = akin_value_key_at(value, i);
+        if (kind == AKIN_VALUE_MAP)
+            failed |= msgpack_pack_str_with_body(packer, key, strlen(key));
+        failed |= pack(packer, akin_value_at(value, i));
+    }
+    return failed;
+}
+
+static akin_status copy_row(copy *self, const akin_records *part, size_t row, size_t number,
+                            akin_error *err) {
+    const akin_value *attributes = akin_records_attributes(part, row);
+    msgpack_packer packer;
+    msgpack_packer_init(&packer, &self->attributes, msgpack_sbuffer_write);
+    self->attributes.size = 0;
+    if (akin_value_count(attributes) && pack(&packer, attributes) != 0)
+        return akin_fail(err, AKIN_EXHAUSTED, "no memory for a row's attributes");
+    akin_matrix vectors = akin_records_vectors(part);
+    size_t bytes = vectors.dim * akin_type_size(vectors.type);
+    cli_id id = cli_id_of_record(part, row);
+    const akin_file_row stored = {
+        .number = (int64_t)number,
+        .id = id.integer,
+        .text_id = id.string,
+        .text_id_size = id.string ? strlen(id.string) : 0,
+        .attributes = self->attributes.data,
+        .attributes_size = self->attributes.size,
+        .vector = (const char *)vectors.data + row * bytes,
+        .vector_size = bytes,
+    };
+    return akin_file_put(self->file, &stored, err);
+}
+
+static akin_status copy_part(void *context, const akin_records *part, size_t done,
+                             akin_error *err) {
+    copy *self = context;
+    const akin_value *collection = akin_records_collection(part);
+    self->header = (akin_file_header){
+        .dim = (uint32_t)cli_size_of(collection, "dim"),
+        .metric = akin_metric_from_name(cli_text_of(collection, "metric").text),
+        .type = akin_type_from_name(cli_text_of(collection, "type").text),
+        .ids = akin_id_kind_from_name(cli_text_of(collection, "ids").text),
+        .next_id = akin_value_int(akin_value_get(collection, "next_id")),
+        .next_number = (int64_t)akin_records_total(part),
+        .rows = (int64_t)akin_records_total(part),
+    };
+    for (size_t row = 0; row < akin_records_count(part); row++)
+        AKIN_TRY(copy_row(self, part, row, done + row, err));
+    return AKIN_OK;
+}
+
+static akin_status back_up(akin_client *client, const akin_folder *folder, const char *name,
+                           bool json, akin_error *err) {
+    copy self = {0};
+    size_t rows = 0;
+    AKIN_TRY(akin_file_create(folder->path, name, &self.file, err));
+    const cli_walk walk = {name, "Copying", .visit = copy_part, .context = &self};
+    akin_status status = cli_walk_rows(client, &walk, &rows, err);
+    if (status == AKIN_OK)
+        status = akin_file_commit(self.file, &self.header, err);
+    akin_file_close(self.file);
+    msgpack_sbuffer_destroy(&self.attributes);
+    AKIN_TRY(status);
+    if (json) {
+        cli_json_report(name);
+        printf(", \"rows\": %zu}\n", rows);
+    } else {
+        fprintf(stderr, "Copied %s, with %s row%s.\n", cli_safe(name).text, cli_count(rows).text,
+                cli_plural(rows));
+    }
+    return AKIN_OK;
+}
+
+static akin_status back_up_listed(akin_client *client, const akin_folder *folder,
+                                  const akin_value *collections, bool json, akin_error *err) {
+    for (size_t i = 0; i < akin_value_count(collections); i++) {
+        const akin_value *collection = akin_value_at(collections, i);
+        cli_text name = cli_text_of(collection, "name");
+        bool ephemeral = akin_value_bool(akin_value_get(collection, "ephemeral"));
+        akin_status status = ephemeral ? AKIN_OK : back_up(client, folder, name.text, json, err);
+        if (ephemeral || status == AKIN_NOT_FOUND)
+            fprintf(stderr, "Left out %s, which %s.\n", name.text,
+                    ephemeral ? "is ephemeral" : "has been dropped");
+        else
+            AKIN_TRY(status);
+    }
+    return AKIN_OK;
+}
+
+static akin_status back_up_all(akin_client *client, const akin_folder *folder, bool json,
+                               akin_error *err) {
+    akin_value *collections;
+    size_t unserved;
+    AKIN_TRY(akin_list(client, &collections, err));
+    akin_status status = back_up_listed(client, folder, collections, json, err);
+    akin_value_free(collections);
+    AKIN_TRY(status);
+    AKIN_TRY(cli_warn_of_unserved(client, &unserved, err));
+    if (unserved)
+        return akin_fail(err, AKIN_DAMAGED, "the backup has all but the %zu that %s not served",
+                         unserved, unserved == 1 ? "is" : "are");
+    return AKIN_OK;
+}
+
+/* A file left by an earlier backup would bring back a collection that has since been dropped. */
+static akin_status check_empty(const akin_folder *folder, akin_error *err) {
+    char **names;
+    size_t count;
+    AKIN_TRY(akin_folder_list(folder->path, &names, &count, err));
+    akin_folder_free_list(names, count);
+    if (count)
+        return akin_fail(err, AKIN_EXISTS, "%s holds collections already; back up to a new folder",
+                         folder->path);
+    return AKIN_OK;
+}
+
+static akin_status run(akin_client *client, const cli_args *args, akin_error *err) {
+    akin_folder folder;
+    bool json = args->given[CLI_JSON];
+    AKIN_TRY(akin_folder_open(args->operands[0], &folder, err));
+    akin_status status = check_empty(&folder, err);
+    if (status == AKIN_OK && args->operand_count == 1)
+        status = back_up_all(client, &folder, json, err);
+    for (size_t i = 1; status == AKIN_OK && i < args->operand_count; i++)
+        status = back_up(client, &folder, args->operands[i], json, err);
+    akin_folder_close(&folder);
+    return status;
+}
+
+const cli_command cli_backup = {
+    .name = "backup",
+    .synopsis = "DIR [NAME]...",
+    .summary = "Copy collections into a folder, while they are in use",
+    .details = "Without NAME it copies all that are not ephemeral, each as it is at one moment.\n"
+               "To restore, start akind with --data-dir DIR, or copy files into its own folder\n"
+               "while it is stopped.\n",
+    .examples = "  akin backup /backups/akin-$(date +%F)\n",
+    .min_operands = 1,
+    .max_operands = SIZE_MAX,
+    .run = run,
+};

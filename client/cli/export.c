@@ -1,0 +1,168 @@
+/* Writes rows in the forms that `akin add` reads. */
+#include "client/cli/choice.h"
+#include "client/cli/command.h"
+#include "client/cli/formats/element.h"
+#include "client/cli/formats/npy_header.h"
+#include "client/cli/output.h"
+#include "client/cli/print.h"
+#include "client/cli/walk.h"
+#include "client/json/print.h"
+
+#include <strings.h>
+#include <unistd.h>
+
+typedef struct {
+    cli_output *array, *lines; /* Either may be NULL. The vectors go to the first that is not. */
+    bool loses_labels;
+} exporter;
+
+static bool has_extension(const char *path, const char *extension) {
+    return strcasecmp(cli_path_extension(path), extension) == 0;
+}
+
+static akin_status check_lines_path(const char *path, akin_error *err) {
+    if (has_extension(path, "jsonl") || has_extension(path, "ndjson") ||
+        has_extension(path, "json") || has_extension(path, ""))
+        return AKIN_OK;
+    return akin_fail(err, AKIN_UNSUPPORTED,
+                     "akin cannot export to .%s yet; use .jsonl, or .npy with --meta FILE.jsonl",
+                     cli_path_extension(path));
+}
+
+static akin_status check(const cli_args *args, akin_error *err) {
+    bool array = has_extension(args->operands[1], "npy");
+    if (array ? args->given[CLI_NO_VECTORS] : args->given[CLI_META])
+        return akin_fail(err, AKIN_INVALID, "%s",
+                         array ? "--no-vectors is for JSON Lines, not .npy"
+                               : "--meta goes beside a .npy; JSON Lines hold ids and attributes");
+    const char *lines = array ? args->meta : args->operands[1];
+    return lines ? check_lines_path(lines, err) : AKIN_OK;
+}
+
+/* NULL for the types that NumPy lacks, which f32 holds exactly. */
+static const char *numpy_name(akin_type type) {
+    return type == AKIN_F32   ? "<f4"
+           : type == AKIN_F16 ? "<f2"
+           : type == AKIN_I8  ? "|i1"
+           : type == AKIN_U8  ? "|u1"
+                              : NULL;
+}
+
+static void write_array(FILE *stream, const akin_records *part, size_t done) {
+    akin_matrix vectors = akin_records_vectors(part);
+    const char *descr = numpy_name(vectors.type);
+    size_t size = akin_type_size(vectors.type), count = vectors.rows * vectors.dim;
+    if (done == 0)
+        cli_npy_header_put(stream, descr ? descr : "<f4", akin_records_total(part), vectors.dim);
+    if (descr)
+        fwrite(vectors.data, size, count, stream);
+    for (size_t i = 0; !descr && i < count; i++) {
+        float value;
+        cli_values_to_f32(vectors.type, (const char *)vectors.data + i * size, 1, &value);
+        fwrite_unlocked(&value, sizeof value, 1, stream);
+    }
+}
+
+static void write_line(FILE *stream, const akin_records *part, size_t row, bool with_vector) {
+    const akin_value *attributes = akin_records_attributes(part, row);
+    fputs("{\"id\": ", stream);
+    cli_json_id(stream, cli_id_of_record(part, row));
+    if (with_vector) {
+        fputs(", \"vector\": ", stream);
+        cli_print_vector(stream, akin_records_vectors(part), row, SIZE_MAX);
+    }
+    if (akin_value_count(attributes))
+        fputs(", ", stream);
+    akin_json_print_items(stream, attributes);
+    fputs("}\n", stream);
+}
+
+static bool is_labelled(const akin_records *part, size_t row, size_t position) {
+    cli_id id = cli_id_of_record(part, row);
+    return id.string || id.integer != (int64_t)position ||
+           akin_value_count(akin_records_attributes(part, row));
+}
+
+static akin_status write_part(void *context, const akin_records *part, size_t done,
+                              akin_error *err) {
+    exporter *self = context;
+    for (size_t row = 0; row < akin_records_count(part); row++) {
+        if (self->lines)
+            write_line(self->lines->stream, part, row,
+                       !self->array && akin_records_vectors(part).dim);
+        else
+            self->loses_labels |= is_labelled(part, row, done + row);
+    }
+    if (self->array) {
+        write_array(self->array->stream, part, done);
+        AKIN_TRY(cli_flush(self->array->stream, self->array->name, err));
+    }
+    return self->lines ? cli_flush(self->lines->stream, self->lines->name, err) : AKIN_OK;
+}
+
+static void report(const cli_args *args, const exporter *self, const akin_value *collection,
+                   size_t rows) {
+    if (self->loses_labels)
+        fputs("akin: a .npy has no ids or attributes; --meta FILE.jsonl would keep them\n", stderr);
+    if (self->lines && self->lines->stream == stdout)
+        return;
+    if (args->given[CLI_JSON]) {
+        cli_json_report(args->operands[0]);
+        printf(", \"exported\": %zu}\n", rows);
+        return;
+    }
+    fprintf(stderr, "Exported %s row%s of %s (--metric %s --type %s).\n", cli_count(rows).text,
+            cli_plural(rows), cli_safe(args->operands[0]).text,
+            cli_text_of(collection, "metric").text, cli_text_of(collection, "type").text);
+}
+
+static akin_status run(akin_client *client, const cli_args *args, akin_error *err) {
+    cli_output file = {0}, meta = {0};
+    bool array = has_extension(args->operands[1], "npy");
+    exporter self = {array ? &file : NULL, args->meta ? &meta : array ? NULL : &file, false};
+    cli_choice choice;
+    size_t rows = 0;
+    akin_status status = cli_choice_read(client, args->operands[0], args, &choice, err);
+    if (status == AKIN_OK)
+        status = cli_output_open(&file, args->operands[1], err);
+    if (status == AKIN_OK && args->meta)
+        status = cli_output_open(&meta, args->meta, err);
+    bool shown = self.lines && self.lines->stream == stdout && isatty(STDOUT_FILENO);
+    const cli_walk walk = {args->operands[0], shown ? NULL : "Exporting",
+                           &choice.filter,    &choice.reading,
+                           write_part,        &self};
+    if (status == AKIN_OK)
+        status = cli_walk_rows(client, &walk, &rows, err);
+    if (args->meta)
+        status = cli_output_close(&meta, status, err);
+    status = cli_output_close(&file, status, err);
+    if (status == AKIN_OK)
+        report(args, &self, choice.collection, rows);
+    cli_choice_free(&choice);
+    return status;
+}
+
+static const cli_option_use options[] = {
+    CLI_FILTER_OPTIONS,
+    {CLI_META, "beside a .npy, write the ids and attributes here"},
+    {CLI_ATTRIBUTES, "write only these attributes"},
+    {CLI_NO_ATTRIBUTES, "write none"},
+    {CLI_NO_VECTORS, "leave the vectors out"},
+    {0},
+};
+
+const cli_command cli_export = {
+    .name = "export",
+    .synopsis = "NAME FILE",
+    .summary = "Write rows to a file that akin add can read",
+    .details =
+        "FILE is .jsonl, - for JSON Lines on standard output, or .npy. The rows are those of\n"
+        "one moment, in the order in which they were added, and their values are exact.\n",
+    .examples = "  akin export docs docs.jsonl --where '{\"lang\": \"en\"}'\n"
+                "  akin export docs vectors.npy --meta rows.jsonl\n",
+    .options = options,
+    .min_operands = 2,
+    .max_operands = 2,
+    .run = run,
+    .check = check,
+};

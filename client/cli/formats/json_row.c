@@ -1,0 +1,141 @@
+#include "client/cli/formats/json_row.h"
+
+#include "client/json/scan.h"
+
+#include <stdlib.h>
+
+typedef struct {
+    akin_json json;
+    cli_json_vector *vector;
+    cli_label label;
+    bool has_id;
+    char *end; /* Of the attributes so far, which are copied as they are written. */
+} row;
+
+static akin_status no_memory(akin_error *err) {
+    return akin_fail(err, AKIN_EXHAUSTED, "no memory for it");
+}
+
+static akin_status read_vector(row *r, akin_error *err) {
+    cli_json_vector *vector = r->vector;
+    if (!vector)
+        return akin_fail(err, AKIN_INVALID,
+                         "it has a vector, but this file is for ids and attributes alone; take "
+                         "the vectors out, or give it to akin add as its FILE");
+    if (vector->dim)
+        return akin_fail(err, AKIN_INVALID, "it has \"vector\" twice");
+    if (akin_json_peek(&r->json) != '[')
+        return akin_fail(err, AKIN_INVALID, "its \"vector\" must be a list of numbers");
+    for (;; vector->dim++) {
+        bool more;
+        akin_json_number number;
+        AKIN_TRY(akin_json_next(&r->json, "[]", vector->dim, &more, err));
+        if (!more)
+            break;
+        if (akin_json_read_number(&r->json, &number, err) != AKIN_OK)
+            return akin_fail(err, err->status, "column %zu: %s", vector->dim, err->message);
+        if (vector->dim < vector->capacity)
+            vector->values[vector->dim] = number.real;
+    }
+    if (vector->dim == 0 || vector->dim > AKIN_MAX_DIM)
+        return akin_fail(err, AKIN_INVALID, "its vector has %zu values, but must have 1 to %d",
+                         vector->dim, AKIN_MAX_DIM);
+    return AKIN_OK;
+}
+
+static akin_status read_string_id(row *r, akin_error *err) {
+    akin_json_string id;
+    AKIN_TRY(akin_json_read_string(&r->json, &id, err));
+    bool sound = id.size >= 1 && id.size <= AKIN_MAX_ID_BYTES && !memchr(id.bytes, 0, id.size);
+    r->label.kind = AKIN_IDS_STRING;
+    r->label.string = strndup(id.bytes, id.size);
+    free(id.decoded);
+    if (!sound)
+        return akin_fail(err, AKIN_INVALID, "its \"id\" must have 1 to %d bytes, and no NUL",
+                         AKIN_MAX_ID_BYTES);
+    return r->label.string ? AKIN_OK : no_memory(err);
+}
+
+static akin_status read_id(row *r, akin_error *err) {
+    akin_json_number number;
+    if (r->has_id)
+        return akin_fail(err, AKIN_INVALID, "it has \"id\" twice");
+    r->has_id = true;
+    if (akin_json_peek(&r->json) == '"')
+        return read_string_id(r, err);
+    if (akin_json_peek(&r->json) == 'n')
+        return akin_json_copy(&r->json, NULL, NULL, err);
+    const char *start = r->json.at;
+    if (akin_json_read_number(&r->json, &number, err) != AKIN_OK || !number.fits)
+        return akin_fail(err, AKIN_INVALID,
+                         "its \"id\" is %.*s, but must be a 64-bit integer or a string in quotes",
+                         (int)akin_min(strcspn(start, ",}"), 40), start);
+    r->label.kind = AKIN_IDS_INTEGER;
+    r->label.integer = number.integer;
+    return AKIN_OK;
+}
+
+static akin_status read_member(row *r, akin_error *err) {
+    akin_json_string key;
+    akin_json_peek(&r->json);
+    const char *start = r->json.at;
+    AKIN_TRY(akin_json_read_key(&r->json, &key, err));
+    bool is_id = akin_json_is(&key, "id"), is_vector = akin_json_is(&key, "vector");
+    free(key.decoded);
+    if (is_id || is_vector)
+        return is_id ? read_id(r, err) : read_vector(r, err);
+    AKIN_TRY(akin_json_copy(&r->json, NULL, NULL, err));
+    *r->end = r->end == r->label.attributes ? '{' : ',';
+    r->end = mempcpy(r->end + 1, start, (size_t)(r->json.at - start));
+    return AKIN_OK;
+}
+
+static akin_status read_members(row *r, akin_error *err) {
+    for (size_t index = 0;; index++) {
+        bool more;
+        AKIN_TRY(akin_json_next(&r->json, "{}", index, &more, err));
+        if (!more)
+            return AKIN_OK;
+        AKIN_TRY(read_member(r, err));
+    }
+}
+
+static akin_status read_row(row *r, akin_error *err) {
+    bool bare = r->vector && akin_json_peek(&r->json) == '[';
+    AKIN_TRY(bare ? read_vector(r, err) : read_members(r, err));
+    AKIN_TRY(akin_json_end(&r->json, err));
+    if (r->vector && r->vector->dim == 0)
+        return akin_fail(
+            err, AKIN_INVALID,
+            "it has no key \"vector\"; a row is {\"id\": ..., \"vector\": [...], ...}");
+    return AKIN_OK;
+}
+
+static bool looks_whole(const cli_lines *lines) {
+    size_t end = lines->length;
+    while (end > 1 && strchr(" \t", lines->text[end - 1]))
+        end--;
+    return strchr("}]", lines->text[end - 1]) != NULL;
+}
+
+akin_status cli_json_row(const cli_lines *lines, cli_json_vector *vector, cli_labels *labels,
+                         akin_error *err) {
+    char *room = malloc(lines->length + 2);
+    row r = {{lines->text}, vector, {.attributes = room, .line = lines->number}, .end = room};
+    akin_status status = room ? read_row(&r, err) : no_memory(err);
+    r.label.attributes = NULL;
+    if (status == AKIN_OK && r.end != room) {
+        *r.end++ = '}';
+        r.label.attributes = strndup(room, (size_t)(r.end - room));
+        status = r.label.attributes ? AKIN_OK : no_memory(err);
+    }
+    free(room);
+    if (status == AKIN_OK) {
+        cli_labels_add(labels, &r.label);
+        return AKIN_OK;
+    }
+    free(r.label.string);
+    if (!looks_whole(lines))
+        akin_error_set(err, status, "%s; JSON Lines has one whole row a line", err->message);
+    return cli_lines_blame(lines, err);
+}

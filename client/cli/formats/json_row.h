@@ -1,0 +1,15 @@
+/* One line of JSON Lines: {"id": ..., "vector": [...]} with any other keys, or a bare vector. */
+#pragma once
+
+#include "client/cli/formats/labels.h"
+#include "client/cli/formats/lines.h"
+
+typedef struct {
+    double *values; /* Takes the first `capacity` of them. */
+    size_t capacity;
+    size_t dim; /* How many there were. */
+} cli_json_vector;
+
+/* Adds the current line to `labels`. It must have a vector if `vector` is given, and else none. */
+akin_status cli_json_row(const cli_lines *lines, cli_json_vector *vector, cli_labels *labels,
+                         akin_error *err);

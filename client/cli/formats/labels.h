@@ -1,0 +1,36 @@
+/* What a file says of a batch of rows besides their vectors: their ids and their attributes. */
+#pragma once
+
+#include "akin.h"
+#include "protocol/error.h"
+#include "protocol/ids.h"
+
+enum { CLI_LABEL_ROWS = 1 << 14 };
+
+typedef struct {
+    akin_id_kind kind; /* Undecided if the row has no id. */
+    int64_t integer;
+    char *string;
+    char *attributes; /* A JSON object, or NULL. */
+    size_t line;
+} cli_label;
+
+typedef struct {
+    const char *file;
+    cli_label first; /* The kind and line of the file's first row. */
+    size_t count, bytes;
+    cli_label rows[CLI_LABEL_ROWS];
+
+    /* The same as libakin takes them, after cli_labels_gather. */
+    akin_ids ids;
+    int64_t integers[CLI_LABEL_ROWS];
+    const char *strings[CLI_LABEL_ROWS], *attributes[CLI_LABEL_ROWS];
+} cli_labels;
+
+/* Takes over the label's strings. */
+void cli_labels_add(cli_labels *labels, const cli_label *label);
+bool cli_labels_are_full(const cli_labels *labels);
+void cli_labels_clear(cli_labels *labels);
+
+/* Sets the ids and attributes of `rows`. All of a file's rows must have one kind of id, or none. */
+akin_status cli_labels_gather(cli_labels *labels, akin_rows *rows, akin_error *err);

@@ -1,0 +1,15 @@
+/* A text file's lines that are not blank, without a byte-order mark or their ends. */
+#pragma once
+
+#include "client/cli/formats/source.h"
+
+typedef struct {
+    cli_source *source;
+    char *text; /* The current line. The caller frees it in the end. */
+    size_t length, capacity;
+    size_t number; /* From 1. */
+} cli_lines;
+
+akin_status cli_lines_next(cli_lines *lines, bool *got, akin_error *err);
+/* Puts the file's name and the line's number before the message in *err. */
+akin_status cli_lines_blame(const cli_lines *lines, akin_error *err);

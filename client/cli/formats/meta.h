@@ -1,0 +1,13 @@
+/* JSON Lines of ids and attributes without vectors. */
+#pragma once
+
+#include "client/cli/formats/labels.h"
+
+typedef struct cli_meta cli_meta;
+
+/* "-" is standard input. */
+akin_status cli_meta_open(const char *path, cli_meta **out, akin_error *err);
+/* Lends up to `most` rows. There are none only at the end of the file. */
+akin_status cli_meta_read(cli_meta *meta, size_t most, cli_labels **out, akin_error *err);
+/* Accepts NULL. */
+void cli_meta_close(cli_meta *meta);

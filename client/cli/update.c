@@ -1,0 +1,78 @@
+#include "client/cli/command.h"
+#include "client/cli/formats/meta.h"
+#include "client/cli/print.h"
+#include "client/cli/progress.h"
+
+#include <inttypes.h>
+
+static akin_status send_rows(akin_write *write, cli_meta *meta, uint64_t flags,
+                             cli_progress *progress, akin_error *err) {
+    cli_labels *labels;
+    for (size_t sent = 0;; sent += labels->count) {
+        akin_rows rows;
+        cli_progress_update(progress, sent);
+        AKIN_TRY(cli_meta_read(meta, SIZE_MAX, &labels, err));
+        if (labels->count == 0)
+            return AKIN_OK;
+        AKIN_TRY(cli_labels_gather(labels, &rows, err));
+        if (!rows.ids)
+            return akin_fail(err, AKIN_INVALID,
+                             "%s, line %zu has no \"id\" to say which row to update", labels->file,
+                             labels->first.line);
+        akin_status status = akin_write_update(write, rows.ids, rows.attributes, flags, err);
+        if (status != AKIN_OK)
+            return akin_fail(err, status, "%s: %s", labels->file, err->message);
+    }
+}
+
+static akin_status update(akin_client *client, const cli_args *args, cli_meta *meta,
+                          akin_write_result *result, akin_error *err) {
+    akin_write *write;
+    AKIN_TRY(akin_write_begin(client, args->operands[0], NULL, &write, err));
+    cli_progress progress = cli_progress_start("Updating", "rows", SIZE_MAX);
+    uint64_t flags = args->given[CLI_REPLACE] ? AKIN_UPDATE_REPLACE : 0;
+    akin_status status = send_rows(write, meta, flags, &progress, err);
+    if (status == AKIN_OK)
+        status = akin_write_commit(write, result, err);
+    else
+        akin_write_abort(write);
+    cli_progress_clear(&progress);
+    return status;
+}
+
+static akin_status run(akin_client *client, const cli_args *args, akin_error *err) {
+    const char *name = args->operands[0];
+    akin_write_result result = {.size = sizeof result};
+    cli_meta *meta;
+    AKIN_TRY(cli_meta_open(args->operands[1], &meta, err));
+    akin_status status = update(client, args, meta, &result, err);
+    cli_meta_close(meta);
+    AKIN_TRY(status);
+    if (args->given[CLI_JSON]) {
+        cli_json_report(name);
+        printf(", \"updated\": %" PRIu64 ", \"rows\": %" PRIu64 "}\n", result.updated, result.rows);
+    } else {
+        fprintf(stderr, "Updated %s row%s of %s.\n", cli_count(result.updated).text,
+                cli_plural(result.updated), cli_safe(name).text);
+    }
+    return AKIN_OK;
+}
+
+static const cli_option_use options[] = {
+    {CLI_REPLACE, "remove the attributes that a line does not give"},
+    {0},
+};
+
+const cli_command cli_update = {
+    .name = "update",
+    .synopsis = "NAME FILE",
+    .summary = "Change rows' attributes, and not their vectors",
+    .details =
+        "FILE is JSON Lines, each with an \"id\" and the attributes to set; null removes one.\n"
+        "All the rows change, or none. An unknown id is an error.\n",
+    .examples = "  echo '{\"id\": 17, \"lang\": \"de\", \"draft\": null}' | akin update docs -\n",
+    .options = options,
+    .min_operands = 2,
+    .max_operands = 2,
+    .run = run,
+};

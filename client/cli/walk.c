@@ -1,0 +1,26 @@
+#include "client/cli/walk.h"
+
+#include "client/cli/progress.h"
+
+akin_status cli_walk_rows(akin_client *client, const cli_walk *walk, size_t *rows,
+                          akin_error *err) {
+    akin_export *cursor;
+    akin_records *part;
+    akin_status status;
+    AKIN_TRY(akin_export_begin(client, walk->name, walk->filter, walk->reading, &cursor, err));
+    cli_progress progress = cli_progress_start(walk->label, "rows", SIZE_MAX);
+    progress.enabled &= walk->label != NULL;
+    *rows = 0;
+    while ((status = akin_export_next(cursor, &part, err)) == AKIN_OK && part) {
+        status = walk->visit(walk->context, part, *rows, err);
+        progress.total = akin_records_total(part);
+        *rows += akin_records_count(part);
+        akin_records_free(part);
+        if (status != AKIN_OK)
+            break;
+        cli_progress_update(&progress, *rows);
+    }
+    cli_progress_clear(&progress);
+    akin_export_free(cursor);
+    return status;
+}

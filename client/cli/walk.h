@@ -1,0 +1,20 @@
+/* Goes through an export, with a progress bar. */
+#pragma once
+
+#include "akin.h"
+#include "protocol/error.h"
+
+/* Called at least once. `done` counts the rows of earlier parts. */
+typedef akin_status cli_part_visitor(void *context, const akin_records *part, size_t done,
+                                     akin_error *err);
+
+typedef struct {
+    const char *name;
+    const char *label; /* NULL for no bar. */
+    const akin_filter *filter;
+    const akin_read_options *reading;
+    cli_part_visitor *visit;
+    void *context;
+} cli_walk;
+
+akin_status cli_walk_rows(akin_client *client, const cli_walk *walk, size_t *rows, akin_error *err);

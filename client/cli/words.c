@@ -1,0 +1,110 @@
+#include "client/cli/words.h"
+
+#include "client/cli/formats/lines.h"
+#include "client/cli/print.h"
+
+#include <errno.h>
+#include <stdlib.h>
+
+static akin_status no_memory(akin_error *err) {
+    return akin_fail(err, AKIN_EXHAUSTED, "no memory for a list");
+}
+
+static akin_status append(cli_words *words, const char *text, akin_error *err) {
+    if (words->count + 2 > words->capacity) {
+        size_t capacity = 2 * words->capacity + 16;
+        char **grown = reallocarray(words->texts, capacity, sizeof *grown);
+        if (!grown)
+            return no_memory(err);
+        words->texts = grown;
+        words->capacity = capacity;
+    }
+    words->texts[words->count] = strdup(text);
+    if (!words->texts[words->count])
+        return no_memory(err);
+    words->texts[++words->count] = NULL;
+    return AKIN_OK;
+}
+
+static akin_status append_lines(cli_words *words, const char *path, akin_error *err) {
+    cli_source source;
+    cli_lines lines = {.source = &source};
+    akin_status status = cli_source_open(&source, path, err);
+    for (bool got = true; status == AKIN_OK && got;) {
+        status = cli_lines_next(&lines, &got, err);
+        if (status == AKIN_OK && got)
+            status = append(words, lines.text, err);
+    }
+    cli_source_close(&source);
+    free(lines.text);
+    return status;
+}
+
+static bool names_a_file(const char *text) {
+    return text[0] == '@' && text[1] != '@';
+}
+
+akin_status cli_words_add(cli_words *words, const char *text, akin_error *err) {
+    return names_a_file(text) ? append_lines(words, text + 1, err)
+                              : append(words, text + (text[0] == '@'), err);
+}
+
+static akin_status add_list(cli_words *words, const char *list, akin_error *err) {
+    char *copy = strdup(list), *rest = NULL;
+    akin_status status = copy ? AKIN_OK : no_memory(err);
+    for (char *word = copy ? strtok_r(copy, ",", &rest) : NULL; word && status == AKIN_OK;
+         word = strtok_r(NULL, ",", &rest))
+        status = cli_words_add(words, word + strspn(word, " "), err);
+    free(copy);
+    return status;
+}
+
+akin_status cli_words_add_lists(cli_words *words, const cli_text_list *lists, akin_error *err) {
+    for (size_t i = 0; i < lists->count; i++)
+        AKIN_TRY((names_a_file(lists->texts[i]) ? cli_words_add : add_list)(words, lists->texts[i],
+                                                                            err));
+    return AKIN_OK;
+}
+
+static bool parse_integer(const char *text, int64_t *out) {
+    char *end;
+    errno = 0;
+    *out = strtoll(text, &end, 10);
+    return end > text && errno == 0 && !end[strspn(end, " \t")];
+}
+
+akin_status cli_words_as_ids(cli_words *words, const akin_value *collection, akin_error *err) {
+    words->ids = (akin_ids){words->count, .strings = (const char *const *)words->texts};
+    if (akin_id_kind_from_name(cli_text_of(collection, "ids").text) != AKIN_IDS_INTEGER)
+        return AKIN_OK;
+    words->integers = calloc(words->count + 1, sizeof *words->integers);
+    if (!words->integers)
+        return no_memory(err);
+    for (size_t i = 0; i < words->count; i++)
+        if (!parse_integer(words->texts[i], &words->integers[i]))
+            return akin_fail(err, AKIN_INVALID, "\"%s\" has integer ids, and \"%.80s\" is none",
+                             cli_text_of(collection, "name").text, words->texts[i]);
+    words->ids = (akin_ids){words->count, .integers = words->integers};
+    return AKIN_OK;
+}
+
+akin_status cli_words_of_operands(cli_words *words, const cli_args *args,
+                                  const akin_value *collection, akin_error *err) {
+    for (size_t i = 1; i < args->operand_count; i++)
+        AKIN_TRY(cli_words_add(words, args->operands[i], err));
+    return cli_words_as_ids(words, collection, err);
+}
+
+akin_ids cli_words_slice(const cli_words *words, size_t first, size_t most) {
+    const akin_ids *ids = &words->ids;
+    return (akin_ids){akin_min(ids->count - first, most),
+                      ids->integers ? ids->integers + first : NULL,
+                      ids->strings ? ids->strings + first : NULL};
+}
+
+void cli_words_free(cli_words *words) {
+    for (size_t i = 0; i < words->count; i++)
+        free(words->texts[i]);
+    free(words->texts);
+    free(words->integers);
+}

@@ -1,0 +1,11 @@
+/* Writes JSON on one line, whatever the locale. Nothing from here can drive a terminal. */
+#pragma once
+
+#include "akin.h"
+
+#include <stdio.h>
+
+void akin_json_print_text(FILE *stream, const char *text, size_t size);
+void akin_json_print(FILE *stream, const akin_value *value);
+/* The items of a list or a map, without its brackets. */
+void akin_json_print_items(FILE *stream, const akin_value *value);

@@ -1,0 +1,44 @@
+/* Reads JSON (RFC 8259) from a C string, a token at a time, whatever the locale. Messages say what
+ * is wrong and quote the place; the caller says whose text it is. */
+#pragma once
+
+#include "protocol/writer.h"
+
+typedef struct {
+    const char *at;
+} akin_json;
+
+/* The first character of the next token, or 0 at the end. */
+char akin_json_peek(akin_json *json);
+/* Refuses whatever is left. */
+akin_status akin_json_end(akin_json *json, akin_error *err);
+
+/* Call before each item of a list or a map, and once after the last, counting `index` from 0.
+ * `brackets` is "[]" or "{}". */
+akin_status akin_json_next(akin_json *json, const char *brackets, size_t index, bool *more,
+                           akin_error *err);
+
+typedef struct {
+    const char *bytes; /* No NUL ends them. */
+    size_t size;
+    char *decoded; /* For the caller to free. NULL if they lie in the text, as most do. */
+} akin_json_string;
+
+akin_status akin_json_read_string(akin_json *json, akin_json_string *out, akin_error *err);
+bool akin_json_is(const akin_json_string *string, const char *text);
+/* A string and its colon. */
+akin_status akin_json_read_key(akin_json *json, akin_json_string *out, akin_error *err);
+
+typedef struct {
+    double real;
+    int64_t integer;
+    bool whole; /* It was written without a fraction or an exponent, */
+    bool fits;  /* and `integer` holds it. */
+} akin_json_number;
+
+akin_status akin_json_read_number(akin_json *json, akin_json_number *out, akin_error *err);
+
+/* Reads any value and adds it to `to`, under `key`. With no writer it only checks the value. */
+akin_status akin_json_copy(akin_json *json, akin_writer *to, const char *key, akin_error *err);
+/* The same for a text that is one map. */
+akin_status akin_json_copy_map(const char *text, akin_writer *to, const char *key, akin_error *err);

@@ -1,0 +1,109 @@
+#include "client/lib/change.h"
+
+#include "client/lib/arguments.h"
+#include "client/lib/labels.h"
+
+#include <string.h>
+
+enum {
+    MSGPACK_GROWTH = 3, /* No JSON grows more than so many times on its way to msgpack. */
+    ROW_BYTES = 16,     /* More than a row takes beyond its text. */
+};
+
+akin_status akin__addition_of(const akin_matrix *vectors, akin__change *out, akin_error *err) {
+    AKIN_TRY(akin__check_matrix(vectors, err));
+    *out = (akin__change){"add", "append", vectors->rows, .vectors = *vectors};
+    return AKIN_OK;
+}
+
+akin_status akin__upsert_of(const akin_rows *rows, akin__change *out, akin_error *err) {
+    akin_rows own;
+    AKIN__REQUIRE(rows);
+    AKIN_TRY(AKIN__READ_STRUCT(akin_rows, rows, &own, err));
+    AKIN_TRY(akin__addition_of(&own.vectors, out, err));
+    out->attributes = own.attributes;
+    if (!own.ids)
+        return AKIN_OK;
+    if (own.ids->count != out->count)
+        return akin_fail(err, AKIN_INVALID, "there are %zu ids for %zu vectors; give one for each",
+                         own.ids->count, out->count);
+    out->has_ids = true;
+    out->ids = *own.ids;
+    return akin__check_ids(own.ids, err);
+}
+
+akin_status akin__deletion_of(const akin_ids *ids, akin__change *out, akin_error *err) {
+    AKIN_TRY(akin__check_ids(ids, err));
+    *out = (akin__change){"delete", "delete", ids->count, .has_ids = true, .ids = *ids};
+    return AKIN_OK;
+}
+
+akin_status akin__update_of(const akin_ids *ids, const char *const *attributes, uint64_t flags,
+                            akin__change *out, akin_error *err) {
+    static const char *const none[1];
+    AKIN_TRY(akin__check_ids(ids, err));
+    AKIN_TRY(akin__check_flags(flags, AKIN_UPDATE_REPLACE, err));
+    attributes = ids->count ? attributes : none;
+    AKIN__REQUIRE(attributes);
+    *out = (akin__change){"update",
+                          "update",
+                          ids->count,
+                          .has_ids = true,
+                          .ids = *ids,
+                          .attributes = attributes,
+                          .replaces = flags & AKIN_UPDATE_REPLACE};
+    return AKIN_OK;
+}
+
+akin_status akin__deletion_where(const char *where, akin__change *out, akin_error *err) {
+    AKIN__REQUIRE(where);
+    *out = (akin__change){"delete", "delete", .where = where};
+    return AKIN_OK;
+}
+
+static size_t label_bytes(const akin__change *change, size_t row) {
+    const char *attributes = change->attributes ? change->attributes[row] : NULL;
+    return ROW_BYTES + (change->ids.strings ? strlen(change->ids.strings[row]) : 0) +
+           (attributes ? MSGPACK_GROWTH * strlen(attributes) : 0);
+}
+
+static size_t rows_that_fit(const akin__change *change, size_t first, size_t most, size_t room) {
+    for (size_t rows = 0, bytes = 0; (change->has_ids || change->attributes) && rows < most;
+         rows++) {
+        bytes += label_bytes(change, first + rows);
+        if (rows > 0 && bytes > room)
+            return rows;
+    }
+    return most;
+}
+
+akin__change akin__part_of(const akin_client *client, const akin__change *change, size_t first,
+                           size_t vector_bytes) {
+    size_t row_bytes = akin__row_bytes(&change->vectors), most = change->count - first;
+    if (row_bytes)
+        most = akin_min(most, akin_max(vector_bytes / row_bytes, 1));
+    akin__change part = *change;
+    part.count = part.vectors.rows = rows_that_fit(change, first, most, akin__label_room(client));
+    part.ids = akin__ids_slice(&change->ids, first, part.count);
+    if (first && row_bytes)
+        part.vectors.data = (const uint8_t *)change->vectors.data + first * row_bytes;
+    if (change->attributes)
+        part.attributes += first;
+    return part;
+}
+
+akin_status akin__stage_part(akin_client *client, akin__call *call, const akin__change *part,
+                             akin__staged *out, akin_error *err) {
+    return part->vectors.dim ? akin__stage(client, call, &part->vectors, out, err) : AKIN_OK;
+}
+
+akin_status akin__put_part(akin_writer *request, const akin__change *part,
+                           const akin__staged *staged, size_t first, akin_error *err) {
+    if (part->vectors.dim)
+        akin__put_staged(request, "vectors", staged);
+    if (part->replaces)
+        akin_put_bool(request, "replace", true);
+    AKIN_TRY(akin__put_where(request, "where", part->where, err));
+    AKIN_TRY(akin__put_ids(request, "ids", part->has_ids ? &part->ids : NULL, err));
+    return akin__put_attributes(request, part->attributes, part->count, first, err);
+}

@@ -1,0 +1,40 @@
+/* What an answer says of each of its rows, gathered from its parts. */
+#pragma once
+
+#include "akin.h"
+#include "protocol/tensor.h"
+
+/* Values of one size, side by side. */
+typedef struct {
+    char *data;
+    size_t size, capacity; /* In bytes. */
+} akin__array;
+
+akin_status akin__array_add(akin__array *array, const void *bytes, size_t size, akin_error *err);
+
+/* A value for each row, or none at all. */
+typedef struct {
+    akin__array items, trees; /* Of pointers; the first point into the second. */
+} akin__values;
+
+/* Adds the list under `key`, if there is one, which must have `count` items. */
+akin_status akin__values_add(akin__values *values, const msgpack_object *part, const char *key,
+                             size_t count, akin_error *err);
+const akin_value *akin__values_at(const akin__values *values, size_t row);
+void akin__values_free(akin__values *values);
+
+typedef struct {
+    size_t count;
+    akin__array integers;
+    akin__values strings, attributes;
+} akin__columns;
+
+/* Adds a part's "ids" and "attributes". `shared` is the call's reply buffer, if it has one. */
+akin_status akin__columns_add(akin__columns *columns, const msgpack_object *part,
+                              const akin_buffer *shared, akin_error *err);
+const char *akin__columns_string_id(const akin__columns *columns, size_t row);
+void akin__columns_free(akin__columns *columns);
+
+/* A tensor that is a list. out->data points at the values, unaligned, and out->dim counts them. */
+akin_status akin__read_list(const msgpack_object *part, const char *key, akin_type type,
+                            const akin_buffer *shared, akin_tensor *out, akin_error *err);

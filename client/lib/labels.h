@@ -1,0 +1,24 @@
+/* Ids, filters and attributes on their way into a request. See akin__send_built. */
+#pragma once
+
+#include "akin.h"
+#include "protocol/writer.h"
+
+/* That it has one array, and that its strings are there. */
+akin_status akin__check_ids(const akin_ids *ids, akin_error *err);
+akin_ids akin__ids_slice(const akin_ids *ids, size_t first, size_t count);
+
+/* Each adds nothing for NULL. */
+akin_status akin__put_ids(akin_writer *request, const char *key, const akin_ids *ids,
+                          akin_error *err);
+akin_status akin__put_where(akin_writer *request, const char *key, const char *where,
+                            akin_error *err);
+akin_status akin__put_utf8(akin_writer *request, const char *key, const char *text,
+                           akin_error *err);
+/* Adds the filter's keys to the open map. */
+akin_status akin__put_filter(akin_writer *request, const akin_filter *filter, akin_error *err);
+/* Adds "attributes", as the keys to bring back. */
+akin_status akin__put_keys(akin_writer *request, const char *const *keys, akin_error *err);
+/* Adds "attributes", as one map for each row. Messages count rows from `first`. */
+akin_status akin__put_attributes(akin_writer *request, const char *const *attributes, size_t count,
+                                 size_t first, akin_error *err);

@@ -1,0 +1,100 @@
+#include "daemon/ops/describe.h"
+
+#include "daemon/store/data/attributes.h"
+
+#include <stdlib.h>
+
+void akin_put_description(akin_writer *reply, const akin_collection *collection,
+                          const akin_view *view) {
+    size_t segments = akin_collection_segments(collection);
+    akin_put_text(reply, "name", collection->name);
+    akin_put_uint(reply, "rows", view->live->rows);
+    akin_put_uint(reply, "dim", collection->spec.dim);
+    akin_put_text(reply, "metric", akin_metric_name(collection->spec.metric));
+    akin_put_text(reply, "type", akin_type_name(collection->spec.type));
+    akin_put_bool(reply, "ephemeral", collection->spec.life == AKIN_EPHEMERAL);
+    akin_put_text(reply, "ids", akin_id_kind_name(view->ids));
+    akin_put_int(reply, "next_id", view->next_id);
+    akin_put_uint(reply, "segments", segments);
+    akin_put_uint(reply, "bytes", segments * collection->table.layout.segment_bytes);
+}
+
+akin_status akin_get_pick(const akin_request *request, akin_pick *out, akin_error *err) {
+    const msgpack_object *given = akin_find(request->body, "attributes");
+    if (!given || given->type == MSGPACK_OBJECT_BOOLEAN)
+        return akin_get_bool(request->body, "attributes", &out->any, err);
+    bool sound =
+        given->type == MSGPACK_OBJECT_ARRAY && given->via.array.size <= AKIN_ATTRIBUTE_KEYS;
+    for (uint32_t i = 0; sound && i < given->via.array.size; i++)
+        sound = given->via.array.ptr[i].type == MSGPACK_OBJECT_STR;
+    if (!sound)
+        return akin_fail(err, AKIN_INVALID,
+                         "\"attributes\" must be true, false, or a list of up to %d keys",
+                         AKIN_ATTRIBUTE_KEYS);
+    size_t count = given->via.array.size;
+    *out = (akin_pick){true, calloc(count + 1, sizeof *out->keys), count};
+    if (!out->keys)
+        return akin_fail(err, AKIN_EXHAUSTED, "no memory for %zu keys", count);
+    for (size_t i = 0; i < count; i++) {
+        msgpack_object_str key = given->via.array.ptr[i].via.str;
+        out->keys[i] = (akin_datum){AKIN_TEXT, key.size, .bytes = (const uint8_t *)key.ptr};
+    }
+    qsort(out->keys, count, sizeof *out->keys, akin_datum_order);
+    return AKIN_OK;
+}
+
+static void put_ids(akin_writer *reply, akin_reply_space *space, akin_id_kind kind,
+                    akin_row_list rows) {
+    if (kind != AKIN_IDS_STRING) {
+        char *to = akin_put_values(reply, space, "ids", AKIN_I64, rows.count);
+        for (size_t i = 0; to && i < rows.count; i++)
+            to = mempcpy(to, &rows.rows[i]->id, sizeof(int64_t));
+        return;
+    }
+    akin_open_array(reply, "ids");
+    for (size_t i = 0; i < rows.count; i++)
+        akin_put_string(reply, NULL, rows.rows[i]->record->bytes, rows.rows[i]->record->id_size);
+    akin_close_container(reply);
+}
+
+static void put_attributes(akin_writer *reply, const akin_row *row, const akin_pick *pick) {
+    const akin_record *record = row->record;
+    if (!pick->keys && record && record->attributes_size) {
+        akin_put_packed(reply, NULL, record->bytes + record->id_size, record->attributes_size);
+        return;
+    }
+    akin_datum map = akin_row_attributes(row), key, value;
+    const uint8_t *at = map.bytes;
+    akin_open_map(reply, NULL);
+    for (uint32_t i = 0; pick->keys && i < map.size; i++) {
+        const uint8_t *pair = at;
+        at = akin_datum_read(akin_datum_read(pair, &key), &value);
+        if (bsearch(&key, pick->keys, pick->count, sizeof key, akin_datum_order))
+            akin_put_packed(reply, NULL, pair, (size_t)(at - pair));
+    }
+    akin_close_container(reply);
+}
+
+void akin_put_rows(akin_writer *reply, akin_reply_space *space, akin_id_kind ids,
+                   akin_row_list rows, const akin_pick *pick) {
+    put_ids(reply, space, ids, rows);
+    if (!pick->any)
+        return;
+    akin_open_array(reply, "attributes");
+    for (size_t i = 0; i < rows.count; i++)
+        put_attributes(reply, rows.rows[i], pick);
+    akin_close_container(reply);
+}
+
+void akin_put_values_at(akin_writer *reply, const char *key, akin_row_list rows,
+                        const akin_datum *path) {
+    msgpack_sbuffer packed = {0};
+    akin_open_array(reply, key);
+    for (size_t i = 0; i < rows.count && !reply->failed; i++, packed.size = 0) {
+        akin_datum value = akin_attributes_first(rows.rows[i], path);
+        reply->failed = !akin_datum_pack(&value, &packed);
+        akin_put_packed(reply, NULL, packed.data, packed.size);
+    }
+    akin_close_container(reply);
+    msgpack_sbuffer_destroy(&packed);
+}

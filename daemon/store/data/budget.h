@@ -1,0 +1,23 @@
+/* The main memory that ids and attributes take, counted against its limit. Any thread. */
+#pragma once
+
+#include "protocol/error.h"
+
+#include <stdatomic.h>
+
+typedef struct {
+    atomic_size_t used;
+    size_t limit;
+} akin_budget;
+
+/* A full store must still be searched and emptied, so not every use stops at the limit. */
+typedef enum {
+    AKIN_TO_GROW,
+    AKIN_TO_DELETE, /* Up to twice the limit. */
+    AKIN_TO_SERVE,  /* Pages, columns and the index, which the rows bound. Never refused. */
+} akin_use;
+
+/* Zeroed memory. */
+akin_status akin_budget_take(akin_budget *budget, akin_use use, size_t bytes, void **out,
+                             akin_error *err);
+void akin_budget_give_back(akin_budget *budget, void *memory, size_t bytes);

@@ -1,0 +1,199 @@
+#include "daemon/store/disk/load.h"
+
+#include "daemon/log.h"
+#include "daemon/store/write/transaction.h"
+#include "storage/folder.h"
+
+#include <stdlib.h>
+
+/* The disk's thread fills one batch while the engine stores the other. */
+typedef struct {
+    akin_loading *loading;
+    akin_step step;
+    bool in_use;
+    char vectors[AKIN_UPLOAD_BYTES];
+} batch;
+
+struct akin_loading {
+    akin_catalog *catalog;
+    char **names;
+    size_t count, current;
+    akin_error fatal;
+
+    /* Of the current collection. */
+    akin_disk_job job;
+    akin_file *file;
+    akin_file_header header;
+    akin_transaction *write; /* NULL once it has been committed or aborted. */
+    batch *filling;          /* While the disk's thread has one. */
+    akin_error error;
+    batch batches[2];
+};
+
+static void open_next(akin_loading *self);
+static void pump(akin_loading *self);
+
+static akin_resources *resources_of(const akin_loading *self) {
+    return self->catalog->resources;
+}
+
+static akin_status end_file(akin_disk_job *job, akin_error *err) {
+    (void)err;
+    akin_loading *self = AKIN_CONTAINER(job, akin_loading, job);
+    if (self->error.status == AKIN_OK)
+        akin_file_accept(self->file);
+    else
+        akin_file_close(self->file);
+    return AKIN_OK;
+}
+
+static void file_ended(akin_disk_job *job) {
+    akin_loading *self = AKIN_CONTAINER(job, akin_loading, job);
+    const char *name = self->names[self->current++];
+    akin_collection *collection;
+    if (self->error.status == AKIN_OK) {
+        if (akin_catalog_find(self->catalog, name, &collection, &self->fatal) == AKIN_OK)
+            collection->file = self->file;
+    } else if (!resources_of(self)->stopping) {
+        akin_log(AKIN_LOG_ERROR, "\"%s\" is not served: %s", name, self->error.message);
+        akin_catalog_set_aside(self->catalog, name, &self->error, &self->fatal);
+    }
+    open_next(self);
+}
+
+static void note(akin_loading *self, const akin_error *error) {
+    if (error && self->error.status == AKIN_OK)
+        self->error = *error;
+}
+
+static akin_status add_row(batch *to, const akin_file_row *row, akin_budget *budget,
+                           akin_error *err) {
+    akin_change *change = to->step.change;
+    akin_datum id =
+        row->text_id ? (akin_datum){AKIN_TEXT, (uint32_t)row->text_id_size, .bytes = row->text_id}
+                     : (akin_datum){AKIN_INTEGER, .integer = row->id};
+    memcpy(to->vectors + change->count * row->vector_size, row->vector, row->vector_size);
+    change->rows[change->count].number = row->number;
+    return akin_row_describe(&change->rows[change->count++], &id, row->attributes,
+                             row->attributes_size, budget, AKIN_TO_GROW, err);
+}
+
+static akin_status read_batch(akin_disk_job *job, akin_error *err) {
+    akin_loading *self = AKIN_CONTAINER(job, akin_loading, job);
+    akin_budget *budget = &resources_of(self)->budget;
+    akin_step *step = &self->filling->step;
+    size_t most = akin_min(AKIN_JOB_ROWS, AKIN_UPLOAD_BYTES / akin_input_row_bytes(&step->vectors));
+    most = akin_min(most, (size_t)self->header.rows + 1);
+    AKIN_TRY(akin_change_new(AKIN_RESTORE, most, budget, &step->change, err));
+    step->change->ids = self->header.ids;
+    for (step->change->count = 0; step->change->count < most && !step->commits;) {
+        akin_file_row row;
+        AKIN_TRY(akin_file_read(self->file, &row, err));
+        step->commits = row.vector == NULL;
+        if (row.vector)
+            AKIN_TRY(add_row(self->filling, &row, budget, err));
+    }
+    step->vectors.rows = step->change->count;
+    return AKIN_OK;
+}
+
+static void batch_stored(akin_step *step, const akin_error *error) {
+    batch *b = AKIN_CONTAINER(step, batch, step);
+    b->in_use = false;
+    note(b->loading, error);
+    pump(b->loading);
+}
+
+static void batch_read(akin_disk_job *job) {
+    akin_loading *self = AKIN_CONTAINER(job, akin_loading, job);
+    akin_step *step = &self->filling->step;
+    akin_transaction *write = self->write;
+    self->filling = NULL;
+    note(self, &job->error);
+    if (self->error.status != AKIN_OK) {
+        akin_changes_free(step->change, &resources_of(self)->budget, NULL);
+        batch_stored(step, NULL);
+        return;
+    }
+    self->write = step->commits ? NULL : write;
+    if (self->write)
+        pump(self);
+    akin_transaction_run(write, step);
+}
+
+/* Reads the next batch if there is room for it, or ends the file if nothing is left to do. */
+static void pump(akin_loading *self) {
+    if (self->filling)
+        return;
+    batch *spare = &self->batches[self->batches[0].in_use];
+    if (self->write && self->error.status == AKIN_OK) {
+        if (spare->in_use)
+            return;
+        spare->loading = self;
+        spare->in_use = true;
+        spare->step =
+            (akin_step){.vectors = {self->header.type, 0, self->header.dim, spare->vectors, false},
+                        .restores = &self->header,
+                        .done = batch_stored};
+        self->filling = spare;
+        akin_disk_submit(resources_of(self)->disk, &self->job, read_batch, batch_read);
+    } else if (!self->batches[0].in_use && !self->batches[1].in_use) {
+        if (self->write)
+            akin_transaction_abort(self->write);
+        self->write = NULL;
+        akin_disk_submit(resources_of(self)->disk, &self->job, end_file, file_ended);
+    }
+}
+
+static akin_status open_file(akin_disk_job *job, akin_error *err) {
+    akin_loading *self = AKIN_CONTAINER(job, akin_loading, job);
+    self->file = NULL;
+    return akin_file_open(resources_of(self)->folder, self->names[self->current], &self->header,
+                          &self->file, err);
+}
+
+static void file_opened(akin_disk_job *job) {
+    akin_loading *self = AKIN_CONTAINER(job, akin_loading, job);
+    akin_spec spec = {self->header.dim, self->header.metric, self->header.type, AKIN_DURABLE};
+    self->error = job->error;
+    if (self->error.status == AKIN_OK)
+        akin_transaction_begin(self->catalog, self->names[self->current], &spec, &self->write,
+                               &self->error);
+    pump(self);
+}
+
+static void open_next(akin_loading *self) {
+    if (resources_of(self)->stopping || self->fatal.status != AKIN_OK)
+        self->current = self->count;
+    if (self->current < self->count)
+        akin_disk_submit(resources_of(self)->disk, &self->job, open_file, file_opened);
+}
+
+akin_status akin_loading_start(akin_catalog *catalog, akin_loading **out, akin_error *err) {
+    akin_loading *self = calloc(1, sizeof *self);
+    if (!self)
+        return akin_fail(err, AKIN_EXHAUSTED, "no memory to load collections");
+    self->catalog = catalog;
+    akin_status status =
+        akin_folder_list(catalog->resources->folder, &self->names, &self->count, err);
+    if (status != AKIN_OK) {
+        free(self);
+        return status;
+    }
+    open_next(self);
+    *out = self;
+    return AKIN_OK;
+}
+
+bool akin_loading_has_ended(const akin_loading *loading) {
+    return loading->current == loading->count;
+}
+
+akin_status akin_loading_finish(akin_loading *loading, akin_error *err) {
+    akin_status status = loading->fatal.status;
+    if (status != AKIN_OK)
+        *err = loading->fatal;
+    akin_folder_free_list(loading->names, loading->count);
+    free(loading);
+    return status;
+}

@@ -1,0 +1,35 @@
+#include "daemon/store/drop.h"
+
+static void finish(akin_waiter *waiter) {
+    akin_dropping *self = AKIN_CONTAINER(waiter, akin_dropping, freed);
+    self->done(self, self->deletion.error.status == AKIN_OK ? NULL : &self->deletion.error);
+}
+
+static void let_go(akin_disk_job *job) {
+    akin_dropping *self = AKIN_CONTAINER(job, akin_dropping, deletion);
+    akin_collection *collection = self->collection;
+    bool waits = collection->readers == 0 && collection->writers == 0;
+    self->freed.done = finish;
+    collection->on_freed = waits ? &self->freed : NULL;
+    akin_collection_release(collection);
+    if (!waits)
+        finish(&self->freed);
+}
+
+/* Jobs run in order, so this comes before the first of any new collection of the same name. */
+static akin_status delete_file(akin_disk_job *job, akin_error *err) {
+    akin_collection *collection = AKIN_CONTAINER(job, akin_dropping, deletion)->collection;
+    akin_file_close(collection->file);
+    collection->file = NULL;
+    return akin_file_delete(collection->resources->folder, collection->name, err);
+}
+
+void akin_drop_collection(akin_catalog *catalog, akin_collection *collection,
+                          akin_dropping *dropping) {
+    akin_catalog_remove(catalog, collection);
+    dropping->collection = collection;
+    if (collection->spec.life == AKIN_DURABLE)
+        akin_disk_submit(collection->resources->disk, &dropping->deletion, delete_file, let_go);
+    else
+        let_go(&dropping->deletion);
+}

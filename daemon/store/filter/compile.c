@@ -1,0 +1,245 @@
+/* From a `where` to its nodes. */
+#include "daemon/store/data/attributes.h"
+#include "daemon/store/filter/condition.h"
+
+#include <stdlib.h>
+
+#define EXAMPLE "such as {\"year\": {\"$gte\": 2020}}"
+
+typedef enum { TAKES_VALUE, TAKES_LIST, TAKES_BOUND, TAKES_BOOLEAN } operand_kind;
+
+static const struct {
+    const char *name;
+    operand_kind takes;
+    akin_test test;
+    bool negated;
+    unsigned orders;
+} operators[] = {
+    {"$eq", TAKES_VALUE, AKIN_IS_IN, false, 0},
+    {"$ne", TAKES_VALUE, AKIN_IS_IN, true, 0},
+    {"$in", TAKES_LIST, AKIN_IS_IN, false, 0},
+    {"$nin", TAKES_LIST, AKIN_IS_IN, true, 0},
+    {"$gt", TAKES_BOUND, AKIN_IS_BEYOND, false, AKIN_ABOVE},
+    {"$gte", TAKES_BOUND, AKIN_IS_BEYOND, false, AKIN_ABOVE | AKIN_EQUAL},
+    {"$lt", TAKES_BOUND, AKIN_IS_BEYOND, false, AKIN_BELOW},
+    {"$lte", TAKES_BOUND, AKIN_IS_BEYOND, false, AKIN_BELOW | AKIN_EQUAL},
+    {"$exists", TAKES_BOOLEAN, AKIN_IS_THERE, false, 0},
+};
+
+typedef struct {
+    akin_condition *filter;
+    size_t node_capacity, operand_capacity;
+    akin_error *err;
+} compiler;
+
+static akin_status no_memory(akin_error *err) {
+    return akin_fail(err, AKIN_EXHAUSTED, "no memory for a filter");
+}
+
+/* Returns the array with room for `count` items, or NULL. */
+static void *with_room(void *items, size_t *capacity, size_t count, size_t size) {
+    if (items && count <= *capacity)
+        return items;
+    void *grown = reallocarray(items, count + *capacity + 1, size);
+    *capacity += grown ? count + 1 : 0;
+    return grown;
+}
+
+/* `count` operands lie one after another from `operands`. */
+static akin_status add_node(compiler *c, akin_node node, const uint8_t *operands, size_t count) {
+    akin_condition *f = c->filter;
+    if (f->node_count == AKIN_CONDITION_NODES)
+        return akin_fail(c->err, AKIN_LIMIT,
+                         "a filter may have at most %d parts; put long lists of values in $in",
+                         AKIN_CONDITION_NODES);
+    akin_node *nodes = with_room(f->nodes, &c->node_capacity, f->node_count + 1, sizeof *nodes);
+    f->nodes = nodes ? nodes : f->nodes;
+    akin_datum *values =
+        with_room(f->operands, &c->operand_capacity, f->operand_count + count, sizeof *values);
+    f->operands = values ? values : f->operands;
+    if (!nodes || !values)
+        return no_memory(c->err);
+
+    node.first_operand = f->operand_count;
+    node.operands = count;
+    for (size_t i = 0; i < count; i++)
+        operands = akin_datum_read(operands, &values[f->operand_count++]);
+    qsort(values + node.first_operand, count, sizeof *values, akin_datum_order);
+    node.end = f->node_count + 1;
+    nodes[f->node_count++] = node;
+    return AKIN_OK;
+}
+
+static bool is_operator(const akin_datum *key) {
+    return key->size > 0 && key->bytes[0] == '$';
+}
+
+static bool has_operators(const akin_datum *value) {
+    const uint8_t *at = value->bytes;
+    for (uint32_t i = 0; value->kind == AKIN_MAP && i < value->size; i++) {
+        akin_datum key, skipped;
+        at = akin_datum_read(akin_datum_read(at, &key), &skipped);
+        if (is_operator(&key))
+            return true;
+    }
+    return false;
+}
+
+static akin_status wrong_operand(const compiler *c, const akin_datum *name, const char *wanted) {
+    return akin_fail(c->err, AKIN_INVALID, "in the filter, %s takes %s",
+                     akin_datum_quote(name).text, wanted);
+}
+
+static akin_status add_map(compiler *c, const akin_datum *path, const akin_datum *map,
+                           bool negated);
+
+/* One operator on the value at `path`. */
+static akin_status add_test(compiler *c, const akin_datum *path, const akin_datum *name,
+                            const uint8_t *packed) {
+    akin_datum operand = akin_datum_open(packed);
+    if (akin_datum_is(name, "$not"))
+        return has_operators(&operand) ? add_map(c, path, &operand, true)
+                                       : wrong_operand(c, name, "operators, such as {\"$gt\": 1}");
+    size_t i = 0;
+    while (i < AKIN_COUNT(operators) && !akin_datum_is(name, operators[i].name))
+        i++;
+    if (i == AKIN_COUNT(operators))
+        return akin_fail(c->err, AKIN_INVALID,
+                         "unknown operator %s on %s in the filter; use $eq, $ne, $gt, $gte, $lt, "
+                         "$lte, $in, $nin, $exists or $not",
+                         akin_datum_quote(name).text, akin_datum_quote(path).text);
+
+    akin_node node = {operators[i].test, operators[i].negated, operators[i].orders, .path = *path};
+    switch (operators[i].takes) {
+    case TAKES_LIST:
+        return operand.kind == AKIN_LIST ? add_node(c, node, operand.bytes, operand.size)
+                                         : wrong_operand(c, name, "a list of values");
+    case TAKES_BOUND:
+        return operand.kind != AKIN_NULL && operand.kind < AKIN_LIST
+                   ? add_node(c, node, packed, 1)
+                   : wrong_operand(c, name, "a number, a string or a boolean");
+    case TAKES_BOOLEAN:
+        node.negated = operand.integer == 0;
+        return operand.kind == AKIN_BOOLEAN || operand.kind == AKIN_INTEGER
+                   ? add_node(c, node, NULL, 0)
+                   : wrong_operand(c, name, "true or false");
+    default:
+        return add_node(c, node, packed, 1);
+    }
+}
+
+static akin_status add_list(compiler *c, const akin_datum *name, const akin_datum *list) {
+    static const char wanted[] = "a list of one or more filters";
+    size_t own = c->filter->node_count;
+    if (list->kind != AKIN_LIST || list->size == 0)
+        return wrong_operand(c, name, wanted);
+    akin_node node = {.test = akin_datum_is(name, "$or") ? AKIN_ANY_OF : AKIN_ALL_OF};
+    AKIN_TRY(add_node(c, node, NULL, 0));
+    const uint8_t *at = list->bytes;
+    for (uint32_t i = 0; i < list->size; i++) {
+        akin_datum item;
+        at = akin_datum_read(at, &item);
+        AKIN_TRY(item.kind == AKIN_MAP ? add_map(c, NULL, &item, false)
+                                       : wrong_operand(c, name, wanted));
+    }
+    c->filter->nodes[own].end = c->filter->node_count;
+    return AKIN_OK;
+}
+
+/* One key of a filter: a path, or an operator on whole filters. */
+static akin_status add_clause(compiler *c, const akin_datum *key, const uint8_t *packed) {
+    akin_datum value = akin_datum_open(packed);
+    if (akin_datum_is(key, "$and") || akin_datum_is(key, "$or"))
+        return add_list(c, key, &value);
+    if (akin_datum_is(key, "$not"))
+        return value.kind == AKIN_MAP ? add_map(c, NULL, &value, true)
+                                      : wrong_operand(c, key, "a filter");
+    if (is_operator(key))
+        return akin_fail(c->err, AKIN_INVALID,
+                         "unknown operator %s in the filter; $and, $or and $not join filters, and "
+                         "the others go under an attribute, " EXAMPLE,
+                         akin_datum_quote(key).text);
+    return has_operators(&value) ? add_map(c, key, &value, false)
+                                 : add_node(c, (akin_node){AKIN_IS_IN, .path = *key}, packed, 1);
+}
+
+/* Every key must hold: those of a filter or, given a path, the operators on it. */
+static akin_status add_map(compiler *c, const akin_datum *path, const akin_datum *map,
+                           bool negated) {
+    size_t own = c->filter->node_count;
+    bool joins = negated || map->size != 1;
+    if (joins)
+        AKIN_TRY(add_node(c, (akin_node){AKIN_ALL_OF, .negated = negated}, NULL, 0));
+    const uint8_t *at = map->bytes;
+    for (uint32_t i = 0; i < map->size; i++) {
+        akin_datum key, skipped;
+        const uint8_t *value = akin_datum_read(at, &key);
+        at = akin_datum_read(value, &skipped);
+        AKIN_TRY(path ? add_test(c, path, &key, value) : add_clause(c, &key, value));
+    }
+    if (joins)
+        c->filter->nodes[own].end = c->filter->node_count;
+    return AKIN_OK;
+}
+
+/* The source is a filter, or else a path and the list of values for akin_condition_others. */
+static akin_status add_root(compiler *c) {
+    akin_datum first;
+    const uint8_t *rest = akin_datum_read(c->filter->source, &first);
+    if (first.kind == AKIN_MAP)
+        return add_map(c, NULL, &first, false);
+    akin_datum values = akin_datum_open(rest);
+    return add_node(c, (akin_node){AKIN_IS_OTHER, .path = first}, values.bytes, values.size);
+}
+
+/* Takes over the source, whose making has come to `status`. */
+static akin_status compile(msgpack_sbuffer *source, akin_status status, akin_condition **out,
+                           akin_error *err) {
+    akin_condition *filter = status == AKIN_OK ? calloc(1, sizeof *filter) : NULL;
+    uint8_t *exact = filter ? malloc(source->size) : NULL; /* An sbuffer takes 8 KiB at least. */
+    if (exact) {
+        filter->source = memcpy(exact, source->data, source->size);
+        filter->source_size = source->size;
+        status = add_root(&(compiler){.filter = filter, .err = err});
+    } else if (status == AKIN_OK) {
+        status = no_memory(err);
+    }
+    msgpack_sbuffer_destroy(source);
+    if (status == AKIN_OK)
+        *out = filter;
+    else
+        akin_condition_free(filter);
+    return status;
+}
+
+akin_status akin_condition_compile(const msgpack_object *where, akin_condition **out,
+                                   akin_error *err) {
+    if (where->type != MSGPACK_OBJECT_MAP)
+        return akin_fail(err, AKIN_INVALID, "a filter must be a map, " EXAMPLE);
+    msgpack_sbuffer source = {0};
+    akin_error flaw;
+    akin_status status = akin_json_pack(where, &source, &flaw);
+    if (status != AKIN_OK)
+        akin_error_set(err, status, "a filter %s", flaw.message);
+    return compile(&source, status, out, err);
+}
+
+akin_status akin_condition_others(const akin_datum *path, const akin_datum *values, size_t count,
+                                  akin_condition **out, akin_error *err) {
+    msgpack_sbuffer source = {0};
+    msgpack_packer packer;
+    msgpack_packer_init(&packer, &source, msgpack_sbuffer_write);
+    bool packed = akin_datum_pack(path, &source) && msgpack_pack_array(&packer, count) == 0;
+    for (size_t i = 0; packed && i < count; i++)
+        packed = akin_datum_pack(&values[i], &source);
+    return compile(&source, packed ? AKIN_OK : no_memory(err), out, err);
+}
+
+void akin_condition_free(akin_condition *filter) {
+    if (!filter)
+        return;
+    free(filter->source);
+    free(filter->nodes);
+    free(filter->operands);
+    free(filter);
+}

@@ -1,0 +1,60 @@
+/* A condition on rows, compiled. docs/filters.md has the language. */
+#pragma once
+
+#include "daemon/store/state/page.h"
+
+enum { AKIN_CONDITION_NODES = 1024 };
+
+typedef enum {
+    AKIN_ALL_OF,
+    AKIN_ANY_OF,
+    AKIN_IS_IN,     /* The path has a value among the operands. A missing one counts as null. */
+    AKIN_IS_BEYOND, /* It has one of the operand's kind, on a side of it that `orders` allows. */
+    AKIN_IS_THERE,
+    AKIN_IS_OTHER, /* Its first value, taken whole, is neither null nor among the operands. */
+} akin_test;
+
+enum { AKIN_BELOW = 1, AKIN_EQUAL = 2, AKIN_ABOVE = 4 };
+
+typedef struct {
+    akin_test test;
+    bool negated;
+    unsigned orders;
+    size_t end; /* Its children follow it, up to this node. */
+    akin_datum path;
+    size_t first_operand, operands; /* Sorted. */
+} akin_node;
+
+typedef struct {
+    uint8_t *source; /* Msgpack that the rest points into. The same source is the same filter. */
+    size_t source_size;
+    akin_node *nodes; /* The root first. */
+    size_t node_count;
+    akin_datum *operands;
+    size_t operand_count;
+} akin_condition;
+
+akin_status akin_condition_compile(const msgpack_object *where, akin_condition **out,
+                                   akin_error *err);
+/* For grouping: the rows whose value at `path` is none of these, which are sorted. */
+akin_status akin_condition_others(const akin_datum *path, const akin_datum *values, size_t count,
+                                  akin_condition **out, akin_error *err);
+/* Accepts NULL. */
+void akin_condition_free(akin_condition *filter);
+
+static inline size_t akin_condition_bytes(const akin_condition *filter) {
+    return sizeof *filter + filter->source_size + filter->node_count * sizeof(akin_node) +
+           filter->operand_count * sizeof(akin_datum);
+}
+
+/* A bit for each row of a page, by its index there. */
+typedef struct {
+    uint64_t words[AKIN_PAGE_RANKS / 64];
+} akin_page_bits;
+
+static inline bool akin_page_bit(const akin_page_bits *bits, uint32_t row) {
+    return bits->words[row / 64] >> row % 64 & 1;
+}
+
+akin_status akin_condition_match(const akin_condition *filter, akin_page *page, akin_budget *budget,
+                                 akin_page_bits *out, akin_error *err);

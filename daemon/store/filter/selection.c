@@ -1,0 +1,108 @@
+#include "daemon/store/filter/selection.h"
+
+#include <stdlib.h>
+
+void akin_criteria_destroy(akin_criteria *criteria) {
+    akin_condition_free(criteria->where);
+    free(criteria->only.rows);
+    free(criteria->exclude.rows);
+}
+
+static void replace_mask(akin_selection *self, akin_mask *mask) {
+    akin_mask_release(self->mask);
+    self->mask = mask;
+}
+
+/* Takes over the caller's hold on `other`. A lone filter's mask is shared, not copied, so that the
+ * back end knows it again. */
+static akin_status narrow(akin_selection *self, akin_mask *other) {
+    self->filters_applied++;
+    if (self->mask == self->snapshot.view->live) {
+        replace_mask(self, other);
+        return AKIN_OK;
+    }
+    akin_mask *both;
+    akin_status status = akin_mask_new(other->tiles, other, &both, &self->error);
+    akin_mask_release(other);
+    AKIN_TRY(status);
+    akin_mask_intersect(both, self->mask);
+    akin_mask_seal(both);
+    replace_mask(self, both);
+    return AKIN_OK;
+}
+
+static akin_status apply_lists(akin_selection *self) {
+    const akin_criteria *criteria = self->criteria;
+    size_t excluded = criteria && !self->ignores_exclude ? criteria->exclude.count : 0;
+    if (!criteria || (!criteria->only.rows && !excluded))
+        return AKIN_OK;
+    akin_mask *mask;
+    AKIN_TRY(akin_mask_new(self->mask->tiles, criteria->only.rows ? NULL : self->mask, &mask,
+                           &self->error));
+    for (size_t i = 0; criteria->only.rows && i < criteria->only.count; i++) {
+        uint32_t slot = criteria->only.rows[i]->slot;
+        akin_mask_set(mask, slot, akin_mask_has(self->mask, slot));
+    }
+    for (size_t i = 0; i < excluded; i++)
+        akin_mask_set(mask, criteria->exclude.rows[i]->slot, false);
+    akin_mask_seal(mask);
+    replace_mask(self, mask);
+    return AKIN_OK;
+}
+
+/* Does all that needs no sifting. Leaves sifting.filter set if something does. */
+static akin_status advance(akin_selection *self) {
+    const akin_condition *filters[] = {self->criteria ? self->criteria->where : NULL, self->also};
+    akin_sieve *sieve = &self->snapshot.collection->sieve;
+    self->sifting = (akin_sifting){0};
+    while (self->filters_applied < AKIN_COUNT(filters)) {
+        const akin_condition *filter = filters[self->filters_applied];
+        akin_mask *known = filter ? akin_sieve_find(sieve, filter, self->snapshot.view) : NULL;
+        if (known) {
+            AKIN_TRY(narrow(self, known));
+        } else if (filter) {
+            self->sifting = (akin_sifting){sieve, filter, .view = self->snapshot.view};
+            return AKIN_OK;
+        } else {
+            self->filters_applied++;
+        }
+    }
+    return apply_lists(self);
+}
+
+static akin_status sift(akin_selection *self) {
+    if (*self->abandoned)
+        return akin_fail(&self->error, AKIN_UNAVAILABLE, "the request has been abandoned");
+    AKIN_TRY(akin_sifting_step(&self->sifting, &self->error));
+    if (!self->sifting.done)
+        return AKIN_OK;
+    akin_mask *sifted = self->sifting.mask;
+    self->sifting.mask = NULL;
+    AKIN_TRY(narrow(self, sifted));
+    return advance(self);
+}
+
+static bool goes_on(akin_selection *self, akin_status status) {
+    if (status == AKIN_OK)
+        return self->sifting.filter != NULL;
+    akin_mask_release(self->sifting.mask);
+    replace_mask(self, NULL);
+    return false;
+}
+
+static bool step(akin_chore *chore) {
+    akin_selection *self = AKIN_CONTAINER(chore, akin_selection, chore);
+    if (goes_on(self, sift(self)))
+        return true;
+    self->done(self);
+    return false;
+}
+
+bool akin_selection_start(akin_selection *selection, akin_mask *within) {
+    selection->mask = akin_mask_hold(within);
+    selection->filters_applied = 0;
+    if (!goes_on(selection, advance(selection)))
+        return true;
+    akin_chores_add(&selection->snapshot.collection->resources->chores, &selection->chore, step);
+    return false;
+}

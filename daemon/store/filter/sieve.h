@@ -1,0 +1,29 @@
+/* Turns filters into masks, and keeps the masks that were last used. After a write, a kept mask is
+ * brought up to date from the pages that have changed, and the others are not read. */
+#pragma once
+
+#include "daemon/store/filter/condition.h"
+#include "daemon/store/state/view.h"
+
+typedef struct {
+    struct akin_sieved *first; /* The most recently used. */
+} akin_sieve;
+
+/* The kept mask of a filter for that very view, held; or NULL. */
+akin_mask *akin_sieve_find(akin_sieve *sieve, const akin_condition *filter, const akin_view *view);
+void akin_sieve_clear(akin_sieve *sieve);
+
+/* A mask in the making. Start it at zero but for the first three, and release its mask afterwards.
+ */
+typedef struct {
+    akin_sieve *sieve;
+    const akin_condition *filter;
+    const akin_view *view;
+    akin_mask *mask; /* Sealed once it is done. */
+    bool done;
+    uint64_t known_version; /* Pages up to this version are right in the mask already. */
+    size_t page;
+} akin_sifting;
+
+/* Filters one page at most. */
+akin_status akin_sifting_step(akin_sifting *sifting, akin_error *err);

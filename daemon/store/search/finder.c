@@ -1,0 +1,404 @@
+/* A window takes one or more rounds. A round gives each of its queries a mask, and runs one pass.
+ *
+ * Without grouping, the first round answers the window. With it, a query whose hits hold fewer than
+ * k values goes on to further rounds: first deeper, which needs no mask of its own, and then among
+ * the rows of other values alone, which finds at least one more each time. */
+#include "daemon/store/search/finder.h"
+
+#include "daemon/engine/search.h"
+#include "daemon/engine/verdict.h"
+
+#include <stdlib.h>
+
+enum {
+    /* A query that excludes no more rows than this asks for so many more hits, and needs no mask.
+     */
+    FEW_EXCLUDED = 64,
+    HITS_PER_GROUP = 4,
+    DEEPENING = 8,
+    DEEP_ENOUGH = 2048,
+};
+#define ROUND_MASK_BYTES (8 * AKIN_MIB)
+#define FINISHED SIZE_MAX
+
+struct akin_finder {
+    const akin_question *question;
+    akin_finder_done *done;
+    void *context;
+    size_t spare_hits; /* For those that are left out afterwards. */
+    akin_mask *common, *nothing;
+    akin_selection selection;
+    akin_condition *others;
+
+    akin_window window;
+    akin_input queries; /* The window's. */
+    size_t widest;      /* What scratch has been seen to hold. */
+    size_t *depths;     /* How many hits each query has been through, or FINISHED. */
+    akin_hit *groups;   /* [window][k] */
+    akin_fetch_job fetch;
+
+    size_t round_first, prepared, absorbed; /* Within the window, and from there. */
+    akin_mask **masks;
+    size_t mask_count;
+    uint32_t *mask_of; /* Also the slots to fetch. */
+    akin_search_job pass;
+    akin_chore chore;
+};
+
+void akin_question_destroy(akin_question *question) {
+    for (size_t i = 0; question->own && i < question->count; i++)
+        akin_criteria_destroy(&question->own[i]);
+    free(question->own);
+    free(question->stored.rows);
+    akin_criteria_destroy(&question->common);
+    akin_snapshot_release(&question->snapshot);
+}
+
+static akin_collection *collection_of(const akin_finder *self) {
+    return self->question->snapshot.collection;
+}
+
+static bool is_grouped(const akin_finder *self) {
+    return self->question->group_by.kind != AKIN_NULL;
+}
+
+static size_t hits_wanted(const akin_finder *self) {
+    return akin_min(self->question->k, self->common->rows);
+}
+
+/* Of a query of the window. NULL if it has none. */
+static const akin_criteria *criteria_of(const akin_finder *self, size_t query) {
+    return self->question->own ? &self->question->own[self->window.first + query] : NULL;
+}
+
+static void fail(akin_finder *self, const akin_error *error) {
+    self->done(self->context, NULL, error);
+}
+
+static void release_masks(akin_finder *self) {
+    while (self->mask_count)
+        akin_mask_release(self->masks[--self->mask_count]);
+}
+
+static bool is_left_out(const akin_finder *self, size_t query, uint32_t rank) {
+    const akin_row_list *stored = &self->question->stored;
+    const akin_criteria *own = criteria_of(self, query);
+    if (stored->rows && stored->rows[self->window.first + query]->rank == rank)
+        return true;
+    for (size_t i = 0; own && own->exclude.count <= FEW_EXCLUDED && i < own->exclude.count; i++)
+        if (own->exclude.rows[i]->rank == rank)
+            return true;
+    return false;
+}
+
+/* The hits of a query of the round, less those that are left out. */
+static akin_hit_list hits_of(akin_finder *self, size_t nth) {
+    size_t count = self->pass.states[nth].hits;
+    if (count == 0)
+        return (akin_hit_list){0};
+    akin_hit_list list = {self->pass.hits + nth * self->pass.k, self->spare_hits ? 0 : count};
+    for (size_t i = 0; self->spare_hits && i < count; i++)
+        if (!is_left_out(self, self->round_first + nth, akin_hit_rank(list.hits[i])))
+            list.hits[list.count++] = list.hits[i];
+    return list;
+}
+
+static void begin_round(akin_finder *self);
+
+static bool absorb_groups(akin_chore *chore) {
+    akin_finder *self = AKIN_CONTAINER(chore, akin_finder, chore);
+    const akin_question *question = self->question;
+    if (self->absorbed == self->pass.answered) {
+        begin_round(self);
+        return false;
+    }
+    size_t nth = self->absorbed++, query = self->round_first + nth;
+    if (self->depths[query] == FINISHED)
+        return true;
+    akin_hit_list *found = &self->window.answers[query];
+    akin_error error;
+    if (akin_groups_add(found, hits_wanted(self), hits_of(self, nth), question->snapshot.view,
+                        &question->group_by, &error) != AKIN_OK) {
+        fail(self, &error);
+        return false;
+    }
+    bool exhausted = self->pass.states[nth].hits == self->masks[self->mask_of[nth]]->rows;
+    self->depths[query] = exhausted || found->count == hits_wanted(self) ? FINISHED : self->pass.k;
+    return true;
+}
+
+static akin_status check_queries(akin_finder *self, akin_error *err) {
+    for (size_t i = 0; i < self->pass.answered; i++) {
+        self->window.rescored += self->pass.states[i].rescored;
+        if (self->pass.states[i].verdict == AKIN_SOUND)
+            continue;
+        akin_input query = akin_input_slice(&self->pass.queries, i, 1);
+        return akin_verdict_fail(self->pass.states[i].verdict, "query",
+                                 self->window.first + self->round_first + i, &query, AKIN_F32, err);
+    }
+    return AKIN_OK;
+}
+
+static void passed(akin_job *job) {
+    akin_finder *self = AKIN_CONTAINER(job, akin_finder, pass.job);
+    akin_window *window = &self->window;
+    if (job->error.status != AKIN_OK || check_queries(self, &job->error) != AKIN_OK) {
+        fail(self, &job->error);
+        return;
+    }
+    if (self->depths[self->round_first] == 0) {
+        window->count = self->pass.answered;
+        self->widest = window->count < self->prepared ? window->count : self->widest;
+    }
+    if (is_grouped(self)) {
+        self->absorbed = 0;
+        akin_chores_add(&collection_of(self)->resources->chores, &self->chore, absorb_groups);
+        return;
+    }
+    for (size_t query = 0; query < window->count; query++) {
+        window->answers[query] = hits_of(self, query);
+        window->answers[query].count = akin_min(window->answers[query].count, self->question->k);
+    }
+    self->done(self->context, window, NULL);
+}
+
+static void submit_pass(akin_finder *self) {
+    size_t most_rows = 0;
+    for (size_t i = 0; i < self->mask_count; i++)
+        most_rows = akin_max(most_rows, self->masks[i]->rows);
+    self->pass.k = (uint32_t)akin_min(self->pass.k, most_rows);
+    self->pass.queries.rows = self->prepared;
+    akin_engine_submit(collection_of(self)->resources->engine, &self->pass.job, passed);
+}
+
+/* Takes over the caller's hold on the mask of the round's next query. */
+static void add_mask(akin_finder *self, akin_mask *mask) {
+    size_t index = 0;
+    while (index < self->mask_count && self->masks[index] != mask)
+        index++;
+    if (index < self->mask_count)
+        akin_mask_release(mask);
+    else
+        self->masks[self->mask_count++] = mask;
+    self->mask_of[self->prepared++] = (uint32_t)index;
+}
+
+/* Returns whether the round goes on. */
+static bool take_selection(akin_finder *self) {
+    akin_condition_free(self->others);
+    self->others = NULL;
+    if (!self->selection.mask) {
+        fail(self, &self->selection.error);
+        return false;
+    }
+    add_mask(self, self->selection.mask);
+    return true;
+}
+
+static void prepare_masks(akin_finder *self);
+
+static void query_selected(akin_selection *selection) {
+    akin_finder *self = AKIN_CONTAINER(selection, akin_finder, selection);
+    if (take_selection(self))
+        prepare_masks(self);
+}
+
+/* Returns whether the query has its mask; else that is on its way, or the search has failed. */
+static bool prepare_mask(akin_finder *self, size_t query) {
+    const akin_question *question = self->question;
+    const akin_criteria *own = criteria_of(self, query);
+    if (self->depths[query] == FINISHED || (!own && self->depths[query] < DEEP_ENOUGH)) {
+        add_mask(self,
+                 akin_mask_hold(self->depths[query] == FINISHED ? self->nothing : self->common));
+        return true;
+    }
+    akin_selection *selection = &self->selection;
+    if (self->depths[query] >= DEEP_ENOUGH &&
+        akin_groups_others(self->window.answers[query], question->snapshot.view,
+                           &question->group_by, &self->others, &selection->error) != AKIN_OK) {
+        fail(self, &selection->error);
+        return false;
+    }
+    selection->criteria = own;
+    selection->also = self->others;
+    selection->ignores_exclude = own && own->exclude.count <= FEW_EXCLUDED;
+    selection->done = query_selected;
+    return akin_selection_start(selection, self->common) && take_selection(self);
+}
+
+static void prepare_masks(akin_finder *self) {
+    while (self->prepared < self->pass.queries.rows &&
+           self->mask_count * akin_mask_bytes(self->common) < ROUND_MASK_BYTES)
+        if (!prepare_mask(self, self->round_first + self->prepared))
+            return;
+    submit_pass(self);
+}
+
+/* Sizes a pass for these queries, the first of which has been through `depth` hits. */
+static size_t size_pass(akin_finder *self, akin_input queries, size_t depth) {
+    size_t k = self->question->k, hits = is_grouped(self) ? HITS_PER_GROUP * k : k;
+    if (depth)
+        hits = akin_max(hits, depth < DEEP_ENOUGH ? DEEPENING * depth : DEEP_ENOUGH);
+    hits = akin_min(hits, AKIN_MAX_K) + self->spare_hits;
+    self->pass.k = (uint32_t)akin_min(hits, self->common->rows);
+    self->pass.queries = queries;
+    const akin_memory *memory = akin_engine_memory(collection_of(self)->resources->engine);
+    return self->pass.queries.rows = akin_search_width(&self->pass, memory->backend);
+}
+
+static void run_round(akin_finder *self, size_t first, size_t end) {
+    release_masks(self);
+    free(self->pass.states);
+    self->pass.states = NULL;
+    self->round_first = first;
+    self->prepared = 0;
+    size_pass(self, akin_input_slice(&self->queries, first, end - first), self->depths[first]);
+    prepare_masks(self);
+}
+
+/* Goes on with the queries that are unfinished, if there are any. */
+static void begin_round(akin_finder *self) {
+    size_t first = 0, end = self->window.count;
+    while (first < end && self->depths[first] == FINISHED)
+        first++;
+    while (first < end && self->depths[end - 1] == FINISHED)
+        end--;
+    if (first < end)
+        run_round(self, first, end);
+    else
+        self->done(self->context, &self->window, NULL);
+}
+
+static void fetched(akin_job *job) {
+    akin_finder *self = AKIN_CONTAINER(job, akin_finder, fetch.job);
+    if (job->error.status == AKIN_OK)
+        run_round(self, 0, self->queries.rows);
+    else
+        fail(self, &job->error);
+}
+
+static void open_window(akin_finder *self) {
+    const akin_question *question = self->question;
+    size_t first = self->window.first + self->window.count, k = hits_wanted(self);
+    self->queries = question->stored.rows
+                        ? (akin_input){question->vectors.type, 0, question->vectors.dim,
+                                       self->fetch.output, false}
+                        : akin_input_slice(&question->vectors, first, 0);
+    self->queries.rows = akin_min(question->count - first, self->widest);
+    size_t count = self->queries.rows = size_pass(self, self->queries, 0);
+    self->window = (akin_window){first, count, self->window.answers, 0};
+    self->depths[0] = 0;
+    for (size_t i = 0; i < count; i++) {
+        self->depths[i] = 0;
+        self->window.answers[i] = (akin_hit_list){self->groups ? self->groups + i * k : NULL, 0};
+    }
+    if (!question->stored.rows || count == 0) {
+        run_round(self, 0, count);
+        return;
+    }
+    for (size_t i = 0; i < count; i++)
+        self->mask_of[i] = question->stored.rows[first + i]->slot;
+    self->fetch.count = count;
+    akin_engine_submit(collection_of(self)->resources->engine, &self->fetch.job, fetched);
+}
+
+static void common_selected(akin_selection *selection) {
+    akin_finder *self = AKIN_CONTAINER(selection, akin_finder, selection);
+    akin_condition_free(self->others);
+    self->others = NULL;
+    self->common = selection->mask;
+    if (self->common)
+        open_window(self);
+    else
+        fail(self, &selection->error);
+}
+
+void akin_finder_next(akin_finder *finder) {
+    akin_selection *selection = &finder->selection;
+    if (finder->common)
+        open_window(finder);
+    else if (akin_selection_start(selection, selection->snapshot.view->live))
+        common_selected(selection);
+}
+
+static akin_status set_up_grouping(akin_finder *self, akin_error *err) {
+    const akin_question *question = self->question;
+    const akin_view *view = question->snapshot.view;
+    self->groups = calloc(akin_min(self->widest * question->k, AKIN_PASS_HITS), sizeof(akin_hit));
+    if (!self->groups)
+        return akin_fail(err, AKIN_EXHAUSTED, "no memory to group hits");
+    AKIN_TRY(akin_mask_new(view->live->tiles, NULL, &self->nothing, err));
+    akin_mask_seal(self->nothing);
+    return akin_groups_others((akin_hit_list){0}, view, &question->group_by, &self->others, err);
+}
+
+static akin_status set_up(akin_finder *self, const atomic_bool *abandoned, akin_error *err) {
+    const akin_question *question = self->question;
+    akin_table *table = &collection_of(self)->table;
+    size_t widest = akin_max(akin_min(question->count, AKIN_PASS_QUERIES), 1);
+    if (question->stored.rows) {
+        widest = akin_min(widest, akin_fetch_rows(&table->layout));
+        self->fetch.output = malloc(widest * akin_stored_bytes(&table->layout));
+    }
+    self->widest = widest;
+    self->window.answers = calloc(widest, sizeof *self->window.answers);
+    self->depths = calloc(widest, sizeof *self->depths);
+    self->masks = calloc(widest, sizeof(akin_mask *));
+    self->mask_of = calloc(widest, sizeof *self->mask_of);
+    if (!self->window.answers || !self->depths || !self->masks || !self->mask_of ||
+        (question->stored.rows && !self->fetch.output))
+        return akin_fail(err, AKIN_EXHAUSTED, "no memory for %zu queries", widest);
+    if (is_grouped(self))
+        AKIN_TRY(set_up_grouping(self, err));
+
+    for (size_t i = 0; question->own && i < question->count; i++)
+        if (question->own[i].exclude.count <= FEW_EXCLUDED)
+            self->spare_hits = akin_max(self->spare_hits, question->own[i].exclude.count);
+    self->spare_hits += question->stored.rows != NULL;
+
+    self->selection = (akin_selection){question->snapshot, &question->common, self->others,
+                                       .abandoned = abandoned, .done = common_selected};
+    self->fetch.job = (akin_job){.kind = &akin_fetch_kind, .abandoned = abandoned};
+    self->fetch.table = table;
+    self->fetch.slots = self->mask_of;
+    self->pass = (akin_search_job){.job = {.kind = &akin_search_kind, .abandoned = abandoned},
+                                   .table = table,
+                                   .live = question->snapshot.view->live,
+                                   .masks = self->masks,
+                                   .mask_of = self->mask_of};
+    return AKIN_OK;
+}
+
+akin_status akin_finder_new(const akin_question *question, const atomic_bool *abandoned,
+                            akin_finder_done *done, void *context, akin_finder **out,
+                            akin_error *err) {
+    akin_finder *self = calloc(1, sizeof *self);
+    if (!self)
+        return akin_fail(err, AKIN_EXHAUSTED, "no memory for a search");
+    self->question = question;
+    self->done = done;
+    self->context = context;
+    akin_status status = set_up(self, abandoned, err);
+    if (status == AKIN_OK)
+        *out = self;
+    else
+        akin_finder_free(self);
+    return status;
+}
+
+void akin_finder_free(akin_finder *finder) {
+    if (!finder)
+        return;
+    release_masks(finder);
+    akin_mask_release(finder->common);
+    akin_mask_release(finder->nothing);
+    akin_condition_free(finder->others);
+    free(finder->window.answers);
+    free(finder->depths);
+    free(finder->groups);
+    free(finder->fetch.output);
+    free(finder->masks);
+    free(finder->mask_of);
+    free(finder->pass.states);
+    free(finder);
+}

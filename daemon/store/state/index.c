@@ -1,0 +1,125 @@
+/* Open addressing with linear probing. An entry whose row has gone stays until a row with its hash
+ * takes it over, or its shard is rebuilt. */
+#include "daemon/store/state/index.h"
+
+#include "protocol/common.h"
+
+#include <sys/random.h>
+#include <xxhash.h>
+
+typedef struct akin_index_shard shard;
+typedef struct akin_index_entry {
+    uint32_t hash; /* 0 if the entry is empty. */
+    uint32_t rank;
+} entry;
+
+typedef struct {
+    uint32_t shard, hash;
+} key;
+
+/* The seed keeps a client from choosing ids that collide. */
+void akin_index_init(akin_index *index) {
+    *index = (akin_index){0};
+    if (getrandom(&index->seed, sizeof index->seed, GRND_NONBLOCK) < 0)
+        index->seed = (uint64_t)(1e9 * akin_now());
+}
+
+static void free_entries(shard *s, akin_budget *budget) {
+    akin_budget_give_back(budget, s->entries, s->capacity * sizeof *s->entries);
+}
+
+void akin_index_destroy(akin_index *index, akin_budget *budget) {
+    for (size_t i = 0; i < AKIN_INDEX_SHARDS; i++)
+        free_entries(&index->shards[i], budget);
+}
+
+static key key_of(const akin_index *index, const akin_datum *id) {
+    uint64_t bits = id->kind == AKIN_TEXT
+                        ? XXH3_64bits_withSeed(id->bytes, id->size, index->seed)
+                        : XXH3_64bits_withSeed(&id->integer, sizeof id->integer, index->seed);
+    return (key){(uint32_t)(bits >> 32) % AKIN_INDEX_SHARDS, (uint32_t)bits | 1u << 31};
+}
+
+static entry *probe(const shard *s, uint32_t hash, size_t nth) {
+    return &s->entries[(hash + nth) & (s->capacity - 1)];
+}
+
+const akin_row *akin_index_find(const akin_index *index, const akin_view *view,
+                                const akin_datum *id) {
+    if (view->ids_are_ranks) {
+        bool is_rank = id->kind == AKIN_INTEGER && id->integer == (uint32_t)id->integer;
+        return is_rank ? akin_view_find(view, (uint32_t)id->integer) : NULL;
+    }
+    key k = key_of(index, id);
+    const shard *s = &index->shards[k.shard];
+    for (size_t nth = 0; s->capacity && probe(s, k.hash, nth)->hash; nth++) {
+        const entry *e = probe(s, k.hash, nth);
+        const akin_row *row = e->hash == k.hash ? akin_view_find(view, e->rank) : NULL;
+        akin_datum own = row ? akin_row_id(row) : (akin_datum){0};
+        if (row && akin_datum_compare(&own, id) == 0)
+            return row;
+    }
+    return NULL;
+}
+
+static bool leads_to_a_row(const akin_index *index, const entry *e, const akin_view *view) {
+    const akin_row *row = akin_view_find(view, e->rank);
+    if (!row)
+        return false;
+    akin_datum id = akin_row_id(row);
+    return key_of(index, &id).hash == e->hash;
+}
+
+static bool is_stale(const akin_index *index, const entry *e, const akin_view *committed,
+                     const akin_view *draft) {
+    return !leads_to_a_row(index, e, draft) && !leads_to_a_row(index, e, committed);
+}
+
+static akin_status rebuild(akin_index *index, shard *s, const akin_view *committed,
+                           const akin_view *draft, akin_error *err) {
+    size_t most_rows = committed->live->rows + (draft->next_rank - committed->next_rank);
+    bool purges = index->count > most_rows + most_rows / 2;
+    shard grown = {.capacity = akin_max(2 * s->capacity, 8)};
+    if (purges) {
+        size_t kept = 0;
+        for (size_t i = 0; i < s->capacity; i++)
+            kept += s->entries[i].hash && !is_stale(index, &s->entries[i], committed, draft);
+        while (grown.capacity > 8 && grown.capacity / 6 > kept)
+            grown.capacity /= 2;
+    }
+    void *memory;
+    AKIN_TRY(akin_budget_take(draft->heap->budget, AKIN_TO_SERVE, grown.capacity * sizeof(entry),
+                              &memory, err));
+    grown.entries = memory;
+    for (size_t i = 0; i < s->capacity; i++) {
+        const entry *e = &s->entries[i];
+        if (!e->hash || (purges && is_stale(index, e, committed, draft)))
+            continue;
+        size_t nth = 0;
+        while (probe(&grown, e->hash, nth)->hash)
+            nth++;
+        *probe(&grown, e->hash, nth) = *e;
+        grown.count++;
+    }
+    index->count -= s->count - grown.count;
+    free_entries(s, draft->heap->budget);
+    *s = grown;
+    return AKIN_OK;
+}
+
+akin_status akin_index_add(akin_index *index, const akin_view *committed, const akin_view *draft,
+                           const akin_row *row, akin_error *err) {
+    akin_datum id = akin_row_id(row);
+    key k = key_of(index, &id);
+    shard *s = &index->shards[k.shard];
+    if (4 * (s->count + 1) > 3 * s->capacity)
+        AKIN_TRY(rebuild(index, s, committed, draft, err));
+    entry *e = probe(s, k.hash, 0);
+    for (size_t nth = 1; e->hash; e = probe(s, k.hash, nth++))
+        if (e->hash == k.hash && (e->rank == row->rank || is_stale(index, e, committed, draft)))
+            break;
+    s->count += !e->hash;
+    index->count += !e->hash;
+    *e = (entry){k.hash, row->rank};
+    return AKIN_OK;
+}

@@ -1,0 +1,67 @@
+#include "daemon/store/state/page.h"
+
+static size_t bytes_for(uint32_t capacity) {
+    return sizeof(akin_page) + capacity * sizeof(akin_row);
+}
+
+void akin_row_hold(akin_heap *heap, const akin_row *row) {
+    akin_slots_hold(&heap->slots, row->slot);
+    if (row->record)
+        row->record->references++;
+}
+
+void akin_row_release(akin_heap *heap, const akin_row *row) {
+    akin_slots_release(&heap->slots, row->slot);
+    akin_record_release(row->record, heap->budget);
+}
+
+akin_status akin_page_new(akin_heap *heap, const akin_page *from, uint32_t capacity,
+                          akin_page **out, akin_error *err) {
+    void *memory;
+    AKIN_TRY(akin_budget_take(heap->budget, AKIN_TO_SERVE, bytes_for(capacity), &memory, err));
+    akin_page *page = *out = memory;
+    page->capacity = capacity;
+    page->references = 1;
+    for (; from && page->count < from->count; page->count++) {
+        page->rows[page->count] = from->rows[page->count];
+        akin_row_hold(heap, &page->rows[page->count]);
+    }
+    return AKIN_OK;
+}
+
+void akin_page_release(akin_heap *heap, akin_page *page) {
+    if (--page->references)
+        return;
+    page->next_dead = heap->dead;
+    heap->dead = page;
+}
+
+void akin_heap_free_a_page(akin_heap *heap) {
+    akin_page *page = heap->dead;
+    heap->dead = page->next_dead;
+    for (uint32_t i = 0; i < page->count; i++)
+        akin_row_release(heap, &page->rows[i]);
+    akin_columns_free(&page->columns, heap->budget);
+    akin_budget_give_back(heap->budget, page, bytes_for(page->capacity));
+}
+
+void akin_columns_free(akin_column **columns, akin_budget *budget) {
+    for (akin_column *column; (column = *columns);) {
+        *columns = column->next;
+        akin_budget_give_back(budget, column, column->bytes);
+    }
+}
+
+uint32_t akin_page_position(const akin_page *page, uint32_t rank) {
+    uint32_t low = 0, high = page->count, dense = rank % AKIN_PAGE_RANKS;
+    if (dense < high && page->rows[dense].rank == rank)
+        return dense;
+    while (low < high) {
+        uint32_t middle = low + (high - low) / 2;
+        if (page->rows[middle].rank < rank)
+            low = middle + 1;
+        else
+            high = middle;
+    }
+    return low;
+}

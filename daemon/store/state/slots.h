@@ -1,0 +1,26 @@
+/* Which slots of a table are in use. A slot is held by the write that fills it and by every page
+ * that shows it, so it is free again only when no reader can see it. */
+#pragma once
+
+#include "protocol/error.h"
+
+/* Slots and ranks have 32 bits; this leaves room to count to the end of a segment. */
+#define AKIN_MAX_ROWS ((size_t)UINT32_MAX - (1 << 20))
+
+typedef struct {
+    uint32_t *holders;
+    uint64_t *taken; /* A bit for each slot that has holders. */
+    size_t capacity;
+    size_t count;      /* Of those that are taken. */
+    size_t first_free; /* No slot below it is free. */
+    size_t end;        /* No slot from here on is taken. */
+} akin_slots;
+
+/* Takes the lowest free slots, all or none, in rising order and each with one holder. */
+akin_status akin_slots_take(akin_slots *slots, size_t count, uint32_t *out, akin_error *err);
+void akin_slots_release(akin_slots *slots, uint32_t slot);
+void akin_slots_destroy(akin_slots *slots);
+
+static inline void akin_slots_hold(akin_slots *slots, uint32_t slot) {
+    slots->holders[slot]++;
+}

@@ -1,0 +1,185 @@
+#include "daemon/store/state/view.h"
+
+#include "protocol/common.h"
+
+#include <stdlib.h>
+
+static akin_status reserve_pages(akin_view *view, size_t count, akin_error *err) {
+    if (view->pages && count <= view->page_capacity)
+        return AKIN_OK;
+    size_t capacity = akin_max(count + 1, 2 * view->page_capacity);
+    akin_page **pages = reallocarray(view->pages, capacity, sizeof(akin_page *));
+    if (!pages)
+        return akin_fail(err, AKIN_EXHAUSTED, "no memory for a list of %zu pages", count);
+    view->pages = pages;
+    view->page_capacity = capacity;
+    return AKIN_OK;
+}
+
+akin_status akin_view_draft(akin_heap *heap, const akin_view *from, akin_view **out,
+                            akin_error *err) {
+    static const akin_view empty = {.ids_are_ranks = true};
+    from = from ? from : &empty;
+    akin_view *view = malloc(sizeof *view);
+    if (!view)
+        return akin_fail(err, AKIN_EXHAUSTED, "no memory for a collection's next state");
+    *view = *from;
+    view->references = 1;
+    view->heap = heap;
+    view->version++;
+    view->live = NULL;
+    view->pages = NULL;
+    view->page_count = view->page_capacity = 0;
+
+    uint32_t tiles = (uint32_t)akin_ceil_div(heap->slots.end, AKIN_TILE_ROWS);
+    akin_status status = akin_mask_new(tiles, from->live, &view->live, err);
+    if (status == AKIN_OK)
+        status = reserve_pages(view, from->page_count, err);
+    if (status != AKIN_OK) {
+        akin_view_release(view);
+        return status;
+    }
+    for (; view->page_count < from->page_count; view->page_count++)
+        (view->pages[view->page_count] = from->pages[view->page_count])->references++;
+    *out = view;
+    return AKIN_OK;
+}
+
+void akin_view_release(akin_view *view) {
+    if (!view || --view->references)
+        return;
+    for (size_t i = 0; i < view->page_count; i++)
+        akin_page_release(view->heap, view->pages[i]);
+    akin_mask_release(view->live);
+    free(view->pages);
+    free(view);
+}
+
+/* The index of the page for that rank, or page_count if there is none. */
+static size_t page_of(const akin_view *view, uint32_t rank) {
+    size_t number = rank / AKIN_PAGE_RANKS, low = 0, high = view->page_count;
+    if (number < high && view->pages[number]->number == number)
+        return number;
+    while (low < high) {
+        size_t middle = low + (high - low) / 2;
+        if (view->pages[middle]->number < number)
+            low = middle + 1;
+        else
+            high = middle;
+    }
+    return low < view->page_count && view->pages[low]->number == number ? low : view->page_count;
+}
+
+const akin_row *akin_view_find(const akin_view *view, uint32_t rank) {
+    size_t index = page_of(view, rank);
+    if (index == view->page_count)
+        return NULL;
+    const akin_page *page = view->pages[index];
+    uint32_t at = akin_page_position(page, rank);
+    return at < page->count && page->rows[at].rank == rank ? &page->rows[at] : NULL;
+}
+
+/* The page for that rank, as one that the draft alone has. Only the last can gain rows. */
+static akin_status own_page(akin_view *draft, uint32_t rank, akin_page **out, akin_error *err) {
+    size_t index = page_of(draft, rank);
+    akin_page *page = index < draft->page_count ? draft->pages[index] : NULL;
+    if (!page || page->version != draft->version) {
+        akin_page *shared = page;
+        bool grows = !shared || index + 1 == draft->page_count;
+        AKIN_TRY(reserve_pages(draft, index + 1, err));
+        AKIN_TRY(akin_page_new(draft->heap, shared, grows ? AKIN_PAGE_RANKS : shared->count, &page,
+                               err));
+        page->number = rank / AKIN_PAGE_RANKS;
+        page->version = draft->version;
+        draft->pages[index] = page;
+        if (shared)
+            akin_page_release(draft->heap, shared);
+        else
+            draft->page_count++;
+    }
+    akin_columns_free(&page->columns, draft->heap->budget);
+    *out = page;
+    return AKIN_OK;
+}
+
+akin_status akin_view_put(akin_view *draft, const akin_row *row, akin_error *err) {
+    akin_page *page;
+    AKIN_TRY(own_page(draft, row->rank, &page, err));
+    akin_row *place = &page->rows[page->count];
+    if (page->count && place[-1].rank >= row->rank)
+        place = &page->rows[akin_page_position(page, row->rank)];
+    akin_row_hold(draft->heap, row);
+    if (place == &page->rows[page->count]) {
+        page->count++;
+    } else {
+        akin_mask_set(draft->live, place->slot, false);
+        akin_row_release(draft->heap, place);
+    }
+    *place = *row;
+    akin_mask_set(draft->live, row->slot, true);
+    draft->ids_are_ranks &= draft->ids == AKIN_IDS_INTEGER && row->id == row->rank;
+    return AKIN_OK;
+}
+
+akin_status akin_view_remove(akin_view *draft, uint32_t rank, akin_error *err) {
+    akin_page *page;
+    AKIN_TRY(own_page(draft, rank, &page, err));
+    uint32_t at = akin_page_position(page, rank);
+    akin_mask_set(draft->live, page->rows[at].slot, false);
+    akin_row_release(draft->heap, &page->rows[at]);
+    memmove(&page->rows[at], &page->rows[at + 1], (--page->count - at) * sizeof *page->rows);
+    return AKIN_OK;
+}
+
+void akin_view_seal(akin_view *draft) {
+    size_t kept = 0;
+    for (size_t i = 0; i < draft->page_count; i++) {
+        if (draft->pages[i]->count)
+            draft->pages[kept++] = draft->pages[i];
+        else
+            akin_page_release(draft->heap, draft->pages[i]);
+    }
+    draft->page_count = kept;
+
+    /* A scan stops at the last live row, since the segments beyond it may be given back. */
+    akin_mask *live = draft->live;
+    size_t words = (size_t)live->tiles * AKIN_TILE_GROUPS;
+    while (words && !live->words[words - 1])
+        words--;
+    live->tiles = (uint32_t)akin_ceil_div(words, AKIN_TILE_GROUPS);
+    akin_mask_seal(live);
+}
+
+static const akin_page *page_at(const akin_view *view, size_t index) {
+    return index < view->page_count ? view->pages[index] : NULL;
+}
+
+static void pass_row(const akin_page *page, size_t *page_index, uint32_t *row_index) {
+    if (++*row_index == page->count) {
+        ++*page_index;
+        *row_index = 0;
+    }
+}
+
+void akin_difference_step(akin_difference *d, const akin_row **put, const akin_row **gone) {
+    const akin_page *old_page = page_at(d->old, d->old_page);
+    const akin_page *new_page = page_at(d->new, d->new_page);
+    *put = *gone = NULL;
+    if (old_page == new_page) {
+        d->old_page++;
+        d->new_page++;
+        return;
+    }
+    const akin_row *old = old_page ? &old_page->rows[d->old_row] : NULL;
+    const akin_row *new = new_page ? &new_page->rows[d->new_row] : NULL;
+    uint64_t old_rank = old ? old->rank : UINT64_MAX, new_rank = new ? new->rank : UINT64_MAX;
+    if (old && old_rank <= new_rank)
+        pass_row(old_page, &d->old_page, &d->old_row);
+    if (new &&new_rank <= old_rank)
+        pass_row(new_page, &d->new_page, &d->new_row);
+    if (old_rank < new_rank)
+        *gone = old;
+    else if (!old || !new || old_rank > new_rank || old->slot != new->slot ||
+             old->record != new->record)
+        *put = new;
+}

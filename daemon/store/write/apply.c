@@ -1,0 +1,140 @@
+#include "daemon/store/write/apply.h"
+
+#include "daemon/store/data/attributes.h"
+
+#define STEP_BYTES (64 * AKIN_KIB) /* Of rows with their records. */
+
+akin_applier akin_applier_begin(akin_collection *collection, akin_view *draft,
+                                akin_proposal *proposal) {
+    proposal->result = (akin_committed){.first_id = draft->next_id};
+    return (akin_applier){collection, draft, proposal, proposal->changes, 0};
+}
+
+static const akin_row *find(const akin_applier *self, const akin_row *row) {
+    akin_datum id = akin_row_id(row);
+    return akin_index_find(&self->collection->index, self->draft, &id);
+}
+
+static akin_status insert(const akin_applier *self, akin_row *row, akin_error *err) {
+    akin_collection *collection = self->collection;
+    akin_view *draft = self->draft;
+    if (draft->next_rank == AKIN_MAX_ROWS)
+        return akin_fail(err, AKIN_LIMIT,
+                         "\"%s\" has had %zu new rows since akind started; restart it",
+                         collection->name, AKIN_MAX_ROWS);
+    row->rank = draft->next_rank++;
+    if (self->change->kind != AKIN_RESTORE)
+        row->number = draft->next_number++;
+    if (draft->ids == AKIN_IDS_INTEGER && row->id >= draft->next_id)
+        draft->next_id = row->id + (row->id < INT64_MAX);
+    self->proposal->result.added++;
+    AKIN_TRY(akin_index_add(&collection->index, collection->view, draft, row, err));
+    return akin_view_put(draft, row, err);
+}
+
+static akin_status upsert(const akin_applier *self, akin_row *row, akin_error *err) {
+    akin_view *draft = self->draft;
+    draft->ids = self->change->ids ? self->change->ids : AKIN_IDS_INTEGER;
+    if (self->change->ids == AKIN_IDS_UNDECIDED) {
+        if (draft->next_id == INT64_MAX)
+            return akin_fail(err, AKIN_LIMIT,
+                             "\"%s\" has no ids left above its greatest; give the rows their own",
+                             self->collection->name);
+        row->id = draft->next_id;
+        return insert(self, row, err);
+    }
+    const akin_row *old = find(self, row);
+    if (!old)
+        return insert(self, row, err);
+    if (self->change->kind == AKIN_RESTORE)
+        return akin_fail(err, AKIN_DAMAGED, "its file has an id twice; restore it from a backup");
+    row->rank = old->rank;
+    row->number = old->number;
+    self->proposal->result.replaced++;
+    return akin_view_put(draft, row, err);
+}
+
+static akin_status merge(const akin_applier *self, const akin_row *patch, akin_row *row,
+                         akin_error *err) {
+    akin_datum id = akin_row_id(row), old = akin_row_attributes(row);
+    akin_datum changes = akin_row_attributes(patch);
+    akin_budget *budget = self->draft->heap->budget;
+    msgpack_sbuffer merged = {0};
+    akin_error flaw;
+    akin_status status = akin_attributes_merge(&old, &changes, &merged, &flaw);
+    if (status == AKIN_OK)
+        status = akin_row_describe(row, &id, merged.data, merged.size, budget, AKIN_TO_GROW, err);
+    else
+        akin_error_set(err, status, "the attributes of the id %s %s", akin_datum_quote(&id).text,
+                       flaw.message);
+    msgpack_sbuffer_destroy(&merged);
+    AKIN_TRY(status);
+    status = akin_view_put(self->draft, row, err);
+    akin_record_release(row->record, budget);
+    return status;
+}
+
+static akin_status update(const akin_applier *self, const akin_row *given, size_t *cost,
+                          akin_error *err) {
+    const akin_row *old = find(self, given);
+    if (!old) {
+        akin_datum id = akin_row_id(given);
+        return akin_fail(err, AKIN_NOT_FOUND,
+                         "\"%s\" has no row with the id %s; add it with its vector first",
+                         self->collection->name, akin_datum_quote(&id).text);
+    }
+    akin_row row = *old;
+    *cost += akin_row_record_bytes(old);
+    self->proposal->result.updated++;
+    if (self->change->kind == AKIN_MERGE_ATTRIBUTES)
+        return merge(self, given, &row, err);
+    row.record = given->record;
+    return akin_view_put(self->draft, &row, err);
+}
+
+static akin_status delete_row(const akin_applier *self, const akin_row *row, akin_error *err) {
+    self->proposal->result.deleted += row != NULL;
+    return row ? akin_view_remove(self->draft, row->rank, err) : AKIN_OK;
+}
+
+static akin_status apply_rows(akin_applier *self, akin_error *err) {
+    akin_change *change = self->change;
+    if (change->count)
+        AKIN_TRY(akin_check_id_kind(self->collection->name, self->draft, change->ids, err));
+    for (size_t cost = 0; cost < STEP_BYTES && self->next < change->count; self->next++) {
+        akin_row *row = &change->rows[self->next];
+        cost += sizeof *row + akin_row_record_bytes(row);
+        if (akin_change_has_vectors(change))
+            AKIN_TRY(upsert(self, row, err));
+        else if (change->kind == AKIN_DELETE_IDS)
+            AKIN_TRY(delete_row(self, find(self, row), err));
+        else
+            AKIN_TRY(update(self, row, &cost, err));
+    }
+    return AKIN_OK;
+}
+
+static akin_status delete_from_page(akin_applier *self, akin_error *err) {
+    size_t index = self->next++;
+    akin_page *page = self->draft->pages[index];
+    akin_page_bits bits;
+    AKIN_TRY(
+        akin_condition_match(self->change->where, page, self->draft->heap->budget, &bits, err));
+    /* From the back, so that no row moves before its turn. The page may give way to a copy. */
+    for (uint32_t row = page->count; row--;)
+        if (akin_page_bit(&bits, row))
+            AKIN_TRY(delete_row(self, &self->draft->pages[index]->rows[row], err));
+    return AKIN_OK;
+}
+
+akin_status akin_applier_step(akin_applier *applier, akin_error *err) {
+    const akin_change *change = applier->change;
+    size_t end = change->where ? applier->draft->page_count : change->count;
+    if (applier->next < end)
+        AKIN_TRY(change->where ? delete_from_page(applier, err) : apply_rows(applier, err));
+    if (applier->next == end) {
+        applier->change = change->next;
+        applier->next = 0;
+    }
+    return AKIN_OK;
+}

@@ -1,0 +1,43 @@
+/* One part of a write, as it waits for the commit. */
+#pragma once
+
+#include "daemon/store/collection.h"
+
+typedef enum {
+    AKIN_UPSERT,
+    AKIN_RESTORE, /* Rows from the collection's file, which have their numbers. */
+    AKIN_MERGE_ATTRIBUTES,
+    AKIN_REPLACE_ATTRIBUTES,
+    AKIN_DELETE_IDS,
+    AKIN_DELETE_WHERE,
+} akin_change_kind;
+
+typedef struct akin_change {
+    struct akin_change *next;
+    akin_change_kind kind;
+    akin_id_kind ids; /* Undecided if its rows have none. */
+    akin_condition *where;
+    size_t count, capacity;
+    size_t stored;   /* The first so many rows hold a slot each. */
+    akin_row rows[]; /* Each holds its record. The commit gives stored rows their ranks. */
+} akin_change;
+
+/* With `count` rows, all zero. Any thread. */
+akin_status akin_change_new(akin_change_kind kind, size_t count, akin_budget *budget,
+                            akin_change **out, akin_error *err);
+/* Takes over the filter. */
+void akin_change_set_condition(akin_change *change, akin_condition *where, akin_budget *budget);
+/* Frees a list of changes. `heap` may be NULL if they hold no slots. */
+void akin_changes_free(akin_change *changes, akin_budget *budget, akin_heap *heap);
+
+static inline akin_use akin_use_of(akin_change_kind kind) {
+    return kind == AKIN_DELETE_IDS || kind == AKIN_DELETE_WHERE ? AKIN_TO_DELETE : AKIN_TO_GROW;
+}
+
+static inline bool akin_change_has_vectors(const akin_change *change) {
+    return change->kind == AKIN_UPSERT || change->kind == AKIN_RESTORE;
+}
+
+/* Refuses ids of another kind than a view's. Rows without ids count as having integers. */
+akin_status akin_check_id_kind(const char *name, const akin_view *view, akin_id_kind ids,
+                               akin_error *err);

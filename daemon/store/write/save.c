@@ -1,0 +1,167 @@
+#include "daemon/store/write/save.h"
+
+#include "daemon/store/write/commit.h"
+
+#include <stdlib.h>
+
+/* One batch is as much as one job fetches, and as much as the disk's thread does in one go. */
+enum { BATCH_STEPS = 4 * AKIN_JOB_ROWS };
+#define BATCH_RECORD_BYTES (4 * AKIN_MIB)
+
+typedef struct {
+    akin_collection *collection;
+    void (*done)(void *context, const akin_error *error);
+    void *context;
+    akin_difference difference;
+    bool failed;
+    akin_error error;
+    akin_fetch_job fetch;
+    akin_disk_job write;
+
+    size_t put_count, gone_count;
+    const akin_row *put[AKIN_JOB_ROWS];
+    uint32_t slots[AKIN_JOB_ROWS];
+    int64_t gone[AKIN_JOB_ROWS];
+    char vectors[AKIN_FETCH_BYTES];
+} saver;
+
+static void end(saver *self) {
+    self->done(self->context, self->failed ? &self->error : NULL);
+    free(self);
+}
+
+static akin_status roll_back(akin_disk_job *job, akin_error *err) {
+    (void)err;
+    akin_file_roll_back(&AKIN_CONTAINER(job, saver, write)->collection->file);
+    return AKIN_OK;
+}
+
+static void rolled_back(akin_disk_job *job) {
+    end(AKIN_CONTAINER(job, saver, write));
+}
+
+static void give_up(saver *self, const akin_error *error) {
+    self->failed = true;
+    self->error = *error;
+    akin_disk_submit(self->collection->resources->disk, &self->write, roll_back, rolled_back);
+}
+
+static akin_status put_row(const saver *self, size_t index, akin_error *err) {
+    const akin_row *row = self->put[index];
+    const akin_record *record = row->record;
+    size_t bytes = akin_stored_bytes(&self->collection->table.layout);
+    akin_file_row stored = {.number = row->number,
+                            .id = row->id,
+                            .vector = self->vectors + index * bytes,
+                            .vector_size = bytes};
+    if (record) {
+        stored.text_id = record->id_size ? record->bytes : NULL;
+        stored.text_id_size = record->id_size;
+        stored.attributes = record->bytes + record->id_size;
+        stored.attributes_size = record->attributes_size;
+    }
+    return akin_file_put(self->collection->file, &stored, err);
+}
+
+/* On the disk's thread, which reads only what does not change while the commit runs. */
+static akin_status write_batch(akin_disk_job *job, akin_error *err) {
+    const saver *self = AKIN_CONTAINER(job, saver, write);
+    akin_collection *collection = self->collection;
+    if (!collection->file)
+        AKIN_TRY(akin_file_create(collection->resources->folder, collection->name,
+                                  &collection->file, err));
+    for (size_t i = 0; i < self->gone_count; i++)
+        AKIN_TRY(akin_file_remove(collection->file, self->gone[i], err));
+    for (size_t i = 0; i < self->put_count; i++)
+        AKIN_TRY(put_row(self, i, err));
+    if (!akin_difference_has_ended(&self->difference))
+        return AKIN_OK;
+
+    const akin_spec *spec = &collection->spec;
+    const akin_view *draft = self->difference.new;
+    akin_file_header header = {spec->dim,
+                               spec->metric,
+                               spec->type,
+                               draft->ids,
+                               draft->next_id,
+                               draft->next_number,
+                               (int64_t)draft->live->rows};
+    return akin_file_commit(collection->file, &header, err);
+}
+
+static void next_batch(saver *self);
+
+static void written(akin_disk_job *job) {
+    saver *self = AKIN_CONTAINER(job, saver, write);
+    if (job->error.status != AKIN_OK)
+        give_up(self, &job->error);
+    else if (akin_difference_has_ended(&self->difference))
+        end(self);
+    else
+        next_batch(self);
+}
+
+/* A drop queues the file's deletion, and no write may follow that. */
+static void send_batch(saver *self) {
+    akin_error error;
+    if (akin_check_writable(self->collection, &error) == AKIN_OK)
+        akin_disk_submit(self->collection->resources->disk, &self->write, write_batch, written);
+    else
+        give_up(self, &error);
+}
+
+static void fetched(akin_job *job) {
+    saver *self = AKIN_CONTAINER(job, saver, fetch.job);
+    if (job->error.status == AKIN_OK)
+        send_batch(self);
+    else
+        give_up(self, &job->error);
+}
+
+static void gather(saver *self) {
+    size_t most = akin_fetch_rows(&self->collection->table.layout), record_bytes = 0;
+    self->put_count = self->gone_count = 0;
+    for (size_t steps = 0;
+         steps < BATCH_STEPS && self->put_count < most && self->gone_count < AKIN_JOB_ROWS &&
+         record_bytes < BATCH_RECORD_BYTES && !akin_difference_has_ended(&self->difference);
+         steps++) {
+        const akin_row *put, *gone;
+        akin_difference_step(&self->difference, &put, &gone);
+        if (gone)
+            self->gone[self->gone_count++] = gone->number;
+        if (put) {
+            record_bytes += akin_row_record_bytes(put);
+            self->slots[self->put_count] = put->slot;
+            self->put[self->put_count++] = put;
+        }
+    }
+}
+
+static void next_batch(saver *self) {
+    gather(self);
+    if (self->put_count == 0) {
+        send_batch(self);
+        return;
+    }
+    self->fetch = (akin_fetch_job){{.kind = &akin_fetch_kind},
+                                   &self->collection->table,
+                                   self->slots,
+                                   self->put_count,
+                                   self->vectors};
+    akin_engine_submit(self->collection->resources->engine, &self->fetch.job, fetched);
+}
+
+void akin_save(akin_collection *collection, const akin_view *draft,
+               void (*done)(void *context, const akin_error *error), void *context) {
+    saver *self = malloc(sizeof *self);
+    if (!self) {
+        done(context, &(akin_error){AKIN_EXHAUSTED, false, "no memory to save a write"});
+        return;
+    }
+    self->collection = collection;
+    self->done = done;
+    self->context = context;
+    self->difference = (akin_difference){.old = collection->view, .new = draft};
+    self->failed = false;
+    next_batch(self);
+}

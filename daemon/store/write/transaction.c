@@ -1,0 +1,204 @@
+#include "daemon/store/write/transaction.h"
+
+#include "daemon/engine/verdict.h"
+
+#include <stdlib.h>
+
+struct akin_transaction {
+    akin_catalog *catalog;
+    akin_collection *collection;
+    akin_error error; /* The first failure, which every later step repeats. */
+    bool closed;      /* No more steps will come. */
+    bool busy;        /* It waits for something, or advance() is on the stack. */
+    akin_step *first, *last;
+    size_t rows_given;
+
+    akin_proposal proposal; /* Has the changes of the steps that have begun. */
+    akin_change *last_change;
+    bool has_ids, lacks_ids, proposed;
+    akin_store_job store;
+    akin_chore pause;
+};
+
+static void advance(akin_transaction *self);
+
+void akin_transaction_spoil(akin_transaction *transaction, const akin_error *error) {
+    if (transaction->error.status == AKIN_OK)
+        transaction->error = *error;
+}
+
+static void resume(akin_transaction *self, const akin_error *error) {
+    if (error && error->status != AKIN_OK)
+        akin_transaction_spoil(self, error);
+    self->busy = false;
+    advance(self);
+}
+
+static void stored(akin_job *job) {
+    akin_transaction *self = AKIN_CONTAINER(job, akin_transaction, store.job);
+    const akin_input *input = &self->store.input;
+    const akin_change *change = self->last_change;
+    size_t first = self->proposal.rows - (change->count - change->stored) - input->rows;
+    for (size_t i = 0; job->error.status == AKIN_OK && i < input->rows; i++) {
+        if (self->store.verdicts[i] == AKIN_SOUND)
+            continue;
+        akin_input row = akin_input_slice(input, i, 1);
+        akin_verdict_fail(self->store.verdicts[i], "row", first + i, &row,
+                          self->collection->spec.type, &job->error);
+    }
+    free(self->store.verdicts);
+    resume(self, &job->error);
+}
+
+static bool wait_for_sweep(akin_chore *chore) {
+    akin_transaction *self = AKIN_CONTAINER(chore, akin_transaction, pause);
+    akin_collection_tidy(self->collection);
+    if (self->collection->heap.dead)
+        return true;
+    resume(self, NULL);
+    return false;
+}
+
+static akin_status store_next(akin_transaction *self, const akin_input *vectors) {
+    akin_collection *collection = self->collection;
+    akin_change *change = self->last_change;
+    /* The slots of rows that were just deleted may be the only room that there is. */
+    if (collection->heap.dead) {
+        akin_chores_add(&collection->resources->chores, &self->pause, wait_for_sweep);
+        return AKIN_OK;
+    }
+    size_t count = akin_min(akin_min(change->count - change->stored, AKIN_JOB_ROWS),
+                            AKIN_UPLOAD_BYTES / akin_input_row_bytes(vectors));
+    uint32_t *verdicts = malloc(2 * count * sizeof *verdicts);
+    if (!verdicts)
+        return akin_fail(&self->error, AKIN_EXHAUSTED, "no memory to check %zu rows", count);
+    uint32_t *slots = verdicts + count;
+    if (akin_slots_take(&collection->heap.slots, count, slots, &self->error) != AKIN_OK) {
+        free(verdicts);
+        return self->error.status;
+    }
+    collection->upkeep.reach = akin_max(collection->upkeep.reach, collection->heap.slots.end);
+    self->store = (akin_store_job){{.kind = &akin_store_kind},
+                                   &collection->table,
+                                   slots,
+                                   akin_input_slice(vectors, change->stored, count),
+                                   verdicts};
+    for (size_t i = 0; i < count; i++)
+        change->rows[change->stored++].slot = slots[i];
+    akin_engine_submit(collection->resources->engine, &self->store.job, stored);
+    return AKIN_OK;
+}
+
+/* What can be refused before any vector is stored. */
+static akin_status check_change(akin_transaction *self, const akin_input *vectors) {
+    const akin_collection *collection = self->collection;
+    const akin_change *change = self->last_change;
+    if (akin_change_has_vectors(change))
+        AKIN_TRY(akin_spec_check_dim(collection->name, &collection->spec, vectors->dim, "vectors",
+                                     &self->error));
+    if (change->count == 0)
+        return AKIN_OK;
+    if (akin_change_has_vectors(change))
+        *(change->ids ? &self->has_ids : &self->lacks_ids) = true;
+    if (self->has_ids && self->lacks_ids)
+        return akin_fail(&self->error, AKIN_INVALID,
+                         "some rows of this write have ids and others have none; give them to all "
+                         "or to none");
+    return akin_check_id_kind(collection->name, collection->view, change->ids, &self->error);
+}
+
+static void committed(akin_proposal *proposal, const akin_error *error) {
+    akin_transaction *self = AKIN_CONTAINER(proposal, akin_transaction, proposal);
+    self->first->result = proposal->result;
+    resume(self, error);
+}
+
+/* Returns whether the step waits for something, rather than has come to its end. */
+static bool work_on(akin_transaction *self, akin_step *step) {
+    akin_change *fresh = step->change;
+    if (fresh) {
+        *(self->last_change ? &self->last_change->next : &self->proposal.changes) = fresh;
+        self->last_change = fresh;
+        self->proposal.rows += fresh->count;
+        step->change = NULL;
+    }
+    if (self->error.status != AKIN_OK || self->proposed ||
+        akin_check_writable(self->collection, &self->error) != AKIN_OK ||
+        (fresh && check_change(self, &step->vectors) != AKIN_OK))
+        return false;
+
+    const akin_change *change = self->last_change;
+    if (change && akin_change_has_vectors(change) && change->stored < change->count)
+        return store_next(self, &step->vectors) == AKIN_OK;
+    if (step->commits) {
+        self->proposed = true;
+        self->proposal.restores = step->restores;
+        self->proposal.done = committed;
+        akin_commit(self->collection, &self->proposal);
+    }
+    return step->commits;
+}
+
+static void discard(akin_transaction *self) {
+    akin_heap *heap = &self->collection->heap;
+    akin_changes_free(self->proposal.changes, heap->budget, heap);
+    self->proposal.changes = self->last_change = NULL;
+    akin_collection_tidy(self->collection);
+}
+
+static void advance(akin_transaction *self) {
+    if (self->busy)
+        return;
+    self->busy = true;
+    while (self->first) {
+        akin_step *step = self->first;
+        if (work_on(self, step))
+            return;
+        self->first = step->next;
+        bool failed = self->error.status != AKIN_OK;
+        if (failed || step->commits)
+            discard(self); /* At once: others may need the room, and the client may dawdle. */
+        step->done(step, failed ? &self->error : NULL);
+    }
+    self->busy = false;
+    if (!self->closed)
+        return;
+    discard(self);
+    akin_catalog_leave(self->catalog, self->collection);
+    free(self);
+}
+
+akin_status akin_transaction_begin(akin_catalog *catalog, const char *name, const akin_spec *create,
+                                   akin_transaction **out, akin_error *err) {
+    akin_collection *collection;
+    AKIN_TRY(akin_catalog_enter(catalog, name, create, &collection, err));
+    akin_transaction *self = calloc(1, sizeof *self);
+    if (!self) {
+        akin_catalog_leave(catalog, collection);
+        return akin_fail(err, AKIN_EXHAUSTED, "no memory for a write");
+    }
+    self->catalog = catalog;
+    self->collection = collection;
+    *out = self;
+    return AKIN_OK;
+}
+
+void akin_transaction_run(akin_transaction *transaction, akin_step *step) {
+    step->next = NULL;
+    *(transaction->first ? &transaction->last->next : &transaction->first) = step;
+    transaction->last = step;
+    transaction->rows_given += step->change ? step->change->count : 0;
+    transaction->closed = step->commits;
+    advance(transaction);
+}
+
+void akin_transaction_abort(akin_transaction *transaction) {
+    if (transaction->error.status == AKIN_OK)
+        akin_error_set(&transaction->error, AKIN_NOT_FOUND, "the write has been aborted");
+    transaction->closed = true;
+    advance(transaction);
+}
+
+size_t akin_transaction_rows(const akin_transaction *transaction) {
+    return transaction->rows_given;
+}

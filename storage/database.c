@@ -1,0 +1,101 @@
+#include "storage/database.h"
+
+#include <endian.h>
+#include <inttypes.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <unistd.h>
+#include <xxhash.h>
+
+akin_status akin_check_name(const char *name, akin_error *err) {
+    static const char allowed[] =
+        "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_-.";
+    if (name[0] && strlen(name) < AKIN_NAME_BYTES && name[0] != '-' && name[0] != '.' &&
+        name[strspn(name, allowed)] == 0)
+        return AKIN_OK;
+    return akin_fail(err, AKIN_INVALID,
+                     "\"%s\" cannot name a collection; use 1 to 128 ASCII letters, digits, '_', "
+                     "'-' and '.', starting with neither of the last two",
+                     name);
+}
+
+static char *path_of(const char *folder, const char *name, const char *suffix) {
+    char *path;
+    return asprintf(&path, "%s/%s%s", folder, name, suffix) < 0 ? NULL : path;
+}
+
+akin_status akin_file_new(const char *folder, const char *name, akin_file **out, akin_error *err) {
+    AKIN_TRY(akin_check_name(name, err));
+    akin_file *file = calloc(1, sizeof *file);
+    if (file) {
+        file->folder = strdup(folder);
+        file->path = path_of(folder, name, AKIN_FILE_SUFFIX);
+        file->log_path = path_of(folder, name, AKIN_FILE_SUFFIX "-wal");
+        file->unfinished_path = path_of(folder, name, AKIN_UNFINISHED_SUFFIX);
+    }
+    if (!file || !file->folder || !file->path || !file->log_path || !file->unfinished_path) {
+        akin_file_close(file);
+        return akin_fail(err, AKIN_EXHAUSTED, "no memory to open a file");
+    }
+    *out = file;
+    return AKIN_OK;
+}
+
+int akin_file_connect(akin_file *file, const char *path) {
+    /* An exclusive lock keeps other programs out, and spares the log its shared-memory file. */
+    static const char settings[] = "PRAGMA locking_mode = EXCLUSIVE; PRAGMA trusted_schema = OFF;"
+                                   "PRAGMA cell_size_check = ON; PRAGMA secure_delete = FAST;"
+                                   "PRAGMA synchronous = FULL; PRAGMA wal_autocheckpoint = 256";
+    int result =
+        sqlite3_open_v2(path, &file->database,
+                        SQLITE_OPEN_READWRITE | SQLITE_OPEN_NOMUTEX | SQLITE_OPEN_EXRESCODE, NULL);
+    if (result != SQLITE_OK)
+        return result;
+    sqlite3_db_config(file->database, SQLITE_DBCONFIG_NO_CKPT_ON_CLOSE, 1, NULL);
+    sqlite3_db_config(file->database, SQLITE_DBCONFIG_ENABLE_TRIGGER, 0, NULL);
+    sqlite3_db_config(file->database, SQLITE_DBCONFIG_ENABLE_VIEW, 0, NULL);
+    return sqlite3_exec(file->database, settings, NULL, NULL, NULL);
+}
+
+int akin_file_disconnect(akin_file *file) {
+    sqlite3_finalize(file->select);
+    sqlite3_finalize(file->put);
+    sqlite3_finalize(file->remove);
+    sqlite3_finalize(file->describe);
+    file->select = file->put = file->remove = file->describe = NULL;
+    int result = sqlite3_close(file->database);
+    file->database = NULL;
+    return result;
+}
+
+void akin_file_close(akin_file *file) {
+    if (!file)
+        return;
+    akin_file_disconnect(file);
+    if (file->unfinished)
+        unlink(file->unfinished_path);
+    if (file->makes_log)
+        unlink(file->log_path);
+    free(file->folder);
+    free(file->path);
+    free(file->log_path);
+    free(file->unfinished_path);
+    free(file);
+}
+
+int64_t akin_row_checksum(const akin_file_row *row) {
+    uint64_t id = htole64((uint64_t)row->id), sum = (uint64_t)row->number;
+    sum = row->text_id ? XXH3_64bits_withSeed(row->text_id, row->text_id_size, sum)
+                       : XXH3_64bits_withSeed(&id, sizeof id, sum);
+    sum = XXH3_64bits_withSeed(row->attributes, row->attributes_size, sum);
+    return (int64_t)XXH3_64bits_withSeed(row->vector, row->vector_size, sum);
+}
+
+int64_t akin_header_checksum(const akin_file_header *header) {
+    char text[128];
+    int size = snprintf(text, sizeof text, "%u %s %s %s %" PRId64 " %" PRId64 " %" PRId64,
+                        header->dim, akin_metric_name(header->metric), akin_type_name(header->type),
+                        akin_id_kind_name(header->ids), header->next_id, header->next_number,
+                        header->rows);
+    return (int64_t)XXH3_64bits(text, (size_t)size);
+}

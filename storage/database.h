@@ -1,0 +1,27 @@
+/* What reading and writing a file share. */
+#pragma once
+
+#include "storage/file.h"
+
+#include <sqlite3.h>
+
+#define AKIN_APPLICATION_ID 1634429294 /* "akin" */
+
+struct akin_file {
+    char *folder, *path, *log_path, *unfinished_path;
+    sqlite3 *database;
+    sqlite3_stmt *select, *put, *remove, *describe;
+    bool unfinished; /* It has had no commit, and lies under its other path. */
+    bool makes_log;  /* Opening it made an empty write-ahead log, and it is not yet known to be
+                        sound. */
+    akin_file_header header;
+    int64_t rows_read, last_number;
+};
+
+akin_status akin_file_new(const char *folder, const char *name, akin_file **out, akin_error *err);
+/* These two return SQLite's result. */
+int akin_file_connect(akin_file *file, const char *path);
+int akin_file_disconnect(akin_file *file);
+
+int64_t akin_row_checksum(const akin_file_row *row);
+int64_t akin_header_checksum(const akin_file_header *header);

@@ -1,0 +1,60 @@
+/* A collection's file, in the format of docs/storage.md. The daemon keeps collections in these, and
+ * `akin backup` writes them. A file serves one thread at a time. Every path is absolute. */
+#pragma once
+
+#include "protocol/error.h"
+#include "protocol/ids.h"
+
+#define AKIN_FILE_SUFFIX ".akin"
+#define AKIN_UNFINISHED_SUFFIX ".akin-new"
+
+enum { AKIN_FILE_FORMAT = 1, AKIN_NAME_BYTES = 129 };
+
+/* Strict, so that a collection's name is safe as a file name, an argument and a label. */
+akin_status akin_check_name(const char *name, akin_error *err);
+
+typedef struct akin_file akin_file;
+
+typedef struct {
+    uint32_t dim;
+    akin_metric metric;
+    akin_type type;
+    akin_id_kind ids;
+    int64_t next_id, next_number, rows;
+} akin_file_header;
+
+typedef struct {
+    int64_t number; /* Its place in the order of insertion. */
+    int64_t id;
+    const void *text_id; /* In place of `id`, unless NULL. */
+    size_t text_id_size;
+    const void *attributes; /* A msgpack map, or no bytes. */
+    size_t attributes_size;
+    const void *vector;
+    size_t vector_size;
+} akin_file_row;
+
+/* Starts an empty file, which takes its name only with its first commit. */
+akin_status akin_file_create(const char *folder, const char *name, akin_file **out,
+                             akin_error *err);
+
+/* Opens a file for akin_file_read. Nothing on disk changes until akin_file_accept. */
+akin_status akin_file_open(const char *folder, const char *name, akin_file_header *header,
+                           akin_file **out, akin_error *err);
+/* The next row by number, checked, and valid until the next call. Its vector is NULL at the end. */
+akin_status akin_file_read(akin_file *file, akin_file_row *row, akin_error *err);
+/* For a file that has been read to its end: from now on it can be written. */
+void akin_file_accept(akin_file *file);
+
+/* These begin a transaction if there is none. After any failure, roll back. */
+akin_status akin_file_put(akin_file *file, const akin_file_row *row, akin_error *err);
+akin_status akin_file_remove(akin_file *file, int64_t number, akin_error *err);
+/* Returns once the transaction is on the disk. */
+akin_status akin_file_commit(akin_file *file, const akin_file_header *header, akin_error *err);
+/* Closes a file that has had no commit, leaving no trace of it, and sets *file to NULL. */
+void akin_file_roll_back(akin_file **file);
+
+/* Accepts NULL. */
+void akin_file_close(akin_file *file);
+/* Deletes a file that is closed, durably. */
+akin_status akin_file_delete(const char *folder, const char *name, akin_error *err);

@@ -1,0 +1,83 @@
+#include "storage/folder.h"
+
+#include "storage/file.h"
+#include "storage/path.h"
+
+#include <dirent.h>
+#include <errno.h>
+#include <fcntl.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <sys/file.h>
+#include <unistd.h>
+
+static bool ends_with(const char *text, const char *end) {
+    size_t length = strlen(text), tail = strlen(end);
+    return length > tail && strcmp(text + length - tail, end) == 0;
+}
+
+static void clear_unfinished(const char *path) {
+    DIR *folder = opendir(path);
+    for (const struct dirent *entry; folder && (entry = readdir(folder));)
+        if (ends_with(entry->d_name, AKIN_UNFINISHED_SUFFIX) ||
+            ends_with(entry->d_name, AKIN_UNFINISHED_SUFFIX "-wal"))
+            unlinkat(dirfd(folder), entry->d_name, 0);
+    if (folder)
+        closedir(folder);
+}
+
+akin_status akin_folder_open(const char *path, akin_folder *out, akin_error *err) {
+    char lock_path[PATH_MAX + 16];
+    if (!akin_make_folders(path) || !realpath(path, out->path))
+        return akin_fail(err, AKIN_STORAGE, "cannot make the folder %s: %m", path);
+    snprintf(lock_path, sizeof lock_path, "%s/lock", out->path);
+    out->lock = open(lock_path, O_RDWR | O_CREAT | O_CLOEXEC | O_NOFOLLOW, 0600);
+    if (out->lock < 0)
+        return akin_fail(err, AKIN_STORAGE, "cannot write in the folder %s: %m", out->path);
+    if (flock(out->lock, LOCK_EX | LOCK_NB) != 0) {
+        int cause = errno;
+        close(out->lock);
+        return akin_fail(err, AKIN_STORAGE, "cannot lock the folder %s: %s", out->path,
+                         cause == EWOULDBLOCK ? "another daemon, or a backup, is already using it"
+                                              : strerror(cause));
+    }
+    clear_unfinished(out->path);
+    return AKIN_OK;
+}
+
+void akin_folder_close(akin_folder *folder) {
+    close(folder->lock);
+}
+
+/* Names that start with a dot are other programs' business, such as rsync's. */
+static int is_collection(const struct dirent *entry) {
+    return entry->d_name[0] != '.' && ends_with(entry->d_name, AKIN_FILE_SUFFIX);
+}
+
+akin_status akin_folder_list(const char *path, char ***names, size_t *count, akin_error *err) {
+    struct dirent **entries;
+    int found = scandir(path, &entries, is_collection, alphasort);
+    if (found < 0)
+        return akin_fail(err, AKIN_STORAGE, "cannot read the folder %s: %m", path);
+    char **list = calloc((size_t)found + 1, sizeof *list);
+    bool whole = list != NULL;
+    for (int i = 0; i < found; i++) {
+        const char *file = entries[i]->d_name;
+        whole = whole && (list[i] = strndup(file, strlen(file) - strlen(AKIN_FILE_SUFFIX)));
+        free(entries[i]);
+    }
+    free(entries);
+    if (!whole) {
+        akin_folder_free_list(list, list ? (size_t)found : 0);
+        return akin_fail(err, AKIN_EXHAUSTED, "no memory to list the folder %s", path);
+    }
+    *names = list;
+    *count = (size_t)found;
+    return AKIN_OK;
+}
+
+void akin_folder_free_list(char **names, size_t count) {
+    for (size_t i = 0; i < count; i++)
+        free(names[i]);
+    free(names);
+}

@@ -1,0 +1,199 @@
+/* Reading a file, and judging it. Nothing in it is trusted until it has been checked. */
+#include "protocol/frame.h"
+#include "protocol/text.h"
+#include "storage/database.h"
+
+#include <inttypes.h>
+#include <stdio.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+static akin_status damaged(const akin_file *file, const char *how, akin_error *err) {
+    return akin_fail(err, AKIN_DAMAGED,
+                     "%s is damaged: %s; restore it from a backup, or move it away", file->path,
+                     how);
+}
+
+static akin_status check(const akin_file *file, int result, akin_error *err) {
+    int system = sqlite3_system_errno(file->database);
+    switch (result & 0xFF) {
+    case SQLITE_OK:
+    case SQLITE_ROW:
+        return AKIN_OK;
+    case SQLITE_NOMEM:
+        return akin_fail(err, AKIN_EXHAUSTED, "no memory to read %s", file->path);
+    case SQLITE_BUSY:
+        return akin_fail(err, AKIN_STORAGE, "another program has %s open; close that", file->path);
+    case SQLITE_IOERR:
+    case SQLITE_CANTOPEN:
+    case SQLITE_READONLY:
+    case SQLITE_PERM:
+        return akin_fail(err, AKIN_STORAGE, "cannot read %s: %s", file->path,
+                         system ? strerror(system) : sqlite3_errstr(result));
+    case SQLITE_DONE:
+        return damaged(file, "its header is missing", err);
+    default:
+        return damaged(file, sqlite3_errmsg(file->database), err);
+    }
+}
+
+/* Leaves file->select on the first row of the answer. */
+static akin_status ask(akin_file *file, const char *sql, akin_error *err) {
+    sqlite3_finalize(file->select);
+    AKIN_TRY(check(file, sqlite3_prepare_v2(file->database, sql, -1, &file->select, NULL), err));
+    return check(file, sqlite3_step(file->select), err);
+}
+
+static const char *text_at(const akin_file *file, int column) {
+    const unsigned char *text = sqlite3_column_text(file->select, column);
+    return text ? (const char *)text : "";
+}
+
+static akin_status check_format(akin_file *file, akin_error *err) {
+    AKIN_TRY(ask(file, "PRAGMA application_id", err));
+    if (sqlite3_column_int(file->select, 0) != AKIN_APPLICATION_ID)
+        return damaged(file, "it is not a file of akin's", err);
+    AKIN_TRY(ask(file, "PRAGMA user_version", err));
+    int format = sqlite3_column_int(file->select, 0);
+    if (format > AKIN_FILE_FORMAT)
+        return akin_fail(err, AKIN_UNSUPPORTED,
+                         "%s has the newer format %d, and akind " AKIN_VERSION
+                         " reads up to %d; upgrade akind",
+                         file->path, format, AKIN_FILE_FORMAT);
+    return format < 1 ? damaged(file, "it has no format version", err) : AKIN_OK;
+}
+
+/* Reading the rows visits every page but the free ones, which later writes would trust. */
+static akin_status check_free_pages(akin_file *file, akin_error *err) {
+    AKIN_TRY(ask(file, "PRAGMA freelist_count", err));
+    if (sqlite3_column_int(file->select, 0) == 0)
+        return AKIN_OK;
+    AKIN_TRY(ask(file, "PRAGMA quick_check(1)", err));
+    return strcmp(text_at(file, 0), "ok") == 0 ? AKIN_OK
+                                               : damaged(file, "its pages do not add up", err);
+}
+
+static akin_status read_header(akin_file *file, akin_error *err) {
+    AKIN_TRY(ask(file,
+                 "SELECT dim, metric, type, ids, next_id, next_number, rows, checksum "
+                 "FROM collection",
+                 err));
+    akin_file_header *header = &file->header;
+    *header = (akin_file_header){
+        .dim = (uint32_t)sqlite3_column_int(file->select, 0),
+        .metric = akin_metric_from_name(text_at(file, 1)),
+        .type = akin_type_from_name(text_at(file, 2)),
+        .ids = akin_id_kind_from_name(text_at(file, 3)),
+        .next_id = sqlite3_column_int64(file->select, 4),
+        .next_number = sqlite3_column_int64(file->select, 5),
+        .rows = sqlite3_column_int64(file->select, 6),
+    };
+    if (sqlite3_column_int64(file->select, 7) != akin_header_checksum(header))
+        return damaged(file, "its header fails its checksum", err);
+    bool sound = header->dim >= 1 && header->dim <= AKIN_MAX_DIM && header->metric &&
+                 header->type >= AKIN_F32 && header->type <= AKIN_U8 && header->next_id >= 0 &&
+                 header->next_number >= 0 && header->next_number < INT64_MAX / 2;
+    return sound ? AKIN_OK : damaged(file, "its header is impossible", err);
+}
+
+static akin_status begin_reading(akin_file *file, akin_error *err) {
+    struct stat about;
+    if (stat(file->path, &about) != 0 || access(file->path, R_OK | W_OK) != 0)
+        return akin_fail(err, AKIN_STORAGE, "cannot open %s for writing: %m", file->path);
+    /* Beside an empty file, SQLite would delete the log. */
+    if (!S_ISREG(about.st_mode) || about.st_size == 0)
+        return damaged(file, S_ISREG(about.st_mode) ? "it is empty" : "it is not a file", err);
+    bool has_log = access(file->log_path, F_OK) == 0;
+    int result = akin_file_connect(file, file->path);
+    file->makes_log = !has_log && (result & 0xFF) != SQLITE_BUSY;
+    AKIN_TRY(check(file, result, err));
+    AKIN_TRY(check_format(file, err));
+    AKIN_TRY(check_free_pages(file, err));
+    AKIN_TRY(read_header(file, err));
+    sqlite3_finalize(file->select);
+    file->last_number = -1;
+    static const char rows[] =
+        "SELECT number, id, attributes, vector, checksum FROM rows ORDER BY number";
+    return check(file, sqlite3_prepare_v2(file->database, rows, -1, &file->select, NULL), err);
+}
+
+akin_status akin_file_open(const char *folder, const char *name, akin_file_header *header,
+                           akin_file **out, akin_error *err) {
+    akin_file *file;
+    AKIN_TRY(akin_file_new(folder, name, &file, err));
+    akin_status status = begin_reading(file, err);
+    if (status != AKIN_OK) {
+        akin_file_close(file);
+        return status;
+    }
+    *header = file->header;
+    *out = file;
+    return AKIN_OK;
+}
+
+static bool has_sound_id(const akin_file_header *header, const akin_file_row *row) {
+    if (!row->text_id)
+        return header->ids == AKIN_IDS_INTEGER;
+    return header->ids == AKIN_IDS_STRING && row->text_id_size <= AKIN_MAX_ID_BYTES &&
+           !memchr(row->text_id, 0, row->text_id_size) &&
+           akin_text_is_utf8(row->text_id, row->text_id_size);
+}
+
+static const char *flaw_of(const akin_file *file, const akin_file_row *row, int64_t checksum) {
+    const akin_file_header *header = &file->header;
+    if (checksum != akin_row_checksum(row))
+        return "fails its checksum";
+    if (row->number <= file->last_number || row->number >= header->next_number)
+        return "is out of order";
+    bool sound =
+        row->vector_size == header->dim * akin_type_size(header->type) &&
+        has_sound_id(header, row) &&
+        (!row->attributes_size || !akin_map_flaw(row->attributes, row->attributes_size, SIZE_MAX));
+    return sound ? NULL : "is impossible";
+}
+
+static akin_status end_reading(akin_file *file, akin_error *err) {
+    char how[96];
+    snprintf(how, sizeof how, "it has %" PRId64 " of its %" PRId64 " rows", file->rows_read,
+             file->header.rows);
+    if (file->rows_read != file->header.rows)
+        return damaged(file, how, err);
+    sqlite3_finalize(file->select);
+    file->select = NULL;
+    return AKIN_OK;
+}
+
+akin_status akin_file_read(akin_file *file, akin_file_row *row, akin_error *err) {
+    sqlite3_stmt *select = file->select;
+    int result = sqlite3_step(select);
+    *row = (akin_file_row){0};
+    if (result == SQLITE_DONE)
+        return end_reading(file, err);
+    AKIN_TRY(check(file, result, err));
+    row->number = sqlite3_column_int64(select, 0);
+    if (sqlite3_column_type(select, 1) == SQLITE_TEXT) {
+        row->text_id = sqlite3_column_blob(select, 1);
+        row->text_id_size = (size_t)sqlite3_column_bytes(select, 1);
+    } else {
+        row->id = sqlite3_column_int64(select, 1);
+    }
+    row->attributes = sqlite3_column_blob(select, 2);
+    row->attributes_size = (size_t)sqlite3_column_bytes(select, 2);
+    row->vector = sqlite3_column_blob(select, 3);
+    row->vector_size = (size_t)sqlite3_column_bytes(select, 3);
+
+    const char *flaw = flaw_of(file, row, sqlite3_column_int64(select, 4));
+    if (flaw) {
+        char how[96];
+        snprintf(how, sizeof how, "row %" PRId64 " %s", file->rows_read, flaw);
+        return damaged(file, how, err);
+    }
+    file->rows_read++;
+    file->last_number = row->number;
+    return AKIN_OK;
+}
+
+void akin_file_accept(akin_file *file) {
+    file->makes_log = false;
+    sqlite3_db_config(file->database, SQLITE_DBCONFIG_NO_CKPT_ON_CLOSE, 0, NULL);
+}

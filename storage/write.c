@@ -1,0 +1,199 @@
+/* Writing a file. The first transaction fills a file under another name, with no log, and renames
+ * it; that halves what a large load writes. Later ones go through SQLite's write-ahead log. */
+#include "protocol/common.h"
+#include "storage/database.h"
+#include "storage/path.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <stdio.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#define TEXT_OF(number) #number
+#define NUMBER(macro) TEXT_OF(macro)
+#define LARGE_LOG (32 * AKIN_MIB) /* Twice the size at which SQLite begins to reuse it. */
+
+static const char schema[] =
+    "PRAGMA page_size = 65536; PRAGMA journal_mode = OFF; BEGIN;"
+    "PRAGMA application_id = " NUMBER(
+        AKIN_APPLICATION_ID) "; PRAGMA user_version = 1;"
+                             "CREATE TABLE collection (dim INTEGER, metric TEXT, type TEXT, ids "
+                             "TEXT, next_id INTEGER,"
+                             " next_number INTEGER, rows INTEGER, checksum INTEGER);"
+                             "CREATE TABLE rows (number INTEGER PRIMARY KEY, id, checksum INTEGER, "
+                             "attributes BLOB,"
+                             " vector BLOB)";
+_Static_assert(AKIN_FILE_FORMAT == 1, "the schema names its version");
+
+static akin_status cannot_write(const akin_file *file, int cause, akin_error *err) {
+    bool full = cause == ENOSPC || cause == EDQUOT || cause == EFBIG;
+    akin_error_set(err, AKIN_STORAGE, "cannot write %s: %s%s", file->path, strerror(cause),
+                   full ? "; nothing was changed, so make room on that disk and try again" : "");
+    if (err)
+        err->retryable = full;
+    return AKIN_STORAGE;
+}
+
+static akin_status check(const akin_file *file, int result, akin_error *err) {
+    if (result == SQLITE_OK || result == SQLITE_DONE)
+        return AKIN_OK;
+    int cause = result == SQLITE_FULL ? ENOSPC : errno;
+    /* The log may hold the whole transaction, and a restart would then find it. */
+    if (result == SQLITE_IOERR_FSYNC && !file->unfinished)
+        return akin_fail(err, AKIN_STORAGE,
+                         "cannot sync %s: %s; the change may or may not be there after a restart",
+                         file->path, strerror(cause));
+    if (cause && (result == SQLITE_FULL || result == SQLITE_IOERR_WRITE ||
+                  (result & 0xFF) == SQLITE_CANTOPEN))
+        return cannot_write(file, cause, err);
+    return akin_fail(err, AKIN_STORAGE, "cannot write %s: %s", file->path, sqlite3_errstr(result));
+}
+
+static akin_status run(const akin_file *file, const char *sql, akin_error *err) {
+    errno = 0;
+    return check(file, sqlite3_exec(file->database, sql, NULL, NULL, NULL), err);
+}
+
+static akin_status begin_unfinished(akin_file *file, akin_error *err) {
+    int descriptor = open(file->unfinished_path, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0600);
+    if (descriptor < 0)
+        return cannot_write(file, errno, err);
+    close(descriptor);
+    file->unfinished = true;
+    AKIN_TRY(check(file, akin_file_connect(file, file->unfinished_path), err));
+    return run(file, schema, err);
+}
+
+akin_status akin_file_create(const char *folder, const char *name, akin_file **out,
+                             akin_error *err) {
+    akin_file *file;
+    AKIN_TRY(akin_file_new(folder, name, &file, err));
+    akin_status status = begin_unfinished(file, err);
+    if (status == AKIN_OK)
+        *out = file;
+    else
+        akin_file_close(file);
+    return status;
+}
+
+/* Readies a statement for its values, within a transaction. */
+static akin_status ready(akin_file *file, sqlite3_stmt **statement, const char *sql,
+                         akin_error *err) {
+    if (sqlite3_get_autocommit(file->database))
+        AKIN_TRY(run(file, "BEGIN", err));
+    if (*statement)
+        return AKIN_OK;
+    return check(file, sqlite3_prepare_v2(file->database, sql, -1, statement, NULL), err);
+}
+
+static akin_status step(const akin_file *file, sqlite3_stmt *statement, akin_error *err) {
+    errno = 0;
+    akin_status status = check(file, sqlite3_step(statement), err);
+    sqlite3_reset(statement);
+    sqlite3_clear_bindings(statement);
+    return status;
+}
+
+akin_status akin_file_put(akin_file *file, const akin_file_row *row, akin_error *err) {
+    AKIN_TRY(ready(file, &file->put, "INSERT OR REPLACE INTO rows VALUES (?, ?, ?, ?, ?)", err));
+    sqlite3_stmt *put = file->put;
+    sqlite3_bind_int64(put, 1, row->number);
+    if (row->text_id)
+        sqlite3_bind_text(put, 2, row->text_id, (int)row->text_id_size, SQLITE_STATIC);
+    else
+        sqlite3_bind_int64(put, 2, row->id);
+    sqlite3_bind_int64(put, 3, akin_row_checksum(row));
+    if (row->attributes_size)
+        sqlite3_bind_blob(put, 4, row->attributes, (int)row->attributes_size, SQLITE_STATIC);
+    sqlite3_bind_blob(put, 5, row->vector, (int)row->vector_size, SQLITE_STATIC);
+    return step(file, put, err);
+}
+
+akin_status akin_file_remove(akin_file *file, int64_t number, akin_error *err) {
+    AKIN_TRY(ready(file, &file->remove, "DELETE FROM rows WHERE number = ?", err));
+    sqlite3_bind_int64(file->remove, 1, number);
+    return step(file, file->remove, err);
+}
+
+static akin_status put_header(akin_file *file, const akin_file_header *header, akin_error *err) {
+    AKIN_TRY(ready(file, &file->describe,
+                   "INSERT OR REPLACE INTO collection (rowid, dim, metric, type, ids, next_id,"
+                   " next_number, rows, checksum) VALUES (1, ?, ?, ?, ?, ?, ?, ?, ?)",
+                   err));
+    sqlite3_stmt *describe = file->describe;
+    sqlite3_bind_int64(describe, 1, header->dim);
+    sqlite3_bind_text(describe, 2, akin_metric_name(header->metric), -1, SQLITE_STATIC);
+    sqlite3_bind_text(describe, 3, akin_type_name(header->type), -1, SQLITE_STATIC);
+    sqlite3_bind_text(describe, 4, akin_id_kind_name(header->ids), -1, SQLITE_STATIC);
+    sqlite3_bind_int64(describe, 5, header->next_id);
+    sqlite3_bind_int64(describe, 6, header->next_number);
+    sqlite3_bind_int64(describe, 7, header->rows);
+    sqlite3_bind_int64(describe, 8, akin_header_checksum(header));
+    return step(file, describe, err);
+}
+
+static akin_status sync_folder(const akin_file *file, akin_error *err) {
+    return akin_sync_folder(file->folder) ? AKIN_OK : cannot_write(file, errno, err);
+}
+
+static akin_status take_name(akin_file *file, akin_error *err) {
+    AKIN_TRY(run(file, "PRAGMA journal_mode = WAL", err));
+    akin_file_accept(file);
+    AKIN_TRY(check(file, akin_file_disconnect(file), err));
+    if (access(file->path, F_OK) == 0)
+        return cannot_write(file, EEXIST, err);
+    /* A log that outlived an earlier file of this name would be played into this one. */
+    if (unlink(file->log_path) == 0)
+        AKIN_TRY(sync_folder(file, err));
+    if (rename(file->unfinished_path, file->path) != 0)
+        return cannot_write(file, errno, err);
+
+    akin_status status = sync_folder(file, err);
+    if (status == AKIN_OK)
+        status = check(file, akin_file_connect(file, file->path), err);
+    if (status != AKIN_OK) {
+        unlink(file->path);
+        return status;
+    }
+    akin_file_accept(file);
+    file->unfinished = false;
+    return AKIN_OK;
+}
+
+akin_status akin_file_commit(akin_file *file, const akin_file_header *header, akin_error *err) {
+    struct stat log;
+    AKIN_TRY(put_header(file, header, err));
+    AKIN_TRY(run(file, "COMMIT", err));
+    if (file->unfinished)
+        return take_name(file, err);
+    /* The transaction is safe by now. This only gives back the room that its log took. */
+    if (stat(file->log_path, &log) == 0 && (size_t)log.st_size > LARGE_LOG)
+        run(file, "PRAGMA wal_checkpoint(TRUNCATE)", NULL);
+    return AKIN_OK;
+}
+
+void akin_file_roll_back(akin_file **file) {
+    if (*file && (*file)->unfinished) {
+        akin_file_close(*file);
+        *file = NULL;
+    } else if (*file) {
+        run(*file, "ROLLBACK", NULL);
+        run(*file, "PRAGMA wal_checkpoint(TRUNCATE)", NULL);
+    }
+}
+
+akin_status akin_file_delete(const char *folder, const char *name, akin_error *err) {
+    akin_file *file;
+    AKIN_TRY(akin_file_new(folder, name, &file, err));
+    /* The file goes first, since without its log it would be an older collection. */
+    akin_status status =
+        unlink(file->path) == 0 || errno == ENOENT
+            ? sync_folder(file, err)
+            : akin_fail(err, AKIN_STORAGE, "cannot delete %s: %m; it will be back after a restart",
+                        file->path);
+    if (status == AKIN_OK)
+        unlink(file->log_path);
+    akin_file_close(file);
+    return status;
+}
