@@ -172,7 +172,7 @@ static const cli_option_use options[] = {
 const cli_command cli_add = {
     .name = "add",
     .synopsis = "NAME FILE",
-    .summary = "Add or replace rows of a collection, creating it if need be",
+    .summary = "Add or replace rows, creating the collection if need be",
     .details = "FILE is JSON Lines, .npy, .fvecs, .bvecs, .ivecs or a raw array; - is standard\n"
                "input. All of its rows are stored, or none. A line of JSON is\n"
                "  {\"id\": \"a\", \"vector\": [0.1, 0.2], \"lang\": \"en\"}\n"

@@ -13,7 +13,7 @@ const cli_command *const cli_commands[] = {
 
 const cli_option_use cli_global_options[] = {
     {CLI_SOCKET,
-     "the daemon's socket (default: $AKIN_SOCKET, else the\nuser's, else /run/akin/akin.sock)"},
+     "the daemon's socket (default: $AKIN_SOCKET, else the user's, else /run/akin/akin.sock)"},
     {CLI_JSON, "print JSON, one object a line"},
     {CLI_HELP, "print help"},
     {CLI_VERSION, "print the version"},

@@ -155,9 +155,8 @@ const cli_command cli_export = {
     .name = "export",
     .synopsis = "NAME FILE",
     .summary = "Write rows to a file that akin add can read",
-    .details =
-        "FILE is .jsonl, - for JSON Lines on standard output, or .npy. The rows are those of\n"
-        "one moment, in the order in which they were added, and their values are exact.\n",
+    .details = "FILE is .jsonl, - for JSON Lines on standard output, or .npy. The rows are\n"
+               "exact, all of one moment, and in the order in which they were added.\n",
     .examples = "  akin export docs docs.jsonl --where '{\"lang\": \"en\"}'\n"
                 "  akin export docs vectors.npy --meta rows.jsonl\n",
     .options = options,

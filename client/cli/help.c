@@ -4,11 +4,13 @@
 #include <stdio.h>
 #include <string.h>
 
-enum { LABEL_WIDTH = 24 };
+enum { LABEL_WIDTH = 22, HELP_WIDTH = 78 - LABEL_WIDTH };
 
 static void print_entry(const char *label, const char *help) {
     for (;; label = "") {
         size_t length = strcspn(help, "\n");
+        while (length > HELP_WIDTH)
+            length = (size_t)((const char *)memrchr(help, ' ', length) - help);
         printf("  %-*s%.*s\n", LABEL_WIDTH, label, (int)length, help);
         if (!help[length])
             return;

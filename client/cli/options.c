@@ -120,7 +120,7 @@ const cli_option cli_options[CLI_OPTION_COUNT] = {
     [CLI_ID] = {"--id", NULL, "ID,...", ID_LIST, INTO(ids, parse_into_list)},
     [CLI_GROUP_BY] = {"--group-by", NULL, "KEY", "an attribute's name", INTO(group_by, parse_text),
                       .only_once = true},
-    [CLI_ATTRIBUTES] = {"--attributes", NULL, "[KEY,...]", "names between commas",
+    [CLI_ATTRIBUTES] = {"--attributes", NULL, "[KEYS]", "names between commas",
                         INTO(attributes, parse_into_list), .may_be_bare = true},
     [CLI_NO_ATTRIBUTES] = {.name = "--no-attributes"},
     [CLI_NO_VECTORS] = {.name = "--no-vectors"},

@@ -217,7 +217,7 @@ static const cli_option_use options[] = {
     {CLI_ATTRIBUTES, "show these attributes, or all (default: all in JSON)"},
     {CLI_NO_ATTRIBUTES, "show none"},
     {CLI_K, "hits for each query, 1 to 100000 (default: 10)"},
-    {CLI_OUTPUT, "write to FILE: ids alone as .npy or .ivecs, JSON Lines\nas .jsonl or .json, else "
+    {CLI_OUTPUT, "write to FILE: ids alone as .npy or .ivecs, JSON Lines as .jsonl or .json, else "
                  "what would be printed"},
     {CLI_FORMAT, CLI_FORMAT_HELP},
     {CLI_INPUT_TYPE, CLI_INPUT_TYPE_HELP},
@@ -229,11 +229,10 @@ const cli_command cli_search = {
     .name = "search",
     .synopsis = "NAME (FILE | --vector 1,2,3 | --id ID)",
     .summary = "Find each query's nearest rows, exactly",
-    .details =
-        "FILE is read as by akin add. Hits come best first, and ties go to the row that\n"
-        "was added first. With l2 the score is the distance, so lower is better.\n"
-        "Filters apply before the best k are chosen. A query in JSON Lines may have its own\n"
-        "\"id\", \"where\", \"only\" and \"exclude\".\n",
+    .details = "FILE is read as by akin add. Hits come best first, and ties go to the row that\n"
+               "was added first. With l2 the score is the distance, so lower is better.\n"
+               "Filters apply before the best k are chosen. A query in JSON Lines may have its\n"
+               "own \"id\", \"where\", \"only\" and \"exclude\".\n",
     .examples = "  akin search docs --vector 0.1,-0.4,0.9 -k 3\n"
                 "  akin search docs queries.npy --where '{\"lang\": \"en\"}' --json\n"
                 "  akin search docs --id 17 --group-by doc --attributes title\n"

@@ -77,6 +77,9 @@ static void print_load(const akin_value *status) {
     printf(LABEL "%s answered, with %s rows re-scored and %s graph launches\n", "queries",
            count_of(search, "queries").text, count_of(search, "rescored_rows").text,
            count_of(search, "graph_launches").text);
+    const akin_value *store = akin_value_get(status, "store");
+    printf(LABEL "%s, in %s commits\n", "writes", count_of(store, "writes").text,
+           count_of(store, "commits").text);
     printf(LABEL "%s\n", "clients", count_of(status, "connections").text);
 }
 

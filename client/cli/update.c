@@ -67,9 +67,8 @@ const cli_command cli_update = {
     .name = "update",
     .synopsis = "NAME FILE",
     .summary = "Change rows' attributes, and not their vectors",
-    .details =
-        "FILE is JSON Lines, each with an \"id\" and the attributes to set; null removes one.\n"
-        "All the rows change, or none. An unknown id is an error.\n",
+    .details = "FILE is JSON Lines, each with an \"id\" and the attributes to set; null removes\n"
+               "one. All the rows change, or none. An unknown id is an error.\n",
     .examples = "  echo '{\"id\": 17, \"lang\": \"de\", \"draft\": null}' | akin update docs -\n",
     .options = options,
     .min_operands = 2,

@@ -98,6 +98,10 @@ static akin_status status(akin_request *request, akin_error *err) {
     put_contents(&reply, &service->catalog);
     put_memory(&reply, service);
     put_streams(&reply, service->resources.engine);
+    akin_open_map(&reply, "store");
+    akin_put_uint(&reply, "writes", service->resources.writes);
+    akin_put_uint(&reply, "commits", service->resources.commits);
+    akin_close_container(&reply);
     akin_open_map(&reply, "search");
     akin_put_uint(&reply, "queries", service->queries);
     akin_put_uint(&reply, "rescored_rows", service->rescored_rows);

@@ -49,7 +49,8 @@ static akin_status insert(akin_catalog *catalog, const char *name, const akin_sp
     return AKIN_OK;
 }
 
-static akin_status check_served(const akin_catalog *catalog, const char *name, akin_error *err) {
+static akin_status check_served(akin_catalog *catalog, const char *name, akin_error *err) {
+    akin_catalog_forget(catalog, name);
     for (const akin_unserved *unserved = catalog->unserved; unserved; unserved = unserved->next)
         if (strcmp(unserved->name, name) == 0)
             return akin_fail(err, unserved->why.status, "\"%s\" is not served: %s", name,
@@ -57,7 +58,7 @@ static akin_status check_served(const akin_catalog *catalog, const char *name, a
     return AKIN_OK;
 }
 
-akin_status akin_catalog_find(const akin_catalog *catalog, const char *name, akin_collection **out,
+akin_status akin_catalog_find(akin_catalog *catalog, const char *name, akin_collection **out,
                               akin_error *err) {
     akin_collection *found = lookup(catalog, name);
     AKIN_TRY(check_served(catalog, name, err));
@@ -73,7 +74,6 @@ akin_status akin_catalog_find(const akin_catalog *catalog, const char *name, aki
 }
 
 akin_status akin_catalog_check_free(akin_catalog *catalog, const char *name, akin_error *err) {
-    akin_catalog_forget(catalog, name);
     const akin_collection *found = lookup(catalog, name);
     if (found)
         return akin_fail(err, AKIN_EXISTS, "a collection named \"%s\" %s, or use another name",
@@ -100,7 +100,6 @@ static akin_status check_agreement(const akin_collection *found, const akin_spec
 akin_status akin_catalog_enter(akin_catalog *catalog, const char *name, const akin_spec *create,
                                akin_collection **out, akin_error *err) {
     akin_collection *found = lookup(catalog, name);
-    akin_catalog_forget(catalog, name);
     AKIN_TRY(check_served(catalog, name, err));
     if (!create && !found)
         return akin_fail(err, AKIN_NOT_FOUND,

@@ -19,7 +19,7 @@ typedef struct {
 } akin_catalog;
 
 /* Lends a collection; hold it to keep it. */
-akin_status akin_catalog_find(const akin_catalog *catalog, const char *name, akin_collection **out,
+akin_status akin_catalog_find(akin_catalog *catalog, const char *name, akin_collection **out,
                               akin_error *err);
 akin_status akin_catalog_check_free(akin_catalog *catalog, const char *name, akin_error *err);
 

@@ -12,8 +12,9 @@ typedef struct {
     akin_chores chores;
     akin_budget budget;
     const char *folder;
-    size_t collections; /* Dropped ones too, until they have been freed. */
-    bool stopping;      /* Commits give up at their next step. */
+    size_t collections;     /* Dropped ones too, until they have been freed. */
+    size_t writes, commits; /* That have changed something. Writes that come together share one. */
+    bool stopping;          /* Commits give up at their next step. */
 } akin_resources;
 
 typedef struct {

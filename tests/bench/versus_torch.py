@@ -6,19 +6,17 @@ Rows are float16 and scored by inner product. akin's answers are checked against
 """
 
 import argparse
-import json
 import statistics
-import subprocess
 import tempfile
 import time
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from collections.abc import Callable
 from functools import partial
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 import torch
+from programs import Akin
 from torch import Tensor
 
 STRIDES = 64
@@ -50,28 +48,6 @@ def time_ms(call: Callable[[], object], seconds: float) -> float:
         call()
         samples.append(time.perf_counter() - began)
     return 1000 * statistics.median(samples)
-
-
-class Akin:
-    def __init__(self, build: Path, folder: Path) -> None:
-        self.build = build
-        self.socket = folder / "akin.sock"
-
-    def run(self, *arguments: object) -> list[Any]:
-        command = [self.build / "akin", "--socket", self.socket, "--json", *arguments]
-        output = subprocess.check_output([str(part) for part in command], text=True)
-        return [json.loads(line) for line in output.splitlines()]
-
-    @contextmanager
-    def daemon(self, settings: list[str]) -> Iterator[None]:
-        command = [str(self.build / "akind"), "--config", "/dev/null", "--backend", "cuda"]
-        command += ["--socket", str(self.socket), "--set", "daemon.log_level=warning"]
-        with subprocess.Popen(command + [f"--set={setting}" for setting in settings]) as process:
-            try:
-                self.run("status", "--wait", 60)
-                yield
-            finally:
-                process.terminate()
 
 
 def check_answers(answers: list[Any], rows: Tensor, queries: Tensor, k: int) -> None:
@@ -120,8 +96,8 @@ def compare(options: argparse.Namespace, folder: Path) -> None:
 
     akin = Akin(options.build, folder)
     k, seconds = options.k, options.seconds
-    with akin.daemon(options.set):
-        akin.run("add", "rows", folder / "rows.npy", "--metric", "dot")
+    with akin.daemon(["daemon.backend=cuda", *options.set]):
+        akin.run("add", "rows", folder / "rows.npy", "--metric", "dot", "--ephemeral")
         check_answers(akin.run("search", "rows", folder / "queries.npy", "-k", k), rows, queries, k)
         work = akin.run("status")[0]["search"]
         print(

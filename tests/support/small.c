@@ -3,6 +3,7 @@
 #include "tests/support/test.h"
 
 #include <math.h>
+#include <stdio.h>
 
 akin_status small_try_add(akin_client *client, const char *name, akin_metric metric, akin_type type,
                           akin_matrix rows, akin_error *err) {
@@ -16,6 +17,56 @@ void small_add(akin_client *client, const char *name, akin_metric metric, akin_t
     akin_error err;
     akin_matrix matrix = {AKIN_F32, rows, dim, values};
     ASSERT_OK(small_try_add(client, name, metric, type, matrix, &err));
+}
+
+akin_status small_try_upsert(akin_client *client, akin_metric metric, const akin_ids *ids,
+                             size_t dim, const float *values, const char *const *attributes,
+                             akin_error *err) {
+    akin_create_options create = AKIN_INIT(akin_create_options, .metric = metric);
+    akin_write_options options = AKIN_INIT(akin_write_options, .create = &create);
+    akin_rows rows = AKIN_INIT(akin_rows, .vectors = {AKIN_F32, ids->count, dim, values},
+                               .ids = ids, .attributes = attributes);
+    return akin_upsert(client, "c", &rows, &options, NULL, err);
+}
+
+void small_upsert(akin_client *client, akin_metric metric, const akin_ids *ids, size_t dim,
+                  const float *values, const char *const *attributes) {
+    akin_error err;
+    ASSERT_OK(small_try_upsert(client, metric, ids, dim, values, attributes, &err));
+}
+
+const char *small_spell(const akin_hits *hits, size_t query) {
+    static char text[4096];
+    text[0] = 0;
+    FILE *stream = fmemopen(text, sizeof text, "w");
+    for (size_t i = 0; i < akin_hits_count(hits, query); i++) {
+        fputs(i ? " " : "", stream);
+        if (akin_hits_ids(hits, query))
+            fprintf(stream, "%ld", akin_hits_ids(hits, query)[i]);
+        else
+            fputs(akin_hits_string_id(hits, query, i), stream);
+        fprintf(stream, "=%g", akin_hits_scores(hits, query)[i]);
+    }
+    fclose(stream);
+    return text;
+}
+
+const char *small_find(akin_client *client, size_t dim, const float *query,
+                       const akin_search_options *options) {
+    akin_error err;
+    akin_hits *hits;
+    akin_matrix one = {AKIN_F32, 1, dim, query};
+    ASSERT_OK(akin_search(client, "c", query ? &one : NULL, options, &hits, &err));
+    const char *text = small_spell(hits, 0);
+    akin_hits_free(hits);
+    return text;
+}
+
+uint64_t small_count(akin_client *client, const char *where) {
+    akin_error err;
+    uint64_t count;
+    ASSERT_OK(akin_count(client, "c", FILTER(.where = where), &count, &err));
+    return count;
 }
 
 akin_hits *small_search(akin_client *client, const char *name, akin_matrix queries, size_t k) {

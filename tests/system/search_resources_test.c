@@ -67,6 +67,31 @@ TEST(the_centre_follows_the_rows, .on = ON_EVERY_BACKEND) {
     akin_close(client);
 }
 
+TEST(rows_added_one_at_a_time_prune_as_well, .on = ON_EVERY_BACKEND) {
+    const data_shape shape = {4000, 96, pruned.queries, pruned.k};
+    akin_error err;
+    hard_data data = hard_data_make(shape, DATA_BELL, 0, 805);
+    for (size_t i = shape.dim; i < shape.rows * shape.dim; i++)
+        data.unrounded[i] = data.truth.rows[i] += 100;
+    for (size_t i = 0; i < shape.queries * shape.dim; i++)
+        data.truth.queries[i] += 100;
+    akin_client *client = test_connect();
+    akin_create_options create =
+        AKIN_INIT(akin_create_options, .dim = shape.dim, .metric = data.truth.metric,
+                  .flags = AKIN_CREATE_EPHEMERAL);
+    ASSERT_OK(akin_create(client, "rows", &create, &err));
+    hard_data_add(&data, client, "rows", 0, shape.rows);
+    int64_t at_once = rescored_per_query(&data, client);
+    ck_assert_int_lt(at_once, shape.rows / 8);
+    ASSERT_OK(akin_drop(client, "rows", &err));
+    ASSERT_OK(akin_create(client, "rows", &create, &err));
+    for (size_t row = 0; row < shape.rows; row++)
+        hard_data_add(&data, client, "rows", row, row + 1);
+    ck_assert_int_le(rescored_per_query(&data, client), at_once + at_once / 4);
+    hard_data_free(&data);
+    akin_close(client);
+}
+
 /* In one pass, its keys and lists would take several times the whole limit. */
 TEST(a_large_search_fits_in_the_least_scratch, .on = ON_EVERY_BACKEND) {
     data_shape shape = {120000, 2, 40, AKIN_MAX_K};

@@ -99,6 +99,9 @@ static void publish(void *context, const akin_error *error) {
     collection->view = self->draft;
     collection->visible = true;
     self->draft = old;
+    collection->resources->commits++;
+    for (const akin_proposal *proposal = self->group; proposal; proposal = proposal->next)
+        collection->resources->writes++;
 
     collection->centre.changes += rows_moved(self);
     if (self->encode.took_sample) {

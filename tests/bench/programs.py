@@ -1,0 +1,32 @@
+"""A private akind, and the akin command on its socket."""
+
+import json
+import subprocess
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+
+class Akin:
+    def __init__(self, build: Path, folder: Path) -> None:
+        self.build = build
+        self.socket = folder / "akin.sock"
+        self.data = folder / "data"
+
+    def run(self, *arguments: object, stdin: int | None = None) -> list[Any]:
+        command = [self.build / "akin", "--socket", self.socket, "--json", *arguments]
+        output = subprocess.check_output([str(part) for part in command], text=True, stdin=stdin)
+        return [json.loads(line) for line in output.splitlines()]
+
+    @contextmanager
+    def daemon(self, settings: list[str]) -> Iterator[int]:
+        """Yield its process id, once it answers."""
+        command = [str(self.build / "akind"), "--config", "/dev/null", "--socket", str(self.socket)]
+        command += ["--data-dir", str(self.data), "--set", "daemon.log_level=warning"]
+        with subprocess.Popen(command + [f"--set={setting}" for setting in settings]) as process:
+            try:
+                self.run("status", "--wait", 600)
+                yield process.pid
+            finally:
+                process.terminate()

@@ -1,0 +1,117 @@
+/* Ids, attributes and filters on the wire, in forms that libakin never sends. */
+#include "client/json/scan.h"
+#include "protocol/common.h"
+#include "tests/support/raw.h"
+#include "tests/support/small.h"
+
+#include <stdio.h>
+#include <stdlib.h>
+
+/* Starts a request with the members of a JSON object, which has single quotes for double ones. */
+static akin_writer *request_of(test_raw *raw, const char *op, const char *members) {
+    akin_error err;
+    char text[512];
+    snprintf(text, sizeof text, "%s", members);
+    for (char *at = text; (at = strchr(at, '\''));)
+        *at = '"';
+    akin_writer *request = test_raw_request(raw, op);
+    akin_json json = {text};
+    bool more = true;
+    for (size_t i = 0; akin_json_next(&json, "{}", i, &more, &err) == AKIN_OK && more; i++) {
+        akin_json_string key;
+        ASSERT_OK(akin_json_read_key(&json, &key, &err));
+        akin_put_key(request, key.bytes, key.size);
+        ASSERT_OK(akin_json_copy(&json, request, NULL, &err));
+    }
+    ck_assert(!more);
+    if (strcmp(op, "add") == 0)
+        test_put_floats(request, "vectors", FLOATS(1), 1, 1);
+    return request;
+}
+
+static const msgpack_object *ask(test_raw *raw, const char *op, const char *members) {
+    request_of(raw, op, members);
+    return test_raw_ask(raw);
+}
+
+static akin_client *add_two_rows(void) {
+    akin_client *client = test_connect();
+    small_upsert(client, AKIN_DOT, INTEGER_IDS(1, 2), 1, FLOATS(1, 2), NULL);
+    return client;
+}
+
+TEST(malformed_requests_are_refused_and_change_nothing, .on = ON_CPU) {
+    static const char *const cases[][3] = {
+        {"add", "{'name': 'c', 'ids': [5, 6]}", "2 items for 1 rows"},
+        {"add", "{'name': 'c', 'attributes': []}", "0 items for 1 rows"},
+        {"add", "{'name': 'c', 'attributes': [7]}", "must be a map"},
+        {"add", "{'name': 'c', 'ids': [1.5], 'replace_where': {}}", "an integer or a string"},
+        {"add", "{'name': 'c', 'replace_where': 'all'}", "must be a map"},
+        {"add", "{'name': 'c', 'create': {'ephemeral': true}}", "not ephemeral"},
+        {"delete", "{'name': 'c'}", "either \"ids\" or \"where\""},
+        {"delete", "{'name': 'c', 'ids': [1], 'where': {}}", "either \"ids\" or \"where\""},
+        {"delete", "{'name': 'c', 'write': 1, 'ids': [1]}", "either \"name\" or \"write\""},
+        {"delete", "{'name': 'c', 'ids': [1, 'a']}", "another kind"},
+        {"delete", "{'name': 'c', 'ids': 1}", "must be a list"},
+        {"update", "{'name': 'c', 'ids': [1, 2], 'attributes': [{}]}", "1 items for 2 rows"},
+        {"search", "{'name': 'c'}", "either \"queries\" or \"ids\""},
+        {"search", "{'name': 'c', 'ids': [1], 'filters': []}", "0 items for 1 queries"},
+        {"search", "{'name': 'c', 'ids': [1], 'filters': [{'lang': 'en'}]}",
+         "unknown key \"lang\""},
+        {"search", "{'name': 'c', 'ids': [1], 'filters': [3]}", "a map or nil"},
+        {"search", "{'name': 'c', 'ids': [1], 'group_by': 3}", "name of an attribute"},
+        {"search", "{'name': 'c', 'ids': [1], 'attributes': [3]}", "a list of up to"},
+        {"count", "{'name': 'c', 'only': ['1']}", "has integer ids"},
+        {"get", "{'name': 'c', 'ids': [1], 'where': {}}", "unknown key"},
+    };
+    akin_client *client = add_two_rows();
+    test_raw raw = test_raw_connect(test_socket());
+    for (size_t i = 0; i < AKIN_COUNT(cases); i++)
+        ASSERT_REFUSED(ask(&raw, cases[i][0], cases[i][1]), "invalid", cases[i][2]);
+    ck_assert_str_eq(small_find(client, 1, FLOATS(1), NULL), "2=2 1=1");
+    test_raw_close(&raw);
+    akin_close(client);
+}
+
+TEST(a_part_that_names_no_write_fails_the_open_ones, .on = ON_CPU) {
+    akin_client *client = add_two_rows();
+    test_raw raw = test_raw_connect(test_socket());
+    ASSERT_ACCEPTED(ask(&raw, "begin", "{'name': 'c'}"));
+    ASSERT_ACCEPTED(ask(&raw, "delete", "{'write': 1, 'ids': [1]}"));
+    ASSERT_REFUSED(ask(&raw, "delete", "{'wirte': 1, 'ids': [2]}"), "invalid", "wirte");
+    ASSERT_REFUSED(ask(&raw, "commit", "{'write': 1}"), "invalid", "wirte");
+    ck_assert_uint_eq(small_count(client, NULL), 2);
+    test_raw_close(&raw);
+    akin_close(client);
+}
+
+/* They arrive in one piece, so all but the first are waiting when the second commit begins. */
+TEST(writes_share_commits_and_a_bad_one_fails_alone, .on = ON_EVERY_BACKEND) {
+    enum { WRITES = 40, BAD = 17 };
+    static char frames[WRITES * 128];
+    size_t size = 0;
+    akin_client *client = add_two_rows();
+    int64_t before = small_status(client, "store", "commits");
+    test_raw raw = test_raw_connect(test_socket());
+    for (int i = 1; i <= WRITES; i++) {
+        char members[96];
+        snprintf(members, sizeof members, "{'name': 'c', 'ids': [%d], 'attributes': [{'k%d': 1}]}",
+                 i == BAD ? 9 : 1, i);
+        request_of(&raw, "update", members);
+        const akin_writer *frame = test_raw_frame(&raw, 0);
+        memcpy(frames + size, frame->bytes, frame->size);
+        size += frame->size;
+    }
+    test_raw_send_bytes(&raw, frames, size, NULL, 0);
+    for (int i = 0; i < WRITES; i++) {
+        const msgpack_object *reply = test_raw_read(&raw);
+        ck_assert_str_eq(test_reply_code(reply),
+                         test_reply_uint(reply, "id") == BAD ? "not_found" : "");
+    }
+    ck_assert_int_le(small_status(client, "store", "commits") - before, 4);
+    const msgpack_object *attributes =
+        akin_find(ask(&raw, "get", "{'name': 'c', 'ids': [1]}"), "attributes");
+    ck_assert_uint_eq(attributes->via.array.ptr[0].via.map.size, WRITES - 1);
+    test_raw_close(&raw);
+    akin_close(client);
+}

@@ -1,0 +1,105 @@
+#include "client/json/scan.h"
+#include "client/lib/value.h"
+#include "protocol/common.h"
+#include "protocol/reader.h"
+#include "tests/support/random.h"
+#include "tests/support/test.h"
+
+#include <stdlib.h>
+
+/* To msgpack and back. NULL if it is refused. */
+static char *round_trip(const char *text, akin_error *err) {
+    akin_writer writer;
+    akin_writer_begin(&writer);
+    char *printed = NULL;
+    if (akin_json_copy_map(text, &writer, "v", err) == AKIN_OK) {
+        msgpack_unpacked parsed;
+        if (akin_writer_end(&writer, 0, err) != AKIN_OK ||
+            akin_body_parse(writer.bytes + AKIN_HEADER_BYTES, writer.size - AKIN_HEADER_BYTES,
+                            &parsed, err) != AKIN_OK)
+            ck_abort_msg("%s makes a broken frame: %s", text, err->message);
+        akin_value *value = akin__value_new(akin_find(&parsed.data, "v"), NULL);
+        printed = akin_value_json(value);
+        akin_value_free(value);
+        msgpack_unpacked_destroy(&parsed);
+    }
+    free(writer.bytes);
+    return printed;
+}
+
+static const char *const sound[][2] = {
+    {" {\t}\r\n", "{}"},
+    {"{\"\":[[],{},null,true,false]}", "{\"\": [[], {}, null, true, false]}"},
+    {"{\"n\":[0,-1,9223372036854775807,-9223372036854775808]}",
+     "{\"n\": [0, -1, 9223372036854775807, -9223372036854775808]}"},
+    {"{\"n\":[1.0,-0.0,0.1,1E2,25e-1,1e+300]}", "{\"n\": [1.0, -0.0, 0.1, 100.0, 2.5, 1e+300]}"},
+    {"{\"s\":\"\\\"\\\\\\/\\b\\n\\u00e9\\u20AC\\ud83d\\ude00\xC3\xA9\"}",
+     "{\"s\": \"\\\"\\\\/\\u0008\\n\xC3\xA9\xE2\x82\xAC\xF0\x9F\x98\x80\xC3\xA9\"}"},
+};
+
+TEST(json_keeps_its_meaning) {
+    akin_error err;
+    for (size_t i = 0; i < AKIN_COUNT(sound); i++) {
+        char *printed = round_trip(sound[i][0], &err);
+        ck_assert_msg(printed, "%s: %s", sound[i][0], err.message);
+        ck_assert_str_eq(printed, sound[i][1]);
+        free(printed);
+    }
+}
+
+TEST(what_is_not_json_is_refused) {
+    static const char *const values[] = {"",
+                                         "01",
+                                         "1.",
+                                         ".5",
+                                         "+1",
+                                         "1e",
+                                         "-",
+                                         "0x1",
+                                         "1e999",
+                                         "-9223372036854775809",
+                                         "tru",
+                                         "None",
+                                         "NaN",
+                                         "-Infinity",
+                                         "[1,]",
+                                         "[,1]",
+                                         "[1 2]",
+                                         "{a:1}",
+                                         "{\"a\"}",
+                                         "{\"a\":1,}",
+                                         "\"a",
+                                         "\"\\",
+                                         "\"\\x\"",
+                                         "\"\\u12\"",
+                                         "\"\\ud83d\"",
+                                         "\"\\ude00\\ud83d\"",
+                                         "\"\n\"",
+                                         "\"\xC3\"",
+                                         "1}{",
+                                         "[[[[[[[[[[[[[[[[[[[[[[[[[[1]]]]]]]]]]]]]]]]]]]]]]]]]]"};
+    akin_error err;
+    for (size_t i = 0; i < AKIN_COUNT(values); i++) {
+        char text[128];
+        snprintf(text, sizeof text, "{\"v\": %s}", values[i]);
+        ck_assert_msg(!round_trip(text, &err) && err.status == AKIN_INVALID, "%s", text);
+    }
+}
+
+TEST(mangled_json_is_refused_or_makes_a_sound_frame) {
+    static const char parts[] = "{}[],:\"\\u0123456789deE+-. \n\xC3\xA9";
+    test_random random = {4};
+    akin_error err;
+    size_t accepted = 0;
+    for (int i = 0; i < 100000; i++) {
+        const char *original = sound[random_below(&random, AKIN_COUNT(sound))][0];
+        size_t length = strlen(original) - (i % 4 ? 0 : random_below(&random, strlen(original)));
+        char *text = strndup(original, length);
+        text[random_below(&random, length)] = parts[random_below(&random, sizeof parts - 1)];
+        char *printed = round_trip(text, &err);
+        accepted += printed != NULL;
+        free(printed);
+        free(text);
+    }
+    ck_assert(accepted > 1000 && accepted < 50000);
+}
