@@ -129,6 +129,7 @@ akin_status akin_json_read_key(akin_json *json, akin_json_string *out, akin_erro
     if (take(json, ':'))
         return AKIN_OK;
     free(out->decoded);
+    out->decoded = NULL;
     return expected("a colon", json->at, err);
 }
 
@@ -209,8 +210,8 @@ static akin_status copy(akin_json *json, akin_writer *to, const char *key, int d
 static akin_status copy_items(akin_json *json, akin_writer *to, bool map, int depth,
                               akin_error *err) {
     for (size_t index = 0;; index++) {
-        bool more;
-        akin_json_string key;
+        bool more = false;
+        akin_json_string key = {0};
         AKIN_TRY(akin_json_next(json, map ? "{}" : "[]", index, &more, err));
         if (!more)
             return AKIN_OK;

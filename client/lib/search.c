@@ -97,8 +97,9 @@ static akin_status start(akin_client *client, search *self, const char *name,
     AKIN_TRY(akin__check_name(name, err));
     AKIN_TRY(AKIN__READ_STRUCT(akin_search_options, given, &options, err));
     AKIN_TRY(akin__check_flags(options.flags, AKIN_WITH_ATTRIBUTES, err));
-    if (queries && options.query_ids)
-        return akin_fail(err, AKIN_INVALID, "give either `queries` or `query_ids`, not both");
+    if (!queries == !options.query_ids)
+        return akin_fail(err, AKIN_INVALID,
+                         "either `queries` or `query_ids` must be NULL, and not both");
     AKIN_TRY(options.query_ids ? akin__check_ids(options.query_ids, err)
                                : akin__check_matrix(queries, err));
     if (options.k > AKIN_MAX_K)

@@ -104,7 +104,7 @@ TEST(null_is_refused_or_ignored, .on = ON_CPU) {
     ASSERT_FAILS(akin_connect(NULL, NULL, &err), AKIN_INVALID, "`out`");
     ASSERT_FAILS(akin_search(NULL, "c", &one_row, NULL, &hits, &err), AKIN_INVALID, "`client`");
     ASSERT_FAILS(akin_search(client, NULL, &one_row, NULL, &hits, &err), AKIN_INVALID, "`name`");
-    ASSERT_FAILS(akin_search(client, "c", NULL, NULL, &hits, &err), AKIN_INVALID, "`matrix`");
+    ASSERT_FAILS(akin_search(client, "c", NULL, NULL, &hits, &err), AKIN_INVALID, "`queries`");
     ASSERT_FAILS(akin_search(client, "c", &one_row, NULL, NULL, &err), AKIN_INVALID, "`out`");
     ASSERT_FAILS(akin_search_send(client, "c", &one_row, NULL, NULL, &err), AKIN_INVALID,
                  "`ticket`");

@@ -190,9 +190,8 @@ TEST(offsets_do_not_wrap_past_2_to_the_32_elements, .on = ON_EVERY_BACKEND, .lar
     akin_buffer *buffer;
     akin_write *write;
     akin_client *client = test_connect();
-    akin_create_options create =
-        AKIN_INIT(akin_create_options, .dim = DIM, .metric = AKIN_DOT, .type = AKIN_F16,
-                  .flags = AKIN_CREATE_EPHEMERAL);
+    akin_create_options create = AKIN_INIT(akin_create_options, .dim = DIM, .metric = AKIN_DOT,
+                                           .type = AKIN_F16, .flags = AKIN_CREATE_EPHEMERAL);
     ASSERT_OK(akin_create(client, "c", &create, &err));
     ASSERT_OK(akin_buffer_new(client, sizeof(uint16_t) * PART * DIM, &buffer, &err));
     ASSERT_OK(akin_write_begin(client, "c", NULL, &write, &err));

@@ -29,6 +29,7 @@ static size_t end_of_model(void) {
 TEST(slots_agree_with_a_plain_array, .loops = 4) {
     akin_slots slots = {0};
     test_random random = {(uint64_t)_i};
+    take(&slots, 1);
     for (int step = 0; step < 400; step++) {
         size_t first = random_below(&random, slots.end + 1), choice = random_below(&random, 6);
         if (choice < 2)

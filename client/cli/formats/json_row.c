@@ -102,6 +102,9 @@ static akin_status read_members(row *r, akin_error *err) {
 
 static akin_status read_row(row *r, akin_error *err) {
     bool bare = r->vector && akin_json_peek(&r->json) == '[';
+    if (bare && strchr("{[", akin_json_peek(&(akin_json){r->json.at + 1})))
+        return akin_fail(err, AKIN_INVALID,
+                         "it begins one JSON array; make that JSON Lines, as jq -c '.[]' does");
     AKIN_TRY(bare ? read_vector(r, err) : read_members(r, err));
     AKIN_TRY(akin_json_end(&r->json, err));
     if (r->vector && r->vector->dim == 0)
@@ -135,7 +138,9 @@ akin_status cli_json_row(const cli_lines *lines, cli_json_vector *vector, cli_la
         return AKIN_OK;
     }
     free(r.label.string);
-    if (!looks_whole(lines))
+    if (strchr(lines->text, '\r'))
+        akin_error_set(err, status, "%s; lines must end in LF or CRLF, not CR alone", err->message);
+    else if (!looks_whole(lines))
         akin_error_set(err, status, "%s; JSON Lines has one whole row a line", err->message);
     return cli_lines_blame(lines, err);
 }
