@@ -9,6 +9,7 @@ enum {
     AKIN_PROTOCOL_VERSION = 1,
     AKIN_HEADER_BYTES = 8,
     AKIN_MAX_DEPTH = 32,
+    AKIN_JSON_DEPTH = 24, /* Of attributes and filters, which leaves room for their frames. */
     AKIN_MAX_VALUES = 1 << 20,
 };
 

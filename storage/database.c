@@ -59,10 +59,11 @@ int akin_file_connect(akin_file *file, const char *path) {
 
 int akin_file_disconnect(akin_file *file) {
     sqlite3_finalize(file->select);
+    sqlite3_finalize(file->look_up);
     sqlite3_finalize(file->put);
     sqlite3_finalize(file->remove);
     sqlite3_finalize(file->describe);
-    file->select = file->put = file->remove = file->describe = NULL;
+    file->select = file->look_up = file->put = file->remove = file->describe = NULL;
     int result = sqlite3_close(file->database);
     file->database = NULL;
     return result;
@@ -91,11 +92,11 @@ int64_t akin_row_checksum(const akin_file_row *row) {
     return (int64_t)XXH3_64bits_withSeed(row->vector, row->vector_size, sum);
 }
 
-int64_t akin_header_checksum(const akin_file_header *header) {
-    char text[128];
-    int size = snprintf(text, sizeof text, "%u %s %s %s %" PRId64 " %" PRId64 " %" PRId64,
-                        header->dim, akin_metric_name(header->metric), akin_type_name(header->type),
-                        akin_id_kind_name(header->ids), header->next_id, header->next_number,
-                        header->rows);
+int64_t akin_header_checksum(const akin_file_header *header, int64_t digest) {
+    char text[160];
+    int size = snprintf(
+        text, sizeof text, "%u %s %s %s %" PRId64 " %" PRId64 " %" PRId64 " %" PRId64, header->dim,
+        akin_metric_name(header->metric), akin_type_name(header->type),
+        akin_id_kind_name(header->ids), header->next_id, header->next_number, header->rows, digest);
     return (int64_t)XXH3_64bits(text, (size_t)size);
 }

@@ -37,6 +37,8 @@ typedef struct {
 /* Starts an empty file, which takes its name only with its first commit. */
 akin_status akin_file_create(const char *folder, const char *name, akin_file **out,
                              akin_error *err);
+/* Where it lies until then. */
+const char *akin_file_unfinished_path(const akin_file *file);
 
 /* Opens a file for akin_file_read. Nothing on disk changes until akin_file_accept. */
 akin_status akin_file_open(const char *folder, const char *name, akin_file_header *header,

@@ -9,6 +9,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <sys/file.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 static bool ends_with(const char *text, const char *end) {
@@ -47,6 +48,39 @@ akin_status akin_folder_open(const char *path, akin_folder *out, akin_error *err
 
 void akin_folder_close(akin_folder *folder) {
     close(folder->lock);
+}
+
+#define MARK "%s/unfinished-backup"
+
+akin_status akin_folder_mark(const akin_folder *folder, bool unfinished, akin_error *err) {
+    char path[PATH_MAX + 32];
+    snprintf(path, sizeof path, MARK, folder->path);
+    int result = unfinished ? open(path, O_WRONLY | O_CREAT | O_CLOEXEC, 0600) : unlink(path);
+    if (unfinished && result >= 0)
+        close(result);
+    if (result < 0 || !akin_sync_folder(folder->path))
+        return akin_fail(err, AKIN_STORAGE, "cannot write in the folder %s: %m", folder->path);
+    return AKIN_OK;
+}
+
+akin_status akin_folder_check_finished(const akin_folder *folder, akin_error *err) {
+    char path[PATH_MAX + 32];
+    snprintf(path, sizeof path, MARK, folder->path);
+    if (access(path, F_OK) != 0)
+        return AKIN_OK;
+    return akin_fail(err, AKIN_DAMAGED,
+                     "this backup failed or was interrupted, so it may lack collections; to use "
+                     "those that it has, remove %s",
+                     path);
+}
+
+bool akin_folder_lacks(const char *path, const char *name) {
+    char file[PATH_MAX], log[PATH_MAX];
+    struct stat about;
+    snprintf(file, sizeof file, "%s/%s" AKIN_FILE_SUFFIX, path, name);
+    snprintf(log, sizeof log, "%s/%s" AKIN_FILE_SUFFIX "-wal", path, name);
+    return lstat(file, &about) != 0 && errno == ENOENT &&
+           (lstat(log, &about) != 0 || about.st_size == 0);
 }
 
 /* Names that start with a dot are other programs' business, such as rsync's. */

@@ -14,6 +14,13 @@ typedef struct {
 akin_status akin_folder_open(const char *path, akin_folder *out, akin_error *err);
 void akin_folder_close(akin_folder *folder);
 
+/* A backup marks its folder until it has copied everything, so that it cannot pass for whole. */
+akin_status akin_folder_mark(const akin_folder *folder, bool unfinished, akin_error *err);
+akin_status akin_folder_check_finished(const akin_folder *folder, akin_error *err);
+
+/* Whether a collection has neither a file there nor a log with anything in it. */
+bool akin_folder_lacks(const char *path, const char *name);
+
 /* The names of its collections, sorted. */
 akin_status akin_folder_list(const char *path, char ***names, size_t *count, akin_error *err);
 void akin_folder_free_list(char **names, size_t count);

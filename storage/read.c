@@ -3,6 +3,7 @@
 #include "protocol/text.h"
 #include "storage/database.h"
 
+#include <fcntl.h>
 #include <inttypes.h>
 #include <stdio.h>
 #include <sys/stat.h>
@@ -10,8 +11,9 @@
 
 static akin_status damaged(const akin_file *file, const char *how, akin_error *err) {
     return akin_fail(err, AKIN_DAMAGED,
-                     "%s is damaged: %s; restore it from a backup, or move it away", file->path,
-                     how);
+                     "%s is damaged: %s; move it away, with its -wal file if it has one, and then "
+                     "restore it from a backup",
+                     file->path, how);
 }
 
 static akin_status check(const akin_file *file, int result, akin_error *err) {
@@ -63,6 +65,14 @@ static akin_status check_format(akin_file *file, akin_error *err) {
     return format < 1 ? damaged(file, "it has no format version", err) : AKIN_OK;
 }
 
+static akin_status check_mode(akin_file *file, akin_error *err) {
+    AKIN_TRY(ask(file, "PRAGMA journal_mode", err));
+    bool agrees = file->logs == (strcmp(text_at(file, 0), "wal") == 0);
+    return agrees && sqlite3_db_readonly(file->database, "main") == 0
+               ? AKIN_OK
+               : damaged(file, "its first page is impossible", err);
+}
+
 /* Reading the rows visits every page but the free ones, which later writes would trust. */
 static akin_status check_free_pages(akin_file *file, akin_error *err) {
     AKIN_TRY(ask(file, "PRAGMA freelist_count", err));
@@ -75,7 +85,7 @@ static akin_status check_free_pages(akin_file *file, akin_error *err) {
 
 static akin_status read_header(akin_file *file, akin_error *err) {
     AKIN_TRY(ask(file,
-                 "SELECT dim, metric, type, ids, next_id, next_number, rows, checksum "
+                 "SELECT dim, metric, type, ids, next_id, next_number, rows, digest, checksum "
                  "FROM collection",
                  err));
     akin_file_header *header = &file->header;
@@ -88,12 +98,24 @@ static akin_status read_header(akin_file *file, akin_error *err) {
         .next_number = sqlite3_column_int64(file->select, 5),
         .rows = sqlite3_column_int64(file->select, 6),
     };
-    if (sqlite3_column_int64(file->select, 7) != akin_header_checksum(header))
+    file->digest = sqlite3_column_int64(file->select, 7);
+    if (sqlite3_column_int64(file->select, 8) != akin_header_checksum(header, file->digest))
         return damaged(file, "its header fails its checksum", err);
     bool sound = header->dim >= 1 && header->dim <= AKIN_MAX_DIM && header->metric &&
                  header->type >= AKIN_F32 && header->type <= AKIN_U8 && header->next_id >= 0 &&
                  header->next_number >= 0 && header->next_number < INT64_MAX / 2;
     return sound ? AKIN_OK : damaged(file, "its header is impossible", err);
+}
+
+/* SQLite itself would play any log into any file. */
+static bool is_in_wal_mode(const char *path) {
+    enum { WRITE_VERSION_AT = 18, WITHOUT_LOG = 1 };
+    uint8_t version = 0;
+    int descriptor = open(path, O_RDONLY | O_CLOEXEC);
+    bool known = descriptor >= 0 && pread(descriptor, &version, 1, WRITE_VERSION_AT) == 1;
+    if (descriptor >= 0)
+        close(descriptor);
+    return !known || version != WITHOUT_LOG;
 }
 
 static akin_status begin_reading(akin_file *file, akin_error *err) {
@@ -103,11 +125,18 @@ static akin_status begin_reading(akin_file *file, akin_error *err) {
     /* Beside an empty file, SQLite would delete the log. */
     if (!S_ISREG(about.st_mode) || about.st_size == 0)
         return damaged(file, S_ISREG(about.st_mode) ? "it is empty" : "it is not a file", err);
-    bool has_log = access(file->log_path, F_OK) == 0;
+    bool has_log = stat(file->log_path, &about) == 0;
+    file->logs = is_in_wal_mode(file->path);
+    if (!file->logs && has_log && about.st_size > 0)
+        return akin_fail(err, AKIN_DAMAGED,
+                         "%s is not the log of the file beside it, as happens when a backup is "
+                         "copied in; move the log away, and restart",
+                         file->log_path);
     int result = akin_file_connect(file, file->path);
     file->makes_log = !has_log && (result & 0xFF) != SQLITE_BUSY;
     AKIN_TRY(check(file, result, err));
     AKIN_TRY(check_format(file, err));
+    AKIN_TRY(check_mode(file, err));
     AKIN_TRY(check_free_pages(file, err));
     AKIN_TRY(read_header(file, err));
     sqlite3_finalize(file->select);
@@ -158,6 +187,8 @@ static akin_status end_reading(akin_file *file, akin_error *err) {
              file->header.rows);
     if (file->rows_read != file->header.rows)
         return damaged(file, how, err);
+    if (file->running_digest != file->digest)
+        return damaged(file, "its rows are not all of one moment", err);
     sqlite3_finalize(file->select);
     file->select = NULL;
     return AKIN_OK;
@@ -188,6 +219,7 @@ akin_status akin_file_read(akin_file *file, akin_file_row *row, akin_error *err)
         snprintf(how, sizeof how, "row %" PRId64 " %s", file->rows_read, flaw);
         return damaged(file, how, err);
     }
+    file->running_digest ^= sqlite3_column_int64(select, 4);
     file->rows_read++;
     file->last_number = row->number;
     return AKIN_OK;

@@ -1,30 +1,28 @@
 /* Writing a file. The first transaction fills a file under another name, with no log, and renames
- * it; that halves what a large load writes. Later ones go through SQLite's write-ahead log. */
+ * it; that halves what a large load writes. Later ones go through SQLite's write-ahead log.
+ * The file is put into that mode only then, so a backup never takes another file's log for its own.
+ */
 #include "protocol/common.h"
 #include "storage/database.h"
 #include "storage/path.h"
 
 #include <errno.h>
 #include <fcntl.h>
+#include <limits.h>
 #include <stdio.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
-#define TEXT_OF(number) #number
-#define NUMBER(macro) TEXT_OF(macro)
 #define LARGE_LOG (32 * AKIN_MIB) /* Twice the size at which SQLite begins to reuse it. */
 
 static const char schema[] =
     "PRAGMA page_size = 65536; PRAGMA journal_mode = OFF; BEGIN;"
-    "PRAGMA application_id = " NUMBER(
-        AKIN_APPLICATION_ID) "; PRAGMA user_version = 1;"
-                             "CREATE TABLE collection (dim INTEGER, metric TEXT, type TEXT, ids "
-                             "TEXT, next_id INTEGER,"
-                             " next_number INTEGER, rows INTEGER, checksum INTEGER);"
-                             "CREATE TABLE rows (number INTEGER PRIMARY KEY, id, checksum INTEGER, "
-                             "attributes BLOB,"
-                             " vector BLOB)";
-_Static_assert(AKIN_FILE_FORMAT == 1, "the schema names its version");
+    "PRAGMA application_id = 1634429294; PRAGMA user_version = 1;"
+    "CREATE TABLE collection (dim INTEGER, metric TEXT, type TEXT, ids TEXT, next_id INTEGER,"
+    " next_number INTEGER, rows INTEGER, digest INTEGER, checksum INTEGER);"
+    "CREATE TABLE rows (number INTEGER PRIMARY KEY, id, checksum INTEGER, attributes BLOB,"
+    " vector BLOB)";
+_Static_assert(AKIN_APPLICATION_ID == 1634429294 && AKIN_FILE_FORMAT == 1, "as in the schema");
 
 static akin_status cannot_write(const akin_file *file, int cause, akin_error *err) {
     bool full = cause == ENOSPC || cause == EDQUOT || cause == EFBIG;
@@ -77,9 +75,31 @@ akin_status akin_file_create(const char *folder, const char *name, akin_file **o
     return status;
 }
 
+const char *akin_file_unfinished_path(const akin_file *file) {
+    return file->unfinished_path;
+}
+
+static int note_mode(void *logs, int count, char **values, char **names) {
+    (void)count, (void)names;
+    *(bool *)logs = strcmp(values[0], "wal") == 0;
+    return 0;
+}
+
+/* This changes only bytes of the file's first sector, and so needs no journal. */
+static akin_status start_logging(akin_file *file, akin_error *err) {
+    static const char sql[] = "PRAGMA journal_mode = OFF; PRAGMA journal_mode = WAL";
+    bool logs = false;
+    errno = 0;
+    AKIN_TRY(check(file, sqlite3_exec(file->database, sql, note_mode, &logs, NULL), err));
+    file->logs = logs;
+    return logs ? AKIN_OK : cannot_write(file, ENOTSUP, err);
+}
+
 /* Readies a statement for its values, within a transaction. */
 static akin_status ready(akin_file *file, sqlite3_stmt **statement, const char *sql,
                          akin_error *err) {
+    if (!file->logs && !file->unfinished)
+        AKIN_TRY(start_logging(file, err));
     if (sqlite3_get_autocommit(file->database))
         AKIN_TRY(run(file, "BEGIN", err));
     if (*statement)
@@ -95,7 +115,26 @@ static akin_status step(const akin_file *file, sqlite3_stmt *statement, akin_err
     return status;
 }
 
+/* Takes the row of that number, if there is one, out of the digest. */
+static akin_status discount(akin_file *file, int64_t number, akin_error *err) {
+    if (number > file->last_number)
+        return AKIN_OK;
+    AKIN_TRY(ready(file, &file->look_up, "SELECT checksum FROM rows WHERE number = ?", err));
+    sqlite3_bind_int64(file->look_up, 1, number);
+    errno = 0;
+    int result = sqlite3_step(file->look_up);
+    if (result == SQLITE_ROW)
+        file->running_digest ^= sqlite3_column_int64(file->look_up, 0);
+    akin_status status = check(file, result == SQLITE_ROW ? SQLITE_OK : result, err);
+    sqlite3_reset(file->look_up);
+    return status;
+}
+
 akin_status akin_file_put(akin_file *file, const akin_file_row *row, akin_error *err) {
+    int64_t checksum = akin_row_checksum(row);
+    AKIN_TRY(discount(file, row->number, err));
+    file->running_digest ^= checksum;
+    file->last_number = row->number > file->last_number ? row->number : file->last_number;
     AKIN_TRY(ready(file, &file->put, "INSERT OR REPLACE INTO rows VALUES (?, ?, ?, ?, ?)", err));
     sqlite3_stmt *put = file->put;
     sqlite3_bind_int64(put, 1, row->number);
@@ -103,7 +142,7 @@ akin_status akin_file_put(akin_file *file, const akin_file_row *row, akin_error 
         sqlite3_bind_text(put, 2, row->text_id, (int)row->text_id_size, SQLITE_STATIC);
     else
         sqlite3_bind_int64(put, 2, row->id);
-    sqlite3_bind_int64(put, 3, akin_row_checksum(row));
+    sqlite3_bind_int64(put, 3, checksum);
     if (row->attributes_size)
         sqlite3_bind_blob(put, 4, row->attributes, (int)row->attributes_size, SQLITE_STATIC);
     sqlite3_bind_blob(put, 5, row->vector, (int)row->vector_size, SQLITE_STATIC);
@@ -111,6 +150,7 @@ akin_status akin_file_put(akin_file *file, const akin_file_row *row, akin_error 
 }
 
 akin_status akin_file_remove(akin_file *file, int64_t number, akin_error *err) {
+    AKIN_TRY(discount(file, number, err));
     AKIN_TRY(ready(file, &file->remove, "DELETE FROM rows WHERE number = ?", err));
     sqlite3_bind_int64(file->remove, 1, number);
     return step(file, file->remove, err);
@@ -119,7 +159,7 @@ akin_status akin_file_remove(akin_file *file, int64_t number, akin_error *err) {
 static akin_status put_header(akin_file *file, const akin_file_header *header, akin_error *err) {
     AKIN_TRY(ready(file, &file->describe,
                    "INSERT OR REPLACE INTO collection (rowid, dim, metric, type, ids, next_id,"
-                   " next_number, rows, checksum) VALUES (1, ?, ?, ?, ?, ?, ?, ?, ?)",
+                   " next_number, rows, digest, checksum) VALUES (1, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
                    err));
     sqlite3_stmt *describe = file->describe;
     sqlite3_bind_int64(describe, 1, header->dim);
@@ -129,7 +169,8 @@ static akin_status put_header(akin_file *file, const akin_file_header *header, a
     sqlite3_bind_int64(describe, 5, header->next_id);
     sqlite3_bind_int64(describe, 6, header->next_number);
     sqlite3_bind_int64(describe, 7, header->rows);
-    sqlite3_bind_int64(describe, 8, akin_header_checksum(header));
+    sqlite3_bind_int64(describe, 8, file->running_digest);
+    sqlite3_bind_int64(describe, 9, akin_header_checksum(header, file->running_digest));
     return step(file, describe, err);
 }
 
@@ -137,15 +178,24 @@ static akin_status sync_folder(const akin_file *file, akin_error *err) {
     return akin_sync_folder(file->folder) ? AKIN_OK : cannot_write(file, errno, err);
 }
 
+/* A log that outlived an earlier file of this name would be played into this one. That file may
+ * have been moved away without it, so it is kept. */
+static akin_status set_old_log_aside(const akin_file *file, akin_error *err) {
+    char aside[PATH_MAX];
+    struct stat log;
+    if (lstat(file->log_path, &log) != 0)
+        return AKIN_OK;
+    snprintf(aside, sizeof aside, "%s.old", file->log_path);
+    if ((log.st_size ? rename(file->log_path, aside) : unlink(file->log_path)) != 0)
+        return cannot_write(file, errno, err);
+    return sync_folder(file, err);
+}
+
 static akin_status take_name(akin_file *file, akin_error *err) {
-    AKIN_TRY(run(file, "PRAGMA journal_mode = WAL", err));
-    akin_file_accept(file);
     AKIN_TRY(check(file, akin_file_disconnect(file), err));
     if (access(file->path, F_OK) == 0)
         return cannot_write(file, EEXIST, err);
-    /* A log that outlived an earlier file of this name would be played into this one. */
-    if (unlink(file->log_path) == 0)
-        AKIN_TRY(sync_folder(file, err));
+    AKIN_TRY(set_old_log_aside(file, err));
     if (rename(file->unfinished_path, file->path) != 0)
         return cannot_write(file, errno, err);
 
@@ -161,10 +211,24 @@ static akin_status take_name(akin_file *file, akin_error *err) {
     return AKIN_OK;
 }
 
+static akin_status check_in_place(const akin_file *file, akin_error *err) {
+    int moved = 0;
+    sqlite3_file_control(file->database, "main", SQLITE_FCNTL_HAS_MOVED, &moved);
+    if (!moved && (file->unfinished || access(file->log_path, F_OK) == 0))
+        return AKIN_OK;
+    return akin_fail(
+        err, AKIN_STORAGE,
+        "%s, or its -wal file, has been moved or removed while in use; put it back, or "
+        "make a backup now and restore that",
+        file->path);
+}
+
 akin_status akin_file_commit(akin_file *file, const akin_file_header *header, akin_error *err) {
     struct stat log;
     AKIN_TRY(put_header(file, header, err));
+    AKIN_TRY(check_in_place(file, err));
     AKIN_TRY(run(file, "COMMIT", err));
+    file->digest = file->running_digest;
     if (file->unfinished)
         return take_name(file, err);
     /* The transaction is safe by now. This only gives back the room that its log took. */
@@ -178,6 +242,7 @@ void akin_file_roll_back(akin_file **file) {
         akin_file_close(*file);
         *file = NULL;
     } else if (*file) {
+        (*file)->running_digest = (*file)->digest;
         run(*file, "ROLLBACK", NULL);
         run(*file, "PRAGMA wal_checkpoint(TRUNCATE)", NULL);
     }

@@ -13,6 +13,7 @@ typedef struct {
     akin_value *existing; /* The collection's description, unless it is new. */
     cli_reader *reader;
     cli_meta *meta;
+    cli_labels *labels; /* Of the batch, if it has any. */
     bool has_ids;
     cli_batch batch;
     akin_write *write;
@@ -66,9 +67,10 @@ static akin_status unmatched(const addition *add, const cli_labels *labels, size
 
 /* Reads the rows that follow the first `sent`. */
 static akin_status read_rows(addition *add, size_t sent, akin_rows *rows, akin_error *err) {
-    cli_labels *labels = cli_reader_contents(add->reader)->labels;
+    add->labels = cli_reader_contents(add->reader)->labels;
     if (add->meta)
-        AKIN_TRY(cli_meta_read(add->meta, add->batch.capacity, &labels, err));
+        AKIN_TRY(cli_meta_read(add->meta, add->batch.capacity, &add->labels, err));
+    cli_labels *labels = add->labels;
     size_t wanted = add->meta ? akin_max(labels->count, 1) : SIZE_MAX;
     AKIN_TRY(cli_batch_read(&add->batch, add->reader, wanted, err));
     *rows = (akin_rows)AKIN_INIT(akin_rows, .vectors = add->batch.filled);
@@ -91,6 +93,9 @@ static akin_status send_rows(addition *add, akin_error *err) {
             return AKIN_OK;
         add->has_ids = rows.ids != NULL;
         akin_status status = akin_write_upsert(add->write, &rows, err);
+        if (status != AKIN_OK && add->labels &&
+            (!add->meta || strstr(err->message, "attributes of")))
+            return cli_labels_blame(add->labels, sent, err);
         if (status != AKIN_OK)
             return akin_fail(err, status, "%s: %s", contents->name, err->message);
     }

@@ -1,6 +1,7 @@
 /* Exports collections into files of the daemon's own format, so a backup is a data folder. The
  * client does the writing, since the daemon opens no path that a client names. */
 #include "client/cli/command.h"
+#include "client/cli/interrupt.h"
 #include "client/cli/print.h"
 #include "client/cli/unserved.h"
 #include "client/cli/walk.h"
@@ -86,10 +87,12 @@ static akin_status back_up(akin_client *client, const akin_folder *folder, const
     copy self = {0};
     size_t rows = 0;
     AKIN_TRY(akin_file_create(folder->path, name, &self.file, err));
+    cli_interrupt_removes(akin_file_unfinished_path(self.file));
     const cli_walk walk = {name, "Copying", .visit = copy_part, .context = &self};
     akin_status status = cli_walk_rows(client, &walk, &rows, err);
     if (status == AKIN_OK)
         status = akin_file_commit(self.file, &self.header, err);
+    cli_interrupt_spares(akin_file_unfinished_path(self.file));
     akin_file_close(self.file);
     msgpack_sbuffer_destroy(&self.attributes);
     AKIN_TRY(status);
@@ -151,10 +154,14 @@ static akin_status run(akin_client *client, const cli_args *args, akin_error *er
     bool json = args->given[CLI_JSON];
     AKIN_TRY(akin_folder_open(args->operands[0], &folder, err));
     akin_status status = check_empty(&folder, err);
+    if (status == AKIN_OK)
+        status = akin_folder_mark(&folder, true, err);
     if (status == AKIN_OK && args->operand_count == 1)
         status = back_up_all(client, &folder, json, err);
     for (size_t i = 1; status == AKIN_OK && i < args->operand_count; i++)
         status = back_up(client, &folder, args->operands[i], json, err);
+    if (status == AKIN_OK)
+        status = akin_folder_mark(&folder, false, err);
     akin_folder_close(&folder);
     return status;
 }
@@ -164,8 +171,9 @@ const cli_command cli_backup = {
     .synopsis = "DIR [NAME]...",
     .summary = "Copy collections into a folder, while they are in use",
     .details = "Without NAME it copies all that are not ephemeral, each as it is at one moment.\n"
-               "To restore, start akind with --data-dir DIR, or copy files into its own folder\n"
-               "while it is stopped.\n",
+               "To restore them, start akind with --data-dir on a copy of DIR. To restore one,\n"
+               "stop akind, move NAME.akin and NAME.akin-wal out of its folder, and copy\n"
+               "NAME.akin in.\n",
     .examples = "  akin backup /backups/akin-$(date +%F)\n",
     .min_operands = 1,
     .max_operands = SIZE_MAX,

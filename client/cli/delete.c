@@ -18,6 +18,10 @@ static akin_status delete_by_ids(akin_client *client, const cli_args *args,
     akin_status status = cli_words_of_operands(&ids, args, collection, err);
     if (status == AKIN_OK)
         status = akin_delete(client, args->operands[0], &ids.ids, result, err);
+    if (status == AKIN_OK && result->deleted < ids.count)
+        fprintf(stderr, "akin: %s of the ids named no row%s\n",
+                cli_count(ids.count - result->deleted).text,
+                strchr(args->operands[1], ',') ? "; put spaces between ids, not commas" : "");
     cli_words_free(&ids);
     akin_value_free(collection);
     return status;

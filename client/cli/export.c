@@ -20,13 +20,15 @@ static bool has_extension(const char *path, const char *extension) {
     return strcasecmp(cli_path_extension(path), extension) == 0;
 }
 
-static akin_status check_lines_path(const char *path, akin_error *err) {
-    if (has_extension(path, "jsonl") || has_extension(path, "ndjson") ||
-        has_extension(path, "json") || has_extension(path, ""))
+static akin_status check_lines_path(const char *path, bool is_meta, akin_error *err) {
+    const char *extension = cli_path_extension(path);
+    if (cli_is_json_lines_extension(extension) || has_extension(path, "json") || !*extension)
         return AKIN_OK;
+    if (is_meta)
+        return akin_fail(err, AKIN_INVALID, "--meta writes JSON Lines, not .%s", extension);
     return akin_fail(err, AKIN_UNSUPPORTED,
                      "akin cannot export to .%s yet; use .jsonl, or .npy with --meta FILE.jsonl",
-                     cli_path_extension(path));
+                     extension);
 }
 
 static akin_status check(const cli_args *args, akin_error *err) {
@@ -36,7 +38,7 @@ static akin_status check(const cli_args *args, akin_error *err) {
                          array ? "--no-vectors is for JSON Lines, not .npy"
                                : "--meta goes beside a .npy; JSON Lines hold ids and attributes");
     const char *lines = array ? args->meta : args->operands[1];
-    return lines ? check_lines_path(lines, err) : AKIN_OK;
+    return lines ? check_lines_path(lines, array, err) : AKIN_OK;
 }
 
 /* NULL for the types that NumPy lacks, which f32 holds exactly. */

@@ -2,8 +2,12 @@
 
 #include "client/cli/print.h"
 #include "client/json/scan.h"
+#include "protocol/common.h"
 
 #include <stdlib.h>
+#include <strings.h>
+
+#define QUERY_KEYS "its keys are id, vector, where, only and exclude"
 
 typedef struct {
     akin_ids ids;
@@ -60,17 +64,24 @@ static akin_status read_ids(akin_json json, size_t length, id_list *list, akin_e
     return AKIN_OK;
 }
 
-/* A file of rows serves as queries too, so other keys are no error. But one may be a misspelling.
- */
-static void warn_of_key(cli_own_filters *all, const akin_json_string *key) {
-    char name[64];
+/* A file of rows serves as queries too, so most other keys only get a warning. These would be taken
+ * for options that had been obeyed. */
+static akin_status pass_over(cli_own_filters *all, const akin_json_string *key, akin_error *err) {
+    static const char *const misleading[] = {"where",   "only", "exclude",  "filter",
+                                             "filters", "k",    "group_by", "threshold"};
+    char name[sizeof all->ignored[0]];
     snprintf(name, sizeof name, "%.*s", (int)key->size, key->bytes);
-    if (!all->has_warned)
-        fprintf(stderr,
-                "akin: ignoring keys such as \"%s\"; a query has id, vector, where, only and "
-                "exclude\n",
-                cli_safe(name).text);
-    all->has_warned = true;
+    for (size_t i = 0; i < AKIN_COUNT(misleading); i++)
+        if (strcasecmp(name, misleading[i]) == 0)
+            return akin_fail(err, AKIN_INVALID, "a query cannot have \"%s\"; " QUERY_KEYS, name);
+    for (size_t i = 0; i < all->ignored_count; i++)
+        if (strcmp(name, all->ignored[i]) == 0)
+            return AKIN_OK;
+    if (all->ignored_count < AKIN_COUNT(all->ignored)) {
+        memcpy(all->ignored[all->ignored_count++], name, sizeof name);
+        fprintf(stderr, "akin: ignoring a query's \"%s\"; " QUERY_KEYS "\n", cli_safe(name).text);
+    }
+    return AKIN_OK;
 }
 
 static akin_status read_member(akin_json *json, const akin_json_string *key, cli_own_filters *all,
@@ -80,10 +91,8 @@ static akin_status read_member(akin_json *json, const akin_json_string *key, cli
     akin_json value = *json;
     AKIN_TRY(akin_json_copy(json, NULL, NULL, err));
     size_t length = (size_t)(json->at - value.at);
-    if (!where && !only && !akin_json_is(key, "exclude")) {
-        warn_of_key(all, key);
-        return AKIN_OK;
-    }
+    if (!where && !only && !akin_json_is(key, "exclude"))
+        return pass_over(all, key, err);
     const akin_ids **ids = only ? &own->filter.only : &own->filter.exclude;
     if (where ? own->where != NULL : *ids != NULL)
         return akin_fail(err, AKIN_INVALID, "it has \"%.*s\" twice", (int)key->size, key->bytes);
@@ -150,5 +159,7 @@ void cli_own_filters_clear(cli_own_filters *own) {
     }
     free(own->storage);
     free(own->filters);
-    *own = (cli_own_filters){.has_warned = own->has_warned};
+    own->storage = NULL;
+    own->filters = NULL;
+    own->count = 0;
 }

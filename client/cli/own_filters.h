@@ -8,7 +8,8 @@ typedef struct {
     const akin_filter **filters; /* One or NULL for each query; NULL if none has any. */
     struct cli_own_filter *storage;
     size_t count;
-    bool has_warned;
+    char ignored[64][64]; /* The other keys that have been warned of. */
+    size_t ignored_count;
 } cli_own_filters;
 
 /* Replaces those of the last batch. */

@@ -174,6 +174,13 @@ akin_status cli_results_format_for(const char *path, bool json, const cli_result
     return AKIN_OK;
 }
 
+akin_status cli_results_check_string_ids(const cli_results *results, akin_error *err) {
+    if (results->format->rectangular)
+        return akin_fail(err, AKIN_INVALID, "%s cannot hold string ids; write .jsonl",
+                         results->output->name);
+    return AKIN_OK;
+}
+
 bool cli_results_show_attributes(const cli_results_format *format, bool asked) {
     return format == &json_lines || (asked && format == &table);
 }
@@ -181,9 +188,8 @@ bool cli_results_show_attributes(const cli_results_format *format, bool asked) {
 static akin_status write_query(cli_results *results, hit_list hits, akin_error *err) {
     if (results->queries == 0)
         results->width = hits.count;
-    if (results->format->rectangular && !hits.ids)
-        return akin_fail(err, AKIN_INVALID, "%s cannot hold string ids; write .jsonl",
-                         results->output->name);
+    if (!hits.ids)
+        AKIN_TRY(cli_results_check_string_ids(results, err));
     if (results->format->rectangular && hits.count != results->width)
         return akin_fail(err, AKIN_INVALID,
                          "query %zu has %zu hits and query 0 has %zu, which %s cannot hold; "
@@ -191,6 +197,7 @@ static akin_status write_query(cli_results *results, hit_list hits, akin_error *
                          results->queries, hits.count, results->width, results->output->name);
     AKIN_TRY(results->format->write(results, hits, err));
     results->queries++;
+    results->hits += hits.count;
     return AKIN_OK;
 }
 

@@ -14,7 +14,7 @@ typedef struct {
     bool grouped;
     bool all_attributes;     /* Whether to show even those that are empty. */
     size_t expected_queries; /* Or any other number, at the price of a seek. */
-    size_t queries;          /* Written so far. */
+    size_t queries, hits;    /* Written so far. */
     size_t width;            /* The first query's number of hits. */
     int query_columns, id_columns;
 } cli_results;
@@ -22,6 +22,8 @@ typedef struct {
 /* By the extension of `path`, which may be NULL; then by `json`. */
 akin_status cli_results_format_for(const char *path, bool json, const cli_results_format **out,
                                    akin_error *err);
+/* Refuses a format that cannot hold them. */
+akin_status cli_results_check_string_ids(const cli_results *results, akin_error *err);
 /* Whether the format shows attributes: unasked, or if `asked` at all. */
 bool cli_results_show_attributes(const cli_results_format *format, bool asked);
 /* `queries` has what to call each. */

@@ -165,6 +165,8 @@ static akin_status prepare(search *s, const cli_args *args, akin_error *err) {
     cli_results *results = &s->results;
     AKIN_TRY(cli_results_format_for(args->output, args->given[CLI_JSON], &results->format, err));
     AKIN_TRY(cli_choice_read(s->client, s->name, args, &s->choice, err));
+    if (akin_id_kind_from_name(cli_text_of(s->choice.collection, "ids").text) == AKIN_IDS_STRING)
+        AKIN_TRY(cli_results_check_string_ids(results, err));
     s->options.filter = &s->choice.filter;
     results->distances = strcmp(cli_text_of(s->choice.collection, "metric").text, "l2") == 0;
     results->grouped = args->group_by != NULL;
@@ -185,6 +187,9 @@ static akin_status answer_all(search *s, const cli_args *args, akin_error *err) 
         AKIN_TRY(args->given[CLI_ID] ? answer_ids(s, args, err) : answer_file(s, args, err));
     if (cli_size_of(s->choice.collection, "rows") == 0)
         fprintf(stderr, "%s has no rows, so there are no hits.\n", cli_safe(s->name).text);
+    else if (s->results.queries && !s->results.hits)
+        fprintf(stderr, "No row passes%s, so there are no hits.\n",
+                args->group_by ? " and has the attribute to group by" : "");
     return cli_results_finish(&s->results, err);
 }
 

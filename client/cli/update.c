@@ -19,9 +19,8 @@ static akin_status send_rows(akin_write *write, cli_meta *meta, uint64_t flags,
             return akin_fail(err, AKIN_INVALID,
                              "%s, line %zu has no \"id\" to say which row to update", labels->file,
                              labels->first.line);
-        akin_status status = akin_write_update(write, rows.ids, rows.attributes, flags, err);
-        if (status != AKIN_OK)
-            return akin_fail(err, status, "%s: %s", labels->file, err->message);
+        if (akin_write_update(write, rows.ids, rows.attributes, flags, err) != AKIN_OK)
+            return cli_labels_blame(labels, sent, err);
     }
 }
 

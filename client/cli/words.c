@@ -54,7 +54,7 @@ static akin_status add_list(cli_words *words, const char *list, akin_error *err)
     akin_status status = copy ? AKIN_OK : no_memory(err);
     for (char *word = copy ? strtok_r(copy, ",", &rest) : NULL; word && status == AKIN_OK;
          word = strtok_r(NULL, ",", &rest))
-        status = cli_words_add(words, word + strspn(word, " "), err);
+        status = cli_words_add(words, word, err);
     free(copy);
     return status;
 }

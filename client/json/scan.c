@@ -8,7 +8,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-enum { MOST_DEPTH = 24, QUOTED_BYTES = 24 };
+enum { QUOTED_BYTES = 24 };
 
 static akin_status expected(const char *what, const char *at, akin_error *err) {
     if (!*at)
@@ -228,8 +228,8 @@ static akin_status copy(akin_json *json, akin_writer *to, const char *key, int d
                         akin_error *err) {
     char first = akin_json_peek(json);
     akin_json_string text;
-    if (depth > MOST_DEPTH)
-        return akin_fail(err, AKIN_INVALID, "the JSON nests over %d deep", MOST_DEPTH);
+    if (depth > AKIN_JSON_DEPTH)
+        return akin_fail(err, AKIN_INVALID, "the JSON nests over %d deep", AKIN_JSON_DEPTH);
     if (first == '{' || first == '[') {
         (first == '{' ? akin_open_map : akin_open_array)(to, key);
         AKIN_TRY(copy_items(json, to, first == '{', depth, err));

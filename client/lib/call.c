@@ -54,6 +54,7 @@ static void finish(akin_client *client, akin__call *call) {
 void akin__fail_calls(akin_client *client, const akin_error *why) {
     for (akin__call *call; (call = client->waiting.first);) {
         call->outcome = *why;
+        call->outcome.retryable |= why->status == AKIN_UNAVAILABLE;
         if (call->commits) {
             akin_error_set(&call->outcome, why->status,
                            "%s; the change may or may not have been made", why->message);

@@ -63,6 +63,7 @@ static void put_memory(akin_writer *reply, const akin_service *service) {
     akin_put_uint(reply, "scratch", memory->scratch_bytes);
     akin_put_uint(reply, "shared", service->shared_bytes);
     akin_put_uint(reply, "attributes", service->resources.budget.used);
+    akin_put_uint(reply, "columns", service->resources.budget.columns);
     akin_put_uint(reply, "attributes_limit", service->resources.budget.limit);
     akin_close_container(reply);
 }

@@ -26,6 +26,9 @@ struct akin_connection {
 static const akin_error stopping = {AKIN_UNAVAILABLE, true,
                                     "akind is stopping; repeat the request once it runs again"};
 
+static const akin_error cut_short = {AKIN_UNAVAILABLE, false,
+                                     "akind is stopping, and leaves requests unanswered"};
+
 static void on_ready(uv_poll_t *poll, int status, int events);
 
 static akin_connection *connection_of(const akin_session *session) {
@@ -195,7 +198,7 @@ void akin_connections_close(akin_connections *all) {
     for (akin_connection *self = all->first; self; self = self->next) {
         self->owes_farewell = false;
         if (!self->closing)
-            refuse(self, &stopping);
+            refuse(self, self->session.requests ? &cut_short : &stopping);
         close_connection(self);
     }
 }

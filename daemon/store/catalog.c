@@ -1,10 +1,8 @@
 #include "daemon/store/catalog.h"
 
-#include <errno.h>
-#include <limits.h>
-#include <stdio.h>
+#include "storage/folder.h"
+
 #include <stdlib.h>
-#include <sys/stat.h>
 
 /* The index of the name, or of where it belongs. */
 static size_t position_of(const akin_catalog *catalog, const char *name) {
@@ -164,12 +162,7 @@ bool akin_catalog_forget(akin_catalog *catalog, const char *name) {
     while (*link && strcmp((*link)->name, name) != 0)
         link = &(*link)->next;
     akin_unserved *unserved = *link;
-    char path[PATH_MAX];
-    struct stat about;
-    if (!unserved)
-        return false;
-    snprintf(path, sizeof path, "%s/%s" AKIN_FILE_SUFFIX, catalog->resources->folder, name);
-    if (lstat(path, &about) == 0 || errno != ENOENT)
+    if (!unserved || !akin_folder_lacks(catalog->resources->folder, name))
         return false;
     *link = unserved->next;
     free(unserved);

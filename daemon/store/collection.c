@@ -66,8 +66,8 @@ void akin_collection_release(akin_collection *collection) {
     if (--collection->references)
         return;
     if (collection->file)
-        akin_disk_submit(collection->resources->disk, &collection->upkeep.close, close_file,
-                         file_closed);
+        akin_disk_submit(collection->resources->disk, collection->name, &collection->upkeep.close,
+                         close_file, file_closed);
     else
         free_collection(collection);
 }

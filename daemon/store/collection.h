@@ -28,7 +28,7 @@ typedef struct {
     akin_view *view; /* The committed state. */
     akin_index index;
     akin_sieve sieve;
-    akin_file *file; /* The disk thread's. NULL before the first commit, and if ephemeral. */
+    akin_file *file; /* Its disk jobs'. NULL before the first commit, and if ephemeral. */
 
     struct {
         struct akin_proposal *first, *last; /* Waiting. */

@@ -16,7 +16,8 @@ static void let_go(akin_disk_job *job) {
         finish(&self->freed);
 }
 
-/* Jobs run in order, so this comes before the first of any new collection of the same name. */
+/* The jobs of a name run in order, so this comes before the first of any new collection of the same
+ * name. */
 static akin_status delete_file(akin_disk_job *job, akin_error *err) {
     akin_collection *collection = AKIN_CONTAINER(job, akin_dropping, deletion)->collection;
     akin_file_close(collection->file);
@@ -29,7 +30,8 @@ void akin_drop_collection(akin_catalog *catalog, akin_collection *collection,
     akin_catalog_remove(catalog, collection);
     dropping->collection = collection;
     if (collection->spec.life == AKIN_DURABLE)
-        akin_disk_submit(collection->resources->disk, &dropping->deletion, delete_file, let_go);
+        akin_disk_submit(collection->resources->disk, collection->name, &dropping->deletion,
+                         delete_file, let_go);
     else
         let_go(&dropping->deletion);
 }

@@ -4,7 +4,7 @@
 #include "daemon/engine/engine.h"
 #include "daemon/store/chores.h"
 #include "daemon/store/data/budget.h"
-#include "daemon/store/disk/thread.h"
+#include "daemon/store/disk/threads.h"
 
 typedef struct {
     akin_engine *engine;

@@ -95,7 +95,7 @@ AKIN_INLINE uint32_t akin_round_magnitude(double value, int fraction_bits, int l
 AKIN_INLINE akin_flaw akin_store(akin_type type, void *row, size_t column, double value) {
     akin_flaw flaw = akin_judge(value);
     value = flaw ? 0 : value;
-    uint32_t negative = value < 0, bits;
+    uint32_t negative = akin_float_bits((float)value) >> 31, bits; /* -0 too, as in f32. */
     switch (type) {
     case AKIN_F16:
         bits = akin_round_magnitude(value, 10, -14);

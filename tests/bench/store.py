@@ -86,6 +86,8 @@ def measure(options: argparse.Namespace, folder: Path) -> None:
         print(f"{akin.run('status')[0]['device']}: {options.rows} x {options.dim} f16")
         time_load(akin, options, folder)
         time_filters(akin, options)
+        # A file with free pages gets a further check when it is loaded.
+        akin.run("delete", "rows", *range(1, 1001))
         answer = akin.run(*first_query)
         print(f"resident: {resident_megabytes(pid):.0f} MB, of which {empty:.0f} MB when empty")
         print(f"back end's memory: {akin.run('info', 'rows')[0]['bytes'] / 1e6:.0f} MB")

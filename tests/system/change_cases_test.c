@@ -134,6 +134,7 @@ TEST(attributes_past_their_limit_are_refused_and_can_still_be_deleted, .on = ON_
         small_try_upsert(client, AKIN_DOT, INTEGER_IDS(5), 1, FLOATS(1), TEXTS(large), &err),
         AKIN_EXHAUSTED, "of 1.0 MiB is in use");
     ck_assert_uint_eq(small_count(client, "{\"text\": {\"$exists\": true}}"), 5);
+    ASSERT_OK(akin_update(client, "c", INTEGER_IDS(1), TEXTS("{\"text\": null}"), 0, NULL, &err));
     ASSERT_OK(akin_delete(client, "c", INTEGER_IDS(0), NULL, &err));
     small_upsert(client, AKIN_DOT, INTEGER_IDS(5), 1, FLOATS(1), TEXTS(large));
     akin_close(client);

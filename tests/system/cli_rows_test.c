@@ -72,6 +72,21 @@ TEST(a_query_may_carry_its_own_id_and_filter, .on = ON_CPU) {
                      1, "q.jsonl, line 5: unknown operator");
 }
 
+TEST(no_key_of_a_query_is_ignored_in_silence, .on = ON_CPU) {
+    add_docs();
+    ASSERT_COMPLAINS("akin search docs docs.jsonl", 0, "\"year\"");
+    ASSERT_COMPLAINS(
+        "echo '{\"vector\": [1, 0], \"text\": 1, \"Filter\": {}}' | akin search docs -", 1,
+        "cannot have \"Filter\"");
+}
+
+TEST(queries_may_have_more_ids_than_one_request_holds, .on = ON_CPU) {
+    ASSERT_PRINTS("echo '{\"id\": 7, \"vector\": [1]}' | akin add c - &&"
+                  "yes \"{\\\"vector\\\": [1], \\\"only\\\": [$(seq -s, 300)]}\" | head -4000 |"
+                  "akin search c - --json | grep -c '\"id\": 7'",
+                  "4000\n");
+}
+
 TEST(rows_are_replaced_updated_counted_and_deleted, .on = ON_CPU) {
     add_docs();
     ASSERT_PRINTS("echo '{\"id\": \"a\", \"lang\": null, \"n\": [1]}' | akin update docs - --json "
@@ -94,6 +109,23 @@ TEST(rows_are_replaced_updated_counted_and_deleted, .on = ON_CPU) {
     ASSERT_PRINTS("akin delete docs --where '{}' && akin count docs", "0\n");
 }
 
+TEST(an_empty_file_of_rows_replaces_a_document_with_nothing, .on = ON_CPU) {
+    add_docs();
+    ASSERT_COMPLAINS("akin add docs - --replace-where '{}' </dev/null", 1, "is empty");
+    ASSERT_PRINTS(": >none.jsonl; akin add docs none.jsonl --replace-where '{\"doc\": 1}' && akin "
+                  "export docs -",
+                  C);
+}
+
+TEST(likely_mistakes_get_a_hint, .on = ON_CPU) {
+    add_docs();
+    ASSERT_COMPLAINS("akin delete docs a,b", 0, "not commas");
+    ASSERT_COMPLAINS("akin search docs --id a --group-by dco", 0, "attribute to group by");
+    ASSERT_COMPLAINS("akin get docs a --json | akin add docs -", 0,
+                     "\"attributes\" is stored as one");
+    ASSERT_PRINTS("akin count docs --only ' b'", "0\n");
+}
+
 TEST(a_files_dress_does_not_change_its_rows, .on = ON_CPU) {
     test_write_text(test_path("dressed.txt"),
                     "\xEF\xBB\xBF\r\n{ \"doc\":1 , "
@@ -108,7 +140,7 @@ TEST(a_broken_line_is_named_and_nothing_is_stored, .on = ON_CPU) {
         {A "\n{\"id\": \"b\", \"vector\": [1]}", "line 3 has dimension 1, but line 1 has 2"},
         {A "{\"id\": \"b\", \"vector\": [1, NaN]}", "line 2: column 1: NaN"},
         {A "{\"id\": \"b\", \"vector\": [1, \"2\"]}", "line 2: column 1: expected a number"},
-        {A "{\"id\": \"b\", \"vector\": [1, 1e16]}", "row 1, column 1"},
+        {A "{\"id\": \"b\", \"vector\": [1, 1e16]}", "line 2: row 1, column 1"},
         {A "{\"id\": \"b\", \"embedding\": [1, 2]}", "line 2: it has no key \"vector\""},
         {A "{\"id\": 2, \"vector\": [1, 2]}",
          "line 2 has an integer id, but line 1 has a string id"},

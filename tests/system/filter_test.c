@@ -89,6 +89,7 @@ TEST(a_wrong_filter_is_an_error_and_deletes_nothing, .on = ON_CPU) {
         {"{'$or': []}", "one or more"},
         {"{'$and': [1]}", "one or more"},
         {"{'a': {'$in': 1}}", "a list"},
+        {"{'a': {'$nin': [{'$gt': 1}]}}", "without operators"},
         {"{'a': {'$gt': [1]}}", "a number"},
         {"{'a': {'$exists': 'yes'}}", "true or false"},
         {"{'a': {'$not': 1}}", "operators"},
@@ -201,6 +202,14 @@ TEST(grouping_finds_values_behind_any_number_of_better_rows, .on = ON_EVERY_BACK
     ck_assert_str_eq(
         small_find(client, 1, NULL, SEARCH(.query_ids = INTEGER_IDS(9000), .group_by = "doc")),
         "8999=1 9001=1 18000=9000 27000=18000 36000=27000");
+    int64_t rescored[2];
+    for (int i = 0; i < 2; i++) {
+        int64_t before = small_status(client, "search", "rescored_rows");
+        ck_assert_str_eq(small_find(client, 1, FLOATS(0), SEARCH(.group_by = "padding")), "0=0");
+        rescored[i] = small_status(client, "search", "rescored_rows") - before;
+    }
+    ck_assert_int_lt(4 * rescored[1],
+                     rescored[0]); /* It has learnt that there is no other value. */
     ck_assert_str_eq(small_find(client, 1, FLOATS(0), SEARCH(.group_by = "unknown")), "");
     akin_close(client);
 }
@@ -223,6 +232,23 @@ TEST(one_querys_hits_may_take_several_parts, .on = ON_CPU) {
         }
     }
     akin_hits_free(hits);
+    akin_close(client);
+}
+
+static void list_thirty(size_t row, char *json) {
+    sprintf(json,
+            "{\"l\": [1,1,1,1,1,1,1,1,1,1,1,1,1,1,1,1,1,1,1,1,1,1,1,1,1,1,1,1,1,%zu], \"n\": 1}",
+            row);
+}
+
+TEST(columns_are_bounded_and_take_no_room_from_rows, .on = ON_CPU) {
+    akin_client *client = add_line(2048, list_thirty);
+    int64_t before = small_status(client, "memory", "attributes");
+    ck_assert_uint_eq(small_count(client, "{\"l\": {\"$gt\": 1000}}"), 1047);
+    ck_assert_int_eq(small_status(client, "memory", "columns"), 0);
+    ck_assert_uint_eq(small_count(client, "{\"n\": 1, \"l\": 2047}"), 1);
+    ck_assert_int_gt(small_status(client, "memory", "columns"), 0);
+    ck_assert_int_eq(small_status(client, "memory", "attributes"), before);
     akin_close(client);
 }
 

@@ -5,6 +5,7 @@
 #include "tests/system/shell.h"
 
 #include <fcntl.h>
+#include <signal.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <unistd.h>
@@ -71,6 +72,83 @@ TEST(a_damaged_files_name_is_free_once_it_has_been_moved_away) {
     stop();
 }
 
+static void crash_after_a_backup(void) {
+    store_two_collections();
+    start();
+    RUN("akin backup copy && akin delete bad r1 r2");
+    test_daemon_signal(&server, SIGKILL);
+    test_daemon_stop(&server);
+}
+
+TEST(a_backup_never_takes_on_the_log_that_it_finds) {
+    crash_after_a_backup();
+    RUN("cp copy/bad.akin data");
+    start();
+    ASSERT_COMPLAINS("akin count bad", 1, "move the log away");
+    ASSERT_COMPLAINS("mv data/bad.akin . && akin create bad --dim 1", 1, "move the log away");
+    stop();
+    RUN("mv bad.akin data && rm data/bad.akin-wal");
+    start();
+    RUN("akin export bad - | cmp - rows.jsonl");
+    stop();
+}
+
+TEST(pages_of_different_moments_are_not_served) {
+    store_two_collections();
+    for (int round = 0; round < 2; round++) {
+        RUN("cp data/bad.akin earlier");
+        start();
+        RUN(round ? "echo '{\"id\": \"r1\", \"vector\": [9, 9]}' | akin add bad -"
+                  : "echo '{\"id\": \"r1\", \"vector\": [8, 8]}' | akin add bad -");
+        stop();
+    }
+    RUN("dd if=earlier of=data/bad.akin bs=64k skip=1 seek=1 count=1 conv=notrunc");
+    start();
+    ASSERT_COMPLAINS("akin count bad", 1, "not all of one moment");
+    stop();
+}
+
+TEST(a_write_to_a_file_that_has_gone_is_refused, .loops = 2) {
+    store_two_collections();
+    start();
+    RUN(_i ? "akin delete bad r1 && rm data/bad.akin-wal"
+           : "akin delete bad r1 && mv data/bad.akin .");
+    ASSERT_COMPLAINS("akin delete bad r2", 1, "moved or removed");
+    ASSERT_PRINTS("akin backup copy && akin count bad", "2999\n");
+    stop();
+}
+
+TEST(an_unfinished_backup_does_not_pass_for_whole) {
+    store_two_collections();
+    start();
+    ASSERT_COMPLAINS("akin backup copy good unknown", 1, "unknown");
+    stop();
+    ASSERT_COMPLAINS("akind --config /dev/null --backend cpu --data-dir copy", 1,
+                     "may lack collections");
+}
+
+TEST(a_log_whose_file_has_gone_is_kept) {
+    crash_after_a_backup();
+    RUN("mv data/bad.akin . && cp data/bad.akin-wal log");
+    start();
+    ASSERT_PRINTS("akin create bad --dim 1 && cmp log data/bad.akin-wal.old && akin count bad",
+                  "0\n");
+    stop();
+}
+
+TEST(what_filled_the_memory_limit_loads_again) {
+    for (int round = 0; round < 2; round++) {
+        test_daemon_start(&server, TEST_LIST("--set", "memory.attributes=2MiB"));
+        setenv("AKIN_SOCKET", server.socket, true);
+        if (round == 0)
+            RUN("yes \"{\\\"vector\\\": [1], \\\"t\\\": \\\"$(seq -s, 130)\\\"}\" | head -100 "
+                ">rows.jsonl;"
+                "while akin add c rows.jsonl; do :; done; akin count c >count");
+        RUN("akin count c | cmp - count && test $(cat count) -gt 4000");
+        stop();
+    }
+}
+
 TEST(a_changed_byte_is_noticed_or_does_no_harm) {
     enum { COPIES = 150 };
     test_random random = {3};
@@ -95,7 +173,7 @@ TEST(a_changed_byte_is_noticed_or_does_no_harm) {
     stop();
 }
 
-TEST(a_second_serverkeeps_out_of_the_folder) {
+TEST(a_second_daemon_keeps_out_of_the_folder) {
     start();
     ASSERT_COMPLAINS("akind --config /dev/null --backend cpu --socket other.sock --data-dir data",
                      1, "another daemon");
@@ -110,7 +188,7 @@ TEST(a_name_cannot_reach_outside_the_folder) {
         " akin create --dim 1 \"$name\" 2>&1 | grep -q 'cannot name' || exit; done");
     ASSERT_COMPLAINS("akin backup copy ../x", 1, "cannot name");
     stop();
-    ASSERT_PRINTS("find . -type f | sort", "./copy/lock\n./data/lock\n");
+    ASSERT_PRINTS("find . -type f | sort", "./copy/lock\n./copy/unfinished-backup\n./data/lock\n");
 }
 
 TEST(an_ephemeral_collection_never_touches_the_disk) {
@@ -123,6 +201,17 @@ TEST(an_ephemeral_collection_never_touches_the_disk) {
     start();
     ASSERT_PRINTS("akin list --json | cut -d, -f1-3",
                   "{\"name\": \"kept\", \"rows\": 0, \"dim\": 3\n");
+    stop();
+}
+
+TEST(a_restart_keeps_every_bit) {
+    start();
+    RUN("for type in f32 f16 bf16 f8; do echo '[1, -1e-60, -0, 0.1, -1e-7]' | akin add $type - "
+        "--type $type"
+        " && akin export $type - || exit; done >before");
+    stop();
+    start();
+    RUN("for type in f32 f16 bf16 f8; do akin export $type -; done | cmp - before");
     stop();
 }
 
@@ -150,6 +239,7 @@ TEST(the_files_of_every_format_open_whole) {
     for (int round = 0; round < 2; round++) {
         start();
         RUN("akin export named - | cmp - \"$STORED/named.jsonl\"");
+        RUN("akin export backed-up - | cmp - \"$STORED/named.jsonl\"");
         RUN("akin export numbered - | cmp - \"$STORED/numbered.jsonl\"");
         ASSERT_MENTIONS("akin info named --json",
                         "\"dim\": 3, \"metric\": \"cosine\", \"type\": \"f16\"");

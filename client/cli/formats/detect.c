@@ -114,14 +114,20 @@ static const foreign_format *foreign_by_looks(cli_head head, bool named_as_binar
     return &foreign_formats[starts_with(head, "[") ? JSON : TEXT];
 }
 
-/* The name suffices. Else it takes an object that opens with a key, which no numbers look like. */
+bool cli_is_json_lines_extension(const char *extension) {
+    return strcasecmp(extension, "jsonl") == 0 || strcasecmp(extension, "ndjson") == 0;
+}
+
+/* The name suffices. Else it takes text that opens as a row does. */
 static bool is_json_lines(cli_head head, const char *extension) {
-    if (strcasecmp(extension, "jsonl") == 0 || strcasecmp(extension, "ndjson") == 0)
+    if (cli_is_json_lines_extension(extension))
         return !foreign_by_magic(head);
     char start[64];
     snprintf(start, sizeof start, "%.*s", (int)head.length, (const char *)head.bytes);
     const char *at = start + strspn(start, "\xEF\xBB\xBF \t\r\n");
-    return is_text(head) && at[0] == '{' && at[1 + strspn(at + 1, " \t\r\n")] == '"';
+    const char *next = at[0] ? at + 1 + strspn(at + 1, " \t\r\n") : at;
+    return is_text(head) && *next &&
+           (at[0] == '{' ? *next == '"' : at[0] == '[' && strchr("-0123456789", *next));
 }
 
 static const cli_format *by_name(const char *path, const cli_reader_options *options) {

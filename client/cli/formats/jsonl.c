@@ -13,7 +13,6 @@ typedef struct {
 
 static akin_status jsonl_open(cli_reader *reader, const cli_reader_options *options,
                               akin_error *err) {
-    (void)options;
     jsonl *self = reader->state = calloc(1, sizeof *self);
     if (!self)
         return akin_fail(err, AKIN_EXHAUSTED, "no memory to read %s", reader->contents.name);
@@ -24,9 +23,15 @@ static akin_status jsonl_open(cli_reader *reader, const cli_reader_options *opti
 
     cli_json_vector vector = {0};
     AKIN_TRY(cli_lines_next(&self->lines, &self->pending, err));
-    if (!self->pending)
-        return akin_fail(err, AKIN_INVALID, "%s has no rows; check the step that wrote it",
-                         reader->contents.name);
+    if (!self->pending) {
+        reader->contents.dim = options->dim ? options->dim : options->default_dim;
+        if (reader->contents.dim)
+            return AKIN_OK;
+        return akin_fail(
+            err, AKIN_INVALID,
+            "%s has no rows, and so no dimension; give --dim, or check the step that wrote it",
+            reader->contents.name);
+    }
     AKIN_TRY(cli_json_row(&self->lines, &vector, &self->labels, err));
     reader->contents.dim = vector.dim;
     self->first_line = self->lines.number;

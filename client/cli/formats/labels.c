@@ -2,9 +2,12 @@
 
 #include "protocol/common.h"
 
+#include <ctype.h>
+#include <stdio.h>
 #include <stdlib.h>
 
-#define BATCH_BYTES (16 * AKIN_MIB)
+/* So that the filters of a batch of queries fit one request. */
+#define BATCH_BYTES AKIN_MIB
 
 void cli_labels_add(cli_labels *labels, const cli_label *label) {
     if (!labels->first.line)
@@ -29,6 +32,19 @@ static const char *id_of_kind(akin_id_kind kind) {
     return kind == AKIN_IDS_INTEGER ? "an integer id" : kind ? "a string id" : "no \"id\"";
 }
 
+/* `akin get --json` nests attributes, and MongoDB's updates do; here that is seldom meant. */
+static void warn_of_nesting(cli_labels *labels, const cli_label *row) {
+    static const char *const keys[] = {"\"attributes\"", "\"$set\""};
+    for (size_t i = 0; row->attributes && !labels->has_warned && i < AKIN_COUNT(keys); i++) {
+        labels->has_warned = strncmp(row->attributes + 1, keys[i], strlen(keys[i])) == 0;
+        if (labels->has_warned)
+            fprintf(stderr,
+                    "akin: line %zu: %s is stored as one attribute of that name; attributes go "
+                    "beside \"id\", as akin export writes them\n",
+                    row->line, keys[i]);
+    }
+}
+
 akin_status cli_labels_gather(cli_labels *labels, akin_rows *rows, akin_error *err) {
     akin_id_kind kind = labels->first.kind;
     for (size_t i = 0; i < labels->count; i++) {
@@ -39,6 +55,7 @@ akin_status cli_labels_gather(cli_labels *labels, akin_rows *rows, akin_error *e
                              "one kind",
                              labels->file, row->line, id_of_kind(row->kind), labels->first.line,
                              id_of_kind(kind));
+        warn_of_nesting(labels, row);
         labels->integers[i] = row->integer;
         labels->strings[i] = row->string;
         labels->attributes[i] = row->attributes;
@@ -48,4 +65,14 @@ akin_status cli_labels_gather(cli_labels *labels, akin_rows *rows, akin_error *e
     rows->ids = kind ? &labels->ids : NULL;
     rows->attributes = labels->attributes;
     return AKIN_OK;
+}
+
+akin_status cli_labels_blame(const cli_labels *labels, size_t first, akin_error *err) {
+    const char *at = strstr(err->message, "row ");
+    const char *number = at ? at + strlen("row ") : "";
+    size_t row = isdigit((unsigned char)*number) ? strtoull(number, NULL, 10) - first : SIZE_MAX;
+    if (row >= labels->count)
+        return akin_fail(err, err->status, "%s: %s", labels->file, err->message);
+    return akin_fail(err, err->status, "%s, line %zu: %s", labels->file, labels->rows[row].line,
+                     err->message);
 }

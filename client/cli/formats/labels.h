@@ -18,6 +18,7 @@ typedef struct {
 typedef struct {
     const char *file;
     cli_label first; /* The kind and line of the file's first row. */
+    bool has_warned;
     size_t count, bytes;
     cli_label rows[CLI_LABEL_ROWS];
 
@@ -34,3 +35,6 @@ void cli_labels_clear(cli_labels *labels);
 
 /* Sets the ids and attributes of `rows`. All of a file's rows must have one kind of id, or none. */
 akin_status cli_labels_gather(cli_labels *labels, akin_rows *rows, akin_error *err);
+/* Puts the file's name before the daemon's message in *err, and the line if that is about one of
+ * these rows, of which the first is the write's row `first`. */
+akin_status cli_labels_blame(const cli_labels *labels, size_t first, akin_error *err);

@@ -30,7 +30,9 @@ static akin_status start(cli_reader *reader, const char *path, const cli_reader_
     AKIN_TRY(cli_source_open(&reader->source, path, err));
     reader->contents = (cli_contents){.name = reader->source.name, .rows = CLI_UNKNOWN_ROWS};
     reader->may_round = options->may_round;
-    if (cli_source_head(&reader->source).length == 0)
+    bool is_json_lines = options->format ? options->format == &cli_jsonl
+                                         : cli_is_json_lines_extension(cli_path_extension(path));
+    if (cli_source_head(&reader->source).length == 0 && !is_json_lines)
         return akin_fail(err, AKIN_INVALID, "%s is empty; check the step that wrote it",
                          reader->contents.name);
 

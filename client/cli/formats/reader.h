@@ -43,3 +43,4 @@ void cli_reader_close(cli_reader *reader);
 
 /* What follows the last dot of the file's own name, or "". */
 const char *cli_path_extension(const char *path);
+bool cli_is_json_lines_extension(const char *extension);

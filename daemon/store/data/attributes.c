@@ -108,21 +108,22 @@ static pair pair_at(const uint8_t *at) {
     return found;
 }
 
-static bool has_key(const akin_datum *map, const akin_datum *key) {
-    pair other = {.end = map->bytes};
+static void sort_keys(const akin_datum *map, akin_datum *keys) {
+    pair next = {.end = map->bytes};
     for (uint32_t i = 0; i < map->size; i++) {
-        other = pair_at(other.end);
-        if (akin_datum_compare(&other.key, key) == 0)
-            return true;
+        next = pair_at(next.end);
+        keys[i] = next.key;
     }
-    return false;
+    qsort(keys, map->size, sizeof *keys, akin_datum_order);
 }
 
 akin_status akin_attributes_merge(const akin_datum *old, const akin_datum *patch,
                                   msgpack_sbuffer *out, akin_error *err) {
     enum { MAP16 = 0xDE };
     uint8_t head[3] = {MAP16};
+    akin_datum given[AKIN_ATTRIBUTE_KEYS];
     size_t keys = 0;
+    sort_keys(patch, given);
     out->size = 0;
     int failed = msgpack_sbuffer_write(out, (const char *)head, sizeof head);
     for (int patched = 0; patched < 2; patched++) {
@@ -130,7 +131,9 @@ akin_status akin_attributes_merge(const akin_datum *old, const akin_datum *patch
         pair next = {.end = map->bytes};
         for (uint32_t i = 0; i < map->size; i++) {
             next = pair_at(next.end);
-            if (patched ? next.value.kind == AKIN_NULL : has_key(patch, &next.key))
+            if (patched ? next.value.kind == AKIN_NULL
+                        : bsearch(&next.key, given, patch->size, sizeof *given, akin_datum_order) !=
+                              NULL)
                 continue;
             failed |= msgpack_sbuffer_write(out, (const char *)next.start,
                                             (size_t)(next.end - next.start));

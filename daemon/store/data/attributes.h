@@ -7,10 +7,7 @@
 #include <msgpack.h>
 
 #define AKIN_ATTRIBUTE_BYTES AKIN_MIB /* Of one row. */
-enum {
-    AKIN_ATTRIBUTE_KEYS = 1024,
-    AKIN_JSON_DEPTH = 24, /* Which leaves room for the frames that carry a value. */
-};
+enum { AKIN_ATTRIBUTE_KEYS = 1024 };
 
 /* Packs a value onto `out`, refusing what JSON cannot say. Its message goes after a subject. */
 akin_status akin_json_pack(const msgpack_object *value, msgpack_sbuffer *out, akin_error *err);

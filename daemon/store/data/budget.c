@@ -7,7 +7,7 @@
 akin_status akin_budget_take(akin_budget *budget, akin_use use, size_t bytes, void **out,
                              akin_error *err) {
     size_t used = budget->used;
-    if (use != AKIN_TO_SERVE && used + bytes > budget->limit << (use == AKIN_TO_DELETE))
+    if (use != AKIN_TO_SERVE && used + bytes > budget->limit << (use == AKIN_TO_RECOVER))
         return akin_fail(err, AKIN_EXHAUSTED,
                          "out of memory for ids and attributes: %s of %s is in use, and the next "
                          "rows need %s more; delete rows, or raise memory.attributes",

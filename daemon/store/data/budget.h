@@ -8,13 +8,14 @@
 typedef struct {
     atomic_size_t used;
     size_t limit;
+    size_t columns; /* The loop's. They can be made again, so they never keep a write out. */
 } akin_budget;
 
-/* A full store must still be searched and emptied, so not every use stops at the limit. */
+/* A full store must still be loaded, searched and emptied, so not every use stops at the limit. */
 typedef enum {
     AKIN_TO_GROW,
-    AKIN_TO_DELETE, /* Up to twice the limit. */
-    AKIN_TO_SERVE,  /* Pages, columns and the index, which the rows bound. Never refused. */
+    AKIN_TO_RECOVER, /* Loading, deleting and shrinking: up to twice the limit. */
+    AKIN_TO_SERVE,   /* Pages and the index, which the rows bound. Never refused. */
 } akin_use;
 
 /* Zeroed memory. */

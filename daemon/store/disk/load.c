@@ -6,7 +6,7 @@
 
 #include <stdlib.h>
 
-/* The disk's thread fills one batch while the engine stores the other. */
+/* A disk thread fills one batch while the engine stores the other. */
 typedef struct {
     akin_loading *loading;
     akin_step step;
@@ -25,7 +25,7 @@ struct akin_loading {
     akin_file *file;
     akin_file_header header;
     akin_transaction *write; /* NULL once it has been committed or aborted. */
-    batch *filling;          /* While the disk's thread has one. */
+    batch *filling;          /* While a disk thread has one. */
     akin_error error;
     batch batches[2];
 };
@@ -55,6 +55,11 @@ static void file_ended(akin_disk_job *job) {
         if (akin_catalog_find(self->catalog, name, &collection, &self->fatal) == AKIN_OK)
             collection->file = self->file;
     } else if (!resources_of(self)->stopping) {
+        if (self->error.status == AKIN_EXHAUSTED || self->error.status == AKIN_LIMIT)
+            akin_error_set(&self->error, self->error.status,
+                           "it did not fit when akind started, so make room and restart, or move "
+                           "its files away. The cause was: %s",
+                           self->error.message);
         akin_log(AKIN_LOG_ERROR, "\"%s\" is not served: %s", name, self->error.message);
         akin_catalog_set_aside(self->catalog, name, &self->error, &self->fatal);
     }
@@ -75,7 +80,7 @@ static akin_status add_row(batch *to, const akin_file_row *row, akin_budget *bud
     memcpy(to->vectors + change->count * row->vector_size, row->vector, row->vector_size);
     change->rows[change->count].number = row->number;
     return akin_row_describe(&change->rows[change->count++], &id, row->attributes,
-                             row->attributes_size, budget, AKIN_TO_GROW, err);
+                             row->attributes_size, budget, akin_use_of(AKIN_RESTORE), err);
 }
 
 static akin_status read_batch(akin_disk_job *job, akin_error *err) {
@@ -136,12 +141,14 @@ static void pump(akin_loading *self) {
                         .restores = &self->header,
                         .done = batch_stored};
         self->filling = spare;
-        akin_disk_submit(resources_of(self)->disk, &self->job, read_batch, batch_read);
+        akin_disk_submit(resources_of(self)->disk, self->names[self->current], &self->job,
+                         read_batch, batch_read);
     } else if (!self->batches[0].in_use && !self->batches[1].in_use) {
         if (self->write)
             akin_transaction_abort(self->write);
         self->write = NULL;
-        akin_disk_submit(resources_of(self)->disk, &self->job, end_file, file_ended);
+        akin_disk_submit(resources_of(self)->disk, self->names[self->current], &self->job, end_file,
+                         file_ended);
     }
 }
 
@@ -166,7 +173,8 @@ static void open_next(akin_loading *self) {
     if (resources_of(self)->stopping || self->fatal.status != AKIN_OK)
         self->current = self->count;
     if (self->current < self->count)
-        akin_disk_submit(resources_of(self)->disk, &self->job, open_file, file_opened);
+        akin_disk_submit(resources_of(self)->disk, self->names[self->current], &self->job,
+                         open_file, file_opened);
 }
 
 akin_status akin_loading_start(akin_catalog *catalog, akin_loading **out, akin_error *err) {

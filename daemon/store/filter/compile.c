@@ -49,9 +49,11 @@ static void *with_room(void *items, size_t *capacity, size_t count, size_t size)
 static akin_status add_node(compiler *c, akin_node node, const uint8_t *operands, size_t count) {
     akin_condition *f = c->filter;
     if (f->node_count == AKIN_CONDITION_NODES)
-        return akin_fail(c->err, AKIN_LIMIT,
-                         "a filter may have at most %d parts; put long lists of values in $in",
-                         AKIN_CONDITION_NODES);
+        return akin_fail(
+            c->err, AKIN_LIMIT,
+            "a filter may have at most %d parts, counting its conditions and what joins "
+            "them; put long lists of values in $in",
+            AKIN_CONDITION_NODES);
     akin_node *nodes = with_room(f->nodes, &c->node_capacity, f->node_count + 1, sizeof *nodes);
     f->nodes = nodes ? nodes : f->nodes;
     akin_datum *values =
@@ -85,6 +87,17 @@ static bool has_operators(const akin_datum *value) {
     return false;
 }
 
+static bool is_list_of_values(const akin_datum *list) {
+    const uint8_t *at = list->bytes;
+    for (uint32_t i = 0; list->kind == AKIN_LIST && i < list->size; i++) {
+        akin_datum item;
+        at = akin_datum_read(at, &item);
+        if (has_operators(&item))
+            return false;
+    }
+    return list->kind == AKIN_LIST;
+}
+
 static akin_status wrong_operand(const compiler *c, const akin_datum *name, const char *wanted) {
     return akin_fail(c->err, AKIN_INVALID, "in the filter, %s takes %s",
                      akin_datum_quote(name).text, wanted);
@@ -112,8 +125,9 @@ static akin_status add_test(compiler *c, const akin_datum *path, const akin_datu
     akin_node node = {operators[i].test, operators[i].negated, operators[i].orders, .path = *path};
     switch (operators[i].takes) {
     case TAKES_LIST:
-        return operand.kind == AKIN_LIST ? add_node(c, node, operand.bytes, operand.size)
-                                         : wrong_operand(c, name, "a list of values");
+        return is_list_of_values(&operand)
+                   ? add_node(c, node, operand.bytes, operand.size)
+                   : wrong_operand(c, name, "a list of values, without operators");
     case TAKES_BOUND:
         return operand.kind != AKIN_NULL && operand.kind < AKIN_LIST
                    ? add_node(c, node, packed, 1)

@@ -1,7 +1,8 @@
 /* A condition on rows, compiled. docs/filters.md has the language. */
 #pragma once
 
-#include "daemon/store/state/page.h"
+#include "daemon/store/data/datum.h"
+#include "protocol/error.h"
 
 enum { AKIN_CONDITION_NODES = 1024 };
 
@@ -46,15 +47,3 @@ static inline size_t akin_condition_bytes(const akin_condition *filter) {
     return sizeof *filter + filter->source_size + filter->node_count * sizeof(akin_node) +
            filter->operand_count * sizeof(akin_datum);
 }
-
-/* A bit for each row of a page, by its index there. */
-typedef struct {
-    uint64_t words[AKIN_PAGE_RANKS / 64];
-} akin_page_bits;
-
-static inline bool akin_page_bit(const akin_page_bits *bits, uint32_t row) {
-    return bits->words[row / 64] >> row % 64 & 1;
-}
-
-akin_status akin_condition_match(const akin_condition *filter, akin_page *page, akin_budget *budget,
-                                 akin_page_bits *out, akin_error *err);

@@ -54,7 +54,7 @@ static akin_status apply_lists(akin_selection *self) {
 static akin_status advance(akin_selection *self) {
     const akin_condition *filters[] = {self->criteria ? self->criteria->where : NULL, self->also};
     akin_sieve *sieve = &self->snapshot.collection->sieve;
-    self->sifting = (akin_sifting){0};
+    akin_sifting_destroy(&self->sifting);
     while (self->filters_applied < AKIN_COUNT(filters)) {
         const akin_condition *filter = filters[self->filters_applied];
         akin_mask *known = filter ? akin_sieve_find(sieve, filter, self->snapshot.view) : NULL;
@@ -85,7 +85,7 @@ static akin_status sift(akin_selection *self) {
 static bool goes_on(akin_selection *self, akin_status status) {
     if (status == AKIN_OK)
         return self->sifting.filter != NULL;
-    akin_mask_release(self->sifting.mask);
+    akin_sifting_destroy(&self->sifting);
     replace_mask(self, NULL);
     return false;
 }

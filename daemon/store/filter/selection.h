@@ -28,6 +28,7 @@ typedef struct akin_selection {
     akin_mask *mask;
     akin_error error;
 
+    /* Zero at the first start. */
     size_t filters_applied;
     akin_sifting sifting;
     akin_chore chore;

@@ -44,6 +44,10 @@ akin_mask *akin_sieve_find(akin_sieve *sieve, const akin_condition *filter, cons
     return entry && entry->version == view->version ? akin_mask_hold(entry->mask) : NULL;
 }
 
+bool akin_sieve_knows(akin_sieve *sieve, const akin_condition *filter) {
+    return look_up(sieve, filter) != NULL;
+}
+
 static kept *add_entry(akin_sieve *sieve, const akin_condition *filter) {
     kept *entry = filter->source_size <= LONGEST_KEPT_FILTER
                       ? malloc(sizeof *entry + filter->source_size)
@@ -75,7 +79,7 @@ static akin_status begin(akin_sifting *self, akin_error *err) {
     self->known_version = helps ? entry->version : 0;
     AKIN_TRY(akin_mask_new(self->view->live->tiles, helps ? entry->mask : NULL, &self->mask, err));
     akin_mask_intersect(self->mask, self->view->live);
-    return AKIN_OK;
+    return akin_matcher_new(self->filter, self->view->heap->budget, &self->matcher, err);
 }
 
 akin_status akin_sifting_step(akin_sifting *sifting, akin_error *err) {
@@ -91,10 +95,16 @@ akin_status akin_sifting_step(akin_sifting *sifting, akin_error *err) {
         sifting->done = true;
         return AKIN_OK;
     }
-    akin_page *page = view->pages[sifting->page++];
-    akin_page_bits bits;
-    AKIN_TRY(akin_condition_match(sifting->filter, page, view->heap->budget, &bits, err));
-    for (uint32_t row = 0; row < page->count; row++)
-        akin_mask_set(sifting->mask, page->rows[row].slot, akin_page_bit(&bits, row));
+    akin_page *page = view->pages[sifting->page];
+    const akin_page_bits *bits = akin_matcher_step(sifting->matcher, page);
+    for (uint32_t row = 0; bits && row < page->count; row++)
+        akin_mask_set(sifting->mask, page->rows[row].slot, akin_page_bit(bits, row));
+    sifting->page += bits != NULL;
     return AKIN_OK;
+}
+
+void akin_sifting_destroy(akin_sifting *sifting) {
+    akin_mask_release(sifting->mask);
+    free(sifting->matcher);
+    *sifting = (akin_sifting){0};
 }

@@ -2,7 +2,7 @@
  * brought up to date from the pages that have changed, and the others are not read. */
 #pragma once
 
-#include "daemon/store/filter/condition.h"
+#include "daemon/store/filter/match.h"
 #include "daemon/store/state/view.h"
 
 typedef struct {
@@ -11,10 +11,11 @@ typedef struct {
 
 /* The kept mask of a filter for that very view, held; or NULL. */
 akin_mask *akin_sieve_find(akin_sieve *sieve, const akin_condition *filter, const akin_view *view);
+/* Whether it has a mask for any view, which makes one for this view cheap. */
+bool akin_sieve_knows(akin_sieve *sieve, const akin_condition *filter);
 void akin_sieve_clear(akin_sieve *sieve);
 
-/* A mask in the making. Start it at zero but for the first three, and release its mask afterwards.
- */
+/* A mask in the making. Start it at zero but for the first three. */
 typedef struct {
     akin_sieve *sieve;
     const akin_condition *filter;
@@ -23,7 +24,9 @@ typedef struct {
     bool done;
     uint64_t known_version; /* Pages up to this version are right in the mask already. */
     size_t page;
+    akin_matcher *matcher;
 } akin_sifting;
 
-/* Filters one page at most. */
 akin_status akin_sifting_step(akin_sifting *sifting, akin_error *err);
+/* Releases the mask too, unless that has been taken. Accepts one that is zero. */
+void akin_sifting_destroy(akin_sifting *sifting);

@@ -203,21 +203,34 @@ static void query_selected(akin_selection *selection) {
         prepare_masks(self);
 }
 
+/* Sets `others` if the query should go on among the rows of other values: when going deeper has not
+ * helped, or that mask is at hand, as it is where an attribute has few values. */
+static akin_status choose_others(akin_finder *self, size_t query, akin_error *err) {
+    const akin_question *question = self->question;
+    if (self->depths[query] == 0)
+        return AKIN_OK;
+    AKIN_TRY(akin_groups_others(self->window.answers[query], question->snapshot.view,
+                                &question->group_by, &self->others, err));
+    if (self->depths[query] < DEEP_ENOUGH &&
+        !akin_sieve_knows(&collection_of(self)->sieve, self->others)) {
+        akin_condition_free(self->others);
+        self->others = NULL;
+    }
+    return AKIN_OK;
+}
+
 /* Returns whether the query has its mask; else that is on its way, or the search has failed. */
 static bool prepare_mask(akin_finder *self, size_t query) {
-    const akin_question *question = self->question;
     const akin_criteria *own = criteria_of(self, query);
-    if (self->depths[query] == FINISHED || (!own && self->depths[query] < DEEP_ENOUGH)) {
-        add_mask(self,
-                 akin_mask_hold(self->depths[query] == FINISHED ? self->nothing : self->common));
-        return true;
-    }
     akin_selection *selection = &self->selection;
-    if (self->depths[query] >= DEEP_ENOUGH &&
-        akin_groups_others(self->window.answers[query], question->snapshot.view,
-                           &question->group_by, &self->others, &selection->error) != AKIN_OK) {
+    bool finished = self->depths[query] == FINISHED;
+    if (!finished && choose_others(self, query, &selection->error) != AKIN_OK) {
         fail(self, &selection->error);
         return false;
+    }
+    if (finished || (!own && !self->others)) {
+        add_mask(self, akin_mask_hold(finished ? self->nothing : self->common));
+        return true;
     }
     selection->criteria = own;
     selection->also = self->others;

@@ -1,5 +1,7 @@
 #include "daemon/store/state/page.h"
 
+#include <stdlib.h>
+
 static size_t bytes_for(uint32_t capacity) {
     return sizeof(akin_page) + capacity * sizeof(akin_row);
 }
@@ -48,7 +50,8 @@ void akin_heap_free_a_page(akin_heap *heap) {
 void akin_columns_free(akin_column **columns, akin_budget *budget) {
     for (akin_column *column; (column = *columns);) {
         *columns = column->next;
-        akin_budget_give_back(budget, column, column->bytes);
+        budget->columns -= column->bytes;
+        free(column);
     }
 }
 

@@ -2,12 +2,14 @@
 
 #include "daemon/store/data/attributes.h"
 
+#include <stdlib.h>
+
 #define STEP_BYTES (64 * AKIN_KIB) /* Of rows with their records. */
 
 akin_applier akin_applier_begin(akin_collection *collection, akin_view *draft,
                                 akin_proposal *proposal) {
     proposal->result = (akin_committed){.first_id = draft->next_id};
-    return (akin_applier){collection, draft, proposal, proposal->changes, 0};
+    return (akin_applier){collection, draft, proposal, proposal->changes, 0, NULL};
 }
 
 static const akin_row *find(const akin_applier *self, const akin_row *row) {
@@ -62,8 +64,10 @@ static akin_status merge(const akin_applier *self, const akin_row *patch, akin_r
     msgpack_sbuffer merged = {0};
     akin_error flaw;
     akin_status status = akin_attributes_merge(&old, &changes, &merged, &flaw);
+    bool grows = merged.size > (row->record ? row->record->attributes_size : 0);
     if (status == AKIN_OK)
-        status = akin_row_describe(row, &id, merged.data, merged.size, budget, AKIN_TO_GROW, err);
+        status = akin_row_describe(row, &id, merged.data, merged.size, budget,
+                                   grows ? AKIN_TO_GROW : AKIN_TO_RECOVER, err);
     else
         akin_error_set(err, status, "the attributes of the id %s %s", akin_datum_quote(&id).text,
                        flaw.message);
@@ -115,15 +119,17 @@ static akin_status apply_rows(akin_applier *self, akin_error *err) {
 }
 
 static akin_status delete_from_page(akin_applier *self, akin_error *err) {
+    akin_view *draft = self->draft;
+    if (!self->matcher)
+        AKIN_TRY(akin_matcher_new(self->change->where, draft->heap->budget, &self->matcher, err));
+    const akin_page_bits *bits = akin_matcher_step(self->matcher, draft->pages[self->next]);
+    if (!bits)
+        return AKIN_OK;
     size_t index = self->next++;
-    akin_page *page = self->draft->pages[index];
-    akin_page_bits bits;
-    AKIN_TRY(
-        akin_condition_match(self->change->where, page, self->draft->heap->budget, &bits, err));
     /* From the back, so that no row moves before its turn. The page may give way to a copy. */
-    for (uint32_t row = page->count; row--;)
-        if (akin_page_bit(&bits, row))
-            AKIN_TRY(delete_row(self, &self->draft->pages[index]->rows[row], err));
+    for (uint32_t row = draft->pages[index]->count; row--;)
+        if (akin_page_bit(bits, row))
+            AKIN_TRY(delete_row(self, &draft->pages[index]->rows[row], err));
     return AKIN_OK;
 }
 
@@ -133,8 +139,14 @@ akin_status akin_applier_step(akin_applier *applier, akin_error *err) {
     if (applier->next < end)
         AKIN_TRY(change->where ? delete_from_page(applier, err) : apply_rows(applier, err));
     if (applier->next == end) {
+        akin_applier_destroy(applier);
         applier->change = change->next;
         applier->next = 0;
     }
     return AKIN_OK;
+}
+
+void akin_applier_destroy(akin_applier *applier) {
+    free(applier->matcher);
+    applier->matcher = NULL;
 }

@@ -30,8 +30,9 @@ void akin_change_set_condition(akin_change *change, akin_condition *where, akin_
 /* Frees a list of changes. `heap` may be NULL if they hold no slots. */
 void akin_changes_free(akin_change *changes, akin_budget *budget, akin_heap *heap);
 
+/* A merge is judged when it is applied, by whether it makes its row larger. */
 static inline akin_use akin_use_of(akin_change_kind kind) {
-    return kind == AKIN_DELETE_IDS || kind == AKIN_DELETE_WHERE ? AKIN_TO_DELETE : AKIN_TO_GROW;
+    return kind == AKIN_UPSERT || kind == AKIN_REPLACE_ATTRIBUTES ? AKIN_TO_GROW : AKIN_TO_RECOVER;
 }
 
 static inline bool akin_change_has_vectors(const akin_change *change) {

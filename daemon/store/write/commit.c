@@ -195,6 +195,7 @@ static bool apply(akin_chore *chore) {
     commit *self = AKIN_CONTAINER(chore, commit, chore);
     akin_error error;
     if (apply_some(self, &error) != AKIN_OK) {
+        akin_applier_destroy(&self->applier);
         fail(self, self->applier.proposal, &error);
         return false;
     }

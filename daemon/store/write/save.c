@@ -4,7 +4,7 @@
 
 #include <stdlib.h>
 
-/* One batch is as much as one job fetches, and as much as the disk's thread does in one go. */
+/* One batch is as much as one job fetches, and as much as a disk thread does in one go. */
 enum { BATCH_STEPS = 4 * AKIN_JOB_ROWS };
 #define BATCH_RECORD_BYTES (4 * AKIN_MIB)
 
@@ -43,7 +43,8 @@ static void rolled_back(akin_disk_job *job) {
 static void give_up(saver *self, const akin_error *error) {
     self->failed = true;
     self->error = *error;
-    akin_disk_submit(self->collection->resources->disk, &self->write, roll_back, rolled_back);
+    akin_disk_submit(self->collection->resources->disk, self->collection->name, &self->write,
+                     roll_back, rolled_back);
 }
 
 static akin_status put_row(const saver *self, size_t index, akin_error *err) {
@@ -63,7 +64,7 @@ static akin_status put_row(const saver *self, size_t index, akin_error *err) {
     return akin_file_put(self->collection->file, &stored, err);
 }
 
-/* On the disk's thread, which reads only what does not change while the commit runs. */
+/* On a disk thread, which reads only what does not change while the commit runs. */
 static akin_status write_batch(akin_disk_job *job, akin_error *err) {
     const saver *self = AKIN_CONTAINER(job, saver, write);
     akin_collection *collection = self->collection;
@@ -105,7 +106,8 @@ static void written(akin_disk_job *job) {
 static void send_batch(saver *self) {
     akin_error error;
     if (akin_check_writable(self->collection, &error) == AKIN_OK)
-        akin_disk_submit(self->collection->resources->disk, &self->write, write_batch, written);
+        akin_disk_submit(self->collection->resources->disk, self->collection->name, &self->write,
+                         write_batch, written);
     else
         give_up(self, &error);
 }
