@@ -111,6 +111,7 @@ akin_status akin_cpu_open(const akin_cpu_options *options, akin_backend **out, a
     base->memory_limit = options->memory_limit ? options->memory_limit : akin_host_memory() / 4 * 3;
     base->tasks = TASKS_PER_THREAD * threads;
     base->query_block = QUERY_BLOCK;
+    base->least_blocks = 1;
     base->pass_products = THREAD_PRODUCTS * threads;
     akin_host_processor_name(base->device, sizeof base->device);
     akin_facts_add(&base->details, "threads", "%zu", threads);

@@ -123,6 +123,7 @@ static void describe(cuda_backend *self, const akin_cuda_options *options) {
     snprintf(base->device, sizeof base->device, "%s", card->name);
     base->tasks = TASKS_PER_MULTIPROCESSOR * multiprocessors;
     base->query_block = AKIN_QUERY_STEP;
+    base->least_blocks = 2; /* With one, the screen waits for memory as much as it multiplies. */
     base->pass_products = MULTIPROCESSOR_PRODUCTS * multiprocessors;
     base->poll_seconds = 1e-3 * (double)options->poll_milliseconds;
     base->reserved = akin_device_pool_reserved(&self->pool);

@@ -54,6 +54,7 @@ struct akin_backend {
     size_t memory_limit;
     size_t tasks;         /* How many independent tasks keep it busy. */
     size_t query_block;   /* Queries in a pass are cheapest in multiples of this. */
+    size_t least_blocks;  /* A pass may take so many of those, however large the table. */
     size_t pass_products; /* Multiplications in a pass, which is how long others may wait. */
     double poll_seconds;  /* How long to keep polling after the last job, rather than sleep. */
 

@@ -4,13 +4,17 @@
 
 enum { ALIGNMENT = 256 };
 
-#define USUAL_SCRATCH (256 * AKIN_MIB) /* 1024 queries against a million rows, with room. */
-#define SMALL_SCRATCH AKIN_MIB         /* The places, ranks and verdicts of a job's rows. */
+#define SMALL_SCRATCH AKIN_MIB /* The places, ranks and verdicts of a job's rows. */
 
 void *akin_arena_take(akin_arena *arena, size_t count, size_t size) {
     size_t at = akin_round_up(arena->used, ALIGNMENT);
     arena->used = at + count * size;
     return arena->used <= arena->size ? arena->base + at : NULL;
+}
+
+/* 256 MiB holds the keys of 1024 queries and a million rows. More memory may hold more rows. */
+static size_t usual_scratch(size_t limit) {
+    return akin_max(akin_min(256 * AKIN_MIB, limit / 4), akin_min(AKIN_GIB, limit / 128));
 }
 
 akin_status akin_memory_open(akin_memory *memory, akin_backend *backend, size_t search_scratch,
@@ -22,8 +26,7 @@ akin_status akin_memory_open(akin_memory *memory, akin_backend *backend, size_t 
                          "the memory limit is %s, but must be at least %s and twice memory.scratch",
                          akin_text_bytes(limit).text, akin_text_bytes(AKIN_LEAST_MEMORY).text);
     const size_t sizes[AKIN_ROLE_COUNT] = {
-        [AKIN_ROLE_SIMILARITY] =
-            search_scratch ? search_scratch : akin_min(USUAL_SCRATCH, limit / 4),
+        [AKIN_ROLE_SIMILARITY] = search_scratch ? search_scratch : usual_scratch(limit),
         [AKIN_ROLE_UPLOAD] = AKIN_UPLOAD_BYTES + SMALL_SCRATCH,
         [AKIN_ROLE_DOWNLOAD] = AKIN_FETCH_BYTES + SMALL_SCRATCH,
         [AKIN_ROLE_GENERAL] = SMALL_SCRATCH,

@@ -21,7 +21,8 @@ size_t akin_search_width(const akin_search_job *pass, const akin_backend *backen
     if (pass->k == 0)
         return most;
     size_t products = (size_t)pass->live->tiles * AKIN_TILE_ROWS * pass->table->layout.code_pitch;
-    size_t blocks = akin_max(backend->pass_products / products / backend->query_block, 1);
+    size_t blocks =
+        akin_max(backend->pass_products / products / backend->query_block, backend->least_blocks);
     return akin_min(most, akin_min(blocks * backend->query_block, AKIN_PASS_HITS / pass->k));
 }
 

@@ -222,6 +222,8 @@ extern "C" __global__ void __launch_bounds__(AKIN_BLOCK, 4)
     find_floor(const __grid_constant__ akin_search_args args) {
     __shared__ uint32_t count;
     Query query(args, blockIdx.x);
+    if (!query.keys)
+        return;
     if (threadIdx.x == 0)
         count = 0;
     __syncthreads();

@@ -10,6 +10,7 @@
 
 static const model_shape shapes[] = {
     {3, 200, AKIN_L2, AKIN_I8, true},
+    {2, 30, AKIN_DOT, AKIN_U8, false}, /* Here ids often are ranks, or those of other rows. */
     {5, 20000, AKIN_DOT, AKIN_F8, false},
     {70, 6000, AKIN_COSINE, AKIN_F16, true},
     {1700, 2200, AKIN_L2, AKIN_F32, false}, /* A segment holds 1024 of these. */

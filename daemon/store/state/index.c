@@ -1,5 +1,6 @@
 /* Open addressing with linear probing. An entry whose row has gone stays until a row with its hash
- * takes it over, or its shard is rebuilt. */
+ * takes it over, or its shard is rebuilt. A row whose id is its rank, as after a plain load, needs
+ * none. */
 #include "daemon/store/state/index.h"
 
 #include "protocol/common.h"
@@ -46,10 +47,10 @@ static entry *probe(const shard *s, uint32_t hash, size_t nth) {
 
 const akin_row *akin_index_find(const akin_index *index, const akin_view *view,
                                 const akin_datum *id) {
-    if (view->ids_are_ranks) {
-        bool is_rank = id->kind == AKIN_INTEGER && id->integer == (uint32_t)id->integer;
-        return is_rank ? akin_view_find(view, (uint32_t)id->integer) : NULL;
-    }
+    bool is_rank = id->kind == AKIN_INTEGER && id->integer == (uint32_t)id->integer;
+    const akin_row *at_rank = is_rank ? akin_view_find(view, (uint32_t)id->integer) : NULL;
+    if (at_rank && view->ids == AKIN_IDS_INTEGER && at_rank->id == id->integer)
+        return at_rank;
     key k = key_of(index, id);
     const shard *s = &index->shards[k.shard];
     for (size_t nth = 0; s->capacity && probe(s, k.hash, nth)->hash; nth++) {
@@ -110,6 +111,8 @@ static akin_status rebuild(akin_index *index, shard *s, const akin_view *committ
 akin_status akin_index_add(akin_index *index, const akin_view *committed, const akin_view *draft,
                            const akin_row *row, akin_error *err) {
     akin_datum id = akin_row_id(row);
+    if (id.kind == AKIN_INTEGER && id.integer == row->rank)
+        return AKIN_OK;
     key k = key_of(index, &id);
     shard *s = &index->shards[k.shard];
     if (4 * (s->count + 1) > 3 * s->capacity)
