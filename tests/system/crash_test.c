@@ -140,13 +140,20 @@ static void check_rows(akin_client *client, int64_t in_doubt) {
     check_fresh(client, in_doubt);
 }
 
-static akin_client *begin(test_daemon *daemon) {
+static void start_afresh(akin_client *client) {
     akin_error err;
+    akin_create_options create = AKIN_INIT(akin_create_options, .dim = DIM);
+    akin_drop(client, "c", NULL);
+    ASSERT_OK(akin_create(client, "c", &create, &err));
+    for (int writer = 0; writer < WRITERS; writer++)
+        acknowledged[writer] = 0;
+}
+
+static akin_client *begin(test_daemon *daemon) {
     acknowledged = mmap(NULL, 4096, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1, 0);
     test_daemon_start_on_backend(daemon, NULL);
     akin_client *client = test_daemon_connect(daemon);
-    ASSERT_OK(akin_create(client, "c",
-                          &(akin_create_options)AKIN_INIT(akin_create_options, .dim = DIM), &err));
+    start_afresh(client);
     return client;
 }
 
@@ -203,6 +210,8 @@ static void fill_the_disk(test_daemon *daemon, squeezer *squeeze) {
     akin_client *client = begin(daemon);
     for (long round = rounds(10); round > 0; round--) {
         pid_t pids[WRITERS];
+        if (round % 10 == 0)
+            start_afresh(client); /* Or the histories would fill a small disk for good. */
         start_writers(client, WRITERS, pids);
         wait_for_each_to_write();
         squeeze(daemon, random_below(&random, 2 * AKIN_MIB));
