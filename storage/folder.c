@@ -20,8 +20,7 @@ static bool ends_with(const char *text, const char *end) {
 static void clear_unfinished(const char *path) {
     DIR *folder = opendir(path);
     for (const struct dirent *entry; folder && (entry = readdir(folder));)
-        if (ends_with(entry->d_name, AKIN_UNFINISHED_SUFFIX) ||
-            ends_with(entry->d_name, AKIN_UNFINISHED_SUFFIX "-wal"))
+        if (ends_with(entry->d_name, AKIN_UNFINISHED_SUFFIX))
             unlinkat(dirfd(folder), entry->d_name, 0);
     if (folder)
         closedir(folder);

@@ -72,7 +72,7 @@ static akin_status copy_part(void *context, const akin_records *part, size_t don
         .dim = (uint32_t)cli_size_of(collection, "dim"),
         .metric = akin_metric_from_name(cli_text_of(collection, "metric").text),
         .type = akin_type_from_name(cli_text_of(collection, "type").text),
-        .ids = akin_id_kind_from_name(cli_text_of(collection, "ids").text),
+        .ids = cli_id_kind_of(collection),
         .next_id = akin_value_int(akin_value_get(collection, "next_id")),
         .next_number = (int64_t)akin_records_total(part),
         .rows = (int64_t)akin_records_total(part),

@@ -96,6 +96,10 @@ size_t cli_size_of(const akin_value *map, const char *key) {
     return (size_t)akin_value_int(akin_value_get(map, key));
 }
 
+akin_id_kind cli_id_kind_of(const akin_value *collection) {
+    return akin_id_kind_from_name(akin_value_text(akin_value_get(collection, "ids")));
+}
+
 cli_id cli_id_of_record(const akin_records *records, size_t row) {
     const int64_t *integers = akin_records_ids(records);
     return (cli_id){akin_records_string_id(records, row), integers ? integers[row] : 0};

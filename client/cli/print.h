@@ -3,6 +3,7 @@
 #pragma once
 
 #include "akin.h"
+#include "protocol/ids.h"
 
 #include <stdio.h>
 
@@ -35,6 +36,8 @@ typedef struct {
     int64_t integer;
 } cli_id;
 
+/* From a description. */
+akin_id_kind cli_id_kind_of(const akin_value *collection);
 cli_id cli_id_of_record(const akin_records *records, size_t row);
 cli_text cli_id_text(cli_id id);
 void cli_json_id(FILE *stream, cli_id id);

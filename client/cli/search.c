@@ -165,7 +165,7 @@ static akin_status prepare(search *s, const cli_args *args, akin_error *err) {
     cli_results *results = &s->results;
     AKIN_TRY(cli_results_format_for(args->output, args->given[CLI_JSON], &results->format, err));
     AKIN_TRY(cli_choice_read(s->client, s->name, args, &s->choice, err));
-    if (akin_id_kind_from_name(cli_text_of(s->choice.collection, "ids").text) == AKIN_IDS_STRING)
+    if (cli_id_kind_of(s->choice.collection) == AKIN_IDS_STRING)
         AKIN_TRY(cli_results_check_string_ids(results, err));
     s->options.filter = &s->choice.filter;
     results->distances = strcmp(cli_text_of(s->choice.collection, "metric").text, "l2") == 0;

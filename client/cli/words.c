@@ -75,7 +75,7 @@ static bool parse_integer(const char *text, int64_t *out) {
 
 akin_status cli_words_as_ids(cli_words *words, const akin_value *collection, akin_error *err) {
     words->ids = (akin_ids){words->count, .strings = (const char *const *)words->texts};
-    if (akin_id_kind_from_name(cli_text_of(collection, "ids").text) != AKIN_IDS_INTEGER)
+    if (cli_id_kind_of(collection) != AKIN_IDS_INTEGER)
         return AKIN_OK;
     words->integers = calloc(words->count + 1, sizeof *words->integers);
     if (!words->integers)
