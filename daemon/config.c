@@ -1,5 +1,6 @@
 #include "daemon/config.h"
 
+#include "protocol/frame.h"
 #include "protocol/text.h"
 
 #include <ctype.h>
@@ -11,7 +12,7 @@
 #include <strings.h>
 #include <unistd.h>
 
-typedef enum { PATH, CHOICE, SWITCH, COUNT, BYTES } value_kind;
+typedef enum { PATH, NAME, CHOICE, SWITCH, COUNT, BYTES, ROSTER } value_kind;
 
 typedef struct {
     const char *key, *usual;
@@ -22,6 +23,8 @@ typedef struct {
 } setting;
 
 #define AT(member) offsetof(akin_config, member)
+#define TUNING(member) AT(server.tuning.member)
+#define A_YEAR ((size_t)366 * 24 * 3600)
 #define BYTE_ORDER_MARK "\xEF\xBB\xBF"
 #define ANY_SIZE ((size_t)1 << 50)
 
@@ -30,6 +33,9 @@ static const setting settings[] = {
     {"daemon.data_dir", "auto", PATH, AT(data_dir), .choices = NULL},
     {"daemon.backend", "auto", CHOICE, AT(backend), .choices = "auto, cuda, cpu"},
     {"daemon.log_level", "info", CHOICE, AT(log_level), .choices = "error, warning, info"},
+    {"access.group", "auto", NAME, AT(group), .choices = NULL},
+    {"access.read_only", "none", ROSTER, TUNING(access.read_only), .choices = NULL},
+    {"access.read_write", "none", ROSTER, TUNING(access.read_write), .choices = NULL},
     {"memory.limit", "auto", BYTES, AT(memory_limit), AKIN_LEAST_MEMORY, ANY_SIZE, NULL},
     {"memory.scratch", "auto", BYTES, AT(server.scratch), AKIN_LEAST_SCRATCH, ANY_SIZE, NULL},
     {"memory.attributes", "auto", BYTES, AT(server.attribute_bytes), AKIN_MIB, ANY_SIZE, NULL},
@@ -40,17 +46,28 @@ static const setting settings[] = {
     {"cuda.code", "auto", CHOICE, AT(cuda.code), .choices = "auto, ptx"},
     {"cuda.graphs", "true", SWITCH, AT(cuda.graphs), .choices = "false, true"},
     {"cuda.poll_ms", "50", COUNT, AT(cuda.poll_milliseconds), 0, 60000, NULL},
+    {"cuda.share", "100", COUNT, AT(cuda.share), 1, 100, NULL},
+    {"cuda.background_share", "100", COUNT, AT(cuda.background_share), 1, 100, NULL},
+    {"cuda.hang_seconds", "20", COUNT, TUNING(hang_seconds), 0, A_YEAR, NULL},
+    {"power.sleep_seconds", "300", COUNT, TUNING(sleep_seconds), 0, A_YEAR, NULL},
+    {"metrics.folder", "none", PATH, TUNING(metrics.folder), .choices = NULL},
+    {"metrics.seconds", "15", COUNT, TUNING(metrics.seconds), 1, A_YEAR, NULL},
     {"cpu.threads", "auto", COUNT, AT(cpu.threads), 1, 4096, NULL},
     {"cpu.instructions", "auto", CHOICE, AT(cpu.instructions), .choices = "auto, avx2, plain"},
-    {"limits.connections", "4096", COUNT, AT(server.limits.connections), 1, 1 << 20, NULL},
-    {"limits.collections", "10000", COUNT, AT(server.limits.collections), 1, 20000, NULL},
-    {"limits.frame_bytes", "64MiB", BYTES, AT(server.limits.frame_bytes), 256 * AKIN_KIB, AKIN_GIB,
+    {"limits.connections", "4096", COUNT, TUNING(limits.connections), 1, 1 << 20, NULL},
+    {"limits.collections", "10000", COUNT, TUNING(limits.collections), 1, 20000, NULL},
+    {"limits.frame_bytes", "64MiB", BYTES, TUNING(limits.frame_bytes), 256 * AKIN_KIB, AKIN_GIB,
      NULL},
-    {"limits.reply_bytes", "16MiB", BYTES, AT(server.limits.reply_bytes), 1, ANY_SIZE, NULL},
-    {"limits.requests", "64", COUNT, AT(server.limits.requests), 1, 4096, NULL},
-    {"limits.writes", "64", COUNT, AT(server.limits.writes), 1, 4096, NULL},
-    {"limits.buffers", "64", COUNT, AT(server.limits.buffers), 0, 4096, NULL},
-    {"limits.buffer_bytes", "16GiB", BYTES, AT(server.limits.buffer_bytes), 0, ANY_SIZE, NULL},
+    {"limits.depth", "32", COUNT, TUNING(limits.depth), 4, AKIN_MAX_DEPTH, NULL},
+    {"limits.total_requests", "65536", COUNT, TUNING(limits.total_requests), 1, 1 << 30, NULL},
+    {"limits.request_memory", "auto", BYTES, TUNING(limits.request_memory), AKIN_MIB, ANY_SIZE,
+     NULL},
+    {"limits.stall_seconds", "10", COUNT, TUNING(limits.stall_seconds), 1, A_YEAR, NULL},
+    {"limits.reply_bytes", "16MiB", BYTES, TUNING(limits.reply_bytes), 1, ANY_SIZE, NULL},
+    {"limits.requests", "64", COUNT, TUNING(limits.requests), 1, 4096, NULL},
+    {"limits.writes", "64", COUNT, TUNING(limits.writes), 1, 4096, NULL},
+    {"limits.buffers", "64", COUNT, TUNING(limits.buffers), 0, 4096, NULL},
+    {"limits.buffer_bytes", "16GiB", BYTES, TUNING(limits.buffer_bytes), 0, ANY_SIZE, NULL},
 };
 
 const char *akin_config_key(size_t nth) {
@@ -112,16 +129,21 @@ static akin_status set(akin_config *config, const setting *s, const char *value,
     void *member = (char *)config + s->offset;
     int choice;
     switch (s->kind) {
+    case ROSTER:
+        if (akin_roster_parse(strcmp(value, s->usual) == 0 ? "" : value, member, err) != AKIN_OK)
+            return akin_fail(err, AKIN_INVALID, "%s: %s", s->key, err->message);
+        return AKIN_OK;
+    case NAME:
     case PATH:
         if (strlen(value) >= PATH_MAX || !value[0])
-            return akin_fail(err, AKIN_INVALID, "%s must be auto, or a path of 1 to %d bytes",
-                             s->key, PATH_MAX - 1);
+            return akin_fail(err, AKIN_INVALID, "%s must be %s, or a %s of 1 to %d bytes", s->key,
+                             s->usual, s->kind == PATH ? "path" : "name", PATH_MAX - 1);
         if (strchr("~$", value[0]))
             return akin_fail(
                 err, AKIN_INVALID,
                 "%s is \"%s\", but ~ and variables are not expanded; write the path out", s->key,
                 value);
-        strncpy(member, strcmp(value, "auto") == 0 ? "" : value, PATH_MAX);
+        strncpy(member, strcmp(value, s->usual) == 0 ? "" : value, PATH_MAX);
         return AKIN_OK;
     case CHOICE:
     case SWITCH:
@@ -139,9 +161,10 @@ static akin_status set(akin_config *config, const setting *s, const char *value,
 }
 
 void akin_config_defaults(akin_config *config) {
+    akin_error never;
     memset(config, 0, sizeof *config);
     for (size_t i = 0; i < AKIN_COUNT(settings); i++)
-        set(config, &settings[i], settings[i].usual, NULL);
+        set(config, &settings[i], settings[i].usual, &never);
 }
 
 akin_status akin_config_set(akin_config *config, const char *key, const char *value,
@@ -150,6 +173,37 @@ akin_status akin_config_set(akin_config *config, const char *key, const char *va
         if (strcasecmp(key, settings[i].key) == 0)
             return set(config, &settings[i], value, err);
     return akin_fail(err, AKIN_INVALID, "unknown setting \"%s\"; `akind --help` lists them", key);
+}
+
+static size_t size_of(const setting *s) {
+    static const size_t sizes[] = {
+        [PATH] = PATH_MAX,
+        [NAME] = PATH_MAX,
+        [CHOICE] = sizeof(int),
+        [SWITCH] = sizeof(bool),
+        [COUNT] = sizeof(size_t),
+        [BYTES] = sizeof(size_t),
+        [ROSTER] = sizeof(akin_roster),
+    };
+    return sizes[s->kind];
+}
+
+/* Clients remember the frame limit that they were told when they connected. */
+static bool can_change(const setting *s) {
+    bool tunes =
+        s->offset >= AT(server.tuning) && s->offset < AT(server.tuning) + sizeof(akin_tuning);
+    return (tunes && s->offset != TUNING(limits.frame_bytes)) || s->offset == AT(log_level);
+}
+
+void akin_config_keep_fixed(akin_config *config, const akin_config *running) {
+    for (const setting *s = settings; s < settings + AKIN_COUNT(settings); s++) {
+        void *wanted = (char *)config + s->offset;
+        const void *kept = (const char *)running + s->offset;
+        if (can_change(s) || memcmp(wanted, kept, size_of(s)) == 0)
+            continue;
+        akin_log(AKIN_LOG_WARNING, "the change of %s takes effect only at the next start", s->key);
+        memcpy(wanted, kept, size_of(s));
+    }
 }
 
 typedef struct {

@@ -9,7 +9,7 @@
 typedef enum { AKIN_BACKEND_AUTO, AKIN_BACKEND_CUDA, AKIN_BACKEND_CPU } akin_backend_choice;
 
 typedef struct {
-    char socket[PATH_MAX], data_dir[PATH_MAX]; /* Empty for automatic. */
+    char socket[PATH_MAX], data_dir[PATH_MAX], group[PATH_MAX]; /* Empty for automatic. */
     akin_backend_choice backend;
     akin_log_level log_level;
     size_t memory_limit;
@@ -24,6 +24,8 @@ akin_status akin_config_set(akin_config *config, const char *key, const char *va
                             akin_error *err);
 /* Applies the whole file or, after a failure, none of it. */
 akin_status akin_config_load(akin_config *config, const char *path, akin_error *err);
+/* Puts back, with a warning, the settings that cannot change while the daemon runs. */
+void akin_config_keep_fixed(akin_config *config, const akin_config *running);
 
 /* The file to read when none is named: the user's, the system's, or that of the source tree that
  * the program was built in. Returns false if there is none. */

@@ -34,7 +34,14 @@ typedef struct {
     size_t size;
     /* NULL: $AKIN_SOCKET, else the user's socket if it exists, else /run/akin/akin.sock. */
     const char *socket;
+    uint64_t timeout_ms;   /* As akin_set_timeout; it holds for connecting too. */
+    uint64_t reconnect_ms; /* How long a read waits for a lost daemon to return. Default: 3000. */
+    uint64_t flags;
 } akin_connect_options;
+
+/* A blocking read that meets a lost connection or a GPU fault connects again and is repeated once,
+ * unless this is set. A write never is. */
+#define AKIN_CONNECT_NO_REPEAT 1u
 
 AKIN_API akin_status akin_connect(const akin_connect_options *options, akin_client **out,
                                   akin_error *err);
@@ -42,6 +49,9 @@ AKIN_API akin_status akin_connect(const akin_connect_options *options, akin_clie
  * and values stay valid until they are freed. */
 AKIN_API void akin_close(akin_client *client);
 AKIN_API const char *akin_socket_path(const akin_client *client);
+/* Gives each later request so long, or with 0 any time. One that takes longer fails with
+ * AKIN_TIMEOUT; if it was a write, err->retryable says that it changed nothing. */
+AKIN_API void akin_set_timeout(akin_client *client, uint64_t milliseconds);
 
 /* ---- Vectors ---- */
 
@@ -228,7 +238,7 @@ AKIN_API akin_status akin_count(akin_client *client, const char *name, const aki
 
 /* The rows that pass, from one state of the collection, in the order in which they were added. Any
  * other call on the client keeps the parts that it meets in memory, so a large export is best
- * given a client of its own. One that is freed early is passed over as it arrives. */
+ * given a client of its own. One that is freed early is cancelled. */
 typedef struct akin_export akin_export;
 
 AKIN_API akin_status akin_export_begin(akin_client *client, const char *name,
@@ -291,6 +301,9 @@ AKIN_API akin_status akin_search_send(akin_client *client, const char *name,
 /* Waits for that search, if need be, and uses up its ticket whatever the outcome. */
 AKIN_API akin_status akin_search_receive(akin_client *client, akin_ticket ticket, akin_hits **out,
                                          akin_error *err);
+/* Asks the daemon to give that search up. Receive it all the same: as AKIN_CANCELLED, or as hits if
+ * it had finished. */
+AKIN_API akin_status akin_search_cancel(akin_client *client, akin_ticket ticket, akin_error *err);
 /* Reads what has arrived, without blocking. *ready is a ticket that can be received at once, or 0.
  * Any call may take replies off the socket, so get a 0 from this before waiting on akin_fd. */
 AKIN_API akin_status akin_poll(akin_client *client, akin_ticket *ready, akin_error *err);
@@ -307,6 +320,8 @@ AKIN_API akin_status akin_list(akin_client *client, akin_value **out, akin_error
 AKIN_API akin_status akin_daemon_status(akin_client *client, akin_value **out, akin_error *err);
 /* Frees a whole tree: pass only what one of the three calls above returned. */
 AKIN_API void akin_value_free(akin_value *value);
+/* The daemon's figures in Prometheus's text format, for the caller to free(). */
+AKIN_API akin_status akin_daemon_metrics(akin_client *client, char **out, akin_error *err);
 
 #ifdef __cplusplus
 }

@@ -32,6 +32,9 @@ typedef enum {
     AKIN_INTERNAL = 10,   /* Anything else, and codes from a newer daemon. */
     AKIN_STORAGE = 11,    /* The disk is full, or has failed. */
     AKIN_DAMAGED = 12,    /* The collection's file is damaged, so it is not served. */
+    AKIN_TIMEOUT = 13,    /* The request's time has run out. */
+    AKIN_CANCELLED = 14,  /* Its client has cancelled it. */
+    AKIN_DENIED = 15,     /* This user may only read. */
 } akin_status;
 
 typedef struct {

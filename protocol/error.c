@@ -25,6 +25,9 @@ static const struct {
     [AKIN_INTERNAL] = {"internal", "internal", false},
     [AKIN_STORAGE] = {"storage", "storage", false},
     [AKIN_DAMAGED] = {"damaged", "storage", false},
+    [AKIN_TIMEOUT] = {"timeout", "resource", true},
+    [AKIN_CANCELLED] = {"cancelled", "request", true},
+    [AKIN_DENIED] = {"denied", "request", false},
 };
 
 static akin_status known(akin_status status) {

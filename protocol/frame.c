@@ -2,6 +2,7 @@
  * 128 GiB. A body is therefore walked first, without allocating, and parsed only if it is sound. */
 #include "protocol/frame.h"
 
+#include "protocol/common.h"
 #include "protocol/text.h"
 
 void akin_header_pack(akin_header header, uint8_t bytes[AKIN_HEADER_BYTES]) {
@@ -52,7 +53,7 @@ static token classify(uint8_t tag) {
 
 typedef struct {
     const uint8_t *at, *end;
-    size_t values_left;
+    size_t values_left, deepest;
 } walk;
 
 static const char cut_short[] = "it ends in the middle of a value";
@@ -83,23 +84,65 @@ static const char *skip_value(walk *w, int depth, bool is_key) {
     }
     if (depth == AKIN_MAX_DEPTH)
         return "it nests over 32 deep";
+    w->deepest = akin_max(w->deepest, (size_t)depth + 1);
     const char *problem = NULL;
     for (uint64_t i = 0; !problem && i < (t.kind == MAP ? 2 : 1) * t.count; i++)
         problem = skip_value(w, depth + 1, t.kind == MAP && i % 2 == 0);
     return problem;
 }
 
+static walk begin_walk(const void *bytes, size_t length, size_t most_values) {
+    return (walk){bytes, (const uint8_t *)bytes + length, most_values, 0};
+}
+
+static bool is_at_map(const walk *w) {
+    return w->at < w->end && classify(*w->at).kind == MAP;
+}
+
+static const char *skip_body(walk *w) {
+    const char *problem = is_at_map(w) ? skip_value(w, 0, false) : "it is not a map";
+    return !problem && w->at != w->end ? "bytes follow the map" : problem;
+}
+
 const char *akin_map_flaw(const void *bytes, size_t length, size_t most_values) {
-    walk w = {bytes, (const uint8_t *)bytes + length, most_values};
-    const char *problem =
-        length && classify(*w.at).kind == MAP ? skip_value(&w, 0, false) : "it is not a map";
-    return !problem && w.at != w.end ? "bytes follow the map" : problem;
+    walk w = begin_walk(bytes, length, most_values);
+    return skip_body(&w);
+}
+
+/* Of a whole value. */
+static bool read_unsigned(const uint8_t *value, const uint8_t *end, uint64_t *out) {
+    if (*value >= 0x80 && (*value < 0xCC || *value > 0xCF))
+        return false;
+    *out = *value < 0x80 ? *value : 0;
+    while (++value < end)
+        *out = *out << 8 | *value;
+    return true;
+}
+
+bool akin_peek_id(const void *bytes, size_t length, uint64_t *out) {
+    enum { MOST_VALUES = 64 };
+    walk w = begin_walk(bytes, length, MOST_VALUES);
+    if (!is_at_map(&w) || length <= 1u + classify(*w.at).count_bytes)
+        return false;
+    for (w.at += 1 + classify(*w.at).count_bytes;;) {
+        const uint8_t *key = w.at;
+        if (skip_value(&w, 1, true))
+            return false;
+        const uint8_t *value = w.at;
+        if (skip_value(&w, 1, false))
+            return false;
+        if (value - key == 3 && memcmp(key + 1, "id", 2) == 0)
+            return read_unsigned(value, w.at, out);
+    }
 }
 
 static akin_status parse(const void *body, size_t length, size_t most_values, msgpack_unpacked *out,
-                         akin_error *err) {
+                         akin_extent *extent, akin_error *err) {
     msgpack_unpacked_init(out);
-    const char *problem = akin_map_flaw(body, length, most_values);
+    walk w = begin_walk(body, length, most_values);
+    const char *problem = skip_body(&w);
+    if (extent)
+        *extent = (akin_extent){most_values - w.values_left, w.deepest};
     if (problem)
         return akin_fail(err, AKIN_PROTOCOL,
                          "broken frame: %s; a body is one msgpack map (see docs/protocol.md)",
@@ -111,11 +154,11 @@ static akin_status parse(const void *body, size_t length, size_t most_values, ms
 }
 
 akin_status akin_body_parse(const void *body, size_t length, msgpack_unpacked *out,
-                            akin_error *err) {
-    return parse(body, length, AKIN_MAX_VALUES, out, err);
+                            akin_extent *extent, akin_error *err) {
+    return parse(body, length, AKIN_MAX_VALUES, out, extent, err);
 }
 
 akin_status akin_reply_parse(const void *body, size_t length, msgpack_unpacked *out,
                              akin_error *err) {
-    return parse(body, length, SIZE_MAX, out, err);
+    return parse(body, length, SIZE_MAX, out, NULL, err);
 }

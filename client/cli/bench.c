@@ -156,8 +156,9 @@ static void print_json(const bench *b, const cli_timing_plan *plan, const cli_ti
     print_json_entry(b->collection, "metric");
     print_json_entry(b->daemon, "backend");
     print_json_entry(b->daemon, "device");
-    printf(", \"median_ms\": %.4f, \"p99_ms\": %.4f, \"queries_per_second\": %.2f}\n",
-           timing->median_ms, timing->p99_ms, timing->queries_per_second);
+    printf(", \"median_ms\": %.4f, \"p99_ms\": %.4f, \"queries_per_second\": %.2f, \"clients\": "
+           "%zu}\n",
+           timing->median_ms, timing->p99_ms, timing->queries_per_second, plan->clients);
 }
 
 static akin_status measure(const bench *b, akin_error *err) {
@@ -167,6 +168,7 @@ static akin_status measure(const bench *b, akin_error *err) {
         .pool = b->pool.filled,
         .k = args->k ? args->k : DEFAULT_K,
         .where = args->where,
+        .clients = args->clients ? args->clients : 1,
         .seconds = args->given[CLI_SECONDS] ? args->seconds : 1,
     };
     if (!args->given[CLI_JSON])
@@ -224,6 +226,7 @@ static const cli_option_use options[] = {
     {CLI_K, "hits for each query (default: 10)"},
     {CLI_WHERE, "search only the rows that pass this filter"},
     {CLI_BATCH, "queries in a request (default: 1,64,1024)"},
+    {CLI_CLIENTS, "search from so many connections at once (default: 1)"},
     {CLI_SECONDS, "how long to time each batch size (default: 1)"},
     {CLI_QUERIES, "take queries from FILE (default: Gaussian ones)"},
     {CLI_FORMAT, CLI_FORMAT_HELP},
@@ -237,8 +240,9 @@ const cli_command cli_bench = {
     .summary = "Time searches",
     .details = "Without NAME, it fills a temporary collection with seeded Gaussian unit rows.\n"
                "Times run from f32 queries in host memory to hits in host memory, through the\n"
-               "socket, one request after another, after a warm-up.\n",
+               "socket, after a warm-up. Each client sends one request after another.\n",
     .examples = "  akin bench\n"
+                "  akin bench --clients 128 --batch 1\n"
                 "  akin bench docs --queries queries.npy --batch 1,256 -k 100 --json\n",
     .options = options,
     .max_operands = 1,

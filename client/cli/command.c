@@ -6,14 +6,15 @@
 #include <string.h>
 
 const cli_command *const cli_commands[] = {
-    &cli_create, &cli_add,        &cli_search, &cli_get,   &cli_update,
-    &cli_delete, &cli_count_rows, &cli_export, &cli_list,  &cli_info,
-    &cli_drop,   &cli_backup,     &cli_status, &cli_bench, NULL,
+    &cli_create,     &cli_add,    &cli_search, &cli_get,  &cli_update, &cli_delete,
+    &cli_count_rows, &cli_export, &cli_list,   &cli_info, &cli_drop,   &cli_backup,
+    &cli_status,     &cli_top,    &cli_bench,  NULL,
 };
 
 const cli_option_use cli_global_options[] = {
     {CLI_SOCKET,
      "the daemon's socket (default: $AKIN_SOCKET, else the user's, else /run/akin/akin.sock)"},
+    {CLI_TIMEOUT, "fail any request that takes longer"},
     {CLI_JSON, "print JSON, one object a line"},
     {CLI_HELP, "print help"},
     {CLI_VERSION, "print the version"},

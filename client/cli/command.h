@@ -23,7 +23,8 @@ typedef struct {
 } cli_command;
 
 extern const cli_command cli_create, cli_add, cli_search, cli_get, cli_update, cli_delete,
-    cli_count_rows, cli_export, cli_backup, cli_list, cli_info, cli_drop, cli_status, cli_bench;
+    cli_count_rows, cli_export, cli_backup, cli_list, cli_info, cli_drop, cli_status, cli_top,
+    cli_bench;
 
 /* In the order of the help; ends at NULL. */
 extern const cli_command *const cli_commands[];

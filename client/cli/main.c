@@ -4,6 +4,7 @@
 #include "protocol/common.h"
 
 #include <fcntl.h>
+#include <math.h>
 #include <signal.h>
 #include <string.h>
 #include <unistd.h>
@@ -43,7 +44,9 @@ static void give_up_waiting(int number) {
 }
 
 static akin_status connect_within(const cli_args *args, akin_client **out, akin_error *err) {
-    const akin_connect_options options = AKIN_INIT(akin_connect_options, .socket = args->socket);
+    const akin_connect_options options =
+        AKIN_INIT(akin_connect_options, .socket = args->socket,
+                  .timeout_ms = (uint64_t)ceil(1e3 * args->timeout));
     const double deadline = akin_now() + args->wait;
     for (;;) {
         akin_status status = akin_connect(&options, out, err);

@@ -10,6 +10,7 @@
 #define UP_TO(limit) "a whole number from 1 to " QUOTE(limit)
 #define MAX_ROWS 1000000000000
 #define MAX_BATCH 1000000
+#define MAX_CLIENTS 4096
 
 static bool parse_text(const char *text, void *member) {
     *(const char **)member = text;
@@ -46,6 +47,10 @@ static bool parse_k(const char *text, void *member) {
 
 static bool parse_rows(const char *text, void *member) {
     return parse_count(text, MAX_ROWS, member);
+}
+
+static bool parse_clients(const char *text, void *member) {
+    return parse_count(text, MAX_CLIENTS, member);
 }
 
 static bool parse_batches(const char *text, void *member) {
@@ -124,6 +129,11 @@ const cli_option cli_options[CLI_OPTION_COUNT] = {
                         INTO(attributes, parse_into_list), .may_be_bare = true},
     [CLI_NO_ATTRIBUTES] = {.name = "--no-attributes"},
     [CLI_NO_VECTORS] = {.name = "--no-vectors"},
+    [CLI_TIMEOUT] = {"--timeout", NULL, "SECONDS", "a number of seconds",
+                     INTO(timeout, parse_seconds)},
+    [CLI_PROMETHEUS] = {.name = "--prometheus"},
+    [CLI_CLIENTS] = {"--clients", NULL, "N", UP_TO(MAX_CLIENTS), INTO(clients, parse_clients)},
+    [CLI_TIMES] = {"--times", "-n", "N", UP_TO(MAX_ROWS), INTO(times, parse_rows)},
 };
 
 static bool spelled(const char *name, const char *word, size_t length) {

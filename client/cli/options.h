@@ -34,6 +34,10 @@ typedef enum {
     CLI_ATTRIBUTES,
     CLI_NO_ATTRIBUTES,
     CLI_NO_VECTORS,
+    CLI_TIMEOUT,
+    CLI_PROMETHEUS,
+    CLI_CLIENTS,
+    CLI_TIMES,
     CLI_OPTION_COUNT,
 } cli_option_id;
 
@@ -57,12 +61,12 @@ typedef struct {
 
     const char *socket, *vector, *output, *queries, *meta, *where, *replace_where, *group_by;
     cli_text_list only, exclude, ids, attributes;
-    size_t dim, k, rows;
+    size_t dim, k, rows, clients, times;
     akin_metric metric;
     akin_type type, input_type;
     const cli_format *format;
     cli_size_list batches;
-    double wait, seconds;
+    double wait, seconds, timeout;
 } cli_args;
 
 typedef struct {

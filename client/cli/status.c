@@ -1,32 +1,15 @@
 #include "client/cli/command.h"
-#include "client/cli/print.h"
-#include "protocol/text.h"
+#include "client/cli/figures.h"
 
+#include <stdlib.h>
 #include <string.h>
 
 #define LABEL "%-12s"
+#define REQUEST_FORMAT "%-12s%21s%12s%12s%12s\n"
 #define STREAM_FORMAT "%-12s%-9s%12s%12s%12s%12s\n"
 
 static cli_number count_of(const akin_value *map, const char *key) {
     return cli_count(cli_size_of(map, key));
-}
-
-static akin_bytes_text bytes_of(const akin_value *map, const char *key) {
-    return akin_text_bytes(cli_size_of(map, key));
-}
-
-static cli_number duration_of(const akin_value *map, const char *key) {
-    double seconds = akin_value_float(akin_value_get(map, key));
-    cli_number out;
-    if (seconds < 1)
-        snprintf(out.text, sizeof out.text, "%.1f ms", 1e3 * seconds);
-    else if (seconds < 120)
-        snprintf(out.text, sizeof out.text, "%.1f s", seconds);
-    else if (seconds < 7200)
-        snprintf(out.text, sizeof out.text, "%.1f min", seconds / 60);
-    else
-        snprintf(out.text, sizeof out.text, "%.1f h", seconds / 3600);
-    return out;
 }
 
 static void print_backend(const akin_value *status) {
@@ -54,15 +37,17 @@ static void print_kernels(const akin_value *kernels) {
 }
 
 static void print_memory(const akin_value *memory) {
-    printf(LABEL "%s used", "memory", bytes_of(memory, "used").text);
+    printf(LABEL "%s used", "memory", cli_bytes_of(memory, "used").text);
     if (cli_size_of(memory, "limit"))
-        printf(" of %s", bytes_of(memory, "limit").text);
-    printf(", %s of it scratch\n", bytes_of(memory, "scratch").text);
+        printf(" of %s", cli_bytes_of(memory, "limit").text);
+    printf(", %s of it scratch\n", cli_bytes_of(memory, "scratch").text);
     printf(LABEL "%s at the peak, %s reserved, %s shared with clients\n", "",
-           bytes_of(memory, "peak").text, bytes_of(memory, "reserved").text,
-           bytes_of(memory, "shared").text);
+           cli_bytes_of(memory, "peak").text, cli_bytes_of(memory, "reserved").text,
+           cli_bytes_of(memory, "shared").text);
     printf(LABEL "%s of %s for ids and attributes, in main memory\n", "",
-           bytes_of(memory, "attributes").text, bytes_of(memory, "attributes_limit").text);
+           cli_bytes_of(memory, "attributes").text, cli_bytes_of(memory, "attributes_limit").text);
+    printf(LABEL "%s of %s for requests and replies, in main memory\n", "",
+           cli_bytes_of(memory, "requests").text, cli_bytes_of(memory, "requests_limit").text);
 }
 
 static void print_load(const akin_value *status) {
@@ -77,10 +62,46 @@ static void print_load(const akin_value *status) {
     printf(LABEL "%s answered, with %s rows re-scored and %s graph launches\n", "queries",
            count_of(search, "queries").text, count_of(search, "rescored_rows").text,
            count_of(search, "graph_launches").text);
+    cli_spread queries = cli_spread_of(akin_value_get(search, "queries_per_pass"), NULL);
+    if (queries.count > 0) {
+        cli_spread rescored = cli_spread_of(akin_value_get(search, "rescored_per_query"), NULL);
+        printf(LABEL "%s, each with %.1f queries of %.1f requests\n", "passes",
+               count_of(search, "passes").text, queries.mean,
+               cli_spread_of(akin_value_get(search, "requests_per_pass"), NULL).mean);
+        printf(LABEL "%.0f rows for each query, about %.0f at p99\n", "re-scored", rescored.mean,
+               rescored.p99);
+    }
     const akin_value *store = akin_value_get(status, "store");
     printf(LABEL "%s, in %s commits\n", "writes", count_of(store, "writes").text,
            count_of(store, "commits").text);
-    printf(LABEL "%s\n", "clients", count_of(status, "connections").text);
+    const akin_value *clients = akin_value_get(status, "clients");
+    printf(LABEL "%s now, %s in all; %s refused, %s closed for stalling\n", "clients",
+           count_of(status, "connections").text, count_of(clients, "accepted").text,
+           count_of(clients, "refused").text, count_of(clients, "stalled").text);
+}
+
+static void print_errors(const akin_value *errors) {
+    const char *label = "errors";
+    for (size_t i = 0; i < akin_value_count(errors); i++) {
+        const akin_value *error = akin_value_at(errors, i);
+        if (cli_size_of(error, "count") == 0)
+            continue;
+        printf(LABEL "%s %s\n", label, count_of(error, "count").text,
+               cli_text_of(error, "code").text);
+        label = "";
+    }
+}
+
+static void print_requests(const akin_value *ops) {
+    if (akin_value_count(ops))
+        printf("\n" REQUEST_FORMAT, "request", "count", "mean", "median", "p99");
+    for (size_t i = 0; i < akin_value_count(ops); i++) {
+        const akin_value *op = akin_value_at(ops, i);
+        cli_spread seconds = cli_spread_of(akin_value_get(op, "seconds"), NULL);
+        printf(REQUEST_FORMAT, cli_text_of(op, "op").text, cli_count((size_t)seconds.count).text,
+               cli_duration(seconds.mean).text, cli_duration(seconds.median).text,
+               cli_duration(seconds.p99).text);
+    }
 }
 
 static void print_streams(const akin_value *streams) {
@@ -90,24 +111,44 @@ static void print_streams(const akin_value *streams) {
         const akin_value *stream = akin_value_at(streams, i);
         printf(STREAM_FORMAT, cli_text_of(stream, "role").text,
                cli_text_of(stream, "priority").text, count_of(stream, "jobs").text,
-               count_of(stream, "kernels").text, bytes_of(stream, "copied_bytes").text,
-               duration_of(stream, "busy_seconds").text);
+               count_of(stream, "kernels").text, cli_bytes_of(stream, "copied_bytes").text,
+               cli_duration(cli_number_of(stream, "busy_seconds")).text);
     }
 }
 
 static void print_status(const akin_value *status) {
     printf(LABEL "%s, pid %zu, up %s\n", "akind", cli_text_of(status, "version").text,
-           cli_size_of(status, "pid"), duration_of(status, "uptime_seconds").text);
+           cli_size_of(status, "pid"), cli_duration(cli_number_of(status, "uptime_seconds")).text);
     printf(LABEL "%s\n", "socket", cli_text_of(status, "socket").text);
     printf(LABEL "%s\n", "data", cli_text_of(status, "data_dir").text);
     print_backend(status);
     print_kernels(akin_value_get(status, "kernels"));
+    printf(LABEL "%s\n", "power", cli_power_text(akin_value_get(status, "power")).text);
     print_memory(akin_value_get(status, "memory"));
     print_load(status);
+    print_errors(akin_value_get(akin_value_get(status, "requests"), "errors"));
+    print_requests(akin_value_get(akin_value_get(status, "requests"), "ops"));
     print_streams(akin_value_get(status, "streams"));
 }
 
+static akin_status print_metrics(akin_client *client, akin_error *err) {
+    char *text;
+    AKIN_TRY(akin_daemon_metrics(client, &text, err));
+    for (char *rest = text, *line; (line = strsep(&rest, "\n")) && *line;)
+        puts(cli_safe(line).text);
+    free(text);
+    return AKIN_OK;
+}
+
+static akin_status check(const cli_args *args, akin_error *err) {
+    if (args->given[CLI_JSON] && args->given[CLI_PROMETHEUS])
+        return akin_fail(err, AKIN_INVALID, "give either --json or --prometheus");
+    return AKIN_OK;
+}
+
 static akin_status run(akin_client *client, const cli_args *args, akin_error *err) {
+    if (args->given[CLI_PROMETHEUS])
+        return print_metrics(client, err);
     akin_value *status = NULL;
     AKIN_TRY(akin_daemon_status(client, &status, err));
     if (args->given[CLI_JSON])
@@ -120,14 +161,16 @@ static akin_status run(akin_client *client, const cli_args *args, akin_error *er
 
 static const cli_option_use options[] = {
     {CLI_WAIT, "wait that long for a daemon that is still starting"},
+    {CLI_PROMETHEUS, "print the figures in Prometheus's text format"},
     {0},
 };
 
 const cli_command cli_status = {
     .name = "status",
     .synopsis = "",
-    .summary = "Show the daemon's back end, kernels, memory and work",
+    .summary = "Show the daemon's back end, power, memory and work",
     .examples = "  akind & akin status --wait 10\n",
     .options = options,
+    .check = check,
     .run = run,
 };

@@ -9,6 +9,7 @@ typedef struct {
     size_t batch;     /* At most the pool's rows. */
     size_t k;
     const char *where; /* Optional. */
+    size_t clients;    /* So many at once, each with a thread and a connection; 0 for one. */
     double seconds;    /* After the warm-up. Three calls are timed however long they take. */
 } cli_timing_plan;
 

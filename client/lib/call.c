@@ -165,6 +165,8 @@ akin_writer *akin__request(akin_client *client, akin__call *call, const char *op
         call->id = ++client->last_id;
     akin_put_uint(request, "id", call ? call->id : UNHEEDED);
     akin_put_text(request, "op", op);
+    if (call && !call->untimed && client->timeout_ms)
+        akin_put_uint(request, "timeout_ms", client->timeout_ms);
     return request;
 }
 
@@ -242,10 +244,25 @@ akin_status akin__ask(akin_client *client, akin__call *call, akin_error *err) {
     return akin__wait(client, call, err);
 }
 
-akin__call *akin__claim_ticket(akin_client *client, akin_ticket ticket) {
+void akin__cancel(akin_client *client, uint64_t id) {
+    if (!find(&client->waiting, id))
+        return;
+    akin_put_uint(akin__request(client, NULL, "cancel"), "request", id);
+    akin__send(client, NULL, NULL);
+}
+
+static akin__call *find_ticket(const akin_client *client, akin_ticket ticket) {
     akin__call *call = find(&client->answered, ticket);
-    if (!call)
-        call = find(&client->waiting, ticket);
+    call = call ? call : find(&client->waiting, ticket);
+    return call && call->discard && !call->orphaned ? call : NULL;
+}
+
+bool akin__has_ticket(const akin_client *client, akin_ticket ticket) {
+    return find_ticket(client, ticket) != NULL;
+}
+
+akin__call *akin__claim_ticket(akin_client *client, akin_ticket ticket) {
+    akin__call *call = find_ticket(client, ticket);
     if (call) {
         akin__wait(client, call, NULL);
         dequeue(&client->answered, call);

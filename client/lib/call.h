@@ -19,6 +19,7 @@ struct akin__call {
     akin_buffer *input, *output; /* Borrowed from the pool, and returned when the call ends. */
     bool orphaned;               /* Nobody waits for it, so it is discarded when it ends. */
     bool commits;                /* Once sent, it may have taken effect though no reply came. */
+    bool untimed;                /* Any daemon must understand it. */
 
     uint64_t id;
     bool done;
@@ -45,6 +46,10 @@ akin_status akin__ask(akin_client *client, akin__call *call, akin_error *err);
 /* Reads once and delivers. Returns whether anything came and the connection still stands. */
 bool akin__receive(akin_client *client, bool wait);
 
+/* Asks the daemon to give up a call that waits. The call may end before this returns. */
+void akin__cancel(akin_client *client, uint64_t id);
+
+bool akin__has_ticket(const akin_client *client, akin_ticket ticket);
 /* Waits for a ticket and hands its call over. NULL if there is no such ticket. */
 akin__call *akin__claim_ticket(akin_client *client, akin_ticket ticket);
 void akin__discard_tickets(akin_client *client);

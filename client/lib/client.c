@@ -6,9 +6,17 @@
 #include "client/lib/pool.h"
 #include "client/lib/write.h"
 #include "protocol/address.h"
+#include "protocol/common.h"
 
 #include <stdlib.h>
 #include <unistd.h>
+
+enum {
+    DEFAULT_RECONNECT_MILLISECONDS = 3000,
+    RECONNECT_PAUSE_MICROSECONDS = 20000,
+    /* The daemon's own answer to a timeout keeps the connection, so it gets the first word. */
+    GRACE_MILLISECONDS = 1000,
+};
 
 const char *akin_version(void) {
     return AKIN_VERSION;
@@ -49,10 +57,20 @@ static akin_status read_hello(void *context, const msgpack_object *reply, akin_e
 }
 
 static akin_status greet(akin_client *client, akin_error *err) {
-    akin__call call = {.read = read_hello, .context = client};
-    client->frame_bytes = UINT32_MAX;
+    akin__call call = {.read = read_hello, .context = client, .untimed = true};
     akin_put_uint(akin__request(client, &call, "hello"), "protocol", AKIN_PROTOCOL_VERSION);
     return akin__ask(client, &call, err);
+}
+
+static double patience_of(const akin_client *client) {
+    return client->timeout_ms ? 1e-3 * (double)(client->timeout_ms + GRACE_MILLISECONDS) : 0;
+}
+
+void akin_set_timeout(akin_client *client, uint64_t milliseconds) {
+    if (!client)
+        return;
+    client->timeout_ms = akin_min(milliseconds, UINT32_MAX);
+    client->wire.patience = patience_of(client);
 }
 
 akin_status akin__enter(akin_client *client, akin_error *err) {
@@ -60,32 +78,68 @@ akin_status akin__enter(akin_client *client, akin_error *err) {
     akin__notice_fork(client);
     if (client->wire.fd >= 0)
         return AKIN_OK;
-    AKIN_TRY(akin__wire_open(&client->wire, &client->address, err));
+    AKIN_TRY(akin__wire_open(&client->wire, &client->address, patience_of(client), err));
+    client->frame_bytes = UINT32_MAX;
     akin_status status = greet(client, err);
     if (status != AKIN_OK)
         akin__wire_close(&client->wire);
     return status;
 }
 
-static akin_status find_address(const akin_connect_options *given, struct sockaddr_un *out,
-                                akin_error *err) {
-    akin_connect_options options;
-    char path[PATH_MAX];
-    AKIN_TRY(AKIN__READ_STRUCT(akin_connect_options, given, &options, err));
-    if (options.socket)
-        return akin_socket_address(options.socket, out, err);
-    akin_default_connect_path(path);
-    return akin_socket_address(path, out, err);
+akin_status akin__enter_to_write(akin_client *client, akin_error *err) {
+    AKIN__REQUIRE(client);
+    akin__notice_fork(client);
+    akin__receive(client, false);
+    return akin__enter(client, err);
 }
 
-akin_status akin_connect(const akin_connect_options *options, akin_client **out, akin_error *err) {
+static bool may_pass(const akin_error *failure) {
+    return failure->retryable &&
+           (failure->status == AKIN_UNAVAILABLE || failure->status == AKIN_DEVICE);
+}
+
+/* A daemon that has reported a fault may be about to exit, in which case it refuses a hello. */
+bool akin__recover(akin_client *client, uint64_t epoch, const akin_error *failure) {
+    if (!client->repeats || !may_pass(failure) ||
+        (failure->status == AKIN_UNAVAILABLE && epoch == client->epoch))
+        return false;
+    double end = akin_now() + 1e-3 * (double)client->reconnect_ms;
+    for (;; usleep(RECONNECT_PAUSE_MICROSECONDS)) {
+        akin_error error;
+        if ((client->wire.fd >= 0 ? greet(client, &error) : akin__enter(client, &error)) == AKIN_OK)
+            return true;
+        if (!may_pass(&error) || akin_now() > end)
+            return false;
+    }
+}
+
+static akin_status find_address(const char *socket, struct sockaddr_un *out, akin_error *err) {
+    char path[PATH_MAX];
+    if (!socket)
+        akin_default_connect_path(path);
+    return akin_socket_address(socket ? socket : path, out, err);
+}
+
+akin_status akin_connect(const akin_connect_options *given, akin_client **out, akin_error *err) {
+    akin_connect_options options;
     struct sockaddr_un address;
     AKIN__REQUIRE(out);
-    AKIN_TRY(find_address(options, &address, err));
+    AKIN_TRY(AKIN__READ_STRUCT(akin_connect_options, given, &options, err));
+    AKIN_TRY(akin__check_flags(options.flags, AKIN_CONNECT_NO_REPEAT, err));
+    AKIN_TRY(find_address(options.socket, &address, err));
     akin_client *client = malloc(sizeof *client);
     if (!client)
         return akin_fail(err, AKIN_EXHAUSTED, "no memory for a client");
-    *client = (akin_client){.address = address, .pid = getpid(), .wire.fd = -1, .epoch = 1};
+    *client = (akin_client){
+        .address = address,
+        .pid = getpid(),
+        .wire.fd = -1,
+        .epoch = 1,
+        .reconnect_ms =
+            options.reconnect_ms ? options.reconnect_ms : DEFAULT_RECONNECT_MILLISECONDS,
+        .repeats = !(options.flags & AKIN_CONNECT_NO_REPEAT),
+    };
+    akin_set_timeout(client, options.timeout_ms);
 
     akin_status status = akin__enter(client, err);
     if (status == AKIN_OK)

@@ -25,6 +25,9 @@ struct akin_client {
     akin_error loss;      /* Why the last one ended. */
     uint64_t frame_bytes; /* The longest request that the daemon takes. */
 
+    uint64_t timeout_ms, reconnect_ms;
+    bool repeats;
+
     uint64_t last_id;
     akin_writer request;  /* The one being built. Its memory serves the next one too. */
     akin__queue waiting;  /* Calls that were sent. */
@@ -38,7 +41,27 @@ struct akin_client {
 
 /* Starts a public call: leaves the parent's connection after a fork, and connects if need be. */
 akin_status akin__enter(akin_client *client, akin_error *err);
+/* The same for a write, which is never repeated: it first sees whether the daemon has gone. */
+akin_status akin__enter_to_write(akin_client *client, akin_error *err);
 /* The first half of that, for calls that have no use for a new connection. */
 void akin__notice_fork(akin_client *client);
 /* Ends the connection, and fails every call that waits on it with `why`. */
 void akin__disconnect(akin_client *client, const akin_error *why);
+
+/* After a read that began in `epoch` has failed so: whether to repeat it. If the daemon was lost,
+ * this waits for it to return. */
+bool akin__recover(akin_client *client, uint64_t epoch, const akin_error *failure);
+
+/* The body of a public call that changes nothing, around once(client, ..., err). */
+#define AKIN__RETURN_REPEATED(once, client, ...)             \
+    do {                                                     \
+        AKIN__REQUIRE(client);                               \
+        akin__notice_fork(client);                           \
+        uint64_t epoch_ = (client)->epoch;                   \
+        akin_error failure_;                                 \
+        if (once(client, __VA_ARGS__, &failure_) == AKIN_OK) \
+            return AKIN_OK;                                  \
+        if (akin__recover(client, epoch_, &failure_))        \
+            return once(client, __VA_ARGS__, err);           \
+        return akin__pass_on(&failure_, err);                \
+    } while (0)

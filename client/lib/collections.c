@@ -3,12 +3,14 @@
 #include "client/lib/client.h"
 #include "client/lib/value.h"
 
+#include <string.h>
+
 akin_status akin_create(akin_client *client, const char *name, const akin_create_options *options,
                         akin_error *err) {
     akin_create_options create;
     AKIN_TRY(akin__check_name(name, err));
     AKIN_TRY(akin__read_create_options(options, &create, err));
-    AKIN_TRY(akin__enter(client, err));
+    AKIN_TRY(akin__enter_to_write(client, err));
     akin__call call = {.commits = true};
     akin_writer *request = akin__request(client, &call, "create");
     akin_put_text(request, "name", name);
@@ -18,7 +20,7 @@ akin_status akin_create(akin_client *client, const char *name, const akin_create
 
 akin_status akin_drop(akin_client *client, const char *name, akin_error *err) {
     AKIN_TRY(akin__check_name(name, err));
-    AKIN_TRY(akin__enter(client, err));
+    AKIN_TRY(akin__enter_to_write(client, err));
     akin__call call = {.commits = true};
     akin_put_text(akin__request(client, &call, "drop"), "name", name);
     return akin__ask(client, &call, err);
@@ -40,8 +42,8 @@ static akin_status read_description(void *context, const msgpack_object *reply, 
     return self->value ? AKIN_OK : akin_fail(err, AKIN_EXHAUSTED, "no memory for a description");
 }
 
-static akin_status describe(akin_client *client, const char *op, const char *name, const char *key,
-                            akin_value **out, akin_error *err) {
+static akin_status describe_once(akin_client *client, const char *op, const char *name,
+                                 const char *key, akin_value **out, akin_error *err) {
     AKIN__REQUIRE(out);
     AKIN_TRY(akin__enter(client, err));
     description self = {.key = key};
@@ -57,6 +59,11 @@ static akin_status describe(akin_client *client, const char *op, const char *nam
     return status;
 }
 
+static akin_status describe(akin_client *client, const char *op, const char *name, const char *key,
+                            akin_value **out, akin_error *err) {
+    AKIN__RETURN_REPEATED(describe_once, client, op, name, key, out);
+}
+
 akin_status akin_info(akin_client *client, const char *name, akin_value **out, akin_error *err) {
     AKIN_TRY(akin__check_name(name, err));
     return describe(client, "info", name, NULL, out, err);
@@ -68,4 +75,16 @@ akin_status akin_list(akin_client *client, akin_value **out, akin_error *err) {
 
 akin_status akin_daemon_status(akin_client *client, akin_value **out, akin_error *err) {
     return describe(client, "status", NULL, NULL, out, err);
+}
+
+akin_status akin_daemon_metrics(akin_client *client, char **out, akin_error *err) {
+    akin_value *text;
+    AKIN__REQUIRE(out);
+    AKIN_TRY(describe(client, "metrics", NULL, "text", &text, err));
+    char *copy = strdup(akin_value_text(text));
+    akin_value_free(text);
+    if (!copy)
+        return akin_fail(err, AKIN_EXHAUSTED, "no memory for the metrics");
+    *out = copy;
+    return AKIN_OK;
 }

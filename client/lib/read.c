@@ -33,8 +33,8 @@ static akin_status read_records(void *context, const msgpack_object *reply, akin
     return akin__records_add(context, reply, err);
 }
 
-akin_status akin_get(akin_client *client, const char *name, const akin_ids *ids,
-                     const akin_read_options *options, akin_records **out, akin_error *err) {
+static akin_status get_once(akin_client *client, const char *name, const akin_ids *ids,
+                            const akin_read_options *options, akin_records **out, akin_error *err) {
     akin_records *records = NULL;
     akin__call call = {.read = read_records, .context = &records};
     akin_writer *request;
@@ -51,12 +51,17 @@ akin_status akin_get(akin_client *client, const char *name, const akin_ids *ids,
     return status;
 }
 
+akin_status akin_get(akin_client *client, const char *name, const akin_ids *ids,
+                     const akin_read_options *options, akin_records **out, akin_error *err) {
+    AKIN__RETURN_REPEATED(get_once, client, name, ids, options, out);
+}
+
 static akin_status read_count(void *context, const msgpack_object *reply, akin_error *err) {
     return akin__need_uint(reply, "count", context, err);
 }
 
-akin_status akin_count(akin_client *client, const char *name, const akin_filter *filter,
-                       uint64_t *out, akin_error *err) {
+static akin_status count_once(akin_client *client, const char *name, const akin_filter *filter,
+                              uint64_t *out, akin_error *err) {
     uint64_t count = 0;
     akin__call call = {.read = read_count, .context = &count};
     akin_writer *request;
@@ -66,6 +71,11 @@ akin_status akin_count(akin_client *client, const char *name, const akin_filter 
     AKIN_TRY(akin__ask(client, &call, err));
     *out = count;
     return AKIN_OK;
+}
+
+akin_status akin_count(akin_client *client, const char *name, const akin_filter *filter,
+                       uint64_t *out, akin_error *err) {
+    AKIN__RETURN_REPEATED(count_once, client, name, filter, out);
 }
 
 struct akin_export {
@@ -104,9 +114,9 @@ static akin_status wait_for_a_part(akin_export *self, akin_error *err) {
     return self->first ? AKIN_OK : akin__pass_on(&self->call.outcome, err);
 }
 
-akin_status akin_export_begin(akin_client *client, const char *name, const akin_filter *filter,
-                              const akin_read_options *options, akin_export **out,
-                              akin_error *err) {
+static akin_status export_once(akin_client *client, const char *name, const akin_filter *filter,
+                               const akin_read_options *options, akin_export **out,
+                               akin_error *err) {
     AKIN__REQUIRE(out);
     akin_export *self = malloc(sizeof *self);
     if (!self)
@@ -120,6 +130,12 @@ akin_status akin_export_begin(akin_client *client, const char *name, const akin_
     else
         free(self);
     return status;
+}
+
+akin_status akin_export_begin(akin_client *client, const char *name, const akin_filter *filter,
+                              const akin_read_options *options, akin_export **out,
+                              akin_error *err) {
+    AKIN__RETURN_REPEATED(export_once, client, name, filter, options, out);
 }
 
 akin_status akin_export_next(akin_export *cursor, akin_records **out, akin_error *err) {
@@ -137,6 +153,8 @@ void akin_export_free(akin_export *cursor) {
         return;
     for (akin_records *part; (part = cursor->first); akin_records_free(part))
         cursor->first = part->next;
+    if (!cursor->call.done)
+        akin__notice_fork(cursor->client);
     if (cursor->call.done) {
         free(cursor);
         return;
@@ -144,4 +162,5 @@ void akin_export_free(akin_export *cursor) {
     cursor->call.read = NULL;
     cursor->call.discard = free;
     cursor->call.orphaned = true;
+    akin__cancel(cursor->client, cursor->call.id);
 }

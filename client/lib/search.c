@@ -125,8 +125,9 @@ static akin_status conclude(akin_client *client, search *self, akin_hits **out, 
     return AKIN_OK;
 }
 
-akin_status akin_search(akin_client *client, const char *name, const akin_matrix *queries,
-                        const akin_search_options *options, akin_hits **out, akin_error *err) {
+static akin_status search_once(akin_client *client, const char *name, const akin_matrix *queries,
+                               const akin_search_options *options, akin_hits **out,
+                               akin_error *err) {
     AKIN__REQUIRE(out);
     search self = {0};
     akin_status status = start(client, &self, name, queries, options, err);
@@ -134,6 +135,11 @@ akin_status akin_search(akin_client *client, const char *name, const akin_matrix
         status = conclude(client, &self, out, err);
     akin_hits_free(self.hits);
     return status;
+}
+
+akin_status akin_search(akin_client *client, const char *name, const akin_matrix *queries,
+                        const akin_search_options *options, akin_hits **out, akin_error *err) {
+    AKIN__RETURN_REPEATED(search_once, client, name, queries, options, out);
 }
 
 akin_status akin_search_send(akin_client *client, const char *name, const akin_matrix *queries,
@@ -152,17 +158,28 @@ akin_status akin_search_send(akin_client *client, const char *name, const akin_m
     return status;
 }
 
+static akin_status check_ticket(akin_client *client, akin_ticket ticket, akin_error *err) {
+    AKIN__REQUIRE(client);
+    akin__notice_fork(client);
+    if (akin__has_ticket(client, ticket))
+        return AKIN_OK;
+    return akin_fail(err, AKIN_INVALID,
+                     "no search has the ticket %" PRIu64
+                     "; a ticket is received once, by the process that sent it",
+                     ticket);
+}
+
+akin_status akin_search_cancel(akin_client *client, akin_ticket ticket, akin_error *err) {
+    AKIN_TRY(check_ticket(client, ticket, err));
+    akin__cancel(client, ticket);
+    return AKIN_OK;
+}
+
 akin_status akin_search_receive(akin_client *client, akin_ticket ticket, akin_hits **out,
                                 akin_error *err) {
-    AKIN__REQUIRE(client);
     AKIN__REQUIRE(out);
-    akin__notice_fork(client);
+    AKIN_TRY(check_ticket(client, ticket, err));
     akin__call *call = akin__claim_ticket(client, ticket);
-    if (!call)
-        return akin_fail(err, AKIN_INVALID,
-                         "no search has the ticket %" PRIu64
-                         "; a ticket is received once, by the process that sent it",
-                         ticket);
     akin_status status = conclude(client, call->context, out, err);
     discard(call->context);
     return status;

@@ -35,10 +35,10 @@ static akin_status explain_connect(const char *path, int cause, akin_error *err)
         return akin_fail(err, AKIN_UNAVAILABLE,
                          "cannot connect to %s: %s; check that it is the socket of a running akind",
                          path, strerror(cause));
-    akin_error_set(
-        err, AKIN_UNAVAILABLE,
-        "no permission to connect to %s; run as the daemon's user, or start an akind of your own",
-        path);
+    akin_error_set(err, AKIN_UNAVAILABLE,
+                   "no permission to connect to %s; join the socket's group (usually akin) and log "
+                   "in again, run as the daemon's user, or start an akind of your own",
+                   path);
     if (err)
         err->retryable = false;
     return AKIN_UNAVAILABLE;
@@ -52,18 +52,29 @@ static akin_status lost(const akin__wire *wire, int cause, akin_error *err) {
                      wire->path, closed ? "the daemon closed it" : strerror(cause));
 }
 
-akin_status akin__wire_open(akin__wire *wire, const struct sockaddr_un *address, akin_error *err) {
+static akin_status silent(const char *path, double seconds, akin_error *err) {
+    return akin_fail(err, AKIN_TIMEOUT,
+                     "akind at %s has not answered for %.1f s; it is starting, stuck or in a long "
+                     "commit",
+                     path, seconds);
+}
+
+akin_status akin__wire_open(akin__wire *wire, const struct sockaddr_un *address, double patience,
+                            akin_error *err) {
     int fd = socket(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0);
     if (fd < 0)
         return akin_fail(err, AKIN_EXHAUSTED, "cannot make a socket: %s", strerror(errno));
+    struct timeval limit = {(time_t)patience, (suseconds_t)(1e6 * patience) % 1000000};
+    setsockopt(fd, SOL_SOCKET, SO_SNDTIMEO, &limit, sizeof limit); /* For a full backlog. */
     while (connect(fd, (const struct sockaddr *)address, sizeof *address) != 0) {
         int cause = errno;
         if (cause != EINTR) {
             close(fd);
-            return explain_connect(address->sun_path, cause, err);
+            return cause == EAGAIN ? silent(address->sun_path, patience, err)
+                                   : explain_connect(address->sun_path, cause, err);
         }
     }
-    *wire = (akin__wire){.fd = fd, .path = address->sun_path};
+    *wire = (akin__wire){.fd = fd, .path = address->sun_path, .patience = patience};
     return AKIN_OK;
 }
 
@@ -79,10 +90,19 @@ void akin__wire_close(akin__wire *wire) {
     *wire = (akin__wire){.fd = -1};
 }
 
-/* Returns the events that came, none if a signal did. */
-static int await(const akin__wire *wire, short events) {
+/* Returns false if patience runs out first. */
+static bool await(const akin__wire *wire, short events, int *came) {
+    enum { LONGEST_MILLISECONDS = 1 << 30 };
     struct pollfd watch = {.fd = wire->fd, .events = events};
-    return poll(&watch, 1, -1) > 0 ? watch.revents : 0;
+    double end = akin_now() + wire->patience;
+    for (double left = wire->patience; left >= 0;
+         left = wire->patience > 0 ? end - akin_now() : 0) {
+        int milliseconds = (int)akin_min((size_t)(1e3 * left) + 1, LONGEST_MILLISECONDS);
+        if (poll(&watch, 1, wire->patience > 0 ? milliseconds : -1) > 0)
+            break;
+    }
+    *came = watch.revents;
+    return watch.revents != 0;
 }
 
 static ssize_t send_once(int fd, const uint8_t *bytes, size_t size, int descriptor) {
@@ -103,13 +123,15 @@ static ssize_t send_once(int fd, const uint8_t *bytes, size_t size, int descript
 
 akin_status akin__wire_send(akin__wire *wire, const uint8_t *frame, size_t size, int descriptor,
                             size_t *sent, akin_error *err) {
-    while (*sent < size) {
+    for (int came; *sent < size;) {
         ssize_t step = send_once(wire->fd, frame + *sent, size - *sent, *sent ? -1 : descriptor);
         if (step >= 0)
             *sent += (size_t)step;
         else if (errno != EAGAIN && errno != EINTR)
             return lost(wire, errno, err);
-        else if (await(wire, POLLIN | POLLOUT) & POLLIN)
+        else if (!await(wire, POLLIN | POLLOUT, &came))
+            return silent(wire->path, wire->patience, err);
+        else if (came & POLLIN)
             break;
     }
     return AKIN_OK;
@@ -140,9 +162,9 @@ static akin_status make_room(akin__wire *wire, akin_error *err) {
 akin_status akin__wire_fill(akin__wire *wire, bool wait, bool *got, akin_error *err) {
     *got = false;
     AKIN_TRY(make_room(wire, err));
-    for (;;) {
+    for (int came;;) {
         ssize_t size = recv(wire->fd, wire->inbox + wire->end, wire->capacity - wire->end,
-                            wait ? 0 : MSG_DONTWAIT);
+                            wait && wire->patience == 0 ? 0 : MSG_DONTWAIT);
         if (size > 0) {
             wire->end += (size_t)size;
             *got = true;
@@ -152,7 +174,8 @@ akin_status akin__wire_fill(akin__wire *wire, bool wait, bool *got, akin_error *
             return lost(wire, size ? errno : 0, err);
         if (!wait)
             return AKIN_OK;
-        await(wire, POLLIN);
+        if (!await(wire, POLLIN, &came))
+            return silent(wire->path, wire->patience, err);
     }
 }
 

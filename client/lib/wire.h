@@ -8,12 +8,14 @@
 typedef struct {
     int fd; /* -1 when closed. */
     const char *path;
-    uint8_t *inbox; /* The bytes from `start` to `end` have arrived but were not yet taken. */
+    double patience; /* How many seconds of silence to wait through; 0 for any number. */
+    uint8_t *inbox;  /* The bytes from `start` to `end` have arrived but were not yet taken. */
     size_t start, end, capacity;
 } akin__wire;
 
 /* The address must outlive the connection. */
-akin_status akin__wire_open(akin__wire *wire, const struct sockaddr_un *address, akin_error *err);
+akin_status akin__wire_open(akin__wire *wire, const struct sockaddr_un *address, double patience,
+                            akin_error *err);
 /* Ends the connection for every process that shares it, where closing ends it for this one. */
 void akin__wire_shut_down(const akin__wire *wire);
 void akin__wire_close(akin__wire *wire);

@@ -179,7 +179,7 @@ akin_status akin_write_begin(akin_client *client, const char *name,
     target to;
     AKIN__REQUIRE(out);
     AKIN_TRY(read_target(name, options, &to, err));
-    AKIN_TRY(akin__enter(client, err));
+    AKIN_TRY(akin__enter_to_write(client, err));
     akin_write *write = malloc(sizeof *write);
     if (!write)
         return akin_fail(err, AKIN_EXHAUSTED, "no memory for a write");
@@ -278,7 +278,7 @@ static akin_status write_alone(akin_client *client, const char *name, const akin
     target to;
     AKIN_TRY(read_target(name, options, &to, err));
     AKIN_TRY(akin__check_size("akin_write_result", result, err));
-    AKIN_TRY(akin__enter(client, err));
+    AKIN_TRY(akin__enter_to_write(client, err));
 
     akin__call call = {0};
     akin__staged staged;

@@ -10,7 +10,8 @@
 #include <sys/mman.h>
 
 enum { QUERY_BLOCK = 8, TASKS_PER_THREAD = 2 };
-#define THREAD_PRODUCTS ((size_t)1 << 30) /* Some 20 ms of one thread's screening. */
+#define THREAD_PRODUCTS ((size_t)1 << 30) /* Some 20 ms of one thread's screening, */
+#define THREAD_VALUES ((size_t)32 << 20)  /* and of its re-scoring. */
 
 typedef struct {
     akin_backend base;
@@ -113,6 +114,7 @@ akin_status akin_cpu_open(const akin_cpu_options *options, akin_backend **out, a
     base->query_block = QUERY_BLOCK;
     base->least_blocks = 1;
     base->pass_products = THREAD_PRODUCTS * threads;
+    base->pass_values = THREAD_VALUES * threads;
     akin_host_processor_name(base->device, sizeof base->device);
     akin_facts_add(&base->details, "threads", "%zu", threads);
     akin_facts_add(&base->details, "instructions", "%s", isa->name);

@@ -2,6 +2,7 @@
 #include "daemon/cuda/open.h"
 #include "daemon/cuda/pool.h"
 #include "daemon/cuda/runner.h"
+#include "daemon/cuda/sensors.h"
 #include "daemon/log.h"
 #include "protocol/common.h"
 #include "protocol/text.h"
@@ -13,11 +14,14 @@ enum { TASKS_PER_MULTIPROCESSOR = 2 };
 /* About 1.5 ms of an H100's multiprocessor: together they take 1024 queries through a million rows
  * of 1024 columns. */
 #define MULTIPROCESSOR_PRODUCTS ((size_t)10 << 30)
+#define MULTIPROCESSOR_VALUES ((size_t)16 << 20) /* About as long, in re-scoring. */
 
 typedef struct {
     akin_backend base;
     akin_card card;
     akin_launchers launchers;
+    akin_sensors sensors;
+    akin_shares shares;
     akin_streams streams;
     akin_device_pool pool;
     akin_runner runner;
@@ -39,7 +43,8 @@ static akin_status report_fault(const cuda_backend *self, akin_error *err) {
 static akin_status lose(cuda_backend *self, CUresult result, const char *doing, akin_error *err) {
     if (!self->base.lost) {
         akin_cuda_fail(&self->card.driver, result, doing, &self->fault);
-        akin_log(AKIN_LOG_ERROR, "%s", self->fault.message);
+        akin_log_event(AKIN_LOG_ERROR, (akin_event){"gpu_fault", .error = AKIN_DEVICE}, "%s",
+                       self->fault.message);
         self->base.lost = true;
     }
     return report_fault(self, err);
@@ -77,6 +82,12 @@ static void release(akin_backend *base, void *memory, size_t bytes) {
     base->reserved = akin_device_pool_reserved(&self->pool);
 }
 
+static void trim(akin_backend *base) {
+    cuda_backend *self = enter(base);
+    check(self, akin_device_pool_trim(&self->pool), "trimming the pool", NULL);
+    base->reserved = akin_device_pool_reserved(&self->pool);
+}
+
 static akin_status start(akin_backend *base, const akin_plan *plan, akin_error *err) {
     cuda_backend *self = enter(base);
     if (base->lost)
@@ -103,35 +114,60 @@ static void unpin(akin_backend *base, void *memory) {
     enter(base)->card.driver.MemHostUnregister(memory);
 }
 
+static akin_reading read_sensors(akin_backend *base) {
+    return akin_sensors_read(&AKIN_CONTAINER(base, cuda_backend, base)->sensors);
+}
+
 static void close_backend(akin_backend *base) {
     cuda_backend *self = enter(base);
     akin_runner_close(&self->runner);
     akin_device_pool_close(&self->pool);
     akin_streams_close(&self->streams);
+    akin_shares_close(&self->shares);
+    akin_sensors_close(&self->sensors);
     akin_launchers_close(&self->launchers);
     akin_card_close(&self->card);
     free(self);
 }
 
-static const akin_backend_ops ops = {allocate, release, start,        poll_plan,
-                                     pin,      unpin,   close_backend};
+static const akin_backend_ops ops = {allocate, release, trim,         start,        poll_plan,
+                                     pin,      unpin,   read_sensors, close_backend};
+
+/* The daemon works without these, and says so. */
+static void open_extras(cuda_backend *self, const akin_cuda_options *options) {
+    akin_error lack;
+    if (akin_shares_open(&self->shares, &self->card, options, &lack) != AKIN_OK) {
+        akin_log(AKIN_LOG_WARNING,
+                 "using all multiprocessors, whatever cuda.share and "
+                 "cuda.background_share say: %s",
+                 lack.message);
+        akin_facts_add(&self->base.details, "green_contexts", "not in use: %s", lack.message);
+    }
+    if (akin_sensors_open(&self->sensors, &self->card, &lack) != AKIN_OK)
+        akin_facts_add(&self->base.details, "sensors", "none: %s", lack.message);
+}
 
 static void describe(cuda_backend *self, const akin_cuda_options *options) {
     akin_backend *base = &self->base;
     const akin_card *card = &self->card;
-    size_t multiprocessors = (size_t)card->multiprocessors;
+    size_t multiprocessors = (size_t)self->shares.daemon.multiprocessors;
     snprintf(base->device, sizeof base->device, "%s", card->name);
     base->tasks = TASKS_PER_MULTIPROCESSOR * multiprocessors;
     base->query_block = AKIN_QUERY_STEP;
     base->least_blocks = 2; /* With one, the screen waits for memory as much as it multiplies. */
     base->pass_products = MULTIPROCESSOR_PRODUCTS * multiprocessors;
+    base->pass_values = MULTIPROCESSOR_VALUES * multiprocessors;
     base->poll_seconds = 1e-3 * (double)options->poll_milliseconds;
     base->reserved = akin_device_pool_reserved(&self->pool);
 
     akin_facts *details = &base->details;
     akin_facts_add(details, "compute_capability", "%d.%d", card->capability / 10,
                    card->capability % 10);
-    akin_facts_add(details, "multiprocessors", "%zu", multiprocessors);
+    akin_facts_add(details, "multiprocessors", "%d", card->multiprocessors);
+    if (self->shares.background.context)
+        akin_facts_add(details, "green_contexts",
+                       "%zu multiprocessors, %d of them for the background", multiprocessors,
+                       self->shares.background.multiprocessors);
     akin_facts_add(details, "card_memory", "%s", akin_text_bytes(card->total_bytes).text);
     akin_facts_add(details, "driver_cuda_version", "%d.%d", card->driver_version / 1000,
                    card->driver_version % 1000 / 10);
@@ -143,7 +179,8 @@ static akin_status set_up(cuda_backend *self, const akin_cuda_options *options, 
     akin_card *card = &self->card;
     AKIN_TRY(akin_card_open(card, options->device, err));
     AKIN_TRY(akin_launchers_open(&self->launchers, card, options, &self->base.kernels, err));
-    AKIN_TRY(akin_cuda_check(&card->driver, akin_streams_open(&self->streams, card),
+    open_extras(self, options);
+    AKIN_TRY(akin_cuda_check(&card->driver, akin_streams_open(&self->streams, card, &self->shares),
                              "making streams", err));
     size_t limit = options->memory_limit ? akin_min(options->memory_limit, card->total_bytes)
                                          : card->free_bytes / 10 * 9;

@@ -14,6 +14,7 @@ typedef struct {
     akin_cuda_code code;
     bool graphs;
     size_t poll_milliseconds;
+    size_t share, background_share; /* Of the card's multiprocessors, in percent. */
 } akin_cuda_options;
 
 /* The error says why there is no usable GPU. */

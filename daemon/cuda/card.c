@@ -6,6 +6,7 @@ static CUresult describe(akin_card *card, int ordinal, int *has_pools) {
     AKIN_CUDA_TRY(cu->DriverGetVersion(&card->driver_version));
     AKIN_CUDA_TRY(cu->DeviceGet(&card->device, ordinal));
     AKIN_CUDA_TRY(cu->DeviceGetName(card->name, sizeof card->name, card->device));
+    AKIN_CUDA_TRY(cu->DeviceGetUuid(&card->uuid, card->device));
     const struct {
         int *value;
         CUdevice_attribute attribute;

@@ -8,6 +8,7 @@ typedef struct {
     CUdevice device;
     CUcontext context;
     char name[96];
+    CUuuid uuid;
     int driver_version; /* 13000 for CUDA 13.0. */
     int capability;     /* 90 for 9.0. */
     int multiprocessors;

@@ -16,6 +16,7 @@
     X(DeviceGetCount, 2000)             \
     X(DeviceGet, 2000)                  \
     X(DeviceGetName, 2000)              \
+    X(DeviceGetUuid, 11040)             \
     X(DeviceGetAttribute, 2000)         \
     X(DevicePrimaryCtxRetain, 7000)     \
     X(DevicePrimaryCtxRelease, 11000)   \
@@ -24,6 +25,7 @@
     X(MemGetInfo, 3020)                 \
     X(MemPoolCreate, 11020)             \
     X(MemPoolDestroy, 11020)            \
+    X(MemPoolTrimTo, 11020)             \
     X(MemPoolSetAttribute, 11020)       \
     X(MemPoolGetAttribute, 11020)       \
     X(MemAllocFromPoolAsync, 11020)     \
@@ -55,9 +57,20 @@
     X(GraphDestroy, 10000)              \
     X(GraphExecDestroy, 10000)
 
+/* Green contexts. If the driver lacks any of these, all are NULL. */
+#define AKIN_GREEN_FUNCTIONS(X)         \
+    X(DeviceGetDevResource, 12040)      \
+    X(GreenCtxGetDevResource, 12040)    \
+    X(DevSmResourceSplitByCount, 12040) \
+    X(DevResourceGenerateDesc, 12040)   \
+    X(GreenCtxCreate, 12040)            \
+    X(GreenCtxDestroy, 12040)           \
+    X(GreenCtxStreamCreate, 12050)
+
 typedef struct {
 #define AKIN_DRIVER_MEMBER(name, version) PFN_cu##name##_v##version name;
     AKIN_DRIVER_FUNCTIONS(AKIN_DRIVER_MEMBER)
+    AKIN_GREEN_FUNCTIONS(AKIN_DRIVER_MEMBER)
 } akin_driver;
 
 /* The library stays loaded: it has threads and exit handlers of its own. */

@@ -89,7 +89,8 @@ static size_t tiles_to_screen(const akin_search_args *args) {
 }
 
 /* One block for each multiprocessor, which stays for the whole scan. */
-static launch screen_hopper(const akin_card *card, const akin_search_args *args) {
+static launch screen_hopper(const akin_card *card, size_t multiprocessors,
+                            const akin_search_args *args) {
     size_t panels = args->queries > AKIN_PANEL_QUERIES ? 2 : 1;
     size_t across = akin_ceil_div(args->queries, panels * AKIN_PANEL_QUERIES);
     size_t room = shared_bytes(card, AKIN_ENTRY_SCREEN_HOPPER) - AKIN_HOPPER_ALIGNMENT;
@@ -100,8 +101,7 @@ static launch screen_hopper(const akin_card *card, const akin_search_args *args)
     return (launch){
         .entry = AKIN_ENTRY_SCREEN_HOPPER,
         .across = across,
-        .down =
-            akin_min(akin_max((size_t)card->multiprocessors / across, 1), tiles_to_screen(args)),
+        .down = akin_min(akin_max(multiprocessors / across, 1), tiles_to_screen(args)),
         .threads = AKIN_HOPPER_THREADS,
         .cluster = across % 2 ? 1 : 2,
         .hopper = {(uint32_t)panels, (uint32_t)akin_min(stages, AKIN_HOPPER_MAX_STAGES), resident},
@@ -118,7 +118,8 @@ static launch screen_portable(const akin_search_args *args) {
     return l;
 }
 
-static launch choose(const akin_launchers *self, const akin_command *command) {
+static launch choose(const akin_launchers *self, const akin_command *command,
+                     size_t multiprocessors) {
     const akin_kernel_args *args = &command->args;
     switch (command->kernel) {
     case AKIN_STORE_ROWS:
@@ -134,7 +135,7 @@ static launch choose(const akin_launchers *self, const akin_command *command) {
         return blocks(AKIN_ENTRY_ENCODE_QUERIES, args->search.queries, 1);
     case AKIN_SCREEN:
         return args->search.queries > self->portable_queries
-                   ? screen_hopper(self->card, &args->search)
+                   ? screen_hopper(self->card, multiprocessors, &args->search)
                    : screen_portable(&args->search);
     case AKIN_FIND_FLOOR:
         return blocks(AKIN_ENTRY_FIND_FLOOR, args->search.queries, 1);
@@ -143,9 +144,9 @@ static launch choose(const akin_launchers *self, const akin_command *command) {
     }
 }
 
-CUresult akin_launch(const akin_launchers *launchers, const akin_command *command,
-                     CUstream stream) {
-    launch l = choose(launchers, command);
+CUresult akin_launch(const akin_launchers *launchers, const akin_command *command, CUstream stream,
+                     size_t multiprocessors) {
+    launch l = choose(launchers, command, multiprocessors);
     CUlaunchAttribute cluster = {.id = CU_LAUNCH_ATTRIBUTE_CLUSTER_DIMENSION,
                                  .value.clusterDim = {(unsigned)l.cluster, 1, 1}};
     CUlaunchConfig config = {

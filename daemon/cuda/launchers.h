@@ -32,4 +32,5 @@ akin_status akin_launchers_open(akin_launchers *launchers, const akin_card *card
                                 akin_error *err);
 void akin_launchers_close(akin_launchers *launchers);
 
-CUresult akin_launch(const akin_launchers *launchers, const akin_command *command, CUstream stream);
+CUresult akin_launch(const akin_launchers *launchers, const akin_command *command, CUstream stream,
+                     size_t multiprocessors);

@@ -50,6 +50,10 @@ CUresult akin_device_pool_give_back(const akin_device_pool *pool, void *memory, 
     return pool->driver->StreamSynchronize(stream);
 }
 
+CUresult akin_device_pool_trim(const akin_device_pool *pool) {
+    return pool->driver->MemPoolTrimTo(pool->handle, 0);
+}
+
 size_t akin_device_pool_reserved(const akin_device_pool *pool) {
     cuuint64_t bytes = 0;
     pool->driver->MemPoolGetAttribute(pool->handle, CU_MEMPOOL_ATTR_RESERVED_MEM_CURRENT, &bytes);

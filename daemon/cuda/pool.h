@@ -20,5 +20,7 @@ CUresult akin_device_pool_take(const akin_device_pool *pool, size_t bytes, CUstr
                                void **out);
 CUresult akin_device_pool_give_back(const akin_device_pool *pool, void *memory, CUstream stream);
 
+/* Gives the card all that is not in use. */
+CUresult akin_device_pool_trim(const akin_device_pool *pool);
 /* What the pool holds of the card. */
 size_t akin_device_pool_reserved(const akin_device_pool *pool);

@@ -20,15 +20,18 @@ static CUresult copy_in(const akin_runner *self, const akin_plan *plan, size_t i
 }
 
 static CUresult enqueue_commands(const akin_runner *self, const akin_plan *plan) {
+    akin_role previous = plan->commands[0].stream;
     for (size_t i = 0; i < plan->count; i++) {
         const akin_command *command = &plan->commands[i];
         const akin_copy *copy = &command->copy;
         CUstream stream = self->streams->of[command->stream];
-        if (i > 0)
-            AKIN_CUDA_TRY(
-                akin_streams_hand_over(self->streams, command[-1].stream, command->stream));
+        if (!command->beside) {
+            AKIN_CUDA_TRY(akin_streams_hand_over(self->streams, previous, command->stream));
+            previous = command->stream;
+        }
         if (command->kind == AKIN_RUN_KERNEL)
-            AKIN_CUDA_TRY(akin_launch(self->launchers, command, stream));
+            AKIN_CUDA_TRY(akin_launch(self->launchers, command, stream,
+                                      (size_t)self->streams->multiprocessors[command->stream]));
         else if (command->kind == AKIN_COPY_IN)
             AKIN_CUDA_TRY(copy_in(self, plan, i, stream));
         else
@@ -96,8 +99,11 @@ CUresult akin_runner_enqueue(akin_runner *runner, const akin_plan *plan) {
 
 CUresult akin_runner_mark(const akin_runner *runner, akin_role role) {
     const akin_plan *plan = &runner->running[role];
-    return runner->driver->EventRecord(runner->streams->finished[role],
-                                       runner->streams->of[plan->commands[plan->count - 1].stream]);
+    akin_role last = plan->commands[plan->count - 1].stream;
+    for (size_t i = 0; i < plan->count; i++)
+        if (plan->commands[i].beside)
+            AKIN_CUDA_TRY(akin_streams_hand_over(runner->streams, plan->commands[i].stream, last));
+    return runner->driver->EventRecord(runner->streams->finished[role], runner->streams->of[last]);
 }
 
 CUresult akin_runner_poll(const akin_runner *runner, akin_role role) {

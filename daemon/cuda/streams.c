@@ -1,6 +1,7 @@
 #include "daemon/cuda/streams.h"
 
-CUresult akin_streams_open(akin_streams *streams, const akin_card *card) {
+CUresult akin_streams_open(akin_streams *streams, const akin_card *card,
+                           const akin_shares *shares) {
     const akin_driver *cu = streams->driver = &card->driver;
     AKIN_CUDA_TRY(
         cu->CtxGetStreamPriorityRange(&streams->least_priority, &streams->greatest_priority));
@@ -10,8 +11,15 @@ CUresult akin_streams_open(akin_streams *streams, const akin_card *card) {
         [AKIN_PRIORITY_HIGH] = streams->greatest_priority,
     };
     for (akin_role role = 0; role < AKIN_ROLE_COUNT; role++) {
-        AKIN_CUDA_TRY(cu->StreamCreateWithPriority(&streams->of[role], CU_STREAM_NON_BLOCKING,
-                                                   priorities[akin_role_priority(role)]));
+        akin_priority priority = akin_role_priority(role);
+        akin_share share = priority == AKIN_PRIORITY_LOW ? shares->background : shares->daemon;
+        CUstream *stream = &streams->of[role];
+        streams->multiprocessors[role] = share.multiprocessors;
+        AKIN_CUDA_TRY(share.context
+                          ? cu->GreenCtxStreamCreate(stream, share.context, CU_STREAM_NON_BLOCKING,
+                                                     priorities[priority])
+                          : cu->StreamCreateWithPriority(stream, CU_STREAM_NON_BLOCKING,
+                                                         priorities[priority]));
         AKIN_CUDA_TRY(cu->EventCreate(&streams->finished[role], CU_EVENT_DISABLE_TIMING));
     }
     return cu->EventCreate(&streams->handover, CU_EVENT_DISABLE_TIMING);

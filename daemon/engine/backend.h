@@ -8,6 +8,12 @@
 
 typedef struct akin_backend akin_backend;
 
+/* What the device says of itself. A number that it does not give is 0. */
+typedef struct {
+    double watts, limit_watts, celsius, megahertz;
+    const char *throttled; /* Why it has slowed down, or NULL. */
+} akin_reading;
+
 /* Called on the engine's thread, unless a slot says otherwise. */
 typedef struct {
     /* Zeroed, aligned to 256 bytes, and ready at once for any role. `role` has no plan running. */
@@ -15,6 +21,8 @@ typedef struct {
                             akin_error *err);
     /* Plans that have been started may still use the memory. */
     void (*release)(akin_backend *self, void *memory, size_t bytes);
+    /* Optional. Gives the system what is held but not in use. */
+    void (*trim)(akin_backend *self);
 
     /* Starts a plan on a role that has none. After a failure nothing of the plan is running, and
      * its last command has not run. */
@@ -25,6 +33,8 @@ typedef struct {
     /* Optional; any thread, and slow. Readies host memory for direct copies, if it can. */
     bool (*pin)(akin_backend *self, void *memory, size_t bytes);
     void (*unpin)(akin_backend *self, void *memory);
+    /* Optional; any thread, and slow. */
+    akin_reading (*read_sensors)(akin_backend *self);
 
     /* Any thread, once the engine has stopped. Frees self. */
     void (*close)(akin_backend *self);
@@ -52,11 +62,13 @@ struct akin_backend {
     akin_facts kernels; /* Each with the target of the code that was loaded. */
 
     size_t memory_limit;
-    size_t tasks;         /* How many independent tasks keep it busy. */
-    size_t query_block;   /* Queries in a pass are cheapest in multiples of this. */
-    size_t least_blocks;  /* A pass may take so many of those, however large the table. */
-    size_t pass_products; /* Multiplications in a pass, which is how long others may wait. */
-    double poll_seconds;  /* How long to keep polling after the last job, rather than sleep. */
+    size_t tasks;        /* How many independent tasks keep it busy. */
+    size_t query_block;  /* Queries in a pass are cheapest in multiples of this. */
+    size_t least_blocks; /* A pass may take so many of those, however large the table. */
+    /* How long others may wait for a pass: its screen's multiplications, and the values that it
+     * re-scores. */
+    size_t pass_products, pass_values;
+    double poll_seconds; /* How long to keep polling after the last job, rather than sleep. */
 
     atomic_size_t reserved; /* Bytes held from the system. */
     atomic_size_t graph_launches;

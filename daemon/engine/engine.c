@@ -2,17 +2,23 @@
  * this thread polls while work is in flight and for a while after, and sleeps only when idle. */
 #include "daemon/engine/engine.h"
 
+#include "daemon/engine/queue.h"
 #include "daemon/engine/thread.h"
 
+#include <errno.h>
+#include <malloc.h>
 #include <sched.h>
 #include <stdlib.h>
+
+#define LEAST_SECONDS_TO_IDLE 0.05
 
 /* Any thread pushes, and one takes everything at once, so there is no lock to wait for. */
 typedef _Atomic(akin_job *) job_stack;
 
 typedef struct {
-    akin_job *first, *last; /* Waiting. */
-    akin_job *running;
+    akin_queue waiting;
+    akin_job *running; /* And those chained to it. */
+    bool gathered;
     double since;
 } lane;
 
@@ -22,10 +28,14 @@ struct akin_engine {
     akin_memory memory;
     akin_role_work work[AKIN_ROLE_COUNT];
     lane lanes[AKIN_ROLE_COUNT]; /* The engine thread's. */
-    size_t outstanding;          /* The loop thread's. */
+
+    /* The loop thread's. */
+    size_t outstanding, outstanding_in[AKIN_ROLE_COUNT];
+    double last_collected;
 
     job_stack submitted, finished;
-    atomic_bool stopping;
+    atomic_bool stopping, asleep;
+    atomic_size_t sleep_seconds;
     pthread_t thread;
     pthread_mutex_t lock; /* Only to sleep without missing a submission. */
     pthread_cond_t awake;
@@ -49,11 +59,8 @@ static akin_job *take_oldest_first(job_stack *stack) {
 
 static void admit(akin_engine *engine) {
     for (akin_job *job = take_oldest_first(&engine->submitted), *next; job; job = next) {
-        lane *to = &engine->lanes[job->kind->role];
         next = job->next;
-        job->next = NULL;
-        *(to->first ? &to->last->next : &to->first) = job;
-        to->last = job;
+        akin_queue_add(&engine->lanes[job->kind->role].waiting, job);
     }
 }
 
@@ -66,11 +73,18 @@ static void count_commands(akin_engine *engine, const akin_plan *plan) {
 }
 
 /* Returns whether the job is still running. */
-static bool begin(akin_engine *engine, akin_job *job) {
+static bool begin(akin_engine *engine, lane *l) {
     akin_backend *backend = engine->backend;
-    if (job->abandoned && *job->abandoned) {
-        akin_error_set(&job->error, AKIN_UNAVAILABLE, "the request has been abandoned");
+    akin_job *job = l->running;
+    l->gathered = false;
+    if (akin_job_is_withdrawn(job)) {
+        akin_error_set(&job->error, AKIN_CANCELLED, "the request has been withdrawn");
         return false;
+    }
+    if (job->kind->gather) {
+        if (job->kind->gather(job, &l->waiting, &engine->memory, &job->error) != AKIN_OK)
+            return false;
+        l->gathered = true;
     }
     akin_plan plan;
     memset(&plan, 0, offsetof(akin_plan, commands));
@@ -91,6 +105,19 @@ static bool goes_on(akin_engine *engine, akin_job *job) {
            !finished;
 }
 
+static void end(akin_engine *engine, lane *l) {
+    if (l->gathered)
+        l->running->kind->ended(l->running);
+    for (akin_job *job = l->running, *next; job; job = next) {
+        next = job->next;
+        if (job->unfinished)
+            akin_queue_add(&l->waiting, job);
+        else
+            push(&engine->finished, job);
+    }
+    l->running = NULL;
+}
+
 /* Moves a role on, if it can. Returns whether it had anything to do. */
 static bool serve(akin_engine *engine, akin_role role) {
     lane *l = &engine->lanes[role];
@@ -98,27 +125,42 @@ static bool serve(akin_engine *engine, akin_role role) {
         if (goes_on(engine, l->running))
             return true;
     } else {
-        if (!l->first)
+        l->running = akin_queue_take(&l->waiting);
+        if (!l->running)
             return false;
-        l->running = l->first;
-        l->first = l->first->next;
         l->since = akin_now();
-        if (begin(engine, l->running))
+        l->running->unfinished = false;
+        if (begin(engine, l))
             return true;
     }
     engine->work[role].jobs++;
     engine->work[role].busy_nanoseconds += (size_t)(1e9 * (akin_now() - l->since));
-    push(&engine->finished, l->running);
-    l->running = NULL;
+    end(engine, l);
     engine->options.wake(engine->options.context);
     return true;
 }
 
-static void sleep_until_needed(akin_engine *engine) {
+/* Returns false if the time to fall asleep comes first. */
+static bool wait_for_work(akin_engine *engine, double last_busy) {
+    int outcome = 0;
     pthread_mutex_lock(&engine->lock);
-    while (!engine->submitted && !engine->stopping)
-        pthread_cond_wait(&engine->awake, &engine->lock);
+    while (!engine->submitted && !engine->stopping && outcome != ETIMEDOUT) {
+        size_t seconds = engine->asleep ? 0 : engine->sleep_seconds;
+        double whole, fraction = modf(last_busy + (double)seconds, &whole);
+        struct timespec bedtime = {(time_t)whole, (long)(1e9 * fraction)};
+        outcome = seconds ? pthread_cond_timedwait(&engine->awake, &engine->lock, &bedtime)
+                          : pthread_cond_wait(&engine->awake, &engine->lock);
+    }
     pthread_mutex_unlock(&engine->lock);
+    return outcome != ETIMEDOUT;
+}
+
+/* Scratch and staging stay, so that the next search allocates nothing. */
+static void fall_asleep(akin_engine *engine) {
+    if (engine->backend->ops->trim)
+        engine->backend->ops->trim(engine->backend);
+    malloc_trim(0);
+    engine->asleep = true;
 }
 
 static void rouse(akin_engine *engine) {
@@ -130,7 +172,7 @@ static void rouse(akin_engine *engine) {
 static void *run(void *context) {
     akin_engine *engine = context;
     pthread_setname_np(pthread_self(), "akin-engine");
-    double last_busy = 0;
+    double last_busy = akin_now();
     while (!engine->stopping) {
         bool busy = false;
         for (akin_role role = 0; role < AKIN_ROLE_COUNT; role++) {
@@ -139,11 +181,14 @@ static void *run(void *context) {
         }
         /* A job may have been admitted to a role that had had its turn. */
         for (akin_role role = 0; role < AKIN_ROLE_COUNT; role++)
-            busy |= engine->lanes[role].first != NULL;
-        if (busy)
+            busy |= !akin_queue_is_empty(&engine->lanes[role].waiting);
+        if (busy) {
             last_busy = akin_now();
-        else if (akin_now() - last_busy >= engine->backend->poll_seconds)
-            sleep_until_needed(engine);
+            engine->asleep = false;
+        } else if (akin_now() - last_busy >= engine->backend->poll_seconds &&
+                   !wait_for_work(engine, last_busy)) {
+            fall_asleep(engine);
+        }
         if (engine->backend->ops->poll)
             sched_yield();
     }
@@ -158,7 +203,11 @@ akin_status akin_engine_start(akin_backend *backend, const akin_engine_options *
     engine->backend = backend;
     engine->options = *options;
     engine->lock = (pthread_mutex_t)PTHREAD_MUTEX_INITIALIZER;
-    engine->awake = (pthread_cond_t)PTHREAD_COND_INITIALIZER;
+    pthread_condattr_t clock;
+    pthread_condattr_init(&clock);
+    pthread_condattr_setclock(&clock, CLOCK_MONOTONIC);
+    pthread_cond_init(&engine->awake, &clock);
+    pthread_condattr_destroy(&clock);
     akin_status status = akin_memory_open(&engine->memory, backend, options->scratch, err);
     if (status == AKIN_OK && akin_thread_start(&engine->thread, run, engine) != 0)
         status = akin_fail(err, AKIN_EXHAUSTED, "cannot start the engine's thread");
@@ -184,7 +233,10 @@ void akin_engine_stop(akin_engine *engine) {
 void akin_engine_submit(akin_engine *engine, akin_job *job, void (*done)(akin_job *job)) {
     job->done = done;
     job->error.status = AKIN_OK;
+    job->unfinished = false;
+    job->siblings = job->patron ? (*job->patron->client_jobs)++ : 0;
     engine->outstanding++;
+    engine->outstanding_in[job->kind->role]++;
     push(&engine->submitted, job);
     rouse(engine);
 }
@@ -193,12 +245,33 @@ void akin_engine_collect(akin_engine *engine) {
     for (akin_job *job = take_oldest_first(&engine->finished), *next; job; job = next) {
         next = job->next;
         engine->outstanding--;
+        engine->outstanding_in[job->kind->role]--;
+        if (job->patron)
+            --*job->patron->client_jobs;
+        if (!next)
+            engine->last_collected = akin_now();
         job->done(job);
     }
 }
 
 size_t akin_engine_outstanding(const akin_engine *engine) {
     return engine->outstanding;
+}
+
+size_t akin_engine_outstanding_in(const akin_engine *engine, akin_role role) {
+    return engine->outstanding_in[role];
+}
+
+akin_engine_state akin_engine_state_of(const akin_engine *engine) {
+    double to_idle = fmax(engine->backend->poll_seconds, LEAST_SECONDS_TO_IDLE);
+    if (engine->outstanding || akin_now() - engine->last_collected < to_idle)
+        return AKIN_ENGINE_ACTIVE;
+    return engine->asleep ? AKIN_ENGINE_ASLEEP : AKIN_ENGINE_IDLE;
+}
+
+void akin_engine_sleep_after(akin_engine *engine, size_t seconds) {
+    engine->sleep_seconds = seconds;
+    rouse(engine);
 }
 
 const akin_memory *akin_engine_memory(const akin_engine *engine) {

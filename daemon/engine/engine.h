@@ -1,30 +1,13 @@
 /* The engine: one thread that drives the back end.
  *
- * Work comes as jobs, each short enough that others can wait for it. A role runs its jobs in
- * order, one at a time, and roles run side by side. Whoever has more to do submits the next job
- * when the last is done, which is what makes long work fair, bounded and easy to abandon. */
+ * A role runs one plan at a time, and roles run side by side. Whoever has more to do submits the
+ * next job when the last is done, which is what makes long work fair, bounded and easy to give up.
+ */
 #pragma once
 
-#include "daemon/engine/memory.h"
+#include "daemon/engine/job.h"
 
 typedef struct akin_engine akin_engine;
-typedef struct akin_job akin_job;
-
-typedef struct {
-    akin_role role;
-    /* Engine thread, when the job's turn comes. The plan may be left empty. */
-    akin_status (*plan)(akin_job *job, akin_memory *memory, akin_plan *plan, akin_error *err);
-    /* Engine thread, optional: the plan has started, so later plans will see its effects. */
-    void (*started)(akin_job *job);
-} akin_job_kind;
-
-struct akin_job {
-    const akin_job_kind *kind;
-    const atomic_bool *abandoned; /* Optional. If this is set by its turn, the job just fails. */
-    void (*done)(akin_job *job);
-    akin_error error; /* Its status is AKIN_OK if the job succeeded. */
-    akin_job *next;
-};
 
 typedef struct {
     atomic_size_t jobs, kernels, copied_bytes, busy_nanoseconds;
@@ -48,6 +31,13 @@ void akin_engine_stop(akin_engine *engine);
 void akin_engine_submit(akin_engine *engine, akin_job *job, void (*done)(akin_job *job));
 void akin_engine_collect(akin_engine *engine);
 size_t akin_engine_outstanding(const akin_engine *engine);
+size_t akin_engine_outstanding_in(const akin_engine *engine, akin_role role);
+
+typedef enum { AKIN_ENGINE_ACTIVE, AKIN_ENGINE_IDLE, AKIN_ENGINE_ASLEEP } akin_engine_state;
+
+akin_engine_state akin_engine_state_of(const akin_engine *engine);
+/* After so long without a job, memory that is not in use goes back to the system. 0 for never. */
+void akin_engine_sleep_after(akin_engine *engine, size_t seconds);
 
 const akin_memory *akin_engine_memory(const akin_engine *engine);
 const akin_role_work *akin_engine_work(const akin_engine *engine, akin_role role);

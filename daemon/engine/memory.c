@@ -2,8 +2,12 @@
 
 #include "protocol/text.h"
 
+#include <sys/mman.h>
+
 enum { ALIGNMENT = 256 };
 
+#define LEAST_TRAY (4 * AKIN_MIB)
+#define LEAST_SCRATCH_FOR_LANDINGS (16 * AKIN_UPLOAD_BYTES)
 #define SMALL_SCRATCH AKIN_MIB /* The places, ranks and verdicts of a job's rows. */
 
 void *akin_arena_take(akin_arena *arena, size_t count, size_t size) {
@@ -15,6 +19,37 @@ void *akin_arena_take(akin_arena *arena, size_t count, size_t size) {
 /* 256 MiB holds the keys of 1024 queries and a million rows. More memory may hold more rows. */
 static size_t usual_scratch(size_t limit) {
     return akin_max(akin_min(256 * AKIN_MIB, limit / 4), akin_min(AKIN_GIB, limit / 128));
+}
+
+static void free_tray(akin_memory *memory) {
+    if (memory->tray.pinned)
+        memory->backend->ops->unpin(memory->backend, memory->tray.memory);
+    if (memory->tray.memory)
+        munmap(memory->tray.memory, memory->tray.size);
+}
+
+akin_status akin_memory_size_tray(akin_memory *memory, size_t bytes, akin_error *err) {
+    if (bytes <= memory->tray.size)
+        return AKIN_OK;
+    size_t size = akin_round_up(akin_max(bytes, 2 * memory->tray.size), LEAST_TRAY);
+    void *tray = mmap(NULL, size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+    if (tray == MAP_FAILED)
+        return akin_fail(err, AKIN_EXHAUSTED, "no memory for %s of queries and hits",
+                         akin_text_bytes(bytes).text);
+    free_tray(memory);
+    akin_backend *backend = memory->backend;
+    memory->tray.memory = tray;
+    memory->tray.size = size;
+    memory->tray.pinned = backend->ops->pin && backend->ops->pin(backend, tray, size);
+    return AKIN_OK;
+}
+
+static void set_landings_aside(akin_memory *memory) {
+    akin_arena *scratch = &memory->scratch[AKIN_ROLE_SIMILARITY];
+    if (!memory->backend->ops->poll || scratch->size < LEAST_SCRATCH_FOR_LANDINGS)
+        return;
+    for (size_t i = 0; i < AKIN_COUNT(memory->landings); i++)
+        memory->landings[i].memory = akin_arena_take(scratch, AKIN_UPLOAD_BYTES, 1);
 }
 
 akin_status akin_memory_open(akin_memory *memory, akin_backend *backend, size_t search_scratch,
@@ -38,10 +73,12 @@ akin_status akin_memory_open(akin_memory *memory, akin_backend *backend, size_t 
         memory->scratch[role] = (akin_arena){block, sizes[role], 0};
         memory->scratch_bytes += sizes[role];
     }
-    return AKIN_OK;
+    set_landings_aside(memory);
+    return akin_memory_size_tray(memory, LEAST_TRAY, err);
 }
 
 void akin_memory_close(akin_memory *memory) {
+    free_tray(memory);
     for (akin_role role = 0; role < AKIN_ROLE_COUNT; role++)
         akin_memory_give_back(memory, memory->scratch[role].base, memory->scratch[role].size);
 }

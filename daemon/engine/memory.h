@@ -19,11 +19,24 @@ typedef struct {
 
 void *akin_arena_take(akin_arena *arena, size_t count, size_t size);
 
+/* Where a long search's next queries land while a pass runs. */
+typedef struct {
+    char *memory;    /* AKIN_UPLOAD_BYTES; NULL where copies would not overlap kernels anyway. */
+    uint64_t serial; /* Of the copy that it holds. */
+} akin_landing;
+
 typedef struct {
     akin_backend *backend;
     akin_arena scratch[AKIN_ROLE_COUNT]; /* A job copies its role's, and takes from the copy. */
     size_t scratch_bytes;
     akin_place places[2 * AKIN_JOB_ROWS]; /* On the host, for the plan that is being made. */
+    akin_landing landings[2];
+    uint64_t last_landing;
+    struct {
+        char *memory;
+        size_t size;
+        bool pinned;
+    } tray; /* On the host: the running pass's gathered queries and masks, and its results. */
     atomic_size_t used, peak;
 } akin_memory;
 
@@ -31,6 +44,9 @@ typedef struct {
 akin_status akin_memory_open(akin_memory *memory, akin_backend *backend, size_t search_scratch,
                              akin_error *err);
 void akin_memory_close(akin_memory *memory);
+
+/* Makes the tray at least so large. What it held is lost. */
+akin_status akin_memory_size_tray(akin_memory *memory, size_t bytes, akin_error *err);
 
 /* Refuses to pass the limit. */
 akin_status akin_memory_take(akin_memory *memory, akin_role role, size_t bytes, void **out,

@@ -4,9 +4,6 @@
 
 #include <assert.h>
 
-/* A smaller copy is over before the two events that would move it to another stream. */
-#define LARGE_COPY (256 * AKIN_KIB)
-
 static const struct {
     const char *name;
     akin_priority priority;
@@ -43,22 +40,27 @@ static akin_command *add(akin_plan *plan, akin_command_kind kind, akin_role stre
     return command;
 }
 
-static akin_copy *add_copy(akin_plan *plan, akin_command_kind kind, void *to, const void *from,
-                           size_t bytes) {
+static akin_command *add_copy(akin_plan *plan, akin_command_kind kind, void *to, const void *from,
+                              size_t bytes, bool pinned) {
     akin_role copier = kind == AKIN_COPY_IN ? AKIN_ROLE_UPLOAD : AKIN_ROLE_DOWNLOAD;
-    akin_copy *copy = &add(plan, kind, bytes > LARGE_COPY ? copier : plan->role)->copy;
-    copy->to = to;
-    copy->from = from;
-    copy->bytes = bytes;
-    return copy;
+    akin_command *command = add(plan, kind, bytes > AKIN_LARGE_COPY ? copier : plan->role);
+    command->copy.to = to;
+    command->copy.from = from;
+    command->copy.bytes = bytes;
+    command->copy.pinned = pinned;
+    return command;
 }
 
 void akin_plan_copy_in(akin_plan *plan, void *to, const void *from, size_t bytes, bool pinned) {
-    add_copy(plan, AKIN_COPY_IN, to, from, bytes)->pinned = pinned;
+    add_copy(plan, AKIN_COPY_IN, to, from, bytes, pinned);
 }
 
-void akin_plan_copy_out(akin_plan *plan, void *to, const void *from, size_t bytes) {
-    add_copy(plan, AKIN_COPY_OUT, to, from, bytes);
+void akin_plan_copy_out(akin_plan *plan, void *to, const void *from, size_t bytes, bool pinned) {
+    add_copy(plan, AKIN_COPY_OUT, to, from, bytes, pinned);
+}
+
+void akin_plan_copy_ahead(akin_plan *plan, void *to, const void *from, size_t bytes) {
+    add_copy(plan, AKIN_COPY_IN, to, from, bytes, true)->beside = true;
 }
 
 akin_kernel_args *akin_plan_kernel(akin_plan *plan, akin_kernel kernel) {

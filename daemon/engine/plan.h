@@ -34,12 +34,15 @@ typedef struct {
 typedef struct {
     akin_command_kind kind;
     akin_role stream; /* The plan's own role, except for large copies. */
+    bool beside;      /* It runs beside the other commands, though the plan ends only after it. */
     akin_copy copy;
     akin_kernel kernel;
     akin_kernel_args args;
 } akin_command;
 
 enum { AKIN_PLAN_COMMANDS = 16 };
+/* A smaller copy is over before the two events that would move it to another stream. */
+#define AKIN_LARGE_COPY ((size_t)256 << 10)
 
 typedef struct {
     akin_role role;
@@ -52,6 +55,9 @@ typedef struct {
 /* A source that is not pinned has been read once the plan has started. Other host memory stays in
  * use until it has finished. */
 void akin_plan_copy_in(akin_plan *plan, void *to, const void *from, size_t bytes, bool pinned);
-void akin_plan_copy_out(akin_plan *plan, void *to, const void *from, size_t bytes);
+void akin_plan_copy_out(akin_plan *plan, void *to, const void *from, size_t bytes, bool pinned);
+/* Copies pinned memory for a later plan, while this one's kernels run. Not as its first command or
+ * its last. */
+void akin_plan_copy_ahead(akin_plan *plan, void *to, const void *from, size_t bytes);
 /* Returns the kernel's arguments, zeroed, for the caller to fill in. */
 akin_kernel_args *akin_plan_kernel(akin_plan *plan, akin_kernel kernel);

@@ -50,7 +50,7 @@ static akin_status plan_store(akin_job *job, akin_memory *memory, akin_plan *pla
         .input = input,
         .verdicts = verdicts,
     };
-    akin_plan_copy_out(plan, self->verdicts, verdicts, rows * sizeof *verdicts);
+    akin_plan_copy_out(plan, self->verdicts, verdicts, rows * sizeof *verdicts, false);
     return AKIN_OK;
 }
 
@@ -71,7 +71,7 @@ static akin_status plan_fetch(akin_job *job, akin_memory *memory, akin_plan *pla
         .bytes = (uint32_t)bytes,
         .output = output,
     };
-    akin_plan_copy_out(plan, self->output, output, self->count * bytes);
+    akin_plan_copy_out(plan, self->output, output, self->count * bytes, false);
     return AKIN_OK;
 }
 

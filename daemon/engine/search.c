@@ -1,224 +1,221 @@
+/* Until a query has been answered, the `gave_up` of its state holds the most queries that its next
+ * pass may have. */
 #include "daemon/engine/search.h"
 
+#include "daemon/engine/pass.h"
+#include "daemon/engine/queue.h"
 #include "daemon/engine/verdict.h"
 #include "protocol/text.h"
 
 #include <stdlib.h>
 
 enum {
-    LEAST_BUCKETS = 256,
-    BUCKETS_PER_HIT = 8, /* So that few of the k most promising rows share a bucket. */
-    LEAST_PART_TILES = 2,
-    /* A scan costs at least as much as scoring one row in so many, and each of its queries adds as
-     * much as one row in so many. */
-    SCORES_IN_A_SCAN = 64,
-    SCORES_IN_A_QUERY = 2048,
+    RESCORED_PER_HIT = 8, /* On data that the screen suits. */
+    NARROWING = 8,
+    QUICK_HITS_PER_QUERY = 128,
 };
 
-size_t akin_search_width(const akin_search_job *pass, const akin_backend *backend) {
-    size_t most = akin_min(akin_min(pass->queries.rows, AKIN_PASS_QUERIES),
-                           AKIN_UPLOAD_BYTES / akin_input_row_bytes(&pass->queries));
-    if (pass->k == 0)
+/* The most queries that the job may be in a pass with, its own among them. */
+static size_t widest_pass(const akin_search_job *job, const akin_backend *backend) {
+    size_t most =
+        akin_min(AKIN_PASS_QUERIES, AKIN_UPLOAD_BYTES / akin_input_row_bytes(&job->queries));
+    if (job->k == 0)
         return most;
-    size_t products = (size_t)pass->live->tiles * AKIN_TILE_ROWS * pass->table->layout.code_pitch;
+    size_t products = (size_t)job->live->tiles * AKIN_TILE_ROWS * job->table->layout.code_pitch;
     size_t blocks =
         akin_max(backend->pass_products / products / backend->query_block, backend->least_blocks);
-    return akin_min(most, akin_min(blocks * backend->query_block, AKIN_PASS_HITS / pass->k));
+    size_t rescored = akin_min((size_t)RESCORED_PER_HIT * job->k, job->live->rows);
+    size_t affordable = akin_max(akin_pass_allowance(&job->table->layout, backend) / rescored, 1);
+    return akin_min(akin_min(most, affordable),
+                    akin_min(blocks * backend->query_block, AKIN_PASS_HITS / job->k));
 }
 
-static size_t masks_used(const akin_search_job *self, size_t queries) {
-    size_t count = 1;
-    for (size_t i = 0; self->masks && i < queries; i++)
-        count = akin_max(count, self->mask_of[i] + 1);
-    return count;
+size_t akin_search_width(const akin_search_job *job, const akin_backend *backend) {
+    return akin_min(job->queries.rows, widest_pass(job, backend));
 }
 
-/* Whether the masks leave so few rows that scoring them all is faster than a scan. */
-static bool is_selective(const akin_search_job *self, size_t queries) {
-    size_t scored = 0, rows = self->live->rows;
-    for (size_t i = 0; self->masks && i < queries; i++)
-        scored += self->masks[self->mask_of[i]]->rows;
-    return self->masks && scored <= rows / SCORES_IN_A_SCAN + queries * rows / SCORES_IN_A_QUERY;
+void akin_search_submit(akin_engine *engine, akin_search_job *job, void (*done)(akin_job *job)) {
+    size_t block = akin_engine_memory(engine)->backend->query_block, queries = job->queries.rows;
+    job->job.bulky = queries > block || queries * job->k > block * QUICK_HITS_PER_QUERY;
+    job->states = NULL;
+    job->alone = false;
+    akin_engine_submit(engine, &job->job, done);
 }
 
-static void size_work(akin_search_args *args) {
-    size_t groups = (size_t)args->tiles * AKIN_TILE_GROUPS, k = args->k;
-    size_t part_rows = akin_ceil_div(args->tiles, args->parts) * AKIN_TILE_ROWS;
-    args->buckets = (uint32_t)akin_min(groups, akin_max(LEAST_BUCKETS, BUCKETS_PER_HIT * k));
-    args->part_capacity = (uint32_t)akin_min(2 * k + AKIN_RESCORE_BATCH, part_rows);
-    args->work_pitch =
-        akin_max(args->buckets, args->parts * (args->part_capacity + akin_min(k, part_rows)));
+static akin_search_job *search_of(akin_job *job) {
+    return AKIN_CONTAINER(job, akin_search_job, job);
 }
 
-static size_t results_bytes(const akin_search_args *args) {
-    return args->queries * (sizeof(akin_query_state) + args->k * sizeof(akin_hit));
+static bool scans_nothing(const akin_search_job *job) {
+    return job->k == 0 || job->queries.rows == 0;
 }
 
-/* Places the pass's arrays in scratch. Returns whether they fit. */
-static bool place_arrays(akin_search_args *args, const akin_search_job *self, akin_arena scratch) {
-    size_t queries = args->queries, pitch = args->layout.code_pitch;
-    size_work(args);
-    args->input =
-        akin_arena_take(&scratch, queries * args->layout.dim, akin_type_size(args->input_type));
-    args->exact = akin_arena_take(&scratch, queries * pitch, sizeof *args->exact);
-    for (size_t i = 0; i < AKIN_COUNT(args->sides); i++) {
-        akin_side *side = &args->sides[i];
-        side->codes = akin_arena_take(&scratch, akin_round_up(queries, AKIN_QUERY_STEP), pitch);
-        side->terms = akin_arena_take(&scratch, queries, sizeof *side->terms);
+static akin_status make_room(akin_search_job *job, size_t queries, size_t widest, akin_error *err) {
+    job->states =
+        malloc((queries + 1) * sizeof *job->states + queries * job->k * sizeof *job->hits);
+    if (!job->states)
+        return akin_fail(err, AKIN_EXHAUSTED, "no memory for the hits of %zu queries", queries);
+    job->answered = queries;
+    job->hits = (akin_hit *)(void *)(job->states + queries);
+    for (size_t i = 0; i < queries; i++)
+        job->states[i] = (akin_query_state){.gave_up = (uint32_t)widest};
+    return AKIN_OK;
+}
+
+/* Bad queries are refused all the same. */
+static akin_status answer_nothing(akin_search_job *job, const akin_backend *backend,
+                                  akin_error *err) {
+    AKIN_TRY(make_room(job, akin_search_width(job, backend), 0, err));
+    for (size_t query = 0; query < job->answered; query++) {
+        akin_input one = akin_input_slice(&job->queries, query, 1);
+        job->states[query].verdict = akin_verdict_on_host(&one);
     }
-    size_t groups = (size_t)args->tiles * AKIN_TILE_GROUPS, masks = masks_used(self, queries);
-    args->keys = is_selective(self, queries)
-                     ? NULL
-                     : akin_arena_take(&scratch, queries * groups, sizeof *args->keys);
-    args->masks = masks > 1 ? akin_arena_take(&scratch, masks * groups, sizeof *args->masks) : NULL;
-    args->mask_of = masks > 1 ? akin_arena_take(&scratch, queries, sizeof *args->mask_of) : NULL;
-    args->work = akin_arena_take(&scratch, queries * args->work_pitch, sizeof *args->work);
-    /* Side by side, so that one copy brings both home. */
-    args->states = akin_arena_take(&scratch, results_bytes(args), 1);
-    if (args->states)
-        args->hits = (akin_hit *)(void *)(args->states + queries);
-    return args->states != NULL;
+    return AKIN_OK;
 }
 
-/* Gives up parts, and then queries, until the pass fits. */
-static akin_status fit_pass(akin_search_args *args, const akin_search_job *self,
-                            const akin_memory *memory, akin_error *err) {
+/* Seats up to `most` of the job's unanswered queries. Returns the widest pass that they accept. */
+static size_t seat(akin_batch *batch, akin_search_job *job, size_t most, size_t widest) {
+    size_t end = job->states ? job->answered : job->queries.rows;
+    for (size_t query = 0, seated = 0; query < end && seated < most; query++) {
+        size_t accepts = job->states ? job->states[query].gave_up : widest;
+        if (batch->shape.queries >= akin_min(widest, accepts))
+            continue;
+        widest = akin_min(widest, accepts);
+        akin_batch_seat(batch, job, query);
+        seated++;
+    }
+    return widest;
+}
+
+static akin_status seat_leader(akin_batch *batch, akin_search_job *job, const akin_memory *memory,
+                               akin_error *err) {
     const akin_backend *backend = memory->backend;
-    akin_arena scratch = memory->scratch[AKIN_ROLE_SIMILARITY];
-    for (size_t queries = akin_search_width(self, backend); queries;) {
-        args->queries = (uint32_t)queries;
-        size_t parts = akin_min(backend->tasks / queries, args->tiles / LEAST_PART_TILES);
-        for (args->parts = (uint32_t)akin_max(parts, 1); args->parts; args->parts /= 2)
-            if (place_arrays(args, self, scratch))
-                return AKIN_OK;
+    size_t widest = widest_pass(job, backend);
+    for (size_t most = widest; most;) {
+        batch->shape = (akin_batch_shape){0};
+        batch->widest = seat(batch, job, most, widest);
+        size_t queries = batch->shape.queries;
+        if (akin_pass_fits(batch, memory))
+            return job->states ? AKIN_OK : make_room(job, queries, widest, err);
         size_t step = queries > backend->query_block ? backend->query_block : 1;
-        queries = (queries - 1) / step * step;
+        most = (queries - 1) / step * step;
     }
     return akin_fail(err, AKIN_LIMIT,
                      "one query with k = %u does not fit in %s of scratch; raise memory.scratch",
-                     args->k, akin_text_bytes(scratch.size).text);
+                     job->k, akin_text_bytes(memory->scratch[AKIN_ROLE_SIMILARITY].size).text);
 }
 
-static void choose_sides(akin_search_args *args, const akin_table *table) {
-    size_t segment_tiles = akin_segment_slots(&table->layout) / AKIN_TILE_ROWS;
-    size_t moved_tiles = akin_min(table->moved, table->segment_count) * segment_tiles;
-    args->sides[0].end_tile = args->sides[1].first_tile =
-        (uint32_t)akin_min(moved_tiles, args->tiles);
-    args->sides[1].end_tile = args->tiles;
-    args->sides[0].centre = akin_table_centre(table, true);
-    args->sides[1].centre = akin_table_centre(table, false);
-    /* Kernels may read the terms of a side that has no tiles, so those must be real too. */
-    for (size_t i = 0; i < AKIN_COUNT(args->sides); i++)
-        if (args->sides[i].first_tile == args->sides[i].end_tile)
-            args->sides[i].terms = args->sides[!i].terms;
-}
+typedef struct {
+    akin_batch *batch;
+    const akin_memory *memory;
+} boarding;
 
-/* Sends the table's segments and one mask to the back end, unless the last search left them. */
-static akin_status plan_directory(akin_search_args *args, akin_search_job *self,
-                                  akin_memory *memory, akin_plan *plan, akin_error *err) {
-    akin_table *table = self->table;
-    const akin_mask *mask = self->masks && !args->mask_of ? self->masks[0] : self->live;
-    size_t slots = (size_t)args->tiles * AKIN_TILE_ROWS, mask_bytes = akin_mask_bytes(mask);
-    size_t list_bytes = akin_ceil_div(slots, akin_segment_slots(&table->layout)) * sizeof(char *);
-    if (table->directory_bytes < mask_bytes + list_bytes) {
-        void *grown;
-        size_t bytes = 2 * (mask_bytes + list_bytes);
-        AKIN_TRY(akin_memory_overdraw(memory, plan->role, bytes, &grown, err));
-        akin_memory_give_back(memory, table->directory, table->directory_bytes);
-        table->directory = grown;
-        table->directory_bytes = bytes;
-        table->directory_serial = 0;
+/* A job's first pass takes all of its queries or none, so that sharing never narrows its later
+ * windows. */
+static akin_job_choice offer_seats(akin_job *waiting, void *context) {
+    const boarding *on = context;
+    akin_batch *batch = on->batch;
+    akin_search_job *job = search_of(waiting);
+    const akin_search_job *leader = batch->seats[0].job;
+    const akin_batch_shape before = batch->shape;
+    if (before.queries >= batch->widest)
+        return AKIN_STOP_LOOKING;
+    if (job->table != leader->table || job->queries.type != leader->queries.type || job->alone ||
+        scans_nothing(job))
+        return AKIN_LEAVE_JOB;
+    size_t own_widest = widest_pass(job, on->memory->backend);
+    size_t widest = akin_min(batch->widest, own_widest);
+    if (!job->states && before.queries + job->queries.rows > widest)
+        return AKIN_LEAVE_JOB;
+
+    widest = seat(batch, job, SIZE_MAX, widest);
+    const akin_batch_shape *after = &batch->shape;
+    bool fits = after->queries > before.queries &&
+                (after->masks == before.masks ||
+                 (after->masks - 1) * akin_mask_bytes(after->live) < AKIN_PASS_MASK_BYTES) &&
+                akin_pass_fits(batch, on->memory);
+    if (!fits || (!job->states && make_room(job, job->queries.rows, own_widest, NULL) != AKIN_OK)) {
+        batch->shape = before;
+        return AKIN_LEAVE_JOB;
     }
-    if (!args->mask_of)
-        args->masks = (void *)table->directory;
-    self->directory_serial = mask->serial;
-    args->segments = (void *)(table->directory + mask_bytes);
-    if (table->directory_serial == mask->serial)
-        return AKIN_OK;
+    batch->widest = widest;
+    return AKIN_TAKE_JOB;
+}
 
-    table->directory_serial = 0; /* Until the copies have started. */
-    plan->recurs = false;
-    akin_plan_copy_in(plan, table->directory, mask->words, mask_bytes, false);
-    akin_plan_copy_in(plan, table->directory + mask_bytes, table->segments, list_bytes, false);
+static akin_status gather(akin_job *first, akin_queue *waiting, const akin_memory *memory,
+                          akin_error *err) {
+    akin_search_job *job = search_of(first);
+    job->batch = NULL;
+    if (scans_nothing(job))
+        return answer_nothing(job, memory->backend, err);
+    akin_batch *batch = malloc(sizeof *batch);
+    if (!batch)
+        return akin_fail(err, AKIN_EXHAUSTED, "no memory for a search");
+    memset(batch, 0, offsetof(akin_batch, seats));
+    if (seat_leader(batch, job, memory, err) != AKIN_OK) {
+        free(batch);
+        return err->status;
+    }
+    job->batch = batch;
+    if (!job->alone)
+        akin_queue_gather(waiting, first, offer_seats, &(boarding){batch, memory});
     return AKIN_OK;
 }
 
-/* Several masks go in one copy, by way of `host`. */
-static void plan_masks(const akin_search_args *args, const akin_search_job *self, size_t count,
-                       char *host, akin_plan *plan) {
-    size_t bytes = akin_mask_bytes(self->live);
-    for (size_t i = 0; i < count; i++)
-        memcpy(host + i * bytes, self->masks[i]->words, bytes);
-    akin_plan_copy_in(plan, (void *)args->masks, host, count * bytes, false);
-    akin_plan_copy_in(plan, (void *)args->mask_of, self->mask_of,
-                      args->queries * sizeof *args->mask_of, false);
+static akin_status plan(akin_job *job, akin_memory *memory, akin_plan *plan, akin_error *err) {
+    akin_batch *batch = search_of(job)->batch;
+    return batch ? akin_pass_plan(batch, memory, plan, err) : AKIN_OK;
 }
 
-static void plan_kernel(akin_plan *plan, akin_kernel kernel, const akin_search_args *args) {
-    memcpy(&akin_plan_kernel(plan, kernel)->search, args, sizeof *args);
+static void started(akin_job *job) {
+    akin_pass_started(search_of(job)->batch);
 }
 
-/* With no rows or no queries there is nothing to run, but bad queries are refused all the same. */
-static akin_status answer_nothing(akin_search_job *self, const akin_backend *backend,
-                                  akin_error *err) {
-    self->answered = akin_search_width(self, backend);
-    self->states = calloc(self->answered + 1, sizeof *self->states);
-    if (!self->states)
-        return akin_fail(err, AKIN_EXHAUSTED, "no memory for %zu queries", self->answered);
-    for (size_t query = 0; query < self->answered; query++) {
-        akin_input one = akin_input_slice(&self->queries, query, 1);
-        self->states[query].verdict = akin_verdict_on_host(&one);
-    }
-    return AKIN_OK;
-}
-
-static akin_status plan_pass(akin_job *job, akin_memory *memory, akin_plan *plan, akin_error *err) {
-    akin_search_job *self = AKIN_CONTAINER(job, akin_search_job, job);
-    if (self->k == 0 || self->queries.rows == 0)
-        return answer_nothing(self, memory->backend, err);
-    akin_search_args args;
-    memset(&args, 0, sizeof args);
-    args.layout = self->table->layout;
-    args.tiles = self->live->tiles;
-    args.k = self->k;
-    args.input_type = self->queries.type;
-    AKIN_TRY(fit_pass(&args, self, memory, err));
-    choose_sides(&args, self->table);
-
-    self->answered = args.queries;
-    size_t masks = args.mask_of ? masks_used(self, args.queries) : 0;
-    self->states = malloc(results_bytes(&args) + masks * akin_mask_bytes(self->live));
-    if (!self->states)
-        return akin_fail(err, AKIN_EXHAUSTED, "no memory for the hits of %u queries", args.queries);
-    self->hits = (akin_hit *)(void *)(self->states + args.queries);
-
-    plan->recurs = true;
-    plan->after = self->table->just_moved ? 1u << AKIN_ROLE_GENERAL : 0;
-    AKIN_TRY(plan_directory(&args, self, memory, plan, err));
-    if (masks)
-        plan_masks(&args, self, masks, (char *)self->states + results_bytes(&args), plan);
-    akin_plan_copy_in(plan, (void *)args.input, self->queries.data,
-                      args.queries * akin_input_row_bytes(&self->queries), self->queries.pinned);
-    for (args.side = 0; args.side < AKIN_COUNT(args.sides); args.side++) {
-        if (args.sides[args.side].first_tile == args.sides[args.side].end_tile)
+static void hand_out_results(const akin_batch *batch, akin_search_counts *counts) {
+    size_t queries = batch->shape.queries;
+    const akin_hit *hits = (const akin_hit *)(const void *)(batch->results + queries);
+    for (size_t i = 0; i < queries; i++) {
+        akin_search_job *job = batch->seats[i].job;
+        akin_query_state *state = &job->states[batch->seats[i].query];
+        *state = batch->results[i];
+        if (state->gave_up) {
+            state->gave_up = (uint32_t)akin_max(queries / NARROWING, 1);
+            akin_tally(&counts->put_off, 1);
             continue;
-        plan_kernel(plan, AKIN_ENCODE_QUERIES, &args);
-        if (args.keys)
-            plan_kernel(plan, AKIN_SCREEN, &args);
+        }
+        memcpy(job->hits + batch->seats[i].query * job->k, hits + batch->hits_at[i],
+               state->hits * sizeof *hits);
+        akin_histogram_add(&counts->rescored_rows, state->rescored);
     }
-    args.side = 0;
-    if (args.keys && args.k <= args.buckets)
-        plan_kernel(plan, AKIN_FIND_FLOOR, &args);
-    plan_kernel(plan, AKIN_RESCORE, &args);
-    akin_plan_copy_out(plan, self->states, args.states, results_bytes(&args));
-    return AKIN_OK;
 }
 
-static void pass_started(akin_job *job) {
-    const akin_search_job *self = AKIN_CONTAINER(job, akin_search_job, job);
-    self->table->directory_serial = self->directory_serial;
-    self->table->just_moved = false;
+static bool has_unanswered(const akin_search_job *job) {
+    for (size_t i = 0; i < job->answered; i++)
+        if (job->states[i].gave_up)
+            return true;
+    return false;
 }
 
-const akin_job_kind akin_search_kind = {
-    .role = AKIN_ROLE_SIMILARITY, .plan = plan_pass, .started = pass_started};
+/* There is no telling whose fault the failure of a shared pass is, so each job tries by itself. */
+static void ended(akin_job *first) {
+    akin_search_job *leader = search_of(first);
+    akin_batch *batch = leader->batch;
+    if (!batch)
+        return;
+    bool failed = first->error.status != AKIN_OK, shared = first->next != NULL;
+    if (!failed)
+        hand_out_results(batch, leader->counts);
+    size_t requests = 0;
+    for (akin_job *job = first; job; job = job->next, requests++) {
+        job->unfinished = failed ? shared : has_unanswered(search_of(job));
+        job->bulky |= job->unfinished && !failed;
+        search_of(job)->alone |= failed;
+        if (job->unfinished)
+            job->error.status = AKIN_OK;
+    }
+    akin_histogram_add(&leader->counts->pass_queries, batch->shape.queries);
+    akin_histogram_add(&leader->counts->pass_requests, requests);
+    free(batch);
+}
+
+const akin_job_kind akin_search_kind = {AKIN_ROLE_SIMILARITY, gather, plan, started, ended};

@@ -1,23 +1,35 @@
-/* One pass of a search: as many of the queries as scratch memory and fairness allow. */
+/* The job that answers a run of one request's queries: as many as scratch and fairness allow.
+ *
+ * Whichever of these jobs wait for the same table when a pass begins share that pass, whatever
+ * their k and masks. A query that needs more than its share of the pass's re-scoring goes on to a
+ * narrower one, so no data makes a pass long. */
 #pragma once
 
 #include "daemon/engine/mask.h"
 #include "daemon/engine/table.h"
+#include "daemon/histogram.h"
 
 enum {
     AKIN_PASS_QUERIES = 1024, /* Beyond this, a pass costs no less for each query. */
     AKIN_PASS_HITS = 1 << 20,
 };
+#define AKIN_PASS_MASK_BYTES (8 * AKIN_MIB) /* A pass takes no further mask once it has this. */
+
+typedef struct {
+    akin_histogram pass_queries, pass_requests, rescored_rows;
+    _Atomic uint64_t put_off; /* Queries, each time that one has gone on to a narrower pass. */
+} akin_search_counts;
 
 typedef struct {
     akin_job job;
+    akin_search_counts *counts;
     akin_table *table;
     const akin_mask *live;
     akin_input queries;
-    uint32_t k; /* At most live->rows. With 0 the queries are only judged. */
+    size_t following; /* Queries that lie after these, and that the next job will have. */
+    uint32_t k;       /* At most live->rows. With 0 the queries are only judged. */
 
-    /* Optional: query i sees only masks[mask_of[i]], which lies within `live`. The masks are in the
-     * order of their first use. */
+    /* Optional: query i sees only masks[mask_of[i]], which lies within `live`. */
     akin_mask *const *masks;
     const uint32_t *mask_of;
 
@@ -25,10 +37,19 @@ typedef struct {
     size_t answered;
     akin_query_state *states; /* [answered]. Free it, after a failure too. */
     akin_hit *hits;           /* [answered][k], in the same block. */
-    uint64_t directory_serial;
+
+    /* The engine's. Zero at the first submission, and then left alone. */
+    struct akin_batch *batch; /* While it leads a pass. */
+    bool alone;               /* It has been in a shared pass that failed. */
+    struct {
+        uint64_t serial;
+        const void *from;
+        size_t bytes;
+    } sent_ahead;
 } akin_search_job;
 
 extern const akin_job_kind akin_search_kind;
 
-/* Any thread. How many of the queries a pass takes if its scratch has room. */
-size_t akin_search_width(const akin_search_job *pass, const akin_backend *backend);
+/* Any thread. How many of the queries a job takes if scratch has room. */
+size_t akin_search_width(const akin_search_job *job, const akin_backend *backend);
+void akin_search_submit(akin_engine *engine, akin_search_job *job, void (*done)(akin_job *job));

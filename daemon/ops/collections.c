@@ -49,8 +49,11 @@ static const akin_key create_keys[] = {
     {"name", true}, {"dim", true}, {"metric", false}, {"type", false}, {"ephemeral", false}, {0},
 };
 
-const akin_op akin_op_create = {
-    .name = "create", .keys = create_keys, .state_bytes = sizeof(create_state), .run = create};
+const akin_op akin_op_create = {.name = "create",
+                                .keys = create_keys,
+                                .state_bytes = sizeof(create_state),
+                                .writes = true,
+                                .run = create};
 
 static akin_status list(akin_request *request, akin_error *err) {
     (void)err;
@@ -102,5 +105,8 @@ static akin_status drop(akin_request *request, akin_error *err) {
     return AKIN_OK;
 }
 
-const akin_op akin_op_drop = {
-    .name = "drop", .keys = name_only, .state_bytes = sizeof(drop_state), .run = drop};
+const akin_op akin_op_drop = {.name = "drop",
+                              .keys = name_only,
+                              .state_bytes = sizeof(drop_state),
+                              .writes = true,
+                              .run = drop};

@@ -12,12 +12,14 @@ static akin_status hello(akin_request *request, akin_error *err) {
     akin_put_uint(&reply, "protocol", AKIN_PROTOCOL_VERSION);
     akin_put_text(&reply, "version", AKIN_VERSION);
     akin_put_text(&reply, "backend", request->service->backend->name);
+    akin_put_bool(&reply, "read_only", request->session->read_only);
     akin_open_array(&reply, "ops");
     for (const akin_op *const *op = akin_ops; *op; op++)
         akin_put_text(&reply, NULL, (*op)->name);
     akin_close_container(&reply);
     akin_open_map(&reply, "limits");
     akin_put_uint(&reply, "frame_bytes", limits->frame_bytes);
+    akin_put_uint(&reply, "depth", limits->depth);
     akin_put_uint(&reply, "dim", AKIN_MAX_DIM);
     akin_put_uint(&reply, "k", AKIN_MAX_K);
     akin_put_uint(&reply, "requests", limits->requests);

@@ -2,6 +2,7 @@
  * of which waits for the client to read. */
 #include "daemon/ops/arguments.h"
 #include "daemon/ops/describe.h"
+#include "daemon/ops/halt.h"
 #include "daemon/ops/ids.h"
 
 #include <stdlib.h>
@@ -112,8 +113,8 @@ static void *put_part(read_state *self, size_t count) {
 
 static void next_part(akin_request *request) {
     read_state *self = request->state;
-    if (request->session->closed) {
-        give_up(self, &akin_client_gone);
+    if (request->patron.withdrawn) {
+        give_up(self, &akin_withdrawn);
         return;
     }
     size_t count = gather(self);
@@ -121,7 +122,7 @@ static void next_part(akin_request *request) {
         akin_request_wait_turn(request, next_part);
         return;
     }
-    self->fetch = (akin_fetch_job){{.kind = &akin_fetch_kind},
+    self->fetch = (akin_fetch_job){{.kind = &akin_fetch_kind, .patron = &request->patron},
                                    &self->snapshot.collection->table,
                                    self->slots,
                                    count,
@@ -135,7 +136,14 @@ static void next_part(akin_request *request) {
 
 static void send_rows(read_state *self, size_t total) {
     self->total = total;
-    self->capacity = akin_min(total, akin_fetch_rows(&self->snapshot.collection->table.layout));
+    const akin_layout *layout = &self->snapshot.collection->table.layout;
+    self->capacity = akin_min(total, akin_fetch_rows(layout));
+    akin_error error;
+    if (akin_request_reserve(self->request, self->capacity * akin_stored_bytes(layout), &error) !=
+        AKIN_OK) {
+        give_up(self, &error);
+        return;
+    }
     self->rows = calloc(self->capacity + 1, sizeof(akin_row *));
     self->slots = calloc(self->capacity + 1, sizeof *self->slots);
     if (self->rows && self->slots)
@@ -154,6 +162,8 @@ static akin_status prepare(akin_request *request, akin_error *err) {
     AKIN_TRY(akin_get_bool(request->body, "vectors", &self->wants_vectors, err));
     AKIN_TRY(akin_get_pick(request, &self->pick, err));
     AKIN_TRY(akin_get_criteria(collection, request->body, &self->criteria, err));
+    AKIN_TRY(akin_request_reserve(request,
+                                  akin_criteria_bytes(&self->criteria, self->snapshot.view), err));
     return akin_get_rows(collection, request->body, "ids", true, &self->listed, err);
 }
 
@@ -167,9 +177,8 @@ static akin_status start(akin_request *request, void (*selected)(akin_selection 
     } else if (!selected) {
         send_rows(self, self->listed.count);
     } else {
-        self->selection =
-            (akin_selection){self->snapshot, &self->criteria,
-                             .abandoned = &request->session->closed, .done = selected};
+        self->selection = (akin_selection){self->snapshot, &self->criteria,
+                                           .patron = &request->patron, .done = selected};
         if (akin_selection_start(&self->selection, self->snapshot.view->live))
             selected(&self->selection);
     }
@@ -184,8 +193,11 @@ static const akin_key get_keys[] = {
     {"name", true}, {"ids", true}, {"vectors", false}, {"attributes", false}, {0},
 };
 
-const akin_op akin_op_get = {
-    .name = "get", .keys = get_keys, .state_bytes = sizeof(read_state), .run = get};
+const akin_op akin_op_get = {.name = "get",
+                             .keys = get_keys,
+                             .state_bytes = sizeof(read_state),
+                             .run = get,
+                             .halt = akin_halt_read};
 
 static void send_selection(akin_selection *selection) {
     read_state *self = AKIN_CONTAINER(selection, read_state, selection);
@@ -209,8 +221,11 @@ static const akin_key export_keys[] = {
     {0},
 };
 
-const akin_op akin_op_export = {
-    .name = "export", .keys = export_keys, .state_bytes = sizeof(read_state), .run = export_rows};
+const akin_op akin_op_export = {.name = "export",
+                                .keys = export_keys,
+                                .state_bytes = sizeof(read_state),
+                                .run = export_rows,
+                                .halt = akin_halt_read};
 
 static void send_count(akin_selection *selection) {
     read_state *self = AKIN_CONTAINER(selection, read_state, selection);
@@ -232,5 +247,8 @@ static const akin_key count_keys[] = {
     {"name", true}, {"where", false}, {"only", false}, {"exclude", false}, {0},
 };
 
-const akin_op akin_op_count = {
-    .name = "count", .keys = count_keys, .state_bytes = sizeof(read_state), .run = count};
+const akin_op akin_op_count = {.name = "count",
+                               .keys = count_keys,
+                               .state_bytes = sizeof(read_state),
+                               .run = count,
+                               .halt = akin_halt_read};

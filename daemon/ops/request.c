@@ -3,8 +3,45 @@
 #include <stdlib.h>
 #include <unistd.h>
 
+static akin_request_link *link_of(akin_request *request, size_t link) {
+    return (akin_request_link *)(void *)((char *)request + link);
+}
+
+void akin_request_join(akin_request **list, akin_request *request, size_t link) {
+    *link_of(request, link) = (akin_request_link){*list, list};
+    if (*list)
+        link_of(*list, link)->back = &link_of(request, link)->next;
+    *list = request;
+}
+
+void akin_request_leave(akin_request *request, size_t link) {
+    akin_request_link *own = link_of(request, link);
+    if (own->back)
+        *own->back = own->next;
+    if (own->next)
+        link_of(own->next, link)->back = own->back;
+    *own = (akin_request_link){0};
+}
+
+/* Returns whether this is the request's first answer. */
+static bool count_answer(akin_request *request, akin_status status) {
+    akin_service_counts *counts = &request->service->counts;
+    if (request->answered)
+        return false;
+    request->answered = true;
+    counts->errors[status]++;
+    if (request->op)
+        akin_histogram_add(&counts->microseconds[request->op - akin_ops],
+                           (uint64_t)(1e6 * (akin_now() - request->received)));
+    return true;
+}
+
 static void end_request(akin_request *request) {
     akin_session *session = request->session;
+    akin_request_leave(request, offsetof(akin_request, in_session));
+    akin_request_leave(request, offsetof(akin_request, timed));
+    akin_session_count(session, request->memory, 0);
+    request->service->requests--;
     session->requests--;
     session->request_bytes -= request->frame_bytes;
     if (request->descriptor >= 0)
@@ -54,12 +91,17 @@ void akin_reply_begin(const akin_request *request, akin_writer *reply) {
 
 akin_status akin_reply_part(akin_request *request, akin_writer *reply, akin_error *err) {
     akin_put_bool(reply, "more", true);
-    return send_frame(request->session, reply, err);
+    if (!request->answered)
+        return send_frame(request->session, reply, err);
+    free(reply->bytes);
+    return AKIN_OK;
 }
 
 void akin_reply_end(akin_request *request, akin_writer *reply) {
     /* The request has had its effect, so an error in place of its reply would mislead. */
-    if (send_frame(request->session, reply, NULL) != AKIN_OK)
+    if (!count_answer(request, AKIN_OK))
+        free(reply->bytes);
+    else if (send_frame(request->session, reply, NULL) != AKIN_OK)
         request->session->transport->send(request->session, NULL, 0);
     end_request(request);
 }
@@ -70,11 +112,24 @@ void akin_reply_empty(akin_request *request) {
     akin_reply_end(request, &reply);
 }
 
-void akin_reply_error(akin_request *request, const akin_error *error) {
+void akin_reply_early(akin_request *request, const akin_error *error) {
+    if (!count_answer(request, error->status))
+        return;
     akin_writer reply;
     akin_reply_begin(request, &reply);
     send_error(request->session, &reply, error);
+}
+
+void akin_reply_error(akin_request *request, const akin_error *error) {
+    akin_reply_early(request, error);
     end_request(request);
+}
+
+akin_status akin_request_reserve(akin_request *request, size_t bytes, akin_error *err) {
+    AKIN_TRY(akin_session_afford(request->session, bytes, err));
+    akin_session_count(request->session, 0, bytes);
+    request->memory += bytes;
+    return AKIN_OK;
 }
 
 void akin_request_promise(akin_request *request, size_t bytes) {
@@ -82,11 +137,11 @@ void akin_request_promise(akin_request *request, size_t bytes) {
     request->promised_bytes = bytes;
 }
 
-const akin_error akin_client_gone = {AKIN_UNAVAILABLE, true, "the connection has closed"};
+const akin_error akin_withdrawn = {AKIN_CANCELLED, true, "the request has been withdrawn"};
 
 void akin_request_wait_turn(akin_request *request, void (*resume)(akin_request *request)) {
     akin_session *session = request->session;
-    if (session->closed) {
+    if (request->patron.withdrawn) {
         resume(request);
         return;
     }

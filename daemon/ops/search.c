@@ -4,6 +4,7 @@
 #include "daemon/engine/search.h"
 #include "daemon/ops/arguments.h"
 #include "daemon/ops/describe.h"
+#include "daemon/ops/halt.h"
 #include "daemon/ops/ids.h"
 #include "daemon/store/search/finder.h"
 
@@ -133,12 +134,12 @@ static void send_part(search_state *self) {
 static void found(void *context, const akin_window *window, const akin_error *error) {
     search_state *self = context;
     akin_request_promise(self->request, 0);
-    if (error) {
-        give_up(self, error);
+    /* A client that has had its answer may be using its reply buffer for something else. */
+    if (error || self->request->patron.withdrawn) {
+        give_up(self, error ? error : &akin_withdrawn);
         return;
     }
-    self->request->service->queries += window->count;
-    self->request->service->rescored_rows += window->rescored;
+    self->request->service->counts.queries += window->count;
     self->window = window;
     self->query = 0;
     send_part(self);
@@ -151,8 +152,8 @@ static size_t most_hits(const akin_question *question) {
 
 static void go_on(akin_request *request) {
     search_state *self = request->state;
-    if (request->session->closed) {
-        give_up(self, &akin_client_gone);
+    if (request->patron.withdrawn) {
+        give_up(self, &akin_withdrawn);
     } else if (self->window && self->query < self->window->count) {
         send_part(self);
     } else {
@@ -221,6 +222,15 @@ static akin_status read_grouping(const akin_request *request, akin_datum *out, a
     return AKIN_OK;
 }
 
+/* What a window needs at the most: its hits, their reply, and its masks. */
+static size_t working_bytes(const akin_question *question) {
+    size_t mask = akin_mask_bytes(question->snapshot.view->live);
+    size_t own = question->own || question->group_by.kind != AKIN_NULL ? question->count : 0;
+    return most_hits(question) * (sizeof(akin_hit) + HIT_BYTES) +
+           akin_criteria_bytes(&question->common, question->snapshot.view) +
+           akin_min(own * mask, AKIN_PASS_MASK_BYTES + mask);
+}
+
 static akin_status prepare(search_state *self, akin_error *err) {
     akin_request *request = self->request;
     akin_question *question = &self->question;
@@ -235,6 +245,7 @@ static akin_status prepare(search_state *self, akin_error *err) {
     AKIN_TRY(read_grouping(request, &question->group_by, err));
     AKIN_TRY(akin_get_pick(request, &self->pick, err));
     AKIN_TRY(akin_get_reply_space(request, &self->space, err));
+    AKIN_TRY(akin_request_reserve(request, working_bytes(question), err));
 
     if (!collection->view->ids_are_ranks || self->pick.any ||
         question->group_by.kind != AKIN_NULL) {
@@ -242,7 +253,7 @@ static akin_status prepare(search_state *self, akin_error *err) {
         if (!self->rows)
             return akin_fail(err, AKIN_EXHAUSTED, "no memory for a search");
     }
-    return akin_finder_new(question, &request->session->closed, found, self, &self->finder, err);
+    return akin_finder_new(question, &request->patron, found, self, &self->finder, err);
 }
 
 static akin_status search(akin_request *request, akin_error *err) {
@@ -262,5 +273,8 @@ static const akin_key keys[] = {
     {"group_by", false}, {"attributes", false}, {"reply_buffer", false}, {0},
 };
 
-const akin_op akin_op_search = {
-    .name = "search", .keys = keys, .state_bytes = sizeof(search_state), .run = search};
+const akin_op akin_op_search = {.name = "search",
+                                .keys = keys,
+                                .state_bytes = sizeof(search_state),
+                                .run = search,
+                                .halt = akin_halt_read};

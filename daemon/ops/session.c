@@ -1,4 +1,5 @@
-#include "daemon/ops/request.h"
+#include "daemon/ops/halt.h"
+#include "protocol/text.h"
 
 #include <stdlib.h>
 
@@ -50,16 +51,33 @@ void akin_session_resume(akin_session *session) {
         turns++;
     for (; turns && session->parked; turns--) {
         akin_request *first = session->parked;
-        if (!session->closed && session->transport->is_congested(session))
+        if (session->transport->is_congested(session))
             return;
         session->parked = first->next_parked;
         first->resume(first);
     }
 }
 
+void akin_session_count(akin_session *session, size_t before, size_t after) {
+    session->memory += after - before;
+    session->service->request_memory += after - before;
+}
+
+akin_status akin_session_afford(const akin_session *session, size_t more, akin_error *err) {
+    size_t used = session->service->request_memory, limit = session->service->limits.request_memory;
+    if (used + more <= limit || session->memory + more <= AKIN_SESSION_ALLOWANCE)
+        return AKIN_OK;
+    akin_error_set(err, AKIN_LIMIT,
+                   "requests and their replies would take %s, but may take only %s; send less at "
+                   "once, try again, or raise limits.request_memory",
+                   akin_text_bytes(used + more).text, akin_text_bytes(limit).text);
+    err->retryable = more <= limit;
+    return AKIN_LIMIT;
+}
+
 void akin_session_close(akin_session *session) {
     session->closed = true;
-    akin_session_resume(session);
+    akin_halt_reads(session, &(akin_error){AKIN_CANCELLED, true, "the client has gone"});
     for (size_t i = 0; i < session->writes.count; i++)
         akin_transaction_abort(session->writes.entries[i].object);
     for (size_t i = 0; i < session->buffers.count; i++)

@@ -1,26 +1,8 @@
-/* What requests share: the service, and a session for each client. Sockets are the server's
- * business; it hands in frames, and gives each session a transport for the way back. */
+/* A session for each client. Sockets are the server's business; it hands in frames, and gives each
+ * session a transport for the way back. */
 #pragma once
 
-#include "daemon/store/write/transaction.h"
-
-typedef struct {
-    size_t frame_bytes, reply_bytes, buffer_bytes;
-    size_t connections, requests, writes, buffers, collections;
-} akin_limits;
-
-typedef struct {
-    akin_limits limits;
-    akin_backend *backend;
-    akin_resources resources;
-    akin_catalog catalog;
-
-    /* For `status`. */
-    const char *socket;
-    const char *fallback; /* Why there is no GPU, or NULL. */
-    double started;
-    size_t sessions, shared_bytes, queries, rescored_rows;
-} akin_service;
+#include "daemon/ops/service.h"
 
 /* A client's memory, mapped here. The client may change it at any time. */
 typedef struct akin_shared {
@@ -35,7 +17,6 @@ typedef struct akin_shared {
 void akin_shared_release(akin_shared *shared);
 
 typedef struct akin_session akin_session;
-typedef struct akin_request akin_request;
 
 /* No slot calls back into the session before it returns. */
 typedef struct {
@@ -74,8 +55,11 @@ void akin_handles_remove(akin_handles *handles, uint64_t number);
 struct akin_session {
     akin_service *service;
     const akin_transport *transport;
-    atomic_bool closed;
-    size_t requests, request_bytes; /* In flight. */
+    bool closed, read_only;
+    akin_request *newest;           /* The list of those in flight, */
+    size_t requests, request_bytes; /* how many they are, and their frames' size. */
+    size_t jobs;                    /* In the engine. */
+    size_t memory;                  /* Its part of the service's request_memory. */
     size_t promised_bytes;          /* Of replies that jobs are making. */
     akin_request *parked;
     akin_handles buffers, writes;
@@ -86,9 +70,23 @@ void akin_session_open(akin_session *session, akin_service *service,
                        const akin_transport *transport);
 /* Takes over the malloc'd body and the descriptor, which may be -1. */
 void akin_session_receive(akin_session *session, void *body, size_t size, int descriptor);
+/* Refuses a frame of which these are the first bytes. */
+void akin_session_refuse(akin_session *session, const void *start, size_t size,
+                         const akin_error *error);
+/* Whether the frame cancels a running request, and so should not wait for room. */
+bool akin_session_is_urgent(const akin_session *session, const void *body, size_t size);
 /* Sends an error that belongs to no request. */
 void akin_session_complain(akin_session *session, const akin_error *error);
 void akin_session_resume(akin_session *session);
+
+/* So much a session may always hold, so that small requests get through whatever others do. */
+#define AKIN_SESSION_ALLOWANCE (256 * AKIN_KIB)
+
+/* Counts memory that was `before` bytes as `after`. */
+void akin_session_count(akin_session *session, size_t before, size_t after);
+/* Whether limits.request_memory has room for `more`. */
+akin_status akin_session_afford(const akin_session *session, size_t more, akin_error *err);
+
 /* The client has gone. Its writes are aborted, and its requests end as soon as they can. */
 void akin_session_close(akin_session *session);
 void akin_session_release(akin_session *session);

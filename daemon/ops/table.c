@@ -1,5 +1,5 @@
 /* The table of requests, and the one place where a request is checked against its row. */
-#include "daemon/ops/request.h"
+#include "daemon/ops/halt.h"
 
 #include <stdlib.h>
 #include <unistd.h>
@@ -7,25 +7,37 @@
 extern const akin_op akin_op_hello, akin_op_status, akin_op_attach, akin_op_detach, akin_op_create,
     akin_op_info, akin_op_list, akin_op_drop, akin_op_add, akin_op_begin, akin_op_append,
     akin_op_commit, akin_op_abort, akin_op_search, akin_op_update, akin_op_delete, akin_op_get,
-    akin_op_export, akin_op_count;
+    akin_op_export, akin_op_count, akin_op_cancel, akin_op_metrics;
 
 const akin_op *const akin_ops[] = {
-    &akin_op_search, &akin_op_get,    &akin_op_count,  &akin_op_export, &akin_op_add,
-    &akin_op_update, &akin_op_delete, &akin_op_begin,  &akin_op_append, &akin_op_commit,
-    &akin_op_abort,  &akin_op_create, &akin_op_info,   &akin_op_list,   &akin_op_drop,
-    &akin_op_attach, &akin_op_detach, &akin_op_status, &akin_op_hello,  NULL,
+    &akin_op_search,  &akin_op_get,
+    &akin_op_count,   &akin_op_export,
+    &akin_op_add,     &akin_op_update,
+    &akin_op_delete,  &akin_op_begin,
+    &akin_op_append,  &akin_op_commit,
+    &akin_op_abort,   &akin_op_create,
+    &akin_op_info,    &akin_op_list,
+    &akin_op_drop,    &akin_op_attach,
+    &akin_op_detach,  &akin_op_status,
+    &akin_op_hello,   &akin_op_cancel,
+    &akin_op_metrics, NULL,
 };
+_Static_assert(AKIN_COUNT(akin_ops) <= AKIN_MOST_OPS, "each op has its counts");
 
-static const akin_key common_keys[] = {{"id", true}, {"op", true}, {0}};
+/* What a parsed value takes, and what an op makes of it. */
+enum { VALUE_BYTES = 64 };
 
-static akin_status find_op(const msgpack_object *body, const akin_op **out, akin_error *err) {
+static const akin_key common_keys[] = {{"id", true}, {"op", true}, {"timeout_ms", false}, {0}};
+
+static akin_status find_op(const msgpack_object *body, const akin_op *const **out,
+                           akin_error *err) {
     char name[64] = "";
     if (!akin_find(body, "op"))
         return akin_fail(err, AKIN_INVALID, "a request needs the key \"op\"");
     AKIN_TRY(akin_get_text(body, "op", name, sizeof name, err));
     for (const akin_op *const *op = akin_ops; *op; op++) {
         if (strcmp(name, (*op)->name) == 0) {
-            *out = *op;
+            *out = op;
             return AKIN_OK;
         }
     }
@@ -41,7 +53,8 @@ static void fail_writes(const akin_request *request, const akin_error *error) {
     const akin_op *op = NULL;
     uint64_t number = 0;
     if (request->body) {
-        find_op(request->body, &op, NULL);
+        const akin_op *const *row;
+        op = find_op(request->body, &row, NULL) == AKIN_OK ? *row : NULL;
         bool is_part =
             op == &akin_op_append || (op && op->joins_writes && !akin_find(request->body, "name"));
         if (!is_part && !akin_find(request->body, "write"))
@@ -59,15 +72,50 @@ static void fail_writes(const akin_request *request, const akin_error *error) {
     }
 }
 
+/* Whether the daemon takes the request at all. */
+static akin_status admit(akin_request *request, akin_extent extent, akin_error *err) {
+    const akin_service *service = request->service;
+    const akin_op *op = *request->op;
+    if (op == &akin_op_cancel)
+        return AKIN_OK;
+    if (service->backend->lost)
+        return akin_fail(err, AKIN_DEVICE, "the GPU has faulted, and akind is about to exit");
+    if (op->writes && request->session->read_only)
+        return akin_fail(err, AKIN_DENIED,
+                         "%s is refused: the daemon's access.read_only lets this user only read",
+                         op->name);
+    if (extent.depth > service->limits.depth)
+        return akin_fail(err, AKIN_LIMIT, "the request nests %zu deep, but limits.depth is %zu",
+                         extent.depth, service->limits.depth);
+    if (service->requests > service->limits.total_requests && request->session->requests > 1) {
+        akin_error_set(err, AKIN_LIMIT,
+                       "the daemon has %zu requests in flight already; send fewer at once, try "
+                       "again, or raise limits.total_requests",
+                       service->limits.total_requests);
+        err->retryable = true;
+        return AKIN_LIMIT;
+    }
+    return akin_request_reserve(
+        request, request->frame_bytes + op->state_bytes + extent.values * VALUE_BYTES, err);
+}
+
 static akin_status dispatch(akin_request *request, akin_error *err) {
-    AKIN_TRY(akin_body_parse(request->frame, request->frame_bytes, &request->parsed, err));
+    akin_extent extent;
+    if (akin_body_parse(request->frame, request->frame_bytes, &request->parsed, &extent, err) !=
+        AKIN_OK) {
+        request->has_id = err->status == AKIN_EXHAUSTED &&
+                          akin_peek_id(request->frame, request->frame_bytes, &request->id);
+        return err->status;
+    }
     request->body = &request->parsed.data;
     AKIN_TRY(akin_get_uint(request->body, "id", 0, UINT64_MAX, &request->id, err));
     request->has_id = akin_find(request->body, "id") != NULL;
 
-    const akin_op *op;
-    AKIN_TRY(find_op(request->body, &op, err));
+    AKIN_TRY(find_op(request->body, &request->op, err));
+    const akin_op *op = *request->op;
     AKIN_TRY(akin_check_keys(request->body, op->name, op->keys, common_keys, err));
+    AKIN_TRY(admit(request, extent, err));
+    AKIN_TRY(akin_set_deadline(request, err));
     if (op->takes_descriptor != (request->descriptor >= 0))
         return akin_fail(err, AKIN_INVALID, "%s takes %s file descriptor", op->name,
                          op->takes_descriptor ? "one" : "no");
@@ -77,6 +125,14 @@ static akin_status dispatch(akin_request *request, akin_error *err) {
             return akin_fail(err, AKIN_EXHAUSTED, "no memory for a request");
     }
     return op->run(request, err);
+}
+
+void akin_session_refuse(akin_session *session, const void *start, size_t size,
+                         const akin_error *error) {
+    akin_request request = {.session = session, .service = session->service};
+    request.has_id = akin_peek_id(start, size, &request.id);
+    fail_writes(&request, error);
+    akin_reply_early(&request, error);
 }
 
 void akin_session_receive(akin_session *session, void *body, size_t size, int descriptor) {
@@ -91,8 +147,12 @@ void akin_session_receive(akin_session *session, void *body, size_t size, int de
     *request = (akin_request){.session = session,
                               .service = session->service,
                               .descriptor = descriptor,
+                              .patron.client_jobs = &session->jobs,
+                              .received = akin_now(),
                               .frame = body,
                               .frame_bytes = size};
+    akin_request_join(&session->newest, request, offsetof(akin_request, in_session));
+    session->service->requests++;
     session->holds++;
     session->requests++;
     session->request_bytes += size;

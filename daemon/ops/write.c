@@ -6,6 +6,7 @@
 
 typedef struct {
     akin_request *request;
+    akin_transaction *transaction;
     akin_step replacement, step;
 } write_state;
 
@@ -35,10 +36,15 @@ static akin_step *step_of(const akin_request *request) {
 static akin_status run_step(akin_request *request, akin_transaction *transaction, bool commits) {
     write_state *self = request->state;
     self->request = request;
+    self->transaction = transaction;
     self->step.commits = commits;
     self->step.done = step_done;
     akin_transaction_run(transaction, &self->step);
     return AKIN_OK;
+}
+
+static bool halt(akin_request *request, const akin_error *why) {
+    return akin_transaction_halt(((write_state *)request->state)->transaction, why);
 }
 
 /* The transaction repeats a failure to the step that follows. */
@@ -125,8 +131,12 @@ static const akin_key add_keys[] = {
     {0},
 };
 
-const akin_op akin_op_add = {
-    .name = "add", .keys = add_keys, .state_bytes = sizeof(write_state), .run = upsert};
+const akin_op akin_op_add = {.name = "add",
+                             .keys = add_keys,
+                             .state_bytes = sizeof(write_state),
+                             .writes = true,
+                             .run = upsert,
+                             .halt = halt};
 
 static const akin_key append_keys[] = {
     {"write", true}, {"vectors", true}, {"ids", false}, {"attributes", false}, {0},
@@ -136,7 +146,9 @@ const akin_op akin_op_append = {.name = "append",
                                 .keys = append_keys,
                                 .state_bytes = sizeof(write_state),
                                 .joins_writes = true,
-                                .run = upsert};
+                                .writes = true,
+                                .run = upsert,
+                                .halt = halt};
 
 static akin_status update(akin_request *request, akin_error *err) {
     bool replaces = false;
@@ -152,7 +164,9 @@ const akin_op akin_op_update = {.name = "update",
                                 .keys = update_keys,
                                 .state_bytes = sizeof(write_state),
                                 .joins_writes = true,
-                                .run = update};
+                                .writes = true,
+                                .run = update,
+                                .halt = halt};
 
 static akin_status delete_rows(akin_request *request, akin_error *err) {
     bool by_ids = akin_find(request->body, "ids") != NULL;
@@ -169,7 +183,9 @@ const akin_op akin_op_delete = {.name = "delete",
                                 .keys = delete_keys,
                                 .state_bytes = sizeof(write_state),
                                 .joins_writes = true,
-                                .run = delete_rows};
+                                .writes = true,
+                                .run = delete_rows,
+                                .halt = halt};
 
 static akin_status begin(akin_request *request, akin_error *err) {
     akin_handles *writes = &request->session->writes;
@@ -186,8 +202,11 @@ static akin_status begin(akin_request *request, akin_error *err) {
 static const akin_key begin_keys[] = {
     {"name", true}, {"create", false}, {"replace_where", false}, {0}};
 
-const akin_op akin_op_begin = {
-    .name = "begin", .keys = begin_keys, .state_bytes = sizeof(write_state), .run = begin};
+const akin_op akin_op_begin = {.name = "begin",
+                               .keys = begin_keys,
+                               .state_bytes = sizeof(write_state),
+                               .writes = true,
+                               .run = begin};
 
 static const akin_key write_only[] = {{"write", true}, {0}};
 
@@ -197,8 +216,12 @@ static akin_status commit(akin_request *request, akin_error *err) {
     return run_step(request, transaction, true);
 }
 
-const akin_op akin_op_commit = {
-    .name = "commit", .keys = write_only, .state_bytes = sizeof(write_state), .run = commit};
+const akin_op akin_op_commit = {.name = "commit",
+                                .keys = write_only,
+                                .state_bytes = sizeof(write_state),
+                                .writes = true,
+                                .run = commit,
+                                .halt = halt};
 
 static akin_status abort_write(akin_request *request, akin_error *err) {
     akin_transaction *transaction;

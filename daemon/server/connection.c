@@ -5,7 +5,9 @@
 #include "daemon/server/inbox.h"
 #include "daemon/server/outbox.h"
 #include "daemon/server/shared.h"
+#include "protocol/text.h"
 
+#include <poll.h>
 #include <stdlib.h>
 #include <unistd.h>
 
@@ -14,11 +16,15 @@ struct akin_connection {
     akin_connections *all;
     akin_connection *next, **link;
     int socket;
+    struct ucred peer;
     uv_poll_t poll;
     int events;
     bool draining, closing;
     bool owes_farewell; /* So that the client knows that its unread requests had no effect. */
-    bool backlog;       /* Frames may have been left in the inbox for want of room. */
+    /* A frame that waits for room. Reading so far ahead is how a cancel gets through. */
+    akin_frame next_frame;
+    size_t memory;                  /* As counted for the session. */
+    uint64_t last_heard, last_sent; /* By the loop's clock. */
     akin_outbox outbox;
     akin_inbox inbox;
 };
@@ -41,6 +47,11 @@ static void on_closed(uv_handle_t *handle) {
     if (self->next)
         self->next->link = self->link;
     close(self->socket);
+    free(self->next_frame.body);
+    if (self->next_frame.body && self->next_frame.descriptor >= 0)
+        close(self->next_frame.descriptor);
+    akin_session_count(&self->session, self->memory, 0);
+    self->memory = 0;
     akin_inbox_destroy(&self->inbox);
     akin_outbox_destroy(&self->outbox);
     akin_session_close(&self->session);
@@ -53,8 +64,17 @@ static void close_connection(akin_connection *self) {
 }
 
 static bool is_congested(const akin_session *session) {
-    return connection_of(session)->outbox.bytes + session->promised_bytes >=
-           session->service->limits.reply_bytes;
+    const akin_service *service = session->service;
+    size_t unread = connection_of(session)->outbox.bytes;
+    return unread + session->promised_bytes >= service->limits.reply_bytes ||
+           (unread >= AKIN_SESSION_ALLOWANCE &&
+            service->request_memory > service->limits.request_memory);
+}
+
+static void count_memory(akin_connection *self) {
+    size_t memory = akin_inbox_bytes(&self->inbox) + self->next_frame.size + self->outbox.bytes;
+    akin_session_count(&self->session, self->memory, memory);
+    self->memory = memory;
 }
 
 static bool takes_requests(const akin_connection *self) {
@@ -75,10 +95,13 @@ static void settle(akin_session *session) {
         close_connection(self);
     if (self->closing)
         return;
+    count_memory(self);
     /* A socket is nearly always writable, so asking for that brings the loop back here. */
-    bool reads = takes_requests(self), resumes = session->parked && !is_congested(session);
-    bool writes = self->outbox.first || resumes || (reads && self->backlog);
-    int events = (reads ? UV_READABLE : 0) | (writes ? UV_WRITABLE : 0);
+    bool waits = self->next_frame.body != NULL, reads = !self->draining && !waits;
+    bool resumes = (session->parked && !is_congested(session)) || (waits && takes_requests(self));
+    int events = self->outbox.first || resumes ? UV_WRITABLE : 0;
+    /* Watching for anything at all is what reports a hang-up. */
+    events |= reads ? UV_READABLE : UV_PRIORITIZED;
     if (events != self->events && uv_poll_start(&self->poll, events, on_ready) != 0)
         close_connection(self);
     self->events = events;
@@ -92,6 +115,8 @@ static void send_frame(akin_session *session, uint8_t *frame, size_t size) {
     }
     /* Behind other frames it waits for on_ready, which also resumes what congestion has parked. */
     bool waits = self->outbox.first != NULL;
+    if (!waits)
+        self->last_sent = uv_now(self->all->loop);
     if (!frame || !akin_outbox_add(&self->outbox, frame, size) ||
         (!waits && !akin_outbox_flush(&self->outbox, self->socket)))
         close_connection(self);
@@ -99,48 +124,78 @@ static void send_frame(akin_session *session, uint8_t *frame, size_t size) {
 }
 
 static void refuse(akin_connection *self, const akin_error *error) {
-    akin_log(AKIN_LOG_WARNING, "closing a connection: %s", error->message);
+    akin_event event = {"connection_closed", .error = error->status, .peer = &self->peer};
+    akin_log_event(AKIN_LOG_WARNING, event, "closing a connection of process %d: %s",
+                   (int)self->peer.pid, error->message);
     self->draining = true;
     akin_session_complain(&self->session, error);
 }
 
 static void hand_over_frames(akin_connection *self) {
-    self->backlog = true;
-    while (self->backlog && takes_requests(self)) {
-        akin_frame frame;
+    akin_session *session = &self->session;
+    akin_frame *next = &self->next_frame;
+    while (!self->draining && !self->closing) {
         akin_error error;
-        if (akin_inbox_next(&self->inbox, self->session.service->limits.frame_bytes, &frame,
-                            &error) != AKIN_OK)
+        if (!next->body && akin_inbox_next(&self->inbox, session->service->limits.frame_bytes, next,
+                                           &error) != AKIN_OK)
             refuse(self, &error);
-        else if (frame.body)
-            akin_session_receive(&self->session, frame.body, frame.size, frame.descriptor);
-        else
-            self->backlog = false;
+        if (!next->body ||
+            (!takes_requests(self) && !akin_session_is_urgent(session, next->body, next->size)))
+            return;
+        akin_frame frame = *next;
+        *next = (akin_frame){0};
+        self->last_heard = uv_now(self->all->loop);
+        count_memory(self);
+        akin_session_receive(session, frame.body, frame.size, frame.descriptor);
     }
+}
+
+/* A small frame is read to its end, and then judged as a request. */
+static void check_unfinished_frame(akin_connection *self) {
+    akin_error error;
+    count_memory(self);
+    if (akin_inbox_bytes(&self->inbox) <= AKIN_SESSION_ALLOWANCE ||
+        akin_session_afford(&self->session, 0, &error) == AKIN_OK)
+        return;
+    error.retryable = self->inbox.header.length <= self->session.service->limits.request_memory;
+    akin_session_refuse(&self->session, self->inbox.body, self->inbox.filled, &error);
+    akin_inbox_drop_body(&self->inbox);
 }
 
 /* A client that has only finished sending still gets its answers. */
 static void read_more(akin_connection *self) {
-    if (akin_inbox_read(&self->inbox, self->socket))
+    self->last_heard = uv_now(self->all->loop);
+    if (akin_inbox_read(&self->inbox, self->socket)) {
         hand_over_frames(self);
-    else if (akin_inbox_is_mid_frame(&self->inbox))
+        check_unfinished_frame(self);
+    } else if (akin_inbox_is_mid_frame(&self->inbox)) {
         refuse(self, &(akin_error){AKIN_PROTOCOL, false,
                                    "broken frame: the stream ended before the length in its "
                                    "header was reached"});
-    else
+    } else {
         self->draining = true;
+    }
+}
+
+/* Out-of-band data is no part of the protocol, so that counts as leaving too. */
+static bool has_left(const akin_connection *self) {
+    struct pollfd probe = {.fd = self->socket, .events = POLLPRI};
+    return poll(&probe, 1, 0) == 1;
 }
 
 static void on_ready(uv_poll_t *poll, int status, int events) {
     akin_connection *self = AKIN_CONTAINER(poll, akin_connection, poll);
-    if (status < 0 || (events & UV_WRITABLE && !akin_outbox_flush(&self->outbox, self->socket))) {
+    if (events & UV_WRITABLE)
+        self->last_sent = uv_now(self->all->loop);
+    if (status < 0 || (events & UV_PRIORITIZED && has_left(self)) ||
+        (events & UV_WRITABLE && !akin_outbox_flush(&self->outbox, self->socket))) {
         close_connection(self);
         return;
     }
     akin_session_resume(&self->session);
-    if (self->backlog)
+    if (self->next_frame.body)
         hand_over_frames(self);
-    if (events & UV_READABLE && !self->backlog && takes_requests(self))
+    if (events & UV_READABLE && !self->next_frame.body && !self->draining && !self->closing)
         read_more(self);
     settle(&self->session);
 }
@@ -172,9 +227,14 @@ void akin_connections_add(akin_connections *all, int socket) {
     if (self->next)
         self->next->link = &self->next;
     all->first = self;
+    getsockopt(socket, SOL_SOCKET, SO_PEERCRED, &self->peer, &(socklen_t){sizeof self->peer});
     akin_session_open(&self->session, all->service, &transport);
+    self->session.read_only = akin_access_is_read_only(all->access, socket);
 
-    if (all->service->sessions > all->service->limits.connections) {
+    if (all->service->sessions <= all->service->limits.connections) {
+        all->service->counts.connections++;
+    } else {
+        all->service->counts.refused_connections++;
         akin_error error;
         akin_error_set(&error, AKIN_LIMIT,
                        "the daemon has %zu connections already; close some, or raise "
@@ -184,6 +244,40 @@ void akin_connections_add(akin_connections *all, int socket) {
         refuse(self, &error);
     }
     settle(&self->session);
+}
+
+void akin_connections_review(akin_connections *all) {
+    for (akin_connection *self = all->first; self; self = self->next) {
+        self->session.read_only = akin_access_is_read_only(all->access, self->socket);
+        settle(&self->session);
+    }
+}
+
+void akin_connections_close_stalled(akin_connections *all) {
+    size_t seconds = all->service->limits.stall_seconds;
+    uint64_t now = uv_now(all->loop), patience = 1000 * seconds;
+    for (akin_connection *self = all->first; self; self = self->next) {
+        bool deaf = self->outbox.first && now - self->last_sent > patience;
+        bool mute = akin_inbox_bytes(&self->inbox) && now - self->last_heard > patience;
+        if (self->closing || self->session.memory <= AKIN_SESSION_ALLOWANCE || !(deaf || mute))
+            continue;
+        akin_error error;
+        akin_error_set(&error, AKIN_LIMIT,
+                       "it has %s for %zu s (limits.stall_seconds), and holds %s that other "
+                       "requests need",
+                       deaf ? "read no reply" : "left a frame unfinished", seconds,
+                       akin_text_bytes(self->session.memory).text);
+        all->service->counts.stalled_connections++;
+        refuse(self, &error);
+        close_connection(self);
+    }
+}
+
+void akin_connections_fail(akin_connections *all,
+                           void (*fail)(akin_session *session, const akin_error *why),
+                           const akin_error *why) {
+    for (akin_connection *self = all->first; self; self = self->next)
+        fail(&self->session, why);
 }
 
 void akin_connections_drain(akin_connections *all) {

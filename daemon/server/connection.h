@@ -2,6 +2,7 @@
 #pragma once
 
 #include "daemon/ops/session.h"
+#include "daemon/server/access.h"
 
 #include <uv.h>
 
@@ -10,11 +11,20 @@ typedef struct akin_connection akin_connection;
 typedef struct {
     uv_loop_t *loop;
     akin_service *service;
+    const akin_access *access;
     akin_connection *first; /* Those that are open. */
 } akin_connections;
 
 /* Takes over the non-blocking socket. */
 void akin_connections_add(akin_connections *all, int socket);
+/* After a change of the limits or of access. */
+void akin_connections_review(akin_connections *all);
+/* Closes those that hold much memory, and have neither sent nor read for limits.stall_seconds. */
+void akin_connections_close_stalled(akin_connections *all);
+/* Calls akin_halt_reads, or akin_abandon_requests, for each. */
+void akin_connections_fail(akin_connections *all,
+                           void (*fail)(akin_session *session, const akin_error *why),
+                           const akin_error *why);
 /* Reads no more requests. Each connection closes when it has been answered. */
 void akin_connections_drain(akin_connections *all);
 /* Gives up on what has not been answered, and says so. */

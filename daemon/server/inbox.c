@@ -76,9 +76,20 @@ static akin_status begin_body(akin_inbox *inbox, size_t frame_limit, akin_error 
     return AKIN_OK;
 }
 
+static int take_descriptor(akin_inbox *inbox) {
+    if (!inbox->header.descriptors || !inbox->descriptor_count)
+        return -1;
+    int descriptor = inbox->descriptors[0];
+    memmove(inbox->descriptors, inbox->descriptors + 1, --inbox->descriptor_count * sizeof(int));
+    return descriptor;
+}
+
 akin_status akin_inbox_next(akin_inbox *inbox, size_t frame_limit, akin_frame *out,
                             akin_error *err) {
     *out = (akin_frame){NULL, 0, -1};
+    size_t passed = akin_min(inbox->unwanted, inbox->end - inbox->at);
+    inbox->at += passed;
+    inbox->unwanted -= passed;
     /* A descriptor arrives with its frame's first bytes, so between frames there is none. */
     bool between = !akin_inbox_is_mid_frame(inbox) && inbox->at == inbox->end;
     if (inbox->overflowed || (between && inbox->descriptor_count))
@@ -94,19 +105,24 @@ akin_status akin_inbox_next(akin_inbox *inbox, size_t frame_limit, akin_frame *o
         return akin_fail(err, AKIN_PROTOCOL,
                          "the frame header counts a file descriptor, but none came; send it as "
                          "SCM_RIGHTS with the frame's first bytes");
-    *out = (akin_frame){inbox->body, inbox->header.length, -1};
+    *out = (akin_frame){inbox->body, inbox->header.length, take_descriptor(inbox)};
     inbox->body = NULL;
     inbox->filled = 0;
-    if (inbox->header.descriptors) {
-        out->descriptor = inbox->descriptors[0];
-        memmove(inbox->descriptors, inbox->descriptors + 1,
-                --inbox->descriptor_count * sizeof(int));
-    }
     return AKIN_OK;
 }
 
+void akin_inbox_drop_body(akin_inbox *inbox) {
+    int descriptor = take_descriptor(inbox);
+    if (descriptor >= 0)
+        close(descriptor);
+    free(inbox->body);
+    inbox->body = NULL;
+    inbox->unwanted = inbox->header.length - inbox->filled;
+    inbox->filled = 0;
+}
+
 bool akin_inbox_is_mid_frame(const akin_inbox *inbox) {
-    return inbox->body || inbox->filled;
+    return inbox->body || inbox->filled || inbox->unwanted;
 }
 
 void akin_inbox_destroy(akin_inbox *inbox) {

@@ -14,8 +14,9 @@ typedef struct {
 
     uint8_t head[AKIN_HEADER_BYTES];
     akin_header header;
-    uint8_t *body; /* NULL until the header is whole. */
-    size_t filled; /* Of the header, and then of the body. */
+    uint8_t *body;   /* NULL until the header is whole. */
+    size_t filled;   /* Of the header, and then of the body. */
+    size_t unwanted; /* What is yet to come of a body that has been dropped. */
 } akin_inbox;
 
 typedef struct {
@@ -30,5 +31,12 @@ bool akin_inbox_read(akin_inbox *inbox, int socket);
 /* After a failure the next frame cannot be found, so the connection has to end. */
 akin_status akin_inbox_next(akin_inbox *inbox, size_t frame_limit, akin_frame *out,
                             akin_error *err);
+/* Drops the body that has begun to arrive, and passes over the rest of it. */
+void akin_inbox_drop_body(akin_inbox *inbox);
 bool akin_inbox_is_mid_frame(const akin_inbox *inbox);
 void akin_inbox_destroy(akin_inbox *inbox);
+
+/* The rest of a body takes no memory until it arrives. */
+static inline size_t akin_inbox_bytes(const akin_inbox *inbox) {
+    return inbox->body ? inbox->filled : 0;
+}

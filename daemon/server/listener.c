@@ -1,5 +1,6 @@
 #include "daemon/server/listener.h"
 
+#include "daemon/server/access.h"
 #include "storage/path.h"
 
 #include <errno.h>
@@ -10,9 +11,11 @@
 #include <sys/file.h>
 #include <sys/socket.h>
 #include <sys/stat.h>
+#include <systemd/sd-daemon.h>
 #include <unistd.h>
 
 #define CURE "; choose another path with --socket"
+#define NO_GROUP ((gid_t)-1)
 
 /* Two daemons that start together must not both find the socket stale. Anyone can lock a shared
  * folder, though, so a lock that does not come is done without. Returns what to close, or -1. */
@@ -54,6 +57,39 @@ static akin_status clear_path(const struct sockaddr_un *address, akin_error *err
     return AKIN_OK;
 }
 
+static akin_status choose_group(const char *name, gid_t *out, akin_error *err) {
+    gid_t usual;
+    *out = NO_GROUP;
+    if (strcmp(name, "none") == 0)
+        return AKIN_OK;
+    if (*name && akin_group_find(name, out, err) != AKIN_OK)
+        return akin_fail(err, AKIN_INVALID, "access.group: %s", err->message);
+    if (!*name && akin_group_find("akin", &usual, NULL) == AKIN_OK &&
+        (geteuid() == 0 || getegid() == usual))
+        *out = usual;
+    return AKIN_OK;
+}
+
+static akin_status share_with(gid_t group, const char *path, mode_t mode, akin_error *err) {
+    if (group == NO_GROUP || (lchown(path, (uid_t)-1, group) == 0 && chmod(path, mode) == 0))
+        return AKIN_OK;
+    return akin_fail(err, AKIN_UNAVAILABLE, "cannot give %s to the group in access.group: %m",
+                     path);
+}
+
+static akin_status inherit(int count, akin_listener *out, akin_error *err) {
+    akin_listener listener = {.descriptor = SD_LISTEN_FDS_START, .inherited = true};
+    socklen_t size = sizeof listener.address - 1;
+    if (count != 1 || sd_is_socket_unix(listener.descriptor, SOCK_STREAM, 1, NULL, 0) <= 0 ||
+        getsockname(listener.descriptor, (struct sockaddr *)&listener.address, &size) != 0 ||
+        !listener.address.sun_path[0] || fcntl(listener.descriptor, F_SETFL, O_NONBLOCK) != 0)
+        return akin_fail(err, AKIN_INVALID,
+                         "the socket unit must have one ListenStream, which is a path, and no "
+                         "Accept=yes");
+    *out = listener;
+    return AKIN_OK;
+}
+
 static akin_status claim(akin_listener *listener, akin_error *err) {
     const struct sockaddr_un *address = &listener->address;
     AKIN_TRY(clear_path(address, err));
@@ -75,14 +111,23 @@ static akin_status claim(akin_listener *listener, akin_error *err) {
     return AKIN_OK;
 }
 
-akin_status akin_listener_open(const char *path, akin_listener *out, akin_error *err) {
+akin_status akin_listener_open(const char *path, const char *group, akin_listener *out,
+                               akin_error *err) {
+    int inherited = sd_listen_fds(true);
+    if (inherited > 0)
+        return inherit(inherited, out, err);
+    gid_t members;
+    AKIN_TRY(choose_group(group, &members, err));
     akin_listener listener = {.descriptor = -1};
     AKIN_TRY(akin_socket_address(path, &listener.address, err));
     struct sockaddr_un copy = listener.address;
     char folder[sizeof copy.sun_path];
     snprintf(folder, sizeof folder, "%s", dirname(copy.sun_path));
+    bool is_new = access(folder, F_OK) != 0;
     if (!akin_make_folders(folder))
         return akin_fail(err, AKIN_UNAVAILABLE, "cannot make the folder %s: %m" CURE, folder);
+    if (is_new)
+        AKIN_TRY(share_with(members, folder, 0750, err));
     if (!akin_socket_folder_is_trusted(path))
         return akin_fail(err, AKIN_UNAVAILABLE,
                          "%s is not a private folder of yours; set XDG_RUNTIME_DIR, or choose "
@@ -92,8 +137,12 @@ akin_status akin_listener_open(const char *path, akin_listener *out, akin_error 
     akin_status status = claim(&listener, err);
     if (lock >= 0)
         close(lock);
+    AKIN_TRY(status);
+    status = share_with(members, path, 0660, err);
     if (status == AKIN_OK)
         *out = listener;
+    else
+        akin_listener_close(&listener);
     return status;
 }
 
@@ -102,8 +151,8 @@ void akin_listener_close(akin_listener *listener) {
         return;
     /* Unlinked while it is still live, so that no successor can have taken the path in between. */
     struct stat about;
-    if (lstat(listener->address.sun_path, &about) == 0 && about.st_dev == listener->device &&
-        about.st_ino == listener->inode)
+    if (!listener->inherited && lstat(listener->address.sun_path, &about) == 0 &&
+        about.st_dev == listener->device && about.st_ino == listener->inode)
         unlink(listener->address.sun_path);
     close(listener->descriptor);
     listener->descriptor = -1;

@@ -1,11 +1,14 @@
 #include "daemon/server/server.h"
 
 #include "daemon/log.h"
-#include "daemon/server/connection.h"
+#include "daemon/ops/halt.h"
+#include "daemon/server/notify.h"
+#include "daemon/server/watch.h"
 #include "daemon/store/disk/load.h"
 
 #include <errno.h>
 #include <sched.h>
+#include <stdlib.h>
 #include <sys/socket.h>
 #include <unistd.h>
 
@@ -18,24 +21,65 @@ enum {
  * does too: while jobs are out, and for this long after, in case the client comes straight back. */
 #define POLL_SECONDS 0.001
 
-static const int stop_signals[] = {SIGTERM, SIGINT};
+static const int handled_signals[] = {SIGTERM, SIGINT, SIGHUP};
+
+static const akin_error gpu_fault = {AKIN_DEVICE, true,
+                                     "the GPU has faulted or hung, so akind is exiting; repeat the "
+                                     "request once it runs again"};
 
 typedef struct {
+    const akin_server_options *options;
+    akin_tuning tuning;
     uv_loop_t loop;
     akin_listener *listener;
     uv_poll_t accepting;
     uv_timer_t timer;
     uv_async_t wake;
-    uv_signal_t signals[AKIN_COUNT(stop_signals)];
+    uv_signal_t signals[AKIN_COUNT(handled_signals)];
     akin_service service;
     akin_connections connections;
-    bool ready, stopping;
+    akin_watch watch;
+    akin_metrics_file metrics;
+    struct {
+        akin_errand errand;
+        akin_tuning tuning;
+        akin_error error;
+        bool running, again;
+    } reload;
+    bool ready, stopping, hung;
 } server;
 
-void akin_stop_signals(sigset_t *signals) {
+typedef struct {
+    uv_work_t work;
+    akin_errand *errand;
+} worker_errand;
+
+static void run_errand(uv_work_t *work) {
+    akin_errand *errand = AKIN_CONTAINER(work, worker_errand, work)->errand;
+    errand->run(errand);
+}
+
+static void end_errand(uv_work_t *work, int status) {
+    (void)status;
+    worker_errand *sent = AKIN_CONTAINER(work, worker_errand, work);
+    sent->errand->done(sent->errand);
+    free(sent);
+}
+
+static bool send_on(akin_service *service, akin_errand *errand) {
+    worker_errand *sent = malloc(sizeof *sent);
+    if (!sent)
+        return false;
+    sent->errand = errand;
+    uv_queue_work(&AKIN_CONTAINER(service, server, service)->loop, &sent->work, run_errand,
+                  end_errand);
+    return true;
+}
+
+void akin_server_signals(sigset_t *signals) {
     sigemptyset(signals);
-    for (size_t i = 0; i < AKIN_COUNT(stop_signals); i++)
-        sigaddset(signals, stop_signals[i]);
+    for (size_t i = 0; i < AKIN_COUNT(handled_signals); i++)
+        sigaddset(signals, handled_signals[i]);
 }
 
 static void on_client(uv_poll_t *poll, int status, int events);
@@ -63,12 +107,87 @@ static void cut_short(server *self) {
     akin_connections_close(&self->connections);
 }
 
+static void apply_tuning(server *self) {
+    const akin_tuning *tuning = &self->tuning;
+    self->service.limits = tuning->limits;
+    self->service.catalog.limit = tuning->limits.collections;
+    self->watch.hang_seconds = self->service.backend->ops->poll ? tuning->hang_seconds : 0;
+    akin_engine_sleep_after(self->service.resources.engine, tuning->sleep_seconds);
+    akin_metrics_file_set(&self->metrics, &tuning->metrics);
+    akin_connections_review(&self->connections);
+}
+
+static void read_settings(akin_errand *errand) {
+    server *self = AKIN_CONTAINER(errand, server, reload.errand);
+    self->reload.error.status =
+        self->options->reload(self->options->context, &self->reload.tuning, &self->reload.error);
+}
+
+static void reload(server *self);
+
+static void take_settings(akin_errand *errand) {
+    server *self = AKIN_CONTAINER(errand, server, reload.errand);
+    const akin_error *error = &self->reload.error;
+    self->reload.running = false;
+    if (self->stopping)
+        return;
+    if (error->status == AKIN_OK) {
+        self->tuning = self->reload.tuning;
+        apply_tuning(self);
+        akin_log_event(AKIN_LOG_INFO, (akin_event){.name = "reloaded"}, "reloaded the settings");
+    } else {
+        akin_log_event(AKIN_LOG_ERROR, (akin_event){"reload_failed", .error = error->status},
+                       "keeping the old settings: %s", error->message);
+    }
+    if (self->ready)
+        akin_notify_ready(&self->service);
+    if (self->reload.again)
+        reload(self);
+}
+
+static void reload(server *self) {
+    self->reload.again = self->reload.running;
+    if (self->reload.running || self->stopping)
+        return;
+    if (self->ready)
+        akin_notify_reloading();
+    self->reload.running = true;
+    self->reload.errand = (akin_errand){read_settings, take_settings};
+    if (send_on(&self->service, &self->reload.errand))
+        return;
+    akin_error_set(&self->reload.error, AKIN_EXHAUSTED, "no memory to read the new ones");
+    take_settings(&self->reload.errand);
+}
+
 static void on_signal(uv_signal_t *signal, int number) {
     server *self = signal->data;
-    akin_log(AKIN_LOG_INFO, "stopping on %s", number == SIGTERM ? "SIGTERM" : "SIGINT");
+    if (number == SIGHUP) {
+        reload(self);
+        return;
+    }
+    akin_log_event(AKIN_LOG_INFO, (akin_event){.name = "stopping"}, "stopping on %s",
+                   number == SIGTERM ? "SIGTERM" : "SIGINT");
     if (self->stopping || !self->ready)
         cut_short(self);
     self->stopping = true;
+}
+
+/* The engine's thread may be stuck inside the driver, so nothing can be freed or waited for. Once
+ * the disk is idle, though, each write has either been answered or is not stored. */
+static void on_hang(akin_watch *watch) {
+    server *self = AKIN_CONTAINER(watch, server, watch);
+    if (!self->hung)
+        akin_log_event(AKIN_LOG_ERROR, (akin_event){"gpu_hang", .error = AKIN_DEVICE},
+                       "a job has run on the GPU for over %zu s (cuda.hang_seconds); exiting",
+                       watch->hang_seconds);
+    self->hung = self->stopping = self->service.resources.stopping = true;
+    uv_stop(&self->loop); /* Or it would sleep on, timers having run before it polls. */
+    if (akin_disk_outstanding(self->service.resources.disk))
+        return;
+    akin_listener_close(self->listener);
+    akin_connections_drain(&self->connections);
+    akin_connections_fail(&self->connections, akin_abandon_requests, &gpu_fault);
+    _exit(EXIT_FAILURE);
 }
 
 static void wake_loop(void *context) {
@@ -98,15 +217,21 @@ static void on_grace_over(uv_timer_t *timer) {
 }
 
 static void wind_down(server *self) {
+    bool faulted = self->hung || self->service.backend->lost;
     self->stopping = true;
+    self->watch.working = faulted ? "Exiting after a fault of the GPU" : "Finishing requests";
+    akin_notify_stopping(self->watch.working);
     uv_poll_stop(&self->accepting);
     akin_listener_close(self->listener);
+    akin_metrics_file_set(&self->metrics, &(akin_metrics_options){0});
     akin_connections_drain(&self->connections);
+    if (faulted)
+        akin_connections_fail(&self->connections, akin_halt_reads, &gpu_fault);
     uv_timer_start(&self->timer, on_grace_over, GRACE_MILLISECONDS, 0);
     while (self->service.sessions)
         uv_run(&self->loop, UV_RUN_ONCE);
     akin_catalog_clear(&self->service.catalog);
-    while (self->service.resources.collections)
+    while (self->service.resources.collections || self->metrics.busy || self->reload.running)
         uv_run(&self->loop, UV_RUN_ONCE);
 }
 
@@ -120,10 +245,10 @@ static akin_status open_handles(server *self, akin_error *err) {
     int error = uv_async_init(&self->loop, &self->wake, on_wake);
     error = error ? error : uv_timer_init(&self->loop, &self->timer);
     error = error ? error : uv_poll_init(&self->loop, &self->accepting, self->listener->descriptor);
-    for (size_t i = 0; !error && i < AKIN_COUNT(stop_signals); i++) {
+    for (size_t i = 0; !error && i < AKIN_COUNT(handled_signals); i++) {
         error = uv_signal_init(&self->loop, &self->signals[i]);
         self->signals[i].data = self;
-        error = error ? error : uv_signal_start(&self->signals[i], on_signal, stop_signals[i]);
+        error = error ? error : uv_signal_start(&self->signals[i], on_signal, handled_signals[i]);
     }
     if (error)
         return akin_fail(err, AKIN_INTERNAL, "cannot set up the loop: %s", uv_strerror(error));
@@ -140,45 +265,56 @@ static akin_status load(server *self, akin_error *err) {
         uv_run(&self->loop, UV_RUN_ONCE);
     AKIN_TRY(akin_loading_finish(loading, err));
     if (!self->stopping)
-        akin_log(AKIN_LOG_INFO, "loaded %zu collection%s from %s in %.2f s", catalog->count,
-                 catalog->count == 1 ? "" : "s", catalog->resources->folder, akin_now() - started);
+        akin_log_event(AKIN_LOG_INFO, (akin_event){.name = "loaded"},
+                       "loaded %zu collection%s from %s in %.2f s", catalog->count,
+                       catalog->count == 1 ? "" : "s", catalog->resources->folder,
+                       akin_now() - started);
     return AKIN_OK;
 }
 
-static akin_status start_and_run(server *self, const akin_server_options *options,
-                                 akin_error *err) {
+static akin_status start_and_run(server *self, akin_error *err) {
+    const akin_server_options *options = self->options;
     akin_service *service = &self->service;
     akin_resource_options resources = {options->scratch, options->attribute_bytes, options->folder,
                                        wake_loop, &self->wake};
     AKIN_TRY(open_handles(self, err));
     AKIN_TRY(akin_resources_open(&service->resources, service->backend, &resources, err));
-    service->catalog =
-        (akin_catalog){.resources = &service->resources, .limit = options->limits.collections};
-    self->connections = (akin_connections){.loop = &self->loop, .service = service};
+    service->catalog = (akin_catalog){.resources = &service->resources};
+    self->connections = (akin_connections){&self->loop, service, &self->tuning.access, NULL};
+    self->watch =
+        (akin_watch){&self->connections, .hung = on_hang, .working = "Loading collections"};
+    akin_watch_start(&self->watch);
+    akin_metrics_file_init(&self->metrics, &self->loop, service);
+    apply_tuning(self);
 
     sigset_t signals;
-    akin_stop_signals(&signals);
+    akin_server_signals(&signals);
     pthread_sigmask(SIG_UNBLOCK, &signals, NULL);
     akin_status status = load(self, err);
     self->ready = status == AKIN_OK && !self->stopping;
     if (self->ready) {
         accept_again(&self->timer);
-        akin_log(AKIN_LOG_INFO, "ready on %s", service->socket);
+        self->watch.working = NULL;
+        akin_log_event(AKIN_LOG_INFO, (akin_event){.name = "ready"}, "ready on %s",
+                       service->socket);
+        akin_notify_ready(service);
         run(self);
     }
     wind_down(self);
     pthread_sigmask(SIG_BLOCK, &signals, NULL);
     AKIN_TRY(status);
-    if (service->backend->lost)
+    if (service->backend->lost || self->hung)
         return akin_fail(err, AKIN_DEVICE, "the GPU has faulted, and only a restart recovers it");
     return AKIN_OK;
 }
 
 akin_status akin_serve(akin_listener *listener, akin_backend *backend,
                        const akin_server_options *options, akin_error *err) {
-    server self = {.listener = listener,
-                   .service = {.limits = options->limits,
-                               .backend = backend,
+    server self = {.options = options,
+                   .tuning = options->tuning,
+                   .listener = listener,
+                   .service = {.backend = backend,
+                               .send_on = send_on,
                                .socket = listener->address.sun_path,
                                .fallback = options->fallback,
                                .started = akin_now()}};
@@ -186,7 +322,7 @@ akin_status akin_serve(akin_listener *listener, akin_backend *backend,
     if (error)
         return akin_fail(err, AKIN_INTERNAL, "cannot make the loop: %s", uv_strerror(error));
 
-    akin_status status = start_and_run(&self, options, err);
+    akin_status status = start_and_run(&self, err);
     akin_resources_close(&self.service.resources);
     uv_walk(&self.loop, close_handle, NULL);
     uv_run(&self.loop, UV_RUN_DEFAULT); /* Also waits for buffers to be unmapped. */

@@ -34,7 +34,7 @@ static akin_status check_file(int descriptor, const akin_service *service, size_
     if (file.st_size <= 0)
         return akin_fail(err, AKIN_INVALID, "the buffer is empty; size it with ftruncate first");
     *size = (size_t)file.st_size;
-    if (*size > service->limits.buffer_bytes - service->shared_bytes)
+    if (service->shared_bytes + *size > service->limits.buffer_bytes)
         return akin_fail(err, AKIN_LIMIT,
                          "a buffer of %s does not fit: %s of %s is attached; use a smaller one, or "
                          "raise limits.buffer_bytes",

@@ -1,7 +1,7 @@
 /* What all collections draw on. It belongs to the loop's thread, as all of the store does. */
 #pragma once
 
-#include "daemon/engine/engine.h"
+#include "daemon/engine/search.h"
 #include "daemon/store/chores.h"
 #include "daemon/store/data/budget.h"
 #include "daemon/store/disk/threads.h"
@@ -11,6 +11,7 @@ typedef struct {
     akin_disk *disk;
     akin_chores chores;
     akin_budget budget;
+    akin_search_counts searches;
     const char *folder;
     size_t collections;     /* Dropped ones too, until they have been freed. */
     size_t writes, commits; /* That have changed something. Writes that come together share one. */

@@ -70,6 +70,8 @@ typedef struct {
     uint32_t hits;
     uint32_t rescored;
     uint32_t merged, parts_done;
+    uint32_t
+        gave_up; /* Not 0 if it needed more re-scoring than the pass allows, and has no hits. */
 } akin_query_state;
 
 /* A part re-scores at most this many rows between two looks at whether its list is full. */
@@ -84,7 +86,8 @@ typedef struct {
     uint32_t side; /* The one to encode for, or to screen. */
     akin_side sides[2];
 
-    uint32_t queries, k;
+    uint32_t queries, k;     /* The greatest k, where they differ: */
+    const uint32_t *hits_at; /* [queries + 1], where each query's hits begin; else NULL. */
     akin_type input_type;
     const void *input;     /* [queries][dim] */
     double *exact;         /* [queries][code_pitch]: rounded to f32, then widened. */
@@ -95,12 +98,21 @@ typedef struct {
      * `part_capacity`, which it cuts back to k when a batch might not fit. Finally the parts merge
      * their best. A query's buckets, and later its lists and their merge, share its `work`. */
     uint32_t buckets, parts, part_capacity;
+    uint32_t part_allowance; /* A part that would re-score more rows than this gives up. */
     size_t work_pitch;
     uint64_t *work; /* [queries][work_pitch] */
 
     akin_query_state *states; /* [queries] */
-    akin_hit *hits;           /* [queries][k] */
+    akin_hit *hits;           /* [queries][its k] */
 } akin_search_args;
+
+AKIN_INLINE uint32_t akin_k_of(const akin_search_args *args, uint32_t query) {
+    return args->hits_at ? args->hits_at[query + 1] - args->hits_at[query] : args->k;
+}
+
+AKIN_INLINE akin_hit *akin_hits_of(const akin_search_args *args, uint32_t query) {
+    return args->hits + (args->hits_at ? args->hits_at[query] : (size_t)query * args->k);
+}
 
 AKIN_INLINE uint32_t akin_side_of(const akin_search_args *args, uint32_t group) {
     return group >= args->sides[0].end_tile * AKIN_TILE_GROUPS;

@@ -7,6 +7,7 @@ typedef struct {
     const akin_isa *isa;
     const akin_search_args *args;
     size_t index;
+    uint32_t k;
     akin_query_state *state;
     const uint64_t *mask;
     uint64_t *work;
@@ -16,6 +17,7 @@ static query_arrays arrays_of(const akin_isa *isa, const akin_search_args *args,
     return (query_arrays){isa,
                           args,
                           query,
+                          akin_k_of(args, (uint32_t)query),
                           &args->states[query],
                           akin_mask_of(args, (uint32_t)query),
                           args->work + query * args->work_pitch};
@@ -60,7 +62,7 @@ static size_t fill_buckets(const query_arrays *query) {
 
 static void find_floor(const akin_isa *isa, const akin_kernel_args *args, size_t index) {
     query_arrays query = arrays_of(isa, &args->search, index);
-    uint32_t k = args->search.k;
+    uint32_t k = query.k;
     size_t count = fill_buckets(&query);
     if (count < k)
         return;
@@ -92,8 +94,8 @@ static void raise_floor(part *p, akin_hit floor) {
 }
 
 static void cut_back(part *p) {
-    raise_floor(p, akin_keep_greatest(p->list, p->count, p->query.args->k));
-    p->count = p->query.args->k;
+    raise_floor(p, akin_keep_greatest(p->list, p->count, p->query.k));
+    p->count = p->query.k;
 }
 
 static void search_group(part *p, uint32_t group) {
@@ -125,11 +127,11 @@ static void hand_in(const part *p) {
     if (__atomic_add_fetch(&state->parts_done, 1, __ATOMIC_ACQ_REL) < args->parts)
         return;
 
-    if (state->merged > args->k)
-        akin_keep_greatest(merged, state->merged, args->k);
-    state->hits = (uint32_t)akin_min(state->merged, args->k);
+    if (state->merged > p->query.k)
+        akin_keep_greatest(merged, state->merged, p->query.k);
+    state->hits = (uint32_t)akin_min(state->merged, p->query.k);
     akin_sort_greatest_first(merged, state->hits);
-    memcpy(args->hits + p->query.index * args->k, merged, state->hits * sizeof *merged);
+    memcpy(akin_hits_of(args, (uint32_t)p->query.index), merged, state->hits * sizeof *merged);
 }
 
 static size_t parts_of_queries(const akin_kernel_args *args) {
@@ -144,10 +146,15 @@ static void rescore(const akin_isa *isa, const akin_kernel_args *any, size_t tas
         return;
     p.list = p.query.work + (size_t)first_tile * args->part_capacity;
     raise_floor(&p, p.query.state->floor);
-    for (uint32_t tile = first_tile; tile < args->tiles; tile += args->parts)
+    for (uint32_t tile = first_tile; tile < args->tiles; tile += args->parts) {
+        if (p.rescored > args->part_allowance) {
+            __atomic_store_n(&p.query.state->gave_up, 1, __ATOMIC_RELAXED);
+            return;
+        }
         for (uint32_t group = 0; group < AKIN_TILE_GROUPS; group++)
             search_group(&p, tile * AKIN_TILE_GROUPS + group);
-    if (p.count > args->k)
+    }
+    if (p.count > p.query.k)
         cut_back(&p);
     hand_in(&p);
 }

@@ -8,10 +8,11 @@ namespace {
 
 constexpr uint32_t OCTETS = AKIN_BLOCK / OCTET;
 constexpr uint32_t KEYS_AT_ONCE = 8, BESTS_AT_ONCE = 32; /* Loads that a thread keeps in flight. */
+constexpr uint32_t GAVE_UP = UINT32_MAX;
 
 /* The arrays of the query that this block serves. */
 struct Query {
-    uint32_t index, groups;
+    uint32_t index, groups, k;
     akin_query_state *state;
     const double *exact;
     const uint64_t *mask;
@@ -19,8 +20,8 @@ struct Query {
     uint64_t *work;
 
     __device__ Query(const akin_search_args &args, uint32_t query)
-        : index(query), groups(args.tiles * AKIN_TILE_GROUPS), state(args.states + query),
-          exact(args.exact + size_t{query} * args.layout.code_pitch),
+        : index(query), groups(args.tiles * AKIN_TILE_GROUPS), k(akin_k_of(&args, query)),
+          state(args.states + query), exact(args.exact + size_t{query} * args.layout.code_pitch),
           mask(akin_mask_of(&args, query)),
           keys(args.keys ? args.keys + size_t{query} * groups : nullptr),
           work(args.work + query * args.work_pitch) {
@@ -98,6 +99,7 @@ struct Part {
     akin_hit floor = 0;
     uint32_t thresholds[2] = {};
     uint32_t rescored = 0; /* By this octet. */
+    uint32_t allowance = args.part_allowance;
 
     __device__ uint32_t group_at(uint32_t nth) const {
         return (nth / AKIN_TILE_GROUPS * args.parts + blockIdx.y) * AKIN_TILE_GROUPS +
@@ -132,9 +134,9 @@ struct Part {
 
     /* Cuts the list back to its best k, which also raises the floor. */
     __device__ void cut_back(uint32_t listed) {
-        set_floor(Greatest()(floor, keep_greatest(list, listed, args.k)));
+        set_floor(Greatest()(floor, keep_greatest(list, listed, query.k)));
         if (threadIdx.x == 0)
-            count = args.k;
+            count = query.k;
         __syncthreads();
     }
 
@@ -150,7 +152,7 @@ struct Part {
         double square = query.state->square;
         for (uint32_t first = 0; first < rows; first += AKIN_RESCORE_BATCH) {
             uint32_t end = min(first + AKIN_RESCORE_BATCH, rows), listed = settled_count();
-            if (listed > args.k && listed + (end - first) > args.part_capacity)
+            if (listed > query.k && listed + (end - first) > args.part_capacity)
                 cut_back(listed);
             for (uint32_t row = first + threadIdx.x / OCTET; row < end; row += OCTETS) {
                 uint32_t slot = queue.slot_at(row);
@@ -164,7 +166,7 @@ struct Part {
         }
     }
 
-    /* Leaves at most k hits in the list, and returns how many. */
+    /* Leaves at most k hits in the list, and returns how many; or GAVE_UP. */
     __device__ uint32_t search() {
         if (threadIdx.x == 0)
             count = queue.slots = queue.groups = 0;
@@ -181,6 +183,9 @@ struct Part {
             uint32_t rows = queue.rows();
             if (rows <= AKIN_RESCORE_BATCH && group_at(next) < query.groups)
                 continue;
+            if (rows > allowance)
+                return GAVE_UP;
+            allowance -= rows;
             score_queue(rows);
             __syncthreads();
             if (threadIdx.x == 0)
@@ -189,9 +194,9 @@ struct Part {
         if (threadIdx.x % OCTET == 0 && rescored)
             atomicAdd(&query.state->rescored, rescored);
         uint32_t listed = settled_count();
-        if (listed > args.k)
+        if (listed > query.k)
             cut_back(listed);
-        return min(listed, args.k);
+        return min(listed, query.k);
     }
 };
 
@@ -231,19 +236,19 @@ extern "C" __global__ void __launch_bounds__(AKIN_BLOCK, 4)
         if (uint64_t promise = best_of_bucket(args, query, bucket))
             query.work[atomicAdd(&count, 1u)] = promise;
     __syncthreads();
-    if (count < args.k)
+    if (count < query.k)
         return;
-    keep_greatest(query.work, count, args.k);
+    keep_greatest(query.work, count, query.k);
 
     akin_hit floor = UINT64_MAX;
-    for (uint32_t i = threadIdx.x / OCTET; i < args.k; i += OCTETS) {
+    for (uint32_t i = threadIdx.x / OCTET; i < query.k; i += OCTETS) {
         uint32_t slot = live_slot_near(query, static_cast<uint32_t>(query.work[i]));
         floor = Least()(floor, score_slot(args, query.exact, query.state->square, slot));
     }
     floor = Block::reduce(floor, Least());
     if (threadIdx.x == 0) {
         query.state->floor = floor;
-        query.state->rescored = args.k;
+        query.state->rescored = query.k;
     }
 }
 
@@ -258,12 +263,14 @@ extern "C" __global__ void __launch_bounds__(AKIN_BLOCK, 4)
     akin_hit *list = query.work + size_t{blockIdx.y} * args.part_capacity;
     akin_hit *merged = query.work + size_t{args.parts} * args.part_capacity;
     uint32_t found = Part{args, query, queue, count, list}.search();
-    if (!hand_in(args, query, list, found, merged))
+    if (found == GAVE_UP && threadIdx.x == 0)
+        atomicExch(&query.state->gave_up, 1u);
+    if (found == GAVE_UP || !hand_in(args, query, list, found, merged))
         return;
 
     uint32_t total = *static_cast<volatile uint32_t *>(&query.state->merged);
-    uint32_t hits = min(total, args.k);
-    sort_greatest(merged, total, hits, args.hits + size_t{query.index} * args.k);
+    uint32_t hits = min(total, query.k);
+    sort_greatest(merged, total, hits, akin_hits_of(&args, query.index));
     if (threadIdx.x == 0)
         query.state->hits = hits;
 }

@@ -14,9 +14,12 @@ class Akin:
         self.socket = folder / "akin.sock"
         self.data = folder / "data"
 
+    def command(self, *arguments: object) -> list[str]:
+        parts = [self.build / "akin", "--socket", self.socket, "--json", *arguments]
+        return [str(part) for part in parts]
+
     def run(self, *arguments: object, stdin: int | None = None) -> list[Any]:
-        command = [self.build / "akin", "--socket", self.socket, "--json", *arguments]
-        output = subprocess.check_output([str(part) for part in command], text=True, stdin=stdin)
+        output = subprocess.check_output(self.command(*arguments), text=True, stdin=stdin)
         return [json.loads(line) for line in output.splitlines()]
 
     @contextmanager

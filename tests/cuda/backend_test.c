@@ -6,8 +6,11 @@
 
 #include <stdio.h>
 
-static const akin_cuda_options usual = {
-    .pool_start = AKIN_MIB, .pool_keep = 8 * AKIN_MIB, .graphs = true};
+static const akin_cuda_options usual = {.pool_start = AKIN_MIB,
+                                        .pool_keep = 8 * AKIN_MIB,
+                                        .graphs = true,
+                                        .share = 100,
+                                        .background_share = 100};
 
 static const char *target_of(const akin_backend *backend, const char *kernel) {
     for (size_t i = 0; i < backend->kernels.count; i++)
@@ -79,7 +82,7 @@ static akin_status round_trip(akin_backend *backend, void *memory, size_t bytes,
     akin_plan plan = {.role = AKIN_ROLE_SIMILARITY, .after = after, .recurs = true};
     akin_plan_copy_in(&plan, memory, sent, bytes, false);
     akin_plan_kernel(&plan, AKIN_FIND_FLOOR)->search.queries = 1;
-    akin_plan_copy_out(&plan, received, memory, bytes);
+    akin_plan_copy_out(&plan, received, memory, bytes, false);
     fake.trace[0] = 0;
     AKIN_TRY(backend->ops->start(backend, &plan, err));
     bool finished;

@@ -54,7 +54,19 @@ CALL(DriverGetVersion, *out = CUDA_VERSION, int *out)
 CALL(DeviceGetCount, *out = 1, int *out)
 CALL(DeviceGet, *out = ordinal, CUdevice *out, int ordinal)
 CALL(DeviceGetName, snprintf(out, (size_t)size, "fake card"), char *out, int size, CUdevice device)
-CALL(DevicePrimaryCtxRetain, (fake.outstanding++, *out = (CUcontext)&fake), CUcontext *out, CUdevice d)
+CALL(DeviceGetUuid, *out = (CUuuid){0}, CUuuid *out, CUdevice device)
+CALL(MemPoolTrimTo, fake.trims++, CUmemoryPool pool, size_t kept)
+CALL(MemHostRegister, fake.outstanding++, void *memory, size_t bytes, unsigned flags)
+CALL(DeviceGetDevResource, out->sm.smCount = 132, CUdevice d, CUdevResource *out, CUdevResourceType type)
+CALL(GreenCtxGetDevResource, out->sm.smCount = *(unsigned *)context,
+     CUgreenCtx context, CUdevResource *out, CUdevResourceType type)
+CALL(DevSmResourceSplitByCount, out->sm.smCount = (least + 7) / 8 * 8, CUdevResource *out, unsigned *count,
+     const CUdevResource *whole, CUdevResource *rest, unsigned flags, unsigned least)
+CALL(DevResourceGenerateDesc, *out = (CUdevResourceDesc)parts,
+     CUdevResourceDesc *out, CUdevResource *parts, unsigned count)
+CALL(GreenCtxCreate, *(unsigned *)(*out = make(sizeof(unsigned))) = ((CUdevResource *)part)->sm.smCount,
+     CUgreenCtx *out, CUdevResourceDesc part, CUdevice device, unsigned flags)
+CALL(DevicePrimaryCtxRetain, *out = (CUcontext)&fake; fake.outstanding++, CUcontext *out, CUdevice d)
 CALL(CtxGetStreamPriorityRange, (*least = 0, *greatest = -5), int *least, int *greatest)
 CALL(MemGetInfo, *left = *total = (size_t)1 << 30, size_t *left, size_t *total)
 CALL(MemPoolCreate, (*out = make(1), fake.pool_limit = properties->maxSize),
@@ -74,6 +86,7 @@ CALL(FuncSetAttribute, (void)0, CUfunction function, CUfunction_attribute attrib
 CALL(StreamEndCapture, *out = make(1), CUstream stream, CUgraph *out)
 CALL(GraphInstantiateWithFlags, *out = make(1), CUgraphExec *out, CUgraph g, unsigned long long flags)
 DESTROY(MemPoolDestroy, CUmemoryPool)
+DESTROY(GreenCtxDestroy, CUgreenCtx)
 DESTROY(MemFreeHost, void *)
 DESTROY(StreamDestroy, CUstream)
 DESTROY(EventDestroy, CUevent)
@@ -133,6 +146,16 @@ static CUresult StreamCreateWithPriority(CUstream *out, unsigned flags, int prio
     return CUDA_SUCCESS;
 }
 
+static CUresult GreenCtxStreamCreate(CUstream *out, CUgreenCtx context, unsigned flags,
+                                     int priority) {
+    fake.multiprocessors[fake.streams] = *(unsigned *)context;
+    return StreamCreateWithPriority(out, flags, priority);
+}
+
+static CUresult MemHostUnregister(void *memory) {
+    return unmake(NULL);
+}
+
 static CUresult StreamWaitEvent(CUstream stream, CUevent event, unsigned flags) {
     return note("wait", stream);
 }
@@ -163,12 +186,10 @@ static CUresult LaunchKernelEx(const CUlaunchConfig *config, CUfunction function
 
 #define GetErrorName name_error
 #define GetErrorString name_error
-#define MemHostRegister NULL
-#define MemHostUnregister NULL
 
 const akin_driver *fake_driver(void) {
 #define ENTRY(name, version) name,
-    static const akin_driver driver = {AKIN_DRIVER_FUNCTIONS(ENTRY)};
+    static const akin_driver driver = {AKIN_DRIVER_FUNCTIONS(ENTRY) AKIN_GREEN_FUNCTIONS(ENTRY)};
     fake = (fake_card){.capability = 90};
     return &driver;
 }

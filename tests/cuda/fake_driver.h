@@ -10,7 +10,8 @@ typedef struct {
     long failing_call; /* Counted from 1; 0 for none. */
     CUresult failure;
 
-    long calls, outstanding;
+    _Atomic long calls, outstanding, trims;
+    unsigned multiprocessors[16]; /* Of each stream in a green context. */
     int streams, priorities[16];
     size_t pool_limit, pool_threshold;
     char trace[4096]; /* The calls that put work on a stream, such as "in3 record3 wait0". */

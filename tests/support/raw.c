@@ -94,7 +94,7 @@ const msgpack_object *test_raw_read_or_end(test_raw *raw) {
     free(raw->body);
     raw->body = malloc(header.length);
     ck_assert(raw->body && receive_exactly(raw, raw->body, header.length));
-    ASSERT_OK(akin_body_parse(raw->body, header.length, &raw->reply, &err));
+    ASSERT_OK(akin_body_parse(raw->body, header.length, &raw->reply, NULL, &err));
     return &raw->reply.data;
 }
 

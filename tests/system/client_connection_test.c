@@ -95,19 +95,24 @@ TEST(a_lost_daemon_fails_what_is_open_and_the_next_call_reconnects) {
     ck_assert_int_eq(test_daemon_stop(&daemon), 0);
 }
 
-TEST(an_add_that_never_left_is_retryable_and_raises_no_signal, .loops = 2) {
+TEST(a_request_that_never_left_is_retryable_and_raises_no_signal, .loops = 2) {
     test_daemon daemon;
     test_daemon_start(&daemon, NULL);
-    akin_client *client = test_daemon_connect(&daemon);
+    akin_client *reader = test_daemon_connect(&daemon), *writer = test_daemon_connect(&daemon);
     akin_matrix row = {AKIN_F32, 1, 1, (float[]){1}};
+    akin_ticket ticket;
     akin_error err;
     test_daemon_signal(&daemon, _i ? SIGTERM : SIGKILL);
     test_daemon_stop(&daemon);
     signal(SIGPIPE, SIG_DFL);
-    ASSERT_FAILS(akin_add(client, "c", &row, &test_create_l2, NULL, &err), AKIN_UNAVAILABLE,
+    ASSERT_FAILS(akin_search_send(reader, "c", &row, NULL, &ticket, &err), AKIN_UNAVAILABLE,
                  _i ? "is stopping" : "lost");
     ck_assert(err.retryable);
-    akin_close(client);
+    ASSERT_FAILS(akin_add(writer, "c", &row, &test_create_l2, NULL, &err), AKIN_UNAVAILABLE,
+                 "no daemon");
+    ck_assert(err.retryable);
+    akin_close(reader);
+    akin_close(writer);
 }
 
 static volatile sig_atomic_t interruptions, frozen_pid;

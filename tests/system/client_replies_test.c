@@ -35,8 +35,8 @@ static void *serve(void *unused) {
 }
 
 static akin_client *connect_to_script(script *answer) {
-    akin_connect_options options =
-        AKIN_INIT(akin_connect_options, .socket = test_path("fake.sock"));
+    akin_connect_options options = AKIN_INIT(akin_connect_options, .socket = test_path("fake.sock"),
+                                             .flags = AKIN_CONNECT_NO_REPEAT);
     struct sockaddr_un address;
     akin_client *client = NULL;
     akin_error err;

@@ -1,82 +1,9 @@
 /* Looks at what the socket hides: the screen's keys themselves, and a table that is held between
  * two centres. The engine and the back end under test run inside this process. */
-#include "daemon/config.h"
-#include "daemon/engine/search.h"
-#include "tests/support/hard_data.h"
+#include "tests/support/rig.h"
 #include "tests/support/test.h"
 
-#include <sched.h>
-#include <stdio.h>
 #include <stdlib.h>
-
-typedef struct {
-    akin_backend *backend;
-    akin_resources resources;
-    akin_catalog catalog;
-    akin_collection *collection;
-} rig;
-
-static void ignore_wake(void *context) {
-    (void)context;
-}
-
-static void open_rig(rig *r) {
-    static akin_config config;
-    akin_error err;
-    akin_config_defaults(&config);
-    for (const char *const *setting = test_current_backend()->settings; *setting; setting++) {
-        char key[64];
-        snprintf(key, sizeof key, "%.*s", (int)strcspn(*setting, "="), *setting);
-        ASSERT_OK(akin_config_set(&config, key, *setting + strlen(key) + 1, &err));
-    }
-    *r = (rig){.catalog = {&r->resources, .limit = 1}};
-    if (test_current_backend()->gpu)
-        ASSERT_OK(akin_cuda_open(&config.cuda, &r->backend, &err));
-    else
-        ASSERT_OK(akin_cpu_open(&config.cpu, &r->backend, &err));
-    akin_resource_options options = {.attribute_bytes = AKIN_GIB, .wake = ignore_wake};
-    ASSERT_OK(akin_resources_open(&r->resources, r->backend, &options, &err));
-}
-
-static void finish_jobs(rig *r) {
-    for (; akin_engine_outstanding(r->resources.engine) || r->resources.chores.first; sched_yield())
-        akin_resources_serve(&r->resources);
-}
-
-static void empty_rig(rig *r) {
-    akin_catalog_clear(&r->catalog);
-    finish_jobs(r);
-}
-
-static void close_rig(rig *r) {
-    akin_resources_close(&r->resources);
-    r->backend->ops->close(r->backend);
-}
-
-static void expect_step(akin_step *step, const akin_error *error) {
-    (void)step;
-    ck_assert_msg(!error, "%s", error ? error->message : "");
-}
-
-static void expect_job(akin_job *job) {
-    if (job->error.status != AKIN_OK)
-        ck_abort_msg("%s", job->error.message);
-}
-
-static void load(rig *r, const hard_data *data) {
-    akin_error err;
-    akin_transaction *write;
-    const oracle *truth = &data->truth;
-    akin_spec spec = {(uint32_t)truth->dim, truth->metric, data->type, AKIN_EPHEMERAL};
-    akin_step step = {.commits = true, .done = expect_step};
-    step.vectors = (akin_input){AKIN_F64, truth->row_count, truth->dim, data->unrounded, false};
-    ASSERT_OK(
-        akin_change_new(AKIN_UPSERT, truth->row_count, &r->resources.budget, &step.change, &err));
-    ASSERT_OK(akin_transaction_begin(&r->catalog, "c", &spec, &write, &err));
-    akin_transaction_run(write, &step);
-    finish_jobs(r);
-    ASSERT_OK(akin_catalog_find(&r->catalog, "c", &r->collection, &err));
-}
 
 enum { GROUPS = 8, ROWS = GROUPS * AKIN_GROUP_ROWS, QUERIES = 5 };
 
@@ -91,25 +18,28 @@ static akin_status plan_spy(akin_job *job, akin_memory *memory, akin_plan *plan,
     spy *self = AKIN_CONTAINER(job, spy, pass.job);
     AKIN_TRY(akin_search_kind.plan(job, memory, plan, err));
     const akin_search_args *args = &plan->commands[plan->count - 2].args.search;
-    akin_plan_copy_out(plan, self->keys, args->keys, sizeof self->keys);
-    akin_plan_copy_out(plan, self->terms, args->sides[0].terms, sizeof self->terms);
+    akin_plan_copy_out(plan, self->keys, args->keys, sizeof self->keys, false);
+    akin_plan_copy_out(plan, self->terms, args->sides[0].terms, sizeof self->terms, false);
     return AKIN_OK;
 }
 
 static void screen(rig *r, const oracle *truth, uint64_t live, spy *out) {
-    static const akin_job_kind kind = {.role = AKIN_ROLE_SIMILARITY, .plan = plan_spy};
+    static akin_job_kind kind;
+    kind = akin_search_kind;
+    kind.plan = plan_spy;
     akin_mask *mask;
     ck_assert_int_eq(akin_mask_new(GROUPS / AKIN_TILE_GROUPS, NULL, &mask, NULL), AKIN_OK);
     for (size_t group = 0; group < GROUPS; group++)
         mask->words[group] = live;
     akin_mask_seal(mask);
     out->pass = (akin_search_job){.job.kind = &kind,
+                                  .counts = &r->resources.searches,
                                   .table = &r->collection->table,
                                   .live = mask,
                                   .queries = {AKIN_F32, QUERIES, truth->dim, truth->queries, false},
                                   .k = 1};
-    akin_engine_submit(r->resources.engine, &out->pass.job, expect_job);
-    finish_jobs(r);
+    akin_search_submit(r->resources.engine, &out->pass, rig_expect_job);
+    rig_finish_jobs(r);
     free(out->pass.states);
     akin_mask_release(mask);
 }
@@ -181,64 +111,55 @@ static void check_keys(rig *r, const oracle *truth) {
 TEST(the_bound_is_never_below_the_score, .on = ON_EVERY_BACKEND) {
     static const size_t dims[] = {1, 2, 5, 33, 64, 130, 7};
     rig r;
-    open_rig(&r);
+    rig_open(&r);
     for (size_t i = 0; i < (size_t)DATA_KINDS * FORMS; i++) {
         size_t dim = i % 39 == 0 ? 1500 : dims[i % AKIN_COUNT(dims)];
         hard_data data = hard_data_make((data_shape){ROWS, dim, QUERIES, 1}, (data_kind)(i / FORMS),
                                         i % FORMS, 900 + i);
-        load(&r, &data);
+        rig_load(&r, &data);
         check_keys(&r, &data.truth);
-        empty_rig(&r);
+        rig_empty(&r);
         hard_data_free(&data);
     }
-    close_rig(&r);
+    rig_close(&r);
 }
 
 static void check_answers(rig *r, const oracle *truth) {
     enum { K = 4 };
     akin_search_job pass = {
         .job.kind = &akin_search_kind,
+        .counts = &r->resources.searches,
         .table = &r->collection->table,
         .live = r->collection->view->live,
         .queries = {AKIN_F32, truth->query_count, truth->dim, truth->queries, false},
         .k = K,
     };
-    akin_engine_submit(r->resources.engine, &pass.job, expect_job);
-    finish_jobs(r);
-    ck_assert_uint_eq(pass.answered, truth->query_count);
-    for (size_t query = 0; query < pass.answered; query++) {
-        int64_t ids[K];
-        float scores[K];
-        for (size_t i = 0; i < K; i++) {
-            ids[i] = akin_hit_rank(pass.hits[query * K + i]);
-            scores[i] = akin_hit_score(truth->metric, pass.hits[query * K + i]);
-        }
-        oracle_check(truth, query, K, pass.states[query].hits, ids, scores);
-    }
-    free(pass.states);
+    akin_search_submit(r->resources.engine, &pass, rig_expect_job);
+    rig_finish_jobs(r);
+    rig_check_hits(&pass, truth, 0);
 }
 
 TEST(a_search_is_exact_at_every_step_between_two_centres, .on = ON_EVERY_BACKEND) {
     static akin_sample far_from_the_mean = {.count = 1};
     rig r;
-    open_rig(&r);
+    rig_open(&r);
     for (size_t metric = 0; metric < METRICS; metric++) {
         hard_data data =
             hard_data_make((data_shape){2100, 2000, 3, 0}, DATA_BELL, STORED_TYPES * metric, 1000);
-        load(&r, &data);
+        rig_load(&r, &data);
         akin_move_job step = {.job.kind = &akin_move_kind,
                               .table = &r.collection->table,
                               .sample = &far_from_the_mean};
         size_t steps = 0;
         for (; !step.arrived; steps++) {
-            akin_engine_submit(r.resources.engine, &step.job, expect_job);
-            finish_jobs(&r);
+            akin_engine_submit(r.resources.engine, &step.job, rig_expect_job);
+            rig_finish_jobs(&r);
             check_answers(&r, &data.truth);
         }
         ck_assert_uint_eq(akin_collection_segments(r.collection), 3);
         ck_assert_uint_eq(steps, 5);
-        empty_rig(&r);
+        rig_empty(&r);
         hard_data_free(&data);
     }
-    close_rig(&r);
+    rig_close(&r);
 }

@@ -19,7 +19,7 @@ static const msgpack_object *finish(void) {
     ASSERT_OK(akin_writer_end(&writer, 0, &err));
     msgpack_unpacked_destroy(&parsed);
     ASSERT_OK(akin_body_parse(writer.bytes + AKIN_HEADER_BYTES, writer.size - AKIN_HEADER_BYTES,
-                              &parsed, &err));
+                              &parsed, NULL, &err));
     return &parsed.data;
 }
 

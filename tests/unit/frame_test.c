@@ -12,7 +12,7 @@ static akin_status parse(const void *body, size_t size, akin_error *err) {
     void *copy = malloc(akin_max(size, 1));
     ck_assert(copy);
     msgpack_unpacked parsed;
-    akin_status status = akin_body_parse(memcpy(copy, body, size), size, &parsed, err);
+    akin_status status = akin_body_parse(memcpy(copy, body, size), size, &parsed, NULL, err);
     ck_assert(status != AKIN_OK || parsed.data.type == MSGPACK_OBJECT_MAP);
     msgpack_unpacked_destroy(&parsed);
     free(copy);
@@ -52,7 +52,7 @@ static const char every_encoding[] = "\x81\xA1v\xDC\0\x1C"
 TEST(every_encoding_is_accepted) {
     msgpack_unpacked parsed;
     akin_error err;
-    ASSERT_OK(akin_body_parse(BODY(every_encoding), &parsed, &err));
+    ASSERT_OK(akin_body_parse(BODY(every_encoding), &parsed, NULL, &err));
     ck_assert_uint_eq(akin_find(&parsed.data, "v")->via.array.size, 28);
     msgpack_unpacked_destroy(&parsed);
 }

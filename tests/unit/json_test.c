@@ -16,7 +16,7 @@ static char *round_trip(const char *text, akin_error *err) {
         msgpack_unpacked parsed;
         if (akin_writer_end(&writer, 0, err) != AKIN_OK ||
             akin_body_parse(writer.bytes + AKIN_HEADER_BYTES, writer.size - AKIN_HEADER_BYTES,
-                            &parsed, err) != AKIN_OK)
+                            &parsed, NULL, err) != AKIN_OK)
             ck_abort_msg("%s makes a broken frame: %s", text, err->message);
         akin_value *value = akin__value_new(akin_find(&parsed.data, "v"), NULL);
         printed = akin_value_json(value);

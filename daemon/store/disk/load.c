@@ -60,7 +60,8 @@ static void file_ended(akin_disk_job *job) {
                            "it did not fit when akind started, so make room and restart, or move "
                            "its files away. The cause was: %s",
                            self->error.message);
-        akin_log(AKIN_LOG_ERROR, "\"%s\" is not served: %s", name, self->error.message);
+        akin_log_event(AKIN_LOG_ERROR, (akin_event){"unserved", name, self->error.status, NULL},
+                       "\"%s\" is not served: %s", name, self->error.message);
         akin_catalog_set_aside(self->catalog, name, &self->error, &self->fatal);
     }
     open_next(self);

@@ -20,8 +20,8 @@ typedef struct {
 struct akin_disk {
     void (*wake)(void *context);
     void *context;
-    size_t started;
-    pthread_mutex_t lock; /* For all below. */
+    size_t started, outstanding; /* The loop thread's. */
+    pthread_mutex_t lock;        /* For all below. */
     pthread_cond_t needed;
     worker workers[THREADS];
     queue waiting, finished;
@@ -113,6 +113,7 @@ void akin_disk_submit(akin_disk *disk, const char *name, akin_disk_job *job,
     job->name = name;
     job->run = run;
     job->done = done;
+    disk->outstanding++;
     pthread_mutex_lock(&disk->lock);
     enqueue(&disk->waiting, job);
     pthread_cond_signal(&disk->needed);
@@ -126,6 +127,11 @@ void akin_disk_collect(akin_disk *disk) {
     pthread_mutex_unlock(&disk->lock);
     for (akin_disk_job *next; job; job = next) {
         next = job->next;
+        disk->outstanding--;
         job->done(job);
     }
+}
+
+size_t akin_disk_outstanding(const akin_disk *disk) {
+    return disk->outstanding;
 }

@@ -25,3 +25,4 @@ void akin_disk_submit(akin_disk *disk, const char *name, akin_disk_job *job,
                       akin_status (*run)(akin_disk_job *job, akin_error *err),
                       void (*done)(akin_disk_job *job));
 void akin_disk_collect(akin_disk *disk);
+size_t akin_disk_outstanding(const akin_disk *disk);

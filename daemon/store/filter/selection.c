@@ -8,6 +8,11 @@ void akin_criteria_destroy(akin_criteria *criteria) {
     free(criteria->exclude.rows);
 }
 
+size_t akin_criteria_bytes(const akin_criteria *criteria, const akin_view *view) {
+    bool narrows = criteria->where || criteria->only.rows || criteria->exclude.count;
+    return narrows ? akin_mask_bytes(view->live) : 0;
+}
+
 static void replace_mask(akin_selection *self, akin_mask *mask) {
     akin_mask_release(self->mask);
     self->mask = mask;
@@ -71,8 +76,8 @@ static akin_status advance(akin_selection *self) {
 }
 
 static akin_status sift(akin_selection *self) {
-    if (*self->abandoned)
-        return akin_fail(&self->error, AKIN_UNAVAILABLE, "the request has been abandoned");
+    if (self->patron->withdrawn)
+        return akin_fail(&self->error, AKIN_CANCELLED, "the request has been withdrawn");
     AKIN_TRY(akin_sifting_step(&self->sifting, &self->error));
     if (!self->sifting.done)
         return AKIN_OK;

@@ -15,13 +15,15 @@ typedef struct {
 } akin_criteria;
 
 void akin_criteria_destroy(akin_criteria *criteria);
+/* Of the mask that they need. */
+size_t akin_criteria_bytes(const akin_criteria *criteria, const akin_view *view);
 
 typedef struct akin_selection {
     akin_snapshot snapshot;        /* Lent, like all that the caller sets. */
     const akin_criteria *criteria; /* Optional. */
     const akin_condition *also;    /* Optional. */
     bool ignores_exclude;
-    const atomic_bool *abandoned;
+    const akin_patron *patron;
     void (*done)(struct akin_selection *selection);
 
     /* In the end: the caller's to release, or NULL with the cause in `error`. */

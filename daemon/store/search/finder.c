@@ -18,7 +18,6 @@ enum {
     DEEPENING = 8,
     DEEP_ENOUGH = 2048,
 };
-#define ROUND_MASK_BYTES (8 * AKIN_MIB)
 #define FINISHED SIZE_MAX
 
 struct akin_finder {
@@ -129,7 +128,6 @@ static bool absorb_groups(akin_chore *chore) {
 
 static akin_status check_queries(akin_finder *self, akin_error *err) {
     for (size_t i = 0; i < self->pass.answered; i++) {
-        self->window.rescored += self->pass.states[i].rescored;
         if (self->pass.states[i].verdict == AKIN_SOUND)
             continue;
         akin_input query = akin_input_slice(&self->pass.queries, i, 1);
@@ -168,7 +166,9 @@ static void submit_pass(akin_finder *self) {
         most_rows = akin_max(most_rows, self->masks[i]->rows);
     self->pass.k = (uint32_t)akin_min(self->pass.k, most_rows);
     self->pass.queries.rows = self->prepared;
-    akin_engine_submit(collection_of(self)->resources->engine, &self->pass.job, passed);
+    size_t end = self->window.first + self->round_first + self->prepared;
+    self->pass.following = self->question->stored.rows ? 0 : self->question->count - end;
+    akin_search_submit(collection_of(self)->resources->engine, &self->pass, passed);
 }
 
 /* Takes over the caller's hold on the mask of the round's next query. */
@@ -241,7 +241,7 @@ static bool prepare_mask(akin_finder *self, size_t query) {
 
 static void prepare_masks(akin_finder *self) {
     while (self->prepared < self->pass.queries.rows &&
-           self->mask_count * akin_mask_bytes(self->common) < ROUND_MASK_BYTES)
+           self->mask_count * akin_mask_bytes(self->common) < AKIN_PASS_MASK_BYTES)
         if (!prepare_mask(self, self->round_first + self->prepared))
             return;
     submit_pass(self);
@@ -299,7 +299,7 @@ static void open_window(akin_finder *self) {
                         : akin_input_slice(&question->vectors, first, 0);
     self->queries.rows = akin_min(question->count - first, self->widest);
     size_t count = self->queries.rows = size_pass(self, self->queries, 0);
-    self->window = (akin_window){first, count, self->window.answers, 0};
+    self->window = (akin_window){first, count, self->window.answers};
     self->depths[0] = 0;
     for (size_t i = 0; i < count; i++) {
         self->depths[i] = 0;
@@ -345,7 +345,7 @@ static akin_status set_up_grouping(akin_finder *self, akin_error *err) {
     return akin_groups_others((akin_hit_list){0}, view, &question->group_by, &self->others, err);
 }
 
-static akin_status set_up(akin_finder *self, const atomic_bool *abandoned, akin_error *err) {
+static akin_status set_up(akin_finder *self, const akin_patron *patron, akin_error *err) {
     const akin_question *question = self->question;
     akin_table *table = &collection_of(self)->table;
     size_t widest = akin_max(akin_min(question->count, AKIN_PASS_QUERIES), 1);
@@ -370,11 +370,12 @@ static akin_status set_up(akin_finder *self, const atomic_bool *abandoned, akin_
     self->spare_hits += question->stored.rows != NULL;
 
     self->selection = (akin_selection){question->snapshot, &question->common, self->others,
-                                       .abandoned = abandoned, .done = common_selected};
-    self->fetch.job = (akin_job){.kind = &akin_fetch_kind, .abandoned = abandoned};
+                                       .patron = patron, .done = common_selected};
+    self->fetch.job = (akin_job){.kind = &akin_fetch_kind, .patron = patron};
     self->fetch.table = table;
     self->fetch.slots = self->mask_of;
-    self->pass = (akin_search_job){.job = {.kind = &akin_search_kind, .abandoned = abandoned},
+    self->pass = (akin_search_job){.job = {.kind = &akin_search_kind, .patron = patron},
+                                   .counts = &collection_of(self)->resources->searches,
                                    .table = table,
                                    .live = question->snapshot.view->live,
                                    .masks = self->masks,
@@ -382,7 +383,7 @@ static akin_status set_up(akin_finder *self, const atomic_bool *abandoned, akin_
     return AKIN_OK;
 }
 
-akin_status akin_finder_new(const akin_question *question, const atomic_bool *abandoned,
+akin_status akin_finder_new(const akin_question *question, const akin_patron *patron,
                             akin_finder_done *done, void *context, akin_finder **out,
                             akin_error *err) {
     akin_finder *self = calloc(1, sizeof *self);
@@ -391,7 +392,7 @@ akin_status akin_finder_new(const akin_question *question, const atomic_bool *ab
     self->question = question;
     self->done = done;
     self->context = context;
-    akin_status status = set_up(self, abandoned, err);
+    akin_status status = set_up(self, patron, err);
     if (status == AKIN_OK)
         *out = self;
     else

@@ -20,7 +20,6 @@ void akin_question_destroy(akin_question *question);
 typedef struct {
     size_t first, count;
     akin_hit_list *answers; /* [count] */
-    size_t rescored;
 } akin_window;
 
 typedef struct akin_finder akin_finder;
@@ -29,7 +28,7 @@ typedef struct akin_finder akin_finder;
 typedef void akin_finder_done(void *context, const akin_window *window, const akin_error *error);
 
 /* It borrows the question. */
-akin_status akin_finder_new(const akin_question *question, const atomic_bool *abandoned,
+akin_status akin_finder_new(const akin_question *question, const akin_patron *patron,
                             akin_finder_done *done, void *context, akin_finder **out,
                             akin_error *err);
 /* Finds the next window, and then calls `done`, perhaps at once. */

@@ -252,3 +252,15 @@ void akin_commit(akin_collection *collection, akin_proposal *proposal) {
     start_next(akin_collection_hold(collection));
     akin_collection_release(collection);
 }
+
+bool akin_commit_withdraw(akin_collection *collection, const akin_proposal *proposal) {
+    akin_proposal **link = &collection->commits.first, *before = NULL;
+    for (; *link && *link != proposal; link = &before->next)
+        before = *link;
+    if (!*link)
+        return false;
+    *link = proposal->next;
+    if (collection->commits.last == proposal)
+        collection->commits.last = before;
+    return true;
+}

@@ -25,5 +25,7 @@ typedef struct akin_proposal {
 } akin_proposal;
 
 void akin_commit(akin_collection *collection, akin_proposal *proposal);
+/* Takes back a proposal whose commit has not begun, without a call of `done`. */
+bool akin_commit_withdraw(akin_collection *collection, const akin_proposal *proposal);
 /* Why a write to the collection cannot go on, if it cannot. */
 akin_status akin_check_writable(const akin_collection *collection, akin_error *err);

@@ -199,6 +199,16 @@ void akin_transaction_abort(akin_transaction *transaction) {
     advance(transaction);
 }
 
+bool akin_transaction_halt(akin_transaction *transaction, const akin_error *error) {
+    if (!transaction->proposed)
+        akin_transaction_spoil(transaction, error);
+    else if (akin_commit_withdraw(transaction->collection, &transaction->proposal))
+        resume(transaction, error);
+    else
+        return false;
+    return true;
+}
+
 size_t akin_transaction_rows(const akin_transaction *transaction) {
     return transaction->rows_given;
 }

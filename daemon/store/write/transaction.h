@@ -29,5 +29,8 @@ void akin_transaction_spoil(akin_transaction *transaction, const akin_error *err
 /* The same, and the transaction is no longer the caller's. */
 void akin_transaction_abort(akin_transaction *transaction);
 
+/* Fails the write, unless its commit has begun. Returns whether it did; steps may have ended. */
+bool akin_transaction_halt(akin_transaction *transaction, const akin_error *error);
+
 /* How many rows it has been given, which is what messages count them by. */
 size_t akin_transaction_rows(const akin_transaction *transaction);

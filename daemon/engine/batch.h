@@ -1,0 +1,39 @@
+/* The queries of one pass, from any number of jobs: who sits where, and what each brings. */
+#pragma once
+
+#include "daemon/engine/search.h"
+
+/* All that a pass's size depends on. */
+typedef struct {
+    size_t queries, hits, masks;
+    size_t masked_rows; /* That the queries' masks show, added up. */
+    uint32_t least_k, k;
+    const akin_mask *live; /* The jobs' widest. */
+} akin_batch_shape;
+
+typedef struct {
+    akin_search_job *job;
+    size_t query;
+} akin_seat;
+
+typedef struct akin_batch {
+    akin_batch_shape shape;
+    size_t widest; /* The most queries that all who are seated accept. */
+
+    /* Set by the plan. */
+    const akin_query_state *results; /* On the host, with the hits after them. */
+    uint64_t directory_serial, landing_serial;
+
+    akin_seat seats[AKIN_PASS_QUERIES];
+    const akin_mask *masks[AKIN_PASS_QUERIES];
+    uint32_t mask_of[AKIN_PASS_QUERIES], hits_at[AKIN_PASS_QUERIES + 1];
+} akin_batch;
+
+/* To unseat the latest queries, put the earlier shape back. */
+void akin_batch_seat(akin_batch *batch, akin_search_job *job, size_t query);
+
+/* Whether the queries lie one after another in one job's memory. */
+bool akin_batch_is_one_run(const akin_batch *batch);
+void akin_batch_copy_queries(const akin_batch *batch, char *to);
+/* Each as wide as shape.live. */
+void akin_batch_copy_masks(const akin_batch *batch, char *to);

@@ -1,0 +1,260 @@
+#include "daemon/engine/pass.h"
+
+enum {
+    LEAST_BUCKETS = 256,
+    BUCKETS_PER_HIT = 8, /* So that few of the k most promising rows share a bucket. */
+    LEAST_PART_TILES = 2,
+    /* A scan costs at least as much as scoring one row in so many, and each of its queries adds as
+     * much as one row in so many. */
+    SCORES_IN_A_SCAN = 64,
+    SCORES_IN_A_QUERY = 2048,
+    LEAST_ROW_VALUES = 256, /* A narrower row takes no less time to re-score. */
+};
+
+size_t akin_pass_allowance(const akin_layout *layout, const akin_backend *backend) {
+    return backend->pass_values / akin_max(layout->code_pitch, LEAST_ROW_VALUES);
+}
+
+static akin_search_job *leader_of(const akin_batch *batch) {
+    return batch->seats[0].job;
+}
+
+/* The mask that the directory holds, which also says how far the pass reaches. */
+static const akin_mask *main_mask(const akin_batch *batch) {
+    return batch->shape.masks == 1 ? batch->masks[0] : batch->shape.live;
+}
+
+/* Whether the masks leave so few rows that scoring them all is faster than a scan. */
+static bool is_selective(const akin_batch_shape *shape) {
+    size_t rows = shape->live->rows;
+    return shape->masked_rows <=
+           rows / SCORES_IN_A_SCAN + shape->queries * rows / SCORES_IN_A_QUERY;
+}
+
+static void size_work(akin_search_args *args) {
+    size_t groups = (size_t)args->tiles * AKIN_TILE_GROUPS, k = args->k;
+    size_t part_rows = akin_ceil_div(args->tiles, args->parts) * AKIN_TILE_ROWS;
+    args->buckets = (uint32_t)akin_min(groups, akin_max(LEAST_BUCKETS, BUCKETS_PER_HIT * k));
+    args->part_capacity = (uint32_t)akin_min(2 * k + AKIN_RESCORE_BATCH, part_rows);
+    args->work_pitch =
+        akin_max(args->buckets, args->parts * (args->part_capacity + akin_min(k, part_rows)));
+}
+
+static size_t results_bytes(const akin_batch_shape *shape) {
+    return shape->queries * sizeof(akin_query_state) + shape->hits * sizeof(akin_hit);
+}
+
+/* Places the pass's arrays in scratch. Returns whether they fit. */
+static bool place_arrays(akin_search_args *args, const akin_batch_shape *shape,
+                         akin_arena scratch) {
+    size_t queries = args->queries, pitch = args->layout.code_pitch;
+    size_work(args);
+    args->input =
+        akin_arena_take(&scratch, queries * args->layout.dim, akin_type_size(args->input_type));
+    args->exact = akin_arena_take(&scratch, queries * pitch, sizeof *args->exact);
+    for (size_t i = 0; i < AKIN_COUNT(args->sides); i++) {
+        akin_side *side = &args->sides[i];
+        side->codes = akin_arena_take(&scratch, akin_round_up(queries, AKIN_QUERY_STEP), pitch);
+        side->terms = akin_arena_take(&scratch, queries, sizeof *side->terms);
+    }
+    size_t groups = (size_t)args->tiles * AKIN_TILE_GROUPS;
+    if (!is_selective(shape))
+        args->keys = akin_arena_take(&scratch, queries * groups, sizeof *args->keys);
+    if (shape->masks > 1) {
+        args->masks = akin_arena_take(&scratch, shape->masks * groups, sizeof *args->masks);
+        args->mask_of = akin_arena_take(&scratch, queries, sizeof *args->mask_of);
+    }
+    if (shape->least_k < shape->k)
+        args->hits_at = akin_arena_take(&scratch, queries + 1, sizeof *args->hits_at);
+    args->work = akin_arena_take(&scratch, queries * args->work_pitch, sizeof *args->work);
+    /* Side by side, so that one copy brings both home. */
+    args->states = akin_arena_take(&scratch, results_bytes(shape), 1);
+    if (args->states)
+        args->hits = (akin_hit *)(void *)(args->states + queries);
+    return args->states != NULL;
+}
+
+/* Gives up parts until the pass fits. Returns whether it does. */
+static bool lay_out(akin_search_args *args, const akin_batch *batch, const akin_memory *memory,
+                    size_t most_parts) {
+    const akin_search_job *leader = leader_of(batch);
+    memset(args, 0, sizeof *args);
+    args->layout = leader->table->layout;
+    args->tiles = main_mask(batch)->tiles;
+    args->queries = (uint32_t)batch->shape.queries;
+    args->k = batch->shape.k;
+    args->input_type = leader->queries.type;
+    size_t parts = akin_min(most_parts, args->tiles / LEAST_PART_TILES);
+    for (args->parts = (uint32_t)akin_max(parts, 1); args->parts; args->parts /= 2)
+        if (place_arrays(args, &batch->shape, memory->scratch[AKIN_ROLE_SIMILARITY]))
+            return true;
+    return false;
+}
+
+bool akin_pass_fits(const akin_batch *batch, const akin_memory *memory) {
+    akin_search_args args;
+    return lay_out(&args, batch, memory, 1);
+}
+
+static void choose_sides(akin_search_args *args, const akin_table *table) {
+    size_t segment_tiles = akin_segment_slots(&table->layout) / AKIN_TILE_ROWS;
+    size_t moved_tiles = akin_min(table->moved, table->segment_count) * segment_tiles;
+    args->sides[0].end_tile = args->sides[1].first_tile =
+        (uint32_t)akin_min(moved_tiles, args->tiles);
+    args->sides[1].end_tile = args->tiles;
+    args->sides[0].centre = akin_table_centre(table, true);
+    args->sides[1].centre = akin_table_centre(table, false);
+    /* Kernels may read the terms of a side that has no tiles, so those must be real too. */
+    for (size_t i = 0; i < AKIN_COUNT(args->sides); i++)
+        if (args->sides[i].first_tile == args->sides[i].end_tile)
+            args->sides[i].terms = args->sides[!i].terms;
+}
+
+/* Sends the table's segments and one mask to the back end, unless the last search left them. */
+static akin_status plan_directory(akin_search_args *args, akin_batch *batch, akin_memory *memory,
+                                  akin_plan *plan, akin_error *err) {
+    akin_table *table = leader_of(batch)->table;
+    const akin_mask *mask = main_mask(batch);
+    size_t slots = (size_t)args->tiles * AKIN_TILE_ROWS, mask_bytes = akin_mask_bytes(mask);
+    size_t list_bytes = akin_ceil_div(slots, akin_segment_slots(&table->layout)) * sizeof(char *);
+    if (table->directory_bytes < mask_bytes + list_bytes) {
+        void *grown;
+        size_t bytes = 2 * (mask_bytes + list_bytes);
+        AKIN_TRY(akin_memory_overdraw(memory, plan->role, bytes, &grown, err));
+        akin_memory_give_back(memory, table->directory, table->directory_bytes);
+        table->directory = grown;
+        table->directory_bytes = bytes;
+        table->directory_serial = 0;
+    }
+    if (!args->mask_of)
+        args->masks = (void *)table->directory;
+    batch->directory_serial = mask->serial;
+    args->segments = (void *)(table->directory + mask_bytes);
+    if (table->directory_serial == mask->serial)
+        return AKIN_OK;
+
+    table->directory_serial = 0; /* Until the copies have started. */
+    plan->recurs = false;
+    akin_plan_copy_in(plan, table->directory, mask->words, mask_bytes, false);
+    akin_plan_copy_in(plan, table->directory + mask_bytes, table->segments, list_bytes, false);
+    return AKIN_OK;
+}
+
+static size_t input_bytes(const akin_batch *batch) {
+    return batch->shape.queries * akin_input_row_bytes(&leader_of(batch)->queries);
+}
+
+/* The landing that holds these very queries, or NULL. */
+static const akin_landing *find_landed(const akin_batch *batch, const akin_memory *memory,
+                                       const akin_input *run) {
+    const akin_search_job *job = leader_of(batch);
+    if (job->sent_ahead.from != run->data || job->sent_ahead.bytes < input_bytes(batch))
+        return NULL;
+    for (size_t i = 0; i < AKIN_COUNT(memory->landings); i++)
+        if (job->sent_ahead.serial && memory->landings[i].serial == job->sent_ahead.serial)
+            return &memory->landings[i];
+    return NULL;
+}
+
+static void plan_queries(akin_search_args *args, const akin_batch *batch, const akin_memory *memory,
+                         akin_arena *tray, akin_plan *plan) {
+    size_t bytes = input_bytes(batch);
+    if (!akin_batch_is_one_run(batch)) {
+        char *gathered = akin_arena_take(tray, bytes, 1);
+        akin_batch_copy_queries(batch, gathered);
+        akin_plan_copy_in(plan, (void *)args->input, gathered, bytes, memory->tray.pinned);
+        return;
+    }
+    akin_input run = akin_input_slice(&leader_of(batch)->queries, batch->seats[0].query, 0);
+    const akin_landing *landed = find_landed(batch, memory, &run);
+    if (landed)
+        args->input = landed->memory;
+    else
+        akin_plan_copy_in(plan, (void *)args->input, run.data, bytes, run.pinned);
+}
+
+/* Sends the queries that the leader's next job will have, to a landing that this pass leaves free.
+ */
+static void plan_next_queries(const akin_search_args *args, akin_batch *batch, akin_memory *memory,
+                              akin_plan *plan) {
+    akin_search_job *job = leader_of(batch);
+    size_t count = akin_min(job->answered, job->queries.rows - job->answered + job->following);
+    akin_input next = akin_input_slice(&job->queries, job->answered, count);
+    size_t bytes = count * akin_input_row_bytes(&next);
+    akin_landing *landing = &memory->landings[args->input == memory->landings[0].memory];
+    bool is_first_try = batch->shape.queries >= job->answered;
+    if (!landing->memory || !next.pinned || bytes <= AKIN_LARGE_COPY || !is_first_try)
+        return;
+    batch->landing_serial = landing->serial = ++memory->last_landing;
+    job->sent_ahead.serial = 0; /* Until the copy has started. */
+    job->sent_ahead.from = next.data;
+    job->sent_ahead.bytes = bytes;
+    akin_plan_copy_ahead(plan, landing->memory, next.data, bytes);
+}
+
+static void plan_kernel(akin_plan *plan, akin_kernel kernel, const akin_search_args *args) {
+    memcpy(&akin_plan_kernel(plan, kernel)->search, args, sizeof *args);
+}
+
+static void plan_kernels(akin_search_args *args, uint32_t least_k, akin_plan *plan) {
+    for (args->side = 0; args->side < AKIN_COUNT(args->sides); args->side++) {
+        if (args->sides[args->side].first_tile == args->sides[args->side].end_tile)
+            continue;
+        plan_kernel(plan, AKIN_ENCODE_QUERIES, args);
+        if (args->keys)
+            plan_kernel(plan, AKIN_SCREEN, args);
+    }
+    args->side = 0;
+    if (args->keys && least_k <= args->buckets)
+        plan_kernel(plan, AKIN_FIND_FLOOR, args);
+    plan_kernel(plan, AKIN_RESCORE, args);
+}
+
+akin_status akin_pass_plan(akin_batch *batch, akin_memory *memory, akin_plan *plan,
+                           akin_error *err) {
+    const akin_batch_shape *shape = &batch->shape;
+    const akin_table *table = leader_of(batch)->table;
+    akin_search_args args;
+    lay_out(&args, batch, memory, memory->backend->tasks / shape->queries);
+    choose_sides(&args, table);
+    size_t allowance = akin_pass_allowance(&table->layout, memory->backend);
+    args.part_allowance =
+        args.queries == 1 ? UINT32_MAX : (uint32_t)(allowance / args.queries / args.parts);
+
+    size_t mask_bytes = args.mask_of ? shape->masks * akin_mask_bytes(shape->live) : 0;
+    akin_arena tray = {0};
+    akin_arena_take(&tray, results_bytes(shape), 1);
+    akin_arena_take(&tray, mask_bytes, 1);
+    akin_arena_take(&tray, akin_batch_is_one_run(batch) ? 0 : input_bytes(batch), 1);
+    AKIN_TRY(akin_memory_size_tray(memory, tray.used, err));
+    tray = (akin_arena){memory->tray.memory, memory->tray.size, 0};
+    void *results = akin_arena_take(&tray, results_bytes(shape), 1);
+    char *masks = akin_arena_take(&tray, mask_bytes, 1);
+    batch->results = results;
+
+    plan->recurs = !args.hits_at; /* Mixtures of k seldom repeat. */
+    plan->after = table->just_moved ? 1u << AKIN_ROLE_GENERAL : 0;
+    AKIN_TRY(plan_directory(&args, batch, memory, plan, err));
+    if (args.mask_of) {
+        akin_batch_copy_masks(batch, masks);
+        akin_plan_copy_in(plan, (void *)args.masks, masks, mask_bytes, memory->tray.pinned);
+        akin_plan_copy_in(plan, (void *)args.mask_of, batch->mask_of,
+                          args.queries * sizeof *args.mask_of, false);
+    }
+    if (args.hits_at)
+        akin_plan_copy_in(plan, (void *)args.hits_at, batch->hits_at,
+                          (args.queries + 1) * sizeof *args.hits_at, false);
+    plan_queries(&args, batch, memory, &tray, plan);
+    plan_kernels(&args, shape->least_k, plan);
+    plan_next_queries(&args, batch, memory, plan);
+    akin_plan_copy_out(plan, results, args.states, results_bytes(shape), memory->tray.pinned);
+    return AKIN_OK;
+}
+
+void akin_pass_started(const akin_batch *batch) {
+    akin_search_job *leader = leader_of(batch);
+    leader->table->directory_serial = batch->directory_serial;
+    leader->table->just_moved = false;
+    if (batch->landing_serial)
+        leader->sent_ahead.serial = batch->landing_serial;
+}

@@ -1,0 +1,223 @@
+#include "daemon/ops/report.h"
+
+#include "daemon/ops/request.h"
+#include "protocol/text.h"
+
+#include <limits.h>
+#include <stdio.h>
+#include <unistd.h>
+
+static void put_backend(akin_writer *reply, const akin_service *service) {
+    const akin_backend *backend = service->backend;
+    akin_put_text(reply, "backend", backend->name);
+    akin_put_text(reply, "device", backend->device);
+    if (service->fallback)
+        akin_put_text(reply, "fallback", service->fallback);
+    akin_open_map(reply, "details");
+    for (size_t i = 0; i < backend->details.count; i++)
+        akin_put_text(reply, backend->details.items[i].name, backend->details.items[i].text);
+    akin_close_container(reply);
+    akin_open_array(reply, "kernels");
+    for (size_t i = 0; i < backend->kernels.count; i++) {
+        akin_open_map(reply, NULL);
+        akin_put_text(reply, "name", backend->kernels.items[i].name);
+        akin_put_text(reply, "target", backend->kernels.items[i].text);
+        akin_close_container(reply);
+    }
+    akin_close_container(reply);
+}
+
+/* A path need not be UTF-8, but a frame's strings must. */
+static void put_path(akin_writer *reply, const char *key, const char *path) {
+    char text[PATH_MAX];
+    snprintf(text, sizeof text, "%s", path);
+    akin_text_defuse(text);
+    akin_put_text(reply, key, text);
+}
+
+static void put_contents(akin_writer *reply, const akin_catalog *catalog) {
+    size_t collections = 0, rows = 0;
+    for (size_t i = 0; i < catalog->count; i++) {
+        collections += catalog->collections[i]->visible;
+        rows += catalog->collections[i]->view->live->rows;
+    }
+    akin_put_uint(reply, "collections", collections);
+    akin_put_uint(reply, "rows", rows);
+    akin_open_array(reply, "unserved");
+    for (const akin_unserved *unserved = catalog->unserved; unserved; unserved = unserved->next) {
+        akin_open_map(reply, NULL);
+        put_path(reply, "name", unserved->name);
+        akin_put_text(reply, "code", akin_status_name(unserved->why.status));
+        akin_put_text(reply, "message", unserved->why.message);
+        akin_close_container(reply);
+    }
+    akin_close_container(reply);
+}
+
+static void put_memory(akin_writer *reply, const akin_service *service) {
+    const akin_memory *memory = akin_engine_memory(service->resources.engine);
+    akin_open_map(reply, "memory");
+    akin_put_uint(reply, "used", memory->used);
+    akin_put_uint(reply, "peak", memory->peak);
+    akin_put_uint(reply, "reserved", service->backend->reserved);
+    akin_put_uint(reply, "limit", service->backend->memory_limit);
+    akin_put_uint(reply, "scratch", memory->scratch_bytes);
+    akin_put_uint(reply, "shared", service->shared_bytes);
+    akin_put_uint(reply, "requests", service->request_memory);
+    akin_put_uint(reply, "requests_limit", service->limits.request_memory);
+    akin_put_uint(reply, "attributes", service->resources.budget.used);
+    akin_put_uint(reply, "columns", service->resources.budget.columns);
+    akin_put_uint(reply, "attributes_limit", service->resources.budget.limit);
+    akin_close_container(reply);
+}
+
+static void put_streams(akin_writer *reply, const akin_engine *engine) {
+    akin_open_array(reply, "streams");
+    for (akin_role role = 0; role < AKIN_ROLE_COUNT; role++) {
+        const akin_role_work *work = akin_engine_work(engine, role);
+        akin_open_map(reply, NULL);
+        akin_put_text(reply, "role", akin_role_name(role));
+        akin_put_text(reply, "priority", akin_priority_name(akin_role_priority(role)));
+        akin_put_uint(reply, "jobs", work->jobs);
+        akin_put_uint(reply, "outstanding", akin_engine_outstanding_in(engine, role));
+        akin_put_uint(reply, "kernels", work->kernels);
+        akin_put_uint(reply, "copied_bytes", work->copied_bytes);
+        akin_put_float(reply, "busy_seconds", (double)work->busy_nanoseconds / 1e9);
+        akin_close_container(reply);
+    }
+    akin_close_container(reply);
+}
+
+/* Which buckets a histogram shows: those up to 2^first, ..., 2^last of its units, and the rest. */
+typedef struct {
+    size_t first, last;
+    double units_in_one;
+} scale;
+
+static const scale seconds = {4, 25, 1e6}, pass_sizes = {0, 10, 1}, row_counts = {3, 24, 1};
+
+static uint64_t count_between(const akin_histogram *histogram, size_t first, size_t end) {
+    uint64_t count = 0;
+    for (size_t i = first; i < end; i++)
+        count += histogram->counts[i];
+    return count;
+}
+
+static uint64_t count_of(const akin_histogram *histogram) {
+    return count_between(histogram, 0, AKIN_HISTOGRAM_BUCKETS);
+}
+
+static void put_histogram(akin_writer *reply, const char *key, const akin_histogram *histogram,
+                          scale s) {
+    akin_open_map(reply, key);
+    akin_open_array(reply, "bounds");
+    for (size_t i = s.first; i <= s.last; i++)
+        akin_put_float(reply, NULL, (double)((uint64_t)1 << i) / s.units_in_one);
+    akin_close_container(reply);
+    akin_open_array(reply, "counts");
+    uint64_t total = 0;
+    for (size_t i = s.first; i <= s.last + 1; i++) {
+        uint64_t count = count_between(histogram, i == s.first ? 0 : i,
+                                       i > s.last ? AKIN_HISTOGRAM_BUCKETS : i + 1);
+        akin_put_uint(reply, NULL, count);
+        total += count;
+    }
+    akin_close_container(reply);
+    akin_put_uint(reply, "count", total);
+    akin_put_float(reply, "sum", (double)histogram->sum / s.units_in_one);
+    akin_close_container(reply);
+}
+
+static void put_searches(akin_writer *reply, const akin_service *service) {
+    const akin_search_counts *counts = &service->resources.searches;
+    akin_open_map(reply, "search");
+    akin_put_uint(reply, "queries", service->counts.queries);
+    akin_put_uint(reply, "passes", count_of(&counts->pass_queries));
+    akin_put_uint(reply, "put_off", counts->put_off);
+    akin_put_uint(reply, "rescored_rows", counts->rescored_rows.sum);
+    akin_put_uint(reply, "graph_launches", service->backend->graph_launches);
+    put_histogram(reply, "queries_per_pass", &counts->pass_queries, pass_sizes);
+    put_histogram(reply, "requests_per_pass", &counts->pass_requests, pass_sizes);
+    put_histogram(reply, "rescored_per_query", &counts->rescored_rows, row_counts);
+    akin_close_container(reply);
+}
+
+static void put_requests(akin_writer *reply, const akin_service *service) {
+    const akin_service_counts *counts = &service->counts;
+    akin_open_map(reply, "requests");
+    akin_put_uint(reply, "in_flight", service->requests);
+    akin_open_array(reply, "ops");
+    for (size_t i = 0; akin_ops[i]; i++) {
+        if (count_of(&counts->microseconds[i]) == 0)
+            continue;
+        akin_open_map(reply, NULL);
+        akin_put_text(reply, "op", akin_ops[i]->name);
+        put_histogram(reply, "seconds", &counts->microseconds[i], seconds);
+        akin_close_container(reply);
+    }
+    akin_close_container(reply);
+    akin_open_array(reply, "errors");
+    for (akin_status code = AKIN_OK + 1; akin_status_from_name(akin_status_name(code)) == code;
+         code++) {
+        akin_open_map(reply, NULL);
+        akin_put_text(reply, "code", akin_status_name(code));
+        akin_put_uint(reply, "count", counts->errors[code]);
+        akin_close_container(reply);
+    }
+    akin_close_container(reply);
+    akin_close_container(reply);
+}
+
+static void put_clients(akin_writer *reply, const akin_service *service) {
+    akin_put_uint(reply, "connections", service->sessions);
+    akin_open_map(reply, "clients");
+    akin_put_uint(reply, "accepted", service->counts.connections);
+    akin_put_uint(reply, "refused", service->counts.refused_connections);
+    akin_put_uint(reply, "stalled", service->counts.stalled_connections);
+    akin_close_container(reply);
+}
+
+const char *akin_power_state(const akin_service *service) {
+    akin_engine_state state = akin_engine_state_of(service->resources.engine);
+    if (state == AKIN_ENGINE_ACTIVE)
+        return service->gauge.reading.throttled ? "throttled" : "active";
+    return state == AKIN_ENGINE_IDLE ? "idle" : "asleep";
+}
+
+static void put_if_known(akin_writer *reply, const char *key, double value) {
+    if (value > 0)
+        akin_put_float(reply, key, value);
+}
+
+static void put_power(akin_writer *reply, const akin_service *service) {
+    const akin_reading *reading = &service->gauge.reading;
+    akin_open_map(reply, "power");
+    akin_put_text(reply, "state", akin_power_state(service));
+    if (reading->throttled)
+        akin_put_text(reply, "throttled_by", reading->throttled);
+    put_if_known(reply, "watts", reading->watts);
+    put_if_known(reply, "limit_watts", reading->limit_watts);
+    put_if_known(reply, "celsius", reading->celsius);
+    put_if_known(reply, "megahertz", reading->megahertz);
+    akin_close_container(reply);
+}
+
+void akin_put_report(akin_writer *reply, const akin_service *service) {
+    put_backend(reply, service);
+    akin_put_text(reply, "version", AKIN_VERSION);
+    akin_put_uint(reply, "pid", (uint64_t)getpid());
+    akin_put_float(reply, "uptime_seconds", akin_now() - service->started);
+    put_path(reply, "socket", service->socket);
+    put_path(reply, "data_dir", service->resources.folder);
+    put_clients(reply, service);
+    put_contents(reply, &service->catalog);
+    put_power(reply, service);
+    put_memory(reply, service);
+    put_streams(reply, service->resources.engine);
+    akin_open_map(reply, "store");
+    akin_put_uint(reply, "writes", service->resources.writes);
+    akin_put_uint(reply, "commits", service->resources.commits);
+    akin_close_container(reply);
+    put_searches(reply, service);
+    put_requests(reply, service);
+}

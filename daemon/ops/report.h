@@ -1,0 +1,10 @@
+/* The daemon's account of itself. */
+#pragma once
+
+#include "daemon/ops/service.h"
+#include "protocol/writer.h"
+
+/* Adds the keys of `status`. */
+void akin_put_report(akin_writer *reply, const akin_service *service);
+/* "active", "throttled", "idle" or "asleep". */
+const char *akin_power_state(const akin_service *service);

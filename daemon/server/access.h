@@ -1,0 +1,29 @@
+/* Who may only read, by the credentials that the kernel gives for a connection. */
+#pragma once
+
+#include "protocol/error.h"
+
+#include <sys/socket.h>
+#include <sys/types.h>
+
+enum { AKIN_ROSTER_NAMES = 64 };
+
+typedef struct {
+    bool everyone;
+    size_t count;
+    struct {
+        bool is_group;
+        id_t id;
+    } members[AKIN_ROSTER_NAMES];
+} akin_roster;
+
+/* Users, @groups and *, between commas or spaces; by name or by number. These look names up, which
+ * can be slow. */
+akin_status akin_roster_parse(const char *text, akin_roster *out, akin_error *err);
+akin_status akin_group_find(const char *name, gid_t *out, akin_error *err);
+
+typedef struct {
+    akin_roster read_only, read_write; /* The second overrides the first. */
+} akin_access;
+
+bool akin_access_is_read_only(const akin_access *access, int socket);

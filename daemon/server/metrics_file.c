@@ -1,0 +1,87 @@
+#include "daemon/server/metrics_file.h"
+
+#include "daemon/log.h"
+#include "daemon/ops/prometheus.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <stdlib.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+static void begin_round(akin_metrics_file *self);
+
+/* The collector reads only *.prom, so it never sees half a file. Returns an errno, or 0. */
+static int replace_file(const char *path, const char *text) {
+    char draft[PATH_MAX + 160];
+    snprintf(draft, sizeof draft, "%s.new", path);
+    unlink(draft);
+    int file = open(draft, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0644);
+    if (file < 0)
+        return errno;
+    bool written = fchmod(file, 0644) == 0 && dprintf(file, "%s", text) >= 0;
+    int error = close(file) == 0 && written && rename(draft, path) == 0 ? 0 : errno;
+    if (error)
+        unlink(draft);
+    return error;
+}
+
+static void write_file(akin_errand *errand) {
+    akin_metrics_file *self = AKIN_CONTAINER(errand, akin_metrics_file, errand);
+    if (self->old_path[0] && strcmp(self->old_path, self->path) != 0)
+        unlink(self->old_path);
+    memcpy(self->old_path, self->path, sizeof self->path);
+    self->error = self->text ? replace_file(self->path, self->text) : 0;
+}
+
+static void end_round(akin_errand *errand) {
+    akin_metrics_file *self = AKIN_CONTAINER(errand, akin_metrics_file, errand);
+    if (self->error && self->error != self->last_error)
+        akin_log(AKIN_LOG_WARNING, "cannot write %s: %s; check metrics.folder", self->path,
+                 strerror(self->error));
+    self->last_error = self->error;
+    free(self->text);
+    self->text = NULL;
+    self->busy = false;
+    if (self->behind)
+        begin_round(self);
+}
+
+static void send_text(akin_sensing *sensing) {
+    akin_metrics_file *self = AKIN_CONTAINER(sensing, akin_metrics_file, sensing);
+    memcpy(self->path, self->wanted, sizeof self->path);
+    if (self->path[0])
+        akin_prometheus_text(self->service, &self->text, NULL);
+    self->errand = (akin_errand){write_file, end_round};
+    if (!self->service->send_on(self->service, &self->errand))
+        end_round(&self->errand);
+}
+
+static void begin_round(akin_metrics_file *self) {
+    self->behind = self->busy;
+    if (self->busy || (!self->wanted[0] && !self->old_path[0]))
+        return;
+    self->busy = true;
+    akin_sense(self->service, &self->sensing, send_text);
+}
+
+static void on_timer(uv_timer_t *timer) {
+    begin_round(AKIN_CONTAINER(timer, akin_metrics_file, timer));
+}
+
+void akin_metrics_file_init(akin_metrics_file *file, uv_loop_t *loop, akin_service *service) {
+    file->service = service;
+    uv_timer_init(loop, &file->timer);
+}
+
+void akin_metrics_file_set(akin_metrics_file *file, const akin_metrics_options *options) {
+    uint64_t period = 1000 * options->seconds;
+    file->wanted[0] = 0;
+    uv_timer_stop(&file->timer);
+    if (options->folder[0]) {
+        snprintf(file->wanted, sizeof file->wanted, "%s/%s.prom", options->folder,
+                 akin_name_of_daemon(file->service).text);
+        uv_timer_start(&file->timer, on_timer, period, period);
+    }
+    begin_round(file);
+}

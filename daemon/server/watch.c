@@ -1,0 +1,90 @@
+#include "daemon/server/watch.h"
+
+#include "daemon/ops/halt.h"
+#include "daemon/server/notify.h"
+
+enum { TICK_MILLISECONDS = 250, BEATS_IN_A_PERIOD = 4 };
+
+static akin_service *service_of(const akin_watch *self) {
+    return self->connections->service;
+}
+
+/* Counted in ticks, so that the time in which the process was suspended is not held against it. */
+static double seconds_stuck(const akin_watch *self) {
+    size_t ticks = 0;
+    for (akin_role role = 0; role < AKIN_ROLE_COUNT; role++)
+        ticks = akin_max(ticks, self->roles[role].ticks);
+    return 1e-3 * TICK_MILLISECONDS * (double)ticks;
+}
+
+static void look_at_engine(akin_watch *self) {
+    const akin_engine *engine = service_of(self)->resources.engine;
+    for (akin_role role = 0; role < AKIN_ROLE_COUNT; role++) {
+        size_t jobs = akin_engine_work(engine, role)->jobs;
+        bool stuck = akin_engine_outstanding_in(engine, role) && jobs == self->roles[role].jobs;
+        self->roles[role].ticks = stuck ? self->roles[role].ticks + 1 : 0;
+        self->roles[role].jobs = jobs;
+    }
+    self->has_hung |= self->hang_seconds && seconds_stuck(self) > (double)self->hang_seconds;
+}
+
+static bool is_short_of_memory(const akin_service *service) {
+    return service->request_memory > service->limits.request_memory / 2;
+}
+
+static bool needs_ticks(const akin_watch *self) {
+    const akin_service *service = service_of(self);
+    return self->working || self->has_hung || is_short_of_memory(service) ||
+           akin_engine_outstanding(service->resources.engine);
+}
+
+static void on_tick(uv_timer_t *timer) {
+    akin_watch *self = AKIN_CONTAINER(timer, akin_watch, tick);
+    look_at_engine(self);
+    if (self->has_hung)
+        self->hung(self);
+    else if (self->working)
+        akin_notify_working(self->working);
+    if (is_short_of_memory(service_of(self)))
+        akin_connections_close_stalled(self->connections);
+    if (!needs_ticks(self))
+        uv_timer_stop(timer);
+}
+
+static void on_deadline(uv_timer_t *timer) {
+    akin_watch *self = AKIN_CONTAINER(timer, akin_watch, deadline);
+    self->deadline_set = 0;
+    akin_enforce_deadlines(service_of(self));
+}
+
+static void set_timers(uv_prepare_t *prepare) {
+    akin_watch *self = AKIN_CONTAINER(prepare, akin_watch, before_poll);
+    double next = service_of(self)->next_deadline;
+    if (next > 0 && next != self->deadline_set) {
+        self->deadline_set = next;
+        uv_timer_start(&self->deadline, on_deadline,
+                       (uint64_t)fmax(1e3 * (next - akin_now()), 0) + 1, 0);
+    }
+    if (!uv_is_active((uv_handle_t *)&self->tick) && needs_ticks(self))
+        uv_timer_start(&self->tick, on_tick, TICK_MILLISECONDS, TICK_MILLISECONDS);
+}
+
+/* That it runs at all shows that the loop does. */
+static void on_heartbeat(uv_timer_t *timer) {
+    const akin_watch *self = AKIN_CONTAINER(timer, akin_watch, heartbeat);
+    if (!self->working && !self->has_hung && seconds_stuck(self) < self->watchdog_seconds)
+        akin_notify_alive(service_of(self));
+}
+
+void akin_watch_start(akin_watch *watch) {
+    uv_loop_t *loop = watch->connections->loop;
+    uv_prepare_init(loop, &watch->before_poll);
+    uv_timer_init(loop, &watch->deadline);
+    uv_timer_init(loop, &watch->tick);
+    uv_timer_init(loop, &watch->heartbeat);
+    uv_prepare_start(&watch->before_poll, set_timers);
+    watch->watchdog_seconds = akin_watchdog_seconds();
+    uint64_t beat = (uint64_t)(1e3 * watch->watchdog_seconds) / BEATS_IN_A_PERIOD + 1;
+    if (watch->watchdog_seconds > 0)
+        uv_timer_start(&watch->heartbeat, on_heartbeat, beat, beat);
+}

@@ -1,0 +1,24 @@
+/* What the clock decides: deadlines, stalled clients, a hung device and systemd's watchdog. While
+ * there is nothing to watch, only the watchdog wakes the loop. */
+#pragma once
+
+#include "daemon/server/connection.h"
+
+typedef struct akin_watch {
+    akin_connections *connections;
+    size_t hang_seconds; /* 0 if a job may take any time. */
+    /* Called at every tick from then on. */
+    void (*hung)(struct akin_watch *watch);
+    const char *working; /* While starting or stopping: what systemd is waiting for. */
+
+    uv_prepare_t before_poll;
+    uv_timer_t deadline, tick, heartbeat;
+    double deadline_set, watchdog_seconds;
+    struct {
+        size_t jobs, ticks; /* The count of jobs at the last tick, and ticks without a change. */
+    } roles[AKIN_ROLE_COUNT];
+    bool has_hung;
+} akin_watch;
+
+/* Once the service's resources are open. Closing the loop's handles ends it. */
+void akin_watch_start(akin_watch *watch);

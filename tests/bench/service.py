@@ -1,0 +1,183 @@
+#!/usr/bin/env python3
+"""Measure akind as a service on a GPU: many clients, a greedy one, power, sleep and shares."""
+
+import argparse
+import json
+import os
+import socket
+import statistics
+import struct
+import subprocess
+import tempfile
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+import msgpack
+import numpy as np
+from programs import Akin
+from versus_torch import group_maxima, time_ms, unit_gaussian, whole_matrix
+
+K = 10
+
+
+class Connection:
+    def __init__(self, akin: Akin) -> None:
+        self.socket = socket.socket(socket.AF_UNIX)
+        self.socket.connect(str(akin.socket))
+
+    def send(self, query: Any) -> None:
+        tensor = {"type": "f32", "shape": [len(query)], "data": query.tobytes()}
+        body = msgpack.packb({"id": 1, "op": "search", "name": "rows", "queries": tensor, "k": K})
+        self.socket.sendall(struct.pack("<Q", len(body)) + body)
+
+    def receive(self) -> bytes:
+        """Return the bytes of the hits' ids and scores."""
+        (length,) = struct.unpack("<Q", self.socket.recv(8, socket.MSG_WAITALL))
+        reply = msgpack.unpackb(self.socket.recv(length, socket.MSG_WAITALL))
+        return bytes(reply["ids"]["data"] + reply["scores"]["data"])
+
+    def ask(self, query: Any) -> bytes:
+        self.send(query)
+        return self.receive()
+
+
+class Bench:
+    def __init__(self, options: argparse.Namespace, folder: Path) -> None:
+        self.options = options
+        self.folder = folder
+        self.akin = Akin(options.build, folder)
+        rows = unit_gaussian(options.rows // 64 * 64, options.dim, seed=1).half()
+        queries = unit_gaussian(1024, options.dim, seed=2).cpu().pin_memory()
+        self.queries = queries.numpy()
+        np.save(folder / "rows.npy", rows.cpu().numpy())
+        np.save(folder / "queries.npy", self.queries)
+        peers = (partial(peer, rows, K, queries[:1]) for peer in (whole_matrix, group_maxima))
+        self.peer_rate = 1000 / min(time_ms(peer, 1) for peer in peers)
+
+    @contextmanager
+    def serving(self, *settings: str) -> Iterator[int]:
+        with self.akin.daemon(["daemon.backend=cuda", *settings, *self.options.set]) as pid:
+            self.akin.run("add", "rows", self.folder / "rows.npy", "--metric", "dot", "--ephemeral")
+            yield pid
+
+    def arguments(self, batch: int, clients: int, seconds: float) -> list[object]:
+        source = ["bench", "rows", "--queries", self.folder / "queries.npy", "-k", K]
+        return [*source, "--batch", batch, "--clients", clients, "--seconds", seconds]
+
+    def time(self, label: str, batch: int, clients: int = 1) -> None:
+        before = self.status()["search"]
+        timing = self.akin.run(*self.arguments(batch, clients, self.options.seconds))[0]
+        after = self.status()["search"]
+        width = (after["queries"] - before["queries"]) / (after["passes"] - before["passes"])
+        self.report(label, timing, f", {width:.0f} queries in a pass")
+
+    def report(self, label: str, timing: Any, more: str = "") -> None:
+        rate = timing["queries_per_second"]
+        print(
+            f"{label}: {rate:,.0f} queries/s, {rate / self.peer_rate:.1f} times PyTorch;",
+            f"median {timing['median_ms']:.3f} ms, p99 {timing['p99_ms']:.3f} ms{more}",
+        )
+
+    @contextmanager
+    def beside(self, batch: int, clients: int) -> Iterator[None]:
+        command = self.akin.command(*self.arguments(batch, clients, 2 * self.options.seconds + 1))
+        with subprocess.Popen(command, stdout=subprocess.PIPE) as load:
+            while self.status()["power"]["state"] in ("idle", "asleep"):
+                time.sleep(0.02)
+            yield
+            if load.poll() is not None:
+                raise SystemExit("the load ended before the measurement did")
+            timing = json.loads(load.communicate()[0])
+        self.report(f"  the {clients} beside it, with batches of {batch}", timing)
+
+    def status(self) -> Any:
+        return self.akin.run("status")[0]
+
+    def crowd(self) -> None:
+        clients = self.options.clients
+        self.time("one client", 1)
+        self.time(f"{clients} clients", 1, clients)
+        connections = [Connection(self.akin) for _ in range(clients)]
+        alone = [connections[0].ask(query) for query in self.queries]
+        time.sleep(0.1)
+        with self.beside(1, clients):
+            for first in range(0, len(alone) - clients + 1, clients):
+                for connection, query in zip(connections, self.queries[first:], strict=False):
+                    connection.send(query)
+                if [each.receive() for each in connections] != alone[first : first + clients]:
+                    raise SystemExit("an answer in a crowd differs from that got alone")
+            print("answers in a crowd have the bytes of those got alone")
+
+    def greed(self) -> None:
+        for clients in (1, 8):
+            time.sleep(0.1)
+            with self.beside(100_000, clients):
+                self.time("one client beside a greedy load", 1)
+
+    def power(self, pid: int) -> None:
+        time.sleep(0.1)
+        with self.beside(1024, 2):
+            time.sleep(2)  # The card averages over a second.
+            busy = self.status()["power"]
+        time.sleep(3)
+        ticks = cpu_ticks(pid)
+        time.sleep(3)
+        ticks, idle = cpu_ticks(pid) - ticks, self.status()["power"]
+        print(f"busy: {busy}\nidle: {idle}")
+        print(
+            f"idle watts are {1 - idle['watts'] / busy['watts']:.0%} below busy watts;",
+            f"{1000 * ticks // os.sysconf('SC_CLK_TCK')} ms of CPU time in 3 idle seconds",
+        )
+
+    def sleep(self) -> None:
+        connection = Connection(self.akin)
+        ask = partial(connection.ask, self.queries[0])
+        awake, asleep = time_ms(ask, 0.2), []
+        for _ in range(5):
+            while self.status()["power"]["state"] != "asleep":
+                time.sleep(0.2)
+            began = time.perf_counter()
+            ask()
+            asleep.append(1000 * (time.perf_counter() - began))
+        print(
+            f"a search from Python takes {awake:.2f} ms awake, and from sleep",
+            f"{statistics.median(asleep):.2f} ms (at most {max(asleep):.2f})",
+        )
+
+
+def cpu_ticks(pid: int) -> int:
+    fields = Path(f"/proc/{pid}/stat").read_text().rpartition(")")[2].split()
+    return int(fields[11]) + int(fields[12])
+
+
+def parse_arguments() -> argparse.Namespace:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--build", type=Path, default=Path("build"))
+    parser.add_argument("--rows", type=int, default=1_000_000)
+    parser.add_argument("--dim", type=int, default=768)
+    parser.add_argument("--clients", type=int, default=128)
+    parser.add_argument("--seconds", type=float, default=2, help="for each timing")
+    parser.add_argument("--set", action="append", default=[], help="a setting for akind")
+    return parser.parse_args()
+
+
+def measure(bench: Bench) -> None:
+    with bench.serving() as pid:
+        print(f"{bench.status()['device']}; PyTorch answers {bench.peer_rate:,.0f} lone queries/s")
+        bench.crowd()
+        bench.greed()
+        bench.time("batches of 1024", 1024)
+        bench.power(pid)
+    with bench.serving("power.sleep_seconds=1"):
+        bench.sleep()
+    with bench.serving("cuda.share=25", "cuda.background_share=10"):
+        bench.time(f"batches of 1024 on {bench.status()['details']['green_contexts']}", 1024)
+
+
+if __name__ == "__main__":
+    with tempfile.TemporaryDirectory() as scratch:
+        measure(Bench(parse_arguments(), Path(scratch)))

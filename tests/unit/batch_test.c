@@ -1,0 +1,130 @@
+/* Which searches share a pass. The engine's thread is held up while they are submitted. */
+#include "tests/support/rig.h"
+#include "tests/support/test.h"
+
+#include <semaphore.h>
+#include <stdlib.h>
+
+static sem_t gate;
+
+static akin_status wait_at_gate(akin_job *job, akin_memory *memory, akin_plan *plan,
+                                akin_error *err) {
+    (void)job, (void)memory, (void)plan, (void)err;
+    sem_wait(&gate);
+    return AKIN_OK;
+}
+
+static void run_together(rig *r, akin_search_job *searches, size_t count) {
+    static const akin_job_kind kind = {.role = AKIN_ROLE_SIMILARITY, .plan = wait_at_gate};
+    akin_job holdup = {.kind = &kind};
+    sem_init(&gate, 0, 0);
+    akin_engine_submit(r->resources.engine, &holdup, rig_expect_job);
+    for (size_t i = 0; i < count; i++)
+        akin_search_submit(r->resources.engine, &searches[i], rig_expect_job);
+    sem_post(&gate);
+    rig_finish_jobs(r);
+}
+
+/* An earlier state of the collection, in fewer tiles. */
+static akin_mask *first_rows(size_t rows) {
+    akin_mask *mask;
+    ck_assert(!akin_mask_new((uint32_t)akin_ceil_div(rows, AKIN_TILE_ROWS), NULL, &mask, NULL));
+    for (uint32_t slot = 0; slot < rows; slot++)
+        akin_mask_set(mask, slot, true);
+    akin_mask_seal(mask);
+    return mask;
+}
+
+static akin_search_job search_of(rig *r, const oracle *truth, size_t first, size_t queries,
+                                 size_t k, const akin_mask *live) {
+    return (akin_search_job){
+        .job.kind = &akin_search_kind,
+        .counts = &r->resources.searches,
+        .table = &r->collection->table,
+        .live = live,
+        .queries = {AKIN_F32, queries, truth->dim, truth->queries + first * truth->dim, false},
+        .k = (uint32_t)akin_min(k, live->rows),
+    };
+}
+
+static uint64_t passes(const rig *r) {
+    uint64_t count = 0;
+    for (size_t i = 0; i < AKIN_HISTOGRAM_BUCKETS; i++)
+        count += r->resources.searches.pass_queries.counts[i];
+    return count;
+}
+
+TEST(one_pass_serves_any_mixture_of_k_and_states, .on = ON_EVERY_BACKEND) {
+    enum { ROWS = 3000, SEARCHES = 24 };
+    static const size_t ks[] = {1, 10, 3, 200, 64}, sizes[] = {700, ROWS, 1, 257, 2049, 70};
+    rig r;
+    rig_open(&r);
+    r.backend->pass_values = (size_t)1 << 36;
+    for (data_kind kind = 0; kind < DATA_KINDS; kind++) {
+        hard_data data =
+            hard_data_make((data_shape){ROWS, 40, 2 * (size_t)SEARCHES, 0}, kind, 7 * kind, kind);
+        akin_search_job searches[SEARCHES];
+        rig_load(&r, &data);
+        for (size_t i = 0; i < SEARCHES; i++)
+            searches[i] = search_of(&r, &data.truth, 2 * i, 1 + i % 2, ks[i % AKIN_COUNT(ks)],
+                                    first_rows(sizes[i % AKIN_COUNT(sizes)]));
+        uint64_t before = passes(&r);
+        run_together(&r, searches, SEARCHES);
+        ck_assert_uint_eq(passes(&r) - before, 1);
+        for (size_t i = 0; i < SEARCHES; i++) {
+            oracle earlier = data.truth;
+            earlier.row_count = searches[i].live->rows;
+            rig_check_hits(&searches[i], &earlier, 2 * i);
+            akin_mask_release((akin_mask *)searches[i].live);
+        }
+        rig_empty(&r);
+        hard_data_free(&data);
+    }
+    rig_close(&r);
+}
+
+TEST(a_bad_query_spoils_no_other_in_its_pass, .on = ON_EVERY_BACKEND) {
+    rig r;
+    rig_open(&r);
+    hard_data data = hard_data_make((data_shape){2000, 9, 3, 0}, DATA_BELL, 0, 1);
+    akin_search_job searches[3];
+    rig_load(&r, &data);
+    data.truth.queries[9 + 4] = NAN;
+    for (size_t i = 0; i < 3; i++)
+        searches[i] = search_of(&r, &data.truth, i, 1, 5 + i, r.collection->view->live);
+    run_together(&r, searches, 3);
+    ck_assert_uint_eq(passes(&r), 1);
+    ck_assert_uint_eq(akin_verdict_column(searches[1].states->verdict), 4);
+    free(searches[1].states);
+    rig_check_hits(&searches[0], &data.truth, 0);
+    rig_check_hits(&searches[2], &data.truth, 2);
+    rig_empty(&r);
+    hard_data_free(&data);
+    rig_close(&r);
+}
+
+/* With so small an allowance, no two queries that prune nothing can share a pass. */
+TEST(queries_that_prune_little_go_on_to_narrower_passes, .on = ON_EVERY_BACKEND) {
+    enum { ROWS = 20000, SEARCHES = 10, EACH = 7 };
+    rig r;
+    rig_open(&r);
+    r.backend->pass_values = (size_t)ROWS * 256;
+    for (data_kind kind = 0; kind < DATA_KINDS; kind++) {
+        hard_data data =
+            hard_data_make((data_shape){ROWS, 5, (size_t)SEARCHES * EACH, 0}, kind, 5 * kind, 9);
+        akin_search_job searches[SEARCHES];
+        rig_load(&r, &data);
+        for (size_t i = 0; i < SEARCHES; i++)
+            searches[i] =
+                search_of(&r, &data.truth, EACH * i, EACH, 1 + i, r.collection->view->live);
+        uint64_t before = r.resources.searches.put_off;
+        run_together(&r, searches, SEARCHES);
+        if (kind == DATA_TINY)
+            ck_assert_uint_ge(r.resources.searches.put_off - before, (size_t)SEARCHES * EACH);
+        for (size_t i = 0; i < SEARCHES; i++)
+            rig_check_hits(&searches[i], &data.truth, EACH * i);
+        rig_empty(&r);
+        hard_data_free(&data);
+    }
+    rig_close(&r);
+}
