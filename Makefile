@@ -1,6 +1,8 @@
 # make          builds akind, akin and libakin into build/, and installs nothing
 # make test     runs the tests; TESTS=... passes arguments to the runner
 # make demo     searches Fashion-MNIST with a private daemon
+# make install  installs under PREFIX (/usr/local), with systemd's units; there is an uninstall too
+# make fuzz     runs each libFuzzer target for FUZZ_SECONDS, with clang
 # make lint     checks formatting and runs the linters
 # make format   formats every source file
 #
@@ -39,6 +41,9 @@ CLI := $(call sources,client/cli storage)
 DEMO := $(call sources,demo)
 DAEMON := $(filter-out daemon/main.c daemon/cuda/%,$(call sources,daemon kernels/cpu storage))
 TEST := $(call sources,tests/support tests/model tests/unit tests/system)
+RIGGED := tests/rigged/allocations.c
+WRAPPED := malloc calloc realloc reallocarray strdup strndup mmap open_memstream pthread_create \
+           msgpack_unpack_next akin_driver_load
 
 .PHONY: all test demo run-test run-demo lint format clean libraries FORCE
 all: $(BUILD)/akind $(BUILD)/akin $(BUILD)/libakin.a $(BUILD)/libakin.so
@@ -73,6 +78,11 @@ $(BUILD)/akin-tests: $(call objects,$(TEST) $(DAEMON)) $(BUILD)/obj/cli.a $(BUIL
 	@echo "link $@"
 	@$(LINK) $^ $(DAEMON_LIBS) $(call packages,--libs,check zlib) -o $@
 
+# akind, with allocations and driver calls that fail when a test says so.
+$(BUILD)/akind-rigged: $(call objects,daemon/main.c $(RIGGED) $(DAEMON) $(PROTOCOL))
+	@echo "link $@"
+	@$(LINK) $^ $(WRAPPED:%=-Wl,--wrap=%) $(DAEMON_LIBS) -o $@
+
 $(BUILD)/obj/kernels/cpu/%.o: EXTRA := -O3
 $(BUILD)/obj/%.o: %.c $(BUILD)/flags | libraries
 	@mkdir -p $(@D)
@@ -92,11 +102,13 @@ test demo:
 	@scripts/packages $@
 	@$(MAKE) --no-print-directory $(if $(filter -j%,$(MAKEFLAGS)),,-j$(JOBS)) run-$@
 
-run-test: all $(BUILD)/akin-tests $(BUILD)/akin-demo
+run-test: all $(BUILD)/akin-tests $(BUILD)/akind-rigged $(BUILD)/akin-demo
 	$(BUILD)/akin-tests $(TESTS)
 
 run-demo: all $(BUILD)/akin-demo
 	@$(BUILD)/akin-demo
+
+include scripts/install.mk tests/fuzz/fuzz.mk
 
 lint:
 	@BUILD=$(BUILD) scripts/lint $(PREPROCESS)

@@ -20,8 +20,11 @@ akin_status akin_check_name(const char *name, akin_error *err) {
 }
 
 static char *path_of(const char *folder, const char *name, const char *suffix) {
-    char *path;
-    return asprintf(&path, "%s/%s%s", folder, name, suffix) < 0 ? NULL : path;
+    size_t size = strlen(folder) + strlen(name) + strlen(suffix) + sizeof "/";
+    char *path = malloc(size);
+    if (path)
+        snprintf(path, size, "%s/%s%s", folder, name, suffix);
+    return path;
 }
 
 akin_status akin_file_new(const char *folder, const char *name, akin_file **out, akin_error *err) {

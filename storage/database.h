@@ -13,6 +13,7 @@ struct akin_file {
     sqlite3_stmt *select, *look_up, *put, *remove, *describe;
     bool logs;       /* It is in WAL mode, as it is from its second transaction on. */
     bool unfinished; /* It has had no commit, and lies under its other path. */
+    bool rolls_back; /* Its open transaction, if it has one, has been given up. */
     bool makes_log;  /* Opening it made an empty write-ahead log, and it is not yet known to be
                         sound. */
     akin_file_header header;

@@ -36,6 +36,8 @@ static akin_status cannot_write(const akin_file *file, int cause, akin_error *er
 static akin_status check(const akin_file *file, int result, akin_error *err) {
     if (result == SQLITE_OK || result == SQLITE_DONE)
         return AKIN_OK;
+    if (result == SQLITE_NOMEM || result == SQLITE_IOERR_NOMEM)
+        return akin_fail(err, AKIN_EXHAUSTED, "no memory to write %s", file->path);
     int cause = result == SQLITE_FULL ? ENOSPC : errno;
     /* The log may hold the whole transaction, and a restart would then find it. */
     if (result == SQLITE_IOERR_FSYNC && !file->unfinished)
@@ -95,9 +97,18 @@ static akin_status start_logging(akin_file *file, akin_error *err) {
     return logs ? AKIN_OK : cannot_write(file, ENOTSUP, err);
 }
 
+/* A rollback can itself fail, and what it leaves must not become part of the next commit. */
+static akin_status finish_rollback(akin_file *file, akin_error *err) {
+    if (file->rolls_back && !sqlite3_get_autocommit(file->database))
+        AKIN_TRY(run(file, "ROLLBACK", err));
+    file->rolls_back = false;
+    return AKIN_OK;
+}
+
 /* Readies a statement for its values, within a transaction. */
 static akin_status ready(akin_file *file, sqlite3_stmt **statement, const char *sql,
                          akin_error *err) {
+    AKIN_TRY(finish_rollback(file, err));
     if (!file->logs && !file->unfinished)
         AKIN_TRY(start_logging(file, err));
     if (sqlite3_get_autocommit(file->database))
@@ -243,22 +254,22 @@ void akin_file_roll_back(akin_file **file) {
         *file = NULL;
     } else if (*file) {
         (*file)->running_digest = (*file)->digest;
-        run(*file, "ROLLBACK", NULL);
+        (*file)->rolls_back = true;
+        finish_rollback(*file, NULL);
         run(*file, "PRAGMA wal_checkpoint(TRUNCATE)", NULL);
     }
 }
 
+/* The collection is gone from the catalog by now, so this allocates nothing. */
 akin_status akin_file_delete(const char *folder, const char *name, akin_error *err) {
-    akin_file *file;
-    AKIN_TRY(akin_file_new(folder, name, &file, err));
+    char path[PATH_MAX], log_path[PATH_MAX];
+    AKIN_TRY(akin_check_name(name, err));
+    snprintf(path, sizeof path, "%s/%s" AKIN_FILE_SUFFIX, folder, name);
+    snprintf(log_path, sizeof log_path, "%s/%s" AKIN_FILE_SUFFIX "-wal", folder, name);
     /* The file goes first, since without its log it would be an older collection. */
-    akin_status status =
-        unlink(file->path) == 0 || errno == ENOENT
-            ? sync_folder(file, err)
-            : akin_fail(err, AKIN_STORAGE, "cannot delete %s: %m; it will be back after a restart",
-                        file->path);
-    if (status == AKIN_OK)
-        unlink(file->log_path);
-    akin_file_close(file);
-    return status;
+    if ((unlink(path) != 0 && errno != ENOENT) || !akin_sync_folder(folder))
+        return akin_fail(err, AKIN_STORAGE, "cannot delete %s: %m; it may be back after a restart",
+                         path);
+    unlink(log_path);
+    return AKIN_OK;
 }

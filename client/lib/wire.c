@@ -1,5 +1,5 @@
-/* The socket blocks, so that waiting for a reply is one recv and no poll. Nothing depends on that,
- * because event loops make the descriptors that they watch non-blocking. */
+/* Waiting is done in poll, never in recv: a process that sleeps in recv is also woken when the
+ * daemon reads its request, and that wake-up costs the daemon as much as the reply does. */
 #include "client/lib/wire.h"
 
 #include "protocol/common.h"
@@ -163,8 +163,10 @@ akin_status akin__wire_fill(akin__wire *wire, bool wait, bool *got, akin_error *
     *got = false;
     AKIN_TRY(make_room(wire, err));
     for (int came;;) {
-        ssize_t size = recv(wire->fd, wire->inbox + wire->end, wire->capacity - wire->end,
-                            wait && wire->patience == 0 ? 0 : MSG_DONTWAIT);
+        if (wait && !await(wire, POLLIN, &came))
+            return silent(wire->path, wire->patience, err);
+        ssize_t size =
+            recv(wire->fd, wire->inbox + wire->end, wire->capacity - wire->end, MSG_DONTWAIT);
         if (size > 0) {
             wire->end += (size_t)size;
             *got = true;
@@ -174,8 +176,6 @@ akin_status akin__wire_fill(akin__wire *wire, bool wait, bool *got, akin_error *
             return lost(wire, size ? errno : 0, err);
         if (!wait)
             return AKIN_OK;
-        if (!await(wire, POLLIN, &came))
-            return silent(wire->path, wire->patience, err);
     }
 }
 

@@ -71,7 +71,8 @@ void akin_enforce_deadlines(akin_service *service) {
         unseen->timed.back = &unseen;
     service->timed = NULL;
     service->next_deadline = 0;
-    for (double now = akin_now(); unseen;) {
+    double now = akin_now();
+    while (unseen) {
         akin_request *request = unseen;
         akin_request_leave(request, offsetof(akin_request, timed));
         if (request->deadline > now) {

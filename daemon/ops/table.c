@@ -76,8 +76,8 @@ static void fail_writes(const akin_request *request, const akin_error *error) {
 static akin_status admit(akin_request *request, akin_extent extent, akin_error *err) {
     const akin_service *service = request->service;
     const akin_op *op = *request->op;
-    if (op == &akin_op_cancel)
-        return AKIN_OK;
+    if (op == &akin_op_cancel || op == &akin_op_detach || op == &akin_op_abort)
+        return AKIN_OK; /* These make room. */
     if (service->backend->lost)
         return akin_fail(err, AKIN_DEVICE, "the GPU has faulted, and akind is about to exit");
     if (op->writes && request->session->read_only)
@@ -101,12 +101,7 @@ static akin_status admit(akin_request *request, akin_extent extent, akin_error *
 
 static akin_status dispatch(akin_request *request, akin_error *err) {
     akin_extent extent;
-    if (akin_body_parse(request->frame, request->frame_bytes, &request->parsed, &extent, err) !=
-        AKIN_OK) {
-        request->has_id = err->status == AKIN_EXHAUSTED &&
-                          akin_peek_id(request->frame, request->frame_bytes, &request->id);
-        return err->status;
-    }
+    AKIN_TRY(akin_body_parse(request->frame, request->frame_bytes, &request->parsed, &extent, err));
     request->body = &request->parsed.data;
     AKIN_TRY(akin_get_uint(request->body, "id", 0, UINT64_MAX, &request->id, err));
     request->has_id = akin_find(request->body, "id") != NULL;

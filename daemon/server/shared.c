@@ -2,6 +2,7 @@
 
 #include "protocol/text.h"
 
+#include <errno.h>
 #include <fcntl.h>
 #include <linux/magic.h>
 #include <stdlib.h>
@@ -84,10 +85,11 @@ akin_status akin_shared_map(uv_loop_t *loop, akin_request *request, int descript
     AKIN_TRY(check_file(descriptor, request->service, &size, err));
     void *data = mmap(NULL, size, PROT_READ | PROT_WRITE, MAP_SHARED, descriptor, 0);
     bool writable = data != MAP_FAILED;
-    if (!writable)
+    if (!writable && errno != ENOMEM)
         data = mmap(NULL, size, PROT_READ, MAP_SHARED, descriptor, 0);
     if (data == MAP_FAILED)
-        return akin_fail(err, AKIN_INVALID, "cannot map the buffer: %m");
+        return akin_fail(err, errno == ENOMEM ? AKIN_EXHAUSTED : AKIN_INVALID,
+                         "cannot map the buffer: %m");
     mapping *self = malloc(sizeof *self);
     if (!self) {
         munmap(data, size);

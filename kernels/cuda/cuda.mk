@@ -19,6 +19,7 @@ FATBINS := $(patsubst kernels/cuda/%.cu,$(CUDA_BUILD)/%.fatbin,$(wildcard kernel
 
 DAEMON += $(filter-out daemon/cuda/absent.c,$(call sources,daemon/cuda))
 TEST += $(call sources,tests/cuda)
+RIGGED += tests/rigged/cuda/driver.c tests/rigged/cuda/emulator.c tests/cuda/fake_driver.c
 PREPROCESS += $(if $(filter-out /usr/include/,$(CUDA_INCLUDE)),-isystem $(CUDA_INCLUDE))
 
 # Later cards, and cuda.code = ptx, compile the PTX. As on the host, nothing is fused unasked.
@@ -38,6 +39,11 @@ $(CUDA_BUILD)/flags: FORCE
 
 $(BUILD)/obj/daemon/cuda/builtin.o: $(FATBINS)
 $(BUILD)/obj/daemon/cuda/builtin.o: EXTRA := -Wa,-I$(CUDA_BUILD)
+
+run-test: $(BUILD)/akin-device-bench
+$(BUILD)/akin-device-bench: $(call objects,$(call sources,tests/bench/cuda) $(DAEMON) client/cli/gaussian.c) $(BUILD)/libakin.a
+	@echo "link $@"
+	@$(LINK) $^ $(DAEMON_LIBS) -o $@
 
 -include $(wildcard $(CUDA_BUILD)/*.d)
 

@@ -3,13 +3,13 @@
 
 import argparse
 import json
-import os
 import socket
 import statistics
 import struct
 import subprocess
 import tempfile
 import time
+from collections import defaultdict
 from collections.abc import Iterator
 from contextlib import contextmanager
 from functools import partial
@@ -124,13 +124,14 @@ class Bench:
             time.sleep(2)  # The card averages over a second.
             busy = self.status()["power"]
         time.sleep(3)
-        ticks = cpu_ticks(pid)
-        time.sleep(3)
-        ticks, idle = cpu_ticks(pid) - ticks, self.status()["power"]
+        before = cpu_milliseconds(pid)
+        time.sleep(5)
+        used = {name: round(ms - before[name], 2) for name, ms in cpu_milliseconds(pid).items()}
+        idle = self.status()["power"]
         print(f"busy: {busy}\nidle: {idle}")
         print(
             f"idle watts are {1 - idle['watts'] / busy['watts']:.0%} below busy watts;",
-            f"{1000 * ticks // os.sysconf('SC_CLK_TCK')} ms of CPU time in 3 idle seconds",
+            f"ms of CPU time in 5 idle seconds: {used}",
         )
 
     def sleep(self) -> None:
@@ -149,9 +150,13 @@ class Bench:
         )
 
 
-def cpu_ticks(pid: int) -> int:
-    fields = Path(f"/proc/{pid}/stat").read_text().rpartition(")")[2].split()
-    return int(fields[11]) + int(fields[12])
+def cpu_milliseconds(pid: int) -> dict[str, float]:
+    """Add up the threads' times, by their names."""
+    used: dict[str, float] = defaultdict(float)
+    for thread in Path(f"/proc/{pid}/task").iterdir():
+        nanoseconds = int((thread / "schedstat").read_text().split()[0])
+        used[(thread / "comm").read_text().strip()] += nanoseconds / 1e6
+    return used
 
 
 def parse_arguments() -> argparse.Namespace:

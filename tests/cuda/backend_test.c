@@ -12,10 +12,10 @@ static const akin_cuda_options usual = {.pool_start = AKIN_MIB,
                                         .share = 100,
                                         .background_share = 100};
 
-static const char *target_of(const akin_backend *backend, const char *kernel) {
-    for (size_t i = 0; i < backend->kernels.count; i++)
-        if (strcmp(backend->kernels.items[i].name, kernel) == 0)
-            return backend->kernels.items[i].text;
+static const char *fact_of(const akin_facts *facts, const char *name) {
+    for (size_t i = 0; i < facts->count; i++)
+        if (strcmp(facts->items[i].name, name) == 0)
+            return facts->items[i].text;
     return "not loaded";
 }
 
@@ -34,6 +34,24 @@ TEST(streams_have_their_priorities_and_the_pool_its_bounds) {
     ck_assert_int_eq(fake.outstanding, 0);
 }
 
+TEST(shares_confine_streams_or_are_done_without, .loops = 2) {
+    ck_assert_ptr_nonnull(freopen("/dev/null", "w", stderr));
+    akin_error err;
+    akin_backend *backend;
+    akin_cuda_options options = usual;
+    akin_driver driver = *fake_driver();
+    options.share = 50;
+    options.background_share = 10;
+    driver.GreenCtxCreate = _i ? NULL : driver.GreenCtxCreate;
+    ASSERT_OK(akin_cuda_open_with(&driver, &options, &backend, &err));
+    ck_assert_uint_eq(fake.multiprocessors[AKIN_ROLE_SIMILARITY], _i ? 0 : 72);
+    ck_assert_uint_eq(fake.multiprocessors[AKIN_ROLE_GENERAL], _i ? 0 : 16);
+    ASSERT_CONTAINS(fact_of(&backend->details, "green_contexts"),
+                    _i ? "has no green contexts" : "72 multiprocessors, 16");
+    backend->ops->close(backend);
+    ck_assert_int_eq(fake.outstanding, 0);
+}
+
 TEST(each_card_gets_a_screen_that_runs_on_it) {
     static const int capabilities[] = {75, 80, 86, 89, 90, 100, 110, 120, 130};
     for (size_t i = 0; i < AKIN_COUNT(capabilities); i++) {
@@ -43,11 +61,12 @@ TEST(each_card_gets_a_screen_that_runs_on_it) {
         fake.capability = capabilities[i];
         ASSERT_OK(akin_cuda_open_with(driver, &usual, &backend, &err));
         bool hopper = fake.capability == 90;
-        ck_assert_str_eq(target_of(backend, "screen_hopper"), hopper ? "sm_90a" : "not loaded");
-        ck_assert_int_eq(strcmp(target_of(backend, "screen_portable_64"), "not loaded") == 0,
-                         hopper);
+        ck_assert_str_eq(fact_of(&backend->kernels, "screen_hopper"),
+                         hopper ? "sm_90a" : "not loaded");
+        ck_assert_int_eq(
+            strcmp(fact_of(&backend->kernels, "screen_portable_64"), "not loaded") == 0, hopper);
         if (fake.capability == 130)
-            ck_assert_str_eq(target_of(backend, "rescore"), "compute_75 PTX");
+            ck_assert_str_eq(fact_of(&backend->kernels, "rescore"), "compute_75 PTX");
         backend->ops->close(backend);
     }
 }

@@ -14,11 +14,13 @@ fake_card fake;
     do {                                       \
         if (++fake.calls == fake.failing_call) \
             return fake.failure;               \
+        if (fake.interfere)                    \
+            AKIN_CUDA_TRY(fake.interfere());   \
     } while (0)
 
 static void *make(size_t bytes) {
     fake.outstanding++;
-    return calloc(1, bytes);
+    return memset(aligned_alloc(256, (bytes + 255) / 256 * 256), 0, bytes);
 }
 
 static CUresult unmake(void *object) {

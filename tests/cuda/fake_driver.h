@@ -9,6 +9,7 @@ typedef struct {
     const char *missing_entry;
     long failing_call; /* Counted from 1; 0 for none. */
     CUresult failure;
+    CUresult (*interfere)(void); /* Optional: each call that can fail asks this first. */
 
     _Atomic long calls, outstanding, trims;
     unsigned multiprocessors[16]; /* Of each stream in a green context. */

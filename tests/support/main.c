@@ -22,7 +22,8 @@ static const char usage[] =
     "  AKIN_TEST_GPU=1         fails, rather than skips, without a GPU\n"
     "  AKIN_TEST_LARGE=1       runs the tests of many gigabytes on the CPU too\n"
     "  AKIN_TEST_ROUNDS=N      how often the crash tests kill the daemon or fill its disk\n"
-    "  AKIN_TEST_SEED=N        gives the model test other operations\n";
+    "  AKIN_TEST_SEED=N        gives the model test other operations\n"
+    "  AKIN_TEST_SECONDS=N     how long the soak test runs\n";
 
 static test_case *tests; /* By file, then line. */
 

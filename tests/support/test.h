@@ -61,6 +61,13 @@ const char *test_data_path(const char *name);
  * there, as happens when the programs were copied to another host. */
 const char *test_source_path(const char *name);
 
+/* Such a daemon takes ten times as long to start and stop. */
+#if defined(__SANITIZE_ADDRESS__) || defined(__SANITIZE_THREAD__)
+#define TEST_IS_SANITIZED true
+#else
+#define TEST_IS_SANITIZED false
+#endif
+
 /* Ends the test and reports it as skipped. */
 _Noreturn void test_skip(const char *reason);
 

@@ -1,0 +1,16 @@
+/* A driver that puts two events around each copy and kernel, and times its own calls. */
+#pragma once
+
+#include "daemon/cuda/driver.h"
+
+/* Seconds in which the card did each, however many at once. */
+typedef struct {
+    double copying, computing, both;
+    double two_streams;        /* Had work at the same time. */
+    double launch, allocation; /* The median call, on the host. */
+} trace_summary;
+
+akin_status trace_driver(akin_driver *out, akin_error *err);
+/* Both while the card is idle. */
+void trace_begin(void);
+trace_summary trace_end(void);

@@ -1,0 +1,15 @@
+# The libFuzzer targets, included by the Makefile. They get a build of their own, with clang.
+
+FUZZ_SECONDS ?= 10
+FUZZERS := frames requests filters
+
+.PHONY: fuzz fuzzers
+fuzz:
+	@scripts/packages fuzz
+	@$(MAKE) --no-print-directory -s -j$(JOBS) fuzzers BUILD=$(BUILD)/fuzz CC=clang NVCC= WERROR= \
+	    CFLAGS='-O1 -g' SANITIZE=fuzzer-no-link,address,undefined >/dev/null
+	tests/fuzz/run $(BUILD)/fuzz $(FUZZ_SECONDS) $(FUZZERS)
+
+fuzzers: $(FUZZERS:%=$(BUILD)/fuzz-%)
+$(FUZZERS:%=$(BUILD)/fuzz-%): $(BUILD)/fuzz-%: $(call objects,tests/fuzz/%.c tests/fuzz/service.c client/json/scan.c $(DAEMON) $(PROTOCOL))
+	@$(LINK) -fsanitize=fuzzer $^ $(DAEMON_LIBS) -o $@

@@ -1,0 +1,136 @@
+#include "tests/fuzz/service.h"
+
+#include "client/json/scan.h"
+#include "daemon/config.h"
+#include "daemon/ops/halt.h"
+#include "daemon/store/drop.h"
+#include "tests/fuzz/fuzz.h"
+
+#include <semaphore.h>
+#include <unistd.h>
+
+static akin_service service;
+static akin_session session;
+static void (*listener)(const msgpack_object *reply);
+static size_t unanswered;
+static sem_t woken;
+static char folder[] = "/tmp/akin-fuzz-XXXXXX";
+
+static void wake(void *context) {
+    sem_post(context);
+}
+
+static void serve(void) {
+    if (session.parked && !session.closed)
+        akin_session_resume(&session);
+    else if (sem_wait(&woken) == 0)
+        akin_resources_serve(&service.resources);
+}
+
+static void hear(akin_session *from, uint8_t *frame, size_t size) {
+    (void)from;
+    msgpack_unpacked reply;
+    EXPECT(frame && akin_reply_parse(frame + AKIN_HEADER_BYTES, size - AKIN_HEADER_BYTES, &reply,
+                                     NULL) == AKIN_OK);
+    if (!akin_find(&reply.data, "more"))
+        EXPECT(unanswered-- > 0);
+    if (listener)
+        listener(&reply.data);
+    msgpack_unpacked_destroy(&reply);
+    free(frame);
+}
+
+static bool is_congested(const akin_session *of) {
+    (void)of;
+    return false;
+}
+
+static void ignore(akin_session *of) {
+    (void)of;
+}
+
+static void keep(akin_shared *shared) {
+    (void)shared;
+}
+
+static void remove_folder(void) {
+    rmdir(folder);
+}
+
+static void open_service(void) {
+    static akin_config config;
+    akin_error err;
+    akin_config_defaults(&config);
+    config.cpu.threads = 1;
+    config.cpu.memory_limit = 128 * AKIN_MIB;
+    EXPECT(mkdtemp(folder) && atexit(remove_folder) == 0 && sem_init(&woken, 0, 0) == 0);
+    EXPECT(akin_cpu_open(&config.cpu, &service.backend, &err) == AKIN_OK);
+    akin_resource_options options = {0, 64 * AKIN_MIB, folder, wake, &woken};
+    EXPECT(akin_resources_open(&service.resources, service.backend, &options, &err) == AKIN_OK);
+    service.limits = config.server.tuning.limits;
+    service.limits.request_memory = 64 * AKIN_MIB;
+    service.catalog = (akin_catalog){.resources = &service.resources, .limit = 4};
+    service.socket = "fuzz.sock";
+}
+
+static akin_shared buffer;
+
+void fuzz_connect(void (*heard)(const msgpack_object *reply)) {
+    static const akin_transport transport = {hear, is_congested, NULL, ignore, ignore};
+    static float values[1024];
+    if (!service.backend)
+        open_service();
+    for (size_t i = 0; i < AKIN_COUNT(values); i++)
+        values[i] = (float)(i * i % 23);
+    listener = heard;
+    buffer = (akin_shared){(char *)values, sizeof values, true, false, 1, keep};
+    akin_session_open(&session, &service, &transport);
+    EXPECT(akin_handles_reserve(&session.buffers, 1, "buffers", NULL) == AKIN_OK);
+    akin_handles_add(&session.buffers, &buffer);
+}
+
+void fuzz_send(const void *body, size_t size) {
+    unanswered++;
+    akin_session_is_urgent(&session, body, size);
+    akin_session_receive(&session, memcpy(malloc(size + 1), body, size), size, -1);
+}
+
+bool fuzz_send_json(const char *text) {
+    akin_error err;
+    akin_writer frame;
+    akin_writer_begin(&frame);
+    size_t start = frame.size + 1; /* After the key. */
+    bool sound = akin_json_copy_map(text, &frame, "", &err) == AKIN_OK && !frame.failed;
+    if (sound)
+        fuzz_send(frame.bytes + start, frame.size - start);
+    free(frame.bytes);
+    return sound;
+}
+
+void fuzz_wait(void) {
+    akin_enforce_deadlines(&service);
+    while (service.requests)
+        serve();
+    EXPECT(unanswered == 0);
+}
+
+static void dropped(akin_dropping *dropping, const akin_error *error) {
+    EXPECT(!error);
+    free(dropping);
+}
+
+void fuzz_disconnect(void) {
+    akin_session_close(&session);
+    fuzz_wait();
+    while (service.catalog.count) {
+        akin_dropping *dropping = calloc(1, sizeof *dropping);
+        dropping->done = dropped;
+        akin_drop_collection(&service.catalog, service.catalog.collections[0], dropping);
+    }
+    while (service.resources.collections)
+        serve();
+    const akin_memory *memory = akin_engine_memory(service.resources.engine);
+    EXPECT(memory->used == memory->scratch_bytes && buffer.references == 0);
+    EXPECT(service.sessions == 0 && service.request_memory == 0 && session.jobs == 0);
+    EXPECT(service.resources.budget.used == 0 && service.resources.budget.columns == 0);
+}

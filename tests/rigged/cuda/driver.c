@@ -1,0 +1,95 @@
+/* Stands between akind and its driver, real or emulated. */
+#include "daemon/engine/plan.h"
+#include "tests/rigged/cuda/emulator.h"
+#include "tests/rigged/rigging.h"
+
+#include <stdio.h>
+#include <stdlib.h>
+#include <unistd.h>
+
+/* It ends by itself after 10 s, so that no test can take the card from others for good. */
+static const char spin_ptx[] = ".version 7.0\n.target sm_75\n.address_size 64\n"
+                               ".visible .entry spin() {\n"
+                               "  .reg .u64 end, now;\n"
+                               "  .reg .pred early;\n"
+                               "  mov.u64 end, %globaltimer;\n"
+                               "  add.u64 end, end, 10000000000;\n"
+                               "again:\n"
+                               "  mov.u64 now, %globaltimer;\n"
+                               "  setp.lt.u64 early, now, end;\n"
+                               "  @early bra again;\n"
+                               "  ret;\n"
+                               "}\n";
+
+static akin_driver inner;
+static CUfunction rescore;
+static atomic_bool faulted, hung;
+
+static CUresult interfere(void) {
+    if (rig_strikes(RIG_FAULT_DRIVER_CALL) || faulted) {
+        faulted = true;
+        return CUDA_ERROR_ILLEGAL_ADDRESS;
+    }
+    return rig_strikes(RIG_FAIL_DRIVER_CALL) ? CUDA_ERROR_OUT_OF_MEMORY : CUDA_SUCCESS;
+}
+
+static CUresult get_function(CUfunction *out, CUmodule module, const char *name) {
+    AKIN_CUDA_TRY(inner.ModuleGetFunction(out, module, name));
+    rescore = strcmp(name, "rescore") == 0 ? *out : rescore;
+    return CUDA_SUCCESS;
+}
+
+static CUresult spin(CUstream stream) {
+    CUmodule module;
+    CUfunction function;
+    CUlaunchConfig config = {1, 1, 1, 1, 1, 1, 0, stream, NULL, 0};
+    AKIN_CUDA_TRY(inner.ModuleLoadDataEx(&module, spin_ptx, 0, NULL, NULL));
+    AKIN_CUDA_TRY(inner.ModuleGetFunction(&function, module, "spin"));
+    return inner.LaunchKernelEx(&config, function, NULL, NULL);
+}
+
+static CUresult launch(const CUlaunchConfig *config, CUfunction function, void **parameters,
+                       void **extra) {
+    for (bool stuck = rig_strikes(RIG_HANG_DRIVER); stuck;)
+        pause();
+    if (rig_strikes(RIG_HANG_KERNEL)) {
+        hung = rig_shared->emulates;
+        AKIN_CUDA_TRY(hung ? CUDA_SUCCESS : spin(config->hStream));
+    }
+    if (function != rescore || !rig_strikes(RIG_ILLEGAL_ACCESS))
+        return inner.LaunchKernelEx(config, function, parameters, extra);
+    faulted = rig_shared->emulates;
+    akin_kernel_args wild = *(akin_kernel_args *)parameters[0];
+    wild.search.segments = NULL;
+    return faulted ? CUDA_SUCCESS
+                   : inner.LaunchKernelEx(config, function, (void *[]){&wild}, extra);
+}
+
+static CUresult query_event(CUevent event) {
+    return hung ? CUDA_ERROR_NOT_READY : inner.EventQuery(event);
+}
+
+static void report_leaks(void) {
+    if (fake.outstanding)
+        fprintf(stderr, "Sanitizer of the emulated card: %ld objects leak\n", fake.outstanding);
+}
+
+// NOLINTBEGIN(bugprone-reserved-identifier)
+akin_status __real_akin_driver_load(akin_driver *driver, akin_error *err);
+akin_status __wrap_akin_driver_load(akin_driver *driver, akin_error *err);
+
+akin_status __wrap_akin_driver_load(akin_driver *driver, akin_error *err) {
+    if (rig_shared->emulates) {
+        inner = emulated_driver();
+        fake.interfere = interfere;
+        atexit(report_leaks);
+    } else {
+        AKIN_TRY(__real_akin_driver_load(&inner, err));
+    }
+    *driver = inner;
+    driver->ModuleGetFunction = get_function;
+    driver->LaunchKernelEx = launch;
+    driver->EventQuery = query_event;
+    return AKIN_OK;
+}
+// NOLINTEND(bugprone-reserved-identifier)

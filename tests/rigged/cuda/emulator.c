@@ -1,0 +1,107 @@
+#include "tests/rigged/cuda/emulator.h"
+
+#include "daemon/engine/plan.h"
+#include "kernels/cpu/stages.h"
+#include "protocol/common.h"
+
+// NOLINTBEGIN(performance-no-int-to-ptr)
+
+typedef struct {
+    size_t count;
+    struct action {
+        const akin_stage *stage; /* NULL for a copy. */
+        akin_kernel_args args;
+        akin_copy copy;
+    } actions[AKIN_PLAN_COMMANDS];
+} recording;
+
+static akin_driver plain;
+static recording captured;
+static bool capturing;
+
+static void perform(const struct action *action) {
+    if (!action->stage)
+        memcpy(action->copy.to, action->copy.from, action->copy.bytes);
+    for (size_t task = 0; action->stage && task < action->stage->tasks(&action->args); task++)
+        action->stage->run(&akin_isa_plain, &action->args, task);
+}
+
+static CUresult submit(CUresult result, struct action action) {
+    if (result == CUDA_SUCCESS && capturing)
+        captured.actions[captured.count++] = action;
+    else if (result == CUDA_SUCCESS)
+        perform(&action);
+    return result;
+}
+
+static CUresult launch(const CUlaunchConfig *config, CUfunction function, void **parameters,
+                       void **extra) {
+    static const struct {
+        const char *name;
+        const akin_stage *stage;
+    } kernels[] = {
+        {"store_rows", &akin_cpu_store_rows},
+        {"fetch_rows", &akin_cpu_fetch_rows},
+        {"average_rows", &akin_cpu_average_rows},
+        {"encode_rows", &akin_cpu_encode_rows},
+        {"encode_queries", &akin_cpu_encode_queries},
+        {"find_floor", &akin_cpu_find_floor},
+        {"rescore", &akin_cpu_rescore},
+    };
+    struct action action = {.stage = &akin_cpu_screen, .args = *(akin_kernel_args *)parameters[0]};
+    for (size_t i = 0; i < AKIN_COUNT(kernels); i++)
+        if (strcmp((const char *)function, kernels[i].name) == 0)
+            action.stage = kernels[i].stage;
+    return submit(plain.LaunchKernelEx(config, function, parameters, extra), action);
+}
+
+static CUresult copy_in(CUdeviceptr to, const void *from, size_t bytes, CUstream stream) {
+    return submit(plain.MemcpyHtoDAsync(to, from, 0, stream),
+                  (struct action){.copy = {(void *)to, from, bytes, false}});
+}
+
+static CUresult copy_out(void *to, CUdeviceptr from, size_t bytes, CUstream stream) {
+    return submit(plain.MemcpyDtoHAsync(to, from, 0, stream),
+                  (struct action){.copy = {to, (const void *)from, bytes, false}});
+}
+
+static CUresult begin_capture(CUstream stream, CUstreamCaptureMode mode) {
+    AKIN_CUDA_TRY(plain.StreamBeginCapture(stream, mode));
+    captured.count = 0;
+    capturing = true;
+    return CUDA_SUCCESS;
+}
+
+static CUresult end_capture(CUstream stream, CUgraph *out) {
+    capturing = false;
+    return plain.StreamEndCapture(stream, out);
+}
+
+static CUresult instantiate(CUgraphExec *out, CUgraph graph, unsigned long long flags) {
+    (void)graph, (void)flags;
+    CUdeviceptr memory;
+    AKIN_CUDA_TRY(plain.MemAllocFromPoolAsync(&memory, sizeof captured, NULL, NULL));
+    *out = memcpy((void *)memory, &captured, sizeof captured);
+    return CUDA_SUCCESS;
+}
+
+static CUresult replay(CUgraphExec graph, CUstream stream) {
+    const recording *r = (const void *)graph;
+    AKIN_CUDA_TRY(plain.GraphLaunch(graph, stream));
+    for (size_t i = 0; i < r->count; i++)
+        perform(&r->actions[i]);
+    return CUDA_SUCCESS;
+}
+
+akin_driver emulated_driver(void) {
+    akin_driver driver = plain = *fake_driver();
+    driver.LaunchKernelEx = launch;
+    driver.MemcpyHtoDAsync = copy_in;
+    driver.MemcpyDtoHAsync = copy_out;
+    driver.StreamBeginCapture = begin_capture;
+    driver.StreamEndCapture = end_capture;
+    driver.GraphInstantiateWithFlags = instantiate;
+    driver.GraphLaunch = replay;
+    return driver;
+}
+// NOLINTEND(performance-no-int-to-ptr)

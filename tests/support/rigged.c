@@ -1,0 +1,64 @@
+#include "tests/support/rigged.h"
+
+#include <fcntl.h>
+#include <signal.h>
+#include <stdlib.h>
+#include <sys/mman.h>
+#include <unistd.h>
+
+static rigging *shared;
+static rigged_device chosen;
+
+void rigged_prepare(rigged_device device) {
+    if (device != RIGGED_CPU && access(test_build_path("akin-device-bench"), F_OK) != 0)
+        test_skip("this build has no CUDA");
+    int file = open(test_path("rigging"), O_RDWR | O_CREAT, 0600);
+    ck_assert(file >= 0 && ftruncate(file, sizeof *shared) == 0);
+    shared = mmap(NULL, sizeof *shared, PROT_READ | PROT_WRITE, MAP_SHARED, file, 0);
+    ck_assert(shared != MAP_FAILED);
+    close(file);
+    setenv("AKIN_RIGGING", test_path("rigging"), true);
+    shared->emulates = device == RIGGED_EMULATED_CARD;
+    chosen = device;
+}
+
+static bool launch(test_daemon *daemon, const char *script) {
+    const char *socket = test_path("akin.sock");
+    const char *const *argv =
+        TEST_LIST("sh", "-c", script, "sh", test_build_path("akind-rigged"), "--config",
+                  "/dev/null", "--socket", socket, "--data-dir", test_path("data"), "--backend",
+                  chosen == RIGGED_CPU ? "cpu" : "cuda", "--set=memory.limit=64MiB",
+                  "--set=cpu.threads=2", "--set=cuda.pool_start=0", "--set=cuda.poll_ms=0",
+                  "--set=cuda.hang_seconds=2", "--set=cuda.background_share=50");
+    return test_daemon_launch(daemon, socket, (test_command){.argv = argv});
+}
+
+bool rigged_launch(test_daemon *daemon) {
+    return launch(daemon, "exec \"$@\"");
+}
+
+bool rigged_launch_supervised(test_daemon *daemon) {
+    return launch(daemon, "setpriv --pdeathsig KILL \"$@\"; echo \"exit $?\"; exec \"$@\"");
+}
+
+int rigged_end(test_daemon *daemon) {
+    int status = test_daemon_signal(daemon, SIGTERM);
+    const char *log = test_daemon_log(daemon);
+    ck_assert_msg(status <= 1 && !strstr(log, "Sanitizer") && !strstr(log, "runtime error"),
+                  "status %d: %.8000s", status, log);
+    return test_daemon_stop(daemon);
+}
+
+void rigged_arm(rig_mishap mishap, long nth) {
+    shared->countdown = nth;
+    shared->mishap = mishap;
+}
+
+bool rigged_has_struck(void) {
+    return shared->countdown <= 0;
+}
+
+bool rigged_disarm(void) {
+    shared->mishap = RIG_FAIL_NOTHING;
+    return rigged_has_struck();
+}

@@ -1,0 +1,287 @@
+/* Each allocation and each driver call of each kind of request fails in turn. The request must
+ * then give the right answer or an error, and the store be as the outcome says. */
+#include "protocol/common.h"
+#include "protocol/error.h"
+#include "tests/support/ramp.h"
+#include "tests/support/rigged.h"
+#include "tests/support/small.h"
+
+#include <signal.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <unistd.h>
+
+#define FIRST_STATE "a=0 b=3 c=5 | a=0 c=5 | 1"
+
+static test_daemon akind;
+static akin_client *client;
+static char answer[256];
+
+static akin_status find(const akin_matrix *query, const akin_search_options *options,
+                        akin_error *err) {
+    akin_hits *hits;
+    AKIN_TRY(akin_search(client, "c", query, options, &hits, err));
+    snprintf(answer, sizeof answer, "%s", small_spell(hits, akin_hits_queries(hits) - 1));
+    akin_hits_free(hits);
+    return AKIN_OK;
+}
+
+static const float origins[2100][4];
+static const akin_matrix origin = {AKIN_F32, 1, 4, origins};
+
+/* Often enough, in a shape that is new, to build a graph and replay it. */
+static akin_status search(akin_error *err) {
+    static size_t shapes;
+    akin_matrix queries = {AKIN_F32, 1 + shapes++ % 100, 4, origins};
+    for (int i = 0; i < 4; i++)
+        AKIN_TRY(find(&queries, NULL, err));
+    return AKIN_OK;
+}
+
+static akin_status search_in_bulk(akin_error *err) {
+    return find(&(akin_matrix){AKIN_F32, 2100, 4, origins}, SEARCH(.k = 2), err);
+}
+
+static akin_status search_with_all_options(akin_error *err) {
+    static int filters;
+    char where[96];
+    snprintf(where, sizeof where, "{\"n\": {\"$nin\": [9, %d]}, \"id\": {\"$ne\": \"\"}}",
+             10 + filters++);
+    const akin_filter *own[] = {NULL,
+                                FILTER(.only = STRING_IDS("a", "c"), .exclude = STRING_IDS("a"))};
+    return find(NULL,
+                SEARCH(.query_ids = STRING_IDS("a", "b"), .filter = FILTER(.where = where),
+                       .filters = own, .group_by = "n", .keys = TEXTS("n", NULL)),
+                err);
+}
+
+static akin_status read_rows(akin_error *err) {
+    akin_records *got, *exported;
+    akin_export *cursor;
+    AKIN_TRY(akin_get(client, "c", STRING_IDS("c"), NULL, &got, err));
+    float value = *(const float *)akin_records_vectors(got).data;
+    akin_records_free(got);
+    AKIN_TRY(akin_export_begin(client, "c", FILTER(.where = "{\"n\": 2}"), NULL, &cursor, err));
+    akin_status status = akin_export_next(cursor, &exported, err);
+    akin_export_free(cursor);
+    AKIN_TRY(status);
+    snprintf(answer, sizeof answer, "%g %s", value, akin_records_string_id(exported, 0));
+    akin_records_free(exported);
+    return AKIN_OK;
+}
+
+static akin_status connect_to_daemon(akin_client **out, akin_error *err) {
+    return akin_connect(&(akin_connect_options)AKIN_INIT(akin_connect_options,
+                                                         .socket = akind.socket,
+                                                         .flags = AKIN_CONNECT_NO_REPEAT),
+                        out, err);
+}
+
+static akin_status look_around(akin_error *err) {
+    akin_client *other;
+    akin_buffer *buffer;
+    char *metrics = NULL;
+    AKIN_TRY(connect_to_daemon(&other, err));
+    akin_status status = akin_buffer_new(other, AKIN_MIB, &buffer, err);
+    if (status == AKIN_OK)
+        status = akin_daemon_metrics(other, &metrics, err);
+    snprintf(answer, sizeof answer, "%d",
+             metrics && strstr(metrics, "akin_rows{daemon=\"akin\"} 3\n"));
+    free(metrics);
+    akin_close(other);
+    return status;
+}
+
+static akin_status upsert(akin_error *err) {
+    return small_try_upsert(client, AKIN_L2, STRING_IDS("b", "d"), 4,
+                            FLOATS(0, 7, 0, 0, 0, 0, 1, 0), TEXTS("{\"n\": 1}", "{\"n\": 3}"), err);
+}
+
+static akin_status write_in_parts(akin_error *err) {
+    akin_write *write;
+    AKIN_TRY(akin_write_begin(client, "c", NULL, &write, err));
+    akin_write_update(write, STRING_IDS("b"), TEXTS("{\"n\": 1}"), 0, NULL);
+    akin_write_delete(write, STRING_IDS("a"), NULL);
+    akin_write_delete_where(write, "{\"id\": \"c\"}", NULL);
+    return akin_write_commit(write, NULL, err);
+}
+
+static akin_status create(akin_error *err) {
+    return small_try_add(client, "new", AKIN_DOT, AKIN_F16, origin, err);
+}
+
+static akin_status drop(akin_error *err) {
+    return akin_drop(client, "c", err);
+}
+
+static const struct {
+    akin_status (*run)(akin_error *err);
+    const char *answer, *state;
+} steps[] = {
+    {search, "a=0 b=3 c=5", FIRST_STATE},
+    {upsert, "", "a=0 d=1 c=5 b=7 | a=0 c=5 b=7 | 1"},
+    {search_with_all_options, "c=4", FIRST_STATE},
+    {search_in_bulk, "a=0 b=3", FIRST_STATE},
+    {read_rows, "3 b", FIRST_STATE},
+    {look_around, "1", FIRST_STATE},
+    {write_in_parts, "", "b=3 | b=3 | 1"},
+    {create, "", "a=0 b=3 c=5 | a=0 c=5 | 2"},
+    {drop, "", "0"},
+};
+
+static const char *state_of_store(void) {
+    static char state[256];
+    size_t at = 0;
+    if (test_rows_in(client, "c") >= 0) {
+        at += (size_t)snprintf(state, sizeof state, "%s | ", small_find(client, 4, *origins, NULL));
+        at += (size_t)snprintf(
+            state + at, sizeof state - at, "%s | ",
+            small_find(client, 4, *origins, SEARCH(.filter = FILTER(.where = "{\"n\": 1}"))));
+    }
+    snprintf(state + at, sizeof state - at, "%d",
+             (test_rows_in(client, "c") >= 0) + (test_rows_in(client, "new") >= 0));
+    return state;
+}
+
+static void restore_first_state(void) {
+    if (strcmp(state_of_store(), FIRST_STATE) == 0)
+        return;
+    akin_drop(client, "c", NULL);
+    akin_drop(client, "new", NULL);
+    small_upsert(client, AKIN_L2, STRING_IDS("a", "b", "c"), 4,
+                 FLOATS(0, 0, 0, 0, 3, 0, 0, 0, 3, 4, 0, 0),
+                 TEXTS("{\"n\": 1}", "{\"n\": 2}", "{\"n\": 1}"));
+}
+
+static void start(void) {
+    akin_error err;
+    ck_assert_msg(rigged_launch(&akind), "%s", test_daemon_log(&akind));
+    ASSERT_OK(connect_to_daemon(&client, &err));
+}
+
+static void restart_if_it_has_faulted(void) {
+    akin_error err;
+    akin_value *list = NULL;
+    akin_close(client);
+    client = NULL;
+    /* A search finds a fault that struck where nobody looked. */
+    bool serves = connect_to_daemon(&client, &err) == AKIN_OK &&
+                  small_try_add(client, "probe", AKIN_DOT, AKIN_F32, origin, &err) == AKIN_OK &&
+                  akin_drop(client, "probe", &err) == AKIN_OK &&
+                  akin_list(client, &list, &err) == AKIN_OK;
+    akin_value_free(list);
+    if (serves)
+        return;
+    akin_close(client);
+    while (test_daemon_is_running(&akind))
+        usleep(1000);
+    ASSERT_CONTAINS(test_daemon_log(&akind), "the GPU has faulted");
+    ck_assert_int_eq(rigged_end(&akind), 1);
+    start();
+    akin_drop(client, "probe", NULL);
+}
+
+static void check_outcome(size_t step, long nth, akin_status status, const akin_error *err) {
+    const char *state = state_of_store();
+    bool done = strcmp(state, steps[step].state) == 0, undone = strcmp(state, FIRST_STATE) == 0;
+    if (status == AKIN_OK) {
+        ck_assert_msg(done && strcmp(answer, steps[step].answer) == 0, "%ld: \"%s\" in %s", nth,
+                      answer, state);
+        return;
+    }
+    bool known = status == AKIN_EXHAUSTED || status == AKIN_DEVICE || status == AKIN_UNAVAILABLE;
+    ck_assert_msg(known && (undone || (done && strstr(err->message, "may or may not"))),
+                  "%ld: %s after %s: %s", nth, state, akin_status_name(status), err->message);
+}
+
+/* Nothing of a failed write may reach the disk, even with the next one. */
+static void check_disk(void) {
+    akin_error err;
+    char state[256];
+    snprintf(state, sizeof state, "%s", state_of_store());
+    akin_update(client, "c", STRING_IDS("c"), TEXTS("{\"m\": 1}"), 0, NULL, &err);
+    akin_close(client);
+    ck_assert_int_eq(rigged_end(&akind), 0);
+    start();
+    ck_assert_str_eq(state_of_store(), state);
+}
+
+static void wait_for(const char *map, const char *key, int64_t expected) {
+    for (int tries = 0; small_status(client, map, key) != expected; usleep(1000))
+        ck_assert_msg(++tries < 10000, "%s.%s stays at %ld", map, key,
+                      (long)small_status(client, map, key));
+}
+
+static void check_nothing_is_left(void) {
+    akin_drop(client, "c", NULL);
+    akin_drop(client, "new", NULL);
+    wait_for("requests", "in_flight", 1);
+    wait_for("memory", "used", small_status(client, "memory", "scratch"));
+    wait_for("memory", "attributes", 0);
+    ck_assert_int_lt(small_status(client, "memory", "requests"), 1024);
+    akin_close(client);
+    ck_assert_int_eq(rigged_end(&akind), 0);
+}
+
+static void sweep(rigged_device device, rig_mishap mishap, size_t step, bool restarts) {
+    rigged_prepare(device);
+    start();
+    long nth = 0;
+    for (bool struck = true; struck;) {
+        akin_error err;
+        restore_first_state();
+        answer[0] = 0;
+        rigged_arm(mishap, ++nth);
+        akin_status status = steps[step].run(&err);
+        struck = rigged_disarm();
+        ck_assert_msg(struck || status == AKIN_OK, "%s", err.message);
+        if (device != RIGGED_CPU)
+            restart_if_it_has_faulted();
+        check_outcome(step, nth, status, &err);
+        if (restarts && status != AKIN_OK && !steps[step].answer[0])
+            check_disk();
+    }
+    ck_assert_int_gt(nth, 1);
+    check_nothing_is_left();
+}
+
+TEST(each_allocation_may_fail, .loops = AKIN_COUNT(steps), .timeout = 600) {
+    sweep(RIGGED_CPU, RIG_FAIL_ANY_ALLOCATION, (size_t)_i, false);
+    if (!TEST_IS_SANITIZED)
+        sweep(RIGGED_CPU, RIG_FAIL_ANY_ALLOCATION, (size_t)_i, true);
+}
+
+TEST(each_driver_call_may_fail, .loops = AKIN_COUNT(steps), .timeout = 600) {
+    sweep(RIGGED_EMULATED_CARD, RIG_FAIL_DRIVER_CALL, (size_t)_i, false);
+}
+
+TEST(the_card_may_fault_in_each_driver_call, .loops = 3, .timeout = 600) {
+    sweep(RIGGED_EMULATED_CARD, RIG_FAULT_DRIVER_CALL, (size_t)_i, false);
+}
+
+/* It refuses to start, or sets the collection aside, or serves it; and harms no file. */
+TEST(each_allocation_of_the_start_may_fail, .timeout = 1200) {
+    rigged_prepare(RIGGED_CPU);
+    start();
+    restore_first_state();
+    long nth = 0;
+    for (bool struck = true; struck;) {
+        akin_error err;
+        akin_close(client);
+        client = NULL;
+        rigged_end(&akind);
+        rigged_arm(TEST_IS_SANITIZED ? RIG_FAIL_OWN_ALLOCATION : RIG_FAIL_ANY_ALLOCATION, ++nth);
+        bool serves = rigged_launch(&akind);
+        struck = rigged_disarm();
+        if (!serves) {
+            ASSERT_CONTAINS(test_daemon_log(&akind), "error: ");
+            continue;
+        }
+        ASSERT_OK(connect_to_daemon(&client, &err));
+        if (find(&origin, NULL, &err) == AKIN_OK)
+            ck_assert_str_eq(state_of_store(), FIRST_STATE);
+        else
+            ck_assert_msg(struck && err.status == AKIN_EXHAUSTED, "%ld: %s", nth, err.message);
+    }
+    check_nothing_is_left();
+}
