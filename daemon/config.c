@@ -33,6 +33,7 @@ static const setting settings[] = {
     {"daemon.data_dir", "auto", PATH, AT(data_dir), .choices = NULL},
     {"daemon.backend", "auto", CHOICE, AT(backend), .choices = "auto, cuda, cpu"},
     {"daemon.log_level", "info", CHOICE, AT(log_level), .choices = "error, warning, info"},
+    {"daemon.socket_threads", "auto", COUNT, AT(server.socket_threads), 1, 64, NULL},
     {"access.group", "auto", NAME, AT(group), .choices = NULL},
     {"access.read_only", "none", ROSTER, TUNING(access.read_only), .choices = NULL},
     {"access.read_write", "none", ROSTER, TUNING(access.read_write), .choices = NULL},

@@ -110,25 +110,52 @@ static void put_part(akin_writer *reply, search_state *self, const part *p) {
     }
 }
 
+static size_t most_hits(const akin_question *question) {
+    size_t k = akin_min(question->k, question->snapshot.view->live->rows);
+    return akin_min(akin_min(question->count, AKIN_PASS_QUERIES) * k, AKIN_PASS_HITS);
+}
+
+static void find_next(search_state *self) {
+    akin_request_promise(self->request, most_hits(&self->question) * HIT_BYTES);
+    akin_finder_next(self->finder);
+}
+
+/* Starts on the next window, so that the device works while this one's last part is written.
+ * Returns the memory of that part's hits if it has. */
+static void *run_ahead(search_state *self) {
+    const akin_session *session = self->request->session;
+    if (self->query < self->window->count || session->parked ||
+        session->transport->is_congested(session))
+        return NULL;
+    void *hits = akin_finder_take_hits(self->finder);
+    if (hits)
+        find_next(self);
+    return hits;
+}
+
 static void go_on(akin_request *request);
 
 static void send_part(search_state *self) {
     akin_request *request = self->request;
-    const akin_window *window = self->window;
     part next;
     akin_writer reply;
     akin_error error;
     cut_part(self, &next);
+    bool is_last = self->window->first + self->query == self->question.count;
+    void *hits = is_last ? NULL : run_ahead(self);
+    bool is_finding = hits != NULL;
     akin_reply_begin(request, &reply);
     put_part(&reply, self, &next);
-    if (window->first + self->query == self->question.count) {
+    free(hits);
+    if (is_last) {
         let_go(self);
         akin_reply_end(request, &reply);
-    } else if (akin_reply_part(request, &reply, &error) == AKIN_OK) {
-        akin_request_wait_turn(request, go_on);
-    } else {
-        give_up(self, &error);
+        return;
     }
+    if (akin_reply_part(request, &reply, &error) != AKIN_OK)
+        akin_halt_read(request, &error);
+    if (!is_finding)
+        akin_request_wait_turn(request, go_on);
 }
 
 static void found(void *context, const akin_window *window, const akin_error *error) {
@@ -145,11 +172,6 @@ static void found(void *context, const akin_window *window, const akin_error *er
     send_part(self);
 }
 
-static size_t most_hits(const akin_question *question) {
-    size_t k = akin_min(question->k, question->snapshot.view->live->rows);
-    return akin_min(akin_min(question->count, AKIN_PASS_QUERIES) * k, AKIN_PASS_HITS);
-}
-
 static void go_on(akin_request *request) {
     search_state *self = request->state;
     if (request->patron.withdrawn) {
@@ -157,8 +179,7 @@ static void go_on(akin_request *request) {
     } else if (self->window && self->query < self->window->count) {
         send_part(self);
     } else {
-        akin_request_promise(request, most_hits(&self->question) * HIT_BYTES);
-        akin_finder_next(self->finder);
+        find_next(self);
     }
 }
 

@@ -2,38 +2,14 @@
 #include "daemon/server/connection.h"
 
 #include "daemon/log.h"
-#include "daemon/server/inbox.h"
-#include "daemon/server/outbox.h"
 #include "daemon/server/shared.h"
-#include "protocol/text.h"
 
 #include <poll.h>
 #include <stdlib.h>
 #include <unistd.h>
 
-struct akin_connection {
-    akin_session session;
-    akin_connections *all;
-    akin_connection *next, **link;
-    int socket;
-    struct ucred peer;
-    uv_poll_t poll;
-    int events;
-    bool draining, closing;
-    bool owes_farewell; /* So that the client knows that its unread requests had no effect. */
-    /* A frame that waits for room. Reading so far ahead is how a cancel gets through. */
-    akin_frame next_frame;
-    size_t memory;                  /* As counted for the session. */
-    uint64_t last_heard, last_sent; /* By the loop's clock. */
-    akin_outbox outbox;
-    akin_inbox inbox;
-};
-
-static const akin_error stopping = {AKIN_UNAVAILABLE, true,
-                                    "akind is stopping; repeat the request once it runs again"};
-
-static const akin_error cut_short = {AKIN_UNAVAILABLE, false,
-                                     "akind is stopping, and leaves requests unanswered"};
+const akin_error akin_stopping = {AKIN_UNAVAILABLE, true,
+                                  "akind is stopping; repeat the request once it runs again"};
 
 static void on_ready(uv_poll_t *poll, int status, int events);
 
@@ -57,7 +33,7 @@ static void on_closed(uv_handle_t *handle) {
     akin_session_close(&self->session);
 }
 
-static void close_connection(akin_connection *self) {
+void akin_connection_close(akin_connection *self) {
     if (!self->closing)
         uv_close((uv_handle_t *)&self->poll, on_closed);
     self->closing = true;
@@ -77,6 +53,10 @@ static void count_memory(akin_connection *self) {
     self->memory = memory;
 }
 
+static bool is_reading(const akin_connection *self) {
+    return !self->next_frame.body && !self->draining && !self->closing;
+}
+
 static bool takes_requests(const akin_connection *self) {
     const akin_limits *limits = &self->session.service->limits;
     return !self->draining && !self->closing && !is_congested(&self->session) &&
@@ -84,27 +64,50 @@ static bool takes_requests(const akin_connection *self) {
            self->session.request_bytes < limits->frame_bytes;
 }
 
-/* Asks the loop for what the connection now needs. */
-static void settle(akin_session *session) {
-    akin_connection *self = connection_of(session);
+void akin_connection_settle(akin_connection *self) {
+    akin_session *session = &self->session;
+    if (self->corked)
+        return;
     if (self->owes_farewell && session->requests == 0) {
         self->owes_farewell = false;
-        akin_session_complain(session, &stopping);
+        akin_session_complain(session, &akin_stopping);
     }
     if (self->draining && session->requests == 0 && !self->outbox.first)
-        close_connection(self);
+        akin_connection_close(self);
     if (self->closing)
         return;
     count_memory(self);
     /* A socket is nearly always writable, so asking for that brings the loop back here. */
-    bool waits = self->next_frame.body != NULL, reads = !self->draining && !waits;
+    bool waits = self->next_frame.body != NULL, reads = is_reading(self);
     bool resumes = (session->parked && !is_congested(session)) || (waits && takes_requests(self));
     int events = self->outbox.first || resumes ? UV_WRITABLE : 0;
     /* Watching for anything at all is what reports a hang-up. */
     events |= reads ? UV_READABLE : UV_PRIORITIZED;
     if (events != self->events && uv_poll_start(&self->poll, events, on_ready) != 0)
-        close_connection(self);
+        akin_connection_close(self);
     self->events = events;
+}
+
+static void settle(akin_session *session) {
+    akin_connection_settle(connection_of(session));
+}
+
+static void flush(void *connection) {
+    akin_connection *self = connection;
+    self->flush_succeeded = akin_outbox_flush(&self->outbox, self->socket);
+}
+
+static void after_flush(void *connection) {
+    akin_connection *self = connection;
+    self->corked = false;
+    self->last_sent = uv_now(self->all->loop);
+    if (!self->flush_succeeded)
+        akin_connection_close(self);
+    akin_connection_settle(self);
+}
+
+void akin_connection_send_all(akin_connections *all) {
+    akin_burst_run(&all->answered, all->pool, flush, after_flush);
 }
 
 static void send_frame(akin_session *session, uint8_t *frame, size_t size) {
@@ -115,15 +118,19 @@ static void send_frame(akin_session *session, uint8_t *frame, size_t size) {
     }
     /* Behind other frames it waits for on_ready, which also resumes what congestion has parked. */
     bool waits = self->outbox.first != NULL;
-    if (!waits)
-        self->last_sent = uv_now(self->all->loop);
-    if (!frame || !akin_outbox_add(&self->outbox, frame, size) ||
-        (!waits && !akin_outbox_flush(&self->outbox, self->socket)))
-        close_connection(self);
-    settle(session);
+    if (!frame || !akin_outbox_add(&self->outbox, frame, size)) {
+        akin_connection_close(self);
+    } else if (waits) {
+        akin_connection_settle(self);
+    } else if (self->all->corks && akin_burst_add(&self->all->answered, self)) {
+        self->corked = true;
+    } else {
+        flush(self);
+        after_flush(self);
+    }
 }
 
-static void refuse(akin_connection *self, const akin_error *error) {
+void akin_connection_refuse(akin_connection *self, const akin_error *error) {
     akin_event event = {"connection_closed", .error = error->status, .peer = &self->peer};
     akin_log_event(AKIN_LOG_WARNING, event, "closing a connection of process %d: %s",
                    (int)self->peer.pid, error->message);
@@ -138,7 +145,7 @@ static void hand_over_frames(akin_connection *self) {
         akin_error error;
         if (!next->body && akin_inbox_next(&self->inbox, session->service->limits.frame_bytes, next,
                                            &error) != AKIN_OK)
-            refuse(self, &error);
+            akin_connection_refuse(self, &error);
         if (!next->body ||
             (!takes_requests(self) && !akin_session_is_urgent(session, next->body, next->size)))
             return;
@@ -162,19 +169,32 @@ static void check_unfinished_frame(akin_connection *self) {
     akin_inbox_drop_body(&self->inbox);
 }
 
+static void read_more(void *connection) {
+    akin_connection *self = connection;
+    self->read_succeeded = !is_reading(self) || akin_inbox_read(&self->inbox, self->socket);
+}
+
 /* A client that has only finished sending still gets its answers. */
-static void read_more(akin_connection *self) {
+static void after_read(void *connection) {
+    akin_connection *self = connection;
+    self->is_listed = false;
     self->last_heard = uv_now(self->all->loop);
-    if (akin_inbox_read(&self->inbox, self->socket)) {
+    if (self->read_succeeded) {
         hand_over_frames(self);
         check_unfinished_frame(self);
     } else if (akin_inbox_is_mid_frame(&self->inbox)) {
-        refuse(self, &(akin_error){AKIN_PROTOCOL, false,
-                                   "broken frame: the stream ended before the length in its "
-                                   "header was reached"});
+        akin_connection_refuse(
+            self, &(akin_error){AKIN_PROTOCOL, false,
+                                "broken frame: the stream ended before the length in its "
+                                "header was reached"});
     } else {
         self->draining = true;
     }
+    akin_connection_settle(self);
+}
+
+void akin_connection_read_all(akin_connections *all) {
+    akin_burst_run(&all->readable, all->pool, read_more, after_read);
 }
 
 /* Out-of-band data is no part of the protocol, so that counts as leaving too. */
@@ -189,15 +209,20 @@ static void on_ready(uv_poll_t *poll, int status, int events) {
         self->last_sent = uv_now(self->all->loop);
     if (status < 0 || (events & UV_PRIORITIZED && has_left(self)) ||
         (events & UV_WRITABLE && !akin_outbox_flush(&self->outbox, self->socket))) {
-        close_connection(self);
+        akin_connection_close(self);
         return;
     }
     akin_session_resume(&self->session);
     if (self->next_frame.body)
         hand_over_frames(self);
-    if (events & UV_READABLE && !self->next_frame.body && !self->draining && !self->closing)
-        read_more(self);
-    settle(&self->session);
+    if (events & UV_READABLE && !self->is_listed) {
+        self->is_listed = akin_burst_add(&self->all->readable, self);
+        if (!self->is_listed) {
+            read_more(self);
+            after_read(self);
+        }
+    }
+    akin_connection_settle(self);
 }
 
 static akin_status map(akin_request *request, int descriptor, void (*ready)(akin_request *request),
@@ -212,13 +237,12 @@ static void destroy(akin_session *session) {
 
 static const akin_transport transport = {send_frame, is_congested, map, settle, destroy};
 
-void akin_connections_add(akin_connections *all, int socket) {
+akin_connection *akin_connection_open(akin_connections *all, int socket) {
     akin_connection *self = calloc(1, sizeof *self);
     if (!self || uv_poll_init(all->loop, &self->poll, socket) != 0) {
-        akin_log(AKIN_LOG_WARNING, "no memory for a connection");
         free(self);
         close(socket);
-        return;
+        return NULL;
     }
     self->all = all;
     self->socket = socket;
@@ -229,70 +253,5 @@ void akin_connections_add(akin_connections *all, int socket) {
     all->first = self;
     getsockopt(socket, SOL_SOCKET, SO_PEERCRED, &self->peer, &(socklen_t){sizeof self->peer});
     akin_session_open(&self->session, all->service, &transport);
-    self->session.read_only = akin_access_is_read_only(all->access, socket);
-
-    if (all->service->sessions <= all->service->limits.connections) {
-        all->service->counts.connections++;
-    } else {
-        all->service->counts.refused_connections++;
-        akin_error error;
-        akin_error_set(&error, AKIN_LIMIT,
-                       "the daemon has %zu connections already; close some, or raise "
-                       "limits.connections",
-                       all->service->limits.connections);
-        error.retryable = true;
-        refuse(self, &error);
-    }
-    settle(&self->session);
-}
-
-void akin_connections_review(akin_connections *all) {
-    for (akin_connection *self = all->first; self; self = self->next) {
-        self->session.read_only = akin_access_is_read_only(all->access, self->socket);
-        settle(&self->session);
-    }
-}
-
-void akin_connections_close_stalled(akin_connections *all) {
-    size_t seconds = all->service->limits.stall_seconds;
-    uint64_t now = uv_now(all->loop), patience = 1000 * seconds;
-    for (akin_connection *self = all->first; self; self = self->next) {
-        bool deaf = self->outbox.first && now - self->last_sent > patience;
-        bool mute = akin_inbox_bytes(&self->inbox) && now - self->last_heard > patience;
-        if (self->closing || self->session.memory <= AKIN_SESSION_ALLOWANCE || !(deaf || mute))
-            continue;
-        akin_error error;
-        akin_error_set(&error, AKIN_LIMIT,
-                       "it has %s for %zu s (limits.stall_seconds), and holds %s that other "
-                       "requests need",
-                       deaf ? "read no reply" : "left a frame unfinished", seconds,
-                       akin_text_bytes(self->session.memory).text);
-        all->service->counts.stalled_connections++;
-        refuse(self, &error);
-        close_connection(self);
-    }
-}
-
-void akin_connections_fail(akin_connections *all,
-                           void (*fail)(akin_session *session, const akin_error *why),
-                           const akin_error *why) {
-    for (akin_connection *self = all->first; self; self = self->next)
-        fail(&self->session, why);
-}
-
-void akin_connections_drain(akin_connections *all) {
-    for (akin_connection *self = all->first; self; self = self->next) {
-        self->owes_farewell = !self->draining;
-        self->draining = true;
-        settle(&self->session);
-    }
-}
-
-void akin_connections_close(akin_connections *all) {
-    for (akin_connection *self = all->first; self; self = self->next) {
-        self->owes_farewell = false;
-        if (!self->closing)
-            refuse(self, self->session.requests ? &cut_short : &stopping);
-        close_connection(self);
-    }
+    return self;
 }

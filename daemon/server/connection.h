@@ -1,31 +1,40 @@
 /* One client's socket, between the loop and its session. */
 #pragma once
 
-#include "daemon/ops/session.h"
-#include "daemon/server/access.h"
+#include "daemon/server/connections.h"
+#include "daemon/server/inbox.h"
+#include "daemon/server/outbox.h"
 
-#include <uv.h>
+struct akin_connection {
+    akin_session session;
+    akin_connections *all;
+    akin_connection *next, **link;
+    int socket;
+    struct ucred peer;
+    uv_poll_t poll;
+    int events;
+    bool draining, closing;
+    bool owes_farewell;     /* So that the client knows that its unread requests had no effect. */
+    bool is_listed, corked; /* In the burst of reads; in that of replies. */
+    bool read_succeeded, flush_succeeded;
+    /* A frame that waits for room. Reading so far ahead is how a cancel gets through. */
+    akin_frame next_frame;
+    size_t memory;                  /* As counted for the session. */
+    uint64_t last_heard, last_sent; /* By the loop's clock. */
+    akin_outbox outbox;
+    akin_inbox inbox;
+};
 
-typedef struct akin_connection akin_connection;
+/* Takes over the non-blocking socket. NULL if there is no memory. */
+akin_connection *akin_connection_open(akin_connections *all, int socket);
+/* Asks the loop for what the connection now needs. */
+void akin_connection_settle(akin_connection *connection);
+/* Says why, reads no more, and closes once all is answered. */
+void akin_connection_refuse(akin_connection *connection, const akin_error *error);
+void akin_connection_close(akin_connection *connection);
 
-typedef struct {
-    uv_loop_t *loop;
-    akin_service *service;
-    const akin_access *access;
-    akin_connection *first; /* Those that are open. */
-} akin_connections;
+/* Each runs that burst. */
+void akin_connection_read_all(akin_connections *all);
+void akin_connection_send_all(akin_connections *all);
 
-/* Takes over the non-blocking socket. */
-void akin_connections_add(akin_connections *all, int socket);
-/* After a change of the limits or of access. */
-void akin_connections_review(akin_connections *all);
-/* Closes those that hold much memory, and have neither sent nor read for limits.stall_seconds. */
-void akin_connections_close_stalled(akin_connections *all);
-/* Calls akin_halt_reads, or akin_abandon_requests, for each. */
-void akin_connections_fail(akin_connections *all,
-                           void (*fail)(akin_session *session, const akin_error *why),
-                           const akin_error *why);
-/* Reads no more requests. Each connection closes when it has been answered. */
-void akin_connections_drain(akin_connections *all);
-/* Gives up on what has not been answered, and says so. */
-void akin_connections_close(akin_connections *all);
+extern const akin_error akin_stopping;

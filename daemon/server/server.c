@@ -195,7 +195,11 @@ static void wake_loop(void *context) {
 }
 
 static void on_wake(uv_async_t *wake) {
-    akin_resources_serve(&AKIN_CONTAINER(wake, server, wake)->service.resources);
+    server *self = AKIN_CONTAINER(wake, server, wake);
+    akin_connections_cork(&self->connections);
+    akin_engine_collect(self->service.resources.engine);
+    akin_connections_uncork(&self->connections);
+    akin_resources_serve(&self->service.resources);
 }
 
 static void run(server *self) {
@@ -280,7 +284,9 @@ static akin_status start_and_run(server *self, akin_error *err) {
     AKIN_TRY(open_handles(self, err));
     AKIN_TRY(akin_resources_open(&service->resources, service->backend, &resources, err));
     service->catalog = (akin_catalog){.resources = &service->resources};
-    self->connections = (akin_connections){&self->loop, service, &self->tuning.access, NULL};
+    self->connections =
+        (akin_connections){.loop = &self->loop, .service = service, .access = &self->tuning.access};
+    AKIN_TRY(akin_connections_start(&self->connections, options->socket_threads, err));
     self->watch =
         (akin_watch){&self->connections, .hung = on_hang, .working = "Loading collections"};
     akin_watch_start(&self->watch);
@@ -324,6 +330,7 @@ akin_status akin_serve(akin_listener *listener, akin_backend *backend,
 
     akin_status status = start_and_run(&self, err);
     akin_resources_close(&self.service.resources);
+    akin_pool_free(self.connections.pool);
     uv_walk(&self.loop, close_handle, NULL);
     uv_run(&self.loop, UV_RUN_DEFAULT); /* Also waits for buffers to be unmapped. */
     uv_loop_close(&self.loop);

@@ -2,7 +2,7 @@
  * there is nothing to watch, only the watchdog wakes the loop. */
 #pragma once
 
-#include "daemon/server/connection.h"
+#include "daemon/server/connections.h"
 
 typedef struct akin_watch {
     akin_connections *connections;

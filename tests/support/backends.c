@@ -9,7 +9,9 @@
 enum { AVX2, PLAIN };
 
 const test_backend test_every_backend[] = {
-    [AVX2] = {"cpu-avx2", {"daemon.backend=cpu", "cpu.instructions=avx2"}, false},
+    [AVX2] = {"cpu-avx2",
+              {"daemon.backend=cpu", "cpu.instructions=avx2", "daemon.socket_threads=3"},
+              false},
     [PLAIN] = {"cpu-plain", {"daemon.backend=cpu", "cpu.instructions=plain"}, false},
     {"cuda", {"daemon.backend=cuda"}, true},
     {"cuda-hopper", {"daemon.backend=cuda", "cuda.screen=hopper"}, true},

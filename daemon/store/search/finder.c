@@ -42,6 +42,7 @@ struct akin_finder {
     uint32_t *mask_of; /* Also the slots to fetch. */
     akin_search_job pass;
     akin_chore chore;
+    const akin_error *failure;
 };
 
 void akin_question_destroy(akin_question *question) {
@@ -70,8 +71,16 @@ static const akin_criteria *criteria_of(const akin_finder *self, size_t query) {
     return self->question->own ? &self->question->own[self->window.first + query] : NULL;
 }
 
+static bool report_failure(akin_chore *chore) {
+    akin_finder *self = AKIN_CONTAINER(chore, akin_finder, chore);
+    self->done(self->context, NULL, self->failure);
+    return false;
+}
+
+/* The error lies in the finder. */
 static void fail(akin_finder *self, const akin_error *error) {
-    self->done(self->context, NULL, error);
+    self->failure = error;
+    akin_chores_add(&collection_of(self)->resources->chores, &self->chore, report_failure);
 }
 
 static void release_masks(akin_finder *self) {
@@ -115,10 +124,10 @@ static bool absorb_groups(akin_chore *chore) {
     if (self->depths[query] == FINISHED)
         return true;
     akin_hit_list *found = &self->window.answers[query];
-    akin_error error;
+    akin_error *error = &self->pass.job.error;
     if (akin_groups_add(found, hits_wanted(self), hits_of(self, nth), question->snapshot.view,
-                        &question->group_by, &error) != AKIN_OK) {
-        fail(self, &error);
+                        &question->group_by, error) != AKIN_OK) {
+        fail(self, error);
         return false;
     }
     bool exhausted = self->pass.states[nth].hits == self->masks[self->mask_of[nth]]->rows;
@@ -332,6 +341,14 @@ void akin_finder_next(akin_finder *finder) {
         open_window(finder);
     else if (akin_selection_start(selection, selection->snapshot.view->live))
         common_selected(selection);
+}
+
+void *akin_finder_take_hits(akin_finder *finder) {
+    if (is_grouped(finder))
+        return NULL;
+    void *memory = finder->pass.states;
+    finder->pass.states = NULL;
+    return memory;
 }
 
 static akin_status set_up_grouping(akin_finder *self, akin_error *err) {

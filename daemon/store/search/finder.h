@@ -31,7 +31,10 @@ typedef void akin_finder_done(void *context, const akin_window *window, const ak
 akin_status akin_finder_new(const akin_question *question, const akin_patron *patron,
                             akin_finder_done *done, void *context, akin_finder **out,
                             akin_error *err);
-/* Finds the next window, and then calls `done`, perhaps at once. */
+/* Finds the next window, and later calls `done`. */
 void akin_finder_next(akin_finder *finder);
+/* Hands over the memory of the window's hits, which then outlast it, for the caller to free. NULL
+ * if that cannot be done. */
+void *akin_finder_take_hits(akin_finder *finder);
 /* Not while it is finding. Accepts NULL. */
 void akin_finder_free(akin_finder *finder);

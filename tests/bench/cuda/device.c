@@ -140,16 +140,17 @@ static double time_both(void) {
     return seconds;
 }
 
-/* The run that is timed has no events in it. */
+/* Both figures are from one run, since a card at its power limit is the slower the busier it is. */
 static void report(const char *what, double (*job)(void)) {
     job();
-    double seconds = job();
+    double plain = job();
     trace_begin();
-    job();
+    double seconds = job();
     trace_summary t = trace_end();
-    printf("%s: %.1f ms, %.2f times the larger of copies (%.1f ms) and kernels (%.1f ms)\n", what,
-           1e3 * seconds, seconds / fmax(t.copying, t.computing), 1e3 * t.copying,
-           1e3 * t.computing);
+    printf("%s: %.1f ms (%.1f without events), %.2f times the larger of copies (%.1f ms) and "
+           "kernels (%.1f ms)\n",
+           what, 1e3 * seconds, 1e3 * plain, seconds / fmax(t.copying, t.computing),
+           1e3 * t.copying, 1e3 * t.computing);
     printf("  copies beside kernels: %.1f ms; two streams at work: %.1f ms; a launch: %.1f us\n",
            1e3 * t.both, 1e3 * t.two_streams, 1e6 * t.launch);
 }
