@@ -43,7 +43,7 @@ DAEMON := $(filter-out daemon/main.c daemon/cuda/%,$(call sources,daemon kernels
 TEST := $(call sources,tests/support tests/model tests/unit tests/system)
 RIGGED := tests/rigged/allocations.c
 WRAPPED := malloc calloc realloc reallocarray strdup strndup mmap open_memstream pthread_create \
-           msgpack_unpack_next akin_driver_load
+           msgpack_zone_new akin_driver_load
 
 .PHONY: all test demo run-test run-demo lint format clean libraries FORCE
 all: $(BUILD)/akind $(BUILD)/akin $(BUILD)/libakin.a $(BUILD)/libakin.so

@@ -147,8 +147,11 @@ static akin_status parse(const void *body, size_t length, size_t most_values, ms
         return akin_fail(err, AKIN_PROTOCOL,
                          "broken frame: %s; a body is one msgpack map (see docs/protocol.md)",
                          problem);
+    /* Left to itself, the library would take 8 KiB for the smallest frame. */
     size_t used = 0;
-    if (msgpack_unpack_next(out, body, length, &used) != MSGPACK_UNPACK_SUCCESS)
+    out->zone = msgpack_zone_new((most_values - w.values_left + 1) * sizeof(msgpack_object));
+    if (!out->zone ||
+        msgpack_unpack(body, length, &used, out->zone, &out->data) != MSGPACK_UNPACK_SUCCESS)
         return akin_fail(err, AKIN_EXHAUSTED, "no memory to parse a frame of %zu bytes", length);
     return AKIN_OK;
 }

@@ -8,9 +8,11 @@
 
 enum { QUOTED_BYTES = 64 };
 
+/* `text` is not empty. Most keys differ in their first byte, which spares the calls. */
 static bool is_text(const msgpack_object *object, const char *text) {
-    return object->via.str.size == strlen(text) &&
-           memcmp(object->via.str.ptr, text, object->via.str.size) == 0;
+    const msgpack_object_str *key = &object->via.str;
+    return key->size && key->ptr[0] == text[0] && key->size == strlen(text) &&
+           memcmp(key->ptr, text, key->size) == 0;
 }
 
 static bool is_listed(const msgpack_object *key, const akin_key *keys) {

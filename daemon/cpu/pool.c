@@ -83,8 +83,7 @@ akin_status akin_pool_new(size_t threads, akin_pool **out, akin_error *err) {
     for (; pool->workers + 1 < threads; pool->workers++) {
         if (akin_thread_start(&pool->threads[pool->workers], work, pool) != 0) {
             akin_pool_free(pool);
-            return akin_fail(err, AKIN_EXHAUSTED,
-                             "cannot start %zu threads; lower cpu.threads or daemon.socket_threads",
+            return akin_fail(err, AKIN_EXHAUSTED, "cannot start %zu threads; lower cpu.threads",
                              threads);
         }
     }

@@ -34,7 +34,7 @@ struct akin_engine {
     double last_collected;
 
     job_stack submitted, finished;
-    atomic_bool stopping, asleep;
+    atomic_bool stopping, asleep, may_wait;
     atomic_size_t sleep_seconds;
     pthread_t thread;
     pthread_mutex_t lock; /* Only to sleep without missing a submission. */
@@ -144,6 +144,7 @@ static bool serve(akin_engine *engine, akin_role role) {
 static bool wait_for_work(akin_engine *engine, double last_busy) {
     int outcome = 0;
     pthread_mutex_lock(&engine->lock);
+    engine->may_wait = true;
     while (!engine->submitted && !engine->stopping && outcome != ETIMEDOUT) {
         size_t seconds = engine->asleep ? 0 : engine->sleep_seconds;
         double whole, fraction = modf(last_busy + (double)seconds, &whole);
@@ -151,6 +152,7 @@ static bool wait_for_work(akin_engine *engine, double last_busy) {
         outcome = seconds ? pthread_cond_timedwait(&engine->awake, &engine->lock, &bedtime)
                           : pthread_cond_wait(&engine->awake, &engine->lock);
     }
+    engine->may_wait = false;
     pthread_mutex_unlock(&engine->lock);
     return outcome != ETIMEDOUT;
 }
@@ -164,6 +166,8 @@ static void fall_asleep(akin_engine *engine) {
 }
 
 static void rouse(akin_engine *engine) {
+    if (!engine->may_wait)
+        return;
     pthread_mutex_lock(&engine->lock);
     pthread_cond_signal(&engine->awake);
     pthread_mutex_unlock(&engine->lock);

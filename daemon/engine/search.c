@@ -5,6 +5,7 @@
 #include "daemon/engine/pass.h"
 #include "daemon/engine/queue.h"
 #include "daemon/engine/verdict.h"
+#include "daemon/spares.h"
 #include "protocol/text.h"
 
 #include <stdlib.h>
@@ -34,12 +35,19 @@ size_t akin_search_width(const akin_search_job *job, const akin_backend *backend
     return akin_min(job->queries.rows, widest_pass(job, backend));
 }
 
-void akin_search_submit(akin_engine *engine, akin_search_job *job, void (*done)(akin_job *job)) {
-    size_t block = akin_engine_memory(engine)->backend->query_block, queries = job->queries.rows;
+akin_status akin_search_submit(akin_engine *engine, akin_search_job *job,
+                               void (*done)(akin_job *job), akin_error *err) {
+    const akin_backend *backend = akin_engine_memory(engine)->backend;
+    size_t block = backend->query_block, queries = akin_search_width(job, backend);
+    job->states =
+        akin_spare_take((queries + 1) * sizeof *job->states + queries * job->k * sizeof *job->hits);
+    if (!job->states)
+        return akin_fail(err, AKIN_EXHAUSTED, "no memory for the hits of %zu queries", queries);
+    job->hits = (akin_hit *)(void *)(job->states + queries);
     job->job.bulky = queries > block || queries * job->k > block * QUICK_HITS_PER_QUERY;
-    job->states = NULL;
-    job->alone = false;
+    job->has_begun = job->alone = false;
     akin_engine_submit(engine, &job->job, done);
+    return AKIN_OK;
 }
 
 static akin_search_job *search_of(akin_job *job) {
@@ -50,34 +58,27 @@ static bool scans_nothing(const akin_search_job *job) {
     return job->k == 0 || job->queries.rows == 0;
 }
 
-static akin_status make_room(akin_search_job *job, size_t queries, size_t widest, akin_error *err) {
-    job->states =
-        malloc((queries + 1) * sizeof *job->states + queries * job->k * sizeof *job->hits);
-    if (!job->states)
-        return akin_fail(err, AKIN_EXHAUSTED, "no memory for the hits of %zu queries", queries);
+static void begin(akin_search_job *job, size_t queries, size_t widest) {
+    job->has_begun = true;
     job->answered = queries;
-    job->hits = (akin_hit *)(void *)(job->states + queries);
     for (size_t i = 0; i < queries; i++)
         job->states[i] = (akin_query_state){.gave_up = (uint32_t)widest};
-    return AKIN_OK;
 }
 
 /* Bad queries are refused all the same. */
-static akin_status answer_nothing(akin_search_job *job, const akin_backend *backend,
-                                  akin_error *err) {
-    AKIN_TRY(make_room(job, akin_search_width(job, backend), 0, err));
+static void answer_nothing(akin_search_job *job, const akin_backend *backend) {
+    begin(job, akin_search_width(job, backend), 0);
     for (size_t query = 0; query < job->answered; query++) {
         akin_input one = akin_input_slice(&job->queries, query, 1);
         job->states[query].verdict = akin_verdict_on_host(&one);
     }
-    return AKIN_OK;
 }
 
 /* Seats up to `most` of the job's unanswered queries. Returns the widest pass that they accept. */
 static size_t seat(akin_batch *batch, akin_search_job *job, size_t most, size_t widest) {
-    size_t end = job->states ? job->answered : job->queries.rows;
+    size_t end = job->has_begun ? job->answered : job->queries.rows;
     for (size_t query = 0, seated = 0; query < end && seated < most; query++) {
-        size_t accepts = job->states ? job->states[query].gave_up : widest;
+        size_t accepts = job->has_begun ? job->states[query].gave_up : widest;
         if (batch->shape.queries >= akin_min(widest, accepts))
             continue;
         widest = akin_min(widest, accepts);
@@ -95,8 +96,11 @@ static akin_status seat_leader(akin_batch *batch, akin_search_job *job, const ak
         batch->shape = (akin_batch_shape){0};
         batch->widest = seat(batch, job, most, widest);
         size_t queries = batch->shape.queries;
-        if (akin_pass_fits(batch, memory))
-            return job->states ? AKIN_OK : make_room(job, queries, widest, err);
+        if (akin_pass_fits(batch, memory)) {
+            if (!job->has_begun)
+                begin(job, queries, widest);
+            return AKIN_OK;
+        }
         size_t step = queries > backend->query_block ? backend->query_block : 1;
         most = (queries - 1) / step * step;
     }
@@ -125,7 +129,7 @@ static akin_job_choice offer_seats(akin_job *waiting, void *context) {
         return AKIN_LEAVE_JOB;
     size_t own_widest = widest_pass(job, on->memory->backend);
     size_t widest = akin_min(batch->widest, own_widest);
-    if (!job->states && before.queries + job->queries.rows > widest)
+    if (!job->has_begun && before.queries + job->queries.rows > widest)
         return AKIN_LEAVE_JOB;
 
     widest = seat(batch, job, SIZE_MAX, widest);
@@ -134,10 +138,12 @@ static akin_job_choice offer_seats(akin_job *waiting, void *context) {
                 (after->masks == before.masks ||
                  (after->masks - 1) * akin_mask_bytes(after->live) < AKIN_PASS_MASK_BYTES) &&
                 akin_pass_fits(batch, on->memory);
-    if (!fits || (!job->states && make_room(job, job->queries.rows, own_widest, NULL) != AKIN_OK)) {
+    if (!fits) {
         batch->shape = before;
         return AKIN_LEAVE_JOB;
     }
+    if (!job->has_begun)
+        begin(job, job->queries.rows, own_widest);
     batch->widest = widest;
     return AKIN_TAKE_JOB;
 }
@@ -146,8 +152,10 @@ static akin_status gather(akin_job *first, akin_queue *waiting, const akin_memor
                           akin_error *err) {
     akin_search_job *job = search_of(first);
     job->batch = NULL;
-    if (scans_nothing(job))
-        return answer_nothing(job, memory->backend, err);
+    if (scans_nothing(job)) {
+        answer_nothing(job, memory->backend);
+        return AKIN_OK;
+    }
     akin_batch *batch = malloc(sizeof *batch);
     if (!batch)
         return akin_fail(err, AKIN_EXHAUSTED, "no memory for a search");

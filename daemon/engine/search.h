@@ -40,7 +40,8 @@ typedef struct {
 
     /* The engine's. Zero at the first submission, and then left alone. */
     struct akin_batch *batch; /* While it leads a pass. */
-    bool alone;               /* It has been in a shared pass that failed. */
+    bool has_begun;
+    bool alone; /* It has been in a shared pass that failed. */
     struct {
         uint64_t serial;
         const void *from;
@@ -52,4 +53,6 @@ extern const akin_job_kind akin_search_kind;
 
 /* Any thread. How many of the queries a job takes if scratch has room. */
 size_t akin_search_width(const akin_search_job *job, const akin_backend *backend);
-void akin_search_submit(akin_engine *engine, akin_search_job *job, void (*done)(akin_job *job));
+/* After a failure, `done` is not called. */
+akin_status akin_search_submit(akin_engine *engine, akin_search_job *job,
+                               void (*done)(akin_job *job), akin_error *err);

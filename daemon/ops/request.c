@@ -1,5 +1,7 @@
 #include "daemon/ops/request.h"
 
+#include "daemon/spares.h"
+
 #include <stdlib.h>
 #include <unistd.h>
 
@@ -48,9 +50,9 @@ static void end_request(akin_request *request) {
         close(request->descriptor);
     akin_shared_release(request->vectors_buffer);
     msgpack_unpacked_destroy(&request->parsed);
-    free(request->frame);
-    free(request->state);
-    free(request);
+    akin_spare_give(request->frame);
+    akin_spare_give(request->state);
+    akin_spare_give(request);
     session->transport->settle(session);
     akin_session_release(session);
 }

@@ -1,5 +1,6 @@
 /* The table of requests, and the one place where a request is checked against its row. */
 #include "daemon/ops/halt.h"
+#include "daemon/spares.h"
 
 #include <stdlib.h>
 #include <unistd.h>
@@ -115,7 +116,7 @@ static akin_status dispatch(akin_request *request, akin_error *err) {
         return akin_fail(err, AKIN_INVALID, "%s takes %s file descriptor", op->name,
                          op->takes_descriptor ? "one" : "no");
     if (op->state_bytes) {
-        request->state = calloc(1, op->state_bytes);
+        request->state = akin_spare_take_zeroed(op->state_bytes);
         if (!request->state)
             return akin_fail(err, AKIN_EXHAUSTED, "no memory for a request");
     }
@@ -131,7 +132,7 @@ void akin_session_refuse(akin_session *session, const void *start, size_t size,
 }
 
 void akin_session_receive(akin_session *session, void *body, size_t size, int descriptor) {
-    akin_request *request = malloc(sizeof *request);
+    akin_request *request = akin_spare_take(sizeof *request);
     if (!request) {
         free(body);
         if (descriptor >= 0)

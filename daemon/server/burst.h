@@ -1,8 +1,8 @@
-/* One system call on each of many sockets. Each may wake a client, which costs more than all else
- * that a small request needs, so a few threads share them out while the loop's waits. */
+/* One system call on each of many sockets. These are half of what a small request costs, so a crew
+ * of threads shares them out with the loop's. */
 #pragma once
 
-#include "daemon/cpu/pool.h"
+#include "protocol/error.h"
 
 enum { AKIN_BURST_ITEMS = 1024 };
 
@@ -11,8 +11,15 @@ typedef struct {
     void *items[AKIN_BURST_ITEMS];
 } akin_burst;
 
+typedef struct akin_crew akin_crew;
+
+/* `threads` counts the caller's. */
+akin_status akin_crew_start(size_t threads, akin_crew **out, akin_error *err);
+/* Accepts NULL. */
+void akin_crew_stop(akin_crew *crew);
+
 /* Returns false if it is full. */
 bool akin_burst_add(akin_burst *burst, void *item);
 /* Empties it: `call` runs for all items, on any of the threads, and then `follow` on this one. */
-void akin_burst_run(akin_burst *burst, akin_pool *pool, void (*call)(void *item),
+void akin_burst_run(akin_burst *burst, akin_crew *crew, void (*call)(void *item),
                     void (*follow)(void *item));

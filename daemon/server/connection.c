@@ -107,7 +107,7 @@ static void after_flush(void *connection) {
 }
 
 void akin_connection_send_all(akin_connections *all) {
-    akin_burst_run(&all->answered, all->pool, flush, after_flush);
+    akin_burst_run(&all->answered, all->crew, flush, after_flush);
 }
 
 static void send_frame(akin_session *session, uint8_t *frame, size_t size) {
@@ -194,7 +194,7 @@ static void after_read(void *connection) {
 }
 
 void akin_connection_read_all(akin_connections *all) {
-    akin_burst_run(&all->readable, all->pool, read_more, after_read);
+    akin_burst_run(&all->readable, all->crew, read_more, after_read);
 }
 
 /* Out-of-band data is no part of the protocol, so that counts as leaving too. */

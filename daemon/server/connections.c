@@ -15,9 +15,11 @@ static void after_poll(uv_check_t *check) {
 akin_status akin_connections_start(akin_connections *all, size_t threads, akin_error *err) {
     size_t usual =
         akin_min(akin_ceil_div(akin_host_processors(), PROCESSORS_FOR_A_THREAD), MOST_THREADS);
+    if (all->service->backend->poll_seconds == 0)
+        usual = 1;
     uv_check_init(all->loop, &all->after_poll);
     uv_check_start(&all->after_poll, after_poll);
-    return akin_pool_new(threads ? threads : usual, &all->pool, err);
+    return akin_crew_start(threads ? threads : usual, &all->crew, err);
 }
 
 void akin_connections_add(akin_connections *all, int socket) {

@@ -15,13 +15,13 @@ typedef struct {
     const akin_access *access;
 
     akin_connection *first; /* Those that are open. */
-    akin_pool *pool;
+    akin_crew *crew;
     akin_burst readable, answered;
     bool corks;
     uv_check_t after_poll;
 } akin_connections;
 
-/* The caller has set the first three members, and in the end frees the pool. `threads` counts the
+/* The caller has set the first three members, and in the end stops the crew. `threads` counts the
  * loop's; 0 picks a number that suits the machine. */
 akin_status akin_connections_start(akin_connections *all, size_t threads, akin_error *err);
 /* Takes over the non-blocking socket. */

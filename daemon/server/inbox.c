@@ -1,6 +1,7 @@
 /* Plain recvmsg rather than a libuv pipe, which loses descriptors when a client closes early. */
 #include "daemon/server/inbox.h"
 
+#include "daemon/spares.h"
 #include "protocol/common.h"
 
 #include <errno.h>
@@ -68,7 +69,7 @@ static akin_status begin_body(akin_inbox *inbox, size_t frame_limit, akin_error 
                          "broken frame header: it counts %u file descriptors, but a frame carries "
                          "at most one",
                          inbox->header.descriptors);
-    inbox->body = malloc(inbox->header.length);
+    inbox->body = akin_spare_take(inbox->header.length);
     if (!inbox->body)
         return akin_fail(err, AKIN_EXHAUSTED, "no memory for a frame of %u bytes",
                          inbox->header.length);

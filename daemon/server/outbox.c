@@ -1,5 +1,7 @@
 #include "daemon/server/outbox.h"
 
+#include "daemon/spares.h"
+
 #include <errno.h>
 #include <stdlib.h>
 #include <sys/socket.h>
@@ -11,7 +13,7 @@ struct akin_parcel {
 };
 
 bool akin_outbox_add(akin_outbox *outbox, uint8_t *frame, size_t size) {
-    akin_parcel *parcel = malloc(sizeof *parcel);
+    akin_parcel *parcel = akin_spare_take(sizeof *parcel);
     if (!parcel) {
         free(frame);
         return false;
@@ -28,7 +30,7 @@ static void remove_first(akin_outbox *outbox) {
     outbox->first = parcel->next;
     outbox->bytes -= parcel->size;
     free(parcel->frame);
-    free(parcel);
+    akin_spare_give(parcel);
 }
 
 bool akin_outbox_flush(akin_outbox *outbox, int socket) {

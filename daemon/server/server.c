@@ -330,7 +330,7 @@ akin_status akin_serve(akin_listener *listener, akin_backend *backend,
 
     akin_status status = start_and_run(&self, err);
     akin_resources_close(&self.service.resources);
-    akin_pool_free(self.connections.pool);
+    akin_crew_stop(self.connections.crew);
     uv_walk(&self.loop, close_handle, NULL);
     uv_run(&self.loop, UV_RUN_DEFAULT); /* Also waits for buffers to be unmapped. */
     uv_loop_close(&self.loop);

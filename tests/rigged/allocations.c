@@ -30,6 +30,7 @@ static bool fails(void) {
 typedef void *pointer;
 typedef char *text;
 typedef FILE *stream;
+typedef msgpack_zone *zone;
 
 // clang-format off
 WRAP(pointer, malloc, NULL, (size_t size), (size))
@@ -44,8 +45,7 @@ WRAP(pointer, mmap, MAP_FAILED, (void *at, size_t size, int access, int flags, i
 WRAP(int, pthread_create, EAGAIN,
      (pthread_t *thread, const pthread_attr_t *how, void *(*run)(void *), void *context),
      (thread, how, run, context))
-WRAP(msgpack_unpack_return, msgpack_unpack_next, MSGPACK_UNPACK_NOMEM_ERROR,
-     (msgpack_unpacked *out, const char *bytes, size_t size, size_t *used), (out, bytes, size, used))
+WRAP(zone, msgpack_zone_new, NULL, (size_t size), (size))
 // clang-format on
 // NOLINTEND(bugprone-reserved-identifier,bugprone-macro-parentheses)
 

@@ -20,7 +20,8 @@ static void run_together(rig *r, akin_search_job *searches, size_t count) {
     sem_init(&gate, 0, 0);
     akin_engine_submit(r->resources.engine, &holdup, rig_expect_job);
     for (size_t i = 0; i < count; i++)
-        akin_search_submit(r->resources.engine, &searches[i], rig_expect_job);
+        ck_assert_int_eq(
+            akin_search_submit(r->resources.engine, &searches[i], rig_expect_job, NULL), AKIN_OK);
     sem_post(&gate);
     rig_finish_jobs(r);
 }

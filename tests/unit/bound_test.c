@@ -38,7 +38,8 @@ static void screen(rig *r, const oracle *truth, uint64_t live, spy *out) {
                                   .live = mask,
                                   .queries = {AKIN_F32, QUERIES, truth->dim, truth->queries, false},
                                   .k = 1};
-    akin_search_submit(r->resources.engine, &out->pass, rig_expect_job);
+    ck_assert_int_eq(akin_search_submit(r->resources.engine, &out->pass, rig_expect_job, NULL),
+                     AKIN_OK);
     rig_finish_jobs(r);
     free(out->pass.states);
     akin_mask_release(mask);
@@ -134,7 +135,7 @@ static void check_answers(rig *r, const oracle *truth) {
         .queries = {AKIN_F32, truth->query_count, truth->dim, truth->queries, false},
         .k = K,
     };
-    akin_search_submit(r->resources.engine, &pass, rig_expect_job);
+    ck_assert_int_eq(akin_search_submit(r->resources.engine, &pass, rig_expect_job, NULL), AKIN_OK);
     rig_finish_jobs(r);
     rig_check_hits(&pass, truth, 0);
 }

@@ -7,6 +7,7 @@
 
 #include "daemon/engine/search.h"
 #include "daemon/engine/verdict.h"
+#include "daemon/spares.h"
 
 #include <stdlib.h>
 
@@ -177,7 +178,10 @@ static void submit_pass(akin_finder *self) {
     self->pass.queries.rows = self->prepared;
     size_t end = self->window.first + self->round_first + self->prepared;
     self->pass.following = self->question->stored.rows ? 0 : self->question->count - end;
-    akin_search_submit(collection_of(self)->resources->engine, &self->pass, passed);
+    akin_error *error = &self->pass.job.error;
+    if (akin_search_submit(collection_of(self)->resources->engine, &self->pass, passed, error) !=
+        AKIN_OK)
+        fail(self, error);
 }
 
 /* Takes over the caller's hold on the mask of the round's next query. */
@@ -270,7 +274,7 @@ static size_t size_pass(akin_finder *self, akin_input queries, size_t depth) {
 
 static void run_round(akin_finder *self, size_t first, size_t end) {
     release_masks(self);
-    free(self->pass.states);
+    akin_spare_give(self->pass.states);
     self->pass.states = NULL;
     self->round_first = first;
     self->prepared = 0;
@@ -371,10 +375,10 @@ static akin_status set_up(akin_finder *self, const akin_patron *patron, akin_err
         self->fetch.output = malloc(widest * akin_stored_bytes(&table->layout));
     }
     self->widest = widest;
-    self->window.answers = calloc(widest, sizeof *self->window.answers);
-    self->depths = calloc(widest, sizeof *self->depths);
-    self->masks = calloc(widest, sizeof(akin_mask *));
-    self->mask_of = calloc(widest, sizeof *self->mask_of);
+    self->window.answers = akin_spare_take_zeroed(widest * sizeof *self->window.answers);
+    self->depths = akin_spare_take_zeroed(widest * sizeof *self->depths);
+    self->masks = akin_spare_take_zeroed(widest * sizeof(akin_mask *));
+    self->mask_of = akin_spare_take_zeroed(widest * sizeof *self->mask_of);
     if (!self->window.answers || !self->depths || !self->masks || !self->mask_of ||
         (question->stored.rows && !self->fetch.output))
         return akin_fail(err, AKIN_EXHAUSTED, "no memory for %zu queries", widest);
@@ -403,7 +407,7 @@ static akin_status set_up(akin_finder *self, const akin_patron *patron, akin_err
 akin_status akin_finder_new(const akin_question *question, const akin_patron *patron,
                             akin_finder_done *done, void *context, akin_finder **out,
                             akin_error *err) {
-    akin_finder *self = calloc(1, sizeof *self);
+    akin_finder *self = akin_spare_take_zeroed(sizeof *self);
     if (!self)
         return akin_fail(err, AKIN_EXHAUSTED, "no memory for a search");
     self->question = question;
@@ -424,12 +428,12 @@ void akin_finder_free(akin_finder *finder) {
     akin_mask_release(finder->common);
     akin_mask_release(finder->nothing);
     akin_condition_free(finder->others);
-    free(finder->window.answers);
-    free(finder->depths);
+    akin_spare_give(finder->window.answers);
+    akin_spare_give(finder->depths);
     free(finder->groups);
     free(finder->fetch.output);
-    free(finder->masks);
-    free(finder->mask_of);
-    free(finder->pass.states);
-    free(finder);
+    akin_spare_give(finder->masks);
+    akin_spare_give(finder->mask_of);
+    akin_spare_give(finder->pass.states);
+    akin_spare_give(finder);
 }
