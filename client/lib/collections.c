@@ -78,7 +78,7 @@ akin_status akin_daemon_status(akin_client *client, akin_value **out, akin_error
 }
 
 akin_status akin_daemon_metrics(akin_client *client, char **out, akin_error *err) {
-    akin_value *text;
+    akin_value *text = NULL;
     AKIN__REQUIRE(out);
     AKIN_TRY(describe(client, "metrics", NULL, "text", &text, err));
     char *copy = strdup(akin_value_text(text));

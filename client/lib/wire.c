@@ -94,15 +94,16 @@ void akin__wire_close(akin__wire *wire) {
 static bool await(const akin__wire *wire, short events, int *came) {
     enum { LONGEST_MILLISECONDS = 1 << 30 };
     struct pollfd watch = {.fd = wire->fd, .events = events};
-    double end = akin_now() + wire->patience;
-    for (double left = wire->patience; left >= 0;
-         left = wire->patience > 0 ? end - akin_now() : 0) {
+    double left = wire->patience, end = left > 0 ? akin_now() + left : 0;
+    while (left >= 0) {
         int milliseconds = (int)akin_min((size_t)(1e3 * left) + 1, LONGEST_MILLISECONDS);
-        if (poll(&watch, 1, wire->patience > 0 ? milliseconds : -1) > 0)
-            break;
+        if (poll(&watch, 1, end > 0 ? milliseconds : -1) > 0) {
+            *came = watch.revents;
+            return true;
+        }
+        left = end > 0 ? end - akin_now() : 0;
     }
-    *came = watch.revents;
-    return watch.revents != 0;
+    return false;
 }
 
 static ssize_t send_once(int fd, const uint8_t *bytes, size_t size, int descriptor) {

@@ -19,8 +19,8 @@ void akin_batch_seat(akin_batch *batch, akin_search_job *job, size_t query) {
     batch->hits_at[seat] = (uint32_t)shape->hits;
     batch->hits_at[seat + 1] = (uint32_t)(shape->hits += job->k);
     shape->masked_rows += mask->rows;
-    shape->least_k = seat && shape->least_k < job->k ? shape->least_k : job->k;
-    shape->k = shape->k > job->k ? shape->k : job->k;
+    shape->least_k = seat ? akin_min(shape->least_k, job->k) : job->k;
+    shape->k = akin_max(shape->k, job->k);
     if (!shape->live || job->live->tiles > shape->live->tiles)
         shape->live = job->live;
 }

@@ -7,7 +7,7 @@
 typedef struct {
     size_t queries, hits, masks;
     size_t masked_rows; /* That the queries' masks show, added up. */
-    uint32_t least_k, k;
+    size_t least_k, k;
     const akin_mask *live; /* The jobs' widest. */
 } akin_batch_shape;
 

@@ -31,14 +31,15 @@ typedef struct {
 struct akin_job {
     const akin_job_kind *kind;
     const akin_patron *patron; /* Optional. */
-    bool bulky;                /* It takes several times as long as the least job of its kind. */
     void (*done)(akin_job *job);
-    akin_error error; /* Its status is AKIN_OK if the job succeeded. */
+    bool bulky; /* It takes several times as long as the least job of its kind. */
 
+    /* The engine sets these. */
     bool unfinished; /* It goes back to wait for another turn. */
     size_t siblings; /* Its client's jobs that were in the engine when it came. */
     uint64_t round;
     akin_job *next;
+    akin_error error; /* Its status is AKIN_OK if the job succeeded. */
 };
 
 static inline bool akin_job_is_withdrawn(const akin_job *job) {

@@ -82,7 +82,7 @@ static bool lay_out(akin_search_args *args, const akin_batch *batch, const akin_
     args->layout = leader->table->layout;
     args->tiles = main_mask(batch)->tiles;
     args->queries = (uint32_t)batch->shape.queries;
-    args->k = batch->shape.k;
+    args->k = (uint32_t)batch->shape.k;
     args->input_type = leader->queries.type;
     size_t parts = akin_min(most_parts, args->tiles / LEAST_PART_TILES);
     for (args->parts = (uint32_t)akin_max(parts, 1); args->parts; args->parts /= 2)
@@ -196,7 +196,7 @@ static void plan_kernel(akin_plan *plan, akin_kernel kernel, const akin_search_a
     memcpy(&akin_plan_kernel(plan, kernel)->search, args, sizeof *args);
 }
 
-static void plan_kernels(akin_search_args *args, uint32_t least_k, akin_plan *plan) {
+static void plan_kernels(akin_search_args *args, size_t least_k, akin_plan *plan) {
     for (args->side = 0; args->side < AKIN_COUNT(args->sides); args->side++) {
         if (args->sides[args->side].first_tile == args->sides[args->side].end_tile)
             continue;
@@ -218,8 +218,8 @@ akin_status akin_pass_plan(akin_batch *batch, akin_memory *memory, akin_plan *pl
     lay_out(&args, batch, memory, memory->backend->tasks / shape->queries);
     choose_sides(&args, table);
     size_t allowance = akin_pass_allowance(&table->layout, memory->backend);
-    args.part_allowance =
-        args.queries == 1 ? UINT32_MAX : (uint32_t)(allowance / args.queries / args.parts);
+    size_t tasks = akin_max((size_t)args.queries * args.parts, 1);
+    args.part_allowance = args.queries == 1 ? UINT32_MAX : (uint32_t)(allowance / tasks);
 
     size_t mask_bytes = args.mask_of ? shape->masks * akin_mask_bytes(shape->live) : 0;
     akin_arena tray = {0};

@@ -25,7 +25,7 @@ static size_t widest_pass(const akin_search_job *job, const akin_backend *backen
     size_t products = (size_t)job->live->tiles * AKIN_TILE_ROWS * job->table->layout.code_pitch;
     size_t blocks =
         akin_max(backend->pass_products / products / backend->query_block, backend->least_blocks);
-    size_t rescored = akin_min((size_t)RESCORED_PER_HIT * job->k, job->live->rows);
+    size_t rescored = akin_min(RESCORED_PER_HIT * job->k, job->live->rows);
     size_t affordable = akin_max(akin_pass_allowance(&job->table->layout, backend) / rescored, 1);
     return akin_min(akin_min(most, affordable),
                     akin_min(blocks * backend->query_block, AKIN_PASS_HITS / job->k));
@@ -105,7 +105,7 @@ static akin_status seat_leader(akin_batch *batch, akin_search_job *job, const ak
         most = (queries - 1) / step * step;
     }
     return akin_fail(err, AKIN_LIMIT,
-                     "one query with k = %u does not fit in %s of scratch; raise memory.scratch",
+                     "one query with k = %zu does not fit in %s of scratch; raise memory.scratch",
                      job->k, akin_text_bytes(memory->scratch[AKIN_ROLE_SIMILARITY].size).text);
 }
 

@@ -27,7 +27,7 @@ typedef struct {
     const akin_mask *live;
     akin_input queries;
     size_t following; /* Queries that lie after these, and that the next job will have. */
-    uint32_t k;       /* At most live->rows. With 0 the queries are only judged. */
+    size_t k;         /* At most live->rows. With 0 the queries are only judged. */
 
     /* Optional: query i sees only masks[mask_of[i]], which lies within `live`. */
     akin_mask *const *masks;

@@ -94,15 +94,25 @@ static void settle(akin_session *session) {
 
 static void flush(void *connection) {
     akin_connection *self = connection;
-    self->flush_succeeded = akin_outbox_flush(&self->outbox, self->socket);
+    self->flush_succeeded = akin_outbox_send(&self->outbox, self->socket);
+}
+
+static void end_flush(akin_connection *self) {
+    akin_outbox_sweep(&self->outbox);
+    self->last_sent = uv_now(self->all->loop);
+    if (!self->flush_succeeded)
+        akin_connection_close(self);
+}
+
+static void flush_now(akin_connection *self) {
+    flush(self);
+    end_flush(self);
 }
 
 static void after_flush(void *connection) {
     akin_connection *self = connection;
     self->corked = false;
-    self->last_sent = uv_now(self->all->loop);
-    if (!self->flush_succeeded)
-        akin_connection_close(self);
+    end_flush(self);
     akin_connection_settle(self);
 }
 
@@ -125,8 +135,8 @@ static void send_frame(akin_session *session, uint8_t *frame, size_t size) {
     } else if (self->all->corks && akin_burst_add(&self->all->answered, self)) {
         self->corked = true;
     } else {
-        flush(self);
-        after_flush(self);
+        flush_now(self);
+        akin_connection_settle(self);
     }
 }
 
@@ -205,13 +215,12 @@ static bool has_left(const akin_connection *self) {
 
 static void on_ready(uv_poll_t *poll, int status, int events) {
     akin_connection *self = AKIN_CONTAINER(poll, akin_connection, poll);
-    if (events & UV_WRITABLE)
-        self->last_sent = uv_now(self->all->loop);
-    if (status < 0 || (events & UV_PRIORITIZED && has_left(self)) ||
-        (events & UV_WRITABLE && !akin_outbox_flush(&self->outbox, self->socket))) {
+    if (status < 0 || (events & UV_PRIORITIZED && has_left(self)))
         akin_connection_close(self);
+    else if (events & UV_WRITABLE)
+        flush_now(self);
+    if (self->closing)
         return;
-    }
     akin_session_resume(&self->session);
     if (self->next_frame.body)
         hand_over_frames(self);

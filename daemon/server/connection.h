@@ -28,10 +28,10 @@ struct akin_connection {
 /* Takes over the non-blocking socket. NULL if there is no memory. */
 akin_connection *akin_connection_open(akin_connections *all, int socket);
 /* Asks the loop for what the connection now needs. */
-void akin_connection_settle(akin_connection *connection);
+void akin_connection_settle(akin_connection *self);
 /* Says why, reads no more, and closes once all is answered. */
-void akin_connection_refuse(akin_connection *connection, const akin_error *error);
-void akin_connection_close(akin_connection *connection);
+void akin_connection_refuse(akin_connection *self, const akin_error *error);
+void akin_connection_close(akin_connection *self);
 
 /* Each runs that burst. */
 void akin_connection_read_all(akin_connections *all);

@@ -33,9 +33,8 @@ static void remove_first(akin_outbox *outbox) {
     akin_spare_give(parcel);
 }
 
-bool akin_outbox_flush(akin_outbox *outbox, int socket) {
-    while (outbox->first) {
-        akin_parcel *parcel = outbox->first;
+bool akin_outbox_send(const akin_outbox *outbox, int socket) {
+    for (akin_parcel *parcel = outbox->first; parcel; parcel = parcel->next) {
         ssize_t sent =
             send(socket, parcel->frame + parcel->sent, parcel->size - parcel->sent, MSG_NOSIGNAL);
         if (sent < 0)
@@ -43,9 +42,13 @@ bool akin_outbox_flush(akin_outbox *outbox, int socket) {
         parcel->sent += (size_t)sent;
         if (parcel->sent < parcel->size)
             break;
-        remove_first(outbox);
     }
     return true;
+}
+
+void akin_outbox_sweep(akin_outbox *outbox) {
+    while (outbox->first && outbox->first->sent == outbox->first->size)
+        remove_first(outbox);
 }
 
 void akin_outbox_destroy(akin_outbox *outbox) {

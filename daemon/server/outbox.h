@@ -14,6 +14,8 @@ typedef struct {
 
 /* Takes over the malloc'd frame, even when it returns false for want of memory. */
 bool akin_outbox_add(akin_outbox *outbox, uint8_t *frame, size_t size);
-/* Sends what the socket will take. Returns false if the socket has broken. */
-bool akin_outbox_flush(akin_outbox *outbox, int socket);
+/* Any one thread. Sends what the socket will take, and returns false if the socket has broken. */
+bool akin_outbox_send(const akin_outbox *outbox, int socket);
+/* Follows each send, and frees the frames that have gone. */
+void akin_outbox_sweep(akin_outbox *outbox);
 void akin_outbox_destroy(akin_outbox *outbox);

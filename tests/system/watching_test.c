@@ -31,7 +31,7 @@ TEST(the_metrics_count_what_was_done) {
         "\n# TYPE akin_queries_total counter\nakin_queries_total{daemon=\"akin\"} 15\n",
         "\nakin_rows{daemon=\"akin\"} 100\n",
         "\n# TYPE akin_queries_per_pass histogram\n",
-        "\nakin_queries_per_pass_bucket{daemon=\"akin\",le=\"4\"} 0\n"
+        "\nakin_queries_per_pass_bucket{daemon=\"akin\",le=\"4\"} 0\n",
         "akin_queries_per_pass_bucket{daemon=\"akin\",le=\"8\"} 3\n",
         "\nakin_rescored_rows_per_query_count{daemon=\"akin\"} 15\n",
         "\nakin_request_seconds_bucket{daemon=\"akin\",op=\"search\",le=\"+Inf\"} 3\n",

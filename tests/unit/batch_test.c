@@ -44,7 +44,7 @@ static akin_search_job search_of(rig *r, const oracle *truth, size_t first, size
         .table = &r->collection->table,
         .live = live,
         .queries = {AKIN_F32, queries, truth->dim, truth->queries + first * truth->dim, false},
-        .k = (uint32_t)akin_min(k, live->rows),
+        .k = akin_min(k, live->rows),
     };
 }
 
@@ -62,8 +62,8 @@ TEST(one_pass_serves_any_mixture_of_k_and_states, .on = ON_EVERY_BACKEND) {
     rig_open(&r);
     r.backend->pass_values = (size_t)1 << 36;
     for (data_kind kind = 0; kind < DATA_KINDS; kind++) {
-        hard_data data =
-            hard_data_make((data_shape){ROWS, 40, 2 * (size_t)SEARCHES, 0}, kind, 7 * kind, kind);
+        hard_data data = hard_data_make((data_shape){ROWS, 40, 2 * (size_t)SEARCHES, 0}, kind,
+                                        7 * (size_t)kind, kind);
         akin_search_job searches[SEARCHES];
         rig_load(&r, &data);
         for (size_t i = 0; i < SEARCHES; i++)
@@ -111,8 +111,8 @@ TEST(queries_that_prune_little_go_on_to_narrower_passes, .on = ON_EVERY_BACKEND)
     rig_open(&r);
     r.backend->pass_values = (size_t)ROWS * 256;
     for (data_kind kind = 0; kind < DATA_KINDS; kind++) {
-        hard_data data =
-            hard_data_make((data_shape){ROWS, 5, (size_t)SEARCHES * EACH, 0}, kind, 5 * kind, 9);
+        hard_data data = hard_data_make((data_shape){ROWS, 5, (size_t)SEARCHES * EACH, 0}, kind,
+                                        5 * (size_t)kind, 9);
         akin_search_job searches[SEARCHES];
         rig_load(&r, &data);
         for (size_t i = 0; i < SEARCHES; i++)

@@ -174,7 +174,7 @@ static void submit_pass(akin_finder *self) {
     size_t most_rows = 0;
     for (size_t i = 0; i < self->mask_count; i++)
         most_rows = akin_max(most_rows, self->masks[i]->rows);
-    self->pass.k = (uint32_t)akin_min(self->pass.k, most_rows);
+    self->pass.k = akin_min(self->pass.k, most_rows);
     self->pass.queries.rows = self->prepared;
     size_t end = self->window.first + self->round_first + self->prepared;
     self->pass.following = self->question->stored.rows ? 0 : self->question->count - end;
@@ -266,7 +266,7 @@ static size_t size_pass(akin_finder *self, akin_input queries, size_t depth) {
     if (depth)
         hits = akin_max(hits, depth < DEEP_ENOUGH ? DEEPENING * depth : DEEP_ENOUGH);
     hits = akin_min(hits, AKIN_MAX_K) + self->spare_hits;
-    self->pass.k = (uint32_t)akin_min(hits, self->common->rows);
+    self->pass.k = akin_min(hits, self->common->rows);
     self->pass.queries = queries;
     const akin_memory *memory = akin_engine_memory(collection_of(self)->resources->engine);
     return self->pass.queries.rows = akin_search_width(&self->pass, memory->backend);

@@ -189,7 +189,7 @@ int main(void) {
     pthread_t daemon;
     pthread_create(&daemon, NULL, serve, NULL);
     time_jobs();
-    pthread_kill(daemon, SIGTERM);
+    kill(getpid(), SIGTERM);
     pthread_join(daemon, NULL);
     backend->ops->close(backend);
     return rmdir(folder);

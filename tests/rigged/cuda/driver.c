@@ -50,8 +50,9 @@ static CUresult spin(CUstream stream) {
 
 static CUresult launch(const CUlaunchConfig *config, CUfunction function, void **parameters,
                        void **extra) {
-    for (bool stuck = rig_strikes(RIG_HANG_DRIVER); stuck;)
-        pause();
+    if (rig_strikes(RIG_HANG_DRIVER))
+        while (true)
+            pause();
     if (rig_strikes(RIG_HANG_KERNEL)) {
         hung = rig_shared->emulates;
         AKIN_CUDA_TRY(hung ? CUDA_SUCCESS : spin(config->hStream));
