@@ -219,6 +219,11 @@ static void note_failure(loading *load, akin_status status) {
         load->failed_line = load->line;
 }
 
+static bool goes_on_after_cr(const char *line) {
+    const char *cr = strchr(line, '\r');
+    return cr && cr[strspn(cr, "\r\n")];
+}
+
 /* Feeds inih whole, unindented lines: it would cut a long one in two, and take an indented one to
  * continue the line before. */
 static char *next_line(char *out, int capacity, void *context) {
@@ -233,6 +238,10 @@ static char *next_line(char *out, int capacity, void *context) {
         if (strlen(line) != (size_t)length)
             note_failure(load, akin_fail(&load->error, AKIN_INVALID,
                                          "it holds NUL bytes; save the file as UTF-8"));
+        else if (goes_on_after_cr(start))
+            note_failure(load,
+                         akin_fail(&load->error, AKIN_INVALID,
+                                   "its lines end in CR alone; save the file with LF or CRLF"));
         else if (snprintf(out, (size_t)capacity, "%s", start) >= capacity && !strchr("#;", *start))
             note_failure(load, akin_fail(&load->error, AKIN_INVALID,
                                          "a line may have at most %d bytes", capacity - 2));

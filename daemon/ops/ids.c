@@ -1,8 +1,6 @@
 #include "daemon/ops/ids.h"
 
-#include "daemon/store/write/change.h"
-
-#include <stdlib.h>
+#include <string.h>
 
 static const char *flaw_of(const msgpack_object *id) {
     _Static_assert(AKIN_MAX_ID_BYTES == 4096, "the message names the limit");
@@ -46,36 +44,4 @@ akin_datum akin_id_at(const akin_id_list *list, size_t index) {
     if (list->kind == AKIN_IDS_STRING)
         return (akin_datum){AKIN_TEXT, id->via.str.size, .bytes = (const uint8_t *)id->via.str.ptr};
     return (akin_datum){AKIN_INTEGER, .integer = id->via.i64};
-}
-
-akin_status akin_get_rows(const akin_collection *collection, const msgpack_object *map,
-                          const char *key, bool needed, akin_row_list *out, akin_error *err) {
-    akin_id_list ids;
-    AKIN_TRY(akin_get_ids(map, key, 0, &ids, err));
-    if (!ids.given)
-        return AKIN_OK;
-    if (ids.count)
-        AKIN_TRY(akin_check_id_kind(collection->name, collection->view, ids.kind, err));
-    *out = (akin_row_list){calloc(ids.count + 1, sizeof(akin_row *)), 0};
-    if (!out->rows)
-        return akin_fail(err, AKIN_EXHAUSTED, "no memory for %zu ids", ids.count);
-    for (size_t i = 0; i < ids.count; i++) {
-        akin_datum id = akin_id_at(&ids, i);
-        const akin_row *row = akin_index_find(&collection->index, collection->view, &id);
-        if (row)
-            out->rows[out->count++] = row;
-        else if (needed)
-            return akin_fail(err, AKIN_NOT_FOUND, "\"%s\" has no row with the id %s",
-                             collection->name, akin_datum_quote(&id).text);
-    }
-    return AKIN_OK;
-}
-
-akin_status akin_get_criteria(const akin_collection *collection, const msgpack_object *map,
-                              akin_criteria *out, akin_error *err) {
-    const msgpack_object *where = akin_find(map, "where");
-    if (where)
-        AKIN_TRY(akin_condition_compile(where, &out->where, err));
-    AKIN_TRY(akin_get_rows(collection, map, "only", false, &out->only, err));
-    return akin_get_rows(collection, map, "exclude", false, &out->exclude, err);
 }

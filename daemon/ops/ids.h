@@ -1,7 +1,8 @@
 /* Lists of ids in requests. */
 #pragma once
 
-#include "daemon/store/filter/selection.h"
+#include "daemon/store/data/datum.h"
+#include "protocol/ids.h"
 #include "protocol/reader.h"
 
 typedef struct {
@@ -15,12 +16,3 @@ typedef struct {
 akin_status akin_get_ids(const msgpack_object *map, const char *key, size_t first,
                          akin_id_list *out, akin_error *err);
 akin_datum akin_id_at(const akin_id_list *list, size_t index);
-
-/* The committed rows that the ids under `key` name, in their order. An unknown id is refused if
- * `needed`, and else left out. Free out->rows, after a failure too. */
-akin_status akin_get_rows(const akin_collection *collection, const msgpack_object *map,
-                          const char *key, bool needed, akin_row_list *out, akin_error *err);
-
-/* Reads "where", "only" and "exclude". Destroy `out`, after a failure too. */
-akin_status akin_get_criteria(const akin_collection *collection, const msgpack_object *map,
-                              akin_criteria *out, akin_error *err);

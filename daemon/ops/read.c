@@ -3,7 +3,7 @@
 #include "daemon/ops/arguments.h"
 #include "daemon/ops/describe.h"
 #include "daemon/ops/halt.h"
-#include "daemon/ops/ids.h"
+#include "daemon/ops/lookup.h"
 
 #include <stdlib.h>
 
@@ -12,6 +12,7 @@ enum { PAGES_IN_A_TURN = 64 };
 typedef struct {
     akin_request *request;
     akin_snapshot snapshot;
+    akin_lookup lookup;
     akin_pick pick;
     bool wants_vectors;
 
@@ -29,6 +30,7 @@ typedef struct {
 } read_state;
 
 static void let_go(read_state *self) {
+    akin_lookup_destroy(&self->lookup);
     akin_mask_release(self->selection.mask);
     akin_criteria_destroy(&self->criteria);
     akin_snapshot_release(&self->snapshot);
@@ -161,28 +163,35 @@ static akin_status prepare(akin_request *request, akin_error *err) {
     self->wants_vectors = self->pick.any = true;
     AKIN_TRY(akin_get_bool(request->body, "vectors", &self->wants_vectors, err));
     AKIN_TRY(akin_get_pick(request, &self->pick, err));
-    AKIN_TRY(akin_get_criteria(collection, request->body, &self->criteria, err));
+    AKIN_TRY(akin_want_criteria(&self->lookup, request->body, &self->criteria, err));
     AKIN_TRY(akin_request_reserve(request,
                                   akin_criteria_bytes(&self->criteria, self->snapshot.view), err));
-    return akin_get_rows(collection, request->body, "ids", true, &self->listed, err);
+    return akin_want_rows(&self->lookup, request->body, "ids", true, &self->listed, err);
+}
+
+static void looked_up(akin_lookup *lookup, const akin_error *error) {
+    read_state *self = AKIN_CONTAINER(lookup, read_state, lookup);
+    if (error)
+        give_up(self, error);
+    else if (!self->selection.done)
+        send_rows(self, self->listed.count);
+    else if (akin_selection_start(&self->selection, self->snapshot.view->live))
+        self->selection.done(&self->selection);
 }
 
 /* `selected` is NULL for a get. */
 static akin_status start(akin_request *request, void (*selected)(akin_selection *selection),
                          akin_error *err) {
     read_state *self = request->state;
-    akin_status status = prepare(request, err);
-    if (status != AKIN_OK) {
+    self->lookup = (akin_lookup){&self->snapshot, &request->patron, .done = looked_up};
+    if (prepare(request, err) != AKIN_OK) {
         let_go(self);
-    } else if (!selected) {
-        send_rows(self, self->listed.count);
-    } else {
-        self->selection = (akin_selection){self->snapshot, &self->criteria,
-                                           .patron = &request->patron, .done = selected};
-        if (akin_selection_start(&self->selection, self->snapshot.view->live))
-            selected(&self->selection);
+        return err->status;
     }
-    return status;
+    self->selection = (akin_selection){self->snapshot, &self->criteria, .patron = &request->patron,
+                                       .done = selected};
+    akin_lookup_run(&self->lookup);
+    return AKIN_OK;
 }
 
 static akin_status get(akin_request *request, akin_error *err) {

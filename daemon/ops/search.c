@@ -5,7 +5,7 @@
 #include "daemon/ops/arguments.h"
 #include "daemon/ops/describe.h"
 #include "daemon/ops/halt.h"
-#include "daemon/ops/ids.h"
+#include "daemon/ops/lookup.h"
 #include "daemon/store/search/finder.h"
 
 #include <stdlib.h>
@@ -19,6 +19,7 @@ enum {
 typedef struct {
     akin_request *request;
     akin_question question;
+    akin_lookup lookup;
     akin_pick pick;
     akin_reply_space space;
     akin_finder *finder;
@@ -34,6 +35,7 @@ typedef struct {
 } part;
 
 static void let_go(search_state *self) {
+    akin_lookup_destroy(&self->lookup);
     akin_finder_free(self->finder);
     akin_question_destroy(&self->question);
     akin_shared_release(self->space.shared);
@@ -183,13 +185,15 @@ static void go_on(akin_request *request) {
     }
 }
 
-static akin_status read_queries(akin_request *request, akin_question *question, akin_error *err) {
+static akin_status read_queries(search_state *self, akin_error *err) {
+    akin_request *request = self->request;
+    akin_question *question = &self->question;
     const akin_collection *collection = question->snapshot.collection;
     bool stored = akin_find(request->body, "ids") != NULL;
     if (stored == (akin_find(request->body, "queries") != NULL))
         return akin_fail(err, AKIN_INVALID, "search needs either \"queries\" or \"ids\"");
     if (stored) {
-        AKIN_TRY(akin_get_rows(collection, request->body, "ids", true, &question->stored, err));
+        AKIN_TRY(akin_want_rows(&self->lookup, request->body, "ids", true, &question->stored, err));
         question->vectors =
             (akin_input){.type = collection->spec.type, .dim = collection->spec.dim};
         question->count = question->stored.count;
@@ -201,7 +205,7 @@ static akin_status read_queries(akin_request *request, akin_question *question, 
                                "queries", err);
 }
 
-static akin_status read_own_filter(const akin_collection *collection, const msgpack_object *filter,
+static akin_status read_own_filter(akin_lookup *lookup, const msgpack_object *filter,
                                    akin_criteria *out, akin_error *err) {
     static const akin_key keys[] = {{"where", false}, {"only", false}, {"exclude", false}, {0}};
     if (filter->type == MSGPACK_OBJECT_NIL)
@@ -209,14 +213,14 @@ static akin_status read_own_filter(const akin_collection *collection, const msgp
     if (filter->type != MSGPACK_OBJECT_MAP)
         return akin_fail(err, AKIN_INVALID, "an item of \"filters\" must be a map or nil");
     AKIN_TRY(akin_check_keys(filter, "its filter", keys, NULL, err));
-    return akin_get_criteria(collection, filter, out, err);
+    return akin_want_criteria(lookup, filter, out, err);
 }
 
-static akin_status read_filters(const akin_request *request, akin_question *question,
-                                akin_error *err) {
-    const akin_collection *collection = question->snapshot.collection;
+static akin_status read_filters(search_state *self, akin_error *err) {
+    const akin_request *request = self->request;
+    akin_question *question = &self->question;
     const msgpack_object_array *filters = NULL;
-    AKIN_TRY(akin_get_criteria(collection, request->body, &question->common, err));
+    AKIN_TRY(akin_want_criteria(&self->lookup, request->body, &question->common, err));
     AKIN_TRY(akin_get_list(request->body, "filters", &filters, err));
     if (!filters)
         return AKIN_OK;
@@ -228,7 +232,7 @@ static akin_status read_filters(const akin_request *request, akin_question *ques
     if (!question->own)
         return akin_fail(err, AKIN_EXHAUSTED, "no memory for %zu filters", question->count);
     for (size_t i = 0; i < question->count; i++)
-        if (read_own_filter(collection, &filters->ptr[i], &question->own[i], err) != AKIN_OK)
+        if (read_own_filter(&self->lookup, &filters->ptr[i], &question->own[i], err) != AKIN_OK)
             return akin_fail(err, err->status, "query %zu: %s", i, err->message);
     return AKIN_OK;
 }
@@ -261,8 +265,8 @@ static akin_status prepare(search_state *self, akin_error *err) {
     AKIN_TRY(akin_get_uint(request->body, "k", 1, AKIN_MAX_K, &k, err));
     question->k = k;
     question->snapshot = akin_snapshot_take(collection);
-    AKIN_TRY(read_queries(request, question, err));
-    AKIN_TRY(read_filters(request, question, err));
+    AKIN_TRY(read_queries(self, err));
+    AKIN_TRY(read_filters(self, err));
     AKIN_TRY(read_grouping(request, &question->group_by, err));
     AKIN_TRY(akin_get_pick(request, &self->pick, err));
     AKIN_TRY(akin_get_reply_space(request, &self->space, err));
@@ -274,15 +278,26 @@ static akin_status prepare(search_state *self, akin_error *err) {
         if (!self->rows)
             return akin_fail(err, AKIN_EXHAUSTED, "no memory for a search");
     }
-    return akin_finder_new(question, &request->patron, found, self, &self->finder, err);
+    return AKIN_OK;
+}
+
+static void looked_up(akin_lookup *lookup, const akin_error *error) {
+    search_state *self = AKIN_CONTAINER(lookup, search_state, lookup);
+    akin_error failure;
+    if (error || akin_finder_new(&self->question, lookup->patron, found, self, &self->finder,
+                                 &failure) != AKIN_OK)
+        give_up(self, error ? error : &failure);
+    else
+        go_on(self->request);
 }
 
 static akin_status search(akin_request *request, akin_error *err) {
     search_state *self = request->state;
     self->request = request;
+    self->lookup = (akin_lookup){&self->question.snapshot, &request->patron, .done = looked_up};
     akin_status status = prepare(self, err);
     if (status == AKIN_OK)
-        go_on(request);
+        akin_lookup_run(&self->lookup);
     else
         let_go(self);
     return status;

@@ -146,6 +146,7 @@ TEST(a_bad_config_is_named_with_its_line) {
     } configs[] = {
         {"# A comment.\n[daemon]\nbakend = cpu\n", "bakend"},
         {"[daemon]\n\nbackend = abacus\n", "abacus"},
+        {"\n\n[access]\rread_only = *\r", "CR alone"},
         {"\n[demon]\nbackend = cpu\n", "demon"},
         {"[daemon]\nbackend = cpu\nnonsense\n", "akind.conf"},
     };

@@ -105,6 +105,38 @@ TEST(long_searches_from_shared_buffers_are_exact_side_by_side, .on = ON_EVERY_BA
     akin_close(client);
 }
 
+/* While the ids are being looked up, the last of them is deleted and added anew, over and over. */
+TEST(a_long_list_of_ids_is_looked_up_in_one_state, .on = ON_CPU) {
+    enum { LISTED = 900000 };
+    static int64_t ids[LISTED];
+    akin_error err;
+    akin_ticket ticket, ready = 0;
+    akin_hits *hits;
+    akin_client *lister = test_connect(), *writer = test_connect();
+    akin_create_options create =
+        AKIN_INIT(akin_create_options, .dim = 1, .metric = AKIN_L2, .flags = AKIN_CREATE_EPHEMERAL);
+    ASSERT_OK(akin_create(writer, "c", &create, &err));
+    small_upsert(writer, AKIN_L2, INTEGER_IDS(-1), 1, FLOATS(3), NULL);
+    for (size_t i = 0; i < LISTED; i++)
+        ids[i] = (int64_t)i - LISTED;
+    ASSERT_OK(akin_search_send(lister, "c", &(akin_matrix){AKIN_F32, 1, 1, FLOATS(0)},
+                               SEARCH(.filter = FILTER(.only = &(akin_ids){LISTED, ids, NULL})),
+                               &ticket, &err));
+    while (!ready) {
+        akin_rows row =
+            AKIN_INIT(akin_rows, .vectors = {AKIN_F32, 1, 1, FLOATS(3)}, .ids = INTEGER_IDS(-1));
+        ASSERT_OK(akin_upsert(
+            writer, "c", &row,
+            &(akin_write_options)AKIN_INIT(akin_write_options, .replace_where = "{}"), NULL, &err));
+        ASSERT_OK(akin_poll(lister, &ready, &err));
+    }
+    ASSERT_OK(akin_search_receive(lister, ticket, &hits, &err));
+    ck_assert_str_eq(small_spell(hits, 0), "-1=3");
+    akin_hits_free(hits);
+    akin_close(lister);
+    akin_close(writer);
+}
+
 /* Every row ties, so a search for all of these takes a GPU minutes and a CPU days. */
 enum { TIES = 1000000 };
 static const float zeros[TIES];
