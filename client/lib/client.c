@@ -23,6 +23,11 @@ const char *akin_version(void) {
 }
 
 void akin__disconnect(akin_client *client, const akin_error *why) {
+    /* A forked child may still hold the socket open, and with it the writes and buffers. */
+    bool is_own = client->pid == getpid();
+    if (is_own)
+        akin__wire_shut_down(&client->wire);
+    client->misses_daemon = is_own;
     akin__wire_close(&client->wire);
     client->epoch++;
     client->loss = *why;
@@ -30,7 +35,7 @@ void akin__disconnect(akin_client *client, const akin_error *why) {
     akin__pool_empty(client);
 }
 
-/* Closes and unmaps, but never shuts down or sends: after a fork the parent still uses it all. */
+/* After a fork it only closes and unmaps, since the parent still uses it all. */
 static void let_go(akin_client *client) {
     akin__disconnect(client, &(akin_error){AKIN_UNAVAILABLE, true,
                                            "the client has been closed, or its connection has "
@@ -99,18 +104,21 @@ static bool may_pass(const akin_error *failure) {
 }
 
 /* A daemon that has reported a fault may be about to exit, in which case it refuses a hello. */
-bool akin__recover(akin_client *client, uint64_t epoch, const akin_error *failure) {
+bool akin__recover(akin_client *client, const akin_error *failure) {
     if (!client->repeats || !may_pass(failure) ||
-        (failure->status == AKIN_UNAVAILABLE && epoch == client->epoch))
+        (failure->status == AKIN_UNAVAILABLE && !client->misses_daemon))
         return false;
-    double end = akin_now() + 1e-3 * (double)client->reconnect_ms;
+    uint64_t most = client->timeout_ms ? client->timeout_ms : UINT64_MAX;
+    double end = akin_now() + 1e-3 * (double)akin_min(client->reconnect_ms, most);
     for (;; usleep(RECONNECT_PAUSE_MICROSECONDS)) {
         akin_error error;
         if ((client->wire.fd >= 0 ? greet(client, &error) : akin__enter(client, &error)) == AKIN_OK)
             return true;
         if (!may_pass(&error) || akin_now() > end)
-            return false;
+            break;
     }
+    client->misses_daemon = false;
+    return false;
 }
 
 static akin_status find_address(const char *socket, struct sockaddr_un *out, akin_error *err) {
@@ -152,9 +160,6 @@ akin_status akin_connect(const akin_connect_options *given, akin_client **out, a
 void akin_close(akin_client *client) {
     if (!client)
         return;
-    /* A forked child may still hold the socket open, and with it the writes and buffers. */
-    if (client->pid == getpid())
-        akin__wire_shut_down(&client->wire);
     let_go(client);
     akin__free_writes(client);
     while (client->buffers)

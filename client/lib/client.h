@@ -27,6 +27,7 @@ struct akin_client {
 
     uint64_t timeout_ms, reconnect_ms;
     bool repeats;
+    bool misses_daemon; /* It has lost a connection, and no read has waited in vain since. */
 
     uint64_t last_id;
     akin_writer request;  /* The one being built. Its memory serves the next one too. */
@@ -48,20 +49,18 @@ void akin__notice_fork(akin_client *client);
 /* Ends the connection, and fails every call that waits on it with `why`. */
 void akin__disconnect(akin_client *client, const akin_error *why);
 
-/* After a read that began in `epoch` has failed so: whether to repeat it. If the daemon was lost,
+/* After a read has failed so: whether to repeat it. If the daemon was lost,
  * this waits for it to return. */
-bool akin__recover(akin_client *client, uint64_t epoch, const akin_error *failure);
+bool akin__recover(akin_client *client, const akin_error *failure);
 
 /* The body of a public call that changes nothing, around once(client, ..., err). */
 #define AKIN__RETURN_REPEATED(once, client, ...)             \
     do {                                                     \
         AKIN__REQUIRE(client);                               \
-        akin__notice_fork(client);                           \
-        uint64_t epoch_ = (client)->epoch;                   \
         akin_error failure_;                                 \
         if (once(client, __VA_ARGS__, &failure_) == AKIN_OK) \
             return AKIN_OK;                                  \
-        if (akin__recover(client, epoch_, &failure_))        \
+        if (akin__recover(client, &failure_))                \
             return once(client, __VA_ARGS__, err);           \
         return akin__pass_on(&failure_, err);                \
     } while (0)

@@ -22,15 +22,17 @@ void *akin_arena_take(akin_arena *arena, size_t count, size_t size);
 /* Where a long search's next queries land while a pass runs. */
 typedef struct {
     char *memory;    /* AKIN_UPLOAD_BYTES; NULL where copies would not overlap kernels anyway. */
-    uint64_t serial; /* Of the copy that it holds. */
+    uint64_t serial; /* Of the copy that it holds, or 0. */
 } akin_landing;
+
+enum { AKIN_LANDINGS = 3 }; /* Enough for two such searches that take turns. */
 
 typedef struct {
     akin_backend *backend;
     akin_arena scratch[AKIN_ROLE_COUNT]; /* A job copies its role's, and takes from the copy. */
     size_t scratch_bytes;
     akin_place places[2 * AKIN_JOB_ROWS]; /* On the host, for the plan that is being made. */
-    akin_landing landings[2];
+    akin_landing landings[AKIN_LANDINGS];
     uint64_t last_landing;
     struct {
         char *memory;

@@ -145,8 +145,8 @@ static size_t input_bytes(const akin_batch *batch) {
 }
 
 /* The landing that holds these very queries, or NULL. */
-static const akin_landing *find_landed(const akin_batch *batch, const akin_memory *memory,
-                                       const akin_input *run) {
+static akin_landing *find_landed(const akin_batch *batch, akin_memory *memory,
+                                 const akin_input *run) {
     const akin_search_job *job = leader_of(batch);
     if (job->sent_ahead.from != run->data || job->sent_ahead.bytes < input_bytes(batch))
         return NULL;
@@ -156,7 +156,7 @@ static const akin_landing *find_landed(const akin_batch *batch, const akin_memor
     return NULL;
 }
 
-static void plan_queries(akin_search_args *args, const akin_batch *batch, const akin_memory *memory,
+static void plan_queries(akin_search_args *args, const akin_batch *batch, akin_memory *memory,
                          akin_arena *tray, akin_plan *plan) {
     size_t bytes = input_bytes(batch);
     if (!akin_batch_is_one_run(batch)) {
@@ -166,24 +166,34 @@ static void plan_queries(akin_search_args *args, const akin_batch *batch, const 
         return;
     }
     akin_input run = akin_input_slice(&leader_of(batch)->queries, batch->seats[0].query, 0);
-    const akin_landing *landed = find_landed(batch, memory, &run);
-    if (landed)
+    akin_landing *landed = find_landed(batch, memory, &run);
+    if (landed) {
         args->input = landed->memory;
-    else
+        landed->serial = 0;
+    } else {
         akin_plan_copy_in(plan, (void *)args->input, run.data, bytes, run.pinned);
+    }
 }
 
-/* Sends the queries that the leader's next job will have, to a landing that this pass leaves free.
- */
+/* One that this pass does not read: an empty one, or else the one that has waited longest. */
+static akin_landing *choose_landing(const akin_search_args *args, akin_memory *memory) {
+    akin_landing *best = NULL;
+    for (akin_landing *l = memory->landings; l < memory->landings + AKIN_LANDINGS; l++)
+        if (l->memory && l->memory != args->input && (!best || l->serial < best->serial))
+            best = l;
+    return best;
+}
+
+/* Sends the queries that the leader's next job will have. */
 static void plan_next_queries(const akin_search_args *args, akin_batch *batch, akin_memory *memory,
                               akin_plan *plan) {
     akin_search_job *job = leader_of(batch);
     size_t count = akin_min(job->answered, job->queries.rows - job->answered + job->following);
     akin_input next = akin_input_slice(&job->queries, job->answered, count);
     size_t bytes = count * akin_input_row_bytes(&next);
-    akin_landing *landing = &memory->landings[args->input == memory->landings[0].memory];
+    akin_landing *landing = choose_landing(args, memory);
     bool is_first_try = batch->shape.queries >= job->answered;
-    if (!landing->memory || !next.pinned || bytes <= AKIN_LARGE_COPY || !is_first_try)
+    if (!landing || !next.pinned || bytes <= AKIN_LARGE_COPY || !is_first_try)
         return;
     batch->landing_serial = landing->serial = ++memory->last_landing;
     job->sent_ahead.serial = 0; /* Until the copy has started. */

@@ -1,7 +1,6 @@
 #include "daemon/ops/halt.h"
 
 enum { MOST_CANCEL_BYTES = 256 };
-#define MOST_TIMEOUT_MILLISECONDS UINT32_MAX
 
 bool akin_halt_read(akin_request *request, const akin_error *why) {
     request->patron.withdrawn = true;
@@ -55,10 +54,13 @@ static void add_timed(akin_service *service, akin_request *request) {
         service->next_deadline = request->deadline;
 }
 
+static akin_status get_timeout(const msgpack_object *body, uint64_t *out, akin_error *err) {
+    return akin_get_uint(body, "timeout_ms", 1, UINT32_MAX, out, err);
+}
+
 akin_status akin_set_deadline(akin_request *request, akin_error *err) {
     uint64_t milliseconds = 0;
-    AKIN_TRY(akin_get_uint(request->body, "timeout_ms", 1, MOST_TIMEOUT_MILLISECONDS, &milliseconds,
-                           err));
+    AKIN_TRY(get_timeout(request->body, &milliseconds, err));
     request->deadline = request->received + 1e-3 * (double)milliseconds;
     if (milliseconds)
         add_timed(request->service, request);
@@ -118,18 +120,18 @@ const akin_op akin_op_cancel = {.name = "cancel", .keys = cancel_keys, .run = ca
 
 /* Only a cancel that will be carried out is urgent, so each request lets at most one through. */
 bool akin_session_is_urgent(const akin_session *session, const void *body, size_t size) {
-    static const akin_key others[] = {{"id", true}, {"op", true}, {0}};
     if (size > MOST_CANCEL_BYTES)
         return false;
     char op[8] = "";
-    uint64_t id;
+    uint64_t number;
     msgpack_unpacked frame;
-    bool urgent = akin_body_parse(body, size, &frame, NULL, NULL) == AKIN_OK &&
-                  akin_get_text(&frame.data, "op", op, sizeof op, NULL) == AKIN_OK &&
-                  strcmp(op, akin_op_cancel.name) == 0 &&
-                  akin_check_keys(&frame.data, op, cancel_keys, others, NULL) == AKIN_OK &&
-                  akin_get_uint(&frame.data, "id", 0, UINT64_MAX, &id, NULL) == AKIN_OK &&
-                  find_target(session, &frame.data);
+    bool urgent =
+        akin_body_parse(body, size, &frame, NULL, NULL) == AKIN_OK &&
+        akin_get_text(&frame.data, "op", op, sizeof op, NULL) == AKIN_OK &&
+        strcmp(op, akin_op_cancel.name) == 0 &&
+        akin_check_keys(&frame.data, op, cancel_keys, akin_common_keys, NULL) == AKIN_OK &&
+        akin_get_uint(&frame.data, "id", 0, UINT64_MAX, &number, NULL) == AKIN_OK &&
+        get_timeout(&frame.data, &number, NULL) == AKIN_OK && find_target(session, &frame.data);
     msgpack_unpacked_destroy(&frame);
     return urgent;
 }

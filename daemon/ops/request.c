@@ -128,7 +128,7 @@ void akin_reply_error(akin_request *request, const akin_error *error) {
 }
 
 akin_status akin_request_reserve(akin_request *request, size_t bytes, akin_error *err) {
-    AKIN_TRY(akin_session_afford(request->session, bytes, err));
+    AKIN_TRY(akin_session_afford(request->session, bytes, request->memory + bytes, err));
     akin_session_count(request->session, 0, bytes);
     request->memory += bytes;
     return AKIN_OK;

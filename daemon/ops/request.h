@@ -50,6 +50,8 @@ typedef struct akin_op {
 
 /* Ends at NULL. */
 extern const akin_op *const akin_ops[];
+/* Those that every request may have. */
+extern const akin_key akin_common_keys[];
 
 /* Begin a reply, add to the writer, then send it as a part or as the end. Ending a request, here
  * or by a failure, frees it and its state. */

@@ -63,7 +63,8 @@ void akin_session_count(akin_session *session, size_t before, size_t after) {
     session->service->request_memory += after - before;
 }
 
-akin_status akin_session_afford(const akin_session *session, size_t more, akin_error *err) {
+akin_status akin_session_afford(const akin_session *session, size_t more, size_t whole,
+                                akin_error *err) {
     size_t used = session->service->request_memory, limit = session->service->limits.request_memory;
     if (used + more <= limit || session->memory + more <= AKIN_SESSION_ALLOWANCE)
         return AKIN_OK;
@@ -71,7 +72,7 @@ akin_status akin_session_afford(const akin_session *session, size_t more, akin_e
                    "requests and their replies would take %s, but may take only %s; send less at "
                    "once, try again, or raise limits.request_memory",
                    akin_text_bytes(used + more).text, akin_text_bytes(limit).text);
-    err->retryable = more <= limit;
+    err->retryable = whole <= limit;
     return AKIN_LIMIT;
 }
 

@@ -24,6 +24,8 @@ typedef struct {
     void (*send)(akin_session *session, uint8_t *frame, size_t size);
     /* Whether the client is behind with its reading. When it catches up: akin_session_resume. */
     bool (*is_congested)(const akin_session *session);
+    /* Whether the connection has ended, even if the session has yet to be closed. */
+    bool (*has_left)(const akin_session *session);
     /* Maps the descriptor, which stays the caller's. On success *out holds a reference and can be
      * used at once, and ready(request) follows when it has been pinned. */
     akin_status (*map)(akin_request *request, int descriptor, void (*ready)(akin_request *request),
@@ -84,8 +86,9 @@ void akin_session_resume(akin_session *session);
 
 /* Counts memory that was `before` bytes as `after`. */
 void akin_session_count(akin_session *session, size_t before, size_t after);
-/* Whether limits.request_memory has room for `more`. */
-akin_status akin_session_afford(const akin_session *session, size_t more, akin_error *err);
+/* Whether limits.request_memory has room for `more`, of a request that needs `whole` in all. */
+akin_status akin_session_afford(const akin_session *session, size_t more, size_t whole,
+                                akin_error *err);
 
 /* The client has gone. Its writes are aborted, and its requests end as soon as they can. */
 void akin_session_close(akin_session *session);

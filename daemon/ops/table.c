@@ -28,7 +28,7 @@ _Static_assert(AKIN_COUNT(akin_ops) <= AKIN_MOST_OPS, "each op has its counts");
 /* What a parsed value takes, and what an op makes of it. */
 enum { VALUE_BYTES = 64 };
 
-static const akin_key common_keys[] = {{"id", true}, {"op", true}, {"timeout_ms", false}, {0}};
+const akin_key akin_common_keys[] = {{"id", true}, {"op", true}, {"timeout_ms", false}, {0}};
 
 static akin_status find_op(const msgpack_object *body, const akin_op *const **out,
                            akin_error *err) {
@@ -109,7 +109,7 @@ static akin_status dispatch(akin_request *request, akin_error *err) {
 
     AKIN_TRY(find_op(request->body, &request->op, err));
     const akin_op *op = *request->op;
-    AKIN_TRY(akin_check_keys(request->body, op->name, op->keys, common_keys, err));
+    AKIN_TRY(akin_check_keys(request->body, op->name, op->keys, akin_common_keys, err));
     AKIN_TRY(admit(request, extent, err));
     AKIN_TRY(akin_set_deadline(request, err));
     if (op->takes_descriptor != (request->descriptor >= 0))

@@ -116,8 +116,15 @@ static akin_status change(akin_request *request, akin_change_kind kind, akin_err
     return status;
 }
 
+/* A client that has given up on its connection is free to refill its buffer. */
+static bool has_client_left(const akin_step *step) {
+    const akin_session *session = AKIN_CONTAINER(step, write_state, step)->request->session;
+    return session->transport->has_left(session);
+}
+
 static akin_status upsert(akin_request *request, akin_error *err) {
     AKIN_TRY(akin_get_vectors(request, "vectors", &step_of(request)->vectors, err));
+    step_of(request)->doubts_vectors = request->vectors_buffer ? has_client_left : NULL;
     return change(request, AKIN_UPSERT, err);
 }
 

@@ -172,9 +172,8 @@ static void check_unfinished_frame(akin_connection *self) {
     akin_error error;
     count_memory(self);
     if (akin_inbox_bytes(&self->inbox) <= AKIN_SESSION_ALLOWANCE ||
-        akin_session_afford(&self->session, 0, &error) == AKIN_OK)
+        akin_session_afford(&self->session, 0, self->inbox.header.length, &error) == AKIN_OK)
         return;
-    error.retryable = self->inbox.header.length <= self->session.service->limits.request_memory;
     akin_session_refuse(&self->session, self->inbox.body, self->inbox.filled, &error);
     akin_inbox_drop_body(&self->inbox);
 }
@@ -208,14 +207,15 @@ void akin_connection_read_all(akin_connections *all) {
 }
 
 /* Out-of-band data is no part of the protocol, so that counts as leaving too. */
-static bool has_left(const akin_connection *self) {
+static bool has_left(const akin_session *session) {
+    const akin_connection *self = connection_of(session);
     struct pollfd probe = {.fd = self->socket, .events = POLLPRI};
-    return poll(&probe, 1, 0) == 1;
+    return self->closing || poll(&probe, 1, 0) == 1;
 }
 
 static void on_ready(uv_poll_t *poll, int status, int events) {
     akin_connection *self = AKIN_CONTAINER(poll, akin_connection, poll);
-    if (status < 0 || (events & UV_PRIORITIZED && has_left(self)))
+    if (status < 0 || (events & UV_PRIORITIZED && has_left(&self->session)))
         akin_connection_close(self);
     else if (events & UV_WRITABLE)
         flush_now(self);
@@ -244,7 +244,7 @@ static void destroy(akin_session *session) {
     free(connection_of(session));
 }
 
-static const akin_transport transport = {send_frame, is_congested, map, settle, destroy};
+static const akin_transport transport = {send_frame, is_congested, has_left, map, settle, destroy};
 
 akin_connection *akin_connection_open(akin_connections *all, int socket) {
     akin_connection *self = calloc(1, sizeof *self);

@@ -3,6 +3,7 @@
 #include "daemon/spares.h"
 
 #include <errno.h>
+#include <malloc.h>
 #include <stdlib.h>
 #include <sys/socket.h>
 
@@ -11,6 +12,11 @@ struct akin_parcel {
     uint8_t *frame;
     size_t size, sent;
 };
+
+/* For a small reply, several times its size. */
+static size_t memory_of(akin_parcel *parcel) {
+    return malloc_usable_size(parcel) + malloc_usable_size(parcel->frame);
+}
 
 bool akin_outbox_add(akin_outbox *outbox, uint8_t *frame, size_t size) {
     akin_parcel *parcel = akin_spare_take(sizeof *parcel);
@@ -21,14 +27,14 @@ bool akin_outbox_add(akin_outbox *outbox, uint8_t *frame, size_t size) {
     *parcel = (akin_parcel){NULL, frame, size, 0};
     *(outbox->first ? &outbox->last->next : &outbox->first) = parcel;
     outbox->last = parcel;
-    outbox->bytes += size;
+    outbox->bytes += memory_of(parcel);
     return true;
 }
 
 static void remove_first(akin_outbox *outbox) {
     akin_parcel *parcel = outbox->first;
     outbox->first = parcel->next;
-    outbox->bytes -= parcel->size;
+    outbox->bytes -= memory_of(parcel);
     free(parcel->frame);
     akin_spare_give(parcel);
 }

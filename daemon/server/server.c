@@ -176,7 +176,7 @@ static void on_signal(uv_signal_t *signal, int number) {
  * the disk is idle, though, each write has either been answered or is not stored. */
 static void on_hang(akin_watch *watch) {
     server *self = AKIN_CONTAINER(watch, server, watch);
-    if (!self->hung)
+    if (!self->hung && !self->service.backend->lost)
         akin_log_event(AKIN_LOG_ERROR, (akin_event){"gpu_hang", .error = AKIN_DEVICE},
                        "a job has run on the GPU for over %zu s (cuda.hang_seconds); exiting",
                        watch->hang_seconds);
@@ -217,7 +217,9 @@ static void run(server *self) {
 }
 
 static void on_grace_over(uv_timer_t *timer) {
-    cut_short(AKIN_CONTAINER(timer, server, timer));
+    server *self = AKIN_CONTAINER(timer, server, timer);
+    cut_short(self);
+    self->watch.has_hung |= self->service.backend->lost; /* Any call to its driver may block. */
 }
 
 static void wind_down(server *self) {

@@ -17,15 +17,19 @@ static double seconds_stuck(const akin_watch *self) {
     return 1e-3 * TICK_MILLISECONDS * (double)ticks;
 }
 
-static void look_at_engine(akin_watch *self) {
+/* Returns whether a job has ended since the last look. */
+static bool look_at_engine(akin_watch *self) {
     const akin_engine *engine = service_of(self)->resources.engine;
+    bool moved = false;
     for (akin_role role = 0; role < AKIN_ROLE_COUNT; role++) {
         size_t jobs = akin_engine_work(engine, role)->jobs;
         bool stuck = akin_engine_outstanding_in(engine, role) && jobs == self->roles[role].jobs;
         self->roles[role].ticks = stuck ? self->roles[role].ticks + 1 : 0;
+        moved |= jobs != self->roles[role].jobs;
         self->roles[role].jobs = jobs;
     }
     self->has_hung |= self->hang_seconds && seconds_stuck(self) > (double)self->hang_seconds;
+    return moved;
 }
 
 static bool is_short_of_memory(const akin_service *service) {
@@ -40,10 +44,11 @@ static bool needs_ticks(const akin_watch *self) {
 
 static void on_tick(uv_timer_t *timer) {
     akin_watch *self = AKIN_CONTAINER(timer, akin_watch, tick);
-    look_at_engine(self);
+    /* One job of the disk's may take minutes. */
+    bool moves = look_at_engine(self) || akin_disk_outstanding(service_of(self)->resources.disk);
     if (self->has_hung)
         self->hung(self);
-    else if (self->working)
+    else if (self->working && moves)
         akin_notify_working(self->working);
     if (is_short_of_memory(service_of(self)))
         akin_connections_close_stalled(self->connections);

@@ -45,6 +45,10 @@ static bool is_congested(const akin_session *of) {
     return false;
 }
 
+static bool has_left(const akin_session *of) {
+    return of->closed;
+}
+
 static void ignore(akin_session *of) {
     (void)of;
 }
@@ -76,7 +80,7 @@ static void open_service(void) {
 static akin_shared buffer;
 
 void fuzz_connect(void (*heard)(const msgpack_object *reply)) {
-    static const akin_transport transport = {hear, is_congested, NULL, ignore, ignore};
+    static const akin_transport transport = {hear, is_congested, has_left, NULL, ignore, ignore};
     static float values[1024];
     if (!service.backend)
         open_service();

@@ -9,6 +9,8 @@ typedef enum { RIGGED_CPU, RIGGED_EMULATED_CARD, RIGGED_REAL_CARD } rigged_devic
 
 /* Comes first. Skips the test if the build has no CUDA, and the device needs it. */
 void rigged_prepare(rigged_device device);
+/* Gives the next daemons the scratch that copying ahead needs, which makes them slow to start. */
+void rigged_give_room(void);
 /* Returns whether it serves; either way, end it. */
 bool rigged_launch(test_daemon *daemon);
 /* The same, under a shell that starts another when the first has exited, after "exit STATUS". */

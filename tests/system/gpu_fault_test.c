@@ -98,6 +98,21 @@ TEST(a_read_fails_if_the_daemon_stays_away) {
     ck_assert_int_eq(rigged_end(&daemon), 1);
 }
 
+TEST(a_read_waits_for_a_daemon_whose_loss_a_write_has_noticed) {
+    test_daemon daemon;
+    akin_error err;
+    rigged_prepare(RIGGED_EMULATED_CARD);
+    ck_assert(rigged_launch_supervised(&daemon));
+    akin_client *client = connect_patiently(&daemon);
+    small_add(client, "c", AKIN_L2, AKIN_F32, 2, 1, FLOATS(0, 9));
+    rigged_arm(RIG_FAULT_DRIVER_CALL, 1);
+    while (akin_add(client, "c", &query, NULL, NULL, &err) == AKIN_DEVICE)
+        continue;
+    ck_assert_uint_ge(small_count(client, NULL), 2);
+    akin_close(client);
+    ck_assert_int_eq(rigged_end(&daemon), 0);
+}
+
 TEST(a_client_with_a_timeout_does_not_wait_for_a_frozen_daemon) {
     test_daemon daemon;
     akin_error err;

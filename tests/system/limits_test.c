@@ -6,6 +6,7 @@
 #include "tests/support/small.h"
 
 #include <stdlib.h>
+#include <sys/socket.h>
 #include <unistd.h>
 
 enum { ROWS = 3000, DIM = 256 };
@@ -117,6 +118,16 @@ TEST(a_small_request_for_a_large_answer_is_held_to_the_limit) {
     ASSERT_FAILS(akin_search(client, "ramp", &queries, SEARCH(.k = ROWS), &hits, &err), AKIN_LIMIT,
                  "limits.request_memory");
     test_search_ramp(client, 0, 200, DIM);
+
+    /* Its frame would fit, and so would its hits, but never both. */
+    akin_matrix many = test_ramp(0, 3000, DIM);
+    test_raw raw = test_raw_connect(akind.socket);
+    akin_put_text(test_raw_request(&raw, "search"), "name", "ramp");
+    akin_put_uint(&raw.request, "k", 100);
+    test_put_floats(&raw.request, "queries", many.data, many.rows, DIM);
+    ck_assert(!is_retryable(test_raw_ask(&raw)));
+    test_raw_close(&raw);
+    test_ramp_free(&many);
     test_ramp_free(&queries);
     finish(client);
 }
@@ -134,6 +145,20 @@ TEST(a_header_alone_takes_no_memory) {
     for (size_t i = 0; i < AKIN_COUNT(idlers); i++)
         test_raw_close(&idlers[i]);
     test_raw_close(&raw);
+    finish(client);
+}
+
+/* Each holds several times the bytes that it has. */
+TEST(small_unread_replies_count_as_the_memory_they_take) {
+    akin_client *client = start(TEST_LIST("--set", "limits.reply_bytes=1MiB"));
+    test_raw deaf = test_raw_connect(akind.socket);
+    akin_put_text(test_raw_request(&deaf, "count"), "name", "ramp");
+    const akin_writer *frame = test_raw_frame(&deaf, 0);
+    size_t sent = 0;
+    while (small_status(client, "memory", "requests") < (int64_t)AKIN_MIB)
+        sent += send(deaf.fd, frame->bytes, frame->size, MSG_DONTWAIT) > 0;
+    ck_assert_uint_lt(sent, AKIN_MIB / 128);
+    test_raw_close(&deaf);
     finish(client);
 }
 

@@ -259,6 +259,54 @@ TEST(the_card_may_fault_in_each_driver_call, .loops = 3, .timeout = 600) {
     sweep(RIGGED_EMULATED_CARD, RIG_FAULT_DRIVER_CALL, (size_t)_i, false);
 }
 
+static int64_t uploaded_bytes(void) {
+    akin_value *status;
+    akin_error err;
+    ASSERT_OK(akin_daemon_status(client, &status, &err));
+    int64_t bytes = akin_value_int(
+        akin_value_get(akin_value_at(akin_value_get(status, "streams"), 3), "copied_bytes"));
+    akin_value_free(status);
+    return bytes;
+}
+
+TEST(queries_that_are_copied_ahead_are_copied_once_and_survive_failures) {
+    enum { ROWS = 4, QUERIES = 4096, DIM = 80, BYTES = QUERIES * DIM * 4 };
+    static float values[QUERIES][DIM];
+    const akin_matrix queries = {AKIN_F32, QUERIES, DIM, values};
+    akin_error err;
+    akin_ticket tickets[2];
+    rigged_prepare(RIGGED_EMULATED_CARD);
+    rigged_give_room();
+    start();
+    for (size_t i = 0; i < QUERIES; i++)
+        values[i][0] = values[i][DIM - 1] = (float)(int)(i * ROWS / QUERIES);
+    test_add_ramp(client, ROWS, DIM);
+    long nth = 0;
+    for (bool struck = true; struck;) {
+        restart_if_it_has_faulted();
+        int64_t before = uploaded_bytes();
+        rigged_arm(RIG_FAIL_DRIVER_CALL, ++nth);
+        akin_status sent[2];
+        for (size_t i = 0; i < 2; i++)
+            sent[i] = akin_search_send(client, "ramp", &queries, SEARCH(.k = 1), &tickets[i], &err);
+        for (size_t i = 0; i < 2; i++) {
+            akin_hits *hits = NULL;
+            if (sent[i] == AKIN_OK &&
+                akin_search_receive(client, tickets[i], &hits, &err) == AKIN_OK)
+                for (size_t query = 0; query < QUERIES; query += 61)
+                    ck_assert(*akin_hits_ids(hits, query) == (int64_t)(query * ROWS / QUERIES));
+            else
+                ck_assert_msg(rigged_has_struck(), "%s", err.message);
+            akin_hits_free(hits);
+        }
+        if (!(struck = rigged_disarm()))
+            ck_assert_int_eq(uploaded_bytes() - before, 2 * (int64_t)BYTES);
+        nth += TEST_IS_SANITIZED ? 6 : 0;
+    }
+    akin_drop(client, "ramp", NULL);
+    check_nothing_is_left();
+}
+
 /* It refuses to start, or sets the collection aside, or serves it; and harms no file. */
 TEST(each_allocation_of_the_start_may_fail, .timeout = 1200) {
     rigged_prepare(RIGGED_CPU);

@@ -79,7 +79,7 @@ TEST(clients_share_passes_whatever_their_k_and_filters, .on = ON_EVERY_BACKEND, 
     hard_data_free(&data);
 }
 
-/* Two clients take turns with the places that the next queries are copied to ahead of time. */
+/* They compete for the places that their next queries are copied to ahead of time. */
 TEST(long_searches_from_shared_buffers_are_exact_side_by_side, .on = ON_EVERY_BACKEND) {
     enum { QUERIES = 4500, WIDE = 130 };
     akin_error err;
@@ -221,6 +221,7 @@ static uint64_t send_endless(test_raw *raw) {
 static bool cancel(test_raw *raw, uint64_t id) {
     bool cancelled = false, ended = false;
     akin_put_uint(test_raw_request(raw, "cancel"), "request", id);
+    akin_put_uint(&raw->request, "timeout_ms", 100000);
     const msgpack_object *reply;
     for (test_raw_send(raw); test_reply_uint(reply = test_raw_read(raw), "id") != raw->id;)
         ended |=
@@ -291,4 +292,28 @@ TEST(a_halted_write_is_stored_if_and_only_if_it_succeeds, .on = ON_EVERY_BACKEND
     ck_assert_uint_eq(small_count(client, NULL), 1 + stored * EACH);
     test_raw_close(&raw);
     akin_close(client);
+}
+
+TEST(a_buffer_that_is_refilled_after_a_timeout_is_not_stored) {
+    test_daemon daemon;
+    akin_error err;
+    akin_buffer *buffer;
+    test_daemon_start(&daemon, NULL);
+    akin_client *client = test_daemon_connect(&daemon);
+    small_add(client, "c", AKIN_L2, AKIN_F32, 1, 1, zeros);
+    ASSERT_OK(akin_buffer_new(client, sizeof(float), &buffer, &err));
+    float *value = akin_buffer_data(buffer);
+    *value = 2;
+    akin_set_timeout(client, 300);
+    kill(daemon.pid, SIGSTOP);
+    ASSERT_FAILS(akin_add(client, "c", &(akin_matrix){AKIN_F32, 1, 1, value}, NULL, NULL, &err),
+                 AKIN_TIMEOUT, "may or may not");
+    *value = 3;
+    kill(daemon.pid, SIGCONT);
+    akin_set_timeout(client, 0);
+    while (small_status(client, "requests", "in_flight") > 1)
+        usleep(1000);
+    ck_assert_str_eq(small_find(client, 1, zeros, NULL), "0=0");
+    akin_close(client);
+    ck_assert_int_eq(test_daemon_stop(&daemon), 0);
 }

@@ -46,6 +46,8 @@ static void stored(akin_job *job) {
         akin_verdict_fail(self->store.verdicts[i], "row", first + i, &row,
                           self->collection->spec.type, &job->error);
     }
+    if (self->first->doubts_vectors && self->first->doubts_vectors(self->first))
+        akin_error_set(&job->error, AKIN_CANCELLED, "the client left before its vectors were read");
     free(self->store.verdicts);
     resume(self, &job->error);
 }

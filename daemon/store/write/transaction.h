@@ -12,6 +12,8 @@ typedef struct akin_step akin_step;
 struct akin_step {
     akin_change *change; /* Taken over. */
     akin_input vectors;  /* One for each row, if the change has any. */
+    /* Optional. Asked after each copy: whether they may no longer be those that were sent. */
+    bool (*doubts_vectors)(const akin_step *step);
     bool commits;
     const akin_file_header *restores; /* As for a proposal. */
     /* Called exactly once, perhaps at once. `error` is NULL on success. */
