@@ -126,12 +126,16 @@ static akin_status set_number(const setting *s, const char *value, size_t *out, 
                      akin_text_bytes(s->most).text);
 }
 
-static akin_status set(akin_config *config, const setting *s, const char *value, akin_error *err) {
+/* In a file, the lines of a roster add up, so that no name is dropped unseen. */
+static akin_status set(akin_config *config, const setting *s, const char *value, bool in_file,
+                       akin_error *err) {
     void *member = (char *)config + s->offset;
     int choice;
     switch (s->kind) {
     case ROSTER:
-        if (akin_roster_parse(strcmp(value, s->usual) == 0 ? "" : value, member, err) != AKIN_OK)
+        if (!in_file)
+            memset(member, 0, sizeof(akin_roster));
+        if (strcmp(value, s->usual) != 0 && akin_roster_add(member, value, err) != AKIN_OK)
             return akin_fail(err, AKIN_INVALID, "%s: %s", s->key, err->message);
         return AKIN_OK;
     case NAME:
@@ -165,15 +169,20 @@ void akin_config_defaults(akin_config *config) {
     akin_error never;
     memset(config, 0, sizeof *config);
     for (size_t i = 0; i < AKIN_COUNT(settings); i++)
-        set(config, &settings[i], settings[i].usual, &never);
+        set(config, &settings[i], settings[i].usual, false, &never);
+}
+
+static akin_status set_key(akin_config *config, const char *key, const char *value, bool in_file,
+                           akin_error *err) {
+    for (size_t i = 0; i < AKIN_COUNT(settings); i++)
+        if (strcasecmp(key, settings[i].key) == 0)
+            return set(config, &settings[i], value, in_file, err);
+    return akin_fail(err, AKIN_INVALID, "unknown setting \"%s\"; `akind --help` lists them", key);
 }
 
 akin_status akin_config_set(akin_config *config, const char *key, const char *value,
                             akin_error *err) {
-    for (size_t i = 0; i < AKIN_COUNT(settings); i++)
-        if (strcasecmp(key, settings[i].key) == 0)
-            return set(config, &settings[i], value, err);
-    return akin_fail(err, AKIN_INVALID, "unknown setting \"%s\"; `akind --help` lists them", key);
+    return set_key(config, key, value, false, err);
 }
 
 static size_t size_of(const setting *s) {
@@ -262,7 +271,7 @@ static int on_setting(void *context, const char *section, const char *name, cons
         length--;
     bool quoted = length >= 2 && strchr("\"'", value[0]) && value[length - 1] == value[0];
     snprintf(text, sizeof text, "%.*s", (int)length - 2 * quoted, value + quoted);
-    note_failure(load, akin_config_set(&load->config, key, text, &load->error));
+    note_failure(load, set_key(&load->config, key, text, true, &load->error));
     return 1;
 }
 

@@ -35,7 +35,7 @@ typedef struct {
     /* NULL: $AKIN_SOCKET, else the user's socket if it exists, else /run/akin/akin.sock. */
     const char *socket;
     uint64_t timeout_ms;   /* As akin_set_timeout; it holds for connecting too. */
-    uint64_t reconnect_ms; /* How long a read waits for a lost daemon to return. Default: 3000. */
+    uint64_t reconnect_ms; /* How long a read waits for a lost daemon to return. Default: 8000. */
     uint64_t flags;
 } akin_connect_options;
 

@@ -11,7 +11,8 @@ install: all
 	install -D -m 644 -t $(ROOT)/lib $(BUILD)/libakin.a $(BUILD)/$(SONAME)
 	ln -sf $(SONAME) $(ROOT)/lib/libakin.so
 	install -D -m 644 -t $(ROOT)/include include/*.h
-	install -D -m 644 -t $(ROOT)/share/doc/akin docs/*.md config/akind.conf
+	for page in README.md docs/*.md config/akind.conf include/akin.h; do \
+	    install -D -m 644 $$page $(ROOT)/share/doc/akin/$$page || exit; done
 	install -D -m 644 systemd/akin.sysusers $(ROOT)/lib/sysusers.d/akin.conf
 	install -D -m 644 -t $(ROOT)/lib/systemd/system $(UNITS)
 	sed -i 's|/usr/local|$(PREFIX)|' $(UNITS:systemd/%=$(ROOT)/lib/systemd/system/%)

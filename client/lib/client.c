@@ -12,7 +12,7 @@
 #include <unistd.h>
 
 enum {
-    DEFAULT_RECONNECT_MILLISECONDS = 3000,
+    DEFAULT_RECONNECT_MILLISECONDS = 8000, /* A daemon that is stopped takes up to 5 s to exit. */
     RECONNECT_PAUSE_MICROSECONDS = 20000,
     /* The daemon's own answer to a timeout keeps the connection, so it gets the first word. */
     GRACE_MILLISECONDS = 1000,

@@ -25,7 +25,7 @@ static const metric metrics[] = {
     ONE("unserved_collections", "unserved", "Collections that could not be loaded."),
     ONE("rows", "rows", "Rows in all collections."),
     ONE("connections", "connections", "Open connections."),
-    ONE("connections_total", "clients.accepted", "Connections that were accepted."),
+    ONE("accepted_connections_total", "clients.accepted", "Connections that were accepted."),
     ONE("refused_connections_total", "clients.refused", "Connections over limits.connections."),
     ONE("stalled_connections_total", "clients.stalled", "Connections closed for stalling."),
     ONE("requests_in_flight", "requests.in_flight", "Requests that have not ended."),

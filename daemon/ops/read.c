@@ -129,6 +129,7 @@ static void next_part(akin_request *request) {
                                    self->slots,
                                    count,
                                    put_part(self, count)};
+    self->fetch.job.bulky = self->reply.size > AKIN_LARGE_COPY;
     akin_request_promise(request, self->reply.size);
     if (count && self->fetch.output)
         akin_engine_submit(request->service->resources.engine, &self->fetch.job, send_part);
@@ -141,8 +142,8 @@ static void send_rows(read_state *self, size_t total) {
     const akin_layout *layout = &self->snapshot.collection->table.layout;
     self->capacity = akin_min(total, akin_fetch_rows(layout));
     akin_error error;
-    if (akin_request_reserve(self->request, self->capacity * akin_stored_bytes(layout), &error) !=
-        AKIN_OK) {
+    if (akin_request_reserve_reply(self->request, self->capacity * akin_stored_bytes(layout),
+                                   &error) != AKIN_OK) {
         give_up(self, &error);
         return;
     }

@@ -43,6 +43,7 @@ static void end_request(akin_request *request) {
     akin_request_leave(request, offsetof(akin_request, in_session));
     akin_request_leave(request, offsetof(akin_request, timed));
     akin_session_count(session, request->memory, 0);
+    session->reply_room -= request->reply_room;
     request->service->requests--;
     session->requests--;
     session->request_bytes -= request->frame_bytes;
@@ -131,6 +132,13 @@ akin_status akin_request_reserve(akin_request *request, size_t bytes, akin_error
     AKIN_TRY(akin_session_afford(request->session, bytes, request->memory + bytes, err));
     akin_session_count(request->session, 0, bytes);
     request->memory += bytes;
+    return AKIN_OK;
+}
+
+akin_status akin_request_reserve_reply(akin_request *request, size_t bytes, akin_error *err) {
+    AKIN_TRY(akin_request_reserve(request, bytes, err));
+    request->reply_room += bytes;
+    request->session->reply_room += bytes;
     return AKIN_OK;
 }
 

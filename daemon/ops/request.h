@@ -22,7 +22,7 @@ struct akin_request {
     double received, deadline;
     bool halted, answered;
     void *frame;
-    size_t frame_bytes, promised_bytes, memory;
+    size_t frame_bytes, promised_bytes, memory, reply_room;
     msgpack_unpacked parsed;
     akin_shared *vectors_buffer; /* Held until the request ends. */
     void (*resume)(akin_request *request);
@@ -65,6 +65,8 @@ void akin_reply_early(akin_request *request, const akin_error *error);
 
 /* Counts memory that the request is about to take against limits.request_memory, until it ends. */
 akin_status akin_request_reserve(akin_request *request, size_t bytes, akin_error *err);
+/* The same for one part of its reply, which then is not counted again while it waits to be read. */
+akin_status akin_request_reserve_reply(akin_request *request, size_t bytes, akin_error *err);
 /* Counts a reply that is in the making against the client's share, until the next call. */
 void akin_request_promise(akin_request *request, size_t bytes);
 

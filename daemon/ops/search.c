@@ -247,11 +247,11 @@ static akin_status read_grouping(const akin_request *request, akin_datum *out, a
     return AKIN_OK;
 }
 
-/* What a window needs at the most: its hits, their reply, and its masks. */
+/* What a window needs at the most: its hits and its masks. */
 static size_t working_bytes(const akin_question *question) {
     size_t mask = akin_mask_bytes(question->snapshot.view->live);
     size_t own = question->own || question->group_by.kind != AKIN_NULL ? question->count : 0;
-    return most_hits(question) * (sizeof(akin_hit) + HIT_BYTES) +
+    return most_hits(question) * sizeof(akin_hit) +
            akin_criteria_bytes(&question->common, question->snapshot.view) +
            akin_min(own * mask, AKIN_PASS_MASK_BYTES + mask);
 }
@@ -271,6 +271,7 @@ static akin_status prepare(search_state *self, akin_error *err) {
     AKIN_TRY(akin_get_pick(request, &self->pick, err));
     AKIN_TRY(akin_get_reply_space(request, &self->space, err));
     AKIN_TRY(akin_request_reserve(request, working_bytes(question), err));
+    AKIN_TRY(akin_request_reserve_reply(request, most_hits(question) * HIT_BYTES, err));
 
     if (!collection->view->ids_are_ranks || self->pick.any ||
         question->group_by.kind != AKIN_NULL) {

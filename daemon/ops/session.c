@@ -11,9 +11,10 @@ void akin_shared_release(akin_shared *shared) {
 akin_status akin_handles_reserve(akin_handles *handles, size_t limit, const char *key,
                                  akin_error *err) {
     if (handles->count >= limit)
-        return akin_fail(err, AKIN_LIMIT,
-                         "this connection has %zu %s already; end one, or raise limits.%s",
-                         handles->count, key, key);
+        return akin_fail(
+            err, AKIN_LIMIT,
+            "this connection has as many %s as limits.%s allows (%zu); give one up, or raise that",
+            key, key, limit);
     struct akin_handle *grown = reallocarray(handles->entries, handles->count + 1, sizeof *grown);
     if (!grown)
         return akin_fail(err, AKIN_EXHAUSTED, "no memory for more %s", key);
@@ -68,11 +69,16 @@ akin_status akin_session_afford(const akin_session *session, size_t more, size_t
     size_t used = session->service->request_memory, limit = session->service->limits.request_memory;
     if (used + more <= limit || session->memory + more <= AKIN_SESSION_ALLOWANCE)
         return AKIN_OK;
+    if (whole > limit)
+        return akin_fail(err, AKIN_LIMIT,
+                         "this request needs at least %s, which is more than limits.request_memory "
+                         "(%s); send less at once, or raise that",
+                         akin_text_bytes(whole).text, akin_text_bytes(limit).text);
     akin_error_set(err, AKIN_LIMIT,
-                   "requests and their replies would take %s, but may take only %s; send less at "
-                   "once, try again, or raise limits.request_memory",
-                   akin_text_bytes(used + more).text, akin_text_bytes(limit).text);
-    err->retryable = whole <= limit;
+                   "this request needs %s, but others leave less of limits.request_memory (%s); "
+                   "try again, or raise that",
+                   akin_text_bytes(whole).text, akin_text_bytes(limit).text);
+    err->retryable = true;
     return AKIN_LIMIT;
 }
 

@@ -61,7 +61,8 @@ struct akin_session {
     akin_request *newest;           /* The list of those in flight, */
     size_t requests, request_bytes; /* how many they are, and their frames' size. */
     size_t jobs;                    /* In the engine. */
-    size_t memory;                  /* Its part of the service's request_memory. */
+    size_t memory;                  /* Its part of the service's request_memory, */
+    size_t reply_room;              /* and how much of that is for replies, made or not. */
     size_t promised_bytes;          /* Of replies that jobs are making. */
     akin_request *parked;
     akin_handles buffers, writes;

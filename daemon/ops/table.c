@@ -82,9 +82,10 @@ static akin_status admit(akin_request *request, akin_extent extent, akin_error *
     if (service->backend->lost)
         return akin_fail(err, AKIN_DEVICE, "the GPU has faulted, and akind is about to exit");
     if (op->writes && request->session->read_only)
-        return akin_fail(err, AKIN_DENIED,
-                         "%s is refused: the daemon's access.read_only lets this user only read",
-                         op->name);
+        return akin_fail(
+            err, AKIN_DENIED,
+            "the daemon's access.read_only lets this user only read, and \"%s\" would write",
+            op->name);
     if (extent.depth > service->limits.depth)
         return akin_fail(err, AKIN_LIMIT, "the request nests %zu deep, but limits.depth is %zu",
                          extent.depth, service->limits.depth);

@@ -40,19 +40,17 @@ static akin_status add_member(akin_roster *roster, const char *name, akin_error 
     return is_group ? akin_group_find(name + 1, id, err) : find_user(name, id, err);
 }
 
-akin_status akin_roster_parse(const char *text, akin_roster *out, akin_error *err) {
+akin_status akin_roster_add(akin_roster *roster, const char *text, akin_error *err) {
     static const char separators[] = ", \t";
-    akin_roster roster = {0};
     for (size_t length; *(text += strspn(text, separators)); text += length) {
         char name[256];
         length = strcspn(text, separators);
         snprintf(name, sizeof name, "%.*s", (int)length, text);
         if (strcmp(name, "*") == 0)
-            roster.everyone = true;
+            roster->everyone = true;
         else
-            AKIN_TRY(add_member(&roster, name, err));
+            AKIN_TRY(add_member(roster, name, err));
     }
-    *out = roster;
     return AKIN_OK;
 }
 

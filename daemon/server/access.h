@@ -17,9 +17,9 @@ typedef struct {
     } members[AKIN_ROSTER_NAMES];
 } akin_roster;
 
-/* Users, @groups and *, between commas or spaces; by name or by number. These look names up, which
- * can be slow. */
-akin_status akin_roster_parse(const char *text, akin_roster *out, akin_error *err);
+/* Adds users, @groups and *, between commas or spaces; by name or by number. These two look names
+ * up, which can be slow. */
+akin_status akin_roster_add(akin_roster *roster, const char *text, akin_error *err);
 akin_status akin_group_find(const char *name, gid_t *out, akin_error *err);
 
 typedef struct {

@@ -48,7 +48,8 @@ static bool is_congested(const akin_session *session) {
 }
 
 static void count_memory(akin_connection *self) {
-    size_t memory = akin_inbox_bytes(&self->inbox) + self->next_frame.size + self->outbox.bytes;
+    size_t unread = self->outbox.bytes - akin_min(self->outbox.bytes, self->session.reply_room);
+    size_t memory = akin_inbox_bytes(&self->inbox) + self->next_frame.size + unread;
     akin_session_count(&self->session, self->memory, memory);
     self->memory = memory;
 }
@@ -161,7 +162,7 @@ static void hand_over_frames(akin_connection *self) {
             return;
         akin_frame frame = *next;
         *next = (akin_frame){0};
-        self->last_heard = uv_now(self->all->loop);
+        self->frame_began = uv_now(self->all->loop);
         count_memory(self);
         akin_session_receive(session, frame.body, frame.size, frame.descriptor);
     }
@@ -187,7 +188,8 @@ static void read_more(void *connection) {
 static void after_read(void *connection) {
     akin_connection *self = connection;
     self->is_listed = false;
-    self->last_heard = uv_now(self->all->loop);
+    if (!self->inbox.body)
+        self->frame_began = uv_now(self->all->loop);
     if (self->read_succeeded) {
         hand_over_frames(self);
         check_unfinished_frame(self);

@@ -19,8 +19,8 @@ struct akin_connection {
     bool read_succeeded, flush_succeeded;
     /* A frame that waits for room. Reading so far ahead is how a cancel gets through. */
     akin_frame next_frame;
-    size_t memory;                  /* As counted for the session. */
-    uint64_t last_heard, last_sent; /* By the loop's clock. */
+    size_t memory;                   /* As counted for the session. */
+    uint64_t frame_began, last_sent; /* By the loop's clock. */
     akin_outbox outbox;
     akin_inbox inbox;
 };

@@ -3,7 +3,9 @@
 #include "daemon/server/connection.h"
 #include "protocol/text.h"
 
-enum { MOST_THREADS = 4, PROCESSORS_FOR_A_THREAD = 4 };
+#include <sys/resource.h>
+
+enum { MOST_THREADS = 4, PROCESSORS_FOR_A_THREAD = 4, SPARE_DESCRIPTORS = 128 };
 
 static const akin_error cut_short = {AKIN_UNAVAILABLE, false,
                                      "akind is stopping, and leaves requests unanswered"};
@@ -22,6 +24,24 @@ akin_status akin_connections_start(akin_connections *all, size_t threads, akin_e
     return akin_crew_start(threads ? threads : usual, &all->crew, err);
 }
 
+/* Descriptors are given out lowest first, so the highest stay free for collections' files. */
+static akin_status check_room(const akin_connections *all, int socket, akin_error *err) {
+    struct rlimit files;
+    size_t limit = all->service->limits.connections;
+    if (all->service->sessions > limit)
+        return akin_fail(err, AKIN_LIMIT,
+                         "the daemon has as many connections as limits.connections allows (%zu); "
+                         "close some, or raise that",
+                         limit);
+    if (getrlimit(RLIMIT_NOFILE, &files) == 0 &&
+        (size_t)socket >= files.rlim_cur - akin_min(files.rlim_cur / 4, SPARE_DESCRIPTORS))
+        return akin_fail(err, AKIN_LIMIT,
+                         "the daemon may open only %zu files; close connections, or raise its hard "
+                         "limit (ulimit -n, LimitNOFILE)",
+                         (size_t)files.rlim_cur);
+    return AKIN_OK;
+}
+
 void akin_connections_add(akin_connections *all, int socket) {
     akin_connection *self = akin_connection_open(all, socket);
     if (!self) {
@@ -30,15 +50,11 @@ void akin_connections_add(akin_connections *all, int socket) {
     }
     self->session.read_only = akin_access_is_read_only(all->access, socket);
 
-    if (all->service->sessions <= all->service->limits.connections) {
+    akin_error error;
+    if (check_room(all, socket, &error) == AKIN_OK) {
         all->service->counts.connections++;
     } else {
         all->service->counts.refused_connections++;
-        akin_error error;
-        akin_error_set(&error, AKIN_LIMIT,
-                       "the daemon has %zu connections already; close some, or raise "
-                       "limits.connections",
-                       all->service->limits.connections);
         error.retryable = true;
         akin_connection_refuse(self, &error);
     }
@@ -66,15 +82,16 @@ void akin_connections_close_stalled(akin_connections *all) {
     uint64_t now = uv_now(all->loop), patience = 1000 * seconds;
     for (akin_connection *self = all->first; self; self = self->next) {
         bool deaf = self->outbox.first && now - self->last_sent > patience;
-        bool mute = akin_inbox_bytes(&self->inbox) && now - self->last_heard > patience;
+        bool mute = akin_inbox_bytes(&self->inbox) && now - self->frame_began > patience;
         if (self->closing || self->session.memory <= AKIN_SESSION_ALLOWANCE || !(deaf || mute))
             continue;
         akin_error error;
-        akin_error_set(&error, AKIN_LIMIT,
-                       "it has %s for %zu s (limits.stall_seconds), and holds %s that other "
-                       "requests need",
-                       deaf ? "read no reply" : "left a frame unfinished", seconds,
-                       akin_text_bytes(self->session.memory).text);
+        akin_error_set(
+            &error, AKIN_LIMIT,
+            "the connection has %s for %zu s (limits.stall_seconds), and holds %s that other "
+            "requests need",
+            deaf ? "read no reply" : "left a frame unfinished", seconds,
+            akin_text_bytes(self->session.memory).text);
         all->service->counts.stalled_connections++;
         akin_connection_refuse(self, &error);
         akin_connection_close(self);

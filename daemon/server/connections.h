@@ -33,7 +33,7 @@ void akin_connections_uncork(akin_connections *all);
 
 /* After a change of the limits or of access. */
 void akin_connections_review(akin_connections *all);
-/* Closes those that hold much memory, and have neither sent nor read for limits.stall_seconds. */
+/* Closes those that hold much memory, and have been stuck for limits.stall_seconds. */
 void akin_connections_close_stalled(akin_connections *all);
 /* Calls akin_halt_reads, or akin_abandon_requests, for each. */
 void akin_connections_fail(akin_connections *all,

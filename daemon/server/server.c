@@ -46,7 +46,7 @@ typedef struct {
         akin_error error;
         bool running, again;
     } reload;
-    bool ready, stopping, hung;
+    bool ready, stopping, hung, cannot_accept;
 } server;
 
 typedef struct {
@@ -93,10 +93,13 @@ static void on_client(uv_poll_t *poll, int status, int events) {
     server *self = AKIN_CONTAINER(poll, server, accepting);
     int socket = accept4(self->listener->descriptor, NULL, NULL, SOCK_NONBLOCK | SOCK_CLOEXEC);
     if (socket >= 0) {
+        self->cannot_accept = false;
         akin_connections_add(&self->connections, socket);
     } else if (errno != EAGAIN && errno != EINTR && errno != ECONNABORTED) {
         /* The client stays in the queue, so without a pause the loop would spin. */
-        akin_log(AKIN_LOG_WARNING, "cannot accept a connection: %m");
+        if (!self->cannot_accept)
+            akin_log(AKIN_LOG_WARNING, "cannot accept a connection: %m");
+        self->cannot_accept = true;
         uv_poll_stop(poll);
         uv_timer_start(&self->timer, accept_again, ACCEPT_PAUSE_MILLISECONDS, 0);
     }

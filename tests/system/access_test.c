@@ -101,6 +101,8 @@ TEST(users_groups_and_exceptions_decide_who_writes) {
     ck_assert(may_write(client));
     reload_access("read_only = 4242, @%", getegid());
     ck_assert(!may_write(client));
+    reload_access("read_only = *\nread_only = %", geteuid() + 1);
+    ck_assert(!may_write(client));
     reload_access("read_only = @%", ALSO_IN);
     ck_assert(may_write(client) != has_more_groups);
     reload_access("read_only = *\nread_write = %", geteuid() + 1);

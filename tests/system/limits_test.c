@@ -62,6 +62,27 @@ TEST(a_connection_too_many_is_told_so) {
     finish(client);
 }
 
+TEST(connections_leave_descriptors_for_the_store) {
+    akin_error err;
+    akin_client *clients[64];
+    const char *socket = test_path("akin.sock");
+    test_command command = {.argv = TEST_LIST("sh", "-c", "ulimit -n 64; exec \"$@\"", "sh",
+                                              test_build_path("akind"), "--config", "/dev/null",
+                                              "--backend", "cpu", "--socket", socket, "--data-dir",
+                                              test_path("data"))};
+    ck_assert(test_daemon_launch(&akind, socket, command));
+    size_t count = 0;
+    while (akin_connect(&(akin_connect_options)AKIN_INIT(akin_connect_options, .socket = socket),
+                        &clients[count], &err) == AKIN_OK)
+        count++;
+    ASSERT_CONTAINS(err.message, "may open only 64 files");
+    ck_assert(err.retryable && count > 0);
+    test_add_ramp(clients[0], 2, 2);
+    while (--count)
+        akin_close(clients[count]);
+    finish(clients[0]);
+}
+
 TEST(nesting_has_its_limit) {
     akin_error err;
     uint64_t count;
@@ -165,7 +186,7 @@ TEST(small_unread_replies_count_as_the_memory_they_take) {
 static void stall_in_a_frame(test_raw *raw) {
     begin_large_request(raw, "add", 7000);
     const akin_writer *frame = test_raw_frame(raw, 0);
-    test_raw_send_bytes(raw, frame->bytes, frame->size - 1, NULL, 0);
+    test_raw_send_bytes(raw, frame->bytes, frame->size - AKIN_MIB / 2, NULL, 0);
 }
 
 static void stall_in_reading(test_raw *raw) {
@@ -181,7 +202,9 @@ TEST(a_stalled_client_delays_no_small_request_and_must_give_its_memory_up, .loop
     test_raw staller = test_raw_connect(akind.socket), raw = test_raw_connect(akind.socket);
     (_i ? stall_in_reading : stall_in_a_frame)(&staller);
     while (small_status(client, "clients", "stalled") == 0) {
-        ck_assert_int_lt(small_status(client, "memory", "requests"), 16 * AKIN_MIB);
+        ck_assert_int_lt(small_status(client, "memory", "requests"), 11 * AKIN_MIB);
+        if (_i == 0)
+            send(staller.fd, "", 1, MSG_NOSIGNAL | MSG_DONTWAIT); /* A trickle is no way out. */
         test_search_ramp(client, 7, 1, DIM);
     }
     while (small_status(client, "memory", "requests") > 1024)
