@@ -157,8 +157,9 @@ static void print_json(const bench *b, const cli_timing_plan *plan, const cli_ti
     print_json_entry(b->daemon, "backend");
     print_json_entry(b->daemon, "device");
     printf(", \"median_ms\": %.4f, \"p99_ms\": %.4f, \"queries_per_second\": %.2f, \"clients\": "
-           "%zu}\n",
-           timing->median_ms, timing->p99_ms, timing->queries_per_second, plan->clients);
+           "%zu, \"max_ms\": %.4f}\n",
+           timing->median_ms, timing->p99_ms, timing->queries_per_second, plan->clients,
+           timing->max_ms);
 }
 
 static akin_status measure(const bench *b, akin_error *err) {

@@ -106,6 +106,7 @@ static cli_timing summarise(samples *taken, size_t batch, double seconds) {
     return (cli_timing){
         .median_ms = 1e3 * (taken->seconds[(count - 1) / 2] + taken->seconds[count / 2]) / 2,
         .p99_ms = 1e3 * taken->seconds[akin_ceil_div(99 * count, 100) - 1],
+        .max_ms = 1e3 * taken->seconds[count - 1],
         .queries_per_second = (double)(count * batch) / seconds,
     };
 }

@@ -14,7 +14,7 @@ typedef struct {
 } cli_timing_plan;
 
 typedef struct {
-    double median_ms, p99_ms, queries_per_second;
+    double median_ms, p99_ms, max_ms, queries_per_second;
 } cli_timing;
 
 /* Stops early, with an error, at a deferred interrupt. */

@@ -1,5 +1,6 @@
 /* Puts the parts of the CUDA back end together, and decides what each failure means. */
 #include "daemon/cuda/open.h"
+#include "daemon/cuda/pinning.h"
 #include "daemon/cuda/pool.h"
 #include "daemon/cuda/runner.h"
 #include "daemon/cuda/sensors.h"
@@ -107,11 +108,11 @@ static akin_status poll_plan(akin_backend *base, akin_role role, bool *finished,
 }
 
 static bool pin(akin_backend *base, void *memory, size_t bytes) {
-    return enter(base)->card.driver.MemHostRegister(memory, bytes, 0) == CUDA_SUCCESS;
+    return akin_pin(&enter(base)->card.driver, memory, bytes);
 }
 
-static void unpin(akin_backend *base, void *memory) {
-    enter(base)->card.driver.MemHostUnregister(memory);
+static void unpin(akin_backend *base, void *memory, size_t bytes) {
+    akin_unpin(&enter(base)->card.driver, memory, bytes);
 }
 
 static akin_reading read_sensors(akin_backend *base) {

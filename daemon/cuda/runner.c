@@ -1,20 +1,26 @@
 #include "daemon/cuda/runner.h"
 
+#include "daemon/cuda/pinning.h"
 #include "protocol/common.h"
 
 /* The card fetches one chunk while the next is being staged. */
 #define STAGING_CHUNK AKIN_MIB
 
-static CUresult copy_in(const akin_runner *self, const akin_plan *plan, size_t index,
-                        CUstream stream) {
+static CUresult enqueue_copy(const akin_runner *self, const akin_plan *plan, size_t index,
+                             CUstream stream) {
     const akin_staging *staging = &self->staging[plan->role];
     const akin_copy *copy = &plan->commands[index].copy;
-    size_t chunk = staging->relays[index].bytes ? STAGING_CHUNK : copy->bytes;
-    for (size_t at = 0; at < copy->bytes; at += chunk) {
-        size_t bytes = akin_min(chunk, copy->bytes - at);
-        akin_staging_fill(staging, index, at, bytes);
-        AKIN_CUDA_TRY(self->driver->MemcpyHtoDAsync((CUdeviceptr)copy->to + at,
-                                                    (const char *)copy->from + at, bytes, stream));
+    bool in = plan->commands[index].kind == AKIN_COPY_IN;
+    for (size_t at = 0, bytes; at < copy->bytes; at += bytes) {
+        char *to = (char *)copy->to + at;
+        const char *from = (const char *)copy->from + at;
+        bytes = staging->relays[index].bytes
+                    ? akin_min(in ? STAGING_CHUNK : SIZE_MAX, copy->bytes - at)
+                    : akin_first_piece(in ? from : to, copy->bytes - at);
+        if (in)
+            akin_staging_fill(staging, index, at, bytes);
+        AKIN_CUDA_TRY(in ? self->driver->MemcpyHtoDAsync((CUdeviceptr)to, from, bytes, stream)
+                         : self->driver->MemcpyDtoHAsync(to, (CUdeviceptr)from, bytes, stream));
     }
     return CUDA_SUCCESS;
 }
@@ -23,7 +29,6 @@ static CUresult enqueue_commands(const akin_runner *self, const akin_plan *plan)
     akin_role previous = plan->commands[0].stream;
     for (size_t i = 0; i < plan->count; i++) {
         const akin_command *command = &plan->commands[i];
-        const akin_copy *copy = &command->copy;
         CUstream stream = self->streams->of[command->stream];
         if (!command->beside) {
             AKIN_CUDA_TRY(akin_streams_hand_over(self->streams, previous, command->stream));
@@ -32,11 +37,8 @@ static CUresult enqueue_commands(const akin_runner *self, const akin_plan *plan)
         if (command->kind == AKIN_RUN_KERNEL)
             AKIN_CUDA_TRY(akin_launch(self->launchers, command, stream,
                                       (size_t)self->streams->multiprocessors[command->stream]));
-        else if (command->kind == AKIN_COPY_IN)
-            AKIN_CUDA_TRY(copy_in(self, plan, i, stream));
         else
-            AKIN_CUDA_TRY(self->driver->MemcpyDtoHAsync(copy->to, (CUdeviceptr)copy->from,
-                                                        copy->bytes, stream));
+            AKIN_CUDA_TRY(enqueue_copy(self, plan, i, stream));
     }
     return CUDA_SUCCESS;
 }

@@ -32,7 +32,7 @@ typedef struct {
 
     /* Optional; any thread, and slow. Readies host memory for direct copies, if it can. */
     bool (*pin)(akin_backend *self, void *memory, size_t bytes);
-    void (*unpin)(akin_backend *self, void *memory);
+    void (*unpin)(akin_backend *self, void *memory, size_t bytes);
     /* Optional; any thread, and slow. */
     akin_reading (*read_sensors)(akin_backend *self);
 

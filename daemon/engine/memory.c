@@ -23,7 +23,7 @@ static size_t usual_scratch(size_t limit) {
 
 static void free_tray(akin_memory *memory) {
     if (memory->tray.pinned)
-        memory->backend->ops->unpin(memory->backend, memory->tray.memory);
+        memory->backend->ops->unpin(memory->backend, memory->tray.memory, memory->tray.size);
     if (memory->tray.memory)
         munmap(memory->tray.memory, memory->tray.size);
 }

@@ -48,7 +48,7 @@ static void unmap(uv_work_t *work) {
     mapping *self = AKIN_CONTAINER(work, mapping, work);
     akin_backend *backend = self->service->backend;
     if (self->pinned)
-        backend->ops->unpin(backend, self->shared.data);
+        backend->ops->unpin(backend, self->shared.data, self->shared.size);
     munmap(self->shared.data, self->shared.size);
 }
 

@@ -264,7 +264,7 @@ extern "C" __global__ void __launch_bounds__(AKIN_BLOCK, 4)
     akin_hit *merged = query.work + size_t{args.parts} * args.part_capacity;
     uint32_t found = Part{args, query, queue, count, list}.search();
     if (found == GAVE_UP && threadIdx.x == 0)
-        atomicExch(&query.state->gave_up, 1u);
+        atomicAdd(&query.state->gave_up, 1u);
     if (found == GAVE_UP || !hand_in(args, query, list, found, merged))
         return;
 

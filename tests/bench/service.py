@@ -79,7 +79,8 @@ class Bench:
         rate = timing["queries_per_second"]
         print(
             f"{label}: {rate:,.0f} queries/s, {rate / self.peer_rate:.1f} times PyTorch;",
-            f"median {timing['median_ms']:.3f} ms, p99 {timing['p99_ms']:.3f} ms{more}",
+            f"median {timing['median_ms']:.3f} ms, p99 {timing['p99_ms']:.3f} ms,",
+            f"at most {timing['max_ms']:.1f} ms{more}",
         )
 
     @contextmanager

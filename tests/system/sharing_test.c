@@ -2,6 +2,7 @@
 #include "protocol/common.h"
 #include "tests/support/daemon.h"
 #include "tests/support/hard_data.h"
+#include "tests/support/ramp.h"
 #include "tests/support/raw.h"
 #include "tests/support/small.h"
 
@@ -102,6 +103,21 @@ TEST(long_searches_from_shared_buffers_are_exact_side_by_side, .on = ON_EVERY_BA
         akin_hits_free(hits);
     }
     hard_data_free(&data);
+    akin_close(client);
+}
+
+/* Such a buffer is pinned in several pieces, which no copy may reach across. */
+TEST(vectors_may_lie_anywhere_in_a_large_buffer, .on = ON_EVERY_GPU_BACKEND) {
+    enum { COUNT = 30000, WIDE = 700 };
+    akin_error err;
+    akin_buffer *buffer;
+    akin_hits *hits;
+    akin_client *client = test_connect();
+    ASSERT_OK(akin_buffer_new(client, 100 * AKIN_MIB, &buffer, &err));
+    akin_matrix rows = test_ramp_in((char *)akin_buffer_data(buffer) + 12, 0, COUNT, WIDE);
+    ASSERT_OK(akin_add(client, "ramp", &rows, &test_create_l2, NULL, &err));
+    ASSERT_OK(akin_search(client, "ramp", &rows, SEARCH(.k = 1), &hits, &err));
+    ck_assert(test_found_themselves(hits, 0, COUNT, 1));
     akin_close(client);
 }
 

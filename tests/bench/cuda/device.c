@@ -55,7 +55,7 @@ static void time_copies(void) {
     double in = copy_rate(true, host, card, AKIN_GIB), out = copy_rate(false, host, card, AKIN_GIB);
     printf("a shared buffer to the card: %.1f GB/s; and back: %.1f GB/s\n", in, out);
     backend->ops->release(backend, card, AKIN_UPLOAD_BYTES);
-    backend->ops->unpin(backend, host);
+    backend->ops->unpin(backend, host, AKIN_GIB);
     munmap(host, AKIN_GIB);
     close(file);
 }
