@@ -132,13 +132,13 @@ static bool work_on(akin_transaction *self, akin_step *step) {
     const akin_change *change = self->last_change;
     if (change && akin_change_has_vectors(change) && change->stored < change->count)
         return store_next(self, &step->vectors) == AKIN_OK;
-    if (step->commits) {
-        self->proposed = true;
-        self->proposal.restores = step->restores;
-        self->proposal.done = committed;
-        akin_commit(self->collection, &self->proposal);
-    }
-    return step->commits;
+    if (!step->commits)
+        return false;
+    self->proposed = true;
+    self->proposal.restores = step->restores;
+    self->proposal.done = committed;
+    akin_commit(self->collection, &self->proposal); /* This may end both the step and the write. */
+    return true;
 }
 
 static void discard(akin_transaction *self) {
