@@ -14,6 +14,7 @@ BUILD ?= build
 CFLAGS ?= -O2 -g
 NVCC ?= $(firstword $(shell command -v nvcc) $(wildcard /usr/local/cuda/bin/nvcc))
 JOBS ?= $(shell nproc)
+TEST_JOBS ?= 2
 SONAME := libakin.so.0
 
 packages = $(shell pkg-config $(1) $(2) 2>/dev/null)
@@ -103,7 +104,7 @@ test demo:
 	@$(MAKE) --no-print-directory $(if $(filter -j%,$(MAKEFLAGS)),,-j$(JOBS)) run-$@
 
 run-test: all $(BUILD)/akin-tests $(BUILD)/akind-rigged $(BUILD)/akin-demo
-	$(BUILD)/akin-tests $(TESTS)
+	$(BUILD)/akin-tests --jobs $(TEST_JOBS) $(TESTS)
 
 run-demo: all $(BUILD)/akin-demo
 	@$(BUILD)/akin-demo

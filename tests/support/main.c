@@ -1,21 +1,28 @@
 /* The test runner. Check runs one test at a time, in a process of its own; between two tests the
- * runner renews the folder and looks after the shared daemon. */
+ * runner renews the folder and looks after the shared daemon. Several runners may share out the
+ * suites, each with a folder and a daemon of its own. */
 #include "protocol/common.h"
+#include "tests/support/run.h"
 #include "tests/support/runner.h"
 
 #include <getopt.h>
+#include <stdatomic.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <sys/mman.h>
+#include <sys/wait.h>
+#include <unistd.h>
 
 enum { TIMEOUT_SECONDS = 120, MOST_BACKENDS = 16 };
 
 static const char usage[] =
-    "usage: akin-tests [--backend NAME]... [--list] [PATTERN...]\n"
+    "usage: akin-tests [--backend NAME]... [--jobs N] [--list] [PATTERN...]\n"
     "\n"
     "Runs the tests whose SUITE/TEST contains a PATTERN, or all of them.\n"
     "\n"
     "  --backend NAME   cpu-avx2, cpu-plain, cuda, cuda-hopper, cuda-portable, cuda-ptx,\n"
     "                   or none for the tests that need no shared daemon\n"
+    "  --jobs N         runs so many suites at once\n"
     "  --list           names the tests and runs nothing\n"
     "\n"
     "  AKIN_TEST_DATA=FOLDER   holds the data sets\n"
@@ -31,10 +38,22 @@ static struct {
     const char *backends[MOST_BACKENDS];
     size_t backend_count;
     char **patterns;
+    long jobs;
     bool list;
 } wanted;
 
-static int totals[TEST_SKIPPED + 1];
+static struct {
+    atomic_int totals[TEST_SKIPPED + 1];
+    atomic_int next_suite;
+} * all_runners;
+
+/* Every runner passes the same suites in the same order, and each is taken by one. */
+static bool takes_suite(void) {
+    static int passed, taken = -1;
+    if (taken < passed)
+        taken = all_runners->next_suite++;
+    return passed++ == taken;
+}
 
 static bool precedes(const test_case *a, const test_case *b) {
     int order = strcmp(a->check.file, b->check.file);
@@ -166,35 +185,47 @@ static test_verdict run_once(const test_case *test, const test_backend *backend,
     return verdict;
 }
 
-/* Runs the chosen tests of one file, and returns the first of the next. */
-static const test_case *run_suite(const test_case *first, const test_backend *backend) {
+/* The first chosen test of the next file. */
+static const test_case *after_suite(const test_case *first, const test_backend *backend) {
     const test_case *test = first;
-    double start = akin_now();
-    int passed_before = totals[TEST_PASSED];
-    for (; test && strcmp(test->check.file, first->check.file) == 0;
-         test = first_chosen(test->next, backend))
-        for (int loop = 0; loop < loops_of(test); loop++)
-            totals[run_once(test, backend, loop)]++;
-    printf("%-14s%-24s%4d passed %7.2f s\n", backend_name(backend), name_of(first).suite,
-           totals[TEST_PASSED] - passed_before, akin_now() - start);
+    while (test && strcmp(test->check.file, first->check.file) == 0)
+        test = first_chosen(test->next, backend);
     return test;
 }
 
-static void run_backend(const test_backend *backend) {
-    const test_case *test = first_chosen(tests, backend);
-    const char *reason = NULL;
-    test_verdict start = test && backend ? test_start_shared_daemon(backend, &reason) : TEST_PASSED;
-    if (start == TEST_PASSED) {
-        while (test)
-            test = run_suite(test, backend);
-        totals[TEST_FAILED] += !test_stop_shared_daemon();
-        return;
+/* `start` is the outcome of starting the shared daemon. Returns how many tests there are. */
+static int run_suite(const test_case *first, const test_backend *backend, test_verdict start) {
+    const test_case *end = after_suite(first, backend);
+    double began = akin_now();
+    int count = 0, passed = 0;
+    for (const test_case *test = first; test != end; test = first_chosen(test->next, backend)) {
+        for (int loop = 0; loop < loops_of(test); loop++, count++) {
+            test_verdict verdict = start == TEST_PASSED ? run_once(test, backend, loop) : start;
+            all_runners->totals[verdict]++;
+            passed += verdict == TEST_PASSED;
+        }
     }
+    if (start == TEST_PASSED)
+        printf("%-14s%-24s%4d passed %7.2f s\n", backend_name(backend), name_of(first).suite,
+               passed, akin_now() - began);
+    return count;
+}
+
+static void run_backend(const test_backend *backend) {
+    const char *reason = NULL;
+    test_verdict start = TEST_PASSED;
     int count = 0;
-    for (; test; test = first_chosen(test->next, backend))
-        count += loops_of(test);
-    totals[start] += count;
-    if (start == TEST_SKIPPED)
+    for (const test_case *test = first_chosen(tests, backend); test;
+         test = after_suite(test, backend)) {
+        if (!takes_suite())
+            continue;
+        if (backend && count == 0)
+            start = test_start_shared_daemon(backend, &reason);
+        count += run_suite(test, backend, start);
+    }
+    if (start == TEST_PASSED)
+        all_runners->totals[TEST_FAILED] += !test_stop_shared_daemon();
+    if (backend && start == TEST_SKIPPED)
         printf("%-14s%d " TEST_SKIP_MARK "%s\n", backend->name, count, reason);
 }
 
@@ -231,6 +262,7 @@ static bool want_backend(const char *name) {
 static void read_arguments(int argc, char **argv) {
     static const struct option options[] = {
         {"backend", required_argument, NULL, 'b'},
+        {"jobs", required_argument, NULL, 'j'},
         {"list", no_argument, NULL, 'l'},
         {"help", no_argument, NULL, 'h'},
         {0},
@@ -238,12 +270,39 @@ static void read_arguments(int argc, char **argv) {
     for (int option; (option = getopt_long(argc, argv, "h", options, NULL)) != -1;) {
         if (option == 'l') {
             wanted.list = true;
+        } else if (option == 'j') {
+            wanted.jobs = strtol(optarg, NULL, 10);
         } else if (option != 'b' || !want_backend(optarg)) {
             fputs(usage, option == 'h' ? stdout : stderr);
             exit(option == 'h' ? 0 : 2);
         }
     }
     wanted.patterns = argv + optind;
+}
+
+_Noreturn static void be_runner(void) {
+    test_make_run_folder();
+    /* A test that names no socket must not find the user's own daemon. */
+    setenv("AKIN_SOCKET", test_run_folder_path("nobody.sock"), true);
+    for_wanted_backends(run_backend);
+    test_remove_folder(test_run_folder_path(""));
+    exit(0);
+}
+
+static void run_all(void) {
+    all_runners =
+        mmap(NULL, sizeof *all_runners, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1, 0);
+    if (all_runners == MAP_FAILED)
+        test_die("share memory");
+    for (long job = 0; job == 0 || job < wanted.jobs; job++) {
+        pid_t runner = fork();
+        if (runner < 0)
+            test_die("start a runner");
+        if (runner == 0)
+            be_runner();
+    }
+    for (int status; wait(&status) > 0;)
+        all_runners->totals[TEST_FAILED] += status != 0;
 }
 
 int main(int argc, char **argv) {
@@ -254,12 +313,9 @@ int main(int argc, char **argv) {
     }
     setvbuf(stdout, NULL, _IOLBF, 0); /* Or each test's process would repeat what is buffered. */
     check_set_max_msg_size(16 * AKIN_KIB);
-    test_make_run_folder();
-    /* A test that names no socket must not find the user's own daemon. */
-    setenv("AKIN_SOCKET", test_run_folder_path("nobody.sock"), true);
-    for_wanted_backends(run_backend);
-    test_remove_folder(test_run_folder_path(""));
+    run_all();
 
+    const atomic_int *totals = all_runners->totals;
     bool none = totals[TEST_PASSED] + totals[TEST_FAILED] + totals[TEST_SKIPPED] == 0;
     if (none)
         puts("no test matches; --list names them all");

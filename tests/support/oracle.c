@@ -25,20 +25,25 @@ double oracle_largest(akin_type type) {
     return formats[type].largest;
 }
 
-static double tree(const double *lanes, size_t count) {
-    return count == 1 ? lanes[0] : tree(lanes, count / 2) + tree(lanes + count / 2, count / 2);
-}
-
-static double sum(const float *q, const float *x, size_t dim, bool differences) {
-    double lanes[64] = {0};
+/* Where the processor has an fma instruction, this spares most of the tests' time. */
+#if defined(__x86_64__) && !defined(__SANITIZE_THREAD__)
+__attribute__((target_clones("fma", "default")))
+#endif
+__attribute__((no_sanitize("address", "undefined"))) static double
+sum(const float *q, const float *x, size_t dim, bool differences) {
+    double lanes[64];
+    size_t used = 1; /* Lanes that stay 0 add nothing. */
+    while (used < dim && used < 64)
+        used *= 2;
+    memset(lanes, 0, used * sizeof *lanes);
     for (size_t c = 0; c < dim; c++) {
         double a = differences ? (double)q[c] - x[c] : q[c], b = differences ? a : x[c];
         lanes[c % 64] = fma(a, b, lanes[c % 64]);
     }
-    size_t used = 1; /* Lanes that stay 0 add nothing. */
-    while (used < dim && used < 64)
-        used *= 2;
-    return tree(lanes, used);
+    for (size_t apart = 1; apart < used; apart *= 2)
+        for (size_t lane = 0; lane < used; lane += 2 * apart)
+            lanes[lane] += lanes[lane + apart];
+    return lanes[0];
 }
 
 float oracle_score(akin_metric metric, const float *query, const float *row, size_t dim) {
