@@ -63,6 +63,21 @@ typedef struct {
     const void *data;
 } akin_matrix;
 
+/* For a collection with fields: one field's vectors. A field that is left out is missing from all
+ * the rows, and adds nothing to their scores. */
+typedef struct {
+    const char *name;
+    akin_matrix vectors;
+    const uint8_t
+        *present; /* Optional: 0 for each row that lacks the field, whatever its values. */
+} akin_field_vectors;
+
+/* A field without one has the weight 1. */
+typedef struct {
+    const char *name;
+    double weight; /* 0 to 1e15. */
+} akin_field_weight;
+
 /* Memory shared with the daemon, which maps it and pins it for the GPU once. A matrix that lies
  * inside one is not copied on its way, so leave it unchanged until its call has finished. Other
  * large matrices pass through a buffer that the client keeps for itself. */
@@ -105,12 +120,23 @@ AKIN_API char *akin_value_json(const akin_value *value);
 
 /* ---- Collections ---- */
 
+/* A metric or a type that is left at its default is the collection's. */
+typedef struct {
+    const char *name;
+    size_t dim;
+    akin_metric metric;
+    akin_type type;
+} akin_field_options;
+
 typedef struct {
     size_t size;
     size_t dim;         /* 1 to AKIN_MAX_DIM. */
     akin_metric metric; /* Default: AKIN_COSINE. */
     akin_type type;     /* Default: AKIN_F32. */
     uint64_t flags;
+    const akin_field_options
+        *fields; /* In place of `dim`: up to AKIN_MAX_FIELDS vectors to a row. */
+    size_t field_count;
 } akin_create_options;
 
 #define AKIN_CREATE_EPHEMERAL 1u /* Never keep this collection on disk. */
@@ -166,6 +192,17 @@ typedef struct {
     akin_matrix vectors;
     const akin_ids *ids;           /* One for each vector; or NULL, for new integers. */
     const char *const *attributes; /* A JSON object or NULL for each vector; or NULL. */
+
+    /* In place of `vectors`, for a collection with fields. */
+    const akin_field_vectors *fields;
+    size_t field_count;
+
+    /* Or else: the vectors are what akin_fuse would give, and go to `field` if there is a choice.
+     */
+    const char *model;
+    const akin_matrix *inputs;
+    size_t input_count;
+    const char *field;
 } akin_rows;
 
 /* Adds rows. One whose id exists replaces that row's vector and attributes, and keeps its place in
@@ -216,7 +253,9 @@ AKIN_API void akin_write_abort(akin_write *write);
 
 #define AKIN_WITH_ATTRIBUTES 1u    /* Hits come without, unless this or `keys` is set. */
 #define AKIN_WITHOUT_ATTRIBUTES 2u /* Records come with them, */
-#define AKIN_WITHOUT_VECTORS 4u    /* and with their vectors. */
+#define AKIN_WITHOUT_VECTORS 4u    /* and with their vectors, */
+#define AKIN_WITH_FIELDS 8u        /* but for a collection with fields only if this is set. */
+#define AKIN_WITH_FIELD_SCORES 16u /* For hits. */
 
 typedef struct {
     size_t size;
@@ -251,6 +290,7 @@ AKIN_API void akin_export_free(akin_export *cursor);
 /* What was not asked for, or lies past the end, is NULL. So are ids of the other kind. */
 AKIN_API size_t akin_records_count(const akin_records *records);
 AKIN_API akin_matrix akin_records_vectors(const akin_records *records);
+AKIN_API akin_field_vectors akin_records_field(const akin_records *records, size_t index);
 AKIN_API const int64_t *akin_records_ids(const akin_records *records);
 AKIN_API const char *akin_records_string_id(const akin_records *records, size_t row);
 AKIN_API const akin_value *akin_records_attributes(const akin_records *records, size_t row);
@@ -269,8 +309,15 @@ typedef struct {
     /* Stored rows as the queries, each left out of its own answer. Pass NULL for the matrix. */
     const akin_ids *query_ids;
     const char *group_by;    /* An attribute: the hits are the best rows of its k best values. */
-    uint64_t flags;          /* AKIN_WITH_ATTRIBUTES, or 0. */
+    uint64_t flags;          /* AKIN_WITH_ATTRIBUTES and AKIN_WITH_FIELD_SCORES. */
     const char *const *keys; /* As for reading. */
+    /* Only hits with this score or a better one; and unless `k` is set, all of those. */
+    const float *threshold;
+    /* The queries for a collection with fields. Pass NULL for the matrix. */
+    const akin_field_vectors *fields;
+    size_t field_count;
+    const akin_field_weight *weights;
+    size_t weight_count;
 } akin_search_options;
 
 /* For each query its hits, best first: k of them, or every row that passes if there are fewer. */
@@ -288,6 +335,8 @@ AKIN_API const float *akin_hits_scores(const akin_hits *hits, size_t query);
 AKIN_API const char *akin_hits_string_id(const akin_hits *hits, size_t query, size_t hit);
 AKIN_API const akin_value *akin_hits_attributes(const akin_hits *hits, size_t query, size_t hit);
 AKIN_API const akin_value *akin_hits_group(const akin_hits *hits, size_t query, size_t hit);
+/* One for each field, in the collection's order; NaN where the query or the row lacks it. */
+AKIN_API const float *akin_hits_field_scores(const akin_hits *hits, size_t query, size_t hit);
 AKIN_API void akin_hits_free(akin_hits *hits);
 
 /* A search in two halves, so that several can be in flight or an event loop can wait for them.
@@ -310,6 +359,144 @@ AKIN_API akin_status akin_poll(akin_client *client, akin_ticket *ready, akin_err
 /* Becomes readable when akin_poll has work. -1 while there is no connection. */
 AKIN_API int akin_fd(const akin_client *client);
 
+/* ---- Pairs, Hopfield updates and fusion ---- */
+
+/* These fill an array of the caller's, which is not copied if it lies in an akin_buffer. After a
+ * failure, what it holds is undefined. */
+
+typedef struct {
+    size_t size;
+    akin_metric metric; /* Default: the collection's, or each field's. */
+    const akin_field_weight *weights;
+    size_t weight_count;
+    float *field_scores; /* Optional: takes [pairs][field_count], as akin_hits_field_scores. */
+    size_t field_count;  /* The collection's. */
+} akin_pairs_options;
+
+/* `ids` has two for each pair, and `scores` takes one. An unknown id is AKIN_NOT_FOUND. */
+AKIN_API akin_status akin_pairs(akin_client *client, const char *name, const akin_ids *ids,
+                                const akin_pairs_options *options, float *scores, akin_error *err);
+
+typedef struct {
+    size_t size;
+    double beta;  /* At least 0. There is no default. */
+    size_t steps; /* Default: 1, or with a tolerance up to 100. */
+    double
+        tolerance; /* If set, it stops once no query moves by more than this share of its length. */
+    const char *field;
+    const akin_filter *filter; /* Which rows are the patterns. */
+    /* For akin_hopfield_begin: the last step's weights for so many rows, up to 1024, or for all. */
+    size_t attention;
+} akin_hopfield_options;
+
+#define AKIN_ALL_ATTENTION SIZE_MAX
+
+typedef struct {
+    size_t size;
+    uint64_t steps;     /* The most that any query took. */
+    uint64_t unsettled; /* Not 0 if there is a tolerance, and some query has not met it. */
+} akin_hopfield_result;
+
+/* softmax(beta q P') P for the collection's rows P. `out` takes as many values as `queries` has,
+ * and may be the same memory if those are f32. `result` may be NULL. */
+AKIN_API akin_status akin_hopfield(akin_client *client, const char *name,
+                                   const akin_matrix *queries, const akin_hopfield_options *options,
+                                   float *out, akin_hopfield_result *result, akin_error *err);
+
+/* `gate` is [count][out], and each of up to AKIN_MAX_FIELDS experts is [its dim][out]. */
+AKIN_API akin_status akin_model_add(akin_client *client, const char *model, const akin_matrix *gate,
+                                    const akin_matrix *experts, size_t count, akin_error *err);
+AKIN_API akin_status akin_model_drop(akin_client *client, const char *model, akin_error *err);
+/* A list of maps, by name. Free it with akin_value_free. */
+AKIN_API akin_status akin_model_list(akin_client *client, akin_value **out, akin_error *err);
+
+/* There is an input for each expert, or one with all their columns side by side. `out` takes
+ * [rows][out_dim], where `out_dim` must be the model's. */
+AKIN_API akin_status akin_fuse(akin_client *client, const char *model, const akin_matrix *inputs,
+                               size_t count, float *out, size_t out_dim, akin_error *err);
+
+/* ---- Answers of any size ---- */
+
+/* An answer in parts, from one state of the collection. What is said of akin_export holds here too.
+ * Unless they lie in an akin_buffer, the queries may be changed once it has begun. */
+typedef struct akin_stream akin_stream;
+
+/* Each call below says which members its parts have. The others are zero. */
+typedef struct {
+    uint64_t first;       /* The number of its first query. */
+    uint64_t done, total; /* Rows, for showing progress. */
+    /* Of the queries from `first` on, which it counts from 0. If the part before ended with query
+     * `first`, that one's hits go on here. */
+    const akin_hits *hits;
+    akin_ids ids, others;
+    const float *scores;
+    const int64_t *clusters;
+    /* f32. Whole rows of a matrix with so many `columns`, or a piece of one from `first_column`. */
+    akin_matrix values;
+    uint64_t first_column, columns;
+    akin_matrix vectors; /* f32. */
+    uint64_t steps, settled;
+} akin_part;
+
+/* The next part, which lasts until the next call; or NULL after the last. */
+AKIN_API akin_status akin_stream_next(akin_stream *stream, const akin_part **out, akin_error *err);
+AKIN_API void akin_stream_free(akin_stream *stream);
+
+/* `first` and `hits`. */
+AKIN_API akin_status akin_search_begin(akin_client *client, const char *name,
+                                       const akin_matrix *queries,
+                                       const akin_search_options *options, akin_stream **out,
+                                       akin_error *err);
+
+/* Each row that passes the filter, in the order of insertion, as a query among the others that
+ * pass. The options must name no queries. `first`, `hits`, the queries' own `ids`, `done` and
+ * `total`. */
+AKIN_API akin_status akin_graph_begin(akin_client *client, const char *name,
+                                      const akin_search_options *options, akin_stream **out,
+                                      akin_error *err);
+
+typedef struct {
+    size_t size;
+    const akin_filter *filter;
+    const akin_field_weight *weights;
+    size_t weight_count;
+    uint64_t flags;
+} akin_dedupe_options;
+
+/* Connected groups of two or more in place of pairs: `ids`, and for each the number of its group in
+ * `clusters`. Groups are in the order of their earliest rows, and each begins with that row. */
+#define AKIN_DEDUPE_CLUSTERS 1u
+
+/* Every pair with this score or a better one, once, in no set order. The earlier row is in `ids`,
+ * the later in `others`; `scores`, `done` and `total`. */
+AKIN_API akin_status akin_dedupe_begin(akin_client *client, const char *name, float threshold,
+                                       const akin_dedupe_options *options, akin_stream **out,
+                                       akin_error *err);
+
+typedef struct {
+    size_t size;
+    akin_metric metric; /* Default: the collection's, or the field's. */
+    const char *field;
+    const akin_filter *filter;
+    uint64_t flags;
+} akin_matrix_options;
+
+#define AKIN_MATRIX_COLUMN_IDS 1u /* The first parts have the columns' `ids`, and no values. */
+
+/* A row of scores for each query, with a column for each row of the collection that passes, in the
+ * order of insertion. `first`, `values`, `first_column` and `columns`. */
+AKIN_API akin_status akin_matrix_begin(akin_client *client, const char *name,
+                                       const akin_matrix *queries,
+                                       const akin_matrix_options *options, akin_stream **out,
+                                       akin_error *err);
+
+/* Parts with `first`, `vectors`, `steps` and `settled`, each followed by its weights: as `hits`, or
+ * all of them as akin_matrix_begin gives scores with AKIN_MATRIX_COLUMN_IDS. */
+AKIN_API akin_status akin_hopfield_begin(akin_client *client, const char *name,
+                                         const akin_matrix *queries,
+                                         const akin_hopfield_options *options, akin_stream **out,
+                                         akin_error *err);
+
 /* ---- Descriptions ---- */
 
 /* A map that describes one collection; a list of such maps, by name; a map about the daemon.
@@ -318,7 +505,7 @@ AKIN_API akin_status akin_info(akin_client *client, const char *name, akin_value
                                akin_error *err);
 AKIN_API akin_status akin_list(akin_client *client, akin_value **out, akin_error *err);
 AKIN_API akin_status akin_daemon_status(akin_client *client, akin_value **out, akin_error *err);
-/* Frees a whole tree: pass only what one of the three calls above returned. */
+/* Frees a whole tree: pass only what the calls above, or akin_model_list, returned. */
 AKIN_API void akin_value_free(akin_value *value);
 /* The daemon's figures in Prometheus's text format, for the caller to free(). */
 AKIN_API akin_status akin_daemon_metrics(akin_client *client, char **out, akin_error *err);

@@ -15,6 +15,7 @@ extern "C" {
 
 #define AKIN_VERSION "0.1.0"
 #define AKIN_MAX_DIM 16384
+#define AKIN_MAX_FIELDS 16
 #define AKIN_MAX_K 100000
 #define AKIN_MAX_ID_BYTES 4096
 

@@ -3,6 +3,7 @@
 #include "protocol/common.h"
 
 #include <inttypes.h>
+#include <math.h>
 #include <stdio.h>
 #include <string.h>
 
@@ -155,5 +156,24 @@ akin_status akin_get_metric(const msgpack_object *map, const char *key, akin_met
     if (metric == AKIN_METRIC_DEFAULT)
         return akin_fail(err, AKIN_INVALID, "unknown metric \"%s\"; use cosine, dot or l2", name);
     *out = metric;
+    return AKIN_OK;
+}
+
+akin_status akin_get_number(const msgpack_object *map, const char *key, double least, double most,
+                            double *out, akin_error *err) {
+    const msgpack_object *value = akin_find(map, key);
+    if (!value)
+        return AKIN_OK;
+    double number = NAN;
+    if (value->type == MSGPACK_OBJECT_POSITIVE_INTEGER)
+        number = (double)value->via.u64;
+    else if (value->type == MSGPACK_OBJECT_NEGATIVE_INTEGER)
+        number = (double)value->via.i64;
+    else if (value->type == MSGPACK_OBJECT_FLOAT32 || value->type == MSGPACK_OBJECT_FLOAT64)
+        number = value->via.f64;
+    if (!(number >= least && number <= most))
+        return akin_fail(err, AKIN_INVALID, "\"%s\" must be a number from %g to %g", key, least,
+                         most);
+    *out = number;
     return AKIN_OK;
 }

@@ -20,6 +20,9 @@ const msgpack_object *akin_find(const msgpack_object *map, const char *key);
 akin_status akin_get_bool(const msgpack_object *map, const char *key, bool *out, akin_error *err);
 akin_status akin_get_uint(const msgpack_object *map, const char *key, uint64_t least, uint64_t most,
                           uint64_t *out, akin_error *err);
+/* Takes an integer too. */
+akin_status akin_get_number(const msgpack_object *map, const char *key, double least, double most,
+                            double *out, akin_error *err);
 /* Copies the text, with a NUL at its end. Refuses text that does not fit or holds a NUL. */
 akin_status akin_get_text(const msgpack_object *map, const char *key, char *out, size_t capacity,
                           akin_error *err);

@@ -41,10 +41,17 @@ static akin_status read_place(const msgpack_object *map, const char *key, akin_t
 akin_status akin_get_tensor(const msgpack_object *map, const char *key, akin_tensor *out,
                             akin_error *err) {
     const msgpack_object *fields = NULL;
-    akin_tensor tensor = {0};
     AKIN_TRY(akin_get_map(map, key, &fields, err));
     if (!fields)
         return akin_fail(err, AKIN_INVALID, "the tensor \"%s\" is missing", key);
+    return akin_read_tensor(fields, key, out, err);
+}
+
+akin_status akin_read_tensor(const msgpack_object *fields, const char *key, akin_tensor *out,
+                             akin_error *err) {
+    akin_tensor tensor = {0};
+    if (fields->type != MSGPACK_OBJECT_MAP)
+        return akin_fail(err, AKIN_INVALID, "\"%s\" must be a tensor, which is a map", key);
     AKIN_TRY(akin_get_type(fields, "type", &tensor.type, err));
     if (tensor.type == AKIN_TYPE_DEFAULT)
         return akin_fail(err, AKIN_INVALID, "\"%s\" needs the key \"type\"", key);

@@ -16,6 +16,10 @@ typedef struct {
 akin_status akin_get_tensor(const msgpack_object *map, const char *key, akin_tensor *out,
                             akin_error *err);
 
+/* The same for the tensor's own map, which messages call `key`. */
+akin_status akin_read_tensor(const msgpack_object *fields, const char *key, akin_tensor *out,
+                             akin_error *err);
+
 /* The daemon refuses the keys that akin_get_tensor passes over. */
 extern const akin_key akin_tensor_keys[];
 

@@ -28,7 +28,7 @@ static char *path_of(const char *folder, const char *name, const char *suffix) {
 }
 
 akin_status akin_file_new(const char *folder, const char *name, akin_file **out, akin_error *err) {
-    AKIN_TRY(akin_check_name(name, err));
+    AKIN_TRY(akin_check_name(akin_without_model_prefix(name), err));
     akin_file *file = calloc(1, sizeof *file);
     if (file) {
         file->folder = strdup(folder);
@@ -96,10 +96,11 @@ int64_t akin_row_checksum(const akin_file_row *row) {
 }
 
 int64_t akin_header_checksum(const akin_file_header *header, int64_t digest) {
-    char text[160];
+    char text[160 + sizeof(akin_fields_text)];
     int size = snprintf(
-        text, sizeof text, "%u %s %s %s %" PRId64 " %" PRId64 " %" PRId64 " %" PRId64, header->dim,
-        akin_metric_name(header->metric), akin_type_name(header->type),
-        akin_id_kind_name(header->ids), header->next_id, header->next_number, header->rows, digest);
+        text, sizeof text, "%u %s %s %s %" PRId64 " %" PRId64 " %" PRId64 " %" PRId64 "%s%s",
+        header->dim, akin_metric_name(header->metric), akin_type_name(header->type),
+        akin_id_kind_name(header->ids), header->next_id, header->next_number, header->rows, digest,
+        header->fields.count ? " " : "", akin_fields_describe(&header->fields).text);
     return (int64_t)XXH3_64bits(text, (size_t)size);
 }

@@ -2,13 +2,15 @@
  * `akin backup` writes them. A file serves one thread at a time. Every path is absolute. */
 #pragma once
 
-#include "protocol/error.h"
+#include "protocol/fields.h"
 #include "protocol/ids.h"
+#include "protocol/models.h"
 
 #define AKIN_FILE_SUFFIX ".akin"
 #define AKIN_UNFINISHED_SUFFIX ".akin-new"
 
-enum { AKIN_FILE_FORMAT = 1, AKIN_NAME_BYTES = 129 };
+/* A plain collection needs nothing that format 1 lacks, and is written in that. */
+enum { AKIN_FILE_FORMAT = 2, AKIN_NAME_BYTES = 129 };
 
 /* Strict, so that a collection's name is safe as a file name, an argument and a label. */
 akin_status akin_check_name(const char *name, akin_error *err);
@@ -21,7 +23,15 @@ typedef struct {
     akin_type type;
     akin_id_kind ids;
     int64_t next_id, next_number, rows;
+    akin_field_list fields; /* If it has any, the first three are those of the first. */
 } akin_file_header;
+
+/* Of a row's `vector`. */
+static inline size_t akin_file_vector_size(const akin_file_header *header) {
+    const akin_field_list *fields = &header->fields;
+    return fields->count ? akin_field_offset(fields, fields->count) + fields->count
+                         : header->dim * akin_type_size(header->type);
+}
 
 typedef struct {
     int64_t number; /* Its place in the order of insertion. */

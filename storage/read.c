@@ -51,7 +51,7 @@ static const char *text_at(const akin_file *file, int column) {
     return text ? (const char *)text : "";
 }
 
-static akin_status check_format(akin_file *file, akin_error *err) {
+static akin_status check_format(akin_file *file, bool *has_fields, akin_error *err) {
     AKIN_TRY(ask(file, "PRAGMA application_id", err));
     if (sqlite3_column_int(file->select, 0) != AKIN_APPLICATION_ID)
         return damaged(file, "it is not a file of akin's", err);
@@ -62,6 +62,7 @@ static akin_status check_format(akin_file *file, akin_error *err) {
                          "%s has the newer format %d, and akind " AKIN_VERSION
                          " reads up to %d; upgrade akind",
                          file->path, format, AKIN_FILE_FORMAT);
+    *has_fields = format == 2;
     return format < 1 ? damaged(file, "it has no format version", err) : AKIN_OK;
 }
 
@@ -83,7 +84,22 @@ static akin_status check_free_pages(akin_file *file, akin_error *err) {
                                                : damaged(file, "its pages do not add up", err);
 }
 
-static akin_status read_header(akin_file *file, akin_error *err) {
+static akin_status read_fields(akin_file *file, akin_field_list *fields, akin_error *err) {
+    akin_fields_text list;
+    AKIN_TRY(ask(file, "SELECT list FROM fields", err));
+    snprintf(list.text, sizeof list.text, "%s", text_at(file, 0));
+    for (char *rest = list.text; rest;) {
+        bool sound = akin_fields_add_text(fields, strsep(&rest, " "), NULL) == AKIN_OK;
+        if (!sound || !fields->of[fields->count - 1].metric || !fields->of[fields->count - 1].type)
+            return damaged(file, "its fields are impossible", err);
+    }
+    return AKIN_OK;
+}
+
+static akin_status read_header(akin_file *file, bool has_fields, akin_error *err) {
+    akin_field_list fields = {0};
+    if (has_fields)
+        AKIN_TRY(read_fields(file, &fields, err));
     AKIN_TRY(ask(file,
                  "SELECT dim, metric, type, ids, next_id, next_number, rows, digest, checksum "
                  "FROM collection",
@@ -97,6 +113,7 @@ static akin_status read_header(akin_file *file, akin_error *err) {
         .next_id = sqlite3_column_int64(file->select, 4),
         .next_number = sqlite3_column_int64(file->select, 5),
         .rows = sqlite3_column_int64(file->select, 6),
+        .fields = fields,
     };
     file->digest = sqlite3_column_int64(file->select, 7);
     if (sqlite3_column_int64(file->select, 8) != akin_header_checksum(header, file->digest))
@@ -135,10 +152,11 @@ static akin_status begin_reading(akin_file *file, akin_error *err) {
     int result = akin_file_connect(file, file->path);
     file->makes_log = !has_log && (result & 0xFF) != SQLITE_BUSY;
     AKIN_TRY(check(file, result, err));
-    AKIN_TRY(check_format(file, err));
+    bool has_fields = false;
+    AKIN_TRY(check_format(file, &has_fields, err));
     AKIN_TRY(check_mode(file, err));
     AKIN_TRY(check_free_pages(file, err));
-    AKIN_TRY(read_header(file, err));
+    AKIN_TRY(read_header(file, has_fields, err));
     sqlite3_finalize(file->select);
     file->last_number = -1;
     static const char rows[] =
@@ -175,8 +193,7 @@ static const char *flaw_of(const akin_file *file, const akin_file_row *row, int6
     if (row->number <= file->last_number || row->number >= header->next_number)
         return "is out of order";
     bool sound =
-        row->vector_size == header->dim * akin_type_size(header->type) &&
-        has_sound_id(header, row) &&
+        row->vector_size == akin_file_vector_size(header) && has_sound_id(header, row) &&
         (!row->attributes_size || !akin_map_flaw(row->attributes, row->attributes_size, SIZE_MAX));
     return sound ? NULL : "is impossible";
 }

@@ -22,7 +22,7 @@ static const char schema[] =
     " next_number INTEGER, rows INTEGER, digest INTEGER, checksum INTEGER);"
     "CREATE TABLE rows (number INTEGER PRIMARY KEY, id, checksum INTEGER, attributes BLOB,"
     " vector BLOB)";
-_Static_assert(AKIN_APPLICATION_ID == 1634429294 && AKIN_FILE_FORMAT == 1, "as in the schema");
+_Static_assert(AKIN_APPLICATION_ID == 1634429294 && AKIN_FILE_FORMAT == 2, "as in the SQL");
 
 static akin_status cannot_write(const akin_file *file, int cause, akin_error *err) {
     bool full = cause == ENOSPC || cause == EDQUOT || cause == EFBIG;
@@ -167,7 +167,20 @@ akin_status akin_file_remove(akin_file *file, int64_t number, akin_error *err) {
     return step(file, file->remove, err);
 }
 
+/* Fields' names need no quoting. */
+static akin_status put_fields(const akin_file *file, const akin_field_list *fields,
+                              akin_error *err) {
+    char sql[128 + sizeof(akin_fields_text)];
+    snprintf(sql, sizeof sql,
+             "PRAGMA user_version = 2; CREATE TABLE fields (list TEXT);"
+             "INSERT INTO fields VALUES ('%s')",
+             akin_fields_describe(fields).text);
+    return run(file, sql, err);
+}
+
 static akin_status put_header(akin_file *file, const akin_file_header *header, akin_error *err) {
+    if (file->unfinished && header->fields.count)
+        AKIN_TRY(put_fields(file, &header->fields, err));
     AKIN_TRY(ready(file, &file->describe,
                    "INSERT OR REPLACE INTO collection (rowid, dim, metric, type, ids, next_id,"
                    " next_number, rows, digest, checksum) VALUES (1, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
@@ -263,7 +276,7 @@ void akin_file_roll_back(akin_file **file) {
 /* The collection is gone from the catalog by now, so this allocates nothing. */
 akin_status akin_file_delete(const char *folder, const char *name, akin_error *err) {
     char path[PATH_MAX], log_path[PATH_MAX];
-    AKIN_TRY(akin_check_name(name, err));
+    AKIN_TRY(akin_check_name(akin_without_model_prefix(name), err));
     snprintf(path, sizeof path, "%s/%s" AKIN_FILE_SUFFIX, folder, name);
     snprintf(log_path, sizeof log_path, "%s/%s" AKIN_FILE_SUFFIX "-wal", folder, name);
     /* The file goes first, since without its log it would be an older collection. */

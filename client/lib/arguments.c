@@ -1,6 +1,7 @@
 #include "client/lib/arguments.h"
 
 #include "protocol/common.h"
+#include "protocol/fields.h"
 #include "protocol/text.h"
 
 #include <inttypes.h>
@@ -63,16 +64,21 @@ akin_status akin__check_name(const char *name, akin_error *err) {
 }
 
 akin_status akin__check_matrix(const akin_matrix *matrix, akin_error *err) {
+    return akin__check_wide_matrix(matrix, AKIN_MAX_DIM, err);
+}
+
+akin_status akin__check_wide_matrix(const akin_matrix *matrix, size_t most_columns,
+                                    akin_error *err) {
     AKIN__REQUIRE(matrix);
     if (akin_type_size(matrix->type) == 0 || matrix->type == AKIN_I64)
         return akin_fail(err, AKIN_INVALID,
                          "a matrix cannot have the type %d; use AKIN_F32, AKIN_F16, AKIN_BF16, "
                          "AKIN_F8, AKIN_I8, AKIN_U8 or AKIN_F64",
                          (int)matrix->type);
-    if (matrix->dim < 1 || matrix->dim > AKIN_MAX_DIM)
-        return akin_fail(err, AKIN_INVALID, "the vectors have dimension %zu; use 1 to %d",
-                         matrix->dim, AKIN_MAX_DIM);
-    if (matrix->rows > PTRDIFF_MAX / sizeof(double) / matrix->dim)
+    if (matrix->dim < 1 || matrix->dim > most_columns)
+        return akin_fail(err, AKIN_INVALID, "the vectors have dimension %zu; use 1 to %zu",
+                         matrix->dim, most_columns);
+    if (matrix->rows > PTRDIFF_MAX / sizeof(double) / (AKIN_MAX_FIELDS + 1) / matrix->dim)
         return akin_fail(err, AKIN_INVALID, "a matrix of %zu x %zu is too large to exist",
                          matrix->rows, matrix->dim);
     if (matrix->rows && !matrix->data)
@@ -81,13 +87,29 @@ akin_status akin__check_matrix(const akin_matrix *matrix, akin_error *err) {
     return AKIN_OK;
 }
 
+akin_status akin__check_metric(akin_metric metric, akin_error *err) {
+    if (akin_metric_from_name(akin_metric_name(metric)) == metric)
+        return AKIN_OK;
+    return akin_fail(err, AKIN_INVALID, "unknown metric %d; use AKIN_COSINE, AKIN_DOT or AKIN_L2",
+                     (int)metric);
+}
+
+static akin_status check_fields(const akin_create_options *options, akin_error *err) {
+    akin_field_list list = {0};
+    for (size_t i = 0; i < options->field_count; i++) {
+        AKIN__REQUIRE(options->fields);
+        const akin_field_options *field = &options->fields[i];
+        AKIN__REQUIRE(field->name);
+        AKIN_TRY(akin_fields_add(&list, field->name, field->dim, field->metric, field->type, err));
+    }
+    return AKIN_OK;
+}
+
 akin_status akin__read_create_options(const akin_create_options *given, akin_create_options *out,
                                       akin_error *err) {
     AKIN_TRY(AKIN__READ_STRUCT(akin_create_options, given, out, err));
-    if (akin_metric_from_name(akin_metric_name(out->metric)) != out->metric)
-        return akin_fail(err, AKIN_INVALID,
-                         "unknown metric %d; use AKIN_COSINE, AKIN_DOT or AKIN_L2",
-                         (int)out->metric);
+    AKIN_TRY(akin__check_metric(out->metric, err));
+    AKIN_TRY(check_fields(out, err));
     if (akin_type_from_name(akin_type_name(out->type)) != out->type)
         return akin_fail(err, AKIN_INVALID,
                          "unknown type %d; use AKIN_F32, AKIN_F16, AKIN_BF16, AKIN_F8, AKIN_I8 or "
@@ -98,13 +120,30 @@ akin_status akin__read_create_options(const akin_create_options *given, akin_cre
     return akin__check_flags(out->flags, AKIN_CREATE_EPHEMERAL | AKIN_CREATE_DURABLE, err);
 }
 
+static void put_form(akin_writer *request, size_t dim, akin_metric metric, akin_type type) {
+    if (dim)
+        akin_put_uint(request, "dim", dim);
+    if (metric != AKIN_METRIC_DEFAULT)
+        akin_put_text(request, "metric", akin_metric_name(metric));
+    if (type != AKIN_TYPE_DEFAULT)
+        akin_put_text(request, "type", akin_type_name(type));
+}
+
+static void put_fields(akin_writer *request, const akin_field_options *fields, size_t count) {
+    akin_open_array(request, "fields");
+    for (size_t i = 0; i < count; i++) {
+        akin_open_map(request, NULL);
+        akin_put_text(request, "name", fields[i].name);
+        put_form(request, fields[i].dim, fields[i].metric, fields[i].type);
+        akin_close_container(request);
+    }
+    akin_close_container(request);
+}
+
 void akin__put_create_options(akin_writer *request, const akin_create_options *options) {
-    if (options->dim)
-        akin_put_uint(request, "dim", options->dim);
-    if (options->metric != AKIN_METRIC_DEFAULT)
-        akin_put_text(request, "metric", akin_metric_name(options->metric));
-    if (options->type != AKIN_TYPE_DEFAULT)
-        akin_put_text(request, "type", akin_type_name(options->type));
+    put_form(request, options->dim, options->metric, options->type);
+    if (options->field_count)
+        put_fields(request, options->fields, options->field_count);
     if (options->flags)
         akin_put_bool(request, "ephemeral", options->flags & AKIN_CREATE_EPHEMERAL);
 }

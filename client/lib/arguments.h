@@ -24,6 +24,9 @@ void akin__fill_struct(void *given, const void *from, size_t size);
 akin_status akin__check_flags(uint64_t flags, uint64_t known, akin_error *err);
 akin_status akin__check_name(const char *name, akin_error *err);
 akin_status akin__check_matrix(const akin_matrix *matrix, akin_error *err);
+akin_status akin__check_wide_matrix(const akin_matrix *matrix, size_t most_columns,
+                                    akin_error *err);
+akin_status akin__check_metric(akin_metric metric, akin_error *err);
 
 akin_status akin__read_create_options(const akin_create_options *given, akin_create_options *out,
                                       akin_error *err);

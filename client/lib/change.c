@@ -11,17 +11,28 @@ enum {
 };
 
 akin_status akin__addition_of(const akin_matrix *vectors, akin__change *out, akin_error *err) {
-    AKIN_TRY(akin__check_matrix(vectors, err));
-    *out = (akin__change){"add", "append", vectors->rows, .vectors = *vectors};
-    return AKIN_OK;
+    AKIN__REQUIRE(vectors);
+    return akin__upsert_of(&(akin_rows)AKIN_INIT(akin_rows, .vectors = *vectors), out, err);
+}
+
+static akin_status read_vectors(const akin_rows *rows, akin__bundle *out, akin_error *err) {
+    bool has_fields = rows->fields || rows->field_count;
+    if ((rows->vectors.dim > 0) + has_fields + (rows->model != NULL) > 1)
+        return akin_fail(err, AKIN_INVALID,
+                         "rows have only one of `vectors`, `fields` and `model`");
+    if (rows->model)
+        return akin__bundle_of_inputs(rows->model, rows->inputs, rows->input_count, out, err);
+    return has_fields ? akin__bundle_of_fields(rows->fields, rows->field_count, out, err)
+                      : akin__bundle_of_matrix(&rows->vectors, out, err);
 }
 
 akin_status akin__upsert_of(const akin_rows *rows, akin__change *out, akin_error *err) {
     akin_rows own;
     AKIN__REQUIRE(rows);
     AKIN_TRY(AKIN__READ_STRUCT(akin_rows, rows, &own, err));
-    AKIN_TRY(akin__addition_of(&own.vectors, out, err));
-    out->attributes = own.attributes;
+    *out = (akin__change){"add", "append", .field = own.field, .attributes = own.attributes};
+    AKIN_TRY(read_vectors(&own, &out->vectors, err));
+    out->count = akin__bundle_rows(&out->vectors);
     if (!own.ids)
         return AKIN_OK;
     if (own.ids->count != out->count)
@@ -63,13 +74,14 @@ akin_status akin__deletion_where(const char *where, akin__change *out, akin_erro
 
 static size_t label_bytes(const akin__change *change, size_t row) {
     const char *attributes = change->attributes ? change->attributes[row] : NULL;
-    return ROW_BYTES + (change->ids.strings ? strlen(change->ids.strings[row]) : 0) +
+    return ROW_BYTES + change->vectors.count +
+           (change->ids.strings ? strlen(change->ids.strings[row]) : 0) +
            (attributes ? MSGPACK_GROWTH * strlen(attributes) : 0);
 }
 
 static size_t rows_that_fit(const akin__change *change, size_t first, size_t most, size_t room) {
-    for (size_t rows = 0, bytes = 0; (change->has_ids || change->attributes) && rows < most;
-         rows++) {
+    bool has_labels = change->has_ids || change->attributes || change->vectors.names[0];
+    for (size_t rows = 0, bytes = 0; has_labels && rows < most; rows++) {
         bytes += label_bytes(change, first + rows);
         if (rows > 0 && bytes > room)
             return rows;
@@ -79,14 +91,13 @@ static size_t rows_that_fit(const akin__change *change, size_t first, size_t mos
 
 akin__change akin__part_of(const akin_client *client, const akin__change *change, size_t first,
                            size_t vector_bytes) {
-    size_t row_bytes = akin__row_bytes(&change->vectors), most = change->count - first;
+    size_t row_bytes = akin__bundle_row_bytes(&change->vectors), most = change->count - first;
     if (row_bytes)
         most = akin_min(most, akin_max(vector_bytes / row_bytes, 1));
     akin__change part = *change;
-    part.count = part.vectors.rows = rows_that_fit(change, first, most, akin__label_room(client));
+    part.count = rows_that_fit(change, first, most, akin__label_room(client));
     part.ids = akin__ids_slice(&change->ids, first, part.count);
-    if (first && row_bytes)
-        part.vectors.data = (const uint8_t *)change->vectors.data + first * row_bytes;
+    part.vectors = akin__bundle_slice(&change->vectors, first, part.count);
     if (change->attributes)
         part.attributes += first;
     return part;
@@ -94,13 +105,13 @@ akin__change akin__part_of(const akin_client *client, const akin__change *change
 
 akin_status akin__stage_part(akin_client *client, akin__call *call, const akin__change *part,
                              akin__staged *out, akin_error *err) {
-    return part->vectors.dim ? akin__stage(client, call, &part->vectors, out, err) : AKIN_OK;
+    return akin__stage_all(client, call, part->vectors.of, part->vectors.count, out, err);
 }
 
 akin_status akin__put_part(akin_writer *request, const akin__change *part,
                            const akin__staged *staged, size_t first, akin_error *err) {
-    if (part->vectors.dim)
-        akin__put_staged(request, "vectors", staged);
+    akin__put_bundle(request, "vectors", &part->vectors, staged);
+    AKIN_TRY(akin__put_utf8(request, "field", part->field, err));
     if (part->replaces)
         akin_put_bool(request, "replace", true);
     AKIN_TRY(akin__put_where(request, "where", part->where, err));

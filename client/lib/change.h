@@ -1,12 +1,13 @@
 /* One change that a write makes, and how it is cut into parts that each fit a request. */
 #pragma once
 
-#include "client/lib/matrix.h"
+#include "client/lib/bundle.h"
 
 typedef struct {
     const char *op, *part_op; /* As a write of its own, and as part of one. */
     size_t count;
-    akin_matrix vectors; /* If it has a dimension. */
+    akin__bundle vectors;
+    const char *field; /* For fused vectors. */
     bool has_ids;
     akin_ids ids;
     const char *const *attributes;
@@ -25,7 +26,7 @@ akin_status akin__deletion_where(const char *where, akin__change *out, akin_erro
 /* The rows from `first` that one request holds, with up to `vector_bytes` of vectors. */
 akin__change akin__part_of(const akin_client *client, const akin__change *change, size_t first,
                            size_t vector_bytes);
-/* As akin__stage, for a part that may have no vectors. */
+/* As akin__stage_all. */
 akin_status akin__stage_part(akin_client *client, akin__call *call, const akin__change *part,
                              akin__staged *out, akin_error *err);
 /* Messages count rows from `first`. */

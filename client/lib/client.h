@@ -1,10 +1,11 @@
 /* The inside of libakin. Names with two underscores are private to it.
  *
- *   search, read, write, collections        the public calls
- *   change, labels; hits, records, columns  what goes into requests; what comes of replies
- *   matrix, pool, buffer                    how vectors travel: inline, or in shared memory
- *   call                                    requests in flight, matched with their replies
- *   wire                                    frames on the socket
+ *   search, read, write, collections, pairs, hopfield, models, stream   the public calls
+ *   change, question, labels               what goes into requests
+ *   hits, records, part, results, columns  what comes of replies
+ *   bundle, matrix, pool, buffer           how vectors travel: inline, or in shared memory
+ *   cursor, call                           requests in flight, matched with their replies
+ *   wire                                   frames on the socket
  *
  * A client outlives its connections. Only akin__enter opens one, at the start of a public call, so
  * a request never mixes the buffer or write numbers of two connections. */

@@ -73,6 +73,10 @@ akin_status akin_list(akin_client *client, akin_value **out, akin_error *err) {
     return describe(client, "list", NULL, "collections", out, err);
 }
 
+akin_status akin_model_list(akin_client *client, akin_value **out, akin_error *err) {
+    return describe(client, "list_models", NULL, "models", out, err);
+}
+
 akin_status akin_daemon_status(akin_client *client, akin_value **out, akin_error *err) {
     return describe(client, "status", NULL, NULL, out, err);
 }

@@ -63,12 +63,8 @@ void akin__values_free(akin__values *values) {
     free(values->items.data);
 }
 
-akin_status akin__read_list(const msgpack_object *part, const char *key, akin_type type,
-                            const akin_buffer *shared, akin_tensor *out, akin_error *err) {
-    AKIN_TRY(akin_get_tensor(part, key, out, err));
-    if (out->type != type || out->rows != 1)
-        return akin_fail(err, AKIN_PROTOCOL, "\"%s\" is not a list of %s", key,
-                         akin_type_name(type));
+static akin_status locate(const char *key, const akin_buffer *shared, akin_tensor *out,
+                          akin_error *err) {
     if (out->data)
         return AKIN_OK;
     if (!shared || out->buffer != shared->number || out->offset > shared->size ||
@@ -78,22 +74,45 @@ akin_status akin__read_list(const msgpack_object *part, const char *key, akin_ty
     return AKIN_OK;
 }
 
+akin_status akin__read_list(const msgpack_object *part, const char *key, akin_type type,
+                            const akin_buffer *shared, akin_tensor *out, akin_error *err) {
+    AKIN_TRY(akin_get_tensor(part, key, out, err));
+    if (out->type != type || out->rows != 1)
+        return akin_fail(err, AKIN_PROTOCOL, "\"%s\" is not a list of %s", key,
+                         akin_type_name(type));
+    return locate(key, shared, out, err);
+}
+
+akin_status akin__read_tensor(const msgpack_object *part, const char *key, akin_type type,
+                              const akin_buffer *shared, akin_tensor *out, akin_error *err) {
+    AKIN_TRY(akin_get_tensor(part, key, out, err));
+    if (out->type != type)
+        return akin_fail(err, AKIN_PROTOCOL, "\"%s\" is not of %s", key, akin_type_name(type));
+    return locate(key, shared, out, err);
+}
+
 akin_status akin__columns_add(akin__columns *columns, const msgpack_object *part,
                               const akin_buffer *shared, akin_error *err) {
-    const msgpack_object *ids = akin_find(part, "ids");
+    size_t before = columns->count;
+    AKIN_TRY(akin__columns_add_ids(columns, part, "ids", shared, err));
+    return akin__values_add(&columns->attributes, part, "attributes", columns->count - before, err);
+}
+
+akin_status akin__columns_add_ids(akin__columns *columns, const msgpack_object *part,
+                                  const char *key, const akin_buffer *shared, akin_error *err) {
+    const msgpack_object *ids = akin_find(part, key);
     bool strings = ids && ids->type == MSGPACK_OBJECT_ARRAY;
     akin_tensor integers = {0};
     if (strings ? columns->integers.data : columns->strings.trees.data)
         return akin_fail(err, AKIN_PROTOCOL, "its parts have different kinds of id");
     if (strings) {
-        AKIN_TRY(akin__values_add(&columns->strings, part, "ids", ids->via.array.size, err));
+        AKIN_TRY(akin__values_add(&columns->strings, part, key, ids->via.array.size, err));
     } else {
-        AKIN_TRY(akin__read_list(part, "ids", AKIN_I64, shared, &integers, err));
+        AKIN_TRY(akin__read_list(part, key, AKIN_I64, shared, &integers, err));
         AKIN_TRY(akin__array_add(&columns->integers, integers.data, integers.bytes, err));
     }
-    size_t count = strings ? ids->via.array.size : integers.dim;
-    columns->count += count;
-    return akin__values_add(&columns->attributes, part, "attributes", count, err);
+    columns->count += strings ? ids->via.array.size : integers.dim;
+    return AKIN_OK;
 }
 
 const char *akin__columns_string_id(const akin__columns *columns, size_t row) {

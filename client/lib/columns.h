@@ -32,9 +32,14 @@ typedef struct {
 /* Adds a part's "ids" and "attributes". `shared` is the call's reply buffer, if it has one. */
 akin_status akin__columns_add(akin__columns *columns, const msgpack_object *part,
                               const akin_buffer *shared, akin_error *err);
+akin_status akin__columns_add_ids(akin__columns *columns, const msgpack_object *part,
+                                  const char *key, const akin_buffer *shared, akin_error *err);
 const char *akin__columns_string_id(const akin__columns *columns, size_t row);
 void akin__columns_free(akin__columns *columns);
 
 /* A tensor that is a list. out->data points at the values, unaligned, and out->dim counts them. */
 akin_status akin__read_list(const msgpack_object *part, const char *key, akin_type type,
                             const akin_buffer *shared, akin_tensor *out, akin_error *err);
+/* The same for one of any shape. */
+akin_status akin__read_tensor(const msgpack_object *part, const char *key, akin_type type,
+                              const akin_buffer *shared, akin_tensor *out, akin_error *err);

@@ -9,3 +9,5 @@ akin_hits *akin__hits_new(size_t queries);
 /* Checks a part and copies it in. `shared` is the search's reply buffer, if it has one. */
 akin_status akin__hits_add(akin_hits *hits, const msgpack_object *part, const akin_buffer *shared,
                            akin_error *err);
+/* Those of one part alone. Free them after a failure too. */
+akin_status akin__hits_of_part(const msgpack_object *part, akin_hits **out, akin_error *err);

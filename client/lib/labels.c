@@ -90,3 +90,24 @@ akin_status akin__put_attributes(akin_writer *request, const char *const *attrib
     akin_close_container(request);
     return AKIN_OK;
 }
+
+akin_status akin__put_weights(akin_writer *request, const akin_field_weight *weights, size_t count,
+                              akin_error *err) {
+    if (count == 0)
+        return AKIN_OK;
+    AKIN__REQUIRE(weights);
+    akin_open_map(request, "weights");
+    for (size_t i = 0; i < count; i++) {
+        AKIN_TRY(akin__check_name(weights[i].name, err));
+        akin_put_float(request, weights[i].name, weights[i].weight);
+    }
+    akin_close_container(request);
+    return AKIN_OK;
+}
+
+akin_status akin__put_metric(akin_writer *request, akin_metric metric, akin_error *err) {
+    AKIN_TRY(akin__check_metric(metric, err));
+    if (metric != AKIN_METRIC_DEFAULT)
+        akin_put_text(request, "metric", akin_metric_name(metric));
+    return AKIN_OK;
+}

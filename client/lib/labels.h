@@ -17,6 +17,9 @@ akin_status akin__put_utf8(akin_writer *request, const char *key, const char *te
                            akin_error *err);
 /* Adds the filter's keys to the open map. */
 akin_status akin__put_filter(akin_writer *request, const akin_filter *filter, akin_error *err);
+akin_status akin__put_weights(akin_writer *request, const akin_field_weight *weights, size_t count,
+                              akin_error *err);
+akin_status akin__put_metric(akin_writer *request, akin_metric metric, akin_error *err);
 /* Adds "attributes", as the keys to bring back. */
 akin_status akin__put_keys(akin_writer *request, const char *const *keys, akin_error *err);
 /* Adds "attributes", as one map for each row. Messages count rows from `first`. */

@@ -9,6 +9,7 @@
 
 /* More than all else in a request takes: its keys, a name and the options. */
 enum { ENVELOPE_BYTES = 512 };
+enum { ALIGNMENT = 8 };
 
 /* Little enough that the daemon reads a part in a millisecond or so. */
 #define MOST_LABEL_BYTES (512 * AKIN_KIB)
@@ -42,25 +43,40 @@ static akin_status insist_on_buffer(akin_client *client, size_t bytes, akin_buff
                      akin_text_bytes(bytes).text, refusal.message);
 }
 
-akin_status akin__stage(akin_client *client, akin__call *call, const akin_matrix *matrix,
-                        akin__staged *out, akin_error *err) {
-    size_t bytes = akin__matrix_bytes(matrix);
-    akin_buffer *home = akin__buffer_around(client, matrix->data, bytes);
-    if (home) {
-        *out = (akin__staged){*matrix, home, (size_t)((const uint8_t *)matrix->data - home->data)};
-        return akin__buffer_attach(home, err);
+akin_status akin__stage_all(akin_client *client, akin__call *call, const akin_matrix *matrices,
+                            size_t count, akin__staged *out, akin_error *err) {
+    size_t homeless = 0;
+    for (size_t i = 0; i < count; i++) {
+        const uint8_t *data = matrices[i].data;
+        size_t bytes = akin__matrix_bytes(&matrices[i]);
+        akin_buffer *home = akin__buffer_around(client, data, bytes);
+        size_t offset = home ? (size_t)(data - home->data) : akin_round_up(homeless, ALIGNMENT);
+        out[i] = (akin__staged){matrices[i], home, offset};
+        if (home)
+            AKIN_TRY(akin__buffer_attach(home, err));
+        else
+            homeless = offset + bytes;
     }
-    if (bytes > akin__inline_room(client))
-        AKIN_TRY(insist_on_buffer(client, bytes, &call->input, err));
-    else if (bytes > AKIN__INLINE_BYTES)
-        akin__pool_borrow(client, bytes, &call->input, NULL); /* Without one, it goes inline. */
-    if (call->input)
-        memcpy(call->input->data, matrix->data, bytes);
-    *out = (akin__staged){*matrix, call->input, 0};
+    if (homeless > akin__inline_room(client))
+        AKIN_TRY(insist_on_buffer(client, homeless, &call->input, err));
+    else if (homeless > AKIN__INLINE_BYTES)
+        akin__pool_borrow(client, homeless, &call->input, NULL); /* Without one, they go inline. */
+    for (size_t i = 0; call->input && i < count; i++) {
+        if (out[i].buffer || matrices[i].rows == 0)
+            continue;
+        out[i].buffer = call->input;
+        memcpy(call->input->data + out[i].offset, matrices[i].data,
+               akin__matrix_bytes(&matrices[i]));
+    }
     return AKIN_OK;
 }
 
-void akin__put_staged(akin_writer *request, const char *key, const akin__staged *staged) {
+akin_status akin__stage(akin_client *client, akin__call *call, const akin_matrix *matrix,
+                        akin__staged *out, akin_error *err) {
+    return akin__stage_all(client, call, matrix, 1, out, err);
+}
+
+void akin__open_staged(akin_writer *request, const char *key, const akin__staged *staged) {
     const akin_matrix *matrix = &staged->matrix;
     akin_open_tensor(request, key, matrix->type, (size_t[]){matrix->rows, matrix->dim}, 2);
     if (staged->buffer) {
@@ -73,5 +89,9 @@ void akin__put_staged(akin_writer *request, const char *key, const akin__staged 
         if (to && bytes)
             memcpy(to, matrix->data, bytes);
     }
+}
+
+void akin__put_staged(akin_writer *request, const char *key, const akin__staged *staged) {
+    akin__open_staged(request, key, staged);
     akin_close_container(request);
 }

@@ -30,4 +30,9 @@ size_t akin__inline_room(const akin_client *client);
  * akin__request. After a success the call must be sent, because it may hold a buffer. */
 akin_status akin__stage(akin_client *client, akin__call *call, const akin_matrix *matrix,
                         akin__staged *out, akin_error *err);
+/* The same for several, which share one buffer. */
+akin_status akin__stage_all(akin_client *client, akin__call *call, const akin_matrix *matrices,
+                            size_t count, akin__staged *out, akin_error *err);
+/* Leaves the tensor's map open. */
+void akin__open_staged(akin_writer *request, const char *key, const akin__staged *staged);
 void akin__put_staged(akin_writer *request, const char *key, const akin__staged *staged);

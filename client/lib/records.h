@@ -2,14 +2,19 @@
 #pragma once
 
 #include "client/lib/columns.h"
+#include "client/lib/cursor.h"
+
+typedef struct {
+    akin_matrix shape;
+    akin__array values, present;
+} akin__vectors;
 
 struct akin_records {
+    akin__link link;
     akin__columns columns;
-    akin_matrix shape;
-    akin__array vectors;
+    akin__vectors vectors, fields[AKIN_MAX_FIELDS];
     uint64_t total;
     akin_value *collection;
-    akin_records *next; /* While it waits in an export. */
 };
 
 /* Checks a part and copies it into *records, which it makes if that is NULL. */

@@ -6,6 +6,7 @@
 #include "client/lib/change.h"
 #include "client/lib/client.h"
 #include "client/lib/labels.h"
+#include "client/lib/models.h"
 #include "client/lib/pool.h"
 
 #include <stdlib.h>
@@ -106,17 +107,17 @@ static akin_status send_part(akin_write *write, akin__call *call, const akin__ch
                              size_t *next, akin_error *err) {
     akin_client *client = write->client;
     akin__change part = akin__part_of(client, change, *next, write->part_bytes);
-    akin__staged staged;
+    akin__staged staged[AKIN_MAX_FIELDS];
     *call = (akin__call){0};
-    if (akin__stage_part(client, call, &part, &staged, NULL) != AKIN_OK) {
+    if (akin__stage_part(client, call, &part, staged, NULL) != AKIN_OK) {
         /* There is no shared memory to be had, so from here on a part is what a frame holds. */
         write->part_bytes = akin_min(write->part_bytes, akin__inline_room(client));
         part = akin__part_of(client, change, *next, write->part_bytes);
-        AKIN_TRY(akin__stage_part(client, call, &part, &staged, err));
+        AKIN_TRY(akin__stage_part(client, call, &part, staged, err));
     }
     akin_writer *request = akin__request(client, call, change->part_op);
     akin_put_uint(request, "write", write->number);
-    akin_status built = akin__put_part(request, &part, &staged, write->rows_sent, err);
+    akin_status built = akin__put_part(request, &part, staged, write->rows_sent, err);
     *next += part.count;
     write->rows_sent += part.count;
     return akin__send_built(client, call, built, err);
@@ -261,8 +262,12 @@ void akin_write_abort(akin_write *write) {
 static akin_status write_in_parts(akin_client *client, target *to, const akin__change *change,
                                   akin_write_result *result, akin_error *err) {
     akin_write write;
-    if (to->create.dim == 0)
-        to->create.dim = change->vectors.dim;
+    const akin__bundle *vectors = &change->vectors;
+    bool lacks_dim = to->creates && !to->create.dim && !to->create.field_count && !change->field;
+    if (lacks_dim && vectors->model)
+        AKIN_TRY(akin__model_width(client, vectors->model, &to->create.dim, err));
+    else if (lacks_dim && !vectors->names[0])
+        to->create.dim = vectors->of[0].dim;
     AKIN_TRY(begin(client, to, &write, err));
     akin_status status = send_parts(&write, change, err);
     if (status == AKIN_OK)
@@ -281,14 +286,14 @@ static akin_status write_alone(akin_client *client, const char *name, const akin
     AKIN_TRY(akin__enter_to_write(client, err));
 
     akin__call call = {0};
-    akin__staged staged;
+    akin__staged staged[AKIN_MAX_FIELDS];
     if (akin__part_of(client, change, 0, PART_BYTES).count < change->count ||
-        akin__stage_part(client, &call, change, &staged, NULL) != AKIN_OK)
+        akin__stage_part(client, &call, change, staged, NULL) != AKIN_OK)
         return write_in_parts(client, &to, change, result, err);
     akin_writer *request = akin__request(client, &call, change->op);
     akin_status built = put_target(request, &to, err);
     if (built == AKIN_OK)
-        built = akin__put_part(request, change, &staged, 0, err);
+        built = akin__put_part(request, change, staged, 0, err);
     akin_status status = ask_to_commit(client, &call, built, result, err);
     akin__pool_trim(client);
     return status;

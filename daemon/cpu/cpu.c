@@ -19,20 +19,6 @@ typedef struct {
     akin_pool *pool;
 } cpu_backend;
 
-static const struct {
-    const char *name;
-    const akin_stage *stage;
-} kernels[AKIN_KERNEL_COUNT] = {
-    [AKIN_STORE_ROWS] = {"store_rows", &akin_cpu_store_rows},
-    [AKIN_FETCH_ROWS] = {"fetch_rows", &akin_cpu_fetch_rows},
-    [AKIN_AVERAGE_ROWS] = {"average_rows", &akin_cpu_average_rows},
-    [AKIN_ENCODE_ROWS] = {"encode_rows", &akin_cpu_encode_rows},
-    [AKIN_ENCODE_QUERIES] = {"encode_queries", &akin_cpu_encode_queries},
-    [AKIN_SCREEN] = {"screen", &akin_cpu_screen},
-    [AKIN_FIND_FLOOR] = {"find_floor", &akin_cpu_find_floor},
-    [AKIN_RESCORE] = {"rescore", &akin_cpu_rescore},
-};
-
 /* Mapped, so that untouched pages cost nothing and released ones go straight back. */
 static akin_status allocate(akin_backend *self, akin_role role, size_t bytes, void **out,
                             akin_error *err) {
@@ -58,7 +44,7 @@ typedef struct {
 
 static void run_task(const void *context, size_t task) {
     const launch *l = context;
-    kernels[l->command->kernel].stage->run(l->isa, &l->command->args, task);
+    akin_cpu_stages[l->command->kernel]->run(l->isa, &l->command->args, task);
 }
 
 static akin_status start(akin_backend *base, const akin_plan *plan, akin_error *err) {
@@ -67,7 +53,7 @@ static akin_status start(akin_backend *base, const akin_plan *plan, akin_error *
     for (const akin_command *command = plan->commands; command < plan->commands + plan->count;
          command++) {
         if (command->kind == AKIN_RUN_KERNEL)
-            akin_pool_run(self->pool, kernels[command->kernel].stage->tasks(&command->args),
+            akin_pool_run(self->pool, akin_cpu_stages[command->kernel]->tasks(&command->args),
                           run_task, &(launch){self->isa, command});
         else
             memcpy(command->copy.to, command->copy.from, command->copy.bytes);
@@ -110,6 +96,7 @@ akin_status akin_cpu_open(const akin_cpu_options *options, akin_backend **out, a
     base->ops = &ops;
     base->name = "cpu";
     base->memory_limit = options->memory_limit ? options->memory_limit : akin_host_memory() / 4 * 3;
+    base->processors = threads;
     base->tasks = TASKS_PER_THREAD * threads;
     base->query_block = QUERY_BLOCK;
     base->least_blocks = 1;
@@ -119,7 +106,7 @@ akin_status akin_cpu_open(const akin_cpu_options *options, akin_backend **out, a
     akin_facts_add(&base->details, "threads", "%zu", threads);
     akin_facts_add(&base->details, "instructions", "%s", isa->name);
     for (size_t i = 0; i < AKIN_KERNEL_COUNT; i++)
-        akin_facts_add(&base->kernels, kernels[i].name, "%s", isa->name);
+        akin_facts_add(&base->kernels, akin_cpu_stages[i]->name, "%s", isa->name);
     *out = base;
     return AKIN_OK;
 }

@@ -153,6 +153,7 @@ static void describe(cuda_backend *self, const akin_cuda_options *options) {
     const akin_card *card = &self->card;
     size_t multiprocessors = (size_t)self->shares.daemon.multiprocessors;
     snprintf(base->device, sizeof base->device, "%s", card->name);
+    base->processors = multiprocessors;
     base->tasks = TASKS_PER_MULTIPROCESSOR * multiprocessors;
     base->query_block = AKIN_QUERY_STEP;
     base->least_blocks = 2; /* With one, the screen waits for memory as much as it multiplies. */

@@ -16,6 +16,11 @@ EMBED(vectors);
 EMBED(screen_hopper);
 EMBED(screen_portable);
 EMBED(finish);
+EMBED(pairs);
+EMBED(dense);
+EMBED(product_hopper);
+EMBED(product_portable);
+EMBED(hopfield);
 
 akin_module_source akin_builtin_source(akin_builtin module) {
     const akin_module_source sources[AKIN_MODULE_COUNT] = {
@@ -23,6 +28,11 @@ akin_module_source akin_builtin_source(akin_builtin module) {
         [AKIN_MODULE_SCREEN_HOPPER] = SOURCE(screen_hopper),
         [AKIN_MODULE_SCREEN_PORTABLE] = SOURCE(screen_portable),
         [AKIN_MODULE_FINISH] = SOURCE(finish),
+        [AKIN_MODULE_PAIRS] = SOURCE(pairs),
+        [AKIN_MODULE_DENSE] = SOURCE(dense),
+        [AKIN_MODULE_PRODUCT_HOPPER] = SOURCE(product_hopper),
+        [AKIN_MODULE_PRODUCT_PORTABLE] = SOURCE(product_portable),
+        [AKIN_MODULE_HOPFIELD] = SOURCE(hopfield),
     };
     return sources[module];
 }

@@ -1,27 +1,12 @@
-/* The built-in kernels: loading them, and choosing each launch's entry, grid and shared memory. */
+/* The built-in kernels: loading and launching them. */
 #pragma once
 
 #include "daemon/cuda/backend.h"
 #include "daemon/cuda/builtin.h"
-
-typedef enum {
-    AKIN_ENTRY_STORE_ROWS,
-    AKIN_ENTRY_FETCH_ROWS,
-    AKIN_ENTRY_AVERAGE_ROWS,
-    AKIN_ENTRY_ENCODE_ROWS,
-    AKIN_ENTRY_ENCODE_QUERIES,
-    AKIN_ENTRY_SCREEN_HOPPER,
-    AKIN_ENTRY_SCREEN_PORTABLE_16,
-    AKIN_ENTRY_SCREEN_PORTABLE_64,
-    AKIN_ENTRY_SCREEN_PORTABLE_128,
-    AKIN_ENTRY_FIND_FLOOR,
-    AKIN_ENTRY_RESCORE,
-    AKIN_ENTRY_COUNT,
-} akin_entry;
+#include "daemon/cuda/grids.h"
 
 typedef struct {
-    const akin_card *card;
-    size_t portable_queries; /* A pass with more takes the Hopper screen. */
+    akin_grid_rules rules;
     akin_module modules[AKIN_MODULE_COUNT];
     CUfunction functions[AKIN_ENTRY_COUNT];
 } akin_launchers;

@@ -47,7 +47,7 @@ typedef struct {
 
 typedef struct {
     size_t count;
-    akin_fact items[16];
+    akin_fact items[32];
 } akin_facts;
 
 __attribute__((format(printf, 3, 4))) void akin_facts_add(akin_facts *facts, const char *name,
@@ -62,6 +62,7 @@ struct akin_backend {
     akin_facts kernels; /* Each with the target of the code that was loaded. */
 
     size_t memory_limit;
+    size_t processors;
     size_t tasks;        /* How many independent tasks keep it busy. */
     size_t query_block;  /* Queries in a pass are cheapest in multiples of this. */
     size_t least_blocks; /* A pass may take so many of those, however large the table. */

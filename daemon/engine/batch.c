@@ -21,6 +21,14 @@ void akin_batch_seat(akin_batch *batch, akin_search_job *job, size_t query) {
     shape->masked_rows += mask->rows;
     shape->least_k = seat ? akin_min(shape->least_k, job->k) : job->k;
     shape->k = akin_max(shape->k, job->k);
+    shape->fields |= job->fields;
+
+    akin_range range = job->ranges ? job->ranges[query] : (akin_range){.ceiling = UINT64_MAX};
+    batch->ranges[seat] = range;
+    shape->has_ranges |= job->ranges != NULL;
+    shape->wants_floors |= !range.wants_all;
+    shape->first_slot =
+        seat && shape->first_slot < range.first_slot ? shape->first_slot : range.first_slot;
     if (!shape->live || job->live->tiles > shape->live->tiles)
         shape->live = job->live;
 }

@@ -1,6 +1,7 @@
 /* The queries of one pass, from any number of jobs: who sits where, and what each brings. */
 #pragma once
 
+#include "daemon/engine/encoding.h"
 #include "daemon/engine/search.h"
 
 /* All that a pass's size depends on. */
@@ -9,6 +10,9 @@ typedef struct {
     size_t masked_rows; /* That the queries' masks show, added up. */
     size_t least_k, k;
     const akin_mask *live; /* The jobs' widest. */
+    unsigned fields;       /* Bit f: some query has a weight for field f. */
+    bool has_ranges, wants_floors;
+    uint32_t first_slot;
 } akin_batch_shape;
 
 typedef struct {
@@ -22,11 +26,13 @@ typedef struct akin_batch {
 
     /* Set by the plan. */
     const akin_query_state *results; /* On the host, with the hits after them. */
-    uint64_t directory_serial, landing_serial;
+    uint64_t landing_serial;
 
     akin_seat seats[AKIN_PASS_QUERIES];
     const akin_mask *masks[AKIN_PASS_QUERIES];
     uint32_t mask_of[AKIN_PASS_QUERIES], hits_at[AKIN_PASS_QUERIES + 1];
+    akin_range ranges[AKIN_PASS_QUERIES];
+    akin_encoding encoding;
 } akin_batch;
 
 /* To unseat the latest queries, put the earlier shape back. */

@@ -18,7 +18,7 @@ typedef _Atomic(akin_job *) job_stack;
 typedef struct {
     akin_queue waiting;
     akin_job *running; /* And those chained to it. */
-    bool gathered;
+    bool gathered, in_flight;
     double since;
 } lane;
 
@@ -72,11 +72,12 @@ static void count_commands(akin_engine *engine, const akin_plan *plan) {
     }
 }
 
-/* Returns whether the job is still running. */
+/* Returns whether the plan is still running. */
 static bool begin(akin_engine *engine, lane *l) {
     akin_backend *backend = engine->backend;
     akin_job *job = l->running;
-    l->gathered = false;
+    l->gathered = job->continues = false;
+    l->since = akin_now();
     if (akin_job_is_withdrawn(job)) {
         akin_error_set(&job->error, AKIN_CANCELLED, "the request has been withdrawn");
         return false;
@@ -121,20 +122,21 @@ static void end(akin_engine *engine, lane *l) {
 /* Moves a role on, if it can. Returns whether it had anything to do. */
 static bool serve(akin_engine *engine, akin_role role) {
     lane *l = &engine->lanes[role];
-    if (l->running) {
-        if (goes_on(engine, l->running))
-            return true;
-    } else {
+    if (!l->running) {
         l->running = akin_queue_take(&l->waiting);
         if (!l->running)
             return false;
-        l->since = akin_now();
         l->running->unfinished = false;
-        if (begin(engine, l))
-            return true;
+        engine->memory.busy_roles |= 1u << role;
     }
+    l->in_flight = l->in_flight ? goes_on(engine, l->running) : begin(engine, l);
+    if (l->in_flight)
+        return true;
     engine->work[role].jobs++;
     engine->work[role].busy_nanoseconds += (size_t)(1e9 * (akin_now() - l->since));
+    if (l->running->continues && l->running->error.status == AKIN_OK)
+        return true;
+    engine->memory.busy_roles &= ~(1u << role);
     end(engine, l);
     engine->options.wake(engine->options.context);
     return true;
@@ -157,8 +159,9 @@ static bool wait_for_work(akin_engine *engine, double last_busy) {
     return outcome != ETIMEDOUT;
 }
 
-/* Scratch and staging stay, so that the next search allocates nothing. */
+/* Searches keep their scratch and staging stays, so that the next search allocates nothing. */
 static void fall_asleep(akin_engine *engine) {
+    akin_memory_recall_loans(&engine->memory);
     if (engine->backend->ops->trim)
         engine->backend->ops->trim(engine->backend);
     malloc_trim(0);

@@ -17,9 +17,9 @@ typedef struct {
     akin_role role;
     /* When the job's turn comes, it may take others out of `waiting` and chain them to its `next`.
      * They then run in its plan, and end with it. */
-    akin_status (*gather)(akin_job *job, akin_queue *waiting, const akin_memory *memory,
-                          akin_error *err);
-    /* The plan may be left empty. */
+    akin_status (*gather)(akin_job *job, akin_queue *waiting, akin_memory *memory, akin_error *err);
+    /* The plan may be left empty. If this sets `continues`, the job keeps its role and its scratch,
+     * and is asked for another plan when this one has finished. */
     akin_status (*plan)(akin_job *job, akin_memory *memory, akin_plan *plan, akin_error *err);
     /* The plan has started, so later plans will see its effects. */
     void (*started)(akin_job *job);
@@ -36,6 +36,7 @@ struct akin_job {
 
     /* The engine sets these. */
     bool unfinished; /* It goes back to wait for another turn. */
+    bool continues;
     size_t siblings; /* Its client's jobs that were in the engine when it came. */
     uint64_t round;
     akin_job *next;

@@ -8,7 +8,7 @@ enum { ALIGNMENT = 256 };
 
 #define LEAST_TRAY (4 * AKIN_MIB)
 #define LEAST_SCRATCH_FOR_LANDINGS (16 * AKIN_UPLOAD_BYTES)
-#define SMALL_SCRATCH AKIN_MIB /* The places, ranks and verdicts of a job's rows. */
+#define SMALL_SCRATCH AKIN_MIB /* The places, ranks, ids and verdicts of a job's rows. */
 
 void *akin_arena_take(akin_arena *arena, size_t count, size_t size) {
     size_t at = akin_round_up(arena->used, ALIGNMENT);
@@ -21,27 +21,62 @@ static size_t usual_scratch(size_t limit) {
     return akin_max(akin_min(256 * AKIN_MIB, limit / 4), akin_min(AKIN_GIB, limit / 128));
 }
 
-static void free_tray(akin_memory *memory) {
-    if (memory->tray.pinned)
-        memory->backend->ops->unpin(memory->backend, memory->tray.memory, memory->tray.size);
-    if (memory->tray.memory)
-        munmap(memory->tray.memory, memory->tray.size);
+static void free_tray(akin_backend *backend, const akin_tray *tray) {
+    if (tray->pinned)
+        backend->ops->unpin(backend, tray->memory, tray->size);
+    if (tray->memory)
+        munmap(tray->memory, tray->size);
 }
 
-akin_status akin_memory_size_tray(akin_memory *memory, size_t bytes, akin_error *err) {
-    if (bytes <= memory->tray.size)
+akin_status akin_memory_size_tray(akin_memory *memory, akin_role role, size_t bytes,
+                                  akin_error *err) {
+    akin_backend *backend = memory->backend;
+    akin_tray *tray = &memory->trays[role];
+    if (bytes <= tray->size)
         return AKIN_OK;
-    size_t size = akin_round_up(akin_max(bytes, 2 * memory->tray.size), LEAST_TRAY);
-    void *tray = mmap(NULL, size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
-    if (tray == MAP_FAILED)
+    size_t size = akin_round_up(akin_max(bytes, 2 * tray->size), LEAST_TRAY);
+    void *room = mmap(NULL, size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+    if (room == MAP_FAILED)
         return akin_fail(err, AKIN_EXHAUSTED, "no memory for %s of queries and hits",
                          akin_text_bytes(bytes).text);
-    free_tray(memory);
-    akin_backend *backend = memory->backend;
-    memory->tray.memory = tray;
-    memory->tray.size = size;
-    memory->tray.pinned = backend->ops->pin && backend->ops->pin(backend, tray, size);
+    free_tray(backend, tray);
+    *tray = (akin_tray){room, size, backend->ops->pin && backend->ops->pin(backend, room, size)};
     return AKIN_OK;
+}
+
+static size_t loan_of(const akin_memory *memory, akin_role role) {
+    return memory->scratch[role].base == memory->own[role].base ? 0 : memory->scratch[role].size;
+}
+
+static void return_loan(akin_memory *memory, akin_role role) {
+    size_t loan = loan_of(memory, role);
+    if (!loan)
+        return;
+    akin_memory_give_back(memory, memory->scratch[role].base, loan);
+    memory->scratch_bytes -= loan;
+    memory->scratch[role] = memory->own[role];
+}
+
+akin_status akin_memory_borrow(akin_memory *memory, akin_role role, size_t wanted,
+                               akin_error *err) {
+    size_t loan = loan_of(memory, role), limit = memory->backend->memory_limit;
+    size_t room = limit - akin_min(memory->used - loan, limit);
+    size_t size = akin_min(akin_min(wanted, memory->own[AKIN_ROLE_SIMILARITY].size), room / 2);
+    size = akin_max(size, AKIN_LEAST_SCRATCH);
+    if (size <= 3 * memory->scratch[role].size / 2)
+        return AKIN_OK;
+    void *block;
+    return_loan(memory, role);
+    AKIN_TRY(akin_memory_overdraw(memory, role, size, &block, err));
+    memory->scratch[role] = (akin_arena){block, size, 0};
+    memory->scratch_bytes += size;
+    return AKIN_OK;
+}
+
+void akin_memory_recall_loans(akin_memory *memory) {
+    for (akin_role role = 0; role < AKIN_ROLE_COUNT; role++)
+        if (!(memory->busy_roles >> role & 1))
+            return_loan(memory, role);
 }
 
 static void set_landings_aside(akin_memory *memory) {
@@ -70,22 +105,28 @@ akin_status akin_memory_open(akin_memory *memory, akin_backend *backend, size_t 
         void *block = NULL;
         if (sizes[role])
             AKIN_TRY(akin_memory_take(memory, role, sizes[role], &block, err));
-        memory->scratch[role] = (akin_arena){block, sizes[role], 0};
+        memory->own[role] = memory->scratch[role] = (akin_arena){block, sizes[role], 0};
         memory->scratch_bytes += sizes[role];
     }
     set_landings_aside(memory);
-    return akin_memory_size_tray(memory, LEAST_TRAY, err);
+    memory->own[AKIN_ROLE_SIMILARITY] = memory->scratch[AKIN_ROLE_SIMILARITY];
+    return akin_memory_size_tray(memory, AKIN_ROLE_SIMILARITY, LEAST_TRAY, err);
 }
 
 void akin_memory_close(akin_memory *memory) {
-    free_tray(memory);
-    for (akin_role role = 0; role < AKIN_ROLE_COUNT; role++)
-        akin_memory_give_back(memory, memory->scratch[role].base, memory->scratch[role].size);
+    for (akin_role role = 0; role < AKIN_ROLE_COUNT; role++) {
+        free_tray(memory->backend, &memory->trays[role]);
+        return_loan(memory, role);
+        akin_memory_give_back(memory, memory->own[role].base, memory->own[role].size);
+    }
 }
 
 akin_status akin_memory_take(akin_memory *memory, akin_role role, size_t bytes, void **out,
                              akin_error *err) {
-    size_t used = memory->used, limit = memory->backend->memory_limit;
+    size_t limit = memory->backend->memory_limit;
+    if (memory->used + bytes > limit)
+        akin_memory_recall_loans(memory);
+    size_t used = memory->used;
     if (used + bytes > limit)
         return akin_fail(err, AKIN_EXHAUSTED,
                          "out of memory: %s of %s is in use, and the next rows need %s more; drop "

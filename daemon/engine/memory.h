@@ -1,5 +1,6 @@
 /* The back end's memory, counted against its limit. Scratch is set aside at the start, so a full
- * store never keeps a search from running. Engine thread only, apart from the counters. */
+ * store never keeps a search from running. Roles that are seldom used borrow theirs, and return it
+ * when rows need the room. Engine thread only, apart from the counters. */
 #pragma once
 
 #include "daemon/engine/backend.h"
@@ -27,18 +28,23 @@ typedef struct {
 
 enum { AKIN_LANDINGS = 3 }; /* Enough for two such searches that take turns. */
 
+/* On the host: what a role's running plan has gathered, and its results. */
+typedef struct {
+    char *memory;
+    size_t size;
+    bool pinned;
+} akin_tray;
+
 typedef struct {
     akin_backend *backend;
     akin_arena scratch[AKIN_ROLE_COUNT]; /* A job copies its role's, and takes from the copy. */
-    size_t scratch_bytes;
+    akin_arena own[AKIN_ROLE_COUNT];     /* The same, but for loans. Fixed. */
+    unsigned busy_roles;                 /* Bit r: role r has a job, which may rely on its loan. */
+    atomic_size_t scratch_bytes;
     akin_place places[2 * AKIN_JOB_ROWS]; /* On the host, for the plan that is being made. */
     akin_landing landings[AKIN_LANDINGS];
     uint64_t last_landing;
-    struct {
-        char *memory;
-        size_t size;
-        bool pinned;
-    } tray; /* On the host: the running pass's gathered queries and masks, and its results. */
+    akin_tray trays[AKIN_ROLE_COUNT];
     atomic_size_t used, peak;
 } akin_memory;
 
@@ -47,8 +53,15 @@ akin_status akin_memory_open(akin_memory *memory, akin_backend *backend, size_t 
                              akin_error *err);
 void akin_memory_close(akin_memory *memory);
 
-/* Makes the tray at least so large. What it held is lost. */
-akin_status akin_memory_size_tray(akin_memory *memory, size_t bytes, akin_error *err);
+/* Makes the role's tray at least so large. What it held is lost. */
+akin_status akin_memory_size_tray(akin_memory *memory, akin_role role, size_t bytes,
+                                  akin_error *err);
+
+/* Gives the role at least AKIN_LEAST_SCRATCH, and as much as there is room for up to `wanted` and
+ * to the scratch of searches. What it held is lost. */
+akin_status akin_memory_borrow(akin_memory *memory, akin_role role, size_t wanted, akin_error *err);
+/* From the roles that have no job. */
+void akin_memory_recall_loans(akin_memory *memory);
 
 /* Refuses to pass the limit. */
 akin_status akin_memory_take(akin_memory *memory, akin_role role, size_t bytes, void **out,

@@ -1,5 +1,7 @@
 #include "daemon/engine/pass.h"
 
+#include "daemon/engine/directory.h"
+
 enum {
     LEAST_BUCKETS = 256,
     BUCKETS_PER_HIT = 8, /* So that few of the k most promising rows share a bucket. */
@@ -11,8 +13,8 @@ enum {
     LEAST_ROW_VALUES = 256, /* A narrower row takes no less time to re-score. */
 };
 
-size_t akin_pass_allowance(const akin_layout *layout, const akin_backend *backend) {
-    return backend->pass_values / akin_max(layout->code_pitch, LEAST_ROW_VALUES);
+size_t akin_pass_allowance(const akin_table *table, const akin_backend *backend) {
+    return backend->pass_values / akin_max(akin_table_pitch(table), LEAST_ROW_VALUES);
 }
 
 static akin_search_job *leader_of(const akin_batch *batch) {
@@ -45,18 +47,14 @@ static size_t results_bytes(const akin_batch_shape *shape) {
 }
 
 /* Places the pass's arrays in scratch. Returns whether they fit. */
-static bool place_arrays(akin_search_args *args, const akin_batch_shape *shape,
+static bool place_arrays(akin_encoding *encoding, const akin_batch_shape *shape,
                          akin_arena scratch) {
-    size_t queries = args->queries, pitch = args->layout.code_pitch;
+    akin_search_args *args = &encoding->args;
+    size_t queries = args->queries;
     size_work(args);
-    args->input =
-        akin_arena_take(&scratch, queries * args->layout.dim, akin_type_size(args->input_type));
-    args->exact = akin_arena_take(&scratch, queries * pitch, sizeof *args->exact);
-    for (size_t i = 0; i < AKIN_COUNT(args->sides); i++) {
-        akin_side *side = &args->sides[i];
-        side->codes = akin_arena_take(&scratch, akin_round_up(queries, AKIN_QUERY_STEP), pitch);
-        side->terms = akin_arena_take(&scratch, queries, sizeof *side->terms);
-    }
+    akin_encoding_place(encoding, shape->fields, &scratch);
+    if (shape->has_ranges)
+        args->ranges = akin_arena_take(&scratch, queries, sizeof *args->ranges);
     size_t groups = (size_t)args->tiles * AKIN_TILE_GROUPS;
     if (!is_selective(shape))
         args->keys = akin_arena_take(&scratch, queries * groups, sizeof *args->keys);
@@ -75,69 +73,35 @@ static bool place_arrays(akin_search_args *args, const akin_batch_shape *shape,
 }
 
 /* Gives up parts until the pass fits. Returns whether it does. */
-static bool lay_out(akin_search_args *args, const akin_batch *batch, const akin_memory *memory,
+static bool lay_out(akin_encoding *encoding, const akin_batch *batch, const akin_memory *memory,
                     size_t most_parts) {
     const akin_search_job *leader = leader_of(batch);
-    memset(args, 0, sizeof *args);
-    args->layout = leader->table->layout;
+    akin_search_args *args = &encoding->args;
+    akin_encoding_begin(encoding, leader->table, &leader->queries, batch->shape.queries);
     args->tiles = main_mask(batch)->tiles;
-    args->queries = (uint32_t)batch->shape.queries;
     args->k = (uint32_t)batch->shape.k;
-    args->input_type = leader->queries.type;
     size_t parts = akin_min(most_parts, args->tiles / LEAST_PART_TILES);
     for (args->parts = (uint32_t)akin_max(parts, 1); args->parts; args->parts /= 2)
-        if (place_arrays(args, &batch->shape, memory->scratch[AKIN_ROLE_SIMILARITY]))
+        if (place_arrays(encoding, &batch->shape, memory->scratch[leader->job.kind->role]))
             return true;
     return false;
 }
 
 bool akin_pass_fits(const akin_batch *batch, const akin_memory *memory) {
-    akin_search_args args;
-    return lay_out(&args, batch, memory, 1);
+    akin_encoding encoding;
+    return lay_out(&encoding, batch, memory, 1);
 }
 
-static void choose_sides(akin_search_args *args, const akin_table *table) {
+/* It keeps the last tile even if no query wants any of it, so that there is a side to encode for.
+ */
+static void choose_sides(akin_search_args *args, const akin_table *table, size_t first_slot) {
     size_t segment_tiles = akin_segment_slots(&table->layout) / AKIN_TILE_ROWS;
     size_t moved_tiles = akin_min(table->moved, table->segment_count) * segment_tiles;
+    size_t first = akin_min(first_slot / AKIN_TILE_ROWS, args->tiles - 1);
+    args->sides[0].first_tile = (uint32_t)first;
     args->sides[0].end_tile = args->sides[1].first_tile =
-        (uint32_t)akin_min(moved_tiles, args->tiles);
+        (uint32_t)akin_max(akin_min(moved_tiles, args->tiles), first);
     args->sides[1].end_tile = args->tiles;
-    args->sides[0].centre = akin_table_centre(table, true);
-    args->sides[1].centre = akin_table_centre(table, false);
-    /* Kernels may read the terms of a side that has no tiles, so those must be real too. */
-    for (size_t i = 0; i < AKIN_COUNT(args->sides); i++)
-        if (args->sides[i].first_tile == args->sides[i].end_tile)
-            args->sides[i].terms = args->sides[!i].terms;
-}
-
-/* Sends the table's segments and one mask to the back end, unless the last search left them. */
-static akin_status plan_directory(akin_search_args *args, akin_batch *batch, akin_memory *memory,
-                                  akin_plan *plan, akin_error *err) {
-    akin_table *table = leader_of(batch)->table;
-    const akin_mask *mask = main_mask(batch);
-    size_t slots = (size_t)args->tiles * AKIN_TILE_ROWS, mask_bytes = akin_mask_bytes(mask);
-    size_t list_bytes = akin_ceil_div(slots, akin_segment_slots(&table->layout)) * sizeof(char *);
-    if (table->directory_bytes < mask_bytes + list_bytes) {
-        void *grown;
-        size_t bytes = 2 * (mask_bytes + list_bytes);
-        AKIN_TRY(akin_memory_overdraw(memory, plan->role, bytes, &grown, err));
-        akin_memory_give_back(memory, table->directory, table->directory_bytes);
-        table->directory = grown;
-        table->directory_bytes = bytes;
-        table->directory_serial = 0;
-    }
-    if (!args->mask_of)
-        args->masks = (void *)table->directory;
-    batch->directory_serial = mask->serial;
-    args->segments = (void *)(table->directory + mask_bytes);
-    if (table->directory_serial == mask->serial)
-        return AKIN_OK;
-
-    table->directory_serial = 0; /* Until the copies have started. */
-    plan->recurs = false;
-    akin_plan_copy_in(plan, table->directory, mask->words, mask_bytes, false);
-    akin_plan_copy_in(plan, table->directory + mask_bytes, table->segments, list_bytes, false);
-    return AKIN_OK;
 }
 
 static size_t input_bytes(const akin_batch *batch) {
@@ -162,7 +126,8 @@ static void plan_queries(akin_search_args *args, const akin_batch *batch, akin_m
     if (!akin_batch_is_one_run(batch)) {
         char *gathered = akin_arena_take(tray, bytes, 1);
         akin_batch_copy_queries(batch, gathered);
-        akin_plan_copy_in(plan, (void *)args->input, gathered, bytes, memory->tray.pinned);
+        akin_plan_copy_in(plan, (void *)args->input, gathered, bytes,
+                          memory->trays[plan->role].pinned);
         return;
     }
     akin_input run = akin_input_slice(&leader_of(batch)->queries, batch->seats[0].query, 0);
@@ -202,69 +167,70 @@ static void plan_next_queries(const akin_search_args *args, akin_batch *batch, a
     akin_plan_copy_ahead(plan, landing->memory, next.data, bytes);
 }
 
-static void plan_kernel(akin_plan *plan, akin_kernel kernel, const akin_search_args *args) {
-    memcpy(&akin_plan_kernel(plan, kernel)->search, args, sizeof *args);
-}
-
-static void plan_kernels(akin_search_args *args, size_t least_k, akin_plan *plan) {
-    for (args->side = 0; args->side < AKIN_COUNT(args->sides); args->side++) {
-        if (args->sides[args->side].first_tile == args->sides[args->side].end_tile)
-            continue;
-        plan_kernel(plan, AKIN_ENCODE_QUERIES, args);
-        if (args->keys)
-            plan_kernel(plan, AKIN_SCREEN, args);
-    }
+static void plan_kernels(akin_search_args *args, const akin_batch_shape *shape, akin_plan *plan) {
+    for (args->side = 0; args->keys && args->side < AKIN_COUNT(args->sides); args->side++)
+        if (args->sides[args->side].first_tile < args->sides[args->side].end_tile)
+            akin_plan_search_kernel(plan, args->fields ? AKIN_SCREEN_FIELDS : AKIN_SCREEN, args);
     args->side = 0;
-    if (args->keys && least_k <= args->buckets)
-        plan_kernel(plan, AKIN_FIND_FLOOR, args);
-    plan_kernel(plan, AKIN_RESCORE, args);
+    if (args->keys && shape->wants_floors && shape->least_k <= args->buckets)
+        akin_plan_search_kernel(plan, AKIN_FIND_FLOOR, args);
+    akin_plan_search_kernel(plan, AKIN_RESCORE, args);
 }
 
 akin_status akin_pass_plan(akin_batch *batch, akin_memory *memory, akin_plan *plan,
                            akin_error *err) {
     const akin_batch_shape *shape = &batch->shape;
-    const akin_table *table = leader_of(batch)->table;
-    akin_search_args args;
-    lay_out(&args, batch, memory, memory->backend->tasks / shape->queries);
-    choose_sides(&args, table);
-    size_t allowance = akin_pass_allowance(&table->layout, memory->backend);
-    size_t tasks = akin_max((size_t)args.queries * args.parts, 1);
-    args.part_allowance = args.queries == 1 ? UINT32_MAX : (uint32_t)(allowance / tasks);
+    akin_table *table = leader_of(batch)->table;
+    akin_search_args *args = &batch->encoding.args;
+    lay_out(&batch->encoding, batch, memory, memory->backend->tasks / shape->queries);
+    choose_sides(args, table, shape->first_slot);
+    size_t allowance = akin_pass_allowance(table, memory->backend);
+    size_t tasks = akin_max((size_t)args->queries * args->parts, 1);
+    args->part_allowance = args->queries == 1 ? UINT32_MAX : (uint32_t)(allowance / tasks);
 
-    size_t mask_bytes = args.mask_of ? shape->masks * akin_mask_bytes(shape->live) : 0;
+    size_t mask_bytes = args->mask_of ? shape->masks * akin_mask_bytes(shape->live) : 0;
     akin_arena tray = {0};
     akin_arena_take(&tray, results_bytes(shape), 1);
     akin_arena_take(&tray, mask_bytes, 1);
     akin_arena_take(&tray, akin_batch_is_one_run(batch) ? 0 : input_bytes(batch), 1);
-    AKIN_TRY(akin_memory_size_tray(memory, tray.used, err));
-    tray = (akin_arena){memory->tray.memory, memory->tray.size, 0};
+    AKIN_TRY(akin_memory_size_tray(memory, plan->role, tray.used, err));
+    const akin_tray *own = &memory->trays[plan->role];
+    tray = (akin_arena){own->memory, own->size, 0};
     void *results = akin_arena_take(&tray, results_bytes(shape), 1);
     char *masks = akin_arena_take(&tray, mask_bytes, 1);
     batch->results = results;
 
-    plan->recurs = !args.hits_at; /* Mixtures of k seldom repeat. */
-    plan->after = table->just_moved ? 1u << AKIN_ROLE_GENERAL : 0;
-    AKIN_TRY(plan_directory(&args, batch, memory, plan, err));
-    if (args.mask_of) {
+    plan->recurs = !args->hits_at; /* Mixtures of k seldom repeat. */
+    plan->after =
+        table->just_moved && plan->role != AKIN_ROLE_GENERAL ? 1u << AKIN_ROLE_GENERAL : 0;
+    akin_listing listing;
+    AKIN_TRY(akin_directory_plan(table, main_mask(batch), memory, plan, &listing, err));
+    args->segments = listing.fields.segments;
+    args->masks = args->mask_of ? args->masks : listing.mask;
+    if (args->ranges)
+        akin_plan_copy_in(plan, (void *)args->ranges, batch->ranges,
+                          args->queries * sizeof *args->ranges, false);
+    if (args->mask_of) {
         akin_batch_copy_masks(batch, masks);
-        akin_plan_copy_in(plan, (void *)args.masks, masks, mask_bytes, memory->tray.pinned);
-        akin_plan_copy_in(plan, (void *)args.mask_of, batch->mask_of,
-                          args.queries * sizeof *args.mask_of, false);
+        akin_plan_copy_in(plan, (void *)args->masks, masks, mask_bytes, own->pinned);
+        akin_plan_copy_in(plan, (void *)args->mask_of, batch->mask_of,
+                          args->queries * sizeof *args->mask_of, false);
     }
-    if (args.hits_at)
-        akin_plan_copy_in(plan, (void *)args.hits_at, batch->hits_at,
-                          (args.queries + 1) * sizeof *args.hits_at, false);
-    plan_queries(&args, batch, memory, &tray, plan);
-    plan_kernels(&args, shape->least_k, plan);
-    plan_next_queries(&args, batch, memory, plan);
-    akin_plan_copy_out(plan, results, args.states, results_bytes(shape), memory->tray.pinned);
+    if (args->hits_at)
+        akin_plan_copy_in(plan, (void *)args->hits_at, batch->hits_at,
+                          (args->queries + 1) * sizeof *args->hits_at, false);
+    plan_queries(args, batch, memory, &tray, plan);
+    akin_encoding_plan(&batch->encoding, plan);
+    plan_kernels(args, shape, plan);
+    plan_next_queries(args, batch, memory, plan);
+    akin_plan_copy_out(plan, results, args->states, results_bytes(shape), own->pinned);
     return AKIN_OK;
 }
 
 void akin_pass_started(const akin_batch *batch) {
     akin_search_job *leader = leader_of(batch);
-    leader->table->directory_serial = batch->directory_serial;
-    leader->table->just_moved = false;
+    akin_directory_started(leader->table, &leader->job);
+    leader->table->just_moved &= leader->job.kind->role != AKIN_ROLE_SIMILARITY;
     if (batch->landing_serial)
         leader->sent_ahead.serial = batch->landing_serial;
 }

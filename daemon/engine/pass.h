@@ -4,7 +4,7 @@
 #include "daemon/engine/batch.h"
 
 /* How many rows a pass may re-score in all. */
-size_t akin_pass_allowance(const akin_layout *layout, const akin_backend *backend);
+size_t akin_pass_allowance(const akin_table *table, const akin_backend *backend);
 
 bool akin_pass_fits(const akin_batch *batch, const akin_memory *memory);
 /* For a batch that fits. */

@@ -40,7 +40,7 @@ typedef struct {
     akin_kernel_args args;
 } akin_command;
 
-enum { AKIN_PLAN_COMMANDS = 16 };
+enum { AKIN_PLAN_COMMANDS = 16 + 3 * AKIN_MAX_FIELDS };
 /* A smaller copy is over before the two events that would move it to another stream. */
 #define AKIN_LARGE_COPY ((size_t)256 << 10)
 

@@ -39,18 +39,19 @@ static akin_status plan_store(akin_job *job, akin_memory *memory, akin_plan *pla
 
     planner p = begin_plan(table, memory, plan);
     const akin_place *places = send_places(&p, self->slots, 0, rows);
-    void *input =
-        send(&p, self->input.data, rows * akin_input_row_bytes(&self->input), self->input.pinned);
-    uint32_t *verdicts = akin_arena_take(&p.scratch, rows, sizeof *verdicts);
-    akin_plan_kernel(plan, AKIN_STORE_ROWS)->store = (akin_store_args){
-        .layout = table->layout,
-        .places = places,
-        .count = (uint32_t)rows,
-        .input_type = self->input.type,
-        .input = input,
-        .verdicts = verdicts,
-    };
-    akin_plan_copy_out(plan, self->verdicts, verdicts, rows * sizeof *verdicts, false);
+    size_t verdict_bytes = table->field_count * rows * sizeof *self->verdicts;
+    uint32_t *verdicts = akin_arena_take(&p.scratch, verdict_bytes, 1);
+    for (size_t field = 0; field < table->field_count; field++) {
+        const akin_input *input = &self->input.of[field];
+        const uint8_t *present = self->input.present[field];
+        akin_store_args args = {table->layouts[field], places, (uint32_t)rows, input->type,
+                                .verdicts = verdicts + field * rows};
+        if (input->dim)
+            args.input = send(&p, input->data, rows * akin_input_row_bytes(input), input->pinned);
+        args.present = present ? send(&p, present, rows, false) : NULL;
+        akin_plan_kernel(plan, AKIN_STORE_ROWS)->store = args;
+    }
+    akin_plan_copy_out(plan, self->verdicts, verdicts, verdict_bytes, false);
     return AKIN_OK;
 }
 
@@ -60,18 +61,26 @@ static akin_status plan_fetch(akin_job *job, akin_memory *memory, akin_plan *pla
                               akin_error *err) {
     (void)err;
     const akin_fetch_job *self = AKIN_CONTAINER(job, akin_fetch_job, job);
-    size_t bytes = akin_stored_bytes(&self->table->layout);
-    planner p = begin_plan(self->table, memory, plan);
+    const akin_table *table = self->table;
+    size_t pitch = akin_stored_bytes(table);
+    planner p = begin_plan(table, memory, plan);
     const akin_place *places = send_places(&p, self->slots, 0, self->count);
-    uint8_t *output = akin_arena_take(&p.scratch, self->count, bytes);
-    akin_plan_kernel(plan, AKIN_FETCH_ROWS)->fetch = (akin_fetch_args){
-        .layout = self->table->layout,
-        .places = places,
-        .count = (uint32_t)self->count,
-        .bytes = (uint32_t)bytes,
-        .output = output,
-    };
-    akin_plan_copy_out(plan, self->output, output, self->count * bytes, false);
+    uint8_t *output = akin_arena_take(&p.scratch, self->count, pitch), *values = output;
+    for (size_t field = 0; field < table->field_count; field++) {
+        const akin_layout *layout = &table->layouts[field];
+        size_t bytes = layout->dim * akin_type_size(layout->type);
+        akin_plan_kernel(plan, AKIN_FETCH_ROWS)->fetch = (akin_fetch_args){
+            .layout = *layout,
+            .places = places,
+            .count = (uint32_t)self->count,
+            .bytes = (uint32_t)bytes,
+            .pitch = (uint32_t)pitch,
+            .output = values,
+            .present = table->weighted ? output + pitch - table->field_count + field : NULL,
+        };
+        values += bytes;
+    }
+    akin_plan_copy_out(plan, self->output, output, self->count * pitch, false);
     return AKIN_OK;
 }
 
@@ -79,23 +88,23 @@ const akin_job_kind akin_fetch_kind = {.role = AKIN_ROLE_DOWNLOAD, .plan = plan_
 
 static void plan_average(planner *p, const akin_sample *sample, bool newer) {
     const akin_place *places = send_places(p, sample->slots, 0, sample->count);
-    akin_plan_kernel(p->plan, AKIN_AVERAGE_ROWS)->average = (akin_average_args){
-        .layout = p->table->layout,
-        .sample = places,
-        .count = (uint32_t)sample->count,
-        .centre = akin_table_centre(p->table, newer),
-    };
+    for (size_t field = 0; field < p->table->field_count; field++)
+        akin_plan_kernel(p->plan, AKIN_AVERAGE_ROWS)->average = (akin_average_args){
+            .layout = p->table->layouts[field],
+            .sample = places,
+            .count = (uint32_t)sample->count,
+            .centre = akin_table_centre(p->table, field, newer),
+        };
 }
 
-static void plan_codes(const planner *p, const akin_place *places, size_t count, bool newer,
-                       const uint32_t *ranks) {
-    akin_plan_kernel(p->plan, AKIN_ENCODE_ROWS)->encode = (akin_encode_args){
-        .layout = p->table->layout,
-        .places = places,
-        .count = (uint32_t)count,
-        .centre = akin_table_centre(p->table, newer),
-        .ranks = ranks,
-    };
+/* The caller gives all of `args` but the layout and the centre. */
+static void plan_codes(const planner *p, akin_encode_args args, bool newer) {
+    for (size_t field = 0; field < p->table->field_count; field++) {
+        args.layout = p->table->layouts[field];
+        args.centre = akin_table_centre(p->table, field, newer);
+        akin_plan_kernel(p->plan, AKIN_ENCODE_ROWS)->encode = args;
+        args.ranks = NULL;
+    }
 }
 
 /* No search waits for this: the slots are masked until the job is done. */
@@ -107,10 +116,11 @@ static akin_status plan_encode(akin_job *job, akin_memory *memory, akin_plan *pl
     planner p = begin_plan(table, memory, plan);
     if (!table->centred)
         plan_average(&p, self->sample, true);
-    const akin_place *places = send_places(&p, self->slots, 0, self->count);
-    const uint32_t *ranks = send(&p, self->ranks, self->count * sizeof *ranks, false);
-    plan_codes(&p, places, self->count,
-               self->slots[0] >> table->layout.segment_shift < table->moved, ranks);
+    akin_encode_args args = {.count = (uint32_t)self->count};
+    args.places = send_places(&p, self->slots, 0, self->count);
+    args.ranks = send(&p, self->ranks, self->count * sizeof *self->ranks, false);
+    args.ids = send(&p, self->ids, self->count * sizeof *self->ids, false);
+    plan_codes(&p, args, self->slots[0] >> table->layout.segment_shift < table->moved);
     return AKIN_OK;
 }
 
@@ -142,7 +152,9 @@ static akin_status plan_move(akin_job *job, akin_memory *memory, akin_plan *plan
         return AKIN_OK;
     }
     size_t first = table->moved * slots, count = akin_min(slots, table->used - first);
-    plan_codes(&p, send_places(&p, NULL, first, count), count, true, NULL);
+    akin_encode_args args = {.places = send_places(&p, NULL, first, count),
+                             .count = (uint32_t)count};
+    plan_codes(&p, args, true);
     return AKIN_OK;
 }
 

@@ -8,11 +8,16 @@ typedef struct {
     akin_job job;
     akin_table *table;
     const uint32_t *slots; /* [input.rows], rising. */
-    akin_input input;      /* At most AKIN_UPLOAD_BYTES. */
-    uint32_t *verdicts;    /* [input.rows], for the job to fill. */
+    akin_vectors input;    /* At most akin_store_rows. */
+    uint32_t *verdicts;    /* [fields][input.rows], for the job to fill. */
 } akin_store_job;
 
 extern const akin_job_kind akin_store_kind;
+
+static inline size_t akin_store_rows(const akin_vectors *input) {
+    return akin_min(AKIN_JOB_ROWS / input->count,
+                    AKIN_UPLOAD_BYTES / akin_max(akin_vectors_row_bytes(input), 1));
+}
 
 /* Copies stored rows to the host, one after another. */
 typedef struct {
@@ -25,8 +30,8 @@ typedef struct {
 
 extern const akin_job_kind akin_fetch_kind;
 
-static inline size_t akin_fetch_rows(const akin_layout *layout) {
-    return akin_min(AKIN_JOB_ROWS, AKIN_FETCH_BYTES / akin_stored_bytes(layout));
+static inline size_t akin_fetch_rows(const akin_table *table) {
+    return akin_min(AKIN_JOB_ROWS, AKIN_FETCH_BYTES / akin_stored_bytes(table));
 }
 
 /* The mean of this many rows is within a 64th of their spread of the true one. */
@@ -43,6 +48,7 @@ typedef struct {
     akin_job job;
     akin_table *table;
     const uint32_t *slots, *ranks;
+    const int64_t *ids;
     size_t count;
     const akin_sample *sample;
     bool took_sample; /* Set by the job that does. */

@@ -2,6 +2,7 @@
  * pass may have. */
 #include "daemon/engine/search.h"
 
+#include "daemon/engine/encoding.h"
 #include "daemon/engine/pass.h"
 #include "daemon/engine/queue.h"
 #include "daemon/engine/verdict.h"
@@ -22,11 +23,12 @@ static size_t widest_pass(const akin_search_job *job, const akin_backend *backen
         akin_min(AKIN_PASS_QUERIES, AKIN_UPLOAD_BYTES / akin_input_row_bytes(&job->queries));
     if (job->k == 0)
         return most;
-    size_t products = (size_t)job->live->tiles * AKIN_TILE_ROWS * job->table->layout.code_pitch;
-    size_t blocks =
-        akin_max(backend->pass_products / products / backend->query_block, backend->least_blocks);
+    size_t products =
+        (size_t)job->live->tiles * AKIN_TILE_ROWS * akin_screen_cost(job->table, job->fields);
+    size_t least = job->table->weighted ? 1 : backend->least_blocks;
+    size_t blocks = akin_max(backend->pass_products / products / backend->query_block, least);
     size_t rescored = akin_min(RESCORED_PER_HIT * job->k, job->live->rows);
-    size_t affordable = akin_max(akin_pass_allowance(&job->table->layout, backend) / rescored, 1);
+    size_t affordable = akin_max(akin_pass_allowance(job->table, backend) / rescored, 1);
     return akin_min(akin_min(most, affordable),
                     akin_min(blocks * backend->query_block, AKIN_PASS_HITS / job->k));
 }
@@ -65,12 +67,13 @@ static void begin(akin_search_job *job, size_t queries, size_t widest) {
         job->states[i] = (akin_query_state){.gave_up = (uint32_t)widest};
 }
 
-/* Bad queries are refused all the same. */
+/* Bad queries are refused all the same. Those with fields have been judged already. */
 static void answer_nothing(akin_search_job *job, const akin_backend *backend) {
     begin(job, akin_search_width(job, backend), 0);
+    bool are_values = !job->table->weighted && job->queries.type != AKIN_STORED;
     for (size_t query = 0; query < job->answered; query++) {
         akin_input one = akin_input_slice(&job->queries, query, 1);
-        job->states[query].verdict = akin_verdict_on_host(&one);
+        job->states[query].verdict = are_values ? akin_verdict_on_host(&one) : AKIN_SOUND;
     }
 }
 
@@ -106,7 +109,7 @@ static akin_status seat_leader(akin_batch *batch, akin_search_job *job, const ak
     }
     return akin_fail(err, AKIN_LIMIT,
                      "one query with k = %zu does not fit in %s of scratch; raise memory.scratch",
-                     job->k, akin_text_bytes(memory->scratch[AKIN_ROLE_SIMILARITY].size).text);
+                     job->k, akin_text_bytes(memory->scratch[job->job.kind->role].size).text);
 }
 
 typedef struct {
@@ -148,7 +151,7 @@ static akin_job_choice offer_seats(akin_job *waiting, void *context) {
     return AKIN_TAKE_JOB;
 }
 
-static akin_status gather(akin_job *first, akin_queue *waiting, const akin_memory *memory,
+static akin_status gather(akin_job *first, akin_queue *waiting, akin_memory *memory,
                           akin_error *err) {
     akin_search_job *job = search_of(first);
     job->batch = NULL;
@@ -156,6 +159,8 @@ static akin_status gather(akin_job *first, akin_queue *waiting, const akin_memor
         answer_nothing(job, memory->backend);
         return AKIN_OK;
     }
+    if (first->kind == &akin_background_search_kind)
+        AKIN_TRY(akin_memory_borrow(memory, first->kind->role, SIZE_MAX, err));
     akin_batch *batch = malloc(sizeof *batch);
     if (!batch)
         return akin_fail(err, AKIN_EXHAUSTED, "no memory for a search");
@@ -227,3 +232,4 @@ static void ended(akin_job *first) {
 }
 
 const akin_job_kind akin_search_kind = {AKIN_ROLE_SIMILARITY, gather, plan, started, ended};
+const akin_job_kind akin_background_search_kind = {AKIN_ROLE_GENERAL, gather, plan, started, ended};

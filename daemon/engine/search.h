@@ -25,13 +25,15 @@ typedef struct {
     akin_search_counts *counts;
     akin_table *table;
     const akin_mask *live;
-    akin_input queries;
-    size_t following; /* Queries that lie after these, and that the next job will have. */
-    size_t k;         /* At most live->rows. With 0 the queries are only judged. */
+    akin_input queries; /* As akin_search_args has its input. */
+    unsigned fields;    /* Of a weighted table: bit f if a query may have a weight for field f. */
+    size_t following;   /* Queries that lie after these, and that the next job will have. */
+    size_t k;           /* At most live->rows. With 0 the queries are only judged. */
 
     /* Optional: query i sees only masks[mask_of[i]], which lies within `live`. */
     akin_mask *const *masks;
     const uint32_t *mask_of;
+    const akin_range *ranges; /* Optional: [queries] */
 
     /* The job answers the first `answered` queries. */
     size_t answered;
@@ -49,7 +51,8 @@ typedef struct {
     } sent_ahead;
 } akin_search_job;
 
-extern const akin_job_kind akin_search_kind;
+/* The second runs at low priority. */
+extern const akin_job_kind akin_search_kind, akin_background_search_kind;
 
 /* Any thread. How many of the queries a job takes if scratch has room. */
 size_t akin_search_width(const akin_search_job *job, const akin_backend *backend);

@@ -8,31 +8,52 @@ enum { LEAST_SHIFT = 8, MOST_SHIFT = 14, SEGMENTS_FREED_AT_ONCE = 16 };
 _Static_assert(1 << MOST_SHIFT <= AKIN_JOB_ROWS, "one job encodes a segment");
 _Static_assert(1 << LEAST_SHIFT == AKIN_TILE_ROWS, "a segment holds whole tiles");
 
-void akin_table_init(akin_table *table, uint32_t dim, akin_type type, akin_metric metric) {
-    akin_layout layout = {.type = type, .metric = metric, .dim = dim, .segment_shift = MOST_SHIFT};
-    layout.row_pitch = (uint32_t)akin_round_up(dim, AKIN_ROW_STEP);
-    layout.row_bytes = layout.row_pitch * (uint32_t)akin_type_size(type);
-    layout.code_pitch = (uint32_t)akin_round_up(dim, AKIN_CODE_STEP);
-    size_t slot_bytes = layout.code_pitch + layout.row_bytes + sizeof(akin_row_terms) +
-                        sizeof(double) + sizeof(uint32_t);
-    while (layout.segment_shift > LEAST_SHIFT && slot_bytes << layout.segment_shift > SEGMENT_BYTES)
-        layout.segment_shift--;
+static size_t slot_bytes(const akin_layout *layout) {
+    return layout->code_pitch + layout->row_bytes + sizeof(akin_row_terms) + sizeof(double);
+}
 
-    uint32_t slots = (uint32_t)akin_segment_slots(&layout);
-    layout.rows_at = slots * layout.code_pitch;
-    layout.terms_at = layout.rows_at + slots * layout.row_bytes;
-    layout.squares_at = layout.terms_at + slots * (uint32_t)sizeof(akin_row_terms);
-    layout.ranks_at = layout.squares_at + slots * (uint32_t)sizeof(double);
-    layout.segment_bytes = layout.ranks_at + slots * (uint32_t)sizeof(uint32_t);
-    *table = (akin_table){.layout = layout, .moved = SIZE_MAX};
+void akin_table_init(akin_table *table, const akin_field *fields, size_t count, bool weighted) {
+    *table = (akin_table){.field_count = (uint32_t)count, .weighted = weighted, .moved = SIZE_MAX};
+    size_t bytes = sizeof(int64_t) + sizeof(uint32_t);
+    for (size_t i = 0; i < count; i++) {
+        akin_layout *layout = &table->layouts[i];
+        *layout = (akin_layout){fields[i].type, fields[i].metric, .dim = fields[i].dim};
+        layout->row_pitch = (uint32_t)akin_round_up(layout->dim, AKIN_ROW_STEP);
+        layout->row_bytes = layout->row_pitch * (uint32_t)akin_type_size(layout->type);
+        layout->code_pitch = (uint32_t)akin_round_up(layout->dim, AKIN_CODE_STEP);
+        layout->column_at = i ? akin_pitch_of(table, 0, i) : 0;
+        bytes += slot_bytes(layout);
+    }
+    uint32_t shift = MOST_SHIFT, at = 0;
+    while (shift > LEAST_SHIFT && bytes << shift > SEGMENT_BYTES)
+        shift--;
+    for (akin_layout *layout = table->layouts; layout < table->layouts + count; layout++) {
+        layout->segment_shift = shift;
+        layout->codes_at = at;
+        layout->rows_at = layout->codes_at + (layout->code_pitch << shift);
+        layout->terms_at = layout->rows_at + (layout->row_bytes << shift);
+        layout->squares_at = layout->terms_at + (uint32_t)(sizeof(akin_row_terms) << shift);
+        at += (uint32_t)(slot_bytes(layout) << shift);
+        layout->segment_bytes = (uint32_t)(bytes << shift);
+        layout->ranks_at = layout->segment_bytes - (uint32_t)(sizeof(uint32_t) << shift);
+        layout->ids_at = layout->ranks_at - (uint32_t)(sizeof(int64_t) << shift);
+    }
+}
+
+size_t akin_stored_bytes(const akin_table *table) {
+    size_t bytes = table->weighted ? table->field_count : 0;
+    for (size_t i = 0; i < table->field_count; i++)
+        bytes += table->layouts[i].dim * akin_type_size(table->layouts[i].type);
+    return bytes;
 }
 
 static size_t centres_bytes(const akin_table *table) {
-    return 2 * sizeof(float) * table->layout.code_pitch;
+    return 2 * sizeof(float) * akin_table_pitch(table);
 }
 
-float *akin_table_centre(const akin_table *table, bool newer) {
-    return table->centres + (size_t)(table->newer ^ !newer) * table->layout.code_pitch;
+float *akin_table_centre(const akin_table *table, size_t field, bool newer) {
+    return table->centres + (size_t)(table->newer ^ !newer) * akin_table_pitch(table) +
+           table->layouts[field].column_at;
 }
 
 akin_status akin_table_grow(akin_table *table, akin_memory *memory, size_t segments,
@@ -71,9 +92,11 @@ static akin_status trim(akin_job *job, akin_memory *memory, akin_plan *plan, aki
         return AKIN_OK;
 
     akin_memory_give_back(memory, table->centres, centres_bytes(table));
-    akin_memory_give_back(memory, table->directory, table->directory_bytes);
+    for (akin_role role = 0; role < AKIN_ROLE_COUNT; role++)
+        akin_memory_give_back(memory, table->directories[role].memory,
+                              table->directories[role].bytes);
     free(table->segments);
-    /* The layout is left alone, because other threads read it. */
+    /* The layouts are left alone, because other threads read them. */
     memset(&table->segments, 0, sizeof *table - offsetof(akin_table, segments));
     table->moved = SIZE_MAX;
     return AKIN_OK;

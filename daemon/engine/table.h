@@ -6,58 +6,64 @@
 #pragma once
 
 #include "daemon/engine/engine.h"
+#include "daemon/engine/input.h"
+#include "protocol/fields.h"
 
-/* Vectors in host memory, which a client may change at any time. Only their copy is trusted. */
+/* What a role's kernels need to find rows: the layouts, the segments' addresses and one mask. */
 typedef struct {
-    akin_type type;
-    size_t rows, dim;
-    const void *data;
-    bool pinned;
-} akin_input;
-
-static inline size_t akin_input_row_bytes(const akin_input *input) {
-    return input->dim * akin_type_size(input->type);
-}
-
-static inline akin_input akin_input_slice(const akin_input *input, size_t first, size_t rows) {
-    return (akin_input){input->type, rows, input->dim,
-                        (const char *)input->data + first * akin_input_row_bytes(input),
-                        input->pinned};
-}
+    char *memory;
+    size_t bytes;
+    uint64_t serial;  /* Of the mask that it holds, or 0. */
+    uint64_t planned; /* What that will be, once the role's plan has started. */
+} akin_directory;
 
 typedef struct {
-    akin_layout layout; /* Fixed. All else belongs to the engine's thread. */
+    /* These are fixed. */
+    union {
+        akin_layout layouts[AKIN_MAX_FIELDS];
+        akin_layout layout; /* The first, which also has what all share. */
+    };
+    uint32_t field_count;
+    bool weighted; /* Its rows may lack fields, and its scores are weighted sums. */
+
+    /* All else belongs to the engine's thread. */
     char **segments;
     size_t segment_count, segment_capacity;
     size_t used; /* No slot from here on has been written. */
 
-    float *centres; /* Two of them; NULL until there is a segment. */
+    float *centres; /* Two for each field; NULL until there is a segment. */
     bool centred;
     unsigned newer;  /* Which of the two. */
     size_t moved;    /* Segments below this use the newer centre; SIZE_MAX between moves. */
     bool just_moved; /* The next search must wait for the general role. */
 
-    /* The segments' addresses and the last mask that was searched. */
-    char *directory;
-    size_t directory_bytes;
-    uint64_t directory_serial;
+    akin_directory directories[AKIN_ROLE_COUNT];
 } akin_table;
 
-void akin_table_init(akin_table *table, uint32_t dim, akin_type type, akin_metric metric);
+void akin_table_init(akin_table *table, const akin_field *fields, size_t count, bool weighted);
 
 static inline size_t akin_segment_slots(const akin_layout *layout) {
     return (size_t)1 << layout->segment_shift;
 }
 
-/* Of a stored row, without its padding. */
-static inline size_t akin_stored_bytes(const akin_layout *layout) {
-    return layout->dim * akin_type_size(layout->type);
+/* Of a fetched row: as akin_field_offset describes it if the table is weighted, or else its values.
+ */
+size_t akin_stored_bytes(const akin_table *table);
+
+/* The code pitches of so many fields from `first` on, added up. */
+static inline uint32_t akin_pitch_of(const akin_table *table, size_t first, size_t count) {
+    const akin_layout *last = &table->layouts[first + count - 1];
+    return last->column_at + last->code_pitch - table->layouts[first].column_at;
+}
+
+static inline uint32_t akin_table_pitch(const akin_table *table) {
+    return akin_pitch_of(table, 0, table->field_count);
 }
 
 /* Engine thread. Makes sure of the first `segments` segments. */
 akin_status akin_table_grow(akin_table *table, akin_memory *memory, size_t segments,
                             akin_error *err);
-float *akin_table_centre(const akin_table *table, bool newer);
+float *akin_table_centre(const akin_table *table, size_t field, bool newer);
 
 /* Gives back some of the segments that have no slot below `slots`; with 0, in the end all that the
  * table holds. It runs in order with store jobs, and cannot fail. */

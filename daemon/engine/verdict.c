@@ -15,7 +15,7 @@ static const char *range_of(akin_type type) {
     }
 }
 
-static double value_at(const akin_input *vector, size_t column) {
+double akin_input_value(const akin_input *vector, size_t column) {
     union {
         double f64;
         float f32;
@@ -36,7 +36,7 @@ static double value_at(const akin_input *vector, size_t column) {
 uint32_t akin_verdict_on_host(const akin_input *vector) {
     uint32_t verdict = AKIN_SOUND;
     for (uint32_t column = 0; column < vector->dim && verdict == AKIN_SOUND; column++)
-        verdict = akin_verdict(column, akin_judge(value_at(vector, column)));
+        verdict = akin_verdict(column, akin_judge(akin_input_value(vector, column)));
     return verdict;
 }
 
@@ -44,7 +44,7 @@ akin_status akin_verdict_fail(uint32_t verdict, const char *noun, size_t number,
                               const akin_input *vector, akin_type stored, akin_error *err) {
     const char *type = akin_type_name(stored);
     uint32_t column = akin_verdict_column(verdict);
-    double value = value_at(vector, column);
+    double value = akin_input_value(vector, column);
     char where[64];
     snprintf(where, sizeof where, "%s %zu, column %u", noun, number, column);
 

@@ -3,6 +3,9 @@
 
 #include "daemon/engine/table.h"
 
+/* Of its first row, which need not be aligned. */
+double akin_input_value(const akin_input *vector, size_t column);
+
 /* Judges one vector's values, as a kernel would. */
 uint32_t akin_verdict_on_host(const akin_input *vector);
 

@@ -1,12 +1,52 @@
 #include "daemon/ops/arguments.h"
 
-#include <inttypes.h>
+#include "daemon/store/dense/model.h"
 
 akin_status akin_get_collection(const akin_request *request, akin_collection **out,
                                 akin_error *err) {
     char name[AKIN_NAME_BYTES] = "";
     AKIN_TRY(akin_get_text(request->body, "name", name, sizeof name, err));
     return akin_catalog_find(&request->service->catalog, name, out, err);
+}
+
+akin_status akin_get_name_to_change(const akin_request *request, char name[AKIN_NAME_BYTES],
+                                    akin_error *err) {
+    name[0] = 0;
+    AKIN_TRY(akin_get_text(request->body, "name", name, AKIN_NAME_BYTES, err));
+    return akin_names_a_model(name) ? akin_check_name(name, err) : AKIN_OK;
+}
+
+akin_status akin_get_model(const akin_request *request, akin_collection **out, akin_error *err) {
+    char name[AKIN_NAME_BYTES] = "";
+    AKIN_TRY(akin_get_text(request->body, "model", name, sizeof name, err));
+    return akin_model_find(&request->service->catalog, name, out, err);
+}
+
+static akin_status read_field(const msgpack_object *map, akin_field_list *fields, akin_error *err) {
+    static const akin_key keys[] = {
+        {"name", true}, {"dim", true}, {"metric", false}, {"type", false}, {0}};
+    char name[2 * AKIN_FIELD_NAME_BYTES] = "";
+    uint64_t dim = 0;
+    akin_field field = {0};
+    if (map->type != MSGPACK_OBJECT_MAP)
+        return akin_fail(err, AKIN_INVALID, "an item of \"fields\" must be a map");
+    AKIN_TRY(akin_check_keys(map, "a field", keys, NULL, err));
+    AKIN_TRY(akin_get_text(map, "name", name, sizeof name, err));
+    AKIN_TRY(akin_get_uint(map, "dim", 1, AKIN_MAX_DIM, &dim, err));
+    AKIN_TRY(akin_get_metric(map, "metric", &field.metric, err));
+    AKIN_TRY(akin_get_type(map, "type", &field.type, err));
+    return akin_fields_add(fields, name, dim, field.metric, field.type, err);
+}
+
+static akin_status read_fields(const msgpack_object *map, akin_field_list *out, akin_error *err) {
+    const msgpack_object_array *list = NULL;
+    AKIN_TRY(akin_get_list(map, "fields", &list, err));
+    if (list && (list->size == 0 || akin_find(map, "dim")))
+        return akin_fail(err, AKIN_INVALID, "give either \"dim\", or 1 to %d \"fields\"",
+                         AKIN_MAX_FIELDS);
+    for (size_t i = 0; list && i < list->size; i++)
+        AKIN_TRY(read_field(&list->ptr[i], out, err));
+    return AKIN_OK;
 }
 
 akin_status akin_get_spec(const msgpack_object *map, akin_spec *out, akin_error *err) {
@@ -23,49 +63,66 @@ akin_status akin_get_spec(const msgpack_object *map, akin_spec *out, akin_error 
         return akin_fail(err, AKIN_INVALID,
                          "rows cannot be stored as %s; use f32, f16, bf16, f8, i8 or u8",
                          akin_type_name(spec.type));
+    AKIN_TRY(read_fields(map, &spec.fields, err));
     spec.dim = (uint32_t)dim;
     *out = spec;
     return AKIN_OK;
 }
 
-akin_status akin_get_range(const akin_request *request, uint64_t buffer, uint64_t offset,
-                           uint64_t bytes, akin_shared **out, akin_error *err) {
-    akin_shared *shared = akin_handles_find(&request->session->buffers, buffer);
-    if (!shared)
-        return akin_fail(err, AKIN_NOT_FOUND,
-                         "no buffer %" PRIu64 " on this connection; attach it first", buffer);
-    if (offset > shared->size || bytes > shared->size - offset)
-        return akin_fail(err, AKIN_INVALID,
-                         "%" PRIu64 " bytes at offset %" PRIu64 " do not fit in buffer %" PRIu64
-                         ", which has %zu",
-                         bytes, offset, buffer, shared->size);
-    *out = shared;
+akin_status akin_find_field(const akin_collection *collection, const msgpack_object *name,
+                            size_t *out, akin_error *err) {
+    const akin_field_list *fields = &collection->spec.fields;
+    AKIN_TRY(akin_spec_check_form(collection->name, &collection->spec, true, err));
+    msgpack_object_str text =
+        name->type == MSGPACK_OBJECT_STR ? name->via.str : (msgpack_object_str){0, ""};
+    *out = akin_fields_find(fields, text.ptr, text.size);
+    if (*out < fields->count)
+        return AKIN_OK;
+    return akin_fail(err, AKIN_INVALID, "\"%s\" has no field \"%.*s\"; it has %s", collection->name,
+                     (int)akin_min(text.size, 80), text.ptr, akin_fields_names(fields).text);
+}
+
+akin_status akin_get_field(const akin_request *request, const akin_collection *collection,
+                           size_t *out, akin_error *err) {
+    const msgpack_object *name = akin_find(request->body, "field");
+    *out = 0;
+    if (name)
+        return akin_find_field(collection, name, out, err);
+    return collection->table.field_count > 1
+               ? akin_spec_check_form(collection->name, &collection->spec, false, err)
+               : AKIN_OK;
+}
+
+akin_status akin_get_weights(const akin_request *request, const akin_collection *collection,
+                             double out[AKIN_MAX_FIELDS], akin_error *err) {
+    const msgpack_object *map = NULL;
+    AKIN_TRY(akin_get_map(request->body, "weights", &map, err));
+    for (size_t i = 0; i < AKIN_MAX_FIELDS; i++)
+        out[i] = 1;
+    for (size_t i = 0, field, seen = 0; map && i < map->via.map.size; i++) {
+        AKIN_TRY(akin_find_field(collection, &map->via.map.ptr[i].key, &field, err));
+        const char *name = collection->spec.fields.of[field].name;
+        if (seen >> field & 1)
+            return akin_fail(err, AKIN_INVALID, "\"%s\" has two weights", name);
+        seen |= (size_t)1 << field;
+        if (akin_get_number(map, name, 0, AKIN_MAX_MAGNITUDE, &out[field], err) != AKIN_OK)
+            return akin_fail(err, err->status, "the weight of %s", err->message);
+    }
     return AKIN_OK;
 }
 
-akin_status akin_get_vectors(akin_request *request, const char *key, akin_input *out,
-                             akin_error *err) {
-    akin_tensor tensor;
-    const msgpack_object *fields = NULL;
-    AKIN_TRY(akin_get_map(request->body, key, &fields, err));
-    AKIN_TRY(akin_check_keys(fields, key, akin_tensor_keys, NULL, err));
-    AKIN_TRY(akin_get_tensor(request->body, key, &tensor, err));
-    if (tensor.type == AKIN_I64)
-        return akin_fail(err, AKIN_INVALID, "%s cannot be i64; send them as f32 or f64", key);
-    if (tensor.dim < 1 || tensor.dim > AKIN_MAX_DIM)
-        return akin_fail(err, AKIN_INVALID,
-                         "the %s have %zu columns, but the dimension must be from 1 to %d", key,
-                         tensor.dim, AKIN_MAX_DIM);
+akin_status akin_get_wish_for_field_scores(const akin_request *request,
+                                           const akin_collection *collection, bool *out,
+                                           akin_error *err) {
+    AKIN_TRY(akin_get_bool(request->body, "field_scores", out, err));
+    return *out ? akin_spec_check_form(collection->name, &collection->spec, true, err) : AKIN_OK;
+}
 
-    akin_input input = {tensor.type, tensor.rows, tensor.dim, tensor.data, false};
-    if (!tensor.data) {
-        akin_shared *shared;
-        AKIN_TRY(akin_get_range(request, tensor.buffer, tensor.offset, tensor.bytes, &shared, err));
-        shared->references++;
-        request->vectors_buffer = shared;
-        input.data = shared->data + tensor.offset;
-        input.pinned = shared->pinned;
-    }
-    *out = input;
+akin_status akin_get_threshold(const akin_request *request, akin_question *question,
+                               akin_error *err) {
+    double threshold = 0;
+    AKIN_TRY(akin_get_number(request->body, "threshold", -DBL_MAX, DBL_MAX, &threshold, err));
+    question->has_threshold = akin_find(request->body, "threshold") != NULL;
+    question->threshold = akin_round_score(threshold);
     return AKIN_OK;
 }

@@ -2,18 +2,28 @@
 #pragma once
 
 #include "daemon/ops/request.h"
+#include "daemon/store/search/finder.h"
 
-/* Lends the collection that "name" names. */
+/* Each lends what it finds: the collection that "name" names, or that of the "model". */
 akin_status akin_get_collection(const akin_request *request, akin_collection **out,
                                 akin_error *err);
+akin_status akin_get_model(const akin_request *request, akin_collection **out, akin_error *err);
+/* Reads "name", which must not be that of a model's collection. */
+akin_status akin_get_name_to_change(const akin_request *request, char name[AKIN_NAME_BYTES],
+                                    akin_error *err);
 
-/* Reads "dim", "metric", "type" and "ephemeral". */
+/* Reads "dim", "fields", "metric", "type" and "ephemeral". */
 akin_status akin_get_spec(const msgpack_object *map, akin_spec *out, akin_error *err);
 
-/* Lends an attached buffer, having checked that it has `bytes` bytes at `offset`. */
-akin_status akin_get_range(const akin_request *request, uint64_t buffer, uint64_t offset,
-                           uint64_t bytes, akin_shared **out, akin_error *err);
-
-/* The request's one tensor of vectors, valid until the request ends. */
-akin_status akin_get_vectors(akin_request *request, const char *key, akin_input *out,
-                             akin_error *err);
+akin_status akin_find_field(const akin_collection *collection, const msgpack_object *name,
+                            size_t *out, akin_error *err);
+/* Reads "field", which is needed only where there is a choice. */
+akin_status akin_get_field(const akin_request *request, const akin_collection *collection,
+                           size_t *out, akin_error *err);
+akin_status akin_get_weights(const akin_request *request, const akin_collection *collection,
+                             double out[AKIN_MAX_FIELDS], akin_error *err);
+akin_status akin_get_wish_for_field_scores(const akin_request *request,
+                                           const akin_collection *collection, bool *out,
+                                           akin_error *err);
+akin_status akin_get_threshold(const akin_request *request, akin_question *question,
+                               akin_error *err);

@@ -1,5 +1,5 @@
 /* attach and detach. */
-#include "daemon/ops/arguments.h"
+#include "daemon/ops/tensors.h"
 
 typedef struct {
     uint64_t number;

@@ -1,6 +1,7 @@
-/* create, info, list and drop. */
+/* create, info, list and drop; and drop_model. */
 #include "daemon/ops/arguments.h"
 #include "daemon/ops/describe.h"
+#include "daemon/store/dense/model.h"
 #include "daemon/store/drop.h"
 
 static const akin_key name_only[] = {{"name", true}, {0}};
@@ -33,10 +34,10 @@ static void created(akin_step *step, const akin_error *error) {
 static akin_status create(akin_request *request, akin_error *err) {
     create_state *self = request->state;
     akin_catalog *catalog = &request->service->catalog;
-    char name[AKIN_NAME_BYTES] = "";
+    char name[AKIN_NAME_BYTES];
     akin_spec spec;
     akin_transaction *transaction;
-    AKIN_TRY(akin_get_text(request->body, "name", name, sizeof name, err));
+    AKIN_TRY(akin_get_name_to_change(request, name, err));
     AKIN_TRY(akin_get_spec(request->body, &spec, err));
     AKIN_TRY(akin_catalog_check_free(catalog, name, err));
     AKIN_TRY(akin_transaction_begin(catalog, name, &spec, &transaction, err));
@@ -46,7 +47,13 @@ static akin_status create(akin_request *request, akin_error *err) {
 }
 
 static const akin_key create_keys[] = {
-    {"name", true}, {"dim", true}, {"metric", false}, {"type", false}, {"ephemeral", false}, {0},
+    {"name", true},
+    {"dim", false},
+    {"fields", false},
+    {"metric", false},
+    {"type", false},
+    {"ephemeral", false},
+    {0},
 };
 
 const akin_op akin_op_create = {.name = "create",
@@ -63,7 +70,7 @@ static akin_status list(akin_request *request, akin_error *err) {
     akin_open_array(&reply, "collections");
     for (size_t i = 0; i < catalog->count; i++) {
         const akin_collection *collection = catalog->collections[i];
-        if (!collection->visible)
+        if (!collection->visible || akin_names_a_model(collection->name))
             continue;
         akin_open_map(&reply, NULL);
         akin_put_description(&reply, collection, collection->view);
@@ -89,20 +96,28 @@ static void dropped(akin_dropping *dropping, const akin_error *error) {
         akin_reply_empty(request);
 }
 
-static akin_status drop(akin_request *request, akin_error *err) {
+/* `name` is the catalog's. */
+static akin_status drop_found(akin_request *request, const char *name,
+                              akin_status (*find)(const akin_request *, akin_collection **,
+                                                  akin_error *),
+                              akin_error *err) {
     drop_state *self = request->state;
     akin_catalog *catalog = &request->service->catalog;
-    char name[AKIN_NAME_BYTES] = "";
     akin_collection *collection;
-    AKIN_TRY(akin_get_text(request->body, "name", name, sizeof name, err));
     if (akin_catalog_forget(catalog, name)) {
         akin_reply_empty(request);
         return AKIN_OK;
     }
-    AKIN_TRY(akin_catalog_find(catalog, name, &collection, err));
+    AKIN_TRY(find(request, &collection, err));
     *self = (drop_state){{.done = dropped}, request};
     akin_drop_collection(catalog, collection, &self->dropping);
     return AKIN_OK;
+}
+
+static akin_status drop(akin_request *request, akin_error *err) {
+    char name[AKIN_NAME_BYTES];
+    AKIN_TRY(akin_get_name_to_change(request, name, err));
+    return drop_found(request, name, akin_get_collection, err);
 }
 
 const akin_op akin_op_drop = {.name = "drop",
@@ -110,3 +125,19 @@ const akin_op akin_op_drop = {.name = "drop",
                               .state_bytes = sizeof(drop_state),
                               .writes = true,
                               .run = drop};
+
+static akin_status drop_model(akin_request *request, akin_error *err) {
+    char name[AKIN_NAME_BYTES] = "";
+    akin_model_name own;
+    AKIN_TRY(akin_get_text(request->body, "model", name, sizeof name, err));
+    AKIN_TRY(akin_name_model(name, &own, err));
+    return drop_found(request, own.text, akin_get_model, err);
+}
+
+static const akin_key model_only[] = {{"model", true}, {0}};
+
+const akin_op akin_op_drop_model = {.name = "drop_model",
+                                    .keys = model_only,
+                                    .state_bytes = sizeof(drop_state),
+                                    .writes = true,
+                                    .run = drop_model};

@@ -4,14 +4,36 @@
 
 #include <stdlib.h>
 
+static void put_form(akin_writer *reply, size_t dim, const char *metric, const char *type) {
+    akin_put_uint(reply, "dim", dim);
+    akin_put_text(reply, "metric", metric);
+    akin_put_text(reply, "type", type);
+}
+
+static void put_fields(akin_writer *reply, const akin_field_list *fields) {
+    size_t columns = 0;
+    akin_open_array(reply, "fields");
+    for (const akin_field *field = fields->of; field < fields->of + fields->count; field++) {
+        akin_open_map(reply, NULL);
+        akin_put_text(reply, "name", field->name);
+        put_form(reply, field->dim, akin_metric_name(field->metric), akin_type_name(field->type));
+        akin_close_container(reply);
+        columns += field->dim;
+    }
+    akin_close_container(reply);
+    put_form(reply, columns, "weighted", "mixed");
+}
+
 void akin_put_description(akin_writer *reply, const akin_collection *collection,
                           const akin_view *view) {
     size_t segments = akin_collection_segments(collection);
     akin_put_text(reply, "name", collection->name);
     akin_put_uint(reply, "rows", view->live->rows);
-    akin_put_uint(reply, "dim", collection->spec.dim);
-    akin_put_text(reply, "metric", akin_metric_name(collection->spec.metric));
-    akin_put_text(reply, "type", akin_type_name(collection->spec.type));
+    if (collection->spec.fields.count)
+        put_fields(reply, &collection->spec.fields);
+    else
+        put_form(reply, collection->spec.dim, akin_metric_name(collection->spec.metric),
+                 akin_type_name(collection->spec.type));
     akin_put_bool(reply, "ephemeral", collection->spec.life == AKIN_EPHEMERAL);
     akin_put_text(reply, "ids", akin_id_kind_name(view->ids));
     akin_put_int(reply, "next_id", view->next_id);
@@ -43,15 +65,15 @@ akin_status akin_get_pick(const akin_request *request, akin_pick *out, akin_erro
     return AKIN_OK;
 }
 
-static void put_ids(akin_writer *reply, akin_reply_space *space, akin_id_kind kind,
-                    akin_row_list rows) {
+void akin_put_ids(akin_writer *reply, akin_reply_space *space, const char *key, akin_id_kind kind,
+                  akin_row_list rows) {
     if (kind != AKIN_IDS_STRING) {
-        char *to = akin_put_values(reply, space, "ids", AKIN_I64, rows.count);
+        char *to = akin_put_values(reply, space, key, AKIN_I64, rows.count);
         for (size_t i = 0; to && i < rows.count; i++)
             to = mempcpy(to, &rows.rows[i]->id, sizeof(int64_t));
         return;
     }
-    akin_open_array(reply, "ids");
+    akin_open_array(reply, key);
     for (size_t i = 0; i < rows.count; i++)
         akin_put_string(reply, NULL, rows.rows[i]->record->bytes, rows.rows[i]->record->id_size);
     akin_close_container(reply);
@@ -77,7 +99,7 @@ static void put_attributes(akin_writer *reply, const akin_row *row, const akin_p
 
 void akin_put_rows(akin_writer *reply, akin_reply_space *space, akin_id_kind ids,
                    akin_row_list rows, const akin_pick *pick) {
-    put_ids(reply, space, ids, rows);
+    akin_put_ids(reply, space, "ids", ids, rows);
     if (!pick->any)
         return;
     akin_open_array(reply, "attributes");

@@ -18,9 +18,17 @@ typedef struct {
 /* Reads "attributes": true, false or a list of keys. Set out->any to its default first. */
 akin_status akin_get_pick(const akin_request *request, akin_pick *out, akin_error *err);
 
-/* A part of a reply ends once its rows have this much of ids and attributes. */
+/* A part of a reply ends once it has looked up so many rows, or they have this much of ids and
+ * attributes. */
+enum { AKIN_PART_ROWS = 1 << 14 };
 #define AKIN_PART_RECORD_BYTES AKIN_MIB
 
+static inline bool akin_part_is_full(size_t rows, size_t record_bytes) {
+    return rows >= AKIN_PART_ROWS || record_bytes >= AKIN_PART_RECORD_BYTES;
+}
+
+void akin_put_ids(akin_writer *reply, akin_reply_space *space, const char *key, akin_id_kind kind,
+                  akin_row_list rows);
 /* Adds "ids" and, if any are wanted, "attributes". */
 void akin_put_rows(akin_writer *reply, akin_reply_space *space, akin_id_kind ids,
                    akin_row_list rows, const akin_pick *pick);

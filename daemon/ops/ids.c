@@ -23,8 +23,8 @@ akin_status akin_get_ids(const msgpack_object *map, const char *key, size_t firs
                          akin_id_list *out, akin_error *err) {
     const msgpack_object_array *list = NULL;
     AKIN_TRY(akin_get_list(map, key, &list, err));
-    *out =
-        list ? (akin_id_list){true, AKIN_IDS_UNDECIDED, list->size, list->ptr} : (akin_id_list){0};
+    *out = list ? (akin_id_list){true, AKIN_IDS_UNDECIDED, list->size, list->ptr, NULL}
+                : (akin_id_list){0};
     for (size_t i = 0; i < out->count; i++) {
         const msgpack_object *id = &out->items[i];
         const char *flaw = flaw_of(id);
@@ -40,6 +40,11 @@ akin_status akin_get_ids(const msgpack_object *map, const char *key, size_t firs
 }
 
 akin_datum akin_id_at(const akin_id_list *list, size_t index) {
+    if (list->integers) {
+        akin_datum id = {.kind = AKIN_INTEGER};
+        memcpy(&id.integer, list->integers + index * sizeof id.integer, sizeof id.integer);
+        return id;
+    }
     const msgpack_object *id = &list->items[index];
     if (list->kind == AKIN_IDS_STRING)
         return (akin_datum){AKIN_TEXT, id->via.str.size, .bytes = (const uint8_t *)id->via.str.ptr};

@@ -16,13 +16,15 @@ typedef struct akin_wanted_rows {
     struct akin_wanted_rows *next;
 } wanted_rows;
 
-akin_status akin_want_rows(akin_lookup *lookup, const msgpack_object *map, const char *key,
-                           bool needed, akin_row_list *out, akin_error *err) {
+akin_status akin_unknown_id(const akin_collection *collection, const akin_datum *id,
+                            akin_error *err) {
+    return akin_fail(err, AKIN_NOT_FOUND, "\"%s\" has no row with the id %s", collection->name,
+                     akin_datum_quote(id).text);
+}
+
+static akin_status want(akin_lookup *lookup, akin_id_list ids, bool needed, akin_row_list *out,
+                        akin_error *err) {
     const akin_snapshot *snapshot = lookup->snapshot;
-    akin_id_list ids;
-    AKIN_TRY(akin_get_ids(map, key, 0, &ids, err));
-    if (!ids.given)
-        return AKIN_OK;
     if (ids.count)
         AKIN_TRY(akin_check_id_kind(snapshot->collection->name, snapshot->view, ids.kind, err));
     *out = (akin_row_list){calloc(ids.count + 1, sizeof(akin_row *)), ids.count};
@@ -33,6 +35,18 @@ akin_status akin_want_rows(akin_lookup *lookup, const msgpack_object *map, const
     *(lookup->first ? &lookup->last->next : &lookup->first) = wanted;
     lookup->last = wanted;
     return AKIN_OK;
+}
+
+akin_status akin_want_rows(akin_lookup *lookup, const msgpack_object *map, const char *key,
+                           bool needed, akin_row_list *out, akin_error *err) {
+    akin_id_list ids;
+    AKIN_TRY(akin_get_ids(map, key, 0, &ids, err));
+    return ids.given ? want(lookup, ids, needed, out, err) : AKIN_OK;
+}
+
+akin_status akin_want_rows_of(akin_lookup *lookup, const akin_input *ids, akin_row_list *out,
+                              akin_error *err) {
+    return want(lookup, akin_ids_of_tensor(ids), true, out, err);
 }
 
 akin_status akin_want_criteria(akin_lookup *lookup, const msgpack_object *map, akin_criteria *out,
@@ -64,8 +78,7 @@ static akin_status look_up_some(akin_lookup *self, akin_error *err) {
         if (row)
             wanted->out->rows[wanted->found++] = row;
         else if (wanted->needed)
-            return akin_fail(err, AKIN_NOT_FOUND, "\"%s\" has no row with the id %s",
-                             collection->name, akin_datum_quote(&id).text);
+            return akin_unknown_id(collection, &id, err);
     }
     return AKIN_OK;
 }

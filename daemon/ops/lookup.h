@@ -20,9 +20,16 @@ typedef struct akin_lookup {
  * if `needed`, and is else left out. Free out->rows, after a failure too. */
 akin_status akin_want_rows(akin_lookup *lookup, const msgpack_object *map, const char *key,
                            bool needed, akin_row_list *out, akin_error *err);
+/* The same for a tensor of integers, in the order of its values, all of which are needed. */
+akin_status akin_want_rows_of(akin_lookup *lookup, const akin_input *ids, akin_row_list *out,
+                              akin_error *err);
 /* Reads "where", "only" and "exclude". Destroy `out`, after a failure too. */
 akin_status akin_want_criteria(akin_lookup *lookup, const msgpack_object *map, akin_criteria *out,
                                akin_error *err);
+
+/* The failure for an id that is needed. */
+akin_status akin_unknown_id(const akin_collection *collection, const akin_datum *id,
+                            akin_error *err);
 
 void akin_lookup_run(akin_lookup *lookup);
 /* For one that has not run, or has failed. */

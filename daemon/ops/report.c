@@ -36,13 +36,10 @@ static void put_path(akin_writer *reply, const char *key, const char *path) {
 }
 
 static void put_contents(akin_writer *reply, const akin_catalog *catalog) {
-    size_t collections = 0, rows = 0;
-    for (size_t i = 0; i < catalog->count; i++) {
-        collections += catalog->collections[i]->visible;
-        rows += catalog->collections[i]->view->live->rows;
-    }
-    akin_put_uint(reply, "collections", collections);
-    akin_put_uint(reply, "rows", rows);
+    akin_contents contents = akin_catalog_contents(catalog);
+    akin_put_uint(reply, "collections", contents.collections);
+    akin_put_uint(reply, "rows", contents.rows);
+    akin_put_uint(reply, "models", contents.models);
     akin_open_array(reply, "unserved");
     for (const akin_unserved *unserved = catalog->unserved; unserved; unserved = unserved->next) {
         akin_open_map(reply, NULL);

@@ -49,7 +49,8 @@ static void end_request(akin_request *request) {
     session->request_bytes -= request->frame_bytes;
     if (request->descriptor >= 0)
         close(request->descriptor);
-    akin_shared_release(request->vectors_buffer);
+    while (request->held_count)
+        akin_shared_release(request->held[--request->held_count]);
     msgpack_unpacked_destroy(&request->parsed);
     akin_spare_give(request->frame);
     akin_spare_give(request->state);

@@ -24,7 +24,8 @@ struct akin_request {
     void *frame;
     size_t frame_bytes, promised_bytes, memory, reply_room;
     msgpack_unpacked parsed;
-    akin_shared *vectors_buffer; /* Held until the request ends. */
+    size_t held_count;
+    akin_shared *held[AKIN_MAX_FIELDS + 1]; /* The buffers of its tensors, until it ends. */
     void (*resume)(akin_request *request);
     akin_request *next_parked;
     akin_request_link in_session, timed;

@@ -1,6 +1,8 @@
 /* add, update and delete; and the same as parts of a write, between begin and commit or abort. */
 #include "daemon/ops/arguments.h"
 #include "daemon/ops/changes.h"
+#include "daemon/ops/fusion.h"
+#include "daemon/ops/tensors.h"
 
 #include <inttypes.h>
 
@@ -8,10 +10,13 @@ typedef struct {
     akin_request *request;
     akin_transaction *transaction;
     akin_step replacement, step;
+    akin_fusion *fusion;
 } write_state;
 
 static void step_done(akin_step *step, const akin_error *error) {
-    akin_request *request = AKIN_CONTAINER(step, write_state, step)->request;
+    write_state *self = AKIN_CONTAINER(step, write_state, step);
+    akin_request *request = self->request;
+    akin_fusion_free(self->fusion);
     if (error) {
         akin_reply_error(request, error);
         return;
@@ -56,17 +61,19 @@ static void ignore_outcome(akin_step *step, const akin_error *error) {
  * stands in for one that "create" leaves out. */
 static akin_status open_transaction(const akin_request *request, size_t dim, akin_transaction **out,
                                     akin_error *err) {
-    static const akin_key keys[] = {
-        {"dim", false}, {"metric", false}, {"type", false}, {"ephemeral", false}, {0}};
-    char name[AKIN_NAME_BYTES] = "";
+    static const akin_key keys[] = {{"dim", false},  {"fields", false},    {"metric", false},
+                                    {"type", false}, {"ephemeral", false}, {0}};
+    char name[AKIN_NAME_BYTES];
     const msgpack_object *create = NULL;
     akin_spec spec = {0};
-    AKIN_TRY(akin_get_text(request->body, "name", name, sizeof name, err));
+    AKIN_TRY(akin_get_name_to_change(request, name, err));
     AKIN_TRY(akin_get_map(request->body, "create", &create, err));
     if (create) {
         AKIN_TRY(akin_check_keys(create, "create", keys, NULL, err));
         AKIN_TRY(akin_get_spec(create, &spec, err));
-        spec.dim = spec.dim ? spec.dim : (uint32_t)dim;
+        spec.dim = spec.dim || spec.fields.count || akin_find(request->body, "field")
+                       ? spec.dim
+                       : (uint32_t)dim;
     }
     AKIN_TRY(
         akin_transaction_begin(&request->service->catalog, name, create ? &spec : NULL, out, err));
@@ -95,20 +102,51 @@ static akin_status find_transaction(const akin_request *request, bool ends, akin
     return AKIN_OK;
 }
 
+static void fuse_more(akin_step *step) {
+    akin_fusion_produce(AKIN_CONTAINER(step, write_state, step)->fusion);
+}
+
+/* The part of an upsert's vectors that depends on its collection. */
+static akin_status aim_vectors(akin_request *request, akin_transaction *transaction, size_t *rows,
+                               akin_error *err) {
+    write_state *self = request->state;
+    const akin_collection *target = akin_transaction_target(transaction);
+    if (self->fusion) {
+        *rows = self->fusion->sweep.queries.rows;
+        self->step.produce = fuse_more;
+        return akin_fusion_aim(self->fusion, request, transaction, &self->step, err);
+    }
+    bool has_fields = akin_find(request->body, "fields") != NULL;
+    AKIN_TRY(akin_spec_check_form(target->name, &target->spec, has_fields, err));
+    if (has_fields)
+        AKIN_TRY(akin_get_field_vectors(request, target, &self->step.vectors, err));
+    *rows = self->step.vectors.rows;
+    return AKIN_OK;
+}
+
+static akin_status read_change(akin_request *request, akin_change_kind kind,
+                               akin_transaction *transaction, akin_error *err) {
+    akin_step *step = step_of(request);
+    size_t rows = 0;
+    if (kind == AKIN_DELETE_WHERE)
+        return akin_get_deletion(request, "where", &step->change, err);
+    if (kind == AKIN_UPSERT)
+        AKIN_TRY(aim_vectors(request, transaction, &rows, err));
+    return akin_get_change(request, kind, rows, akin_transaction_rows(transaction), &step->change,
+                           err);
+}
+
 /* Makes a change: as a write of its own if the request has a "name", else as part of "write". */
 static akin_status change(akin_request *request, akin_change_kind kind, akin_error *err) {
-    akin_step *step = step_of(request);
+    const write_state *self = request->state;
     akin_transaction *transaction;
     bool alone = akin_find(request->body, "name") != NULL;
     if (alone == (akin_find(request->body, "write") != NULL))
         return akin_fail(err, AKIN_INVALID, "this request needs either \"name\" or \"write\"");
-    AKIN_TRY(alone ? open_transaction(request, step->vectors.dim, &transaction, err)
+    size_t dim = self->fusion ? self->fusion->sweep.rows : self->step.vectors.of[0].dim;
+    AKIN_TRY(alone ? open_transaction(request, dim, &transaction, err)
                    : find_transaction(request, false, &transaction, err));
-    akin_status status =
-        kind == AKIN_DELETE_WHERE
-            ? akin_get_deletion(request, "where", &step->change, err)
-            : akin_get_change(request, kind, step->vectors.rows, akin_transaction_rows(transaction),
-                              &step->change, err);
+    akin_status status = read_change(request, kind, transaction, err);
     if (status == AKIN_OK)
         return run_step(request, transaction, alone);
     if (alone)
@@ -116,21 +154,46 @@ static akin_status change(akin_request *request, akin_change_kind kind, akin_err
     return status;
 }
 
-/* A client that has given up on its connection is free to refill its buffer. */
 static bool has_client_left(const akin_step *step) {
-    const akin_session *session = AKIN_CONTAINER(step, write_state, step)->request->session;
-    return session->transport->has_left(session);
+    return akin_may_refill_buffers(AKIN_CONTAINER(step, write_state, step)->request);
+}
+
+static akin_status read_source(akin_request *request, akin_error *err) {
+    write_state *self = request->state;
+    const msgpack_object *body = request->body;
+    bool plain = akin_find(body, "vectors"), fused = akin_find(body, "model");
+    if (plain + fused + (akin_find(body, "fields") != NULL) != 1)
+        return akin_fail(err, AKIN_INVALID,
+                         "%s needs the key \"vectors\", or in its place \"fields\" or \"model\"",
+                         (*request->op)->name);
+    if (!fused && (akin_find(body, "inputs") || akin_find(body, "field")))
+        return akin_fail(err, AKIN_INVALID, "\"inputs\" and \"field\" go with a \"model\"");
+    if (!plain)
+        return fused ? akin_fusion_new(request, &self->fusion, err) : AKIN_OK;
+    akin_input vectors;
+    AKIN_TRY(akin_get_vectors(request, "vectors", &vectors, err));
+    self->step.vectors = akin_vectors_of(vectors);
+    return AKIN_OK;
 }
 
 static akin_status upsert(akin_request *request, akin_error *err) {
-    AKIN_TRY(akin_get_vectors(request, "vectors", &step_of(request)->vectors, err));
-    step_of(request)->doubts_vectors = request->vectors_buffer ? has_client_left : NULL;
-    return change(request, AKIN_UPSERT, err);
+    write_state *self = request->state;
+    self->step.doubts_vectors = has_client_left;
+    akin_status status = read_source(request, err);
+    if (status == AKIN_OK)
+        status = change(request, AKIN_UPSERT, err);
+    if (status != AKIN_OK)
+        akin_fusion_free(self->fusion);
+    return status;
 }
 
 static const akin_key add_keys[] = {
     {"name", true},
-    {"vectors", true},
+    {"vectors", false},
+    {"fields", false},
+    {"model", false},
+    {"inputs", false},
+    {"field", false},
     {"ids", false},
     {"attributes", false},
     {"create", false},
@@ -146,7 +209,9 @@ const akin_op akin_op_add = {.name = "add",
                              .halt = halt};
 
 static const akin_key append_keys[] = {
-    {"write", true}, {"vectors", true}, {"ids", false}, {"attributes", false}, {0},
+    {"write", true},  {"vectors", false},    {"fields", false},
+    {"model", false}, {"inputs", false},     {"field", false},
+    {"ids", false},   {"attributes", false}, {0},
 };
 
 const akin_op akin_op_append = {.name = "append",

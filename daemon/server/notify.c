@@ -10,12 +10,11 @@ void akin_notify_working(const char *what) {
 
 static void notify_with_status(const char *news, const akin_service *service) {
     const akin_catalog *catalog = &service->catalog;
-    size_t rows = 0;
-    for (size_t i = 0; i < catalog->count; i++)
-        rows += catalog->collections[i]->view->live->rows;
+    akin_contents contents = akin_catalog_contents(catalog);
     sd_notifyf(false, "%s\nSTATUS=Serving on %s; %s; rows: %zu, collections: %zu%s, clients: %zu",
-               news, service->backend->device, akin_power_state(service), rows, catalog->count,
-               catalog->unserved ? " (and some that are NOT SERVED)" : "", service->sessions);
+               news, service->backend->device, akin_power_state(service), contents.rows,
+               contents.collections, catalog->unserved ? " (and some that are NOT SERVED)" : "",
+               service->sessions);
 }
 
 void akin_notify_ready(const akin_service *service) {

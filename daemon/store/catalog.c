@@ -25,7 +25,7 @@ static akin_collection *lookup(const akin_catalog *catalog, const char *name) {
 
 static akin_status insert(akin_catalog *catalog, const char *name, const akin_spec *spec,
                           akin_collection **out, akin_error *err) {
-    AKIN_TRY(akin_check_name(name, err));
+    AKIN_TRY(akin_check_name(akin_without_model_prefix(name), err));
     if (catalog->count >= catalog->limit)
         return akin_fail(err, AKIN_LIMIT,
                          "there are %zu collections already; drop one, or raise limits.collections",
@@ -86,6 +86,11 @@ static akin_status check_agreement(const akin_collection *found, const akin_spec
     akin_status status = akin_spec_check(found->name, &found->spec, spec, err);
     if (status == AKIN_OK || found->visible)
         return status;
+    if (found->spec.fields.count)
+        return akin_fail(err, AKIN_EXISTS,
+                         "another write is creating \"%s\", with the fields %s; match that, or use "
+                         "another name",
+                         found->name, akin_fields_describe(&found->spec.fields).text);
     return akin_fail(
         err, AKIN_EXISTS,
         "another write is creating \"%s\", with dimension %u, %s and %s%s; match that, "
@@ -167,4 +172,15 @@ bool akin_catalog_forget(akin_catalog *catalog, const char *name) {
     *link = unserved->next;
     free(unserved);
     return true;
+}
+
+akin_contents akin_catalog_contents(const akin_catalog *catalog) {
+    akin_contents contents = {0};
+    for (size_t i = 0; i < catalog->count; i++) {
+        const akin_collection *collection = catalog->collections[i];
+        bool is_model = akin_names_a_model(collection->name);
+        *(is_model ? &contents.models : &contents.collections) += collection->visible;
+        contents.rows += is_model ? 0 : collection->view->live->rows;
+    }
+    return contents;
 }

@@ -38,3 +38,9 @@ akin_status akin_catalog_set_aside(akin_catalog *catalog, const char *name, cons
                                    akin_error *err);
 /* Frees the name of an unserved collection whose file has gone. Returns whether it did. */
 bool akin_catalog_forget(akin_catalog *catalog, const char *name);
+
+typedef struct {
+    size_t collections, rows, models;
+} akin_contents;
+
+akin_contents akin_catalog_contents(const akin_catalog *catalog);

@@ -7,8 +7,9 @@ enum { PAGES_FREED_AT_ONCE = 4 };
 
 akin_status akin_collection_new(akin_resources *resources, const char *name, const akin_spec *spec,
                                 akin_collection **out, akin_error *err) {
-    if (spec->dim == 0)
-        return akin_fail(err, AKIN_INVALID, "creating \"%s\" needs its dimension, \"dim\"", name);
+    if (spec->dim == 0 && spec->fields.count == 0)
+        return akin_fail(err, AKIN_INVALID,
+                         "creating \"%s\" needs its dimension, \"dim\", or its \"fields\"", name);
     akin_collection *self = calloc(1, sizeof *self);
     if (!self || akin_view_draft(&self->heap, NULL, &self->view, NULL) != AKIN_OK) {
         free(self);
@@ -20,7 +21,10 @@ akin_status akin_collection_new(akin_resources *resources, const char *name, con
     self->resources = resources;
     self->references = 1;
     self->heap.budget = &resources->budget;
-    akin_table_init(&self->table, self->spec.dim, self->spec.type, self->spec.metric);
+    const akin_field_list *fields = &self->spec.fields;
+    const akin_field plain = {"", self->spec.dim, self->spec.metric, self->spec.type};
+    akin_table_init(&self->table, fields->count ? fields->of : &plain, akin_max(fields->count, 1),
+                    fields->count);
     akin_index_init(&self->index);
     resources->collections++;
     *out = self;

@@ -184,3 +184,29 @@ AKIN_INLINE uint64_t akin_promise(const akin_query_terms *query, float key, uint
     float merit = (float)((key + query->offset) / query->gain);
     return (uint64_t)akin_ordered(merit) << 32 | (group * 64 + akin_key_position(key));
 }
+
+/* ---- Several fields ----
+ *
+ * A row's key is the sum of its fields' bounds, each turned from a merit into a score and weighted
+ * by its share of all the weights. So the key bounds the score over that total, which is a merit
+ * under dot with a gain of 1 / total. Queries have no gain of their own here. */
+
+/* Added to the sum, for the underflow of 16 terms. */
+#define AKIN_UNDERFLOW 0x1p-140f
+
+typedef struct {
+    double exact;
+    float up, down; /* Its share, rounded each way. */
+} akin_weight;
+
+/* The terms of a row that lacks the field. Real ones have a scale. */
+AKIN_INLINE bool akin_terms_are_missing(akin_row_terms row) {
+    return row.reach_scale == 0;
+}
+
+/* `offset` is the query's, rounded up. The allowance covers these 4 roundings and 16 additions. */
+AKIN_INLINE float akin_field_key(bool l2, float key, float offset, akin_weight weight) {
+    float merit = key + offset, score = l2 ? -sqrtf(fmaxf(-2 * merit, 0.0f)) : merit;
+    score += fabsf(score) * 0x1p-18f;
+    return score * (score > 0 ? weight.up : weight.down);
+}

@@ -2,12 +2,16 @@
  *
  * A row has a slot. 64 slots make a group, which has one word of a mask; 4 groups make a tile,
  * the unit of a scan; and a power of two of tiles make a segment, the unit of allocation. Segments
- * never move or grow. Each holds five arrays, one after the other:
+ * never move or grow. Each holds four arrays for each field:
  *
  *   codes    int8 [slots][code_pitch], in an order that is the back end's own
  *   rows     the stored type [slots][row_pitch], padded with zeros
  *   terms    akin_row_terms [slots], in the back end's order too
- *   squares  float64 [slots]: x.x, summed as a score is
+ *   squares  float64 [slots]: x.x, summed as a score is; AKIN_MISSING if the row lacks the field
+ *
+ * and two that they share:
+ *
+ *   ids      int64 [slots], where ids are integers
  *   ranks    uint32 [slots]: the order of insertion, which slots need not follow */
 #pragma once
 
@@ -22,13 +26,18 @@ enum {
     AKIN_QUERY_STEP = 128, /* Query codes have room for a multiple of this many queries. */
 };
 
+/* In place of a square or a weight. A missing vector is stored as zeros. */
+#define AKIN_MISSING (-1.0)
+
+/* Of one field. */
 typedef struct {
     akin_type type;
     akin_metric metric;
     uint32_t dim;
     uint32_t row_pitch, row_bytes, code_pitch;
+    uint32_t column_at;     /* The code pitches of the fields before it, added up. */
     uint32_t segment_shift; /* A segment has 1 << segment_shift slots. */
-    uint32_t rows_at, terms_at, squares_at, ranks_at, segment_bytes;
+    uint32_t codes_at, rows_at, terms_at, squares_at, ids_at, ranks_at, segment_bytes;
 } akin_layout;
 
 /* A slot, as its segment and its index there. */
@@ -45,7 +54,7 @@ AKIN_INLINE akin_place akin_locate(const akin_layout *layout, char *const *segme
 }
 
 AKIN_INLINE int8_t *akin_codes_at(const akin_layout *layout, akin_place place) {
-    return (int8_t *)place.segment + (size_t)place.index * layout->code_pitch;
+    return (int8_t *)place.segment + layout->codes_at + (size_t)place.index * layout->code_pitch;
 }
 
 AKIN_INLINE void *akin_row_at(const akin_layout *layout, akin_place place) {
@@ -60,6 +69,21 @@ AKIN_INLINE double *akin_square_at(const akin_layout *layout, akin_place place) 
     return (double *)(void *)(place.segment + layout->squares_at) + place.index;
 }
 
+AKIN_INLINE int64_t *akin_id_of_place(const akin_layout *layout, akin_place place) {
+    return (int64_t *)(void *)(place.segment + layout->ids_at) + place.index;
+}
+
 AKIN_INLINE uint32_t *akin_rank_at(const akin_layout *layout, akin_place place) {
     return (uint32_t *)(void *)(place.segment + layout->ranks_at) + place.index;
+}
+
+/* A run of a table's fields. */
+typedef struct {
+    const akin_layout *layouts;
+    uint32_t count;
+    char *const *segments;
+} akin_fields;
+
+AKIN_INLINE bool akin_mask_shows(const uint64_t *mask, uint32_t slot) {
+    return mask[slot / AKIN_GROUP_ROWS] >> slot % AKIN_GROUP_ROWS & 1;
 }

@@ -4,6 +4,7 @@
 
 #include "akin_types.h"
 
+#include <float.h>
 #include <math.h>
 #include <string.h>
 

@@ -12,13 +12,23 @@
 enum { AKIN_LANES = 64 };
 
 /* `sum` is q.x, or for l2 the sum of squared differences. The squares are q.q and x.x. */
-AKIN_INLINE float akin_score(akin_metric metric, double sum, double query_square,
-                             double row_square) {
+AKIN_INLINE double akin_wide_score(akin_metric metric, double sum, double query_square,
+                                   double row_square) {
     if (metric == AKIN_L2)
-        sum = sqrt(sum);
-    else if (metric == AKIN_COSINE)
-        sum = query_square == 0 || row_square == 0 ? 0 : sum / sqrt(query_square * row_square);
-    float score = (float)sum;
+        return sqrt(sum);
+    if (metric == AKIN_COSINE)
+        return query_square == 0 || row_square == 0 ? 0 : sum / sqrt(query_square * row_square);
+    return sum;
+}
+
+/* Adds a field's score to those of the fields before it. */
+AKIN_INLINE double akin_add_field(double total, double weight, akin_metric metric, double score) {
+    return fma(weight, metric == AKIN_L2 ? -score : score, total);
+}
+
+/* Only a weighted sum can pass the greatest float32, and then it stays there. */
+AKIN_INLINE float akin_round_score(double wide) {
+    float score = fmaxf(fminf((float)wide, FLT_MAX), -FLT_MAX);
     return score == 0 ? 0.0f : score;
 }
 

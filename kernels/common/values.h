@@ -90,6 +90,17 @@ AKIN_INLINE uint32_t akin_round_magnitude(double value, int fraction_bits, int l
     return ((uint32_t)(exponent - least_exponent) << fraction_bits) + steps;
 }
 
+/* The nearest f16, for a value within its range. */
+AKIN_INLINE uint16_t akin_f16_bits(float value) {
+#ifdef AKIN_ON_DEVICE
+    uint16_t bits;
+    asm("cvt.rn.f16.f32 %0, %1;" : "=h"(bits) : "f"(value));
+    return bits;
+#else
+    return (uint16_t)(akin_float_bits(value) >> 31 << 15 | akin_round_magnitude(value, 10, -14));
+#endif
+}
+
 /* Stores `value` as a row's type. A flawed value is stored as 0, so that rows hold finite numbers
  * whatever they were sent. */
 AKIN_INLINE akin_flaw akin_store(akin_type type, void *row, size_t column, double value) {

@@ -17,8 +17,8 @@ static bool is_usable(void) {
 
 /* maddubs wants one unsigned operand, so the query's signs move over to the rows. Codes are at most
  * 127 in magnitude, so its 16-bit sums never saturate. */
-AVX2 static akin_group_keys screen(const akin_group *group, const int8_t *query,
-                                   const akin_query_terms *terms) {
+AVX2 static inline void multiply_codes(const akin_group *group, const int8_t *query,
+                                       int32_t products[AKIN_GROUP_ROWS]) {
     const __m256i ones = _mm256_set1_epi16(1), *rows = (const void *)group->codes;
     __m256i sums[REGISTERS] = {0};
     for (size_t quad = 0; quad < group->quads; quad++, rows += REGISTERS) {
@@ -30,9 +30,14 @@ AVX2 static akin_group_keys screen(const akin_group *group, const int8_t *query,
             sums[i] = _mm256_add_epi32(sums[i], _mm256_madd_epi16(pairs, ones));
         }
     }
-    int32_t products[AKIN_GROUP_ROWS];
     for (size_t i = 0; i < REGISTERS; i++)
         _mm256_storeu_si256((__m256i *)(void *)products + i, sums[i]);
+}
+
+AVX2 static akin_group_keys screen(const akin_group *group, const int8_t *query,
+                                   const akin_query_terms *terms) {
+    int32_t products[AKIN_GROUP_ROWS];
+    multiply_codes(group, query, products);
     return akin_fold_group(group, products, terms);
 }
 
@@ -87,7 +92,28 @@ AVX2 static void sum_lanes(bool l2, const double *query, const double *row, size
     }
 }
 
-const akin_isa akin_isa_avx2 = {"avx2", is_usable, screen, widen, sum_lanes};
+AVX2 static void add_halves(const uint16_t *halves, size_t count, float *sums) {
+    for (size_t i = 0; i < count; i += AKIN_ROW_STEP)
+        _mm256_storeu_ps(sums + i,
+                         _mm256_add_ps(_mm256_loadu_ps(sums + i), load_eight(AKIN_F16, halves, i)));
+}
+
+AVX2 static void multiply(const float *a, const float *b, size_t depth, float *sums) {
+    __m256 strip[REGISTERS] = {0};
+    for (size_t k = 0; k < depth; k++, b += AKIN_STRIP_COLUMNS)
+        for (size_t i = 0; i < REGISTERS; i++)
+            strip[i] = _mm256_fmadd_ps(_mm256_set1_ps(a[i / 2 * depth + k]),
+                                       _mm256_loadu_ps(b + i % 2 * 8), strip[i]);
+    for (size_t i = 0; i < REGISTERS; i++)
+        _mm256_storeu_ps(sums + 8 * i, _mm256_add_ps(_mm256_loadu_ps(sums + 8 * i), strip[i]));
+}
+
+AVX2 static void add_row(double weight, const double *row, size_t count, double *sums) {
+    akin_add_row(weight, row, count, sums);
+}
+
+const akin_isa akin_isa_avx2 = {"avx2",    is_usable,  screen,   multiply_codes, widen,
+                                sum_lanes, add_halves, multiply, add_row};
 #else
 static bool is_usable(void) {
     return false;

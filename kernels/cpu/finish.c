@@ -11,6 +11,7 @@ typedef struct {
     akin_query_state *state;
     const uint64_t *mask;
     uint64_t *work;
+    akin_range range;
 } query_arrays;
 
 static query_arrays arrays_of(const akin_isa *isa, const akin_search_args *args, size_t query) {
@@ -20,7 +21,8 @@ static query_arrays arrays_of(const akin_isa *isa, const akin_search_args *args,
                           akin_k_of(args, (uint32_t)query),
                           &args->states[query],
                           akin_mask_of(args, (uint32_t)query),
-                          args->work + query * args->work_pitch};
+                          args->work + query * args->work_pitch,
+                          akin_range_of(args, (uint32_t)query)};
 }
 
 static akin_group_keys keys_of(const query_arrays *query, uint32_t group) {
@@ -29,17 +31,37 @@ static akin_group_keys keys_of(const query_arrays *query, uint32_t group) {
                       : akin_unscreened_keys(query->mask[group]);
 }
 
+/* NaN if the row lacks the field. */
+static double wide_score(const akin_isa *isa, const akin_layout *layout, akin_place place,
+                         const double *query, double query_square) {
+    double row_square = *akin_square_at(layout, place);
+    if (row_square == AKIN_MISSING)
+        return NAN;
+    double sum = akin_row_sum(isa, layout, layout->metric == AKIN_L2, place, query);
+    return akin_wide_score(layout->metric, sum, query_square, row_square);
+}
+
+static double field_score(const akin_isa *isa, const akin_search_field *field, size_t query,
+                          akin_place place) {
+    return wide_score(isa, &field->layout, place, field->exact + query * field->layout.code_pitch,
+                      field->states[query].square);
+}
+
 static akin_hit score_slot(const query_arrays *query, uint32_t slot) {
-    const akin_layout *layout = &query->args->layout;
-    akin_place place = akin_locate(layout, query->args->segments, slot);
-    double row[AKIN_MAX_DIM];
-    akin_widen_row(query->isa, layout, place, row);
-    double sum = akin_ordered_sum(query->isa, layout->metric == AKIN_L2,
-                                  query->args->exact + query->index * layout->code_pitch, row,
-                                  layout->code_pitch);
-    float score =
-        akin_score(layout->metric, sum, query->state->square, *akin_square_at(layout, place));
-    return akin_make_hit(layout->metric, score, *akin_rank_at(layout, place));
+    const akin_search_args *args = query->args;
+    const akin_layout *layout = &args->layout;
+    akin_place place = akin_locate(layout, args->segments, slot);
+    double total = 0;
+    if (!args->fields)
+        total = wide_score(query->isa, layout, place,
+                           args->exact + query->index * layout->code_pitch, query->state->square);
+    for (size_t i = 0; args->fields && i < args->field_count; i++) {
+        const akin_search_field *field = &args->fields[i];
+        double weight = field->weights[query->index].exact;
+        double score = weight > 0 ? field_score(query->isa, field, query->index, place) : NAN;
+        total = isnan(score) ? total : akin_add_field(total, weight, field->layout.metric, score);
+    }
+    return akin_make_hit(layout->metric, akin_round_score(total), *akin_rank_at(layout, place));
 }
 
 /* Leaves the most promising row of each bucket that has one in `work`, and returns how many. */
@@ -63,7 +85,7 @@ static size_t fill_buckets(const query_arrays *query) {
 static void find_floor(const akin_isa *isa, const akin_kernel_args *args, size_t index) {
     query_arrays query = arrays_of(isa, &args->search, index);
     uint32_t k = query.k;
-    size_t count = fill_buckets(&query);
+    size_t count = query.range.wants_all ? 0 : fill_buckets(&query);
     if (count < k)
         return;
     akin_keep_greatest(query.work, count, k);
@@ -74,7 +96,7 @@ static void find_floor(const akin_isa *isa, const akin_kernel_args *args, size_t
     query.state->rescored = k;
 }
 
-const akin_stage akin_cpu_find_floor = {akin_task_per_query, find_floor};
+const akin_stage akin_cpu_find_floor = {"find_floor", akin_task_per_query, find_floor};
 
 /* One task's share of a query: the best hits found so far in every `parts`-th tile. */
 typedef struct {
@@ -110,8 +132,11 @@ static void search_group(part *p, uint32_t group) {
     for (; rows; rows &= rows - 1, p->rescored++) {
         if (p->count == args->part_capacity)
             cut_back(p);
-        akin_hit hit = score_slot(&p->query, group * AKIN_GROUP_ROWS + akin_lowest_bit(rows));
-        if (hit >= p->floor)
+        uint32_t slot = group * AKIN_GROUP_ROWS + akin_lowest_bit(rows);
+        if (slot < p->query.range.first_slot)
+            continue;
+        akin_hit hit = score_slot(&p->query, slot);
+        if (hit >= p->floor && hit < p->query.range.ceiling)
             p->list[p->count++] = hit;
     }
 }
@@ -140,13 +165,13 @@ static size_t parts_of_queries(const akin_kernel_args *args) {
 
 static void rescore(const akin_isa *isa, const akin_kernel_args *any, size_t task) {
     const akin_search_args *args = &any->search;
-    uint32_t first_tile = (uint32_t)(task % args->parts);
+    uint32_t nth = (uint32_t)(task % args->parts);
     part p = {.query = arrays_of(isa, args, task / args->parts)};
     if (p.query.state->verdict != AKIN_SOUND)
         return;
-    p.list = p.query.work + (size_t)first_tile * args->part_capacity;
-    raise_floor(&p, p.query.state->floor);
-    for (uint32_t tile = first_tile; tile < args->tiles; tile += args->parts) {
+    p.list = p.query.work + (size_t)nth * args->part_capacity;
+    raise_floor(&p, akin_max(p.query.state->floor, p.query.range.floor));
+    for (uint32_t tile = args->sides[0].first_tile + nth; tile < args->tiles; tile += args->parts) {
         if (p.rescored > args->part_allowance) {
             __atomic_store_n(&p.query.state->gave_up, 1, __ATOMIC_RELAXED);
             return;
@@ -159,4 +184,22 @@ static void rescore(const akin_isa *isa, const akin_kernel_args *any, size_t tas
     hand_in(&p);
 }
 
-const akin_stage akin_cpu_rescore = {parts_of_queries, rescore};
+const akin_stage akin_cpu_rescore = {"rescore", parts_of_queries, rescore};
+
+static size_t task_per_hit(const akin_kernel_args *args) {
+    return args->explain.count;
+}
+
+static void explain_hit(const akin_isa *isa, const akin_kernel_args *any, size_t index) {
+    const akin_search_args *args = &any->explain.search;
+    akin_listed_hit hit = any->explain.hits[index];
+    akin_place place = akin_locate(&args->layout, args->segments, hit.slot);
+    for (size_t i = 0; i < args->field_count; i++) {
+        bool asked = akin_given_weight(args, &args->fields[i], hit.query) != AKIN_MISSING;
+        double score = asked ? field_score(isa, &args->fields[i], hit.query, place) : NAN;
+        any->explain.scores[index * args->field_count + i] =
+            isnan(score) ? NAN : akin_round_score(score);
+    }
+}
+
+const akin_stage akin_cpu_explain_hits = {"explain_hits", task_per_hit, explain_hit};

@@ -14,30 +14,49 @@ typedef struct {
     size_t quads;
 } akin_group;
 
+/* A product's sums are taken a strip at a time. */
+enum { AKIN_STRIP_ROWS = 4, AKIN_STRIP_COLUMNS = 16 };
+
 typedef struct {
     const char *name;
     bool (*is_usable)(void);
     akin_group_keys (*screen)(const akin_group *group, const int8_t *query,
                               const akin_query_terms *terms);
+    /* The first half of that. */
+    void (*multiply_codes)(const akin_group *group, const int8_t *query,
+                           int32_t products[AKIN_GROUP_ROWS]);
     /* Converts `count` finite values, a multiple of 8, of a stored type. */
     void (*widen)(akin_type type, const void *values, size_t count, double *out);
     /* Step 1 of the ordered sum in kernels/common/score.h. `count` is a multiple of 64. */
     void (*sum_lanes)(bool l2, const double *query, const double *row, size_t count,
                       double lanes[AKIN_LANES]);
+    /* Adds `count` f16 values, a multiple of 8, to `sums`. */
+    void (*add_halves)(const uint16_t *halves, size_t count, float *sums);
+    /* sums[4][16] += a[4][depth] b[depth][16] */
+    void (*multiply)(const float *a, const float *b, size_t depth, float *sums);
+    /* sums += weight * row, for a multiple of 8 values. */
+    void (*add_row)(double weight, const double *row, size_t count, double *sums);
 } akin_isa;
 
 extern const akin_isa akin_isa_plain, akin_isa_avx2;
 
-/* From a group's products to its keys, written so that each instruction set can vectorise it. */
+/* These are written for each instruction set to vectorise. */
+
+__attribute__((always_inline)) static inline void
+akin_add_row(double weight, const double *restrict row, size_t count, double *restrict sums) {
+    for (size_t i = 0; i < count; i++)
+        sums[i] += weight * row[i];
+}
+
+/* The two highest of the live rows' keys, which it uses up. */
 __attribute__((always_inline)) static inline akin_group_keys
-akin_fold_group(const akin_group *group, const int32_t products[AKIN_GROUP_ROWS],
-                const akin_query_terms *query) {
-    float best[AKIN_GROUP_ROWS], second[AKIN_GROUP_ROWS];
+akin_highest_two(float best[AKIN_GROUP_ROWS], uint64_t live) {
+    float second[AKIN_GROUP_ROWS];
     for (uint32_t row = 0; row < AKIN_GROUP_ROWS; row++) {
-        best[row] = akin_key_at(akin_row_key(products[row], query, group->terms[row]), row);
+        best[row] = akin_key_at(best[row], row);
         second[row] = AKIN_NO_KEY;
     }
-    for (uint64_t dead = ~group->live; dead; dead &= dead - 1)
+    for (uint64_t dead = ~live; dead; dead &= dead - 1)
         best[__builtin_ctzll(dead)] = AKIN_NO_KEY;
 #pragma GCC unroll 6
     for (size_t half = AKIN_GROUP_ROWS / 2; half; half /= 2) {
@@ -49,4 +68,13 @@ akin_fold_group(const akin_group *group, const int32_t products[AKIN_GROUP_ROWS]
         }
     }
     return (akin_group_keys){best[0], second[0]};
+}
+
+__attribute__((always_inline)) static inline akin_group_keys
+akin_fold_group(const akin_group *group, const int32_t products[AKIN_GROUP_ROWS],
+                const akin_query_terms *query) {
+    float keys[AKIN_GROUP_ROWS];
+    for (uint32_t row = 0; row < AKIN_GROUP_ROWS; row++)
+        keys[row] = akin_row_key(products[row], query, group->terms[row]);
+    return akin_highest_two(keys, group->live);
 }

@@ -5,9 +5,9 @@ static bool is_usable(void) {
     return true;
 }
 
-static akin_group_keys screen(const akin_group *group, const int8_t *query,
-                              const akin_query_terms *terms) {
-    int32_t products[AKIN_GROUP_ROWS] = {0};
+static void multiply_codes(const akin_group *group, const int8_t *query,
+                           int32_t products[restrict AKIN_GROUP_ROWS]) {
+    memset(products, 0, AKIN_GROUP_ROWS * sizeof *products);
     for (size_t quad = 0; quad < group->quads; quad++) {
         const int8_t *q = query + quad * AKIN_QUAD, *x = group->codes + quad * AKIN_QUAD_BYTES;
         /* Two products of codes, at most 127 each, fit in 16 bits, which vectorises better. */
@@ -15,6 +15,12 @@ static akin_group_keys screen(const akin_group *group, const int8_t *query,
             products[row] +=
                 (int16_t)(q[0] * x[0] + q[1] * x[1]) + (int16_t)(q[2] * x[2] + q[3] * x[3]);
     }
+}
+
+static akin_group_keys screen(const akin_group *group, const int8_t *query,
+                              const akin_query_terms *terms) {
+    int32_t products[AKIN_GROUP_ROWS];
+    multiply_codes(group, query, products);
     return akin_fold_group(group, products, terms);
 }
 
@@ -35,4 +41,17 @@ static void sum_lanes(bool l2, const double *query, const double *row, size_t co
     }
 }
 
-const akin_isa akin_isa_plain = {"plain", is_usable, screen, widen, sum_lanes};
+static void add_halves(const uint16_t *halves, size_t count, float *sums) {
+    for (size_t i = 0; i < count; i++)
+        sums[i] += akin_f16_value(halves[i]);
+}
+
+static void multiply(const float *a, const float *b, size_t depth, float *restrict sums) {
+    for (size_t row = 0; row < AKIN_STRIP_ROWS; row++, sums += AKIN_STRIP_COLUMNS)
+        for (size_t k = 0; k < depth; k++)
+            for (size_t i = 0; i < AKIN_STRIP_COLUMNS; i++)
+                sums[i] += a[row * depth + k] * b[k * AKIN_STRIP_COLUMNS + i];
+}
+
+const akin_isa akin_isa_plain = {"plain",   is_usable,  screen,   multiply_codes, widen,
+                                 sum_lanes, add_halves, multiply, akin_add_row};

@@ -5,13 +5,12 @@
 #include "kernels/cpu/isa.h"
 
 typedef struct {
+    const char *name;
     size_t (*tasks)(const akin_kernel_args *args);
     void (*run)(const akin_isa *isa, const akin_kernel_args *args, size_t task);
 } akin_stage;
 
-extern const akin_stage akin_cpu_store_rows, akin_cpu_fetch_rows, akin_cpu_average_rows,
-    akin_cpu_encode_rows, akin_cpu_encode_queries, akin_cpu_screen, akin_cpu_find_floor,
-    akin_cpu_rescore;
+extern const akin_stage *const akin_cpu_stages[AKIN_KERNEL_COUNT];
 
 static inline size_t akin_task_per_query(const akin_kernel_args *args) {
     return args->search.queries;
@@ -33,4 +32,12 @@ static inline double akin_ordered_sum(const akin_isa *isa, bool l2, const double
         for (size_t i = 0; i < left; i++)
             lanes[i] = lanes[2 * i] + lanes[2 * i + 1];
     return lanes[0];
+}
+
+/* The ordered sum of a query and a stored row. */
+static inline double akin_row_sum(const akin_isa *isa, const akin_layout *layout, bool l2,
+                                  akin_place place, const double *query) {
+    double row[AKIN_MAX_DIM];
+    akin_widen_row(isa, layout, place, row);
+    return akin_ordered_sum(isa, l2, query, row, layout->code_pitch);
 }

@@ -10,10 +10,11 @@ static uint32_t store_row(const akin_isa *isa, const akin_store_args *args, uint
     akin_place place = args->places[index];
     void *row = akin_row_at(layout, place);
     uint32_t verdict = AKIN_SOUND;
-    bool nonzero = false;
+    bool nonzero = false, present = akin_has_input(args, index);
     for (uint32_t column = 0; column < layout->row_pitch; column++) {
         size_t at = (size_t)index * layout->dim + column;
-        double value = column < layout->dim ? akin_load(args->input_type, args->input, at) : 0;
+        double value =
+            present && column < layout->dim ? akin_load(args->input_type, args->input, at) : 0;
         akin_flaw flaw = akin_store(layout->type, row, column, value);
         if (flaw && verdict == AKIN_SOUND)
             verdict = akin_verdict(column, flaw);
@@ -22,7 +23,7 @@ static uint32_t store_row(const akin_isa *isa, const akin_store_args *args, uint
     double stored[AKIN_MAX_DIM];
     akin_widen_row(isa, layout, place, stored);
     double square = akin_ordered_sum(isa, false, stored, stored, layout->code_pitch);
-    *akin_square_at(layout, place) = square;
+    *akin_square_at(layout, place) = present ? square : AKIN_MISSING;
     bool vanishes = nonzero && square == 0 && verdict == AKIN_SOUND;
     return vanishes ? akin_verdict(0, AKIN_FLAW_VANISHES) : verdict;
 }
@@ -36,7 +37,7 @@ static void store_rows(const akin_isa *isa, const akin_kernel_args *args, size_t
         args->store.verdicts[i] = store_row(isa, &args->store, (uint32_t)i);
 }
 
-const akin_stage akin_cpu_store_rows = {store_tasks, store_rows};
+const akin_stage akin_cpu_store_rows = {"store_rows", store_tasks, store_rows};
 
 static size_t fetch_tasks(const akin_kernel_args *args) {
     return akin_ceil_div(args->fetch.count, TASK_ROWS);
@@ -45,12 +46,15 @@ static size_t fetch_tasks(const akin_kernel_args *args) {
 static void fetch_rows(const akin_isa *isa, const akin_kernel_args *any, size_t task) {
     (void)isa;
     const akin_fetch_args *args = &any->fetch;
-    for (size_t i = task * TASK_ROWS; i < akin_min((task + 1) * TASK_ROWS, args->count); i++)
-        memcpy(args->output + i * args->bytes, akin_row_at(&args->layout, args->places[i]),
-               args->bytes);
+    for (size_t i = task * TASK_ROWS; i < akin_min((task + 1) * TASK_ROWS, args->count); i++) {
+        akin_place place = args->places[i];
+        memcpy(args->output + i * args->pitch, akin_row_at(&args->layout, place), args->bytes);
+        if (args->present)
+            args->present[i * args->pitch] = *akin_square_at(&args->layout, place) != AKIN_MISSING;
+    }
 }
 
-const akin_stage akin_cpu_fetch_rows = {fetch_tasks, fetch_rows};
+const akin_stage akin_cpu_fetch_rows = {"fetch_rows", fetch_tasks, fetch_rows};
 
 static size_t average_tasks(const akin_kernel_args *args) {
     return args->average.layout.code_pitch / TASK_COLUMNS;
@@ -73,7 +77,7 @@ static void average_rows(const akin_isa *isa, const akin_kernel_args *any, size_
     double outlier = outlier_square(args), rows = 0;
     for (size_t i = 0; i < args->count; i++) {
         double square = *akin_square_at(layout, args->sample[i]);
-        if (square >= outlier)
+        if (square == AKIN_MISSING || square >= outlier)
             continue;
         rows++;
         const char *row = akin_row_at(layout, args->sample[i]);
@@ -83,10 +87,10 @@ static void average_rows(const akin_isa *isa, const akin_kernel_args *any, size_
             sums[column] += values[column] * factor;
     }
     for (size_t column = 0; column < TASK_COLUMNS; column++)
-        args->centre[first + column] = (float)(sums[column] / rows);
+        args->centre[first + column] = (float)(sums[column] / fmax(rows, 1));
 }
 
-const akin_stage akin_cpu_average_rows = {average_tasks, average_rows};
+const akin_stage akin_cpu_average_rows = {"average_rows", average_tasks, average_rows};
 
 /* Encodes factor * values - centre, each quad of codes `stride` bytes after the last. */
 static float encode(const double *values, double factor, const float *centre, size_t pitch,
@@ -115,12 +119,16 @@ static void encode_row(const akin_isa *isa, const akin_encode_args *args, uint32
     double row[AKIN_MAX_DIM];
     akin_widen_row(isa, layout, place, row);
     akin_measures measures;
-    float scale = encode(row, akin_unit_factor(layout->metric, *akin_square_at(layout, place)),
-                         args->centre, layout->code_pitch, codes, AKIN_QUAD_BYTES, &measures);
+    double square = *akin_square_at(layout, place);
+    float scale = encode(row, akin_unit_factor(layout->metric, square), args->centre,
+                         layout->code_pitch, codes, AKIN_QUAD_BYTES, &measures);
     *akin_terms_at(layout, place) =
-        akin_make_row_terms(layout->metric, layout->dim, scale, &measures);
-    if (args->ranks)
+        square == AKIN_MISSING ? (akin_row_terms){0}
+                               : akin_make_row_terms(layout->metric, layout->dim, scale, &measures);
+    if (args->ranks) {
         *akin_rank_at(layout, place) = args->ranks[index];
+        *akin_id_of_place(layout, place) = args->ids[index];
+    }
 }
 
 static size_t encode_tasks(const akin_kernel_args *args) {
@@ -132,7 +140,7 @@ static void encode_rows(const akin_isa *isa, const akin_kernel_args *args, size_
         encode_row(isa, &args->encode, (uint32_t)i);
 }
 
-const akin_stage akin_cpu_encode_rows = {encode_tasks, encode_rows};
+const akin_stage akin_cpu_encode_rows = {"encode_rows", encode_tasks, encode_rows};
 
 static void encode_query(const akin_isa *isa, const akin_kernel_args *any, size_t query) {
     const akin_search_args *args = &any->search;
@@ -140,13 +148,13 @@ static void encode_query(const akin_isa *isa, const akin_kernel_args *any, size_
     const akin_side *side = &args->sides[args->side];
     double *exact = args->exact + query * layout->code_pitch;
 
+    akin_query_source source = akin_source_of(args, (uint32_t)query);
     uint32_t verdict = AKIN_SOUND;
     double along = 0, centre_square = 0;
     for (uint32_t column = 0; column < layout->code_pitch; column++) {
-        size_t at = query * layout->dim + column;
-        double value = column < layout->dim ? akin_load(args->input_type, args->input, at) : 0;
+        double value = column < layout->dim ? akin_load(source.type, source.values, column) : 0;
         double middle = side->centre[column];
-        akin_flaw flaw = akin_judge(value);
+        akin_flaw flaw = args->input_type == AKIN_STORED ? AKIN_FLAW_NONE : akin_judge(value);
         if (flaw && verdict == AKIN_SOUND)
             verdict = akin_verdict(column, flaw);
         exact[column] = flaw ? 0 : (float)value;
@@ -154,14 +162,23 @@ static void encode_query(const akin_isa *isa, const akin_kernel_args *any, size_
         centre_square += middle * middle;
     }
     double square = akin_ordered_sum(isa, false, exact, exact, layout->code_pitch);
-    double gain = akin_query_gain(layout->metric, square, along, centre_square);
+    double gain =
+        args->field_count ? 1 : akin_query_gain(layout->metric, square, along, centre_square);
 
     akin_measures measures;
     float scale =
         encode(exact, gain * akin_unit_factor(layout->metric, square), side->centre,
                layout->code_pitch, side->codes + query * layout->code_pitch, AKIN_QUAD, &measures);
     side->terms[query] = akin_make_query_terms(layout->metric, layout->dim, scale, gain, &measures);
-    args->states[query] = (akin_query_state){.square = square, .verdict = verdict};
+    args->states[query] =
+        (akin_query_state){.square = source.missing ? AKIN_MISSING : square, .verdict = verdict};
 }
 
-const akin_stage akin_cpu_encode_queries = {akin_task_per_query, encode_query};
+const akin_stage akin_cpu_encode_queries = {"encode_queries", akin_task_per_query, encode_query};
+
+static void weigh_query(const akin_isa *isa, const akin_kernel_args *args, size_t query) {
+    (void)isa;
+    akin_weigh_query(&args->search, (uint32_t)query);
+}
+
+const akin_stage akin_cpu_weigh_fields = {"weigh_fields", akin_task_per_query, weigh_query};

@@ -30,9 +30,12 @@ __device__ inline akin_place locate_tile(const akin_search_args &args, uint32_t 
     return akin_locate(&args.layout, args.segments, tile * AKIN_TILE_ROWS);
 }
 
+__device__ inline int8_t *panel_codes(int8_t *codes, uint32_t code_pitch, uint32_t panel) {
+    return codes + size_t{panel} * AKIN_PANEL_QUERIES * code_pitch;
+}
+
 __device__ inline int8_t *panel_codes(const akin_search_args &args, uint32_t panel) {
-    return args.sides[args.side].codes +
-           size_t{panel} * AKIN_PANEL_QUERIES * args.layout.code_pitch;
+    return panel_codes(args.sides[args.side].codes, args.layout.code_pitch, panel);
 }
 
 /* Queries past the last are multiplied like any other, and dropped by put_keys. */

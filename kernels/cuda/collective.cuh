@@ -5,6 +5,14 @@
 
 constexpr unsigned WHOLE_WARP = 0xFFFFFFFFu;
 
+__device__ inline uint32_t thread_in_grid() {
+    return blockIdx.x * AKIN_BLOCK + threadIdx.x;
+}
+
+__device__ inline uint32_t row_of_warp() {
+    return blockIdx.x * AKIN_BLOCK_WARPS + threadIdx.x / AKIN_WARP;
+}
+
 struct Sum {
     template <class T> __device__ T operator()(T a, T b) const {
         return a + b;

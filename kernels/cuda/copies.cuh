@@ -16,6 +16,17 @@ __device__ inline void copy_chunk(void *to, const void *from) {
 #endif
 }
 
+/* Unless `real`, it writes zeros and reads nothing. */
+__device__ inline void copy_chunk_or_zeros(void *to, const void *from, bool real) {
+#if __CUDA_ARCH__ >= 800
+    asm volatile("cp.async.cg.shared.global [%0], [%1], 16, %2;" ::"r"(shared_address(to)),
+                 "l"(from), "r"(real ? 16 : 0)
+                 : "memory");
+#else
+    *static_cast<uint4 *>(to) = real ? __ldg(static_cast<const uint4 *>(from)) : uint4{};
+#endif
+}
+
 /* Closes a batch of copies. */
 __device__ inline void copies_commit() {
 #if __CUDA_ARCH__ >= 800

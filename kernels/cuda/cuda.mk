@@ -28,7 +28,7 @@ CODE := -gencode arch=compute_75,code=compute_75 \
 NVCC_COMPILE := $(NVCC) -std=c++17 -I. -Iinclude --fmad=false --no-compress --fatbin \
                 $(if $(WERROR),--Werror all-warnings) $(NVCCFLAGS)
 
-$(CUDA_BUILD)/screen_hopper.fatbin: private CODE := -gencode arch=compute_90a,code=[sm_90a,compute_90a]
+$(CUDA_BUILD)/screen_hopper.fatbin $(CUDA_BUILD)/product_hopper.fatbin: private CODE := -gencode arch=compute_90a,code=[sm_90a,compute_90a]
 $(CUDA_BUILD)/%.fatbin: kernels/cuda/%.cu $(CUDA_BUILD)/flags
 	@echo "nvcc $<"
 	@$(NVCC_COMPILE) $(CODE) -MMD -MP -MF $@.d $< -o $@

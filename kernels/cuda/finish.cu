@@ -6,7 +6,7 @@
 
 namespace {
 
-constexpr uint32_t OCTETS = AKIN_BLOCK / OCTET;
+constexpr uint32_t OCTETS = AKIN_BLOCK_OCTETS;
 constexpr uint32_t KEYS_AT_ONCE = 8, BESTS_AT_ONCE = 32; /* Loads that a thread keeps in flight. */
 constexpr uint32_t GAVE_UP = UINT32_MAX;
 
@@ -14,15 +14,13 @@ constexpr uint32_t GAVE_UP = UINT32_MAX;
 struct Query {
     uint32_t index, groups, k;
     akin_query_state *state;
-    const double *exact;
     const uint64_t *mask;
     const akin_group_keys *keys; /* Null without a screen. */
     uint64_t *work;
 
     __device__ Query(const akin_search_args &args, uint32_t query)
         : index(query), groups(args.tiles * AKIN_TILE_GROUPS), k(akin_k_of(&args, query)),
-          state(args.states + query), exact(args.exact + size_t{query} * args.layout.code_pitch),
-          mask(akin_mask_of(&args, query)),
+          state(args.states + query), mask(akin_mask_of(&args, query)),
           keys(args.keys ? args.keys + size_t{query} * groups : nullptr),
           work(args.work + query * args.work_pitch) {
     }
@@ -34,7 +32,7 @@ struct Query {
     }
 
     __device__ bool allows(uint32_t slot) const {
-        return mask[slot / AKIN_GROUP_ROWS] >> slot % AKIN_GROUP_ROWS & 1;
+        return akin_mask_shows(mask, slot);
     }
 };
 
@@ -90,7 +88,7 @@ struct Queue {
 };
 
 /* One block's share of a query: every `parts`-th tile, and the best hits found there so far. */
-struct Part {
+template <bool FIELDS> struct Part {
     const akin_search_args &args;
     const Query &query;
     Queue &queue;
@@ -102,8 +100,8 @@ struct Part {
     uint32_t allowance = args.part_allowance;
 
     __device__ uint32_t group_at(uint32_t nth) const {
-        return (nth / AKIN_TILE_GROUPS * args.parts + blockIdx.y) * AKIN_TILE_GROUPS +
-               nth % AKIN_TILE_GROUPS;
+        uint32_t tile = args.sides[0].first_tile + nth / AKIN_TILE_GROUPS * args.parts + blockIdx.y;
+        return tile * AKIN_TILE_GROUPS + nth % AKIN_TILE_GROUPS;
     }
 
     __device__ void set_floor(akin_hit hit) {
@@ -150,17 +148,18 @@ struct Part {
 
     __device__ void score_queue(uint32_t rows) {
         double square = query.state->square;
+        akin_range range = akin_range_of(&args, query.index);
         for (uint32_t first = 0; first < rows; first += AKIN_RESCORE_BATCH) {
             uint32_t end = min(first + AKIN_RESCORE_BATCH, rows), listed = settled_count();
             if (listed > query.k && listed + (end - first) > args.part_capacity)
                 cut_back(listed);
             for (uint32_t row = first + threadIdx.x / OCTET; row < end; row += OCTETS) {
                 uint32_t slot = queue.slot_at(row);
-                if (row >= queue.slots && !query.allows(slot))
+                if (slot < range.first_slot || (row >= queue.slots && !query.allows(slot)))
                     continue;
                 rescored++;
-                akin_hit hit = score_slot(args, query.exact, square, slot);
-                if (threadIdx.x % OCTET == 0 && hit >= floor)
+                akin_hit hit = score_slot<FIELDS>(args, query.index, square, slot);
+                if (threadIdx.x % OCTET == 0 && hit >= floor && hit < range.ceiling)
                     list[atomicAdd(&count, 1u)] = hit;
             }
         }
@@ -170,7 +169,7 @@ struct Part {
     __device__ uint32_t search() {
         if (threadIdx.x == 0)
             count = queue.slots = queue.groups = 0;
-        set_floor(query.state->floor);
+        set_floor(Greatest()(query.state->floor, akin_range_of(&args, query.index).floor));
         /* Rows are scored only when a batch has gathered, so that their loads overlap. */
         for (uint32_t next = 0; group_at(next) < query.groups;) {
             __syncthreads();
@@ -220,14 +219,11 @@ __device__ bool hand_in(const akin_search_args &args, const Query &query, const 
     return last;
 }
 
-} // namespace
-
 /* A block for each query. */
-extern "C" __global__ void __launch_bounds__(AKIN_BLOCK, 4)
-    find_floor(const __grid_constant__ akin_search_args args) {
+template <bool FIELDS> __device__ __forceinline__ void floor_query(const akin_search_args &args) {
     __shared__ uint32_t count;
     Query query(args, blockIdx.x);
-    if (!query.keys)
+    if (!query.keys || akin_range_of(&args, query.index).wants_all)
         return;
     if (threadIdx.x == 0)
         count = 0;
@@ -243,7 +239,7 @@ extern "C" __global__ void __launch_bounds__(AKIN_BLOCK, 4)
     akin_hit floor = UINT64_MAX;
     for (uint32_t i = threadIdx.x / OCTET; i < query.k; i += OCTETS) {
         uint32_t slot = live_slot_near(query, static_cast<uint32_t>(query.work[i]));
-        floor = Least()(floor, score_slot(args, query.exact, query.state->square, slot));
+        floor = Least()(floor, score_slot<FIELDS>(args, query.index, query.state->square, slot));
     }
     floor = Block::reduce(floor, Least());
     if (threadIdx.x == 0) {
@@ -253,8 +249,7 @@ extern "C" __global__ void __launch_bounds__(AKIN_BLOCK, 4)
 }
 
 /* Block (x, y) is part y of query x. */
-extern "C" __global__ void __launch_bounds__(AKIN_BLOCK, 4)
-    rescore(const __grid_constant__ akin_search_args args) {
+template <bool FIELDS> __device__ __forceinline__ void rescore_part(const akin_search_args &args) {
     __shared__ Queue queue;
     __shared__ uint32_t count;
     Query query(args, blockIdx.x);
@@ -262,7 +257,7 @@ extern "C" __global__ void __launch_bounds__(AKIN_BLOCK, 4)
         return;
     akin_hit *list = query.work + size_t{blockIdx.y} * args.part_capacity;
     akin_hit *merged = query.work + size_t{args.parts} * args.part_capacity;
-    uint32_t found = Part{args, query, queue, count, list}.search();
+    uint32_t found = Part<FIELDS>{args, query, queue, count, list}.search();
     if (found == GAVE_UP && threadIdx.x == 0)
         atomicAdd(&query.state->gave_up, 1u);
     if (found == GAVE_UP || !hand_in(args, query, list, found, merged))
@@ -273,4 +268,42 @@ extern "C" __global__ void __launch_bounds__(AKIN_BLOCK, 4)
     sort_greatest(merged, total, hits, akin_hits_of(&args, query.index));
     if (threadIdx.x == 0)
         query.state->hits = hits;
+}
+
+} // namespace
+
+extern "C" __global__ void __launch_bounds__(AKIN_BLOCK, 4)
+    find_floor(const __grid_constant__ akin_search_args args) {
+    floor_query<false>(args);
+}
+
+extern "C" __global__ void __launch_bounds__(AKIN_BLOCK, 2)
+    find_floor_of_fields(const __grid_constant__ akin_search_args args) {
+    floor_query<true>(args);
+}
+
+extern "C" __global__ void __launch_bounds__(AKIN_BLOCK, 4)
+    rescore(const __grid_constant__ akin_search_args args) {
+    rescore_part<false>(args);
+}
+
+extern "C" __global__ void __launch_bounds__(AKIN_BLOCK, 2)
+    rescore_of_fields(const __grid_constant__ akin_search_args args) {
+    rescore_part<true>(args);
+}
+
+/* An octet for each field of each hit. */
+extern "C" __global__ void __launch_bounds__(AKIN_BLOCK)
+    explain_hits(const __grid_constant__ akin_explain_args args) {
+    const akin_search_args &search = args.search;
+    uint32_t item = thread_in_grid() / OCTET;
+    if (item >= args.count * search.field_count)
+        return;
+    akin_listed_hit hit = args.hits[item / search.field_count];
+    const akin_search_field &field = search.fields[item % search.field_count];
+    double score =
+        field_score(field, hit.query, akin_locate(&search.layout, search.segments, hit.slot));
+    bool missing = isnan(score) || akin_given_weight(&search, &field, hit.query) == AKIN_MISSING;
+    if (threadIdx.x % OCTET == 0)
+        args.scores[item] = missing ? NAN : akin_round_score(score);
 }

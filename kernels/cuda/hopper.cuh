@@ -91,6 +91,18 @@ __device__ inline uint64_t descriptor_of(uint32_t operand) {
     return operand | EIGHT_LINES << 32 | SWIZZLE_64 << 62;
 }
 
+/* The same for lines of 128 bytes. An operand that runs down has bands, this far apart. */
+__device__ inline uint64_t wide_descriptor(uint32_t address, uint32_t band_bytes) {
+    constexpr uint64_t EIGHT_LINES = 8 * 128 / OPERAND_UNIT, SWIZZLE_128 = 1;
+    uint32_t bands = band_bytes ? band_bytes / OPERAND_UNIT : 1;
+    return (address & 0x3FFFF) / OPERAND_UNIT | bands << 16 | EIGHT_LINES << 32 | SWIZZLE_128 << 62;
+}
+
+/* Comes between a thread's writes to shared memory and the barrier before products read them. */
+__device__ inline void show_to_products() {
+    asm volatile("fence.proxy.async.shared::cta;" ::: "memory");
+}
+
 __device__ inline void products_begin() {
     asm volatile("wgmma.fence.sync.aligned;" ::: "memory");
 }
@@ -111,25 +123,43 @@ __device__ __forceinline__ void products_claim(int (&sums)[128]) {
         asm volatile("" : "+r"(sum)::"memory");
 }
 
-#define SUMS_2(i) "+r"(sums[i]), "+r"(sums[(i) + 1])
-#define SUMS_8(i) SUMS_2(i), SUMS_2((i) + 2), SUMS_2((i) + 4), SUMS_2((i) + 6)
-#define SUMS_32(i) SUMS_8(i), SUMS_8((i) + 8), SUMS_8((i) + 16), SUMS_8((i) + 24)
+__device__ __forceinline__ void products_claim(float (&sums)[128]) {
+#pragma unroll
+    for (float &sum : sums)
+        asm volatile("" : "+f"(sum)::"memory");
+}
+
+#define SUMS_2(as, i) as(sums[i]), as(sums[(i) + 1])
+#define SUMS_8(as, i) SUMS_2(as, i), SUMS_2(as, (i) + 2), SUMS_2(as, (i) + 4), SUMS_2(as, (i) + 6)
+#define SUMS_32(as, i) \
+    SUMS_8(as, i), SUMS_8(as, (i) + 8), SUMS_8(as, (i) + 16), SUMS_8(as, (i) + 24)
+#define SUMS(as) SUMS_32(as, 0), SUMS_32(as, 32), SUMS_32(as, 64), SUMS_32(as, 96)
 #define OPERANDS_10(tens)                                                                   \
     "%" #tens "0, %" #tens "1, %" #tens "2, %" #tens "3, %" #tens "4, %" #tens "5, %" #tens \
     "6, %" #tens "7, %" #tens "8, %" #tens "9, "
+// clang-format off
+#define OPERANDS                                                                      \
+    "{" OPERANDS_10() OPERANDS_10(1) OPERANDS_10(2) OPERANDS_10(3) OPERANDS_10(4)     \
+    OPERANDS_10(5) OPERANDS_10(6) OPERANDS_10(7) OPERANDS_10(8) OPERANDS_10(9)        \
+    OPERANDS_10(10) OPERANDS_10(11) "%120, %121, %122, %123, %124, %125, %126, %127}"
+// clang-format on
 
 /* sums (+)= a[64 x 32] b[256 x 32]^T, in int8, across a warpgroup. */
 __device__ __forceinline__ void multiply_64x256x32(int (&sums)[128], uint32_t a, uint32_t b,
                                                    uint32_t accumulate) {
-    // clang-format off
     asm volatile("{ .reg .pred accumulate;\n"
                  "  setp.ne.u32 accumulate, %130, 0;\n"
-                 "  wgmma.mma_async.sync.aligned.m64n256k32.s32.s8.s8 {"
-                 OPERANDS_10() OPERANDS_10(1) OPERANDS_10(2) OPERANDS_10(3) OPERANDS_10(4)
-                 OPERANDS_10(5) OPERANDS_10(6) OPERANDS_10(7) OPERANDS_10(8) OPERANDS_10(9)
-                 OPERANDS_10(10) OPERANDS_10(11) "%120, %121, %122, %123, %124, %125, %126, %127"
-                 "}, %128, %129, accumulate; }"
-                 : SUMS_32(0), SUMS_32(32), SUMS_32(64), SUMS_32(96)
+                 "  wgmma.mma_async.sync.aligned.m64n256k32.s32.s8.s8 " OPERANDS
+                 ", %128, %129, accumulate; }"
+                 : SUMS("+r")
                  : "l"(descriptor_of(a)), "l"(descriptor_of(b)), "r"(accumulate));
-    // clang-format on
+}
+
+/* sums += a[64 x 16] b[256 x 16]^T, or with b[16 x 256] if that runs down, in f16. */
+template <bool DOWN>
+__device__ __forceinline__ void multiply_64x256x16(float (&sums)[128], uint64_t a, uint64_t b) {
+    asm volatile("wgmma.mma_async.sync.aligned.m64n256k16.f32.f16.f16 " OPERANDS
+                 ", %128, %129, 1, 1, 1, 0, %130;"
+                 : SUMS("+f")
+                 : "l"(a), "l"(b), "n"(int{DOWN}));
 }

@@ -1,4 +1,4 @@
-/* The screen for every card from Turing (sm_75) on, in three widths.
+/* The screen for every card from Turing (sm_75) on, in three widths; and that for several fields.
  *
  * Mapping:    a block takes one tile and 16, 64 or 128 queries; blocks that share a tile are
  *             neighbours, so it is read from memory once. A warp multiplies up to 64 queries by a
@@ -67,7 +67,8 @@ template <uint32_t QUERIES> struct Screen {
         return *reinterpret_cast<const uint4 *>(lines + swizzled(line, Warp::lane() % 4 * CHUNK));
     }
 
-    __device__ __forceinline__ void fetch(const int8_t *rows, uint32_t step) const {
+    __device__ __forceinline__ void fetch(const int8_t *rows, int8_t *queries, uint32_t pitch,
+                                          uint32_t step) const {
         char *stage = shared + size_t{step % STAGES} * STAGE_BYTES;
         rows += size_t{step} * AKIN_TILE_STEP_BYTES;
 #pragma unroll
@@ -76,8 +77,8 @@ template <uint32_t QUERIES> struct Screen {
         for (uint32_t at = threadIdx.x * CHUNK; at < QUERIES * AKIN_CODE_STEP;
              at += THREADS * CHUNK) {
             uint32_t byte = first_query % AKIN_PANEL_QUERIES * AKIN_CODE_STEP + at;
-            const int8_t *panel =
-                panel_codes(args, first_query / AKIN_PANEL_QUERIES + byte / AKIN_PANEL_STEP_BYTES);
+            const int8_t *panel = panel_codes(
+                queries, pitch, first_query / AKIN_PANEL_QUERIES + byte / AKIN_PANEL_STEP_BYTES);
             copy_chunk(stage + AKIN_TILE_STEP_BYTES + at,
                        panel + (step * AKIN_PANEL_STEP_BYTES + byte % AKIN_PANEL_STEP_BYTES));
         }
@@ -105,92 +106,166 @@ template <uint32_t QUERIES> struct Screen {
         }
     }
 
-    /* Leaves each quarter's keys in found[query][group][quarter]. */
-    template <bool MASKED>
-    __device__ __forceinline__ void fold(const int (&products)[BANDS][PAIRS][4],
-                                         uint64_t shared_live, akin_group_keys *found) const {
-        uint32_t group = Warp::lane() % 4, first_pair = quarter() * PAIRS;
-        const TermsPair *terms = terms_of_tile(args, tile);
-        TermsPair pairs[PAIRS];
-#pragma unroll
-        for (uint32_t pair = 0; pair < PAIRS; pair++)
-            pairs[pair] = terms[(first_pair + pair) * AKIN_TILE_GROUPS + group];
-#pragma unroll
-        for (uint32_t eighth = 0; eighth < 2 * BANDS; eighth++) {
-            uint32_t query = own_query() + 8 * eighth, at = eighth % 2 * 2;
-            akin_query_terms query_terms = terms_of_query(args, first_query + query);
-            uint64_t live =
-                MASKED && args.mask_of
-                    ? mask_of_query(args, first_query + query)[tile * AKIN_TILE_GROUPS + group]
-                    : shared_live;
-            float keys[2 * PAIRS];
-#pragma unroll
-            for (uint32_t i = 0; i < 2 * PAIRS; i++)
-                keys[i] = key_of<MASKED>(products[eighth / 2][i / 2][at + i % 2], query_terms,
-                                         pairs[i / 2].rows[i % 2], 2 * first_pair + i, live);
-            found[(query * AKIN_TILE_GROUPS + group) * QUARTERS + quarter()] =
-                highest_two(keys, 2 * first_pair, 1);
-        }
-    }
-
-    __device__ __forceinline__ void run() const {
-        const int8_t *rows = akin_codes_at(&args.layout, locate_tile(args, tile));
-        uint64_t live = args.masks[tile * AKIN_TILE_GROUPS + Warp::lane() % 4];
-        uint32_t steps = args.layout.code_pitch / AKIN_CODE_STEP;
+    /* Afterwards shared memory is free. */
+    __device__ __forceinline__ void multiply_tile(int (&products)[BANDS][PAIRS][4],
+                                                  const akin_layout &layout,
+                                                  int8_t *queries) const {
+        const int8_t *rows = akin_codes_at(&layout, locate_tile(args, tile));
+        uint32_t pitch = layout.code_pitch, steps = pitch / AKIN_CODE_STEP;
         for (uint32_t step = 0; step < STAGES - 1; step++) {
             if (step < steps)
-                fetch(rows, step);
+                fetch(rows, queries, pitch, step);
             copies_commit();
         }
-        int products[BANDS][PAIRS][4] = {};
         for (uint32_t step = 0; step < steps; step++) {
             copies_wait<STAGES - 2>();
             __syncthreads();
             if (step + STAGES - 1 < steps)
-                fetch(rows, step + STAGES - 1);
+                fetch(rows, queries, pitch, step + STAGES - 1);
             copies_commit();
             multiply_step(products, step);
         }
         __syncthreads();
+    }
 
-        auto *found = reinterpret_cast<akin_group_keys *>(shared);
-        if (!args.mask_of && __all_sync(WHOLE_WARP, live == UINT64_MAX))
-            fold<false>(products, live, found);
-        else
-            fold<true>(products, live, found);
+    /* Those of this thread's 16 rows. */
+    __device__ __forceinline__ void load_terms(TermsPair (&pairs)[PAIRS],
+                                               const akin_layout &layout) const {
+        const auto *terms =
+            reinterpret_cast<const TermsPair *>(akin_terms_at(&layout, locate_tile(args, tile)));
+#pragma unroll
+        for (uint32_t pair = 0; pair < PAIRS; pair++)
+            pairs[pair] = terms[(quarter() * PAIRS + pair) * AKIN_TILE_GROUPS + Warp::lane() % 4];
+    }
+
+    /* A thread's queries are counted in eighths, and its rows by i. */
+    static __device__ __forceinline__ int product_at(const int (&products)[BANDS][PAIRS][4],
+                                                     uint32_t eighth, uint32_t i) {
+        return products[eighth / 2][i / 2][eighth % 2 * 2 + i % 2];
+    }
+
+    __device__ uint64_t own_mask(uint32_t query) const {
+        return mask_of_query(args, first_query + query)[tile * AKIN_TILE_GROUPS + Warp::lane() % 4];
+    }
+
+    /* The quarters' keys meet in [query][group][quarter]. */
+    __device__ akin_group_keys *found() const {
+        return reinterpret_cast<akin_group_keys *>(shared);
+    }
+
+    __device__ __forceinline__ void hand_in(uint32_t query, const float (&keys)[2 * PAIRS]) const {
+        found()[(query * AKIN_TILE_GROUPS + Warp::lane() % 4) * QUARTERS + quarter()] =
+            highest_two(keys, 2 * PAIRS * quarter(), 1);
+    }
+
+    __device__ __forceinline__ void merge_quarters() const {
         __syncthreads();
         for (uint32_t i = threadIdx.x; i < QUERIES * AKIN_TILE_GROUPS; i += THREADS) {
             akin_group_keys keys = {AKIN_NO_KEY, AKIN_NO_KEY};
             for (uint32_t other = 0; other < QUARTERS; other++)
-                merge_keys(keys, found[i * QUARTERS + other]);
+                merge_keys(keys, found()[i * QUARTERS + other]);
             put_keys(args, first_query + i / AKIN_TILE_GROUPS,
                      tile * AKIN_TILE_GROUPS + i % AKIN_TILE_GROUPS, keys);
         }
     }
+
+    template <bool MASKED>
+    __device__ __forceinline__ void fold(const int (&products)[BANDS][PAIRS][4],
+                                         uint64_t shared_live) const {
+        TermsPair pairs[PAIRS];
+        load_terms(pairs, args.layout);
+#pragma unroll
+        for (uint32_t eighth = 0; eighth < 2 * BANDS; eighth++) {
+            uint32_t query = own_query() + 8 * eighth;
+            akin_query_terms query_terms = terms_of_query(args, first_query + query);
+            uint64_t live = MASKED && args.mask_of ? own_mask(query) : shared_live;
+            float keys[2 * PAIRS];
+#pragma unroll
+            for (uint32_t i = 0; i < 2 * PAIRS; i++)
+                keys[i] = key_of<MASKED>(product_at(products, eighth, i), query_terms,
+                                         pairs[i / 2].rows[i % 2], 2 * PAIRS * quarter() + i, live);
+            hand_in(query, keys);
+        }
+    }
+
+    __device__ __forceinline__ void run() const {
+        uint64_t live = args.masks[tile * AKIN_TILE_GROUPS + Warp::lane() % 4];
+        int products[BANDS][PAIRS][4] = {};
+        multiply_tile(products, args.layout, args.sides[args.side].codes);
+        if (!args.mask_of && __all_sync(WHOLE_WARP, live == UINT64_MAX))
+            fold<false>(products, live);
+        else
+            fold<true>(products, live);
+        merge_quarters();
+    }
+
+    __device__ __forceinline__ void add_field(float (&keys)[2 * BANDS][2 * PAIRS],
+                                              const akin_search_field &field) const {
+        const akin_side &side = field.sides[args.side];
+        int products[BANDS][PAIRS][4] = {};
+        TermsPair pairs[PAIRS];
+        multiply_tile(products, field.layout, side.codes);
+        load_terms(pairs, field.layout);
+        bool l2 = field.layout.metric == AKIN_L2;
+#pragma unroll
+        for (uint32_t eighth = 0; eighth < 2 * BANDS; eighth++) {
+            uint32_t query = min(first_query + own_query() + 8 * eighth, args.queries - 1);
+            akin_query_terms terms = side.terms[query];
+            akin_weight weight = field.weights[query];
+            float offset = akin_round_up_f32(terms.offset);
+#pragma unroll
+            for (uint32_t i = 0; i < 2 * PAIRS; i++) {
+                akin_row_terms row = pairs[i / 2].rows[i % 2];
+                float key = akin_row_key(product_at(products, eighth, i), &terms, row);
+                key = akin_field_key(l2, key, offset, weight);
+                keys[eighth][i] += akin_terms_are_missing(row) ? 0 : key;
+            }
+        }
+    }
+
+    __device__ __forceinline__ void run_fields() const {
+        float keys[2 * BANDS][2 * PAIRS] = {};
+        for (uint32_t field = 0; field < args.field_count; field++)
+            add_field(keys, args.fields[field]);
+#pragma unroll
+        for (uint32_t eighth = 0; eighth < 2 * BANDS; eighth++) {
+            uint32_t query = own_query() + 8 * eighth;
+            uint64_t live = own_mask(query) >> 2 * PAIRS * quarter();
+#pragma unroll
+            for (uint32_t i = 0; i < 2 * PAIRS; i++)
+                keys[eighth][i] = live >> i & 1 ? keys[eighth][i] + AKIN_UNDERFLOW : AKIN_NO_KEY;
+            hand_in(query, keys[eighth]);
+        }
+        merge_quarters();
+    }
 };
 
-template <uint32_t QUERIES> __device__ __forceinline__ void screen(const akin_search_args &args) {
+template <uint32_t QUERIES>
+__device__ __forceinline__ Screen<QUERIES> screen(const akin_search_args &args) {
     extern __shared__ uint4 memory[];
     uint32_t across = (args.queries + QUERIES - 1) / QUERIES;
-    Screen<QUERIES>{args, reinterpret_cast<char *>(memory),
-                    args.sides[args.side].first_tile + blockIdx.x / across,
-                    blockIdx.x % across * QUERIES}
-        .run();
+    return {args, reinterpret_cast<char *>(memory),
+            args.sides[args.side].first_tile + blockIdx.x / across, blockIdx.x % across * QUERIES};
 }
 
 } // namespace
 
 extern "C" __global__ void __launch_bounds__(Screen<16>::THREADS)
     screen_portable_16(const __grid_constant__ akin_search_args args) {
-    screen<16>(args);
+    screen<16>(args).run();
 }
 
 extern "C" __global__ void __launch_bounds__(Screen<64>::THREADS)
     screen_portable_64(const __grid_constant__ akin_search_args args) {
-    screen<64>(args);
+    screen<64>(args).run();
 }
 
 extern "C" __global__ void __launch_bounds__(Screen<128>::THREADS)
     screen_portable_128(const __grid_constant__ akin_search_args args) {
-    screen<128>(args);
+    screen<128>(args).run();
+}
+
+extern "C" __global__ void __launch_bounds__(Screen<AKIN_FIELDS_SCREEN_QUERIES>::THREADS)
+    screen_fields(const __grid_constant__ akin_search_args args) {
+    screen<AKIN_FIELDS_SCREEN_QUERIES>(args).run_fields();
 }

@@ -8,6 +8,7 @@ enum {
     AKIN_OCTET = 8,   /* Threads that share a row. */
     AKIN_BLOCK = 256, /* Threads, in every kernel but the screens. */
     AKIN_BLOCK_WARPS = AKIN_BLOCK / AKIN_WARP,
+    AKIN_BLOCK_OCTETS = AKIN_BLOCK / AKIN_OCTET,
 
     /* Codes lie as the tensor cores read them, so that a plain copy fills shared memory: for each
      * tile of rows or panel of queries, step after step of 64 columns. */
@@ -24,6 +25,12 @@ enum {
     /* Turing has neither asynchronous copies nor the shared memory for more. */
     AKIN_PORTABLE_STAGES = 4,
     AKIN_TURING_STAGES = 2,
+    AKIN_FIELDS_SCREEN_QUERIES = 32,
+
+    AKIN_PRODUCT_STAGE_BYTES = (AKIN_PRODUCT_ROWS + AKIN_PRODUCT_COLUMNS) * AKIN_PRODUCT_DEPTH * 2,
+    AKIN_HOPPER_PRODUCT_STAGES = 4,
+    AKIN_PORTABLE_PRODUCT_STAGES = 2,
+    AKIN_TURING_PRODUCT_STAGES = 1,
 };
 
 typedef struct {

@@ -58,10 +58,6 @@ __device__ double outlier_square(const akin_average_args &args) {
     return akin_outlier_square(args.layout.metric, Block::reduce(sizes, add));
 }
 
-__device__ uint32_t row_of_warp() {
-    return blockIdx.x * AKIN_BLOCK_WARPS + threadIdx.x / AKIN_WARP;
-}
-
 } // namespace
 
 /* A warp for each row. */
@@ -75,10 +71,11 @@ extern "C" __global__ void __launch_bounds__(AKIN_BLOCK)
     void *row = akin_row_at(&layout, place);
 
     uint32_t verdict = AKIN_SOUND;
-    bool nonzero = false;
+    bool nonzero = false, present = akin_has_input(&args, index);
     for (uint32_t column = Warp::lane(); column < layout.row_pitch; column += AKIN_WARP) {
         size_t at = size_t{index} * layout.dim + column;
-        double value = column < layout.dim ? akin_load(args.input_type, args.input, at) : 0;
+        double value =
+            present && column < layout.dim ? akin_load(args.input_type, args.input, at) : 0;
         verdict = min(verdict, akin_verdict(column, akin_store(layout.type, row, column, value)));
         nonzero |= value != 0;
     }
@@ -88,7 +85,7 @@ extern "C" __global__ void __launch_bounds__(AKIN_BLOCK)
     if (__any_sync(WHOLE_WARP, nonzero) && square == 0 && verdict == AKIN_SOUND)
         verdict = akin_verdict(0, AKIN_FLAW_VANISHES);
     if (Warp::lane() == 0) {
-        *akin_square_at(&layout, place) = square;
+        *akin_square_at(&layout, place) = present ? square : AKIN_MISSING;
         args.verdicts[index] = verdict;
     }
 }
@@ -99,9 +96,13 @@ extern "C" __global__ void __launch_bounds__(AKIN_BLOCK)
     uint32_t index = row_of_warp();
     if (index >= args.count)
         return;
-    const auto *row = static_cast<const uint8_t *>(akin_row_at(&args.layout, args.places[index]));
+    akin_place place = args.places[index];
+    const auto *row = static_cast<const uint8_t *>(akin_row_at(&args.layout, place));
     for (uint32_t at = Warp::lane(); at < args.bytes; at += AKIN_WARP)
-        args.output[size_t{index} * args.bytes + at] = row[at];
+        args.output[size_t{index} * args.pitch + at] = row[at];
+    if (args.present && Warp::lane() == 0)
+        args.present[size_t{index} * args.pitch] =
+            *akin_square_at(&args.layout, place) != AKIN_MISSING;
 }
 
 /* A block for each 8 columns; its 32 octets share out the sample. */
@@ -115,8 +116,9 @@ extern "C" __global__ void __launch_bounds__(AKIN_BLOCK)
     for (uint32_t i = threadIdx.x / OCTET; i < args.count; i += AKIN_BLOCK / OCTET) {
         akin_place place = args.sample[i];
         double square = *akin_square_at(&layout, place);
-        rows += square < outlier;
-        if (square < outlier && column < layout.dim)
+        bool counts = square != AKIN_MISSING && square < outlier;
+        rows += counts;
+        if (counts && column < layout.dim)
             sum += akin_load(layout.type, akin_row_at(&layout, place), column) *
                    akin_unit_factor(layout.metric, square);
     }
@@ -127,7 +129,7 @@ extern "C" __global__ void __launch_bounds__(AKIN_BLOCK)
         return;
     for (uint32_t other = threadIdx.x + OCTET; other < AKIN_BLOCK; other += OCTET)
         sum += sums[other];
-    args.centre[column] = static_cast<float>(sum / rows);
+    args.centre[column] = static_cast<float>(sum / max(rows, 1u));
 }
 
 /* A warp for each row. */
@@ -142,7 +144,8 @@ extern "C" __global__ void __launch_bounds__(AKIN_BLOCK)
     uint32_t line = line_of(place.index);
 
     const void *row = akin_row_at(&layout, place);
-    double factor = akin_unit_factor(layout.metric, *akin_square_at(&layout, place));
+    double square = *akin_square_at(&layout, place);
+    double factor = akin_unit_factor(layout.metric, square);
     auto value = [&](uint32_t column) {
         return column < layout.dim ? akin_load(layout.type, row, column) * factor : 0;
     };
@@ -151,9 +154,13 @@ extern "C" __global__ void __launch_bounds__(AKIN_BLOCK)
     if (Warp::lane() != 0)
         return;
     akin_terms_at(&layout, tile)[line] =
-        akin_make_row_terms(layout.metric, layout.dim, encoding.scale, &encoding.sums);
-    if (args.ranks)
+        square == AKIN_MISSING
+            ? akin_row_terms{}
+            : akin_make_row_terms(layout.metric, layout.dim, encoding.scale, &encoding.sums);
+    if (args.ranks) {
         *akin_rank_at(&layout, place) = args.ranks[index];
+        *akin_id_of_place(&layout, place) = args.ids[index];
+    }
 }
 
 /* A block for each query, because a lone query's latency matters most. */
@@ -164,12 +171,12 @@ extern "C" __global__ void __launch_bounds__(AKIN_BLOCK)
     uint32_t query = blockIdx.x;
     double *exact = args.exact + size_t{query} * layout.code_pitch;
 
+    akin_query_source source = akin_source_of(&args, query);
     Intake intake = {0, 0, AKIN_SOUND};
     for (uint32_t column = threadIdx.x; column < layout.code_pitch; column += AKIN_BLOCK) {
-        size_t at = size_t{query} * layout.dim + column;
-        double value = column < layout.dim ? akin_load(args.input_type, args.input, at) : 0;
+        double value = column < layout.dim ? akin_load(source.type, source.values, column) : 0;
         double middle = side.centre[column];
-        akin_flaw flaw = akin_judge(value);
+        akin_flaw flaw = args.input_type == AKIN_STORED ? AKIN_FLAW_NONE : akin_judge(value);
         exact[column] = value = flaw ? 0 : static_cast<float>(value);
         intake = intake + Intake{value * middle, middle * middle, akin_verdict(column, flaw)};
     }
@@ -179,7 +186,9 @@ extern "C" __global__ void __launch_bounds__(AKIN_BLOCK)
         double sum = ordered_square(AKIN_F64, exact, layout.row_pitch);
         if (threadIdx.x == 0) {
             square = sum;
-            gain = akin_query_gain(layout.metric, sum, intake.along, intake.centre);
+            gain = args.field_count
+                       ? 1
+                       : akin_query_gain(layout.metric, sum, intake.along, intake.centre);
         }
     }
     __syncthreads();
@@ -193,5 +202,12 @@ extern "C" __global__ void __launch_bounds__(AKIN_BLOCK)
         return;
     side.terms[query] =
         akin_make_query_terms(layout.metric, layout.dim, encoding.scale, gain, &encoding.sums);
-    args.states[query] = {square, 0, intake.verdict, 0, 0, 0, 0, 0};
+    args.states[query] = {source.missing ? AKIN_MISSING : square, 0, intake.verdict, 0, 0, 0, 0, 0};
+}
+
+/* A thread for each query. */
+extern "C" __global__ void __launch_bounds__(AKIN_BLOCK)
+    weigh_fields(const __grid_constant__ akin_search_args args) {
+    if (thread_in_grid() < args.queries)
+        akin_weigh_query(&args, thread_in_grid());
 }

@@ -19,6 +19,7 @@ import torch
 from programs import Akin
 from torch import Tensor
 
+DEVICE = "cuda" if torch.cuda.is_available() else "cpu"
 STRIDES = 64
 CHECKED_QUERIES = 128
 
@@ -65,8 +66,8 @@ def check_answers(answers: list[Any], rows: Tensor, queries: Tensor, k: int) -> 
 
 
 def unit_gaussian(count: int, dim: int, seed: int) -> Tensor:
-    generator = torch.Generator("cuda").manual_seed(seed)
-    values = torch.randn(count, dim, generator=generator, device="cuda")
+    generator = torch.Generator(DEVICE).manual_seed(seed)
+    values = torch.randn(count, dim, generator=generator, device=DEVICE)
     return torch.nn.functional.normalize(values, dim=1)
 
 

@@ -120,15 +120,21 @@ bool test_stop_shared_daemon(void) {
     return !died && status == 0;
 }
 
+static void drop_listed(akin_client *client,
+                        akin_status (*list)(akin_client *, akin_value **, akin_error *),
+                        akin_status (*drop)(akin_client *, const char *, akin_error *)) {
+    akin_value *all = NULL;
+    akin_error err;
+    ASSERT_OK(list(client, &all, &err));
+    for (size_t i = 0; i < akin_value_count(all); i++)
+        ASSERT_OK(
+            drop(client, akin_value_text(akin_value_get(akin_value_at(all, i), "name")), &err));
+    akin_value_free(all);
+}
+
 void test_drop_collections(void) {
     akin_client *client = test_connect();
-    akin_value *list = NULL;
-    akin_error err;
-    ASSERT_OK(akin_list(client, &list, &err));
-    for (size_t i = 0; i < akin_value_count(list); i++) {
-        const char *name = akin_value_text(akin_value_get(akin_value_at(list, i), "name"));
-        ASSERT_OK(akin_drop(client, name, &err));
-    }
-    akin_value_free(list);
+    drop_listed(client, akin_list, akin_drop);
+    drop_listed(client, akin_model_list, akin_model_drop);
     akin_close(client);
 }

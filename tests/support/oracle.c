@@ -46,7 +46,7 @@ sum(const float *q, const float *x, size_t dim, bool differences) {
     return lanes[0];
 }
 
-float oracle_score(akin_metric metric, const float *query, const float *row, size_t dim) {
+double oracle_wide_score(akin_metric metric, const float *query, const float *row, size_t dim) {
     double score = sum(query, row, dim, metric == AKIN_L2);
     if (metric == AKIN_L2)
         score = sqrt(score);
@@ -54,7 +54,11 @@ float oracle_score(akin_metric metric, const float *query, const float *row, siz
         double squares = sum(query, query, dim, false) * sum(row, row, dim, false);
         score = squares > 0 ? score / sqrt(squares) : 0;
     }
-    return (float)score + 0.0f;
+    return score;
+}
+
+float oracle_score(akin_metric metric, const float *query, const float *row, size_t dim) {
+    return (float)oracle_wide_score(metric, query, row, dim) + 0.0f;
 }
 
 static bool comes_before(akin_metric metric, float a, int64_t a_id, float b, int64_t b_id) {

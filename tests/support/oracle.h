@@ -14,6 +14,7 @@ typedef struct {
 double oracle_round(akin_type type, double value);
 double oracle_largest(akin_type type);
 
+double oracle_wide_score(akin_metric metric, const float *query, const float *row, size_t dim);
 float oracle_score(akin_metric metric, const float *query, const float *row, size_t dim);
 
 /* Fails the test unless these are the best k rows of a query, in order, with the very bits of their

@@ -58,9 +58,10 @@ void rig_load(rig *r, const hard_data *data) {
     akin_error err;
     akin_transaction *write;
     const oracle *truth = &data->truth;
-    akin_spec spec = {(uint32_t)truth->dim, truth->metric, data->type, AKIN_EPHEMERAL};
+    akin_spec spec = {(uint32_t)truth->dim, truth->metric, data->type, .life = AKIN_EPHEMERAL};
     akin_step step = {.commits = true, .done = expect_step};
-    step.vectors = (akin_input){AKIN_F64, truth->row_count, truth->dim, data->unrounded, false};
+    step.vectors = akin_vectors_of(
+        (akin_input){AKIN_F64, truth->row_count, truth->dim, data->unrounded, false});
     ASSERT_OK(
         akin_change_new(AKIN_UPSERT, truth->row_count, &r->resources.budget, &step.change, &err));
     ASSERT_OK(akin_transaction_begin(&r->catalog, "c", &spec, &write, &err));

@@ -72,13 +72,43 @@ static void note(akin_loading *self, const akin_error *error) {
         self->error = *error;
 }
 
+static size_t batch_rows(const akin_file_header *header) {
+    size_t most = akin_min(AKIN_JOB_ROWS, AKIN_UPLOAD_BYTES / akin_file_vector_size(header));
+    return akin_min(most, (size_t)header->rows + 1);
+}
+
+/* An array for each field's values, and one for each field's presence, in the order of a row. */
+static akin_vectors lay_out(const akin_file_header *header, const char *room) {
+    const akin_field_list *fields = &header->fields;
+    if (!fields->count)
+        return akin_vectors_of((akin_input){header->type, 0, header->dim, room, false});
+    size_t rows = batch_rows(header), end = akin_field_offset(fields, fields->count);
+    akin_vectors vectors = {.count = fields->count};
+    for (size_t i = 0; i < fields->count; i++) {
+        vectors.of[i] = (akin_input){fields->of[i].type, 0, fields->of[i].dim,
+                                     room + rows * akin_field_offset(fields, i), false};
+        vectors.present[i] = (const uint8_t *)room + rows * (end + i);
+    }
+    return vectors;
+}
+
+static void copy_vectors(const akin_vectors *to, size_t row, const uint8_t *from) {
+    for (size_t i = 0; i < to->count; i++) {
+        size_t bytes = akin_input_row_bytes(&to->of[i]);
+        memcpy((char *)to->of[i].data + row * bytes, from, bytes);
+        from += bytes;
+    }
+    for (size_t i = 0; i < to->count && to->present[i]; i++)
+        ((uint8_t *)to->present[i])[row] = from[i];
+}
+
 static akin_status add_row(batch *to, const akin_file_row *row, akin_budget *budget,
                            akin_error *err) {
     akin_change *change = to->step.change;
     akin_datum id =
         row->text_id ? (akin_datum){AKIN_TEXT, (uint32_t)row->text_id_size, .bytes = row->text_id}
                      : (akin_datum){AKIN_INTEGER, .integer = row->id};
-    memcpy(to->vectors + change->count * row->vector_size, row->vector, row->vector_size);
+    copy_vectors(&to->step.vectors, change->count, row->vector);
     change->rows[change->count].number = row->number;
     return akin_row_describe(&change->rows[change->count++], &id, row->attributes,
                              row->attributes_size, budget, akin_use_of(AKIN_RESTORE), err);
@@ -88,8 +118,7 @@ static akin_status read_batch(akin_disk_job *job, akin_error *err) {
     akin_loading *self = AKIN_CONTAINER(job, akin_loading, job);
     akin_budget *budget = &resources_of(self)->budget;
     akin_step *step = &self->filling->step;
-    size_t most = akin_min(AKIN_JOB_ROWS, AKIN_UPLOAD_BYTES / akin_input_row_bytes(&step->vectors));
-    most = akin_min(most, (size_t)self->header.rows + 1);
+    size_t most = batch_rows(&self->header);
     AKIN_TRY(akin_change_new(AKIN_RESTORE, most, budget, &step->change, err));
     step->change->ids = self->header.ids;
     for (step->change->count = 0; step->change->count < most && !step->commits;) {
@@ -137,10 +166,9 @@ static void pump(akin_loading *self) {
             return;
         spare->loading = self;
         spare->in_use = true;
-        spare->step =
-            (akin_step){.vectors = {self->header.type, 0, self->header.dim, spare->vectors, false},
-                        .restores = &self->header,
-                        .done = batch_stored};
+        spare->step = (akin_step){.vectors = lay_out(&self->header, spare->vectors),
+                                  .restores = &self->header,
+                                  .done = batch_stored};
         self->filling = spare;
         akin_disk_submit(resources_of(self)->disk, self->names[self->current], &self->job,
                          read_batch, batch_read);
@@ -162,7 +190,8 @@ static akin_status open_file(akin_disk_job *job, akin_error *err) {
 
 static void file_opened(akin_disk_job *job) {
     akin_loading *self = AKIN_CONTAINER(job, akin_loading, job);
-    akin_spec spec = {self->header.dim, self->header.metric, self->header.type, AKIN_DURABLE};
+    akin_spec spec = {self->header.dim, self->header.metric, self->header.type, AKIN_DURABLE,
+                      self->header.fields};
     self->error = job->error;
     if (self->error.status == AKIN_OK)
         akin_transaction_begin(self->catalog, self->names[self->current], &spec, &self->write,

@@ -5,9 +5,9 @@
  * the rows of other values alone, which finds at least one more each time. */
 #include "daemon/store/search/finder.h"
 
-#include "daemon/engine/search.h"
 #include "daemon/engine/verdict.h"
 #include "daemon/spares.h"
+#include "daemon/store/search/paging.h"
 
 #include <stdlib.h>
 
@@ -31,28 +31,26 @@ struct akin_finder {
     akin_condition *others;
 
     akin_window window;
-    akin_input queries; /* The window's. */
+    void *packed; /* Room for the window's queries, if they need it. */
+    akin_paging paging;
+    akin_range *ranges; /* [window], if there is a threshold. */
     size_t widest;      /* What scratch has been seen to hold. */
     size_t *depths;     /* How many hits each query has been through, or FINISHED. */
     akin_hit *groups;   /* [window][k] */
-    akin_fetch_job fetch;
 
     size_t round_first, prepared, absorbed; /* Within the window, and from there. */
     akin_mask **masks;
     size_t mask_count;
-    uint32_t *mask_of; /* Also the slots to fetch. */
+    uint32_t *mask_of;
     akin_search_job pass;
     akin_chore chore;
     const akin_error *failure;
 };
 
-void akin_question_destroy(akin_question *question) {
-    for (size_t i = 0; question->own && i < question->count; i++)
-        akin_criteria_destroy(&question->own[i]);
-    free(question->own);
-    free(question->stored.rows);
-    akin_criteria_destroy(&question->common);
-    akin_snapshot_release(&question->snapshot);
+size_t akin_question_hits(const akin_question *question) {
+    size_t k = akin_min(question->k, question->snapshot.view->live->rows);
+    return akin_min(akin_min(question->queries.count, AKIN_PASS_QUERIES) * k,
+                    question->k == AKIN_EVERY_HIT ? AKIN_PAGED_HITS : AKIN_PASS_HITS);
 }
 
 static akin_collection *collection_of(const akin_finder *self) {
@@ -90,7 +88,7 @@ static void release_masks(akin_finder *self) {
 }
 
 static bool is_left_out(const akin_finder *self, size_t query, uint32_t rank) {
-    const akin_row_list *stored = &self->question->stored;
+    const akin_row_list *stored = &self->question->queries.stored;
     const akin_criteria *own = criteria_of(self, query);
     if (stored->rows && stored->rows[self->window.first + query]->rank == rank)
         return true;
@@ -131,7 +129,8 @@ static bool absorb_groups(akin_chore *chore) {
         fail(self, error);
         return false;
     }
-    bool exhausted = self->pass.states[nth].hits == self->masks[self->mask_of[nth]]->rows;
+    size_t hits = self->pass.states[nth].hits;
+    bool exhausted = hits < self->pass.k || hits == self->masks[self->mask_of[nth]]->rows;
     self->depths[query] = exhausted || found->count == hits_wanted(self) ? FINISHED : self->pass.k;
     return true;
 }
@@ -158,6 +157,10 @@ static void passed(akin_job *job) {
         window->count = self->pass.answered;
         self->widest = window->count < self->prepared ? window->count : self->widest;
     }
+    if (self->question->k == AKIN_EVERY_HIT) {
+        window->count = akin_paging_turn(&self->paging, &self->pass, self->common->rows);
+        window->breaks_off = self->paging.ceiling != UINT64_MAX;
+    }
     if (is_grouped(self)) {
         self->absorbed = 0;
         akin_chores_add(&collection_of(self)->resources->chores, &self->chore, absorb_groups);
@@ -177,7 +180,8 @@ static void submit_pass(akin_finder *self) {
     self->pass.k = akin_min(self->pass.k, most_rows);
     self->pass.queries.rows = self->prepared;
     size_t end = self->window.first + self->round_first + self->prepared;
-    self->pass.following = self->question->stored.rows ? 0 : self->question->count - end;
+    self->pass.following = self->packed ? 0 : self->question->queries.count - end;
+    self->pass.ranges = self->ranges ? self->ranges + self->round_first : NULL;
     akin_error *error = &self->pass.job.error;
     if (akin_search_submit(collection_of(self)->resources->engine, &self->pass, passed, error) !=
         AKIN_OK)
@@ -263,6 +267,10 @@ static void prepare_masks(akin_finder *self) {
 /* Sizes a pass for these queries, the first of which has been through `depth` hits. */
 static size_t size_pass(akin_finder *self, akin_input queries, size_t depth) {
     size_t k = self->question->k, hits = is_grouped(self) ? HITS_PER_GROUP * k : k;
+    if (k == AKIN_EVERY_HIT) {
+        hits = self->paging.page;
+        queries.rows = akin_min(queries.rows, AKIN_PAGED_HITS / (hits + self->spare_hits));
+    }
     if (depth)
         hits = akin_max(hits, depth < DEEP_ENOUGH ? DEEPENING * depth : DEEP_ENOUGH);
     hits = akin_min(hits, AKIN_MAX_K) + self->spare_hits;
@@ -278,7 +286,8 @@ static void run_round(akin_finder *self, size_t first, size_t end) {
     self->pass.states = NULL;
     self->round_first = first;
     self->prepared = 0;
-    size_pass(self, akin_input_slice(&self->queries, first, end - first), self->depths[first]);
+    size_pass(self, akin_input_slice(&self->window.queries, first, end - first),
+              self->depths[first]);
     prepare_masks(self);
 }
 
@@ -295,37 +304,38 @@ static void begin_round(akin_finder *self) {
         self->done(self->context, &self->window, NULL);
 }
 
-static void fetched(akin_job *job) {
-    akin_finder *self = AKIN_CONTAINER(job, akin_finder, fetch.job);
-    if (job->error.status == AKIN_OK)
-        run_round(self, 0, self->queries.rows);
-    else
-        fail(self, &job->error);
+static akin_range range_of(const akin_finder *self, size_t query) {
+    const akin_question *question = self->question;
+    akin_metric order = akin_spec_order(&collection_of(self)->spec);
+    akin_range range = {akin_make_hit(order, question->threshold, UINT32_MAX),
+                        query == 0 ? self->paging.ceiling : UINT64_MAX,
+                        .wants_all = question->k == AKIN_EVERY_HIT};
+    if (question->later_slots_only)
+        range.first_slot = question->queries.stored.rows[self->window.first + query]->slot + 1;
+    return range;
 }
 
 static void open_window(akin_finder *self) {
-    const akin_question *question = self->question;
-    size_t first = self->window.first + self->window.count, k = hits_wanted(self);
-    self->queries = question->stored.rows
-                        ? (akin_input){question->vectors.type, 0, question->vectors.dim,
-                                       self->fetch.output, false}
-                        : akin_input_slice(&question->vectors, first, 0);
-    self->queries.rows = akin_min(question->count - first, self->widest);
-    size_t count = self->queries.rows = size_pass(self, self->queries, 0);
-    self->window = (akin_window){first, count, self->window.answers};
+    const akin_queries *queries = &self->question->queries;
+    size_t first = akin_window_end(&self->window), k = hits_wanted(self);
+    akin_input input = akin_queries_form(queries, &collection_of(self)->table);
+    input.data = self->packed ? self->packed : akin_input_slice(&input, first, 0).data;
+    input.rows = akin_min(queries->count - first, self->widest);
+    input.rows = size_pass(self, input, 0);
+    self->window = (akin_window){first, input.rows, self->window.answers, false, input};
     self->depths[0] = 0;
-    for (size_t i = 0; i < count; i++) {
+    for (size_t i = 0; i < input.rows; i++) {
         self->depths[i] = 0;
         self->window.answers[i] = (akin_hit_list){self->groups ? self->groups + i * k : NULL, 0};
+        if (self->ranges)
+            self->ranges[i] = range_of(self, i);
     }
-    if (!question->stored.rows || count == 0) {
-        run_round(self, 0, count);
-        return;
-    }
-    for (size_t i = 0; i < count; i++)
-        self->mask_of[i] = question->stored.rows[first + i]->slot;
-    self->fetch.count = count;
-    akin_engine_submit(collection_of(self)->resources->engine, &self->fetch.job, fetched);
+    akin_error *error = &self->pass.job.error;
+    if (self->packed &&
+        akin_queries_pack(queries, collection_of(self), first, &input, error) != AKIN_OK)
+        fail(self, error);
+    else
+        run_round(self, 0, input.rows);
 }
 
 static void common_selected(akin_selection *selection) {
@@ -343,7 +353,7 @@ void akin_finder_next(akin_finder *finder) {
     akin_selection *selection = &finder->selection;
     if (finder->common)
         open_window(finder);
-    else if (akin_selection_start(selection, selection->snapshot.view->live))
+    else if (akin_selection_start(selection, finder->question->rows))
         common_selected(selection);
 }
 
@@ -369,36 +379,40 @@ static akin_status set_up_grouping(akin_finder *self, akin_error *err) {
 static akin_status set_up(akin_finder *self, const akin_patron *patron, akin_error *err) {
     const akin_question *question = self->question;
     akin_table *table = &collection_of(self)->table;
-    size_t widest = akin_max(akin_min(question->count, AKIN_PASS_QUERIES), 1);
-    if (question->stored.rows) {
-        widest = akin_min(widest, akin_fetch_rows(&table->layout));
-        self->fetch.output = malloc(widest * akin_stored_bytes(&table->layout));
+    const akin_queries *queries = &question->queries;
+    const akin_input form = akin_queries_form(queries, table);
+    size_t widest = akin_max(akin_min(queries->count, AKIN_PASS_QUERIES), 1);
+    if (!form.data) {
+        widest = akin_min(widest, akin_queries_packed_at_once(&form));
+        self->packed = calloc(widest, akin_input_row_bytes(&form));
     }
+    self->ranges = question->has_threshold ? calloc(widest, sizeof *self->ranges) : NULL;
+    self->paging = akin_paging_begin(queries->count);
     self->widest = widest;
     self->window.answers = akin_spare_take_zeroed(widest * sizeof *self->window.answers);
     self->depths = akin_spare_take_zeroed(widest * sizeof *self->depths);
     self->masks = akin_spare_take_zeroed(widest * sizeof(akin_mask *));
     self->mask_of = akin_spare_take_zeroed(widest * sizeof *self->mask_of);
     if (!self->window.answers || !self->depths || !self->masks || !self->mask_of ||
-        (question->stored.rows && !self->fetch.output))
+        (!form.data && !self->packed) || (question->has_threshold && !self->ranges))
         return akin_fail(err, AKIN_EXHAUSTED, "no memory for %zu queries", widest);
     if (is_grouped(self))
         AKIN_TRY(set_up_grouping(self, err));
 
-    for (size_t i = 0; question->own && i < question->count; i++)
+    for (size_t i = 0; question->own && i < queries->count; i++)
         if (question->own[i].exclude.count <= FEW_EXCLUDED)
             self->spare_hits = akin_max(self->spare_hits, question->own[i].exclude.count);
-    self->spare_hits += question->stored.rows != NULL;
+    self->spare_hits += queries->stored.rows && !question->later_slots_only;
 
-    self->selection = (akin_selection){question->snapshot, &question->common, self->others,
-                                       .patron = patron, .done = common_selected};
-    self->fetch.job = (akin_job){.kind = &akin_fetch_kind, .patron = patron};
-    self->fetch.table = table;
-    self->fetch.slots = self->mask_of;
-    self->pass = (akin_search_job){.job = {.kind = &akin_search_kind, .patron = patron},
+    self->selection = (akin_selection){question->snapshot, NULL, self->others, .patron = patron,
+                                       .done = common_selected};
+    const akin_job_kind *kind =
+        question->in_background ? &akin_background_search_kind : &akin_search_kind;
+    self->pass = (akin_search_job){.job = {.kind = kind, .patron = patron},
                                    .counts = &collection_of(self)->resources->searches,
                                    .table = table,
                                    .live = question->snapshot.view->live,
+                                   .fields = akin_queries_fields(queries, table),
                                    .masks = self->masks,
                                    .mask_of = self->mask_of};
     return AKIN_OK;
@@ -431,7 +445,8 @@ void akin_finder_free(akin_finder *finder) {
     akin_spare_give(finder->window.answers);
     akin_spare_give(finder->depths);
     free(finder->groups);
-    free(finder->fetch.output);
+    free(finder->packed);
+    free(finder->ranges);
     akin_spare_give(finder->masks);
     akin_spare_give(finder->mask_of);
     akin_spare_give(finder->pass.states);

@@ -1,26 +1,39 @@
 /* Runs a search over one snapshot, a window of queries at a time. */
 #pragma once
 
-#include "daemon/store/filter/selection.h"
 #include "daemon/store/search/groups.h"
+#include "daemon/store/search/queries.h"
 
+#define AKIN_EVERY_HIT SIZE_MAX
+
+/* All that it points to is lent. */
 typedef struct {
     akin_snapshot snapshot;
-    size_t count, k;
-    akin_input vectors;   /* The queries, unless they are */
-    akin_row_list stored; /* rows, each of which is left out of its own answer. */
-    akin_criteria common;
-    akin_criteria *own;  /* [count], or NULL. */
+    akin_mask *rows; /* Those that may be hits. */
+    akin_queries queries;
+    size_t k; /* Or with a threshold and no grouping, AKIN_EVERY_HIT. */
+    bool has_threshold;
+    float threshold;
+    akin_criteria *own;  /* [queries.count], or NULL. */
     akin_datum group_by; /* A path, or null. */
+    bool in_background;
+    bool later_slots_only; /* Than that of each query, which is stored. It halves the work. */
 } akin_question;
 
-void akin_question_destroy(akin_question *question);
+/* The most that one window has. */
+size_t akin_question_hits(const akin_question *question);
 
 /* The answers to a run of queries. */
 typedef struct {
     size_t first, count;
     akin_hit_list *answers; /* [count] */
+    bool breaks_off;        /* The last has more, with which the next window begins. */
+    akin_input queries;     /* As the pass had them. */
 } akin_window;
+
+static inline size_t akin_window_end(const akin_window *window) {
+    return window->first + window->count - window->breaks_off;
+}
 
 typedef struct akin_finder akin_finder;
 

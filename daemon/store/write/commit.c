@@ -28,6 +28,7 @@ typedef struct {
 
     akin_sample sample;
     uint32_t slots[AKIN_JOB_ROWS], ranks[AKIN_JOB_ROWS];
+    int64_t ids[AKIN_JOB_ROWS];
 } commit;
 
 static void start_next(akin_collection *collection);
@@ -152,6 +153,7 @@ static void encode_next(akin_job *job) {
         if (count && row->slot >> shift != self->slots[0] >> shift)
             break;
         self->slots[count] = row->slot;
+        self->ids[count] = row->id;
         self->ranks[count++] = row->rank;
     }
     self->encode.count = count;
@@ -177,6 +179,7 @@ static void seal(commit *self) {
                                      .table = &self->collection->table,
                                      .slots = self->slots,
                                      .ranks = self->ranks,
+                                     .ids = self->ids,
                                      .sample = &self->sample};
     encode_next(&self->encode.job);
 }

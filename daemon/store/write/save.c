@@ -50,7 +50,7 @@ static void give_up(saver *self, const akin_error *error) {
 static akin_status put_row(const saver *self, size_t index, akin_error *err) {
     const akin_row *row = self->put[index];
     const akin_record *record = row->record;
-    size_t bytes = akin_stored_bytes(&self->collection->table.layout);
+    size_t bytes = akin_stored_bytes(&self->collection->table);
     akin_file_row stored = {.number = row->number,
                             .id = row->id,
                             .vector = self->vectors + index * bytes,
@@ -86,7 +86,8 @@ static akin_status write_batch(akin_disk_job *job, akin_error *err) {
                                draft->ids,
                                draft->next_id,
                                draft->next_number,
-                               (int64_t)draft->live->rows};
+                               (int64_t)draft->live->rows,
+                               spec->fields};
     return akin_file_commit(collection->file, &header, err);
 }
 
@@ -121,7 +122,7 @@ static void fetched(akin_job *job) {
 }
 
 static void gather(saver *self) {
-    size_t most = akin_fetch_rows(&self->collection->table.layout), record_bytes = 0;
+    size_t most = akin_fetch_rows(&self->collection->table), record_bytes = 0;
     self->put_count = self->gone_count = 0;
     for (size_t steps = 0;
          steps < BATCH_STEPS && self->put_count < most && self->gone_count < AKIN_JOB_ROWS &&

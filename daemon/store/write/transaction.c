@@ -34,18 +34,32 @@ static void resume(akin_transaction *self, const akin_error *error) {
     advance(self);
 }
 
-static void stored(akin_job *job) {
-    akin_transaction *self = AKIN_CONTAINER(job, akin_transaction, store.job);
-    const akin_input *input = &self->store.input;
+void akin_transaction_supply(akin_transaction *transaction, const akin_error *error) {
+    resume(transaction, error);
+}
+
+static akin_status check_verdicts(const akin_transaction *self, akin_error *err) {
+    const akin_vectors *input = &self->store.input;
     const akin_change *change = self->last_change;
     size_t first = self->proposal.rows - (change->count - change->stored) - input->rows;
-    for (size_t i = 0; job->error.status == AKIN_OK && i < input->rows; i++) {
-        if (self->store.verdicts[i] == AKIN_SOUND)
-            continue;
-        akin_input row = akin_input_slice(input, i, 1);
-        akin_verdict_fail(self->store.verdicts[i], "row", first + i, &row,
-                          self->collection->spec.type, &job->error);
+    for (size_t row = 0; row < input->rows; row++) {
+        for (size_t field = 0; field < input->count; field++) {
+            uint32_t verdict = self->store.verdicts[field * input->rows + row];
+            if (verdict == AKIN_SOUND)
+                continue;
+            akin_input flawed = akin_input_slice(&input->of[field], row, 1);
+            akin_verdict_fail(verdict, "row", first + row, &flawed,
+                              self->collection->table.layouts[field].type, err);
+            return akin_spec_blame(&self->collection->spec, field, err);
+        }
     }
+    return AKIN_OK;
+}
+
+static void stored(akin_job *job) {
+    akin_transaction *self = AKIN_CONTAINER(job, akin_transaction, store.job);
+    if (job->error.status == AKIN_OK)
+        check_verdicts(self, &job->error);
     if (self->first->doubts_vectors && self->first->doubts_vectors(self->first))
         akin_error_set(&job->error, AKIN_CANCELLED, "the client left before its vectors were read");
     free(self->store.verdicts);
@@ -61,7 +75,7 @@ static bool wait_for_sweep(akin_chore *chore) {
     return false;
 }
 
-static akin_status store_next(akin_transaction *self, const akin_input *vectors) {
+static akin_status store_next(akin_transaction *self, akin_step *step) {
     akin_collection *collection = self->collection;
     akin_change *change = self->last_change;
     /* The slots of rows that were just deleted may be the only room that there is. */
@@ -69,12 +83,18 @@ static akin_status store_next(akin_transaction *self, const akin_input *vectors)
         akin_chores_add(&collection->resources->chores, &self->pause, wait_for_sweep);
         return AKIN_OK;
     }
-    size_t count = akin_min(akin_min(change->count - change->stored, AKIN_JOB_ROWS),
-                            AKIN_UPLOAD_BYTES / akin_input_row_bytes(vectors));
-    uint32_t *verdicts = malloc(2 * count * sizeof *verdicts);
+    const akin_vectors *vectors = &step->vectors;
+    size_t first = change->stored - step->first_vector;
+    if (first == vectors->rows) {
+        step->first_vector = change->stored;
+        step->produce(step); /* This may end both the step and the write. */
+        return AKIN_OK;
+    }
+    size_t count = akin_min(vectors->rows - first, akin_store_rows(vectors));
+    uint32_t *verdicts = malloc((vectors->count + 1) * count * sizeof *verdicts);
     if (!verdicts)
         return akin_fail(&self->error, AKIN_EXHAUSTED, "no memory to check %zu rows", count);
-    uint32_t *slots = verdicts + count;
+    uint32_t *slots = verdicts + vectors->count * count;
     if (akin_slots_take(&collection->heap.slots, count, slots, &self->error) != AKIN_OK) {
         free(verdicts);
         return self->error.status;
@@ -83,7 +103,7 @@ static akin_status store_next(akin_transaction *self, const akin_input *vectors)
     self->store = (akin_store_job){{.kind = &akin_store_kind},
                                    &collection->table,
                                    slots,
-                                   akin_input_slice(vectors, change->stored, count),
+                                   akin_vectors_slice(vectors, first, count),
                                    verdicts};
     for (size_t i = 0; i < count; i++)
         change->rows[change->stored++].slot = slots[i];
@@ -92,12 +112,12 @@ static akin_status store_next(akin_transaction *self, const akin_input *vectors)
 }
 
 /* What can be refused before any vector is stored. */
-static akin_status check_change(akin_transaction *self, const akin_input *vectors) {
+static akin_status check_change(akin_transaction *self, const akin_vectors *vectors) {
     const akin_collection *collection = self->collection;
     const akin_change *change = self->last_change;
     if (akin_change_has_vectors(change))
-        AKIN_TRY(akin_spec_check_dim(collection->name, &collection->spec, vectors->dim, "vectors",
-                                     &self->error));
+        AKIN_TRY(akin_spec_check_vectors(collection->name, &collection->spec, vectors, "vectors",
+                                         &self->error));
     if (change->count == 0)
         return AKIN_OK;
     if (akin_change_has_vectors(change))
@@ -131,7 +151,7 @@ static bool work_on(akin_transaction *self, akin_step *step) {
 
     const akin_change *change = self->last_change;
     if (change && akin_change_has_vectors(change) && change->stored < change->count)
-        return store_next(self, &step->vectors) == AKIN_OK;
+        return store_next(self, step) == AKIN_OK;
     if (!step->commits)
         return false;
     self->proposed = true;
@@ -209,6 +229,10 @@ bool akin_transaction_halt(akin_transaction *transaction, const akin_error *erro
     else
         return false;
     return true;
+}
+
+const akin_collection *akin_transaction_target(const akin_transaction *transaction) {
+    return transaction->collection;
 }
 
 size_t akin_transaction_rows(const akin_transaction *transaction) {

@@ -1,9 +1,11 @@
-/* akin-device-bench: what copies, launches and allocations cost, and how far streams overlap. The
- * daemon runs in a thread of this process, on a driver that records events. */
+/* akin-device-bench: what copies, launches and allocations cost, and how far streams overlap; or
+ * with --profiles, what each kernel of a request takes. The daemon runs in a thread of this
+ * process, on a driver that records events. */
 #include "akin.h"
 #include "client/cli/gaussian.h"
 #include "daemon/config.h"
 #include "daemon/cuda/open.h"
+#include "tests/bench/cuda/profiles.h"
 #include "tests/bench/cuda/trace.h"
 
 #include <pthread.h>
@@ -156,17 +158,16 @@ static void report(const char *what, double (*job)(void)) {
 }
 
 static void time_jobs(void) {
-    client = connect_to_daemon();
     rows = random_rows(client, ROWS, 1);
     queries = random_rows(client, QUERIES, 2);
     must(akin_write_commit(append("rows"), NULL, &err));
     report("100,000 queries", time_search);
     report("an upload of 1M x 768 f32", time_upload);
     report("both at once", time_both);
-    akin_close(client);
 }
 
-int main(void) {
+int main(int argc, char **argv) {
+    bool profiles = argc > 1 && strcmp(argv[1], "--profiles") == 0;
     static char folder[] = "/tmp/akin-device-bench-XXXXXX";
     akin_driver driver;
     sigset_t signals;
@@ -180,15 +181,22 @@ int main(void) {
     must(trace_driver(&driver, &err));
     must(akin_cuda_open_with(&driver, &config.cuda, &backend, &err));
     printf("%s\n", backend->device);
-    time_copies();
-    time_allocations();
+    if (!profiles) {
+        time_copies();
+        time_allocations();
+    }
 
     config.server.folder = mkdtemp(folder);
     snprintf(config.socket, sizeof config.socket, "%s/akin.sock", folder);
     must(akin_listener_open(config.socket, "none", &listener, &err));
     pthread_t daemon;
     pthread_create(&daemon, NULL, serve, NULL);
-    time_jobs();
+    client = connect_to_daemon();
+    if (profiles)
+        must(print_profiles(client, &err));
+    else
+        time_jobs();
+    akin_close(client);
     kill(getpid(), SIGTERM);
     pthread_join(daemon, NULL);
     backend->ops->close(backend);

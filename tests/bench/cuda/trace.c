@@ -5,6 +5,7 @@
 #include <dlfcn.h>
 #include <stdatomic.h>
 #include <stdlib.h>
+#include <string.h>
 
 enum { MOST_SPANS = 1 << 14 };
 
@@ -20,13 +21,34 @@ static timings launches, allocations;
 static struct {
     CUevent begun, ended;
     bool is_copy;
+    const char *name;
 } spans[MOST_SPANS];
 static size_t span_count;
+static struct {
+    CUfunction function;
+    const char *name;
+} entries[64];
 
-static void open_span(CUstream stream, bool is_copy) {
+static CUresult find_entry(CUfunction *out, CUmodule module, const char *name) {
+    static size_t count;
+    AKIN_CUDA_TRY(real.ModuleGetFunction(out, module, name));
+    entries[count].function = *out;
+    entries[count++].name = name;
+    return CUDA_SUCCESS;
+}
+
+static const char *name_of(CUfunction function) {
+    size_t i = 0;
+    while (entries[i].function != function)
+        i++;
+    return entries[i].name;
+}
+
+static void open_span(CUstream stream, bool is_copy, const char *name) {
     if (span_count == MOST_SPANS)
         abort();
     spans[span_count].is_copy = is_copy;
+    spans[span_count].name = name;
     real.EventRecord(spans[span_count].begun, stream);
 }
 
@@ -35,10 +57,10 @@ static void note(timings *to, double began) {
         to->seconds[to->count++] = akin_now() - began;
 }
 
-#define TRACED(stream, is_copy, call)                    \
+#define TRACED(stream, is_copy, name, call)              \
     if (!tracing)                                        \
         return call;                                     \
-    open_span(stream, is_copy);                          \
+    open_span(stream, is_copy, name);                    \
     double began = akin_now();                           \
     CUresult result = call;                              \
     if (!(is_copy))                                      \
@@ -48,15 +70,16 @@ static void note(timings *to, double began) {
 
 static CUresult launch(const CUlaunchConfig *config, CUfunction function, void **parameters,
                        void **extra) {
-    TRACED(config->hStream, false, real.LaunchKernelEx(config, function, parameters, extra));
+    TRACED(config->hStream, false, name_of(function),
+           real.LaunchKernelEx(config, function, parameters, extra));
 }
 
 static CUresult copy_in(CUdeviceptr to, const void *from, size_t bytes, CUstream stream) {
-    TRACED(stream, true, real.MemcpyHtoDAsync(to, from, bytes, stream));
+    TRACED(stream, true, "copies in", real.MemcpyHtoDAsync(to, from, bytes, stream));
 }
 
 static CUresult copy_out(void *to, CUdeviceptr from, size_t bytes, CUstream stream) {
-    TRACED(stream, true, real.MemcpyDtoHAsync(to, from, bytes, stream));
+    TRACED(stream, true, "copies out", real.MemcpyDtoHAsync(to, from, bytes, stream));
 }
 
 static CUresult allocate(CUdeviceptr *out, size_t bytes, CUmemoryPool pool, CUstream stream) {
@@ -72,6 +95,7 @@ akin_status trace_driver(akin_driver *out, akin_error *err) {
     elapsed =
         (PFN_cuEventElapsedTime_v2000)dlsym(dlopen("libcuda.so.1", RTLD_NOW), "cuEventElapsedTime");
     *out = real;
+    out->ModuleGetFunction = find_entry;
     out->LaunchKernelEx = launch;
     out->MemcpyHtoDAsync = copy_in;
     out->MemcpyDtoHAsync = copy_out;
@@ -130,4 +154,24 @@ trace_summary trace_end(void) {
         sum.two_streams += copies + kernels > 1 ? seconds : 0;
     }
     return sum;
+}
+
+double trace_seconds_of(const char *name) {
+    double seconds = 0;
+    for (size_t i = 0; i < span_count; i++)
+        if (strcmp(spans[i].name, name) == 0)
+            seconds +=
+                edge_at(spans[i].ended, false, 0).time - edge_at(spans[i].begun, false, 0).time;
+    return seconds;
+}
+
+const char *trace_name(size_t nth) {
+    for (size_t i = 0; i < span_count; i++) {
+        size_t first = 0;
+        while (strcmp(spans[first].name, spans[i].name) != 0)
+            first++;
+        if (first == i && nth-- == 0)
+            return spans[i].name;
+    }
+    return NULL;
 }

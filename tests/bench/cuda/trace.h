@@ -14,3 +14,7 @@ akin_status trace_driver(akin_driver *out, akin_error *err);
 /* Both while the card is idle. */
 void trace_begin(void);
 trace_summary trace_end(void);
+
+/* Of the last trace: its kernels and copies in the order in which they first ran, and then NULL. */
+const char *trace_name(size_t nth);
+double trace_seconds_of(const char *name);

@@ -36,22 +36,12 @@ static CUresult submit(CUresult result, struct action action) {
 
 static CUresult launch(const CUlaunchConfig *config, CUfunction function, void **parameters,
                        void **extra) {
-    static const struct {
-        const char *name;
-        const akin_stage *stage;
-    } kernels[] = {
-        {"store_rows", &akin_cpu_store_rows},
-        {"fetch_rows", &akin_cpu_fetch_rows},
-        {"average_rows", &akin_cpu_average_rows},
-        {"encode_rows", &akin_cpu_encode_rows},
-        {"encode_queries", &akin_cpu_encode_queries},
-        {"find_floor", &akin_cpu_find_floor},
-        {"rescore", &akin_cpu_rescore},
-    };
-    struct action action = {.stage = &akin_cpu_screen, .args = *(akin_kernel_args *)parameters[0]};
-    for (size_t i = 0; i < AKIN_COUNT(kernels); i++)
-        if (strcmp((const char *)function, kernels[i].name) == 0)
-            action.stage = kernels[i].stage;
+    /* An entry's name begins with that of its kernel, and of no later one. */
+    struct action action = {.args = *(akin_kernel_args *)parameters[0]};
+    for (const akin_stage *const *stage = akin_cpu_stages;
+         stage < akin_cpu_stages + AKIN_KERNEL_COUNT; stage++)
+        if (strncmp((const char *)function, (*stage)->name, strlen((*stage)->name)) == 0)
+            action.stage = *stage;
     return submit(plain.LaunchKernelEx(config, function, parameters, extra), action);
 }
 

@@ -1,0 +1,94 @@
+#include "client/lib/bundle.h"
+
+#include "client/lib/arguments.h"
+
+#include <string.h>
+
+akin_status akin__bundle_of_matrix(const akin_matrix *matrix, akin__bundle *out, akin_error *err) {
+    AKIN_TRY(akin__check_matrix(matrix, err));
+    *out = (akin__bundle){.count = 1, .of[0] = *matrix};
+    return AKIN_OK;
+}
+
+static akin_status check_count(const void *array, size_t count, const char *what, akin_error *err) {
+    if (array && count >= 1 && count <= AKIN_MAX_FIELDS)
+        return AKIN_OK;
+    return akin_fail(err, AKIN_INVALID, "there must be 1 to %d %s", AKIN_MAX_FIELDS, what);
+}
+
+static akin_status check_rows(const akin__bundle *bundle, const char *what, akin_error *err) {
+    for (size_t i = 1; i < bundle->count; i++)
+        if (bundle->of[i].rows != bundle->of[0].rows)
+            return akin_fail(err, AKIN_INVALID,
+                             "%s %zu has %zu rows, but %s 0 has %zu; they must match row for row",
+                             what, i, bundle->of[i].rows, what, bundle->of[0].rows);
+    return AKIN_OK;
+}
+
+akin_status akin__bundle_of_fields(const akin_field_vectors *fields, size_t count,
+                                   akin__bundle *out, akin_error *err) {
+    AKIN_TRY(check_count(fields, count, "fields", err));
+    *out = (akin__bundle){.count = count};
+    for (size_t i = 0; i < count; i++) {
+        AKIN_TRY(akin__check_name(fields[i].name, err));
+        AKIN_TRY(akin__check_matrix(&fields[i].vectors, err));
+        out->of[i] = fields[i].vectors;
+        out->names[i] = fields[i].name;
+        out->present[i] = fields[i].present;
+    }
+    return check_rows(out, "field", err);
+}
+
+akin_status akin__bundle_of_inputs(const char *model, const akin_matrix *inputs, size_t count,
+                                   akin__bundle *out, akin_error *err) {
+    AKIN_TRY(akin__check_name(model, err));
+    AKIN_TRY(check_count(inputs, count, "inputs", err));
+    *out = (akin__bundle){.count = count, .model = model};
+    for (size_t i = 0; i < count; i++) {
+        AKIN_TRY(akin__check_wide_matrix(
+            &inputs[i], (count == 1 ? AKIN_MAX_FIELDS : 1) * (size_t)AKIN_MAX_DIM, err));
+        out->of[i] = inputs[i];
+    }
+    return check_rows(out, "input", err);
+}
+
+size_t akin__bundle_row_bytes(const akin__bundle *bundle) {
+    size_t bytes = 0;
+    for (size_t i = 0; i < bundle->count; i++)
+        bytes += akin__row_bytes(&bundle->of[i]) + (bundle->present[i] != NULL);
+    return bytes;
+}
+
+akin__bundle akin__bundle_slice(const akin__bundle *bundle, size_t first, size_t rows) {
+    akin__bundle part = *bundle;
+    for (size_t i = 0; i < part.count; i++) {
+        part.of[i].rows = rows;
+        if (first)
+            part.of[i].data =
+                (const uint8_t *)part.of[i].data + first * akin__row_bytes(&part.of[i]);
+        if (part.present[i])
+            part.present[i] += first;
+    }
+    return part;
+}
+
+void akin__put_bundle(akin_writer *request, const char *key, const akin__bundle *bundle,
+                      const akin__staged *staged) {
+    bool several = bundle->model || bundle->names[0];
+    if (bundle->model) {
+        akin_put_text(request, "model", bundle->model);
+        akin_open_array(request, "inputs");
+    } else if (several) {
+        akin_open_map(request, "fields");
+    }
+    for (size_t i = 0; i < bundle->count; i++) {
+        size_t rows = bundle->of[i].rows;
+        akin__open_staged(request, several ? bundle->names[i] : key, &staged[i]);
+        void *to = bundle->present[i] ? akin_put_bin(request, "present", rows) : NULL;
+        if (to)
+            memcpy(to, bundle->present[i], rows);
+        akin_close_container(request);
+    }
+    if (several)
+        akin_close_container(request);
+}

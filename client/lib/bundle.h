@@ -1,0 +1,30 @@
+/* The vectors of some rows: one matrix, or one for each field, or the inputs of a model. */
+#pragma once
+
+#include "client/lib/matrix.h"
+
+typedef struct {
+    size_t count; /* 0 for no vectors. */
+    akin_matrix of[AKIN_MAX_FIELDS];
+    const char *names[AKIN_MAX_FIELDS]; /* Of fields. */
+    const uint8_t *present[AKIN_MAX_FIELDS];
+    const char *model;
+} akin__bundle;
+
+/* Each checks what the caller gave. */
+akin_status akin__bundle_of_matrix(const akin_matrix *matrix, akin__bundle *out, akin_error *err);
+akin_status akin__bundle_of_fields(const akin_field_vectors *fields, size_t count,
+                                   akin__bundle *out, akin_error *err);
+akin_status akin__bundle_of_inputs(const char *model, const akin_matrix *inputs, size_t count,
+                                   akin__bundle *out, akin_error *err);
+
+static inline size_t akin__bundle_rows(const akin__bundle *bundle) {
+    return bundle->of[0].rows;
+}
+
+size_t akin__bundle_row_bytes(const akin__bundle *bundle);
+akin__bundle akin__bundle_slice(const akin__bundle *bundle, size_t first, size_t rows);
+
+/* `staged` is from akin__stage_all. One matrix goes under `key`. */
+void akin__put_bundle(akin_writer *request, const char *key, const akin__bundle *bundle,
+                      const akin__staged *staged);

@@ -1,0 +1,102 @@
+#include "client/lib/arguments.h"
+#include "client/lib/client.h"
+#include "client/lib/labels.h"
+#include "client/lib/results.h"
+#include "client/lib/stream.h"
+
+typedef struct {
+    const char *name;
+    const akin_matrix *queries;
+    akin_hopfield_options options;
+    akin__results results;
+    akin_hopfield_result result;
+} update;
+
+static akin_status read_arguments(const char *name, const akin_matrix *queries,
+                                  const akin_hopfield_options *options, update *out,
+                                  akin_error *err) {
+    *out = (update){.name = name, .queries = queries};
+    AKIN_TRY(akin__check_name(name, err));
+    AKIN_TRY(akin__check_matrix(queries, err));
+    AKIN__REQUIRE(options);
+    return AKIN__READ_STRUCT(akin_hopfield_options, options, &out->options, err);
+}
+
+static akin_status build(akin_client *client, akin__call *call, const update *self,
+                         const akin__staged *staged, akin_error *err) {
+    const akin_hopfield_options *options = &self->options;
+    akin_writer *request = akin__request(client, call, "hopfield");
+    akin_put_text(request, "name", self->name);
+    akin__put_staged(request, "queries", staged);
+    akin_put_float(request, "beta", options->beta);
+    if (options->steps)
+        akin_put_uint(request, "steps", options->steps);
+    if (options->tolerance != 0)
+        akin_put_float(request, "tolerance", options->tolerance);
+    if (options->attention == AKIN_ALL_ATTENTION)
+        akin_put_bool(request, "attention", true);
+    else if (options->attention)
+        akin_put_uint(request, "attention", options->attention);
+    AKIN_TRY(akin__put_utf8(request, "field", options->field, err));
+    return akin__put_filter(request, options->filter, err);
+}
+
+static akin_status read_vectors(void *context, const msgpack_object *reply, akin_error *err) {
+    update *self = context;
+    uint64_t steps = 0;
+    bool settled = false;
+    AKIN_TRY(akin__need_uint(reply, "steps", &steps, err));
+    AKIN_TRY(akin_get_bool(reply, "settled", &settled, err));
+    self->result.steps = akin_max(self->result.steps, steps);
+    self->result.unsettled |= steps && self->options.tolerance != 0 && !settled;
+    return akin__results_add(&self->results, reply, "vectors", err);
+}
+
+static akin_status update_once(akin_client *client, update *self, akin_error *err) {
+    akin__call call = {.read = read_vectors, .context = self};
+    akin__staged staged;
+    /* Once results have come, they may have taken the place of the queries. */
+    if (self->results.filled && self->results.values == self->queries->data)
+        return akin_fail(err, AKIN_UNAVAILABLE,
+                         "the daemon was lost after some queries were overwritten");
+    self->results.filled = 0;
+    AKIN_TRY(akin__enter(client, err));
+    AKIN_TRY(akin__stage(client, &call, self->queries, &staged, err));
+    akin__results_place(&self->results, client, &call, &staged, 1);
+    return akin__results_ask(&self->results, client, &call,
+                             build(client, &call, self, &staged, err), err);
+}
+
+static akin_status run(akin_client *client, update *self, akin_error *err) {
+    AKIN__RETURN_REPEATED(update_once, client, self);
+}
+
+akin_status akin_hopfield(akin_client *client, const char *name, const akin_matrix *queries,
+                          const akin_hopfield_options *options, float *out,
+                          akin_hopfield_result *result, akin_error *err) {
+    update self;
+    AKIN_TRY(read_arguments(name, queries, options, &self, err));
+    AKIN_TRY(akin__check_size("akin_hopfield_result", result, err));
+    if (self.options.attention)
+        return akin_fail(err, AKIN_INVALID, "the weights come only from akin_hopfield_begin");
+    AKIN_TRY(akin__results_init(&self.results, out, queries->rows, queries->dim, err));
+    AKIN_TRY(run(client, &self, err));
+    akin__fill_struct(result, &self.result, sizeof self.result);
+    return AKIN_OK;
+}
+
+static akin_status send_update(akin_client *client, akin__call *call, const void *context,
+                               akin_error *err) {
+    const update *self = context;
+    akin__staged staged;
+    AKIN_TRY(akin__stage(client, call, self->queries, &staged, err));
+    return akin__send_built(client, call, build(client, call, self, &staged, err), err);
+}
+
+akin_status akin_hopfield_begin(akin_client *client, const char *name, const akin_matrix *queries,
+                                const akin_hopfield_options *options, akin_stream **out,
+                                akin_error *err) {
+    update self;
+    AKIN_TRY(read_arguments(name, queries, options, &self, err));
+    return akin__begin_stream(client, send_update, &self, out, err);
+}

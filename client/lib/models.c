@@ -1,0 +1,98 @@
+/* Adding and dropping fusion models, and fusing. */
+#include "client/lib/models.h"
+
+#include "client/lib/arguments.h"
+#include "client/lib/bundle.h"
+#include "client/lib/client.h"
+#include "client/lib/pool.h"
+#include "client/lib/results.h"
+
+#include <string.h>
+
+akin_status akin_model_add(akin_client *client, const char *model, const akin_matrix *gate,
+                           const akin_matrix *experts, size_t count, akin_error *err) {
+    akin_matrix all[1 + AKIN_MAX_FIELDS];
+    akin__staged staged[AKIN_COUNT(all)];
+    AKIN_TRY(akin__check_name(model, err));
+    AKIN__REQUIRE(gate);
+    if (!experts || count < 1 || count > AKIN_MAX_FIELDS)
+        return akin_fail(err, AKIN_INVALID, "a model has 1 to %d experts", AKIN_MAX_FIELDS);
+    for (size_t i = 0; i <= count; i++) {
+        all[i] = i ? experts[i - 1] : *gate;
+        AKIN_TRY(akin__check_matrix(&all[i], err));
+    }
+    AKIN_TRY(akin__enter_to_write(client, err));
+
+    akin__call call = {.commits = true};
+    AKIN_TRY(akin__stage_all(client, &call, all, 1 + count, staged, err));
+    akin_writer *request = akin__request(client, &call, "add_model");
+    akin_put_text(request, "model", model);
+    akin__put_staged(request, "gate", staged);
+    akin_open_array(request, "experts");
+    for (size_t i = 1; i <= count; i++)
+        akin__put_staged(request, NULL, &staged[i]);
+    akin_close_container(request);
+    akin_status status = akin__ask(client, &call, err);
+    akin__pool_trim(client);
+    return status;
+}
+
+akin_status akin_model_drop(akin_client *client, const char *model, akin_error *err) {
+    AKIN_TRY(akin__check_name(model, err));
+    AKIN_TRY(akin__enter_to_write(client, err));
+    akin__call call = {.commits = true};
+    akin_put_text(akin__request(client, &call, "drop_model"), "model", model);
+    return akin__ask(client, &call, err);
+}
+
+akin_status akin__model_width(akin_client *client, const char *model, size_t *out,
+                              akin_error *err) {
+    akin_value *models;
+    AKIN_TRY(akin_model_list(client, &models, err));
+    for (size_t i = 0; i < akin_value_count(models); i++) {
+        const akin_value *one = akin_value_at(models, i);
+        if (strcmp(akin_value_text(akin_value_get(one, "name")), model) == 0)
+            *out = (size_t)akin_value_int(akin_value_get(one, "out"));
+    }
+    akin_value_free(models);
+    return AKIN_OK;
+}
+
+typedef struct {
+    akin__results results;
+    uint64_t columns;
+} fusing;
+
+/* Vectors of another width are passed over, so that the call can end with a plain refusal. */
+static akin_status read_fused(void *context, const msgpack_object *reply, akin_error *err) {
+    fusing *self = context;
+    AKIN_TRY(akin__need_uint(reply, "columns", &self->columns, err));
+    return self->columns == self->results.width
+               ? akin__results_add(&self->results, reply, "vectors", err)
+               : AKIN_OK;
+}
+
+static akin_status fuse_once(akin_client *client, const char *model, const akin_matrix *inputs,
+                             size_t count, float *out, size_t out_dim, akin_error *err) {
+    akin__bundle bundle;
+    akin__staged staged[AKIN_MAX_FIELDS];
+    fusing self = {0};
+    akin__call call = {.read = read_fused, .context = &self};
+    AKIN_TRY(akin__bundle_of_inputs(model, inputs, count, &bundle, err));
+    AKIN_TRY(akin__results_init(&self.results, out, akin__bundle_rows(&bundle), out_dim, err));
+    AKIN_TRY(akin__enter(client, err));
+    AKIN_TRY(akin__stage_all(client, &call, bundle.of, count, staged, err));
+    akin__results_place(&self.results, client, &call, staged, count);
+    akin_writer *request = akin__request(client, &call, "fuse");
+    akin__put_bundle(request, NULL, &bundle, staged);
+    akin_status status = akin__results_ask(&self.results, client, &call, AKIN_OK, err);
+    if (!self.columns || self.columns == out_dim)
+        return status;
+    return akin_fail(err, AKIN_INVALID, "the model \"%s\" gives %zu columns, not %zu", model,
+                     (size_t)self.columns, out_dim);
+}
+
+akin_status akin_fuse(akin_client *client, const char *model, const akin_matrix *inputs,
+                      size_t count, float *out, size_t out_dim, akin_error *err) {
+    AKIN__RETURN_REPEATED(fuse_once, client, model, inputs, count, out, out_dim);
+}

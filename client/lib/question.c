@@ -1,0 +1,95 @@
+#include "client/lib/question.h"
+
+#include "client/lib/arguments.h"
+#include "client/lib/buffer.h"
+#include "client/lib/labels.h"
+#include "client/lib/results.h"
+
+static akin_status read_options(const char *op, const char *name, const akin_search_options *given,
+                                akin__question *out, akin_error *err) {
+    *out = (akin__question){.op = op, .name = name};
+    AKIN_TRY(akin__check_name(name, err));
+    AKIN_TRY(AKIN__READ_STRUCT(akin_search_options, given, &out->options, err));
+    if (out->options.k > AKIN_MAX_K)
+        return akin_fail(err, AKIN_INVALID, "k is %zu, but must be from 1 to %d", out->options.k,
+                         AKIN_MAX_K);
+    return akin__check_flags(out->options.flags, AKIN_WITH_ATTRIBUTES | AKIN_WITH_FIELD_SCORES,
+                             err);
+}
+
+akin_status akin__search_of(const char *name, const akin_matrix *queries,
+                            const akin_search_options *options, akin__question *out,
+                            akin_error *err) {
+    const akin_search_options *own = &out->options;
+    AKIN_TRY(read_options("search", name, options, out, err));
+    if (own->fields && (queries || own->query_ids))
+        return akin_fail(err, AKIN_INVALID,
+                         "with `fields`, both `queries` and `query_ids` must be NULL");
+    if (!own->fields && !queries == !own->query_ids)
+        return akin_fail(err, AKIN_INVALID,
+                         "either `queries` or `query_ids` must be NULL, and not both");
+    AKIN_TRY(own->query_ids ? akin__check_ids(own->query_ids, err)
+             : own->fields
+                 ? akin__bundle_of_fields(own->fields, own->field_count, &out->vectors, err)
+                 : akin__bundle_of_matrix(queries, &out->vectors, err));
+    out->queries = own->query_ids ? own->query_ids->count : akin__bundle_rows(&out->vectors);
+    return AKIN_OK;
+}
+
+akin_status akin__graph_of(const char *name, const akin_search_options *options,
+                           akin__question *out, akin_error *err) {
+    AKIN_TRY(read_options("graph", name, options, out, err));
+    if (!out->options.query_ids && !out->options.fields && !out->options.filters)
+        return AKIN_OK;
+    return akin_fail(err, AKIN_INVALID,
+                     "for a graph, `query_ids`, `fields` and `filters` must be NULL");
+}
+
+static akin_status put_own_filters(akin_writer *request, const akin_filter *const *filters,
+                                   size_t queries, akin_error *err) {
+    akin_error flaw;
+    akin_open_array(request, "filters");
+    for (size_t i = 0; i < queries; i++) {
+        akin_open_map(request, NULL);
+        if (akin__put_filter(request, filters[i], &flaw) != AKIN_OK)
+            return akin_fail(err, flaw.status, "query %zu: %s", i, flaw.message);
+        akin_close_container(request);
+    }
+    akin_close_container(request);
+    return AKIN_OK;
+}
+
+static akin_status put_options(akin_writer *request, const akin_search_options *options,
+                               size_t queries, akin_error *err) {
+    if (options->k)
+        akin_put_uint(request, "k", options->k);
+    if (options->flags & AKIN_WITH_ATTRIBUTES && !options->keys)
+        akin_put_bool(request, "attributes", true);
+    if (options->flags & AKIN_WITH_FIELD_SCORES)
+        akin_put_bool(request, "field_scores", true);
+    if (options->threshold)
+        akin_put_float(request, "threshold", *options->threshold);
+    AKIN_TRY(akin__put_weights(request, options->weights, options->weight_count, err));
+    AKIN_TRY(akin__put_keys(request, options->keys, err));
+    AKIN_TRY(akin__put_ids(request, "ids", options->query_ids, err));
+    AKIN_TRY(akin__put_utf8(request, "group_by", options->group_by, err));
+    AKIN_TRY(akin__put_filter(request, options->filter, err));
+    return options->filters ? put_own_filters(request, options->filters, queries, err) : AKIN_OK;
+}
+
+akin_status akin__send_question(akin_client *client, akin__call *call,
+                                const akin__question *question, size_t reply_bytes,
+                                akin_error *err) {
+    const akin__bundle *vectors = &question->vectors;
+    akin__staged staged[AKIN_MAX_FIELDS];
+    AKIN_TRY(akin__stage_all(client, call, vectors->of, vectors->count, staged, err));
+    akin__borrow_reply_buffer(client, call, reply_bytes);
+
+    akin_writer *request = akin__request(client, call, question->op);
+    akin_put_text(request, "name", question->name);
+    if (call->output)
+        akin__put_reply_buffer(request, call->output, 0, call->output->size);
+    akin__put_bundle(request, "queries", vectors, staged);
+    return akin__send_built(client, call,
+                            put_options(request, &question->options, question->queries, err), err);
+}

@@ -1,0 +1,82 @@
+#include "client/lib/results.h"
+
+#include "client/lib/client.h"
+#include "client/lib/columns.h"
+#include "client/lib/pool.h"
+
+#include <string.h>
+
+/* What an answer has beyond this comes through the socket. */
+#define MOST_REPLY_BUFFER_BYTES (32 * AKIN_MIB)
+
+void akin__borrow_reply_buffer(akin_client *client, akin__call *call, size_t bytes) {
+    if (bytes > AKIN__INLINE_BYTES)
+        akin__pool_borrow(client, akin_min(bytes, MOST_REPLY_BUFFER_BYTES), &call->output, NULL);
+}
+
+void akin__put_reply_buffer(akin_writer *request, const akin_buffer *buffer, size_t offset,
+                            size_t size) {
+    akin_open_map(request, "reply_buffer");
+    akin_put_uint(request, "buffer", buffer->number);
+    akin_put_uint(request, "offset", offset);
+    akin_put_uint(request, "size", size);
+    akin_close_container(request);
+}
+
+akin_status akin__results_init(akin__results *results, float *values, size_t rows, size_t width,
+                               akin_error *err) {
+    if (width > AKIN_MAX_DIM || (rows && !values))
+        return akin_fail(err, AKIN_INVALID,
+                         "there must be an array for %zu x %zu results, of a possible size", rows,
+                         width);
+    *results = (akin__results){values, width, .count = rows * width};
+    return AKIN_OK;
+}
+
+static bool overlaps(const akin__results *results, const akin__staged *input) {
+    return input->buffer == results->buffer && input->offset < results->offset + results->size &&
+           results->offset < input->offset + akin__matrix_bytes(&input->matrix);
+}
+
+void akin__results_place(akin__results *results, akin_client *client, akin__call *call,
+                         const akin__staged *inputs, size_t input_count) {
+    results->size = results->count * sizeof(float);
+    akin_buffer *home = akin__buffer_around(client, results->values, results->size);
+    bool direct = home && akin__buffer_attach(home, NULL) == AKIN_OK;
+    results->buffer = home;
+    results->offset = home ? (size_t)((uint8_t *)results->values - home->data) : 0;
+    for (size_t i = 0; direct && i < input_count; i++)
+        direct = !overlaps(results, &inputs[i]);
+    if (direct)
+        return;
+    akin__borrow_reply_buffer(client, call, results->size);
+    results->buffer = call->output;
+    results->offset = 0;
+    results->size = call->output ? call->output->size : 0;
+}
+
+akin_status akin__results_ask(akin__results *results, akin_client *client, akin__call *call,
+                              akin_status built, akin_error *err) {
+    if (results->buffer && built == AKIN_OK)
+        akin__put_reply_buffer(&client->request, results->buffer, results->offset, results->size);
+    AKIN_TRY(akin__send_built(client, call, built, err));
+    akin_status status = akin__wait(client, call, err);
+    akin__pool_trim(client);
+    if (status != AKIN_OK || results->filled == results->count)
+        return status;
+    return akin_fail(err, AKIN_PROTOCOL, "the answer has %zu of its %zu values", results->filled,
+                     results->count);
+}
+
+akin_status akin__results_add(akin__results *results, const msgpack_object *part, const char *key,
+                              akin_error *err) {
+    akin_tensor tensor;
+    AKIN_TRY(akin__read_tensor(part, key, AKIN_F32, results->buffer, &tensor, err));
+    size_t count = tensor.bytes / sizeof(float);
+    if (count > results->count - results->filled)
+        return akin_fail(err, AKIN_PROTOCOL, "it has too many values");
+    if (count && tensor.data != results->values + results->filled)
+        memmove(results->values + results->filled, tensor.data, tensor.bytes);
+    results->filled += count;
+    return AKIN_OK;
+}

@@ -1,0 +1,123 @@
+/* The calls whose answers come as a stream, but for Hopfield updates. */
+#include "client/lib/stream.h"
+
+#include "client/lib/arguments.h"
+#include "client/lib/client.h"
+#include "client/lib/labels.h"
+#include "client/lib/part.h"
+#include "client/lib/question.h"
+
+akin_status akin_stream_next(akin_stream *stream, const akin_part **out, akin_error *err) {
+    akin__cursor *cursor = (akin__cursor *)stream;
+    AKIN__REQUIRE(stream);
+    AKIN__REQUIRE(out);
+    cursor->kind->discard(cursor->lent);
+    cursor->lent = NULL;
+    AKIN_TRY(akin__cursor_take(cursor, &cursor->lent, err));
+    *out = akin__part_at(cursor->lent);
+    return AKIN_OK;
+}
+
+void akin_stream_free(akin_stream *stream) {
+    akin__cursor_free((akin__cursor *)stream);
+}
+
+static akin_status begin_once(akin_client *client, akin__sender *send, const void *context,
+                              akin_stream **out, akin_error *err) {
+    akin__cursor *cursor;
+    AKIN__REQUIRE(out);
+    AKIN_TRY(akin__cursor_new(client, &akin__stream_parts, &cursor, err));
+    AKIN_TRY(akin__cursor_start(cursor, send(client, &cursor->call, context, err), err));
+    *out = (akin_stream *)cursor;
+    return AKIN_OK;
+}
+
+akin_status akin__begin_stream(akin_client *client, akin__sender *send, const void *context,
+                               akin_stream **out, akin_error *err) {
+    AKIN__RETURN_REPEATED(begin_once, client, send, context, out);
+}
+
+static akin_status send_question(akin_client *client, akin__call *call, const void *question,
+                                 akin_error *err) {
+    return akin__send_question(client, call, question, 0, err);
+}
+
+akin_status akin_search_begin(akin_client *client, const char *name, const akin_matrix *queries,
+                              const akin_search_options *options, akin_stream **out,
+                              akin_error *err) {
+    akin__question question;
+    AKIN_TRY(akin__search_of(name, queries, options, &question, err));
+    return akin__begin_stream(client, send_question, &question, out, err);
+}
+
+akin_status akin_graph_begin(akin_client *client, const char *name,
+                             const akin_search_options *options, akin_stream **out,
+                             akin_error *err) {
+    akin__question question;
+    AKIN_TRY(akin__graph_of(name, options, &question, err));
+    return akin__begin_stream(client, send_question, &question, out, err);
+}
+
+typedef struct {
+    const char *name;
+    float threshold;
+    akin_dedupe_options options;
+} dedupe;
+
+static akin_status send_dedupe(akin_client *client, akin__call *call, const void *context,
+                               akin_error *err) {
+    const dedupe *self = context;
+    akin_writer *request = akin__request(client, call, "dedupe");
+    akin_put_text(request, "name", self->name);
+    akin_put_float(request, "threshold", self->threshold);
+    akin_put_bool(request, "clusters", self->options.flags & AKIN_DEDUPE_CLUSTERS);
+    AKIN_TRY(akin__put_filter(request, self->options.filter, err));
+    AKIN_TRY(akin__put_weights(request, self->options.weights, self->options.weight_count, err));
+    return akin__send(client, call, err);
+}
+
+akin_status akin_dedupe_begin(akin_client *client, const char *name, float threshold,
+                              const akin_dedupe_options *options, akin_stream **out,
+                              akin_error *err) {
+    dedupe self = {.name = name, .threshold = threshold};
+    AKIN_TRY(akin__check_name(name, err));
+    AKIN_TRY(AKIN__READ_STRUCT(akin_dedupe_options, options, &self.options, err));
+    AKIN_TRY(akin__check_flags(self.options.flags, AKIN_DEDUPE_CLUSTERS, err));
+    return akin__begin_stream(client, send_dedupe, &self, out, err);
+}
+
+typedef struct {
+    const char *name;
+    const akin_matrix *queries;
+    akin_matrix_options options;
+} matrix;
+
+static akin_status put_matrix_options(akin_writer *request, const akin_matrix_options *options,
+                                      akin_error *err) {
+    akin_put_bool(request, "column_ids", options->flags & AKIN_MATRIX_COLUMN_IDS);
+    AKIN_TRY(akin__put_metric(request, options->metric, err));
+    AKIN_TRY(akin__put_utf8(request, "field", options->field, err));
+    return akin__put_filter(request, options->filter, err);
+}
+
+static akin_status send_matrix(akin_client *client, akin__call *call, const void *context,
+                               akin_error *err) {
+    const matrix *self = context;
+    akin__staged staged;
+    AKIN_TRY(akin__stage(client, call, self->queries, &staged, err));
+    akin_writer *request = akin__request(client, call, "matrix");
+    akin_put_text(request, "name", self->name);
+    akin__put_staged(request, "queries", &staged);
+    return akin__send_built(client, call, put_matrix_options(request, &self->options, err), err);
+}
+
+akin_status akin_matrix_begin(akin_client *client, const char *name, const akin_matrix *queries,
+                              const akin_matrix_options *options, akin_stream **out,
+                              akin_error *err) {
+    matrix self = {.name = name, .queries = queries};
+    AKIN_TRY(akin__check_name(name, err));
+    AKIN_TRY(akin__check_matrix(queries, err));
+    AKIN_TRY(AKIN__READ_STRUCT(akin_matrix_options, options, &self.options, err));
+    AKIN_TRY(akin__check_flags(self.options.flags, AKIN_MATRIX_COLUMN_IDS, err));
+    return akin__begin_stream(client, send_matrix, &self, out, err);
+}

@@ -1,0 +1,173 @@
+#include "daemon/cuda/grids.h"
+
+#include "protocol/common.h"
+
+enum {
+    AMPERE = 80,
+    /* With fewer, copies no longer run far enough ahead, and streaming the queries is faster. */
+    LEAST_RESIDENT_STAGES = 5,
+};
+
+/* In a block of a portable screen. */
+static const size_t block_queries[AKIN_ENTRY_COUNT] = {
+    [AKIN_ENTRY_SCREEN_PORTABLE_16] = 16,
+    [AKIN_ENTRY_SCREEN_PORTABLE_64] = 64,
+    [AKIN_ENTRY_SCREEN_PORTABLE_128] = 128,
+    [AKIN_ENTRY_SCREEN_FIELDS] = AKIN_FIELDS_SCREEN_QUERIES,
+};
+
+static bool uses_hopper(const akin_grid_rules *rules) {
+    return rules->portable_queries != SIZE_MAX;
+}
+
+bool akin_entry_is_used(const akin_grid_rules *rules, akin_entry entry) {
+    if (entry == AKIN_ENTRY_SCREEN_HOPPER || entry == AKIN_ENTRY_MULTIPLY_HOPPER)
+        return uses_hopper(rules);
+    if (entry == AKIN_ENTRY_MULTIPLY_PORTABLE)
+        return !uses_hopper(rules);
+    return entry == AKIN_ENTRY_SCREEN_FIELDS || block_queries[entry] <= rules->portable_queries;
+}
+
+size_t akin_entry_shared_bytes(const akin_card *card, akin_entry entry) {
+    bool turing = card->capability < AMPERE;
+    if (entry == AKIN_ENTRY_SCREEN_HOPPER)
+        return (size_t)card->shared_bytes - AKIN_HOPPER_STATIC_BYTES;
+    if (entry == AKIN_ENTRY_MULTIPLY_HOPPER)
+        return AKIN_HOPPER_PRODUCT_STAGES * AKIN_PRODUCT_STAGE_BYTES + AKIN_HOPPER_ALIGNMENT;
+    if (entry == AKIN_ENTRY_MULTIPLY_PORTABLE)
+        return (size_t)AKIN_PRODUCT_STAGE_BYTES *
+               (turing ? AKIN_TURING_PRODUCT_STAGES : AKIN_PORTABLE_PRODUCT_STAGES);
+    size_t queries = block_queries[entry];
+    size_t stages = turing ? AKIN_TURING_STAGES : AKIN_PORTABLE_STAGES;
+    return queries ? stages * (AKIN_TILE_STEP_BYTES + queries * AKIN_CODE_STEP) : 0;
+}
+
+static akin_grid blocks(akin_entry entry, size_t across, size_t down) {
+    return (akin_grid){entry, across, down, 1, AKIN_BLOCK, 1, {0}};
+}
+
+/* A team of so many threads for each item. */
+static akin_grid teams(akin_entry entry, size_t items, size_t threads) {
+    return blocks(entry, akin_ceil_div(items * threads, AKIN_BLOCK), 1);
+}
+
+static size_t tiles_to_screen(const akin_search_args *args) {
+    return args->sides[args->side].end_tile - args->sides[args->side].first_tile;
+}
+
+/* One block for each multiprocessor, which stays for the whole scan. */
+static akin_grid screen_hopper(const akin_card *card, size_t multiprocessors,
+                               const akin_search_args *args) {
+    size_t panels = args->queries > AKIN_PANEL_QUERIES ? 2 : 1;
+    size_t across = akin_ceil_div(args->queries, panels * AKIN_PANEL_QUERIES);
+    size_t room = akin_entry_shared_bytes(card, AKIN_ENTRY_SCREEN_HOPPER) - AKIN_HOPPER_ALIGNMENT;
+    size_t query_bytes = panels * AKIN_PANEL_QUERIES * args->layout.code_pitch;
+    bool resident = query_bytes + (size_t)LEAST_RESIDENT_STAGES * AKIN_TILE_STEP_BYTES <= room;
+    size_t stages = resident ? (room - query_bytes) / AKIN_TILE_STEP_BYTES
+                             : room / (AKIN_TILE_STEP_BYTES + panels * AKIN_PANEL_STEP_BYTES);
+    return (akin_grid){
+        .entry = AKIN_ENTRY_SCREEN_HOPPER,
+        .across = across,
+        .down = akin_min(akin_max(multiprocessors / across, 1), tiles_to_screen(args)),
+        .deep = 1,
+        .threads = AKIN_HOPPER_THREADS,
+        .cluster = across % 2 ? 1 : 2,
+        .hopper = {(uint32_t)panels, (uint32_t)akin_min(stages, AKIN_HOPPER_MAX_STAGES), resident},
+    };
+}
+
+static akin_grid screen_portable(akin_entry entry, const akin_search_args *args) {
+    while (entry < AKIN_ENTRY_SCREEN_PORTABLE_128 && block_queries[entry] < args->queries)
+        entry++;
+    size_t queries = block_queries[entry];
+    akin_grid grid =
+        blocks(entry, tiles_to_screen(args) * akin_ceil_div(args->queries, queries), 1);
+    grid.threads = akin_ceil_div(queries, AKIN_PANEL_QUERIES) * AKIN_PORTABLE_PANEL_THREADS;
+    return grid;
+}
+
+static akin_grid split_rows(const akin_split_args *args) {
+    akin_grid grid = teams(AKIN_ENTRY_SPLIT_ROWS, args->rows.count, args->halves ? AKIN_WARP : 1);
+    grid.down = args->halves ? args->rows.fields.count : 1;
+    return grid;
+}
+
+static akin_grid multiply(const akin_grid_rules *rules, const akin_product_args *args) {
+    akin_grid grid =
+        blocks(uses_hopper(rules) ? AKIN_ENTRY_MULTIPLY_HOPPER : AKIN_ENTRY_MULTIPLY_PORTABLE,
+               akin_ceil_div(args->rows, AKIN_PRODUCT_ROWS),
+               akin_ceil_div(args->columns, AKIN_PRODUCT_COLUMNS));
+    grid.deep = args->parts;
+    return grid;
+}
+
+/* Each block works out its query's factors, so a query has only as many as keep the card busy. */
+static akin_grid merge_parts(const akin_hopfield_args *args, size_t multiprocessors) {
+    size_t queries = args->queries.count;
+    return blocks(AKIN_ENTRY_MERGE_PARTS,
+                  akin_min(akin_ceil_div(args->dim, AKIN_BLOCK),
+                           akin_ceil_div(16 * multiprocessors, queries)),
+                  queries);
+}
+
+akin_grid akin_grid_for(const akin_grid_rules *rules, const akin_command *command,
+                        size_t multiprocessors) {
+    const akin_kernel_args *args = &command->args;
+    const akin_search_args *search = &args->search;
+    const akin_hopfield_args *hopfield = &args->hopfield;
+    switch (command->kernel) {
+    case AKIN_STORE_ROWS:
+        return teams(AKIN_ENTRY_STORE_ROWS, args->store.count, AKIN_WARP);
+    case AKIN_FETCH_ROWS:
+        return teams(AKIN_ENTRY_FETCH_ROWS, args->fetch.count, AKIN_WARP);
+    case AKIN_AVERAGE_ROWS:
+        return blocks(AKIN_ENTRY_AVERAGE_ROWS, args->average.layout.code_pitch / AKIN_OCTET, 1);
+    case AKIN_ENCODE_ROWS:
+        return teams(AKIN_ENTRY_ENCODE_ROWS, args->encode.count, AKIN_WARP);
+    case AKIN_ENCODE_QUERIES:
+        return blocks(AKIN_ENTRY_ENCODE_QUERIES, search->queries, 1);
+    case AKIN_WEIGH_FIELDS:
+        return teams(AKIN_ENTRY_WEIGH_FIELDS, search->queries, 1);
+    case AKIN_SCREEN:
+        return search->queries > rules->portable_queries
+                   ? screen_hopper(rules->card, multiprocessors, search)
+                   : screen_portable(AKIN_ENTRY_SCREEN_PORTABLE_16, search);
+    case AKIN_SCREEN_FIELDS:
+        return screen_portable(AKIN_ENTRY_SCREEN_FIELDS, search);
+    case AKIN_FIND_FLOOR:
+        return blocks(search->fields ? AKIN_ENTRY_FIND_FLOOR_OF_FIELDS : AKIN_ENTRY_FIND_FLOOR,
+                      search->queries, 1);
+    case AKIN_RESCORE:
+        return blocks(search->fields ? AKIN_ENTRY_RESCORE_OF_FIELDS : AKIN_ENTRY_RESCORE,
+                      search->queries, search->parts);
+    case AKIN_EXPLAIN_HITS:
+        return teams(AKIN_ENTRY_EXPLAIN_HITS,
+                     (size_t)args->explain.count * args->explain.search.field_count, AKIN_OCTET);
+    case AKIN_CLEAR_INDEX:
+        return teams(AKIN_ENTRY_CLEAR_INDEX, (size_t)args->resolve.capacity + 1, 1);
+    case AKIN_INDEX_IDS:
+        return blocks(AKIN_ENTRY_INDEX_IDS, args->resolve.tiles, 1);
+    case AKIN_RESOLVE_IDS:
+        return teams(AKIN_ENTRY_RESOLVE_IDS, args->resolve.count, 1);
+    case AKIN_SCORE_PAIRS:
+        return teams(AKIN_ENTRY_SCORE_PAIRS, args->pairs.count, AKIN_OCTET);
+    case AKIN_TAKE_QUERIES:
+        return blocks(AKIN_ENTRY_TAKE_QUERIES, args->take.queries.count, 1);
+    case AKIN_SPLIT_ROWS:
+        return split_rows(&args->split);
+    case AKIN_MULTIPLY:
+        return multiply(rules, &args->product);
+    case AKIN_FINISH_MATRIX:
+        return blocks(AKIN_ENTRY_FINISH_MATRIX,
+                      akin_ceil_div(args->matrix.rows.count, args->matrix.piece),
+                      args->matrix.queries.count);
+    case AKIN_SOFTEN:
+        return blocks(AKIN_ENTRY_SOFTEN, hopfield->parts, hopfield->queries.count);
+    case AKIN_ATTEND:
+        return blocks(AKIN_ENTRY_ATTEND, hopfield->parts, hopfield->queries.count);
+    case AKIN_MERGE_PARTS:
+        return merge_parts(hopfield, multiprocessors);
+    default:
+        return blocks(AKIN_ENTRY_CONCLUDE, hopfield->queries.count, 1);
+    }
+}

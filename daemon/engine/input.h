@@ -1,0 +1,61 @@
+/* What jobs take from the host, and where they put their results. */
+#pragma once
+
+#include "akin_types.h"
+
+#include <string.h>
+
+/* Vectors in host memory, which a client may change at any time. Only their copy is trusted. */
+typedef struct {
+    akin_type type;
+    size_t rows, dim;
+    const void *data;
+    bool pinned;
+} akin_input;
+
+static inline size_t akin_input_row_bytes(const akin_input *input) {
+    return input->dim * akin_type_size(input->type);
+}
+
+static inline akin_input akin_input_slice(const akin_input *input, size_t first, size_t rows) {
+    return (akin_input){input->type, rows, input->dim,
+                        (const char *)input->data + first * akin_input_row_bytes(input),
+                        input->pinned};
+}
+
+/* An input for each field, in the table's order. One whose `dim` is 0 is missing from all rows. */
+typedef struct {
+    size_t rows, count;
+    akin_input of[AKIN_MAX_FIELDS];
+    const uint8_t *present[AKIN_MAX_FIELDS]; /* [rows], or NULL if no row lacks it. */
+} akin_vectors;
+
+static inline akin_vectors akin_vectors_of(akin_input only) {
+    return (akin_vectors){.rows = only.rows, .count = 1, .of[0] = only};
+}
+
+static inline size_t akin_vectors_row_bytes(const akin_vectors *vectors) {
+    size_t bytes = 0;
+    for (size_t i = 0; i < vectors->count; i++)
+        bytes += akin_input_row_bytes(&vectors->of[i]);
+    return bytes;
+}
+
+static inline bool akin_vectors_have(const akin_vectors *vectors, size_t row, size_t field) {
+    return vectors->of[field].dim && (!vectors->present[field] || vectors->present[field][row]);
+}
+
+static inline akin_vectors akin_vectors_slice(const akin_vectors *all, size_t first, size_t rows) {
+    akin_vectors some = {.rows = rows, .count = all->count};
+    for (size_t i = 0; i < all->count; i++) {
+        some.of[i] = all->of[i].dim ? akin_input_slice(&all->of[i], first, rows) : all->of[i];
+        some.present[i] = all->present[i] ? all->present[i] + first : NULL;
+    }
+    return some;
+}
+
+/* It need not be aligned. */
+typedef struct {
+    void *data;
+    bool pinned;
+} akin_output;

@@ -1,0 +1,187 @@
+/* dedupe: each row is a query for the rows in later slots, so every pair is met once. */
+#include "daemon/ops/arguments.h"
+#include "daemon/ops/describe.h"
+#include "daemon/ops/inquiry.h"
+#include "daemon/store/search/clusters.h"
+
+#include <stdlib.h>
+
+enum { LISTING_STEPS = 4 * AKIN_PART_ROWS };
+
+typedef struct {
+    const akin_row *a[AKIN_PART_ROWS], *b[AKIN_PART_ROWS];
+    float scores[AKIN_PART_ROWS];
+    int64_t clusters[AKIN_PART_ROWS];
+} part;
+
+typedef struct {
+    akin_inquiry inquiry;
+    akin_question question;
+    bool wants_clusters, has_all_pairs;
+    akin_finder *finder;
+    akin_clusters clusters;
+    part *part;
+
+    const akin_window *window; /* NULL between two. */
+    size_t query, hit, done;
+} dedupe_state;
+
+static dedupe_state *state_of(akin_inquiry *inquiry) {
+    return AKIN_CONTAINER(inquiry, dedupe_state, inquiry);
+}
+
+/* Takes the next pairs of the window, and returns how many. */
+static size_t cut_pairs(dedupe_state *self) {
+    const akin_window *window = self->window;
+    akin_metric order = akin_spec_order(&self->inquiry.snapshot.collection->spec);
+    size_t count = 0, bytes = 0;
+    for (; self->query < window->count; self->query++, self->hit = 0) {
+        const akin_row *own = self->question.queries.stored.rows[window->first + self->query];
+        for (const akin_hit_list *hits = &window->answers[self->query]; self->hit < hits->count;
+             count++) {
+            if (akin_part_is_full(count, bytes))
+                return count;
+            akin_hit hit = hits->hits[self->hit++];
+            const akin_row *other = akin_view_find(self->inquiry.snapshot.view, akin_hit_rank(hit));
+            self->part->a[count] = own->rank < other->rank ? own : other;
+            self->part->b[count] = own->rank < other->rank ? other : own;
+            self->part->scores[count] = akin_hit_score(order, hit);
+            bytes += akin_row_record_bytes(own) + akin_row_record_bytes(other);
+        }
+    }
+    self->done = akin_window_end(window);
+    self->has_all_pairs = self->done == self->question.queries.count;
+    self->window = NULL;
+    return count;
+}
+
+static void begin_part(const dedupe_state *self, akin_writer *reply) {
+    akin_reply_begin(self->inquiry.request, reply);
+    akin_put_uint(reply, "done", self->done);
+    akin_put_uint(reply, "total", self->question.queries.count);
+}
+
+static void put_rows(dedupe_state *self, akin_writer *reply, const char *key, const akin_row **rows,
+                     size_t count) {
+    akin_put_ids(reply, &self->inquiry.space, key, self->inquiry.snapshot.view->ids,
+                 (akin_row_list){rows, count});
+}
+
+static void send_pairs(dedupe_state *self) {
+    akin_writer reply;
+    size_t count = cut_pairs(self);
+    begin_part(self, &reply);
+    put_rows(self, &reply, "a", self->part->a, count);
+    put_rows(self, &reply, "b", self->part->b, count);
+    akin_put_list(&reply, &self->inquiry.space, "scores", AKIN_F32, self->part->scores, count);
+    akin_inquiry_send(&self->inquiry, &reply, self->has_all_pairs);
+}
+
+/* Without rows, a part tells of the progress. */
+static void send_members(dedupe_state *self, size_t count, bool is_last) {
+    akin_writer reply;
+    begin_part(self, &reply);
+    put_rows(self, &reply, "ids", self->part->a, count);
+    akin_put_list(&reply, &self->inquiry.space, "clusters", AKIN_I64, self->part->clusters, count);
+    akin_inquiry_send(&self->inquiry, &reply, is_last);
+}
+
+static void join_pairs(dedupe_state *self) {
+    for (size_t i = 0, count = cut_pairs(self); i < count; i++)
+        akin_clusters_join(&self->clusters, self->part->a[i], self->part->b[i]);
+    if (self->window)
+        akin_inquiry_pause(&self->inquiry);
+    else
+        send_members(self, 0, false);
+}
+
+static void list_clusters(dedupe_state *self) {
+    akin_clusters *clusters = &self->clusters;
+    size_t count = 0, bytes = 0;
+    for (size_t steps = 0; steps < LISTING_STEPS && !akin_part_is_full(count, bytes) &&
+                           !akin_clusters_have_ended(clusters);
+         steps++) {
+        const akin_row *row = self->part->a[count] = akin_clusters_next(clusters);
+        if (row) {
+            self->part->clusters[count++] = clusters->begun - 1;
+            bytes += akin_row_record_bytes(row);
+        }
+    }
+    send_members(self, count, akin_clusters_have_ended(clusters));
+}
+
+static akin_status go_on(akin_inquiry *inquiry, akin_error *err) {
+    (void)err;
+    dedupe_state *self = state_of(inquiry);
+    if (self->window)
+        (self->wants_clusters ? join_pairs : send_pairs)(self);
+    else if (!self->has_all_pairs)
+        akin_finder_next(self->finder);
+    else if (akin_clusters_chain(&self->clusters))
+        akin_inquiry_pause(inquiry);
+    else
+        list_clusters(self);
+    return AKIN_OK;
+}
+
+static void found(void *context, const akin_window *window, const akin_error *error) {
+    dedupe_state *self = context;
+    if (!akin_inquiry_survives(&self->inquiry, error))
+        return;
+    self->window = window;
+    self->query = 0;
+    go_on(&self->inquiry, NULL);
+}
+
+static akin_status read_keys(akin_inquiry *inquiry, akin_error *err) {
+    dedupe_state *self = state_of(inquiry);
+    const akin_request *request = inquiry->request;
+    inquiry->roster.order = AKIN_BY_SLOT;
+    AKIN_TRY(akin_get_threshold(request, &self->question, err));
+    AKIN_TRY(akin_get_weights(request, inquiry->snapshot.collection, self->question.queries.weights,
+                              err));
+    return akin_get_bool(request->body, "clusters", &self->wants_clusters, err);
+}
+
+static akin_status begin(akin_inquiry *inquiry, akin_error *err) {
+    dedupe_state *self = state_of(inquiry);
+    akin_question *question = &self->question;
+    question->snapshot = inquiry->snapshot;
+    question->rows = inquiry->rows;
+    question->queries.stored = inquiry->roster.list;
+    question->queries.count = inquiry->roster.list.count;
+    question->k = AKIN_EVERY_HIT;
+    question->in_background = question->later_slots_only = true;
+    size_t bytes = sizeof *self->part + akin_question_hits(question) * sizeof(akin_hit) +
+                   (self->wants_clusters ? akin_clusters_bytes(question->queries.count) : 0);
+    AKIN_TRY(akin_request_reserve(inquiry->request, bytes, err));
+    self->part = malloc(sizeof *self->part);
+    if (!self->part)
+        return akin_fail(err, AKIN_EXHAUSTED, "no memory for pairs");
+    if (self->wants_clusters)
+        AKIN_TRY(akin_clusters_init(&self->clusters, &inquiry->roster, err));
+    return akin_finder_new(question, &inquiry->request->patron, found, self, &self->finder, err);
+}
+
+static void destroy(akin_inquiry *inquiry) {
+    dedupe_state *self = state_of(inquiry);
+    akin_finder_free(self->finder);
+    akin_clusters_destroy(&self->clusters);
+    free(self->part);
+}
+
+static akin_status dedupe(akin_request *request, akin_error *err) {
+    static const akin_inquiry_kind kind = {NULL, read_keys, begin, go_on, destroy};
+    return akin_inquire(request, &kind, err);
+}
+
+static const akin_key keys[] = {
+    {"name", true},     {"threshold", true}, {"where", false},    {"only", false},
+    {"exclude", false}, {"weights", false},  {"clusters", false}, {0},
+};
+
+const akin_op akin_op_dedupe = {.name = "dedupe",
+                                .keys = keys,
+                                .state_bytes = sizeof(dedupe_state),
+                                .run = dedupe,
+                                .halt = akin_halt_inquiry};

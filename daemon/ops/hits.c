@@ -1,0 +1,246 @@
+#include "daemon/ops/hits.h"
+
+#include "daemon/engine/search.h"
+#include "daemon/ops/halt.h"
+
+#include <stdlib.h>
+
+enum { HIT_BYTES = sizeof(int64_t) + sizeof(float) };
+
+typedef struct {
+    size_t first, queries, hits;
+    akin_hit_list answers[AKIN_PASS_QUERIES];
+} part;
+
+/* A part that waits for its fields' own scores. */
+typedef struct akin_explaining {
+    akin_answering *owner;
+    akin_explain_job job;
+    part part;
+    akin_reply_room room;
+    akin_listed_hit hits[];
+} explaining;
+
+/* Takes the next hits of the window, and looks up their rows if that is needed. */
+static void cut_part(akin_answering *self, part *out) {
+    const akin_window *window = self->window;
+    size_t bytes = 0;
+    out->first = window->first + self->query;
+    out->queries = out->hits = 0;
+    for (; self->query < window->count; self->query++, self->hit = 0) {
+        akin_hit_list rest = window->answers[self->query];
+        if (self->hit)
+            rest = (akin_hit_list){rest.hits + self->hit, rest.count - self->hit};
+        size_t taken = self->rows ? 0 : rest.count;
+        if (self->names_queries)
+            bytes += akin_row_record_bytes(
+                self->question.queries.stored.rows[window->first + self->query]);
+        for (; taken < rest.count &&
+               !akin_part_is_full(out->hits + taken, out->hits + taken ? bytes : 0);
+             taken++) {
+            const akin_row *row =
+                akin_view_find(self->question.snapshot.view, akin_hit_rank(rest.hits[taken]));
+            self->rows[out->hits + taken] = row;
+            bytes += akin_row_record_bytes(row);
+        }
+        out->answers[out->queries++] = (akin_hit_list){rest.hits, taken};
+        out->hits += taken;
+        self->hit += taken;
+        if (taken < rest.count)
+            return;
+        if (akin_part_is_full(0, bytes)) {
+            self->query++;
+            self->hit = 0;
+            return;
+        }
+    }
+}
+
+static void put_ranks(akin_writer *reply, akin_reply_space *space, const part *p) {
+    char *to = akin_put_values(reply, space, "ids", AKIN_I64, p->hits);
+    for (size_t query = 0; to && query < p->queries; query++) {
+        for (size_t i = 0; i < p->answers[query].count; i++) {
+            int64_t id = akin_hit_rank(p->answers[query].hits[i]);
+            to = mempcpy(to, &id, sizeof id);
+        }
+    }
+}
+
+static void put_part(akin_writer *reply, akin_answering *self, const part *p, size_t done) {
+    const akin_question *question = &self->question;
+    akin_reply_space *space = &self->inquiry.space;
+    akin_put_uint(reply, "first", p->first);
+    if (self->names_queries) {
+        akin_put_uint(reply, "done", done);
+        akin_put_uint(reply, "total", question->queries.count);
+        akin_put_ids(reply, space, "query_ids", question->snapshot.view->ids,
+                     (akin_row_list){question->queries.stored.rows + p->first, p->queries});
+    }
+    char *to = akin_put_values(reply, space, "counts", AKIN_I64, p->queries);
+    for (size_t query = 0; to && query < p->queries; query++) {
+        int64_t count = (int64_t)p->answers[query].count;
+        to = mempcpy(to, &count, sizeof count);
+    }
+    akin_row_list rows = {self->rows, p->hits};
+    if (self->rows)
+        akin_put_rows(reply, space, question->snapshot.view->ids, rows, &self->pick);
+    else
+        put_ranks(reply, space, p);
+    if (self->rows && question->group_by.kind != AKIN_NULL)
+        akin_put_values_at(reply, "groups", rows, &question->group_by);
+
+    akin_metric metric = akin_spec_order(&question->snapshot.collection->spec);
+    to = akin_put_values(reply, space, "scores", AKIN_F32, p->hits);
+    for (size_t query = 0; to && query < p->queries; query++) {
+        for (size_t i = 0; i < p->answers[query].count; i++) {
+            float score = akin_hit_score(metric, p->answers[query].hits[i]);
+            to = mempcpy(to, &score, sizeof score);
+        }
+    }
+}
+
+static void find_next(akin_answering *self) {
+    akin_request_promise(self->inquiry.request, akin_question_hits(&self->question) * HIT_BYTES);
+    akin_finder_next(self->finder);
+}
+
+/* Starts on the next window, so that the device works while this one's last part is written.
+ * Returns the memory of that part's hits if it has. */
+static void *run_ahead(akin_answering *self) {
+    const akin_session *session = self->inquiry.request->session;
+    if (!self->is_between_windows || session->parked || session->transport->is_congested(session))
+        return NULL;
+    void *hits = akin_finder_take_hits(self->finder);
+    if (hits)
+        find_next(self);
+    return hits;
+}
+
+static void send_part(akin_answering *self, const part *next) {
+    akin_request *request = self->inquiry.request;
+    akin_writer reply;
+    akin_error error;
+    bool is_last = self->query == self->window->count &&
+                   akin_window_end(self->window) == self->question.queries.count;
+    size_t done = self->window->first + self->query;
+    self->is_between_windows = self->query == self->window->count;
+    void *hits = is_last ? NULL : run_ahead(self);
+    bool is_finding = hits != NULL;
+    akin_reply_begin(request, &reply);
+    put_part(&reply, self, next, done);
+    free(hits);
+    if (self->explaining)
+        akin_put_room(&reply, &self->inquiry.space, "field_scores", &self->explaining->room,
+                      (size_t[]){next->hits, self->explaining->job.table->field_count}, 2);
+    if (!is_finding)
+        akin_inquiry_send(&self->inquiry, &reply, is_last);
+    else if (akin_reply_part(request, &reply, &error) != AKIN_OK)
+        akin_halt_read(request, &error);
+}
+
+static void explained(akin_job *job) {
+    explaining *self = AKIN_CONTAINER(job, explaining, job.job);
+    if (akin_inquiry_survives(&self->owner->inquiry, &job->error))
+        send_part(self->owner, &self->part);
+}
+
+static akin_status explain_part(akin_answering *self, akin_error *err) {
+    explaining *own = self->explaining;
+    const part *p = &own->part;
+    cut_part(self, &own->part);
+    if (p->hits == 0) {
+        send_part(self, p);
+        return AKIN_OK;
+    }
+    for (size_t query = 0, at = 0; query < p->queries; query++)
+        for (size_t i = 0; i < p->answers[query].count; i++, at++)
+            own->hits[at] = (akin_listed_hit){(uint32_t)query, self->rows[at]->slot};
+    AKIN_TRY(akin_inquiry_take_room(&self->inquiry, p->hits * own->job.table->field_count,
+                                    &own->room, err));
+    own->job.queries =
+        akin_input_slice(&self->window->queries, p->first - self->window->first, p->queries);
+    own->job.count = p->hits;
+    own->job.scores = own->room.output.data;
+    akin_inquiry_submit(&self->inquiry, &own->job.job, explained);
+    return AKIN_OK;
+}
+
+akin_status akin_go_on_with_hits(akin_inquiry *inquiry, akin_error *err) {
+    akin_answering *self = AKIN_CONTAINER(inquiry, akin_answering, inquiry);
+    if (self->is_between_windows) {
+        find_next(self);
+    } else if (self->explaining) {
+        return explain_part(self, err);
+    } else {
+        part next;
+        cut_part(self, &next);
+        send_part(self, &next);
+    }
+    return AKIN_OK;
+}
+
+static void found(void *context, const akin_window *window, const akin_error *error) {
+    akin_answering *self = context;
+    akin_error failure;
+    if (!akin_inquiry_survives(&self->inquiry, error))
+        return;
+    self->inquiry.request->service->counts.queries += akin_window_end(window) - window->first;
+    self->window = window;
+    self->query = 0;
+    self->is_between_windows = false;
+    if (akin_go_on_with_hits(&self->inquiry, &failure) != AKIN_OK)
+        akin_inquiry_fail(&self->inquiry, &failure);
+}
+
+/* What a window needs at the most: its hits and its masks. */
+static size_t working_bytes(const akin_question *question) {
+    size_t mask = akin_mask_bytes(question->rows);
+    size_t own =
+        question->own || question->group_by.kind != AKIN_NULL ? question->queries.count : 0;
+    return akin_question_hits(question) * sizeof(akin_hit) +
+           akin_min(own * mask, AKIN_PASS_MASK_BYTES + mask);
+}
+
+static akin_status make_room(akin_answering *self, akin_error *err) {
+    const akin_question *question = &self->question;
+    size_t rows = akin_min(akin_question_hits(question), AKIN_PART_ROWS) + 1;
+    if (question->snapshot.view->ids_are_ranks && !self->pick.any && !self->wants_field_scores &&
+        question->group_by.kind == AKIN_NULL)
+        return AKIN_OK;
+    self->rows = calloc(rows, sizeof(akin_row *));
+    if (self->wants_field_scores)
+        self->explaining = calloc(1, sizeof(explaining) + rows * sizeof(akin_listed_hit));
+    if (!self->rows || (self->wants_field_scores && !self->explaining))
+        return akin_fail(err, AKIN_EXHAUSTED, "no memory for a search");
+    if (self->explaining) {
+        self->explaining->owner = self;
+        self->explaining->job = (akin_explain_job){{.kind = &akin_explain_kind},
+                                                   &question->snapshot.collection->table,
+                                                   question->rows,
+                                                   .hits = self->explaining->hits};
+    }
+    return AKIN_OK;
+}
+
+akin_status akin_begin_hits(akin_inquiry *inquiry, akin_error *err) {
+    akin_answering *self = AKIN_CONTAINER(inquiry, akin_answering, inquiry);
+    akin_request *request = inquiry->request;
+    akin_question *question = &self->question;
+    question->snapshot = inquiry->snapshot;
+    question->rows = inquiry->rows;
+    self->is_between_windows = true;
+    AKIN_TRY(akin_request_reserve(request, working_bytes(question), err));
+    AKIN_TRY(akin_request_reserve_reply(request, akin_question_hits(question) * HIT_BYTES, err));
+    AKIN_TRY(make_room(self, err));
+    return akin_finder_new(question, &request->patron, found, self, &self->finder, err);
+}
+
+void akin_destroy_hits(akin_inquiry *inquiry) {
+    akin_answering *self = AKIN_CONTAINER(inquiry, akin_answering, inquiry);
+    akin_finder_free(self->finder);
+    if (self->explaining)
+        akin_give_up_room(&self->explaining->room);
+    free(self->explaining);
+    free(self->pick.keys);
+    free(self->rows);
+}

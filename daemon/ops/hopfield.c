@@ -1,0 +1,231 @@
+/* hopfield. Each window of queries is answered with its results, and then with the weights of its
+ * last step if those are wanted. They are computed anew, as a matrix, from that step's totals. */
+#include "daemon/ops/describe.h"
+#include "daemon/ops/patches.h"
+#include "daemon/store/dense/leaders.h"
+#include "daemon/store/dense/recall.h"
+
+#include <stdlib.h>
+
+enum {
+    MOST_STEPS = 100000,
+    STEPS_TO_SETTLE = 100,
+    MOST_TOP = 1024, /* Also of all the queries of a window. */
+    SELECTED_AT_ONCE = 1 << 17,
+};
+
+typedef enum { RECALLING, SENDING_WEIGHTS, SELECTING_WEIGHTS } stage;
+
+typedef struct {
+    akin_inquiry inquiry;
+    akin_recall recall;
+    akin_reply_room results;
+    bool wants_all;
+    size_t top;
+    stage stage;
+    akin_patches weights;
+    akin_normaliser *normalisers;
+    akin_leaders leaders;
+    float *logarithms;
+} hopfield_state;
+
+static hopfield_state *state_of(akin_inquiry *inquiry) {
+    return AKIN_CONTAINER(inquiry, hopfield_state, inquiry);
+}
+
+static bool is_last_window(const akin_recall *recall) {
+    return recall->first + recall->count == recall->queries.rows;
+}
+
+static void aim_sweep(hopfield_state *self) {
+    const akin_recall *recall = &self->recall;
+    akin_sweep *sweep = &self->weights.sweep;
+    for (size_t i = 0; i < recall->count; i++)
+        self->normalisers[i] = recall->outcomes[i].normaliser;
+    sweep->queries = akin_vectors_of(recall->before);
+    sweep->first_number = recall->first;
+    sweep->patch = (akin_patch){0};
+    self->weights.ends_reply = is_last_window(recall);
+    self->stage = self->wants_all ? SENDING_WEIGHTS : SELECTING_WEIGHTS;
+}
+
+static void send_results(hopfield_state *self) {
+    const akin_recall *recall = &self->recall;
+    akin_inquiry *inquiry = &self->inquiry;
+    akin_writer reply;
+    akin_reply_begin(inquiry->request, &reply);
+    akin_put_uint(&reply, "first", recall->first);
+    akin_put_uint(&reply, "steps", recall->steps);
+    akin_put_bool(&reply, "settled", recall->settled);
+    akin_put_room(&reply, &inquiry->space, "vectors", &self->results,
+                  (size_t[]){recall->count, recall->queries.dim}, 2);
+    if (self->normalisers && recall->count)
+        aim_sweep(self);
+    akin_inquiry_send(inquiry, &reply, self->stage == RECALLING && is_last_window(recall));
+}
+
+static void recalled(akin_recall *recall, const akin_error *error) {
+    hopfield_state *self = AKIN_CONTAINER(recall, hopfield_state, recall);
+    if (akin_inquiry_survives(&self->inquiry, error))
+        send_results(self);
+}
+
+static void send_leaders(hopfield_state *self) {
+    akin_inquiry *inquiry = &self->inquiry;
+    int64_t counts[MOST_TOP];
+    const akin_row *rows[MOST_TOP];
+    float weights[MOST_TOP];
+    size_t total = 0, queries = self->recall.count;
+    for (size_t query = 0, count; query < queries; query++) {
+        const akin_hit *hits = akin_leaders_take(&self->leaders, query, &count);
+        counts[query] = (int64_t)count;
+        for (size_t i = 0; i < count; i++, total++) {
+            rows[total] = inquiry->roster.list.rows[akin_hit_rank(hits[i])];
+            weights[total] = expf(akin_hit_score(AKIN_DOT, hits[i]));
+        }
+    }
+    akin_writer reply;
+    akin_reply_begin(inquiry->request, &reply);
+    akin_put_uint(&reply, "first", self->recall.first);
+    akin_put_list(&reply, &inquiry->space, "counts", AKIN_I64, counts, queries);
+    akin_put_ids(&reply, &inquiry->space, "ids", inquiry->snapshot.view->ids,
+                 (akin_row_list){rows, total});
+    akin_put_list(&reply, &inquiry->space, "scores", AKIN_F32, weights, total);
+    akin_inquiry_send(inquiry, &reply, is_last_window(&self->recall));
+}
+
+static void selected(akin_job *job) {
+    hopfield_state *self = AKIN_CONTAINER(job, hopfield_state, weights.sweep.job.job);
+    akin_sweep *sweep = &self->weights.sweep;
+    if (job->error.status == AKIN_OK)
+        akin_sweep_absorb(sweep, &job->error);
+    if (!akin_inquiry_survives(&self->inquiry, &job->error))
+        return;
+    akin_leaders_add(&self->leaders, &sweep->patch, self->logarithms);
+    if (akin_sweep_has_ended(sweep))
+        send_leaders(self);
+    else
+        akin_inquiry_pause(&self->inquiry);
+}
+
+static akin_status select_weights(hopfield_state *self, akin_error *err) {
+    akin_sweep *sweep = &self->weights.sweep;
+    size_t scores;
+    AKIN_TRY(akin_sweep_prepare(sweep, SELECTED_AT_ONCE,
+                                akin_inquiry_memory(&self->inquiry)->backend, &scores, err));
+    sweep->job.scores.data = self->logarithms;
+    akin_inquiry_submit(&self->inquiry, &sweep->job.job, selected);
+    return AKIN_OK;
+}
+
+static akin_status go_on(akin_inquiry *inquiry, akin_error *err) {
+    hopfield_state *self = state_of(inquiry);
+    if (self->wants_all && self->weights.ids_sent < inquiry->roster.list.count) {
+        akin_send_row_ids(&self->weights);
+        return AKIN_OK;
+    }
+    if (self->stage != RECALLING && !akin_sweep_has_ended(&self->weights.sweep))
+        return self->stage == SENDING_WEIGHTS ? akin_send_patch(&self->weights, err)
+                                              : select_weights(self, err);
+    self->stage = RECALLING;
+    size_t count = akin_recall_advance(&self->recall);
+    if (count == 0) {
+        send_results(self);
+        return AKIN_OK;
+    }
+    AKIN_TRY(
+        akin_inquiry_take_room(inquiry, count * self->recall.queries.dim, &self->results, err));
+    return akin_recall_run(&self->recall, self->results.output, err);
+}
+
+static akin_status read_attention(hopfield_state *self, const msgpack_object *body,
+                                  akin_error *err) {
+    const msgpack_object *given = akin_find(body, "attention");
+    uint64_t top = 0;
+    if (given && given->type == MSGPACK_OBJECT_BOOLEAN)
+        self->wants_all = given->via.boolean;
+    else
+        AKIN_TRY(akin_get_uint(body, "attention", 1, MOST_TOP, &top, err));
+    self->top = top;
+    self->recall.in_float64 = self->wants_all || top;
+    self->inquiry.roster.order = self->recall.in_float64 ? AKIN_BY_RANK : AKIN_NO_ROSTER;
+    return AKIN_OK;
+}
+
+static akin_status read_keys(akin_inquiry *inquiry, akin_error *err) {
+    hopfield_state *self = state_of(inquiry);
+    const msgpack_object *body = inquiry->request->body;
+    akin_recall *recall = &self->recall;
+    AKIN_TRY(akin_get_dense_queries(inquiry, &recall->job.field, &recall->queries, err));
+    AKIN_TRY(akin_get_number(body, "beta", 0, DBL_MAX, &recall->job.beta, err));
+    AKIN_TRY(akin_get_number(body, "tolerance", 1e-7, 1, &recall->tolerance, err));
+    uint64_t steps = recall->tolerance > 0 ? STEPS_TO_SETTLE : 1;
+    AKIN_TRY(akin_get_uint(body, "steps", 1, MOST_STEPS, &steps, err));
+    recall->most_steps = steps;
+    return read_attention(self, body, err);
+}
+
+static akin_status begin_weights(hopfield_state *self, akin_error *err) {
+    const akin_recall *recall = &self->recall;
+    self->normalisers = calloc(recall->width, sizeof *self->normalisers);
+    self->logarithms = self->top ? malloc(SELECTED_AT_ONCE * sizeof *self->logarithms) : NULL;
+    if (!self->normalisers || (self->top && !self->logarithms))
+        return akin_fail(err, AKIN_EXHAUSTED, "no memory for weights");
+    self->weights = (akin_patches){&self->inquiry, "attention",
+                                   .sweep = {.normalisers = self->normalisers, .noun = "query"}};
+    self->weights.sweep.job = (akin_matrix_job){{.kind = &akin_attention_kind},
+                                                recall->job.table,
+                                                recall->job.patterns,
+                                                recall->job.field,
+                                                1,
+                                                AKIN_DOT,
+                                                .beta = recall->job.beta,
+                                                .logarithms = self->top > 0};
+    akin_sweep_over(&self->weights.sweep, &self->inquiry.roster);
+    return self->top ? akin_leaders_init(&self->leaders, recall->width, self->top, err) : AKIN_OK;
+}
+
+static akin_status begin(akin_inquiry *inquiry, akin_error *err) {
+    hopfield_state *self = state_of(inquiry);
+    akin_recall *recall = &self->recall;
+    akin_collection *collection = inquiry->snapshot.collection;
+    if (inquiry->rows->rows == 0)
+        return akin_fail(err, AKIN_INVALID, "there are no patterns, since \"%s\" has no rows%s",
+                         collection->name,
+                         inquiry->snapshot.view->live->rows ? " that pass the filter" : "");
+    recall->collection = collection;
+    recall->done = recalled;
+    recall->job.job.patron = &inquiry->request->patron;
+    recall->job.table = &collection->table;
+    recall->job.patterns = inquiry->rows;
+    size_t bytes = akin_recall_size(recall, self->top ? MOST_TOP / self->top : SIZE_MAX);
+    AKIN_TRY(akin_request_reserve(inquiry->request, bytes + (self->top ? AKIN_MIB : 0), err));
+    return recall->in_float64 ? begin_weights(self, err) : AKIN_OK;
+}
+
+static void destroy(akin_inquiry *inquiry) {
+    hopfield_state *self = state_of(inquiry);
+    akin_recall_destroy(&self->recall);
+    akin_give_up_room(&self->results);
+    akin_patches_destroy(&self->weights);
+    akin_leaders_destroy(&self->leaders);
+    free(self->normalisers);
+    free(self->logarithms);
+}
+
+static akin_status hopfield(akin_request *request, akin_error *err) {
+    static const akin_inquiry_kind kind = {NULL, read_keys, begin, go_on, destroy};
+    return akin_inquire(request, &kind, err);
+}
+
+static const akin_key keys[] = {
+    {"name", true},       {"queries", true},    {"beta", true},          {"steps", false},
+    {"tolerance", false}, {"attention", false}, {"field", false},        {"where", false},
+    {"only", false},      {"exclude", false},   {"reply_buffer", false}, {0},
+};
+
+const akin_op akin_op_hopfield = {.name = "hopfield",
+                                  .keys = keys,
+                                  .state_bytes = sizeof(hopfield_state),
+                                  .run = hopfield,
+                                  .halt = akin_halt_inquiry};

@@ -1,0 +1,92 @@
+/* matrix, and fuse, which is the matrix of a model's inputs against its rows. */
+#include "daemon/ops/arguments.h"
+#include "daemon/ops/patches.h"
+#include "daemon/ops/tensors.h"
+#include "daemon/store/dense/model.h"
+
+typedef struct {
+    akin_inquiry inquiry;
+    akin_patches patches;
+    bool wants_ids;
+} matrix_state;
+
+static matrix_state *state_of(akin_inquiry *inquiry) {
+    return AKIN_CONTAINER(inquiry, matrix_state, inquiry);
+}
+
+static akin_status go_on(akin_inquiry *inquiry, akin_error *err) {
+    matrix_state *self = state_of(inquiry);
+    if (!self->wants_ids || self->patches.ids_sent == inquiry->roster.list.count)
+        return akin_send_patch(&self->patches, err);
+    akin_send_row_ids(&self->patches);
+    return AKIN_OK;
+}
+
+static void destroy(akin_inquiry *inquiry) {
+    akin_patches_destroy(&state_of(inquiry)->patches);
+}
+
+static akin_status read_matrix(akin_inquiry *inquiry, akin_error *err) {
+    matrix_state *self = state_of(inquiry);
+    akin_sweep *sweep = &self->patches.sweep;
+    akin_matrix_job *job = &sweep->job;
+    akin_input queries;
+    self->patches = (akin_patches){inquiry, "scores", true, .sweep.noun = "query"};
+    inquiry->roster.order = AKIN_BY_RANK;
+    AKIN_TRY(akin_get_dense_queries(inquiry, &job->first_field, &queries, err));
+    sweep->queries = akin_vectors_of(queries);
+    job->job.kind = &akin_matrix_kind;
+    job->table = &inquiry->snapshot.collection->table;
+    job->mask = inquiry->snapshot.view->live;
+    job->field_count = 1;
+    job->metric = job->table->layouts[job->first_field].metric;
+    AKIN_TRY(akin_get_metric(inquiry->request->body, "metric", &job->metric, err));
+    return akin_get_bool(inquiry->request->body, "column_ids", &self->wants_ids, err);
+}
+
+static akin_status begin_matrix(akin_inquiry *inquiry, akin_error *err) {
+    (void)err;
+    akin_sweep_over(&state_of(inquiry)->patches.sweep, &inquiry->roster);
+    return AKIN_OK;
+}
+
+static akin_status matrix(akin_request *request, akin_error *err) {
+    static const akin_inquiry_kind kind = {NULL, read_matrix, begin_matrix, go_on, destroy};
+    return akin_inquire(request, &kind, err);
+}
+
+static const akin_key matrix_keys[] = {
+    {"name", true},          {"queries", true},
+    {"field", false},        {"metric", false},
+    {"where", false},        {"only", false},
+    {"exclude", false},      {"column_ids", false},
+    {"reply_buffer", false}, {0},
+};
+
+const akin_op akin_op_matrix = {.name = "matrix",
+                                .keys = matrix_keys,
+                                .state_bytes = sizeof(matrix_state),
+                                .run = matrix,
+                                .halt = akin_halt_inquiry};
+
+static akin_status read_fuse(akin_inquiry *inquiry, akin_error *err) {
+    akin_patches *patches = &state_of(inquiry)->patches;
+    akin_vectors inputs;
+    *patches = (akin_patches){inquiry, "vectors", .ends_reply = true};
+    AKIN_TRY(akin_get_model_inputs(inquiry->request, &inputs, err));
+    return akin_model_sweep(inquiry->snapshot, &inputs, &patches->sweep, err);
+}
+
+static akin_status fuse(akin_request *request, akin_error *err) {
+    static const akin_inquiry_kind kind = {akin_get_model, read_fuse, NULL, go_on, destroy};
+    return akin_inquire(request, &kind, err);
+}
+
+static const akin_key fuse_keys[] = {
+    {"model", true}, {"inputs", true}, {"reply_buffer", false}, {0}};
+
+const akin_op akin_op_fuse = {.name = "fuse",
+                              .keys = fuse_keys,
+                              .state_bytes = sizeof(matrix_state),
+                              .run = fuse,
+                              .halt = akin_halt_inquiry};

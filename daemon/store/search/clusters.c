@@ -1,0 +1,83 @@
+#include "daemon/store/search/clusters.h"
+
+#include <stdlib.h>
+
+enum { PAGES_IN_A_STEP = 8 };
+
+akin_status akin_clusters_init(akin_clusters *clusters, const akin_roster *roster,
+                               akin_error *err) {
+    size_t rows = roster->list.count;
+    *clusters = (akin_clusters){roster, .parent = calloc(rows + 1, sizeof(uint32_t)),
+                                .next = calloc(rows + 1, sizeof(uint32_t))};
+    if (!clusters->parent || !clusters->next)
+        return akin_fail(err, AKIN_EXHAUSTED, "no memory for the clusters of %zu rows", rows);
+    return AKIN_OK;
+}
+
+void akin_clusters_destroy(akin_clusters *clusters) {
+    free(clusters->parent);
+    free(clusters->next);
+}
+
+static uint32_t node_of(const akin_clusters *self, const akin_row *row) {
+    return (uint32_t)akin_roster_place(self->roster, row->slot) + 1;
+}
+
+static const akin_row *row_of(const akin_clusters *self, uint32_t node) {
+    return self->roster->list.rows[node - 1];
+}
+
+/* Halves the path on its way. */
+static uint32_t root_of(const akin_clusters *self, uint32_t node) {
+    for (uint32_t *parent = self->parent; parent[node]; node = parent[node])
+        if (parent[parent[node]])
+            parent[node] = parent[parent[node]];
+    return node;
+}
+
+void akin_clusters_join(akin_clusters *clusters, const akin_row *a, const akin_row *b) {
+    uint32_t one = root_of(clusters, node_of(clusters, a)),
+             other = root_of(clusters, node_of(clusters, b));
+    if (row_of(clusters, one)->rank < row_of(clusters, other)->rank)
+        clusters->parent[other] = one;
+    else if (one != other)
+        clusters->parent[one] = other;
+}
+
+/* From the last row to the first, each goes in just behind its root. */
+bool akin_clusters_chain(akin_clusters *clusters) {
+    const akin_view *view = clusters->roster->snapshot.view;
+    for (int i = 0; i < PAGES_IN_A_STEP && clusters->chained_pages < view->page_count; i++) {
+        const akin_page *page = view->pages[view->page_count - ++clusters->chained_pages];
+        for (const akin_row *row = page->rows + page->count; row-- > page->rows;) {
+            uint32_t node =
+                akin_mask_has(clusters->roster->mask, row->slot) ? node_of(clusters, row) : 0;
+            if (!clusters->parent[node])
+                continue;
+            uint32_t root = root_of(clusters, node);
+            clusters->next[node] = clusters->next[root];
+            clusters->next[root] = node;
+        }
+    }
+    return clusters->chained_pages < view->page_count;
+}
+
+const akin_row *akin_clusters_next(akin_clusters *clusters) {
+    uint32_t node = clusters->member;
+    if (!node) {
+        const akin_page *page = clusters->roster->snapshot.view->pages[clusters->page];
+        const akin_row *row = &page->rows[clusters->row++];
+        clusters->page += clusters->row == page->count;
+        clusters->row %= page->count;
+        node = akin_mask_has(clusters->roster->mask, row->slot) ? node_of(clusters, row) : 0;
+        if (clusters->parent[node] || !clusters->next[node])
+            return NULL;
+        clusters->begun++;
+    }
+    clusters->member = clusters->next[node];
+    return row_of(clusters, node);
+}
+
+bool akin_clusters_have_ended(const akin_clusters *clusters) {
+    return !clusters->member && clusters->page == clusters->roster->snapshot.view->page_count;
+}

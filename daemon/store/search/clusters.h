@@ -1,0 +1,30 @@
+/* The connected groups of a roster's rows, as a forest whose roots are their earliest rows. */
+#pragma once
+
+#include "daemon/store/roster.h"
+
+typedef struct {
+    const akin_roster *roster; /* By slot. Rows are known by their places in it. */
+    uint32_t *parent, *next;   /* Each is a place plus one, or 0 for none. */
+    size_t chained_pages;
+    size_t page, row; /* Where the listing looks for its next root. */
+    uint32_t member;  /* The next of the group that it is in, plus one. */
+    int64_t begun;    /* How many groups it has come to. */
+} akin_clusters;
+
+static inline size_t akin_clusters_bytes(size_t rows) {
+    return 2 * rows * sizeof(uint32_t);
+}
+
+/* Destroy them after a failure too. */
+akin_status akin_clusters_init(akin_clusters *clusters, const akin_roster *roster, akin_error *err);
+void akin_clusters_destroy(akin_clusters *clusters);
+
+void akin_clusters_join(akin_clusters *clusters, const akin_row *a, const akin_row *b);
+/* After the last join: a short step that readies the listing. Returns whether it needs more. */
+bool akin_clusters_chain(akin_clusters *clusters);
+
+/* The listing goes through the groups of two or more, and through each, by rank. Each call is one
+ * step, which may give no row. The row's group is number `begun - 1`. */
+const akin_row *akin_clusters_next(akin_clusters *clusters);
+bool akin_clusters_have_ended(const akin_clusters *clusters);

@@ -1,0 +1,182 @@
+/* The arguments of a search's kernels. */
+#pragma once
+
+#include "kernels/common/layout.h"
+#include "kernels/common/values.h"
+
+/* The two highest keys of a group's live rows, with AKIN_NO_KEY for rows that it lacks. Only `best`
+ * has a position, and only if its ceiling is above that of `second`. */
+typedef struct __attribute__((aligned(8))) {
+    float best, second;
+} akin_group_keys;
+
+/* The tiles whose codes share a centre. A table has two sides while it moves to a new centre. A
+ * pass leaves out the tiles before the first side. */
+typedef struct {
+    uint32_t first_tile, end_tile;
+    const float *centre;
+    int8_t *codes;           /* [queries][code_pitch], in the back end's order */
+    akin_query_terms *terms; /* [queries] */
+} akin_side;
+
+typedef struct {
+    double square;  /* q.q */
+    akin_hit floor; /* No better than the k-th best hit; 0 for no floor. */
+    uint32_t verdict;
+    uint32_t hits;
+    uint32_t rescored;
+    uint32_t merged, parts_done;
+    uint32_t gave_up; /* Not 0 if it needed more re-scoring than is allowed, and has no hits. */
+} akin_query_state;
+
+/* The hits that a query wants: from `floor` up to below `ceiling`, in slots from `first_slot`. */
+typedef struct {
+    akin_hit floor, ceiling;
+    uint32_t first_slot;
+    bool wants_all; /* In the end, so promising rows give no floor. */
+} akin_range;
+
+/* What encoding leaves of one field of the queries. */
+typedef struct {
+    akin_layout layout;
+    uint32_t index; /* Among all the table's fields. */
+    double *exact;
+    akin_query_state *states;
+    akin_side sides[2];
+    akin_weight *weights; /* [queries] */
+} akin_search_field;
+
+/* The type of an input whose rows hold the slot of a stored row in place of values. */
+#define AKIN_STORED AKIN_I64
+
+/* A part re-scores at most this many rows between two looks at whether its list is full. */
+enum { AKIN_RESCORE_BATCH = 1024 };
+
+typedef struct {
+    akin_layout layout;
+    char *const *segments;
+    const uint64_t *masks;   /* [][tiles * 4]: bit i of word g stands for slot 64 g + i. */
+    const uint32_t *mask_of; /* [queries], or NULL if all have the first mask. */
+    uint32_t tiles;
+    uint32_t side; /* The one to encode for, or to screen. */
+    akin_side sides[2];
+
+    uint32_t queries, k;      /* The greatest k, where they differ: */
+    const uint32_t *hits_at;  /* [queries + 1], where each query's hits begin; else NULL. */
+    const akin_range *ranges; /* [queries], or NULL if they want any hit. */
+
+    /* With these, each row of the input begins with a float64 weight for each of the table's
+     * fields, `layout` has the metric dot, and `exact` and the sides' codes are the fields' own. */
+    const akin_search_field *fields;
+    uint32_t field_count;
+
+    akin_type input_type;
+    uint32_t input_pitch;  /* In bytes. */
+    const char *input;     /* [queries] */
+    double *exact;         /* [queries][code_pitch]: rounded to f32, then widened. */
+    akin_group_keys *keys; /* [queries][tiles * 4], or NULL to re-score all without a screen. */
+
+    /* The floor comes from the k best of `buckets` maxima, bucket b taking the groups b,
+     * b + buckets, ... Then part p of a query re-scores the tiles p, p + parts, ... into a list of
+     * `part_capacity`, which it cuts back to k when a batch might not fit. Finally the parts merge
+     * their best. A query's buckets, and later its lists and their merge, share its `work`. */
+    uint32_t buckets, parts, part_capacity;
+    uint32_t part_allowance; /* A part that would re-score more rows than this gives up. */
+    size_t work_pitch;
+    uint64_t *work; /* [queries][work_pitch] */
+
+    akin_query_state *states; /* [queries] */
+    akin_hit *hits;           /* [queries][its k] */
+} akin_search_args;
+
+typedef struct {
+    uint32_t query, slot;
+} akin_listed_hit;
+
+typedef struct {
+    akin_search_args search; /* With all the fields. */
+    uint32_t count;
+    const akin_listed_hit *hits;
+    float *scores; /* [count][fields]; NaN where the query or the row lacks the field. */
+} akin_explain_args;
+
+/* A query's values, and what is known of them if they are a stored row's. */
+typedef struct {
+    akin_type type;
+    const void *values;
+    bool missing;
+} akin_query_source;
+
+AKIN_INLINE const char *akin_input_of(const akin_search_args *args, uint32_t query) {
+    return args->input + (size_t)query * args->input_pitch;
+}
+
+AKIN_INLINE akin_query_source akin_source_of(const akin_search_args *args, uint32_t query) {
+    const akin_layout *layout = &args->layout;
+    akin_query_source source = {args->input_type, akin_input_of(args, query), false};
+    if (source.type != AKIN_STORED)
+        return source;
+    akin_place place =
+        akin_locate(layout, args->segments, (uint32_t)((const int64_t *)source.values)[0]);
+    source.type = layout->type;
+    source.values = akin_row_at(layout, place);
+    source.missing = *akin_square_at(layout, place) == AKIN_MISSING;
+    return source;
+}
+
+/* AKIN_MISSING if the query lacks the field. */
+AKIN_INLINE double akin_given_weight(const akin_search_args *args, const akin_search_field *field,
+                                     uint32_t query) {
+    const double *weights = (const double *)(const void *)akin_input_of(args, query);
+    return field->states[query].square == AKIN_MISSING ? AKIN_MISSING : weights[field->index];
+}
+
+/* All of AKIN_WEIGH_FIELDS, for one query. */
+AKIN_INLINE void akin_weigh_query(const akin_search_args *args, uint32_t query) {
+    const akin_search_field *end = args->fields + args->field_count;
+    double total = 0x1p-200;
+    for (const akin_search_field *field = args->fields; field < end; field++)
+        total += fmax(akin_given_weight(args, field, query), 0.0);
+    for (const akin_search_field *field = args->fields; field < end; field++) {
+        double exact = fmax(akin_given_weight(args, field, query), 0.0);
+        akin_weight weight = {exact, akin_round_up_f32(exact / total),
+                              -akin_round_up_f32(-exact / total)};
+        field->weights[query] = weight;
+    }
+    akin_query_terms terms = {0, 0, 0, 1 / total, 0};
+    akin_query_state state = {0, 0, AKIN_SOUND, 0, 0, 0, 0, 0};
+    args->sides[0].terms[query] = args->sides[1].terms[query] = terms;
+    args->states[query] = state;
+}
+
+AKIN_INLINE akin_range akin_range_of(const akin_search_args *args, uint32_t query) {
+    akin_range any = {0, UINT64_MAX, 0, false};
+    return args->ranges ? args->ranges[query] : any;
+}
+
+AKIN_INLINE uint32_t akin_k_of(const akin_search_args *args, uint32_t query) {
+    return args->hits_at ? args->hits_at[query + 1] - args->hits_at[query] : args->k;
+}
+
+AKIN_INLINE akin_hit *akin_hits_of(const akin_search_args *args, uint32_t query) {
+    return args->hits + (args->hits_at ? args->hits_at[query] : (size_t)query * args->k);
+}
+
+AKIN_INLINE uint32_t akin_side_of(const akin_search_args *args, uint32_t group) {
+    return group >= args->sides[0].end_tile * AKIN_TILE_GROUPS;
+}
+
+AKIN_INLINE const uint64_t *akin_mask_of(const akin_search_args *args, uint32_t query) {
+    size_t nth = args->mask_of ? args->mask_of[query] : 0;
+    return args->masks + nth * args->tiles * AKIN_TILE_GROUPS;
+}
+
+/* What stands in for a screen: keys that no floor excludes, for the rows of a mask's word. */
+AKIN_INLINE akin_group_keys akin_unscreened_keys(uint64_t word) {
+    akin_group_keys keys = {AKIN_NO_KEY, AKIN_NO_KEY};
+    if (word)
+        keys.best = akin_key_at(AKIN_GREATEST_KEY, akin_lowest_bit(word));
+    if (word & (word - 1))
+        keys.second = AKIN_GREATEST_KEY;
+    return keys;
+}

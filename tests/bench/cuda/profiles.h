@@ -1,0 +1,6 @@
+#pragma once
+
+#include "akin.h"
+
+/* Prints where the time of pairs, hopfield, fuse and dedupe goes, kernel by kernel. */
+akin_status print_profiles(akin_client *client, akin_error *err);
