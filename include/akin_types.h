@@ -18,6 +18,8 @@ extern "C" {
 #define AKIN_MAX_FIELDS 16
 #define AKIN_MAX_K 100000
 #define AKIN_MAX_ID_BYTES 4096
+#define AKIN_MAX_STEPS 100000
+#define AKIN_MAX_ATTENTION 1024
 
 typedef enum {
     AKIN_OK = 0,

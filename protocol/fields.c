@@ -8,7 +8,7 @@
 #include <string.h>
 
 /* A line of JSON has a key for each field beside these. */
-static const char *const reserved[] = {"id", "where", "only", "exclude"};
+static const char *const reserved[] = {"id", "attributes", "where", "only", "exclude"};
 
 static akin_status check_name(const char *name, akin_error *err) {
     static const char allowed[] =
@@ -19,10 +19,11 @@ static akin_status check_name(const char *name, akin_error *err) {
         sound &= strcmp(name, reserved[i]) != 0;
     if (sound)
         return AKIN_OK;
-    return akin_fail(err, AKIN_INVALID,
-                     "\"%.80s\" cannot name a field; use 1 to 64 ASCII letters, digits, '_', '.' "
-                     "and, after the first, '-', other than id, where, only and exclude",
-                     name);
+    return akin_fail(
+        err, AKIN_INVALID,
+        "\"%.80s\" cannot name a field; use 1 to 64 ASCII letters, digits, '_', '.' "
+        "and, after the first, '-', other than id, attributes, where, only and exclude",
+        name);
 }
 
 akin_status akin_fields_add(akin_field_list *fields, const char *name, size_t dim,

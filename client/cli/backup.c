@@ -1,6 +1,7 @@
 /* Exports collections into files of the daemon's own format, so a backup is a data folder. The
  * client does the writing, since the daemon opens no path that a client names. */
 #include "client/cli/command.h"
+#include "client/cli/fields.h"
 #include "client/cli/interrupt.h"
 #include "client/cli/print.h"
 #include "client/cli/unserved.h"
@@ -13,7 +14,7 @@
 typedef struct {
     akin_file *file;
     akin_file_header header;
-    msgpack_sbuffer attributes;
+    msgpack_sbuffer attributes, fields;
 } copy;
 
 static int pack(msgpack_packer *packer, const akin_value *value) {
@@ -40,6 +41,22 @@ static int pack(msgpack_packer *packer, const akin_value *value) {
     return failed;
 }
 
+/* As akin_field_offset describes a row. */
+static int join_fields(msgpack_sbuffer *to, const akin_field_list *fields, const akin_records *part,
+                       size_t row) {
+    int failed = 0;
+    to->size = 0;
+    for (size_t i = 0; i < fields->count; i++) {
+        size_t bytes = akin_field_bytes(&fields->of[i]);
+        failed |= msgpack_sbuffer_write(
+            to, (const char *)akin_records_field(part, i).vectors.data + row * bytes, bytes);
+    }
+    for (size_t i = 0; i < fields->count; i++)
+        failed |=
+            msgpack_sbuffer_write(to, (const char *)akin_records_field(part, i).present + row, 1);
+    return failed;
+}
+
 static akin_status copy_row(copy *self, const akin_records *part, size_t row, size_t number,
                             akin_error *err) {
     const akin_value *attributes = akin_records_attributes(part, row);
@@ -48,8 +65,9 @@ static akin_status copy_row(copy *self, const akin_records *part, size_t row, si
     self->attributes.size = 0;
     if (akin_value_count(attributes) && pack(&packer, attributes) != 0)
         return akin_fail(err, AKIN_EXHAUSTED, "no memory for a row's attributes");
-    akin_matrix vectors = akin_records_vectors(part);
-    size_t bytes = vectors.dim * akin_type_size(vectors.type);
+    if (join_fields(&self->fields, &self->header.fields, part, row) != 0)
+        return akin_fail(err, AKIN_EXHAUSTED, "no memory for a row's fields");
+    size_t bytes = akin_file_vector_size(&self->header);
     cli_id id = cli_id_of_record(part, row);
     const akin_file_row stored = {
         .number = (int64_t)number,
@@ -58,7 +76,8 @@ static akin_status copy_row(copy *self, const akin_records *part, size_t row, si
         .text_id_size = id.string ? strlen(id.string) : 0,
         .attributes = self->attributes.data,
         .attributes_size = self->attributes.size,
-        .vector = (const char *)vectors.data + row * bytes,
+        .vector = self->fields.size ? self->fields.data
+                                    : (const char *)akin_records_vectors(part).data + row * bytes,
         .vector_size = bytes,
     };
     return akin_file_put(self->file, &stored, err);
@@ -68,10 +87,13 @@ static akin_status copy_part(void *context, const akin_records *part, size_t don
                              akin_error *err) {
     copy *self = context;
     const akin_value *collection = akin_records_collection(part);
+    const akin_value *fields = akin_value_get(collection, "fields");
+    const akin_value *first = fields ? akin_value_at(fields, 0) : collection;
     self->header = (akin_file_header){
-        .dim = (uint32_t)cli_size_of(collection, "dim"),
-        .metric = akin_metric_from_name(cli_text_of(collection, "metric").text),
-        .type = akin_type_from_name(cli_text_of(collection, "type").text),
+        .dim = (uint32_t)cli_size_of(first, "dim"),
+        .metric = akin_metric_from_name(cli_text_of(first, "metric").text),
+        .type = akin_type_from_name(cli_text_of(first, "type").text),
+        .fields = cli_fields_of(collection),
         .ids = cli_id_kind_of(collection),
         .next_id = akin_value_int(akin_value_get(collection, "next_id")),
         .next_number = (int64_t)akin_records_total(part),
@@ -88,13 +110,16 @@ static akin_status back_up(akin_client *client, const akin_folder *folder, const
     size_t rows = 0;
     AKIN_TRY(akin_file_create(folder->path, name, &self.file, err));
     cli_interrupt_removes(akin_file_unfinished_path(self.file));
-    const cli_walk walk = {name, "Copying", .visit = copy_part, .context = &self};
+    const akin_read_options reading = AKIN_INIT(akin_read_options, .flags = AKIN_WITH_FIELDS);
+    const cli_walk walk = {name, "Copying", .reading = &reading, .visit = copy_part,
+                           .context = &self};
     akin_status status = cli_walk_rows(client, &walk, &rows, err);
     if (status == AKIN_OK)
         status = akin_file_commit(self.file, &self.header, err);
     cli_interrupt_spares(akin_file_unfinished_path(self.file));
     akin_file_close(self.file);
     msgpack_sbuffer_destroy(&self.attributes);
+    msgpack_sbuffer_destroy(&self.fields);
     AKIN_TRY(status);
     if (json) {
         cli_json_report(name);
@@ -107,10 +132,13 @@ static akin_status back_up(akin_client *client, const akin_folder *folder, const
 }
 
 static akin_status back_up_listed(akin_client *client, const akin_folder *folder,
-                                  const akin_value *collections, bool json, akin_error *err) {
+                                  const akin_value *collections, const char *prefix, bool json,
+                                  akin_error *err) {
     for (size_t i = 0; i < akin_value_count(collections); i++) {
         const akin_value *collection = akin_value_at(collections, i);
-        cli_text name = cli_text_of(collection, "name");
+        cli_text name;
+        snprintf(name.text, sizeof name.text, "%s%.128s", prefix,
+                 cli_text_of(collection, "name").text);
         bool ephemeral = akin_value_bool(akin_value_get(collection, "ephemeral"));
         akin_status status = ephemeral ? AKIN_OK : back_up(client, folder, name.text, json, err);
         if (ephemeral || status == AKIN_NOT_FOUND)
@@ -124,12 +152,15 @@ static akin_status back_up_listed(akin_client *client, const akin_folder *folder
 
 static akin_status back_up_all(akin_client *client, const akin_folder *folder, bool json,
                                akin_error *err) {
-    akin_value *collections;
     size_t unserved;
-    AKIN_TRY(akin_list(client, &collections, err));
-    akin_status status = back_up_listed(client, folder, collections, json, err);
-    akin_value_free(collections);
-    AKIN_TRY(status);
+    for (int models = 0; models < 2; models++) {
+        akin_value *list;
+        AKIN_TRY((models ? akin_model_list : akin_list)(client, &list, err));
+        akin_status status =
+            back_up_listed(client, folder, list, models ? AKIN_MODEL_PREFIX : "", json, err);
+        akin_value_free(list);
+        AKIN_TRY(status);
+    }
     AKIN_TRY(cli_warn_of_unserved(client, &unserved, err));
     if (unserved)
         return akin_fail(err, AKIN_DAMAGED, "the backup has all but the %zu that %s not served",
@@ -170,7 +201,8 @@ const cli_command cli_backup = {
     .name = "backup",
     .synopsis = "DIR [NAME]...",
     .summary = "Copy collections into a folder, while they are in use",
-    .details = "Without NAME it copies all that are not ephemeral, each as it is at one moment.\n"
+    .details = "Without NAME it copies the models, and all collections that are not ephemeral,\n"
+               "each as it is at one moment. A model's NAME is model@ and its own.\n"
                "To restore them, start akind with --data-dir on a copy of DIR. To restore one,\n"
                "stop akind, move NAME.akin and NAME.akin-wal out of its folder, and copy\n"
                "NAME.akin in.\n",

@@ -24,9 +24,13 @@ akin_status cli_batch_new(akin_client *client, akin_type type, size_t dim, size_
     return AKIN_OK;
 }
 
+size_t cli_streaming_rows(size_t row_bytes) {
+    return STREAMING_BYTES / akin_max(row_bytes, 1);
+}
+
 akin_status cli_batch_for(akin_client *client, const cli_contents *contents, size_t max_rows,
                           cli_batch *out, akin_error *err) {
-    size_t fitting = STREAMING_BYTES / (contents->dim * akin_type_size(contents->type));
+    size_t fitting = cli_streaming_rows(contents->dim * akin_type_size(contents->type));
     if (contents->labels)
         fitting = akin_min(fitting, CLI_LABEL_ROWS);
     size_t capacity = akin_min(akin_min(fitting, max_rows), contents->rows);

@@ -13,6 +13,8 @@ typedef struct {
 
 akin_status cli_batch_new(akin_client *client, akin_type type, size_t dim, size_t capacity,
                           cli_batch *out, akin_error *err);
+/* How many to stream at once. */
+size_t cli_streaming_rows(size_t row_bytes);
 /* Sized for streaming that file: at most `max_rows`, a few megabytes, and no more than it has. */
 akin_status cli_batch_for(akin_client *client, const cli_contents *contents, size_t max_rows,
                           cli_batch *out, akin_error *err);

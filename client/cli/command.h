@@ -24,7 +24,7 @@ typedef struct {
 
 extern const cli_command cli_create, cli_add, cli_search, cli_get, cli_update, cli_delete,
     cli_count_rows, cli_export, cli_backup, cli_list, cli_info, cli_drop, cli_status, cli_top,
-    cli_bench;
+    cli_bench, cli_pairs, cli_dedupe, cli_graph, cli_matrix, cli_hopfield, cli_model, cli_fuse;
 
 /* In the order of the help; ends at NULL. */
 extern const cli_command *const cli_commands[];
@@ -41,6 +41,10 @@ void cli_print_help(const cli_command *command);
 /* For commands that read vectors: their options' help, and what those options ask of a reader. */
 #define CLI_FORMAT_HELP CLI_FORMAT_NAMES " (default: detected)"
 #define CLI_INPUT_TYPE_HELP "what a raw array holds: f32, f16, bf16, f8, i8, u8 or f64"
+#define CLI_INPUT_OPTIONS                                                     \
+    {CLI_FORMAT, CLI_FORMAT_HELP}, {CLI_INPUT_TYPE, CLI_INPUT_TYPE_HELP}, {   \
+        CLI_DIM, "values in a row of a raw array (default: the collection's)" \
+    }
 cli_reader_options cli_input_options(const cli_args *args, size_t default_dim);
 /* `collection` is a description from akin_info. */
 akin_status cli_check_dim(const akin_value *collection, const cli_contents *input, akin_error *err);

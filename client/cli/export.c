@@ -1,6 +1,7 @@
 /* Writes rows in the forms that `akin add` reads. */
 #include "client/cli/choice.h"
 #include "client/cli/command.h"
+#include "client/cli/fields.h"
 #include "client/cli/formats/element.h"
 #include "client/cli/formats/npy_header.h"
 #include "client/cli/output.h"
@@ -13,7 +14,9 @@
 
 typedef struct {
     cli_output *array, *lines; /* Either may be NULL. The vectors go to the first that is not. */
+    const char *field;         /* That the array takes. */
     bool loses_labels;
+    size_t missing; /* Rows that lack that field. */
 } exporter;
 
 static bool has_extension(const char *path, const char *extension) {
@@ -37,6 +40,8 @@ static akin_status check(const cli_args *args, akin_error *err) {
         return akin_fail(err, AKIN_INVALID, "%s",
                          array ? "--no-vectors is for JSON Lines, not .npy"
                                : "--meta goes beside a .npy; JSON Lines hold ids and attributes");
+    if (!array && args->given[CLI_FIELD])
+        return akin_fail(err, AKIN_INVALID, "--field is for a .npy; JSON Lines hold all fields");
     const char *lines = array ? args->meta : args->operands[1];
     return lines ? check_lines_path(lines, array, err) : AKIN_OK;
 }
@@ -50,8 +55,16 @@ static const char *numpy_name(akin_type type) {
                               : NULL;
 }
 
-static void write_array(FILE *stream, const akin_records *part, size_t done) {
-    akin_matrix vectors = akin_records_vectors(part);
+static akin_matrix vectors_of(exporter *self, const akin_records *part) {
+    akin_field_vectors field = akin_records_field(part, 0);
+    for (size_t i = 1; self->field && field.name && strcmp(field.name, self->field) != 0; i++)
+        field = akin_records_field(part, i);
+    for (size_t row = 0; row < field.vectors.rows; row++)
+        self->missing += !field.present[row];
+    return field.name ? field.vectors : akin_records_vectors(part);
+}
+
+static void write_array(FILE *stream, akin_matrix vectors, const akin_records *part, size_t done) {
     const char *descr = numpy_name(vectors.type);
     size_t size = akin_type_size(vectors.type), count = vectors.rows * vectors.dim;
     if (done == 0)
@@ -69,10 +82,12 @@ static void write_line(FILE *stream, const akin_records *part, size_t row, bool 
     const akin_value *attributes = akin_records_attributes(part, row);
     fputs("{\"id\": ", stream);
     cli_json_id(stream, cli_id_of_record(part, row));
-    if (with_vector) {
+    if (with_vector && akin_records_vectors(part).dim) {
         fputs(", \"vector\": ", stream);
         cli_print_vector(stream, akin_records_vectors(part), row, SIZE_MAX);
     }
+    if (with_vector)
+        cli_print_fields(stream, part, row, ", \"", "\": ", SIZE_MAX);
     if (akin_value_count(attributes))
         fputs(", ", stream);
     akin_json_print_items(stream, attributes);
@@ -85,18 +100,32 @@ static bool is_labelled(const akin_records *part, size_t row, size_t position) {
            akin_value_count(akin_records_attributes(part, row));
 }
 
+/* It would be read back as that field. */
+static akin_status check_attributes(const akin_records *part, size_t row, akin_error *err) {
+    const char *name;
+    for (size_t i = 0; (name = akin_records_field(part, i).name); i++)
+        if (akin_value_get(akin_records_attributes(part, row), name))
+            return akin_fail(
+                err, AKIN_INVALID,
+                "the row %s has both a field and an attribute \"%s\", which a line cannot hold; "
+                "export each field to a .npy, with --meta",
+                cli_id_text(cli_id_of_record(part, row)).text, name);
+    return AKIN_OK;
+}
+
 static akin_status write_part(void *context, const akin_records *part, size_t done,
                               akin_error *err) {
     exporter *self = context;
     for (size_t row = 0; row < akin_records_count(part); row++) {
+        if (!self->array)
+            AKIN_TRY(check_attributes(part, row, err));
         if (self->lines)
-            write_line(self->lines->stream, part, row,
-                       !self->array && akin_records_vectors(part).dim);
+            write_line(self->lines->stream, part, row, !self->array);
         else
             self->loses_labels |= is_labelled(part, row, done + row);
     }
     if (self->array) {
-        write_array(self->array->stream, part, done);
+        write_array(self->array->stream, vectors_of(self, part), part, done);
         AKIN_TRY(cli_flush(self->array->stream, self->array->name, err));
     }
     return self->lines ? cli_flush(self->lines->stream, self->lines->name, err) : AKIN_OK;
@@ -106,6 +135,9 @@ static void report(const cli_args *args, const exporter *self, const akin_value 
                    size_t rows) {
     if (self->loses_labels)
         fputs("akin: a .npy has no ids or attributes; --meta FILE.jsonl would keep them\n", stderr);
+    if (self->missing)
+        fprintf(stderr, "akin: the array has zeros for the %s that lack%s the field\n",
+                cli_count(self->missing).text, self->missing == 1 ? "s" : "");
     if (self->lines && self->lines->stream == stdout)
         return;
     if (args->given[CLI_JSON]) {
@@ -113,18 +145,26 @@ static void report(const cli_args *args, const exporter *self, const akin_value 
         printf(", \"exported\": %zu}\n", rows);
         return;
     }
-    fprintf(stderr, "Exported %s row%s of %s (--metric %s --type %s).\n", cli_count(rows).text,
-            cli_plural(rows), cli_safe(args->operands[0]).text,
-            cli_text_of(collection, "metric").text, cli_text_of(collection, "type").text);
+    akin_field_list fields = cli_fields_of(collection);
+    if (fields.count)
+        fprintf(stderr, "Exported %s row%s of %s, which has the fields %s.\n", cli_count(rows).text,
+                cli_plural(rows), cli_safe(args->operands[0]).text,
+                akin_fields_describe(&fields).text);
+    else
+        fprintf(stderr, "Exported %s row%s of %s (--metric %s --type %s).\n", cli_count(rows).text,
+                cli_plural(rows), cli_safe(args->operands[0]).text,
+                cli_text_of(collection, "metric").text, cli_text_of(collection, "type").text);
 }
 
 static akin_status run(akin_client *client, const cli_args *args, akin_error *err) {
     cli_output file = {0}, meta = {0};
     bool array = has_extension(args->operands[1], "npy");
-    exporter self = {array ? &file : NULL, args->meta ? &meta : array ? NULL : &file, false};
+    exporter self = {array ? &file : NULL, .lines = args->meta ? &meta : array ? NULL : &file};
     cli_choice choice;
     size_t rows = 0;
     akin_status status = cli_choice_read(client, args->operands[0], args, &choice, err);
+    if (status == AKIN_OK && array)
+        status = cli_chosen_field(args, choice.collection, &self.field, &(size_t){0}, err);
     if (status == AKIN_OK)
         status = cli_output_open(&file, args->operands[1], err);
     if (status == AKIN_OK && args->meta)
@@ -146,6 +186,7 @@ static akin_status run(akin_client *client, const cli_args *args, akin_error *er
 
 static const cli_option_use options[] = {
     CLI_FILTER_OPTIONS,
+    {CLI_FIELD, "which field a .npy takes"},
     {CLI_META, "beside a .npy, write the ids and attributes here"},
     {CLI_ATTRIBUTES, "write only these attributes"},
     {CLI_NO_ATTRIBUTES, "write none"},

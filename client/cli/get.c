@@ -1,5 +1,6 @@
 #include "client/cli/choice.h"
 #include "client/cli/command.h"
+#include "client/cli/fields.h"
 #include "client/cli/output.h"
 #include "client/cli/print.h"
 #include "client/json/print.h"
@@ -19,6 +20,8 @@ static void print_row(const akin_records *records, size_t row, bool json) {
         fputs(json ? ", \"vector\": " : "  ", stdout);
         cli_print_vector(stdout, vectors, row, json ? SIZE_MAX : VALUES_SHOWN);
     }
+    cli_print_fields(stdout, records, row, json ? ", \"" : "  ", json ? "\": " : "=",
+                     json ? SIZE_MAX : VALUES_SHOWN);
     if (json ? attributes != NULL : akin_value_count(attributes) > 0) {
         fputs(json ? ", \"attributes\": " : "  ", stdout);
         akin_json_print(stdout, attributes);

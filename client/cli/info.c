@@ -1,4 +1,5 @@
 #include "client/cli/command.h"
+#include "client/cli/fields.h"
 #include "client/cli/print.h"
 #include "protocol/text.h"
 
@@ -6,9 +7,15 @@ static void print_description(const akin_value *collection) {
     size_t segments = cli_size_of(collection, "segments");
     printf("name     %s\n", cli_text_of(collection, "name").text);
     printf("rows     %s\n", cli_count(cli_size_of(collection, "rows")).text);
-    printf("dim      %zu\n", cli_size_of(collection, "dim"));
-    printf("metric   %s\n", cli_text_of(collection, "metric").text);
-    printf("type     %s\n", cli_text_of(collection, "type").text);
+    akin_field_list fields = cli_fields_of(collection);
+    for (const akin_field *field = fields.of; field < fields.of + fields.count; field++)
+        printf("field    %s: dimension %u, %s, %s\n", field->name, field->dim,
+               akin_metric_name(field->metric), akin_type_name(field->type));
+    if (!fields.count) {
+        printf("dim      %zu\n", cli_size_of(collection, "dim"));
+        printf("metric   %s\n", cli_text_of(collection, "metric").text);
+        printf("type     %s\n", cli_text_of(collection, "type").text);
+    }
     printf("ids      %s\n", cli_text_of(collection, "ids").text);
     printf("memory   %s in %zu segment%s\n", akin_text_bytes(cli_size_of(collection, "bytes")).text,
            segments, cli_plural(segments));

@@ -3,6 +3,8 @@
 #include "protocol/common.h"
 
 #include <ctype.h>
+#include <float.h>
+#include <math.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -63,10 +65,43 @@ static bool parse_batches(const char *text, void *member) {
     return false;
 }
 
-static bool parse_seconds(const char *text, void *member) {
+static bool parse_steps(const char *text, void *member) {
+    return parse_count(text, AKIN_MAX_STEPS, member);
+}
+
+static bool parse_top(const char *text, void *member) {
+    return parse_count(text, AKIN_MAX_ATTENTION, member);
+}
+
+static bool parse_number(const char *text, double least, double most, double *out) {
     char *end;
-    double seconds = *(double *)member = strtod(text, &end);
-    return end != text && !*end && seconds >= 0 && seconds <= 1e9;
+    *out = strtod(text, &end);
+    return end != text && !*end && *out >= least && *out <= most;
+}
+
+static bool parse_seconds(const char *text, void *member) {
+    return parse_number(text, 0, 1e9, member);
+}
+
+static bool parse_beta(const char *text, void *member) {
+    return parse_number(text, 0, DBL_MAX, member);
+}
+
+static bool parse_tolerance(const char *text, void *member) {
+    return parse_number(text, 1e-7, 1, member);
+}
+
+/* Rounded once, so that a score's own text gives that very score. */
+static bool parse_score(const char *text, void *member) {
+    char *end;
+    float score = *(float *)member = strtof(text, &end);
+    return end != text && !*end && isfinite(score);
+}
+
+static bool parse_weight(const char *text, void *member) {
+    const char *sign = strchr(text, '=');
+    return sign && sign > text && parse_number(sign + 1, 0, 1e15, &(double){0}) &&
+           parse_into_list(text, member);
 }
 
 static bool parse_metric(const char *text, void *member) {
@@ -104,8 +139,8 @@ const cli_option cli_options[CLI_OPTION_COUNT] = {
     [CLI_FORMAT] = {"--format", NULL, "F", CLI_FORMAT_NAMES, INTO(format, parse_format)},
     [CLI_INPUT_TYPE] = {"--input-type", NULL, "T", "f32, f16, bf16, f8, i8, u8 or f64",
                         INTO(input_type, parse_input_type)},
-    [CLI_VECTOR] = {"--vector", NULL, "1,2,3", "numbers between commas", INTO(vector, parse_text),
-                    .only_once = true},
+    [CLI_VECTOR] = {"--vector", NULL, "1,2,3", "numbers between commas",
+                    INTO(vectors, parse_into_list)},
     [CLI_K] = {"-k", NULL, "N", UP_TO(AKIN_MAX_K), INTO(k, parse_k)},
     [CLI_OUTPUT] = {"--output", "-o", "FILE", "a path", INTO(output, parse_text)},
     [CLI_WAIT] = {"--wait", NULL, "SECONDS", "a number of seconds", INTO(wait, parse_seconds)},
@@ -134,6 +169,23 @@ const cli_option cli_options[CLI_OPTION_COUNT] = {
     [CLI_PROMETHEUS] = {.name = "--prometheus"},
     [CLI_CLIENTS] = {"--clients", NULL, "N", UP_TO(MAX_CLIENTS), INTO(clients, parse_clients)},
     [CLI_TIMES] = {"--times", "-n", "N", UP_TO(MAX_ROWS), INTO(times, parse_rows)},
+    [CLI_FIELD] = {"--field", NULL, "FIELD", "a field", INTO(fields, parse_into_list)},
+    [CLI_WEIGHT] = {"--weight", NULL, "FIELD=W",
+                    "a field and a number from 0 to 1e15, such as text=0.5",
+                    INTO(weights, parse_weight)},
+    [CLI_FIELD_SCORES] = {.name = "--field-scores"},
+    [CLI_THRESHOLD] = {"--threshold", NULL, "X", "a finite number", INTO(threshold, parse_score)},
+    [CLI_CLUSTERS] = {.name = "--clusters"},
+    [CLI_DROP_LIST] = {.name = "--drop-list"},
+    [CLI_BETA] = {"--beta", NULL, "B", "a finite number of at least 0", INTO(beta, parse_beta)},
+    [CLI_STEPS] = {"--steps", NULL, "N", UP_TO(AKIN_MAX_STEPS), INTO(steps, parse_steps)},
+    [CLI_SETTLE] = {.name = "--settle"},
+    [CLI_TOLERANCE] = {"--tolerance", NULL, "X", "a number from 1e-7 to 1",
+                       INTO(tolerance, parse_tolerance)},
+    [CLI_ATTENTION] = {"--attention", NULL, "FILE", "a path", INTO(attention, parse_text)},
+    [CLI_TOP] = {"--top", NULL, "N", UP_TO(AKIN_MAX_ATTENTION), INTO(top, parse_top)},
+    [CLI_INTO] = {"--into", NULL, "NAME", "a collection's name", INTO(into, parse_text),
+                  .only_once = true},
 };
 
 static bool spelled(const char *name, const char *word, size_t length) {

@@ -38,6 +38,19 @@ typedef enum {
     CLI_PROMETHEUS,
     CLI_CLIENTS,
     CLI_TIMES,
+    CLI_FIELD,
+    CLI_WEIGHT,
+    CLI_FIELD_SCORES,
+    CLI_THRESHOLD,
+    CLI_CLUSTERS,
+    CLI_DROP_LIST,
+    CLI_BETA,
+    CLI_STEPS,
+    CLI_SETTLE,
+    CLI_TOLERANCE,
+    CLI_ATTENTION,
+    CLI_TOP,
+    CLI_INTO,
     CLI_OPTION_COUNT,
 } cli_option_id;
 
@@ -59,14 +72,16 @@ typedef struct {
     size_t operand_count;
     bool given[CLI_OPTION_COUNT];
 
-    const char *socket, *vector, *output, *queries, *meta, *where, *replace_where, *group_by;
-    cli_text_list only, exclude, ids, attributes;
-    size_t dim, k, rows, clients, times;
+    const char *socket, *output, *queries, *meta, *where, *replace_where, *group_by;
+    const char *attention, *into;
+    cli_text_list only, exclude, ids, attributes, vectors, fields, weights;
+    size_t dim, k, rows, clients, times, steps, top;
     akin_metric metric;
     akin_type type, input_type;
     const cli_format *format;
     cli_size_list batches;
-    double wait, seconds, timeout;
+    double wait, seconds, timeout, beta, tolerance;
+    float threshold;
 } cli_args;
 
 typedef struct {

@@ -101,3 +101,20 @@ bool cli_stdout_was_abandoned(void) {
     struct pollfd out = {.fd = STDOUT_FILENO};
     return ferror(stdout) && poll(&out, 1, 0) == 1 && (out.revents & (POLLERR | POLLHUP));
 }
+
+static bool are_one_file(const char *a, const char *b) {
+    struct stat first, second;
+    return stat(a, &first) == 0 && stat(b, &second) == 0 && S_ISREG(first.st_mode) &&
+           first.st_dev == second.st_dev && first.st_ino == second.st_ino;
+}
+
+akin_status cli_check_spares(const char *option, const char *path, char *const *inputs,
+                             size_t count, const char *what, akin_error *err) {
+    for (size_t i = 0; path && i < count; i++) {
+        const char *after_field = strchr(inputs[i], '=');
+        if (are_one_file(inputs[i], path) || (after_field && are_one_file(after_field + 1, path)))
+            return akin_fail(err, AKIN_INVALID, "%s %s would overwrite the %s; name another file",
+                             option, path, what);
+    }
+    return AKIN_OK;
+}

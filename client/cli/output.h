@@ -23,3 +23,7 @@ akin_status cli_output_close(cli_output *output, akin_status outcome, akin_error
 akin_status cli_flush(FILE *stream, const char *name, akin_error *err);
 /* Whether writing failed because the reader, such as `head`, had seen enough. */
 bool cli_stdout_was_abandoned(void);
+
+/* Refuses a `path`, which may be NULL, that is one of the input files. */
+akin_status cli_check_spares(const char *option, const char *path, char *const *inputs,
+                             size_t count, const char *what, akin_error *err);

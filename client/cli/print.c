@@ -144,3 +144,13 @@ void cli_json_line(FILE *stream, const akin_value *value) {
     akin_json_print(stream, value);
     putc('\n', stream);
 }
+
+const char *cli_score_name(const akin_value *collection, akin_metric metric) {
+    metric = metric ? metric : akin_metric_from_name(cli_text_of(collection, "metric").text);
+    return metric == AKIN_L2 && !akin_value_get(collection, "fields") ? "distance" : "score";
+}
+
+cli_id cli_id_at(const akin_ids *ids, size_t index) {
+    return ids->integers ? (cli_id){.integer = ids->integers[index]}
+                         : (cli_id){ids->strings[index], 0};
+}

@@ -38,6 +38,9 @@ typedef struct {
 
 /* From a description. */
 akin_id_kind cli_id_kind_of(const akin_value *collection);
+/* What a table calls scores by that metric, or by the collection's own. */
+const char *cli_score_name(const akin_value *collection, akin_metric metric);
+cli_id cli_id_at(const akin_ids *ids, size_t index);
 cli_id cli_id_of_record(const akin_records *records, size_t row);
 cli_text cli_id_text(cli_id id);
 void cli_json_id(FILE *stream, cli_id id);

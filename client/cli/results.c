@@ -1,11 +1,13 @@
 #include "client/cli/results.h"
 
+#include "client/cli/fields.h"
 #include "client/cli/formats/npy_header.h"
 #include "client/cli/formats/reader.h"
 #include "client/json/print.h"
 #include "protocol/common.h"
 
 #include <inttypes.h>
+#include <stdlib.h>
 #include <strings.h>
 
 enum { WIDEST_ID_COLUMN = 60 };
@@ -21,7 +23,9 @@ typedef struct {
 
 struct cli_results_format {
     bool rectangular; /* It holds integer ids alone, and as many for every query. */
+    /* For each run of a query's hits, of which only the first has !is_open; and after the last. */
     akin_status (*write)(cli_results *results, hit_list hits, akin_error *err);
+    akin_status (*close)(cli_results *results, akin_error *err);  /* Optional. */
     akin_status (*finish)(cli_results *results, akin_error *err); /* Optional. */
 };
 
@@ -62,18 +66,29 @@ static void print_after(FILE *stream, const char *before, const akin_value *valu
     akin_json_print(stream, value);
 }
 
+static void print_own_scores(const cli_results *results, const char *before, hit_list hits,
+                             size_t i) {
+    const float *scores = akin_hits_field_scores(hits.all, hits.query, i);
+    if (!scores)
+        return;
+    fputs(before, results->output->stream);
+    cli_print_field_scores(results->output->stream, results->fields, scores);
+}
+
 static akin_status write_table(cli_results *results, hit_list hits, akin_error *err) {
     (void)err;
     FILE *stream = results->output->stream;
-    int score_columns = results->grouped || results->all_attributes ? 14 : 0;
+    int score_columns = results->grouped || results->all_attributes || results->fields ? 14 : 0;
     if (results->queries == 0)
-        fprintf(stream, "%*s %6s %*s  %-*s%s%s\n", results->query_columns, "query", "rank",
-                results->id_columns, "id", score_columns, results->distances ? "distance" : "score",
-                results->grouped ? "  group" : "", results->all_attributes ? "  attributes" : "");
+        fprintf(stream, "%*s %6s %*s  %-*s%s%s%s\n", results->query_columns, "query", "rank",
+                results->id_columns, "id", score_columns, results->score_name,
+                results->fields ? "  fields" : "", results->grouped ? "  group" : "",
+                results->all_attributes ? "  attributes" : "");
     for (size_t i = 0; i < hits.count; i++) {
         fprintf(stream, "%*s %6zu %*s  %-*s", results->query_columns, cli_id_text(hits.label).text,
-                i + 1, results->id_columns, cli_id_text(id_of(hits, i)).text, score_columns,
-                cli_score(hits.scores[i]).text);
+                results->own_hits + i + 1, results->id_columns, cli_id_text(id_of(hits, i)).text,
+                score_columns, cli_score(hits.scores[i]).text);
+        print_own_scores(results, "  ", hits, i);
         print_after(stream, "  ", akin_hits_group(hits.all, hits.query, i));
         print_after(stream, "  ", akin_hits_attributes(hits.all, hits.query, i));
         putc('\n', stream);
@@ -84,35 +99,53 @@ static akin_status write_table(cli_results *results, hit_list hits, akin_error *
 static akin_status write_json(cli_results *results, hit_list hits, akin_error *err) {
     (void)err;
     FILE *stream = results->output->stream;
-    fputs("{\"query\": ", stream);
-    cli_json_id(stream, hits.label);
-    fputs(", \"hits\": [", stream);
+    if (!results->is_open) {
+        fputs("{\"query\": ", stream);
+        cli_json_id(stream, hits.label);
+        fputs(", \"hits\": [", stream);
+    }
     for (size_t i = 0; i < hits.count; i++) {
         const akin_value *attributes = akin_hits_attributes(hits.all, hits.query, i);
-        fputs(i ? ", {\"id\": " : "{\"id\": ", stream);
+        fputs(results->own_hits + i ? ", {\"id\": " : "{\"id\": ", stream);
         cli_json_id(stream, id_of(hits, i));
         fprintf(stream, ", \"score\": %s", cli_score(hits.scores[i]).text);
+        print_own_scores(results, ", \"scores\": ", hits, i);
         print_after(stream, ", \"group\": ", akin_hits_group(hits.all, hits.query, i));
         if (results->all_attributes || akin_value_count(attributes))
             print_after(stream, ", \"attributes\": ", attributes);
         putc('}', stream);
     }
-    fputs("]}\n", stream);
+    return AKIN_OK;
+}
+
+static akin_status close_json(cli_results *results, akin_error *err) {
+    (void)err;
+    fputs("]}\n", results->output->stream);
+    return AKIN_OK;
+}
+
+static akin_status keep_ids(cli_results *results, hit_list hits, akin_error *err) {
+    if (!hits.ids)
+        return cli_results_check_string_ids(results, err);
+    if (!results->own_ids)
+        results->own_ids = malloc(AKIN_MAX_K * sizeof *results->own_ids);
+    if (!results->own_ids || results->own_hits + hits.count > AKIN_MAX_K)
+        return akin_fail(err, AKIN_EXHAUSTED, "no memory for a query's hits");
+    memcpy(results->own_ids + results->own_hits, hits.ids, hits.count * sizeof *hits.ids);
     return AKIN_OK;
 }
 
 static void put_int32(FILE *stream, int32_t value) {
-    fwrite(&value, sizeof value, 1, stream);
+    fwrite_unlocked(&value, sizeof value, 1, stream);
 }
 
-static akin_status write_ivecs(cli_results *results, hit_list hits, akin_error *err) {
-    put_int32(results->output->stream, (int32_t)hits.count);
-    for (size_t i = 0; i < hits.count; i++) {
-        if (hits.ids[i] < INT32_MIN || hits.ids[i] > INT32_MAX)
+static akin_status close_ivecs(cli_results *results, akin_error *err) {
+    put_int32(results->output->stream, (int32_t)results->own_hits);
+    for (const int64_t *id = results->own_ids; id < results->own_ids + results->own_hits; id++) {
+        if (*id < INT32_MIN || *id > INT32_MAX)
             return akin_fail(err, AKIN_INVALID,
-                             "id %" PRId64 " does not fit the 32 bits of .ivecs; write .npy",
-                             hits.ids[i]);
-        put_int32(results->output->stream, (int32_t)hits.ids[i]);
+                             "id %" PRId64 " does not fit the 32 bits of .ivecs; write .npy", *id);
+        put_int32(results->output->stream, (int32_t)*id);
     }
     return AKIN_OK;
 }
@@ -121,12 +154,11 @@ static void put_npy_header(const cli_results *results, size_t rows) {
     cli_npy_header_put(results->output->stream, "<i8", rows, results->width);
 }
 
-static akin_status write_npy(cli_results *results, hit_list hits, akin_error *err) {
+static akin_status close_npy(cli_results *results, akin_error *err) {
     (void)err;
-    if (results->queries == 0)
+    if (results->queries == 1)
         put_npy_header(results, results->expected_queries);
-    if (hits.count)
-        fwrite(hits.ids, sizeof *hits.ids, hits.count, results->output->stream);
+    fwrite(results->own_ids, sizeof *results->own_ids, results->own_hits, results->output->stream);
     return AKIN_OK;
 }
 
@@ -142,10 +174,11 @@ static akin_status finish_npy(cli_results *results, akin_error *err) {
 }
 
 static const cli_results_format table = {.write = write_table};
-static const cli_results_format json_lines = {.write = write_json};
-static const cli_results_format ivecs = {.rectangular = true, .write = write_ivecs};
+static const cli_results_format json_lines = {.write = write_json, .close = close_json};
+static const cli_results_format ivecs = {
+    .rectangular = true, .write = keep_ids, .close = close_ivecs};
 static const cli_results_format npy = {
-    .rectangular = true, .write = write_npy, .finish = finish_npy};
+    .rectangular = true, .write = keep_ids, .close = close_npy, .finish = finish_npy};
 
 /* Those without a format promise a file that a table is not, so they are refused. */
 static const struct {
@@ -185,32 +218,64 @@ bool cli_results_show_attributes(const cli_results_format *format, bool asked) {
     return format == &json_lines || (asked && format == &table);
 }
 
-static akin_status write_query(cli_results *results, hit_list hits, akin_error *err) {
-    if (results->queries == 0)
-        results->width = hits.count;
-    if (!hits.ids)
-        AKIN_TRY(cli_results_check_string_ids(results, err));
-    if (results->format->rectangular && hits.count != results->width)
+bool cli_results_are_json(const cli_results_format *format) {
+    return format == &json_lines;
+}
+
+akin_status cli_results_check_ragged(const cli_results *results, akin_error *err) {
+    if (results->format->rectangular)
         return akin_fail(err, AKIN_INVALID,
-                         "query %zu has %zu hits and query 0 has %zu, which %s cannot hold; "
-                         "write .jsonl",
-                         results->queries, hits.count, results->width, results->output->name);
-    AKIN_TRY(results->format->write(results, hits, err));
-    results->queries++;
-    results->hits += hits.count;
+                         "%s needs as many hits for every query, which --threshold without -k does "
+                         "not give; write .jsonl",
+                         results->output->name);
     return AKIN_OK;
 }
 
-akin_status cli_results_write(cli_results *results, const akin_hits *hits, const cli_id *queries,
-                              akin_error *err) {
+static akin_status close_query(cli_results *results, akin_error *err) {
+    if (!results->is_open)
+        return AKIN_OK;
+    if (results->queries == 1)
+        results->width = results->own_hits;
+    if (results->format->rectangular && results->own_hits != results->width)
+        return akin_fail(err, AKIN_INVALID,
+                         "query %zu has %zu hits and query 0 has %zu, which %s cannot hold; "
+                         "write .jsonl",
+                         results->queries - 1, results->own_hits, results->width,
+                         results->output->name);
+    if (results->format->close)
+        AKIN_TRY(results->format->close(results, err));
+    results->is_open = false;
+    results->own_hits = 0;
+    return AKIN_OK;
+}
+
+akin_status cli_results_write(cli_results *results, const akin_hits *hits, size_t first,
+                              const cli_id *queries, akin_error *err) {
     FILE *stream = results->output->stream;
     if (results->queries == 0)
         choose_columns(results, hits, queries);
-    for (size_t i = 0; i < akin_hits_queries(hits) && !ferror(stream); i++)
-        AKIN_TRY(write_query(results, hits_of(hits, i, queries[i]), err));
+    for (size_t i = 0; i < akin_hits_queries(hits) && !ferror(stream); i++) {
+        if (first + i == results->queries)
+            AKIN_TRY(close_query(results, err));
+        AKIN_TRY(results->format->write(results, hits_of(hits, i, queries[i]), err));
+        results->queries = first + i + 1;
+        results->is_open = true;
+        results->own_hits += akin_hits_count(hits, i);
+        results->hits += akin_hits_count(hits, i);
+    }
     return cli_flush(stream, results->output->name, err);
 }
 
+akin_status cli_results_end_query(cli_results *results, akin_error *err) {
+    AKIN_TRY(close_query(results, err));
+    return cli_flush(results->output->stream, results->output->name, err);
+}
+
 akin_status cli_results_finish(cli_results *results, akin_error *err) {
+    AKIN_TRY(close_query(results, err));
     return results->format->finish ? results->format->finish(results, err) : AKIN_OK;
+}
+
+void cli_results_free(cli_results *results) {
+    free(results->own_ids);
 }

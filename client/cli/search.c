@@ -1,20 +1,14 @@
 /* Queries are streamed in batches, so neither they nor their hits are ever in memory together. */
-#include "client/cli/batch.h"
-#include "client/cli/choice.h"
+#include "client/cli/asking.h"
 #include "client/cli/command.h"
+#include "client/cli/feed.h"
 #include "client/cli/own_filters.h"
-#include "client/cli/progress.h"
-#include "client/cli/results.h"
 #include "client/cli/vector_text.h"
+#include "client/cli/walk.h"
 #include "protocol/common.h"
 
-#include <ctype.h>
 #include <stdlib.h>
-#include <string.h>
-#include <sys/stat.h>
-#include <unistd.h>
 
-#define DEFAULT_K 10
 #define BATCH_HITS ((size_t)4 << 20)
 #define BATCH_QUERIES 4096 /* Enough to keep a GPU busy. */
 #define FIRST_WATCHED_QUERIES 64
@@ -23,210 +17,175 @@
 typedef struct {
     akin_client *client;
     const char *name;
-    akin_search_options options;
-    cli_choice choice;
-    cli_reader *reader;
-    cli_batch batch;
+    cli_asking asking;
+    cli_feed feed;
     cli_own_filters own;
-    cli_words ids; /* The queries, if there is no reader. */
+    cli_words ids; /* The queries, if there is no feed. */
+    size_t first;  /* Of the batch. */
     cli_id labels[BATCH_QUERIES];
-    cli_progress progress;
-    cli_results results;
 } search;
 
-static bool are_one_file(const char *a, const char *b) {
-    struct stat first, second;
-    return stat(a, &first) == 0 && stat(b, &second) == 0 && S_ISREG(first.st_mode) &&
-           first.st_dev == second.st_dev && first.st_ino == second.st_ino;
-}
-
 static akin_status check(const cli_args *args, akin_error *err) {
-    if ((args->operand_count == 2) + args->given[CLI_VECTOR] + args->given[CLI_ID] != 1)
+    if ((args->operand_count > 1) + args->given[CLI_VECTOR] + args->given[CLI_ID] != 1)
         return akin_fail(err, AKIN_INVALID,
                          "search needs either a FILE of queries, --vector or --id");
-    size_t dim;
-    if (args->vector)
-        AKIN_TRY(cli_parse_vector(args->vector, NULL, &dim, err));
+    for (size_t i = 0, dim; i < args->vectors.count; i++) {
+        const char *text = args->vectors.texts[i], *sign = strchr(text, '=');
+        if ((!sign && args->vectors.count > 1) || i == AKIN_MAX_FIELDS)
+            return akin_fail(err, AKIN_INVALID,
+                             "--vector may be given only once, or once for each FIELD=");
+        AKIN_TRY(cli_parse_vector(sign ? sign + 1 : text, NULL, &dim, err));
+    }
     if (args->operand_count == 1 && (args->format || args->input_type || args->dim))
         return akin_fail(err, AKIN_INVALID,
                          "--format, --input-type and --dim describe a FILE; leave them out with "
                          "--vector and --id");
-    if (args->output && args->operand_count == 2 && are_one_file(args->operands[1], args->output))
-        return akin_fail(err, AKIN_INVALID, "-o %s would overwrite the queries; name another file",
-                         args->output);
+    AKIN_TRY(cli_check_files(args, 1, err));
+    AKIN_TRY(cli_check_spares("-o", args->output, args->operands + 1, args->operand_count - 1,
+                              "queries", err));
     const cli_results_format *format;
     return cli_results_format_for(args->output, false, &format, err);
 }
 
-/* The daemon counts queries within one request; the user counts from the start of the file. */
-static akin_status blame_file(const search *s, akin_status status, akin_error *err) {
-    const char *name = cli_reader_contents(s->reader)->name;
-    const cli_labels *labels = cli_reader_contents(s->reader)->labels;
-    for (const char *at = err->message; (at = strstr(at, "query ")) != NULL;) {
-        at += strlen("query ");
-        char *end;
-        size_t query = strtoull(at, &end, 10);
-        if (!isdigit((unsigned char)*at))
-            continue;
-        if (labels && query < labels->count && *end == ':')
-            return akin_fail(err, status, "%s, line %zu%s", name, labels->rows[query].line, end);
-        if (strstr(end, ", column") == end)
-            return akin_fail(err, status, "%s: %.*s%zu%s", name, (int)(at - err->message),
-                             err->message, s->results.queries + query, end);
-    }
-    return status;
+static akin_status write_part(void *context, const akin_part *part, akin_error *err) {
+    search *s = context;
+    return cli_asking_write(&s->asking, part->hits, s->first + part->first, s->labels + part->first,
+                            err);
 }
 
-static akin_status answer(search *s, const akin_matrix *queries, akin_error *err) {
-    akin_hits *hits = NULL;
-    akin_status status = akin_search(s->client, s->name, queries, &s->options, &hits, err);
-    if (status != AKIN_OK)
-        return s->reader ? blame_file(s, status, err) : status;
-    if (s->results.output->stream == stdout && isatty(STDOUT_FILENO))
-        cli_progress_clear(&s->progress);
-    status = cli_results_write(&s->results, hits, s->labels, err);
+/* Only an answer without a bound is taken in parts, since a whole one is repeated if the daemon is
+ * lost.
+ */
+static akin_status ask(search *s, const akin_matrix *queries, akin_error *err) {
+    const akin_search_options *options = &s->asking.options;
+    akin_stream *stream;
+    akin_hits *hits;
+    if (options->k == 0) {
+        AKIN_TRY(akin_search_begin(s->client, s->name, queries, options, &stream, err));
+        return cli_walk_stream(stream, write_part, s, err);
+    }
+    AKIN_TRY(akin_search(s->client, s->name, queries, options, &hits, err));
+    akin_status status = write_part(s, &(akin_part){.hits = hits}, err);
     akin_hits_free(hits);
     return status;
 }
 
-static akin_status answer_vector(search *s, const char *text, akin_error *err) {
-    static double values[AKIN_MAX_DIM];
-    akin_matrix query = {.type = AKIN_F64, .rows = 1, .data = values};
-    AKIN_TRY(cli_parse_vector(text, values, &query.dim, err));
-    AKIN_TRY(cli_check_dim(s->choice.collection,
-                           &(cli_contents){"--vector", AKIN_F64, query.dim, 1, NULL}, err));
-    s->results.expected_queries = 1;
-    return answer(s, &query, err);
+static akin_status answer(search *s, const akin_matrix *queries, akin_error *err) {
+    s->first = s->asking.results.queries;
+    akin_status status = ask(s, s->asking.options.fields ? NULL : queries, err);
+    if (status != AKIN_OK)
+        return s->feed.files ? cli_feed_blame(&s->feed, "query", err) : status;
+    return cli_results_end_query(&s->asking.results, err);
+}
+
+static akin_status answer_vectors(search *s, const cli_text_list *texts, akin_error *err) {
+    static double values[AKIN_MAX_FIELDS][AKIN_MAX_DIM];
+    static akin_field_vectors given[AKIN_MAX_FIELDS];
+    const akin_field_list *fields = &s->asking.weights.fields;
+    for (size_t i = 0, field = 0; i < texts->count; i++) {
+        const char *text = texts->texts[i];
+        if (fields->count || strchr(text, '='))
+            AKIN_TRY(cli_split_field(fields, text, &field, &text, err));
+        given[i] = (akin_field_vectors){fields->of[field].name, {AKIN_F64, 1, 0, values[i]}, NULL};
+        AKIN_TRY(cli_parse_vector(text, values[i], &given[i].vectors.dim, err));
+    }
+    if (fields->count) {
+        s->asking.options.fields = given;
+        s->asking.options.field_count = texts->count;
+    } else {
+        AKIN_TRY(cli_check_dim(s->asking.choice.collection,
+                               &(cli_contents){"--vector", AKIN_F64, given->vectors.dim, 1, NULL},
+                               err));
+    }
+    s->asking.results.expected_queries = 1;
+    return answer(s, &given->vectors, err);
 }
 
 static akin_status answer_next_ids(search *s, size_t most, akin_error *err) {
-    akin_ids ids = cli_words_slice(&s->ids, s->results.queries, most);
+    akin_ids ids = cli_words_slice(&s->ids, s->asking.results.queries, most);
     for (size_t i = 0; i < ids.count; i++)
-        s->labels[i] =
-            ids.integers ? (cli_id){.integer = ids.integers[i]} : (cli_id){ids.strings[i], 0};
-    s->options.query_ids = &ids;
+        s->labels[i] = cli_id_at(&ids, i);
+    s->asking.options.query_ids = &ids;
     akin_status status = ids.count ? answer(s, NULL, err) : AKIN_OK;
-    s->options.query_ids = NULL;
+    s->asking.options.query_ids = NULL;
     return status;
 }
 
 static akin_status answer_next_vectors(search *s, size_t most, akin_error *err) {
-    const cli_labels *labels = cli_reader_contents(s->reader)->labels;
-    AKIN_TRY(cli_batch_read(&s->batch, s->reader, most, err));
-    for (size_t i = 0; i < s->batch.filled.rows; i++)
-        s->labels[i] = labels && labels->rows[i].kind
-                           ? (cli_id){labels->rows[i].string, labels->rows[i].integer}
-                           : (cli_id){.integer = (int64_t)(s->results.queries + i)};
+    const cli_labels *labels = s->feed.contents->labels;
+    AKIN_TRY(cli_feed_read(&s->feed, most, err));
+    for (size_t i = 0; i < s->feed.rows; i++)
+        s->labels[i] = cli_feed_label(&s->feed, i);
     if (labels)
         AKIN_TRY(cli_own_filters_read(&s->own, labels, err));
-    s->options.filters = s->own.filters;
-    return s->batch.filled.rows ? answer(s, &s->batch.filled, err) : AKIN_OK;
+    s->asking.options.filters = s->own.filters;
+    return s->feed.rows ? answer(s, s->feed.matrices, err) : AKIN_OK;
 }
 
 static size_t most_queries(const search *s) {
-    return akin_min(BATCH_QUERIES, BATCH_HITS / s->options.k);
+    return akin_min(BATCH_QUERIES, BATCH_HITS / akin_max(s->asking.options.k, 1));
 }
 
 /* The bar moves only between batches, and a full one may take a CPU minutes. So if someone is
  * watching, batches start small and grow for as long as they stay quick. */
 static akin_status answer_batches(search *s, size_t total, akin_error *err) {
-    s->results.expected_queries = total;
-    s->progress = cli_progress_start("Searching", "queries", total);
-    size_t queries = s->progress.enabled ? FIRST_WATCHED_QUERIES : BATCH_QUERIES;
+    s->asking.results.expected_queries = total;
+    s->asking.progress = cli_progress_start("Searching", "queries", total);
+    size_t queries = s->asking.progress.enabled ? FIRST_WATCHED_QUERIES : BATCH_QUERIES;
     for (;;) {
-        size_t before = s->results.queries, most = akin_min(queries, most_queries(s));
+        size_t before = s->asking.results.queries, most = akin_min(queries, most_queries(s));
         double started = akin_now();
-        AKIN_TRY((s->reader ? answer_next_vectors : answer_next_ids)(s, most, err));
-        if (s->results.queries == before)
+        AKIN_TRY((s->feed.files ? answer_next_vectors : answer_next_ids)(s, most, err));
+        if (s->asking.results.queries == before)
             return AKIN_OK;
         if (queries < BATCH_QUERIES && akin_now() - started < QUICK_SECONDS)
             queries *= 4;
-        cli_progress_update(&s->progress, s->results.queries);
+        cli_progress_update(&s->asking.progress, s->asking.results.queries);
     }
 }
 
 static akin_status answer_ids(search *s, const cli_args *args, akin_error *err) {
     AKIN_TRY(cli_words_add_lists(&s->ids, &args->ids, err));
-    AKIN_TRY(cli_words_as_ids(&s->ids, s->choice.collection, err));
+    AKIN_TRY(cli_words_as_ids(&s->ids, s->asking.choice.collection, err));
     return answer_batches(s, s->ids.count, err);
 }
 
-static akin_status answer_file(search *s, const cli_args *args, akin_error *err) {
-    const akin_value *collection = s->choice.collection;
-    const cli_reader_options input = cli_input_options(args, cli_size_of(collection, "dim"));
-    AKIN_TRY(cli_reader_open(args->operands[1], &input, &s->reader, err));
-    const cli_contents *contents = cli_reader_contents(s->reader);
-    AKIN_TRY(cli_check_dim(collection, contents, err));
-    AKIN_TRY(cli_batch_for(s->client, contents, most_queries(s), &s->batch, err));
-    return answer_batches(s, contents->rows, err);
-}
-
-static akin_status prepare(search *s, const cli_args *args, akin_error *err) {
-    cli_results *results = &s->results;
-    AKIN_TRY(cli_results_format_for(args->output, args->given[CLI_JSON], &results->format, err));
-    AKIN_TRY(cli_choice_read(s->client, s->name, args, &s->choice, err));
-    if (cli_id_kind_of(s->choice.collection) == AKIN_IDS_STRING)
-        AKIN_TRY(cli_results_check_string_ids(results, err));
-    s->options.filter = &s->choice.filter;
-    results->distances = strcmp(cli_text_of(s->choice.collection, "metric").text, "l2") == 0;
-    results->grouped = args->group_by != NULL;
-    if (!(s->choice.reading.flags & AKIN_WITHOUT_ATTRIBUTES) &&
-        cli_results_show_attributes(results->format, args->given[CLI_ATTRIBUTES])) {
-        results->all_attributes = args->given[CLI_ATTRIBUTES];
-        s->options.flags = AKIN_WITH_ATTRIBUTES;
-        s->options.keys = s->choice.reading.keys;
+static akin_status answer_files(search *s, const cli_args *args, akin_error *err) {
+    const akin_value *collection = s->asking.choice.collection;
+    cli_feed *feed = &s->feed;
+    feed->fields = s->asking.weights.fields;
+    if (!feed->fields.count && args->operand_count > 2)
+        return akin_fail(err, AKIN_INVALID, "\"%s\" has no fields, so it takes one FILE", s->name);
+    AKIN_TRY(cli_feed_open(feed, args, args->operands + 1, args->operand_count - 1,
+                           cli_size_of(collection, "dim"), err));
+    if (feed->fields.count) {
+        s->asking.options.fields = feed->named;
+        s->asking.options.field_count = feed->count;
+    } else {
+        AKIN_TRY(cli_check_dim(collection, feed->contents, err));
     }
-    return AKIN_OK;
-}
-
-static akin_status answer_all(search *s, const cli_args *args, akin_error *err) {
-    AKIN_TRY(prepare(s, args, err));
-    if (args->vector)
-        AKIN_TRY(answer_vector(s, args->vector, err));
-    else
-        AKIN_TRY(args->given[CLI_ID] ? answer_ids(s, args, err) : answer_file(s, args, err));
-    if (cli_size_of(s->choice.collection, "rows") == 0)
-        fprintf(stderr, "%s has no rows, so there are no hits.\n", cli_safe(s->name).text);
-    else if (s->results.queries && !s->results.hits)
-        fprintf(stderr, "No row passes%s, so there are no hits.\n",
-                args->group_by ? " and has the attribute to group by" : "");
-    return cli_results_finish(&s->results, err);
+    AKIN_TRY(cli_feed_make_room(feed, s->client, most_queries(s), err));
+    return answer_batches(s, feed->contents->rows, err);
 }
 
 static akin_status run(akin_client *client, const cli_args *args, akin_error *err) {
-    cli_output output;
-    search s = {
-        .client = client,
-        .name = args->operands[0],
-        .options = AKIN_INIT(akin_search_options, .k = args->k ? args->k : DEFAULT_K,
-                             .group_by = args->group_by),
-        .results = {.output = &output},
-    };
-    akin_status status = cli_output_open(&output, args->output, err);
-    if (status == AKIN_OK)
-        status = answer_all(&s, args, err);
-    cli_progress_clear(&s.progress);
-    cli_batch_free(&s.batch);
-    cli_reader_close(s.reader);
+    search s = {.client = client, .name = args->operands[0]};
+    akin_status status = cli_asking_open(&s.asking, client, args, err);
+    if (status == AKIN_OK && args->given[CLI_VECTOR])
+        status = answer_vectors(&s, &args->vectors, err);
+    else if (status == AKIN_OK)
+        status = (args->given[CLI_ID] ? answer_ids : answer_files)(&s, args, err);
+    cli_feed_close(&s.feed);
     cli_own_filters_clear(&s.own);
     cli_words_free(&s.ids);
-    cli_choice_free(&s.choice);
-    return cli_output_close(&output, status, err);
+    return cli_asking_close(&s.asking, status, err);
 }
 
 static const cli_option_use options[] = {
     {CLI_VECTOR, "one query, in place of a FILE"},
     {CLI_ID, "stored rows as the queries, each left out of its own hits"},
-    CLI_FILTER_OPTIONS,
-    {CLI_GROUP_BY, "the best row of each of the k best values of an attribute"},
-    {CLI_ATTRIBUTES, "show these attributes, or all (default: all in JSON)"},
-    {CLI_NO_ATTRIBUTES, "show none"},
-    {CLI_K, "hits for each query, 1 to 100000 (default: 10)"},
-    {CLI_OUTPUT, "write to FILE: ids alone as .npy or .ivecs, JSON Lines as .jsonl or .json, else "
-                 "what would be printed"},
-    {CLI_FORMAT, CLI_FORMAT_HELP},
-    {CLI_INPUT_TYPE, CLI_INPUT_TYPE_HELP},
-    {CLI_DIM, "values in a row of a raw array (default: the collection's)"},
+    CLI_HIT_OPTIONS,
+    CLI_INPUT_OPTIONS,
     {0},
 };
 
@@ -237,14 +196,18 @@ const cli_command cli_search = {
     .details = "FILE is read as by akin add. Hits come best first, and ties go to the row that\n"
                "was added first. With l2 the score is the distance, so lower is better.\n"
                "Filters apply before the best k are chosen. A query in JSON Lines may have its\n"
-               "own \"id\", \"where\", \"only\" and \"exclude\".\n",
+               "own \"id\", \"where\", \"only\" and \"exclude\".\n"
+               "For a collection with fields, give FIELD=FILE or --vector FIELD=1,2,3 for each\n"
+               "field that the queries have, or JSON Lines with a key for each.\n",
     .examples = "  akin search docs --vector 0.1,-0.4,0.9 -k 3\n"
                 "  akin search docs queries.npy --where '{\"lang\": \"en\"}' --json\n"
                 "  akin search docs --id 17 --group-by doc --attributes title\n"
+                "  akin search docs --id 17 --threshold 0.9\n"
+                "  akin search clips image=frames.npy text=words.npy --weight text=0.3\n"
                 "  akin search sift queries.fvecs -k 100 -o neighbours.ivecs\n",
     .options = options,
     .min_operands = 1,
-    .max_operands = 2,
+    .max_operands = 1 + AKIN_MAX_FIELDS,
     .check = check,
     .run = run,
 };

@@ -24,3 +24,14 @@ akin_status cli_walk_rows(akin_client *client, const cli_walk *walk, size_t *row
     akin_export_free(cursor);
     return status;
 }
+
+akin_status cli_walk_stream(akin_stream *stream, cli_stream_visitor *visit, void *context,
+                            akin_error *err) {
+    const akin_part *part;
+    akin_status status;
+    while ((status = akin_stream_next(stream, &part, err)) == AKIN_OK && part &&
+           (status = visit(context, part, err)) == AKIN_OK)
+        continue;
+    akin_stream_free(stream);
+    return status;
+}

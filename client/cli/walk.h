@@ -1,4 +1,4 @@
-/* Goes through an export, with a progress bar. */
+/* Goes through an export, with a progress bar; or through a stream. */
 #pragma once
 
 #include "akin.h"
@@ -18,3 +18,9 @@ typedef struct {
 } cli_walk;
 
 akin_status cli_walk_rows(akin_client *client, const cli_walk *walk, size_t *rows, akin_error *err);
+
+typedef akin_status cli_stream_visitor(void *context, const akin_part *part, akin_error *err);
+
+/* Visits each part, and frees the stream whatever the outcome. */
+akin_status cli_walk_stream(akin_stream *stream, cli_stream_visitor *visit, void *context,
+                            akin_error *err);

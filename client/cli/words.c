@@ -10,7 +10,7 @@ static akin_status no_memory(akin_error *err) {
     return akin_fail(err, AKIN_EXHAUSTED, "no memory for a list");
 }
 
-static akin_status append(cli_words *words, const char *text, akin_error *err) {
+akin_status cli_words_append(cli_words *words, const char *text, akin_error *err) {
     if (words->count + 2 > words->capacity) {
         size_t capacity = 2 * words->capacity + 16;
         char **grown = reallocarray(words->texts, capacity, sizeof *grown);
@@ -33,7 +33,7 @@ static akin_status append_lines(cli_words *words, const char *path, akin_error *
     for (bool got = true; status == AKIN_OK && got;) {
         status = cli_lines_next(&lines, &got, err);
         if (status == AKIN_OK && got)
-            status = append(words, lines.text, err);
+            status = cli_words_append(words, lines.text, err);
     }
     cli_source_close(&source);
     free(lines.text);
@@ -46,7 +46,7 @@ static bool names_a_file(const char *text) {
 
 akin_status cli_words_add(cli_words *words, const char *text, akin_error *err) {
     return names_a_file(text) ? append_lines(words, text + 1, err)
-                              : append(words, text + (text[0] == '@'), err);
+                              : cli_words_append(words, text + (text[0] == '@'), err);
 }
 
 static akin_status add_list(cli_words *words, const char *list, akin_error *err) {
@@ -66,11 +66,15 @@ akin_status cli_words_add_lists(cli_words *words, const cli_text_list *lists, ak
     return AKIN_OK;
 }
 
-static bool parse_integer(const char *text, int64_t *out) {
+akin_status cli_integer_id(const akin_value *collection, const char *text, int64_t *out,
+                           akin_error *err) {
     char *end;
     errno = 0;
     *out = strtoll(text, &end, 10);
-    return end > text && errno == 0 && !end[strspn(end, " \t")];
+    if (end > text && errno == 0 && !end[strspn(end, " \t")])
+        return AKIN_OK;
+    return akin_fail(err, AKIN_INVALID, "\"%s\" has integer ids, and \"%.80s\" is none",
+                     cli_text_of(collection, "name").text, text);
 }
 
 akin_status cli_words_as_ids(cli_words *words, const akin_value *collection, akin_error *err) {
@@ -81,9 +85,7 @@ akin_status cli_words_as_ids(cli_words *words, const akin_value *collection, aki
     if (!words->integers)
         return no_memory(err);
     for (size_t i = 0; i < words->count; i++)
-        if (!parse_integer(words->texts[i], &words->integers[i]))
-            return akin_fail(err, AKIN_INVALID, "\"%s\" has integer ids, and \"%.80s\" is none",
-                             cli_text_of(collection, "name").text, words->texts[i]);
+        AKIN_TRY(cli_integer_id(collection, words->texts[i], &words->integers[i], err));
     words->ids = (akin_ids){words->count, .integers = words->integers};
     return AKIN_OK;
 }

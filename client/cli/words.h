@@ -12,6 +12,8 @@ typedef struct {
     akin_ids ids;
 } cli_words;
 
+/* As it stands, even with an @. */
+akin_status cli_words_append(cli_words *words, const char *text, akin_error *err);
 akin_status cli_words_add(cli_words *words, const char *text, akin_error *err);
 akin_status cli_words_add_lists(cli_words *words, const cli_text_list *lists, akin_error *err);
 /* Sets `ids`, taking the words for ids of the kind that a described collection has. */
@@ -22,3 +24,6 @@ akin_status cli_words_of_operands(cli_words *words, const cli_args *args,
 /* Up to `most` of its ids. */
 akin_ids cli_words_slice(const cli_words *words, size_t first, size_t most);
 void cli_words_free(cli_words *words);
+
+akin_status cli_integer_id(const akin_value *collection, const char *text, int64_t *out,
+                           akin_error *err);

@@ -8,9 +8,8 @@
 #include <stdlib.h>
 
 enum {
-    MOST_STEPS = 100000,
     STEPS_TO_SETTLE = 100,
-    MOST_TOP = 1024, /* Also of all the queries of a window. */
+    MOST_TOP = AKIN_MAX_ATTENTION, /* Also of all the queries of a window. */
     SELECTED_AT_ONCE = 1 << 17,
 };
 
@@ -160,7 +159,7 @@ static akin_status read_keys(akin_inquiry *inquiry, akin_error *err) {
     AKIN_TRY(akin_get_number(body, "beta", 0, DBL_MAX, &recall->job.beta, err));
     AKIN_TRY(akin_get_number(body, "tolerance", 1e-7, 1, &recall->tolerance, err));
     uint64_t steps = recall->tolerance > 0 ? STEPS_TO_SETTLE : 1;
-    AKIN_TRY(akin_get_uint(body, "steps", 1, MOST_STEPS, &steps, err));
+    AKIN_TRY(akin_get_uint(body, "steps", 1, AKIN_MAX_STEPS, &steps, err));
     recall->most_steps = steps;
     return read_attention(self, body, err);
 }

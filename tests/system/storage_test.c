@@ -38,7 +38,7 @@ static const char *const harms[][2] = {
      "row 76 fails its checksum"},
     {POKE("$(grep -abo cosinef32 data/bad.akin | cut -d: -f1)", "cosinef16"),
      "header fails its checksum"},
-    {POKE("60", "\\0\\0\\0\\2"), "newer format 2"},
+    {POKE("60", "\\0\\0\\0\\3"), "newer format 3"},
     {POKE("68", "nope"), "not a file of akin's"},
     {POKE("0", "garbage"), "is damaged"},
     {"truncate -s -65536 data/bad.akin", "is damaged"},

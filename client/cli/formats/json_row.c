@@ -16,8 +16,7 @@ static akin_status no_memory(akin_error *err) {
     return akin_fail(err, AKIN_EXHAUSTED, "no memory for it");
 }
 
-static akin_status read_vector(row *r, akin_error *err) {
-    cli_json_vector *vector = r->vector;
+static akin_status read_vector(row *r, cli_json_vector *vector, akin_error *err) {
     if (!vector)
         return akin_fail(err, AKIN_INVALID,
                          "it has a vector, but this file is for ids and attributes alone; take "
@@ -41,6 +40,33 @@ static akin_status read_vector(row *r, akin_error *err) {
         return akin_fail(err, AKIN_INVALID, "its vector has %zu values, but must have 1 to %d",
                          vector->dim, AKIN_MAX_DIM);
     return AKIN_OK;
+}
+
+static akin_status read_field(row *r, size_t index, akin_error *err) {
+    const akin_field *field = &r->vector->fields->of[index];
+    cli_json_vector own = {r->vector->values, field->dim, 0, NULL};
+    for (size_t i = 0; i < index; i++)
+        own.values += r->vector->fields->of[i].dim;
+    if (r->label.fields >> index & 1)
+        return akin_fail(err, AKIN_INVALID, "it has \"%s\" twice", field->name);
+    if (akin_json_peek(&r->json) == 'n')
+        return akin_json_copy(&r->json, NULL, NULL, err);
+    if (akin_json_peek(&r->json) != '[')
+        return akin_fail(err, AKIN_INVALID, "its \"%s\" must be a list of numbers, or null",
+                         field->name);
+    if (read_vector(r, &own, err) != AKIN_OK)
+        return akin_fail(err, err->status, "field \"%s\": %s", field->name, err->message);
+    r->label.fields |= 1u << index;
+    if (own.dim == field->dim)
+        return AKIN_OK;
+    return akin_fail(err, AKIN_INVALID,
+                     "its \"%s\" has %zu values, but that field has dimension %u", field->name,
+                     own.dim, field->dim);
+}
+
+static akin_status lacks_fields(const akin_field_list *fields, akin_error *err) {
+    return akin_fail(err, AKIN_INVALID, "it must give its vectors under the fields' names: %s",
+                     akin_fields_names(fields).text);
 }
 
 static akin_status read_string_id(row *r, akin_error *err) {
@@ -81,9 +107,13 @@ static akin_status read_member(row *r, akin_error *err) {
     const char *start = r->json.at;
     AKIN_TRY(akin_json_read_key(&r->json, &key, err));
     bool is_id = akin_json_is(&key, "id"), is_vector = akin_json_is(&key, "vector");
+    const akin_field_list *fields = r->vector ? r->vector->fields : NULL;
+    size_t field = fields ? akin_fields_find(fields, key.bytes, key.size) : 0;
     free(key.decoded);
+    if (fields && (field < fields->count || is_vector))
+        return field < fields->count ? read_field(r, field, err) : lacks_fields(fields, err);
     if (is_id || is_vector)
-        return is_id ? read_id(r, err) : read_vector(r, err);
+        return is_id ? read_id(r, err) : read_vector(r, r->vector, err);
     AKIN_TRY(akin_json_copy(&r->json, NULL, NULL, err));
     *r->end = r->end == r->label.attributes ? '{' : ',';
     r->end = mempcpy(r->end + 1, start, (size_t)(r->json.at - start));
@@ -105,8 +135,13 @@ static akin_status read_row(row *r, akin_error *err) {
     if (bare && strchr("{[", akin_json_peek(&(akin_json){r->json.at + 1})))
         return akin_fail(err, AKIN_INVALID,
                          "it begins one JSON array; make that JSON Lines, as jq -c '.[]' does");
-    AKIN_TRY(bare ? read_vector(r, err) : read_members(r, err));
+    const akin_field_list *fields = r->vector ? r->vector->fields : NULL;
+    if (bare && fields)
+        return lacks_fields(fields, err);
+    AKIN_TRY(bare ? read_vector(r, r->vector, err) : read_members(r, err));
     AKIN_TRY(akin_json_end(&r->json, err));
+    if (fields)
+        return r->label.fields ? AKIN_OK : lacks_fields(fields, err);
     if (r->vector && r->vector->dim == 0)
         return akin_fail(
             err, AKIN_INVALID,

@@ -3,11 +3,14 @@
 
 #include "client/cli/formats/labels.h"
 #include "client/cli/formats/lines.h"
+#include "protocol/fields.h"
 
 typedef struct {
     double *values; /* Takes the first `capacity` of them. */
     size_t capacity;
     size_t dim; /* How many there were. */
+    const akin_field_list
+        *fields; /* Optional: keys in place of "vector", whose values go side by side. */
 } cli_json_vector;
 
 /* Adds the current line to `labels`. It must have a vector if `vector` is given, and else none. */

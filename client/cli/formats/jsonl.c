@@ -8,6 +8,7 @@ typedef struct {
     cli_lines lines;
     bool pending; /* The current line has not been delivered. */
     size_t first_line;
+    const akin_field_list *fields;
     cli_labels labels;
 } jsonl;
 
@@ -20,6 +21,12 @@ static akin_status jsonl_open(cli_reader *reader, const cli_reader_options *opti
     self->labels.file = reader->contents.name;
     reader->contents.labels = &self->labels;
     reader->element = cli_element_native(AKIN_F64);
+
+    self->fields = options->fields && options->fields->count ? options->fields : NULL;
+    for (size_t i = 0; self->fields && i < self->fields->count; i++)
+        reader->contents.dim += self->fields->of[i].dim;
+    if (self->fields)
+        return AKIN_OK;
 
     cli_json_vector vector = {0};
     AKIN_TRY(cli_lines_next(&self->lines, &self->pending, err));
@@ -49,9 +56,9 @@ static akin_status jsonl_read(cli_reader *reader, void *out, size_t capacity, si
         if (!self->pending)
             break;
         self->pending = false;
-        cli_json_vector vector = {(double *)out + *rows * dim, dim, 0};
+        cli_json_vector vector = {(double *)out + *rows * dim, dim, 0, self->fields};
         AKIN_TRY(cli_json_row(&self->lines, &vector, &self->labels, err));
-        if (vector.dim != dim)
+        if (!self->fields && vector.dim != dim)
             return akin_fail(err, AKIN_INVALID,
                              "%s, line %zu has dimension %zu, but line %zu has %zu; all rows must "
                              "agree",

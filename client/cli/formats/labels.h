@@ -13,6 +13,7 @@ typedef struct {
     char *string;
     char *attributes; /* A JSON object, or NULL. */
     size_t line;
+    unsigned fields; /* Bit f if it has field f. */
 } cli_label;
 
 typedef struct {

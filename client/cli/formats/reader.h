@@ -3,6 +3,7 @@
 #pragma once
 
 #include "client/cli/formats/labels.h"
+#include "protocol/fields.h"
 
 #define CLI_UNKNOWN_ROWS SIZE_MAX
 #define CLI_FORMAT_NAMES "npy, jsonl, fvecs, bvecs, ivecs or raw"
@@ -19,6 +20,8 @@ typedef struct {
     size_t dim;               /* A raw array's; any other file must agree. */
     size_t default_dim;       /* A raw array's, if `dim` is 0. */
     akin_type raw_type;
+    const akin_field_list
+        *fields;    /* If any, a line of JSON has these, and a row has them side by side. */
     bool may_round; /* Accept integers that f32 cannot hold exactly. */
 } cli_reader_options;
 

@@ -1,0 +1,151 @@
+#include "client/cli/addition.h"
+
+#include "client/cli/formats/meta.h"
+#include "client/cli/print.h"
+#include "client/cli/progress.h"
+#include "protocol/common.h"
+
+#include <inttypes.h>
+
+typedef struct {
+    const cli_destination *to;
+    akin_create_options create;
+    cli_feed *feed;
+    cli_meta *meta;
+    cli_labels *labels; /* Of the batch, if it has any. */
+    bool has_ids;
+    akin_write *write;
+    cli_progress progress;
+} addition;
+
+akin_status cli_info_if_any(akin_client *client, const char *name, akin_value **out,
+                            akin_error *err) {
+    akin_status status = akin_info(client, name, out, err);
+    return status == AKIN_NOT_FOUND ? AKIN_OK : status;
+}
+
+static akin_status begin(addition *add, akin_client *client, const cli_args *args,
+                         akin_error *err) {
+    const cli_contents *contents = add->feed->contents;
+    if (args->meta && contents->labels)
+        return akin_fail(err, AKIN_INVALID,
+                         "%s has its own ids and attributes; --meta is for arrays", contents->name);
+    if (args->meta && strcmp(args->meta, "-") == 0 && strcmp(contents->name, "standard input") == 0)
+        return akin_fail(err, AKIN_INVALID, "only one of the files can be standard input");
+    if (args->meta)
+        AKIN_TRY(cli_meta_open(args->meta, &add->meta, err));
+    AKIN_TRY(cli_feed_make_room(add->feed, client, SIZE_MAX, err));
+
+    add->create.size = sizeof add->create;
+    add->create.metric = args->metric;
+    add->create.type = args->type ? args->type : add->create.type;
+    add->create.flags = args->given[CLI_EPHEMERAL] ? AKIN_CREATE_EPHEMERAL : 0;
+    const akin_write_options options =
+        AKIN_INIT(akin_write_options, .create = &add->create, .replace_where = args->replace_where);
+    return akin_write_begin(client, add->to->name, &options, &add->write, err);
+}
+
+static akin_rows rows_of(const addition *add) {
+    const cli_feed *feed = add->feed;
+    if (add->to->model)
+        return (akin_rows)AKIN_INIT(akin_rows, .model = add->to->model, .inputs = feed->matrices,
+                                    .input_count = feed->count, .field = add->to->field);
+    if (feed->fields.count)
+        return (akin_rows)AKIN_INIT(akin_rows, .fields = feed->named, .field_count = feed->count);
+    return (akin_rows)AKIN_INIT(akin_rows, .vectors = feed->matrices[0]);
+}
+
+static akin_status read_rows(addition *add, akin_rows *rows, akin_error *err) {
+    cli_feed *feed = add->feed;
+    add->labels = feed->contents->labels;
+    if (add->meta)
+        AKIN_TRY(cli_meta_read(add->meta, feed->capacity, &add->labels, err));
+    cli_labels *labels = add->labels;
+    AKIN_TRY(cli_feed_read(feed, add->meta ? akin_max(labels->count, 1) : SIZE_MAX, err));
+    *rows = rows_of(add);
+    if (!labels)
+        return AKIN_OK;
+    bool more_vectors = labels->count == 0;
+    if (labels->count != feed->rows)
+        return cli_unmatched(more_vectors ? labels->file : feed->contents->name,
+                             more_vectors ? feed->contents->name : labels->file,
+                             feed->rows_before + akin_min(labels->count, feed->rows), err);
+    return cli_labels_gather(labels, rows, err);
+}
+
+static akin_status blame(const addition *add, akin_error *err) {
+    const cli_contents *file = cli_feed_at_fault(add->feed, err);
+    if (add->labels && file == add->feed->contents &&
+        (!add->meta || strstr(err->message, "attributes of")))
+        return cli_labels_blame(add->labels, add->feed->rows_before, err);
+    return akin_fail(err, err->status, "%s: %s", file->name, err->message);
+}
+
+static akin_status send_rows(addition *add, akin_error *err) {
+    add->progress = cli_progress_start("Adding", "rows", add->feed->contents->rows);
+    for (;;) {
+        akin_rows rows;
+        cli_progress_update(&add->progress, add->feed->rows_before + add->feed->rows);
+        AKIN_TRY(read_rows(add, &rows, err));
+        if (add->feed->rows == 0)
+            return AKIN_OK;
+        add->has_ids = rows.ids != NULL;
+        if (akin_write_upsert(add->write, &rows, err) != AKIN_OK)
+            return blame(add, err);
+    }
+}
+
+static void report_json(const addition *add, const char *name, const akin_write_result *result) {
+    cli_json_report(name);
+    printf(", \"added\": %" PRIu64, result->added);
+    if (!add->has_ids)
+        printf(", \"first_id\": %" PRId64, result->first_id);
+    printf(", \"replaced\": %" PRIu64 ", \"deleted\": %" PRIu64 ", \"rows\": %" PRIu64 "}\n",
+           result->replaced, result->deleted, result->rows);
+}
+
+static void report(const addition *add, const cli_args *args, const akin_write_result *result) {
+    const char *name = add->to->name;
+    if (args->given[CLI_JSON]) {
+        report_json(add, name, result);
+        return;
+    }
+    fprintf(stderr, "Added %s row%s to %s", cli_count(result->added).text,
+            cli_plural(result->added), cli_safe(name).text);
+    if (add->to->existing && !add->has_ids)
+        fprintf(stderr, ", from id %" PRId64, result->first_id);
+    if (result->replaced)
+        fprintf(stderr, ", replaced %s", cli_count(result->replaced).text);
+    if (result->deleted)
+        fprintf(stderr, ", deleted %s", cli_count(result->deleted).text);
+    if (add->to->existing) {
+        fprintf(stderr, "; it now has %s.\n", cli_count(result->rows).text);
+        return;
+    }
+    const akin_create_options *create = &add->create;
+    if (create->field_count)
+        fprintf(stderr, ", a new collection with the fields %s.\n",
+                akin_fields_names(&add->feed->fields).text);
+    else
+        fprintf(stderr, ", a new collection: dimension %zu, %s, %s.\n", create->dim,
+                akin_metric_name(create->metric ? create->metric : AKIN_COSINE),
+                akin_type_name(create->type));
+}
+
+akin_status cli_add_feed(akin_client *client, const cli_args *args, cli_feed *feed,
+                         const cli_destination *to, akin_error *err) {
+    addition add = {to, to->create, .feed = feed};
+    akin_write_result result = {.size = sizeof result};
+    akin_status status = begin(&add, client, args, err);
+    if (status == AKIN_OK)
+        status = send_rows(&add, err);
+    if (status == AKIN_OK)
+        status = akin_write_commit(add.write, &result, err);
+    else if (add.write)
+        akin_write_abort(add.write);
+    cli_progress_clear(&add.progress);
+    if (status == AKIN_OK)
+        report(&add, args, &result);
+    cli_meta_close(add.meta);
+    return status;
+}

@@ -1,0 +1,19 @@
+/* A feed becomes one write, sent in batches, so it is stored whole or not at all. */
+#pragma once
+
+#include "client/cli/feed.h"
+
+typedef struct {
+    const char *name;
+    const akin_value *existing; /* The collection's description, unless it is new. */
+    akin_create_options create; /* But for what the options give. */
+    const char *model, *field;  /* If the feed is a model's inputs. */
+} cli_destination;
+
+/* Follows --meta, --replace-where, --metric, --type and --ephemeral, and reports what it did. */
+akin_status cli_add_feed(akin_client *client, const cli_args *args, cli_feed *feed,
+                         const cli_destination *to, akin_error *err);
+
+/* Leaves *out alone if there is no such collection. */
+akin_status cli_info_if_any(akin_client *client, const char *name, akin_value **out,
+                            akin_error *err);

@@ -1,0 +1,171 @@
+#include "client/cli/choice.h"
+#include "client/cli/command.h"
+#include "client/cli/pair_list.h"
+#include "client/cli/progress.h"
+#include "client/cli/walk.h"
+#include "protocol/text.h"
+
+#include <inttypes.h>
+#include <unistd.h>
+
+typedef struct {
+    const cli_args *args;
+    cli_choice choice;
+    cli_weights weights;
+    cli_pair_list list;
+    cli_progress progress;
+    size_t clusters, members;
+} deduping;
+
+static void end_cluster(const deduping *self) {
+    if (self->clusters && self->args->given[CLI_CLUSTERS])
+        fputs(self->list.json ? "]}\n" : "\n", self->list.output.stream);
+}
+
+static void write_member(const deduping *self, cli_id id, bool is_first) {
+    FILE *stream = self->list.output.stream;
+    if (!self->list.json) {
+        fprintf(stream, "%s%s", is_first ? "" : "  ", cli_id_text(id).text);
+        return;
+    }
+    if (is_first)
+        fprintf(stream, "{\"cluster\": %zu, \"ids\": [", self->clusters - 1);
+    else
+        fputs(", ", stream);
+    cli_json_id(stream, id);
+}
+
+/* Whether @FILE would read it back as it is; else some other row might be deleted. */
+static bool fits_a_line(const char *id) {
+    static const char byte_order_mark[] = "\xEF\xBB\xBF";
+    char safe[AKIN_MAX_ID_BYTES + 1];
+    snprintf(safe, sizeof safe, "%s", id);
+    akin_text_defuse(safe);
+    return strcmp(safe, id) == 0 && id[strspn(id, " ")] &&
+           strncmp(id, byte_order_mark, strlen(byte_order_mark)) != 0;
+}
+
+static akin_status write_dropped(const deduping *self, cli_id id, akin_error *err) {
+    FILE *stream = self->list.output.stream;
+    if (self->list.json) {
+        fputs("{\"id\": ", stream);
+        cli_json_id(stream, id);
+        fputs("}\n", stream);
+    } else if (!id.string) {
+        fprintf(stream, "%" PRId64 "\n", id.integer);
+    } else if (fits_a_line(id.string)) {
+        fprintf(stream, "%s\n", id.string);
+    } else {
+        return akin_fail(err, AKIN_INVALID,
+                         "the id \"%s\" cannot stand on a line by itself; add --json",
+                         cli_id_text(id).text);
+    }
+    return AKIN_OK;
+}
+
+static akin_status write_members(deduping *self, const akin_part *part, akin_error *err) {
+    for (size_t i = 0; i < part->ids.count; i++, self->members++) {
+        bool is_first = (size_t)part->clusters[i] == self->clusters;
+        if (is_first)
+            end_cluster(self);
+        self->clusters += is_first;
+        if (self->args->given[CLI_CLUSTERS])
+            write_member(self, cli_id_at(&part->ids, i), is_first);
+        else if (!is_first)
+            AKIN_TRY(write_dropped(self, cli_id_at(&part->ids, i), err));
+    }
+    return AKIN_OK;
+}
+
+static akin_status write_part(void *context, const akin_part *part, akin_error *err) {
+    deduping *self = context;
+    cli_output *output = &self->list.output;
+    if (part->ids.count && output->stream == stdout && isatty(STDOUT_FILENO))
+        cli_progress_clear(&self->progress);
+    for (size_t i = 0; i < part->others.count; i++)
+        cli_pair_list_add(&self->list, cli_id_at(&part->ids, i), cli_id_at(&part->others, i),
+                          part->scores[i], NULL);
+    if (part->clusters)
+        AKIN_TRY(write_members(self, part, err));
+    AKIN_TRY(cli_flush(output->stream, output->name, err));
+    self->progress.total = part->total;
+    if (part->done < part->total)
+        cli_progress_update(&self->progress, part->done);
+    return AKIN_OK;
+}
+
+static void report(const deduping *self, bool grouped) {
+    size_t count = grouped ? self->clusters : self->list.count,
+           later = self->members - self->clusters;
+    fprintf(stderr, "Found %s %s%s", cli_count(count).text, grouped ? "group" : "pair",
+            cli_plural(count));
+    if (self->clusters)
+        fprintf(stderr, ", with %s row%s beside the earliest of each", cli_count(later).text,
+                cli_plural(later));
+    fputs(".\n", stderr);
+}
+
+static akin_status find_all(deduping *self, akin_client *client, akin_error *err) {
+    const cli_args *args = self->args;
+    bool grouped = args->given[CLI_CLUSTERS] || args->given[CLI_DROP_LIST];
+    akin_stream *stream;
+    AKIN_TRY(cli_output_open(&self->list.output, args->output, err));
+    AKIN_TRY(cli_check_text_output(args, &self->list.json, err));
+    AKIN_TRY(cli_choice_read(client, args->operands[0], args, &self->choice, err));
+    AKIN_TRY(cli_weights_read(args, self->choice.collection, &self->weights, err));
+    self->list.score_name = cli_score_name(self->choice.collection, AKIN_METRIC_DEFAULT);
+    const akin_dedupe_options options = AKIN_INIT(
+        akin_dedupe_options, .filter = &self->choice.filter, .weights = self->weights.weights,
+        .weight_count = self->weights.count, .flags = grouped ? AKIN_DEDUPE_CLUSTERS : 0);
+    AKIN_TRY(akin_dedupe_begin(client, args->operands[0], args->threshold, &options, &stream, err));
+    AKIN_TRY(cli_walk_stream(stream, write_part, self, err));
+    end_cluster(self);
+    cli_progress_clear(&self->progress);
+    AKIN_TRY(cli_flush(self->list.output.stream, self->list.output.name, err));
+    if (!args->given[CLI_JSON])
+        report(self, grouped);
+    return AKIN_OK;
+}
+
+static akin_status run(akin_client *client, const cli_args *args, akin_error *err) {
+    deduping self = {args, .progress = cli_progress_start("Comparing", "rows", SIZE_MAX)};
+    akin_status status = find_all(&self, client, err);
+    cli_progress_clear(&self.progress);
+    cli_choice_free(&self.choice);
+    return cli_output_close(&self.list.output, status, err);
+}
+
+static akin_status check(const cli_args *args, akin_error *err) {
+    if (!args->given[CLI_THRESHOLD])
+        return akin_fail(err, AKIN_INVALID, "dedupe needs --threshold, such as 0.95 for cosine");
+    if (args->given[CLI_CLUSTERS] && args->given[CLI_DROP_LIST])
+        return akin_fail(err, AKIN_INVALID, "give either --clusters or --drop-list");
+    return cli_check_text_output(args, &(bool){false}, err);
+}
+
+static const cli_option_use options[] = {
+    {CLI_THRESHOLD, "the least score, or with l2 the greatest distance, of a pair"},
+    {CLI_CLUSTERS, "list the groups that those pairs connect, one a line"},
+    {CLI_DROP_LIST, "list all but each group's earliest row, for akin delete"},
+    CLI_FILTER_OPTIONS,
+    CLI_WEIGHT_OPTION,
+    {CLI_OUTPUT, "write to FILE: JSON Lines as .jsonl, else what would be printed"},
+    {0},
+};
+
+const cli_command cli_dedupe = {
+    .name = "dedupe",
+    .synopsis = "NAME --threshold X",
+    .summary = "Find all pairs of rows that are alike, exactly",
+    .details = "Each pair comes once, with the earlier row as a, in no set order. A group is\n"
+               "connected by pairs, so two of its rows may be less alike than the threshold.\n"
+               "It runs at low priority, beside searches.\n",
+    .examples = "  akin dedupe docs --threshold 0.95 --json\n"
+                "  akin dedupe docs --threshold 0.95 --drop-list -o copies.txt\n"
+                "  akin delete docs @copies.txt\n",
+    .options = options,
+    .min_operands = 1,
+    .max_operands = 1,
+    .check = check,
+    .run = run,
+};

@@ -1,0 +1,118 @@
+#include "client/cli/fields.h"
+
+#include "client/cli/print.h"
+
+#include <math.h>
+#include <stdlib.h>
+
+akin_field_list cli_fields_of(const akin_value *collection) {
+    akin_field_list fields = {0};
+    const akin_value *list = akin_value_get(collection, "fields");
+    for (size_t i = 0; i < akin_value_count(list); i++) {
+        const akin_value *field = akin_value_at(list, i);
+        akin_fields_add(&fields, cli_text_of(field, "name").text, cli_size_of(field, "dim"),
+                        akin_metric_from_name(cli_text_of(field, "metric").text),
+                        akin_type_from_name(cli_text_of(field, "type").text), NULL);
+    }
+    return fields;
+}
+
+akin_status cli_defined_fields(const cli_args *args, akin_field_list *out, akin_error *err) {
+    out->count = 0;
+    for (size_t i = 0; i < args->fields.count; i++)
+        AKIN_TRY(akin_fields_add_text(out, args->fields.texts[i], err));
+    return AKIN_OK;
+}
+
+void cli_create_with_fields(akin_create_options *create, const akin_field_list *fields,
+                            akin_field_options room[AKIN_MAX_FIELDS]) {
+    for (size_t i = 0; i < fields->count; i++)
+        room[i] = (akin_field_options){fields->of[i].name, fields->of[i].dim, fields->of[i].metric,
+                                       fields->of[i].type};
+    create->fields = room;
+    create->field_count = fields->count;
+}
+
+static akin_status find_field(const akin_field_list *fields, const char *name, size_t length,
+                              size_t *out, akin_error *err) {
+    *out = akin_fields_find(fields, name, length);
+    if (*out < fields->count)
+        return AKIN_OK;
+    return akin_fail(err, AKIN_INVALID, "there is no field \"%.*s\"; the collection has %s",
+                     (int)length, name,
+                     fields->count ? akin_fields_names(fields).text : "one vector to a row");
+}
+
+akin_status cli_chosen_field(const cli_args *args, const akin_value *collection, const char **name,
+                             size_t *dim, akin_error *err) {
+    akin_field_list fields = cli_fields_of(collection);
+    size_t field = 0;
+    *name = args->fields.count ? args->fields.texts[0] : NULL;
+    if (*name && args->fields.count == 1)
+        AKIN_TRY(find_field(&fields, *name, strlen(*name), &field, err));
+    else if (*name || fields.count > 1)
+        return akin_fail(err, AKIN_INVALID, "give one --field%s%s",
+                         fields.count ? ", of " : " at the most", akin_fields_names(&fields).text);
+    *dim = fields.count ? fields.of[field].dim : cli_size_of(collection, "dim");
+    return AKIN_OK;
+}
+
+akin_status cli_check_files(const cli_args *args, size_t first, akin_error *err) {
+    for (size_t i = args->operand_count; args->operand_count > first + 1 && i-- > first;)
+        if (!strchr(args->operands[i], '='))
+            return akin_fail(
+                err, AKIN_INVALID,
+                "unexpected argument \"%s\"; %s takes one FILE, or FIELD=FILE for each field",
+                args->operands[i], args->command);
+    return AKIN_OK;
+}
+
+akin_status cli_split_field(const akin_field_list *fields, const char *text, size_t *field,
+                            const char **rest, akin_error *err) {
+    size_t length = strcspn(text, "=");
+    *field = 0;
+    *rest = text[length] ? text + length + 1 : text;
+    if (text[length])
+        return find_field(fields, text, length, field, err);
+    if (fields->count == 1)
+        return AKIN_OK;
+    return akin_fail(err, AKIN_INVALID, "say which field that is for, as in %s=%.60s; there are %s",
+                     fields->of[0].name, text, akin_fields_names(fields).text);
+}
+
+akin_status cli_weights_read(const cli_args *args, const akin_value *collection, cli_weights *out,
+                             akin_error *err) {
+    *out = (cli_weights){.fields = cli_fields_of(collection)};
+    if (args->given[CLI_FIELD_SCORES] && !out->fields.count)
+        return akin_fail(err, AKIN_INVALID, "--field-scores is for a collection with fields");
+    for (size_t i = 0, seen = 0, field; i < args->weights.count; i++) {
+        const char *number;
+        AKIN_TRY(cli_split_field(&out->fields, args->weights.texts[i], &field, &number, err));
+        const char *name = out->fields.of[field].name;
+        if (seen >> field & 1)
+            return akin_fail(err, AKIN_INVALID, "the field \"%s\" has two weights", name);
+        seen |= (size_t)1 << field;
+        out->weights[out->count++] = (akin_field_weight){name, strtod(number, NULL)};
+    }
+    return AKIN_OK;
+}
+
+void cli_print_field_scores(FILE *stream, const akin_field_list *fields, const float *scores) {
+    putc('{', stream);
+    for (size_t i = 0, shown = 0; i < fields->count; i++)
+        if (!isnan(scores[i]))
+            fprintf(stream, "%s\"%s\": %s", shown++ ? ", " : "", fields->of[i].name,
+                    cli_score(scores[i]).text);
+    putc('}', stream);
+}
+
+void cli_print_fields(FILE *stream, const akin_records *records, size_t row, const char *before,
+                      const char *between, size_t most) {
+    akin_field_vectors field;
+    for (size_t i = 0; (field = akin_records_field(records, i)).name; i++) {
+        if (!field.present[row])
+            continue;
+        fprintf(stream, "%s%s%s", before, cli_safe(field.name).text, between);
+        cli_print_vector(stream, field.vectors, row, most);
+    }
+}

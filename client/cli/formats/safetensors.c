@@ -1,0 +1,156 @@
+#include "client/cli/formats/safetensors.h"
+
+#include "client/json/scan.h"
+
+#include <endian.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+#define MOST_HEADER_BYTES (100 * AKIN_MIB) /* The format's own limit. */
+
+static akin_type type_named(const char *name) {
+    static const char *const names[] = {
+        [AKIN_F32] = "F32", [AKIN_F16] = "F16", [AKIN_BF16] = "BF16", [AKIN_F8] = "F8_E4M3",
+        [AKIN_I8] = "I8",   [AKIN_U8] = "U8",   [AKIN_F64] = "F64"};
+    for (akin_type type = AKIN_F32; type < AKIN_COUNT(names); type++)
+        if (strcmp(name, names[type]) == 0)
+            return type;
+    return AKIN_TYPE_DEFAULT;
+}
+
+static akin_status read_text(akin_json *json, bool is_key, char *out, size_t capacity,
+                             akin_error *err) {
+    akin_json_string text;
+    AKIN_TRY((is_key ? akin_json_read_key : akin_json_read_string)(json, &text, err));
+    snprintf(out, capacity, "%.*s", (int)akin_min(text.size, capacity), text.bytes);
+    free(text.decoded);
+    return AKIN_OK;
+}
+
+/* Keeps the first two. */
+static akin_status read_sizes(akin_json *json, size_t out[2], size_t *count, akin_error *err) {
+    for (*count = 0;; ++*count) {
+        bool more;
+        akin_json_number number;
+        AKIN_TRY(akin_json_next(json, "[]", *count, &more, err));
+        if (!more)
+            return AKIN_OK;
+        AKIN_TRY(akin_json_read_number(json, &number, err));
+        if (!number.fits || number.integer < 0)
+            return akin_fail(err, AKIN_INVALID, "%g is no size", number.real);
+        if (*count < 2)
+            out[*count] = (size_t)number.integer;
+    }
+}
+
+static akin_status read_entry(akin_json *json, cli_tensor *tensor, akin_error *err) {
+    size_t offsets[2] = {0}, offset_count = 0;
+    for (size_t index = 0;; index++) {
+        bool more;
+        char key[32];
+        AKIN_TRY(akin_json_next(json, "{}", index, &more, err));
+        if (!more)
+            break;
+        AKIN_TRY(read_text(json, true, key, sizeof key, err));
+        if (strcmp(key, "dtype") == 0)
+            AKIN_TRY(read_text(json, false, tensor->type_name, sizeof tensor->type_name, err));
+        else if (strcmp(key, "shape") == 0)
+            AKIN_TRY(read_sizes(json, tensor->shape, &tensor->rank, err));
+        else if (strcmp(key, "data_offsets") == 0)
+            AKIN_TRY(read_sizes(json, offsets, &offset_count, err));
+        else
+            AKIN_TRY(akin_json_copy(json, NULL, NULL, err));
+    }
+    tensor->type = type_named(tensor->type_name);
+    tensor->begin = offsets[0];
+    tensor->end = offsets[1];
+    if (offset_count == 2 && tensor->begin <= tensor->end)
+        return AKIN_OK;
+    return akin_fail(err, AKIN_INVALID, "\"%s\" has no sound \"data_offsets\"", tensor->name);
+}
+
+static akin_status parse_header(cli_safetensors *self, akin_json json, akin_error *err) {
+    for (size_t index = 0;; index++) {
+        bool more;
+        cli_tensor tensor = {0};
+        AKIN_TRY(akin_json_next(&json, "{}", index, &more, err));
+        if (!more)
+            return akin_json_end(&json, err);
+        AKIN_TRY(read_text(&json, true, tensor.name, sizeof tensor.name, err));
+        if (strcmp(tensor.name, "__metadata__") == 0) {
+            AKIN_TRY(akin_json_copy(&json, NULL, NULL, err));
+            continue;
+        }
+        if (self->count == CLI_MOST_TENSORS)
+            return akin_fail(err, AKIN_INVALID, "there are over %d tensors", CLI_MOST_TENSORS);
+        AKIN_TRY(read_entry(&json, &tensor, err));
+        self->tensors[self->count++] = tensor;
+    }
+}
+
+/* The format allows neither gaps nor overlaps, so its sizes add up. */
+static akin_status check_extent(const cli_safetensors *self, akin_error *err) {
+    size_t held = self->source.size - self->data_at, end = 0, total = 0;
+    for (const cli_tensor *tensor = self->tensors; tensor < self->tensors + self->count; tensor++) {
+        end = akin_max(end, tensor->end);
+        total += tensor->end - tensor->begin;
+    }
+    if (end == held && total == held)
+        return AKIN_OK;
+    return akin_fail(err, AKIN_INVALID,
+                     "%s has %zu bytes of tensors, but its header lists %zu; it is cut or damaged",
+                     self->source.name, held, end == held ? total : end);
+}
+
+akin_status cli_safetensors_open(cli_safetensors *file, const char *path, akin_error *err) {
+    cli_source *source = &file->source;
+    uint64_t length = 0;
+    file->count = 0;
+    AKIN_TRY(cli_source_open(source, path, err));
+    cli_head head = cli_source_head(source);
+    memcpy(&length, head.bytes, akin_min(sizeof length, head.length));
+    length = le64toh(length);
+    if (head.length <= sizeof length || head.bytes[sizeof length] != '{' ||
+        length > MOST_HEADER_BYTES)
+        return akin_fail(err, AKIN_INVALID,
+                         "%s is not a .safetensors file; safetensors.numpy.save_file writes one",
+                         source->name);
+    AKIN_TRY(cli_source_make_seekable(source, err));
+    file->data_at = sizeof length + length;
+    if (file->data_at > source->size)
+        return akin_fail(err, AKIN_INVALID, "%s is cut short, within its header", source->name);
+    char *header = calloc(length + 1, 1);
+    if (!header)
+        return akin_fail(err, AKIN_EXHAUSTED, "no memory to read %s", source->name);
+    akin_status status = cli_source_read_at(source, header, length, sizeof length, err);
+    if (status == AKIN_OK && (status = parse_header(file, (akin_json){header}, err)) != AKIN_OK)
+        akin_error_set(err, status, "in the header of %s, %s", source->name, err->message);
+    free(header);
+    return status == AKIN_OK ? check_extent(file, err) : status;
+}
+
+akin_status cli_safetensors_read(cli_safetensors *file, const cli_tensor *tensor, akin_matrix *out,
+                                 akin_error *err) {
+    const char *name = file->source.name;
+    size_t bytes;
+    if (!tensor->type || tensor->rank != 2)
+        return akin_fail(
+            err, AKIN_INVALID,
+            "%s: \"%s\" is %s with %zu dimensions, but must be F32, F16, BF16 or F64, with 2", name,
+            tensor->name, tensor->type_name, tensor->rank);
+    if (__builtin_mul_overflow(tensor->shape[0], tensor->shape[1], &bytes) ||
+        __builtin_mul_overflow(bytes, akin_type_size(tensor->type), &bytes) ||
+        bytes != tensor->end - tensor->begin)
+        return akin_fail(err, AKIN_INVALID, "%s: the shape of \"%s\" does not fit its bytes", name,
+                         tensor->name);
+    void *values = malloc(bytes + 1);
+    *out = (akin_matrix){tensor->type, tensor->shape[0], tensor->shape[1], values};
+    if (!values)
+        return akin_fail(err, AKIN_EXHAUSTED, "no memory to read %s", name);
+    return cli_source_read_at(&file->source, values, bytes, file->data_at + tensor->begin, err);
+}
+
+void cli_safetensors_close(cli_safetensors *file) {
+    cli_source_close(&file->source);
+}

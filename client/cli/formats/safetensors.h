@@ -1,0 +1,28 @@
+/* A .safetensors file: the length of a JSON header, that header, and the tensors' bytes. */
+#pragma once
+
+#include "akin.h"
+#include "client/cli/formats/source.h"
+
+enum { CLI_MOST_TENSORS = 64 };
+
+typedef struct {
+    char name[128], type_name[16];
+    akin_type type; /* The default, if it is none of akin's. */
+    size_t rank, shape[2];
+    size_t begin, end;
+} cli_tensor;
+
+typedef struct {
+    size_t count;
+    cli_tensor tensors[CLI_MOST_TENSORS];
+    size_t data_at;
+    cli_source source;
+} cli_safetensors;
+
+/* Close it after a failure too. Messages name the file. */
+akin_status cli_safetensors_open(cli_safetensors *file, const char *path, akin_error *err);
+/* Reads a tensor of two dimensions. The caller frees out->data, after a failure too. */
+akin_status cli_safetensors_read(cli_safetensors *file, const cli_tensor *tensor, akin_matrix *out,
+                                 akin_error *err);
+void cli_safetensors_close(cli_safetensors *file);

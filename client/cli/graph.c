@@ -1,0 +1,53 @@
+#include "client/cli/asking.h"
+#include "client/cli/command.h"
+#include "client/cli/walk.h"
+
+#include <stdlib.h>
+
+static akin_status write_part(void *context, const akin_part *part, akin_error *err) {
+    cli_asking *asking = context;
+    cli_id *labels = calloc(part->ids.count + 1, sizeof *labels);
+    if (!labels)
+        return akin_fail(err, AKIN_EXHAUSTED, "no memory for ids");
+    for (size_t i = 0; i < part->ids.count; i++)
+        labels[i] = cli_id_at(&part->ids, i);
+    asking->progress.total = asking->results.expected_queries = part->total;
+    akin_status status = cli_asking_write(asking, part->hits, part->first, labels, err);
+    cli_progress_update(&asking->progress, part->done);
+    free(labels);
+    return status;
+}
+
+static akin_status run(akin_client *client, const cli_args *args, akin_error *err) {
+    cli_asking asking;
+    akin_stream *stream;
+    akin_status status = cli_asking_open(&asking, client, args, err);
+    asking.progress = cli_progress_start("Linking", "rows", SIZE_MAX);
+    if (status == AKIN_OK)
+        status = akin_graph_begin(client, args->operands[0], &asking.options, &stream, err);
+    if (status == AKIN_OK)
+        status = cli_walk_stream(stream, write_part, &asking, err);
+    return cli_asking_close(&asking, status, err);
+}
+
+static akin_status check(const cli_args *args, akin_error *err) {
+    const cli_results_format *format;
+    return cli_results_format_for(args->output, false, &format, err);
+}
+
+static const cli_option_use options[] = {CLI_HIT_OPTIONS, {0}};
+
+const cli_command cli_graph = {
+    .name = "graph",
+    .synopsis = "NAME -k K",
+    .summary = "Find each row's nearest other rows, exactly",
+    .details = "Each row that passes the filter is a query among the others that pass, in the\n"
+               "order in which they were added. It runs at low priority, beside searches.\n",
+    .examples = "  akin graph docs -k 10 -o neighbours.npy\n"
+                "  akin graph docs -k 3 --where '{\"lang\": \"en\"}' --json\n",
+    .options = options,
+    .min_operands = 1,
+    .max_operands = 1,
+    .check = check,
+    .run = run,
+};
