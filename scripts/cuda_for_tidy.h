@@ -13,6 +13,9 @@
 #define __launch_bounds__(...)
 #define __forceinline__ inline
 
+struct float2 {
+    float x, y;
+};
 struct uint2 {
     unsigned x, y;
 };
@@ -29,7 +32,11 @@ int __all_sync(unsigned, int);
 int __any_sync(unsigned, int);
 std::size_t __cvta_generic_to_shared(const void *);
 unsigned atomicAdd(unsigned *, unsigned);
+unsigned atomicCAS(unsigned *, unsigned, unsigned);
+unsigned atomicMin(unsigned *, unsigned);
+unsigned __ballot_sync(unsigned, int);
 unsigned min(unsigned, unsigned);
+unsigned max(unsigned, unsigned);
 template <class T> T __ldg(const T *);
 template <class T> T __shfl_sync(unsigned, T, int);
 template <class T> T __shfl_xor_sync(unsigned, T, int);

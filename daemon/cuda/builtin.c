@@ -21,6 +21,7 @@ EMBED(dense);
 EMBED(product_hopper);
 EMBED(product_portable);
 EMBED(hopfield);
+EMBED(attend);
 
 akin_module_source akin_builtin_source(akin_builtin module) {
     const akin_module_source sources[AKIN_MODULE_COUNT] = {
@@ -33,6 +34,7 @@ akin_module_source akin_builtin_source(akin_builtin module) {
         [AKIN_MODULE_PRODUCT_HOPPER] = SOURCE(product_hopper),
         [AKIN_MODULE_PRODUCT_PORTABLE] = SOURCE(product_portable),
         [AKIN_MODULE_HOPFIELD] = SOURCE(hopfield),
+        [AKIN_MODULE_ATTEND] = SOURCE(attend),
     };
     return sources[module];
 }

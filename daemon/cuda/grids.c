@@ -101,13 +101,11 @@ static akin_grid multiply(const akin_grid_rules *rules, const akin_product_args 
     return grid;
 }
 
-/* Each block works out its query's factors, so a query has only as many as keep the card busy. */
-static akin_grid merge_parts(const akin_hopfield_args *args, size_t multiprocessors) {
-    size_t queries = args->queries.count;
-    return blocks(AKIN_ENTRY_MERGE_PARTS,
-                  akin_min(akin_ceil_div(args->dim, AKIN_BLOCK),
-                           akin_ceil_div(16 * multiprocessors, queries)),
-                  queries);
+static akin_grid merge_parts(const akin_hopfield_args *args) {
+    akin_grid grid = teams(AKIN_ENTRY_MERGE_PARTS, akin_ceil_div(args->dim, AKIN_MERGED_COLUMNS),
+                           akin_merging_team(args));
+    grid.down = args->queries.count;
+    return grid;
 }
 
 akin_grid akin_grid_for(const akin_grid_rules *rules, const akin_command *command,
@@ -161,12 +159,15 @@ akin_grid akin_grid_for(const akin_grid_rules *rules, const akin_command *comman
         return blocks(AKIN_ENTRY_FINISH_MATRIX,
                       akin_ceil_div(args->matrix.rows.count, args->matrix.piece),
                       args->matrix.queries.count);
-    case AKIN_SOFTEN:
-        return blocks(AKIN_ENTRY_SOFTEN, hopfield->parts, hopfield->queries.count);
+    case AKIN_ALIGN_WEIGHTS:
+        return teams(AKIN_ENTRY_ALIGN_WEIGHTS, (size_t)hopfield->parts * hopfield->queries.count,
+                     AKIN_WARP);
     case AKIN_ATTEND:
-        return blocks(AKIN_ENTRY_ATTEND, hopfield->parts, hopfield->queries.count);
+        return blocks(hopfield->precision == AKIN_FLOAT32 ? AKIN_ENTRY_ATTEND_IN_FLOAT32
+                                                          : AKIN_ENTRY_ATTEND,
+                      hopfield->parts, hopfield->queries.count);
     case AKIN_MERGE_PARTS:
-        return merge_parts(hopfield, multiprocessors);
+        return merge_parts(hopfield);
     default:
         return blocks(AKIN_ENTRY_CONCLUDE, hopfield->queries.count, 1);
     }

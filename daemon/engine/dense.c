@@ -8,8 +8,12 @@ enum {
     STEPS_TO_START_AND_STORE = 8, /* What a block costs beside its steps. */
 };
 
+bool akin_is_little_work(size_t queries, size_t rows, size_t pitch) {
+    return rows * pitch <= LITTLE_WORK / queries;
+}
+
 bool akin_suits_float64(size_t queries, size_t rows, size_t pitch) {
-    return queries <= FEW_QUERIES || rows * pitch <= LITTLE_WORK / queries;
+    return queries <= FEW_QUERIES || akin_is_little_work(queries, rows, pitch);
 }
 
 size_t akin_dense_query_bytes(const akin_vectors *queries, size_t pitch) {
@@ -73,19 +77,20 @@ bool akin_needs_low_halves(const akin_layout *fields, size_t count) {
     return needs;
 }
 
-void akin_choose_parts(akin_product_args *product, size_t most, const akin_backend *backend) {
+void akin_choose_parts(akin_product_args *product, size_t most, size_t grain,
+                       const akin_backend *backend) {
     size_t blocks = akin_ceil_div(product->rows, AKIN_PRODUCT_ROWS) *
                     akin_ceil_div(product->columns, AKIN_PRODUCT_COLUMNS);
-    size_t steps = akin_ceil_div(product->depth, AKIN_PRODUCT_DEPTH), least_time = SIZE_MAX;
+    size_t grains = akin_ceil_div(product->depth, grain), least_time = SIZE_MAX;
     size_t terms = 1 + (product->a.low_at != 0) + (product->b.low_at != 0);
-    for (size_t parts = 1; parts <= akin_min(akin_max(most, 1), steps); parts++) {
-        size_t part_steps = akin_ceil_div(steps, parts);
+    for (size_t parts = 1; parts <= akin_min(akin_max(most, 1), grains); parts++) {
+        size_t depth = akin_ceil_div(grains, parts) * grain;
         size_t time = akin_ceil_div(blocks * parts, backend->processors) *
-                      (terms * part_steps + STEPS_TO_START_AND_STORE);
+                      (terms * depth / AKIN_PRODUCT_DEPTH + STEPS_TO_START_AND_STORE);
         if (time < least_time) {
             least_time = time;
-            product->parts = (uint32_t)akin_ceil_div(steps, part_steps);
-            product->part_depth = (uint32_t)(part_steps * AKIN_PRODUCT_DEPTH);
+            product->parts = (uint32_t)akin_ceil_div(product->depth, depth);
+            product->part_depth = (uint32_t)depth;
         }
     }
 }

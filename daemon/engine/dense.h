@@ -6,6 +6,8 @@
 /* With more, slabs gain nothing from being larger. */
 #define AKIN_DENSE_SCRATCH (384 * AKIN_MIB)
 
+/* So little that launching it takes longer. */
+bool akin_is_little_work(size_t queries, size_t rows, size_t pitch);
 /* Whether to do without tensor cores: where one reading of the rows in float64 costs no more. */
 bool akin_suits_float64(size_t queries, size_t rows, size_t pitch);
 
@@ -34,8 +36,10 @@ static inline akin_operand akin_operand_of_queries(const akin_dense_queries *que
 /* Whether rows of these fields need a low half. */
 bool akin_needs_low_halves(const akin_layout *fields, size_t count);
 
-/* Sets the product's parts, at most so many, to keep all processors busy until its end. */
-void akin_choose_parts(akin_product_args *product, size_t most, const akin_backend *backend);
+/* Sets the product's parts, at most so many, to keep all processors busy until its end. Their depth
+ * is a multiple of `grain`. */
+void akin_choose_parts(akin_product_args *product, size_t most, size_t grain,
+                       const akin_backend *backend);
 
 /* Puts a flaw that take_queries has found into words. `query` is its place in `queries`. */
 akin_status akin_dense_fail(const akin_vectors *queries, size_t query, uint32_t verdict,

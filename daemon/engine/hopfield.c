@@ -1,11 +1,16 @@
 /* Up to a third of scratch goes to the queries and their running sums, a sixth to the parts' sums,
- * and the rest to a slab. So any number of patterns need no more. */
+ * and the rest to a slab. So any number of patterns need no more.
+ *
+ * Many queries in pinned memory go in two rounds, so that one is copied while the other is worked
+ * on. */
 #include "daemon/engine/hopfield.h"
 
 enum {
-    ATTENDING_BLOCKS = 3, /* That a multiprocessor holds. */
     MOST_PRODUCT_PARTS = 64,
-    MOST_SLAB_ROWS = 1 << 17, /* Over more, float32 sums would drift. */
+    LEAST_FOR_TWO_ROUNDS = 4 * AKIN_PRODUCT_ROWS,
+    /* Over more, float32 sums would drift. */
+    MOST_SLAB_ROWS = 1 << 17,
+    MOST_FLOAT32_PART_ROWS = 2048,
 };
 
 static const akin_layout *layout_of(const akin_hopfield_job *job) {
@@ -13,10 +18,10 @@ static const akin_layout *layout_of(const akin_hopfield_job *job) {
 }
 
 size_t akin_hopfield_width(const akin_hopfield_job *job, const akin_backend *backend) {
-    bool in_float64 = job->precision == AKIN_FLOAT64;
+    bool on_tensor_cores = akin_is_on_tensor_cores(job->precision);
     size_t values = (size_t)job->patterns->tiles * AKIN_TILE_ROWS * layout_of(job)->code_pitch;
-    size_t width = akin_dense_allowance(backend, in_float64) / values;
-    if (!in_float64)
+    size_t width = akin_dense_allowance(backend, !on_tensor_cores) / values;
+    if (on_tensor_cores)
         width = akin_max(width / AKIN_PRODUCT_ROWS, 1) * AKIN_PRODUCT_ROWS;
     return akin_min(akin_max(width, 1), AKIN_HOPFIELD_QUERIES);
 }
@@ -34,7 +39,7 @@ static akin_status choose_queries(akin_hopfield_job *self, akin_memory *memory, 
 /* Picks this plan's slab, of those of equal size that have at most so many rows. */
 static void choose_slab(akin_hopfield_job *self, akin_hopfield_args *args, size_t most_rows,
                         const akin_backend *backend) {
-    size_t allowance = akin_dense_allowance(backend, args->precision == AKIN_FLOAT64);
+    size_t allowance = akin_dense_allowance(backend, !akin_is_on_tensor_cores(args->precision));
     most_rows = akin_min(most_rows, allowance / args->queries.count / args->queries.pitch);
     size_t tiles = self->patterns->tiles;
     size_t slabs = akin_ceil_div(tiles, akin_max(most_rows / AKIN_TILE_ROWS, 1));
@@ -60,12 +65,15 @@ static void plan_kernel(akin_plan *plan, akin_kernel kernel, const akin_hopfield
     memcpy(&akin_plan_kernel(plan, kernel)->hopfield, args, sizeof *args);
 }
 
-static void plan_in_float64(akin_hopfield_job *self, akin_hopfield_args *args, akin_arena scratch,
-                            const akin_backend *backend, akin_plan *plan) {
-    choose_slab(self, args, SIZE_MAX, backend);
-    size_t parts = akin_max(ATTENDING_BLOCKS * backend->processors / args->queries.count, 1);
-    parts =
-        akin_min(akin_min(parts, AKIN_MOST_PARTS), most_parts(args, scratch.size, sizeof(double)));
+static void plan_attending(akin_hopfield_job *self, akin_hopfield_args *args, akin_arena scratch,
+                           const akin_backend *backend, akin_plan *plan) {
+    bool in_float32 = args->precision == AKIN_FLOAT32;
+    size_t blocks =
+        (in_float32 ? AKIN_FLOAT32_BLOCKS : AKIN_ATTENDING_BLOCKS) * backend->processors;
+    size_t parts =
+        akin_min(akin_max(blocks / args->queries.count, 1),
+                 akin_min(AKIN_MOST_PARTS, most_parts(args, scratch.size, sizeof(double))));
+    choose_slab(self, args, in_float32 ? parts * MOST_FLOAT32_PART_ROWS : SIZE_MAX, backend);
     args->part_rows =
         (uint32_t)akin_round_up(akin_ceil_div(args->slab.count, parts), AKIN_ATTENDED_ROWS);
     args->parts = (uint32_t)akin_ceil_div(args->slab.count, args->part_rows);
@@ -73,86 +81,130 @@ static void plan_in_float64(akin_hopfield_job *self, akin_hopfield_args *args, a
     plan_kernel(plan, AKIN_ATTEND, args);
 }
 
+static akin_operand place_patterns(const akin_layout *layout, akin_split_args *split,
+                                   akin_arena *scratch) {
+    size_t rows = split->rows.count;
+    split->lengths = akin_arena_take(scratch, rows, sizeof *split->lengths);
+    if (!split->pitch)
+        return (akin_operand){NULL,
+                              split->rows.fields.segments,
+                              split->rows.first,
+                              layout->segment_shift,
+                              layout->rows_at,
+                              layout->row_pitch,
+                              0};
+    split->halves = akin_arena_take(scratch, rows * split->pitch, sizeof *split->halves);
+    return (akin_operand){split->halves, .pitch = split->pitch, .low_at = split->low_at};
+}
+
 /* Returns false if scratch has no room for a tile. */
 static bool plan_on_tensor_cores(akin_hopfield_job *self, akin_hopfield_args *args,
                                  akin_arena scratch, const akin_backend *backend, akin_plan *plan) {
     const akin_layout *layout = layout_of(self);
     uint32_t pitch = layout->code_pitch, queries = args->queries.count;
-    bool both = self->precision == AKIN_BOTH_HALVES, low = akin_needs_low_halves(layout, 1);
-    args->rows_are_split = layout->type != AKIN_F16;
-    akin_split_args split = {.pitch = !args->rows_are_split ? 0
-                                      : low                 ? 2 * pitch
-                                                            : pitch,
-                             .low_at = low ? pitch : 0};
+    bool both = self->precision == AKIN_BOTH_HALVES;
+    akin_split_args split = {.low_at = akin_needs_low_halves(layout, 1) ? pitch : 0};
+    split.pitch = layout->type == AKIN_F16 ? 0 : pitch + split.low_at;
     size_t halves = both ? 2 : 1, room = scratch.size / 6 * 5 - scratch.used - AKIN_MIB;
-    size_t of_row =
-        (1 + queries) * sizeof(float) + (split.pitch + halves * queries) * sizeof(uint16_t);
-    if (room / of_row < AKIN_TILE_ROWS)
+    size_t of_tile =
+        queries * sizeof(akin_tile_weights) +
+        AKIN_TILE_ROWS * (sizeof(float) + (split.pitch + halves * queries) * sizeof(uint16_t));
+    if (room < of_tile)
         return false;
-    choose_slab(self, args, akin_min(room / of_row, MOST_SLAB_ROWS), backend);
+    choose_slab(self, args, akin_min(room / of_tile * AKIN_TILE_ROWS, MOST_SLAB_ROWS), backend);
 
     uint32_t rows = args->slab.count;
     split.rows = args->slab;
-    args->lengths = split.lengths = akin_arena_take(&scratch, rows, sizeof *split.lengths);
-    akin_operand patterns = {NULL,
-                             args->slab.fields.segments,
-                             args->slab.first,
-                             layout->segment_shift,
-                             layout->rows_at,
-                             layout->row_pitch,
-                             0};
-    if (args->rows_are_split) {
-        split.halves = akin_arena_take(&scratch, (size_t)rows * split.pitch, sizeof *split.halves);
-        patterns = (akin_operand){split.halves, .pitch = split.pitch, .low_at = split.low_at};
-    }
-    akin_product_args scores = {akin_operand_of_queries(&args->queries, both),
-                                patterns,
-                                false,
-                                queries,
-                                rows,
-                                layout->row_pitch,
-                                1,
-                                pitch,
-                                rows,
-                                NULL};
-    args->products = scores.out = akin_arena_take(&scratch, (size_t)queries * rows, sizeof(float));
-    args->weights = akin_arena_take(&scratch, halves * queries * rows, sizeof *args->weights);
-    akin_operand weights = {args->weights, .pitch = (uint32_t)halves * rows,
+    akin_operand patterns = place_patterns(layout, &split, &scratch);
+    akin_softening *how = &args->softening;
+    *how = (akin_softening){self->beta,
+                            args->queries.facts,
+                            split.lengths,
+                            split.pitch != 0,
+                            .pitch = (uint32_t)halves * rows,
                             .low_at = both ? rows : 0};
-    akin_product_args sums = {weights, patterns,          true, queries, layout->row_pitch,
-                              rows,    .out_pitch = pitch};
+    how->weights = akin_arena_take(&scratch, (size_t)queries * how->pitch, sizeof *how->weights);
+    how->tiles =
+        akin_arena_take(&scratch, (size_t)queries * rows / AKIN_TILE_ROWS, sizeof *how->tiles);
+    akin_product_args weights = {
+        .a = akin_operand_of_queries(&args->queries, both),
+        .b = patterns,
+        .rows = queries,
+        .columns = rows,
+        .depth = layout->row_pitch,
+        .parts = 1,
+        .part_depth = pitch,
+        .softening = *how,
+    };
+    akin_product_args sums = {
+        .a = {how->weights, .pitch = how->pitch, .low_at = how->low_at},
+        .b = patterns,
+        .b_runs_down = true,
+        .rows = queries,
+        .columns = layout->row_pitch,
+        .depth = rows,
+        .out_pitch = pitch,
+    };
     akin_choose_parts(&sums,
                       akin_min(MOST_PRODUCT_PARTS, most_parts(args, scratch.size, sizeof(float))),
-                      backend);
+                      AKIN_TILE_ROWS, backend);
     args->parts = sums.parts;
     args->part_rows = sums.part_depth;
     place_parts(args, sizeof(float), &scratch);
     sums.out = args->part_sums;
 
     akin_plan_kernel(plan, AKIN_SPLIT_ROWS)->split = split;
-    akin_plan_kernel(plan, AKIN_MULTIPLY)->product = scores;
-    plan_kernel(plan, AKIN_SOFTEN, args);
+    akin_plan_kernel(plan, AKIN_MULTIPLY)->product = weights;
+    plan_kernel(plan, AKIN_ALIGN_WEIGHTS, args);
     akin_plan_kernel(plan, AKIN_MULTIPLY)->product = sums;
     return true;
+}
+
+static size_t end_of_round(const akin_hopfield_job *self) {
+    bool has_two = self->answered >= LEAST_FOR_TWO_ROUNDS && self->queries.of[0].pinned &&
+                   self->results.pinned;
+    return has_two && !self->queries_done ? akin_round_up(self->answered / 2, AKIN_PRODUCT_ROWS)
+                                          : self->answered;
+}
+
+/* The first slab of a round takes its queries in, beside the other round's copy. */
+static void begin_round(const akin_hopfield_job *self, akin_take_args take, const float *out,
+                        akin_plan *plan) {
+    const akin_input *input = &self->queries.of[0];
+    size_t row_bytes = akin_input_row_bytes(input), first = self->queries_done;
+    size_t bytes = take.queries.count * row_bytes, later = self->answered * row_bytes - bytes;
+    char *values = (char *)take.pieces[0].values + first * row_bytes;
+    take.pieces[0].values = values;
+    if (!first)
+        akin_plan_copy_in(plan, values, input->data, bytes, input->pinned);
+    memcpy(&akin_plan_kernel(plan, AKIN_TAKE_QUERIES)->take, &take, sizeof take);
+    if (first)
+        akin_plan_copy_behind(plan, self->results.data, out, first * input->dim * sizeof *out);
+    else if (later)
+        akin_plan_copy_ahead(plan, values + bytes, (const char *)input->data + bytes, later);
 }
 
 static akin_status plan_slab(akin_job *job, akin_memory *memory, akin_plan *plan, akin_error *err) {
     akin_hopfield_job *self = AKIN_CONTAINER(job, akin_hopfield_job, job);
     const akin_layout *layout = layout_of(self);
-    size_t slab = self->slabs_done;
-    if (slab == 0)
+    size_t slab = self->slabs_done, first = self->queries_done;
+    if (slab == 0 && first == 0)
         AKIN_TRY(choose_queries(self, memory, err));
-    size_t queries = self->answered;
+    size_t all = self->answered, queries = end_of_round(self) - first;
+    bool on_tensor_cores = akin_is_on_tensor_cores(self->precision);
     akin_listing listing;
-    plan->recurs = self->precision == AKIN_FLOAT64;
+    plan->recurs = !on_tensor_cores;
     AKIN_TRY(akin_directory_plan(self->table, self->patterns, memory, plan, &listing, err));
 
     akin_arena scratch = memory->scratch[plan->role];
     akin_take_args take;
-    akin_dense_place_queries(&self->queries, queries, layout, 1, self->precision == AKIN_FLOAT64,
-                             &scratch, &take);
+    akin_dense_place_queries(&self->queries, all, layout, 1, !on_tensor_cores, &scratch, &take);
+    take.queries.count = (uint32_t)queries;
+    float *out = akin_arena_take(&scratch, all * layout->dim, sizeof *out);
+    akin_hopfield_outcome *outcomes = akin_arena_take(&scratch, all, sizeof *outcomes);
+    akin_attention *running = akin_arena_take(&scratch, 2 * queries, sizeof *running);
     if (slab == 0)
-        AKIN_TRY(akin_dense_plan_queries(&self->queries, &take, memory, plan, err));
+        begin_round(self, take, out, plan);
 
     akin_hopfield_args args;
     memset(&args, 0, sizeof args);
@@ -164,25 +216,28 @@ static akin_status plan_slab(akin_job *job, akin_memory *memory, akin_plan *plan
     args.beta = self->beta;
     args.precision = self->precision;
     args.dim = layout->dim;
-    akin_attention *running = akin_arena_take(&scratch, 2 * queries, sizeof *running);
     args.before = slab ? running + (slab - 1) % 2 * queries : NULL;
     args.after = running + slab % 2 * queries;
     args.sums = akin_arena_take(&scratch, queries * layout->code_pitch, sizeof *args.sums);
-    args.out = akin_arena_take(&scratch, queries * layout->dim, sizeof *args.out);
-    args.outcomes = akin_arena_take(&scratch, queries, sizeof *args.outcomes);
+    args.out = out + first * layout->dim;
+    args.outcomes = outcomes + first;
 
-    if (args.precision != AKIN_FLOAT64 &&
-        !plan_on_tensor_cores(self, &args, scratch, memory->backend, plan))
+    if (on_tensor_cores && !plan_on_tensor_cores(self, &args, scratch, memory->backend, plan))
         args.precision = AKIN_FLOAT64;
-    if (args.precision == AKIN_FLOAT64)
-        plan_in_float64(self, &args, scratch, memory->backend, plan);
+    if (!akin_is_on_tensor_cores(args.precision))
+        plan_attending(self, &args, scratch, memory->backend, plan);
     plan_kernel(plan, AKIN_MERGE_PARTS, &args);
     if (job->continues)
         return AKIN_OK;
     plan_kernel(plan, AKIN_CONCLUDE, &args);
-    akin_plan_copy_out(plan, self->outcomes, args.outcomes, queries * sizeof *args.outcomes, false);
-    akin_plan_copy_out(plan, self->results.data, args.out, queries * layout->dim * sizeof *args.out,
-                       self->results.pinned);
+    self->slabs_done = 0;
+    self->queries_done += queries;
+    job->continues = self->queries_done < all;
+    if (job->continues)
+        return AKIN_OK;
+    akin_plan_copy_out(plan, self->outcomes, outcomes, all * sizeof *outcomes, false);
+    akin_plan_copy_out(plan, (float *)self->results.data + first * layout->dim, args.out,
+                       queries * layout->dim * sizeof *out, self->results.pinned);
     return AKIN_OK;
 }
 

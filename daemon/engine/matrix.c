@@ -49,7 +49,7 @@ static void plan_product(const akin_matrix_job *self, akin_matrix_args *args, ak
         .out_pitch = (uint32_t)even,
     };
     akin_choose_parts(&product, akin_min(MOST_PARTS, (room - rows * of_row) / (even * of_part)),
-                      backend);
+                      AKIN_PRODUCT_DEPTH, backend);
     args->products = product.out = akin_arena_take(&scratch, product.parts * even, of_part);
     args->parts = product.parts;
     args->part_depth = product.part_depth;

@@ -61,8 +61,8 @@ void akin_fusion_produce(akin_fusion *fusion) {
         akin_transaction_supply(fusion->transaction, &error);
         return;
     }
-    sweep->job.scores.data =
-        fusion->fused + sweep->job.first_slot; /* A vector may come in pieces. */
+    /* A vector may come in pieces. */
+    sweep->job.scores.data = fusion->fused + sweep->job.first_slot;
     akin_engine_submit(engine, &sweep->job.job, fused);
 }
 

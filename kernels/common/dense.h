@@ -118,6 +118,24 @@ AKIN_INLINE const uint16_t *akin_line_of(const akin_operand *operand, uint32_t l
     return (const uint16_t *)(const void *)rows + (size_t)index * operand->pitch;
 }
 
+/* Of one query's weights for one tile of patterns. */
+typedef struct {
+    float peak; /* The product whose weight is 1. */
+    float total, squares, longest;
+    int32_t exponent; /* A stored weight is 2^(rate * product - exponent) times its row's scale. */
+} akin_tile_weights;
+
+/* Has a product of queries and patterns end in attention weights. See kernels/common/hopfield.h. */
+typedef struct {
+    double beta;
+    const akin_query_facts *facts;
+    const float *lengths;     /* Of the patterns. */
+    bool rows_are_split;      /* And so divided by their scales. */
+    uint16_t *weights;        /* [queries][pitch] */
+    uint32_t pitch, low_at;   /* As in an operand. */
+    akin_tile_weights *tiles; /* [queries][tiles] */
+} akin_softening;
+
 /* out[part][i][j] is the sum of a[i][k] b[j][k], or of a[i][k] b[k][j], over that part's k. Each
  * value is the sum of its halves, though the product of two low ones may be left out. */
 typedef struct {
@@ -126,7 +144,8 @@ typedef struct {
     uint32_t rows, columns, depth; /* The length of a line is a multiple of 8. */
     uint32_t parts, part_depth;    /* The latter is a multiple of AKIN_PRODUCT_DEPTH. */
     uint32_t out_pitch;            /* Even. */
-    float *out;
+    float *out;                    /* If NULL, there is one part, which is softened. */
+    akin_softening softening;
 } akin_product_args;
 
 /* Makes attention weights of dot products. */

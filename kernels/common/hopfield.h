@@ -1,7 +1,11 @@
 /* The Hopfield update, softmax(beta q P') P, a slab of patterns at a time.
  *
  * A slab is cut into parts. Each has weights relative to its own greatest product, so nothing
- * overflows, and its own weighted sum of patterns. Merging brings them to a common peak. */
+ * overflows, and its own weighted sum of patterns. Merging brings them to a common peak.
+ *
+ * On tensor cores, each block of the first product turns its own tile into weights, and stores them
+ * over a power of two from a coarse grid. Tiles of a part mostly come to the same power, and the
+ * others are brought to it before the second product. */
 #pragma once
 
 #include "kernels/common/dense.h"
@@ -9,10 +13,22 @@
 typedef enum {
     AKIN_HIGH_HALVES, /* On tensor cores, with queries and weights rounded to f16. */
     AKIN_BOTH_HALVES,
+    AKIN_FLOAT32, /* Or better. This and the next read the patterns once for each query. */
     AKIN_FLOAT64,
 } akin_precision;
 
-enum { AKIN_MOST_PARTS = 512, AKIN_ATTENDED_ROWS = 32 };
+AKIN_INLINE bool akin_is_on_tensor_cores(akin_precision precision) {
+    return precision <= AKIN_BOTH_HALVES;
+}
+
+enum {
+    AKIN_MOST_PARTS = 512,
+    AKIN_ATTENDED_ROWS = 32,
+    AKIN_FLOAT32_MOST_DIM = 2048,
+    /* The parts that a processor works on at once, in float64 and in float32. */
+    AKIN_ATTENDING_BLOCKS = 3,
+    AKIN_FLOAT32_BLOCKS = 2,
+};
 
 /* One query's weights in a part, or in all so far. Without patterns it is all zero. */
 typedef struct {
@@ -37,13 +53,8 @@ typedef struct {
     akin_precision precision;
     uint32_t parts, part_rows;
     akin_attention *of_parts; /* [parts][queries] */
-    void *part_sums; /* [parts][queries][pitch] of float32, or with AKIN_FLOAT64 of that. */
-
-    /* For tensor cores. */
-    const float *products; /* [queries][slab.count] */
-    const float *lengths;
-    bool rows_are_split; /* And so divided by their scales. */
-    uint16_t *weights;   /* [queries][1 or 2][slab.count] */
+    void *part_sums; /* [parts][queries][pitch]: float32 from tensor cores, and else float64. */
+    akin_softening softening; /* For tensor cores, whose parts are whole tiles. */
 
     const akin_attention *before; /* [queries], or NULL for the first slab. */
     akin_attention *after;
@@ -54,28 +65,66 @@ typedef struct {
     akin_hopfield_outcome *outcomes;
 } akin_hopfield_args;
 
-/* What turns one query's products into weights. */
-typedef struct {
-    float peak, rate;
-} akin_softener;
-
-AKIN_INLINE float akin_row_scale(const akin_hopfield_args *args, float length) {
-    return args->rows_are_split ? akin_scale_of(length) : 1.0f;
+/* Turns the products of a scaled query into logarithms of weights, to base 2. It is never 0, so
+ * that a product of minus infinity weighs nothing. */
+AKIN_INLINE float akin_rate_of(double beta, const akin_query_facts *query) {
+    double rate = beta * akin_scale_of(query->length) * M_LOG2E;
+    return (float)fmax(fmin(rate, (double)FLT_MAX), (double)FLT_MIN);
 }
 
-AKIN_INLINE double akin_query_scale(const akin_hopfield_args *args, uint32_t query) {
-    return akin_scale_of(args->queries.facts[query].length);
+AKIN_INLINE float akin_soft_weight(float product, float peak, float rate) {
+    float weight = (product - peak) * rate;
+#ifdef AKIN_ON_DEVICE
+    asm("ex2.approx.ftz.f32 %0, %0;" : "+f"(weight));
+    return weight;
+#else
+    return exp2f(weight);
+#endif
 }
 
-AKIN_INLINE float akin_rate_of(const akin_hopfield_args *args, uint32_t query) {
-    return (float)fmin(args->beta * akin_query_scale(args, query) * M_LOG2E, (double)FLT_MAX);
+/* A result with logarithms beyond the limit is far too uncertain to be accepted. */
+AKIN_INLINE double akin_logarithm_of(float peak, float rate) {
+    return fmax(fmin((double)peak * rate, 0x1p29), -0x1p29);
 }
 
-/* Of a pattern, given its length; 0 for a row that is none. */
-AKIN_INLINE float akin_soft_weight(const akin_hopfield_args *args, const akin_softener *softener,
-                                   float product, float length) {
-    float below = product * akin_row_scale(args, length) - softener->peak;
-    return length == AKIN_MISSING ? 0.0f : exp2f(below * softener->rate);
+/* Sets the exponent, so that `top`, the greatest of the tile's weights times their rows' scales, is
+ * stored as 2^11 to 2^15. Returns what to multiply those by. */
+AKIN_INLINE float akin_choose_exponent(akin_tile_weights *tile, float rate, float top) {
+    double logarithm = akin_logarithm_of(tile->peak, rate);
+    double of_top = logarithm + log2f(fmaxf(top, 0x1p-112f));
+    tile->exponent = 4 * (int32_t)akin_nearest(of_top / 4) - 13;
+    return (float)exp2(logarithm - tile->exponent);
+}
+
+AKIN_INLINE akin_tile_weights akin_no_weights(void) {
+    akin_tile_weights none = {-FLT_MAX, 0, 0, 0, -(1 << 30)};
+    return none;
+}
+
+AKIN_INLINE akin_tile_weights akin_join_weights(akin_tile_weights a, akin_tile_weights b,
+                                                float rate) {
+    float peak = fmaxf(a.peak, b.peak);
+    float of_a = akin_soft_weight(a.peak, peak, rate), of_b = akin_soft_weight(b.peak, peak, rate);
+    akin_tile_weights both = {
+        peak, of_a * a.total + of_b * b.total, of_a * of_a * a.squares + of_b * of_b * b.squares,
+        fmaxf(a.longest, b.longest), a.exponent > b.exponent ? a.exponent : b.exponent};
+    return both;
+}
+
+/* What brings a tile's stored weights to the exponent of its part. */
+AKIN_INLINE float akin_alignment(const akin_tile_weights *tile, const akin_tile_weights *part) {
+    return tile->total > 0 ? ldexpf(1.0f, tile->exponent - part->exponent) : 1.0f;
+}
+
+AKIN_INLINE akin_attention akin_attention_of(const akin_tile_weights *part,
+                                             const akin_query_facts *query, double unit) {
+    akin_attention attention = {(double)part->peak * akin_scale_of(query->length), part->total,
+                                part->squares, part->longest, unit};
+    return attention;
+}
+
+AKIN_INLINE double akin_unit_of(const akin_tile_weights *part, float rate) {
+    return exp2(part->exponent - akin_logarithm_of(part->peak, rate));
 }
 
 /* Rounds a weight to 11 bits, up or down by chance. Otherwise the errors of copies of a pattern
@@ -83,9 +132,6 @@ AKIN_INLINE float akin_soft_weight(const akin_hopfield_args *args, const akin_so
 AKIN_INLINE float akin_dither(float weight, uint32_t slot) {
     return akin_bits_float((akin_float_bits(weight) + (slot * 0x9E3779B1u >> 19)) & ~0x1FFFu);
 }
-
-/* The greatest of a part's scaled weights is stored as this. */
-#define AKIN_TOP_WEIGHT 0x1p14f
 
 /* Brings weights that are relative to one peak to a higher one. */
 AKIN_INLINE double akin_fade(double beta, const akin_attention *from, double peak) {

@@ -30,10 +30,10 @@ typedef enum {
     AKIN_MULTIPLY,      /* The product of halves. */
     AKIN_FINISH_MATRIX, /* Turns products into scores, and computes those that they cannot give. */
 
-    AKIN_SOFTEN,      /* Turns products into each part's weights, as halves. */
-    AKIN_ATTEND,      /* Each part's weights and their sum of rows, all in float64. */
-    AKIN_MERGE_PARTS, /* Adds the parts to the running sums. */
-    AKIN_CONCLUDE,    /* Divides those by the total weight, and judges the result. */
+    AKIN_ALIGN_WEIGHTS, /* Brings the weights of each part's tiles to one exponent. */
+    AKIN_ATTEND,        /* Each part's weights and their sum of rows, without tensor cores. */
+    AKIN_MERGE_PARTS,   /* Adds the parts to the running sums. */
+    AKIN_CONCLUDE,      /* Divides those by the total weight, and judges the result. */
     AKIN_KERNEL_COUNT,
 } akin_kernel;
 

@@ -17,42 +17,29 @@ static size_t parts_of_queries(const akin_kernel_args *args) {
     return (size_t)args->hopfield.parts * args->hopfield.queries.count;
 }
 
-static void soften(const akin_isa *isa, const akin_kernel_args *any, size_t task) {
+static void align_weights(const akin_isa *isa, const akin_kernel_args *any, size_t task) {
     (void)isa;
     const akin_hopfield_args *args = &any->hopfield;
+    const akin_softening *how = &args->softening;
     part p = part_of(args, task);
-    size_t rows = args->slab.count;
-    const float *products = args->products + p.query * rows, *lengths = args->lengths;
-    akin_softener softener = {-FLT_MAX, akin_rate_of(args, p.query)};
-    akin_attention attention = {0};
-    for (size_t row = p.first; row < p.end; row++) {
-        float product = products[row] * akin_row_scale(args, lengths[row]);
-        if (lengths[row] != AKIN_MISSING && product > softener.peak)
-            softener.peak = product;
-        attention.longest = lengths[row] > attention.longest ? lengths[row] : attention.longest;
-    }
-    float top = args->rows_are_split ? akin_scale_of(akin_length_of(0)) : 1;
-    for (size_t row = p.first; args->rows_are_split && row < p.end; row++)
-        top = fmaxf(top, akin_soft_weight(args, &softener, products[row], lengths[row]) *
-                             akin_scale_of(lengths[row]));
+    const akin_tile_weights *tiles =
+        how->tiles + (size_t)p.query * (args->slab.count / AKIN_TILE_ROWS);
+    float rate = akin_rate_of(how->beta, &how->facts[p.query]);
+    akin_tile_weights all = akin_no_weights();
+    for (size_t row = p.first; row < p.end; row += AKIN_TILE_ROWS)
+        all = akin_join_weights(all, tiles[row / AKIN_TILE_ROWS], rate);
+    args->of_parts[task] = akin_attention_of(&all, &how->facts[p.query], akin_unit_of(&all, rate));
 
-    bool coarse = args->precision == AKIN_HIGH_HALVES;
-    uint16_t *weights = args->weights + p.query * rows * (coarse ? 1 : 2);
-    float per_unit = AKIN_TOP_WEIGHT / top;
-    for (uint32_t row = p.first; row < p.end; row++) {
-        float weight = akin_soft_weight(args, &softener, products[row], lengths[row]);
-        attention.total += weight;
-        attention.squares += (double)weight * weight;
-        weight = weight * akin_row_scale(args, lengths[row]) * per_unit;
-        akin_put_halves(weights + row, coarse ? 0 : rows,
-                        coarse ? akin_dither(weight, row) : weight);
+    uint16_t *weights = how->weights + (size_t)p.query * how->pitch;
+    for (size_t row = p.first; row < p.end; row += AKIN_TILE_ROWS) {
+        float factor = akin_alignment(&tiles[row / AKIN_TILE_ROWS], &all);
+        for (size_t first = row; factor != 1 && first < how->pitch; first += args->slab.count)
+            for (size_t at = first; at < first + AKIN_TILE_ROWS; at++)
+                weights[at] = akin_f16_bits(akin_f16_value(weights[at]) * factor);
     }
-    attention.peak = softener.peak * akin_query_scale(args, p.query);
-    attention.unit = 1.0 / per_unit;
-    args->of_parts[task] = attention;
 }
 
-const akin_stage akin_cpu_soften = {"soften", parts_of_queries, soften};
+const akin_stage akin_cpu_align_weights = {"align_weights", parts_of_queries, align_weights};
 
 static void attend(const akin_isa *isa, const akin_kernel_args *any, size_t task) {
     const akin_hopfield_args *args = &any->hopfield;
@@ -114,7 +101,7 @@ static void merge_parts(const akin_isa *isa, const akin_kernel_args *any, size_t
         for (size_t column = 0; column < args->dim; column++) {
             if (nth == args->parts)
                 sums[column] = args->before ? factor * sums[column] : 0;
-            else if (args->precision == AKIN_FLOAT64)
+            else if (!akin_is_on_tensor_cores(args->precision))
                 sums[column] += factor * ((const double *)args->part_sums)[at + column];
             else
                 sums[column] += factor * ((const float *)args->part_sums)[at + column];

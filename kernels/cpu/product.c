@@ -52,6 +52,32 @@ static void add_step(const akin_isa *isa, const akin_product_args *args, size_t 
                           own->sums[row / AKIN_STRIP_ROWS][strip]);
 }
 
+static void soften(const akin_product_args *args, size_t query, size_t first, float *line) {
+    const akin_softening *how = &args->softening;
+    const float *lengths = how->lengths + first;
+    float rate = akin_rate_of(how->beta, &how->facts[query]), top = 0;
+    akin_tile_weights tile = akin_no_weights();
+    for (size_t i = 0; i < COLUMNS; i++) {
+        line[i] *= how->rows_are_split ? akin_scale_of(lengths[i]) : 1;
+        line[i] = lengths[i] == AKIN_MISSING ? -INFINITY : line[i];
+        tile.peak = line[i] > tile.peak ? line[i] : tile.peak;
+        tile.longest = lengths[i] > tile.longest ? lengths[i] : tile.longest;
+    }
+    for (size_t i = 0; i < COLUMNS; i++) {
+        line[i] = akin_soft_weight(line[i], tile.peak, rate);
+        tile.total += line[i];
+        tile.squares += line[i] * line[i];
+        line[i] *= how->rows_are_split ? akin_scale_of(lengths[i]) : 1;
+        top = line[i] > top ? line[i] : top;
+    }
+    float factor = akin_choose_exponent(&tile, rate, top);
+    how->tiles[(query * args->columns + first) / COLUMNS] = tile;
+    for (uint32_t i = 0; i < COLUMNS; i++)
+        akin_put_halves(how->weights + query * how->pitch + first + i, how->low_at,
+                        how->low_at ? line[i] * factor
+                                    : akin_dither(line[i] * factor, (uint32_t)first + i));
+}
+
 static size_t blocks(const akin_kernel_args *any) {
     const akin_product_args *args = &any->product;
     return akin_ceil_div(args->rows, ROWS) * akin_ceil_div(args->columns, COLUMNS) * args->parts;
@@ -69,12 +95,16 @@ static void multiply(const akin_isa *isa, const akin_kernel_args *any, size_t ta
         add_step(isa, args, first, akin_min(DEPTH, end - first), &own);
 
     for (size_t row = 0; row < own.rows; row++) {
-        float *out = args->out + (part * args->rows + own.first_row + row) * args->out_pitch +
-                     own.first_column;
-        for (size_t column = 0; column < own.columns; column++)
-            out[column] =
+        float line[COLUMNS];
+        for (size_t column = 0; column < COLUMNS; column++)
+            line[column] =
                 own.sums[row / AKIN_STRIP_ROWS][column / AKIN_STRIP_COLUMNS]
                         [row % AKIN_STRIP_ROWS * AKIN_STRIP_COLUMNS + column % AKIN_STRIP_COLUMNS];
+        size_t at = (part * args->rows + own.first_row + row) * args->out_pitch + own.first_column;
+        if (args->out)
+            memcpy(args->out + at, line, own.columns * sizeof *line);
+        else
+            soften(args, own.first_row + row, own.first_column, line);
     }
 }
 

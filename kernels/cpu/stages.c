@@ -5,7 +5,7 @@ extern const akin_stage akin_cpu_store_rows, akin_cpu_fetch_rows, akin_cpu_avera
     akin_cpu_screen_fields, akin_cpu_find_floor, akin_cpu_rescore, akin_cpu_explain_hits,
     akin_cpu_clear_index, akin_cpu_index_ids, akin_cpu_resolve_ids, akin_cpu_score_pairs,
     akin_cpu_take_queries, akin_cpu_split_rows, akin_cpu_multiply, akin_cpu_finish_matrix,
-    akin_cpu_soften, akin_cpu_attend, akin_cpu_merge_parts, akin_cpu_conclude;
+    akin_cpu_align_weights, akin_cpu_attend, akin_cpu_merge_parts, akin_cpu_conclude;
 
 const akin_stage *const akin_cpu_stages[AKIN_KERNEL_COUNT] = {
     [AKIN_STORE_ROWS] = &akin_cpu_store_rows,
@@ -27,7 +27,7 @@ const akin_stage *const akin_cpu_stages[AKIN_KERNEL_COUNT] = {
     [AKIN_SPLIT_ROWS] = &akin_cpu_split_rows,
     [AKIN_MULTIPLY] = &akin_cpu_multiply,
     [AKIN_FINISH_MATRIX] = &akin_cpu_finish_matrix,
-    [AKIN_SOFTEN] = &akin_cpu_soften,
+    [AKIN_ALIGN_WEIGHTS] = &akin_cpu_align_weights,
     [AKIN_ATTEND] = &akin_cpu_attend,
     [AKIN_MERGE_PARTS] = &akin_cpu_merge_parts,
     [AKIN_CONCLUDE] = &akin_cpu_conclude,

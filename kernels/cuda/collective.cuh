@@ -31,11 +31,12 @@ struct Greatest {
     }
 };
 
-struct Warp {
-    static constexpr uint32_t size = AKIN_WARP;
+/* So many neighbouring lanes. All of their warp takes part, each group for itself. */
+template <uint32_t SIZE> struct Lanes {
+    static constexpr uint32_t size = SIZE;
 
     static __device__ uint32_t lane() {
-        return threadIdx.x % AKIN_WARP;
+        return threadIdx.x % SIZE;
     }
 
     /* A word at a time, so that a whole struct can be reduced in one go. */
@@ -51,11 +52,13 @@ struct Warp {
     }
 
     template <class T, class Op> static __device__ T reduce(T value, Op op) {
-        for (int distance = AKIN_WARP / 2; distance; distance /= 2)
+        for (int distance = SIZE / 2; distance; distance /= 2)
             value = op(value, swap(value, distance));
         return value;
     }
 };
+
+using Warp = Lanes<AKIN_WARP>;
 
 struct Block {
     static constexpr uint32_t size = AKIN_BLOCK;

@@ -63,6 +63,15 @@ extern "C" __global__ void __launch_bounds__(AKIN_BLOCK)
     const akin_dense_queries &queries = args.queries;
     uint32_t query = blockIdx.x;
     double *exact = queries.exact + size_t{query} * queries.pitch;
+    /* Otherwise each piece would wait for memory in turn. */
+    for (uint32_t i = 1; i < args.piece_count; i++) {
+        const akin_piece &piece = args.pieces[i];
+        const float *values =
+            static_cast<const float *>(piece.values) + size_t{query} * piece.stride;
+        if (piece.type == AKIN_F32 && threadIdx.x * AKIN_ROW_STEP < piece.dim)
+            asm volatile(
+                "prefetch.global.L1 [%0];" ::"l"(values + size_t{threadIdx.x} * AKIN_ROW_STEP));
+    }
     Measures own = {0, 0, AKIN_SOUND};
     for (uint32_t i = 0, first = 0; i < args.piece_count; i++) {
         const akin_piece &piece = args.pieces[i];

@@ -1,5 +1,5 @@
-/* The Hopfield update's own kernels. kernels/common/hopfield.h has the scheme. Block (x, y) takes
- * part x of query y, unless a kernel says otherwise. */
+/* What comes between and after the products of a Hopfield update. kernels/common/hopfield.h has the
+ * scheme. All of it is limited by latency. */
 #include "kernels/cuda/score.cuh"
 
 namespace {
@@ -12,207 +12,131 @@ template <class Op> struct Both {
     }
 };
 
-struct Part {
-    uint32_t query, first, end;
-    size_t index;
-
-    __device__ explicit Part(const akin_hopfield_args &args)
-        : query(blockIdx.y), first(blockIdx.x * args.part_rows),
-          end(min(first + args.part_rows, args.slab.count)),
-          index(size_t{blockIdx.x} * args.queries.count + query) {
-    }
-};
-
-constexpr uint32_t QUAD = 4;
-
-template <class Value> struct alignas(QUAD * sizeof(Value)) Quad { Value values[QUAD]; };
-
-/* Calls use(row, products, lengths) for each four rows of this thread. */
-template <class Use>
-__device__ __forceinline__ void each_quad(const akin_hopfield_args &args, const Part &part,
-                                          Use use) {
-    const float *products = args.products + size_t{part.query} * args.slab.count;
-#pragma unroll 4
-    for (uint32_t row = part.first + QUAD * threadIdx.x; row < part.end; row += QUAD * AKIN_BLOCK)
-        use(row, *reinterpret_cast<const Quad<float> *>(products + row),
-            *reinterpret_cast<const Quad<float> *>(args.lengths + row));
+/* A warp multiplies a tile of halves. */
+__device__ __forceinline__ void scale_tile(uint16_t *tile, float factor) {
+    static_assert(AKIN_TILE_ROWS == AKIN_WARP * AKIN_ROW_STEP, "a step for each lane");
+    auto *own = reinterpret_cast<Step<uint16_t> *>(tile) + Warp::lane();
+    Step<uint16_t> step = *own;
+#pragma unroll
+    for (uint16_t &value : step.values)
+        value = akin_f16_bits(akin_f16_value(value) * factor);
+    *own = step;
 }
 
-/* Adds the weighted rows from `first` on to this thread's columns of `sums`, once those have faded.
- */
-template <class Row>
-__device__ __forceinline__ void add_rows(const akin_layout &layout, const char *first,
-                                         const double *weights, double fade, double *sums) {
-    for (uint32_t column = threadIdx.x * AKIN_ROW_STEP; column < layout.row_pitch;
-         column += AKIN_BLOCK * AKIN_ROW_STEP) {
-        double fresh[AKIN_ROW_STEP] = {};
-#pragma unroll 8
-        for (uint32_t row = 0; row < AKIN_ATTENDED_ROWS; row++) {
-            Row x = Row::at(first + size_t{row} * layout.row_bytes, column);
-#pragma unroll
-            for (uint32_t i = 0; i < AKIN_ROW_STEP; i++)
-                fresh[i] = fma(weights[row], x[i], fresh[i]);
-        }
-        auto *own = reinterpret_cast<Step<double> *>(sums + column);
-        Step<double> step = fade > 0 ? *own : Step<double>{};
-#pragma unroll
-        for (uint32_t i = 0; i < AKIN_ROW_STEP; i++)
-            step.values[i] = fma(step.values[i], fade, fresh[i]);
-        *own = step;
-    }
-}
+template <class Value> struct alignas(16) Quad { Value values[AKIN_MERGED_COLUMNS]; };
 
+/* Of every `step`-th part from `first` on. */
 template <class Value>
-__device__ __forceinline__ double sum_parts(const akin_hopfield_args &args, const double *factors,
-                                            size_t at) {
+__device__ __forceinline__ Quad<double> sum_parts(const akin_hopfield_args &args,
+                                                  const double *factors, size_t at, uint32_t first,
+                                                  uint32_t step) {
+    constexpr uint32_t AT_ONCE = 32 / sizeof(Value);
     const auto *sums = static_cast<const Value *>(args.part_sums) + at;
     size_t stride = size_t{args.queries.count} * args.queries.pitch;
-    double sum = 0;
-#pragma unroll 16
-    for (uint32_t part = 0; part < args.parts; part++)
-        sum = fma(factors[part], double{sums[part * stride]}, sum);
-    return sum;
+    Quad<double> all = {};
+    for (; first < args.parts; first += AT_ONCE * step) {
+        Quad<Value> quads[AT_ONCE];
+#pragma unroll
+        for (uint32_t i = 0, part = first; i < AT_ONCE; i++, part += step)
+            quads[i] = part < args.parts
+                           ? *reinterpret_cast<const Quad<Value> *>(sums + part * stride)
+                           : Quad<Value>{};
+#pragma unroll
+        for (uint32_t i = 0, part = first; i < AT_ONCE; i++, part += step)
+#pragma unroll
+            for (uint32_t c = 0; c < AKIN_MERGED_COLUMNS; c++)
+                all.values[c] =
+                    fma(factors[min(part, args.parts)], double{quads[i].values[c]}, all.values[c]);
+    }
+    return all;
+}
+
+/* Sets the factor of each part and then that of the running sums, and returns the totals. */
+__device__ __forceinline__ akin_attention weigh_parts(const akin_hopfield_args &args,
+                                                      uint32_t query, double *factors) {
+    auto of_part = [&](uint32_t part) {
+        return part < args.parts ? args.of_parts[size_t{part} * args.queries.count + query]
+               : args.before     ? args.before[query]
+                                 : akin_attention{};
+    };
+    Two<double> most = {-DBL_MAX, 0}, sums = {}; /* Peak and length; weights and their squares. */
+    for (uint32_t part = threadIdx.x; part <= args.parts; part += AKIN_BLOCK) {
+        akin_attention own = of_part(part);
+        most =
+            Both<Greatest>()(most, Two<double>{own.total > 0 ? own.peak : -DBL_MAX, own.longest});
+    }
+    most = Block::reduce(most, Both<Greatest>());
+    for (uint32_t part = threadIdx.x; part <= args.parts; part += AKIN_BLOCK) {
+        akin_attention own = of_part(part);
+        double fade = akin_fade(args.beta, &own, most.first);
+        sums = {sums.first + fade * own.total, sums.second + fade * fade * own.squares};
+        factors[part] = fade * own.unit;
+    }
+    sums = Block::reduce(sums, Both<Sum>()); /* Its barriers publish the factors too. */
+    return {most.first, sums.first, sums.second, most.second, 1};
 }
 
 } // namespace
 
-/* Limited by memory. It reads a part's products two or three times, from cache after the first. */
+/* A warp for each part of each query. */
 extern "C" __global__ void __launch_bounds__(AKIN_BLOCK)
-    soften(const __grid_constant__ akin_hopfield_args args) {
-    Part part(args);
-    Two<float> most = {-FLT_MAX, 0}; /* Product and length. */
-    each_quad(args, part, [&](uint32_t, Quad<float> products, Quad<float> lengths) {
-#pragma unroll
-        for (uint32_t i = 0; i < QUAD; i++) {
-            float length = lengths.values[i];
-            if (length != AKIN_MISSING)
-                most = Both<Greatest>()(
-                    most, Two<float>{products.values[i] * akin_row_scale(&args, length), length});
-        }
-    });
-    most = Block::reduce(most, Both<Greatest>());
-    akin_softener softener = {most.first, akin_rate_of(&args, part.query)};
+    align_weights(const __grid_constant__ akin_hopfield_args args) {
+    const akin_softening &how = args.softening;
+    uint32_t index = row_of_warp(), query = index % args.queries.count;
+    uint32_t part = index / args.queries.count, count = args.slab.count / AKIN_TILE_ROWS;
+    if (part >= args.parts)
+        return;
+    uint32_t begin = part * (args.part_rows / AKIN_TILE_ROWS);
+    uint32_t end = min(begin + args.part_rows / AKIN_TILE_ROWS, count);
+    const akin_tile_weights *tiles = how.tiles + size_t{query} * count;
+    float rate = akin_rate_of(how.beta, &how.facts[query]);
+    auto join = [=](akin_tile_weights a, akin_tile_weights b) {
+        return akin_join_weights(a, b, rate);
+    };
+    akin_tile_weights all = akin_no_weights();
+    for (uint32_t tile = begin + Warp::lane(); tile < end; tile += AKIN_WARP)
+        all = join(all, tiles[tile]);
+    all = Warp::reduce(all, join);
+    if (Warp::lane() == 0)
+        args.of_parts[index] = akin_attention_of(&all, &how.facts[query], akin_unit_of(&all, rate));
 
-    float top = 1;
-    if (args.rows_are_split) {
-        top = akin_scale_of(akin_length_of(0));
-        each_quad(args, part, [&](uint32_t, Quad<float> products, Quad<float> lengths) {
-#pragma unroll
-            for (uint32_t i = 0; i < QUAD; i++) {
-                float length = lengths.values[i];
-                float weight = akin_soft_weight(&args, &softener, products.values[i], length);
-                top = fmaxf(top, weight * akin_scale_of(length));
-            }
-        });
-        top = Block::reduce(top, Greatest());
+    uint16_t *weights = how.weights + size_t{query} * how.pitch;
+    for (uint32_t first = begin; first < end; first += AKIN_WARP) {
+        uint32_t tile = first + Warp::lane();
+        float own = tile < end ? akin_alignment(&tiles[tile], &all) : 1;
+        for (unsigned left = __ballot_sync(WHOLE_WARP, own != 1); left; left &= left - 1) {
+            uint32_t lane = akin_lowest_bit(left);
+            float factor = __shfl_sync(WHOLE_WARP, own, lane);
+            for (uint32_t at = (first + lane) * AKIN_TILE_ROWS; at < how.pitch;
+                 at += args.slab.count)
+                scale_tile(weights + at, factor);
+        }
     }
-
-    bool coarse = args.precision == AKIN_HIGH_HALVES;
-    uint16_t *weights = args.weights + size_t{part.query} * (coarse ? 1 : 2) * args.slab.count;
-    float per_unit = AKIN_TOP_WEIGHT / top;
-    Two<float> sums = {}; /* Of the weights, and of their squares. */
-    each_quad(args, part, [&](uint32_t row, Quad<float> products, Quad<float> lengths) {
-        Quad<uint16_t> high, low;
-#pragma unroll
-        for (uint32_t i = 0; i < QUAD; i++) {
-            float length = lengths.values[i];
-            float weight = akin_soft_weight(&args, &softener, products.values[i], length);
-            sums = {sums.first + weight, fmaf(weight, weight, sums.second)};
-            weight = weight * akin_row_scale(&args, length) * per_unit;
-            uint16_t both[2];
-            akin_put_halves(both, 1, coarse ? akin_dither(weight, row + i) : weight);
-            high.values[i] = both[0];
-            low.values[i] = both[1];
-        }
-        *reinterpret_cast<Quad<uint16_t> *>(weights + row) = high;
-        if (!coarse)
-            *reinterpret_cast<Quad<uint16_t> *>(weights + args.slab.count + row) = low;
-    });
-    sums = Block::reduce(sums, Both<Sum>());
-    if (threadIdx.x == 0)
-        args.of_parts[part.index] = {most.first * akin_query_scale(&args, part.query), sums.first,
-                                     sums.second, most.second, 1.0 / per_unit};
 }
 
-/* Reads each pattern from memory once: an octet scores each of 32, and then each thread adds up 8
- * columns of them, from cache. Every warp works out the same weights, a lane for each row. */
-extern "C" __global__ void __launch_bounds__(AKIN_BLOCK, 3)
-    attend(const __grid_constant__ akin_hopfield_args args) {
-    static_assert(uint32_t{AKIN_ATTENDED_ROWS} == AKIN_BLOCK_OCTETS, "an octet for each row");
-    __shared__ double products[AKIN_ATTENDED_ROWS], weights[AKIN_ATTENDED_ROWS];
-    Part part(args);
-    const akin_layout &layout = *args.slab.fields.layouts;
-    const double *query = args.queries.exact + size_t{part.query} * args.queries.pitch;
-    double *sums = static_cast<double *>(args.part_sums) + part.index * args.queries.pitch;
-    akin_attention so_far = {0, 0, 0, 0, 1};
-    for (uint32_t first = part.first; first < part.end; first += AKIN_ATTENDED_ROWS) {
-        uint32_t row = first + threadIdx.x / OCTET;
-        double square = akin_square_of_row(&args.slab, row);
-        double product = row_sum(layout, false, akin_place_of_row(&args.slab, row), query);
-        if (threadIdx.x % OCTET == 0)
-            products[threadIdx.x / OCTET] = square == AKIN_MISSING ? -DBL_MAX : product;
-        __syncthreads();
-
-        product = products[Warp::lane()];
-        double peak =
-            fmax(Warp::reduce(product, Greatest()), so_far.total > 0 ? so_far.peak : -DBL_MAX);
-        double weight = product == -DBL_MAX ? 0 : exp(args.beta * (product - peak));
-        double fade = akin_fade(args.beta, &so_far, peak);
-        so_far.total = so_far.total * fade + Warp::reduce(weight, Sum());
-        so_far.peak = peak;
-        if (threadIdx.x < AKIN_ATTENDED_ROWS)
-            weights[threadIdx.x] = weight;
-        __syncthreads();
-
-        const void *rows = akin_row_at(&layout, akin_place_of_row(&args.slab, first));
-        with_type(layout.type, [&](auto stored) {
-            add_rows<decltype(stored)>(layout, static_cast<const char *>(rows), weights, fade,
-                                       sums);
-        });
-    }
-    if (threadIdx.x == 0)
-        args.of_parts[part.index] = so_far;
-}
-
-/* Block (x, y) has a thread for each of some columns of query y. */
+/* Blocks (x, y) have a team for every four columns of query y. Its threads share the parts. */
 extern "C" __global__ void __launch_bounds__(AKIN_BLOCK)
     merge_parts(const __grid_constant__ akin_hopfield_args args) {
-    __shared__ double factors[AKIN_MOST_PARTS + 1]; /* The last is that of the running sums. */
-    uint32_t query = blockIdx.y;
-    if (threadIdx.x < AKIN_WARP) {
-        auto of_part = [&](uint32_t part) {
-            return part < args.parts ? args.of_parts[size_t{part} * args.queries.count + query]
-                   : args.before     ? args.before[query]
-                                     : akin_attention{};
-        };
-        double peak = -DBL_MAX, longest = 0;
-#pragma unroll 4
-        for (uint32_t part = threadIdx.x; part <= args.parts; part += AKIN_WARP) {
-            akin_attention own = of_part(part);
-            peak = own.total > 0 ? fmax(peak, own.peak) : peak;
-            longest = fmax(longest, own.longest);
-        }
-        peak = Warp::reduce(peak, Greatest());
-        Two<double> sums = {};
-#pragma unroll 4
-        for (uint32_t part = threadIdx.x; part <= args.parts; part += AKIN_WARP) {
-            akin_attention own = of_part(part);
-            double fade = akin_fade(args.beta, &own, peak);
-            sums = {sums.first + fade * own.total, sums.second + fade * fade * own.squares};
-            factors[part] = fade * own.unit;
-        }
-        sums = Warp::reduce(sums, Both<Sum>());
-        longest = Warp::reduce(longest, Greatest());
-        if (thread_in_grid() == 0)
-            args.after[query] = {peak, sums.first, sums.second, longest, 1};
-    }
-    __syncthreads();
-    for (uint32_t column = thread_in_grid(); column < args.dim; column += gridDim.x * AKIN_BLOCK) {
-        size_t at = size_t{query} * args.queries.pitch + column;
-        double sum = args.precision == AKIN_FLOAT64 ? sum_parts<double>(args, factors, at)
-                                                    : sum_parts<float>(args, factors, at);
-        args.sums[at] = args.before ? fma(args.sums[at], factors[args.parts], sum) : sum;
-    }
+    __shared__ double factors[AKIN_MOST_PARTS + 1];
+    uint32_t query = blockIdx.y, team = akin_merging_team(&args), member = threadIdx.x % team;
+    akin_attention all = weigh_parts(args, query, factors);
+    if (thread_in_grid() == 0)
+        args.after[query] = all;
+    uint32_t column = thread_in_grid() / team * AKIN_MERGED_COLUMNS;
+    if (column >= args.dim)
+        return;
+    size_t at = size_t{query} * args.queries.pitch + column;
+    Quad<double> sums = akin_is_on_tensor_cores(args.precision)
+                            ? sum_parts<float>(args, factors, at, member, team)
+                            : sum_parts<double>(args, factors, at, member, team);
+    auto *running = reinterpret_cast<Quad<double> *>(args.sums + at);
+    Quad<double> before = args.before && member == 0 ? *running : Quad<double>{};
+#pragma unroll
+    for (uint32_t c = 0; c < AKIN_MERGED_COLUMNS; c++)
+        sums.values[c] = fma(before.values[c], factors[args.parts],
+                             team > 1 ? Warp::reduce(sums.values[c], Sum()) : sums.values[c]);
+    if (member == 0)
+        *running = sums;
 }
 
 /* A block for each query. */

@@ -8,7 +8,7 @@ __device__ __forceinline__ double pair_sum(const akin_layout &layout, const void
                                            const void *b) {
     return with_type(layout.type, [&](auto stored) {
         using Row = decltype(stored);
-        constexpr int AT_ONCE = Row::bytes == 4 ? 2 : 4; /* 128 bytes in flight for each thread. */
+        constexpr int AT_ONCE = Row::bytes == 4 ? 1 : 2; /* More would cost a block of occupancy. */
         return ordered_sum<AT_ONCE>(layout.row_pitch, [=](uint32_t column,
                                                           double(&lanes)[AKIN_ROW_STEP]) {
             Row x = Row::at(a, column), y = Row::at(b, column);
@@ -58,7 +58,7 @@ extern "C" __global__ void __launch_bounds__(AKIN_BLOCK)
 }
 
 /* An octet for each pair. All its threads write the same results. */
-extern "C" __global__ void __launch_bounds__(AKIN_BLOCK, 3)
+extern "C" __global__ void __launch_bounds__(AKIN_BLOCK, 4)
     score_pairs(const __grid_constant__ akin_pairs_args args) {
     const akin_fields &fields = args.fields;
     uint32_t pair = thread_in_grid() / OCTET;

@@ -8,8 +8,8 @@
  * Terms:   the low halves go first, while the sums are small and so lose less to truncation. */
 #pragma once
 
-#include "kernels/cuda/collective.cuh"
 #include "kernels/cuda/copies.cuh"
+#include "kernels/cuda/soften.cuh"
 
 constexpr uint32_t LINE_BYTES = 128, LINE_CHUNKS = 8, CHUNK_VALUES = 8, CHUNK_BYTES = 16;
 constexpr uint32_t B_AT = AKIN_PRODUCT_ROWS * LINE_BYTES;
@@ -49,8 +49,7 @@ template <bool DOWN> struct Product {
         return terms * ((end - begin + AKIN_PRODUCT_DEPTH - 1) / AKIN_PRODUCT_DEPTH);
     }
 
-    /* Copies LINES lines of 64 values, of which there are only `lines` lines and `values` values.
-     */
+    /* Copies LINES lines of 64 values, of which only `lines` lines and `values` values exist. */
     template <uint32_t LINES>
     static __device__ __forceinline__ void copy(char *to, const uint16_t *from, uint32_t pitch,
                                                 int lines, int values) {
@@ -91,11 +90,17 @@ template <bool DOWN> struct Product {
         }
     }
 
-    __device__ __forceinline__ void store(const Sums &sums) const {
+    __device__ __forceinline__ void store(Sums &sums) const {
         uint32_t column = first_column + Warp::lane() % 4 * 2;
+        uint32_t of_warp = first_row + threadIdx.x / AKIN_WARP * 16;
+        if (!DOWN && !args.out) {
+            if (of_warp < args.rows)
+                Softener(args, sums, of_warp + Warp::lane() / 4, column).run();
+            return;
+        }
 #pragma unroll
         for (uint32_t half = 0; half < 2; half++) {
-            uint32_t row = first_row + threadIdx.x / AKIN_WARP * 16 + Warp::lane() / 4 + 8 * half;
+            uint32_t row = of_warp + Warp::lane() / 4 + 8 * half;
             float *out =
                 args.out + (size_t{blockIdx.z} * args.rows + row) * args.out_pitch + column;
 #pragma unroll

@@ -31,7 +31,13 @@ enum {
     AKIN_HOPPER_PRODUCT_STAGES = 4,
     AKIN_PORTABLE_PRODUCT_STAGES = 2,
     AKIN_TURING_PRODUCT_STAGES = 1,
+
+    AKIN_MERGED_COLUMNS = 4, /* By a team. */
 };
+
+AKIN_INLINE uint32_t akin_merging_team(const akin_hopfield_args *args) {
+    return args->parts > AKIN_WARP ? AKIN_WARP : 1;
+}
 
 typedef struct {
     uint32_t panels;   /* Of queries in a block, each with a warpgroup: 1 or 2. */

@@ -42,10 +42,10 @@ def expect(holds: bool, what: str) -> None:
 
 
 def cosines(fields: Sequence[tuple[Tensor, Tensor]], by_products: bool, ids: Tensor) -> Tensor:
-    a, b = ids.to(DEVICE).unbind(1)
+    a, b = ids.to(DEVICE).t().contiguous()
     scores = []
     for rows, lengths in fields:
-        x, y = rows[a], rows[b]
+        x, y = rows.index_select(0, a), rows.index_select(0, b)
         dots = torch.einsum("ij,ij->i", x, y) if by_products else (x * y).sum(1)
         scores.append(dots / (lengths[a] * lengths[b]))
     return sum(scores[1:], scores[0])

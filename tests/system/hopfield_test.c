@@ -113,6 +113,38 @@ TEST(any_beta_stays_within_the_promise, .on = ON_EVERY_BACKEND, .loops = 3) {
     akin_close(client);
 }
 
+TEST(a_few_queries_stay_within_the_promise_over_many_patterns, .on = ON_EVERY_BACKEND, .loops = 3) {
+    static const data_shape shapes[] = {{2100, 2048, 1, 0}, {4200, 515, 2, 0}, {66000, 9, 1, 0}};
+    static const double betas[] = {0, 8, 300, 1e5, 1e300};
+    akin_client *client = test_connect();
+    oracle truth = add_unit_rows(client, shapes[_i], (akin_type)(AKIN_F32 + _i));
+    for (size_t i = 0; i < AKIN_COUNT(betas); i++)
+        check(client, &truth, NULL, HOPFIELD(.beta = betas[i]));
+    check(client, &truth, NULL, HOPFIELD(.beta = 40, .steps = 3));
+    oracle_free(&truth);
+    akin_close(client);
+}
+
+/* Each tile of patterns has a length of its own, so each stores its weights in another unit. */
+TEST(tiles_of_unlike_weight_come_together, .on = ON_EVERY_BACKEND, .loops = 2) {
+    enum { ROWS = 40000, DIM = 100, QUERIES = 9 };
+    akin_type type = (akin_type)(AKIN_F32 + _i);
+    akin_client *client = test_connect();
+    oracle truth = {AKIN_DOT,
+                    DIM,
+                    ROWS,
+                    QUERIES,
+                    bell_values((size_t)ROWS * DIM, 0.1, 3),
+                    bell_values((size_t)QUERIES * DIM, 0.1, 4)};
+    for (size_t i = 0; i < (size_t)ROWS * DIM; i++)
+        truth.rows[i] = (float)oracle_round(type, ldexp(truth.rows[i], -(int)(i / DIM / 256 % 7)));
+    small_add(client, "c", AKIN_DOT, type, ROWS, DIM, truth.rows);
+    for (int beta = 2; beta < 200; beta *= 4)
+        check(client, &truth, NULL, HOPFIELD(.beta = beta));
+    oracle_free(&truth);
+    akin_close(client);
+}
+
 /* Beta is such that the first product's logit is of some size, whatever the data's. */
 TEST(hard_data_stays_within_the_promise, .on = ON_EVERY_BACKEND, .loops = DATA_KINDS) {
     akin_client *client = test_connect();
@@ -202,6 +234,34 @@ TEST(patterns_are_the_rows_that_pass_and_have_the_field, .on = ON_EVERY_BACKEND)
               HOPFIELD(.beta = 0.1, .field = data->names[i], .filter = filter));
     }
     field_data_free(data);
+    akin_close(client);
+}
+
+TEST(many_queries_in_a_buffer_get_the_same_results, .on = ON_EVERY_BACKEND, .loops = 2) {
+    enum { QUERIES = 700, VALUES = 200 * QUERIES };
+    static float plain[VALUES];
+    static double expected[VALUES];
+    size_t dim = _i ? 200 : 9; /* Large and small copies take different streams. */
+    akin_client *client = test_connect();
+    akin_error err;
+    akin_buffer *buffer;
+    oracle truth = add_unit_rows(client, (data_shape){1000, dim, QUERIES, 0}, AKIN_F16);
+    akin_matrix queries = queries_of(&truth);
+    check(client, &truth, NULL, HOPFIELD(.beta = 2));
+    ASSERT_OK(akin_hopfield(client, "c", &queries, HOPFIELD(.beta = 2), plain, NULL, &err));
+    for (size_t i = 0; i < QUERIES * dim; i++)
+        expected[i] = plain[i];
+    ASSERT_OK(akin_buffer_new(client, 2 * sizeof plain, &buffer, &err));
+    float *shared = akin_buffer_data(buffer);
+    queries.data = memcpy(shared, truth.queries, QUERIES * dim * sizeof *shared);
+    ASSERT_OK(
+        akin_hopfield(client, "c", &queries, HOPFIELD(.beta = 2), shared + VALUES, NULL, &err));
+    expect_close(shared + VALUES, expected, QUERIES, dim, "in a buffer");
+    shared[(QUERIES - 2) * dim + 3] = NAN;
+    ASSERT_FAILS(
+        akin_hopfield(client, "c", &queries, HOPFIELD(.beta = 2), shared + VALUES, NULL, &err),
+        AKIN_INVALID, "query 698, column 3 is NaN");
+    oracle_free(&truth);
     akin_close(client);
 }
 

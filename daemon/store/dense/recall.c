@@ -19,15 +19,20 @@ static size_t row_bytes(const akin_recall *self) {
     return layout_of(self)->dim * sizeof(float);
 }
 
+static akin_precision first_precision(const akin_recall *self, size_t queries) {
+    const akin_layout *layout = layout_of(self);
+    size_t slots = (size_t)self->job.patterns->tiles * AKIN_TILE_ROWS;
+    if (self->in_float64 || akin_is_little_work(queries, slots, layout->code_pitch))
+        return AKIN_FLOAT64;
+    if (akin_suits_float64(queries, slots, layout->code_pitch))
+        return layout->dim <= AKIN_FLOAT32_MOST_DIM ? AKIN_FLOAT32 : AKIN_FLOAT64;
+    return layout->type == AKIN_F16 && self->most_steps == 1 ? AKIN_HIGH_HALVES : AKIN_BOTH_HALVES;
+}
+
 size_t akin_recall_size(akin_recall *recall, size_t most) {
-    const akin_layout *layout = layout_of(recall);
-    size_t slots = (size_t)recall->job.patterns->tiles * AKIN_TILE_ROWS;
     most = akin_max(
         akin_min(akin_min(most, recall->queries.rows), WINDOW_BYTES / row_bytes(recall)), 1);
-    recall->precision =
-        layout->type == AKIN_F16 && recall->most_steps == 1 ? AKIN_HIGH_HALVES : AKIN_BOTH_HALVES;
-    if (recall->in_float64 || akin_suits_float64(most, slots, layout->code_pitch))
-        recall->precision = AKIN_FLOAT64;
+    recall->precision = first_precision(recall, most);
     recall->width = akin_min(most, AKIN_HOPFIELD_QUERIES);
     recall->job.job.kind = &akin_hopfield_kind;
     return recall->width *
@@ -54,7 +59,7 @@ static void submit(akin_recall *self, size_t end) {
     job->results =
         (akin_output){(char *)self->after.data + self->next * row_bytes(self), self->after.pinned};
     job->outcomes = self->outcomes + self->next;
-    job->slabs_done = 0;
+    job->queries_done = job->slabs_done = 0;
     job->job.bulky = count > 1;
     akin_engine_submit(self->collection->resources->engine, &job->job, stepped);
 }
@@ -106,6 +111,8 @@ static void judge_step(akin_recall *self) {
         begin_step(self);
         return;
     }
+    if (self->precision == AKIN_FLOAT32 && uncertain)
+        self->precision = AKIN_FLOAT64; /* Later steps would fare no better. */
     self->next = 0;
     self->mending = true;
     mend(self);

@@ -1,7 +1,8 @@
 /* Takes a window of queries through their Hopfield steps, each at the least precision that will do.
  *
- * A step is first tried on tensor cores. If many of its results are then too uncertain it is
- * repeated with both halves, and any that are left are repeated in float64. */
+ * A step is first tried on tensor cores, or for a few queries in float32. If many results of the
+ * high halves are too uncertain it is repeated with both, and any that are left are repeated in
+ * float64. */
 #pragma once
 
 #include "daemon/engine/hopfield.h"

@@ -1,5 +1,4 @@
-/* Goes through all the scores of some queries against some rows, a job at a time, query by query.
- */
+/* Goes through all the scores of some queries against some rows, a job at a time, in order. */
 #pragma once
 
 #include "daemon/engine/matrix.h"
