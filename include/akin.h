@@ -68,8 +68,8 @@ typedef struct {
 typedef struct {
     const char *name;
     akin_matrix vectors;
-    const uint8_t
-        *present; /* Optional: 0 for each row that lacks the field, whatever its values. */
+    /* Optional: 0 for each row that lacks the field, whatever its values. */
+    const uint8_t *present;
 } akin_field_vectors;
 
 /* A field without one has the weight 1. */
@@ -134,15 +134,14 @@ typedef struct {
     akin_metric metric; /* Default: AKIN_COSINE. */
     akin_type type;     /* Default: AKIN_F32. */
     uint64_t flags;
-    const akin_field_options
-        *fields; /* In place of `dim`: up to AKIN_MAX_FIELDS vectors to a row. */
+    /* In place of `dim`: up to AKIN_MAX_FIELDS vectors to a row. */
+    const akin_field_options *fields;
     size_t field_count;
 } akin_create_options;
 
 #define AKIN_CREATE_EPHEMERAL 1u /* Never keep this collection on disk. */
-#define AKIN_CREATE_DURABLE                                              \
-    2u /* The default; but a write then refuses an ephemeral collection. \
-        */
+/* The default; but a write then refuses an ephemeral collection. */
+#define AKIN_CREATE_DURABLE 2u
 
 AKIN_API akin_status akin_create(akin_client *client, const char *name,
                                  const akin_create_options *options, akin_error *err);
@@ -197,8 +196,7 @@ typedef struct {
     const akin_field_vectors *fields;
     size_t field_count;
 
-    /* Or else: the vectors are what akin_fuse would give, and go to `field` if there is a choice.
-     */
+    /* Or else: the vectors are what akin_fuse would give, and go to `field` if there are some. */
     const char *model;
     const akin_matrix *inputs;
     size_t input_count;
@@ -381,8 +379,8 @@ typedef struct {
     size_t size;
     double beta;  /* At least 0. There is no default. */
     size_t steps; /* Default: 1, or with a tolerance up to 100. */
-    double
-        tolerance; /* If set, it stops once no query moves by more than this share of its length. */
+    /* If set, it stops once no query moves by more than this share of its length. */
+    double tolerance;
     const char *field;
     const akin_filter *filter; /* Which rows are the patterns. */
     /* For akin_hopfield_begin: the last step's weights for so many rows, up to 1024, or for all. */

@@ -113,9 +113,9 @@ const cli_command cli_hopfield = {
     .name = "hopfield",
     .synopsis = "NAME FILE --beta B -o OUT.npy",
     .summary = "Move queries towards the rows that they resemble",
-    .details = "A step replaces each query q by softmax(beta q P') P, where P is the collection's\n"
-               "rows as they are stored, whatever its metric. It is within 1e-3 in norm of the\n"
-               "exact result.\n",
+    .details = "A step replaces each query q by softmax(beta q P') P, where P is the\n"
+               "collection's rows as they are stored, whatever its metric. It is within 1e-3 in\n"
+               "norm of the exact result.\n",
     .examples = "  akin hopfield memories noisy.npy --beta 8 -o recalled.npy\n"
                 "  akin hopfield memories noisy.npy --beta 30 --settle --top 3 -o recalled.npy\n",
     .options = options,

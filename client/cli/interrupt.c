@@ -6,7 +6,7 @@
 #include <unistd.h>
 
 static volatile sig_atomic_t received;
-static const char *_Atomic doomed[2];
+static const char *_Atomic doomed[3];
 
 static void handle_with(void (*handler)(int)) {
     static const int signals[] = {SIGINT, SIGTERM, SIGHUP};
@@ -31,13 +31,22 @@ static void note(int number) {
     received = number;
 }
 
+static void replace_doomed(const char *old, const char *new) {
+    for (size_t i = 0; i < AKIN_COUNT(doomed); i++) {
+        if (doomed[i] == old) {
+            doomed[i] = new;
+            return;
+        }
+    }
+}
+
 void cli_interrupt_removes(const char *path) {
-    doomed[doomed[0] != NULL] = path;
+    replace_doomed(NULL, path);
     handle_with(remove_and_die);
 }
 
 void cli_interrupt_spares(const char *path) {
-    doomed[doomed[0] != path] = NULL;
+    replace_doomed(path, NULL);
 }
 
 void cli_interrupt_defer(void) {

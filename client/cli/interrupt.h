@@ -4,7 +4,7 @@
 
 #include "protocol/error.h"
 
-/* The signal removes up to two files first. A path must stay valid until it is spared. */
+/* The signal removes up to three files first. A path must stay valid until it is spared. */
 void cli_interrupt_removes(const char *path);
 void cli_interrupt_spares(const char *path);
 

@@ -6,7 +6,7 @@
 
 #include <string.h>
 
-#define ROW_FORMAT "%-*s  %13s  %5s  %-6s  %-4s  %10s\n"
+#define ROW_FORMAT "%-*s  %13s  %5s  %-8s  %-5s  %10s\n"
 
 static void print_table(const akin_value *collections) {
     size_t count = akin_value_count(collections), width = strlen("name");

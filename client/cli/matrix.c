@@ -48,9 +48,9 @@ const cli_command cli_matrix = {
     .name = "matrix",
     .synopsis = "NAME FILE -o OUT.npy",
     .summary = "Write all the scores of queries against a collection",
-    .details = "OUT has a row for each query, and a column for each row of the collection, in the\n"
-               "order in which they were added. Each of its rows is within 1e-3 in norm of the\n"
-               "exact scores.\n",
+    .details = "OUT has a row for each query, and a column for each row of the collection, in\n"
+               "the order in which they were added. Each of its rows is within 1e-3 in norm of\n"
+               "the exact scores.\n",
     .examples = "  akin matrix docs queries.npy -o scores.npy --meta columns.jsonl\n",
     .options = options,
     .min_operands = 2,

@@ -83,6 +83,8 @@ TEST(a_read_only_user_can_read_all_and_change_nothing) {
     ASSERT_FAILS(akin_create(client, "d",
                              &(akin_create_options)AKIN_INIT(akin_create_options, .dim = 1), &err),
                  AKIN_DENIED, "create");
+    ASSERT_FAILS(akin_model_add(client, "m", &row, &row, 1, &err), AKIN_DENIED, "add_model");
+    ASSERT_FAILS(akin_model_drop(client, "m", &err), AKIN_DENIED, "drop_model");
     ck_assert_str_eq(small_find(client, 1, FLOATS(8), NULL), "1=1 0=8");
 
     test_raw raw = test_raw_connect(akind.socket);

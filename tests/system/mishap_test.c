@@ -114,6 +114,63 @@ static akin_status drop(akin_error *err) {
     return akin_drop(client, "c", err);
 }
 
+static void note(double value) {
+    size_t at = strlen(answer);
+    snprintf(answer + at, sizeof answer - at, "%s%.3g", at ? " " : "", value);
+}
+
+/* Notes the sum of all that the stream has. */
+static akin_status drain(akin_stream *stream, akin_error *err) {
+    const akin_part *part;
+    akin_status status;
+    double sum = 0;
+    while ((status = akin_stream_next(stream, &part, err)) == AKIN_OK && part) {
+        for (size_t query = 0; query < akin_hits_queries(part->hits); query++)
+            for (size_t hit = 0; hit < akin_hits_count(part->hits, query); hit++)
+                sum += akin_hits_scores(part->hits, query)[hit];
+        for (size_t i = 0; i < part->values.rows * part->values.dim; i++)
+            sum += ((const float *)part->values.data)[i];
+        sum += (double)(part->clusters ? part->ids.count : 0);
+    }
+    akin_stream_free(stream);
+    note(sum);
+    return status;
+}
+
+static akin_status compare_rows(akin_error *err) {
+    const akin_dedupe_options groups =
+        AKIN_INIT(akin_dedupe_options, .flags = AKIN_DEDUPE_CLUSTERS);
+    akin_stream *stream;
+    float score;
+    AKIN_TRY(akin_pairs(client, "c", STRING_IDS("b", "c"), NULL, &score, err));
+    note(score);
+    AKIN_TRY(akin_dedupe_begin(client, "c", 3, &groups, &stream, err));
+    AKIN_TRY(drain(stream, err));
+    AKIN_TRY(akin_graph_begin(client, "c", SEARCH(.threshold = FLOATS(4)), &stream, err));
+    return drain(stream, err);
+}
+
+static akin_status multiply(akin_error *err) {
+    const akin_hopfield_options top = AKIN_INIT(akin_hopfield_options, .steps = 2, .attention = 2);
+    akin_stream *stream;
+    AKIN_TRY(akin_matrix_begin(client, "c", &origin, NULL, &stream, err));
+    AKIN_TRY(drain(stream, err));
+    AKIN_TRY(akin_hopfield_begin(client, "c", &origin, &top, &stream, err));
+    return drain(stream, err);
+}
+
+/* Its result is the row of a new collection with fields. */
+static akin_status fuse(akin_error *err) {
+    const akin_matrix two = {AKIN_F32, 1, 1, FLOATS(2)};
+    const akin_create_options fields = AKIN_INIT(
+        akin_create_options, .fields = &(akin_field_options){"f", .dim = 1}, .field_count = 1);
+    AKIN_TRY(akin_model_add(client, "m", &two, &two, 1, err));
+    return akin_upsert(
+        client, "new",
+        &(akin_rows)AKIN_INIT(akin_rows, .model = "m", .inputs = &two, .input_count = 1),
+        &(akin_write_options)AKIN_INIT(akin_write_options, .create = &fields), NULL, err);
+}
+
 static const struct {
     akin_status (*run)(akin_error *err);
     const char *answer, *state;
@@ -127,6 +184,9 @@ static const struct {
     {write_in_parts, "", "b=3 | b=3 | 1"},
     {create, "", "a=0 b=3 c=5 | a=0 c=5 | 2"},
     {drop, "", "0"},
+    {compare_rows, "4 2 14", FIRST_STATE},
+    {multiply, "8 0.667", FIRST_STATE},
+    {fuse, "", "a=0 b=3 c=5 | a=0 c=5 | 2"},
 };
 
 static const char *state_of_store(void) {
@@ -144,6 +204,7 @@ static const char *state_of_store(void) {
 }
 
 static void restore_first_state(void) {
+    akin_model_drop(client, "m", NULL);
     if (strcmp(state_of_store(), FIRST_STATE) == 0)
         return;
     akin_drop(client, "c", NULL);
@@ -215,6 +276,7 @@ static void wait_for(const char *map, const char *key, int64_t expected) {
 static void check_nothing_is_left(void) {
     akin_drop(client, "c", NULL);
     akin_drop(client, "new", NULL);
+    akin_model_drop(client, "m", NULL);
     wait_for("requests", "in_flight", 1);
     wait_for("memory", "used", small_status(client, "memory", "scratch"));
     wait_for("memory", "attributes", 0);

@@ -233,7 +233,7 @@ TEST(a_backup_is_a_data_folder) {
 }
 
 /* Every release must open these. Add a folder for each new format, and never change one. */
-TEST(the_files_of_every_format_open_whole) {
+TEST(the_files_of_format_1_open_whole) {
     setenv("STORED", test_source_path("tests/stored/format-1"), true);
     RUN("mkdir data && cp \"$STORED\"/*.akin* data");
     for (int round = 0; round < 2; round++) {
@@ -250,5 +250,21 @@ TEST(the_files_of_every_format_open_whole) {
         RUN("echo '{\"id\": \"new\", \"vector\": [1, 1, 1]}' | akin add named - && akin delete "
             "named new");
         stop();
+    }
+}
+
+TEST(the_files_of_format_2_open_whole) {
+    setenv("STORED", test_source_path("tests/stored/format-2"), true);
+    RUN("mkdir data && cp \"$STORED\"/*.akin data");
+    for (int round = 0; round < 2; round++) {
+        start();
+        RUN("akin export clips - | cmp - \"$STORED/clips.jsonl\"");
+        ASSERT_MENTIONS("akin search clips --vector text=2,0,0 --vector place=197 -k 3 --json",
+                        "[{\"id\": \"street\", \"score\": 2}, {\"id\": \"silent\", \"score\": 0,");
+        ASSERT_PRINTS("echo '[1, 2, 8]' | akin fuse blend - --into out && akin get out 0",
+                      "0  [3, 7]\n");
+        RUN("akin drop out && rm -rf copy && akin backup copy");
+        stop();
+        RUN("rm -r data && mv copy data");
     }
 }
