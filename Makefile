@@ -85,6 +85,8 @@ $(BUILD)/akind-rigged: $(call objects,daemon/main.c $(RIGGED) $(DAEMON) $(PROTOC
 	@$(LINK) $^ $(WRAPPED:%=-Wl,--wrap=%) $(DAEMON_LIBS) -o $@
 
 $(BUILD)/obj/kernels/cpu/%.o: EXTRA := -O3
+# The oracle and its data are no part of akin, and would take most of a sanitized run.
+$(call objects,tests/support/oracle tests/support/hard_data): EXTRA := -O3 -fno-sanitize=all
 $(BUILD)/obj/%.o: %.c $(BUILD)/flags | libraries
 	@mkdir -p $(@D)
 	@echo "cc $<"

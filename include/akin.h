@@ -126,6 +126,7 @@ typedef struct {
     size_t dim;
     akin_metric metric;
     akin_type type;
+    uint64_t flags; /* None yet. */
 } akin_field_options;
 
 typedef struct {
@@ -377,7 +378,7 @@ AKIN_API akin_status akin_pairs(akin_client *client, const char *name, const aki
 
 typedef struct {
     size_t size;
-    double beta;  /* At least 0. There is no default. */
+    double beta;  /* At least 0, at which every result is the mean of the patterns. */
     size_t steps; /* Default: 1, or with a tolerance up to 100. */
     /* If set, it stops once no query moves by more than this share of its length. */
     double tolerance;
@@ -421,6 +422,7 @@ typedef struct akin_stream akin_stream;
 
 /* Each call below says which members its parts have. The others are zero. */
 typedef struct {
+    size_t size;          /* The library's, which tells whether it has a later member. */
     uint64_t first;       /* The number of its first query. */
     uint64_t done, total; /* Rows, for showing progress. */
     /* Of the queries from `first` on, which it counts from 0. If the part before ended with query

@@ -62,7 +62,7 @@ static akin_status check_format(akin_file *file, bool *has_fields, akin_error *e
                          "%s has the newer format %d, and akind " AKIN_VERSION
                          " reads up to %d; upgrade akind",
                          file->path, format, AKIN_FILE_FORMAT);
-    *has_fields = format == 2;
+    *has_fields = format >= 2;
     return format < 1 ? damaged(file, "it has no format version", err) : AKIN_OK;
 }
 

@@ -28,8 +28,10 @@ static akin_status begin(addition *add, akin_client *client, const cli_args *arg
                          akin_error *err) {
     const cli_contents *contents = add->feed->contents;
     if (args->meta && contents->labels)
-        return akin_fail(err, AKIN_INVALID,
-                         "%s has its own ids and attributes; --meta is for arrays", contents->name);
+        return akin_fail(
+            err, AKIN_INVALID,
+            "%s is JSON Lines, which hold their own ids and attributes; --meta is for arrays",
+            contents->name);
     if (args->meta && strcmp(args->meta, "-") == 0 && strcmp(contents->name, "standard input") == 0)
         return akin_fail(err, AKIN_INVALID, "only one of the files can be standard input");
     if (args->meta)
@@ -75,6 +77,8 @@ static akin_status read_rows(addition *add, akin_rows *rows, akin_error *err) {
 
 static akin_status blame(const addition *add, akin_error *err) {
     const cli_contents *file = cli_feed_at_fault(add->feed, err);
+    if (add->to->model && !strstr(err->message, "input ") && !strstr(err->message, "attributes of"))
+        return akin_fail(err, err->status, "the fused rows: %s", err->message);
     if (add->labels && file == add->feed->contents &&
         (!add->meta || strstr(err->message, "attributes of")))
         return cli_labels_blame(add->labels, add->feed->rows_before, err);
@@ -132,6 +136,11 @@ static void report(const addition *add, const cli_args *args, const akin_write_r
                 akin_type_name(create->type));
 }
 
+static bool leaves_fields_out(const addition *add) {
+    return (add->to->model ? 1 : add->feed->count) <
+           akin_value_count(akin_value_get(add->to->existing, "fields"));
+}
+
 akin_status cli_add_feed(akin_client *client, const cli_args *args, cli_feed *feed,
                          const cli_destination *to, akin_error *err) {
     addition add = {to, to->create, .feed = feed};
@@ -146,6 +155,9 @@ akin_status cli_add_feed(akin_client *client, const cli_args *args, cli_feed *fe
     cli_progress_clear(&add.progress);
     if (status == AKIN_OK)
         report(&add, args, &result);
+    if (status == AKIN_OK && result.replaced && leaves_fields_out(&add))
+        fputs("akin: rows are replaced whole, so those now lack the fields that were not given\n",
+              stderr);
     cli_meta_close(add.meta);
     return status;
 }

@@ -20,6 +20,10 @@ akin_status cli_array_open(cli_array *array, const char *path, size_t expected_r
     AKIN_TRY(cli_output_open(&array->output, path, err));
     if (isatty(fileno(array->output.stream)))
         return akin_fail(err, AKIN_INVALID, "a .npy is not for a terminal; name a file");
+    if (expected_rows == SIZE_MAX && ftello(array->output.stream) < 0)
+        return akin_fail(err, AKIN_INVALID,
+                         "the number of rows is not known ahead, so %s must be a regular file",
+                         array->output.name);
     return AKIN_OK;
 }
 
@@ -50,14 +54,15 @@ akin_status cli_array_close(cli_array *array, size_t rows, akin_status outcome, 
                             outcome == AKIN_OK ? complete(array, rows, err) : outcome, err);
 }
 
-void cli_array_report(const cli_array *array, const char *name, size_t rows, bool json) {
+void cli_array_report(const cli_array *array, const char *name, size_t rows,
+                      const char *more_json) {
     if (array->output.stream == stdout)
         return;
-    if (!json) {
+    if (!more_json) {
         fprintf(stderr, "Wrote %s x %s float32 to %s.\n", cli_count(rows).text,
                 cli_count(array->columns).text, cli_safe(array->output.name).text);
         return;
     }
     cli_json_report(name);
-    printf(", \"rows\": %zu, \"columns\": %zu}\n", rows, array->columns);
+    printf(", \"rows\": %zu, \"columns\": %zu%s}\n", rows, array->columns, more_json);
 }

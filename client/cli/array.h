@@ -23,4 +23,5 @@ akin_status cli_array_write(cli_array *array, const void *values, size_t count, 
 akin_status cli_array_close(cli_array *array, size_t rows, akin_status outcome, akin_error *err);
 
 /* Says what has been written: as JSON with that collection's or model's name, or in words. */
-void cli_array_report(const cli_array *array, const char *name, size_t rows, bool json);
+/* In JSON, which ends in `more_json`, unless that is NULL. */
+void cli_array_report(const cli_array *array, const char *name, size_t rows, const char *more_json);

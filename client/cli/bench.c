@@ -49,6 +49,8 @@ static akin_status choose_collection(bench *b, akin_error *err) {
     if (args->operand_count) {
         b->name = args->operands[0];
         AKIN_TRY(akin_info(b->client, b->name, &b->collection, err));
+        if (akin_value_get(b->collection, "fields"))
+            return akin_fail(err, AKIN_UNSUPPORTED, "bench cannot time a collection with fields");
         b->dim = cli_size_of(b->collection, "dim");
         b->type = akin_type_from_name(cli_text_of(b->collection, "type").text);
     } else {

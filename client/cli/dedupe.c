@@ -6,6 +6,7 @@
 #include "protocol/text.h"
 
 #include <inttypes.h>
+#include <math.h>
 #include <unistd.h>
 
 typedef struct {
@@ -57,7 +58,8 @@ static akin_status write_dropped(const deduping *self, cli_id id, akin_error *er
         fprintf(stream, "%s\n", id.string);
     } else {
         return akin_fail(err, AKIN_INVALID,
-                         "the id \"%s\" cannot stand on a line by itself; add --json",
+                         "the id \"%s\" cannot stand on a line by itself, so akin delete could not "
+                         "read this list; --json lists it, for a program of your own",
                          cli_id_text(id).text);
     }
     return AKIN_OK;
@@ -94,6 +96,25 @@ static akin_status write_part(void *context, const akin_part *part, akin_error *
     return AKIN_OK;
 }
 
+static double best_score(const deduping *self) {
+    const cli_weights *given = &self->weights;
+    if (given->fields.count == 0)
+        return strcmp(cli_text_of(self->choice.collection, "metric").text, "cosine") == 0
+                   ? 1
+                   : INFINITY;
+    double best = 0;
+    for (const akin_field *field = given->fields.of; field < given->fields.of + given->fields.count;
+         field++) {
+        double weight = 1;
+        for (size_t i = 0; i < given->count; i++)
+            weight = given->weights[i].name == field->name ? given->weights[i].weight : weight;
+        best += weight == 0 || field->metric == AKIN_L2 ? 0
+                : field->metric == AKIN_DOT             ? INFINITY
+                                                        : weight;
+    }
+    return best;
+}
+
 static void report(const deduping *self, bool grouped) {
     size_t count = grouped ? self->clusters : self->list.count,
            later = self->members - self->clusters;
@@ -103,6 +124,8 @@ static void report(const deduping *self, bool grouped) {
         fprintf(stderr, ", with %s row%s beside the earliest of each", cli_count(later).text,
                 cli_plural(later));
     fputs(".\n", stderr);
+    if (count == 0 && self->args->threshold > best_score(self))
+        fprintf(stderr, "akin: no pair of these can score above %g\n", best_score(self));
 }
 
 static akin_status find_all(deduping *self, akin_client *client, akin_error *err) {
@@ -159,7 +182,8 @@ const cli_command cli_dedupe = {
     .summary = "Find all pairs of rows that are alike, exactly",
     .details = "Each pair comes once, with the earlier row as a, in no set order. A group is\n"
                "connected by pairs, so two of its rows may be less alike than the threshold.\n"
-               "It runs at low priority, beside searches.\n",
+               "So --drop-list may name a row that is not that like any that stays.\n"
+               "With fields, the threshold is for their weighted sum, where l2 counts as minus.\n",
     .examples = "  akin dedupe docs --threshold 0.95 --json\n"
                 "  akin dedupe docs --threshold 0.95 --drop-list -o copies.txt\n"
                 "  akin delete docs @copies.txt\n",

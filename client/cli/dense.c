@@ -2,9 +2,8 @@
 
 #include "client/cli/command.h"
 #include "client/cli/fields.h"
-#include "client/json/scan.h"
+#include "protocol/common.h"
 
-#include <stdlib.h>
 #include <xxhash.h>
 
 akin_status cli_dense_check(const cli_args *args, akin_error *err) {
@@ -15,7 +14,7 @@ akin_status cli_dense_check(const cli_args *args, akin_error *err) {
     for (size_t i = 0; i < 3; i++) {
         AKIN_TRY(cli_check_spares(options[i], paths[i], args->operands + 1, 1, "queries", err));
         for (size_t other = 0; paths[i] && other < i; other++)
-            if (paths[other] && strcmp(paths[i], paths[other]) == 0)
+            if (paths[other] && cli_name_one_file(paths[i], paths[other]))
                 return akin_fail(err, AKIN_INVALID, "%s and %s name the same file", options[other],
                                  options[i]);
     }
@@ -42,23 +41,13 @@ akin_status cli_dense_open(cli_dense *dense, akin_client *client, const cli_args
 
 /* They would be ignored, and an ignored filter is a wrong answer. */
 static akin_status refuse_own_filters(const cli_labels *labels, akin_error *err) {
-    static const char *const keys[] = {"\"where\"", "\"only\"", "\"exclude\""};
-    for (size_t i = 0; labels && i < labels->count; i++) {
-        akin_json json = {labels->rows[i].attributes};
-        bool more = json.at != NULL;
-        for (size_t index = 0;
-             more && akin_json_next(&json, "{}", index, &more, NULL) == AKIN_OK && more; index++) {
-            akin_json_peek(&json);
-            for (size_t key = 0; key < 3; key++)
-                if (strncmp(json.at, keys[key], strlen(keys[key])) == 0)
-                    return akin_fail(err, AKIN_INVALID,
-                                     "%s, line %zu: only akin search takes a query's own %s",
-                                     labels->file, labels->rows[i].line, keys[key]);
-            akin_json_string name;
-            AKIN_TRY(akin_json_read_key(&json, &name, err));
-            free(name.decoded);
-            AKIN_TRY(akin_json_copy(&json, NULL, NULL, err));
-        }
+    static const char *const keys[] = {"where", "only", "exclude"};
+    for (size_t i = 0; labels && i < AKIN_COUNT(keys); i++) {
+        const cli_label *row = cli_labels_find_key(labels, keys[i]);
+        if (row)
+            return akin_fail(err, AKIN_INVALID,
+                             "%s, line %zu: only akin search takes a query's own \"%s\"",
+                             labels->file, row->line, keys[i]);
     }
     return AKIN_OK;
 }

@@ -108,7 +108,7 @@ static akin_status check_attributes(const akin_records *part, size_t row, akin_e
             return akin_fail(
                 err, AKIN_INVALID,
                 "the row %s has both a field and an attribute \"%s\", which a line cannot hold; "
-                "export each field to a .npy, with --meta",
+                "remove the attribute with akin update, or leave it out with --attributes",
                 cli_id_text(cli_id_of_record(part, row)).text, name);
     return AKIN_OK;
 }

@@ -45,7 +45,7 @@ static akin_status open_whole_rows(cli_feed *self, const cli_args *args, const c
     for (size_t i = 0; i < self->count; i++)
         self->named[i].name = self->fields.of[i].name;
     if (self->contents->labels)
-        return (self->present = malloc((size_t)CLI_LABEL_ROWS * self->count))
+        return (self->present = malloc((size_t)CLI_LABEL_ROWS * AKIN_MAX_FIELDS))
                    ? AKIN_OK
                    : akin_fail(err, AKIN_EXHAUSTED, "no memory for fields");
     if (self->count > 1)

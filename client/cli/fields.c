@@ -28,7 +28,7 @@ void cli_create_with_fields(akin_create_options *create, const akin_field_list *
                             akin_field_options room[AKIN_MAX_FIELDS]) {
     for (size_t i = 0; i < fields->count; i++)
         room[i] = (akin_field_options){fields->of[i].name, fields->of[i].dim, fields->of[i].metric,
-                                       fields->of[i].type};
+                                       fields->of[i].type, 0};
     create->fields = room;
     create->field_count = fields->count;
 }
@@ -109,10 +109,14 @@ void cli_print_field_scores(FILE *stream, const akin_field_list *fields, const f
 void cli_print_fields(FILE *stream, const akin_records *records, size_t row, const char *before,
                       const char *between, size_t most) {
     akin_field_vectors field;
+    bool has_any = false;
     for (size_t i = 0; (field = akin_records_field(records, i)).name; i++) {
         if (!field.present[row])
             continue;
         fprintf(stream, "%s%s%s", before, cli_safe(field.name).text, between);
         cli_print_vector(stream, field.vectors, row, most);
+        has_any = true;
     }
+    if (!has_any && (field = akin_records_field(records, 0)).name)
+        fprintf(stream, "%s%s%snull", before, cli_safe(field.name).text, between);
 }

@@ -54,7 +54,7 @@ static akin_status write_array(fusing *self, akin_error *err) {
     cli_batch_free(&fused);
     AKIN_TRY(cli_array_close(&array, self->feed.rows_before, status, err));
     cli_array_report(&array, self->args->operands[0], self->feed.rows_before,
-                     self->args->given[CLI_JSON]);
+                     self->args->given[CLI_JSON] ? "" : NULL);
     return AKIN_OK;
 }
 

@@ -42,7 +42,7 @@ const cli_command cli_graph = {
     .synopsis = "NAME -k K",
     .summary = "Find each row's nearest other rows, exactly",
     .details = "Each row that passes the filter is a query among the others that pass, in the\n"
-               "order in which they were added. It runs at low priority, beside searches.\n",
+               "order in which they were added.\n",
     .examples = "  akin graph docs -k 10 -o neighbours.npy\n"
                 "  akin graph docs -k 3 --where '{\"lang\": \"en\"}' --json\n",
     .options = options,

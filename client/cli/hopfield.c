@@ -31,8 +31,11 @@ static akin_status write_top(updating *self, const akin_part *part, akin_error *
 
 static akin_status write_part(void *context, const akin_part *part, akin_error *err) {
     updating *self = context;
-    if (part->hits)
-        return write_top(self, part, err);
+    if (part->hits) {
+        /* A reader that stops early still wants the array. */
+        akin_status status = cli_stdout_was_abandoned() ? AKIN_OK : write_top(self, part, err);
+        return cli_stdout_was_abandoned() ? AKIN_OK : status;
+    }
     if (part->vectors.dim == 0)
         return cli_dense_write(&self->dense, part, err);
     self->steps = akin_max(self->steps, part->steps);
@@ -77,8 +80,14 @@ static akin_status run(akin_client *client, const cli_args *args, akin_error *er
                 self.steps, cli_plural(self.steps));
     else if (self.options.tolerance > 0 && !args->given[CLI_JSON])
         fprintf(stderr, "Settled within %zu step%s.\n", self.steps, cli_plural(self.steps));
+    char steps[64];
+    snprintf(steps, sizeof steps, ", \"steps\": %zu%s", self.steps,
+             self.options.tolerance == 0 ? ""
+             : self.unsettled            ? ", \"settled\": false"
+                                         : ", \"settled\": true");
     if (!args->top || !args->given[CLI_JSON])
-        cli_array_report(&self.vectors, args->operands[0], rows, args->given[CLI_JSON]);
+        cli_array_report(&self.vectors, args->operands[0], rows,
+                         args->given[CLI_JSON] ? steps : NULL);
     return AKIN_OK;
 }
 

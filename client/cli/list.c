@@ -6,7 +6,7 @@
 
 #include <string.h>
 
-#define ROW_FORMAT "%-*s  %13s  %5s  %-8s  %-5s  %10s\n"
+#define ROW_FORMAT "%-*s  %13s  %5s  %-6s  %-4s  %10s\n"
 
 static void print_table(const akin_value *collections) {
     size_t count = akin_value_count(collections), width = strlen("name");
@@ -20,11 +20,14 @@ static void print_table(const akin_value *collections) {
     printf(ROW_FORMAT, (int)width, "name", "rows", "dim", "metric", "type", "memory");
     for (size_t i = 0; i < count; i++) {
         const akin_value *each = akin_value_at(collections, i);
+        bool has_fields = akin_value_get(each, "fields");
         char dim[24];
         snprintf(dim, sizeof dim, "%zu", cli_size_of(each, "dim"));
         printf(ROW_FORMAT, (int)width, cli_text_of(each, "name").text,
-               cli_count(cli_size_of(each, "rows")).text, dim, cli_text_of(each, "metric").text,
-               cli_text_of(each, "type").text, akin_text_bytes(cli_size_of(each, "bytes")).text);
+               cli_count(cli_size_of(each, "rows")).text, dim,
+               has_fields ? "fields" : cli_text_of(each, "metric").text,
+               has_fields ? "-" : cli_text_of(each, "type").text,
+               akin_text_bytes(cli_size_of(each, "bytes")).text);
     }
 }
 

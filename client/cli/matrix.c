@@ -30,7 +30,7 @@ static akin_status run(akin_client *client, const cli_args *args, akin_error *er
         status = cli_dense_run(&self.dense, ask, &self, err);
     AKIN_TRY(cli_dense_close(&self.dense, status, err));
     cli_array_report(&self.dense.array, args->operands[0], self.dense.feed.rows_before,
-                     args->given[CLI_JSON]);
+                     args->given[CLI_JSON] ? "" : NULL);
     return AKIN_OK;
 }
 

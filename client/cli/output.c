@@ -108,6 +108,21 @@ static bool are_one_file(const char *a, const char *b) {
            first.st_dev == second.st_dev && first.st_ino == second.st_ino;
 }
 
+static const char *stat_folder(const char *path, struct stat *out) {
+    const char *slash = strrchr(path, '/'), *name = slash ? slash + 1 : path;
+    char folder[PATH_MAX];
+    snprintf(folder, sizeof folder, "%.*s.", (int)(name - path), path);
+    if (stat(folder, out) != 0)
+        *out = (struct stat){0};
+    return name;
+}
+
+bool cli_name_one_file(const char *a, const char *b) {
+    struct stat first, second;
+    return are_one_file(a, b) || (strcmp(stat_folder(a, &first), stat_folder(b, &second)) == 0 &&
+                                  first.st_dev == second.st_dev && first.st_ino == second.st_ino);
+}
+
 akin_status cli_check_spares(const char *option, const char *path, char *const *inputs,
                              size_t count, const char *what, akin_error *err) {
     for (size_t i = 0; path && i < count; i++) {

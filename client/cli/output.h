@@ -27,3 +27,5 @@ bool cli_stdout_was_abandoned(void);
 /* Refuses a `path`, which may be NULL, that is one of the input files. */
 akin_status cli_check_spares(const char *option, const char *path, char *const *inputs,
                              size_t count, const char *what, akin_error *err);
+/* Whether it exists yet or not. */
+bool cli_name_one_file(const char *a, const char *b);

@@ -7,7 +7,7 @@
 #include <stdlib.h>
 #include <strings.h>
 
-#define QUERY_KEYS "its keys are id, vector, where, only and exclude"
+#define QUERY_KEYS "its keys are id, vector or the fields' names, where, only and exclude"
 
 typedef struct {
     akin_ids ids;

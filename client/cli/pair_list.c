@@ -31,7 +31,7 @@ void cli_pair_list_add(cli_pair_list *list, cli_id a, cli_id b, float score,
                 cli_score(score).text);
     }
     if (list->fields) {
-        fputs(list->json ? ", \"scores\": " : "  ", stream);
+        fputs(list->json ? ", \"field_scores\": " : "  ", stream);
         cli_print_field_scores(stream, list->fields, own_scores);
     }
     fputs(list->json ? "}\n" : "\n", stream);

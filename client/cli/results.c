@@ -109,7 +109,7 @@ static akin_status write_json(cli_results *results, hit_list hits, akin_error *e
         fputs(results->own_hits + i ? ", {\"id\": " : "{\"id\": ", stream);
         cli_json_id(stream, id_of(hits, i));
         fprintf(stream, ", \"score\": %s", cli_score(hits.scores[i]).text);
-        print_own_scores(results, ", \"scores\": ", hits, i);
+        print_own_scores(results, ", \"field_scores\": ", hits, i);
         print_after(stream, ", \"group\": ", akin_hits_group(hits.all, hits.query, i));
         if (results->all_attributes || akin_value_count(attributes))
             print_after(stream, ", \"attributes\": ", attributes);

@@ -1,12 +1,13 @@
 #include "client/cli/command.h"
+#include "client/cli/fields.h"
 #include "client/cli/formats/meta.h"
 #include "client/cli/print.h"
 #include "client/cli/progress.h"
 
 #include <inttypes.h>
 
-static akin_status send_rows(akin_write *write, cli_meta *meta, uint64_t flags,
-                             cli_progress *progress, akin_error *err) {
+static akin_status send_rows(akin_write *write, const akin_field_list *fields, cli_meta *meta,
+                             uint64_t flags, cli_progress *progress, akin_error *err) {
     cli_labels *labels;
     for (size_t sent = 0;; sent += labels->count) {
         akin_rows rows;
@@ -15,6 +16,13 @@ static akin_status send_rows(akin_write *write, cli_meta *meta, uint64_t flags,
         if (labels->count == 0)
             return AKIN_OK;
         AKIN_TRY(cli_labels_gather(labels, &rows, err));
+        for (size_t i = 0; i < fields->count; i++) {
+            const cli_label *row = cli_labels_find_key(labels, fields->of[i].name);
+            if (row)
+                return akin_fail(err, AKIN_INVALID,
+                                 "%s, line %zu: \"%s\" is a field; akin add changes vectors",
+                                 labels->file, row->line, fields->of[i].name);
+        }
         if (!rows.ids)
             return akin_fail(err, AKIN_INVALID,
                              "%s, line %zu has no \"id\" to say which row to update", labels->file,
@@ -27,10 +35,14 @@ static akin_status send_rows(akin_write *write, cli_meta *meta, uint64_t flags,
 static akin_status update(akin_client *client, const cli_args *args, cli_meta *meta,
                           akin_write_result *result, akin_error *err) {
     akin_write *write;
+    akin_value *collection;
+    AKIN_TRY(akin_info(client, args->operands[0], &collection, err));
+    akin_field_list fields = cli_fields_of(collection);
+    akin_value_free(collection);
     AKIN_TRY(akin_write_begin(client, args->operands[0], NULL, &write, err));
     cli_progress progress = cli_progress_start("Updating", "rows", SIZE_MAX);
     uint64_t flags = args->given[CLI_REPLACE] ? AKIN_UPDATE_REPLACE : 0;
-    akin_status status = send_rows(write, meta, flags, &progress, err);
+    akin_status status = send_rows(write, &fields, meta, flags, &progress, err);
     if (status == AKIN_OK)
         status = akin_write_commit(write, result, err);
     else

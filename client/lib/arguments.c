@@ -100,6 +100,9 @@ static akin_status check_fields(const akin_create_options *options, akin_error *
         AKIN__REQUIRE(options->fields);
         const akin_field_options *field = &options->fields[i];
         AKIN__REQUIRE(field->name);
+        if (field->flags)
+            return akin_fail(err, AKIN_UNSUPPORTED,
+                             "libakin " AKIN_VERSION " has no flags for fields");
         AKIN_TRY(akin_fields_add(&list, field->name, field->dim, field->metric, field->type, err));
     }
     return AKIN_OK;

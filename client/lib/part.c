@@ -102,6 +102,7 @@ static akin_status parse(const msgpack_object *reply, akin__link **out, akin_err
         return akin_fail(err, AKIN_EXHAUSTED, "no memory for a part of an answer");
     *out = &self->link;
     akin_part *shown = &self->shown;
+    shown->size = sizeof *shown;
     const struct {
         const char *key;
         uint64_t *value;

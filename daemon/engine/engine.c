@@ -136,7 +136,7 @@ static bool serve(akin_engine *engine, akin_role role) {
     engine->work[role].busy_nanoseconds += (size_t)(1e9 * (akin_now() - l->since));
     if (l->running->continues && l->running->error.status == AKIN_OK)
         return true;
-    engine->memory.busy_roles &= ~(1u << role);
+    akin_memory_end_job(&engine->memory, role);
     end(engine, l);
     engine->options.wake(engine->options.context);
     return true;
@@ -279,6 +279,10 @@ akin_engine_state akin_engine_state_of(const akin_engine *engine) {
 void akin_engine_sleep_after(akin_engine *engine, size_t seconds) {
     engine->sleep_seconds = seconds;
     rouse(engine);
+}
+
+void akin_engine_allow(akin_engine *engine, size_t leeway) {
+    engine->memory.leeway = leeway;
 }
 
 const akin_memory *akin_engine_memory(const akin_engine *engine) {

@@ -38,6 +38,8 @@ typedef enum { AKIN_ENGINE_ACTIVE, AKIN_ENGINE_IDLE, AKIN_ENGINE_ASLEEP } akin_e
 akin_engine_state akin_engine_state_of(const akin_engine *engine);
 /* After so long without a job, memory that is not in use goes back to the system. 0 for never. */
 void akin_engine_sleep_after(akin_engine *engine, size_t seconds);
+/* Lets rows pass the memory limit by so many bytes. */
+void akin_engine_allow(akin_engine *engine, size_t leeway);
 
 const akin_memory *akin_engine_memory(const akin_engine *engine);
 const akin_role_work *akin_engine_work(const akin_engine *engine, akin_role role);

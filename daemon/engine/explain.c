@@ -2,6 +2,15 @@
 
 #include "daemon/engine/directory.h"
 
+size_t akin_explain_width(const akin_table *table, const akin_memory *memory) {
+    const akin_arena *scratch = &memory->own[AKIN_ROLE_SIMILARITY];
+    size_t pitch = akin_table_pitch(table), room = scratch->size - scratch->used;
+    size_t of_hits = AKIN_JOB_ROWS * (sizeof(akin_listed_hit) + table->field_count * sizeof(float));
+    room -= akin_min(room, of_hits + 2 * pitch * AKIN_QUERY_STEP + AKIN_MIB);
+    return akin_max(
+        room / (pitch * (sizeof(float) + sizeof(double) + 2) + table->field_count * AKIN_KIB), 1);
+}
+
 static akin_status plan_explain(akin_job *job, akin_memory *memory, akin_plan *plan,
                                 akin_error *err) {
     akin_explain_job *self = AKIN_CONTAINER(job, akin_explain_job, job);

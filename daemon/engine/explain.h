@@ -16,3 +16,6 @@ typedef struct {
 } akin_explain_job;
 
 extern const akin_job_kind akin_explain_kind;
+
+/* Any thread. How many queries a job may have: it encodes all fields, whatever their weights. */
+size_t akin_explain_width(const akin_table *table, const akin_memory *memory);

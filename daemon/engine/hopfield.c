@@ -21,13 +21,15 @@ size_t akin_hopfield_width(const akin_hopfield_job *job, const akin_backend *bac
     bool on_tensor_cores = akin_is_on_tensor_cores(job->precision);
     size_t values = (size_t)job->patterns->tiles * AKIN_TILE_ROWS * layout_of(job)->code_pitch;
     size_t width = akin_dense_allowance(backend, !on_tensor_cores) / values;
+    size_t block = akin_min(4 * backend->query_block, AKIN_PRODUCT_ROWS);
     if (on_tensor_cores)
-        width = akin_max(width / AKIN_PRODUCT_ROWS, 1) * AKIN_PRODUCT_ROWS;
+        width = akin_max(width / block, 1) * block;
     return akin_min(akin_max(width, 1), AKIN_HOPFIELD_QUERIES);
 }
 
 static akin_status choose_queries(akin_hopfield_job *self, akin_memory *memory, akin_error *err) {
-    AKIN_TRY(akin_memory_borrow(memory, AKIN_ROLE_HOPFIELD, AKIN_DENSE_SCRATCH, err));
+    AKIN_TRY(akin_memory_borrow(memory, AKIN_ROLE_HOPFIELD, AKIN_LEAST_SCRATCH, AKIN_DENSE_SCRATCH,
+                                err));
     size_t pitch = layout_of(self)->code_pitch;
     size_t bytes = akin_dense_query_bytes(&self->queries, pitch) +
                    pitch * (sizeof(double) + sizeof(float)) + AKIN_KIB;
@@ -221,6 +223,9 @@ static akin_status plan_slab(akin_job *job, akin_memory *memory, akin_plan *plan
     args.sums = akin_arena_take(&scratch, queries * layout->code_pitch, sizeof *args.sums);
     args.out = out + first * layout->dim;
     args.outcomes = outcomes + first;
+
+    if (slab == 0 && first == 0 && self->precision == AKIN_HIGH_HALVES)
+        akin_plan_sample(&self->sample, args.slab.fields, self->patterns, &scratch, plan);
 
     if (on_tensor_cores && !plan_on_tensor_cores(self, &args, scratch, memory->backend, plan))
         args.precision = AKIN_FLOAT64;

@@ -14,7 +14,8 @@ akin_matrix_extent akin_matrix_shape(const akin_matrix_job *job, akin_matrix_ext
     size_t scores = akin_min(akin_dense_allowance(backend, job->normalisers) / pitch, most_scores);
     if (left.rows > in_float64 && left.rows > scores / 4)
         return (akin_matrix_extent){1, akin_max(in_float64 / 2, 1) * 2};
-    size_t queries = akin_min(akin_min(left.queries, AKIN_MATRIX_QUERIES), scores / left.rows);
+    size_t queries =
+        akin_min(akin_min(left.queries, AKIN_MATRIX_QUERIES), scores / akin_max(left.rows, 1));
     queries = akin_min(queries, MOST_INPUT_BYTES / akin_vectors_row_bytes(&job->queries));
     return (akin_matrix_extent){akin_max(queries, 1), left.rows};
 }
@@ -62,7 +63,7 @@ static void plan_product(const akin_matrix_job *self, akin_matrix_args *args, ak
 static akin_status choose_queries(akin_matrix_job *self, akin_memory *memory, akin_role role,
                                   akin_error *err) {
     if (role != AKIN_ROLE_SIMILARITY)
-        AKIN_TRY(akin_memory_borrow(memory, role, AKIN_DENSE_SCRATCH, err));
+        AKIN_TRY(akin_memory_borrow(memory, role, AKIN_LEAST_SCRATCH, AKIN_DENSE_SCRATCH, err));
     const akin_arena *scratch = &memory->scratch[role];
     size_t room = (scratch->size - scratch->used) / 5 * 3;
     size_t bytes = akin_dense_query_bytes(&self->queries, pitch_of(self)) +

@@ -57,13 +57,13 @@ static void return_loan(akin_memory *memory, akin_role role) {
     memory->scratch[role] = memory->own[role];
 }
 
-akin_status akin_memory_borrow(akin_memory *memory, akin_role role, size_t wanted,
+akin_status akin_memory_borrow(akin_memory *memory, akin_role role, size_t least, size_t wanted,
                                akin_error *err) {
     size_t loan = loan_of(memory, role), limit = memory->backend->memory_limit;
     size_t room = limit - akin_min(memory->used - loan, limit);
     size_t size = akin_min(akin_min(wanted, memory->own[AKIN_ROLE_SIMILARITY].size), room / 2);
-    size = akin_max(size, AKIN_LEAST_SCRATCH);
-    if (size <= 3 * memory->scratch[role].size / 2)
+    size = akin_max(size, least);
+    if (least <= memory->scratch[role].size && size <= 3 * memory->scratch[role].size / 2)
         return AKIN_OK;
     void *block;
     return_loan(memory, role);
@@ -77,6 +77,12 @@ void akin_memory_recall_loans(akin_memory *memory) {
     for (akin_role role = 0; role < AKIN_ROLE_COUNT; role++)
         if (!(memory->busy_roles >> role & 1))
             return_loan(memory, role);
+}
+
+void akin_memory_end_job(akin_memory *memory, akin_role role) {
+    memory->busy_roles &= ~(1u << role);
+    if (memory->used > memory->backend->memory_limit && loan_of(memory, role) > AKIN_LEAST_SCRATCH)
+        return_loan(memory, role);
 }
 
 static void set_landings_aside(akin_memory *memory) {
@@ -127,7 +133,9 @@ akin_status akin_memory_take(akin_memory *memory, akin_role role, size_t bytes, 
     if (memory->used + bytes > limit)
         akin_memory_recall_loans(memory);
     size_t used = memory->used;
-    if (used + bytes > limit)
+    for (akin_role lent = 0; lent < AKIN_ROLE_COUNT; lent++)
+        used -= loan_of(memory, lent); /* What is still out comes back as its job ends. */
+    if (used + bytes > limit + memory->leeway)
         return akin_fail(err, AKIN_EXHAUSTED,
                          "out of memory: %s of %s is in use, and the next rows need %s more; drop "
                          "a collection, delete rows, store a narrower type or raise memory.limit",

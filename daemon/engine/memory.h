@@ -46,6 +46,7 @@ typedef struct {
     uint64_t last_landing;
     akin_tray trays[AKIN_ROLE_COUNT];
     atomic_size_t used, peak;
+    atomic_size_t leeway; /* Beyond the limit, while collections are loaded. */
 } akin_memory;
 
 /* `search_scratch` of 0 picks a size that suits the limit. Close it even after a failure. */
@@ -57,13 +58,15 @@ void akin_memory_close(akin_memory *memory);
 akin_status akin_memory_size_tray(akin_memory *memory, akin_role role, size_t bytes,
                                   akin_error *err);
 
-/* Gives the role at least AKIN_LEAST_SCRATCH, and as much as there is room for up to `wanted` and
+/* Gives the role `least` scratch, and as much as there is room for up to `wanted` and
  * to the scratch of searches. What it held is lost. */
-akin_status akin_memory_borrow(akin_memory *memory, akin_role role, size_t wanted, akin_error *err);
+akin_status akin_memory_borrow(akin_memory *memory, akin_role role, size_t least, size_t wanted,
+                               akin_error *err);
 /* From the roles that have no job. */
 void akin_memory_recall_loans(akin_memory *memory);
+void akin_memory_end_job(akin_memory *memory, akin_role role);
 
-/* Refuses to pass the limit. */
+/* Refuses to pass the limit, loans aside. */
 akin_status akin_memory_take(akin_memory *memory, akin_role role, size_t bytes, void **out,
                              akin_error *err);
 /* For the little that a search needs beyond scratch; may pass the limit. */

@@ -112,6 +112,20 @@ static akin_status seat_leader(akin_batch *batch, akin_search_job *job, const ak
                      job->k, akin_text_bytes(memory->scratch[job->job.kind->role].size).text);
 }
 
+/* A query that would fit the scratch of searches gets as much as it needs, even in a full store. */
+static akin_status borrow_and_seat(akin_batch *batch, akin_search_job *job, akin_memory *memory,
+                                   akin_error *err) {
+    akin_role role = job->job.kind->role;
+    size_t most = memory->own[AKIN_ROLE_SIMILARITY].size;
+    for (size_t least = AKIN_LEAST_SCRATCH;; least = akin_min(2 * least, most)) {
+        akin_error refusal;
+        AKIN_TRY(akin_memory_borrow(memory, role, least, SIZE_MAX, err));
+        akin_status status = seat_leader(batch, job, memory, least < most ? &refusal : err);
+        if (status == AKIN_OK || least >= most)
+            return status;
+    }
+}
+
 typedef struct {
     akin_batch *batch;
     const akin_memory *memory;
@@ -159,13 +173,13 @@ static akin_status gather(akin_job *first, akin_queue *waiting, akin_memory *mem
         answer_nothing(job, memory->backend);
         return AKIN_OK;
     }
-    if (first->kind == &akin_background_search_kind)
-        AKIN_TRY(akin_memory_borrow(memory, first->kind->role, SIZE_MAX, err));
     akin_batch *batch = malloc(sizeof *batch);
     if (!batch)
         return akin_fail(err, AKIN_EXHAUSTED, "no memory for a search");
     memset(batch, 0, offsetof(akin_batch, seats));
-    if (seat_leader(batch, job, memory, err) != AKIN_OK) {
+    bool borrows = first->kind == &akin_background_search_kind;
+    if ((borrows ? borrow_and_seat(batch, job, memory, err)
+                 : seat_leader(batch, job, memory, err)) != AKIN_OK) {
         free(batch);
         return err->status;
     }

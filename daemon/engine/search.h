@@ -26,7 +26,6 @@ typedef struct {
     akin_table *table;
     const akin_mask *live;
     akin_input queries; /* As akin_search_args has its input. */
-    unsigned fields;    /* Of a weighted table: bit f if a query may have a weight for field f. */
     size_t following;   /* Queries that lie after these, and that the next job will have. */
     size_t k;           /* At most live->rows. With 0 the queries are only judged. */
 
@@ -40,10 +39,12 @@ typedef struct {
     akin_query_state *states; /* [answered]. Free it, after a failure too. */
     akin_hit *hits;           /* [answered][k], in the same block. */
 
+    unsigned fields; /* Of a weighted table: bit f if a query may have a weight for field f. */
+
     /* The engine's. Zero at the first submission, and then left alone. */
-    struct akin_batch *batch; /* While it leads a pass. */
     bool has_begun;
-    bool alone; /* It has been in a shared pass that failed. */
+    bool alone;               /* It has been in a shared pass that failed. */
+    struct akin_batch *batch; /* While it leads a pass. */
     struct {
         uint64_t serial;
         const void *from;

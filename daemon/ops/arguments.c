@@ -4,13 +4,20 @@
 
 akin_status akin_get_collection(const akin_request *request, akin_collection **out,
                                 akin_error *err) {
+    char name[AKIN_NAME_BYTES];
+    AKIN_TRY(akin_get_collection_name(request, name, err));
+    return akin_catalog_find(&request->service->catalog, name, out, err);
+}
+
+akin_status akin_get_collection_or_model(const akin_request *request, akin_collection **out,
+                                         akin_error *err) {
     char name[AKIN_NAME_BYTES] = "";
     AKIN_TRY(akin_get_text(request->body, "name", name, sizeof name, err));
     return akin_catalog_find(&request->service->catalog, name, out, err);
 }
 
-akin_status akin_get_name_to_change(const akin_request *request, char name[AKIN_NAME_BYTES],
-                                    akin_error *err) {
+akin_status akin_get_collection_name(const akin_request *request, char name[AKIN_NAME_BYTES],
+                                     akin_error *err) {
     name[0] = 0;
     AKIN_TRY(akin_get_text(request->body, "name", name, AKIN_NAME_BYTES, err));
     return akin_names_a_model(name) ? akin_check_name(name, err) : AKIN_OK;

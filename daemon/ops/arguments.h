@@ -7,10 +7,13 @@
 /* Each lends what it finds: the collection that "name" names, or that of the "model". */
 akin_status akin_get_collection(const akin_request *request, akin_collection **out,
                                 akin_error *err);
+/* "name" may also be that of a model's collection, as it is for a backup. */
+akin_status akin_get_collection_or_model(const akin_request *request, akin_collection **out,
+                                         akin_error *err);
 akin_status akin_get_model(const akin_request *request, akin_collection **out, akin_error *err);
 /* Reads "name", which must not be that of a model's collection. */
-akin_status akin_get_name_to_change(const akin_request *request, char name[AKIN_NAME_BYTES],
-                                    akin_error *err);
+akin_status akin_get_collection_name(const akin_request *request, char name[AKIN_NAME_BYTES],
+                                     akin_error *err);
 
 /* Reads "dim", "fields", "metric", "type" and "ephemeral". */
 akin_status akin_get_spec(const msgpack_object *map, akin_spec *out, akin_error *err);

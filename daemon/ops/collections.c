@@ -37,7 +37,7 @@ static akin_status create(akin_request *request, akin_error *err) {
     char name[AKIN_NAME_BYTES];
     akin_spec spec;
     akin_transaction *transaction;
-    AKIN_TRY(akin_get_name_to_change(request, name, err));
+    AKIN_TRY(akin_get_collection_name(request, name, err));
     AKIN_TRY(akin_get_spec(request->body, &spec, err));
     AKIN_TRY(akin_catalog_check_free(catalog, name, err));
     AKIN_TRY(akin_transaction_begin(catalog, name, &spec, &transaction, err));
@@ -116,7 +116,7 @@ static akin_status drop_found(akin_request *request, const char *name,
 
 static akin_status drop(akin_request *request, akin_error *err) {
     char name[AKIN_NAME_BYTES];
-    AKIN_TRY(akin_get_name_to_change(request, name, err));
+    AKIN_TRY(akin_get_collection_name(request, name, err));
     return drop_found(request, name, akin_get_collection, err);
 }
 

@@ -22,12 +22,13 @@ typedef struct akin_explaining {
 } explaining;
 
 /* Takes the next hits of the window, and looks up their rows if that is needed. */
-static void cut_part(akin_answering *self, part *out) {
+static void cut_part(akin_answering *self, size_t most_queries, part *out) {
     const akin_window *window = self->window;
     size_t bytes = 0;
     out->first = window->first + self->query;
     out->queries = out->hits = 0;
-    for (; self->query < window->count; self->query++, self->hit = 0) {
+    for (; self->query < window->count && out->queries < most_queries;
+         self->query++, self->hit = 0) {
         akin_hit_list rest = window->answers[self->query];
         if (self->hit)
             rest = (akin_hit_list){rest.hits + self->hit, rest.count - self->hit};
@@ -147,7 +148,8 @@ static void explained(akin_job *job) {
 static akin_status explain_part(akin_answering *self, akin_error *err) {
     explaining *own = self->explaining;
     const part *p = &own->part;
-    cut_part(self, &own->part);
+    cut_part(self, akin_explain_width(own->job.table, akin_inquiry_memory(&self->inquiry)),
+             &own->part);
     if (p->hits == 0) {
         send_part(self, p);
         return AKIN_OK;
@@ -173,7 +175,7 @@ akin_status akin_go_on_with_hits(akin_inquiry *inquiry, akin_error *err) {
         return explain_part(self, err);
     } else {
         part next;
-        cut_part(self, &next);
+        cut_part(self, SIZE_MAX, &next);
         send_part(self, &next);
     }
     return AKIN_OK;

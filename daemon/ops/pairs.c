@@ -50,8 +50,10 @@ static void scored(akin_job *job) {
 static akin_status go_on(akin_inquiry *inquiry, akin_error *err) {
     pairs_state *self = state_of(inquiry);
     akin_pairs_job *job = &self->job;
-    size_t count =
-        akin_min(self->count - self->first, akin_pairs_width(job, akin_inquiry_memory(inquiry)));
+    size_t of_pair = 1 + (self->wants_field_scores ? job->table->field_count : 0);
+    size_t most = akin_min(akin_pairs_width(job, akin_inquiry_memory(inquiry)),
+                           akin_scores_in_a_part(&inquiry->space) / of_pair / 2 * 2);
+    size_t count = akin_min(self->count - self->first, most);
     job->count = count = self->slots ? akin_min(count, MOST_LOOKED_UP_PAIRS) : count;
     if (count == 0) {
         scored(&job->job);

@@ -4,9 +4,6 @@
 #include "daemon/ops/describe.h"
 #include "daemon/ops/tensors.h"
 
-/* In a part. The loop has to copy those that go through the socket. */
-enum { SHARED_SCORES = 1 << 21, INLINE_SCORES = 1 << 19 };
-
 static void send_scores(akin_patches *self, akin_patch patch) {
     akin_inquiry *inquiry = self->inquiry;
     akin_writer reply;
@@ -34,8 +31,8 @@ akin_status akin_send_patch(akin_patches *patches, akin_error *err) {
         send_scores(patches, (akin_patch){.queries = sweep->queries.rows, .rows = sweep->rows});
         return AKIN_OK;
     }
-    size_t room = (inquiry->space.size - inquiry->space.used) / sizeof(float), scores;
-    AKIN_TRY(akin_sweep_prepare(sweep, akin_max(akin_min(room, SHARED_SCORES), INLINE_SCORES),
+    size_t scores;
+    AKIN_TRY(akin_sweep_prepare(sweep, akin_scores_in_a_part(&inquiry->space),
                                 akin_inquiry_memory(inquiry)->backend, &scores, err));
     AKIN_TRY(akin_inquiry_take_room(inquiry, scores, &patches->room, err));
     sweep->job.scores = patches->room.output;

@@ -1,4 +1,5 @@
 /* get, export and count: rows of one snapshot, by their ids or by a filter. */
+#include "daemon/ops/arguments.h"
 #include "daemon/ops/describe.h"
 #include "daemon/ops/inquiry.h"
 
@@ -192,6 +193,12 @@ const akin_op akin_op_get = {.name = "get",
                              .run = send_rows,
                              .halt = akin_halt_inquiry};
 
+static akin_status export_rows(akin_request *request, akin_error *err) {
+    static const akin_inquiry_kind kind = {akin_get_collection_or_model, read_keys, begin, go_on,
+                                           destroy};
+    return akin_inquire(request, &kind, err);
+}
+
 static const akin_key export_keys[] = {
     {"name", true},     {"where", false},  {"only", false},       {"exclude", false},
     {"vectors", false}, {"fields", false}, {"attributes", false}, {0},
@@ -200,7 +207,7 @@ static const akin_key export_keys[] = {
 const akin_op akin_op_export = {.name = "export",
                                 .keys = export_keys,
                                 .state_bytes = sizeof(read_state),
-                                .run = send_rows,
+                                .run = export_rows,
                                 .halt = akin_halt_inquiry};
 
 static akin_status send_count(akin_inquiry *inquiry, akin_error *err) {

@@ -33,3 +33,9 @@ void akin_put_room(akin_writer *reply, akin_reply_space *space, const char *key,
                    akin_reply_room *room, const size_t *shape, size_t rank);
 /* Accepts one that is zero. */
 void akin_give_up_room(akin_reply_room *room);
+
+/* Fewer where they go through the socket, since the loop has to copy those. */
+static inline size_t akin_scores_in_a_part(const akin_reply_space *space) {
+    enum { SHARED = 1 << 21, INLINE = 1 << 19 };
+    return akin_max(akin_min((space->size - space->used) / sizeof(float), SHARED), INLINE);
+}

@@ -66,7 +66,7 @@ static akin_status open_transaction(const akin_request *request, size_t dim, aki
     char name[AKIN_NAME_BYTES];
     const msgpack_object *create = NULL;
     akin_spec spec = {0};
-    AKIN_TRY(akin_get_name_to_change(request, name, err));
+    AKIN_TRY(akin_get_collection_name(request, name, err));
     AKIN_TRY(akin_get_map(request->body, "create", &create, err));
     if (create) {
         AKIN_TRY(akin_check_keys(create, "create", keys, NULL, err));

@@ -1,7 +1,7 @@
 /* Dense products, for matrix, fuse and hopfield. docs/architecture.md has their accuracy.
  *
  * Tensor cores take f16. So a vector is divided by a power of two that brings its length to about
- * 2^13, and split into halves: the nearest f16, and the f16 nearest to what that misses. */
+ * 2^13, and split into halves: a near f16, and the f16 nearest to what that misses. */
 #pragma once
 
 #include "kernels/common/layout.h"
@@ -24,9 +24,16 @@ AKIN_INLINE float akin_scale_of(float length) {
     return akin_bits_float(akin_float_bits(length) & 0x7F800000u) * 0x1p-13f;
 }
 
-/* Stores a scaled value's high half, and `low_at` further on its low half, unless that is 0. */
-AKIN_INLINE void akin_put_halves(uint16_t *to, size_t low_at, float value) {
-    uint16_t high = *to = akin_f16_bits(value);
+/* Rounds to 11 bits, up or down by chance. Otherwise equal values, such as a query's of +1 and -1
+ * or the weights of copies, would all err the same way, where their errors should average out. */
+AKIN_INLINE float akin_dither(float value, uint32_t place) {
+    return akin_bits_float((akin_float_bits(value) + (place * 0x9E3779B1u >> 19)) & ~0x1FFFu);
+}
+
+/* Stores the high half of a scaled value, which is the f16 nearest to `rough`; and `low_at` further
+ * on its low half, unless that is 0. */
+AKIN_INLINE void akin_put_halves(uint16_t *to, size_t low_at, float value, float rough) {
+    uint16_t high = *to = akin_f16_bits(rough);
     if (low_at)
         to[low_at] = akin_f16_bits(value - akin_f16_value(high));
 }
@@ -34,6 +41,7 @@ AKIN_INLINE void akin_put_halves(uint16_t *to, size_t low_at, float value) {
 typedef struct {
     double square;
     float length, peak; /* The peak is its largest magnitude. */
+    float missed;       /* The sum of the squares of its low halves, if it has halves. */
     uint32_t verdict;   /* Its column counts as in `exact`. */
 } akin_query_facts;
 

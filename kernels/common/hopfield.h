@@ -40,7 +40,9 @@ typedef struct {
 
 typedef struct {
     akin_normaliser normaliser;
-    float error;    /* Estimated, and like the movement relative to the result's length. */
+    float error;        /* Estimated, and like the movement relative to the result's length. */
+    float shared_error; /* Over the usual product of two patterns; see engine/likeness.h. */
+    float longest;
     float movement; /* From the query to the result. */
     uint32_t verdict;
     uint32_t has_patterns;
@@ -127,12 +129,6 @@ AKIN_INLINE double akin_unit_of(const akin_tile_weights *part, float rate) {
     return exp2(part->exponent - akin_logarithm_of(part->peak, rate));
 }
 
-/* Rounds a weight to 11 bits, up or down by chance. Otherwise the errors of copies of a pattern
- * would add up, where they should average out. */
-AKIN_INLINE float akin_dither(float weight, uint32_t slot) {
-    return akin_bits_float((akin_float_bits(weight) + (slot * 0x9E3779B1u >> 19)) & ~0x1FFFu);
-}
-
 /* Brings weights that are relative to one peak to a higher one. */
 AKIN_INLINE double akin_fade(double beta, const akin_attention *from, double peak) {
     return from->total > 0 ? exp(beta * (from->peak - peak)) : 0;
@@ -143,9 +139,17 @@ AKIN_INLINE float akin_hopfield_value(double value) {
     return akin_round_score(fmax(fmin(value, AKIN_MAX_MAGNITUDE), -AKIN_MAX_MAGNITUDE));
 }
 
-/* Takes rounding errors to be independent. Those of the products move the weights against each
- * other, which matters only as far as the weight is spread; those of the weights matter as far as
- * the patterns cancel. */
+/* The usual error of a dithered value, relative to it. */
+#define AKIN_DITHER_ERROR 2.9e-4
+
+AKIN_INLINE double akin_usual_miss(const akin_hopfield_args *args, uint32_t query) {
+    const akin_query_facts *facts = &args->queries.facts[query];
+    return akin_scale_of(facts->length) * sqrt((double)facts->missed / args->dim);
+}
+
+/* Takes the errors of different patterns to be independent. Those of the products move the weights
+ * against each other, which matters only as far as the weight is spread; those of the weights
+ * matter as far as the patterns cancel. */
 AKIN_INLINE double akin_hopfield_error(const akin_hopfield_args *args, uint32_t query,
                                        double length) {
     if (args->precision == AKIN_FLOAT64)
@@ -153,25 +157,37 @@ AKIN_INLINE double akin_hopfield_error(const akin_hopfield_args *args, uint32_t 
     const akin_query_facts *facts = &args->queries.facts[query];
     const akin_attention *all = &args->after[query];
     bool coarse = args->precision == AKIN_HIGH_HALVES;
-    double of_logits = args->beta * all->longest *
-                       (AKIN_SPLIT_ERROR * facts->length + (coarse ? 2.1e-4 * facts->peak : 0));
+    /* Between two patterns the error is one draw, so this allows for a few deviations. */
+    double of_value = fmax(AKIN_DITHER_ERROR * facts->peak, 3.5 * akin_usual_miss(args, query));
+    double most_logit = args->beta * all->longest * facts->length;
+    double of_logits =
+        AKIN_SPLIT_ERROR * most_logit + (coarse ? args->beta * all->longest * of_value : 0);
     if (!(of_logits < 0.1) || length == 0)
         return 1;
     double focus = all->squares / (all->total * all->total), shrinking = all->longest / length;
     double cancelling = sqrt(focus) * shrinking, spread = sqrt(fmax(1 - focus, 1e-6));
-    return hypot(of_logits * spread * fmax(cancelling, 1.0),
-                 (coarse ? 2.9e-4 : AKIN_SPLIT_ERROR) * cancelling) +
-           0x1p-23 * shrinking;
+    /* The greatest weight is one draw too, and may be off by nearly a whole step. */
+    double top = 1 / all->total, of_top = 2.5 * top * (1 - top) * shrinking;
+    double of_weights =
+        coarse ? AKIN_DITHER_ERROR * fmax(cancelling, of_top) : AKIN_SPLIT_ERROR * cancelling;
+    return hypot(of_logits * spread * fmax(cancelling, 1.0), of_weights) +
+           (0x1p-23 + 0x1p-26 * most_logit) * shrinking;
 }
 
 /* The arguments are the squared lengths of the result, and of its distance from the query. */
 AKIN_INLINE akin_hopfield_outcome akin_make_outcome(const akin_hopfield_args *args, uint32_t query,
                                                     double square, double moved) {
     const akin_attention *all = &args->after[query];
+    const akin_query_facts *facts = &args->queries.facts[query];
+    double shared = args->precision == AKIN_HIGH_HALVES
+                        ? args->beta * akin_usual_miss(args, query) / sqrt(square)
+                        : 0;
     akin_hopfield_outcome outcome = {{all->peak, log(all->total)},
                                      (float)akin_hopfield_error(args, query, sqrt(square)),
+                                     (float)shared,
+                                     (float)all->longest,
                                      moved > 0 ? (float)sqrt(moved / square) : 0.0f,
-                                     args->queries.facts[query].verdict,
+                                     facts->verdict,
                                      all->total > 0};
     return outcome;
 }

@@ -112,8 +112,41 @@ AVX2 static void add_row(double weight, const double *row, size_t count, double 
     akin_add_row(weight, row, count, sums);
 }
 
+AVX2 static inline double total_of(__m256d four) {
+    return (four[0] + four[1]) + (four[2] + four[3]);
+}
+
+/* akin_encode, a quad at a time. */
+AVX2 static float encode(const double *values, double factor, const float *centre, size_t pitch,
+                         int8_t *codes, size_t stride, akin_measures *measures) {
+    __m256d peak = {0}, length = {0}, squares = {0}, residual = {0}, middles = {0}, along = {0};
+    for (size_t at = 0; at < pitch; at += AKIN_QUAD) {
+        __m256d centred =
+            _mm256_loadu_pd(values + at) * factor - _mm256_cvtps_pd(_mm_loadu_ps(centre + at));
+        peak = _mm256_max_pd(peak, _mm256_max_pd(centred, -centred));
+    }
+    float scale = akin_code_scale(fmax(fmax(peak[0], peak[1]), fmax(peak[2], peak[3])));
+    double per_scale = 1.0 / scale;
+    for (size_t at = 0; at < pitch; at += AKIN_QUAD, codes += stride) {
+        __m256d middle = _mm256_cvtps_pd(_mm_loadu_ps(centre + at));
+        __m256d centred = _mm256_loadu_pd(values + at) * factor - middle;
+        __m128i whole = _mm256_cvtpd_epi32(centred * per_scale);
+        __m256d code = _mm256_cvtepi32_pd(whole), missed = centred - code * (double)scale;
+        length += centred * centred;
+        squares += code * code;
+        residual += missed * missed;
+        middles += middle * middle;
+        along += middle * centred;
+        int32_t quad = _mm_cvtsi128_si32(_mm_shuffle_epi8(whole, _mm_cvtsi32_si128(0x0C080400)));
+        memcpy(codes, &quad, sizeof quad);
+    }
+    *measures = (akin_measures){total_of(length), total_of(squares), total_of(residual),
+                                total_of(middles), total_of(along)};
+    return scale;
+}
+
 const akin_isa akin_isa_avx2 = {"avx2",    is_usable,  screen,   multiply_codes, widen,
-                                sum_lanes, add_halves, multiply, add_row};
+                                sum_lanes, add_halves, multiply, add_row,        encode};
 #else
 static bool is_usable(void) {
     return false;

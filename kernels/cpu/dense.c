@@ -30,11 +30,15 @@ static void take_query(const akin_isa *isa, const akin_kernel_args *any, size_t 
         }
     }
     facts.length = akin_length_of(facts.square);
-    args->queries.facts[query] = facts;
     float per_scale = 1 / akin_scale_of(facts.length);
-    for (size_t column = 0; args->queries.halves && column < pitch; column++)
-        akin_put_halves(args->queries.halves + 2 * query * pitch + column, pitch,
-                        (float)exact[column] * per_scale);
+    for (size_t column = 0; args->queries.halves && column < pitch; column++) {
+        float value = (float)exact[column] * per_scale;
+        akin_put_halves(args->queries.halves + 2 * query * pitch + column, pitch, value,
+                        akin_dither(value, (uint32_t)column));
+        float low = value - akin_dither(value, (uint32_t)column);
+        facts.missed += low * low;
+    }
+    args->queries.facts[query] = facts;
 }
 
 const akin_stage akin_cpu_take_queries = {"take_queries", task_per_query, take_query};
@@ -49,11 +53,11 @@ static void split_row(const akin_isa *isa, const akin_split_args *args, uint32_t
         const akin_layout *layout = &fields->layouts[field];
         uint16_t *to =
             args->halves + (size_t)row * args->pitch + akin_column_of_field(fields, field);
-        if (square != AKIN_MISSING)
-            akin_widen_row(isa, layout, akin_place_of_row(&args->rows, row), values);
-        for (size_t column = 0; column < layout->code_pitch; column++)
-            akin_put_halves(to + column, args->low_at,
-                            square == AKIN_MISSING ? 0 : (float)values[column] * per_scale);
+        akin_widen_row(isa, layout, akin_place_of_row(&args->rows, row), values);
+        for (size_t column = 0; column < layout->code_pitch; column++) {
+            float value = (float)values[column] * per_scale;
+            akin_put_halves(to + column, args->low_at, value, value);
+        }
     }
 }
 

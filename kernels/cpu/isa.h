@@ -36,6 +36,10 @@ typedef struct {
     void (*multiply)(const float *a, const float *b, size_t depth, float *sums);
     /* sums += weight * row, for a multiple of 8 values. */
     void (*add_row)(double weight, const double *row, size_t count, double *sums);
+    /* Encodes factor * values - centre, each quad of codes `stride` bytes after the last. Returns
+     * their scale. */
+    float (*encode)(const double *values, double factor, const float *centre, size_t pitch,
+                    int8_t *codes, size_t stride, akin_measures *measures);
 } akin_isa;
 
 extern const akin_isa akin_isa_plain, akin_isa_avx2;

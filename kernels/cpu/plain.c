@@ -53,5 +53,25 @@ static void multiply(const float *a, const float *b, size_t depth, float *restri
                 sums[i] += a[row * depth + k] * b[k * AKIN_STRIP_COLUMNS + i];
 }
 
+static float encode(const double *values, double factor, const float *centre, size_t pitch,
+                    int8_t *codes, size_t stride, akin_measures *measures) {
+    /* Padding, which is most of a short vector, adds nothing to the measures. */
+    for (; pitch && values[pitch - 1] == 0 && centre[pitch - 1] == 0; pitch--)
+        codes[(pitch - 1) / AKIN_QUAD * stride + (pitch - 1) % AKIN_QUAD] = 0;
+    double peak = 0;
+    for (size_t column = 0; column < pitch; column++) {
+        double magnitude = fabs(values[column] * factor - centre[column]);
+        peak = magnitude > peak ? magnitude : peak;
+    }
+    float scale = akin_code_scale(peak);
+    double per_scale = 1.0 / scale;
+    akin_measures sums = {0};
+    for (size_t column = 0; column < pitch; column++)
+        codes[column / AKIN_QUAD * stride + column % AKIN_QUAD] = akin_encode(
+            values[column] * factor - centre[column], centre[column], scale, per_scale, &sums);
+    *measures = sums;
+    return scale;
+}
+
 const akin_isa akin_isa_plain = {"plain",   is_usable,  screen,   multiply_codes, widen,
-                                 sum_lanes, add_halves, multiply, akin_add_row};
+                                 sum_lanes, add_halves, multiply, akin_add_row,   encode};

@@ -70,12 +70,15 @@ static void soften(const akin_product_args *args, size_t query, size_t first, fl
         line[i] *= how->rows_are_split ? akin_scale_of(lengths[i]) : 1;
         top = line[i] > top ? line[i] : top;
     }
-    float factor = akin_choose_exponent(&tile, rate, top);
+    float factor = akin_choose_exponent(&tile, rate, top), stored = 0;
+    for (uint32_t i = 0; i < COLUMNS; i++) {
+        float weight = line[i] * factor;
+        stored += weight = how->low_at ? weight : akin_dither(weight, (uint32_t)first + i);
+        akin_put_halves(how->weights + query * how->pitch + first + i, how->low_at, weight, weight);
+    }
+    /* With the total of the weights as they are stored, a dominant one's error cancels. */
+    tile.total = how->low_at ? tile.total : stored / factor;
     how->tiles[(query * args->columns + first) / COLUMNS] = tile;
-    for (uint32_t i = 0; i < COLUMNS; i++)
-        akin_put_halves(how->weights + query * how->pitch + first + i, how->low_at,
-                        how->low_at ? line[i] * factor
-                                    : akin_dither(line[i] * factor, (uint32_t)first + i));
 }
 
 static size_t blocks(const akin_kernel_args *any) {

@@ -92,24 +92,6 @@ static void average_rows(const akin_isa *isa, const akin_kernel_args *any, size_
 
 const akin_stage akin_cpu_average_rows = {"average_rows", average_tasks, average_rows};
 
-/* Encodes factor * values - centre, each quad of codes `stride` bytes after the last. */
-static float encode(const double *values, double factor, const float *centre, size_t pitch,
-                    int8_t *codes, size_t stride, akin_measures *measures) {
-    double peak = 0;
-    for (size_t column = 0; column < pitch; column++) {
-        double magnitude = fabs(values[column] * factor - centre[column]);
-        peak = magnitude > peak ? magnitude : peak;
-    }
-    float scale = akin_code_scale(peak);
-    double per_scale = 1.0 / scale;
-    akin_measures sums = {0};
-    for (size_t column = 0; column < pitch; column++)
-        codes[column / AKIN_QUAD * stride + column % AKIN_QUAD] = akin_encode(
-            values[column] * factor - centre[column], centre[column], scale, per_scale, &sums);
-    *measures = sums;
-    return scale;
-}
-
 static void encode_row(const akin_isa *isa, const akin_encode_args *args, uint32_t index) {
     const akin_layout *layout = &args->layout;
     akin_place place = args->places[index];
@@ -120,8 +102,8 @@ static void encode_row(const akin_isa *isa, const akin_encode_args *args, uint32
     akin_widen_row(isa, layout, place, row);
     akin_measures measures;
     double square = *akin_square_at(layout, place);
-    float scale = encode(row, akin_unit_factor(layout->metric, square), args->centre,
-                         layout->code_pitch, codes, AKIN_QUAD_BYTES, &measures);
+    float scale = isa->encode(row, akin_unit_factor(layout->metric, square), args->centre,
+                              layout->code_pitch, codes, AKIN_QUAD_BYTES, &measures);
     *akin_terms_at(layout, place) =
         square == AKIN_MISSING ? (akin_row_terms){0}
                                : akin_make_row_terms(layout->metric, layout->dim, scale, &measures);
@@ -166,9 +148,9 @@ static void encode_query(const akin_isa *isa, const akin_kernel_args *any, size_
         args->field_count ? 1 : akin_query_gain(layout->metric, square, along, centre_square);
 
     akin_measures measures;
-    float scale =
-        encode(exact, gain * akin_unit_factor(layout->metric, square), side->centre,
-               layout->code_pitch, side->codes + query * layout->code_pitch, AKIN_QUAD, &measures);
+    float scale = isa->encode(exact, gain * akin_unit_factor(layout->metric, square), side->centre,
+                              layout->code_pitch, side->codes + query * layout->code_pitch,
+                              AKIN_QUAD, &measures);
     side->terms[query] = akin_make_query_terms(layout->metric, layout->dim, scale, gain, &measures);
     args->states[query] =
         (akin_query_state){.square = source.missing ? AKIN_MISSING : square, .verdict = verdict};

@@ -74,7 +74,7 @@ __device__ __forceinline__ void load_batch(const akin_layout &layout, const void
 
 } // namespace
 
-/* An octet scores each of 32, and then each thread adds up 8
+/* An octet scores each of 32 patterns, and then each thread adds up 8
  * columns of them, from cache. Every warp works out the same weights, a lane for each row. */
 extern "C" __global__ void __launch_bounds__(AKIN_BLOCK, AKIN_ATTENDING_BLOCKS)
     attend(const __grid_constant__ akin_hopfield_args args) {

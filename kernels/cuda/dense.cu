@@ -39,20 +39,25 @@ __device__ __forceinline__ void take_piece(const akin_piece &piece, uint32_t que
     }
 }
 
-/* Eight neighbouring values, as two stores. */
-template <class Value>
-__device__ __forceinline__ void put_step(uint16_t *to, uint32_t low_at, Value value) {
+/* Eight neighbouring values, as two stores. Returns the sum of the squares of the low halves. */
+template <bool DITHERS, class Value>
+__device__ __forceinline__ float put_step(uint16_t *line, uint32_t column, uint32_t low_at,
+                                          Value value) {
+    uint16_t *to = line + column;
     Step<uint16_t> halves[2];
+    float missed = 0;
 #pragma unroll
     for (uint32_t i = 0; i < AKIN_ROW_STEP; i++) {
         uint16_t both[2];
-        akin_put_halves(both, 1, value(i));
+        akin_put_halves(both, 1, value(i), DITHERS ? akin_dither(value(i), column + i) : value(i));
         halves[0].values[i] = both[0];
         halves[1].values[i] = both[1];
+        missed = fmaf(akin_f16_value(both[1]), akin_f16_value(both[1]), missed);
     }
     *reinterpret_cast<Step<uint16_t> *>(to) = halves[0];
     if (low_at)
         *reinterpret_cast<Step<uint16_t> *>(to + low_at) = halves[1];
+    return missed;
 }
 
 } // namespace
@@ -83,14 +88,17 @@ extern "C" __global__ void __launch_bounds__(AKIN_BLOCK)
     }
     Measures all = Block::reduce(own, Sum());
     float length = akin_length_of(all.square), per_scale = 1 / akin_scale_of(length);
-    if (threadIdx.x == 0)
-        queries.facts[query] = {all.square, length, all.peak, all.verdict};
+    float missed = 0;
     for (uint32_t column = threadIdx.x * AKIN_ROW_STEP; queries.halves && column < queries.pitch;
          column += AKIN_BLOCK * AKIN_ROW_STEP) {
         Step<double> step = *reinterpret_cast<const Step<double> *>(exact + column);
-        put_step(queries.halves + size_t{query} * 2 * queries.pitch + column, queries.pitch,
-                 [&](uint32_t i) { return static_cast<float>(step.values[i]) * per_scale; });
+        missed += put_step<true>(
+            queries.halves + size_t{query} * 2 * queries.pitch, column, queries.pitch,
+            [&](uint32_t i) { return static_cast<float>(step.values[i]) * per_scale; });
     }
+    missed = queries.halves ? Block::reduce(missed, Sum()) : 0;
+    if (threadIdx.x == 0)
+        queries.facts[query] = {all.square, length, all.peak, missed, all.verdict};
 }
 
 /* Block (x, y) has a warp for field y of each row; or without halves, a thread for each row. */
@@ -118,8 +126,8 @@ extern "C" __global__ void __launch_bounds__(AKIN_BLOCK)
         for (uint32_t column = Warp::lane() * AKIN_ROW_STEP; column < layout.code_pitch;
              column += AKIN_WARP * AKIN_ROW_STEP) {
             Row x = column < layout.row_pitch ? Row::at(values, column) : Row{};
-            put_step(to + column, args.low_at,
-                     [&](uint32_t i) { return static_cast<float>(x[i]) * per_scale; });
+            put_step<false>(to, column, args.low_at,
+                            [&](uint32_t i) { return static_cast<float>(x[i]) * per_scale; });
         }
     });
 }

@@ -96,23 +96,30 @@ class Softener {
             each([&](float sum, uint32_t half, uint32_t) { tops[half] = fmaxf(tops[half], sum); });
         }
 #pragma unroll
+        for (uint32_t half = 0; half < 2; half++)
+            factors[half] = akin_choose_exponent(&tiles[half], rates[half],
+                                                 Quartet::reduce(tops[half], Greatest()));
+        each([&](float &sum, uint32_t half, uint32_t) { sum *= factors[half]; });
+        if (!how.low_at) {
+            /* With the total of the weights as they are stored, a dominant one's error cancels. */
+            float totals[2] = {};
+            each([&](float &sum, uint32_t half, uint32_t column) {
+                totals[half] += sum = akin_dither(sum, first_column + column);
+            });
+            tiles[0].total = totals[0] / factors[0];
+            tiles[1].total = totals[1] / factors[1];
+        }
+#pragma unroll
         for (uint32_t half = 0; half < 2; half++) {
             akin_tile_weights &tile = tiles[half];
             tile.total = Quartet::reduce(tile.total, Sum());
             tile.squares = Quartet::reduce(tile.squares, Sum());
             tile.longest = Quartet::reduce(longest, Greatest());
-            factors[half] =
-                akin_choose_exponent(&tile, rates[half], Quartet::reduce(tops[half], Greatest()));
             size_t query = first_query + 8 * half;
             if (query < args.rows && Quartet::lane() == 0)
                 how.tiles[(query * args.columns + first_column) / AKIN_TILE_ROWS] = tile;
         }
 
-        each([&](float &sum, uint32_t half, uint32_t) { sum *= factors[half]; });
-        if (!how.low_at)
-            each([&](float &sum, uint32_t, uint32_t column) {
-                sum = akin_dither(sum, first_column + column);
-            });
         store(0);
         if (how.low_at) {
             each([](float &sum, uint32_t, uint32_t) { sum -= akin_f16_value(akin_f16_bits(sum)); });

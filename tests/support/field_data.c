@@ -58,7 +58,7 @@ void field_data_add(const field_data *data, akin_client *client, const char *nam
     akin_field_options fields[AKIN_MAX_FIELDS];
     for (size_t i = 0; i < data->count; i++)
         fields[i] = (akin_field_options){data->names[i], data->of[i].truth.dim,
-                                         data->of[i].truth.metric, data->of[i].type};
+                                         data->of[i].truth.metric, data->of[i].type, 0};
     akin_create_options create =
         AKIN_INIT(akin_create_options, .fields = fields, .field_count = data->count);
     akin_rows rows = AKIN_INIT(akin_rows, .fields = data->row_vectors, .field_count = data->count);

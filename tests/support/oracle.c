@@ -26,19 +26,21 @@ double oracle_largest(akin_type type) {
 }
 
 /* Where the processor has an fma instruction, this spares most of the tests' time. */
-#if defined(__x86_64__) && !defined(__SANITIZE_THREAD__)
+#if defined(__x86_64__)
 __attribute__((target_clones("fma", "default")))
 #endif
-__attribute__((no_sanitize("address", "undefined"))) static double
+static double
 sum(const float *q, const float *x, size_t dim, bool differences) {
     double lanes[64];
     size_t used = 1; /* Lanes that stay 0 add nothing. */
     while (used < dim && used < 64)
         used *= 2;
     memset(lanes, 0, used * sizeof *lanes);
-    for (size_t c = 0; c < dim; c++) {
-        double a = differences ? (double)q[c] - x[c] : q[c], b = differences ? a : x[c];
-        lanes[c % 64] = fma(a, b, lanes[c % 64]);
+    for (size_t first = 0; first < dim; first += 64, q += 64, x += 64) {
+        for (size_t lane = 0, end = dim - first < 64 ? dim - first : 64; lane < end; lane++) {
+            double a = differences ? (double)q[lane] - x[lane] : q[lane];
+            lanes[lane] = fma(a, differences ? a : x[lane], lanes[lane]);
+        }
     }
     for (size_t apart = 1; apart < used; apart *= 2)
         for (size_t lane = 0; lane < used; lane += 2 * apart)

@@ -85,6 +85,7 @@ TEST(the_drop_list_leaves_one_of_each_group, .on = ON_CPU) {
     RUN("printf '{\"id\": \"%s\", \"vector\": [1]}\\n' a @b ' c ' 007 | akin add named -");
     RUN("akin dedupe named --threshold 1 --drop-list | akin delete named @-");
     ASSERT_PRINTS("akin count named", "1\n");
+    ASSERT_COMPLAINS("akin dedupe named --threshold 95", 0, "no pair of these can score above 1");
     ASSERT_COMPLAINS("akin dedupe line", 2, "--threshold");
     ASSERT_COMPLAINS("akin dedupe line --threshold 1 --clusters --drop-list", 2, "--drop-list");
 }
@@ -112,6 +113,31 @@ TEST(hopfield_writes_its_weights_too, .on = ON_CPU) {
     expect_array("weights.npy", "(1, 2)", VALUES(float, 0.25f, 0.75f));
     ASSERT_PRINTS("cat columns.jsonl", "{\"id\": 0}\n{\"id\": 1}\n");
     ASSERT_COMPLAINS("akin hopfield line rows.npy -o out.npy", 2, "--beta");
+    ASSERT_COMPLAINS("akin hopfield line rows.npy --beta 1 -o new.npy --attention ./new.npy", 2,
+                     "the same file");
+    ASSERT_MENTIONS("akin hopfield line rows.npy --beta 1 --settle --steps 1 -o out.npy --json",
+                    "\"steps\": 1, \"settled\": false}");
+}
+
+TEST(a_reader_that_stops_early_still_gets_the_array, .on = ON_CPU) {
+    add_line();
+    RUN("yes '[1]' | head -20000 >many.jsonl && akin hopfield line many.jsonl --beta 1 -o all.npy "
+        "--top 4");
+    RUN("akin hopfield line many.jsonl --beta 1 --top 4 -o out.npy | head -1 && cmp out.npy "
+        "all.npy");
+    ASSERT_PRINTS("akin matrix line many.jsonl -o - | wc -c", "0\n");
+}
+
+TEST(fields_that_go_missing_are_pointed_out, .on = ON_CPU) {
+    RUN("akin create c --field image:2 --field text:1");
+    ASSERT_COMPLAINS("echo '{\"imgae\": [1, 0], \"text\": [1]}' | akin add c -", 0,
+                     "lacks the field \"image\"; its \"imgae\" is as long");
+    ASSERT_COMPLAINS("echo '{\"id\": 0, \"image\": [0, 1]}' | akin update c -", 1, "is a field");
+    ASSERT_COMPLAINS("echo '{\"id\": 0, \"vector\": [0, 1]}' | akin add c image=-", 0,
+                     "replaced whole");
+    RUN("echo '{\"id\": 0, \"text\": null}' | akin add c -");
+    ASSERT_PRINTS("akin export c - | tee all.jsonl && akin add c all.jsonl",
+                  "{\"id\": 0, \"image\": null}\n");
 }
 
 TEST(fields_come_from_arrays_and_survive_an_export, .on = ON_CPU) {

@@ -88,8 +88,8 @@ TEST(the_screen_spares_most_rows, .on = ON_EVERY_BACKEND) {
     akin_close(client);
 }
 
-static const akin_field_options two_fields[] = {{"p", 1, AKIN_DOT, 0},
-                                                {"q", 1, AKIN_DOT, AKIN_F16}};
+static const akin_field_options two_fields[] = {{"p", 1, AKIN_DOT, 0, 0},
+                                                {"q", 1, AKIN_DOT, AKIN_F16, 0}};
 
 #define FIELD(name, rows, ...) \
     { name, {AKIN_F32, rows, 1, FLOATS(__VA_ARGS__)}, NULL }
@@ -135,7 +135,7 @@ TEST(fields_are_not_merged_from_shortlists, .on = ON_EVERY_BACKEND) {
 TEST(a_missing_distance_adds_nothing, .on = ON_EVERY_BACKEND) {
     akin_client *client = test_connect();
     akin_error err;
-    create(client, (akin_field_options[]){{"p", 1, AKIN_DOT, 0}, {"q", 1, AKIN_L2, 0}});
+    create(client, (akin_field_options[]){{"p", 1, AKIN_DOT, 0, 0}, {"q", 1, AKIN_L2, 0, 0}});
     ASSERT_OK(akin_upsert(
         client, "c",
         ROWS(.ids = STRING_IDS("both", "gone"), FIELDS(FIELD("p", 2, 2, 2), FIELD("q", 2, 0, 0))),
@@ -179,12 +179,13 @@ TEST(mistakes_name_the_field_and_store_nothing, .on = ON_EVERY_BACKEND) {
                  AKIN_INVALID, "the weight of \"p\" must be a number from 0");
     ASSERT_FAILS(akin_get(client, "c", &(akin_ids){0}, NULL, &records, &err), AKIN_INVALID,
                  "AKIN_WITH_FIELDS");
-    ASSERT_FAILS(akin_create(client, "d",
-                             &(akin_create_options)AKIN_INIT(
-                                 akin_create_options,
-                                 .fields = &(akin_field_options){"id", 1, 0, 0}, .field_count = 1),
-                             &err),
-                 AKIN_INVALID, "cannot name a field");
+    ASSERT_FAILS(
+        akin_create(client, "d",
+                    &(akin_create_options)AKIN_INIT(
+                        akin_create_options, .fields = &(akin_field_options){"id", 1, 0, 0, 0},
+                        .field_count = 1),
+                    &err),
+        AKIN_INVALID, "cannot name a field");
     akin_close(client);
 }
 

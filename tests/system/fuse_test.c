@@ -200,6 +200,7 @@ TEST(mistakes_are_refused_and_leave_no_model, .on = ON_EVERY_BACKEND) {
                  "expert.0 is 2 x 7, but must be [dim, 5]");
     ASSERT_FAILS(akin_model_add(client, "a/b", &m.gate, m.experts, 3, &err), AKIN_INVALID,
                  "cannot name a model");
+    ck_assert(m.experts[2].data);
     ((float *)m.experts[2].data)[11] = INFINITY;
     ASSERT_FAILS(akin_model_add(client, "n", &m.gate, m.experts, 3, &err), AKIN_INVALID,
                  "expert.2: row 2, column 1 is infinite");
@@ -213,6 +214,8 @@ TEST(mistakes_are_refused_and_leave_no_model, .on = ON_EVERY_BACKEND) {
                            out, 5, &err),
                  AKIN_INVALID, "input 0 has 64 columns");
     ASSERT_FAILS(akin_delete(client, "model@m", INTEGER_IDS(0), NULL, &err), AKIN_INVALID,
+                 "cannot name a collection");
+    ASSERT_FAILS(akin_info(client, "model@m", &(akin_value *){0}, &err), AKIN_INVALID,
                  "cannot name a collection");
     ASSERT_FAILS(akin_drop(client, "model@m", &err), AKIN_INVALID, "cannot name a collection");
     model_free(&m);

@@ -165,21 +165,43 @@ TEST(hard_data_stays_within_the_promise, .on = ON_EVERY_BACKEND, .loops = DATA_K
     akin_close(client);
 }
 
-TEST(copies_that_cancel_stay_within_the_promise, .on = ON_EVERY_BACKEND) {
-    enum { ROWS = 4000, DIM = 64, QUERIES = 24 };
+TEST(copies_that_cancel_stay_within_the_promise, .on = ON_EVERY_BACKEND, .loops = 6) {
+    enum { ROWS = 4000, DIM = 64, QUERIES = 23 };
     akin_client *client = test_connect();
     oracle truth = {AKIN_DOT,
                     DIM,
                     ROWS,
                     QUERIES,
                     bell_values((size_t)ROWS * DIM, 1, 1),
-                    bell_values((size_t)QUERIES * DIM, 0.125, 2)};
+                    bell_values((size_t)QUERIES * DIM, 0.125, 2 + (size_t)_i)};
     scale_to_unit(truth.rows, 1, DIM, AKIN_F16);
     for (size_t i = DIM; i < (size_t)ROWS * DIM; i++)
         truth.rows[i] = -truth.rows[i - DIM];
     small_add(client, "c", AKIN_DOT, AKIN_F16, ROWS, DIM, truth.rows);
     check(client, &truth, NULL, HOPFIELD(.beta = 1));
     check(client, &truth, NULL, HOPFIELD(.beta = 1e-4));
+    oracle_free(&truth);
+    akin_close(client);
+}
+
+/* Rounded to the nearest f16, all of such a query's values would err alike, as if beta did. */
+TEST(patterns_of_one_magnitude_stay_within_the_promise, .on = ON_EVERY_BACKEND, .loops = 3) {
+    enum { ROWS = 8000, QUERIES = 16 };
+    size_t dim = (size_t[]){200, 384, 768}[_i];
+    akin_client *client = test_connect();
+    oracle truth = {AKIN_DOT,
+                    dim,
+                    ROWS,
+                    QUERIES,
+                    bell_values(ROWS * dim, 1, 5),
+                    calloc(QUERIES * dim, sizeof(float))};
+    for (size_t i = 0; i < ROWS * dim; i++)
+        truth.rows[i] = copysignf(1, truth.rows[i]);
+    for (size_t i = 0; i < QUERIES * dim; i++)
+        truth.queries[i] = truth.rows[i] / sqrtf((float)dim);
+    small_add(client, "c", AKIN_DOT, AKIN_F16, ROWS, dim, truth.rows);
+    for (int logit = 3; logit < 12; logit += 2)
+        check(client, &truth, NULL, HOPFIELD(.beta = logit / sqrt((double)dim)));
     oracle_free(&truth);
     akin_close(client);
 }

@@ -268,3 +268,19 @@ TEST(the_files_of_format_2_open_whole) {
         RUN("rm -r data && mv copy data");
     }
 }
+
+/* Earlier releases took 8 bytes less for a row. */
+TEST(a_store_that_an_earlier_release_filled_still_loads) {
+    enum { ROWS = 1 << 19 };
+    char limit[64];
+    test_daemon_start(&server, TEST_LIST("--set", "memory.scratch=16MiB"));
+    setenv("AKIN_SOCKET", server.socket, true);
+    RUN("head -c 524288 /dev/zero | akin add c - --format raw --input-type u8 --dim 1");
+    long used = atol(RUN("akin status --json | sed 's/.*\"used\": //'")->out);
+    stop();
+    snprintf(limit, sizeof limit, "memory.limit=%ld", used - 8L * ROWS);
+    test_daemon_start(&server, TEST_LIST("--set", "memory.scratch=16MiB", "--set", limit));
+    ASSERT_PRINTS("akin count c", "524288\n");
+    ASSERT_COMPLAINS("echo '[1]' | akin add c -", 1, "out of memory");
+    stop();
+}

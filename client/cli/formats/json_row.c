@@ -1,5 +1,6 @@
 #include "client/cli/formats/json_row.h"
 
+#include "client/cli/print.h"
 #include "client/json/scan.h"
 
 #include <stdlib.h>
@@ -8,8 +9,9 @@ typedef struct {
     akin_json json;
     cli_json_vector *vector;
     cli_label label;
-    bool has_id;
+    bool has_id, names_a_field;
     char *end; /* Of the attributes so far, which are copied as they are written. */
+    const char *lookalikes[AKIN_MAX_FIELDS];
 } row;
 
 static akin_status no_memory(akin_error *err) {
@@ -49,6 +51,7 @@ static akin_status read_field(row *r, size_t index, akin_error *err) {
         own.values += r->vector->fields->of[i].dim;
     if (r->label.fields >> index & 1)
         return akin_fail(err, AKIN_INVALID, "it has \"%s\" twice", field->name);
+    r->names_a_field = true;
     if (akin_json_peek(&r->json) == 'n')
         return akin_json_copy(&r->json, NULL, NULL, err);
     if (akin_json_peek(&r->json) != '[')
@@ -101,6 +104,30 @@ static akin_status read_id(row *r, akin_error *err) {
     return AKIN_OK;
 }
 
+/* An attribute that is a list of numbers, as long as some field, may be that field misspelt. */
+static void note_list(row *r, akin_json value, const char *key) {
+    row probe = {.json = value};
+    cli_json_vector list = {0};
+    akin_error unfit;
+    if (read_vector(&probe, &list, &unfit) != AKIN_OK)
+        return;
+    for (size_t i = 0; i < r->vector->fields->count; i++)
+        r->lookalikes[i] = r->vector->fields->of[i].dim == list.dim ? key : r->lookalikes[i];
+}
+
+static void warn_of_lookalikes(const row *r, cli_labels *labels) {
+    for (size_t i = 0; i < AKIN_MAX_FIELDS && !labels->has_doubted_a_key; i++) {
+        if (!r->lookalikes[i] || r->label.fields >> i & 1)
+            continue;
+        char key[AKIN_FIELD_NAME_BYTES];
+        snprintf(key, sizeof key, "%.*s", (int)strcspn(r->lookalikes[i], ":"), r->lookalikes[i]);
+        fprintf(stderr,
+                "akin: line %zu lacks the field \"%s\"; its %s is as long, but is no field\n",
+                r->label.line, r->vector->fields->of[i].name, cli_safe(key).text);
+        labels->has_doubted_a_key = true;
+    }
+}
+
 static akin_status read_member(row *r, akin_error *err) {
     akin_json_string key;
     akin_json_peek(&r->json);
@@ -114,7 +141,10 @@ static akin_status read_member(row *r, akin_error *err) {
         return field < fields->count ? read_field(r, field, err) : lacks_fields(fields, err);
     if (is_id || is_vector)
         return is_id ? read_id(r, err) : read_vector(r, r->vector, err);
+    akin_json value = r->json;
     AKIN_TRY(akin_json_copy(&r->json, NULL, NULL, err));
+    if (fields && akin_json_peek(&value) == '[')
+        note_list(r, value, start);
     *r->end = r->end == r->label.attributes ? '{' : ',';
     r->end = mempcpy(r->end + 1, start, (size_t)(r->json.at - start));
     return AKIN_OK;
@@ -141,11 +171,11 @@ static akin_status read_row(row *r, akin_error *err) {
     AKIN_TRY(bare ? read_vector(r, r->vector, err) : read_members(r, err));
     AKIN_TRY(akin_json_end(&r->json, err));
     if (fields)
-        return r->label.fields ? AKIN_OK : lacks_fields(fields, err);
+        return r->names_a_field ? AKIN_OK : lacks_fields(fields, err);
     if (r->vector && r->vector->dim == 0)
-        return akin_fail(
-            err, AKIN_INVALID,
-            "it has no key \"vector\"; a row is {\"id\": ..., \"vector\": [...], ...}");
+        return akin_fail(err, AKIN_INVALID,
+                         "it has no key \"vector\"; a row is {\"id\": ..., \"vector\": [...], "
+                         "...}, unless it goes to a collection with fields, which --field creates");
     return AKIN_OK;
 }
 
@@ -169,6 +199,7 @@ akin_status cli_json_row(const cli_lines *lines, cli_json_vector *vector, cli_la
     }
     free(room);
     if (status == AKIN_OK) {
+        warn_of_lookalikes(&r, labels);
         cli_labels_add(labels, &r.label);
         return AKIN_OK;
     }

@@ -36,7 +36,8 @@ static akin_status jsonl_open(cli_reader *reader, const cli_reader_options *opti
             return AKIN_OK;
         return akin_fail(
             err, AKIN_INVALID,
-            "%s has no rows, and so no dimension; give --dim, or check the step that wrote it",
+            "%s has no rows, and so no dimension; check the step that wrote it, or give --dim "
+            "if this command has that",
             reader->contents.name);
     }
     AKIN_TRY(cli_json_row(&self->lines, &vector, &self->labels, err));

@@ -1,5 +1,6 @@
 #include "client/cli/formats/labels.h"
 
+#include "client/json/scan.h"
 #include "protocol/common.h"
 
 #include <ctype.h>
@@ -75,4 +76,25 @@ akin_status cli_labels_blame(const cli_labels *labels, size_t first, akin_error 
         return akin_fail(err, err->status, "%s: %s", labels->file, err->message);
     return akin_fail(err, err->status, "%s, line %zu: %s", labels->file, labels->rows[row].line,
                      err->message);
+}
+
+static bool has_key(akin_json json, const char *wanted) {
+    bool more, found = false;
+    akin_error err; /* The text has been parsed before. */
+    akin_json_string key;
+    for (size_t i = 0; !found && akin_json_next(&json, "{}", i, &more, &err) == AKIN_OK && more &&
+                       akin_json_read_key(&json, &key, &err) == AKIN_OK;
+         i++) {
+        found = akin_json_is(&key, wanted) && akin_json_peek(&json) != 'n';
+        free(key.decoded);
+        akin_json_copy(&json, NULL, NULL, &err);
+    }
+    return found;
+}
+
+const cli_label *cli_labels_find_key(const cli_labels *labels, const char *key) {
+    for (const cli_label *row = labels->rows; row < labels->rows + labels->count; row++)
+        if (row->attributes && has_key((akin_json){row->attributes}, key))
+            return row;
+    return NULL;
 }

@@ -19,7 +19,7 @@ typedef struct {
 typedef struct {
     const char *file;
     cli_label first; /* The kind and line of the file's first row. */
-    bool has_warned;
+    bool has_warned, has_doubted_a_key;
     size_t count, bytes;
     cli_label rows[CLI_LABEL_ROWS];
 
@@ -33,6 +33,8 @@ typedef struct {
 void cli_labels_add(cli_labels *labels, const cli_label *label);
 bool cli_labels_are_full(const cli_labels *labels);
 void cli_labels_clear(cli_labels *labels);
+/* The first row with that attribute, other than as null; or NULL. */
+const cli_label *cli_labels_find_key(const cli_labels *labels, const char *key);
 
 /* Sets the ids and attributes of `rows`. All of a file's rows must have one kind of id, or none. */
 akin_status cli_labels_gather(cli_labels *labels, akin_rows *rows, akin_error *err);

@@ -88,10 +88,11 @@ static akin_status describe(const akin_folding *self, akin_spec *spec, akin_erro
         char name[32];
         snprintf(name, sizeof name, "expert.%zu", i);
         if (expert->dim != self->gate.dim || expert->rows < 1 || expert->rows > AKIN_MAX_DIM)
-            return akin_fail(err, AKIN_INVALID,
-                             "%s is %zu x %zu, but must be [dim, %zu], with a dim from 1 to %d%s",
-                             name, expert->rows, expert->dim, self->gate.dim, AKIN_MAX_DIM,
-                             expert->rows == self->gate.dim ? "; transpose it" : "");
+            return akin_fail(
+                err, AKIN_INVALID,
+                "%s is %zu x %zu, but must be [dim, %zu], with a dim from 1 to %d%s", name,
+                expert->rows, expert->dim, self->gate.dim, AKIN_MAX_DIM,
+                expert->rows == self->gate.dim ? "; transpose it, into a contiguous copy" : "");
         AKIN_TRY(akin_fields_add(&spec->fields, name, expert->rows, AKIN_DOT, AKIN_F32, err));
     }
     return AKIN_OK;
@@ -99,7 +100,7 @@ static akin_status describe(const akin_folding *self, akin_spec *spec, akin_erro
 
 static akin_status make_room(akin_folding *self, const akin_field_list *fields, akin_error *err) {
     size_t row_bytes = akin_field_offset(fields, fields->count);
-    size_t share_bytes = fields->count * sizeof *self->shares;
+    size_t share_bytes = AKIN_MAX_FIELDS * sizeof *self->shares;
     self->most_rows = akin_min(MOST_PIECE_ROWS, AKIN_FOLDING_BYTES / (row_bytes + share_bytes));
     self->folded = malloc(self->most_rows * row_bytes);
     self->shares = malloc(self->most_rows * share_bytes);

@@ -137,6 +137,8 @@ static void stepped(akin_job *job) {
         self->done(self, &job->error);
         return;
     }
+    if (self->job.precision == AKIN_HIGH_HALVES)
+        akin_add_shared_errors(&self->job.sample, self->job.outcomes, self->job.answered);
     self->next += self->job.answered;
     if (self->mending)
         mend(self);

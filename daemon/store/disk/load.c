@@ -15,6 +15,7 @@ typedef struct {
 } batch;
 
 struct akin_loading {
+    size_t leeway;
     akin_catalog *catalog;
     char **names;
     size_t count, current;
@@ -193,9 +194,13 @@ static void file_opened(akin_disk_job *job) {
     akin_spec spec = {self->header.dim, self->header.metric, self->header.type, AKIN_DURABLE,
                       self->header.fields};
     self->error = job->error;
-    if (self->error.status == AKIN_OK)
+    if (self->error.status == AKIN_OK) {
+        /* The release that filled the store may have kept no id beside each vector. */
+        self->leeway += akin_round_up((size_t)self->header.rows, AKIN_JOB_ROWS) * sizeof(int64_t);
+        akin_engine_allow(resources_of(self)->engine, self->leeway);
         akin_transaction_begin(self->catalog, self->names[self->current], &spec, &self->write,
                                &self->error);
+    }
     pump(self);
 }
 
@@ -231,6 +236,7 @@ akin_status akin_loading_finish(akin_loading *loading, akin_error *err) {
     akin_status status = loading->fatal.status;
     if (status != AKIN_OK)
         *err = loading->fatal;
+    akin_engine_allow(resources_of(loading)->engine, 0);
     akin_folder_free_list(loading->names, loading->count);
     free(loading);
     return status;
