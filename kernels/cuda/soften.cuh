@@ -25,13 +25,13 @@ class Softener {
 
     /* Calls use(sum, half, length). Each call loads the lengths anew, for want of registers. */
     template <class Use> __device__ __forceinline__ void each_with_length(Use use) {
-        float two[2];
+        uint32_t two[2];
         each([&](float &sum, uint32_t half, uint32_t column) {
             if (half == 0 && column % 2 == 0)
-                asm volatile("ld.global.v2.f32 {%0, %1}, [%2];"
-                             : "=f"(two[0]), "=f"(two[1])
+                asm volatile("ld.global.v2.b32 {%0, %1}, [%2];"
+                             : "=r"(two[0]), "=r"(two[1])
                              : "l"(how.lengths + first_column + column));
-            use(sum, half, two[column % 2]);
+            use(sum, half, akin_bits_float(two[column % 2]));
         });
     }
 
@@ -57,7 +57,8 @@ class Softener {
                 uint32_t a = packed(group, half), b = packed(group + 1, half);
                 uint32_t got = Warp::swap(odd ? a : b, 1);
                 if (query < args.rows)
-                    reinterpret_cast<uint2 *>(to)[2 * group] = odd ? uint2{got, b} : uint2{a, got};
+                    reinterpret_cast<uint2 *>(to)[size_t{2} * group] =
+                        odd ? uint2{got, b} : uint2{a, got};
             }
         }
     }

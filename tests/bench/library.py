@@ -21,7 +21,7 @@ def struct(**members: Any) -> Any:
 size, pointer, text, count = c.c_size_t, c.c_void_p, c.c_char_p, c.c_uint64
 Matrix = struct(type=c.c_int, rows=size, dim=size, data=pointer)
 Ids = struct(count=size, integers=pointer, strings=pointer)
-FieldOptions = struct(name=text, dim=size, metric=c.c_int, type=c.c_int)
+FieldOptions = struct(name=text, dim=size, metric=c.c_int, type=c.c_int, flags=count)
 FieldVectors = struct(name=text, vectors=Matrix, present=pointer)
 ConnectOptions = struct(size=size, socket=text)
 CreateOptions = struct(
@@ -33,6 +33,7 @@ Rows = struct(
 SearchOptions = struct(size=size, k=size)
 HopfieldOptions = struct(size=size, beta=c.c_double)
 Part = struct(
+    size=size,
     first=count,
     done=count,
     total=count,
