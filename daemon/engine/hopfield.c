@@ -224,8 +224,8 @@ static akin_status plan_slab(akin_job *job, akin_memory *memory, akin_plan *plan
     args.out = out + first * layout->dim;
     args.outcomes = outcomes + first;
 
-    if (slab == 0 && first == 0 && self->precision == AKIN_HIGH_HALVES)
-        akin_plan_sample(&self->sample, args.slab.fields, self->patterns, &scratch, plan);
+    if (slab == 0 && first == 0 && self->sample)
+        akin_plan_sample(self->sample, args.slab.fields, self->patterns, &scratch, plan);
 
     if (on_tensor_cores && !plan_on_tensor_cores(self, &args, scratch, memory->backend, plan))
         args.precision = AKIN_FLOAT64;

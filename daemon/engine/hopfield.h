@@ -18,7 +18,7 @@ typedef struct {
     size_t answered;                 /* The job takes the first so many. */
     akin_output results;             /* [answered][dim] */
     akin_hopfield_outcome *outcomes; /* [answered] */
-    akin_pair_sample sample;         /* With AKIN_HIGH_HALVES. */
+    akin_pair_sample *sample;        /* Optional. */
 
     size_t queries_done, slabs_done; /* The engine's. Zero them for each submission. */
 } akin_hopfield_job;

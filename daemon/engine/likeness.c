@@ -17,8 +17,7 @@ void akin_plan_sample(akin_pair_sample *sample, akin_fields field, const akin_ma
     akin_plan_copy_out(plan, sample->products, args->field_scores, sizeof sample->products, false);
 }
 
-void akin_add_shared_errors(const akin_pair_sample *sample, akin_hopfield_outcome *outcomes,
-                            size_t count) {
+akin_likeness akin_likeness_of(const akin_pair_sample *sample) {
     double squares = 0, greatest = 0, pairs = 0;
     for (size_t i = 0; i < AKIN_SAMPLED_PAIRS; i++) {
         double product = fabs((double)sample->products[i]);
@@ -28,11 +27,14 @@ void akin_add_shared_errors(const akin_pair_sample *sample, akin_hopfield_outcom
             pairs++;
         }
     }
-    for (akin_hopfield_outcome *outcome = outcomes; outcome < outcomes + count; outcome++) {
-        double most = (double)outcome->longest * outcome->longest;
-        double usual = pairs < AKIN_SAMPLED_PAIRS / 8.0 ? most : sqrt(squares / pairs);
-        /* Where some are much alike, the error is one draw and may be some deviations off. */
-        double shared = outcome->shared_error * usual * (1 + 3 * greatest / most);
-        outcome->error = shared > outcome->error ? (float)shared : outcome->error;
-    }
+    return (akin_likeness){pairs < AKIN_SAMPLED_PAIRS / 8.0 ? INFINITY : sqrt(squares / pairs),
+                           greatest};
+}
+
+void akin_add_shared_error(akin_likeness likeness, akin_hopfield_outcome *outcome) {
+    double most = (double)outcome->longest * outcome->longest;
+    /* Where some are much alike, the error is one draw and may be some deviations off. */
+    double shared =
+        outcome->shared_error * fmin(likeness.usual, most) * (1 + 3 * likeness.greatest / most);
+    outcome->error = shared > outcome->error ? (float)shared : outcome->error;
 }

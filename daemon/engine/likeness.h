@@ -15,5 +15,10 @@ typedef struct {
 void akin_plan_sample(akin_pair_sample *sample, akin_fields field, const akin_mask *mask,
                       akin_arena *scratch, akin_plan *plan);
 
-void akin_add_shared_errors(const akin_pair_sample *sample, akin_hopfield_outcome *outcomes,
-                            size_t count);
+/* The sizes of the products. The usual one is infinite if there are too few to tell. */
+typedef struct {
+    double usual, greatest;
+} akin_likeness;
+
+akin_likeness akin_likeness_of(const akin_pair_sample *sample);
+void akin_add_shared_error(akin_likeness likeness, akin_hopfield_outcome *outcome);

@@ -2,6 +2,7 @@
  * as long as anything refers to it, so a drop takes nothing from under a running request. */
 #pragma once
 
+#include "daemon/engine/likeness.h"
 #include "daemon/engine/rows.h"
 #include "daemon/store/filter/sieve.h"
 #include "daemon/store/resources.h"
@@ -12,6 +13,13 @@
 typedef struct akin_waiter {
     void (*done)(struct akin_waiter *waiter);
 } akin_waiter;
+
+/* What the last sample of patterns showed, and of which mask and field. */
+typedef struct {
+    uint64_t serial;
+    size_t field;
+    akin_likeness likeness;
+} akin_sampled;
 
 typedef struct {
     char name[AKIN_NAME_BYTES];
@@ -28,6 +36,7 @@ typedef struct {
     akin_view *view; /* The committed state. */
     akin_index index;
     akin_sieve sieve;
+    akin_sampled sampled;
     akin_file *file; /* Its disk jobs'. NULL before the first commit, and if ephemeral. */
 
     struct {

@@ -59,6 +59,10 @@ static void submit(akin_recall *self, size_t end) {
     job->results =
         (akin_output){(char *)self->after.data + self->next * row_bytes(self), self->after.pinned};
     job->outcomes = self->outcomes + self->next;
+    const akin_sampled *last = &self->collection->sampled;
+    bool is_known = last->serial == job->patterns->serial && last->field == job->field;
+    self->likeness = last->likeness;
+    job->sample = job->precision == AKIN_HIGH_HALVES && !is_known ? &self->sample : NULL;
     job->queries_done = job->slabs_done = 0;
     job->job.bulky = count > 1;
     akin_engine_submit(self->collection->resources->engine, &job->job, stepped);
@@ -137,8 +141,13 @@ static void stepped(akin_job *job) {
         self->done(self, &job->error);
         return;
     }
-    if (self->job.precision == AKIN_HIGH_HALVES)
-        akin_add_shared_errors(&self->job.sample, self->job.outcomes, self->job.answered);
+    if (self->job.sample) {
+        self->likeness = akin_likeness_of(self->job.sample);
+        self->collection->sampled =
+            (akin_sampled){self->job.patterns->serial, self->job.field, self->likeness};
+    }
+    for (size_t i = 0; self->job.precision == AKIN_HIGH_HALVES && i < self->job.answered; i++)
+        akin_add_shared_error(self->likeness, &self->job.outcomes[i]);
     self->next += self->job.answered;
     if (self->mending)
         mend(self);

@@ -10,7 +10,7 @@
 
 typedef struct akin_recall {
     /* The caller sets these, and the job's patron, table, patterns, field and beta. */
-    const akin_collection *collection;
+    akin_collection *collection;
     akin_input queries; /* All of them. */
     size_t most_steps;
     double tolerance; /* If not 0, a window stops once no query moves by more. */
@@ -28,6 +28,8 @@ typedef struct akin_recall {
     bool mending;
     akin_output output, after;
     float *states; /* Two windows, if there are several steps. */
+    akin_pair_sample sample;
+    akin_likeness likeness;
     akin_hopfield_job job;
 } akin_recall;
 
