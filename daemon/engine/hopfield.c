@@ -1,13 +1,9 @@
 /* Up to a third of scratch goes to the queries and their running sums, a sixth to the parts' sums,
- * and the rest to a slab. So any number of patterns need no more.
- *
- * Many queries in pinned memory go in two rounds, so that one is copied while the other is worked
- * on. */
+ * and the rest to a slab. So any number of patterns need no more. */
 #include "daemon/engine/hopfield.h"
 
 enum {
     MOST_PRODUCT_PARTS = 64,
-    LEAST_FOR_TWO_ROUNDS = 4 * AKIN_PRODUCT_ROWS,
     /* Over more, float32 sums would drift. */
     MOST_SLAB_ROWS = 1 << 17,
     MOST_FLOAT32_PART_ROWS = 2048,
@@ -162,51 +158,23 @@ static bool plan_on_tensor_cores(akin_hopfield_job *self, akin_hopfield_args *ar
     return true;
 }
 
-static size_t end_of_round(const akin_hopfield_job *self) {
-    bool has_two = self->answered >= LEAST_FOR_TWO_ROUNDS && self->queries.of[0].pinned &&
-                   self->results.pinned;
-    return has_two && !self->queries_done ? akin_round_up(self->answered / 2, AKIN_PRODUCT_ROWS)
-                                          : self->answered;
-}
-
-/* The first slab of a round takes its queries in, beside the other round's copy. */
-static void begin_round(const akin_hopfield_job *self, akin_take_args take, const float *out,
-                        akin_plan *plan) {
-    const akin_input *input = &self->queries.of[0];
-    size_t row_bytes = akin_input_row_bytes(input), first = self->queries_done;
-    size_t bytes = take.queries.count * row_bytes, later = self->answered * row_bytes - bytes;
-    char *values = (char *)take.pieces[0].values + first * row_bytes;
-    take.pieces[0].values = values;
-    if (!first)
-        akin_plan_copy_in(plan, values, input->data, bytes, input->pinned);
-    memcpy(&akin_plan_kernel(plan, AKIN_TAKE_QUERIES)->take, &take, sizeof take);
-    if (first)
-        akin_plan_copy_behind(plan, self->results.data, out, first * input->dim * sizeof *out);
-    else if (later)
-        akin_plan_copy_ahead(plan, values + bytes, (const char *)input->data + bytes, later);
-}
-
 static akin_status plan_slab(akin_job *job, akin_memory *memory, akin_plan *plan, akin_error *err) {
     akin_hopfield_job *self = AKIN_CONTAINER(job, akin_hopfield_job, job);
     const akin_layout *layout = layout_of(self);
-    size_t slab = self->slabs_done, first = self->queries_done;
-    if (slab == 0 && first == 0)
+    size_t slab = self->slabs_done;
+    if (slab == 0)
         AKIN_TRY(choose_queries(self, memory, err));
-    size_t all = self->answered, queries = end_of_round(self) - first;
-    bool on_tensor_cores = akin_is_on_tensor_cores(self->precision);
+    size_t queries = self->answered;
     akin_listing listing;
+    bool on_tensor_cores = akin_is_on_tensor_cores(self->precision);
     plan->recurs = !on_tensor_cores;
     AKIN_TRY(akin_directory_plan(self->table, self->patterns, memory, plan, &listing, err));
 
     akin_arena scratch = memory->scratch[plan->role];
     akin_take_args take;
-    akin_dense_place_queries(&self->queries, all, layout, 1, !on_tensor_cores, &scratch, &take);
-    take.queries.count = (uint32_t)queries;
-    float *out = akin_arena_take(&scratch, all * layout->dim, sizeof *out);
-    akin_hopfield_outcome *outcomes = akin_arena_take(&scratch, all, sizeof *outcomes);
-    akin_attention *running = akin_arena_take(&scratch, 2 * queries, sizeof *running);
+    akin_dense_place_queries(&self->queries, queries, layout, 1, !on_tensor_cores, &scratch, &take);
     if (slab == 0)
-        begin_round(self, take, out, plan);
+        AKIN_TRY(akin_dense_plan_queries(&self->queries, &take, memory, plan, err));
 
     akin_hopfield_args args;
     memset(&args, 0, sizeof args);
@@ -218,13 +186,13 @@ static akin_status plan_slab(akin_job *job, akin_memory *memory, akin_plan *plan
     args.beta = self->beta;
     args.precision = self->precision;
     args.dim = layout->dim;
+    akin_attention *running = akin_arena_take(&scratch, 2 * queries, sizeof *running);
     args.before = slab ? running + (slab - 1) % 2 * queries : NULL;
     args.after = running + slab % 2 * queries;
     args.sums = akin_arena_take(&scratch, queries * layout->code_pitch, sizeof *args.sums);
-    args.out = out + first * layout->dim;
-    args.outcomes = outcomes + first;
-
-    if (slab == 0 && first == 0 && self->sample)
+    args.out = akin_arena_take(&scratch, queries * layout->dim, sizeof *args.out);
+    args.outcomes = akin_arena_take(&scratch, queries, sizeof *args.outcomes);
+    if (slab == 0 && self->sample)
         akin_plan_sample(self->sample, args.slab.fields, self->patterns, &scratch, plan);
 
     if (on_tensor_cores && !plan_on_tensor_cores(self, &args, scratch, memory->backend, plan))
@@ -235,14 +203,9 @@ static akin_status plan_slab(akin_job *job, akin_memory *memory, akin_plan *plan
     if (job->continues)
         return AKIN_OK;
     plan_kernel(plan, AKIN_CONCLUDE, &args);
-    self->slabs_done = 0;
-    self->queries_done += queries;
-    job->continues = self->queries_done < all;
-    if (job->continues)
-        return AKIN_OK;
-    akin_plan_copy_out(plan, self->outcomes, outcomes, all * sizeof *outcomes, false);
-    akin_plan_copy_out(plan, (float *)self->results.data + first * layout->dim, args.out,
-                       queries * layout->dim * sizeof *out, self->results.pinned);
+    akin_plan_copy_out(plan, self->outcomes, args.outcomes, queries * sizeof *args.outcomes, false);
+    akin_plan_copy_out(plan, self->results.data, args.out, queries * layout->dim * sizeof *args.out,
+                       self->results.pinned);
     return AKIN_OK;
 }
 

@@ -20,7 +20,7 @@ typedef struct {
     akin_hopfield_outcome *outcomes; /* [answered] */
     akin_pair_sample *sample;        /* Optional. */
 
-    size_t queries_done, slabs_done; /* The engine's. Zero them for each submission. */
+    size_t slabs_done; /* The engine's. Zero it for each submission. */
 } akin_hopfield_job;
 
 extern const akin_job_kind akin_hopfield_kind;

@@ -63,10 +63,6 @@ void akin_plan_copy_ahead(akin_plan *plan, void *to, const void *from, size_t by
     add_copy(plan, AKIN_COPY_IN, to, from, bytes, true)->beside = true;
 }
 
-void akin_plan_copy_behind(akin_plan *plan, void *to, const void *from, size_t bytes) {
-    add_copy(plan, AKIN_COPY_OUT, to, from, bytes, true)->beside = true;
-}
-
 akin_kernel_args *akin_plan_kernel(akin_plan *plan, akin_kernel kernel) {
     akin_command *command = add(plan, AKIN_RUN_KERNEL, plan->role);
     command->kernel = kernel;

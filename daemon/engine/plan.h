@@ -59,7 +59,5 @@ void akin_plan_copy_out(akin_plan *plan, void *to, const void *from, size_t byte
 /* Copies pinned memory for a later plan, while this one's kernels run. Not as its first command or
  * its last. */
 void akin_plan_copy_ahead(akin_plan *plan, void *to, const void *from, size_t bytes);
-/* Likewise, copies an earlier plan's results out. */
-void akin_plan_copy_behind(akin_plan *plan, void *to, const void *from, size_t bytes);
 /* Returns the kernel's arguments, zeroed, for the caller to fill in. */
 akin_kernel_args *akin_plan_kernel(akin_plan *plan, akin_kernel kernel);

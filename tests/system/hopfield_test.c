@@ -259,34 +259,6 @@ TEST(patterns_are_the_rows_that_pass_and_have_the_field, .on = ON_EVERY_BACKEND)
     akin_close(client);
 }
 
-TEST(many_queries_in_a_buffer_get_the_same_results, .on = ON_EVERY_BACKEND, .loops = 2) {
-    enum { QUERIES = 700, VALUES = 200 * QUERIES };
-    static float plain[VALUES];
-    static double expected[VALUES];
-    size_t dim = _i ? 200 : 9; /* Large and small copies take different streams. */
-    akin_client *client = test_connect();
-    akin_error err;
-    akin_buffer *buffer;
-    oracle truth = add_unit_rows(client, (data_shape){1000, dim, QUERIES, 0}, AKIN_F16);
-    akin_matrix queries = queries_of(&truth);
-    check(client, &truth, NULL, HOPFIELD(.beta = 2));
-    ASSERT_OK(akin_hopfield(client, "c", &queries, HOPFIELD(.beta = 2), plain, NULL, &err));
-    for (size_t i = 0; i < QUERIES * dim; i++)
-        expected[i] = plain[i];
-    ASSERT_OK(akin_buffer_new(client, 2 * sizeof plain, &buffer, &err));
-    float *shared = akin_buffer_data(buffer);
-    queries.data = memcpy(shared, truth.queries, QUERIES * dim * sizeof *shared);
-    ASSERT_OK(
-        akin_hopfield(client, "c", &queries, HOPFIELD(.beta = 2), shared + VALUES, NULL, &err));
-    expect_close(shared + VALUES, expected, QUERIES, dim, "in a buffer");
-    shared[(QUERIES - 2) * dim + 3] = NAN;
-    ASSERT_FAILS(
-        akin_hopfield(client, "c", &queries, HOPFIELD(.beta = 2), shared + VALUES, NULL, &err),
-        AKIN_INVALID, "query 698, column 3 is NaN");
-    oracle_free(&truth);
-    akin_close(client);
-}
-
 TEST(noisy_patterns_settle_on_their_own_in_place, .on = ON_EVERY_BACKEND) {
     enum { QUERIES = 41, DIM = 129 };
     akin_client *client = test_connect();

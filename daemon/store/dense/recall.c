@@ -63,7 +63,7 @@ static void submit(akin_recall *self, size_t end) {
     bool is_known = last->serial == job->patterns->serial && last->field == job->field;
     self->likeness = last->likeness;
     job->sample = job->precision == AKIN_HIGH_HALVES && !is_known ? &self->sample : NULL;
-    job->queries_done = job->slabs_done = 0;
+    job->slabs_done = 0;
     job->job.bulky = count > 1;
     akin_engine_submit(self->collection->resources->engine, &job->job, stepped);
 }
