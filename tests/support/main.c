@@ -19,6 +19,7 @@ static const char usage[] =
     "usage: akin-tests [--backend NAME]... [--jobs N] [--list] [PATTERN...]\n"
     "\n"
     "Runs the tests whose SUITE/TEST contains a PATTERN, or all of them.\n"
+    "^PATTERN leaves out those that contain it.\n"
     "\n"
     "  --backend NAME   cpu-avx2, cpu-plain, cuda, cuda-hopper, cuda-portable, cuda-ptx,\n"
     "                   or none for the tests that need no shared daemon\n"
@@ -107,10 +108,15 @@ static bool runs_on(const test_case *test, const test_backend *backend) {
 
 static bool matches(const test_case *test) {
     test_name name = name_of(test);
-    for (char **pattern = wanted.patterns; *pattern; pattern++)
-        if (strstr(name.full, *pattern))
-            return true;
-    return !wanted.patterns[0];
+    bool is_narrowed = false, is_named = false;
+    for (char **pattern = wanted.patterns; *pattern; pattern++) {
+        bool excludes = **pattern == '^', fits = strstr(name.full, *pattern + excludes);
+        if (excludes && fits)
+            return false;
+        is_narrowed |= !excludes;
+        is_named |= fits;
+    }
+    return is_named || !is_narrowed;
 }
 
 static const test_case *first_chosen(const test_case *test, const test_backend *backend) {
