@@ -14,8 +14,7 @@ akin_matrix_extent akin_matrix_shape(const akin_matrix_job *job, akin_matrix_ext
     size_t scores = akin_min(akin_dense_allowance(backend, job->normalisers) / pitch, most_scores);
     if (left.rows > in_float64 && left.rows > scores / 4)
         return (akin_matrix_extent){1, akin_max(in_float64 / 2, 1) * 2};
-    size_t queries =
-        akin_min(akin_min(left.queries, AKIN_MATRIX_QUERIES), scores / left.rows);
+    size_t queries = akin_min(akin_min(left.queries, AKIN_MATRIX_QUERIES), scores / left.rows);
     size_t row_bytes = akin_max(akin_vectors_row_bytes(&job->queries), 1);
     queries = akin_min(queries, MOST_INPUT_BYTES / row_bytes);
     return (akin_matrix_extent){akin_max(queries, 1), left.rows};
