@@ -165,7 +165,7 @@ class Bench:
             shared = time.perf_counter() - began
             p99 = json.loads(searches.communicate()[0])["p99_ms"]
         print(
-            f"{label}: {alone:.2f} s; {shared:.2f} s beside lone searches, whose p99 is {p99:.2f} ms"
+            f"{label}: {alone:.2f} s; {shared:.2f} s beside lone searches, their p99 {p99:.2f} ms"
         )
         return result
 
