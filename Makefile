@@ -21,7 +21,7 @@ packages = $(shell pkg-config $(1) $(2) 2>/dev/null)
 MSGPACK := $(if $(call packages,--modversion,msgpack-c),msgpack-c,msgpack)
 DAEMON_LIBS := $(call packages,--libs,$(MSGPACK) libuv inih sqlite3 libxxhash libsystemd) -pthread -ldl -lm
 CLIENT_LIBS := $(call packages,--libs,$(MSGPACK))
-CLI_LIBS := $(call packages,--libs,$(MSGPACK) sqlite3 libxxhash) -pthread -lm
+CLI_LIBS := $(call packages,--libs,$(MSGPACK) sqlite3 libxxhash zlib) -pthread -lm
 
 WARNINGS := -Wall -Wextra -Wshadow -Wconversion -Wno-sign-conversion -Wformat=2 -Wvla \
             -Wstrict-prototypes -Wmissing-prototypes $(if $(WERROR),-Werror)
@@ -73,7 +73,7 @@ $(BUILD)/obj/cli.a: $(call objects,$(filter-out client/cli/main.c,$(CLI)))
 
 $(BUILD)/akin-demo: $(call objects,$(DEMO)) $(BUILD)/obj/cli.a $(BUILD)/libakin.a
 	@echo "link $@"
-	@$(LINK) $^ $(CLI_LIBS) $(call packages,--libs,zlib) -o $@
+	@$(LINK) $^ $(CLI_LIBS) -o $@
 
 $(BUILD)/akin-tests: $(call objects,$(TEST) $(DAEMON)) $(BUILD)/obj/cli.a $(BUILD)/libakin.a
 	@echo "link $@"
