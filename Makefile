@@ -112,6 +112,7 @@ run-demo: all $(BUILD)/akin-demo
 	@$(BUILD)/akin-demo
 
 include scripts/install.mk tests/fuzz/fuzz.mk
+-include client/python/python.mk
 
 lint:
 	@BUILD=$(BUILD) scripts/lint $(PREPROCESS)
