@@ -6,6 +6,7 @@
 typedef enum {
     AKIN_INSTRUCTIONS_AUTO,
     AKIN_INSTRUCTIONS_AVX2,
+    AKIN_INSTRUCTIONS_AVX512,
     AKIN_INSTRUCTIONS_PLAIN,
 } akin_instructions;
 
