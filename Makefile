@@ -111,7 +111,7 @@ run-test: all $(BUILD)/akin-tests $(BUILD)/akind-rigged $(BUILD)/akin-demo
 run-demo: all $(BUILD)/akin-demo
 	@$(BUILD)/akin-demo
 
-include scripts/install.mk tests/fuzz/fuzz.mk
+include scripts/install.mk tests/fuzz/fuzz.mk tests/bench/bench.mk
 -include client/python/python.mk
 
 lint:

@@ -2,7 +2,7 @@
 
 import ctypes as c
 import math
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -10,7 +10,7 @@ import numpy as np
 
 TYPES = {"float32": 1, "float16": 2}
 METRICS = {"cosine": 1, "dot": 2, "l2": 3}
-EPHEMERAL = 1
+EPHEMERAL, HOST_ROWS = 1, 2
 ERROR_BYTES, MESSAGE_AT = 512, 5
 
 
@@ -81,10 +81,28 @@ class Call:
             raise SystemExit(self.error.raw[MESSAGE_AT:].split(b"\0")[0].decode())
 
 
+class Search(Call):
+    """Each call leaves hits, which the caller frees."""
+
+    def __init__(self, client: "Client", name: str, queries: Any, k: int) -> None:
+        self.lib, self.hits = client.lib, pointer()
+        arguments = c.byref(matrix(queries)), sized(SearchOptions, k=k), c.byref(self.hits)
+        super().__init__(self.lib.akin_search, client.handle, name.encode(), *arguments)
+
+    def hits_of(self, query: int) -> tuple[Any, Any]:
+        at = self.hits, size(query)
+        found = self.lib.akin_hits_count(*at)
+        ids = view(self.lib.akin_hits_ids(*at), np.int64, found)
+        return ids.copy(), view(self.lib.akin_hits_scores(*at), np.float32, found).copy()
+
+    def free(self) -> None:
+        self.lib.akin_hits_free(self.hits)
+
+
 class Client:
     def __init__(self, build: Path, socket: Path) -> None:
         self.lib = c.CDLL(str(build.resolve() / "libakin.so.0"))
-        for name in ("akin_buffer_data", "akin_hits_ids"):
+        for name in ("akin_buffer_data", "akin_hits_ids", "akin_hits_scores"):
             getattr(self.lib, name).restype = pointer
         self.handle = pointer()
         Call(
@@ -116,6 +134,21 @@ class Client:
             rows = sized(Rows, fields=c.addressof(vectors), count=len(fields))
         self.call("akin_create", name, options)()
         self.call("akin_upsert", name, rows, None, None)()
+
+    def create(self, name: str, dim: int, dtype: str, metric: str, host_rows: bool) -> None:
+        flags = EPHEMERAL | HOST_ROWS * host_rows
+        form = sized(CreateOptions, dim=dim, metric=METRICS[metric], type=TYPES[dtype], flags=flags)
+        self.call("akin_create", name, form)()
+
+    def write(self, name: str, chunks: Iterable[Any]) -> None:
+        write = pointer()
+        self.call("akin_write_begin", name, None, c.byref(write))()
+        for chunk in chunks:
+            Call(self.lib.akin_write_append, write, c.byref(matrix(chunk)))()
+        Call(self.lib.akin_write_commit, write, None)()
+
+    def search(self, name: str, queries: Any, k: int) -> Search:
+        return Search(self, name, queries, k)
 
     def add_model(self, name: str, gate: Any, experts: Sequence[Any]) -> None:
         matrices = array_of([matrix(expert) for expert in experts])

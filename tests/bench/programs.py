@@ -2,7 +2,7 @@
 
 import json
 import subprocess
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
@@ -33,3 +33,24 @@ class Akin:
                 yield process.pid
             finally:
                 process.terminate()
+
+
+class TracedDaemon(subprocess.Popen[str]):
+    """The daemon inside akin-device-bench, which times each kernel and copy with events."""
+
+    def __init__(self, build: Path, socket: Path, settings: list[str]) -> None:
+        command = [str(build / "akin-device-bench"), "--serve", str(socket), *settings]
+        super().__init__(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True)
+        self.socket = socket
+        self.ask()
+
+    def ask(self) -> Any:
+        assert self.stdin and self.stdout
+        print(file=self.stdin, flush=True)
+        return json.loads(self.stdout.readline())
+
+    def trace(self, call: Callable[[], None]) -> Any:
+        """Return the microseconds of each kind of kernel or copy that the call has caused."""
+        self.ask()
+        call()
+        return self.ask()

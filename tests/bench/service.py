@@ -18,8 +18,9 @@ from typing import Any
 
 import msgpack
 import numpy as np
+from datasets import unit_gaussian
 from programs import Akin
-from versus_torch import group_maxima, time_ms, unit_gaussian, whole_matrix
+from torch_peers import group_maxima, time_ms, whole_matrix
 
 K = 10
 

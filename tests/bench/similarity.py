@@ -17,10 +17,11 @@ from typing import TypeVar
 
 import numpy as np
 import torch
+from datasets import DEVICE, unit_gaussian
 from library import Call, Client
 from programs import Akin
 from torch import Tensor
-from versus_torch import DEVICE, time_ms, unit_gaussian
+from torch_peers import time_ms
 
 EXPERT_DIMS = [384, 384, 512, 512, 768, 768, 768, 896, 1024, 1024, 1024, 1024]
 DIM, WIDE, BETA, K, SAMPLE = 768, 1536, 8.0, 10, 256

@@ -2,122 +2,240 @@
 """Time akin through its socket beside PyTorch in process, on the same card, rows and queries.
 
 Both sides take float32 queries from pinned host memory and leave ids and scores in host memory.
-Rows are float16 and scored by inner product. akin's answers are checked against float64.
+The answers that were timed are checked against float64. cases.py lists what is timed.
 """
 
 import argparse
+import itertools
 import statistics
 import tempfile
 import time
-from collections.abc import Callable
-from functools import partial
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 import torch
-from programs import Akin
+from cases import Case, Line, all_cases
+from datasets import CHUNK_VALUES
+from library import Client
+from programs import Akin, TracedDaemon
+from results import Result, cells, chart, tables
 from torch import Tensor
+from torch_peers import Ceilings, measure_ceilings, peer_ms, product_ms, tf32_peer_ms
 
-DEVICE = "cuda" if torch.cuda.is_available() else "cpu"
-STRIDES = 64
-CHECKED_QUERIES = 128
+NAME = "rows"
+QUERY_POOL = 1024
+CHECKED_QUERIES = 32
+WARM_CALLS, TRACED_CALLS = 5, 9
 
-
-def whole_matrix(rows: Tensor, k: int, queries: Tensor) -> list[Tensor]:
-    best = torch.topk(torch.mm(queries.to("cuda").to(rows.dtype), rows.t()), k)
-    return [best.values.to("cpu"), best.indices.to("cpu")]
-
-
-def group_maxima(rows: Tensor, k: int, queries: Tensor) -> list[Tensor]:
-    """Select among strided groups first, so that topk sees a 64th of the scores."""
-    width = len(rows) // STRIDES
-    scores = torch.mm(queries.to("cuda").to(rows.dtype), rows.t()).unflatten(1, (STRIDES, width))
-    groups = torch.topk(torch.amax(scores, 1), k).indices
-    members = torch.gather(scores, 2, groups.unsqueeze(1).expand(-1, STRIDES, -1))
-    best = torch.topk(members.flatten(1), k)
-    ids = torch.gather(groups, 1, best.indices % k) + best.indices // k * width
-    return [best.values.to("cpu"), ids.to("cpu")]
+Answers = dict[int, tuple[Any, Any]]
+"""The ids and scores of some queries of the pool."""
 
 
-def time_ms(call: Callable[[], object], seconds: float) -> float:
-    for _ in range(3):
-        call()
-    samples: list[float] = []
-    while sum(samples) < seconds:
-        began = time.perf_counter()
-        call()
-        samples.append(time.perf_counter() - began)
-    return 1000 * statistics.median(samples)
+def stored_chunks(case: Case) -> Iterator[Tensor]:
+    return (chunk.to(getattr(torch, case.type)) for chunk in case.data.chunks())
 
 
-def check_answers(answers: list[Any], rows: Tensor, queries: Tensor, k: int) -> None:
-    sample = list(range(0, len(queries), max(len(queries) // CHECKED_QUERIES, 1)))
-    wide = queries[sample].to("cuda", torch.float64)
-    scores = torch.cat([wide @ part.double().t() for part in rows.split(1 << 16)], 1).float()
-    best = torch.sort(scores, dim=1, descending=True, stable=True)
-    for at, query in enumerate(sample):
-        hits = answers[query]["hits"]
-        found = torch.tensor([hit["score"] for hit in hits], device="cuda")
-        # Another order of float64 additions may round to the next float32.
-        close = torch.allclose(found, best.values[at, :k], rtol=2**-23, atol=0)
-        if not close or [hit["id"] for hit in hits] != best.indices[at, :k].tolist():
-            raise SystemExit(f"akin's answer to query {query} is not that of float64")
+def exact_scores(case: Case, queries: Tensor) -> Tensor:
+    """[queries, rows], greater being better."""
+    wide, parts = queries.to("cuda", torch.float64), []
+    for rows in (chunk.double() for chunk in stored_chunks(case)):
+        scores = -torch.cdist(wide, rows) if case.metric == "l2" else wide @ rows.t()
+        if case.metric == "cosine":
+            scores /= wide.norm(dim=1)[:, None] * rows.norm(dim=1)
+        parts.append(scores.float())
+    return torch.cat(parts, 1)
 
 
-def unit_gaussian(count: int, dim: int, seed: int) -> Tensor:
-    generator = torch.Generator(DEVICE).manual_seed(seed)
-    values = torch.randn(count, dim, generator=generator, device=DEVICE)
-    return torch.nn.functional.normalize(values, dim=1)
+def check_answers(case: Case, queries: Tensor, answers: Answers) -> None:
+    scores = exact_scores(case, queries[list(answers)])
+    ids, found = (torch.tensor(np.stack(x)).cuda() for x in zip(*answers.values(), strict=True))
+    found = -found if case.metric == "l2" else found
+    # Another order of float64 additions may round to the next float32, and so swap near ties.
+    for expected in (scores.gather(1, ids), scores.topk(ids.shape[1]).values):
+        if not torch.allclose(found, expected, rtol=2**-23, atol=0):
+            raise SystemExit(f"{case.title}: akin's answers are not those of float64")
+    if (ids.sort().values.diff() == 0).any():
+        raise SystemExit(f"{case.title}: akin has returned a row twice")
+
+
+class Searcher:
+    """A connection, with shared buffers for rows and queries."""
+
+    def __init__(self, client: Client) -> None:
+        self.client = client
+        self.space = client.shared(np.zeros(CHUNK_VALUES, np.float32))
+
+    def put(self, values: Tensor) -> Any:
+        dtype = str(values.dtype).removeprefix("torch.")
+        shared = self.space.view(dtype)[: values.numel()].reshape(values.shape)
+        torch.from_numpy(shared).copy_(values)
+        return shared
+
+    @contextmanager
+    def holding(self, case: Case, queries: Tensor) -> Iterator[None]:
+        self.client.create(NAME, case.data.dim, case.type, case.metric, case.host_rows)
+        self.client.write(NAME, map(self.put, stored_chunks(case)))
+        self.queries = self.put(queries)
+        yield
+        self.client.call("akin_drop", NAME)()
+
+    def searches(self, line: Line) -> Iterator[tuple[int, Any]]:
+        """Go round the pool, so that a small batch is not one lucky query over and over."""
+        firsts = range(0, QUERY_POOL, line.queries)
+        return itertools.cycle(
+            (first, self.client.search(NAME, self.queries[first : first + line.queries], line.k))
+            for first in firsts
+        )
+
+    def time_ms(self, line: Line, seconds: float) -> tuple[float, Answers]:
+        samples: list[float] = []
+        answers: Answers = {}
+        stride, end = QUERY_POOL // CHECKED_QUERIES, time.perf_counter() + seconds
+        for first, search in self.searches(line):
+            began = time.perf_counter()
+            search()
+            samples.append(time.perf_counter() - began)
+            for query in range(-first % stride, line.queries, stride):
+                answers[first + query] = search.hits_of(query)
+            search.free()
+            if began > end and len(samples) > 2 * WARM_CALLS:
+                break
+        return 1000 * statistics.median(samples[WARM_CALLS:]), answers
+
+
+def share_of_ceiling(case: Case, line: Line, own_ms: float, ceilings: Ceilings) -> str:
+    values = case.data.count * case.data.dim
+    reading = values / ceilings.bytes_per_ms
+    multiplying = 2 * values * line.queries / ceilings.int8_operations_per_ms
+    limit = "memory" if reading > multiplying else "int8"
+    return f"{max(reading, multiplying) / own_ms:.0%} of {limit}"
+
+
+class Bench:
+    """The daemons for one choice of screen."""
+
+    def __init__(self, options: argparse.Namespace, screen: str, stack: ExitStack) -> None:
+        folder = Path(stack.enter_context(tempfile.TemporaryDirectory()))
+        settings = ["daemon.backend=cuda", f"cuda.screen={screen}", *options.set]
+        if "host" in options.parts:
+            settings.append("memory.host_limit=40GiB")
+        self.seconds: float = options.seconds
+        self.akin = Akin(options.build, folder)
+        stack.enter_context(self.akin.daemon(settings))
+        self.searcher = Searcher(Client(options.build, self.akin.socket))
+        self.traced = None
+        if options.kernels:
+            daemon = stack.enter_context(TracedDaemon(options.build, folder / "t.sock", settings))
+            self.traced = daemon, Searcher(Client(options.build, daemon.socket))
+
+    def work_done(self) -> Any:
+        counts = self.akin.run("status")[0]["search"]
+        return np.array([counts["rescored_rows"], counts["queries"]])
+
+    def time_line(self, case: Case, line: Line, queries: Tensor) -> Result:
+        before = self.work_done()
+        own_ms, answers = self.searcher.time_ms(line, self.seconds)
+        rescored, asked = self.work_done() - before
+        check_answers(case, queries, answers)
+        return Result(case, line, own_ms, rescored / asked)
+
+    def time_kernels(self, case: Case, queries: Tensor, results: list[Result]) -> None:
+        if not self.traced:
+            return
+        daemon, searcher = self.traced
+        with searcher.holding(case, queries):
+            for result in results:
+                searcher.time_ms(result.line, self.seconds / 4)
+                traces = []
+                for _, search in itertools.islice(searcher.searches(result.line), TRACED_CALLS):
+                    traces.append(daemon.trace(search))
+                    search.free()
+                for name in traces[0]:
+                    result.kernels_us[name] = statistics.median(t.get(name, 0) for t in traces)
+
+    def time_peer(self, case: Case, queries: Tensor, results: list[Result]) -> None:
+        rows = torch.cat(list(stored_chunks(case)))
+        for result in results:
+            batch, k = queries[: result.line.queries], result.line.k
+            result.other_ms = peer_ms(rows, k, batch, self.seconds)
+            result.product_ms = product_ms(rows, batch, self.seconds / 2)
+            if case.type == "float32":
+                result.tf32_ms = tf32_peer_ms(rows, k, batch, self.seconds)
+
+    def time_case(self, case: Case) -> list[Result]:
+        queries = case.data.queries(QUERY_POOL).float().cpu().pin_memory()
+        with self.searcher.holding(case, queries):
+            results = [self.time_line(case, line, queries) for line in case.lines]
+        if case.has_peer:
+            self.time_peer(case, queries, results)
+        torch.cuda.empty_cache()
+        if case.lines[0].target:
+            self.time_kernels(case, queries, results)
+        return results
+
+
+def run(options: argparse.Namespace, ceilings: Ceilings) -> Iterator[Result]:
+    cases = [case for case in all_cases(options.files) if case.part in options.parts]
+    baselines: dict[Case, list[Result]] = {}
+    for screen in dict.fromkeys(case.screen for case in cases):
+        with ExitStack() as stack:
+            bench = Bench(options, screen, stack)
+            for case in (c for c in cases if c.screen == screen and options.only in c.title):
+                if case.baseline and case.baseline not in baselines:
+                    baselines[case.baseline] = bench.time_case(case.baseline)
+                for nth, result in enumerate(bench.time_case(case)):
+                    if case.baseline:
+                        result.other_ms = baselines[case.baseline][nth].own_ms
+                    elif case.part != "hard":
+                        result.share = share_of_ceiling(case, result.line, result.own_ms, ceilings)
+                    yield result
 
 
 def parse_arguments() -> argparse.Namespace:
+    parts = list(dict.fromkeys(case.part for case in all_cases([])))
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--build", type=Path, default=Path("build"))
-    parser.add_argument("--files", nargs=2, metavar=("ROWS.npy", "QUERIES.npy"))
-    parser.add_argument("--rows", type=int, default=1_000_000, help="Gaussian, without --files")
-    parser.add_argument("--dim", type=int, default=768)
-    parser.add_argument("-k", type=int, default=10)
-    parser.add_argument("--batch", type=int, nargs="+", default=[1, 64, 1024])
-    parser.add_argument("--seconds", type=float, default=0.5, help="for each timing")
+    parser.add_argument("--out", type=Path, default=Path("build/bench"), help="a folder")
+    parser.add_argument("--parts", nargs="+", choices=parts, default=parts)
+    parser.add_argument("--only", default="", metavar="TEXT", help="cases with this in their title")
+    parser.add_argument(
+        "--files",
+        nargs=2,
+        type=Path,
+        action="append",
+        default=[],
+        metavar=("ROWS.npy", "QUERIES.npy"),
+        help="more data, to be timed beside Gaussian rows of its shape",
+    )
+    parser.add_argument("--kernels", action="store_true", help="time each kernel with events too")
+    parser.add_argument("--seconds", type=float, default=0.4, help="for each timing")
     parser.add_argument("--set", action="append", default=[], help="a setting for akind")
     return parser.parse_args()
 
 
-def compare(options: argparse.Namespace, folder: Path) -> None:
-    if options.files:
-        rows, queries = (torch.from_numpy(np.load(name)).to("cuda") for name in options.files)
-    else:
-        rows = unit_gaussian(options.rows, options.dim, seed=1)
-        queries = unit_gaussian(max(options.batch), options.dim, seed=2)
-    rows = rows[: len(rows) // STRIDES * STRIDES].half()
-    queries = queries.float().cpu().pin_memory()
-    np.save(folder / "rows.npy", rows.cpu().numpy())
-    np.save(folder / "queries.npy", queries.numpy())
-
-    akin = Akin(options.build, folder)
-    k, seconds = options.k, options.seconds
-    with akin.daemon(["daemon.backend=cuda", *options.set]):
-        akin.run("add", "rows", folder / "rows.npy", "--metric", "dot", "--ephemeral")
-        check_answers(akin.run("search", "rows", folder / "queries.npy", "-k", k), rows, queries, k)
-        work = akin.run("status")[0]["search"]
-        print(
-            f"{torch.cuda.get_device_name()}, PyTorch {torch.__version__}:",
-            f"{len(rows)} x {rows.shape[1]} f16, k = {k},",
-            f"{work['rescored_rows'] // work['queries']} rows re-scored for each query",
-        )
-        print("queries   akin ms   whole matrix ms   group maxima ms   ratio")
-        for batch in options.batch:
-            arguments = ["--queries", folder / "queries.npy", "--batch", batch, "-k", k]
-            own = akin.run("bench", "rows", *arguments, "--seconds", seconds)[0]["median_ms"]
-            whole, grouped = (
-                time_ms(partial(peer, rows, k, queries[:batch]), seconds)
-                for peer in (whole_matrix, group_maxima)
-            )
-            ratio = min(whole, grouped) / own
-            print(f"{batch:7} {own:9.3f} {whole:17.3f} {grouped:17.3f} {ratio:7.2f}", flush=True)
+def main() -> None:
+    options = parse_arguments()
+    ceilings = measure_ceilings(options.seconds)
+    card = torch.cuda.get_device_name()
+    heading = (
+        f"{card}, PyTorch {torch.__version__}. It reads {ceilings.bytes_per_ms / 1e6:.0f} GB/s, and"
+        f" cuBLAS multiplies int8 at {ceilings.int8_operations_per_ms / 1e9:.0f} TOP/s."
+        " Searches are in milliseconds, kernels in microseconds.\n"
+    )
+    print(heading)
+    options.out.mkdir(parents=True, exist_ok=True)
+    results = []
+    for result in run(options, ceilings):
+        results.append(result)
+        print(" | ".join(cells(result)), flush=True)
+        (options.out / "search.md").write_text(f"{heading}\n{tables(results)}")
+    if shapes := [result for result in results if result.case.part == "shapes"]:
+        title = f"Times as fast as PyTorch in process, on an {card}; ticks are targets"
+        (options.out / "search.svg").write_text(chart(shapes, title))
 
 
 if __name__ == "__main__":
-    with tempfile.TemporaryDirectory() as scratch:
-        compare(parse_arguments(), Path(scratch))
+    main()

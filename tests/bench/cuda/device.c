@@ -1,6 +1,8 @@
-/* akin-device-bench: what copies, launches and allocations cost, and how far streams overlap; or
- * with --profiles, what each kernel of a request takes. The daemon runs in a thread of this
- * process, on a driver that records events. */
+/* The daemon in a thread of this process, on a driver that records events.
+ *
+ *   akin-device-bench                              copies, launches, allocations and overlap
+ *   akin-device-bench --profiles                   the kernels of each request beyond search
+ *   akin-device-bench --serve SOCKET KEY=VALUE...  the kernels of another program's requests */
 #include "akin.h"
 #include "client/cli/gaussian.h"
 #include "daemon/config.h"
@@ -166,8 +168,16 @@ static void time_jobs(void) {
     report("both at once", time_both);
 }
 
+static void configure(char **settings) {
+    for (; *settings; settings++) {
+        const char *key = strsep(settings, "=");
+        must(akin_config_set(&config, key, *settings ? *settings : "", &err));
+    }
+}
+
 int main(int argc, char **argv) {
     bool profiles = argc > 1 && strcmp(argv[1], "--profiles") == 0;
+    bool serves = argc > 2 && strcmp(argv[1], "--serve") == 0;
     static char folder[] = "/tmp/akin-device-bench-XXXXXX";
     akin_driver driver;
     sigset_t signals;
@@ -175,24 +185,32 @@ int main(int argc, char **argv) {
     sigprocmask(SIG_BLOCK, &signals, NULL);
     akin_config_defaults(&config);
     config.cuda.graphs = false; /* Events cannot see inside one. */
-    config.cuda.pool_start = config.cuda.pool_keep = 6 * AKIN_GIB;
+    config.server.folder = mkdtemp(folder);
     config.server.attribute_bytes = config.server.tuning.limits.request_memory = 4 * AKIN_GIB;
+    if (serves) {
+        snprintf(config.socket, sizeof config.socket, "%s", argv[2]);
+        configure(argv + 3);
+    } else {
+        snprintf(config.socket, sizeof config.socket, "%s/akin.sock", folder);
+        config.cuda.pool_start = config.cuda.pool_keep = 6 * AKIN_GIB;
+    }
     akin_log_set_level(AKIN_LOG_WARNING);
     must(trace_driver(&driver, &err));
     must(akin_cuda_open_with(&driver, &config.cuda, &backend, &err));
-    printf("%s\n", backend->device);
-    if (!profiles) {
+    if (!serves)
+        printf("%s\n", backend->device);
+    if (!profiles && !serves) {
         time_copies();
         time_allocations();
     }
 
-    config.server.folder = mkdtemp(folder);
-    snprintf(config.socket, sizeof config.socket, "%s/akin.sock", folder);
     must(akin_listener_open(config.socket, "none", &listener, &err));
     pthread_t daemon;
     pthread_create(&daemon, NULL, serve, NULL);
     client = connect_to_daemon();
-    if (profiles)
+    if (serves)
+        print_traces_on_request();
+    else if (profiles)
         must(print_profiles(client, &err));
     else
         time_jobs();

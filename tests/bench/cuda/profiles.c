@@ -123,3 +123,20 @@ akin_status print_profiles(akin_client *own, akin_error *err) {
     AKIN_TRY(profile_products(err));
     return profile_rows(err);
 }
+
+void print_traces_on_request(void) {
+    char line[16];
+    for (size_t nth = 0; fgets(line, sizeof line, stdin); nth++) {
+        bool ends = nth > 0 && nth % 2 == 0;
+        if (ends)
+            trace_end();
+        else if (nth > 0)
+            trace_begin();
+        putchar('{');
+        for (size_t i = 0; ends && trace_name(i); i++)
+            printf("%s\"%s\": %.1f", i ? ", " : "", trace_name(i),
+                   1e6 * trace_seconds_of(trace_name(i)));
+        puts("}");
+        fflush(stdout);
+    }
+}

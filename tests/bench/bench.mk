@@ -1,0 +1,16 @@
+# make bench: akin beside its peers. It needs NumPy, with PyTorch for a GPU and faiss-cpu for the CPU.
+
+PYTHON ?= python3
+
+.PHONY: bench bench-gpu bench-cpu
+bench: $(if $(and $(NVCC),$(wildcard /dev/nvidiactl)),bench-gpu) bench-cpu
+# Side by side, each would slow the other.
+ifneq ($(filter bench,$(MAKECMDGOALS)),)
+.NOTPARALLEL:
+endif
+
+bench-gpu: all $(BUILD)/akin-device-bench
+	$(PYTHON) tests/bench/versus_torch.py --build $(BUILD) --out $(BUILD)/bench --kernels $(BENCH)
+
+bench-cpu: all
+	$(PYTHON) tests/bench/versus_faiss.py --build $(BUILD)
