@@ -38,6 +38,7 @@ static const setting settings[] = {
     {"access.read_only", "none", ROSTER, TUNING(access.read_only), .choices = NULL},
     {"access.read_write", "none", ROSTER, TUNING(access.read_write), .choices = NULL},
     {"memory.limit", "auto", BYTES, AT(memory_limit), AKIN_LEAST_MEMORY, ANY_SIZE, NULL},
+    {"memory.host_limit", "0", BYTES, AT(server.host_limit), 0, ANY_SIZE, NULL},
     {"memory.scratch", "auto", BYTES, AT(server.scratch), AKIN_LEAST_SCRATCH, ANY_SIZE, NULL},
     {"memory.attributes", "auto", BYTES, AT(server.attribute_bytes), AKIN_MIB, ANY_SIZE, NULL},
     {"cuda.device", "0", COUNT, AT(cuda.device), 0, 1023, NULL},

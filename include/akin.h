@@ -143,6 +143,8 @@ typedef struct {
 #define AKIN_CREATE_EPHEMERAL 1u /* Never keep this collection on disk. */
 /* The default; but a write then refuses an ephemeral collection. */
 #define AKIN_CREATE_DURABLE 2u
+/* Keep only codes on the GPU, and the full rows in the daemon's memory.host_limit. */
+#define AKIN_CREATE_HOST_ROWS 4u
 
 AKIN_API akin_status akin_create(akin_client *client, const char *name,
                                  const akin_create_options *options, akin_error *err);

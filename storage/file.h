@@ -24,6 +24,7 @@ typedef struct {
     akin_id_kind ids;
     int64_t next_id, next_number, rows;
     akin_field_list fields; /* If it has any, the first three are those of the first. */
+    bool host_rows;
 } akin_file_header;
 
 /* Of a row's `vector`. */

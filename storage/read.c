@@ -96,6 +96,16 @@ static akin_status read_fields(akin_file *file, akin_field_list *fields, akin_er
     return AKIN_OK;
 }
 
+/* Hints change no answer, so a file of any format may have them, and unknown ones are ignored. */
+static akin_status read_hints(akin_file *file, akin_error *err) {
+    AKIN_TRY(ask(file, "SELECT count(*) FROM sqlite_master WHERE name = 'hints'", err));
+    if (sqlite3_column_int(file->select, 0) == 0)
+        return AKIN_OK;
+    AKIN_TRY(ask(file, "SELECT count(*) FROM hints WHERE name = 'host_rows'", err));
+    file->header.host_rows = sqlite3_column_int(file->select, 0) > 0;
+    return AKIN_OK;
+}
+
 static akin_status read_header(akin_file *file, bool has_fields, akin_error *err) {
     akin_field_list fields = {0};
     if (has_fields)
@@ -157,6 +167,7 @@ static akin_status begin_reading(akin_file *file, akin_error *err) {
     AKIN_TRY(check_mode(file, err));
     AKIN_TRY(check_free_pages(file, err));
     AKIN_TRY(read_header(file, has_fields, err));
+    AKIN_TRY(read_hints(file, err));
     sqlite3_finalize(file->select);
     file->last_number = -1;
     static const char rows[] =

@@ -181,6 +181,9 @@ static akin_status put_fields(const akin_file *file, const akin_field_list *fiel
 static akin_status put_header(akin_file *file, const akin_file_header *header, akin_error *err) {
     if (file->unfinished && header->fields.count)
         AKIN_TRY(put_fields(file, &header->fields, err));
+    if (file->unfinished && header->host_rows)
+        AKIN_TRY(run(file, "CREATE TABLE hints (name TEXT); INSERT INTO hints VALUES ('host_rows')",
+                     err));
     AKIN_TRY(ready(file, &file->describe,
                    "INSERT OR REPLACE INTO collection (rowid, dim, metric, type, ids, next_id,"
                    " next_number, rows, digest, checksum) VALUES (1, ?, ?, ?, ?, ?, ?, ?, ?, ?)",

@@ -108,6 +108,8 @@ static akin_status check_fields(const akin_create_options *options, akin_error *
     return AKIN_OK;
 }
 
+#define LIFE_FLAGS (AKIN_CREATE_EPHEMERAL | AKIN_CREATE_DURABLE)
+
 akin_status akin__read_create_options(const akin_create_options *given, akin_create_options *out,
                                       akin_error *err) {
     AKIN_TRY(AKIN__READ_STRUCT(akin_create_options, given, out, err));
@@ -118,9 +120,9 @@ akin_status akin__read_create_options(const akin_create_options *given, akin_cre
                          "unknown type %d; use AKIN_F32, AKIN_F16, AKIN_BF16, AKIN_F8, AKIN_I8 or "
                          "AKIN_U8",
                          (int)out->type);
-    if (out->flags == (AKIN_CREATE_EPHEMERAL | AKIN_CREATE_DURABLE))
+    if ((out->flags & LIFE_FLAGS) == LIFE_FLAGS)
         return akin_fail(err, AKIN_INVALID, "a collection is either ephemeral or durable");
-    return akin__check_flags(out->flags, AKIN_CREATE_EPHEMERAL | AKIN_CREATE_DURABLE, err);
+    return akin__check_flags(out->flags, LIFE_FLAGS | AKIN_CREATE_HOST_ROWS, err);
 }
 
 static void put_form(akin_writer *request, size_t dim, akin_metric metric, akin_type type) {
@@ -147,6 +149,8 @@ void akin__put_create_options(akin_writer *request, const akin_create_options *o
     put_form(request, options->dim, options->metric, options->type);
     if (options->field_count)
         put_fields(request, options->fields, options->field_count);
-    if (options->flags)
+    if (options->flags & LIFE_FLAGS)
         akin_put_bool(request, "ephemeral", options->flags & AKIN_CREATE_EPHEMERAL);
+    if (options->flags & AKIN_CREATE_HOST_ROWS)
+        akin_put_bool(request, "host_rows", true);
 }

@@ -83,6 +83,39 @@ static void release(akin_backend *base, void *memory, size_t bytes) {
     base->reserved = akin_device_pool_reserved(&self->pool);
 }
 
+/* Addresses are unified, so kernels reach it through the host's own pointer. */
+static akin_status allocate_host(akin_backend *base, size_t bytes, void **out, akin_error *err) {
+    cuda_backend *self = enter(base);
+    if (base->lost)
+        return report_fault(self, err);
+    CUresult result = self->card.driver.MemHostAlloc(out, bytes, CU_MEMHOSTALLOC_DEVICEMAP);
+    if (result == CUDA_ERROR_OUT_OF_MEMORY)
+        return akin_fail(err, AKIN_EXHAUSTED,
+                         "the system cannot pin %s more for rows, though memory.host_limit allows "
+                         "it; free some main memory, or drop a collection",
+                         akin_text_bytes(bytes).text);
+    AKIN_TRY(check(self, result, "pinning host memory for rows", err));
+    memset(*out, 0, bytes);
+    return AKIN_OK;
+}
+
+static void release_host(akin_backend *base, void *memory) {
+    cuda_backend *self = enter(base);
+    insist(self, akin_streams_drain(&self->streams), "waiting to free host memory", NULL);
+    insist(self, self->card.driver.MemFreeHost(memory), "freeing host memory", NULL);
+}
+
+static akin_status copy(akin_backend *base, void *to, const void *from, size_t bytes,
+                        akin_error *err) {
+    cuda_backend *self = enter(base);
+    const akin_driver *cu = &self->card.driver;
+    CUstream stream = self->streams.of[AKIN_ROLE_UPLOAD];
+    AKIN_TRY(insist(self, akin_streams_drain(&self->streams), "waiting to move rows", err));
+    CUresult result = cu->MemcpyAsync((CUdeviceptr)to, (CUdeviceptr)from, bytes, stream);
+    AKIN_TRY(check(self, result, "moving rows", err));
+    return insist(self, cu->StreamSynchronize(stream), "moving rows", err);
+}
+
 static void trim(akin_backend *base) {
     cuda_backend *self = enter(base);
     check(self, akin_device_pool_trim(&self->pool), "trimming the pool", NULL);
@@ -131,8 +164,20 @@ static void close_backend(akin_backend *base) {
     free(self);
 }
 
-static const akin_backend_ops ops = {allocate, release, trim,         start,        poll_plan,
-                                     pin,      unpin,   read_sensors, close_backend};
+static const akin_backend_ops ops = {
+    .allocate = allocate,
+    .release = release,
+    .trim = trim,
+    .start = start,
+    .poll = poll_plan,
+    .pin = pin,
+    .unpin = unpin,
+    .read_sensors = read_sensors,
+    .close = close_backend,
+    .allocate_host = allocate_host,
+    .release_host = release_host,
+    .copy = copy,
+};
 
 /* The daemon works without these, and says so. */
 static void open_extras(cuda_backend *self, const akin_cuda_options *options) {

@@ -35,6 +35,7 @@
     X(MemFreeHost, 2000)                \
     X(MemHostRegister, 6050)            \
     X(MemHostUnregister, 4000)          \
+    X(MemcpyAsync, 4000)                \
     X(MemcpyHtoDAsync, 3020)            \
     X(MemcpyDtoHAsync, 3020)            \
     X(StreamCreateWithPriority, 5050)   \

@@ -38,6 +38,15 @@ typedef struct {
 
     /* Any thread, once the engine has stopped. Frees self. */
     void (*close)(akin_backend *self);
+
+    /* All three or, where the back end's own memory is the host's, none. The first two are as
+     * allocate() and release(), for host memory that kernels read and write in place. */
+    akin_status (*allocate_host)(akin_backend *self, size_t bytes, void **out, akin_error *err);
+    void (*release_host)(akin_backend *self, void *memory);
+    /* Within or between the two kinds. It waits for the plans that have been started, and then for
+     * the copy. */
+    akin_status (*copy)(akin_backend *self, void *to, const void *from, size_t bytes,
+                        akin_error *err);
 } akin_backend_ops;
 
 typedef struct {

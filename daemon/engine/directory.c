@@ -4,7 +4,8 @@ akin_status akin_directory_plan(akin_table *table, const akin_mask *mask, akin_m
                                 akin_plan *plan, akin_listing *out, akin_error *err) {
     akin_directory *directory = &table->directories[plan->role];
     size_t slots = (size_t)mask->tiles * AKIN_TILE_ROWS, mask_bytes = akin_mask_bytes(mask);
-    size_t list_bytes = akin_ceil_div(slots, akin_segment_slots(&table->layout)) * sizeof(char *);
+    size_t segments = akin_ceil_div(slots, akin_segment_slots(&table->layout));
+    size_t list_bytes = segments * AKIN_SEGMENT_PARTS * sizeof *table->segments;
     size_t layout_bytes = table->field_count * sizeof table->layout;
     size_t bytes = mask_bytes + list_bytes + layout_bytes;
     if (directory->bytes < bytes) {

@@ -215,7 +215,8 @@ akin_status akin_engine_start(akin_backend *backend, const akin_engine_options *
     pthread_condattr_setclock(&clock, CLOCK_MONOTONIC);
     pthread_cond_init(&engine->awake, &clock);
     pthread_condattr_destroy(&clock);
-    akin_status status = akin_memory_open(&engine->memory, backend, options->scratch, err);
+    akin_status status =
+        akin_memory_open(&engine->memory, backend, options->scratch, options->host_limit, err);
     if (status == AKIN_OK && akin_thread_start(&engine->thread, run, engine) != 0)
         status = akin_fail(err, AKIN_EXHAUSTED, "cannot start the engine's thread");
     if (status != AKIN_OK) {
@@ -281,8 +282,9 @@ void akin_engine_sleep_after(akin_engine *engine, size_t seconds) {
     rouse(engine);
 }
 
-void akin_engine_allow(akin_engine *engine, size_t leeway) {
+void akin_engine_allow(akin_engine *engine, size_t leeway, size_t host_leeway) {
     engine->memory.leeway = leeway;
+    engine->memory.host_leeway = host_leeway;
 }
 
 const akin_memory *akin_engine_memory(const akin_engine *engine) {

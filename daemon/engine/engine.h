@@ -18,6 +18,7 @@ typedef struct {
     /* Called on the engine's thread when akin_engine_collect has something to do. */
     void (*wake)(void *context);
     void *context;
+    size_t host_limit; /* For rows in host memory. */
 } akin_engine_options;
 
 /* The engine borrows the back end. */
@@ -38,8 +39,8 @@ typedef enum { AKIN_ENGINE_ACTIVE, AKIN_ENGINE_IDLE, AKIN_ENGINE_ASLEEP } akin_e
 akin_engine_state akin_engine_state_of(const akin_engine *engine);
 /* After so long without a job, memory that is not in use goes back to the system. 0 for never. */
 void akin_engine_sleep_after(akin_engine *engine, size_t seconds);
-/* Lets rows pass the memory limit by so many bytes. */
-void akin_engine_allow(akin_engine *engine, size_t leeway);
+/* Lets rows pass the back end's memory limit, and the host's, by so many bytes. */
+void akin_engine_allow(akin_engine *engine, size_t leeway, size_t host_leeway);
 
 const akin_memory *akin_engine_memory(const akin_engine *engine);
 const akin_role_work *akin_engine_work(const akin_engine *engine, akin_role role);

@@ -94,9 +94,10 @@ static void set_landings_aside(akin_memory *memory) {
 }
 
 akin_status akin_memory_open(akin_memory *memory, akin_backend *backend, size_t search_scratch,
-                             akin_error *err) {
+                             size_t host_limit, akin_error *err) {
     size_t limit = backend->memory_limit;
     memory->backend = backend;
+    memory->host_limit = host_limit;
     if (limit < AKIN_LEAST_MEMORY || search_scratch > limit / 2)
         return akin_fail(err, AKIN_INVALID,
                          "the memory limit is %s, but must be at least %s and twice memory.scratch",
@@ -127,14 +128,23 @@ void akin_memory_close(akin_memory *memory) {
     }
 }
 
-akin_status akin_memory_take(akin_memory *memory, akin_role role, size_t bytes, void **out,
-                             akin_error *err) {
-    size_t limit = memory->backend->memory_limit;
-    if (memory->used + bytes > limit)
-        akin_memory_recall_loans(memory);
+/* What is still on loan comes back as its job ends. */
+static size_t used_for_good(const akin_memory *memory) {
     size_t used = memory->used;
     for (akin_role lent = 0; lent < AKIN_ROLE_COUNT; lent++)
-        used -= loan_of(memory, lent); /* What is still out comes back as its job ends. */
+        used -= loan_of(memory, lent);
+    return used;
+}
+
+bool akin_memory_has_room(const akin_memory *memory, size_t bytes) {
+    return used_for_good(memory) + bytes <= memory->backend->memory_limit;
+}
+
+akin_status akin_memory_take(akin_memory *memory, akin_role role, size_t bytes, void **out,
+                             akin_error *err) {
+    size_t limit = memory->backend->memory_limit, used = used_for_good(memory);
+    if (memory->used + bytes > limit)
+        akin_memory_recall_loans(memory);
     if (used + bytes > limit + memory->leeway)
         return akin_fail(err, AKIN_EXHAUSTED,
                          "out of memory: %s of %s is in use, and the next rows need %s more; drop "
@@ -157,4 +167,47 @@ void akin_memory_give_back(akin_memory *memory, void *block, size_t bytes) {
         return;
     memory->backend->ops->release(memory->backend, block, bytes);
     memory->used -= bytes;
+}
+
+bool akin_memory_has_host_room(const akin_memory *memory, size_t bytes) {
+    return memory->host_limit &&
+           memory->host_used + bytes <= memory->host_limit + memory->host_leeway;
+}
+
+akin_status akin_memory_check_host_room(const akin_memory *memory, size_t bytes, akin_error *err) {
+    if (akin_memory_has_host_room(memory, bytes))
+        return AKIN_OK;
+    return akin_fail(err, AKIN_EXHAUSTED,
+                     "out of host memory for rows: %s of %s is in use, and the next need %s more; "
+                     "drop a collection, delete rows, store a narrower type or raise "
+                     "memory.host_limit",
+                     akin_text_bytes(memory->host_used).text,
+                     akin_text_bytes(memory->host_limit).text, akin_text_bytes(bytes).text);
+}
+
+akin_status akin_memory_take_host(akin_memory *memory, size_t bytes, void **out, akin_error *err) {
+    akin_backend *backend = memory->backend;
+    AKIN_TRY(akin_memory_check_host_room(memory, bytes, err));
+    AKIN_TRY(backend->ops->allocate_host
+                 ? backend->ops->allocate_host(backend, bytes, out, err)
+                 : backend->ops->allocate(backend, AKIN_ROLE_UPLOAD, bytes, out, err));
+    memory->host_used += bytes;
+    return AKIN_OK;
+}
+
+void akin_memory_give_back_host(akin_memory *memory, void *block, size_t bytes) {
+    akin_backend *backend = memory->backend;
+    if (backend->ops->release_host)
+        backend->ops->release_host(backend, block);
+    else
+        backend->ops->release(backend, block, bytes);
+    memory->host_used -= bytes;
+}
+
+akin_status akin_memory_copy(const akin_memory *memory, void *to, const void *from, size_t bytes,
+                             akin_error *err) {
+    if (memory->backend->ops->copy)
+        return memory->backend->ops->copy(memory->backend, to, from, bytes, err);
+    memcpy(to, from, bytes);
+    return AKIN_OK;
 }

@@ -1,6 +1,7 @@
 /* The back end's memory, counted against its limit. Scratch is set aside at the start, so a full
  * store never keeps a search from running. Roles that are seldom used borrow theirs, and return it
- * when rows need the room. Engine thread only, apart from the counters. */
+ * when rows need the room. Host memory for rows has a limit of its own. Engine thread only, apart
+ * from the counters. */
 #pragma once
 
 #include "daemon/engine/backend.h"
@@ -47,11 +48,15 @@ typedef struct {
     akin_tray trays[AKIN_ROLE_COUNT];
     atomic_size_t used, peak;
     atomic_size_t leeway; /* Beyond the limit, while collections are loaded. */
+
+    size_t host_limit; /* Fixed. */
+    atomic_size_t host_used, host_leeway;
+    struct akin_table *tables; /* Those that have segments. */
 } akin_memory;
 
 /* `search_scratch` of 0 picks a size that suits the limit. Close it even after a failure. */
 akin_status akin_memory_open(akin_memory *memory, akin_backend *backend, size_t search_scratch,
-                             akin_error *err);
+                             size_t host_limit, akin_error *err);
 void akin_memory_close(akin_memory *memory);
 
 /* Makes the role's tray at least so large. What it held is lost. */
@@ -66,7 +71,9 @@ akin_status akin_memory_borrow(akin_memory *memory, akin_role role, size_t least
 void akin_memory_recall_loans(akin_memory *memory);
 void akin_memory_end_job(akin_memory *memory, akin_role role);
 
-/* Refuses to pass the limit, loans aside. */
+/* Whether so many more bytes stay within the limit, loans aside. */
+bool akin_memory_has_room(const akin_memory *memory, size_t bytes);
+/* Refuses to pass the limit and its leeway, loans aside. */
 akin_status akin_memory_take(akin_memory *memory, akin_role role, size_t bytes, void **out,
                              akin_error *err);
 /* For the little that a search needs beyond scratch; may pass the limit. */
@@ -74,3 +81,13 @@ akin_status akin_memory_overdraw(akin_memory *memory, akin_role role, size_t byt
                                  akin_error *err);
 /* Accepts NULL. */
 void akin_memory_give_back(akin_memory *memory, void *block, size_t bytes);
+
+/* The same for host memory that kernels can reach. */
+bool akin_memory_has_host_room(const akin_memory *memory, size_t bytes);
+akin_status akin_memory_check_host_room(const akin_memory *memory, size_t bytes, akin_error *err);
+akin_status akin_memory_take_host(akin_memory *memory, size_t bytes, void **out, akin_error *err);
+void akin_memory_give_back_host(akin_memory *memory, void *block, size_t bytes);
+
+/* As the back end's copy(). */
+akin_status akin_memory_copy(const akin_memory *memory, void *to, const void *from, size_t bytes,
+                             akin_error *err);

@@ -34,7 +34,11 @@ static akin_status plan_store(akin_job *job, akin_memory *memory, akin_plan *pla
     const akin_store_job *self = AKIN_CONTAINER(job, akin_store_job, job);
     akin_table *table = self->table;
     size_t rows = self->input.rows, last = self->slots[rows - 1];
-    AKIN_TRY(akin_table_grow(table, memory, (last >> table->layout.segment_shift) + 1, err));
+    size_t segments = (last >> table->layout.segment_shift) + 1;
+    AKIN_TRY(akin_table_grow(table, memory, segments, err));
+    job->continues = table->segment_count < segments;
+    if (job->continues)
+        return AKIN_OK;
     table->used = akin_max(table->used, last + 1);
 
     planner p = begin_plan(table, memory, plan);

@@ -1,5 +1,7 @@
 #include "daemon/engine/table.h"
 
+#include "daemon/engine/segments.h"
+
 #include <stdlib.h>
 
 /* Larger ones would mean fewer allocations, but even a collection of one row holds one. */
@@ -8,13 +10,13 @@ enum { LEAST_SHIFT = 8, MOST_SHIFT = 14, SEGMENTS_FREED_AT_ONCE = 16 };
 _Static_assert(1 << MOST_SHIFT <= AKIN_JOB_ROWS, "one job encodes a segment");
 _Static_assert(1 << LEAST_SHIFT == AKIN_TILE_ROWS, "a segment holds whole tiles");
 
-static size_t slot_bytes(const akin_layout *layout) {
-    return layout->code_pitch + layout->row_bytes + sizeof(akin_row_terms) + sizeof(double);
+static size_t core_bytes_of_slot(const akin_layout *layout) {
+    return layout->code_pitch + sizeof(akin_row_terms) + sizeof(double);
 }
 
 void akin_table_init(akin_table *table, const akin_field *fields, size_t count, bool weighted) {
     *table = (akin_table){.field_count = (uint32_t)count, .weighted = weighted, .moved = SIZE_MAX};
-    size_t bytes = sizeof(int64_t) + sizeof(uint32_t);
+    size_t core = sizeof(int64_t) + sizeof(uint32_t), rows = 0;
     for (size_t i = 0; i < count; i++) {
         akin_layout *layout = &table->layouts[i];
         *layout = (akin_layout){fields[i].type, fields[i].metric, .dim = fields[i].dim};
@@ -22,21 +24,25 @@ void akin_table_init(akin_table *table, const akin_field *fields, size_t count, 
         layout->row_bytes = layout->row_pitch * (uint32_t)akin_type_size(layout->type);
         layout->code_pitch = (uint32_t)akin_round_up(layout->dim, AKIN_CODE_STEP);
         layout->column_at = i ? akin_pitch_of(table, 0, i) : 0;
-        bytes += slot_bytes(layout);
+        core += core_bytes_of_slot(layout);
+        rows += layout->row_bytes;
     }
-    uint32_t shift = MOST_SHIFT, at = 0;
-    while (shift > LEAST_SHIFT && bytes << shift > SEGMENT_BYTES)
+    uint32_t shift = MOST_SHIFT, core_at = 0, rows_at = 0;
+    while (shift > LEAST_SHIFT && (core + rows) << shift > SEGMENT_BYTES)
         shift--;
+    table->core_bytes = core << shift;
+    table->rows_bytes = rows << shift;
     for (akin_layout *layout = table->layouts; layout < table->layouts + count; layout++) {
         layout->segment_shift = shift;
-        layout->codes_at = at;
-        layout->rows_at = layout->codes_at + (layout->code_pitch << shift);
-        layout->terms_at = layout->rows_at + (layout->row_bytes << shift);
+        layout->codes_at = core_at;
+        layout->terms_at = layout->codes_at + (layout->code_pitch << shift);
         layout->squares_at = layout->terms_at + (uint32_t)(sizeof(akin_row_terms) << shift);
-        at += (uint32_t)(slot_bytes(layout) << shift);
-        layout->segment_bytes = (uint32_t)(bytes << shift);
-        layout->ranks_at = layout->segment_bytes - (uint32_t)(sizeof(uint32_t) << shift);
+        core_at += (uint32_t)(core_bytes_of_slot(layout) << shift);
+        layout->ranks_at = (uint32_t)(table->core_bytes - (sizeof(uint32_t) << shift));
         layout->ids_at = layout->ranks_at - (uint32_t)(sizeof(int64_t) << shift);
+        layout->rows_at = rows_at;
+        rows_at += layout->row_bytes << shift;
+        layout->segment_bytes = (uint32_t)(table->core_bytes + table->rows_bytes);
     }
 }
 
@@ -58,23 +64,17 @@ float *akin_table_centre(const akin_table *table, size_t field, bool newer) {
 
 akin_status akin_table_grow(akin_table *table, akin_memory *memory, size_t segments,
                             akin_error *err) {
-    void *block;
     if (!table->centres) {
+        void *block;
+        bool moved;
+        AKIN_TRY(akin_segments_make_room(memory, centres_bytes(table), 0, &moved, err));
+        if (moved)
+            return AKIN_OK;
         AKIN_TRY(akin_memory_take(memory, AKIN_ROLE_UPLOAD, centres_bytes(table), &block, err));
         table->centres = block;
     }
-    if (segments > table->segment_capacity) {
-        char **grown = reallocarray(table->segments, 2 * segments, sizeof *grown);
-        if (!grown)
-            return akin_fail(err, AKIN_EXHAUSTED, "no memory for a list of %zu segments", segments);
-        table->segments = grown;
-        table->segment_capacity = 2 * segments;
-    }
-    while (table->segment_count < segments) {
-        AKIN_TRY(
-            akin_memory_take(memory, AKIN_ROLE_UPLOAD, table->layout.segment_bytes, &block, err));
-        table->segments[table->segment_count++] = block;
-    }
+    for (bool moved = false; !moved && table->segment_count < segments;)
+        AKIN_TRY(akin_segments_add(table, memory, &moved, err));
     return AKIN_OK;
 }
 
@@ -83,11 +83,12 @@ static akin_status trim(akin_job *job, akin_memory *memory, akin_plan *plan, aki
     akin_trim_job *self = AKIN_CONTAINER(job, akin_trim_job, job);
     akin_table *table = self->table;
     size_t keep = akin_ceil_div(self->slots, akin_segment_slots(&table->layout));
-    for (int i = 0; i < SEGMENTS_FREED_AT_ONCE && table->segment_count > keep; i++)
-        akin_memory_give_back(memory, table->segments[--table->segment_count],
-                              table->layout.segment_bytes);
+    int most = table->split_count ? 1 : SEGMENTS_FREED_AT_ONCE; /* Unpinning is slow. */
+    for (int i = 0; i < most && table->segment_count > keep; i++)
+        akin_segments_remove_last(table, memory);
     table->used = akin_min(table->used, self->slots);
     self->finished = table->segment_count <= keep;
+    table->shrinking = !self->finished;
     if (table->segment_count > 0 || keep > 0)
         return AKIN_OK;
 
@@ -96,6 +97,7 @@ static akin_status trim(akin_job *job, akin_memory *memory, akin_plan *plan, aki
         akin_memory_give_back(memory, table->directories[role].memory,
                               table->directories[role].bytes);
     free(table->segments);
+    free(table->is_split);
     /* The layouts are left alone, because other threads read them. */
     memset(&table->segments, 0, sizeof *table - offsetof(akin_table, segments));
     table->moved = SIZE_MAX;

@@ -17,19 +17,26 @@ typedef struct {
     uint64_t planned; /* What that will be, once the role's plan has started. */
 } akin_directory;
 
-typedef struct {
+typedef struct akin_table {
     /* These are fixed. */
     union {
         akin_layout layouts[AKIN_MAX_FIELDS];
         akin_layout layout; /* The first, which also has what all share. */
     };
     uint32_t field_count;
-    bool weighted; /* Its rows may lack fields, and its scores are weighted sums. */
+    bool weighted;  /* Its rows may lack fields, and its scores are weighted sums. */
+    bool host_rows; /* Its rows go to host memory even while the back end has room. */
+    size_t core_bytes, rows_bytes; /* Of a segment. */
+
+    atomic_size_t split_count; /* Segments whose rows are in host memory. */
 
     /* All else belongs to the engine's thread. */
-    char **segments;
+    char **segments; /* As kernels/common/layout.h lists them. */
+    bool *is_split;  /* For each. */
     size_t segment_count, segment_capacity;
-    size_t used; /* No slot from here on has been written. */
+    struct akin_table *next, **link; /* In the memory's list of tables. */
+    bool shrinking;                  /* Between the jobs of a trim. */
+    size_t used;                     /* No slot from here on has been written. */
 
     float *centres; /* Two for each field; NULL until there is a segment. */
     bool centred;
@@ -60,7 +67,8 @@ static inline uint32_t akin_table_pitch(const akin_table *table) {
     return akin_pitch_of(table, 0, table->field_count);
 }
 
-/* Engine thread. Makes sure of the first `segments` segments. */
+/* Engine thread. Works towards the first `segments` segments. It stops short of them whenever it
+ * has moved rows to make room, so that other work gets a turn. */
 akin_status akin_table_grow(akin_table *table, akin_memory *memory, size_t segments,
                             akin_error *err);
 float *akin_table_centre(const akin_table *table, size_t field, bool newer);

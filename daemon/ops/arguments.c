@@ -66,6 +66,7 @@ akin_status akin_get_spec(const msgpack_object *map, akin_spec *out, akin_error 
     AKIN_TRY(akin_get_bool(map, "ephemeral", &ephemeral, err));
     if (akin_find(map, "ephemeral"))
         spec.life = ephemeral ? AKIN_EPHEMERAL : AKIN_DURABLE;
+    AKIN_TRY(akin_get_bool(map, "host_rows", &spec.host_rows, err));
     if (spec.type == AKIN_F64 || spec.type == AKIN_I64)
         return akin_fail(err, AKIN_INVALID,
                          "rows cannot be stored as %s; use f32, f16, bf16, f8, i8 or u8",

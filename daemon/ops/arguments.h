@@ -15,7 +15,7 @@ akin_status akin_get_model(const akin_request *request, akin_collection **out, a
 akin_status akin_get_collection_name(const akin_request *request, char name[AKIN_NAME_BYTES],
                                      akin_error *err);
 
-/* Reads "dim", "fields", "metric", "type" and "ephemeral". */
+/* Reads "dim", "fields", "metric", "type", "ephemeral" and "host_rows". */
 akin_status akin_get_spec(const msgpack_object *map, akin_spec *out, akin_error *err);
 
 akin_status akin_find_field(const akin_collection *collection, const msgpack_object *name,

@@ -47,13 +47,8 @@ static akin_status create(akin_request *request, akin_error *err) {
 }
 
 static const akin_key create_keys[] = {
-    {"name", true},
-    {"dim", false},
-    {"fields", false},
-    {"metric", false},
-    {"type", false},
-    {"ephemeral", false},
-    {0},
+    {"name", true},  {"dim", false},       {"fields", false},    {"metric", false},
+    {"type", false}, {"ephemeral", false}, {"host_rows", false}, {0},
 };
 
 const akin_op akin_op_create = {.name = "create",

@@ -39,6 +39,10 @@ void akin_put_description(akin_writer *reply, const akin_collection *collection,
     akin_put_int(reply, "next_id", view->next_id);
     akin_put_uint(reply, "segments", segments);
     akin_put_uint(reply, "bytes", segments * collection->table.layout.segment_bytes);
+    akin_put_bool(reply, "host_rows", collection->spec.host_rows);
+    /* The table gives segments back a moment after the collection has let go of them. */
+    akin_put_uint(reply, "host_bytes",
+                  akin_min(collection->table.split_count, segments) * collection->table.rows_bytes);
 }
 
 akin_status akin_get_pick(const akin_request *request, akin_pick *out, akin_error *err) {

@@ -45,6 +45,8 @@ static const metric metrics[] = {
     ONE("pool_reserved_bytes", "memory.reserved", "What the back end holds from the system."),
     ONE("pool_limit_bytes", "memory.limit", "memory.limit."),
     ONE("pool_scratch_bytes", "memory.scratch", "Set aside for jobs."),
+    ONE("host_row_bytes", "memory.host", "Main memory for full rows whose codes are on the card."),
+    ONE("host_row_limit_bytes", "memory.host_limit", "memory.host_limit."),
     ONE("shared_bytes", "memory.shared", "Buffers that clients have attached."),
     ONE("request_bytes", "memory.requests", "Main memory for requests and replies."),
     ONE("request_limit_bytes", "memory.requests_limit", "limits.request_memory."),

@@ -59,6 +59,8 @@ static void put_memory(akin_writer *reply, const akin_service *service) {
     akin_put_uint(reply, "reserved", service->backend->reserved);
     akin_put_uint(reply, "limit", service->backend->memory_limit);
     akin_put_uint(reply, "scratch", memory->scratch_bytes);
+    akin_put_uint(reply, "host", memory->host_used);
+    akin_put_uint(reply, "host_limit", memory->host_limit);
     akin_put_uint(reply, "shared", service->shared_bytes);
     akin_put_uint(reply, "requests", service->request_memory);
     akin_put_uint(reply, "requests_limit", service->limits.request_memory);

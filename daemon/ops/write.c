@@ -61,8 +61,13 @@ static void ignore_outcome(akin_step *step, const akin_error *error) {
  * stands in for one that "create" leaves out. */
 static akin_status open_transaction(const akin_request *request, size_t dim, akin_transaction **out,
                                     akin_error *err) {
-    static const akin_key keys[] = {{"dim", false},  {"fields", false},    {"metric", false},
-                                    {"type", false}, {"ephemeral", false}, {0}};
+    static const akin_key keys[] = {{"dim", false},
+                                    {"fields", false},
+                                    {"metric", false},
+                                    {"type", false},
+                                    {"ephemeral", false},
+                                    {"host_rows", false},
+                                    {0}};
     char name[AKIN_NAME_BYTES];
     const msgpack_object *create = NULL;
     akin_spec spec = {0};

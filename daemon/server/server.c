@@ -240,7 +240,8 @@ static void wind_down(server *self) {
     while (self->service.sessions)
         uv_run(&self->loop, UV_RUN_ONCE);
     akin_catalog_clear(&self->service.catalog);
-    while (self->service.resources.collections || self->metrics.busy || self->reload.running)
+    while (akin_resources_are_in_use(&self->service.resources) || self->metrics.busy ||
+           self->reload.running)
         uv_run(&self->loop, UV_RUN_ONCE);
 }
 
@@ -284,8 +285,9 @@ static akin_status load(server *self, akin_error *err) {
 static akin_status start_and_run(server *self, akin_error *err) {
     const akin_server_options *options = self->options;
     akin_service *service = &self->service;
-    akin_resource_options resources = {options->scratch, options->attribute_bytes, options->folder,
-                                       wake_loop, &self->wake};
+    akin_resource_options resources = {options->scratch, options->attribute_bytes,
+                                       options->folder,  wake_loop,
+                                       &self->wake,      options->host_limit};
     AKIN_TRY(open_handles(self, err));
     AKIN_TRY(akin_resources_open(&service->resources, service->backend, &resources, err));
     service->catalog = (akin_catalog){.resources = &service->resources};

@@ -17,7 +17,7 @@ typedef struct {
 
 typedef struct {
     akin_tuning tuning;
-    size_t scratch, attribute_bytes, socket_threads;
+    size_t scratch, host_limit, attribute_bytes, socket_threads;
     const char *folder;   /* Of the stored collections: absolute, and locked. */
     const char *fallback; /* Why the back end is not the GPU's, or NULL. */
     /* On SIGHUP; not on the loop's thread, and one call at a time. */

@@ -93,11 +93,12 @@ static akin_status check_agreement(const akin_collection *found, const akin_spec
                          found->name, akin_fields_describe(&found->spec.fields).text);
     return akin_fail(
         err, AKIN_EXISTS,
-        "another write is creating \"%s\", with dimension %u, %s and %s%s; match that, "
+        "another write is creating \"%s\", with dimension %u, %s and %s%s%s; match that, "
         "or use another name",
         found->name, found->spec.dim, akin_metric_name(found->spec.metric),
         akin_type_name(found->spec.type),
-        found->spec.life == AKIN_EPHEMERAL ? ", as ephemeral" : "");
+        found->spec.life == AKIN_EPHEMERAL ? ", as ephemeral" : "",
+        spec->host_rows && !found->spec.host_rows ? ", without host rows" : "");
 }
 
 akin_status akin_catalog_enter(akin_catalog *catalog, const char *name, const akin_spec *create,

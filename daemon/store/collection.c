@@ -10,6 +10,13 @@ akin_status akin_collection_new(akin_resources *resources, const char *name, con
     if (spec->dim == 0 && spec->fields.count == 0)
         return akin_fail(err, AKIN_INVALID,
                          "creating \"%s\" needs its dimension, \"dim\", or its \"fields\"", name);
+    const akin_memory *memory = akin_engine_memory(resources->engine);
+    /* Without a card, rows are in host memory anyway. */
+    if (spec->host_rows && !memory->host_limit && memory->backend->ops->allocate_host)
+        return akin_fail(err, AKIN_LIMIT,
+                         "\"%s\" is to keep its rows in host memory, but akind may use none for "
+                         "that; set memory.host_limit",
+                         name);
     akin_collection *self = calloc(1, sizeof *self);
     if (!self || akin_view_draft(&self->heap, NULL, &self->view, NULL) != AKIN_OK) {
         free(self);
@@ -25,6 +32,7 @@ akin_status akin_collection_new(akin_resources *resources, const char *name, con
     const akin_field plain = {"", self->spec.dim, self->spec.metric, self->spec.type};
     akin_table_init(&self->table, fields->count ? fields->of : &plain, akin_max(fields->count, 1),
                     fields->count);
+    self->table.host_rows = spec->host_rows && memory->host_limit;
     akin_index_init(&self->index);
     resources->collections++;
     *out = self;
@@ -100,10 +108,12 @@ static bool has_spare_segments(const akin_collection *self) {
 static void trimmed(akin_job *job) {
     akin_collection *self = AKIN_CONTAINER(job, akin_collection, upkeep.trim.job);
     self->upkeep.trimming = !self->upkeep.trim.finished || has_spare_segments(self);
-    if (self->upkeep.trimming)
+    if (self->upkeep.trimming) {
         trim(self);
-    else
-        akin_collection_release(self);
+        return;
+    }
+    akin_resources_use_freed_room(self->resources);
+    akin_collection_release(self);
 }
 
 static bool sweep(akin_chore *chore) {

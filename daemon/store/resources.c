@@ -5,7 +5,8 @@ akin_status akin_resources_open(akin_resources *resources, akin_backend *backend
     *resources = (akin_resources){.chores = {.wake = options->wake, .context = options->context},
                                   .budget.limit = options->attribute_bytes,
                                   .folder = options->folder};
-    akin_engine_options engine = {options->scratch, options->wake, options->context};
+    akin_engine_options engine = {options->scratch, options->wake, options->context,
+                                  options->host_limit};
     AKIN_TRY(akin_engine_start(backend, &engine, &resources->engine, err));
     return akin_disk_start(options->wake, options->context, &resources->disk, err);
 }
@@ -13,6 +14,24 @@ akin_status akin_resources_open(akin_resources *resources, akin_backend *backend
 void akin_resources_close(akin_resources *resources) {
     akin_disk_stop(resources->disk);
     akin_engine_stop(resources->engine);
+}
+
+static void rejoined(akin_job *job) {
+    akin_resources *self = AKIN_CONTAINER(job, akin_resources, rejoining.step.job);
+    self->rejoining.running = false;
+    /* A failure costs only speed. */
+    if (self->rejoining.step.moved || self->rejoining.is_due)
+        akin_resources_use_freed_room(self);
+}
+
+void akin_resources_use_freed_room(akin_resources *resources) {
+    resources->rejoining.is_due = resources->rejoining.running;
+    if (resources->rejoining.running || resources->stopping ||
+        !akin_engine_memory(resources->engine)->host_used)
+        return;
+    resources->rejoining.running = true;
+    resources->rejoining.step = (akin_rejoin_job){{.kind = &akin_rejoin_kind}, false};
+    akin_engine_submit(resources->engine, &resources->rejoining.step.job, rejoined);
 }
 
 void akin_resources_serve(akin_resources *resources) {

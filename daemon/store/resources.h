@@ -2,6 +2,7 @@
 #pragma once
 
 #include "daemon/engine/search.h"
+#include "daemon/engine/segments.h"
 #include "daemon/store/chores.h"
 #include "daemon/store/data/budget.h"
 #include "daemon/store/disk/threads.h"
@@ -16,6 +17,11 @@ typedef struct {
     size_t collections;     /* Dropped ones too, until they have been freed. */
     size_t writes, commits; /* That have changed something. Writes that come together share one. */
     bool stopping;          /* Commits give up at their next step. */
+
+    struct {
+        akin_rejoin_job step;
+        bool running, is_due; /* Due: room has come free since the step was submitted. */
+    } rejoining;
 } akin_resources;
 
 typedef struct {
@@ -24,12 +30,20 @@ typedef struct {
     /* Called on any thread when akin_resources_serve has something to do. */
     void (*wake)(void *context);
     void *context;
+    size_t host_limit; /* For rows in host memory. */
 } akin_resource_options;
 
-/* Close them even after a failure, and otherwise once no collection is left. */
+/* Close them even after a failure, and otherwise once they are no longer in use. */
 akin_status akin_resources_open(akin_resources *resources, akin_backend *backend,
                                 const akin_resource_options *options, akin_error *err);
 void akin_resources_close(akin_resources *resources);
+
+static inline bool akin_resources_are_in_use(const akin_resources *resources) {
+    return resources->collections || resources->rejoining.running;
+}
+
+/* Brings rows that had to go to host memory back, in the background, as far as they fit. */
+void akin_resources_use_freed_room(akin_resources *resources);
 
 /* Takes in the jobs that are done, and gives the chores a turn. */
 void akin_resources_serve(akin_resources *resources);

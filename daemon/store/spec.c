@@ -76,6 +76,11 @@ akin_status akin_spec_check(const char *name, const akin_spec *own, const akin_s
     if (given->life && given->life != own->life)
         return akin_fail(err, AKIN_INVALID, "\"%s\" is %s; leave that out, or use another name",
                          name, own->life == AKIN_DURABLE ? "not ephemeral" : "not durable");
+    if (given->host_rows && !own->host_rows)
+        return akin_fail(err, AKIN_INVALID,
+                         "\"%s\" was created without host rows; leave that out, or use another "
+                         "name",
+                         name);
     return AKIN_OK;
 }
 

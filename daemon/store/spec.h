@@ -14,6 +14,7 @@ typedef struct {
     akin_type type;
     akin_life life;
     akin_field_list fields;
+    bool host_rows;
 } akin_spec;
 
 /* Fills in all but the dimensions. */

@@ -122,7 +122,8 @@ AKIN_INLINE const uint16_t *akin_line_of(const akin_operand *operand, uint32_t l
     if (operand->array)
         return operand->array + (size_t)line * operand->pitch;
     uint32_t slot = operand->first_slot + line, index = slot & ((1u << operand->segment_shift) - 1);
-    const char *rows = operand->segments[slot >> operand->segment_shift] + operand->rows_at;
+    size_t parts = (size_t)(slot >> operand->segment_shift) * AKIN_SEGMENT_PARTS;
+    const char *rows = operand->segments[parts + AKIN_SEGMENT_ROWS] + operand->rows_at;
     return (const uint16_t *)(const void *)rows + (size_t)index * operand->pitch;
 }
 

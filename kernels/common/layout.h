@@ -2,7 +2,7 @@
  *
  * A row has a slot. 64 slots make a group, which has one word of a mask; 4 groups make a tile,
  * the unit of a scan; and a power of two of tiles make a segment, the unit of allocation. Segments
- * never move or grow. Each holds four arrays for each field:
+ * never grow. Each holds four arrays for each field:
  *
  *   codes    int8 [slots][code_pitch], in an order that is the back end's own
  *   rows     the stored type [slots][row_pitch], padded with zeros
@@ -12,7 +12,10 @@
  * and two that they share:
  *
  *   ids      int64 [slots], where ids are integers
- *   ranks    uint32 [slots]: the order of insertion, which slots need not follow */
+ *   ranks    uint32 [slots]: the order of insertion, which slots need not follow
+ *
+ * The fields' rows lie together in one block, which may be in host memory. All else is the
+ * segment's core. So a list of segments has two addresses for each: the core's, then the rows'. */
 #pragma once
 
 #include "kernels/common/bound.h"
@@ -37,19 +40,25 @@ typedef struct {
     uint32_t row_pitch, row_bytes, code_pitch;
     uint32_t column_at;     /* The code pitches of the fields before it, added up. */
     uint32_t segment_shift; /* A segment has 1 << segment_shift slots. */
-    uint32_t codes_at, rows_at, terms_at, squares_at, ids_at, ranks_at, segment_bytes;
+    uint32_t codes_at, terms_at, squares_at, ids_at, ranks_at; /* In the core. */
+    uint32_t rows_at;                                          /* In the block of rows. */
+    uint32_t segment_bytes;                                    /* Of both. */
 } akin_layout;
+
+enum { AKIN_SEGMENT_CORE, AKIN_SEGMENT_ROWS, AKIN_SEGMENT_PARTS };
 
 /* A slot, as its segment and its index there. */
 typedef struct {
-    char *segment;
+    char *segment; /* Its core. */
     uint32_t index;
+    char *rows;
 } akin_place;
 
 AKIN_INLINE akin_place akin_locate(const akin_layout *layout, char *const *segments,
                                    uint32_t slot) {
-    akin_place place = {segments[slot >> layout->segment_shift],
-                        slot & ((1u << layout->segment_shift) - 1)};
+    char *const *parts = segments + (size_t)(slot >> layout->segment_shift) * AKIN_SEGMENT_PARTS;
+    akin_place place = {parts[AKIN_SEGMENT_CORE], slot & ((1u << layout->segment_shift) - 1),
+                        parts[AKIN_SEGMENT_ROWS]};
     return place;
 }
 
@@ -58,7 +67,7 @@ AKIN_INLINE int8_t *akin_codes_at(const akin_layout *layout, akin_place place) {
 }
 
 AKIN_INLINE void *akin_row_at(const akin_layout *layout, akin_place place) {
-    return place.segment + layout->rows_at + (size_t)place.index * layout->row_bytes;
+    return place.rows + layout->rows_at + (size_t)place.index * layout->row_bytes;
 }
 
 AKIN_INLINE akin_row_terms *akin_terms_at(const akin_layout *layout, akin_place place) {

@@ -95,7 +95,7 @@ const akin_stage akin_cpu_average_rows = {"average_rows", average_tasks, average
 static void encode_row(const akin_isa *isa, const akin_encode_args *args, uint32_t index) {
     const akin_layout *layout = &args->layout;
     akin_place place = args->places[index];
-    akin_place group = {place.segment, place.index / AKIN_GROUP_ROWS * AKIN_GROUP_ROWS};
+    akin_place group = {place.segment, place.index / AKIN_GROUP_ROWS * AKIN_GROUP_ROWS, place.rows};
     int8_t *codes = akin_codes_at(layout, group) + (size_t)(place.index - group.index) * AKIN_QUAD;
 
     double row[AKIN_MAX_DIM];

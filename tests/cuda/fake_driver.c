@@ -78,7 +78,7 @@ CALL(MemPoolSetAttribute, fake.pool_threshold = *(cuuint64_t *)value,
 CALL(MemAllocFromPoolAsync, *out = (CUdeviceptr)make(bytes),
      CUdeviceptr *out, size_t bytes, CUmemoryPool pool, CUstream stream)
 CALL(MemsetD8Async, (void)0, CUdeviceptr at, unsigned char value, size_t bytes, CUstream stream)
-CALL(MemHostAlloc, *out = make(bytes), void **out, size_t bytes, unsigned flags)
+CALL(MemHostAlloc, *out = memset(make(bytes), 0xFF, bytes), void **out, size_t bytes, unsigned flags)
 CALL(StreamSynchronize, (void)0, CUstream stream)
 CALL(EventCreate, *out = make(1), CUevent *out, unsigned flags)
 CALL(EventQuery, (void)0, CUevent event)
@@ -125,6 +125,12 @@ static CUresult MemPoolGetAttribute(CUmemoryPool pool, CUmemPool_attribute attri
 
 static CUresult MemFreeAsync(CUdeviceptr memory, CUstream stream) {
     return unmake((void *)memory);
+}
+
+static CUresult MemcpyAsync(CUdeviceptr to, CUdeviceptr from, size_t bytes, CUstream stream) {
+    AKIN_CUDA_TRY(note("copy", stream));
+    memcpy((void *)to, (void *)from, bytes);
+    return CUDA_SUCCESS;
 }
 
 static CUresult MemcpyHtoDAsync(CUdeviceptr to, const void *from, size_t bytes, CUstream stream) {

@@ -69,7 +69,7 @@ static void open_service(void) {
     config.cpu.memory_limit = 128 * AKIN_MIB;
     EXPECT(mkdtemp(folder) && atexit(remove_folder) == 0 && sem_init(&woken, 0, 0) == 0);
     EXPECT(akin_cpu_open(&config.cpu, &service.backend, &err) == AKIN_OK);
-    akin_resource_options options = {0, 64 * AKIN_MIB, folder, wake, &woken};
+    akin_resource_options options = {0, 64 * AKIN_MIB, folder, wake, &woken, 0};
     EXPECT(akin_resources_open(&service.resources, service.backend, &options, &err) == AKIN_OK);
     service.limits = config.server.tuning.limits;
     service.limits.request_memory = 64 * AKIN_MIB;
@@ -131,7 +131,7 @@ void fuzz_disconnect(void) {
         dropping->done = dropped;
         akin_drop_collection(&service.catalog, service.catalog.collections[0], dropping);
     }
-    while (service.resources.collections)
+    while (akin_resources_are_in_use(&service.resources))
         serve();
     const akin_memory *memory = akin_engine_memory(service.resources.engine);
     EXPECT(memory->used == memory->scratch_bytes && buffer.references == 0);

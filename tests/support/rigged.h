@@ -11,6 +11,8 @@ typedef enum { RIGGED_CPU, RIGGED_EMULATED_CARD, RIGGED_REAL_CARD } rigged_devic
 void rigged_prepare(rigged_device device);
 /* Gives the next daemons the scratch that copying ahead needs, which makes them slow to start. */
 void rigged_give_room(void);
+/* Gives them host memory for rows. */
+void rigged_give_host_room(void);
 /* Returns whether it serves; either way, end it. */
 bool rigged_launch(test_daemon *daemon);
 /* The same, under a shell that starts another when the first has exited, after "exit STATUS". */

@@ -82,7 +82,7 @@ TEST(bad_values_are_named, .on = ON_CPU) {
     ASSERT_FAILS(CREATE(.dim = 2, .metric = (akin_metric)9), AKIN_INVALID, "metric 9");
     ASSERT_FAILS(CREATE(.dim = 2, .type = (akin_type)99), AKIN_INVALID, "type 99");
     ASSERT_FAILS(CREATE(.dim = 2, .type = AKIN_F64), AKIN_INVALID, "f64");
-    ASSERT_FAILS(CREATE(.dim = 2, .flags = 5), AKIN_UNSUPPORTED, "0x4");
+    ASSERT_FAILS(CREATE(.dim = 2, .flags = 0x4001), AKIN_UNSUPPORTED, "0x4000");
     ASSERT_FAILS(SEARCH(AKIN_TYPE_DEFAULT, 1, 2, values), AKIN_INVALID, "AKIN_F32");
     ASSERT_FAILS(SEARCH(AKIN_I64, 1, 1, values), AKIN_INVALID, "AKIN_F32");
     ASSERT_FAILS(SEARCH(AKIN_F32, 1, 0, values), AKIN_INVALID, "dimension 0");

@@ -15,7 +15,7 @@ typedef struct {
 } batch;
 
 struct akin_loading {
-    size_t leeway;
+    size_t leeway, host_leeway;
     akin_catalog *catalog;
     char **names;
     size_t count, current;
@@ -189,18 +189,25 @@ static akin_status open_file(akin_disk_job *job, akin_error *err) {
                           &self->file, err);
 }
 
+/* Whatever fitted before the restart must fit again. */
+static void widen_leeway(akin_loading *self) {
+    /* The release that filled the store may have kept no id beside each vector. */
+    self->leeway += akin_round_up((size_t)self->header.rows, AKIN_JOB_ROWS) * sizeof(int64_t);
+    /* Rows go to the host a segment at a time, and now perhaps in another order. */
+    self->host_leeway =
+        akin_max(self->host_leeway, akin_transaction_target(self->write)->table.rows_bytes);
+    akin_engine_allow(resources_of(self)->engine, self->leeway, self->host_leeway);
+}
+
 static void file_opened(akin_disk_job *job) {
     akin_loading *self = AKIN_CONTAINER(job, akin_loading, job);
-    akin_spec spec = {self->header.dim, self->header.metric, self->header.type, AKIN_DURABLE,
-                      self->header.fields};
+    akin_spec spec = {self->header.dim, self->header.metric, self->header.type,
+                      AKIN_DURABLE,     self->header.fields, self->header.host_rows};
     self->error = job->error;
-    if (self->error.status == AKIN_OK) {
-        /* The release that filled the store may have kept no id beside each vector. */
-        self->leeway += akin_round_up((size_t)self->header.rows, AKIN_JOB_ROWS) * sizeof(int64_t);
-        akin_engine_allow(resources_of(self)->engine, self->leeway);
+    if (self->error.status == AKIN_OK &&
         akin_transaction_begin(self->catalog, self->names[self->current], &spec, &self->write,
-                               &self->error);
-    }
+                               &self->error) == AKIN_OK)
+        widen_leeway(self);
     pump(self);
 }
 
@@ -236,7 +243,7 @@ akin_status akin_loading_finish(akin_loading *loading, akin_error *err) {
     akin_status status = loading->fatal.status;
     if (status != AKIN_OK)
         *err = loading->fatal;
-    akin_engine_allow(resources_of(loading)->engine, 0);
+    akin_engine_allow(resources_of(loading)->engine, 0, 0);
     akin_folder_free_list(loading->names, loading->count);
     free(loading);
     return status;

@@ -87,7 +87,8 @@ static akin_status write_batch(akin_disk_job *job, akin_error *err) {
                                draft->next_id,
                                draft->next_number,
                                (int64_t)draft->live->rows,
-                               spec->fields};
+                               spec->fields,
+                               spec->host_rows};
     return akin_file_commit(collection->file, &header, err);
 }
 
