@@ -8,6 +8,8 @@ static akin_status open_feed(const cli_args *args, const akin_value *existing, c
     char *const *files = args->operands + 1;
     size_t count = args->operand_count - 1;
     feed->fields = cli_fields_of(existing);
+    feed->has_string_ids = cli_id_kind_of(existing) == AKIN_IDS_STRING;
+    feed->announces = !args->given[CLI_JSON];
     if (args->fields.count)
         AKIN_TRY(cli_defined_fields(args, &feed->fields, err));
     if (!existing && !feed->fields.count && cli_operands_name_fields(files, count))
@@ -24,7 +26,8 @@ static akin_status add(akin_client *client, const cli_args *args, const akin_val
                        cli_feed *feed, akin_error *err) {
     akin_field_options fields[AKIN_MAX_FIELDS];
     cli_destination to = {args->operands[0], .existing = existing};
-    AKIN_TRY(open_feed(args, existing, feed, err));
+    if (open_feed(args, existing, feed, err) != AKIN_OK)
+        return cli_note_nothing_stored(err);
     if (!feed->fields.count)
         to.create.dim = feed->contents->dim;
     else if (!existing || args->fields.count)
@@ -59,9 +62,7 @@ static const cli_option_use options[] = {
                "text, f64 and wide integers)"},
     {CLI_FIELD, "of a new collection: NAME:DIM[:METRIC[:TYPE]]; once for each"},
     {CLI_EPHEMERAL, "never keep a new collection on disk"},
-    {CLI_FORMAT, CLI_FORMAT_HELP},
-    {CLI_INPUT_TYPE, CLI_INPUT_TYPE_HELP},
-    {CLI_DIM, "values in a row of a raw array (default: the collection's)"},
+    CLI_INPUT_OPTIONS,
     {0},
 };
 
@@ -69,8 +70,9 @@ const cli_command cli_add = {
     .name = "add",
     .synopsis = "NAME (FILE | FIELD=FILE...)",
     .summary = "Add or replace rows, creating the collection if need be",
-    .details = "FILE is JSON Lines, .npy, .fvecs, .bvecs, .ivecs or a raw array; - is standard\n"
-               "input. All of its rows are stored, or none. A line of JSON is\n"
+    .details = "FILE is JSON, CSV, .npy, .npz, .safetensors, .fvecs, .fbin, word vectors, a raw\n"
+               "array or the like, and may be gzipped; - is standard input. All of its rows are\n"
+               "stored, or none. A row of JSON is\n"
                "  {\"id\": \"a\", \"vector\": [0.1, 0.2], \"lang\": \"en\"}\n"
                "with attributes as its other keys. A row replaces the one that has its id. Rows\n"
                "without ids get the next integers, from 0.\n"
@@ -79,7 +81,7 @@ const cli_command cli_add = {
                 "  akin add docs embeddings.npy --meta chunks.jsonl --type f16\n"
                 "  akin add clips image=frames.npy text=captions.npy\n"
                 "  akin add sift base.f32 --dim 128 --metric l2\n"
-                "  zcat base.bvecs.gz | akin add sift - --format bvecs\n",
+                "  akin add docs table.csv.gz --id-column sku --vector-column embedding\n",
     .options = options,
     .min_operands = 2,
     .max_operands = 1 + AKIN_MAX_FIELDS,

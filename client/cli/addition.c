@@ -1,5 +1,6 @@
 #include "client/cli/addition.h"
 
+#include "client/cli/command.h"
 #include "client/cli/formats/meta.h"
 #include "client/cli/print.h"
 #include "client/cli/progress.h"
@@ -24,18 +25,24 @@ akin_status cli_info_if_any(akin_client *client, const char *name, akin_value **
     return status == AKIN_NOT_FOUND ? AKIN_OK : status;
 }
 
+akin_status cli_note_nothing_stored(akin_error *err) {
+    return akin_fail(err, err->status, "%.470s. No rows were stored", err->message);
+}
+
 static akin_status begin(addition *add, akin_client *client, const cli_args *args,
                          akin_error *err) {
     const cli_contents *contents = add->feed->contents;
     if (args->meta && contents->labels)
         return akin_fail(
             err, AKIN_INVALID,
-            "%s is JSON Lines, which hold their own ids and attributes; --meta is for arrays",
+            "%s is of a kind that holds its own ids and attributes; --meta is for bare arrays",
             contents->name);
     if (args->meta && strcmp(args->meta, "-") == 0 && strcmp(contents->name, "standard input") == 0)
         return akin_fail(err, AKIN_INVALID, "only one of the files can be standard input");
+    cli_reader_options input = cli_input_options(args, 0);
+    input.id_name = args->id_column;
     if (args->meta)
-        AKIN_TRY(cli_meta_open(args->meta, &add->meta, err));
+        AKIN_TRY(cli_meta_open(args->meta, &input, &add->meta, err));
     AKIN_TRY(cli_feed_make_room(add->feed, client, SIZE_MAX, err));
 
     add->create.size = sizeof add->create;
@@ -148,10 +155,13 @@ akin_status cli_add_feed(akin_client *client, const cli_args *args, cli_feed *fe
     akin_status status = begin(&add, client, args, err);
     if (status == AKIN_OK)
         status = send_rows(&add, err);
-    if (status == AKIN_OK)
+    if (status == AKIN_OK) {
         status = akin_write_commit(add.write, &result, err);
-    else if (add.write)
-        akin_write_abort(add.write);
+    } else {
+        if (add.write)
+            akin_write_abort(add.write);
+        cli_note_nothing_stored(err);
+    }
     cli_progress_clear(&add.progress);
     if (status == AKIN_OK)
         report(&add, args, &result);

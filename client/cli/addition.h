@@ -17,3 +17,5 @@ akin_status cli_add_feed(akin_client *client, const cli_args *args, cli_feed *fe
 /* Leaves *out alone if there is no such collection. */
 akin_status cli_info_if_any(akin_client *client, const char *name, akin_value **out,
                             akin_error *err);
+/* Adds that to the message of a failure, and returns its status. */
+akin_status cli_note_nothing_stored(akin_error *err);

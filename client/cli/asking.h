@@ -24,15 +24,15 @@ akin_status cli_asking_write(cli_asking *asking, const akin_hits *hits, size_t f
 /* Returns the work's `outcome`, or its own failure. */
 akin_status cli_asking_close(cli_asking *asking, akin_status outcome, akin_error *err);
 
-#define CLI_HIT_OPTIONS                                                                        \
-    {CLI_K, "hits for each query, 1 to 100000 (default: 10)"},                                 \
-        {CLI_THRESHOLD, "only hits with this score or a better one; without -k, all such"},    \
-        CLI_FILTER_OPTIONS,                                                                    \
-        {CLI_GROUP_BY, "the best row of each of the k best values of an attribute"},           \
-        CLI_WEIGHT_OPTION, CLI_FIELD_SCORES_OPTION,                                            \
-        {CLI_ATTRIBUTES, "show these attributes, or all (default: all in JSON)"},              \
-        {CLI_NO_ATTRIBUTES, "show none"}, {                                                    \
-        CLI_OUTPUT,                                                                            \
-            "write to FILE: ids alone as .npy or .ivecs, JSON Lines as .jsonl or .json, else " \
-            "what would be printed"                                                            \
+#define CLI_HIT_OPTIONS                                                                       \
+    {CLI_K, "hits for each query, 1 to 100000 (default: 10)"},                                \
+        {CLI_THRESHOLD, "only hits with this score or a better one; without -k, all such"},   \
+        CLI_FILTER_OPTIONS,                                                                   \
+        {CLI_GROUP_BY, "the best row of each of the k best values of an attribute"},          \
+        CLI_WEIGHT_OPTION, CLI_FIELD_SCORES_OPTION,                                           \
+        {CLI_ATTRIBUTES, "show these attributes, or all (default: all in JSON)"},             \
+        {CLI_NO_ATTRIBUTES, "show none"}, {                                                   \
+        CLI_OUTPUT,                                                                           \
+            "write to FILE: ids alone as .npy or .ivecs, JSON Lines as .jsonl or .json, CSV " \
+            "as .csv, else what would be printed"                                             \
     }

@@ -232,7 +232,7 @@ static const cli_option_use options[] = {
     {CLI_CLIENTS, "search from so many connections at once (default: 1)"},
     {CLI_SECONDS, "how long to time each batch size (default: 1)"},
     {CLI_QUERIES, "take queries from FILE (default: Gaussian ones)"},
-    {CLI_FORMAT, CLI_FORMAT_HELP},
+    CLI_FORMAT_OPTIONS,
     {CLI_INPUT_TYPE, CLI_INPUT_TYPE_HELP},
     {0},
 };

@@ -2,6 +2,7 @@
 
 #include "client/cli/print.h"
 #include "client/json/scan.h"
+#include "protocol/common.h"
 
 #include <string.h>
 
@@ -54,8 +55,13 @@ akin_status cli_command_check(const cli_command *command, const cli_args *args, 
         return akin_fail(err, AKIN_INVALID, "unexpected argument \"%s\"; %s takes %s",
                          args->operands[command->max_operands], command->name,
                          command->max_operands ? command->synopsis : "none");
-    if (args->given[CLI_ATTRIBUTES] && args->given[CLI_NO_ATTRIBUTES])
-        return akin_fail(err, AKIN_INVALID, "give either --attributes or --no-attributes");
+    static const cli_option_id opposites[][2] = {{CLI_ATTRIBUTES, CLI_NO_ATTRIBUTES},
+                                                 {CLI_HEADER, CLI_NO_HEADER},
+                                                 {CLI_ID_COLUMN, CLI_NO_IDS}};
+    for (size_t i = 0; i < AKIN_COUNT(opposites); i++)
+        if (args->given[opposites[i][0]] && args->given[opposites[i][1]])
+            return akin_fail(err, AKIN_INVALID, "give either %s or %s",
+                             cli_options[opposites[i][0]].name, cli_options[opposites[i][1]].name);
     AKIN_TRY(check_json(CLI_WHERE, args->where, err));
     AKIN_TRY(check_json(CLI_REPLACE_WHERE, args->replace_where, err));
     return command->check ? command->check(args, err) : AKIN_OK;
@@ -68,6 +74,12 @@ cli_reader_options cli_input_options(const cli_args *args, size_t default_dim) {
         .default_dim = default_dim,
         .raw_type = args->input_type,
         .may_round = args->given[CLI_TYPE],
+        .id_name = args->meta ? NULL : args->id_column,
+        .vector_name = args->vector_column,
+        .no_ids = args->given[CLI_NO_IDS],
+        .string_ids = args->given[CLI_STRING_IDS],
+        .has_header = args->given[CLI_HEADER],
+        .has_no_header = args->given[CLI_NO_HEADER],
     };
 }
 

@@ -39,12 +39,21 @@ akin_status cli_command_check(const cli_command *command, const cli_args *args, 
 void cli_print_help(const cli_command *command);
 
 /* For commands that read vectors: their options' help, and what those options ask of a reader. */
-#define CLI_FORMAT_HELP CLI_FORMAT_NAMES " (default: detected)"
+// clang-format off
+#define CLI_FORMAT_OPTIONS                                                                       \
+    {CLI_FORMAT, CLI_FORMAT_NAMES " (default: detected)"},                                       \
+    {CLI_VECTOR_COLUMN, "the column, key or array that has the vectors; in CSV also FIRST:LAST"},\
+    {CLI_ID_COLUMN, "the one that has the ids; in CSV also its number, from 1"},                 \
+    {CLI_NO_IDS, "take no ids from the file"},                                                   \
+    {CLI_STRING_IDS, "keep ids as text, even if they are numbers"},                              \
+    {CLI_HEADER, "a CSV file has a header"},                                                     \
+    {CLI_NO_HEADER, "it has none (default: detected)"}
 #define CLI_INPUT_TYPE_HELP "what a raw array holds: f32, f16, bf16, f8, i8, u8 or f64"
-#define CLI_INPUT_OPTIONS                                                     \
-    {CLI_FORMAT, CLI_FORMAT_HELP}, {CLI_INPUT_TYPE, CLI_INPUT_TYPE_HELP}, {   \
-        CLI_DIM, "values in a row of a raw array (default: the collection's)" \
-    }
+#define CLI_INPUT_OPTIONS                                                                        \
+    CLI_FORMAT_OPTIONS,                                                                          \
+    {CLI_INPUT_TYPE, CLI_INPUT_TYPE_HELP},                                                       \
+    {CLI_DIM, "values in a row of a raw array (default: the collection's)"}
+// clang-format on
 cli_reader_options cli_input_options(const cli_args *args, size_t default_dim);
 /* `collection` is a description from akin_info. */
 akin_status cli_check_dim(const akin_value *collection, const cli_contents *input, akin_error *err);

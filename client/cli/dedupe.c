@@ -1,6 +1,7 @@
 #include "client/cli/choice.h"
 #include "client/cli/command.h"
 #include "client/cli/pair_list.h"
+#include "client/cli/print_csv.h"
 #include "client/cli/progress.h"
 #include "client/cli/walk.h"
 #include "protocol/text.h"
@@ -19,13 +20,19 @@ typedef struct {
 } deduping;
 
 static void end_cluster(const deduping *self) {
-    if (self->clusters && self->args->given[CLI_CLUSTERS])
-        fputs(self->list.json ? "]}\n" : "\n", self->list.output.stream);
+    if (self->clusters && self->args->given[CLI_CLUSTERS] && self->list.form != CLI_AS_CSV)
+        fputs(self->list.form == CLI_AS_JSON ? "]}\n" : "\n", self->list.output.stream);
 }
 
 static void write_member(const deduping *self, cli_id id, bool is_first) {
     FILE *stream = self->list.output.stream;
-    if (!self->list.json) {
+    if (self->list.form == CLI_AS_CSV) {
+        fprintf(stream, "%zu,", self->clusters - 1);
+        cli_csv_id(stream, id);
+        putc('\n', stream);
+        return;
+    }
+    if (self->list.form == CLI_AS_TABLE) {
         fprintf(stream, "%s%s", is_first ? "" : "  ", cli_id_text(id).text);
         return;
     }
@@ -48,7 +55,7 @@ static bool fits_a_line(const char *id) {
 
 static akin_status write_dropped(const deduping *self, cli_id id, akin_error *err) {
     FILE *stream = self->list.output.stream;
-    if (self->list.json) {
+    if (self->list.form == CLI_AS_JSON) {
         fputs("{\"id\": ", stream);
         cli_json_id(stream, id);
         fputs("}\n", stream);
@@ -133,7 +140,7 @@ static akin_status find_all(deduping *self, akin_client *client, akin_error *err
     bool grouped = args->given[CLI_CLUSTERS] || args->given[CLI_DROP_LIST];
     akin_stream *stream;
     AKIN_TRY(cli_output_open(&self->list.output, args->output, err));
-    AKIN_TRY(cli_check_text_output(args, &self->list.json, err));
+    AKIN_TRY(cli_check_text_output(args, &self->list.form, err));
     AKIN_TRY(cli_choice_read(client, args->operands[0], args, &self->choice, err));
     AKIN_TRY(cli_weights_read(args, self->choice.collection, &self->weights, err));
     self->list.score_name = cli_score_name(self->choice.collection, AKIN_METRIC_DEFAULT);
@@ -141,6 +148,10 @@ static akin_status find_all(deduping *self, akin_client *client, akin_error *err
         akin_dedupe_options, .filter = &self->choice.filter, .weights = self->weights.weights,
         .weight_count = self->weights.count, .flags = grouped ? AKIN_DEDUPE_CLUSTERS : 0);
     AKIN_TRY(akin_dedupe_begin(client, args->operands[0], args->threshold, &options, &stream, err));
+    if (!grouped)
+        cli_pair_list_begin(&self->list);
+    else if (self->list.form == CLI_AS_CSV)
+        fputs("cluster,id\n", self->list.output.stream);
     AKIN_TRY(cli_walk_stream(stream, write_part, self, err));
     end_cluster(self);
     cli_progress_clear(&self->progress);
@@ -163,7 +174,12 @@ static akin_status check(const cli_args *args, akin_error *err) {
         return akin_fail(err, AKIN_INVALID, "dedupe needs --threshold, such as 0.95 for cosine");
     if (args->given[CLI_CLUSTERS] && args->given[CLI_DROP_LIST])
         return akin_fail(err, AKIN_INVALID, "give either --clusters or --drop-list");
-    return cli_check_text_output(args, &(bool){false}, err);
+    cli_text_form form;
+    AKIN_TRY(cli_check_text_output(args, &form, err));
+    if (form == CLI_AS_CSV && args->given[CLI_DROP_LIST])
+        return akin_fail(err, AKIN_INVALID,
+                         "akin delete reads no CSV, so give --drop-list a .txt; or use --clusters");
+    return AKIN_OK;
 }
 
 static const cli_option_use options[] = {
@@ -172,7 +188,7 @@ static const cli_option_use options[] = {
     {CLI_DROP_LIST, "list all but each group's earliest row, for akin delete"},
     CLI_FILTER_OPTIONS,
     CLI_WEIGHT_OPTION,
-    {CLI_OUTPUT, "write to FILE: JSON Lines as .jsonl, else what would be printed"},
+    CLI_TEXT_OUTPUT_OPTION,
     {0},
 };
 

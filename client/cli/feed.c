@@ -18,7 +18,11 @@ static akin_status open_file(cli_feed *self, const char *path, cli_reader_option
     for (size_t i = 0; strcmp(path, "-") == 0 && i < self->files; i++)
         if (strcmp(cli_reader_contents(self->readers[i])->name, "standard input") == 0)
             return akin_fail(err, AKIN_INVALID, "only one of the files can be standard input");
+    options.expects_string_ids = self->has_string_ids;
     AKIN_TRY(cli_reader_open(path, &options, &self->readers[self->files], err));
+    const cli_contents *file = cli_reader_contents(self->readers[self->files]);
+    if (file->is_guess || self->announces)
+        fprintf(stderr, "Reading %s as %s.\n", cli_safe(file->name).text, file->reading);
     self->count = ++self->files;
     self->contents = cli_reader_contents(self->readers[0]);
     return AKIN_OK;
@@ -34,7 +38,7 @@ static akin_status check_dim(const cli_feed *self, size_t file, size_t field, ak
                      contents->dim, own->name, own->dim);
 }
 
-/* JSON Lines with all the fields, or an array for the only one. */
+/* JSON or CSV with all the fields, or an array for the only one. */
 static akin_status open_whole_rows(cli_feed *self, const cli_args *args, const char *path,
                                    akin_error *err) {
     cli_reader_options options = cli_input_options(args, self->fields.of[0].dim);
@@ -44,7 +48,7 @@ static akin_status open_whole_rows(cli_feed *self, const cli_args *args, const c
     self->count = self->fields.count;
     for (size_t i = 0; i < self->count; i++)
         self->named[i].name = self->fields.of[i].name;
-    if (self->contents->labels)
+    if (self->contents->has_fields)
         return (self->present = malloc((size_t)CLI_LABEL_ROWS * AKIN_MAX_FIELDS))
                    ? AKIN_OK
                    : akin_fail(err, AKIN_EXHAUSTED, "no memory for fields");
@@ -225,7 +229,7 @@ akin_status cli_feed_blame(const cli_feed *feed, const char *noun, akin_error *e
         if (*at != ' ' || !isdigit((unsigned char)*++at))
             continue;
         size_t row = strtoull(at, &end, 10);
-        if (labels && row < labels->count && *end == ':')
+        if (labels && !labels->has_no_lines && row < labels->count && *end == ':')
             return akin_fail(err, err->status, "%s, line %zu%s", name, labels->rows[row].line, end);
         if (strstr(end, ", column") == end)
             return akin_fail(err, err->status, "%s: %.*s%zu%s", name, (int)(at - err->message),

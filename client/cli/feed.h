@@ -1,5 +1,5 @@
 /* The vectors that a command's operands name, a batch at a time: one file; a file for each field,
- * or for each input of a model, read side by side; or JSON Lines with a key for each field. */
+ * or for each input of a model, read side by side; or JSON or CSV that names the fields. */
 #pragma once
 
 #include "client/cli/batch.h"
@@ -8,7 +8,9 @@
 
 /* Start it at zero, and close it after a failure too. It stays where it was opened. */
 typedef struct {
-    akin_field_list fields; /* The caller sets these first, if the rows have any. */
+    akin_field_list fields; /* The caller sets these first, if the rows have any; */
+    bool has_string_ids;    /* this if they go to such a collection; */
+    bool announces;         /* and this to say what each file is, even where that is plain. */
 
     const cli_contents *contents; /* Of the first file, whose labels are the rows'. */
     size_t capacity;

@@ -106,7 +106,7 @@ static const cli_option_use options[] = {
     {CLI_METRIC, "of a new collection: cosine (default), dot or l2"},
     {CLI_TYPE, "of a new collection: f32 (default), f16, bf16 or f8"},
     {CLI_EPHEMERAL, "never keep a new collection on disk"},
-    {CLI_FORMAT, CLI_FORMAT_HELP},
+    CLI_FORMAT_OPTIONS,
     {0},
 };
 

@@ -54,7 +54,9 @@ static void report_added(const cli_args *args, const weights *model) {
 static akin_status add(akin_client *client, const cli_args *args, akin_error *err) {
     static cli_safetensors file;
     weights model = {0};
-    akin_status status = cli_safetensors_open(&file, args->operands[2], err);
+    akin_status status = cli_source_open(&file.source, args->operands[2], err);
+    if (status == AKIN_OK)
+        status = cli_safetensors_begin(&file, err);
     if (status == AKIN_OK)
         status = read_weights(&file, &model, err);
     if (status == AKIN_OK)
@@ -64,7 +66,7 @@ static akin_status add(akin_client *client, const cli_args *args, akin_error *er
         report_added(args, &model);
     for (size_t i = 0; i < AKIN_COUNT(model.of); i++)
         free((void *)model.of[i].data);
-    cli_safetensors_close(&file);
+    cli_source_close(&file.source);
     return status;
 }
 

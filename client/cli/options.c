@@ -186,6 +186,14 @@ const cli_option cli_options[CLI_OPTION_COUNT] = {
     [CLI_TOP] = {"--top", NULL, "N", UP_TO(AKIN_MAX_ATTENTION), INTO(top, parse_top)},
     [CLI_INTO] = {"--into", NULL, "NAME", "a collection's name", INTO(into, parse_text),
                   .only_once = true},
+    [CLI_ID_COLUMN] = {"--id-column", NULL, "NAME", "a name", INTO(id_column, parse_text),
+                       .only_once = true},
+    [CLI_VECTOR_COLUMN] = {"--vector-column", NULL, "NAME", "a name",
+                           INTO(vector_column, parse_text), .only_once = true},
+    [CLI_NO_IDS] = {.name = "--no-ids"},
+    [CLI_STRING_IDS] = {.name = "--string-ids"},
+    [CLI_HEADER] = {.name = "--header"},
+    [CLI_NO_HEADER] = {.name = "--no-header"},
 };
 
 static bool spelled(const char *name, const char *word, size_t length) {

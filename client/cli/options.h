@@ -51,6 +51,12 @@ typedef enum {
     CLI_ATTENTION,
     CLI_TOP,
     CLI_INTO,
+    CLI_ID_COLUMN,
+    CLI_VECTOR_COLUMN,
+    CLI_NO_IDS,
+    CLI_STRING_IDS,
+    CLI_HEADER,
+    CLI_NO_HEADER,
     CLI_OPTION_COUNT,
 } cli_option_id;
 
@@ -73,7 +79,7 @@ typedef struct {
     bool given[CLI_OPTION_COUNT];
 
     const char *socket, *output, *queries, *meta, *where, *replace_where, *group_by;
-    const char *attention, *into;
+    const char *attention, *into, *id_column, *vector_column;
     cli_text_list only, exclude, ids, attributes, vectors, fields, weights;
     size_t dim, k, rows, clients, times, steps, top;
     akin_metric metric;

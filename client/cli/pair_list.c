@@ -1,26 +1,49 @@
 #include "client/cli/pair_list.h"
 
-#include "client/cli/results.h"
+#include "client/cli/print_csv.h"
 
-akin_status cli_check_text_output(const cli_args *args, bool *json, akin_error *err) {
+akin_status cli_check_text_output(const cli_args *args, cli_text_form *form, akin_error *err) {
     const cli_results_format *format;
-    if (cli_results_format_for(args->output, args->given[CLI_JSON], &format, NULL) != AKIN_OK ||
-        !cli_results_show_attributes(format, true))
-        return akin_fail(err, AKIN_UNSUPPORTED,
-                         "%s cannot write .%s; use .jsonl or, for text, .txt", args->command,
-                         cli_path_extension(args->output));
-    *json = cli_results_are_json(format);
-    return AKIN_OK;
+    if (cli_results_format_for(args->output, args->given[CLI_JSON], &format, NULL) == AKIN_OK &&
+        (*form = cli_results_text_form(format)) != CLI_NO_TEXT)
+        return AKIN_OK;
+    return akin_fail(err, AKIN_UNSUPPORTED,
+                     "%s cannot write .%s; use .jsonl, .csv or, for text, .txt", args->command,
+                     cli_path_extension(args->output));
+}
+
+void cli_pair_list_begin(const cli_pair_list *list) {
+    if (list->form != CLI_AS_CSV)
+        return;
+    fputs("a,b,score", list->output.stream);
+    cli_csv_field_score_names(list->output.stream, list->fields);
+    putc('\n', list->output.stream);
+}
+
+static void add_csv(const cli_pair_list *list, cli_id a, cli_id b, float score,
+                    const float *own_scores) {
+    FILE *stream = list->output.stream;
+    cli_csv_id(stream, a);
+    putc(',', stream);
+    cli_csv_id(stream, b);
+    fprintf(stream, ",%s", cli_score(score).text);
+    cli_csv_field_scores(stream, list->fields, own_scores);
+    putc('\n', stream);
 }
 
 void cli_pair_list_add(cli_pair_list *list, cli_id a, cli_id b, float score,
                        const float *own_scores) {
     FILE *stream = list->output.stream;
+    const bool json = list->form == CLI_AS_JSON;
     int score_columns = list->fields ? 14 : 0;
-    if (list->count++ == 0 && !list->json)
+    if (list->count++ == 0 && list->form == CLI_AS_TABLE)
         fprintf(stream, "%12s %12s  %-*s%s\n", "a", "b", score_columns, list->score_name,
                 list->fields ? "  fields" : "");
-    if (list->json) {
+    if (list->form == CLI_AS_CSV) {
+        add_csv(list, a, b, score, own_scores);
+        return;
+    }
+    if (json) {
         fputs("{\"a\": ", stream);
         cli_json_id(stream, a);
         fputs(", \"b\": ", stream);
@@ -31,8 +54,8 @@ void cli_pair_list_add(cli_pair_list *list, cli_id a, cli_id b, float score,
                 cli_score(score).text);
     }
     if (list->fields) {
-        fputs(list->json ? ", \"field_scores\": " : "  ", stream);
+        fputs(json ? ", \"field_scores\": " : "  ", stream);
         cli_print_field_scores(stream, list->fields, own_scores);
     }
-    fputs(list->json ? "}\n" : "\n", stream);
+    fputs(json ? "}\n" : "\n", stream);
 }

@@ -1,22 +1,26 @@
-/* Scored pairs, as a table or as JSON Lines. */
+/* Scored pairs, as a table, JSON Lines or CSV. */
 #pragma once
 
 #include "client/cli/fields.h"
-#include "client/cli/output.h"
-#include "client/cli/print.h"
+#include "client/cli/results.h"
 
 /* The caller sets the first three. */
 typedef struct {
-    bool json;
+    cli_text_form form;
     const char *score_name;
     const akin_field_list *fields; /* If their own scores are shown. */
     cli_output output;
     size_t count;
 } cli_pair_list;
 
-/* Refuses a path, which may be NULL, whose extension promises another format. `json` takes whether
- * the path or the options ask for JSON Lines. */
-akin_status cli_check_text_output(const cli_args *args, bool *json, akin_error *err);
+#define CLI_TEXT_OUTPUT_OPTION \
+    { CLI_OUTPUT, "write to FILE: JSON Lines as .jsonl, CSV as .csv, else what would be printed" }
 
+/* Refuses a path, which may be NULL, whose extension promises another format. `form` takes what the
+ * path or the options ask for. */
+akin_status cli_check_text_output(const cli_args *args, cli_text_form *form, akin_error *err);
+
+/* Writes the header of CSV, which a file has even without pairs. */
+void cli_pair_list_begin(const cli_pair_list *list);
 void cli_pair_list_add(cli_pair_list *list, cli_id a, cli_id b, float score,
                        const float *own_scores);

@@ -1,7 +1,7 @@
 /* Pairs are streamed in batches. */
 #include "client/cli/command.h"
+#include "client/cli/formats/decoding.h"
 #include "client/cli/formats/id_pairs.h"
-#include "client/cli/formats/lines.h"
 #include "client/cli/pair_list.h"
 #include "client/cli/progress.h"
 #include "client/cli/words.h"
@@ -17,16 +17,15 @@ typedef struct {
     akin_value *collection;
     cli_weights weights;
     cli_source source;
-    cli_lines lines;
+    cli_id_pairs pairs;
     cli_pair_list list;
     cli_progress progress;
     float scores[BATCH_PAIRS], own_scores[BATCH_PAIRS * AKIN_MAX_FIELDS];
 } scoring;
 
-static akin_status take_line(scoring *self, cli_words *words, akin_error *err) {
-    char *ids[2];
+static akin_status take_pair(scoring *self, const char *const ids[2], cli_words *words,
+                             akin_error *err) {
     int64_t integer;
-    AKIN_TRY(cli_split_pair(self->lines.text, ids, err));
     for (size_t i = 0; i < 2; i++) {
         if (cli_id_kind_of(self->collection) == AKIN_IDS_INTEGER)
             AKIN_TRY(cli_integer_id(self->collection, ids[i], &integer, err));
@@ -38,10 +37,11 @@ static akin_status take_line(scoring *self, cli_words *words, akin_error *err) {
 static akin_status read_batch(scoring *self, cli_words *words, akin_error *err) {
     bool got = true;
     for (size_t bytes = 0; got && words->count / 2 < BATCH_PAIRS && bytes < BATCH_BYTES;
-         bytes += self->lines.length) {
-        AKIN_TRY(cli_lines_next(&self->lines, &got, err));
-        if (got && take_line(self, words, err) != AKIN_OK)
-            return cli_lines_blame(&self->lines, err);
+         bytes += self->pairs.lines.length) {
+        const char *ids[2];
+        AKIN_TRY(cli_id_pairs_next(&self->pairs, ids, &got, err));
+        if (got && take_pair(self, ids, words, err) != AKIN_OK)
+            return cli_lines_blame(&self->pairs.lines, err);
     }
     return cli_words_as_ids(words, self->collection, err);
 }
@@ -64,11 +64,13 @@ static akin_status score_batch(scoring *self, const akin_ids *ids, akin_error *e
 
 static akin_status score_all(scoring *self, akin_error *err) {
     const cli_args *args = self->args;
-    AKIN_TRY(cli_check_text_output(args, &self->list.json, err));
+    AKIN_TRY(cli_check_text_output(args, &self->list.form, err));
     AKIN_TRY(akin_info(self->client, args->operands[0], &self->collection, err));
     AKIN_TRY(cli_weights_read(args, self->collection, &self->weights, err));
     self->list.score_name = cli_score_name(self->collection, args->metric);
     self->list.fields = args->given[CLI_FIELD_SCORES] ? &self->weights.fields : NULL;
+    self->pairs.are_integers = cli_id_kind_of(self->collection) == AKIN_IDS_INTEGER;
+    cli_pair_list_begin(&self->list);
     akin_status status = AKIN_OK;
     for (bool more = true; more && status == AKIN_OK;) {
         cli_words words = {0};
@@ -85,9 +87,10 @@ static akin_status run(akin_client *client, const cli_args *args, akin_error *er
     static scoring self;
     self.client = client;
     self.args = args;
-    self.lines.source = &self.source;
+    self.pairs.lines.source = &self.source;
+    self.pairs.has_header = args->given[CLI_HEADER];
     self.progress = cli_progress_start("Scoring", "pairs", SIZE_MAX);
-    akin_status status = cli_source_open(&self.source, args->operands[1], err);
+    akin_status status = cli_source_open_text(&self.source, args->operands[1], err);
     if (status == AKIN_OK) {
         status = cli_output_open(&self.list.output, args->output, err);
         status = cli_output_close(&self.list.output,
@@ -95,21 +98,22 @@ static akin_status run(akin_client *client, const cli_args *args, akin_error *er
     }
     cli_progress_clear(&self.progress);
     cli_source_close(&self.source);
-    free(self.lines.text);
+    free(self.pairs.lines.text);
     akin_value_free(self.collection);
     return status;
 }
 
 static akin_status check(const cli_args *args, akin_error *err) {
     AKIN_TRY(cli_check_spares("-o", args->output, args->operands + 1, 1, "pairs", err));
-    return cli_check_text_output(args, &(bool){false}, err);
+    return cli_check_text_output(args, &(cli_text_form){0}, err);
 }
 
 static const cli_option_use options[] = {
     {CLI_METRIC, "cosine, dot or l2 (default: the collection's, or each field's)"},
     CLI_WEIGHT_OPTION,
     CLI_FIELD_SCORES_OPTION,
-    {CLI_OUTPUT, "write to FILE: JSON Lines as .jsonl, else what would be printed"},
+    {CLI_HEADER, "the first line is no pair (default: detected, among integer ids)"},
+    CLI_TEXT_OUTPUT_OPTION,
     {0},
 };
 
@@ -117,8 +121,9 @@ const cli_command cli_pairs = {
     .name = "pairs",
     .synopsis = "NAME FILE",
     .summary = "Score pairs of rows, exactly",
-    .details = "FILE has two ids a line, with a comma between them and no header; - is standard\n"
-               "input. An id that has a comma goes in double quotes. An unknown id is an error.\n",
+    .details = "FILE has two ids a line, with a comma, a tab or a semicolon between them; - is\n"
+               "standard input. An id that has one of those goes in double quotes. An unknown id\n"
+               "is an error.\n",
     .examples = "  akin pairs docs candidates.csv --json\n"
                 "  echo 17,23 | akin pairs docs - --metric l2\n",
     .options = options,

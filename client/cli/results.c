@@ -3,6 +3,7 @@
 #include "client/cli/fields.h"
 #include "client/cli/formats/npy_header.h"
 #include "client/cli/formats/reader.h"
+#include "client/cli/print_csv.h"
 #include "client/json/print.h"
 #include "protocol/common.h"
 
@@ -22,7 +23,7 @@ typedef struct {
 } hit_list;
 
 struct cli_results_format {
-    bool rectangular; /* It holds integer ids alone, and as many for every query. */
+    cli_text_form form; /* Without one it holds integer ids alone, and as many for every query. */
     /* For each run of a query's hits, of which only the first has !is_open; and after the last. */
     akin_status (*write)(cli_results *results, hit_list hits, akin_error *err);
     akin_status (*close)(cli_results *results, akin_error *err);  /* Optional. */
@@ -124,6 +125,42 @@ static akin_status close_json(cli_results *results, akin_error *err) {
     return AKIN_OK;
 }
 
+static void put_csv_header(const cli_results *results) {
+    FILE *stream = results->output->stream;
+    fputs("query,rank,id,score", stream);
+    cli_csv_field_score_names(stream, results->fields);
+    fprintf(stream, "%s%s\n", results->grouped ? ",group" : "",
+            results->all_attributes ? ",attributes" : "");
+}
+
+static akin_status write_csv(cli_results *results, hit_list hits, akin_error *err) {
+    FILE *stream = results->output->stream;
+    if (results->queries == 0)
+        put_csv_header(results);
+    for (size_t i = 0; i < hits.count; i++) {
+        cli_csv_id(stream, hits.label);
+        fprintf(stream, ",%zu,", results->own_hits + i + 1);
+        cli_csv_id(stream, id_of(hits, i));
+        fprintf(stream, ",%s", cli_score(hits.scores[i]).text);
+        cli_csv_field_scores(stream, results->fields,
+                             akin_hits_field_scores(hits.all, hits.query, i));
+        if (results->grouped)
+            AKIN_TRY(cli_csv_next_value(stream, akin_hits_group(hits.all, hits.query, i), err));
+        if (results->all_attributes)
+            AKIN_TRY(
+                cli_csv_next_value(stream, akin_hits_attributes(hits.all, hits.query, i), err));
+        putc('\n', stream);
+    }
+    return AKIN_OK;
+}
+
+static akin_status finish_csv(cli_results *results, akin_error *err) {
+    (void)err;
+    if (results->queries == 0)
+        put_csv_header(results);
+    return AKIN_OK;
+}
+
 static akin_status keep_ids(cli_results *results, hit_list hits, akin_error *err) {
     if (!hits.ids)
         return cli_results_check_string_ids(results, err);
@@ -173,12 +210,15 @@ static akin_status finish_npy(cli_results *results, akin_error *err) {
     return AKIN_OK;
 }
 
-static const cli_results_format table = {.write = write_table};
-static const cli_results_format json_lines = {.write = write_json, .close = close_json};
-static const cli_results_format ivecs = {
-    .rectangular = true, .write = keep_ids, .close = close_ivecs};
-static const cli_results_format npy = {
-    .rectangular = true, .write = keep_ids, .close = close_npy, .finish = finish_npy};
+static const cli_results_format table = {CLI_AS_TABLE, .write = write_table};
+static const cli_results_format json_lines = {CLI_AS_JSON, write_json, .close = close_json};
+static const cli_results_format csv = {CLI_AS_CSV, write_csv, .finish = finish_csv};
+static const cli_results_format ivecs = {CLI_NO_TEXT, keep_ids, .close = close_ivecs};
+static const cli_results_format npy = {CLI_NO_TEXT, keep_ids, close_npy, finish_npy};
+
+static bool is_rectangular(const cli_results *results) {
+    return results->format->form == CLI_NO_TEXT;
+}
 
 /* Those without a format promise a file that a table is not, so they are refused. */
 static const struct {
@@ -186,7 +226,7 @@ static const struct {
     const cli_results_format *format;
 } extensions[] = {
     {"jsonl", &json_lines}, {"json", &json_lines}, {"ivecs", &ivecs}, {"npy", &npy},
-    {"csv", NULL},          {"tsv", NULL},         {"npz", NULL},     {"gz", NULL},
+    {"csv", &csv},          {"tsv", NULL},         {"npz", NULL},     {"gz", NULL},
     {"fvecs", NULL},        {"bvecs", NULL},       {"bin", NULL},     {"fbin", NULL},
     {"ibin", NULL},         {"parquet", NULL},     {"arrow", NULL},   {"h5", NULL},
     {"hdf5", NULL},         {"safetensors", NULL}, {"xlsx", NULL},
@@ -201,29 +241,29 @@ akin_status cli_results_format_for(const char *path, bool json, const cli_result
     if (!format)
         return akin_fail(
             err, AKIN_UNSUPPORTED,
-            "akin cannot write .%s yet; use .npy, .ivecs, .jsonl or, for a table, .txt",
+            "akin cannot write .%s; use .npy, .ivecs, .jsonl, .csv or, for a table, .txt",
             cli_path_extension(path));
     *out = format;
     return AKIN_OK;
 }
 
 akin_status cli_results_check_string_ids(const cli_results *results, akin_error *err) {
-    if (results->format->rectangular)
+    if (is_rectangular(results))
         return akin_fail(err, AKIN_INVALID, "%s cannot hold string ids; write .jsonl",
                          results->output->name);
     return AKIN_OK;
 }
 
 bool cli_results_show_attributes(const cli_results_format *format, bool asked) {
-    return format == &json_lines || (asked && format == &table);
+    return format == &json_lines || (asked && format->form != CLI_NO_TEXT);
 }
 
-bool cli_results_are_json(const cli_results_format *format) {
-    return format == &json_lines;
+cli_text_form cli_results_text_form(const cli_results_format *format) {
+    return format->form;
 }
 
 akin_status cli_results_check_ragged(const cli_results *results, akin_error *err) {
-    if (results->format->rectangular)
+    if (is_rectangular(results))
         return akin_fail(err, AKIN_INVALID,
                          "%s needs as many hits for every query, which --threshold without -k does "
                          "not give; write .jsonl",
@@ -236,7 +276,7 @@ static akin_status close_query(cli_results *results, akin_error *err) {
         return AKIN_OK;
     if (results->queries == 1)
         results->width = results->own_hits;
-    if (results->format->rectangular && results->own_hits != results->width)
+    if (is_rectangular(results) && results->own_hits != results->width)
         return akin_fail(err, AKIN_INVALID,
                          "query %zu has %zu hits and query 0 has %zu, which %s cannot hold; "
                          "write .jsonl",

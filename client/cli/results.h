@@ -1,4 +1,4 @@
-/* Hits, written batch by batch as a table, JSON Lines, .ivecs or .npy. */
+/* Hits, written batch by batch as a table, JSON Lines, CSV, .ivecs or .npy. */
 #pragma once
 
 #include "client/cli/output.h"
@@ -6,6 +6,7 @@
 #include "protocol/fields.h"
 
 typedef struct cli_results_format cli_results_format;
+typedef enum { CLI_NO_TEXT, CLI_AS_TABLE, CLI_AS_JSON, CLI_AS_CSV } cli_text_form;
 
 /* The caller sets the first seven members, and leaves the rest at zero. */
 typedef struct {
@@ -40,4 +41,4 @@ akin_status cli_results_write(cli_results *results, const akin_hits *hits, size_
 akin_status cli_results_end_query(cli_results *results, akin_error *err);
 akin_status cli_results_finish(cli_results *results, akin_error *err);
 void cli_results_free(cli_results *results);
-bool cli_results_are_json(const cli_results_format *format);
+cli_text_form cli_results_text_form(const cli_results_format *format);

@@ -36,10 +36,13 @@ static akin_status check(const cli_args *args, akin_error *err) {
                              "--vector may be given only once, or once for each FIELD=");
         AKIN_TRY(cli_parse_vector(sign ? sign + 1 : text, NULL, &dim, err));
     }
-    if (args->operand_count == 1 && (args->format || args->input_type || args->dim))
-        return akin_fail(err, AKIN_INVALID,
-                         "--format, --input-type and --dim describe a FILE; leave them out with "
-                         "--vector and --id");
+    static const cli_option_use of_a_file[] = {CLI_INPUT_OPTIONS};
+    for (size_t i = 0; args->operand_count == 1 && i < AKIN_COUNT(of_a_file); i++)
+        if (args->given[of_a_file[i].id])
+            return akin_fail(err, AKIN_INVALID,
+                             "options such as %s describe a FILE; leave them out with --vector "
+                             "and --id",
+                             cli_options[of_a_file[i].id].name);
     AKIN_TRY(cli_check_files(args, 1, err));
     AKIN_TRY(cli_check_spares("-o", args->output, args->operands + 1, args->operand_count - 1,
                               "queries", err));
@@ -94,7 +97,7 @@ static akin_status answer_vectors(search *s, const cli_text_list *texts, akin_er
         s->asking.options.field_count = texts->count;
     } else {
         AKIN_TRY(cli_check_dim(s->asking.choice.collection,
-                               &(cli_contents){"--vector", AKIN_F64, given->vectors.dim, 1, NULL},
+                               &(cli_contents){"--vector", .dim = given->vectors.dim, .rows = 1},
                                err));
     }
     s->asking.results.expected_queries = 1;

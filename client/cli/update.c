@@ -55,7 +55,7 @@ static akin_status run(akin_client *client, const cli_args *args, akin_error *er
     const char *name = args->operands[0];
     akin_write_result result = {.size = sizeof result};
     cli_meta *meta;
-    AKIN_TRY(cli_meta_open(args->operands[1], &meta, err));
+    AKIN_TRY(cli_meta_open(args->operands[1], &(cli_reader_options){0}, &meta, err));
     akin_status status = update(client, args, meta, &result, err);
     cli_meta_close(meta);
     AKIN_TRY(status);

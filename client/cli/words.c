@@ -1,5 +1,6 @@
 #include "client/cli/words.h"
 
+#include "client/cli/formats/decoding.h"
 #include "client/cli/formats/lines.h"
 #include "client/cli/print.h"
 
@@ -29,7 +30,7 @@ akin_status cli_words_append(cli_words *words, const char *text, akin_error *err
 static akin_status append_lines(cli_words *words, const char *path, akin_error *err) {
     cli_source source;
     cli_lines lines = {.source = &source};
-    akin_status status = cli_source_open(&source, path, err);
+    akin_status status = cli_source_open_text(&source, path, err);
     for (bool got = true; status == AKIN_OK && got;) {
         status = cli_lines_next(&lines, &got, err);
         if (status == AKIN_OK && got)

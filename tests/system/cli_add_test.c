@@ -131,5 +131,6 @@ TEST(progress_is_shown_on_a_terminal_only, .on = ON_CPU) {
     ASSERT_CONTAINS(shown, "\rAdding 2,048 rows");
     ASSERT_CONTAINS(shown, "  \rAdded 2,048 rows");
     ck_assert_str_eq(RUN(SLOW_ADD)->err,
+                     "Reading standard input as a raw array of u8.\n"
                      "Added 2,048 rows to docs, from id 2048; it now has 4,096.\n");
 }

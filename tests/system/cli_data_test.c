@@ -69,24 +69,54 @@ TEST(embeddings_find_their_own_rows_first, .on = ON_EVERY_BACKEND, .needs_data =
     free(file);
 }
 
-TEST(files_of_other_tools_are_read_or_explained, .on = ON_EVERY_BACKEND, .needs_data = true) {
-    export_data_path("");
-    ASSERT_PRINTS("akin add old \"$DATA/formats/win64python2.npy\" --metric dot && "
-                  "akin search old --vector 1,10 --json",
-                  "{\"query\": 0, \"hits\": [{\"id\": 0, \"score\": 11}]}\n");
-    ASSERT_MENTIONS(
-        "akin add ada \"$DATA/formats/anserini_ada002_queries.jsonl\" && akin get ada 1 --json",
-        "\"qid\": ");
-    static const char *const refused[][2] = {
-        {"formats/py3-objarr.npy", "pickled"},
-        {"formats/openai_cookbook_style.csv", "CSV"},
-        {"formats/model2vec_float16.safetensors", "a safetensors file"},
-        {"formats/test_glove.txt", "text"},
-        {"formats/euclidean_vectors.bin", "--format"},
-        {"sift/siftsmall_learn_256pts.fbin", "DiskANN"},
-    };
-    for (size_t i = 0; i < AKIN_COUNT(refused); i++) {
-        export_data_path(refused[i][0]);
-        ASSERT_COMPLAINS("akin add docs \"$DATA\"", 1, refused[i][1]);
-    }
+/* The sizes, the last rows and the sums are as NumPy, pandas and safetensors read them. */
+static const struct {
+    const char *name, *reading;
+    size_t rows, dim;
+    const char *last_row;
+    double sum;
+} samples[] = {
+    {"formats/win64python2.npy", "as npy", 1, 2, "{\"id\": 0, \"vector\": [1, 1]}", 2},
+    {"formats/anserini_ada002_queries.jsonl", "ids in \"qid\"", 2, 1536,
+     "{\"id\": 867490, \"vector\": [", -2.177557360130777},
+    {"formats/anserini_cosdpr_queries.jsonl", "JSON Lines", 2, 768, "{\"id\": \"2\", \"vector\": [",
+     0.04549974328256212},
+    {"formats/openai_cookbook_style.csv", "vectors in \"embeddings\"; no ids", 50, 1536,
+     "\"n_tokens\": 497}", -53.94800869657915},
+    {"formats/model2vec_float16.safetensors", "safetensors", 29528, 2, "[-9.03125, -18.65625]",
+     -822.1952894330025},
+    {"formats/model2vec_vocab-quantized.safetensors", "the other tensors left out", 128, 64,
+     "[-0.19071537, -2.2479618, ", 4.6645467591588385e-05},
+    {"formats/test_glove.txt", "GloVe", 76, 50, "\"into\", \"vector\": [0.66749, -0.41321, ",
+     63.163756277717766},
+    {"formats/lee_fasttext.vec", "fastText", 1762, 10, "\"hundred\", \"vector\": [-0.57144, ",
+     -2523.5123581186454},
+    {"formats/euclidean_vectors.bin", "binary word2vec", 2747, 10,
+     "\"fly\", \"vector\": [0.700036, 0.83025765, ", 2030.2751170008687},
+    {"sift/siftsmall_learn_256pts.fbin", "as fbin", 256, 128, "[48, 30, ", 916008},
+};
+
+TEST(files_of_other_tools_are_read, .on = ON_CPU, .needs_data = true,
+     .loops = AKIN_COUNT(samples)) {
+    const size_t rows = samples[_i].rows, dim = samples[_i].dim;
+    export_data_path(samples[_i].name);
+    ASSERT_COMPLAINS("akin add docs \"$DATA\"", 0, samples[_i].reading);
+    ASSERT_MENTIONS("akin export docs a.fvecs && akin export docs - | tail -1",
+                    samples[_i].last_row);
+    size_t size;
+    float *values = read_whole_file(test_path("a.fvecs"), &size);
+    ck_assert_uint_eq(size, rows * (1 + dim) * sizeof *values);
+    double sum = 0;
+    for (size_t i = 0; i < size / sizeof *values; i++)
+        sum += i % (1 + dim) ? values[i] : 0;
+    ck_assert_double_eq_tol(sum, samples[_i].sum, 1e-9);
+    free(values);
+    if (!strstr(samples[_i].name, ".fbin"))
+        RUN("gzip -1 <\"$DATA\" | akin add piped - && akin export piped b.fvecs && "
+            "cmp a.fvecs b.fvecs");
+}
+
+TEST(a_pickled_array_is_explained, .on = ON_CPU, .needs_data = true) {
+    export_data_path("formats/py3-objarr.npy");
+    ASSERT_COMPLAINS("akin add docs \"$DATA\"", 1, "pickled");
 }

@@ -148,8 +148,8 @@ TEST(a_broken_line_is_named_and_nothing_is_stored, .on = ON_CPU) {
         {A "{\"id\": 2.5, \"vector\": [1, 2]}", "line 2: its \"id\" is 2.5"},
         {A "{\"id\": \"b\", \"id\": \"c\", \"vector\": [1, 2]}", "line 2: it has \"id\" twice"},
         {A "{\"id\": \"caf\xE9\", \"vector\": [1, 2]}", "line 2: expected a string in UTF-8"},
-        {"{\n  \"vector\": [1]\n}", "one whole row a line"},
-        {"[{\"vector\": [1]}]", "jq -c"},
+        {A "{\n  \"vector\": [1]\n}", "one whole row a line"},
+        {A "[{\"vector\": [1]}]", "--format json"},
         {"[1]\r[2]\r", "CR alone"},
         {"\n\n", "no rows"},
     };

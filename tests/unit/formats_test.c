@@ -5,7 +5,6 @@
 #include "tests/support/test.h"
 #include "tests/unit/vector_files.h"
 
-#include <fcntl.h>
 #include <math.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -56,13 +55,7 @@ static akin_status open_only(const char *name, cli_reader_options options) {
 
 /* The same bytes through standard input, as a pipe. */
 static akin_status read_piped(const char *name, cli_reader_options options) {
-    int ends[2];
-    ck_assert_int_eq(pipe2(ends, O_CLOEXEC), 0);
-    pid_t cat = test_spawn((test_command){.argv = TEST_LIST("cat", test_path(name))}, STDIN_FILENO,
-                           ends[1], STDERR_FILENO);
-    dup2(ends[0], STDIN_FILENO);
-    close(ends[0]);
-    close(ends[1]);
+    pid_t cat = pipe_into_standard_input(name);
     akin_status status = read_path("-", options, 2);
     test_wait(cat, true);
     return status;
@@ -325,16 +318,13 @@ TEST(other_formats_are_named_and_not_misread) {
         char bytes[25];
         const char *words;
     } cases[] = {
-        {"a.f32", "\x1F\x8B\x08", "gzip"},
-        {"a.npy", "PK\3\4", "zip"},
-        {"a.f32", "1.0,2.0,3.0\n4.0,5.0,6.0\n", "text"},
-        {"a.fvecs", "[[1, 2], [3, 4], [5, 6]]", "JSON"},
-        {"a.CSV", "\1", "CSV"},
+        {"a.f32", "\x28\xB5\x2F\xFD", "zstdcat"},
         {"a.f16", "\xFF\xFE\x31\0,\0.\0\x35\0,\0.\0\x37\0", "text"},
-        {"a.fbin", "\2\0\0\0\2", ".fbin"},
-        {"a.f32", "\x10\0\0\0\0\0\0\0{\"w\":", "safetensors"},
-        {"a", "PAR1", "Parquet"},
-        {"a", "\x89HDF\r\n", "HDF5"},
+        {"a.xlsx", "PK\3\4", "save it as CSV"},
+        {"a.pt", "PK\3\4", "torch.load"},
+        {"a", "\x80\4\x95", "pickle.load"},
+        {"a", "PAR1", "pandas.read_parquet"},
+        {"a", "\x89HDF\r\n", "h5py.File"},
         {"a.pkl", "\x80\4", "pickle"},
     };
     for (size_t i = 0; i < AKIN_COUNT(cases); i++) {

@@ -45,3 +45,14 @@ void *read_whole_file(const char *path, size_t *size) {
     close(fd);
     return bytes;
 }
+
+pid_t pipe_into_standard_input(const char *name) {
+    int ends[2];
+    ck_assert_int_eq(pipe2(ends, O_CLOEXEC), 0);
+    pid_t cat = test_spawn((test_command){.argv = TEST_LIST("cat", test_path(name))}, STDIN_FILENO,
+                           ends[1], STDERR_FILENO);
+    dup2(ends[0], STDIN_FILENO);
+    close(ends[0]);
+    close(ends[1]);
+    return cat;
+}

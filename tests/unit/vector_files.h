@@ -3,6 +3,7 @@
 
 #include <stddef.h>
 #include <stdint.h>
+#include <sys/types.h>
 
 /* Makes the arguments `data, size` of a literal array. */
 #define VALUES(type, ...) ((const type[]){__VA_ARGS__}), sizeof((const type[]){__VA_ARGS__})
@@ -18,3 +19,5 @@ void append_bytes(const char *name, const void *data, size_t size);
 
 /* The whole file at `path`, which the caller frees. */
 void *read_whole_file(const char *path, size_t *size);
+/* Starts a process that writes the file there. The caller waits for it. */
+pid_t pipe_into_standard_input(const char *name);

@@ -1,18 +1,24 @@
 /* Which format a file has. Formats that akin cannot read are recognised too, so that they get an
  * explanation and are never taken for numbers. */
+#include "client/cli/formats/decoding.h"
 #include "client/cli/formats/format.h"
-
+#include "client/cli/formats/numbers.h"
 #include "protocol/text.h"
 
+#include <ctype.h>
 #include <stdio.h>
 #include <string.h>
 #include <strings.h>
 
-static const cli_format *const formats[] = {&cli_npy,   &cli_jsonl, &cli_fvecs,
-                                            &cli_bvecs, &cli_ivecs, &cli_raw};
+static const cli_format *const formats[] = {&cli_npy,    &cli_npz,      &cli_safetensors_format,
+                                            &cli_fvecs,  &cli_bvecs,    &cli_ivecs,
+                                            &cli_fbin,   &cli_u8bin,    &cli_i8bin,
+                                            &cli_f16bin, &cli_ibin,     &cli_jsonl,
+                                            &cli_json,   &cli_csv,      &cli_tsv,
+                                            &cli_glove,  &cli_word2vec, &cli_raw};
 
-#define SAVE_AS_NPY "load it in Python and write the vectors with numpy.save"
-#define DECOMPRESS "decompress it first, or pipe it in as - with --format"
+#define SAVED(vectors) "in Python, run numpy.save(\"vectors.npy\", " vectors ")"
+#define PIPED(program) "pipe it in, as in " program " FILE | akin add NAME -"
 
 typedef struct {
     const char *what;
@@ -21,29 +27,27 @@ typedef struct {
     const char *extensions[6];
 } foreign_format;
 
-enum { TEXT, JSON, SAFETENSORS };
-
 static const foreign_format foreign_formats[] = {
-    [TEXT] = {"text (CSV or the like)", SAVE_AS_NPY, NULL, {"csv", "tsv", "txt", "vec"}},
-    [JSON] = {"one JSON array", "make it JSON Lines, as jq -c '.[]' does", NULL, {"json"}},
-    [SAFETENSORS] = {"a safetensors file", SAVE_AS_NPY, NULL, {"safetensors"}},
-    {"gzip data", DECOMPRESS, "\x1F\x8B\x08", {"gz"}},
-    {"zstd data", DECOMPRESS, "\x28\xB5\x2F\xFD", {"zst"}},
-    {"xz data", DECOMPRESS, "\xFD\x37\x7A\x58\x5A", {"xz"}},
-    {"bzip2 data", DECOMPRESS, "BZh91AY", {"bz2"}},
-    {"a zip archive (.npz or .pt)",
-     "unzip the .npy file in it, or " SAVE_AS_NPY,
-     "PK\x03\x04",
-     {"zip", "npz"}},
-    {"a Parquet file", SAVE_AS_NPY, "PAR1", {"parquet"}},
-    {"an Arrow file", SAVE_AS_NPY, "ARROW1", {"arrow", "feather"}},
-    {"an HDF5 file", SAVE_AS_NPY, "\x89HDF", {"h5", "hdf5"}},
-    {"a Python pickle", SAVE_AS_NPY, NULL, {"pkl", "pickle", "pt", "pth"}},
-    {"a DiskANN array (.fbin or the like)",
-     "pipe it through tail -c +9 and read that as - with --dim and --input-type",
+    {"zstd data", PIPED("zstdcat"), "\x28\xB5\x2F\xFD", {"zst"}},
+    {"xz data", PIPED("xzcat"), "\xFD\x37\x7A\x58\x5A", {"xz"}},
+    {"bzip2 data", PIPED("bzcat"), "BZh91AY", {"bz2"}},
+    {"a Parquet file",
+     SAVED("numpy.stack(pandas.read_parquet(path)[column])"),
+     "PAR1",
+     {"parquet"}},
+    {"an Arrow file",
+     SAVED("numpy.stack(pandas.read_feather(path)[column])"),
+     "ARROW1",
+     {"arrow", "feather"}},
+    {"an HDF5 file", SAVED("h5py.File(path)[dataset][:]"), "\x89HDF", {"h5", "hdf5"}},
+    {"a PyTorch pickle", SAVED("torch.load(path).numpy()"), NULL, {"pt", "pth"}},
+    {"a spreadsheet", "save it as CSV", "\xD0\xCF\x11\xE0", {"xlsx", "xls", "ods"}},
+    {"a Python pickle",
+     "if you trust it, then " SAVED("pickle.load(open(path, \"rb\"))"),
      NULL,
-     {"fbin", "u8bin", "i8bin", "f16bin", "ibin"}},
+     {"pkl", "pickle"}},
 };
+static const foreign_format *const pickle = &foreign_formats[AKIN_COUNT(foreign_formats) - 1];
 
 const cli_format *cli_format_from_name(const char *name) {
     for (size_t i = 0; i < AKIN_COUNT(formats); i++)
@@ -52,38 +56,152 @@ const cli_format *cli_format_from_name(const char *name) {
     return NULL;
 }
 
+bool cli_is_json_lines_extension(const char *extension) {
+    return strcasecmp(extension, "jsonl") == 0 || strcasecmp(extension, "ndjson") == 0;
+}
+
 static bool starts_with(cli_head head, const char *magic) {
     return head.length >= strlen(magic) && memcmp(head.bytes, magic, strlen(magic)) == 0;
 }
 
-static bool is_text(cli_head head) {
+static bool has_controls(cli_head head) {
     for (size_t i = 0; i < head.length; i++)
         if (head.bytes[i] < ' ' && (!head.bytes[i] || !strchr("\t\r\n", head.bytes[i])))
-            return false;
-    /* The head may end within a character. */
+            return true;
+    return false;
+}
+
+/* The head may end within a character. */
+static bool is_utf8(cli_head head) {
     for (size_t cut = 0; cut < 4 && cut < head.length; cut++)
         if (akin_text_is_utf8((const char *)head.bytes, head.length - cut))
             return true;
     return false;
 }
 
-static const foreign_format *foreign_by_magic(cli_head head) {
-    for (size_t i = 0; i < AKIN_COUNT(foreign_formats); i++)
-        if (foreign_formats[i].magic && starts_with(head, foreign_formats[i].magic))
-            return &foreign_formats[i];
+static bool is_text(cli_head head) {
+    return is_utf8(head) && !has_controls(head);
+}
+
+/* Below a plain first line, a cell may hold any character but NUL. */
+static bool may_be_a_table(cli_head head) {
+    const unsigned char *end = memchr(head.bytes, '\n', head.length);
+    return !has_controls(head) ||
+           (end && !has_controls((cli_head){head.bytes, (size_t)(end - head.bytes)}) &&
+            is_utf8(head) && !memchr(head.bytes, 0, head.length));
+}
+
+static const foreign_format *foreign_of(cli_head head, const char *extension) {
+    for (size_t i = 0; i < AKIN_COUNT(foreign_formats); i++) {
+        const foreign_format *foreign = &foreign_formats[i];
+        if (foreign->magic && starts_with(head, foreign->magic))
+            return foreign;
+        for (const char *const *known = foreign->extensions; *known; known++)
+            if (strcasecmp(extension, *known) == 0)
+                return foreign;
+    }
     return NULL;
 }
 
-static const foreign_format *foreign_by_extension(const char *extension) {
-    for (size_t i = 0; i < AKIN_COUNT(foreign_formats); i++)
-        for (const char *const *known = foreign_formats[i].extensions; *known; known++)
-            if (strcasecmp(extension, *known) == 0)
-                return &foreign_formats[i];
-    return NULL;
+static const cli_format *by_magic(cli_head head) {
+    if (starts_with(head, "\x93NUMPY") || starts_with(head, "PK\3\4"))
+        return *head.bytes == 'P' ? &cli_npz : &cli_npy;
+    /* A 64-bit length, and then that much JSON. */
+    return head.length >= 10 && memcmp(head.bytes + 4, "\0\0\0\0{\"", 6) == 0
+               ? &cli_safetensors_format
+               : NULL;
+}
+
+static const cli_format *by_name(const char *extension, const cli_reader_options *options) {
+    const cli_format *format =
+        cli_is_json_lines_extension(extension) ? &cli_jsonl : cli_format_from_name(extension);
+    return !format && (options->raw_type || cli_raw_type_of(extension)) ? &cli_raw : format;
+}
+
+/* A line of two counts, and then a word with something after it that is no text. */
+static bool is_binary_word2vec(cli_head head, const char *start) {
+    size_t rows = strspn(start, "0123456789"), line = strspn(start, "0123456789 \r");
+    return rows && start[rows] == ' ' && start[line] == '\n' && !is_text(head) &&
+           !cli_scan_number(start + line + strcspn(start + line, " ") + 1, false, &(double){0});
+}
+
+static const cli_format *json_by_looks(const char *start) {
+    const char *at = start + strspn(start, "\xEF\xBB\xBF \t\r\n");
+    const char *next = *at ? at + 1 + strspn(at + 1, " \t\r\n") : at;
+    if (!*next || !(*at == '{' ? *next == '"' : *at == '[' && strchr("-0123456789[{]", *next)))
+        return NULL;
+    bool spans_lines = memchr(at, '\n', (size_t)(next - at));
+    return spans_lines || (*at == '[' && strchr("[{]", *next)) ? &cli_json : &cli_jsonl;
+}
+
+/* The last line of the sample that is whole, without the space after it. A title or a header may be
+ * anything. */
+static cli_head last_line(cli_head sample, bool is_all) {
+    size_t end = sample.length, start;
+    while (!is_all && end && sample.bytes[end - 1] != '\n')
+        end--;
+    while (end && sample.bytes[end - 1] <= ' ')
+        end--;
+    for (start = end; start && sample.bytes[start - 1] != '\n' && sample.bytes[start - 1] != '\r';)
+        start--;
+    return (cli_head){sample.bytes + start, end - start};
+}
+
+/* A word may hold commas, or be one, so only the last value and what is before it count. */
+static bool ends_in_spaced_numbers(cli_head line) {
+    const unsigned char *space = memrchr(line.bytes, ' ', line.length);
+    if (!space || space == line.bytes || memchr(line.bytes, '\t', line.length))
+        return false;
+    for (const unsigned char *at = space - (space > line.bytes + 1); at < line.bytes + line.length;
+         at++)
+        if (strchr(",;|]\"", *at))
+            return false;
+    return isdigit(line.bytes[line.length - 1]) || line.bytes[line.length - 1] == '.';
+}
+
+/* Such a cell may span lines, which then look like rows of their own. */
+static bool has_a_quoted_list(cli_head sample) {
+    const unsigned char *at = sample.bytes, *end = at + sample.length;
+    while ((at = memmem(at, (size_t)(end - at), "\"[", 2)) && (at += 2) < end)
+        if (isdigit(*at) || *at == '-' || *at == ' ')
+            return true;
+    return false;
+}
+
+static akin_status by_delimiters(cli_source *source, const cli_format **out, akin_error *err) {
+    cli_head sample;
+    bool is_all = false;
+    AKIN_TRY(cli_source_sample(source, &sample, &is_all, err));
+    bool is_spaced =
+        ends_in_spaced_numbers(last_line(sample, is_all)) && !has_a_quoted_list(sample);
+    *out = is_spaced ? &cli_glove : &cli_csv;
+    return AKIN_OK;
+}
+
+static akin_status by_contents(cli_reader *reader, const cli_format *named, akin_error *err) {
+    cli_head head = cli_source_head(&reader->source);
+    char start[600] = "";
+    memcpy(start, head.bytes, akin_min(head.length, sizeof start - 2));
+    reader->format = named;
+    if (named == &cli_json || named == &cli_csv || named == &cli_tsv)
+        return AKIN_OK;
+    /* Binary numbers may be printable by chance, so it takes what looks like a list of written ones
+     * to overrule the name. */
+    bool is_written = !named || named->is_text ||
+                      (is_text(head) && head.length >= 16 && strpbrk(start, "0123456789") &&
+                       strpbrk(start, " ,;\t\n"));
+    const cli_format *json = is_text(head) ? json_by_looks(start) : NULL;
+    if (json == &cli_jsonl || (json && is_written))
+        reader->format = json;
+    else if (!named && is_binary_word2vec(head, start))
+        reader->format = &cli_word2vec;
+    else if (is_written && named != &cli_jsonl && may_be_a_table(head))
+        return by_delimiters(&reader->source, &reader->format, err);
+    return AKIN_OK;
 }
 
 /* A byte-order mark, and then ASCII. */
-static bool is_utf16(cli_head head) {
+static bool is_surely_utf16(cli_head head) {
     bool little_endian = starts_with(head, "\xFF\xFE");
     if (head.length < 6 || (!little_endian && !starts_with(head, "\xFE\xFF")))
         return false;
@@ -93,77 +211,65 @@ static bool is_utf16(cli_head head) {
     return true;
 }
 
-static bool has_any(cli_head head, const char *characters) {
-    for (; *characters; characters++)
-        if (memchr(head.bytes, *characters, head.length))
-            return true;
-    return false;
+/* Values may begin as gzip does, and so may a count of 559,903 rows. */
+static akin_status decode(cli_source *source, const cli_format *named, bool is_insisted_on,
+                          akin_error *err) {
+    bool is_diskann = named && named->open == cli_fbin.open;
+    bool is_bare = is_diskann ? source->seekable : is_insisted_on && named == &cli_raw;
+    if (!is_bare || strcasecmp(cli_path_extension(source->name), "gz") == 0)
+        AKIN_TRY(cli_decode_gzip(source, err));
+    if (!named || named->is_text)
+        return cli_decode_utf16(source, err);
+    if (is_insisted_on || !is_surely_utf16(cli_source_head(source)))
+        return AKIN_OK;
+    return akin_fail(err, AKIN_UNSUPPORTED,
+                     "%s looks like text, though its name says otherwise; say what it is, with "
+                     "--format",
+                     source->name);
 }
 
-/* Formats without a magic number. Binary numbers may be printable by chance, so where the name says
- * that they are such, it takes what looks like a list of written numbers to overrule it. */
-static const foreign_format *foreign_by_looks(cli_head head, bool named_as_binary) {
-    /* A 64-bit length, and then that much JSON. */
-    if (head.length >= 10 && memcmp(head.bytes + 4, "\0\0\0\0{\"", 6) == 0)
-        return &foreign_formats[SAFETENSORS];
-    if (is_utf16(head))
-        return &foreign_formats[TEXT];
-    bool like_a_list = head.length >= 16 && has_any(head, "0123456789") && has_any(head, " ,;\t\n");
-    if (!is_text(head) || (named_as_binary && !like_a_list))
-        return NULL;
-    return &foreign_formats[starts_with(head, "[") ? JSON : TEXT];
+static bool is_pickle(cli_head head) {
+    enum { PROTO = 0x80 };
+    return head.length > 1 && head.bytes[0] == PROTO && head.bytes[1] >= 2 && head.bytes[1] <= 5;
 }
 
-bool cli_is_json_lines_extension(const char *extension) {
-    return strcasecmp(extension, "jsonl") == 0 || strcasecmp(extension, "ndjson") == 0;
+static void note_extension(cli_reader *reader) {
+    const char *name = reader->source.name, *extension = cli_path_extension(name), *end = extension;
+    if (strcasecmp(extension, "gz") == 0) {
+        for (extension = --end; extension > name && !strchr("./", extension[-1]);)
+            extension--;
+        extension = extension > name && extension[-1] == '.' ? extension : end;
+    } else {
+        end += strlen(end);
+    }
+    snprintf(reader->extension, sizeof reader->extension, "%.*s", (int)(end - extension),
+             extension);
 }
 
-/* The name suffices. Else it takes text that opens as a row does. */
-static bool is_json_lines(cli_head head, const char *extension) {
-    if (cli_is_json_lines_extension(extension))
-        return !foreign_by_magic(head);
-    char start[64];
-    snprintf(start, sizeof start, "%.*s", (int)head.length, (const char *)head.bytes);
-    const char *at = start + strspn(start, "\xEF\xBB\xBF \t\r\n");
-    const char *next = at[0] ? at + 1 + strspn(at + 1, " \t\r\n") : at;
-    return is_text(head) && *next &&
-           (at[0] == '{' ? *next == '"' : at[0] == '[' && strchr("-0123456789", *next));
-}
-
-static const cli_format *by_name(const char *path, const cli_reader_options *options) {
-    const cli_format *format = cli_format_from_name(cli_path_extension(path));
-    if (!format && (options->raw_type || cli_raw_type_of(path)))
-        return &cli_raw;
-    return format;
-}
-
-akin_status cli_format_detect(const cli_source *source, const cli_reader_options *options,
-                              const cli_format **out, akin_error *err) {
+akin_status cli_format_detect(cli_reader *reader, const cli_reader_options *options,
+                              akin_error *err) {
+    cli_source *source = &reader->source;
+    note_extension(reader);
+    const cli_format *named =
+        options->format ? options->format : by_name(reader->extension, options);
+    AKIN_TRY(decode(source, named, options->format != NULL, err));
     cli_head head = cli_source_head(source);
-    if (options->format || starts_with(head, "\x93NUMPY")) {
-        *out = options->format ? options->format : &cli_npy;
-        return AKIN_OK;
-    }
-
-    if (is_json_lines(head, cli_path_extension(source->name))) {
-        *out = &cli_jsonl;
-        return AKIN_OK;
-    }
-    const cli_format *format = by_name(source->name, options);
-    const foreign_format *foreign = foreign_by_magic(head);
-    if (!foreign)
-        foreign = foreign_by_extension(cli_path_extension(source->name));
-    if (!foreign)
-        foreign = foreign_by_looks(head, format != NULL);
-    if (foreign)
-        return akin_fail(err, AKIN_UNSUPPORTED,
-                         "%s looks like %s, which akin cannot read yet; %s%s", source->name,
-                         foreign->what, foreign->cure,
-                         format == &cli_raw ? " (or insist, with --format raw)" : "");
-    if (!format)
-        return akin_fail(err, AKIN_INVALID,
-                         "cannot tell the format of %s; name it with --format " CLI_FORMAT_NAMES,
+    if (head.length == 0 && named != &cli_jsonl)
+        return akin_fail(err, AKIN_INVALID, "%s is empty; check the step that wrote it",
                          source->name);
-    *out = format;
-    return AKIN_OK;
+
+    const foreign_format *foreign = options->format ? NULL : foreign_of(head, reader->extension);
+    reader->format = options->format ? options->format : foreign ? NULL : by_magic(head);
+    if (!reader->format && !foreign)
+        AKIN_TRY(by_contents(reader, named, err));
+    if (reader->format)
+        return AKIN_OK;
+    foreign = !foreign && is_pickle(head) ? pickle : foreign;
+    if (foreign)
+        return akin_fail(err, AKIN_UNSUPPORTED, "%s looks like %s, which akin cannot read; %s%s",
+                         source->name, foreign->what, foreign->cure,
+                         named == &cli_raw ? " (or insist, with --format raw)" : "");
+    return akin_fail(err, AKIN_INVALID,
+                     "cannot tell the format of %s; name it with --format " CLI_FORMAT_NAMES,
+                     source->name);
 }

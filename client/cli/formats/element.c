@@ -22,7 +22,7 @@ void cli_swap_bytes(void *values, size_t count, size_t size) {
         }
 }
 
-static uint64_t load(const unsigned char *bytes, size_t size) {
+uint64_t cli_load_bits(const unsigned char *bytes, size_t size) {
     uint64_t bits = 0;
     for (size_t i = 0; i < size; i++)
         bits |= (uint64_t)bytes[i] << (8 * i);
@@ -38,7 +38,8 @@ size_t cli_integers_to_f32(cli_element element, const void *values, size_t count
     const uint64_t all_ones = UINT64_MAX >> (64 - 8 * element.size);
     size_t first_inexact = count;
     for (size_t i = 0; i < count; i++) {
-        uint64_t bits = load((const unsigned char *)values + i * element.size, element.size);
+        uint64_t bits =
+            cli_load_bits((const unsigned char *)values + i * element.size, element.size);
         if (element.kind == CLI_BOOL)
             bits = bits != 0;
         bool negative = element.kind == CLI_SIGNED && bits > all_ones / 2;
@@ -88,5 +89,5 @@ static float value_to_f32(akin_type type, uint64_t bits) {
 void cli_values_to_f32(akin_type type, const void *values, size_t count, float *out) {
     size_t size = akin_type_size(type);
     for (size_t i = 0; i < count; i++)
-        out[i] = value_to_f32(type, load((const unsigned char *)values + i * size, size));
+        out[i] = value_to_f32(type, cli_load_bits((const unsigned char *)values + i * size, size));
 }

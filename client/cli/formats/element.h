@@ -23,3 +23,5 @@ void cli_swap_bytes(void *values, size_t count, size_t size);
 size_t cli_integers_to_f32(cli_element element, const void *values, size_t count, float *out);
 /* Exact for every type but AKIN_F64, which is rounded. */
 void cli_values_to_f32(akin_type type, const void *values, size_t count, float *out);
+/* Of a little-endian value. */
+uint64_t cli_load_bits(const unsigned char *bytes, size_t size);

@@ -11,7 +11,9 @@ struct cli_reader {
     cli_contents contents;
     cli_element element;
     bool may_round;
+    char extension[16]; /* Less any .gz. */
     size_t next_row;
+    size_t data_start; /* Where a header that gives the number of rows ends. */
     void *unconverted; /* Integers on their way to f32. */
     void *state;       /* The format's own, from malloc; freed with the reader. */
     cli_source source;
@@ -25,15 +27,37 @@ struct cli_format {
     akin_status (*read)(cli_reader *reader, void *out, size_t capacity, size_t *rows,
                         akin_error *err);
     void (*close)(void *state); /* Optional: frees what the state holds. */
+    /* Optional: sets the labels of the rows that have just been read, if `read` does not. */
+    akin_status (*label)(cli_reader *reader, size_t rows, akin_error *err);
+    bool is_text;
+    bool has_names; /* Of columns, keys or arrays, among which the options choose. */
 };
 
-extern const cli_format cli_npy, cli_jsonl, cli_fvecs, cli_bvecs, cli_ivecs, cli_raw;
+extern const cli_format cli_npy, cli_npz, cli_safetensors_format, cli_fvecs, cli_bvecs, cli_ivecs,
+    cli_fbin, cli_u8bin, cli_i8bin, cli_f16bin, cli_ibin, cli_jsonl, cli_json, cli_csv, cli_tsv,
+    cli_glove, cli_word2vec, cli_raw;
 
 /* Chooses the format of a source that has not been read yet, or says why there is none. */
-akin_status cli_format_detect(const cli_source *source, const cli_reader_options *options,
-                              const cli_format **out, akin_error *err);
-/* The type that an extension such as .f16 stands for, or AKIN_TYPE_DEFAULT. */
-akin_type cli_raw_type_of(const char *path);
+akin_status cli_format_detect(cli_reader *reader, const cli_reader_options *options,
+                              akin_error *err);
+/* The type that an extension such as f16 stands for, or AKIN_TYPE_DEFAULT. */
+akin_type cli_raw_type_of(const char *extension);
+
+/* Adds to `contents.reading`. */
+__attribute__((format(printf, 2, 3))) void cli_describe(cli_reader *reader, const char *format,
+                                                        ...);
+/* Gives the reader a state of so many zero bytes. */
+akin_status cli_make_state(cli_reader *reader, size_t bytes, akin_error *err);
+/* For a file that has no rows to show it, or whose rows have the fields of the options. */
+akin_status cli_take_expected_dim(cli_reader *reader, const cli_reader_options *options,
+                                  akin_error *err);
+/* Checks it first. */
+akin_status cli_set_dim(cli_reader *reader, size_t dim, akin_error *err);
+
+/* For rows that lie one after another, from here to the end, and whose number a header gives. */
+akin_status cli_counted_begin(cli_reader *reader, size_t rows, size_t dim, akin_error *err);
+akin_status cli_counted_read(cli_reader *reader, void *out, size_t capacity, size_t *rows,
+                             akin_error *err);
 
 static inline size_t cli_stored_row_bytes(const cli_reader *reader) {
     return reader->contents.dim * reader->element.size;

@@ -2,6 +2,7 @@
 
 #include "client/json/scan.h"
 #include "protocol/common.h"
+#include "protocol/text.h"
 
 #include <ctype.h>
 #include <stdio.h>
@@ -9,6 +10,16 @@
 
 /* So that the filters of a batch of queries fit one request. */
 #define BATCH_BYTES AKIN_MIB
+
+akin_status cli_label_set_string(cli_label *label, const char *id, akin_error *err) {
+    size_t size = strlen(id);
+    if (size < 1 || size > AKIN_MAX_ID_BYTES || !akin_text_is_utf8(id, size))
+        return akin_fail(err, AKIN_INVALID, "its id \"%.60s\" must be 1 to %d bytes of UTF-8", id,
+                         AKIN_MAX_ID_BYTES);
+    label->kind = AKIN_IDS_STRING;
+    label->string = strdup(id);
+    return label->string ? AKIN_OK : akin_fail(err, AKIN_EXHAUSTED, "no memory for its id");
+}
 
 void cli_labels_add(cli_labels *labels, const cli_label *label) {
     if (!labels->first.line)
@@ -72,7 +83,7 @@ akin_status cli_labels_blame(const cli_labels *labels, size_t first, akin_error 
     const char *at = strstr(err->message, "row ");
     const char *number = at ? at + strlen("row ") : "";
     size_t row = isdigit((unsigned char)*number) ? strtoull(number, NULL, 10) - first : SIZE_MAX;
-    if (row >= labels->count)
+    if (row >= labels->count || labels->has_no_lines)
         return akin_fail(err, err->status, "%s: %s", labels->file, err->message);
     return akin_fail(err, err->status, "%s, line %zu: %s", labels->file, labels->rows[row].line,
                      err->message);

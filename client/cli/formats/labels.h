@@ -18,7 +18,8 @@ typedef struct {
 
 typedef struct {
     const char *file;
-    cli_label first; /* The kind and line of the file's first row. */
+    cli_label first;   /* The kind and line of the file's first row. */
+    bool has_no_lines; /* A binary file, whose rows stand in for them. */
     bool has_warned, has_doubted_a_key;
     size_t count, bytes;
     cli_label rows[CLI_LABEL_ROWS];
@@ -28,6 +29,9 @@ typedef struct {
     int64_t integers[CLI_LABEL_ROWS];
     const char *strings[CLI_LABEL_ROWS], *attributes[CLI_LABEL_ROWS];
 } cli_labels;
+
+/* Checks the id, and copies it. */
+akin_status cli_label_set_string(cli_label *label, const char *id, akin_error *err);
 
 /* Takes over the label's strings. */
 void cli_labels_add(cli_labels *labels, const cli_label *label);

@@ -11,13 +11,13 @@ akin_status cli_lines_blame(const cli_lines *lines, akin_error *err) {
                      err->message);
 }
 
-static akin_status extend(cli_lines *lines, cli_head piece, akin_error *err) {
+akin_status cli_lines_extend(cli_lines *lines, cli_head piece, akin_error *err) {
     size_t needed = lines->length + piece.length + 1;
     if (needed > LONGEST_LINE)
         return akin_fail(err, AKIN_LIMIT, "it has over 64 MiB; give each row a line of its own");
     if (memchr(piece.bytes, 0, piece.length))
         return akin_fail(err, AKIN_INVALID,
-                         "it has a NUL byte, as UTF-16 and binary files do; save it as UTF-8 text");
+                         "it has a NUL byte, as binary files do; save it as text");
     if (!lines->text || needed > lines->capacity) {
         char *grown = realloc(lines->text, 2 * needed);
         if (!grown)
@@ -39,7 +39,7 @@ static akin_status read_line(cli_lines *lines, bool *got, akin_error *err) {
         AKIN_TRY(cli_source_read_up_to(lines->source, '\n', &piece, err));
         if (piece.length == 0)
             break;
-        if (extend(lines, piece, err) != AKIN_OK)
+        if (cli_lines_extend(lines, piece, err) != AKIN_OK)
             return cli_lines_blame(lines, err);
     } while (lines->text[lines->length - 1] != '\n');
     *got = lines->length > 0;

@@ -7,9 +7,12 @@ typedef struct {
     cli_source *source;
     char *text; /* The current line. The caller frees it in the end. */
     size_t length, capacity;
-    size_t number; /* From 1. */
+    size_t number;  /* From 1. */
+    bool are_items; /* Of JSON, which may span lines. See json_items.h. */
 } cli_lines;
 
 akin_status cli_lines_next(cli_lines *lines, bool *got, akin_error *err);
+/* Adds to the current line. */
+akin_status cli_lines_extend(cli_lines *lines, cli_head piece, akin_error *err);
 /* Puts the file's name and the line's number before the message in *err. */
 akin_status cli_lines_blame(const cli_lines *lines, akin_error *err);

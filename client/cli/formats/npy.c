@@ -1,7 +1,6 @@
 /* NumPy's .npy, versions 1 to 3: a magic number, a version, the header's length, the header, and
  * then the array. In Fortran order that is stored column after column. */
-#include "client/cli/formats/format.h"
-#include "client/cli/formats/npy_header.h"
+#include "client/cli/formats/npy.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -12,12 +11,6 @@
 /* How much of a column is read at once: enough to be worth a system call, and few enough rows that
  * they stay in the cache from one column to the next. */
 enum { COLUMN_RUN = 4096 };
-
-typedef struct {
-    size_t data_start;
-    bool by_column;
-    unsigned char run[COLUMN_RUN * sizeof(double)];
-} npy_state;
 
 static akin_status read_header_bytes(cli_source *source, void *out, size_t size, akin_error *err) {
     size_t got = 0;
@@ -55,7 +48,7 @@ static akin_status read_header_length(cli_source *source, uint32_t *length, akin
     return *length > MAX_HEADER_BYTES ? broken_header(source, err) : AKIN_OK;
 }
 
-static akin_status read_header(cli_source *source, cli_npy_header *header, akin_error *err) {
+akin_status cli_npy_read_header(cli_source *source, cli_npy_header *header, akin_error *err) {
     uint32_t length = 0;
     AKIN_TRY(read_header_length(source, &length, err));
     char *text = calloc((size_t)length + 1, 1);
@@ -99,106 +92,74 @@ static const char *unreadable_kind(char kind) {
     }
 }
 
-static akin_status set_element(cli_reader *reader, const cli_npy_header *header, akin_error *err) {
-    if (header->structured)
-        return akin_fail(err, AKIN_UNSUPPORTED,
-                         "%s holds a structured array; save the field with the vectors by itself",
-                         reader->contents.name);
-    const char *descr = header->descr;
-    const char *code = descr[0] && strchr("<>|=", descr[0]) ? descr + 1 : descr;
-    if (!element_from_code(code, &reader->element))
-        return akin_fail(err, AKIN_UNSUPPORTED, "%s (dtype '%s') holds %s", reader->contents.name,
-                         descr, unreadable_kind(code[0]));
-    reader->element.big_endian = descr[0] == '>';
-    return AKIN_OK;
+static const char *code_of(const cli_npy_header *header) {
+    return header->descr + (header->descr[0] && strchr("<>|=", header->descr[0]));
 }
 
-static akin_status set_shape(cli_reader *reader, const cli_npy_header *header, akin_error *err) {
-    cli_contents *contents = &reader->contents;
-    if (header->rank < 1 || header->rank > 2)
+bool cli_npy_element(const cli_npy_header *header, cli_element *out) {
+    if (header->structured || !element_from_code(code_of(header), out))
+        return false;
+    out->big_endian = header->descr[0] == '>';
+    return true;
+}
+
+akin_status cli_npy_begin(cli_reader *reader, bool *by_column, akin_error *err) {
+    const char *name = reader->contents.name;
+    cli_npy_header header = {0};
+    AKIN_TRY(cli_npy_read_header(&reader->source, &header, err));
+    if (header.structured)
+        return akin_fail(err, AKIN_UNSUPPORTED,
+                         "%s holds a structured array; save the field with the vectors by itself",
+                         name);
+    if (!cli_npy_element(&header, &reader->element))
+        return akin_fail(err, AKIN_UNSUPPORTED, "%s (dtype '%s') holds %s", name, header.descr,
+                         unreadable_kind(*code_of(&header)));
+    if (header.rank < 1 || header.rank > 2)
         return akin_fail(err, AKIN_INVALID,
                          "%s holds a %zu-D array, but akin takes one vector or a matrix of them; "
                          "reshape it to (rows, dim)",
-                         contents->name, header->rank);
-    contents->rows = header->rank == 2 ? header->shape[0] : 1;
-    contents->dim = header->shape[header->rank - 1];
-    if (contents->dim < 1 || contents->dim > AKIN_MAX_DIM)
-        return akin_fail(err, AKIN_INVALID,
-                         "%s has dimension %zu, but akin takes 1 to %d; reshape or transpose it "
-                         "to (rows, dim)",
-                         contents->name, contents->dim, AKIN_MAX_DIM);
-    if (contents->rows > SIZE_MAX / 2 / cli_stored_row_bytes(reader))
-        return broken_header(&reader->source, err);
-    return AKIN_OK;
-}
-
-static akin_status check_size(const cli_reader *reader, size_t size, akin_error *err) {
-    const npy_state *state = reader->state;
-    const cli_contents *contents = &reader->contents;
-    size_t expected = state->data_start + contents->rows * cli_stored_row_bytes(reader);
-    if (size == expected)
-        return AKIN_OK;
-    bool cut = size < expected;
-    return akin_fail(err, AKIN_INVALID,
-                     "%s %s: its header promises %zu rows of %zu values, which makes %zu bytes, "
-                     "but there are %zu; %s",
-                     contents->name, cut ? "is cut short" : "has trailing bytes", contents->rows,
-                     contents->dim, expected, size,
-                     cut ? "copy or write it again" : "save one array to a file");
-}
-
-static akin_status npy_open(cli_reader *reader, const cli_reader_options *options,
-                            akin_error *err) {
-    (void)options;
-    cli_source *source = &reader->source;
-    cli_npy_header header = {0};
-    AKIN_TRY(read_header(source, &header, err));
-    AKIN_TRY(set_element(reader, &header, err));
-    AKIN_TRY(set_shape(reader, &header, err));
-
-    npy_state *state = reader->state = malloc(sizeof *state);
-    if (!state)
-        return akin_fail(err, AKIN_EXHAUSTED, "no memory to read %s", source->name);
-    state->data_start = source->position;
-    state->by_column = header.fortran_order && reader->contents.rows > 1;
-    if (state->by_column)
-        AKIN_TRY(cli_source_make_seekable(source, err));
-    return source->seekable ? check_size(reader, source->size, err) : AKIN_OK;
-}
-
-static akin_status read_by_row(cli_reader *reader, void *out, size_t rows, akin_error *err) {
-    cli_source *source = &reader->source;
-    size_t bytes = rows * cli_stored_row_bytes(reader), got = 0;
-    AKIN_TRY(cli_source_read(source, out, bytes, &got, err));
-    if (got == bytes && reader->next_row + rows < reader->contents.rows)
-        return AKIN_OK;
-    AKIN_TRY(cli_source_drain(source, err));
-    return check_size(reader, source->position, err);
+                         name, header.rank);
+    size_t rows = header.rank == 2 ? header.shape[0] : 1;
+    *by_column = header.fortran_order && rows > 1;
+    if (*by_column)
+        AKIN_TRY(cli_source_make_seekable(&reader->source, err));
+    return cli_counted_begin(reader, rows, header.shape[header.rank - 1], err);
 }
 
 static akin_status read_by_column(cli_reader *reader, char *out, size_t rows, akin_error *err) {
-    npy_state *state = reader->state;
+    unsigned char run[COLUMN_RUN * sizeof(double)];
     const size_t size = reader->element.size, row_bytes = cli_stored_row_bytes(reader);
     for (size_t first = 0; first < rows; first += COLUMN_RUN) {
         size_t count = akin_min(COLUMN_RUN, rows - first);
         for (size_t column = 0; column < reader->contents.dim; column++) {
             size_t index = column * reader->contents.rows + reader->next_row + first;
-            AKIN_TRY(cli_source_read_at(&reader->source, state->run, count * size,
-                                        state->data_start + index * size, err));
+            AKIN_TRY(cli_source_read_at(&reader->source, run, count * size,
+                                        reader->data_start + index * size, err));
             for (size_t i = 0; i < count; i++)
-                memcpy(out + (first + i) * row_bytes + column * size, state->run + i * size, size);
+                memcpy(out + (first + i) * row_bytes + column * size, run + i * size, size);
         }
     }
     return AKIN_OK;
 }
 
-static akin_status npy_read(cli_reader *reader, void *out, size_t capacity, size_t *rows,
-                            akin_error *err) {
-    const npy_state *state = reader->state;
+akin_status cli_npy_read(cli_reader *reader, bool by_column, void *out, size_t capacity,
+                         size_t *rows, akin_error *err) {
+    if (!by_column)
+        return cli_counted_read(reader, out, capacity, rows, err);
     *rows = akin_min(capacity, reader->contents.rows - reader->next_row);
-    if (state->by_column)
-        return read_by_column(reader, out, *rows, err);
-    return read_by_row(reader, out, *rows, err);
+    return read_by_column(reader, out, *rows, err);
 }
 
-const cli_format cli_npy = {"npy", npy_open, npy_read, NULL};
+static akin_status npy_open(cli_reader *reader, const cli_reader_options *options,
+                            akin_error *err) {
+    (void)options;
+    AKIN_TRY(cli_make_state(reader, sizeof(bool), err));
+    return cli_npy_begin(reader, reader->state, err);
+}
+
+static akin_status npy_read(cli_reader *reader, void *out, size_t capacity, size_t *rows,
+                            akin_error *err) {
+    return cli_npy_read(reader, *(bool *)reader->state, out, capacity, rows, err);
+}
+
+const cli_format cli_npy = {"npy", npy_open, .read = npy_read};

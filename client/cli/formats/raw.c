@@ -4,9 +4,9 @@
 
 #include <strings.h>
 
-akin_type cli_raw_type_of(const char *path) {
+akin_type cli_raw_type_of(const char *extension) {
     for (akin_type type = AKIN_F32; type <= AKIN_F64; type++)
-        if (strcasecmp(cli_path_extension(path), akin_type_name(type)) == 0)
+        if (strcasecmp(extension, akin_type_name(type)) == 0)
             return type;
     return AKIN_TYPE_DEFAULT;
 }
@@ -25,11 +25,12 @@ static akin_status check_size(const cli_reader *reader, size_t size, akin_error 
 static akin_status raw_open(cli_reader *reader, const cli_reader_options *options,
                             akin_error *err) {
     const char *name = reader->contents.name;
-    akin_type type = options->raw_type ? options->raw_type : cli_raw_type_of(name);
+    akin_type type = options->raw_type ? options->raw_type : cli_raw_type_of(reader->extension);
     if (!type)
         return akin_fail(err, AKIN_INVALID,
                          "%s is a raw array, so say what it holds, as in --input-type f32", name);
     reader->element = cli_element_native(type);
+    cli_describe(reader, "a raw array of %s", akin_type_name(type));
     reader->contents.dim = options->dim ? options->dim : options->default_dim;
     if (!reader->contents.dim)
         return akin_fail(err, AKIN_INVALID,
@@ -48,4 +49,4 @@ static akin_status raw_read(cli_reader *reader, void *out, size_t capacity, size
     return check_size(reader, reader->source.position, err);
 }
 
-const cli_format cli_raw = {"raw", raw_open, raw_read, NULL};
+const cli_format cli_raw = {"raw", raw_open, .read = raw_read};

@@ -1,5 +1,9 @@
 #include "client/cli/formats/format.h"
 
+#include "protocol/text.h"
+
+#include <stdarg.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -25,19 +29,70 @@ static akin_status check_options(const cli_reader *reader, const cli_reader_opti
     return AKIN_OK;
 }
 
+void cli_describe(cli_reader *reader, const char *format, ...) {
+    char *text = reader->contents.reading;
+    va_list arguments;
+    va_start(arguments, format);
+    vsnprintf(text + strlen(text), sizeof reader->contents.reading - strlen(text), format,
+              arguments);
+    va_end(arguments);
+    akin_text_defuse(text);
+}
+
+akin_status cli_make_state(cli_reader *reader, size_t bytes, akin_error *err) {
+    reader->state = calloc(1, bytes);
+    return reader->state
+               ? AKIN_OK
+               : akin_fail(err, AKIN_EXHAUSTED, "no memory to read %s", reader->contents.name);
+}
+
+akin_status cli_set_dim(cli_reader *reader, size_t dim, akin_error *err) {
+    reader->contents.dim = dim;
+    if (dim >= 1 && dim <= AKIN_MAX_DIM)
+        return AKIN_OK;
+    return akin_fail(
+        err, AKIN_INVALID,
+        "%s has dimension %zu, but akin takes 1 to %d; reshape or transpose it to (rows, dim)",
+        reader->contents.name, dim, AKIN_MAX_DIM);
+}
+
+akin_status cli_take_expected_dim(cli_reader *reader, const cli_reader_options *options,
+                                  akin_error *err) {
+    cli_contents *contents = &reader->contents;
+    contents->has_fields = options->fields && options->fields->count;
+    contents->dim = contents->has_fields ? 0 : options->dim ? options->dim : options->default_dim;
+    for (size_t i = 0; contents->has_fields && i < options->fields->count; i++)
+        contents->dim += options->fields->of[i].dim;
+    if (contents->dim)
+        return AKIN_OK;
+    return akin_fail(err, AKIN_INVALID,
+                     "%s has no rows, and so no dimension; check the step that wrote it, or give "
+                     "--dim if this command has that",
+                     contents->name);
+}
+
+static akin_status check_names(const cli_reader *reader, const cli_reader_options *options,
+                               akin_error *err) {
+    bool is_table = reader->format == &cli_csv || reader->format == &cli_tsv;
+    const char *unfit = (options->has_header || options->has_no_header) && !is_table ? "header"
+                        : (options->id_name || options->vector_name) && !reader->format->has_names
+                            ? "named columns"
+                            : NULL;
+    return unfit ? akin_fail(err, AKIN_INVALID, "%s is read as %s, which has no %s",
+                             reader->contents.name, reader->format->name, unfit)
+                 : AKIN_OK;
+}
+
 static akin_status start(cli_reader *reader, const char *path, const cli_reader_options *options,
                          akin_error *err) {
     AKIN_TRY(cli_source_open(&reader->source, path, err));
     reader->contents = (cli_contents){.name = reader->source.name, .rows = CLI_UNKNOWN_ROWS};
     reader->may_round = options->may_round;
-    bool is_json_lines = options->format ? options->format == &cli_jsonl
-                                         : cli_is_json_lines_extension(cli_path_extension(path));
-    if (cli_source_head(&reader->source).length == 0 && !is_json_lines)
-        return akin_fail(err, AKIN_INVALID, "%s is empty; check the step that wrote it",
-                         reader->contents.name);
-
-    AKIN_TRY(cli_format_detect(&reader->source, options, &reader->format, err));
+    AKIN_TRY(cli_format_detect(reader, options, err));
+    AKIN_TRY(check_names(reader, options, err));
     AKIN_TRY(reader->format->open(reader, options, err));
+    if (!reader->contents.reading[0])
+        cli_describe(reader, "%s", reader->format->name);
     reader->contents.type = reader->element.type;
     if (reader->element.kind != CLI_NATIVE) {
         reader->unconverted = malloc(UNCONVERTED_BYTES);
@@ -89,15 +144,18 @@ static akin_status read_integers(cli_reader *reader, float *out, size_t capacity
 
 akin_status cli_reader_read(cli_reader *reader, void *out, size_t capacity, size_t *rows,
                             akin_error *err) {
-    if (reader->element.kind == CLI_NATIVE)
-        return read_stored(reader, out, capacity, rows, err);
+    bool is_native = reader->element.kind == CLI_NATIVE;
     size_t done = 0;
-    for (size_t step = 1; step && done < capacity; done += step) {
+    if (reader->contents.labels)
+        capacity = akin_min(capacity, CLI_LABEL_ROWS);
+    if (is_native)
+        AKIN_TRY(read_stored(reader, out, capacity, &done, err));
+    for (size_t step = !is_native; step && done < capacity; done += step) {
         float *next = (float *)out + done * reader->contents.dim;
         AKIN_TRY(read_integers(reader, next, capacity - done, &step, err));
     }
     *rows = done;
-    return AKIN_OK;
+    return reader->format->label ? reader->format->label(reader, done, err) : AKIN_OK;
 }
 
 void cli_reader_close(cli_reader *reader) {

@@ -6,7 +6,9 @@
 #include "protocol/fields.h"
 
 #define CLI_UNKNOWN_ROWS SIZE_MAX
-#define CLI_FORMAT_NAMES "npy, jsonl, fvecs, bvecs, ivecs or raw"
+#define CLI_FORMAT_NAMES                                                                          \
+    "npy, npz, safetensors, fvecs, bvecs, ivecs, fbin, u8bin, i8bin, f16bin, ibin, jsonl, json, " \
+    "csv, tsv, glove, word2vec or raw"
 
 typedef struct cli_reader cli_reader;
 typedef struct cli_format cli_format;
@@ -20,9 +22,15 @@ typedef struct {
     size_t dim;               /* A raw array's; any other file must agree. */
     size_t default_dim;       /* A raw array's, if `dim` is 0. */
     akin_type raw_type;
-    const akin_field_list
-        *fields;    /* If any, a line of JSON has these, and a row has them side by side. */
+    /* If any, JSON has a key and CSV a column for each, and a row has them side by side. */
+    const akin_field_list *fields;
     bool may_round; /* Accept integers that f32 cannot hold exactly. */
+
+    /* Of a column, a key or an array. Else the usual names decide. */
+    const char *id_name, *vector_name;
+    bool no_ids, string_ids;
+    bool expects_string_ids; /* Only for text that does not say which kind it has. */
+    bool has_header, has_no_header;
 } cli_reader_options;
 
 typedef struct {
@@ -31,6 +39,9 @@ typedef struct {
     size_t dim;
     size_t rows;        /* Text and pipes may have CLI_UNKNOWN_ROWS. */
     cli_labels *labels; /* Of the rows that were last read. NULL if the format has none. */
+    bool has_fields;    /* A row has those of the options. */
+    char reading[320];  /* What the file was taken to be. */
+    bool is_guess;      /* That took more than its first bytes or its name. */
 } cli_contents;
 
 /* "-" is standard input. `path` must outlive the reader. A file that is cut or has bytes left over

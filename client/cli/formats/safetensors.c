@@ -103,11 +103,10 @@ static akin_status check_extent(const cli_safetensors *self, akin_error *err) {
                      self->source.name, held, end == held ? total : end);
 }
 
-akin_status cli_safetensors_open(cli_safetensors *file, const char *path, akin_error *err) {
+akin_status cli_safetensors_begin(cli_safetensors *file, akin_error *err) {
     cli_source *source = &file->source;
     uint64_t length = 0;
     file->count = 0;
-    AKIN_TRY(cli_source_open(source, path, err));
     cli_head head = cli_source_head(source);
     memcpy(&length, head.bytes, akin_min(sizeof length, head.length));
     length = le64toh(length);
@@ -130,27 +129,31 @@ akin_status cli_safetensors_open(cli_safetensors *file, const char *path, akin_e
     return status == AKIN_OK ? check_extent(file, err) : status;
 }
 
-akin_status cli_safetensors_read(cli_safetensors *file, const cli_tensor *tensor, akin_matrix *out,
-                                 akin_error *err) {
+akin_status cli_safetensors_check(const cli_safetensors *file, const cli_tensor *tensor,
+                                  bool may_be_a_vector, akin_error *err) {
     const char *name = file->source.name;
     size_t bytes;
-    if (!tensor->type || tensor->rank != 2)
-        return akin_fail(
-            err, AKIN_INVALID,
-            "%s: \"%s\" is %s with %zu dimensions, but must be F32, F16, BF16 or F64, with 2", name,
-            tensor->name, tensor->type_name, tensor->rank);
-    if (__builtin_mul_overflow(tensor->shape[0], tensor->shape[1], &bytes) ||
+    if (!tensor->type || (tensor->rank != 2 && !(may_be_a_vector && tensor->rank == 1)))
+        return akin_fail(err, AKIN_INVALID,
+                         "%s: \"%s\" is %s with %zu dimensions, but must be F32, F16, BF16, F64, "
+                         "F8_E4M3, I8 or U8, with 2",
+                         name, tensor->name, tensor->type_name, tensor->rank);
+    if (__builtin_mul_overflow(tensor->shape[0], tensor->rank == 2 ? tensor->shape[1] : 1,
+                               &bytes) ||
         __builtin_mul_overflow(bytes, akin_type_size(tensor->type), &bytes) ||
         bytes != tensor->end - tensor->begin)
         return akin_fail(err, AKIN_INVALID, "%s: the shape of \"%s\" does not fit its bytes", name,
                          tensor->name);
+    return AKIN_OK;
+}
+
+akin_status cli_safetensors_read(cli_safetensors *file, const cli_tensor *tensor, akin_matrix *out,
+                                 akin_error *err) {
+    AKIN_TRY(cli_safetensors_check(file, tensor, false, err));
+    size_t bytes = tensor->end - tensor->begin;
     void *values = malloc(bytes + 1);
     *out = (akin_matrix){tensor->type, tensor->shape[0], tensor->shape[1], values};
     if (!values)
-        return akin_fail(err, AKIN_EXHAUSTED, "no memory to read %s", name);
+        return akin_fail(err, AKIN_EXHAUSTED, "no memory to read %s", file->source.name);
     return cli_source_read_at(&file->source, values, bytes, file->data_at + tensor->begin, err);
-}
-
-void cli_safetensors_close(cli_safetensors *file) {
-    cli_source_close(&file->source);
 }

@@ -4,7 +4,7 @@
 #include "akin.h"
 #include "client/cli/formats/source.h"
 
-enum { CLI_MOST_TENSORS = 64 };
+enum { CLI_MOST_TENSORS = 4096 };
 
 typedef struct {
     char name[128], type_name[16];
@@ -20,9 +20,11 @@ typedef struct {
     cli_source source;
 } cli_safetensors;
 
-/* Close it after a failure too. Messages name the file. */
-akin_status cli_safetensors_open(cli_safetensors *file, const char *path, akin_error *err);
+/* Reads the header of `source`, which the caller has opened and closes. Messages name the file. */
+akin_status cli_safetensors_begin(cli_safetensors *file, akin_error *err);
+/* Checks that it is a matrix, or if allowed a vector, of a type that akin reads. */
+akin_status cli_safetensors_check(const cli_safetensors *file, const cli_tensor *tensor,
+                                  bool may_be_a_vector, akin_error *err);
 /* Reads a tensor of two dimensions. The caller frees out->data, after a failure too. */
 akin_status cli_safetensors_read(cli_safetensors *file, const cli_tensor *tensor, akin_matrix *out,
                                  akin_error *err);
-void cli_safetensors_close(cli_safetensors *file);

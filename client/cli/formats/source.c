@@ -9,7 +9,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-enum { HEAD_BYTES = 512 };
+enum { HEAD_BYTES = 512, LARGE_READ = 1 << 16 };
 
 static akin_status cannot_read(const cli_source *source, akin_error *err) {
     return akin_fail(err, AKIN_INVALID, "cannot read %s: %s", source->name, strerror(errno));
@@ -17,9 +17,11 @@ static akin_status cannot_read(const cli_source *source, akin_error *err) {
 
 static akin_status read_some(cli_source *source, void *out, size_t size, size_t *got,
                              akin_error *err) {
-    ssize_t count;
+    if (source->layer)
+        return source->layer->read(source->layer, out, size, got, err);
+    ssize_t count = 0;
     do
-        count = read(source->fd, out, size);
+        count = source->fd < 0 ? 0 : read(source->fd, out, size);
     while (count < 0 && errno == EINTR);
     if (count < 0)
         return cannot_read(source, err);
@@ -29,7 +31,7 @@ static akin_status read_some(cli_source *source, void *out, size_t size, size_t 
 
 static akin_status refill(cli_source *source, akin_error *err) {
     source->start = source->end = 0;
-    return read_some(source, source->buffer, sizeof source->buffer, &source->end, err);
+    return read_some(source, source->buffer, LARGE_READ, &source->end, err);
 }
 
 static akin_status measure(cli_source *source, akin_error *err) {
@@ -45,9 +47,22 @@ static akin_status measure(cli_source *source, akin_error *err) {
     return AKIN_OK;
 }
 
+/* Leaves the buffer's pages untouched. */
+static void reset(cli_source *source, const char *name) {
+    memset(source, 0, offsetof(cli_source, buffer));
+    source->name = name;
+    source->fd = -1;
+}
+
+static akin_status fill_to(cli_source *source, size_t size, akin_error *err) {
+    for (size_t got = 1; got && source->end < size; source->end += got)
+        AKIN_TRY(read_some(source, source->buffer + source->end, size - source->end, &got, err));
+    return AKIN_OK;
+}
+
 akin_status cli_source_open(cli_source *source, const char *path, akin_error *err) {
     bool standard = strcmp(path, "-") == 0;
-    *source = (cli_source){.name = standard ? "standard input" : path, .fd = -1};
+    reset(source, standard ? "standard input" : path);
     if (standard && isatty(STDIN_FILENO))
         return akin_fail(err, AKIN_INVALID,
                          "standard input is a terminal; pipe the data into it, or name a file");
@@ -57,15 +72,81 @@ akin_status cli_source_open(cli_source *source, const char *path, akin_error *er
         return akin_fail(err, AKIN_INVALID, "cannot open %s: %s; check the path", source->name,
                          strerror(errno));
     AKIN_TRY(measure(source, err));
-    for (size_t got = 1; got && source->end < HEAD_BYTES; source->end += got)
-        AKIN_TRY(read_some(source, source->buffer + source->end, HEAD_BYTES, &got, err));
-    return AKIN_OK;
+    return fill_to(source, HEAD_BYTES, err);
 }
 
 void cli_source_close(cli_source *source) {
     if (source->fd >= 0)
         close(source->fd);
     source->fd = -1;
+    if (!source->layer)
+        return;
+    if (source->layer->close)
+        source->layer->close(source->layer);
+    cli_source_close(&source->layer->below);
+    free(source->layer);
+    source->layer = NULL;
+}
+
+akin_status cli_source_wrap(cli_source *source, cli_layer *layer, akin_error *err) {
+    if (!layer)
+        return akin_fail(err, AKIN_EXHAUSTED, "no memory to read %s", source->name);
+    memcpy(&layer->below, source, offsetof(cli_source, buffer) + source->end);
+    reset(source, source->name);
+    source->layer = layer;
+    return fill_to(source, HEAD_BYTES, err);
+}
+
+typedef struct {
+    cli_layer layer;
+    size_t next, end;
+} slicing;
+
+static akin_status read_slice(cli_layer *layer, void *out, size_t size, size_t *got,
+                              akin_error *err) {
+    slicing *self = (slicing *)layer;
+    *got = akin_min(size, self->end - self->next);
+    self->next += *got;
+    return cli_source_read_at(&layer->below, out, *got, self->next - *got, err);
+}
+
+akin_status cli_source_open_slice(cli_source *slice, const cli_source *whole, size_t first,
+                                  size_t size, akin_error *err) {
+    reset(slice, whole->name);
+    if (first > whole->size || size > whole->size - first)
+        return akin_fail(err, AKIN_INVALID, "%s is cut short or damaged; copy or write it again",
+                         whole->name);
+    slice->origin = whole->origin;
+    slice->fd = fcntl(whole->fd, F_DUPFD_CLOEXEC, 0);
+    if (slice->fd < 0)
+        return cannot_read(slice, err);
+    slicing *self = calloc(1, sizeof *self);
+    if (self) {
+        self->layer.read = read_slice;
+        self->next = first;
+        self->end = first + size;
+    }
+    return cli_source_wrap(slice, (cli_layer *)self, err);
+}
+
+void cli_source_open_bytes(cli_source *source, const char *name, cli_head bytes) {
+    reset(source, name);
+    source->end = bytes.length;
+    memcpy(source->buffer, bytes.bytes, bytes.length);
+}
+
+akin_status cli_source_sample(cli_source *source, cli_head *out, bool *is_all, akin_error *err) {
+    AKIN_TRY(fill_to(source, sizeof source->buffer, err));
+    *out = (cli_head){source->buffer, source->end};
+    *is_all = source->end < sizeof source->buffer;
+    return AKIN_OK;
+}
+
+akin_status cli_source_peek(cli_source *source, cli_head *out, akin_error *err) {
+    if (source->start == source->end)
+        AKIN_TRY(refill(source, err));
+    *out = (cli_head){source->buffer + source->start, source->end - source->start};
+    return AKIN_OK;
 }
 
 cli_head cli_source_head(const cli_source *source) {
@@ -76,7 +157,7 @@ cli_head cli_source_head(const cli_source *source) {
 static akin_status take_some(cli_source *source, void *out, size_t size, size_t *got,
                              akin_error *err) {
     if (source->start == source->end) {
-        if (size >= sizeof source->buffer)
+        if (size >= LARGE_READ)
             return read_some(source, out, size, got, err);
         AKIN_TRY(refill(source, err));
     }
@@ -97,14 +178,11 @@ akin_status cli_source_read(cli_source *source, void *out, size_t size, size_t *
 }
 
 akin_status cli_source_read_up_to(cli_source *source, char last, cli_head *out, akin_error *err) {
-    if (source->start == source->end)
-        AKIN_TRY(refill(source, err));
-    *out = (cli_head){source->buffer + source->start, source->end - source->start};
+    AKIN_TRY(cli_source_peek(source, out, err));
     const unsigned char *found = memchr(out->bytes, last, out->length);
     if (found)
         out->length = (size_t)(found - out->bytes) + 1;
-    source->start += out->length;
-    source->position += out->length;
+    cli_source_skip(source, out->length);
     return AKIN_OK;
 }
 
@@ -151,7 +229,7 @@ akin_status cli_source_make_seekable(cli_source *source, akin_error *err) {
     unlink(path);
 
     akin_status status = copy_rest(source, fd, folder, err);
-    close(source->fd);
+    cli_source_close(source);
     source->fd = fd;
     source->seekable = true;
     source->origin = -(off_t)source->position;

@@ -97,6 +97,6 @@ static akin_status vecs_read(cli_reader *reader, void *out, size_t capacity, siz
     return AKIN_OK;
 }
 
-const cli_format cli_fvecs = {"fvecs", vecs_open, vecs_read, NULL};
-const cli_format cli_bvecs = {"bvecs", vecs_open, vecs_read, NULL};
-const cli_format cli_ivecs = {"ivecs", vecs_open, vecs_read, NULL};
+const cli_format cli_fvecs = {"fvecs", vecs_open, .read = vecs_read};
+const cli_format cli_bvecs = {"bvecs", vecs_open, .read = vecs_read};
+const cli_format cli_ivecs = {"ivecs", vecs_open, .read = vecs_read};

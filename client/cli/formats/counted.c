@@ -1,0 +1,68 @@
+/* Rows whose number a header gives; and DiskANN's files, which have nothing else. */
+#include "client/cli/formats/format.h"
+
+#include <endian.h>
+
+static akin_status check_size(const cli_reader *reader, size_t size, akin_error *err) {
+    const cli_contents *contents = &reader->contents;
+    size_t expected = reader->data_start + contents->rows * cli_stored_row_bytes(reader);
+    if (size == expected)
+        return AKIN_OK;
+    bool cut = size < expected;
+    return akin_fail(err, AKIN_INVALID,
+                     "%s %s: its header promises %zu rows of %zu values, which makes %zu bytes, "
+                     "but there are %zu; %s",
+                     contents->name, cut ? "is cut short" : "has trailing bytes", contents->rows,
+                     contents->dim, expected, size,
+                     cut ? "copy or write it again" : "save one array to a file");
+}
+
+akin_status cli_counted_begin(cli_reader *reader, size_t rows, size_t dim, akin_error *err) {
+    AKIN_TRY(cli_set_dim(reader, dim, err));
+    if (rows > SIZE_MAX / 2 / cli_stored_row_bytes(reader))
+        return akin_fail(err, AKIN_INVALID, "%s has a broken header, which promises %zu rows",
+                         reader->contents.name, rows);
+    reader->contents.rows = rows;
+    reader->data_start = reader->source.position;
+    return reader->source.seekable ? check_size(reader, reader->source.size, err) : AKIN_OK;
+}
+
+akin_status cli_counted_read(cli_reader *reader, void *out, size_t capacity, size_t *rows,
+                             akin_error *err) {
+    cli_source *source = &reader->source;
+    *rows = akin_min(capacity, reader->contents.rows - reader->next_row);
+    size_t bytes = *rows * cli_stored_row_bytes(reader), got = 0;
+    AKIN_TRY(cli_source_read(source, out, bytes, &got, err));
+    if (got == bytes && reader->next_row + *rows < reader->contents.rows)
+        return AKIN_OK;
+    AKIN_TRY(cli_source_drain(source, err));
+    return check_size(reader, source->position, err);
+}
+
+static cli_element element_of(const cli_format *format) {
+    if (format == &cli_ibin)
+        return cli_element_integer(CLI_SIGNED, sizeof(int32_t));
+    return cli_element_native(format == &cli_u8bin    ? AKIN_U8
+                              : format == &cli_i8bin  ? AKIN_I8
+                              : format == &cli_f16bin ? AKIN_F16
+                                                      : AKIN_F32);
+}
+
+static akin_status bin_open(cli_reader *reader, const cli_reader_options *options,
+                            akin_error *err) {
+    (void)options;
+    uint32_t shape[2];
+    size_t got = 0;
+    AKIN_TRY(cli_source_read(&reader->source, shape, sizeof shape, &got, err));
+    if (got < sizeof shape)
+        return akin_fail(err, AKIN_INVALID, "%s is cut short: it has only %zu bytes",
+                         reader->contents.name, got);
+    reader->element = element_of(reader->format);
+    return cli_counted_begin(reader, le32toh(shape[0]), le32toh(shape[1]), err);
+}
+
+const cli_format cli_fbin = {"fbin", bin_open, .read = cli_counted_read};
+const cli_format cli_u8bin = {"u8bin", bin_open, .read = cli_counted_read};
+const cli_format cli_i8bin = {"i8bin", bin_open, .read = cli_counted_read};
+const cli_format cli_f16bin = {"f16bin", bin_open, .read = cli_counted_read};
+const cli_format cli_ibin = {"ibin", bin_open, .read = cli_counted_read};

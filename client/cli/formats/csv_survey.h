@@ -1,0 +1,31 @@
+/* What the start of a CSV file shows: where its header and its rows begin, and what each column
+ * holds. */
+#pragma once
+
+#include "client/cli/formats/csv_cells.h"
+#include "client/cli/formats/csv_sample.h"
+#include "client/cli/formats/reader.h"
+
+typedef struct {
+    const char *name;                        /* "" if it has none. */
+    cli_csv_kind kind;                       /* Of most of its cells. */
+    size_t dim;                              /* Of its first list. */
+    bool has_only_integers, has_only_values; /* The latter as cli_csv_is_value. */
+    bool has_only_digits;                    /* Like the first, but with such as 007. */
+    bool varies, has_quotes;
+    bool counts_rows; /* Its integers rise by one from 0 or 1. */
+} cli_csv_column;
+
+typedef struct {
+    cli_csv_sample sample;
+    bool has_header, has_quoted_names;
+    bool first_repeats; /* Two rows agree in the first column. */
+    size_t first_line;  /* Of the rows. */
+    size_t count;       /* 0 if the file is a header and nothing else. */
+    cli_csv_column *columns;
+} cli_csv_survey;
+
+/* Reads nothing from the source. Start the survey at zero, and free it after a failure too. */
+akin_status cli_csv_make_survey(cli_source *source, const cli_reader_options *options,
+                                cli_csv_survey *survey, akin_error *err);
+void cli_csv_survey_free(cli_csv_survey *survey);

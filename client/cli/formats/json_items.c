@@ -1,0 +1,90 @@
+#include "client/cli/formats/json_items.h"
+
+#include <string.h>
+
+#define BETWEEN_VALUES " \t\r\n\xEF\xBB\xBF" /* With a byte-order mark. */
+
+/* *next takes the byte after the space, which is left in the source, or EOF. */
+static akin_status skip_space(cli_json_items *self, cli_lines *lines, int *next, akin_error *err) {
+    for (cli_head head;; cli_source_skip(lines->source, 1)) {
+        AKIN_TRY(cli_source_peek(lines->source, &head, err));
+        *next = head.length ? *head.bytes : -1;
+        lines->number = self->newlines + 1;
+        if (*next <= 0 || !strchr(BETWEEN_VALUES, *next))
+            return AKIN_OK;
+        self->newlines += *next == '\n';
+    }
+}
+
+static akin_status refuse(const cli_lines *lines, const char *cause, akin_error *err) {
+    akin_error_set(err, AKIN_INVALID, "%s", cause);
+    return cli_lines_blame(lines, err);
+}
+
+/* Only finds where it ends; the row's reader checks the rest. */
+static akin_status take_value(cli_json_items *self, cli_lines *lines, size_t depth,
+                              akin_error *err) {
+    for (bool in_string = false, is_escaped = false, has_ended = false; !has_ended;) {
+        cli_head head;
+        size_t length = 0;
+        AKIN_TRY(cli_source_peek(lines->source, &head, err));
+        if (head.length == 0)
+            return refuse(lines, "the file ends within the row that starts here", err);
+        while (length < head.length && !has_ended) {
+            unsigned char byte = head.bytes[length++];
+            self->newlines += byte == '\n';
+            in_string ^= byte == '"' && !is_escaped;
+            is_escaped = in_string && !is_escaped && byte == '\\';
+            depth += !in_string && (byte == '[' || byte == '{');
+            has_ended = !in_string && (byte == ']' || byte == '}') && --depth == 0;
+        }
+        if (cli_lines_extend(lines, (cli_head){head.bytes, length}, err) != AKIN_OK)
+            return cli_lines_blame(lines, err);
+        cli_source_skip(lines->source, length);
+    }
+    return AKIN_OK;
+}
+
+/* A first bracket opens the array of rows, unless numbers follow it. */
+static akin_status begin(cli_json_items *self, cli_lines *lines, int *next, akin_error *err) {
+    self->place = CLI_LOOSE_ITEMS;
+    if (*next != '[')
+        return AKIN_OK;
+    cli_source_skip(lines->source, 1);
+    AKIN_TRY(skip_space(self, lines, next, err));
+    if (*next == '[' || *next == '{' || *next == ']') {
+        self->place = CLI_AT_FIRST_ITEM;
+        return AKIN_OK;
+    }
+    return cli_lines_extend(lines, (cli_head){(const unsigned char *)"[", 1}, err);
+}
+
+static akin_status pass_punctuation(cli_json_items *self, cli_lines *lines, int *next,
+                                    akin_error *err) {
+    if (*next == ']' || (*next == ',' && self->place == CLI_AFTER_AN_ITEM)) {
+        self->place = *next == ']' ? CLI_AFTER_ITEMS : self->place;
+        cli_source_skip(lines->source, 1);
+        AKIN_TRY(skip_space(self, lines, next, err));
+    } else if (self->place == CLI_AFTER_AN_ITEM && *next >= 0) {
+        return refuse(lines, "a comma is missing between two rows", err);
+    }
+    if (self->place == CLI_AFTER_ITEMS)
+        return *next < 0 ? AKIN_OK : refuse(lines, "there is more after the end of the array", err);
+    self->place = CLI_AFTER_AN_ITEM;
+    return *next < 0 ? refuse(lines, "the file ends within its array", err) : AKIN_OK;
+}
+
+akin_status cli_json_next_item(cli_json_items *items, cli_lines *lines, bool *got,
+                               akin_error *err) {
+    int next = -1;
+    lines->length = 0;
+    AKIN_TRY(skip_space(items, lines, &next, err));
+    if (items->place == CLI_BEFORE_ITEMS)
+        AKIN_TRY(begin(items, lines, &next, err));
+    if (items->place != CLI_LOOSE_ITEMS)
+        AKIN_TRY(pass_punctuation(items, lines, &next, err));
+    *got = next >= 0 || lines->length;
+    if (!lines->length && next >= 0 && next != '[' && next != '{')
+        return refuse(lines, "a row must be an object or a list of numbers", err);
+    return *got ? take_value(items, lines, lines->length, err) : AKIN_OK;
+}

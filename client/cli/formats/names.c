@@ -1,0 +1,66 @@
+#include "client/cli/formats/names.h"
+
+#include "protocol/common.h"
+
+#include <stdio.h>
+#include <string.h>
+#include <strings.h>
+
+enum { SUITS = 1, WANTED = 1000 };
+
+static size_t rank_in(const char *const *names, size_t count, const char *name) {
+    for (size_t i = 0; i < count; i++)
+        if (strcasecmp(name, names[i]) == 0)
+            return 2 * (count - i) + (strcmp(name, names[i]) == 0);
+    return 0;
+}
+
+/* None that several rows commonly share, such as doc_id: each would replace the last. */
+size_t cli_rank_as_id(const char *name) {
+    static const char *const names[] = {"id", "ids", "_id", "uuid", "qid"};
+    return rank_in(names, AKIN_COUNT(names), name);
+}
+
+size_t cli_rank_as_vector(const char *name) {
+    static const char *const names[] = {"vector", "vectors", "embedding", "embeddings",
+                                        "emb",    "vec",     "values"};
+    const char *last_word = strrchr(name, '_');
+    size_t rank = rank_in(names, AKIN_COUNT(names), name);
+    /* Such as ada_embedding. */
+    return rank ? rank : last_word && rank_in(names, AKIN_COUNT(names) - 1, last_word + 1);
+}
+
+void cli_pick_offer(cli_pick *pick, size_t index, const char *name, bool suits) {
+    size_t merit = suits ? SUITS + pick->rank(name) : 0, length = strlen(pick->names);
+    if (pick->wanted)
+        merit = strcasecmp(name, pick->wanted) ? 0 : WANTED + (strcmp(name, pick->wanted) == 0);
+    if (suits)
+        snprintf(pick->names + length, sizeof pick->names - length, "%s%.60s", length ? ", " : "",
+                 name);
+    if (merit > pick->merit) {
+        pick->index = index;
+        pick->merit = merit;
+        pick->ties = 0;
+    } else {
+        pick->ties += merit == pick->merit;
+    }
+}
+
+bool cli_pick_is_named(const cli_pick *pick) {
+    return pick->merit > SUITS;
+}
+
+akin_status cli_pick_settle(const cli_pick *pick, const char *file, const char *noun,
+                            akin_error *err) {
+    if (pick->merit && !pick->ties)
+        return AKIN_OK;
+    if (pick->wanted && !pick->merit)
+        return akin_fail(err, AKIN_INVALID, "%s has no %s \"%.100s\"%s%s", file, noun, pick->wanted,
+                         pick->names[0] ? "; there are " : "", pick->names);
+    if (!pick->merit)
+        return akin_fail(err, AKIN_INVALID, "%s has no %s that holds vectors", file, noun);
+    return akin_fail(
+        err, AKIN_INVALID,
+        "in %s, more than one %s could be the vectors; name one with --vector-column: %s", file,
+        noun, pick->names);
+}

@@ -1,0 +1,26 @@
+/* Finding the ids and the vectors among named columns, keys or arrays. */
+#pragma once
+
+#include "protocol/error.h"
+
+/* How usual a name is for that, in any letter case: the higher the more, and 0 for not at all. */
+size_t cli_rank_as_id(const char *name);
+size_t cli_rank_as_vector(const char *name);
+
+/* Start it at zero, but for the first two. Offer it every candidate, and then settle it. */
+typedef struct {
+    const char *wanted; /* Or NULL. */
+    size_t (*rank)(const char *name);
+
+    size_t index; /* The best so far. */
+    size_t merit, ties;
+    char names[256];
+} cli_pick;
+
+/* One that does not `suit` is picked only if it is wanted. */
+void cli_pick_offer(cli_pick *pick, size_t index, const char *name, bool suits);
+/* Whether one has the wanted name or a usual one. */
+bool cli_pick_is_named(const cli_pick *pick);
+/* Fails unless there is such a one, or only one that suits. `noun` is "column" or the like. */
+akin_status cli_pick_settle(const cli_pick *pick, const char *file, const char *noun,
+                            akin_error *err);

@@ -1,0 +1,22 @@
+/* What a reader makes of a file in the test's folder, as text to compare. */
+#pragma once
+
+#include "client/cli/formats/reader.h"
+
+/* Each row as `"id" [1 0.5] {"key":1}`, less what it lacks, with "; " between rows; or "error: "
+ * and the message. Valid until the next call. */
+const char *rows_read(const char *name, cli_reader_options options);
+/* The same through standard input, as a pipe. */
+const char *rows_piped(const char *name, cli_reader_options options);
+/* Writes the text to that file first. */
+const char *rows_of_text(const char *name, const char *text, cli_reader_options options);
+
+#define NO_OPTIONS ((cli_reader_options){0})
+#define OPTIONS(...) ((cli_reader_options){__VA_ARGS__})
+
+#define ASSERT_REFUSED(rows, words)        \
+    do {                                   \
+        const char *rows_ = (rows);        \
+        ASSERT_CONTAINS(rows_, "error: "); \
+        ASSERT_CONTAINS(rows_, words);     \
+    } while (0)
