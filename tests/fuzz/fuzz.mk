@@ -1,7 +1,8 @@
 # The libFuzzer targets, included by the Makefile. They get a build of their own, with clang.
 
 FUZZ_SECONDS ?= 10
-FUZZERS := frames requests filters
+DAEMON_FUZZERS := frames requests filters
+FUZZERS := $(DAEMON_FUZZERS) files
 
 .PHONY: fuzz fuzzers
 fuzz:
@@ -11,5 +12,7 @@ fuzz:
 	tests/fuzz/run $(BUILD)/fuzz $(FUZZ_SECONDS) $(FUZZERS)
 
 fuzzers: $(FUZZERS:%=$(BUILD)/fuzz-%)
-$(FUZZERS:%=$(BUILD)/fuzz-%): $(BUILD)/fuzz-%: $(call objects,tests/fuzz/%.c tests/fuzz/service.c client/json/scan.c $(DAEMON) $(PROTOCOL))
+$(DAEMON_FUZZERS:%=$(BUILD)/fuzz-%): $(BUILD)/fuzz-%: $(call objects,tests/fuzz/%.c tests/fuzz/service.c client/json/scan.c $(DAEMON) $(PROTOCOL))
 	@$(LINK) -fsanitize=fuzzer $^ $(DAEMON_LIBS) -o $@
+$(BUILD)/fuzz-files: $(call objects,tests/fuzz/files.c $(call sources,client/cli/formats client/json) client/lib/value.c $(PROTOCOL))
+	@$(LINK) -fsanitize=fuzzer $^ $(CLI_LIBS) -o $@
