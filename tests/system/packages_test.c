@@ -20,6 +20,7 @@ static void bare_system(const char *manager, bool root) {
     char body[128];
     mock("cc", "test -e installed");
     mock("pkg-config", "test -e installed");
+    mock("python3", "test -e installed");
     mock("id", root ? "echo 0" : "echo 1000");
     ck_assert_int_eq(symlink("/usr/bin/env", test_path("env")), 0);
     if (!manager)
@@ -52,7 +53,7 @@ TEST(apt_installs_what_is_missing_and_is_then_silent) {
     bare_system("apt-get", true);
     expect(TEST_LIST("test"), 0,
            "apt-get update -qq\n" APT_INSTALL "gcc libc6-dev libuv1-dev libmsgpack-dev libinih-dev "
-           "libsqlite3-dev libxxhash-dev libsystemd-dev zlib1g-dev check\n",
+           "libsqlite3-dev libxxhash-dev libsystemd-dev zlib1g-dev check python3-venv\n",
            "installing what 'test' needs");
     expect(TEST_LIST("test"), 0, "", "");
     expect(TEST_LIST("--check", "build"), 0, "", "");
@@ -81,7 +82,7 @@ TEST(without_sudo_it_prints_the_command) {
 TEST(a_check_installs_nothing) {
     bare_system("dnf", true);
     expect(TEST_LIST("--check", "lint"), 1, "",
-           "zlib-devel check-devel clang-tools-extra ShellCheck python3\n");
+           "zlib-devel check-devel python3 clang-tools-extra ShellCheck\n");
 }
 
 TEST(an_install_that_does_not_help_is_a_failure) {

@@ -1,0 +1,118 @@
+"""Changes to rows, and how a large one is cut into requests."""
+
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, field
+from typing import Any
+
+from ._connection import Connection, Message
+from ._inputs import (
+    Attributes,
+    FieldTensors,
+    Ids,
+    Vectors,
+    Where,
+    attributes_of,
+    list_of,
+    model_inputs_of,
+    tensors_in,
+    vectors_of,
+)
+from ._tensors import Tensor
+from .errors import InvalidError
+
+_PART_BYTES = 16 << 20
+# A value takes at least a byte, so this also keeps a part within the million values allowed.
+_LABEL_BYTES = 1_000_000
+_FIRST_PART_ROWS = 4096
+
+
+@dataclass
+class Change:
+    op: str  # As a write of its own.
+    rows: int
+    labels: dict[str, list[Any]] = field(default_factory=dict)  # An item for each row.
+    vectors: Tensor | FieldTensors | list[Tensor] | None = None
+    options: Message = field(default_factory=dict)
+
+    def __post_init__(self) -> None:
+        for key, items in self.labels.items():
+            if len(items) != self.rows:
+                raise InvalidError(f"there are {self.rows} rows, but {key} has {len(items)} items")
+
+    @property
+    def tensors(self) -> list[Tensor]:
+        return [] if self.vectors is None else tensors_in(self.vectors)
+
+    def keys(self) -> Message:
+        keys = self.labels | self.options
+        if isinstance(self.vectors, Tensor):
+            return keys | {"vectors": self.vectors}
+        if self.vectors is not None:
+            return keys | {"fields" if isinstance(self.vectors, dict) else "inputs": self.vectors}
+        return keys
+
+    def cut(self, start: int, stop: int) -> "Change":
+        own = slice(start, stop)
+        vectors = self.vectors
+        if isinstance(vectors, dict):
+            vectors = {name: tensor[own] for name, tensor in vectors.items()}
+        elif isinstance(vectors, list):
+            vectors = [tensor[own] for tensor in vectors]
+        elif vectors is not None:
+            vectors = vectors[own]
+        labels = {key: items[own] for key, items in self.labels.items()}
+        return Change(self.op, stop - start, labels, vectors, self.options)
+
+    def parts(self, connection: Connection) -> Iterator["Change"]:
+        """Yield at least one. Each fits in a frame, even if it gets no shared buffer."""
+        row_bytes = sum(tensor[:1].nbytes + 1 for tensor in self.tensors) or 1
+        most_rows = max(min(_PART_BYTES, connection.frame_bytes // 2) // row_bytes, 1)
+        label_room = min(_LABEL_BYTES, connection.frame_bytes // 4)
+        start = 0
+        rows = min(most_rows, _FIRST_PART_ROWS) if self.labels else most_rows
+        while True:
+            part = self.cut(start, min(start + rows, self.rows))
+            label_bytes = len(connection.pack(part.labels))
+            if self.labels:
+                rows = min(max(int(0.9 * part.rows * label_room / label_bytes), 1), most_rows)
+            if label_bytes <= label_room or part.rows <= 1:
+                yield part
+                start += part.rows
+                if start == self.rows:
+                    return
+
+
+def _labels(ids: Ids | None, attributes: Attributes) -> dict[str, list[Any]]:
+    labels = {} if ids is None else {"ids": list_of(ids, "ids")}
+    return labels if attributes is None else labels | {"attributes": attributes_of(attributes)}
+
+
+def addition(
+    vectors: Vectors,
+    ids: Ids | None,
+    attributes: Attributes,
+    present: Mapping[str, Any] | None = None,
+    model: str | None = None,
+    field: str | None = None,
+) -> Change:
+    if model is None and field is not None:
+        raise InvalidError("field goes with a model; give other vectors as a dict by field")
+    if model is not None and present:
+        raise InvalidError("present does not go with a model")
+    given = vectors_of(vectors, present, "vectors") if model is None else model_inputs_of(vectors)
+    options = {} if model is None else {"model": model, "field": field}
+    return Change("add", len(tensors_in(given)[0]), _labels(ids, attributes), given, options)
+
+
+def alteration(ids: Ids, attributes: Attributes, replace: bool) -> Change:
+    labels = {"ids": list_of(ids, "ids"), "attributes": attributes_of(attributes)}
+    return Change("update", len(labels["ids"]), labels, options={"replace": replace})
+
+
+def deletion(ids: Ids | None, where: Where | None) -> Change:
+    if (ids is None) == (where is None):
+        raise InvalidError("delete needs either ids or where; where={} deletes every row")
+    if ids is None:
+        return Change("delete", 0, options={"where": where})
+    labels = _labels(ids, None)
+    return Change("delete", len(labels["ids"]), labels)

@@ -1,0 +1,305 @@
+"""One connection: its frames and its shared buffers. It serves one caller at a time."""
+
+import array
+import fcntl
+import mmap
+import os
+import select
+import socket
+import struct
+import time
+import weakref
+from collections.abc import Sequence
+from typing import Any, NamedTuple
+
+import msgpack
+
+from ._inputs import encode
+from ._tensors import Tensor
+from ._waiting import Waiter, Watch
+from .errors import (
+    AkinError,
+    ExhaustedError,
+    InvalidError,
+    LimitError,
+    ProtocolError,
+    TimedOutError,
+    UnavailableError,
+    error_of,
+)
+
+Message = dict[str, Any]
+
+PROTOCOL = 1
+INLINE_BYTES = 64 << 10  # Up to here, the socket is as fast as a shared buffer.
+MOST_REPLY_BYTES = 32 << 20  # In a shared buffer. Any more comes through the socket.
+GRACE_SECONDS = 1.0  # For the daemon's own answer to a timeout.
+_HEADER = struct.Struct("<IHH")
+_ALIGNMENT = 256
+_LEAST_BUFFER_BYTES = 1 << 20
+_ROUNDED_BUFFER_BYTES = 64 << 20
+_MOST_RECEIVED_BYTES = 1 << 20
+
+
+class _Buffer(NamedTuple):
+    number: int
+    memory: mmap.mmap
+
+
+class Connection:
+    def __init__(self, path: str, waiter: Waiter, timeout: float | None) -> None:
+        self.path = path
+        self.timeout = timeout
+        self.pid = os.getpid()
+        self.frame_bytes = 1 << 16  # Until the daemon has told.
+        self.hello: Message = {}
+        self.reply_memory: mmap.mmap | None = None
+        self.is_open = True
+        # Requests that await their last part, and whether each may change something.
+        self.pending: dict[int, bool] = {}
+        self.buffers: dict[int, _Buffer] = {}
+        self.has_shared = False  # Since the pool last looked.
+        self._waiter = waiter
+        self._socket = socket.socket(socket.AF_UNIX, socket.SOCK_STREAM)
+        self._socket.setblocking(False)
+        self._readable = Watch(self._socket.fileno(), select.POLLIN)
+        self._writable = Watch(self._socket.fileno(), select.POLLOUT)
+        self._packer = msgpack.Packer(default=encode)
+        self._inbox = bytearray()
+        self._early: dict[int, Message] = {}
+        self._last_id = 0
+        _connections.add(self)
+
+    def __del__(self) -> None:
+        """A client that is never closed is no mistake, so it gives no ResourceWarning."""
+        if hasattr(self, "_socket"):
+            self._socket.close()
+
+    async def open(self) -> None:
+        started = time.monotonic()
+        while True:
+            try:
+                self._socket.connect(self.path)
+                break
+            except BlockingIOError:  # Its queue is full, and poll cannot tell when it has room.
+                if self.timeout and time.monotonic() - started > self.timeout:
+                    raise self._lose(TimedOutError, "takes no connections") from None
+                await self._waiter.sleep(0.01)
+            except OSError as error:
+                advice = "may this user open it?" if isinstance(error, PermissionError) else None
+                raise UnavailableError(
+                    f"cannot connect to akind at {self.path}: {error.strerror or error}; "
+                    + (advice or "start it, set AKIN_SOCKET, or use akin_client.start()"),
+                    retryable=True,
+                ) from None
+        self.hello = await self.ask({"op": "hello", "protocol": PROTOCOL})
+        self.frame_bytes = self.hello["limits"]["frame_bytes"]
+
+    def close(self) -> None:
+        """The daemon then cancels reads and aborts open writes."""
+        self.is_open = False
+        self._socket.close()
+        self.buffers = {}
+        self.reply_memory = None
+
+    def has_ended(self) -> bool:
+        """An idle connection is readable only if the daemon has closed it, or is about to."""
+        return bool(self._readable.poll(0))
+
+    async def ask(self, request: Message, *, changes: bool = False) -> Message:
+        return await self.receive(await self.send(request, changes=changes))
+
+    async def send(self, request: Message, *, changes: bool = False, descriptor: int = -1) -> int:
+        """Return the request's id."""
+        if not self.is_open:
+            raise UnavailableError(
+                "this call's connection was lost, or stayed with the parent of a fork",
+                retryable=True,
+            )
+        self._last_id = id = self._last_id + 1
+        # The id comes first, so that the daemon can refuse a frame before its end.
+        message = {"id": id, **request}
+        if self.timeout:
+            message["timeout_ms"] = min(max(round(self.timeout * 1000), 1), 2**32 - 1)
+        body = self.pack(message)
+        if len(body) > self.frame_bytes:
+            raise LimitError(
+                f"the request has {len(body)} bytes, but the daemon's limits.frame_bytes is "
+                f"{self.frame_bytes}; send less at once"
+            )
+        rest: bytes | memoryview = _HEADER.pack(len(body), descriptor >= 0, 0) + body
+        self.pending[id] = changes
+        while True:
+            try:
+                if descriptor < 0:
+                    sent = self._socket.send(rest, socket.MSG_NOSIGNAL)
+                else:
+                    rights = (socket.SOL_SOCKET, socket.SCM_RIGHTS, array.array("i", [descriptor]))
+                    sent = self._socket.sendmsg([rest], [rights], socket.MSG_NOSIGNAL)
+                    descriptor = -1
+            except BlockingIOError:
+                await self._wait(self._writable)
+                continue
+            except ConnectionError:  # It did not arrive whole. Receiving will tell why.
+                self.pending[id] = False
+                return id
+            if sent == len(rest):
+                return id
+            rest = memoryview(rest)[sent:]
+
+    def pack(self, value: Any) -> bytes:
+        try:
+            packed: bytes = self._packer.pack(value)
+        except AkinError:
+            raise
+        except (ValueError, OverflowError) as error:
+            raise InvalidError(f"the request cannot be sent: {error}") from None
+        return packed
+
+    async def receive(self, id: int) -> Message:
+        """Return the next part of that request's answer, or raise its error."""
+        reply = self._early.pop(id, None)
+        while reply is None:
+            frame = await self._next_frame()
+            if frame["id"] == id:
+                reply = frame
+            else:
+                self._early[frame["id"]] = frame
+        if "error" in reply:
+            raise error_of(reply)
+        return reply
+
+    async def settle(self) -> None:
+        """Read and discard all that is still to come."""
+        while self.pending:
+            await self._next_frame()
+        self._early.clear()
+
+    async def _next_frame(self) -> Message:
+        # Most frames come in one piece and alone, and so need not pass through the inbox.
+        received = b"" if self._inbox else await self._receive(INLINE_BYTES)
+        body = received[_HEADER.size :]
+        if not (body and received.startswith(_HEADER.pack(len(body), 0, 0))):
+            self._inbox += received
+            body = await self._next_body()
+        try:
+            frame: Message = msgpack.unpackb(body)
+            if (id := frame["id"]) is not None:
+                if not frame.get("more"):
+                    del self.pending[id]
+                return frame
+            error = error_of(frame)
+        except (ValueError, LookupError, TypeError):
+            raise self._lose(ProtocolError, "sent a broken reply") from None
+        self.close()
+        raise error
+
+    async def _next_body(self) -> bytes:
+        inbox = self._inbox
+        while len(inbox) < _HEADER.size:
+            inbox += await self._receive(INLINE_BYTES)
+        length, descriptors, zero = _HEADER.unpack_from(inbox)
+        if descriptors or zero:
+            raise self._lose(ProtocolError, "sent a broken header")
+        end = _HEADER.size + length
+        while len(inbox) < end:
+            inbox += await self._receive(_MOST_RECEIVED_BYTES)
+        body = bytes(memoryview(inbox)[_HEADER.size : end])
+        del inbox[:end]
+        return body
+
+    async def _receive(self, most: int) -> bytes:
+        while True:
+            if self._waiter.blocks and self.is_open and not self.timeout:
+                self._readable.poll()
+            else:
+                await self._wait(self._readable)
+            try:
+                if received := self._socket.recv(most):
+                    return received
+            except BlockingIOError:
+                continue
+            except ConnectionError:
+                pass
+            raise self._lose(UnavailableError, "closed the connection")
+
+    async def _wait(self, watch: Watch) -> None:
+        if not self.is_open:
+            raise self._lose(UnavailableError, "is no longer connected to this process")
+        seconds = self.timeout and self.timeout + GRACE_SECONDS
+        if not await self._waiter.ready(watch, seconds):
+            raise self._lose(TimedOutError, f"has been silent for {seconds:g} s")
+
+    def _lose(self, kind: type[AkinError], what: str) -> AkinError:
+        self.close()
+        in_doubt = any(self.pending.values())
+        doubt = "; the write may or may not have taken effect" if in_doubt else ""
+        return kind(f"akind at {self.path} {what}{doubt}", retryable=not in_doubt)
+
+    async def share(
+        self, request: Message, tensors: Sequence[Tensor], reply_bytes: int = 0, slot: int = 0
+    ) -> None:
+        """Move a request's tensors and its reply to a shared buffer, if they are worth it.
+
+        Requests that are in flight together need different slots.
+        """
+        size = 0
+        for tensor in tensors:
+            tensor.place = None
+            size += _aligned(tensor.nbytes)
+        request.pop("reply_buffer", None)
+        reply_bytes = min(reply_bytes, MOST_REPLY_BYTES)
+        if size + reply_bytes <= INLINE_BYTES:
+            return
+        buffer = await self._buffer(slot, size + reply_bytes)
+        if buffer is None:
+            return
+        self.has_shared = True
+        offset = 0
+        for tensor in tensors:
+            tensor.copy_to(buffer.memory, buffer.number, offset)
+            offset += _aligned(tensor.nbytes)
+        if reply_bytes:
+            request["reply_buffer"] = {"buffer": buffer.number, "offset": size, "size": reply_bytes}
+            self.reply_memory = buffer.memory
+
+    async def _buffer(self, slot: int, size: int) -> _Buffer | None:
+        """Return None if there is no shared memory to be had, and the socket must do."""
+        if kept := self.buffers.get(slot):
+            if len(kept.memory) >= size:
+                return kept
+            del self.buffers[slot]
+            await self.ask({"op": "detach", "buffer": kept.number})
+        if size < _ROUNDED_BUFFER_BYTES:  # Pinning is slow, so leave room to grow.
+            size = max(1 << (size - 1).bit_length(), _LEAST_BUFFER_BYTES)
+        try:
+            descriptor = os.memfd_create("akin", os.MFD_CLOEXEC | os.MFD_ALLOW_SEALING)
+        except (OSError, AttributeError):  # Some builds of Python lack it.
+            return None
+        try:
+            os.ftruncate(descriptor, size)
+            fcntl.fcntl(descriptor, fcntl.F_ADD_SEALS, fcntl.F_SEAL_SHRINK)
+            memory = mmap.mmap(descriptor, size)
+            reply = await self.receive(await self.send({"op": "attach"}, descriptor=descriptor))
+        except (LimitError, ExhaustedError, OSError) as error:
+            if not self.is_open or isinstance(error, TimedOutError):
+                raise
+            return None
+        finally:
+            os.close(descriptor)
+        self.buffers[slot] = buffer = _Buffer(reply["buffer"], memory)
+        return buffer
+
+
+def _aligned(size: int) -> int:
+    return -(-size // _ALIGNMENT) * _ALIGNMENT
+
+
+def _leave_to_parent() -> None:
+    """A child's copy of a socket would keep the daemon from seeing the parent leave."""
+    for connection in list(_connections):
+        connection.close()
+
+
+_connections: weakref.WeakSet[Connection] = weakref.WeakSet()
+os.register_at_fork(after_in_child=_leave_to_parent)

@@ -1,0 +1,344 @@
+"""The requests that change something. They are never repeated.
+
+Each coroutine here is a method of both clients, or of their open writes.
+"""
+
+from collections import deque
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import asdict
+from itertools import chain
+from typing import Any
+
+from . import _changes as changes
+from ._asking import message
+from ._changes import Change
+from ._connection import Connection, Message
+from ._inputs import Attributes, Ids, Vectors, Where, tensor_of
+from ._pool import Link
+from ._tensors import Tensor
+from .errors import AkinError, InvalidError, NotFoundError
+from .results import Collection, Field, Written, _known
+
+Fields = Sequence[Field] | Mapping[str, int]
+
+_PARTS_IN_FLIGHT = 2  # So that copying one overlaps the daemon's work on the other.
+
+
+def form_of(
+    dim: int | None,
+    fields: Fields | None,
+    metric: str | None,
+    type: str | None,
+    ephemeral: bool | None,
+    host_rows: bool,
+) -> Message:
+    """The keys of `create` that were given."""
+    if isinstance(fields, Mapping):
+        fields = [Field(name, dim) for name, dim in fields.items()]
+    listed = None if fields is None else [asdict(field) for field in fields]
+    form = {"dim": dim, "fields": listed, "metric": metric, "type": type, "ephemeral": ephemeral}
+    form["host_rows"] = host_rows or None
+    return {key: value for key, value in form.items() if value is not None}
+
+
+async def _ask(link: Link, request: Message, tensors: Sequence[Tensor] = ()) -> Message:
+    connection = await link.pool.take(link.timeout)
+    try:
+        await connection.share(request, tensors)
+        return await connection.ask(request, changes=True)
+    finally:
+        link.pool.give_back(connection)
+
+
+async def create(
+    link: Link,
+    name: str,
+    dim: int | None = None,
+    *,
+    metric: str | None = None,
+    type: str | None = None,
+    fields: Fields | None = None,
+    ephemeral: bool = False,
+    host_rows: bool = False,
+) -> Collection:
+    """Make a collection, by default for cosine and f32. `fields` takes the place of `dim`.
+
+    An `ephemeral` one is never stored. With `host_rows`, only its codes lie on the GPU.
+    """
+    form = form_of(dim, fields, metric, type, ephemeral, host_rows)
+    return Collection._of(await _ask(link, message("create", name=name, **form)))
+
+
+async def drop(link: Link, name: str, *, missing_ok: bool = False) -> None:
+    """Remove a collection and its file."""
+    try:
+        await _ask(link, message("drop", name=name))
+    except NotFoundError:
+        if not missing_ok:
+            raise
+
+
+async def add_model(link: Link, model: str, gate: Vectors, experts: Iterable[Vectors]) -> None:
+    """Store a fusion model. `gate` is [experts, out], and each expert [its columns, out]."""
+    tensors = [tensor_of(gate, "gate's weights"), *(tensor_of(e, "experts") for e in experts)]
+    request = message("add_model", model=model, gate=tensors[0], experts=tensors[1:])
+    await _ask(link, request, tensors)
+
+
+async def drop_model(link: Link, model: str) -> None:
+    """Remove a fusion model."""
+    await _ask(link, message("drop_model", model=model))
+
+
+async def add(
+    link: Link,
+    name: str,
+    vectors: Vectors,
+    ids: Ids | None = None,
+    attributes: Attributes = None,
+    *,
+    metric: str | None = None,
+    type: str | None = None,
+    ephemeral: bool | None = None,
+    host_rows: bool = False,
+    create: bool = True,
+    replace_where: Where | None = None,
+    present: Mapping[str, Any] | None = None,
+    model: str | None = None,
+    field: str | None = None,
+) -> Written:
+    """Add rows, or replace those with the same ids: all of them or none.
+
+    A missing collection is made, for the vectors' own type unless `type` is given. One that exists
+    must agree with the options of `create`, as far as they are given. Rows that match
+    `replace_where` are deleted in the same write. With a `model`, `vectors` are its inputs.
+    """
+    change = changes.addition(vectors, ids, attributes, present, model, field)
+    form = form_of(None, None, metric, type, ephemeral, host_rows)
+    return await _write_alone(link, name, change, replace_where, form, create)
+
+
+async def update(
+    link: Link, name: str, ids: Ids, attributes: Attributes, *, replace: bool = False
+) -> Written:
+    """Set the attributes given, and remove those given as None; with `replace`, all others too."""
+    return await _write_alone(link, name, changes.alteration(ids, attributes, replace))
+
+
+async def delete(
+    link: Link, name: str, ids: Ids | None = None, *, where: Where | None = None
+) -> Written:
+    """Delete rows by their ids, of which unknown ones are ignored, or by a filter."""
+    return await _write_alone(link, name, changes.deletion(ids, where))
+
+
+def _stored_type(tensor: Tensor) -> str:
+    return "f32" if tensor.type == "f64" else tensor.type
+
+
+async def _form_for(connection: Connection, change: Change, wishes: Message) -> Message:
+    """The collection that these vectors call for."""
+    vectors = change.vectors
+    if isinstance(vectors, Tensor):
+        return {"dim": vectors.dim, "type": _stored_type(vectors)} | wishes
+    if isinstance(vectors, dict):
+        fields = [
+            {"name": name, "dim": tensor.dim, "type": wishes.get("type", _stored_type(tensor))}
+            for name, tensor in vectors.items()
+        ]
+        return {"fields": fields} | wishes
+    model, field = change.options["model"], change.options["field"]
+    for known in (await connection.ask({"op": "list_models"}))["models"]:
+        if known["name"] == model:
+            shape = {"dim": known["out"]}
+            return ({"fields": [shape | {"name": field}]} if field else shape) | wishes
+    raise NotFoundError(f'no model named "{model}"')
+
+
+async def _write_alone(
+    link: Link,
+    name: str,
+    change: Change,
+    replace_where: Where | None = None,
+    wishes: Message | None = None,
+    creates: bool = False,
+) -> Written:
+    connection = await link.pool.take(link.timeout)
+    try:
+        form = wishes or None
+        if creates or wishes or change.op == "add" and not change.rows:
+            try:
+                found = await connection.ask(message("info", name=name))
+            except NotFoundError:
+                if not creates:
+                    raise
+                form = await _form_for(connection, change, wishes or {})
+            else:
+                _give_width(change, found["dim"])
+        target = message("begin", name=name, create=form, replace_where=replace_where)
+        parts = change.parts(connection)
+        first = next(parts)
+        if first.rows == change.rows:
+            request = target | first.keys() | {"op": change.op}
+            await connection.share(request, first.tensors)
+            return _known(Written, await connection.ask(request, changes=True))
+        number = (await connection.ask(target))["write"]
+        try:
+            await _send_parts(connection, number, chain([first], parts))
+        except BaseException as error:
+            await _abort(connection, number, error)
+            raise
+        return await _commit(connection, number)
+    finally:
+        link.pool.give_back(connection)
+
+
+def _give_width(change: Change, dim: int) -> None:
+    """An empty list has no width of its own."""
+    if isinstance(change.vectors, Tensor) and change.vectors.values.shape == (0, 0):
+        change.vectors.values = change.vectors.values.reshape(0, dim)
+
+
+async def _send_parts(connection: Connection, number: int, parts: Iterable[Change]) -> None:
+    in_flight: deque[int] = deque()
+    for count, part in enumerate(parts):
+        if len(in_flight) == _PARTS_IN_FLIGHT:
+            await connection.receive(in_flight.popleft())
+        request = {"op": "append" if part.op == "add" else part.op, "write": number} | part.keys()
+        await connection.share(request, part.tensors, slot=count % _PARTS_IN_FLIGHT)
+        in_flight.append(await connection.send(request))
+    for id in in_flight:
+        await connection.receive(id)
+
+
+async def _commit(connection: Connection, number: int) -> Written:
+    try:
+        return _known(
+            Written, await connection.ask({"op": "commit", "write": number}, changes=True)
+        )
+    except BaseException as error:
+        if not isinstance(error, AkinError):  # It may not have been sent, and is then still open.
+            connection.close()
+        raise
+
+
+async def _abort(connection: Connection, number: int, cause: BaseException | None) -> None:
+    """Wait for the daemon, so that a name which the write reserved is free on return.
+
+    An interruption must not wait, and may have left half a frame. Closing aborts as well.
+    """
+    is_aborted = False
+    try:
+        if cause is None or isinstance(cause, AkinError) or not connection.pending:
+            await connection.send({"op": "abort", "write": number})
+            await connection.settle()
+            is_aborted = True
+    except AkinError:
+        pass
+    finally:
+        if not is_aborted:
+            connection.close()
+
+
+class Transaction:
+    """An open write, which holds a connection until it ends."""
+
+    def __init__(self, link: Link, request: Message) -> None:
+        self.result: Written | None = None
+        self._link = link
+        self._request = request
+        self._connection: Connection | None = None
+        self._number = 0
+        self._failure: BaseException | None = None
+        self._turn = [True]  # Taken while a change is being sent.
+
+    async def begin(self) -> None:
+        if self._number:
+            raise InvalidError("a write can be entered only once")
+        connection = await self._link.pool.take(self._link.timeout)
+        try:
+            self._number = (await connection.ask(self._request))["write"]
+        except BaseException:
+            self._link.pool.give_back(connection)
+            raise
+        self._connection = connection
+
+    async def end(self, error: BaseException | None) -> None:
+        """Commit, unless the caller or any change has failed."""
+        connection, self._connection = self._connection, None
+        assert connection is not None
+        if not self._turn:
+            connection.close()
+            raise InvalidError("the write was left while one of its changes was under way")
+        try:
+            if error is None and self._failure is None:
+                self.result = await _commit(connection, self._number)
+                return
+            await _abort(connection, self._number, self._failure or error)
+            if error is None:
+                raise self._refusal()
+        finally:
+            self._link.pool.give_back(connection)
+
+    def _refusal(self) -> AkinError:
+        return InvalidError(f"the write stores nothing, since a change failed: {self._failure!r}")
+
+    async def _apply(self, make: Any, *arguments: Any) -> None:
+        if self._connection is None:
+            raise InvalidError("this write is not open; use it in a with statement")
+        if self._failure:
+            raise self._refusal()
+        try:
+            if not self._turn:
+                raise InvalidError("a write takes one change at a time")
+            turn = self._turn.pop()
+            try:
+                change: Change = make(*arguments)
+                if change.rows or change.op == "delete":
+                    parts = change.parts(self._connection)
+                    await _send_parts(self._connection, self._number, parts)
+            finally:
+                self._turn.append(turn)
+        except BaseException as error:
+            self._failure = error
+            raise
+
+    async def add(
+        self,
+        vectors: Vectors,
+        ids: Ids | None = None,
+        attributes: Attributes = None,
+        *,
+        present: Mapping[str, Any] | None = None,
+        model: str | None = None,
+        field: str | None = None,
+    ) -> None:
+        """Add rows, or replace those with the same ids."""
+        await self._apply(changes.addition, vectors, ids, attributes, present, model, field)
+
+    async def update(self, ids: Ids, attributes: Attributes, *, replace: bool = False) -> None:
+        """Change rows' attributes."""
+        await self._apply(changes.alteration, ids, attributes, replace)
+
+    async def delete(self, ids: Ids | None = None, *, where: Where | None = None) -> None:
+        """Delete rows by their ids, or by a filter."""
+        await self._apply(changes.deletion, ids, where)
+
+
+def write(
+    link: Link,
+    name: str,
+    *,
+    dim: int | None = None,
+    fields: Fields | None = None,
+    metric: str | None = None,
+    type: str | None = None,
+    ephemeral: bool | None = None,
+    host_rows: bool = False,
+) -> Transaction:
+    """Open a write of many changes, which take effect together when its `with` block ends.
+
+    Given `dim` or `fields`, it makes the collection if that is missing.
+    """
+    form = form_of(dim, fields, metric, type, ephemeral, host_rows)
+    return Transaction(link, message("begin", name=name, create=form or None))

@@ -1,0 +1,181 @@
+"""The client for asyncio. It has the blocking client's methods, as coroutines."""
+
+from __future__ import annotations
+
+import asyncio
+import functools
+import select
+from collections.abc import AsyncGenerator, Callable, Coroutine
+from typing import Any, Concatenate, ParamSpec, TypeVar
+
+from . import _questions as questions
+from . import _writes as writes
+from ._asking import Operation, Streaming, streamed, whole
+from ._base import RECONNECT_SECONDS, BaseClient, Path
+from ._pool import Link
+from ._waiting import Watch
+from .results import Written
+
+__all__ = ["AsyncClient", "AsyncWrite", "connect"]
+
+P = ParamSpec("P")
+T = TypeVar("T")
+
+# Each call takes a connection. Streams and open writes do not count, or calls made inside them
+# could wait for ever.
+_MOST_CALLS_AT_ONCE = 128
+
+
+class _Suspending:
+    blocks = False
+
+    async def ready(self, watch: Watch, seconds: float | None) -> bool:
+        loop = asyncio.get_running_loop()
+        outcome: asyncio.Future[bool] = loop.create_future()
+
+        def wake(is_ready: bool) -> None:
+            if not outcome.done():
+                outcome.set_result(is_ready)
+
+        descriptor, reads = watch.descriptor, watch.event == select.POLLIN
+        (loop.add_reader if reads else loop.add_writer)(descriptor, wake, True)
+        timer = loop.call_later(seconds, wake, False) if seconds else None
+        try:
+            return await outcome
+        finally:
+            (loop.remove_reader if reads else loop.remove_writer)(descriptor)
+            if timer:
+                timer.cancel()
+
+    async def sleep(self, seconds: float) -> None:
+        await asyncio.sleep(seconds)
+
+
+def _method(
+    operation: Operation[P, T],
+) -> Callable[Concatenate[AsyncClient, P], Coroutine[Any, Any, T]]:
+    @functools.wraps(operation)
+    async def method(self: AsyncClient, /, *args: P.args, **kwargs: P.kwargs) -> T:
+        async with self._turns():
+            return await operation(self._link, *args, **kwargs)
+
+    return method
+
+
+def _iterator(
+    operation: Streaming[P, T],
+) -> Callable[Concatenate[AsyncClient, P], AsyncGenerator[T, None]]:
+    @functools.wraps(operation)
+    def method(self: AsyncClient, /, *args: P.args, **kwargs: P.kwargs) -> AsyncGenerator[T, None]:
+        return operation(self._link, *args, **kwargs)
+
+    return method
+
+
+def _opener(
+    operation: Callable[Concatenate[Link, P], writes.Transaction],
+) -> Callable[Concatenate[AsyncClient, P], AsyncWrite]:
+    @functools.wraps(operation)
+    def method(self: AsyncClient, /, *args: P.args, **kwargs: P.kwargs) -> AsyncWrite:
+        return AsyncWrite(operation(self._link, *args, **kwargs))
+
+    return method
+
+
+class AsyncWrite:
+    """Changes that take effect together when `async with` ends, or on an exception never."""
+
+    def __init__(self, transaction: writes.Transaction) -> None:
+        self._transaction = transaction
+        self.add = transaction.add
+        self.update = transaction.update
+        self.delete = transaction.delete
+
+    @property
+    def result(self) -> Written | None:
+        """What the write did, once it is committed."""
+        return self._transaction.result
+
+    async def __aenter__(self) -> AsyncWrite:
+        await self._transaction.begin()
+        return self
+
+    async def __aexit__(self, kind: object, error: BaseException | None, trace: object) -> None:
+        await self._transaction.end(error)
+
+
+class AsyncClient(BaseClient):
+    """A client of akind. Tasks may share it, and cancelling one stops the daemon's work for it."""
+
+    _waiter = _Suspending()
+
+    def __init__(
+        self,
+        socket: Path | None = None,
+        *,
+        timeout: float | None = None,
+        reconnect: float = RECONNECT_SECONDS,
+    ) -> None:
+        super().__init__(socket, timeout=timeout, reconnect=reconnect)
+        self._turns_by_loop: dict[asyncio.AbstractEventLoop, asyncio.Semaphore] = {}
+
+    hello = _method(whole(questions.hello))
+    status = _method(whole(questions.status))
+    metrics = _method(whole(questions.metrics))
+    info = _method(whole(questions.info))
+    collections = _method(whole(questions.collections))
+    models = _method(whole(questions.models))
+    count = _method(whole(questions.count))
+    get = _method(whole(questions.get))
+    export = _method(whole(questions.export))
+    search = _method(whole(questions.search))
+    graph = _method(whole(questions.graph))
+    dedupe = _method(whole(questions.dedupe))
+    clusters = _method(whole(questions.clusters))
+    pairs = _method(whole(questions.pairs))
+    matrix = _method(whole(questions.matrix))
+    hopfield = _method(whole(questions.hopfield))
+    fuse = _method(whole(questions.fuse))
+
+    iter_export = _iterator(streamed(questions.export))
+    iter_search = _iterator(streamed(questions.search))
+    iter_graph = _iterator(streamed(questions.graph))
+    iter_dedupe = _iterator(streamed(questions.dedupe))
+    iter_matrix = _iterator(streamed(questions.matrix))
+
+    create = _method(writes.create)
+    drop = _method(writes.drop)
+    add = _method(writes.add)
+    update = _method(writes.update)
+    delete = _method(writes.delete)
+    add_model = _method(writes.add_model)
+    drop_model = _method(writes.drop_model)
+    write = _opener(writes.write)
+
+    def _turns(self) -> asyncio.Semaphore:
+        """A semaphore belongs to one event loop, and a client may outlive several."""
+        loop, known = asyncio.get_running_loop(), self._turns_by_loop
+        if loop not in known:
+            for old in list(known):
+                if old.is_closed():
+                    known.pop(old, None)
+            known[loop] = asyncio.Semaphore(_MOST_CALLS_AT_ONCE)
+        return known[loop]
+
+    async def __aenter__(self) -> AsyncClient:
+        return self
+
+    async def __aexit__(self, *exception: object) -> None:
+        self.close()
+
+
+async def connect(
+    socket: Path | None = None,
+    *,
+    timeout: float | None = None,
+    reconnect: float = RECONNECT_SECONDS,
+) -> AsyncClient:
+    """Connect to akind: at `socket`, else $AKIN_SOCKET, else the user's, else the system's."""
+    client = AsyncClient(socket, timeout=timeout, reconnect=reconnect)
+    await client.hello()
+    return client

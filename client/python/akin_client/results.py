@@ -1,0 +1,250 @@
+"""What calls return. Ids are arrays of int64, or of strings as objects; scores are float32."""
+
+from __future__ import annotations
+
+import operator
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, fields
+from itertools import chain
+from typing import Any, NamedTuple, TypeVar
+
+import numpy as np
+
+from ._tensors import Array
+
+T = TypeVar("T")
+
+
+def _known(kind: type[T], reply: Mapping[str, Any]) -> T:
+    """A newer daemon may say more."""
+    names = [field.name for field in fields(kind)]  # type: ignore[arg-type]
+    return kind(**{name: reply[name] for name in names if name in reply})
+
+
+def _joined(parts: Sequence[Any], name: str) -> Any:
+    """That member of every part, end to end."""
+    return _concatenate([getattr(part, name) for part in parts])
+
+
+def _concatenate(pieces: list[Any]) -> Any:
+    first = pieces[0]
+    if first is None:
+        return None
+    if isinstance(first, dict):
+        return {key: _concatenate([piece[key] for piece in pieces]) for key in first}
+    return list(chain(*pieces)) if isinstance(first, list) else np.concatenate(pieces)
+
+
+def _cut(values: Any, rows: slice) -> Any:
+    return None if values is None else values[rows]
+
+
+@dataclass(frozen=True)
+class Field:
+    """One of a row's several vectors. What is None follows the collection."""
+
+    name: str
+    dim: int
+    metric: str | None = None
+    type: str | None = None
+
+
+@dataclass(frozen=True)
+class Collection:
+    name: str
+    rows: int
+    dim: int
+    metric: str
+    type: str
+    ephemeral: bool
+    ids: str  # "integer", "string" or "undecided"
+    next_id: int
+    segments: int
+    bytes: int
+    fields: tuple[Field, ...] = ()
+    host_rows: bool = False
+    host_bytes: int = 0
+
+    @staticmethod
+    def _of(reply: Mapping[str, Any]) -> Collection:
+        own = tuple(_known(Field, field) for field in reply.get("fields", ()))
+        return _known(Collection, {**reply, "fields": own})
+
+
+@dataclass(frozen=True)
+class Model:
+    name: str
+    dims: list[int]
+    out: int
+    bytes: int
+
+
+@dataclass(frozen=True)
+class Written:
+    """What a write did. Rows that came without ids have `first_id`, `first_id + 1`, ..."""
+
+    added: int
+    replaced: int
+    updated: int
+    deleted: int
+    rows: int  # In the collection, afterwards.
+    first_id: int
+
+
+class Hit(NamedTuple):
+    id: Any  # An int or a str, as the collection has them.
+    score: float
+    attributes: dict[str, Any] | None
+
+
+@dataclass(slots=True, eq=False)
+class Hits:
+    """One query's hits, best first. Those members that were not asked for are None."""
+
+    ids: Array
+    scores: Array
+    attributes: list[dict[str, Any]] | None = None
+    groups: list[Any] | None = None
+    field_scores: Array | None = None
+
+    def __len__(self) -> int:
+        return len(self.scores)
+
+    def __getitem__(self, rank: int) -> Hit:
+        rank = operator.index(rank)
+        attributes = None if self.attributes is None else self.attributes[rank]
+        return Hit(self.ids.item(rank), self.scores.item(rank), attributes)
+
+    def __iter__(self) -> Iterator[Hit]:
+        return map(self.__getitem__, range(len(self)))
+
+
+@dataclass(slots=True, eq=False)
+class Results:
+    """The `Hits` of each query. Its own members hold them all, one query after another.
+
+    As a part of a stream it begins with query number `first`, which may be the last of the part
+    before.
+    """
+
+    counts: Array
+    ids: Array
+    scores: Array
+    attributes: list[dict[str, Any]] | None = None
+    groups: list[Any] | None = None
+    field_scores: Array | None = None
+    query_ids: Array | None = None  # Of a graph.
+    first: int = 0
+    _offsets: list[int] | None = None
+
+    def __repr__(self) -> str:
+        return f"Results({list(self)})" if len(self) <= 3 else f"<Results of {len(self)} queries>"
+
+    def __len__(self) -> int:
+        return len(self.counts)
+
+    def __getitem__(self, query: int) -> Hits:
+        count = len(self.counts)
+        if not -count <= operator.index(query) < count:
+            raise IndexError(f"there is no query {query} among {count}")
+        if count == 1:
+            return Hits(self.ids, self.scores, self.attributes, self.groups, self.field_scores)
+        if self._offsets is None:
+            self._offsets = [0, *np.cumsum(self.counts).tolist()]
+        own = slice(self._offsets[query % count], self._offsets[query % count + 1])
+        extras = (_cut(each, own) for each in (self.attributes, self.groups, self.field_scores))
+        return Hits(self.ids[own], self.scores[own], *extras)
+
+    def __iter__(self) -> Iterator[Hits]:
+        return map(self.__getitem__, range(len(self.counts)))
+
+    def padded(self, k: int | None = None) -> tuple[Array, Array]:
+        """Return ids and scores as [queries, k]. A missing hit is -1, or None, and NaN."""
+        width = int(self.counts.max(initial=0))
+        k = width if k is None else k
+        filled = np.arange(max(k, width)) < self.counts[:, None]
+        ids = np.full(filled.shape, None if self.ids.dtype == object else -1, self.ids.dtype)
+        scores = np.full(filled.shape, np.nan, np.float32)
+        ids[filled], scores[filled] = self.ids, self.scores
+        return ids[:, :k], scores[:, :k]
+
+    @staticmethod
+    def _join(parts: Sequence[Results]) -> Results:
+        counts = np.zeros(max(part.first + len(part) for part in parts), np.int64)
+        named = parts[0].query_ids
+        query_ids = None if named is None else np.empty(len(counts), named.dtype)
+        for part in parts:
+            own = slice(part.first, part.first + len(part))
+            counts[own] += part.counts
+            if query_ids is not None:
+                query_ids[own] = part.query_ids
+        members = ("ids", "scores", "attributes", "groups", "field_scores")
+        return Results(counts, query_ids=query_ids, **{m: _joined(parts, m) for m in members})
+
+
+@dataclass(eq=False)
+class Rows:
+    """Stored rows. With fields, `vectors` and `present` are dicts by their names."""
+
+    ids: Array
+    vectors: Any
+    attributes: list[dict[str, Any]] | None
+    present: dict[str, Array] | None = None
+
+    def __len__(self) -> int:
+        return len(self.ids)
+
+    @staticmethod
+    def _join(parts: Sequence[Rows]) -> Rows:
+        return Rows(*(_joined(parts, field.name) for field in fields(Rows)))
+
+
+@dataclass(eq=False)
+class Pairs:
+    """Pairs of rows. Iterating gives (a, b, score)."""
+
+    a: Array
+    b: Array
+    scores: Array
+    field_scores: Array | None = None
+
+    def __len__(self) -> int:
+        return len(self.scores)
+
+    def __iter__(self) -> Iterator[tuple[Any, Any, float]]:
+        return zip(self.a.tolist(), self.b.tolist(), self.scores.tolist(), strict=True)
+
+    @staticmethod
+    def _join(parts: Sequence[Pairs]) -> Pairs:
+        return Pairs(*(_joined(parts, field.name) for field in fields(Pairs)))
+
+
+@dataclass(eq=False)
+class Matrix:
+    """A row for each query and a column for each of `ids`.
+
+    As a part of a stream it begins at query number `first` and column number `first_column`.
+    """
+
+    scores: Array
+    ids: Array
+    first: int = 0
+    first_column: int = 0
+
+    @staticmethod
+    def _join(parts: Sequence[Matrix]) -> Matrix:
+        last = parts[-1]
+        shape = (last.first + len(last.scores), last.first_column + last.scores.shape[1])
+        scores = np.concatenate([part.scores.ravel() for part in parts]).reshape(shape)
+        return Matrix(scores, _joined([part for part in parts if part.first == 0], "ids"))
+
+
+@dataclass(eq=False)
+class Recall:
+    """Queries after Hopfield updates, with each one's `steps` and whether it `settled`."""
+
+    vectors: Array
+    steps: Array
+    settled: Array
+    top: Results | None = None  # The greatest weights of the last step.
+    attention: Matrix | None = None  # All of them.
