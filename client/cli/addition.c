@@ -12,7 +12,7 @@ typedef struct {
     const cli_destination *to;
     akin_create_options create;
     cli_feed *feed;
-    cli_meta *meta;
+    cli_reader *meta;
     cli_labels *labels; /* Of the batch, if it has any. */
     bool has_ids;
     akin_write *write;
@@ -41,8 +41,11 @@ static akin_status begin(addition *add, akin_client *client, const cli_args *arg
         return akin_fail(err, AKIN_INVALID, "only one of the files can be standard input");
     cli_reader_options input = cli_input_options(args, 0);
     input.id_name = args->id_column;
-    if (args->meta)
+    input.expects_string_ids = cli_id_kind_of(add->to->existing) == AKIN_IDS_STRING;
+    if (args->meta) {
         AKIN_TRY(cli_meta_open(args->meta, &input, &add->meta, err));
+        cli_announce(cli_reader_contents(add->meta), false);
+    }
     AKIN_TRY(cli_feed_make_room(add->feed, client, SIZE_MAX, err));
 
     add->create.size = sizeof add->create;
@@ -168,6 +171,6 @@ akin_status cli_add_feed(akin_client *client, const cli_args *args, cli_feed *fe
     if (status == AKIN_OK && result.replaced && leaves_fields_out(&add))
         fputs("akin: rows are replaced whole, so those now lack the fields that were not given\n",
               stderr);
-    cli_meta_close(add.meta);
+    cli_reader_close(add.meta);
     return status;
 }

@@ -83,6 +83,11 @@ cli_reader_options cli_input_options(const cli_args *args, size_t default_dim) {
     };
 }
 
+void cli_announce(const cli_contents *file, bool even_if_plain) {
+    if (file->is_guess || even_if_plain)
+        fprintf(stderr, "Reading %s as %s.\n", cli_safe(file->name).text, file->reading);
+}
+
 akin_status cli_check_dim(const akin_value *collection, const cli_contents *input,
                           akin_error *err) {
     size_t dim = cli_size_of(collection, "dim");

@@ -55,5 +55,7 @@ void cli_print_help(const cli_command *command);
     {CLI_DIM, "values in a row of a raw array (default: the collection's)"}
 // clang-format on
 cli_reader_options cli_input_options(const cli_args *args, size_t default_dim);
+/* Says what the file was taken to be, if that was a guess. */
+void cli_announce(const cli_contents *file, bool even_if_plain);
 /* `collection` is a description from akin_info. */
 akin_status cli_check_dim(const akin_value *collection, const cli_contents *input, akin_error *err);

@@ -20,9 +20,7 @@ static akin_status open_file(cli_feed *self, const char *path, cli_reader_option
             return akin_fail(err, AKIN_INVALID, "only one of the files can be standard input");
     options.expects_string_ids = self->has_string_ids;
     AKIN_TRY(cli_reader_open(path, &options, &self->readers[self->files], err));
-    const cli_contents *file = cli_reader_contents(self->readers[self->files]);
-    if (file->is_guess || self->announces)
-        fprintf(stderr, "Reading %s as %s.\n", cli_safe(file->name).text, file->reading);
+    cli_announce(cli_reader_contents(self->readers[self->files]), self->announces);
     self->count = ++self->files;
     self->contents = cli_reader_contents(self->readers[0]);
     return AKIN_OK;

@@ -6,7 +6,6 @@
 #include "client/cli/progress.h"
 #include "client/cli/words.h"
 
-#include <stdlib.h>
 #include <unistd.h>
 
 enum { BATCH_PAIRS = 1 << 16, BATCH_BYTES = 4 << 20 };
@@ -37,11 +36,11 @@ static akin_status take_pair(scoring *self, const char *const ids[2], cli_words 
 static akin_status read_batch(scoring *self, cli_words *words, akin_error *err) {
     bool got = true;
     for (size_t bytes = 0; got && words->count / 2 < BATCH_PAIRS && bytes < BATCH_BYTES;
-         bytes += self->pairs.lines.length) {
+         bytes += self->pairs.record.length) {
         const char *ids[2];
         AKIN_TRY(cli_id_pairs_next(&self->pairs, ids, &got, err));
         if (got && take_pair(self, ids, words, err) != AKIN_OK)
-            return cli_lines_blame(&self->pairs.lines, err);
+            return cli_id_pairs_blame(&self->pairs, err);
     }
     return cli_words_as_ids(words, self->collection, err);
 }
@@ -87,7 +86,7 @@ static akin_status run(akin_client *client, const cli_args *args, akin_error *er
     static scoring self;
     self.client = client;
     self.args = args;
-    self.pairs.lines.source = &self.source;
+    self.pairs.records.source = &self.source;
     self.pairs.has_header = args->given[CLI_HEADER];
     self.progress = cli_progress_start("Scoring", "pairs", SIZE_MAX);
     akin_status status = cli_source_open_text(&self.source, args->operands[1], err);
@@ -98,7 +97,7 @@ static akin_status run(akin_client *client, const cli_args *args, akin_error *er
     }
     cli_progress_clear(&self.progress);
     cli_source_close(&self.source);
-    free(self.pairs.lines.text);
+    cli_csv_record_free(&self.pairs.record);
     akin_value_free(self.collection);
     return status;
 }
@@ -112,7 +111,7 @@ static const cli_option_use options[] = {
     {CLI_METRIC, "cosine, dot or l2 (default: the collection's, or each field's)"},
     CLI_WEIGHT_OPTION,
     CLI_FIELD_SCORES_OPTION,
-    {CLI_HEADER, "the first line is no pair (default: detected, among integer ids)"},
+    {CLI_HEADER, "the file has a header (default: detected, among integer ids)"},
     CLI_TEXT_OUTPUT_OPTION,
     {0},
 };

@@ -6,7 +6,7 @@
 
 #include <inttypes.h>
 
-static akin_status send_rows(akin_write *write, const akin_field_list *fields, cli_meta *meta,
+static akin_status send_rows(akin_write *write, const akin_field_list *fields, cli_reader *meta,
                              uint64_t flags, cli_progress *progress, akin_error *err) {
     cli_labels *labels;
     for (size_t sent = 0;; sent += labels->count) {
@@ -32,17 +32,21 @@ static akin_status send_rows(akin_write *write, const akin_field_list *fields, c
     }
 }
 
-static akin_status update(akin_client *client, const cli_args *args, cli_meta *meta,
+static akin_status update(akin_client *client, const cli_args *args, cli_reader **meta,
                           akin_write_result *result, akin_error *err) {
     akin_write *write;
     akin_value *collection;
     AKIN_TRY(akin_info(client, args->operands[0], &collection, err));
     akin_field_list fields = cli_fields_of(collection);
+    const cli_reader_options input = {.id_name = args->id_column,
+                                      .expects_string_ids = cli_id_kind_of(collection) == AKIN_IDS_STRING};
     akin_value_free(collection);
+    AKIN_TRY(cli_meta_open(args->operands[1], &input, meta, err));
+    cli_announce(cli_reader_contents(*meta), false);
     AKIN_TRY(akin_write_begin(client, args->operands[0], NULL, &write, err));
     cli_progress progress = cli_progress_start("Updating", "rows", SIZE_MAX);
     uint64_t flags = args->given[CLI_REPLACE] ? AKIN_UPDATE_REPLACE : 0;
-    akin_status status = send_rows(write, &fields, meta, flags, &progress, err);
+    akin_status status = send_rows(write, &fields, *meta, flags, &progress, err);
     if (status == AKIN_OK)
         status = akin_write_commit(write, result, err);
     else
@@ -54,10 +58,9 @@ static akin_status update(akin_client *client, const cli_args *args, cli_meta *m
 static akin_status run(akin_client *client, const cli_args *args, akin_error *err) {
     const char *name = args->operands[0];
     akin_write_result result = {.size = sizeof result};
-    cli_meta *meta;
-    AKIN_TRY(cli_meta_open(args->operands[1], &(cli_reader_options){0}, &meta, err));
-    akin_status status = update(client, args, meta, &result, err);
-    cli_meta_close(meta);
+    cli_reader *meta = NULL;
+    akin_status status = update(client, args, &meta, &result, err);
+    cli_reader_close(meta);
     AKIN_TRY(status);
     if (args->given[CLI_JSON]) {
         cli_json_report(name);
@@ -70,7 +73,8 @@ static akin_status run(akin_client *client, const cli_args *args, akin_error *er
 }
 
 static const cli_option_use options[] = {
-    {CLI_REPLACE, "remove the attributes that a line does not give"},
+    {CLI_REPLACE, "remove the attributes that a row does not give"},
+    {CLI_ID_COLUMN, "the column or key that has the ids"},
     {0},
 };
 
@@ -78,8 +82,8 @@ const cli_command cli_update = {
     .name = "update",
     .synopsis = "NAME FILE",
     .summary = "Change rows' attributes, and not their vectors",
-    .details = "FILE is JSON Lines, each with an \"id\" and the attributes to set; null removes\n"
-               "one. All the rows change, or none. An unknown id is an error.\n",
+    .details = "FILE is JSON or CSV. A row has an \"id\" and the attributes to set; JSON's null\n"
+               "removes one. All the rows change, or none. An unknown id is an error.\n",
     .examples = "  echo '{\"id\": 17, \"lang\": \"de\", \"draft\": null}' | akin update docs -\n",
     .options = options,
     .min_operands = 2,

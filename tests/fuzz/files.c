@@ -67,7 +67,7 @@ static uint64_t read_vectors(const char *path, const cli_reader_options *options
 }
 
 static void read_meta(const char *path, const cli_reader_options *options) {
-    cli_meta *meta = NULL;
+    cli_reader *meta = NULL;
     cli_labels *labels;
     akin_error err;
     if (cli_meta_open(path, options, &meta, &err) != AKIN_OK)
@@ -75,7 +75,7 @@ static void read_meta(const char *path, const cli_reader_options *options) {
     while (cli_meta_read(meta, MOST_ROWS, &labels, &err) == AKIN_OK && labels->count)
         for (size_t row = 0; row < labels->count; row++)
             digest_of_label(&labels->rows[row], 0);
-    cli_meta_close(meta);
+    cli_reader_close(meta);
 }
 
 static void read_pairs(const char *path, const cli_reader_options *options) {
@@ -88,7 +88,7 @@ static void read_pairs(const char *path, const cli_reader_options *options) {
     while (got && cli_id_pairs_next(&pairs, ids, &got, &err) == AKIN_OK && got)
         EXPECT(*ids[0] && *ids[1]);
     cli_source_close(&source);
-    free(pairs.lines.text);
+    cli_csv_record_free(&pairs.record);
 }
 
 static cli_reader_options options_of(size_t kind, unsigned flags) {

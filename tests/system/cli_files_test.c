@@ -36,6 +36,27 @@ TEST(other_commands_read_the_same_files, .on = ON_CPU) {
                   "6  [0.5, 2]\n");
 }
 
+TEST(ids_and_attributes_alone_may_be_csv_or_any_json, .on = ON_CPU) {
+    static const char *const dressed[] = {
+        ",id,title\n0,007,vector\n1,b,\"x; y\"\n",
+        "Titles;\r\n\r\nID;title\r\n007;vector\r\nb;\"x; y\"\r\n",
+        "[{\"id\": \"007\", \"title\": \"vector\"},\n {\"id\": \"b\", \"title\": \"x; y\"}]",
+    };
+    RUN("printf '\\1\\2' >a.u8");
+    for (size_t i = 0; i < AKIN_COUNT(dressed); i++) {
+        test_write_text(test_path("meta"), dressed[i]);
+        ASSERT_PRINTS("akin add c$$ a.u8 --dim 1 --meta meta && akin get c$$ 007 b",
+                      "007  [1]  {\"title\": \"vector\"}\nb  [2]  {\"title\": \"x; y\"}\n");
+    }
+    ASSERT_PRINTS("printf 'town\\nOslo\\nRome\\n' | akin add towns a.u8 --dim 1 --meta - && "
+                  "printf 'row,n\\n1,5\\n' | akin update towns - --id-column row && akin get towns 1",
+                  "1  [2]  {\"town\": \"Rome\", \"n\": 5}\n");
+    RUN("akin export towns a.csv --no-vectors && akin update towns a.csv --replace");
+    ASSERT_PRINTS("akin count towns --where '{\"n\": 5}'", "1\n");
+    ASSERT_COMPLAINS("akin export towns a.csv && akin update towns a.csv", 1, "it has a vector");
+    ASSERT_COMPLAINS("akin update towns a.u8", 1, "is no text");
+}
+
 TEST(a_flaw_at_the_end_of_a_pipe_stores_nothing, .on = ON_CPU) {
     add_table();
     const char *err =
@@ -162,10 +183,18 @@ TEST(a_file_of_pairs_may_come_from_a_spreadsheet, .on = ON_CPU) {
     static const char *const dressed[] = {"0,1\n",
                                           "\xEF\xBB\xBF"
                                           "0;1\r\n;\r\n",
-                                          "0\t1", "Candidates\n\nleft,right\n\"0\",\"1\"\n"};
+                                          "0\t1", "0, 1,\r", "Candidates\n\nleft,right\n\"0\",\"1\"\n"};
     RUN("printf '[2]\\n[3]\\n' | akin add docs - --metric dot");
     for (size_t i = 0; i < AKIN_COUNT(dressed); i++) {
         test_write_text(test_path("p.csv"), dressed[i]);
         ASSERT_PRINTS("akin pairs docs p.csv --json", "{\"a\": 0, \"b\": 1, \"score\": 6}\n");
     }
+}
+
+TEST(pairs_of_string_ids_may_hold_any_delimiter, .on = ON_CPU) {
+    RUN("printf '{\"id\": \"%s\", \"vector\": [1]}\\n' 'a|1' 'b;2' ' c\\n' | akin add docs -");
+    ASSERT_PRINTS("printf 'Title\\nleft,right\\na|1,b;2\\n' | akin pairs docs - --header --json",
+                  "{\"a\": \"a|1\", \"b\": \"b;2\", \"score\": 1}\n");
+    RUN("akin dedupe docs --threshold 0 -o p.csv && akin pairs docs p.csv -o q.csv && "
+        "cmp p.csv q.csv");
 }

@@ -158,6 +158,7 @@ TEST(a_flaw_is_named_with_its_line) {
         {"id,vector\n1,[1 2]\n2,[1 2 3]\n", "line 3: \"vector\": it has 3 values"},
         {"id,vector\n1,[1 2 3 ... 7 8 9]\n", "line 2: \"vector\": it has \"...\""},
         {"id,vector\n1,[1 2]\n2,\"[1, 2\"\n", "line 3: \"vector\": it ends after 2 values"},
+        {"id;vector\n", "no rows"},
         {"name,town\nAda,London\n", "no numbers"},
     };
     for (size_t i = 0; i < AKIN_COUNT(cases); i++)

@@ -135,6 +135,13 @@ static akin_status assign_vectors(const casting *self, akin_error *err) {
     return AKIN_OK;
 }
 
+static akin_status refuse_vectors(const casting *self, akin_error *err) {
+    for (size_t i = 0; i < self->survey->count; i++)
+        if (strcmp(self->survey->columns[i].name, "vector") == 0)
+            return akin_fail(err, AKIN_INVALID, "%s: " CLI_UNWANTED_VECTOR, self->file);
+    return AKIN_OK;
+}
+
 /* In any letter case, unless that would leave it open. */
 static size_t column_of_field(const casting *self, const char *name) {
     cli_pick pick = {name, .rank = cli_rank_as_vector};
@@ -194,7 +201,9 @@ akin_status cli_csv_assign_roles(cli_reader *reader, const cli_csv_survey *surve
     const casting self = {reader, survey, options, uses, reader->contents.name};
     AKIN_TRY(assign_ids(&self, err));
     assign_fields(&self);
-    if (!reader->contents.has_fields)
+    if (options->no_vectors)
+        AKIN_TRY(refuse_vectors(&self, err));
+    else if (!reader->contents.has_fields)
         AKIN_TRY(assign_vectors(&self, err));
     size_t last = survey->count - 1;
     if (uses[last].role == CLI_CSV_ATTRIBUTE &&
@@ -206,7 +215,7 @@ akin_status cli_csv_assign_roles(cli_reader *reader, const cli_csv_survey *surve
         cli_describe(reader, "; no ids");
     leave_out_reserved(&self);
     describe_role(&self, CLI_CSV_ATTRIBUTE, "attributes in");
-    if (reader->contents.has_fields)
+    if (reader->contents.has_fields || options->no_vectors)
         return AKIN_OK;
     return dim ? cli_set_dim(reader, dim, err)
                : akin_fail(err, AKIN_INVALID, "%s has no numbers where its vectors should be",

@@ -23,7 +23,7 @@ static akin_status read_records(cli_csv_sample *self, cli_source *memory, size_t
     return AKIN_OK;
 }
 
-/* Only records with numbers vote, and of equal counts the greater wins. */
+/* Of equal counts the greater wins. */
 static support count_columns(cli_csv_sample *self) {
     cli_csv_tally tallies[CLI_CSV_VOTERS];
     const size_t voters = akin_min(self->count, CLI_CSV_VOTERS);
@@ -37,7 +37,7 @@ static support count_columns(cli_csv_sample *self) {
         for (size_t other = 0; other < voters; other++) {
             if (self->records[other].count != columns)
                 continue;
-            rows += tallies[other].numbers || tallies[other].lists;
+            rows += self->may_lack_numbers || tallies[other].numbers || tallies[other].lists;
             bytes += tallies[other].plain_bytes;
             has_header |= rows == 0;
         }
@@ -60,6 +60,8 @@ static char choose_delimiter(cli_csv_sample *self, cli_source *memory, cli_head 
         cli_source_open_bytes(memory, "", bytes);
         read_records(self, memory, CLI_CSV_VOTERS, &flaw);
         support own = count_columns(self);
+        if (self->count == 1 && self->records->count > 1 && !own.records && !best.records)
+            chosen = *delimiter; /* A header alone. */
         if (self->columns > 1 && (own.records > best.records ||
                                   (own.records == best.records && own.bytes > best.bytes))) {
             best = own;

@@ -170,9 +170,18 @@ static akin_status take_names(cli_csv_survey *self, const char *file, const cli_
     return AKIN_OK;
 }
 
+/* Rows that may be all text cannot be told from a header, so there must be one. */
+static size_t first_full_record(const cli_csv_survey *self) {
+    size_t index = 0;
+    while (index + 1 < self->sample.count && (self->sample.records[index].count != self->count ||
+                                              (self->count > 1 && is_title(self, index))))
+        index++;
+    return index;
+}
+
 static akin_status find_rows(cli_csv_survey *self, const char *file,
                              const cli_reader_options *options, akin_error *err) {
-    size_t header = options->has_no_header ? NONE : find_names(self), first = 0;
+    size_t first = 0, header = options->no_vectors ? first_full_record(self) : options->has_no_header ? NONE : find_names(self);
     while (header == NONE && first + 1 < self->sample.count && is_title(self, first))
         first++;
     self->has_header = header != NONE || options->has_header;
@@ -192,8 +201,9 @@ static akin_status find_rows(cli_csv_survey *self, const char *file,
 akin_status cli_csv_make_survey(cli_source *source, const cli_reader_options *options,
                                 cli_csv_survey *survey, akin_error *err) {
     const cli_csv_sample *sample = &survey->sample;
+    survey->sample.may_lack_numbers = options->no_vectors;
     AKIN_TRY(cli_csv_take_sample(source, &survey->sample, err));
-    if (!sample->columns && sample->is_all && sample->count == 1 &&
+    if ((!sample->columns || options->no_vectors) && sample->is_all && sample->count == 1 &&
         usual_names_in(sample->records)) {
         survey->first_line = NONE;
         return AKIN_OK;

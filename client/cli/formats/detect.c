@@ -17,6 +17,7 @@ static const cli_format *const formats[] = {&cli_npy,    &cli_npz,      &cli_saf
                                             &cli_json,   &cli_csv,      &cli_tsv,
                                             &cli_glove,  &cli_word2vec, &cli_raw};
 
+#define LEADING_SPACE "\xEF\xBB\xBF \t\r\n" /* With a byte-order mark. */
 #define SAVED(vectors) "in Python, run numpy.save(\"vectors.npy\", " vectors ")"
 #define PIPED(program) "pipe it in, as in " program " FILE | akin add NAME -"
 
@@ -62,6 +63,17 @@ bool cli_is_json_lines_extension(const char *extension) {
 
 static bool starts_with(cli_head head, const char *magic) {
     return head.length >= strlen(magic) && memcmp(head.bytes, magic, strlen(magic)) == 0;
+}
+
+typedef struct {
+    char text[600];
+} head_text;
+
+/* With NULs to spare after it. */
+static head_text text_of(cli_head head) {
+    head_text copy = {""};
+    memcpy(copy.text, head.bytes, akin_min(head.length, sizeof copy.text - 2));
+    return copy;
 }
 
 static bool has_controls(cli_head head) {
@@ -126,7 +138,7 @@ static bool is_binary_word2vec(cli_head head, const char *start) {
 }
 
 static const cli_format *json_by_looks(const char *start) {
-    const char *at = start + strspn(start, "\xEF\xBB\xBF \t\r\n");
+    const char *at = start + strspn(start, LEADING_SPACE);
     const char *next = *at ? at + 1 + strspn(at + 1, " \t\r\n") : at;
     if (!*next || !(*at == '{' ? *next == '"' : *at == '[' && strchr("-0123456789[{]", *next)))
         return NULL;
@@ -180,8 +192,8 @@ static akin_status by_delimiters(cli_source *source, const cli_format **out, aki
 
 static akin_status by_contents(cli_reader *reader, const cli_format *named, akin_error *err) {
     cli_head head = cli_source_head(&reader->source);
-    char start[600] = "";
-    memcpy(start, head.bytes, akin_min(head.length, sizeof start - 2));
+    const head_text copy = text_of(head);
+    const char *start = copy.text;
     reader->format = named;
     if (named == &cli_json || named == &cli_csv || named == &cli_tsv)
         return AKIN_OK;
@@ -197,6 +209,21 @@ static akin_status by_contents(cli_reader *reader, const cli_format *named, akin
         reader->format = &cli_word2vec;
     else if (is_written && named != &cli_jsonl && may_be_a_table(head))
         return by_delimiters(&reader->source, &reader->format, err);
+    return AKIN_OK;
+}
+
+static akin_status without_vectors(cli_reader *reader, const cli_format *named, akin_error *err) {
+    cli_head head = cli_source_head(&reader->source);
+    const head_text start = text_of(head);
+    const char first = start.text[strspn(start.text, LEADING_SPACE)];
+    if (!may_be_a_table(head))
+        return akin_fail(err, AKIN_INVALID, "%s is no text; ids and attributes come as JSON or CSV",
+                         reader->source.name);
+    reader->format = json_by_looks(start.text);
+    if (!reader->format)
+        reader->format = !first || first == '{' ? &cli_jsonl
+                         : named == &cli_jsonl || named == &cli_json ? named
+                                                                     : &cli_csv;
     return AKIN_OK;
 }
 
@@ -253,6 +280,8 @@ akin_status cli_format_detect(cli_reader *reader, const cli_reader_options *opti
     const cli_format *named =
         options->format ? options->format : by_name(reader->extension, options);
     AKIN_TRY(decode(source, named, options->format != NULL, err));
+    if (options->no_vectors)
+        return without_vectors(reader, named, err);
     cli_head head = cli_source_head(source);
     if (head.length == 0 && named != &cli_jsonl)
         return akin_fail(err, AKIN_INVALID, "%s is empty; check the step that wrote it",

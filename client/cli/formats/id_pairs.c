@@ -3,99 +3,110 @@
 #include "client/cli/formats/csv_text.h"
 
 #include <ctype.h>
+#include <stdlib.h>
 #include <string.h>
 
-#define DELIMITERS ",\t;" /* Each only where there is none of those before it. */
+enum { SAMPLE_ROWS = 200 };
 
-/* Moves the quoted text to the front. Returns what follows its closing quote, or NULL. */
-static char *unquote(char *id, char **end) {
-    *end = id;
-    for (char *at = id + 1; *at; at++) {
-        if (*at == '"' && *++at != '"')
-            return at;
-        *(*end)++ = *at;
-    }
-    return NULL;
+akin_status cli_id_pairs_blame(const cli_id_pairs *pairs, akin_error *err) {
+    return akin_fail(err, err->status, "%s, line %zu: %s", pairs->records.source->name,
+                     pairs->record.line, err->message);
 }
 
-static char delimiter_of(const char *line) {
-    for (const char *delimiter = DELIMITERS; *delimiter; delimiter++) {
-        bool is_quoted = false;
-        for (const char *at = line; *at; at++) {
-            is_quoted ^= *at == '"' && *line == '"';
-            if (*at == *delimiter && !is_quoted)
-                return *delimiter;
-        }
-    }
-    return ',';
+/* Less the empty cells at its end. */
+static size_t width_of(const cli_csv_record *record) {
+    size_t width = record->count;
+    while (width && !*cli_csv_text(record, width - 1))
+        width--;
+    return width;
 }
 
-static akin_status split(const cli_id_pairs *self, const char *ids[2], akin_error *err) {
-    const char delimiter[] = {self->delimiter, 0};
-    char *line = self->lines.text;
-    for (size_t i = 0; i < 2; i++) {
-        char *end = line + strcspn(line, delimiter);
-        char *next = *line == '"' ? unquote(line, &end) : end;
-        if (!next)
-            return akin_fail(err, AKIN_INVALID, "a quote is not closed");
-        bool goes_on = *next == *delimiter;
-        if (end == line || !(i == 0 || self->has_scores ? goes_on : !next[strspn(next, delimiter)]))
-            return akin_fail(
-                err, AKIN_INVALID,
-                "it must have two ids with a comma between them, and quotes around an id "
-                "that has a comma; lines end in LF or CRLF");
-        *end = 0;
-        ids[i] = self->has_scores ? cli_csv_without_apostrophe(line) : line;
-        line = next + 1;
-    }
-    return AKIN_OK;
-}
-
-static bool has_an_integer(const char *line) {
-    for (const char *at = line; *at; at += *at != 0) {
-        at += strspn(at, " \"+-");
-        if (isdigit((unsigned char)*at))
+static bool has_an_integer(const cli_csv_record *record) {
+    for (size_t i = 0; i < record->count; i++) {
+        const char *text = cli_csv_text(record, i);
+        if (isdigit((unsigned char)text[strspn(text, "+-")]))
             return true;
-        at += strcspn(at, DELIMITERS);
     }
     return false;
 }
 
-static bool is_above_the_pairs(cli_id_pairs *self) {
-    const char *line = self->lines.text;
-    bool is_own_header = strncmp(line, "a,b,score", 9) == 0 && (!line[9] || line[9] == ',');
-    bool is_above = self->has_header || is_own_header;
-    self->has_scores |= is_own_header;
-    self->has_header = false;
-    return is_above || (self->are_integers && !has_an_integer(line));
+static bool is_own_header(const cli_csv_record *record) {
+    static const char names[] = "a\0b\0score";
+    return record->length >= sizeof names && memcmp(record->text, names, sizeof names) == 0;
 }
 
-/* A spreadsheet writes a blank row as its delimiters. */
-static bool is_blank(const cli_lines *lines) {
-    return strspn(lines->text, ",") == lines->length || strspn(lines->text, ";") == lines->length;
+/* Any text may be a string id, so among those only what is above a header can be a title. */
+static bool is_above_the_pairs(cli_id_pairs *self) {
+    const cli_csv_record *record = &self->record;
+    if (self->has_scores)
+        return false;
+    self->has_scores = is_own_header(record);
+    if (self->has_scores || self->has_header) {
+        self->has_header = width_of(record) < 2;
+        return true;
+    }
+    bool is_text = self->are_integers && !has_an_integer(record);
+    self->passed += is_text;
+    return is_text;
+}
+
+static size_t count_pairs(cli_csv_records records, cli_csv_record *record) {
+    size_t pairs = 0;
+    akin_error flaw; /* It waits until reading gets there. */
+    for (size_t i = 0; i < SAMPLE_ROWS && cli_csv_next(&records, record, &flaw) == AKIN_OK; i++) {
+        if (is_own_header(record))
+            return SAMPLE_ROWS;
+        pairs += width_of(record) == 2;
+    }
+    return pairs;
+}
+
+/* Ids may hold any of them, so the first that makes the most pairs wins. */
+static akin_status choose_delimiter(cli_id_pairs *self, akin_error *err) {
+    cli_head sample;
+    AKIN_TRY(cli_source_sample(self->records.source, &sample, &(bool){false}, err));
+    cli_source *memory = malloc(sizeof *memory);
+    if (!memory)
+        return akin_fail(err, AKIN_EXHAUSTED, "no memory to read %s", self->records.source->name);
+    size_t most = 0;
+    self->records.delimiter = ',';
+    for (const char *each = ",\t;|"; *each; each++) {
+        cli_source_open_bytes(memory, "", sample);
+        size_t pairs = count_pairs((cli_csv_records){memory, .delimiter = *each}, &self->record);
+        if (pairs > most)
+            self->records.delimiter = *each;
+        most = akin_max(most, pairs);
+    }
+    free(memory);
+    return AKIN_OK;
+}
+
+static akin_status find_first_pair(cli_id_pairs *self, akin_error *err) {
+    AKIN_TRY(choose_delimiter(self, err));
+    do
+        AKIN_TRY(cli_csv_next(&self->records, &self->record, err));
+    while (self->record.count && is_above_the_pairs(self));
+    if (self->record.count || !self->passed)
+        return AKIN_OK;
+    return akin_fail(err, AKIN_INVALID, "%s has no line of integer ids, as the collection has",
+self->records.source->name);
 }
 
 akin_status cli_id_pairs_next(cli_id_pairs *pairs, const char *ids[2], bool *got, akin_error *err) {
-    cli_lines *lines = &pairs->lines;
-    const bool expects_header = pairs->has_header;
-    size_t passed = 0;
-    for (;;) {
-        AKIN_TRY(cli_lines_next(lines, got, err));
-        if (!*got)
-            break;
-        if (is_blank(lines))
+    const cli_csv_record *record = &pairs->record;
+    AKIN_TRY(pairs->records.delimiter ? cli_csv_next(&pairs->records, &pairs->record, err)
+                                      : find_first_pair(pairs, err));
+    *got = record->count > 0;
+    size_t width = pairs->has_scores ? akin_min(width_of(record), 2) : width_of(record);
+    for (size_t i = 0; *got && i < 2; i++) {
+        const char *text = width == 2 ? cli_csv_text(record, i) : "";
+        ids[i] = pairs->has_scores ? cli_csv_without_apostrophe(text) : text;
+        if (*ids[i])
             continue;
-        if (pairs->delimiter || !is_above_the_pairs(pairs))
-            break;
-        passed++;
+        akin_error_set(err, AKIN_INVALID,
+                       "it must have two ids with a comma between them, and quotes around an id "
+                       "that has a comma; a header needs --header");
+        return cli_id_pairs_blame(pairs, err);
     }
-    if (!*got)
-        return passed > (expects_header || pairs->has_scores)
-                   ? akin_fail(err, AKIN_INVALID,
-                               "%s has no line of integer ids, as the collection has",
-                               lines->source->name)
-                   : AKIN_OK;
-    if (!pairs->delimiter)
-        pairs->delimiter = delimiter_of(lines->text);
-    return split(pairs, ids, err) == AKIN_OK ? AKIN_OK : cli_lines_blame(lines, err);
+    return AKIN_OK;
 }

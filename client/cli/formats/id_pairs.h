@@ -1,16 +1,19 @@
-/* A file of pairs: two ids a line, either of which may be in double quotes, as in CSV. */
+/* A file of pairs: CSV with two ids a row. */
 #pragma once
 
-#include "client/cli/formats/lines.h"
+#include "client/cli/formats/csv_records.h"
 
-/* The caller sets the first three, and frees the lines' text. */
+/* The caller sets the source of the first, and the next two; and frees the record in the end. */
 typedef struct {
-    cli_lines lines;
+    cli_csv_records records;
     bool has_header;
-    bool are_integers; /* So that lines without one, above the pairs, are a title or a header. */
-    char delimiter;    /* From the first pair. */
+    bool are_integers; /* So that rows without one, above the pairs, are titles or a header. */
     bool has_scores;   /* akin wrote it. */
+    size_t passed;     /* Titles and headers that akin has recognised by itself. */
+    cli_csv_record record;
 } cli_id_pairs;
 
 /* The ids last until the next call. */
 akin_status cli_id_pairs_next(cli_id_pairs *pairs, const char *ids[2], bool *got, akin_error *err);
+/* Puts the file's name and the pair's line before the message in *err. */
+akin_status cli_id_pairs_blame(const cli_id_pairs *pairs, akin_error *err);

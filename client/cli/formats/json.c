@@ -27,7 +27,7 @@ static akin_status find_keys(cli_reader *reader, const cli_reader_options *optio
                              akin_error *err) {
     json_state *self = reader->state;
     const cli_json_keys *keys = &self->keys;
-    AKIN_TRY(cli_json_find_keys(&self->lines, options, !self->fields, &self->keys, err));
+    AKIN_TRY(cli_json_find_keys(&self->lines, options, !self->fields && !options->no_vectors, &self->keys, err));
     bool has_own_ids = strcmp(keys->id, "id") != 0,
          has_own_vectors = strcmp(keys->vector, "vector") != 0;
     if (has_own_vectors)
@@ -56,7 +56,7 @@ static akin_status json_open(cli_reader *reader, const cli_reader_options *optio
     AKIN_TRY(next_row(self, err));
     if (self->pending)
         AKIN_TRY(find_keys(reader, options, err));
-    if (self->fields || !self->pending)
+    if (self->fields || !self->pending || options->no_vectors)
         return cli_take_expected_dim(reader, options, err);
 
     cli_json_vector vector = {0};
@@ -78,7 +78,7 @@ static akin_status json_read(cli_reader *reader, void *out, size_t capacity, siz
             break;
         self->pending = false;
         cli_json_vector vector = {(double *)out + *rows * dim, dim, 0, self->fields};
-        AKIN_TRY(cli_json_row(&self->lines, &self->keys, &vector, &self->labels, err));
+        AKIN_TRY(cli_json_row(&self->lines, &self->keys, dim ? &vector : NULL, &self->labels, err));
         if (!self->fields && vector.dim != dim)
             return akin_fail(err, AKIN_INVALID,
                              "%s, line %zu has dimension %zu, but line %zu has %zu; all rows must "

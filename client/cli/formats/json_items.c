@@ -65,6 +65,8 @@ static akin_status pass_punctuation(cli_json_items *self, cli_lines *lines, int 
         self->place = *next == ']' ? CLI_AFTER_ITEMS : self->place;
         cli_source_skip(lines->source, 1);
         AKIN_TRY(skip_space(self, lines, next, err));
+        if (*next == ']' && self->place == CLI_AFTER_AN_ITEM)
+            return refuse(lines, "a comma follows the last row", err);
     } else if (self->place == CLI_AFTER_AN_ITEM && *next >= 0) {
         return refuse(lines, "a comma is missing between two rows", err);
     }

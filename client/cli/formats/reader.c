@@ -63,7 +63,7 @@ akin_status cli_take_expected_dim(cli_reader *reader, const cli_reader_options *
     contents->dim = contents->has_fields ? 0 : options->dim ? options->dim : options->default_dim;
     for (size_t i = 0; contents->has_fields && i < options->fields->count; i++)
         contents->dim += options->fields->of[i].dim;
-    if (contents->dim)
+    if (contents->dim || options->no_vectors)
         return AKIN_OK;
     return akin_fail(err, AKIN_INVALID,
                      "%s has no rows, and so no dimension; check the step that wrote it, or give "
