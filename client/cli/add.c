@@ -62,6 +62,7 @@ static const cli_option_use options[] = {
                "text, f64 and wide integers)"},
     {CLI_FIELD, "of a new collection: NAME:DIM[:METRIC[:TYPE]]; once for each"},
     {CLI_EPHEMERAL, "never keep a new collection on disk"},
+    CLI_HOST_ROWS_OPTION,
     CLI_INPUT_OPTIONS,
     {0},
 };

@@ -51,7 +51,7 @@ static akin_status begin(addition *add, akin_client *client, const cli_args *arg
     add->create.size = sizeof add->create;
     add->create.metric = args->metric;
     add->create.type = args->type ? args->type : add->create.type;
-    add->create.flags = args->given[CLI_EPHEMERAL] ? AKIN_CREATE_EPHEMERAL : 0;
+    add->create.flags = cli_create_flags(args);
     const akin_write_options options =
         AKIN_INIT(akin_write_options, .create = &add->create, .replace_where = args->replace_where);
     return akin_write_begin(client, add->to->name, &options, &add->write, err);

@@ -34,10 +34,10 @@ typedef struct {
 } bench;
 
 static akin_status check(const cli_args *args, akin_error *err) {
-    if (args->operand_count && (args->rows || args->dim || args->type || args->metric))
+    if (args->operand_count && (args->rows || args->dim || args->type || args->metric || args->given[CLI_HOST_ROWS]))
         return akin_fail(err, AKIN_INVALID,
-                         "--rows, --dim, --type and --metric describe generated rows; leave out "
-                         "either them or NAME");
+                         "--rows, --dim, --type, --metric and --host-rows describe generated rows; "
+                         "leave out either them or NAME");
     if (!args->queries && (args->format || args->input_type))
         return akin_fail(err, AKIN_INVALID, "--format and --input-type need --queries FILE");
     return AKIN_OK;
@@ -125,7 +125,7 @@ static akin_status generate_collection(bench *b, akin_error *err) {
     size_t rows = b->args->rows ? b->args->rows : on_cpu ? CPU_ROWS : GPU_ROWS;
     const akin_create_options create =
         AKIN_INIT(akin_create_options, .dim = b->dim, .metric = b->args->metric, .type = b->type,
-                  .flags = AKIN_CREATE_EPHEMERAL);
+                  .flags = AKIN_CREATE_EPHEMERAL | cli_create_flags(b->args));
     const akin_write_options options = AKIN_INIT(akin_write_options, .create = &create);
     akin_write *write = NULL;
     AKIN_TRY(akin_write_begin(b->client, b->name, &options, &write, err));
@@ -226,6 +226,7 @@ static const cli_option_use options[] = {
     {CLI_DIM, "their dimension (default: that of --queries, else 768)"},
     {CLI_TYPE, "stored as f32, f16 (default), bf16, f8, i8 or u8"},
     {CLI_METRIC, "cosine (default), dot or l2"},
+    CLI_HOST_ROWS_OPTION,
     {CLI_K, "hits for each query (default: 10)"},
     {CLI_WHERE, "search only the rows that pass this filter"},
     {CLI_BATCH, "queries in a request (default: 1,64,1024)"},

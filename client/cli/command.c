@@ -83,6 +83,11 @@ cli_reader_options cli_input_options(const cli_args *args, size_t default_dim) {
     };
 }
 
+uint64_t cli_create_flags(const cli_args *args) {
+    return (args->given[CLI_EPHEMERAL] ? AKIN_CREATE_EPHEMERAL : 0) |
+           (args->given[CLI_HOST_ROWS] ? AKIN_CREATE_HOST_ROWS : 0);
+}
+
 void cli_announce(const cli_contents *file, bool even_if_plain) {
     if (file->is_guess || even_if_plain)
         fprintf(stderr, "Reading %s as %s.\n", cli_safe(file->name).text, file->reading);

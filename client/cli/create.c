@@ -16,7 +16,7 @@ static akin_status run(akin_client *client, const cli_args *args, akin_error *er
     akin_field_options room[AKIN_MAX_FIELDS];
     akin_create_options options =
         AKIN_INIT(akin_create_options, .dim = args->dim, .metric = args->metric, .type = args->type,
-                  .flags = args->given[CLI_EPHEMERAL] ? AKIN_CREATE_EPHEMERAL : 0);
+                  .flags = cli_create_flags(args));
     AKIN_TRY(cli_defined_fields(args, &fields, err));
     cli_create_with_fields(&options, &fields, room);
     AKIN_TRY(akin_create(client, name, &options, err));
@@ -42,6 +42,7 @@ static const cli_option_use options[] = {
     {CLI_METRIC, "cosine (default), dot or l2"},
     {CLI_TYPE, "stored as f32 (default), f16, bf16, f8, i8 or u8"},
     {CLI_EPHEMERAL, "never keep it on disk"},
+    CLI_HOST_ROWS_OPTION,
     {0},
 };
 

@@ -85,7 +85,7 @@ static akin_status run(akin_client *client, const cli_args *args, akin_error *er
 
 static akin_status check(const cli_args *args, akin_error *err) {
     static const cli_option_id for_writes[] = {CLI_META,   CLI_REPLACE_WHERE, CLI_FIELD,
-                                               CLI_METRIC, CLI_TYPE,          CLI_EPHEMERAL};
+                                               CLI_METRIC, CLI_TYPE,          CLI_EPHEMERAL, CLI_HOST_ROWS};
     if (!args->output == !args->into)
         return akin_fail(err, AKIN_INVALID, "fuse needs either -o OUT.npy or --into NAME");
     for (size_t i = 0; args->output && i < sizeof for_writes / sizeof *for_writes; i++)
@@ -106,6 +106,7 @@ static const cli_option_use options[] = {
     {CLI_METRIC, "of a new collection: cosine (default), dot or l2"},
     {CLI_TYPE, "of a new collection: f32 (default), f16, bf16 or f8"},
     {CLI_EPHEMERAL, "never keep a new collection on disk"},
+    CLI_HOST_ROWS_OPTION,
     CLI_FORMAT_OPTIONS,
     {0},
 };

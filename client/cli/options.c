@@ -136,6 +136,7 @@ const cli_option cli_options[CLI_OPTION_COUNT] = {
     [CLI_TYPE] = {"--type", NULL, "T", "f32, f16, bf16, f8, i8 or u8",
                   INTO(type, parse_stored_type)},
     [CLI_EPHEMERAL] = {.name = "--ephemeral"},
+    [CLI_HOST_ROWS] = {.name = "--host-rows"},
     [CLI_FORMAT] = {"--format", NULL, "F", CLI_FORMAT_NAMES, INTO(format, parse_format)},
     [CLI_INPUT_TYPE] = {"--input-type", NULL, "T", "f32, f16, bf16, f8, i8, u8 or f64",
                         INTO(input_type, parse_input_type)},

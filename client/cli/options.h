@@ -13,6 +13,7 @@ typedef enum {
     CLI_METRIC,
     CLI_TYPE,
     CLI_EPHEMERAL,
+    CLI_HOST_ROWS,
     CLI_FORMAT,
     CLI_INPUT_TYPE,
     CLI_VECTOR,

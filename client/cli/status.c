@@ -44,6 +44,9 @@ static void print_memory(const akin_value *memory) {
     printf(LABEL "%s at the peak, %s reserved, %s shared with clients\n", "",
            cli_bytes_of(memory, "peak").text, cli_bytes_of(memory, "reserved").text,
            cli_bytes_of(memory, "shared").text);
+    if (cli_size_of(memory, "host_limit"))
+        printf(LABEL "%s of %s for host rows\n", "", cli_bytes_of(memory, "host").text,
+               cli_bytes_of(memory, "host_limit").text);
     printf(LABEL "%s of %s for ids and attributes, in main memory\n", "",
            cli_bytes_of(memory, "attributes").text, cli_bytes_of(memory, "attributes_limit").text);
     printf(LABEL "%s of %s for requests and replies, in main memory\n", "",

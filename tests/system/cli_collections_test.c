@@ -1,5 +1,8 @@
 /* create, list, info, drop and status. */
+#include "tests/support/daemon.h"
 #include "tests/system/shell.h"
+
+#include <stdlib.h>
 
 TEST(a_collection_is_created_described_and_dropped, .on = ON_CPU) {
     ASSERT_COMPLAINS("akin create docs --dim 3", 0, "Created docs: dimension 3, cosine, f32");
@@ -52,4 +55,17 @@ TEST(status_shows_what_the_daemon_reports, .on = ON_EVERY_BACKEND) {
     ck_assert_str_eq(strchr(json, '\n') - 1, "}\n");
     akin_value_free(status);
     akin_close(client);
+}
+
+TEST(host_rows_are_asked_for_and_shown) {
+    test_daemon akind;
+    test_daemon_start(&akind, TEST_LIST("--backend=cpu", "--set=memory.host_limit=64MiB"));
+    setenv("AKIN_SOCKET", akind.socket, true);
+    ASSERT_MENTIONS("akin create made --dim 2 --host-rows --json", "\"host_rows\": true");
+    RUN("echo '[1, 2]' >a.jsonl && akin add far a.jsonl --host-rows && akin add near a.jsonl");
+    ASSERT_MENTIONS("akin info far", " of that (--host-rows)\n");
+    ASSERT_MENTIONS("akin list | grep far", " on the host)\n");
+    ASSERT_PRINTS("(akin info near; akin list | grep near) | sed -n /host/p", "");
+    ASSERT_MENTIONS("akin status", " of 64.0 MiB for host rows\n");
+    ck_assert_int_eq(test_daemon_stop(&akind), 0);
 }
