@@ -10,7 +10,8 @@ typedef struct {
     const char *model, *field;  /* If the feed is a model's inputs. */
 } cli_destination;
 
-/* Follows --meta, --replace-where, --metric, --type and the flags of a new collection, and reports what it did. */
+/* Follows --meta, --replace-where, --metric, --type and the flags of a new collection, and reports
+ * what it did. */
 akin_status cli_add_feed(akin_client *client, const cli_args *args, cli_feed *feed,
                          const cli_destination *to, akin_error *err);
 

@@ -34,7 +34,8 @@ typedef struct {
 } bench;
 
 static akin_status check(const cli_args *args, akin_error *err) {
-    if (args->operand_count && (args->rows || args->dim || args->type || args->metric || args->given[CLI_HOST_ROWS]))
+    if (args->operand_count &&
+        (args->rows || args->dim || args->type || args->metric || args->given[CLI_HOST_ROWS]))
         return akin_fail(err, AKIN_INVALID,
                          "--rows, --dim, --type, --metric and --host-rows describe generated rows; "
                          "leave out either them or NAME");

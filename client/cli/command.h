@@ -55,7 +55,8 @@ void cli_print_help(const cli_command *command);
     {CLI_DIM, "values in a row of a raw array (default: the collection's)"}
 // clang-format on
 cli_reader_options cli_input_options(const cli_args *args, size_t default_dim);
-#define CLI_HOST_ROWS_OPTION { CLI_HOST_ROWS, "keep full rows in host memory, and only their codes on the GPU" }
+#define CLI_HOST_ROWS_OPTION \
+    { CLI_HOST_ROWS, "keep full rows in host memory, and only their codes on the GPU" }
 /* What --ephemeral and --host-rows ask of a new collection. */
 uint64_t cli_create_flags(const cli_args *args);
 

@@ -84,8 +84,8 @@ static akin_status run(akin_client *client, const cli_args *args, akin_error *er
 }
 
 static akin_status check(const cli_args *args, akin_error *err) {
-    static const cli_option_id for_writes[] = {CLI_META,   CLI_REPLACE_WHERE, CLI_FIELD,
-                                               CLI_METRIC, CLI_TYPE,          CLI_EPHEMERAL, CLI_HOST_ROWS};
+    static const cli_option_id for_writes[] = {
+        CLI_META, CLI_REPLACE_WHERE, CLI_FIELD, CLI_METRIC, CLI_TYPE, CLI_EPHEMERAL, CLI_HOST_ROWS};
     if (!args->output == !args->into)
         return akin_fail(err, AKIN_INVALID, "fuse needs either -o OUT.npy or --into NAME");
     for (size_t i = 0; args->output && i < sizeof for_writes / sizeof *for_writes; i++)

@@ -39,7 +39,8 @@ static akin_status update(akin_client *client, const cli_args *args, cli_reader 
     AKIN_TRY(akin_info(client, args->operands[0], &collection, err));
     akin_field_list fields = cli_fields_of(collection);
     const cli_reader_options input = {.id_name = args->id_column,
-                                      .expects_string_ids = cli_id_kind_of(collection) == AKIN_IDS_STRING};
+                                      .expects_string_ids =
+                                          cli_id_kind_of(collection) == AKIN_IDS_STRING};
     akin_value_free(collection);
     AKIN_TRY(cli_meta_open(args->operands[1], &input, meta, err));
     cli_announce(cli_reader_contents(*meta), false);

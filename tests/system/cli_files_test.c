@@ -48,9 +48,10 @@ TEST(ids_and_attributes_alone_may_be_csv_or_any_json, .on = ON_CPU) {
         ASSERT_PRINTS("akin add c$$ a.u8 --dim 1 --meta meta && akin get c$$ 007 b",
                       "007  [1]  {\"title\": \"vector\"}\nb  [2]  {\"title\": \"x; y\"}\n");
     }
-    ASSERT_PRINTS("printf 'town\\nOslo\\nRome\\n' | akin add towns a.u8 --dim 1 --meta - && "
-                  "printf 'row,n\\n1,5\\n' | akin update towns - --id-column row && akin get towns 1",
-                  "1  [2]  {\"town\": \"Rome\", \"n\": 5}\n");
+    ASSERT_PRINTS(
+        "printf 'town\\nOslo\\nRome\\n' | akin add towns a.u8 --dim 1 --meta - && "
+        "printf 'row,n\\n1,5\\n' | akin update towns - --id-column row && akin get towns 1",
+        "1  [2]  {\"town\": \"Rome\", \"n\": 5}\n");
     RUN("akin export towns a.csv --no-vectors && akin update towns a.csv --replace");
     ASSERT_PRINTS("akin count towns --where '{\"n\": 5}'", "1\n");
     ASSERT_COMPLAINS("akin export towns a.csv && akin update towns a.csv", 1, "it has a vector");
@@ -183,7 +184,8 @@ TEST(a_file_of_pairs_may_come_from_a_spreadsheet, .on = ON_CPU) {
     static const char *const dressed[] = {"0,1\n",
                                           "\xEF\xBB\xBF"
                                           "0;1\r\n;\r\n",
-                                          "0\t1", "0, 1,\r", "Candidates\n\nleft,right\n\"0\",\"1\"\n"};
+                                          "0\t1", "0, 1,\r",
+                                          "Candidates\n\nleft,right\n\"0\",\"1\"\n"};
     RUN("printf '[2]\\n[3]\\n' | akin add docs - --metric dot");
     for (size_t i = 0; i < AKIN_COUNT(dressed); i++) {
         test_write_text(test_path("p.csv"), dressed[i]);

@@ -37,7 +37,8 @@ static void choose_labels(cli_reader *reader, const cli_reader_options *options)
     for (size_t i = 0; i < survey->count; i++) {
         const cli_csv_column *column = &survey->columns[i];
         cli_csv_role role = self->uses[i].role;
-        if (options->no_vectors || (role != CLI_CSV_UNUSED && role != CLI_CSV_COMPONENT && role != CLI_CSV_VECTOR))
+        if (options->no_vectors ||
+            (role != CLI_CSV_UNUSED && role != CLI_CSV_COMPONENT && role != CLI_CSV_VECTOR))
             reader->contents.labels = &self->labels;
         if (role == CLI_CSV_ID)
             self->string_ids |=

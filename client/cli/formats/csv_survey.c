@@ -181,7 +181,9 @@ static size_t first_full_record(const cli_csv_survey *self) {
 
 static akin_status find_rows(cli_csv_survey *self, const char *file,
                              const cli_reader_options *options, akin_error *err) {
-    size_t first = 0, header = options->no_vectors ? first_full_record(self) : options->has_no_header ? NONE : find_names(self);
+    size_t first = 0, header = options->no_vectors      ? first_full_record(self)
+                               : options->has_no_header ? NONE
+                                                        : find_names(self);
     while (header == NONE && first + 1 < self->sample.count && is_title(self, first))
         first++;
     self->has_header = header != NONE || options->has_header;

@@ -221,7 +221,7 @@ static akin_status without_vectors(cli_reader *reader, const cli_format *named, 
                          reader->source.name);
     reader->format = json_by_looks(start.text);
     if (!reader->format)
-        reader->format = !first || first == '{' ? &cli_jsonl
+        reader->format = !first || first == '{'                      ? &cli_jsonl
                          : named == &cli_jsonl || named == &cli_json ? named
                                                                      : &cli_csv;
     return AKIN_OK;

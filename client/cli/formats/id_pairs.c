@@ -89,7 +89,7 @@ static akin_status find_first_pair(cli_id_pairs *self, akin_error *err) {
     if (self->record.count || !self->passed)
         return AKIN_OK;
     return akin_fail(err, AKIN_INVALID, "%s has no line of integer ids, as the collection has",
-self->records.source->name);
+                     self->records.source->name);
 }
 
 akin_status cli_id_pairs_next(cli_id_pairs *pairs, const char *ids[2], bool *got, akin_error *err) {

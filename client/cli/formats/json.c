@@ -27,7 +27,8 @@ static akin_status find_keys(cli_reader *reader, const cli_reader_options *optio
                              akin_error *err) {
     json_state *self = reader->state;
     const cli_json_keys *keys = &self->keys;
-    AKIN_TRY(cli_json_find_keys(&self->lines, options, !self->fields && !options->no_vectors, &self->keys, err));
+    AKIN_TRY(cli_json_find_keys(&self->lines, options, !self->fields && !options->no_vectors,
+                                &self->keys, err));
     bool has_own_ids = strcmp(keys->id, "id") != 0,
          has_own_vectors = strcmp(keys->vector, "vector") != 0;
     if (has_own_vectors)

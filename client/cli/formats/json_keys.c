@@ -14,6 +14,7 @@ typedef struct {
     cli_json_keys best;
     char table[sizeof plain_keys.id]; /* A key that holds many vectors or rows. */
     bool has_id, has_vector;
+    bool has_a_column; /* An object under a usual name of vectors, as pandas writes by default. */
 } candidates;
 
 static void offer(cli_pick *pick, const char *name, bool suits, char *best, size_t capacity) {
@@ -33,11 +34,12 @@ static void offer_member(candidates *all, const char *name, akin_json value) {
                              : first == '[' && second && strchr("-0123456789", second);
     all->has_id |= strcmp(name, "id") == 0;
     all->has_vector |= strcmp(name, "vector") == 0;
+    all->has_a_column |= first == '{' && cli_rank_as_vector(name);
     if (is_table)
         snprintf(all->table, sizeof all->table, "%s", name);
     offer(&all->ids, name, first != '[' && first != '{', all->best.id, sizeof all->best.id);
-    offer(&all->vectors, name, is_list || strcmp(name, "vector") == 0, all->best.vector,
-          sizeof all->best.vector);
+    offer(&all->vectors, name, is_list || (strcmp(name, "vector") == 0 && first != '{'),
+          all->best.vector, sizeof all->best.vector);
 }
 
 /* Returns whether the row is whole. One that is broken is left for cli_json_row to explain. */
@@ -62,6 +64,11 @@ static bool offer_members(candidates *all, akin_json json) {
 static akin_status check_vector(const candidates *all, const cli_lines *lines, akin_error *err) {
     const cli_pick *pick = &all->vectors;
     const char *file = lines->source->name;
+    if (all->has_a_column && !pick->merit)
+        return akin_fail(err, AKIN_INVALID,
+                         "%s has an object where a vector should be; from pandas, write it with "
+                         "to_json(orient=\"records\")",
+                         file);
     if (pick->wanted ? !pick->merit : cli_pick_is_named(pick) && !all->has_vector)
         return cli_pick_settle(pick, file, "key", err);
     if (cli_pick_is_named(pick) || (!*all->table && !pick->merit))

@@ -51,8 +51,7 @@ static akin_status read_quoted_numbers(akin_json *json, cli_json_vector *vector,
 
 static akin_status read_vector(row *r, cli_json_vector *vector, akin_error *err) {
     if (!vector)
-        return akin_fail(err, AKIN_INVALID,
-                         CLI_UNWANTED_VECTOR);
+        return akin_fail(err, AKIN_INVALID, CLI_UNWANTED_VECTOR);
     if (vector->dim)
         return akin_fail(err, AKIN_INVALID, "it has \"%s\" twice", r->keys->vector);
     bool is_quoted = akin_json_peek(&r->json) == '"' && r->json.at[1] == '[';

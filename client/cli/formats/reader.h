@@ -10,7 +10,7 @@
     "npy, npz, safetensors, fvecs, bvecs, ivecs, fbin, u8bin, i8bin, f16bin, ibin, jsonl, json, " \
     "csv, tsv, glove, word2vec or raw"
 
-#define CLI_UNWANTED_VECTOR \
+#define CLI_UNWANTED_VECTOR                                                                     \
     "it has a vector, but this file is for ids and attributes alone; take the vectors out, or " \
     "give it to akin add as its FILE"
 
@@ -29,7 +29,7 @@ typedef struct {
     /* If any, JSON has a key and CSV a column for each, and a row has them side by side. */
     const akin_field_list *fields;
     bool no_vectors; /* The file is JSON or CSV of ids and attributes alone, and `dim` is 0. */
-    bool may_round; /* Accept integers that f32 cannot hold exactly. */
+    bool may_round;  /* Accept integers that f32 cannot hold exactly. */
 
     /* Of a column, a key or an array. Else the usual names decide. */
     const char *id_name, *vector_name;
