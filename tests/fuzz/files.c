@@ -36,6 +36,7 @@ static uint64_t digest_of_label(const cli_label *label, uint64_t digest) {
 static uint64_t read_rows(cli_reader *reader, size_t batch) {
     const cli_contents *file = cli_reader_contents(reader);
     const size_t row_bytes = file->dim * akin_type_size(file->type);
+    EXPECT(!file->labels || file->labels->file);
     EXPECT(file->dim >= 1 && file->dim <= AKIN_MAX_DIM);
     char *values = malloc(batch * row_bytes);
     uint64_t digest = 0;

@@ -55,6 +55,7 @@ TEST(ids_and_attributes_alone_may_be_csv_or_any_json, .on = ON_CPU) {
     RUN("akin export towns a.csv --no-vectors && akin update towns a.csv --replace");
     ASSERT_PRINTS("akin count towns --where '{\"n\": 5}'", "1\n");
     ASSERT_COMPLAINS("akin export towns a.csv && akin update towns a.csv", 1, "it has a vector");
+    ASSERT_COMPLAINS("echo id,n | akin add towns a.u8 --meta -", 1, "standard input ends after 0");
     ASSERT_COMPLAINS("akin update towns a.u8", 1, "is no text");
 }
 
@@ -181,10 +182,7 @@ TEST(integer_arrays_take_only_what_they_hold, .on = ON_CPU) {
 }
 
 TEST(a_file_of_pairs_may_come_from_a_spreadsheet, .on = ON_CPU) {
-    static const char *const dressed[] = {"0,1\n",
-                                          "\xEF\xBB\xBF"
-                                          "0;1\r\n;\r\n",
-                                          "0\t1", "0, 1,\r",
+    static const char *const dressed[] = {"0,1\n", "\357\273\2770;1\r\n;\r\n", "0\t1", "0, 1,\r",
                                           "Candidates\n\nleft,right\n\"0\",\"1\"\n"};
     RUN("printf '[2]\\n[3]\\n' | akin add docs - --metric dot");
     for (size_t i = 0; i < AKIN_COUNT(dressed); i++) {

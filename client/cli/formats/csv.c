@@ -33,7 +33,6 @@ static void choose_labels(cli_reader *reader, const cli_reader_options *options)
     self->is_an_export = strcmp(survey->columns->name, "id") == 0 && !survey->has_quoted_names &&
                          self->uses[survey->count - 1].role == CLI_CSV_ATTRIBUTES;
     self->string_ids = options->string_ids || options->expects_string_ids;
-    self->labels.file = reader->contents.name;
     for (size_t i = 0; i < survey->count; i++) {
         const cli_csv_column *column = &survey->columns[i];
         cli_csv_role role = self->uses[i].role;
@@ -54,6 +53,7 @@ static akin_status csv_open(cli_reader *reader, const cli_reader_options *option
     AKIN_TRY(cli_csv_make_survey(&reader->source, options, &self->survey, err));
     self->records = (cli_csv_records){&reader->source, .delimiter = survey->sample.delimiter};
     self->fields = options->fields;
+    self->labels.file = reader->contents.name;
     reader->contents.is_guess = true;
     reader->element = cli_element_native(AKIN_F64);
     if (survey->count == 0) {
