@@ -1,7 +1,8 @@
-# make          builds akind, akin and libakin into build/, and installs nothing
+# make          builds akind, akin, libakin and their man pages into build/, and installs nothing
 # make test     runs the tests; TESTS=... passes arguments to the runner
 # make demo     searches Fashion-MNIST with a private daemon
 # make install  installs under PREFIX (/usr/local), with systemd's units; there is an uninstall too
+# make deb      packs the same for Debian and Ubuntu, as build/akin_VERSION_ARCHITECTURE.deb
 # make fuzz     runs each libFuzzer target for FUZZ_SECONDS, with clang
 # make lint     checks formatting and runs the linters
 # make format   formats every source file
@@ -15,7 +16,15 @@ CFLAGS ?= -O2 -g
 NVCC ?= $(firstword $(shell command -v nvcc) $(wildcard /usr/local/cuda/bin/nvcc))
 JOBS ?= $(shell nproc)
 TEST_JOBS ?= 2
+VERSION := $(shell sed -n 's/.*define AKIN_VERSION "\(.*\)"/\1/p' include/akin_types.h)
 SONAME := libakin.so.0
+
+# These goals take the last build's settings. Else `sudo make install`, which sees another PATH and
+# environment, would quietly install another build, perhaps one without CUDA.
+SETTINGS := CC CFLAGS CPPFLAGS LDFLAGS WERROR SANITIZE NVCC NVCCFLAGS CUDA_TARGETS CUDA_BUILD
+ifneq ($(filter install deb run-deb,$(MAKECMDGOALS)),)
+-include $(BUILD)/settings.mk
+endif
 
 packages = $(shell pkg-config $(1) $(2) 2>/dev/null)
 MSGPACK := $(if $(call packages,--modversion,msgpack-c),msgpack-c,msgpack)
@@ -34,6 +43,9 @@ LINK = $(CC) $(CFLAGS) $(SANITIZERS) $(LDFLAGS)
 
 sources = $(sort $(shell find $(1) -name '*.c' 2>/dev/null))
 remember = echo '$(1)' | cmp -s - $@ || echo '$(1)' >$@
+quoted = '$(subst ','\'',$(1))'
+assignment = $(if $(filter undefined,$(origin $(1))),,$(call quoted,$(1) := $(subst $$,$$$$,$($(1)))))
+print_settings = printf '%s\n' $(foreach name,$(SETTINGS),$(call assignment,$(name)))
 objects = $(patsubst %,$(BUILD)/obj/%.o,$(basename $(1)))
 
 PROTOCOL := $(call sources,protocol)
@@ -46,8 +58,9 @@ RIGGED := tests/rigged/allocations.c
 WRAPPED := malloc calloc realloc reallocarray strdup strndup mmap open_memstream pthread_create \
            msgpack_zone_new akin_driver_load
 
-.PHONY: all test demo run-test run-demo lint format clean libraries FORCE
-all: $(BUILD)/akind $(BUILD)/akin $(BUILD)/libakin.a $(BUILD)/libakin.so
+.PHONY: all programs test demo deb run-test run-demo lint format clean libraries FORCE
+all: programs
+programs: $(BUILD)/akind $(BUILD)/akin $(BUILD)/libakin.a $(BUILD)/libakin.so
 
 include kernels/cuda/cuda.mk
 
@@ -67,7 +80,7 @@ $(BUILD)/akin: $(call objects,$(CLI)) $(BUILD)/libakin.a
 	@echo "link $@"
 	@$(LINK) $^ $(CLI_LIBS) -o $@
 
-# The demo and the tests borrow from the command line, all but its main().
+# The demo, the tests and the man page borrow from the command line, all but its main().
 $(BUILD)/obj/cli.a: $(call objects,$(filter-out client/cli/main.c,$(CLI)))
 	@rm -f $@ && $(AR) rcs $@ $^
 
@@ -96,12 +109,13 @@ $(BUILD)/obj/%.o: %.c $(BUILD)/flags | libraries
 $(BUILD)/flags: FORCE
 	@mkdir -p $(@D)
 	@$(call remember,$(COMPILE) $(LDFLAGS))
+	@$(print_settings) | cmp -s - $(BUILD)/settings.mk || $(print_settings) >$(BUILD)/settings.mk
 
 libraries:
 	@scripts/packages --check build
 
 # These go through a second make, which sees the packages that the first has installed.
-test demo:
+test demo deb:
 	@scripts/packages $@
 	@$(MAKE) --no-print-directory $(if $(filter -j%,$(MAKEFLAGS)),,-j$(JOBS)) run-$@
 

@@ -1,25 +1,44 @@
-# make install and make uninstall, included by the Makefile. Neither touches stored collections, or
-# a config file that is already there.
+# The man pages, bash's completion, make install, uninstall and deb; included by the Makefile.
 
 PREFIX ?= /usr/local
-ROOT := $(DESTDIR)$(PREFIX)
-UNITS := $(wildcard systemd/*.service systemd/*.socket)
+LIBDIR ?= $(PREFIX)/lib
 
-.PHONY: install uninstall
+SHARE := $(BUILD)/share
+DATE = $(shell date -u +%F $(SOURCE_DATE_EPOCH:%=-d @%))
+PACKAGING = $(foreach name,BUILD VERSION SONAME CLIENT_LIBS,$(name)=$(call quoted,$($(name))))
+PLACES = $(foreach name,PREFIX LIBDIR DESTDIR,$(name)=$(call quoted,$($(name))))
+
+.PHONY: install uninstall run-deb
+all: $(addprefix $(SHARE)/,akin.1 akind.8 akind.conf.5 akin.bash)
+
 install: all
-	install -D -t $(ROOT)/bin $(BUILD)/akind $(BUILD)/akin
-	install -D -m 644 -t $(ROOT)/lib $(BUILD)/libakin.a $(BUILD)/$(SONAME)
-	ln -sf $(SONAME) $(ROOT)/lib/libakin.so
-	install -D -m 644 -t $(ROOT)/include include/*.h
-	for page in README.md docs/*.md config/akind.conf include/akin.h; do \
-	    install -D -m 644 $$page $(ROOT)/share/doc/akin/$$page || exit; done
-	install -D -m 644 systemd/akin.sysusers $(ROOT)/lib/sysusers.d/akin.conf
-	install -D -m 644 -t $(ROOT)/lib/systemd/system $(UNITS)
-	sed -i 's|/usr/local|$(PREFIX)|' $(UNITS:systemd/%=$(ROOT)/lib/systemd/system/%)
-	test -e $(DESTDIR)/etc/akin/akind.conf || install -D -m 644 -t $(DESTDIR)/etc/akin config/akind.conf
+install uninstall:
+	@$(PACKAGING) $(PLACES) packaging/install $@
 
-uninstall:
-	rm -f $(ROOT)/bin/akind $(ROOT)/bin/akin $(ROOT)/lib/sysusers.d/akin.conf
-	rm -f $(ROOT)/lib/libakin.a $(ROOT)/lib/libakin.so $(ROOT)/lib/$(SONAME)
-	rm -f $(addprefix $(ROOT)/,$(wildcard include/*.h)) $(UNITS:systemd/%=$(ROOT)/lib/systemd/system/%)
-	rm -rf $(ROOT)/share/doc/akin
+run-deb: all
+	@$(PACKAGING) packaging/deb/build
+
+# All four come from what the programs themselves go by, so they cannot fall behind.
+$(BUILD)/akin-describe: $(call objects,$(call sources,packaging)) $(BUILD)/obj/cli.a $(BUILD)/libakin.a
+	@echo "link $@"
+	@$(LINK) $^ $(CLI_LIBS) -o $@
+
+# $(call fill,COMMAND) copies the first prerequisite, with COMMAND's output for its line @GENERATED@.
+define fill
+@mkdir -p $(@D)
+@$(1) >$@.part
+@sed -e 's/@VERSION@/$(VERSION)/' -e 's/@DATE@/$(DATE)/' -e '/@GENERATED@/{r $@.part' -e 'd}' $< >$@ && rm $@.part
+endef
+
+$(SHARE)/akin.1: packaging/manual/akin.1.in $(BUILD)/akin-describe
+	$(call fill,$(BUILD)/akin-describe manual)
+
+$(SHARE)/akin.bash: packaging/completion/akin.bash $(BUILD)/akin-describe
+	$(call fill,$(BUILD)/akin-describe completion)
+
+$(SHARE)/akind.8: packaging/manual/akind.8.in packaging/manual/roff.awk packaging/manual/help.awk $(BUILD)/akind
+	$(call fill,$(BUILD)/akind --help | awk $(addprefix -f ,$(filter %.awk,$^)))
+
+$(SHARE)/akind.conf.5: packaging/manual/akind.conf.5.in packaging/manual/roff.awk packaging/manual/config.awk \
+                       config/akind.conf include/akin_types.h
+	$(call fill,awk $(addprefix -f ,$(filter %.awk,$^)) config/akind.conf)
