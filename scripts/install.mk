@@ -8,7 +8,7 @@ DATE = $(shell date -u +%F $(SOURCE_DATE_EPOCH:%=-d @%))
 PACKAGING = $(foreach name,BUILD VERSION SONAME CLIENT_LIBS,$(name)=$(call quoted,$($(name))))
 PLACES = $(foreach name,PREFIX LIBDIR DESTDIR,$(name)=$(call quoted,$($(name))))
 
-.PHONY: install uninstall run-deb
+.PHONY: install uninstall run-deb test-install
 all: $(addprefix $(SHARE)/,akin.1 akind.8 akind.conf.5 akin.bash)
 
 install: all
@@ -17,6 +17,14 @@ install uninstall:
 
 run-deb: all
 	@$(PACKAGING) packaging/deb/build
+
+# All of this as a user meets it, and the manual's examples. PYTEST=... passes arguments to pytest.
+test-install: all python-tools
+	AKIN_BUILD=$(BUILD) build/python/bin/python -m pytest tests/install tests/docs $(PYTEST)
+
+ifeq ($(SANITIZE)$(TESTS),)
+run-test: test-install
+endif
 
 # All four come from what the programs themselves go by, so they cannot fall behind.
 $(BUILD)/akin-describe: $(call objects,$(call sources,packaging)) $(BUILD)/obj/cli.a $(BUILD)/libakin.a

@@ -1,0 +1,213 @@
+"""Runs the examples of the README and of each page in docs/.
+
+A new page needs nothing here. Its fenced blocks are run in order, in an empty folder, with akin
+installed and a daemon running; reader.py says what each language does. If docs/NAME.md needs more,
+such as files or a language of its own, write test_NAME: it prepares them, starts a daemon, and
+calls reader.follow. `make test-install PYTEST='-k NAME'` runs one page.
+"""
+
+import json
+import os
+import re
+import shlex
+import sqlite3
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+from tests.docs.page import blocks
+from tests.docs.reader import Reader
+from tests.docs.wire import ask, check_exchange
+from tests.install.user import BUILD, PAGES, SOURCE, make_command, write_program
+
+# The tests of client/python run the examples of these.
+PYTHON_PAGES = {"python", "cluster"}
+
+
+@pytest.fixture
+def reader(user):
+    """Stands in the source tree, as far as the examples can tell."""
+    (user.home / "build").symlink_to(BUILD)
+    (user.home / "include").symlink_to(SOURCE / "include")
+    return Reader(user)
+
+
+def jsonl(*rows):
+    return "".join(json.dumps(row) + "\n" for row in rows)
+
+
+def found(user, arguments):
+    return [hit["id"] for hit in json.loads(user.run(f"akin search {arguments} --json"))["hits"]]
+
+
+def check_goal(user, goal):
+    """For goals that would run these tests again, or for minutes."""
+    assert f"\n{goal}:" in user.attempt(f"{make_command()} -pq all").stdout, goal
+
+
+def test_readme(reader, user):
+    def sh(block):
+        if block.text.startswith("make "):
+            for goal in re.findall(r"^make (\w+)", block.text, re.MULTILINE):
+                check_goal(user, goal)
+        elif not block.text.startswith("pip install "):  # This Python has the client already.
+            reader.sh(block)
+
+    reader.follow("README.md", sh=sh)
+    assert found(user, "docs --vector 1,0,0") == ["cat", "katze"]
+
+
+def test_install(newcomer):
+    make = newcomer.run("command -v make").strip()
+    write_program(newcomer.home / "tools/make", f'exec {make_command(make)} "$@"')
+    newcomer.add_to_path(newcomer.home / "tools")
+    Reader(newcomer).follow("docs/install.md")
+    assert newcomer.run("pkg-config --variable prefix akin") == f"{newcomer.home}/.local\n"
+
+
+def test_library(reader, user):
+    harness = (Path(__file__).parent / "fragments.c.in").read_text()
+
+    def c(block):
+        nonlocal harness
+        if "int main(" in block.text:
+            return reader.c(block)
+        assert f"@{block.heading}@" in harness
+        harness = harness.replace(f"@{block.heading}@", block.text)
+
+    def sh(block):
+        for line in block.text.splitlines():
+            reader.printed = user.run(line)
+            assert user.run("./example") == blocks("docs/library.md")[2].text
+
+    user.start_daemon()
+    reader.follow("docs/library.md", c=c, sh=sh)
+    (user.home / "fragments.c").write_text(harness)
+    user.run("printf '[1, 0]\\n[0, 1]\\n[2, 0]\\n' | akin add docs -")
+    printed = user.run("cc -Wall -Werror fragments.c $(pkg-config --cflags --libs akin) && ./a.out")
+    assert printed == "3 rows\n0 and 2: 1\nnearest: 0\nnearest: 1\n"
+
+
+def test_filters(reader, user):
+    passing = {"vector": [1], "lang": "en", "year": 2020, "tags": ["cpu", "gpu"]}
+    changes = [
+        {},
+        {"tags": [], "author": {"name": "Ada"}},
+        {"lang": "de"},
+        {"year": 2025},
+        {"tags": []},
+    ]
+    (user.home / "rows.jsonl").write_text(jsonl(*(passing | change for change in changes)))
+    user.start_daemon()
+    user.run("akin add docs rows.jsonl")
+
+    def where(block):
+        assert found(user, f"docs --vector 1 --where {shlex.quote(block.text)}") == [0, 1]
+
+    reader.follow("docs/filters.md", json=where)
+
+
+def test_service(reader, user):
+    def ini(block):
+        # The daemon looks names up, so those of the page give way to one that every host has.
+        with open(user.home / ".config/akin/akind.conf", "a") as config:
+            config.write(re.sub("ingest|admins", "daemon", block.text))
+
+    reader.follow("docs/service.md", ini=ini)
+    user.start_daemon()
+    assert "only read" in user.attempt("akin create docs --dim 1").stderr
+
+
+def test_storage(reader, user):
+    user.start_daemon()
+    user.run(
+        "echo [1] | akin add docs -; akin create clips --field image:512 --field text:768:dot:f16"
+    )
+    user.add_model("blend")
+    hinted = {"name": "hinted", "fields": [{"name": "a", "dim": 1}], "host_rows": True}
+    ask(user.env["AKIN_SOCKET"], {"id": 1, "op": "create"} | hinted)
+
+    def columns(database):
+        tables = database.execute("SELECT name FROM sqlite_master WHERE type = 'table'").fetchall()
+        return {t: [c[1:3] for c in database.execute(f"PRAGMA table_info({t})")] for (t,) in tables}
+
+    described = sqlite3.connect(":memory:")
+    files = {
+        "Format 1": "backups/monday/docs.akin",
+        "Format 2": "backups/monday/clips.akin",
+        "Hints": ".local/share/akin/hinted.akin",
+    }
+
+    def sql(block):
+        described.executescript(block.text)
+        stored = sqlite3.connect(f"file:{user.home / files[block.heading]}?immutable=1", uri=True)
+        assert columns(described) == columns(stored)
+
+    reader.follow("docs/storage.md", sql=sql)
+    assert user.run("cd backups/some; ls *.akin").split() == ["docs.akin", "model@blend.akin"]
+
+
+def test_protocol(reader, user):
+    user.start_daemon()
+    user.run("echo [1] | akin add docs -")
+    reader.follow("docs/protocol.md", plain=lambda block: check_exchange(user, block))
+
+
+def test_cli(reader, user):
+    np.save(user.home / "manual.npy", np.float32([[1, 0], [0, 1]]))
+    (user.home / "manual.jsonl").write_text(
+        jsonl(*({"id": id, "doc": "manual", "lang": "en"} for id in "ac"))
+    )
+    user.start_daemon()
+
+    def synopses(block):
+        for command, synopsis in re.findall(r"^akin (\w+)(.*)", block.text, re.MULTILINE):
+            help = user.run(f"akin help {command}")
+            for option in re.findall(r"(?<![\w-])-[\w-]+", synopsis):
+                assert re.search(f"^  (-., )?{option}[ ,]", help, re.MULTILINE), (command, option)
+
+    def query(block):
+        (user.home / "query.jsonl").write_text(block.text)
+        assert found(user, "docs query.jsonl") == ["c"]
+
+    reader.follow("docs/cli.md", plain=synopses, json=query)
+
+
+def test_architecture(reader):
+    def tree(block):
+        for folder in re.findall(r"^(\w+)/", block.text, re.MULTILINE):
+            assert (SOURCE / folder).is_dir()
+
+    reader.follow("docs/architecture.md", plain=tree)
+
+
+def test_performance(reader, user):
+    """Its benchmarks take minutes, and most a GPU. They must exist, and know their options."""
+    sources = "".join(
+        p.read_text() for p in SOURCE.glob("tests/bench/**/*") if p.suffix in (".py", ".c", ".mk")
+    )
+
+    def sh(block):
+        for command in re.split(r"\n|&&", re.sub("#.*", "", block.text)):
+            program, *arguments = command.split() or ["make"]
+            if program == "make":
+                for goal in filter(re.compile("[a-z][a-z-]*").fullmatch, arguments):
+                    check_goal(user, goal)
+            elif program.startswith("tests/"):
+                assert os.access(SOURCE / program, os.X_OK), program
+            if program.startswith(("tests/", "build/akin-")):
+                assert all(word in sources for word in arguments if word.startswith("--")), command
+
+    reader.follow("docs/performance.md", sh=sh)
+
+
+OTHER_PAGES = [
+    p for p in PAGES if f"test_{p.stem.lower()}" not in globals() and p.stem not in PYTHON_PAGES
+]
+
+
+@pytest.mark.parametrize("page", OTHER_PAGES, ids=lambda page: page.stem)
+def test_a_page_that_needs_only_a_daemon(reader, user, page):
+    user.start_daemon()
+    reader.follow(page)
