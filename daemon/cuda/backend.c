@@ -11,11 +11,11 @@
 #include <stdio.h>
 #include <stdlib.h>
 
-enum { TASKS_PER_MULTIPROCESSOR = 2 };
+enum { TASKS_PER_MULTIPROCESSOR = 2, EXACT_SCREEN_GAIN = 5, FAST_FLOAT64 = 4 };
 /* About 1.5 ms of an H100's multiprocessor: together they take 1024 queries through a million rows
  * of 1024 columns. */
 #define MULTIPROCESSOR_PRODUCTS ((size_t)10 << 30)
-#define MULTIPROCESSOR_VALUES ((size_t)16 << 20) /* About as long, in re-scoring. */
+#define MULTIPROCESSOR_VALUES ((size_t)48 << 20) /* About 4 ms of re-scoring. */
 
 typedef struct {
     akin_backend base;
@@ -204,6 +204,10 @@ static void describe(cuda_backend *self, const akin_cuda_options *options) {
     base->least_blocks = 2; /* With one, the screen waits for memory as much as it multiplies. */
     base->pass_products = MULTIPROCESSOR_PRODUCTS * multiprocessors;
     base->pass_values = MULTIPROCESSOR_VALUES * multiprocessors;
+    base->keeps_thirds = true;
+    /* Elsewhere float64 multiplies, not memory, limit re-scoring too. */
+    base->exact_gain = card->float64_slowness <= FAST_FLOAT64 ? EXACT_SCREEN_GAIN : 0;
+    base->exact_block = AKIN_EXACT_SCREEN_QUERIES;
     base->poll_seconds = 1e-3 * (double)options->poll_milliseconds;
     base->reserved = akin_device_pool_reserved(&self->pool);
 
@@ -229,6 +233,8 @@ static akin_status set_up(cuda_backend *self, const akin_cuda_options *options, 
     open_extras(self, options);
     AKIN_TRY(akin_cuda_check(&card->driver, akin_streams_open(&self->streams, card, &self->shares),
                              "making streams", err));
+    AKIN_TRY(akin_cuda_check(&card->driver, akin_tuner_open(&self->runner.tuner, &card->driver),
+                             "making events", err));
     size_t limit = options->memory_limit ? akin_min(options->memory_limit, card->total_bytes)
                                          : card->free_bytes / 10 * 9;
     self->base.memory_limit = limit;

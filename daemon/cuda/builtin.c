@@ -15,6 +15,8 @@
 EMBED(vectors);
 EMBED(screen_hopper);
 EMBED(screen_portable);
+EMBED(screen_exact);
+EMBED(floor);
 EMBED(finish);
 EMBED(pairs);
 EMBED(dense);
@@ -28,6 +30,8 @@ akin_module_source akin_builtin_source(akin_builtin module) {
         [AKIN_MODULE_VECTORS] = SOURCE(vectors),
         [AKIN_MODULE_SCREEN_HOPPER] = SOURCE(screen_hopper),
         [AKIN_MODULE_SCREEN_PORTABLE] = SOURCE(screen_portable),
+        [AKIN_MODULE_SCREEN_EXACT] = SOURCE(screen_exact),
+        [AKIN_MODULE_FLOOR] = SOURCE(floor),
         [AKIN_MODULE_FINISH] = SOURCE(finish),
         [AKIN_MODULE_PAIRS] = SOURCE(pairs),
         [AKIN_MODULE_DENSE] = SOURCE(dense),

@@ -15,6 +15,7 @@ static CUresult describe(akin_card *card, int ordinal, int *has_pools) {
         {&minor, CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR},
         {&card->multiprocessors, CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT},
         {&card->shared_bytes, CU_DEVICE_ATTRIBUTE_MAX_SHARED_MEMORY_PER_BLOCK_OPTIN},
+        {&card->float64_slowness, CU_DEVICE_ATTRIBUTE_SINGLE_TO_DOUBLE_PRECISION_PERF_RATIO},
         {has_pools, CU_DEVICE_ATTRIBUTE_MEMORY_POOLS_SUPPORTED},
     };
     for (size_t i = 0; i < sizeof wanted / sizeof *wanted; i++)

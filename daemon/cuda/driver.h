@@ -48,6 +48,7 @@
     X(EventDestroy, 4000)               \
     X(EventRecord, 2000)                \
     X(EventQuery, 2000)                 \
+    X(EventElapsedTime, 2000)           \
     X(ModuleLoadDataEx, 2010)           \
     X(ModuleUnload, 2000)               \
     X(ModuleGetFunction, 2000)          \

@@ -1,20 +1,9 @@
 #include "daemon/cuda/grids.h"
 
+#include "daemon/cuda/screens.h"
 #include "protocol/common.h"
 
-enum {
-    AMPERE = 80,
-    /* With fewer, copies no longer run far enough ahead, and streaming the queries is faster. */
-    LEAST_RESIDENT_STAGES = 5,
-};
-
-/* In a block of a portable screen. */
-static const size_t block_queries[AKIN_ENTRY_COUNT] = {
-    [AKIN_ENTRY_SCREEN_PORTABLE_16] = 16,
-    [AKIN_ENTRY_SCREEN_PORTABLE_64] = 64,
-    [AKIN_ENTRY_SCREEN_PORTABLE_128] = 128,
-    [AKIN_ENTRY_SCREEN_FIELDS] = AKIN_FIELDS_SCREEN_QUERIES,
-};
+enum { AMPERE = 80 };
 
 static bool uses_hopper(const akin_grid_rules *rules) {
     return rules->portable_queries != SIZE_MAX;
@@ -25,19 +14,20 @@ bool akin_entry_is_used(const akin_grid_rules *rules, akin_entry entry) {
         return uses_hopper(rules);
     if (entry == AKIN_ENTRY_MULTIPLY_PORTABLE)
         return !uses_hopper(rules);
-    return entry == AKIN_ENTRY_SCREEN_FIELDS || block_queries[entry] <= rules->portable_queries;
+    return entry == AKIN_ENTRY_SCREEN_FIELDS ||
+           akin_block_queries(entry) <= rules->portable_queries;
 }
 
 size_t akin_entry_shared_bytes(const akin_card *card, akin_entry entry) {
     bool turing = card->capability < AMPERE;
     if (entry == AKIN_ENTRY_SCREEN_HOPPER)
-        return (size_t)card->shared_bytes - AKIN_HOPPER_STATIC_BYTES;
+        return (size_t)card->shared_bytes;
     if (entry == AKIN_ENTRY_MULTIPLY_HOPPER)
         return AKIN_HOPPER_PRODUCT_STAGES * AKIN_PRODUCT_STAGE_BYTES + AKIN_HOPPER_ALIGNMENT;
     if (entry == AKIN_ENTRY_MULTIPLY_PORTABLE)
         return (size_t)AKIN_PRODUCT_STAGE_BYTES *
                (turing ? AKIN_TURING_PRODUCT_STAGES : AKIN_PORTABLE_PRODUCT_STAGES);
-    size_t queries = block_queries[entry];
+    size_t queries = akin_block_queries(entry);
     size_t stages = turing ? AKIN_TURING_STAGES : AKIN_PORTABLE_STAGES;
     return queries ? stages * (AKIN_TILE_STEP_BYTES + queries * AKIN_CODE_STEP) : 0;
 }
@@ -51,39 +41,17 @@ static akin_grid teams(akin_entry entry, size_t items, size_t threads) {
     return blocks(entry, akin_ceil_div(items * threads, AKIN_BLOCK), 1);
 }
 
-static size_t tiles_to_screen(const akin_search_args *args) {
-    return args->sides[args->side].end_tile - args->sides[args->side].first_tile;
+static akin_grid screen(const akin_grid_rules *rules, const akin_search_args *args,
+                        size_t multiprocessors) {
+    akin_grid forms[AKIN_SCREEN_FORMS];
+    akin_screen_grids(rules, args, multiprocessors, forms);
+    return forms[0];
 }
 
-/* One block for each multiprocessor, which stays for the whole scan. */
-static akin_grid screen_hopper(const akin_card *card, size_t multiprocessors,
-                               const akin_search_args *args) {
-    size_t panels = args->queries > AKIN_PANEL_QUERIES ? 2 : 1;
-    size_t across = akin_ceil_div(args->queries, panels * AKIN_PANEL_QUERIES);
-    size_t room = akin_entry_shared_bytes(card, AKIN_ENTRY_SCREEN_HOPPER) - AKIN_HOPPER_ALIGNMENT;
-    size_t query_bytes = panels * AKIN_PANEL_QUERIES * args->layout.code_pitch;
-    bool resident = query_bytes + (size_t)LEAST_RESIDENT_STAGES * AKIN_TILE_STEP_BYTES <= room;
-    size_t stages = resident ? (room - query_bytes) / AKIN_TILE_STEP_BYTES
-                             : room / (AKIN_TILE_STEP_BYTES + panels * AKIN_PANEL_STEP_BYTES);
-    return (akin_grid){
-        .entry = AKIN_ENTRY_SCREEN_HOPPER,
-        .across = across,
-        .down = akin_min(akin_max(multiprocessors / across, 1), tiles_to_screen(args)),
-        .deep = 1,
-        .threads = AKIN_HOPPER_THREADS,
-        .cluster = across % 2 ? 1 : 2,
-        .hopper = {(uint32_t)panels, (uint32_t)akin_min(stages, AKIN_HOPPER_MAX_STAGES), resident},
-    };
-}
-
-static akin_grid screen_portable(akin_entry entry, const akin_search_args *args) {
-    while (entry < AKIN_ENTRY_SCREEN_PORTABLE_128 && block_queries[entry] < args->queries)
-        entry++;
-    size_t queries = block_queries[entry];
-    akin_grid grid =
-        blocks(entry, tiles_to_screen(args) * akin_ceil_div(args->queries, queries), 1);
-    grid.threads = akin_ceil_div(queries, AKIN_PANEL_QUERIES) * AKIN_PORTABLE_PANEL_THREADS;
-    return grid;
+static akin_grid screen_exactly(const akin_search_args *args) {
+    size_t tiles = args->tiles - args->sides[0].first_tile;
+    return blocks(AKIN_ENTRY_SCREEN_EXACTLY,
+                  tiles * akin_ceil_div(args->queries, AKIN_EXACT_SCREEN_QUERIES), 1);
 }
 
 static akin_grid split_rows(const akin_split_args *args) {
@@ -114,6 +82,9 @@ akin_grid akin_grid_for(const akin_grid_rules *rules, const akin_command *comman
     const akin_search_args *search = &args->search;
     const akin_hopfield_args *hopfield = &args->hopfield;
     switch (command->kernel) {
+    case AKIN_COPY_BYTES:
+        return teams(AKIN_ENTRY_COPY_BYTES, akin_ceil_div(args->copy.bytes, AKIN_COPY_ALIGNMENT),
+                     1);
     case AKIN_STORE_ROWS:
         return teams(AKIN_ENTRY_STORE_ROWS, args->store.count, AKIN_WARP);
     case AKIN_FETCH_ROWS:
@@ -127,17 +98,17 @@ akin_grid akin_grid_for(const akin_grid_rules *rules, const akin_command *comman
     case AKIN_WEIGH_FIELDS:
         return teams(AKIN_ENTRY_WEIGH_FIELDS, search->queries, 1);
     case AKIN_SCREEN:
-        return search->queries > rules->portable_queries
-                   ? screen_hopper(rules->card, multiprocessors, search)
-                   : screen_portable(AKIN_ENTRY_SCREEN_PORTABLE_16, search);
+        return screen(rules, search, multiprocessors);
     case AKIN_SCREEN_FIELDS:
-        return screen_portable(AKIN_ENTRY_SCREEN_FIELDS, search);
+        return akin_fields_screen_grid(search);
+    case AKIN_SCREEN_EXACTLY:
+        return screen_exactly(search);
     case AKIN_FIND_FLOOR:
         return blocks(search->fields ? AKIN_ENTRY_FIND_FLOOR_OF_FIELDS : AKIN_ENTRY_FIND_FLOOR,
-                      search->queries, 1);
+                      search->floor_parts, search->queries);
     case AKIN_RESCORE:
         return blocks(search->fields ? AKIN_ENTRY_RESCORE_OF_FIELDS : AKIN_ENTRY_RESCORE,
-                      search->queries, search->parts);
+                      search->parts, search->queries);
     case AKIN_EXPLAIN_HITS:
         return teams(AKIN_ENTRY_EXPLAIN_HITS,
                      (size_t)args->explain.count * args->explain.search.field_count, AKIN_OCTET);

@@ -2,6 +2,7 @@
 
 enum {
     HOPPER = 90,
+    EARLY_LAUNCHES_IN_GRAPHS = 12030, /* The first driver that has them. */
     /* The narrowest portable screen reads memory faster than the Hopper one does. */
     FEW_QUERIES = 16,
 };
@@ -9,22 +10,25 @@ enum {
 static const struct {
     const char *name;
     akin_builtin module;
+    bool awaits; /* It begins with await_earlier_kernels(). */
 } entries[AKIN_ENTRY_COUNT] = {
+    [AKIN_ENTRY_COPY_BYTES] = {"copy_bytes", AKIN_MODULE_VECTORS, true},
     [AKIN_ENTRY_STORE_ROWS] = {"store_rows", AKIN_MODULE_VECTORS},
     [AKIN_ENTRY_FETCH_ROWS] = {"fetch_rows", AKIN_MODULE_VECTORS},
     [AKIN_ENTRY_AVERAGE_ROWS] = {"average_rows", AKIN_MODULE_VECTORS},
     [AKIN_ENTRY_ENCODE_ROWS] = {"encode_rows", AKIN_MODULE_VECTORS},
-    [AKIN_ENTRY_ENCODE_QUERIES] = {"encode_queries", AKIN_MODULE_VECTORS},
+    [AKIN_ENTRY_ENCODE_QUERIES] = {"encode_queries", AKIN_MODULE_VECTORS, true},
     [AKIN_ENTRY_WEIGH_FIELDS] = {"weigh_fields", AKIN_MODULE_VECTORS},
-    [AKIN_ENTRY_SCREEN_HOPPER] = {"screen_hopper", AKIN_MODULE_SCREEN_HOPPER},
-    [AKIN_ENTRY_SCREEN_PORTABLE_16] = {"screen_portable_16", AKIN_MODULE_SCREEN_PORTABLE},
-    [AKIN_ENTRY_SCREEN_PORTABLE_64] = {"screen_portable_64", AKIN_MODULE_SCREEN_PORTABLE},
-    [AKIN_ENTRY_SCREEN_PORTABLE_128] = {"screen_portable_128", AKIN_MODULE_SCREEN_PORTABLE},
-    [AKIN_ENTRY_SCREEN_FIELDS] = {"screen_fields", AKIN_MODULE_SCREEN_PORTABLE},
-    [AKIN_ENTRY_FIND_FLOOR] = {"find_floor", AKIN_MODULE_FINISH},
-    [AKIN_ENTRY_FIND_FLOOR_OF_FIELDS] = {"find_floor_of_fields", AKIN_MODULE_FINISH},
-    [AKIN_ENTRY_RESCORE] = {"rescore", AKIN_MODULE_FINISH},
-    [AKIN_ENTRY_RESCORE_OF_FIELDS] = {"rescore_of_fields", AKIN_MODULE_FINISH},
+    [AKIN_ENTRY_SCREEN_HOPPER] = {"screen_hopper", AKIN_MODULE_SCREEN_HOPPER, true},
+    [AKIN_ENTRY_SCREEN_PORTABLE_16] = {"screen_portable_16", AKIN_MODULE_SCREEN_PORTABLE, true},
+    [AKIN_ENTRY_SCREEN_PORTABLE_64] = {"screen_portable_64", AKIN_MODULE_SCREEN_PORTABLE, true},
+    [AKIN_ENTRY_SCREEN_PORTABLE_128] = {"screen_portable_128", AKIN_MODULE_SCREEN_PORTABLE, true},
+    [AKIN_ENTRY_SCREEN_FIELDS] = {"screen_fields", AKIN_MODULE_SCREEN_PORTABLE, true},
+    [AKIN_ENTRY_SCREEN_EXACTLY] = {"screen_exactly", AKIN_MODULE_SCREEN_EXACT},
+    [AKIN_ENTRY_FIND_FLOOR] = {"find_floor", AKIN_MODULE_FLOOR, true},
+    [AKIN_ENTRY_FIND_FLOOR_OF_FIELDS] = {"find_floor_of_fields", AKIN_MODULE_FLOOR, true},
+    [AKIN_ENTRY_RESCORE] = {"rescore", AKIN_MODULE_FINISH, true},
+    [AKIN_ENTRY_RESCORE_OF_FIELDS] = {"rescore_of_fields", AKIN_MODULE_FINISH, true},
     [AKIN_ENTRY_EXPLAIN_HITS] = {"explain_hits", AKIN_MODULE_FINISH},
     [AKIN_ENTRY_CLEAR_INDEX] = {"clear_index", AKIN_MODULE_PAIRS},
     [AKIN_ENTRY_INDEX_IDS] = {"index_ids", AKIN_MODULE_PAIRS},
@@ -75,25 +79,37 @@ void akin_launchers_close(akin_launchers *launchers) {
         akin_module_unload(launchers->rules.card, &launchers->modules[i]);
 }
 
-CUresult akin_launch(const akin_launchers *launchers, const akin_command *command, CUstream stream,
-                     size_t multiprocessors) {
+static bool can_start_early(const akin_launchers *self, akin_entry entry) {
+    return entries[entry].awaits &&
+           self->modules[entries[entry].module].code.capability >= HOPPER &&
+           self->rules.card->driver_version >= EARLY_LAUNCHES_IN_GRAPHS;
+}
+
+CUresult akin_launch(const akin_launchers *launchers, const akin_grid *grid,
+                     const akin_kernel_args *args, CUstream stream, bool early) {
     const akin_card *card = launchers->rules.card;
-    akin_grid l = akin_grid_for(&launchers->rules, command, multiprocessors);
-    CUlaunchAttribute cluster = {.id = CU_LAUNCH_ATTRIBUTE_CLUSTER_DIMENSION,
-                                 .value.clusterDim = {(unsigned)l.cluster, 1, 1}};
+    CUlaunchAttribute attributes[2];
     CUlaunchConfig config = {
-        .gridDimX = (unsigned)l.across,
-        .gridDimY = (unsigned)l.down,
-        .gridDimZ = (unsigned)l.deep,
-        .blockDimX = (unsigned)l.threads,
+        .gridDimX = (unsigned)grid->across,
+        .gridDimY = (unsigned)grid->down,
+        .gridDimZ = (unsigned)grid->deep,
+        .blockDimX = (unsigned)grid->threads,
         .blockDimY = 1,
         .blockDimZ = 1,
-        .sharedMemBytes = (unsigned)akin_entry_shared_bytes(card, l.entry),
+        .sharedMemBytes = (unsigned)akin_entry_shared_bytes(card, grid->entry),
         .hStream = stream,
-        .attrs = &cluster,
-        .numAttrs = l.entry == AKIN_ENTRY_SCREEN_HOPPER,
+        .attrs = attributes,
     };
+    if (grid->entry == AKIN_ENTRY_SCREEN_HOPPER)
+        attributes[config.numAttrs++] =
+            (CUlaunchAttribute){.id = CU_LAUNCH_ATTRIBUTE_CLUSTER_DIMENSION,
+                                .value.clusterDim = {(unsigned)grid->cluster, 1, 1}};
+    if (early && can_start_early(launchers, grid->entry))
+        attributes[config.numAttrs++] =
+            (CUlaunchAttribute){.id = CU_LAUNCH_ATTRIBUTE_PROGRAMMATIC_STREAM_SERIALIZATION,
+                                .value.programmaticStreamSerializationAllowed = 1};
     /* The driver reads as many parameters as the kernel has. */
-    void *parameters[] = {(void *)&command->args, &l.hopper};
-    return card->driver.LaunchKernelEx(&config, launchers->functions[l.entry], parameters, NULL);
+    void *parameters[] = {(void *)args, (void *)&grid->hopper};
+    return card->driver.LaunchKernelEx(&config, launchers->functions[grid->entry], parameters,
+                                       NULL);
 }

@@ -17,5 +17,6 @@ akin_status akin_launchers_open(akin_launchers *launchers, const akin_card *card
                                 akin_error *err);
 void akin_launchers_close(akin_launchers *launchers);
 
-CUresult akin_launch(const akin_launchers *launchers, const akin_command *command, CUstream stream,
-                     size_t multiprocessors);
+/* With `early` it follows a kernel, and may take its place on the card before that has ended. */
+CUresult akin_launch(const akin_launchers *launchers, const akin_grid *grid,
+                     const akin_kernel_args *args, CUstream stream, bool early);

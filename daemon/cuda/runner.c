@@ -25,25 +25,78 @@ static CUresult enqueue_copy(const akin_runner *self, const akin_plan *plan, siz
     return CUDA_SUCCESS;
 }
 
-static CUresult enqueue_commands(const akin_runner *self, const akin_plan *plan) {
+/* Only searches are that short and that urgent. A block that starts early keeps others waiting. */
+static bool is_hurried(const akin_plan *plan) {
+    return plan->role == AKIN_ROLE_SIMILARITY && plan->recurs;
+}
+
+/* A small copy has been staged, so a kernel can reach its host side. */
+static bool is_copied_by_kernel(const akin_plan *plan, const akin_copy *copy) {
+    return is_hurried(plan) && copy->bytes && copy->bytes <= AKIN_SMALL_COPY &&
+           ((uintptr_t)copy->to | (uintptr_t)copy->from) % AKIN_COPY_ALIGNMENT == 0;
+}
+
+/* Returns NULL, and leaves `grid` alone, unless the command is a screen that is tuned. */
+static akin_tuned_size *tune(akin_runner *self, const akin_command *command, akin_grid *grid) {
+    if (command->kind != AKIN_RUN_KERNEL || command->kernel != AKIN_SCREEN ||
+        command->stream != AKIN_ROLE_SIMILARITY)
+        return NULL;
+    akin_grid forms[AKIN_SCREEN_FORMS];
+    size_t count =
+        akin_screen_grids(&self->launchers->rules, &command->args.search,
+                          (size_t)self->streams->multiprocessors[command->stream], forms);
+    akin_tuned_size *size = akin_tuner_find(&self->tuner, &command->args.search, count);
+    if (size)
+        *grid = forms[size->chosen];
+    return size;
+}
+
+static CUresult enqueue_kernel(akin_runner *self, const akin_command *command, bool early) {
+    CUstream stream = self->streams->of[command->stream];
+    akin_grid grid = akin_grid_for(&self->launchers->rules, command,
+                                   (size_t)self->streams->multiprocessors[command->stream]);
+    akin_tuned_size *size = tune(self, command, &grid);
+    if (!akin_tuner_wants_trial(size))
+        return akin_launch(self->launchers, &grid, &command->args, stream, early);
+    AKIN_CUDA_TRY(akin_tuner_begin_trial(&self->tuner, stream));
+    AKIN_CUDA_TRY(akin_launch(self->launchers, &grid, &command->args, stream, false));
+    return akin_tuner_end_trial(&self->tuner, size, &command->args.search, stream);
+}
+
+static CUresult enqueue_copy_kernel(akin_runner *self, const akin_plan *plan, size_t index,
+                                    bool early) {
+    const akin_command *command = &plan->commands[index];
+    const akin_copy *copy = &command->copy;
+    if (command->kind == AKIN_COPY_IN)
+        akin_staging_fill(&self->staging[plan->role], index, 0, copy->bytes);
+    akin_command kernel = {AKIN_RUN_KERNEL, command->stream, .kernel = AKIN_COPY_BYTES,
+                           .args.copy = {copy->to, copy->from, (uint32_t)copy->bytes}};
+    return enqueue_kernel(self, &kernel, early);
+}
+
+static CUresult enqueue_commands(akin_runner *self, const akin_plan *plan) {
     akin_role previous = plan->commands[0].stream;
+    bool follows_kernel = false;
     for (size_t i = 0; i < plan->count; i++) {
         const akin_command *command = &plan->commands[i];
-        CUstream stream = self->streams->of[command->stream];
         if (!command->beside) {
             AKIN_CUDA_TRY(akin_streams_hand_over(self->streams, previous, command->stream));
             previous = command->stream;
         }
+        bool early = follows_kernel && is_hurried(plan);
+        follows_kernel =
+            command->kind == AKIN_RUN_KERNEL || is_copied_by_kernel(plan, &command->copy);
         if (command->kind == AKIN_RUN_KERNEL)
-            AKIN_CUDA_TRY(akin_launch(self->launchers, command, stream,
-                                      (size_t)self->streams->multiprocessors[command->stream]));
+            AKIN_CUDA_TRY(enqueue_kernel(self, command, early));
+        else if (follows_kernel)
+            AKIN_CUDA_TRY(enqueue_copy_kernel(self, plan, i, early));
         else
-            AKIN_CUDA_TRY(enqueue_copy(self, plan, i, stream));
+            AKIN_CUDA_TRY(enqueue_copy(self, plan, i, self->streams->of[command->stream]));
     }
     return CUDA_SUCCESS;
 }
 
-static CUresult build_graph(const akin_runner *self, const akin_plan *plan, CUgraphExec *out) {
+static CUresult build_graph(akin_runner *self, const akin_plan *plan, CUgraphExec *out) {
     const akin_driver *cu = self->driver;
     CUstream stream = self->streams->of[plan->role];
     CUgraph graph = NULL;
@@ -61,12 +114,12 @@ static CUresult build_graph(const akin_runner *self, const akin_plan *plan, CUgr
 
 /* NULL if the plan is to be launched command by command, as it can be if no graph can be built. */
 static CUgraphExec graph_for(akin_runner *self, const akin_plan *plan) {
-    bool small = true;
-    for (size_t i = 0; i < plan->count; i++)
-        small &= plan->commands[i].copy.bytes <= AKIN_SMALL_COPY &&
-                 plan->commands[i].stream == plan->role;
-    if (!self->uses_graphs || !plan->recurs || !small)
+    if (!self->uses_graphs || !plan->recurs)
         return NULL;
+    for (const akin_command *c = plan->commands; c < plan->commands + plan->count; c++)
+        if (c->copy.bytes > AKIN_SMALL_COPY || c->stream != plan->role ||
+            akin_tuner_wants_trial(tune(self, c, &(akin_grid){0})))
+            return NULL;
     akin_graph *slot = akin_graphs_sight(&self->graphs, self->driver, plan);
     if (slot->sightings == AKIN_SIGHTINGS_FOR_A_GRAPH &&
         build_graph(self, plan, &slot->graph) != CUDA_SUCCESS)
@@ -108,13 +161,14 @@ CUresult akin_runner_mark(const akin_runner *runner, akin_role role) {
     return runner->driver->EventRecord(runner->streams->finished[role], runner->streams->of[last]);
 }
 
-CUresult akin_runner_poll(const akin_runner *runner, akin_role role) {
+CUresult akin_runner_poll(akin_runner *runner, akin_role role) {
     AKIN_CUDA_TRY(runner->driver->EventQuery(runner->streams->finished[role]));
     akin_staging_deliver(&runner->staging[role], &runner->running[role]);
-    return CUDA_SUCCESS;
+    return role == AKIN_ROLE_SIMILARITY ? akin_tuner_judge_trial(&runner->tuner) : CUDA_SUCCESS;
 }
 
 void akin_runner_close(akin_runner *runner) {
+    akin_tuner_close(&runner->tuner);
     akin_graphs_clear(&runner->graphs, runner->driver);
     for (akin_role role = 0; role < AKIN_ROLE_COUNT; role++)
         akin_staging_close(&runner->staging[role], runner->driver);

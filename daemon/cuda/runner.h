@@ -5,6 +5,7 @@
 #include "daemon/cuda/launchers.h"
 #include "daemon/cuda/staging.h"
 #include "daemon/cuda/streams.h"
+#include "daemon/cuda/tuner.h"
 
 typedef struct {
     const akin_driver *driver;
@@ -13,6 +14,7 @@ typedef struct {
     bool uses_graphs;
     atomic_size_t *graph_launches;
 
+    akin_tuner tuner;
     akin_graphs graphs;
     akin_staging staging[AKIN_ROLE_COUNT];
     akin_plan running[AKIN_ROLE_COUNT]; /* As staged. */
@@ -23,5 +25,5 @@ CUresult akin_runner_enqueue(akin_runner *runner, const akin_plan *plan);
 /* Marks the end of the plan that has just been enqueued. */
 CUresult akin_runner_mark(const akin_runner *runner, akin_role role);
 /* CUDA_ERROR_NOT_READY until the role's plan has finished and its results are in place. */
-CUresult akin_runner_poll(const akin_runner *runner, akin_role role);
+CUresult akin_runner_poll(akin_runner *runner, akin_role role);
 void akin_runner_close(akin_runner *runner);

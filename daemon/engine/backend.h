@@ -56,7 +56,7 @@ typedef struct {
 
 typedef struct {
     size_t count;
-    akin_fact items[32];
+    akin_fact items[48];
 } akin_facts;
 
 __attribute__((format(printf, 3, 4))) void akin_facts_add(akin_facts *facts, const char *name,
@@ -78,6 +78,10 @@ struct akin_backend {
     /* How long others may wait for a pass: its screen's multiplications, and the values that it
      * re-scores. */
     size_t pass_products, pass_values;
+    /* How many times as fast as re-scoring AKIN_SCREEN_EXACTLY is, for multiples of so many
+     * queries; 0 if it is not to be used. */
+    size_t exact_gain, exact_block;
+    bool keeps_thirds;
     double poll_seconds; /* How long to keep polling after the last job, rather than sleep. */
 
     atomic_size_t reserved; /* Bytes held from the system. */

@@ -12,6 +12,7 @@ typedef struct {
     const akin_mask *live; /* The jobs' widest. */
     unsigned fields;       /* Bit f: some query has a weight for field f. */
     bool has_ranges, wants_floors;
+    bool exact; /* It takes the exact screen. */
     uint32_t first_slot;
 } akin_batch_shape;
 
@@ -25,6 +26,7 @@ typedef struct akin_batch {
     size_t widest; /* The most queries that all who are seated accept. */
 
     /* Set by the plan. */
+    const akin_backend *backend;
     const akin_query_state *results; /* On the host, with the hits after them. */
     uint64_t landing_serial;
 

@@ -3,18 +3,22 @@
 #include "daemon/engine/directory.h"
 
 enum {
-    LEAST_BUCKETS = 256,
-    BUCKETS_PER_HIT = 8, /* So that few of the k most promising rows share a bucket. */
+    /* A part of the floor can pick more than this, since some have more than their share. */
+    FLOOR_HITS_PER_PART = 24,
+    FLOOR_TILES_PER_PART = 512,
     LEAST_PART_TILES = 2,
+    WAVES = 4, /* Of parts, which differ in how long they take. */
     /* A scan costs at least as much as scoring one row in so many, and each of its queries adds as
      * much as one row in so many. */
     SCORES_IN_A_SCAN = 64,
     SCORES_IN_A_QUERY = 2048,
     LEAST_ROW_VALUES = 256, /* A narrower row takes no less time to re-score. */
+    HOST_ROW_SLOWNESS = 32,
 };
 
 size_t akin_pass_allowance(const akin_table *table, const akin_backend *backend) {
-    return backend->pass_values / akin_max(akin_table_pitch(table), LEAST_ROW_VALUES);
+    size_t values = akin_max(akin_table_pitch(table), LEAST_ROW_VALUES);
+    return backend->pass_values / values / (table->split_count ? HOST_ROW_SLOWNESS : 1);
 }
 
 static akin_search_job *leader_of(const akin_batch *batch) {
@@ -33,13 +37,27 @@ static bool is_selective(const akin_batch_shape *shape) {
            rows / SCORES_IN_A_SCAN + shape->queries * rows / SCORES_IN_A_QUERY;
 }
 
+/* A group in which two rows reach the floor is re-scored whole, unless it has a third key. On
+ * Gaussian rows, the worst that the screen suits, the rows that reach it grow as below. A third key
+ * costs as much as reading 9 bytes. */
+static bool wants_thirds(const akin_search_args *args, const akin_table *table) {
+    double groups = (double)args->tiles * AKIN_TILE_GROUPS;
+    double reaching = args->k * exp(sqrt(args->layout.dim) / 14);
+    double doubled = reaching * reaching / (2 * groups);
+    return table->split_count || doubled * AKIN_GROUP_ROWS * args->layout.row_bytes > 9 * groups;
+}
+
 static void size_work(akin_search_args *args) {
     size_t groups = (size_t)args->tiles * AKIN_TILE_GROUPS, k = args->k;
+    size_t for_hits = k > AKIN_FLOOR_PICKS ? akin_ceil_div(k, FLOOR_HITS_PER_PART) : 1;
+    size_t for_speed = akin_min(akin_ceil_div(args->tiles, FLOOR_TILES_PER_PART),
+                                akin_min(akin_ceil_div(args->parts, WAVES), FLOOR_HITS_PER_PART));
+    args->floor_parts = (uint32_t)akin_min(akin_max(for_hits, for_speed), args->tiles);
+    size_t picks = akin_min(args->floor_parts * akin_min(k, AKIN_FLOOR_PICKS), groups);
     size_t part_rows = akin_ceil_div(args->tiles, args->parts) * AKIN_TILE_ROWS;
-    args->buckets = (uint32_t)akin_min(groups, akin_max(LEAST_BUCKETS, BUCKETS_PER_HIT * k));
     args->part_capacity = (uint32_t)akin_min(2 * k + AKIN_RESCORE_BATCH, part_rows);
     args->work_pitch =
-        akin_max(args->buckets, args->parts * (args->part_capacity + akin_min(k, part_rows)));
+        akin_max(picks, args->parts * (args->part_capacity + akin_min(k, part_rows)));
 }
 
 static size_t results_bytes(const akin_batch_shape *shape) {
@@ -48,7 +66,7 @@ static size_t results_bytes(const akin_batch_shape *shape) {
 
 /* Places the pass's arrays in scratch. Returns whether they fit. */
 static bool place_arrays(akin_encoding *encoding, const akin_batch_shape *shape,
-                         akin_arena scratch) {
+                         const akin_backend *backend, akin_arena scratch) {
     akin_search_args *args = &encoding->args;
     size_t queries = args->queries;
     size_work(args);
@@ -56,8 +74,13 @@ static bool place_arrays(akin_encoding *encoding, const akin_batch_shape *shape,
     if (shape->has_ranges)
         args->ranges = akin_arena_take(&scratch, queries, sizeof *args->ranges);
     size_t groups = (size_t)args->tiles * AKIN_TILE_GROUPS;
-    if (!is_selective(shape))
+    if (shape->exact) {
+        args->bests = akin_arena_take(&scratch, queries * groups, sizeof *args->bests);
+    } else if (!is_selective(shape)) {
         args->keys = akin_arena_take(&scratch, queries * groups, sizeof *args->keys);
+        if (backend->keeps_thirds && wants_thirds(args, encoding->table))
+            args->thirds = akin_arena_take(&scratch, queries * groups, sizeof *args->thirds);
+    }
     if (shape->masks > 1) {
         args->masks = akin_arena_take(&scratch, shape->masks * groups, sizeof *args->masks);
         args->mask_of = akin_arena_take(&scratch, queries, sizeof *args->mask_of);
@@ -82,7 +105,8 @@ static bool lay_out(akin_encoding *encoding, const akin_batch *batch, const akin
     args->k = (uint32_t)batch->shape.k;
     size_t parts = akin_min(most_parts, args->tiles / LEAST_PART_TILES);
     for (args->parts = (uint32_t)akin_max(parts, 1); args->parts; args->parts /= 2)
-        if (place_arrays(encoding, &batch->shape, memory->scratch[leader->job.kind->role]))
+        if (place_arrays(encoding, &batch->shape, memory->backend,
+                         memory->scratch[leader->job.kind->role]))
             return true;
     return false;
 }
@@ -172,7 +196,10 @@ static void plan_kernels(akin_search_args *args, const akin_batch_shape *shape, 
         if (args->sides[args->side].first_tile < args->sides[args->side].end_tile)
             akin_plan_search_kernel(plan, args->fields ? AKIN_SCREEN_FIELDS : AKIN_SCREEN, args);
     args->side = 0;
-    if (args->keys && shape->wants_floors && shape->least_k <= args->buckets)
+    if (args->bests)
+        akin_plan_search_kernel(plan, AKIN_SCREEN_EXACTLY, args);
+    if ((args->bests || (args->keys && shape->wants_floors)) &&
+        shape->least_k <= (size_t)args->tiles * AKIN_TILE_GROUPS)
         akin_plan_search_kernel(plan, AKIN_FIND_FLOOR, args);
     akin_plan_search_kernel(plan, AKIN_RESCORE, args);
 }
@@ -182,11 +209,14 @@ akin_status akin_pass_plan(akin_batch *batch, akin_memory *memory, akin_plan *pl
     const akin_batch_shape *shape = &batch->shape;
     akin_table *table = leader_of(batch)->table;
     akin_search_args *args = &batch->encoding.args;
-    lay_out(&batch->encoding, batch, memory, memory->backend->tasks / shape->queries);
+    const akin_backend *backend = batch->backend = memory->backend;
+    lay_out(&batch->encoding, batch, memory,
+            akin_min(backend->tasks, WAVES * backend->tasks / shape->queries));
     choose_sides(args, table, shape->first_slot);
-    size_t allowance = akin_pass_allowance(table, memory->backend);
+    size_t allowance = akin_pass_allowance(table, backend);
     size_t tasks = akin_max((size_t)args->queries * args->parts, 1);
-    args->part_allowance = args->queries == 1 ? UINT32_MAX : (uint32_t)(allowance / tasks);
+    args->part_allowance =
+        args->queries == 1 || shape->exact ? UINT32_MAX : (uint32_t)(allowance / tasks);
 
     size_t mask_bytes = args->mask_of ? shape->masks * akin_mask_bytes(shape->live) : 0;
     akin_arena tray = {0};

@@ -1,5 +1,5 @@
 /* Until a query has been answered, the `gave_up` of its state holds the most queries that its next
- * pass may have. */
+ * pass may have, and `rescored` how many rows its last one wanted to re-score. */
 #include "daemon/engine/search.h"
 
 #include "daemon/engine/encoding.h"
@@ -12,8 +12,7 @@
 #include <stdlib.h>
 
 enum {
-    RESCORED_PER_HIT = 8, /* On data that the screen suits. */
-    NARROWING = 8,
+    RESCORED_PER_HIT = 16, /* On data that the screen suits. */
     QUICK_HITS_PER_QUERY = 128,
 };
 
@@ -77,13 +76,25 @@ static void answer_nothing(akin_search_job *job, const akin_backend *backend) {
     }
 }
 
+/* Whether the exact screen, which leaves k groups to re-score, would be the faster way. */
+static bool needs_exact_screen(const akin_search_job *job, size_t query,
+                               const akin_backend *backend) {
+    size_t slots = (size_t)job->live->tiles * AKIN_TILE_ROWS;
+    return job->has_begun && backend->exact_gain && !job->table->weighted &&
+           job->states[query].rescored >= slots / backend->exact_gain + AKIN_GROUP_ROWS * job->k;
+}
+
 /* Seats up to `most` of the job's unanswered queries. Returns the widest pass that they accept. */
-static size_t seat(akin_batch *batch, akin_search_job *job, size_t most, size_t widest) {
+static size_t seat(akin_batch *batch, akin_search_job *job, size_t most, size_t widest,
+                   const akin_backend *backend) {
     size_t end = job->has_begun ? job->answered : job->queries.rows;
     for (size_t query = 0, seated = 0; query < end && seated < most; query++) {
         size_t accepts = job->has_begun ? job->states[query].gave_up : widest;
-        if (batch->shape.queries >= akin_min(widest, accepts))
+        bool exact = needs_exact_screen(job, query, backend);
+        if (batch->shape.queries >= akin_min(widest, accepts) ||
+            (batch->shape.queries && exact != batch->shape.exact))
             continue;
+        batch->shape.exact = exact;
         widest = akin_min(widest, accepts);
         akin_batch_seat(batch, job, query);
         seated++;
@@ -97,7 +108,7 @@ static akin_status seat_leader(akin_batch *batch, akin_search_job *job, const ak
     size_t widest = widest_pass(job, backend);
     for (size_t most = widest; most;) {
         batch->shape = (akin_batch_shape){0};
-        batch->widest = seat(batch, job, most, widest);
+        batch->widest = seat(batch, job, most, widest, backend);
         size_t queries = batch->shape.queries;
         if (akin_pass_fits(batch, memory)) {
             if (!job->has_begun)
@@ -149,7 +160,7 @@ static akin_job_choice offer_seats(akin_job *waiting, void *context) {
     if (!job->has_begun && before.queries + job->queries.rows > widest)
         return AKIN_LEAVE_JOB;
 
-    widest = seat(batch, job, SIZE_MAX, widest);
+    widest = seat(batch, job, SIZE_MAX, widest, on->memory->backend);
     const akin_batch_shape *after = &batch->shape;
     bool fits = after->queries > before.queries &&
                 (after->masks == before.masks ||
@@ -198,6 +209,20 @@ static void started(akin_job *job) {
     akin_pass_started(search_of(job)->batch);
 }
 
+/* For a query that has given up: a pass in which it will not, if its like fill that. */
+static size_t width_of_next_pass(const akin_batch *batch, akin_seat seat) {
+    const akin_backend *backend = batch->backend;
+    const akin_search_job *job = seat.job;
+    size_t allowance = akin_pass_allowance(job->table, backend);
+    if (needs_exact_screen(job, seat.query, backend)) {
+        size_t queries =
+            backend->exact_gain * allowance / ((size_t)job->live->tiles * AKIN_TILE_ROWS);
+        return akin_max(queries / backend->exact_block, 1) * backend->exact_block;
+    }
+    size_t with_margin = 2 * (size_t)job->states[seat.query].rescored + 1;
+    return akin_max(akin_min(allowance / with_margin, batch->shape.queries / 2), 1);
+}
+
 static void hand_out_results(const akin_batch *batch, akin_search_counts *counts) {
     size_t queries = batch->shape.queries;
     const akin_hit *hits = (const akin_hit *)(const void *)(batch->results + queries);
@@ -206,7 +231,7 @@ static void hand_out_results(const akin_batch *batch, akin_search_counts *counts
         akin_query_state *state = &job->states[batch->seats[i].query];
         *state = batch->results[i];
         if (state->gave_up) {
-            state->gave_up = (uint32_t)akin_max(queries / NARROWING, 1);
+            state->gave_up = (uint32_t)width_of_next_pass(batch, batch->seats[i]);
             akin_tally(&counts->put_off, 1);
             continue;
         }
@@ -240,6 +265,7 @@ static void ended(akin_job *first) {
         if (job->unfinished)
             job->error.status = AKIN_OK;
     }
+    akin_tally(&leader->counts->exact_passes, batch->shape.exact);
     akin_histogram_add(&leader->counts->pass_queries, batch->shape.queries);
     akin_histogram_add(&leader->counts->pass_requests, requests);
     free(batch);

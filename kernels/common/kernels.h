@@ -7,6 +7,8 @@
 #include "kernels/common/search.h"
 
 typedef enum {
+    AKIN_COPY_BYTES, /* For a back end to use in place of a small copy. */
+
     AKIN_STORE_ROWS,   /* Converts and judges new rows, and sums their squares. */
     AKIN_FETCH_ROWS,   /* Gathers stored rows. */
     AKIN_AVERAGE_ROWS, /* Makes a centre from a sample of rows. */
@@ -14,9 +16,10 @@ typedef enum {
 
     AKIN_ENCODE_QUERIES, /* Judges queries, encodes them for one side and resets their states. */
     AKIN_WEIGH_FIELDS,   /* Makes one query's terms and state of those of its fields. */
-    AKIN_SCREEN,         /* Keeps the two highest keys of each query in each group of one side. */
+    AKIN_SCREEN,         /* Keeps the highest keys of each query in each group of one side. */
     AKIN_SCREEN_FIELDS,  /* The same for keys that are sums over fields. */
-    AKIN_FIND_FLOOR,     /* Re-scores k promising rows, if there are k groups to take them from. */
+    AKIN_SCREEN_EXACTLY, /* Scores every row of both sides, and keeps each group's best hit. */
+    AKIN_FIND_FLOOR,     /* Re-scores promising rows, each from another group. */
     AKIN_RESCORE,      /* Re-scores every row whose key reaches the floor, and sorts the best k. */
     AKIN_EXPLAIN_HITS, /* Gives each field's own score. */
 
@@ -36,6 +39,14 @@ typedef enum {
     AKIN_CONCLUDE,      /* Divides those by the total weight, and judges the result. */
     AKIN_KERNEL_COUNT,
 } akin_kernel;
+
+enum { AKIN_COPY_ALIGNMENT = 16 }; /* Of both addresses. */
+
+typedef struct {
+    void *to;
+    const void *from;
+    uint32_t bytes;
+} akin_copy_args;
 
 typedef struct {
     akin_layout layout;
@@ -78,6 +89,7 @@ typedef struct {
 } akin_average_args;
 
 typedef union {
+    akin_copy_args copy;
     akin_store_args store;
     akin_fetch_args fetch;
     akin_average_args average;

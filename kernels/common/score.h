@@ -40,6 +40,10 @@ AKIN_INLINE akin_hit akin_make_hit(akin_metric metric, float score, uint32_t ran
     return (uint64_t)akin_ordered(metric == AKIN_L2 ? -score : score) << 32 | (uint32_t)~rank;
 }
 
+AKIN_INLINE bool akin_hit_reaches(akin_hit hit, akin_hit floor) {
+    return hit != 0 && hit >= floor;
+}
+
 AKIN_INLINE float akin_hit_score(akin_metric metric, akin_hit hit) {
     float score = akin_unordered((uint32_t)(hit >> 32));
     return metric == AKIN_L2 ? -score : score;

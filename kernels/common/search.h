@@ -4,8 +4,9 @@
 #include "kernels/common/layout.h"
 #include "kernels/common/values.h"
 
-/* The two highest keys of a group's live rows, with AKIN_NO_KEY for rows that it lacks. Only `best`
- * has a position, and only if its ceiling is above that of `second`. */
+/* The two highest keys of a group's live rows, with AKIN_NO_KEY for rows that it lacks. `best` has
+ * its row's position if its ceiling is above that of `second`. Where a third key is kept, `second`
+ * has a position too: see akin_crossings. */
 typedef struct __attribute__((aligned(8))) {
     float best, second;
 } akin_group_keys;
@@ -24,7 +25,7 @@ typedef struct {
     akin_hit floor; /* No better than the k-th best hit; 0 for no floor. */
     uint32_t verdict;
     uint32_t hits;
-    uint32_t rescored;
+    uint32_t rescored; /* Or, if it gave up, about as many as it wanted to. */
     uint32_t merged, parts_done;
     uint32_t gave_up; /* Not 0 if it needed more re-scoring than is allowed, and has no hits. */
 } akin_query_state;
@@ -49,8 +50,12 @@ typedef struct {
 /* The type of an input whose rows hold the slot of a stored row in place of values. */
 #define AKIN_STORED AKIN_I64
 
-/* A part re-scores at most this many rows between two looks at whether its list is full. */
-enum { AKIN_RESCORE_BATCH = 1024 };
+enum {
+    AKIN_FLOOR_BUCKETS = 256,
+    AKIN_FLOOR_PICKS = 32,
+    /* A part re-scores at most this many rows between two looks at whether its list is full. */
+    AKIN_RESCORE_BATCH = 1024,
+};
 
 typedef struct {
     akin_layout layout;
@@ -73,14 +78,17 @@ typedef struct {
     akin_type input_type;
     uint32_t input_pitch;  /* In bytes. */
     const char *input;     /* [queries] */
-    double *exact;         /* [queries][code_pitch]: rounded to f32, then widened. */
+    double *exact;         /* [queries][code_pitch], by way of f32, in the back end's order. */
     akin_group_keys *keys; /* [queries][tiles * 4], or NULL to re-score all without a screen. */
+    float *thirds;         /* Optional, beside `keys`: each group's third highest. */
+    akin_hit *bests;       /* Optional, in place of `keys`: each group's best wanted hit, or 0. */
 
-    /* The floor comes from the k best of `buckets` maxima, bucket b taking the groups b,
-     * b + buckets, ... Then part p of a query re-scores the tiles p, p + parts, ... into a list of
-     * `part_capacity`, which it cuts back to k when a batch might not fit. Finally the parts merge
-     * their best. A query's buckets, and later its lists and their merge, share its `work`. */
-    uint32_t buckets, parts, part_capacity;
+    /* Part p of n takes the tiles p, p + n, ... Each part of the floor deals its groups into
+     * buckets, and scores the best rows of up to k of the most promising. The floor is the k-th
+     * best of them all. Then each part of the re-scoring fills a list of `part_capacity`, which it
+     * cuts back to k when a batch might not fit. Finally the parts merge their best. A query's
+     * picks, and later its lists and their merge, share its `work`. */
+    uint32_t floor_parts, parts, part_capacity;
     uint32_t part_allowance; /* A part that would re-score more rows than this gives up. */
     size_t work_pitch;
     uint64_t *work; /* [queries][work_pitch] */
@@ -171,12 +179,29 @@ AKIN_INLINE const uint64_t *akin_mask_of(const akin_search_args *args, uint32_t 
     return args->masks + nth * args->tiles * AKIN_TILE_GROUPS;
 }
 
-/* What stands in for a screen: keys that no floor excludes, for the rows of a mask's word. */
-AKIN_INLINE akin_group_keys akin_unscreened_keys(uint64_t word) {
-    akin_group_keys keys = {AKIN_NO_KEY, AKIN_NO_KEY};
-    if (word)
-        keys.best = akin_key_at(AKIN_GREATEST_KEY, akin_lowest_bit(word));
-    if (word & (word - 1))
-        keys.second = AKIN_GREATEST_KEY;
-    return keys;
+AKIN_INLINE uint32_t akin_group_of_part(uint32_t first_tile, uint32_t part, uint32_t parts,
+                                        uint32_t nth) {
+    uint32_t tile = first_tile + nth / AKIN_TILE_GROUPS * parts + part;
+    return tile * AKIN_TILE_GROUPS + nth % AKIN_TILE_GROUPS;
+}
+
+/* The hit of a row without fields, given its ordered sum; 0 if that is out of the query's range. */
+AKIN_INLINE akin_hit akin_wanted_hit(const akin_search_args *args, uint32_t query, uint32_t slot,
+                                     double sum) {
+    const akin_layout *layout = &args->layout;
+    akin_place place = akin_locate(layout, args->segments, slot);
+    double score = akin_wide_score(layout->metric, sum, args->states[query].square,
+                                   *akin_square_at(layout, place));
+    akin_hit hit =
+        akin_make_hit(layout->metric, akin_round_score(score), *akin_rank_at(layout, place));
+    akin_range range = akin_range_of(args, query);
+    return slot >= range.first_slot && hit >= range.floor && hit < range.ceiling ? hit : 0;
+}
+
+/* Take a group as a square of 8 by 8 rows. All whose keys are above the third lie where the lines
+ * through the two positions cross. */
+AKIN_INLINE uint64_t akin_crossings(akin_group_keys keys) {
+    uint32_t a = akin_key_position(keys.best), b = akin_key_position(keys.second);
+    uint64_t columns = 1u << a % 8 | 1u << b % 8;
+    return columns << a / 8 * 8 | columns << b / 8 * 8;
 }

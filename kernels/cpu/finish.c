@@ -3,6 +3,8 @@
 #include "kernels/cpu/stages.h"
 #include "protocol/common.h"
 
+#define NOT_LAST UINT32_MAX
+
 typedef struct {
     const akin_isa *isa;
     const akin_search_args *args;
@@ -25,10 +27,8 @@ static query_arrays arrays_of(const akin_isa *isa, const akin_search_args *args,
                           akin_range_of(args, (uint32_t)query)};
 }
 
-static akin_group_keys keys_of(const query_arrays *query, uint32_t group) {
-    const akin_search_args *args = query->args;
-    return args->keys ? args->keys[query->index * args->tiles * AKIN_TILE_GROUPS + group]
-                      : akin_unscreened_keys(query->mask[group]);
+static size_t index_of_keys(const query_arrays *query, uint32_t group) {
+    return query->index * query->args->tiles * AKIN_TILE_GROUPS + group;
 }
 
 /* NaN if the row lacks the field. */
@@ -64,39 +64,72 @@ static akin_hit score_slot(const query_arrays *query, uint32_t slot) {
     return akin_make_hit(layout->metric, akin_round_score(total), *akin_rank_at(layout, place));
 }
 
-/* Leaves the most promising row of each bucket that has one in `work`, and returns how many. */
-static size_t fill_buckets(const query_arrays *query) {
+/* Adds a part's hits to the query's. The part that comes last gets their number. */
+static uint32_t hand_in(akin_query_state *state, uint32_t parts, const akin_hit *list,
+                        uint32_t count, akin_hit *merged) {
+    uint32_t at = __atomic_fetch_add(&state->merged, count, __ATOMIC_RELAXED);
+    memcpy(merged + at, list, count * sizeof *merged);
+    if (__atomic_add_fetch(&state->parts_done, 1, __ATOMIC_ACQ_REL) < parts)
+        return NOT_LAST;
+    uint32_t total = state->merged;
+    state->merged = state->parts_done = 0;
+    return total;
+}
+
+/* Its best row, ranked among those of other groups; after the exact screen, its hit. Or 0. */
+static uint64_t promise_of(const query_arrays *query, uint32_t group) {
     const akin_search_args *args = query->args;
-    memset(query->work, 0, args->buckets * sizeof *query->work);
-    for (uint32_t group = 0; group < args->tiles * AKIN_TILE_GROUPS; group++) {
-        const akin_side *side = &args->sides[akin_side_of(args, group)];
-        float key = keys_of(query, group).best;
-        uint64_t *bucket = &query->work[group % args->buckets];
-        if (key > AKIN_LEAST_KEY)
-            *bucket = akin_max(*bucket, akin_promise(&side->terms[query->index], key, group));
+    if (args->bests)
+        return args->bests[index_of_keys(query, group)];
+    float key = args->keys[index_of_keys(query, group)].best;
+    const akin_side *side = &args->sides[akin_side_of(args, group)];
+    return key > AKIN_LEAST_KEY ? akin_promise(&side->terms[query->index], key, group) : 0;
+}
+
+/* Leaves the best of each bucket that has one at the front, and returns how many. */
+static uint32_t fill_buckets(const query_arrays *query, uint32_t part,
+                             uint64_t buckets[AKIN_FLOOR_BUCKETS]) {
+    const akin_search_args *args = query->args;
+    uint32_t count = 0;
+    for (uint32_t nth = 0;; nth++) {
+        uint32_t group =
+            akin_group_of_part(args->sides[0].first_tile, part, args->floor_parts, nth);
+        if (group >= args->tiles * AKIN_TILE_GROUPS)
+            break;
+        uint64_t *bucket = &buckets[nth % AKIN_FLOOR_BUCKETS];
+        *bucket = akin_max(*bucket, promise_of(query, group));
     }
-    size_t count = 0;
-    for (size_t bucket = 0; bucket < args->buckets; bucket++)
-        if (query->work[bucket])
-            query->work[count++] = query->work[bucket];
+    for (size_t bucket = 0; bucket < AKIN_FLOOR_BUCKETS; bucket++)
+        if (buckets[bucket])
+            buckets[count++] = buckets[bucket];
     return count;
 }
 
-static void find_floor(const akin_isa *isa, const akin_kernel_args *args, size_t index) {
-    query_arrays query = arrays_of(isa, &args->search, index);
-    uint32_t k = query.k;
-    size_t count = query.range.wants_all ? 0 : fill_buckets(&query);
-    if (count < k)
-        return;
-    akin_keep_greatest(query.work, count, k);
-    akin_hit floor = UINT64_MAX;
-    for (size_t i = 0; i < k; i++)
-        floor = akin_min(floor, score_slot(&query, (uint32_t)query.work[i]));
-    query.state->floor = floor;
-    query.state->rescored = k;
+static size_t parts_of_floors(const akin_kernel_args *args) {
+    return (size_t)args->search.queries * args->search.floor_parts;
 }
 
-const akin_stage akin_cpu_find_floor = {"find_floor", akin_task_per_query, find_floor};
+static void find_floor(const akin_isa *isa, const akin_kernel_args *any, size_t task) {
+    const akin_search_args *args = &any->search;
+    query_arrays query = arrays_of(isa, args, task / args->floor_parts);
+    if (!args->bests && query.range.wants_all)
+        return;
+    uint64_t picks[AKIN_FLOOR_BUCKETS] = {0};
+    uint32_t filled = fill_buckets(&query, (uint32_t)(task % args->floor_parts), picks);
+    uint32_t count = (uint32_t)akin_min(filled, akin_min(query.k, AKIN_FLOOR_PICKS));
+    if (filled > count)
+        akin_keep_greatest(picks, filled, count);
+    for (size_t i = 0; !args->bests && i < count; i++)
+        picks[i] = score_slot(&query, (uint32_t)picks[i]);
+
+    count = hand_in(query.state, args->floor_parts, picks, count, query.work);
+    if (count == NOT_LAST || count < query.k)
+        return;
+    query.state->floor = akin_keep_greatest(query.work, count, query.k);
+    query.state->rescored = count;
+}
+
+const akin_stage akin_cpu_find_floor = {"find_floor", parts_of_floors, find_floor};
 
 /* One task's share of a query: the best hits found so far in every `parts`-th tile. */
 typedef struct {
@@ -120,16 +153,30 @@ static void cut_back(part *p) {
     p->count = p->query.k;
 }
 
-static void search_group(part *p, uint32_t group) {
+static uint64_t rows_that_reach(const part *p, uint32_t group) {
     const akin_search_args *args = p->query.args;
-    akin_group_keys keys = keys_of(&p->query, group);
+    size_t at = index_of_keys(&p->query, group);
+    if (!args->keys)
+        return !args->bests || akin_hit_reaches(args->bests[at], p->floor) ? p->query.mask[group]
+                                                                           : 0;
+    akin_group_keys keys = args->keys[at];
     uint32_t threshold = p->thresholds[akin_side_of(args, group)];
     if (akin_key_ceiling(keys.best) < threshold)
+        return 0;
+    return akin_key_ceiling(keys.second) < threshold ? (uint64_t)1 << akin_key_position(keys.best)
+                                                     : p->query.mask[group];
+}
+
+/* Beyond the allowance, rows are only counted. */
+static void search_group(part *p, uint32_t group) {
+    const akin_search_args *args = p->query.args;
+    uint64_t rows = rows_that_reach(p, group);
+    if (!rows)
         return;
-    uint64_t rows = akin_key_ceiling(keys.second) < threshold
-                        ? (uint64_t)1 << akin_key_position(keys.best)
-                        : p->query.mask[group];
-    for (; rows; rows &= rows - 1, p->rescored++) {
+    p->rescored += (uint32_t)__builtin_popcountll(rows);
+    if (p->rescored > args->part_allowance)
+        return;
+    for (; rows; rows &= rows - 1) {
         if (p->count == args->part_capacity)
             cut_back(p);
         uint32_t slot = group * AKIN_GROUP_ROWS + akin_lowest_bit(rows);
@@ -141,22 +188,18 @@ static void search_group(part *p, uint32_t group) {
     }
 }
 
-/* Adds a part's hits to the query's. The part that comes last sorts them. */
-static void hand_in(const part *p) {
-    const akin_search_args *args = p->query.args;
-    akin_query_state *state = p->query.state;
-    akin_hit *merged = p->query.work + (size_t)args->parts * args->part_capacity;
-    uint32_t at = __atomic_fetch_add(&state->merged, p->count, __ATOMIC_RELAXED);
-    memcpy(merged + at, p->list, p->count * sizeof *merged);
-    __atomic_fetch_add(&state->rescored, p->rescored, __ATOMIC_RELAXED);
-    if (__atomic_add_fetch(&state->parts_done, 1, __ATOMIC_ACQ_REL) < args->parts)
+static void merge(const part *p) {
+    const query_arrays *query = &p->query;
+    const akin_search_args *args = query->args;
+    akin_hit *merged = query->work + (size_t)args->parts * args->part_capacity;
+    uint32_t total = hand_in(query->state, args->parts, p->list, p->count, merged);
+    if (total == NOT_LAST)
         return;
-
-    if (state->merged > p->query.k)
-        akin_keep_greatest(merged, state->merged, p->query.k);
-    state->hits = (uint32_t)akin_min(state->merged, p->query.k);
-    akin_sort_greatest_first(merged, state->hits);
-    memcpy(akin_hits_of(args, (uint32_t)p->query.index), merged, state->hits * sizeof *merged);
+    if (total > query->k)
+        akin_keep_greatest(merged, total, query->k);
+    uint32_t hits = query->state->hits = (uint32_t)akin_min(total, query->k);
+    akin_sort_greatest_first(merged, hits);
+    memcpy(akin_hits_of(args, (uint32_t)query->index), merged, hits * sizeof *merged);
 }
 
 static size_t parts_of_queries(const akin_kernel_args *args) {
@@ -171,17 +214,17 @@ static void rescore(const akin_isa *isa, const akin_kernel_args *any, size_t tas
         return;
     p.list = p.query.work + (size_t)nth * args->part_capacity;
     raise_floor(&p, akin_max(p.query.state->floor, p.query.range.floor));
-    for (uint32_t tile = args->sides[0].first_tile + nth; tile < args->tiles; tile += args->parts) {
-        if (p.rescored > args->part_allowance) {
-            __atomic_store_n(&p.query.state->gave_up, 1, __ATOMIC_RELAXED);
-            return;
-        }
+    for (uint32_t tile = args->sides[0].first_tile + nth; tile < args->tiles; tile += args->parts)
         for (uint32_t group = 0; group < AKIN_TILE_GROUPS; group++)
             search_group(&p, tile * AKIN_TILE_GROUPS + group);
+    __atomic_fetch_add(&p.query.state->rescored, p.rescored, __ATOMIC_RELAXED);
+    if (p.rescored > args->part_allowance) {
+        __atomic_store_n(&p.query.state->gave_up, 1, __ATOMIC_RELAXED);
+        return;
     }
     if (p.count > p.query.k)
         cut_back(&p);
-    hand_in(&p);
+    merge(&p);
 }
 
 const akin_stage akin_cpu_rescore = {"rescore", parts_of_queries, rescore};

@@ -1,13 +1,15 @@
 #include "kernels/cpu/stages.h"
 
-extern const akin_stage akin_cpu_store_rows, akin_cpu_fetch_rows, akin_cpu_average_rows,
-    akin_cpu_encode_rows, akin_cpu_encode_queries, akin_cpu_weigh_fields, akin_cpu_screen,
-    akin_cpu_screen_fields, akin_cpu_find_floor, akin_cpu_rescore, akin_cpu_explain_hits,
-    akin_cpu_clear_index, akin_cpu_index_ids, akin_cpu_resolve_ids, akin_cpu_score_pairs,
-    akin_cpu_take_queries, akin_cpu_split_rows, akin_cpu_multiply, akin_cpu_finish_matrix,
-    akin_cpu_align_weights, akin_cpu_attend, akin_cpu_merge_parts, akin_cpu_conclude;
+extern const akin_stage akin_cpu_copy_bytes, akin_cpu_screen_exactly, akin_cpu_store_rows,
+    akin_cpu_fetch_rows, akin_cpu_average_rows, akin_cpu_encode_rows, akin_cpu_encode_queries,
+    akin_cpu_weigh_fields, akin_cpu_screen, akin_cpu_screen_fields, akin_cpu_find_floor,
+    akin_cpu_rescore, akin_cpu_explain_hits, akin_cpu_clear_index, akin_cpu_index_ids,
+    akin_cpu_resolve_ids, akin_cpu_score_pairs, akin_cpu_take_queries, akin_cpu_split_rows,
+    akin_cpu_multiply, akin_cpu_finish_matrix, akin_cpu_align_weights, akin_cpu_attend,
+    akin_cpu_merge_parts, akin_cpu_conclude;
 
 const akin_stage *const akin_cpu_stages[AKIN_KERNEL_COUNT] = {
+    [AKIN_COPY_BYTES] = &akin_cpu_copy_bytes,
     [AKIN_STORE_ROWS] = &akin_cpu_store_rows,
     [AKIN_FETCH_ROWS] = &akin_cpu_fetch_rows,
     [AKIN_AVERAGE_ROWS] = &akin_cpu_average_rows,
@@ -16,6 +18,7 @@ const akin_stage *const akin_cpu_stages[AKIN_KERNEL_COUNT] = {
     [AKIN_WEIGH_FIELDS] = &akin_cpu_weigh_fields,
     [AKIN_SCREEN] = &akin_cpu_screen,
     [AKIN_SCREEN_FIELDS] = &akin_cpu_screen_fields,
+    [AKIN_SCREEN_EXACTLY] = &akin_cpu_screen_exactly,
     [AKIN_FIND_FLOOR] = &akin_cpu_find_floor,
     [AKIN_RESCORE] = &akin_cpu_rescore,
     [AKIN_EXPLAIN_HITS] = &akin_cpu_explain_hits,

@@ -164,3 +164,15 @@ static void weigh_query(const akin_isa *isa, const akin_kernel_args *args, size_
 }
 
 const akin_stage akin_cpu_weigh_fields = {"weigh_fields", akin_task_per_query, weigh_query};
+
+static size_t one_task(const akin_kernel_args *args) {
+    (void)args;
+    return 1;
+}
+
+static void copy_bytes(const akin_isa *isa, const akin_kernel_args *args, size_t task) {
+    (void)isa, (void)task;
+    memcpy(args->copy.to, args->copy.from, args->copy.bytes);
+}
+
+const akin_stage akin_cpu_copy_bytes = {"copy_bytes", one_task, copy_bytes};

@@ -1,4 +1,4 @@
-/* Where codes lie, and how a screen turns their products into the two highest keys of a group.
+/* Where codes lie, and how a screen turns their products into the highest keys of a group.
  *
  * In the result of any tensor-core instruction, thread t of a quad holds columns 8j + 2t and
  * 8j + 2t + 1. Rows are dealt into a tile's lines so that these are positions 2j and 2j + 1 of
@@ -47,15 +47,24 @@ __device__ inline const uint64_t *mask_of_query(const akin_search_args &args, ui
     return akin_mask_of(&args, min(query, args.queries - 1));
 }
 
-__device__ inline void put_keys(const akin_search_args &args, uint32_t query, uint32_t group,
-                                akin_group_keys keys) {
-    if (query < args.queries)
-        args.keys[size_t{query} * args.tiles * AKIN_TILE_GROUPS + group] = keys;
-}
+struct TopKeys {
+    float best = AKIN_NO_KEY, second = AKIN_NO_KEY, third = AKIN_NO_KEY;
 
-__device__ __forceinline__ void merge_keys(akin_group_keys &keys, akin_group_keys other) {
-    keys.second = fmaxf(fmaxf(keys.second, other.second), fminf(keys.best, other.best));
-    keys.best = fmaxf(keys.best, other.best);
+    __device__ __forceinline__ void add(float key) {
+        third = fmaxf(third, fminf(second, key));
+        second = fmaxf(second, fminf(best, key));
+        best = fmaxf(best, key);
+    }
+};
+
+__device__ inline void put_keys(const akin_search_args &args, uint32_t query, uint32_t group,
+                                TopKeys keys) {
+    if (query >= args.queries)
+        return;
+    size_t at = size_t{query} * args.tiles * AKIN_TILE_GROUPS + group;
+    args.keys[at] = {keys.best, keys.second};
+    if (args.thirds)
+        args.thirds[at] = keys.third;
 }
 
 struct alignas(16) TermsPair {
@@ -75,20 +84,31 @@ __device__ __forceinline__ float key_of(int product, const akin_query_terms &que
     return !MASKED || live >> position & 1 ? key : AKIN_NO_KEY;
 }
 
-/* The highest two of COUNT keys, each marked first + stride * its index. */
-template <uint32_t COUNT>
-__device__ __forceinline__ akin_group_keys highest_two(const float (&keys)[COUNT], uint32_t first,
-                                                       uint32_t stride) {
-    akin_group_keys top = {};
+/* akin_key_at, in one instruction where the compiler takes two. */
+__device__ __forceinline__ float marked(float key, uint32_t position) {
+    asm("lop3.b32 %0, %0, 0xFFFFFFC0, %1, 0xEA;" : "+f"(key) : "r"(position));
+    return key;
+}
+
+/* The highest two or three of COUNT keys, each marked first + stride * its index. */
+template <bool THREE, uint32_t COUNT>
+__device__ __forceinline__ TopKeys highest(const float (&keys)[COUNT], uint32_t first,
+                                           uint32_t stride) {
+    TopKeys top;
 #pragma unroll
     for (uint32_t i = 0; i < COUNT; i += 2) {
-        float a = akin_key_at(keys[i], first + i * stride);
-        float b = akin_key_at(keys[i + 1], first + (i + 1) * stride);
-        akin_group_keys pair = {fmaxf(a, b), fminf(a, b)};
-        if (i == 0)
-            top = pair;
-        else
-            merge_keys(top, pair);
+        float a = marked(keys[i], first + i * stride);
+        float b = marked(keys[i + 1], first + (i + 1) * stride);
+        float high = fmaxf(a, b), low = fminf(a, b);
+        if (i == 0) {
+            top = {high, low};
+            continue;
+        }
+        /* Two sorted lists, merged. */
+        if (THREE)
+            top.third = fmaxf(top.third, fmaxf(fminf(top.second, high), fminf(top.best, low)));
+        top.second = fmaxf(fmaxf(top.second, low), fminf(top.best, high));
+        top.best = fmaxf(top.best, high);
     }
     return top;
 }

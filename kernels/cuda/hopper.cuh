@@ -19,6 +19,15 @@ __device__ inline void warpgroup_sync(uint32_t warpgroup) {
     asm volatile("bar.sync %0, 128;" ::"r"(warpgroup + 1) : "memory");
 }
 
+/* Two warpgroups take turns, on the barriers after those of warpgroup_sync. */
+__device__ inline void turn_take(uint32_t warpgroup) {
+    asm volatile("bar.sync %0, 256;" ::"r"(3 + warpgroup) : "memory");
+}
+
+__device__ inline void turn_pass(uint32_t warpgroup) {
+    asm volatile("bar.arrive %0, 256;" ::"r"(4 - warpgroup) : "memory");
+}
+
 __device__ inline void barrier_init(uint32_t barrier, uint32_t arrivals) {
     asm volatile("mbarrier.init.shared::cta.b64 [%0], %1;" ::"r"(barrier), "r"(arrivals)
                  : "memory");
@@ -32,6 +41,10 @@ __device__ inline void barriers_publish() {
 __device__ inline void barrier_expect(uint32_t barrier, uint32_t bytes) {
     asm volatile("mbarrier.arrive.expect_tx.shared::cta.b64 _, [%0], %1;" ::"r"(barrier), "r"(bytes)
                  : "memory");
+}
+
+__device__ inline void barrier_arrive(uint32_t barrier) {
+    asm volatile("mbarrier.arrive.shared::cta.b64 _, [%0];" ::"r"(barrier) : "memory");
 }
 
 /* Arrives at the barrier of that address in one block of the cluster. */
@@ -68,6 +81,10 @@ __device__ inline void bulk_broadcast(uint32_t to, const void *from, uint32_t by
                  ".multicast::cluster [%0], [%1], %2, [%3], blocks; }" ::"r"(to),
                  "l"(from), "r"(bytes), "r"(barrier), "r"(blocks)
                  : "memory");
+}
+
+__device__ inline void bulk_prefetch(const void *from, uint32_t bytes) {
+    asm volatile("cp.async.bulk.prefetch.L2.global [%0], %1;" ::"l"(from), "r"(bytes) : "memory");
 }
 
 template <int REGISTERS> __device__ inline void give_up_registers() {

@@ -149,21 +149,26 @@ template <uint32_t QUERIES> struct Screen {
     }
 
     /* The quarters' keys meet in [query][group][quarter]. */
-    __device__ akin_group_keys *found() const {
-        return reinterpret_cast<akin_group_keys *>(shared);
+    __device__ TopKeys *found() const {
+        return reinterpret_cast<TopKeys *>(shared);
     }
 
     __device__ __forceinline__ void hand_in(uint32_t query, const float (&keys)[2 * PAIRS]) const {
+        uint32_t first = 2 * PAIRS * quarter();
         found()[(query * AKIN_TILE_GROUPS + Warp::lane() % 4) * QUARTERS + quarter()] =
-            highest_two(keys, 2 * PAIRS * quarter(), 1);
+            args.thirds ? highest<true>(keys, first, 1) : highest<false>(keys, first, 1);
     }
 
     __device__ __forceinline__ void merge_quarters() const {
         __syncthreads();
         for (uint32_t i = threadIdx.x; i < QUERIES * AKIN_TILE_GROUPS; i += THREADS) {
-            akin_group_keys keys = {AKIN_NO_KEY, AKIN_NO_KEY};
-            for (uint32_t other = 0; other < QUARTERS; other++)
-                merge_keys(keys, found()[i * QUARTERS + other]);
+            TopKeys keys = found()[i * QUARTERS];
+            for (uint32_t other = 1; other < QUARTERS; other++) {
+                TopKeys more = found()[i * QUARTERS + other];
+                keys.add(more.best);
+                keys.add(more.second);
+                keys.add(more.third);
+            }
             put_keys(args, first_query + i / AKIN_TILE_GROUPS,
                      tile * AKIN_TILE_GROUPS + i % AKIN_TILE_GROUPS, keys);
         }
@@ -243,6 +248,7 @@ template <uint32_t QUERIES> struct Screen {
 template <uint32_t QUERIES>
 __device__ __forceinline__ Screen<QUERIES> screen(const akin_search_args &args) {
     extern __shared__ uint4 memory[];
+    await_earlier_kernels();
     uint32_t across = (args.queries + QUERIES - 1) / QUERIES;
     return {args, reinterpret_cast<char *>(memory),
             args.sides[args.side].first_tile + blockIdx.x / across, blockIdx.x % across * QUERIES};

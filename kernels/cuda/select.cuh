@@ -1,73 +1,91 @@
-/* A block's selection and sorting of distinct 64-bit keys in global memory. Every thread calls with
- * the same arguments, after a barrier that follows the last write to the list. Short lists, the
- * usual case, are ranked by counting. */
+/* A block's selection and sorting of distinct 64-bit keys, none of which is 0. Every thread calls
+ * with the same list, after a barrier that follows the last write to it. */
 #pragma once
 
 #include "kernels/cuda/collective.cuh"
 
-/* For lists of at most a key for each thread: how many keys are greater than this thread's. */
-__device__ inline uint32_t rank_short_list(const uint64_t *list, uint32_t count, uint64_t *own) {
-    __shared__ uint64_t keys[AKIN_BLOCK];
-    keys[threadIdx.x] = *own = threadIdx.x < count ? list[threadIdx.x] : 0;
+/* Each thread has a key, or 0. Puts the greatest, k at most, in `picks`, and returns how many. */
+__device__ inline uint32_t pick_greatest(uint64_t own, uint32_t k, uint64_t *picks) {
+    __shared__ uint32_t picked;
+    if (threadIdx.x == 0)
+        picked = 0;
+    uint64_t threshold = 0;
+    uint32_t reaching = __syncthreads_count(own != 0);
+    for (uint64_t bit = uint64_t{1} << 63; reaching > k; bit /= 2) {
+        if (uint32_t count = __syncthreads_count(own >= (threshold | bit)); count >= k) {
+            threshold |= bit;
+            reaching = count;
+        }
+    }
+    if (own && own >= threshold)
+        picks[atomicAdd(&picked, 1u)] = own;
     __syncthreads();
-    uint32_t rank = 0;
-    for (uint32_t i = 0; threadIdx.x < count && i < count; i++)
-        rank += keys[i] > *own;
-    __syncthreads();
-    return rank;
+    return reaching;
 }
 
-/* A value that exactly k of the keys reach, found a byte at a time from the top. */
-__device__ inline uint64_t radix_threshold(const uint64_t *list, uint32_t count, uint32_t k) {
-    static_assert(AKIN_BLOCK == 256, "a thread for each value of a byte");
-    __shared__ uint32_t histogram[256], chosen, wanted, available;
-    uint64_t prefix = 0, known = 0;
-    for (int shift = 56; shift >= 0; shift -= 8) {
-        histogram[threadIdx.x] = 0;
+/* The sum of the values of the threads before this one. */
+__device__ inline uint32_t sum_before(uint32_t value) {
+    __shared__ uint32_t of_warp[AKIN_BLOCK_WARPS];
+    uint32_t sum = value;
+    for (uint32_t distance = 1; distance < AKIN_WARP; distance *= 2) {
+        uint32_t earlier = __shfl_up_sync(WHOLE_WARP, sum, distance);
+        sum += Warp::lane() >= distance ? earlier : 0;
+    }
+    if (Warp::lane() == AKIN_WARP - 1)
+        of_warp[threadIdx.x / AKIN_WARP] = sum;
+    __syncthreads();
+    for (uint32_t warp = 0; warp < threadIdx.x / AKIN_WARP; warp++)
+        sum += of_warp[warp];
+    return sum - value;
+}
+
+struct Span {
+    uint64_t low, high;
+
+    __device__ Span operator+(Span other) const {
+        return {Least()(low, other.low), Greatest()(high, other.high)};
+    }
+};
+
+/* A value that exactly k of at least k keys reach. Each round cuts the span that holds the k-th
+ * into a bin for each thread, the highest first, and goes on with one of them. */
+__device__ inline uint64_t threshold_of_greatest(const uint64_t *list, uint32_t count, uint32_t k) {
+    static_assert(AKIN_BLOCK == 256, "eight bits to a round");
+    __shared__ uint32_t bins[AKIN_BLOCK], chosen, wanted, available;
+    Span span = {UINT64_MAX, 0};
+    for (uint32_t i = threadIdx.x; i < count; i += AKIN_BLOCK)
+        span = span + Span{list[i], list[i]};
+    span = Block::reduce(span, Sum());
+    for (uint32_t within = count; within > k; within = available, k = wanted) {
+        uint32_t shift = 56 - __clzll(static_cast<long long>((span.high - span.low) | 0xFF));
+        bins[threadIdx.x] = 0;
         __syncthreads();
 #pragma unroll 4
-        for (uint32_t i = threadIdx.x; i < count; i += AKIN_BLOCK) {
-            uint64_t key = list[i];
-            if ((key & known) == prefix)
-                atomicAdd(&histogram[key >> shift & 255], 1u);
-        }
+        for (uint32_t i = threadIdx.x; i < count; i += AKIN_BLOCK)
+            if (uint64_t key = list[i]; key >= span.low && key <= span.high)
+                atomicAdd(&bins[AKIN_BLOCK - 1 - ((key - span.low) >> shift)], 1u);
         __syncthreads();
-        uint32_t here = histogram[threadIdx.x], above = 0;
-        for (uint32_t byte = threadIdx.x + 1; here && byte < 256; byte++)
-            above += histogram[byte];
+        uint32_t here = bins[threadIdx.x], above = sum_before(here);
         if (above < k && k <= above + here) {
-            chosen = threadIdx.x;
+            chosen = AKIN_BLOCK - 1 - threadIdx.x;
             wanted = k - above;
             available = here;
         }
         __syncthreads();
-        prefix |= uint64_t{chosen} << shift;
-        known |= uint64_t{255} << shift;
-        k = wanted;
-        if (k == available)
-            break;
+        span.low += uint64_t{chosen} << shift;
+        span.high = span.low + Least()(span.high - span.low, (uint64_t{1} << shift) - 1);
     }
-    return prefix;
+    return span.low;
 }
 
 /* Moves the k greatest of at least k keys to the front of the list, in any order. Returns a value
  * that just these reach. */
 __device__ inline uint64_t keep_greatest(uint64_t *list, uint32_t count, uint32_t k) {
-    if (count <= AKIN_BLOCK) {
-        uint64_t own;
-        uint32_t rank = rank_short_list(list, count, &own);
-        if (threadIdx.x < count && rank < k)
-            list[rank] = own;
-        __syncthreads();
-        uint64_t least = list[k - 1];
-        __syncthreads();
-        return least;
-    }
     constexpr uint32_t AT_ONCE = 4;
     __shared__ uint32_t kept;
     if (threadIdx.x == 0)
         kept = 0;
-    uint64_t threshold = radix_threshold(list, count, k);
+    uint64_t threshold = threshold_of_greatest(list, count, k);
     /* In place: no more keys are ever written than have been read. */
     for (uint32_t first = 0; first < count; first += AT_ONCE * AKIN_BLOCK) {
         uint64_t keys[AT_ONCE];
@@ -104,16 +122,27 @@ __device__ inline void exchange_layer(uint64_t *list, uint32_t count, uint32_t d
 }
 
 /* Writes the k greatest of at least k keys to `out`, greatest first. The list is used up. */
-__device__ inline void sort_greatest(uint64_t *list, uint32_t count, uint32_t k, uint64_t *out) {
+template <uint32_t ROOM>
+__device__ inline void sort_greatest(uint64_t *list, uint32_t count, uint32_t k, uint64_t *out,
+                                     uint64_t (&shared)[ROOM]) {
     if (count > AKIN_BLOCK && count > k) {
         keep_greatest(list, count, k);
         count = k;
     }
+    if (count <= ROOM) {
+        for (uint32_t i = threadIdx.x; i < count; i += AKIN_BLOCK)
+            shared[i] = list[i];
+        list = shared;
+        __syncthreads();
+    }
     if (count <= AKIN_BLOCK) {
-        uint64_t own;
-        uint32_t rank = rank_short_list(list, count, &own);
-        if (threadIdx.x < count && rank < k)
-            out[rank] = own;
+        if (threadIdx.x >= count)
+            return;
+        uint32_t rank = 0;
+        for (uint32_t i = 0; i < count; i++)
+            rank += shared[i] > shared[threadIdx.x];
+        if (rank < k)
+            out[rank] = shared[threadIdx.x];
         return;
     }
     for (uint32_t half = 1; half < count; half *= 2) {

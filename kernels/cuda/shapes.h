@@ -17,15 +17,16 @@ enum {
     AKIN_PANEL_STEP_BYTES = AKIN_PANEL_QUERIES * AKIN_CODE_STEP,
 
     AKIN_HOPPER_THREADS = 384,
-    AKIN_HOPPER_MAX_STAGES = 12,
-    AKIN_HOPPER_STATIC_BYTES = 9216,
-    AKIN_HOPPER_ALIGNMENT = 1024, /* Of its dynamic shared memory, which has this much to spare. */
+    AKIN_TILE_TERMS_BYTES = AKIN_TILE_ROWS * sizeof(akin_row_terms),
+    AKIN_HOPPER_BARRIER_BYTES = 1024, /* At the start of the screen's shared memory. */
+    AKIN_HOPPER_ALIGNMENT = 1024,     /* Of its operands in shared memory. */
 
     AKIN_PORTABLE_PANEL_THREADS = 128, /* For each panel of queries, or less, in a block. */
     /* Turing has neither asynchronous copies nor the shared memory for more. */
     AKIN_PORTABLE_STAGES = 4,
     AKIN_TURING_STAGES = 2,
     AKIN_FIELDS_SCREEN_QUERIES = 32,
+    AKIN_EXACT_SCREEN_QUERIES = 16,
 
     AKIN_PRODUCT_STAGE_BYTES = (AKIN_PRODUCT_ROWS + AKIN_PRODUCT_COLUMNS) * AKIN_PRODUCT_DEPTH * 2,
     AKIN_HOPPER_PRODUCT_STAGES = 4,
@@ -40,7 +41,9 @@ AKIN_INLINE uint32_t akin_merging_team(const akin_hopfield_args *args) {
 }
 
 typedef struct {
-    uint32_t panels;   /* Of queries in a block, each with a warpgroup: 1 or 2. */
-    uint32_t stages;   /* In the ring through which rows stream. */
-    uint32_t resident; /* Whether queries stay in shared memory, or stream along with the rows. */
+    uint32_t panels;    /* Of queries in a block, each with a warpgroup: 1 or 2. */
+    uint32_t stages;    /* In the ring through which rows stream. */
+    uint32_t resident;  /* Whether queries stay in shared memory, or stream along with the rows. */
+    uint32_t term_sets; /* In the ring for the rows' terms. */
+    uint32_t turns;     /* Whether two warpgroups take turns to make keys. */
 } akin_hopper_shape;

@@ -60,6 +60,19 @@ __device__ double outlier_square(const akin_average_args &args) {
 
 } // namespace
 
+/* A thread for each 16 bytes, to or from the host. Between kernels, a copy by the copy engine costs
+ * some 3 microseconds more. */
+extern "C" __global__ void __launch_bounds__(AKIN_BLOCK)
+    copy_bytes(const __grid_constant__ akin_copy_args args) {
+    static_assert(sizeof(uint4) == AKIN_COPY_ALIGNMENT, "one load and one store");
+    uint32_t index = thread_in_grid(), whole = args.bytes / sizeof(uint4);
+    await_earlier_kernels();
+    if (index < whole)
+        static_cast<uint4 *>(args.to)[index] = static_cast<const uint4 *>(args.from)[index];
+    if (uint32_t at = whole * sizeof(uint4) + index; at < args.bytes)
+        static_cast<char *>(args.to)[at] = static_cast<const char *>(args.from)[at];
+}
+
 /* A warp for each row. */
 extern "C" __global__ void __launch_bounds__(AKIN_BLOCK)
     store_rows(const __grid_constant__ akin_store_args args) {
@@ -80,7 +93,8 @@ extern "C" __global__ void __launch_bounds__(AKIN_BLOCK)
         nonzero |= value != 0;
     }
     __syncwarp();
-    double square = ordered_square(layout.type, row, layout.row_pitch);
+    double square = ordered_square(
+        layout.row_pitch, [&](uint32_t column) { return akin_load(layout.type, row, column); });
     verdict = Warp::reduce(verdict, Least());
     if (__any_sync(WHOLE_WARP, nonzero) && square == 0 && verdict == AKIN_SOUND)
         verdict = akin_verdict(0, AKIN_FLAW_VANISHES);
@@ -170,20 +184,22 @@ extern "C" __global__ void __launch_bounds__(AKIN_BLOCK)
     const akin_side &side = args.sides[args.side];
     uint32_t query = blockIdx.x;
     double *exact = args.exact + size_t{query} * layout.code_pitch;
+    auto value_at = [=](uint32_t column) { return exact[woven_column(column)]; };
 
+    await_earlier_kernels();
     akin_query_source source = akin_source_of(&args, query);
     Intake intake = {0, 0, AKIN_SOUND};
     for (uint32_t column = threadIdx.x; column < layout.code_pitch; column += AKIN_BLOCK) {
         double value = column < layout.dim ? akin_load(source.type, source.values, column) : 0;
         double middle = side.centre[column];
         akin_flaw flaw = args.input_type == AKIN_STORED ? AKIN_FLAW_NONE : akin_judge(value);
-        exact[column] = value = flaw ? 0 : static_cast<float>(value);
+        exact[woven_column(column)] = value = flaw ? 0 : static_cast<float>(value);
         intake = intake + Intake{value * middle, middle * middle, akin_verdict(column, flaw)};
     }
     intake = Block::reduce(intake, Sum());
     __shared__ double square, gain;
     if (threadIdx.x < OCTET) {
-        double sum = ordered_square(AKIN_F64, exact, layout.row_pitch);
+        double sum = ordered_square<4>(layout.row_pitch, value_at);
         if (threadIdx.x == 0) {
             square = sum;
             gain = args.field_count
@@ -195,7 +211,7 @@ extern "C" __global__ void __launch_bounds__(AKIN_BLOCK)
 
     double factor = gain * akin_unit_factor(layout.metric, square);
     Encoding encoding =
-        encode<Block>([&](uint32_t column) { return exact[column] * factor; }, side.centre,
+        encode<Block>([&](uint32_t column) { return value_at(column) * factor; }, side.centre,
                       layout.code_pitch, panel_codes(args, query / AKIN_PANEL_QUERIES),
                       AKIN_PANEL_QUERIES, query % AKIN_PANEL_QUERIES);
     if (threadIdx.x != 0)

@@ -122,13 +122,46 @@ TEST(large_copies_take_their_own_streams_and_small_plans_become_graphs) {
                      "wait3 in3 in3 record3 wait0 find_floor0 record0 wait4 out4 record4");
     ck_assert(memcmp(sent, received, LARGE) == 0);
     ASSERT_OK(round_trip(backend, memory, 64, 0, &err));
-    ck_assert_str_eq(fake.trace, "in0 find_floor0 out0 record0");
+    ck_assert_str_eq(fake.trace, "copy_bytes0 find_floor0 copy_bytes0 record0");
     for (int i = 0; i < 3; i++)
         ASSERT_OK(round_trip(backend, memory, 64, 0, &err));
     ck_assert_str_eq(fake.trace, "graph0 record0");
     ck_assert_uint_eq(backend->graph_launches, 2);
 
     backend->ops->release(backend, memory, LARGE);
+    backend->ops->close(backend);
+    ck_assert_int_eq(fake.outstanding, 0);
+}
+
+static void screen_once(akin_backend *backend, uint32_t code_pitch) {
+    akin_error err;
+    bool finished;
+    akin_plan plan = {.role = AKIN_ROLE_SIMILARITY, .recurs = true};
+    akin_search_args *args = &akin_plan_kernel(&plan, AKIN_SCREEN)->search;
+    args->layout.code_pitch = code_pitch;
+    args->queries = 1;
+    args->sides[0].end_tile = 4000;
+    fake.trace[0] = 0;
+    ASSERT_OK(backend->ops->start(backend, &plan, &err));
+    bool is_hopper = strstr(fake.trace, "screen_hopper");
+    fake.milliseconds = is_hopper == (code_pitch == 64) ? 1.0f : 1.1f;
+    ASSERT_OK(backend->ops->poll(backend, plan.role, &finished, &err));
+}
+
+TEST(each_width_settles_on_the_screen_that_was_faster) {
+    ck_assert_ptr_nonnull(freopen("/dev/null", "w", stderr));
+    akin_error err;
+    akin_backend *backend;
+    ASSERT_OK(akin_cuda_open_with(fake_driver(), &usual, &backend, &err));
+    for (int trial = 0; trial < 2 * 9; trial++) {
+        screen_once(backend, trial % 2 ? 64 : 128);
+        ASSERT_CONTAINS(fake.trace, "record0 screen_");
+    }
+    screen_once(backend, 64);
+    ck_assert_str_eq(fake.trace, "screen_hopper0 record0");
+    for (int i = 0; i < 3; i++)
+        screen_once(backend, 128);
+    ck_assert_str_eq(fake.trace, "capture0 screen_portable_160 graph0 record0");
     backend->ops->close(backend);
     ck_assert_int_eq(fake.outstanding, 0);
 }

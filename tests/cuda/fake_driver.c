@@ -82,6 +82,7 @@ CALL(MemHostAlloc, *out = memset(make(bytes), 0xFF, bytes), void **out, size_t b
 CALL(StreamSynchronize, (void)0, CUstream stream)
 CALL(EventCreate, *out = make(1), CUevent *out, unsigned flags)
 CALL(EventQuery, (void)0, CUevent event)
+CALL(EventElapsedTime, *out = fake.milliseconds, float *out, CUevent began, CUevent ended)
 CALL(ModuleLoadDataEx, *out = make(1),
      CUmodule *out, const void *image, unsigned count, CUjit_option *options, void **values)
 CALL(FuncSetAttribute, (void)0, CUfunction function, CUfunction_attribute attribute, int value)
@@ -107,7 +108,8 @@ static CUresult DeviceGetAttribute(int *out, CUdevice_attribute attribute, CUdev
     *out = attribute == CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR   ? fake.capability / 10
            : attribute == CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR ? fake.capability % 10
            : attribute == CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT     ? 132
-                                                                       : 227 << 10;
+           : attribute == CU_DEVICE_ATTRIBUTE_SINGLE_TO_DOUBLE_PRECISION_PERF_RATIO ? 2
+                                                                                    : 227 << 10;
     return CUDA_SUCCESS;
 }
 

@@ -7,7 +7,8 @@
 typedef struct {
     int capability;
     const char *missing_entry;
-    long failing_call; /* Counted from 1; 0 for none. */
+    float milliseconds; /* Between any two events. */
+    long failing_call;  /* Counted from 1; 0 for none. */
     CUresult failure;
     CUresult (*interfere)(void); /* Optional: each call that can fail asks this first. */
 

@@ -105,11 +105,12 @@ TEST(a_bad_query_spoils_no_other_in_its_pass, .on = ON_EVERY_BACKEND) {
 }
 
 /* With so small an allowance, no two queries that prune nothing can share a pass. */
-TEST(queries_that_prune_little_go_on_to_narrower_passes, .on = ON_EVERY_BACKEND) {
+TEST(queries_that_prune_little_go_on_to_other_passes, .on = ON_EVERY_BACKEND, .loops = 2) {
     enum { ROWS = 20000, SEARCHES = 10, EACH = 7 };
     rig r;
     rig_open(&r);
     r.backend->pass_values = (size_t)ROWS * 256;
+    r.backend->exact_gain = _i ? 2 : 0;
     for (data_kind kind = 0; kind < DATA_KINDS; kind++) {
         hard_data data = hard_data_make((data_shape){ROWS, 5, (size_t)SEARCHES * EACH, 0}, kind,
                                         5 * (size_t)kind, 9);
@@ -127,5 +128,6 @@ TEST(queries_that_prune_little_go_on_to_narrower_passes, .on = ON_EVERY_BACKEND)
         rig_empty(&r);
         hard_data_free(&data);
     }
+    ck_assert_int_eq(r.resources.searches.exact_passes > 0, _i);
     rig_close(&r);
 }

@@ -11,6 +11,8 @@ typedef struct {
     akin_search_job pass;
     akin_group_keys keys[QUERIES][GROUPS];
     akin_query_terms terms[QUERIES];
+    bool has_thirds;
+    float thirds[QUERIES][GROUPS];
 } spy;
 
 /* An ordinary pass, which also brings home its keys. */
@@ -20,6 +22,9 @@ static akin_status plan_spy(akin_job *job, akin_memory *memory, akin_plan *plan,
     const akin_search_args *args = &plan->commands[plan->count - 2].args.search;
     akin_plan_copy_out(plan, self->keys, args->keys, sizeof self->keys, false);
     akin_plan_copy_out(plan, self->terms, args->sides[0].terms, sizeof self->terms, false);
+    self->has_thirds = args->thirds != NULL;
+    if (args->thirds)
+        akin_plan_copy_out(plan, self->thirds, args->thirds, sizeof self->thirds, false);
     return AKIN_OK;
 }
 
@@ -95,6 +100,18 @@ static void check_highest_two(akin_group_keys keys, const uint32_t ceilings[AKIN
         ck_abort_msg("a whole group's keys are not the highest two of its rows'");
 }
 
+static void check_third(akin_group_keys keys, float third,
+                        const uint32_t ceilings[AKIN_GROUP_ROWS]) {
+    size_t reaching = 0;
+    for (uint32_t i = 0; i < AKIN_GROUP_ROWS; i++) {
+        reaching += ceilings[i] >= akin_key_ceiling(third);
+        if (ceilings[i] > akin_key_ceiling(third) && !(akin_crossings(keys) >> i & 1))
+            ck_abort_msg("row %u is above its group's third key, but at no crossing", i);
+    }
+    if (reaching < 3)
+        ck_abort_msg("a third key is above the third highest");
+}
+
 /* With two live rows in each group, the two kept keys are theirs, so every row's key is seen. */
 static void check_keys(rig *r, const oracle *truth) {
     spy seen;
@@ -105,15 +122,21 @@ static void check_keys(rig *r, const oracle *truth) {
             check_pair(truth, &seen, i / GROUPS, i % GROUPS, a, b, ceilings[i]);
     }
     screen(r, truth, UINT64_MAX, &seen);
-    for (size_t i = 0; i < AKIN_COUNT(ceilings); i++)
-        check_highest_two(seen.keys[i / GROUPS][i % GROUPS], ceilings[i]);
+    for (size_t i = 0; i < AKIN_COUNT(ceilings); i++) {
+        akin_group_keys keys = seen.keys[i / GROUPS][i % GROUPS];
+        check_highest_two(keys, ceilings[i]);
+        if (seen.has_thirds)
+            check_third(keys, seen.thirds[i / GROUPS][i % GROUPS], ceilings[i]);
+    }
 }
 
 TEST(the_bound_is_never_below_the_score, .on = ON_EVERY_BACKEND) {
     static const size_t dims[] = {1, 2, 5, 33, 64, 130, 7};
     rig r;
     rig_open(&r);
+    bool keeps_thirds = r.backend->keeps_thirds;
     for (size_t i = 0; i < (size_t)DATA_KINDS * FORMS; i++) {
+        r.backend->keeps_thirds = keeps_thirds && i % 2;
         size_t dim = i % 39 == 0 ? 1500 : dims[i % AKIN_COUNT(dims)];
         hard_data data = hard_data_make((data_shape){ROWS, dim, QUERIES, 1}, (data_kind)(i / FORMS),
                                         i % FORMS, 900 + i);

@@ -2,7 +2,6 @@
 
 #include "protocol/common.h"
 
-#include <dlfcn.h>
 #include <stdatomic.h>
 #include <stdlib.h>
 #include <string.h>
@@ -15,7 +14,6 @@ typedef struct {
 } timings;
 
 static akin_driver real;
-static PFN_cuEventElapsedTime_v2000 elapsed;
 static atomic_bool tracing;
 static timings launches, allocations;
 static struct {
@@ -92,8 +90,6 @@ static CUresult allocate(CUdeviceptr *out, size_t bytes, CUmemoryPool pool, CUst
 
 akin_status trace_driver(akin_driver *out, akin_error *err) {
     AKIN_TRY(akin_driver_load(&real, err));
-    elapsed =
-        (PFN_cuEventElapsedTime_v2000)dlsym(dlopen("libcuda.so.1", RTLD_NOW), "cuEventElapsedTime");
     *out = real;
     out->ModuleGetFunction = find_entry;
     out->LaunchKernelEx = launch;
@@ -129,7 +125,7 @@ static double median(timings *of) {
 
 static edge edge_at(CUevent event, bool is_copy, int step) {
     float milliseconds = 0;
-    if (elapsed(&milliseconds, spans[0].begun, event) != CUDA_SUCCESS)
+    if (real.EventElapsedTime(&milliseconds, spans[0].begun, event) != CUDA_SUCCESS)
         abort();
     return (edge){1e-3 * milliseconds, is_copy ? step : 0, is_copy ? 0 : step};
 }

@@ -1,0 +1,129 @@
+/* The exact screen, forced on data of every kind, with its results read back. */
+#include "daemon/engine/batch.h"
+#include "tests/support/rig.h"
+#include "tests/support/test.h"
+
+#include <stdlib.h>
+
+enum { GROUPS = 12, ROWS = GROUPS * AKIN_GROUP_ROWS - 11, QUERIES = 19, K = 3 };
+
+typedef struct {
+    akin_search_job pass;
+    akin_hit bests[QUERIES][GROUPS];
+} spy;
+
+static akin_status plan_spy(akin_job *job, akin_memory *memory, akin_plan *plan, akin_error *err) {
+    spy *self = AKIN_CONTAINER(job, spy, pass.job);
+    self->pass.batch->shape.exact = true;
+    AKIN_TRY(akin_search_kind.plan(job, memory, plan, err));
+    akin_plan_copy_out(plan, self->bests, self->pass.batch->encoding.args.bests, sizeof self->bests,
+                       false);
+    return AKIN_OK;
+}
+
+/* `masks` and `ranges` have one for each query, or are NULL. */
+static void screen(rig *r, const oracle *truth, akin_mask *const *masks, const akin_range *ranges,
+                   spy *out) {
+    static akin_job_kind kind;
+    static uint32_t own[QUERIES];
+    kind = akin_search_kind;
+    kind.plan = plan_spy;
+    for (uint32_t i = 0; i < QUERIES; i++)
+        own[i] = i;
+    out->pass = (akin_search_job){.job.kind = &kind,
+                                  .counts = &r->resources.searches,
+                                  .table = &r->collection->table,
+                                  .live = r->collection->view->live,
+                                  .queries = {AKIN_F32, QUERIES, truth->dim, truth->queries, false},
+                                  .k = K,
+                                  .masks = masks,
+                                  .mask_of = own,
+                                  .ranges = ranges};
+    ck_assert_int_eq(akin_search_submit(r->resources.engine, &out->pass, rig_expect_job, NULL),
+                     AKIN_OK);
+    rig_finish_jobs(r);
+}
+
+static akin_hit hit_of(const oracle *truth, size_t query, uint32_t row) {
+    float score = oracle_score(truth->metric, truth->queries + query * truth->dim,
+                               truth->rows + row * truth->dim, truth->dim);
+    return akin_make_hit(truth->metric, score, row);
+}
+
+/* Puts a hit in its place among the best K so far. */
+static void rank_hit(akin_hit best[K], akin_hit hit) {
+    for (size_t i = 0; i < K; i++) {
+        akin_hit lesser = akin_min(best[i], hit);
+        best[i] = akin_max(best[i], hit);
+        hit = lesser;
+    }
+}
+
+static void check_query(const oracle *truth, const spy *seen, size_t query, const akin_mask *mask,
+                        akin_range range) {
+    akin_hit bests[GROUPS] = {0}, hits[K] = {0};
+    for (uint32_t row = range.first_slot; row < ROWS; row++) {
+        akin_hit hit = hit_of(truth, query, row);
+        if (!akin_mask_shows(mask->words, row) || hit < range.floor || hit >= range.ceiling)
+            continue;
+        bests[row / AKIN_GROUP_ROWS] = akin_max(bests[row / AKIN_GROUP_ROWS], hit);
+        rank_hit(hits, hit);
+    }
+    size_t count = 0;
+    while (count < K && hits[count])
+        count++;
+    ck_assert_mem_eq(seen->bests[query], bests, sizeof bests);
+    ck_assert_uint_eq(seen->pass.states[query].hits, count);
+    ck_assert_mem_eq(seen->pass.hits + query * K, hits, count * sizeof *hits);
+}
+
+TEST(each_group_keeps_its_best_hit_to_the_bit, .on = ON_EVERY_BACKEND) {
+    static const size_t dims[] = {1, 7, 33, 64, 130, 257, 40};
+    rig r;
+    rig_open(&r);
+    for (size_t i = 0; i < (size_t)3 * FORMS; i++) {
+        data_shape shape = {ROWS, dims[i % AKIN_COUNT(dims)], QUERIES, K};
+        hard_data data = hard_data_make(shape, (data_kind)(i % DATA_KINDS), i % FORMS, 1700 + i);
+        spy seen;
+        rig_load(&r, &data);
+        screen(&r, &data.truth, NULL, NULL, &seen);
+        for (size_t query = 0; query < QUERIES; query++)
+            check_query(&data.truth, &seen, query, seen.pass.live,
+                        (akin_range){.ceiling = UINT64_MAX});
+        rig_check_hits(&seen.pass, &data.truth, 0);
+        rig_empty(&r);
+        hard_data_free(&data);
+    }
+    rig_close(&r);
+}
+
+TEST(each_query_keeps_to_its_own_mask_and_range, .on = ON_EVERY_BACKEND) {
+    rig r;
+    rig_open(&r);
+    for (data_kind kind = 0; kind < DATA_KINDS; kind++) {
+        hard_data data =
+            hard_data_make((data_shape){ROWS, 70, QUERIES, K}, kind, 5 * (size_t)kind, 18);
+        akin_mask *masks[QUERIES];
+        akin_range ranges[QUERIES];
+        rig_load(&r, &data);
+        for (uint32_t i = 0; i < QUERIES; i++) {
+            ck_assert_int_eq(akin_mask_new(GROUPS / AKIN_TILE_GROUPS, NULL, &masks[i], NULL), 0);
+            for (uint32_t row = i; row < ROWS; row += i * i + 1)
+                akin_mask_set(masks[i], row, true);
+            akin_mask_seal(masks[i]);
+            ranges[i] = (akin_range){i % 2 ? hit_of(&data.truth, i, 1) : 0,
+                                     i % 3 ? hit_of(&data.truth, i, 2) : UINT64_MAX, i % 4 * 100,
+                                     i % 5 == 0};
+        }
+        spy seen;
+        screen(&r, &data.truth, masks, ranges, &seen);
+        for (size_t query = 0; query < QUERIES; query++) {
+            check_query(&data.truth, &seen, query, masks[query], ranges[query]);
+            akin_mask_release(masks[query]);
+        }
+        free(seen.pass.states);
+        rig_empty(&r);
+        hard_data_free(&data);
+    }
+    rig_close(&r);
+}
