@@ -1,6 +1,7 @@
 #include "daemon/cpu/cpu.h"
 
 #include "daemon/cpu/host.h"
+#include "daemon/cpu/pages.h"
 #include "daemon/cpu/pool.h"
 #include "kernels/cpu/stages.h"
 #include "protocol/common.h"
@@ -19,12 +20,11 @@ typedef struct {
     akin_pool *pool;
 } cpu_backend;
 
-/* Mapped, so that untouched pages cost nothing and released ones go straight back. */
 static akin_status allocate(akin_backend *self, akin_role role, size_t bytes, void **out,
                             akin_error *err) {
     (void)role;
-    void *memory = mmap(NULL, bytes, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
-    if (memory == MAP_FAILED)
+    void *memory = akin_pages_map(bytes);
+    if (!memory)
         return akin_fail(err, AKIN_EXHAUSTED, "the system has no room for %s more: %m",
                          akin_text_bytes(bytes).text);
     self->reserved += bytes;
@@ -52,11 +52,14 @@ static akin_status start(akin_backend *base, const akin_plan *plan, akin_error *
     cpu_backend *self = AKIN_CONTAINER(base, cpu_backend, base);
     for (const akin_command *command = plan->commands; command < plan->commands + plan->count;
          command++) {
-        if (command->kind == AKIN_RUN_KERNEL)
-            akin_pool_run(self->pool, akin_cpu_stages[command->kernel]->tasks(&command->args),
-                          run_task, &(launch){self->isa, command});
-        else
+        if (command->kind != AKIN_RUN_KERNEL) {
             memcpy(command->copy.to, command->copy.from, command->copy.bytes);
+            continue;
+        }
+        if (command->kernel == AKIN_STORE_ROWS)
+            akin_pages_expect_rows(&command->args.store);
+        akin_pool_run(self->pool, akin_cpu_stages[command->kernel]->tasks(&command->args), run_task,
+                      &(launch){self->isa, command});
     }
     return AKIN_OK;
 }
@@ -70,17 +73,33 @@ static void close_backend(akin_backend *base) {
 static const akin_backend_ops ops = {
     .allocate = allocate, .release = release, .start = start, .close = close_backend};
 
-static const akin_isa *choose_isa(akin_instructions wanted) {
-    if (wanted != AKIN_INSTRUCTIONS_PLAIN && akin_isa_avx2.is_usable())
-        return &akin_isa_avx2;
-    return wanted == AKIN_INSTRUCTIONS_AVX2 ? NULL : &akin_isa_plain;
+static akin_status choose_isa(akin_instructions wanted, const akin_isa **out, akin_error *err) {
+    static const struct {
+        akin_instructions setting;
+        const akin_isa *isa;
+        const char *needs;
+    } best_first[] = {
+        {AKIN_INSTRUCTIONS_AVX512, &akin_isa_avx512, "AVX-512 VNNI"},
+        {AKIN_INSTRUCTIONS_AVX2, &akin_isa_avx2, "AVX2, FMA or F16C"},
+    };
+    *out = &akin_isa_plain;
+    for (size_t i = 0; i < AKIN_COUNT(best_first); i++) {
+        bool is_forced = wanted == best_first[i].setting;
+        if ((is_forced || wanted == AKIN_INSTRUCTIONS_AUTO) && best_first[i].isa->is_usable()) {
+            *out = best_first[i].isa;
+            break;
+        }
+        if (is_forced)
+            return akin_fail(err, AKIN_UNSUPPORTED,
+                             "this processor lacks %s; set cpu.instructions to auto",
+                             best_first[i].needs);
+    }
+    return AKIN_OK;
 }
 
 akin_status akin_cpu_open(const akin_cpu_options *options, akin_backend **out, akin_error *err) {
-    const akin_isa *isa = choose_isa(options->instructions);
-    if (!isa)
-        return akin_fail(err, AKIN_UNSUPPORTED,
-                         "this processor lacks AVX2, FMA or F16C; set cpu.instructions to auto");
+    const akin_isa *isa;
+    AKIN_TRY(choose_isa(options->instructions, &isa, err));
     size_t threads = options->threads ? options->threads : akin_host_processors();
     akin_pool *pool;
     AKIN_TRY(akin_pool_new(threads, &pool, err));
@@ -99,7 +118,8 @@ akin_status akin_cpu_open(const akin_cpu_options *options, akin_backend **out, a
     base->processors = threads;
     base->tasks = TASKS_PER_THREAD * threads;
     base->query_block = QUERY_BLOCK;
-    base->least_blocks = 1;
+    /* With fewer, the vector screens would wait for memory. */
+    base->least_blocks = isa == &akin_isa_plain ? 1 : 3;
     base->pass_products = THREAD_PRODUCTS * threads;
     base->pass_values = THREAD_VALUES * threads;
     base->exact_gain = 2;

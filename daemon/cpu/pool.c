@@ -1,85 +1,108 @@
 /* Workers join a round while it is open, and the caller waits only for those who did. So a worker
- * that wakes late delays nobody. */
+ * that wakes late delays nobody. No lock is taken, so that they do not queue for one as they wake.
+ */
 #include "daemon/cpu/pool.h"
 
 #include "daemon/engine/thread.h"
 #include "protocol/common.h"
 
+#include <limits.h>
+#include <linux/futex.h>
+#include <sched.h>
 #include <stdatomic.h>
 #include <stdlib.h>
+#include <sys/syscall.h>
+#include <unistd.h>
+
+/* A plan's stages follow each other sooner than a thread wakes, so it waits this long awake. */
+#define LINGER_SECONDS 100e-6
+
+/* A number whose change can be waited for. */
+typedef struct {
+    atomic_uint value, sleepers;
+} watched;
 
 struct akin_pool {
-    pthread_mutex_t lock;
-    pthread_cond_t opened, emptied;
-    bool stopping;
-    size_t places;  /* How many more workers may join this round. */
-    size_t working; /* How many have joined it and not left. */
+    watched round;
+    watched working; /* How many have joined the round and not left. */
+    atomic_bool open, stopping;
 
     akin_task_fn *run;
     const void *context;
-    size_t count, stride;
+    size_t count, shares;
     atomic_size_t next;
 
     size_t workers;
     pthread_t threads[];
 };
 
+static void await_change(watched *number, unsigned from) {
+    for (double end = akin_now() + LINGER_SECONDS; number->value == from && akin_now() < end;)
+        sched_yield();
+    while (number->value == from) {
+        number->sleepers++;
+        syscall(SYS_futex, &number->value, FUTEX_WAIT_PRIVATE, from, NULL);
+        number->sleepers--;
+    }
+}
+
+static void wake(watched *number, size_t most) {
+    if (number->sleepers)
+        syscall(SYS_futex, &number->value, FUTEX_WAKE_PRIVATE, (int)akin_min(most, INT_MAX));
+}
+
+/* Each turn takes a share of what is left. So a thread reads long runs of memory at first, and all
+ * end together. */
 static void take_tasks(akin_pool *pool) {
-    for (size_t first; (first = atomic_fetch_add(&pool->next, pool->stride)) < pool->count;)
-        for (size_t task = first; task < akin_min(first + pool->stride, pool->count); task++)
-            pool->run(pool->context, task);
+    for (size_t first = pool->next; first < pool->count;) {
+        size_t end = first + akin_ceil_div(pool->count - first, pool->shares);
+        if (!atomic_compare_exchange_weak(&pool->next, &first, end))
+            continue;
+        for (; first < end; first++)
+            pool->run(pool->context, first);
+    }
 }
 
 static void *work(void *context) {
     akin_pool *pool = context;
     pthread_setname_np(pthread_self(), "akin-worker");
-    pthread_mutex_lock(&pool->lock);
-    while (!pool->stopping) {
-        if (pool->places == 0) {
-            pthread_cond_wait(&pool->opened, &pool->lock);
-            continue;
-        }
-        pool->places--;
-        pool->working++;
-        pthread_mutex_unlock(&pool->lock);
-        take_tasks(pool);
-        pthread_mutex_lock(&pool->lock);
-        if (--pool->working == 0)
-            pthread_cond_signal(&pool->emptied);
+    for (unsigned round = 0;;) {
+        await_change(&pool->round, round);
+        round = pool->round.value;
+        if (pool->stopping)
+            return NULL;
+        pool->working.value++; /* First, so that a caller who closes the round now waits for it. */
+        if (pool->open)
+            take_tasks(pool);
+        if (--pool->working.value == 0)
+            wake(&pool->working, 1);
     }
-    pthread_mutex_unlock(&pool->lock);
-    return NULL;
 }
 
 void akin_pool_run(akin_pool *pool, size_t count, akin_task_fn *run, const void *context) {
-    enum { TURNS = 32 }; /* For each thread: enough to even out, few enough not to contend. */
-    pthread_mutex_lock(&pool->lock);
+    enum { SHARES_PER_THREAD = 4 };
     pool->run = run;
     pool->context = context;
     pool->count = count;
-    pool->stride = akin_max(count / (TURNS * (pool->workers + 1)), 1);
+    pool->shares = SHARES_PER_THREAD * (pool->workers + 1);
     pool->next = 0;
-    pool->places = count ? akin_min(count - 1, pool->workers) : 0;
-    if (pool->places)
-        pthread_cond_broadcast(&pool->opened);
-    pthread_mutex_unlock(&pool->lock);
-
+    if (count <= 1) {
+        take_tasks(pool);
+        return;
+    }
+    pool->open = true;
+    pool->round.value++;
+    wake(&pool->round, count - 1);
     take_tasks(pool);
-
-    pthread_mutex_lock(&pool->lock);
-    pool->places = 0;
-    while (pool->working)
-        pthread_cond_wait(&pool->emptied, &pool->lock);
-    pthread_mutex_unlock(&pool->lock);
+    pool->open = false;
+    for (unsigned left; (left = pool->working.value);)
+        await_change(&pool->working, left);
 }
 
 akin_status akin_pool_new(size_t threads, akin_pool **out, akin_error *err) {
-    akin_pool *pool = malloc(sizeof *pool + threads * sizeof *pool->threads);
+    akin_pool *pool = calloc(1, sizeof *pool + threads * sizeof *pool->threads);
     if (!pool)
         return akin_fail(err, AKIN_EXHAUSTED, "no memory for %zu threads", threads);
-    *pool = (akin_pool){.lock = PTHREAD_MUTEX_INITIALIZER,
-                        .opened = PTHREAD_COND_INITIALIZER,
-                        .emptied = PTHREAD_COND_INITIALIZER};
     for (; pool->workers + 1 < threads; pool->workers++) {
         if (akin_thread_start(&pool->threads[pool->workers], work, pool) != 0) {
             akin_pool_free(pool);
@@ -94,10 +117,9 @@ akin_status akin_pool_new(size_t threads, akin_pool **out, akin_error *err) {
 void akin_pool_free(akin_pool *pool) {
     if (!pool)
         return;
-    pthread_mutex_lock(&pool->lock);
     pool->stopping = true;
-    pthread_cond_broadcast(&pool->opened);
-    pthread_mutex_unlock(&pool->lock);
+    pool->round.value++;
+    wake(&pool->round, pool->workers);
     for (size_t i = 0; i < pool->workers; i++)
         pthread_join(pool->threads[i], NULL);
     free(pool);

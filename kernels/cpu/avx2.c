@@ -1,5 +1,7 @@
 /* The inner loops for x86-64 with AVX2, FMA and F16C. */
-#include "kernels/cpu/isa.h"
+#include "kernels/cpu/avx2.h"
+
+#include "protocol/common.h"
 
 #ifdef __x86_64__
 #include <cpuid.h>
@@ -15,30 +17,87 @@ static bool is_usable(void) {
            __get_cpuid(1, &eax, &ebx, &ecx, &edx) && ecx & bit_F16C;
 }
 
-/* maddubs wants one unsigned operand, so the query's signs move over to the rows. Codes are at most
- * 127 in magnitude, so its 16-bit sums never saturate. */
-AVX2 static inline void multiply_codes(const akin_group *group, const int8_t *query,
-                                       int32_t products[AKIN_GROUP_ROWS]) {
-    const __m256i ones = _mm256_set1_epi16(1), *rows = (const void *)group->codes;
-    __m256i sums[REGISTERS] = {0};
-    for (size_t quad = 0; quad < group->quads; quad++, rows += REGISTERS) {
-        int32_t four;
-        memcpy(&four, query + quad * AKIN_QUAD, sizeof four);
-        __m256i signs = _mm256_set1_epi32(four), sizes = _mm256_abs_epi8(signs);
-        for (size_t i = 0; i < REGISTERS; i++) {
-            __m256i pairs = _mm256_maddubs_epi16(sizes, _mm256_sign_epi8(rows[i], signs));
-            sums[i] = _mm256_add_epi32(sums[i], _mm256_madd_epi16(pairs, ones));
-        }
+/* The rows of so many quads stay in the first-level cache while a block's queries pass. */
+enum { STRETCH_QUADS = 64, REGISTER_QUADS = 8 };
+
+/* A stretch of one query, made safe for maddubs. That multiplies rows' unsigned codes by the
+ * query's and adds each pair in 16 bits, which can saturate if the query's pair adds up to over 128
+ * in magnitude. Few pairs do, so the second code of each is held back for a step of its own. */
+typedef struct {
+    int32_t quads[STRETCH_QUADS];
+    uint64_t incomplete; /* A bit for each quad that has a code held back. */
+    int32_t total;       /* Of all its codes. */
+} stretch;
+
+AVX2 static inline void hold_back(const int8_t *query, size_t quads, stretch *out) {
+    __m256i totals = {0};
+    out->incomplete = 0;
+    for (size_t quad = 0; quad < quads; quad += REGISTER_QUADS) {
+        __m256i codes = _mm256_loadu_si256((const void *)(query + quad * AKIN_QUAD));
+        __m256i pairs = _mm256_maddubs_epi16(_mm256_set1_epi8(1), codes);
+        __m256i large = _mm256_cmpgt_epi16(_mm256_abs_epi16(pairs), _mm256_set1_epi16(128));
+        _mm256_storeu_si256((void *)(out->quads + quad),
+                            _mm256_andnot_si256(_mm256_slli_epi16(large, 8), codes));
+        __m256i either = _mm256_or_si256(large, _mm256_slli_epi32(large, 16));
+        out->incomplete |= (uint64_t)_mm256_movemask_ps(_mm256_castsi256_ps(either)) << quad;
+        totals = _mm256_add_epi32(totals, _mm256_madd_epi16(pairs, _mm256_set1_epi16(1)));
     }
-    for (size_t i = 0; i < REGISTERS; i++)
-        _mm256_storeu_si256((__m256i *)(void *)products + i, sums[i]);
+    __m128i four =
+        _mm_add_epi32(_mm256_castsi256_si128(totals), _mm256_extracti128_si256(totals, 1));
+    four = _mm_add_epi32(four, _mm_srli_si128(four, 8));
+    out->total = _mm_cvtsi128_si32(four) + _mm_extract_epi32(four, 1);
 }
 
-AVX2 static akin_group_keys screen(const akin_group *group, const int8_t *query,
-                                   const akin_query_terms *terms) {
-    int32_t products[AKIN_GROUP_ROWS];
-    multiply_codes(group, query, products);
-    return akin_fold_group(group, products, terms);
+AVX2 static inline void add_quad(const __m256i *rows, int32_t quad, __m256i sums[REGISTERS]) {
+#pragma GCC unroll 8
+    for (size_t i = 0; i < REGISTERS; i++) {
+        __m256i pairs = _mm256_maddubs_epi16(rows[i], _mm256_set1_epi32(quad));
+        __m256i sum = sums[i], fours = _mm256_madd_epi16(pairs, _mm256_set1_epi16(1));
+        /* Given the intrinsic, GCC 12 puts all additions last, and spills the sums. */
+        __asm__("vpaddd %1, %0, %0" : "+x"(sum) : "x"(fours));
+        sums[i] = sum;
+    }
+}
+
+AVX2 static inline void add_stretch(const akin_block *block, size_t index, size_t first,
+                                    akin_products products) {
+    const __m256i *rows = (const void *)(block->rows + first * AKIN_QUAD_BYTES);
+    const int8_t *query = block->queries[index] + first * AKIN_QUAD;
+    size_t quads = akin_min(block->quads - first, STRETCH_QUADS);
+    /* Each query fetches its share, so that memory is busy all the time. */
+    size_t pace = akin_ceil_div(block->lines * AKIN_LINE_BYTES, block->count);
+    size_t fetched = (first * block->count + index * quads) * pace;
+    stretch safe;
+    hold_back(query, quads, &safe);
+
+    __m256i sums[REGISTERS] = {0}, *stored = (void *)products;
+    for (size_t quad = 0; quad < quads; quad++, fetched += pace) {
+        for (size_t at = 0; at < pace; at += AKIN_LINE_BYTES)
+            __builtin_prefetch(block->ahead + fetched + at, 0, 2);
+        add_quad(rows + quad * REGISTERS, safe.quads[quad], sums);
+    }
+    for (uint64_t left = safe.incomplete; left; left &= left - 1) {
+        size_t quad = akin_lowest_bit(left);
+        add_quad(rows + quad * REGISTERS, akin_quad_of(query, quad) ^ safe.quads[quad], sums);
+    }
+    __m256i excess = _mm256_set1_epi32(128 * safe.total); /* Rows' codes have 128 added. */
+#pragma GCC unroll 8
+    for (size_t i = 0; i < REGISTERS; i++) {
+        __m256i sum = _mm256_sub_epi32(sums[i], excess);
+        _mm256_storeu_si256(stored + i, _mm256_add_epi32(_mm256_loadu_si256(stored + i), sum));
+    }
+}
+
+AVX2 static void multiply_codes(const akin_block *block, akin_products products[]) {
+    memset(products, 0, block->count * sizeof *products);
+    for (size_t first = 0; first < block->quads; first += STRETCH_QUADS)
+        for (size_t i = 0; i < block->count; i++)
+            add_stretch(block, i, first, products[i]);
+}
+
+AVX2 static akin_group_keys fold(const akin_products products, const akin_row_terms *rows,
+                                 const akin_query_terms *query, uint64_t live) {
+    return akin_fold_group(products, rows, query, live);
 }
 
 AVX2 static inline __m256 load_eight(akin_type type, const void *values, size_t at) {
@@ -65,7 +124,7 @@ AVX2 static inline __m256 load_eight(akin_type type, const void *values, size_t 
     }
 }
 
-AVX2 static void widen(akin_type type, const void *values, size_t count, double *out) {
+AVX2 void akin_avx2_widen(akin_type type, const void *values, size_t count, double *out) {
     for (size_t i = 0; i < count; i += AKIN_ROW_STEP) {
         __m256 eight = load_eight(type, values, i);
         _mm256_storeu_pd(out + i, _mm256_cvtps_pd(_mm256_castps256_ps128(eight)));
@@ -74,8 +133,8 @@ AVX2 static void widen(akin_type type, const void *values, size_t count, double 
 }
 
 /* The registers hold half of the lanes, so there are two passes. */
-AVX2 static void sum_lanes(bool l2, const double *query, const double *row, size_t count,
-                           double lanes[AKIN_LANES]) {
+AVX2 void akin_avx2_sum_lanes(bool l2, const double *query, const double *row, size_t count,
+                              double lanes[AKIN_LANES]) {
     for (size_t half = 0; half < AKIN_LANES; half += AKIN_LANES / 2) {
         __m256d sums[REGISTERS] = {0};
         for (size_t first = half; first < count; first += AKIN_LANES) {
@@ -92,13 +151,13 @@ AVX2 static void sum_lanes(bool l2, const double *query, const double *row, size
     }
 }
 
-AVX2 static void add_halves(const uint16_t *halves, size_t count, float *sums) {
+AVX2 void akin_avx2_add_halves(const uint16_t *halves, size_t count, float *sums) {
     for (size_t i = 0; i < count; i += AKIN_ROW_STEP)
         _mm256_storeu_ps(sums + i,
                          _mm256_add_ps(_mm256_loadu_ps(sums + i), load_eight(AKIN_F16, halves, i)));
 }
 
-AVX2 static void multiply(const float *a, const float *b, size_t depth, float *sums) {
+AVX2 void akin_avx2_multiply(const float *a, const float *b, size_t depth, float *sums) {
     __m256 strip[REGISTERS] = {0};
     for (size_t k = 0; k < depth; k++, b += AKIN_STRIP_COLUMNS)
         for (size_t i = 0; i < REGISTERS; i++)
@@ -108,7 +167,7 @@ AVX2 static void multiply(const float *a, const float *b, size_t depth, float *s
         _mm256_storeu_ps(sums + 8 * i, _mm256_add_ps(_mm256_loadu_ps(sums + 8 * i), strip[i]));
 }
 
-AVX2 static void add_row(double weight, const double *row, size_t count, double *sums) {
+AVX2 void akin_avx2_add_row(double weight, const double *row, size_t count, double *sums) {
     akin_add_row(weight, row, count, sums);
 }
 
@@ -117,8 +176,8 @@ AVX2 static inline double total_of(__m256d four) {
 }
 
 /* akin_encode, a quad at a time. */
-AVX2 static float encode(const double *values, double factor, const float *centre, size_t pitch,
-                         int8_t *codes, size_t stride, akin_measures *measures) {
+AVX2 float akin_avx2_encode(const double *values, double factor, const float *centre, size_t pitch,
+                            int8_t *codes, size_t stride, akin_measures *measures) {
     __m256d peak = {0}, length = {0}, squares = {0}, residual = {0}, middles = {0}, along = {0};
     for (size_t at = 0; at < pitch; at += AKIN_QUAD) {
         __m256d centred =
@@ -145,8 +204,19 @@ AVX2 static float encode(const double *values, double factor, const float *centr
     return scale;
 }
 
-const akin_isa akin_isa_avx2 = {"avx2",    is_usable,  screen,   multiply_codes, widen,
-                                sum_lanes, add_halves, multiply, add_row,        encode};
+const akin_isa akin_isa_avx2 = {
+    .name = "avx2",
+    .is_usable = is_usable,
+    .rows_are_unsigned = true,
+    .multiply_codes = multiply_codes,
+    .fold = fold,
+    .widen = akin_avx2_widen,
+    .sum_lanes = akin_avx2_sum_lanes,
+    .add_halves = akin_avx2_add_halves,
+    .multiply = akin_avx2_multiply,
+    .add_row = akin_avx2_add_row,
+    .encode = akin_avx2_encode,
+};
 #else
 static bool is_usable(void) {
     return false;

@@ -7,12 +7,18 @@
  * columns of several rows. Terms lie in slot order, and queries' codes one query after another. */
 enum { AKIN_QUAD = 4, AKIN_QUAD_BYTES = AKIN_QUAD * AKIN_GROUP_ROWS };
 
+/* The most queries that are multiplied with a group at once. */
+enum { AKIN_BLOCK_QUERIES = 6, AKIN_LINE_BYTES = 64 };
+
+/* A group and some queries. Meanwhile, `lines` cache lines a quad are fetched from `ahead`. */
 typedef struct {
-    const int8_t *codes;
-    const akin_row_terms *terms;
-    uint64_t live;
-    size_t quads;
-} akin_group;
+    const int8_t *rows, *queries[AKIN_BLOCK_QUERIES];
+    size_t count, quads;
+    const int8_t *ahead;
+    size_t lines;
+} akin_block;
+
+typedef int32_t akin_products[AKIN_GROUP_ROWS];
 
 /* A product's sums are taken a strip at a time. */
 enum { AKIN_STRIP_ROWS = 4, AKIN_STRIP_COLUMNS = 16 };
@@ -20,11 +26,12 @@ enum { AKIN_STRIP_ROWS = 4, AKIN_STRIP_COLUMNS = 16 };
 typedef struct {
     const char *name;
     bool (*is_usable)(void);
-    akin_group_keys (*screen)(const akin_group *group, const int8_t *query,
-                              const akin_query_terms *terms);
-    /* The first half of that. */
-    void (*multiply_codes)(const akin_group *group, const int8_t *query,
-                           int32_t products[AKIN_GROUP_ROWS]);
+    bool rows_are_unsigned; /* Whether rows' codes are stored with 128 added. */
+    /* Gives each of the block's queries its products. */
+    void (*multiply_codes)(const akin_block *block, akin_products products[]);
+    /* Turns one query's products into keys, and keeps the two highest of the live rows'. */
+    akin_group_keys (*fold)(const akin_products products, const akin_row_terms *rows,
+                            const akin_query_terms *query, uint64_t live);
     /* Converts `count` finite values, a multiple of 8, of a stored type. */
     void (*widen)(akin_type type, const void *values, size_t count, double *out);
     /* Step 1 of the ordered sum in kernels/common/score.h. `count` is a multiple of 64. */
@@ -42,7 +49,13 @@ typedef struct {
                     int8_t *codes, size_t stride, akin_measures *measures);
 } akin_isa;
 
-extern const akin_isa akin_isa_plain, akin_isa_avx2;
+extern const akin_isa akin_isa_plain, akin_isa_avx2, akin_isa_avx512;
+
+static inline int32_t akin_quad_of(const int8_t *query, size_t quad) {
+    int32_t four;
+    memcpy(&four, query + quad * AKIN_QUAD, sizeof four);
+    return four;
+}
 
 /* These are written for each instruction set to vectorise. */
 
@@ -75,10 +88,10 @@ akin_highest_two(float best[AKIN_GROUP_ROWS], uint64_t live) {
 }
 
 __attribute__((always_inline)) static inline akin_group_keys
-akin_fold_group(const akin_group *group, const int32_t products[AKIN_GROUP_ROWS],
-                const akin_query_terms *query) {
+akin_fold_group(const akin_products products, const akin_row_terms *rows,
+                const akin_query_terms *query, uint64_t live) {
     float keys[AKIN_GROUP_ROWS];
     for (uint32_t row = 0; row < AKIN_GROUP_ROWS; row++)
-        keys[row] = akin_row_key(products[row], query, group->terms[row]);
-    return akin_highest_two(keys, group->live);
+        keys[row] = akin_row_key(products[row], query, rows[row]);
+    return akin_highest_two(keys, live);
 }

@@ -5,11 +5,10 @@ static bool is_usable(void) {
     return true;
 }
 
-static void multiply_codes(const akin_group *group, const int8_t *query,
-                           int32_t products[restrict AKIN_GROUP_ROWS]) {
-    memset(products, 0, AKIN_GROUP_ROWS * sizeof *products);
-    for (size_t quad = 0; quad < group->quads; quad++) {
-        const int8_t *q = query + quad * AKIN_QUAD, *x = group->codes + quad * AKIN_QUAD_BYTES;
+static void multiply_one(const akin_block *block, const int8_t *query, int32_t *restrict products) {
+    memset(products, 0, sizeof(akin_products));
+    for (size_t quad = 0; quad < block->quads; quad++) {
+        const int8_t *q = query + quad * AKIN_QUAD, *x = block->rows + quad * AKIN_QUAD_BYTES;
         /* Two products of codes, at most 127 each, fit in 16 bits, which vectorises better. */
         for (size_t row = 0; row < AKIN_GROUP_ROWS; row++, x += AKIN_QUAD)
             products[row] +=
@@ -17,11 +16,9 @@ static void multiply_codes(const akin_group *group, const int8_t *query,
     }
 }
 
-static akin_group_keys screen(const akin_group *group, const int8_t *query,
-                              const akin_query_terms *terms) {
-    int32_t products[AKIN_GROUP_ROWS];
-    multiply_codes(group, query, products);
-    return akin_fold_group(group, products, terms);
+static void multiply_codes(const akin_block *block, akin_products products[]) {
+    for (size_t i = 0; i < block->count; i++)
+        multiply_one(block, block->queries[i], products[i]);
 }
 
 static void widen(akin_type type, const void *values, size_t count, double *out) {
@@ -73,5 +70,15 @@ static float encode(const double *values, double factor, const float *centre, si
     return scale;
 }
 
-const akin_isa akin_isa_plain = {"plain",   is_usable,  screen,   multiply_codes, widen,
-                                 sum_lanes, add_halves, multiply, akin_add_row,   encode};
+const akin_isa akin_isa_plain = {
+    .name = "plain",
+    .is_usable = is_usable,
+    .multiply_codes = multiply_codes,
+    .fold = akin_fold_group,
+    .widen = widen,
+    .sum_lanes = sum_lanes,
+    .add_halves = add_halves,
+    .multiply = multiply,
+    .add_row = akin_add_row,
+    .encode = encode,
+};

@@ -92,6 +92,13 @@ static void average_rows(const akin_isa *isa, const akin_kernel_args *any, size_
 
 const akin_stage akin_cpu_average_rows = {"average_rows", average_tasks, average_rows};
 
+static void make_unsigned(int8_t *codes, size_t quads) {
+    for (size_t quad = 0; quad < quads; quad++, codes += AKIN_QUAD_BYTES) {
+        uint32_t four = (uint32_t)akin_quad_of(codes, 0) ^ 0x80808080;
+        memcpy(codes, &four, sizeof four);
+    }
+}
+
 static void encode_row(const akin_isa *isa, const akin_encode_args *args, uint32_t index) {
     const akin_layout *layout = &args->layout;
     akin_place place = args->places[index];
@@ -104,6 +111,8 @@ static void encode_row(const akin_isa *isa, const akin_encode_args *args, uint32
     double square = *akin_square_at(layout, place);
     float scale = isa->encode(row, akin_unit_factor(layout->metric, square), args->centre,
                               layout->code_pitch, codes, AKIN_QUAD_BYTES, &measures);
+    if (isa->rows_are_unsigned)
+        make_unsigned(codes, layout->code_pitch / AKIN_QUAD);
     *akin_terms_at(layout, place) =
         square == AKIN_MISSING ? (akin_row_terms){0}
                                : akin_make_row_terms(layout->metric, layout->dim, scale, &measures);

@@ -1,4 +1,5 @@
 /* The back ends under test. Each has one daemon for all of its tests, as a GPU is slow to start. */
+#include "kernels/cpu/isa.h"
 #include "tests/support/daemon.h"
 #include "tests/support/runner.h"
 
@@ -6,12 +7,13 @@
 #include <stdio.h>
 #include <stdlib.h>
 
-enum { AVX2, PLAIN };
+enum { AVX2, AVX512, PLAIN };
 
 const test_backend test_every_backend[] = {
     [AVX2] = {"cpu-avx2",
               {"daemon.backend=cpu", "cpu.instructions=avx2", "daemon.socket_threads=3"},
               false},
+    [AVX512] = {"cpu-avx512", {"daemon.backend=cpu", "cpu.instructions=avx512"}, false},
     [PLAIN] = {"cpu-plain", {"daemon.backend=cpu", "cpu.instructions=plain"}, false},
     {"cuda", {"daemon.backend=cuda"}, true},
     {"cuda-hopper", {"daemon.backend=cuda", "cuda.screen=hopper"}, true},
@@ -23,16 +25,28 @@ const test_backend test_every_backend[] = {
 static const test_backend *current;
 static test_daemon shared;
 
-static bool has_avx2(void) {
-#ifdef __x86_64__
-    return __builtin_cpu_supports("avx2") && __builtin_cpu_supports("fma");
-#else
-    return false;
-#endif
+const test_backend *test_main_cpu_backend(void) {
+    return &test_every_backend[akin_isa_avx2.is_usable() ? AVX2 : PLAIN];
 }
 
-const test_backend *test_best_cpu_backend(void) {
-    return &test_every_backend[has_avx2() ? AVX2 : PLAIN];
+static bool starts_with_any(const char *name, const char *const *prefixes) {
+    while (*prefixes && strncmp(name, *prefixes, strlen(*prefixes)) != 0)
+        prefixes++;
+    return *prefixes;
+}
+
+bool test_is_worth_repeating(const test_backend *backend, const char *name) {
+    /* AVX-512 has only a screen of its own, which treats all stored types alike. */
+    static const char *const screening[] = {
+        "batch/", "bound/",        "cli_data/",        "fields/",           "filter/",
+        "range/", "search_cases/", "search_property/", "search_resources/", NULL};
+    /* What these test is the same code whatever the instructions. */
+    static const char *const serving[] = {
+        "change_cases/", "cli_add/", "cli_bench/", "cli_collections/", "cli_rows/", "client",
+        "crash/",        "model/",   "protocol",   "scratch/",         "sharing/",  "soak/",
+        "watching/",     NULL};
+    return backend == &test_every_backend[AVX512] ? starts_with_any(name, screening)
+                                                  : !starts_with_any(name, serving);
 }
 
 const test_backend *test_current_backend(void) {
@@ -84,8 +98,9 @@ static bool lacks_gpu(const test_backend *backend, int status, const char *log) 
 test_verdict test_start_shared_daemon(const test_backend *backend, const char **reason) {
     if (current)
         return TEST_PASSED;
-    if (backend == &test_every_backend[AVX2] && !has_avx2()) {
-        *reason = "this CPU has no AVX2";
+    if ((backend == &test_every_backend[AVX2] && !akin_isa_avx2.is_usable()) ||
+        (backend == &test_every_backend[AVX512] && !akin_isa_avx512.is_usable())) {
+        *reason = "this CPU lacks the instructions";
         return TEST_SKIPPED;
     }
     if (launch(backend)) {

@@ -21,8 +21,8 @@ static const char usage[] =
     "Runs the tests whose SUITE/TEST contains a PATTERN, or all of them.\n"
     "^PATTERN leaves out those that contain it.\n"
     "\n"
-    "  --backend NAME   cpu-avx2, cpu-plain, cuda, cuda-hopper, cuda-portable, cuda-ptx,\n"
-    "                   or none for the tests that need no shared daemon\n"
+    "  --backend NAME   cpu-avx2, cpu-avx512, cpu-plain, cuda, cuda-hopper, cuda-portable,\n"
+    "                   cuda-ptx, or none for the tests that need no shared daemon\n"
     "  --jobs N         runs so many suites at once\n"
     "  --list           names the tests and runs nothing\n"
     "\n"
@@ -101,9 +101,10 @@ static bool runs_on(const test_case *test, const test_backend *backend) {
         return !backend && test->on == ON_NO_BACKEND;
     if (backend->gpu)
         return test->on != ON_CPU;
-    if (backend == test_best_cpu_backend())
+    if (backend == test_main_cpu_backend())
         return test->on != ON_EVERY_GPU_BACKEND;
-    return test->on == ON_EVERY_BACKEND && !test->large;
+    return test->on == ON_EVERY_BACKEND && !test->large &&
+           test_is_worth_repeating(backend, name_of(test).full);
 }
 
 static bool matches(const test_case *test) {

@@ -15,7 +15,9 @@ bool test_has_data(void);
 
 /* backends.c */
 extern const test_backend test_every_backend[]; /* Ends at a NULL name. */
-const test_backend *test_best_cpu_backend(void);
+/* The CPU back end that runs every test. The others repeat only some, given as SUITE/TEST. */
+const test_backend *test_main_cpu_backend(void);
+bool test_is_worth_repeating(const test_backend *backend, const char *name);
 
 typedef enum { TEST_PASSED, TEST_FAILED, TEST_SKIPPED } test_verdict;
 

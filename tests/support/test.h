@@ -13,7 +13,7 @@
 
 typedef enum {
     ON_NO_BACKEND, /* The test runs once, and starts a daemon of its own if it wants one. */
-    ON_CPU,        /* Once, on the shared daemon of the best CPU back end. */
+    ON_CPU,        /* Once, on the shared daemon of the main CPU back end. */
     ON_EVERY_BACKEND,
     ON_EVERY_GPU_BACKEND,
 } test_backends;

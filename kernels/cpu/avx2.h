@@ -1,0 +1,13 @@
+/* The loops of avx2.c that avx512.c uses too. isa.h describes them. */
+#pragma once
+
+#include "kernels/cpu/isa.h"
+
+void akin_avx2_widen(akin_type type, const void *values, size_t count, double *out);
+void akin_avx2_sum_lanes(bool l2, const double *query, const double *row, size_t count,
+                         double lanes[AKIN_LANES]);
+void akin_avx2_add_halves(const uint16_t *halves, size_t count, float *sums);
+void akin_avx2_multiply(const float *a, const float *b, size_t depth, float *sums);
+void akin_avx2_add_row(double weight, const double *row, size_t count, double *sums);
+float akin_avx2_encode(const double *values, double factor, const float *centre, size_t pitch,
+                       int8_t *codes, size_t stride, akin_measures *measures);

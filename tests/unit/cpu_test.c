@@ -1,0 +1,91 @@
+/* The CPU back end's parts, at the extremes that whole searches seldom reach. */
+#include "daemon/cpu/pool.h"
+#include "kernels/cpu/isa.h"
+#include "protocol/common.h"
+#include "tests/support/random.h"
+#include "tests/support/test.h"
+
+#include <stdlib.h>
+#include <unistd.h>
+
+static const akin_isa *const isas[] = {&akin_isa_plain, &akin_isa_avx2, &akin_isa_avx512};
+
+static int8_t rows[AKIN_GROUP_ROWS][AKIN_MAX_DIM], queries[AKIN_BLOCK_QUERIES][AKIN_MAX_DIM];
+
+/* The first two vectors are all 127 and all -127, which give the largest sums. The pairs of the
+ * third add up to just what 16 bits can take with those, or to just more. */
+static void fill_codes(int8_t vectors[][AKIN_MAX_DIM], size_t count, size_t dim, uint64_t seed) {
+    test_random random = {seed};
+    memset(vectors, 0, count * sizeof *vectors);
+    memset(vectors[0], 127, dim);
+    memset(vectors[1], -127, dim);
+    static const int8_t edges[] = {64, 64, 64, 65, -64, -64, -65, -64, 127, 1, 2, 127, -127, 127};
+    for (size_t column = 0; column < dim; column++)
+        vectors[2][column] = edges[column % AKIN_COUNT(edges)];
+    for (size_t i = 3; i < count; i++)
+        for (size_t column = 0; column < dim; column++)
+            vectors[i][column] = (int8_t)((int)random_below(&random, 255) - 127);
+}
+
+static void check_products(const akin_block *block, size_t dim, akin_products products[]) {
+    for (size_t query = 0; query < block->count; query++) {
+        for (size_t row = 0; row < AKIN_GROUP_ROWS; row++) {
+            int expected = 0;
+            for (size_t column = 0; column < dim; column++)
+                expected += queries[query][column] * rows[row][column];
+            if (products[query][row] != expected)
+                ck_abort_msg("%zu columns, query %zu of %zu, row %zu: %d, not %d", dim, query,
+                             block->count, row, products[query][row], expected);
+        }
+    }
+}
+
+TEST(codes_multiply_exactly_in_blocks_of_every_size, .loops = AKIN_COUNT(isas)) {
+    static const size_t dims[] = {1, 63, 65, 257, AKIN_MAX_DIM};
+    static _Alignas(AKIN_LINE_BYTES)
+        int8_t group[AKIN_MAX_DIM / AKIN_QUAD][AKIN_GROUP_ROWS][AKIN_QUAD];
+    const akin_isa *isa = isas[_i];
+    if (!isa->is_usable())
+        test_skip("this CPU lacks the instructions");
+    for (const size_t *dim = dims; dim < dims + AKIN_COUNT(dims); dim++) {
+        fill_codes(rows, AKIN_GROUP_ROWS, *dim, 1);
+        fill_codes(queries, AKIN_BLOCK_QUERIES, *dim, 2);
+        akin_block block = {.rows = (const int8_t *)group, .quads = akin_ceil_div(*dim, AKIN_QUAD)};
+        for (size_t row = 0; row < AKIN_GROUP_ROWS; row++)
+            for (size_t column = 0; column < block.quads * AKIN_QUAD; column++)
+                group[column / AKIN_QUAD][row][column % AKIN_QUAD] =
+                    (int8_t)(rows[row][column] + (isa->rows_are_unsigned ? 128 : 0));
+        for (block.count = 1; block.count <= AKIN_BLOCK_QUERIES; block.count++) {
+            akin_products products[AKIN_BLOCK_QUERIES];
+            block.queries[block.count - 1] = queries[block.count - 1];
+            isa->multiply_codes(&block, products);
+            check_products(&block, *dim, products);
+        }
+    }
+}
+
+enum { MOST_TASKS = 70 };
+static int runs[MOST_TASKS];
+
+/* A slow task outlasts the time for which the others wait awake. */
+static void count_run(const void *slow_task, size_t task) {
+    if (task == *(const size_t *)slow_task)
+        usleep(300);
+    runs[task]++;
+}
+
+TEST(a_pool_has_run_each_task_once_when_it_returns, .loops = 3) {
+    akin_error err;
+    akin_pool *pool;
+    test_random random = {3};
+    ASSERT_OK(akin_pool_new((size_t[]){1, 2, 16}[_i], &pool, &err));
+    for (size_t round = 0; round < 500; round++) {
+        size_t count = round % MOST_TASKS, slow_task = random_below(&random, 200);
+        memset(runs, 0, sizeof runs);
+        akin_pool_run(pool, count, count_run, &slow_task);
+        for (size_t task = 0; task < MOST_TASKS; task++)
+            if (runs[task] != (task < count))
+                ck_abort_msg("task %zu of %zu ran %d times", task, count, runs[task]);
+    }
+    akin_pool_free(pool);
+}
