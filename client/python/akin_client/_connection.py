@@ -1,7 +1,6 @@
 """One connection: its frames and its shared buffers. It serves one caller at a time."""
 
 import array
-import fcntl
 import mmap
 import os
 import select
@@ -15,6 +14,7 @@ from typing import Any, NamedTuple
 import msgpack
 
 from ._inputs import encode
+from ._shared import sealed_memory
 from ._tensors import Tensor
 from ._waiting import Waiter, Watch
 from .errors import (
@@ -273,12 +273,10 @@ class Connection:
         if size < _ROUNDED_BUFFER_BYTES:  # Pinning is slow, so leave room to grow.
             size = max(1 << (size - 1).bit_length(), _LEAST_BUFFER_BYTES)
         try:
-            descriptor = os.memfd_create("akin", os.MFD_CLOEXEC | os.MFD_ALLOW_SEALING)
-        except (OSError, AttributeError):  # Some builds of Python lack it.
+            descriptor = sealed_memory(size)
+        except OSError:
             return None
         try:
-            os.ftruncate(descriptor, size)
-            fcntl.fcntl(descriptor, fcntl.F_ADD_SEALS, fcntl.F_SEAL_SHRINK)
             memory = mmap.mmap(descriptor, size)
             reply = await self.receive(await self.send({"op": "attach"}, descriptor=descriptor))
         except (LimitError, ExhaustedError, OSError) as error:

@@ -34,7 +34,8 @@ def test_hits_as_python_values(akin):
     assert_array_equal(padded, np.float32([[0.8, np.nan, np.nan], [1, 0.6, np.nan]]))
 
 
-def test_results_outlive_the_shared_buffer(akin, rows):
+def test_results_outlive_the_shared_buffer(akin, rows, monkeypatch):
+    monkeypatch.delattr("os.memfd_create", raising=False)  # As in conda's Python.
     first = akin.search("rows", rows, 50)
     akin.search("rows", -rows, 50)
     assert akin.status()["memory"]["shared"] > 0
