@@ -29,7 +29,7 @@ Pick = bool | Sequence[str]  # All attributes, none, or those keys.
 Weights = Mapping[str, float]
 
 _HIT_BYTES = 12
-_DEFAULT_K = 10
+DEFAULT_K = 10
 _WHOLE = (int, np.integer)
 
 _join_results = replies.unless_alone(Results._join)
@@ -183,7 +183,7 @@ def search(
         request["queries" if type(vectors) is Tensor else "fields"] = vectors
         tensors = tensors_in(vectors)
         rows = len(tensors[0])
-    hits = _DEFAULT_K if k is None or not isinstance(k, _WHOLE) or k < 1 else int(k)
+    hits = DEFAULT_K if k is None or not isinstance(k, _WHOLE) or k < 1 else int(k)
     room = rows * (hits + 1) * _HIT_BYTES
     return Question(request, replies.results_in, _join_results, tensors, room)
 

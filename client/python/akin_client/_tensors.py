@@ -80,7 +80,7 @@ def widen(values: Array, type: str) -> Array:
     """Turn the bits of bf16 and f8 into float32, which holds them exactly."""
     if type == "bf16":
         return (values.astype(np.uint32) << 16).view(np.float32)
-    return _F8_VALUES[values]
+    return _F8_VALUES[values] if type == "f8" else values
 
 
 def decode(tensor: dict[str, Any], shared: mmap.mmap | None) -> Array:

@@ -1,0 +1,69 @@
+"""A caller's arguments, in forms that can be divided among shards and sent to workers."""
+
+from collections.abc import Iterable, Mapping, Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from .._inputs import Ids, Vectors, Where, list_of, tensors_in, vectors_of
+from .._tensors import Array, Tensor, widen
+from ..errors import InvalidError
+from ..results import Collection
+from ._placement import shard_of
+
+
+class PlainVectors(NamedTuple):
+    """NumPy arrays, or dicts of them by field, since workers may lack the caller's libraries."""
+
+    values: Array | dict[str, Array]
+    present: dict[str, Array] | None
+    rows: int
+    nbytes: int
+
+
+def plain_vectors(vectors: Vectors, present: Mapping[str, Any] | None, what: str) -> PlainVectors:
+    given = vectors_of(vectors, present, what)
+    tensors = tensors_in(given)
+    sizes = len(tensors[0]), sum(tensor.nbytes for tensor in tensors)
+    if isinstance(given, Tensor):
+        return PlainVectors(widen(given.values, given.type), None, *sizes)
+    values = {name: widen(each.values, each.type) for name, each in given.items()}
+    flags = {name: each.present for name, each in given.items() if each.present is not None}
+    return PlainVectors(values, flags, *sizes)
+
+
+def plain_filter(where: Where | None, only: Ids | None, exclude: Ids | None) -> dict[str, Any]:
+    lists = {"only": only, "exclude": exclude}
+    return {"where": where} | {k: list_of(v, k) for k, v in lists.items() if v is not None}
+
+
+def check_count(ids: Sequence[Any] | Array, count: int, what: str) -> None:
+    if count != len(ids):
+        raise InvalidError(f"there are {len(ids)} ids, but {count} {what}")
+
+
+def places_of(ids: Array, shards: int) -> list[Array]:
+    """For each shard, which of the ids are its own, in their order."""
+    owners = shard_of(ids, shards)
+    return [np.flatnonzero(owners == number) for number in range(shards)]
+
+
+def id_kind(shards: Iterable[Collection]) -> str:
+    return next((shard.ids for shard in shards if shard.ids != "undecided"), "undecided")
+
+
+def check_id_kind(name: str, shards: Iterable[Collection], ids: Array) -> None:
+    """A shard that is still empty would take either kind."""
+    kind, given = id_kind(shards), "string" if ids.dtype == object else "integer"
+    if len(ids) and kind not in ("undecided", given):
+        raise InvalidError(f'"{name}" has {kind} ids, but these are {given}s')
+
+
+def each_without_itself(ids: list[Any], filters: list[Any] | None) -> list[Any]:
+    """The filters for stored rows as queries."""
+    filters = [None] * len(ids) if filters is None else filters
+    check_count(ids, len(filters), "filters")
+    return [
+        (own or {}) | {"exclude": [*((own or {}).get("exclude") or []), id]}
+        for id, own in zip(ids, filters, strict=True)
+    ]

@@ -1,0 +1,64 @@
+"""One answer from those of the shards."""
+
+from collections.abc import Hashable, Sequence
+from dataclasses import fields
+from typing import Any
+
+import numpy as np
+
+from .._tensors import Array
+from ..results import Pairs, Results, Rows, Written, _joined
+
+
+def take(values: Any, rows: Array) -> Any:
+    """Those rows of an array, of a list, or of each in a dict."""
+    if isinstance(values, dict):
+        return {name: take(each, rows) for name, each in values.items()}
+    if isinstance(values, list):
+        return [values[row] for row in rows.tolist()]
+    return None if values is None else values[rows]
+
+
+def _identity(value: Any) -> Hashable:
+    """Equal for the values that akin takes for one group: 1 and 1.0, but not true."""
+    if isinstance(value, dict):
+        return "object", tuple((key, _identity(each)) for key, each in value.items())
+    if isinstance(value, list):
+        return "list", tuple(map(_identity, value))
+    return isinstance(value, bool), value
+
+
+def best(parts: Sequence[Results], k: int | None, lowest_first: bool) -> Results:
+    """Each of the best k is among the best k of its own shard; with groups too."""
+    query_count = len(parts[0])
+    queries = np.concatenate([np.repeat(np.arange(query_count), part.counts) for part in parts])
+    scores = _joined(parts, "scores")
+    order = np.lexsort([scores if lowest_first else -scores, queries])
+
+    if (groups := _joined(parts, "groups")) is not None:
+        leaders: dict[Hashable, int] = {}
+        for hit in order.tolist():
+            leaders.setdefault((queries[hit], _identity(groups[hit])), hit)
+        order = np.array(list(leaders.values()), np.int64)
+    if k is not None:
+        sorted_queries = queries[order]
+        order = order[np.arange(len(order)) - np.searchsorted(sorted_queries, sorted_queries) < k]
+
+    members = ("ids", "scores", "attributes", "groups", "field_scores")
+    counts = np.bincount(queries[order], minlength=query_count)
+    return Results(counts, **{name: take(_joined(parts, name), order) for name in members})
+
+
+def rows_in_order(parts: Sequence[Rows], places: Sequence[Array]) -> Rows:
+    """`places` has, for each part, where its rows belong."""
+    order = np.argsort(np.concatenate(places))
+    return Rows(*(take(_joined(parts, field.name), order) for field in fields(Rows)))
+
+
+def lesser_first(pairs: Pairs) -> Pairs:
+    return Pairs(np.minimum(pairs.a, pairs.b), np.maximum(pairs.a, pairs.b), pairs.scores)
+
+
+def total(parts: Sequence[Written]) -> Written:
+    counts = ("added", "replaced", "updated", "deleted", "rows")
+    return Written(first_id=0, **{n: sum(getattr(part, n) for part in parts) for n in counts})

@@ -1,0 +1,289 @@
+"""The calls of a cluster."""
+
+from __future__ import annotations
+
+import contextlib
+import dataclasses
+import secrets
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from typing import Any, TypeVar
+
+from .._base import RECONNECT_SECONDS
+from .._inputs import Attributes, Ids, Vectors, Where, attributes_of, id_array_of
+from .._pool import checked_timeout
+from .._questions import DEFAULT_K, Pick, Weights, own_filter
+from ..errors import AkinError, ExistsError, InvalidError, UnavailableError
+from ..results import Collection, Pairs, Results, Rows, Written
+from . import _merging as merging
+from . import _tasks as tasks
+from ._arguments import (
+    check_count,
+    check_id_kind,
+    each_without_itself,
+    id_kind,
+    places_of,
+    plain_filter,
+    plain_vectors,
+)
+from ._dedupe import near_pairs
+from ._fanout import Fanout
+from ._placement import MissingShardError, Shard, Site, Survey, shard_name
+
+T = TypeVar("T")
+Options = dict[str, Any]
+
+
+class Cluster:
+    """The daemons that the workers of a blocking `distributed.Client` reach.
+
+    Each worker uses its usual socket, or the one that `socket` returns for its name. `timeout` and
+    `reconnect` are those of the workers' clients. Threads may share a cluster.
+    """
+
+    def __init__(
+        self,
+        dask: Any,
+        socket: Callable[[Any], str] | None = None,
+        *,
+        timeout: float | None = None,
+        reconnect: float = RECONNECT_SECONDS,
+    ) -> None:
+        self._dask = dask
+        self._socket = socket
+        self._patience = checked_timeout(timeout), reconnect
+        self._known: dict[str, list[Shard]] = {}
+
+    def create(
+        self, name: str, dim: int | None = None, *, shards: int | None = None, **options: Any
+    ) -> Collection:
+        """Make a collection, by default with a shard on each daemon. See `Client.create`."""
+        survey = self._survey()
+        if survey.faults or not survey.held:
+            why = "; ".join(survey.faults) or "the cluster has no workers"
+            raise UnavailableError(f"create needs every worker's daemon: {why}", retryable=True)
+        if survey.found(name):
+            raise ExistsError(f'the cluster has shards of "{name}" already')
+        count = len(survey.held) if shards is None else shards
+        if count < 1:
+            raise InvalidError(f"shards is {count}, but must be at least 1")
+        sites = sorted(survey.held, key=lambda site: sum(c.bytes for c in survey.held[site]))
+        mark = secrets.token_hex(4)
+        planned = [(sites[n % len(sites)], shard_name(name, mark, n, count)) for n in range(count)]
+        with Fanout(self._dask) as fanout:
+            made = [
+                fanout.submit(site, tasks.create, site, own, options | {"dim": dim})
+                for site, own in planned
+            ]
+            failures = list(filter(None, fanout.results(made)))
+        if failures:
+            self._drop([s for s in self._survey().found(name) if f".{mark}." in s.name])
+            raise failures[0]
+        return self.info(name)
+
+    def drop(self, name: str, *, incomplete_ok: bool = False) -> None:
+        """Remove a collection; with `incomplete_ok`, whichever of its shards are in reach."""
+        self._drop(self._survey().found(name) if incomplete_ok else self._locate(name))
+
+    def names(self) -> list[str]:
+        """Name every collection of which a shard is in reach."""
+        return self._survey().names()
+
+    def shards(self, name: str) -> list[Shard]:
+        """Return the shards: each one's description `about`, and its `site`."""
+        return self._locate(name)
+
+    def info(self, name: str) -> Collection:
+        """Describe a collection as a whole."""
+        parts = [shard.about for shard in self._locate(name)]
+        sizes = ("rows", "segments", "bytes", "host_bytes")
+        sums: Options = {size: sum(getattr(part, size) for part in parts) for size in sizes}
+        next_id = max(part.next_id for part in parts)
+        return dataclasses.replace(parts[0], name=name, ids=id_kind(parts), next_id=next_id, **sums)
+
+    def add(
+        self,
+        name: str,
+        vectors: Vectors,
+        ids: Ids,
+        attributes: Attributes = None,
+        *,
+        present: Mapping[str, Any] | None = None,
+        replace_where: Where | None = None,
+    ) -> Written:
+        """Add rows, or replace those with the same ids. If any is refused, none is stored."""
+        plain, placed = plain_vectors(vectors, present, "vectors"), id_array_of(ids, "ids")
+        check_count(placed, plain.rows, "vectors")
+        columns: Options = {"ids": placed, "vectors": plain.values, "present": plain.present}
+        if attributes is not None:
+            columns["attributes"] = attributes_of(attributes)
+            check_count(placed, len(columns["attributes"]), "attributes")
+        return self._write(name, "add", columns, delete_where=replace_where, size=plain.nbytes)
+
+    def update(
+        self, name: str, ids: Ids, attributes: Attributes, *, replace: bool = False
+    ) -> Written:
+        """Change rows' attributes, as `Client.update` does."""
+        columns: Options = {"ids": id_array_of(ids, "ids"), "attributes": attributes_of(attributes)}
+        check_count(columns["ids"], len(columns["attributes"]), "attributes")
+        return self._write(name, "update", columns, replace=replace)
+
+    def delete(self, name: str, ids: Ids | None = None, *, where: Where | None = None) -> Written:
+        """Delete rows by their ids, of which unknown ones are ignored, or by a filter."""
+        if (ids is None) == (where is None):
+            raise InvalidError("delete needs either ids or where; where={} deletes every row")
+        columns = {"ids": id_array_of([] if ids is None else ids, "ids")}
+        return self._write(name, "delete", columns, delete_where=where)
+
+    def count(
+        self,
+        name: str,
+        *,
+        where: Where | None = None,
+        only: Ids | None = None,
+        exclude: Ids | None = None,
+    ) -> int:
+        """Count the rows that pass the filter."""
+        options = plain_filter(where, only, exclude)
+        counts: list[int] = self._read(name, lambda shards: self._ask_all(shards, "count", options))
+        return sum(counts)
+
+    def get(self, name: str, ids: Ids, *, vectors: bool = True, attributes: Pick = True) -> Rows:
+        """Return rows in the order of `ids`. An unknown id is an error."""
+        wanted, options = id_array_of(ids, "ids"), {"vectors": vectors, "attributes": attributes}
+
+        def fetch(shards: list[Shard]) -> Rows:
+            places = places_of(wanted, len(shards))
+            with Fanout(self._dask) as fanout:
+                parts = [
+                    fanout.submit(s.site, tasks.call, s, "get", options | {"ids": wanted[rows]})
+                    for s, rows in zip(shards, places, strict=True)
+                ]
+                return merging.rows_in_order(fanout.results(parts), places)
+
+        return self._read(name, fetch)
+
+    def search(
+        self,
+        name: str,
+        queries: Vectors = None,
+        k: int | None = None,
+        *,
+        ids: Ids | None = None,
+        threshold: float | None = None,
+        where: Where | None = None,
+        only: Ids | None = None,
+        exclude: Ids | None = None,
+        filters: Iterable[Mapping[str, Any] | None] | None = None,
+        group_by: str | None = None,
+        attributes: Pick = False,
+        weights: Weights | None = None,
+        present: Mapping[str, Any] | None = None,
+        field_scores: bool = False,
+    ) -> Results:
+        """Search as `Client.search` does. Of equal scores, that of the lower shard comes first."""
+        if (queries is None) == (ids is None):
+            raise InvalidError("search needs either queries or ids")
+        own_filters = None if filters is None else list(map(own_filter, filters))
+        if ids is not None:
+            stored = self.get(name, ids, attributes=False)
+            queries, present = stored.vectors, stored.present
+            own_filters = each_without_itself(stored.ids.tolist(), own_filters)
+        plain = plain_vectors(queries, present, "queries")
+        options = plain_filter(where, only, exclude)
+        options |= {"queries": plain.values, "present": plain.present, "k": k}
+        options |= {"threshold": threshold, "filters": own_filters, "group_by": group_by}
+        options |= {"attributes": attributes, "weights": weights, "field_scores": field_scores}
+        most = DEFAULT_K if k is None and threshold is None else k
+
+        def find(shards: list[Shard]) -> Results:
+            parts = self._ask_all(shards, "search", options, plain.nbytes)
+            return merging.best(parts, most, lowest_first=shards[0].about.metric == "l2")
+
+        return self._read(name, find)
+
+    def iter_dedupe(
+        self,
+        name: str,
+        threshold: float,
+        *,
+        where: Where | None = None,
+        only: Ids | None = None,
+        exclude: Ids | None = None,
+        weights: Weights | None = None,
+    ) -> Iterator[Pairs]:
+        """Yield every pair of rows that reaches the threshold, once, with the lesser id in `a`."""
+        scoring = {"threshold": threshold, "weights": weights}
+        shards = self._locate(name)
+        with Fanout(self._dask) as fanout:
+            for pairs in near_pairs(fanout, shards, scoring, plain_filter(where, only, exclude)):
+                yield merging.lesser_first(pairs)
+
+    def dedupe(self, name: str, threshold: float, **options: Any) -> Pairs:
+        """Return all that `iter_dedupe` yields."""
+        return Pairs._join(list(self.iter_dedupe(name, threshold, **options)))
+
+    def _survey(self) -> Survey:
+        survey, seen = Survey({}, [], {}), set()
+        reports = self._dask.run(tasks.report, self._socket, on_error="return")
+        for worker, report in reports.items():
+            if isinstance(report, BaseException):
+                survey.faults.append(f"worker {worker}: {report}")
+            elif report.identity not in seen:
+                seen.add(report.identity)
+                survey.held[Site(worker, report.socket, *self._patience)] = report.collections
+                survey.unserved.update(report.unserved)
+        return survey
+
+    def _locate(self, name: str) -> list[Shard]:
+        self._known.pop(name, None)
+        self._known[name] = shards = self._survey().complete(name)
+        return shards
+
+    def _read(self, name: str, read: Callable[[list[Shard]], T]) -> T:
+        """Shards are mostly where they were. If one is not, it may have another worker by now."""
+        if known := self._known.get(name):
+            with contextlib.suppress(MissingShardError):
+                return read(known)
+        return read(self._locate(name))
+
+    def _ask_all(
+        self, shards: Sequence[Shard], method: str, options: Options, size: int = 0
+    ) -> list[Any]:
+        with Fanout(self._dask) as fanout:
+            return fanout.results(
+                [fanout.submit(s.site, tasks.call, s, method, options, size=size) for s in shards]
+            )
+
+    def _drop(self, shards: Sequence[Shard]) -> None:
+        self._ask_all(shards, "drop", {"missing_ok": True})
+
+    def _write(
+        self,
+        name: str,
+        method: str,
+        columns: Options,
+        *,
+        delete_where: Where | None = None,
+        size: int = 0,
+        **options: Any,
+    ) -> Written:
+        """Every shard takes its rows of the columns into an open write, before any commits."""
+        shards, ids = self._locate(name), columns["ids"]
+        check_id_kind(name, (shard.about for shard in shards), ids)
+        first = [] if delete_where is None else [("delete", {"where": delete_where})]
+        share = (size + ids.nbytes) // len(shards)
+        with Fanout(self._dask) as fanout:
+            staged = []
+            for shard, rows in zip(shards, places_of(ids, len(shards)), strict=True):
+                own = [(method, merging.take(columns, rows) | options)] if len(rows) else []
+                staged.append(
+                    fanout.submit(shard.site, tasks.stage, shard, first + own, size=share)
+                )
+            writes = list(zip(shards, staged, strict=True))
+            fanout.results([fanout.submit(s.site, tasks.confirm, after=w) for s, w in writes])
+            try:
+                commits = [fanout.submit(s.site, tasks.commit, s, after=w) for s, w in writes]
+                return merging.total(fanout.results(commits))
+            except AkinError as error:
+                doubt = "other shards may have stored their part, so repeat the call"
+                raise type(error)(f"{error}; {doubt}") from None
