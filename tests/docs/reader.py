@@ -15,6 +15,7 @@ class Reader:
     def __init__(self, user):
         self.user = user
         self.printed = None
+        self.interpreter = sys.executable
 
     def follow(self, name, **own_ways):
         """`own_ways` has functions for this page's other languages; `plain` for none."""
@@ -39,7 +40,7 @@ class Reader:
 
     def python(self, block):
         (self.user.home / "example.py").write_text(block.text)
-        self.printed = self.user.run(f"'{sys.executable}' example.py")
+        self.printed = self.user.run(f"'{self.interpreter}' example.py")
 
     def c(self, block):
         assert "int main(" in block.text

@@ -10,19 +10,21 @@ import json
 import os
 import re
 import shlex
+import shutil
 import sqlite3
+import sys
 from pathlib import Path
 
 import numpy as np
+import pyarrow as pa
+import pyarrow.parquet as pq
 import pytest
 
 from tests.docs.page import blocks
+from tests.docs.python import pip_install, printed_by_each
 from tests.docs.reader import Reader
 from tests.docs.wire import ask, check_exchange
 from tests.install.user import BUILD, PAGES, SOURCE, make_command, write_program
-
-# The tests of client/python run the examples of these.
-PYTHON_PAGES = {"python", "cluster"}
 
 
 @pytest.fixture
@@ -51,7 +53,9 @@ def test_readme(reader, user):
         if block.text.startswith("make "):
             for goal in re.findall(r"^make (\w+)", block.text, re.MULTILINE):
                 check_goal(user, goal)
-        elif not block.text.startswith("pip install "):  # This Python has the client already.
+        elif block.text.startswith("pip install "):
+            reader.interpreter = pip_install(user, block.text)
+        else:
             reader.sh(block)
 
     reader.follow("README.md", sh=sh)
@@ -87,6 +91,47 @@ def test_library(reader, user):
     user.run("printf '[1, 0]\\n[0, 1]\\n[2, 0]\\n' | akin add docs -")
     printed = user.run("cc -Wall -Werror fragments.c $(pkg-config --cflags --libs akin) && ./a.out")
     assert printed == "3 rows\n0 and 2: 1\nnearest: 0\nnearest: 1\n"
+
+
+def test_python(reader, user):
+    table = pa.table({"embedding": [[1.0, 0], [0, 1]], "sku": ["007", "8"], "price": [3, 4]})
+    pq.write_table(table, user.home / "products.parquet")
+    (user.home / "client").symlink_to(SOURCE / "client")
+    stand_in = Path(__file__).parent / "sentence_transformers.py.in"
+    shutil.copy(stand_in, user.home / stand_in.stem)
+    user.add_to_path(Path(sys.executable).parent)
+    user.env["PYTHONPATH"] = str(user.home)
+    user.start_daemon()
+    printed = printed_by_each(user, "docs/python.md")
+
+    def python(block):
+        reader.printed = next(printed)
+
+    def sh(block):
+        if block.text.startswith("pip install "):  # The README's test runs this command.
+            assert any(b.text.startswith(block.text.strip()) for b in blocks("README.md"))
+        else:
+            reader.sh(block)
+
+    reader.follow("docs/python.md", python=python, sh=sh)
+    assert re.fullmatch(r"\d{3,} paragraphs\n\nHow .*\n(  0\.\d\d .+\n){2}", reader.printed)
+    assert found(user, "products --vector 1,0") == ["007", "8"]
+    assert (user.home / "my-vectors/notes.akin").exists()
+
+
+def test_cluster(reader, user):
+    user.add_to_path(Path(sys.executable).parent)
+    for card in "01":
+        user.run(f"akind --backend cpu --socket akin-{card}.sock --data-dir {card} &")
+        user.run(f"akin status --socket akin-{card}.sock --wait 60")
+
+    def sh(block):
+        local = "--host 127.0.0.1 --no-dashboard --dashboard-address 127.0.0.1:0"
+        script = block.text.replace("/run/akin", str(user.home))
+        script = script.replace("dask scheduler", f"dask scheduler {local} --port 0")
+        user.run(script.replace("dask worker", f"dask worker {local} --no-nanny"))
+
+    reader.follow("docs/cluster.md", sh=sh)
 
 
 def test_filters(reader, user):
@@ -202,9 +247,7 @@ def test_performance(reader, user):
     reader.follow("docs/performance.md", sh=sh)
 
 
-OTHER_PAGES = [
-    p for p in PAGES if f"test_{p.stem.lower()}" not in globals() and p.stem not in PYTHON_PAGES
-]
+OTHER_PAGES = [p for p in PAGES if f"test_{p.stem.lower()}" not in globals()]
 
 
 @pytest.mark.parametrize("page", OTHER_PAGES, ids=lambda page: page.stem)
