@@ -4,7 +4,7 @@
 test-python: all python-tools
 	AKIN_BUILD=$(BUILD) build/python/bin/pytest $(PYTEST)
 
-# pip has compiled nothing, so without bytecode every Python that a test starts would do so again.
+# uv has compiled nothing, so without bytecode every Python that a test starts would do so again.
 unexport PYTHONDONTWRITEBYTECODE
 
 python-tools:
