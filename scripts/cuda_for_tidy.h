@@ -31,6 +31,7 @@ void __syncthreads();
 void __syncwarp();
 void __threadfence();
 int __syncthreads_count(int);
+int __syncthreads_or(int);
 int __ffsll(long long);
 int __clzll(long long);
 int __popcll(unsigned long long);

@@ -95,6 +95,7 @@ static akin_status copy_part(void *context, const akin_records *part, size_t don
         .type = akin_type_from_name(cli_text_of(first, "type").text),
         .fields = cli_fields_of(collection),
         .ids = cli_id_kind_of(collection),
+        .host_rows = akin_value_bool(akin_value_get(collection, "host_rows")),
         .next_id = akin_value_int(akin_value_get(collection, "next_id")),
         .next_number = (int64_t)akin_records_total(part),
         .rows = (int64_t)akin_records_total(part),

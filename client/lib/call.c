@@ -12,6 +12,7 @@
 
 /* The id of requests whose replies nobody waits for. */
 enum { UNHEEDED = 0 };
+enum { LONGEST_SPIN_MICROSECONDS = 10000 };
 
 static void enqueue(akin__queue *queue, akin__call *call) {
     call->next = NULL;
@@ -100,13 +101,15 @@ static akin_status read_part(akin__call *call, const msgpack_object *reply, akin
 static akin_status deliver(akin_client *client, const msgpack_object *reply, akin_error *farewell,
                            akin_error *err) {
     const msgpack_object *refusal = NULL;
-    uint64_t id = UNHEEDED;
+    uint64_t id = UNHEEDED, spin = 0;
     bool more = false;
     AKIN_TRY(akin_get_map(reply, "error", &refusal, err));
     if (refusal && !akin_find(reply, "id"))
         return read_refusal(refusal, farewell, err);
     AKIN_TRY(akin__need_uint(reply, "id", &id, err));
     AKIN_TRY(akin_get_bool(reply, "more", &more, err));
+    AKIN_TRY(akin_get_uint(reply, "spin_us", 0, UINT64_MAX, &spin, err));
+    client->wire.spin = 1e-6 * (double)akin_min(spin, LONGEST_SPIN_MICROSECONDS);
     if (id == UNHEEDED)
         return AKIN_OK;
 

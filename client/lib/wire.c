@@ -6,6 +6,7 @@
 
 #include <errno.h>
 #include <poll.h>
+#include <sched.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/socket.h>
@@ -106,6 +107,14 @@ static bool await(const akin__wire *wire, short events, int *came) {
     return false;
 }
 
+static void spin(akin__wire *wire) {
+    struct pollfd watch = {.fd = wire->fd, .events = POLLIN};
+    double end = akin_now() + wire->spin;
+    while (poll(&watch, 1, 0) == 0 && akin_now() < end)
+        sched_yield();
+    wire->spin = 0;
+}
+
 static ssize_t send_once(int fd, const uint8_t *bytes, size_t size, int descriptor) {
     _Alignas(struct cmsghdr) char control[CMSG_SPACE(sizeof descriptor)] = {0};
     struct iovec span = {(void *)bytes, size};
@@ -164,7 +173,9 @@ akin_status akin__wire_fill(akin__wire *wire, bool wait, bool *got, akin_error *
     *got = false;
     AKIN_TRY(make_room(wire, err));
     for (int came;;) {
-        if (wait && !await(wire, POLLIN, &came))
+        if (wait && wire->spin > 0)
+            spin(wire);
+        else if (wait && !await(wire, POLLIN, &came))
             return silent(wire->path, wire->patience, err);
         ssize_t size =
             recv(wire->fd, wire->inbox + wire->end, wire->capacity - wire->end, MSG_DONTWAIT);

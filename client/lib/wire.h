@@ -9,6 +9,7 @@ typedef struct {
     int fd; /* -1 when closed. */
     const char *path;
     double patience; /* How many seconds of silence to wait through; 0 for any number. */
+    double spin;     /* How many seconds the next wait may take before it sleeps. */
     uint8_t *inbox;  /* The bytes from `start` to `end` have arrived but were not yet taken. */
     size_t start, end, capacity;
 } akin__wire;

@@ -122,8 +122,8 @@ akin_status akin_cpu_open(const akin_cpu_options *options, akin_backend **out, a
     base->least_blocks = isa == &akin_isa_plain ? 1 : 3;
     base->pass_products = THREAD_PRODUCTS * threads;
     base->pass_values = THREAD_VALUES * threads;
-    base->exact_gain = 2;
-    base->exact_block = 4;
+    base->float64_gain = 2;
+    base->float64_block = 4;
     akin_host_processor_name(base->device, sizeof base->device);
     akin_facts_add(&base->details, "threads", "%zu", threads);
     akin_facts_add(&base->details, "instructions", "%s", isa->name);

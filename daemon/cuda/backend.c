@@ -11,7 +11,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 
-enum { TASKS_PER_MULTIPROCESSOR = 2, EXACT_SCREEN_GAIN = 5, FAST_FLOAT64 = 4 };
+enum { TASKS_PER_MULTIPROCESSOR = 2, FLOAT64_SCREEN_GAIN = 10 };
 /* About 1.5 ms of an H100's multiprocessor: together they take 1024 queries through a million rows
  * of 1024 columns. */
 #define MULTIPROCESSOR_PRODUCTS ((size_t)10 << 30)
@@ -205,9 +205,9 @@ static void describe(cuda_backend *self, const akin_cuda_options *options) {
     base->pass_products = MULTIPROCESSOR_PRODUCTS * multiprocessors;
     base->pass_values = MULTIPROCESSOR_VALUES * multiprocessors;
     base->keeps_thirds = true;
-    /* Elsewhere float64 multiplies, not memory, limit re-scoring too. */
-    base->exact_gain = card->float64_slowness <= FAST_FLOAT64 ? EXACT_SCREEN_GAIN : 0;
-    base->exact_block = AKIN_EXACT_SCREEN_QUERIES;
+    base->float64_gain =
+        akin_launchers_have_fast_float64(&self->launchers) ? FLOAT64_SCREEN_GAIN : 0;
+    base->float64_block = AKIN_FLOAT64_SCREEN_QUERIES;
     base->poll_seconds = 1e-3 * (double)options->poll_milliseconds;
     base->reserved = akin_device_pool_reserved(&self->pool);
 

@@ -15,7 +15,7 @@
 EMBED(vectors);
 EMBED(screen_hopper);
 EMBED(screen_portable);
-EMBED(screen_exact);
+EMBED(screen_float64);
 EMBED(floor);
 EMBED(finish);
 EMBED(pairs);
@@ -30,7 +30,7 @@ akin_module_source akin_builtin_source(akin_builtin module) {
         [AKIN_MODULE_VECTORS] = SOURCE(vectors),
         [AKIN_MODULE_SCREEN_HOPPER] = SOURCE(screen_hopper),
         [AKIN_MODULE_SCREEN_PORTABLE] = SOURCE(screen_portable),
-        [AKIN_MODULE_SCREEN_EXACT] = SOURCE(screen_exact),
+        [AKIN_MODULE_SCREEN_FLOAT64] = SOURCE(screen_float64),
         [AKIN_MODULE_FLOOR] = SOURCE(floor),
         [AKIN_MODULE_FINISH] = SOURCE(finish),
         [AKIN_MODULE_PAIRS] = SOURCE(pairs),

@@ -48,10 +48,10 @@ static akin_grid screen(const akin_grid_rules *rules, const akin_search_args *ar
     return forms[0];
 }
 
-static akin_grid screen_exactly(const akin_search_args *args) {
+static akin_grid screen_float64(const akin_search_args *args) {
     size_t tiles = args->tiles - args->sides[0].first_tile;
-    return blocks(AKIN_ENTRY_SCREEN_EXACTLY,
-                  tiles * akin_ceil_div(args->queries, AKIN_EXACT_SCREEN_QUERIES), 1);
+    return blocks(AKIN_ENTRY_SCREEN_FLOAT64,
+                  tiles * akin_ceil_div(args->queries, AKIN_FLOAT64_SCREEN_QUERIES), 1);
 }
 
 static akin_grid split_rows(const akin_split_args *args) {
@@ -101,8 +101,8 @@ akin_grid akin_grid_for(const akin_grid_rules *rules, const akin_command *comman
         return screen(rules, search, multiprocessors);
     case AKIN_SCREEN_FIELDS:
         return akin_fields_screen_grid(search);
-    case AKIN_SCREEN_EXACTLY:
-        return screen_exactly(search);
+    case AKIN_SCREEN_FLOAT64:
+        return screen_float64(search);
     case AKIN_FIND_FLOOR:
         return blocks(search->fields ? AKIN_ENTRY_FIND_FLOOR_OF_FIELDS : AKIN_ENTRY_FIND_FLOOR,
                       search->floor_parts, search->queries);

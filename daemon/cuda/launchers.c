@@ -1,7 +1,9 @@
 #include "daemon/cuda/launchers.h"
 
 enum {
+    AMPERE = 80,
     HOPPER = 90,
+    MOST_FLOAT64_SLOWNESS = 4,
     EARLY_LAUNCHES_IN_GRAPHS = 12030, /* The first driver that has them. */
     /* The narrowest portable screen reads memory faster than the Hopper one does. */
     FEW_QUERIES = 16,
@@ -24,7 +26,7 @@ static const struct {
     [AKIN_ENTRY_SCREEN_PORTABLE_64] = {"screen_portable_64", AKIN_MODULE_SCREEN_PORTABLE, true},
     [AKIN_ENTRY_SCREEN_PORTABLE_128] = {"screen_portable_128", AKIN_MODULE_SCREEN_PORTABLE, true},
     [AKIN_ENTRY_SCREEN_FIELDS] = {"screen_fields", AKIN_MODULE_SCREEN_PORTABLE, true},
-    [AKIN_ENTRY_SCREEN_EXACTLY] = {"screen_exactly", AKIN_MODULE_SCREEN_EXACT},
+    [AKIN_ENTRY_SCREEN_FLOAT64] = {"screen_float64", AKIN_MODULE_SCREEN_FLOAT64},
     [AKIN_ENTRY_FIND_FLOOR] = {"find_floor", AKIN_MODULE_FLOOR, true},
     [AKIN_ENTRY_FIND_FLOOR_OF_FIELDS] = {"find_floor_of_fields", AKIN_MODULE_FLOOR, true},
     [AKIN_ENTRY_RESCORE] = {"rescore", AKIN_MODULE_FINISH, true},
@@ -77,6 +79,11 @@ akin_status akin_launchers_open(akin_launchers *launchers, const akin_card *card
 void akin_launchers_close(akin_launchers *launchers) {
     for (size_t i = 0; i < AKIN_MODULE_COUNT; i++)
         akin_module_unload(launchers->rules.card, &launchers->modules[i]);
+}
+
+bool akin_launchers_have_fast_float64(const akin_launchers *launchers) {
+    return launchers->rules.card->float64_slowness <= MOST_FLOAT64_SLOWNESS &&
+           launchers->modules[AKIN_MODULE_SCREEN_FLOAT64].code.capability >= AMPERE;
 }
 
 static bool can_start_early(const akin_launchers *self, akin_entry entry) {

@@ -78,9 +78,9 @@ struct akin_backend {
     /* How long others may wait for a pass: its screen's multiplications, and the values that it
      * re-scores. */
     size_t pass_products, pass_values;
-    /* How many times as fast as re-scoring AKIN_SCREEN_EXACTLY is, for multiples of so many
+    /* How many times as fast as re-scoring AKIN_SCREEN_FLOAT64 is, for multiples of so many
      * queries; 0 if it is not to be used. */
-    size_t exact_gain, exact_block;
+    size_t float64_gain, float64_block;
     bool keeps_thirds;
     double poll_seconds; /* How long to keep polling after the last job, rather than sleep. */
 

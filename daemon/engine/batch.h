@@ -12,7 +12,8 @@ typedef struct {
     const akin_mask *live; /* The jobs' widest. */
     unsigned fields;       /* Bit f: some query has a weight for field f. */
     bool has_ranges, wants_floors;
-    bool exact; /* It takes the exact screen. */
+    bool has_retries; /* Queries that have given up before. */
+    bool in_float64;  /* It takes the float64 screen. */
     uint32_t first_slot;
 } akin_batch_shape;
 

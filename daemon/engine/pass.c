@@ -7,6 +7,8 @@ enum {
     FLOOR_HITS_PER_PART = 24,
     FLOOR_TILES_PER_PART = 512,
     LEAST_PART_TILES = 2,
+    PART_BYTES = 1 << 20, /* Of rows to re-score. */
+    MOST_PARTS_FOR_ROWS = 8,
     WAVES = 4, /* Of parts, which differ in how long they take. */
     /* A scan costs at least as much as scoring one row in so many, and each of its queries adds as
      * much as one row in so many. */
@@ -37,22 +39,27 @@ static bool is_selective(const akin_batch_shape *shape) {
            rows / SCORES_IN_A_SCAN + shape->queries * rows / SCORES_IN_A_QUERY;
 }
 
-/* A group in which two rows reach the floor is re-scored whole, unless it has a third key. On
- * Gaussian rows, the worst that the screen suits, the rows that reach it grow as below. A third key
+/* How many rows reach a query's floor, as measured on Gaussian ones. Real ones prune better. */
+static double rows_expected(const akin_search_args *args) {
+    return args->k * exp(sqrt(args->layout.dim) / 14);
+}
+
+/* A group in which two rows reach the floor is re-scored whole, unless it has a third key. That
  * costs as much as reading 9 bytes. */
 static bool wants_thirds(const akin_search_args *args, const akin_table *table) {
-    double groups = (double)args->tiles * AKIN_TILE_GROUPS;
-    double reaching = args->k * exp(sqrt(args->layout.dim) / 14);
+    double groups = (double)args->tiles * AKIN_TILE_GROUPS, reaching = rows_expected(args);
     double doubled = reaching * reaching / (2 * groups);
     return table->split_count || doubled * AKIN_GROUP_ROWS * args->layout.row_bytes > 9 * groups;
 }
 
-static void size_work(akin_search_args *args) {
+static void size_work(akin_search_args *args, const akin_backend *backend) {
     size_t groups = (size_t)args->tiles * AKIN_TILE_GROUPS, k = args->k;
     size_t for_hits = k > AKIN_FLOOR_PICKS ? akin_ceil_div(k, FLOOR_HITS_PER_PART) : 1;
-    size_t for_speed = akin_min(akin_ceil_div(args->tiles, FLOOR_TILES_PER_PART),
-                                akin_min(akin_ceil_div(args->parts, WAVES), FLOOR_HITS_PER_PART));
-    args->floor_parts = (uint32_t)akin_min(akin_max(for_hits, for_speed), args->tiles);
+    size_t for_speed =
+        akin_min(akin_ceil_div(args->tiles, FLOOR_TILES_PER_PART),
+                 akin_min(akin_ceil_div(backend->tasks, args->queries), FLOOR_HITS_PER_PART));
+    size_t floor_parts = args->parts > 1 ? akin_max(for_hits, for_speed) : for_hits;
+    args->floor_parts = (uint32_t)akin_min(floor_parts, args->tiles);
     size_t picks = akin_min(args->floor_parts * akin_min(k, AKIN_FLOOR_PICKS), groups);
     size_t part_rows = akin_ceil_div(args->tiles, args->parts) * AKIN_TILE_ROWS;
     args->part_capacity = (uint32_t)akin_min(2 * k + AKIN_RESCORE_BATCH, part_rows);
@@ -69,16 +76,16 @@ static bool place_arrays(akin_encoding *encoding, const akin_batch_shape *shape,
                          const akin_backend *backend, akin_arena scratch) {
     akin_search_args *args = &encoding->args;
     size_t queries = args->queries;
-    size_work(args);
+    size_work(args, backend);
     akin_encoding_place(encoding, shape->fields, &scratch);
     if (shape->has_ranges)
         args->ranges = akin_arena_take(&scratch, queries, sizeof *args->ranges);
     size_t groups = (size_t)args->tiles * AKIN_TILE_GROUPS;
-    if (shape->exact) {
+    if (shape->in_float64) {
         args->bests = akin_arena_take(&scratch, queries * groups, sizeof *args->bests);
     } else if (!is_selective(shape)) {
         args->keys = akin_arena_take(&scratch, queries * groups, sizeof *args->keys);
-        if (backend->keeps_thirds && wants_thirds(args, encoding->table))
+        if (backend->keeps_thirds && (shape->has_retries || wants_thirds(args, encoding->table)))
             args->thirds = akin_arena_take(&scratch, queries * groups, sizeof *args->thirds);
     }
     if (shape->masks > 1) {
@@ -103,7 +110,11 @@ static bool lay_out(akin_encoding *encoding, const akin_batch *batch, const akin
     akin_encoding_begin(encoding, leader->table, &leader->queries, batch->shape.queries);
     args->tiles = main_mask(batch)->tiles;
     args->k = (uint32_t)batch->shape.k;
-    size_t parts = akin_min(most_parts, args->tiles / LEAST_PART_TILES);
+    size_t for_tasks = WAVES * most_parts / args->queries;
+    size_t for_rows = (size_t)fmin(rows_expected(args) * args->layout.row_bytes / PART_BYTES,
+                                   MOST_PARTS_FOR_ROWS);
+    size_t parts = akin_min(akin_min(akin_max(for_tasks, for_rows), most_parts),
+                            args->tiles / LEAST_PART_TILES);
     for (args->parts = (uint32_t)akin_max(parts, 1); args->parts; args->parts /= 2)
         if (place_arrays(encoding, &batch->shape, memory->backend,
                          memory->scratch[leader->job.kind->role]))
@@ -197,7 +208,7 @@ static void plan_kernels(akin_search_args *args, const akin_batch_shape *shape, 
             akin_plan_search_kernel(plan, args->fields ? AKIN_SCREEN_FIELDS : AKIN_SCREEN, args);
     args->side = 0;
     if (args->bests)
-        akin_plan_search_kernel(plan, AKIN_SCREEN_EXACTLY, args);
+        akin_plan_search_kernel(plan, AKIN_SCREEN_FLOAT64, args);
     if ((args->bests || (args->keys && shape->wants_floors)) &&
         shape->least_k <= (size_t)args->tiles * AKIN_TILE_GROUPS)
         akin_plan_search_kernel(plan, AKIN_FIND_FLOOR, args);
@@ -210,13 +221,12 @@ akin_status akin_pass_plan(akin_batch *batch, akin_memory *memory, akin_plan *pl
     akin_table *table = leader_of(batch)->table;
     akin_search_args *args = &batch->encoding.args;
     const akin_backend *backend = batch->backend = memory->backend;
-    lay_out(&batch->encoding, batch, memory,
-            akin_min(backend->tasks, WAVES * backend->tasks / shape->queries));
+    lay_out(&batch->encoding, batch, memory, backend->tasks);
     choose_sides(args, table, shape->first_slot);
     size_t allowance = akin_pass_allowance(table, backend);
     size_t tasks = akin_max((size_t)args->queries * args->parts, 1);
-    args->part_allowance =
-        args->queries == 1 || shape->exact ? UINT32_MAX : (uint32_t)(allowance / tasks);
+    args->part_allowance = args->queries == 1 ? UINT32_MAX : (uint32_t)(allowance / tasks);
+    args->spare_allowance = (uint32_t)(allowance / 4);
 
     size_t mask_bytes = args->mask_of ? shape->masks * akin_mask_bytes(shape->live) : 0;
     akin_arena tray = {0};

@@ -76,12 +76,13 @@ static void answer_nothing(akin_search_job *job, const akin_backend *backend) {
     }
 }
 
-/* Whether the exact screen, which leaves k groups to re-score, would be the faster way. */
-static bool needs_exact_screen(const akin_search_job *job, size_t query,
-                               const akin_backend *backend) {
+/* Whether the float64 screen, which leaves k groups to re-score, would be the faster way. */
+static bool needs_float64_screen(const akin_search_job *job, size_t query,
+                                 const akin_backend *backend) {
     size_t slots = (size_t)job->live->tiles * AKIN_TILE_ROWS;
-    return job->has_begun && backend->exact_gain && !job->table->weighted &&
-           job->states[query].rescored >= slots / backend->exact_gain + AKIN_GROUP_ROWS * job->k;
+    return job->has_begun && backend->float64_gain && !job->table->weighted &&
+           !job->states[query].resists &&
+           job->states[query].rescored >= slots / backend->float64_gain + AKIN_GROUP_ROWS * job->k;
 }
 
 /* Seats up to `most` of the job's unanswered queries. Returns the widest pass that they accept. */
@@ -90,11 +91,12 @@ static size_t seat(akin_batch *batch, akin_search_job *job, size_t most, size_t 
     size_t end = job->has_begun ? job->answered : job->queries.rows;
     for (size_t query = 0, seated = 0; query < end && seated < most; query++) {
         size_t accepts = job->has_begun ? job->states[query].gave_up : widest;
-        bool exact = needs_exact_screen(job, query, backend);
+        bool in_float64 = needs_float64_screen(job, query, backend);
         if (batch->shape.queries >= akin_min(widest, accepts) ||
-            (batch->shape.queries && exact != batch->shape.exact))
+            (batch->shape.queries && in_float64 != batch->shape.in_float64))
             continue;
-        batch->shape.exact = exact;
+        batch->shape.in_float64 = in_float64;
+        batch->shape.has_retries |= job->has_begun && job->states[query].rescored;
         widest = akin_min(widest, accepts);
         akin_batch_seat(batch, job, query);
         seated++;
@@ -214,10 +216,10 @@ static size_t width_of_next_pass(const akin_batch *batch, akin_seat seat) {
     const akin_backend *backend = batch->backend;
     const akin_search_job *job = seat.job;
     size_t allowance = akin_pass_allowance(job->table, backend);
-    if (needs_exact_screen(job, seat.query, backend)) {
+    if (needs_float64_screen(job, seat.query, backend)) {
         size_t queries =
-            backend->exact_gain * allowance / ((size_t)job->live->tiles * AKIN_TILE_ROWS);
-        return akin_max(queries / backend->exact_block, 1) * backend->exact_block;
+            backend->float64_gain * allowance / ((size_t)job->live->tiles * AKIN_TILE_ROWS);
+        return akin_max(queries / backend->float64_block, 1) * backend->float64_block;
     }
     size_t with_margin = 2 * (size_t)job->states[seat.query].rescored + 1;
     return akin_max(akin_min(allowance / with_margin, batch->shape.queries / 2), 1);
@@ -229,8 +231,10 @@ static void hand_out_results(const akin_batch *batch, akin_search_counts *counts
     for (size_t i = 0; i < queries; i++) {
         akin_search_job *job = batch->seats[i].job;
         akin_query_state *state = &job->states[batch->seats[i].query];
+        bool resists = state->resists || batch->shape.in_float64;
         *state = batch->results[i];
         if (state->gave_up) {
+            state->resists = resists;
             state->gave_up = (uint32_t)width_of_next_pass(batch, batch->seats[i]);
             akin_tally(&counts->put_off, 1);
             continue;
@@ -265,7 +269,7 @@ static void ended(akin_job *first) {
         if (job->unfinished)
             job->error.status = AKIN_OK;
     }
-    akin_tally(&leader->counts->exact_passes, batch->shape.exact);
+    akin_tally(&leader->counts->float64_passes, batch->shape.in_float64);
     akin_histogram_add(&leader->counts->pass_queries, batch->shape.queries);
     akin_histogram_add(&leader->counts->pass_requests, requests);
     free(batch);

@@ -2,7 +2,7 @@
  *
  * Whichever of these jobs wait for the same table when a pass begins share that pass, whatever
  * their k and masks. A query that needs more than its share of the pass's re-scoring goes on to a
- * narrower one, or to one with the exact screen, so no data makes a pass long. */
+ * narrower one, or to one with the float64 screen, so no data makes a pass long. */
 #pragma once
 
 #include "daemon/engine/mask.h"
@@ -18,7 +18,7 @@ enum {
 typedef struct {
     akin_histogram pass_queries, pass_requests, rescored_rows;
     _Atomic uint64_t put_off; /* Queries, each time that one has gone on to a narrower pass. */
-    _Atomic uint64_t exact_passes;
+    _Atomic uint64_t float64_passes;
 } akin_search_counts;
 
 typedef struct {

@@ -74,7 +74,7 @@ void akin_put_ids(akin_writer *reply, akin_reply_space *space, const char *key, 
     if (kind != AKIN_IDS_STRING) {
         char *to = akin_put_values(reply, space, key, AKIN_I64, rows.count);
         for (size_t i = 0; to && i < rows.count; i++)
-            to = mempcpy(to, &rows.rows[i]->id, sizeof(int64_t));
+            memcpy(to + i * sizeof(int64_t), &rows.rows[i]->id, sizeof(int64_t));
         return;
     }
     akin_open_array(reply, key);

@@ -6,6 +6,7 @@
 #include <stdlib.h>
 
 enum { HIT_BYTES = sizeof(int64_t) + sizeof(float) };
+#define LONGEST_SPIN_SECONDS 0.004
 
 typedef struct {
     size_t first, queries, hits;
@@ -60,9 +61,10 @@ static void cut_part(akin_answering *self, size_t most_queries, part *out) {
 static void put_ranks(akin_writer *reply, akin_reply_space *space, const part *p) {
     char *to = akin_put_values(reply, space, "ids", AKIN_I64, p->hits);
     for (size_t query = 0; to && query < p->queries; query++) {
-        for (size_t i = 0; i < p->answers[query].count; i++) {
-            int64_t id = akin_hit_rank(p->answers[query].hits[i]);
-            to = mempcpy(to, &id, sizeof id);
+        akin_hit_list list = p->answers[query];
+        for (size_t i = 0; i < list.count; i++, to += sizeof(int64_t)) {
+            int64_t id = akin_hit_rank(list.hits[i]);
+            memcpy(to, &id, sizeof id);
         }
     }
 }
@@ -78,9 +80,9 @@ static void put_part(akin_writer *reply, akin_answering *self, const part *p, si
                      (akin_row_list){question->queries.stored.rows + p->first, p->queries});
     }
     char *to = akin_put_values(reply, space, "counts", AKIN_I64, p->queries);
-    for (size_t query = 0; to && query < p->queries; query++) {
+    for (size_t query = 0; to && query < p->queries; query++, to += sizeof(int64_t)) {
         int64_t count = (int64_t)p->answers[query].count;
-        to = mempcpy(to, &count, sizeof count);
+        memcpy(to, &count, sizeof count);
     }
     akin_row_list rows = {self->rows, p->hits};
     if (self->rows)
@@ -93,9 +95,10 @@ static void put_part(akin_writer *reply, akin_answering *self, const part *p, si
     akin_metric metric = akin_spec_order(&question->snapshot.collection->spec);
     to = akin_put_values(reply, space, "scores", AKIN_F32, p->hits);
     for (size_t query = 0; to && query < p->queries; query++) {
-        for (size_t i = 0; i < p->answers[query].count; i++) {
-            float score = akin_hit_score(metric, p->answers[query].hits[i]);
-            to = mempcpy(to, &score, sizeof score);
+        akin_hit_list list = p->answers[query];
+        for (size_t i = 0; i < list.count; i++, to += sizeof(float)) {
+            float score = akin_hit_score(metric, list.hits[i]);
+            memcpy(to, &score, sizeof score);
         }
     }
 }
@@ -117,6 +120,15 @@ static void *run_ahead(akin_answering *self) {
     return hits;
 }
 
+/* A client that has slept in the kernel wakes some 50 microseconds late. Only one that has the
+ * daemon to itself is told to spin instead, since a crowd of them would take the daemon's cores. */
+static void invite_to_spin(akin_writer *reply, const akin_request *request) {
+    const akin_service *service = request->service;
+    double seconds = fmin(service->backend->poll_seconds, LONGEST_SPIN_SECONDS);
+    if (service->requests == 1 && akin_now() - request->received < seconds)
+        akin_put_uint(reply, "spin_us", (uint64_t)(1e6 * seconds));
+}
+
 static void send_part(akin_answering *self, const part *next) {
     akin_request *request = self->inquiry.request;
     akin_writer reply;
@@ -133,6 +145,8 @@ static void send_part(akin_answering *self, const part *next) {
     if (self->explaining)
         akin_put_room(&reply, &self->inquiry.space, "field_scores", &self->explaining->room,
                       (size_t[]){next->hits, self->explaining->job.table->field_count}, 2);
+    if (is_last)
+        invite_to_spin(&reply, request);
     if (!is_finding)
         akin_inquiry_send(&self->inquiry, &reply, is_last);
     else if (akin_reply_part(request, &reply, &error) != AKIN_OK)

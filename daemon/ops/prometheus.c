@@ -37,7 +37,7 @@ static const metric metrics[] = {
     ONE("requests_per_pass", "search.requests_per_pass", "Requests that shared a pass."),
     ONE("rescored_rows_per_query", "search.rescored_per_query", "Rows scored exactly."),
     ONE("put_off_queries_total", "search.put_off", "Queries that went on to a narrower pass."),
-    ONE("exact_passes_total", "search.exact_passes", "Passes that scored every row in float64."),
+    ONE("float64_passes_total", "search.float64_passes", "Passes that screened in float64."),
     ONE("graph_launches_total", "search.graph_launches", "Passes replayed as CUDA graphs."),
     ONE("writes_total", "store.writes", "Writes that changed something."),
     ONE("commits_total", "store.commits", "Commits, each of one or more writes."),

@@ -133,7 +133,7 @@ static void put_searches(akin_writer *reply, const akin_service *service) {
     akin_put_uint(reply, "queries", service->counts.queries);
     akin_put_uint(reply, "passes", count_of(&counts->pass_queries));
     akin_put_uint(reply, "put_off", counts->put_off);
-    akin_put_uint(reply, "exact_passes", counts->exact_passes);
+    akin_put_uint(reply, "float64_passes", counts->float64_passes);
     akin_put_uint(reply, "rescored_rows", counts->rescored_rows.sum);
     akin_put_uint(reply, "graph_launches", service->backend->graph_launches);
     put_histogram(reply, "queries_per_pass", &counts->pass_queries, pass_sizes);

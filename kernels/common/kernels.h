@@ -18,7 +18,7 @@ typedef enum {
     AKIN_WEIGH_FIELDS,   /* Makes one query's terms and state of those of its fields. */
     AKIN_SCREEN,         /* Keeps the highest keys of each query in each group of one side. */
     AKIN_SCREEN_FIELDS,  /* The same for keys that are sums over fields. */
-    AKIN_SCREEN_EXACTLY, /* Scores every row of both sides, and keeps each group's best hit. */
+    AKIN_SCREEN_FLOAT64, /* Bounds each group's best hit by a product of the rows themselves. */
     AKIN_FIND_FLOOR,     /* Re-scores promising rows, each from another group. */
     AKIN_RESCORE,      /* Re-scores every row whose key reaches the floor, and sorts the best k. */
     AKIN_EXPLAIN_HITS, /* Gives each field's own score. */

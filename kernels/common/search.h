@@ -11,6 +11,10 @@ typedef struct __attribute__((aligned(8))) {
     float best, second;
 } akin_group_keys;
 
+typedef struct __attribute__((aligned(16))) {
+    akin_hit least, most;
+} akin_hit_bounds;
+
 /* The tiles whose codes share a centre. A table has two sides while it moves to a new centre. A
  * pass leaves out the tiles before the first side. */
 typedef struct {
@@ -27,7 +31,9 @@ typedef struct {
     uint32_t hits;
     uint32_t rescored; /* Or, if it gave up, about as many as it wanted to. */
     uint32_t merged, parts_done;
-    uint32_t gave_up; /* Not 0 if it needed more re-scoring than is allowed, and has no hits. */
+    uint32_t gave_up;  /* Not 0 if it needed more re-scoring than is allowed, and has no hits. */
+    uint32_t borrowed; /* The first query's counts for the whole pass. */
+    uint32_t resists;  /* For the host: the float64 screen has not helped it either. */
 } akin_query_state;
 
 /* The hits that a query wants: from `floor` up to below `ceiling`, in slots from `first_slot`. */
@@ -53,6 +59,7 @@ typedef struct {
 enum {
     AKIN_FLOOR_BUCKETS = 256,
     AKIN_FLOOR_PICKS = 32,
+    AKIN_MOST_BORROWED = 3,
     /* A part re-scores at most this many rows between two looks at whether its list is full. */
     AKIN_RESCORE_BATCH = 1024,
 };
@@ -76,12 +83,12 @@ typedef struct {
     uint32_t field_count;
 
     akin_type input_type;
-    uint32_t input_pitch;  /* In bytes. */
-    const char *input;     /* [queries] */
-    double *exact;         /* [queries][code_pitch], by way of f32, in the back end's order. */
-    akin_group_keys *keys; /* [queries][tiles * 4], or NULL to re-score all without a screen. */
-    float *thirds;         /* Optional, beside `keys`: each group's third highest. */
-    akin_hit *bests;       /* Optional, in place of `keys`: each group's best wanted hit, or 0. */
+    uint32_t input_pitch;   /* In bytes. */
+    const char *input;      /* [queries] */
+    double *exact;          /* [queries][code_pitch], by way of f32, in the back end's order. */
+    akin_group_keys *keys;  /* [queries][tiles * 4], or NULL to re-score all without a screen. */
+    float *thirds;          /* Optional, beside `keys`: each group's third highest. */
+    akin_hit_bounds *bests; /* Optional, in place of `keys`: on each group's best wanted hit. */
 
     /* Part p of n takes the tiles p, p + n, ... Each part of the floor deals its groups into
      * buckets, and scores the best rows of up to k of the most promising. The floor is the k-th
@@ -89,7 +96,9 @@ typedef struct {
      * cuts back to k when a batch might not fit. Finally the parts merge their best. A query's
      * picks, and later its lists and their merge, share its `work`. */
     uint32_t floor_parts, parts, part_capacity;
-    uint32_t part_allowance; /* A part that would re-score more rows than this gives up. */
+    /* A part may re-score so many rows, and then borrow up to AKIN_MOST_BORROWED times as many from
+     * what the whole pass has to spare. If that is not enough, it gives up. */
+    uint32_t part_allowance, spare_allowance;
     size_t work_pitch;
     uint64_t *work; /* [queries][work_pitch] */
 
@@ -152,7 +161,7 @@ AKIN_INLINE void akin_weigh_query(const akin_search_args *args, uint32_t query) 
         field->weights[query] = weight;
     }
     akin_query_terms terms = {0, 0, 0, 1 / total, 0};
-    akin_query_state state = {0, 0, AKIN_SOUND, 0, 0, 0, 0, 0};
+    akin_query_state state = {0, 0, AKIN_SOUND, 0, 0, 0, 0, 0, 0, 0};
     args->sides[0].terms[query] = args->sides[1].terms[query] = terms;
     args->states[query] = state;
 }
@@ -183,19 +192,6 @@ AKIN_INLINE uint32_t akin_group_of_part(uint32_t first_tile, uint32_t part, uint
                                         uint32_t nth) {
     uint32_t tile = first_tile + nth / AKIN_TILE_GROUPS * parts + part;
     return tile * AKIN_TILE_GROUPS + nth % AKIN_TILE_GROUPS;
-}
-
-/* The hit of a row without fields, given its ordered sum; 0 if that is out of the query's range. */
-AKIN_INLINE akin_hit akin_wanted_hit(const akin_search_args *args, uint32_t query, uint32_t slot,
-                                     double sum) {
-    const akin_layout *layout = &args->layout;
-    akin_place place = akin_locate(layout, args->segments, slot);
-    double score = akin_wide_score(layout->metric, sum, args->states[query].square,
-                                   *akin_square_at(layout, place));
-    akin_hit hit =
-        akin_make_hit(layout->metric, akin_round_score(score), *akin_rank_at(layout, place));
-    akin_range range = akin_range_of(args, query);
-    return slot >= range.first_slot && hit >= range.floor && hit < range.ceiling ? hit : 0;
 }
 
 /* Take a group as a square of 8 by 8 rows. All whose keys are above the third lie where the lines

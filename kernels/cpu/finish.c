@@ -76,11 +76,12 @@ static uint32_t hand_in(akin_query_state *state, uint32_t parts, const akin_hit 
     return total;
 }
 
-/* Its best row, ranked among those of other groups; after the exact screen, its hit. Or 0. */
+/* Its best row, ranked among those of other groups; after the float64 screen, a hit that it
+ * reaches. Or 0. */
 static uint64_t promise_of(const query_arrays *query, uint32_t group) {
     const akin_search_args *args = query->args;
     if (args->bests)
-        return args->bests[index_of_keys(query, group)];
+        return args->bests[index_of_keys(query, group)].least;
     float key = args->keys[index_of_keys(query, group)].best;
     const akin_side *side = &args->sides[akin_side_of(args, group)];
     return key > AKIN_LEAST_KEY ? akin_promise(&side->terms[query->index], key, group) : 0;
@@ -135,7 +136,8 @@ const akin_stage akin_cpu_find_floor = {"find_floor", parts_of_floors, find_floo
 typedef struct {
     query_arrays query;
     akin_hit *list;
-    uint32_t count, rescored;
+    uint32_t count, rescored, allowance;
+    bool gave_up;
     akin_hit floor;
     uint32_t thresholds[2];
 } part;
@@ -157,14 +159,26 @@ static uint64_t rows_that_reach(const part *p, uint32_t group) {
     const akin_search_args *args = p->query.args;
     size_t at = index_of_keys(&p->query, group);
     if (!args->keys)
-        return !args->bests || akin_hit_reaches(args->bests[at], p->floor) ? p->query.mask[group]
-                                                                           : 0;
+        return !args->bests || akin_hit_reaches(args->bests[at].most, p->floor)
+                   ? p->query.mask[group]
+                   : 0;
     akin_group_keys keys = args->keys[at];
     uint32_t threshold = p->thresholds[akin_side_of(args, group)];
     if (akin_key_ceiling(keys.best) < threshold)
         return 0;
     return akin_key_ceiling(keys.second) < threshold ? (uint64_t)1 << akin_key_position(keys.best)
                                                      : p->query.mask[group];
+}
+
+static bool is_allowed(part *p) {
+    const akin_search_args *args = p->query.args;
+    if (p->rescored <= p->allowance)
+        return true;
+    uint32_t more = p->rescored - p->allowance;
+    p->allowance = p->rescored;
+    return p->rescored / (1 + AKIN_MOST_BORROWED) <= args->part_allowance &&
+           __atomic_add_fetch(&args->states->borrowed, more, __ATOMIC_RELAXED) <=
+               args->spare_allowance;
 }
 
 /* Beyond the allowance, rows are only counted. */
@@ -174,7 +188,8 @@ static void search_group(part *p, uint32_t group) {
     if (!rows)
         return;
     p->rescored += (uint32_t)__builtin_popcountll(rows);
-    if (p->rescored > args->part_allowance)
+    p->gave_up = p->gave_up || !is_allowed(p);
+    if (p->gave_up)
         return;
     for (; rows; rows &= rows - 1) {
         if (p->count == args->part_capacity)
@@ -209,7 +224,7 @@ static size_t parts_of_queries(const akin_kernel_args *args) {
 static void rescore(const akin_isa *isa, const akin_kernel_args *any, size_t task) {
     const akin_search_args *args = &any->search;
     uint32_t nth = (uint32_t)(task % args->parts);
-    part p = {.query = arrays_of(isa, args, task / args->parts)};
+    part p = {.query = arrays_of(isa, args, task / args->parts), .allowance = args->part_allowance};
     if (p.query.state->verdict != AKIN_SOUND)
         return;
     p.list = p.query.work + (size_t)nth * args->part_capacity;
@@ -218,7 +233,7 @@ static void rescore(const akin_isa *isa, const akin_kernel_args *any, size_t tas
         for (uint32_t group = 0; group < AKIN_TILE_GROUPS; group++)
             search_group(&p, tile * AKIN_TILE_GROUPS + group);
     __atomic_fetch_add(&p.query.state->rescored, p.rescored, __ATOMIC_RELAXED);
-    if (p.rescored > args->part_allowance) {
+    if (p.gave_up) {
         __atomic_store_n(&p.query.state->gave_up, 1, __ATOMIC_RELAXED);
         return;
     }

@@ -1,6 +1,6 @@
 #include "kernels/cpu/stages.h"
 
-extern const akin_stage akin_cpu_copy_bytes, akin_cpu_screen_exactly, akin_cpu_store_rows,
+extern const akin_stage akin_cpu_copy_bytes, akin_cpu_screen_float64, akin_cpu_store_rows,
     akin_cpu_fetch_rows, akin_cpu_average_rows, akin_cpu_encode_rows, akin_cpu_encode_queries,
     akin_cpu_weigh_fields, akin_cpu_screen, akin_cpu_screen_fields, akin_cpu_find_floor,
     akin_cpu_rescore, akin_cpu_explain_hits, akin_cpu_clear_index, akin_cpu_index_ids,
@@ -18,7 +18,7 @@ const akin_stage *const akin_cpu_stages[AKIN_KERNEL_COUNT] = {
     [AKIN_WEIGH_FIELDS] = &akin_cpu_weigh_fields,
     [AKIN_SCREEN] = &akin_cpu_screen,
     [AKIN_SCREEN_FIELDS] = &akin_cpu_screen_fields,
-    [AKIN_SCREEN_EXACTLY] = &akin_cpu_screen_exactly,
+    [AKIN_SCREEN_FLOAT64] = &akin_cpu_screen_float64,
     [AKIN_FIND_FLOOR] = &akin_cpu_find_floor,
     [AKIN_RESCORE] = &akin_cpu_rescore,
     [AKIN_EXPLAIN_HITS] = &akin_cpu_explain_hits,

@@ -27,6 +27,16 @@ __device__ inline void copy_chunk_or_zeros(void *to, const void *from, bool real
 #endif
 }
 
+/* The same for 4 bytes, whose sector it leaves in the first-level cache. Prefetches do not. */
+__device__ inline void copy_word_through_cache(void *to, const void *from) {
+#if __CUDA_ARCH__ >= 800
+    asm volatile("cp.async.ca.shared.global [%0], [%1], 4;" ::"r"(shared_address(to)), "l"(from)
+                 : "memory");
+#else
+    *static_cast<volatile uint32_t *>(to) = *static_cast<const uint32_t *>(from);
+#endif
+}
+
 /* Closes a batch of copies. */
 __device__ inline void copies_commit() {
 #if __CUDA_ARCH__ >= 800

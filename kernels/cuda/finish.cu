@@ -64,6 +64,7 @@ template <bool FIELDS> struct Part {
     akin_hit floor = 0;
     uint32_t thresholds[2] = {};
     uint32_t rescored = 0; /* By this octet. */
+    uint32_t allowance = args.part_allowance;
 
     __device__ uint32_t group_at(uint32_t nth) const {
         return Query::group_at(args.sides[0].first_tile, nth);
@@ -96,7 +97,7 @@ template <bool FIELDS> struct Part {
         uint32_t own = group_at(first + threadIdx.x), stride = AKIN_BLOCK * gridDim.x;
         if (!args.keys) {
             for (uint32_t i = 0; i < KEYS_AT_ONCE && own < query.groups; i++, own += stride)
-                if (!args.bests || akin_hit_reaches(args.bests[query.first_key + own], floor))
+                if (!args.bests || akin_hit_reaches(args.bests[query.first_key + own].most, floor))
                     queue.add_rows(own, query.mask[own]);
             return;
         }
@@ -146,6 +147,18 @@ template <bool FIELDS> struct Part {
         }
     }
 
+    /* So many rows in all. */
+    __device__ bool is_allowed(uint32_t rows) {
+        if (rows <= allowance)
+            return true;
+        uint32_t more = rows - allowance;
+        allowance = rows;
+        return rows / (1 + AKIN_MOST_BORROWED) <= args.part_allowance &&
+               __syncthreads_or(threadIdx.x == 0 &&
+                                atomicAdd(&args.states->borrowed, more) + more <=
+                                    args.spare_allowance);
+    }
+
     /* Returns how many hits it leaves in the list, or GAVE_UP. */
     __device__ uint32_t search() {
         if (threadIdx.x == 0) {
@@ -156,6 +169,7 @@ template <bool FIELDS> struct Part {
         /* Rows are scored only when a batch has gathered, so that their loads overlap. Beyond the
          * allowance they are only counted. */
         uint32_t wanted = 0;
+        bool gave_up = false;
         for (uint32_t next = 0; group_at(next) < query.groups;) {
             __syncthreads();
             fill_queue(next);
@@ -165,7 +179,8 @@ template <bool FIELDS> struct Part {
             if (rows <= AKIN_RESCORE_BATCH && group_at(next) < query.groups)
                 continue;
             wanted += rows;
-            if (wanted <= args.part_allowance)
+            gave_up = gave_up || !is_allowed(wanted);
+            if (!gave_up)
                 score_queue(rows);
             else if (threadIdx.x == 0)
                 rescored += rows;
@@ -178,7 +193,7 @@ template <bool FIELDS> struct Part {
         if (uint32_t all = Block::reduce(threadIdx.x % OCTET ? 0 : rescored, Sum());
             threadIdx.x == 0)
             atomicAdd(&query.state->rescored, all);
-        return wanted <= args.part_allowance ? settled_count() : GAVE_UP;
+        return gave_up ? GAVE_UP : settled_count();
     }
 };
 
@@ -189,8 +204,11 @@ template <bool FIELDS> __device__ __forceinline__ void rescore_part(const akin_s
     Query query(args);
     if (query.state->verdict != AKIN_SOUND)
         return;
+    if (!FIELDS)
+        warm_query(args, query.index);
     akin_hit *list = query.work + size_t{blockIdx.x} * args.part_capacity;
     uint32_t found = Part<FIELDS>{args, query, queue, count, list}.search();
+    copies_wait<0>();
     if (found == GAVE_UP) {
         query.state->gave_up = 1;
         return;
@@ -212,7 +230,7 @@ template <bool FIELDS> __device__ __forceinline__ void rescore_part(const akin_s
 
 } // namespace
 
-extern "C" __global__ void __launch_bounds__(AKIN_BLOCK, 4)
+extern "C" __global__ void __launch_bounds__(AKIN_BLOCK, 3)
     rescore(const __grid_constant__ akin_search_args args) {
     rescore_part<false>(args);
 }

@@ -44,7 +44,7 @@ __device__ __forceinline__ akin_hit best_of_bucket(const akin_search_args &args,
     akin_hit best = 0;
     for (uint32_t group = Query::group_at(args.sides[0].first_tile, threadIdx.x);
          group < query.groups; group += AKIN_BLOCK * gridDim.x)
-        best = Greatest()(best, args.bests[query.first_key + group]);
+        best = Greatest()(best, args.bests[query.first_key + group].least);
     return best;
 }
 
@@ -62,8 +62,11 @@ template <bool FIELDS> __device__ __forceinline__ void floor_part(const akin_sea
     Query query(args);
     if (!args.bests && akin_range_of(&args, query.index).wants_all)
         return;
+    if (!FIELDS)
+        warm_query(args, query.index);
     double square = query.state->square;
     uint64_t own = args.bests ? best_of_bucket(args, query) : promise_of_bucket(args, query);
+    copies_wait<0>();
     uint32_t count = pick_greatest(own, min(query.k, uint32_t{AKIN_FLOOR_PICKS}), picks);
 
     uint32_t octet = threadIdx.x / OCTET;
@@ -90,7 +93,7 @@ template <bool FIELDS> __device__ __forceinline__ void floor_part(const akin_sea
 
 } // namespace
 
-extern "C" __global__ void __launch_bounds__(AKIN_BLOCK, 4)
+extern "C" __global__ void __launch_bounds__(AKIN_BLOCK, 3)
     find_floor(const __grid_constant__ akin_search_args args) {
     floor_part<false>(args);
 }

@@ -5,6 +5,7 @@
 #pragma once
 
 #include "kernels/cuda/collective.cuh"
+#include "kernels/cuda/copies.cuh"
 
 constexpr uint32_t OCTET = AKIN_OCTET;
 static_assert(OCTET * AKIN_ROW_STEP == AKIN_LANES,
@@ -44,25 +45,10 @@ __device__ __forceinline__ double ordered_square(uint32_t pitch, Value value) {
 }
 
 /* Where a search keeps a column of its query. Each 16 bytes that an octet's threads load together
- * then lie in one line of the cache, rather than four; and 32 neighbouring columns reach all banks.
- */
+ * then lie in one line of the cache, rather than four. */
 __device__ __forceinline__ uint32_t woven_column(uint32_t column) {
     uint32_t thread = column % AKIN_LANES / AKIN_ROW_STEP, pair = column % AKIN_ROW_STEP / 2;
-    return column / AKIN_LANES * AKIN_LANES + 2 * (pair * OCTET + (thread ^ pair % 2 * 4)) +
-           column % 2;
-}
-
-constexpr uint32_t TWO_SECTORS = 64;
-
-__device__ __forceinline__ void prefetch(const char *sectors) {
-    asm volatile("prefetch.global.L2 [%0];" ::"l"(sectors));
-}
-
-/* A team asks for these bytes, so that its loads of them cost one trip to memory between them. */
-template <class Team> __device__ __forceinline__ void prefetch(const char *from, uint32_t bytes) {
-#pragma unroll 1
-    for (uint32_t at = Team::lane() * TWO_SECTORS; at < bytes; at += Team::size * TWO_SECTORS)
-        prefetch(from + at);
+    return column / AKIN_LANES * AKIN_LANES + 2 * (pair * OCTET + thread) + column % 2;
 }
 
 /* Aligned so that it arrives in one or two wide loads. */
@@ -72,7 +58,6 @@ template <class Value> struct alignas(sizeof(Value) == 1 ? 8 : 16) Step {
 
 /* A stored type, as a value that carries it to a generic lambda. */
 template <akin_type TYPE, class Bits> struct Stored {
-    using Value = Bits;
     static constexpr akin_type type = TYPE;
     static constexpr int bytes = sizeof(Bits);
 
@@ -108,78 +93,135 @@ template <bool L2> __device__ __forceinline__ double add_column(double a, double
     return L2 ? fma(a - b, a - b, lane) : fma(a, b, lane);
 }
 
-/* A thread's way along a row and a query, a step of 64 columns at a time. */
-template <bool L2, bool WOVEN, class Row> struct Walk {
-    static constexpr uint32_t STEP_BYTES = AKIN_LANES * Row::bytes;
-    /* Kept as loaded: the compiler would unpack values at once, into twice the registers. */
-    struct alignas(Row) Packed {
-        uint32_t words[sizeof(Row) / sizeof(uint32_t)];
-    };
+/* A step of a row as it was loaded. Given values, the compiler would unpack them at once, into
+ * twice the registers. */
+template <class Row> struct alignas(Row) Packed {
+    uint32_t words[sizeof(Row) / sizeof(uint32_t)];
 
-    const char *row;
-    const double *query[2]; /* For the even and the odd pairs of its columns. */
-    double lanes[AKIN_ROW_STEP] = {};
-
-    __device__ __forceinline__ Walk(const char *first, const double *values, uint32_t own)
-        : row(first + own * Row::bytes), query{values + (WOVEN ? woven_column(own) : own),
-                                               values + (WOVEN ? woven_column(own + 2) : own + 2)} {
+    __device__ __forceinline__ void load(const char *from) {
+        *this = *reinterpret_cast<const Packed *>(from);
     }
 
-    template <uint32_t STEPS> __device__ __forceinline__ void take() {
-        constexpr uint32_t FOUR_COLUMNS = WOVEN ? 4 * OCTET : 4;
-        Packed packed[STEPS];
-#pragma unroll
-        for (uint32_t step = 0; step < STEPS; step++, row += STEP_BYTES)
-            packed[step] = *reinterpret_cast<const Packed *>(row);
-#pragma unroll
-        for (uint32_t step = 0; step < STEPS; step++) {
-            Row x;
-            memcpy(&x, &packed[step], sizeof x);
-#pragma unroll
-            for (uint32_t i = 0; i < AKIN_ROW_STEP; i += 2) {
-                double2 q =
-                    *reinterpret_cast<const double2 *>(query[i / 2 % 2] + i / 4 * FOUR_COLUMNS);
-                lanes[i] = add_column<L2>(q.x, x[i], lanes[i]);
-                lanes[i + 1] = add_column<L2>(q.y, x[i + 1], lanes[i + 1]);
-            }
-            query[0] += AKIN_LANES;
-            query[1] += AKIN_LANES;
-        }
+    /* For a row that is read once, and would only push the query out of the cache. */
+    __device__ __forceinline__ void stream(const char *from) {
+        if constexpr (sizeof words == sizeof(uint2))
+            asm volatile("ld.global.L1::no_allocate.v2.u32 {%0, %1}, [%2];"
+                         : "=r"(words[0]), "=r"(words[1])
+                         : "l"(from));
+        else if constexpr (sizeof words == sizeof(uint4))
+            asm volatile("ld.global.L1::no_allocate.v4.u32 {%0, %1, %2, %3}, [%4];"
+                         : "=r"(words[0]), "=r"(words[1]), "=r"(words[2]), "=r"(words[3])
+                         : "l"(from));
+        else
+            load(from); /* Its two halves share a sector. */
+    }
+
+    __device__ __forceinline__ Row unpacked() const {
+        Row row;
+        memcpy(&row, words, sizeof row);
+        return row;
     }
 };
+
+/* An octet asks for a multiple of 8 bytes, so that loading them costs one trip to memory. */
+__device__ __forceinline__ void prefetch(const char *from, uint32_t bytes) {
+#if __CUDA_ARCH__ >= 900
+    constexpr uint32_t UNIT = 16;
+    auto skipped = static_cast<uint32_t>(-reinterpret_cast<uintptr_t>(from) % UNIT);
+    if (threadIdx.x % OCTET == 0 && bytes >= skipped + UNIT)
+        asm volatile("cp.async.bulk.prefetch.L2.global [%0], %1;" ::"l"(from + skipped),
+                     "r"((bytes - skipped) / UNIT * UNIT));
+#else
+    constexpr uint32_t SECTORS = 64;
+#pragma unroll 1
+    for (uint32_t at = threadIdx.x % OCTET * SECTORS; at < bytes; at += OCTET * SECTORS)
+        asm volatile("prefetch.global.L2 [%0];" ::"l"(from + at));
+#endif
+}
 
 /* Were whole rows asked for at once, wide ones would push each other out of the cache. */
 constexpr uint32_t BYTES_AHEAD = 2048;
 
-template <bool L2, bool WOVEN, class Row>
-__device__ __forceinline__ double typed_sum(const akin_layout &layout, const char *row,
-                                            const double *query) {
-    constexpr uint32_t STEPS = WOVEN && Row::bytes < 4 ? 4 : 2, COLUMNS = STEPS * AKIN_LANES;
-    uint32_t own = threadIdx.x % OCTET * AKIN_ROW_STEP, first = 0;
-    Walk<L2, WOVEN, Row> walk(row, query, own);
-#pragma unroll 1
-    for (; first + COLUMNS <= layout.row_pitch; first += COLUMNS) {
-        uint32_t ahead = first * Row::bytes + BYTES_AHEAD + threadIdx.x % OCTET * TWO_SECTORS;
-        if (ahead < layout.row_bytes)
-            prefetch(row + ahead);
-        walk.template take<STEPS>();
+/* A thread's way along a row and a query, a step of 64 columns at a time. In a SEARCH the query is
+ * woven, and the row is not needed again. */
+template <bool L2, bool SEARCH, class Row> struct Walk {
+    static constexpr int STEPS = (SEARCH ? 4 : 2) / (Row::bytes == 4 ? 2 : 1);
+    static constexpr int COLUMNS = STEPS * AKIN_LANES;
+
+    const char *row;
+    const double *query;
+    int left; /* Columns, from this thread's next. */
+    double lanes[AKIN_ROW_STEP] = {};
+
+    __device__ __forceinline__ Walk(const char *first, const double *values, uint32_t pitch,
+                                    uint32_t own)
+        : row(first + size_t{own} * Row::bytes), query(values + (SEARCH ? woven_column(own) : own)),
+          left(static_cast<int>(pitch - own)) {
     }
+
+    __device__ __forceinline__ void load(Packed<Row> &to, int column) const {
+        const char *from = row + ptrdiff_t{column} * Row::bytes;
+        if (column < left)
+            SEARCH ? to.stream(from) : to.load(from);
+    }
+
+    __device__ __forceinline__ void add(Row x, int column) {
+#pragma unroll
+        for (uint32_t i = 0; i < AKIN_ROW_STEP; i += 2) {
+            double2 q =
+                *reinterpret_cast<const double2 *>(query + column + (SEARCH ? woven_column(i) : i));
+            lanes[i] = add_column<L2>(q.x, x[i], lanes[i]);
+            lanes[i + 1] = add_column<L2>(q.y, x[i + 1], lanes[i + 1]);
+        }
+    }
+
+    /* Steps are loaded a round of the loop early. Within a round, the compiler would save registers
+     * by loading them one by one. */
+    __device__ __forceinline__ double sum() {
+        Packed<Row> packed[STEPS] = {};
+#pragma unroll
+        for (int step = 0; step < STEPS; step++)
+            load(packed[step], step * AKIN_LANES);
 #pragma unroll 1
-    for (; first + own < layout.row_pitch; first += AKIN_LANES)
-        walk.template take<1>();
-    return add_tree(walk.lanes);
-}
+        for (; left > 0; left -= COLUMNS) {
+            if (left >= int{BYTES_AHEAD} / Row::bytes + COLUMNS)
+                prefetch(row + BYTES_AHEAD, COLUMNS * Row::bytes);
+#pragma unroll
+            for (int step = 0, column = 0; step < STEPS; step++, column += AKIN_LANES) {
+                if (column < left)
+                    add(packed[step].unpacked(), column);
+                load(packed[step], column + COLUMNS);
+            }
+            row += ptrdiff_t{COLUMNS} * Row::bytes;
+            query += COLUMNS;
+        }
+        return add_tree(lanes);
+    }
+};
 
 /* The ordered sum of a query and a stored row. */
-template <bool WOVEN = false>
+template <bool SEARCH = false>
 __device__ __forceinline__ double row_sum(const akin_layout &layout, bool l2, akin_place place,
                                           const double *query) {
     const char *row = static_cast<const char *>(akin_row_at(&layout, place));
-    prefetch<Lanes<OCTET>>(row, min(layout.row_bytes, BYTES_AHEAD));
+    uint32_t own = threadIdx.x % OCTET * AKIN_ROW_STEP;
+    prefetch(row, min(layout.row_bytes, BYTES_AHEAD));
     return with_type(layout.type, [&](auto stored) {
-        return l2 ? typed_sum<true, WOVEN, decltype(stored)>(layout, row, query)
-                  : typed_sum<false, WOVEN, decltype(stored)>(layout, row, query);
+        using Row = decltype(stored);
+        return l2 ? Walk<true, SEARCH, Row>(row, query, layout.row_pitch, own).sum()
+                  : Walk<false, SEARCH, Row>(row, query, layout.row_pitch, own).sum();
     });
+}
+
+/* Starts to bring a query into the block's cache. copies_wait<0>() must follow. */
+__device__ inline void warm_query(const akin_search_args &args, uint32_t query) {
+    constexpr uint32_t SECTOR_COLUMNS = 4, MOST_COLUMNS = 4096;
+    __shared__ uint32_t unread[MOST_COLUMNS / SECTOR_COLUMNS];
+    const double *exact = args.exact + size_t{query} * args.layout.code_pitch;
+    uint32_t sectors = min(args.layout.code_pitch, MOST_COLUMNS) / SECTOR_COLUMNS;
+    for (uint32_t sector = threadIdx.x; sector < sectors; sector += AKIN_BLOCK)
+        copy_word_through_cache(&unread[sector], exact + size_t{sector} * SECTOR_COLUMNS);
+    copies_commit();
 }
 
 /* NaN if the row lacks the field. */

@@ -25,6 +25,8 @@ class Case:
     type: str = "float16"
     metric: str = "dot"
     host_rows: bool = False
+    first_id: int = 0
+    """Unless ids count from 0, the daemon has to look up each hit's."""
     screen: str = "auto"
     has_peer: bool = True
     baseline: "Case | None" = None
@@ -75,6 +77,8 @@ def all_cases(files: list[tuple[Path, Path]]) -> list[Case]:
     cases += [replace(beside(usual, "metrics", 1.15), metric=m) for m in ("cosine", "l2")]
     varied = Generated(M, 768, varied_norms)
     cases.append(replace(beside(usual, "data", 1.25), data=varied, kind="norms from 0.1 to 10"))
+    own_ids = replace(beside(usual, "data", 1), first_id=1000, kind="ids from 1000")
+    cases.append(replace(own_ids, lines=tuple(Line(x.k, x.queries) for x in own_ids.lines)))
     for rows, queries in files:
         data = Loaded(rows, queries)
         alike = replace(usual, data=Generated(data.count, data.dim))

@@ -140,11 +140,15 @@ class Client:
         form = sized(CreateOptions, dim=dim, metric=METRICS[metric], type=TYPES[dtype], flags=flags)
         self.call("akin_create", name, form)()
 
-    def write(self, name: str, chunks: Iterable[Any]) -> None:
+    def write(self, name: str, chunks: Iterable[Any], first_id: int = 0) -> None:
         write = pointer()
         self.call("akin_write_begin", name, None, c.byref(write))()
         for chunk in chunks:
-            Call(self.lib.akin_write_append, write, c.byref(matrix(chunk)))()
+            numbers = first_id + np.arange(len(chunk))
+            ids = Ids(len(chunk), address(numbers))
+            rows = sized(Rows, vectors=matrix(chunk), ids=c.addressof(ids))
+            Call(self.lib.akin_write_upsert, write, rows)()
+            first_id += len(chunk)
         Call(self.lib.akin_write_commit, write, None)()
 
     def search(self, name: str, queries: Any, k: int) -> Search:

@@ -77,10 +77,11 @@ def chart(results: list[Result], title: str) -> str:
     """An SVG with a bar for each ratio and a tick for its target, on a logarithmic scale."""
     left, octave, top, pitch = 270, 100, 50, 20
     octaves = math.ceil(math.log2(max(2, *(result.ratio for result in results))))
-    width, bottom = left + octaves * octave + 50, top + len(results) * pitch
+    lowest = math.floor(math.log2(min(1, *(result.ratio for result in results))))
+    width, bottom = left + (octaves - lowest) * octave + 50, top + len(results) * pitch
 
     def x_of(ratio: float) -> float:
-        return round(left + octave * math.log2(max(ratio, 1)), 1)
+        return round(left + octave * (math.log2(ratio) - lowest), 1)
 
     def text(x: float, y: float, words: str, anchor: str) -> str:
         return f'<text x="{x}" y="{y}" text-anchor="{anchor}">{escape(words)}</text>'
@@ -91,7 +92,7 @@ def chart(results: list[Result], title: str) -> str:
         '<rect width="100%" height="100%" fill="white"/>',
         text(width / 2, 25, title, "middle"),
     ]
-    for ratio in (2**power for power in range(octaves + 1)):
+    for ratio in (2**power for power in range(lowest, octaves + 1)):
         shapes.append(f'<path d="M{x_of(ratio)} {top}V{bottom}" stroke="#ccc"/>')
         shapes.append(text(x_of(ratio), bottom + 16, f"{ratio}×", "middle"))
     for nth, result in enumerate(results):
@@ -101,7 +102,7 @@ def chart(results: list[Result], title: str) -> str:
         label = f"{result.case.title}, k = {line.k}, batch {line.queries}"
         shapes += [
             text(left - 8, y + 14, label, "end"),
-            f'<path d="M{left} {y + 10}H{end}" stroke="{colour}" stroke-width="14"/>',
+            f'<path d="M{x_of(1)} {y + 10}H{end}" stroke="{colour}" stroke-width="14"/>',
             f'<path d="M{tick} {y + 1}v18" stroke="black" stroke-width="2"/>',
             text(max(end, tick) + 6, y + 14, figure(result.ratio), "start"),
         ]

@@ -72,10 +72,13 @@ class Ceilings:
 
 
 def measure_ceilings(seconds: float) -> Ceilings:
+    """Tensor cores take int8 at twice their f16 rate, which cuBLAS's own int8 may not reach."""
     side = 8192
     values = torch.randn(1 << 30, device="cuda")
-    codes = (36 * values[: 2 * side * side]).clamp(-127, 127).to(torch.int8).view(2, side, side)
-    return Ceilings(
-        values.nbytes / time_on_card_ms(values.sum, seconds),
-        2 * side**3 / time_on_card_ms(lambda: torch._int_mm(codes[0], codes[1].t()), seconds),
+    halves = values[: 2 * side * side].half().view(2, side, side)
+    codes = (36 * halves).clamp(-127, 127).to(torch.int8)
+    product = min(
+        time_on_card_ms(lambda: torch._int_mm(codes[0], codes[1].t()), seconds),
+        time_on_card_ms(lambda: torch.mm(halves[0], halves[1].t()), seconds) / 2,
     )
+    return Ceilings(values.nbytes / time_on_card_ms(values.sum, seconds), 2 * side**3 / product)

@@ -52,6 +52,7 @@ def exact_scores(case: Case, queries: Tensor) -> Tensor:
 def check_answers(case: Case, queries: Tensor, answers: Answers) -> None:
     scores = exact_scores(case, queries[list(answers)])
     ids, found = (torch.tensor(np.stack(x)).cuda() for x in zip(*answers.values(), strict=True))
+    ids -= case.first_id
     found = -found if case.metric == "l2" else found
     # Another order of float64 additions may round to the next float32, and so swap near ties.
     for expected in (scores.gather(1, ids), scores.topk(ids.shape[1]).values):
@@ -77,7 +78,7 @@ class Searcher:
     @contextmanager
     def holding(self, case: Case, queries: Tensor) -> Iterator[None]:
         self.client.create(NAME, case.data.dim, case.type, case.metric, case.host_rows)
-        self.client.write(NAME, map(self.put, stored_chunks(case)))
+        self.client.write(NAME, map(self.put, stored_chunks(case)), case.first_id)
         self.queries = self.put(queries)
         yield
         self.client.call("akin_drop", NAME)()
@@ -222,7 +223,7 @@ def main() -> None:
     card = torch.cuda.get_device_name()
     heading = (
         f"{card}, PyTorch {torch.__version__}. It reads {ceilings.bytes_per_ms / 1e6:.0f} GB/s, and"
-        f" cuBLAS multiplies int8 at {ceilings.int8_operations_per_ms / 1e9:.0f} TOP/s."
+        f" its int8 rate is taken as {ceilings.int8_operations_per_ms / 1e9:.0f} TOP/s."
         " Searches are in milliseconds, kernels in microseconds.\n"
     )
     print(heading)

@@ -110,7 +110,7 @@ TEST(queries_that_prune_little_go_on_to_other_passes, .on = ON_EVERY_BACKEND, .l
     rig r;
     rig_open(&r);
     r.backend->pass_values = (size_t)ROWS * 256;
-    r.backend->exact_gain = _i ? 2 : 0;
+    r.backend->float64_gain = _i && r.backend->float64_gain ? 2 : 0;
     for (data_kind kind = 0; kind < DATA_KINDS; kind++) {
         hard_data data = hard_data_make((data_shape){ROWS, 5, (size_t)SEARCHES * EACH, 0}, kind,
                                         5 * (size_t)kind, 9);
@@ -128,6 +128,6 @@ TEST(queries_that_prune_little_go_on_to_other_passes, .on = ON_EVERY_BACKEND, .l
         rig_empty(&r);
         hard_data_free(&data);
     }
-    ck_assert_int_eq(r.resources.searches.exact_passes > 0, _i);
+    ck_assert_int_eq(r.resources.searches.float64_passes > 0, r.backend->float64_gain > 0);
     rig_close(&r);
 }

@@ -1,5 +1,6 @@
 /* The screen for queries that codes cannot prune. It beats re-scoring by fetching and widening each
  * row once for all the queries. */
+#include "kernels/common/float64.h"
 #include "kernels/cpu/stages.h"
 
 static size_t task_per_group(const akin_kernel_args *args) {
@@ -13,7 +14,7 @@ static void screen_group(const akin_isa *isa, const akin_kernel_args *any, size_
     size_t groups = (size_t)args->tiles * AKIN_TILE_GROUPS;
     uint64_t wanted = 0;
     for (uint32_t query = 0; query < args->queries; query++) {
-        args->bests[query * groups + group] = 0;
+        args->bests[query * groups + group] = (akin_hit_bounds){0};
         wanted |= akin_mask_of(args, query)[group];
     }
     for (; wanted; wanted &= wanted - 1) {
@@ -23,14 +24,15 @@ static void screen_group(const akin_isa *isa, const akin_kernel_args *any, size_
         for (uint32_t query = 0; query < args->queries; query++) {
             if (!akin_mask_shows(akin_mask_of(args, query), slot))
                 continue;
-            double sum = akin_ordered_sum(isa, layout->metric == AKIN_L2,
-                                          args->exact + (size_t)query * layout->code_pitch, row,
-                                          layout->code_pitch);
-            akin_hit hit = akin_wanted_hit(args, query, slot, sum);
-            akin_hit *best = &args->bests[query * groups + group];
-            *best = hit > *best ? hit : *best;
+            double product =
+                akin_ordered_sum(isa, false, args->exact + (size_t)query * layout->code_pitch, row,
+                                 layout->code_pitch);
+            akin_hit_bounds *best = &args->bests[query * groups + group];
+            *best = akin_better_bounds(
+                *best, akin_bounds_of_product(akin_query_to_bound(args, query),
+                                              akin_row_to_bound(args, slot), product));
         }
     }
 }
 
-const akin_stage akin_cpu_screen_exactly = {"screen_exactly", task_per_group, screen_group};
+const akin_stage akin_cpu_screen_float64 = {"screen_float64", task_per_group, screen_group};

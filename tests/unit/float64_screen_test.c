@@ -1,4 +1,4 @@
-/* The exact screen, forced on data of every kind, with its results read back. */
+/* The float64 screen, forced on data of every kind, with its results read back. */
 #include "daemon/engine/batch.h"
 #include "tests/support/rig.h"
 #include "tests/support/test.h"
@@ -9,12 +9,12 @@ enum { GROUPS = 12, ROWS = GROUPS * AKIN_GROUP_ROWS - 11, QUERIES = 19, K = 3 };
 
 typedef struct {
     akin_search_job pass;
-    akin_hit bests[QUERIES][GROUPS];
+    akin_hit_bounds bests[QUERIES][GROUPS];
 } spy;
 
 static akin_status plan_spy(akin_job *job, akin_memory *memory, akin_plan *plan, akin_error *err) {
     spy *self = AKIN_CONTAINER(job, spy, pass.job);
-    self->pass.batch->shape.exact = true;
+    self->pass.batch->shape.in_float64 = true;
     AKIN_TRY(akin_search_kind.plan(job, memory, plan, err));
     akin_plan_copy_out(plan, self->bests, self->pass.batch->encoding.args.bests, sizeof self->bests,
                        false);
@@ -59,8 +59,9 @@ static void rank_hit(akin_hit best[K], akin_hit hit) {
     }
 }
 
-static void check_query(const oracle *truth, const spy *seen, size_t query, const akin_mask *mask,
-                        akin_range range) {
+/* Returns how many of its groups have bounds that differ. */
+static size_t check_query(const oracle *truth, const spy *seen, size_t query, const akin_mask *mask,
+                          akin_range range) {
     akin_hit bests[GROUPS] = {0}, hits[K] = {0};
     for (uint32_t row = range.first_slot; row < ROWS; row++) {
         akin_hit hit = hit_of(truth, query, row);
@@ -72,24 +73,42 @@ static void check_query(const oracle *truth, const spy *seen, size_t query, cons
     size_t count = 0;
     while (count < K && hits[count])
         count++;
-    ck_assert_mem_eq(seen->bests[query], bests, sizeof bests);
+    size_t unsettled = 0;
+    for (size_t group = 0; group < GROUPS; group++) {
+        akin_hit_bounds bounds = seen->bests[query][group];
+        if (bests[group] < bounds.least || bests[group] > bounds.most)
+            ck_abort_msg("the best hit of query %zu in group %zu is out of bounds", query, group);
+        unsettled += bounds.least != bounds.most;
+    }
     ck_assert_uint_eq(seen->pass.states[query].hits, count);
     ck_assert_mem_eq(seen->pass.hits + query * K, hits, count * sizeof *hits);
+    return unsettled;
 }
 
-TEST(each_group_keeps_its_best_hit_to_the_bit, .on = ON_EVERY_BACKEND) {
+static void open_rig(rig *r) {
+    rig_open(r);
+    if (r->backend->float64_gain)
+        return;
+    rig_close(r);
+    test_skip("this card, or its code, has no float64 screen");
+}
+
+TEST(each_best_hit_is_bounded_and_nearly_always_settled, .on = ON_EVERY_BACKEND) {
     static const size_t dims[] = {1, 7, 33, 64, 130, 257, 40};
     rig r;
-    rig_open(&r);
+    open_rig(&r);
     for (size_t i = 0; i < (size_t)3 * FORMS; i++) {
         data_shape shape = {ROWS, dims[i % AKIN_COUNT(dims)], QUERIES, K};
         hard_data data = hard_data_make(shape, (data_kind)(i % DATA_KINDS), i % FORMS, 1700 + i);
         spy seen;
         rig_load(&r, &data);
         screen(&r, &data.truth, NULL, NULL, &seen);
+        size_t unsettled = 0;
         for (size_t query = 0; query < QUERIES; query++)
-            check_query(&data.truth, &seen, query, seen.pass.live,
-                        (akin_range){.ceiling = UINT64_MAX});
+            unsettled += check_query(&data.truth, &seen, query, seen.pass.live,
+                                     (akin_range){.ceiling = UINT64_MAX});
+        if (i % DATA_KINDS == DATA_BELL && shape.dim > 7)
+            ck_assert_uint_le(unsettled, 2);
         rig_check_hits(&seen.pass, &data.truth, 0);
         rig_empty(&r);
         hard_data_free(&data);
@@ -99,7 +118,7 @@ TEST(each_group_keeps_its_best_hit_to_the_bit, .on = ON_EVERY_BACKEND) {
 
 TEST(each_query_keeps_to_its_own_mask_and_range, .on = ON_EVERY_BACKEND) {
     rig r;
-    rig_open(&r);
+    open_rig(&r);
     for (data_kind kind = 0; kind < DATA_KINDS; kind++) {
         hard_data data =
             hard_data_make((data_shape){ROWS, 70, QUERIES, K}, kind, 5 * (size_t)kind, 18);
