@@ -12,6 +12,7 @@
 #define __grid_constant__
 #define __launch_bounds__(...)
 #define __forceinline__ inline
+#define __noinline__
 
 struct float2 {
     float x, y;

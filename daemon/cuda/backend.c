@@ -11,7 +11,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 
-enum { TASKS_PER_MULTIPROCESSOR = 2, FLOAT64_SCREEN_GAIN = 10 };
+enum { TASKS_PER_MULTIPROCESSOR = 3, FLOAT64_SCREEN_GAIN = 10 };
 /* About 1.5 ms of an H100's multiprocessor: together they take 1024 queries through a million rows
  * of 1024 columns. */
 #define MULTIPROCESSOR_PRODUCTS ((size_t)10 << 30)

@@ -49,7 +49,7 @@ static akin_grid screen(const akin_grid_rules *rules, const akin_search_args *ar
 }
 
 static akin_grid screen_float64(const akin_search_args *args) {
-    size_t tiles = args->tiles - args->sides[0].first_tile;
+    size_t tiles = args->sides[1].end_tile - args->sides[0].first_tile;
     return blocks(AKIN_ENTRY_SCREEN_FLOAT64,
                   tiles * akin_ceil_div(args->queries, AKIN_FLOAT64_SCREEN_QUERIES), 1);
 }

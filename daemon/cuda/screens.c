@@ -9,6 +9,7 @@ enum {
     /* A narrow tile is multiplied before the next one's terms could arrive. */
     NARROW_COLUMNS = 384,
     NARROW_TERM_SETS = 4,
+    LEAST_COLUMNS_FOR_TURNS = 256, /* With fewer, there is too little to multiply meanwhile. */
 };
 
 size_t akin_block_queries(akin_entry entry) {
@@ -48,6 +49,7 @@ static akin_grid hopper(const akin_card *card, const akin_search_args *args, siz
     size_t query_bytes = panels * AKIN_PANEL_QUERIES * args->layout.code_pitch;
     bool resident = may_be_resident &&
                     query_bytes + (size_t)LEAST_RESIDENT_STAGES * AKIN_TILE_STEP_BYTES <= room;
+    bool turns = panels == 2 && resident && args->layout.code_pitch >= LEAST_COLUMNS_FOR_TURNS;
     size_t stages = resident ? (room - query_bytes) / AKIN_TILE_STEP_BYTES
                              : room / (AKIN_TILE_STEP_BYTES + panels * AKIN_PANEL_STEP_BYTES);
     return (akin_grid){
@@ -58,7 +60,7 @@ static akin_grid hopper(const akin_card *card, const akin_search_args *args, siz
         .threads = AKIN_HOPPER_THREADS,
         .cluster = across % 2 ? 1 : 2,
         .hopper = {(uint32_t)panels, (uint32_t)akin_min(stages, MOST_STAGES), resident,
-                   (uint32_t)term_sets},
+                   (uint32_t)term_sets, turns},
     };
 }
 
@@ -80,7 +82,7 @@ size_t akin_screen_grids(const akin_grid_rules *rules, const akin_search_args *a
     if (usual.hopper.resident)
         out[count++] = hopper(rules->card, args, multiprocessors, false);
     if (usual.hopper.panels == 2) {
-        usual.hopper.turns = true;
+        usual.hopper.turns = !usual.hopper.turns;
         out[count++] = usual;
     }
     return count;

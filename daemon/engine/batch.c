@@ -10,7 +10,8 @@ static uint32_t index_of(akin_batch *batch, const akin_mask *mask) {
     return (uint32_t)batch->shape.masks++;
 }
 
-void akin_batch_seat(akin_batch *batch, akin_search_job *job, size_t query) {
+void akin_batch_seat(akin_batch *batch, akin_search_job *job, size_t query,
+                     const akin_attempt *attempt) {
     akin_batch_shape *shape = &batch->shape;
     const akin_mask *mask = job->masks ? job->masks[job->mask_of[query]] : job->live;
     size_t seat = shape->queries++;
@@ -22,10 +23,15 @@ void akin_batch_seat(akin_batch *batch, akin_search_job *job, size_t query) {
     shape->least_k = seat ? akin_min(shape->least_k, job->k) : job->k;
     shape->k = akin_max(shape->k, job->k);
     shape->fields |= job->fields;
+    shape->way = attempt->way;
+    shape->has_retries |= attempt->has_given_up;
 
     akin_range range = job->ranges ? job->ranges[query] : (akin_range){.ceiling = UINT64_MAX};
+    bool has_k_hits = attempt->way.first_tile && job->states[query].hits == job->k;
+    if (has_k_hits)
+        range.floor = job->hits[(query + 1) * job->k - 1];
     batch->ranges[seat] = range;
-    shape->has_ranges |= job->ranges != NULL;
+    shape->has_ranges |= job->ranges || has_k_hits;
     shape->wants_floors |= !range.wants_all;
     shape->first_slot =
         seat && shape->first_slot < range.first_slot ? shape->first_slot : range.first_slot;

@@ -13,7 +13,7 @@ typedef struct {
     unsigned fields;       /* Bit f: some query has a weight for field f. */
     bool has_ranges, wants_floors;
     bool has_retries; /* Queries that have given up before. */
-    bool in_float64;  /* It takes the float64 screen. */
+    akin_way way;
     uint32_t first_slot;
 } akin_batch_shape;
 
@@ -38,8 +38,28 @@ typedef struct akin_batch {
     akin_encoding encoding;
 } akin_batch;
 
+static inline akin_search_job *akin_batch_leader(const akin_batch *batch) {
+    return batch->seats[0].job;
+}
+
+/* The mask that the directory holds, which also says how far the pass reaches. */
+static inline const akin_mask *akin_batch_main_mask(const akin_batch *batch) {
+    return batch->shape.masks == 1 ? batch->masks[0] : batch->shape.live;
+}
+
+static inline size_t akin_results_bytes(const akin_batch_shape *shape) {
+    return shape->queries * sizeof(akin_query_state) + shape->hits * sizeof(akin_hit);
+}
+
+static inline size_t akin_batch_end_tile(const akin_batch *batch) {
+    akin_way way = batch->shape.way;
+    size_t tiles = akin_batch_main_mask(batch)->tiles;
+    return way.tiles ? akin_min(tiles, (size_t)way.first_tile + way.tiles) : tiles;
+}
+
 /* To unseat the latest queries, put the earlier shape back. */
-void akin_batch_seat(akin_batch *batch, akin_search_job *job, size_t query);
+void akin_batch_seat(akin_batch *batch, akin_search_job *job, size_t query,
+                     const akin_attempt *attempt);
 
 /* Whether the queries lie one after another in one job's memory. */
 bool akin_batch_is_one_run(const akin_batch *batch);

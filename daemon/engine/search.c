@@ -1,10 +1,10 @@
-/* Until a query has been answered, the `gave_up` of its state holds the most queries that its next
- * pass may have, and `rescored` how many rows its last one wanted to re-score. */
 #include "daemon/engine/search.h"
 
+#include "daemon/engine/attempt.h"
 #include "daemon/engine/encoding.h"
 #include "daemon/engine/pass.h"
 #include "daemon/engine/queue.h"
+#include "daemon/engine/sizing.h"
 #include "daemon/engine/verdict.h"
 #include "daemon/spares.h"
 #include "protocol/text.h"
@@ -27,7 +27,7 @@ static size_t widest_pass(const akin_search_job *job, const akin_backend *backen
     size_t least = job->table->weighted ? 1 : backend->least_blocks;
     size_t blocks = akin_max(backend->pass_products / products / backend->query_block, least);
     size_t rescored = akin_min(RESCORED_PER_HIT * job->k, job->live->rows);
-    size_t affordable = akin_max(akin_pass_allowance(job->table, backend) / rescored, 1);
+    size_t affordable = akin_max(akin_pass_allowance(job->table, job->live, backend) / rescored, 1);
     return akin_min(akin_min(most, affordable),
                     akin_min(blocks * backend->query_block, AKIN_PASS_HITS / job->k));
 }
@@ -40,11 +40,13 @@ akin_status akin_search_submit(akin_engine *engine, akin_search_job *job,
                                void (*done)(akin_job *job), akin_error *err) {
     const akin_backend *backend = akin_engine_memory(engine)->backend;
     size_t block = backend->query_block, queries = akin_search_width(job, backend);
-    job->states =
-        akin_spare_take((queries + 1) * sizeof *job->states + queries * job->k * sizeof *job->hits);
+    size_t each = sizeof *job->states + job->k * sizeof *job->hits + sizeof *job->attempts;
+    job->states = akin_spare_take(sizeof *job->states + queries * each);
     if (!job->states)
         return akin_fail(err, AKIN_EXHAUSTED, "no memory for the hits of %zu queries", queries);
     job->hits = (akin_hit *)(void *)(job->states + queries);
+    job->attempts = (akin_attempt *)(void *)(job->hits + queries * job->k);
+    job->room = queries; /* The widest pass may differ by its turn, as rows move. */
     job->job.bulky = queries > block || queries * job->k > block * QUICK_HITS_PER_QUERY;
     job->has_begun = job->alone = false;
     akin_engine_submit(engine, &job->job, done);
@@ -63,42 +65,35 @@ static void begin(akin_search_job *job, size_t queries, size_t widest) {
     job->has_begun = true;
     job->answered = queries;
     for (size_t i = 0; i < queries; i++)
-        job->states[i] = (akin_query_state){.gave_up = (uint32_t)widest};
+        job->attempts[i] = (akin_attempt){.widest = (uint32_t)widest};
 }
 
 /* Bad queries are refused all the same. Those with fields have been judged already. */
-static void answer_nothing(akin_search_job *job, const akin_backend *backend) {
-    begin(job, akin_search_width(job, backend), 0);
+static void answer_nothing(akin_search_job *job) {
+    begin(job, job->room, 0);
     bool are_values = !job->table->weighted && job->queries.type != AKIN_STORED;
     for (size_t query = 0; query < job->answered; query++) {
         akin_input one = akin_input_slice(&job->queries, query, 1);
-        job->states[query].verdict = are_values ? akin_verdict_on_host(&one) : AKIN_SOUND;
+        job->states[query] =
+            (akin_query_state){.verdict = are_values ? akin_verdict_on_host(&one) : AKIN_SOUND};
     }
 }
 
-/* Whether the float64 screen, which leaves k groups to re-score, would be the faster way. */
-static bool needs_float64_screen(const akin_search_job *job, size_t query,
-                                 const akin_backend *backend) {
-    size_t slots = (size_t)job->live->tiles * AKIN_TILE_ROWS;
-    return job->has_begun && backend->float64_gain && !job->table->weighted &&
-           !job->states[query].resists &&
-           job->states[query].rescored >= slots / backend->float64_gain + AKIN_GROUP_ROWS * job->k;
+static bool is_same_way(akin_way a, akin_way b) {
+    return a.first_tile == b.first_tile && a.tiles == b.tiles && a.in_float64 == b.in_float64;
 }
 
 /* Seats up to `most` of the job's unanswered queries. Returns the widest pass that they accept. */
-static size_t seat(akin_batch *batch, akin_search_job *job, size_t most, size_t widest,
-                   const akin_backend *backend) {
-    size_t end = job->has_begun ? job->answered : job->queries.rows;
+static size_t seat(akin_batch *batch, akin_search_job *job, size_t most, size_t widest) {
+    const akin_attempt first = {.widest = (uint32_t)widest};
+    size_t end = job->has_begun ? job->answered : job->room;
     for (size_t query = 0, seated = 0; query < end && seated < most; query++) {
-        size_t accepts = job->has_begun ? job->states[query].gave_up : widest;
-        bool in_float64 = needs_float64_screen(job, query, backend);
-        if (batch->shape.queries >= akin_min(widest, accepts) ||
-            (batch->shape.queries && in_float64 != batch->shape.in_float64))
+        const akin_attempt *attempt = job->has_begun ? &job->attempts[query] : &first;
+        if (batch->shape.queries >= akin_min(widest, attempt->widest) ||
+            (batch->shape.queries && !is_same_way(attempt->way, batch->shape.way)))
             continue;
-        batch->shape.in_float64 = in_float64;
-        batch->shape.has_retries |= job->has_begun && job->states[query].rescored;
-        widest = akin_min(widest, accepts);
-        akin_batch_seat(batch, job, query);
+        widest = akin_min(widest, attempt->widest);
+        akin_batch_seat(batch, job, query, attempt);
         seated++;
     }
     return widest;
@@ -110,7 +105,7 @@ static akin_status seat_leader(akin_batch *batch, akin_search_job *job, const ak
     size_t widest = widest_pass(job, backend);
     for (size_t most = widest; most;) {
         batch->shape = (akin_batch_shape){0};
-        batch->widest = seat(batch, job, most, widest, backend);
+        batch->widest = seat(batch, job, most, widest);
         size_t queries = batch->shape.queries;
         if (akin_pass_fits(batch, memory)) {
             if (!job->has_begun)
@@ -159,10 +154,10 @@ static akin_job_choice offer_seats(akin_job *waiting, void *context) {
         return AKIN_LEAVE_JOB;
     size_t own_widest = widest_pass(job, on->memory->backend);
     size_t widest = akin_min(batch->widest, own_widest);
-    if (!job->has_begun && before.queries + job->queries.rows > widest)
+    if (!job->has_begun && before.queries + job->room > widest)
         return AKIN_LEAVE_JOB;
 
-    widest = seat(batch, job, SIZE_MAX, widest, on->memory->backend);
+    widest = seat(batch, job, SIZE_MAX, widest);
     const akin_batch_shape *after = &batch->shape;
     bool fits = after->queries > before.queries &&
                 (after->masks == before.masks ||
@@ -173,7 +168,7 @@ static akin_job_choice offer_seats(akin_job *waiting, void *context) {
         return AKIN_LEAVE_JOB;
     }
     if (!job->has_begun)
-        begin(job, job->queries.rows, own_widest);
+        begin(job, job->room, own_widest);
     batch->widest = widest;
     return AKIN_TAKE_JOB;
 }
@@ -183,7 +178,7 @@ static akin_status gather(akin_job *first, akin_queue *waiting, akin_memory *mem
     akin_search_job *job = search_of(first);
     job->batch = NULL;
     if (scans_nothing(job)) {
-        answer_nothing(job, memory->backend);
+        answer_nothing(job);
         return AKIN_OK;
     }
     akin_batch *batch = malloc(sizeof *batch);
@@ -211,43 +206,20 @@ static void started(akin_job *job) {
     akin_pass_started(search_of(job)->batch);
 }
 
-/* For a query that has given up: a pass in which it will not, if its like fill that. */
-static size_t width_of_next_pass(const akin_batch *batch, akin_seat seat) {
-    const akin_backend *backend = batch->backend;
-    const akin_search_job *job = seat.job;
-    size_t allowance = akin_pass_allowance(job->table, backend);
-    if (needs_float64_screen(job, seat.query, backend)) {
-        size_t queries =
-            backend->float64_gain * allowance / ((size_t)job->live->tiles * AKIN_TILE_ROWS);
-        return akin_max(queries / backend->float64_block, 1) * backend->float64_block;
-    }
-    size_t with_margin = 2 * (size_t)job->states[seat.query].rescored + 1;
-    return akin_max(akin_min(allowance / with_margin, batch->shape.queries / 2), 1);
-}
-
 static void hand_out_results(const akin_batch *batch, akin_search_counts *counts) {
     size_t queries = batch->shape.queries;
     const akin_hit *hits = (const akin_hit *)(const void *)(batch->results + queries);
     for (size_t i = 0; i < queries; i++) {
-        akin_search_job *job = batch->seats[i].job;
-        akin_query_state *state = &job->states[batch->seats[i].query];
-        bool resists = state->resists || batch->shape.in_float64;
-        *state = batch->results[i];
-        if (state->gave_up) {
-            state->resists = resists;
-            state->gave_up = (uint32_t)width_of_next_pass(batch, batch->seats[i]);
-            akin_tally(&counts->put_off, 1);
-            continue;
-        }
-        memcpy(job->hits + batch->seats[i].query * job->k, hits + batch->hits_at[i],
-               state->hits * sizeof *hits);
-        akin_histogram_add(&counts->rescored_rows, state->rescored);
+        akin_seat seat = batch->seats[i];
+        akin_tally(&counts->put_off, batch->results[i].gave_up != 0);
+        if (akin_attempt_conclude(batch, i, hits + batch->hits_at[i]))
+            akin_histogram_add(&counts->rescored_rows, seat.job->states[seat.query].rescored);
     }
 }
 
 static bool has_unanswered(const akin_search_job *job) {
     for (size_t i = 0; i < job->answered; i++)
-        if (job->states[i].gave_up)
+        if (job->attempts[i].widest)
             return true;
     return false;
 }
@@ -259,8 +231,10 @@ static void ended(akin_job *first) {
     if (!batch)
         return;
     bool failed = first->error.status != AKIN_OK, shared = first->next != NULL;
-    if (!failed)
+    if (!failed) {
         hand_out_results(batch, leader->counts);
+        akin_pass_learn(batch);
+    }
     size_t requests = 0;
     for (akin_job *job = first; job; job = job->next, requests++) {
         job->unfinished = failed ? shared : has_unanswered(search_of(job));
@@ -269,7 +243,7 @@ static void ended(akin_job *first) {
         if (job->unfinished)
             job->error.status = AKIN_OK;
     }
-    akin_tally(&leader->counts->float64_passes, batch->shape.in_float64);
+    akin_tally(&leader->counts->float64_passes, batch->shape.way.in_float64);
     akin_histogram_add(&leader->counts->pass_queries, batch->shape.queries);
     akin_histogram_add(&leader->counts->pass_requests, requests);
     free(batch);

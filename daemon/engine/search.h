@@ -1,8 +1,8 @@
 /* The job that answers a run of one request's queries: as many as scratch and fairness allow.
  *
  * Whichever of these jobs wait for the same table when a pass begins share that pass, whatever
- * their k and masks. A query that needs more than its share of the pass's re-scoring goes on to a
- * narrower one, or to one with the float64 screen, so no data makes a pass long. */
+ * their k and masks. A query that needs more than its share of the pass's re-scoring goes on to
+ * others, as attempt.h describes, so no data makes a pass long. */
 #pragma once
 
 #include "daemon/engine/mask.h"
@@ -17,9 +17,22 @@ enum {
 
 typedef struct {
     akin_histogram pass_queries, pass_requests, rescored_rows;
-    _Atomic uint64_t put_off; /* Queries, each time that one has gone on to a narrower pass. */
+    _Atomic uint64_t put_off; /* Queries, each time that one has given up. */
     _Atomic uint64_t float64_passes;
 } akin_search_counts;
+
+/* Queries share a pass only if they take it the same way. */
+typedef struct {
+    uint32_t first_tile, tiles; /* A stretch of the table; or 0 tiles, for all. */
+    bool in_float64;
+} akin_way;
+
+/* A query's next pass. */
+typedef struct {
+    uint32_t widest; /* The most queries that it may have; 0 once the query is answered. */
+    akin_way way;
+    bool has_given_up, resists_float64;
+} akin_attempt;
 
 typedef struct {
     akin_job job;
@@ -43,6 +56,8 @@ typedef struct {
     unsigned fields; /* Of a weighted table: bit f if a query may have a weight for field f. */
 
     /* The engine's. Zero at the first submission, and then left alone. */
+    size_t room;            /* For so many queries' results. */
+    akin_attempt *attempts; /* [answered], in the block of `states`. */
     bool has_begun;
     bool alone;               /* It has been in a shared pass that failed. */
     struct akin_batch *batch; /* While it leads a pass. */

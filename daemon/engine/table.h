@@ -44,6 +44,7 @@ typedef struct akin_table {
     size_t moved;    /* Segments below this use the newer centre; SIZE_MAX between moves. */
     bool just_moved; /* The next search must wait for the general role. */
 
+    double heaviest_query; /* Of recent passes: the rows that it re-scored for each hit. */
     akin_directory directories[AKIN_ROLE_COUNT];
 } akin_table;
 

@@ -5,7 +5,7 @@
 
 #include <stdlib.h>
 
-enum { HIT_BYTES = sizeof(int64_t) + sizeof(float) };
+enum { HIT_BYTES = sizeof(int64_t) + sizeof(float), HITS_AHEAD = 16 };
 #define LONGEST_SPIN_SECONDS 0.004
 
 typedef struct {
@@ -22,6 +22,13 @@ typedef struct akin_explaining {
     akin_listed_hit hits[];
 } explaining;
 
+/* Rows lie far apart, so each lookup waits for memory unless it has been asked for ahead. */
+static void prefetch_rows(const akin_answering *self, akin_hit_list list, size_t first,
+                          size_t count) {
+    for (size_t i = first; i < akin_min(list.count, first + count); i++)
+        akin_view_prefetch(self->question.snapshot.view, akin_hit_rank(list.hits[i]));
+}
+
 /* Takes the next hits of the window, and looks up their rows if that is needed. */
 static void cut_part(akin_answering *self, size_t most_queries, part *out) {
     const akin_window *window = self->window;
@@ -34,12 +41,15 @@ static void cut_part(akin_answering *self, size_t most_queries, part *out) {
         if (self->hit)
             rest = (akin_hit_list){rest.hits + self->hit, rest.count - self->hit};
         size_t taken = self->rows ? 0 : rest.count;
+        if (self->rows && self->query + 1 < window->count)
+            prefetch_rows(self, window->answers[self->query + 1], 0, HITS_AHEAD);
         if (self->names_queries)
             bytes += akin_row_record_bytes(
                 self->question.queries.stored.rows[window->first + self->query]);
         for (; taken < rest.count &&
                !akin_part_is_full(out->hits + taken, out->hits + taken ? bytes : 0);
              taken++) {
+            prefetch_rows(self, rest, taken + HITS_AHEAD, 1);
             const akin_row *row =
                 akin_view_find(self->question.snapshot.view, akin_hit_rank(rest.hits[taken]));
             self->rows[out->hits + taken] = row;

@@ -16,7 +16,7 @@ typedef struct __attribute__((aligned(16))) {
 } akin_hit_bounds;
 
 /* The tiles whose codes share a centre. A table has two sides while it moves to a new centre. A
- * pass leaves out the tiles before the first side. */
+ * pass leaves out the tiles before the first side and after the second. */
 typedef struct {
     uint32_t first_tile, end_tile;
     const float *centre;
@@ -33,7 +33,6 @@ typedef struct {
     uint32_t merged, parts_done;
     uint32_t gave_up;  /* Not 0 if it needed more re-scoring than is allowed, and has no hits. */
     uint32_t borrowed; /* The first query's counts for the whole pass. */
-    uint32_t resists;  /* For the host: the float64 screen has not helped it either. */
 } akin_query_state;
 
 /* The hits that a query wants: from `floor` up to below `ceiling`, in slots from `first_slot`. */
@@ -161,7 +160,7 @@ AKIN_INLINE void akin_weigh_query(const akin_search_args *args, uint32_t query) 
         field->weights[query] = weight;
     }
     akin_query_terms terms = {0, 0, 0, 1 / total, 0};
-    akin_query_state state = {0, 0, AKIN_SOUND, 0, 0, 0, 0, 0, 0, 0};
+    akin_query_state state = {0, 0, AKIN_SOUND, 0, 0, 0, 0, 0, 0};
     args->sides[0].terms[query] = args->sides[1].terms[query] = terms;
     args->states[query] = state;
 }
@@ -186,6 +185,10 @@ AKIN_INLINE uint32_t akin_side_of(const akin_search_args *args, uint32_t group) 
 AKIN_INLINE const uint64_t *akin_mask_of(const akin_search_args *args, uint32_t query) {
     size_t nth = args->mask_of ? args->mask_of[query] : 0;
     return args->masks + nth * args->tiles * AKIN_TILE_GROUPS;
+}
+
+AKIN_INLINE uint32_t akin_end_group(const akin_search_args *args) {
+    return args->sides[1].end_tile * AKIN_TILE_GROUPS;
 }
 
 AKIN_INLINE uint32_t akin_group_of_part(uint32_t first_tile, uint32_t part, uint32_t parts,

@@ -95,7 +95,7 @@ static uint32_t fill_buckets(const query_arrays *query, uint32_t part,
     for (uint32_t nth = 0;; nth++) {
         uint32_t group =
             akin_group_of_part(args->sides[0].first_tile, part, args->floor_parts, nth);
-        if (group >= args->tiles * AKIN_TILE_GROUPS)
+        if (group >= akin_end_group(args))
             break;
         uint64_t *bucket = &buckets[nth % AKIN_FLOOR_BUCKETS];
         *bucket = akin_max(*bucket, promise_of(query, group));
@@ -229,7 +229,8 @@ static void rescore(const akin_isa *isa, const akin_kernel_args *any, size_t tas
         return;
     p.list = p.query.work + (size_t)nth * args->part_capacity;
     raise_floor(&p, akin_max(p.query.state->floor, p.query.range.floor));
-    for (uint32_t tile = args->sides[0].first_tile + nth; tile < args->tiles; tile += args->parts)
+    for (uint32_t tile = args->sides[0].first_tile + nth; tile < args->sides[1].end_tile;
+         tile += args->parts)
         for (uint32_t group = 0; group < AKIN_TILE_GROUPS; group++)
             search_group(&p, tile * AKIN_TILE_GROUPS + group);
     __atomic_fetch_add(&p.query.state->rescored, p.rescored, __ATOMIC_RELAXED);

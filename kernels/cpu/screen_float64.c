@@ -4,7 +4,7 @@
 #include "kernels/cpu/stages.h"
 
 static size_t task_per_group(const akin_kernel_args *args) {
-    return (size_t)(args->search.tiles - args->search.sides[0].first_tile) * AKIN_TILE_GROUPS;
+    return akin_end_group(&args->search) - args->search.sides[0].first_tile * AKIN_TILE_GROUPS;
 }
 
 static void screen_group(const akin_isa *isa, const akin_kernel_args *any, size_t task) {

@@ -7,7 +7,7 @@
 
 namespace {
 
-constexpr uint32_t KEYS_AT_ONCE = 8; /* Loads that a thread keeps in flight. */
+constexpr uint32_t KEYS_AT_ONCE = 16; /* Loads that a thread keeps in flight. */
 constexpr uint32_t GAVE_UP = UINT32_MAX;
 
 /* The rows that wait for a score: single slots from the front, whole groups from the back. */
@@ -96,7 +96,7 @@ template <bool FIELDS> struct Part {
     __device__ void fill_queue(uint32_t first) {
         uint32_t own = group_at(first + threadIdx.x), stride = AKIN_BLOCK * gridDim.x;
         if (!args.keys) {
-            for (uint32_t i = 0; i < KEYS_AT_ONCE && own < query.groups; i++, own += stride)
+            for (uint32_t i = 0; i < KEYS_AT_ONCE && own < query.end_group; i++, own += stride)
                 if (!args.bests || akin_hit_reaches(args.bests[query.first_key + own].most, floor))
                     queue.add_rows(own, query.mask[own]);
             return;
@@ -104,8 +104,8 @@ template <bool FIELDS> struct Part {
         akin_group_keys keys[KEYS_AT_ONCE];
 #pragma unroll
         for (uint32_t i = 0, group = own; i < KEYS_AT_ONCE; i++, group += stride)
-            keys[i] = group < query.groups ? args.keys[query.first_key + group]
-                                           : akin_group_keys{AKIN_NO_KEY, AKIN_NO_KEY};
+            keys[i] = group < query.end_group ? args.keys[query.first_key + group]
+                                              : akin_group_keys{AKIN_NO_KEY, AKIN_NO_KEY};
 #pragma unroll
         for (uint32_t i = 0; i < KEYS_AT_ONCE; i++)
             judge_keys(own + i * stride, keys[i]);
@@ -170,13 +170,13 @@ template <bool FIELDS> struct Part {
          * allowance they are only counted. */
         uint32_t wanted = 0;
         bool gave_up = false;
-        for (uint32_t next = 0; group_at(next) < query.groups;) {
+        for (uint32_t next = 0; group_at(next) < query.end_group;) {
             __syncthreads();
             fill_queue(next);
             next += Queue::HELPING;
             __syncthreads();
             uint32_t rows = queue.rows();
-            if (rows <= AKIN_RESCORE_BATCH && group_at(next) < query.groups)
+            if (rows <= AKIN_RESCORE_BATCH && group_at(next) < query.end_group)
                 continue;
             wanted += rows;
             gave_up = gave_up || !is_allowed(wanted);

@@ -43,7 +43,7 @@ __device__ __forceinline__ akin_hit best_of_bucket(const akin_search_args &args,
                                                    const Query &query) {
     akin_hit best = 0;
     for (uint32_t group = Query::group_at(args.sides[0].first_tile, threadIdx.x);
-         group < query.groups; group += AKIN_BLOCK * gridDim.x)
+         group < query.end_group; group += AKIN_BLOCK * gridDim.x)
         best = Greatest()(best, args.bests[query.first_key + group].least);
     return best;
 }

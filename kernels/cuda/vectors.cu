@@ -219,7 +219,7 @@ extern "C" __global__ void __launch_bounds__(AKIN_BLOCK)
     side.terms[query] =
         akin_make_query_terms(layout.metric, layout.dim, encoding.scale, gain, &encoding.sums);
     args.states[query] = {
-        source.missing ? AKIN_MISSING : square, 0, intake.verdict, 0, 0, 0, 0, 0, 0, 0};
+        source.missing ? AKIN_MISSING : square, 0, intake.verdict, 0, 0, 0, 0, 0, 0};
 }
 
 /* A thread for each query. */

@@ -10,7 +10,7 @@ import numpy as np
 
 TYPES = {"float32": 1, "float16": 2}
 METRICS = {"cosine": 1, "dot": 2, "l2": 3}
-EPHEMERAL, HOST_ROWS = 1, 2
+EPHEMERAL, HOST_ROWS = 1, 4
 ERROR_BYTES, MESSAGE_AT = 512, 5
 
 

@@ -1,4 +1,5 @@
 /* Which searches share a pass. The engine's thread is held up while they are submitted. */
+#include "daemon/engine/batch.h"
 #include "tests/support/rig.h"
 #include "tests/support/test.h"
 
@@ -129,5 +130,77 @@ TEST(queries_that_prune_little_go_on_to_other_passes, .on = ON_EVERY_BACKEND, .l
         hard_data_free(&data);
     }
     ck_assert_int_eq(r.resources.searches.float64_passes > 0, r.backend->float64_gain > 0);
+    rig_close(&r);
+}
+
+static size_t longest_stretch;
+
+static akin_status plan_and_measure(akin_job *job, akin_memory *memory, akin_plan *plan,
+                                    akin_error *err) {
+    AKIN_TRY(akin_search_kind.plan(job, memory, plan, err));
+    const akin_search_args *args = &AKIN_CONTAINER(job, akin_search_job, job)->batch->encoding.args;
+    if (args->bests || args->part_allowance == UINT32_MAX)
+        longest_stretch =
+            akin_max(longest_stretch, args->sides[1].end_tile - args->sides[0].first_tile);
+    return AKIN_OK;
+}
+
+/* The table is twenty times what a pass may re-score. */
+TEST(a_query_too_heavy_for_any_pass_takes_the_table_in_stretches, .on = ON_EVERY_BACKEND) {
+    enum { ROWS = 10000, ALLOWED = 500, QUERIES = 6 };
+    static akin_job_kind kind;
+    kind = akin_search_kind;
+    kind.plan = plan_and_measure;
+    rig r;
+    rig_open(&r);
+    r.backend->pass_values = (size_t)ALLOWED * 256;
+    for (data_kind sort = 0; sort < DATA_KINDS; sort++) {
+        hard_data data =
+            hard_data_make((data_shape){ROWS, 9, QUERIES, 0}, sort, 7 * (size_t)sort, 31);
+        oracle earlier = data.truth;
+        earlier.row_count = ROWS / 3;
+        rig_load(&r, &data);
+        akin_mask *fewer = first_rows(earlier.row_count), *live = r.collection->view->live;
+        akin_search_job searches[] = {search_of(&r, &data.truth, 0, 1, 700, live),
+                                      search_of(&r, &data.truth, 1, 2, 3, live),
+                                      search_of(&r, &data.truth, 3, 3, 1, fewer)};
+        for (size_t i = 0; i < AKIN_COUNT(searches); i++)
+            searches[i].job.kind = &kind;
+        run_together(&r, searches, AKIN_COUNT(searches));
+        rig_check_hits(&searches[0], &data.truth, 0);
+        rig_check_hits(&searches[1], &data.truth, 1);
+        rig_check_hits(&searches[2], &earlier, 3);
+        akin_mask_release(fewer);
+        rig_empty(&r);
+        hard_data_free(&data);
+    }
+    ck_assert_uint_eq(longest_stretch, ALLOWED / AKIN_TILE_ROWS);
+    rig_close(&r);
+}
+
+/* As when rows come back from host memory while it waits. */
+TEST(a_job_takes_no_more_queries_than_it_had_room_for, .on = ON_EVERY_BACKEND) {
+    static const akin_job_kind held = {.role = AKIN_ROLE_SIMILARITY, .plan = wait_at_gate};
+    rig r;
+    rig_open(&r);
+    hard_data data = hard_data_make((data_shape){3000, 9, 40, 0}, DATA_BELL, 0, 32);
+    rig_load(&r, &data);
+    akin_search_job search = search_of(&r, &data.truth, 0, 40, 10, r.collection->view->live);
+    akin_job holdup = {.kind = &held};
+    size_t usual = r.backend->pass_values;
+    sem_init(&gate, 0, 0);
+    akin_engine_submit(r.resources.engine, &holdup, rig_expect_job);
+    r.backend->pass_values = (size_t)400 * 256;
+    size_t room = akin_search_width(&search, r.backend);
+    ck_assert_int_eq(akin_search_submit(r.resources.engine, &search, rig_expect_job, NULL),
+                     AKIN_OK);
+    r.backend->pass_values = usual;
+    sem_post(&gate);
+    rig_finish_jobs(&r);
+    ck_assert_uint_lt(room, 40);
+    search.queries.rows = room;
+    rig_check_hits(&search, &data.truth, 0);
+    rig_empty(&r);
+    hard_data_free(&data);
     rig_close(&r);
 }

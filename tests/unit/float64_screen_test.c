@@ -14,7 +14,7 @@ typedef struct {
 
 static akin_status plan_spy(akin_job *job, akin_memory *memory, akin_plan *plan, akin_error *err) {
     spy *self = AKIN_CONTAINER(job, spy, pass.job);
-    self->pass.batch->shape.in_float64 = true;
+    self->pass.batch->shape.way.in_float64 = true;
     AKIN_TRY(akin_search_kind.plan(job, memory, plan, err));
     akin_plan_copy_out(plan, self->bests, self->pass.batch->encoding.args.bests, sizeof self->bests,
                        false);

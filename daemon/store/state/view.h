@@ -36,6 +36,17 @@ void akin_view_release(akin_view *view);
 /* NULL if there is no such row. In a draft it is valid until the next change. */
 const akin_row *akin_view_find(const akin_view *view, uint32_t rank);
 
+/* Starts to fetch what akin_view_find will read, unless rows have been removed before that one. */
+static inline void akin_view_prefetch(const akin_view *view, uint32_t rank) {
+    if (rank / AKIN_PAGE_RANKS >= view->page_count)
+        return;
+    const akin_page *page = view->pages[rank / AKIN_PAGE_RANKS];
+    uintptr_t row = (uintptr_t)page->rows + rank % AKIN_PAGE_RANKS * sizeof(akin_row);
+    __builtin_prefetch(page);
+    __builtin_prefetch(
+        (const void *)row); // NOLINT(performance-no-int-to-ptr): it may be past the end
+}
+
 /* Goes through the differences between two views, by rank. */
 typedef struct {
     const akin_view *old, *new;
