@@ -56,10 +56,10 @@ typedef struct {
     unsigned fields; /* Of a weighted table: bit f if a query may have a weight for field f. */
 
     /* The engine's. Zero at the first submission, and then left alone. */
-    size_t room;            /* For so many queries' results. */
-    akin_attempt *attempts; /* [answered], in the block of `states`. */
     bool has_begun;
     bool alone;               /* It has been in a shared pass that failed. */
+    size_t room;              /* For so many queries' results. */
+    akin_attempt *attempts;   /* [answered], in the block of `states`. */
     struct akin_batch *batch; /* While it leads a pass. */
     struct {
         uint64_t serial;
