@@ -168,6 +168,11 @@ akin_status cli_add_feed(akin_client *client, const cli_args *args, cli_feed *fe
     cli_progress_clear(&add.progress);
     if (status == AKIN_OK)
         report(&add, args, &result);
+    if (status == AKIN_OK && result.replaced && !to->existing)
+        fprintf(stderr,
+                "akin: ids repeat, so %s row%s lost to later ones; to keep all, give --no-ids or "
+                "another --id-column\n",
+                cli_count(result.replaced).text, result.replaced == 1 ? " was" : "s were");
     if (status == AKIN_OK && result.replaced && leaves_fields_out(&add))
         fputs("akin: rows are replaced whole, so those now lack the fields that were not given\n",
               stderr);

@@ -67,6 +67,7 @@ TEST(a_column_may_hold_lists_as_any_program_prints_them) {
         "\"[0.5,-2,4]\"",
         "[0.5,-2,4]",
         "\"{0.5,-2,4}\"",
+        "{0.5,-2,4}",
         "\"(0.5, -2, 4)\"",
         "[ 0.5 -2.   4. ]",
         "\"[ 5.0e-01 -2.0e+00\n  4.0e+00]\"",
@@ -99,6 +100,45 @@ TEST(headers_and_indexes_are_no_values) {
     assert_rows("# a,b,c\n0.5,-2,4\n1.25,3,5\n", BARE_ROWS);
     assert_rows("\"V1\",\"V2\"\n\"cat\",0.5,1\n\"dog\",2,3\n", "\"cat\" [0.5 1]; \"dog\" [2 3]");
     assert_rows("cat,0.5,1\ndog,2,3\n", "\"cat\" [0.5 1]; \"dog\" [2 3]");
+}
+
+TEST(pandas_may_have_numbered_a_column_of_lists) {
+    assert_rows("0\n\"[0.5, -2, 4]\"\n\"[1.25, 3, 5]\"\n", BARE_ROWS);
+    assert_rows(",0\n0,\"[0.5, -2, 4]\"\n1,\"[1.25, 3, 5]\"\n", BARE_ROWS);
+    assert_rows(",0\ncat,[1 2]\ndog,[3 4]\n", "\"cat\" [1 2]; \"dog\" [3 4]");
+    assert_rows("id,0\ncat,[1 2]\ndog,[3 4]\n", "\"cat\" [1 2]; \"dog\" [3 4]");
+    assert_rows(",0,\n0,[1 2],\n1,[3 4],\n", "[1 2]; [3 4]");
+    ASSERT_REFUSED(rows_of_text("a.csv", "0,\n1,[1 2]\n2,[3 4]\n", NO_OPTIONS), "line 1");
+    ASSERT_REFUSED(rows_of_text("a.csv", "ant,0\ncat,[1 2]\ndog,[3 4]\n", NO_OPTIONS), "line 1");
+}
+
+TEST(a_table_that_starts_with_a_list_is_no_json) {
+    static const char *const labelled[] = {
+        "[1, 2]\ta\n[3, 4]\tb\n",
+        "[1, 2];a\n[3, 4];b\n",
+        "[1,2],a\n[3,4],b\n",
+        "[ 1.  2.],a\n[3. 4.],b\n",
+    };
+    for (size_t i = 0; i < AKIN_COUNT(labelled); i++)
+        assert_rows(labelled[i], "[1 2] {\"column2\":\"a\"}; [3 4] {\"column2\":\"b\"}");
+    assert_rows("[ 0.5 -2.   4. ]\n[1.25 3.   5.  ]\n", BARE_ROWS);
+    assert_rows("{0.5,-2,4}\n{1.25,3,5}\n", BARE_ROWS);
+    RUN("printf '[%s]\\tlong\\n' \"$(seq -s ', ' 768)\" >a");
+    const char *rows = rows_piped("a", NO_OPTIONS);
+    ASSERT_CONTAINS(rows, "767 768] {\"column2\":\"long\"}");
+    ASSERT_REFUSED(rows_of_text("a", "[1, 2],\n[3, 4]\n", NO_OPTIONS), "JSON");
+    ASSERT_REFUSED(rows_of_text("a.jsonl", "[1 2]\n[3 4]\n", NO_OPTIONS), "expected a comma");
+}
+
+TEST(a_bracket_alone_is_a_word) {
+    assert_rows("a,0.5,1\n[,2,3\n{,4,5\n", "\"a\" [0.5 1]; \"[\" [2 3]; \"{\" [4 5]");
+    const char *rows = rows_of_text("a.txt", "[ 0.5 1\nb 2 3\n", NO_OPTIONS);
+    ck_assert_str_eq(rows, "\"[\" [0.5 1]; \"b\" [2 3]");
+}
+
+TEST(integers_may_equal_their_header) {
+    const char *rows = rows_of_text("a.csv", "0,1\n7,9\n0,1\n", OPTIONS(.has_header = true));
+    ck_assert_str_eq(rows, "[7 9]; [0 1]");
 }
 
 TEST(ids_and_attributes_stay_as_written) {
@@ -158,6 +198,9 @@ TEST(a_flaw_is_named_with_its_line) {
         {"id,vector\n1,[1 2]\n2,[1 2 3]\n", "line 3: \"vector\": it has 3 values"},
         {"id,vector\n1,[1 2 3 ... 7 8 9]\n", "line 2: \"vector\": it has \"...\""},
         {"id,vector\n1,[1 2]\n2,\"[1, 2\"\n", "line 3: \"vector\": it ends after 2 values"},
+        {CLEAN CLEAN, "line 4: it repeats the header"},
+        {"0,1,2\n0.5,-2,4\n0,1,2\n1.25,3,5\n", "line 3: it repeats the header"},
+        {"id,vector,n\n1,[1 2],5\n2,[3 4],6\nTotal,,11\n", "if this row holds totals"},
         {"id;vector\n", "no rows"},
         {"name,town\nAda,London\n", "no numbers"},
     };

@@ -324,6 +324,8 @@ TEST(other_formats_are_named_and_not_misread) {
         {"a.pt", "PK\3\4", "torch.load"},
         {"a", "\x80\4\x95", "pickle.load"},
         {"a", "PAR1", "pandas.read_parquet"},
+        {"a.parquet", "version https://git-lfs", "git lfs pull"},
+        {"a.npy", "<!DOCTYPE html>", "web page"},
         {"a", "\x89HDF\r\n", "h5py.File"},
         {"a.pkl", "\x80\4", "pickle"},
     };

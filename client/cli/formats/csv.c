@@ -1,4 +1,5 @@
 /* CSV and TSV, with a column for each component or one that holds a list. */
+#include "client/cli/formats/csv_doubts.h"
 #include "client/cli/formats/csv_roles.h"
 #include "client/cli/formats/csv_text.h"
 #include "client/cli/formats/numbers.h"
@@ -17,6 +18,9 @@ typedef struct {
     const akin_field_list *fields;
     bool string_ids, is_an_export;
     char decimal_mark; /* The first that a component has had. */
+    size_t id_column;  /* SIZE_MAX if there is none. */
+    size_t components; /* 0 if the vectors are lists. */
+    cli_csv_doubts doubts;
     cli_labels labels;
 } csv;
 
@@ -45,6 +49,21 @@ static void choose_labels(cli_reader *reader, const cli_reader_options *options)
     }
 }
 
+static void prepare_doubts(cli_reader *reader, const cli_reader_options *options) {
+    csv *self = reader->state;
+    const cli_csv_survey *survey = &self->survey;
+    self->id_column = SIZE_MAX;
+    for (size_t i = 0; i < survey->count; i++) {
+        self->id_column = self->uses[i].role == CLI_CSV_ID ? i : self->id_column;
+        self->components += self->uses[i].role == CLI_CSV_COMPONENT;
+    }
+    self->doubts.file = reader->contents.name;
+    self->doubts.survey = survey;
+    self->doubts.minds_ids = !self->is_an_export && !options->string_ids;
+    self->doubts.minds_index = self->id_column == SIZE_MAX && !options->no_ids &&
+                               self->uses->role == CLI_CSV_UNUSED && survey->columns->counts_rows;
+}
+
 static akin_status csv_open(cli_reader *reader, const cli_reader_options *options,
                             akin_error *err) {
     AKIN_TRY(cli_make_state(reader, sizeof(csv), err));
@@ -70,6 +89,7 @@ static akin_status csv_open(cli_reader *reader, const cli_reader_options *option
         cli_describe(reader, ", rows from line %zu", survey->first_line);
     AKIN_TRY(cli_csv_assign_roles(reader, survey, options, self->uses, err));
     choose_labels(reader, options);
+    prepare_doubts(reader, options);
     return AKIN_OK;
 }
 
@@ -97,9 +117,9 @@ static akin_status read_list(const char *text, size_t dim, double *out, akin_err
     if (!*text)
         return akin_fail(err, AKIN_INVALID, "it is empty");
     AKIN_TRY(cli_read_list(text, out, dim, &count, err));
-    return count == dim
-               ? cli_check_finite(out, dim, err)
-               : akin_fail(err, AKIN_INVALID, "it has %zu values, but must have %zu", count, dim);
+    return count == dim ? cli_check_finite(out, dim, err)
+                        : akin_fail(err, AKIN_INVALID, "it has %zu value%s, but must have %zu",
+                                    count, count == 1 ? "" : "s", dim);
 }
 
 static akin_status read_field(const csv *self, const char *text, size_t field, double *out,
@@ -203,6 +223,22 @@ static akin_status read_row(cli_reader *reader, double *out, akin_error *err) {
     return status;
 }
 
+static akin_status take_row(cli_reader *reader, double *out, akin_error *err) {
+    csv *self = reader->state;
+    const cli_csv_record *record = &self->record;
+    if (cli_csv_repeats_the_header(&self->survey, record))
+        return akin_fail(err, AKIN_INVALID,
+                         "it repeats the header; remove it, or give the files one at a time");
+    if (read_row(reader, out, err) != AKIN_OK)
+        return cli_csv_names_a_total(cli_csv_text(record, 0))
+                   ? akin_fail(err, err->status, "%s; if this row holds totals, remove it",
+                               err->message)
+                   : err->status;
+    const char *id = self->id_column == SIZE_MAX ? NULL : cli_csv_text(record, self->id_column);
+    cli_csv_doubt_row(&self->doubts, record, id, out, self->components);
+    return AKIN_OK;
+}
+
 static akin_status csv_read(cli_reader *reader, void *out, size_t capacity, size_t *rows,
                             akin_error *err) {
     csv *self = reader->state;
@@ -211,9 +247,11 @@ static akin_status csv_read(cli_reader *reader, void *out, size_t capacity, size
         do
             AKIN_TRY(cli_csv_next(&self->records, &self->record, err));
         while (self->record.count && self->record.line < self->survey.first_line);
-        if (self->record.count == 0)
+        if (self->record.count == 0) {
+            cli_csv_warn(&self->doubts);
             break;
-        if (read_row(reader, (double *)out + *rows * reader->contents.dim, err) != AKIN_OK)
+        }
+        if (take_row(reader, (double *)out + *rows * reader->contents.dim, err) != AKIN_OK)
             return akin_fail(err, err->status, "%s, line %zu: %s", reader->contents.name,
                              self->record.line, err->message);
     }

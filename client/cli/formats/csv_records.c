@@ -92,12 +92,14 @@ static akin_status read_quoted(parser *p) {
                      "text follows a closing quote; within quotes, a quote is written twice");
 }
 
-/* A list of numbers in brackets holds its commas, though it should have been quoted. */
+/* A list of numbers in brackets holds its commas, though it should have been quoted. A bracket
+ * alone is a word. */
 static akin_status read_bare(parser *p, size_t start) {
     cli_csv_record *record = p->to;
-    bool in_list = p->next == '[';
+    bool in_list = p->next == '[' || p->next == '{';
     if (in_list)
         AKIN_TRY(take(p));
+    in_list &= p->next != p->from->delimiter;
     while (!is_at_line_end(p) && (p->next != p->from->delimiter || in_list)) {
         in_list &= p->next == p->from->delimiter || p->next == ' ' ||
                    is_of_a_number((unsigned char)p->next);

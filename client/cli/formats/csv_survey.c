@@ -126,6 +126,21 @@ static size_t find_names(const cli_csv_survey *self) {
     return best;
 }
 
+/* pandas' numbers for columns, as of a Series: a row would have a list, like the next. */
+static bool numbers_a_column_of_lists(const cli_csv_survey *self, size_t index) {
+    const cli_csv_record *record = &self->sample.records[index], *next = record + 1;
+    cli_csv_tally own = tally_of(self, index);
+    if (own.lists || !own.is_a_run || own.first != 0 || index + 1 == self->sample.count ||
+        record->count != self->count || next->count != self->count ||
+        own.numbers + own.empty + usual_names_in(record) != self->count)
+        return false;
+    for (size_t i = 0; i < self->count; i++)
+        if (kind_of(self, cli_csv_text(record, i), &(size_t){0}) == CLI_CSV_NUMBER &&
+            kind_of(self, cli_csv_text(next, i), &(size_t){0}) == CLI_CSV_LIST)
+            return true;
+    return false;
+}
+
 /* pandas names columns 0, 1, 2, and those could be a row. */
 static akin_status is_numbered_header(const cli_csv_survey *self, const char *file, size_t index,
                                       bool *out, akin_error *err) {
@@ -186,7 +201,8 @@ static akin_status find_rows(cli_csv_survey *self, const char *file,
                                                         : find_names(self);
     while (header == NONE && first + 1 < self->sample.count && is_title(self, first))
         first++;
-    self->has_header = header != NONE || options->has_header;
+    self->has_header = header != NONE || options->has_header ||
+                       (!options->has_no_header && numbers_a_column_of_lists(self, first));
     if (!self->has_header && !options->has_no_header)
         AKIN_TRY(is_numbered_header(self, file, first, &self->has_header, err));
     if (self->has_header)
@@ -196,8 +212,8 @@ static akin_status find_rows(cli_csv_survey *self, const char *file,
     self->first_line = self->sample.records[first].line;
     survey_columns(self, first);
     AKIN_TRY(look_for_repeats(self, file, first, err));
-    return self->has_header ? take_names(self, file, &self->sample.records[first - 1], err)
-                            : AKIN_OK;
+    self->header = self->has_header ? &self->sample.records[first - 1] : NULL;
+    return self->header ? take_names(self, file, self->header, err) : AKIN_OK;
 }
 
 akin_status cli_csv_make_survey(cli_source *source, const cli_reader_options *options,
@@ -224,4 +240,15 @@ akin_status cli_csv_make_survey(cli_source *source, const cli_reader_options *op
 void cli_csv_survey_free(cli_csv_survey *survey) {
     cli_csv_sample_free(&survey->sample);
     free(survey->columns);
+}
+
+bool cli_csv_repeats_the_header(const cli_csv_survey *survey, const cli_csv_record *record) {
+    const cli_csv_record *header = survey->header;
+    if (!header || header->count < 2 || record->length != header->length ||
+        memcmp(record->text, header->text, header->length) != 0)
+        return false;
+    for (size_t i = 0; i < survey->count; i++)
+        if (!survey->columns[i].has_only_integers)
+            return true;
+    return false;
 }

@@ -19,9 +19,10 @@ typedef struct {
 typedef struct {
     cli_csv_sample sample;
     bool has_header, has_quoted_names;
-    bool first_repeats; /* Two rows agree in the first column. */
-    size_t first_line;  /* Of the rows. */
-    size_t count;       /* 0 if the file is a header and nothing else. */
+    const cli_csv_record *header; /* In the sample, if there are rows below it. */
+    bool first_repeats;           /* Two rows agree in the first column. */
+    size_t first_line;            /* Of the rows. */
+    size_t count;                 /* 0 if the file is a header and nothing else. */
     cli_csv_column *columns;
 } cli_csv_survey;
 
@@ -29,3 +30,5 @@ typedef struct {
 akin_status cli_csv_make_survey(cli_source *source, const cli_reader_options *options,
                                 cli_csv_survey *survey, akin_error *err);
 void cli_csv_survey_free(cli_csv_survey *survey);
+/* As where files were joined. Among integers, 0,1,2 may be a row, and so does not count. */
+bool cli_csv_repeats_the_header(const cli_csv_survey *survey, const cli_csv_record *record);

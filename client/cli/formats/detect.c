@@ -18,6 +18,7 @@ static const cli_format *const formats[] = {&cli_npy,    &cli_npz,      &cli_saf
                                             &cli_glove,  &cli_word2vec, &cli_raw};
 
 #define LEADING_SPACE "\xEF\xBB\xBF \t\r\n" /* With a byte-order mark. */
+#define NUMBER_BYTES "0123456789+-.eE"
 #define SAVED(vectors) "in Python, run numpy.save(\"vectors.npy\", " vectors ")"
 #define PIPED(program) "pipe it in, as in " program " FILE | akin add NAME -"
 
@@ -29,6 +30,11 @@ typedef struct {
 } foreign_format;
 
 static const foreign_format foreign_formats[] = {
+    /* These come first, since they have the name of the file that was wanted. */
+    {"a Git LFS pointer", "fetch the file itself, with git lfs pull",
+     .magic = "version https://git-lfs"},
+    {"a web page", "download the file itself", .magic = "<!DOCTYPE html"},
+    {"a web page", "download the file itself", .magic = "<!doctype html"},
     {"zstd data", PIPED("zstdcat"), "\x28\xB5\x2F\xFD", {"zst"}},
     {"xz data", PIPED("xzcat"), "\xFD\x37\x7A\x58\x5A", {"xz"}},
     {"bzip2 data", PIPED("bzcat"), "BZh91AY", {"bz2"}},
@@ -103,7 +109,17 @@ static bool may_be_a_table(cli_head head) {
             is_utf8(head) && !memchr(head.bytes, 0, head.length));
 }
 
+/* Its magic comes after a file's name, which is padded with NULs. */
+static bool is_tar(cli_head head) {
+    enum { MAGIC_AT = 257 };
+    return head.length > MAGIC_AT && !head.bytes[MAGIC_AT - 1] &&
+           starts_with((cli_head){head.bytes + MAGIC_AT, head.length - MAGIC_AT}, "ustar");
+}
+
 static const foreign_format *foreign_of(cli_head head, const char *extension) {
+    static const foreign_format tar = {"a tar archive", .cure = "unpack it, with tar xf"};
+    if (is_tar(head))
+        return &tar;
     for (size_t i = 0; i < AKIN_COUNT(foreign_formats); i++) {
         const foreign_format *foreign = &foreign_formats[i];
         if (foreign->magic && starts_with(head, foreign->magic))
@@ -190,6 +206,36 @@ static akin_status by_delimiters(cli_source *source, const cli_format **out, aki
     return AKIN_OK;
 }
 
+static const unsigned char *past(const unsigned char *at, const unsigned char *end,
+                                 const char *bytes) {
+    while (at < end && *at && strchr(bytes, *at))
+        at++;
+    return at;
+}
+
+/* A table may start with a list too. Unlike in JSON, spaces alone may part its numbers, and another
+ * cell may follow it. Without its closing bracket, it is a word and a vector. Leaves *out alone for
+ * what may be JSON. */
+static akin_status by_first_list(cli_source *source, const cli_format **out, akin_error *err) {
+    cli_head sample;
+    AKIN_TRY(cli_source_sample(source, &sample, &(bool){false}, err));
+    const unsigned char *end = sample.bytes + sample.length,
+                        *open = past(sample.bytes, end, LEADING_SPACE);
+    if (open == end || *open != '[')
+        return AKIN_OK;
+    const unsigned char *first = past(open + 1, end, " "),
+                        *second = past(past(first, end, NUMBER_BYTES), end, " "),
+                        *close = past(second, end, NUMBER_BYTES ", ");
+    bool is_spaced = past(second, end, NUMBER_BYTES) > second;
+    if (close == end || *close != ']')
+        return is_spaced ? by_delimiters(source, out, err) : AKIN_OK;
+    const unsigned char *delimiter = past(close + 1, end, " "),
+                        *cell = past(delimiter, end, "\t;|, ");
+    if (is_spaced || (cell > delimiter && cell < end && *cell != '\r' && *cell != '\n'))
+        *out = &cli_csv;
+    return AKIN_OK;
+}
+
 static akin_status by_contents(cli_reader *reader, const cli_format *named, akin_error *err) {
     cli_head head = cli_source_head(&reader->source);
     const head_text copy = text_of(head);
@@ -209,7 +255,8 @@ static akin_status by_contents(cli_reader *reader, const cli_format *named, akin
         reader->format = &cli_word2vec;
     else if (is_written && named != &cli_jsonl && may_be_a_table(head))
         return by_delimiters(&reader->source, &reader->format, err);
-    return AKIN_OK;
+    return !named && json == &cli_jsonl ? by_first_list(&reader->source, &reader->format, err)
+                                        : AKIN_OK;
 }
 
 static akin_status without_vectors(cli_reader *reader, const cli_format *named, akin_error *err) {

@@ -80,7 +80,8 @@ static akin_status check_vector(const candidates *all, const cli_lines *lines, a
                          file, all->table);
     return akin_fail(err, AKIN_INVALID,
                      "%s, line %zu: it has no key \"vector\"; name one of its lists (%s) with "
-                     "--vector-column, or make them fields with --field",
+                     "--vector-column, or make them fields with --field. If those are ids, pipe it "
+                     "through jq 'to_entries[] | {id: .key, vector: .value}'",
                      file, lines->number, pick->names);
 }
 
