@@ -12,6 +12,7 @@ from ._inputs import (
     Vectors,
     Where,
     attributes_of,
+    in_order,
     list_of,
     model_inputs_of,
     tensors_in,
@@ -101,11 +102,12 @@ def addition(
         raise InvalidError("present does not go with a model")
     given = vectors_of(vectors, present, "vectors") if model is None else model_inputs_of(vectors)
     options = {} if model is None else {"model": model, "field": field}
-    return Change("add", len(tensors_in(given)[0]), _labels(ids, attributes), given, options)
+    labels = _labels(None if ids is None else in_order(ids), attributes)
+    return Change("add", len(tensors_in(given)[0]), labels, given, options)
 
 
 def alteration(ids: Ids, attributes: Attributes, replace: bool) -> Change:
-    labels = {"ids": list_of(ids, "ids"), "attributes": attributes_of(attributes)}
+    labels = {"ids": list_of(in_order(ids), "ids"), "attributes": attributes_of(attributes)}
     return Change("update", len(labels["ids"]), labels, options={"replace": replace})
 
 

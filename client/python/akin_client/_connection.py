@@ -122,6 +122,8 @@ class Connection:
         if self.timeout:
             message["timeout_ms"] = min(max(round(self.timeout * 1000), 1), 2**32 - 1)
         body = self.pack(message)
+        if request.get("where") or isinstance(request.get("attributes"), list):
+            _check_keys(body)
         if len(body) > self.frame_bytes:
             raise LimitError(
                 f"the request has {len(body)} bytes, but the daemon's limits.frame_bytes is "
@@ -301,3 +303,14 @@ def _leave_to_parent() -> None:
 
 _connections: weakref.WeakSet[Connection] = weakref.WeakSet()
 os.register_at_fork(after_in_child=_leave_to_parent)
+
+
+def _check_keys(body: bytes) -> None:
+    """The daemon takes a key that is no string for a broken frame, and ends the connection.
+
+    Unpacking finds one at any depth, and far sooner than a walk in Python would.
+    """
+    try:
+        msgpack.unpackb(body, strict_map_key=True)
+    except ValueError as error:
+        raise InvalidError(f"attributes and filters must have strings as keys: {error}") from None

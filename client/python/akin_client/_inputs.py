@@ -1,6 +1,6 @@
 """What callers pass, in the forms that requests need.
 
-PyTorch and Arrow are never imported here: whoever holds one of their objects has done that.
+PyTorch, Arrow and the like are never imported here: whoever holds their objects has done that.
 """
 
 import datetime
@@ -74,6 +74,13 @@ def _check_lengths(lengths: Array, what: str) -> None:
         )
 
 
+def _check_columns(names: Iterable[Any], what: str) -> None:
+    """Ids that are numbers would pass for one more dimension. So would an index from a CSV file."""
+    for name in names:
+        if isinstance(name, str) and name.lower() in ("id", "ids", "_id", "unnamed: 0"):
+            raise InvalidError(f'the {what} have a column "{name}"; give only those of the values')
+
+
 def _from_rows(rows: list[Any], what: str) -> Array:
     if rows and _is_a(rows[0], "torch", "Tensor"):
         rows = [row.detach().cpu().float() if row.is_floating_point() else row for row in rows]
@@ -94,6 +101,8 @@ def _to_numpy(given: Any, what: str) -> tuple[Array, str | None]:
         return _from_arrow(given, what), None
     if _is_a(given, "numpy.ma", "MaskedArray") and given.mask.any():
         raise InvalidError(f"the {what} have masked values; fill those in, or leave their rows out")
+    if _is_a(given, "pandas", "DataFrame") or _is_a(given, "polars", "DataFrame"):
+        _check_columns(given.columns, what)
     is_listed = isinstance(given, list | tuple) or hasattr(given, "__next__")
     values = _from_rows(list(given), what) if is_listed else np.asarray(given)
     if values.dtype == object and values.ndim:  # As a pandas column of lists is.
@@ -173,6 +182,13 @@ def list_of(given: Any, what: str) -> list[Any]:
     return given if isinstance(given, list) else list(given)
 
 
+def in_order(ids: Ids) -> Ids:
+    """For ids that go with rows, one by one."""
+    if isinstance(ids, set | frozenset) and len(ids) > 1:
+        raise InvalidError("ids must be in the order of their rows, but a set has no order")
+    return ids
+
+
 def id_array_of(given: Ids, what: str) -> Array:
     """Return int64, or else strings as objects."""
     if isinstance(given, np.ndarray) and given.ndim == 1 and given.dtype.kind == "i":
@@ -196,6 +212,8 @@ def attributes_of(given: Attributes) -> list[Any]:
         return [given]
     if _is_a(given, "pandas", "DataFrame"):
         return list(given.astype(object).where(given.notna(), None).to_dict("records"))
+    if _is_a(given, "polars", "DataFrame"):
+        return list(given.to_dicts())
     if isinstance(given, str) or not (isinstance(given, Iterable) or hasattr(given, "to_pylist")):
         raise InvalidError(f"attributes must be a dict for each row, not {type(given).__name__}")
     return list_of(given, "attributes")
@@ -206,7 +224,9 @@ def encode(value: Any) -> Any:
     if type(value) is Tensor:
         return value.encode()
     if isinstance(value, np.datetime64):
-        return str(value)
+        return None if np.isnat(value) else str(value)
+    if (pandas := sys.modules.get("pandas")) and (value is pandas.NaT or value is pandas.NA):
+        return None
     if isinstance(value, datetime.date):
         return value.isoformat()
     if hasattr(value, "tolist"):

@@ -37,7 +37,9 @@ __all__ = [
     "IndexIDMap",
     "IndexIDMap2",
     "SearchParameters",
+    "index_factory",
     "normalize_L2",
+    "omp_set_num_threads",
 ]
 
 METRIC_INNER_PRODUCT, METRIC_L2 = 0, 1
@@ -51,6 +53,10 @@ def normalize_L2(x: Array) -> None:
     """Scale each row to length 1, in place. Rows of zeros stay."""
     lengths = np.sqrt(np.einsum("ij,ij->i", x, x, dtype=np.float64))[:, None]
     np.divide(x, lengths, out=x, where=lengths > 0)
+
+
+def omp_set_num_threads(num_threads: int) -> None:
+    """Do nothing: this process scans no rows, and the daemon has its own `cpu.threads`."""
 
 
 class IDSelectorBatch:
@@ -333,6 +339,15 @@ class IndexIDMap(Index):
 
 
 IndexIDMap2 = IndexIDMap
+
+
+def index_factory(d: int, description: str, metric: int = METRIC_L2) -> Index:
+    """Make "Flat", "IDMap,Flat" or "IDMap2,Flat"."""
+    parts = description.replace(" ", "").split(",")
+    if parts not in (["Flat"], ["IDMap", "Flat"], ["IDMap2", "Flat"]):
+        raise InvalidError(f'akin has no index "{description}"; use "Flat" or "IDMap,Flat"')
+    flat = IndexFlat(d, metric)
+    return IndexIDMap(flat) if len(parts) > 1 else flat
 
 
 def _reduced(index: Index, flat: IndexFlat) -> tuple[Any, ...]:

@@ -5,6 +5,7 @@ A document is a row with its id, and the attributes `text` and `metadata`.
 
 from __future__ import annotations
 
+import inspect
 import uuid
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import Any
@@ -63,6 +64,12 @@ class AkinVectorStore(VectorStore):
         client: Client | None = None,
         **options: Any,
     ) -> None:
+        # The first add would refuse them too, but only after its texts have been embedded.
+        if unknown := options.keys() - inspect.signature(Client.add).parameters:
+            raise InvalidError(
+                f"unknown option {min(unknown)}; there are name, client, and those of a new "
+                "collection, such as metric and type"
+            )
         self.name = name
         self.client = client or connect()
         self._embedding = embedding

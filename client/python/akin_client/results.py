@@ -6,7 +6,7 @@ import operator
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, fields
 from itertools import chain
-from typing import Any, NamedTuple, TypeVar
+from typing import Any, NamedTuple, TypeVar, overload
 
 import numpy as np
 
@@ -110,13 +110,19 @@ class Hits:
     def __len__(self) -> int:
         return len(self.scores)
 
-    def __getitem__(self, rank: int) -> Hit:
+    @overload
+    def __getitem__(self, rank: int) -> Hit: ...
+    @overload
+    def __getitem__(self, rank: slice) -> Hits: ...
+    def __getitem__(self, rank: int | slice) -> Hit | Hits:
+        if isinstance(rank, slice):
+            return Hits(*(_cut(getattr(self, member.name), rank) for member in fields(self)))
         rank = operator.index(rank)
         attributes = None if self.attributes is None else self.attributes[rank]
         return Hit(self.ids.item(rank), self.scores.item(rank), attributes)
 
     def __iter__(self) -> Iterator[Hit]:
-        return map(self.__getitem__, range(len(self)))
+        return (self[rank] for rank in range(len(self)))
 
 
 @dataclass(slots=True, eq=False)
@@ -143,8 +149,14 @@ class Results:
     def __len__(self) -> int:
         return len(self.counts)
 
-    def __getitem__(self, query: int) -> Hits:
+    @overload
+    def __getitem__(self, query: int) -> Hits: ...
+    @overload
+    def __getitem__(self, query: slice) -> list[Hits]: ...
+    def __getitem__(self, query: int | slice) -> Hits | list[Hits]:
         count = len(self.counts)
+        if isinstance(query, slice):
+            return [self[each] for each in range(count)[query]]
         if not -count <= operator.index(query) < count:
             raise IndexError(f"there is no query {query} among {count}")
         if count == 1:
@@ -156,7 +168,7 @@ class Results:
         return Hits(self.ids[own], self.scores[own], *extras)
 
     def __iter__(self) -> Iterator[Hits]:
-        return map(self.__getitem__, range(len(self.counts)))
+        return (self[query] for query in range(len(self.counts)))
 
     def padded(self, k: int | None = None) -> tuple[Array, Array]:
         """Return ids and scores as [queries, k]. A missing hit is -1, or None, and NaN."""

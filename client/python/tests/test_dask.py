@@ -178,8 +178,12 @@ def test_a_write_that_one_shard_refuses_changes_none(cluster, three, rows):
     cluster.create("rows", 12)
     cluster.add("rows", rows[:100], range(100))
     rows[-1, 0] = np.nan
-    with pytest.raises(InvalidError, match=f"{shard_of(899, 3)[0]}-of-3.*NaN"):
+    with pytest.raises(InvalidError, match=f"{shard_of(899, 3)[0]}-of-3.*row 899, .*NaN"):
         cluster.add("rows", rows, range(900), replace_where={})
+    with pytest.raises(InvalidError, match="attributes of row 99 "):
+        cluster.update("rows", range(100), [{}] * 99 + [{"n": np.inf}])
+    with pytest.raises(InvalidError, match="a set has no order"):
+        cluster.add("rows", rows[:2], {1, 2})
     with pytest.raises(NotFoundError, match="100"):
         cluster.update("rows", range(101), [{"seen": True}] * 101)
     with pytest.raises(InvalidError, match="899 ids, but 900 vectors"):

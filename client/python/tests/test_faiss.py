@@ -178,3 +178,18 @@ print(index.search([[3.5]], 1)[0].item(), index.client.socket)
     done = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True)
     distance, socket = done.stdout.split()
     assert (distance, done.stderr, os.path.exists(socket)) == ("2.25", "", False)
+
+
+def test_the_factory_makes_flat_indexes(x):
+    def script(module):
+        module.omp_set_num_threads(1)
+        flat = module.index_factory(D, "Flat")
+        flat.add(x)
+        yield flat.search(x[:3] + 1, 4)
+        labelled = module.index_factory(D, "IDMap,Flat", module.METRIC_INNER_PRODUCT)
+        labelled.add_with_ids(x, np.arange(len(x)) * 7)
+        yield labelled.search(x[:3], 4)
+
+    assert_same(script)
+    with pytest.raises(InvalidError, match='no index "IVF16,Flat"'):
+        ours.index_factory(D, "IVF16,Flat")

@@ -73,6 +73,17 @@ def test_attributes_from_a_table(akin, table):
     assert akin.export("rows").attributes == [{"lang": "en", "n": 1}, {"lang": None, "n": 2}]
 
 
+def test_missing_values_become_null(akin):
+    akin.add("rows", [1], 0, {"a": pd.NaT, "b": pd.NA, "c": np.datetime64("NaT", "s")})
+    assert akin.get("rows", 0).attributes == [{"a": None, "b": None, "c": None}]
+
+
+def test_a_filter_needs_strings_as_keys(akin):
+    akin.add("rows", [1])
+    with pytest.raises(InvalidError, match="strings as keys"):
+        akin.count("rows", where={"$or": [{0: 1}]})
+
+
 @pytest.mark.parametrize(
     ("arguments", "words"),
     [
@@ -88,6 +99,10 @@ def test_attributes_from_a_table(akin, table):
         ([[[1], [2]], "ab"], "2 rows, but ids has 1"),
         ([[[1], [2]], [1, "b"]], "ids"),
         ([[1], [1.0]], "ids"),
+        ([[[1], [2]], {"a", "b"}], "a set has no order"),
+        ([pd.DataFrame({"ID": [7], "x": [0.5]})], 'a column "ID"'),
+        ([[1], None, pd.DataFrame({0: [1]})], "strings as keys"),
+        ([[1], None, {"pages": [{1: "a"}]}], "strings as keys"),
         ([[1], None, "text"], "a dict for each row"),
         ([[1], None, {"data": b"\0"}], "data|attribute"),
         ([[1], "\ud800"], "cannot be sent"),

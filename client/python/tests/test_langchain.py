@@ -72,6 +72,8 @@ def test_misuse_changes_nothing(akin):
         store.delete()
     with pytest.raises(InvalidError, match="unknown option where"):
         store.similarity_search("north", where={"id": 1})
+    with pytest.raises(InvalidError, match="unknown option collection_name"):
+        AkinVectorStore(Compass(), client=akin, collection_name="mine")
     with pytest.raises(InvalidError, match="1 texts, but ids has 0"):
         store.add_texts(["north"], ids=[])
     assert akin.count("langchain") == 4

@@ -211,3 +211,13 @@ def test_a_bad_question_names_its_fault(akin, rows, call, kind, words):
     with pytest.raises(kind, match=words):
         call(akin)
     assert akin.count("rows") == 700
+
+
+def test_results_and_hits_slice_as_lists_do(akin, rng):
+    rows = whole_numbers(rng, 9, 4)
+    akin.add("rows", rows, attributes=[{"n": n} for n in range(9)])
+    results = akin.search("rows", rows, 5, attributes=True)
+    listed = [list(hits) for hits in results]
+    for part in (slice(2), slice(-2, None), slice(None, None, -2), slice(20, 30)):
+        assert [list(hits) for hits in results[part]] == listed[part]
+        assert list(results[1][part]) == listed[1][part]

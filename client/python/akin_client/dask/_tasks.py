@@ -5,6 +5,7 @@ from __future__ import annotations
 import contextlib
 import functools
 import os
+import re
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -74,8 +75,19 @@ def create(site: Site, name: str, options: dict[str, Any]) -> Exception | None:
     return None
 
 
-def stage(shard: Shard, changes: Sequence[Change]) -> Write:
-    """Return an open write. If Dask releases it, its connection closes, which aborts it."""
+def _renumbered(message: str, rows: Array) -> str:
+    """The daemon counts only its own rows. What follows a quote may be the caller's text."""
+    found = re.match(r'(?:field "[^"]*")?[^"]*?\brow (\d+)', message)
+    if not found or int(found[1]) >= len(rows):
+        return message
+    return f"{message[: found.start(1)]}{rows[int(found[1])]}{message[found.end(1) :]}"
+
+
+def stage(shard: Shard, changes: Sequence[Change], rows: Array) -> Write:
+    """Return an open write. If Dask releases it, its connection closes, which aborts it.
+
+    `rows` are the places of the shard's rows among the caller's.
+    """
     with _reaching(shard) as akin, contextlib.ExitStack() as on_failure:
         write = on_failure.enter_context(akin.write(shard.name))
         try:
@@ -84,7 +96,7 @@ def stage(shard: Shard, changes: Sequence[Change]) -> Write:
                     akin.get(shard.name, options["ids"], vectors=False, attributes=False)
                 getattr(write, method)(**options)
         except InvalidError as error:
-            raise InvalidError(f"among the rows for {shard.name}: {error}") from None
+            raise InvalidError(f"{shard.name} refuses: {_renumbered(str(error), rows)}") from None
         on_failure.pop_all()
         return write
 

@@ -9,7 +9,7 @@ from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from typing import Any, TypeVar
 
 from .._base import RECONNECT_SECONDS
-from .._inputs import Attributes, Ids, Vectors, Where, attributes_of, id_array_of
+from .._inputs import Attributes, Ids, Vectors, Where, attributes_of, id_array_of, in_order
 from .._pool import checked_timeout
 from .._questions import DEFAULT_K, Pick, Weights, own_filter
 from ..errors import AkinError, ExistsError, InvalidError, UnavailableError
@@ -111,7 +111,8 @@ class Cluster:
         replace_where: Where | None = None,
     ) -> Written:
         """Add rows, or replace those with the same ids. If any is refused, none is stored."""
-        plain, placed = plain_vectors(vectors, present, "vectors"), id_array_of(ids, "ids")
+        plain = plain_vectors(vectors, present, "vectors")
+        placed = id_array_of(in_order(ids), "ids")
         check_count(placed, plain.rows, "vectors")
         columns: Options = {"ids": placed, "vectors": plain.values, "present": plain.present}
         if attributes is not None:
@@ -123,8 +124,9 @@ class Cluster:
         self, name: str, ids: Ids, attributes: Attributes, *, replace: bool = False
     ) -> Written:
         """Change rows' attributes, as `Client.update` does."""
-        columns: Options = {"ids": id_array_of(ids, "ids"), "attributes": attributes_of(attributes)}
-        check_count(columns["ids"], len(columns["attributes"]), "attributes")
+        placed = id_array_of(in_order(ids), "ids")
+        columns: Options = {"ids": placed, "attributes": attributes_of(attributes)}
+        check_count(placed, len(columns["attributes"]), "attributes")
         return self._write(name, "update", columns, replace=replace)
 
     def delete(self, name: str, ids: Ids | None = None, *, where: Where | None = None) -> Written:
@@ -271,13 +273,13 @@ class Cluster:
         shards, ids = self._locate(name), columns["ids"]
         check_id_kind(name, (shard.about for shard in shards), ids)
         first = [] if delete_where is None else [("delete", {"where": delete_where})]
-        share = (size + ids.nbytes) // len(shards)
+        share = (size + 2 * ids.nbytes) // len(shards)
         with Fanout(self._dask) as fanout:
             staged = []
             for shard, rows in zip(shards, places_of(ids, len(shards)), strict=True):
                 own = [(method, merging.take(columns, rows) | options)] if len(rows) else []
                 staged.append(
-                    fanout.submit(shard.site, tasks.stage, shard, first + own, size=share)
+                    fanout.submit(shard.site, tasks.stage, shard, first + own, rows, size=share)
                 )
             writes = list(zip(shards, staged, strict=True))
             fanout.results([fanout.submit(s.site, tasks.confirm, after=w) for s, w in writes])
