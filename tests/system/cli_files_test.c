@@ -33,6 +33,8 @@ TEST(rows_that_are_seldom_meant_are_stored_with_a_warning, .on = ON_CPU) {
         {"printf 'id,x,y\\n1.0,1,2\\n-2.0,3,4\\n'", "line 2: the ids end in \".0\"", "2\n"},
         {"printf 'id;x;y\\n7;1;2\\n1,23457E+15;3;4\\n'", "line 3: the id has an exponent", "2\n"},
         {"printf 'id,x,y\\na,1,2\\na,3,4\\n'", "ids repeat, so 1 row was lost", "1\n"},
+        {"printf 'a\\nb,1,2\\nc,3,5\\n'", "line 1: this is passed over as a title", "2\n"},
+        {"printf ',x,y\\n1,1,2\\n2,3,5\\n'", "no ids (--id-column 1 keeps the index", "2\n"},
         {"(echo ,vector; seq 0 25000 | sed '/^24000$/d; s/$/,[1]/')",
          "line 24002: the first column is left out, but skips", "25000\n"},
     };

@@ -59,6 +59,8 @@ TEST(utf16_and_gzip_are_undone) {
     RUN("gzip <clean | head -c -4 >cut.csv.gz; iconv -f UTF-8 -t UTF-16 clean | head -c -1 >odd");
     ASSERT_REFUSED(rows_read("cut.csv.gz", NO_OPTIONS), "cut short");
     ASSERT_REFUSED(rows_read("odd", NO_OPTIONS), "UTF-16");
+    RUN("iconv -f UTF-8 -t UTF-32 clean >wide");
+    ASSERT_REFUSED(rows_read("wide", NO_OPTIONS), "iconv -f UTF-32");
 }
 
 TEST(a_column_may_hold_lists_as_any_program_prints_them) {
@@ -100,6 +102,37 @@ TEST(headers_and_indexes_are_no_values) {
     assert_rows("# a,b,c\n0.5,-2,4\n1.25,3,5\n", BARE_ROWS);
     assert_rows("\"V1\",\"V2\"\n\"cat\",0.5,1\n\"dog\",2,3\n", "\"cat\" [0.5 1]; \"dog\" [2 3]");
     assert_rows("cat,0.5,1\ndog,2,3\n", "\"cat\" [0.5 1]; \"dog\" [2 3]");
+}
+
+TEST(a_first_row_without_its_vector_is_no_title_and_no_header) {
+    static const char *const texts[] = {
+        "a,\nb,\nc,\"[1,2]\"\nd,\"[1,3]\"\n",
+        "a\t\\N\nb\t[1,2]\nc\t[1,3]\n",
+        "a,NULL\nb,NULL\nc,[1 2]\n",
+        "a,NULL\nb,failed\nc,[1 2]\n",
+        "a,[]\nb,[1 2]\n",
+        "a,,en\nb,[1 2],de\n",
+        "a;#N/A;#N/A\nb;0,5;2\n",
+        "a,,\nb,0.5,2\n",
+        "a,\nb,0.5,2\nc,1.5,3\n",
+        "a,None\nb,0.5,2\nc,1.5,3\n",
+        "NA,NA\n0.5,2\n",
+        "\\N\n\"[1, 2]\"\n",
+    };
+    for (size_t i = 0; i < AKIN_COUNT(texts); i++) {
+        ASSERT_REFUSED(rows_of_text("a.csv", texts[i], NO_OPTIONS), "line 1: it has no vector");
+        ASSERT_REFUSED(rows_read("a.csv", OPTIONS(.has_no_header = true)), "line 1: it has no");
+    }
+    ASSERT_REFUSED(rows_of_text("a.csv", "# note\na,\nb,[1 2]\n", NO_OPTIONS), "line 2: it has no");
+    ASSERT_REFUSED(rows_of_text("a.csv", "x,y\na,NA,NA\nb,1,2\nc,3,4\n", NO_OPTIONS), "line 2");
+    assert_rows("Title,\nNote,\nid,data\na,[1 2]\n", "\"a\" [1 2]");
+    assert_rows("sep=;\na;0,5;2\n", "\"a\" [0.5 2]");
+    assert_rows("id,Na,K\na,0.5,2\n", "\"a\" [0.5 2]");
+    static const char *const headed[] = {"w,\na,[1 2]\n", "w,None\na,[1 2]\n"};
+    for (size_t i = 0; i < AKIN_COUNT(headed); i++) {
+        const char *rows = rows_of_text("a.csv", headed[i], OPTIONS(.has_header = true));
+        ck_assert_str_eq(rows, "[1 2] {\"w\":\"a\"}");
+    }
 }
 
 TEST(pandas_may_have_numbered_a_column_of_lists) {

@@ -68,6 +68,8 @@ TEST(broken_json_is_explained) {
         READS("[[1],\n7]", "line 2: a row must be an object or a list"),
         READS("{\"data\": [{\"embedding\": [1]}]}", "jq '.[\"data\"]'"),
         READS("{\"id\": {\"0\": 7}, \"vector\": {\"0\": [1]}}", "orient=\"records\""),
+        READS("{\"columns\":[\"vector\"],\"index\":[0],\"data\":[[[1]]]}", "orient=\"records\""),
+        READS("{\"0\":{\"vector\":[1]},\"1\":{\"vector\":[2]}}", "orient=\"records\""),
         READS("[[1],\n]", "line 2: a comma follows the last row"),
         READS("{\"a\": [1], \"b\": [2]}", "(a, b) with --vector-column"),
         READS("{\"vector\": [1]}", "has no key \"sku\"", .id_name = "sku"),

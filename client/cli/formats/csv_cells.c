@@ -26,6 +26,16 @@ bool cli_csv_is_missing(const char *text) {
     return false;
 }
 
+bool cli_csv_is_placeholder(const char *text) {
+    static const char marks[] = "#<>()[]{}-?. ";
+    char word[8] = "";
+    text += strspn(text, marks);
+    size_t length = strcspn(text, marks);
+    if (length >= sizeof word || text[length + strspn(text + length, marks)])
+        return false;
+    return cli_csv_is_missing(memcpy(word, text, length));
+}
+
 bool cli_csv_is_value(char *text, char delimiter, bool rewrites) {
     char copy[64];
     akin_json json = {copy};

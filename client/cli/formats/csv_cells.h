@@ -10,6 +10,8 @@ typedef enum { CLI_CSV_EMPTY, CLI_CSV_TEXT, CLI_CSV_NUMBER, CLI_CSV_LIST } cli_c
 cli_csv_kind cli_csv_kind_of(const char *text, char delimiter, size_t *dim);
 /* Whether it is empty, or says as much. */
 bool cli_csv_is_missing(const char *text);
+/* The same, but also within such marks as those of #N/A, <NA> and []. */
+bool cli_csv_is_placeholder(const char *text);
 /* Whether it is true, false or a number that loses nothing as JSON, unlike 007. With `rewrites` it
  * then becomes that JSON, which is as long. */
 bool cli_csv_is_value(char *text, char delimiter, bool rewrites);

@@ -82,6 +82,9 @@ static void warn(const cli_csv_doubts *self, size_t line, const char *doubt, con
 void cli_csv_warn(cli_csv_doubts *doubts) {
     if (!doubts->rows)
         return;
+    if (doubts->survey->title_line)
+        warn(doubts, doubts->survey->title_line, "this is passed over as a title",
+             "; if it is a row, it has no vector");
     if (doubts->total_line)
         warn(doubts, doubts->total_line, "this last row looks like totals, but is read as a row",
              doubts->integer_ids + 1 == doubts->rows ? ", and makes all the ids strings" : "");

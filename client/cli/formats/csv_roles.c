@@ -195,6 +195,13 @@ static size_t describe_role(const casting *self, cli_csv_role role, const char *
     return role == CLI_CSV_VECTOR && count ? self->survey->columns[first].dim : count;
 }
 
+/* The ids that the daemon gives start at 0, so each would be one less than the index. */
+static bool drops_numbers_from_one(const casting *self) {
+    const cli_csv_survey *survey = self->survey;
+    return !self->options->no_ids && survey->header && self->uses->role == CLI_CSV_UNUSED &&
+           survey->columns->counts_rows && strcmp(cli_csv_text(survey->header + 1, 0), "1") == 0;
+}
+
 akin_status cli_csv_assign_roles(cli_reader *reader, const cli_csv_survey *survey,
                                  const cli_reader_options *options, cli_csv_use *uses,
                                  akin_error *err) {
@@ -212,7 +219,9 @@ akin_status cli_csv_assign_roles(cli_reader *reader, const cli_csv_survey *surve
     size_t dim = describe_role(&self, CLI_CSV_VECTOR, "vectors in") +
                  describe_role(&self, CLI_CSV_COMPONENT, "values in");
     if (!describe_role(&self, CLI_CSV_ID, "ids in"))
-        cli_describe(reader, "; no ids");
+        cli_describe(reader, "; no ids%s",
+                     drops_numbers_from_one(&self) ? " (--id-column 1 keeps the index from 1)"
+                                                   : "");
     leave_out_reserved(&self);
     describe_role(&self, CLI_CSV_ATTRIBUTE, "attributes in");
     if (reader->contents.has_fields || options->no_vectors)

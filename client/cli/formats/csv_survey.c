@@ -74,12 +74,20 @@ static akin_status look_for_repeats(cli_csv_survey *self, const char *file, size
     return AKIN_OK;
 }
 
+/* "sep=;" tells Excel the delimiter. */
+static bool is_comment(const cli_csv_survey *self, size_t index) {
+    const cli_csv_record *record = &self->sample.records[index];
+    const char *text = cli_csv_text(record, 0);
+    return (*text == '#' && record->count != self->count) ||
+           (index == 0 && strcmp(text, "sep=") == 0);
+}
+
 /* A comment, or text in the first cell alone: spreadsheets pad a title with empty cells. */
 static bool is_title(const cli_csv_survey *self, size_t index) {
     const cli_csv_record *record = &self->sample.records[index];
     const char *text = cli_csv_text(record, 0);
     cli_csv_tally own = tally_of(self, index);
-    return (*text == '#' && record->count != self->count) ||
+    return is_comment(self, index) ||
            (kind_of(self, text, &(size_t){0}) == CLI_CSV_TEXT && own.empty + 1 == record->count);
 }
 
@@ -98,6 +106,36 @@ static bool is_surely_a_row(const cli_csv_survey *self, size_t index) {
            (own.lists || 2 * own.numbers > self->count);
 }
 
+/* The record that shows best where the vectors are. */
+static size_t fullest_row(const cli_csv_survey *self) {
+    size_t best = 0, most = 0;
+    for (size_t i = 0; i < akin_min(self->sample.count, CLI_CSV_VOTERS); i++) {
+        cli_csv_tally own = tally_of(self, i);
+        size_t fullness = own.lists * self->count + own.numbers;
+        if (self->sample.records[i].count == self->count && fullness > most) {
+            best = i;
+            most = fullness;
+        }
+    }
+    return best;
+}
+
+/* Whether it has nothing but placeholders where the row `model` has its lists, or else its numbers.
+ * In a record of another length, that may be anywhere after an id. */
+static bool lacks_its_vector(const cli_csv_survey *self, size_t index, size_t model) {
+    const cli_csv_record *record = &self->sample.records[index],
+                         *row = &self->sample.records[model];
+    cli_csv_kind of_vectors = tally_of(self, model).lists ? CLI_CSV_LIST : CLI_CSV_NUMBER;
+    bool is_full = record->count == self->count;
+    if (usual_names_in(record) || tally_of(self, index).numbers || is_comment(self, index))
+        return false;
+    for (size_t i = !is_full && record->count > 1; i < record->count; i++)
+        if ((!is_full || kind_of(self, cli_csv_text(row, i), &(size_t){0}) == of_vectors) &&
+            !cli_csv_is_placeholder(cli_csv_text(record, i)))
+            return false;
+    return true;
+}
+
 enum { NO_HEADER, PERHAPS_A_TITLE, SHORT_HEADER };
 
 /* R leaves out the name of the first column. A title may be a usual name, such as "Vectors". */
@@ -112,14 +150,18 @@ static size_t merit_as_header(const cli_csv_survey *self, size_t index) {
 }
 
 /* Of equals the first, since a row that is broken may have no numbers either. */
-static size_t find_names(const cli_csv_survey *self) {
-    size_t best = NONE, best_merit = NO_HEADER;
+static size_t find_names(const cli_csv_survey *self, bool is_promised) {
+    size_t best = NONE, best_merit = NO_HEADER, model = fullest_row(self);
+    bool is_among_rows = false;
     for (size_t i = 0; i < akin_min(self->sample.count, CLI_CSV_VOTERS); i++) {
         bool has_numbers = tally_of(self, i).numbers > 0;
         if (is_surely_a_row(self, i) || (has_numbers && best_merit >= SHORT_HEADER &&
                                          self->sample.records[i].count == self->count))
             break;
-        size_t merit = has_numbers ? NO_HEADER : merit_as_header(self, i);
+        is_among_rows |= !is_promised && (self->count == 1 || !is_title(self, i)) &&
+                         lacks_its_vector(self, i, model);
+        bool is_a_row = has_numbers || (is_among_rows && !usual_names_in(&self->sample.records[i]));
+        size_t merit = is_a_row ? NO_HEADER : merit_as_header(self, i);
         best = merit > best_merit ? i : best;
         best_merit = akin_max(merit, best_merit);
     }
@@ -194,19 +236,41 @@ static size_t first_full_record(const cli_csv_survey *self) {
     return index;
 }
 
+/* With no header to show where the rows begin, one without its vector looks like a title. */
+static akin_status check_titles(cli_csv_survey *self, const char *file, size_t first,
+                                akin_error *err) {
+    size_t model = fullest_row(self);
+    for (size_t i = 0; i <= first; i++) {
+        const cli_csv_record *record = &self->sample.records[i];
+        if (lacks_its_vector(self, i, model))
+            return akin_fail(err, AKIN_INVALID,
+                             "%s, line %zu: it has no vector; if it is a title, remove it, and if "
+                             "it is the header, give --header",
+                             file, record->line);
+        if (i < first && !self->title_line && !is_comment(self, i))
+            self->title_line = record->line;
+    }
+    return AKIN_OK;
+}
+
 static akin_status find_rows(cli_csv_survey *self, const char *file,
                              const cli_reader_options *options, akin_error *err) {
     size_t first = 0, header = options->no_vectors      ? first_full_record(self)
                                : options->has_no_header ? NONE
-                                                        : find_names(self);
+                                                        : find_names(self, options->has_header);
     while (header == NONE && first + 1 < self->sample.count && is_title(self, first))
         first++;
+    /* A header that names only its first column looks like a title too. */
+    if (options->has_header && first && tally_of(self, first).lists)
+        header = first - 1;
     self->has_header = header != NONE || options->has_header ||
                        (!options->has_no_header && numbers_a_column_of_lists(self, first));
     if (!self->has_header && !options->has_no_header)
         AKIN_TRY(is_numbered_header(self, file, first, &self->has_header, err));
     if (self->has_header)
         first = (header == NONE ? first : header) + 1;
+    else
+        AKIN_TRY(check_titles(self, file, first, err));
     if (first >= self->sample.count)
         return akin_fail(err, AKIN_INVALID, "%s has a header, but no rows", file);
     self->first_line = self->sample.records[first].line;

@@ -22,6 +22,7 @@ typedef struct {
     const cli_csv_record *header; /* In the sample, if there are rows below it. */
     bool first_repeats;           /* Two rows agree in the first column. */
     size_t first_line;            /* Of the rows. */
+    size_t title_line;            /* Without a header, the first that is passed over; or 0. */
     size_t count;                 /* 0 if the file is a header and nothing else. */
     cli_csv_column *columns;
 } cli_csv_survey;

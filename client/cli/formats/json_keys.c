@@ -15,6 +15,8 @@ typedef struct {
     char table[sizeof plain_keys.id]; /* A key that holds many vectors or rows. */
     bool has_id, has_vector;
     bool has_a_column; /* An object under a usual name of vectors, as pandas writes by default. */
+    bool has_axes;     /* A list "columns" or "index", as with its orient="split". */
+    size_t members, objects; /* With orient="index", all are objects. */
 } candidates;
 
 static void offer(cli_pick *pick, const char *name, bool suits, char *best, size_t capacity) {
@@ -35,6 +37,9 @@ static void offer_member(candidates *all, const char *name, akin_json value) {
     all->has_id |= strcmp(name, "id") == 0;
     all->has_vector |= strcmp(name, "vector") == 0;
     all->has_a_column |= first == '{' && cli_rank_as_vector(name);
+    all->has_axes |= first == '[' && (strcmp(name, "columns") == 0 || strcmp(name, "index") == 0);
+    all->members++;
+    all->objects += first == '{';
     if (is_table)
         snprintf(all->table, sizeof all->table, "%s", name);
     offer(&all->ids, name, first != '[' && first != '{', all->best.id, sizeof all->best.id);
@@ -60,6 +65,11 @@ static bool offer_members(candidates *all, akin_json json) {
     return !more;
 }
 
+static bool is_a_whole_frame(const candidates *all) {
+    return (all->objects && all->objects == all->members) ||
+           (all->has_axes && strcmp(all->table, "data") == 0 && !cli_pick_is_named(&all->vectors));
+}
+
 /* Any list of numbers may be an attribute, so none is taken for the vector without a usual name. */
 static akin_status check_vector(const candidates *all, const cli_lines *lines, akin_error *err) {
     const cli_pick *pick = &all->vectors;
@@ -67,6 +77,11 @@ static akin_status check_vector(const candidates *all, const cli_lines *lines, a
     if (all->has_a_column && !pick->merit)
         return akin_fail(err, AKIN_INVALID,
                          "%s has an object where a vector should be; from pandas, write it with "
+                         "to_json(orient=\"records\")",
+                         file);
+    if (is_a_whole_frame(all))
+        return akin_fail(err, AKIN_INVALID,
+                         "%s has a whole table in one object; from pandas, write it with "
                          "to_json(orient=\"records\")",
                          file);
     if (pick->wanted ? !pick->merit : cli_pick_is_named(pick) && !all->has_vector)

@@ -59,6 +59,10 @@ static bool has_order(cli_head head, size_t high) {
 
 akin_status cli_decode_utf16(cli_source *source, akin_error *err) {
     cli_head head = cli_source_head(source);
+    if (head.length >= 4 &&
+        (memcmp(head.bytes, "\xFF\xFE\0\0", 4) == 0 || memcmp(head.bytes, "\0\0\xFE\xFF", 4) == 0))
+        return akin_fail(err, AKIN_UNSUPPORTED,
+                         "%s is UTF-32; convert it, with iconv -f UTF-32 -t UTF-8", source->name);
     const char *encoding = has_order(head, 1) ? "UTF-16LE" : has_order(head, 0) ? "UTF-16BE" : NULL;
     if (!encoding)
         return AKIN_OK;
