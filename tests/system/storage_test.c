@@ -219,8 +219,8 @@ TEST(a_backup_is_a_data_folder) {
     store_two_collections();
     start();
     RUN("printf '[1]\\n[2]\\n' | akin add numbered - --format jsonl --type bf16 --metric l2 &&"
-        " akin delete numbered 1 && akin create empty --dim 9 && akin list --json | cut -d, -f1-8 "
-        ">list &&"
+        " akin delete numbered 1 && akin create empty --dim 9 --host-rows &&"
+        " akin list --json | cut -d, -f1-8 >list &&"
         " akin create scratch --dim 1 --ephemeral");
     ASSERT_COMPLAINS("akin backup copy", 0, "Left out scratch");
     ASSERT_COMPLAINS("akin backup copy", 1, "holds collections already");
@@ -228,6 +228,7 @@ TEST(a_backup_is_a_data_folder) {
     RUN("rm -r data && mv copy data");
     start();
     RUN("akin list --json | cut -d, -f1-8 | cmp - list && akin export good - | cmp - rows.jsonl");
+    ASSERT_MENTIONS("akin info empty --json", "\"host_rows\": true");
     ASSERT_MENTIONS("echo '{\"vector\": [3]}' | akin add numbered - --json", "\"first_id\": 2");
     stop();
 }
