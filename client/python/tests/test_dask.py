@@ -191,6 +191,23 @@ def test_a_write_that_one_shard_refuses_changes_none(cluster, three, rows):
     assert cluster.count("rows", where={"seen": None}) == cluster.count("rows") == 100
 
 
+def test_an_update_that_would_overfill_a_row_changes_no_shard(cluster):
+    cluster.create("rows", 1)
+    keys, text = dict.fromkeys(map(str, range(1023)), 1), {"t": "x" * ((1 << 20) - 13)}
+    cluster.add("rows", [[1]] * 10, range(10), [{}] * 8 + [keys, text])
+    for ids, last in (
+        ([8], [{"a": 1, "b": 1}]),
+        ([8, 8], [{"a": 1}, {"b": 1}]),
+        ([9], [{"ab": 1}]),
+    ):
+        with pytest.raises(akin_client.LimitError, match=f"row {7 + len(ids)} would") as raised:
+            cluster.update("rows", [*range(8), *ids], [{"seen": True}] * 8 + last)
+        assert "repeat" not in str(raised.value)
+    assert cluster.count("rows", where={"seen": True}) == 0
+    assert cluster.update("rows", [8, 9], [{"a": 1, "b": 1, "0": None}, {"a": 1}]).updated == 2
+    assert cluster.update("rows", [8, 9], [text, keys], replace=True).updated == 2
+
+
 def test_names(cluster, three):
     cluster.create("rows", 1)
     with pytest.raises(ExistsError):

@@ -11,18 +11,28 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+import msgpack
 import numpy as np
 
 from .. import aio
+from .._inputs import encode
 from .._tensors import Array
 from ..blocking import Client, Write
-from ..errors import AkinError, DamagedError, InvalidError, NotFoundError, UnavailableError
+from ..errors import (
+    AkinError,
+    DamagedError,
+    InvalidError,
+    LimitError,
+    NotFoundError,
+    UnavailableError,
+)
 from ..results import Collection, Pairs, Rows, Written
 from ._placement import MissingShardError, Shard, Site
 
 Change = tuple[str, dict[str, Any]]  # A method of `Write`, and its arguments.
 
 _SURVEY_SECONDS = 30.0
+_MOST_KEYS, _MOST_BYTES = 1024, 1 << 20  # Of a row's attributes.
 
 
 @dataclass
@@ -83,6 +93,26 @@ def _renumbered(message: str, rows: Array) -> str:
     return f"{message[: found.start(1)]}{rows[int(found[1])]}{message[found.end(1) :]}"
 
 
+def _rehearse_update(akin: Client, name: str, ids: Array, attributes: Any, replace: bool) -> None:
+    """The daemon looks for the ids, and merges the attributes, only at the commit."""
+    stored = akin.get(name, ids, vectors=False, attributes=not replace)
+    if stored.attributes is None:
+        return
+    merged: dict[Any, dict[str, Any]] = {}  # An id may come twice.
+    patches = msgpack.unpackb(msgpack.packb(attributes, default=encode))
+    for row, (id, old) in enumerate(zip(ids.tolist(), stored.attributes, strict=True)):
+        patch = patches[row] or {}
+        merged[id] = new = {k: v for k, v in merged.get(id, old or {}).items() if k not in patch}
+        new |= {key: value for key, value in patch.items() if value is not None}
+        # The daemon gives a merged map a head of three bytes, where one may do.
+        size = len(msgpack.packb(new)) + (2 if len(new) < 16 else 0)
+        if len(new) > _MOST_KEYS or size > _MOST_BYTES:
+            raise LimitError(
+                f"the attributes of row {row} would have {len(new)} keys in {size} bytes, but may "
+                f"have at most {_MOST_KEYS} keys in {_MOST_BYTES}"
+            )
+
+
 def stage(shard: Shard, changes: Sequence[Change], rows: Array) -> Write:
     """Return an open write. If Dask releases it, its connection closes, which aborts it.
 
@@ -92,11 +122,12 @@ def stage(shard: Shard, changes: Sequence[Change], rows: Array) -> Write:
         write = on_failure.enter_context(akin.write(shard.name))
         try:
             for method, options in changes:
-                if method == "update":  # The daemon would look for the ids only at the commit.
-                    akin.get(shard.name, options["ids"], vectors=False, attributes=False)
                 getattr(write, method)(**options)
-        except InvalidError as error:
-            raise InvalidError(f"{shard.name} refuses: {_renumbered(str(error), rows)}") from None
+                if method == "update":
+                    _rehearse_update(akin, shard.name, **options)
+        except (InvalidError, LimitError) as error:
+            message = f"{shard.name} refuses: {_renumbered(str(error), rows)}"
+            raise type(error)(message, retryable=error.retryable) from None
         on_failure.pop_all()
         return write
 

@@ -287,5 +287,5 @@ class Cluster:
                 commits = [fanout.submit(s.site, tasks.commit, s, after=w) for s, w in writes]
                 return merging.total(fanout.results(commits))
             except AkinError as error:
-                doubt = "other shards may have stored their part, so repeat the call"
+                doubt = "other shards may have stored their part, so mend that and repeat the call"
                 raise type(error)(f"{error}; {doubt}") from None
