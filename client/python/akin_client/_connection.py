@@ -6,6 +6,7 @@ import os
 import select
 import socket
 import struct
+import threading
 import time
 import weakref
 from collections.abc import Sequence
@@ -39,6 +40,7 @@ _ALIGNMENT = 256
 _LEAST_BUFFER_BYTES = 1 << 20
 _ROUNDED_BUFFER_BYTES = 64 << 20
 _MOST_RECEIVED_BYTES = 1 << 20
+_MOST_SPIN_MICROSECONDS = 10_000
 
 
 class _Buffer(NamedTuple):
@@ -68,6 +70,7 @@ class Connection:
         self._inbox = bytearray()
         self._early: dict[int, Message] = {}
         self._last_id = 0
+        self._spin_seconds = 0.0
         _connections.add(self)
 
     def __del__(self) -> None:
@@ -189,6 +192,8 @@ class Connection:
             if (id := frame["id"]) is not None:
                 if not frame.get("more"):
                     del self.pending[id]
+                if "spin_us" in frame and self._waiter.blocks:
+                    self._spin_seconds = 1e-6 * min(frame["spin_us"], _MOST_SPIN_MICROSECONDS)
                 return frame
             error = error_of(frame)
         except (ValueError, LookupError, TypeError):
@@ -210,7 +215,16 @@ class Connection:
         del inbox[:end]
         return body
 
+    def _spin(self) -> None:
+        """Save a wake-up, unless other threads would have to vie for the interpreter's lock."""
+        end, self._spin_seconds = time.monotonic() + self._spin_seconds, 0.0
+        if self.is_open and threading.active_count() == 1:
+            while not self._readable.poll(0) and time.monotonic() < end:
+                os.sched_yield()
+
     async def _receive(self, most: int) -> bytes:
+        if self._spin_seconds:
+            self._spin()
         while True:
             if self._waiter.blocks and self.is_open and not self.timeout:
                 self._readable.poll()

@@ -16,6 +16,7 @@ import pytest
 
 import akin_client
 from akin_client import AkinError, ProtocolError, TimedOutError, UnavailableError, _address
+from akin_client._connection import Connection
 from oracle import eventually
 
 
@@ -110,12 +111,12 @@ def frame(message):
     return struct.pack("<II", len(body), 0) + body
 
 
-def ask_a_stand_in(folder, answer):
+def ask_a_stand_in(folder, answer, **hello):
     """It says hello as akind would, and then sends these bytes one at a time."""
 
     def serve():
         with listener.accept()[0] as peer:
-            for reply in (frame({"id": 1, "limits": {"frame_bytes": 1 << 20}}), answer):
+            for reply in (frame({"id": 1, "limits": {"frame_bytes": 1 << 20}, **hello}), answer):
                 peer.recv(1000)
                 for byte in reply:
                     peer.send(bytes([byte]))
@@ -130,6 +131,25 @@ def ask_a_stand_in(folder, answer):
 def test_a_newer_daemon_may_say_more(folder):
     counts = dict.fromkeys(["added", "replaced", "updated", "deleted", "rows", "first_id"], 1)
     assert ask_a_stand_in(folder, frame({"id": 2, "novel": [], **counts})).deleted == 1
+
+
+@pytest.mark.parametrize(
+    ("hello", "threads", "spins"),
+    [({"spin_us": 1 << 60}, 1, True), ({"spin_us": 1 << 60}, 2, False), ({}, 1, False)],
+)
+def test_only_a_lone_thread_spins_and_only_if_invited(folder, monkeypatch, hello, threads, spins):
+    spun, spin = [], Connection._spin
+
+    def spin_on_a_silent_socket(connection):
+        with monkeypatch.context() as patch:
+            patch.setattr(connection._readable, "poll", spun.append)
+            spin(connection)
+
+    monkeypatch.setattr(Connection, "_spin", spin_on_a_silent_socket)
+    monkeypatch.setattr(threading, "active_count", lambda: threads)
+    counts = dict.fromkeys(["added", "replaced", "updated", "deleted", "rows", "first_id"], 1)
+    assert ask_a_stand_in(folder, frame({"id": 2, **counts}), **hello).deleted == 1
+    assert set(spun) == ({0} if spins else set())
 
 
 @pytest.mark.parametrize(
