@@ -1,6 +1,7 @@
 """make install and make uninstall."""
 
 import re
+import shutil
 
 import pytest
 
@@ -33,6 +34,7 @@ def test_a_staged_install_is_complete_and_names_only_its_prefix(newcomer):
         "usr/share/doc/akin/docs/install.md",
         "usr/share/man/man1/akin.1",
     }
+    assert files_under(stage / "usr/share/doc/akin/docs") == files_under(SOURCE / "docs")
     for path in stage.rglob("*"):
         assert path.stat().st_mode & 0o777 in (0o644, 0o755), path
     filled = ["lib64/pkgconfig/*", "lib/systemd/system/*", "share/man/*/*"]
@@ -58,6 +60,24 @@ def test_a_changed_config_and_the_files_of_others_stay(newcomer):
     newcomer.run(f"{MAKE} install DESTDIR={stage}; {MAKE} uninstall DESTDIR={stage}")
     assert files_under(stage) == kept
     assert all((stage / name).read_text() == "mine" for name in kept)
+
+
+REMOVED_PACKAGE = {
+    "var/lib/dpkg/status": "Package: akin\nStatus: deinstall ok config-files\nVersion: 1\n",
+    "var/lib/dpkg/info/akin.list": "/etc/akin/akind.conf\n",
+}
+
+
+@pytest.mark.parametrize("other", [{"usr/bin/akind": ""}, REMOVED_PACKAGE])
+def test_the_config_of_another_installation_stays(newcomer, other):
+    if other is REMOVED_PACKAGE and not shutil.which("dpkg-query"):
+        pytest.skip("there is no dpkg")
+    stage = newcomer.home / "stage"
+    for name, text in other.items():
+        (stage / name).parent.mkdir(parents=True, exist_ok=True)
+        (stage / name).write_text(text)
+    newcomer.run(f"{MAKE} install DESTDIR={stage}; {MAKE} uninstall DESTDIR={stage}")
+    assert files_under(stage) == {*other, "etc/akin/akind.conf"}
 
 
 def test_a_users_own_prefix_has_nothing_in_etc_and_keeps_the_collections(newcomer):
