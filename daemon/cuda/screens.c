@@ -9,6 +9,8 @@ enum {
     /* A narrow tile is multiplied before the next one's terms could arrive. */
     NARROW_COLUMNS = 384,
     NARROW_TERM_SETS = 4,
+    LEAST_WAVES = 16, /* Of portable blocks, so that the last leaves few multiprocessors idle. */
+    LONGEST_RUN = 16,
     LEAST_COLUMNS_FOR_TURNS = 256, /* With fewer, there is too little to multiply meanwhile. */
 };
 
@@ -22,11 +24,13 @@ size_t akin_block_queries(akin_entry entry) {
     return queries[entry];
 }
 
-static akin_grid portable(akin_entry entry, const akin_search_args *args) {
+/* A block that takes several tiles fetches the next while it makes keys of the last. */
+static akin_grid portable(akin_entry entry, const akin_search_args *args, size_t run) {
     size_t queries = akin_block_queries(entry);
     return (akin_grid){
         .entry = entry,
-        .across = akin_tiles_to_screen(args) * akin_ceil_div(args->queries, queries),
+        .across =
+            akin_ceil_div(akin_tiles_to_screen(args), run) * akin_ceil_div(args->queries, queries),
         .down = 1,
         .deep = 1,
         .threads = akin_ceil_div(queries, AKIN_PANEL_QUERIES) * AKIN_PORTABLE_PANEL_THREADS,
@@ -35,7 +39,7 @@ static akin_grid portable(akin_entry entry, const akin_search_args *args) {
 }
 
 akin_grid akin_fields_screen_grid(const akin_search_args *args) {
-    return portable(AKIN_ENTRY_SCREEN_FIELDS, args);
+    return portable(AKIN_ENTRY_SCREEN_FIELDS, args, 1);
 }
 
 /* One block for each multiprocessor, which stays for the whole scan. */
@@ -71,9 +75,12 @@ size_t akin_screen_grids(const akin_grid_rules *rules, const akin_search_args *a
         akin_entry entry = AKIN_ENTRY_SCREEN_PORTABLE_16;
         while (entry < AKIN_ENTRY_SCREEN_PORTABLE_128 && akin_block_queries(entry) < args->queries)
             entry++;
-        out[count++] = portable(entry, args);
+        size_t blocks =
+            akin_tiles_to_screen(args) * akin_ceil_div(args->queries, akin_block_queries(entry));
+        size_t run = akin_min(akin_ceil_div(blocks, LEAST_WAVES * multiprocessors), LONGEST_RUN);
+        out[count++] = portable(entry, args, entry == AKIN_ENTRY_SCREEN_PORTABLE_16 ? 1 : run);
         if (entry == AKIN_ENTRY_SCREEN_PORTABLE_128)
-            out[count++] = portable(AKIN_ENTRY_SCREEN_PORTABLE_64, args);
+            out[count++] = portable(AKIN_ENTRY_SCREEN_PORTABLE_64, args, run);
     }
     if (!akin_entry_is_used(rules, AKIN_ENTRY_SCREEN_HOPPER))
         return count;

@@ -5,7 +5,7 @@ enum {
     FLOOR_HITS_PER_PART = 24,
     FLOOR_TILES_PER_PART = 512,
     LEAST_PART_TILES = 2,
-    PART_COST_BYTES = 768,
+    PART_COST_BYTES = 384,
     /* A scan costs at least as much as scoring one row in so many, and each of its queries adds as
      * much as one row in so many. */
     SCORES_IN_A_SCAN = 64,

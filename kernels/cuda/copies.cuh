@@ -37,6 +37,13 @@ __device__ inline void copy_word_through_cache(void *to, const void *from) {
 #endif
 }
 
+constexpr uint32_t SECTOR = 32; /* Bytes. */
+
+/* Into the second-level cache only. */
+__device__ inline void prefetch_sector(const void *from) {
+    asm volatile("prefetch.global.L2 [%0];" ::"l"(from));
+}
+
 /* Closes a batch of copies. */
 __device__ inline void copies_commit() {
 #if __CUDA_ARCH__ >= 800

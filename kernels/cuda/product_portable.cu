@@ -1,4 +1,5 @@
 /* The product on every card from Turing (sm_75) on. It is limited by reading shared memory. */
+#include "kernels/cuda/matrices.cuh"
 #include "kernels/cuda/product.cuh"
 
 namespace {
@@ -9,22 +10,6 @@ constexpr uint32_t STAGES =
 #else
     AKIN_TURING_PRODUCT_STAGES;
 #endif
-
-/* Four 8 x 8 matrices; each eight lanes give the lines of one. */
-template <bool TURNED> __device__ __forceinline__ uint4 load_matrices(const char *line) {
-    uint4 m;
-    if (TURNED)
-        asm volatile("ldmatrix.sync.aligned.m8n8.x4.trans.shared.b16 {%0, %1, %2, %3}, [%4];"
-                     : "=r"(m.x), "=r"(m.y), "=r"(m.z), "=r"(m.w)
-                     : "r"(shared_address(line))
-                     : "memory");
-    else
-        asm volatile("ldmatrix.sync.aligned.m8n8.x4.shared.b16 {%0, %1, %2, %3}, [%4];"
-                     : "=r"(m.x), "=r"(m.y), "=r"(m.z), "=r"(m.w)
-                     : "r"(shared_address(line))
-                     : "memory");
-    return m;
-}
 
 /* 16 rows by 8 columns by 8 of depth. */
 __device__ __forceinline__ void multiply(float *sums, uint32_t upper, uint32_t lower, uint32_t b) {

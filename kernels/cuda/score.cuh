@@ -132,10 +132,10 @@ __device__ __forceinline__ void prefetch(const char *from, uint32_t bytes) {
         asm volatile("cp.async.bulk.prefetch.L2.global [%0], %1;" ::"l"(from + skipped),
                      "r"((bytes - skipped) / UNIT * UNIT));
 #else
-    constexpr uint32_t SECTORS = 64;
+    constexpr uint32_t SECTORS = 2 * SECTOR;
 #pragma unroll 1
     for (uint32_t at = threadIdx.x % OCTET * SECTORS; at < bytes; at += OCTET * SECTORS)
-        asm volatile("prefetch.global.L2 [%0];" ::"l"(from + at));
+        prefetch_sector(from + at);
 #endif
 }
 

@@ -1,26 +1,25 @@
 /* The screen for every card from Turing (sm_75) on, in three widths; and that for several fields.
  *
- * Mapping:    a block takes one tile and 16, 64 or 128 queries; blocks that share a tile are
- *             neighbours, so it is read from memory once. A warp multiplies up to 64 queries by a
- *             quarter of the tile's lines, which hold 16 positions of each group. The quarters'
- *             keys then meet in shared memory.
- * Operands:   a sum does not care about the order of its columns, so a thread feeds the tensor
- *             cores 16 neighbouring bytes of a line, from one load, as its share of a whole step.
- * Invariants: dynamic shared memory has room for STAGES steps of the tile and the queries. */
+ * Mapping:    a block takes 16, 64 or 128 queries through a few tiles, a grid apart. Blocks that
+ *             share a tile are neighbours, so it is read from memory once. A warp multiplies up to
+ *             64 queries by a quarter of the tile's lines, which hold 16 positions of each group.
+ *             The quarters' keys then meet in shared memory.
+ * Invariants: dynamic shared memory has room for STAGES steps of the tile and the queries. With
+ *             fields, a block has one tile. */
 #include "kernels/cuda/codes.cuh"
-#include "kernels/cuda/copies.cuh"
+#include "kernels/cuda/matrices.cuh"
 
 namespace {
 
 #if __CUDA_ARCH__ >= 800
 constexpr uint32_t STAGES = AKIN_PORTABLE_STAGES;
 
-/* 16 queries by 8 rows by 32 columns; `upper` and `lower` are 8 queries apart. */
-__device__ __forceinline__ void multiply(int (&sums)[4], uint2 upper, uint2 lower, uint2 rows) {
+/* 16 queries by 8 rows by 32 columns. */
+__device__ __forceinline__ void multiply(int (&sums)[4], uint4 queries, uint2 rows) {
     asm("mma.sync.aligned.m16n8k32.row.col.s32.s8.s8.s32"
         " {%0, %1, %2, %3}, {%4, %5, %6, %7}, {%8, %9}, {%0, %1, %2, %3};"
         : "+r"(sums[0]), "+r"(sums[1]), "+r"(sums[2]), "+r"(sums[3])
-        : "r"(upper.x), "r"(lower.x), "r"(upper.y), "r"(lower.y), "r"(rows.x), "r"(rows.y));
+        : "r"(queries.x), "r"(queries.y), "r"(queries.z), "r"(queries.w), "r"(rows.x), "r"(rows.y));
 }
 #else
 constexpr uint32_t STAGES = AKIN_TURING_STAGES;
@@ -31,11 +30,11 @@ __device__ __forceinline__ void multiply_8x8x16(int &left, int &right, uint32_t 
         : "r"(a), "r"(b));
 }
 
-__device__ __forceinline__ void multiply(int (&sums)[4], uint2 upper, uint2 lower, uint2 rows) {
-    multiply_8x8x16(sums[0], sums[1], upper.x, rows.x);
-    multiply_8x8x16(sums[2], sums[3], lower.x, rows.x);
-    multiply_8x8x16(sums[0], sums[1], upper.y, rows.y);
-    multiply_8x8x16(sums[2], sums[3], lower.y, rows.y);
+__device__ __forceinline__ void multiply(int (&sums)[4], uint4 queries, uint2 rows) {
+    multiply_8x8x16(sums[0], sums[1], queries.x, rows.x);
+    multiply_8x8x16(sums[2], sums[3], queries.y, rows.x);
+    multiply_8x8x16(sums[0], sums[1], queries.z, rows.y);
+    multiply_8x8x16(sums[2], sums[3], queries.w, rows.y);
 }
 #endif
 
@@ -49,10 +48,13 @@ template <uint32_t QUERIES> struct Screen {
     static constexpr uint32_t BANDS = WARP_QUERIES / BAND;
     static constexpr uint32_t THREADS = QUERIES / WARP_QUERIES * AKIN_PORTABLE_PANEL_THREADS;
     static constexpr uint32_t STAGE_BYTES = AKIN_TILE_STEP_BYTES + QUERIES * AKIN_CODE_STEP;
+    static_assert(sizeof(TopKeys[QUERIES][AKIN_TILE_GROUPS][QUARTERS]) <= STAGE_BYTES,
+                  "see found()");
 
     const akin_search_args &args;
     char *shared;
-    uint32_t tile, first_query;
+    uint32_t tile, stride, first_query;
+    char *spare = shared; /* The stage that no copy is on its way to. */
 
     static __device__ uint32_t quarter() {
         return threadIdx.x / AKIN_WARP % QUARTERS;
@@ -63,67 +65,94 @@ template <uint32_t QUERIES> struct Screen {
         return threadIdx.x / (AKIN_WARP * QUARTERS) * WARP_QUERIES + Warp::lane() / 4;
     }
 
-    static __device__ uint4 own_chunk(const char *lines, uint32_t line) {
-        return *reinterpret_cast<const uint4 *>(lines + swizzled(line, Warp::lane() % 4 * CHUNK));
-    }
+    /* Where this thread's copies have got to, STAGES - 1 steps ahead of the products. */
+    struct Feed {
+        const akin_layout &layout;
+        const int8_t *queries;
+        uint32_t tile, end_tile;
+        uint32_t step = 0, stage = 0;
+        const int8_t *rows = nullptr;
+    };
 
-    __device__ __forceinline__ void fetch(const int8_t *rows, int8_t *queries, uint32_t pitch,
-                                          uint32_t step) const {
-        char *stage = shared + size_t{step % STAGES} * STAGE_BYTES;
-        rows += size_t{step} * AKIN_TILE_STEP_BYTES;
+    __device__ __forceinline__ void fetch(Feed &feed) const {
+        char *stage = shared + (feed.stage++ % STAGES * STAGE_BYTES + threadIdx.x * CHUNK);
+        if (feed.tile >= feed.end_tile) {
+            copies_commit();
+            return;
+        }
+        uint32_t pitch = feed.layout.code_pitch;
+        if (feed.step == 0)
+            feed.rows = akin_codes_at(&feed.layout, locate_tile(args, feed.tile)) +
+                        size_t{threadIdx.x} * CHUNK;
 #pragma unroll
         for (uint32_t at = 0; at < AKIN_TILE_STEP_BYTES; at += THREADS * CHUNK)
-            copy_chunk(stage + (at + threadIdx.x * CHUNK), rows + (at + threadIdx.x * CHUNK));
-        for (uint32_t at = threadIdx.x * CHUNK; at < QUERIES * AKIN_CODE_STEP;
-             at += THREADS * CHUNK) {
-            uint32_t byte = first_query % AKIN_PANEL_QUERIES * AKIN_CODE_STEP + at;
-            const int8_t *panel = panel_codes(
-                queries, pitch, first_query / AKIN_PANEL_QUERIES + byte / AKIN_PANEL_STEP_BYTES);
-            copy_chunk(stage + AKIN_TILE_STEP_BYTES + at,
-                       panel + (step * AKIN_PANEL_STEP_BYTES + byte % AKIN_PANEL_STEP_BYTES));
+            copy_chunk(stage + at, feed.rows + at);
+        const int8_t *queries = feed.queries + size_t{feed.step} * AKIN_PANEL_STEP_BYTES;
+#pragma unroll
+        for (uint32_t at = 0; at < QUERIES * AKIN_CODE_STEP; at += THREADS * CHUNK)
+            if (threadIdx.x * CHUNK < QUERIES * AKIN_CODE_STEP)
+                copy_chunk(stage + AKIN_TILE_STEP_BYTES + at,
+                           queries + (at / AKIN_PANEL_STEP_BYTES * AKIN_PANEL_QUERIES * pitch +
+                                      at % AKIN_PANEL_STEP_BYTES));
+        copies_commit();
+        feed.rows += AKIN_TILE_STEP_BYTES;
+        if (++feed.step == pitch / AKIN_CODE_STEP) {
+            feed.step = 0;
+            feed.tile += stride;
         }
+    }
+
+    __device__ __forceinline__ Feed start_feed(const akin_layout &layout, int8_t *queries,
+                                               uint32_t end_tile) const {
+        uint32_t own = first_query % AKIN_PANEL_QUERIES * AKIN_CODE_STEP + threadIdx.x * CHUNK;
+        Feed feed = {
+            layout, panel_codes(queries, layout.code_pitch, first_query / AKIN_PANEL_QUERIES) + own,
+            tile, end_tile};
+        for (uint32_t step = 0; step < STAGES - 1; step++)
+            fetch(feed);
+        return feed;
     }
 
     __device__ __forceinline__ void multiply_step(int (&products)[BANDS][PAIRS][4],
-                                                  uint32_t step) const {
-        const char *stage = shared + size_t{step % STAGES} * STAGE_BYTES;
+                                                  const char *stage) const {
+        uint32_t lane = Warp::lane(), first_of_warp = own_query() - lane / 4;
         uint4 rows[PAIRS];
 #pragma unroll
         for (uint32_t pair = 0; pair < PAIRS; pair++)
-            rows[pair] = own_chunk(stage, quarter() * QUARTER_LINES + 8 * pair + Warp::lane() / 4);
+            rows[pair] = load_matrices<false>(
+                stage + (swizzled(quarter() * QUARTER_LINES + lane % 8, lane / 8 * CHUNK) +
+                         pair * 8 * AKIN_CODE_STEP));
 #pragma unroll
         for (uint32_t band = 0; band < BANDS; band++) {
-            uint4 upper = own_chunk(stage + AKIN_TILE_STEP_BYTES, own_query() + band * BAND);
-            uint4 lower = own_chunk(stage + AKIN_TILE_STEP_BYTES, own_query() + band * BAND + 8);
 #pragma unroll
-            for (uint32_t pair = 0; pair < PAIRS; pair++)
-                multiply(products[band][pair], {upper.x, upper.y}, {lower.x, lower.y},
-                         {rows[pair].x, rows[pair].y});
+            for (uint32_t half = 0; half < 2; half++) {
+                uint4 queries =
+                    load_matrices<false>(stage + (AKIN_TILE_STEP_BYTES +
+                                                  swizzled(first_of_warp + lane % BAND,
+                                                           (2 * half + lane / BAND) * CHUNK) +
+                                                  band * BAND * AKIN_CODE_STEP));
 #pragma unroll
-            for (uint32_t pair = 0; pair < PAIRS; pair++)
-                multiply(products[band][pair], {upper.z, upper.w}, {lower.z, lower.w},
-                         {rows[pair].z, rows[pair].w});
+                for (uint32_t pair = 0; pair < PAIRS; pair++)
+                    multiply(products[band][pair], queries,
+                             half ? uint2{rows[pair].z, rows[pair].w}
+                                  : uint2{rows[pair].x, rows[pair].y});
+            }
         }
     }
 
-    /* Afterwards shared memory is free. */
-    __device__ __forceinline__ void multiply_tile(int (&products)[BANDS][PAIRS][4],
-                                                  const akin_layout &layout,
-                                                  int8_t *queries) const {
-        const int8_t *rows = akin_codes_at(&layout, locate_tile(args, tile));
-        uint32_t pitch = layout.code_pitch, steps = pitch / AKIN_CODE_STEP;
-        for (uint32_t step = 0; step < STAGES - 1; step++) {
-            if (step < steps)
-                fetch(rows, queries, pitch, step);
-            copies_commit();
-        }
-        for (uint32_t step = 0; step < steps; step++) {
+    __device__ __forceinline__ void multiply_tile(int (&products)[BANDS][PAIRS][4], Feed &feed) {
+        for (uint32_t step = 0; step < feed.layout.code_pitch / AKIN_CODE_STEP; step++) {
             copies_wait<STAGES - 2>();
             __syncthreads();
-            if (step + STAGES - 1 < steps)
-                fetch(rows, queries, pitch, step + STAGES - 1);
-            copies_commit();
-            multiply_step(products, step);
+            spare = shared + size_t{(feed.stage + 1) % STAGES} * STAGE_BYTES;
+            /* Of two warps that share a tensor core, one keeps it busy while the other fetches. */
+            bool fetches_first =
+                THREADS == AKIN_PORTABLE_PANEL_THREADS || threadIdx.x < AKIN_PORTABLE_PANEL_THREADS;
+            if (fetches_first)
+                fetch(feed);
+            multiply_step(products, spare);
+            if (!fetches_first)
+                fetch(feed);
         }
         __syncthreads();
     }
@@ -150,7 +179,7 @@ template <uint32_t QUERIES> struct Screen {
 
     /* The quarters' keys meet in [query][group][quarter]. */
     __device__ TopKeys *found() const {
-        return reinterpret_cast<TopKeys *>(shared);
+        return reinterpret_cast<TopKeys *>(spare);
     }
 
     __device__ __forceinline__ void hand_in(uint32_t query, const float (&keys)[2 * PAIRS]) const {
@@ -193,23 +222,31 @@ template <uint32_t QUERIES> struct Screen {
         }
     }
 
-    __device__ __forceinline__ void run() const {
-        uint64_t live = args.masks[tile * AKIN_TILE_GROUPS + Warp::lane() % 4];
-        int products[BANDS][PAIRS][4] = {};
-        multiply_tile(products, args.layout, args.sides[args.side].codes);
-        if (!args.mask_of && __all_sync(WHOLE_WARP, live == UINT64_MAX))
-            fold<false>(products, live);
-        else
-            fold<true>(products, live);
-        merge_quarters();
+    __device__ __forceinline__ void run() {
+        const akin_side &side = args.sides[args.side];
+        Feed feed = start_feed(args.layout, side.codes, side.end_tile);
+        for (; tile < side.end_tile; tile += stride) {
+            uint64_t live = args.masks[tile * AKIN_TILE_GROUPS + Warp::lane() % 4];
+            if (threadIdx.x < AKIN_TILE_TERMS_BYTES / SECTOR)
+                prefetch_sector(terms_of_tile(args, tile) +
+                                threadIdx.x * SECTOR / sizeof(TermsPair));
+            int products[BANDS][PAIRS][4] = {};
+            multiply_tile(products, feed);
+            if (!args.mask_of && __all_sync(WHOLE_WARP, live == UINT64_MAX))
+                fold<false>(products, live);
+            else
+                fold<true>(products, live);
+            merge_quarters();
+        }
     }
 
     __device__ __forceinline__ void add_field(float (&keys)[2 * BANDS][2 * PAIRS],
-                                              const akin_search_field &field) const {
+                                              const akin_search_field &field) {
         const akin_side &side = field.sides[args.side];
         int products[BANDS][PAIRS][4] = {};
         TermsPair pairs[PAIRS];
-        multiply_tile(products, field.layout, side.codes);
+        Feed feed = start_feed(field.layout, side.codes, tile + 1);
+        multiply_tile(products, feed);
         load_terms(pairs, field.layout);
         bool l2 = field.layout.metric == AKIN_L2;
 #pragma unroll
@@ -228,7 +265,7 @@ template <uint32_t QUERIES> struct Screen {
         }
     }
 
-    __device__ __forceinline__ void run_fields() const {
+    __device__ __forceinline__ void run_fields() {
         float keys[2 * BANDS][2 * PAIRS] = {};
         for (uint32_t field = 0; field < args.field_count; field++)
             add_field(keys, args.fields[field]);
@@ -251,7 +288,8 @@ __device__ __forceinline__ Screen<QUERIES> screen(const akin_search_args &args) 
     await_earlier_kernels();
     uint32_t across = (args.queries + QUERIES - 1) / QUERIES;
     return {args, reinterpret_cast<char *>(memory),
-            args.sides[args.side].first_tile + blockIdx.x / across, blockIdx.x % across * QUERIES};
+            args.sides[args.side].first_tile + blockIdx.x / across, gridDim.x / across,
+            blockIdx.x % across * QUERIES};
 }
 
 } // namespace

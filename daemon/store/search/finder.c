@@ -18,6 +18,8 @@ enum {
     HITS_PER_GROUP = 4,
     DEEPENING = 8,
     DEEP_ENOUGH = 2048,
+    /* Sending so many takes about as long as a pass, which the next window can overlap. */
+    WINDOW_HITS = 1 << 16,
 };
 #define FINISHED SIZE_MAX
 
@@ -274,6 +276,9 @@ static size_t size_pass(akin_finder *self, akin_input queries, size_t depth) {
     if (depth)
         hits = akin_max(hits, depth < DEEP_ENOUGH ? DEEPENING * depth : DEEP_ENOUGH);
     hits = akin_min(hits, AKIN_MAX_K) + self->spare_hits;
+    if (k != AKIN_EVERY_HIT)
+        queries.rows = akin_min(queries.rows, akin_max(WINDOW_HITS / hits / AKIN_QUERY_STEP, 1) *
+                                                  AKIN_QUERY_STEP);
     self->pass.k = akin_min(hits, self->common->rows);
     self->pass.queries = queries;
     const akin_memory *memory = akin_engine_memory(collection_of(self)->resources->engine);
