@@ -36,7 +36,7 @@ static const metric metrics[] = {
     ONE("queries_per_pass", "search.queries_per_pass", "Queries that shared a pass."),
     ONE("requests_per_pass", "search.requests_per_pass", "Requests that shared a pass."),
     ONE("rescored_rows_per_query", "search.rescored_per_query", "Rows scored exactly."),
-    ONE("put_off_queries_total", "search.put_off", "Queries that went on to a narrower pass."),
+    ONE("put_off_queries_total", "search.put_off", "Queries that went on to another pass."),
     ONE("double_precision_passes_total", "search.float64_passes",
         "Passes that screened in float64."),
     ONE("graph_launches_total", "search.graph_launches", "Passes replayed as CUDA graphs."),

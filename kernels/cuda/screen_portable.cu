@@ -229,7 +229,7 @@ template <uint32_t QUERIES> struct Screen {
             uint64_t live = args.masks[tile * AKIN_TILE_GROUPS + Warp::lane() % 4];
             if (threadIdx.x < AKIN_TILE_TERMS_BYTES / SECTOR)
                 prefetch_sector(terms_of_tile(args, tile) +
-                                threadIdx.x * SECTOR / sizeof(TermsPair));
+                                threadIdx.x * (SECTOR / sizeof(TermsPair)));
             int products[BANDS][PAIRS][4] = {};
             multiply_tile(products, feed);
             if (!args.mask_of && __all_sync(WHOLE_WARP, live == UINT64_MAX))
