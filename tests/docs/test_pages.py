@@ -235,14 +235,14 @@ def test_performance(reader, user):
 
     def sh(block):
         for command in re.split(r"\n|&&", re.sub("#.*", "", block.text)):
-            program, *arguments = command.split() or ["make"]
+            program, *arguments = shlex.split(command) or ["make"]
             if program == "make":
                 for goal in filter(re.compile("[a-z][a-z-]*").fullmatch, arguments):
                     check_goal(user, goal)
             elif program.startswith("tests/"):
                 assert os.access(SOURCE / program, os.X_OK), program
-            if program.startswith(("tests/", "build/akin-")):
-                assert all(word in sources for word in arguments if word.startswith("--")), command
+            if program.startswith(("make", "tests/", "build/akin-")):
+                assert all(flag in sources for flag in re.findall(r"--[\w-]+", command)), command
 
     reader.follow("docs/performance.md", sh=sh)
 
