@@ -46,7 +46,8 @@ size_t akin_recall_advance(akin_recall *recall) {
 
 static bool is_uncertain(const akin_recall *self, size_t query) {
     double accepted = self->most_steps > 1 ? ERROR_OF_ONE_OF_SEVERAL_STEPS : AKIN_ACCEPTED_ERROR;
-    return !(self->outcomes[query].error <= fmin(accepted, self->tolerance ? self->tolerance : 1));
+    return !(self->outcomes[query].error <=
+             fmin(accepted, self->tolerance != 0 ? self->tolerance : 1));
 }
 
 static void stepped(akin_job *job);
