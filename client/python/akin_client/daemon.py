@@ -8,6 +8,7 @@ import shutil
 import subprocess
 import sys
 import tempfile
+import threading
 import time
 import weakref
 from collections.abc import Mapping
@@ -59,6 +60,7 @@ class Daemon:
             start_new_session=True,
         )
         self._stop = weakref.finalize(self, _stop, self._keeper, self._log, os.getpid())
+        self._stopping = threading.RLock()  # A signal's handler may call `stop` too.
         _daemons.add(self)
         try:
             self.pid = self._await_ready()
@@ -84,7 +86,8 @@ class Daemon:
 
     def stop(self) -> None:
         """Return once it has ended. In a child of a fork, do nothing."""
-        self._stop()
+        with self._stopping:  # A finalizer's second caller would not wait for its first.
+            self._stop()
 
     def __enter__(self) -> Daemon:
         return self
@@ -113,6 +116,7 @@ def _stop(keeper: subprocess.Popen[bytes], log: IO[bytes], owner: int) -> None:
 def _leave_to_parent() -> None:
     """A child's copy of the pipe would keep the daemon alive after the parent was killed."""
     for daemon in list(_daemons):
+        daemon._stopping = threading.RLock()  # The thread that held it is not in the child.
         if daemon._keeper.stdin:
             daemon._keeper.stdin.close()
 

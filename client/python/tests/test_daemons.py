@@ -55,6 +55,18 @@ def test_a_private_daemon_keeps_only_what_has_a_folder(folder):
         assert akin.get("rows", "a").vectors.tolist() == [[1, 2]]
 
 
+def test_every_thread_that_stops_a_daemon_waits_for_its_end():
+    daemon, together = akin_client.Daemon(), threading.Barrier(4)
+
+    def lives_after_stop(_):
+        together.wait()
+        daemon.stop()
+        return os.path.exists(f"/proc/{daemon.pid}")
+
+    with ThreadPoolExecutor(4) as pool:
+        assert list(pool.map(lives_after_stop, range(4))) == [False] * 4
+
+
 def test_a_private_daemon_that_cannot_start(folder):
     with pytest.raises(UnavailableError, match="limt"):
         akin_client.start(settings={"memory.limt": "1GiB"})
