@@ -55,7 +55,7 @@ AKIN_API void akin_set_timeout(akin_client *client, uint64_t milliseconds);
 
 /* ---- Vectors ---- */
 
-/* `rows` vectors of `dim` values each, one after the other, in any type but AKIN_I64. */
+/* `rows` vectors of `dim` values each, one after the other, of a stored type or AKIN_F64. */
 typedef struct {
     akin_type type;
     size_t rows;

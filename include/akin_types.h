@@ -20,6 +20,9 @@ extern "C" {
 #define AKIN_MAX_ID_BYTES 4096
 #define AKIN_MAX_STEPS 100000
 #define AKIN_MAX_ATTENTION 1024
+#define AKIN_MAX_RANK 8
+#define AKIN_MAX_CHAIN_INPUTS 16
+#define AKIN_MAX_CHAIN_STEPS 32
 
 typedef enum {
     AKIN_OK = 0,
@@ -58,6 +61,10 @@ typedef enum {
     /* These only travel. */
     AKIN_F64 = 7,
     AKIN_I64 = 8,
+    /* These only go to kernels, and come from them. */
+    AKIN_BOOL = 9, /* A byte: 0 is false. */
+    AKIN_C64 = 10, /* A complex number: two f32, the real part first. */
+    AKIN_C128 = 11,
 } akin_type;
 
 typedef enum {

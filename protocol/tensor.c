@@ -4,17 +4,15 @@ const akin_key akin_tensor_keys[] = {
     {"type", true}, {"shape", true}, {"data", false}, {"buffer", false}, {"offset", false}, {0},
 };
 
-static bool read_shape(const msgpack_object *shape, akin_tensor *tensor) {
-    if (!shape || shape->type != MSGPACK_OBJECT_ARRAY)
+static bool read_shape(const msgpack_object *sizes, akin_shape *shape) {
+    if (!sizes || sizes->type != MSGPACK_OBJECT_ARRAY || sizes->via.array.size > AKIN_MAX_RANK)
         return false;
-    msgpack_object_array sizes = shape->via.array;
-    if (sizes.size < 1 || sizes.size > 2)
-        return false;
-    for (uint32_t i = 0; i < sizes.size; i++)
-        if (sizes.ptr[i].type != MSGPACK_OBJECT_POSITIVE_INTEGER)
+    *shape = (akin_shape){.rank = sizes->via.array.size};
+    for (size_t i = 0; i < shape->rank; i++) {
+        if (sizes->via.array.ptr[i].type != MSGPACK_OBJECT_POSITIVE_INTEGER)
             return false;
-    tensor->rows = sizes.size == 2 ? sizes.ptr[0].via.u64 : 1;
-    tensor->dim = sizes.ptr[sizes.size - 1].via.u64;
+        shape->of[i] = sizes->via.array.ptr[i].via.u64;
+    }
     return true;
 }
 
@@ -50,18 +48,52 @@ akin_status akin_get_tensor(const msgpack_object *map, const char *key, akin_ten
 akin_status akin_read_tensor(const msgpack_object *fields, const char *key, akin_tensor *out,
                              akin_error *err) {
     akin_tensor tensor = {0};
+    akin_shape shape;
     if (fields->type != MSGPACK_OBJECT_MAP)
         return akin_fail(err, AKIN_INVALID, "\"%s\" must be a tensor, which is a map", key);
     AKIN_TRY(akin_get_type(fields, "type", &tensor.type, err));
     if (tensor.type == AKIN_TYPE_DEFAULT)
         return akin_fail(err, AKIN_INVALID, "\"%s\" needs the key \"type\"", key);
-    if (!read_shape(akin_find(fields, "shape"), &tensor))
+    if (!read_shape(akin_find(fields, "shape"), &shape) || shape.rank < 1 || shape.rank > 2)
         return akin_fail(err, AKIN_INVALID, "the shape of \"%s\" must be [rows, dim] or [dim]",
                          key);
+    tensor.rows = shape.rank == 2 ? shape.of[0] : 1;
+    tensor.dim = shape.of[shape.rank - 1];
     if (__builtin_mul_overflow(tensor.rows, tensor.dim, &tensor.bytes) ||
         __builtin_mul_overflow(tensor.bytes, akin_type_size(tensor.type), &tensor.bytes))
         return akin_fail(err, AKIN_INVALID, "the shape of \"%s\", %zu x %zu, is too large to exist",
                          key, tensor.rows, tensor.dim);
+    AKIN_TRY(read_place(fields, key, &tensor, err));
+    *out = tensor;
+    return AKIN_OK;
+}
+
+akin_status akin_read_form(const msgpack_object *fields, const char *key, akin_type *type,
+                           akin_shape *shape, akin_error *err) {
+    char name[32] = "";
+    if (fields->type != MSGPACK_OBJECT_MAP)
+        return akin_fail(err, AKIN_INVALID, "\"%s\" must be a tensor, which is a map", key);
+    AKIN_TRY(akin_get_text(fields, "type", name, sizeof name, err));
+    *type = akin_type_from_name(name);
+    if (*type == AKIN_TYPE_DEFAULT)
+        return akin_fail(err, AKIN_INVALID, "\"%s\" has the type \"%s\"; use " AKIN_KERNEL_TYPES,
+                         key, name);
+    if (!read_shape(akin_find(fields, "shape"), shape))
+        return akin_fail(err, AKIN_INVALID, "the shape of \"%s\" must be a list of up to %d sizes",
+                         key, AKIN_MAX_RANK);
+    if (!akin_shape_is_allowed(shape))
+        return akin_fail(err, AKIN_LIMIT,
+                         "the shape of \"%s\" is %s, but its sizes must multiply to under 2^31",
+                         key, akin_describe_shape(shape).text);
+    return AKIN_OK;
+}
+
+akin_status akin_read_shaped_tensor(const msgpack_object *fields, const char *key, akin_tensor *out,
+                                    akin_shape *shape, akin_error *err) {
+    akin_tensor tensor = {.rows = 1};
+    AKIN_TRY(akin_read_form(fields, key, &tensor.type, shape, err));
+    tensor.dim = akin_shape_values(shape);
+    tensor.bytes = tensor.dim * akin_type_size(tensor.type);
     AKIN_TRY(read_place(fields, key, &tensor, err));
     *out = tensor;
     return AKIN_OK;

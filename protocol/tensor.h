@@ -2,6 +2,7 @@
 #pragma once
 
 #include "protocol/reader.h"
+#include "protocol/shape.h"
 #include "protocol/writer.h"
 
 typedef struct {
@@ -19,6 +20,13 @@ akin_status akin_get_tensor(const msgpack_object *map, const char *key, akin_ten
 /* The same for the tensor's own map, which messages call `key`. */
 akin_status akin_read_tensor(const msgpack_object *fields, const char *key, akin_tensor *out,
                              akin_error *err);
+
+/* Reads a "type" and a "shape" as kernels have them: any type, and any rank. */
+akin_status akin_read_form(const msgpack_object *fields, const char *key, akin_type *type,
+                           akin_shape *shape, akin_error *err);
+/* Reads a tensor of such a form, as one row of all its values. */
+akin_status akin_read_shaped_tensor(const msgpack_object *fields, const char *key, akin_tensor *out,
+                                    akin_shape *shape, akin_error *err);
 
 /* The daemon refuses the keys that akin_get_tensor passes over. */
 extern const akin_key akin_tensor_keys[];

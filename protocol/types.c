@@ -17,6 +17,9 @@ static const struct {
     [AKIN_U8] = {"u8", 1},
     [AKIN_F64] = {"f64", 8},
     [AKIN_I64] = {"i64", 8},
+    [AKIN_BOOL] = {"bool", 1},
+    [AKIN_C64] = {"c64", 8},
+    [AKIN_C128] = {"c128", 16},
 };
 
 static const char *const metrics[] = {

@@ -111,7 +111,7 @@ static bool parse_metric(const char *text, void *member) {
 
 static bool parse_input_type(const char *text, void *member) {
     akin_type type = *(akin_type *)member = akin_type_from_name(text);
-    return type != AKIN_TYPE_DEFAULT && type != AKIN_I64;
+    return type != AKIN_TYPE_DEFAULT && type < AKIN_I64;
 }
 
 static bool parse_stored_type(const char *text, void *member) {

@@ -70,7 +70,7 @@ akin_status akin__check_matrix(const akin_matrix *matrix, akin_error *err) {
 akin_status akin__check_wide_matrix(const akin_matrix *matrix, size_t most_columns,
                                     akin_error *err) {
     AKIN__REQUIRE(matrix);
-    if (akin_type_size(matrix->type) == 0 || matrix->type == AKIN_I64)
+    if (akin_type_size(matrix->type) == 0 || matrix->type >= AKIN_I64)
         return akin_fail(err, AKIN_INVALID,
                          "a matrix cannot have the type %d; use AKIN_F32, AKIN_F16, AKIN_BF16, "
                          "AKIN_F8, AKIN_I8, AKIN_U8 or AKIN_F64",
