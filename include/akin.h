@@ -40,7 +40,7 @@ typedef struct {
 } akin_connect_options;
 
 /* A blocking read that meets a lost connection or a GPU fault connects again and is repeated once,
- * unless this is set. A write never is. */
+ * unless this is set. A write never is, nor is a call with a chain. */
 #define AKIN_CONNECT_NO_REPEAT 1u
 
 AKIN_API akin_status akin_connect(const akin_connect_options *options, akin_client **out,
@@ -77,6 +77,36 @@ typedef struct {
     const char *name;
     double weight; /* 0 to 1e15. */
 } akin_field_weight;
+
+/* The values of a tensor of any type, in C order. Rank 0 is one value. */
+typedef struct {
+    akin_type type;
+    size_t rank;
+    size_t shape[AKIN_MAX_RANK];
+    const void *data;
+} akin_array;
+
+/* One use of a kernel; docs/kernels.md lists them. */
+typedef struct {
+    const char *kernel;
+    /* From 0 up these count the chain's inputs; -1 is the result of the step before, -2 that of the
+     * one before that. NULL: all of the chain's inputs for the first step, else -1. */
+    const int *inputs;
+    size_t input_count;
+    const char *params; /* A JSON object, such as {"axis": 0}; or NULL. */
+    uint64_t flags;     /* None yet. */
+} akin_chain_step;
+
+/* Kernels that run in one request. The result is that of the last step: akin_run returns it, and a
+ * search or a write takes it as its vectors. An operator's kernel may be what brings a GPU down, so
+ * a call with a chain is never repeated, nor retryable if the daemon or the GPU fails during it. */
+typedef struct {
+    size_t size;
+    const akin_array *inputs;
+    size_t input_count; /* Up to AKIN_MAX_CHAIN_INPUTS. */
+    const akin_chain_step *steps;
+    size_t step_count; /* 1 to AKIN_MAX_CHAIN_STEPS. */
+} akin_chain;
 
 /* Memory shared with the daemon, which maps it and pins it for the GPU once. A matrix that lies
  * inside one is not copied on its way, so leave it unchanged until its call has finished. Other
@@ -204,6 +234,10 @@ typedef struct {
     const akin_matrix *inputs;
     size_t input_count;
     const char *field;
+
+    /* Or else: they are this chain's result, one vector or a matrix, and go to `field` likewise.
+     * These rows are never cut into parts, so their ids and attributes must fit one request. */
+    const akin_chain *chain;
 } akin_rows;
 
 /* Adds rows. One whose id exists replaces that row's vector and attributes, and keeps its place in
@@ -319,6 +353,9 @@ typedef struct {
     size_t field_count;
     const akin_field_weight *weights;
     size_t weight_count;
+    /* The queries are this chain's result, one vector or a matrix. Pass NULL for the matrix. */
+    const akin_chain *chain;
+    const char *field; /* Which field those are for, if there are several. */
 } akin_search_options;
 
 /* For each query its hits, best first: k of them, or every row that passes if there are fewer. */
@@ -416,6 +453,38 @@ AKIN_API akin_status akin_model_list(akin_client *client, akin_value **out, akin
 AKIN_API akin_status akin_fuse(akin_client *client, const char *model, const akin_matrix *inputs,
                                size_t count, float *out, size_t out_dim, akin_error *err);
 
+/* ---- Kernels ---- */
+
+typedef struct {
+    size_t size;
+    uint64_t flags;
+    size_t profile; /* Up to 1000: each step runs so many times more, and is timed. */
+    /* Optional: takes the result, which is not copied if this lies in an akin_buffer, apart from
+     * the inputs. Too little room is AKIN_INVALID. After a failure, what it holds is undefined. */
+    void *out;
+    size_t out_bytes;
+} akin_run_options;
+
+#define AKIN_RUN_DRY 1u /* Nothing runs: the result has its type and shape, and NULL for data. */
+
+typedef struct akin_run_result akin_run_result;
+
+AKIN_API akin_status akin_run(akin_client *client, const akin_chain *chain,
+                              const akin_run_options *options, akin_run_result **out,
+                              akin_error *err);
+/* Its data is the options' `out`, or else lasts until the result is freed. */
+AKIN_API akin_array akin_run_result_array(const akin_run_result *result);
+/* Each step's median time on the device; NULL without `profile`. */
+AKIN_API const double *akin_run_result_seconds(const akin_run_result *result);
+AKIN_API void akin_run_result_free(akin_run_result *result);
+
+/* A map of "kernels", "libraries" and "warnings", as docs/protocol.md has it. */
+AKIN_API akin_status akin_kernel_list(akin_client *client, akin_value **out, akin_error *err);
+/* Times the launch sizes of a tunable kernel, and keeps the best. Gives a map of "trials" and
+ * "block". Like a chain, it is never repeated. */
+AKIN_API akin_status akin_kernel_tune(akin_client *client, const char *kernel, akin_value **out,
+                                      akin_error *err);
+
 /* ---- Answers of any size ---- */
 
 /* An answer in parts, from one state of the collection. What is said of akin_export holds here too.
@@ -507,7 +576,7 @@ AKIN_API akin_status akin_info(akin_client *client, const char *name, akin_value
                                akin_error *err);
 AKIN_API akin_status akin_list(akin_client *client, akin_value **out, akin_error *err);
 AKIN_API akin_status akin_daemon_status(akin_client *client, akin_value **out, akin_error *err);
-/* Frees a whole tree: pass only what the calls above, or akin_model_list, returned. */
+/* Frees a whole tree: pass only what a call has returned in its `out`. */
 AKIN_API void akin_value_free(akin_value *value);
 /* The daemon's figures in Prometheus's text format, for the caller to free(). */
 AKIN_API akin_status akin_daemon_metrics(akin_client *client, char **out, akin_error *err);

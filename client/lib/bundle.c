@@ -1,6 +1,7 @@
 #include "client/lib/bundle.h"
 
 #include "client/lib/arguments.h"
+#include "client/lib/chain.h"
 
 #include <string.h>
 
@@ -72,8 +73,18 @@ akin__bundle akin__bundle_slice(const akin__bundle *bundle, size_t first, size_t
     return part;
 }
 
+akin_status akin__stage_bundle(akin_client *client, akin__call *call, const akin__bundle *bundle,
+                               akin__staged *out, akin_error *err) {
+    call->runs_kernels = akin__bundle_is_chain(bundle);
+    return akin__stage_all(client, call, bundle->of, bundle->count, out, err);
+}
+
 void akin__put_bundle(akin_writer *request, const char *key, const akin__bundle *bundle,
                       const akin__staged *staged) {
+    if (akin__bundle_is_chain(bundle)) {
+        akin__put_chain(request, &bundle->chain, staged);
+        return;
+    }
     bool several = bundle->model || bundle->names[0];
     if (bundle->model) {
         akin_put_text(request, "model", bundle->model);

@@ -44,6 +44,9 @@ static void end_call(akin_client *client, akin__call *call) {
 }
 
 static void finish(akin_client *client, akin__call *call) {
+    akin_status status = call->outcome.status;
+    if (call->runs_kernels && (status == AKIN_UNAVAILABLE || status == AKIN_DEVICE))
+        call->outcome.retryable = false;
     dequeue(&client->waiting, call);
     end_call(client, call);
     if (call->orphaned)

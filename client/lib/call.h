@@ -19,6 +19,7 @@ struct akin__call {
     akin_buffer *input, *output; /* Borrowed from the pool, and returned when the call ends. */
     bool orphaned;               /* Nobody waits for it, so it is discarded when it ends. */
     bool commits;                /* Once sent, it may have taken effect though no reply came. */
+    bool runs_kernels;           /* It may be what brings the GPU down, so is not to be retried. */
     bool untimed;                /* Any daemon must understand it. */
 
     uint64_t id;

@@ -1,6 +1,7 @@
 #include "client/lib/change.h"
 
 #include "client/lib/arguments.h"
+#include "client/lib/chain.h"
 #include "client/lib/labels.h"
 
 #include <string.h>
@@ -17,9 +18,11 @@ akin_status akin__addition_of(const akin_matrix *vectors, akin__change *out, aki
 
 static akin_status read_vectors(const akin_rows *rows, akin__bundle *out, akin_error *err) {
     bool has_fields = rows->fields || rows->field_count;
-    if ((rows->vectors.dim > 0) + has_fields + (rows->model != NULL) > 1)
+    if ((rows->vectors.dim > 0) + has_fields + (rows->model != NULL) + (rows->chain != NULL) > 1)
         return akin_fail(err, AKIN_INVALID,
-                         "rows have only one of `vectors`, `fields` and `model`");
+                         "rows have only one of `vectors`, `fields`, `model` and `chain`");
+    if (rows->chain)
+        return akin__bundle_of_chain(rows->chain, out, err);
     if (rows->model)
         return akin__bundle_of_inputs(rows->model, rows->inputs, rows->input_count, out, err);
     return has_fields ? akin__bundle_of_fields(rows->fields, rows->field_count, out, err)
@@ -32,7 +35,7 @@ akin_status akin__upsert_of(const akin_rows *rows, akin__change *out, akin_error
     AKIN_TRY(AKIN__READ_STRUCT(akin_rows, rows, &own, err));
     *out = (akin__change){"add", "append", .field = own.field, .attributes = own.attributes};
     AKIN_TRY(read_vectors(&own, &out->vectors, err));
-    out->count = akin__bundle_rows(&out->vectors);
+    out->count = !own.chain ? akin__bundle_rows(&out->vectors) : own.ids ? own.ids->count : 0;
     if (!own.ids)
         return AKIN_OK;
     if (own.ids->count != out->count)
@@ -91,6 +94,8 @@ static size_t rows_that_fit(const akin__change *change, size_t first, size_t mos
 
 akin__change akin__part_of(const akin_client *client, const akin__change *change, size_t first,
                            size_t vector_bytes) {
+    if (akin__bundle_is_chain(&change->vectors))
+        return *change;
     size_t row_bytes = akin__bundle_row_bytes(&change->vectors), most = change->count - first;
     if (row_bytes)
         most = akin_min(most, akin_max(vector_bytes / row_bytes, 1));
@@ -103,9 +108,12 @@ akin__change akin__part_of(const akin_client *client, const akin__change *change
     return part;
 }
 
-akin_status akin__stage_part(akin_client *client, akin__call *call, const akin__change *part,
+akin_status akin__stage_part(akin_client *client, akin__call *call, akin__change *part,
                              akin__staged *out, akin_error *err) {
-    return akin__stage_all(client, call, part->vectors.of, part->vectors.count, out, err);
+    AKIN_TRY(akin__stage_bundle(client, call, &part->vectors, out, err));
+    return akin__bundle_is_chain(&part->vectors) && !part->has_ids
+               ? akin__count_chains_rows(client, call, &part->vectors, out, &part->count, err)
+               : AKIN_OK;
 }
 
 akin_status akin__put_part(akin_writer *request, const akin__change *part,

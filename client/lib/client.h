@@ -1,7 +1,7 @@
 /* The inside of libakin. Names with two underscores are private to it.
  *
- *   search, read, write, collections, pairs, hopfield, models, stream   the public calls
- *   change, question, labels               what goes into requests
+ *   search, read, write, collections, pairs, hopfield, models, run, stream   the public calls
+ *   change, question, chain, labels        what goes into requests
  *   hits, records, part, results, columns  what comes of replies
  *   bundle, matrix, pool, buffer           how vectors travel: inline, or in shared memory
  *   cursor, call                           requests in flight, matched with their replies
@@ -43,7 +43,8 @@ struct akin_client {
 
 /* Starts a public call: leaves the parent's connection after a fork, and connects if need be. */
 akin_status akin__enter(akin_client *client, akin_error *err);
-/* The same for a write, which is never repeated: it first sees whether the daemon has gone. */
+/* The same for a write or a chain, which is never repeated: it first sees whether the daemon has
+ * gone. */
 akin_status akin__enter_to_write(akin_client *client, akin_error *err);
 /* The first half of that, for calls that have no use for a new connection. */
 void akin__notice_fork(akin_client *client);

@@ -1,4 +1,4 @@
-/* Making, dropping and describing collections, and describing the daemon. */
+/* Making, dropping and describing collections, and describing the daemon and its kernels. */
 #include "client/lib/arguments.h"
 #include "client/lib/client.h"
 #include "client/lib/value.h"
@@ -42,21 +42,30 @@ static akin_status read_description(void *context, const msgpack_object *reply, 
     return self->value ? AKIN_OK : akin_fail(err, AKIN_EXHAUSTED, "no memory for a description");
 }
 
-static akin_status describe_once(akin_client *client, const char *op, const char *name,
-                                 const char *key, akin_value **out, akin_error *err) {
-    AKIN__REQUIRE(out);
-    AKIN_TRY(akin__enter(client, err));
+/* Sends the call's request. */
+static akin_status ask_for_description(akin_client *client, akin__call *call, const char *key,
+                                       akin_value **out, akin_error *err) {
     description self = {.key = key};
-    akin__call call = {.read = read_description, .context = &self};
-    akin_writer *request = akin__request(client, &call, op);
-    if (name)
-        akin_put_text(request, "name", name);
-    akin_status status = akin__ask(client, &call, err);
+    call->read = read_description;
+    call->context = &self;
+    akin_status status = akin__ask(client, call, err);
+    call->context = NULL;
     if (status == AKIN_OK)
         *out = self.value;
     else
         akin_value_free(self.value);
     return status;
+}
+
+static akin_status describe_once(akin_client *client, const char *op, const char *name,
+                                 const char *key, akin_value **out, akin_error *err) {
+    AKIN__REQUIRE(out);
+    AKIN_TRY(akin__enter(client, err));
+    akin__call call = {0};
+    akin_writer *request = akin__request(client, &call, op);
+    if (name)
+        akin_put_text(request, "name", name);
+    return ask_for_description(client, &call, key, out, err);
 }
 
 static akin_status describe(akin_client *client, const char *op, const char *name, const char *key,
@@ -75,6 +84,20 @@ akin_status akin_list(akin_client *client, akin_value **out, akin_error *err) {
 
 akin_status akin_model_list(akin_client *client, akin_value **out, akin_error *err) {
     return describe(client, "list_models", NULL, "models", out, err);
+}
+
+akin_status akin_kernel_list(akin_client *client, akin_value **out, akin_error *err) {
+    return describe(client, "kernels", NULL, NULL, out, err);
+}
+
+akin_status akin_kernel_tune(akin_client *client, const char *kernel, akin_value **out,
+                             akin_error *err) {
+    AKIN__REQUIRE(out);
+    AKIN_TRY(akin__check_name(kernel, err));
+    AKIN_TRY(akin__enter_to_write(client, err));
+    akin__call call = {.runs_kernels = true};
+    akin_put_text(akin__request(client, &call, "tune"), "kernel", kernel);
+    return ask_for_description(client, &call, NULL, out, err);
 }
 
 akin_status akin_daemon_status(akin_client *client, akin_value **out, akin_error *err) {

@@ -63,8 +63,8 @@ void akin__values_free(akin__values *values) {
     free(values->items.data);
 }
 
-static akin_status locate(const char *key, const akin_buffer *shared, akin_tensor *out,
-                          akin_error *err) {
+akin_status akin__locate(const char *key, const akin_buffer *shared, akin_tensor *out,
+                         akin_error *err) {
     if (out->data)
         return AKIN_OK;
     if (!shared || out->buffer != shared->number || out->offset > shared->size ||
@@ -80,7 +80,7 @@ akin_status akin__read_list(const msgpack_object *part, const char *key, akin_ty
     if (out->type != type || out->rows != 1)
         return akin_fail(err, AKIN_PROTOCOL, "\"%s\" is not a list of %s", key,
                          akin_type_name(type));
-    return locate(key, shared, out, err);
+    return akin__locate(key, shared, out, err);
 }
 
 akin_status akin__read_tensor(const msgpack_object *part, const char *key, akin_type type,
@@ -88,7 +88,7 @@ akin_status akin__read_tensor(const msgpack_object *part, const char *key, akin_
     AKIN_TRY(akin_get_tensor(part, key, out, err));
     if (out->type != type)
         return akin_fail(err, AKIN_PROTOCOL, "\"%s\" is not of %s", key, akin_type_name(type));
-    return locate(key, shared, out, err);
+    return akin__locate(key, shared, out, err);
 }
 
 akin_status akin__columns_add(akin__columns *columns, const msgpack_object *part,

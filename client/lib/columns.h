@@ -37,6 +37,9 @@ akin_status akin__columns_add_ids(akin__columns *columns, const msgpack_object *
 const char *akin__columns_string_id(const akin__columns *columns, size_t row);
 void akin__columns_free(akin__columns *columns);
 
+/* Points out->data at the values of a tensor that has been read, if they lie in `shared`. */
+akin_status akin__locate(const char *key, const akin_buffer *shared, akin_tensor *out,
+                         akin_error *err);
 /* A tensor that is a list. out->data points at the values, unaligned, and out->dim counts them. */
 akin_status akin__read_list(const msgpack_object *part, const char *key, akin_type type,
                             const akin_buffer *shared, akin_tensor *out, akin_error *err);

@@ -2,6 +2,7 @@
 
 #include "client/lib/call.h"
 #include "client/lib/columns.h"
+#include "protocol/common.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -22,6 +23,20 @@ akin_hits *akin__hits_new(size_t queries) {
         hits->starts[0] = 0;
     }
     return hits;
+}
+
+akin_status akin__hits_extend(akin_hits **hits, const msgpack_object *part, akin_error *err) {
+    akin_tensor counts;
+    uint64_t first = 0;
+    AKIN_TRY(akin_get_uint(part, "first", 0, (*hits)->begun, &first, err));
+    AKIN_TRY(akin__read_list(part, "counts", AKIN_I64, NULL, &counts, err));
+    size_t queries = akin_max((*hits)->queries, first + counts.dim);
+    akin_hits *grown = realloc(*hits, sizeof *grown + (queries + 1) * sizeof grown->starts[0]);
+    if (!grown)
+        return akin_fail(err, AKIN_EXHAUSTED, "no memory for the hits of %zu queries", queries);
+    grown->queries = queries;
+    *hits = grown;
+    return AKIN_OK;
 }
 
 /* Returns whether the counts, of the queries from `first`, add up to `total`. */

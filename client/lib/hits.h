@@ -6,6 +6,8 @@
 
 /* NULL if there is no memory. */
 akin_hits *akin__hits_new(size_t queries);
+/* For an answer that alone tells how many queries there are: makes room for those of a part. */
+akin_status akin__hits_extend(akin_hits **hits, const msgpack_object *part, akin_error *err);
 /* Checks a part and copies it in. `shared` is the search's reply buffer, if it has one. */
 akin_status akin__hits_add(akin_hits *hits, const msgpack_object *part, const akin_buffer *shared,
                            akin_error *err);

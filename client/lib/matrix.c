@@ -76,9 +76,8 @@ akin_status akin__stage(akin_client *client, akin__call *call, const akin_matrix
     return akin__stage_all(client, call, matrix, 1, out, err);
 }
 
-void akin__open_staged(akin_writer *request, const char *key, const akin__staged *staged) {
+void akin__put_place(akin_writer *request, const akin__staged *staged) {
     const akin_matrix *matrix = &staged->matrix;
-    akin_open_tensor(request, key, matrix->type, (size_t[]){matrix->rows, matrix->dim}, 2);
     if (staged->buffer) {
         akin_put_uint(request, "buffer", staged->buffer->number);
         if (staged->offset)
@@ -89,6 +88,12 @@ void akin__open_staged(akin_writer *request, const char *key, const akin__staged
         if (to && bytes)
             memcpy(to, matrix->data, bytes);
     }
+}
+
+void akin__open_staged(akin_writer *request, const char *key, const akin__staged *staged) {
+    const akin_matrix *matrix = &staged->matrix;
+    akin_open_tensor(request, key, matrix->type, (size_t[]){matrix->rows, matrix->dim}, 2);
+    akin__put_place(request, staged);
 }
 
 void akin__put_staged(akin_writer *request, const char *key, const akin__staged *staged) {

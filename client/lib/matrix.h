@@ -33,6 +33,8 @@ akin_status akin__stage(akin_client *client, akin__call *call, const akin_matrix
 /* The same for several, which share one buffer. */
 akin_status akin__stage_all(akin_client *client, akin__call *call, const akin_matrix *matrices,
                             size_t count, akin__staged *out, akin_error *err);
+/* Adds the bytes, or where they are, to a tensor's open map. */
+void akin__put_place(akin_writer *request, const akin__staged *staged);
 /* Leaves the tensor's map open. */
 void akin__open_staged(akin_writer *request, const char *key, const akin__staged *staged);
 void akin__put_staged(akin_writer *request, const char *key, const akin__staged *staged);

@@ -2,6 +2,7 @@
 
 #include "client/lib/arguments.h"
 #include "client/lib/buffer.h"
+#include "client/lib/chain.h"
 #include "client/lib/labels.h"
 #include "client/lib/results.h"
 
@@ -13,6 +14,9 @@ static akin_status read_options(const char *op, const char *name, const akin_sea
     if (out->options.k > AKIN_MAX_K)
         return akin_fail(err, AKIN_INVALID, "k is %zu, but must be from 1 to %d", out->options.k,
                          AKIN_MAX_K);
+    if (out->options.field && !out->options.chain)
+        return akin_fail(err, AKIN_INVALID,
+                         "`field` goes with `chain`; other queries use `fields`");
     return akin__check_flags(out->options.flags, AKIN_WITH_ATTRIBUTES | AKIN_WITH_FIELD_SCORES,
                              err);
 }
@@ -22,6 +26,11 @@ akin_status akin__search_of(const char *name, const akin_matrix *queries,
                             akin_error *err) {
     const akin_search_options *own = &out->options;
     AKIN_TRY(read_options("search", name, options, out, err));
+    if (own->chain && (queries || own->query_ids || own->fields))
+        return akin_fail(err, AKIN_INVALID,
+                         "with `chain`, `queries`, `query_ids` and `fields` must be NULL");
+    if (own->chain)
+        return akin__bundle_of_chain(own->chain, &out->vectors, err);
     if (own->fields && (queries || own->query_ids))
         return akin_fail(err, AKIN_INVALID,
                          "with `fields`, both `queries` and `query_ids` must be NULL");
@@ -39,10 +48,11 @@ akin_status akin__search_of(const char *name, const akin_matrix *queries,
 akin_status akin__graph_of(const char *name, const akin_search_options *options,
                            akin__question *out, akin_error *err) {
     AKIN_TRY(read_options("graph", name, options, out, err));
-    if (!out->options.query_ids && !out->options.fields && !out->options.filters)
+    if (!out->options.query_ids && !out->options.fields && !out->options.chain &&
+        !out->options.filters)
         return AKIN_OK;
     return akin_fail(err, AKIN_INVALID,
-                     "for a graph, `query_ids`, `fields` and `filters` must be NULL");
+                     "for a graph, `query_ids`, `fields`, `chain` and `filters` must be NULL");
 }
 
 static akin_status put_own_filters(akin_writer *request, const akin_filter *const *filters,
@@ -72,6 +82,7 @@ static akin_status put_options(akin_writer *request, const akin_search_options *
     AKIN_TRY(akin__put_weights(request, options->weights, options->weight_count, err));
     AKIN_TRY(akin__put_keys(request, options->keys, err));
     AKIN_TRY(akin__put_ids(request, "ids", options->query_ids, err));
+    AKIN_TRY(akin__put_utf8(request, "field", options->field, err));
     AKIN_TRY(akin__put_utf8(request, "group_by", options->group_by, err));
     AKIN_TRY(akin__put_filter(request, options->filter, err));
     return options->filters ? put_own_filters(request, options->filters, queries, err) : AKIN_OK;
@@ -82,7 +93,10 @@ akin_status akin__send_question(akin_client *client, akin__call *call,
                                 akin_error *err) {
     const akin__bundle *vectors = &question->vectors;
     akin__staged staged[AKIN_MAX_FIELDS];
-    AKIN_TRY(akin__stage_all(client, call, vectors->of, vectors->count, staged, err));
+    size_t queries = question->queries;
+    AKIN_TRY(akin__stage_bundle(client, call, vectors, staged, err));
+    if (akin__bundle_is_chain(vectors) && question->options.filters)
+        AKIN_TRY(akin__count_chains_rows(client, call, vectors, staged, &queries, err));
     akin__borrow_reply_buffer(client, call, reply_bytes);
 
     akin_writer *request = akin__request(client, call, question->op);
@@ -90,6 +104,6 @@ akin_status akin__send_question(akin_client *client, akin__call *call,
     if (call->output)
         akin__put_reply_buffer(request, call->output, 0, call->output->size);
     akin__put_bundle(request, "queries", vectors, staged);
-    return akin__send_built(client, call,
-                            put_options(request, &question->options, question->queries, err), err);
+    return akin__send_built(client, call, put_options(request, &question->options, queries, err),
+                            err);
 }

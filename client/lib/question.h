@@ -7,7 +7,7 @@ typedef struct {
     const char *op, *name;
     akin_search_options options;
     akin__bundle vectors;
-    size_t queries;
+    size_t queries; /* 0 for a chain, whose result decides. */
 } akin__question;
 
 /* Each checks what the caller gave. */

@@ -33,21 +33,26 @@ akin_status akin__results_init(akin__results *results, float *values, size_t row
     return AKIN_OK;
 }
 
-static bool overlaps(const akin__results *results, const akin__staged *input) {
-    return input->buffer == results->buffer && input->offset < results->offset + results->size &&
-           results->offset < input->offset + akin__matrix_bytes(&input->matrix);
+const akin_buffer *akin__reply_home(akin_client *client, const void *array, size_t bytes,
+                                    const akin__staged *inputs, size_t input_count,
+                                    size_t *offset) {
+    akin_buffer *home = akin__buffer_around(client, array, bytes);
+    if (!home || akin__buffer_attach(home, NULL) != AKIN_OK)
+        return NULL;
+    *offset = (size_t)((const uint8_t *)array - home->data);
+    for (const akin__staged *input = inputs; input_count--; input++)
+        if (input->buffer == home && input->offset < *offset + bytes &&
+            *offset < input->offset + akin__matrix_bytes(&input->matrix))
+            return NULL;
+    return home;
 }
 
 void akin__results_place(akin__results *results, akin_client *client, akin__call *call,
                          const akin__staged *inputs, size_t input_count) {
     results->size = results->count * sizeof(float);
-    akin_buffer *home = akin__buffer_around(client, results->values, results->size);
-    bool direct = home && akin__buffer_attach(home, NULL) == AKIN_OK;
-    results->buffer = home;
-    results->offset = home ? (size_t)((uint8_t *)results->values - home->data) : 0;
-    for (size_t i = 0; direct && i < input_count; i++)
-        direct = !overlaps(results, &inputs[i]);
-    if (direct)
+    results->buffer = akin__reply_home(client, results->values, results->size, inputs, input_count,
+                                       &results->offset);
+    if (results->buffer)
         return;
     akin__borrow_reply_buffer(client, call, results->size);
     results->buffer = call->output;

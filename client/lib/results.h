@@ -23,6 +23,10 @@ akin_status akin__results_ask(akin__results *results, akin_client *client, akin_
 akin_status akin__results_add(akin__results *results, const msgpack_object *part, const char *key,
                               akin_error *err);
 
+/* The user's buffer that holds this array apart from the inputs, so that the daemon may write
+ * straight to it; or NULL. */
+const akin_buffer *akin__reply_home(akin_client *client, const void *array, size_t bytes,
+                                    const akin__staged *inputs, size_t input_count, size_t *offset);
 /* For a call that has `bytes` of reply: borrows a buffer, if that saves time and one is to be had.
  */
 void akin__borrow_reply_buffer(akin_client *client, akin__call *call, size_t bytes);

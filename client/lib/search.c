@@ -20,6 +20,12 @@ static akin_status read_hits(void *context, const msgpack_object *reply, akin_er
     return akin__hits_add(self->hits, reply, self->call.output, err);
 }
 
+static akin_status read_chains_hits(void *context, const msgpack_object *reply, akin_error *err) {
+    search *self = context;
+    AKIN_TRY(akin__hits_extend(&self->hits, reply, err));
+    return read_hits(self, reply, err);
+}
+
 static void discard(void *context) {
     search *self = context;
     akin_hits_free(self->hits);
@@ -32,8 +38,9 @@ static akin_status start(akin_client *client, search *self, const char *name,
                          akin_error *err) {
     akin__question question;
     AKIN_TRY(akin__search_of(name, queries, options, &question, err));
-    AKIN_TRY(akin__enter(client, err));
-    self->call.read = read_hits;
+    bool is_chain = akin__bundle_is_chain(&question.vectors);
+    AKIN_TRY((is_chain ? akin__enter_to_write : akin__enter)(client, err));
+    self->call.read = is_chain ? read_chains_hits : read_hits;
     self->call.context = self;
     self->hits = akin__hits_new(question.queries);
     if (!self->hits)
@@ -67,6 +74,10 @@ static akin_status search_once(akin_client *client, const char *name, const akin
 
 akin_status akin_search(akin_client *client, const char *name, const akin_matrix *queries,
                         const akin_search_options *options, akin_hits **out, akin_error *err) {
+    akin_search_options own;
+    AKIN_TRY(AKIN__READ_STRUCT(akin_search_options, options, &own, err));
+    if (own.chain)
+        return search_once(client, name, queries, options, out, err);
     AKIN__RETURN_REPEATED(search_once, client, name, queries, options, out);
 }
 

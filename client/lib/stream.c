@@ -47,7 +47,10 @@ akin_status akin_search_begin(akin_client *client, const char *name, const akin_
                               akin_error *err) {
     akin__question question;
     AKIN_TRY(akin__search_of(name, queries, options, &question, err));
-    return akin__begin_stream(client, send_question, &question, out, err);
+    if (!question.options.chain)
+        return akin__begin_stream(client, send_question, &question, out, err);
+    AKIN_TRY(akin__enter_to_write(client, err));
+    return begin_once(client, send_question, &question, out, err);
 }
 
 akin_status akin_graph_begin(akin_client *client, const char *name,

@@ -109,7 +109,9 @@ static akin_status send_part(akin_write *write, akin__call *call, const akin__ch
     akin__change part = akin__part_of(client, change, *next, write->part_bytes);
     akin__staged staged[AKIN_MAX_FIELDS];
     *call = (akin__call){0};
-    if (akin__stage_part(client, call, &part, staged, NULL) != AKIN_OK) {
+    if (akin__bundle_is_chain(&change->vectors)) {
+        AKIN_TRY(akin__stage_part(client, call, &part, staged, err));
+    } else if (akin__stage_part(client, call, &part, staged, NULL) != AKIN_OK) {
         /* There is no shared memory to be had, so from here on a part is what a frame holds. */
         write->part_bytes = akin_min(write->part_bytes, akin__inline_room(client));
         part = akin__part_of(client, change, *next, write->part_bytes);
@@ -277,7 +279,7 @@ static akin_status write_in_parts(akin_client *client, target *to, const akin__c
 }
 
 /* A write of one change, in one request if it fits. */
-static akin_status write_alone(akin_client *client, const char *name, const akin__change *change,
+static akin_status write_alone(akin_client *client, const char *name, akin__change *change,
                                const akin_write_options *options, akin_write_result *result,
                                akin_error *err) {
     target to;
@@ -287,8 +289,10 @@ static akin_status write_alone(akin_client *client, const char *name, const akin
 
     akin__call call = {0};
     akin__staged staged[AKIN_MAX_FIELDS];
-    if (akin__part_of(client, change, 0, PART_BYTES).count < change->count ||
-        akin__stage_part(client, &call, change, staged, NULL) != AKIN_OK)
+    if (akin__bundle_is_chain(&change->vectors))
+        AKIN_TRY(akin__stage_part(client, &call, change, staged, err));
+    else if (akin__part_of(client, change, 0, PART_BYTES).count < change->count ||
+             akin__stage_part(client, &call, change, staged, NULL) != AKIN_OK)
         return write_in_parts(client, &to, change, result, err);
     akin_writer *request = akin__request(client, &call, change->op);
     akin_status built = put_target(request, &to, err);

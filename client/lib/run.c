@@ -1,0 +1,200 @@
+/* Running a chain for its result. Only the daemon can tell how large that is, and a reply buffer
+ * must hold all of it, so where much is at stake a dry request goes first. */
+#include "client/lib/arguments.h"
+#include "client/lib/chain.h"
+#include "client/lib/client.h"
+#include "client/lib/columns.h"
+#include "client/lib/pool.h"
+#include "client/lib/results.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+struct akin_run_result {
+    akin__form form;
+    uint8_t *values, *owned;
+    bool is_timed;
+    double seconds[AKIN_MAX_CHAIN_STEPS];
+};
+
+typedef struct {
+    akin__call call;
+    akin__bundle chain;
+    akin_run_options options;
+    const akin_buffer *buffer; /* Where the daemon is to put the values, if anywhere. */
+    size_t offset, size;
+    size_t filled; /* In bytes. */
+    akin_run_result *result;
+} running;
+
+static bool is_dry(const running *self) {
+    return self->options.flags & AKIN_RUN_DRY;
+}
+
+static bool lacks_room(const running *self) {
+    return !is_dry(self) && self->options.out &&
+           akin__form_bytes(&self->result->form) > self->options.out_bytes;
+}
+
+static akin_status take_form(running *self, const msgpack_object *part, akin_error *err) {
+    akin_run_result *result = self->result;
+    akin__form form;
+    AKIN_TRY(akin_read_form(part, "the result", &form.type, &form.shape, err));
+    if (result->form.type != AKIN_TYPE_DEFAULT)
+        return form.type == result->form.type && akin_shapes_agree(&form.shape, &result->form.shape)
+                   ? AKIN_OK
+                   : akin_fail(err, AKIN_PROTOCOL, "its parts differ in type or shape");
+    result->form = form;
+    if (is_dry(self))
+        return AKIN_OK;
+    if (!self->options.out)
+        result->owned = malloc(akin_max(akin__form_bytes(&form), 1));
+    result->values = self->options.out ? self->options.out : result->owned;
+    return result->values
+               ? AKIN_OK
+               : akin_fail(err, AKIN_EXHAUSTED, "no memory for a result of %s %s",
+                           akin_type_name(form.type), akin_describe_shape(&form.shape).text);
+}
+
+static akin_status take_values(running *self, const msgpack_object *part, akin_error *err) {
+    const akin__form *form = &self->result->form;
+    akin_tensor tensor;
+    akin_shape shape;
+    uint64_t first = 0;
+    const msgpack_object *values = akin_find(part, "values");
+    if (!values)
+        return akin_fail(err, AKIN_PROTOCOL, "the key \"values\" is missing");
+    AKIN_TRY(akin__need_uint(part, "first", &first, err));
+    AKIN_TRY(akin_read_shaped_tensor(values, "values", &tensor, &shape, err));
+    AKIN_TRY(akin__locate("values", self->buffer, &tensor, err));
+    if (tensor.type != form->type || first != self->filled / akin_type_size(form->type) ||
+        tensor.bytes > akin__form_bytes(form) - self->filled)
+        return akin_fail(err, AKIN_PROTOCOL, "its parts do not cover the result in order");
+    if (tensor.data != self->result->values + self->filled)
+        memmove(self->result->values + self->filled, tensor.data, tensor.bytes);
+    self->filled += tensor.bytes;
+    return AKIN_OK;
+}
+
+static akin_status take_seconds(running *self, const msgpack_object *part, akin_error *err) {
+    const msgpack_object_array *list = NULL;
+    AKIN_TRY(akin_get_list(part, "seconds", &list, err));
+    if (!list)
+        return AKIN_OK;
+    size_t count = 0;
+    for (; count < akin_min(list->size, AKIN_MAX_CHAIN_STEPS); count++) {
+        const msgpack_object *item = &list->ptr[count];
+        if (item->type == MSGPACK_OBJECT_POSITIVE_INTEGER)
+            self->result->seconds[count] = (double)item->via.u64;
+        else if (item->type == MSGPACK_OBJECT_FLOAT64 || item->type == MSGPACK_OBJECT_FLOAT32)
+            self->result->seconds[count] = item->via.f64;
+        else
+            break;
+    }
+    self->result->is_timed = count == self->chain.chain.step_count;
+    return self->result->is_timed
+               ? AKIN_OK
+               : akin_fail(err, AKIN_PROTOCOL, "\"seconds\" is not a number for each step");
+}
+
+/* Values that do not fit are passed over, so that the call can end with a plain refusal. */
+static akin_status read_part(void *context, const msgpack_object *part, akin_error *err) {
+    running *self = context;
+    AKIN_TRY(take_form(self, part, err));
+    if (is_dry(self) || lacks_room(self))
+        return AKIN_OK;
+    AKIN_TRY(take_values(self, part, err));
+    return take_seconds(self, part, err);
+}
+
+static akin_status place_result(akin_client *client, running *self, const akin__staged *staged,
+                                akin_error *err) {
+    size_t at_stake = self->size = self->options.out_bytes;
+    if (self->size)
+        self->buffer = akin__reply_home(client, self->options.out, self->size, staged,
+                                        self->chain.count, &self->offset);
+    for (size_t i = 0; i < self->chain.count; i++)
+        at_stake += staged[i].buffer ? akin__matrix_bytes(&staged[i].matrix) : 0;
+    if (self->buffer || at_stake <= AKIN__INLINE_BYTES)
+        return AKIN_OK;
+
+    akin__form form = {0};
+    AKIN_TRY(akin__measure_chain(client, &self->call, &self->chain, staged, &form, err));
+    self->offset = 0;
+    self->size = akin__form_bytes(&form);
+    if (self->size > AKIN__INLINE_BYTES)
+        akin__pool_borrow(client, self->size, &self->call.output, NULL);
+    self->buffer = self->call.output;
+    return AKIN_OK;
+}
+
+static akin_status ask(akin_client *client, running *self, akin_error *err) {
+    akin__staged staged[AKIN_MAX_CHAIN_INPUTS];
+    AKIN_TRY(akin__stage_bundle(client, &self->call, &self->chain, staged, err));
+    if (!is_dry(self))
+        AKIN_TRY(place_result(client, self, staged, err));
+    akin_writer *request = akin__request(client, &self->call, "run");
+    akin__put_chain(request, &self->chain.chain, staged);
+    if (is_dry(self))
+        akin_put_bool(request, "dry", true);
+    if (self->options.profile)
+        akin_put_uint(request, "profile", self->options.profile);
+    if (self->buffer)
+        akin__put_reply_buffer(request, self->buffer, self->offset, self->size);
+    return akin__ask(client, &self->call, err);
+}
+
+static akin_status check_answer(const running *self, akin_error *err) {
+    const akin__form *form = &self->result->form;
+    if (lacks_room(self))
+        return akin_fail(err, AKIN_INVALID,
+                         "the result, %s %s, takes %zu bytes, but `out_bytes` is %zu",
+                         akin_type_name(form->type), akin_describe_shape(&form->shape).text,
+                         akin__form_bytes(form), self->options.out_bytes);
+    if (!is_dry(self) && self->filled != akin__form_bytes(form))
+        return akin_fail(err, AKIN_PROTOCOL, "the answer has %zu of its %zu bytes", self->filled,
+                         akin__form_bytes(form));
+    return AKIN_OK;
+}
+
+akin_status akin_run(akin_client *client, const akin_chain *chain, const akin_run_options *options,
+                     akin_run_result **out, akin_error *err) {
+    running self = {.call = {.read = read_part, .context = &self}};
+    AKIN__REQUIRE(out);
+    AKIN_TRY(akin__bundle_of_chain(chain, &self.chain, err));
+    AKIN_TRY(AKIN__READ_STRUCT(akin_run_options, options, &self.options, err));
+    AKIN_TRY(akin__check_flags(self.options.flags, AKIN_RUN_DRY, err));
+    if (self.options.out_bytes && !self.options.out)
+        return akin_fail(err, AKIN_INVALID, "with `out_bytes`, `out` must not be NULL");
+    AKIN_TRY(akin__enter_to_write(client, err));
+    self.result = calloc(1, sizeof *self.result);
+    if (!self.result)
+        return akin_fail(err, AKIN_EXHAUSTED, "no memory for a result");
+    akin_status status = ask(client, &self, err);
+    akin__pool_trim(client);
+    if (status == AKIN_OK)
+        status = check_answer(&self, err);
+    if (status == AKIN_OK)
+        *out = self.result;
+    else
+        akin_run_result_free(self.result);
+    return status;
+}
+
+akin_array akin_run_result_array(const akin_run_result *result) {
+    if (!result)
+        return (akin_array){0};
+    akin_array array = {result->form.type, result->form.shape.rank, .data = result->values};
+    memcpy(array.shape, result->form.shape.of, sizeof array.shape);
+    return array;
+}
+
+const double *akin_run_result_seconds(const akin_run_result *result) {
+    return result && result->is_timed ? result->seconds : NULL;
+}
+
+void akin_run_result_free(akin_run_result *result) {
+    if (result)
+        free(result->owned);
+    free(result);
+}
