@@ -9,8 +9,7 @@
 #include <inttypes.h>
 
 typedef struct {
-    const cli_destination *to;
-    akin_create_options create;
+    cli_destination to;
     cli_feed *feed;
     cli_reader *meta;
     cli_labels *labels; /* Of the batch, if it has any. */
@@ -29,6 +28,26 @@ akin_status cli_note_nothing_stored(akin_error *err) {
     return akin_fail(err, err->status, "%.470s. No rows were stored", err->message);
 }
 
+akin_write_options cli_write_options(const cli_args *args, cli_destination *to) {
+    akin_create_options *create = &to->create;
+    create->size = sizeof *create;
+    create->metric = args->metric;
+    create->type = args->type ? args->type : create->type;
+    create->flags = cli_create_flags(args);
+    return (akin_write_options)AKIN_INIT(akin_write_options, .create = create,
+                                         .replace_where = args->replace_where);
+}
+
+akin_status cli_open_meta(const cli_args *args, const akin_value *existing, cli_reader **out,
+                          akin_error *err) {
+    cli_reader_options input = cli_input_options(args, 0);
+    input.id_name = args->id_column;
+    input.expects_string_ids = cli_id_kind_of(existing) == AKIN_IDS_STRING;
+    AKIN_TRY(cli_meta_open(args->meta, &input, out, err));
+    cli_announce(cli_reader_contents(*out), false);
+    return AKIN_OK;
+}
+
 static akin_status begin(addition *add, akin_client *client, const cli_args *args,
                          akin_error *err) {
     const cli_contents *contents = add->feed->contents;
@@ -39,29 +58,18 @@ static akin_status begin(addition *add, akin_client *client, const cli_args *arg
             contents->name);
     if (args->meta && strcmp(args->meta, "-") == 0 && strcmp(contents->name, "standard input") == 0)
         return akin_fail(err, AKIN_INVALID, "only one of the files can be standard input");
-    cli_reader_options input = cli_input_options(args, 0);
-    input.id_name = args->id_column;
-    input.expects_string_ids = cli_id_kind_of(add->to->existing) == AKIN_IDS_STRING;
-    if (args->meta) {
-        AKIN_TRY(cli_meta_open(args->meta, &input, &add->meta, err));
-        cli_announce(cli_reader_contents(add->meta), false);
-    }
+    if (args->meta)
+        AKIN_TRY(cli_open_meta(args, add->to.existing, &add->meta, err));
     AKIN_TRY(cli_feed_make_room(add->feed, client, SIZE_MAX, err));
-
-    add->create.size = sizeof add->create;
-    add->create.metric = args->metric;
-    add->create.type = args->type ? args->type : add->create.type;
-    add->create.flags = cli_create_flags(args);
-    const akin_write_options options =
-        AKIN_INIT(akin_write_options, .create = &add->create, .replace_where = args->replace_where);
-    return akin_write_begin(client, add->to->name, &options, &add->write, err);
+    const akin_write_options options = cli_write_options(args, &add->to);
+    return akin_write_begin(client, add->to.name, &options, &add->write, err);
 }
 
 static akin_rows rows_of(const addition *add) {
     const cli_feed *feed = add->feed;
-    if (add->to->model)
-        return (akin_rows)AKIN_INIT(akin_rows, .model = add->to->model, .inputs = feed->matrices,
-                                    .input_count = feed->count, .field = add->to->field);
+    if (add->to.model)
+        return (akin_rows)AKIN_INIT(akin_rows, .model = add->to.model, .inputs = feed->matrices,
+                                    .input_count = feed->count, .field = add->to.field);
     if (feed->fields.count)
         return (akin_rows)AKIN_INIT(akin_rows, .fields = feed->named, .field_count = feed->count);
     return (akin_rows)AKIN_INIT(akin_rows, .vectors = feed->matrices[0]);
@@ -87,7 +95,7 @@ static akin_status read_rows(addition *add, akin_rows *rows, akin_error *err) {
 
 static akin_status blame(const addition *add, akin_error *err) {
     const cli_contents *file = cli_feed_at_fault(add->feed, err);
-    if (add->to->model && !strstr(err->message, "input ") && !strstr(err->message, "attributes of"))
+    if (add->to.model && !strstr(err->message, "input ") && !strstr(err->message, "attributes of"))
         return akin_fail(err, err->status, "the fused rows: %s", err->message);
     if (add->labels && file == add->feed->contents &&
         (!add->meta || strstr(err->message, "attributes of")))
@@ -109,51 +117,62 @@ static akin_status send_rows(addition *add, akin_error *err) {
     }
 }
 
-static void report_json(const addition *add, const char *name, const akin_write_result *result) {
+static void report_json(const char *name, bool has_ids, const akin_write_result *result) {
     cli_json_report(name);
     printf(", \"added\": %" PRIu64, result->added);
-    if (!add->has_ids)
+    if (!has_ids)
         printf(", \"first_id\": %" PRId64, result->first_id);
     printf(", \"replaced\": %" PRIu64 ", \"deleted\": %" PRIu64 ", \"rows\": %" PRIu64 "}\n",
            result->replaced, result->deleted, result->rows);
 }
 
-static void report(const addition *add, const cli_args *args, const akin_write_result *result) {
-    const char *name = add->to->name;
+static void report(const cli_args *args, const cli_destination *to, bool has_ids,
+                   const akin_write_result *result) {
+    const char *name = to->name;
     if (args->given[CLI_JSON]) {
-        report_json(add, name, result);
+        report_json(name, has_ids, result);
         return;
     }
     fprintf(stderr, "Added %s row%s to %s", cli_count(result->added).text,
             cli_plural(result->added), cli_safe(name).text);
-    if (add->to->existing && !add->has_ids)
+    if (to->existing && !has_ids)
         fprintf(stderr, ", from id %" PRId64, result->first_id);
     if (result->replaced)
         fprintf(stderr, ", replaced %s", cli_count(result->replaced).text);
     if (result->deleted)
         fprintf(stderr, ", deleted %s", cli_count(result->deleted).text);
-    if (add->to->existing) {
+    if (to->existing) {
         fprintf(stderr, "; it now has %s.\n", cli_count(result->rows).text);
         return;
     }
-    const akin_create_options *create = &add->create;
+    const akin_create_options *create = &to->create;
+    for (size_t i = 0; i < create->field_count; i++)
+        fprintf(stderr, "%s%s", i ? ", " : ", a new collection with the fields ",
+                create->fields[i].name);
     if (create->field_count)
-        fprintf(stderr, ", a new collection with the fields %s.\n",
-                akin_fields_names(&add->feed->fields).text);
+        fputs(".\n", stderr);
     else
         fprintf(stderr, ", a new collection: dimension %zu, %s, %s.\n", create->dim,
                 akin_metric_name(create->metric ? create->metric : AKIN_COSINE),
                 akin_type_name(create->type));
 }
 
-static bool leaves_fields_out(const addition *add) {
-    return (add->to->model ? 1 : add->feed->count) <
-           akin_value_count(akin_value_get(add->to->existing, "fields"));
+void cli_report_addition(const cli_args *args, const cli_destination *to, bool has_ids,
+                         size_t given_fields, const akin_write_result *result) {
+    report(args, to, has_ids, result);
+    if (result->replaced && !to->existing)
+        fprintf(stderr,
+                "akin: ids repeat, so %s row%s lost to later ones; to keep all, give --no-ids or "
+                "another --id-column\n",
+                cli_count(result->replaced).text, result->replaced == 1 ? " was" : "s were");
+    if (result->replaced && given_fields < akin_value_count(akin_value_get(to->existing, "fields")))
+        fputs("akin: rows are replaced whole, so those now lack the fields that were not given\n",
+              stderr);
 }
 
 akin_status cli_add_feed(akin_client *client, const cli_args *args, cli_feed *feed,
                          const cli_destination *to, akin_error *err) {
-    addition add = {to, to->create, .feed = feed};
+    addition add = {*to, .feed = feed};
     akin_write_result result = {.size = sizeof result};
     akin_status status = begin(&add, client, args, err);
     if (status == AKIN_OK)
@@ -167,15 +186,7 @@ akin_status cli_add_feed(akin_client *client, const cli_args *args, cli_feed *fe
     }
     cli_progress_clear(&add.progress);
     if (status == AKIN_OK)
-        report(&add, args, &result);
-    if (status == AKIN_OK && result.replaced && !to->existing)
-        fprintf(stderr,
-                "akin: ids repeat, so %s row%s lost to later ones; to keep all, give --no-ids or "
-                "another --id-column\n",
-                cli_count(result.replaced).text, result.replaced == 1 ? " was" : "s were");
-    if (status == AKIN_OK && result.replaced && leaves_fields_out(&add))
-        fputs("akin: rows are replaced whole, so those now lack the fields that were not given\n",
-              stderr);
+        cli_report_addition(args, &add.to, add.has_ids, to->model ? 1 : feed->count, &result);
     cli_reader_close(add.meta);
     return status;
 }

@@ -15,6 +15,15 @@ typedef struct {
 akin_status cli_add_feed(akin_client *client, const cli_args *args, cli_feed *feed,
                          const cli_destination *to, akin_error *err);
 
+/* The next three are its steps, for rows that come from elsewhere. This one adds what the options
+ * ask of a new collection to to->create, at which its result points. */
+akin_write_options cli_write_options(const cli_args *args, cli_destination *to);
+void cli_report_addition(const cli_args *args, const cli_destination *to, bool has_ids,
+                         size_t given_fields, const akin_write_result *result);
+/* The file of --meta, with the options about ids. */
+akin_status cli_open_meta(const cli_args *args, const akin_value *existing, cli_reader **out,
+                          akin_error *err);
+
 /* Leaves *out alone if there is no such collection. */
 akin_status cli_info_if_any(akin_client *client, const char *name, akin_value **out,
                             akin_error *err);

@@ -14,12 +14,17 @@ akin_status cli_array_check_path(const char *option, const char *path, akin_erro
     return AKIN_OK;
 }
 
+akin_status cli_npy_output_open(cli_output *output, const char *path, akin_error *err) {
+    AKIN_TRY(cli_output_open(output, path, err));
+    if (isatty(fileno(output->stream)))
+        return akin_fail(err, AKIN_INVALID, "a .npy is not for a terminal; name a file");
+    return AKIN_OK;
+}
+
 akin_status cli_array_open(cli_array *array, const char *path, size_t expected_rows,
                            akin_error *err) {
     array->expected_rows = expected_rows;
-    AKIN_TRY(cli_output_open(&array->output, path, err));
-    if (isatty(fileno(array->output.stream)))
-        return akin_fail(err, AKIN_INVALID, "a .npy is not for a terminal; name a file");
+    AKIN_TRY(cli_npy_output_open(&array->output, path, err));
     if (expected_rows == SIZE_MAX && ftello(array->output.stream) < 0)
         return akin_fail(err, AKIN_INVALID,
                          "the number of rows is not known ahead, so %s must be a regular file",

@@ -15,6 +15,9 @@ typedef struct {
 /* Refuses a path, which may be NULL, that names another format. */
 akin_status cli_array_check_path(const char *option, const char *path, akin_error *err);
 
+/* As cli_output_open, but refuses a terminal. */
+akin_status cli_npy_output_open(cli_output *output, const char *path, akin_error *err);
+
 akin_status cli_array_open(cli_array *array, const char *path, size_t expected_rows,
                            akin_error *err);
 /* Set `columns` first. */

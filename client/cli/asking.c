@@ -1,5 +1,7 @@
 #include "client/cli/asking.h"
 
+#include "client/cli/walk.h"
+
 #include <unistd.h>
 
 enum { DEFAULT_K = 10 };
@@ -25,13 +27,13 @@ static void choose_options(cli_asking *self, const cli_args *args) {
     }
 }
 
-akin_status cli_asking_open(cli_asking *asking, akin_client *client, const cli_args *args,
-                            akin_error *err) {
-    *asking = (cli_asking){.results.output = &asking->output};
+akin_status cli_asking_open(cli_asking *asking, akin_client *client, const char *name,
+                            const cli_args *args, akin_error *err) {
+    *asking = (cli_asking){client, name, .results.output = &asking->output};
     cli_results *results = &asking->results;
     AKIN_TRY(cli_output_open(&asking->output, args->output, err));
     AKIN_TRY(cli_results_format_for(args->output, args->given[CLI_JSON], &results->format, err));
-    AKIN_TRY(cli_choice_read(client, args->operands[0], args, &asking->choice, err));
+    AKIN_TRY(cli_choice_read(client, name, args, &asking->choice, err));
     AKIN_TRY(cli_weights_read(args, asking->choice.collection, &asking->weights, err));
     choose_options(asking, args);
     if (cli_id_kind_of(asking->choice.collection) == AKIN_IDS_STRING)
@@ -44,6 +46,36 @@ akin_status cli_asking_write(cli_asking *asking, const akin_hits *hits, size_t f
     if (asking->output.stream == stdout && isatty(STDOUT_FILENO))
         cli_progress_clear(&asking->progress);
     return cli_results_write(&asking->results, hits, first, queries, err);
+}
+
+typedef struct {
+    cli_asking *asking;
+    size_t first;
+    const cli_id *labels;
+} batch;
+
+static akin_status write_part(void *context, const akin_part *part, akin_error *err) {
+    const batch *self = context;
+    return cli_asking_write(self->asking, part->hits, self->first + part->first,
+                            self->labels + part->first, err);
+}
+
+/* Only an answer without a bound is taken in parts, since a whole one is repeated if the daemon is
+ * lost. */
+akin_status cli_asking_search(cli_asking *asking, const akin_matrix *queries, const cli_id *labels,
+                              akin_error *err) {
+    const akin_search_options *options = &asking->options;
+    batch self = {asking, asking->results.queries, labels};
+    akin_stream *stream;
+    akin_hits *hits;
+    if (options->k == 0) {
+        AKIN_TRY(akin_search_begin(asking->client, asking->name, queries, options, &stream, err));
+        return cli_walk_stream(stream, write_part, &self, err);
+    }
+    AKIN_TRY(akin_search(asking->client, asking->name, queries, options, &hits, err));
+    akin_status status = write_part(&self, &(akin_part){.hits = hits}, err);
+    akin_hits_free(hits);
+    return status;
 }
 
 static void explain_silence(const cli_asking *self) {

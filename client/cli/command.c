@@ -7,10 +7,10 @@
 #include <string.h>
 
 const cli_command *const cli_commands[] = {
-    &cli_create, &cli_add,        &cli_search, &cli_pairs, &cli_dedupe, &cli_graph,
-    &cli_matrix, &cli_hopfield,   &cli_model,  &cli_fuse,  &cli_get,    &cli_update,
-    &cli_delete, &cli_count_rows, &cli_export, &cli_list,  &cli_info,   &cli_drop,
-    &cli_backup, &cli_status,     &cli_top,    &cli_bench, NULL,
+    &cli_create,   &cli_add,        &cli_search, &cli_pairs, &cli_dedupe,  &cli_graph, &cli_matrix,
+    &cli_hopfield, &cli_model,      &cli_fuse,   &cli_run,   &cli_kernels, &cli_get,   &cli_update,
+    &cli_delete,   &cli_count_rows, &cli_export, &cli_list,  &cli_info,    &cli_drop,  &cli_backup,
+    &cli_status,   &cli_top,        &cli_bench,  NULL,
 };
 
 const cli_option_use cli_global_options[] = {
@@ -44,6 +44,15 @@ static akin_status check_json(cli_option_id id, const char *text, akin_error *er
                      cli_options[id].name, err->message);
 }
 
+akin_status cli_check_opposites(const cli_args *args, const cli_option_id (*pairs)[2], size_t count,
+                                akin_error *err) {
+    for (size_t i = 0; i < count; i++)
+        if (args->given[pairs[i][0]] && args->given[pairs[i][1]])
+            return akin_fail(err, AKIN_INVALID, "give either %s or %s",
+                             cli_options[pairs[i][0]].name, cli_options[pairs[i][1]].name);
+    return AKIN_OK;
+}
+
 akin_status cli_command_check(const cli_command *command, const cli_args *args, akin_error *err) {
     for (cli_option_id id = CLI_NO_OPTION + 1; id < CLI_OPTION_COUNT; id++)
         if (args->given[id] && !lists(cli_global_options, id) && !lists(command->options, id))
@@ -58,10 +67,7 @@ akin_status cli_command_check(const cli_command *command, const cli_args *args, 
     static const cli_option_id opposites[][2] = {{CLI_ATTRIBUTES, CLI_NO_ATTRIBUTES},
                                                  {CLI_HEADER, CLI_NO_HEADER},
                                                  {CLI_ID_COLUMN, CLI_NO_IDS}};
-    for (size_t i = 0; i < AKIN_COUNT(opposites); i++)
-        if (args->given[opposites[i][0]] && args->given[opposites[i][1]])
-            return akin_fail(err, AKIN_INVALID, "give either %s or %s",
-                             cli_options[opposites[i][0]].name, cli_options[opposites[i][1]].name);
+    AKIN_TRY(cli_check_opposites(args, opposites, AKIN_COUNT(opposites), err));
     AKIN_TRY(check_json(CLI_WHERE, args->where, err));
     AKIN_TRY(check_json(CLI_REPLACE_WHERE, args->replace_where, err));
     return command->check ? command->check(args, err) : AKIN_OK;

@@ -24,7 +24,8 @@ typedef struct {
 
 extern const cli_command cli_create, cli_add, cli_search, cli_get, cli_update, cli_delete,
     cli_count_rows, cli_export, cli_backup, cli_list, cli_info, cli_drop, cli_status, cli_top,
-    cli_bench, cli_pairs, cli_dedupe, cli_graph, cli_matrix, cli_hopfield, cli_model, cli_fuse;
+    cli_bench, cli_pairs, cli_dedupe, cli_graph, cli_matrix, cli_hopfield, cli_model, cli_fuse,
+    cli_run, cli_kernels;
 
 /* In the order of the help; ends at NULL. */
 extern const cli_command *const cli_commands[];
@@ -34,6 +35,9 @@ extern const cli_option_use cli_global_options[];
 /* NULL for an unknown name. */
 const cli_command *cli_command_find(const char *name);
 akin_status cli_command_check(const cli_command *command, const cli_args *args, akin_error *err);
+/* Refuses both options of any of these pairs. */
+akin_status cli_check_opposites(const cli_args *args, const cli_option_id (*pairs)[2], size_t count,
+                                akin_error *err);
 
 /* Prints the help of one command, or with NULL of them all. */
 void cli_print_help(const cli_command *command);

@@ -41,15 +41,12 @@ akin_status cli_dense_open(cli_dense *dense, akin_client *client, const cli_args
 
 /* They would be ignored, and an ignored filter is a wrong answer. */
 static akin_status refuse_own_filters(const cli_labels *labels, akin_error *err) {
-    static const char *const keys[] = {"where", "only", "exclude"};
-    for (size_t i = 0; labels && i < AKIN_COUNT(keys); i++) {
-        const cli_label *row = cli_labels_find_key(labels, keys[i]);
-        if (row)
-            return akin_fail(err, AKIN_INVALID,
-                             "%s, line %zu: only akin search takes a query's own \"%s\"",
-                             labels->file, row->line, keys[i]);
-    }
-    return AKIN_OK;
+    const char *key;
+    const cli_label *row = labels ? cli_labels_find_filter(labels, &key) : NULL;
+    if (!row)
+        return AKIN_OK;
+    return akin_fail(err, AKIN_INVALID, "%s, line %zu: only akin search takes a query's own \"%s\"",
+                     labels->file, row->line, key);
 }
 
 akin_status cli_dense_run(cli_dense *dense, cli_batch_asker *ask, void *context, akin_error *err) {

@@ -20,15 +20,6 @@ cli_array_kind cli_array_kind_of(const char *path) {
     return CLI_NO_ARRAY;
 }
 
-/* NULL for the types that NumPy lacks, which f32 holds exactly. */
-static const char *numpy_name(akin_type type) {
-    return type == AKIN_F32   ? "<f4"
-           : type == AKIN_F16 ? "<f2"
-           : type == AKIN_I8  ? "|i1"
-           : type == AKIN_U8  ? "|u1"
-                              : NULL;
-}
-
 /* Returns how many it could write: all, or those before the first that the file cannot hold. */
 static size_t put_integers(FILE *stream, cli_array_kind kind, const float *values, size_t count) {
     const float least = kind == CLI_TO_BVECS ? 0 : -0x1p31f,
@@ -48,7 +39,7 @@ static size_t put_integers(FILE *stream, cli_array_kind kind, const float *value
 akin_status cli_export_array(FILE *stream, cli_array_kind kind, akin_matrix vectors,
                              const akin_records *part, size_t done, akin_error *err) {
     static float values[AKIN_MAX_DIM];
-    const char *descr = numpy_name(vectors.type);
+    const char *descr = cli_npy_descr_of(vectors.type); /* f32 holds the others exactly. */
     const size_t row_bytes = vectors.dim * akin_type_size(vectors.type);
     if (kind == CLI_TO_NPY && done == 0)
         cli_npy_header_put(stream, descr ? descr : "<f4", akin_records_total(part), vectors.dim);

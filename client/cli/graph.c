@@ -21,7 +21,7 @@ static akin_status write_part(void *context, const akin_part *part, akin_error *
 static akin_status run(akin_client *client, const cli_args *args, akin_error *err) {
     cli_asking asking;
     akin_stream *stream;
-    akin_status status = cli_asking_open(&asking, client, args, err);
+    akin_status status = cli_asking_open(&asking, client, args->operands[0], args, err);
     asking.progress = cli_progress_start("Linking", "rows", SIZE_MAX);
     if (status == AKIN_OK)
         status = akin_graph_begin(client, args->operands[0], &asking.options, &stream, err);
@@ -35,7 +35,7 @@ static akin_status check(const cli_args *args, akin_error *err) {
     return cli_results_format_for(args->output, false, &format, err);
 }
 
-static const cli_option_use options[] = {CLI_HIT_OPTIONS, {0}};
+static const cli_option_use options[] = {CLI_HIT_OPTIONS, CLI_HIT_OUTPUT_OPTION, {0}};
 
 const cli_command cli_graph = {
     .name = "graph",

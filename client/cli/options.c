@@ -104,6 +104,22 @@ static bool parse_weight(const char *text, void *member) {
            parse_into_list(text, member);
 }
 
+static bool parse_param(const char *text, void *member) {
+    const char *sign = strchr(text, '=');
+    return sign && sign > text && sign[1] && parse_into_list(text, member);
+}
+
+static bool parse_then(const char *text, void *member) {
+    cli_then_list *list = member;
+    const cli_args *args = AKIN_CONTAINER(list, cli_args, thens);
+    if (list->count == AKIN_COUNT(list->of))
+        return false;
+    list->of[list->count].kernel = text;
+    list->of[list->count].operands = args->operand_count;
+    list->of[list->count++].params = args->params.count;
+    return *text;
+}
+
 static bool parse_metric(const char *text, void *member) {
     akin_metric metric = *(akin_metric *)member = akin_metric_from_name(text);
     return metric != AKIN_METRIC_DEFAULT;
@@ -195,6 +211,15 @@ const cli_option cli_options[CLI_OPTION_COUNT] = {
     [CLI_STRING_IDS] = {.name = "--string-ids"},
     [CLI_HEADER] = {.name = "--header"},
     [CLI_NO_HEADER] = {.name = "--no-header"},
+    [CLI_THEN] = {"--then", NULL, "KERNEL", "a kernel's name, up to 31 times",
+                  INTO(thens, parse_then)},
+    [CLI_PARAM] = {"--param", NULL, "KEY=VALUE", "a name and a value, such as axis=0",
+                   INTO(params, parse_param)},
+    [CLI_SEARCH] = {"--search", NULL, "NAME", "a collection's name", INTO(search, parse_text),
+                    .only_once = true},
+    [CLI_PROFILE] = {.name = "--profile"},
+    [CLI_DRY] = {.name = "--dry"},
+    [CLI_TUNE] = {.name = "--tune"},
 };
 
 static bool spelled(const char *name, const char *word, size_t length) {

@@ -58,6 +58,12 @@ typedef enum {
     CLI_STRING_IDS,
     CLI_HEADER,
     CLI_NO_HEADER,
+    CLI_THEN,
+    CLI_PARAM,
+    CLI_SEARCH,
+    CLI_PROFILE,
+    CLI_DRY,
+    CLI_TUNE,
     CLI_OPTION_COUNT,
 } cli_option_id;
 
@@ -72,6 +78,15 @@ typedef struct {
     const char *texts[256];
 } cli_text_list;
 
+/* Each --then, with how many operands and --params came before it. */
+typedef struct {
+    size_t count;
+    struct {
+        const char *kernel;
+        size_t operands, params;
+    } of[AKIN_MAX_CHAIN_STEPS - 1];
+} cli_then_list;
+
 /* A parsed command line. What was not given is zero, and text points into argv. */
 typedef struct {
     const char *command;
@@ -80,8 +95,9 @@ typedef struct {
     bool given[CLI_OPTION_COUNT];
 
     const char *socket, *output, *queries, *meta, *where, *replace_where, *group_by;
-    const char *attention, *into, *id_column, *vector_column;
-    cli_text_list only, exclude, ids, attributes, vectors, fields, weights;
+    const char *attention, *into, *search, *id_column, *vector_column;
+    cli_text_list only, exclude, ids, attributes, vectors, fields, weights, params;
+    cli_then_list thens;
     size_t dim, k, rows, clients, times, steps, top;
     akin_metric metric;
     akin_type type, input_type;

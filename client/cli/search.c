@@ -4,7 +4,6 @@
 #include "client/cli/feed.h"
 #include "client/cli/own_filters.h"
 #include "client/cli/vector_text.h"
-#include "client/cli/walk.h"
 #include "protocol/common.h"
 
 #include <stdlib.h>
@@ -21,7 +20,6 @@ typedef struct {
     cli_feed feed;
     cli_own_filters own;
     cli_words ids; /* The queries, if there is no feed. */
-    size_t first;  /* Of the batch. */
     cli_id labels[BATCH_QUERIES];
 } search;
 
@@ -50,32 +48,9 @@ static akin_status check(const cli_args *args, akin_error *err) {
     return cli_results_format_for(args->output, false, &format, err);
 }
 
-static akin_status write_part(void *context, const akin_part *part, akin_error *err) {
-    search *s = context;
-    return cli_asking_write(&s->asking, part->hits, s->first + part->first, s->labels + part->first,
-                            err);
-}
-
-/* Only an answer without a bound is taken in parts, since a whole one is repeated if the daemon is
- * lost.
- */
-static akin_status ask(search *s, const akin_matrix *queries, akin_error *err) {
-    const akin_search_options *options = &s->asking.options;
-    akin_stream *stream;
-    akin_hits *hits;
-    if (options->k == 0) {
-        AKIN_TRY(akin_search_begin(s->client, s->name, queries, options, &stream, err));
-        return cli_walk_stream(stream, write_part, s, err);
-    }
-    AKIN_TRY(akin_search(s->client, s->name, queries, options, &hits, err));
-    akin_status status = write_part(s, &(akin_part){.hits = hits}, err);
-    akin_hits_free(hits);
-    return status;
-}
-
 static akin_status answer(search *s, const akin_matrix *queries, akin_error *err) {
-    s->first = s->asking.results.queries;
-    akin_status status = ask(s, s->asking.options.fields ? NULL : queries, err);
+    akin_status status =
+        cli_asking_search(&s->asking, s->asking.options.fields ? NULL : queries, s->labels, err);
     if (status != AKIN_OK)
         return s->feed.files ? cli_feed_blame(&s->feed, "query", err) : status;
     return cli_results_end_query(&s->asking.results, err);
@@ -173,7 +148,7 @@ static akin_status answer_files(search *s, const cli_args *args, akin_error *err
 
 static akin_status run(akin_client *client, const cli_args *args, akin_error *err) {
     search s = {.client = client, .name = args->operands[0]};
-    akin_status status = cli_asking_open(&s.asking, client, args, err);
+    akin_status status = cli_asking_open(&s.asking, client, s.name, args, err);
     if (status == AKIN_OK && args->given[CLI_VECTOR])
         status = answer_vectors(&s, &args->vectors, err);
     else if (status == AKIN_OK)
@@ -188,6 +163,7 @@ static const cli_option_use options[] = {
     {CLI_VECTOR, "one query, in place of a FILE"},
     {CLI_ID, "stored rows as the queries, each left out of its own hits"},
     CLI_HIT_OPTIONS,
+    CLI_HIT_OUTPUT_OPTION,
     CLI_INPUT_OPTIONS,
     {0},
 };

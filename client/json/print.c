@@ -30,8 +30,7 @@ void akin_json_print_text(FILE *stream, const char *text, size_t size) {
     putc('"', stream);
 }
 
-/* So that it reads back as the same number, and not as an integer. */
-static void print_real(FILE *stream, double value) {
+void akin_json_print_real(FILE *stream, double value) {
     char text[32] = "null";
     locale_t plain = newlocale(LC_ALL_MASK, "C", NULL), own = uselocale(plain);
     for (int digits = DBL_DIG; isfinite(value) && digits <= DBL_DECIMAL_DIG; digits++) {
@@ -66,7 +65,7 @@ void akin_json_print(FILE *stream, const akin_value *value) {
     } else if (kind == AKIN_VALUE_TEXT) {
         akin_json_print_text(stream, akin_value_text(value), akin_value_text_size(value));
     } else if (kind == AKIN_VALUE_FLOAT) {
-        print_real(stream, akin_value_float(value));
+        akin_json_print_real(stream, akin_value_float(value));
     } else if (kind == AKIN_VALUE_INT) {
         fprintf(stream, "%" PRId64, akin_value_int(value));
     } else if (kind == AKIN_VALUE_BOOL) {

@@ -6,6 +6,8 @@
 #include <stdio.h>
 
 void akin_json_print_text(FILE *stream, const char *text, size_t size);
+/* So that it reads back as the same number, and not as an integer; null if it is not finite. */
+void akin_json_print_real(FILE *stream, double value);
 void akin_json_print(FILE *stream, const akin_value *value);
 /* The items of a list or a map, without its brackets. */
 void akin_json_print_items(FILE *stream, const akin_value *value);

@@ -1,7 +1,7 @@
 # bash's completion for akin and akind. It needs nothing of bash-completion but to be loaded.
 #
 # The build fills in these tables. _akin_values has each option that takes a value, with FILE, NAME
-# (of a collection), the values to choose from, or nothing.
+# (of a collection), KERNEL, the values to choose from, or nothing.
 declare -g _akin_global_options
 declare -gA _akin_options _akin_synopses _akin_values
 # @GENERATED@
@@ -34,16 +34,27 @@ _akin_offer() {
 
 _akin_offer_files() { compopt -o default; }
 
+# Runs a command against the daemon that the line names.
+_akin_ask() {
+    "${program/#\~\//~/}" ${socket:+--socket "${socket/#\~\//~/}"} --timeout 1 "$@" \
+        2>/dev/null </dev/null
+}
+
+# Offers the kernels of the table, but for those whose origin is $1.
+_akin_offer_kernels() {
+    _akin_offer "$(_akin_ask kernels | awk -v skip="${1-}" '!NF {exit} NR > 1 && $2 != skip {print $1}')"
+}
+
 # Offers the names that `akin list` or `akin model list` gives.
 _akin_offer_listed() {
-    _akin_offer "$("${program/#\~\//~/}" ${socket:+--socket "${socket/#\~\//~/}"} --timeout 1 \
-        --json "$@" 2>/dev/null </dev/null | sed -n 's/^{"name": "\([[:alnum:]_.-]*\)".*/\1/p')"
+    _akin_offer "$(_akin_ask --json "$@" | sed -n 's/^{"name": "\([[:alnum:]_.-]*\)".*/\1/p')"
 }
 
 _akin_offer_value() {
     case $1 in
     FILE) _akin_offer_files ;;
     NAME) _akin_offer_listed list ;;
+    KERNEL) _akin_offer_kernels engine ;;
     *) _akin_offer "$1" ;;
     esac
 }
@@ -63,6 +74,8 @@ _akin_offer_operand() {
         case $#:$synopsis in
         1:NAME* | 1:'[NAME]'*) _akin_offer_listed list ;;
         1:MODEL*) _akin_offer_listed model list ;;
+        1:KERNEL*) _akin_offer_kernels engine ;;
+        *:'[KERNEL]...') _akin_offer_kernels ;;
         1:DIR*) compopt -o dirnames ;;
         *'[NAME]...') _akin_offer_listed list ;;
         *FILE*) _akin_offer_files ;;

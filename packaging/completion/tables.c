@@ -37,6 +37,8 @@ static void print_value(const char *name, const cli_option *option) {
         fputs("FILE", stdout);
     else if (strcmp(option->takes, "a collection's name") == 0)
         fputs("NAME", stdout);
+    else if (strcmp(option->value_name, "KERNEL") == 0)
+        fputs("KERNEL", stdout);
     else
         print_choices(option->takes);
     puts("'");

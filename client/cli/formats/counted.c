@@ -2,6 +2,7 @@
 #include "client/cli/formats/format.h"
 
 #include <endian.h>
+#include <stdio.h>
 
 static akin_status check_size(const cli_reader *reader, size_t size, akin_error *err) {
     const cli_contents *contents = &reader->contents;
@@ -9,12 +10,17 @@ static akin_status check_size(const cli_reader *reader, size_t size, akin_error 
     if (size == expected)
         return AKIN_OK;
     bool cut = size < expected;
+    char promise[sizeof(akin_shape_text) + 16];
+    if (contents->is_tensor)
+        snprintf(promise, sizeof promise, "the shape %s",
+                 akin_describe_shape(&contents->shape).text);
+    else
+        snprintf(promise, sizeof promise, "%zu rows of %zu values", contents->rows, contents->dim);
     return akin_fail(err, AKIN_INVALID,
-                     "%s %s: its header promises %zu rows of %zu values, which makes %zu bytes, "
+                     "%s %s: its header promises %s, which makes %zu bytes, "
                      "but there are %zu; %s",
-                     contents->name, cut ? "is cut short" : "has trailing bytes", contents->rows,
-                     contents->dim, expected, size,
-                     cut ? "copy or write it again" : "save one array to a file");
+                     contents->name, cut ? "is cut short" : "has trailing bytes", promise, expected,
+                     size, cut ? "copy or write it again" : "save one array to a file");
 }
 
 akin_status cli_counted_begin(cli_reader *reader, size_t rows, size_t dim, akin_error *err) {

@@ -51,6 +51,19 @@ size_t cli_integers_to_f32(cli_element element, const void *values, size_t count
     return first_inexact;
 }
 
+size_t cli_integers_to_i64(cli_element element, const void *values, size_t count, int64_t *out) {
+    const uint64_t sign = element.kind == CLI_SIGNED ? UINT64_C(1) << (8 * element.size - 1) : 0;
+    size_t first_inexact = count;
+    for (size_t i = 0; i < count; i++) {
+        uint64_t bits =
+            cli_load_bits((const unsigned char *)values + i * element.size, element.size);
+        out[i] = (int64_t)((bits ^ sign) - sign);
+        if (first_inexact == count && !sign && out[i] < 0)
+            first_inexact = i;
+    }
+    return first_inexact;
+}
+
 /* A finite float with the sign above the exponent above the fraction. */
 static float small_float(unsigned bits, int exponent_bits, int fraction_bits) {
     int bias = (1 << (exponent_bits - 1)) - 1;
@@ -71,7 +84,7 @@ static float value_to_f32(akin_type type, uint64_t bits) {
     switch (type) {
     case AKIN_F16:
         if ((bits & 0x7C00) == 0x7C00)
-            return bits & 0x3FF ? NAN : INFINITY;
+            return bits & 0x3FF ? NAN : bits & 0x8000 ? -INFINITY : INFINITY;
         return small_float((unsigned)bits, 5, 10);
     case AKIN_F8:
         return (bits & 0x7F) == 0x7F ? NAN : small_float((unsigned)bits, 4, 3);

@@ -21,6 +21,8 @@ void cli_swap_bytes(void *values, size_t count, size_t size);
 /* Converts little-endian integers. Returns the index of the first that f32 cannot hold exactly,
  * or `count`; all of them are converted either way. */
 size_t cli_integers_to_f32(cli_element element, const void *values, size_t count, float *out);
+/* The same for i64, which cannot hold an unsigned value from 2^63. */
+size_t cli_integers_to_i64(cli_element element, const void *values, size_t count, int64_t *out);
 /* Exact for every type but AKIN_F64, which is rounded. */
 void cli_values_to_f32(akin_type type, const void *values, size_t count, float *out);
 /* Of a little-endian value. */

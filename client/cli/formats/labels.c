@@ -109,3 +109,15 @@ const cli_label *cli_labels_find_key(const cli_labels *labels, const char *key) 
             return row;
     return NULL;
 }
+
+const cli_label *cli_labels_find_filter(const cli_labels *labels, const char **key) {
+    static const char *const keys[] = {"where", "only", "exclude"};
+    for (size_t i = 0; i < AKIN_COUNT(keys); i++) {
+        const cli_label *row = cli_labels_find_key(labels, keys[i]);
+        if (row) {
+            *key = keys[i];
+            return row;
+        }
+    }
+    return NULL;
+}

@@ -39,6 +39,8 @@ bool cli_labels_are_full(const cli_labels *labels);
 void cli_labels_clear(cli_labels *labels);
 /* The first row with that attribute, other than as null; or NULL. */
 const cli_label *cli_labels_find_key(const cli_labels *labels, const char *key);
+/* A row with a "where", an "only" or an "exclude", which *key takes; or NULL. */
+const cli_label *cli_labels_find_filter(const cli_labels *labels, const char **key);
 
 /* Sets the ids and attributes of `rows`. All of a file's rows must have one kind of id, or none. */
 akin_status cli_labels_gather(cli_labels *labels, akin_rows *rows, akin_error *err);

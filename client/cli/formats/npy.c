@@ -103,17 +103,63 @@ bool cli_npy_element(const cli_npy_header *header, cli_element *out) {
     return true;
 }
 
+static akin_status refuse_dtype(const char *name, const cli_npy_header *header, akin_error *err) {
+    if (header->structured)
+        return akin_fail(err, AKIN_UNSUPPORTED,
+                         "%s holds a structured array; save the field with the vectors by itself",
+                         name);
+    return akin_fail(err, AKIN_UNSUPPORTED, "%s (dtype '%s') holds %s", name, header->descr,
+                     unreadable_kind(*code_of(header)));
+}
+
+/* Kernels take NumPy's types as they are, and the other integers as i64. */
+static bool tensor_element(const cli_npy_header *header, cli_element *out) {
+    for (akin_type type = AKIN_F32; akin_type_size(type); type++) {
+        const char *descr = cli_npy_descr_of(type);
+        if (descr && strcmp(descr + 1, code_of(header)) == 0) {
+            *out = cli_element_native(type);
+            out->big_endian = header->descr[0] == '>';
+            return true;
+        }
+    }
+    bool is_integer = cli_npy_element(header, out);
+    out->type = AKIN_I64;
+    return is_integer;
+}
+
+static akin_status begin_tensor(cli_reader *reader, akin_error *err) {
+    cli_contents *file = &reader->contents;
+    cli_npy_header header = {0};
+    AKIN_TRY(cli_npy_read_header(&reader->source, &header, err));
+    /* Of complex numbers, only those of long doubles are left to refuse. */
+    if (!tensor_element(&header, &reader->element))
+        return *code_of(&header) == 'c'
+                   ? akin_fail(err, AKIN_UNSUPPORTED,
+                               "%s (dtype '%s') holds a type that akin cannot read; convert it "
+                               "with .astype('complex128') and save it again",
+                               file->name, header.descr)
+                   : refuse_dtype(file->name, &header, err);
+    if (header.rank > AKIN_MAX_RANK)
+        return akin_fail(err, AKIN_INVALID,
+                         "%s holds a %zu-D array, but kernels take up to %d dimensions; reshape it",
+                         file->name, header.rank, AKIN_MAX_RANK);
+    file->shape.rank = header.rank;
+    memcpy(file->shape.of, header.shape, sizeof header.shape);
+    if (!akin_shape_is_allowed(&file->shape))
+        return akin_fail(err, AKIN_LIMIT,
+                         "%s has the shape %s, but kernels take under 2^31 values; split it",
+                         file->name, akin_describe_shape(&file->shape).text);
+    file->is_tensor = true;
+    file->is_in_fortran_order = header.fortran_order;
+    return cli_counted_begin(reader, akin_shape_values(&file->shape), 1, err);
+}
+
 akin_status cli_npy_begin(cli_reader *reader, bool *by_column, akin_error *err) {
     const char *name = reader->contents.name;
     cli_npy_header header = {0};
     AKIN_TRY(cli_npy_read_header(&reader->source, &header, err));
-    if (header.structured)
-        return akin_fail(err, AKIN_UNSUPPORTED,
-                         "%s holds a structured array; save the field with the vectors by itself",
-                         name);
     if (!cli_npy_element(&header, &reader->element))
-        return akin_fail(err, AKIN_UNSUPPORTED, "%s (dtype '%s') holds %s", name, header.descr,
-                         unreadable_kind(*code_of(&header)));
+        return refuse_dtype(name, &header, err);
     if (header.rank < 1 || header.rank > 2)
         return akin_fail(err, AKIN_INVALID,
                          "%s holds a %zu-D array, but akin takes one vector or a matrix of them; "
@@ -152,9 +198,9 @@ akin_status cli_npy_read(cli_reader *reader, bool by_column, void *out, size_t c
 
 static akin_status npy_open(cli_reader *reader, const cli_reader_options *options,
                             akin_error *err) {
-    (void)options;
     AKIN_TRY(cli_make_state(reader, sizeof(bool), err));
-    return cli_npy_begin(reader, reader->state, err);
+    return options->any_tensor ? begin_tensor(reader, err)
+                               : cli_npy_begin(reader, reader->state, err);
 }
 
 static akin_status npy_read(cli_reader *reader, void *out, size_t capacity, size_t *rows,

@@ -96,11 +96,25 @@ bool cli_npy_header_parse(const char *text, cli_npy_header *out) {
     return take(&text, "}");
 }
 
-void cli_npy_header_put(FILE *stream, const char *descr, size_t rows, size_t columns) {
+void cli_npy_header_put_shape(FILE *stream, const char *descr, const akin_shape *shape) {
     static const char start[] = "\x93NUMPY\x01\x00\x76\x00";
+    const akin_shape_text list = akin_describe_shape(shape);
     char text[0x76];
-    snprintf(text, sizeof text, "{'descr': '%s', 'fortran_order': False, 'shape': (%zu, %zu), }",
-             descr, rows, columns);
+    snprintf(text, sizeof text, "{'descr': '%s', 'fortran_order': False, 'shape': (%.*s%s), }",
+             descr, (int)strlen(list.text) - 2, list.text + 1, shape->rank == 1 ? "," : "");
     fwrite(start, 1, sizeof start - 1, stream);
     fprintf(stream, "%-*s\n", (int)sizeof text - 1, text);
+}
+
+void cli_npy_header_put(FILE *stream, const char *descr, size_t rows, size_t columns) {
+    cli_npy_header_put_shape(stream, descr, &(akin_shape){2, {rows, columns}});
+}
+
+const char *cli_npy_descr_of(akin_type type) {
+    static const char *const descrs[] = {
+        [AKIN_F32] = "<f4",  [AKIN_F16] = "<f2", [AKIN_I8] = "|i1",
+        [AKIN_U8] = "|u1",   [AKIN_F64] = "<f8", [AKIN_I64] = "<i8",
+        [AKIN_BOOL] = "|b1", [AKIN_C64] = "<c8", [AKIN_C128] = "<c16",
+    };
+    return (size_t)type < AKIN_COUNT(descrs) ? descrs[type] : NULL;
 }

@@ -2,6 +2,7 @@
 
 #include "protocol/text.h"
 
+#include <inttypes.h>
 #include <stdarg.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -122,17 +123,30 @@ const cli_contents *cli_reader_contents(const cli_reader *reader) {
 static akin_status read_stored(cli_reader *reader, void *out, size_t capacity, size_t *rows,
                                akin_error *err) {
     AKIN_TRY(reader->format->read(reader, out, capacity, rows, err));
+    size_t parts = akin_type_is_complex(reader->element.type) ? 2 : 1;
     if (reader->element.big_endian)
-        cli_swap_bytes(out, *rows * reader->contents.dim, reader->element.size);
+        cli_swap_bytes(out, *rows * reader->contents.dim * parts, reader->element.size / parts);
     reader->next_row += *rows;
     return AKIN_OK;
 }
 
-static akin_status read_integers(cli_reader *reader, float *out, size_t capacity, size_t *rows,
+static akin_status widen(const cli_reader *reader, int64_t *out, size_t count, akin_error *err) {
+    size_t inexact = cli_integers_to_i64(reader->element, reader->unconverted, count, out);
+    if (inexact == count)
+        return AKIN_OK;
+    return akin_fail(err, AKIN_INVALID,
+                     "%s holds %" PRIu64 ", which is more than i64 can hold; save it as floats",
+                     reader->contents.name, (uint64_t)out[inexact]);
+}
+
+static akin_status read_integers(cli_reader *reader, void *to, size_t capacity, size_t *rows,
                                  akin_error *err) {
     const size_t dim = reader->contents.dim, first_row = reader->next_row;
     capacity = akin_min(capacity, UNCONVERTED_BYTES / cli_stored_row_bytes(reader));
     AKIN_TRY(read_stored(reader, reader->unconverted, capacity, rows, err));
+    if (reader->element.type == AKIN_I64)
+        return widen(reader, to, *rows * dim, err);
+    float *out = to;
     size_t inexact = cli_integers_to_f32(reader->element, reader->unconverted, *rows * dim, out);
     if (inexact == *rows * dim || reader->may_round)
         return AKIN_OK;
@@ -151,7 +165,8 @@ akin_status cli_reader_read(cli_reader *reader, void *out, size_t capacity, size
     if (is_native)
         AKIN_TRY(read_stored(reader, out, capacity, &done, err));
     for (size_t step = !is_native; step && done < capacity; done += step) {
-        float *next = (float *)out + done * reader->contents.dim;
+        char *next =
+            (char *)out + done * reader->contents.dim * akin_type_size(reader->contents.type);
         AKIN_TRY(read_integers(reader, next, capacity - done, &step, err));
     }
     *rows = done;

@@ -4,6 +4,7 @@
 
 #include "client/cli/formats/labels.h"
 #include "protocol/fields.h"
+#include "protocol/shape.h"
 
 #define CLI_UNKNOWN_ROWS SIZE_MAX
 #define CLI_FORMAT_NAMES                                                                          \
@@ -30,6 +31,7 @@ typedef struct {
     const akin_field_list *fields;
     bool no_vectors; /* The file is JSON or CSV of ids and attributes alone, and `dim` is 0. */
     bool may_round;  /* Accept integers that f32 cannot hold exactly. */
+    bool any_tensor; /* A .npy may have any shape and type that kernels take. */
 
     /* Of a column, a key or an array. Else the usual names decide. */
     const char *id_name, *vector_name;
@@ -47,6 +49,10 @@ typedef struct {
     bool has_fields;    /* A row has those of the options. */
     char reading[320];  /* What the file was taken to be. */
     bool is_guess;      /* That took more than its first bytes or its name. */
+
+    /* With `any_tensor`, a .npy has a row for each value, in the order of the file. */
+    bool is_tensor, is_in_fortran_order;
+    akin_shape shape;
 } cli_contents;
 
 /* "-" is standard input. `path` must outlive the reader. A file that is cut or has bytes left over
