@@ -3,6 +3,7 @@
 #include "client/cli/formats/decoding.h"
 #include "client/cli/formats/id_pairs.h"
 #include "client/cli/formats/meta.h"
+#include "client/cli/formats/whole.h"
 #include "client/json/scan.h"
 #include "protocol/text.h"
 #include "tests/fuzz/fuzz.h"
@@ -17,7 +18,7 @@ enum { NO_IDS = 1, STRING_IDS = 2, HEADER = 4, NAMES = 8, FIELDS = 16, DIM = 32 
 static const char *const formats[] = {"",      "csv",   "jsonl",       "json",     "glove",
                                       "npy",   "npz",   "safetensors", "word2vec", "fvecs",
                                       "ivecs", "u8bin", "raw"};
-enum { META = AKIN_COUNT(formats), PAIRS, KINDS };
+enum { META = AKIN_COUNT(formats), PAIRS, WHOLE, KINDS };
 
 static uint64_t digest_of_text(const char *text, uint64_t digest) {
     EXPECT(!text || akin_text_is_utf8(text, strlen(text)));
@@ -92,6 +93,24 @@ static void read_pairs(const char *path, const cli_reader_options *options) {
     cli_csv_record_free(&pairs.record);
 }
 
+static void read_whole(const char *path, cli_reader_options options) {
+    cli_reader *reader = NULL;
+    cli_whole whole = {0};
+    akin_error err;
+    options.any_tensor = true;
+    options.fields = NULL;
+    if (cli_reader_open(path, &options, &reader, &err) == AKIN_OK &&
+        cli_whole_read(reader, true, &whole, &err) == AKIN_OK) {
+        size_t bytes = akin_type_size(whole.array.type);
+        for (size_t axis = 0; axis < whole.array.rank; axis++)
+            bytes *= whole.array.shape[axis];
+        XXH64(whole.array.data, bytes, 0); /* For the sanitizer to see that all are there. */
+        EXPECT(!whole.labels.count || whole.labels.count == whole.array.shape[0]);
+    }
+    cli_reader_close(reader);
+    cli_whole_free(&whole);
+}
+
 static cli_reader_options options_of(size_t kind, unsigned flags) {
     static const akin_field_list fields = {2, {{"a", .dim = 2}, {"b", .dim = 1}}};
     const char *format = kind < META ? formats[kind] : "";
@@ -119,6 +138,8 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
         read_meta(path, &options);
     else if (kind == PAIRS)
         read_pairs(path, &options);
+    else if (kind == WHOLE)
+        read_whole(path, options);
     else
         EXPECT(read_vectors(path, &options, 1) == read_vectors(path, &options, MOST_ROWS));
     close(fd);

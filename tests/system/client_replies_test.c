@@ -1,68 +1,19 @@
 /* libakin against a scripted daemon: replies from the future, broken ones, and none. */
-#include "protocol/address.h"
 #include "protocol/common.h"
-#include "tests/support/raw.h"
+#include "tests/system/scripted.h"
 
-#include <pthread.h>
-#include <sys/socket.h>
-#include <unistd.h>
-
-/* Answers one request. Afterwards the connection is closed. */
-typedef void script(test_raw *peer, const msgpack_object *request);
-
-static int listener;
-static pthread_t server;
-static script *current_script;
 static int variant;
 
-/* To a raw connection, a reply is a request with one more key that the client must ignore. */
-static akin_writer *reply_to(test_raw *peer, uint64_t id) {
-    peer->id = id - 1;
-    return test_raw_request(peer, "a key from the future");
-}
-
-static void *serve(void *unused) {
-    test_raw peer = {.fd = accept(listener, NULL, NULL)};
-    akin_writer *hello = reply_to(&peer, test_reply_uint(test_raw_read(&peer), "id"));
-    akin_put_uint(hello, "protocol", 1);
-    akin_open_map(hello, "limits");
-    akin_put_uint(hello, "frame_bytes", 4096);
-    akin_close_container(hello);
-    test_raw_send(&peer);
-    current_script(&peer, test_raw_read(&peer));
-    test_raw_close(&peer);
-    return unused;
-}
-
-static akin_client *connect_to_script(script *answer) {
-    akin_connect_options options = AKIN_INIT(akin_connect_options, .socket = test_path("fake.sock"),
-                                             .flags = AKIN_CONNECT_NO_REPEAT);
-    struct sockaddr_un address;
-    akin_client *client = NULL;
-    akin_error err;
-    ASSERT_OK(akin_socket_address(options.socket, &address, &err));
-    unlink(options.socket);
-    listener = socket(AF_UNIX, SOCK_STREAM, 0);
-    ck_assert_int_eq(bind(listener, (struct sockaddr *)&address, sizeof address), 0);
-    ck_assert_int_eq(listen(listener, 1), 0);
-    current_script = answer;
-    ck_assert_int_eq(pthread_create(&server, NULL, serve, NULL), 0);
-    ASSERT_OK(akin_connect(&options, &client, &err));
-    return client;
-}
-
-static void finish(akin_client *client) {
-    pthread_join(server, NULL);
-    akin_close(client);
-    close(listener);
+static akin_client *connect_to_script(test_script *answer) {
+    return script_connect(answer, AKIN_CONNECT_NO_REPEAT);
 }
 
 static const akin_matrix two_rows = {AKIN_F32, 2, 1, (const float[]){1, 2}};
 
-static akin_status search_against(script *answer, akin_hits **hits, akin_error *err) {
+static akin_status search_against(test_script *answer, akin_hits **hits, akin_error *err) {
     akin_client *client = connect_to_script(answer);
     akin_status status = akin_search(client, "c", &two_rows, NULL, hits, err);
-    finish(client);
+    script_finish(client);
     return status;
 }
 
@@ -87,7 +38,7 @@ static void put_column(akin_writer *reply, const char *key, akin_type type, cons
 }
 
 static const akin_writer *build_part(test_raw *peer, uint64_t id, part p) {
-    akin_writer *reply = reply_to(peer, id + p.id_offset);
+    akin_writer *reply = script_reply(peer, id + p.id_offset);
     akin_put_uint(reply, "first", p.first);
     akin_put_bool(reply, "more", p.more);
     put_column(reply, "counts", AKIN_I64, p.counts, p.queries, false);
@@ -183,7 +134,7 @@ TEST(no_changed_byte_in_a_reply_harms_the_caller) {
 static void fail_after_one_part(test_raw *peer, const msgpack_object *request) {
     uint64_t id = test_reply_uint(request, "id");
     send_part(peer, id, first_of_two);
-    akin_writer *reply = reply_to(peer, id);
+    akin_writer *reply = script_reply(peer, id);
     akin_open_map(reply, "error");
     akin_put_text(reply, "code", "a code from the future");
     akin_put_bool(reply, "retryable", true);
@@ -213,11 +164,11 @@ TEST(an_add_that_may_have_been_applied_is_not_retryable) {
     ASSERT_FAILS(akin_add(client, "c", &two_rows, NULL, NULL, &err), AKIN_UNAVAILABLE,
                  "may or may not");
     ck_assert(!err.retryable);
-    finish(client);
+    script_finish(client);
 }
 
 static void describe_every_kind(test_raw *peer, const msgpack_object *request) {
-    akin_writer *reply = reply_to(peer, test_reply_uint(request, "id"));
+    akin_writer *reply = script_reply(peer, test_reply_uint(request, "id"));
     akin_open_array(reply, "list");
     akin_put_nil(reply, NULL);
     akin_put_uint(reply, NULL, 3);
@@ -234,7 +185,7 @@ TEST(values_keep_their_kinds_and_chain_through_mistakes) {
     akin_value *root = NULL;
     akin_error err;
     ASSERT_OK(akin_daemon_status(client, &root, &err));
-    finish(client);
+    script_finish(client);
 
     const akin_value *list = akin_value_get(root, "list");
     ck_assert(akin_value_count(root) == 2 && !akin_value_get(root, "id"));
