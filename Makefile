@@ -52,7 +52,7 @@ PROTOCOL := $(call sources,protocol)
 LIBRARY := $(call sources,client/lib client/json) $(PROTOCOL)
 CLI := $(call sources,client/cli storage)
 DEMO := $(call sources,demo)
-DAEMON := $(filter-out daemon/main.c daemon/cuda/%,$(call sources,daemon kernels/cpu storage))
+DAEMON := $(filter-out daemon/main.c daemon/cuda/%,$(call sources,daemon kernels/cpu kernels/library storage))
 TEST := $(call sources,tests/support tests/model tests/unit tests/system)
 RIGGED := tests/rigged/allocations.c
 WRAPPED := malloc calloc realloc reallocarray strdup strndup mmap open_memstream pthread_create \
@@ -98,6 +98,8 @@ $(BUILD)/akind-rigged: $(call objects,daemon/main.c $(RIGGED) $(DAEMON) $(PROTOC
 	@$(LINK) $^ $(WRAPPED:%=-Wl,--wrap=%) $(DAEMON_LIBS) -o $@
 
 $(BUILD)/obj/kernels/cpu/%.o: EXTRA := -O3
+# A kernel's table leaves out what is zero.
+$(BUILD)/obj/kernels/library/builtin/%.o: EXTRA := -Wno-missing-field-initializers
 # The oracle and its data are no part of akin, and would take most of a sanitized run.
 $(call objects,tests/support/oracle tests/support/hard_data): EXTRA := -O3 -fno-sanitize=all
 $(BUILD)/obj/%.o: %.c $(BUILD)/flags | libraries

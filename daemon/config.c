@@ -1,18 +1,17 @@
 #include "daemon/config.h"
 
+#include "daemon/ini.h"
 #include "protocol/frame.h"
 #include "protocol/text.h"
 
 #include <ctype.h>
-#include <errno.h>
-#include <ini.h>
 #include <libgen.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <strings.h>
 #include <unistd.h>
 
-typedef enum { PATH, NAME, CHOICE, SWITCH, COUNT, BYTES, ROSTER } value_kind;
+typedef enum { PATH, NAME, CHOICE, CHOICES, SWITCH, COUNT, BYTES, ROSTER } value_kind;
 
 typedef struct {
     const char *key, *usual;
@@ -25,7 +24,6 @@ typedef struct {
 #define AT(member) offsetof(akin_config, member)
 #define TUNING(member) AT(server.tuning.member)
 #define A_YEAR ((size_t)366 * 24 * 3600)
-#define BYTE_ORDER_MARK "\xEF\xBB\xBF"
 #define ANY_SIZE ((size_t)1 << 50)
 
 static const setting settings[] = {
@@ -51,6 +49,12 @@ static const setting settings[] = {
     {"cuda.share", "100", COUNT, AT(cuda.share), 1, 100, NULL},
     {"cuda.background_share", "100", COUNT, AT(cuda.background_share), 1, 100, NULL},
     {"cuda.hang_seconds", "20", COUNT, TUNING(hang_seconds), 0, A_YEAR, NULL},
+    {"kernels.folder", "none", PATH, TUNING(kernels.folder), .choices = NULL},
+    {"kernels.cache", "auto", PATH, TUNING(kernels.cache), .choices = NULL},
+    {"kernels.cache_bytes", "256MiB", BYTES, TUNING(kernels.cache_bytes), 0, ANY_SIZE, NULL},
+    {"kernels.memory", "8GiB", BYTES, TUNING(kernels.memory), AKIN_LEAST_SCRATCH, ANY_SIZE, NULL},
+    {"kernels.seconds", "60", COUNT, TUNING(kernels.seconds), 1, A_YEAR, NULL},
+    {"kernels.without", "none", CHOICES, TUNING(kernels.without), .choices = AKIN_VENDOR_NAMES},
     {"power.sleep_seconds", "300", COUNT, TUNING(sleep_seconds), 0, A_YEAR, NULL},
     {"metrics.folder", "none", PATH, TUNING(metrics.folder), .choices = NULL},
     {"metrics.seconds", "15", COUNT, TUNING(metrics.seconds), 1, A_YEAR, NULL},
@@ -128,6 +132,24 @@ static akin_status set_number(const setting *s, const char *value, size_t *out, 
                      akin_text_bytes(s->most).text);
 }
 
+/* A bit for each. */
+static akin_status set_choices(const setting *s, const char *value, unsigned *out,
+                               akin_error *err) {
+    unsigned bits = 0;
+    for (const char *at = strcmp(value, s->usual) ? value : ""; *at; at += strspn(at, ", ")) {
+        char word[32];
+        int choice, length = (int)strcspn(at, ", ");
+        snprintf(word, sizeof word, "%.*s", length, at);
+        if (!parse_choice(s->choices, word, &choice))
+            return akin_fail(err, AKIN_INVALID, "%s is \"%s\", but must be %s, or some of %s",
+                             s->key, value, s->usual, s->choices);
+        bits |= 1u << choice;
+        at += length;
+    }
+    *out = bits;
+    return AKIN_OK;
+}
+
 /* In a file, the lines of a roster add up, so that no name is dropped unseen. */
 static akin_status set(akin_config *config, const setting *s, const char *value, bool in_file,
                        akin_error *err) {
@@ -152,6 +174,8 @@ static akin_status set(akin_config *config, const setting *s, const char *value,
                 value);
         strncpy(member, strcmp(value, s->usual) == 0 ? "" : value, PATH_MAX);
         return AKIN_OK;
+    case CHOICES:
+        return set_choices(s, value, member, err);
     case CHOICE:
     case SWITCH:
         if (!parse_choice(s->choices, value, &choice))
@@ -189,13 +213,10 @@ akin_status akin_config_set(akin_config *config, const char *key, const char *va
 
 static size_t size_of(const setting *s) {
     static const size_t sizes[] = {
-        [PATH] = PATH_MAX,
-        [NAME] = PATH_MAX,
-        [CHOICE] = sizeof(int),
-        [SWITCH] = sizeof(bool),
-        [COUNT] = sizeof(size_t),
-        [BYTES] = sizeof(size_t),
-        [ROSTER] = sizeof(akin_roster),
+        [PATH] = PATH_MAX,        [NAME] = PATH_MAX,
+        [CHOICE] = sizeof(int),   [CHOICES] = sizeof(unsigned),
+        [SWITCH] = sizeof(bool),  [COUNT] = sizeof(size_t),
+        [BYTES] = sizeof(size_t), [ROSTER] = sizeof(akin_roster),
     };
     return sizes[s->kind];
 }
@@ -218,83 +239,14 @@ void akin_config_keep_fixed(akin_config *config, const akin_config *running) {
     }
 }
 
-typedef struct {
-    akin_config config;
-    FILE *file;
-    int line, failed_line;
-    akin_error error;
-} loading;
-
-static void note_failure(loading *load, akin_status status) {
-    if (status != AKIN_OK && !load->failed_line)
-        load->failed_line = load->line;
-}
-
-static bool goes_on_after_cr(const char *line) {
-    const char *cr = strchr(line, '\r');
-    return cr && cr[strspn(cr, "\r\n")];
-}
-
-/* Feeds inih whole, unindented lines: it would cut a long one in two, and take an indented one to
- * continue the line before. */
-static char *next_line(char *out, int capacity, void *context) {
-    loading *load = context;
-    char *line = NULL;
-    size_t allocated = 0;
-    ssize_t length = load->failed_line ? -1 : getline(&line, &allocated, load->file);
-    if (length >= 0) {
-        load->line++;
-        const char *start = line + (strncmp(line, BYTE_ORDER_MARK, 3) == 0 ? 3 : 0);
-        start += strspn(start, " \t");
-        if (strlen(line) != (size_t)length)
-            note_failure(load, akin_fail(&load->error, AKIN_INVALID,
-                                         "it holds NUL bytes; save the file as UTF-8"));
-        else if (goes_on_after_cr(start))
-            note_failure(load,
-                         akin_fail(&load->error, AKIN_INVALID,
-                                   "its lines end in CR alone; save the file with LF or CRLF"));
-        else if (snprintf(out, (size_t)capacity, "%s", start) >= capacity && !strchr("#;", *start))
-            note_failure(load, akin_fail(&load->error, AKIN_INVALID,
-                                         "a line may have at most %d bytes", capacity - 2));
-    }
-    free(line);
-    return length < 0 || load->failed_line ? NULL : out;
-}
-
-static int on_setting(void *context, const char *section, const char *name, const char *value) {
-    loading *load = context;
-    char key[256], text[256];
-    snprintf(key, sizeof key, "%s%s%s", section, *section ? "." : "", name);
-    /* inih leaves a trailing # comment and quotes in the value. */
-    size_t length = 0;
-    while (value[length] && !(value[length] == '#' && length && isspace(value[length - 1] & 0xFF)))
-        length++;
-    while (length && isspace(value[length - 1] & 0xFF))
-        length--;
-    bool quoted = length >= 2 && strchr("\"'", value[0]) && value[length - 1] == value[0];
-    snprintf(text, sizeof text, "%.*s", (int)length - 2 * quoted, value + quoted);
-    note_failure(load, set_key(&load->config, key, text, true, &load->error));
-    return 1;
+static akin_status take_setting(void *config, const char *key, const char *value, akin_error *err) {
+    return set_key(config, key, value, true, err);
 }
 
 akin_status akin_config_load(akin_config *config, const char *path, akin_error *err) {
-    loading load = {.config = *config, .file = fopen(path, "re")};
-    if (!load.file)
-        return akin_fail(err, AKIN_INVALID, "cannot read the config file %s: %m", path);
-    int broken_line = ini_parse_stream(next_line, &load, on_setting, &load);
-    int read_error = ferror(load.file) ? errno : 0;
-    fclose(load.file);
-    if (read_error)
-        return akin_fail(err, AKIN_INVALID, "cannot read the config file %s: %s", path,
-                         strerror(read_error));
-    if (broken_line)
-        return akin_fail(err, AKIN_INVALID,
-                         "%s, line %d: expected [section], key = value or a # comment", path,
-                         broken_line);
-    if (load.failed_line)
-        return akin_fail(err, AKIN_INVALID, "%s, line %d: %s", path, load.failed_line,
-                         load.error.message);
-    *config = load.config;
+    akin_config loaded = *config;
+    AKIN_TRY(akin_ini_read(path, "the config file", take_setting, &loaded, err));
+    *config = loaded;
     return AKIN_OK;
 }
 

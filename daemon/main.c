@@ -1,5 +1,6 @@
 /* akind: reads its settings, claims the socket and the data folder, opens a back end and serves. */
 #include "daemon/cpu/host.h"
+#include "daemon/cpu/vendors.h"
 #include "daemon/invocation.h"
 #include "protocol/text.h"
 #include "storage/folder.h"
@@ -103,6 +104,7 @@ static void prepare_process(void) {
     sigset_t signals;
     akin_server_signals(&signals);
     sigprocmask(SIG_BLOCK, &signals, NULL);
+    akin_cblas_prepare();
     signal(SIGPIPE, SIG_IGN);
     signal(SIGXFSZ, SIG_IGN); /* A file that may not grow fails one write, as a full disk does. */
     /* The usual soft limit of 1024 is there for select(), which is not used here. */

@@ -1,12 +1,15 @@
 #include "daemon/cpu/cpu.h"
 
+#include "daemon/cpu/bench.h"
 #include "daemon/cpu/host.h"
 #include "daemon/cpu/pages.h"
 #include "daemon/cpu/pool.h"
 #include "kernels/cpu/stages.h"
+#include "kernels/library/stages.h"
 #include "protocol/common.h"
 #include "protocol/text.h"
 
+#include <stdio.h>
 #include <stdlib.h>
 #include <sys/mman.h>
 
@@ -18,6 +21,7 @@ typedef struct {
     akin_backend base;
     const akin_isa *isa;
     akin_pool *pool;
+    akin_cpu_workshop workshop;
 } cpu_backend;
 
 static akin_status allocate(akin_backend *self, akin_role role, size_t bytes, void **out,
@@ -127,8 +131,12 @@ akin_status akin_cpu_open(const akin_cpu_options *options, akin_backend **out, a
     akin_host_processor_name(base->device, sizeof base->device);
     akin_facts_add(&base->details, "threads", "%zu", threads);
     akin_facts_add(&base->details, "instructions", "%s", isa->name);
-    for (size_t i = 0; i < AKIN_KERNEL_COUNT; i++)
-        akin_facts_add(&base->kernels, akin_cpu_stages[i]->name, "%s", isa->name);
+    for (size_t i = 0; i < AKIN_KERNEL_COUNT; i++) {
+        akin_facts_add(&base->kernels, akin_stages[i].name, "%s", isa->name);
+        snprintf(base->stages[i].code, sizeof base->stages[i].code, "%s", isa->name);
+    }
+    akin_cpu_workshop_init(&self->workshop, threads);
+    base->workshop = &self->workshop.base;
     *out = base;
     return AKIN_OK;
 }

@@ -1,4 +1,5 @@
-/* Puts the parts of the CUDA back end together, and decides what each failure means. */
+/* Puts the parts of the CUDA back end together. */
+#include "daemon/cuda/library/workshop.h"
 #include "daemon/cuda/open.h"
 #include "daemon/cuda/pinning.h"
 #include "daemon/cuda/pool.h"
@@ -26,7 +27,8 @@ typedef struct {
     akin_streams streams;
     akin_device_pool pool;
     akin_runner runner;
-    akin_error fault; /* Once base.lost is set. */
+    akin_faults faults;
+    akin_cuda_workshop workshop;
 } cuda_backend;
 
 /* Makes the context current, since calls come from several threads. */
@@ -37,72 +39,49 @@ static cuda_backend *enter(akin_backend *base) {
     return self;
 }
 
-static akin_status report_fault(const cuda_backend *self, akin_error *err) {
-    return akin_fail(err, AKIN_DEVICE, "the GPU has faulted while %s", self->fault.message);
-}
-
-static akin_status lose(cuda_backend *self, CUresult result, const char *doing, akin_error *err) {
-    if (!self->base.lost) {
-        akin_cuda_fail(&self->card.driver, result, doing, &self->fault);
-        akin_log_event(AKIN_LOG_ERROR, (akin_event){"gpu_fault", .error = AKIN_DEVICE}, "%s",
-                       self->fault.message);
-        self->base.lost = true;
-    }
-    return report_fault(self, err);
-}
-
-static akin_status check(cuda_backend *self, CUresult result, const char *doing, akin_error *err) {
-    if (akin_cuda_classify(result).sticky)
-        return lose(self, result, doing, err);
-    return akin_cuda_check(&self->card.driver, result, doing, err);
-}
-
-/* For calls that track work in flight. If one fails, nobody knows what the card is still doing. */
-static akin_status insist(cuda_backend *self, CUresult result, const char *doing, akin_error *err) {
-    return result == CUDA_SUCCESS ? AKIN_OK : lose(self, result, doing, err);
-}
-
 static akin_status allocate(akin_backend *base, akin_role role, size_t bytes, void **out,
                             akin_error *err) {
     cuda_backend *self = enter(base);
-    if (base->lost)
-        return report_fault(self, err);
+    AKIN_TRY(akin_faults_report(&self->faults, err));
     CUresult result = akin_device_pool_take(&self->pool, bytes, self->streams.of[role], out);
     base->reserved = akin_device_pool_reserved(&self->pool);
     char doing[64];
     snprintf(doing, sizeof doing, "taking %s of the card's memory", akin_text_bytes(bytes).text);
-    return check(self, result, doing, err);
+    return akin_faults_check(&self->faults, result, doing, err);
 }
 
 static void release(akin_backend *base, void *memory, size_t bytes) {
     (void)bytes;
     cuda_backend *self = enter(base);
     CUstream stream = self->streams.of[AKIN_ROLE_GENERAL];
-    insist(self, akin_streams_drain(&self->streams), "waiting to free memory", NULL);
-    insist(self, akin_device_pool_give_back(&self->pool, memory, stream), "freeing memory", NULL);
+    akin_faults_insist(&self->faults, akin_streams_drain(&self->streams), "waiting to free memory",
+                       NULL);
+    akin_faults_insist(&self->faults, akin_device_pool_give_back(&self->pool, memory, stream),
+                       "freeing memory", NULL);
     base->reserved = akin_device_pool_reserved(&self->pool);
 }
 
 /* Addresses are unified, so kernels reach it through the host's own pointer. */
 static akin_status allocate_host(akin_backend *base, size_t bytes, void **out, akin_error *err) {
     cuda_backend *self = enter(base);
-    if (base->lost)
-        return report_fault(self, err);
+    AKIN_TRY(akin_faults_report(&self->faults, err));
     CUresult result = self->card.driver.MemHostAlloc(out, bytes, CU_MEMHOSTALLOC_DEVICEMAP);
     if (result == CUDA_ERROR_OUT_OF_MEMORY)
         return akin_fail(err, AKIN_EXHAUSTED,
                          "the system cannot pin %s more for rows, though memory.host_limit allows "
                          "it; free some main memory, or drop a collection",
                          akin_text_bytes(bytes).text);
-    AKIN_TRY(check(self, result, "pinning host memory for rows", err));
+    AKIN_TRY(akin_faults_check(&self->faults, result, "pinning host memory for rows", err));
     memset(*out, 0, bytes);
     return AKIN_OK;
 }
 
 static void release_host(akin_backend *base, void *memory) {
     cuda_backend *self = enter(base);
-    insist(self, akin_streams_drain(&self->streams), "waiting to free host memory", NULL);
-    insist(self, self->card.driver.MemFreeHost(memory), "freeing host memory", NULL);
+    akin_faults_insist(&self->faults, akin_streams_drain(&self->streams),
+                       "waiting to free host memory", NULL);
+    akin_faults_insist(&self->faults, self->card.driver.MemFreeHost(memory), "freeing host memory",
+                       NULL);
 }
 
 static akin_status copy(akin_backend *base, void *to, const void *from, size_t bytes,
@@ -110,34 +89,38 @@ static akin_status copy(akin_backend *base, void *to, const void *from, size_t b
     cuda_backend *self = enter(base);
     const akin_driver *cu = &self->card.driver;
     CUstream stream = self->streams.of[AKIN_ROLE_UPLOAD];
-    AKIN_TRY(insist(self, akin_streams_drain(&self->streams), "waiting to move rows", err));
+    AKIN_TRY(akin_faults_insist(&self->faults, akin_streams_drain(&self->streams),
+                                "waiting to move rows", err));
     CUresult result = cu->MemcpyAsync((CUdeviceptr)to, (CUdeviceptr)from, bytes, stream);
-    AKIN_TRY(check(self, result, "moving rows", err));
-    return insist(self, cu->StreamSynchronize(stream), "moving rows", err);
+    AKIN_TRY(akin_faults_check(&self->faults, result, "moving rows", err));
+    return akin_faults_insist(&self->faults, cu->StreamSynchronize(stream), "moving rows", err);
 }
 
 static void trim(akin_backend *base) {
     cuda_backend *self = enter(base);
-    check(self, akin_device_pool_trim(&self->pool), "trimming the pool", NULL);
+    akin_faults_check(&self->faults, akin_device_pool_trim(&self->pool), "trimming the pool", NULL);
     base->reserved = akin_device_pool_reserved(&self->pool);
 }
 
 static akin_status start(akin_backend *base, const akin_plan *plan, akin_error *err) {
     cuda_backend *self = enter(base);
-    if (base->lost)
-        return report_fault(self, err);
+    AKIN_TRY(akin_faults_report(&self->faults, err));
     CUresult result = akin_runner_enqueue(&self->runner, plan);
     if (result == CUDA_SUCCESS)
-        return insist(self, akin_runner_mark(&self->runner, plan->role), "starting work", err);
-    AKIN_TRY(insist(self, akin_streams_drain(&self->streams), "starting work", err));
-    return check(self, result, "starting work on the card", err);
+        return akin_faults_insist(&self->faults, akin_runner_mark(&self->runner, plan->role),
+                                  "starting work", err);
+    AKIN_TRY(akin_faults_insist(&self->faults, akin_streams_drain(&self->streams), "starting work",
+                                err));
+    return akin_faults_check(&self->faults, result, "starting work on the card", err);
 }
 
 static akin_status poll_plan(akin_backend *base, akin_role role, bool *finished, akin_error *err) {
     cuda_backend *self = enter(base);
     CUresult result = akin_runner_poll(&self->runner, role);
     *finished = result == CUDA_SUCCESS;
-    return result == CUDA_ERROR_NOT_READY ? AKIN_OK : insist(self, result, "running a job", err);
+    return result == CUDA_ERROR_NOT_READY
+               ? AKIN_OK
+               : akin_faults_insist(&self->faults, result, "running a job", err);
 }
 
 static bool pin(akin_backend *base, void *memory, size_t bytes) {
@@ -154,6 +137,7 @@ static akin_reading read_sensors(akin_backend *base) {
 
 static void close_backend(akin_backend *base) {
     cuda_backend *self = enter(base);
+    akin_cuda_workshop_close(&self->workshop);
     akin_runner_close(&self->runner);
     akin_device_pool_close(&self->pool);
     akin_streams_close(&self->streams);
@@ -229,7 +213,7 @@ static void describe(cuda_backend *self, const akin_cuda_options *options) {
 static akin_status set_up(cuda_backend *self, const akin_cuda_options *options, akin_error *err) {
     akin_card *card = &self->card;
     AKIN_TRY(akin_card_open(card, options->device, err));
-    AKIN_TRY(akin_launchers_open(&self->launchers, card, options, &self->base.kernels, err));
+    AKIN_TRY(akin_launchers_open(&self->launchers, card, options, &self->base, err));
     open_extras(self, options);
     AKIN_TRY(akin_cuda_check(&card->driver, akin_streams_open(&self->streams, card, &self->shares),
                              "making streams", err));
@@ -243,6 +227,7 @@ static akin_status set_up(cuda_backend *self, const akin_cuda_options *options, 
                               self->streams.of[AKIN_ROLE_GENERAL]);
     AKIN_TRY(akin_cuda_check(&card->driver, result, "making the memory pool", err));
     describe(self, options);
+    akin_cuda_workshop_init(&self->workshop);
     return AKIN_OK;
 }
 
@@ -259,6 +244,16 @@ akin_status akin_cuda_open_with(const akin_driver *driver, const akin_cuda_optio
     self->runner.launchers = &self->launchers;
     self->runner.uses_graphs = options->graphs;
     self->runner.graph_launches = &self->base.graph_launches;
+    self->faults =
+        (akin_faults){&self->card.driver, &self->base.lost, .lock = PTHREAD_MUTEX_INITIALIZER};
+    self->workshop = (akin_cuda_workshop){.card = &self->card,
+                                          .streams = &self->streams,
+                                          .shares = &self->shares,
+                                          .faults = &self->faults,
+                                          .uses_graphs = options->graphs,
+                                          .only_ptx = options->code == AKIN_CODE_PTX,
+                                          .graph_launches = &self->base.graph_launches};
+    self->base.workshop = &self->workshop.base;
     akin_status status = set_up(self, options, err);
     if (status == AKIN_OK)
         *out = &self->base;

@@ -24,6 +24,10 @@ EMBED(product_hopper);
 EMBED(product_portable);
 EMBED(hopfield);
 EMBED(attend);
+EMBED(map);
+EMBED(fold);
+EMBED(move);
+EMBED(each);
 
 akin_module_source akin_builtin_source(akin_builtin module) {
     const akin_module_source sources[AKIN_MODULE_COUNT] = {
@@ -39,6 +43,10 @@ akin_module_source akin_builtin_source(akin_builtin module) {
         [AKIN_MODULE_PRODUCT_PORTABLE] = SOURCE(product_portable),
         [AKIN_MODULE_HOPFIELD] = SOURCE(hopfield),
         [AKIN_MODULE_ATTEND] = SOURCE(attend),
+        [AKIN_MODULE_MAP] = SOURCE(map),
+        [AKIN_MODULE_FOLD] = SOURCE(fold),
+        [AKIN_MODULE_MOVE] = SOURCE(move),
+        [AKIN_MODULE_EACH] = SOURCE(each),
     };
     return sources[module];
 }

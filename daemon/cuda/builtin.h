@@ -16,7 +16,12 @@ typedef enum {
     AKIN_MODULE_PRODUCT_PORTABLE,
     AKIN_MODULE_HOPFIELD,
     AKIN_MODULE_ATTEND,
+    AKIN_MODULE_MAP,
+    AKIN_MODULE_FOLD,
+    AKIN_MODULE_MOVE,
+    AKIN_MODULE_EACH,
     AKIN_MODULE_COUNT,
+    AKIN_FIRST_LIBRARY_MODULE = AKIN_MODULE_MAP,
 } akin_builtin;
 
 akin_module_source akin_builtin_source(akin_builtin module);

@@ -8,59 +8,62 @@
 
 /* Each is asked for at the version of its typedef: the same name may mean another signature at
  * another version, and dlsym would find the oldest. */
-#define AKIN_DRIVER_FUNCTIONS(X)        \
-    X(Init, 2000)                       \
-    X(DriverGetVersion, 2020)           \
-    X(GetErrorName, 6000)               \
-    X(GetErrorString, 6000)             \
-    X(DeviceGetCount, 2000)             \
-    X(DeviceGet, 2000)                  \
-    X(DeviceGetName, 2000)              \
-    X(DeviceGetUuid, 11040)             \
-    X(DeviceGetAttribute, 2000)         \
-    X(DevicePrimaryCtxRetain, 7000)     \
-    X(DevicePrimaryCtxRelease, 11000)   \
-    X(CtxSetCurrent, 4000)              \
-    X(CtxGetStreamPriorityRange, 5050)  \
-    X(MemGetInfo, 3020)                 \
-    X(MemPoolCreate, 11020)             \
-    X(MemPoolDestroy, 11020)            \
-    X(MemPoolTrimTo, 11020)             \
-    X(MemPoolSetAttribute, 11020)       \
-    X(MemPoolGetAttribute, 11020)       \
-    X(MemAllocFromPoolAsync, 11020)     \
-    X(MemFreeAsync, 11020)              \
-    X(MemsetD8Async, 3020)              \
-    X(MemHostAlloc, 2020)               \
-    X(MemFreeHost, 2000)                \
-    X(MemHostRegister, 6050)            \
-    X(MemHostUnregister, 4000)          \
-    X(MemcpyAsync, 4000)                \
-    X(MemcpyHtoDAsync, 3020)            \
-    X(MemcpyDtoHAsync, 3020)            \
-    X(StreamCreateWithPriority, 5050)   \
-    X(StreamDestroy, 4000)              \
-    X(StreamSynchronize, 2000)          \
-    X(StreamWaitEvent, 3020)            \
-    X(StreamBeginCapture, 10010)        \
-    X(StreamEndCapture, 10000)          \
-    X(EventCreate, 2000)                \
-    X(EventDestroy, 4000)               \
-    X(EventRecord, 2000)                \
-    X(EventQuery, 2000)                 \
-    X(EventElapsedTime, 2000)           \
-    X(ModuleLoadDataEx, 2010)           \
-    X(ModuleUnload, 2000)               \
-    X(ModuleGetFunction, 2000)          \
-    X(FuncSetAttribute, 9000)           \
-    X(LaunchKernelEx, 11060)            \
-    X(GraphInstantiateWithFlags, 11040) \
-    X(GraphLaunch, 10000)               \
-    X(GraphDestroy, 10000)              \
+#define AKIN_DRIVER_FUNCTIONS(X)                       \
+    X(Init, 2000)                                      \
+    X(DriverGetVersion, 2020)                          \
+    X(GetErrorName, 6000)                              \
+    X(GetErrorString, 6000)                            \
+    X(DeviceGetCount, 2000)                            \
+    X(DeviceGet, 2000)                                 \
+    X(DeviceGetName, 2000)                             \
+    X(DeviceGetUuid, 11040)                            \
+    X(DeviceGetAttribute, 2000)                        \
+    X(DevicePrimaryCtxRetain, 7000)                    \
+    X(DevicePrimaryCtxRelease, 11000)                  \
+    X(CtxSetCurrent, 4000)                             \
+    X(CtxGetStreamPriorityRange, 5050)                 \
+    X(MemGetInfo, 3020)                                \
+    X(MemPoolCreate, 11020)                            \
+    X(MemPoolDestroy, 11020)                           \
+    X(MemPoolTrimTo, 11020)                            \
+    X(MemPoolSetAttribute, 11020)                      \
+    X(MemPoolGetAttribute, 11020)                      \
+    X(MemAllocFromPoolAsync, 11020)                    \
+    X(MemFreeAsync, 11020)                             \
+    X(MemsetD8Async, 3020)                             \
+    X(MemHostAlloc, 2020)                              \
+    X(MemFreeHost, 2000)                               \
+    X(MemHostRegister, 6050)                           \
+    X(MemHostUnregister, 4000)                         \
+    X(MemcpyAsync, 4000)                               \
+    X(MemcpyHtoDAsync, 3020)                           \
+    X(MemcpyDtoHAsync, 3020)                           \
+    X(StreamCreateWithPriority, 5050)                  \
+    X(StreamDestroy, 4000)                             \
+    X(StreamSynchronize, 2000)                         \
+    X(StreamWaitEvent, 3020)                           \
+    X(StreamBeginCapture, 10010)                       \
+    X(StreamEndCapture, 10000)                         \
+    X(EventCreate, 2000)                               \
+    X(EventDestroy, 4000)                              \
+    X(EventRecord, 2000)                               \
+    X(EventQuery, 2000)                                \
+    X(EventElapsedTime, 2000)                          \
+    X(ModuleLoadDataEx, 2010)                          \
+    X(ModuleUnload, 2000)                              \
+    X(ModuleGetFunction, 2000)                         \
+    X(FuncSetAttribute, 9000)                          \
+    X(FuncGetAttribute, 2020)                          \
+    X(OccupancyMaxActiveBlocksPerMultiprocessor, 6050) \
+    X(LaunchKernelEx, 11060)                           \
+    X(GraphInstantiateWithFlags, 11040)                \
+    X(GraphLaunch, 10000)                              \
+    X(GraphDestroy, 10000)                             \
     X(GraphExecDestroy, 10000)
 
-/* Green contexts. If the driver lacks any of these, all are NULL. */
+/* Those of later drivers, mostly for green contexts. If it lacks any of these, all are NULL. */
 #define AKIN_GREEN_FUNCTIONS(X)         \
+    X(FuncGetParamInfo, 12040)          \
     X(DeviceGetDevResource, 12040)      \
     X(GreenCtxGetDevResource, 12040)    \
     X(DevSmResourceSplitByCount, 12040) \

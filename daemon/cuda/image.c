@@ -1,7 +1,9 @@
 /* NVIDIA does not document the fatbin container. These layouts are those that nvcc writes. */
 #include "daemon/cuda/image.h"
 
-#include <ctype.h>
+#include "daemon/cuda/cubin.h"
+#include "daemon/cuda/ptx.h"
+
 #include <stdio.h>
 #include <string.h>
 
@@ -42,7 +44,7 @@ static void consider(choice *c, akin_code code, bool exact) {
                             (code.ptx || code.capability / 10 == c->capability / 10);
     bool better = !c->best.bytes ||
                   (c->best.ptx != code.ptx ? c->best.ptx : code.capability > c->best.capability);
-    if (runs && better && (code.ptx || !c->only_ptx))
+    if ((runs || !c->capability) && better && (code.ptx || !c->only_ptx))
         c->best = code;
 }
 
@@ -59,11 +61,13 @@ static akin_status read_fatbin(choice *c, const char *image, size_t size, akin_e
                 entry.code_bytes <= left - entry.header_bytes;
         if (!sound)
             break;
-        if (entry.compressed_bytes)
-            return akin_fail(err, AKIN_UNSUPPORTED,
-                             "the fatbin is compressed; build it with nvcc --no-compress");
         akin_code code = {at + entry.header_bytes, entry.code_bytes, entry.kind == KIND_PTX,
-                          (int)(entry.capability % 1000), ""};
+                          (int)(entry.capability % 1000), .is_packed = entry.compressed_bytes != 0};
+        if (code.is_packed) {
+            code.bytes = image;
+            code.size = size;
+        }
+        sound = entry.compressed_bytes <= entry.code_bytes;
         if (entry.kind == KIND_PTX || entry.kind == KIND_ELF)
             consider(c, code, entry.flags & ONLY_THIS_CAPABILITY);
         at += entry.header_bytes + entry.code_bytes;
@@ -73,20 +77,22 @@ static akin_status read_fatbin(choice *c, const char *image, size_t size, akin_e
 }
 
 static akin_status read_ptx(choice *c, const char *text, size_t size, akin_error *err) {
-    static const char directive[] = "\n.target sm_";
-    const char *at = memmem(text, size, directive, strlen(directive)), *end = text + size;
-    if (!at)
-        return akin_fail(err, AKIN_INVALID, "it is neither a fatbin nor PTX with a .target");
-    int capability = 0;
-    for (at += strlen(directive); at < end && isdigit((unsigned char)*at) && capability < 100; at++)
-        capability = 10 * capability + (*at - '0');
-    consider(c, (akin_code){text, size, true, capability, ""}, at < end && *at == 'a');
+    akin_ptx_header header;
+    AKIN_TRY(akin_ptx_read_header(text, size, &header, err));
+    consider(c, (akin_code){text, size, true, .capability = header.capability}, header.is_exact);
+    return AKIN_OK;
+}
+
+static akin_status read_cubin(choice *c, const char *bytes, size_t size, akin_error *err) {
+    akin_code code = {bytes, .size = size};
+    AKIN_TRY(akin_cubin_read_capability(bytes, size, &code.capability, err));
+    consider(c, code, false);
     return AKIN_OK;
 }
 
 akin_status akin_image_choose(const void *image, size_t size, int capability, bool only_ptx,
                               akin_code *out, akin_error *err) {
-    if (capability < AKIN_LEAST_CAPABILITY)
+    if (capability && capability < AKIN_LEAST_CAPABILITY)
         return akin_fail(err, AKIN_UNSUPPORTED,
                          "the card has compute capability %d.%d, but akin needs 7.5 or newer",
                          capability / 10, capability % 10);
@@ -94,7 +100,9 @@ akin_status akin_image_choose(const void *image, size_t size, int capability, bo
     uint32_t magic = 0;
     if (size >= sizeof(fatbin_header))
         memcpy(&magic, image, sizeof magic);
-    AKIN_TRY((magic == FATBIN_MAGIC ? read_fatbin : read_ptx)(&c, image, size, err));
+    AKIN_TRY((magic == FATBIN_MAGIC      ? read_fatbin
+              : akin_is_elf(image, size) ? read_cubin
+                                         : read_ptx)(&c, image, size, err));
     if (!c.best.bytes)
         return akin_fail(err, AKIN_UNSUPPORTED,
                          "it has no %s that runs on compute capability %d.%d; it has %s",
@@ -102,4 +110,15 @@ akin_status akin_image_choose(const void *image, size_t size, int capability, bo
                          c.offered[0] ? c.offered : "nothing");
     *out = c.best;
     return AKIN_OK;
+}
+
+akin_status akin_image_check(akin_blob image, int capability, int driver_version,
+                             const akin_signature *wanted, akin_code *out, akin_error *err) {
+    AKIN_TRY(akin_image_choose(image.bytes, image.size, capability, false, out, err));
+    if (out->is_packed)
+        return AKIN_OK;
+    /* The driver stops at a NUL. */
+    return out->ptx ? akin_ptx_check(out->bytes, strnlen(out->bytes, out->size), driver_version,
+                                     wanted, err)
+                    : akin_cubin_check(out->bytes, out->size, wanted->entry, err);
 }

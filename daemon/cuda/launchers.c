@@ -1,5 +1,9 @@
 #include "daemon/cuda/launchers.h"
 
+#include "protocol/common.h"
+
+#include <stdio.h>
+
 enum {
     AMPERE = 80,
     HOPPER = 90,
@@ -11,52 +15,73 @@ enum {
 
 static const struct {
     const char *name;
+    akin_kernel stage;
     akin_builtin module;
     bool awaits; /* It begins with await_earlier_kernels(). */
 } entries[AKIN_ENTRY_COUNT] = {
-    [AKIN_ENTRY_COPY_BYTES] = {"copy_bytes", AKIN_MODULE_VECTORS, true},
-    [AKIN_ENTRY_STORE_ROWS] = {"store_rows", AKIN_MODULE_VECTORS},
-    [AKIN_ENTRY_FETCH_ROWS] = {"fetch_rows", AKIN_MODULE_VECTORS},
-    [AKIN_ENTRY_AVERAGE_ROWS] = {"average_rows", AKIN_MODULE_VECTORS},
-    [AKIN_ENTRY_ENCODE_ROWS] = {"encode_rows", AKIN_MODULE_VECTORS},
-    [AKIN_ENTRY_ENCODE_QUERIES] = {"encode_queries", AKIN_MODULE_VECTORS, true},
-    [AKIN_ENTRY_WEIGH_FIELDS] = {"weigh_fields", AKIN_MODULE_VECTORS},
-    [AKIN_ENTRY_SCREEN_HOPPER] = {"screen_hopper", AKIN_MODULE_SCREEN_HOPPER, true},
-    [AKIN_ENTRY_SCREEN_PORTABLE_16] = {"screen_portable_16", AKIN_MODULE_SCREEN_PORTABLE, true},
-    [AKIN_ENTRY_SCREEN_PORTABLE_64] = {"screen_portable_64", AKIN_MODULE_SCREEN_PORTABLE, true},
-    [AKIN_ENTRY_SCREEN_PORTABLE_128] = {"screen_portable_128", AKIN_MODULE_SCREEN_PORTABLE, true},
-    [AKIN_ENTRY_SCREEN_FIELDS] = {"screen_fields", AKIN_MODULE_SCREEN_PORTABLE, true},
-    [AKIN_ENTRY_SCREEN_FLOAT64] = {"screen_float64", AKIN_MODULE_SCREEN_FLOAT64},
-    [AKIN_ENTRY_FIND_FLOOR] = {"find_floor", AKIN_MODULE_FLOOR, true},
-    [AKIN_ENTRY_FIND_FLOOR_OF_FIELDS] = {"find_floor_of_fields", AKIN_MODULE_FLOOR, true},
-    [AKIN_ENTRY_RESCORE] = {"rescore", AKIN_MODULE_FINISH, true},
-    [AKIN_ENTRY_RESCORE_OF_FIELDS] = {"rescore_of_fields", AKIN_MODULE_FINISH, true},
-    [AKIN_ENTRY_EXPLAIN_HITS] = {"explain_hits", AKIN_MODULE_FINISH},
-    [AKIN_ENTRY_CLEAR_INDEX] = {"clear_index", AKIN_MODULE_PAIRS},
-    [AKIN_ENTRY_INDEX_IDS] = {"index_ids", AKIN_MODULE_PAIRS},
-    [AKIN_ENTRY_RESOLVE_IDS] = {"resolve_ids", AKIN_MODULE_PAIRS},
-    [AKIN_ENTRY_SCORE_PAIRS] = {"score_pairs", AKIN_MODULE_PAIRS},
-    [AKIN_ENTRY_TAKE_QUERIES] = {"take_queries", AKIN_MODULE_DENSE},
-    [AKIN_ENTRY_SPLIT_ROWS] = {"split_rows", AKIN_MODULE_DENSE},
-    [AKIN_ENTRY_FINISH_MATRIX] = {"finish_matrix", AKIN_MODULE_DENSE},
-    [AKIN_ENTRY_MULTIPLY_HOPPER] = {"multiply_hopper", AKIN_MODULE_PRODUCT_HOPPER},
-    [AKIN_ENTRY_MULTIPLY_PORTABLE] = {"multiply_portable", AKIN_MODULE_PRODUCT_PORTABLE},
-    [AKIN_ENTRY_ALIGN_WEIGHTS] = {"align_weights", AKIN_MODULE_HOPFIELD},
-    [AKIN_ENTRY_ATTEND] = {"attend", AKIN_MODULE_ATTEND},
-    [AKIN_ENTRY_ATTEND_IN_FLOAT32] = {"attend_in_float32", AKIN_MODULE_ATTEND},
-    [AKIN_ENTRY_MERGE_PARTS] = {"merge_parts", AKIN_MODULE_HOPFIELD},
-    [AKIN_ENTRY_CONCLUDE] = {"conclude", AKIN_MODULE_HOPFIELD},
+    [AKIN_ENTRY_COPY_BYTES] = {"copy_bytes", AKIN_COPY_BYTES, AKIN_MODULE_VECTORS, true},
+    [AKIN_ENTRY_STORE_ROWS] = {"store_rows", AKIN_STORE_ROWS, AKIN_MODULE_VECTORS},
+    [AKIN_ENTRY_FETCH_ROWS] = {"fetch_rows", AKIN_FETCH_ROWS, AKIN_MODULE_VECTORS},
+    [AKIN_ENTRY_AVERAGE_ROWS] = {"average_rows", AKIN_AVERAGE_ROWS, AKIN_MODULE_VECTORS},
+    [AKIN_ENTRY_ENCODE_ROWS] = {"encode_rows", AKIN_ENCODE_ROWS, AKIN_MODULE_VECTORS},
+    [AKIN_ENTRY_ENCODE_QUERIES] = {"encode_queries", AKIN_ENCODE_QUERIES, AKIN_MODULE_VECTORS,
+                                   true},
+    [AKIN_ENTRY_WEIGH_FIELDS] = {"weigh_fields", AKIN_WEIGH_FIELDS, AKIN_MODULE_VECTORS},
+    [AKIN_ENTRY_SCREEN_HOPPER] = {"screen_hopper", AKIN_SCREEN, AKIN_MODULE_SCREEN_HOPPER, true},
+    [AKIN_ENTRY_SCREEN_PORTABLE_16] = {"screen_portable_16", AKIN_SCREEN,
+                                       AKIN_MODULE_SCREEN_PORTABLE, true},
+    [AKIN_ENTRY_SCREEN_PORTABLE_64] = {"screen_portable_64", AKIN_SCREEN,
+                                       AKIN_MODULE_SCREEN_PORTABLE, true},
+    [AKIN_ENTRY_SCREEN_PORTABLE_128] = {"screen_portable_128", AKIN_SCREEN,
+                                        AKIN_MODULE_SCREEN_PORTABLE, true},
+    [AKIN_ENTRY_SCREEN_FIELDS] = {"screen_fields", AKIN_SCREEN_FIELDS, AKIN_MODULE_SCREEN_PORTABLE,
+                                  true},
+    [AKIN_ENTRY_SCREEN_FLOAT64] = {"screen_float64", AKIN_SCREEN_FLOAT64,
+                                   AKIN_MODULE_SCREEN_FLOAT64},
+    [AKIN_ENTRY_FIND_FLOOR] = {"find_floor", AKIN_FIND_FLOOR, AKIN_MODULE_FLOOR, true},
+    [AKIN_ENTRY_FIND_FLOOR_OF_FIELDS] = {"find_floor_of_fields", AKIN_FIND_FLOOR, AKIN_MODULE_FLOOR,
+                                         true},
+    [AKIN_ENTRY_RESCORE] = {"rescore", AKIN_RESCORE, AKIN_MODULE_FINISH, true},
+    [AKIN_ENTRY_RESCORE_OF_FIELDS] = {"rescore_of_fields", AKIN_RESCORE, AKIN_MODULE_FINISH, true},
+    [AKIN_ENTRY_EXPLAIN_HITS] = {"explain_hits", AKIN_EXPLAIN_HITS, AKIN_MODULE_FINISH},
+    [AKIN_ENTRY_CLEAR_INDEX] = {"clear_index", AKIN_CLEAR_INDEX, AKIN_MODULE_PAIRS},
+    [AKIN_ENTRY_INDEX_IDS] = {"index_ids", AKIN_INDEX_IDS, AKIN_MODULE_PAIRS},
+    [AKIN_ENTRY_RESOLVE_IDS] = {"resolve_ids", AKIN_RESOLVE_IDS, AKIN_MODULE_PAIRS},
+    [AKIN_ENTRY_SCORE_PAIRS] = {"score_pairs", AKIN_SCORE_PAIRS, AKIN_MODULE_PAIRS},
+    [AKIN_ENTRY_TAKE_QUERIES] = {"take_queries", AKIN_TAKE_QUERIES, AKIN_MODULE_DENSE},
+    [AKIN_ENTRY_SPLIT_ROWS] = {"split_rows", AKIN_SPLIT_ROWS, AKIN_MODULE_DENSE},
+    [AKIN_ENTRY_FINISH_MATRIX] = {"finish_matrix", AKIN_FINISH_MATRIX, AKIN_MODULE_DENSE},
+    [AKIN_ENTRY_MULTIPLY_HOPPER] = {"multiply_hopper", AKIN_MULTIPLY, AKIN_MODULE_PRODUCT_HOPPER},
+    [AKIN_ENTRY_MULTIPLY_PORTABLE] = {"multiply_portable", AKIN_MULTIPLY,
+                                      AKIN_MODULE_PRODUCT_PORTABLE},
+    [AKIN_ENTRY_ALIGN_WEIGHTS] = {"align_weights", AKIN_ALIGN_WEIGHTS, AKIN_MODULE_HOPFIELD},
+    [AKIN_ENTRY_ATTEND] = {"attend", AKIN_ATTEND, AKIN_MODULE_ATTEND},
+    [AKIN_ENTRY_ATTEND_IN_FLOAT32] = {"attend_in_float32", AKIN_ATTEND, AKIN_MODULE_ATTEND},
+    [AKIN_ENTRY_MERGE_PARTS] = {"merge_parts", AKIN_MERGE_PARTS, AKIN_MODULE_HOPFIELD},
+    [AKIN_ENTRY_CONCLUDE] = {"conclude", AKIN_CONCLUDE, AKIN_MODULE_HOPFIELD},
 };
 
+static void describe(const akin_card *card, akin_entry entry, const char *target,
+                     akin_backend *backend) {
+    akin_kernel stage = entries[entry].stage;
+    akin_stage_facts *facts = &backend->stages[stage];
+    size_t at = strlen(facts->code);
+    akin_facts_add(&backend->kernels, entries[entry].name, "%s", target);
+    snprintf(facts->code + at, sizeof facts->code - at, "%s%s (%s)", at ? ", " : "",
+             entries[entry].name, target);
+    facts->block = stage == AKIN_SCREEN || stage == AKIN_SCREEN_FIELDS ? 0 : AKIN_BLOCK;
+    facts->shared_bytes = akin_max(facts->shared_bytes, akin_entry_shared_bytes(card, entry));
+}
+
 static akin_status load_entry(akin_launchers *self, akin_entry entry, bool only_ptx,
-                              akin_facts *loaded, akin_error *err) {
+                              akin_backend *backend, akin_error *err) {
     const akin_card *card = self->rules.card;
     akin_module *module = &self->modules[entries[entry].module];
     if (!module->handle)
         AKIN_TRY(akin_module_load(card, akin_builtin_source(entries[entry].module), only_ptx,
                                   module, err));
     AKIN_TRY(akin_module_entry(card, module, entries[entry].name, &self->functions[entry], err));
-    akin_facts_add(loaded, entries[entry].name, "%s", module->code.target);
+    describe(card, entry, module->code.target, backend);
     CUresult result = card->driver.FuncSetAttribute(self->functions[entry],
                                                     CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES,
                                                     (int)akin_entry_shared_bytes(card, entry));
@@ -64,7 +89,7 @@ static akin_status load_entry(akin_launchers *self, akin_entry entry, bool only_
 }
 
 akin_status akin_launchers_open(akin_launchers *launchers, const akin_card *card,
-                                const akin_cuda_options *options, akin_facts *loaded,
+                                const akin_cuda_options *options, akin_backend *backend,
                                 akin_error *err) {
     size_t portable_queries = options->screen == AKIN_SCREEN_HOPPER ? 0 : SIZE_MAX;
     if (options->screen == AKIN_SCREEN_AUTO && card->capability == HOPPER)
@@ -72,7 +97,7 @@ akin_status akin_launchers_open(akin_launchers *launchers, const akin_card *card
     launchers->rules = (akin_grid_rules){card, portable_queries};
     for (akin_entry entry = 0; entry < AKIN_ENTRY_COUNT; entry++)
         if (akin_entry_is_used(&launchers->rules, entry))
-            AKIN_TRY(load_entry(launchers, entry, options->code == AKIN_CODE_PTX, loaded, err));
+            AKIN_TRY(load_entry(launchers, entry, options->code == AKIN_CODE_PTX, backend, err));
     return AKIN_OK;
 }
 

@@ -11,9 +11,9 @@ typedef struct {
     CUfunction functions[AKIN_ENTRY_COUNT];
 } akin_launchers;
 
-/* Adds each kernel to `loaded`. Close it even after a failure. */
+/* Adds each kernel to the back end's facts. Close it even after a failure. */
 akin_status akin_launchers_open(akin_launchers *launchers, const akin_card *card,
-                                const akin_cuda_options *options, akin_facts *loaded,
+                                const akin_cuda_options *options, akin_backend *backend,
                                 akin_error *err);
 void akin_launchers_close(akin_launchers *launchers);
 

@@ -4,20 +4,29 @@
 #include <stdlib.h>
 #include <string.h>
 
-static akin_status load_code(const akin_card *card, akin_module *module, akin_error *err) {
+CUresult akin_module_load_code(const akin_card *card, akin_module *module, akin_build_log *log) {
     /* A copy is aligned, and ends in the NUL that PTX needs. */
     char *code = calloc(module->code.size + 1, 1);
     if (!code)
-        return akin_fail(err, AKIN_EXHAUSTED, "no memory to load the module %s", module->name);
+        return CUDA_ERROR_OUT_OF_MEMORY;
     memcpy(code, module->code.bytes, module->code.size);
-
-    char log[200] = "", doing[sizeof log + 128];
+    *log = (akin_build_log){""};
     CUjit_option options[] = {CU_JIT_ERROR_LOG_BUFFER, CU_JIT_ERROR_LOG_BUFFER_SIZE_BYTES};
-    void *values[] = {log, (void *)(sizeof log - 1)}; // NOLINT(performance-no-int-to-ptr)
-    CUresult result = card->driver.ModuleLoadDataEx(&module->handle, code, 2, options, values);
+    void *values[] = {log->text,
+                      (void *)(sizeof log->text - 1)}; // NOLINT(performance-no-int-to-ptr)
+    CUmodule handle = NULL;
+    CUresult result = card->driver.ModuleLoadDataEx(&handle, code, 2, options, values);
+    module->handle = result == CUDA_SUCCESS ? handle : NULL;
     free(code);
-    snprintf(doing, sizeof doing, "loading the module %s as %s%s%s", module->name,
-             module->code.target, log[0] ? ": " : "", log);
+    return result;
+}
+
+static akin_status load_code(const akin_card *card, akin_module *module, akin_error *err) {
+    akin_build_log log = {""};
+    char doing[328];
+    CUresult result = akin_module_load_code(card, module, &log);
+    snprintf(doing, sizeof doing, "loading the module %s as %s%s%.200s", module->name,
+             module->code.target, log.text[0] ? ": " : "", log.text);
     return akin_cuda_check(&card->driver, result, doing, err);
 }
 

@@ -1,7 +1,7 @@
 /* A back end has memory, and runs plans. It knows nothing of collections or requests. */
 #pragma once
 
-#include "daemon/engine/plan.h"
+#include "daemon/engine/workshop.h"
 #include "protocol/error.h"
 
 #include <stdatomic.h>
@@ -62,6 +62,12 @@ typedef struct {
 __attribute__((format(printf, 3, 4))) void akin_facts_add(akin_facts *facts, const char *name,
                                                           const char *format, ...);
 
+/* How it runs one of kernels/common/kernels.h. */
+typedef struct {
+    char code[160];
+    size_t block, shared_bytes; /* 0 on a CPU, or where they vary. */
+} akin_stage_facts;
+
 /* All but the atomics is fixed once the back end is open. */
 struct akin_backend {
     const akin_backend_ops *ops;
@@ -69,6 +75,8 @@ struct akin_backend {
     char device[96];
     akin_facts details;
     akin_facts kernels; /* Each with the target of the code that was loaded. */
+    akin_stage_facts stages[AKIN_KERNEL_COUNT];
+    akin_workshop *workshop;
 
     size_t memory_limit;
     size_t processors;

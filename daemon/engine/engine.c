@@ -2,6 +2,7 @@
  * this thread polls while work is in flight and for a while after, and sleeps only when idle. */
 #include "daemon/engine/engine.h"
 
+#include "daemon/engine/aside.h"
 #include "daemon/engine/queue.h"
 #include "daemon/engine/thread.h"
 
@@ -20,6 +21,7 @@ typedef struct {
     akin_job *running; /* And those chained to it. */
     bool gathered, in_flight;
     double since;
+    akin_aside aside;
 } lane;
 
 struct akin_engine {
@@ -90,8 +92,11 @@ static bool begin(akin_engine *engine, lane *l) {
     akin_plan plan;
     memset(&plan, 0, offsetof(akin_plan, commands));
     plan.role = job->kind->role;
-    if (job->kind->plan(job, &engine->memory, &plan, &job->error) != AKIN_OK || plan.count == 0 ||
-        backend->ops->start(backend, &plan, &job->error) != AKIN_OK)
+    if (job->kind->plan(job, &engine->memory, &plan, &job->error) != AKIN_OK)
+        return false;
+    if (job->kind->run_aside)
+        return akin_aside_send(&l->aside, job, &job->error) == AKIN_OK;
+    if (plan.count == 0 || backend->ops->start(backend, &plan, &job->error) != AKIN_OK)
         return false;
     count_commands(engine, &plan);
     if (job->kind->started)
@@ -129,7 +134,13 @@ static bool serve(akin_engine *engine, akin_role role) {
         l->running->unfinished = false;
         engine->memory.busy_roles |= 1u << role;
     }
-    l->in_flight = l->in_flight ? goes_on(engine, l->running) : begin(engine, l);
+    if (l->in_flight && l->running->kind->run_aside) {
+        if (!atomic_exchange(&l->aside.is_back, false))
+            return false;
+        l->in_flight = false;
+    } else {
+        l->in_flight = l->in_flight ? goes_on(engine, l->running) : begin(engine, l);
+    }
     if (l->in_flight)
         return true;
     engine->work[role].jobs++;
@@ -142,12 +153,19 @@ static bool serve(akin_engine *engine, akin_role role) {
     return true;
 }
 
+static bool is_called_for(const akin_engine *engine) {
+    for (akin_role role = 0; role < AKIN_ROLE_COUNT; role++)
+        if (engine->lanes[role].aside.is_back)
+            return true;
+    return engine->submitted || engine->stopping;
+}
+
 /* Returns false if the time to fall asleep comes first. */
 static bool wait_for_work(akin_engine *engine, double last_busy) {
     int outcome = 0;
     pthread_mutex_lock(&engine->lock);
     engine->may_wait = true;
-    while (!engine->submitted && !engine->stopping && outcome != ETIMEDOUT) {
+    while (!is_called_for(engine) && outcome != ETIMEDOUT) {
         size_t seconds = engine->asleep ? 0 : engine->sleep_seconds;
         double whole, fraction = modf(last_busy + (double)seconds, &whole);
         struct timespec bedtime = {(time_t)whole, (long)(1e9 * fraction)};
@@ -168,7 +186,8 @@ static void fall_asleep(akin_engine *engine) {
     engine->asleep = true;
 }
 
-static void rouse(akin_engine *engine) {
+static void rouse(void *context) {
+    akin_engine *engine = context;
     if (!engine->may_wait)
         return;
     pthread_mutex_lock(&engine->lock);
@@ -188,7 +207,8 @@ static void *run(void *context) {
         }
         /* A job may have been admitted to a role that had had its turn. */
         for (akin_role role = 0; role < AKIN_ROLE_COUNT; role++)
-            busy |= !akin_queue_is_empty(&engine->lanes[role].waiting);
+            busy |=
+                !engine->lanes[role].running && !akin_queue_is_empty(&engine->lanes[role].waiting);
         if (busy) {
             last_busy = akin_now();
             engine->asleep = false;
@@ -210,6 +230,8 @@ akin_status akin_engine_start(akin_backend *backend, const akin_engine_options *
     engine->backend = backend;
     engine->options = *options;
     engine->lock = (pthread_mutex_t)PTHREAD_MUTEX_INITIALIZER;
+    for (akin_role role = 0; role < AKIN_ROLE_COUNT; role++)
+        engine->lanes[role].aside = (akin_aside){rouse, engine, .work = &engine->work[role]};
     pthread_condattr_t clock;
     pthread_condattr_init(&clock);
     pthread_condattr_setclock(&clock, CLOCK_MONOTONIC);
@@ -234,6 +256,8 @@ void akin_engine_stop(akin_engine *engine) {
     engine->stopping = true;
     rouse(engine);
     pthread_join(engine->thread, NULL);
+    for (akin_role role = 0; role < AKIN_ROLE_COUNT; role++)
+        akin_aside_stop(&engine->lanes[role].aside);
     akin_memory_close(&engine->memory);
     free(engine);
 }

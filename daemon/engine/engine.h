@@ -10,10 +10,6 @@
 typedef struct akin_engine akin_engine;
 
 typedef struct {
-    atomic_size_t jobs, kernels, copied_bytes, busy_nanoseconds;
-} akin_role_work;
-
-typedef struct {
     size_t scratch; /* For searches; 0 to let the engine choose. */
     /* Called on the engine's thread when akin_engine_collect has something to do. */
     void (*wake)(void *context);

@@ -12,6 +12,11 @@ typedef struct {
     size_t *client_jobs;   /* How many its client has in the engine; for the loop's thread. */
 } akin_patron;
 
+typedef struct {
+    atomic_size_t jobs, kernels, copied_bytes, busy_nanoseconds;
+    atomic_size_t waits; /* Odd while a job that runs aside waits for the device. */
+} akin_role_work;
+
 /* The engine's thread calls these. All but `plan` are optional. */
 typedef struct {
     akin_role role;
@@ -26,6 +31,9 @@ typedef struct {
     /* After a `gather` that succeeded: the plan has finished, or failed with job->error. Sets the
      * `error` or `unfinished` of each job of the chain. */
     void (*ended)(akin_job *job);
+    /* For the roles that run aside: after an empty plan, this is called on the role's own thread,
+     * where it may block. It keeps the role's counts. */
+    akin_status (*run_aside)(akin_job *job, akin_role_work *work, akin_error *err);
 } akin_job_kind;
 
 struct akin_job {

@@ -57,6 +57,16 @@ static void return_loan(akin_memory *memory, akin_role role) {
     memory->scratch[role] = memory->own[role];
 }
 
+static akin_status lend(akin_memory *memory, akin_role role, size_t size, akin_error *err) {
+    void *block;
+    return_loan(memory, role);
+    AKIN_TRY(akin_memory_overdraw(memory, role, size, &block, err));
+    memory->scratch[role] = (akin_arena){block, size, 0};
+    memory->scratch_bytes += size;
+    memory->loans[role]++;
+    return AKIN_OK;
+}
+
 akin_status akin_memory_borrow(akin_memory *memory, akin_role role, size_t least, size_t wanted,
                                akin_error *err) {
     size_t loan = loan_of(memory, role), limit = memory->backend->memory_limit;
@@ -65,12 +75,30 @@ akin_status akin_memory_borrow(akin_memory *memory, akin_role role, size_t least
     size = akin_max(size, least);
     if (least <= memory->scratch[role].size && size <= 3 * memory->scratch[role].size / 2)
         return AKIN_OK;
-    void *block;
-    return_loan(memory, role);
-    AKIN_TRY(akin_memory_overdraw(memory, role, size, &block, err));
-    memory->scratch[role] = (akin_arena){block, size, 0};
-    memory->scratch_bytes += size;
-    return AKIN_OK;
+    return lend(memory, role, size, err);
+}
+
+static size_t room_for_loan(const akin_memory *memory, akin_role role) {
+    size_t limit = memory->backend->memory_limit;
+    return limit - akin_min(memory->used - loan_of(memory, role), limit);
+}
+
+akin_status akin_memory_borrow_whole(akin_memory *memory, akin_role role, size_t bytes,
+                                     akin_error *err) {
+    size_t size = akin_max(bytes, AKIN_LEAST_SCRATCH);
+    if (size <= memory->scratch[role].size)
+        return AKIN_OK;
+    if (size > room_for_loan(memory, role))
+        akin_memory_recall_loans(memory);
+    size_t room = akin_max(room_for_loan(memory, role), AKIN_LEAST_SCRATCH);
+    if (size > room)
+        return akin_fail(err, AKIN_EXHAUSTED,
+                         "out of memory: the chain needs %s for its tensors, and %s is free; send "
+                         "fewer rows at a time, or raise memory.limit",
+                         akin_text_bytes(bytes).text, akin_text_bytes(room).text);
+    /* With a margin, so that inputs that keep growing a little do not keep asking. */
+    return lend(memory, role, size + (size > AKIN_LEAST_SCRATCH) * akin_min(size, room - size) / 8,
+                err);
 }
 
 void akin_memory_recall_loans(akin_memory *memory) {

@@ -41,6 +41,7 @@ typedef struct {
     akin_arena scratch[AKIN_ROLE_COUNT]; /* A job copies its role's, and takes from the copy. */
     akin_arena own[AKIN_ROLE_COUNT];     /* The same, but for loans. Fixed. */
     unsigned busy_roles;                 /* Bit r: role r has a job, which may rely on its loan. */
+    uint64_t loans[AKIN_ROLE_COUNT];     /* How many each has had. */
     atomic_size_t scratch_bytes;
     akin_place places[2 * AKIN_JOB_ROWS]; /* On the host, for the plan that is being made. */
     akin_landing landings[AKIN_LANDINGS];
@@ -67,6 +68,9 @@ akin_status akin_memory_size_tray(akin_memory *memory, akin_role role, size_t by
  * to the scratch of searches. What it held is lost. */
 akin_status akin_memory_borrow(akin_memory *memory, akin_role role, size_t least, size_t wanted,
                                akin_error *err);
+/* The same for all of `bytes` or nothing. Only AKIN_LEAST_SCRATCH may pass the limit. */
+akin_status akin_memory_borrow_whole(akin_memory *memory, akin_role role, size_t bytes,
+                                     akin_error *err);
 /* From the roles that have no job. */
 void akin_memory_recall_loans(akin_memory *memory);
 void akin_memory_end_job(akin_memory *memory, akin_role role);

@@ -18,6 +18,11 @@ typedef enum {
 
 typedef enum { AKIN_PRIORITY_LOW, AKIN_PRIORITY_NORMAL, AKIN_PRIORITY_HIGH } akin_priority;
 
+/* The kernel library's jobs call other people's code, which may block. */
+static inline bool akin_role_runs_aside(akin_role role) {
+    return role == AKIN_ROLE_GRAPH || role == AKIN_ROLE_LIBRARY;
+}
+
 const char *akin_role_name(akin_role role);
 akin_priority akin_role_priority(akin_role role);
 const char *akin_priority_name(akin_priority priority);

@@ -249,5 +249,7 @@ static void ended(akin_job *first) {
     free(batch);
 }
 
-const akin_job_kind akin_search_kind = {AKIN_ROLE_SIMILARITY, gather, plan, started, ended};
-const akin_job_kind akin_background_search_kind = {AKIN_ROLE_GENERAL, gather, plan, started, ended};
+const akin_job_kind akin_search_kind = {AKIN_ROLE_SIMILARITY, gather, plan, started,
+                                        .ended = ended};
+const akin_job_kind akin_background_search_kind = {AKIN_ROLE_GENERAL, gather, plan, started,
+                                                   .ended = ended};

@@ -49,6 +49,10 @@ static void go_on(akin_request *request) {
         akin_inquiry_fail(self, &error);
 }
 
+void akin_inquiry_go_on(akin_inquiry *inquiry) {
+    go_on(inquiry->request);
+}
+
 void akin_inquiry_pause(akin_inquiry *inquiry) {
     akin_request_wait_turn(inquiry->request, go_on);
 }

@@ -56,5 +56,6 @@ bool akin_inquiry_survives(akin_inquiry *inquiry, const akin_error *error);
 
 /* The ends of a step. */
 void akin_inquiry_send(akin_inquiry *inquiry, akin_writer *reply, bool is_last);
+void akin_inquiry_go_on(akin_inquiry *inquiry);
 void akin_inquiry_pause(akin_inquiry *inquiry);
 void akin_inquiry_fail(akin_inquiry *inquiry, const akin_error *error);

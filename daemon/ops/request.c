@@ -119,9 +119,14 @@ void akin_reply_empty(akin_request *request) {
 void akin_reply_early(akin_request *request, const akin_error *error) {
     if (!count_answer(request, error->status))
         return;
+    static const akin_error suspected = {
+        AKIN_DEVICE, false,
+        "the GPU has faulted or hung, perhaps by a module in this request; akind is exiting, and "
+        "disables the modules that were running"};
     akin_writer reply;
     akin_reply_begin(request, &reply);
-    send_error(request->session, &reply, error);
+    bool is_suspect = request->runs_module && error->status == AKIN_DEVICE;
+    send_error(request->session, &reply, is_suspect ? &suspected : error);
 }
 
 void akin_reply_error(akin_request *request, const akin_error *error) {

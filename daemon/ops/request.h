@@ -21,6 +21,7 @@ struct akin_request {
     const struct akin_op *const *op; /* Its row in the table, once that is known. */
     double received, deadline;
     bool halted, answered;
+    bool runs_module; /* So it may be what brings the GPU down. */
     void *frame;
     size_t frame_bytes, promised_bytes, memory, reply_room;
     msgpack_unpacked parsed;

@@ -1,11 +1,21 @@
 /* search, and graph, which is a search with every row as a query. */
 #include "daemon/ops/arguments.h"
+#include "daemon/ops/chains.h"
 #include "daemon/ops/hits.h"
 #include "daemon/ops/tensors.h"
 
 #include <stdlib.h>
 
 enum { DEFAULT_K = 10 };
+
+typedef struct {
+    akin_answering answering;
+    akin_chained chained;
+} search_state;
+
+static akin_chained *chained_of(akin_inquiry *inquiry) {
+    return &AKIN_CONTAINER(inquiry, search_state, answering.inquiry)->chained;
+}
 
 static akin_answering *answering_of(akin_inquiry *inquiry) {
     return AKIN_CONTAINER(inquiry, akin_answering, inquiry);
@@ -15,9 +25,12 @@ static akin_status read_queries(akin_inquiry *inquiry, akin_queries *queries, ak
     akin_request *request = inquiry->request;
     const akin_collection *collection = inquiry->snapshot.collection;
     bool stored = akin_find(request->body, "ids"), has_fields = akin_find(request->body, "fields");
-    if (stored + has_fields + (akin_find(request->body, "queries") != NULL) != 1)
-        return akin_fail(err, AKIN_INVALID, "search needs either \"queries\" or \"ids\"%s",
-                         has_fields ? " or \"fields\"" : "");
+    bool has_chain = akin_find(request->body, "chain");
+    if (stored + has_fields + has_chain + (akin_find(request->body, "queries") != NULL) != 1)
+        return akin_fail(err, AKIN_INVALID, "search needs either \"queries\" or \"ids\"%s%s",
+                         has_fields ? " or \"fields\"" : "", has_chain ? " or \"chain\"" : "");
+    if (!has_chain && (akin_find(request->body, "inputs") || akin_find(request->body, "field")))
+        return akin_fail(err, AKIN_INVALID, "\"inputs\" and \"field\" go with a \"chain\"");
     if (stored) {
         AKIN_TRY(
             akin_want_rows(&inquiry->lookup, request->body, "ids", true, &queries->stored, err));
@@ -25,10 +38,15 @@ static akin_status read_queries(akin_inquiry *inquiry, akin_queries *queries, ak
         return AKIN_OK;
     }
     akin_vectors *vectors = &queries->vectors;
-    AKIN_TRY(akin_spec_check_form(collection->name, &collection->spec, has_fields, err));
-    AKIN_TRY(has_fields ? akin_get_field_vectors(request, collection, vectors, err)
-                        : akin_get_vectors(request, "queries", vectors->of, err));
-    queries->count = has_fields ? vectors->rows : vectors->of[0].rows;
+    if (has_chain) {
+        AKIN_TRY(akin_chained_read(request, "queries", chained_of(inquiry), err));
+        AKIN_TRY(akin_chained_aim(chained_of(inquiry), request, collection, vectors, err));
+    } else {
+        AKIN_TRY(akin_spec_check_form(collection->name, &collection->spec, has_fields, err));
+        AKIN_TRY(has_fields ? akin_get_field_vectors(request, collection, vectors, err)
+                            : akin_get_vectors(request, "queries", vectors->of, err));
+    }
+    queries->count = has_fields || has_chain ? vectors->rows : vectors->of[0].rows;
     return akin_spec_check_vectors(collection->name, &collection->spec, vectors, "queries", err);
 }
 
@@ -99,6 +117,29 @@ static akin_status read_search(akin_inquiry *inquiry, akin_error *err) {
     return read_filters(self, err);
 }
 
+static void queries_made(akin_chain_job *chain) {
+    akin_inquiry *inquiry = chain->context;
+    if (akin_inquiry_survives(inquiry, &chain->job.error))
+        akin_inquiry_go_on(inquiry);
+}
+
+static akin_status begin_search(akin_inquiry *inquiry, akin_error *err) {
+    return chained_of(inquiry)->chain ? AKIN_OK : akin_begin_hits(inquiry, err);
+}
+
+static akin_status go_on_with_search(akin_inquiry *inquiry, akin_error *err) {
+    akin_chained *chained = chained_of(inquiry);
+    if (chained->chain && !chained->has_run) {
+        chained->has_run = true;
+        chained->chain->context = inquiry;
+        akin_chain_job_start(chained->chain, &inquiry->request->patron, queries_made);
+        return AKIN_OK;
+    }
+    if (chained->chain && !answering_of(inquiry)->finder)
+        AKIN_TRY(akin_begin_hits(inquiry, err));
+    return akin_go_on_with_hits(inquiry, err);
+}
+
 static void destroy_search(akin_inquiry *inquiry) {
     akin_question *question = &answering_of(inquiry)->question;
     akin_destroy_hits(inquiry);
@@ -106,24 +147,40 @@ static void destroy_search(akin_inquiry *inquiry) {
         akin_criteria_destroy(&question->own[i]);
     free(question->own);
     free(question->queries.stored.rows);
+    akin_chained_destroy(chained_of(inquiry));
 }
 
 static akin_status search(akin_request *request, akin_error *err) {
-    static const akin_inquiry_kind kind = {NULL, read_search, akin_begin_hits, akin_go_on_with_hits,
+    static const akin_inquiry_kind kind = {NULL, read_search, begin_search, go_on_with_search,
                                            destroy_search};
     return akin_inquire(request, &kind, err);
 }
 
 static const akin_key search_keys[] = {
-    {"name", true},      {"queries", false},    {"ids", false},          {"k", false},
-    {"where", false},    {"only", false},       {"exclude", false},      {"filters", false},
-    {"group_by", false}, {"attributes", false}, {"reply_buffer", false}, {"threshold", false},
-    {"fields", false},   {"weights", false},    {"field_scores", false}, {0},
+    {"name", true},
+    {"queries", false},
+    {"ids", false},
+    {"k", false},
+    {"where", false},
+    {"only", false},
+    {"exclude", false},
+    {"filters", false},
+    {"group_by", false},
+    {"attributes", false},
+    {"reply_buffer", false},
+    {"threshold", false},
+    {"fields", false},
+    {"weights", false},
+    {"field_scores", false},
+    {"chain", false},
+    {"inputs", false},
+    {"field", false},
+    {0},
 };
 
 const akin_op akin_op_search = {.name = "search",
                                 .keys = search_keys,
-                                .state_bytes = sizeof(akin_answering),
+                                .state_bytes = sizeof(search_state),
                                 .run = search,
                                 .halt = akin_halt_inquiry};
 

@@ -29,7 +29,7 @@ void akin_sense(akin_service *service, akin_sensing *sensing, void (*done)(akin_
     gauge->waiting = sensing;
     if (sensing->next)
         return;
-    gauge->errand = (akin_errand){read_sensors, tell_waiting};
+    gauge->errand = (akin_errand){read_sensors, .done = tell_waiting};
     if (!service->send_on(service, &gauge->errand))
         tell_waiting(&gauge->errand);
 }

@@ -1,6 +1,7 @@
 /* What all requests share. It belongs to the loop's thread. */
 #pragma once
 
+#include "daemon/library/library.h"
 #include "daemon/store/write/transaction.h"
 
 typedef struct {
@@ -17,12 +18,6 @@ typedef struct {
     size_t connections, refused_connections, stalled_connections, queries;
 } akin_service_counts;
 
-/* Something slow, for a thread other than the loop's. */
-typedef struct akin_errand {
-    void (*run)(struct akin_errand *errand);
-    void (*done)(struct akin_errand *errand); /* On the loop's thread. */
-} akin_errand;
-
 /* The device's sensors, as last read. */
 typedef struct {
     akin_reading reading, fresh;
@@ -38,8 +33,9 @@ typedef struct akin_service {
     akin_backend *backend;
     akin_resources resources;
     akin_catalog catalog;
+    akin_library library;
     /* The server's. Returns false, and calls nothing, for want of memory. */
-    bool (*send_on)(struct akin_service *service, akin_errand *errand);
+    bool (*send_on)(void *service, akin_errand *errand);
 
     size_t sessions, requests, request_memory, shared_bytes;
     akin_request *timed;  /* The requests that have a deadline. */

@@ -20,6 +20,22 @@ akin_status akin_get_range(const akin_request *request, uint64_t buffer, uint64_
     return AKIN_OK;
 }
 
+_Static_assert(AKIN_MAX_CHAIN_INPUTS <= AKIN_MAX_FIELDS, "a request has room to hold them");
+
+static akin_status locate(akin_request *request, const akin_tensor *tensor, akin_input *out,
+                          akin_error *err) {
+    *out = (akin_input){tensor->type, tensor->rows, tensor->dim, tensor->data, false};
+    if (tensor->data)
+        return AKIN_OK;
+    akin_shared *shared;
+    AKIN_TRY(akin_get_range(request, tensor->buffer, tensor->offset, tensor->bytes, &shared, err));
+    shared->references++;
+    request->held[request->held_count++] = shared;
+    out->data = shared->data + tensor->offset;
+    out->pinned = shared->pinned;
+    return AKIN_OK;
+}
+
 /* `more_keys` may be NULL. */
 static akin_status read_input(akin_request *request, const msgpack_object *map, const char *what,
                               const akin_key *more_keys, akin_input *out, akin_error *err) {
@@ -27,20 +43,21 @@ static akin_status read_input(akin_request *request, const msgpack_object *map, 
     if (map->type == MSGPACK_OBJECT_MAP)
         AKIN_TRY(akin_check_keys(map, what, akin_tensor_keys, more_keys, err));
     AKIN_TRY(akin_read_tensor(map, what, &tensor, err));
-    *out = (akin_input){tensor.type, tensor.rows, tensor.dim, tensor.data, false};
-    if (tensor.data)
-        return AKIN_OK;
-    akin_shared *shared;
-    AKIN_TRY(akin_get_range(request, tensor.buffer, tensor.offset, tensor.bytes, &shared, err));
-    shared->references++;
-    request->held[request->held_count++] = shared;
-    out->data = shared->data + tensor.offset;
-    out->pinned = shared->pinned;
-    return AKIN_OK;
+    return locate(request, &tensor, out, err);
 }
 
-static akin_status check_vectors(const akin_input *input, const char *what, size_t most_columns,
-                                 akin_error *err) {
+akin_status akin_read_shaped_input(akin_request *request, const msgpack_object *map,
+                                   const char *what, akin_input *out, akin_shape *shape,
+                                   akin_error *err) {
+    akin_tensor tensor;
+    if (map->type == MSGPACK_OBJECT_MAP)
+        AKIN_TRY(akin_check_keys(map, what, akin_tensor_keys, NULL, err));
+    AKIN_TRY(akin_read_shaped_tensor(map, what, &tensor, shape, err));
+    return locate(request, &tensor, out, err);
+}
+
+akin_status akin_check_vectors(const akin_input *input, const char *what, size_t most_columns,
+                               akin_error *err) {
     if (input->type == AKIN_I64)
         return akin_fail(err, AKIN_INVALID, "%s cannot be i64; send them as f32 or f64", what);
     if (input->dim < 1 || input->dim > most_columns)
@@ -62,7 +79,7 @@ akin_status akin_get_input(akin_request *request, const char *key, akin_input *o
 akin_status akin_get_vectors(akin_request *request, const char *key, akin_input *out,
                              akin_error *err) {
     AKIN_TRY(akin_get_input(request, key, out, err));
-    return check_vectors(out, key, AKIN_MAX_DIM, err);
+    return akin_check_vectors(out, key, AKIN_MAX_DIM, err);
 }
 
 akin_status akin_get_vector_list(akin_request *request, const char *key, akin_vectors *out,
@@ -76,7 +93,7 @@ akin_status akin_get_vector_list(akin_request *request, const char *key, akin_ve
     size_t most_columns = (size_t)(list->size == 1 ? AKIN_MAX_FIELDS : 1) * AKIN_MAX_DIM;
     for (size_t i = 0; i < list->size; i++) {
         AKIN_TRY(read_input(request, &list->ptr[i], key, NULL, &out->of[i], err));
-        AKIN_TRY(check_vectors(&out->of[i], key, most_columns, err));
+        AKIN_TRY(akin_check_vectors(&out->of[i], key, most_columns, err));
     }
     out->rows = out->of[0].rows;
     return AKIN_OK;
@@ -100,7 +117,7 @@ static akin_status read_field(akin_request *request, const msgpack_object *map, 
     if (input->dim)
         return akin_fail(err, AKIN_INVALID, "it is given twice");
     AKIN_TRY(read_input(request, map, "vectors", keys, input, err));
-    AKIN_TRY(check_vectors(input, "vectors", AKIN_MAX_DIM, err));
+    AKIN_TRY(akin_check_vectors(input, "vectors", AKIN_MAX_DIM, err));
     if (out->rows != SIZE_MAX && out->rows != input->rows)
         return akin_fail(err, AKIN_INVALID,
                          "it has %zu rows, and another has %zu; they must match row for row",

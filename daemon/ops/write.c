@@ -1,5 +1,6 @@
 /* add, update and delete; and the same as parts of a write, between begin and commit or abort. */
 #include "daemon/ops/arguments.h"
+#include "daemon/ops/chains.h"
 #include "daemon/ops/changes.h"
 #include "daemon/ops/fusion.h"
 #include "daemon/ops/tensors.h"
@@ -11,12 +12,14 @@ typedef struct {
     akin_transaction *transaction;
     akin_step replacement, step;
     akin_fusion *fusion;
+    akin_chained chained;
 } write_state;
 
 static void step_done(akin_step *step, const akin_error *error) {
     write_state *self = AKIN_CONTAINER(step, write_state, step);
     akin_request *request = self->request;
     akin_fusion_free(self->fusion);
+    akin_chained_destroy(&self->chained);
     if (error) {
         akin_reply_error(request, error);
         return;
@@ -49,7 +52,11 @@ static akin_status run_step(akin_request *request, akin_transaction *transaction
 }
 
 static bool halt(akin_request *request, const akin_error *why) {
-    return akin_transaction_halt(((write_state *)request->state)->transaction, why);
+    write_state *self = request->state;
+    /* Only a commit can refuse, and none begins while the vectors are still being made. */
+    request->patron.withdrawn =
+        self->chained.chain && self->step.vectors.rows < self->chained.vectors.rows;
+    return akin_transaction_halt(self->transaction, why);
 }
 
 /* The transaction repeats a failure to the step that follows. */
@@ -111,6 +118,19 @@ static void fuse_more(akin_step *step) {
     akin_fusion_produce(AKIN_CONTAINER(step, write_state, step)->fusion);
 }
 
+static void vectors_made(akin_chain_job *chain) {
+    write_state *self = chain->context;
+    akin_error outcome = chain->job.error; /* The chain may end with the step. */
+    self->step.vectors.rows = self->chained.vectors.rows;
+    akin_transaction_supply(self->transaction, &outcome);
+}
+
+static void run_chain(akin_step *step) {
+    write_state *self = AKIN_CONTAINER(step, write_state, step);
+    self->chained.chain->context = self;
+    akin_chain_job_start(self->chained.chain, &self->request->patron, vectors_made);
+}
+
 /* The part of an upsert's vectors that depends on its collection. */
 static akin_status aim_vectors(akin_request *request, akin_transaction *transaction, size_t *rows,
                                akin_error *err) {
@@ -120,6 +140,13 @@ static akin_status aim_vectors(akin_request *request, akin_transaction *transact
         *rows = self->fusion->sweep.queries.rows;
         self->step.produce = fuse_more;
         return akin_fusion_aim(self->fusion, request, transaction, &self->step, err);
+    }
+    if (self->chained.chain) {
+        AKIN_TRY(akin_chained_aim(&self->chained, request, target, &self->step.vectors, err));
+        *rows = self->step.vectors.rows;
+        self->step.vectors.rows = 0;
+        self->step.produce = run_chain;
+        return AKIN_OK;
     }
     bool has_fields = akin_find(request->body, "fields") != NULL;
     AKIN_TRY(akin_spec_check_form(target->name, &target->spec, has_fields, err));
@@ -148,7 +175,9 @@ static akin_status change(akin_request *request, akin_change_kind kind, akin_err
     bool alone = akin_find(request->body, "name") != NULL;
     if (alone == (akin_find(request->body, "write") != NULL))
         return akin_fail(err, AKIN_INVALID, "this request needs either \"name\" or \"write\"");
-    size_t dim = self->fusion ? self->fusion->sweep.rows : self->step.vectors.of[0].dim;
+    size_t dim = self->fusion          ? self->fusion->sweep.rows
+                 : self->chained.chain ? self->chained.vectors.dim
+                                       : self->step.vectors.of[0].dim;
     AKIN_TRY(alone ? open_transaction(request, dim, &transaction, err)
                    : find_transaction(request, false, &transaction, err));
     akin_status status = read_change(request, kind, transaction, err);
@@ -167,12 +196,17 @@ static akin_status read_source(akin_request *request, akin_error *err) {
     write_state *self = request->state;
     const msgpack_object *body = request->body;
     bool plain = akin_find(body, "vectors"), fused = akin_find(body, "model");
-    if (plain + fused + (akin_find(body, "fields") != NULL) != 1)
+    bool has_chain = akin_find(body, "chain");
+    if (plain + fused + has_chain + (akin_find(body, "fields") != NULL) != 1)
+        return akin_fail(
+            err, AKIN_INVALID,
+            "%s needs the key \"vectors\", or in its place \"fields\", \"model\" or \"chain\"",
+            (*request->op)->name);
+    if (!fused && !has_chain && (akin_find(body, "inputs") || akin_find(body, "field")))
         return akin_fail(err, AKIN_INVALID,
-                         "%s needs the key \"vectors\", or in its place \"fields\" or \"model\"",
-                         (*request->op)->name);
-    if (!fused && (akin_find(body, "inputs") || akin_find(body, "field")))
-        return akin_fail(err, AKIN_INVALID, "\"inputs\" and \"field\" go with a \"model\"");
+                         "\"inputs\" and \"field\" go with a \"model\" or a \"chain\"");
+    if (has_chain)
+        return akin_chained_read(request, "vectors", &self->chained, err);
     if (!plain)
         return fused ? akin_fusion_new(request, &self->fusion, err) : AKIN_OK;
     akin_input vectors;
@@ -187,23 +221,17 @@ static akin_status upsert(akin_request *request, akin_error *err) {
     akin_status status = read_source(request, err);
     if (status == AKIN_OK)
         status = change(request, AKIN_UPSERT, err);
-    if (status != AKIN_OK)
+    if (status != AKIN_OK) {
         akin_fusion_free(self->fusion);
+        akin_chained_destroy(&self->chained);
+    }
     return status;
 }
 
 static const akin_key add_keys[] = {
-    {"name", true},
-    {"vectors", false},
-    {"fields", false},
-    {"model", false},
-    {"inputs", false},
-    {"field", false},
-    {"ids", false},
-    {"attributes", false},
-    {"create", false},
-    {"replace_where", false},
-    {0},
+    {"name", true},    {"vectors", false},       {"fields", false}, {"model", false},
+    {"inputs", false}, {"field", false},         {"ids", false},    {"attributes", false},
+    {"create", false}, {"replace_where", false}, {"chain", false},  {0},
 };
 
 const akin_op akin_op_add = {.name = "add",
@@ -214,9 +242,11 @@ const akin_op akin_op_add = {.name = "add",
                              .halt = halt};
 
 static const akin_key append_keys[] = {
-    {"write", true},  {"vectors", false},    {"fields", false},
-    {"model", false}, {"inputs", false},     {"field", false},
-    {"ids", false},   {"attributes", false}, {0},
+    {"write", true},   {"vectors", false},
+    {"fields", false}, {"model", false},
+    {"inputs", false}, {"field", false},
+    {"ids", false},    {"attributes", false},
+    {"chain", false},  {0},
 };
 
 const akin_op akin_op_append = {.name = "append",

@@ -52,7 +52,7 @@ static void send_text(akin_sensing *sensing) {
     memcpy(self->path, self->wanted, sizeof self->path);
     if (self->path[0])
         akin_prometheus_text(self->service, &self->text, NULL);
-    self->errand = (akin_errand){write_file, end_round};
+    self->errand = (akin_errand){write_file, .done = end_round};
     if (!self->service->send_on(self->service, &self->errand))
         end_round(&self->errand);
 }

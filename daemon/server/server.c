@@ -43,6 +43,7 @@ typedef struct {
     struct {
         akin_errand errand;
         akin_tuning tuning;
+        akin_registry *registry;
         akin_error error;
         bool running, again;
     } reload;
@@ -66,7 +67,7 @@ static void end_errand(uv_work_t *work, int status) {
     free(sent);
 }
 
-static bool send_on(akin_service *service, akin_errand *errand) {
+static bool send_on(void *service, akin_errand *errand) {
     worker_errand *sent = malloc(sizeof *sent);
     if (!sent)
         return false;
@@ -106,7 +107,7 @@ static void on_client(uv_poll_t *poll, int status, int events) {
 }
 
 static void cut_short(server *self) {
-    self->service.resources.stopping = true;
+    self->service.library.stopping = self->service.resources.stopping = true;
     akin_connections_close(&self->connections);
 }
 
@@ -122,8 +123,13 @@ static void apply_tuning(server *self) {
 
 static void read_settings(akin_errand *errand) {
     server *self = AKIN_CONTAINER(errand, server, reload.errand);
-    self->reload.error.status =
-        self->options->reload(self->options->context, &self->reload.tuning, &self->reload.error);
+    akin_error *err = &self->reload.error;
+    self->reload.registry = NULL;
+    err->status = self->options->reload(self->options->context, &self->reload.tuning, err);
+    if (err->status == AKIN_OK)
+        err->status =
+            akin_registry_new(&self->reload.tuning.kernels, self->options->folder,
+                              self->service.backend->workshop, true, &self->reload.registry, err);
 }
 
 static void reload(server *self);
@@ -132,6 +138,8 @@ static void take_settings(akin_errand *errand) {
     server *self = AKIN_CONTAINER(errand, server, reload.errand);
     const akin_error *error = &self->reload.error;
     self->reload.running = false;
+    if (self->reload.registry)
+        akin_library_adopt(&self->service.library, self->reload.registry);
     if (self->stopping)
         return;
     if (error->status == AKIN_OK) {
@@ -155,11 +163,8 @@ static void reload(server *self) {
     if (self->ready)
         akin_notify_reloading();
     self->reload.running = true;
-    self->reload.errand = (akin_errand){read_settings, take_settings};
-    if (send_on(&self->service, &self->reload.errand))
-        return;
-    akin_error_set(&self->reload.error, AKIN_EXHAUSTED, "no memory to read the new ones");
-    take_settings(&self->reload.errand);
+    self->reload.errand = (akin_errand){read_settings, .done = take_settings};
+    akin_library_send(&self->service.library, &self->reload.errand);
 }
 
 static void on_signal(uv_signal_t *signal, int number) {
@@ -183,6 +188,7 @@ static void on_hang(akin_watch *watch) {
         akin_log_event(AKIN_LOG_ERROR, (akin_event){"gpu_hang", .error = AKIN_DEVICE},
                        "a job has run on the GPU for over %zu s (cuda.hang_seconds); exiting",
                        watch->hang_seconds);
+    akin_library_blame(&self->service.library);
     self->hung = self->stopping = self->service.resources.stopping = true;
     uv_stop(&self->loop); /* Or it would sleep on, timers having run before it polls. */
     if (akin_disk_outstanding(self->service.resources.disk))
@@ -234,15 +240,19 @@ static void wind_down(server *self) {
     akin_listener_close(self->listener);
     akin_metrics_file_set(&self->metrics, &(akin_metrics_options){0});
     akin_connections_drain(&self->connections);
-    if (faulted)
+    if (faulted) {
+        akin_library_blame(&self->service.library);
         akin_connections_fail(&self->connections, akin_halt_reads, &gpu_fault);
+    }
     uv_timer_start(&self->timer, on_grace_over, GRACE_MILLISECONDS, 0);
     while (self->service.sessions)
         uv_run(&self->loop, UV_RUN_ONCE);
     akin_catalog_clear(&self->service.catalog);
     while (akin_resources_are_in_use(&self->service.resources) || self->metrics.busy ||
-           self->reload.running)
+           self->service.library.errands)
         uv_run(&self->loop, UV_RUN_ONCE);
+    if (self->service.backend->lost) /* A request may have done that since. */
+        akin_library_blame(&self->service.library);
 }
 
 static void close_handle(uv_handle_t *handle, void *context) {
@@ -291,6 +301,9 @@ static akin_status start_and_run(server *self, akin_error *err) {
     AKIN_TRY(open_handles(self, err));
     AKIN_TRY(akin_resources_open(&service->resources, service->backend, &resources, err));
     service->catalog = (akin_catalog){.resources = &service->resources};
+    service->library = (akin_library){service->backend, service->resources.engine, options->folder,
+                                      send_on, .context = service};
+    AKIN_TRY(akin_library_open(&service->library, &self->tuning.kernels, err));
     self->connections =
         (akin_connections){.loop = &self->loop, .service = service, .access = &self->tuning.access};
     AKIN_TRY(akin_connections_start(&self->connections, options->socket_threads, err));
@@ -336,6 +349,7 @@ akin_status akin_serve(akin_listener *listener, akin_backend *backend,
         return akin_fail(err, AKIN_INTERNAL, "cannot make the loop: %s", uv_strerror(error));
 
     akin_status status = start_and_run(&self, err);
+    akin_library_close(&self.service.library);
     akin_resources_close(&self.service.resources);
     akin_crew_stop(self.connections.crew);
     uv_walk(&self.loop, close_handle, NULL);

@@ -12,6 +12,7 @@ typedef struct {
     akin_limits limits;
     akin_access access;
     akin_metrics_options metrics;
+    akin_kernel_settings kernels;
     size_t sleep_seconds, hang_seconds;
 } akin_tuning;
 

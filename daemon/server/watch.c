@@ -22,8 +22,12 @@ static bool look_at_engine(akin_watch *self) {
     const akin_engine *engine = service_of(self)->resources.engine;
     bool moved = false;
     for (akin_role role = 0; role < AKIN_ROLE_COUNT; role++) {
-        size_t jobs = akin_engine_work(engine, role)->jobs;
-        bool stuck = akin_engine_outstanding_in(engine, role) && jobs == self->roles[role].jobs;
+        const akin_role_work *work = akin_engine_work(engine, role);
+        size_t waits = work->waits, jobs = work->jobs + waits;
+        /* A chain may be long, and loading a library for it slow. Only its waits must be short. */
+        bool is_due =
+            akin_role_runs_aside(role) ? waits % 2 : akin_engine_outstanding_in(engine, role);
+        bool stuck = is_due && jobs == self->roles[role].jobs;
         self->roles[role].ticks = stuck ? self->roles[role].ticks + 1 : 0;
         moved |= jobs != self->roles[role].jobs;
         self->roles[role].jobs = jobs;

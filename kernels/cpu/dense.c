@@ -41,7 +41,7 @@ static void take_query(const akin_isa *isa, const akin_kernel_args *any, size_t 
     args->queries.facts[query] = facts;
 }
 
-const akin_stage akin_cpu_take_queries = {"take_queries", task_per_query, take_query};
+const akin_stage akin_cpu_take_queries = {task_per_query, take_query};
 
 static void split_row(const akin_isa *isa, const akin_split_args *args, uint32_t row) {
     const akin_fields *fields = &args->rows.fields;
@@ -71,7 +71,7 @@ static void split_rows(const akin_isa *isa, const akin_kernel_args *args, size_t
         split_row(isa, &args->split, (uint32_t)row);
 }
 
-const akin_stage akin_cpu_split_rows = {"split_rows", split_tasks, split_rows};
+const akin_stage akin_cpu_split_rows = {split_tasks, split_rows};
 
 static double compute_score(const akin_isa *isa, const akin_matrix_args *args, uint32_t query,
                             uint32_t row) {
@@ -107,4 +107,4 @@ static void finish_piece(const akin_isa *isa, const akin_kernel_args *any, size_
                            : own[i].value);
 }
 
-const akin_stage akin_cpu_finish_matrix = {"finish_matrix", pieces, finish_piece};
+const akin_stage akin_cpu_finish_matrix = {pieces, finish_piece};

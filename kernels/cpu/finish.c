@@ -130,7 +130,7 @@ static void find_floor(const akin_isa *isa, const akin_kernel_args *any, size_t 
     query.state->rescored = count;
 }
 
-const akin_stage akin_cpu_find_floor = {"find_floor", parts_of_floors, find_floor};
+const akin_stage akin_cpu_find_floor = {parts_of_floors, find_floor};
 
 /* One task's share of a query: the best hits found so far in every `parts`-th tile. */
 typedef struct {
@@ -243,7 +243,7 @@ static void rescore(const akin_isa *isa, const akin_kernel_args *any, size_t tas
     merge(&p);
 }
 
-const akin_stage akin_cpu_rescore = {"rescore", parts_of_queries, rescore};
+const akin_stage akin_cpu_rescore = {parts_of_queries, rescore};
 
 static size_t task_per_hit(const akin_kernel_args *args) {
     return args->explain.count;
@@ -261,4 +261,4 @@ static void explain_hit(const akin_isa *isa, const akin_kernel_args *any, size_t
     }
 }
 
-const akin_stage akin_cpu_explain_hits = {"explain_hits", task_per_hit, explain_hit};
+const akin_stage akin_cpu_explain_hits = {task_per_hit, explain_hit};

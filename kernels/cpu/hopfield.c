@@ -39,7 +39,7 @@ static void align_weights(const akin_isa *isa, const akin_kernel_args *any, size
     }
 }
 
-const akin_stage akin_cpu_align_weights = {"align_weights", parts_of_queries, align_weights};
+const akin_stage akin_cpu_align_weights = {parts_of_queries, align_weights};
 
 static void attend(const akin_isa *isa, const akin_kernel_args *any, size_t task) {
     const akin_hopfield_args *args = &any->hopfield;
@@ -69,7 +69,7 @@ static void attend(const akin_isa *isa, const akin_kernel_args *any, size_t task
     args->of_parts[task] = so_far;
 }
 
-const akin_stage akin_cpu_attend = {"attend", parts_of_queries, attend};
+const akin_stage akin_cpu_attend = {parts_of_queries, attend};
 
 static size_t task_per_query(const akin_kernel_args *args) {
     return args->hopfield.queries.count;
@@ -110,7 +110,7 @@ static void merge_parts(const akin_isa *isa, const akin_kernel_args *any, size_t
     args->after[query] = all;
 }
 
-const akin_stage akin_cpu_merge_parts = {"merge_parts", task_per_query, merge_parts};
+const akin_stage akin_cpu_merge_parts = {task_per_query, merge_parts};
 
 static void conclude(const akin_isa *isa, const akin_kernel_args *any, size_t query) {
     (void)isa;
@@ -128,4 +128,4 @@ static void conclude(const akin_isa *isa, const akin_kernel_args *any, size_t qu
     args->outcomes[query] = akin_make_outcome(args, (uint32_t)query, square, moved);
 }
 
-const akin_stage akin_cpu_conclude = {"conclude", task_per_query, conclude};
+const akin_stage akin_cpu_conclude = {task_per_query, conclude};

@@ -16,7 +16,7 @@ static void clear_index(const akin_isa *isa, const akin_kernel_args *any, size_t
         args->entries[i] = AKIN_NO_SLOT;
 }
 
-const akin_stage akin_cpu_clear_index = {"clear_index", clear_tasks, clear_index};
+const akin_stage akin_cpu_clear_index = {clear_tasks, clear_index};
 
 static size_t task_per_tile(const akin_kernel_args *args) {
     return args->resolve.tiles;
@@ -39,7 +39,7 @@ static void index_ids(const akin_isa *isa, const akin_kernel_args *any, size_t t
     }
 }
 
-const akin_stage akin_cpu_index_ids = {"index_ids", task_per_tile, index_ids};
+const akin_stage akin_cpu_index_ids = {task_per_tile, index_ids};
 
 static size_t resolve_tasks(const akin_kernel_args *args) {
     return akin_ceil_div(args->resolve.count, TASK_IDS);
@@ -62,7 +62,7 @@ static void resolve_ids(const akin_isa *isa, const akin_kernel_args *any, size_t
     }
 }
 
-const akin_stage akin_cpu_resolve_ids = {"resolve_ids", resolve_tasks, resolve_ids};
+const akin_stage akin_cpu_resolve_ids = {resolve_tasks, resolve_ids};
 
 static void score_pair(const akin_isa *isa, const akin_pairs_args *args, size_t pair) {
     const akin_fields *fields = &args->fields;
@@ -92,4 +92,4 @@ static void score_pairs(const akin_isa *isa, const akin_kernel_args *args, size_
         score_pair(isa, &args->pairs, i);
 }
 
-const akin_stage akin_cpu_score_pairs = {"score_pairs", pair_tasks, score_pairs};
+const akin_stage akin_cpu_score_pairs = {pair_tasks, score_pairs};

@@ -111,4 +111,4 @@ static void multiply(const akin_isa *isa, const akin_kernel_args *any, size_t ta
     }
 }
 
-const akin_stage akin_cpu_multiply = {"multiply", blocks, multiply};
+const akin_stage akin_cpu_multiply = {blocks, multiply};

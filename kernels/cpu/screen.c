@@ -120,5 +120,5 @@ static void screen_tile(const akin_isa *isa, const akin_kernel_args *any, size_t
         screen_group(isa, args, group);
 }
 
-const akin_stage akin_cpu_screen = {"screen", tiles_of_side, screen_tile};
-const akin_stage akin_cpu_screen_fields = {"screen_fields", tiles_of_side, screen_tile};
+const akin_stage akin_cpu_screen = {tiles_of_side, screen_tile};
+const akin_stage akin_cpu_screen_fields = {tiles_of_side, screen_tile};

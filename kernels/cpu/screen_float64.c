@@ -35,4 +35,4 @@ static void screen_group(const akin_isa *isa, const akin_kernel_args *any, size_
     }
 }
 
-const akin_stage akin_cpu_screen_float64 = {"screen_float64", task_per_group, screen_group};
+const akin_stage akin_cpu_screen_float64 = {task_per_group, screen_group};

@@ -5,7 +5,6 @@
 #include "kernels/cpu/isa.h"
 
 typedef struct {
-    const char *name;
     size_t (*tasks)(const akin_kernel_args *args);
     void (*run)(const akin_isa *isa, const akin_kernel_args *args, size_t task);
 } akin_stage;

@@ -37,7 +37,7 @@ static void store_rows(const akin_isa *isa, const akin_kernel_args *args, size_t
         args->store.verdicts[i] = store_row(isa, &args->store, (uint32_t)i);
 }
 
-const akin_stage akin_cpu_store_rows = {"store_rows", store_tasks, store_rows};
+const akin_stage akin_cpu_store_rows = {store_tasks, store_rows};
 
 static size_t fetch_tasks(const akin_kernel_args *args) {
     return akin_ceil_div(args->fetch.count, TASK_ROWS);
@@ -54,7 +54,7 @@ static void fetch_rows(const akin_isa *isa, const akin_kernel_args *any, size_t 
     }
 }
 
-const akin_stage akin_cpu_fetch_rows = {"fetch_rows", fetch_tasks, fetch_rows};
+const akin_stage akin_cpu_fetch_rows = {fetch_tasks, fetch_rows};
 
 static size_t average_tasks(const akin_kernel_args *args) {
     return args->average.layout.code_pitch / TASK_COLUMNS;
@@ -90,7 +90,7 @@ static void average_rows(const akin_isa *isa, const akin_kernel_args *any, size_
         args->centre[first + column] = (float)(sums[column] / fmax(rows, 1));
 }
 
-const akin_stage akin_cpu_average_rows = {"average_rows", average_tasks, average_rows};
+const akin_stage akin_cpu_average_rows = {average_tasks, average_rows};
 
 static void make_unsigned(int8_t *codes, size_t quads) {
     for (size_t quad = 0; quad < quads; quad++, codes += AKIN_QUAD_BYTES) {
@@ -131,7 +131,7 @@ static void encode_rows(const akin_isa *isa, const akin_kernel_args *args, size_
         encode_row(isa, &args->encode, (uint32_t)i);
 }
 
-const akin_stage akin_cpu_encode_rows = {"encode_rows", encode_tasks, encode_rows};
+const akin_stage akin_cpu_encode_rows = {encode_tasks, encode_rows};
 
 static void encode_query(const akin_isa *isa, const akin_kernel_args *any, size_t query) {
     const akin_search_args *args = &any->search;
@@ -165,14 +165,14 @@ static void encode_query(const akin_isa *isa, const akin_kernel_args *any, size_
         (akin_query_state){.square = source.missing ? AKIN_MISSING : square, .verdict = verdict};
 }
 
-const akin_stage akin_cpu_encode_queries = {"encode_queries", akin_task_per_query, encode_query};
+const akin_stage akin_cpu_encode_queries = {akin_task_per_query, encode_query};
 
 static void weigh_query(const akin_isa *isa, const akin_kernel_args *args, size_t query) {
     (void)isa;
     akin_weigh_query(&args->search, (uint32_t)query);
 }
 
-const akin_stage akin_cpu_weigh_fields = {"weigh_fields", akin_task_per_query, weigh_query};
+const akin_stage akin_cpu_weigh_fields = {akin_task_per_query, weigh_query};
 
 static size_t one_task(const akin_kernel_args *args) {
     (void)args;
@@ -184,4 +184,4 @@ static void copy_bytes(const akin_isa *isa, const akin_kernel_args *args, size_t
     memcpy(args->copy.to, args->copy.from, args->copy.bytes);
 }
 
-const akin_stage akin_cpu_copy_bytes = {"copy_bytes", one_task, copy_bytes};
+const akin_stage akin_cpu_copy_bytes = {one_task, copy_bytes};

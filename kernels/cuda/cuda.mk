@@ -3,7 +3,7 @@
 
 ifeq ($(NVCC),)
 
-DAEMON += daemon/cuda/absent.c daemon/cuda/image.c
+DAEMON += daemon/cuda/absent.c $(addprefix daemon/cuda/,image.c ptx.c cubin.c)
 .PHONY: announce-no-cuda
 all: announce-no-cuda
 announce-no-cuda:
@@ -29,6 +29,10 @@ NVCC_COMPILE := $(NVCC) -std=c++17 -I. -Iinclude --fmad=false --no-compress --fa
                 $(if $(WERROR),--Werror all-warnings) $(NVCCFLAGS)
 
 $(CUDA_BUILD)/screen_hopper.fatbin $(CUDA_BUILD)/product_hopper.fatbin: private CODE := -gencode arch=compute_90a,code=[sm_90a,compute_90a]
+# The library's files whose kernels are written once for both back ends.
+EACH := $(shell grep -rl --include='*.c' '^AKIN_EACH' kernels/library | sort)
+$(CUDA_BUILD)/each.fatbin: $(EACH)
+$(CUDA_BUILD)/each.fatbin: private CODE += $(addprefix -include ,$(EACH))
 $(CUDA_BUILD)/%.fatbin: kernels/cuda/%.cu $(CUDA_BUILD)/flags
 	@echo "nvcc $<"
 	@$(NVCC_COMPILE) $(CODE) -MMD -MP -MF $@.d $< -o $@

@@ -86,6 +86,10 @@ CALL(EventElapsedTime, *out = fake.milliseconds, float *out, CUevent began, CUev
 CALL(ModuleLoadDataEx, *out = make(1),
      CUmodule *out, const void *image, unsigned count, CUjit_option *options, void **values)
 CALL(FuncSetAttribute, (void)0, CUfunction function, CUfunction_attribute attribute, int value)
+CALL(FuncGetAttribute, *out = attribute == CU_FUNC_ATTRIBUTE_MAX_THREADS_PER_BLOCK ? 1024 : 0,
+     int *out, CUfunction_attribute attribute, CUfunction function)
+CALL(OccupancyMaxActiveBlocksPerMultiprocessor, *out = 2048 / block,
+     int *out, CUfunction function, int block, size_t shared_bytes)
 CALL(StreamEndCapture, *out = make(1), CUstream stream, CUgraph *out)
 CALL(GraphInstantiateWithFlags, *out = make(1), CUgraphExec *out, CUgraph g, unsigned long long flags)
 DESTROY(MemPoolDestroy, CUmemoryPool)
@@ -187,6 +191,10 @@ static CUresult ModuleGetFunction(CUfunction *out, CUmodule module, const char *
     *out = (CUfunction)name;
     bool missing = fake.missing_entry && strcmp(name, fake.missing_entry) == 0;
     return missing ? CUDA_ERROR_NOT_FOUND : CUDA_SUCCESS;
+}
+
+static CUresult FuncGetParamInfo(CUfunction function, size_t index, size_t *offset, size_t *size) {
+    return CUDA_ERROR_NOT_SUPPORTED;
 }
 
 static CUresult LaunchKernelEx(const CUlaunchConfig *config, CUfunction function, void **parameters,

@@ -14,17 +14,31 @@ static akin_session session;
 static void (*listener)(const msgpack_object *reply);
 static size_t unanswered;
 static sem_t woken;
+static akin_errand *errand;
 static char folder[] = "/tmp/akin-fuzz-XXXXXX";
 
 static void wake(void *context) {
     sem_post(context);
 }
 
+/* The library sends one at a time. */
+static bool send_on(void *context, akin_errand *sent) {
+    (void)context;
+    errand = sent;
+    return true;
+}
+
 static void serve(void) {
-    if (session.parked && !session.closed)
+    akin_errand *due = errand;
+    errand = NULL;
+    if (due) {
+        due->run(due);
+        due->done(due);
+    } else if (session.parked && !session.closed) {
         akin_session_resume(&session);
-    else if (sem_wait(&woken) == 0)
+    } else if (sem_wait(&woken) == 0) {
         akin_resources_serve(&service.resources);
+    }
 }
 
 static void hear(akin_session *from, uint8_t *frame, size_t size) {
@@ -71,6 +85,12 @@ static void open_service(void) {
     EXPECT(akin_cpu_open(&config.cpu, &service.backend, &err) == AKIN_OK);
     akin_resource_options options = {0, 64 * AKIN_MIB, folder, wake, &woken, 0};
     EXPECT(akin_resources_open(&service.resources, service.backend, &options, &err) == AKIN_OK);
+    akin_kernel_settings *kernels = &config.server.tuning.kernels;
+    kernels->memory = 4 * AKIN_MIB; /* So that no input takes long. */
+    kernels->without = ~0u;
+    service.library =
+        (akin_library){service.backend, service.resources.engine, folder, .send_on = send_on};
+    EXPECT(akin_library_open(&service.library, kernels, &err) == AKIN_OK);
     service.limits = config.server.tuning.limits;
     service.limits.request_memory = 64 * AKIN_MIB;
     service.catalog = (akin_catalog){.resources = &service.resources, .limit = 4};
@@ -136,5 +156,6 @@ void fuzz_disconnect(void) {
     const akin_memory *memory = akin_engine_memory(service.resources.engine);
     EXPECT(memory->used == memory->scratch_bytes && buffer.references == 0);
     EXPECT(service.sessions == 0 && service.request_memory == 0 && session.jobs == 0);
+    EXPECT(service.library.registry->references == 1);
     EXPECT(service.resources.budget.used == 0 && service.resources.budget.columns == 0);
 }

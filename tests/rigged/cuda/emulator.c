@@ -2,6 +2,7 @@
 
 #include "daemon/engine/plan.h"
 #include "kernels/cpu/stages.h"
+#include "kernels/library/stages.h"
 #include "protocol/common.h"
 
 // NOLINTBEGIN(performance-no-int-to-ptr)
@@ -38,10 +39,9 @@ static CUresult launch(const CUlaunchConfig *config, CUfunction function, void *
                        void **extra) {
     /* An entry's name begins with that of its kernel, and of no later one. */
     struct action action = {.args = *(akin_kernel_args *)parameters[0]};
-    for (const akin_stage *const *stage = akin_cpu_stages;
-         stage < akin_cpu_stages + AKIN_KERNEL_COUNT; stage++)
-        if (strncmp((const char *)function, (*stage)->name, strlen((*stage)->name)) == 0)
-            action.stage = *stage;
+    for (size_t i = 0; i < AKIN_KERNEL_COUNT; i++)
+        if (strncmp((const char *)function, akin_stages[i].name, strlen(akin_stages[i].name)) == 0)
+            action.stage = akin_cpu_stages[i];
     return submit(plain.LaunchKernelEx(config, function, parameters, extra), action);
 }
 

@@ -1,0 +1,102 @@
+#include "daemon/library/library.h"
+
+#include "daemon/library/disabled.h"
+#include "daemon/log.h"
+
+akin_status akin_library_open(akin_library *library, const akin_kernel_settings *settings,
+                              akin_error *err) {
+    AKIN_TRY(akin_registry_new(settings, library->data_folder, library->backend->workshop, false,
+                               &library->registry, err));
+    akin_library_hold(library);
+    return AKIN_OK;
+}
+
+void akin_library_close(akin_library *library) {
+    for (akin_role role = 0; role < AKIN_ROLE_COUNT; role++)
+        if (library->benches[role])
+            library->benches[role]->ops->close(library->benches[role]);
+    akin_registry_free(library->registry);
+}
+
+static void run_first(akin_errand *courier) {
+    courier->next->run(courier->next);
+}
+
+static void send_first(akin_library *self);
+
+static void end_first(akin_errand *courier) {
+    akin_library *self = AKIN_CONTAINER(courier, akin_library, courier);
+    akin_errand *errand = self->errands;
+    self->errands = errand->next;
+    if (self->errands)
+        send_first(self);
+    errand->done(errand);
+}
+
+static void send_first(akin_library *self) {
+    self->courier = (akin_errand){run_first, end_first, self->errands};
+    if (self->send_on(self->context, &self->courier))
+        return;
+    run_first(&self->courier); /* Better late than a reload or a disposal that never happens. */
+    end_first(&self->courier);
+}
+
+void akin_library_send(akin_library *library, akin_errand *errand) {
+    akin_errand **end = &library->errands;
+    while (*end)
+        end = &(*end)->next;
+    errand->next = NULL;
+    *end = errand;
+    if (end == &library->errands)
+        send_first(library);
+}
+
+akin_registry *akin_library_hold(akin_library *library) {
+    library->registry->references++;
+    return library->registry;
+}
+
+static void unload(akin_errand *errand) {
+    akin_registry_unload(AKIN_CONTAINER(errand, akin_registry, disposal));
+}
+
+static void dispose(akin_errand *errand) {
+    akin_registry_free(AKIN_CONTAINER(errand, akin_registry, disposal));
+}
+
+void akin_library_release(akin_library *library, akin_registry *registry) {
+    if (--registry->references)
+        return;
+    akin_registry **link = &library->registry;
+    while (*link != registry)
+        link = &(*link)->older;
+    *link = registry->older;
+    registry->disposal = (akin_errand){unload, .done = dispose};
+    akin_library_send(library, &registry->disposal);
+}
+
+void akin_library_adopt(akin_library *library, akin_registry *registry) {
+    registry->older = library->registry;
+    library->registry = registry;
+    akin_library_hold(library);
+    akin_library_release(library, registry->older);
+}
+
+/* The driver does not say which kernel it was. */
+void akin_library_blame(akin_library *library) {
+    if (library->has_blamed)
+        return;
+    library->has_blamed = true;
+    for (const akin_registry *registry = library->registry; registry; registry = registry->older) {
+        for (size_t i = 0; i < registry->count; i++) {
+            const akin_registered *kernel = &registry->kernels[i];
+            if (!kernel->module || !kernel->module->running)
+                continue;
+            akin_disable_module(library->data_folder, kernel->def->name,
+                                "the GPU faulted or hung while it ran");
+            akin_log_event(AKIN_LOG_ERROR, (akin_event){"module_disabled", .error = AKIN_DEVICE},
+                           "the module %s was running, and is disabled until a reload",
+                           kernel->def->name);
+        }
+    }
+}

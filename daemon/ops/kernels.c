@@ -1,0 +1,191 @@
+/* kernels: the registry, as a list. */
+#include "daemon/ops/halt.h"
+#include "kernels/library/stages.h"
+
+#include <stdio.h>
+
+#define OWN_CODE "akin's own"
+
+typedef struct {
+    akin_request *request;
+    akin_registry *registry;
+    akin_errand survey;
+} listing;
+
+static void put_inputs(akin_writer *reply, const akin_kernel_def *def) {
+    akin_open_array(reply, "inputs");
+    for (const akin_input_def *input = def->inputs; input->name; input++) {
+        akin_open_map(reply, NULL);
+        akin_put_text(reply, "name", input->name);
+        akin_put_text(reply, "shape", input->shape);
+        akin_put_bool(reply, "optional", input->optional);
+        akin_close_container(reply);
+    }
+    akin_close_container(reply);
+    akin_put_text(reply, "output", def->output ? def->output : "");
+}
+
+static void put_params(akin_writer *reply, const akin_kernel_def *def) {
+    akin_open_array(reply, "params");
+    for (const akin_param_def *param = def->params; param->name; param++) {
+        akin_open_map(reply, NULL);
+        akin_put_text(reply, "name", param->name);
+        akin_put_text(reply, "kind", akin_param_kind_name(param->kind));
+        akin_put_bool(reply, "required", param->required);
+        if (param->usual)
+            akin_put_text(reply, "default", param->usual);
+        if (param->choices)
+            akin_put_text(reply, "choices", param->choices);
+        akin_close_container(reply);
+    }
+    akin_close_container(reply);
+    akin_open_array(reply, "types");
+    for (akin_type type = AKIN_F32; type <= AKIN_C128; type++)
+        if (def->types & AKIN_TYPE_BIT(type))
+            akin_put_text(reply, NULL, akin_type_name(type));
+    akin_close_container(reply);
+}
+
+static akin_launch_size launch_of(const listing *self, const akin_registered *kernel) {
+    const akin_kernel_def *def = kernel->def;
+    const akin_kernel_module *module = kernel->module;
+    size_t tuned = kernel->tuned_block;
+    if (!akin_has_gpu(&self->registry->around))
+        return (akin_launch_size){0};
+    if (!def->plan) {
+        const akin_stage_facts *stage = &self->request->service->backend->stages[def - akin_stages];
+        return (akin_launch_size){0, stage->block, stage->shared_bytes};
+    }
+    if (!module)
+        return (akin_launch_size){0, tuned ? tuned : def->block + kernel->usual_block,
+                                  def->shared_bytes};
+    for (size_t i = 0; i < AKIN_BLOCK_CHOICES; i++)
+        if (module->example[i].block == tuned)
+            return module->example[i];
+    return module->example[module->usual_choice];
+}
+
+static const char *best_of(const akin_kernel_def *def, akin_means means) {
+    return !def->vendor ? OWN_CODE : means.with ? means.with : means.without;
+}
+
+/* Returns whether it can run. */
+static bool describe_means(const listing *self, const akin_registered *kernel, char *out,
+                           size_t size) {
+    const akin_surroundings *around = &self->registry->around;
+    const akin_kernel_def *def = kernel->def;
+    bool has_gpu = akin_has_gpu(around);
+    akin_means means = has_gpu ? def->cuda : def->cpu;
+    const akin_vendor *vendor = around->vendors[def->vendor];
+    if (kernel->module) {
+        snprintf(out, size, "%s", has_gpu ? kernel->module->means : "it needs a GPU");
+        return has_gpu;
+    }
+    if (!def->plan) {
+        snprintf(out, size, "%s", self->request->service->backend->stages[def - akin_stages].code);
+        return true;
+    }
+    if (!means.with || (vendor && vendor->is_loaded)) {
+        snprintf(out, size, "%s", best_of(def, means));
+        return true;
+    }
+    snprintf(out, size, "%s%s%s is missing", means.without ? means.without : "",
+             means.without ? ", since " : "", around->workshop->vendors[def->vendor]->name);
+    return means.without != NULL;
+}
+
+static void put_kernel(const listing *self, const akin_registered *kernel, akin_writer *reply) {
+    const akin_kernel_def *def = kernel->def;
+    akin_launch_size launch = launch_of(self, kernel);
+    char means[200];
+    akin_open_map(reply, NULL);
+    akin_put_text(reply, "name", def->name);
+    akin_put_text(reply, "summary", def->summary);
+    akin_put_text(reply, "origin", kernel->module ? "module" : def->plan ? "builtin" : "engine");
+    put_inputs(reply, def);
+    put_params(reply, def);
+    akin_put_text(reply, "limit", def->is_compute_bound ? "compute" : "memory");
+    akin_put_bool(reply, "tensor_cores", def->uses_tensor_cores);
+    akin_put_uint(reply, "block", launch.block);
+    akin_put_uint(reply, "shared_bytes", launch.shared_bytes);
+    akin_put_bool(reply, "tunable", akin_is_tunable(self->registry, kernel));
+    akin_put_bool(reply, "tuned", kernel->tuned_block != 0);
+    akin_open_map(reply, "backends");
+    akin_put_text(reply, "cuda",
+                  kernel->module ? kernel->module->manifest.code : best_of(def, def->cuda));
+    if (!kernel->module)
+        akin_put_text(reply, "cpu", best_of(def, def->cpu));
+    akin_close_container(reply);
+    akin_put_bool(reply, "available", describe_means(self, kernel, means, sizeof means));
+    akin_put_text(reply, "implementation", means);
+    akin_close_container(reply);
+}
+
+static void put_libraries(const akin_surroundings *around, akin_writer *reply) {
+    akin_open_array(reply, "libraries");
+    for (size_t role = 0; role < AKIN_VENDOR_ROLES; role++) {
+        const akin_vendor *vendor = around->workshop->vendors[role];
+        if (!vendor)
+            continue;
+        akin_open_map(reply, NULL);
+        akin_put_text(reply, "name", vendor->name);
+        akin_put_bool(reply, "available", around->vendors[role] && vendor->is_loaded);
+        akin_put_text(reply, "detail",
+                      around->vendors[role] ? vendor->detail : "kernels.without names it");
+        akin_close_container(reply);
+    }
+    akin_close_container(reply);
+}
+
+static void put_warnings(const akin_registry *registry, akin_writer *reply) {
+    akin_open_array(reply, "warnings");
+    for (size_t i = 0; i < registry->warning_count; i++) {
+        const akin_module_warning *warning = &registry->warnings[i];
+        char message[sizeof warning->error.message + sizeof warning->log.text];
+        snprintf(message, sizeof message, "%s%s%s", warning->error.message,
+                 warning->log.text[0] ? "\n" : "", warning->log.text);
+        akin_open_map(reply, NULL);
+        akin_put_text(reply, "file", warning->file);
+        akin_put_text(reply, "message", message);
+        akin_close_container(reply);
+    }
+    akin_close_container(reply);
+}
+
+static void answer(akin_errand *errand) {
+    listing *self = AKIN_CONTAINER(errand, listing, survey);
+    akin_writer reply;
+    akin_reply_begin(self->request, &reply);
+    akin_open_array(&reply, "kernels");
+    for (size_t i = 0; i < self->registry->count; i++)
+        put_kernel(self, &self->registry->kernels[i], &reply);
+    akin_close_container(&reply);
+    put_libraries(&self->registry->around, &reply);
+    put_warnings(self->registry, &reply);
+    akin_library_release(&self->request->service->library, self->registry);
+    akin_reply_end(self->request, &reply);
+}
+
+static void survey(akin_errand *errand) {
+    akin_registry_survey(AKIN_CONTAINER(errand, listing, survey)->registry);
+}
+
+static akin_status list_kernels(akin_request *request, akin_error *err) {
+    (void)err;
+    akin_library *library = &request->service->library;
+    listing *self = request->state;
+    *self = (listing){request, akin_library_hold(library), {survey, .done = answer}};
+    if (self->registry->is_surveyed)
+        answer(&self->survey);
+    else
+        akin_library_send(library, &self->survey);
+    return AKIN_OK;
+}
+
+static const akin_key no_keys[] = {{0}};
+
+const akin_op akin_op_kernels = {.name = "kernels",
+                                 .keys = no_keys,
+                                 .state_bytes = sizeof(listing),
+                                 .run = list_kernels,
+                                 .halt = akin_halt_read};

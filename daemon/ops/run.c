@@ -1,0 +1,152 @@
+/* run: a chain whose result goes back to the client. */
+#include "daemon/library/runner.h"
+#include "daemon/ops/chains.h"
+#include "daemon/ops/halt.h"
+#include "daemon/ops/reply_space.h"
+
+#include <stdlib.h>
+
+#define PART_BYTES (2 * AKIN_MIB)
+
+typedef struct {
+    akin_request *request;
+    akin_chain_job *chain;
+    akin_reply_space space;
+    char *values;      /* Unless they go into the reply buffer. */
+    size_t sent;       /* How many of them. */
+    bool lends_buffer; /* The chain may be writing to the reply buffer, so an error has to wait. */
+    akin_error halted;
+} run_state;
+
+static void let_go(run_state *self) {
+    akin_chain_job_free(self->chain);
+    akin_shared_release(self->space.shared);
+    free(self->values);
+}
+
+static void fail(run_state *self, const akin_error *error) {
+    akin_error kept = self->halted.status == AKIN_OK ? *error : self->halted;
+    let_go(self);
+    akin_reply_error(self->request, &kept);
+}
+
+static void begin_part(const run_state *self, akin_writer *reply) {
+    const akin_var *result = akin_chain_job_result(self->chain);
+    akin_reply_begin(self->request, reply);
+    akin_put_text(reply, "type", akin_type_name(result->type));
+    akin_open_array(reply, "shape");
+    for (size_t i = 0; i < result->shape.rank; i++)
+        akin_put_uint(reply, NULL, result->shape.of[i]);
+    akin_close_container(reply);
+}
+
+static void end(run_state *self, akin_writer *reply) {
+    let_go(self);
+    akin_reply_end(self->request, reply);
+}
+
+static void put_seconds(const akin_chain_job *chain, akin_writer *reply) {
+    akin_open_array(reply, "seconds");
+    for (size_t i = 0; i < chain->step_count; i++)
+        akin_put_float(reply, NULL, chain->steps[i].seconds);
+    akin_close_container(reply);
+}
+
+static void send_part(akin_request *request) {
+    run_state *self = request->state;
+    if (request->patron.withdrawn) {
+        fail(self, &akin_withdrawn);
+        return;
+    }
+    const akin_var *result = akin_chain_job_result(self->chain);
+    size_t size = akin_type_size(result->type), count = akin_var_values(result) - self->sent;
+    akin_writer reply;
+    akin_error error;
+    begin_part(self, &reply);
+    akin_put_uint(&reply, "first", self->sent);
+    if (self->values) {
+        count = akin_min(count, PART_BYTES / size);
+        akin_put_list(&reply, &(akin_reply_space){0}, "values", result->type,
+                      self->values + self->sent * size, count);
+    } else {
+        akin_put_values(&reply, &self->space, "values", result->type, count);
+    }
+    self->sent += count;
+    if (self->sent == akin_var_values(result)) {
+        if (self->chain->timed_runs)
+            put_seconds(self->chain, &reply);
+        end(self, &reply);
+    } else if (akin_reply_part(request, &reply, &error) == AKIN_OK) {
+        akin_request_wait_turn(request, send_part);
+    } else {
+        fail(self, &error);
+    }
+}
+
+static void ran(akin_chain_job *chain) {
+    run_state *self = chain->context;
+    self->lends_buffer = false;
+    if (chain->job.error.status == AKIN_OK)
+        send_part(self->request);
+    else
+        fail(self, &chain->job.error);
+}
+
+static akin_status make_room(run_state *self, akin_error *err) {
+    const akin_reply_space *space = &self->space;
+    size_t bytes = akin_var_bytes(akin_chain_job_result(self->chain));
+    if (space->shared && bytes <= space->size) {
+        self->chain->output =
+            (akin_output){space->shared->data + space->offset, space->shared->pinned};
+        self->lends_buffer = true;
+        return AKIN_OK;
+    }
+    AKIN_TRY(akin_request_reserve(self->request, bytes, err));
+    AKIN_TRY(akin_request_reserve_reply(self->request, akin_min(bytes, PART_BYTES), err));
+    self->chain->output.data = self->values = malloc(bytes + 1);
+    return self->values ? AKIN_OK : akin_fail(err, AKIN_EXHAUSTED, "no memory for the result");
+}
+
+static akin_status prepare(run_state *self, bool *is_dry, akin_error *err) {
+    akin_request *request = self->request;
+    uint64_t runs = 0;
+    AKIN_TRY(akin_get_bool(request->body, "dry", is_dry, err));
+    AKIN_TRY(akin_get_uint(request->body, "profile", 1, AKIN_MOST_TIMED_RUNS, &runs, err));
+    AKIN_TRY(akin_get_reply_space(request, &self->space, err));
+    AKIN_TRY(akin_get_chain(request, &self->chain, err));
+    self->chain->timed_runs = runs;
+    self->chain->context = self;
+    return *is_dry ? AKIN_OK : make_room(self, err);
+}
+
+static akin_status run(akin_request *request, akin_error *err) {
+    run_state *self = request->state;
+    bool is_dry = false;
+    self->request = request;
+    akin_status status = prepare(self, &is_dry, err);
+    if (status != AKIN_OK) {
+        let_go(self);
+    } else if (is_dry) {
+        akin_writer reply;
+        begin_part(self, &reply);
+        end(self, &reply);
+    } else {
+        akin_chain_job_start(self->chain, &request->patron, ran);
+    }
+    return status;
+}
+
+static bool halt(akin_request *request, const akin_error *why) {
+    run_state *self = request->state;
+    if (!self->lends_buffer)
+        return akin_halt_read(request, why);
+    self->halted = *why;
+    request->patron.withdrawn = true;
+    return true;
+}
+
+static const akin_key run_keys[] = {{"chain", true},    {"inputs", false},       {"dry", false},
+                                    {"profile", false}, {"reply_buffer", false}, {0}};
+
+const akin_op akin_op_run = {
+    .name = "run", .keys = run_keys, .state_bytes = sizeof(run_state), .run = run, .halt = halt};

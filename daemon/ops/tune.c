@@ -1,0 +1,102 @@
+/* tune: times a kernel with each size of block, and keeps the best. */
+#include "daemon/library/chain.h"
+#include "daemon/ops/halt.h"
+
+enum { RUNS = 15 };
+
+typedef struct {
+    akin_request *request;
+    akin_chain_job *chain;
+    akin_registered *kernel;
+    size_t best;
+    akin_errand keeping;
+    bool is_keeping;
+} tune_state;
+
+static void answer(akin_errand *errand) {
+    tune_state *self = AKIN_CONTAINER(errand, tune_state, keeping);
+    akin_chain_job *chain = self->chain;
+    if (chain->job.error.status != AKIN_OK) {
+        akin_error error = chain->job.error;
+        akin_chain_job_free(chain);
+        akin_reply_error(self->request, &error);
+        return;
+    }
+    akin_writer reply;
+    akin_reply_begin(self->request, &reply);
+    akin_open_array(&reply, "trials");
+    for (size_t i = 0; i < AKIN_BLOCK_CHOICES; i++) {
+        if (chain->trials[i] == 0)
+            continue;
+        akin_open_map(&reply, NULL);
+        akin_put_uint(&reply, "block", akin_block_choice(i));
+        akin_put_float(&reply, "seconds", chain->trials[i]);
+        akin_close_container(&reply);
+    }
+    akin_close_container(&reply);
+    akin_put_uint(&reply, "block", akin_block_choice(self->best));
+    akin_chain_job_free(chain);
+    akin_reply_end(self->request, &reply);
+}
+
+static void keep(akin_errand *errand) {
+    tune_state *self = AKIN_CONTAINER(errand, tune_state, keeping);
+    akin_registry_keep_tuning(self->chain->registry, self->kernel, akin_block_choice(self->best),
+                              &self->chain->job.error);
+}
+
+static void timed(akin_chain_job *chain) {
+    tune_state *self = chain->context;
+    const double *trials = chain->trials;
+    for (size_t i = 0; i < AKIN_BLOCK_CHOICES; i++)
+        if (trials[i] > 0 && (trials[self->best] == 0 || trials[i] < trials[self->best]))
+            self->best = i;
+    self->keeping = (akin_errand){keep, .done = answer};
+    self->is_keeping = chain->job.error.status == AKIN_OK && !self->request->patron.withdrawn;
+    if (self->is_keeping)
+        akin_library_send(chain->library, &self->keeping);
+    else
+        answer(&self->keeping);
+}
+
+static akin_status prepare(tune_state *self, akin_error *err) {
+    akin_request *request = self->request;
+    char name[AKIN_LONGEST_NAME + 1] = "";
+    AKIN_TRY(akin_get_text(request->body, "kernel", name, sizeof name, err));
+    AKIN_TRY(akin_request_reserve(request, sizeof *self->chain, err));
+    AKIN_TRY(akin_chain_job_new(&request->service->library, &self->chain, err));
+    AKIN_TRY(akin_registry_find(self->chain->registry, name, &self->kernel, err));
+    if (!akin_is_tunable(self->chain->registry, self->kernel))
+        return akin_fail(err, AKIN_UNSUPPORTED, "%s has no block size to tune%s", name,
+                         self->chain->program.is_for_gpu ? "" : ": this daemon runs on the CPU");
+    request->runs_module = self->kernel->module != NULL;
+    return akin_chain_job_add_example(self->chain, self->kernel, err);
+}
+
+static akin_status tune(akin_request *request, akin_error *err) {
+    tune_state *self = request->state;
+    self->request = request;
+    akin_status status = prepare(self, err);
+    if (status != AKIN_OK) {
+        akin_chain_job_free(self->chain);
+        return status;
+    }
+    self->chain->tunes = true;
+    self->chain->timed_runs = RUNS;
+    self->chain->context = self;
+    akin_chain_job_start(self->chain, &request->patron, timed);
+    return AKIN_OK;
+}
+
+static bool halt(akin_request *request, const akin_error *why) {
+    return !((tune_state *)request->state)->is_keeping && akin_halt_read(request, why);
+}
+
+static const akin_key tune_keys[] = {{"kernel", true}, {0}};
+
+const akin_op akin_op_tune = {.name = "tune",
+                              .keys = tune_keys,
+                              .state_bytes = sizeof(tune_state),
+                              .writes = true,
+                              .run = tune,
+                              .halt = halt};

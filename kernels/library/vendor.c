@@ -1,0 +1,56 @@
+#include "kernels/library/vendor.h"
+
+#include <dlfcn.h>
+#include <limits.h>
+#include <stdio.h>
+#include <string.h>
+
+/* NVIDIA's installer does not always tell the loader about the toolkit. */
+static void *open_file(akin_vendor *vendor, const char *file, bool explains) {
+    char path[PATH_MAX];
+    void *library = dlopen(file, RTLD_NOW | RTLD_LOCAL);
+    if (library)
+        return library;
+    if (explains)
+        snprintf(vendor->detail, sizeof vendor->detail, "%s", dlerror());
+    snprintf(path, sizeof path, "/usr/local/cuda/lib64/%s", file);
+    return dlopen(path, RTLD_NOW | RTLD_LOCAL);
+}
+
+static bool bind_symbols(akin_vendor *vendor, void *library, const char *file) {
+    for (size_t i = 0; vendor->symbols[i]; i++) {
+        void *address = dlsym(library, vendor->symbols[i]);
+        if (!address) {
+            snprintf(vendor->detail, sizeof vendor->detail, "%s lacks %s", file,
+                     vendor->symbols[i]);
+            return false;
+        }
+        memcpy((char *)vendor->functions + i * sizeof address, &address, sizeof address);
+    }
+    snprintf(vendor->detail, sizeof vendor->detail, "%s", file);
+    return true;
+}
+
+static bool load(akin_vendor *vendor) {
+    for (const char *const *file = vendor->companions; file && *file; file++)
+        if (!open_file(vendor, *file, true))
+            return false;
+    for (const char *const *file = vendor->files; *file; file++) {
+        void *library = open_file(vendor, *file, file == vendor->files);
+        if (library && bind_symbols(vendor, library, *file))
+            return true;
+    }
+    return false;
+}
+
+bool akin_vendor_load(akin_vendor *vendor) {
+    static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
+    if (__atomic_load_n(&vendor->has_been_tried, __ATOMIC_ACQUIRE))
+        return vendor->is_loaded;
+    pthread_mutex_lock(&lock);
+    if (!vendor->has_been_tried)
+        vendor->is_loaded = load(vendor);
+    __atomic_store_n(&vendor->has_been_tried, true, __ATOMIC_RELEASE);
+    pthread_mutex_unlock(&lock);
+    return vendor->is_loaded;
+}

@@ -1,0 +1,33 @@
+/* Other people's libraries. Each is loaded when it is first needed, and stays. */
+#pragma once
+
+#include "protocol/error.h"
+
+#include <pthread.h>
+
+typedef enum {
+    AKIN_NO_VENDOR,
+    AKIN_VENDOR_BLAS,
+    AKIN_VENDOR_DNN,
+    AKIN_VENDOR_FFT,
+    AKIN_VENDOR_COMPILER,
+    AKIN_VENDOR_ROLES,
+} akin_vendor_role;
+
+typedef struct {
+    const char *name;              /* As in kernels.without. */
+    const char *const *files;      /* The first that suits is taken. Each list ends at NULL. */
+    const char *const *companions; /* Optional. Those that it would abort the process without. */
+    const char *const *symbols;
+    void *functions; /* A struct with a pointer for each symbol. */
+
+    bool has_been_tried, is_loaded;
+    char detail[200]; /* The file, or why there is none. */
+} akin_vendor;
+
+/* For a list of X(result, name, parameters). */
+#define AKIN_VENDOR_SYMBOL(result, name, ...) #name,
+#define AKIN_VENDOR_FUNCTION(result, name, ...) result (*name)(__VA_ARGS__); // NOLINT
+
+/* Any thread, and slow the first time. Returns whether it is there. */
+bool akin_vendor_load(akin_vendor *vendor);
