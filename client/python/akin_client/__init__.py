@@ -4,6 +4,7 @@
 `langchain` and `dask` are imported by name.
 """
 
+from ._chain import Chain
 from .blocking import Client, Write, connect, start
 from .daemon import Daemon
 from .errors import (
@@ -22,6 +23,7 @@ from .errors import (
     UnavailableError,
     UnsupportedError,
 )
+from .kernels import Form, Kernel, Kernels, Profile, Tuning
 from .results import (
     Collection,
     Field,
@@ -40,6 +42,7 @@ __version__ = "0.1.0"
 
 __all__ = [
     "AkinError",
+    "Chain",
     "Client",
     "Collection",
     "Daemon",
@@ -49,20 +52,25 @@ __all__ = [
     "ExhaustedError",
     "ExistsError",
     "Field",
+    "Form",
     "Hit",
     "Hits",
     "InvalidError",
+    "Kernel",
+    "Kernels",
     "LimitError",
     "Matrix",
     "Model",
     "NotFoundError",
     "Pairs",
+    "Profile",
     "ProtocolError",
     "Recall",
     "Results",
     "Rows",
     "StorageError",
     "TimedOutError",
+    "Tuning",
     "UnavailableError",
     "UnsupportedError",
     "Write",

@@ -12,9 +12,9 @@ from mmap import mmap
 from typing import Any, Concatenate, Generic, ParamSpec, TypeVar
 
 from ._connection import INLINE_BYTES, Connection, Message
-from ._pool import LOSSES, Link
+from ._pool import Link
 from ._tensors import Tensor
-from .errors import AkinError
+from .errors import LOSSES, AkinError
 
 P = ParamSpec("P")
 Part = TypeVar("Part")
@@ -45,13 +45,18 @@ def message(op: str, **keys: Any) -> Message:
 
 
 async def _begin(link: Link, question: Question[Any, Any]) -> tuple[Connection, int, Message]:
-    """Return the first part of the answer. If the daemon is lost before that, ask once more."""
+    """Return the first part of the answer. If the daemon is lost before that, ask once more.
+
+    A chain is sent only once, since a module in it may be what brought the GPU down.
+    """
     pool, timeout = link
     size = question.reply_bytes
     for tensor in question.tensors:
         size += tensor.values.nbytes
-    connection = pool.take_idle(timeout) or await pool.take(timeout, patient=True)
-    for is_last_try in (False, True):
+    has_chain = "chain" in question.request
+    idle = None if has_chain else pool.take_idle(timeout)
+    connection = idle or await pool.take(timeout, patient=True)
+    for is_last_try in (has_chain, True):
         try:
             if size > INLINE_BYTES:
                 await connection.share(question.request, question.tensors, question.reply_bytes)

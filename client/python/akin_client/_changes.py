@@ -4,6 +4,7 @@ from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
 from typing import Any
 
+from ._chain import Chain, Program
 from ._connection import Connection, Message
 from ._inputs import (
     Attributes,
@@ -83,6 +84,24 @@ class Change:
                     return
 
 
+class ChainAddition(Change):
+    """Rows that a chain makes. Only the daemon knows their number, and they cannot be cut."""
+
+    def __init__(self, program: Program, labels: dict[str, list[Any]], field: str | None) -> None:
+        self.program = program
+        super().__init__("add", -1, options=labels | ({} if field is None else {"field": field}))
+
+    @property
+    def tensors(self) -> list[Tensor]:
+        return self.program.tensors
+
+    def keys(self) -> Message:
+        return self.options | self.program.keys()
+
+    def parts(self, connection: Connection) -> Iterator[Change]:
+        yield self
+
+
 def _labels(ids: Ids | None, attributes: Attributes) -> dict[str, list[Any]]:
     labels = {} if ids is None else {"ids": list_of(ids, "ids")}
     return labels if attributes is None else labels | {"attributes": attributes_of(attributes)}
@@ -96,13 +115,19 @@ def addition(
     model: str | None = None,
     field: str | None = None,
 ) -> Change:
+    labels = _labels(None if ids is None else in_order(ids), attributes)
+    if isinstance(vectors, Chain):
+        if model is not None or present:
+            raise InvalidError("neither model nor present goes with a chain")
+        return ChainAddition(vectors._program(), labels, field)
     if model is None and field is not None:
-        raise InvalidError("field goes with a model; give other vectors as a dict by field")
+        raise InvalidError(
+            "field goes with a model or a chain; give other vectors as a dict by field"
+        )
     if model is not None and present:
         raise InvalidError("present does not go with a model")
     given = vectors_of(vectors, present, "vectors") if model is None else model_inputs_of(vectors)
     options = {} if model is None else {"model": model, "field": field}
-    labels = _labels(None if ids is None else in_order(ids), attributes)
     return Change("add", len(tensors_in(given)[0]), labels, given, options)
 
 

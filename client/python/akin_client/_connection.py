@@ -19,6 +19,7 @@ from ._shared import sealed_memory
 from ._tensors import Tensor
 from ._waiting import Waiter, Watch
 from .errors import (
+    LOSSES,
     AkinError,
     ExhaustedError,
     InvalidError,
@@ -61,6 +62,8 @@ class Connection:
         self.pending: dict[int, bool] = {}
         self.buffers: dict[int, _Buffer] = {}
         self.has_shared = False  # Since the pool last looked.
+        # In this call. A module in it may bring the GPU down, so a loss is then not retryable.
+        self.has_sent_chain = False
         self._waiter = waiter
         self._socket = socket.socket(socket.AF_UNIX, socket.SOCK_STREAM)
         self._socket.setblocking(False)
@@ -117,7 +120,7 @@ class Connection:
         if not self.is_open:
             raise UnavailableError(
                 "this call's connection was lost, or stayed with the parent of a fork",
-                retryable=True,
+                retryable=not self.has_sent_chain,
             )
         self._last_id = id = self._last_id + 1
         # The id comes first, so that the daemon can refuse a frame before its end.
@@ -134,6 +137,8 @@ class Connection:
             )
         rest: bytes | memoryview = _HEADER.pack(len(body), descriptor >= 0, 0) + body
         self.pending[id] = changes
+        if "chain" in request:
+            self.has_sent_chain = True
         while True:
             try:
                 if descriptor < 0:
@@ -171,8 +176,14 @@ class Connection:
             else:
                 self._early[frame["id"]] = frame
         if "error" in reply:
-            raise error_of(reply)
+            raise self._error_of(reply)
         return reply
+
+    def _error_of(self, reply: Message) -> AkinError:
+        error = error_of(reply)
+        if self.has_sent_chain and (isinstance(error, LOSSES) or reply["id"] is None):
+            error.retryable = False
+        return error
 
     async def settle(self) -> None:
         """Read and discard all that is still to come."""
@@ -195,7 +206,7 @@ class Connection:
                 if "spin_us" in frame and self._waiter.blocks:
                     self._spin_seconds = 1e-6 * min(frame["spin_us"], _MOST_SPIN_MICROSECONDS)
                 return frame
-            error = error_of(frame)
+            error = self._error_of(frame)
         except (ValueError, LookupError, TypeError):
             raise self._lose(ProtocolError, "sent a broken reply") from None
         self.close()
@@ -250,7 +261,9 @@ class Connection:
         self.close()
         in_doubt = any(self.pending.values())
         doubt = "; the write may or may not have taken effect" if in_doubt else ""
-        return kind(f"akind at {self.path} {what}{doubt}", retryable=not in_doubt)
+        cause = "; a kernel of the chain may be the cause" if self.has_sent_chain else ""
+        retryable = not (in_doubt or self.has_sent_chain)
+        return kind(f"akind at {self.path} {what}{doubt}{cause}", retryable=retryable)
 
     async def share(
         self, request: Message, tensors: Sequence[Tensor], reply_bytes: int = 0, slot: int = 0

@@ -10,7 +10,7 @@ from typing import Any, TypeAlias
 
 import numpy as np
 
-from ._tensors import Array, Tensor
+from ._tensors import DTYPES, Array, Tensor
 from .errors import InvalidError
 
 Id: TypeAlias = int | str
@@ -30,6 +30,14 @@ _TYPES = {
     ("i", 2): "f32",
     ("u", 2): "f32",
 }
+# A kernel's types, and for NumPy's other sizes the widest of their kind.
+_KERNEL_TYPES = {
+    (dtype.kind, dtype.itemsize): name
+    for name, dtype in DTYPES.items()
+    if name not in ("bf16", "f8")
+}
+_WIDEST_TYPES = {"f": "f64", "i": "i64", "u": "i64", "c": "c128"}
+_LIST_TYPES = {"b": "bool", "c": "c64"}
 _FLOAT32 = np.dtype(np.float32)
 _BIT_TYPES = {"bfloat16": ("bf16", "uint16"), "float8_e4m3fn": ("f8", "uint8")}
 
@@ -132,6 +140,37 @@ def tensor_of(given: Vectors, what: str) -> Tensor:
             f"the {what} must be one vector or rows of them, but their shape is {values.shape}"
         )
     return Tensor(values, bits or _TYPES.get((dtype.kind, dtype.itemsize), "f64"))
+
+
+def kernel_type_of(dtype: np.dtype[Any]) -> str:
+    if dtype.name in _BIT_TYPES:
+        return _BIT_TYPES[dtype.name][0]
+    if type := _KERNEL_TYPES.get((dtype.kind, dtype.itemsize)):
+        return type
+    raise InvalidError(f"akin has no type like {dtype.name}")
+
+
+def kernel_input_of(given: Any, what: str) -> Tensor:
+    """It keeps its shape, and its type if akin has that."""
+    if type(given) in (bool, int, float, complex):
+        # As f32 it would spoil an f64 result, and as f64 it would widen an f32 one.
+        raise InvalidError(
+            f"among the {what}, {given} has no type; give it as a parameter such as other={given}, "
+            "or as a NumPy scalar"
+        )
+    values, bits = _to_numpy(given, what)
+    kind, size = values.dtype.kind, values.dtype.itemsize
+    if bits:
+        return Tensor(values, bits)
+    if kind not in "fiubc":
+        raise InvalidError(
+            f"the {what} must be numbers, but this {type(given).__name__} holds {values.dtype.name}"
+        )
+    if isinstance(given, list | tuple):
+        return Tensor(values, _LIST_TYPES.get(kind, "f32"))
+    if (kind, size) == ("u", 8) and values.max(initial=0) >= np.uint64(1 << 63):
+        raise InvalidError(f"among the {what}, {values.max()} does not fit in 64 signed bits")
+    return Tensor(values, _KERNEL_TYPES.get((kind, size)) or _WIDEST_TYPES[kind])
 
 
 def vectors_of(

@@ -7,13 +7,10 @@ from typing import NamedTuple
 
 from ._connection import Connection
 from ._waiting import Waiter
-from .errors import DeviceError, InvalidError, UnavailableError
+from .errors import LOSSES, InvalidError
 
 _MOST_IDLE_BYTES = 128 << 20
 _RECONNECT_PAUSE_SECONDS = 0.02
-
-# After these the daemon may be about to restart.
-LOSSES = (UnavailableError, DeviceError)
 
 
 class Pool:
@@ -72,6 +69,7 @@ class Pool:
         if is_spent or connection.has_shared and self._holds_too_much(connection):
             connection.close()
             return
+        connection.has_sent_chain = False
         self._idle.append(connection)
         if self._is_closed:
             self.close()

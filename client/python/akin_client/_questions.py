@@ -2,12 +2,14 @@
 
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from mmap import mmap
+from operator import itemgetter
 from typing import Any, TypeVar
 
 import numpy as np
 
 from . import _replies as replies
 from ._asking import Question, message
+from ._chain import Chain
 from ._connection import MOST_REPLY_BYTES, PROTOCOL, Message
 from ._inputs import (
     Ids,
@@ -22,6 +24,7 @@ from ._inputs import (
 )
 from ._tensors import Array, Tensor, decode
 from .errors import InvalidError
+from .kernels import Form, Kernels, Profile
 from .results import Collection, Matrix, Model, Pairs, Recall, Results, Rows, _known
 
 T = TypeVar("T")
@@ -144,13 +147,15 @@ def search(
     attributes: Pick = False,
     weights: Weights | None = None,
     present: Mapping[str, Any] | None = None,
+    field: str | None = None,
     field_scores: bool = False,
 ) -> Question[Results, Results]:
     """Find each query's best k rows: 10 by default, or with a `threshold` all that reach it.
 
-    `queries` is one vector, rows of them, or a dict of those by field. With `ids` in its place,
-    stored rows are the queries, each left out of its own hits. `filters` has for each query None,
-    or a dict with a further `where`, `only` or `exclude`.
+    `queries` is one vector, rows of them, a dict of those by field, or a `Chain` that makes them,
+    for one `field` if there are several. With `ids` in its place, stored rows are the queries, each
+    left out of its own hits. `filters` has for each query None, or a dict with a further `where`,
+    `only` or `exclude`.
     """
     if (queries is None) == (ids is None):
         raise InvalidError("search needs either queries or ids")
@@ -167,6 +172,10 @@ def search(
         request["weights"] = weights
     if field_scores:
         request["field_scores"] = True
+    if field is not None:
+        if not isinstance(queries, Chain):
+            raise InvalidError("field goes with a chain; give other queries as a dict by field")
+        request["field"] = field
     if filters is not None:
         request["filters"] = list(map(own_filter, filters))
     if not (where is only is exclude is None):
@@ -178,6 +187,14 @@ def search(
     elif type(queries) is np.ndarray and not present:
         request["queries"] = tensor = tensor_of(queries, "queries")
         tensors, rows = [tensor], len(tensor.values)
+    elif isinstance(queries, Chain):
+        if present:
+            raise InvalidError("present does not go with a chain")
+        program = queries._program()
+        request |= program.keys()
+        tensors = program.tensors
+        # A guess, which only sizes the reply's buffer.
+        rows = len(tensors[0]) if tensors and tensors[0].values.ndim > 1 else 1
     else:
         vectors = vectors_of(queries, present, "queries")
         request["queries" if type(vectors) is Tensor else "fields"] = vectors
@@ -318,3 +335,42 @@ def fuse(model: str, inputs: Vectors) -> Question[Any, Array]:
     join = replies.unless_alone(Matrix._join)
     read = replies.MatrixReader("vectors")
     return Question(request, read, lambda parts: join(parts).scores, tensors, room)
+
+
+def kernels() -> Question[Any, Kernels]:
+    """Describe every kernel, by its name. The result also has `libraries` and `warnings`."""
+    return _plain(message("kernels"), Kernels._of)
+
+
+def run(
+    kernel: str | Chain,
+    /,
+    *inputs: Any,
+    dry: bool = False,
+    profile: int | None = None,
+    **params: Any,
+) -> Question[Any, Any]:
+    """Run a kernel on these inputs and parameters, or run a `Chain`, and return an array.
+
+    With `dry`, nothing runs, and the result is its `Form`. With `profile`, each step runs so many
+    times more, and the result is a `Profile`.
+    """
+    if isinstance(kernel, Chain) and (inputs or params):
+        raise InvalidError("a chain has its own inputs and parameters, so run takes no more")
+    if dry and profile is not None:
+        raise InvalidError("run takes either dry or profile")
+    chain = kernel if isinstance(kernel, Chain) else Chain(kernel, *inputs, **params)
+    program = chain._program()
+    request = message("run", dry=True if dry else None, profile=profile, **program.keys())
+    if dry:
+        return Question(request, lambda part, _: Form._of(part), itemgetter(0), program.tensors)
+
+    def join(parts: list[Message]) -> Array | Profile:
+        result = replies.join_values(parts)
+        if profile is None:
+            return result
+        return Profile(result, [step["kernel"] for step in program.steps], parts[-1]["seconds"])
+
+    # Enough for the fft of real numbers. A larger result comes through the socket.
+    room = 2 * max((tensor.nbytes for tensor in program.tensors), default=0)
+    return Question(request, replies.values_in, join, program.tensors, room)

@@ -62,6 +62,15 @@ def join_clusters(parts: list[tuple[Array, Array]]) -> list[Array]:
     return np.split(ids, np.flatnonzero(np.diff(numbers)) + 1) if len(ids) else []
 
 
+def values_in(part: Message, shared: mmap | None) -> Message:
+    return part | {"values": decode(part["values"], shared)}
+
+
+def join_values(parts: list[Message]) -> Array:
+    values: Array = unless_alone(np.concatenate)([part["values"] for part in parts])
+    return values.reshape(parts[0]["shape"])
+
+
 class MatrixReader:
     """Gives each piece of a matrix the ids of its columns, which come before all pieces."""
 

@@ -19,13 +19,19 @@ DTYPES: dict[str, np.dtype[Any]] = {
     "i8": np.dtype("i1"),
     "u8": np.dtype("u1"),
     "i64": np.dtype("<i8"),
+    "bool": np.dtype("?"),
+    "c64": np.dtype("<c8"),
+    "c128": np.dtype("<c16"),
 }
 _AS_BITS = {"bf16", "f8"}
 
 
 @dataclass(slots=True)
 class Tensor:
-    """Rows to send. They keep the caller's layout and byte order until they are copied out."""
+    """Rows to send, or a kernel's input of any rank.
+
+    They keep the caller's layout and byte order until they are copied out.
+    """
 
     values: Array
     type: str

@@ -11,12 +11,13 @@ from typing import Any
 
 from . import _changes as changes
 from ._asking import message
-from ._changes import Change
+from ._changes import ChainAddition, Change
 from ._connection import Connection, Message
 from ._inputs import Attributes, Ids, Vectors, Where, tensor_of
 from ._pool import Link
 from ._tensors import Tensor
 from .errors import AkinError, InvalidError, NotFoundError
+from .kernels import Form, Tuning
 from .results import Collection, Field, Written, _known
 
 Fields = Sequence[Field] | Mapping[str, int]
@@ -90,6 +91,11 @@ async def drop_model(link: Link, model: str) -> None:
     await _ask(link, message("drop_model", model=model))
 
 
+async def tune(link: Link, kernel: str) -> Tuning:
+    """Time the launch sizes of a kernel that is `tunable`, and keep the best."""
+    return Tuning._of(await _ask(link, message("tune", kernel=kernel)))
+
+
 async def add(
     link: Link,
     name: str,
@@ -111,7 +117,8 @@ async def add(
 
     A missing collection is made, for the vectors' own type unless `type` is given. One that exists
     must agree with the options of `create`, as far as they are given. Rows that match
-    `replace_where` are deleted in the same write. With a `model`, `vectors` are its inputs.
+    `replace_where` are deleted in the same write. With a `model`, `vectors` are its inputs. They
+    may also be a `Chain` that makes them. Either fills one `field`, if there are several.
     """
     change = changes.addition(vectors, ids, attributes, present, model, field)
     form = form_of(None, None, metric, type, ephemeral, host_rows)
@@ -132,12 +139,29 @@ async def delete(
     return await _write_alone(link, name, changes.deletion(ids, where))
 
 
-def _stored_type(tensor: Tensor) -> str:
-    return "f32" if tensor.type == "f64" else tensor.type
+def _stored_type(given: Tensor | Form) -> str:
+    return given.type if given.type in ("f16", "bf16", "f8", "i8", "u8") else "f32"
+
+
+def _width(dim: int, field: str | None) -> Message:
+    return {"fields": [{"name": field, "dim": dim}]} if field else {"dim": dim}
+
+
+async def _form_for_chain(connection: Connection, change: ChainAddition) -> Message:
+    request = message("run", dry=True, **change.program.keys())
+    await connection.share(request, change.tensors)
+    result = Form._of(await connection.ask(request))
+    if len(result.shape) not in (1, 2):
+        raise InvalidError(
+            f"the chain must give one vector or a matrix, but its shape is {result.shape}"
+        )
+    return _width(result.shape[-1], change.options.get("field")) | {"type": _stored_type(result)}
 
 
 async def _form_for(connection: Connection, change: Change, wishes: Message) -> Message:
     """The collection that these vectors call for."""
+    if isinstance(change, ChainAddition):
+        return await _form_for_chain(connection, change) | wishes
     vectors = change.vectors
     if isinstance(vectors, Tensor):
         return {"dim": vectors.dim, "type": _stored_type(vectors)} | wishes
@@ -150,8 +174,7 @@ async def _form_for(connection: Connection, change: Change, wishes: Message) -> 
     model, field = change.options["model"], change.options["field"]
     for known in (await connection.ask({"op": "list_models"}))["models"]:
         if known["name"] == model:
-            shape = {"dim": known["out"]}
-            return ({"fields": [shape | {"name": field}]} if field else shape) | wishes
+            return _width(known["out"], field) | wishes
     raise NotFoundError(f'no model named "{model}"')
 
 

@@ -113,6 +113,8 @@ class Client(BaseClient):
     matrix = _method(whole(questions.matrix))
     hopfield = _method(whole(questions.hopfield))
     fuse = _method(whole(questions.fuse))
+    kernels = _method(whole(questions.kernels))
+    run = _method(whole(questions.run))
 
     iter_export = _iterator(streamed(questions.export))
     iter_search = _iterator(streamed(questions.search))
@@ -127,6 +129,7 @@ class Client(BaseClient):
     delete = _method(writes.delete)
     add_model = _method(writes.add_model)
     drop_model = _method(writes.drop_model)
+    tune = _method(writes.tune)
     write = _opener(writes.write)
 
     def close(self) -> None:

@@ -92,6 +92,9 @@ class DamagedError(AkinError):
     code, category = "damaged", "storage"
 
 
+# After these the daemon may be about to restart.
+LOSSES = (UnavailableError, DeviceError)
+
 _BY_CODE = {kind.code: kind for kind in AkinError.__subclasses__()}
 
 
