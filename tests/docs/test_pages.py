@@ -90,7 +90,7 @@ def test_library(reader, user):
     (user.home / "fragments.c").write_text(harness)
     user.run("printf '[1, 0]\\n[0, 1]\\n[2, 0]\\n' | akin add docs -")
     printed = user.run("cc -Wall -Werror fragments.c $(pkg-config --cflags --libs akin) && ./a.out")
-    assert printed == "3 rows\n0 and 2: 1\nnearest: 0\nnearest: 1\n"
+    assert printed == "3 rows\n0 and 2: 1\n2 values from 0.894\nnearest: 0\nnearest: 1\n"
 
 
 def test_python(reader, user):
