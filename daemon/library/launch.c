@@ -95,18 +95,14 @@ static bool bind_sizes(binding *self, const akin_form *form, const akin_shape *s
     return axis == shape->rank;
 }
 
-static akin_status choose_type(binding *self, akin_error *err) {
-    const akin_kernel_def *def = &self->manifest->def;
+/* That of the first input that has T, if the module takes it. */
+static akin_type choose_type(const akin_manifest *manifest, const akin_call *call) {
     size_t first = 0;
-    while (first < self->call->count && self->manifest->inputs[first].type != AKIN_OWN_TYPE)
+    while (first < call->count && manifest->inputs[first].type != AKIN_OWN_TYPE)
         first++;
-    self->type =
-        first < self->call->count ? self->call->inputs[first].type : self->manifest->first_type;
-    if (def->types & AKIN_TYPE_BIT(self->type))
-        return AKIN_OK;
-    return akin_fail(err, AKIN_INVALID, "it does not take %s as %s; cast it to %s first",
-                     def->inputs[first].name, akin_type_name(self->type),
-                     akin_type_name(self->manifest->first_type));
+    return first < call->count && manifest->def.types & AKIN_TYPE_BIT(call->inputs[first].type)
+               ? call->inputs[first].type
+               : manifest->first_type;
 }
 
 static akin_type type_of(const binding *self, const akin_form *form) {
@@ -231,9 +227,8 @@ static akin_status write_key(const binding *self, akin_variant_key *key, akin_er
 akin_status akin_manifest_apply(const akin_manifest *manifest, const akin_call *call,
                                 akin_var *result, akin_variant_key *key, akin_module_launch *launch,
                                 akin_error *err) {
-    binding self = {manifest, .call = call};
+    binding self = {manifest, call, .type = choose_type(manifest, call)};
     akin_shape shape;
-    AKIN_TRY(choose_type(&self, err));
     bind_params(&self);
     AKIN_TRY(take_inputs(&self, err));
     AKIN_TRY(shape_of(&self, &manifest->output, &shape, err));

@@ -22,7 +22,7 @@ static void put_inputs(akin_writer *reply, const akin_kernel_def *def) {
         akin_close_container(reply);
     }
     akin_close_container(reply);
-    akin_put_text(reply, "output", def->output ? def->output : "");
+    akin_put_text(reply, "output", def->output);
 }
 
 static void put_params(akin_writer *reply, const akin_kernel_def *def) {

@@ -39,7 +39,7 @@ static const metric metrics[] = {
     ONE("put_off_queries_total", "search.put_off", "Queries that went on to another pass."),
     ONE("double_precision_passes_total", "search.float64_passes",
         "Passes that screened in float64."),
-    ONE("graph_launches_total", "search.graph_launches", "Passes replayed as CUDA graphs."),
+    ONE("graph_launches_total", "search.graph_launches", "Passes and chains replayed as graphs."),
     ONE("writes_total", "store.writes", "Writes that changed something."),
     ONE("commits_total", "store.commits", "Commits, each of one or more writes."),
     ONE("pool_used_bytes", "memory.used", "The back end's memory in use, scratch included."),

@@ -125,8 +125,9 @@ void akin_reply_early(akin_request *request, const akin_error *error) {
         "disables the modules that were running"};
     akin_writer reply;
     akin_reply_begin(request, &reply);
-    bool is_suspect = request->runs_module && error->status == AKIN_DEVICE;
-    send_error(request->session, &reply, is_suspect ? &suspected : error);
+    akin_error said = request->runs_module && error->status == AKIN_DEVICE ? suspected : *error;
+    said.retryable &= !request->runs_module || said.status != AKIN_TIMEOUT; /* It may hang. */
+    send_error(request->session, &reply, &said);
 }
 
 void akin_reply_error(akin_request *request, const akin_error *error) {

@@ -2,8 +2,8 @@
 
 PYTHON ?= python3
 
-.PHONY: bench bench-gpu bench-cpu
-bench: $(if $(and $(NVCC),$(wildcard /dev/nvidiactl)),bench-gpu) bench-cpu
+.PHONY: bench bench-gpu bench-kernels bench-cpu
+bench: $(if $(and $(NVCC),$(wildcard /dev/nvidiactl)),bench-gpu bench-kernels) bench-cpu
 # Side by side, each would slow the other.
 ifneq ($(filter bench,$(MAKECMDGOALS)),)
 .NOTPARALLEL:
@@ -11,6 +11,9 @@ endif
 
 bench-gpu: all $(BUILD)/akin-device-bench
 	$(PYTHON) tests/bench/versus_torch.py --build $(BUILD) --out $(BUILD)/bench --kernels $(BENCH)
+
+bench-kernels: all
+	PYTHONPATH=client/python $(PYTHON) tests/bench/kernels.py --build $(BUILD)
 
 bench-cpu: all
 	$(PYTHON) tests/bench/versus_faiss.py --build $(BUILD)

@@ -9,6 +9,7 @@
 static rigging *shared;
 static rigged_device chosen;
 static const char *memory = "--set=memory.limit=64MiB";
+static bool has_config;
 static const char *host_memory = "--set=memory.host_limit=0";
 
 void rigged_prepare(rigged_device device) {
@@ -32,14 +33,18 @@ void rigged_give_host_room(void) {
     host_memory = "--set=memory.host_limit=64MiB";
 }
 
+void rigged_give_config(void) {
+    has_config = true;
+}
+
 static bool launch(test_daemon *daemon, const char *script) {
     const char *socket = test_path("akin.sock");
-    const char *const *argv =
-        TEST_LIST("sh", "-c", script, "sh", test_build_path("akind-rigged"), "--config",
-                  "/dev/null", "--socket", socket, "--data-dir", test_path("data"), "--backend",
-                  chosen == RIGGED_CPU ? "cpu" : "cuda", memory, host_memory, "--set=cpu.threads=2",
-                  "--set=cuda.pool_start=0", "--set=cuda.poll_ms=0", "--set=cuda.hang_seconds=2",
-                  "--set=cuda.background_share=50");
+    const char *const *argv = TEST_LIST(
+        "sh", "-c", script, "sh", test_build_path("akind-rigged"), "--config",
+        has_config ? test_path("akind.conf") : "/dev/null", "--socket", socket, "--data-dir",
+        test_path("data"), "--backend", chosen == RIGGED_CPU ? "cpu" : "cuda", memory, host_memory,
+        "--set=cpu.threads=2", "--set=cuda.pool_start=0", "--set=cuda.poll_ms=0",
+        "--set=cuda.hang_seconds=2", "--set=cuda.background_share=50");
     return test_daemon_launch(daemon, socket, (test_command){.argv = argv});
 }
 

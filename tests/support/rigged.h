@@ -13,6 +13,8 @@ void rigged_prepare(rigged_device device);
 void rigged_give_room(void);
 /* Gives them host memory for rows. */
 void rigged_give_host_room(void);
+/* Has them read the test's akind.conf. */
+void rigged_give_config(void);
 /* Returns whether it serves; either way, end it. */
 bool rigged_launch(test_daemon *daemon);
 /* The same, under a shell that starts another when the first has exited, after "exit STATUS". */

@@ -7,13 +7,20 @@
 #include <sys/ioctl.h>
 #include <unistd.h>
 
+static bool socket_is_chosen;
+
+void shell_use_socket(const char *path) {
+    socket_is_chosen = true;
+    setenv("AKIN_SOCKET", path, true);
+}
+
 static test_command command_for(const char *script) {
     static const char *argv[] = {"sh", "-c", NULL, NULL};
     static char text[16384];
     snprintf(text, sizeof text, "cd '%s' && PATH='%s':$PATH || exit 99\n%s", test_path(""),
              test_build_path(""), script);
     argv[2] = text;
-    if (test_current_backend())
+    if (test_current_backend() && !socket_is_chosen)
         setenv("AKIN_SOCKET", test_socket(), true);
     return (test_command){.argv = argv};
 }

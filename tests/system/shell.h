@@ -5,6 +5,9 @@
 #include "tests/support/run.h"
 #include "tests/support/test.h"
 
+/* In place of the shared one. */
+void shell_use_socket(const char *path);
+
 /* Valid until the next call. */
 const test_output *shell(const char *script);
 /* The same, and it must end with that status. */

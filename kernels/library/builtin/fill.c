@@ -17,6 +17,13 @@ static akin_status plan(const akin_call *call, akin_var *out, akin_error *err) {
             return akin_fail(err, AKIN_INVALID, "no size of the shape may be negative");
         form.shape.of[i] = (size_t)sizes->integers[i];
     }
+    bool is_byte = form.type == AKIN_I8 || form.type == AKIN_U8;
+    double least = form.type == AKIN_U8 ? 0 : is_byte ? -128 : -0x1p63;
+    double end = is_byte ? least + 256 : 0x1p63;
+    bool fits = (value->number >= least && value->number < end) || (!is_byte && value->count);
+    if ((is_byte || form.type == AKIN_I64) && !fits)
+        return akin_fail(err, AKIN_INVALID, "the value %g is beyond %s", value->number,
+                         akin_type_name(form.type));
     double bytes[2] = {0};
     akin_put_scalar(form.type, bytes, 0,
                     (akin_scalar){value->number, 0, value->integers[0], value->count == 1});

@@ -17,7 +17,7 @@ static akin_status plan(const akin_call *call, akin_var *out, akin_error *err) {
 
 const akin_kernel_def akin_def_normalize = {
     .name = "normalize",
-    .summary = "x, divided by its norm along an axis",
+    .summary = "x, divided by its norm along an axis: by default 1, or 0 for a vector",
     .inputs = {{"x", "[...]"}},
     .output = "as x",
     .params = {{"axis", AKIN_PARAM_INTEGER, "1"},

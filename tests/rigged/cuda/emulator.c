@@ -5,6 +5,8 @@
 #include "kernels/library/stages.h"
 #include "protocol/common.h"
 
+#include <stdlib.h>
+
 // NOLINTBEGIN(performance-no-int-to-ptr)
 
 typedef struct {
@@ -35,14 +37,29 @@ static CUresult submit(CUresult result, struct action action) {
     return result;
 }
 
+/* An entry's name begins with that of its kernel, and of no later one. */
+static const akin_stage *stage_of(const char *entry) {
+    const akin_stage *stage = NULL;
+    for (size_t i = 0; i < AKIN_KERNEL_COUNT; i++)
+        if (strncmp(entry, akin_stages[i].name, strlen(akin_stages[i].name)) == 0)
+            stage = akin_cpu_stages[i];
+    return stage;
+}
+
+static CUresult get_function(CUfunction *out, CUmodule module, const char *name) {
+    return plain.ModuleGetFunction(out, module, stage_of(name) ? name : "library");
+}
+
+/* The library's kernels and modules do nothing, and take longer the further from the best block. */
 static CUresult launch(const CUlaunchConfig *config, CUfunction function, void **parameters,
                        void **extra) {
-    /* An entry's name begins with that of its kernel, and of no later one. */
-    struct action action = {.args = *(akin_kernel_args *)parameters[0]};
-    for (size_t i = 0; i < AKIN_KERNEL_COUNT; i++)
-        if (strncmp((const char *)function, akin_stages[i].name, strlen(akin_stages[i].name)) == 0)
-            action.stage = akin_cpu_stages[i];
-    return submit(plain.LaunchKernelEx(config, function, parameters, extra), action);
+    enum { BEST_BLOCK = 512 };
+    const akin_stage *stage = stage_of((const char *)function);
+    CUresult result = plain.LaunchKernelEx(config, function, parameters, extra);
+    if (stage)
+        return submit(result, (struct action){stage, .args = *(akin_kernel_args *)parameters[0]});
+    fake.milliseconds = (float)(1 + abs((int)config->blockDimX - BEST_BLOCK));
+    return result;
 }
 
 static CUresult copy_in(CUdeviceptr to, const void *from, size_t bytes, CUstream stream) {
@@ -85,6 +102,7 @@ static CUresult replay(CUgraphExec graph, CUstream stream) {
 
 akin_driver emulated_driver(void) {
     akin_driver driver = plain = *fake_driver();
+    driver.ModuleGetFunction = get_function;
     driver.LaunchKernelEx = launch;
     driver.MemcpyHtoDAsync = copy_in;
     driver.MemcpyDtoHAsync = copy_out;
