@@ -2,8 +2,13 @@
 #pragma once
 #pragma clang system_header
 
+#include <cmath>
 #include <cstddef>
 #include <cstdint>
+
+using std::exp;
+using std::sqrt;
+using std::tanh;
 
 #define __host__
 #define __device__
@@ -26,7 +31,7 @@ struct uint2 {
 struct uint4 {
     unsigned x, y, z, w;
 };
-extern const uint4 threadIdx, blockIdx, gridDim;
+extern const uint4 threadIdx, blockIdx, blockDim, gridDim;
 
 void __syncthreads();
 void __syncwarp();

@@ -1,10 +1,9 @@
-/* Reductions, and the rows that are divided by one. A team of `lanes` threads shares a line: a part
- * of a warp, or a whole block. */
+/* Reductions, and the rows that are divided by one. A team of `lanes` threads shares a line: any
+ * power of two, up to a block. */
 #include "kernels/cuda/collective.cuh"
 #include "kernels/cuda/pack.cuh"
 #include "kernels/library/routines/fold.h"
 
-static_assert((int)AKIN_FOLD_BLOCK == (int)AKIN_BLOCK, "Block::reduce");
 constexpr int IN_FLIGHT = 4; /* Loads of one thread. */
 
 template <akin_fold_op OP> struct Join {
@@ -30,11 +29,20 @@ template <class Body> __device__ static void with_op(akin_fold_op op, Body body)
     }
 }
 
+/* Each Op has memory of its own, so a kernel may use each once. */
 template <class T, class Op> __device__ static T reduce_team(T value, uint32_t lanes, Op op) {
-    if (lanes == AKIN_FOLD_BLOCK)
-        return Block::reduce(value, op);
-    for (uint32_t distance = lanes / 2; distance; distance /= 2)
+    __shared__ T of_warp[AKIN_FOLD_BLOCK / AKIN_WARP];
+    for (uint32_t distance = min(lanes, (uint32_t)AKIN_WARP) / 2; distance; distance /= 2)
         value = op(value, __shfl_xor_sync(WHOLE_WARP, value, (int)distance));
+    if (lanes <= AKIN_WARP)
+        return value;
+    if (Warp::lane() == 0)
+        of_warp[threadIdx.x / AKIN_WARP] = value;
+    __syncthreads();
+    const T *own = of_warp + (threadIdx.x & ~(lanes - 1)) / AKIN_WARP;
+    value = own[0];
+    for (uint32_t warp = 1; warp < lanes / AKIN_WARP; warp++)
+        value = op(value, own[warp]);
     return value;
 }
 

@@ -1,8 +1,8 @@
 #!/usr/bin/env python3
 """Time the kernel library on a GPU, beside PyTorch and the card's measured bandwidth.
 
-Each result is held to PyTorch's. Both sides are timed with events on the device, run after run, and give the median. Bandwidth is
-that of a copy of 2^26 values of f32 within the card, in bytes read and written.
+Each result is held to PyTorch's. Both sides are timed with events on the device, run after run, and
+give the median. Bandwidth is that of a copy of 2^26 f32 within the card, in bytes read and written.
 """
 
 import argparse
@@ -50,7 +50,7 @@ def memory_bound_cases(type: str) -> Iterator[Case]:
     for name in ("add", "sub", "mul", "div", "eq", "lt"):
         yield case(name, [square, square], getattr(torch, name))
     yield case("add, of a row", [square, (SIDE,)], torch.add)
-    yield case("axpy", [square, square], partial(torch.add, alpha=2), alpha=2)
+    yield case("axpy", [square, square], lambda x, y: torch.add(y, x, alpha=2), alpha=2)
     for name in ("relu", "sigmoid", "tanh"):
         yield case(name, [square], getattr(torch, name))
     for name in ("sum", "mean", "min", "max", "norm"):
@@ -103,7 +103,7 @@ class Bench:
         self.client = client
         self.short: list[str] = []
         values = torch.randn(3, SIDE * SIDE, device="cuda")
-        values += 1e-3 * values.sign()  # Nothing is divided by 0.
+        values[values.abs() < 1e-3] = 1  # Nothing is divided by 0.
         # As f16 they travel quickly, and each side widens the same values.
         self.halves = values.half().cpu().numpy()
         copy = partial(values[1].copy_, values[0])

@@ -219,6 +219,39 @@ def test_cli(reader, user):
     reader.follow("docs/cli.md", plain=synopses, json=query)
 
 
+def test_modules(reader, user):
+    """Running a module takes a GPU, so without one those examples must get as far as saying so."""
+    example = SOURCE / "examples/modules"
+    if not shutil.which("nvcc") and not Path("/usr/local/cuda/bin/nvcc").exists():
+        pytest.skip("there is no nvcc")
+    shutil.copytree(example, user.home, dirs_exist_ok=True)
+
+    def quoted(file):
+        def check(block):
+            assert block.text in (example / file).read_text()
+
+        return check
+
+    def on_a_gpu(command):
+        result = user.attempt(command)
+        assert result.returncode == 0 or "rms_norm is a module, which needs a GPU" in result.stderr
+
+    def python(block):
+        (user.home / "example.py").write_text(block.text)
+        on_a_gpu(f"'{sys.executable}' example.py")
+
+    def sh(block):
+        if block.text.startswith(("compute-sanitizer ", "ncu ")):
+            user.run(re.sub(r"^.*? akind ", "akind ", block.text.strip()) + " --help")
+        elif block.text.startswith("make "):
+            reader.sh(block)
+        else:
+            on_a_gpu(block.text)
+
+    ways = {"ini": quoted("rms_norm.kernel"), "cuda": quoted("rms_norm.cu")}
+    reader.follow("docs/modules.md", python=python, sh=sh, **ways)
+
+
 def test_architecture(reader):
     def tree(block):
         for folder in re.findall(r"^(\w+)/", block.text, re.MULTILINE):

@@ -171,6 +171,39 @@ static akin_status fuse(akin_error *err) {
         &(akin_write_options)AKIN_INIT(akin_write_options, .create = &fields), NULL, err);
 }
 
+/* Its result is its input, since an emulated card runs none of the library's kernels. */
+static const akin_chain *chain_of(const float *values) {
+    static const int first[] = {0};
+    static const akin_chain_step chained[] = {
+        {.kernel = "softmax"}, {"reshape", first, 1, .params = "{\"shape\": [1, 4]}"}};
+    static akin_array input;
+    static akin_chain chain;
+    input = (akin_array){AKIN_F32, 1, {4}, values};
+    chain = (akin_chain)AKIN_INIT(akin_chain, .inputs = &input, .input_count = 1, .steps = chained,
+                                  .step_count = 2);
+    return &chain;
+}
+
+static akin_status run_chains(akin_error *err) {
+    akin_run_result *result;
+    akin_value *kernels;
+    for (int i = 0; i < 3; i++)
+        AKIN_TRY(find(NULL, SEARCH(.k = 1, .chain = chain_of(FLOATS(3, 3, 0, 0))), err));
+    AKIN_TRY(akin_run(client, chain_of(FLOATS(7, 0, 0, 0)), NULL, &result, err));
+    note(*(const float *)akin_run_result_array(result).data);
+    akin_run_result_free(result);
+    AKIN_TRY(akin_kernel_list(client, &kernels, err));
+    akin_value_free(kernels);
+    return AKIN_OK;
+}
+
+static akin_status add_chain(akin_error *err) {
+    return akin_upsert(client, "c",
+                       &(akin_rows)AKIN_INIT(akin_rows, .chain = chain_of(FLOATS(0, 0, 1, 0)),
+                                             .ids = STRING_IDS("d")),
+                       NULL, NULL, err);
+}
+
 static const struct {
     akin_status (*run)(akin_error *err);
     const char *answer, *state;
@@ -187,6 +220,8 @@ static const struct {
     {compare_rows, "4 2 14", FIRST_STATE},
     {multiply, "8 0.667", FIRST_STATE},
     {fuse, "", "a=0 b=3 c=5 | a=0 c=5 | 2"},
+    {run_chains, "c=1 7", FIRST_STATE},
+    {add_chain, "", "a=0 d=1 b=3 c=5 | a=0 c=5 | 1"},
 };
 
 static const char *state_of_store(void) {

@@ -32,7 +32,7 @@ static const struct {
     {"bad-name", "cat", "cat", "letters, digits and _", RIGGED_CPU},
     {"new_target", "cat", "sed s/sm_75/sm_990/", "it has compute_990 PTX", RIGGED_EMULATED_CARD},
     {"new_version", "cat", "sed s/7.0/99.1/", "its .version is 99.1", RIGGED_EMULATED_CARD},
-    {"bad_syntax", "cat", "sed s/mul.f32/mule.f32/", "line 23; error", RIGGED_REAL_CARD},
+    {"bad_syntax", "cat", "sed s/mul.f32/mule.f32/", "line 24; error", RIGGED_REAL_CARD},
 };
 
 static const char *warning_of(const akin_value *listing, const char *name) {

@@ -73,7 +73,9 @@ static uint32_t power_of_two_for(size_t count, uint32_t most) {
 }
 
 uint32_t akin_lanes_for(size_t packs, size_t most) {
-    return packs > WARP * most ? AKIN_FOLD_BLOCK : power_of_two_for(akin_ceil_div(packs, 2), WARP);
+    if (packs > WARP * most)
+        return power_of_two_for(akin_ceil_div(packs, most), AKIN_FOLD_BLOCK);
+    return power_of_two_for(akin_ceil_div(packs, 2), WARP);
 }
 
 static void divide_up(akin_fold_args *args, bool may_cut) {

@@ -1,0 +1,39 @@
+/* A module: its manifest and, after a NUL, its code. */
+#include "daemon/library/module.h"
+#include "tests/fuzz/fuzz.h"
+
+#include <stdio.h>
+#include <unistd.h>
+
+static akin_workshop no_card;
+static akin_surroundings around = {{.folder = "/tmp/akin-fuzz-XXXXXX"}, .workshop = &no_card};
+static char manifest[PATH_MAX + 16], code[PATH_MAX + 16];
+
+static void remove_folder(void) {
+    unlink(manifest);
+    unlink(code);
+    rmdir(around.settings.folder);
+}
+
+static void write_file(const char *path, const uint8_t *bytes, size_t size) {
+    FILE *file = fopen(path, "w");
+    EXPECT(file && fwrite(bytes, 1, size, file) == size && fclose(file) == 0);
+}
+
+int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
+    if (!manifest[0]) {
+        EXPECT(mkdtemp(around.settings.folder) && atexit(remove_folder) == 0);
+        snprintf(manifest, sizeof manifest, "%s/m.kernel", around.settings.folder);
+        snprintf(code, sizeof code, "%s/c", around.settings.folder);
+    }
+    size_t length = strnlen((const char *)data, size), start = length + (length < size);
+    if (memchr(data, '/', length)) /* It is to name no other file. */
+        return -1;
+    write_file(manifest, data, length);
+    write_file(code, data + start, size - start);
+    akin_kernel_module *module;
+    akin_error err;
+    EXPECT(akin_kernel_module_read(&around, "m", &module, &err) != AKIN_INTERNAL);
+    akin_kernel_module_free(module);
+    return 0;
+}
