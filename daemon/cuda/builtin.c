@@ -26,6 +26,7 @@ EMBED(hopfield);
 EMBED(attend);
 EMBED(map);
 EMBED(fold);
+EMBED(rescale);
 EMBED(move);
 EMBED(each);
 
@@ -45,6 +46,7 @@ akin_module_source akin_builtin_source(akin_builtin module) {
         [AKIN_MODULE_ATTEND] = SOURCE(attend),
         [AKIN_MODULE_MAP] = SOURCE(map),
         [AKIN_MODULE_FOLD] = SOURCE(fold),
+        [AKIN_MODULE_RESCALE] = SOURCE(rescale),
         [AKIN_MODULE_MOVE] = SOURCE(move),
         [AKIN_MODULE_EACH] = SOURCE(each),
     };

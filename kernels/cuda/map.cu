@@ -11,10 +11,11 @@ __device__ static Pack<T, WIDTH> fetch(const T *from, uint32_t innermost_stride)
 
 template <class T, int WIDTH> __device__ static void map(char *base, const akin_map_args &args) {
     using Values = Pack<T, WIDTH>;
-    uint32_t first = (blockIdx.x * AKIN_MAP_PACKS * blockDim.x + threadIdx.x) * WIDTH;
-    Values as[AKIN_MAP_PACKS], bs[AKIN_MAP_PACKS];
+    constexpr int PACKS = AKIN_MAPPED_BYTES / sizeof(Values);
+    uint32_t first = (blockIdx.x * PACKS * blockDim.x + threadIdx.x) * WIDTH;
+    Values as[PACKS], bs[PACKS];
 #pragma unroll
-    for (int pack = 0; pack < AKIN_MAP_PACKS; pack++) {
+    for (int pack = 0; pack < PACKS; pack++) {
         uint32_t at = first + pack * blockDim.x * WIDTH;
         akin_sources from = akin_walk_find(&args.walk, at < args.count ? at : 0);
         as[pack] =
@@ -27,7 +28,7 @@ template <class T, int WIDTH> __device__ static void map(char *base, const akin_
     auto apply = [&](auto result, auto function) {
         using Result = decltype(result);
 #pragma unroll
-        for (int pack = 0; pack < AKIN_MAP_PACKS; pack++) {
+        for (int pack = 0; pack < PACKS; pack++) {
             uint32_t at = first + pack * blockDim.x * WIDTH;
             Pack<Result, WIDTH> results;
 #pragma unroll

@@ -41,14 +41,14 @@ template <class T> __device__ static void turn(char *base, const akin_turn_args 
             out[(size_t)(line + i * LINES) * args.out_pitch] = square[along][line + i * LINES];
 }
 
-#define KERNELS(size, T)                                                                      \
-    extern "C" __global__ void gather_##size(char *base,                                      \
-                                             const __grid_constant__ akin_gather_args args) { \
-        gather<T>(base, args);                                                                \
-    }                                                                                         \
-    extern "C" __global__ __launch_bounds__(AKIN_SQUARE_BLOCK) void turn_##size(              \
-        char *base, const __grid_constant__ akin_turn_args args) {                            \
-        turn<T>(base, args);                                                                  \
+#define KERNELS(size, T)                                                                           \
+    extern "C" __global__ void move_gather_##size(char *base,                                      \
+                                                  const __grid_constant__ akin_gather_args args) { \
+        gather<T>(base, args);                                                                     \
+    }                                                                                              \
+    extern "C" __global__ __launch_bounds__(AKIN_SQUARE_BLOCK) void move_turn_##size(              \
+        char *base, const __grid_constant__ akin_turn_args args) {                                 \
+        turn<T>(base, args);                                                                       \
     }
 
 KERNELS(1, uint8_t)
@@ -99,8 +99,7 @@ __device__ static void convert(char *base, const akin_convert_args &args) {
     }
 }
 
-extern "C" __global__ void convert_floats(char *base,
-                                          const __grid_constant__ akin_convert_args args) {
+extern "C" __global__ void move_floats(char *base, const __grid_constant__ akin_convert_args args) {
     with_float(args.from, [&](auto from) {
         with_float(args.to, [&](auto to) { convert<decltype(from), decltype(to)>(base, args); });
     });

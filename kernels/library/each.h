@@ -8,14 +8,14 @@
 // NOLINTBEGIN(bugprone-macro-parentheses): it takes a type.
 #ifdef __CUDACC__
 
-#define AKIN_EACH(name, args_type)                                                      \
-    static __device__ void name##_one(char *base, const args_type *args, size_t at);    \
-    extern "C" __global__ void name(char *base, const __grid_constant__ args_type args, \
-                                    uint32_t first, uint32_t end) {                     \
-        uint32_t at = first + blockIdx.x * blockDim.x + threadIdx.x;                    \
-        if (at < end)                                                                   \
-            name##_one(base, &args, at);                                                \
-    }                                                                                   \
+#define AKIN_EACH(name, args_type)                                                             \
+    static __device__ void name##_one(char *base, const args_type *args, size_t at);           \
+    extern "C" __global__ void each_##name(char *base, const __grid_constant__ args_type args, \
+                                           uint32_t first, uint32_t end) {                     \
+        uint32_t at = first + blockIdx.x * blockDim.x + threadIdx.x;                           \
+        if (at < end)                                                                          \
+            name##_one(base, &args, at);                                                       \
+    }                                                                                          \
     static __device__ void name##_one(char *base, const args_type *args, size_t at)
 
 #else
@@ -28,7 +28,7 @@
         for (size_t at = first; at < end; at++)                                        \
             name##_one(base, args, at);                                                \
     }                                                                                  \
-    static const akin_each name = {#name, name##_range};                               \
+    static const akin_each name = {"each_" #name, name##_range};                       \
     static inline void name##_one(char *base, const args_type *args, size_t at)
 
 #endif

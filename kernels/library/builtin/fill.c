@@ -41,5 +41,5 @@ const akin_kernel_def akin_def_fill = {
                {"type", AKIN_PARAM_TYPE, "f32"}},
     .types = AKIN_EVERY_TYPE,
     .plan = plan,
-    .tunable_entry = "fill_pattern",
+    .tunable_entry = "each_fill_pattern",
 };

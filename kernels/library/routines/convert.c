@@ -29,7 +29,7 @@ static akin_status run_convert(akin_bench *bench, const void *untyped, akin_erro
     if (!bench->is_gpu || types & ~(AKIN_REAL_TYPES | AKIN_HALF_TYPES))
         return akin_bench_each(bench, &convert_any, args, args->count, 4, err);
     AKIN_TRY(akin_bench_pace(bench, (size_t)2 * args->count, err));
-    return bench->ops->launch(bench, "convert_floats", args, 0,
+    return bench->ops->launch(bench, "move_floats", args, 0,
                               akin_ceil_div(args->count, AKIN_CONVERTED), 0, err);
 }
 

@@ -6,15 +6,17 @@
 
 enum {
     WARP = 32,
+    SOME_BLOCKS = 256,
     ENOUGH_BLOCKS = 2048,
     LEAST_PACKS = 16,  /* For a thread, before an axis is cut any further. */
     MOST_PACKS = 4096, /* For a thread, however many tasks there are. */
     CPU_COLUMNS = 64,
 };
 
+/* Of columns. */
 static size_t pack_of(const akin_fold_args *args) {
     size_t pack = args->is_wide ? 2 : 4;
-    return args->across && args->inner % pack ? 1 : pack;
+    return args->inner % pack ? 1 : pack;
 }
 
 static size_t blocks_for_a_part(const akin_fold_args *args) {
@@ -65,29 +67,35 @@ static akin_status run(akin_bench *bench, const void *untyped, akin_error *err) 
                               blocks_for_a_part(&whole) * AKIN_FOLD_BLOCK, AKIN_FOLD_BLOCK, err);
 }
 
-static uint32_t power_of_two_for(size_t count, uint32_t most) {
+uint32_t akin_power_of_two_for(size_t count, uint32_t most) {
     uint32_t power = 1;
     while (power < count && power < most)
         power *= 2;
     return power;
 }
 
-uint32_t akin_lanes_for(size_t packs, size_t most) {
-    if (packs > WARP * most)
-        return power_of_two_for(akin_ceil_div(packs, most), AKIN_FOLD_BLOCK);
-    return power_of_two_for(akin_ceil_div(packs, 2), WARP);
+static uint32_t lanes_for_a_row(size_t packs) {
+    if (packs > (size_t)WARP * LEAST_PACKS)
+        return akin_power_of_two_for(akin_ceil_div(packs, LEAST_PACKS), AKIN_FOLD_BLOCK);
+    return akin_power_of_two_for(akin_ceil_div(packs, 4), WARP);
+}
+
+/* An axis that is not cut gets its blocks from narrower tiles. */
+static void shape_column_teams(akin_fold_args *args, bool may_cut) {
+    size_t packs = args->inner / pack_of(args), lanes = args->length / (may_cut ? LEAST_PACKS : 4);
+    size_t widest = may_cut ? WARP : akin_min(args->outer * packs / SOME_BLOCKS, WARP);
+    args->across = akin_power_of_two_for(packs, (uint32_t)widest);
+    args->lanes = akin_power_of_two_for(lanes, AKIN_FOLD_BLOCK / args->across);
 }
 
 static void divide_up(akin_fold_args *args, bool may_cut) {
     size_t row_pack = args->is_wide ? 2 : 4, step; /* What a team reads of the axis at a time. */
     if (args->inner == 1 && !args->has_weights) {
         args->across = 0;
-        args->lanes = akin_lanes_for(args->length / row_pack, LEAST_PACKS);
+        args->lanes = lanes_for_a_row(args->length / row_pack);
         step = args->lanes * row_pack;
     } else {
-        args->across = 1;
-        args->across = power_of_two_for(args->inner / pack_of(args), WARP);
-        args->lanes = power_of_two_for(args->length / 4, AKIN_FOLD_BLOCK / args->across);
+        shape_column_teams(args, may_cut);
         step = args->lanes;
     }
     size_t steps = akin_max(akin_ceil_div(args->length, step), 1);

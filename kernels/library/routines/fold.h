@@ -7,8 +7,7 @@
 enum {
     AKIN_FOLD_BLOCK = 256,
     AKIN_FOLD_SHARED_BYTES = AKIN_FOLD_BLOCK * 4 * sizeof(double),
-    AKIN_HELD_BYTES = 128, /* Of a row, in the registers of one thread. */
-    AKIN_LONGEST_HELD_ROW = AKIN_FOLD_BLOCK * AKIN_HELD_BYTES,
+    AKIN_HELD_BYTES = 64, /* Of a row, in the registers of one thread. Long rows take twice that. */
 };
 
 typedef enum {

@@ -36,7 +36,7 @@ static akin_status launch_for_size(akin_bench *bench, const char *family, size_t
                                    const void *args, size_t threads, size_t block,
                                    akin_error *err) {
     char entry[32];
-    snprintf(entry, sizeof entry, "%s_%zu", family, size);
+    snprintf(entry, sizeof entry, "move_%s_%zu", family, size);
     return bench->ops->launch(bench, entry, args, 0, threads, block, err);
 }
 

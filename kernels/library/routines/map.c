@@ -44,10 +44,10 @@ static akin_status run(akin_bench *bench, const void *untyped, akin_error *err) 
     const akin_map_args *args = untyped;
     if (!bench->is_gpu)
         return akin_bench_spread(bench, map_range, args, args->count, 2, err);
-    size_t pack = !akin_map_is_packed(args) ? 1 : args->is_wide ? 2 : 4;
+    size_t size = args->is_wide ? sizeof(double) : sizeof(float);
     AKIN_TRY(akin_bench_pace(bench, 3 * (size_t)args->count, err));
     return bench->ops->launch(bench, args->is_wide ? "map_f64" : "map_f32", args, 0,
-                              akin_ceil_div(args->count, pack * AKIN_MAP_PACKS), 0, err);
+                              akin_ceil_div(args->count * size, AKIN_MAPPED_BYTES), 0, err);
 }
 
 akin_var akin_map(akin_program *program, akin_var a, akin_shape shape, akin_mapping mapping) {

@@ -28,7 +28,7 @@ typedef enum { AKIN_UNARY, AKIN_BINARY, AKIN_SCALED, AKIN_TEST } akin_map_form;
 #define AKIN_MAP_NAME(name, ...) AKIN_MAP_##name,
 typedef enum { AKIN_MAPS(AKIN_MAP_NAME) } akin_map_op;
 
-enum { AKIN_MAP_PACKS = 2 }; /* Of 16 bytes, for each thread of a GPU. */
+enum { AKIN_MAPPED_BYTES = 32 }; /* Of each input, by one thread of a GPU. */
 
 typedef struct {
     akin_map_op op;

@@ -4,6 +4,10 @@
 #include "kernels/library/scalar.h"
 #include "protocol/common.h"
 
+#include <stdio.h>
+
+enum { PACK_BYTES = 16, SHORT_ROW = AKIN_FOLD_BLOCK * AKIN_HELD_BYTES };
+
 static double fold_row(akin_fold_op op, akin_type type, const char *row, size_t length) {
     double total = akin_fold_start(op);
     for (size_t i = 0; i < length; i++)
@@ -31,15 +35,20 @@ static void rescale_range(char *base, const void *untyped, size_t first, size_t 
 }
 
 static akin_status run(akin_bench *bench, const void *untyped, akin_error *err) {
-    static const char *const entries[2][2] = {{"normalize_f32", "normalize_f64"},
-                                              {"softmax_f32", "softmax_f64"}};
     const akin_rescale_args *args = untyped;
     if (!bench->is_gpu)
         return akin_bench_spread(bench, rescale_range, args, args->rows, (size_t)4 * args->length,
                                  err);
+    size_t bytes = args->length * (args->is_wide ? sizeof(double) : sizeof(float));
+    char entry[48];
+    snprintf(entry, sizeof entry, "rescale_%s_%s_%s", args->is_softmax ? "softmax" : "normalize",
+             bytes % PACK_BYTES  ? "ragged"
+             : bytes > SHORT_ROW ? "long"
+                                 : "short",
+             args->is_wide ? "f64" : "f32");
     AKIN_TRY(akin_bench_pace(bench, (size_t)2 * args->rows * args->length, err));
-    return bench->ops->launch(bench, entries[args->is_softmax][args->is_wide], args, 0,
-                              (size_t)args->rows * args->lanes, AKIN_FOLD_BLOCK, err);
+    return bench->ops->launch(bench, entry, args, 0, (size_t)args->rows * args->lanes,
+                              AKIN_FOLD_BLOCK, err);
 }
 
 static size_t line_length(const akin_var *x, size_t axis) {
@@ -47,22 +56,23 @@ static size_t line_length(const akin_var *x, size_t axis) {
 }
 
 static bool can_be_held(const akin_var *x, size_t axis) {
+    size_t bytes = line_length(x, axis) * akin_type_size(x->type);
     return akin_shape_span(&x->shape, axis + 1, x->shape.rank) == 1 &&
-           line_length(x, axis) * akin_type_size(x->type) <= AKIN_LONGEST_HELD_ROW;
+           bytes <= (bytes % PACK_BYTES ? SHORT_ROW : 2 * SHORT_ROW);
 }
 
 static akin_var rescale_rows(akin_program *program, akin_var x, size_t axis, bool is_softmax,
                              akin_folding folding) {
     akin_var out = akin_program_var(program, x.type, x.shape);
     size_t length = line_length(&x, axis);
-    size_t packs = akin_ceil_div(length * akin_type_size(x.type), 16);
+    size_t shares = akin_ceil_div(length * akin_type_size(x.type), AKIN_HELD_BYTES);
     akin_rescale_args args = {is_softmax,
                               x.type == AKIN_F64,
                               folding.op,
                               folding.ending,
                               (uint32_t)akin_shape_span(&x.shape, 0, axis),
                               (uint32_t)length,
-                              akin_lanes_for(packs, AKIN_HELD_BYTES / 16),
+                              akin_power_of_two_for(shares, AKIN_FOLD_BLOCK),
                               x.at,
                               out.at};
     AKIN_EMIT(program, &out, run, args);
