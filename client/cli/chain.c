@@ -9,6 +9,7 @@
 #include <stdlib.h>
 #include <string.h>
 #include <strings.h>
+#include <unistd.h>
 
 static bool names_a_step(const char *operand) {
     return operand[0] == '@' && operand[1] != '@';
@@ -29,15 +30,31 @@ static akin_status find_step(const char *operand, size_t step, int *out, akin_er
     return AKIN_OK;
 }
 
-static akin_status find_file(cli_chain *self, char *operand, int *out, akin_error *err) {
-    char *path = operand + (operand[0] == '@');
+static bool exists(const char *path) {
+    return access(path, F_OK) == 0;
+}
+
+/* Either half of FILE:NAME may have colons of its own, so the longest FILE that exists wins. */
+static char *path_in(const char *operand) {
+    char *path = strdup(operand);
+    for (char *colon; path && !exists(path); *colon = 0)
+        if (!(colon = strrchr(path, ':')))
+            return memcpy(path, operand, strlen(operand) + 1);
+    return path;
+}
+
+static akin_status find_file(cli_chain *self, const char *operand, int *out, akin_error *err) {
     size_t file = 0;
-    while (file < self->chain.input_count && strcmp(self->paths[file], path) != 0)
+    operand += operand[0] == '@';
+    while (file < self->chain.input_count && strcmp(self->operands[file], operand) != 0)
         file++;
     if (file == AKIN_MAX_CHAIN_INPUTS)
         return akin_fail(err, AKIN_INVALID, "a chain takes up to %d files", AKIN_MAX_CHAIN_INPUTS);
-    self->chain.input_count += file == self->chain.input_count;
-    self->paths[file] = path;
+    if (file == self->chain.input_count) {
+        if (!(self->paths[file] = path_in(operand)))
+            return akin_fail(err, AKIN_EXHAUSTED, "no memory to read %s", operand);
+        self->operands[self->chain.input_count++] = operand;
+    }
     *out = (int)file;
     return AKIN_OK;
 }
@@ -81,10 +98,20 @@ akin_status cli_chain_parse(cli_chain *chain, const cli_args *args, akin_error *
     return AKIN_OK;
 }
 
-/* A .npy describes itself, so the options are left to the other files beside it. */
-static cli_reader_options options_for(const char *path, const cli_args *args) {
-    bool is_npy = strcasecmp(cli_path_extension(path), "npy") == 0;
-    cli_reader_options options = is_npy ? (cli_reader_options){0} : cli_input_options(args, 0);
+/* These files describe themselves, so the options about layout are left to the others beside them.
+ * A .npy has no names to choose from either. */
+static cli_reader_options options_for(const char *path, const char *operand, const cli_args *args) {
+    const char *extension = cli_path_extension(path), *rest = operand + strlen(path);
+    cli_reader_options options = cli_input_options(args, 0);
+    if (strcasecmp(extension, "npy") == 0)
+        options = (cli_reader_options){0};
+    if (strcasecmp(extension, "npz") == 0 || strcasecmp(extension, "safetensors") == 0)
+        options = (cli_reader_options){.id_name = options.id_name,
+                                       .vector_name = options.vector_name,
+                                       .no_ids = options.no_ids,
+                                       .string_ids = options.string_ids};
+    if (*rest)
+        options.vector_name = rest + 1;
     options.any_tensor = true;
     return options;
 }
@@ -92,9 +119,10 @@ static cli_reader_options options_for(const char *path, const cli_args *args) {
 akin_status cli_chain_read(cli_chain *chain, const cli_args *args, const akin_value *existing,
                            akin_error *err) {
     for (size_t i = 0; i < chain->chain.input_count; i++) {
-        cli_reader_options options = options_for(chain->paths[i], args);
+        cli_reader_options options = options_for(chain->paths[i], chain->operands[i], args);
         bool with_labels = i == 0 && (args->search || (args->into && !args->meta));
         cli_reader *reader;
+        options.skips_labels = !with_labels;
         options.expects_string_ids = cli_id_kind_of(existing) == AKIN_IDS_STRING;
         AKIN_TRY(cli_reader_open(chain->paths[i], &options, &reader, err));
         cli_announce(cli_reader_contents(reader), false);
@@ -128,6 +156,8 @@ akin_status cli_chain_read_as_vectors(cli_chain *chain, akin_client *client, con
 void cli_chain_free(cli_chain *chain) {
     for (size_t i = 0; i < AKIN_MAX_CHAIN_STEPS; i++)
         free(chain->params[i]);
-    for (size_t i = 0; i < AKIN_MAX_CHAIN_INPUTS; i++)
+    for (size_t i = 0; i < AKIN_MAX_CHAIN_INPUTS; i++) {
+        free(chain->paths[i]);
         cli_whole_free(&chain->files[i]);
+    }
 }

@@ -10,7 +10,8 @@ typedef struct {
     akin_chain_step steps[AKIN_MAX_CHAIN_STEPS];
     int sources[AKIN_MAX_CHAIN_STEPS][AKIN_MAX_CHAIN_INPUTS];
     char *params[AKIN_MAX_CHAIN_STEPS];
-    char *paths[AKIN_MAX_CHAIN_INPUTS]; /* A file that is named twice is one input. */
+    const char *operands[AKIN_MAX_CHAIN_INPUTS]; /* One that is given twice is one input. */
+    char *paths[AKIN_MAX_CHAIN_INPUTS];          /* The same, less any :NAME. */
     cli_whole files[AKIN_MAX_CHAIN_INPUTS];
     akin_array inputs[AKIN_MAX_CHAIN_INPUTS];
 } cli_chain;

@@ -181,7 +181,8 @@ const cli_command cli_run = {
     .synopsis = "KERNEL [FILE]... [--then KERNEL [FILE | @N]...]...",
     .summary = "Run a kernel, or a chain of them",
     .details = "akin kernels lists the kernels, with their inputs and parameters. A FILE is a\n"
-               ".npy of up to 8 dimensions, or any other file that akin add reads, as a matrix.\n"
+               ".npy of up to 8 dimensions; FILE:NAME for such an array in an .npz or a\n"
+               ".safetensors; or any other file that akin add reads, as a matrix.\n"
                "A later step takes the result of the step before as its first input. If it names\n"
                "an @N, the result of step N from 1, it takes only what it names. Intermediates\n"
                "stay on the device. The last result is printed, written, added or searched for.\n",
@@ -189,6 +190,7 @@ const cli_command cli_run = {
                 "  akin run gemm a.npy b.npy --param trans_b=true -o product.npy --profile\n"
                 "  akin run relu x.npy --then tanh --then add @1 @2 --json\n"
                 "  akin run normalize vectors.npy --into docs --meta chunks.jsonl\n"
+                "  akin run masked_mean_pool out.npz:tokens out.npz:mask -o pooled.npy\n"
                 "  akin run masked_mean_pool x.npy mask.npy --then gemm w.npy --search docs -k 5\n",
     .options = options,
     .min_operands = 1,

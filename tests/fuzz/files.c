@@ -105,7 +105,8 @@ static void read_whole(const char *path, cli_reader_options options) {
         for (size_t axis = 0; axis < whole.array.rank; axis++)
             bytes *= whole.array.shape[axis];
         XXH64(whole.array.data, bytes, 0); /* For the sanitizer to see that all are there. */
-        EXPECT(!whole.labels.count || whole.labels.count == whole.array.shape[0]);
+        size_t rows = whole.array.rank > 1 ? whole.array.shape[0] : 1;
+        EXPECT(!whole.labels.count || whole.labels.count == rows);
     }
     cli_reader_close(reader);
     cli_whole_free(&whole);

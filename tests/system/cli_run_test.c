@@ -126,6 +126,35 @@ TEST(the_first_file_gives_its_ids, .on = ON_CPU) {
     ASSERT_COMPLAINS("akin info new", 1, "no collection");
 }
 
+TEST(an_archives_arrays_are_named_after_a_colon, .on = ON_CPU) {
+    write_inputs();
+    write_npy("ids.npy", "<i8", "(2,)", VALUES(int64_t, 7, 9));
+    write_npy("b:0.npy", "<f4", "(3, 1)", VALUES(float, 1, 2, 3));
+    ZIP("ZIP_STORED", "tokens.npy mask.npy ids.npy b:0.npy");
+    ASSERT_COMPLAINS("akin run relu a.npz", 1, ": tokens [2, 2, 2], mask [2, 2], b:0 [3, 1]\n");
+    ASSERT_COMPLAINS("akin run relu a.npz:tokns", 1, "no array \"tokns\"; there are tokens [2,");
+    ASSERT_COMPLAINS("akin run relu b.npz:tokens", 1, "cannot open b.npz:tokens");
+    ASSERT_COMPLAINS("akin run relu x.npy:tokens", 1, "x.npy is read as npy, which has no name");
+    ASSERT_PRINTS("akin run masked_mean_pool a.npz:tokens a.npz:mask 2>&1",
+                  "f32 [2, 2]\n[[2, 4],\n [5, 1]]\n");
+    RUN("akin run masked_mean_pool a.npz a.npz:mask --vector-column tokens --into docs");
+    ASSERT_MENTIONS("akin get docs 9 --json", "\"vector\": [5, 1]");
+    ASSERT_PRINTS("akin run transpose a.npz:b:0", "f32 [1, 3]\n[[1, 2, 3]]\n");
+    ASSERT_COMPLAINS("akin run relu a.npz:b:0 --into new", 1, "one id for each of the 3 rows");
+    ASSERT_PRINTS("cp x.npy a.npz:mask; akin run relu a.npz:mask --dry", "f32 [2, 3]\n");
+
+    static const char header[] =
+        "{\"tokens\":{\"dtype\":\"F32\",\"shape\":[1,2,1],\"data_offsets\":[0,8]},"
+        "\"mask\":{\"dtype\":\"BOOL\",\"shape\":[1,2],\"data_offsets\":[8,10]}}";
+    append_bytes("m.safetensors", VALUES(uint64_t, sizeof header - 1));
+    append_bytes("m.safetensors", header, sizeof header - 1);
+    append_bytes("m.safetensors", VALUES(float, 3, 5));
+    append_bytes("m.safetensors", "\0\1", 2);
+    ASSERT_COMPLAINS("akin run relu m.safetensors", 1, ": tokens [1, 2, 1], mask [1, 2]\n");
+    ASSERT_PRINTS("akin run masked_mean_pool m.safetensors:tokens m.safetensors:mask",
+                  "f32 [1, 1]\n[[5]]\n");
+}
+
 TEST(the_daemons_kernels_are_listed, .on = ON_EVERY_BACKEND) {
     ASSERT_MENTIONS("akin kernels | tr -s ' '", "\ngemm builtin a b [c] ");
     ASSERT_MENTIONS("akin kernels gemm", "trans_b: switch (default: false)");

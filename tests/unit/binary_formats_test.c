@@ -9,14 +9,6 @@
 #define MATRIX VALUES(float, 0.5f, -2, 1.25f, 3, 4, 5)
 #define ROWS "[0.5 -2]; [1.25 3]; [4 5]"
 
-/* With the calls that numpy.savez and savez_compressed make. */
-#define ZIP(method, files)                                                         \
-    RUN("python3 -c 'import sys, zipfile\n"                                        \
-        "with zipfile.ZipFile(\"a.npz\", \"w\", zipfile." method ") as archive:\n" \
-        "  for name in sys.argv[1:]:\n"                                            \
-        "    with archive.open(name, \"w\", force_zip64=True) as member:\n"        \
-        "      member.write(open(name, \"rb\").read())' " files)
-
 static void assert_rows(const char *name, cli_reader_options options, const char *expected) {
     ck_assert_str_eq(rows_read(name, options), expected);
     ck_assert_str_eq(rows_piped(name, options), expected);

@@ -13,6 +13,13 @@ void write_npy(const char *name, const char *descr, const char *shape, const voi
                size_t size);
 void write_npy_with_header(const char *name, int version, const char *header, const void *data,
                            size_t size);
+/* Makes a.npz, with the calls that numpy.savez and savez_compressed make. It needs shell.h. */
+#define ZIP(method, files)                                                         \
+    RUN("python3 -c 'import sys, zipfile\n"                                        \
+        "with zipfile.ZipFile(\"a.npz\", \"w\", zipfile." method ") as archive:\n" \
+        "  for name in sys.argv[1:]:\n"                                            \
+        "    with archive.open(name, \"w\", force_zip64=True) as member:\n"        \
+        "      member.write(open(name, \"rb\").read())' " files)
 /* Adds one row of .fvecs, .bvecs or .ivecs to the file. */
 void append_vecs_row(const char *name, int32_t dim, const void *data, size_t size);
 void append_bytes(const char *name, const void *data, size_t size);

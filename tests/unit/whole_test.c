@@ -3,6 +3,7 @@
 #include "protocol/common.h"
 #include "tests/support/run.h"
 #include "tests/support/test.h"
+#include "tests/system/shell.h"
 #include "tests/unit/vector_files.h"
 
 #include <stdio.h>
@@ -118,6 +119,53 @@ TEST(a_pipe_that_promises_much_and_ends_is_cut_short) {
     pid_t cat = pipe_into_standard_input("a.npy");
     ASSERT_FAILS(read_file("-", &err), AKIN_INVALID, "cut short");
     test_wait(cat, true);
+}
+
+static void write_tensor(const char *type, const char *shape, const void *data, size_t size) {
+    char header[160];
+    uint64_t length = (uint64_t)snprintf(
+        header, sizeof header, "{\"t\":{\"dtype\":\"%s\",\"shape\":%s,\"data_offsets\":[0,%zu]}}",
+        type, shape, size);
+    test_write_file(test_path("a"), &length, sizeof length);
+    append_bytes("a", header, length);
+    append_bytes("a", data, size);
+}
+
+TEST(a_lone_safetensor_keeps_its_shape_and_type) {
+    write_tensor("BF16", "[1,2,1]", "\x80\x3F\0\xC0", 4);
+    expect("a", AKIN_BF16, "[1, 2, 1]", "\x80\x3F\0\xC0", 4);
+    write_tensor("BOOL", "[2]", "\1\0", 2);
+    expect("a", AKIN_BOOL, "[2]", "\1\0", 2);
+    write_tensor("C64", "[]", VALUES(float, 1, -2));
+    expect("a", AKIN_C64, "[]", VALUES(float, 1, -2));
+    write_tensor("I64", "[1]", VALUES(int64_t, INT64_MIN));
+    expect("a", AKIN_I64, "[1]", VALUES(int64_t, INT64_MIN));
+    write_tensor("I32", "[2]", VALUES(int32_t, -7, 8));
+    expect("a", AKIN_I64, "[2]", VALUES(int64_t, -7, 8));
+    write_tensor("U16", "[1]", VALUES(uint16_t, 65535));
+    expect("a", AKIN_I64, "[1]", VALUES(int64_t, 65535));
+    write_tensor("F32", "[2,0,3]", "", 0);
+    expect("a", AKIN_F32, "[2, 0, 3]", "", 0);
+
+    akin_error err;
+    write_tensor("F8_E5M2", "[1]", "a", 1);
+    ASSERT_FAILS(read_file(test_path("a"), &err), AKIN_UNSUPPORTED, "F8_E5M2, which no kernel");
+    write_tensor("U8", "[1,1,2]", "a", 1);
+    ASSERT_FAILS(read_file(test_path("a"), &err), AKIN_INVALID, "does not fit its bytes");
+    write_tensor("U8", "[1,1,1,1,1,1,1,1,1]", "a", 1);
+    ASSERT_FAILS(read_file(test_path("a"), &err), AKIN_INVALID, "a 9-D array");
+}
+
+/* Each id has more values than are read at once. */
+TEST(the_ids_of_an_npz_go_with_its_first_axis) {
+    static uint8_t values[3][2][CLI_LABEL_ROWS + 1];
+    values[2][1][CLI_LABEL_ROWS] = 9;
+    write_npy("x.npy", "|u1", "(3, 2, 16385)", values, sizeof values);
+    write_npy("ids.npy", "|S1", "(3,)", "abc", 3);
+    ZIP("ZIP_DEFLATED", "ids.npy x.npy");
+    expect("a.npz", AKIN_U8, "[3, 2, 16385]", values, sizeof values);
+    ck_assert(whole.labels.has_ids && whole.labels.ids.count == 3);
+    ck_assert_str_eq(whole.labels.ids.strings[2], "c");
 }
 
 TEST(other_formats_are_matrices_with_all_their_labels) {

@@ -3,6 +3,7 @@
 
 #include <endian.h>
 #include <stdio.h>
+#include <string.h>
 
 static akin_status check_size(const cli_reader *reader, size_t size, akin_error *err) {
     const cli_contents *contents = &reader->contents;
@@ -31,6 +32,23 @@ akin_status cli_counted_begin(cli_reader *reader, size_t rows, size_t dim, akin_
     reader->contents.rows = rows;
     reader->data_start = reader->source.position;
     return reader->source.seekable ? check_size(reader, reader->source.size, err) : AKIN_OK;
+}
+
+akin_status cli_counted_begin_tensor(cli_reader *reader, size_t rank, const size_t *sizes,
+                                     akin_error *err) {
+    cli_contents *file = &reader->contents;
+    if (rank > AKIN_MAX_RANK)
+        return akin_fail(err, AKIN_INVALID,
+                         "%s holds a %zu-D array, but kernels take up to %d dimensions; reshape it",
+                         file->name, rank, AKIN_MAX_RANK);
+    file->shape.rank = rank;
+    memcpy(file->shape.of, sizes, rank * sizeof *sizes);
+    if (!akin_shape_is_allowed(&file->shape))
+        return akin_fail(err, AKIN_LIMIT,
+                         "%s has the shape %s, but kernels take under 2^31 values; split it",
+                         file->name, akin_describe_shape(&file->shape).text);
+    file->is_tensor = true;
+    return cli_counted_begin(reader, akin_shape_values(&file->shape), 1, err);
 }
 
 akin_status cli_counted_read(cli_reader *reader, void *out, size_t capacity, size_t *rows,

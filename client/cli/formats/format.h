@@ -56,6 +56,9 @@ akin_status cli_set_dim(cli_reader *reader, size_t dim, akin_error *err);
 
 /* For rows that lie one after another, from here to the end, and whose number a header gives. */
 akin_status cli_counted_begin(cli_reader *reader, size_t rows, size_t dim, akin_error *err);
+/* The same for a kernel's input. `sizes` has the first of them, up to AKIN_MAX_RANK. */
+akin_status cli_counted_begin_tensor(cli_reader *reader, size_t rank, const size_t *sizes,
+                                     akin_error *err);
 akin_status cli_counted_read(cli_reader *reader, void *out, size_t capacity, size_t *rows,
                              akin_error *err);
 

@@ -1,6 +1,7 @@
 #include "client/cli/formats/names.h"
 
 #include "protocol/common.h"
+#include "protocol/shape.h"
 
 #include <stdio.h>
 #include <string.h>
@@ -30,13 +31,16 @@ size_t cli_rank_as_vector(const char *name) {
     return rank ? rank : last_word && rank_in(names, AKIN_COUNT(names) - 1, last_word + 1);
 }
 
-void cli_pick_offer(cli_pick *pick, size_t index, const char *name, bool suits) {
-    size_t merit = suits ? SUITS + pick->rank(name) : 0, length = strlen(pick->names);
+static void list(cli_pick *pick, const char *name, const char *detail) {
+    size_t length = strlen(pick->names), room = sizeof pick->names - length;
+    if ((size_t)snprintf(pick->names + length, room, "%s%.60s%s%s", length ? ", " : "", name,
+                         *detail ? " " : "", detail) >= room)
+        memcpy(pick->names + sizeof pick->names - sizeof "...", "...", sizeof "...");
+}
+
+static void weigh(cli_pick *pick, size_t index, const char *name, size_t merit) {
     if (pick->wanted)
         merit = strcasecmp(name, pick->wanted) ? 0 : WANTED + (strcmp(name, pick->wanted) == 0);
-    if (suits)
-        snprintf(pick->names + length, sizeof pick->names - length, "%s%.60s", length ? ", " : "",
-                 name);
     if (merit > pick->merit) {
         pick->index = index;
         pick->merit = merit;
@@ -44,6 +48,20 @@ void cli_pick_offer(cli_pick *pick, size_t index, const char *name, bool suits) 
     } else {
         pick->ties += merit == pick->merit;
     }
+}
+
+void cli_pick_offer(cli_pick *pick, size_t index, const char *name, bool suits) {
+    if (suits)
+        list(pick, name, "");
+    weigh(pick, index, name, suits ? SUITS + pick->rank(name) : 0);
+}
+
+void cli_pick_offer_tensor(cli_pick *pick, size_t index, const char *name, size_t rank,
+                           const size_t *sizes) {
+    akin_shape shape = {.rank = akin_min(rank, AKIN_MAX_RANK)};
+    memcpy(shape.of, sizes, shape.rank * sizeof *sizes);
+    list(pick, name, rank == shape.rank ? akin_describe_shape(&shape).text : "[...]");
+    weigh(pick, index, name, SUITS);
 }
 
 bool cli_pick_is_named(const cli_pick *pick) {
@@ -63,4 +81,12 @@ akin_status cli_pick_settle(const cli_pick *pick, const char *file, const char *
         err, AKIN_INVALID,
         "in %s, more than one %s could be the vectors; name one with --vector-column: %s", file,
         noun, pick->names);
+}
+
+akin_status cli_pick_settle_tensor(const cli_pick *pick, const char *file, akin_error *err) {
+    if (!pick->merit || !pick->ties)
+        return cli_pick_settle(pick, file, "array", err);
+    return akin_fail(err, AKIN_INVALID,
+                     "%s has several arrays; name one as FILE:NAME, or with --vector-column: %s",
+                     file, pick->names);
 }

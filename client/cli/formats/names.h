@@ -24,3 +24,9 @@ bool cli_pick_is_named(const cli_pick *pick);
 /* Fails unless there is such a one, or only one that suits. `noun` is "column" or the like. */
 akin_status cli_pick_settle(const cli_pick *pick, const char *file, const char *noun,
                             akin_error *err);
+
+/* The same two for a kernel's input. Any array of an archive could be that, so no name is usual and
+ * `rank` is not needed. `sizes` has the first of them, up to AKIN_MAX_RANK. */
+void cli_pick_offer_tensor(cli_pick *pick, size_t index, const char *name, size_t rank,
+                           const size_t *sizes);
+akin_status cli_pick_settle_tensor(const cli_pick *pick, const char *file, akin_error *err);

@@ -127,7 +127,7 @@ static bool tensor_element(const cli_npy_header *header, cli_element *out) {
     return is_integer;
 }
 
-static akin_status begin_tensor(cli_reader *reader, akin_error *err) {
+akin_status cli_npy_begin_tensor(cli_reader *reader, akin_error *err) {
     cli_contents *file = &reader->contents;
     cli_npy_header header = {0};
     AKIN_TRY(cli_npy_read_header(&reader->source, &header, err));
@@ -139,19 +139,8 @@ static akin_status begin_tensor(cli_reader *reader, akin_error *err) {
                                "with .astype('complex128') and save it again",
                                file->name, header.descr)
                    : refuse_dtype(file->name, &header, err);
-    if (header.rank > AKIN_MAX_RANK)
-        return akin_fail(err, AKIN_INVALID,
-                         "%s holds a %zu-D array, but kernels take up to %d dimensions; reshape it",
-                         file->name, header.rank, AKIN_MAX_RANK);
-    file->shape.rank = header.rank;
-    memcpy(file->shape.of, header.shape, sizeof header.shape);
-    if (!akin_shape_is_allowed(&file->shape))
-        return akin_fail(err, AKIN_LIMIT,
-                         "%s has the shape %s, but kernels take under 2^31 values; split it",
-                         file->name, akin_describe_shape(&file->shape).text);
-    file->is_tensor = true;
     file->is_in_fortran_order = header.fortran_order;
-    return cli_counted_begin(reader, akin_shape_values(&file->shape), 1, err);
+    return cli_counted_begin_tensor(reader, header.rank, header.shape, err);
 }
 
 akin_status cli_npy_begin(cli_reader *reader, bool *by_column, akin_error *err) {
@@ -199,7 +188,7 @@ akin_status cli_npy_read(cli_reader *reader, bool by_column, void *out, size_t c
 static akin_status npy_open(cli_reader *reader, const cli_reader_options *options,
                             akin_error *err) {
     AKIN_TRY(cli_make_state(reader, sizeof(bool), err));
-    return options->any_tensor ? begin_tensor(reader, err)
+    return options->any_tensor ? cli_npy_begin_tensor(reader, err)
                                : cli_npy_begin(reader, reader->state, err);
 }
 

@@ -45,6 +45,23 @@ static akin_status offer_arrays(npz *self, cli_pick *vectors, cli_pick *ids, aki
     return AKIN_OK;
 }
 
+/* An array of ids is no rival to the one that it labels. */
+static akin_status pick_tensor(npz *self, const cli_pick *ids, cli_pick *pick, akin_error *err) {
+    *pick = (cli_pick){.wanted = pick->wanted};
+    for (size_t i = 0; i < self->count; i++) {
+        cli_npy_header header = {0};
+        if (!pick->wanted && cli_pick_is_named(ids) && i == ids->index)
+            continue;
+        AKIN_TRY(open_array(self, i, &header, err));
+        cli_pick_offer_tensor(pick, i, self->members[i].name, header.rank, header.shape);
+    }
+    return cli_pick_settle_tensor(pick, self->archive.name, err);
+}
+
+static size_t ids_needed(const cli_contents *file) {
+    return !file->is_tensor ? file->rows : file->shape.rank > 1 ? file->shape.of[0] : 1;
+}
+
 static akin_status open_ids(cli_reader *reader, size_t index, akin_error *err) {
     npz *self = reader->state;
     const char *name = self->members[index].name;
@@ -64,9 +81,10 @@ static akin_status open_ids(cli_reader *reader, size_t index, akin_error *err) {
                          "%s: \"%s\" has the dtype '%s', but ids must be integers or text; convert "
                          "it with .astype(str), or give --no-ids",
                          reader->contents.name, name, header.descr);
-    if (header.rank != 1 || header.shape[0] != reader->contents.rows)
-        return akin_fail(err, AKIN_INVALID, "%s: \"%s\" must have one id for each of the %zu rows",
-                         reader->contents.name, name, reader->contents.rows);
+    if (header.rank != 1 || header.shape[0] != ids_needed(&reader->contents))
+        return akin_fail(err, AKIN_INVALID,
+                         "%s: \"%s\" must have one id for each of the %zu rows; or give --no-ids",
+                         reader->contents.name, name, ids_needed(&reader->contents));
     self->labels.file = reader->contents.name;
     self->labels.has_no_lines = true;
     reader->contents.labels = &self->labels;
@@ -90,15 +108,20 @@ static akin_status npz_open(cli_reader *reader, const cli_reader_options *option
     cli_pick vectors = {options->vector_name, .rank = cli_rank_as_vector};
     cli_pick ids = {options->id_name, .rank = cli_rank_as_id};
     AKIN_TRY(offer_arrays(self, &vectors, &ids, err));
-    AKIN_TRY(cli_pick_settle(&vectors, file, "array", err));
+    AKIN_TRY(options->any_tensor ? pick_tensor(self, &ids, &vectors, err)
+                                 : cli_pick_settle(&vectors, file, "array", err));
     AKIN_TRY(cli_zip_open(&self->archive, &self->members[vectors.index], &reader->source, err));
-    AKIN_TRY(cli_npy_begin(reader, &self->by_column, err));
-    cli_describe(reader, "npz: vectors in \"%s\"", self->members[vectors.index].name);
-    reader->contents.is_guess = self->count > 1;
+    AKIN_TRY(options->any_tensor ? cli_npy_begin_tensor(reader, err)
+                                 : cli_npy_begin(reader, &self->by_column, err));
+    cli_describe(reader, "npz: %s in \"%s\"", options->any_tensor ? "values" : "vectors",
+                 self->members[vectors.index].name);
     self->string_ids = options->string_ids;
-    if (options->id_name)
+    if (options->id_name && !options->skips_labels)
         AKIN_TRY(cli_pick_settle(&ids, file, "array", err));
-    bool has_ids = cli_pick_is_named(&ids) && !options->no_ids;
+    bool has_ids = cli_pick_is_named(&ids) && !options->no_ids && !options->skips_labels &&
+                   !(options->any_tensor && ids.index == vectors.index);
+    reader->contents.is_guess =
+        self->count > 1 && (has_ids || !options->any_tensor || !options->vector_name);
     if (has_ids)
         AKIN_TRY(open_ids(reader, ids.index, err));
     if (self->count > 1u + has_ids)
@@ -156,7 +179,9 @@ static akin_status npz_label(cli_reader *reader, size_t rows, akin_error *err) {
     if (!reader->contents.labels)
         return AKIN_OK;
     cli_labels_clear(&self->labels);
-    for (size_t row = reader->next_row - rows; row < reader->next_row; row++) {
+    /* A tensor is read by the value, so many of its rows go to one id. */
+    const size_t step = rows ? reader->contents.rows / ids_needed(&reader->contents) : 1;
+    for (size_t row = (reader->next_row - rows) / step; row < reader->next_row / step; row++) {
         cli_label label = {.line = row + 1};
         if (read_id(self, &label, err) != AKIN_OK)
             return akin_fail(err, err->status, "%s, row %zu: %s", reader->contents.name, row,

@@ -19,10 +19,11 @@ const char *cli_path_extension(const char *path) {
 static akin_status check_options(const cli_reader *reader, const cli_reader_options *options,
                                  akin_error *err) {
     const cli_contents *contents = &reader->contents;
-    if (options->dim && options->dim != contents->dim)
+    size_t rank = contents->shape.rank, dim = rank ? contents->shape.of[rank - 1] : contents->dim;
+    if (options->dim && options->dim != dim)
         return akin_fail(err, AKIN_INVALID,
                          "%s has dimension %zu, not %zu; leave --dim out for this file",
-                         contents->name, contents->dim, options->dim);
+                         contents->name, dim, options->dim);
     if (options->raw_type && options->raw_type != contents->type)
         return akin_fail(err, AKIN_INVALID,
                          "%s is read as %s, which fixes its type; --input-type is for raw arrays",

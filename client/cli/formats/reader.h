@@ -31,11 +31,13 @@ typedef struct {
     const akin_field_list *fields;
     bool no_vectors; /* The file is JSON or CSV of ids and attributes alone, and `dim` is 0. */
     bool may_round;  /* Accept integers that f32 cannot hold exactly. */
-    bool any_tensor; /* A .npy may have any shape and type that kernels take. */
+    bool any_tensor; /* A .npy, or an archive's array, may have any shape and type that kernels
+                        take. */
 
     /* Of a column, a key or an array. Else the usual names decide. */
     const char *id_name, *vector_name;
     bool no_ids, string_ids;
+    bool skips_labels;       /* Nobody will look at them, so an archive's ids need not fit. */
     bool expects_string_ids; /* Only for text that does not say which kind it has. */
     bool has_header, has_no_header;
 } cli_reader_options;
@@ -50,7 +52,8 @@ typedef struct {
     char reading[320];  /* What the file was taken to be. */
     bool is_guess;      /* That took more than its first bytes or its name. */
 
-    /* With `any_tensor`, a .npy has a row for each value, in the order of the file. */
+    /* With `any_tensor`, such an array has a row for each value, in the order of the file. Its
+     * labels go with the first of several axes. */
     bool is_tensor, is_in_fortran_order;
     akin_shape shape;
 } cli_contents;

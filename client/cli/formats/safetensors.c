@@ -28,8 +28,9 @@ static akin_status read_text(akin_json *json, bool is_key, char *out, size_t cap
     return AKIN_OK;
 }
 
-/* Keeps the first two. */
-static akin_status read_sizes(akin_json *json, size_t out[2], size_t *count, akin_error *err) {
+/* Keeps as many as there is room for. */
+static akin_status read_sizes(akin_json *json, size_t *out, size_t capacity, size_t *count,
+                              akin_error *err) {
     for (*count = 0;; ++*count) {
         bool more;
         akin_json_number number;
@@ -39,7 +40,7 @@ static akin_status read_sizes(akin_json *json, size_t out[2], size_t *count, aki
         AKIN_TRY(akin_json_read_number(json, &number, err));
         if (!number.fits || number.integer < 0)
             return akin_fail(err, AKIN_INVALID, "%g is no size", number.real);
-        if (*count < 2)
+        if (*count < capacity)
             out[*count] = (size_t)number.integer;
     }
 }
@@ -56,9 +57,9 @@ static akin_status read_entry(akin_json *json, cli_tensor *tensor, akin_error *e
         if (strcmp(key, "dtype") == 0)
             AKIN_TRY(read_text(json, false, tensor->type_name, sizeof tensor->type_name, err));
         else if (strcmp(key, "shape") == 0)
-            AKIN_TRY(read_sizes(json, tensor->shape, &tensor->rank, err));
+            AKIN_TRY(read_sizes(json, tensor->shape, AKIN_MAX_RANK, &tensor->rank, err));
         else if (strcmp(key, "data_offsets") == 0)
-            AKIN_TRY(read_sizes(json, offsets, &offset_count, err));
+            AKIN_TRY(read_sizes(json, offsets, AKIN_COUNT(offsets), &offset_count, err));
         else
             AKIN_TRY(akin_json_copy(json, NULL, NULL, err));
     }
@@ -129,22 +130,50 @@ akin_status cli_safetensors_begin(cli_safetensors *file, akin_error *err) {
     return status == AKIN_OK ? check_extent(file, err) : status;
 }
 
+static akin_status check_bytes(const cli_safetensors *file, const cli_tensor *tensor,
+                               size_t value_bytes, akin_error *err) {
+    size_t bytes = value_bytes;
+    bool overflows = false;
+    for (size_t axis = 0; axis < tensor->rank; axis++)
+        overflows |= __builtin_mul_overflow(bytes, tensor->shape[axis], &bytes);
+    if (!overflows && bytes == tensor->end - tensor->begin)
+        return AKIN_OK;
+    return akin_fail(err, AKIN_INVALID, "%s: the shape of \"%s\" does not fit its bytes",
+                     file->source.name, tensor->name);
+}
+
 akin_status cli_safetensors_check(const cli_safetensors *file, const cli_tensor *tensor,
                                   bool may_be_a_vector, akin_error *err) {
     const char *name = file->source.name;
-    size_t bytes;
     if (!tensor->type || (tensor->rank != 2 && !(may_be_a_vector && tensor->rank == 1)))
         return akin_fail(err, AKIN_INVALID,
                          "%s: \"%s\" is %s with %zu dimensions, but must be F32, F16, BF16, F64, "
                          "F8_E4M3, I8 or U8, with 2",
                          name, tensor->name, tensor->type_name, tensor->rank);
-    if (__builtin_mul_overflow(tensor->shape[0], tensor->rank == 2 ? tensor->shape[1] : 1,
-                               &bytes) ||
-        __builtin_mul_overflow(bytes, akin_type_size(tensor->type), &bytes) ||
-        bytes != tensor->end - tensor->begin)
-        return akin_fail(err, AKIN_INVALID, "%s: the shape of \"%s\" does not fit its bytes", name,
-                         tensor->name);
-    return AKIN_OK;
+    return check_bytes(file, tensor, akin_type_size(tensor->type), err);
+}
+
+akin_status cli_safetensors_element(const cli_safetensors *file, const cli_tensor *tensor,
+                                    cli_element *out, akin_error *err) {
+    static const struct {
+        const char *name;
+        cli_element element;
+    } others[] = {
+        {"BOOL", {CLI_NATIVE, AKIN_BOOL, .size = 1}}, {"C64", {CLI_NATIVE, AKIN_C64, .size = 8}},
+        {"I64", {CLI_NATIVE, AKIN_I64, .size = 8}},   {"U64", {CLI_UNSIGNED, AKIN_I64, .size = 8}},
+        {"I32", {CLI_SIGNED, AKIN_I64, .size = 4}},   {"U32", {CLI_UNSIGNED, AKIN_I64, .size = 4}},
+        {"I16", {CLI_SIGNED, AKIN_I64, .size = 2}},   {"U16", {CLI_UNSIGNED, AKIN_I64, .size = 2}},
+    };
+    size_t i = 0;
+    while (i < AKIN_COUNT(others) && strcmp(tensor->type_name, others[i].name) != 0)
+        i++;
+    if (!tensor->type && i == AKIN_COUNT(others))
+        return akin_fail(err, AKIN_UNSUPPORTED,
+                         "%s: \"%s\" is %s, which no kernel takes; save it as F32",
+                         file->source.name, tensor->name, tensor->type_name);
+    *out = i < AKIN_COUNT(others) ? others[i].element : cli_element_native(tensor->type);
+    /* Too many dimensions get a message of their own, later. */
+    return tensor->rank > AKIN_MAX_RANK ? AKIN_OK : check_bytes(file, tensor, out->size, err);
 }
 
 akin_status cli_safetensors_read(cli_safetensors *file, const cli_tensor *tensor, akin_matrix *out,
