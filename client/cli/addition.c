@@ -1,6 +1,7 @@
 #include "client/cli/addition.h"
 
 #include "client/cli/command.h"
+#include "client/cli/fields.h"
 #include "client/cli/formats/meta.h"
 #include "client/cli/print.h"
 #include "client/cli/progress.h"
@@ -26,6 +27,22 @@ akin_status cli_info_if_any(akin_client *client, const char *name, akin_value **
 
 akin_status cli_note_nothing_stored(akin_error *err) {
     return akin_fail(err, err->status, "%.470s. No rows were stored", err->message);
+}
+
+akin_status cli_destination_choose_field(cli_destination *to, const cli_args *args,
+                                         akin_error *err) {
+    if (to->existing || args->fields.count != 1)
+        return cli_chosen_field(args, to->existing, &to->field, &(size_t){0}, err);
+    to->field = args->fields.texts[0];
+    return AKIN_OK;
+}
+
+void cli_destination_fit(cli_destination *to, const cli_args *args, size_t dim, akin_type type) {
+    if (to->existing)
+        return;
+    to->new_field = (akin_field_options){to->field, dim, .type = args->type ? args->type : type};
+    to->create = to->field ? (akin_create_options){.fields = &to->new_field, .field_count = 1}
+                           : (akin_create_options){.dim = dim, .type = type};
 }
 
 akin_write_options cli_write_options(const cli_args *args, cli_destination *to) {

@@ -7,8 +7,17 @@ typedef struct {
     const char *name;
     const akin_value *existing; /* The collection's description, unless it is new. */
     akin_create_options create; /* But for what the options give. */
-    const char *model, *field;  /* If the feed is a model's inputs. */
+    const char *model;          /* If the feed is a model's inputs. */
+    const char *field;          /* That a model or a chain fills. */
+    akin_field_options new_field;
 } cli_destination;
+
+/* For the rows of a model or a chain: sets `field` from --field, which for a new collection may
+ * have any name. */
+akin_status cli_destination_choose_field(cli_destination *to, const cli_args *args,
+                                         akin_error *err);
+/* Then shapes a new collection for those rows. `to` may now point into itself. */
+void cli_destination_fit(cli_destination *to, const cli_args *args, size_t dim, akin_type type);
 
 /* Follows --meta, --replace-where, --metric, --type and the flags of a new collection, and reports
  * what it did. */

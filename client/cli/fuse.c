@@ -63,9 +63,8 @@ static akin_status add_rows(fusing *self, akin_error *err) {
     akin_value *existing = NULL;
     AKIN_TRY(cli_info_if_any(self->client, args->into, &existing, err));
     cli_destination to = {args->into, existing, .model = args->operands[0]};
-    akin_status status = cli_chosen_field(args, existing, &to.field, &(size_t){0}, err);
-    if (!existing)
-        to.create = (akin_create_options){.dim = self->out_dim, .type = AKIN_F32};
+    akin_status status = cli_destination_choose_field(&to, args, err);
+    cli_destination_fit(&to, args, self->out_dim, AKIN_F32);
     if (status == AKIN_OK)
         status = cli_add_feed(self->client, args, &self->feed, &to, err);
     akin_value_free(existing);

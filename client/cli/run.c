@@ -169,7 +169,8 @@ static const cli_option_use options[] = {
     WRITE_OPTIONS,
     {CLI_SEARCH, "search this collection for them, as akin search would"},
     CLI_HIT_OPTIONS,
-    {CLI_FIELD, "which field the rows are for, where there are several"},
+    {CLI_FIELD, "which field the rows are for, where there are several; --into gives a new "
+                "collection that field"},
     CLI_FORMAT_OPTIONS,
     {CLI_INPUT_TYPE, CLI_INPUT_TYPE_HELP},
     {CLI_DIM, "values in a row of a raw array"},

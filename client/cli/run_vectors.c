@@ -32,13 +32,12 @@ static akin_status prepare_rows(akin_client *client, const cli_args *args, cli_c
                                 cli_destination *to, cli_whole *meta, akin_rows *rows,
                                 akin_error *err) {
     akin_matrix vectors;
-    AKIN_TRY(cli_chosen_field(args, to->existing, &rows->field, &(size_t){0}, err));
+    AKIN_TRY(cli_destination_choose_field(to, args, err));
+    rows->field = to->field;
     if (args->meta)
         AKIN_TRY(read_meta(args, to->existing, meta, err));
     AKIN_TRY(cli_chain_read_as_vectors(chain, client, args, to->existing, &vectors, err));
-    if (!to->existing)
-        to->create = (akin_create_options){
-            .dim = vectors.dim, .type = vectors.type < AKIN_F64 ? vectors.type : AKIN_F32};
+    cli_destination_fit(to, args, vectors.dim, vectors.type < AKIN_F64 ? vectors.type : AKIN_F32);
     return label_rows(args, args->meta ? &meta->labels : &chain->files[0].labels, vectors.rows,
                       rows, err);
 }

@@ -105,6 +105,18 @@ TEST(a_result_is_added_and_searched_for, .on = ON_EVERY_BACKEND) {
                     "{\"id\": 1, \"score\": 202}");
 }
 
+TEST(a_new_collection_gets_the_field_that_is_named, .on = ON_CPU) {
+    write_inputs();
+    ASSERT_COMPLAINS("akin run cast x.npy --param type=f16 --into ours --field img --metric l2", 0,
+                     "a new collection with the fields img.");
+    RUN("akin add added img=x.npy --type f16 --metric l2");
+    RUN("f() { akin info $1 --json | grep -o '\"fields\": [^]]*'; }; f ours >a && f added | cmp - "
+        "a");
+    ASSERT_COMPLAINS("akin run relu x.npy --into new --field a --field b", 1, "give one --field");
+    ASSERT_COMPLAINS("akin run relu x.npy --into new --field 'a b'", 1, "field");
+    ASSERT_COMPLAINS("akin info new", 1, "no collection");
+}
+
 TEST(the_first_file_gives_its_ids, .on = ON_CPU) {
     test_write_text(test_path("rows.jsonl"), "{\"id\": \"a\", \"vector\": [-1, 2], \"n\": 1}\n"
                                              "{\"id\": \"b\", \"vector\": [3, -4]}\n");

@@ -166,6 +166,7 @@ TEST(fused_vectors_go_to_a_file_or_a_collection, .on = ON_CPU) {
     RUN("printf '{\"id\": \"x\"}\\n{\"id\": \"y\", \"n\": 1}\\n' >meta.jsonl");
     ASSERT_PRINTS("akin fuse mix a.npy b.npy --into c --meta meta.jsonl && akin get c y --json",
                   "{\"id\": \"y\", \"vector\": [2, 3], \"attributes\": {\"n\": 1}}\n");
+    ASSERT_COMPLAINS("akin fuse mix a.npy b.npy --into new --field img", 0, "the fields img.");
     ASSERT_COMPLAINS("akin fuse mix b.npy a.npy -o out.npy", 1, "in the experts' order");
     ASSERT_MENTIONS("akin model list --json", "{\"name\": \"mix\", \"dims\": [1, 2], \"out\": 2,");
     ASSERT_PRINTS("akin model drop mix && akin model list --json", "");
