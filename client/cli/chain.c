@@ -116,6 +116,16 @@ static cli_reader_options options_for(const char *path, const char *operand, con
     return options;
 }
 
+static akin_status refuse_number(const char *path, akin_error *err) {
+    char *end;
+    (void)strtod(path, &end);
+    if (end == path || *end || exists(path))
+        return AKIN_OK;
+    return akin_fail(err, AKIN_INVALID,
+                     "there is no file %s; give a number as a parameter, such as --param other=%s",
+                     path, path);
+}
+
 akin_status cli_chain_read(cli_chain *chain, const cli_args *args, const akin_value *existing,
                            akin_error *err) {
     for (size_t i = 0; i < chain->chain.input_count; i++) {
@@ -124,6 +134,7 @@ akin_status cli_chain_read(cli_chain *chain, const cli_args *args, const akin_va
         cli_reader *reader;
         options.skips_labels = !with_labels;
         options.expects_string_ids = cli_id_kind_of(existing) == AKIN_IDS_STRING;
+        AKIN_TRY(refuse_number(chain->paths[i], err));
         AKIN_TRY(cli_reader_open(chain->paths[i], &options, &reader, err));
         cli_announce(cli_reader_contents(reader), false);
         akin_status status = cli_whole_read(reader, with_labels, &chain->files[i], err);

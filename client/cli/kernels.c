@@ -3,6 +3,8 @@
 #include "client/cli/registry.h"
 #include "client/json/print.h"
 
+#include <limits.h>
+
 static void print_trials(const char *name, const akin_value *tuning) {
     const akin_value *trials = akin_value_get(tuning, "trials");
     for (size_t i = 0; i < akin_value_count(trials); i++) {
@@ -46,14 +48,24 @@ static akin_status tune_all(akin_client *client, const cli_args *args, const aki
     return AKIN_OK;
 }
 
-static akin_status take_named(akin_client *client, const cli_args *args, const akin_value *kernels,
+static akin_status explain_absence(const akin_value *registry, const char *name, akin_error *err) {
+    char manifest[NAME_MAX + 1];
+    snprintf(manifest, sizeof manifest, "%s.kernel", name);
+    const akin_value *warning =
+        cli_find_entry(akin_value_get(registry, "warnings"), "file", manifest);
+    if (!warning)
+        return akin_fail(err, AKIN_NOT_FOUND, "no kernel named \"%s\"; akin kernels lists them",
+                         name);
+    cli_print_module_warning(stderr, warning);
+    return akin_fail(err, AKIN_UNSUPPORTED, "the module %s is not loaded", name);
+}
+
+static akin_status take_named(akin_client *client, const cli_args *args, const akin_value *registry,
                               akin_error *err) {
+    const akin_value *kernels = akin_value_get(registry, "kernels");
     for (size_t i = 0; i < args->operand_count; i++)
         if (!cli_find_entry(kernels, "name", args->operands[i]))
-            return akin_fail(err, AKIN_NOT_FOUND,
-                             "no kernel named \"%s\"; akin kernels lists them, and any module "
-                             "that failed to load",
-                             args->operands[i]);
+            return explain_absence(registry, args->operands[i], err);
     for (size_t i = 0; i < args->operand_count; i++) {
         const akin_value *kernel = cli_find_entry(kernels, "name", args->operands[i]);
         if (args->given[CLI_TUNE]) {
@@ -74,7 +86,7 @@ static akin_status run(akin_client *client, const cli_args *args, akin_error *er
     const akin_value *kernels = akin_value_get(registry, "kernels");
     akin_status status = AKIN_OK;
     if (args->operand_count)
-        status = take_named(client, args, kernels, err);
+        status = take_named(client, args, registry, err);
     else if (args->given[CLI_TUNE])
         status = tune_all(client, args, kernels, err);
     else if (args->given[CLI_JSON])

@@ -9,7 +9,7 @@
 
 #define LABEL "  %-12s"
 
-enum { COLUMNS = 6 };
+enum { COLUMNS = 6, PLACES = 3 };
 
 static bool flag_of(const akin_value *map, const char *key) {
     return akin_value_bool(akin_value_get(map, key));
@@ -70,30 +70,46 @@ static cli_text cell_of(const akin_value *kernel, size_t column) {
     }
 }
 
+static void print_row(const akin_value *kernel, const size_t widths[COLUMNS]) {
+    for (size_t i = 0; i < COLUMNS; i++)
+        printf("%-*s", (int)widths[i], cell_of(kernel, i).text);
+    putchar('\n');
+}
+
+/* What akin run takes comes first. */
+static size_t place_of(const akin_value *kernel) {
+    const cli_text origin = cli_text_of(kernel, "origin");
+    return strcmp(origin.text, "builtin") == 0 ? 0 : strcmp(origin.text, "engine") == 0 ? 2 : 1;
+}
+
 static void print_table(const akin_value *kernels) {
     size_t widths[COLUMNS] = {0};
     for (size_t row = 0; row <= akin_value_count(kernels); row++)
         for (size_t i = 0; i + 1 < COLUMNS; i++)
             widths[i] =
                 akin_max(widths[i], strlen(cell_of(akin_value_at(kernels, row), i).text) + 2);
-    for (size_t row = 0; row <= akin_value_count(kernels); row++) {
-        for (size_t i = 0; i < COLUMNS; i++)
-            printf("%-*s", (int)widths[i],
-                   cell_of(row ? akin_value_at(kernels, row - 1) : NULL, i).text);
-        putchar('\n');
-    }
+    print_row(NULL, widths);
+    for (size_t place = 0; place < PLACES; place++)
+        for (size_t row = 0; row < akin_value_count(kernels); row++)
+            if (place_of(akin_value_at(kernels, row)) == place)
+                print_row(akin_value_at(kernels, row), widths);
 }
 
 /* A driver's log keeps its lines, each indented and made safe. One too long for that is folded. */
-static void print_log(const char *text) {
+static void print_log(FILE *stream, const char *text) {
     while (*text) {
         cli_text line = {""};
         size_t length = akin_min(strcspn(text, "\r\n"), sizeof line.text - 1);
         for (size_t i = 0; i < length; i++)
             line.text[i] = (char)(text[i] == '\t' ? ' ' : text[i]);
-        printf("  %s\n", cli_safe(line.text).text);
+        fprintf(stream, "  %s\n", cli_safe(line.text).text);
         text += length + strspn(text + length, "\r\n");
     }
+}
+
+void cli_print_module_warning(FILE *stream, const akin_value *warning) {
+    fprintf(stream, "Warning: %s\n", cli_text_of(warning, "file").text);
+    print_log(stream, akin_value_text(akin_value_get(warning, "message")));
 }
 
 void cli_print_registry(const akin_value *registry) {
@@ -107,9 +123,8 @@ void cli_print_registry(const akin_value *registry) {
                    cli_text_of(library, "detail").text);
     }
     for (size_t i = 0; i < akin_value_count(warnings); i++) {
-        const akin_value *warning = akin_value_at(warnings, i);
-        printf("\nWarning: %s\n", cli_text_of(warning, "file").text);
-        print_log(akin_value_text(akin_value_get(warning, "message")));
+        putchar('\n');
+        cli_print_module_warning(stdout, akin_value_at(warnings, i));
     }
 }
 

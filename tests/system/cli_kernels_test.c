@@ -6,6 +6,8 @@
 
 static const char registry[] =
     "{\"kernels\": ["
+    "{\"name\": \"scan\", \"origin\": \"engine\", \"available\": true, \"implementation\": "
+    "\"own\"},"
     "{\"name\": \"gelu\", \"summary\": \"A smooth relu\", \"origin\": \"module\", \"inputs\": ["
     "{\"name\": \"x\", \"shape\": \"[n]\"}, {\"name\": \"b\", \"shape\": \"\", \"optional\": "
     "true}],"
@@ -18,7 +20,7 @@ static const char registry[] =
     "\"types\": [\"f32\"], \"limit\": \"compute\", \"implementation\": \"no cuDNN\"}],"
     "\"libraries\": [{\"name\": \"cuBLAS\", \"available\": true, \"detail\": \"13\"},"
     "{\"name\": \"cuDNN\", \"available\": false, \"detail\": \"no such file\"}],"
-    "\"warnings\": [{\"file\": \"cut.ptx\", \"message\": \"refused:\\nline "
+    "\"warnings\": [{\"file\": \"cut.kernel\", \"message\": \"refused:\\nline "
     "3;\\t\\u001b[2J\\r\\n\"}]}";
 
 static void list(test_raw *peer, const msgpack_object *request) {
@@ -44,10 +46,11 @@ static void expect(test_script *script, const char *command, const char *printed
 TEST(the_table_is_followed_by_missing_libraries_and_logs) {
     expect(list, AKIN "kernels",
            "name    origin   inputs  types    limit    implementation\n"
-           "gelu    module   x [b]   f32 f64  memory   gelu.ptx\n"
            "conv2d  builtin  x       f32      compute  unavailable: no cuDNN\n"
+           "gelu    module   x [b]   f32 f64  memory   gelu.ptx\n"
+           "scan    engine                             own\n"
            "\ncuDNN is missing: no such file\n"
-           "\nWarning: cut.ptx\n  refused:\n  line 3; ?[2J\n");
+           "\nWarning: cut.kernel\n  refused:\n  line 3; ?[2J\n");
 }
 
 TEST(a_name_gives_the_detail) {
@@ -66,6 +69,14 @@ TEST(a_name_gives_the_detail) {
            "  here        gelu.ptx\n");
     expect(list, AKIN "kernels conv2d gelu --json | cut -d, -f1",
            "{\"name\": \"conv2d\"\n{\"name\": \"gelu\"\n");
+}
+
+TEST(a_module_that_did_not_load_gives_its_warning) {
+    script_start(list);
+    ASSERT_COMPLAINS(AKIN "kernels cut", 1,
+                     "Warning: cut.kernel\n  refused:\n  line 3; ?[2J\n"
+                     "akin: the module cut is not loaded\n");
+    script_finish(NULL);
 }
 
 TEST(tuning_shows_the_trials) {

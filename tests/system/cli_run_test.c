@@ -34,6 +34,13 @@ TEST(steps_take_files_results_and_their_own_parameters, .on = ON_EVERY_BACKEND) 
     ASSERT_MENTIONS(EMBED "--profile --json -o out.npy", "[2, 2], \"seconds\": [");
 }
 
+TEST(a_number_is_a_file_only_if_there_is_one, .on = ON_CPU) {
+    write_inputs();
+    ASSERT_COMPLAINS("akin run mul x.npy 2", 1, "such as --param other=2\n");
+    ASSERT_COMPLAINS("akin run mul x.npy 2.npy", 1, "cannot open 2.npy");
+    ASSERT_PRINTS("cp x.npy 2; akin run mul x.npy 2 --dry", "f32 [2, 3]\n");
+}
+
 TEST(every_kind_of_value_is_printed, .on = ON_CPU) {
     write_npy("odd.npy", "<f4", "(4,)", VALUES(float, -NAN, -INFINITY, 0.1f, 1e30f));
     write_npy("z.npy", "<c16", "(1,)", VALUES(double, 0.1, -2));
