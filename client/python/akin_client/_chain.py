@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, NoReturn
 
 import numpy as np
 
@@ -47,6 +47,13 @@ class Chain:
 
     def __repr__(self) -> str:
         return f"<Chain of {', '.join(step._kernel for step in self._steps())}>"
+
+    def __array__(self, *args: Any, **kwargs: Any) -> NoReturn:
+        """Whatever takes no chain asks for an array, so this one refusal serves them all."""
+        raise InvalidError(
+            "only run, add and search take a Chain, and not inside a dict or a list; give it "
+            "alone, with field= if it is for one field, or else run it first and give its result"
+        )
 
     def _steps(self) -> list[Chain]:
         """Each comes after those whose results it takes."""

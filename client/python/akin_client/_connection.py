@@ -41,6 +41,7 @@ _ALIGNMENT = 256
 _LEAST_BUFFER_BYTES = 1 << 20
 _ROUNDED_BUFFER_BYTES = 64 << 20
 _MOST_RECEIVED_BYTES = 1 << 20
+_MOST_VALUES = 1 << 20  # In a request.
 _MOST_SPIN_MICROSECONDS = 10_000
 
 
@@ -131,10 +132,11 @@ class Connection:
         if request.get("where") or isinstance(request.get("attributes"), list):
             _check_keys(body)
         if len(body) > self.frame_bytes:
-            raise LimitError(
-                f"the request has {len(body)} bytes, but the daemon's limits.frame_bytes is "
-                f"{self.frame_bytes}; send less at once"
-            )
+            limit = f"the daemon's limits.frame_bytes is {self.frame_bytes}"
+            raise _too_large(request, f"{len(body)} bytes, but {limit}")
+        # A value takes at least a byte.
+        if len(body) > _MOST_VALUES and (values := _count_values(body)) > _MOST_VALUES:
+            raise _too_large(request, f"{values} values, but a frame holds {_MOST_VALUES}")
         rest: bytes | memoryview = _HEADER.pack(len(body), descriptor >= 0, 0) + body
         self.pending[id] = changes
         if "chain" in request:
@@ -330,6 +332,25 @@ def _leave_to_parent() -> None:
 
 _connections: weakref.WeakSet[Connection] = weakref.WeakSet()
 os.register_at_fork(after_in_child=_leave_to_parent)
+
+
+def _too_large(request: Message, excess: str) -> LimitError:
+    advice = "send less at once"
+    if "chain" in request and request["op"] in ("add", "append"):
+        advice = "a chain cannot be cut, so send several chains with fewer rows in one `write`"
+    return LimitError(f"the request has {excess}; {advice}")
+
+
+def _count_values(body: bytes) -> int:
+    """As the daemon counts them: keys and containers too."""
+    sizes = [1]
+    msgpack.unpackb(
+        body,
+        strict_map_key=False,
+        list_hook=lambda items: sizes.append(len(items)),
+        object_pairs_hook=lambda pairs: sizes.append(2 * len(list(pairs))),
+    )
+    return sum(sizes)
 
 
 def _check_keys(body: bytes) -> None:

@@ -94,6 +94,8 @@ def _from_rows(rows: list[Any], what: str) -> Array:
         rows = [row.detach().cpu().float() if row.is_floating_point() else row for row in rows]
     try:
         return np.asarray(rows)
+    except InvalidError:  # From a chain among them.
+        raise
     except ValueError as error:
         _check_lengths(np.array([len(row) if hasattr(row, "__len__") else 0 for row in rows]), what)
         raise InvalidError(f"the {what} are not rows of numbers: {error}") from None

@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 
 import akin_client
-from akin_client import Chain, Form, InvalidError, _questions, aio
+from akin_client import Chain, Form, InvalidError, LimitError, _questions, aio
 from akin_client._connection import Connection
 from oracle import assert_best, softmax, whole_numbers
 
@@ -245,6 +245,18 @@ def test_chains_in_a_write(akin, rng):
     assert akin.count("rows") == len(expected)
 
 
+def test_a_chain_with_more_labels_than_a_frame_holds(akin):
+    def zeros(rows):
+        return Chain("fill", shape=[rows, 1])
+
+    with pytest.raises(LimitError, match="several chains .* in one `write`"):
+        akin.add("rows", zeros(1 << 20), np.arange(1 << 20))
+    with pytest.raises(LimitError, match="several chains"), akin.write("rows", dim=1) as write:
+        write.add(zeros(1100), attributes=[{"n": [0] * 1000}] * 1100)
+    assert not akin.collections()
+    assert akin.add("rows", zeros(2), ["a", "b"], [{"n": 1}] * 2).added == 2
+
+
 async def test_with_asyncio(akin, rng):
     chain, expected = embedding(rng, 70)
     async with await aio.connect(akin.socket) as client:
@@ -285,7 +297,11 @@ PAIR = Chain("relu", [[1, 2], [3, 4]])
         (lambda akin: akin.search("rows", PAIR.then("div", other=0)), "0"),
         (lambda akin: akin.search("rows", PAIR, present={"a": [1]}), "present"),
         (lambda akin: akin.search("rows", [1, 2], field="a"), "field goes with a chain"),
-        (lambda akin: akin.matrix("rows", PAIR), "Chain"),
+        (lambda akin: akin.matrix("rows", PAIR), "only run, add and search take a Chain"),
+        (lambda akin: akin.hopfield("rows", PAIR, beta=1), "run it first"),
+        (lambda akin: akin.add("new", {"a": PAIR}), "field="),
+        (lambda akin: akin.search("rows", {"a": PAIR}), "field="),
+        (lambda akin: akin.add("new", [[1, 2], PAIR]), "take a Chain"),
     ],
 )
 def test_refusals(akin, call, words):
