@@ -5,8 +5,11 @@
 #include "protocol/common.h"
 
 #include <stdlib.h>
+#include <sys/mman.h>
 
 enum { MOST_THREADS = 32, THREAD_SLICE = 1 << 22 };
+#define KEPT_BYTES (128 * AKIN_MIB)
+#define PIECE_BYTES (8 * AKIN_MIB)
 
 typedef struct {
     akin_bench base;
@@ -61,6 +64,13 @@ static void share_out(akin_bench *bench, size_t tasks, akin_task_fn *run, const 
     akin_pool_run(self_of(bench)->pool, tasks, run, context);
 }
 
+/* Or the engine's thread would take tenths of a second to unmap it. In pieces, since others cannot
+ * map memory meanwhile. */
+static void tidy(akin_bench *bench, size_t bytes) {
+    for (size_t at = 0; bytes > KEPT_BYTES && at + PIECE_BYTES <= bytes; at += PIECE_BYTES)
+        madvise(bench->base + at, PIECE_BYTES, MADV_DONTNEED);
+}
+
 static void close_bench(akin_bench *bench) {
     akin_pool_free(self_of(bench)->pool);
     free(self_of(bench));
@@ -74,6 +84,7 @@ static const akin_bench_ops ops = {
     .mark = mark,
     .seconds_before = seconds_before,
     .repeat = repeat,
+    .tidy = tidy,
     .close = close_bench,
     .share_out = share_out,
     .gemm = akin_cblas_gemm,

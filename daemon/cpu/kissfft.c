@@ -1,6 +1,6 @@
 #include "daemon/cpu/vendors.h"
 
-enum { WORK_FOR_A_VALUE = 16 };
+enum { WORK_FOR_A_VALUE = 16, LONGEST = 1 << 21 };
 
 #define FUNCTIONS(X)                                      \
     X(void *, kiss_fft_alloc, int, int, void *, size_t *) \
@@ -27,11 +27,13 @@ static void transform_range(char *base, const void *untyped, size_t first, size_
         kiss.kiss_fft(t->tables, base + t->args->x + at, base + t->args->y + at);
 }
 
-/* For a length of 1, or with other primes, it would take memory of its own. */
+/* For a length of 1, or with other primes, it would take memory of its own. And it cannot be
+ * given up within a signal. */
 akin_status akin_kissfft_transform(akin_bench *bench, const akin_fft_args *args, akin_error *err) {
     size_t room = bench->work_bytes;
     transform t = {args, NULL};
-    if (args->type == AKIN_C64 && args->length > 1 && akin_is_smooth(args->length))
+    if (args->type == AKIN_C64 && args->length > 1 && args->length <= LONGEST &&
+        akin_is_smooth(args->length))
         t.tables = kiss.kiss_fft_alloc((int)args->length, args->is_inverse, bench->work, &room);
     if (!t.tables)
         return AKIN_UNSUPPORTED;

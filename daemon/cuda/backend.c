@@ -248,7 +248,6 @@ akin_status akin_cuda_open_with(const akin_driver *driver, const akin_cuda_optio
         (akin_faults){&self->card.driver, &self->base.lost, .lock = PTHREAD_MUTEX_INITIALIZER};
     self->workshop = (akin_cuda_workshop){.card = &self->card,
                                           .streams = &self->streams,
-                                          .shares = &self->shares,
                                           .faults = &self->faults,
                                           .uses_graphs = options->graphs,
                                           .only_ptx = options->code == AKIN_CODE_PTX,

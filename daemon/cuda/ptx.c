@@ -100,6 +100,9 @@ static void read_parameters(scanner *s, akin_signature *out) {
         for (size_t at = 2; out->count && !*size && *s->token == '.' && at < s->length; at++)
             if (s->token[at - 2] == '.' && strchr("busf", s->token[at - 1]))
                 *size = (size_t)number_at(s, &(size_t){at}) / 8;
+        if (out->count && out->count <= AKIN_MOST_ARGUMENTS && s->length == 4 && *s->token == '.' &&
+            isdigit((unsigned char)s->token[2]) && s->token[1] != 'b')
+            out->kinds[out->count - 1] = s->token[1] == 'f' ? AKIN_FLOATING : AKIN_WHOLE;
         if (out->count && is(s, "[") && advance(s))
             *size *= (size_t)number_at(s, &(size_t){0});
     }
@@ -161,6 +164,12 @@ akin_status akin_signature_check(const akin_signature *found, const akin_signatu
                              "parameter %zu of the entry %s has %zu bytes, but the manifest's "
                              "argument has %zu",
                              i + 1, wanted->entry, found->sizes[i], wanted->sizes[i]);
+    for (size_t i = 0; i < wanted->count; i++)
+        if (found->kinds[i] != AKIN_ANY_BITS && found->kinds[i] != wanted->kinds[i])
+            return akin_fail(err, AKIN_INVALID,
+                             "parameter %zu of the entry %s is %s, unlike the manifest's argument",
+                             i + 1, wanted->entry,
+                             found->kinds[i] == AKIN_WHOLE ? "an integer or a pointer" : "a float");
     return AKIN_OK;
 }
 

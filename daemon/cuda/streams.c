@@ -1,31 +1,25 @@
 #include "daemon/cuda/streams.h"
 
-static akin_share share_of(const akin_shares *shares, akin_role role) {
-    return akin_role_priority(role) == AKIN_PRIORITY_LOW ? shares->background : shares->daemon;
-}
-
-CUresult akin_streams_make(const akin_streams *streams, const akin_shares *shares, akin_role role,
-                           CUstream *out) {
-    const akin_driver *cu = streams->driver;
-    const int priorities[] = {
-        [AKIN_PRIORITY_LOW] = streams->least_priority,
-        [AKIN_PRIORITY_NORMAL] = (streams->least_priority + streams->greatest_priority) / 2,
-        [AKIN_PRIORITY_HIGH] = streams->greatest_priority,
-    };
-    int priority = priorities[akin_role_priority(role)];
-    CUgreenCtx context = share_of(shares, role).context;
-    return context ? cu->GreenCtxStreamCreate(out, context, CU_STREAM_NON_BLOCKING, priority)
-                   : cu->StreamCreateWithPriority(out, CU_STREAM_NON_BLOCKING, priority);
-}
-
 CUresult akin_streams_open(akin_streams *streams, const akin_card *card,
                            const akin_shares *shares) {
     const akin_driver *cu = streams->driver = &card->driver;
     AKIN_CUDA_TRY(
         cu->CtxGetStreamPriorityRange(&streams->least_priority, &streams->greatest_priority));
+    const int priorities[] = {
+        [AKIN_PRIORITY_LOW] = streams->least_priority,
+        [AKIN_PRIORITY_NORMAL] = (streams->least_priority + streams->greatest_priority) / 2,
+        [AKIN_PRIORITY_HIGH] = streams->greatest_priority,
+    };
     for (akin_role role = 0; role < AKIN_ROLE_COUNT; role++) {
-        streams->multiprocessors[role] = share_of(shares, role).multiprocessors;
-        AKIN_CUDA_TRY(akin_streams_make(streams, shares, role, &streams->of[role]));
+        akin_priority priority = akin_role_priority(role);
+        akin_share share = priority == AKIN_PRIORITY_LOW ? shares->background : shares->daemon;
+        CUstream *stream = &streams->of[role];
+        streams->multiprocessors[role] = share.multiprocessors;
+        AKIN_CUDA_TRY(share.context
+                          ? cu->GreenCtxStreamCreate(stream, share.context, CU_STREAM_NON_BLOCKING,
+                                                     priorities[priority])
+                          : cu->StreamCreateWithPriority(stream, CU_STREAM_NON_BLOCKING,
+                                                         priorities[priority]));
         AKIN_CUDA_TRY(cu->EventCreate(&streams->finished[role], CU_EVENT_DISABLE_TIMING));
     }
     return cu->EventCreate(&streams->handover, CU_EVENT_DISABLE_TIMING);
@@ -52,6 +46,7 @@ CUresult akin_streams_hand_over(const akin_streams *streams, akin_role from, aki
 
 CUresult akin_streams_drain(const akin_streams *streams) {
     for (akin_role role = 0; role < AKIN_ROLE_COUNT; role++)
-        AKIN_CUDA_TRY(streams->driver->StreamSynchronize(streams->of[role]));
+        if (!akin_role_runs_aside(role))
+            AKIN_CUDA_TRY(streams->driver->StreamSynchronize(streams->of[role]));
     return CUDA_SUCCESS;
 }

@@ -16,11 +16,8 @@ typedef struct {
 /* Close it even after a failure. */
 CUresult akin_streams_open(akin_streams *streams, const akin_card *card, const akin_shares *shares);
 void akin_streams_close(akin_streams *streams);
-/* One more like the role's, which is the caller's to destroy. */
-CUresult akin_streams_make(const akin_streams *streams, const akin_shares *shares, akin_role role,
-                           CUstream *out);
 
 /* Makes what comes next on `to` wait for what `from` has been given so far. */
 CUresult akin_streams_hand_over(const akin_streams *streams, akin_role from, akin_role to);
-/* Blocks until every stream is idle. */
+/* Blocks until the engine's streams are idle. Those that run aside use only their own loans. */
 CUresult akin_streams_drain(const akin_streams *streams);

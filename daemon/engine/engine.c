@@ -12,6 +12,7 @@
 #include <stdlib.h>
 
 #define LEAST_SECONDS_TO_IDLE 0.05
+#define SECONDS_BETWEEN_SWEEPS 0.02
 
 /* Any thread pushes, and one takes everything at once, so there is no lock to wait for. */
 typedef _Atomic(akin_job *) job_stack;
@@ -22,6 +23,7 @@ typedef struct {
     bool gathered, in_flight;
     double since;
     akin_aside aside;
+    double swept;
 } lane;
 
 struct akin_engine {
@@ -124,6 +126,19 @@ static void end(akin_engine *engine, lane *l) {
     l->running = NULL;
 }
 
+/* A job that runs aside may take long, and those that have been withdrawn behind it should end. */
+static void sweep(akin_engine *engine, lane *l) {
+    if (akin_queue_is_empty(&l->waiting) || akin_now() - l->swept < SECONDS_BETWEEN_SWEEPS)
+        return;
+    l->swept = akin_now();
+    for (akin_job *job = akin_queue_take_withdrawn(&l->waiting), *next; job; job = next) {
+        next = job->next;
+        akin_error_set(&job->error, AKIN_CANCELLED, "the request has been withdrawn");
+        push(&engine->finished, job);
+        engine->options.wake(engine->options.context);
+    }
+}
+
 /* Moves a role on, if it can. Returns whether it had anything to do. */
 static bool serve(akin_engine *engine, akin_role role) {
     lane *l = &engine->lanes[role];
@@ -135,6 +150,7 @@ static bool serve(akin_engine *engine, akin_role role) {
         engine->memory.busy_roles |= 1u << role;
     }
     if (l->in_flight && l->running->kind->run_aside) {
+        sweep(engine, l);
         if (!atomic_exchange(&l->aside.is_back, false))
             return false;
         l->in_flight = false;
@@ -160,21 +176,32 @@ static bool is_called_for(const akin_engine *engine) {
     return engine->submitted || engine->stopping;
 }
 
+static bool has_jobs_waiting(const akin_engine *engine) {
+    for (akin_role role = 0; role < AKIN_ROLE_COUNT; role++)
+        if (!akin_queue_is_empty(&engine->lanes[role].waiting))
+            return true;
+    return false;
+}
+
 /* Returns false if the time to fall asleep comes first. */
 static bool wait_for_work(akin_engine *engine, double last_busy) {
     int outcome = 0;
+    bool sweeps = has_jobs_waiting(engine);
     pthread_mutex_lock(&engine->lock);
     engine->may_wait = true;
     while (!is_called_for(engine) && outcome != ETIMEDOUT) {
         size_t seconds = engine->asleep ? 0 : engine->sleep_seconds;
-        double whole, fraction = modf(last_busy + (double)seconds, &whole);
+        double whole,
+            fraction = modf(
+                sweeps ? akin_now() + SECONDS_BETWEEN_SWEEPS : last_busy + (double)seconds, &whole);
         struct timespec bedtime = {(time_t)whole, (long)(1e9 * fraction)};
-        outcome = seconds ? pthread_cond_timedwait(&engine->awake, &engine->lock, &bedtime)
-                          : pthread_cond_wait(&engine->awake, &engine->lock);
+        outcome = seconds || sweeps
+                      ? pthread_cond_timedwait(&engine->awake, &engine->lock, &bedtime)
+                      : pthread_cond_wait(&engine->awake, &engine->lock);
     }
     engine->may_wait = false;
     pthread_mutex_unlock(&engine->lock);
-    return outcome != ETIMEDOUT;
+    return sweeps || outcome != ETIMEDOUT;
 }
 
 /* Searches keep their scratch and staging stays, so that the next search allocates nothing. */

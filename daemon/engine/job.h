@@ -14,7 +14,7 @@ typedef struct {
 
 typedef struct {
     atomic_size_t jobs, kernels, copied_bytes, busy_nanoseconds;
-    atomic_size_t waits; /* Odd while a job that runs aside waits for the device. */
+    atomic_size_t waits; /* Odd while a job that runs aside waits for the device or its driver. */
 } akin_role_work;
 
 /* The engine's thread calls these. All but `plan` are optional. */

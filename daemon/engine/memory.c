@@ -156,12 +156,18 @@ void akin_memory_close(akin_memory *memory) {
     }
 }
 
-/* What is still on loan comes back as its job ends. */
+/* A long chain's loan may be large, and stay for a minute. */
+static size_t lasting_loan(const akin_memory *memory) {
+    size_t loan = loan_of(memory, AKIN_ROLE_LIBRARY);
+    return memory->busy_roles >> AKIN_ROLE_LIBRARY & 1 && loan > AKIN_LEAST_SCRATCH ? loan : 0;
+}
+
+/* What else is still on loan comes back as its job ends. */
 static size_t used_for_good(const akin_memory *memory) {
     size_t used = memory->used;
     for (akin_role lent = 0; lent < AKIN_ROLE_COUNT; lent++)
         used -= loan_of(memory, lent);
-    return used;
+    return used + lasting_loan(memory);
 }
 
 bool akin_memory_has_room(const akin_memory *memory, size_t bytes) {
@@ -173,6 +179,11 @@ akin_status akin_memory_take(akin_memory *memory, akin_role role, size_t bytes, 
     size_t limit = memory->backend->memory_limit, used = used_for_good(memory);
     if (memory->used + bytes > limit)
         akin_memory_recall_loans(memory);
+    if (used + bytes > limit + memory->leeway && lasting_loan(memory))
+        return akin_fail(err, AKIN_EXHAUSTED,
+                         "out of memory: a chain of kernels has %s of %s for now; try again, or "
+                         "lower kernels.memory",
+                         akin_text_bytes(lasting_loan(memory)).text, akin_text_bytes(limit).text);
     if (used + bytes > limit + memory->leeway)
         return akin_fail(err, AKIN_EXHAUSTED,
                          "out of memory: %s of %s is in use, and the next rows need %s more; drop "

@@ -38,6 +38,24 @@ akin_job *akin_queue_take(akin_queue *queue) {
     return job;
 }
 
+akin_job *akin_queue_take_withdrawn(akin_queue *queue) {
+    akin_line *lines[] = {&queue->quick, &queue->bulky};
+    akin_job *taken = NULL;
+    for (size_t i = 0; i < 2; i++) {
+        for (akin_job *before = NULL, *job = lines[i]->first, *next; job; job = next) {
+            next = job->next;
+            if (!akin_job_is_withdrawn(job)) {
+                before = job;
+                continue;
+            }
+            unlink_job(lines[i], before, job);
+            job->next = taken;
+            taken = job;
+        }
+    }
+    return taken;
+}
+
 void akin_queue_gather(akin_queue *queue, akin_job *leader,
                        akin_job_choice (*offer)(akin_job *job, void *context), void *context) {
     akin_line *lines[] = {&queue->quick, &queue->bulky};

@@ -19,6 +19,8 @@ struct akin_queue {
 void akin_queue_add(akin_queue *queue, akin_job *job);
 /* NULL if it is empty. */
 akin_job *akin_queue_take(akin_queue *queue);
+/* All such jobs, chained by `next`. */
+akin_job *akin_queue_take_withdrawn(akin_queue *queue);
 
 typedef enum { AKIN_LEAVE_JOB, AKIN_TAKE_JOB, AKIN_STOP_LOOKING } akin_job_choice;
 

@@ -11,6 +11,7 @@ typedef struct {
     char entry[200];
     size_t count;
     size_t sizes[AKIN_MOST_ARGUMENTS]; /* In bytes. */
+    enum { AKIN_ANY_BITS, AKIN_WHOLE, AKIN_FLOATING } kinds[AKIN_MOST_ARGUMENTS];
 } akin_signature;
 
 typedef struct {

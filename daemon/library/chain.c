@@ -5,6 +5,8 @@
 
 #include <stdlib.h>
 
+#define MOST_QUICK_BYTES (128 * AKIN_MIB)
+
 akin_status akin_chain_job_new(akin_library *library, akin_chain_job **out, akin_error *err) {
     akin_chain_job *self = *out = calloc(1, sizeof *self);
     if (!self)
@@ -114,57 +116,96 @@ static akin_status borrow_workspace(akin_job *job, akin_memory *memory, akin_pla
     return AKIN_OK;
 }
 
+static void submit(akin_chain_job *self);
+
 static void ran(akin_job *job) {
     akin_chain_job *self = AKIN_CONTAINER(job, akin_chain_job, job);
-    self->done(self);
+    if (self->is_long && job->kind->role == AKIN_ROLE_GRAPH)
+        submit(self);
+    else
+        self->done(self);
 }
 
-static void submit(akin_errand *errand) {
-    static const akin_job_kind lone = {AKIN_ROLE_LIBRARY, .plan = borrow_workspace,
+static void submit(akin_chain_job *self) {
+    static const akin_job_kind quick = {AKIN_ROLE_GRAPH, .plan = borrow_workspace,
+                                        .run_aside = akin_run_chain_aside};
+    static const akin_job_kind slow = {AKIN_ROLE_LIBRARY, .plan = borrow_workspace,
                                        .run_aside = akin_run_chain_aside};
-    static const akin_job_kind several = {AKIN_ROLE_GRAPH, .plan = borrow_workspace,
-                                          .run_aside = akin_run_chain_aside};
-    akin_chain_job *self = AKIN_CONTAINER(errand, akin_chain_job, building);
-    for (size_t i = 0; i < self->step_count && self->job.error.status == AKIN_OK; i++) {
-        if (self->steps[i].use)
-            akin_program_note(&self->program, &self->steps[i].use->variant->serial,
-                              sizeof(uint64_t));
-        self->job.error = self->program.error;
-    }
-    if (self->job.error.status != AKIN_OK) {
-        self->done(self);
-        return;
-    }
-    self->job.kind = self->step_count > 1 ? &several : &lone;
-    self->job.bulky = self->timed_runs || self->program.tensor_bytes > 64 * AKIN_MIB;
+    self->job.kind = self->is_long ? &slow : &quick;
     akin_engine_submit(self->library->engine, &self->job, ran);
 }
 
-static void build_variants(akin_errand *errand) {
-    akin_chain_job *self = AKIN_CONTAINER(errand, akin_chain_job, building);
-    akin_error *err = &self->job.error;
-    for (size_t i = 0; i < self->step_count && err->status == AKIN_OK; i++) {
-        akin_module_use *use = self->steps[i].use;
-        akin_build_log log = {""};
-        if (akin_job_is_withdrawn(&self->job))
-            akin_error_set(err, AKIN_CANCELLED, "the request has been withdrawn");
-        else if (use && akin_module_use_build(use, &log, err) != AKIN_OK)
-            akin_error_set(err, err->status, "%s cannot be built for this request: %s%s%.*s",
-                           use->module->manifest.def.name, err->message, log.text[0] ? ": " : "",
-                           (int)strcspn(log.text, "\n"), log.text);
+static void begin(akin_chain_job *self) {
+    const akin_kernel_settings *settings = &self->registry->around.settings;
+    self->is_long = self->timed_runs || self->program.tensor_bytes > MOST_QUICK_BYTES;
+    akin_program_note(&self->program, &settings->without, sizeof settings->without);
+    for (const akin_planned_step *step = self->steps; step < self->steps + self->step_count;
+         step++) {
+        if (!step->use)
+            continue;
+        akin_program_note(&self->program, &step->use->variant->serial, sizeof(uint64_t));
+        self->is_long |= step->use->module->is_slow;
     }
+    self->job.error = self->program.error;
+    if (self->job.error.status == AKIN_OK)
+        submit(self);
+    else
+        self->done(self);
+}
+
+/* The first that still lacks its variant, or NULL. */
+static akin_module_use *find_unbuilt(const akin_chain_job *self) {
+    for (const akin_planned_step *step = self->steps; step < self->steps + self->step_count; step++)
+        if (step->use && !akin_module_use_find(step->use))
+            return step->use;
+    return NULL;
+}
+
+/* One at a time, so that chains take turns at the compiler. */
+static void build_variant(akin_errand *errand) {
+    akin_chain_job *self = AKIN_CONTAINER(errand, akin_chain_job, building);
+    akin_module_use *use = find_unbuilt(self);
+    akin_error *err = &self->job.error;
+    akin_build_log log = {""};
+    if (use && akin_chain_job_may_go_on(self, err) == AKIN_OK &&
+        akin_module_use_build(use, &log, err) != AKIN_OK)
+        akin_error_set(err, err->status, "%s cannot be built for this request: %s%s%.*s",
+                       use->module->manifest.def.name, err->message, log.text[0] ? ": " : "",
+                       (int)strcspn(log.text, "\n"), log.text);
+}
+
+static void go_on_building(akin_errand *errand) {
+    akin_chain_job *self = AKIN_CONTAINER(errand, akin_chain_job, building);
+    const akin_module_use *use = find_unbuilt(self);
+    if (use && !self->program.is_for_gpu)
+        akin_error_set(&self->job.error, AKIN_UNSUPPORTED,
+                       "%s is a module, which needs a GPU, and this daemon runs on the CPU",
+                       use->module->manifest.def.name);
+    if (self->job.error.status != AKIN_OK)
+        self->done(self);
+    else if (use)
+        akin_library_send(self->library, errand);
+    else
+        begin(self);
+}
+
+akin_status akin_chain_job_may_go_on(void *chain, akin_error *err) {
+    const akin_chain_job *self = chain;
+    if (akin_job_is_withdrawn(&self->job) || self->library->stopping)
+        return akin_fail(err, AKIN_CANCELLED, "the request has been withdrawn");
+    if (akin_now() - self->since > (double)self->registry->around.settings.seconds)
+        return akin_fail(err, AKIN_LIMIT,
+                         "the chain has taken over %zu s; send less at a time, or raise "
+                         "kernels.seconds",
+                         self->registry->around.settings.seconds);
+    return AKIN_OK;
 }
 
 void akin_chain_job_start(akin_chain_job *chain, const akin_patron *patron,
                           void (*done)(akin_chain_job *chain)) {
-    bool is_ready = true;
     chain->job.patron = patron;
     chain->done = done;
-    chain->building = (akin_errand){build_variants, .done = submit};
-    for (size_t i = 0; i < chain->step_count; i++)
-        is_ready &= !chain->steps[i].use || akin_module_use_find(chain->steps[i].use);
-    if (is_ready)
-        submit(&chain->building);
-    else
-        akin_library_send(chain->library, &chain->building);
+    chain->since = akin_now();
+    chain->building = (akin_errand){build_variant, .done = go_on_building};
+    go_on_building(&chain->building);
 }

@@ -1,4 +1,7 @@
-/* A chain of kernels, from its steps to its result. */
+/* A chain of kernels, from its steps to its result.
+ *
+ * Quick chains and long ones have a role each, so that no long one holds up a search's. A chain
+ * that is not plainly long starts as a quick one, and starts again if it turns out otherwise. */
 #pragma once
 
 #include "daemon/engine/input.h"
@@ -37,7 +40,8 @@ typedef struct akin_chain_job {
     akin_errand building;
     char *workspace;
     uint64_t lease;
-    double deadline;
+    bool is_long;
+    double since; /* When it began to be built, and later to run. */
 } akin_chain_job;
 
 akin_status akin_chain_job_new(akin_library *library, akin_chain_job **out, akin_error *err);
@@ -60,6 +64,9 @@ static inline const akin_var *akin_chain_job_result(const akin_chain_job *chain)
 }
 
 bool akin_chain_job_has_module(const akin_chain_job *chain);
+
+/* Any thread. Fails if it has been withdrawn, or its time is up. */
+akin_status akin_chain_job_may_go_on(void *chain, akin_error *err);
 
 /* `done` finds the outcome in job.error. It may be called at once. */
 void akin_chain_job_start(akin_chain_job *chain, const akin_patron *patron,

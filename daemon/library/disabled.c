@@ -1,8 +1,11 @@
 #include "daemon/library/disabled.h"
 
+#include "daemon/library/expression.h"
 #include "daemon/library/files.h"
 #include "daemon/log.h"
 
+#include <dirent.h>
+#include <fnmatch.h>
 #include <limits.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -24,8 +27,36 @@ void akin_disable_module(const char *data_folder, const char *name, const char *
         akin_log(AKIN_LOG_WARNING, "cannot mark the module %s in %s: %m", name, data_folder);
 }
 
-void akin_enable_module(const char *data_folder, const char *name) {
-    unlink(path_of(data_folder, name).text);
+void akin_enable_all_modules(const char *data_folder) {
+    DIR *folder = opendir(data_folder);
+    for (const struct dirent *entry; folder && (entry = readdir(folder));)
+        if (fnmatch("kernel@*.disabled", entry->d_name, 0) == 0)
+            unlinkat(dirfd(folder), entry->d_name, 0);
+    if (folder)
+        closedir(folder);
+}
+
+static mark_path loading_path(const char *data_folder) {
+    mark_path path;
+    snprintf(path.text, sizeof path.text, "%s/kernel-loading", data_folder);
+    return path;
+}
+
+void akin_note_loading(const char *data_folder, const char *name) {
+    if (name)
+        akin_write_whole(loading_path(data_folder).text, name, strlen(name), "", 0);
+    else
+        unlink(loading_path(data_folder).text);
+}
+
+void akin_disable_unfinished_load(const char *data_folder) {
+    akin_blob name;
+    if (akin_read_whole(loading_path(data_folder).text, &name, NULL) != AKIN_OK)
+        return;
+    if (name.size && akin_leading_name(name.bytes).length == name.size)
+        akin_disable_module(data_folder, name.bytes, "akind ended while it was loading it");
+    akin_note_loading(data_folder, NULL);
+    free(name.bytes);
 }
 
 akin_status akin_check_enabled(const char *data_folder, const char *name, akin_error *err) {

@@ -5,6 +5,11 @@
 
 /* `why` follows "it is disabled, because". */
 void akin_disable_module(const char *data_folder, const char *name, const char *why);
-void akin_enable_module(const char *data_folder, const char *name);
+void akin_enable_all_modules(const char *data_folder);
 /* Fails if it is disabled. */
 akin_status akin_check_enabled(const char *data_folder, const char *name, akin_error *err);
+
+/* Notes the module that is being loaded, or with NULL that none is. */
+void akin_note_loading(const char *data_folder, const char *name);
+/* At the start: disables the one that the last daemon was loading when it ended, if any. */
+void akin_disable_unfinished_load(const char *data_folder);

@@ -87,7 +87,7 @@ static akin_status read_until(reader *r, const char *sign, int64_t *out) {
 }
 
 static akin_status read_operand(reader *r, int64_t *out) {
-    int64_t other;
+    int64_t other = 0;
     if (accept(r, "("))
         return read_until(r, ")", out);
     if (accept(r, "-")) {
@@ -124,7 +124,7 @@ static akin_status read_operand(reader *r, int64_t *out) {
 static akin_status read_from(reader *r, int binding, int64_t *out) {
     AKIN_TRY(read_operand(r, out));
     for (operation op = EQ; op < MIN;) {
-        int64_t other;
+        int64_t other = 0;
         if (operations[op].binding < binding || !accept(r, operations[op].sign)) {
             op++;
             continue;
@@ -140,5 +140,8 @@ akin_status akin_evaluate(const char *text, const akin_names *names, int64_t *ou
                           akin_error *err) {
     reader r = {text, text, names, err};
     AKIN_TRY(read_from(&r, 1, out));
+    if (*r.at == '&' || *r.at == '|')
+        return akin_fail(err, AKIN_INVALID,
+                         "\"%s\" has no && or ||; use several require lines, or +", text);
     return *r.at ? expected(&r, "an operator") : AKIN_OK;
 }

@@ -51,6 +51,15 @@ void akin_library_send(akin_library *library, akin_errand *errand) {
         send_first(library);
 }
 
+void akin_library_send_next(akin_library *library, akin_errand *errand) {
+    if (!library->errands) {
+        akin_library_send(library, errand);
+        return;
+    }
+    errand->next = library->errands->next;
+    library->errands->next = errand;
+}
+
 akin_registry *akin_library_hold(akin_library *library) {
     library->registry->references++;
     return library->registry;
@@ -76,6 +85,9 @@ void akin_library_release(akin_library *library, akin_registry *registry) {
 }
 
 void akin_library_adopt(akin_library *library, akin_registry *registry) {
+    /* Only now, and here, so that the mark of a fault during the reload stays. */
+    if (library->registry->has_disabled && !library->has_blamed)
+        akin_enable_all_modules(library->data_folder);
     registry->older = library->registry;
     library->registry = registry;
     akin_library_hold(library);
@@ -87,6 +99,7 @@ void akin_library_blame(akin_library *library) {
     if (library->has_blamed)
         return;
     library->has_blamed = true;
+    akin_note_loading(library->data_folder, NULL); /* A load may be stuck behind the cause. */
     for (const akin_registry *registry = library->registry; registry; registry = registry->older) {
         for (size_t i = 0; i < registry->count; i++) {
             const akin_registered *kernel = &registry->kernels[i];

@@ -28,6 +28,8 @@ akin_status akin_library_open(akin_library *library, const akin_kernel_settings 
 void akin_library_close(akin_library *library);
 
 void akin_library_send(akin_library *library, akin_errand *errand);
+/* Ahead of those that wait. */
+void akin_library_send_next(akin_library *library, akin_errand *errand);
 
 akin_registry *akin_library_hold(akin_library *library);
 void akin_library_release(akin_library *library, akin_registry *registry);

@@ -7,6 +7,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <strings.h>
 
 /* No key is kept more than twice, and none repeats without limit. */
 static char *keep(akin_manifest *self, const char *text) {
@@ -197,7 +198,7 @@ static const struct {
     {"summary", TEXT(def.summary)},
     {"code", TEXT(code), .is_required = true},
     {"entry", TEXT(entry)},
-    {"types", read_types, .is_required = true},
+    {"types", .read = read_types},
     {"input", read_input, .repeats = true},
     {"output", read_output, .is_required = true},
     {"param", read_param, .repeats = true},
@@ -251,20 +252,48 @@ static akin_status resolve_argument(const akin_manifest *self, akin_argument *ar
                      argument->value);
 }
 
+static akin_status check_sizes(const akin_manifest *self, akin_error *err) {
+    for (size_t i = 0; self->def.inputs[i].name; i++) {
+        for (size_t j = 0; j < self->inputs[i].sizes.count; j++) {
+            const char *size = self->inputs[i].sizes.of[j];
+            if (!strcmp(size, "block") || !strcmp(size, "block...") || !strcmp(size, "bytes") ||
+                !strcmp(size, "bytes..."))
+                return akin_fail(err, AKIN_INVALID, "no size may be named block or bytes");
+        }
+    }
+    for (size_t i = 0; i < self->specialised.count; i++) {
+        const char *name = self->specialised.of[i];
+        bool clashes = strcasecmp(name, "t") == 0;
+        for (size_t j = 0; j < i; j++)
+            clashes |= strcasecmp(name, self->specialised.of[j]) == 0;
+        if (clashes)
+            return akin_fail(err, AKIN_INVALID, "specialise would define the macro for %s twice",
+                             name);
+    }
+    return AKIN_OK;
+}
+
 static akin_status check_whole(akin_manifest *self, akin_error *err) {
     for (size_t i = 0; i < AKIN_COUNT(keys); i++)
         if (keys[i].is_required && !(self->seen >> i & 1))
             return akin_fail(err, AKIN_INVALID, "the manifest lacks the key %s", keys[i].key);
     if (!self->threads == !self->blocks)
         return akin_fail(err, AKIN_INVALID, "the manifest needs either threads or blocks");
+    if (!self->def.types)
+        self->def.types = AKIN_TYPE_BIT(self->first_type = AKIN_F32);
     const char *suffix = strrchr(self->code, '.');
     self->is_source = suffix && strcmp(suffix, ".cu") == 0;
     if (self->specialised.count && !self->is_source)
         return akin_fail(err, AKIN_INVALID,
                          "specialise needs code that is CUDA source, in a .cu file");
-    for (size_t i = 0; i < self->argument_count; i++)
-        AKIN_TRY(resolve_argument(self, &self->arguments[i], err));
-    return AKIN_OK;
+    bool passes_output = false;
+    for (akin_argument *next = self->arguments; next < self->arguments + self->argument_count;
+         next++) {
+        AKIN_TRY(resolve_argument(self, next, err));
+        passes_output |= next->passing == AKIN_PASS_TENSOR && next->input == AKIN_MOST_OPERANDS;
+    }
+    return passes_output ? check_sizes(self, err)
+                         : akin_fail(err, AKIN_INVALID, "the arguments lack output");
 }
 
 akin_status akin_manifest_read(const char *path, const char *name, akin_manifest *out,
@@ -287,6 +316,7 @@ akin_signature akin_manifest_signature(const akin_manifest *manifest, akin_type 
         bool is_narrow = passing == AKIN_PASS_I32 || passing == AKIN_PASS_F32 ||
                          (passing == AKIN_PASS_OWN && type == AKIN_F32);
         signature.sizes[i] = is_narrow ? 4 : 8;
+        signature.kinds[i] = passing >= AKIN_PASS_F32 ? AKIN_FLOATING : AKIN_WHOLE;
     }
     return signature;
 }

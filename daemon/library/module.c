@@ -23,20 +23,27 @@ static akin_status run(akin_bench *bench, const void *untyped, akin_error *err) 
     const instruction *self = untyped;
     const akin_variant *variant = self->use->variant;
     akin_module_launch launch = self->launch;
-    akin_launch_size size = launch.sizes[variant->choice];
+    size_t choice = variant->choice;
     void *arguments[AKIN_MOST_ARGUMENTS];
     for (size_t i = 0; i < AKIN_BLOCK_CHOICES; i++)
-        size = launch.sizes[i].block == bench->block ? launch.sizes[i] : size;
+        choice = launch.sizes[i].block == bench->block ? i : choice;
     for (size_t i = 0; i < launch.count; i++) {
         launch.values[i] += launch.tensors >> i & 1 ? (uintptr_t)bench->base : 0;
         arguments[i] = &launch.values[i];
     }
-    AKIN_TRY(akin_bench_pace(bench, self->out_bytes, err));
+    AKIN_TRY(akin_bench_pace_module(bench, self->out_bytes, err));
     /* Or a value that it leaves out would show what another client had there. */
     AKIN_TRY(bench->ops->clear(bench, self->out, self->out_bytes, err));
-    if (size.blocks && bench->ops->launch_function(bench, variant->function, size, arguments, err))
-        return akin_fail(err, err->status, "%s: %s", self->use->module->manifest.def.name,
-                         err->message);
+    /* The block was chosen for the example. Another type or shape may need a smaller one. */
+    for (; launch.sizes[choice].blocks; choice--) {
+        akin_status status = bench->ops->launch_function(bench, variant->function,
+                                                         launch.sizes[choice], arguments, err);
+        if (status == AKIN_OK)
+            break;
+        if (status != AKIN_LIMIT || choice == 0 || self->use->is_exact)
+            return akin_fail(err, status, "%s: %s", self->use->module->manifest.def.name,
+                             err->message);
+    }
     return AKIN_OK;
 }
 

@@ -21,6 +21,7 @@ typedef struct {
     akin_launch_size example[AKIN_BLOCK_CHOICES]; /* Its launch, for the first type, */
     size_t usual_choice;                          /* and which of those fills the card. */
     atomic_size_t running;                        /* Programs that have it on the card now. */
+    atomic_bool is_slow;                          /* As the last chain with it was. */
 
     pthread_mutex_t lock;
     akin_variant *variants; /* The latest to be used comes first. */
@@ -32,6 +33,7 @@ typedef struct {
     akin_variant_key key;
     akin_launch_size sizes[AKIN_BLOCK_CHOICES];
     akin_variant *variant;
+    bool is_exact; /* It is being tuned, so no other block may stand in for its own. */
 } akin_module_use;
 
 /* Slow. Reads and checks it. Free it after a failure too. */

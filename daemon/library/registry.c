@@ -23,10 +23,11 @@ static bool is_left_out(unsigned without, const char *name) {
 
 static void surround(akin_surroundings *around) {
     const char *system = getenv("CACHE_DIRECTORY");
-    const char *parent = system && *system ? system : around->data_folder;
-    if (!around->settings.cache[0])
-        snprintf(around->settings.cache, PATH_MAX, "%.*s/kernels",
-                 (int)strcspn(parent, parent == system ? ":" : ""), parent);
+    char *cache = around->settings.cache;
+    if (!*cache && system && *system)
+        snprintf(cache, PATH_MAX, "%.*s/kernels", (int)strcspn(system, ":"), system);
+    else if (!*cache)
+        snprintf(cache, PATH_MAX, "%s/kernels", around->data_folder);
     for (size_t role = 0; role < AKIN_VENDOR_ROLES; role++) {
         akin_vendor *vendor = around->workshop->vendors[role];
         if (vendor && !is_left_out(around->settings.without, vendor->name))
@@ -61,14 +62,23 @@ static void warn(akin_registry *self, const char *file) {
         *--line = 0;
 }
 
-/* The driver's compiler and NVRTC run in this process. If one of them ends it, the mark stays. */
+/* The driver's compiler and NVRTC run in this process. If one of them ends it, the note stays. */
 static akin_status load_guarded(const akin_registry *self, akin_kernel_module *module,
                                 akin_build_log *log, akin_error *err) {
-    const char *folder = self->around.data_folder, *name = module->manifest.def.name;
-    akin_disable_module(folder, name, "akind ended while it was loading it");
+    akin_note_loading(self->around.data_folder, module->manifest.def.name);
     akin_status status = akin_kernel_module_load(module, log, err);
-    akin_enable_module(folder, name);
+    akin_note_loading(self->around.data_folder, NULL);
     return status;
+}
+
+/* Even for a module that fails to load. So a kernel that a later akind adds takes nobody's place.
+ */
+static void hide_own_kernel(akin_registry *self, const char *name) {
+    akin_registered *own = look_up(self, name);
+    if (!own)
+        return;
+    akin_log(AKIN_LOG_INFO, "the module %s takes the place of akind's kernel of that name", name);
+    memmove(own, own + 1, (size_t)(self->kernels + --self->count - own) * sizeof *own);
 }
 
 static akin_status open_module(akin_registry *self, const char *name, bool forgives,
@@ -78,11 +88,11 @@ static akin_status open_module(akin_registry *self, const char *name, bool forgi
             err, AKIN_INVALID,
             "a kernel is named after its manifest, with up to %d letters, digits and _",
             AKIN_LONGEST_NAME);
-    if (look_up(self, name))
-        return akin_fail(err, AKIN_EXISTS, "akind has a kernel of that name; rename the manifest");
-    if (forgives)
-        akin_enable_module(self->around.data_folder, name);
-    AKIN_TRY(akin_check_enabled(self->around.data_folder, name, err));
+    hide_own_kernel(self, name);
+    if (!forgives && akin_check_enabled(self->around.data_folder, name, err) != AKIN_OK) {
+        self->has_disabled = true;
+        return AKIN_UNSUPPORTED;
+    }
     AKIN_TRY(akin_kernel_module_read(&self->around, name, out, err));
     return akin_has_gpu(&self->around) ? load_guarded(self, *out, log, err) : AKIN_OK;
 }
@@ -157,6 +167,8 @@ akin_status akin_registry_new(const akin_kernel_settings *settings, const char *
         return akin_fail(err, AKIN_EXHAUSTED, "no memory for the list of kernels");
     self->around = (akin_surroundings){*settings, data_folder, .workshop = workshop};
     surround(&self->around);
+    if (!forgives)
+        akin_disable_unfinished_load(data_folder);
 
     struct dirent **files = NULL;
     akin_error unreadable = {0};
@@ -212,10 +224,6 @@ akin_status akin_registry_find(akin_registry *registry, const char *name, akin_r
     if (kernel && !kernel->def->plan)
         return akin_fail(err, AKIN_INVALID,
                          "%s is a stage of the engine, which only other requests run", name);
-    if (kernel && kernel->module && !akin_has_gpu(&registry->around))
-        return akin_fail(err, AKIN_UNSUPPORTED,
-                         "%s is a module, which needs a GPU, and this daemon runs on the CPU",
-                         name);
     if (kernel)
         return AKIN_OK;
     for (size_t i = 0; i < registry->warning_count; i++) {

@@ -27,6 +27,7 @@ typedef struct akin_registry {
     size_t count;
     akin_module_warning *warnings;
     size_t warning_count;
+    bool has_disabled; /* It has left a module out for that reason. */
     atomic_bool is_surveyed;
 
     /* The library's. */
@@ -35,7 +36,7 @@ typedef struct akin_registry {
     akin_errand disposal;
 } akin_registry;
 
-/* Slow. A bad module or folder is a warning. With `forgives`, disabled modules are enabled. */
+/* Slow. A bad module or folder is a warning. With `forgives`, it loads disabled modules too. */
 akin_status akin_registry_new(const akin_kernel_settings *settings, const char *data_folder,
                               akin_workshop *workshop, bool forgives, akin_registry **out,
                               akin_error *err);
@@ -46,7 +47,7 @@ void akin_registry_free(akin_registry *registry);
 /* Slow. Loads the vendors' libraries, and finds out what else a listing needs. */
 void akin_registry_survey(akin_registry *registry);
 
-/* Finds one that a chain can run here, or says why not. */
+/* Finds one that a chain can have, or says why not. */
 akin_status akin_registry_find(akin_registry *registry, const char *name, akin_registered **out,
                                akin_error *err);
 

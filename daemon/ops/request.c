@@ -125,7 +125,10 @@ void akin_reply_early(akin_request *request, const akin_error *error) {
         "disables the modules that were running"};
     akin_writer reply;
     akin_reply_begin(request, &reply);
-    akin_error said = request->runs_module && error->status == AKIN_DEVICE ? suspected : *error;
+    const akin_service *service = request->service;
+    bool is_fatal =
+        error->status == AKIN_DEVICE && (service->backend->lost || service->library.has_blamed);
+    akin_error said = request->runs_module && is_fatal ? suspected : *error;
     said.retryable &= !request->runs_module || said.status != AKIN_TIMEOUT; /* It may hang. */
     send_error(request->session, &reply, &said);
 }

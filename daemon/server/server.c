@@ -164,7 +164,7 @@ static void reload(server *self) {
         akin_notify_reloading();
     self->reload.running = true;
     self->reload.errand = (akin_errand){read_settings, .done = take_settings};
-    akin_library_send(&self->service.library, &self->reload.errand);
+    akin_library_send_next(&self->service.library, &self->reload.errand);
 }
 
 static void on_signal(uv_signal_t *signal, int number) {

@@ -2,20 +2,34 @@
 
 #include "protocol/common.h"
 
-enum { TASK_WORK = 1 << 15, LEAST_GPU_THREADS = 1 << 12 };
+enum { TASK_WORK = 1 << 15, LEAST_GPU_THREADS = 1 << 12, STEPS_IN_A_SLICE = 1 << 14 };
 
 bool akin_bench_has(akin_bench *bench, akin_vendor_role vendor) {
     return bench->vendors[vendor] && akin_vendor_load(bench->vendors[vendor]);
 }
 
 akin_status akin_bench_pace(akin_bench *bench, size_t work, akin_error *err) {
+    bench->allowance -= bench->allowance == SIZE_MAX ? 0 : akin_min(work, bench->allowance);
+    if (!bench->allowance)
+        return akin_fail(err, AKIN_LIMIT, "the chain is not a quick one");
     if (bench->unpaced >= bench->slice) {
-        bench->unpaced = 0;
+        bench->unpaced = bench->modules = 0;
         bench->pauses++;
         AKIN_TRY(bench->ops->finish(bench, err));
         AKIN_TRY(bench->may_go_on(bench->context, err));
     }
     bench->unpaced += work;
+    return AKIN_OK;
+}
+
+akin_status akin_bench_pace_serial(akin_bench *bench, size_t work, size_t steps, akin_error *err) {
+    return akin_bench_pace(bench, akin_max(work, steps * (bench->slice / STEPS_IN_A_SLICE)), err);
+}
+
+akin_status akin_bench_pace_module(akin_bench *bench, size_t work, akin_error *err) {
+    bench->unpaced = bench->modules ? bench->slice : bench->unpaced;
+    AKIN_TRY(akin_bench_pace(bench, work, err));
+    bench->modules++;
     return AKIN_OK;
 }
 
@@ -58,7 +72,7 @@ akin_status akin_bench_each(akin_bench *bench, const akin_each *each, const void
     size_t at_once = akin_max(bench->slice / akin_max(work, 1), LEAST_GPU_THREADS);
     for (size_t first = 0; first < count; first += at_once) {
         size_t end = akin_min(first + at_once, count);
-        AKIN_TRY(akin_bench_pace(bench, (end - first) * work, err));
+        AKIN_TRY(akin_bench_pace_serial(bench, (end - first) * work, work, err));
         AKIN_TRY(bench->ops->launch(bench, each->entry, args, first, end, 0, err));
     }
     return AKIN_OK;

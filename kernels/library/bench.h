@@ -36,6 +36,8 @@ typedef struct {
     akin_status (*mark)(akin_bench *self, size_t mark, akin_error *err);
     double (*seconds_before)(akin_bench *self, size_t mark);
     akin_status (*repeat)(akin_bench *self, const akin_repeatable *work, akin_error *err);
+    /* After a program of that size has finished: gives up what is large and not worth keeping. */
+    void (*tidy)(akin_bench *self, size_t bytes);
     void (*close)(akin_bench *self);
 
     /* Only on a CPU. */
@@ -66,12 +68,16 @@ struct akin_bench {
     size_t work_bytes;
     uint64_t lease;                          /* Changes whenever the workspace is a new one. */
     akin_vendor *vendors[AKIN_VENDOR_ROLES]; /* Those that may be used. */
-    akin_status (*may_go_on)(void *context, akin_error *err);
+    akin_status (*may_go_on)(void *context, akin_error *err); /* Any thread. A no is final. */
     void *context;
-    atomic_size_t *waits; /* Counts the beginning and the end of each wait for a GPU. */
+    atomic_size_t
+        *waits; /* Counts the beginning and the end of each wait for a GPU or its driver. */
 
-    size_t block; /* Of the running instruction. */
+    size_t block;     /* Of the running instruction. */
+    size_t allowance; /* The work that it may still take on; 0 once it has wanted more. */
     size_t unpaced, pauses;
+    size_t modules; /* That have been started since the last pause. */
+    bool is_timing;
     size_t kernels; /* That it has started. */
 };
 
@@ -80,6 +86,11 @@ bool akin_bench_has(akin_bench *bench, akin_vendor_role vendor);
 /* Comes before so much work. Once a slice is under way, it waits for it and asks whether to go on.
  * So a program can be given up, and whoever waits for the whole device does not wait long. */
 akin_status akin_bench_pace(akin_bench *bench, size_t work, akin_error *err);
+
+/* The same for work of which one thread of a GPU has so many steps, each after the last. */
+akin_status akin_bench_pace_serial(akin_bench *bench, size_t work, size_t steps, akin_error *err);
+/* The same for a module. Nobody knows its work, so no two share a slice. */
+akin_status akin_bench_pace_module(akin_bench *bench, size_t work, akin_error *err);
 
 /* On a CPU: runs `range` over the numbers below `count`, each of which takes so much work. */
 typedef void akin_range_fn(char *base, const void *args, size_t first, size_t end);
@@ -92,8 +103,8 @@ typedef struct {
     akin_range_fn *range;
 } akin_each;
 
-/* A GPU's thread would take seconds over more. */
-#define AKIN_MOST_WORK_FOR_ONE ((size_t)1 << 22)
+/* A GPU's thread could take a second over more. */
+#define AKIN_MOST_WORK_FOR_ONE ((size_t)1 << 20)
 
 akin_status akin_bench_each(akin_bench *bench, const akin_each *each, const void *args,
                             size_t count, size_t work, akin_error *err);

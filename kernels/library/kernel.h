@@ -35,9 +35,9 @@ typedef struct {
     unsigned types; /* That it computes in. */
     akin_status (*plan)(const akin_call *call, akin_var *out, akin_error *err);
 
-    bool is_compute_bound, uses_tensor_cores;
     size_t block, shared_bytes;
     const char *tunable_entry; /* In place of `block`: its GPU entry, which takes any. */
+    bool is_compute_bound, uses_tensor_cores;
     akin_vendor_role vendor;
     akin_means cuda, cpu; /* Only for a kernel with a vendor. */
 } akin_kernel_def;

@@ -22,6 +22,7 @@
     X(cast)             \
     X(transpose)        \
     X(broadcast)        \
+    X(slice)            \
     X(reshape)
 
 #define DECLARE(name, ...) extern const akin_kernel_def akin_def_##name;

@@ -303,13 +303,20 @@ def gemm_cases():
         yield case("gemm", *randoms(type, (3, 5, 9), (9, 7), (5, 7)), alpha=2)
         yield case("gemm", *randoms(type, (3, 0), (0, 5), (5,)), beta=2)
         yield case("gemm", *randoms(type, (3, 0), (0, 5)), Given(type, nan), beta=0)
-        # No case has alpha = 0 with these in a or b: a BLAS may then skip the product.
+        for shapes in [((1, 2, 3), (4, 3, 5)), ((3, 1, 5, 9), (4, 9, 7)), ((5, 9), (2, 9, 7))]:
+            yield case("gemm", *randoms(type, *shapes))
+            yield case("gemm", *randoms(type, *(s[:-2] + s[:-3:-1] for s in shapes[::-1])))
         for value in NOT_FINITE:
+            yield case("gemm", a.having((1, 3), value), b, Random(type, (5, 7)), alpha=0)
             yield case("gemm", a.having((1, 32), value), b.having((32, 2), 0))
             yield case("gemm", a, b.having((0, 6), value).having((7, 6), inf))
             for beta in (0, 1):
                 yield case("gemm", a, b, Random(type, (5, 7)).having((2, 3), value), beta=beta)
         yield case("gemm", *operands(type, 64, 256, 72), tf32=True)
+    # So long a sum is taken in parts.
+    for flags in ({}, {"trans_a": True, "trans_b": True}):
+        inputs = operands("f32", 2, (1 << 20) + 5, 2, **flags)
+        yield case("gemm", *inputs, Random("f32", (2,)), beta=300, **flags)
     # A sum in f16 would be far off, and then overflow.
     yield case("gemm", Random("f16", (8, 8192), "positive"), Random("f16", (8192, 8), "positive"))
     yield case("gemm", Given("f16", [[300, 300]]), Given("f16", [[300], [200]]), alpha=0.125)
@@ -462,6 +469,11 @@ def moving_cases():
             yield case("transpose", bits(type, shape), axes=list(axes))
         for shape, target in spreads:
             yield case("broadcast", bits(type, shape), shape=target)
+        for axis, start, end in product((0, 1, 2), (0, 1, 4, -3), (1, 9, 12, -1)):
+            yield case("slice", bits(type, (3, 13, 16)), axis=axis, start=start, end=end)
+        yield case("slice", bits(type, (5, 9)), start=-100, end=8)
+        yield case("slice", bits(type, (4099,)), start=2)
+        yield case("slice", bits(type, (0, 4)), end=2)
     for type in TYPES:
         yield case("transpose", bits(type, (67, 3, 65)), dim0=0, dim1=2)
         yield case("broadcast", bits(type, (3, 1)), shape=[2, 3, 7])

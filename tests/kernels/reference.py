@@ -10,7 +10,7 @@ from inputs import TYPES
 def gemm(a, b, c=None, alpha=1, beta=1, trans_a=False, trans_b=False, tf32=False):
     a = a.mT if trans_a and a.dim() > 1 else a
     b = b.mT if trans_b and b.dim() > 1 else b
-    product = alpha * (a @ b)
+    product = alpha * (a @ b) if alpha else torch.zeros_like(a @ b)  # As torch.addmm.
     return product if c is None or beta == 0 else product + beta * c.expand_as(product)
 
 
@@ -74,6 +74,7 @@ MOVING = {
     "cast": cast,
     "transpose": transpose,
     "broadcast": lambda x, shape: x.expand(shape),
+    "slice": lambda x, axis=-1, start=0, end=None: x.movedim(axis, 0)[start:end].movedim(0, axis),
     "reshape": lambda x, shape: x.reshape(shape),
 }
 CHOOSING = {

@@ -7,12 +7,14 @@
 #include "tests/system/shell.h"
 
 #include <stdio.h>
+#include <unistd.h>
 
-/* Some 10^14 comparisons in 130 MiB, which no back end gets through in a test's time. */
-#define ENDLESS                                                                       \
-    "{\"kernel\": \"fill\", \"params\": {\"shape\": [1, 4000, 4000]}},"               \
-    "{\"kernel\": \"max_pool2d\", \"params\": {\"kernel_size\": 2000, \"stride\": 1," \
-    " \"padding\": 1000}}, {\"kernel\": \"sum\", \"params\": {\"axis\": 0}}"
+/* Some 10^13 comparisons in 130 MiB, which no back end gets through in a test's time. */
+#define ENDLESS_OVER(side)                                                            \
+    "{\"kernel\": \"fill\", \"params\": {\"shape\": [1, " side ", " side "]}},"       \
+    "{\"kernel\": \"max_pool2d\", \"params\": {\"kernel_size\": 1024, \"stride\": 1," \
+    " \"padding\": 512}}, {\"kernel\": \"sum\", \"params\": {\"axis\": 0}}"
+#define ENDLESS ENDLESS_OVER("4000")
 
 static void put_chain(akin_writer *request, const char *steps) {
     char text[2048];
@@ -78,7 +80,12 @@ TEST(a_long_chain_holds_nobody_up_and_can_be_given_up, .on = ON_EVERY_BACKEND, .
     ASSERT_ACCEPTED(test_raw_ask(&raw));
 
     ck_assert_str_eq(small_find(client, 1, FLOATS(8), NULL), "1=1 0=8");
-    ASSERT_MENTIONS("akin --json run fill --param shape=1 --param value=77", "77");
+    ASSERT_MENTIONS(
+        "akin --json run fill --param shape=1 --param value=8 --then relu --search c -k 1",
+        "\"id\": 1");
+    ASSERT_COMPLAINS("akin run fill --param shape=9000,4001 --then slice --param axis=0 --param "
+                     "end=1 --into wide --timeout 0.1",
+                     1, "changed nothing");
     akin_put_uint(test_raw_request(&raw, "cancel"), "request", id);
     test_raw_send(&raw);
     for (int replies = 0; replies < 2; replies++) {
@@ -93,11 +100,17 @@ TEST(a_long_chain_holds_nobody_up_and_can_be_given_up, .on = ON_EVERY_BACKEND, .
     ck_assert_int_eq(test_daemon_stop(&daemon), 0);
 }
 
-TEST(a_chain_ends_at_the_time_limit, .on = ON_EVERY_BACKEND) {
+/* The first looks quick at first. The second is one long signal, of a prime length. */
+TEST(a_chain_ends_at_the_time_limit, .on = ON_EVERY_BACKEND, .loops = 2) {
+    static const char *const chains[] = {
+        ENDLESS_OVER("3500"),
+        "{\"kernel\": \"fill\", \"params\": {\"shape\": 9999991}}, {\"kernel\": \"fft\"}"};
+    if (_i == 1 && test_current_backend()->gpu)
+        test_skip("a GPU is too fast for it");
     test_daemon daemon;
     start(&daemon, "kernels.seconds=1");
     test_raw raw = test_raw_connect(daemon.socket);
-    put_chain(test_raw_request(&raw, "run"), ENDLESS);
+    put_chain(test_raw_request(&raw, "run"), chains[_i]);
     ASSERT_REFUSED(test_raw_ask(&raw), "limit", "kernels.seconds");
     test_raw_close(&raw);
     ck_assert_int_eq(test_daemon_stop(&daemon), 0);
@@ -114,6 +127,23 @@ TEST(a_chain_borrows_only_what_rows_leave_free, .on = ON_EVERY_BACKEND) {
         "done; exit 1");
     ASSERT_COMPLAINS(SUM_OF("8000000"), 1, "raise memory.limit");
     ASSERT_MENTIONS(SUM_OF("4000001"), "4000001");
+    ck_assert_int_eq(test_daemon_stop(&daemon), 0);
+}
+
+TEST(rows_do_not_count_on_the_memory_of_a_long_chain, .on = ON_CPU) {
+    test_daemon daemon;
+    start(&daemon, "memory.limit=288MiB");
+    akin_client *client = test_daemon_connect(&daemon);
+    test_raw raw = test_raw_connect(daemon.socket);
+    put_chain(test_raw_request(&raw, "run"), ENDLESS_OVER("4500"));
+    test_raw_send(&raw);
+    while (small_status(client, "memory", "used") < 200 << 20)
+        usleep(1000);
+    ASSERT_COMPLAINS("for n in $(seq 20); do akin run fill --param value=1 --param shape=256,4096 "
+                     "--into c --ephemeral || exit 1; done",
+                     1, "a chain of kernels has");
+    test_raw_close(&raw);
+    akin_close(client);
     ck_assert_int_eq(test_daemon_stop(&daemon), 0);
 }
 

@@ -28,7 +28,10 @@ static const struct {
     {"misspelt", "sed s/threads/treads/", "cat", "line 8: unknown key \"treads\"", RIGGED_CPU},
     {"no_example", "grep -v ^example", "cat", "lacks the key example", RIGGED_CPU},
     {"odd_size", "sed 's/s = all/s = all + more/'", "cat", "more is neither a size", RIGGED_CPU},
-    {"gemm", "cat", "cat", "akind has a kernel of that name", RIGGED_CPU},
+    {"swapped", "sed 's/i32 all/f32 all/'", "cat", "parameter 3 of the entry scale is an integer",
+     RIGGED_CPU},
+    {"no_output", "sed 's/= output, x/= x, x/'", "cat", "the arguments lack output", RIGGED_CPU},
+    {"block_size", "sed s/all/block/g", "cat", "no size may be named block", RIGGED_CPU},
     {"bad-name", "cat", "cat", "letters, digits and _", RIGGED_CPU},
     {"new_target", "cat", "sed s/sm_75/sm_990/", "it has compute_990 PTX", RIGGED_EMULATED_CARD},
     {"new_version", "cat", "sed s/7.0/99.1/", "its .version is 99.1", RIGGED_EMULATED_CARD},
@@ -74,6 +77,7 @@ static void report_flaws(rigged_device device) {
 
     small_add(client, "c", AKIN_L2, AKIN_F32, 2, 1, FLOATS(0, 9));
     ck_assert_str_eq(small_find(client, 1, FLOATS(8), NULL), "1=1 0=8");
+    ASSERT_MENTIONS("akin run scale x.csv --dry", "f32 [1, 3]");
     if (device == RIGGED_CPU)
         ASSERT_COMPLAINS("akin run scale x.csv", 1, "needs a GPU");
     else
@@ -105,6 +109,13 @@ TEST(a_reload_follows_the_folder) {
     RUN("mv modules/scale.kernel modules/twice.kernel");
     modules_reload(&daemon, daemon.pid);
     RUN("akin run twice x.csv && ! akin run scale x.csv");
+
+    /* A module keeps its name whatever akind has, and whether or not it loads. */
+    RUN("mv modules/twice.kernel modules/relu.kernel");
+    modules_reload(&daemon, daemon.pid);
+    RUN("akin run relu x.csv --param factor=3 && rm modules/scale.ptx");
+    modules_reload(&daemon, daemon.pid);
+    ASSERT_COMPLAINS("akin run relu x.csv", 1, "the module relu is not loaded");
     ck_assert_int_eq(rigged_end(&daemon), 0);
 }
 
@@ -144,6 +155,28 @@ TEST(a_request_is_held_to_the_manifest) {
     ck_assert_int_eq(rigged_end(&daemon), 0);
 }
 
+TEST(a_block_that_does_not_fit_a_request_gives_way_to_a_smaller) {
+    test_daemon daemon;
+    modules_prepare(RIGGED_EMULATED_CARD);
+    RUN("cd modules; echo 'shared = block * all' >>scale.kernel; sed -i s/100000/10/ scale.kernel");
+    modules_launch(&daemon, false);
+    RUN("akin run fill --param shape=3000 --then scale");
+    ASSERT_COMPLAINS("akin run fill --param shape=4000 --then scale", 1,
+                     "64 threads and 256000 bytes");
+    ck_assert_int_eq(rigged_end(&daemon), 0);
+}
+
+TEST(a_module_that_the_last_daemon_was_loading_is_disabled) {
+    test_daemon daemon;
+    modules_prepare(RIGGED_EMULATED_CARD);
+    RUN("mkdir data; printf scale >data/kernel-loading");
+    modules_launch(&daemon, false);
+    ASSERT_COMPLAINS("akin run scale x.csv", 1, "ended while it was loading it");
+    modules_reload(&daemon, daemon.pid);
+    ASSERT_PRINTS("akin run scale x.csv >/dev/null && ls data", "lock\n");
+    ck_assert_int_eq(rigged_end(&daemon), 0);
+}
+
 static void disable_after(rigged_device device, rig_mishap mishap) {
     test_daemon daemon;
     akin_error err;
@@ -168,7 +201,8 @@ static void disable_after(rigged_device device, rig_mishap mishap) {
         ASSERT_OK(akin_run(client, &chain, NULL, &result, &err));
         akin_run_result_free(result);
     }
-    rigged_arm(mishap, 1);
+    rigged_arm(mishap,
+               mishap == RIG_FAULT_DRIVER_CALL ? 3 : 1); /* After the copy, and the zeros. */
     ASSERT_FAILS(akin_run(client, &chain, NULL, &result, &err), AKIN_DEVICE, "by a module");
     ck_assert(!err.retryable);
 
@@ -193,8 +227,9 @@ static void disable_after(rigged_device device, rig_mishap mishap) {
     ck_assert_int_eq(rigged_end(&daemon), 0);
 }
 
-TEST(a_module_that_faults_or_hangs_is_disabled_until_a_reload, .loops = 2) {
-    disable_after(RIGGED_EMULATED_CARD, _i ? RIG_HANG_KERNEL : RIG_FAULT_DRIVER_CALL);
+TEST(a_module_that_faults_or_hangs_is_disabled_until_a_reload, .loops = 3) {
+    static const rig_mishap mishaps[] = {RIG_FAULT_DRIVER_CALL, RIG_HANG_KERNEL, RIG_HANG_DRIVER};
+    disable_after(RIGGED_EMULATED_CARD, mishaps[_i]);
 }
 
 TEST(a_module_that_faults_or_hangs_a_real_card_is_disabled, .on = ON_EVERY_GPU_BACKEND,
@@ -246,7 +281,7 @@ TEST(the_example_computes_rms_norm, .on = ON_EVERY_GPU_BACKEND) {
     akin_client *client = test_daemon_connect(&daemon);
     for (size_t i = 0; i < AKIN_COUNT(x); i++)
         x[i] = sin((double)(i * i));
-    for (size_t turn = 0; turn < 4 * 2 * 2 * AKIN_COUNT(forms); turn++) {
+    for (size_t turn = 0; turn < AKIN_COUNT(forms) * 16; turn++) {
         size_t columns = turn / 4 % 2 ? MOST_COLUMNS : 33;
         bool is_wide = turn / 8 % 2;
         const double *weight = x + turn; /* So that a replayed graph has new values. */

@@ -8,6 +8,7 @@
 #include <stdlib.h>
 
 #define MULTIPROCESSOR_SLICE ((size_t)1 << 25) /* About 5 ms of an H100's memory. */
+#define LONGEST_KEPT_SIGNAL ((size_t)1 << 16)  /* A plan's tables may be several times as large. */
 #define POLL_SECONDS 2e-3
 #define PAGEABLE_PIECE AKIN_MIB /* The driver may hold up others while it stages a copy. */
 
@@ -17,7 +18,7 @@ static akin_status check(akin_cuda_bench *self, CUresult result, const char *doi
 }
 
 static CUresult await(const akin_cuda_bench *self) {
-    AKIN_CUDA_TRY(self->cu->EventRecord(self->finished, self->own_stream));
+    AKIN_CUDA_TRY(self->cu->EventRecord(self->finished, self->stream));
     CUresult result;
     double start = akin_now();
     while ((result = self->cu->EventQuery(self->finished)) == CUDA_ERROR_NOT_READY) {
@@ -31,9 +32,9 @@ static CUresult await(const akin_cuda_bench *self) {
 
 static akin_status finish(akin_bench *bench, akin_error *err) {
     akin_cuda_bench *self = akin_cuda_bench_of(bench);
-    ++*bench->waits;
-    CUresult result = await(self);
-    ++*bench->waits;
+    if (self->is_capturing)
+        return akin_fail(err, AKIN_INTERNAL, "a chain that waits cannot be captured");
+    CUresult result = AKIN_WATCHED(self, await(self));
     return akin_faults_insist(self->workshop->faults, result, "running a chain of kernels", err);
 }
 
@@ -51,8 +52,9 @@ static akin_status upload(akin_bench *bench, size_t to, const void *from, size_t
         const char *host = (const char *)from + at;
         piece = piece_of(host, bytes - at, pinned);
         AKIN_TRY(akin_bench_pace(bench, WORK_FOR_A_BYTE * piece, err));
-        CUresult result = self->cu->MemcpyHtoDAsync((CUdeviceptr)(bench->base + to + at), host,
-                                                    piece, self->stream);
+        CUresult result =
+            AKIN_WATCHED(self, self->cu->MemcpyHtoDAsync((CUdeviceptr)(bench->base + to + at), host,
+                                                         piece, self->stream));
         AKIN_TRY(check(self, result, "copying a chain's input", err));
     }
     return AKIN_OK;
@@ -61,14 +63,15 @@ static akin_status upload(akin_bench *bench, size_t to, const void *from, size_t
 static akin_status download(akin_bench *bench, void *to, size_t from, size_t bytes, bool pinned,
                             akin_error *err) {
     akin_cuda_bench *self = akin_cuda_bench_of(bench);
-    if (!pinned) /* Or the copy would wait, where nobody watches for a hang. */
+    if (!pinned) /* Or the copy would wait inside the driver. */
         AKIN_TRY(finish(bench, err));
     for (size_t at = 0, piece; at < bytes; at += piece) {
         char *host = (char *)to + at;
         piece = piece_of(host, bytes - at, pinned);
         AKIN_TRY(akin_bench_pace(bench, WORK_FOR_A_BYTE * piece, err));
-        CUresult result = self->cu->MemcpyDtoHAsync(host, (CUdeviceptr)(bench->base + from + at),
-                                                    piece, self->stream);
+        CUresult result = AKIN_WATCHED(
+            self, self->cu->MemcpyDtoHAsync(host, (CUdeviceptr)(bench->base + from + at), piece,
+                                            self->stream));
         AKIN_TRY(check(self, result, "copying a chain's result", err));
     }
     return AKIN_OK;
@@ -77,7 +80,8 @@ static akin_status download(akin_bench *bench, void *to, size_t from, size_t byt
 static akin_status clear(akin_bench *bench, size_t at, size_t bytes, akin_error *err) {
     akin_cuda_bench *self = akin_cuda_bench_of(bench);
     return check(self,
-                 self->cu->MemsetD8Async((CUdeviceptr)(bench->base + at), 0, bytes, self->stream),
+                 AKIN_WATCHED(self, self->cu->MemsetD8Async((CUdeviceptr)(bench->base + at), 0,
+                                                            bytes, self->stream)),
                  "clearing a tensor", err);
 }
 
@@ -102,7 +106,7 @@ static CUresult start(akin_cuda_bench *self, CUfunction function, akin_launch_si
         (unsigned)size.blocks, 1,    1, (unsigned)size.block, 1, 1, (unsigned)size.shared_bytes,
         self->stream,          NULL, 0};
     self->base.kernels++;
-    return self->cu->LaunchKernelEx(&config, function, arguments, NULL);
+    return AKIN_WATCHED(self, self->cu->LaunchKernelEx(&config, function, arguments, NULL));
 }
 
 static akin_status launch(akin_bench *bench, const char *entry, const void *args, size_t first,
@@ -140,7 +144,14 @@ static akin_status launch_function(akin_bench *bench, const akin_function *funct
         return akin_fail(err, AKIN_LIMIT,
                          "the driver refuses to start its code with %zu threads to a block",
                          size.block);
-    return check(self, result, "starting a module", err);
+    AKIN_TRY(check(self, result, "starting a module", err));
+    /* What follows may load code, which would wait for a module that hangs, and go unwatched. */
+    return self->is_capturing || bench->is_timing ? AKIN_OK : finish(bench, err);
+}
+
+static void tidy(akin_bench *bench, size_t bytes) {
+    (void)bytes;
+    akin_cufft_forget(akin_cuda_bench_of(bench), LONGEST_KEPT_SIGNAL);
 }
 
 static void close_bench(akin_bench *bench) {
@@ -149,14 +160,12 @@ static void close_bench(akin_bench *bench) {
     akin_replays_clear(self);
     akin_cublas_close(self);
     akin_cudnn_close(self);
-    akin_cufft_close(self);
+    akin_cufft_forget(self, 0);
     for (size_t i = 0; i < AKIN_BENCH_MARKS; i++)
         if (self->marks[i])
             self->cu->EventDestroy(self->marks[i]);
     if (self->finished)
         self->cu->EventDestroy(self->finished);
-    if (self->capture_stream)
-        self->cu->StreamDestroy(self->capture_stream);
     free(self);
 }
 
@@ -168,6 +177,7 @@ static const akin_bench_ops ops = {
     .mark = mark,
     .seconds_before = seconds_before,
     .repeat = akin_replays_run,
+    .tidy = tidy,
     .close = close_bench,
     .launch = launch,
     .launch_function = launch_function,
@@ -189,11 +199,10 @@ akin_status akin_cuda_bench_open(akin_workshop *workshop, akin_role role, akin_b
         (akin_bench){&ops, .is_gpu = true,
                      .slice = MULTIPROCESSOR_SLICE * (size_t)streams->multiprocessors[role]};
     self->cu = streams->driver;
-    self->stream = self->own_stream = streams->of[role];
+    self->stream = streams->of[role];
+    self->uses_graphs = role == AKIN_ROLE_GRAPH && self->workshop->uses_graphs;
     CUresult result = self->cu->EventCreate(&self->finished, CU_EVENT_DISABLE_TIMING);
-    if (result == CUDA_SUCCESS && role == AKIN_ROLE_GRAPH && self->workshop->uses_graphs)
-        result = akin_streams_make(streams, self->workshop->shares, role, &self->capture_stream);
-    akin_status status = check(self, result, "making streams", err);
+    akin_status status = check(self, result, "making events", err);
     if (status == AKIN_OK)
         *out = &self->base;
     else

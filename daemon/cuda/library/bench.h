@@ -37,9 +37,8 @@ typedef struct {
     akin_bench base;
     akin_cuda_workshop *workshop;
     const akin_driver *cu;
-    /* Work goes to `stream`, which is the role's, except while a graph is captured: the engine may
-     * wait for the role's at any time, and that would spoil a capture. */
-    CUstream stream, own_stream, capture_stream;
+    CUstream stream;
+    bool uses_graphs, is_capturing;
     CUevent finished, marks[AKIN_BENCH_MARKS];
     akin_known_entry entries[AKIN_KNOWN_ENTRIES];
     uint64_t clock;
@@ -59,6 +58,16 @@ akin_status akin_cuda_bench_open(akin_workshop *workshop, akin_role role, akin_b
 
 static inline akin_cuda_bench *akin_cuda_bench_of(akin_bench *bench) {
     return AKIN_CONTAINER(bench, akin_cuda_bench, base);
+}
+
+/* Gives the result of a call to the driver, which counts as a hang if it lasts. Loading code may
+ * take long, so that and the vendors' calls go unwatched. */
+#define AKIN_WATCHED(bench, call) \
+    (akin_count_wait(bench, CUDA_SUCCESS), akin_count_wait(bench, call))
+
+static inline CUresult akin_count_wait(akin_cuda_bench *bench, CUresult result) {
+    ++*bench->base.waits;
+    return result;
 }
 
 /* A chain that recurs becomes a CUDA graph. */

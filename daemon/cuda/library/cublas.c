@@ -75,7 +75,8 @@ akin_status akin_cublas_gemm(akin_bench *bench, const akin_gemm_args *args, akin
             akin_gemm_args part = akin_gemm_part(args, size, matrix, row, 0);
             part.batch = akin_min(matrices, args->batch - matrix);
             part.m = akin_min(rows, args->m - row);
-            AKIN_TRY(akin_bench_pace(bench, part.batch * part.m * row_work, err));
+            AKIN_TRY(akin_bench_pace_serial(bench, part.batch * part.m * row_work,
+                                            args->k / PRODUCTS_FOR_A_VALUE, err));
             AKIN_TRY(judge(multiply(akin_cuda_bench_of(bench), &part), err));
         }
     }

@@ -153,7 +153,8 @@ akin_status akin_cudnn_conv(akin_bench *bench, const akin_conv_args *args, akin_
         part.batch = akin_min(akin_min(bench->slice / work + 1, MOST_PLANES), args->batch - done);
         part.x = args->x + done * args->in_channels * area(walk->in) * size;
         part.y = args->y + done * outputs * size;
-        AKIN_TRY(akin_bench_pace(bench, part.batch * work, err));
+        AKIN_TRY(
+            akin_bench_pace_serial(bench, part.batch * work, taps / PRODUCTS_FOR_A_VALUE, err));
         AKIN_TRY(judge(convolve(akin_cuda_bench_of(bench), &part), err));
     }
     return AKIN_OK;
@@ -194,7 +195,7 @@ akin_status akin_cudnn_pool(akin_bench *bench, const akin_pool_args *args, akin_
         part.planes = akin_min(akin_min(bench->slice / work, MOST_PLANES), args->planes - done);
         part.x = args->x + done * area(walk->in) * size;
         part.y = args->y + done * area(walk->out) * size;
-        AKIN_TRY(akin_bench_pace(bench, part.planes * work, err));
+        AKIN_TRY(akin_bench_pace_serial(bench, part.planes * work, area(walk->size), err));
         AKIN_TRY(judge(pool(akin_cuda_bench_of(bench), &part), err));
     }
     return AKIN_OK;

@@ -32,9 +32,10 @@ static void forget(akin_cuda_bench *self, akin_fft_plan *plan) {
     *plan = (akin_fft_plan){0};
 }
 
-void akin_cufft_close(akin_cuda_bench *bench) {
+void akin_cufft_forget(akin_cuda_bench *bench, size_t length) {
     for (size_t i = 0; i < AKIN_FFT_PLANS; i++)
-        forget(bench, &bench->fft_plans[i]);
+        if (bench->fft_plans[i].length > length)
+            forget(bench, &bench->fft_plans[i]);
 }
 
 static int make(akin_fft_plan *plan) {

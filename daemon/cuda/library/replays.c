@@ -42,18 +42,18 @@ static akin_replay *sight(akin_cuda_bench *self, const akin_repeatable *work) {
 static void capture(akin_cuda_bench *self, const akin_repeatable *work, akin_replay *replay) {
     const akin_driver *cu = self->cu;
     CUgraph graph = NULL;
-    size_t kernels = self->base.kernels;
+    size_t kernels = self->base.kernels, allowance = self->base.allowance;
     /* Thread-local, because other threads use the driver at any time. */
-    if (cu->StreamBeginCapture(self->capture_stream, CU_STREAM_CAPTURE_MODE_THREAD_LOCAL) !=
-        CUDA_SUCCESS)
+    if (cu->StreamBeginCapture(self->stream, CU_STREAM_CAPTURE_MODE_THREAD_LOCAL) != CUDA_SUCCESS)
         return;
-    self->stream = self->capture_stream;
+    self->is_capturing = true;
     akin_status status = work->start(&self->base, work->context, &(akin_error){0});
-    self->stream = self->own_stream;
+    self->is_capturing = false;
     replay->kernels = self->base.kernels - kernels;
     self->base.kernels = kernels;
-    self->base.unpaced = 0;
-    if (cu->StreamEndCapture(self->capture_stream, &graph) != CUDA_SUCCESS || status != AKIN_OK ||
+    self->base.unpaced = self->base.modules = 0;
+    self->base.allowance = allowance;
+    if (cu->StreamEndCapture(self->stream, &graph) != CUDA_SUCCESS || status != AKIN_OK ||
         self->are_replays_stale ||
         cu->GraphInstantiateWithFlags(&replay->graph, graph, 0) != CUDA_SUCCESS)
         replay->graph = NULL;
@@ -66,7 +66,7 @@ akin_status akin_replays_run(akin_bench *bench, const akin_repeatable *work, aki
     if (self->replayed_lease != bench->lease || self->are_replays_stale)
         akin_replays_clear(self);
     self->replayed_lease = bench->lease;
-    akin_replay *replay = self->capture_stream ? sight(self, work) : NULL;
+    akin_replay *replay = self->uses_graphs ? sight(self, work) : NULL;
     if (!replay)
         return work->start(bench, work->context, err);
 
@@ -76,9 +76,10 @@ akin_status akin_replays_run(akin_bench *bench, const akin_repeatable *work, aki
     if (replay->graph) {
         ++*self->workshop->graph_launches;
         bench->kernels += replay->kernels;
-        return akin_faults_check(self->workshop->faults,
-                                 self->cu->GraphLaunch(replay->graph, self->stream),
-                                 "replaying a chain", err);
+        return akin_faults_check(
+            self->workshop->faults,
+            AKIN_WATCHED(self, self->cu->GraphLaunch(replay->graph, self->stream)),
+            "replaying a chain", err);
     }
     size_t pauses = bench->pauses;
     akin_status status = work->start(bench, work->context, err);

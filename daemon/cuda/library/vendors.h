@@ -14,7 +14,8 @@ akin_status akin_cudnn_pool(akin_bench *bench, const akin_pool_args *args, akin_
 void akin_cudnn_close(akin_cuda_bench *bench);
 
 akin_status akin_cufft_transform(akin_bench *bench, const akin_fft_args *args, akin_error *err);
-void akin_cufft_close(akin_cuda_bench *bench);
+/* Destroys the plans for longer signals. */
+void akin_cufft_forget(akin_cuda_bench *bench, size_t length);
 
 int akin_nvrtc_version(void);
 akin_status akin_nvrtc_compile(int capability, const char *file, akin_blob source,

@@ -15,7 +15,6 @@ typedef struct {
     akin_workshop base;
     const akin_card *card;
     const akin_streams *streams;
-    const akin_shares *shares;
     akin_faults *faults;
     bool uses_graphs, only_ptx;
     atomic_size_t *graph_launches;

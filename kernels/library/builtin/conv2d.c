@@ -11,13 +11,17 @@ AKIN_EACH(plain_conv2d, akin_conv_args) {
     int64_t x_plane = (int64_t)(plane / args->out_channels * args->in_channels + group * channels);
     double sum = 0;
     for (int64_t c = 0, w_plane = (int64_t)(filter * channels); c < (int64_t)channels; c++) {
-        for (int64_t i = down.first; i < down.end; i++) {
+        for (int64_t i = 0; i < walk->size[0]; i++) {
+            bool has_row = i >= down.first && i < down.end;
             int64_t row = (x_plane + c) * walk->in[0] + down.origin + i * walk->dilation[0];
-            int64_t x = row * walk->in[1] + across.origin;
+            int64_t x = (has_row ? row : 0) * walk->in[1] + across.origin;
             int64_t weight = ((w_plane + c) * walk->size[0] + i) * walk->size[1];
-            for (int64_t j = across.first; j < across.end; j++)
-                sum += akin_load(args->type, base + args->x, (size_t)(x + j * walk->dilation[1])) *
+            for (int64_t j = 0; j < walk->size[1]; j++, x += walk->dilation[1]) {
+                /* Padding counts too: times a weight that is not finite, it is NaN. */
+                bool is_padding = !has_row || j < across.first || j >= across.end;
+                sum += (is_padding ? 0 : akin_load(args->type, base + args->x, (size_t)x)) *
                        akin_load(args->type, base + args->weight, (size_t)(weight + j));
+            }
         }
     }
     akin_put_real(args->type, base + args->y, at, sum);
@@ -41,8 +45,9 @@ static akin_status run(akin_bench *bench, const void *untyped, akin_error *err) 
             return status;
     }
     size_t plane = (size_t)(args->walk.out[0] * args->walk.out[1]);
-    return akin_bench_each(bench, &plain_conv2d, args, args->batch * args->out_channels * plane,
-                           args->in_channels / args->groups * akin_window_work(&args->walk), err);
+    return akin_bench_each(
+        bench, &plain_conv2d, args, args->batch * args->out_channels * plane,
+        args->in_channels / args->groups * (size_t)(args->walk.size[0] * args->walk.size[1]), err);
 }
 
 static akin_status fit_shapes(const akin_call *call, akin_conv_args *args, akin_error *err) {

@@ -67,20 +67,19 @@ static akin_status plan_ifft(const akin_call *call, akin_var *out, akin_error *e
     return plan(call, true, out, err);
 }
 
-#define DEFINE(name, summary)                                                     \
-    const akin_kernel_def akin_def_##name = {                                     \
-        #name,                                                                    \
-        summary " along an axis",                                                 \
-        {{"x", "[...]"}},                                                         \
-        "as x, complex",                                                          \
-        {{"axis", AKIN_PARAM_INTEGER, "-1"},                                      \
-         {"norm", AKIN_PARAM_CHOICE, "backward", "backward, ortho, forward"}},    \
-        AKIN_REAL_TYPES | AKIN_TYPE_BIT(AKIN_C64) | AKIN_TYPE_BIT(AKIN_C128),     \
-        plan_##name,                                                              \
-        .vendor = AKIN_VENDOR_FFT,                                                \
-        .cuda = {.with = "cuFFT"},                                                \
-        .cpu = {"KISS FFT; akin's own for f64, and lengths with a prime above 5", \
-                "akin's own, slower"}}
+#define DEFINE(name, summary)                                                  \
+    const akin_kernel_def akin_def_##name = {                                  \
+        #name,                                                                 \
+        summary " along an axis",                                              \
+        {{"x", "[...]"}},                                                      \
+        "as x, complex",                                                       \
+        {{"axis", AKIN_PARAM_INTEGER, "-1"},                                   \
+         {"norm", AKIN_PARAM_CHOICE, "backward", "backward, ortho, forward"}}, \
+        AKIN_REAL_TYPES | AKIN_TYPE_BIT(AKIN_C64) | AKIN_TYPE_BIT(AKIN_C128),  \
+        plan_##name,                                                           \
+        .vendor = AKIN_VENDOR_FFT,                                             \
+        .cuda = {.with = "cuFFT"},                                             \
+        .cpu = {"KISS FFT; akin's own for f64, and awkward lengths", "akin's own, slower"}}
 
 DEFINE(fft, "The discrete Fourier transform");
 DEFINE(ifft, "The inverse Fourier transform");

@@ -25,11 +25,25 @@ AKIN_EACH(plain_gemm, akin_gemm_args) {
 #define SMALL_WORK_BYTES (4 * AKIN_MIB)
 #define SMALL_PRODUCT 0x1p28
 
-static akin_status run(akin_bench *bench, const void *untyped, akin_error *err) {
-    const akin_gemm_args *args = untyped;
+static akin_status multiply(akin_bench *bench, const akin_gemm_args *args, akin_error *err) {
     if (args->k && akin_bench_has(bench, AKIN_VENDOR_BLAS))
         return bench->ops->gemm(bench, args, err);
     return akin_bench_each(bench, &plain_gemm, args, args->batch * args->m * args->n, args->k, err);
+}
+
+/* A long sum is taken in parts, so that no one call lasts. */
+static akin_status run(akin_bench *bench, const void *untyped, akin_error *err) {
+    enum { LONGEST_ON_A_CPU = 1 << 14 };
+    akin_gemm_args part = *(const akin_gemm_args *)untyped;
+    size_t left = part.k, size = akin_type_size(part.type);
+    do {
+        part.k = akin_min(left, bench->is_gpu ? AKIN_MOST_WORK_FOR_ONE : LONGEST_ON_A_CPU);
+        AKIN_TRY(multiply(bench, &part, err));
+        part.a += size * part.k * (part.trans_a ? part.a_pitch : 1);
+        part.b += size * part.k * (part.trans_b ? 1 : part.b_pitch);
+        part.beta = 1;
+    } while (left -= part.k);
+    return AKIN_OK;
 }
 
 /* An operand as it is multiplied. A vector has no size on the side that is `kept`. */
@@ -50,8 +64,8 @@ static side side_of(const akin_shape *shape, bool sums_rows) {
     return self;
 }
 
-static akin_status fit_shapes(const akin_call *call, akin_gemm_args *args, akin_shape *out,
-                              akin_error *err) {
+static akin_status fit_shapes(const akin_call *call, akin_gemm_args *args, akin_shape *leading,
+                              akin_shape *out, akin_error *err) {
     const akin_shape *a_shape = &call->inputs[0].shape, *b_shape = &call->inputs[1].shape;
     if (!a_shape->rank || !b_shape->rank)
         return akin_fail(err, AKIN_INVALID,
@@ -65,21 +79,22 @@ static akin_status fit_shapes(const akin_call *call, akin_gemm_args *args, akin_
                          "trans_a and trans_b",
                          akin_describe_shape(a_shape).text, akin_describe_shape(b_shape).text,
                          a.summed, b.summed);
-    if (a.leading.rank && b.leading.rank && !akin_shapes_agree(&a.leading, &b.leading))
+    if (akin_broadcast_shapes(&a.leading, &b.leading, out, NULL) != AKIN_OK)
         return akin_fail(err, AKIN_INVALID,
-                         "a is %s and b is %s, but their leading sizes must be the same",
+                         "a is %s and b is %s, but their leading sizes must be the same or 1",
                          akin_describe_shape(a_shape).text, akin_describe_shape(b_shape).text);
-    *out = a.leading.rank ? a.leading : b.leading;
+    *leading = *out;
     args->batch = akin_shape_values(out);
     args->m = a.kept;
     args->n = args->c_pitch = b.kept;
     args->k = a.summed;
     args->a_pitch = a.pitch;
     args->b_pitch = b.pitch;
-    args->a_stride = a.leading.rank ? args->m * args->k : 0;
-    args->b_stride = b.leading.rank ? args->n * args->k : 0;
+    args->a_stride = akin_shape_values(&a.leading) != 1 ? args->m * args->k : 0;
+    args->b_stride = akin_shape_values(&b.leading) != 1 ? args->n * args->k : 0;
     args->c_stride = args->m * args->n;
-    if (!b.leading.rank && !args->trans_a) { /* One tall product is faster than many. */
+    if (akin_shape_values(&b.leading) == 1 &&
+        !args->trans_a) { /* One tall product is faster than many. */
         args->m *= args->batch;
         args->batch = 1;
     }
@@ -90,6 +105,14 @@ static akin_status fit_shapes(const akin_call *call, akin_gemm_args *args, akin_
     return AKIN_OK;
 }
 
+/* Matrices, with one for each place of `leading`. */
+static akin_var spread_over(akin_program *program, akin_var x, akin_shape leading) {
+    leading.of[leading.rank++] = x.shape.of[x.shape.rank - 2];
+    leading.of[leading.rank++] = x.shape.of[x.shape.rank - 1];
+    return akin_shape_values(&leading) == akin_var_values(&x) ? x
+                                                              : akin_spread(program, x, leading);
+}
+
 static akin_status plan(const akin_call *call, akin_var *out, akin_error *err) {
     akin_program *program = call->program;
     akin_gemm_args args = {.tf32 = akin_call_integer(call, "tf32"),
@@ -97,9 +120,9 @@ static akin_status plan(const akin_call *call, akin_var *out, akin_error *err) {
                            .beta = call->count == 3 ? akin_call_number(call, "beta") : 0};
     akin_var in[3] = {0};
     akin_type result;
-    akin_shape shape;
+    akin_shape leading, shape;
     AKIN_TRY(akin_call_result_type(call, &result, err));
-    AKIN_TRY(fit_shapes(call, &args, &shape, err));
+    AKIN_TRY(fit_shapes(call, &args, &leading, &shape, err));
     if (call->count == 3 && !akin_shape_spreads_to(&call->inputs[2].shape, &shape))
         return akin_fail(
             err, AKIN_INVALID, "c is %s, which cannot be broadcast to the product's %s",
@@ -109,8 +132,9 @@ static akin_status plan(const akin_call *call, akin_var *out, akin_error *err) {
         in[i] = akin_convert(program, akin_convert(program, call->inputs[i], result), args.type);
     *out = args.beta == 0 ? akin_program_var(program, args.type, shape)
                           : akin_spread(program, in[2], shape);
-    args.a = in[0].at;
-    args.b = in[1].at;
+    args.a = (args.a_stride ? spread_over(program, in[0], leading) : in[0]).at;
+    args.b = (args.b_stride ? spread_over(program, in[1], leading) : in[1]).at;
+    args.k = args.alpha == 0 ? 0 : args.k; /* As in BLAS, a and b are then not read. */
     args.c = out->at;
     bool is_small = (double)akin_var_values(out) * (double)args.k < SMALL_PRODUCT;
     if (program->is_for_gpu)

@@ -6,7 +6,7 @@
 
 enum {
     AKIN_FOLD_BLOCK = 256,
-    AKIN_FOLD_SHARED_BYTES = AKIN_FOLD_BLOCK * 4 * sizeof(double),
+    AKIN_FOLD_SHARED_BYTES = sizeof(double) * 4 * AKIN_FOLD_BLOCK,
     AKIN_HELD_BYTES = 64, /* Of a row, in the registers of one thread. Long rows take twice that. */
 };
 

@@ -14,7 +14,7 @@ typedef struct {
 /* A desk is the memory in which one thread transforms a signal. */
 typedef struct {
     const akin_fft_args *args;
-    char *base;
+    akin_bench *bench;
     size_t size, desks;
     number *roots, *chirp, *filter, *first_desk;
     size_t first, end; /* The signals that are in hand. */
@@ -45,8 +45,15 @@ size_t akin_fourier_work_bytes(const akin_fft_args *args) {
     return (t.desks + 2) * t.size * sizeof(number) + SPARE_BYTES;
 }
 
+/* A long signal takes seconds, so its loops ask now and then. What they leave is never used. */
+static bool goes_on(const transform *t, size_t step) {
+    enum { STEPS_BETWEEN_ASKING = 1 << 16 };
+    return (step + 1) % STEPS_BETWEEN_ASKING ||
+           t->bench->may_go_on(t->bench->context, NULL) == AKIN_OK;
+}
+
 static void radix_2(const transform *t, number *values) {
-    for (size_t i = 1, reversed = 0; i < t->size; i++) {
+    for (size_t i = 1, reversed = 0; i < t->size && goes_on(t, i); i++) {
         size_t bit = t->size / 2;
         for (; reversed & bit; bit /= 2)
             reversed ^= bit;
@@ -59,24 +66,24 @@ static void radix_2(const transform *t, number *values) {
     }
     for (size_t half = 1; half < t->size; half *= 2) {
         size_t step = t->size / 2 / half;
-        for (number *group = values; group < values + t->size; group += 2 * half) {
-            for (size_t i = 0; i < half; i++) {
-                number a = group[i], b = times(group[half + i], t->roots[i * step]);
-                group[i] = (number){a.re + b.re, a.im + b.im};
-                group[half + i] = (number){a.re - b.re, a.im - b.im};
-            }
+        for (size_t pair = 0; pair < t->size / 2 && goes_on(t, pair); pair++) {
+            size_t within = pair & (half - 1), first = 2 * pair - within;
+            number a = values[first], b = times(values[first + half], t->roots[within * step]);
+            values[first] = (number){a.re + b.re, a.im + b.im};
+            values[first + half] = (number){a.re - b.re, a.im - b.im};
         }
     }
 }
 
 static void make_tables(const transform *t) {
     size_t length = t->args->length;
-    for (size_t i = 0; i < t->size / 2; i++)
+    for (size_t i = 0; i < t->size / 2 && goes_on(t, i); i++)
         t->roots[i] = turned_by(2 * M_PI * (double)i / (double)t->size);
     if (t->size == length)
         return;
-    memset(t->filter, 0, t->size * sizeof *t->filter);
-    for (size_t i = 0; i < length; i++) {
+    for (size_t i = 0; i < t->size && goes_on(t, i); i++)
+        t->filter[i] = (number){0, 0};
+    for (size_t i = 0; i < length && goes_on(t, i); i++) {
         t->chirp[i] = turned_by(M_PI * (double)(i * i % (2 * length)) / (double)length);
         t->filter[i] = t->filter[i ? t->size - i : 0] =
             times(mirrored(t->chirp[i]), (number){1 / (double)t->size, 0});
@@ -86,13 +93,13 @@ static void make_tables(const transform *t) {
 
 static void convolve_with_chirp(const transform *t, number *values) {
     size_t length = t->args->length;
-    for (size_t i = 0; i < t->size; i++)
+    for (size_t i = 0; i < t->size && goes_on(t, i); i++)
         values[i] = i < length ? times(values[i], t->chirp[i]) : (number){0, 0};
     radix_2(t, values);
-    for (size_t i = 0; i < t->size; i++)
+    for (size_t i = 0; i < t->size && goes_on(t, i); i++)
         values[i] = mirrored(times(values[i], t->filter[i]));
     radix_2(t, values);
-    for (size_t i = 0; i < length; i++)
+    for (size_t i = 0; i < length && goes_on(t, i); i++)
         values[i] = times(mirrored(values[i]), t->chirp[i]);
 }
 
@@ -104,13 +111,13 @@ static void work_at_desk(const void *context, size_t desk) {
     double sign = args->is_inverse ? -1 : 1;
     for (size_t signal = t->first + desk; signal < t->end; signal += t->desks) {
         size_t at = signal * args->length;
-        for (size_t i = 0; i < args->length; i++) {
-            akin_scalar value = akin_get_scalar(args->type, t->base + args->x, at + i);
+        for (size_t i = 0; i < args->length && goes_on(t, i); i++) {
+            akin_scalar value = akin_get_scalar(args->type, t->bench->base + args->x, at + i);
             values[i] = (number){value.real, sign * value.imaginary};
         }
         (t->size == args->length ? radix_2 : convolve_with_chirp)(t, values);
-        for (size_t i = 0; i < args->length; i++)
-            akin_put_scalar(args->type, t->base + args->y, at + i,
+        for (size_t i = 0; i < args->length && goes_on(t, i); i++)
+            akin_put_scalar(args->type, t->bench->base + args->y, at + i,
                             (akin_scalar){.real = values[i].re, .imaginary = sign * values[i].im});
     }
 }
@@ -118,18 +125,19 @@ static void work_at_desk(const void *context, size_t desk) {
 akin_status akin_fourier_run(akin_bench *bench, const akin_fft_args *args, akin_error *err) {
     enum { WORK_FOR_A_VALUE = 32 };
     transform t = lay_out(args);
-    t.base = bench->base;
+    t.bench = bench;
     t.roots = (number *)(void *)bench->work;
     t.chirp = t.roots + t.size / 2;
     t.filter = t.roots + t.size;
     t.first_desk = t.filter + t.size;
+    size_t work = WORK_FOR_A_VALUE * t.size, at_once = akin_max(bench->slice / work, t.desks);
+    AKIN_TRY(akin_bench_pace(bench, work, err));
     make_tables(&t);
     bench->kernels++;
-    size_t work = WORK_FOR_A_VALUE * t.size, at_once = akin_max(bench->slice / work, t.desks);
     for (; t.first < args->batch; t.first = t.end) {
         t.end = akin_min(t.first + at_once, args->batch);
         AKIN_TRY(akin_bench_pace(bench, (t.end - t.first) * work, err));
         bench->ops->share_out(bench, t.desks, work_at_desk, &t);
     }
-    return AKIN_OK;
+    return bench->may_go_on(bench->context, err);
 }

@@ -1,4 +1,4 @@
-/* Transposing and broadcasting, which move values without looking at them. */
+/* Transposing, broadcasting and slicing, which move values without looking at them. */
 #include "kernels/library/routines/move.h"
 #include "kernels/library/routines/routines.h"
 #include "protocol/common.h"
@@ -81,10 +81,18 @@ static akin_status run_turn(akin_bench *bench, const void *untyped, akin_error *
                            AKIN_SQUARE_BLOCK, err);
 }
 
+static bool can_pair(const akin_gather_args *args) {
+    const akin_walk *walk = &args->walk;
+    for (size_t axis = 1; axis < walk->rank; axis++)
+        if (walk->strides[0][axis] % 2)
+            return false;
+    return walk->strides[0][0] == 1 && walk->sizes[0] % 2 == 0 && args->x / args->size % 2 == 0;
+}
+
 /* Takes neighbours that stay together as one larger value. */
 static void widen(akin_gather_args *args) {
     akin_walk *walk = &args->walk;
-    while (args->size < WIDEST && walk->strides[0][0] == 1 && walk->sizes[0] % 2 == 0) {
+    while (args->size < WIDEST && can_pair(args)) {
         args->size *= 2;
         args->count /= 2;
         walk->sizes[0] /= 2;
@@ -142,6 +150,14 @@ static akin_var gather(akin_program *program, akin_var x, akin_shape shape, akin
 
 akin_var akin_spread(akin_program *program, akin_var x, akin_shape shape) {
     akin_strides strides = akin_spread_strides(&x.shape, &shape);
+    return gather(program, x, shape, akin_walk_over(&shape, strides, strides));
+}
+
+akin_var akin_narrow(akin_program *program, akin_var x, size_t axis, size_t start, size_t length) {
+    akin_strides strides = akin_spread_strides(&x.shape, &x.shape);
+    akin_shape shape = x.shape;
+    shape.of[axis] = length;
+    x.at += start * strides.of[axis] * akin_type_size(x.type);
     return gather(program, x, shape, akin_walk_over(&shape, strides, strides));
 }
 

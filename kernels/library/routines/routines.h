@@ -28,6 +28,7 @@ akin_var akin_swap_axes(akin_program *program, akin_var x, size_t first, size_t 
 
 /* Always a new tensor. */
 akin_var akin_spread(akin_program *program, akin_var x, akin_shape shape);
+akin_var akin_narrow(akin_program *program, akin_var x, size_t axis, size_t start, size_t length);
 /* `value` points to one of that type. */
 akin_var akin_fill(akin_program *program, akin_type type, akin_shape shape, const void *value);
 
