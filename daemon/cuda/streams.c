@@ -14,12 +14,14 @@ CUresult akin_streams_open(akin_streams *streams, const akin_card *card,
         akin_priority priority = akin_role_priority(role);
         akin_share share = priority == AKIN_PRIORITY_LOW ? shares->background : shares->daemon;
         CUstream *stream = &streams->of[role];
+        /* A quick chain, such as a search's, goes ahead of a long one. */
+        int number = priorities[priority] -
+                     (role == AKIN_ROLE_GRAPH && priorities[priority] > streams->greatest_priority);
         streams->multiprocessors[role] = share.multiprocessors;
-        AKIN_CUDA_TRY(share.context
-                          ? cu->GreenCtxStreamCreate(stream, share.context, CU_STREAM_NON_BLOCKING,
-                                                     priorities[priority])
-                          : cu->StreamCreateWithPriority(stream, CU_STREAM_NON_BLOCKING,
-                                                         priorities[priority]));
+        AKIN_CUDA_TRY(
+            share.context
+                ? cu->GreenCtxStreamCreate(stream, share.context, CU_STREAM_NON_BLOCKING, number)
+                : cu->StreamCreateWithPriority(stream, CU_STREAM_NON_BLOCKING, number));
         AKIN_CUDA_TRY(cu->EventCreate(&streams->finished[role], CU_EVENT_DISABLE_TIMING));
     }
     return cu->EventCreate(&streams->handover, CU_EVENT_DISABLE_TIMING);

@@ -20,7 +20,7 @@ static const char *fact_of(const akin_facts *facts, const char *name) {
 }
 
 TEST(streams_have_their_priorities_and_the_pool_its_bounds) {
-    static const int expected[] = {-5, -5, -5, -2, -2, -2, -2, 0};
+    static const int expected[] = {-5, -5, -5, -2, -2, -3, -2, 0};
     akin_error err;
     akin_backend *backend;
     ASSERT_OK(akin_cuda_open_with(fake_driver(), &usual, &backend, &err));

@@ -317,6 +317,8 @@ def gemm_cases():
     for flags in ({}, {"trans_a": True, "trans_b": True}):
         inputs = operands("f32", 2, (1 << 20) + 5, 2, **flags)
         yield case("gemm", *inputs, Random("f32", (2,)), beta=300, **flags)
+    long_sum = Random("f16", (1 << 22,), "positive")
+    yield case("gemm", long_sum, long_sum, Given("f16", 1000), alpha=2**-22)
     # A sum in f16 would be far off, and then overflow.
     yield case("gemm", Random("f16", (8, 8192), "positive"), Random("f16", (8192, 8), "positive"))
     yield case("gemm", Given("f16", [[300, 300]]), Given("f16", [[300], [200]]), alpha=0.125)

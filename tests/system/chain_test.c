@@ -9,7 +9,7 @@
 #include <stdio.h>
 #include <unistd.h>
 
-/* Some 10^13 comparisons in 130 MiB, which no back end gets through in a test's time. */
+/* Some 10^13 comparisons, which no back end gets through in a test's time. */
 #define ENDLESS_OVER(side)                                                            \
     "{\"kernel\": \"fill\", \"params\": {\"shape\": [1, " side ", " side "]}},"       \
     "{\"kernel\": \"max_pool2d\", \"params\": {\"kernel_size\": 1024, \"stride\": 1," \
@@ -103,7 +103,7 @@ TEST(a_long_chain_holds_nobody_up_and_can_be_given_up, .on = ON_EVERY_BACKEND, .
 /* The first looks quick at first. The second is one long signal, of a prime length. */
 TEST(a_chain_ends_at_the_time_limit, .on = ON_EVERY_BACKEND, .loops = 2) {
     static const char *const chains[] = {
-        ENDLESS_OVER("3500"),
+        ENDLESS_OVER("3000"),
         "{\"kernel\": \"fill\", \"params\": {\"shape\": 9999991}}, {\"kernel\": \"fft\"}"};
     if (_i == 1 && test_current_backend()->gpu)
         test_skip("a GPU is too fast for it");
@@ -132,12 +132,12 @@ TEST(a_chain_borrows_only_what_rows_leave_free, .on = ON_EVERY_BACKEND) {
 
 TEST(rows_do_not_count_on_the_memory_of_a_long_chain, .on = ON_CPU) {
     test_daemon daemon;
-    start(&daemon, "memory.limit=288MiB");
+    start(&daemon, "memory.limit=384MiB");
     akin_client *client = test_daemon_connect(&daemon);
     test_raw raw = test_raw_connect(daemon.socket);
     put_chain(test_raw_request(&raw, "run"), ENDLESS_OVER("4500"));
     test_raw_send(&raw);
-    while (small_status(client, "memory", "used") < 200 << 20)
+    while (small_status(client, "memory", "used") < 300 << 20)
         usleep(1000);
     ASSERT_COMPLAINS("for n in $(seq 20); do akin run fill --param value=1 --param shape=256,4096 "
                      "--into c --ephemeral || exit 1; done",

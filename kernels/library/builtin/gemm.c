@@ -127,7 +127,9 @@ static akin_status plan(const akin_call *call, akin_var *out, akin_error *err) {
         return akin_fail(
             err, AKIN_INVALID, "c is %s, which cannot be broadcast to the product's %s",
             akin_describe_shape(&call->inputs[2].shape).text, akin_describe_shape(&shape).text);
-    args.type = program->is_for_gpu || result == AKIN_F64 ? result : AKIN_F32;
+    /* Between the parts of a long sum, c holds the total. */
+    bool takes_halves = program->is_for_gpu && args.k <= AKIN_MOST_WORK_FOR_ONE;
+    args.type = takes_halves || result == AKIN_F64 ? result : AKIN_F32;
     for (size_t i = 0; i < call->count; i++)
         in[i] = akin_convert(program, akin_convert(program, call->inputs[i], result), args.type);
     *out = args.beta == 0 ? akin_program_var(program, args.type, shape)

@@ -74,9 +74,10 @@ uint32_t akin_power_of_two_for(size_t count, uint32_t most) {
     return power;
 }
 
-static uint32_t lanes_for_a_row(size_t packs) {
-    if (packs > (size_t)WARP * LEAST_PACKS)
-        return akin_power_of_two_for(akin_ceil_div(packs, LEAST_PACKS), AKIN_FOLD_BLOCK);
+static uint32_t lanes_for_a_row(size_t packs, bool may_cut) {
+    size_t each = may_cut ? LEAST_PACKS : 4;
+    if (packs > WARP * each)
+        return akin_power_of_two_for(akin_ceil_div(packs, each), AKIN_FOLD_BLOCK);
     return akin_power_of_two_for(akin_ceil_div(packs, 4), WARP);
 }
 
@@ -92,7 +93,7 @@ static void divide_up(akin_fold_args *args, bool may_cut) {
     size_t row_pack = args->is_wide ? 2 : 4, step; /* What a team reads of the axis at a time. */
     if (args->inner == 1 && !args->has_weights) {
         args->across = 0;
-        args->lanes = lanes_for_a_row(args->length / row_pack);
+        args->lanes = lanes_for_a_row(args->length / row_pack, may_cut);
         step = args->lanes * row_pack;
     } else {
         shape_column_teams(args, may_cut);
