@@ -74,6 +74,17 @@ def memory_bound_cases(type: str) -> Iterator[Case]:
     yield case("broadcast", [(SIDE,)], lambda x: x.expand(square).contiguous(), shape=square)
 
 
+def awkward_cases() -> Iterator[Case]:
+    def rows(length: int) -> list[Any]:
+        return [(SIDE * SIDE // length, length)]
+
+    for length in (33, 1023, 65536):
+        yield case(f"softmax, rows of {length}", rows(length), partial(torch.softmax, dim=1))
+    yield case("normalize, rows of 65536", rows(65536), F.normalize)
+    yield case("sum, rows of 3", rows(3), partial(torch.sum, dim=1), axis=1)
+    yield case("transpose, rows of 3", rows(3), lambda x: x.t().contiguous())
+
+
 def other_cases() -> Iterator[Case]:
     images = (1024, 64, 32, 32)
     yield case("gemm, 256 of 512³", [(256, 512, 512)] * 2, torch.bmm)
@@ -133,13 +144,13 @@ class Bench:
         self.short += [] if is_met else [label]
         return text + ("" if is_met else " **short**")
 
-    def memory_bound(self) -> str:
+    def memory_bound(self, cases: Callable[[str], Iterator[Case]], least: float) -> str:
         rows: dict[str, list[str]] = {}
         for type in ("f32", "f64"):
-            for each in memory_bound_cases(type):
+            for each in cases(type):
                 own, peer, moved = self.time(each, type)
                 share = moved / own / self.bandwidth
-                judged = self.judge(f"{each.label} {type}", f"{share:.0%}", share > LEAST_SHARE)
+                judged = self.judge(f"{each.label} {type}", f"{share:.0%}", share > least)
                 rows.setdefault(each.label, [each.label]).extend(
                     [f"{1e6 * own:.0f}", judged, f"{1e6 * peer:.0f}"]
                 )
@@ -201,7 +212,9 @@ def main() -> None:
         with akin.daemon(["daemon.backend=cuda", "memory.limit=16GiB", *args.set]):
             bench = Bench(connect(str(akin.socket)))
             print(f"{torch.cuda.get_device_name()}: {bench.bandwidth / 1e9:.0f} GB/s\n")
-            for part in (bench.memory_bound, bench.products, bench.others, bench.embedding):
+            print(bench.memory_bound(memory_bound_cases, LEAST_SHARE), flush=True)
+            print(bench.memory_bound(lambda _: awkward_cases(), 0), flush=True)
+            for part in (bench.products, bench.others, bench.embedding):
                 print(part(), flush=True)
     if bench.short:
         raise SystemExit(f"short of the target: {'; '.join(bench.short)}")
