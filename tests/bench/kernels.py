@@ -26,7 +26,7 @@ from torch_peers import time_ms
 
 from akin_client import Chain, Client, connect
 
-RUNS, SIDE, ROW = 30, 1 << 13, 1 << 10
+RUNS, TURNS, SIDE, ROW = 30, 5, 1 << 13, 1 << 10
 TYPES = {"f32": torch.float32, "f64": torch.float64, "f16": torch.float16}
 TOLERANCES = {"f32": 2e-3, "f64": 1e-6, "f16": 2e-3}
 LEAST_SHARE, MOST_SLOWDOWN = 0.8, 1.1
@@ -170,9 +170,10 @@ class Bench:
         for side in (SIDE, SIDE // 4):
             for type, tf32 in (("f32", False), ("f32", True), ("f64", False), ("f16", False)):
                 torch.set_float32_matmul_precision("high" if tf32 else "highest")
-                own, peer, _ = self.time(
-                    case("gemm", [(side, side)] * 2, torch.mm, tf32=tf32), type
-                )
+                # The card's clock sags and recovers under such work, so the two take turns.
+                product = case("gemm", [(side, side)] * 2, torch.mm, tf32=tf32)
+                turns = [self.time(product, type) for _ in range(TURNS)]
+                own, peer = (median(turn[nth] for turn in turns) for nth in (0, 1))
                 label = type + ", tf32" * tf32
                 ratio = self.judge(f"gemm {label}", f"{own / peer:.2f}", own < MOST_SLOWDOWN * peer)
                 times = [figure(1e3 * own), figure(1e3 * peer), ratio]
