@@ -8,7 +8,7 @@ FUZZERS := $(DAEMON_FUZZERS) files
 fuzz:
 	@scripts/packages fuzz
 	@$(MAKE) --no-print-directory -s -j$(JOBS) fuzzers BUILD=$(BUILD)/fuzz CC=clang NVCC= WERROR= \
-	    CFLAGS='-O1 -g' SANITIZE=fuzzer-no-link,address,undefined >/dev/null
+	    CFLAGS='-O1 -g1' SANITIZE=fuzzer-no-link,address,undefined >/dev/null
 	tests/fuzz/run $(BUILD)/fuzz $(FUZZ_SECONDS) $(FUZZERS)
 
 fuzzers: $(FUZZERS:%=$(BUILD)/fuzz-%)

@@ -344,7 +344,8 @@ static void sweep(rigged_device device, rig_mishap mishap, size_t step, bool res
 
 TEST(each_allocation_may_fail, .loops = AKIN_COUNT(steps), .timeout = 600) {
     sweep(RIGGED_CPU, RIG_FAIL_ANY_ALLOCATION, (size_t)_i, false);
-    if (!TEST_IS_SANITIZED)
+    /* Only a write has a disk to check, and a chain's rows take the way of any others there. */
+    if (!TEST_IS_SANITIZED && !steps[_i].answer[0] && steps[_i].run != add_chain)
         sweep(RIGGED_CPU, RIG_FAIL_ANY_ALLOCATION, (size_t)_i, true);
 }
 
