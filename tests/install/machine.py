@@ -52,12 +52,13 @@ def boot():
             pytest.skip(manager)
         machine = Machine(manager)
         machine.run("mkdir /run/tools && useradd -mU ada && useradd -mU stranger")
-        make = make_command("/usr/bin/make")
+        # The manual says build/. Mounting on it hides what it held, which may be BUILD itself.
+        if BUILD != SOURCE / "build":
+            machine.run(f"mkdir -p build && mount --rbind '{BUILD}' build")
+        make = make_command("/usr/bin/make", SOURCE / "build")
         machine.write("/run/tools/make", f'#!/bin/sh\nexec {make} MAKE=/run/tools/make "$@"')
         machine.write("/run/tools/sudo", '#!/bin/sh\nexec "$@"')
         machine.run("chmod +x /run/tools/*")
-        if BUILD != SOURCE / "build":
-            machine.run(f"mkdir -p build && mount --rbind '{BUILD}' build")
         if shutil.which("apt"):
             machine.run("mkdir -p /var/{lib/apt/lists,cache/apt/archives}/partial /var/log/apt")
             machine.write("/etc/apt/apt.conf.d/yes", 'APT::Get::Assume-Yes "true";')

@@ -20,9 +20,9 @@ def write_program(path, body):
     path.chmod(0o755)
 
 
-def make_command(make="make"):
+def make_command(make="make", build=BUILD):
     """make, taking the build that is under test as it is, whatever flags it was made with."""
-    return f"{make} -s -C '{SOURCE}' -o all BUILD='{BUILD}'"
+    return f"{make} -s -C '{SOURCE}' -o all BUILD='{build}'"
 
 
 class User:
