@@ -18,7 +18,8 @@ double oracle_round(akin_type type, double value) {
     frexp(value, &exponent);
     int step = exponent - formats[type].digits;
     step = step < formats[type].least_step ? formats[type].least_step : step;
-    return ldexp(nearbyint(ldexp(value, -step)), step);
+    double unit = ldexp(1, step);
+    return nearbyint(value / unit) * unit;
 }
 
 double oracle_largest(akin_type type) {
@@ -37,9 +38,12 @@ sum(const float *q, const float *x, size_t dim, bool differences) {
         used *= 2;
     memset(lanes, 0, used * sizeof *lanes);
     for (size_t first = 0; first < dim; first += 64, q += 64, x += 64) {
-        for (size_t lane = 0, end = dim - first < 64 ? dim - first : 64; lane < end; lane++) {
-            double a = differences ? (double)q[lane] - x[lane] : q[lane];
-            lanes[lane] = fma(a, differences ? a : x[lane], lanes[lane]);
+        size_t end = dim - first < 64 ? dim - first : 64;
+        for (size_t lane = 0; lane < end; lane++) {
+            double a = q[lane], b = x[lane];
+            if (differences)
+                a = b = a - b;
+            lanes[lane] = fma(a, b, lanes[lane]);
         }
     }
     for (size_t apart = 1; apart < used; apart *= 2)
@@ -48,15 +52,21 @@ sum(const float *q, const float *x, size_t dim, bool differences) {
     return lanes[0];
 }
 
-double oracle_wide_score(akin_metric metric, const float *query, const float *row, size_t dim) {
+static double score_of(akin_metric metric, const float *query, double query_square,
+                       const float *row, size_t dim) {
     double score = sum(query, row, dim, metric == AKIN_L2);
     if (metric == AKIN_L2)
         score = sqrt(score);
     if (metric == AKIN_COSINE) {
-        double squares = sum(query, query, dim, false) * sum(row, row, dim, false);
+        double squares = query_square * sum(row, row, dim, false);
         score = squares > 0 ? score / sqrt(squares) : 0;
     }
     return score;
+}
+
+double oracle_wide_score(akin_metric metric, const float *query, const float *row, size_t dim) {
+    double square = metric == AKIN_COSINE ? sum(query, query, dim, false) : 0;
+    return score_of(metric, query, square, row, dim);
 }
 
 float oracle_score(akin_metric metric, const float *query, const float *row, size_t dim) {
@@ -86,9 +96,11 @@ void oracle_check(const oracle *truth, size_t query, size_t k, size_t count, con
         if (i && !comes_before(metric, scores[i - 1], ids[i - 1], scores[i], ids[i]))
             ck_abort_msg("query %zu: hits %zu and %zu are out of order", query, i - 1, i);
     }
-    for (size_t row = 0; count && row < truth->row_count; row++)
-        better += comes_before(metric, oracle_score(metric, q, truth->rows + row * dim, dim),
-                               (int64_t)row, scores[count - 1], ids[count - 1]);
+    double square = sum(q, q, dim, false);
+    for (size_t row = 0; count && row < truth->row_count; row++) {
+        float score = (float)score_of(metric, q, square, truth->rows + row * dim, dim);
+        better += comes_before(metric, score, (int64_t)row, scores[count - 1], ids[count - 1]);
+    }
     if (count && better != count - 1)
         ck_abort_msg("query %zu: %zu rows come before the last of its %zu hits", query, better,
                      count);
@@ -105,6 +117,26 @@ void oracle_check_search(const oracle *truth, akin_client *client, const char *n
         oracle_check(truth, query, k, akin_hits_count(hits, query), akin_hits_ids(hits, query),
                      akin_hits_scores(hits, query));
     akin_hits_free(hits);
+}
+
+void oracle_hopfield_step(const oracle *truth, const uint8_t *has, double beta, double *state,
+                          double *weights) {
+    double peak = -INFINITY, total = 0;
+    for (size_t row = 0; row < truth->row_count; row++) {
+        double product = 0;
+        for (size_t c = 0; c < truth->dim; c++)
+            product += state[c] * truth->rows[row * truth->dim + c];
+        weights[row] = product;
+        peak = has && !has[row] ? peak : fmax(peak, product);
+    }
+    for (size_t row = 0; row < truth->row_count; row++)
+        total += weights[row] = has && !has[row] ? 0 : exp(beta * (weights[row] - peak));
+    memset(state, 0, truth->dim * sizeof *state);
+    for (size_t row = 0; row < truth->row_count; row++) {
+        weights[row] /= total;
+        for (size_t c = 0; c < truth->dim; c++)
+            state[c] += weights[row] * truth->rows[row * truth->dim + c];
+    }
 }
 
 void oracle_free(oracle *truth) {

@@ -24,4 +24,8 @@ void oracle_check(const oracle *truth, size_t query, size_t k, size_t count, con
 /* Sends the queries, and checks every answer. */
 void oracle_check_search(const oracle *truth, akin_client *client, const char *name, size_t k);
 
+/* One step in float64, in place. `has` may be NULL; `weights` takes one for each row. */
+void oracle_hopfield_step(const oracle *truth, const uint8_t *has, double beta, double *state,
+                          double *weights);
+
 void oracle_free(oracle *truth);

@@ -11,27 +11,6 @@
 
 #define HOPFIELD(...) (&(akin_hopfield_options)AKIN_INIT(akin_hopfield_options, __VA_ARGS__))
 
-/* One step in float64, in place. `has` may be NULL; `weights` takes one for each row. */
-static void step(const oracle *truth, const uint8_t *has, double beta, double *state,
-                 double *weights) {
-    double peak = -INFINITY, total = 0;
-    for (size_t row = 0; row < truth->row_count; row++) {
-        double product = 0;
-        for (size_t c = 0; c < truth->dim; c++)
-            product += state[c] * truth->rows[row * truth->dim + c];
-        weights[row] = product;
-        peak = has && !has[row] ? peak : fmax(peak, product);
-    }
-    for (size_t row = 0; row < truth->row_count; row++)
-        total += weights[row] = has && !has[row] ? 0 : exp(beta * (weights[row] - peak));
-    memset(state, 0, truth->dim * sizeof *state);
-    for (size_t row = 0; row < truth->row_count; row++) {
-        weights[row] /= total;
-        for (size_t c = 0; c < truth->dim; c++)
-            state[c] += weights[row] * truth->rows[row * truth->dim + c];
-    }
-}
-
 static akin_matrix queries_of(const oracle *truth) {
     return (akin_matrix){AKIN_F32, truth->query_count, truth->dim, truth->queries};
 }
@@ -50,7 +29,7 @@ static void check(akin_client *client, const oracle *truth, const uint8_t *has,
         for (size_t c = 0; c < queries.dim; c++)
             state[c] = truth->queries[first + c];
         for (size_t i = 0; i < akin_max(options->steps, 1); i++)
-            step(truth, has, options->beta, state, weights);
+            oracle_hopfield_step(truth, has, options->beta, state, weights);
         expect_close(got + first, state, 1, queries.dim, "hopfield");
     }
     free(weights);
@@ -295,8 +274,8 @@ TEST(the_last_steps_weights_come_whole_or_the_top_few, .on = ON_EVERY_BACKEND) {
     for (size_t query = 0; query < QUERIES; query++) {
         for (size_t c = 0; c < DIM; c++)
             state[c] = truth.queries[query * DIM + c];
-        step(&truth, NULL, 9, state, weights[query]);
-        step(&truth, NULL, 9, state, weights[query]);
+        oracle_hopfield_step(&truth, NULL, 9, state, weights[query]);
+        oracle_hopfield_step(&truth, NULL, 9, state, weights[query]);
     }
     ASSERT_OK(akin_hopfield_begin(client, "c", &queries,
                                   HOPFIELD(.beta = 9, .steps = 2, .attention = AKIN_ALL_ATTENTION),
