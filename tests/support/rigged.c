@@ -13,7 +13,7 @@ static bool has_config;
 static const char *host_memory = "--set=memory.host_limit=0";
 
 void rigged_prepare(rigged_device device) {
-    if (device != RIGGED_CPU && access(test_build_path("akin-device-bench"), F_OK) != 0)
+    if (device == RIGGED_EMULATED_CARD && access(test_build_path("akin-device-bench"), F_OK) != 0)
         test_skip("this build has no CUDA");
     int file = open(test_path("rigging"), O_RDWR | O_CREAT, 0600);
     ck_assert(file >= 0 && ftruncate(file, sizeof *shared) == 0);
