@@ -1,4 +1,5 @@
-/* Exact search by brute force, written from docs/architecture.md. It shares no code with akin. */
+/* Exact search by brute force, written from docs/architecture.md, and the Hopfield update. It
+ * shares no code with akin. */
 #pragma once
 
 #include "akin.h"
