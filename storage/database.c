@@ -50,10 +50,10 @@ int akin_file_connect(akin_file *file, const char *path) {
                                    "PRAGMA cell_size_check = ON; PRAGMA secure_delete = FAST;"
                                    "PRAGMA synchronous = FULL; PRAGMA wal_autocheckpoint = 256";
     int result =
-        sqlite3_open_v2(path, &file->database,
-                        SQLITE_OPEN_READWRITE | SQLITE_OPEN_NOMUTEX | SQLITE_OPEN_EXRESCODE, NULL);
+        sqlite3_open_v2(path, &file->database, SQLITE_OPEN_READWRITE | SQLITE_OPEN_NOMUTEX, NULL);
     if (result != SQLITE_OK)
         return result;
+    sqlite3_extended_result_codes(file->database, 1);
     sqlite3_db_config(file->database, SQLITE_DBCONFIG_NO_CKPT_ON_CLOSE, 1, NULL);
     sqlite3_db_config(file->database, SQLITE_DBCONFIG_ENABLE_TRIGGER, 0, NULL);
     sqlite3_db_config(file->database, SQLITE_DBCONFIG_ENABLE_VIEW, 0, NULL);
