@@ -12,7 +12,7 @@ struct akin_request {
     akin_session *session;
     akin_service *service;
     const msgpack_object *body;
-    int descriptor; /* Or -1. */
+    int descriptor; /* Or -1, or AKIN_DESCRIPTOR_LOST. */
     void *state;    /* The op's own, zeroed. */
     akin_patron patron;
 

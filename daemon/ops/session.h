@@ -71,7 +71,7 @@ struct akin_session {
 
 void akin_session_open(akin_session *session, akin_service *service,
                        const akin_transport *transport);
-/* Takes over the malloc'd body and the descriptor, which may be -1. */
+/* Takes over the malloc'd body and the descriptor, which is negative if there is none. */
 void akin_session_receive(akin_session *session, void *body, size_t size, int descriptor);
 /* Refuses a frame of which these are the first bytes. */
 void akin_session_refuse(akin_session *session, const void *start, size_t size,

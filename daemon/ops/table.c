@@ -121,6 +121,10 @@ static akin_status dispatch(akin_request *request, akin_error *err) {
     AKIN_TRY(akin_check_keys(request->body, op->name, op->keys, akin_common_keys, err));
     AKIN_TRY(admit(request, extent, err));
     AKIN_TRY(akin_set_deadline(request, err));
+    if (request->descriptor == AKIN_DESCRIPTOR_LOST)
+        return akin_fail(err, AKIN_UNSUPPORTED,
+                         "the frame's file descriptor did not arrive, as happens on a forwarded "
+                         "socket; send tensors as data instead");
     if (op->takes_descriptor != (request->descriptor >= 0))
         return akin_fail(err, AKIN_INVALID, "%s takes %s file descriptor", op->name,
                          op->takes_descriptor ? "one" : "no");

@@ -79,7 +79,7 @@ static akin_status begin_body(akin_inbox *inbox, size_t frame_limit, akin_error 
 
 static int take_descriptor(akin_inbox *inbox) {
     if (!inbox->header.descriptors || !inbox->descriptor_count)
-        return -1;
+        return inbox->header.descriptors ? AKIN_DESCRIPTOR_LOST : -1;
     int descriptor = inbox->descriptors[0];
     memmove(inbox->descriptors, inbox->descriptors + 1, --inbox->descriptor_count * sizeof(int));
     return descriptor;
@@ -102,10 +102,6 @@ akin_status akin_inbox_next(akin_inbox *inbox, size_t frame_limit, akin_frame *o
     if (!inbox->body || !fill(inbox, inbox->body, inbox->header.length))
         return AKIN_OK;
 
-    if (inbox->header.descriptors > inbox->descriptor_count)
-        return akin_fail(err, AKIN_PROTOCOL,
-                         "the frame header counts a file descriptor, but none came; send it as "
-                         "SCM_RIGHTS with the frame's first bytes");
     *out = (akin_frame){inbox->body, inbox->header.length, take_descriptor(inbox)};
     inbox->body = NULL;
     inbox->filled = 0;

@@ -22,7 +22,7 @@ typedef struct {
 typedef struct {
     void *body; /* The caller's to free. NULL if no frame is whole yet. */
     size_t size;
-    int descriptor; /* The caller's to close, or -1. */
+    int descriptor; /* The caller's to close; or -1, or AKIN_DESCRIPTOR_LOST. */
 } akin_frame;
 
 /* Reads once, which is only right after akin_inbox_next has found no frame. Returns false at the

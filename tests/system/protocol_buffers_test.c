@@ -216,6 +216,27 @@ TEST(missing_or_surplus_descriptors_are_refused_and_never_kept, .on = ON_CPU) {
     }
 }
 
+TEST(an_attach_that_lost_its_descriptor_leaves_the_connection_and_its_writes, .on = ON_CPU) {
+    test_raw raw = test_raw_connect(test_socket());
+    akin_writer *request = test_raw_request(&raw, "begin");
+    akin_put_text(request, "name", "made");
+    akin_open_map(request, "create");
+    akin_put_uint(request, "dim", 2);
+    akin_close_container(request);
+    uint64_t write = test_reply_uint(test_raw_ask(&raw), "write");
+
+    test_raw_request(&raw, "attach");
+    const akin_writer *frame = test_raw_frame(&raw, 1);
+    test_raw_send_bytes(&raw, frame->bytes, frame->size, NULL, 0);
+    const msgpack_object *reply = test_raw_read(&raw);
+    ck_assert_uint_eq(test_reply_uint(reply, "id"), raw.id);
+    ASSERT_REFUSED(reply, "unsupported", "forwarded");
+
+    akin_put_uint(test_raw_request(&raw, "commit"), "write", write);
+    ASSERT_ACCEPTED(test_raw_ask(&raw));
+    test_raw_close(&raw);
+}
+
 /* One recvmsg may return the bytes of a plain frame together with a later frame's descriptor. */
 TEST(pipelined_descriptors_stay_with_their_frames, .on = ON_CPU) {
     enum { BUFFERS = 20 };
