@@ -110,7 +110,8 @@ typedef struct {
 
 /* Memory shared with the daemon, which maps it and pins it for the GPU once. A matrix that lies
  * inside one is not copied on its way, so leave it unchanged until its call has finished. Other
- * large matrices pass through a buffer that the client keeps for itself. */
+ * large matrices pass through a buffer that the client keeps for itself. Over a forwarded socket
+ * a buffer is plain memory. */
 typedef struct akin_buffer akin_buffer;
 
 AKIN_API akin_status akin_buffer_new(akin_client *client, size_t bytes, akin_buffer **out,

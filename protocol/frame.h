@@ -11,7 +11,8 @@ enum {
     AKIN_MAX_DEPTH = 32,
     AKIN_JSON_DEPTH = 24, /* Of attributes and filters, which leaves room for their frames. */
     AKIN_MAX_VALUES = 1 << 20,
-    AKIN_DESCRIPTOR_LOST = -2, /* In place of one that a header counts, but that never came. */
+    AKIN_MAX_FILL_BYTES = 4 << 20, /* Of one `fill`, whose copy holds up other clients. */
+    AKIN_DESCRIPTOR_LOST = -2,     /* In place of one that a header counts, but that never came. */
 };
 
 typedef struct {

@@ -2,6 +2,7 @@
 
 #include "client/lib/arguments.h"
 #include "client/lib/client.h"
+#include "client/lib/matrix.h"
 #include "client/lib/pool.h"
 #include "protocol/text.h"
 
@@ -33,9 +34,19 @@ static akin_status read_attached(void *context, const msgpack_object *reply, aki
 }
 
 static akin_status offer(akin_buffer *buffer, akin_error *err) {
-    akin__call call = {.read = read_attached, .context = buffer, .attaches = buffer};
-    akin__request(buffer->client, &call, "attach");
-    return akin__ask(buffer->client, &call, err);
+    akin_client *client = buffer->client;
+    akin__call call = {.read = read_attached, .context = buffer};
+    if (!buffer->data) {
+        akin_put_uint(akin__request(client, &call, "allocate"), "size", buffer->size);
+        return akin__ask(client, &call, err);
+    }
+    if (client->is_forwarded)
+        return akin_fail(err, AKIN_UNSUPPORTED, "a forwarded socket shares no memory");
+    call.attaches = buffer;
+    akin__request(client, &call, "attach");
+    akin_status status = akin__ask(client, &call, err);
+    client->is_forwarded = status == AKIN_UNSUPPORTED;
+    return status;
 }
 
 akin_status akin__buffer_attach(akin_buffer *buffer, akin_error *err) {
@@ -50,23 +61,58 @@ akin_status akin__buffer_attach(akin_buffer *buffer, akin_error *err) {
     return offer(buffer, err);
 }
 
-akin_status akin__buffer_open(akin_client *client, size_t bytes, akin_buffer **out,
-                              akin_error *err) {
-    akin_buffer *buffer = malloc(sizeof *buffer);
+static akin_status make(akin_client *client, size_t bytes, bool is_remote, akin_buffer **out,
+                        akin_error *err) {
+    akin_buffer *buffer = *out = malloc(sizeof *buffer);
     if (!buffer)
         return akin_fail(err, AKIN_EXHAUSTED, "no memory for a buffer");
-    *buffer = (akin_buffer){.client = client, .size = bytes};
-    akin_status status = AKIN_EXHAUSTED;
-    if (map_memory(buffer))
-        status = akin__buffer_attach(buffer, err);
-    else
-        akin_error_set(err, status, "cannot make a shared buffer of %s: %s",
-                       akin_text_bytes(bytes).text, strerror(errno));
+    *buffer = (akin_buffer){.client = client, .size = bytes, .fd = -1};
+    if (is_remote || map_memory(buffer))
+        return AKIN_OK;
+    akin_error_set(err, AKIN_EXHAUSTED, "cannot make a shared buffer of %s: %s",
+                   akin_text_bytes(bytes).text, strerror(errno));
+    akin__buffer_close(buffer);
+    return AKIN_EXHAUSTED;
+}
+
+akin_status akin__buffer_open(akin_client *client, size_t bytes, bool is_remote, akin_buffer **out,
+                              akin_error *err) {
+    akin_buffer *buffer;
+    AKIN_TRY(make(client, bytes, is_remote, &buffer, err));
+    akin_status status = akin__buffer_attach(buffer, err);
     if (status == AKIN_OK)
         *out = buffer;
     else
         akin__buffer_close(buffer);
     return status;
+}
+
+akin_status akin__buffer_attach_if_local(akin_buffer *buffer, akin_error *err) {
+    akin_error refusal;
+    if (akin__buffer_attach(buffer, &refusal) == AKIN_OK || refusal.status == AKIN_UNSUPPORTED)
+        return AKIN_OK;
+    return akin__pass_on(&refusal, err);
+}
+
+akin_status akin__buffer_fill(akin_buffer *buffer, size_t offset, const void *data, size_t bytes,
+                              akin_error *err) {
+    akin_client *client = buffer->client;
+    if (buffer->data) {
+        memcpy(buffer->data + offset, data, bytes);
+        return AKIN_OK;
+    }
+    for (size_t at = 0, piece; at < bytes; at += piece) {
+        piece = akin_min(bytes - at, akin_min(akin__inline_room(client), AKIN_MAX_FILL_BYTES));
+        akin__call call = {0};
+        akin_writer *request = akin__request(client, &call, "fill");
+        akin_put_uint(request, "buffer", buffer->number);
+        akin_put_uint(request, "offset", offset + at);
+        void *to = akin_put_bin(request, "data", piece);
+        if (to)
+            memcpy(to, (const uint8_t *)data + at, piece);
+        AKIN_TRY(akin__ask(client, &call, err));
+    }
+    return AKIN_OK;
 }
 
 void akin__buffer_close(akin_buffer *buffer) {
@@ -95,9 +141,15 @@ akin_status akin_buffer_new(akin_client *client, size_t bytes, akin_buffer **out
     if (bytes == 0)
         return akin_fail(err, AKIN_INVALID, "a buffer needs at least one byte");
     AKIN_TRY(akin__enter(client, err));
-    AKIN_TRY(akin__buffer_open(client, bytes, out, err));
-    (*out)->next = client->buffers;
-    client->buffers = *out;
+    akin_buffer *buffer;
+    AKIN_TRY(make(client, bytes, false, &buffer, err));
+    akin_status status = akin__buffer_attach_if_local(buffer, err);
+    if (status != AKIN_OK) {
+        akin__buffer_close(buffer);
+        return status;
+    }
+    buffer->next = client->buffers;
+    *out = client->buffers = buffer;
     return AKIN_OK;
 }
 

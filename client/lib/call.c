@@ -112,7 +112,9 @@ static akin_status deliver(akin_client *client, const msgpack_object *reply, aki
     AKIN_TRY(akin__need_uint(reply, "id", &id, err));
     AKIN_TRY(akin_get_bool(reply, "more", &more, err));
     AKIN_TRY(akin_get_uint(reply, "spin_us", 0, UINT64_MAX, &spin, err));
-    client->wire.spin = 1e-6 * (double)akin_min(spin, LONGEST_SPIN_MICROSECONDS);
+    /* A forwarder's own delay is longer than the wake-up that spinning saves. */
+    client->wire.spin =
+        client->is_forwarded ? 0 : 1e-6 * (double)akin_min(spin, LONGEST_SPIN_MICROSECONDS);
     if (id == UNHEEDED)
         return AKIN_OK;
 

@@ -85,6 +85,7 @@ akin_status akin__enter(akin_client *client, akin_error *err) {
         return AKIN_OK;
     AKIN_TRY(akin__wire_open(&client->wire, &client->address, patience_of(client), err));
     client->frame_bytes = UINT32_MAX;
+    client->is_forwarded = false;
     akin_status status = greet(client, err);
     if (status != AKIN_OK)
         akin__wire_close(&client->wire);

@@ -25,6 +25,7 @@ struct akin_client {
     uint64_t epoch;       /* Changes when a connection ends, and with it every number it gave. */
     akin_error loss;      /* Why the last one ended. */
     uint64_t frame_bytes; /* The longest request that the daemon takes. */
+    bool is_forwarded;    /* The connection has lost a descriptor, so it can share no memory. */
 
     uint64_t timeout_ms, reconnect_ms;
     bool repeats;

@@ -50,23 +50,28 @@ akin_status akin__stage_all(akin_client *client, akin__call *call, const akin_ma
         const uint8_t *data = matrices[i].data;
         size_t bytes = akin__matrix_bytes(&matrices[i]);
         akin_buffer *home = akin__buffer_around(client, data, bytes);
+        if (home)
+            AKIN_TRY(akin__buffer_attach_if_local(home, err));
+        home = client->is_forwarded ? NULL : home;
         size_t offset = home ? (size_t)(data - home->data) : akin_round_up(homeless, ALIGNMENT);
         out[i] = (akin__staged){matrices[i], home, offset};
-        if (home)
-            AKIN_TRY(akin__buffer_attach(home, err));
-        else
+        if (!home)
             homeless = offset + bytes;
     }
     if (homeless > akin__inline_room(client))
         AKIN_TRY(insist_on_buffer(client, homeless, &call->input, err));
     else if (homeless > AKIN__INLINE_BYTES)
-        akin__pool_borrow(client, homeless, &call->input, NULL); /* Without one, they go inline. */
+        akin__pool_try_shared(client, homeless, &call->input); /* Without one, they go inline. */
     for (size_t i = 0; call->input && i < count; i++) {
         if (out[i].buffer || matrices[i].rows == 0)
             continue;
         out[i].buffer = call->input;
-        memcpy(call->input->data + out[i].offset, matrices[i].data,
-               akin__matrix_bytes(&matrices[i]));
+        akin_status status = akin__buffer_fill(call->input, out[i].offset, matrices[i].data,
+                                               akin__matrix_bytes(&matrices[i]), err);
+        if (status != AKIN_OK) {
+            akin__pool_return(client, &call->input);
+            return status;
+        }
     }
     return AKIN_OK;
 }

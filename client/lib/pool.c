@@ -52,18 +52,29 @@ static void keep_at_most(akin_client *client, size_t count, size_t bytes) {
     }
 }
 
-akin_status akin__pool_borrow(akin_client *client, size_t bytes, akin_buffer **out,
-                              akin_error *err) {
+static akin_status lend(akin_client *client, size_t bytes, akin_buffer **out, akin_error *err) {
     while (client->lent >= MOST_BUFFERS)
         akin__receive(client, true);
     akin_buffer *buffer = take_best_fit(client, bytes);
     if (!buffer) {
         keep_at_most(client, MOST_BUFFERS - client->lent - 1, MOST_IDLE_BYTES);
-        AKIN_TRY(akin__buffer_open(client, size_for(bytes), &buffer, err));
+        AKIN_TRY(akin__buffer_open(client, size_for(bytes), client->is_forwarded, &buffer, err));
     }
     client->lent++;
     *out = buffer;
     return AKIN_OK;
+}
+
+void akin__pool_try_shared(akin_client *client, size_t bytes, akin_buffer **out) {
+    if (!client->is_forwarded)
+        lend(client, bytes, out, NULL);
+}
+
+akin_status akin__pool_borrow(akin_client *client, size_t bytes, akin_buffer **out,
+                              akin_error *err) {
+    bool was_forwarded = client->is_forwarded;
+    akin_status status = lend(client, bytes, out, err);
+    return client->is_forwarded && !was_forwarded ? lend(client, bytes, out, err) : status;
 }
 
 void akin__pool_return(akin_client *client, akin_buffer **buffer) {

@@ -5,9 +5,12 @@
 
 #include "client/lib/buffer.h"
 
-/* Lends an attached buffer of at least `bytes`. With many lent already, waits for one of them. */
+/* Lends an attached buffer of at least `bytes`, which over a forwarded socket is remote. With many
+ * lent already, waits for one of them. */
 akin_status akin__pool_borrow(akin_client *client, size_t bytes, akin_buffer **out,
                               akin_error *err);
+/* The same for a call that can do without: sets *out only if there is shared memory to be had. */
+void akin__pool_try_shared(akin_client *client, size_t bytes, akin_buffer **out);
 /* Takes back *buffer, if there is one, and clears it. Never uses the socket. */
 void akin__pool_return(akin_client *client, akin_buffer **buffer);
 

@@ -11,7 +11,7 @@
 
 void akin__borrow_reply_buffer(akin_client *client, akin__call *call, size_t bytes) {
     if (bytes > AKIN__INLINE_BYTES)
-        akin__pool_borrow(client, akin_min(bytes, MOST_REPLY_BUFFER_BYTES), &call->output, NULL);
+        akin__pool_try_shared(client, akin_min(bytes, MOST_REPLY_BUFFER_BYTES), &call->output);
 }
 
 void akin__put_reply_buffer(akin_writer *request, const akin_buffer *buffer, size_t offset,

@@ -115,7 +115,7 @@ static akin_status place_result(akin_client *client, running *self, const akin__
                                         self->chain.count, &self->offset);
     for (size_t i = 0; i < self->chain.count; i++)
         at_stake += staged[i].buffer ? akin__matrix_bytes(&staged[i].matrix) : 0;
-    if (self->buffer || at_stake <= AKIN__INLINE_BYTES)
+    if (self->buffer || client->is_forwarded || at_stake <= AKIN__INLINE_BYTES)
         return AKIN_OK;
 
     akin__form form = {0};
@@ -123,7 +123,7 @@ static akin_status place_result(akin_client *client, running *self, const akin__
     self->offset = 0;
     self->size = akin__form_bytes(&form);
     if (self->size > AKIN__INLINE_BYTES)
-        akin__pool_borrow(client, self->size, &self->call.output, NULL);
+        akin__pool_try_shared(client, self->size, &self->call.output);
     self->buffer = self->call.output;
     return AKIN_OK;
 }

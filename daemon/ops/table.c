@@ -10,26 +10,19 @@ extern const akin_op akin_op_hello, akin_op_status, akin_op_attach, akin_op_deta
     akin_op_commit, akin_op_abort, akin_op_search, akin_op_update, akin_op_delete, akin_op_get,
     akin_op_export, akin_op_count, akin_op_cancel, akin_op_metrics, akin_op_pairs, akin_op_graph,
     akin_op_dedupe, akin_op_matrix, akin_op_hopfield, akin_op_fuse, akin_op_add_model,
-    akin_op_list_models, akin_op_drop_model, akin_op_run, akin_op_kernels, akin_op_tune;
+    akin_op_list_models, akin_op_drop_model, akin_op_run, akin_op_kernels, akin_op_tune,
+    akin_op_allocate, akin_op_fill;
 
 const akin_op *const akin_ops[] = {
-    &akin_op_search,      &akin_op_get,
-    &akin_op_count,       &akin_op_export,
-    &akin_op_add,         &akin_op_update,
-    &akin_op_delete,      &akin_op_begin,
-    &akin_op_append,      &akin_op_commit,
-    &akin_op_abort,       &akin_op_create,
-    &akin_op_info,        &akin_op_list,
-    &akin_op_drop,        &akin_op_attach,
-    &akin_op_detach,      &akin_op_status,
-    &akin_op_hello,       &akin_op_cancel,
-    &akin_op_metrics,     &akin_op_pairs,
-    &akin_op_graph,       &akin_op_dedupe,
-    &akin_op_matrix,      &akin_op_hopfield,
-    &akin_op_fuse,        &akin_op_add_model,
-    &akin_op_list_models, &akin_op_drop_model,
-    &akin_op_run,         &akin_op_kernels,
-    &akin_op_tune,        NULL,
+    &akin_op_search,      &akin_op_get,        &akin_op_count,  &akin_op_export,
+    &akin_op_add,         &akin_op_update,     &akin_op_delete, &akin_op_begin,
+    &akin_op_append,      &akin_op_commit,     &akin_op_abort,  &akin_op_create,
+    &akin_op_info,        &akin_op_list,       &akin_op_drop,   &akin_op_attach,
+    &akin_op_detach,      &akin_op_status,     &akin_op_hello,  &akin_op_cancel,
+    &akin_op_metrics,     &akin_op_pairs,      &akin_op_graph,  &akin_op_dedupe,
+    &akin_op_matrix,      &akin_op_hopfield,   &akin_op_fuse,   &akin_op_add_model,
+    &akin_op_list_models, &akin_op_drop_model, &akin_op_run,    &akin_op_kernels,
+    &akin_op_tune,        &akin_op_allocate,   &akin_op_fill,   NULL,
 };
 _Static_assert(AKIN_COUNT(akin_ops) <= AKIN_MOST_OPS, "each op has its counts");
 
