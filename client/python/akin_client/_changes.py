@@ -4,6 +4,7 @@ from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
 from typing import Any
 
+from ._attributes import pack_json, to_json, unpack_json
 from ._chain import Chain, Program
 from ._connection import Connection, Message
 from ._inputs import (
@@ -13,6 +14,7 @@ from ._inputs import (
     Vectors,
     Where,
     attributes_of,
+    check_no_ids_are_lost,
     in_order,
     list_of,
     model_inputs_of,
@@ -74,10 +76,12 @@ class Change:
         rows = min(most_rows, _FIRST_PART_ROWS) if self.labels else most_rows
         while True:
             part = self.cut(start, min(start + rows, self.rows))
-            label_bytes = len(connection.pack(part.labels))
+            packed = pack_json(part.labels)
+            label_bytes = len(packed)
             if self.labels:
                 rows = min(max(int(0.9 * part.rows * label_room / label_bytes), 1), most_rows)
             if label_bytes <= label_room or part.rows <= 1:
+                part.labels = unpack_json(packed)
                 yield part
                 start += part.rows
                 if start == self.rows:
@@ -114,21 +118,35 @@ def addition(
     present: Mapping[str, Any] | None = None,
     model: str | None = None,
     field: str | None = None,
+    may_round: bool = False,
 ) -> Change:
+    if ids is None:
+        check_no_ids_are_lost(vectors, attributes)
     labels = _labels(None if ids is None else in_order(ids), attributes)
     if isinstance(vectors, Chain):
         if model is not None or present:
             raise InvalidError("neither model nor present goes with a chain")
-        return ChainAddition(vectors._program(), labels, field)
+        return ChainAddition(vectors._program(), to_json(labels), field)
     if model is None and field is not None:
         raise InvalidError(
             "field goes with a model or a chain; give other vectors as a dict by field"
         )
     if model is not None and present:
         raise InvalidError("present does not go with a model")
-    given = vectors_of(vectors, present, "vectors") if model is None else model_inputs_of(vectors)
-    options = {} if model is None else {"model": model, "field": field}
-    return Change("add", len(tensors_in(given)[0]), labels, given, options)
+    if model is not None:
+        inputs = model_inputs_of(vectors)
+        return Change("add", len(inputs[0]), labels, inputs, {"model": model, "field": field})
+    given = vectors_of(vectors, present, "vectors", may_round)
+    return Change("add", len(tensors_in(given)[0]), labels, given)
+
+
+def check_replacement(rows: int, replace_where: Where | None) -> None:
+    """No rows are more often the sign of an earlier failure, or a spent iterator, than meant."""
+    if rows == 0 and replace_where is not None:
+        raise InvalidError(
+            "there are no rows to add, so replace_where would only delete; if that is meant, call "
+            "delete(where=...)"
+        )
 
 
 def alteration(ids: Ids, attributes: Attributes, replace: bool) -> Change:
@@ -140,6 +158,6 @@ def deletion(ids: Ids | None, where: Where | None) -> Change:
     if (ids is None) == (where is None):
         raise InvalidError("delete needs either ids or where; where={} deletes every row")
     if ids is None:
-        return Change("delete", 0, options={"where": where})
+        return Change("delete", 0, options={"where": to_json(where)})
     labels = _labels(ids, None)
     return Change("delete", len(labels["ids"]), labels)

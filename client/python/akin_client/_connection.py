@@ -27,6 +27,7 @@ from .errors import (
     ProtocolError,
     TimedOutError,
     UnavailableError,
+    UnsupportedError,
     error_of,
 )
 
@@ -41,13 +42,16 @@ _ALIGNMENT = 256
 _LEAST_BUFFER_BYTES = 1 << 20
 _ROUNDED_BUFFER_BYTES = 64 << 20
 _MOST_RECEIVED_BYTES = 1 << 20
+_MOST_FILL_BYTES = 4 << 20
+_FRAME_MARGIN = 1024  # For the keys that are added when a request is sent.
 _MOST_VALUES = 1 << 20  # In a request.
 _MOST_SPIN_MICROSECONDS = 10_000
 
 
 class _Buffer(NamedTuple):
     number: int
-    memory: mmap.mmap
+    size: int
+    memory: mmap.mmap | None  # None if only the daemon has mapped it.
 
 
 class Connection:
@@ -71,6 +75,7 @@ class Connection:
         self._readable = Watch(self._socket.fileno(), select.POLLIN)
         self._writable = Watch(self._socket.fileno(), select.POLLOUT)
         self._packer = msgpack.Packer(default=encode)
+        self._passes_descriptors = True  # Not through a forwarder, such as socat or ssh -L.
         self._inbox = bytearray()
         self._early: dict[int, Message] = {}
         self._last_id = 0
@@ -129,8 +134,6 @@ class Connection:
         if self.timeout:
             message["timeout_ms"] = min(max(round(self.timeout * 1000), 1), 2**32 - 1)
         body = self.pack(message)
-        if request.get("where") or isinstance(request.get("attributes"), list):
-            _check_keys(body)
         if len(body) > self.frame_bytes:
             limit = f"the daemon's limits.frame_bytes is {self.frame_bytes}"
             raise _too_large(request, f"{len(body)} bytes, but {limit}")
@@ -282,9 +285,11 @@ class Connection:
         reply_bytes = min(reply_bytes, MOST_REPLY_BYTES)
         if size + reply_bytes <= INLINE_BYTES:
             return
-        buffer = await self._buffer(slot, size + reply_bytes)
+        buffer = await self._shared_buffer(slot, size + reply_bytes)
         if buffer is None:
+            await self._upload_unless_inline(request, tensors, size, slot)
             return
+        assert buffer.memory is not None
         self.has_shared = True
         offset = 0
         for tensor in tensors:
@@ -294,13 +299,21 @@ class Connection:
             request["reply_buffer"] = {"buffer": buffer.number, "offset": size, "size": reply_bytes}
             self.reply_memory = buffer.memory
 
-    async def _buffer(self, slot: int, size: int) -> _Buffer | None:
-        """Return None if there is no shared memory to be had, and the socket must do."""
+    async def _kept_buffer(self, slot: int, size: int, is_shared: bool) -> _Buffer | None:
+        """Return the slot's buffer if it will do, and otherwise empty the slot."""
         if kept := self.buffers.get(slot):
-            if len(kept.memory) >= size:
+            if kept.size >= size and (kept.memory is not None) == is_shared:
                 return kept
             del self.buffers[slot]
             await self.ask({"op": "detach", "buffer": kept.number})
+        return None
+
+    async def _shared_buffer(self, slot: int, size: int) -> _Buffer | None:
+        """Return None if there is no shared memory to be had, and the socket must do."""
+        if not self._passes_descriptors:
+            return None
+        if kept := await self._kept_buffer(slot, size, is_shared=True):
+            return kept
         if size < _ROUNDED_BUFFER_BYTES:  # Pinning is slow, so leave room to grow.
             size = max(1 << (size - 1).bit_length(), _LEAST_BUFFER_BYTES)
         try:
@@ -310,14 +323,45 @@ class Connection:
         try:
             memory = mmap.mmap(descriptor, size)
             reply = await self.receive(await self.send({"op": "attach"}, descriptor=descriptor))
+        except UnsupportedError:
+            self._passes_descriptors = False
+            return None
         except (LimitError, ExhaustedError, OSError) as error:
             if not self.is_open or isinstance(error, TimedOutError):
                 raise
             return None
         finally:
             os.close(descriptor)
-        self.buffers[slot] = buffer = _Buffer(reply["buffer"], memory)
+        self.buffers[slot] = buffer = _Buffer(reply["buffer"], size, memory)
         return buffer
+
+    async def _upload_unless_inline(
+        self, request: Message, tensors: Sequence[Tensor], size: int, slot: int
+    ) -> None:
+        """Send tensors that overfill a frame ahead, in pieces, to a buffer that the daemon makes.
+
+        Unlike several smaller requests, one request sees a single state of its collection.
+        """
+        for tensor in tensors:
+            tensor.place = {"buffer": 0}  # So that the request is measured without its data.
+        room = self.frame_bytes - _FRAME_MARGIN
+        if not size or size + len(self.pack(request)) <= room:
+            for tensor in tensors:
+                tensor.place = None
+            return
+        buffer = await self._kept_buffer(slot, size, is_shared=False)
+        if buffer is None:
+            reply = await self.ask({"op": "allocate", "size": size})
+            self.buffers[slot] = buffer = _Buffer(reply["buffer"], size, None)
+        self.has_shared = True
+        offset, step = 0, min(room, _MOST_FILL_BYTES)
+        for tensor in tensors:
+            data = memoryview(tensor.tobytes())
+            for start in range(0, len(data), step):
+                piece = {"offset": offset + start, "data": data[start : start + step]}
+                await self.ask({"op": "fill", "buffer": buffer.number, **piece})
+            tensor.place = {"buffer": buffer.number, "offset": offset}
+            offset += _aligned(tensor.nbytes)
 
 
 def _aligned(size: int) -> int:
@@ -351,14 +395,3 @@ def _count_values(body: bytes) -> int:
         object_pairs_hook=lambda pairs: sizes.append(2 * len(list(pairs))),
     )
     return sum(sizes)
-
-
-def _check_keys(body: bytes) -> None:
-    """The daemon takes a key that is no string for a broken frame, and ends the connection.
-
-    Unpacking finds one at any depth, and far sooner than a walk in Python would.
-    """
-    try:
-        msgpack.unpackb(body, strict_map_key=True)
-    except ValueError as error:
-        raise InvalidError(f"attributes and filters must have strings as keys: {error}") from None

@@ -1,15 +1,13 @@
-"""What callers pass, in the forms that requests need.
+"""What callers pass, in the forms that requests need."""
 
-PyTorch, Arrow and the like are never imported here: whoever holds their objects has done that.
-"""
-
-import datetime
-import sys
-from collections.abc import Iterable, Mapping, Set
+from collections.abc import Iterable, Mapping
 from typing import Any, TypeAlias
 
 import numpy as np
 
+from ._attributes import from_array, records_of, to_builtin
+from ._frames import check_dimensions, check_index, check_named_vector
+from ._libraries import BIT_TYPES, columns_of, from_torch, is_a
 from ._tensors import DTYPES, Array, Tensor
 from .errors import InvalidError
 
@@ -39,23 +37,7 @@ _KERNEL_TYPES = {
 _WIDEST_TYPES = {"f": "f64", "i": "i64", "u": "i64", "c": "c128"}
 _LIST_TYPES = {"b": "bool", "c": "c64"}
 _FLOAT32 = np.dtype(np.float32)
-_BIT_TYPES = {"bfloat16": ("bf16", "uint16"), "float8_e4m3fn": ("f8", "uint8")}
-
-
-def _is_a(value: object, module: str, *classes: str) -> bool:
-    loaded = sys.modules.get(module)
-    return bool(loaded) and any(isinstance(value, getattr(loaded, name, ())) for name in classes)
-
-
-def _from_torch(tensor: Any) -> tuple[Array, str | None]:
-    torch = sys.modules["torch"]
-    tensor = tensor.detach().cpu()
-    if tensor.is_sparse:
-        tensor = tensor.to_dense()
-    if bits := _BIT_TYPES.get(str(tensor.dtype).removeprefix("torch.")):
-        same_size = torch.int16 if tensor.element_size() == 2 else torch.uint8
-        return tensor.view(same_size).numpy().view(bits[1]), bits[0]
-    return tensor.numpy(force=True), None
+_EXACT_IN_FLOAT32 = 1 << 24  # Every integer up to here.
 
 
 def _from_arrow(column: Any, what: str) -> Array:
@@ -82,15 +64,36 @@ def _check_lengths(lengths: Array, what: str) -> None:
         )
 
 
-def _check_columns(names: Iterable[Any], what: str) -> None:
-    """Ids that are numbers would pass for one more dimension. So would an index from a CSV file."""
-    for name in names:
-        if isinstance(name, str) and name.lower() in ("id", "ids", "_id", "unnamed: 0"):
-            raise InvalidError(f'the {what} have a column "{name}"; give only those of the values')
+def _from_table(table: Any, columns: list[tuple[Any, Any]], what: str) -> Array:
+    """It has one column of lists, or a column for each dimension."""
+    arrays = [_as_array(column, what) for _, column in columns]
+    for (name, _), array in zip(columns, arrays, strict=True):
+        if array.ndim > 1:
+            if len(arrays) == 1:
+                return array
+            raise InvalidError(
+                f'the {what} have a column of lists, "{name}", beside others; give it alone, and '
+                "the others as ids= or attributes="
+            )
+    check_dimensions([name for name, _ in columns], [array.dtype.kind for array in arrays], what)
+    if is_a(table, "pandas", "DataFrame") and all(isinstance(t, np.dtype) for t in table.dtypes):
+        return _as_array(table, what)  # Mostly without a copy.
+    return np.array(arrays).T
+
+
+def _as_array(column: Any, what: str) -> Array:
+    if is_a(column, "pyarrow", "Array", "ChunkedArray"):
+        return _from_arrow(column, what)
+    values = np.asarray(column)
+    if values.dtype == object and values.ndim:  # As a pandas column of lists is.
+        return _from_rows(values.tolist(), what)
+    return values
 
 
 def _from_rows(rows: list[Any], what: str) -> Array:
-    if rows and _is_a(rows[0], "torch", "Tensor"):
+    if rows:
+        check_named_vector(rows[0], what)
+    if rows and is_a(rows[0], "torch", "Tensor"):
         rows = [row.detach().cpu().float() if row.is_floating_point() else row for row in rows]
     try:
         return np.asarray(rows)
@@ -105,24 +108,41 @@ def _to_numpy(given: Any, what: str) -> tuple[Array, str | None]:
     """Also return the protocol's type, if the array holds only its bits."""
     if type(given) is np.ndarray and given.dtype.kind in "fiu" and given.dtype.isbuiltin != 2:
         return given, None
-    if _is_a(given, "torch", "Tensor"):
-        return _from_torch(given)
-    if _is_a(given, "pyarrow", "Array", "ChunkedArray"):
-        return _from_arrow(given, what), None
-    if _is_a(given, "numpy.ma", "MaskedArray") and given.mask.any():
+    if is_a(given, "torch", "Tensor"):
+        return from_torch(given)
+    if is_a(given, "numpy.ma", "MaskedArray") and given.mask.any():
         raise InvalidError(f"the {what} have masked values; fill those in, or leave their rows out")
-    if _is_a(given, "pandas", "DataFrame") or _is_a(given, "polars", "DataFrame"):
-        _check_columns(given.columns, what)
-    is_listed = isinstance(given, list | tuple) or hasattr(given, "__next__")
-    values = _from_rows(list(given), what) if is_listed else np.asarray(given)
-    if values.dtype == object and values.ndim:  # As a pandas column of lists is.
-        values = _from_rows(values.tolist(), what)
-    if values.dtype.isbuiltin == 2 and (bits := _BIT_TYPES.get(values.dtype.name)):
+    if isinstance(given, list | tuple) or hasattr(given, "__next__"):
+        values = _as_array(_from_rows(list(given), what), what)
+    elif (columns := columns_of(given)) is not None:
+        values = _from_table(given, columns, what)
+    else:
+        values = _as_array(given, what)
+    if values.ndim == 1:
+        check_named_vector(given, what)
+    if values.dtype.isbuiltin == 2 and (bits := BIT_TYPES.get(values.dtype.name)):
         return values.view(bits[1]), bits[0]
     return values, None
 
 
-def tensor_of(given: Vectors, what: str) -> Tensor:
+def _check_exact(values: Array, what: str, remedy: str) -> None:
+    """Floats are approximate already, but an integer that float32 would change may be an id."""
+    if values.dtype.kind not in "iu" or values.dtype.itemsize < 4:
+        return
+    if max(int(values.max(initial=0)), -int(values.min(initial=0))) <= _EXACT_IN_FLOAT32:
+        return
+    # Float64 holds all that the daemon accepts, and the cast back to an integer could overflow.
+    is_changed = values.astype(np.float32) != values.astype(np.float64)
+    if is_changed.any():
+        place = np.unravel_index(np.argmax(is_changed), values.shape)
+        at = f" at row {place[0]}, column {place[1]}" if values.ndim == 2 else ""
+        raise InvalidError(
+            f"the {what} have the integer {values[place]}{at}, which f32 cannot hold exactly; "
+            + remedy
+        )
+
+
+def tensor_of(given: Vectors, what: str, may_round: bool = False) -> Tensor:
     """One vector counts as one row."""
     if type(given) is np.ndarray and given.dtype is _FLOAT32 and given.size:
         if given.ndim == 1:
@@ -141,12 +161,14 @@ def tensor_of(given: Vectors, what: str) -> Tensor:
         raise InvalidError(
             f"the {what} must be one vector or rows of them, but their shape is {values.shape}"
         )
+    if not may_round:
+        _check_exact(values, what, "to accept rounding, give floats, or give add a type=")
     return Tensor(values, bits or _TYPES.get((dtype.kind, dtype.itemsize), "f64"))
 
 
 def kernel_type_of(dtype: np.dtype[Any]) -> str:
-    if dtype.name in _BIT_TYPES:
-        return _BIT_TYPES[dtype.name][0]
+    if dtype.name in BIT_TYPES:
+        return BIT_TYPES[dtype.name][0]
     if type := _KERNEL_TYPES.get((dtype.kind, dtype.itemsize)):
         return type
     raise InvalidError(f"akin has no type like {dtype.name}")
@@ -169,6 +191,7 @@ def kernel_input_of(given: Any, what: str) -> Tensor:
             f"the {what} must be numbers, but this {type(given).__name__} holds {values.dtype.name}"
         )
     if isinstance(given, list | tuple):
+        _check_exact(values, what, "give floats, or a NumPy array of integers")
         return Tensor(values, _LIST_TYPES.get(kind, "f32"))
     if (kind, size) == ("u", 8) and values.max(initial=0) >= np.uint64(1 << 63):
         raise InvalidError(f"among the {what}, {values.max()} does not fit in 64 signed bits")
@@ -176,14 +199,16 @@ def kernel_input_of(given: Any, what: str) -> Tensor:
 
 
 def vectors_of(
-    given: Vectors, present: Mapping[str, Any] | None, what: str
+    given: Vectors, present: Mapping[str, Any] | None, what: str, may_round: bool = False
 ) -> Tensor | FieldTensors:
     """A map stands for fields, and `present` then says which rows have each."""
     if type(given) is np.ndarray or not isinstance(given, Mapping):
         if present:
             raise InvalidError(f"present is for fields, so the {what} must be a dict of those")
-        return tensor_of(given, what)
-    fields = {name: tensor_of(values, f'{what} of "{name}"') for name, values in given.items()}
+        return tensor_of(given, what, may_round)
+    fields = {
+        name: tensor_of(values, f'{what} of "{name}"', may_round) for name, values in given.items()
+    }
     counts = {name: len(tensor) for name, tensor in fields.items()}
     if len(set(counts.values())) != 1:
         raise InvalidError(f"the {what} need fields with equally many rows, but have {counts}")
@@ -212,10 +237,11 @@ def model_inputs_of(inputs: Iterable[Vectors]) -> list[Tensor]:
 
 def list_of(given: Any, what: str) -> list[Any]:
     """One id counts as a list of one, and never as its letters."""
-    for method in ("to_pylist", "tolist"):
-        if hasattr(given, method):
-            given = getattr(given, method)()
-            break
+    if (columns := columns_of(given)) is not None:  # Iterating would give its columns' names.
+        if len(columns) != 1:
+            raise InvalidError(f"{what} must be one column, but this table has {len(columns)}")
+        given = columns[0][1]
+    given = from_array(given)
     if isinstance(given, int | str):
         return [given]
     if isinstance(given, bytes) or not isinstance(given, Iterable):
@@ -228,6 +254,13 @@ def in_order(ids: Ids) -> Ids:
     if isinstance(ids, set | frozenset) and len(ids) > 1:
         raise InvalidError("ids must be in the order of their rows, but a set has no order")
     return ids
+
+
+def check_no_ids_are_lost(vectors: Vectors, attributes: Attributes) -> None:
+    """For rows that come without ids."""
+    for each in vectors.values() if isinstance(vectors, Mapping) else [vectors]:
+        check_index(each, "vectors")
+    check_index(attributes, "attributes")
 
 
 def id_array_of(given: Ids, what: str) -> Array:
@@ -251,31 +284,19 @@ def attributes_of(given: Attributes) -> list[Any]:
     """One map counts as that of one row."""
     if isinstance(given, Mapping):
         return [given]
-    if _is_a(given, "pandas", "DataFrame"):
-        return list(given.astype(object).where(given.notna(), None).to_dict("records"))
-    if _is_a(given, "polars", "DataFrame"):
-        return list(given.to_dicts())
-    if isinstance(given, str) or not (isinstance(given, Iterable) or hasattr(given, "to_pylist")):
+    if (records := records_of(given)) is not None:
+        return records
+    if isinstance(given, str) or not isinstance(given, Iterable):
         raise InvalidError(f"attributes must be a dict for each row, not {type(given).__name__}")
     return list_of(given, "attributes")
 
 
 def encode(value: Any) -> Any:
-    """Stand in for a value that msgpack does not know."""
+    """Stand in for a request's value that msgpack does not know.
+
+    Attributes and filters have been converted by then. A threshold or a parameter keeps its value
+    to the bit.
+    """
     if type(value) is Tensor:
         return value.encode()
-    if isinstance(value, np.datetime64):
-        return None if np.isnat(value) else str(value)
-    if (pandas := sys.modules.get("pandas")) and (value is pandas.NaT or value is pandas.NA):
-        return None
-    if isinstance(value, datetime.date):
-        return value.isoformat()
-    if hasattr(value, "tolist"):
-        return value.tolist()
-    if isinstance(value, Mapping):
-        return dict(value)
-    if isinstance(value, Set | range):
-        return list(value)
-    if isinstance(value, int):
-        raise InvalidError(f"{value} does not fit in 64 bits")
-    raise InvalidError(f"a {type(value).__name__} cannot be sent; use what JSON can hold")
+    return value.tolist() if hasattr(value, "tolist") else to_builtin(value)

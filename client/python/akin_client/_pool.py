@@ -77,7 +77,7 @@ class Pool:
     def _holds_too_much(self, connection: Connection) -> bool:
         connection.has_shared = False
         buffers = [b for each in (connection, *self._idle) for b in each.buffers.copy().values()]
-        return sum(len(buffer.memory) for buffer in buffers) > _MOST_IDLE_BYTES
+        return sum(buffer.size for buffer in buffers) > _MOST_IDLE_BYTES
 
     def close(self) -> None:
         """Calls under way finish."""

@@ -9,6 +9,7 @@ import numpy as np
 
 from . import _replies as replies
 from ._asking import Question, message
+from ._attributes import to_json
 from ._chain import Chain
 from ._connection import MOST_REPLY_BYTES, PROTOCOL, Message
 from ._inputs import (
@@ -51,7 +52,7 @@ def _filtered(
     request: Message, where: Where | None, only: Ids | None, exclude: Ids | None
 ) -> Message:
     if where is not None:
-        request["where"] = where
+        request["where"] = to_json(where)
     if only is not None:
         request["only"] = list_of(only, "only")
     if exclude is not None:
@@ -129,7 +130,7 @@ def own_filter(given: Mapping[str, Any] | None) -> Message | None:
         return None
     if not isinstance(given, Mapping):
         raise InvalidError("filters must have, for each query, None or a dict")
-    return _filtered(dict(given), None, given.get("only"), given.get("exclude"))
+    return _filtered(dict(given), given.get("where"), given.get("only"), given.get("exclude"))
 
 
 def search(

@@ -58,14 +58,16 @@ class Tensor:
         np.copyto(there, self.values, casting="unsafe")
         self.place = {"buffer": buffer, "offset": offset}
 
+    def tobytes(self) -> bytes:
+        return np.asarray(self.values, DTYPES[self.type]).tobytes()
+
     def encode(self) -> dict[str, Any]:
         values, type = self.values, self.type
         encoded: dict[str, Any]
         if self.place:
             encoded = {"type": type, "shape": values.shape, **self.place}
         else:
-            data = np.asarray(values, DTYPES[type]).tobytes()
-            encoded = {"type": type, "shape": values.shape, "data": data}
+            encoded = {"type": type, "shape": values.shape, "data": self.tobytes()}
         if self.present is not None:
             encoded["present"] = self.present.tobytes()
         return encoded

@@ -11,6 +11,7 @@ from typing import Any
 
 from . import _changes as changes
 from ._asking import message
+from ._attributes import to_json
 from ._changes import ChainAddition, Change
 from ._connection import Connection, Message
 from ._inputs import Attributes, Ids, Vectors, Where, tensor_of
@@ -120,9 +121,10 @@ async def add(
     `replace_where` are deleted in the same write. With a `model`, `vectors` are its inputs. They
     may also be a `Chain` that makes them. Either fills one `field`, if there are several.
     """
-    change = changes.addition(vectors, ids, attributes, present, model, field)
+    change = changes.addition(vectors, ids, attributes, present, model, field, type is not None)
+    changes.check_replacement(change.rows, replace_where)
     form = form_of(None, None, metric, type, ephemeral, host_rows)
-    return await _write_alone(link, name, change, replace_where, form, create)
+    return await _write_alone(link, name, change, to_json(replace_where), form, create)
 
 
 async def update(
@@ -337,7 +339,9 @@ class Transaction:
         field: str | None = None,
     ) -> None:
         """Add rows, or replace those with the same ids."""
-        await self._apply(changes.addition, vectors, ids, attributes, present, model, field)
+        has_type = "type" in self._request.get("create", ())
+        arguments = vectors, ids, attributes, present, model, field, has_type
+        await self._apply(changes.addition, *arguments)
 
     async def update(self, ids: Ids, attributes: Attributes, *, replace: bool = False) -> None:
         """Change rows' attributes."""

@@ -186,7 +186,8 @@ def test_the_daemon_describes_itself(akin, daemon, rows):
 
 def test_every_request_has_a_method(akin):
     renamed = {"list": "collections", "list_models": "models"}
-    within_others = {"attach", "detach", "cancel", "begin", "append", "commit", "abort"}
+    within_others = {"attach", "allocate", "fill", "detach", "cancel"}
+    within_others |= {"begin", "append", "commit", "abort"}
     for op in set(akin.hello()["ops"]) - within_others:
         assert callable(getattr(akin, renamed.get(op, op)))
 

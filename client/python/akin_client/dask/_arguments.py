@@ -5,6 +5,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from .._attributes import to_json
 from .._inputs import Ids, Vectors, Where, list_of, tensors_in, vectors_of
 from .._tensors import Array, Tensor, widen
 from ..errors import InvalidError
@@ -34,7 +35,8 @@ def plain_vectors(vectors: Vectors, present: Mapping[str, Any] | None, what: str
 
 def plain_filter(where: Where | None, only: Ids | None, exclude: Ids | None) -> dict[str, Any]:
     lists = {"only": only, "exclude": exclude}
-    return {"where": where} | {k: list_of(v, k) for k, v in lists.items() if v is not None}
+    listed = {key: list_of(ids, key) for key, ids in lists.items() if ids is not None}
+    return {"where": to_json(where)} | listed
 
 
 def check_count(ids: Sequence[Any] | Array, count: int, what: str) -> None:

@@ -8,7 +8,9 @@ import secrets
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from typing import Any, TypeVar
 
+from .._attributes import to_json
 from .._base import RECONNECT_SECONDS
+from .._changes import check_replacement
 from .._inputs import Attributes, Ids, Vectors, Where, attributes_of, id_array_of, in_order
 from .._pool import checked_timeout
 from .._questions import DEFAULT_K, Pick, Weights, own_filter
@@ -114,9 +116,10 @@ class Cluster:
         plain = plain_vectors(vectors, present, "vectors")
         placed = id_array_of(in_order(ids), "ids")
         check_count(placed, plain.rows, "vectors")
+        check_replacement(plain.rows, replace_where)
         columns: Options = {"ids": placed, "vectors": plain.values, "present": plain.present}
         if attributes is not None:
-            columns["attributes"] = attributes_of(attributes)
+            columns["attributes"] = to_json(attributes_of(attributes))
             check_count(placed, len(columns["attributes"]), "attributes")
         return self._write(name, "add", columns, delete_where=replace_where, size=plain.nbytes)
 
@@ -125,7 +128,7 @@ class Cluster:
     ) -> Written:
         """Change rows' attributes, as `Client.update` does."""
         placed = id_array_of(in_order(ids), "ids")
-        columns: Options = {"ids": placed, "attributes": attributes_of(attributes)}
+        columns: Options = {"ids": placed, "attributes": to_json(attributes_of(attributes))}
         check_count(placed, len(columns["attributes"]), "attributes")
         return self._write(name, "update", columns, replace=replace)
 
@@ -272,7 +275,7 @@ class Cluster:
         """Every shard takes its rows of the columns into an open write, before any commits."""
         shards, ids = self._locate(name), columns["ids"]
         check_id_kind(name, (shard.about for shard in shards), ids)
-        first = [] if delete_where is None else [("delete", {"where": delete_where})]
+        first = [] if delete_where is None else [("delete", {"where": to_json(delete_where)})]
         share = (size + 2 * ids.nbytes) // len(shards)
         with Fanout(self._dask) as fanout:
             staged = []
