@@ -58,7 +58,7 @@ RIGGED := tests/rigged/allocations.c
 WRAPPED := malloc calloc realloc reallocarray strdup strndup mmap open_memstream pthread_create \
            msgpack_zone_new akin_driver_load
 
-.PHONY: all programs test demo deb run-test run-demo lint format clean libraries FORCE
+.PHONY: all programs test demo deb run-test run-demo check-syntax lint format clean libraries FORCE
 all: programs
 programs: $(BUILD)/akind $(BUILD)/akin $(BUILD)/libakin.a $(BUILD)/libakin.so
 
@@ -129,6 +129,10 @@ run-demo: all $(BUILD)/akin-demo
 
 include scripts/install.mk tests/fuzz/fuzz.mk tests/bench/bench.mk
 -include client/python/python.mk
+
+# Compiles FILES without output, with the folders of HEADERS ahead of the system's.
+check-syntax:
+	@printf '%s\n' $(FILES) | xargs -P $(JOBS) -n 8 $(COMPILE) $(HEADERS:%=-isystem %) -fsyntax-only
 
 lint:
 	@BUILD=$(BUILD) scripts/lint $(PREPROCESS)

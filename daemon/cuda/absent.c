@@ -4,6 +4,6 @@
 akin_status akin_cuda_open(const akin_cuda_options *options, akin_backend **out, akin_error *err) {
     (void)options, (void)out;
     return akin_fail(err, AKIN_UNSUPPORTED,
-                     "this akind was built without CUDA; install the CUDA toolkit and run make "
-                     "again");
+                     "this akind was built without CUDA; install the CUDA toolkit, 12.0 or newer, "
+                     "and run make again");
 }

@@ -13,6 +13,7 @@ typedef struct {
 
 #define ROW(name, version) {"cu" #name, version, offsetof(akin_driver, name)},
 static const function needed[] = {AKIN_DRIVER_FUNCTIONS(ROW)};
+static const function optional[] = {AKIN_OPTIONAL_FUNCTIONS(ROW)};
 static const function green[] = {AKIN_GREEN_FUNCTIONS(ROW)};
 
 static CUresult look_up(PFN_cuGetProcAddress_v12000 find, const function *wanted,
@@ -25,13 +26,8 @@ static CUresult look_up(PFN_cuGetProcAddress_v12000 find, const function *wanted
     return address ? CUDA_SUCCESS : CUDA_ERROR_NOT_FOUND;
 }
 
-akin_status akin_driver_load(akin_driver *driver, akin_error *err) {
-    void *library = dlopen("libcuda.so.1", RTLD_NOW | RTLD_LOCAL);
-    if (!library)
-        return akin_fail(err, AKIN_UNSUPPORTED, "NVIDIA's CUDA driver is not installed: %s",
-                         dlerror());
-    PFN_cuGetProcAddress_v12000 find =
-        (PFN_cuGetProcAddress_v12000)dlsym(library, "cuGetProcAddress_v2");
+akin_status akin_driver_bind(PFN_cuGetProcAddress_v12000 find, akin_driver *driver,
+                             akin_error *err) {
     *driver = (akin_driver){0};
     for (size_t i = 0; i < AKIN_COUNT(needed); i++) {
         CUresult result = look_up(find, &needed[i], driver);
@@ -43,10 +39,21 @@ akin_status akin_driver_load(akin_driver *driver, akin_error *err) {
                              "the NVIDIA driver lacks %s; update it to one for CUDA %d or newer",
                              needed[i].name, CUDA_VERSION / 1000);
     }
+    for (size_t i = 0; i < AKIN_COUNT(optional); i++)
+        look_up(find, &optional[i], driver);
     akin_driver with_green = *driver;
     for (size_t i = 0; i < AKIN_COUNT(green); i++)
         if (look_up(find, &green[i], &with_green) != CUDA_SUCCESS)
             return AKIN_OK;
     *driver = with_green;
     return AKIN_OK;
+}
+
+akin_status akin_driver_load(akin_driver *driver, akin_error *err) {
+    void *library = dlopen("libcuda.so.1", RTLD_NOW | RTLD_LOCAL);
+    if (!library)
+        return akin_fail(err, AKIN_UNSUPPORTED, "NVIDIA's CUDA driver is not installed: %s",
+                         dlerror());
+    return akin_driver_bind((PFN_cuGetProcAddress_v12000)dlsym(library, "cuGetProcAddress_v2"),
+                            driver, err);
 }

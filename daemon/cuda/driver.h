@@ -1,10 +1,8 @@
 /* The CUDA driver, loaded at run time, as a table of functions. Tests fill it with their own. */
 #pragma once
 
+#include "daemon/cuda/later.h"
 #include "protocol/error.h"
-
-#include <cuda.h>
-#include <cudaTypedefs.h>
 
 /* Each is asked for at the version of its typedef: the same name may mean another signature at
  * another version, and dlsym would find the oldest. */
@@ -61,9 +59,11 @@
     X(GraphDestroy, 10000)                             \
     X(GraphExecDestroy, 10000)
 
-/* Those of later drivers, mostly for green contexts. If it lacks any of these, all are NULL. */
+/* Those of drivers after 12.0. Each is NULL where the driver lacks it. */
+#define AKIN_OPTIONAL_FUNCTIONS(X) X(FuncGetParamInfo, 12040)
+
+/* Green contexts need all of these, so all are NULL where the driver lacks one. */
 #define AKIN_GREEN_FUNCTIONS(X)         \
-    X(FuncGetParamInfo, 12040)          \
     X(DeviceGetDevResource, 12040)      \
     X(GreenCtxGetDevResource, 12040)    \
     X(DevSmResourceSplitByCount, 12040) \
@@ -75,11 +75,15 @@
 typedef struct {
 #define AKIN_DRIVER_MEMBER(name, version) PFN_cu##name##_v##version name;
     AKIN_DRIVER_FUNCTIONS(AKIN_DRIVER_MEMBER)
+    AKIN_OPTIONAL_FUNCTIONS(AKIN_DRIVER_MEMBER)
     AKIN_GREEN_FUNCTIONS(AKIN_DRIVER_MEMBER)
 } akin_driver;
 
 /* The library stays loaded: it has threads and exit handlers of its own. */
 akin_status akin_driver_load(akin_driver *driver, akin_error *err);
+/* Fills the table through the driver's cuGetProcAddress, which is NULL before CUDA 12. */
+akin_status akin_driver_bind(PFN_cuGetProcAddress_v12000 find, akin_driver *driver,
+                             akin_error *err);
 
 /* Sorts a failure, and words it as "DOING: the driver's text (its name); the cure". A sticky one
  * has ended all GPU work in this process. */

@@ -7,12 +7,14 @@
 CUresult akin_device_pool_open(akin_device_pool *pool, const akin_card *card, size_t start,
                                size_t keep, size_t limit, CUstream stream) {
     const akin_driver *cu = pool->driver = &card->driver;
-    /* The engine holds collections to the limit. The margin is for fragments and overdrafts. */
     CUmemPoolProps properties = {
         .allocType = CU_MEM_ALLOCATION_TYPE_PINNED,
         .location = {.type = CU_MEM_LOCATION_TYPE_DEVICE, .id = card->device},
-        .maxSize = akin_round_up(limit + limit / 32, GROWTH_STEP) + 2 * GROWTH_STEP,
     };
+    /* The engine holds collections to the limit. The margin is for fragments and overdrafts. */
+    if (card->driver_version >= AKIN_FIRST_DRIVER_WITH_POOL_LIMITS)
+        *akin_pool_max_size(&properties) =
+            akin_round_up(limit + limit / 32, GROWTH_STEP) + 2 * GROWTH_STEP;
     AKIN_CUDA_TRY(cu->MemPoolCreate(&pool->handle, &properties));
     cuuint64_t threshold = akin_max(start, keep);
     AKIN_CUDA_TRY(

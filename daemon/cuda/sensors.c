@@ -24,6 +24,22 @@ static int call(const akin_sensors *self, const char *name) {
     return function ? function() : -1;
 }
 
+static void ask(const akin_sensors *self, const char *name, void *out) {
+    int (*function)(void *, void *) = (int (*)(void *, void *))dlsym(self->library, name);
+    if (function)
+        function(self->device, out);
+}
+
+/* NULL if NVML knows no device of that kind and UUID. */
+static void *find(const akin_sensors *self, const char *kind, const char *uuid) {
+    int (*function)(const char *, void **) =
+        (int (*)(const char *, void **))dlsym(self->library, "nvmlDeviceGetHandleByUUID");
+    char name[48];
+    void *device;
+    snprintf(name, sizeof name, "%s-%s", kind, uuid);
+    return function && function(name, &device) == 0 ? device : NULL;
+}
+
 akin_status akin_sensors_open(akin_sensors *sensors, const akin_card *card, akin_error *err) {
     sensors->library = dlopen("libnvidia-ml.so.1", RTLD_NOW | RTLD_LOCAL);
     if (!sensors->library)
@@ -34,23 +50,19 @@ akin_status akin_sensors_open(akin_sensors *sensors, const akin_card *card, akin
         return akin_fail(err, AKIN_UNSUPPORTED, "NVML fails to start, with error %d", result);
     }
     /* NVML and CUDA may number the cards differently. */
-    char uuid[48] = "GPU", *at = uuid + 3;
+    char uuid[40], *at = uuid;
     for (size_t i = 0; i < sizeof card->uuid.bytes; i++) {
-        bool dash = i == 0 || (i >= 4 && i <= 10 && i % 2 == 0);
+        bool dash = i >= 4 && i <= 10 && i % 2 == 0;
         at += snprintf(at, 4, "%s%02x", dash ? "-" : "", card->uuid.bytes[i] & 0xFF);
     }
-    int (*find)(const char *, void **) =
-        (int (*)(const char *, void **))dlsym(sensors->library, "nvmlDeviceGetHandleByUUID");
-    if (find && find(uuid, &sensors->device) == 0)
-        return AKIN_OK;
-    sensors->device = NULL;
-    return akin_fail(err, AKIN_UNSUPPORTED, "NVML does not know the card %s", uuid);
-}
-
-static void ask(const akin_sensors *self, const char *name, void *out) {
-    int (*function)(void *, void *) = (int (*)(void *, void *))dlsym(self->library, name);
-    if (function)
-        function(self->device, out);
+    sensors->device = find(sensors, "GPU", uuid);
+    /* A MIG slice has a UUID of its own, and only its card has sensors. */
+    akin_sensors slice = {sensors->library, sensors->device ? NULL : find(sensors, "MIG", uuid)};
+    if (slice.device)
+        ask(&slice, "nvmlDeviceGetDeviceHandleFromMigDeviceHandle", &sensors->device);
+    return sensors->device
+               ? AKIN_OK
+               : akin_fail(err, AKIN_UNSUPPORTED, "NVML does not know the card %s", uuid);
 }
 
 static double ask_about(const akin_sensors *self, const char *name, int which) {

@@ -1,19 +1,29 @@
 # The CUDA half of the build, included by the Makefile. Each .cu file becomes a fatbin that akind
 # embeds. CUDA_TARGETS=90 shortens the build to one card's machine code.
 
-ifeq ($(NVCC),)
+OLDEST_CUDA := 12
+NO_CUDA := There is no nvcc
+CUDA_RELEASE := $(if $(NVCC),$(shell $(NVCC) --version | sed -n 's/.*release \([0-9]*\.[0-9]*\).*/\1/p'))
+CUDA_MAJOR := $(basename $(CUDA_RELEASE))
+TOO_OLD := $(if $(CUDA_MAJOR),$(shell [ $(CUDA_MAJOR) -ge $(OLDEST_CUDA) ] || echo yes))
+ifneq ($(TOO_OLD),)
+NO_CUDA := $(NVCC) is of CUDA $(CUDA_RELEASE), but akin needs $(OLDEST_CUDA).0 or newer
+endif
+
+ifeq ($(if $(TOO_OLD),,$(NVCC)),)
 
 DAEMON += daemon/cuda/absent.c $(addprefix daemon/cuda/,image.c ptx.c cubin.c)
 .PHONY: announce-no-cuda
 all: announce-no-cuda
 announce-no-cuda:
-	@echo "There is no nvcc, so this build runs on the CPU only."
+	@echo "$(NO_CUDA), so this build runs on the CPU only."
 
 else
 
 CUDA_TARGETS ?= 75 80 86 90 100 120
 CUDA_BUILD ?= $(BUILD)/cuda
-CUDA_INCLUDE := $(firstword $(dir $(wildcard $(dir $(realpath $(shell command -v $(NVCC))))../include/cuda.h)) /usr/include/)
+CUDA_ROOT := $(dir $(realpath $(shell command -v $(NVCC))))..
+CUDA_INCLUDE := $(firstword $(dir $(wildcard $(CUDA_ROOT)/include/cuda.h $(CUDA_ROOT)/targets/*/include/cuda.h)) /usr/include/)
 KNOWN_TARGETS := $(patsubst sm_%,%,$(shell $(NVCC) --list-gpu-code))
 FATBINS := $(patsubst kernels/cuda/%.cu,$(CUDA_BUILD)/%.fatbin,$(wildcard kernels/cuda/*.cu))
 
@@ -39,7 +49,7 @@ $(CUDA_BUILD)/%.fatbin: kernels/cuda/%.cu $(CUDA_BUILD)/flags
 
 $(CUDA_BUILD)/flags: FORCE
 	@mkdir -p $(@D)
-	@$(call remember,$(NVCC_COMPILE) $(CODE))
+	@$(call remember,$(CUDA_RELEASE) $(NVCC_COMPILE) $(CODE))
 
 $(BUILD)/obj/daemon/cuda/builtin.o: $(FATBINS)
 $(BUILD)/obj/daemon/cuda/builtin.o: EXTRA := -Wa,-I$(CUDA_BUILD)

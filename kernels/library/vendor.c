@@ -31,13 +31,28 @@ static bool bind_symbols(akin_vendor *vendor, void *library, const char *file) {
     return true;
 }
 
+static bool suits_driver(akin_vendor *vendor, const char *file) {
+    int release = vendor->loaded_cuda_release ? vendor->loaded_cuda_release() : 0;
+    if (release <= vendor->drivers_release)
+        return true;
+    snprintf(vendor->detail, sizeof vendor->detail,
+             "%s is for CUDA %d, but the driver is for CUDA %d", file, release,
+             vendor->drivers_release);
+    return false;
+}
+
 static bool load(akin_vendor *vendor) {
     for (const char *const *file = vendor->companions; file && *file; file++)
         if (!open_file(vendor, *file, true))
             return false;
-    for (const char *const *file = vendor->files; *file; file++) {
-        void *library = open_file(vendor, *file, file == vendor->files);
-        if (library && bind_symbols(vendor, library, *file))
+    bool is_first = true;
+    for (size_t i = 0; vendor->files[i]; i++) {
+        const char *file = vendor->files[i];
+        if (vendor->cuda_releases && vendor->cuda_releases[i] > vendor->drivers_release)
+            continue;
+        void *library = open_file(vendor, file, is_first);
+        is_first = false;
+        if (library && bind_symbols(vendor, library, file) && suits_driver(vendor, file))
             return true;
     }
     return false;

@@ -21,6 +21,11 @@ typedef struct {
     const char *const *symbols;
     void *functions; /* A struct with a pointer for each symbol. */
 
+    /* NVIDIA's libraries do not run on the driver of an earlier major release of CUDA. */
+    const int *cuda_releases;         /* Optional. Of each file. */
+    int (*loaded_cuda_release)(void); /* Optional, for a file whose name does not tell. */
+    int drivers_release;              /* Set before the first load. */
+
     bool has_been_tried, is_loaded;
     char detail[200]; /* The file, or why there is none. */
 } akin_vendor;

@@ -52,11 +52,11 @@ static CUresult note(const char *what, CUstream stream) {
 
 // clang-format off
 CALL(Init, (void)0, unsigned flags)
-CALL(DriverGetVersion, *out = CUDA_VERSION, int *out)
+CALL(DriverGetVersion, *out = fake.version, int *out)
 CALL(DeviceGetCount, *out = 1, int *out)
 CALL(DeviceGet, *out = ordinal, CUdevice *out, int ordinal)
 CALL(DeviceGetName, snprintf(out, (size_t)size, "fake card"), char *out, int size, CUdevice device)
-CALL(DeviceGetUuid, *out = (CUuuid){0}, CUuuid *out, CUdevice device)
+CALL(DeviceGetUuid, memset(out, 0xAB, sizeof *out), CUuuid *out, CUdevice device)
 CALL(MemPoolTrimTo, fake.trims++, CUmemoryPool pool, size_t kept)
 CALL(MemHostRegister, fake.outstanding++, void *memory, size_t bytes, unsigned flags)
 CALL(DeviceGetDevResource, out->sm.smCount = 132, CUdevice d, CUdevResource *out, CUdevResourceType type)
@@ -71,7 +71,7 @@ CALL(GreenCtxCreate, *(unsigned *)(*out = make(sizeof(unsigned))) = ((CUdevResou
 CALL(DevicePrimaryCtxRetain, *out = (CUcontext)&fake; fake.outstanding++, CUcontext *out, CUdevice d)
 CALL(CtxGetStreamPriorityRange, (*least = 0, *greatest = -5), int *least, int *greatest)
 CALL(MemGetInfo, *left = *total = (size_t)1 << 30, size_t *left, size_t *total)
-CALL(MemPoolCreate, (*out = make(1), fake.pool_limit = properties->maxSize),
+CALL(MemPoolCreate, (*out = make(1), fake.pool_limit = *akin_pool_max_size((CUmemPoolProps *)properties)),
      CUmemoryPool *out, const CUmemPoolProps *properties)
 CALL(MemPoolSetAttribute, fake.pool_threshold = *(cuuint64_t *)value,
      CUmemoryPool pool, CUmemPool_attribute attribute, void *value)
@@ -207,8 +207,9 @@ static CUresult LaunchKernelEx(const CUlaunchConfig *config, CUfunction function
 
 const akin_driver *fake_driver(void) {
 #define ENTRY(name, version) name,
-    static const akin_driver driver = {AKIN_DRIVER_FUNCTIONS(ENTRY) AKIN_GREEN_FUNCTIONS(ENTRY)};
-    fake = (fake_card){.capability = 90};
+    static const akin_driver driver = {AKIN_DRIVER_FUNCTIONS(ENTRY) AKIN_OPTIONAL_FUNCTIONS(ENTRY)
+                                           AKIN_GREEN_FUNCTIONS(ENTRY)};
+    fake = (fake_card){.capability = 90, .version = 13000};
     return &driver;
 }
 // NOLINTEND(misc-unused-parameters,performance-no-int-to-ptr,clang-analyzer-unix.Malloc)

@@ -5,7 +5,7 @@
 #include "daemon/cuda/driver.h"
 
 typedef struct {
-    int capability;
+    int capability, version;
     const char *missing_entry;
     float milliseconds; /* Between any two events. */
     long failing_call;  /* Counted from 1; 0 for none. */
@@ -19,6 +19,6 @@ typedef struct {
     char trace[4096]; /* The calls that put work on a stream, such as "in3 record3 wait0". */
 } fake_card;
 
-/* Resets it, to a card of compute capability 9.0 that never fails. */
+/* Resets it, to a card of compute capability 9.0 that never fails, with CUDA 13.0's driver. */
 const akin_driver *fake_driver(void);
 extern fake_card fake;

@@ -5,7 +5,7 @@ import shutil
 
 import pytest
 
-from tests.install.user import BUILD, SOURCE, make_command
+from tests.install.user import BUILD, SOURCE, make_command, write_program
 
 MAKE = make_command()
 
@@ -113,6 +113,16 @@ def test_install_keeps_the_settings_of_the_last_build(newcomer):
     assert "-O3" in flags.read_text()
     newcomer.run(f"{make} {flags}")
     assert "-O2 -g" in flags.read_text()
+
+
+@pytest.mark.parametrize("release", ["9.1", "11.8", "12.0"])
+def test_a_toolkit_that_is_too_old_gives_a_cpu_build(newcomer, release):
+    nvcc = newcomer.home / "toolkit/bin/nvcc"
+    write_program(nvcc, f"echo 'Cuda compilation tools, release {release}, V{release}.89'")
+    plan = newcomer.run(f"make -n -C '{SOURCE}' BUILD=$HOME/build NVCC={nvcc}")
+    said = f"CUDA {release}, but akin needs 12.0 or newer, so this build runs on the CPU only"
+    too_old = release != "12.0"
+    assert (said in plan, "absent.c" in plan, ".fatbin" in plan) == (too_old, too_old, not too_old)
 
 
 def test_programs_are_linked_by_the_soname(user, prefix):

@@ -23,6 +23,7 @@ akin_vendor akin_cublas = {
     (const char *const[]){"libcublas.so.13", "libcublas.so.12", NULL},
     .symbols = (const char *const[]){FUNCTIONS(AKIN_VENDOR_SYMBOL) NULL},
     .functions = &blas,
+    .cuda_releases = (const int[]){13, 12},
 };
 
 static int get_ready(akin_cuda_bench *self) {

@@ -17,6 +17,7 @@ enum {
     X(int, cudnnCreate##kind##Descriptor, void **) \
     X(int, cudnnDestroy##kind##Descriptor, void *)
 #define FUNCTIONS(X)                                                                              \
+    X(size_t, cudnnGetCudartVersion, void)                                                        \
     X(int, cudnnCreate, void **)                                                                  \
     X(int, cudnnDestroy, void *)                                                                  \
     X(int, cudnnSetStream, void *, CUstream)                                                      \
@@ -40,6 +41,10 @@ enum {
 
 static struct { FUNCTIONS(AKIN_VENDOR_FUNCTION) } dnn;
 
+static int cuda_release(void) {
+    return (int)(dnn.cudnnGetCudartVersion() / 1000);
+}
+
 akin_vendor akin_cudnn = {
     "cudnn",
     (const char *const[]){"libcudnn.so.9", NULL},
@@ -48,6 +53,7 @@ akin_vendor akin_cudnn = {
                           "libcudnn_engines_runtime_compiled.so.9", NULL},
     (const char *const[]){FUNCTIONS(AKIN_VENDOR_SYMBOL) NULL},
     .functions = &dnn,
+    .loaded_cuda_release = cuda_release,
 };
 
 /* Makes what is still missing, so it may be tried again. */

@@ -22,6 +22,7 @@ akin_vendor akin_cufft = {
     (const char *const[]){"libcufft.so.12", "libcufft.so.11", NULL},
     .symbols = (const char *const[]){FUNCTIONS(AKIN_VENDOR_SYMBOL) NULL},
     .functions = &fft,
+    .cuda_releases = (const int[]){13, 12},
 };
 
 static void forget(akin_cuda_bench *self, akin_fft_plan *plan) {

@@ -2,6 +2,7 @@
 
 #include <stdio.h>
 #include <stdlib.h>
+#include <unistd.h>
 
 enum { MOST_OPTIONS = 32, OPTION_BYTES = 240 };
 
@@ -24,6 +25,7 @@ akin_vendor akin_nvrtc = {
     (const char *const[]){"libnvrtc.so.13", "libnvrtc.so.12", NULL},
     .symbols = (const char *const[]){FUNCTIONS(AKIN_VENDOR_SYMBOL) NULL},
     .functions = &rtc,
+    .cuda_releases = (const int[]){13, 12},
 };
 
 int akin_nvrtc_version(void) {
@@ -40,11 +42,19 @@ static int fetch(void *program, int (*measure)(void *, size_t *), int (*copy)(vo
     return out->bytes ? copy(program, out->bytes) : OUT_OF_MEMORY;
 }
 
+/* Debian and Ubuntu put the toolkit's headers among the system's. */
+static const char *toolkits_headers(void) {
+    return access("/usr/local/cuda/include", F_OK) != 0 &&
+                   access("/usr/include/cuda_fp16.h", F_OK) == 0
+               ? "-I/usr/include"
+               : "-I/usr/local/cuda/include";
+}
+
 /* Only the toolkit's headers can be included, since the cache would not see others change. */
 static int compile(void *program, int capability, const char *defines) {
     char texts[MOST_OPTIONS][OPTION_BYTES];
     const char *options[MOST_OPTIONS] = {texts[0], "--std=c++17", "--generate-line-info",
-                                         "--no-source-include", "-I/usr/local/cuda/include"};
+                                         "--no-source-include", toolkits_headers()};
     int count = 5;
     snprintf(texts[0], OPTION_BYTES, "--gpu-architecture=sm_%d", capability);
     for (const char *end; count < MOST_OPTIONS && (end = strchr(defines, '\n'));

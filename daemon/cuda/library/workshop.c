@@ -166,6 +166,8 @@ void akin_cuda_workshop_init(akin_cuda_workshop *workshop) {
         .fullest_choice = fullest_choice,
         .fullest_block = fullest_block,
     };
+    for (akin_vendor_role role = AKIN_VENDOR_BLAS; role < AKIN_VENDOR_ROLES; role++)
+        workshop->base.vendors[role]->drivers_release = card->driver_version / 1000;
     snprintf(workshop->base.card, sizeof workshop->base.card, "%s, sm_%d, driver %d", card->name,
              card->capability, card->driver_version);
 }
