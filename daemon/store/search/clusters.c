@@ -8,14 +8,16 @@ akin_status akin_clusters_init(akin_clusters *clusters, const akin_roster *roste
                                akin_error *err) {
     size_t rows = roster->list.count;
     *clusters = (akin_clusters){roster, .parent = calloc(rows + 1, sizeof(uint32_t)),
+                                .first = calloc(rows + 1, sizeof(uint32_t)),
                                 .next = calloc(rows + 1, sizeof(uint32_t))};
-    if (!clusters->parent || !clusters->next)
+    if (!clusters->parent || !clusters->first || !clusters->next)
         return akin_fail(err, AKIN_EXHAUSTED, "no memory for the clusters of %zu rows", rows);
     return AKIN_OK;
 }
 
 void akin_clusters_destroy(akin_clusters *clusters) {
     free(clusters->parent);
+    free(clusters->first);
     free(clusters->next);
 }
 
@@ -38,25 +40,26 @@ static uint32_t root_of(const akin_clusters *self, uint32_t node) {
 void akin_clusters_join(akin_clusters *clusters, const akin_row *a, const akin_row *b) {
     uint32_t one = root_of(clusters, node_of(clusters, a)),
              other = root_of(clusters, node_of(clusters, b));
-    if (row_of(clusters, one)->rank < row_of(clusters, other)->rank)
-        clusters->parent[other] = one;
-    else if (one != other)
-        clusters->parent[one] = other;
+    if (one == other)
+        return;
+    uint32_t *descendants = clusters->descendants;
+    uint32_t larger = descendants[one] < descendants[other] ? other : one;
+    uint32_t smaller = larger == one ? other : one;
+    clusters->parent[smaller] = larger;
+    descendants[larger] += descendants[smaller] + 1;
 }
 
-/* From the last row to the first, each goes in just behind its root. */
+/* From the last row to the first, each goes to the front of its group's list. */
 bool akin_clusters_chain(akin_clusters *clusters) {
     const akin_view *view = clusters->roster->snapshot.view;
     for (int i = 0; i < PAGES_IN_A_STEP && clusters->chained_pages < view->page_count; i++) {
         const akin_page *page = view->pages[view->page_count - ++clusters->chained_pages];
         for (const akin_row *row = page->rows + page->count; row-- > page->rows;) {
-            uint32_t node =
-                akin_mask_has(clusters->roster->mask, row->slot) ? node_of(clusters, row) : 0;
-            if (!clusters->parent[node])
+            if (!akin_mask_has(clusters->roster->mask, row->slot))
                 continue;
-            uint32_t root = root_of(clusters, node);
-            clusters->next[node] = clusters->next[root];
-            clusters->next[root] = node;
+            uint32_t node = node_of(clusters, row), root = root_of(clusters, node);
+            clusters->next[node] = clusters->first[root];
+            clusters->first[root] = node;
         }
     }
     return clusters->chained_pages < view->page_count;
@@ -70,7 +73,7 @@ const akin_row *akin_clusters_next(akin_clusters *clusters) {
         clusters->page += clusters->row == page->count;
         clusters->row %= page->count;
         node = akin_mask_has(clusters->roster->mask, row->slot) ? node_of(clusters, row) : 0;
-        if (clusters->parent[node] || !clusters->next[node])
+        if (!clusters->next[node] || clusters->first[root_of(clusters, node)] != node)
             return NULL;
         clusters->begun++;
     }

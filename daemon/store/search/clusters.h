@@ -1,19 +1,26 @@
-/* The connected groups of a roster's rows, as a forest whose roots are their earliest rows. */
+/* The connected groups of a roster's rows, by union-find. The smaller tree goes under the larger,
+ * so no order of pairs can make a path, and with it a turn of the loop, long. */
 #pragma once
 
 #include "daemon/store/roster.h"
 
 typedef struct {
     const akin_roster *roster; /* By slot. Rows are known by their places in it. */
-    uint32_t *parent, *next;   /* Each is a place plus one, or 0 for none. */
+    /* Each is indexed by a place plus one, and the links hold the same, or 0 for none. */
+    uint32_t *parent;
+    uint32_t *first; /* Of a root: its group's earliest row. */
+    union {
+        uint32_t *descendants; /* Of a root, while pairs are joined. */
+        uint32_t *next;        /* Afterwards: the group's next row by rank. */
+    };
     size_t chained_pages;
-    size_t page, row; /* Where the listing looks for its next root. */
+    size_t page, row; /* Where the listing looks for its next group. */
     uint32_t member;  /* The next of the group that it is in, plus one. */
     int64_t begun;    /* How many groups it has come to. */
 } akin_clusters;
 
 static inline size_t akin_clusters_bytes(size_t rows) {
-    return 2 * rows * sizeof(uint32_t);
+    return 3 * rows * sizeof(uint32_t);
 }
 
 /* Destroy them after a failure too. */
