@@ -538,6 +538,9 @@ typedef struct {
 /* Connected groups of two or more in place of pairs: `ids`, and for each the number of its group in
  * `clusters`. Groups are in the order of their earliest rows, and each begins with that row. */
 #define AKIN_DEDUPE_CLUSTERS 1u
+/* Or only the rows to delete, in `others`, in the order of insertion. A row is listed if an earlier
+ * row that is not listed is within the threshold; `ids` has the earliest such row. */
+#define AKIN_DEDUPE_DROP_LIST 2u
 
 /* Every pair with this score or a better one, once, in no set order. The earlier row is in `ids`,
  * the later in `others`; `scores`, `done` and `total`. */

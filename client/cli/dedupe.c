@@ -16,11 +16,11 @@ typedef struct {
     cli_weights weights;
     cli_pair_list list;
     cli_progress progress;
-    size_t clusters, members;
+    size_t clusters, members, dropped;
 } deduping;
 
 static void end_cluster(const deduping *self) {
-    if (self->clusters && self->args->given[CLI_CLUSTERS] && self->list.form != CLI_AS_CSV)
+    if (self->clusters && self->list.form != CLI_AS_CSV)
         fputs(self->list.form == CLI_AS_JSON ? "]}\n" : "\n", self->list.output.stream);
 }
 
@@ -53,12 +53,16 @@ static bool fits_a_line(const char *id) {
            strncmp(id, byte_order_mark, strlen(byte_order_mark)) != 0;
 }
 
-static akin_status write_dropped(const deduping *self, cli_id id, akin_error *err) {
+static akin_status write_dropped(deduping *self, cli_id id, cli_id kept, float score,
+                                 akin_error *err) {
     FILE *stream = self->list.output.stream;
+    self->dropped++;
     if (self->list.form == CLI_AS_JSON) {
         fputs("{\"id\": ", stream);
         cli_json_id(stream, id);
-        fputs("}\n", stream);
+        fputs(", \"kept\": ", stream);
+        cli_json_id(stream, kept);
+        fprintf(stream, ", \"score\": %s}\n", cli_score(score).text);
     } else if (!id.string) {
         fprintf(stream, "%" PRId64 "\n", id.integer);
     } else if (fits_a_line(id.string)) {
@@ -72,18 +76,14 @@ static akin_status write_dropped(const deduping *self, cli_id id, akin_error *er
     return AKIN_OK;
 }
 
-static akin_status write_members(deduping *self, const akin_part *part, akin_error *err) {
+static void write_members(deduping *self, const akin_part *part) {
     for (size_t i = 0; i < part->ids.count; i++, self->members++) {
         bool is_first = (size_t)part->clusters[i] == self->clusters;
         if (is_first)
             end_cluster(self);
         self->clusters += is_first;
-        if (self->args->given[CLI_CLUSTERS])
-            write_member(self, cli_id_at(&part->ids, i), is_first);
-        else if (!is_first)
-            AKIN_TRY(write_dropped(self, cli_id_at(&part->ids, i), err));
+        write_member(self, cli_id_at(&part->ids, i), is_first);
     }
-    return AKIN_OK;
 }
 
 static akin_status write_part(void *context, const akin_part *part, akin_error *err) {
@@ -91,11 +91,15 @@ static akin_status write_part(void *context, const akin_part *part, akin_error *
     cli_output *output = &self->list.output;
     if (part->ids.count && output->stream == stdout && isatty(STDOUT_FILENO))
         cli_progress_clear(&self->progress);
-    for (size_t i = 0; i < part->others.count; i++)
-        cli_pair_list_add(&self->list, cli_id_at(&part->ids, i), cli_id_at(&part->others, i),
-                          part->scores[i], NULL);
+    for (size_t i = 0; i < part->others.count; i++) {
+        cli_id earlier = cli_id_at(&part->ids, i), later = cli_id_at(&part->others, i);
+        if (self->args->given[CLI_DROP_LIST])
+            AKIN_TRY(write_dropped(self, later, earlier, part->scores[i], err));
+        else
+            cli_pair_list_add(&self->list, earlier, later, part->scores[i], NULL);
+    }
     if (part->clusters)
-        AKIN_TRY(write_members(self, part, err));
+        write_members(self, part);
     AKIN_TRY(cli_flush(output->stream, output->name, err));
     self->progress.total = part->total;
     if (part->done < part->total)
@@ -122,11 +126,15 @@ static double best_score(const deduping *self) {
     return best;
 }
 
-static void report(const deduping *self, bool grouped) {
-    size_t count = grouped ? self->clusters : self->list.count,
-           later = self->members - self->clusters;
-    fprintf(stderr, "Found %s %s%s", cli_count(count).text, grouped ? "group" : "pair",
-            cli_plural(count));
+static void report(const deduping *self) {
+    bool groups = self->args->given[CLI_CLUSTERS], drops = self->args->given[CLI_DROP_LIST];
+    size_t count = groups ? self->clusters : drops ? self->dropped : self->list.count;
+    size_t later = self->members - self->clusters;
+    fprintf(stderr, "Found %s %s%s%s", cli_count(count).text,
+            groups  ? "group"
+            : drops ? "row"
+                    : "pair",
+            cli_plural(count), drops ? " to drop" : "");
     if (self->clusters)
         fprintf(stderr, ", with %s row%s beside the earliest of each", cli_count(later).text,
                 cli_plural(later));
@@ -137,7 +145,8 @@ static void report(const deduping *self, bool grouped) {
 
 static akin_status find_all(deduping *self, akin_client *client, akin_error *err) {
     const cli_args *args = self->args;
-    bool grouped = args->given[CLI_CLUSTERS] || args->given[CLI_DROP_LIST];
+    uint64_t flags = (args->given[CLI_CLUSTERS] ? AKIN_DEDUPE_CLUSTERS : 0) |
+                     (args->given[CLI_DROP_LIST] ? AKIN_DEDUPE_DROP_LIST : 0);
     akin_stream *stream;
     AKIN_TRY(cli_output_open(&self->list.output, args->output, err));
     AKIN_TRY(cli_check_text_output(args, &self->list.form, err));
@@ -146,9 +155,9 @@ static akin_status find_all(deduping *self, akin_client *client, akin_error *err
     self->list.score_name = cli_score_name(self->choice.collection, AKIN_METRIC_DEFAULT);
     const akin_dedupe_options options = AKIN_INIT(
         akin_dedupe_options, .filter = &self->choice.filter, .weights = self->weights.weights,
-        .weight_count = self->weights.count, .flags = grouped ? AKIN_DEDUPE_CLUSTERS : 0);
+        .weight_count = self->weights.count, .flags = flags);
     AKIN_TRY(akin_dedupe_begin(client, args->operands[0], args->threshold, &options, &stream, err));
-    if (!grouped)
+    if (!flags)
         cli_pair_list_begin(&self->list);
     else if (self->list.form == CLI_AS_CSV)
         fputs("cluster,id\n", self->list.output.stream);
@@ -157,7 +166,7 @@ static akin_status find_all(deduping *self, akin_client *client, akin_error *err
     cli_progress_clear(&self->progress);
     AKIN_TRY(cli_flush(self->list.output.stream, self->list.output.name, err));
     if (!args->given[CLI_JSON])
-        report(self, grouped);
+        report(self);
     return AKIN_OK;
 }
 
@@ -185,7 +194,7 @@ static akin_status check(const cli_args *args, akin_error *err) {
 static const cli_option_use options[] = {
     {CLI_THRESHOLD, "the least score, or with l2 the greatest distance, of a pair"},
     {CLI_CLUSTERS, "list the groups that those pairs connect, one a line"},
-    {CLI_DROP_LIST, "list all but each group's earliest row, for akin delete"},
+    {CLI_DROP_LIST, "list the rows that copy an earlier one that stays, for akin delete"},
     CLI_FILTER_OPTIONS,
     CLI_WEIGHT_OPTION,
     CLI_TEXT_OUTPUT_OPTION,
@@ -198,7 +207,7 @@ const cli_command cli_dedupe = {
     .summary = "Find all pairs of rows that are alike, exactly",
     .details = "Each pair comes once, with the earlier row as a, in no set order. A group is\n"
                "connected by pairs, so two of its rows may be less alike than the threshold.\n"
-               "So --drop-list may name a row that is not that like any that stays.\n"
+               "--drop-list names a row only if it is that like an earlier row that stays.\n"
                "With fields, the threshold is for their weighted sum, where l2 counts as minus.\n",
     .examples = "  akin dedupe docs --threshold 0.95 --json\n"
                 "  akin dedupe docs --threshold 0.95 --drop-list -o copies.txt\n"

@@ -74,6 +74,8 @@ static akin_status send_dedupe(akin_client *client, akin__call *call, const void
     akin_put_text(request, "name", self->name);
     akin_put_float(request, "threshold", self->threshold);
     akin_put_bool(request, "clusters", self->options.flags & AKIN_DEDUPE_CLUSTERS);
+    if (self->options.flags & AKIN_DEDUPE_DROP_LIST)
+        akin_put_bool(request, "drop_list", true);
     AKIN_TRY(akin__put_filter(request, self->options.filter, err));
     AKIN_TRY(akin__put_weights(request, self->options.weights, self->options.weight_count, err));
     return akin__send(client, call, err);
@@ -85,7 +87,8 @@ akin_status akin_dedupe_begin(akin_client *client, const char *name, float thres
     dedupe self = {.name = name, .threshold = threshold};
     AKIN_TRY(akin__check_name(name, err));
     AKIN_TRY(AKIN__READ_STRUCT(akin_dedupe_options, options, &self.options, err));
-    AKIN_TRY(akin__check_flags(self.options.flags, AKIN_DEDUPE_CLUSTERS, err));
+    AKIN_TRY(
+        akin__check_flags(self.options.flags, AKIN_DEDUPE_CLUSTERS | AKIN_DEDUPE_DROP_LIST, err));
     return akin__begin_stream(client, send_dedupe, &self, out, err);
 }
 

@@ -45,6 +45,14 @@ static inline bool akin_vectors_have(const akin_vectors *vectors, size_t row, si
     return vectors->of[field].dim && (!vectors->present[field] || vectors->present[field][row]);
 }
 
+/* Bit f if the row has field f. */
+static inline unsigned akin_vectors_fields(const akin_vectors *vectors, size_t row) {
+    unsigned fields = 0;
+    for (size_t field = 0; field < vectors->count; field++)
+        fields |= (unsigned)akin_vectors_have(vectors, row, field) << field;
+    return fields;
+}
+
 static inline akin_vectors akin_vectors_slice(const akin_vectors *all, size_t first, size_t rows) {
     akin_vectors some = {.rows = rows, .count = all->count};
     for (size_t i = 0; i < all->count; i++) {

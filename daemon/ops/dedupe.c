@@ -1,8 +1,10 @@
-/* dedupe: each row is a query for the rows in later slots, so every pair is met once. */
+/* dedupe. For pairs and clusters, each row is a query for the rows in later slots, so every pair is
+ * met once. The drop list chooses its own queries, as store/search/drop_list.h describes. */
 #include "daemon/ops/arguments.h"
 #include "daemon/ops/describe.h"
 #include "daemon/ops/inquiry.h"
 #include "daemon/store/search/clusters.h"
+#include "daemon/store/search/drop_list.h"
 
 #include <stdlib.h>
 
@@ -17,9 +19,10 @@ typedef struct {
 typedef struct {
     akin_inquiry inquiry;
     akin_question question;
-    bool wants_clusters, has_all_pairs;
+    bool wants_clusters, wants_drop_list, has_all_pairs;
     akin_finder *finder;
     akin_clusters clusters;
+    akin_drop_list drop_list;
     part *part;
 
     const akin_window *window; /* NULL between two. */
@@ -58,7 +61,7 @@ static size_t cut_pairs(dedupe_state *self) {
 static void begin_part(const dedupe_state *self, akin_writer *reply) {
     akin_reply_begin(self->inquiry.request, reply);
     akin_put_uint(reply, "done", self->done);
-    akin_put_uint(reply, "total", self->question.queries.count);
+    akin_put_uint(reply, "total", self->inquiry.roster.list.count);
 }
 
 static void put_rows(dedupe_state *self, akin_writer *reply, const char *key, const akin_row **rows,
@@ -67,9 +70,8 @@ static void put_rows(dedupe_state *self, akin_writer *reply, const char *key, co
                  (akin_row_list){rows, count});
 }
 
-static void send_pairs(dedupe_state *self) {
+static void send_pairs(dedupe_state *self, size_t count) {
     akin_writer reply;
-    size_t count = cut_pairs(self);
     begin_part(self, &reply);
     put_rows(self, &reply, "a", self->part->a, count);
     put_rows(self, &reply, "b", self->part->b, count);
@@ -110,11 +112,50 @@ static void list_clusters(dedupe_state *self) {
     send_members(self, count, akin_clusters_have_ended(clusters));
 }
 
+/* Sends the next decided rows that are dropped, each paired with its kept row. */
+static void list_dropped(dedupe_state *self) {
+    akin_drop_list *list = &self->drop_list;
+    part *p = self->part;
+    size_t count = 0, bytes = 0;
+    for (size_t steps = 0;
+         steps < LISTING_STEPS && !akin_part_is_full(count, bytes) && akin_drop_list_has_next(list);
+         steps++) {
+        if (!akin_drop_list_next(list, &p->a[count], &p->b[count], &p->scores[count]))
+            continue;
+        bytes += akin_row_record_bytes(p->a[count]) + akin_row_record_bytes(p->b[count]);
+        count++;
+    }
+    self->done = list->listed;
+    self->has_all_pairs = self->done == self->inquiry.roster.list.count;
+    send_pairs(self, count);
+}
+
+static akin_status go_on_with_drop_list(dedupe_state *self, akin_error *err) {
+    akin_drop_list *list = &self->drop_list;
+    if (self->window && akin_drop_list_absorb(list, self->window)) {
+        akin_inquiry_pause(&self->inquiry);
+        return AKIN_OK;
+    }
+    /* Every window ends in a part, so that an unread answer stops the work. */
+    if (self->window || akin_drop_list_has_next(list) || self->inquiry.roster.list.count == 0) {
+        self->window = NULL;
+        list_dropped(self);
+        return AKIN_OK;
+    }
+    akin_finder_restart(self->finder);
+    AKIN_TRY(akin_drop_list_plan(list, err));
+    akin_finder_next(self->finder);
+    return AKIN_OK;
+}
+
 static akin_status go_on(akin_inquiry *inquiry, akin_error *err) {
-    (void)err;
     dedupe_state *self = state_of(inquiry);
-    if (self->window)
-        (self->wants_clusters ? join_pairs : send_pairs)(self);
+    if (self->wants_drop_list)
+        return go_on_with_drop_list(self, err);
+    if (self->window && self->wants_clusters)
+        join_pairs(self);
+    else if (self->window)
+        send_pairs(self, cut_pairs(self));
     else if (!self->has_all_pairs)
         akin_finder_next(self->finder);
     else if (akin_clusters_chain(&self->clusters))
@@ -130,17 +171,21 @@ static void found(void *context, const akin_window *window, const akin_error *er
         return;
     self->window = window;
     self->query = 0;
-    go_on(&self->inquiry, NULL);
+    akin_inquiry_go_on(&self->inquiry);
 }
 
 static akin_status read_keys(akin_inquiry *inquiry, akin_error *err) {
     dedupe_state *self = state_of(inquiry);
     const akin_request *request = inquiry->request;
-    inquiry->roster.order = AKIN_BY_SLOT;
     AKIN_TRY(akin_get_threshold(request, &self->question, err));
     AKIN_TRY(akin_get_weights(request, inquiry->snapshot.collection, self->question.queries.weights,
                               err));
-    return akin_get_bool(request->body, "clusters", &self->wants_clusters, err);
+    AKIN_TRY(akin_get_bool(request->body, "clusters", &self->wants_clusters, err));
+    AKIN_TRY(akin_get_bool(request->body, "drop_list", &self->wants_drop_list, err));
+    if (self->wants_clusters && self->wants_drop_list)
+        return akin_fail(err, AKIN_INVALID, "ask for either \"clusters\" or \"drop_list\"");
+    inquiry->roster.order = self->wants_drop_list ? AKIN_BY_RANK : AKIN_BY_SLOT;
+    return AKIN_OK;
 }
 
 static akin_status begin(akin_inquiry *inquiry, akin_error *err) {
@@ -151,8 +196,10 @@ static akin_status begin(akin_inquiry *inquiry, akin_error *err) {
     question->queries.stored = inquiry->roster.list;
     question->queries.count = inquiry->roster.list.count;
     question->k = AKIN_EVERY_HIT;
-    question->in_background = question->later_slots_only = true;
-    size_t bytes = sizeof *self->part + akin_question_hits(question) * sizeof(akin_hit) +
+    question->in_background = question->finds_copies = true;
+    question->later_slots_only = !self->wants_drop_list;
+    size_t bytes = sizeof *self->part + akin_question_bytes(question) +
+                   (self->wants_drop_list ? akin_drop_list_bytes(inquiry->rows) : 0) +
                    (self->wants_clusters ? akin_clusters_bytes(question->queries.count) : 0);
     AKIN_TRY(akin_request_reserve(inquiry->request, bytes, err));
     self->part = malloc(sizeof *self->part);
@@ -160,6 +207,8 @@ static akin_status begin(akin_inquiry *inquiry, akin_error *err) {
         return akin_fail(err, AKIN_EXHAUSTED, "no memory for pairs");
     if (self->wants_clusters)
         AKIN_TRY(akin_clusters_init(&self->clusters, &inquiry->roster, err));
+    if (self->wants_drop_list)
+        AKIN_TRY(akin_drop_list_init(&self->drop_list, &inquiry->roster, question, err));
     return akin_finder_new(question, &inquiry->request->patron, found, self, &self->finder, err);
 }
 
@@ -167,6 +216,7 @@ static void destroy(akin_inquiry *inquiry) {
     dedupe_state *self = state_of(inquiry);
     akin_finder_free(self->finder);
     akin_clusters_destroy(&self->clusters);
+    akin_drop_list_destroy(&self->drop_list);
     free(self->part);
 }
 
@@ -176,8 +226,9 @@ static akin_status dedupe(akin_request *request, akin_error *err) {
 }
 
 static const akin_key keys[] = {
-    {"name", true},     {"threshold", true}, {"where", false},    {"only", false},
-    {"exclude", false}, {"weights", false},  {"clusters", false}, {0},
+    {"name", true},      {"threshold", true},  {"where", false},
+    {"only", false},     {"exclude", false},   {"weights", false},
+    {"clusters", false}, {"drop_list", false}, {0},
 };
 
 const akin_op akin_op_dedupe = {.name = "dedupe",

@@ -218,15 +218,6 @@ static void found(void *context, const akin_window *window, const akin_error *er
         akin_inquiry_fail(&self->inquiry, &failure);
 }
 
-/* What a window needs at the most: its hits and its masks. */
-static size_t working_bytes(const akin_question *question) {
-    size_t mask = akin_mask_bytes(question->rows);
-    size_t own =
-        question->own || question->group_by.kind != AKIN_NULL ? question->queries.count : 0;
-    return akin_question_hits(question) * sizeof(akin_hit) +
-           akin_min(own * mask, AKIN_PASS_MASK_BYTES + mask);
-}
-
 static akin_status make_room(akin_answering *self, akin_error *err) {
     const akin_question *question = &self->question;
     size_t rows = akin_min(akin_question_hits(question), AKIN_PART_ROWS) + 1;
@@ -255,7 +246,7 @@ akin_status akin_begin_hits(akin_inquiry *inquiry, akin_error *err) {
     question->snapshot = inquiry->snapshot;
     question->rows = inquiry->rows;
     self->is_between_windows = true;
-    AKIN_TRY(akin_request_reserve(request, working_bytes(question), err));
+    AKIN_TRY(akin_request_reserve(request, akin_question_bytes(question), err));
     AKIN_TRY(akin_request_reserve_reply(request, akin_question_hits(question) * HIT_BYTES, err));
     AKIN_TRY(make_room(self, err));
     return akin_finder_new(question, &request->patron, found, self, &self->finder, err);

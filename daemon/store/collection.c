@@ -29,6 +29,7 @@ akin_status akin_collection_new(akin_resources *resources, const char *name, con
     self->references = 1;
     self->heap.budget = &resources->budget;
     const akin_field_list *fields = &self->spec.fields;
+    self->heap.slots.fields = fields->count;
     const akin_field plain = {"", self->spec.dim, self->spec.metric, self->spec.type};
     akin_table_init(&self->table, fields->count ? fields->of : &plain, akin_max(fields->count, 1),
                     fields->count);

@@ -235,7 +235,10 @@ AKIN_INLINE double akin_score_of_sum(const akin_matrix_args *args, uint32_t quer
     return args->logarithms ? logarithm : exp(logarithm);
 }
 
+/* A row that lacks the field is at the greatest distance, since 0 would be a perfect match. */
 AKIN_INLINE void akin_put_score(const akin_matrix_args *args, uint32_t query, uint32_t row,
                                 double score) {
+    if (args->metric == AKIN_L2 && akin_square_of_row(&args->rows, row) == AKIN_MISSING)
+        score = FLT_MAX;
     args->out[(size_t)query * args->out_pitch + row] = isnan(score) ? NAN : akin_round_score(score);
 }

@@ -74,3 +74,23 @@ AKIN_INLINE double akin_add_to_pair(const akin_pairs_args *args, uint32_t pair, 
             missing ? NAN : akin_round_score(score);
     return args->weighted ? akin_add_field(total, args->weights[field], metric, score) : score;
 }
+
+/* A distance that is left out of the sum would count as a perfect match. So a pair has the lowest
+ * score if just one row lacks a weighted l2 field, or if both do and they share no weighted field.
+ */
+AKIN_INLINE float akin_pair_score(const akin_pairs_args *args, akin_place a, akin_place b,
+                                  double total) {
+    bool has_l2 = false, shares = false;
+    for (uint32_t field = 0; args->weighted && field < args->fields.count; field++) {
+        if (args->weights[field] == 0)
+            continue;
+        bool in_a = *akin_square_at(&args->fields.layouts[field], a) != AKIN_MISSING;
+        bool in_b = *akin_square_at(&args->fields.layouts[field], b) != AKIN_MISSING;
+        bool is_l2 = akin_metric_of_pair(args, field) == AKIN_L2;
+        if (is_l2 && in_a != in_b)
+            return -FLT_MAX;
+        has_l2 = has_l2 || is_l2;
+        shares = shares || (in_a && in_b);
+    }
+    return has_l2 && !shares ? -FLT_MAX : akin_round_score(total);
+}

@@ -79,7 +79,7 @@ static void score_pair(const akin_isa *isa, const akin_pairs_args *args, size_t 
         total = akin_add_to_pair(args, (uint32_t)pair, field, total, sum,
                                  *akin_square_at(layout, a), *akin_square_at(layout, b));
     }
-    args->scores[pair] = akin_round_score(total);
+    args->scores[pair] = akin_pair_score(args, a, b, total);
 }
 
 static size_t pair_tasks(const akin_kernel_args *args) {

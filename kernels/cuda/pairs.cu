@@ -78,5 +78,5 @@ extern "C" __global__ void __launch_bounds__(AKIN_BLOCK, 4)
                                                                   : pair_sum<false>(layout, x, y);
         total = akin_add_to_pair(&args, pair, field, total, sum, a_square, b_square);
     }
-    args.scores[pair] = akin_round_score(total);
+    args.scores[pair] = akin_pair_score(&args, a, b, total);
 }

@@ -69,9 +69,16 @@ void field_data_add(const field_data *data, akin_client *client, const char *nam
 
 float field_data_score(const field_data *data, bool stored, size_t query, size_t row, float *own) {
     double total = 0;
+    bool lacks_distance = false, has_distances = false, asks = false;
     for (size_t i = 0; i < data->count; i++) {
         const oracle *truth = &data->of[i].truth;
-        bool has = data->row_has[i][row] && (stored ? data->row_has : data->query_has)[i][query];
+        bool is_given = (stored ? data->row_has : data->query_has)[i][query];
+        bool has = is_given && data->row_has[i][row];
+        if (data->weights[i].weight > 0) {
+            asks |= is_given;
+            has_distances |= truth->metric == AKIN_L2;
+            lacks_distance |= truth->metric == AKIN_L2 && is_given && !has;
+        }
         const float *q = (stored ? truth->rows : truth->queries) + query * truth->dim;
         double score =
             has ? oracle_wide_score(truth->metric, q, truth->rows + row * truth->dim, truth->dim)
@@ -81,5 +88,19 @@ float field_data_score(const field_data *data, bool stored, size_t query, size_t
         if (own)
             own[i] = (float)score + 0.0f;
     }
+    if (lacks_distance || (has_distances && !asks))
+        return NAN;
     return (float)fmax(fmin(total, FLT_MAX), -FLT_MAX) + 0.0f;
+}
+
+float field_data_copy_score(const field_data *data, size_t a, size_t b) {
+    size_t shared = 0;
+    for (size_t i = 0; i < data->count; i++) {
+        if (data->weights[i].weight == 0)
+            continue;
+        if (data->of[i].truth.metric == AKIN_L2 && data->row_has[i][a] != data->row_has[i][b])
+            return NAN;
+        shared += data->row_has[i][a] && data->row_has[i][b];
+    }
+    return shared ? field_data_score(data, true, a, b, NULL) : NAN;
 }

@@ -19,5 +19,8 @@ field_data *field_data_make(data_shape shape, size_t fields, data_kind kind, siz
 void field_data_free(field_data *data);
 void field_data_add(const field_data *data, akin_client *client, const char *name);
 
-/* Of a query, or if `stored` of a row, against a row. `own` may be NULL, or takes each field's. */
+/* Of a query, or if `stored` of a row, against a row; NaN if that is no hit. `own` may be NULL, or
+ * takes each field's. */
 float field_data_score(const field_data *data, bool stored, size_t query, size_t row, float *own);
+/* Of two rows as near copies; NaN if they cannot be that. */
+float field_data_copy_score(const field_data *data, size_t a, size_t b);

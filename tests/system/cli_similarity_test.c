@@ -77,11 +77,14 @@ TEST(pairs_are_read_as_people_write_them, .on = ON_CPU) {
     ASSERT_MENTIONS("echo '\"a,\"\"b\",\"a,\"\"b\"' | akin pairs named - --json", "\"score\": 4}");
 }
 
-TEST(the_drop_list_leaves_one_of_each_group, .on = ON_CPU) {
+TEST(every_row_of_the_drop_list_has_a_copy_that_stays, .on = ON_CPU) {
     add_line();
     ASSERT_PRINTS("akin dedupe line --threshold 2 --exclude 1 --json", "");
+    ASSERT_PRINTS("akin dedupe line --threshold 2 --drop-list --json",
+                  "{\"id\": 1, \"kept\": 0, \"score\": 1}\n");
     RUN("akin dedupe line --threshold 2 --drop-list -o copies && akin delete line @copies");
-    ASSERT_PRINTS("akin export line - --no-vectors --no-attributes", "{\"id\": 0}\n{\"id\": 3}\n");
+    ASSERT_PRINTS("akin export line - --no-vectors --no-attributes",
+                  "{\"id\": 0}\n{\"id\": 2}\n{\"id\": 3}\n");
     RUN("printf '{\"id\": \"%s\", \"vector\": [1]}\\n' a @b ' c ' 007 | akin add named -");
     RUN("akin dedupe named --threshold 1 --drop-list | akin delete named @-");
     ASSERT_PRINTS("akin count named", "1\n");

@@ -91,7 +91,7 @@ TEST(pairs_of_rows_with_fields_have_weighted_scores, .on = ON_EVERY_BACKEND) {
     float *scores = calloc((size_t)ROWS * ROWS, sizeof *scores);
     for (size_t a = 0; a < ROWS; a++)
         for (size_t b = a + 1; b < ROWS; b++)
-            scores[a * ROWS + b] = field_data_score(data, true, a, b, NULL);
+            scores[a * ROWS + b] = field_data_copy_score(data, a, b);
     check_pairs(client, keep_closest(scores, ROWS, false),
                 DEDUPE(.weights = data->weights, .weight_count = 3), scores, ROWS);
     free(scores);

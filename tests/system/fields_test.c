@@ -132,7 +132,7 @@ TEST(fields_are_not_merged_from_shortlists, .on = ON_EVERY_BACKEND) {
     akin_close(client);
 }
 
-TEST(a_missing_distance_adds_nothing, .on = ON_EVERY_BACKEND) {
+TEST(a_row_that_lacks_a_queried_distance_is_no_hit, .on = ON_EVERY_BACKEND) {
     akin_client *client = test_connect();
     akin_error err;
     create(client, (akin_field_options[]){{"p", 1, AKIN_DOT, 0, 0}, {"q", 1, AKIN_L2, 0, 0}});
@@ -142,8 +142,7 @@ TEST(a_missing_distance_adds_nothing, .on = ON_EVERY_BACKEND) {
         NULL, NULL, &err));
     ASSERT_OK(akin_upsert(client, "c", ROWS(.ids = STRING_IDS("gone"), FIELDS(FIELD("p", 1, 1))),
                           NULL, NULL, &err));
-    ck_assert_str_eq(find(client, SEARCH(FIELDS(FIELD("p", 1, 1), FIELD("q", 1, 5)))),
-                     "gone=1 both=-3");
+    ck_assert_str_eq(find(client, SEARCH(FIELDS(FIELD("p", 1, 1), FIELD("q", 1, 5)))), "both=-3");
     ck_assert_str_eq(find(client, SEARCH(FIELDS(FIELD("p", 1, 1)))), "both=2 gone=1");
     akin_close(client);
 }

@@ -5,6 +5,7 @@
 #include "tests/support/small.h"
 #include "tests/support/test.h"
 
+#include <float.h>
 #include <math.h>
 #include <stdlib.h>
 
@@ -20,10 +21,13 @@ static void check_scores(akin_client *client, const oracle *truth, const uint8_t
                                 options, &stream, &err));
     float *got = gather_values(stream, queries, rows);
     double *expected = calloc(queries * rows, sizeof *expected);
-    for (size_t i = 0; i < queries * rows; i++)
+    for (size_t i = 0; i < queries * rows; i++) {
         if (!has || has[i % rows])
             expected[i] = oracle_wide_score(truth->metric, truth->queries + i / rows * dim,
                                             truth->rows + i % rows * dim, dim);
+        else if (truth->metric == AKIN_L2) /* So that it does not hide the others' errors. */
+            got[i] = got[i] == FLT_MAX ? 0 : NAN;
+    }
     expect_close(got, expected, queries, rows, akin_metric_name(truth->metric));
     free(expected);
     free(got);
@@ -92,11 +96,12 @@ TEST(products_that_cancel_and_short_distances_are_exact, .on = ON_EVERY_BACKEND)
     akin_close(client);
 }
 
-TEST(a_field_is_chosen_and_a_missing_one_scores_zero, .on = ON_EVERY_BACKEND) {
+TEST(a_field_is_chosen_and_a_missing_one_is_no_match, .on = ON_EVERY_BACKEND) {
     akin_client *client = test_connect();
     akin_error err;
     akin_stream *stream;
     field_data *data = field_data_make((data_shape){700, 90, 100, 0}, 3, DATA_BELL, 5, 1110);
+    data->of[1].truth.metric = AKIN_L2;
     field_data_add(data, client, "c");
     for (size_t i = 0; i < data->count; i++)
         check_scores(client, &data->of[i].truth, data->row_has[i], MATRIX(.field = data->names[i]));

@@ -130,6 +130,8 @@ static akin_status drain(akin_stream *stream, akin_error *err) {
                 sum += akin_hits_scores(part->hits, query)[hit];
         for (size_t i = 0; i < part->values.rows * part->values.dim; i++)
             sum += ((const float *)part->values.data)[i];
+        for (size_t i = 0; i < part->others.count; i++)
+            sum += part->scores[i];
         sum += (double)(part->clusters ? part->ids.count : 0);
     }
     akin_stream_free(stream);
@@ -140,11 +142,15 @@ static akin_status drain(akin_stream *stream, akin_error *err) {
 static akin_status compare_rows(akin_error *err) {
     const akin_dedupe_options groups =
         AKIN_INIT(akin_dedupe_options, .flags = AKIN_DEDUPE_CLUSTERS);
+    const akin_dedupe_options drops =
+        AKIN_INIT(akin_dedupe_options, .flags = AKIN_DEDUPE_DROP_LIST);
     akin_stream *stream;
     float score;
     AKIN_TRY(akin_pairs(client, "c", STRING_IDS("b", "c"), NULL, &score, err));
     note(score);
     AKIN_TRY(akin_dedupe_begin(client, "c", 3, &groups, &stream, err));
+    AKIN_TRY(drain(stream, err));
+    AKIN_TRY(akin_dedupe_begin(client, "c", 3, &drops, &stream, err));
     AKIN_TRY(drain(stream, err));
     AKIN_TRY(akin_graph_begin(client, "c", SEARCH(.threshold = FLOATS(4)), &stream, err));
     return drain(stream, err);
@@ -217,7 +223,7 @@ static const struct {
     {write_in_parts, "", "b=3 | b=3 | 1"},
     {create, "", "a=0 b=3 c=5 | a=0 c=5 | 2"},
     {drop, "", "0"},
-    {compare_rows, "4 2 14", FIRST_STATE},
+    {compare_rows, "4 2 3 14", FIRST_STATE},
     {multiply, "8 0.667", FIRST_STATE},
     {fuse, "", "a=0 b=3 c=5 | a=0 c=5 | 2"},
     {run_chains, "c=1 7", FIRST_STATE},

@@ -4,6 +4,7 @@
 #include "tests/support/small.h"
 #include "tests/support/test.h"
 
+#include <float.h>
 #include <stdlib.h>
 
 #define PAIRS(...) (&(akin_pairs_options)AKIN_INIT(akin_pairs_options, __VA_ARGS__))
@@ -68,9 +69,14 @@ TEST(fields_are_weighted_and_given_one_by_one, .on = ON_EVERY_BACKEND, .loops = 
                          PAIRS(.weights = data->weights, .weight_count = fields,
                                .field_scores = own, .field_count = fields),
                          scores, &err));
+    bool has_distances = false;
+    for (size_t field = 0; field < fields; field++)
+        has_distances |= data->of[field].truth.metric == AKIN_L2 && data->weights[field].weight > 0;
     for (size_t i = 0; i < COUNT; i++) {
-        float expected[AKIN_MAX_FIELDS], total = field_data_score(data, true, (size_t)ids[2 * i],
-                                                                  (size_t)ids[2 * i + 1], expected);
+        size_t a = (size_t)ids[2 * i], b = (size_t)ids[2 * i + 1];
+        float expected[AKIN_MAX_FIELDS], total = field_data_score(data, true, a, b, expected);
+        if (has_distances && isnan(field_data_copy_score(data, a, b)))
+            total = -FLT_MAX;
         bool right = are_same(scores[i], total) && are_same(alone[i], total);
         for (size_t field = 0; field < fields; field++)
             right &= are_same(own[i * fields + field], expected[field]);

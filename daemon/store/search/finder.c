@@ -7,6 +7,7 @@
 
 #include "daemon/engine/verdict.h"
 #include "daemon/spares.h"
+#include "daemon/store/search/field_masks.h"
 #include "daemon/store/search/paging.h"
 
 #include <stdlib.h>
@@ -20,6 +21,7 @@ enum {
     DEEP_ENOUGH = 2048,
     /* Sending so many takes about as long as a pass, which the next window can overlap. */
     WINDOW_HITS = 1 << 16,
+    MASK_BYTES_IN_A_STEP = 1 << 18,
 };
 #define FINISHED SIZE_MAX
 
@@ -29,6 +31,7 @@ struct akin_finder {
     void *context;
     size_t spare_hits; /* For those that are left out afterwards. */
     akin_mask *common, *nothing;
+    akin_field_masks field_masks; /* Within `common`. */
     akin_selection selection;
     akin_condition *others;
 
@@ -53,6 +56,16 @@ size_t akin_question_hits(const akin_question *question) {
     size_t k = akin_min(question->k, question->snapshot.view->live->rows);
     return akin_min(akin_min(question->queries.count, AKIN_PASS_QUERIES) * k,
                     question->k == AKIN_EVERY_HIT ? AKIN_PAGED_HITS : AKIN_PASS_HITS);
+}
+
+size_t akin_question_bytes(const akin_question *question) {
+    const akin_collection *collection = question->snapshot.collection;
+    size_t mask = akin_mask_bytes(question->rows), queries = question->queries.count;
+    bool masks_differ =
+        question->own || question->group_by.kind != AKIN_NULL || collection->spec.fields.count;
+    return akin_question_hits(question) * sizeof(akin_hit) +
+           akin_min(masks_differ ? queries * mask : 0, AKIN_PASS_MASK_BYTES + mask) +
+           akin_field_masks_bytes(collection, question->rows, queries);
 }
 
 static akin_collection *collection_of(const akin_finder *self) {
@@ -160,7 +173,7 @@ static void passed(akin_job *job) {
         self->widest = window->count < self->prepared ? window->count : self->widest;
     }
     if (self->question->k == AKIN_EVERY_HIT) {
-        window->count = akin_paging_turn(&self->paging, &self->pass, self->common->rows);
+        window->count = akin_paging_turn(&self->paging, &self->pass);
         window->breaks_off = self->paging.ceiling != UINT64_MAX;
     }
     if (is_grouped(self)) {
@@ -242,27 +255,47 @@ static akin_status choose_others(akin_finder *self, size_t query, akin_error *er
 static bool prepare_mask(akin_finder *self, size_t query) {
     const akin_criteria *own = criteria_of(self, query);
     akin_selection *selection = &self->selection;
-    bool finished = self->depths[query] == FINISHED;
-    if (!finished && choose_others(self, query, &selection->error) != AKIN_OK) {
+    if (self->depths[query] == FINISHED) {
+        add_mask(self, akin_mask_hold(self->nothing));
+        return true;
+    }
+    unsigned fields = akin_query_fields(&self->question->queries, collection_of(self),
+                                        self->window.first + query);
+    akin_mask *rows;
+    if (choose_others(self, query, &selection->error) != AKIN_OK ||
+        akin_field_masks_get(&self->field_masks, fields, &rows, &selection->error) != AKIN_OK) {
         fail(self, &selection->error);
         return false;
     }
-    if (finished || (!own && !self->others)) {
-        add_mask(self, akin_mask_hold(finished ? self->nothing : self->common));
+    if (!own && !self->others) {
+        add_mask(self, rows);
         return true;
     }
     selection->criteria = own;
     selection->also = self->others;
     selection->ignores_exclude = own && own->exclude.count <= FEW_EXCLUDED;
     selection->done = query_selected;
-    return akin_selection_start(selection, self->common) && take_selection(self);
+    bool has_ended = akin_selection_start(selection, rows);
+    akin_mask_release(rows);
+    return has_ended && take_selection(self);
+}
+
+static bool resume_masks(akin_chore *chore) {
+    prepare_masks(AKIN_CONTAINER(chore, akin_finder, chore));
+    return false;
 }
 
 static void prepare_masks(akin_finder *self) {
+    size_t mask_bytes = akin_mask_bytes(self->common), made_before = self->field_masks.made;
     while (self->prepared < self->pass.queries.rows &&
-           self->mask_count * akin_mask_bytes(self->common) < AKIN_PASS_MASK_BYTES)
+           self->mask_count * mask_bytes < AKIN_PASS_MASK_BYTES) {
+        if ((self->field_masks.made - made_before) * mask_bytes >= MASK_BYTES_IN_A_STEP) {
+            akin_chores_add(&collection_of(self)->resources->chores, &self->chore, resume_masks);
+            return;
+        }
         if (!prepare_mask(self, self->round_first + self->prepared))
             return;
+    }
     submit_pass(self);
 }
 
@@ -313,7 +346,7 @@ static akin_range range_of(const akin_finder *self, size_t query) {
     const akin_question *question = self->question;
     akin_metric order = akin_spec_order(&collection_of(self)->spec);
     akin_range range = {akin_make_hit(order, question->threshold, UINT32_MAX),
-                        query == 0 ? self->paging.ceiling : UINT64_MAX,
+                        query == 0 ? self->paging.ceiling : UINT64_MAX, question->first_slot,
                         .wants_all = question->k == AKIN_EVERY_HIT};
     if (question->later_slots_only)
         range.first_slot = question->queries.stored.rows[self->window.first + query]->slot + 1;
@@ -348,10 +381,13 @@ static void common_selected(akin_selection *selection) {
     akin_condition_free(self->others);
     self->others = NULL;
     self->common = selection->mask;
-    if (self->common)
-        open_window(self);
-    else
+    if (!self->common) {
         fail(self, &selection->error);
+        return;
+    }
+    akin_field_masks_init(&self->field_masks, collection_of(self), self->common,
+                          self->question->queries.weights, self->question->finds_copies);
+    open_window(self);
 }
 
 void akin_finder_next(akin_finder *finder) {
@@ -360,6 +396,20 @@ void akin_finder_next(akin_finder *finder) {
         open_window(finder);
     else if (akin_selection_start(selection, finder->question->rows))
         common_selected(selection);
+}
+
+static void release_rows(akin_finder *self) {
+    release_masks(self);
+    akin_field_masks_destroy(&self->field_masks);
+    akin_mask_release(self->common);
+    self->common = NULL;
+}
+
+/* The page keeps the size that it has reached. */
+void akin_finder_restart(akin_finder *finder) {
+    release_rows(finder);
+    finder->window = (akin_window){.answers = finder->window.answers};
+    finder->paging.ceiling = UINT64_MAX;
 }
 
 void *akin_finder_take_hits(akin_finder *finder) {
@@ -443,8 +493,7 @@ akin_status akin_finder_new(const akin_question *question, const akin_patron *pa
 void akin_finder_free(akin_finder *finder) {
     if (!finder)
         return;
-    release_masks(finder);
-    akin_mask_release(finder->common);
+    release_rows(finder);
     akin_mask_release(finder->nothing);
     akin_condition_free(finder->others);
     akin_spare_give(finder->window.answers);

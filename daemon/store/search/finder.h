@@ -18,10 +18,15 @@ typedef struct {
     akin_datum group_by; /* A path, or null. */
     bool in_background;
     bool later_slots_only; /* Than that of each query, which is stored. It halves the work. */
+    bool finds_copies;     /* A hit must have the same l2 fields as its query, and share a field. */
+    uint32_t
+        first_slot; /* With a threshold: none of `rows` lies before it, so passes begin there. */
 } akin_question;
 
 /* The most that one window has. */
 size_t akin_question_hits(const akin_question *question);
+/* The most that a finder's hits and masks take. */
+size_t akin_question_bytes(const akin_question *question);
 
 /* The answers to a run of queries. */
 typedef struct {
@@ -46,6 +51,9 @@ akin_status akin_finder_new(const akin_question *question, const akin_patron *pa
                             akin_error *err);
 /* Finds the next window, and later calls `done`. */
 void akin_finder_next(akin_finder *finder);
+/* Makes the next window the first of the question's queries, among the question's rows. Both may
+ * have been changed to others that are no more in number. Not for grouping or own filters. */
+void akin_finder_restart(akin_finder *finder);
 /* Hands over the memory of the window's hits, which then outlast it, for the caller to free. NULL
  * if that cannot be done. */
 void *akin_finder_take_hits(akin_finder *finder);

@@ -6,10 +6,10 @@ akin_paging akin_paging_begin(size_t queries) {
     return (akin_paging){akin_max(FIRST_HITS / akin_max(queries, 1), LEAST_PAGE), UINT64_MAX};
 }
 
-size_t akin_paging_turn(akin_paging *paging, const akin_search_job *pass, size_t rows) {
+size_t akin_paging_turn(akin_paging *paging, const akin_search_job *pass) {
     size_t most = 0;
     for (size_t query = 0; query < pass->answered; query++) {
-        size_t hits = pass->states[query].hits;
+        size_t hits = pass->states[query].hits, rows = pass->masks[pass->mask_of[query]]->rows;
         most = akin_max(most, hits);
         if (hits < pass->k || hits == rows || hits == 0)
             continue;

@@ -16,6 +16,6 @@ typedef struct {
 
 akin_paging akin_paging_begin(size_t queries);
 
-/* Takes in a pass, whose queries could each have had `rows` hits. Returns how many of them have
+/* Takes in a pass, which has a mask for each query. Returns how many of the queries have
  * been dealt with; if `ceiling` is then below UINT64_MAX, the last only in part. */
-size_t akin_paging_turn(akin_paging *paging, const akin_search_job *pass, size_t rows);
+size_t akin_paging_turn(akin_paging *paging, const akin_search_job *pass);

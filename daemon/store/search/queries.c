@@ -27,6 +27,13 @@ unsigned akin_queries_fields(const akin_queries *queries, const akin_table *tabl
     return fields;
 }
 
+unsigned akin_query_fields(const akin_queries *queries, const akin_collection *collection,
+                           size_t query) {
+    return queries->stored.rows
+               ? akin_slots_fields(&collection->heap.slots, queries->stored.rows[query]->slot)
+               : akin_vectors_fields(&queries->vectors, query);
+}
+
 static akin_status pack_values(const akin_input *query, size_t number, float *to, akin_error *err) {
     if (query->type == AKIN_F32)
         memcpy(to, query->data, query->dim * sizeof *to);

@@ -16,6 +16,9 @@ akin_input akin_queries_form(const akin_queries *queries, const akin_table *tabl
 size_t akin_queries_packed_at_once(const akin_input *form);
 /* Bit f if field f counts. */
 unsigned akin_queries_fields(const akin_queries *queries, const akin_table *table);
+/* Bit f if that query has field f, whatever its weight. */
+unsigned akin_query_fields(const akin_queries *queries, const akin_collection *collection,
+                           size_t query);
 
 /* Fills the rows of `input`, which has their form, with the queries from `first` on. Their values
  * are judged on the way. */

@@ -5,17 +5,27 @@
 #include <stdlib.h>
 #include <string.h>
 
+/* Grows an array of bits, of which there are `each` for a slot. The new ones are 0. */
+static bool grow_bits(uint64_t **bits, size_t each, size_t old_slots, size_t new_slots) {
+    if (each == 0)
+        return true;
+    uint64_t *grown = reallocarray(*bits, new_slots / 8, each);
+    if (!grown)
+        return false;
+    memset(grown + old_slots / 64 * each, 0, (new_slots - old_slots) / 8 * each);
+    *bits = grown;
+    return true;
+}
+
 static bool reserve(akin_slots *slots, size_t needed) {
     if (needed <= slots->capacity)
         return true;
     size_t capacity = akin_round_up(akin_max(needed, 2 * slots->capacity), 64);
     uint32_t *holders = reallocarray(slots->holders, capacity, sizeof *holders);
     slots->holders = holders ? holders : slots->holders;
-    uint64_t *taken = holders ? realloc(slots->taken, capacity / 8) : NULL;
-    if (!taken)
+    if (!holders || !grow_bits(&slots->taken, 1, slots->capacity, capacity) ||
+        !grow_bits(&slots->present, slots->fields, slots->capacity, capacity))
         return false;
-    memset(taken + slots->capacity / 64, 0, (capacity - slots->capacity) / 8);
-    slots->taken = taken;
     slots->capacity = capacity;
     return true;
 }
@@ -57,4 +67,22 @@ void akin_slots_release(akin_slots *slots, uint32_t slot) {
 void akin_slots_destroy(akin_slots *slots) {
     free(slots->holders);
     free(slots->taken);
+    free(slots->present);
+}
+
+void akin_slots_set_fields(akin_slots *slots, uint32_t slot, unsigned fields) {
+    uint64_t bit = (uint64_t)1 << slot % 64;
+    slots->ever_missing |= ~fields;
+    for (size_t field = 0; field < slots->fields; field++) {
+        uint64_t *word = &slots->present[slot / 64 * slots->fields + field];
+        *word = fields >> field & 1 ? *word | bit : *word & ~bit;
+    }
+}
+
+unsigned akin_slots_fields(const akin_slots *slots, uint32_t slot) {
+    unsigned fields = 0;
+    for (size_t field = 0; field < slots->fields; field++)
+        fields |= (unsigned)(akin_slots_with_field(slots, slot / 64, field) >> slot % 64 & 1)
+                  << field;
+    return fields;
 }

@@ -9,7 +9,10 @@
 
 typedef struct {
     uint32_t *holders;
-    uint64_t *taken; /* A bit for each slot that has holders. */
+    uint64_t *taken;   /* A bit for each slot that has holders. */
+    size_t fields;     /* How many the collection has. Set it before the first slot is taken. */
+    uint64_t *present; /* [capacity / 64][fields]: a bit for each slot whose row has the field. */
+    unsigned ever_missing; /* The fields that any row has lacked. */
     size_t capacity;
     size_t count;      /* Of those that are taken. */
     size_t first_free; /* No slot below it is free. */
@@ -23,4 +26,14 @@ void akin_slots_destroy(akin_slots *slots);
 
 static inline void akin_slots_hold(akin_slots *slots, uint32_t slot) {
     slots->holders[slot]++;
+}
+
+/* Sets of fields have bit f for field f. A slot's set lasts for as long as it is taken, so it is
+ * the same in every view that shows the slot. */
+void akin_slots_set_fields(akin_slots *slots, uint32_t slot, unsigned fields);
+unsigned akin_slots_fields(const akin_slots *slots, uint32_t slot);
+
+/* Which of the 64 slots from 64 * word on have the field. One of them must be taken. */
+static inline uint64_t akin_slots_with_field(const akin_slots *slots, size_t word, size_t field) {
+    return slots->present[word * slots->fields + field];
 }

@@ -105,8 +105,11 @@ static akin_status store_next(akin_transaction *self, akin_step *step) {
                                    slots,
                                    akin_vectors_slice(vectors, first, count),
                                    verdicts};
-    for (size_t i = 0; i < count; i++)
+    for (size_t i = 0; i < count; i++) {
         change->rows[change->stored++].slot = slots[i];
+        akin_slots_set_fields(&collection->heap.slots, slots[i],
+                              akin_vectors_fields(vectors, first + i));
+    }
     akin_engine_submit(collection->resources->engine, &self->store.job, stored);
     return AKIN_OK;
 }
