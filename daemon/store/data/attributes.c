@@ -1,9 +1,9 @@
 #include "daemon/store/data/attributes.h"
 
+#include "daemon/store/data/path.h"
 #include "protocol/reader.h"
 #include "protocol/text.h"
 
-#include <ctype.h>
 #include <math.h>
 #include <stdlib.h>
 
@@ -69,7 +69,7 @@ akin_status akin_json_pack(const msgpack_object *value, msgpack_sbuffer *out, ak
     return msgpack_pack_object(&packer, *value) == 0 ? AKIN_OK : no_memory(err);
 }
 
-static akin_status check_size(size_t keys, size_t bytes, akin_error *err) {
+akin_status akin_attributes_check_size(size_t keys, size_t bytes, akin_error *err) {
     if (keys > AKIN_ATTRIBUTE_KEYS || bytes > AKIN_ATTRIBUTE_BYTES)
         return akin_fail(err, AKIN_LIMIT, "have %zu keys in %s, but may have at most %d keys in %s",
                          keys, akin_text_bytes(bytes).text, AKIN_ATTRIBUTE_KEYS,
@@ -93,118 +93,15 @@ akin_status akin_attributes_pack(const msgpack_object *value, msgpack_sbuffer *o
                              akin_datum_quote(&key).text);
     }
     AKIN_TRY(akin_json_pack(value, out, err));
-    return check_size(value->via.map.size, out->size, err);
-}
-
-/* A key with its value, and the bytes of both. */
-typedef struct {
-    akin_datum key, value;
-    const uint8_t *start, *end;
-} pair;
-
-static pair pair_at(const uint8_t *at) {
-    pair found = {.start = at};
-    found.end = akin_datum_read(akin_datum_read(at, &found.key), &found.value);
-    return found;
-}
-
-static void sort_keys(const akin_datum *map, akin_datum *keys) {
-    pair next = {.end = map->bytes};
-    for (uint32_t i = 0; i < map->size; i++) {
-        next = pair_at(next.end);
-        keys[i] = next.key;
-    }
-    qsort(keys, map->size, sizeof *keys, akin_datum_order);
-}
-
-akin_status akin_attributes_merge(const akin_datum *old, const akin_datum *patch,
-                                  msgpack_sbuffer *out, akin_error *err) {
-    enum { MAP16 = 0xDE };
-    uint8_t head[3] = {MAP16};
-    akin_datum given[AKIN_ATTRIBUTE_KEYS];
-    size_t keys = 0;
-    sort_keys(patch, given);
-    out->size = 0;
-    int failed = msgpack_sbuffer_write(out, (const char *)head, sizeof head);
-    for (int patched = 0; patched < 2; patched++) {
-        const akin_datum *map = patched ? patch : old;
-        pair next = {.end = map->bytes};
-        for (uint32_t i = 0; i < map->size; i++) {
-            next = pair_at(next.end);
-            if (patched ? next.value.kind == AKIN_NULL
-                        : bsearch(&next.key, given, patch->size, sizeof *given, akin_datum_order) !=
-                              NULL)
-                continue;
-            failed |= msgpack_sbuffer_write(out, (const char *)next.start,
-                                            (size_t)(next.end - next.start));
-            keys++;
-        }
-    }
-    if (failed)
-        return no_memory(err);
-    out->data[1] = (char)(keys >> 8);
-    out->data[2] = (char)keys;
-    out->size = keys ? out->size : 0;
-    return check_size(keys, out->size, err);
-}
-
-typedef struct {
-    akin_visitor *visit;
-    void *context;
-} visitor;
-
-static void descend(const akin_datum *from, const uint8_t *path, size_t size, const visitor *v);
-
-/* The first `used` bytes of the path have led to `value`, if they end where a key does. */
-static void arrive(const akin_datum *value, const uint8_t *path, size_t size, size_t used,
-                   const visitor *v) {
-    if (used == size)
-        v->visit(v->context, value);
-    else if (path[used] == '.')
-        descend(value, path + used + 1, size - used - 1, v);
-}
-
-static void descend(const akin_datum *from, const uint8_t *path, size_t size, const visitor *v) {
-    const uint8_t *at = from->bytes;
-    for (uint32_t i = 0; from->kind == AKIN_MAP && i < from->size; i++) {
-        pair next = pair_at(at);
-        at = next.end;
-        if (next.key.size <= size && memcmp(next.key.bytes, path, next.key.size) == 0)
-            arrive(&next.value, path, size, next.key.size, v);
-    }
-    if (from->kind != AKIN_LIST)
-        return;
-    size_t digits = 0, position = 0;
-    for (; digits < size && isdigit(path[digits]) && position <= from->size; digits++)
-        position = 10 * position + (size_t)(path[digits] - '0');
-    for (uint32_t i = 0; i < from->size; i++) {
-        akin_datum item;
-        at = akin_datum_read(at, &item);
-        if (digits && i == position)
-            arrive(&item, path, size, digits, v);
-        if (item.kind == AKIN_MAP)
-            descend(&item, path, size, v);
-    }
-}
-
-void akin_attributes_visit(const akin_row *row, const akin_datum *path, akin_visitor *visit,
-                           void *context) {
-    bool is_id = akin_datum_is(path, "id");
-    akin_datum start = is_id ? akin_row_id(row) : akin_row_attributes(row);
-    if (is_id)
-        visit(context, &start);
-    else
-        descend(&start, path->bytes, path->size, &(visitor){visit, context});
-}
-
-static void keep_first(void *context, const akin_datum *value) {
-    akin_datum *first = context;
-    if (first->kind == AKIN_NULL)
-        *first = *value;
+    return akin_attributes_check_size(value->via.map.size, out->size, err);
 }
 
 akin_datum akin_attributes_first(const akin_row *row, const akin_datum *path) {
-    akin_datum first = {0};
-    akin_attributes_visit(row, path, keep_first, &first);
-    return first;
+    akin_walk walk;
+    akin_datum value;
+    akin_walk_row(&walk, row, path);
+    while (akin_walk_next(&walk, &(akin_fuel){AKIN_ENDLESS_FUEL}, &value) == AKIN_WALK_VALUE)
+        if (value.kind != AKIN_NULL)
+            return value;
+    return (akin_datum){0};
 }

@@ -15,14 +15,7 @@ akin_status akin_json_pack(const msgpack_object *value, msgpack_sbuffer *out, ak
 akin_status akin_attributes_pack(const msgpack_object *value, msgpack_sbuffer *out,
                                  akin_error *err);
 
-/* Packs `old` with the keys of `patch` set, or taken out where the patch has null. */
-akin_status akin_attributes_merge(const akin_datum *old, const akin_datum *patch,
-                                  msgpack_sbuffer *out, akin_error *err);
+akin_status akin_attributes_check_size(size_t keys, size_t bytes, akin_error *err);
 
-/* Visits the values that a path names in a row: a key, or keys joined by dots, which lead into
- * maps, lists of maps, and lists by position. The path "id" names the row's id. */
-typedef void akin_visitor(void *context, const akin_datum *value);
-void akin_attributes_visit(const akin_row *row, const akin_datum *path, akin_visitor *visit,
-                           void *context);
-/* The first such value, or null. */
+/* The first value other than null that a path names in a row (see path.h), or else null. */
 akin_datum akin_attributes_first(const akin_row *row, const akin_datum *path);

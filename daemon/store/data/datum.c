@@ -1,5 +1,6 @@
 #include "daemon/store/data/datum.h"
 
+#include "daemon/store/data/instant.h"
 #include "kernels/common/portable.h"
 #include "protocol/common.h"
 
@@ -51,7 +52,7 @@ static akin_datum read_number(const uint8_t **at, uint8_t tag) {
 }
 
 /* Leaves *at on the contents, for kinds that have any. */
-static akin_datum read_head(const uint8_t **at) {
+static inline __attribute__((always_inline)) akin_datum read_head(const uint8_t **at) {
     uint8_t tag = *(*at)++;
     if (tag < FIXMAP || tag >= NEGATIVE)
         return integer((int8_t)tag);
@@ -75,27 +76,40 @@ static akin_datum read_head(const uint8_t **at) {
     return (akin_datum){0};
 }
 
-static size_t items_in(const akin_datum *datum) {
-    return datum->kind < AKIN_LIST ? 0 : (size_t)datum->size << (datum->kind == AKIN_MAP);
-}
-
-const uint8_t *akin_datum_read(const uint8_t *at, akin_datum *out) {
-    *out = read_head(&at);
-    if (out->kind >= AKIN_TEXT)
-        out->bytes = at;
-    at += out->kind == AKIN_TEXT ? out->size : 0;
-    for (size_t left = items_in(out); left; left--) {
-        akin_datum item = read_head(&at);
-        at += item.kind == AKIN_TEXT ? item.size : 0;
-        left += items_in(&item);
-    }
-    return at;
-}
-
-akin_datum akin_datum_open(const uint8_t *at) {
+const uint8_t *akin_datum_next(const uint8_t *at, akin_datum *out) {
     akin_datum datum = read_head(&at);
     if (datum.kind >= AKIN_TEXT)
         datum.bytes = at;
+    *out = datum;
+    return at + (datum.kind == AKIN_TEXT ? datum.size : 0);
+}
+
+const uint8_t *akin_datum_skip(const uint8_t *at, size_t *values, akin_fuel *fuel) {
+    size_t left = *values;
+    akin_fuel remaining = *fuel;
+    for (; left && remaining > 0; left--, remaining--) {
+        akin_datum item = read_head(&at);
+        at += item.kind == AKIN_TEXT ? item.size : 0;
+        left += akin_datum_items(&item);
+    }
+    *values = left;
+    *fuel = remaining;
+    return at;
+}
+
+static const uint8_t *skip_items(const uint8_t *at, const akin_datum *datum) {
+    size_t items = akin_datum_items(datum);
+    return items ? akin_datum_skip(at, &items, &(akin_fuel){AKIN_ENDLESS_FUEL}) : at;
+}
+
+const uint8_t *akin_datum_read(const uint8_t *at, akin_datum *out) {
+    at = akin_datum_next(at, out);
+    return skip_items(at, out);
+}
+
+akin_datum akin_datum_open(const uint8_t *at) {
+    akin_datum datum;
+    akin_datum_next(at, &datum);
     return datum;
 }
 
@@ -125,10 +139,8 @@ bool akin_datum_pack(const akin_datum *datum, msgpack_sbuffer *out) {
         return false;
     if (datum->kind < AKIN_TEXT)
         return true;
-    const uint8_t *end = datum->bytes + (datum->kind == AKIN_TEXT ? datum->size : 0);
-    akin_datum item;
-    for (size_t i = 0; i < items_in(datum); i++)
-        end = akin_datum_read(end, &item);
+    const uint8_t *end =
+        datum->kind == AKIN_TEXT ? datum->bytes + datum->size : skip_items(datum->bytes, datum);
     return !msgpack_sbuffer_write(out, (const char *)datum->bytes, (size_t)(end - datum->bytes));
 }
 
@@ -146,28 +158,69 @@ bool akin_datum_is_comparable(const akin_datum *a, const akin_datum *b) {
     return family_of(a) == family_of(b);
 }
 
-static int compare_items(const akin_datum *a, const akin_datum *b) {
-    const uint8_t *left = a->bytes, *right = b->bytes;
-    int order = 0;
-    for (size_t i = akin_min(items_in(a), items_in(b)); i && !order; i--) {
-        akin_datum x, y;
-        left = akin_datum_read(left, &x);
-        right = akin_datum_read(right, &y);
-        order = akin_datum_compare(&x, &y);
-    }
-    return order;
-}
-
-int akin_datum_compare(const akin_datum *a, const akin_datum *b) {
+int akin_datum_compare_heads(const akin_datum *a, const akin_datum *b) {
     if (!akin_datum_is_comparable(a, b))
         return SIGN_OF(a->kind, b->kind);
     if (a->kind == AKIN_REAL || b->kind == AKIN_REAL)
         return SIGN_OF(number_of(a), number_of(b));
-    if (a->kind < AKIN_TEXT)
-        return SIGN_OF(a->integer, b->integer);
-    int order = a->kind == AKIN_TEXT ? memcmp(a->bytes, b->bytes, akin_min(a->size, b->size))
-                                     : compare_items(a, b);
+    int order = a->kind < AKIN_TEXT    ? SIGN_OF(a->integer, b->integer)
+                : a->kind == AKIN_TEXT ? memcmp(a->bytes, b->bytes, akin_min(a->size, b->size))
+                                       : 0;
     return order ? order : SIGN_OF(a->size, b->size);
+}
+
+static void open_items(akin_comparison *self, const akin_datum *datum) {
+    self->open[self->depth].left = akin_datum_items(datum);
+    self->open[self->depth++].is_map = datum->kind == AKIN_MAP;
+}
+
+void akin_comparison_begin(akin_comparison *comparison, const akin_datum *a, const akin_datum *b,
+                           bool reads_times) {
+    comparison->a = a->bytes;
+    comparison->b = b->bytes;
+    comparison->reads_times = reads_times;
+    comparison->depth = 0;
+    open_items(comparison, a);
+}
+
+/* While all heads tie the two have one shape, so they can be read side by side, in one pass. */
+bool akin_comparison_run(akin_comparison *comparison, akin_fuel *fuel, int *order) {
+    for (*order = 0; comparison->depth && !*order;) {
+        size_t top = comparison->depth - 1;
+        if (comparison->open[top].left == 0) {
+            comparison->depth--;
+            continue;
+        }
+        if (*fuel <= 0)
+            return false;
+        bool is_key = comparison->open[top].left-- % 2 == 0 && comparison->open[top].is_map;
+        akin_datum a, b;
+        comparison->a = akin_datum_next(comparison->a, &a);
+        comparison->b = akin_datum_next(comparison->b, &b);
+        *fuel -= akin_datum_cost(&a) + akin_datum_cost(&b);
+        if (comparison->reads_times && !is_key) {
+            a = akin_as_instant(&a);
+            b = akin_as_instant(&b);
+        }
+        *order = akin_datum_compare_heads(&a, &b);
+        if (a.kind >= AKIN_LIST)
+            open_items(comparison, &a);
+    }
+    return true;
+}
+
+int akin_datum_compare_whole(const akin_datum *a, const akin_datum *b, bool reads_times) {
+    int order = akin_datum_compare_heads(a, b);
+    if (order || a->kind < AKIN_LIST)
+        return order;
+    akin_comparison comparison;
+    akin_comparison_begin(&comparison, a, b, reads_times);
+    akin_comparison_run(&comparison, &(akin_fuel){AKIN_ENDLESS_FUEL}, &order);
+    return order;
+}
+
+int akin_datum_compare(const akin_datum *a, const akin_datum *b) {
+    return akin_datum_compare_whole(a, b, false);
 }
 
 int akin_datum_order(const void *a, const void *b) {

@@ -5,15 +5,16 @@
 #include <stdlib.h>
 
 enum { COLUMNS_KEPT = 8 };
+#define LONGEST_KEPT_PATH AKIN_KIB /* Each page would copy and compare a longer one. */
 
 typedef struct {
     akin_column base;
     akin_datum path; /* Its text follows the cells. */
-    size_t count;
+    akin_cells contents;
     akin_cell cells[];
 } column;
 
-const akin_cell *akin_column_find(akin_page *page, const akin_datum *path, size_t *count) {
+const akin_cells *akin_column_find(akin_page *page, const akin_datum *path) {
     for (akin_column **link = &page->columns; *link; link = &(*link)->next) {
         column *found = AKIN_CONTAINER(*link, column, base);
         if (akin_datum_compare(&found->path, path) != 0)
@@ -21,15 +22,18 @@ const akin_cell *akin_column_find(akin_page *page, const akin_datum *path, size_
         *link = found->base.next;
         found->base.next = page->columns;
         page->columns = &found->base;
-        *count = found->count;
-        return found->cells;
+        return &found->contents;
     }
     return NULL;
 }
 
-void akin_column_keep(akin_page *page, const akin_datum *path, const akin_cell *cells, size_t count,
+void akin_column_keep(akin_page *page, const akin_datum *path, const akin_cells *cells,
                       akin_budget *budget) {
-    size_t bytes = sizeof(column) + count * sizeof *cells + path->size, most = budget->limit / 4;
+    if (path->size > LONGEST_KEPT_PATH)
+        return;
+    size_t count = cells->count;
+    size_t bytes = sizeof(column) + count * sizeof(akin_cell) + path->size,
+           most = budget->limit / 4;
     size_t others = budget->columns + bytes > most ? 0 : COLUMNS_KEPT - 1;
     akin_column **link = &page->columns;
     for (; *link && others; others--)
@@ -39,8 +43,8 @@ void akin_column_keep(akin_page *page, const akin_datum *path, const akin_cell *
     column *self = budget->columns + bytes > most ? NULL : malloc(bytes);
     if (!self)
         return;
-    *self = (column){{page->columns, bytes}, *path, count};
-    memcpy(self->cells, cells, count * sizeof *cells);
+    *self = (column){{page->columns, bytes}, *path, *cells};
+    self->contents.cells = memcpy(self->cells, cells->cells, count * sizeof(akin_cell));
     self->path.bytes = memcpy(self->cells + count, path->bytes, path->size);
     budget->columns += bytes;
     page->columns = &self->base;

@@ -1,5 +1,6 @@
-/* From a `where` to its nodes. */
+/* From a `where` to its nodes, in one pass over its msgpack. */
 #include "daemon/store/data/attributes.h"
+#include "daemon/store/data/instant.h"
 #include "daemon/store/filter/condition.h"
 
 #include <stdlib.h>
@@ -28,6 +29,7 @@ static const struct {
 
 typedef struct {
     akin_condition *filter;
+    const uint8_t *at; /* The next value of the source. */
     size_t node_capacity, operand_capacity;
     akin_error *err;
 } compiler;
@@ -45,8 +47,43 @@ static void *with_room(void *items, size_t *capacity, size_t count, size_t size)
     return grown;
 }
 
-/* `count` operands lie one after another from `operands`. */
-static akin_status add_node(compiler *c, akin_node node, const uint8_t *operands, size_t count) {
+static akin_datum take_head(compiler *c) {
+    akin_datum head;
+    c->at = akin_datum_next(c->at, &head);
+    return head;
+}
+
+static int order_with_times(const void *a, const void *b) {
+    return akin_datum_compare_whole(a, b, true);
+}
+
+static void sort_operands(const akin_node *node, akin_datum *operands) {
+    int (*order)(const void *, const void *) =
+        node->reads_times ? order_with_times : akin_datum_order;
+    size_t sorted = 1;
+    while (sorted < node->operands && order(&operands[sorted - 1], &operands[sorted]) <= 0)
+        sorted++;
+    if (sorted < node->operands)
+        qsort(operands, node->operands, sizeof *operands, order);
+}
+
+static void read_times(akin_node *node, akin_datum *operands) {
+    if (node->test == AKIN_IS_BEYOND) {
+        operands[1] = akin_as_instant(&operands[0]);
+        node->reads_times = operands[1].kind == AKIN_INSTANT;
+        node->operands += node->reads_times;
+    }
+    /* Two ids that spell one instant are two rows, and naming one must not take the other. */
+    if (node->test != AKIN_IS_IN || akin_datum_is(&node->path, "id"))
+        return;
+    for (size_t i = 0; i < node->operands; i++) {
+        operands[i] = akin_as_instant(&operands[i]);
+        node->reads_times |= operands[i].kind == AKIN_INSTANT || operands[i].kind >= AKIN_LIST;
+    }
+}
+
+/* Takes the next `count` values as the node's operands. */
+static akin_status add_node(compiler *c, akin_node node, size_t count) {
     akin_condition *f = c->filter;
     if (f->node_count == AKIN_CONDITION_NODES)
         return akin_fail(
@@ -57,16 +94,19 @@ static akin_status add_node(compiler *c, akin_node node, const uint8_t *operands
     akin_node *nodes = with_room(f->nodes, &c->node_capacity, f->node_count + 1, sizeof *nodes);
     f->nodes = nodes ? nodes : f->nodes;
     akin_datum *values =
-        with_room(f->operands, &c->operand_capacity, f->operand_count + count, sizeof *values);
+        with_room(f->operands, &c->operand_capacity, f->operand_count + count + 1, sizeof *values);
     f->operands = values ? values : f->operands;
     if (!nodes || !values)
         return no_memory(c->err);
 
     node.first_operand = f->operand_count;
     node.operands = count;
+    values += node.first_operand;
     for (size_t i = 0; i < count; i++)
-        operands = akin_datum_read(operands, &values[f->operand_count++]);
-    qsort(values + node.first_operand, count, sizeof *values, akin_datum_order);
+        c->at = akin_datum_read(c->at, &values[i]);
+    read_times(&node, values);
+    sort_operands(&node, values);
+    f->operand_count += node.operands;
     node.end = f->node_count + 1;
     nodes[f->node_count++] = node;
     return AKIN_OK;
@@ -80,9 +120,10 @@ static bool has_operators(const akin_datum *value) {
     const uint8_t *at = value->bytes;
     for (uint32_t i = 0; value->kind == AKIN_MAP && i < value->size; i++) {
         akin_datum key, skipped;
-        at = akin_datum_read(akin_datum_read(at, &key), &skipped);
+        at = akin_datum_next(at, &key);
         if (is_operator(&key))
             return true;
+        at = akin_datum_read(at, &skipped);
     }
     return false;
 }
@@ -103,15 +144,13 @@ static akin_status wrong_operand(const compiler *c, const akin_datum *name, cons
                      akin_datum_quote(name).text, wanted);
 }
 
-static akin_status add_map(compiler *c, const akin_datum *path, const akin_datum *map,
-                           bool negated);
+static akin_status add_map(compiler *c, const akin_datum *path, bool negated);
 
 /* One operator on the value at `path`. */
-static akin_status add_test(compiler *c, const akin_datum *path, const akin_datum *name,
-                            const uint8_t *packed) {
-    akin_datum operand = akin_datum_open(packed);
+static akin_status add_test(compiler *c, const akin_datum *path, const akin_datum *name) {
+    akin_datum operand = akin_datum_open(c->at);
     if (akin_datum_is(name, "$not"))
-        return has_operators(&operand) ? add_map(c, path, &operand, true)
+        return has_operators(&operand) ? add_map(c, path, true)
                                        : wrong_operand(c, name, "operators, such as {\"$gt\": 1}");
     size_t i = 0;
     while (i < AKIN_COUNT(operators) && !akin_datum_is(name, operators[i].name))
@@ -126,70 +165,63 @@ static akin_status add_test(compiler *c, const akin_datum *path, const akin_datu
     switch (operators[i].takes) {
     case TAKES_LIST:
         return is_list_of_values(&operand)
-                   ? add_node(c, node, operand.bytes, operand.size)
+                   ? add_node(c, node, take_head(c).size)
                    : wrong_operand(c, name, "a list of values, without operators");
     case TAKES_BOUND:
         return operand.kind != AKIN_NULL && operand.kind < AKIN_LIST
-                   ? add_node(c, node, packed, 1)
+                   ? add_node(c, node, 1)
                    : wrong_operand(c, name, "a number, a string or a boolean");
     case TAKES_BOOLEAN:
-        node.negated = operand.integer == 0;
+        node.negated = take_head(c).integer == 0;
         return operand.kind == AKIN_BOOLEAN || operand.kind == AKIN_INTEGER
-                   ? add_node(c, node, NULL, 0)
+                   ? add_node(c, node, 0)
                    : wrong_operand(c, name, "true or false");
     default:
-        return add_node(c, node, packed, 1);
+        return add_node(c, node, 1);
     }
 }
 
-static akin_status add_list(compiler *c, const akin_datum *name, const akin_datum *list) {
+static akin_status add_list(compiler *c, const akin_datum *name) {
     static const char wanted[] = "a list of one or more filters";
     size_t own = c->filter->node_count;
-    if (list->kind != AKIN_LIST || list->size == 0)
+    akin_datum list = take_head(c);
+    if (list.kind != AKIN_LIST || list.size == 0)
         return wrong_operand(c, name, wanted);
     akin_node node = {.test = akin_datum_is(name, "$or") ? AKIN_ANY_OF : AKIN_ALL_OF};
-    AKIN_TRY(add_node(c, node, NULL, 0));
-    const uint8_t *at = list->bytes;
-    for (uint32_t i = 0; i < list->size; i++) {
-        akin_datum item;
-        at = akin_datum_read(at, &item);
-        AKIN_TRY(item.kind == AKIN_MAP ? add_map(c, NULL, &item, false)
-                                       : wrong_operand(c, name, wanted));
-    }
+    AKIN_TRY(add_node(c, node, 0));
+    for (uint32_t i = 0; i < list.size; i++)
+        AKIN_TRY(akin_datum_open(c->at).kind == AKIN_MAP ? add_map(c, NULL, false)
+                                                         : wrong_operand(c, name, wanted));
     c->filter->nodes[own].end = c->filter->node_count;
     return AKIN_OK;
 }
 
 /* One key of a filter: a path, or an operator on whole filters. */
-static akin_status add_clause(compiler *c, const akin_datum *key, const uint8_t *packed) {
-    akin_datum value = akin_datum_open(packed);
+static akin_status add_clause(compiler *c, const akin_datum *key) {
+    akin_datum value = akin_datum_open(c->at);
     if (akin_datum_is(key, "$and") || akin_datum_is(key, "$or"))
-        return add_list(c, key, &value);
+        return add_list(c, key);
     if (akin_datum_is(key, "$not"))
-        return value.kind == AKIN_MAP ? add_map(c, NULL, &value, true)
-                                      : wrong_operand(c, key, "a filter");
+        return value.kind == AKIN_MAP ? add_map(c, NULL, true) : wrong_operand(c, key, "a filter");
     if (is_operator(key))
         return akin_fail(c->err, AKIN_INVALID,
                          "unknown operator %s in the filter; $and, $or and $not join filters, and "
                          "the others go under an attribute, " EXAMPLE,
                          akin_datum_quote(key).text);
-    return has_operators(&value) ? add_map(c, key, &value, false)
-                                 : add_node(c, (akin_node){AKIN_IS_IN, .path = *key}, packed, 1);
+    return has_operators(&value) ? add_map(c, key, false)
+                                 : add_node(c, (akin_node){AKIN_IS_IN, .path = *key}, 1);
 }
 
 /* Every key must hold: those of a filter or, given a path, the operators on it. */
-static akin_status add_map(compiler *c, const akin_datum *path, const akin_datum *map,
-                           bool negated) {
+static akin_status add_map(compiler *c, const akin_datum *path, bool negated) {
     size_t own = c->filter->node_count;
-    bool joins = negated || map->size != 1;
+    akin_datum map = take_head(c);
+    bool joins = negated || map.size != 1;
     if (joins)
-        AKIN_TRY(add_node(c, (akin_node){AKIN_ALL_OF, .negated = negated}, NULL, 0));
-    const uint8_t *at = map->bytes;
-    for (uint32_t i = 0; i < map->size; i++) {
-        akin_datum key, skipped;
-        const uint8_t *value = akin_datum_read(at, &key);
-        at = akin_datum_read(value, &skipped);
-        AKIN_TRY(path ? add_test(c, path, &key, value) : add_clause(c, &key, value));
+        AKIN_TRY(add_node(c, (akin_node){AKIN_ALL_OF, .negated = negated}, 0));
+    for (uint32_t i = 0; i < map.size; i++) {
+        akin_datum key = take_head(c);
+        AKIN_TRY(path ? add_test(c, path, &key) : add_clause(c, &key));
     }
     if (joins)
         c->filter->nodes[own].end = c->filter->node_count;
@@ -198,27 +230,36 @@ static akin_status add_map(compiler *c, const akin_datum *path, const akin_datum
 
 /* The source is a filter, or else a path and the list of values for akin_condition_others. */
 static akin_status add_root(compiler *c) {
-    akin_datum first;
-    const uint8_t *rest = akin_datum_read(c->filter->source, &first);
-    if (first.kind == AKIN_MAP)
-        return add_map(c, NULL, &first, false);
-    akin_datum values = akin_datum_open(rest);
-    return add_node(c, (akin_node){AKIN_IS_OTHER, .path = first}, values.bytes, values.size);
+    if (akin_datum_open(c->at).kind == AKIN_MAP)
+        return add_map(c, NULL, false);
+    akin_datum path = take_head(c);
+    return add_node(c, (akin_node){AKIN_IS_OTHER, .path = path}, take_head(c).size);
+}
+
+/* Gives back the arrays' spare room, which akin_condition_bytes does not count. */
+static akin_status trim(akin_condition *filter, akin_error *err) {
+    akin_node *nodes = reallocarray(filter->nodes, filter->node_count, sizeof *nodes);
+    filter->nodes = nodes ? nodes : filter->nodes;
+    akin_datum *operands =
+        reallocarray(filter->operands, akin_max(filter->operand_count, 1), sizeof *operands);
+    filter->operands = operands ? operands : filter->operands;
+    return nodes && operands ? AKIN_OK : no_memory(err);
 }
 
 /* Takes over the source, whose making has come to `status`. */
 static akin_status compile(msgpack_sbuffer *source, akin_status status, akin_condition **out,
                            akin_error *err) {
     akin_condition *filter = status == AKIN_OK ? calloc(1, sizeof *filter) : NULL;
-    uint8_t *exact = filter ? malloc(source->size) : NULL; /* An sbuffer takes 8 KiB at least. */
+    /* An sbuffer takes 8 KiB at least, and up to twice its size. */
+    uint8_t *exact = filter ? realloc(source->data, source->size) : NULL;
     if (exact) {
-        filter->source = memcpy(exact, source->data, source->size);
-        filter->source_size = source->size;
-        status = add_root(&(compiler){.filter = filter, .err = err});
-    } else if (status == AKIN_OK) {
-        status = no_memory(err);
+        *filter = (akin_condition){.source = exact, .source_size = source->size};
+        status = add_root(&(compiler){.filter = filter, .at = exact, .err = err});
+        status = status == AKIN_OK ? trim(filter, err) : status;
+    } else {
+        msgpack_sbuffer_destroy(source);
+        status = status == AKIN_OK ? no_memory(err) : status;
     }
-    msgpack_sbuffer_destroy(source);
     if (status == AKIN_OK)
         *out = filter;
     else

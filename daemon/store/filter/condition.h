@@ -9,7 +9,7 @@ enum { AKIN_CONDITION_NODES = 1024 };
 typedef enum {
     AKIN_ALL_OF,
     AKIN_ANY_OF,
-    AKIN_IS_IN,     /* The path has a value among the operands. A missing one counts as null. */
+    AKIN_IS_IN, /* The path has a value among the operands. Where it is missing, that is null. */
     AKIN_IS_BEYOND, /* It has one of the operand's kind, on a side of it that `orders` allows. */
     AKIN_IS_THERE,
     AKIN_IS_OTHER, /* Its first value, taken whole, is neither null nor among the operands. */
@@ -21,9 +21,10 @@ typedef struct {
     akin_test test;
     bool negated;
     unsigned orders;
-    size_t end; /* Its children follow it, up to this node. */
+    bool reads_times; /* Operands that spell times have become instants, and values must too. */
+    size_t end;       /* Its children follow it, up to this node. */
     akin_datum path;
-    size_t first_operand, operands; /* Sorted. */
+    size_t first_operand, operands; /* Sorted. A bound that spells a time is there as both. */
 } akin_node;
 
 typedef struct {
@@ -35,6 +36,8 @@ typedef struct {
     size_t operand_count;
 } akin_condition;
 
+/* Any thread. It takes time n log n in the filter's bytes. While it runs it needs up to twice what
+ * akin_condition_bytes will count. */
 akin_status akin_condition_compile(const msgpack_object *where, akin_condition **out,
                                    akin_error *err);
 /* For grouping: the rows whose value at `path` is none of these, which are sorted. */

@@ -4,15 +4,6 @@
 #include "daemon/store/filter/column.h"
 #include "daemon/store/filter/condition.h"
 
-/* A bit for each row of a page, by its index there. */
-typedef struct {
-    uint64_t words[AKIN_PAGE_RANKS / 64];
-} akin_page_bits;
-
-static inline bool akin_page_bit(const akin_page_bits *bits, uint32_t row) {
-    return bits->words[row / 64] >> row % 64 & 1;
-}
-
 typedef struct akin_matcher akin_matcher;
 
 /* It borrows the condition. Give it back with free(). */

@@ -1,6 +1,6 @@
 #include "daemon/store/write/apply.h"
 
-#include "daemon/store/data/attributes.h"
+#include "daemon/store/write/update.h"
 
 #include <stdlib.h>
 
@@ -56,6 +56,12 @@ static akin_status upsert(const akin_applier *self, akin_row *row, akin_error *e
     return akin_view_put(draft, row, err);
 }
 
+static akin_status blame(const akin_row *row, const akin_error *flaw, akin_error *err) {
+    akin_datum id = akin_row_id(row);
+    return akin_fail(err, flaw->status, "the attributes of the id %s %s",
+                     akin_datum_quote(&id).text, flaw->message);
+}
+
 static akin_status merge(const akin_applier *self, const akin_row *patch, akin_row *row,
                          akin_error *err) {
     akin_datum id = akin_row_id(row), old = akin_row_attributes(row);
@@ -63,14 +69,13 @@ static akin_status merge(const akin_applier *self, const akin_row *patch, akin_r
     akin_budget *budget = self->draft->heap->budget;
     msgpack_sbuffer merged = {0};
     akin_error flaw;
-    akin_status status = akin_attributes_merge(&old, &changes, &merged, &flaw);
+    akin_status status = akin_update_merge(&old, &changes, &merged, &flaw);
     bool grows = merged.size > (row->record ? row->record->attributes_size : 0);
     if (status == AKIN_OK)
         status = akin_row_describe(row, &id, merged.data, merged.size, budget,
                                    grows ? AKIN_TO_GROW : AKIN_TO_RECOVER, err);
     else
-        akin_error_set(err, status, "the attributes of the id %s %s", akin_datum_quote(&id).text,
-                       flaw.message);
+        status = blame(row, &flaw, err);
     msgpack_sbuffer_destroy(&merged);
     AKIN_TRY(status);
     status = akin_view_put(self->draft, row, err);
@@ -90,7 +95,12 @@ static akin_status update(const akin_applier *self, const akin_row *given, size_
     akin_row row = *old;
     *cost += akin_row_record_bytes(old);
     self->proposal->result.updated++;
-    if (self->change->kind == AKIN_MERGE_ATTRIBUTES)
+    akin_datum before = akin_row_attributes(old), changes = akin_row_attributes(given);
+    bool replaces = self->change->kind == AKIN_REPLACE_ATTRIBUTES;
+    akin_error flaw;
+    if (akin_update_check(&before, &changes, replaces, &self->collection->spec, &flaw) != AKIN_OK)
+        return blame(old, &flaw, err);
+    if (!replaces)
         return merge(self, given, &row, err);
     row.record = given->record;
     return akin_view_put(self->draft, &row, err);
