@@ -8,7 +8,7 @@
 
 #include <stdlib.h>
 
-enum { LISTING_STEPS = 4 * AKIN_PART_ROWS };
+enum { LISTING_STEPS = 4 * AKIN_PART_ROWS, JOINS_IN_A_STEP = 4096 };
 
 typedef struct {
     const akin_row *a[AKIN_PART_ROWS], *b[AKIN_PART_ROWS];
@@ -33,8 +33,8 @@ static dedupe_state *state_of(akin_inquiry *inquiry) {
     return AKIN_CONTAINER(inquiry, dedupe_state, inquiry);
 }
 
-/* Takes the next pairs of the window, and returns how many. */
-static size_t cut_pairs(dedupe_state *self) {
+/* Takes up to `most` more pairs of the window, and returns how many. */
+static size_t cut_pairs(dedupe_state *self, size_t most) {
     const akin_window *window = self->window;
     akin_metric order = akin_spec_order(&self->inquiry.snapshot.collection->spec);
     size_t count = 0, bytes = 0;
@@ -42,7 +42,7 @@ static size_t cut_pairs(dedupe_state *self) {
         const akin_row *own = self->question.queries.stored.rows[window->first + self->query];
         for (const akin_hit_list *hits = &window->answers[self->query]; self->hit < hits->count;
              count++) {
-            if (akin_part_is_full(count, bytes))
+            if (count == most || akin_part_is_full(count, bytes))
                 return count;
             akin_hit hit = hits->hits[self->hit++];
             const akin_row *other = akin_view_find(self->inquiry.snapshot.view, akin_hit_rank(hit));
@@ -89,7 +89,7 @@ static void send_members(dedupe_state *self, size_t count, bool is_last) {
 }
 
 static void join_pairs(dedupe_state *self) {
-    for (size_t i = 0, count = cut_pairs(self); i < count; i++)
+    for (size_t i = 0, count = cut_pairs(self, JOINS_IN_A_STEP); i < count; i++)
         akin_clusters_join(&self->clusters, self->part->a[i], self->part->b[i]);
     if (self->window)
         akin_inquiry_pause(&self->inquiry);
@@ -155,7 +155,7 @@ static akin_status go_on(akin_inquiry *inquiry, akin_error *err) {
     if (self->window && self->wants_clusters)
         join_pairs(self);
     else if (self->window)
-        send_pairs(self, cut_pairs(self));
+        send_pairs(self, cut_pairs(self, AKIN_PART_ROWS));
     else if (!self->has_all_pairs)
         akin_finder_next(self->finder);
     else if (akin_clusters_chain(&self->clusters))
