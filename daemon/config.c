@@ -17,7 +17,8 @@ typedef struct {
     const char *key, *usual;
     value_kind kind;
     size_t offset;
-    size_t least, most;  /* Of a COUNT or BYTES. If "auto" is the default, it is stored as 0. */
+    size_t least, most;  /* Of a COUNT or BYTES. If "auto" is the default, it is stored as 0, or as
+                            SIZE_MAX where 0 is allowed. */
     const char *choices; /* In the order of their enum. */
 } setting;
 
@@ -36,12 +37,12 @@ static const setting settings[] = {
     {"access.read_only", "none", ROSTER, TUNING(access.read_only), .choices = NULL},
     {"access.read_write", "none", ROSTER, TUNING(access.read_write), .choices = NULL},
     {"memory.limit", "auto", BYTES, AT(memory_limit), AKIN_LEAST_MEMORY, ANY_SIZE, NULL},
-    {"memory.host_limit", "0", BYTES, AT(server.host_limit), 0, ANY_SIZE, NULL},
+    {"memory.host_limit", "auto", BYTES, AT(server.host_limit), 0, ANY_SIZE, NULL},
     {"memory.scratch", "auto", BYTES, AT(server.scratch), AKIN_LEAST_SCRATCH, ANY_SIZE, NULL},
     {"memory.attributes", "auto", BYTES, AT(server.attribute_bytes), AKIN_MIB, ANY_SIZE, NULL},
     {"cuda.device", "0", COUNT, AT(cuda.device), 0, 1023, NULL},
-    {"cuda.pool_start", "512MiB", BYTES, AT(cuda.pool_start), 0, ANY_SIZE, NULL},
-    {"cuda.pool_keep", "1GiB", BYTES, AT(cuda.pool_keep), 0, ANY_SIZE, NULL},
+    {"cuda.pool_start", "0", BYTES, AT(cuda.pool_start), 0, ANY_SIZE, NULL},
+    {"cuda.pool_keep", "0", BYTES, AT(cuda.pool_keep), 0, ANY_SIZE, NULL},
     {"cuda.screen", "auto", CHOICE, AT(cuda.screen), .choices = "auto, hopper, portable"},
     {"cuda.code", "auto", CHOICE, AT(cuda.code), .choices = "auto, ptx"},
     {"cuda.graphs", "true", SWITCH, AT(cuda.graphs), .choices = "false, true"},
@@ -116,7 +117,7 @@ static bool parse_number(const char *value, bool sized, size_t *out) {
 
 static akin_status set_number(const setting *s, const char *value, size_t *out, akin_error *err) {
     bool automatic = strcmp(s->usual, "auto") == 0;
-    size_t number = 0;
+    size_t number = s->least ? 0 : SIZE_MAX;
     if ((automatic && strcasecmp(value, "auto") == 0) ||
         (parse_number(value, s->kind == BYTES, &number) && number >= s->least &&
          number <= s->most)) {

@@ -1,4 +1,5 @@
 /* Puts the parts of the CUDA back end together. */
+#include "daemon/cpu/host.h"
 #include "daemon/cuda/library/workshop.h"
 #include "daemon/cuda/open.h"
 #include "daemon/cuda/pinning.h"
@@ -17,6 +18,8 @@ enum { TASKS_PER_MULTIPROCESSOR = 3, FLOAT64_SCREEN_GAIN = 10 };
  * of 1024 columns. */
 #define MULTIPROCESSOR_PRODUCTS ((size_t)10 << 30)
 #define MULTIPROCESSOR_VALUES ((size_t)48 << 20) /* About 4 ms of re-scoring. */
+/* Half of it is more than the steps in which the pool grows, so rows do not move to and fro. */
+#define LEAST_HEADROOM (128 * AKIN_MIB)
 
 typedef struct {
     akin_backend base;
@@ -102,6 +105,13 @@ static void trim(akin_backend *base) {
     base->reserved = akin_device_pool_reserved(&self->pool);
 }
 
+static size_t free_bytes(akin_backend *base) {
+    size_t left, total;
+    return !base->lost && enter(base)->card.driver.MemGetInfo(&left, &total) == CUDA_SUCCESS
+               ? left
+               : SIZE_MAX;
+}
+
 static akin_status start(akin_backend *base, const akin_plan *plan, akin_error *err) {
     cuda_backend *self = enter(base);
     AKIN_TRY(akin_faults_report(&self->faults, err));
@@ -152,6 +162,7 @@ static const akin_backend_ops ops = {
     .allocate = allocate,
     .release = release,
     .trim = trim,
+    .free_bytes = free_bytes,
     .start = start,
     .poll = poll_plan,
     .pin = pin,
@@ -210,6 +221,17 @@ static void describe(cuda_backend *self, const akin_cuda_options *options) {
                    self->streams.greatest_priority);
 }
 
+static void set_limits(akin_backend *base, const akin_card *card, size_t given_limit) {
+    size_t limit = base->memory_limit =
+        given_limit ? akin_min(given_limit, card->total_bytes) : card->free_bytes / 10 * 9;
+    /* A limit that the operator has set is the most that rows take, unless one for the host is set
+     * too. */
+    base->usual_host_limit = given_limit ? 0 : akin_host_memory() / 2;
+    /* At most half of what the limit leaves, so that only another process's growth moves rows. */
+    size_t left = card->free_bytes - akin_min(limit, card->free_bytes);
+    base->headroom = akin_max(akin_min(card->total_bytes / 20, left / 2), LEAST_HEADROOM);
+}
+
 static akin_status set_up(cuda_backend *self, const akin_cuda_options *options, akin_error *err) {
     akin_card *card = &self->card;
     AKIN_TRY(akin_card_open(card, options->device, err));
@@ -219,12 +241,10 @@ static akin_status set_up(cuda_backend *self, const akin_cuda_options *options, 
                              "making streams", err));
     AKIN_TRY(akin_cuda_check(&card->driver, akin_tuner_open(&self->runner.tuner, &card->driver),
                              "making events", err));
-    size_t limit = options->memory_limit ? akin_min(options->memory_limit, card->total_bytes)
-                                         : card->free_bytes / 10 * 9;
-    self->base.memory_limit = limit;
+    set_limits(&self->base, card, options->memory_limit);
     CUresult result =
-        akin_device_pool_open(&self->pool, card, options->pool_start, options->pool_keep, limit,
-                              self->streams.of[AKIN_ROLE_GENERAL]);
+        akin_device_pool_open(&self->pool, card, options->pool_start, options->pool_keep,
+                              self->base.memory_limit, self->streams.of[AKIN_ROLE_GENERAL]);
     AKIN_TRY(akin_cuda_check(&card->driver, result, "making the memory pool", err));
     describe(self, options);
     akin_cuda_workshop_init(&self->workshop);

@@ -23,6 +23,8 @@ typedef struct {
     void (*release)(akin_backend *self, void *memory, size_t bytes);
     /* Optional. Gives the system what is held but not in use. */
     void (*trim)(akin_backend *self);
+    /* Optional. What no process holds of the card's memory, or SIZE_MAX if there is no telling. */
+    size_t (*free_bytes)(akin_backend *self);
 
     /* Starts a plan on a role that has none. After a failure nothing of the plan is running, and
      * its last command has not run. */
@@ -79,6 +81,8 @@ struct akin_backend {
     akin_workshop *workshop;
 
     size_t memory_limit;
+    size_t usual_host_limit; /* What memory.host_limit = auto stands for. */
+    size_t headroom;         /* Rows leave this much of the card free, where they can. */
     size_t processors;
     size_t tasks;        /* How many independent tasks keep it busy. */
     size_t query_block;  /* Queries in a pass are cheapest in multiples of this. */

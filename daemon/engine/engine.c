@@ -4,6 +4,7 @@
 
 #include "daemon/engine/aside.h"
 #include "daemon/engine/queue.h"
+#include "daemon/engine/segments.h"
 #include "daemon/engine/thread.h"
 
 #include <errno.h>
@@ -13,6 +14,7 @@
 
 #define LEAST_SECONDS_TO_IDLE 0.05
 #define SECONDS_BETWEEN_SWEEPS 0.02
+#define SECONDS_BETWEEN_LOOKS 0.5 /* At the free memory of a card. */
 
 /* Any thread pushes, and one takes everything at once, so there is no lock to wait for. */
 typedef _Atomic(akin_job *) job_stack;
@@ -31,14 +33,15 @@ struct akin_engine {
     akin_engine_options options;
     akin_memory memory;
     akin_role_work work[AKIN_ROLE_COUNT];
-    lane lanes[AKIN_ROLE_COUNT]; /* The engine thread's. */
+    lane lanes[AKIN_ROLE_COUNT]; /* The engine thread's, */
+    double next_look;            /* as is this. Infinite on the CPU. */
 
     /* The loop thread's. */
     size_t outstanding, outstanding_in[AKIN_ROLE_COUNT];
     double last_collected;
 
     job_stack submitted, finished;
-    atomic_bool stopping, asleep, may_wait;
+    atomic_bool stopping, asleep, may_wait, needs_rebalancing;
     atomic_size_t sleep_seconds;
     pthread_t thread;
     pthread_mutex_t lock; /* Only to sleep without missing a submission. */
@@ -183,25 +186,31 @@ static bool has_jobs_waiting(const akin_engine *engine) {
     return false;
 }
 
+static int wait_until(akin_engine *engine, double end) {
+    if (isinf(end))
+        return pthread_cond_wait(&engine->awake, &engine->lock);
+    double whole, fraction = modf(end, &whole);
+    struct timespec time = {(time_t)whole, (long)(1e9 * fraction)};
+    return pthread_cond_timedwait(&engine->awake, &engine->lock, &time);
+}
+
 /* Returns false if the time to fall asleep comes first. */
 static bool wait_for_work(akin_engine *engine, double last_busy) {
     int outcome = 0;
-    bool sweeps = has_jobs_waiting(engine);
+    bool sweeps = has_jobs_waiting(engine), is_bedtime = false;
     pthread_mutex_lock(&engine->lock);
     engine->may_wait = true;
     while (!is_called_for(engine) && outcome != ETIMEDOUT) {
         size_t seconds = engine->asleep ? 0 : engine->sleep_seconds;
-        double whole,
-            fraction = modf(
-                sweeps ? akin_now() + SECONDS_BETWEEN_SWEEPS : last_busy + (double)seconds, &whole);
-        struct timespec bedtime = {(time_t)whole, (long)(1e9 * fraction)};
-        outcome = seconds || sweeps
-                      ? pthread_cond_timedwait(&engine->awake, &engine->lock, &bedtime)
-                      : pthread_cond_wait(&engine->awake, &engine->lock);
+        double bedtime = seconds && !sweeps ? last_busy + (double)seconds : INFINITY;
+        double end =
+            fmin(sweeps ? akin_now() + SECONDS_BETWEEN_SWEEPS : bedtime, engine->next_look);
+        is_bedtime = end == bedtime;
+        outcome = wait_until(engine, end);
     }
     engine->may_wait = false;
     pthread_mutex_unlock(&engine->lock);
-    return sweeps || outcome != ETIMEDOUT;
+    return !is_bedtime || outcome != ETIMEDOUT;
 }
 
 /* Searches keep their scratch and staging stays, so that the next search allocates nothing. */
@@ -211,6 +220,16 @@ static void fall_asleep(akin_engine *engine) {
         engine->backend->ops->trim(engine->backend);
     malloc_trim(0);
     engine->asleep = true;
+}
+
+/* Nothing tells when another process takes or frees the card's memory, so the engine looks. */
+static void look_at_card(akin_engine *engine) {
+    engine->next_look = akin_now() + SECONDS_BETWEEN_LOOKS;
+    akin_memory_tidy(&engine->memory);
+    if (!akin_segments_need_rebalancing(&engine->memory))
+        return;
+    engine->needs_rebalancing = true;
+    engine->options.wake(engine->options.context);
 }
 
 static void rouse(void *context) {
@@ -228,6 +247,8 @@ static void *run(void *context) {
     double last_busy = akin_now();
     while (!engine->stopping) {
         bool busy = false;
+        if (akin_now() >= engine->next_look)
+            look_at_card(engine);
         for (akin_role role = 0; role < AKIN_ROLE_COUNT; role++) {
             admit(engine);
             busy |= serve(engine, role);
@@ -256,6 +277,7 @@ akin_status akin_engine_start(akin_backend *backend, const akin_engine_options *
         return akin_fail(err, AKIN_EXHAUSTED, "no memory for the engine");
     engine->backend = backend;
     engine->options = *options;
+    engine->next_look = backend->ops->free_bytes ? akin_now() + SECONDS_BETWEEN_LOOKS : INFINITY;
     engine->lock = (pthread_mutex_t)PTHREAD_MUTEX_INITIALIZER;
     for (akin_role role = 0; role < AKIN_ROLE_COUNT; role++)
         engine->lanes[role].aside = (akin_aside){rouse, engine, .work = &engine->work[role]};
@@ -331,6 +353,10 @@ akin_engine_state akin_engine_state_of(const akin_engine *engine) {
 void akin_engine_sleep_after(akin_engine *engine, size_t seconds) {
     engine->sleep_seconds = seconds;
     rouse(engine);
+}
+
+bool akin_engine_asks_to_rebalance(akin_engine *engine) {
+    return engine->needs_rebalancing && atomic_exchange(&engine->needs_rebalancing, false);
 }
 
 void akin_engine_allow(akin_engine *engine, size_t leeway, size_t host_leeway) {

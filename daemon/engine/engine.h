@@ -35,6 +35,8 @@ typedef enum { AKIN_ENGINE_ACTIVE, AKIN_ENGINE_IDLE, AKIN_ENGINE_ASLEEP } akin_e
 akin_engine_state akin_engine_state_of(const akin_engine *engine);
 /* After so long without a job, memory that is not in use goes back to the system. 0 for never. */
 void akin_engine_sleep_after(akin_engine *engine, size_t seconds);
+/* Whether, since the last call, it has seen that rows should leave the card or come back. */
+bool akin_engine_asks_to_rebalance(akin_engine *engine);
 /* Lets rows pass the back end's memory limit, and the host's, by so many bytes. */
 void akin_engine_allow(akin_engine *engine, size_t leeway, size_t host_leeway);
 

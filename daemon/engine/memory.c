@@ -57,10 +57,53 @@ static void return_loan(akin_memory *memory, akin_role role) {
     memory->scratch[role] = memory->own[role];
 }
 
-static akin_status lend(akin_memory *memory, akin_role role, size_t size, akin_error *err) {
+/* After a refusal by the card: frees something, but for `keep` pieces of the reserve. Returns
+ * whether it did, so that another try may succeed. */
+static bool give_something_up(akin_memory *memory, size_t keep) {
+    size_t before = memory->used;
+    akin_memory_recall_loans(memory);
+    return memory->used < before || akin_reserve_spend(&memory->reserve, memory->backend, keep);
+}
+
+static akin_status try_to_allocate(akin_backend *backend, akin_role role, bool on_host,
+                                   size_t bytes, void **out, akin_error *err) {
+    return on_host && backend->ops->allocate_host
+               ? backend->ops->allocate_host(backend, bytes, out, err)
+               : backend->ops->allocate(backend, role, bytes, out, err);
+}
+
+/* Host memory too may be refused for a full card, which holds the page tables for it. */
+static akin_status insist(akin_memory *memory, akin_role role, bool on_host, size_t bytes,
+                          size_t keep, void **out, akin_error *err) {
+    akin_error refusal;
+    while (try_to_allocate(memory->backend, role, on_host, bytes, out, &refusal) != AKIN_OK) {
+        if (refusal.status != AKIN_EXHAUSTED || !give_something_up(memory, keep)) {
+            *err = refusal;
+            return refusal.status;
+        }
+    }
+    return AKIN_OK;
+}
+
+static akin_status allocate(akin_memory *memory, akin_role role, size_t bytes, size_t keep,
+                            void **out, akin_error *err) {
+    AKIN_TRY(insist(memory, role, false, bytes, keep, out, err));
+    memory->used += bytes;
+    memory->peak = akin_max(memory->peak, memory->used);
+    return AKIN_OK;
+}
+
+/* Lends `size`, or `least` if the card has no more. Only the least loan may use the reserve. */
+static akin_status lend(akin_memory *memory, akin_role role, size_t least, size_t size,
+                        akin_error *err) {
     void *block;
+    akin_error refusal;
     return_loan(memory, role);
-    AKIN_TRY(akin_memory_overdraw(memory, role, size, &block, err));
+    if (size == least || allocate(memory, role, size, SIZE_MAX, &block, &refusal) != AKIN_OK) {
+        size = least;
+        AKIN_TRY(
+            allocate(memory, role, size, size > AKIN_LEAST_SCRATCH ? SIZE_MAX : 0, &block, err));
+    }
     memory->scratch[role] = (akin_arena){block, size, 0};
     memory->scratch_bytes += size;
     memory->loans[role]++;
@@ -72,10 +115,12 @@ akin_status akin_memory_borrow(akin_memory *memory, akin_role role, size_t least
     size_t loan = loan_of(memory, role), limit = memory->backend->memory_limit;
     size_t room = limit - akin_min(memory->used - loan, limit);
     size_t size = akin_min(akin_min(wanted, memory->own[AKIN_ROLE_SIMILARITY].size), room / 2);
-    size = akin_max(size, least);
-    if (least <= memory->scratch[role].size && size <= 3 * memory->scratch[role].size / 2)
+    size_t has = memory->scratch[role].size, worth_changing = 3 * has / 2;
+    if (size > worth_changing) /* Asking the card takes time, so a loan that suffices does not. */
+        size = akin_min(size, loan / 2 + akin_memory_free_on_card(memory) / 2);
+    if (least <= has && size <= worth_changing)
         return AKIN_OK;
-    return lend(memory, role, size, err);
+    return lend(memory, role, least, akin_max(size, least), err);
 }
 
 static size_t room_for_loan(const akin_memory *memory, akin_role role) {
@@ -97,8 +142,8 @@ akin_status akin_memory_borrow_whole(akin_memory *memory, akin_role role, size_t
                          "fewer rows at a time, or raise memory.limit",
                          akin_text_bytes(bytes).text, akin_text_bytes(room).text);
     /* With a margin, so that inputs that keep growing a little do not keep asking. */
-    return lend(memory, role, size + (size > AKIN_LEAST_SCRATCH) * akin_min(size, room - size) / 8,
-                err);
+    return lend(memory, role, size,
+                size + (size > AKIN_LEAST_SCRATCH) * akin_min(size, room - size) / 8, err);
 }
 
 void akin_memory_recall_loans(akin_memory *memory) {
@@ -109,8 +154,22 @@ void akin_memory_recall_loans(akin_memory *memory) {
 
 void akin_memory_end_job(akin_memory *memory, akin_role role) {
     memory->busy_roles &= ~(1u << role);
+    memory->recent_roles |= 1u << role;
     if (memory->used > memory->backend->memory_limit && loan_of(memory, role) > AKIN_LEAST_SCRATCH)
         return_loan(memory, role);
+    /* Rows that have moved to the host leave room, which another process may take at any time. */
+    if (role == AKIN_ROLE_UPLOAD)
+        akin_reserve_refill(&memory->reserve, memory->backend);
+}
+
+void akin_memory_tidy(akin_memory *memory) {
+    for (akin_role role = 0; role < AKIN_ROLE_COUNT; role++)
+        if (!((memory->busy_roles | memory->recent_roles) >> role & 1) &&
+            loan_of(memory, role) > AKIN_LEAST_SCRATCH)
+            return_loan(memory, role);
+    memory->recent_roles = 0;
+    if (!(memory->busy_roles >> AKIN_ROLE_UPLOAD & 1))
+        akin_reserve_refill(&memory->reserve, memory->backend);
 }
 
 static void set_landings_aside(akin_memory *memory) {
@@ -125,7 +184,9 @@ akin_status akin_memory_open(akin_memory *memory, akin_backend *backend, size_t 
                              size_t host_limit, akin_error *err) {
     size_t limit = backend->memory_limit;
     memory->backend = backend;
-    memory->host_limit = host_limit;
+    memory->host_limit =
+        host_limit == AKIN_AUTOMATIC_HOST_LIMIT ? backend->usual_host_limit : host_limit;
+    akin_reserve_init(&memory->reserve, backend);
     if (limit < AKIN_LEAST_MEMORY || search_scratch > limit / 2)
         return akin_fail(err, AKIN_INVALID,
                          "the memory limit is %s, but must be at least %s and twice memory.scratch",
@@ -143,12 +204,15 @@ akin_status akin_memory_open(akin_memory *memory, akin_backend *backend, size_t 
         memory->own[role] = memory->scratch[role] = (akin_arena){block, sizes[role], 0};
         memory->scratch_bytes += sizes[role];
     }
+    akin_reserve_refill(&memory->reserve, backend);
     set_landings_aside(memory);
     memory->own[AKIN_ROLE_SIMILARITY] = memory->scratch[AKIN_ROLE_SIMILARITY];
     return akin_memory_size_tray(memory, AKIN_ROLE_SIMILARITY, LEAST_TRAY, err);
 }
 
 void akin_memory_close(akin_memory *memory) {
+    while (akin_reserve_spend(&memory->reserve, memory->backend, 0))
+        continue;
     for (akin_role role = 0; role < AKIN_ROLE_COUNT; role++) {
         free_tray(memory->backend, &memory->trays[role]);
         return_loan(memory, role);
@@ -168,6 +232,11 @@ static size_t used_for_good(const akin_memory *memory) {
     for (akin_role lent = 0; lent < AKIN_ROLE_COUNT; lent++)
         used -= loan_of(memory, lent);
     return used + lasting_loan(memory);
+}
+
+size_t akin_memory_free_on_card(const akin_memory *memory) {
+    akin_backend *backend = memory->backend;
+    return backend->ops->free_bytes ? backend->ops->free_bytes(backend) : SIZE_MAX;
 }
 
 bool akin_memory_has_room(const akin_memory *memory, size_t bytes) {
@@ -190,15 +259,12 @@ akin_status akin_memory_take(akin_memory *memory, akin_role role, size_t bytes, 
                          "a collection, delete rows, store a narrower type or raise memory.limit",
                          akin_text_bytes(used).text, akin_text_bytes(limit).text,
                          akin_text_bytes(bytes).text);
-    return akin_memory_overdraw(memory, role, bytes, out, err);
+    return allocate(memory, role, bytes, akin_ceil_div(memory->reserve.wanted, 2), out, err);
 }
 
 akin_status akin_memory_overdraw(akin_memory *memory, akin_role role, size_t bytes, void **out,
                                  akin_error *err) {
-    AKIN_TRY(memory->backend->ops->allocate(memory->backend, role, bytes, out, err));
-    memory->used += bytes;
-    memory->peak = akin_max(memory->peak, memory->used);
-    return AKIN_OK;
+    return allocate(memory, role, bytes, 0, out, err);
 }
 
 void akin_memory_give_back(akin_memory *memory, void *block, size_t bytes) {
@@ -225,11 +291,8 @@ akin_status akin_memory_check_host_room(const akin_memory *memory, size_t bytes,
 }
 
 akin_status akin_memory_take_host(akin_memory *memory, size_t bytes, void **out, akin_error *err) {
-    akin_backend *backend = memory->backend;
     AKIN_TRY(akin_memory_check_host_room(memory, bytes, err));
-    AKIN_TRY(backend->ops->allocate_host
-                 ? backend->ops->allocate_host(backend, bytes, out, err)
-                 : backend->ops->allocate(backend, AKIN_ROLE_UPLOAD, bytes, out, err));
+    AKIN_TRY(insist(memory, AKIN_ROLE_UPLOAD, true, bytes, 0, out, err));
     memory->host_used += bytes;
     return AKIN_OK;
 }

@@ -1,17 +1,21 @@
 /* The back end's memory, counted against its limit. Scratch is set aside at the start, so a full
  * store never keeps a search from running. Roles that are seldom used borrow theirs, and return it
- * when rows need the room. Host memory for rows has a limit of its own. Engine thread only, apart
- * from the counters. */
+ * when rows need the room. Host memory for rows has a limit of its own.
+ *
+ * A card is shared with other processes, so it may refuse what the limit allows. Loans and the
+ * reserve are then given up, and rows move to the host.
+ *
+ * Engine thread only, apart from the counters. */
 #pragma once
 
-#include "daemon/engine/backend.h"
-#include "protocol/common.h"
+#include "daemon/engine/reserve.h"
 
 #define AKIN_UPLOAD_BYTES (8 * AKIN_MIB) /* Of input, in one job. */
 #define AKIN_FETCH_BYTES (2 * AKIN_MIB)  /* Of stored rows, in one job. */
 #define AKIN_JOB_ROWS ((size_t)1 << 14)  /* That one job stores, fetches or encodes. */
 #define AKIN_LEAST_SCRATCH (16 * AKIN_MIB)
 #define AKIN_LEAST_MEMORY (64 * AKIN_MIB)
+#define AKIN_AUTOMATIC_HOST_LIMIT SIZE_MAX
 
 /* Hands out aligned pieces of one block. Past its end it goes on counting, and gives NULL. */
 typedef struct {
@@ -41,7 +45,8 @@ typedef struct {
     akin_arena scratch[AKIN_ROLE_COUNT]; /* A job copies its role's, and takes from the copy. */
     akin_arena own[AKIN_ROLE_COUNT];     /* The same, but for loans. Fixed. */
     unsigned busy_roles;                 /* Bit r: role r has a job, which may rely on its loan. */
-    uint64_t loans[AKIN_ROLE_COUNT];     /* How many each has had. */
+    unsigned recent_roles; /* Bit r: role r has ended a job since the last akin_memory_tidy. */
+    uint64_t loans[AKIN_ROLE_COUNT]; /* How many each has had. */
     atomic_size_t scratch_bytes;
     akin_place places[2 * AKIN_JOB_ROWS]; /* On the host, for the plan that is being made. */
     akin_landing landings[AKIN_LANDINGS];
@@ -49,6 +54,7 @@ typedef struct {
     akin_tray trays[AKIN_ROLE_COUNT];
     atomic_size_t used, peak;
     atomic_size_t leeway; /* Beyond the limit, while collections are loaded. */
+    akin_reserve reserve;
 
     size_t host_limit; /* Fixed. */
     atomic_size_t host_used, host_leeway;
@@ -75,12 +81,19 @@ akin_status akin_memory_borrow_whole(akin_memory *memory, akin_role role, size_t
 void akin_memory_recall_loans(akin_memory *memory);
 void akin_memory_end_job(akin_memory *memory, akin_role role);
 
+/* Called at intervals on a card: returns the large loans that have not been used since the last
+ * call, and refills the reserve. */
+void akin_memory_tidy(akin_memory *memory);
+
+/* What no process holds of the card's memory; SIZE_MAX on the CPU. */
+size_t akin_memory_free_on_card(const akin_memory *memory);
 /* Whether so many more bytes stay within the limit, loans aside. */
 bool akin_memory_has_room(const akin_memory *memory, size_t bytes);
-/* Refuses to pass the limit and its leeway, loans aside. */
+/* Refuses to pass the limit and its leeway, loans aside, or to use over half of the reserve. */
 akin_status akin_memory_take(akin_memory *memory, akin_role role, size_t bytes, void **out,
                              akin_error *err);
-/* For the little that a search needs beyond scratch; may pass the limit. */
+/* For the little that a search needs beyond scratch; may pass the limit, and use all of the
+ * reserve. */
 akin_status akin_memory_overdraw(akin_memory *memory, akin_role role, size_t bytes, void **out,
                                  akin_error *err);
 /* Accepts NULL. */

@@ -84,13 +84,7 @@ static akin_table *next_to_split(const akin_memory *memory, size_t host_bytes) {
     return largest;
 }
 
-akin_status akin_segments_make_room(akin_memory *memory, size_t bytes, size_t host_bytes,
-                                    bool *moved, akin_error *err) {
-    akin_table *table =
-        akin_memory_has_room(memory, bytes) ? NULL : next_to_split(memory, host_bytes);
-    *moved = table != NULL;
-    if (!table)
-        return AKIN_OK;
+static akin_status split_one(akin_table *table, akin_memory *memory, akin_error *err) {
     /* In the order of their allocation, so that the holes join up. */
     size_t index = 0;
     while (table->is_split[index])
@@ -98,11 +92,50 @@ akin_status akin_segments_make_room(akin_memory *memory, size_t bytes, size_t ho
     return move(table, memory, index, err);
 }
 
+/* Splits one segment if the limit has no room for `bytes`, and the host has some beyond
+ * `host_bytes`. Sets *moved if it did. */
+static akin_status make_room(akin_memory *memory, size_t bytes, size_t host_bytes, bool *moved,
+                             akin_error *err) {
+    akin_table *table =
+        akin_memory_has_room(memory, bytes) ? NULL : next_to_split(memory, host_bytes);
+    *moved = table != NULL;
+    return table ? split_one(table, memory, err) : AKIN_OK;
+}
+
+/* The card may refuse what the limit allows. Splits a segment if that can help, and sets *moved.
+ * Else fails with the refusal. */
+static akin_status answer_refusal(akin_memory *memory, size_t host_bytes, const akin_error *refusal,
+                                  bool *moved, akin_error *err) {
+    akin_table *table =
+        refusal->status == AKIN_EXHAUSTED ? next_to_split(memory, host_bytes) : NULL;
+    *moved = table != NULL;
+    if (table)
+        return split_one(table, memory, err);
+    *err = *refusal;
+    return err->status;
+}
+
+akin_status akin_segments_take(akin_memory *memory, size_t bytes, void **out, bool *moved,
+                               akin_error *err) {
+    akin_error refusal;
+    AKIN_TRY(make_room(memory, bytes, 0, moved, err));
+    if (*moved || akin_memory_take(memory, AKIN_ROLE_UPLOAD, bytes, out, &refusal) == AKIN_OK)
+        return AKIN_OK;
+    return answer_refusal(memory, 0, &refusal, moved, err);
+}
+
+/* Whether rows of so many bytes may lie on the card: within the limit, and short of its headroom.
+ */
+static bool has_room_for_rows(const akin_memory *memory, size_t bytes) {
+    return akin_memory_has_room(memory, bytes) &&
+           akin_memory_free_on_card(memory) >= memory->backend->headroom + bytes;
+}
+
 static bool starts_split(const akin_table *table, const akin_memory *memory) {
     if (table->host_rows)
         return true;
-    if (akin_memory_has_room(memory, table->layout.segment_bytes) ||
-        !akin_memory_has_host_room(memory, table->rows_bytes))
+    if (!akin_memory_has_host_room(memory, table->rows_bytes) ||
+        has_room_for_rows(memory, table->layout.segment_bytes))
         return false;
     const akin_table *other = next_to_split(memory, 0);
     return !other || size_of(other) <= size_of(table);
@@ -127,14 +160,14 @@ static bool could_use_more_host(const akin_table *growing, const akin_memory *me
     return could;
 }
 
-/* After the back end's limit has refused a segment: adds what host memory could do about it. */
+/* After a segment has been refused: adds what host memory could do about it. */
 static akin_status advise(const akin_table *table, const akin_memory *memory, akin_error *err) {
     bool has_card = memory->backend->ops->allocate_host != NULL;
     if (!memory->host_limit && has_card)
         akin_error_set(err, err->status, "%s; or set memory.host_limit, to move rows off the card",
                        err->message);
     else if (memory->host_limit && could_use_more_host(table, memory))
-        akin_error_set(err, err->status, "%s, or memory.host_limit, which is reached too",
+        akin_error_set(err, err->status, "%s; or raise memory.host_limit, which is reached too",
                        err->message);
     return err->status;
 }
@@ -147,13 +180,16 @@ akin_status akin_segments_add(akin_table *table, akin_memory *memory, bool *move
         AKIN_TRY(akin_memory_check_host_room(memory, host_bytes, err));
     if (table->segment_count == table->segment_capacity)
         AKIN_TRY(lengthen_list(table, err));
-    AKIN_TRY(akin_segments_make_room(memory, bytes, host_bytes, moved, err));
+    AKIN_TRY(make_room(memory, bytes, host_bytes, moved, err));
     if (*moved)
         return AKIN_OK;
 
     segment added;
-    if (allocate(table, memory, is_split, akin_memory_take, &added, err) != AKIN_OK)
-        return akin_memory_has_room(memory, bytes) ? err->status : advise(table, memory, err);
+    akin_error refusal;
+    if (allocate(table, memory, is_split, akin_memory_take, &added, &refusal) != AKIN_OK) {
+        akin_status status = answer_refusal(memory, host_bytes, &refusal, moved, err);
+        return status == AKIN_EXHAUSTED && !*moved ? advise(table, memory, err) : status;
+    }
     install(table, table->segment_count++, added);
     if (table->link)
         return AKIN_OK;
@@ -177,24 +213,43 @@ void akin_segments_remove_last(akin_table *table, akin_memory *memory) {
     table->link = NULL;
 }
 
-static akin_status rejoin(akin_job *job, akin_memory *memory, akin_plan *plan, akin_error *err) {
-    (void)plan;
+/* NULL unless the card's other users need room that rows can make. */
+static akin_table *next_to_yield(const akin_memory *memory) {
+    akin_table *table = next_to_split(memory, 0);
+    return table && akin_memory_free_on_card(memory) < memory->backend->headroom / 2 ? table : NULL;
+}
+
+static akin_table *next_to_rejoin(const akin_memory *memory) {
     akin_table *smallest = NULL;
     for (akin_table *table = memory->tables; table; table = table->next)
         if (table->split_count && !table->host_rows && !table->shrinking &&
             (!smallest || size_of(table) < size_of(smallest)) &&
             akin_memory_has_room(memory, table->rows_bytes))
             smallest = table;
-    if (!smallest)
-        return AKIN_OK;
-    if (memory->used + smallest->rows_bytes > memory->backend->memory_limit)
+    return smallest && has_room_for_rows(memory, smallest->rows_bytes) ? smallest : NULL;
+}
+
+bool akin_segments_need_rebalancing(const akin_memory *memory) {
+    return next_to_yield(memory) || next_to_rejoin(memory);
+}
+
+static akin_status rejoin_one(akin_table *table, akin_memory *memory, akin_error *err) {
+    if (memory->used + table->rows_bytes > memory->backend->memory_limit)
         akin_memory_recall_loans(memory);
-    size_t index = smallest->segment_count - 1;
-    while (!smallest->is_split[index])
+    size_t index = table->segment_count - 1;
+    while (!table->is_split[index])
         index--;
-    AKIN_TRY(move(smallest, memory, index, err));
-    AKIN_CONTAINER(job, akin_rejoin_job, job)->moved = true;
+    return move(table, memory, index, err);
+}
+
+static akin_status rebalance(akin_job *job, akin_memory *memory, akin_plan *plan, akin_error *err) {
+    (void)plan;
+    akin_table *yielding = next_to_yield(memory);
+    akin_table *table = yielding ? yielding : next_to_rejoin(memory);
+    if (table)
+        AKIN_TRY((yielding ? split_one : rejoin_one)(table, memory, err));
+    AKIN_CONTAINER(job, akin_rebalance_job, job)->moved = table != NULL;
     return AKIN_OK;
 }
 
-const akin_job_kind akin_rejoin_kind = {.role = AKIN_ROLE_UPLOAD, .plan = rejoin};
+const akin_job_kind akin_rebalance_kind = {.role = AKIN_ROLE_UPLOAD, .plan = rebalance};

@@ -67,10 +67,9 @@ akin_status akin_table_grow(akin_table *table, akin_memory *memory, size_t segme
     if (!table->centres) {
         void *block;
         bool moved;
-        AKIN_TRY(akin_segments_make_room(memory, centres_bytes(table), 0, &moved, err));
+        AKIN_TRY(akin_segments_take(memory, centres_bytes(table), &block, &moved, err));
         if (moved)
             return AKIN_OK;
-        AKIN_TRY(akin_memory_take(memory, AKIN_ROLE_UPLOAD, centres_bytes(table), &block, err));
         table->centres = block;
     }
     for (bool moved = false; !moved && table->segment_count < segments;)

@@ -16,25 +16,33 @@ void akin_resources_close(akin_resources *resources) {
     akin_engine_stop(resources->engine);
 }
 
+static void rebalance(akin_resources *resources);
+
 static void rejoined(akin_job *job) {
     akin_resources *self = AKIN_CONTAINER(job, akin_resources, rejoining.step.job);
     self->rejoining.running = false;
     /* A failure costs only speed. */
     if (self->rejoining.step.moved || self->rejoining.is_due)
-        akin_resources_use_freed_room(self);
+        rebalance(self);
 }
 
-void akin_resources_use_freed_room(akin_resources *resources) {
+static void rebalance(akin_resources *resources) {
     resources->rejoining.is_due = resources->rejoining.running;
-    if (resources->rejoining.running || resources->stopping ||
-        !akin_engine_memory(resources->engine)->host_used)
+    if (resources->rejoining.running || resources->stopping)
         return;
     resources->rejoining.running = true;
-    resources->rejoining.step = (akin_rejoin_job){{.kind = &akin_rejoin_kind}, false};
+    resources->rejoining.step = (akin_rebalance_job){{.kind = &akin_rebalance_kind}, false};
     akin_engine_submit(resources->engine, &resources->rejoining.step.job, rejoined);
 }
 
+void akin_resources_use_freed_room(akin_resources *resources) {
+    if (akin_engine_memory(resources->engine)->host_used)
+        rebalance(resources);
+}
+
 void akin_resources_serve(akin_resources *resources) {
+    if (akin_engine_asks_to_rebalance(resources->engine))
+        rebalance(resources);
     akin_engine_collect(resources->engine);
     akin_disk_collect(resources->disk);
     akin_chores_run(&resources->chores);

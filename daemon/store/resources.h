@@ -19,7 +19,7 @@ typedef struct {
     bool stopping;          /* Commits give up at their next step. */
 
     struct {
-        akin_rejoin_job step;
+        akin_rebalance_job step;
         bool running, is_due; /* Due: room has come free since the step was submitted. */
     } rejoining;
 } akin_resources;

@@ -3,6 +3,7 @@
 
 #include <stdatomic.h>
 #include <stdbool.h>
+#include <stddef.h>
 
 typedef enum {
     RIG_FAIL_NOTHING,
@@ -20,7 +21,12 @@ typedef struct {
                     */
     _Atomic rig_mishap mishap;
     atomic_long countdown; /* It befalls the chance that takes this to 0. */
+    /* Of the emulated card's RIG_CARD_BYTES: what the daemon holds, and what another process does.
+     */
+    atomic_size_t daemons_bytes, neighbours_bytes;
 } rigging;
+
+#define RIG_CARD_BYTES ((size_t)4 << 30)
 
 /* In the daemon. */
 extern rigging *rig_shared;

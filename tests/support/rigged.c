@@ -33,6 +33,24 @@ void rigged_give_host_room(void) {
     host_memory = "--set=memory.host_limit=64MiB";
 }
 
+void rigged_give_whole_card(bool with_host_rows) {
+    memory = "--set=memory.limit=auto";
+    host_memory = with_host_rows ? "--set=memory.host_limit=auto" : "--set=memory.host_limit=0";
+}
+
+size_t rigged_free_on_card(void) {
+    size_t taken = shared->daemons_bytes + shared->neighbours_bytes;
+    return taken < RIG_CARD_BYTES ? RIG_CARD_BYTES - taken : 0;
+}
+
+void rigged_crowd_card(void) {
+    shared->neighbours_bytes += rigged_free_on_card();
+}
+
+void rigged_leave_card(void) {
+    shared->neighbours_bytes = 0;
+}
+
 void rigged_give_config(void) {
     has_config = true;
 }

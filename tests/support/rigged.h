@@ -13,6 +13,8 @@ void rigged_prepare(rigged_device device);
 void rigged_give_room(void);
 /* Gives them host memory for rows. */
 void rigged_give_host_room(void);
+/* Leaves them the default memory.limit, and the default memory.host_limit or none. */
+void rigged_give_whole_card(bool with_host_rows);
 /* Has them read the test's akind.conf. */
 void rigged_give_config(void);
 /* Returns whether it serves; either way, end it. */
@@ -21,6 +23,11 @@ bool rigged_launch(test_daemon *daemon);
 bool rigged_launch_supervised(test_daemon *daemon);
 /* Stops it if it runs, fails the test if it has crashed or leaked, and returns its status. */
 int rigged_end(test_daemon *daemon);
+
+/* Another process on the emulated card: it takes all of the free memory, or exits. */
+void rigged_crowd_card(void);
+void rigged_leave_card(void);
+size_t rigged_free_on_card(void);
 
 /* The mishap befalls its nth chance from now. */
 void rigged_arm(rig_mishap mishap, long nth);

@@ -1,4 +1,5 @@
 /* Seeing the daemon: its counts, its power states, its metrics and `akin top`; and systemd. */
+#include "daemon/engine/reserve.h"
 #include "tests/support/daemon.h"
 #include "tests/support/ramp.h"
 #include "tests/support/small.h"
@@ -102,7 +103,7 @@ TEST(an_idle_daemon_falls_asleep_and_wakes_for_work, .on = ON_EVERY_BACKEND) {
     }
     ck_assert_int_lt(small_status(client, "memory", "reserved") -
                          small_status(client, "memory", "used"),
-                     96 << 20);
+                     (96 << 20) + AKIN_MOST_RESERVE_PIECES * AKIN_RESERVE_PIECE_BYTES);
     finish(client);
 }
 

@@ -1,8 +1,10 @@
 /* Stands between akind and its driver, real or emulated. */
 #include "daemon/engine/plan.h"
+#include "protocol/common.h"
 #include "tests/rigged/cuda/emulator.h"
 #include "tests/rigged/rigging.h"
 
+#include <malloc.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <unistd.h>
@@ -70,6 +72,33 @@ static CUresult query_event(CUevent event) {
     return hung ? CUDA_ERROR_NOT_READY : inner.EventQuery(event);
 }
 
+static size_t free_on_card(void) {
+    size_t taken = rig_shared->daemons_bytes + rig_shared->neighbours_bytes;
+    return RIG_CARD_BYTES - akin_min(taken, RIG_CARD_BYTES);
+}
+
+static CUresult measure_card(size_t *left, size_t *total) {
+    AKIN_CUDA_TRY(inner.MemGetInfo(left, total));
+    *left = free_on_card();
+    *total = RIG_CARD_BYTES;
+    return CUDA_SUCCESS;
+}
+
+// NOLINTBEGIN(performance-no-int-to-ptr)
+static CUresult allocate(CUdeviceptr *out, size_t bytes, CUmemoryPool pool, CUstream stream) {
+    if (bytes > free_on_card())
+        return CUDA_ERROR_OUT_OF_MEMORY;
+    AKIN_CUDA_TRY(inner.MemAllocFromPoolAsync(out, bytes, pool, stream));
+    rig_shared->daemons_bytes += malloc_usable_size((void *)*out);
+    return CUDA_SUCCESS;
+}
+
+static CUresult release(CUdeviceptr memory, CUstream stream) {
+    rig_shared->daemons_bytes -= malloc_usable_size((void *)memory);
+    return inner.MemFreeAsync(memory, stream);
+}
+// NOLINTEND(performance-no-int-to-ptr)
+
 static void report_leaks(void) {
     if (fake.outstanding)
         fprintf(stderr, "Sanitizer of the emulated card: %ld objects leak\n", fake.outstanding);
@@ -91,6 +120,12 @@ akin_status __wrap_akin_driver_load(akin_driver *driver, akin_error *err) {
     driver->ModuleGetFunction = get_function;
     driver->LaunchKernelEx = launch;
     driver->EventQuery = query_event;
+    if (rig_shared->emulates) {
+        rig_shared->daemons_bytes = 0;
+        driver->MemGetInfo = measure_card;
+        driver->MemAllocFromPoolAsync = allocate;
+        driver->MemFreeAsync = release;
+    }
     return AKIN_OK;
 }
 // NOLINTEND(bugprone-reserved-identifier)
