@@ -34,7 +34,7 @@ void rigged_give_host_room(void) {
 }
 
 void rigged_give_whole_card(bool with_host_rows) {
-    memory = "--set=memory.limit=auto";
+    memory = "--set=memory.scratch=32MiB"; /* The usual size is slow to emulate. */
     host_memory = with_host_rows ? "--set=memory.host_limit=auto" : "--set=memory.host_limit=0";
 }
 
