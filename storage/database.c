@@ -19,24 +19,18 @@ akin_status akin_check_name(const char *name, akin_error *err) {
                      name);
 }
 
-static char *path_of(const char *folder, const char *name, const char *suffix) {
-    size_t size = strlen(folder) + strlen(name) + strlen(suffix) + sizeof "/";
-    char *path = malloc(size);
-    if (path)
-        snprintf(path, size, "%s/%s%s", folder, name, suffix);
-    return path;
-}
-
 akin_status akin_file_new(const char *folder, const char *name, akin_file **out, akin_error *err) {
     AKIN_TRY(akin_check_name(akin_without_model_prefix(name), err));
     akin_file *file = calloc(1, sizeof *file);
     if (file) {
         file->folder = strdup(folder);
-        file->path = path_of(folder, name, AKIN_FILE_SUFFIX);
-        file->log_path = path_of(folder, name, AKIN_FILE_SUFFIX "-wal");
-        file->unfinished_path = path_of(folder, name, AKIN_UNFINISHED_SUFFIX);
+        file->name = strdup(name);
+        file->path = strdup(akin_path_of(folder, name, AKIN_FILE_SUFFIX).text);
+        file->log_path = strdup(akin_path_of(folder, name, AKIN_LOG_SUFFIX).text);
+        file->unfinished_path = strdup(akin_path_of(folder, name, AKIN_UNFINISHED_SUFFIX).text);
     }
-    if (!file || !file->folder || !file->path || !file->log_path || !file->unfinished_path) {
+    if (!file || !file->folder || !file->name || !file->path || !file->log_path ||
+        !file->unfinished_path) {
         akin_file_close(file);
         return akin_fail(err, AKIN_EXHAUSTED, "no memory to open a file");
     }
@@ -44,15 +38,32 @@ akin_status akin_file_new(const char *folder, const char *name, akin_file **out,
     return AKIN_OK;
 }
 
+/* SQLite reads no log for a file that it is told is immutable, and only a URI can tell it that. */
+static int open_without_log(const char *path, sqlite3 **out) {
+    char uri[3 * sizeof(akin_path) + sizeof "file:?immutable=1"] = "file:", *end = strchr(uri, 0);
+    for (; *path; path++)
+        end += snprintf(end, sizeof "%00", "%%%02x", (unsigned char)*path);
+    memcpy(end, "?immutable=1", sizeof "?immutable=1");
+    return sqlite3_open_v2(uri, out, SQLITE_OPEN_READONLY | SQLITE_OPEN_NOMUTEX | SQLITE_OPEN_URI,
+                           NULL);
+}
+
 int akin_file_connect(akin_file *file, const char *path) {
-    /* An exclusive lock keeps other programs out, and spares the log its shared-memory file. */
+    /* An exclusive lock keeps other programs out, and spares the log its shared-memory file. Rows
+     * are read and written in the order of their numbers, so a few pages are cache enough. A
+     * temporary file would be one more copy of rows. */
     static const char settings[] = "PRAGMA locking_mode = EXCLUSIVE; PRAGMA trusted_schema = OFF;"
-                                   "PRAGMA cell_size_check = ON; PRAGMA secure_delete = FAST;"
-                                   "PRAGMA synchronous = FULL; PRAGMA wal_autocheckpoint = 256";
-    int result =
-        sqlite3_open_v2(path, &file->database, SQLITE_OPEN_READWRITE | SQLITE_OPEN_NOMUTEX, NULL);
+                                   "PRAGMA cell_size_check = ON; PRAGMA secure_delete = ON;"
+                                   "PRAGMA synchronous = FULL; PRAGMA wal_autocheckpoint = 256;"
+                                   "PRAGMA cache_size = 8; PRAGMA temp_store = MEMORY;"
+                                   "PRAGMA mmap_size = 0; PRAGMA max_page_count = " AKIN_MAX_PAGES;
+    int result = file->ignores_log
+                     ? open_without_log(path, &file->database)
+                     : sqlite3_open_v2(path, &file->database,
+                                       SQLITE_OPEN_READWRITE | SQLITE_OPEN_NOMUTEX, NULL);
     if (result != SQLITE_OK)
         return result;
+    akin_erase_on_write(file->database, &file->eraser);
     sqlite3_extended_result_codes(file->database, 1);
     sqlite3_db_config(file->database, SQLITE_DBCONFIG_NO_CKPT_ON_CLOSE, 1, NULL);
     sqlite3_db_config(file->database, SQLITE_DBCONFIG_ENABLE_TRIGGER, 0, NULL);
@@ -69,18 +80,22 @@ int akin_file_disconnect(akin_file *file) {
     file->select = file->look_up = file->put = file->remove = file->describe = NULL;
     int result = sqlite3_close(file->database);
     file->database = NULL;
+    if (file->makes_log)
+        unlink(file->log_path);
+    file->makes_log = false;
     return result;
 }
 
 void akin_file_close(akin_file *file) {
     if (!file)
         return;
+    if (file->accepted)
+        akin_file_hand_back(file);
     akin_file_disconnect(file);
     if (file->unfinished)
         unlink(file->unfinished_path);
-    if (file->makes_log)
-        unlink(file->log_path);
     free(file->folder);
+    free(file->name);
     free(file->path);
     free(file->log_path);
     free(file->unfinished_path);

@@ -1,13 +1,12 @@
 /* A collection's file, in the format of docs/storage.md. The daemon keeps collections in these, and
- * `akin backup` writes them. A file serves one thread at a time. Every path is absolute. */
+ * `akin backup` writes them. A file serves one thread at a time. Every path is absolute.
+ *
+ * A file is open only while it is read at the start, and from a write until it is suspended. */
 #pragma once
 
 #include "protocol/fields.h"
 #include "protocol/ids.h"
 #include "protocol/models.h"
-
-#define AKIN_FILE_SUFFIX ".akin"
-#define AKIN_UNFINISHED_SUFFIX ".akin-new"
 
 /* A plain collection needs nothing that format 1 lacks, and is written in that. */
 enum { AKIN_FILE_FORMAT = 2, AKIN_NAME_BYTES = 129 };
@@ -45,18 +44,23 @@ typedef struct {
     size_t vector_size;
 } akin_file_row;
 
+/* A backup does not count its commits, so it can take the place of a collection of any age. */
+typedef enum { AKIN_LIVE_FILE, AKIN_BACKUP_FILE } akin_file_kind;
+
 /* Starts an empty file, which takes its name only with its first commit. */
-akin_status akin_file_create(const char *folder, const char *name, akin_file **out,
-                             akin_error *err);
+akin_status akin_file_create(const char *folder, const char *name, akin_file_kind kind,
+                             akin_file **out, akin_error *err);
 /* Where it lies until then. */
 const char *akin_file_unfinished_path(const akin_file *file);
 
-/* Opens a file for akin_file_read. Nothing on disk changes until akin_file_accept. */
+/* Opens a file for akin_file_read. Nothing of it changes until akin_file_accept. If the name has
+ * only the remains of a collection that was dropped or moved away, this clears them, and gives
+ * AKIN_NOT_FOUND. */
 akin_status akin_file_open(const char *folder, const char *name, akin_file_header *header,
                            akin_file **out, akin_error *err);
 /* The next row by number, checked, and valid until the next call. Its vector is NULL at the end. */
 akin_status akin_file_read(akin_file *file, akin_file_row *row, akin_error *err);
-/* For a file that has been read to its end: from now on it can be written. */
+/* For a file that has been read to its end: suspends it, and from now on it can be written. */
 void akin_file_accept(akin_file *file);
 
 /* These begin a transaction if there is none. After any failure, roll back. */
@@ -66,6 +70,14 @@ akin_status akin_file_remove(akin_file *file, int64_t number, akin_error *err);
 akin_status akin_file_commit(akin_file *file, const akin_file_header *header, akin_error *err);
 /* Closes a file that has had no commit, leaving no trace of it, and sets *file to NULL. */
 void akin_file_roll_back(akin_file **file);
+
+/* Whether the log may hold rows that have been deleted or replaced. */
+bool akin_file_has_deleted_rows(const akin_file *file);
+/* Between transactions: copies the log into the file, after which neither has such rows. */
+akin_status akin_file_empty_log(akin_file *file, akin_error *err);
+/* Likewise if there is room, and gives up the file's descriptors and buffers until its next write.
+ */
+void akin_file_suspend(akin_file *file);
 
 /* Accepts NULL. */
 void akin_file_close(akin_file *file);

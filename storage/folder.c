@@ -1,6 +1,7 @@
 #include "storage/folder.h"
 
-#include "storage/file.h"
+#include "protocol/common.h"
+#include "storage/commit_count.h"
 #include "storage/path.h"
 
 #include <dirent.h>
@@ -8,8 +9,8 @@
 #include <fcntl.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <string.h>
 #include <sys/file.h>
-#include <sys/stat.h>
 #include <unistd.h>
 
 static bool ends_with(const char *text, const char *end) {
@@ -74,38 +75,52 @@ akin_status akin_folder_check_finished(const akin_folder *folder, akin_error *er
 }
 
 bool akin_folder_lacks(const char *path, const char *name) {
-    char file[PATH_MAX], log[PATH_MAX];
-    struct stat about;
-    snprintf(file, sizeof file, "%s/%s" AKIN_FILE_SUFFIX, path, name);
-    snprintf(log, sizeof log, "%s/%s" AKIN_FILE_SUFFIX "-wal", path, name);
-    return lstat(file, &about) != 0 && errno == ENOENT &&
-           (lstat(log, &about) != 0 || about.st_size == 0);
+    akin_commit_count count;
+    return akin_is_absent(path, name, AKIN_FILE_SUFFIX) && !akin_has_log(path, name) &&
+           akin_commit_count_read(path, name, &count) &&
+           (!count.commits || count.state != AKIN_FILES_IN_USE);
 }
 
 /* Names that start with a dot are other programs' business, such as rsync's. */
 static int is_collection(const struct dirent *entry) {
-    return entry->d_name[0] != '.' && ends_with(entry->d_name, AKIN_FILE_SUFFIX);
+    const char *file = entry->d_name;
+    return file[0] != '.' &&
+           (ends_with(file, AKIN_FILE_SUFFIX) || ends_with(file, AKIN_LOG_SUFFIX) ||
+            ends_with(file, AKIN_COUNT_SUFFIX));
+}
+
+/* No suffix has a second dot. */
+static size_t name_length(const struct dirent *entry) {
+    return (size_t)(strrchr(entry->d_name, '.') - entry->d_name);
+}
+
+static int compare_names(const struct dirent **a, const struct dirent **b) {
+    size_t first = name_length(*a), second = name_length(*b);
+    int order = memcmp((*a)->d_name, (*b)->d_name, akin_min(first, second));
+    return order ? order : (first > second) - (first < second);
 }
 
 akin_status akin_folder_list(const char *path, char ***names, size_t *count, akin_error *err) {
     struct dirent **entries;
-    int found = scandir(path, &entries, is_collection, alphasort);
+    int found = scandir(path, &entries, is_collection, compare_names);
     if (found < 0)
         return akin_fail(err, AKIN_STORAGE, "cannot read the folder %s: %m", path);
     char **list = calloc((size_t)found + 1, sizeof *list);
     bool whole = list != NULL;
-    for (int i = 0; i < found; i++) {
-        const char *file = entries[i]->d_name;
-        whole = whole && (list[i] = strndup(file, strlen(file) - strlen(AKIN_FILE_SUFFIX)));
+    size_t listed = 0;
+    const struct dirent **sorted = (const struct dirent **)entries;
+    for (int i = 0; whole && i < found; i++)
+        if (i == 0 || compare_names(&sorted[i - 1], &sorted[i]) != 0)
+            whole = (list[listed++] = strndup(sorted[i]->d_name, name_length(sorted[i]))) != NULL;
+    for (int i = 0; i < found; i++)
         free(entries[i]);
-    }
     free(entries);
     if (!whole) {
-        akin_folder_free_list(list, list ? (size_t)found : 0);
+        akin_folder_free_list(list, listed);
         return akin_fail(err, AKIN_EXHAUSTED, "no memory to list the folder %s", path);
     }
     *names = list;
-    *count = (size_t)found;
+    *count = listed;
     return AKIN_OK;
 }
 

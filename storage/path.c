@@ -3,10 +3,25 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <libgen.h>
-#include <limits.h>
 #include <stdio.h>
 #include <sys/stat.h>
 #include <unistd.h>
+
+akin_path akin_path_of(const char *folder, const char *name, const char *suffix) {
+    akin_path path;
+    snprintf(path.text, sizeof path.text, "%s/%s%s", folder, name, suffix);
+    return path;
+}
+
+bool akin_is_absent(const char *folder, const char *name, const char *suffix) {
+    struct stat about;
+    return lstat(akin_path_of(folder, name, suffix).text, &about) != 0 && errno == ENOENT;
+}
+
+bool akin_has_log(const char *folder, const char *name) {
+    struct stat about;
+    return stat(akin_path_of(folder, name, AKIN_LOG_SUFFIX).text, &about) == 0 && about.st_size > 0;
+}
 
 bool akin_make_folders(const char *path) {
     char copy[PATH_MAX];

@@ -2,6 +2,7 @@
 #include "protocol/frame.h"
 #include "protocol/text.h"
 #include "storage/database.h"
+#include "storage/folder.h"
 
 #include <fcntl.h>
 #include <inttypes.h>
@@ -67,6 +68,8 @@ static akin_status check_format(akin_file *file, bool *has_fields, akin_error *e
 }
 
 static akin_status check_mode(akin_file *file, akin_error *err) {
+    if (file->ignores_log)
+        return AKIN_OK;
     AKIN_TRY(ask(file, "PRAGMA journal_mode", err));
     bool agrees = file->logs == (strcmp(text_at(file, 0), "wal") == 0);
     return agrees && sqlite3_db_readonly(file->database, "main") == 0
@@ -106,12 +109,26 @@ static akin_status read_hints(akin_file *file, akin_error *err) {
     return AKIN_OK;
 }
 
+/* A file without the column counts as one commit. An earlier release leaves NULL in the column,
+ * which says nothing, so `commits` then stays as the caller expects it. */
+static akin_status read_commits(akin_file *file, akin_error *err) {
+    enum { COLUMN = 2 * 9 }; /* Nine columns by name, and then all that there are. */
+    file->numbers_commits = sqlite3_column_count(file->select) > COLUMN;
+    if (!file->numbers_commits)
+        file->commits = 1;
+    else if (sqlite3_column_type(file->select, COLUMN) != SQLITE_NULL)
+        file->commits = sqlite3_column_int64(file->select, COLUMN);
+    return file->commits >= 1 && file->commits < INT64_MAX / 2
+               ? AKIN_OK
+               : damaged(file, "its number of commits is impossible", err);
+}
+
 static akin_status read_header(akin_file *file, bool has_fields, akin_error *err) {
     akin_field_list fields = {0};
     if (has_fields)
         AKIN_TRY(read_fields(file, &fields, err));
     AKIN_TRY(ask(file,
-                 "SELECT dim, metric, type, ids, next_id, next_number, rows, digest, checksum "
+                 "SELECT dim, metric, type, ids, next_id, next_number, rows, digest, checksum, * "
                  "FROM collection",
                  err));
     akin_file_header *header = &file->header;
@@ -131,7 +148,7 @@ static akin_status read_header(akin_file *file, bool has_fields, akin_error *err
     bool sound = header->dim >= 1 && header->dim <= AKIN_MAX_DIM && header->metric &&
                  header->type >= AKIN_F32 && header->type <= AKIN_U8 && header->next_id >= 0 &&
                  header->next_number >= 0 && header->next_number < INT64_MAX / 2;
-    return sound ? AKIN_OK : damaged(file, "its header is impossible", err);
+    return sound ? read_commits(file, err) : damaged(file, "its header is impossible", err);
 }
 
 /* SQLite itself would play any log into any file. */
@@ -145,7 +162,7 @@ static bool is_in_wal_mode(const char *path) {
     return !known || version != WITHOUT_LOG;
 }
 
-static akin_status begin_reading(akin_file *file, akin_error *err) {
+akin_status akin_file_read_header(akin_file *file, akin_error *err) {
     struct stat about;
     if (stat(file->path, &about) != 0 || access(file->path, R_OK | W_OK) != 0)
         return akin_fail(err, AKIN_STORAGE, "cannot open %s for writing: %m", file->path);
@@ -154,7 +171,7 @@ static akin_status begin_reading(akin_file *file, akin_error *err) {
         return damaged(file, S_ISREG(about.st_mode) ? "it is empty" : "it is not a file", err);
     bool has_log = stat(file->log_path, &about) == 0;
     file->logs = is_in_wal_mode(file->path);
-    if (!file->logs && has_log && about.st_size > 0)
+    if (!file->logs && has_log && about.st_size > 0 && !file->ignores_log)
         return akin_fail(err, AKIN_DAMAGED,
                          "%s is not the log of the file beside it, as happens when a backup is "
                          "copied in; move the log away, and restart",
@@ -165,8 +182,16 @@ static akin_status begin_reading(akin_file *file, akin_error *err) {
     bool has_fields = false;
     AKIN_TRY(check_format(file, &has_fields, err));
     AKIN_TRY(check_mode(file, err));
-    AKIN_TRY(check_free_pages(file, err));
     AKIN_TRY(read_header(file, has_fields, err));
+    sqlite3_reset(file->select);
+    return AKIN_OK;
+}
+
+akin_status akin_file_begin_reading(akin_file *file, int64_t counted, akin_error *err) {
+    file->commits = counted ? counted : 1;
+    AKIN_TRY(akin_file_read_header(file, err));
+    file->acknowledged = akin_file_is_backup(file) ? 0 : counted;
+    AKIN_TRY(check_free_pages(file, err));
     AKIN_TRY(read_hints(file, err));
     sqlite3_finalize(file->select);
     file->last_number = -1;
@@ -175,11 +200,36 @@ static akin_status begin_reading(akin_file *file, akin_error *err) {
     return check(file, sqlite3_prepare_v2(file->database, rows, -1, &file->select, NULL), err);
 }
 
+akin_status akin_read_commit_count(const char *folder, const char *name, akin_commit_count *out,
+                                   akin_error *err) {
+    if (akin_commit_count_read(folder, name, out))
+        return AKIN_OK;
+    return akin_fail(err, AKIN_STORAGE, "cannot read %s/%s" AKIN_COUNT_SUFFIX ": %m", folder, name);
+}
+
+static akin_status begin_loading(akin_file *file, akin_error *err) {
+    akin_commit_count count;
+    AKIN_TRY(akin_read_commit_count(file->folder, file->name, &count, err));
+    if (akin_is_absent(file->folder, file->name, AKIN_FILE_SUFFIX)) {
+        if (count.state != AKIN_FILES_DROPPED && !akin_folder_lacks(file->folder, file->name))
+            return damaged(file, "it is missing", err);
+        AKIN_TRY(akin_file_delete_remains(file->folder, file->name, err));
+        return akin_fail(err, AKIN_NOT_FOUND, "%s has been dropped or moved away", file->path);
+    }
+    AKIN_TRY(akin_file_begin_reading(file, count.commits, err));
+    if (file->commits >= file->acknowledged)
+        return AKIN_OK;
+    char how[96];
+    snprintf(how, sizeof how, "it lacks %" PRId64 " of its %" PRId64 " commits",
+             file->acknowledged - file->commits, file->acknowledged);
+    return damaged(file, how, err);
+}
+
 akin_status akin_file_open(const char *folder, const char *name, akin_file_header *header,
                            akin_file **out, akin_error *err) {
     akin_file *file;
     AKIN_TRY(akin_file_new(folder, name, &file, err));
-    akin_status status = begin_reading(file, err);
+    akin_status status = begin_loading(file, err);
     if (status != AKIN_OK) {
         akin_file_close(file);
         return status;
@@ -251,9 +301,4 @@ akin_status akin_file_read(akin_file *file, akin_file_row *row, akin_error *err)
     file->rows_read++;
     file->last_number = row->number;
     return AKIN_OK;
-}
-
-void akin_file_accept(akin_file *file) {
-    file->makes_log = false;
-    sqlite3_db_config(file->database, SQLITE_DBCONFIG_NO_CKPT_ON_CLOSE, 0, NULL);
 }

@@ -4,24 +4,26 @@
  */
 #include "protocol/common.h"
 #include "storage/database.h"
-#include "storage/path.h"
 
 #include <errno.h>
 #include <fcntl.h>
-#include <limits.h>
 #include <stdio.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
 #define LARGE_LOG (32 * AKIN_MIB) /* Twice the size at which SQLite begins to reuse it. */
 
-static const char schema[] =
-    "PRAGMA page_size = 65536; PRAGMA journal_mode = OFF; BEGIN;"
-    "PRAGMA application_id = 1634429294; PRAGMA user_version = 1;"
-    "CREATE TABLE collection (dim INTEGER, metric TEXT, type TEXT, ids TEXT, next_id INTEGER,"
-    " next_number INTEGER, rows INTEGER, digest INTEGER, checksum INTEGER);"
-    "CREATE TABLE rows (number INTEGER PRIMARY KEY, id, checksum INTEGER, attributes BLOB,"
-    " vector BLOB)";
+#define SCHEMA(more_columns)                                                                   \
+    "PRAGMA page_size = 65536; PRAGMA journal_mode = OFF; BEGIN;"                              \
+    "PRAGMA application_id = 1634429294; PRAGMA user_version = 1;"                             \
+    "CREATE TABLE collection (dim INTEGER, metric TEXT, type TEXT, ids TEXT, next_id INTEGER," \
+    " next_number INTEGER, rows INTEGER, digest INTEGER, checksum INTEGER" more_columns ");"   \
+    "CREATE TABLE rows (number INTEGER PRIMARY KEY, id, checksum INTEGER, attributes BLOB,"    \
+    " vector BLOB)"
+#define PUT_HEADER(more_columns, more_values)                                                  \
+    "INSERT OR REPLACE INTO collection (rowid, dim, metric, type, ids, next_id, next_number, " \
+    "rows,"                                                                                    \
+    " digest, checksum" more_columns ") VALUES (1, ?, ?, ?, ?, ?, ?, ?, ?, ?" more_values ")"
 _Static_assert(AKIN_APPLICATION_ID == 1634429294 && AKIN_FILE_FORMAT == 2, "as in the SQL");
 
 static akin_status cannot_write(const akin_file *file, int cause, akin_error *err) {
@@ -62,13 +64,15 @@ static akin_status begin_unfinished(akin_file *file, akin_error *err) {
     close(descriptor);
     file->unfinished = true;
     AKIN_TRY(check(file, akin_file_connect(file, file->unfinished_path), err));
-    return run(file, schema, err);
+    file->numbers_commits = file->kind == AKIN_LIVE_FILE;
+    return run(file, file->numbers_commits ? SCHEMA(", commits INTEGER") : SCHEMA(""), err);
 }
 
-akin_status akin_file_create(const char *folder, const char *name, akin_file **out,
-                             akin_error *err) {
+akin_status akin_file_create(const char *folder, const char *name, akin_file_kind kind,
+                             akin_file **out, akin_error *err) {
     akin_file *file;
     AKIN_TRY(akin_file_new(folder, name, &file, err));
+    file->kind = kind;
     akin_status status = begin_unfinished(file, err);
     if (status == AKIN_OK)
         *out = file;
@@ -105,14 +109,29 @@ static akin_status finish_rollback(akin_file *file, akin_error *err) {
     return AKIN_OK;
 }
 
+/* A disk that has no room for the count refuses the write, while that can still be done. */
+static akin_status prepare_count(akin_file *file, akin_error *err) {
+    if (file->kind == AKIN_BACKUP_FILE || file->has_count)
+        return AKIN_OK;
+    file->has_count = akin_commit_count_reset(file->folder, file->name, file->acknowledged);
+    return file->has_count ? AKIN_OK : cannot_write(file, errno, err);
+}
+
+static akin_status begin(akin_file *file, akin_error *err) {
+    if (!file->database)
+        AKIN_TRY(akin_file_resume(file, err));
+    AKIN_TRY(finish_rollback(file, err));
+    if (!file->unfinished)
+        AKIN_TRY(prepare_count(file, err));
+    if (!file->logs && !file->unfinished)
+        AKIN_TRY(start_logging(file, err));
+    return sqlite3_get_autocommit(file->database) ? run(file, "BEGIN", err) : AKIN_OK;
+}
+
 /* Readies a statement for its values, within a transaction. */
 static akin_status ready(akin_file *file, sqlite3_stmt **statement, const char *sql,
                          akin_error *err) {
-    AKIN_TRY(finish_rollback(file, err));
-    if (!file->logs && !file->unfinished)
-        AKIN_TRY(start_logging(file, err));
-    if (sqlite3_get_autocommit(file->database))
-        AKIN_TRY(run(file, "BEGIN", err));
+    AKIN_TRY(begin(file, err));
     if (*statement)
         return AKIN_OK;
     return check(file, sqlite3_prepare_v2(file->database, sql, -1, statement, NULL), err);
@@ -126,6 +145,12 @@ static akin_status step(const akin_file *file, sqlite3_stmt *statement, akin_err
     return status;
 }
 
+static void note_deletion(akin_file *file) {
+    if (!file->has_deleted_rows && file->kind == AKIN_LIVE_FILE) /* This may have the row too. */
+        unlink(akin_path_of(file->folder, file->name, AKIN_OLD_LOG_SUFFIX).text);
+    file->has_deleted_rows = true;
+}
+
 /* Takes the row of that number, if there is one, out of the digest. */
 static akin_status discount(akin_file *file, int64_t number, akin_error *err) {
     if (number > file->last_number)
@@ -134,8 +159,10 @@ static akin_status discount(akin_file *file, int64_t number, akin_error *err) {
     sqlite3_bind_int64(file->look_up, 1, number);
     errno = 0;
     int result = sqlite3_step(file->look_up);
-    if (result == SQLITE_ROW)
+    if (result == SQLITE_ROW) {
         file->running_digest ^= sqlite3_column_int64(file->look_up, 0);
+        note_deletion(file);
+    }
     akin_status status = check(file, result == SQLITE_ROW ? SQLITE_OK : result, err);
     sqlite3_reset(file->look_up);
     return status;
@@ -184,10 +211,12 @@ static akin_status put_header(akin_file *file, const akin_file_header *header, a
     if (file->unfinished && header->host_rows)
         AKIN_TRY(run(file, "CREATE TABLE hints (name TEXT); INSERT INTO hints VALUES ('host_rows')",
                      err));
+    bool counts = file->kind == AKIN_LIVE_FILE;
+    AKIN_TRY(begin(file, err));
+    if (counts && !file->numbers_commits)
+        AKIN_TRY(run(file, "ALTER TABLE collection ADD COLUMN commits INTEGER", err));
     AKIN_TRY(ready(file, &file->describe,
-                   "INSERT OR REPLACE INTO collection (rowid, dim, metric, type, ids, next_id,"
-                   " next_number, rows, digest, checksum) VALUES (1, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
-                   err));
+                   counts ? PUT_HEADER(", commits", ", ?") : PUT_HEADER("", ""), err));
     sqlite3_stmt *describe = file->describe;
     sqlite3_bind_int64(describe, 1, header->dim);
     sqlite3_bind_text(describe, 2, akin_metric_name(header->metric), -1, SQLITE_STATIC);
@@ -198,69 +227,54 @@ static akin_status put_header(akin_file *file, const akin_file_header *header, a
     sqlite3_bind_int64(describe, 7, header->rows);
     sqlite3_bind_int64(describe, 8, file->running_digest);
     sqlite3_bind_int64(describe, 9, akin_header_checksum(header, file->running_digest));
+    if (counts)
+        sqlite3_bind_int64(describe, 10, file->commits + 1);
     return step(file, describe, err);
-}
-
-static akin_status sync_folder(const akin_file *file, akin_error *err) {
-    return akin_sync_folder(file->folder) ? AKIN_OK : cannot_write(file, errno, err);
-}
-
-/* A log that outlived an earlier file of this name would be played into this one. That file may
- * have been moved away without it, so it is kept. */
-static akin_status set_old_log_aside(const akin_file *file, akin_error *err) {
-    char aside[PATH_MAX];
-    struct stat log;
-    if (lstat(file->log_path, &log) != 0)
-        return AKIN_OK;
-    snprintf(aside, sizeof aside, "%s.old", file->log_path);
-    if ((log.st_size ? rename(file->log_path, aside) : unlink(file->log_path)) != 0)
-        return cannot_write(file, errno, err);
-    return sync_folder(file, err);
 }
 
 static akin_status take_name(akin_file *file, akin_error *err) {
     AKIN_TRY(check(file, akin_file_disconnect(file), err));
-    if (access(file->path, F_OK) == 0)
-        return cannot_write(file, EEXIST, err);
-    AKIN_TRY(set_old_log_aside(file, err));
+    /* The log of another file of this name would be played into this one. */
+    if (access(file->path, F_OK) == 0 || akin_has_log(file->folder, file->name))
+        return akin_fail(err, AKIN_STORAGE,
+                         "cannot make %s, since that or its -wal file has been put there while "
+                         "akind ran; move it away, or restart to load it",
+                         file->path);
+    AKIN_TRY(prepare_count(file, err));
     if (rename(file->unfinished_path, file->path) != 0)
         return cannot_write(file, errno, err);
-
-    akin_status status = sync_folder(file, err);
-    if (status == AKIN_OK)
-        status = check(file, akin_file_connect(file, file->path), err);
-    if (status != AKIN_OK) {
+    if (!akin_sync_folder(file->folder)) {
+        int cause = errno;
         unlink(file->path);
-        return status;
+        return cannot_write(file, cause, err);
     }
-    akin_file_accept(file);
     file->unfinished = false;
+    file->accepted = true;
     return AKIN_OK;
 }
 
-static akin_status check_in_place(const akin_file *file, akin_error *err) {
-    int moved = 0;
-    sqlite3_file_control(file->database, "main", SQLITE_FCNTL_HAS_MOVED, &moved);
-    if (!moved && (file->unfinished || access(file->log_path, F_OK) == 0))
-        return AKIN_OK;
-    return akin_fail(
-        err, AKIN_STORAGE,
-        "%s, or its -wal file, has been moved or removed while in use; put it back, or "
-        "make a backup now and restore that",
-        file->path);
+static void count_commit(akin_file *file) {
+    file->numbers_commits = true;
+    file->acknowledged = ++file->commits;
+    file->has_count = akin_commit_count_write(
+        file->folder, file->name, (akin_commit_count){file->commits, AKIN_FILES_IN_USE});
 }
 
 akin_status akin_file_commit(akin_file *file, const akin_file_header *header, akin_error *err) {
     struct stat log;
     AKIN_TRY(put_header(file, header, err));
-    AKIN_TRY(check_in_place(file, err));
+    AKIN_TRY(akin_file_check_in_place(file, !file->unfinished, err));
     AKIN_TRY(run(file, "COMMIT", err));
     file->digest = file->running_digest;
     if (file->unfinished)
-        return take_name(file, err);
-    /* The transaction is safe by now. This only gives back the room that its log took. */
+        AKIN_TRY(take_name(file, err));
+    if (file->kind == AKIN_LIVE_FILE)
+        count_commit(file);
+    /* The transaction is safe by now. The rest only gives back room and memory. */
     if (stat(file->log_path, &log) == 0 && (size_t)log.st_size > LARGE_LOG)
-        run(file, "PRAGMA wal_checkpoint(TRUNCATE)", NULL);
+        akin_file_empty_log(file, NULL);
+    if (file->database)
+        sqlite3_db_release_memory(file->database);
     return AKIN_OK;
 }
 
@@ -270,22 +284,24 @@ void akin_file_roll_back(akin_file **file) {
         *file = NULL;
     } else if (*file) {
         (*file)->running_digest = (*file)->digest;
-        (*file)->rolls_back = true;
-        finish_rollback(*file, NULL);
-        run(*file, "PRAGMA wal_checkpoint(TRUNCATE)", NULL);
+        (*file)->rolls_back = (*file)->database != NULL;
+        akin_file_empty_log(*file, NULL);
     }
 }
 
-/* The collection is gone from the catalog by now, so this allocates nothing. */
-akin_status akin_file_delete(const char *folder, const char *name, akin_error *err) {
-    char path[PATH_MAX], log_path[PATH_MAX];
-    AKIN_TRY(akin_check_name(akin_without_model_prefix(name), err));
-    snprintf(path, sizeof path, "%s/%s" AKIN_FILE_SUFFIX, folder, name);
-    snprintf(log_path, sizeof log_path, "%s/%s" AKIN_FILE_SUFFIX "-wal", folder, name);
-    /* The file goes first, since without its log it would be an older collection. */
-    if ((unlink(path) != 0 && errno != ENOENT) || !akin_sync_folder(folder))
-        return akin_fail(err, AKIN_STORAGE, "cannot delete %s: %m; it may be back after a restart",
-                         path);
-    unlink(log_path);
-    return AKIN_OK;
+bool akin_file_has_deleted_rows(const akin_file *file) {
+    return file->has_deleted_rows;
+}
+
+akin_status akin_file_empty_log(akin_file *file, akin_error *err) {
+    if (!file->database)
+        return AKIN_OK;
+    AKIN_TRY(finish_rollback(file, err));
+    /* If the file has been removed, its log is all that is left. */
+    AKIN_TRY(akin_file_check_in_place(file, false, err));
+    errno = 0;
+    int result =
+        sqlite3_wal_checkpoint_v2(file->database, "main", SQLITE_CHECKPOINT_TRUNCATE, NULL, NULL);
+    file->has_deleted_rows &= result != SQLITE_OK;
+    return check(file, result, err);
 }

@@ -117,7 +117,7 @@ static akin_status back_up(akin_client *client, const akin_folder *folder, const
                            bool json, akin_error *err) {
     copy self = {0};
     size_t rows = 0;
-    AKIN_TRY(akin_file_create(folder->path, name, &self.file, err));
+    AKIN_TRY(akin_file_create(folder->path, name, AKIN_BACKUP_FILE, &self.file, err));
     cli_interrupt_removes(akin_file_unfinished_path(self.file));
     const akin_read_options reading =
         AKIN_INIT(akin_read_options, .flags = knows_fields(client) ? AKIN_WITH_FIELDS : 0);

@@ -100,6 +100,16 @@ akin_status akin_kernel_tune(akin_client *client, const char *kernel, akin_value
     return ask_for_description(client, &call, NULL, out, err);
 }
 
+akin_status akin_accept_loss(akin_client *client, const char *name, akin_value **out,
+                             akin_error *err) {
+    AKIN__REQUIRE(out);
+    AKIN_TRY(akin__check_name(name, err));
+    AKIN_TRY(akin__enter_to_write(client, err));
+    akin__call call = {.commits = true};
+    akin_put_text(akin__request(client, &call, "accept_loss"), "name", name);
+    return ask_for_description(client, &call, NULL, out, err);
+}
+
 akin_status akin_daemon_status(akin_client *client, akin_value **out, akin_error *err) {
     return describe(client, "status", NULL, NULL, out, err);
 }

@@ -1,11 +1,10 @@
 #include "daemon/cpu/host.h"
 #include "daemon/log.h"
 #include "daemon/server/connection.h"
+#include "daemon/server/descriptors.h"
 #include "protocol/text.h"
 
-#include <sys/resource.h>
-
-enum { MOST_THREADS = 4, PROCESSORS_FOR_A_THREAD = 4, SPARE_DESCRIPTORS = 128 };
+enum { MOST_THREADS = 4, PROCESSORS_FOR_A_THREAD = 4 };
 
 static const akin_error cut_short = {AKIN_UNAVAILABLE, false,
                                      "akind is stopping, and leaves requests unanswered"};
@@ -24,21 +23,18 @@ akin_status akin_connections_start(akin_connections *all, size_t threads, akin_e
     return akin_crew_start(threads ? threads : usual, &all->crew, err);
 }
 
-/* Descriptors are given out lowest first, so the highest stay free for collections' files. */
 static akin_status check_room(const akin_connections *all, int socket, akin_error *err) {
-    struct rlimit files;
     size_t limit = all->service->limits.connections;
     if (all->service->sessions > limit)
         return akin_fail(err, AKIN_LIMIT,
                          "the daemon has as many connections as limits.connections allows (%zu); "
                          "close some, or raise that",
                          limit);
-    if (getrlimit(RLIMIT_NOFILE, &files) == 0 &&
-        (size_t)socket >= files.rlim_cur - akin_min(files.rlim_cur / 4, SPARE_DESCRIPTORS))
+    if (akin_descriptor_is_reserved(socket, false))
         return akin_fail(err, AKIN_LIMIT,
                          "the daemon may open only %zu files; close connections, or raise its hard "
                          "limit (ulimit -n, LimitNOFILE)",
-                         (size_t)files.rlim_cur);
+                         akin_descriptor_limit());
     return AKIN_OK;
 }
 

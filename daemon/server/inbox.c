@@ -1,6 +1,7 @@
 /* Plain recvmsg rather than a libuv pipe, which loses descriptors when a client closes early. */
 #include "daemon/server/inbox.h"
 
+#include "daemon/server/descriptors.h"
 #include "daemon/spares.h"
 #include "protocol/common.h"
 
@@ -18,7 +19,8 @@ static void keep_descriptors(akin_inbox *inbox, struct msghdr *message) {
         for (size_t at = 0; CMSG_LEN(at + sizeof(int)) <= part->cmsg_len; at += sizeof(int)) {
             int descriptor;
             memcpy(&descriptor, CMSG_DATA(part) + at, sizeof descriptor);
-            inbox->overflowed |= inbox->descriptor_count == AKIN_INBOX_DESCRIPTORS;
+            inbox->overflowed |= inbox->descriptor_count == AKIN_INBOX_DESCRIPTORS ||
+                                 akin_descriptor_is_reserved(descriptor, true);
             if (inbox->overflowed)
                 close(descriptor);
             else

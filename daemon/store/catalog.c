@@ -49,11 +49,12 @@ static akin_status insert(akin_catalog *catalog, const char *name, const akin_sp
 
 static akin_status check_served(akin_catalog *catalog, const char *name, akin_error *err) {
     akin_catalog_forget(catalog, name);
-    for (const akin_unserved *unserved = catalog->unserved; unserved; unserved = unserved->next)
-        if (strcmp(unserved->name, name) == 0)
-            return akin_fail(err, unserved->why.status, "\"%s\" is not served: %s", name,
-                             unserved->why.message);
-    return AKIN_OK;
+    const akin_unserved *unserved = akin_catalog_find_unserved(catalog, name);
+    if (!unserved || unserved->admits_loader)
+        return AKIN_OK;
+    return akin_fail(err, unserved->why.status, "\"%s\" is not served: %s", name,
+                     unserved->loading ? "it is being loaded; wait for `akin accept-loss` to end"
+                                       : unserved->why.message);
 }
 
 akin_status akin_catalog_find(akin_catalog *catalog, const char *name, akin_collection **out,
@@ -163,15 +164,26 @@ akin_status akin_catalog_set_aside(akin_catalog *catalog, const char *name, cons
     return AKIN_OK;
 }
 
-bool akin_catalog_forget(akin_catalog *catalog, const char *name) {
+akin_unserved *akin_catalog_find_unserved(const akin_catalog *catalog, const char *name) {
+    akin_unserved *unserved = catalog->unserved;
+    while (unserved && strcmp(unserved->name, name) != 0)
+        unserved = unserved->next;
+    return unserved;
+}
+
+void akin_catalog_remove_unserved(akin_catalog *catalog, akin_unserved *unserved) {
     akin_unserved **link = &catalog->unserved;
-    while (*link && strcmp((*link)->name, name) != 0)
+    while (*link != unserved)
         link = &(*link)->next;
-    akin_unserved *unserved = *link;
-    if (!unserved || !akin_folder_lacks(catalog->resources->folder, name))
-        return false;
     *link = unserved->next;
     free(unserved);
+}
+
+bool akin_catalog_forget(akin_catalog *catalog, const char *name) {
+    akin_unserved *unserved = akin_catalog_find_unserved(catalog, name);
+    if (!unserved || unserved->loading || !akin_folder_lacks(catalog->resources->folder, name))
+        return false;
+    akin_catalog_remove_unserved(catalog, unserved);
     return true;
 }
 

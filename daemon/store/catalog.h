@@ -7,6 +7,8 @@
 typedef struct akin_unserved {
     struct akin_unserved *next;
     akin_error why;
+    bool loading;       /* Its loss has been accepted, and it is being loaded again. */
+    bool admits_loader; /* While that loading begins its write. No other write may join it. */
     char name[];
 } akin_unserved;
 
@@ -36,6 +38,10 @@ void akin_catalog_clear(akin_catalog *catalog);
 
 akin_status akin_catalog_set_aside(akin_catalog *catalog, const char *name, const akin_error *why,
                                    akin_error *err);
+/* NULL if no unserved collection has that name. */
+akin_unserved *akin_catalog_find_unserved(const akin_catalog *catalog, const char *name);
+/* Takes an entry out of the list of the unserved, and frees it. */
+void akin_catalog_remove_unserved(akin_catalog *catalog, akin_unserved *unserved);
 /* Frees the name of an unserved collection whose file has gone. Returns whether it did. */
 bool akin_catalog_forget(akin_catalog *catalog, const char *name);
 

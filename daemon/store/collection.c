@@ -78,6 +78,7 @@ void akin_collection_release(akin_collection *collection) {
     }
     if (--collection->references)
         return;
+    akin_open_files_forget(&collection->resources->open_files, collection);
     if (collection->file)
         akin_disk_submit(collection->resources->disk, collection->name, &collection->upkeep.close,
                          close_file, file_closed);

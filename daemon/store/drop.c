@@ -29,6 +29,7 @@ void akin_drop_collection(akin_catalog *catalog, akin_collection *collection,
                           akin_dropping *dropping) {
     akin_catalog_remove(catalog, collection);
     dropping->collection = collection;
+    akin_open_files_forget(&collection->resources->open_files, collection);
     if (collection->spec.life == AKIN_DURABLE)
         akin_disk_submit(collection->resources->disk, collection->name, &dropping->deletion,
                          delete_file, let_go);

@@ -8,7 +8,9 @@ akin_status akin_resources_open(akin_resources *resources, akin_backend *backend
     akin_engine_options engine = {options->scratch, options->wake, options->context,
                                   options->host_limit};
     AKIN_TRY(akin_engine_start(backend, &engine, &resources->engine, err));
-    return akin_disk_start(options->wake, options->context, &resources->disk, err);
+    AKIN_TRY(akin_disk_start(options->wake, options->context, &resources->disk, err));
+    resources->open_files.disk = resources->disk;
+    return AKIN_OK;
 }
 
 void akin_resources_close(akin_resources *resources) {
@@ -45,5 +47,6 @@ void akin_resources_serve(akin_resources *resources) {
         rebalance(resources);
     akin_engine_collect(resources->engine);
     akin_disk_collect(resources->disk);
+    akin_open_files_serve(&resources->open_files);
     akin_chores_run(&resources->chores);
 }

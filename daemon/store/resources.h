@@ -5,11 +5,12 @@
 #include "daemon/engine/segments.h"
 #include "daemon/store/chores.h"
 #include "daemon/store/data/budget.h"
-#include "daemon/store/disk/threads.h"
+#include "daemon/store/disk/open_files.h"
 
 typedef struct {
     akin_engine *engine;
     akin_disk *disk;
+    akin_open_files open_files;
     akin_chores chores;
     akin_budget budget;
     akin_search_counts searches;

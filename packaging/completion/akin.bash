@@ -65,7 +65,7 @@ _akin_offer_operand() {
     case $#:${1-}:${2-} in
     0:*) _akin_offer "${!_akin_synopses[*]} help" ;;
     1:help:) _akin_offer "${!_akin_synopses[*]}" ;;
-    1:create: | 2:model:add) ;;
+    1:accept-loss: | 1:create: | 2:model:add) ;;
     1:model:) _akin_offer 'add list drop' ;;
     2:model:drop) _akin_offer_listed model list ;;
     3:model:add) _akin_offer_files ;;

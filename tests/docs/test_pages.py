@@ -187,7 +187,10 @@ def test_storage(reader, user):
     def sql(block):
         described.executescript(block.text)
         stored = sqlite3.connect(f"file:{user.home / files[block.heading]}?immutable=1", uri=True)
-        assert columns(described) == columns(stored)
+        expected = columns(described)
+        if block.heading == "Hints":  # The one file here that is no backup.
+            expected["collection"].append(("commits", "INTEGER"))
+        assert expected == columns(stored)
 
     reader.follow("docs/storage.md", sql=sql)
     assert user.run("cd backups/some; ls *.akin").split() == ["docs.akin", "model@blend.akin"]

@@ -60,7 +60,8 @@ TEST(a_damaged_or_newer_file_is_named_and_left_alone, .loops = AKIN_COUNT(harms)
         ASSERT_COMPLAINS(refused[i], 1, harms[_i][1]);
     RUN("akin export good - | cmp - rows.jsonl && test -f copy/good.akin");
     stop();
-    ASSERT_PRINTS("cmp data/bad.akin before && ls data", "bad.akin\ngood.akin\nlock\n");
+    ASSERT_PRINTS("cmp data/bad.akin before && ls data",
+                  "bad.akin\nbad.akin-count\ngood.akin\ngood.akin-count\nlock\n");
 }
 
 TEST(a_damaged_files_name_is_free_once_it_has_been_moved_away) {
@@ -131,7 +132,9 @@ TEST(a_log_whose_file_has_gone_is_kept) {
     crash_after_a_backup();
     RUN("mv data/bad.akin . && cp data/bad.akin-wal log");
     start();
-    ASSERT_PRINTS("akin create bad --dim 1 && cmp log data/bad.akin-wal.old && akin count bad",
+    ASSERT_COMPLAINS("akin create bad --dim 1", 1, "its .akin file is gone");
+    ASSERT_PRINTS("cmp log data/bad.akin-wal && rm data/bad.akin-wal && akin create bad --dim 1 && "
+                  "akin count bad",
                   "0\n");
     stop();
 }
@@ -196,7 +199,7 @@ TEST(an_ephemeral_collection_never_touches_the_disk) {
     ASSERT_PRINTS(
         "echo '{\"vector\": [1]}' | akin add gone - --ephemeral && akin create kept --dim 3"
         " && ls data | grep -v wal",
-        "kept.akin\nlock\n");
+        "kept.akin\nkept.akin-count\nlock\n");
     stop();
     start();
     ASSERT_PRINTS("akin list --json | cut -d, -f1-3",

@@ -3,7 +3,9 @@
 #include "daemon/log.h"
 #include "daemon/store/write/transaction.h"
 #include "storage/folder.h"
+#include "storage/loss.h"
 
+#include <inttypes.h>
 #include <stdlib.h>
 
 /* A disk thread fills one batch while the engine stores the other. */
@@ -21,12 +23,17 @@ struct akin_loading {
     size_t count, current;
     akin_error fatal;
 
+    /* Set if this loads one collection again, while the others are served. */
+    akin_accepted_loss *loss;
+    akin_unserved *unserved;
+
     /* Of the current collection. */
     akin_disk_job job;
     akin_file *file;
     akin_file_header header;
-    akin_transaction *write; /* NULL once it has been committed or aborted. */
-    batch *filling;          /* While a disk thread has one. */
+    akin_collection *collection; /* The catalog's, once the write has been committed. */
+    akin_transaction *write;     /* NULL once it has been committed or aborted. */
+    batch *filling;              /* While a disk thread has one. */
     akin_error error;
     batch batches[2];
 };
@@ -38,33 +45,62 @@ static akin_resources *resources_of(const akin_loading *self) {
     return self->catalog->resources;
 }
 
+static const char *name_of(const akin_loading *self) {
+    return self->unserved ? self->unserved->name : self->names[self->current];
+}
+
 static akin_status end_file(akin_disk_job *job, akin_error *err) {
     (void)err;
     akin_loading *self = AKIN_CONTAINER(job, akin_loading, job);
-    if (self->error.status == AKIN_OK)
+    if (self->error.status == AKIN_OK) {
         akin_file_accept(self->file);
-    else
-        akin_file_close(self->file);
+        return AKIN_OK;
+    }
+    akin_file_close(self->file);
+    akin_loss_report(resources_of(self)->folder, name_of(self), &self->error);
     return AKIN_OK;
+}
+
+/* Whether the collection is there, but cannot be served. */
+static bool has_failed(const akin_loading *self) {
+    return self->error.status != AKIN_OK && self->error.status != AKIN_NOT_FOUND;
+}
+
+static void report_failure(akin_loading *self) {
+    const char *name = name_of(self);
+    if (self->error.status == AKIN_EXHAUSTED || self->error.status == AKIN_LIMIT)
+        akin_error_set(&self->error, self->error.status,
+                       "it did not fit when akind %s, so make room and restart, or move "
+                       "its files away. The cause was: %s",
+                       self->loss ? "loaded it" : "started", self->error.message);
+    akin_log_event(AKIN_LOG_ERROR, (akin_event){"unserved", name, self->error.status, NULL},
+                   "\"%s\" is not served: %s", name, self->error.message);
+}
+
+static void end_acceptance(akin_loading *self) {
+    self->unserved->loading = false;
+    self->loss->served = self->error.status == AKIN_OK;
+    if (!has_failed(self))
+        akin_catalog_remove_unserved(self->catalog, self->unserved);
+    self->loss->done(self->loss, has_failed(self) ? &self->error : NULL);
+    free(self);
 }
 
 static void file_ended(akin_disk_job *job) {
     akin_loading *self = AKIN_CONTAINER(job, akin_loading, job);
-    const char *name = self->names[self->current++];
-    akin_collection *collection;
-    if (self->error.status == AKIN_OK) {
-        if (akin_catalog_find(self->catalog, name, &collection, &self->fatal) == AKIN_OK)
-            collection->file = self->file;
-    } else if (!resources_of(self)->stopping) {
-        if (self->error.status == AKIN_EXHAUSTED || self->error.status == AKIN_LIMIT)
-            akin_error_set(&self->error, self->error.status,
-                           "it did not fit when akind started, so make room and restart, or move "
-                           "its files away. The cause was: %s",
-                           self->error.message);
-        akin_log_event(AKIN_LOG_ERROR, (akin_event){"unserved", name, self->error.status, NULL},
-                       "\"%s\" is not served: %s", name, self->error.message);
-        akin_catalog_set_aside(self->catalog, name, &self->error, &self->fatal);
+    bool sets_aside = has_failed(self) && !resources_of(self)->stopping;
+    if (self->error.status == AKIN_OK)
+        self->collection->file = self->file;
+    if (sets_aside)
+        report_failure(self);
+    if (self->loss) {
+        self->unserved->why = self->error;
+        end_acceptance(self);
+        return;
     }
+    if (sets_aside)
+        akin_catalog_set_aside(self->catalog, name_of(self), &self->error, &self->fatal);
+    self->current++;
     open_next(self);
 }
 
@@ -171,22 +207,21 @@ static void pump(akin_loading *self) {
                                   .restores = &self->header,
                                   .done = batch_stored};
         self->filling = spare;
-        akin_disk_submit(resources_of(self)->disk, self->names[self->current], &self->job,
-                         read_batch, batch_read);
+        akin_disk_submit(resources_of(self)->disk, name_of(self), &self->job, read_batch,
+                         batch_read);
     } else if (!self->batches[0].in_use && !self->batches[1].in_use) {
         if (self->write)
             akin_transaction_abort(self->write);
         self->write = NULL;
-        akin_disk_submit(resources_of(self)->disk, self->names[self->current], &self->job, end_file,
-                         file_ended);
+        akin_disk_submit(resources_of(self)->disk, name_of(self), &self->job, end_file, file_ended);
     }
 }
 
 static akin_status open_file(akin_disk_job *job, akin_error *err) {
     akin_loading *self = AKIN_CONTAINER(job, akin_loading, job);
     self->file = NULL;
-    return akin_file_open(resources_of(self)->folder, self->names[self->current], &self->header,
-                          &self->file, err);
+    return akin_file_open(resources_of(self)->folder, name_of(self), &self->header, &self->file,
+                          err);
 }
 
 /* Whatever fitted before the restart must fit again. */
@@ -199,15 +234,28 @@ static void widen_leeway(akin_loading *self) {
     akin_engine_allow(resources_of(self)->engine, self->leeway, self->host_leeway);
 }
 
-static void file_opened(akin_disk_job *job) {
-    akin_loading *self = AKIN_CONTAINER(job, akin_loading, job);
+static akin_status begin_write(akin_loading *self, akin_error *err) {
     akin_spec spec = {self->header.dim, self->header.metric, self->header.type,
                       AKIN_DURABLE,     self->header.fields, self->header.host_rows};
-    self->error = job->error;
-    if (self->error.status == AKIN_OK &&
-        akin_transaction_begin(self->catalog, self->names[self->current], &spec, &self->write,
-                               &self->error) == AKIN_OK)
+    if (self->unserved)
+        self->unserved->admits_loader = true;
+    akin_status status =
+        akin_transaction_begin(self->catalog, name_of(self), &spec, &self->write, err);
+    if (self->unserved)
+        self->unserved->admits_loader = false;
+    AKIN_TRY(status);
+    self->collection = (akin_collection *)akin_transaction_target(self->write);
+    /* While clients are served, their writes would take the leeway. */
+    if (!self->loss)
         widen_leeway(self);
+    return AKIN_OK;
+}
+
+static void file_opened(akin_disk_job *job) {
+    akin_loading *self = AKIN_CONTAINER(job, akin_loading, job);
+    self->error = job->error;
+    if (self->error.status == AKIN_OK)
+        begin_write(self, &self->error);
     pump(self);
 }
 
@@ -247,4 +295,43 @@ akin_status akin_loading_finish(akin_loading *loading, akin_error *err) {
     akin_folder_free_list(loading->names, loading->count);
     free(loading);
     return status;
+}
+
+static akin_status accept_loss(akin_disk_job *job, akin_error *err) {
+    akin_loading *self = AKIN_CONTAINER(job, akin_loading, job);
+    return akin_loss_accept(resources_of(self)->folder, name_of(self), &self->loss->commits, err);
+}
+
+static void loss_accepted(akin_disk_job *job) {
+    akin_loading *self = AKIN_CONTAINER(job, akin_loading, job);
+    const char *name = name_of(self);
+    self->error = job->error;
+    if (self->error.status != AKIN_OK) {
+        end_acceptance(self);
+        return;
+    }
+    akin_log_event(AKIN_LOG_WARNING, (akin_event){"loss_accepted", name, AKIN_OK, NULL},
+                   "\"%s\" has lost %" PRId64 " of its commits, and that has been accepted", name,
+                   self->loss->commits);
+    akin_disk_submit(resources_of(self)->disk, name, &self->job, open_file, file_opened);
+}
+
+akin_status akin_load_despite_loss(akin_catalog *catalog, const char *name,
+                                   akin_accepted_loss *loss, akin_error *err) {
+    akin_collection *served;
+    akin_unserved *unserved = akin_catalog_find_unserved(catalog, name);
+    if (!unserved || unserved->loading) {
+        AKIN_TRY(akin_catalog_find(catalog, name, &served, err));
+        return akin_fail(err, AKIN_INVALID, "\"%s\" is served, and has no loss to accept", name);
+    }
+    akin_loading *self = calloc(1, sizeof *self);
+    if (!self)
+        return akin_fail(err, AKIN_EXHAUSTED, "no memory to load \"%s\"", name);
+    self->catalog = catalog;
+    self->loss = loss;
+    self->unserved = unserved;
+    unserved->loading = true;
+    akin_disk_submit(catalog->resources->disk, unserved->name, &self->job, accept_loss,
+                     loss_accepted);
+    return AKIN_OK;
 }

@@ -1,6 +1,7 @@
 #include "daemon/store/disk/threads.h"
 
 #include "daemon/engine/thread.h"
+#include "protocol/common.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -25,6 +26,7 @@ struct akin_disk {
     pthread_cond_t needed;
     worker workers[THREADS];
     queue waiting, finished;
+    double wake_at;
     bool stopping;
 };
 
@@ -51,6 +53,19 @@ static akin_disk_job *take_job(akin_disk *disk) {
     return job;
 }
 
+static void wait_for_work(akin_disk *disk) {
+    time_t seconds = (time_t)disk->wake_at;
+    struct timespec until = {seconds, (long)(1e9 * (disk->wake_at - (double)seconds))};
+    if (disk->wake_at == 0) {
+        pthread_cond_wait(&disk->needed, &disk->lock);
+    } else if (akin_now() < disk->wake_at) {
+        pthread_cond_timedwait(&disk->needed, &disk->lock, &until);
+    } else {
+        disk->wake_at = 0;
+        disk->wake(disk->context);
+    }
+}
+
 static void *work(void *context) {
     worker *self = context;
     akin_disk *disk = self->disk;
@@ -59,7 +74,7 @@ static void *work(void *context) {
     while (!disk->stopping) {
         akin_disk_job *job = take_job(disk);
         if (!job) {
-            pthread_cond_wait(&disk->needed, &disk->lock);
+            wait_for_work(disk);
             continue;
         }
         self->name = job->name;
@@ -81,8 +96,12 @@ akin_status akin_disk_start(void (*wake)(void *context), void *context, akin_dis
     akin_disk *disk = malloc(sizeof *disk);
     if (!disk)
         return akin_fail(err, AKIN_EXHAUSTED, "no memory for the disk's threads");
-    *disk = (akin_disk){wake, context, .lock = PTHREAD_MUTEX_INITIALIZER,
-                        .needed = PTHREAD_COND_INITIALIZER};
+    *disk = (akin_disk){wake, context, .lock = PTHREAD_MUTEX_INITIALIZER};
+    pthread_condattr_t attributes;
+    pthread_condattr_init(&attributes);
+    pthread_condattr_setclock(&attributes, CLOCK_MONOTONIC);
+    pthread_cond_init(&disk->needed, &attributes);
+    pthread_condattr_destroy(&attributes);
     for (; disk->started < THREADS; disk->started++) {
         worker *next = &disk->workers[disk->started];
         next->disk = disk;
@@ -130,6 +149,13 @@ void akin_disk_collect(akin_disk *disk) {
         disk->outstanding--;
         job->done(job);
     }
+}
+
+void akin_disk_wake_at(akin_disk *disk, double time) {
+    pthread_mutex_lock(&disk->lock);
+    disk->wake_at = time;
+    pthread_cond_broadcast(&disk->needed); /* Any of the threads may take a long job meanwhile. */
+    pthread_mutex_unlock(&disk->lock);
 }
 
 size_t akin_disk_outstanding(const akin_disk *disk) {

@@ -25,4 +25,7 @@ void akin_disk_submit(akin_disk *disk, const char *name, akin_disk_job *job,
                       akin_status (*run)(akin_disk_job *job, akin_error *err),
                       void (*done)(akin_disk_job *job));
 void akin_disk_collect(akin_disk *disk);
+/* Asks for one call of `wake` at that time of akin_now, in place of any asked for before. 0 asks
+ * for none. */
+void akin_disk_wake_at(akin_disk *disk, double time);
 size_t akin_disk_outstanding(const akin_disk *disk);

@@ -8,12 +8,15 @@
 enum { BATCH_STEPS = 4 * AKIN_JOB_ROWS };
 #define BATCH_RECORD_BYTES (4 * AKIN_MIB)
 
+static const akin_error no_memory = {AKIN_EXHAUSTED, false, "no memory to save a write"};
+
 typedef struct {
     akin_collection *collection;
     void (*done)(void *context, const akin_error *error);
     void *context;
     akin_difference difference;
-    bool failed;
+    akin_file_claim claim;
+    bool failed, has_deleted_rows;
     akin_error error;
     akin_fetch_job fetch;
     akin_disk_job write;
@@ -22,17 +25,24 @@ typedef struct {
     const akin_row *put[AKIN_JOB_ROWS];
     uint32_t slots[AKIN_JOB_ROWS];
     int64_t gone[AKIN_JOB_ROWS];
-    char vectors[AKIN_FETCH_BYTES];
+    char *vectors;
 } saver;
 
 static void end(saver *self) {
+    akin_collection *collection = self->collection;
+    akin_open_files_release(&collection->resources->open_files, &self->claim,
+                            collection->dropped ? NULL : collection->file, self->has_deleted_rows);
     self->done(self->context, self->failed ? &self->error : NULL);
+    free(self->vectors);
     free(self);
 }
 
 static akin_status roll_back(akin_disk_job *job, akin_error *err) {
     (void)err;
-    akin_file_roll_back(&AKIN_CONTAINER(job, saver, write)->collection->file);
+    saver *self = AKIN_CONTAINER(job, saver, write);
+    akin_file **file = &self->collection->file;
+    akin_file_roll_back(file);
+    self->has_deleted_rows = *file && akin_file_has_deleted_rows(*file);
     return AKIN_OK;
 }
 
@@ -66,10 +76,10 @@ static akin_status put_row(const saver *self, size_t index, akin_error *err) {
 
 /* On a disk thread, which reads only what does not change while the commit runs. */
 static akin_status write_batch(akin_disk_job *job, akin_error *err) {
-    const saver *self = AKIN_CONTAINER(job, saver, write);
+    saver *self = AKIN_CONTAINER(job, saver, write);
     akin_collection *collection = self->collection;
     if (!collection->file)
-        AKIN_TRY(akin_file_create(collection->resources->folder, collection->name,
+        AKIN_TRY(akin_file_create(collection->resources->folder, collection->name, AKIN_LIVE_FILE,
                                   &collection->file, err));
     for (size_t i = 0; i < self->gone_count; i++)
         AKIN_TRY(akin_file_remove(collection->file, self->gone[i], err));
@@ -89,7 +99,9 @@ static akin_status write_batch(akin_disk_job *job, akin_error *err) {
                                (int64_t)draft->live->rows,
                                spec->fields,
                                spec->host_rows};
-    return akin_file_commit(collection->file, &header, err);
+    AKIN_TRY(akin_file_commit(collection->file, &header, err));
+    self->has_deleted_rows = akin_file_has_deleted_rows(collection->file);
+    return AKIN_OK;
 }
 
 static void next_batch(saver *self);
@@ -123,7 +135,11 @@ static void fetched(akin_job *job) {
 }
 
 static void gather(saver *self) {
-    size_t most = akin_fetch_rows(&self->collection->table), record_bytes = 0;
+    /* Saves that run together take smaller batches, so that they need little more memory than one.
+     */
+    size_t most = akin_ceil_div(akin_fetch_rows(&self->collection->table),
+                                self->collection->resources->open_files.claims);
+    size_t record_bytes = 0;
     self->put_count = self->gone_count = 0;
     for (size_t steps = 0;
          steps < BATCH_STEPS && self->put_count < most && self->gone_count < AKIN_JOB_ROWS &&
@@ -147,6 +163,12 @@ static void next_batch(saver *self) {
         send_batch(self);
         return;
     }
+    free(self->vectors);
+    self->vectors = malloc(self->put_count * akin_stored_bytes(&self->collection->table));
+    if (!self->vectors) {
+        give_up(self, &no_memory);
+        return;
+    }
     self->fetch = (akin_fetch_job){{.kind = &akin_fetch_kind},
                                    &self->collection->table,
                                    self->slots,
@@ -155,17 +177,23 @@ static void next_batch(saver *self) {
     akin_engine_submit(self->collection->resources->engine, &self->fetch.job, fetched);
 }
 
+static void begin(akin_file_claim *claim) {
+    next_batch(AKIN_CONTAINER(claim, saver, claim));
+}
+
 void akin_save(akin_collection *collection, const akin_view *draft,
                void (*done)(void *context, const akin_error *error), void *context) {
     saver *self = malloc(sizeof *self);
     if (!self) {
-        done(context, &(akin_error){AKIN_EXHAUSTED, false, "no memory to save a write"});
+        done(context, &no_memory);
         return;
     }
     self->collection = collection;
     self->done = done;
     self->context = context;
     self->difference = (akin_difference){.old = collection->view, .new = draft};
-    self->failed = false;
-    next_batch(self);
+    self->failed = self->has_deleted_rows = false;
+    self->vectors = NULL;
+    self->claim = (akin_file_claim){collection, collection->name, begin, NULL};
+    akin_open_files_claim(&collection->resources->open_files, &self->claim);
 }

@@ -1,0 +1,158 @@
+#include "daemon/store/disk/open_files.h"
+
+#include "protocol/common.h"
+
+#include <stdio.h>
+#include <sys/resource.h>
+
+/* Emptying a log takes two syncs, so the deletions of this long share them. */
+#define ERASE_AFTER_SECONDS 0.5
+
+/* Files then take half of the descriptors that connections leave free, at most. */
+enum { DESCRIPTOR_LIMIT_PER_FILE = 32 };
+
+static void dispatch(akin_open_files *all);
+
+static size_t usable_slots(void) {
+    struct rlimit files = {0};
+    getrlimit(RLIMIT_NOFILE, &files);
+    return akin_max(1, akin_min(AKIN_MAX_OPEN_FILES, files.rlim_cur / DESCRIPTOR_LIMIT_PER_FILE));
+}
+
+static akin_file_slot *slot_of(akin_open_files *all, const void *owner) {
+    for (akin_file_slot *slot = all->slots; slot < all->slots + AKIN_MAX_OPEN_FILES; slot++)
+        if (slot->owner == owner)
+            return slot;
+    return NULL;
+}
+
+/* A free slot, else the one that has been idle longest, else NULL. */
+static akin_file_slot *choose_slot(akin_open_files *all) {
+    akin_file_slot *best = NULL, *end = all->slots + usable_slots();
+    for (akin_file_slot *slot = all->slots; slot < end; slot++)
+        if (!slot->claim && !slot->has_job && (!best || slot->last_used < best->last_used))
+            best = slot;
+    return best;
+}
+
+static void vacate(akin_file_slot *slot) {
+    slot->owner = NULL;
+    slot->last_used = slot->erase_at = 0;
+}
+
+static void submit(akin_file_slot *slot, akin_status (*run)(akin_disk_job *job, akin_error *err),
+                   void (*done)(akin_disk_job *job)) {
+    slot->has_job = true;
+    slot->job_file = slot->file;
+    slot->erase_at = 0;
+    akin_disk_submit(slot->all->disk, slot->name, &slot->job, run, done);
+}
+
+static void grant(akin_file_slot *slot) {
+    snprintf(slot->name, sizeof slot->name, "%s", slot->claim->name);
+    slot->claim->granted(slot->claim);
+}
+
+static akin_status suspend_file(akin_disk_job *job, akin_error *err) {
+    (void)err;
+    akin_file_suspend(AKIN_CONTAINER(job, akin_file_slot, job)->job_file);
+    return AKIN_OK;
+}
+
+static void file_suspended(akin_disk_job *job) {
+    akin_file_slot *slot = AKIN_CONTAINER(job, akin_file_slot, job);
+    slot->has_job = false;
+    grant(slot);
+}
+
+static void erase_soon(akin_file_slot *slot) {
+    if (slot->owner && slot->erase_at == 0)
+        slot->erase_at = akin_now() + ERASE_AFTER_SECONDS;
+}
+
+static akin_status empty_log(akin_disk_job *job, akin_error *err) {
+    return akin_file_empty_log(AKIN_CONTAINER(job, akin_file_slot, job)->job_file, err);
+}
+
+static void log_emptied(akin_disk_job *job) {
+    akin_file_slot *slot = AKIN_CONTAINER(job, akin_file_slot, job);
+    slot->has_job = false;
+    if (job->error.status != AKIN_OK)
+        erase_soon(slot);
+    dispatch(slot->all);
+}
+
+static void serve_claims(akin_open_files *all) {
+    for (akin_file_slot *slot; all->first && (slot = choose_slot(all));) {
+        bool is_taken = slot->owner != NULL;
+        slot->all = all;
+        slot->claim = all->first;
+        slot->owner = slot->claim->owner;
+        all->first = slot->claim->next;
+        all->claims++;
+        if (is_taken)
+            submit(slot, suspend_file, file_suspended);
+        else
+            grant(slot);
+    }
+}
+
+/* A file that is being written is in a transaction, so its turn comes when the claim ends. */
+static void start_erasures(akin_open_files *all) {
+    double now = akin_now(), next = 0;
+    for (akin_file_slot *slot = all->slots; slot < all->slots + AKIN_MAX_OPEN_FILES; slot++) {
+        if (slot->erase_at == 0 || slot->claim || slot->has_job)
+            continue;
+        if (slot->erase_at <= now)
+            submit(slot, empty_log, log_emptied);
+        else if (next == 0 || slot->erase_at < next)
+            next = slot->erase_at;
+    }
+    if (next != all->next_erasure)
+        akin_disk_wake_at(all->disk, next);
+    all->next_erasure = next;
+}
+
+static void dispatch(akin_open_files *all) {
+    serve_claims(all);
+    start_erasures(all);
+}
+
+void akin_open_files_claim(akin_open_files *all, akin_file_claim *claim) {
+    akin_file_slot *own = slot_of(all, claim->owner);
+    if (own) {
+        own->claim = claim;
+        all->claims++;
+        claim->granted(claim);
+        return;
+    }
+    claim->next = NULL;
+    *(all->first ? &all->last->next : &all->first) = claim;
+    all->last = claim;
+    serve_claims(all);
+}
+
+void akin_open_files_release(akin_open_files *all, const akin_file_claim *claim, akin_file *file,
+                             bool has_deleted_rows) {
+    akin_file_slot *slot = slot_of(all, claim->owner);
+    all->claims--;
+    slot->claim = NULL;
+    slot->file = file;
+    slot->last_used = akin_now();
+    if (!file)
+        vacate(slot);
+    if (has_deleted_rows)
+        erase_soon(slot);
+    dispatch(all);
+}
+
+void akin_open_files_forget(akin_open_files *all, const void *owner) {
+    akin_file_slot *slot = slot_of(all, owner);
+    if (slot && !slot->claim)
+        vacate(slot);
+}
+
+void akin_open_files_serve(akin_open_files *all) {
+    if (all->next_erasure != 0 && all->next_erasure <= akin_now())
+        start_erasures(all);
+}

@@ -1,0 +1,53 @@
+/* The collections whose files are open. An open file takes two descriptors and SQLite's buffers,
+ * and only writes need it. So a few are open at a time, and the one that has been idle longest is
+ * closed to make room. This is also where the log of an open file is emptied of deleted rows.
+ *
+ * All of this belongs to the loop's thread. It touches a file only in a disk job of the file's
+ * name, which therefore comes before any later job that writes or frees the file. */
+#pragma once
+
+#include "daemon/store/disk/threads.h"
+#include "storage/file.h"
+
+enum { AKIN_MAX_OPEN_FILES = 32 };
+
+typedef struct akin_open_files akin_open_files;
+
+/* A request to have a file open. A collection has one at a time. */
+typedef struct akin_file_claim {
+    const void *owner; /* The collection. */
+    const char *name;
+    void (*granted)(struct akin_file_claim *claim);
+    struct akin_file_claim *next;
+} akin_file_claim;
+
+typedef struct {
+    akin_open_files *all;
+    const void *owner;      /* NULL if the slot is free. */
+    akin_file_claim *claim; /* NULL while the file is idle. */
+    akin_file *file;
+    char name[AKIN_NAME_BYTES];
+    double last_used, erase_at; /* The latter is 0 if the log has no deleted rows. */
+    bool has_job;
+    akin_disk_job job;
+    akin_file *job_file; /* The job's own copy of `file`. */
+} akin_file_slot;
+
+/* Zero but for `disk` at first. */
+struct akin_open_files {
+    akin_disk *disk;
+    akin_file_slot slots[AKIN_MAX_OPEN_FILES];
+    akin_file_claim *first, *last; /* Waiting for a slot. */
+    size_t claims;                 /* That have a slot. */
+    double next_erasure;           /* Or 0. */
+};
+
+/* `granted` follows exactly once, perhaps at once. */
+void akin_open_files_claim(akin_open_files *all, akin_file_claim *claim);
+/* Ends a claim that was granted. `file` is NULL if the owner has none, or it is being deleted. */
+void akin_open_files_release(akin_open_files *all, const akin_file_claim *claim, akin_file *file,
+                             bool has_deleted_rows);
+/* Call before submitting the job that closes the owner's file for good. */
+void akin_open_files_forget(akin_open_files *all, const void *owner);
+/* Call whenever the disk has woken the loop. */
+void akin_open_files_serve(akin_open_files *all);
