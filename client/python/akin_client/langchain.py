@@ -1,59 +1,60 @@
 """A vector store for LangChain.
 
-A document is a row with its id, and the attributes `text` and `metadata`.
+A document is a row with its id, and its text and metadata as attributes.
 """
 
 from __future__ import annotations
 
 import inspect
+import re
 import uuid
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
 import numpy as np
 from langchain_core.documents import Document
 from langchain_core.embeddings import Embeddings
+from langchain_core.runnables.config import run_in_executor
 from langchain_core.vectorstores import VectorStore
 from langchain_core.vectorstores.utils import maximal_marginal_relevance
 
-from ._inputs import Where
+from ._documents import attributes_for, over_metadata, text_and_metadata
+from ._inputs import Where, list_of
+from ._temporary import TemporaryName
+from ._tensors import Array
 from .blocking import Client, connect
 from .errors import InvalidError, NotFoundError
 from .results import Hits
 
 __all__ = ["AkinVectorStore"]
 
-# From 0 to 1. For dot and l2 that holds for embeddings of length 1, where all three agree.
-_RELEVANCE: dict[str, Callable[[float], float]] = {
-    "cosine": lambda score: (1 + score) / 2,
-    "dot": lambda score: (1 + score) / 2,
-    "l2": lambda distance: 1 - distance**2 / 4,
-}
+_LENGTH_ERROR = 0.05  # What storing a vector of length 1 as f8 can do to it.
+_INTEGER = re.compile(r"0|-?[1-9][0-9]{0,18}")
 
 
-def _within_metadata(where: Any) -> Any:
-    """Metadata may have any key, `id` too, so it cannot be the row's attributes itself."""
-    if isinstance(where, list | tuple):
-        return list(map(_within_metadata, where))
-    if not isinstance(where, Mapping):
-        return where  # The daemon says what is wrong with it.
-    return dict(
-        (key, _within_metadata(value)) if key.startswith("$") else (f"metadata.{key}", value)
-        for key, value in where.items()
-    )
+def _relevance(scores: Array, metric: str, have_length_one: bool) -> Array:
+    """Return numbers from 0 to 1, in the order of the scores.
 
-
-def _document(id: Any, attributes: Mapping[str, Any] | None) -> Document:
-    if not attributes or "text" not in attributes:
-        raise InvalidError(f'row {id!r} is no document: it lacks the attribute "text"')
-    return Document(attributes["text"], id=str(id), metadata=attributes.get("metadata", {}))
+    For vectors of length 1 that is (1 + cosine) / 2 under every metric. Other vectors' scores have
+    no bound, so those are mapped by a curve that never reaches its ends.
+    """
+    scores = scores.astype(np.float64)
+    if have_length_one:
+        cosines = 1 - scores**2 / 2 if metric == "l2" else scores
+        relevance = (1 + cosines / np.abs(cosines).max(initial=1)) / 2  # Rounding can pass 1.
+    elif metric == "l2":
+        relevance = 1 / (1 + scores)
+    else:
+        relevance = (1 + (stretched := np.arcsinh(scores)) / (1 + np.abs(stretched))) / 2
+    return np.asarray(relevance)
 
 
 class AkinVectorStore(VectorStore):
     """Documents in the collection `name`, which the first of them makes.
 
-    `client` is by default that of the running daemon. `options` are those of `Client.create`, such
-    as `metric` and `type`. Each `filter` is a `where` over the documents' metadata.
+    `client` is by default that of the running daemon. `text_key` is the attribute that has a
+    document's text. `options` are those of `Client.create`, such as `metric` and `type`. Each
+    `filter` is a `where` over the documents' metadata.
     """
 
     def __init__(
@@ -62,18 +63,21 @@ class AkinVectorStore(VectorStore):
         name: str = "langchain",
         *,
         client: Client | None = None,
+        text_key: str = "text",
         **options: Any,
     ) -> None:
         # The first add would refuse them too, but only after its texts have been embedded.
         if unknown := options.keys() - inspect.signature(Client.add).parameters:
             raise InvalidError(
-                f"unknown option {min(unknown)}; there are name, client, and those of a new "
-                "collection, such as metric and type"
+                f"unknown option {min(unknown)}; there are name, client, text_key, and those of a "
+                "new collection, such as metric and type"
             )
         self.name = name
         self.client = client or connect()
         self._embedding = embedding
+        self._text_key = text_key
         self._options = options
+        self._temporary: TemporaryName | None = None
 
     @property
     def embeddings(self) -> Embeddings:
@@ -89,7 +93,13 @@ class AkinVectorStore(VectorStore):
         ids: list[str] | None = None,
         **kwargs: Any,
     ) -> AkinVectorStore:
+        """Without a `name`, the store has a collection of its own, which goes with it."""
         store = cls(embedding, **kwargs)
+        if "name" not in kwargs:
+            if store._options.setdefault("ephemeral", True) is False:
+                raise InvalidError("a store that is to be kept needs a name=")
+            store._temporary = TemporaryName(store.client.socket, "langchain")
+            store.name = store._temporary.name
         store.add_texts(texts, metadatas, ids=ids)
         return store
 
@@ -101,7 +111,7 @@ class AkinVectorStore(VectorStore):
         ids: Sequence[str | None] | None = None,
         **kwargs: Any,
     ) -> list[str]:
-        """Add all or none, replacing those with the same ids. A missing id becomes a UUID.
+        """Add all or none, replacing those with the same ids. A missing id is made up.
 
         Other arguments are hints that LangChain passes to every store, such as `batch_size`.
         """
@@ -111,34 +121,42 @@ class AkinVectorStore(VectorStore):
                 raise InvalidError(f"there are {len(texts)} texts, but {what} has {len(given)}")
         if not texts:
             return []
-        named = [str(uuid.uuid4()) if id is None else id for id in ids or [None] * len(texts)]
         attributes = [
-            {"text": text, "metadata": metadata or {}}
+            attributes_for(text, metadata, self._text_key)
             for text, metadata in zip(texts, metadatas or [{}] * len(texts), strict=True)
         ]
+        given_ids = [None] * len(texts) if ids is None else ids
+        named: list[Any] | None
+        if not self._has_integer_ids():
+            named = [str(uuid.uuid4()) if id is None else id for id in given_ids]
+        elif all(id is None for id in given_ids):
+            named = None
+        elif len(named := _integers_among(given_ids)) != len(texts):
+            raise InvalidError(f'"{self.name}" has integer ids, so give only those, or none')
         vectors = self._embedding.embed_documents(texts)
-        self.client.add(self.name, vectors, named, attributes, **self._options)
-        return named
+        first = self.client.add(self.name, vectors, named, attributes, **self._options).first_id
+        return list(map(str, named or range(first, first + len(texts))))
 
     def delete(self, ids: list[str] | None = None, **kwargs: Any) -> bool:
         """Delete by `ids` or by `filter`. Only `filter={}` deletes every document."""
-        where = _filter_in(kwargs)
+        where = self._filter_in(kwargs)
         if (ids is None) == (where is None):
             raise InvalidError("delete needs either ids or a filter; filter={} deletes everything")
         try:
-            self.client.delete(self.name, ids, where=where)
+            self.client.delete(self.name, None if ids is None else self._row_ids(ids), where=where)
         except NotFoundError:
             pass
         return True
 
     def get_by_ids(self, ids: Sequence[str], /) -> list[Document]:
         """Return those that exist, in the order of `ids`."""
+        wanted = self._row_ids(ids)
         try:
-            rows = self.client.export(self.name, only=ids, vectors=False)
+            rows = self.client.export(self.name, only=wanted, vectors=False)
         except NotFoundError:
             return []
         found = dict(zip(rows.ids, rows.attributes or [], strict=True))
-        return [_document(id, found[id]) for id in dict.fromkeys(ids) if id in found]
+        return [self._document(id, found[id]) for id in dict.fromkeys(wanted) if id in found]
 
     def similarity_search(self, query: str, k: int = 4, **kwargs: Any) -> list[Document]:
         return self.similarity_search_by_vector(self._embedding.embed_query(query), k, **kwargs)
@@ -146,14 +164,16 @@ class AkinVectorStore(VectorStore):
     def similarity_search_by_vector(
         self, embedding: list[float], k: int = 4, **kwargs: Any
     ) -> list[Document]:
-        return [_document(hit.id, hit.attributes) for hit in self._search(embedding, k, kwargs)]
+        return [
+            self._document(hit.id, hit.attributes) for hit in self._search(embedding, k, kwargs)
+        ]
 
     def similarity_search_with_score(
         self, query: str, k: int = 4, **kwargs: Any
     ) -> list[tuple[Document, float]]:
         """Scores are those of the metric, so under l2 lower is better."""
         hits = self._search(self._embedding.embed_query(query), k, kwargs)
-        return [(_document(hit.id, hit.attributes), hit.score) for hit in hits]
+        return [(self._document(hit.id, hit.attributes), hit.score) for hit in hits]
 
     def max_marginal_relevance_search(
         self, query: str, k: int = 4, fetch_k: int = 20, lambda_mult: float = 0.5, **kwargs: Any
@@ -179,28 +199,63 @@ class AkinVectorStore(VectorStore):
             np.array(embedding), rows.vectors.tolist(), lambda_mult, k
         )
         assert rows.attributes is not None
-        return [_document(rows.ids[row], rows.attributes[row]) for row in chosen]
+        return [self._document(rows.ids[row], rows.attributes[row]) for row in chosen]
 
-    def _select_relevance_score_fn(self) -> Callable[[float], float]:
+    def _similarity_search_with_relevance_scores(
+        self, query: str, k: int = 4, **kwargs: Any
+    ) -> list[tuple[Document, float]]:
+        vector = self._embedding.embed_query(query)
+        if not len(hits := self._search(vector, k, kwargs)):
+            return []
+        metric = self.client.info(self.name).metric
+        have_length_one = metric == "cosine"
+        if not have_length_one:
+            rows = self.client.export(self.name, only=hits.ids, attributes=False).vectors
+            lengths = np.linalg.norm(np.vstack([rows, vector], dtype=np.float64), axis=1)
+            have_length_one = bool((np.abs(lengths - 1) <= _LENGTH_ERROR).all())
+        relevance = _relevance(hits.scores, metric, have_length_one).tolist()
+        documents = [self._document(hit.id, hit.attributes) for hit in hits]
+        return list(zip(documents, relevance, strict=True))
+
+    async def _asimilarity_search_with_relevance_scores(
+        self, query: str, k: int = 4, **kwargs: Any
+    ) -> list[tuple[Document, float]]:
+        search = self._similarity_search_with_relevance_scores
+        return await run_in_executor(None, search, query, k, **kwargs)
+
+    def _document(self, id: Any, attributes: Mapping[str, Any] | None) -> Document:
+        text, metadata = text_and_metadata(id, attributes, self._text_key)
+        return Document(text, id=str(id), metadata=metadata)
+
+    def _has_integer_ids(self) -> bool:
+        """A document's id is a string, but a collection that `add` loaded may have numbers."""
         try:
-            metric = self.client.info(self.name).metric
+            return self.client.info(self.name).ids == "integer"
         except NotFoundError:
-            metric = "cosine"  # There are no scores to convert.
-        return lambda score: min(max(_RELEVANCE[metric](score), 0), 1)
+            return False
+
+    def _row_ids(self, ids: Sequence[str]) -> list[Any]:
+        listed = list_of(ids, "ids")
+        return _integers_among(listed) if self._has_integer_ids() else listed
 
     def _search(
         self, vector: list[float], k: int, kwargs: Mapping[str, Any], attributes: bool = True
     ) -> Hits:
-        where = _filter_in(kwargs)
+        where = self._filter_in(kwargs)
         try:
             return self.client.search(self.name, vector, k, where=where, attributes=attributes)[0]
         except NotFoundError:
             return Hits(np.empty(0, object), np.empty(0, np.float32))
 
+    def _filter_in(self, kwargs: Mapping[str, Any]) -> Where | None:
+        """An option that was ignored would be a wrong answer."""
+        if unknown := set(kwargs) - {"filter"}:
+            raise InvalidError(f"unknown option {min(unknown)}; the only one is filter")
+        where: Where | None = over_metadata(kwargs.get("filter"), self._text_key)
+        return where
 
-def _filter_in(kwargs: Mapping[str, Any]) -> Where | None:
-    """An option that was ignored would be a wrong answer."""
-    if unknown := set(kwargs) - {"filter"}:
-        raise InvalidError(f"unknown option {min(unknown)}; the only one is filter")
-    where: Where | None = _within_metadata(kwargs.get("filter"))
-    return where
+
+def _integers_among(ids: Iterable[Any]) -> list[int]:
+    """Only those that print back as they are written, so that "007" is never row 7."""
+    numbers = (int(id) for id in ids if _INTEGER.fullmatch(str(id)))
+    return [number for number in numbers if -(2**63) <= number < 2**63]

@@ -1,3 +1,5 @@
+import gc
+
 import pytest
 from langchain_core.documents import Document
 from langchain_core.embeddings import Embeddings
@@ -76,7 +78,65 @@ def test_misuse_changes_nothing(akin):
         AkinVectorStore(Compass(), client=akin, collection_name="mine")
     with pytest.raises(InvalidError, match="1 texts, but ids has 0"):
         store.add_texts(["north"], ids=[])
-    assert akin.count("langchain") == 4
-    akin.add("langchain", [0, 1], "bare")
-    with pytest.raises(InvalidError, match="'bare' is no document"):
+    assert akin.count(store.name) == 4
+    akin.add(store.name, [0, 1], "bare")
+    with pytest.raises(InvalidError, match="'bare' is no document.*text_key="):
         store.similarity_search("north")
+
+
+def test_stores_from_texts_without_a_name_are_apart_and_temporary(akin):
+    one, other = (
+        AkinVectorStore.from_texts([t], Compass(), client=akin) for t in ("east", "south")
+    )
+    kept = compass(akin, name="kept")
+    assert texts(one.similarity_search("north")) == ["east"]
+    assert texts(other.similarity_search("north")) == ["south"]
+    del one, other, kept
+    gc.collect()
+    assert [(each.name, each.ephemeral) for each in akin.collections()] == [("kept", False)]
+
+
+@pytest.mark.parametrize("ids", [None, ["0", "1", "2"]])
+def test_a_collection_that_add_loaded(akin, ids):
+    attributes = [
+        {"body": "north", "lang": "en", "n": 1, "metadata": "raw"},
+        {"body": "east", "lang": "de", "n": 2, "metadata": {"lang": "fr", "place": {"x": 1}}},
+        {"body": "south", "place": {"x": 2}},
+    ]
+    akin.add("loaded", [[0, 1], [1, 0], [0, -1]], ids, attributes)
+    store = AkinVectorStore(Compass(), "loaded", client=akin, text_key="body")
+    (added,) = store.add_texts(["nearly north"], [{"lang": "en", "body": "own"}])
+    assert [each.metadata for each in store.get_by_ids(["0", "1", "02", "2", added])] == [
+        {"lang": "en", "n": 1, "metadata": "raw"},
+        {"lang": "fr", "n": 2, "place": {"x": 1}},
+        {"place": {"x": 2}},
+        {"lang": "en", "body": "own"},
+    ]
+    for where, expected in [
+        ({"lang": "en"}, ["north", "nearly north"]),
+        ({"lang": "de"}, []),
+        ({"lang": "fr", "n": 2}, ["east"]),
+        ({"lang": {"$ne": "en"}}, ["east", "south"]),
+        ({"lang": None}, ["south"]),
+        ({"place.x": {"$gte": 1}, "$and": [{"n": {"$exists": False}}]}, ["south"]),
+        ({"body": {"$exists": True}}, ["nearly north"]),
+        ({"metadata": {"$exists": True}}, ["north"]),
+    ]:
+        assert texts(store.similarity_search("north", filter=where)) == expected
+    store.add_texts(["east"], ids=["0"])
+    store.delete(["1", "unknown"])
+    store.delete(filter={"place.x": 2})
+    assert texts(store.similarity_search("north")) == ["nearly north", "east"]
+
+
+@pytest.mark.parametrize("metric", ["dot", "l2"])
+@pytest.mark.parametrize("heights", [[-3e4, -50, -2, 0.5, 3, 7, 1e6], [1.01, 1.02, -1.01, -1.02]])
+async def test_relevance_keeps_the_order_of_scores(akin, metric, heights):
+    attributes = [{"text": str(height)} for height in heights]
+    akin.add("rows", [[0, height] for height in heights], None, attributes, metric=metric)
+    store = AkinVectorStore(Compass(), "rows", client=akin)
+    found = store.similarity_search_with_relevance_scores("north", 9)
+    relevance = [score for _, score in found]
+    assert relevance == sorted(set(relevance), reverse=True) and len(found) == len(heights)
+    assert relevance[0] <= 1 and relevance[-1] >= 0
+    assert await store.asimilarity_search_with_relevance_scores("north", 9) == found
