@@ -4,6 +4,7 @@ import copy
 import gc
 import os
 import pickle
+import signal
 import subprocess
 import sys
 
@@ -13,7 +14,8 @@ import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 
 import akin_client.faiss as ours
-from akin_client import InvalidError, NotFoundError, UnavailableError
+from akin_client import InvalidError, NotFoundError, UnavailableError, UnsupportedError
+from oracle import eventually
 
 D = 24
 both_metrics = pytest.mark.parametrize("kind", ["IndexFlatL2", "IndexFlatIP"])
@@ -38,12 +40,6 @@ def assert_same(script):
         for a, b in zip(map(np.asarray, found), map(np.asarray, expected), strict=True):
             assert (a.dtype, a.shape) == (b.dtype, b.shape)
             assert_allclose(a, b, rtol=1e-5 * (a.dtype.kind == "f"), atol=1e-5)
-
-
-def by_label(lims, distances, labels):
-    """FAISS gives a range's hits in no order."""
-    order = np.lexsort([labels, np.repeat(range(len(lims) - 1), np.diff(lims).astype(int))])
-    return lims, distances[order], labels[order]
 
 
 @both_metrics
@@ -80,7 +76,7 @@ def test_a_range_leaves_out_its_edge(rng, kind, thresh):
     def script(faiss):
         index = getattr(faiss, kind)(4)
         index.add(x)
-        yield by_label(*index.range_search(x[:10], thresh))
+        yield index.range_search(x[:10], thresh)
 
     assert_same(script)
 
@@ -104,7 +100,7 @@ def test_removals_and_selectors(x, kind, has_labels):
             for selector in (some, span, faiss.IDSelectorNot(span)):
                 yield index.search(x[900:], 6, params=faiss.SearchParameters(sel=selector))
             yield index.remove_ids(gone), index.ntotal, index.reconstruct(480)
-            yield by_label(*index.range_search(x[900:], 16))
+            yield index.range_search(x[900:], 16)
         add(600, 900)
         yield index.search(x[900:], 10)
         for twin in (pickle.loads(pickle.dumps(index)), copy.deepcopy(index)):
@@ -113,6 +109,96 @@ def test_removals_and_selectors(x, kind, has_labels):
         yield index.ntotal
 
     assert_same(script)
+
+
+def test_l2_distances_are_rounded_once(rng):
+    index = ours.IndexFlatL2(2)
+    index.add([[1, 1]])
+    assert index.search([[0, 0]], 1)[0].item() == 2
+    for x in (rng.integers(0, 256, (200, 784)), rng.standard_normal((200, 784), np.float32)):
+        index = ours.IndexFlatL2(784)
+        index.add(x)
+        exact = ((x[:9, None].astype(float) - x) ** 2).sum(2).astype(np.float32)
+        assert_array_equal(index.search(x[:9], 200)[0], np.sort(exact))
+        for edge in exact[0, 1:9]:
+            for radius in (edge, np.nextafter(edge, np.float32(np.inf))):
+                _, distances, labels = index.range_search(x[:1], radius)
+                assert_array_equal(labels, np.flatnonzero(exact[0] < radius))
+                assert_array_equal(distances, exact[0, labels])
+
+
+@pytest.mark.parametrize("labels", [[2, 1, 0], [7, 7, 8], [-(2**63), 2**63 - 1, -(2**63)]])
+def test_an_id_map_keeps_every_row_in_order(akin, x, labels):
+    index = ours.IndexIDMap(ours.IndexFlatL2(D, name="kept"))
+    index.add_with_ids(x[:3], labels)
+    assert ours.vector_to_array(index.id_map).tolist() == labels
+    assert index.assign(x[:3], 1).ravel().tolist() == labels
+    for flat in (index.index, ours.IndexFlatL2(D, name="kept")):
+        assert_array_equal(flat.reconstruct_n(0, 3), x[:3])
+    assert_array_equal(akin.get("kept", labels[0]).vectors, x[:1])
+
+
+@both_metrics
+def test_labels_that_repeat(x, kind):
+    def script(faiss):
+        rng = np.random.default_rng(3)
+        flat = getattr(faiss, kind)(D)
+        index = faiss.IndexIDMap2(flat)
+        some, span = faiss.IDSelectorBatch(np.arange(0, 40, 3)), faiss.IDSelectorRange(10, 20)
+        bitmap = np.packbits(rng.random(32) < 0.5, bitorder="little")
+        selectors = [some, span, faiss.IDSelectorAll(), faiss.IDSelectorBitmap(bitmap)]
+        for name in ("And", "Or", "XOr"):
+            selectors.append(getattr(faiss, f"IDSelector{name}")(some, span))
+        for step, gone in enumerate([np.array([4, 5, 99]), span, selectors[-1], selectors[3]]):
+            index.add_with_ids(x[50 * step :][:50], rng.integers(0, 40, 50))
+            labels = faiss.vector_to_array(index.id_map)
+            yield labels, index.id_map.size(), index.id_map.at(49), index.reconstruct_batch(labels)
+            yield index.search_and_reconstruct(x[990:], 5)[:2]
+            for selector in selectors:
+                params = faiss.SearchParameters(sel=selector)
+                for each in (index, flat):
+                    yield each.search(x[990:], 5, params=params)
+                    yield each.range_search(
+                        x[990:], 40 if kind == "IndexFlatL2" else 0, params=params
+                    )
+            yield index.remove_ids(gone), flat.reconstruct_n()
+        for twin in (faiss.clone_index(index), pickle.loads(pickle.dumps(index))):
+            index.merge_from(twin, 1)
+            yield twin.ntotal, faiss.vector_to_array(index.id_map), flat.reconstruct_n()
+
+    assert_same(script)
+
+
+@pytest.mark.parametrize("module", [faiss, ours])
+def test_errors_are_caught_as_those_of_faiss(module, x):
+    flat, labelled = module.IndexFlatL2(D), module.index_factory(D, "Flat,IDMap2")
+    flat.add(x[:2])
+    labelled.add_with_ids(x[:2], np.array([7, 7]))
+    for kind, call, *arguments in [
+        (RuntimeError, flat.reconstruct, 2),
+        (RuntimeError, flat.reconstruct_n, 1, 2),
+        (RuntimeError, labelled.reconstruct, 0),
+        (RuntimeError, labelled.add, x),
+        (RuntimeError, flat.add_with_ids, x, np.arange(len(x))),
+        (RuntimeError, module.IndexIDMap, flat),
+        (RuntimeError, module.index_factory, D, "Flat,Flat"),
+        (AssertionError, flat.add, x[:, :5]),
+        (AssertionError, flat.search, x[:, :5], 1),
+        (AssertionError, flat.search, x, 0),
+        (AssertionError, labelled.add_with_ids, x, np.arange(3)),
+        (AttributeError, setattr, flat, "nprobe", 8),
+    ]:
+        with pytest.raises(kind):
+            call(*arguments)
+
+
+def test_other_features_are_refused_by_name():
+    for owner, name in [(ours, "IndexIVFFlat"), (ours.IndexFlatL2(D), "sa_encode")]:
+        assert not hasattr(owner, name)
+        with pytest.raises(UnsupportedError, match=f"{name} is not implemented"):
+            getattr(owner, name)
+    with pytest.raises(UnsupportedError, match="IDSelectorAll"):
+        ours.IndexFlatL2(D).remove_ids(faiss.IDSelectorAll())
 
 
 def test_normalize(x):
@@ -130,6 +216,17 @@ def test_an_index_without_a_name_goes_with_its_object(akin):
     del index
     gc.collect()
     assert akin.collections() == []
+
+
+def test_an_index_without_a_name_goes_with_a_process_that_is_killed(akin):
+    own = ours.IndexFlatL2(D)
+    script = """
+import os, akin_client.faiss as faiss
+indexes = faiss.IndexFlatL2(1), faiss.IndexFlatL2(1, name="kept")
+os.kill(os.getpid(), 9)
+"""
+    assert subprocess.run([sys.executable, "-c", script]).returncode == -signal.SIGKILL
+    eventually(lambda: [each.name for each in akin.collections()] == [own.name, "kept"])
 
 
 def test_a_named_index_is_shared_and_stays(akin, x):
