@@ -210,7 +210,7 @@ def test_cli(reader, user):
     user.start_daemon()
 
     def synopses(block):
-        for command, synopsis in re.findall(r"^akin (\w+)(.*)", block.text, re.MULTILINE):
+        for command, synopsis in re.findall(r"^akin ([\w-]+)(.*)", block.text, re.MULTILINE):
             help = user.run(f"akin help {command}")
             for option in re.findall(r"(?<![\w-])-[\w-]+", synopsis):
                 assert re.search(f"^  (-., )?{option}[ ,]", help, re.MULTILINE), (command, option)

@@ -20,7 +20,7 @@ def rendered(user, page):
 
 
 def commands(user):
-    return re.findall(r"^  ([a-z]+)  +[A-Z]", user.run("akin help"), re.MULTILINE)
+    return re.findall(r"^  ([a-z][a-z-]*)  +[A-Z]", user.run("akin help"), re.MULTILINE)
 
 
 def test_akin_has_every_line_of_every_commands_help(user, prefix):

@@ -264,7 +264,9 @@ TEST(the_files_of_format_2_open_whole) {
         start();
         RUN("akin export clips - | cmp - \"$STORED/clips.jsonl\"");
         ASSERT_MENTIONS("akin search clips --vector text=2,0,0 --vector place=197 -k 3 --json",
-                        "[{\"id\": \"street\", \"score\": 2}, {\"id\": \"silent\", \"score\": 0,");
+                        "[{\"id\": \"beach\", \"score\": -3, \"attributes\": {\"n\": 1}}]");
+        ASSERT_MENTIONS("akin search clips --vector text=2,0,0 -k 1 --json",
+                        "[{\"id\": \"street\", \"score\": 2}]");
         ASSERT_PRINTS("echo '[1, 2, 8]' | akin fuse blend - --into out && akin get out 0",
                       "0  [3, 7]\n");
         RUN("akin drop out && rm -rf copy && akin backup copy");
