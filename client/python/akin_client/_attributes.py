@@ -23,7 +23,6 @@ from .errors import InvalidError
 # ISO 8601's dates and date-times have no place for NumPy's coarser units.
 _FINER_UNITS = {"Y": "D", "M": "D", "W": "D", "h": "s", "m": "s"}
 _FOUR_DIGIT_YEAR = re.compile(r"\d{4}-")
-_MINUTE = datetime.timedelta(minutes=1)
 
 
 def _as_printed(number: "np.floating[Any]") -> float:
@@ -38,13 +37,6 @@ def _datetime64_text(time: np.datetime64) -> str | None:
     if not _FOUR_DIGIT_YEAR.match(text):
         raise InvalidError(f"the time {text} is outside ISO 8601's years, 0000 to 9999")
     return text
-
-
-def _date_text(time: datetime.date) -> str:
-    """Old local times have offsets with seconds, which ISO 8601 cannot write."""
-    if isinstance(time, datetime.datetime) and (offset := time.utcoffset()) and offset % _MINUTE:
-        time = time.astimezone(datetime.timezone.utc)
-    return time.isoformat()
 
 
 def _from_numpy(array: Any) -> Any:
@@ -86,7 +78,7 @@ def _from_arrow_scalar(scalar: Any) -> Any:
     if isinstance(scalar, Mapping) and not is_a(scalar, "pyarrow", "MapScalar"):
         return dict(scalar)
     value = scalar.as_py()
-    return _date_text(value) if isinstance(value, datetime.date) else value
+    return value.isoformat() if isinstance(value, datetime.date) else value
 
 
 def _from_polars(column: Any) -> list[Any]:
@@ -146,7 +138,7 @@ def to_builtin(value: Any) -> Any:
     if (pandas := sys.modules.get("pandas")) and (value is pandas.NaT or value is pandas.NA):
         return None
     if isinstance(value, datetime.date):
-        return _date_text(value)
+        return value.isoformat()
     if isinstance(value, np.timedelta64 | datetime.timedelta):
         raise InvalidError(f"the duration {value} cannot be sent; give a number, as of seconds")
     if is_a(value, "pyarrow", "Scalar"):

@@ -239,6 +239,24 @@ def dedupe(
     return Question(_filtered(request, where, only, exclude), replies.pairs_in, Pairs._join)
 
 
+def drop_list(
+    name: str,
+    threshold: float,
+    *,
+    where: Where | None = None,
+    only: Ids | None = None,
+    exclude: Ids | None = None,
+    weights: Weights | None = None,
+) -> Question[Pairs, Pairs]:
+    """Find the rows to delete, in `b`, each with the earliest copy of it that stays, in `a`.
+
+    In the order of insertion, a row is listed if it reaches the threshold with one that stays.
+    """
+    question = dedupe(name, threshold, where=where, only=only, exclude=exclude, weights=weights)
+    question.request["drop_list"] = True
+    return question
+
+
 def clusters(
     name: str,
     threshold: float,
@@ -248,7 +266,10 @@ def clusters(
     exclude: Ids | None = None,
     weights: Weights | None = None,
 ) -> Question[Any, list[Array]]:
-    """Return the ids of each group that dedupe's pairs connect, with its earliest row first."""
+    """Return the ids of each group that dedupe's pairs connect, with its earliest row first.
+
+    A group may be a chain of rows whose ends are far apart, so `drop_list` says which to delete.
+    """
     request = dedupe(
         name, threshold, where=where, only=only, exclude=exclude, weights=weights
     ).request

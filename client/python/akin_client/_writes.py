@@ -80,6 +80,11 @@ async def drop(link: Link, name: str, *, missing_ok: bool = False) -> None:
             raise
 
 
+async def accept_loss(link: Link, name: str) -> int:
+    """Serve a collection again without the commits that it has lost, and return their number."""
+    return int((await _ask(link, message("accept_loss", name=name)))["lost_commits"])
+
+
 async def add_model(link: Link, model: str, gate: Vectors, experts: Iterable[Vectors]) -> None:
     """Store a fusion model. `gate` is [experts, out], and each expert [its columns, out]."""
     tensors = [tensor_of(gate, "gate's weights"), *(tensor_of(e, "experts") for e in experts)]

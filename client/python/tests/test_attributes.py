@@ -111,12 +111,28 @@ def test_nanoseconds_are_kept(akin, table):
         (np.array("2024-05-01", "M8[ns]"), "2024-05-01T00:00:00.000000000"),
         (np.array(["NaT"], "M8[ns]"), [None]),
         (pa.scalar(1, pa.timestamp("ns", "Asia/Tokyo")), "1970-01-01T00:00:00.000000001Z"),
-        (pd.Timestamp("1880-01-01 09:18:59", tz="Asia/Tokyo"), "1880-01-01T00:00:00+00:00"),
     ],
 )
 def test_a_time_becomes_a_whole_date_or_date_time(akin, time, text):
     akin.add("rows", [1], 0, {"t": time})
     assert akin.get("rows", 0).attributes == [{"t": text}]
+
+
+@pytest.mark.parametrize("zone", [None, "Asia/Tokyo"])
+@pytest.mark.parametrize("year", [2024, 1880])  # Tokyo's offset had seconds then.
+@pytest.mark.parametrize("table", ["pandas", "arrow"])
+@pytest.mark.parametrize("unit", ["s", "ns"])
+def test_every_spelling_of_a_time_finds_its_row(akin, zone, year, table, unit):
+    days = np.array([f"{year}-04-30", f"{year}-05-01"], f"M8[{unit}]")
+    column = pd.Series(days).dt.tz_localize("UTC").dt.tz_convert(zone)
+    akin.add("rows", ROWS, attributes=TABLES[table](column))
+    spellings = [days[1].astype(f"M8[{each}]") for each in ("M", "D", "h", "m", "s", "ms", "ns")]
+    spellings += [column[1], column[1].to_pydatetime(), datetime.date(year, 5, 1)]
+    spellings.append(pd.Timestamp(days[1], tz="UTC").tz_convert("America/New_York"))
+    for time in spellings:
+        for condition in (time, {"$in": [time]}, {"$gte": time, "$lte": time}):
+            assert passing(akin, {"p": condition}) == [1]
+        assert passing(akin, {"p": {"$lt": time}}) == [0]
 
 
 @pytest.mark.parametrize(

@@ -55,6 +55,20 @@ def test_a_private_daemon_keeps_only_what_has_a_folder(folder):
         assert akin.get("rows", "a").vectors.tolist() == [[1, 2]]
 
 
+def test_accepting_lost_commits(folder):
+    with akin_client.Daemon(folder) as daemon, akin_client.connect(daemon.socket) as akin:
+        akin.create("rows", 1)
+        for row in range(3):
+            akin.add("rows", [row])
+        os.kill(daemon.pid, signal.SIGKILL)
+    (folder / "rows.akin-wal").unlink()
+    with akin_client.start(folder) as akin:
+        with pytest.raises(akin_client.DamagedError, match="commits"):
+            akin.count("rows")
+        lost = akin.accept_loss("rows")
+        assert lost > 0 and akin.count("rows") == 3 - lost
+
+
 def test_every_thread_that_stops_a_daemon_waits_for_its_end():
     daemon, together = akin_client.Daemon(), threading.Barrier(4)
 

@@ -13,7 +13,7 @@ import pytest
 from numpy.testing import assert_array_equal
 
 import akin_client
-from akin_client import ExistsError, InvalidError, NotFoundError, UnavailableError
+from akin_client import ExistsError, Field, InvalidError, NotFoundError, UnavailableError
 from akin_client.dask import Cluster, MissingShardError, _dedupe, _tasks, shard_of
 from oracle import assert_best, eventually, whole_numbers
 
@@ -159,6 +159,40 @@ def test_fields_and_more_shards_than_daemons(cluster, akin, rows):
     assert_same_pairs(*(each.dedupe("rows", 1.35, weights=weights) for each in (cluster, akin)))
 
 
+@pytest.mark.parametrize("weights", [None, {"a": 0}])
+@pytest.mark.parametrize(("metric", "threshold"), [("l2", -1.0), ("dot", -0.5)])
+def test_pairs_of_rows_that_lack_fields(cluster, akin, rows, rng, weights, metric, threshold):
+    vectors = {"a": rows[:60, :2], "b": rows[:60, 2:4], "c": rows[:60, 4:6]}
+    present = {name: rng.random(60) < 0.6 for name in vectors}
+    fields = [Field("a", 2, metric), Field("b", 2, metric), Field("c", 2, "cosine")]
+    for each in (cluster, akin):
+        each.create("rows", fields=fields)
+        each.add("rows", vectors, range(60), present=present)
+    assert_same_pairs(*(e.dedupe("rows", threshold, weights=weights) for e in (cluster, akin)))
+
+
+@pytest.mark.parametrize("label", [int, "{:03}".format])
+def test_the_drop_list_is_that_of_one_daemon_with_rising_ids(cluster, akin, rows, label):
+    for each in (cluster, akin):
+        each.create("rows", 3)
+        each.add("rows", rows[:300, :3], list(map(label, range(300))))
+    found, expected = (list(each.drop_list("rows", 0.97)) for each in (cluster, akin))
+    assert found == expected and 100 < len(found) < len(akin.dedupe("rows", 0.97))
+    assert len(cluster.drop_list("rows", 2)) == 0
+
+
+def test_a_patch_that_one_row_cannot_take_changes_no_shard(cluster):
+    cluster.create("rows", 2)
+    cluster.add("rows", [[1, 0]] * 9, range(9), [{"a": {"b": np.float32(0.7)}}] * 9)
+    for patch in ({"embedding": [0, 1]}, {"$set": {"a": 1}}):
+        with pytest.raises(InvalidError, match="the id 8 cannot take") as raised:
+            cluster.update("rows", range(9), [{"a.b": 1}] * 8 + [patch])
+        assert "repeat" not in str(raised.value)
+    assert cluster.count("rows", where={"a.b": np.float32(0.7)}) == 9
+    with pytest.raises(InvalidError, match="no rows"):
+        cluster.add("rows", [], [], replace_where={})
+
+
 def test_large_arrays_and_empty_shards(cluster, rng):
     rows = whole_numbers(rng, 1000, 1024)
     cluster.create("rows", 1024)
@@ -200,7 +234,7 @@ def test_an_update_that_would_overfill_a_row_changes_no_shard(cluster):
         ([8, 8], [{"a": 1}, {"b": 1}]),
         ([9], [{"ab": 1}]),
     ):
-        with pytest.raises(akin_client.LimitError, match=f"row {7 + len(ids)} would") as raised:
+        with pytest.raises(akin_client.LimitError, match=f"the id {ids[0]} .*may have") as raised:
             cluster.update("rows", [*range(8), *ids], [{"seen": True}] * 8 + last)
         assert "repeat" not in str(raised.value)
     assert cluster.count("rows", where={"seen": True}) == 0

@@ -95,6 +95,21 @@ def test_dedupe_and_clusters(akin, rows):
     assert akin.clusters("words", 0.9, only=["a", "b"]) == []
 
 
+def test_every_dropped_row_has_a_copy_that_stays(akin, rows):
+    every, kept, expected = scores(rows, rows), [], []
+    for row in range(len(rows)):
+        if len(copies := np.flatnonzero(every[row, kept] >= 0.5)):
+            expected.append((kept[copies[0]], row, every[row, kept[copies[0]]]))
+        else:
+            kept.append(row)
+    assert len(expected) > 20 and list(akin.drop_list("rows", 0.5)) == expected
+    assert [pair for part in akin.iter_drop_list("rows", 0.5) for pair in part] == expected
+
+    akin.add("chain", [[0], [1], [2]], list("abc"), metric="l2")
+    assert list(akin.drop_list("chain", 1)) == [("a", "b", 1)]
+    assert list(akin.drop_list("chain", 1, exclude="a")) == [("b", "c", 1)]
+
+
 def test_pairs(akin, rows, rng):
     a, b = rng.integers(0, 700, (2, 300_000))
     assert_array_equal(akin.pairs("rows", a, b, metric="l2").scores, scores(rows, rows, "l2")[a, b])

@@ -68,6 +68,15 @@ def test_upsert_update_and_delete(akin):
     assert akin.delete("rows", where={}).rows == 0
 
 
+def test_an_update_follows_paths_and_stores_no_vector_or_operator(akin):
+    akin.add("rows", [1, 0], "a", {"acl": {"group": "public"}})
+    for patch in ({"embedding": np.float32([0, 1])}, {"$set": {"n": 1}}):
+        with pytest.raises(InvalidError, match="cannot take"):
+            akin.update("rows", "a", patch)
+    akin.update("rows", "a", {"acl.group": "private"})
+    assert akin.get("rows", "a").attributes == [{"acl": {"group": "private"}}]
+
+
 def test_a_write_of_many_parts_is_all_or_nothing(akin, rng):
     rows = whole_numbers(rng, 20_000, 512)
     ids = [f"row {n}" for n in range(len(rows))]

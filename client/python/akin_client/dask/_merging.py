@@ -59,6 +59,25 @@ def lesser_first(pairs: Pairs) -> Pairs:
     return Pairs(np.minimum(pairs.a, pairs.b), np.maximum(pairs.a, pairs.b), pairs.scores)
 
 
+def drop_list(pairs: Pairs) -> Pairs:
+    """Go through the ids in rising order. Each row that stays drops its remaining partners.
+
+    The shards' own drop lists would not do: a row that stays in one may have a copy in another.
+    """
+    ids, numbers = np.unique(np.concatenate([pairs.a, pairs.b]), return_inverse=True)
+    lesser, greater = numbers[: len(pairs)], numbers[len(pairs) :]
+    order = np.argsort(lesser)
+    starts = np.searchsorted(lesser, np.arange(len(ids) + 1), sorter=order)
+    dropped_by = np.full(len(ids), -1)  # The number of a pair.
+    for row in np.flatnonzero(np.diff(starts)).tolist():
+        if dropped_by[row] < 0:
+            own = order[starts[row] : starts[row + 1]]
+            own = own[dropped_by[greater[own]] < 0]
+            dropped_by[greater[own]] = own
+    chosen = dropped_by[dropped_by >= 0]
+    return Pairs(pairs.a[chosen], pairs.b[chosen], pairs.scores[chosen])
+
+
 def total(parts: Sequence[Written]) -> Written:
     counts = ("added", "replaced", "updated", "deleted", "rows")
     return Written(first_id=0, **{n: sum(getattr(part, n) for part in parts) for n in counts})

@@ -6,16 +6,15 @@ import contextlib
 import functools
 import os
 import re
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
+from itertools import compress
 from pathlib import Path
 from typing import Any
 
-import msgpack
 import numpy as np
 
 from .. import aio
-from .._inputs import encode
 from .._tensors import Array
 from ..blocking import Client, Write
 from ..errors import (
@@ -26,13 +25,13 @@ from ..errors import (
     NotFoundError,
     UnavailableError,
 )
-from ..results import Collection, Pairs, Rows, Written
+from ..results import Collection, Pairs, Results, Rows, Written
 from ._placement import MissingShardError, Shard, Site
 
 Change = tuple[str, dict[str, Any]]  # A method of `Write`, and its arguments.
 
 _SURVEY_SECONDS = 30.0
-_MOST_KEYS, _MOST_BYTES = 1024, 1 << 20  # Of a row's attributes.
+_ROWS_AT_ONCE = 10_000
 
 
 @dataclass
@@ -94,23 +93,16 @@ def _renumbered(message: str, rows: Array) -> str:
 
 
 def _rehearse_update(akin: Client, name: str, ids: Array, attributes: Any, replace: bool) -> None:
-    """The daemon looks for the ids, and merges the attributes, only at the commit."""
-    stored = akin.get(name, ids, vectors=False, attributes=not replace)
-    if stored.attributes is None:
-        return
-    merged: dict[Any, dict[str, Any]] = {}  # An id may come twice.
-    patches = msgpack.unpackb(msgpack.packb(attributes, default=encode))
-    for row, (id, old) in enumerate(zip(ids.tolist(), stored.attributes, strict=True)):
-        patch = patches[row] or {}
-        merged[id] = new = {k: v for k, v in merged.get(id, old or {}).items() if k not in patch}
-        new |= {key: value for key, value in patch.items() if value is not None}
-        # The daemon gives a merged map a head of three bytes, where one may do.
-        size = len(msgpack.packb(new)) + (2 if len(new) < 16 else 0)
-        if len(new) > _MOST_KEYS or size > _MOST_BYTES:
-            raise LimitError(
-                f"the attributes of row {row} would have {len(new)} keys in {size} bytes, but may "
-                f"have at most {_MOST_KEYS} keys in {_MOST_BYTES}"
-            )
+    """Raise what the commit of this update would raise, and change nothing.
+
+    The daemon looks for the ids, and merges the attributes, only at the commit. So this commits a
+    write that has the update, and after it a change that always fails.
+    """
+    akin.get(name, ids, vectors=False, attributes=False)
+    with contextlib.suppress(NotFoundError), akin.write(name) as write:
+        write.update(ids, attributes, replace=replace)
+        write.delete(ids[:1])
+        write.update(ids[:1], {})
 
 
 def stage(shard: Shard, changes: Sequence[Change], rows: Array) -> Write:
@@ -122,9 +114,9 @@ def stage(shard: Shard, changes: Sequence[Change], rows: Array) -> Write:
         write = on_failure.enter_context(akin.write(shard.name))
         try:
             for method, options in changes:
-                getattr(write, method)(**options)
                 if method == "update":
                     _rehearse_update(akin, shard.name, **options)
+                getattr(write, method)(**options)
         except (InvalidError, LimitError) as error:
             message = f"{shard.name} refuses: {_renumbered(str(error), rows)}"
             raise type(error)(message, retryable=error.retryable) from None
@@ -159,7 +151,39 @@ def block(shard: Shard, start: int, stop: int, ids: Array) -> Rows:
 
 def pairs_with(shard: Shard, options: dict[str, Any], rows: Rows) -> Pairs:
     """Find the pairs between another shard's rows and this one's."""
+    present = rows.present
     with _reaching(shard) as akin:
-        found = akin.search(shard.name, rows.vectors, present=rows.present, **options)
-    own: Array = np.repeat(rows.ids, found.counts)
-    return Pairs(own, found.ids, found.scores)
+        found = akin.search(
+            shard.name, rows.vectors, present=present, field_scores=bool(present), **options
+        )
+        queries = np.repeat(np.arange(len(rows)), found.counts)
+        kept: Array | slice = slice(None)
+        if present:
+            kept = _have_matching_fields(akin, shard, options["weights"], present, queries, found)
+    return Pairs(rows.ids[queries[kept]], found.ids[kept], found.scores[kept])
+
+
+def _have_matching_fields(
+    akin: Client,
+    shard: Shard,
+    weights: Mapping[str, float] | None,
+    present: dict[str, Array],
+    queries: Array,
+    found: Results,
+) -> Array:
+    """A pair must share a field and have the same l2 fields. A search asks less of a hit."""
+    assert found.field_scores is not None
+    fields = shard.about.fields
+    have_weight = np.array([(weights or {}).get(field.name, 1) > 0 for field in fields])
+    are_matching = np.asarray(~np.isnan(found.field_scores[:, have_weight]).all(axis=1))
+    for field in compress(fields, have_weight):
+        if field.metric == "l2":
+            doubtful = np.flatnonzero(are_matching & ~present[field.name][queries])
+            ids, places = np.unique(found.ids[doubtful], return_inverse=True)
+            has_field = [np.empty(0, bool)]
+            for start in range(0, len(ids), _ROWS_AT_ONCE):
+                hits = akin.get(shard.name, ids[start : start + _ROWS_AT_ONCE], attributes=False)
+                assert hits.present is not None
+                has_field.append(hits.present[field.name])
+            are_matching[doubtful] = ~np.concatenate(has_field)[places]
+    return are_matching

@@ -227,6 +227,10 @@ class Cluster:
         """Return all that `iter_dedupe` yields."""
         return Pairs._join(list(self.iter_dedupe(name, threshold, **options)))
 
+    def drop_list(self, name: str, threshold: float, **options: Any) -> Pairs:
+        """Find the rows to delete, as `Client.drop_list` does, but in the order of their ids."""
+        return merging.drop_list(self.dedupe(name, threshold, **options))
+
     def _survey(self) -> Survey:
         survey, seen = Survey({}, [], {}), set()
         reports = self._dask.run(tasks.report, self._socket, on_error="return")
