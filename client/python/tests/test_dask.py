@@ -232,13 +232,13 @@ def test_an_update_that_would_overfill_a_row_changes_no_shard(cluster):
     for ids, last in (
         ([8], [{"a": 1, "b": 1}]),
         ([8, 8], [{"a": 1}, {"b": 1}]),
-        ([9], [{"ab": 1}]),
+        ([9], [{"abcd": 1}]),  # One byte too many.
     ):
         with pytest.raises(akin_client.LimitError, match=f"the id {ids[0]} .*may have") as raised:
             cluster.update("rows", [*range(8), *ids], [{"seen": True}] * 8 + last)
         assert "repeat" not in str(raised.value)
     assert cluster.count("rows", where={"seen": True}) == 0
-    assert cluster.update("rows", [8, 9], [{"a": 1, "b": 1, "0": None}, {"a": 1}]).updated == 2
+    assert cluster.update("rows", [8, 9], [{"a": 1, "b": 1, "0": None}, {"abc": 1}]).updated == 2
     assert cluster.update("rows", [8, 9], [text, keys], replace=True).updated == 2
 
 
