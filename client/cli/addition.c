@@ -2,12 +2,12 @@
 
 #include "client/cli/command.h"
 #include "client/cli/fields.h"
-#include "client/cli/formats/meta.h"
 #include "client/cli/print.h"
 #include "client/cli/progress.h"
 #include "protocol/common.h"
 
 #include <inttypes.h>
+#include <strings.h>
 
 typedef struct {
     cli_destination to;
@@ -55,12 +55,30 @@ akin_write_options cli_write_options(const cli_args *args, cli_destination *to) 
                                          .replace_where = args->replace_where);
 }
 
+akin_status cli_check_replacement(const cli_args *args, const char *file, size_t rows,
+                                  akin_error *err) {
+    if (rows || !args->replace_where)
+        return AKIN_OK;
+    return akin_fail(err, AKIN_INVALID,
+                     "%s has no rows, so --replace-where would only delete; check the step that "
+                     "wrote it, or use akin delete --where",
+                     file);
+}
+
 akin_status cli_open_meta(const cli_args *args, const akin_value *existing, cli_reader **out,
                           akin_error *err) {
-    cli_reader_options input = cli_input_options(args, 0);
-    input.id_name = args->id_column;
-    input.expects_string_ids = cli_id_kind_of(existing) == AKIN_IDS_STRING;
-    AKIN_TRY(cli_meta_open(args->meta, &input, out, err));
+    cli_reader_options input = {.no_vectors = true,
+                                .id_name = args->id_column,
+                                .no_ids = args->given[CLI_NO_IDS],
+                                .string_ids = args->given[CLI_STRING_IDS],
+                                .expects_string_ids = cli_id_kind_of(existing) == AKIN_IDS_STRING,
+                                .has_no_header = args->given[CLI_META_NO_HEADER],
+                                .text = args->text};
+    /* One column of labels, as TensorFlow's projector has it, may have a comma in every line. */
+    if (input.has_no_header && !input.text.delimiter &&
+        strcasecmp(cli_path_extension(args->meta), "tsv") == 0)
+        input.text.delimiter = '\t';
+    AKIN_TRY(cli_reader_open(args->meta, &input, out, err));
     cli_announce(cli_reader_contents(*out), false);
     return AKIN_OK;
 }
@@ -103,11 +121,12 @@ static akin_status read_rows(addition *add, akin_rows *rows, akin_error *err) {
     if (!labels)
         return AKIN_OK;
     bool more_vectors = labels->count == 0;
-    if (labels->count != feed->rows)
-        return cli_unmatched(more_vectors ? labels->file : feed->contents->name,
-                             more_vectors ? feed->contents->name : labels->file,
-                             feed->rows_before + akin_min(labels->count, feed->rows), err);
-    return cli_labels_gather(labels, rows, err);
+    if (labels->count == feed->rows)
+        return cli_labels_gather(labels, rows, err);
+    cli_unmatched(more_vectors ? labels->file : feed->contents->name,
+                  more_vectors ? feed->contents->name : labels->file,
+                  feed->rows_before + akin_min(labels->count, feed->rows), err);
+    return akin_fail(err, err->status, "%s%s", err->message, more_vectors ? CLI_HEADER_OR_ROW : "");
 }
 
 static akin_status blame(const addition *add, akin_error *err) {
@@ -194,6 +213,8 @@ akin_status cli_add_feed(akin_client *client, const cli_args *args, cli_feed *fe
     akin_status status = begin(&add, client, args, err);
     if (status == AKIN_OK)
         status = send_rows(&add, err);
+    if (status == AKIN_OK)
+        status = cli_check_replacement(args, feed->contents->name, feed->rows_before, err);
     if (status == AKIN_OK) {
         status = akin_write_commit(add.write, &result, err);
     } else {

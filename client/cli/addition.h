@@ -3,6 +3,9 @@
 
 #include "client/cli/feed.h"
 
+/* Ends the message about a --meta file that has too few rows. */
+#define CLI_HEADER_OR_ROW "; if line 1 of that CSV is a row, give --meta-no-header"
+
 typedef struct {
     const char *name;
     const akin_value *existing; /* The collection's description, unless it is new. */
@@ -18,6 +21,10 @@ akin_status cli_destination_choose_field(cli_destination *to, const cli_args *ar
                                          akin_error *err);
 /* Then shapes a new collection for those rows. `to` may now point into itself. */
 void cli_destination_fit(cli_destination *to, const cli_args *args, size_t dim, akin_type type);
+
+/* Refuses --replace-where without rows, since a step that failed may have left the file empty. */
+akin_status cli_check_replacement(const cli_args *args, const char *file, size_t rows,
+                                  akin_error *err);
 
 /* Follows --meta, --replace-where, --metric, --type and the flags of a new collection, and reports
  * what it did. */

@@ -75,7 +75,11 @@ akin_status cli_command_check(const cli_command *command, const cli_args *args, 
 }
 
 cli_reader_options cli_input_options(const cli_args *args, size_t default_dim) {
+    cli_text_options text = args->text;
+    if (args->meta) /* Lines and columns are then those of that file. */
+        text.skip_lines = text.text_columns = NULL;
     return (cli_reader_options){
+        .text = text,
         .format = args->format,
         .dim = args->dim,
         .default_dim = default_dim,

@@ -44,14 +44,28 @@ void cli_print_help(const cli_command *command);
 
 /* For commands that read vectors: their options' help, and what those options ask of a reader. */
 // clang-format off
+#define CLI_DELIMITER_OPTIONS                                                                    \
+    {CLI_DELIMITER, "of CSV: comma, tab, semicolon or bar"},                                     \
+    {CLI_QUOTING, "csv, none, or backslash for PostgreSQL's COPY text"}
+#define CLI_TEXT_OPTIONS                                                                         \
+    CLI_DELIMITER_OPTIONS,                                                                       \
+    {CLI_DECIMAL_MARK, "point or comma"},                                                        \
+    {CLI_DATE_ORDER, "dmy, mdy or ymd, for dates such as 01/02/2024"},                           \
+    {CLI_TEXT_COLUMNS, "keep these columns as text, whatever they hold"},                        \
+    {CLI_MISSING, "cells that stand for no value"},                                              \
+    {CLI_SKIP_LINES, "leave out these lines, such as 1-3,7"},                                    \
+    {CLI_KEEP_LAST_ROW, "even if it looks like totals, or cut short"}
 #define CLI_FORMAT_OPTIONS                                                                       \
     {CLI_FORMAT, CLI_FORMAT_NAMES " (default: detected)"},                                       \
-    {CLI_VECTOR_COLUMN, "the column, key or array that has the vectors; in CSV also FIRST:LAST"},\
+    {CLI_VECTOR_COLUMN, "the column, key or array that has the vectors; in CSV also several, "   \
+                        "as A,B or FIRST:LAST; in JSON also a path, as A.B"},                    \
     {CLI_ID_COLUMN, "the one that has the ids; in CSV also its number, from 1"},                 \
     {CLI_NO_IDS, "take no ids from the file"},                                                   \
     {CLI_STRING_IDS, "keep ids as text, even if they are numbers"},                              \
     {CLI_HEADER, "a CSV file has a header"},                                                     \
-    {CLI_NO_HEADER, "it has none (default: detected)"}
+    {CLI_NO_HEADER, "it has none (default: detected)"},                                          \
+    CLI_TEXT_OPTIONS
+#define CLI_META_NO_HEADER_OPTION {CLI_META_NO_HEADER, "the CSV of --meta has no header"}
 #define CLI_INPUT_TYPE_HELP "what a raw array holds: f32, f16, bf16, f8, i8, u8 or f64"
 #define CLI_INPUT_OPTIONS                                                                        \
     CLI_FORMAT_OPTIONS,                                                                          \

@@ -29,6 +29,22 @@ static akin_status check_attributes(const akin_records *part, size_t row, akin_e
     return AKIN_OK;
 }
 
+/* A list as long as a field that the row lacks would be refused, as that field misspelt. */
+static void put_absent_fields(FILE *stream, const akin_records *part, size_t row) {
+    const akin_value *attributes = akin_records_attributes(part, row);
+    akin_field_vectors field;
+    for (size_t i = 0; (field = akin_records_field(part, i)).name; i++) {
+        bool has_lookalike = false;
+        for (size_t key = 0; !field.present[row] && key < akin_value_count(attributes); key++) {
+            const akin_value *value = akin_value_at(attributes, key);
+            has_lookalike |= akin_value_kind_of(value) == AKIN_VALUE_LIST &&
+                             akin_value_count(value) == field.vectors.dim;
+        }
+        if (has_lookalike)
+            fprintf(stream, ", \"%s\": null", field.name);
+    }
+}
+
 akin_status cli_export_json_row(FILE *stream, const akin_records *part, size_t row,
                                 bool with_vectors, akin_error *err) {
     const akin_value *attributes = akin_records_attributes(part, row);
@@ -40,8 +56,10 @@ akin_status cli_export_json_row(FILE *stream, const akin_records *part, size_t r
         fputs(", \"vector\": ", stream);
         cli_print_vector(stream, akin_records_vectors(part), row, SIZE_MAX);
     }
-    if (with_vectors)
+    if (with_vectors) {
         cli_print_fields(stream, part, row, ", \"", "\": ", SIZE_MAX);
+        put_absent_fields(stream, part, row);
+    }
     if (akin_value_count(attributes))
         fputs(", ", stream);
     akin_json_print_items(stream, attributes);

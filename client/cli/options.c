@@ -7,6 +7,7 @@
 #include <math.h>
 #include <stdlib.h>
 #include <string.h>
+#include <strings.h>
 
 #define QUOTE(number) #number
 #define UP_TO(limit) "a whole number from 1 to " QUOTE(limit)
@@ -139,6 +140,48 @@ static bool parse_format(const char *text, void *member) {
     return format != NULL;
 }
 
+/* Its place among the words, from 1; or 0. */
+static unsigned place_of(const char *text, const char *const *words) {
+    for (unsigned i = 0; words[i]; i++)
+        if (strcasecmp(text, words[i]) == 0)
+            return i + 1;
+    return 0;
+}
+
+static bool parse_delimiter(const char *text, void *member) {
+    unsigned place = place_of(text, (const char *[]){"comma", ",", "tab", "\t", "\\t", "semicolon",
+                                                     ";", "bar", "|", NULL});
+    return (*(char *)member = "\0,,\t\t\t;;||"[place]);
+}
+
+static bool parse_decimal_mark(const char *text, void *member) {
+    return (*(char *)member =
+                "\0..,,"[place_of(text, (const char *[]){"point", ".", "comma", ",", NULL})]);
+}
+
+static bool parse_quoting(const char *text, void *member) {
+    return (*(cli_quoting *)member =
+                place_of(text, (const char *[]){"csv", "none", "backslash", NULL}));
+}
+
+static bool parse_date_order(const char *text, void *member) {
+    static const unsigned orders[] = {0, CLI_DMY, CLI_MDY, CLI_YMD};
+    return (*(unsigned *)member =
+                orders[place_of(text, (const char *[]){"dmy", "mdy", "ymd", NULL})]);
+}
+
+static bool parse_lines(const char *text, void *member) {
+    *(const char **)member = text;
+    for (size_t first, last;; text++) {
+        text = scan_count(text, MAX_ROWS, &first);
+        last = first;
+        if (text && *text == '-')
+            text = scan_count(text + 1, MAX_ROWS, &last);
+        if (!text || last < first || *text != ',')
+            return text && last >= first && !*text;
+    }
+}
+
 #define ID_LIST "up to 256 lists, each ids between commas or @FILE"
 #define INTO(name, parser) .member = offsetof(cli_args, name), .parse = (parser)
 
@@ -211,6 +254,22 @@ const cli_option cli_options[CLI_OPTION_COUNT] = {
     [CLI_STRING_IDS] = {.name = "--string-ids"},
     [CLI_HEADER] = {.name = "--header"},
     [CLI_NO_HEADER] = {.name = "--no-header"},
+    [CLI_META_NO_HEADER] = {.name = "--meta-no-header"},
+    [CLI_DELIMITER] = {"--delimiter", NULL, "D", "comma, tab, semicolon or bar",
+                       INTO(text.delimiter, parse_delimiter)},
+    [CLI_QUOTING] = {"--quoting", NULL, "Q", "csv, none or backslash",
+                     INTO(text.quoting, parse_quoting)},
+    [CLI_DECIMAL_MARK] = {"--decimal-mark", NULL, "M", "point or comma",
+                          INTO(text.decimal_mark, parse_decimal_mark)},
+    [CLI_DATE_ORDER] = {"--date-order", NULL, "O", "dmy, mdy or ymd",
+                        INTO(text.date_order, parse_date_order)},
+    [CLI_TEXT_COLUMNS] = {"--text-columns", NULL, "A,...", "names between commas",
+                          INTO(text.text_columns, parse_text), .only_once = true},
+    [CLI_MISSING] = {"--missing", NULL, "WORD,...", "words between commas",
+                     INTO(text.missing, parse_text), .only_once = true},
+    [CLI_SKIP_LINES] = {"--skip-lines", NULL, "N,...", "numbers of lines, such as 1-3,7",
+                        INTO(text.skip_lines, parse_lines), .only_once = true},
+    [CLI_KEEP_LAST_ROW] = {.name = "--keep-last-row"},
     [CLI_THEN] = {"--then", NULL, "KERNEL", "a kernel's name, up to 31 times",
                   INTO(thens, parse_then)},
     [CLI_PARAM] = {"--param", NULL, "KEY=VALUE", "a name and a value, such as axis=0",
@@ -284,5 +343,6 @@ akin_status cli_parse(char **words, size_t count, cli_args *args, akin_error *er
         else
             AKIN_TRY(take_option(words, count, &at, args, err));
     }
+    args->text.keeps_last_row = args->given[CLI_KEEP_LAST_ROW];
     return AKIN_OK;
 }

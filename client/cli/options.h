@@ -58,6 +58,15 @@ typedef enum {
     CLI_STRING_IDS,
     CLI_HEADER,
     CLI_NO_HEADER,
+    CLI_META_NO_HEADER,
+    CLI_DELIMITER,
+    CLI_QUOTING,
+    CLI_DECIMAL_MARK,
+    CLI_DATE_ORDER,
+    CLI_TEXT_COLUMNS,
+    CLI_MISSING,
+    CLI_SKIP_LINES,
+    CLI_KEEP_LAST_ROW,
     CLI_THEN,
     CLI_PARAM,
     CLI_SEARCH,
@@ -102,6 +111,7 @@ typedef struct {
     akin_metric metric;
     akin_type type, input_type;
     const cli_format *format;
+    cli_text_options text;
     cli_size_list batches;
     double wait, seconds, timeout, beta, tolerance;
     float threshold;

@@ -36,11 +36,11 @@ static akin_status take_pair(scoring *self, const char *const ids[2], cli_words 
 static akin_status read_batch(scoring *self, cli_words *words, akin_error *err) {
     bool got = true;
     for (size_t bytes = 0; got && words->count / 2 < BATCH_PAIRS && bytes < BATCH_BYTES;
-         bytes += self->pairs.record.length) {
+         bytes += self->pairs.record.lines.length) {
         const char *ids[2];
         AKIN_TRY(cli_id_pairs_next(&self->pairs, ids, &got, err));
         if (got && take_pair(self, ids, words, err) != AKIN_OK)
-            return cli_id_pairs_blame(&self->pairs, err);
+            return cli_blame_line(self->source.name, self->pairs.record.line, err);
     }
     return cli_words_as_ids(words, self->collection, err);
 }
@@ -87,6 +87,8 @@ static akin_status run(akin_client *client, const cli_args *args, akin_error *er
     self.client = client;
     self.args = args;
     self.pairs.records.source = &self.source;
+    self.pairs.records.delimiter = args->text.delimiter;
+    self.pairs.records.quoting = args->text.quoting;
     self.pairs.has_header = args->given[CLI_HEADER];
     self.progress = cli_progress_start("Scoring", "pairs", SIZE_MAX);
     akin_status status = cli_source_open_text(&self.source, args->operands[1], err);
@@ -111,6 +113,7 @@ static const cli_option_use options[] = {
     {CLI_METRIC, "cosine, dot or l2 (default: the collection's, or each field's)"},
     CLI_WEIGHT_OPTION,
     CLI_FIELD_SCORES_OPTION,
+    CLI_DELIMITER_OPTIONS,
     {CLI_HEADER, "the file has a header (default: detected, among integer ids)"},
     CLI_TEXT_OUTPUT_OPTION,
     {0},

@@ -20,9 +20,10 @@ static akin_status label_rows(const cli_args *args, const cli_all_labels *labels
         return AKIN_OK;
     if (labels->count != count)
         return akin_fail(err, AKIN_INVALID,
-                         "%s has ids or attributes for %zu row%s, but the result has %zu; %s",
+                         "%s has ids or attributes for %zu row%s, but the result has %zu; %s%s",
                          labels->file, labels->count, cli_plural(labels->count), count,
-                         args->meta ? "they must match row for row" : "give its own with --meta");
+                         args->meta ? "they must match row for row" : "give its own with --meta",
+                         args->meta && labels->count < count ? CLI_HEADER_OR_ROW : "");
     rows->ids = labels->has_ids ? &labels->ids : NULL;
     rows->attributes = labels->has_attributes ? (const char *const *)labels->attributes : NULL;
     return AKIN_OK;
@@ -37,6 +38,7 @@ static akin_status prepare_rows(akin_client *client, const cli_args *args, cli_c
     if (args->meta)
         AKIN_TRY(read_meta(args, to->existing, meta, err));
     AKIN_TRY(cli_chain_read_as_vectors(chain, client, args, to->existing, &vectors, err));
+    AKIN_TRY(cli_check_replacement(args, "the result", vectors.rows, err));
     cli_destination_fit(to, args, vectors.dim, vectors.type < AKIN_F64 ? vectors.type : AKIN_F32);
     return label_rows(args, args->meta ? &meta->labels : &chain->files[0].labels, vectors.rows,
                       rows, err);

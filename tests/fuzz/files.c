@@ -2,7 +2,6 @@
  * second the options. How many rows are asked for at a time must make no difference. */
 #include "client/cli/formats/decoding.h"
 #include "client/cli/formats/id_pairs.h"
-#include "client/cli/formats/meta.h"
 #include "client/cli/formats/whole.h"
 #include "client/json/scan.h"
 #include "protocol/text.h"
@@ -13,7 +12,7 @@
 #include <xxhash.h>
 
 enum { MOST_ROWS = 3, FAILED = 1 };
-enum { NO_IDS = 1, STRING_IDS = 2, HEADER = 4, NAMES = 8, FIELDS = 16, DIM = 32 };
+enum { NO_IDS = 1, STRING_IDS = 2, HEADER = 4, NAMES = 8, FIELDS = 16, DIM = 32, SETTLED = 64 };
 
 static const char *const formats[] = {"",      "csv",   "jsonl",       "json",     "glove",
                                       "npy",   "npz",   "safetensors", "word2vec", "fvecs",
@@ -72,7 +71,12 @@ static void read_meta(const char *path, const cli_reader_options *options) {
     cli_reader *meta = NULL;
     cli_labels *labels;
     akin_error err;
-    if (cli_meta_open(path, options, &meta, &err) != AKIN_OK)
+    const cli_reader_options own = {.no_vectors = true,
+                                    .id_name = options->id_name,
+                                    .no_ids = options->no_ids,
+                                    .string_ids = options->string_ids,
+                                    .text = options->text};
+    if (cli_reader_open(path, &own, &meta, &err) != AKIN_OK)
         return;
     while (cli_meta_read(meta, MOST_ROWS, &labels, &err) == AKIN_OK && labels->count)
         for (size_t row = 0; row < labels->count; row++)
@@ -114,7 +118,10 @@ static void read_whole(const char *path, cli_reader_options options) {
 
 static cli_reader_options options_of(size_t kind, unsigned flags) {
     static const akin_field_list fields = {2, {{"a", .dim = 2}, {"b", .dim = 1}}};
+    static const cli_text_options settled = {
+        '\t', ',', CLI_QUOTING_BACKSLASH, CLI_DMY, .missing = "-,?", .skip_lines = "1"};
     const char *format = kind < META ? formats[kind] : "";
+    format = flags & SETTLED && strcmp(format, "json") == 0 ? "json-map" : format;
     return (cli_reader_options){.format = cli_format_from_name(format),
                                 .raw_type = strcmp(format, "raw") ? AKIN_TYPE_DEFAULT : AKIN_F16,
                                 .default_dim = flags & DIM ? 2 : 0,
@@ -123,7 +130,8 @@ static cli_reader_options options_of(size_t kind, unsigned flags) {
                                 .vector_name = flags & NAMES ? flags & DIM ? "2:3" : "b" : NULL,
                                 .no_ids = flags & NO_IDS,
                                 .string_ids = flags & STRING_IDS,
-                                .has_header = flags & HEADER};
+                                .has_header = flags & HEADER,
+                                .text = flags & SETTLED ? settled : (cli_text_options){0}};
 }
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {

@@ -24,32 +24,9 @@ TEST(add_says_what_it_took_a_file_to_be, .on = ON_CPU) {
                   "{\"id\": \"7\", \"vector\": [1, 1], \"attributes\": {}}\n");
 }
 
-TEST(rows_that_are_seldom_meant_are_stored_with_a_warning, .on = ON_CPU) {
-    static const char *const cases[][3] = {
-        {"printf 'id,x,y\\na,1,2\\nb,3,4\\nTotal,4,6\\n'",
-         "line 4: this last row looks like totals", "3\n"},
-        {"printf 'id,x,y\\n1,1,2\\n2,3,4\\nSUM:,4,6\\n'", "makes all the ids strings", "3\n"},
-        {"printf 'x,y\\n1,2\\n3,4\\n5,6\\n7.004,8\\n16,20\\n'", "line 6: this last row", "5\n"},
-        {"printf 'id,x,y\\n1.0,1,2\\n-2.0,3,4\\n'", "line 2: the ids end in \".0\"", "2\n"},
-        {"printf 'id;x;y\\n7;1;2\\n1,23457E+15;3;4\\n'", "line 3: the id has an exponent", "2\n"},
-        {"printf 'id,x,y\\na,1,2\\na,3,4\\n'", "ids repeat, so 1 row was lost", "1\n"},
-        {"printf 'a\\nb,1,2\\nc,3,5\\n'", "line 1: this is passed over as a title", "2\n"},
-        {"printf ',x,y\\n1,1,2\\n2,3,5\\n'", "no ids (--id-column 1 keeps the index", "2\n"},
-        {"(echo ,vector; seq 0 25000 | sed '/^24000$/d; s/$/,[1]/')",
-         "line 24002: the first column is left out, but skips", "25000\n"},
-    };
-    for (size_t i = 0; i < AKIN_COUNT(cases); i++) {
-        char script[256];
-        snprintf(script, sizeof script, "%s | akin add docs -", cases[i][0]);
-        ASSERT_COMPLAINS(script, 0, cases[i][1]);
-        ASSERT_PRINTS("akin count docs && akin drop docs", cases[i][2]);
-    }
-}
-
-TEST(rows_that_only_resemble_those_get_no_warning, .on = ON_CPU) {
-    RUN("printf 'id,x,y\\n1.0,1,0\\ntotal,0,1\\n1.1,1,1\\n' | akin add a - 2>said && "
-        "printf 'id,x,y\\n1.0,1,2\\n2.0,3,5\\n' | akin add b - --string-ids 2>>said && "
-        "akin export b b.csv && akin add c b.csv 2>>said && ! grep akin: said");
+TEST(ids_that_repeat_are_pointed_out, .on = ON_CPU) {
+    ASSERT_COMPLAINS("printf 'id,x,y\\na,1,2\\na,3,4\\n' | akin add docs -", 0,
+                     "ids repeat, so 1 row was lost");
 }
 
 TEST(a_tar_archive_is_recognised, .on = ON_CPU) {
@@ -112,8 +89,9 @@ TEST(fields_are_columns_or_keys_in_any_letter_case, .on = ON_CPU) {
                                      "{\"id\": 3, \"text\": [6], \"Image\": \"a.png\"}\n");
     RUN("akin export c a.csv && akin add d a.csv --field image:2 --field text:1 && "
         "akin export c c.jsonl && akin export d - | cmp - c.jsonl");
-    ASSERT_COMPLAINS("echo '{\"id\": 3, \"Image\": [7]}' | akin update c - && akin export c -", 1,
-                     "both a field and an attribute \"Image\"");
+    ASSERT_COMPLAINS("echo '{\"id\": 3, \"Image\": [7]}' | akin update c -", 1, "is a field");
+    ASSERT_COMPLAINS("echo '{\"id\": 3, \"Image\": [\"a\"]}' | akin update c - && akin export c -",
+                     1, "both a field and an attribute \"Image\"");
 }
 
 TEST(results_go_to_csv, .on = ON_CPU) {
@@ -145,7 +123,7 @@ TEST(no_cell_is_a_formula, .on = ON_CPU) {
 
 TEST(no_message_drives_a_terminal_or_forges_a_line, .on = ON_CPU) {
     static const char *const texts[] = {
-        "id,\"\033[2J\nakin: forged\",y\n1,2,3\n",
+        "id,\"\033[2J\nakin: forged\",other\n1,2,3\n",
         "id,x\n1,2\n2,3\n3,\"\033[2J\nakin: forged\"\n",
         "{\"\\u001b[2J\\nakin: forged\": [1]}",
         "{\"\\u001b[2J\\nakin: forged_embedding\": [1]}",

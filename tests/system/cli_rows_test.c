@@ -109,14 +109,6 @@ TEST(rows_are_replaced_updated_counted_and_deleted, .on = ON_CPU) {
     ASSERT_PRINTS("akin delete docs --where '{}' && akin count docs", "0\n");
 }
 
-TEST(an_empty_file_of_rows_replaces_a_document_with_nothing, .on = ON_CPU) {
-    add_docs();
-    ASSERT_COMPLAINS("akin add docs - --replace-where '{}' </dev/null", 1, "is empty");
-    ASSERT_PRINTS(": >none.jsonl; akin add docs none.jsonl --replace-where '{\"doc\": 1}' && akin "
-                  "export docs -",
-                  C);
-}
-
 TEST(likely_mistakes_get_a_hint, .on = ON_CPU) {
     add_docs();
     ASSERT_COMPLAINS("akin delete docs a,b", 0, "not commas");
@@ -150,7 +142,6 @@ TEST(a_broken_line_is_named_and_nothing_is_stored, .on = ON_CPU) {
         {A "{\"id\": \"caf\xE9\", \"vector\": [1, 2]}", "line 2: expected a string in UTF-8"},
         {A "{\n  \"vector\": [1]\n}", "one whole row a line"},
         {A "[{\"vector\": [1]}]", "--format json"},
-        {"[1]\r[2]\r", "CR alone"},
         {"\n\n", "no rows"},
     };
     for (size_t i = 0; i < AKIN_COUNT(cases); i++) {

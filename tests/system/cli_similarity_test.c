@@ -133,8 +133,9 @@ TEST(a_reader_that_stops_early_still_gets_the_array, .on = ON_CPU) {
 
 TEST(fields_that_go_missing_are_pointed_out, .on = ON_CPU) {
     RUN("akin create c --field image:2 --field text:1");
-    ASSERT_COMPLAINS("echo '{\"imgae\": [1, 0], \"text\": [1]}' | akin add c -", 0,
-                     "lacks the field \"image\"; its \"imgae\" is as long");
+    ASSERT_COMPLAINS("echo '{\"imgae\": [1, 0], \"text\": [1]}' | akin add c -", 1,
+                     "lacks the field \"image\", but has another list as long");
+    RUN("echo '{\"text\": [1]}' | akin add c -");
     ASSERT_COMPLAINS("echo '{\"id\": 0, \"image\": [0, 1]}' | akin update c -", 1, "is a field");
     ASSERT_COMPLAINS("echo '{\"id\": 0, \"vector\": [0, 1]}' | akin add c image=-", 0,
                      "replaced whole");

@@ -120,14 +120,14 @@ TEST(a_first_row_without_its_vector_is_no_title_and_no_header) {
         "\\N\n\"[1, 2]\"\n",
     };
     for (size_t i = 0; i < AKIN_COUNT(texts); i++) {
-        ASSERT_REFUSED(rows_of_text("a.csv", texts[i], NO_OPTIONS), "line 1: it has no vector");
-        ASSERT_REFUSED(rows_read("a.csv", OPTIONS(.has_no_header = true)), "line 1: it has no");
+        ASSERT_REFUSED(rows_of_text("a.csv", texts[i], NO_OPTIONS), "a.csv, line 1");
+        ASSERT_REFUSED(rows_read("a.csv", OPTIONS(.has_no_header = true)), "a.csv, line 1");
     }
-    ASSERT_REFUSED(rows_of_text("a.csv", "# note\na,\nb,[1 2]\n", NO_OPTIONS), "line 2: it has no");
+    ASSERT_REFUSED(rows_of_text("a.csv", "# note\na,\nb,[1 2]\n", NO_OPTIONS), "a.csv, line 2");
     ASSERT_REFUSED(rows_of_text("a.csv", "x,y\na,NA,NA\nb,1,2\nc,3,4\n", NO_OPTIONS), "line 2");
     assert_rows("Title,\nNote,\nid,data\na,[1 2]\n", "\"a\" [1 2]");
     assert_rows("sep=;\na;0,5;2\n", "\"a\" [0.5 2]");
-    assert_rows("id,Na,K\na,0.5,2\n", "\"a\" [0.5 2]");
+    assert_rows("id,Na,Cl\na,0.5,2.5\n", "\"a\" [0.5 2.5]");
     static const char *const headed[] = {"w,\na,[1 2]\n", "w,None\na,[1 2]\n"};
     for (size_t i = 0; i < AKIN_COUNT(headed); i++) {
         const char *rows = rows_of_text("a.csv", headed[i], OPTIONS(.has_header = true));
@@ -186,8 +186,7 @@ TEST(ids_and_attributes_stay_as_written) {
 
 TEST(an_odd_id_far_down_is_not_taken_for_an_integer) {
     RUN("(echo id,vector; seq 30000 | sed 's/$/,[1]/'; echo '007,[2]') >a.csv");
-    ASSERT_REFUSED(rows_read("a.csv", NO_OPTIONS), "line 30002: \"id\": the id \"007\"");
-    const char *rows = rows_read("a.csv", OPTIONS(.string_ids = true));
+    const char *rows = rows_read("a.csv", NO_OPTIONS);
     ASSERT_CONTAINS(rows, "\"30000\" [1]; \"007\" [2]");
 }
 
@@ -223,17 +222,17 @@ TEST(a_flaw_is_named_with_its_line) {
         {CLEAN "c,1,two,en\n", "line 4: \"y\": \"two\" is no number"},
         {CLEAN "c,1,0x10,en\n", "\"0x10\" is no number"},
         {CLEAN "c,nan,1,en\n", "line 4: \"x\": it has a NaN"},
-        {CLEAN ",1,2,en\n", "line 4: \"id\": the id is empty"},
+        {CLEAN ",1,2,en\n", "line 4: \"id\": it is empty"},
         {CLEAN "c,1,2,\"en\n", "line 4: a quote is not closed"},
         {CLEAN "c,1,2,caf\xE9\n", "line 4: \"lang\": it is not UTF-8"},
         {"id,x,y\na,oops,1\nb,2,3\nc,4,5\n", "line 2: \"x\": \"oops\""},
-        {"x;y\n0,5;1\n1.234;2\n", "line 3: \"x\": \"1.234\" has a '.'"},
+        {"x;y\n0,5;1\n1.234;2\n", "line 3: \"x\": \"1.234\" is no number"},
         {"id,vector\n1,[1 2]\n2,[1 2 3]\n", "line 3: \"vector\": it has 3 values"},
         {"id,vector\n1,[1 2 3 ... 7 8 9]\n", "line 2: \"vector\": it has \"...\""},
         {"id,vector\n1,[1 2]\n2,\"[1, 2\"\n", "line 3: \"vector\": it ends after 2 values"},
         {CLEAN CLEAN, "line 4: it repeats the header"},
         {"0,1,2\n0.5,-2,4\n0,1,2\n1.25,3,5\n", "line 3: it repeats the header"},
-        {"id,vector,n\n1,[1 2],5\n2,[3 4],6\nTotal,,11\n", "if this row holds totals"},
+        {"id,vector,n\n1,[1 2],5\n2,[3 4],6\nTotal,,11\n", "--skip-lines 4"},
         {"id;vector\n", "no rows"},
         {"name,town\nAda,London\n", "no numbers"},
     };

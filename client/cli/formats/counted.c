@@ -63,15 +63,6 @@ akin_status cli_counted_read(cli_reader *reader, void *out, size_t capacity, siz
     return check_size(reader, source->position, err);
 }
 
-static cli_element element_of(const cli_format *format) {
-    if (format == &cli_ibin)
-        return cli_element_integer(CLI_SIGNED, sizeof(int32_t));
-    return cli_element_native(format == &cli_u8bin    ? AKIN_U8
-                              : format == &cli_i8bin  ? AKIN_I8
-                              : format == &cli_f16bin ? AKIN_F16
-                                                      : AKIN_F32);
-}
-
 static akin_status bin_open(cli_reader *reader, const cli_reader_options *options,
                             akin_error *err) {
     (void)options;
@@ -81,12 +72,11 @@ static akin_status bin_open(cli_reader *reader, const cli_reader_options *option
     if (got < sizeof shape)
         return akin_fail(err, AKIN_INVALID, "%s is cut short: it has only %zu bytes",
                          reader->contents.name, got);
-    reader->element = element_of(reader->format);
     return cli_counted_begin(reader, le32toh(shape[0]), le32toh(shape[1]), err);
 }
 
-const cli_format cli_fbin = {"fbin", bin_open, .read = cli_counted_read};
-const cli_format cli_u8bin = {"u8bin", bin_open, .read = cli_counted_read};
-const cli_format cli_i8bin = {"i8bin", bin_open, .read = cli_counted_read};
-const cli_format cli_f16bin = {"f16bin", bin_open, .read = cli_counted_read};
-const cli_format cli_ibin = {"ibin", bin_open, .read = cli_counted_read};
+const cli_format cli_fbin = {"fbin", bin_open, cli_counted_read, CLI_VALUES(NATIVE, F32, 4)};
+const cli_format cli_u8bin = {"u8bin", bin_open, cli_counted_read, CLI_VALUES(NATIVE, U8, 1)};
+const cli_format cli_i8bin = {"i8bin", bin_open, cli_counted_read, CLI_VALUES(NATIVE, I8, 1)};
+const cli_format cli_f16bin = {"f16bin", bin_open, cli_counted_read, CLI_VALUES(NATIVE, F16, 2)};
+const cli_format cli_ibin = {"ibin", bin_open, cli_counted_read, CLI_VALUES(SIGNED, F32, 4)};

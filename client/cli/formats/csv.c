@@ -1,121 +1,87 @@
-/* CSV and TSV, with a column for each component or one that holds a list. */
-#include "client/cli/formats/csv_doubts.h"
-#include "client/cli/formats/csv_roles.h"
+/* CSV and TSV, with a column for each component or one that holds a list. csv_table.c finds the
+ * layout and counts what every column holds, csv_roles.c chooses the ids and the vectors from that,
+ * and this file then reads the rows. docs/files.md has the rules. */
+#include "client/cli/formats/csv_table.h"
 #include "client/cli/formats/csv_text.h"
 #include "client/cli/formats/numbers.h"
-#include "client/json/print.h"
 #include "client/json/scan.h"
 #include "protocol/text.h"
 
+#include <stdio_ext.h>
 #include <stdlib.h>
 #include <string.h>
+#include <strings.h>
+
+/* Fewer rows often add up to the next by chance, as (1, 0) and (0, 1) do. */
+enum { FEWEST_SUMMANDS = 4 };
+/* Totals are rounded as they are shown. */
+#define SUM_TOLERANCE 0.01
 
 typedef struct {
-    cli_csv_survey survey;
-    cli_csv_use *uses;
-    cli_csv_records records;
-    cli_csv_record record;
-    const akin_field_list *fields;
+    cli_csv_table table;
     bool string_ids, is_an_export;
-    char decimal_mark; /* The first that a component has had. */
-    size_t id_column;  /* SIZE_MAX if there is none. */
+    bool trusts_ids;   /* They are known to be meant as they are written. */
+    size_t id_column;  /* Or else the first. */
     size_t components; /* 0 if the vectors are lists. */
-    cli_csv_doubts doubts;
-    cli_labels labels;
+    double sums[AKIN_MAX_DIM];
+    cli_line_ends ends;
 } csv;
 
-static const char *name_of_delimiter(char delimiter) {
-    return delimiter == '\t'  ? "tabs"
-           : delimiter == ';' ? "semicolons"
-           : delimiter == '|' ? "bars"
-                              : "commas";
+static bool holds_json(const cli_csv_column *column) {
+    return strcasecmp(column->name, "attributes") == 0;
 }
 
-static void choose_labels(cli_reader *reader, const cli_reader_options *options) {
-    csv *self = reader->state;
-    const cli_csv_survey *survey = &self->survey;
-    self->is_an_export = strcmp(survey->columns->name, "id") == 0 && !survey->has_quoted_names &&
-                         self->uses[survey->count - 1].role == CLI_CSV_ATTRIBUTES;
-    self->string_ids = options->string_ids || options->expects_string_ids;
-    for (size_t i = 0; i < survey->count; i++) {
-        const cli_csv_column *column = &survey->columns[i];
-        cli_csv_role role = self->uses[i].role;
-        if (options->no_vectors ||
-            (role != CLI_CSV_UNUSED && role != CLI_CSV_COMPONENT && role != CLI_CSV_VECTOR))
-            reader->contents.labels = &self->labels;
-        if (role == CLI_CSV_ID)
-            self->string_ids |=
-                !column->has_only_integers || (self->is_an_export && column->has_quotes);
+/* Returns how many columns have that role. */
+static size_t describe_role(cli_reader *reader, cli_csv_role role, const char *noun) {
+    const cli_csv_table *table = &((csv *)reader->state)->table;
+    size_t count = 0, last = 0;
+    for (size_t i = 0; i < table->count; i++) {
+        if (table->columns[i].role == role && count++ == 0)
+            cli_describe(reader, "; %s in \"%.40s\"", noun, table->columns[i].name);
+        last = table->columns[i].role == role ? i : last;
     }
-}
-
-static void prepare_doubts(cli_reader *reader, const cli_reader_options *options) {
-    csv *self = reader->state;
-    const cli_csv_survey *survey = &self->survey;
-    self->id_column = SIZE_MAX;
-    for (size_t i = 0; i < survey->count; i++) {
-        self->id_column = self->uses[i].role == CLI_CSV_ID ? i : self->id_column;
-        self->components += self->uses[i].role == CLI_CSV_COMPONENT;
-    }
-    self->doubts.file = reader->contents.name;
-    self->doubts.survey = survey;
-    self->doubts.minds_ids = !self->is_an_export && !options->string_ids;
-    self->doubts.minds_index = self->id_column == SIZE_MAX && !options->no_ids &&
-                               self->uses->role == CLI_CSV_UNUSED && survey->columns->counts_rows;
+    if (count > 1)
+        cli_describe(reader, " to \"%.40s\" (%zu columns)", table->columns[last].name, count);
+    return count;
 }
 
 static akin_status csv_open(cli_reader *reader, const cli_reader_options *options,
                             akin_error *err) {
-    AKIN_TRY(cli_make_state(reader, sizeof(csv), err));
+    static const char *const delimiters[] = {
+        ['\t'] = "tabs", [';'] = "semicolons", ['|'] = "bars", [','] = "commas"};
     csv *self = reader->state;
-    const cli_csv_survey *survey = &self->survey;
-    AKIN_TRY(cli_csv_make_survey(&reader->source, options, &self->survey, err));
-    self->records = (cli_csv_records){&reader->source, .delimiter = survey->sample.delimiter};
-    self->fields = options->fields;
-    self->labels.file = reader->contents.name;
+    const cli_csv_table *table = &self->table;
+    AKIN_TRY(cli_csv_survey(&self->table, &reader->source, options, err));
+    reader->contents.labels = &reader->labels;
     reader->contents.is_guess = true;
-    reader->element = cli_element_native(AKIN_F64);
-    if (survey->count == 0) {
-        cli_describe(reader, "CSV with nothing but a header");
-        reader->contents.labels = &self->labels;
+    cli_describe(reader, "CSV with %s and %s header",
+                 table->count < 2 ? "one column" : delimiters[(size_t)table->records.delimiter],
+                 table->has_header ? "a" : "no");
+    if (!table->rows)
         return cli_take_expected_dim(reader, options, err);
-    }
-    self->uses = calloc(survey->count, sizeof *self->uses);
-    if (!self->uses)
-        return akin_fail(err, AKIN_EXHAUSTED, "no memory to read %s", reader->contents.name);
-    cli_describe(reader, "CSV with %s and %s header", name_of_delimiter(self->records.delimiter),
-                 survey->has_header ? "a" : "no");
-    if (survey->first_line > 1u + survey->has_header)
-        cli_describe(reader, ", rows from line %zu", survey->first_line);
-    AKIN_TRY(cli_csv_assign_roles(reader, survey, options, self->uses, err));
-    choose_labels(reader, options);
-    prepare_doubts(reader, options);
-    return AKIN_OK;
-}
-
-/* Beside 0,5, the number 1.234 may be over a thousand. */
-static akin_status read_component(csv *self, const char *text, double *out, akin_error *err) {
-    bool may_have_a_comma = self->records.delimiter != ',';
-    if (!*text)
-        return akin_fail(err, AKIN_INVALID, "it is empty");
-    if (!cli_is_number(text, may_have_a_comma, out))
-        return akin_fail(err, AKIN_INVALID, "\"%.60s\" is no number", text);
-    AKIN_TRY(cli_check_finite(out, 1, err));
-    const char *mark = may_have_a_comma ? strpbrk(text, ".,") : NULL;
-    if (mark && self->decimal_mark && *mark != self->decimal_mark)
-        return akin_fail(err, AKIN_INVALID,
-                         "\"%.60s\" has a '%c', but earlier numbers have '%c' as their decimal "
-                         "mark; save the file with one, and without marks for thousands",
-                         text, *mark, self->decimal_mark);
-    if (mark)
-        self->decimal_mark = *mark;
+    if (table->first_line > 1u + table->has_header)
+        cli_describe(reader, ", rows from line %zu", table->first_line);
+    AKIN_TRY(cli_csv_assign_roles(reader, table, err));
+    describe_role(reader, CLI_CSV_FIELD, "fields");
+    describe_role(reader, CLI_CSV_VECTOR, "vectors");
+    self->components = describe_role(reader, CLI_CSV_COMPONENT, "values");
+    const bool has_ids = describe_role(reader, CLI_CSV_ID, "ids");
+    cli_describe(reader, "%s", has_ids ? "" : "; no ids");
+    if (!describe_role(reader, CLI_CSV_ATTRIBUTE, "attributes") && !has_ids &&
+        !options->no_vectors && !reader->contents.has_fields)
+        reader->contents.labels = NULL;
+    while (has_ids && table->columns[self->id_column].role != CLI_CSV_ID)
+        self->id_column++;
+    self->is_an_export = strcmp(table->columns->name, "id") == 0 && !table->top.cells->is_quoted &&
+                         holds_json(&table->columns[table->count - 1]);
+    self->trusts_ids = options->string_ids || (self->is_an_export && table->first_has_quotes);
+    self->string_ids = self->trusts_ids || options->expects_string_ids ||
+                       table->columns[self->id_column].integers < table->rows;
     return AKIN_OK;
 }
 
 static akin_status read_list(const char *text, size_t dim, double *out, akin_error *err) {
     size_t count = 0;
-    if (!*text)
-        return akin_fail(err, AKIN_INVALID, "it is empty");
     AKIN_TRY(cli_read_list(text, out, dim, &count, err));
     return count == dim ? cli_check_finite(out, dim, err)
                         : akin_fail(err, AKIN_INVALID, "it has %zu value%s, but must have %zu",
@@ -124,149 +90,165 @@ static akin_status read_list(const char *text, size_t dim, double *out, akin_err
 
 static akin_status read_field(const csv *self, const char *text, size_t field, double *out,
                               cli_label *label, akin_error *err) {
-    if (cli_csv_is_missing(text))
+    if (cli_csv_is_missing(text, &self->table.options.text))
         return AKIN_OK;
     for (size_t i = 0; i < field; i++)
-        out += self->fields->of[i].dim;
+        out += self->table.options.fields->of[i].dim;
     label->fields |= 1u << field;
-    return read_list(text, self->fields->of[field].dim, out, err);
+    return read_list(text, self->table.options.fields->of[field].dim, out, err);
 }
 
+/* pandas writes 7.0 once a column of integers has had a gap, and Excel 1,234 or 1.23457E+15. */
 static akin_status read_id(const csv *self, const char *text, cli_label *label, akin_error *err) {
-    if (!*text)
-        return akin_fail(err, AKIN_INVALID, "the id is empty");
+    const cli_csv_column *column = &self->table.columns[self->id_column];
+    const bool is_integer = cli_is_plain_integer(text, &label->integer);
+    if (!is_integer && !self->trusts_ids &&
+        ((column->wholes == self->table.rows && !column->codes) ||
+         (strcasestr(text, "e+") && cli_is_number(text, true, &(double){0}))))
+        return akin_fail(err, AKIN_INVALID,
+                         "the id \"%.60s\" could be an integer that a program has reformatted; "
+                         "write it as plain digits, or give --string-ids to keep it as it is",
+                         text);
     if (self->string_ids)
         return cli_label_set_string(
             label, self->is_an_export ? cli_csv_without_apostrophe(text) : text, err);
     label->kind = AKIN_IDS_INTEGER;
-    if (cli_is_plain_integer(text, &label->integer))
-        return AKIN_OK;
-    return akin_fail(err, AKIN_INVALID,
-                     "the id \"%.60s\" is no plain integer, as those at the start are; give "
-                     "--string-ids to keep all as they are written",
-                     text);
+    return is_integer ? AKIN_OK : akin_fail(err, AKIN_INVALID, "it changed while it was read");
 }
 
 /* Writes it as members of a JSON object, each after a comma. */
-static akin_status put_attribute(const csv *self, size_t index, char *text, FILE *json,
+static akin_status put_attribute(const cli_csv_table *table, size_t index, char *text, FILE *json,
                                  akin_error *err) {
-    const cli_csv_column *column = &self->survey.columns[index];
+    const cli_csv_column *column = &table->columns[index];
     if (!akin_text_is_utf8(text, strlen(text)))
         return akin_fail(err, AKIN_INVALID, "it is not UTF-8; save the file as CSV UTF-8");
-    if (!*text || (column->has_only_values && cli_csv_is_missing(text)))
-        return AKIN_OK;
-    if (self->uses[index].role == CLI_CSV_ATTRIBUTES && *text == '{') {
-        AKIN_TRY(akin_json_copy_map(text, NULL, NULL, err));
-        *strrchr(text, '}') = 0;
-        if (akin_json_peek(&(akin_json){text + 1}))
-            fprintf(json, ",%s", text + 1);
-        return AKIN_OK;
-    }
-    cli_csv_name unnamed = cli_csv_name_of(&self->survey, index);
-    const char *name = *column->name ? column->name : unnamed.text;
-    putc(',', json);
-    akin_json_print_text(json, name, strlen(name));
-    putc(':', json);
-    if (column->has_only_values && cli_csv_is_value(text, self->records.delimiter, true))
-        fputs(text, json);
-    else
-        akin_json_print_text(json, text, strlen(text));
+    if (*text != '{' || !holds_json(column))
+        return cli_csv_put_attribute(column, text, &table->options.text, json, err);
+    AKIN_TRY(akin_json_copy_map(text, NULL, NULL, err));
+    *strrchr(text, '}') = 0;
+    if (akin_json_peek(&(akin_json){text + 1}))
+        fprintf(json, ",%s", text + 1);
     return AKIN_OK;
 }
 
 static akin_status read_cells(const cli_reader *reader, double *out, cli_label *label, FILE *json,
                               akin_error *err) {
-    csv *self = reader->state;
-    for (size_t i = 0; i < self->survey.count; i++) {
-        char *text = cli_csv_text(&self->record, i);
-        cli_csv_role role = self->uses[i].role;
+    const csv *self = reader->state;
+    const cli_csv_table *table = &self->table;
+    for (size_t i = 0; i < table->count; i++) {
+        const cli_csv_column *column = &table->columns[i];
+        char *text = cli_csv_text(&table->record, i);
         akin_status status = AKIN_OK;
-        if (role == CLI_CSV_COMPONENT)
-            status = read_component(self, text, out + self->uses[i].place, err);
-        else if (role == CLI_CSV_VECTOR)
+        if (column->role == CLI_CSV_ATTRIBUTE)
+            status = put_attribute(table, i, text, json, err);
+        else if (column->role == CLI_CSV_FIELD)
+            status = read_field(self, text, column->place, out, label, err);
+        else if (column->role != CLI_CSV_UNUSED && !*text)
+            status = akin_fail(err, AKIN_INVALID, "it is empty");
+        else if (column->role == CLI_CSV_COMPONENT)
+            status = cli_csv_read_component(column, text, out + column->place, err);
+        else if (column->role == CLI_CSV_VECTOR)
             status = read_list(text, reader->contents.dim, out, err);
-        else if (role == CLI_CSV_FIELD)
-            status = read_field(self, text, self->uses[i].place, out, label, err);
-        else if (role == CLI_CSV_ID)
+        else if (column->role == CLI_CSV_ID)
             status = read_id(self, text, label, err);
-        else if (role == CLI_CSV_ATTRIBUTE || role == CLI_CSV_ATTRIBUTES)
-            status = put_attribute(self, i, text, json, err);
         if (status != AKIN_OK)
-            return akin_fail(err, status, "\"%s\": %s", cli_csv_name_of(&self->survey, i).text,
-                             err->message);
+            return akin_fail(err, status, "\"%.60s\": %s", column->name, err->message);
     }
     return AKIN_OK;
 }
 
 static akin_status read_row(cli_reader *reader, double *out, akin_error *err) {
     csv *self = reader->state;
-    cli_label label = {.line = self->record.line};
+    cli_label label = {.line = self->table.record.line};
     size_t length = 0;
-    if (self->record.count != self->survey.count)
-        return akin_fail(err, AKIN_INVALID, "it has %zu column%s, but other rows have %zu",
-                         self->record.count, self->record.count == 1 ? "" : "s",
-                         self->survey.count);
+    if (self->table.record.count != self->table.count)
+        return akin_fail(err, AKIN_INVALID, "it changed while it was read");
     if (!reader->contents.labels)
         return read_cells(reader, out, &label, NULL, err);
     FILE *json = open_memstream(&label.attributes, &length);
+    if (json)
+        __fsetlocking(json, FSETLOCKING_BYCALLER);
     akin_status status = json ? read_cells(reader, out, &label, json, err) : AKIN_OK;
     bool is_written = json && putc('}', json) != EOF && !ferror(json);
     if ((json && fclose(json) != 0) || !is_written || !label.attributes)
-        status = akin_fail(err, AKIN_EXHAUSTED, "no memory for it");
+        status = cli_no_memory("it", err);
     if (status == AKIN_OK && length > 1) {
         *label.attributes = '{';
     } else {
         free(label.attributes);
         label.attributes = NULL;
     }
-    cli_labels_add(&self->labels, &label);
+    cli_labels_add(&reader->labels, &label);
     return status;
 }
 
-static akin_status take_row(cli_reader *reader, double *out, akin_error *err) {
-    csv *self = reader->state;
-    const cli_csv_record *record = &self->record;
-    if (cli_csv_repeats_the_header(&self->survey, record))
+static bool names_a_total(const char *text) {
+    static const char *const words[] = {"total",   "totals", "subtotal", "grand total", "sum",
+                                        "average", "mean",   "summe",    "gesamt"};
+    for (size_t i = 0, length = strcspn(text, ":("); i < AKIN_COUNT(words); i++)
+        if (length - (length && text[length - 1] == ' ') == strlen(words[i]) &&
+            strncasecmp(text, words[i], strlen(words[i])) == 0)
+            return true;
+    return false;
+}
+
+static bool is_the_sum(const csv *self, const double *values) {
+    double distance = 0, length = 0;
+    for (size_t i = 0; i < self->components; i++) {
+        distance += (values[i] - self->sums[i]) * (values[i] - self->sums[i]);
+        length += self->sums[i] * self->sums[i];
+    }
+    return self->components > 1 && self->table.rows > FEWEST_SUMMANDS &&
+           distance < SUM_TOLERANCE * SUM_TOLERANCE * length;
+}
+
+/* The last row may be totals, or what is left of a row in a file that was cut. */
+static akin_status check_ending(csv *self, const double *values, akin_error *err) {
+    const cli_csv_table *table = &self->table;
+    const cli_csv_record *record = &table->record;
+    const cli_csv_column *last = &table->columns[table->count - 1];
+    if (last->role != CLI_CSV_ID &&
+        (last->role != CLI_CSV_ATTRIBUTE || last->type == CLI_CSV_VALUES) &&
+        !record->cells[table->count - 1].is_quoted)
+        AKIN_TRY(cli_check_line_end(&self->ends, cli_csv_text(record, table->count - 1),
+                                    record->lines.lacks_break, err));
+    if (record->line == table->last_line && table->rows > 1 &&
+        (is_the_sum(self, values) ||
+         (!self->trusts_ids && (names_a_total(cli_csv_text(record, 0)) ||
+                                names_a_total(cli_csv_text(record, self->id_column))))))
         return akin_fail(err, AKIN_INVALID,
-                         "it repeats the header; remove it, or give the files one at a time");
-    if (read_row(reader, out, err) != AKIN_OK)
-        return cli_csv_names_a_total(cli_csv_text(record, 0))
-                   ? akin_fail(err, err->status, "%s; if this row holds totals, remove it",
-                               err->message)
-                   : err->status;
-    const char *id = self->id_column == SIZE_MAX ? NULL : cli_csv_text(record, self->id_column);
-    cli_csv_doubt_row(&self->doubts, record, id, out, self->components);
+                         "it looks like totals; if it is a row all the same, give --keep-last-row");
+    for (size_t i = 0; i < self->components; i++)
+        self->sums[i] += values[i];
     return AKIN_OK;
 }
 
 static akin_status csv_read(cli_reader *reader, void *out, size_t capacity, size_t *rows,
                             akin_error *err) {
     csv *self = reader->state;
-    cli_labels_clear(&self->labels);
-    for (*rows = 0; *rows < capacity && !cli_labels_are_full(&self->labels); ++*rows) {
+    cli_csv_table *table = &self->table;
+    for (*rows = 0; table->rows && *rows < capacity && !cli_labels_are_full(&reader->labels);
+         ++*rows) {
+        double *values = (double *)out + *rows * reader->contents.dim;
         do
-            AKIN_TRY(cli_csv_next(&self->records, &self->record, err));
-        while (self->record.count && self->record.line < self->survey.first_line);
-        if (self->record.count == 0) {
-            cli_csv_warn(&self->doubts);
+            AKIN_TRY(cli_csv_next(&table->records, &table->record, err));
+        while (table->record.count && table->record.line < table->first_line);
+        if (table->record.count == 0)
             break;
-        }
-        if (take_row(reader, (double *)out + *rows * reader->contents.dim, err) != AKIN_OK)
-            return akin_fail(err, err->status, "%s, line %zu: %s", reader->contents.name,
-                             self->record.line, err->message);
+        if (read_row(reader, values, err) != AKIN_OK ||
+            (!table->options.text.keeps_last_row && check_ending(self, values, err) != AKIN_OK))
+            return cli_csv_refuse_row(table, table->record.line, err);
     }
     return AKIN_OK;
 }
 
 static void csv_close(void *state) {
     csv *self = state;
-    cli_labels_clear(&self->labels);
-    cli_csv_record_free(&self->record);
-    cli_csv_survey_free(&self->survey);
-    free(self->uses);
+    cli_csv_record_free(&self->table.top);
+    cli_csv_record_free(&self->table.record);
+    free(self->table.columns);
+    free(self->table.hashes);
 }
 
-const cli_format cli_csv = {"csv",     csv_open,        csv_read,
-                            csv_close, .is_text = true, .has_names = true};
-const cli_format cli_tsv = {"tsv",     csv_open,        csv_read,
-                            csv_close, .is_text = true, .has_names = true};
+#define READS_CSV csv_open, csv_read, csv_close, CLI_TEXT_FORMAT(csv), .has_names = true
+const cli_format cli_csv = {"csv", READS_CSV}, cli_tsv = {"tsv", READS_CSV};

@@ -1,232 +1,297 @@
-#include "client/cli/formats/csv_roles.h"
-
-#include "client/cli/formats/csv_components.h"
+/* Which columns of a CSV file are the ids, the vectors and the attributes. */
+#include "client/cli/formats/csv_table.h"
 #include "client/cli/formats/names.h"
 
-#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <strings.h>
 
-typedef struct {
-    cli_reader *reader;
-    const cli_csv_survey *survey;
-    const cli_reader_options *options;
-    cli_csv_use *uses;
-    const char *file;
-} casting;
-
-cli_csv_name cli_csv_name_of(const cli_csv_survey *survey, size_t column) {
-    cli_csv_name name;
-    if (*survey->columns[column].name)
-        snprintf(name.text, sizeof name.text, "%s", survey->columns[column].name);
-    else
-        snprintf(name.text, sizeof name.text, "column%zu", column + 1);
-    return name;
-}
-
 /* By its name, or else by its number from 1. */
-static akin_status find_column(const casting *self, const char *name, size_t *out,
+static akin_status find_column(const cli_csv_table *self, const char *name, size_t *out,
                                akin_error *err) {
     cli_pick pick = {name, .rank = cli_rank_as_id};
-    for (size_t i = 0; i < self->survey->count; i++)
-        cli_pick_offer(&pick, i, cli_csv_name_of(self->survey, i).text, true);
+    for (size_t i = 0; i < self->count; i++)
+        cli_pick_offer(&pick, i, self->columns[i].name, true);
     char *end;
     size_t number = strtoull(name, &end, 10);
-    bool is_number = !pick.merit && !*end && number >= 1 && number <= self->survey->count;
+    bool is_number = !pick.merit && !*end && number >= 1 && number <= self->count;
     *out = is_number ? number - 1 : pick.index;
     return is_number || pick.merit ? AKIN_OK : cli_pick_settle(&pick, self->file, "column", err);
 }
 
-static bool is_free(const casting *self, size_t column, cli_csv_kind kind) {
-    return self->uses[column].role == CLI_CSV_ATTRIBUTE &&
-           self->survey->columns[column].kind == kind;
+/* Takes a column, or FIRST:LAST, from the start of a list with commas. */
+static akin_status next_range(const cli_csv_table *self, const char **list, size_t *first,
+                              size_t *last, akin_error *err) {
+    char name[256];
+    size_t length = find_column(self, *list, first, err) ? strcspn(*list, ",") : strlen(*list);
+    snprintf(name, sizeof name, "%.*s", (int)length, *list);
+    *list += length + ((*list)[length] == ',');
+    char *colon = strchr(name, ':');
+    if (colon && find_column(self, name, first, err) != AKIN_OK)
+        *colon = 0;
+    AKIN_TRY(find_column(self, name, first, err));
+    return find_column(self, colon && !*colon ? colon + 1 : name, last, err);
 }
 
-/* Without a header, text is ids, and so are integers before anything but a number. Before numbers,
- * only the dimension that is expected can settle it. */
-static akin_status is_first_column_ids(const casting *self, bool *out, akin_error *err) {
-    const cli_csv_survey *survey = self->survey;
-    const cli_csv_column *first = survey->columns;
-    size_t numbers = 0,
-           expected = self->options->dim ? self->options->dim : self->options->default_dim;
-    bool has_fractions = false;
-    for (size_t i = 1; i < survey->count; i++) {
-        numbers += survey->columns[i].kind == CLI_CSV_NUMBER;
-        has_fractions |= !survey->columns[i].has_only_integers;
+static bool has_lists(const cli_csv_column *column) {
+    return column->lists && column->lists >= column->texts;
+}
+
+/* A column such as z counts with one number or none, so that a broken one is no dimension fewer. */
+static bool has_numbers(const cli_csv_column *column) {
+    size_t numbers = column->numbers + column->nonfinite;
+    if (column->role != CLI_CSV_ATTRIBUTE || has_lists(column) || cli_is_label_name(column->name))
+        return false;
+    if (!column->has_name || !column->name[1])
+        return numbers || !column->filled;
+    return numbers && 2 * numbers >= column->filled;
+}
+
+/* Ids replace rows, so a first column without a name serves only if it can be nothing else. */
+static akin_status are_ids_first(const cli_csv_table *self, bool *out, akin_error *err) {
+    const cli_csv_column *first = self->columns;
+    const size_t words = first->filled - first->numbers - first->lists;
+    size_t numbers = 0, others = 0;
+    bool are_bits = true, is_open;
+    for (const cli_csv_column *column = first; column < first + self->count; column++) {
+        numbers += has_numbers(column);
+        others += column->fractions + column->lists + column->codes;
+        are_bits &= column->bits == column->numbers;
     }
-    bool is_integers = first->kind == CLI_CSV_NUMBER && first->has_only_digits;
-    if (survey->count == 1 || (first->kind != CLI_CSV_TEXT && !is_integers))
+    if (self->has_header) { /* An index counts the rows, or repeats where tables were joined. */
+        *out = first->integers < first->filled && !first->lists && !self->first_repeats;
+        is_open = !*out && first->integers && !self->first_repeats && !self->first_counts_rows;
+    } else if (2 * words >= first->filled && words > first->fractions + first->nonfinite) {
+        *out = true;
+        is_open = self->first_repeats;
+    } else if (first->numbers && !first->fractions) {
+        *out = !has_numbers(first + 1) || (self->expected_dim && numbers == self->expected_dim + 1);
+        is_open = *out ? self->first_repeats
+                       : numbers != self->expected_dim && self->rows > 1 && !self->first_repeats &&
+                             (others || (self->first_counts_rows && !are_bits));
+    } else {
         return AKIN_OK;
-    *out = !is_integers || first[1].kind == CLI_CSV_TEXT || first[1].kind == CLI_CSV_LIST ||
-           (expected && numbers == expected);
-    bool is_open = *out ? survey->first_repeats
-                        : numbers + 1 != expected && first->varies &&
-                              (has_fractions || first->counts_rows) && !survey->first_repeats;
-    if (!is_open)
+    }
+    if (!is_open || self->options.no_ids)
         return AKIN_OK;
     return akin_fail(err, AKIN_INVALID,
-                     "%s has no header, and its first column could be ids or %s; say which, with "
+                     "%s: column 1 has no name, and could be ids or %s; say which, with "
                      "--id-column 1 or --no-ids",
-                     self->file, *out ? "not, since it repeats" : "values");
+                     self->file,
+                     *out               ? "not, since it repeats"
+                     : self->has_header ? "an index"
+                                        : "values");
 }
 
-static akin_status assign_ids(const casting *self, akin_error *err) {
-    const cli_csv_survey *survey = self->survey;
-    const cli_reader_options *options = self->options;
+static akin_status assign_ids(const cli_csv_table *self, akin_error *err) {
+    const cli_reader_options *options = &self->options;
     cli_pick pick = {.rank = cli_rank_as_id};
-    for (size_t i = 0; i < survey->count; i++) {
-        const cli_csv_column *column = &survey->columns[i];
+    for (size_t i = 0; i < self->count; i++) {
+        cli_csv_column *column = &self->columns[i];
         cli_pick_offer(&pick, i, column->name,
-                       column->kind != CLI_CSV_LIST || strcasecmp(column->name, "id") == 0);
-        self->uses[i].role =
-            !*column->name && column->kind == CLI_CSV_EMPTY ? CLI_CSV_UNUSED : CLI_CSV_ATTRIBUTE;
+                       !has_lists(column) || strcasecmp(column->name, "id") == 0);
+        bool is_an_index = self->has_header && self->count > 1 && column->integers == self->rows &&
+                           (i == 0 || *column->name == 'U');
+        if (!column->has_name && (is_an_index || !(column->filled + column->nonfinite)))
+            column->role = CLI_CSV_UNUSED;
     }
-    const cli_csv_column *first = survey->columns;
     bool has_ids = options->id_name || cli_pick_is_named(&pick);
-    bool has_index = survey->has_header && survey->count > 1 &&
-                     (!*first->name || strncasecmp(first->name, "Unnamed: ", 9) == 0);
     size_t column = has_ids ? pick.index : 0;
-    if (has_index && first->has_only_integers)
-        self->uses[0].role = CLI_CSV_UNUSED;
     if (options->id_name)
         AKIN_TRY(find_column(self, options->id_name, &column, err));
-    /* An index that only counts would have one file's rows replace another's. That of tables which
-     * were joined repeats. */
-    has_ids |= has_index && !first->counts_rows && !survey->first_repeats;
-    if (!has_ids && !survey->has_header && !options->no_ids && !options->vector_name)
-        AKIN_TRY(is_first_column_ids(self, &has_ids, err));
+    if (!has_ids && self->count > 1 && !self->columns->has_name &&
+        (self->has_header || (!options->no_ids && !options->vector_name)))
+        AKIN_TRY(are_ids_first(self, &has_ids, err));
     if (has_ids)
-        self->uses[column].role = options->no_ids ? CLI_CSV_UNUSED : CLI_CSV_ID;
+        self->columns[column].role = options->no_ids ? CLI_CSV_UNUSED : CLI_CSV_ID;
     return AKIN_OK;
 }
 
-/* One column of lists, or FIRST:LAST. */
-static akin_status assign_named_vectors(const casting *self, akin_error *err) {
-    char name[256];
-    size_t first = 0, last = 0;
-    snprintf(name, sizeof name, "%s", self->options->vector_name);
-    char *colon = strchr(name, ':');
-    if (colon && find_column(self, name, &first, err) != AKIN_OK)
-        *colon = 0;
-    AKIN_TRY(find_column(self, name, &first, err));
-    AKIN_TRY(find_column(self, colon && !*colon ? colon + 1 : name, &last, err));
-    bool is_a_list = first == last && self->survey->columns[first].kind != CLI_CSV_NUMBER;
-    for (size_t i = first; i <= last; i++)
-        self->uses[i] = (cli_csv_use){is_a_list ? CLI_CSV_VECTOR : CLI_CSV_COMPONENT, i - first};
-    return AKIN_OK;
-}
-
-static akin_status assign_vectors(const casting *self, akin_error *err) {
-    const cli_csv_survey *survey = self->survey;
-    cli_pick pick = {.rank = cli_rank_as_vector};
-    size_t numbers = 0, longest = 0;
-    if (self->options->vector_name)
-        return assign_named_vectors(self, err);
-    for (size_t i = 0; i < survey->count; i++) {
-        cli_pick_offer(&pick, i, cli_csv_name_of(survey, i).text, is_free(self, i, CLI_CSV_LIST));
-        numbers += is_free(self, i, CLI_CSV_NUMBER);
-        longest = akin_max(longest, is_free(self, i, CLI_CSV_LIST) ? survey->columns[i].dim : 0);
+static akin_status assign_named_vectors(const cli_csv_table *self, akin_error *err) {
+    size_t first = 0, last = 0, place = 0;
+    for (const char *list = self->options.vector_name; *list;) {
+        AKIN_TRY(next_range(self, &list, &first, &last, err));
+        for (; first <= last; first++) {
+            self->columns[first].role = CLI_CSV_COMPONENT;
+            self->columns[first].place = place++;
+        }
     }
-    if (!cli_pick_is_named(&pick) && numbers > longest)
-        return cli_csv_find_components(survey, self->file, self->uses, err);
-    AKIN_TRY(cli_pick_settle(&pick, self->file, "column", err));
-    self->uses[pick.index].role = CLI_CSV_VECTOR;
     return AKIN_OK;
 }
 
-static akin_status refuse_vectors(const casting *self, akin_error *err) {
-    for (size_t i = 0; i < self->survey->count; i++)
-        if (strcmp(self->survey->columns[i].name, "vector") == 0)
-            return akin_fail(err, AKIN_INVALID, "%s: " CLI_UNWANTED_VECTOR, self->file);
+/* Names are alike if they are numbered with one stem, or are both letters, or both other words. */
+static bool are_alike(const cli_csv_column *a, const cli_csv_column *b) {
+    size_t stem = cli_stem_of(a->name);
+    return stem == cli_stem_of(b->name) &&
+           (stem == SIZE_MAX ? !a->name[1] == !b->name[1]
+                             : strncasecmp(a->name, b->name, stem) == 0);
+}
+
+static akin_status refuse_column(const cli_csv_table *self, const cli_csv_column *column,
+                                 akin_error *err) {
+    return akin_fail(err, AKIN_INVALID,
+                     "%s: the column \"%s\" could belong to the vector or be an attribute; say "
+                     "which are the vector, with --vector-column NAME or FIRST:LAST%s",
+                     self->file, column->name,
+                     !self->has_header && self->columns->role == CLI_CSV_ID ? " and --id-column 1"
+                                                                            : "");
+}
+
+/* A series such as emb_0, emb_1 is the vector, wherever its columns stand. Returns whether there is
+ * just one, and it has a usual name or most of the `numbers` columns of numbers. */
+static bool assign_series(const cli_csv_table *self, const cli_csv_column *model, size_t numbers) {
+    size_t alike = 0, numbered = 0;
+    cli_csv_column *const end = self->columns + self->count;
+    for (const cli_csv_column *column = self->columns; column < end; column++) {
+        alike += has_numbers(column) && are_alike(column, model);
+        numbered += has_numbers(column) && cli_stem_of(column->name) != SIZE_MAX;
+    }
+    if (numbered > alike + 1 || (2 * alike <= numbers && !cli_is_component_name(model->name)))
+        return false;
+    for (cli_csv_column *column = self->columns; column < end; column++)
+        if (column->role == CLI_CSV_ATTRIBUTE && are_alike(column, model)) {
+            column->role = CLI_CSV_COMPONENT;
+            column->place = strtoull(column->name + cli_stem_of(model->name), NULL, 10);
+        }
+    return true;
+}
+
+/* All columns of numbers are the vector, unless one stands out as a label would: by its name, or by
+ * whole numbers beside fractions. Letters in a row, such as x, y, z, may hold any numbers. */
+static akin_status assign_span(const cli_csv_table *self, cli_csv_column *first,
+                               cli_csv_column *last, size_t numbers, akin_error *err) {
+    size_t fractions = 0;
+    bool are_in_a_row = true;
+    for (const cli_csv_column *column = first; column <= last; column++) {
+        fractions += has_numbers(column) ? column->fractions : 0;
+        are_in_a_row &= !has_numbers(column) ||
+                        (!column->name[1] && (size_t)abs(*column->name - *last->name) < numbers);
+    }
+    const bool minds_wholes =
+        self->has_header ? fractions && !are_in_a_row
+                         : self->rows > 1 && numbers > 2 && fractions == (numbers - 1) * self->rows;
+    for (cli_csv_column *column = first; column <= last; column++) {
+        if (column->role == CLI_CSV_ID || cli_is_label_name(column->name) ||
+            (self->has_header && column->role == CLI_CSV_UNUSED))
+            continue;
+        bool is_odd =
+            !are_alike(column, first) || (minds_wholes && !column->fractions &&
+                                          (self->has_header || column == first || column == last));
+        if (has_numbers(column) ? is_odd && numbers != self->expected_dim : column->filled > 0)
+            return refuse_column(self, column, err);
+        column->role = CLI_CSV_COMPONENT;
+    }
     return AKIN_OK;
+}
+
+/* A usual name comes first, whatever its column holds, so that no other column stands in for one
+ * that is broken. Then comes the only column of lists, and then columns of numbers. */
+static akin_status assign_vectors(const cli_csv_table *self, akin_error *err) {
+    cli_pick lists = {.rank = cli_rank_as_vector}, named = lists;
+    cli_csv_column *first = NULL, *last = NULL, *model = NULL;
+    size_t numbers = 0;
+    for (size_t i = 0; i < self->count; i++) {
+        cli_csv_column *column = &self->columns[i];
+        const bool is_free = column->role == CLI_CSV_ATTRIBUTE;
+        cli_pick_offer(&lists, i, column->name, is_free && has_lists(column));
+        cli_pick_offer(&named, i, column->name, is_free && cli_rank_as_vector(column->name));
+        if (!has_numbers(column))
+            continue;
+        first = numbers++ ? first : column;
+        if (last && column->has_name && are_alike(last, column) &&
+            (!model || !cli_is_component_name(model->name)) &&
+            cli_stem_of(column->name) != SIZE_MAX)
+            model = column;
+        last = column;
+    }
+    const bool is_named = cli_pick_is_named(&lists);
+    const cli_pick *pick = is_named || !named.merit ? &lists : &named;
+    if (first && !is_named && (!pick->merit || (model && cli_is_component_name(model->name))))
+        return model && assign_series(self, model, numbers)
+                   ? AKIN_OK
+                   : assign_span(self, first, last, numbers, err);
+    if (!pick->merit)
+        return akin_fail(err, AKIN_INVALID, "%s has no numbers that could be vectors", self->file);
+    AKIN_TRY(cli_pick_settle(pick, self->file, "column", err));
+    cli_csv_column *chosen = &self->columns[pick->index];
+    chosen->role = CLI_CSV_COMPONENT;
+    bool is_clear = is_named || numbers < 2 || chosen->dim > numbers;
+    return is_clear ? AKIN_OK : refuse_column(self, chosen, err);
+}
+
+static int compare_places(const void *left, const void *right) {
+    const cli_csv_column *a = *(cli_csv_column *const *)left, *b = *(cli_csv_column *const *)right;
+    return a->place != b->place ? (a->place > b->place) - (a->place < b->place) : (a > b) - (a < b);
+}
+
+/* Numbers the components from 0, in the order of their places: a sorted table has emb_10 before
+ * emb_2. A column that is the whole vector has lists, and there 1,2 is one. */
+static akin_status measure_vector(cli_reader *reader, const cli_csv_table *self, akin_error *err) {
+    cli_csv_column **all = calloc(self->count, sizeof(cli_csv_column *));
+    size_t dim = 0;
+    if (!all)
+        return cli_no_memory(self->file, err);
+    for (size_t i = 0; i < self->count; i++)
+        if (self->columns[i].role == CLI_CSV_COMPONENT)
+            all[dim++] = &self->columns[i];
+    qsort(all, dim, sizeof(cli_csv_column *), compare_places);
+    for (size_t place = 0; place < dim; place++)
+        all[place]->place = place;
+    if (dim == 1 && (all[0]->lists || all[0]->has_comma || !all[0]->numbers)) {
+        all[0]->role = CLI_CSV_VECTOR;
+        dim = all[0]->lists ? akin_max(all[0]->dim, 1) : all[0]->has_comma ? 2 : 1;
+    }
+    free(all);
+    return cli_set_dim(reader, dim, err);
 }
 
 /* In any letter case, unless that would leave it open. */
-static size_t column_of_field(const casting *self, const char *name) {
-    cli_pick pick = {name, .rank = cli_rank_as_vector};
-    for (size_t i = 0; i < self->survey->count; i++)
-        if (self->uses[i].role == CLI_CSV_ATTRIBUTE)
-            cli_pick_offer(&pick, i, self->survey->columns[i].name, true);
-    return pick.merit && !pick.ties ? pick.index : SIZE_MAX;
+static akin_status assign_fields(cli_reader *reader, const cli_csv_table *self, akin_error *err) {
+    const akin_field_list *fields = self->options.fields;
+    for (size_t field = 0; fields && field < fields->count; field++) {
+        cli_pick pick = {fields->of[field].name, .rank = cli_rank_as_vector};
+        for (size_t i = 0; i < self->count; i++)
+            if (self->columns[i].role == CLI_CSV_ATTRIBUTE)
+                cli_pick_offer(&pick, i, self->columns[i].name, true);
+        if (pick.merit && !pick.ties) {
+            self->columns[pick.index].role = CLI_CSV_FIELD;
+            self->columns[pick.index].place = field;
+            AKIN_TRY(cli_take_expected_dim(reader, &self->options, err));
+        }
+    }
+    return AKIN_OK;
 }
 
-static void assign_fields(const casting *self) {
-    const akin_field_list *fields = self->options->fields;
-    cli_contents *contents = &self->reader->contents;
-    size_t dim = 0;
-    for (size_t i = 0; fields && i < fields->count; i++) {
-        size_t column = column_of_field(self, fields->of[i].name);
-        dim += fields->of[i].dim;
-        if (column == SIZE_MAX)
+static akin_status assign_attributes(cli_reader *reader, const cli_csv_table *self,
+                                     akin_error *err) {
+    cli_csv_choose_types(self->columns, self->count, &self->options.text);
+    size_t first = 0, last = 0;
+    for (const char *list = self->options.text.text_columns; list && *list;) {
+        AKIN_TRY(next_range(self, &list, &first, &last, err));
+        while (first <= last)
+            self->columns[first++].type = CLI_CSV_TEXT;
+    }
+    for (cli_csv_column *column = self->columns; column < self->columns + self->count; column++) {
+        const bool is_vector = strcmp(column->name, "vector") == 0;
+        if (column->role != CLI_CSV_ATTRIBUTE)
             continue;
-        self->uses[column] = (cli_csv_use){CLI_CSV_FIELD, i};
-        cli_describe(self->reader, "%s\"%s\"", contents->has_fields ? ", " : "; the fields ",
-                     fields->of[i].name);
-        contents->has_fields = true;
+        if (is_vector && self->options.no_vectors)
+            return akin_fail(err, AKIN_INVALID, "%s: " CLI_UNWANTED_VECTOR, self->file);
+        /* No attribute can have these names, which are left over when options choose others. */
+        if (is_vector || strcmp(column->name, "id") == 0) {
+            column->role = CLI_CSV_UNUSED;
+            cli_describe(reader, "; \"%s\" left out", column->name);
+        }
     }
-    contents->dim = contents->has_fields ? dim : 0;
+    return AKIN_OK;
 }
 
-/* No attribute can have these names, which are left over when the options choose other columns. */
-static void leave_out_reserved(const casting *self) {
-    for (size_t i = 0; i < self->survey->count; i++) {
-        const char *name = self->survey->columns[i].name;
-        if (self->uses[i].role != CLI_CSV_ATTRIBUTE ||
-            (strcmp(name, "id") != 0 && strcmp(name, "vector") != 0))
-            continue;
-        self->uses[i].role = CLI_CSV_UNUSED;
-        cli_describe(self->reader, "; \"%s\" left out", name);
+akin_status cli_csv_assign_roles(cli_reader *reader, const cli_csv_table *self, akin_error *err) {
+    AKIN_TRY(assign_ids(self, err));
+    AKIN_TRY(assign_fields(reader, self, err));
+    if (!self->options.no_vectors && !reader->contents.has_fields) {
+        AKIN_TRY((self->options.vector_name ? assign_named_vectors : assign_vectors)(self, err));
+        AKIN_TRY(measure_vector(reader, self, err));
     }
-}
-
-static size_t describe_role(const casting *self, cli_csv_role role, const char *noun) {
-    size_t count = 0, first = 0, last = 0;
-    for (size_t i = self->survey->count; i--;) {
-        first = self->uses[i].role == role ? i : first;
-        last = self->uses[i].role == role && count++ == 0 ? i : last;
-    }
-    if (count)
-        cli_describe(self->reader, "; %s \"%.40s\"", noun,
-                     cli_csv_name_of(self->survey, first).text);
-    if (count > 1)
-        cli_describe(self->reader, " to \"%.40s\" (%zu columns)",
-                     cli_csv_name_of(self->survey, last).text, count);
-    return role == CLI_CSV_VECTOR && count ? self->survey->columns[first].dim : count;
-}
-
-/* The ids that the daemon gives start at 0, so each would be one less than the index. */
-static bool drops_numbers_from_one(const casting *self) {
-    const cli_csv_survey *survey = self->survey;
-    return !self->options->no_ids && survey->header && self->uses->role == CLI_CSV_UNUSED &&
-           survey->columns->counts_rows && strcmp(cli_csv_text(survey->header + 1, 0), "1") == 0;
-}
-
-akin_status cli_csv_assign_roles(cli_reader *reader, const cli_csv_survey *survey,
-                                 const cli_reader_options *options, cli_csv_use *uses,
-                                 akin_error *err) {
-    const casting self = {reader, survey, options, uses, reader->contents.name};
-    AKIN_TRY(assign_ids(&self, err));
-    assign_fields(&self);
-    if (options->no_vectors)
-        AKIN_TRY(refuse_vectors(&self, err));
-    else if (!reader->contents.has_fields)
-        AKIN_TRY(assign_vectors(&self, err));
-    size_t last = survey->count - 1;
-    if (uses[last].role == CLI_CSV_ATTRIBUTE &&
-        strcmp(survey->columns[last].name, "attributes") == 0)
-        uses[last].role = CLI_CSV_ATTRIBUTES;
-    size_t dim = describe_role(&self, CLI_CSV_VECTOR, "vectors in") +
-                 describe_role(&self, CLI_CSV_COMPONENT, "values in");
-    if (!describe_role(&self, CLI_CSV_ID, "ids in"))
-        cli_describe(reader, "; no ids%s",
-                     drops_numbers_from_one(&self) ? " (--id-column 1 keeps the index from 1)"
-                                                   : "");
-    leave_out_reserved(&self);
-    describe_role(&self, CLI_CSV_ATTRIBUTE, "attributes in");
-    if (reader->contents.has_fields || options->no_vectors)
-        return AKIN_OK;
-    return dim ? cli_set_dim(reader, dim, err)
-               : akin_fail(err, AKIN_INVALID, "%s has no numbers where its vectors should be",
-                           self.file);
+    return assign_attributes(reader, self, err);
 }

@@ -6,6 +6,7 @@
 #include "protocol/text.h"
 
 #include <ctype.h>
+#include <limits.h>
 #include <stdio.h>
 #include <string.h>
 #include <strings.h>
@@ -14,11 +15,11 @@ static const cli_format *const formats[] = {&cli_npy,    &cli_npz,      &cli_saf
                                             &cli_fvecs,  &cli_bvecs,    &cli_ivecs,
                                             &cli_fbin,   &cli_u8bin,    &cli_i8bin,
                                             &cli_f16bin, &cli_ibin,     &cli_jsonl,
-                                            &cli_json,   &cli_csv,      &cli_tsv,
-                                            &cli_glove,  &cli_word2vec, &cli_raw};
+                                            &cli_json,   &cli_json_map, &cli_csv,
+                                            &cli_tsv,    &cli_glove,    &cli_word2vec,
+                                            &cli_raw};
 
 #define LEADING_SPACE "\xEF\xBB\xBF \t\r\n" /* With a byte-order mark. */
-#define NUMBER_BYTES "0123456789+-.eE"
 #define SAVED(vectors) "in Python, run numpy.save(\"vectors.npy\", " vectors ")"
 #define PIPED(program) "pipe it in, as in " program " FILE | akin add NAME -"
 
@@ -69,17 +70,6 @@ bool cli_is_json_lines_extension(const char *extension) {
 
 static bool starts_with(cli_head head, const char *magic) {
     return head.length >= strlen(magic) && memcmp(head.bytes, magic, strlen(magic)) == 0;
-}
-
-typedef struct {
-    char text[600];
-} head_text;
-
-/* With NULs to spare after it. */
-static head_text text_of(cli_head head) {
-    head_text copy = {""};
-    memcpy(copy.text, head.bytes, akin_min(head.length, sizeof copy.text - 2));
-    return copy;
 }
 
 static bool has_controls(cli_head head) {
@@ -162,84 +152,49 @@ static const cli_format *json_by_looks(const char *start) {
     return spans_lines || (*at == '[' && strchr("[{]", *next)) ? &cli_json : &cli_jsonl;
 }
 
-/* The last line of the sample that is whole, without the space after it. A title or a header may be
- * anything. */
-static cli_head last_line(cli_head sample, bool is_all) {
-    size_t end = sample.length, start;
-    while (!is_all && end && sample.bytes[end - 1] != '\n')
-        end--;
-    while (end && sample.bytes[end - 1] <= ' ')
-        end--;
-    for (start = end; start && sample.bytes[start - 1] != '\n' && sample.bytes[start - 1] != '\r';)
-        start--;
-    return (cli_head){sample.bytes + start, end - start};
-}
-
-/* A word may hold commas, or be one, so only the last value and what is before it count. */
-static bool ends_in_spaced_numbers(cli_head line) {
-    const unsigned char *space = memrchr(line.bytes, ' ', line.length);
-    if (!space || space == line.bytes || memchr(line.bytes, '\t', line.length))
-        return false;
-    for (const unsigned char *at = space - (space > line.bytes + 1); at < line.bytes + line.length;
-         at++)
-        if (strchr(",;|]\"", *at))
-            return false;
-    return isdigit(line.bytes[line.length - 1]) || line.bytes[line.length - 1] == '.';
-}
-
-/* Such a cell may span lines, which then look like rows of their own. */
-static bool has_a_quoted_list(cli_head sample) {
-    const unsigned char *at = sample.bytes, *end = at + sample.length;
-    while ((at = memmem(at, (size_t)(end - at), "\"[", 2)) && (at += 2) < end)
-        if (isdigit(*at) || *at == '-' || *at == ' ')
-            return true;
-    return false;
-}
-
+/* A word may hold a delimiter or be one, but few do, while each row of a table has one. The lines
+ * of a list that NumPy has wrapped within quotes do not count. */
 static akin_status by_delimiters(cli_source *source, const cli_format **out, akin_error *err) {
     cli_head sample;
-    bool is_all = false;
-    AKIN_TRY(cli_source_sample(source, &sample, &is_all, err));
-    bool is_spaced =
-        ends_in_spaced_numbers(last_line(sample, is_all)) && !has_a_quoted_list(sample);
-    *out = is_spaced ? &cli_glove : &cli_csv;
+    AKIN_TRY(cli_source_sample(source, &sample, err));
+    size_t spaced = 0, delimited = 0;
+    bool has_space = false, has_delimiter = false, ends_in_a_digit = false, in_list = false;
+    for (size_t i = 0; i <= sample.length; i++) {
+        const int byte = i < sample.length ? sample.bytes[i] : '\n',
+                  before = i ? sample.bytes[i - 1] : 0;
+        in_list =
+            in_list ? byte != ']' && !(isalpha(byte) && byte != 'e') : before == '"' && byte == '[';
+        if (byte == '\n' || byte == '\r') {
+            delimited += has_delimiter;
+            spaced += has_space && !has_delimiter && ends_in_a_digit && !in_list;
+            has_space = has_delimiter = ends_in_a_digit = false;
+        } else if (byte != ' ') {
+            has_space |= before == ' ';
+            has_delimiter |= byte == ',' || byte == ';' || byte == '|' || byte == '\t';
+            ends_in_a_digit = isdigit(byte) || byte == '.';
+        }
+    }
+    *out = spaced && spaced >= delimited ? &cli_glove : &cli_csv;
     return AKIN_OK;
 }
 
-static const unsigned char *past(const unsigned char *at, const unsigned char *end,
-                                 const char *bytes) {
-    while (at < end && *at && strchr(bytes, *at))
-        at++;
-    return at;
-}
-
-/* A table may start with a list too. Unlike in JSON, spaces alone may part its numbers, and another
- * cell may follow it. Without its closing bracket, it is a word and a vector. Leaves *out alone for
- * what may be JSON. */
-static akin_status by_first_list(cli_source *source, const cli_format **out, akin_error *err) {
+/* Unlike in JSON, spaces alone may part the numbers of a list, and another cell may follow it. */
+static akin_status by_first_list(cli_source *source, const char *list, const cli_format **out,
+                                 akin_error *err) {
     cli_head sample;
-    AKIN_TRY(cli_source_sample(source, &sample, &(bool){false}, err));
-    const unsigned char *end = sample.bytes + sample.length,
-                        *open = past(sample.bytes, end, LEADING_SPACE);
-    if (open == end || *open != '[')
-        return AKIN_OK;
-    const unsigned char *first = past(open + 1, end, " "),
-                        *second = past(past(first, end, NUMBER_BYTES), end, " "),
-                        *close = past(second, end, NUMBER_BYTES ", ");
-    bool is_spaced = past(second, end, NUMBER_BYTES) > second;
-    if (close == end || *close != ']')
-        return is_spaced ? by_delimiters(source, out, err) : AKIN_OK;
-    const unsigned char *delimiter = past(close + 1, end, " "),
-                        *cell = past(delimiter, end, "\t;|, ");
-    if (is_spaced || (cell > delimiter && cell < end && *cell != '\r' && *cell != '\n'))
-        *out = &cli_csv;
-    return AKIN_OK;
+    char next = ',';
+    AKIN_TRY(cli_source_sample(source, &sample, err));
+    const unsigned char *close = memchr(sample.bytes, ']', sample.length);
+    sscanf(list, "[%*f%*[ ]%c", &next);
+    bool has_cell = close && close + 2 < sample.bytes + sample.length &&
+                    strchr("\t;|,", close[1]) && close[2] >= ' ';
+    return *list == '[' && (has_cell || !strchr(",]\r\n", next)) ? by_delimiters(source, out, err)
+                                                                 : AKIN_OK;
 }
 
-static akin_status by_contents(cli_reader *reader, const cli_format *named, akin_error *err) {
+static akin_status by_contents(cli_reader *reader, const cli_format *named, const char *start,
+                               akin_error *err) {
     cli_head head = cli_source_head(&reader->source);
-    const head_text copy = text_of(head);
-    const char *start = copy.text;
     reader->format = named;
     if (named == &cli_json || named == &cli_csv || named == &cli_tsv)
         return AKIN_OK;
@@ -255,34 +210,27 @@ static akin_status by_contents(cli_reader *reader, const cli_format *named, akin
         reader->format = &cli_word2vec;
     else if (is_written && named != &cli_jsonl && may_be_a_table(head))
         return by_delimiters(&reader->source, &reader->format, err);
-    return !named && json == &cli_jsonl ? by_first_list(&reader->source, &reader->format, err)
-                                        : AKIN_OK;
+    return !named && json == &cli_jsonl
+               ? by_first_list(&reader->source, start + strspn(start, LEADING_SPACE),
+                               &reader->format, err)
+               : AKIN_OK;
 }
 
-static akin_status without_vectors(cli_reader *reader, const cli_format *named, akin_error *err) {
-    cli_head head = cli_source_head(&reader->source);
-    const head_text start = text_of(head);
-    const char first = start.text[strspn(start.text, LEADING_SPACE)];
-    if (!may_be_a_table(head))
-        return akin_fail(err, AKIN_INVALID, "%s is no text; ids and attributes come as JSON or CSV",
-                         reader->source.name);
-    reader->format = json_by_looks(start.text);
-    if (!reader->format)
-        reader->format = !first || first == '{'                      ? &cli_jsonl
-                         : named == &cli_jsonl || named == &cli_json ? named
-                                                                     : &cli_csv;
-    return AKIN_OK;
+static const cli_format *without_vectors(const cli_format *named, const char *start) {
+    const char first = start[strspn(start, LEADING_SPACE)];
+    const cli_format *json = json_by_looks(start);
+    if (json || !first || first == '{')
+        return json ? json : &cli_jsonl;
+    return named == &cli_jsonl || named == &cli_json ? named : &cli_csv;
 }
 
 /* A byte-order mark, and then ASCII. */
 static bool is_surely_utf16(cli_head head) {
-    bool little_endian = starts_with(head, "\xFF\xFE");
-    if (head.length < 6 || (!little_endian && !starts_with(head, "\xFE\xFF")))
-        return false;
-    for (size_t i = 2; i + 1 < akin_min(head.length, 16); i += 2)
-        if (!head.bytes[i + !little_endian] || head.bytes[i + little_endian])
-            return false;
-    return true;
+    const bool little_endian = starts_with(head, "\xFF\xFE");
+    bool is_ascii = head.length >= 6 && (little_endian || starts_with(head, "\xFE\xFF"));
+    for (size_t i = 2; is_ascii && i + 1 < akin_min(head.length, 16); i += 2)
+        is_ascii = head.bytes[i + !little_endian] && !head.bytes[i + little_endian];
+    return is_ascii;
 }
 
 /* Values may begin as gzip does, and so may a count of 559,903 rows. */
@@ -308,16 +256,11 @@ static bool is_pickle(cli_head head) {
 }
 
 static void note_extension(cli_reader *reader) {
-    const char *name = reader->source.name, *extension = cli_path_extension(name), *end = extension;
-    if (strcasecmp(extension, "gz") == 0) {
-        for (extension = --end; extension > name && !strchr("./", extension[-1]);)
-            extension--;
-        extension = extension > name && extension[-1] == '.' ? extension : end;
-    } else {
-        end += strlen(end);
-    }
-    snprintf(reader->extension, sizeof reader->extension, "%.*s", (int)(end - extension),
-             extension);
+    const char *name = reader->source.name;
+    const size_t gz = strcasecmp(cli_path_extension(name), "gz") == 0 ? strlen(".gz") : 0;
+    char plain[PATH_MAX];
+    snprintf(plain, sizeof plain, "%.*s", (int)(strlen(name) - gz), name);
+    snprintf(reader->extension, sizeof reader->extension, "%.15s", cli_path_extension(plain));
 }
 
 akin_status cli_format_detect(cli_reader *reader, const cli_reader_options *options,
@@ -327,9 +270,16 @@ akin_status cli_format_detect(cli_reader *reader, const cli_reader_options *opti
     const cli_format *named =
         options->format ? options->format : by_name(reader->extension, options);
     AKIN_TRY(decode(source, named, options->format != NULL, err));
-    if (options->no_vectors)
-        return without_vectors(reader, named, err);
     cli_head head = cli_source_head(source);
+    char start[600] = ""; /* The head, with NULs to spare after it. */
+    memcpy(start, head.bytes, akin_min(head.length, sizeof start - 2));
+    if (options->no_vectors && !may_be_a_table(head))
+        return akin_fail(err, AKIN_INVALID, "%s is no text; ids and attributes come as JSON or CSV",
+                         source->name);
+    if (options->no_vectors) {
+        reader->format = without_vectors(named, start);
+        return AKIN_OK;
+    }
     if (head.length == 0 && named != &cli_jsonl)
         return akin_fail(err, AKIN_INVALID, "%s is empty; check the step that wrote it",
                          source->name);
@@ -337,7 +287,7 @@ akin_status cli_format_detect(cli_reader *reader, const cli_reader_options *opti
     const foreign_format *foreign = options->format ? NULL : foreign_of(head, reader->extension);
     reader->format = options->format ? options->format : foreign ? NULL : by_magic(head);
     if (!reader->format && !foreign)
-        AKIN_TRY(by_contents(reader, named, err));
+        AKIN_TRY(by_contents(reader, named, start, err));
     if (reader->format)
         return AKIN_OK;
     foreign = !foreign && is_pickle(head) ? pickle : foreign;

@@ -5,7 +5,6 @@
 #include "client/cli/formats/lines.h"
 #include "client/cli/formats/numbers.h"
 
-#include <ctype.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -13,10 +12,8 @@
 
 typedef struct {
     cli_lines lines;
-    char *held; /* The first line, if it had to be read past and is a row. */
-    size_t held_number;
-    bool pending, has_words;
-    cli_labels labels;
+    bool pending, has_words, keeps_last_row;
+    cli_line_ends ends;
 } glove;
 
 /* Reads up to `most` numbers backwards, into the end of `values`, since a word may hold spaces or
@@ -24,10 +21,10 @@ typedef struct {
 static size_t take_numbers(const char *text, size_t most, double *values, size_t *before) {
     size_t count = 0, end = strlen(text);
     for (;; count++) {
-        while (end && strchr(BLANKS, text[end - 1]))
+        while (end && (text[end - 1] == ' ' || text[end - 1] == '\t'))
             end--;
         size_t start = end;
-        while (start && !strchr(BLANKS, text[start - 1]))
+        while (start && text[start - 1] != ' ' && text[start - 1] != '\t')
             start--;
         double value;
         if (count == most || cli_scan_number(text + start, false, &value) != text + end)
@@ -42,7 +39,8 @@ static size_t take_numbers(const char *text, size_t most, double *values, size_t
 
 static bool is_comment(const char *text) {
     size_t before;
-    return *text == '#' && (take_numbers(text, SIZE_MAX, NULL, &before) == 0 || before > 1);
+    return *text == '#' &&
+           (take_numbers(text, SIZE_MAX, NULL, &before) == 0 || (before > 1 && text[1] == ' '));
 }
 
 static akin_status next_line(glove *self, akin_error *err) {
@@ -52,8 +50,8 @@ static akin_status next_line(glove *self, akin_error *err) {
     return AKIN_OK;
 }
 
-/* The first line is held if it may be two counts, and the next decides. */
-static akin_status read_counts(cli_reader *reader, bool *has_counts, akin_error *err) {
+/* A first line of two integers has the rows and the dimension, unless the next is like it. */
+static akin_status read_counts(cli_reader *reader, akin_error *err) {
     glove *self = reader->state;
     const char *text = self->lines.text;
     double counts[2];
@@ -61,53 +59,49 @@ static akin_status read_counts(cli_reader *reader, bool *has_counts, akin_error 
     if (text[strspn(text, "0123456789" BLANKS)] || take_numbers(text, 2, counts, &before) < 2 ||
         before || counts[0] > 1e15 || counts[1] < 1 || counts[1] > AKIN_MAX_DIM)
         return AKIN_OK;
-    self->held_number = self->lines.number;
-    if (!(self->held = strdup(text)))
-        return akin_fail(err, AKIN_EXHAUSTED, "no memory to read %s", reader->contents.name);
     AKIN_TRY(cli_lines_next(&self->lines, &self->pending, err));
-    size_t numbers = self->pending ? take_numbers(self->lines.text, SIZE_MAX, NULL, &before) : 2;
-    *has_counts = numbers != 2 || before;
-    reader->contents.dim = *has_counts ? (size_t)counts[1] : 2;
-    if (*has_counts) {
-        reader->contents.rows = (size_t)counts[0];
-        free(self->held);
-        self->held = NULL;
-    }
-    return AKIN_OK;
-}
-
-/* Integers before fractions may be the rows' ids, as in a graph's embeddings, or values. */
-static akin_status may_start_with_ids(cli_source *source, bool *out, akin_error *err) {
-    cli_head sample;
-    AKIN_TRY(cli_source_sample(source, &sample, &(bool){false}, err));
-    bool varies = false;
-    for (size_t at = 0; at < sample.length; at++) {
-        size_t digits = 0;
-        while (at + digits < sample.length && isdigit(sample.bytes[at + digits]))
-            digits++;
-        if (at + digits < sample.length && sample.bytes[at + digits] > ' ')
-            return AKIN_OK;
-        varies |= memcmp(sample.bytes + at, sample.bytes, digits) != 0;
-        while (at < sample.length && sample.bytes[at] != '\n')
-            at++;
-    }
-    *out = varies && memchr(sample.bytes, '.', sample.length);
-    return AKIN_OK;
-}
-
-/* Without counts, the first row shows the dimension and whether there are words. */
-static akin_status measure_row(cli_reader *reader, const cli_reader_options *options,
-                               bool may_have_ids, akin_error *err) {
-    glove *self = reader->state;
-    size_t before, numbers = take_numbers(self->lines.text, SIZE_MAX, NULL, &before),
-                   expected = options->dim ? options->dim : options->default_dim;
     self->has_words =
-        before || options->format == &cli_glove || (may_have_ids && numbers == expected + 1);
+        self->pending && (take_numbers(self->lines.text, 3, NULL, &before) != 2 || before);
+    reader->contents.dim = (size_t)counts[1];
+    reader->contents.rows = self->has_words ? (size_t)counts[0] : CLI_UNKNOWN_ROWS;
+    return AKIN_OK;
+}
+
+static akin_status restart(glove *self, akin_error *err) {
+    self->lines.number = 0;
+    AKIN_TRY(cli_source_rewind(self->lines.source, err));
+    return next_line(self, err);
+}
+
+/* Without counts, the lines start with words if most do: some words are numbers, but a few words
+ * among numbers may be broken values. Integers before fractions may be ids, or values. */
+static akin_status survey(cli_reader *reader, const cli_reader_options *options, akin_error *err) {
+    glove *self = reader->state;
+    size_t rows = 0, words = 0, integers = 0, before;
+    bool has_fractions = false, varies = false;
+    AKIN_TRY(restart(self, err));
+    for (double last = 0, own = 0; self->pending; rows++, last = own) {
+        const char *line = self->lines.text + strspn(self->lines.text, BLANKS),
+                   *end = cli_scan_number(line, false, &own);
+        const bool is_a_word = !end || !strchr(BLANKS, *end);
+        words += is_a_word;
+        integers += !is_a_word && line + strspn(line, "0123456789") == end;
+        varies |= rows && own != last;
+        has_fractions |= strchr(line, '.') != NULL;
+        AKIN_TRY(next_line(self, err));
+    }
+    AKIN_TRY(restart(self, err));
+    const size_t numbers = take_numbers(self->lines.text, SIZE_MAX, NULL, &before),
+                 expected = options->dim ? options->dim : options->default_dim;
+    const bool may_have_ids = integers == rows && varies && has_fractions;
+    self->has_words = (2 * words >= rows && 2 * words + integers > rows) ||
+                      options->format == &cli_glove || (may_have_ids && numbers == expected + 1);
     reader->contents.dim = numbers - (self->has_words && !before);
-    if (numbers == 0)
+    if (numbers == 0 || (before && !self->has_words))
         akin_error_set(err, AKIN_INVALID,
-                       "it does not end in numbers; if this is no list of vectors, name the "
-                       "format with --format");
+                       "it is unlike the lines of numbers; if it is a title, give --skip-lines "
+                       "%zu, and if each line begins with a word, --format glove",
+                       self->lines.number);
     else if (may_have_ids && !self->has_words && !options->no_ids && numbers != expected)
         akin_error_set(err, AKIN_INVALID,
                        "its first number could be an id or a value; say which, with --format "
@@ -119,21 +113,19 @@ static akin_status measure_row(cli_reader *reader, const cli_reader_options *opt
 
 static akin_status glove_open(cli_reader *reader, const cli_reader_options *options,
                               akin_error *err) {
-    AKIN_TRY(cli_make_state(reader, sizeof(glove), err));
     glove *self = reader->state;
     self->lines.source = &reader->source;
-    reader->element = cli_element_native(AKIN_F64);
-    bool may_have_ids = false;
-    AKIN_TRY(may_start_with_ids(&reader->source, &may_have_ids, err));
+    self->lines.skip_lines = options->text.skip_lines;
+    self->keeps_last_row = options->text.keeps_last_row;
+    AKIN_TRY(cli_source_sample(&reader->source, &(cli_head){0}, err));
     AKIN_TRY(next_line(self, err));
     if (!self->pending)
         return akin_fail(err, AKIN_INVALID, "%s has no rows", reader->contents.name);
-    AKIN_TRY(read_counts(reader, &self->has_words, err));
-    bool has_counts = self->has_words;
-    if (!reader->contents.dim)
-        AKIN_TRY(measure_row(reader, options, may_have_ids, err));
-    self->labels.file = reader->contents.name;
-    reader->contents.labels = self->has_words && !options->no_ids ? &self->labels : NULL;
+    AKIN_TRY(read_counts(reader, err));
+    const bool has_counts = self->has_words;
+    if (!has_counts)
+        AKIN_TRY(survey(reader, options, err));
+    reader->contents.labels = self->has_words && !options->no_ids ? &reader->labels : NULL;
     reader->contents.is_guess = true;
     cli_describe(reader, "%s",
                  has_counts        ? "word2vec or fastText text"
@@ -143,28 +135,27 @@ static akin_status glove_open(cli_reader *reader, const cli_reader_options *opti
     return cli_set_dim(reader, reader->contents.dim, err);
 }
 
-static akin_status take_row(cli_reader *reader, char *text, size_t line, double *out,
-                            akin_error *err) {
+static akin_status take_row(cli_reader *reader, double *out, akin_error *err) {
     glove *self = reader->state;
+    char *text = self->lines.text;
     size_t dim = reader->contents.dim, before, spare, count = take_numbers(text, dim, out, &before);
-    if (strchr(text, '\r'))
-        return akin_fail(err, AKIN_INVALID, "lines must end in LF or CRLF, not CR alone");
+    if (!self->keeps_last_row)
+        AKIN_TRY(cli_check_line_end(&self->ends, text, self->lines.lacks_break, err));
+    const char *unless =
+        self->has_words ? "" : "; if each line begins with a word, give --format glove";
     if (count < dim || (self->has_words && !before))
-        return akin_fail(err, AKIN_INVALID, "it must %s %zu numbers, but %s",
-                         self->has_words ? "have a word and" : "have", dim,
-                         count < dim && before ? "has fewer, or one that is none" : "has fewer");
+        return akin_fail(err, AKIN_INVALID, "it must have %s%zu numbers, but has fewer%s",
+                         self->has_words ? "a word and " : "", dim, unless);
     text[before] = 0;
     /* Only a word of its own may be a number; else the row is too long. */
     if (self->has_words ? take_numbers(text, 1, NULL, &spare) && spare : before)
-        return akin_fail(
-            err, AKIN_INVALID, "it has more than %zu numbers%s", dim,
-            self->has_words ? "" : "; if each line begins with a word, give --format glove");
+        return akin_fail(err, AKIN_INVALID, "it has more than %zu numbers%s", dim, unless);
     AKIN_TRY(cli_check_finite(out, dim, err));
     if (!reader->contents.labels)
         return AKIN_OK;
-    cli_label label = {.line = line};
+    cli_label label = {.line = self->lines.number};
     AKIN_TRY(cli_label_set_string(&label, text + strspn(text, BLANKS), err));
-    cli_labels_add(&self->labels, &label);
+    cli_labels_add(&reader->labels, &label);
     return AKIN_OK;
 }
 
@@ -172,17 +163,10 @@ static akin_status glove_read(cli_reader *reader, void *out, size_t capacity, si
                               akin_error *err) {
     glove *self = reader->state;
     const cli_contents *contents = &reader->contents;
-    cli_labels_clear(&self->labels);
-    for (*rows = 0; *rows < capacity && (self->held || self->pending); ++*rows) {
-        size_t line = self->held ? self->held_number : self->lines.number;
-        if (take_row(reader, self->held ? self->held : self->lines.text, line,
-                     (double *)out + *rows * contents->dim, err) != AKIN_OK)
-            return akin_fail(err, err->status, "%s, line %zu: %s", contents->name, line,
-                             err->message);
-        if (!self->held)
-            AKIN_TRY(next_line(self, err));
-        free(self->held);
-        self->held = NULL;
+    for (*rows = 0; *rows < capacity && self->pending; ++*rows) {
+        if (take_row(reader, (double *)out + *rows * contents->dim, err) != AKIN_OK)
+            return cli_lines_blame(&self->lines, err);
+        AKIN_TRY(next_line(self, err));
     }
     size_t total = reader->next_row + *rows;
     if (contents->rows == CLI_UNKNOWN_ROWS ||
@@ -195,10 +179,7 @@ static akin_status glove_read(cli_reader *reader, void *out, size_t capacity, si
 }
 
 static void glove_close(void *state) {
-    glove *self = state;
-    cli_labels_clear(&self->labels);
-    free(self->lines.text);
-    free(self->held);
+    free(((glove *)state)->lines.text);
 }
 
-const cli_format cli_glove = {"glove", glove_open, glove_read, glove_close, .is_text = true};
+const cli_format cli_glove = {"glove", glove_open, glove_read, glove_close, CLI_TEXT_FORMAT(glove)};

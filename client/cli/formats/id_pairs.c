@@ -3,15 +3,7 @@
 #include "client/cli/formats/csv_text.h"
 
 #include <ctype.h>
-#include <stdlib.h>
 #include <string.h>
-
-enum { SAMPLE_ROWS = 200 };
-
-akin_status cli_id_pairs_blame(const cli_id_pairs *pairs, akin_error *err) {
-    return akin_fail(err, err->status, "%s, line %zu: %s", pairs->records.source->name,
-                     pairs->record.line, err->message);
-}
 
 /* Less the empty cells at its end. */
 static size_t width_of(const cli_csv_record *record) {
@@ -31,8 +23,9 @@ static bool has_an_integer(const cli_csv_record *record) {
 }
 
 static bool is_own_header(const cli_csv_record *record) {
-    static const char names[] = "a\0b\0score";
-    return record->length >= sizeof names && memcmp(record->text, names, sizeof names) == 0;
+    return record->count >= 3 && strcmp(cli_csv_text(record, 0), "a") == 0 &&
+           strcmp(cli_csv_text(record, 1), "b") == 0 &&
+           strcmp(cli_csv_text(record, 2), "score") == 0;
 }
 
 /* Any text may be a string id, so among those only what is above a header can be a title. */
@@ -50,39 +43,9 @@ static bool is_above_the_pairs(cli_id_pairs *self) {
     return is_text;
 }
 
-static size_t count_pairs(cli_csv_records records, cli_csv_record *record) {
-    size_t pairs = 0;
-    akin_error flaw; /* It waits until reading gets there. */
-    for (size_t i = 0; i < SAMPLE_ROWS && cli_csv_next(&records, record, &flaw) == AKIN_OK; i++) {
-        if (is_own_header(record))
-            return SAMPLE_ROWS;
-        pairs += width_of(record) == 2;
-    }
-    return pairs;
-}
-
-/* Ids may hold any of them, so the first that makes the most pairs wins. */
-static akin_status choose_delimiter(cli_id_pairs *self, akin_error *err) {
-    cli_head sample;
-    AKIN_TRY(cli_source_sample(self->records.source, &sample, &(bool){false}, err));
-    cli_source *memory = malloc(sizeof *memory);
-    if (!memory)
-        return akin_fail(err, AKIN_EXHAUSTED, "no memory to read %s", self->records.source->name);
-    size_t most = 0;
-    self->records.delimiter = ',';
-    for (const char *each = ",\t;|"; *each; each++) {
-        cli_source_open_bytes(memory, "", sample);
-        size_t pairs = count_pairs((cli_csv_records){memory, .delimiter = *each}, &self->record);
-        if (pairs > most)
-            self->records.delimiter = *each;
-        most = akin_max(most, pairs);
-    }
-    free(memory);
-    return AKIN_OK;
-}
-
 static akin_status find_first_pair(cli_id_pairs *self, akin_error *err) {
-    AKIN_TRY(choose_delimiter(self, err));
+    AKIN_TRY(cli_csv_find_delimiter(&self->records, &(size_t){0}, err));
+    AKIN_TRY(cli_source_rewind(self->records.source, err));
     do
         AKIN_TRY(cli_csv_next(&self->records, &self->record, err));
     while (self->record.count && is_above_the_pairs(self));
@@ -94,8 +57,8 @@ static akin_status find_first_pair(cli_id_pairs *self, akin_error *err) {
 
 akin_status cli_id_pairs_next(cli_id_pairs *pairs, const char *ids[2], bool *got, akin_error *err) {
     const cli_csv_record *record = &pairs->record;
-    AKIN_TRY(pairs->records.delimiter ? cli_csv_next(&pairs->records, &pairs->record, err)
-                                      : find_first_pair(pairs, err));
+    AKIN_TRY(pairs->records.lines_read ? cli_csv_next(&pairs->records, &pairs->record, err)
+                                       : find_first_pair(pairs, err));
     *got = record->count > 0;
     size_t width = pairs->has_scores ? akin_min(width_of(record), 2) : width_of(record);
     for (size_t i = 0; *got && i < 2; i++) {
@@ -106,7 +69,7 @@ akin_status cli_id_pairs_next(cli_id_pairs *pairs, const char *ids[2], bool *got
         akin_error_set(err, AKIN_INVALID,
                        "it must have two ids with a comma between them, and quotes around an id "
                        "that has a comma; a header needs --header");
-        return cli_id_pairs_blame(pairs, err);
+        return cli_lines_blame(&record->lines, err);
     }
     return AKIN_OK;
 }

@@ -3,7 +3,8 @@
 
 #include "client/cli/formats/csv_records.h"
 
-/* The caller sets the source of the first, and the next two; and frees the record in the end. */
+/* The caller sets up the first, whose delimiter may be 0, and the next two; and frees the record in
+ * the end. */
 typedef struct {
     cli_csv_records records;
     bool has_header;
@@ -15,5 +16,3 @@ typedef struct {
 
 /* The ids last until the next call. */
 akin_status cli_id_pairs_next(cli_id_pairs *pairs, const char *ids[2], bool *got, akin_error *err);
-/* Puts the file's name and the pair's line before the message in *err. */
-akin_status cli_id_pairs_blame(const cli_id_pairs *pairs, akin_error *err);

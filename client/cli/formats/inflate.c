@@ -10,6 +10,7 @@ typedef struct {
     cli_layer layer;
     z_stream stream;
     bool is_within; /* A stream has begun, and not ended. */
+    bool has_ended; /* One has, so that zeros may follow: tapes and some writers pad with them. */
 } inflating;
 
 typedef struct {
@@ -35,12 +36,17 @@ static akin_status read_inflated(cli_layer *layer, void *out, size_t size, size_
         AKIN_TRY(cli_source_peek(&layer->below, &in, err));
         if (in.length == 0 && !self->is_within)
             break;
+        if (self->has_ended && !self->is_within && *in.bytes == 0) {
+            cli_source_skip(&layer->below, 1);
+            continue;
+        }
         stream->next_in = (Bytef *)in.bytes;
         stream->avail_in = (uInt)in.length;
         int result = inflate(stream, Z_NO_FLUSH);
         cli_source_skip(&layer->below, in.length - stream->avail_in);
         *got = (size_t)(stream->next_out - (Bytef *)out);
         self->is_within = result != Z_STREAM_END;
+        self->has_ended |= result == Z_STREAM_END;
         if (result == Z_STREAM_END)
             inflateReset(stream);
         else if (result != Z_OK)

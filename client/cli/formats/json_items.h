@@ -1,5 +1,5 @@
-/* The rows of JSON that is laid out in any way: the items of one array, or values one after
- * another. */
+/* The rows of JSON that is laid out in any way: the items of one array, values one after
+ * another, or the members of one object whose keys are the ids. */
 #pragma once
 
 #include "client/cli/formats/lines.h"
@@ -13,6 +13,7 @@ typedef struct {
         CLI_AFTER_AN_ITEM,
         CLI_AFTER_ITEMS
     } place;
+    bool is_a_map; /* The caller sets this. */
     size_t newlines;
 } cli_json_items;
 

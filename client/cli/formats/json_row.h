@@ -4,15 +4,20 @@
 #include "client/cli/formats/lines.h"
 #include "client/cli/formats/reader.h"
 
+enum { CLI_JSON_KEY_BYTES = 128 };
+
+/* The key of the vector may be a path, such as data.embedding. */
 typedef struct {
-    char id[128], vector[128];
+    char id[CLI_JSON_KEY_BYTES], vector[CLI_JSON_KEY_BYTES];
     bool no_ids, string_ids;
-    bool drops_id, drops_vector; /* Those keys are there, but the options name others. */
+    /* How usual the names are. A later row with a more usual one would have changed the choice. */
+    size_t id_rank, vector_rank;
 } cli_json_keys;
 
 /* Finds a file's keys from its first row. Rows may have fields instead of a vector, or neither. */
-akin_status cli_json_find_keys(const cli_lines *lines, const cli_reader_options *options,
-                               bool with_vector, cli_json_keys *out, akin_error *err);
+akin_status cli_json_find_keys(cli_reader *reader, const cli_lines *lines,
+                               const cli_reader_options *options, cli_json_keys *out,
+                               akin_error *err);
 
 typedef struct {
     double *values; /* Takes the first `capacity` of them. */

@@ -1,6 +1,5 @@
 #include "client/cli/formats/labels.h"
 
-#include "client/json/scan.h"
 #include "protocol/common.h"
 #include "protocol/text.h"
 
@@ -11,13 +10,13 @@
 /* So that the filters of a batch of queries fit one request. */
 #define BATCH_BYTES AKIN_MIB
 
-akin_status cli_label_set_string(cli_label *label, const char *id, akin_error *err) {
-    size_t size = strlen(id);
-    if (size < 1 || size > AKIN_MAX_ID_BYTES || !akin_text_is_utf8(id, size))
-        return akin_fail(err, AKIN_INVALID, "its id \"%.60s\" must be 1 to %d bytes of UTF-8", id,
-                         AKIN_MAX_ID_BYTES);
+akin_status cli_label_set_bytes(cli_label *label, const char *id, size_t size, akin_error *err) {
+    if (size < 1 || size > AKIN_MAX_ID_BYTES || memchr(id, 0, size) || !akin_text_is_utf8(id, size))
+        return akin_fail(err, AKIN_INVALID,
+                         "its id \"%.*s\" must be 1 to %d bytes of UTF-8, without a NUL",
+                         (int)akin_min(size, 60), id, AKIN_MAX_ID_BYTES);
     label->kind = AKIN_IDS_STRING;
-    label->string = strdup(id);
+    label->string = strndup(id, size);
     return label->string ? AKIN_OK : akin_fail(err, AKIN_EXHAUSTED, "no memory for its id");
 }
 
@@ -44,17 +43,17 @@ static const char *id_of_kind(akin_id_kind kind) {
     return kind == AKIN_IDS_INTEGER ? "an integer id" : kind ? "a string id" : "no \"id\"";
 }
 
-/* `akin get --json` nests attributes, and MongoDB's updates do; here that is seldom meant. */
+/* `akin get --json` nests attributes, which is seldom meant here, but products have that key too.
+ */
 static void warn_of_nesting(cli_labels *labels, const cli_label *row) {
-    static const char *const keys[] = {"\"attributes\"", "\"$set\""};
-    for (size_t i = 0; row->attributes && !labels->has_warned && i < AKIN_COUNT(keys); i++) {
-        labels->has_warned = strncmp(row->attributes + 1, keys[i], strlen(keys[i])) == 0;
-        if (labels->has_warned)
-            fprintf(stderr,
-                    "akin: line %zu: %s is stored as one attribute of that name; attributes go "
-                    "beside \"id\", as akin export writes them\n",
-                    row->line, keys[i]);
-    }
+    if (labels->has_warned || !row->attributes ||
+        strncmp(row->attributes, "{\"attributes\"", 13) != 0)
+        return;
+    labels->has_warned = true;
+    fprintf(stderr,
+            "akin: line %zu: \"attributes\" is stored as one attribute of that name; attributes go "
+            "beside \"id\", as akin export writes them\n",
+            row->line);
 }
 
 akin_status cli_labels_gather(cli_labels *labels, akin_rows *rows, akin_error *err) {
@@ -89,35 +88,36 @@ akin_status cli_labels_blame(const cli_labels *labels, size_t first, akin_error 
                      err->message);
 }
 
-static bool has_key(akin_json json, const char *wanted) {
+static bool has_key(akin_json json, cli_key_test *passes, void *context) {
     bool more, found = false;
     akin_error err; /* The text has been parsed before. */
     akin_json_string key;
     for (size_t i = 0; !found && akin_json_next(&json, "{}", i, &more, &err) == AKIN_OK && more &&
                        akin_json_read_key(&json, &key, &err) == AKIN_OK;
          i++) {
-        found = akin_json_is(&key, wanted) && akin_json_peek(&json) != 'n';
+        found = akin_json_peek(&json) != 'n' && passes(&key, json, context);
         free(key.decoded);
         akin_json_copy(&json, NULL, NULL, &err);
     }
     return found;
 }
 
-const cli_label *cli_labels_find_key(const cli_labels *labels, const char *key) {
+const cli_label *cli_labels_find(const cli_labels *labels, cli_key_test *passes, void *context) {
     for (const cli_label *row = labels->rows; row < labels->rows + labels->count; row++)
-        if (row->attributes && has_key((akin_json){row->attributes}, key))
+        if (row->attributes && has_key((akin_json){row->attributes}, passes, context))
             return row;
     return NULL;
 }
 
-const cli_label *cli_labels_find_filter(const cli_labels *labels, const char **key) {
+static bool is_a_filter(const akin_json_string *key, akin_json value, void *name) {
     static const char *const keys[] = {"where", "only", "exclude"};
-    for (size_t i = 0; i < AKIN_COUNT(keys); i++) {
-        const cli_label *row = cli_labels_find_key(labels, keys[i]);
-        if (row) {
-            *key = keys[i];
-            return row;
-        }
-    }
-    return NULL;
+    (void)value;
+    for (size_t i = 0; i < AKIN_COUNT(keys); i++)
+        if (akin_json_is(key, keys[i]))
+            return (*(const char **)name = keys[i]);
+    return false;
+}
+
+const cli_label *cli_labels_find_filter(const cli_labels *labels, const char **key) {
+    return cli_labels_find(labels, is_a_filter, key);
 }

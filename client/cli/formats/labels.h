@@ -2,6 +2,7 @@
 #pragma once
 
 #include "akin.h"
+#include "client/json/scan.h"
 #include "protocol/error.h"
 #include "protocol/ids.h"
 
@@ -20,7 +21,7 @@ typedef struct {
     const char *file;
     cli_label first;   /* The kind and line of the file's first row. */
     bool has_no_lines; /* A binary file, whose rows stand in for them. */
-    bool has_warned, has_doubted_a_key;
+    bool has_warned;
     size_t count, bytes;
     cli_label rows[CLI_LABEL_ROWS];
 
@@ -31,14 +32,16 @@ typedef struct {
 } cli_labels;
 
 /* Checks the id, and copies it. */
-akin_status cli_label_set_string(cli_label *label, const char *id, akin_error *err);
+akin_status cli_label_set_bytes(cli_label *label, const char *id, size_t size, akin_error *err);
+#define cli_label_set_string(label, id, err) cli_label_set_bytes(label, id, strlen(id), err)
 
 /* Takes over the label's strings. */
 void cli_labels_add(cli_labels *labels, const cli_label *label);
 bool cli_labels_are_full(const cli_labels *labels);
 void cli_labels_clear(cli_labels *labels);
-/* The first row with that attribute, other than as null; or NULL. */
-const cli_label *cli_labels_find_key(const cli_labels *labels, const char *key);
+typedef bool cli_key_test(const akin_json_string *key, akin_json value, void *context);
+/* The first row with an attribute that is not null and passes; or NULL. */
+const cli_label *cli_labels_find(const cli_labels *labels, cli_key_test *passes, void *context);
 /* A row with a "where", an "only" or an "exclude", which *key takes; or NULL. */
 const cli_label *cli_labels_find_filter(const cli_labels *labels, const char **key);
 

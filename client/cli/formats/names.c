@@ -3,6 +3,7 @@
 #include "protocol/common.h"
 #include "protocol/shape.h"
 
+#include <ctype.h>
 #include <stdio.h>
 #include <string.h>
 #include <strings.h>
@@ -11,7 +12,7 @@ enum { SUITS = 1, WANTED = 1000 };
 
 static size_t rank_in(const char *const *names, size_t count, const char *name) {
     for (size_t i = 0; i < count; i++)
-        if (strcasecmp(name, names[i]) == 0)
+        if (tolower((unsigned char)*name) == *names[i] && strcasecmp(name, names[i]) == 0)
             return 2 * (count - i) + (strcmp(name, names[i]) == 0);
     return 0;
 }
@@ -29,6 +30,32 @@ size_t cli_rank_as_vector(const char *name) {
     size_t rank = rank_in(names, AKIN_COUNT(names), name);
     /* Such as ada_embedding. */
     return rank ? rank : last_word && rank_in(names, AKIN_COUNT(names) - 1, last_word + 1);
+}
+
+size_t cli_stem_of(const char *name) {
+    size_t stem = strlen(name);
+    while (stem && isdigit((unsigned char)name[stem - 1]))
+        stem--;
+    return name[stem] ? stem : SIZE_MAX;
+}
+
+bool cli_is_component_name(const char *name) {
+    char stem[64];
+    size_t length = cli_stem_of(name);
+    if (length >= sizeof stem)
+        return false;
+    snprintf(stem, sizeof stem, "%.*s", (int)length - (length && strchr("_.- ", name[length - 1])),
+             name);
+    return cli_rank_as_vector(stem);
+}
+
+bool cli_is_label_name(const char *name) {
+    static const char *const words[] = {"id",     "index", "idx",    "level_0",  "level_1", "label",
+                                        "labels", "class", "target", "category", "cluster", "year"};
+    const char *last_word = name + strlen(name);
+    while (last_word > name && !strchr("_ .", last_word[-1]))
+        last_word--;
+    return rank_in(words, AKIN_COUNT(words), name) || rank_in(words, AKIN_COUNT(words), last_word);
 }
 
 static void list(cli_pick *pick, const char *name, const char *detail) {
@@ -79,14 +106,8 @@ akin_status cli_pick_settle(const cli_pick *pick, const char *file, const char *
         return akin_fail(err, AKIN_INVALID, "%s has no %s that holds vectors", file, noun);
     return akin_fail(
         err, AKIN_INVALID,
-        "in %s, more than one %s could be the vectors; name one with --vector-column: %s", file,
-        noun, pick->names);
-}
-
-akin_status cli_pick_settle_tensor(const cli_pick *pick, const char *file, akin_error *err) {
-    if (!pick->merit || !pick->ties)
-        return cli_pick_settle(pick, file, "array", err);
-    return akin_fail(err, AKIN_INVALID,
-                     "%s has several arrays; name one as FILE:NAME, or with --vector-column: %s",
-                     file, pick->names);
+        pick->rank
+            ? "in %s, more than one %s could be the vectors; name one with --vector-column: %s"
+            : "%s has several %ss; name one as FILE:NAME, or with --vector-column: %s",
+        file, noun, pick->names);
 }

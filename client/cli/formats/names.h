@@ -6,6 +6,12 @@
 /* How usual a name is for that, in any letter case: the higher the more, and 0 for not at all. */
 size_t cli_rank_as_id(const char *name);
 size_t cli_rank_as_vector(const char *name);
+/* The length of "emb_" in emb_7, or SIZE_MAX if the name does not end in a number. */
+size_t cli_stem_of(const char *name);
+/* Whether it is a usual name of vectors and then a number, as emb_7 is. */
+bool cli_is_component_name(const char *name);
+/* Whether numbers under that name tell rows apart or group them, and so are no part of a vector. */
+bool cli_is_label_name(const char *name);
 
 /* Start it at zero, but for the first two. Offer it every candidate, and then settle it. */
 typedef struct {
@@ -25,8 +31,7 @@ bool cli_pick_is_named(const cli_pick *pick);
 akin_status cli_pick_settle(const cli_pick *pick, const char *file, const char *noun,
                             akin_error *err);
 
-/* The same two for a kernel's input. Any array of an archive could be that, so no name is usual and
- * `rank` is not needed. `sizes` has the first of them, up to AKIN_MAX_RANK. */
+/* The offer for a kernel's input. Any array of an archive could be that, so no name is usual and
+ * `rank` is NULL. `sizes` has the first of them, up to AKIN_MAX_RANK. */
 void cli_pick_offer_tensor(cli_pick *pick, size_t index, const char *name, size_t rank,
                            const size_t *sizes);
-akin_status cli_pick_settle_tensor(const cli_pick *pick, const char *file, akin_error *err);

@@ -53,7 +53,7 @@ akin_status cli_npy_read_header(cli_source *source, cli_npy_header *header, akin
     AKIN_TRY(read_header_length(source, &length, err));
     char *text = calloc((size_t)length + 1, 1);
     if (!text)
-        return akin_fail(err, AKIN_EXHAUSTED, "no memory to read %s", source->name);
+        return cli_no_memory(source->name, err);
     akin_status status = read_header_bytes(source, text, length, err);
     if (status == AKIN_OK && !cli_npy_header_parse(text, header))
         status = broken_header(source, err);
@@ -127,10 +127,8 @@ static bool tensor_element(const cli_npy_header *header, cli_element *out) {
     return is_integer;
 }
 
-akin_status cli_npy_begin_tensor(cli_reader *reader, akin_error *err) {
+static akin_status begin_tensor(cli_reader *reader, cli_npy_header header, akin_error *err) {
     cli_contents *file = &reader->contents;
-    cli_npy_header header = {0};
-    AKIN_TRY(cli_npy_read_header(&reader->source, &header, err));
     /* Of complex numbers, only those of long doubles are left to refuse. */
     if (!tensor_element(&header, &reader->element))
         return *code_of(&header) == 'c'
@@ -143,10 +141,12 @@ akin_status cli_npy_begin_tensor(cli_reader *reader, akin_error *err) {
     return cli_counted_begin_tensor(reader, header.rank, header.shape, err);
 }
 
-akin_status cli_npy_begin(cli_reader *reader, bool *by_column, akin_error *err) {
+akin_status cli_npy_begin(cli_reader *reader, const cli_reader_options *options, akin_error *err) {
     const char *name = reader->contents.name;
     cli_npy_header header = {0};
     AKIN_TRY(cli_npy_read_header(&reader->source, &header, err));
+    if (options->any_tensor)
+        return begin_tensor(reader, header, err);
     if (!cli_npy_element(&header, &reader->element))
         return refuse_dtype(name, &header, err);
     if (header.rank < 1 || header.rank > 2)
@@ -155,8 +155,8 @@ akin_status cli_npy_begin(cli_reader *reader, bool *by_column, akin_error *err) 
                          "reshape it to (rows, dim)",
                          name, header.rank);
     size_t rows = header.rank == 2 ? header.shape[0] : 1;
-    *by_column = header.fortran_order && rows > 1;
-    if (*by_column)
+    reader->by_column = header.fortran_order && rows > 1;
+    if (reader->by_column)
         AKIN_TRY(cli_source_make_seekable(&reader->source, err));
     return cli_counted_begin(reader, rows, header.shape[header.rank - 1], err);
 }
@@ -177,24 +177,12 @@ static akin_status read_by_column(cli_reader *reader, char *out, size_t rows, ak
     return AKIN_OK;
 }
 
-akin_status cli_npy_read(cli_reader *reader, bool by_column, void *out, size_t capacity,
-                         size_t *rows, akin_error *err) {
-    if (!by_column)
+akin_status cli_npy_read(cli_reader *reader, void *out, size_t capacity, size_t *rows,
+                         akin_error *err) {
+    if (!reader->by_column)
         return cli_counted_read(reader, out, capacity, rows, err);
     *rows = akin_min(capacity, reader->contents.rows - reader->next_row);
     return read_by_column(reader, out, *rows, err);
 }
 
-static akin_status npy_open(cli_reader *reader, const cli_reader_options *options,
-                            akin_error *err) {
-    AKIN_TRY(cli_make_state(reader, sizeof(bool), err));
-    return options->any_tensor ? cli_npy_begin_tensor(reader, err)
-                               : cli_npy_begin(reader, reader->state, err);
-}
-
-static akin_status npy_read(cli_reader *reader, void *out, size_t capacity, size_t *rows,
-                            akin_error *err) {
-    return cli_npy_read(reader, *(bool *)reader->state, out, capacity, rows, err);
-}
-
-const cli_format cli_npy = {"npy", npy_open, .read = npy_read};
+const cli_format cli_npy = {"npy", cli_npy_begin, .read = cli_npy_read};

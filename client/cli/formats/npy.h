@@ -9,9 +9,7 @@ akin_status cli_npy_read_header(cli_source *source, cli_npy_header *header, akin
 /* False if the dtype is no kind of number that akin reads. */
 bool cli_npy_element(const cli_npy_header *header, cli_element *out);
 
-/* For a source that is at its start. *by_column is for cli_npy_read. */
-akin_status cli_npy_begin(cli_reader *reader, bool *by_column, akin_error *err);
-/* In its place with `any_tensor`, which is never read by column. */
-akin_status cli_npy_begin_tensor(cli_reader *reader, akin_error *err);
-akin_status cli_npy_read(cli_reader *reader, bool by_column, void *out, size_t capacity,
-                         size_t *rows, akin_error *err);
+/* For a source that is at its start. These serve as a format's `open` and `read`. */
+akin_status cli_npy_begin(cli_reader *reader, const cli_reader_options *options, akin_error *err);
+akin_status cli_npy_read(cli_reader *reader, void *out, size_t capacity, size_t *rows,
+                         akin_error *err);

@@ -14,10 +14,9 @@ typedef struct {
     cli_source archive, ids;
     cli_zip_member members[MOST_ARRAYS];
     size_t count;
-    bool by_column, string_ids;
+    bool string_ids;
     cli_element id;  /* For text, only its size and byte order. */
     size_t id_units; /* Of text; else 0. */
-    cli_labels labels;
 } npz;
 
 static akin_status open_array(npz *self, size_t index, cli_npy_header *header, akin_error *err) {
@@ -55,7 +54,7 @@ static akin_status pick_tensor(npz *self, const cli_pick *ids, cli_pick *pick, a
         AKIN_TRY(open_array(self, i, &header, err));
         cli_pick_offer_tensor(pick, i, self->members[i].name, header.rank, header.shape);
     }
-    return cli_pick_settle_tensor(pick, self->archive.name, err);
+    return cli_pick_settle(pick, self->archive.name, "array", err);
 }
 
 static size_t ids_needed(const cli_contents *file) {
@@ -85,21 +84,18 @@ static akin_status open_ids(cli_reader *reader, size_t index, akin_error *err) {
         return akin_fail(err, AKIN_INVALID,
                          "%s: \"%s\" must have one id for each of the %zu rows; or give --no-ids",
                          reader->contents.name, name, ids_needed(&reader->contents));
-    self->labels.file = reader->contents.name;
-    self->labels.has_no_lines = true;
-    reader->contents.labels = &self->labels;
+    reader->contents.labels = &reader->labels;
     cli_describe(reader, ", ids in \"%s\"", name);
     return AKIN_OK;
 }
 
 static akin_status npz_open(cli_reader *reader, const cli_reader_options *options,
                             akin_error *err) {
-    AKIN_TRY(cli_make_state(reader, sizeof(npz), err));
     npz *self = reader->state;
     const char *file = reader->contents.name;
     self->archive = reader->source;
-    cli_source_open_bytes(&self->ids, file, (cli_head){self->archive.buffer, 0});
-    cli_source_open_bytes(&reader->source, file, (cli_head){self->archive.buffer, 0});
+    cli_source_open_empty(&self->ids, file);
+    cli_source_open_empty(&reader->source, file);
     AKIN_TRY(cli_zip_list(&self->archive, self->members, MOST_ARRAYS, &self->count, err));
     if (self->count > MOST_ARRAYS)
         return akin_fail(err, AKIN_INVALID,
@@ -111,8 +107,7 @@ static akin_status npz_open(cli_reader *reader, const cli_reader_options *option
     AKIN_TRY(options->any_tensor ? pick_tensor(self, &ids, &vectors, err)
                                  : cli_pick_settle(&vectors, file, "array", err));
     AKIN_TRY(cli_zip_open(&self->archive, &self->members[vectors.index], &reader->source, err));
-    AKIN_TRY(options->any_tensor ? cli_npy_begin_tensor(reader, err)
-                                 : cli_npy_begin(reader, &self->by_column, err));
+    AKIN_TRY(cli_npy_begin(reader, options, err));
     cli_describe(reader, "npz: %s in \"%s\"", options->any_tensor ? "values" : "vectors",
                  self->members[vectors.index].name);
     self->string_ids = options->string_ids;
@@ -127,11 +122,6 @@ static akin_status npz_open(cli_reader *reader, const cli_reader_options *option
     if (self->count > 1u + has_ids)
         cli_describe(reader, ", and the other arrays left out");
     return AKIN_OK;
-}
-
-static akin_status npz_read(cli_reader *reader, void *out, size_t capacity, size_t *rows,
-                            akin_error *err) {
-    return cli_npy_read(reader, ((npz *)reader->state)->by_column, out, capacity, rows, err);
 }
 
 static char *put_utf8(char *to, uint64_t point) {
@@ -158,27 +148,20 @@ static akin_status read_id(npz *self, cli_label *out, akin_error *err) {
     *end = 0;
     if (self->id_units)
         return cli_label_set_string(out, text, err);
-    uint64_t bits = cli_load_bits(bytes, size),
-             sign = self->id.kind == CLI_SIGNED ? UINT64_C(1) << (8 * size - 1) : 0;
+    const bool fits = cli_integers_to_i64(self->id, bytes, 1, &out->integer) == 1;
     out->kind = AKIN_IDS_INTEGER;
-    out->integer = (int64_t)((bits ^ sign) - sign);
-    if (!self->string_ids && (sign || out->integer >= 0))
+    if (fits && !self->string_ids)
         return AKIN_OK;
-    if (!self->string_ids)
-        return akin_fail(err, AKIN_INVALID, "the id %" PRIu64 " is over 63 bits; give --string-ids",
-                         bits);
-    if (sign)
-        snprintf(text, sizeof text, "%" PRId64, out->integer);
-    else
-        snprintf(text, sizeof text, "%" PRIu64, bits);
-    return cli_label_set_string(out, text, err);
+    snprintf(text, sizeof text, fits ? "%" PRId64 : "%" PRIu64, out->integer);
+    return self->string_ids
+               ? cli_label_set_string(out, text, err)
+               : akin_fail(err, AKIN_INVALID, "the id %s is over 63 bits; give --string-ids", text);
 }
 
 static akin_status npz_label(cli_reader *reader, size_t rows, akin_error *err) {
     npz *self = reader->state;
     if (!reader->contents.labels)
         return AKIN_OK;
-    cli_labels_clear(&self->labels);
     /* A tensor is read by the value, so many of its rows go to one id. */
     const size_t step = rows ? reader->contents.rows / ids_needed(&reader->contents) : 1;
     for (size_t row = (reader->next_row - rows) / step; row < reader->next_row / step; row++) {
@@ -186,16 +169,16 @@ static akin_status npz_label(cli_reader *reader, size_t rows, akin_error *err) {
         if (read_id(self, &label, err) != AKIN_OK)
             return akin_fail(err, err->status, "%s, row %zu: %s", reader->contents.name, row,
                              err->message);
-        cli_labels_add(&self->labels, &label);
+        cli_labels_add(&reader->labels, &label);
     }
     return rows ? AKIN_OK : cli_source_drain(&self->ids, err); /* For its checksum. */
 }
 
 static void npz_close(void *state) {
     npz *self = state;
-    cli_labels_clear(&self->labels);
     cli_source_close(&self->ids);
     cli_source_close(&self->archive);
 }
 
-const cli_format cli_npz = {"npz", npz_open, npz_read, npz_close, npz_label, .has_names = true};
+const cli_format cli_npz = {"npz",     npz_open,    cli_npy_read,     npz_close,
+                            npz_label, sizeof(npz), .has_names = true};

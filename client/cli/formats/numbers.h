@@ -1,6 +1,7 @@
-/* Numbers, and lists of them, as people and programs write them in text. */
+/* Numbers, lists of them and dates, as people and programs write them in text. */
 #pragma once
 
+#include "client/cli/formats/text_options.h"
 #include "protocol/error.h"
 
 /* Reads one from the start of `text`, and returns where it ends; NULL if there is none. NaN and
@@ -11,6 +12,41 @@ bool cli_is_number(const char *text, bool decimal_comma, double *out);
 /* Whether it is a 64-bit integer that prints as that very text, unlike 007 and +7. */
 bool cli_is_plain_integer(const char *text, int64_t *out);
 
+/* A number in a table, where it may have marks for thousands too. */
+typedef struct {
+    char json[128];
+    bool is_integer;             /* As for cli_is_plain_integer. */
+    bool is_whole, has_fraction; /* 7.0 is both. An exponent counts as a fraction. */
+    bool has_marks, has_comma;   /* A point or a comma; and a comma. */
+    bool is_code; /* A number would lose some of it: 007, +4930123456, or over 64 bits. */
+} cli_numeral;
+
+/* Whether all of the text is a finite number with that decimal mark. It computes no value, and so
+ * is quick. */
+bool cli_read_numeral(const char *text, char decimal_mark, cli_numeral *out);
+
+typedef struct {
+    unsigned orders;     /* Those of `orders` under which the text is a date; 0 if it is none. */
+    bool is_ambiguous;   /* They give different dates. */
+    bool has_short_year; /* Which is taken to be from 1969 to 2068. */
+    char iso[64];        /* In ISO 8601, as the text itself if it is in that already. */
+} cli_date;
+
+cli_date cli_read_date(const char *text, unsigned orders);
+
+/* How the lines of a file have ended so far. Start it at zero. */
+typedef struct {
+    size_t lines, exponents, bare_points, decimals;
+    bool decimals_vary, pads_exponents;
+} cli_line_ends;
+
+/* Takes each line that ends in a number. It refuses one without a line break whose number stops
+ * short of how all the others are written. */
+akin_status cli_check_line_end(cli_line_ends *ends, const char *line, bool lacks_break,
+                               akin_error *err);
+
+/* Whether it starts as a list does, so that one with a flaw further on counts too. */
+bool cli_looks_like_a_list(const char *text);
 /* A list as Python, NumPy, PyTorch, pgvector or PostgreSQL prints it, or bare numbers. `values`
  * takes the first `capacity`, and *count how many there are. */
 akin_status cli_read_list(const char *text, double *values, size_t capacity, size_t *count,

@@ -20,6 +20,17 @@ static akin_status check_options(const cli_reader *reader, const cli_reader_opti
                                  akin_error *err) {
     const cli_contents *contents = &reader->contents;
     size_t rank = contents->shape.rank, dim = rank ? contents->shape.of[rank - 1] : contents->dim;
+    bool is_table = reader->format == &cli_csv || reader->format == &cli_tsv;
+    const char *unfit = NULL;
+    if ((options->has_header || options->has_no_header) && !is_table)
+        unfit = "header";
+    if ((options->id_name || options->vector_name) && !reader->format->has_names)
+        unfit = "named columns";
+    if (options->text.skip_lines && !is_table && reader->format != &cli_glove)
+        unfit = "titles to skip";
+    if (unfit)
+        return akin_fail(err, AKIN_INVALID, "%s is read as %s, which has no %s", contents->name,
+                         reader->format->name, unfit);
     if (options->dim && options->dim != dim)
         return akin_fail(err, AKIN_INVALID,
                          "%s has dimension %zu, not %zu; leave --dim out for this file",
@@ -39,13 +50,6 @@ void cli_describe(cli_reader *reader, const char *format, ...) {
               arguments);
     va_end(arguments);
     akin_text_defuse(text);
-}
-
-akin_status cli_make_state(cli_reader *reader, size_t bytes, akin_error *err) {
-    reader->state = calloc(1, bytes);
-    return reader->state
-               ? AKIN_OK
-               : akin_fail(err, AKIN_EXHAUSTED, "no memory to read %s", reader->contents.name);
 }
 
 akin_status cli_set_dim(cli_reader *reader, size_t dim, akin_error *err) {
@@ -73,34 +77,23 @@ akin_status cli_take_expected_dim(cli_reader *reader, const cli_reader_options *
                      contents->name);
 }
 
-static akin_status check_names(const cli_reader *reader, const cli_reader_options *options,
-                               akin_error *err) {
-    bool is_table = reader->format == &cli_csv || reader->format == &cli_tsv;
-    const char *unfit = (options->has_header || options->has_no_header) && !is_table ? "header"
-                        : (options->id_name || options->vector_name) && !reader->format->has_names
-                            ? "named columns"
-                            : NULL;
-    return unfit ? akin_fail(err, AKIN_INVALID, "%s is read as %s, which has no %s",
-                             reader->contents.name, reader->format->name, unfit)
-                 : AKIN_OK;
-}
-
 static akin_status start(cli_reader *reader, const char *path, const cli_reader_options *options,
                          akin_error *err) {
     AKIN_TRY(cli_source_open(&reader->source, path, err));
     reader->contents = (cli_contents){.name = reader->source.name, .rows = CLI_UNKNOWN_ROWS};
     reader->may_round = options->may_round;
     AKIN_TRY(cli_format_detect(reader, options, err));
-    AKIN_TRY(check_names(reader, options, err));
+    reader->element = reader->format->element;
+    reader->labels.file = reader->source.name;
+    reader->labels.has_no_lines = !reader->format->is_text;
+    if (!(reader->state = calloc(1, reader->format->state_size + 1)))
+        return cli_no_memory(path, err);
     AKIN_TRY(reader->format->open(reader, options, err));
     if (!reader->contents.reading[0])
         cli_describe(reader, "%s", reader->format->name);
     reader->contents.type = reader->element.type;
-    if (reader->element.kind != CLI_NATIVE) {
-        reader->unconverted = malloc(UNCONVERTED_BYTES);
-        if (!reader->unconverted)
-            return akin_fail(err, AKIN_EXHAUSTED, "no memory to read %s", reader->contents.name);
-    }
+    if (reader->element.kind != CLI_NATIVE && !(reader->unconverted = malloc(UNCONVERTED_BYTES)))
+        return cli_no_memory(path, err);
     return check_options(reader, options, err);
 }
 
@@ -108,7 +101,7 @@ akin_status cli_reader_open(const char *path, const cli_reader_options *options,
                             akin_error *err) {
     cli_reader *reader = calloc(1, sizeof *reader);
     if (!reader)
-        return akin_fail(err, AKIN_EXHAUSTED, "no memory to read %s", path);
+        return cli_no_memory(path, err);
     akin_status status = start(reader, path, options, err);
     if (status == AKIN_OK)
         *out = reader;
@@ -161,6 +154,7 @@ akin_status cli_reader_read(cli_reader *reader, void *out, size_t capacity, size
                             akin_error *err) {
     bool is_native = reader->element.kind == CLI_NATIVE;
     size_t done = 0;
+    cli_labels_clear(&reader->labels);
     if (reader->contents.labels)
         capacity = akin_min(capacity, CLI_LABEL_ROWS);
     if (is_native)
@@ -180,6 +174,7 @@ void cli_reader_close(cli_reader *reader) {
     cli_source_close(&reader->source);
     if (reader->state && reader->format->close)
         reader->format->close(reader->state);
+    cli_labels_clear(&reader->labels);
     free(reader->unconverted);
     free(reader->state);
     free(reader);

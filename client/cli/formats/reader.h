@@ -3,13 +3,14 @@
 #pragma once
 
 #include "client/cli/formats/labels.h"
+#include "client/cli/formats/text_options.h"
 #include "protocol/fields.h"
 #include "protocol/shape.h"
 
 #define CLI_UNKNOWN_ROWS SIZE_MAX
 #define CLI_FORMAT_NAMES                                                                          \
     "npy, npz, safetensors, fvecs, bvecs, ivecs, fbin, u8bin, i8bin, f16bin, ibin, jsonl, json, " \
-    "csv, tsv, glove, word2vec or raw"
+    "json-map, csv, tsv, glove, word2vec or raw"
 
 #define CLI_UNWANTED_VECTOR                                                                     \
     "it has a vector, but this file is for ids and attributes alone; take the vectors out, or " \
@@ -40,6 +41,7 @@ typedef struct {
     bool skips_labels;       /* Nobody will look at them, so an archive's ids need not fit. */
     bool expects_string_ids; /* Only for text that does not say which kind it has. */
     bool has_header, has_no_header;
+    cli_text_options text;
 } cli_reader_options;
 
 typedef struct {
@@ -67,6 +69,12 @@ const cli_contents *cli_reader_contents(const cli_reader *reader);
  * their labels take much room. */
 akin_status cli_reader_read(cli_reader *reader, void *out, size_t capacity, size_t *rows,
                             akin_error *err);
+/* The same for a file without vectors. Its labels have no rows only at the end. */
+static inline akin_status cli_meta_read(cli_reader *meta, size_t most, cli_labels **out,
+                                        akin_error *err) {
+    *out = cli_reader_contents(meta)->labels;
+    return cli_reader_read(meta, &(double){0}, most, &(size_t){0}, err);
+}
 void cli_reader_close(cli_reader *reader);
 
 /* What follows the last dot of the file's own name, or "". */

@@ -122,7 +122,7 @@ akin_status cli_safetensors_begin(cli_safetensors *file, akin_error *err) {
         return akin_fail(err, AKIN_INVALID, "%s is cut short, within its header", source->name);
     char *header = calloc(length + 1, 1);
     if (!header)
-        return akin_fail(err, AKIN_EXHAUSTED, "no memory to read %s", source->name);
+        return cli_no_memory(source->name, err);
     akin_status status = cli_source_read_at(source, header, length, sizeof length, err);
     if (status == AKIN_OK && (status = parse_header(file, (akin_json){header}, err)) != AKIN_OK)
         akin_error_set(err, status, "in the header of %s, %s", source->name, err->message);
@@ -183,6 +183,6 @@ akin_status cli_safetensors_read(cli_safetensors *file, const cli_tensor *tensor
     void *values = malloc(bytes + 1);
     *out = (akin_matrix){tensor->type, tensor->shape[0], tensor->shape[1], values};
     if (!values)
-        return akin_fail(err, AKIN_EXHAUSTED, "no memory to read %s", file->source.name);
+        return cli_no_memory(file->source.name, err);
     return cli_source_read_at(&file->source, values, bytes, file->data_at + tensor->begin, err);
 }

@@ -31,7 +31,8 @@ static akin_status read_some(cli_source *source, void *out, size_t size, size_t 
 
 static akin_status refill(cli_source *source, akin_error *err) {
     source->start = source->end = 0;
-    return read_some(source, source->buffer, LARGE_READ, &source->end, err);
+    return source->is_held ? AKIN_OK
+                           : read_some(source, source->buffer, LARGE_READ, &source->end, err);
 }
 
 static akin_status measure(cli_source *source, akin_error *err) {
@@ -48,7 +49,7 @@ static akin_status measure(cli_source *source, akin_error *err) {
 }
 
 /* Leaves the buffer's pages untouched. */
-static void reset(cli_source *source, const char *name) {
+void cli_source_open_empty(cli_source *source, const char *name) {
     memset(source, 0, offsetof(cli_source, buffer));
     source->name = name;
     source->fd = -1;
@@ -62,7 +63,7 @@ static akin_status fill_to(cli_source *source, size_t size, akin_error *err) {
 
 akin_status cli_source_open(cli_source *source, const char *path, akin_error *err) {
     bool standard = strcmp(path, "-") == 0;
-    reset(source, standard ? "standard input" : path);
+    cli_source_open_empty(source, standard ? "standard input" : path);
     if (standard && isatty(STDIN_FILENO))
         return akin_fail(err, AKIN_INVALID,
                          "standard input is a terminal; pipe the data into it, or name a file");
@@ -90,9 +91,9 @@ void cli_source_close(cli_source *source) {
 
 akin_status cli_source_wrap(cli_source *source, cli_layer *layer, akin_error *err) {
     if (!layer)
-        return akin_fail(err, AKIN_EXHAUSTED, "no memory to read %s", source->name);
+        return cli_no_memory(source->name, err);
     memcpy(&layer->below, source, offsetof(cli_source, buffer) + source->end);
-    reset(source, source->name);
+    cli_source_open_empty(source, source->name);
     source->layer = layer;
     return fill_to(source, HEAD_BYTES, err);
 }
@@ -112,7 +113,7 @@ static akin_status read_slice(cli_layer *layer, void *out, size_t size, size_t *
 
 akin_status cli_source_open_slice(cli_source *slice, const cli_source *whole, size_t first,
                                   size_t size, akin_error *err) {
-    reset(slice, whole->name);
+    cli_source_open_empty(slice, whole->name);
     if (first > whole->size || size > whole->size - first)
         return akin_fail(err, AKIN_INVALID, "%s is cut short or damaged; copy or write it again",
                          whole->name);
@@ -129,16 +130,11 @@ akin_status cli_source_open_slice(cli_source *slice, const cli_source *whole, si
     return cli_source_wrap(slice, (cli_layer *)self, err);
 }
 
-void cli_source_open_bytes(cli_source *source, const char *name, cli_head bytes) {
-    reset(source, name);
-    source->end = bytes.length;
-    memcpy(source->buffer, bytes.bytes, bytes.length);
-}
-
-akin_status cli_source_sample(cli_source *source, cli_head *out, bool *is_all, akin_error *err) {
-    AKIN_TRY(fill_to(source, sizeof source->buffer, err));
+akin_status cli_source_sample(cli_source *source, cli_head *out, akin_error *err) {
+    AKIN_TRY(source->is_held ? AKIN_OK : fill_to(source, sizeof source->buffer, err));
     *out = (cli_head){source->buffer, source->end};
-    *is_all = source->end < sizeof source->buffer;
+    source->is_held = !source->seekable && source->end < sizeof source->buffer;
+    source->size = source->is_held ? source->end : source->size;
     return AKIN_OK;
 }
 
@@ -174,15 +170,6 @@ akin_status cli_source_read(cli_source *source, void *out, size_t size, size_t *
         AKIN_TRY(take_some(source, (char *)out + done, size - done, &step, err));
     source->position += done;
     *got = done;
-    return AKIN_OK;
-}
-
-akin_status cli_source_read_up_to(cli_source *source, char last, cli_head *out, akin_error *err) {
-    AKIN_TRY(cli_source_peek(source, out, err));
-    const unsigned char *found = memchr(out->bytes, last, out->length);
-    if (found)
-        out->length = (size_t)(found - out->bytes) + 1;
-    cli_source_skip(source, out->length);
     return AKIN_OK;
 }
 
@@ -234,6 +221,21 @@ akin_status cli_source_make_seekable(cli_source *source, akin_error *err) {
     source->seekable = true;
     source->origin = -(off_t)source->position;
     return status;
+}
+
+akin_status cli_source_rewind(cli_source *source, akin_error *err) {
+    if (!source->seekable && !source->is_held) {
+        if (source->position != source->start)
+            return akin_fail(err, AKIN_LIMIT, "%s has no whole row in its first MiB", source->name);
+        source->start = source->position = 0;
+        AKIN_TRY(cli_source_sample(source, &(cli_head){0}, err));
+        AKIN_TRY(source->is_held ? AKIN_OK : cli_source_make_seekable(source, err));
+    }
+    source->start = source->position = 0;
+    source->end = source->is_held ? source->size : 0;
+    if (source->is_held || lseek(source->fd, source->origin, SEEK_SET) >= 0)
+        return AKIN_OK;
+    return cannot_read(source, err);
 }
 
 akin_status cli_source_read_at(cli_source *source, void *out, size_t size, size_t position,

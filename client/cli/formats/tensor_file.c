@@ -34,7 +34,7 @@ static akin_status begin_tensor(cli_reader *reader, const char *wanted, akin_err
     for (size_t i = 0; i < file->count; i++)
         cli_pick_offer_tensor(&pick, i, file->tensors[i].name, file->tensors[i].rank,
                               file->tensors[i].shape);
-    AKIN_TRY(cli_pick_settle_tensor(&pick, reader->contents.name, err));
+    AKIN_TRY(cli_pick_settle(&pick, reader->contents.name, "array", err));
 
     const cli_tensor *tensor = &file->tensors[pick.index];
     AKIN_TRY(cli_safetensors_element(file, tensor, &reader->element, err));
@@ -44,11 +44,10 @@ static akin_status begin_tensor(cli_reader *reader, const char *wanted, akin_err
 
 static akin_status tensor_open(cli_reader *reader, const cli_reader_options *options,
                                akin_error *err) {
-    AKIN_TRY(cli_make_state(reader, sizeof(cli_safetensors), err));
     cli_safetensors *file = reader->state;
     const char *name = reader->contents.name;
     file->source = reader->source;
-    cli_source_open_bytes(&reader->source, name, (cli_head){file->source.buffer, 0});
+    cli_source_open_empty(&reader->source, name);
     if (options->id_name && !options->skips_labels)
         return akin_fail(err, AKIN_INVALID, "ids cannot come from %s; give them with --meta", name);
     AKIN_TRY(cli_safetensors_begin(file, err));
@@ -59,5 +58,9 @@ static void tensor_close(void *state) {
     cli_source_close(&((cli_safetensors *)state)->source);
 }
 
-const cli_format cli_safetensors_format = {"safetensors", tensor_open, cli_counted_read,
-                                           tensor_close, .has_names = true};
+const cli_format cli_safetensors_format = {"safetensors",
+                                           tensor_open,
+                                           cli_counted_read,
+                                           tensor_close,
+                                           .state_size = sizeof(cli_safetensors),
+                                           .has_names = true};

@@ -26,31 +26,15 @@ static akin_status ends_within_a_row(const cli_reader *reader, size_t size, akin
                      reader->contents.name, size, size / record, record, size % record);
 }
 
-/* The size is no multiple of a row's. If the last row starts where it should, the file was cut;
- * if not, look for the row where the dimension changes. */
+/* The size is no multiple of a row's: the dimension changes in some row, or the file was cut. */
 static akin_status explain_size(cli_reader *reader, akin_error *err) {
-    cli_source *source = &reader->source;
-    size_t record = record_bytes(reader), last = (source->size - sizeof(int32_t)) / record;
     int32_t dim = 0;
-    AKIN_TRY(cli_source_read_at(source, &dim, sizeof dim, last * record, err));
-    if (dim == (int32_t)reader->contents.dim)
-        return ends_within_a_row(reader, source->size, err);
-
-    for (size_t row = 1; row < last; row++) {
-        int32_t earlier = 0;
-        AKIN_TRY(cli_source_read_at(source, &earlier, sizeof earlier, row * record, err));
-        AKIN_TRY(check_dim(reader, row, earlier, err));
+    for (size_t row = 1, at; (at = row * record_bytes(reader)) + sizeof dim <= reader->source.size;
+         row++) {
+        AKIN_TRY(cli_source_read_at(&reader->source, &dim, sizeof dim, at, err));
+        AKIN_TRY(check_dim(reader, row, dim, err));
     }
-    size_t last_row_bytes = source->size - last * record - sizeof dim;
-    if (dim > 0 && (size_t)dim * reader->element.size == last_row_bytes)
-        return check_dim(reader, last, dim, err);
-    return ends_within_a_row(reader, source->size, err);
-}
-
-static cli_element element_of(const cli_format *format) {
-    if (format == &cli_ivecs)
-        return cli_element_integer(CLI_SIGNED, sizeof(int32_t));
-    return cli_element_native(format == &cli_bvecs ? AKIN_U8 : AKIN_F32);
+    return ends_within_a_row(reader, reader->source.size, err);
 }
 
 static akin_status vecs_open(cli_reader *reader, const cli_reader_options *options,
@@ -68,7 +52,6 @@ static akin_status vecs_open(cli_reader *reader, const cli_reader_options *optio
                          "%s: row 0 has dimension %" PRId32 ", but akin takes 1 to %d; if this is "
                          "no %s file, name its format with --format",
                          reader->contents.name, dim, AKIN_MAX_DIM, reader->format->name);
-    reader->element = element_of(reader->format);
     reader->contents.dim = (size_t)dim;
     if (!reader->source.seekable)
         return AKIN_OK;
@@ -97,6 +80,6 @@ static akin_status vecs_read(cli_reader *reader, void *out, size_t capacity, siz
     return AKIN_OK;
 }
 
-const cli_format cli_fvecs = {"fvecs", vecs_open, .read = vecs_read};
-const cli_format cli_bvecs = {"bvecs", vecs_open, .read = vecs_read};
-const cli_format cli_ivecs = {"ivecs", vecs_open, .read = vecs_read};
+const cli_format cli_fvecs = {"fvecs", vecs_open, vecs_read, CLI_VALUES(NATIVE, F32, 4)};
+const cli_format cli_bvecs = {"bvecs", vecs_open, vecs_read, CLI_VALUES(NATIVE, U8, 1)};
+const cli_format cli_ivecs = {"ivecs", vecs_open, vecs_read, CLI_VALUES(SIGNED, F32, 4)};

@@ -1,16 +1,11 @@
 #include "client/cli/formats/whole.h"
 
-#include "client/cli/formats/meta.h"
-#include "protocol/common.h"
+#include "client/cli/formats/source.h"
 
 #include <stdlib.h>
 #include <string.h>
 
 #define FIRST_BYTES (256 * AKIN_KIB)
-
-static akin_status no_memory(const char *file, akin_error *err) {
-    return akin_fail(err, AKIN_EXHAUSTED, "no memory to hold all of %s; split it", file);
-}
 
 static bool make_room(cli_all_labels *all, size_t count) {
     if (count <= all->capacity)
@@ -32,7 +27,7 @@ static akin_status keep_labels(cli_all_labels *all, cli_labels *batch, akin_erro
     akin_rows rows;
     AKIN_TRY(cli_labels_gather(batch, &rows, err));
     if (!make_room(all, all->count + batch->count))
-        return no_memory(batch->file, err);
+        return cli_no_memory(batch->file, err);
     if (!all->own_filter)
         cli_labels_find_filter(batch, &all->own_filter);
     for (cli_label *row = batch->rows; row < batch->rows + batch->count; row++, all->count++) {
@@ -60,7 +55,7 @@ static akin_status read_rows(cli_reader *reader, bool with_labels, cli_whole *wh
             /* With a row to spare, for the read that finds the end. */
             capacity = akin_min(akin_max(2 * capacity, FIRST_BYTES / row_bytes), file->rows) + 1;
             if (!(values = reallocarray(values, capacity, row_bytes)))
-                return no_memory(file->name, err);
+                return cli_no_memory(file->name, err);
             whole->array.data = values;
         }
         AKIN_TRY(cli_reader_read(reader, values + *rows * row_bytes, capacity - *rows, &got, err));
@@ -81,7 +76,7 @@ static akin_status reorder(akin_array *array, const cli_contents *file, akin_err
     size_t index[AKIN_MAX_RANK] = {0}, strides[AKIN_MAX_RANK];
     char *ordered = malloc(count * size + 1);
     if (!ordered)
-        return no_memory(file->name, err);
+        return cli_no_memory(file->name, err);
     for (size_t axis = 0; axis < shape->rank; axis++)
         strides[axis] = akin_shape_span(shape, 0, axis);
     for (size_t to = 0, from = 0; to < count; to++) {

@@ -22,6 +22,6 @@ typedef struct {
 
 /* For a reader that was opened with `any_tensor`. The values come in C order. */
 akin_status cli_whole_read(cli_reader *reader, bool with_labels, cli_whole *whole, akin_error *err);
-/* For one from cli_meta_open. */
+/* For one that was opened with `no_vectors`. */
 akin_status cli_whole_read_meta(cli_reader *meta, cli_whole *whole, akin_error *err);
 void cli_whole_free(cli_whole *whole);

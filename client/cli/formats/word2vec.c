@@ -8,27 +8,20 @@
 /* Reads up to `last`, which becomes the text's end. */
 static akin_status read_text(cli_source *source, char last, char *out, size_t capacity,
                              akin_error *err) {
-    for (size_t length = 0;;) {
-        cli_head piece;
-        AKIN_TRY(cli_source_read_up_to(source, last, &piece, err));
-        if (piece.length == 0 || piece.length > capacity - length ||
-            memchr(piece.bytes, 0, piece.length))
-            return akin_fail(err, AKIN_INVALID,
-                             piece.length ? "it has no word where one should be"
-                                          : "it is cut short");
-        memcpy(out + length, piece.bytes, piece.length);
-        length += piece.length;
-        if (out[length - 1] == last) {
-            out[length - 1] = 0;
+    for (size_t length = 0, got = 0;; length++) {
+        AKIN_TRY(cli_source_read(source, out + length, 1, &got, err));
+        if (got && out[length] == last) {
+            out[length] = 0;
             return AKIN_OK;
         }
+        if (!got || !out[length] || length + 1 == capacity)
+            return akin_fail(err, AKIN_INVALID,
+                             got ? "it has no word where one should be" : "it is cut short");
     }
 }
 
 static akin_status word2vec_open(cli_reader *reader, const cli_reader_options *options,
                                  akin_error *err) {
-    AKIN_TRY(cli_make_state(reader, sizeof(cli_labels), err));
-    cli_labels *labels = reader->state;
     char line[32], *end;
     if (read_text(&reader->source, '\n', line, sizeof line, err) != AKIN_OK ||
         line[strspn(line, "0123456789 \r")])
@@ -37,10 +30,7 @@ static akin_status word2vec_open(cli_reader *reader, const cli_reader_options *o
             "%s does not start with its rows and their dimension, as word2vec's files do",
             reader->contents.name);
     reader->contents.rows = akin_min(strtoull(line, &end, 10), SIZE_MAX / 2);
-    reader->element = cli_element_native(AKIN_F32);
-    labels->file = reader->contents.name;
-    labels->has_no_lines = true;
-    reader->contents.labels = options->no_ids ? NULL : labels;
+    reader->contents.labels = options->no_ids ? NULL : &reader->labels;
     cli_describe(reader, "binary word2vec%s", options->no_ids ? "" : ", with the words as ids");
     return cli_set_dim(reader, strtoull(end, NULL, 10), err);
 }
@@ -56,14 +46,13 @@ static akin_status read_row(cli_reader *reader, size_t row, void *out, akin_erro
         return AKIN_OK;
     cli_label label = {.line = row + 1};
     AKIN_TRY(cli_label_set_string(&label, word + (*word == '\n'), err));
-    cli_labels_add(reader->state, &label);
+    cli_labels_add(&reader->labels, &label);
     return AKIN_OK;
 }
 
 static akin_status word2vec_read(cli_reader *reader, void *out, size_t capacity, size_t *rows,
                                  akin_error *err) {
     const cli_contents *contents = &reader->contents;
-    cli_labels_clear(reader->state);
     *rows = akin_min(capacity, contents->rows - reader->next_row);
     for (size_t i = 0, row = reader->next_row; i < *rows; i++, row++)
         if (read_row(reader, row, (char *)out + i * cli_stored_row_bytes(reader), err) != AKIN_OK)
@@ -81,8 +70,5 @@ static akin_status word2vec_read(cli_reader *reader, void *out, size_t capacity,
                      contents->rows);
 }
 
-static void word2vec_close(void *state) {
-    cli_labels_clear(state);
-}
-
-const cli_format cli_word2vec = {"word2vec", word2vec_open, word2vec_read, .close = word2vec_close};
+const cli_format cli_word2vec = {"word2vec", word2vec_open, word2vec_read,
+                                 CLI_VALUES(NATIVE, F32, 4)};
