@@ -55,6 +55,8 @@ TEST(no_other_column_becomes_part_of_the_vector) {
         READS("n,emb_1,emb_0,a,b", {"7,2,1,8,9", "[1 2] {\"n\":7,\"a\":8,\"b\":9}"}),
         READS("x,y,z", {"0.5,1.5,1", "[0.5 1.5 1]"}, {"2.5,3.5,2", "[2.5 3.5 2]"}),
         REFUSES("FIRST:LAST", "a_emb_0,a_emb_1,b_emb_0,b_emb_1", {"1,2,3,4"}),
+        READS("index,0,1", {"0,0.5,1", "[0.5 1] {\"index\":0}"}, {"1,2,3", "[2 3] {\"index\":1}"}),
+        REFUSES("\"row\"", "row,x,y", {"0,1,2"}, {"1,3,4"}),
         READS("height,width", {"0.5,1", "[0.5 1]"}, {"2,1.5", "[2 1.5]"}),
         READS("id,vector", {"a,\"1,2\"", "\"a\" [1 2]"}, {"b,\"3,4\"", "\"b\" [3 4]"}),
         REFUSES("\"embedding\"", "n,embedding", {"0,AACAPw=="}, {"1,AAAAQA=="}),

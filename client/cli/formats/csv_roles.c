@@ -160,6 +160,7 @@ static bool assign_series(const cli_csv_table *self, const cli_csv_column *model
  * whole numbers beside fractions. Letters in a row, such as x, y, z, may hold any numbers. */
 static akin_status assign_span(const cli_csv_table *self, cli_csv_column *first,
                                cli_csv_column *last, size_t numbers, akin_error *err) {
+    const cli_csv_column *model = first < last && are_alike(first, first + 1) ? first : last;
     size_t fractions = 0;
     bool are_in_a_row = true;
     for (const cli_csv_column *column = first; column <= last; column++) {
@@ -175,7 +176,7 @@ static akin_status assign_span(const cli_csv_table *self, cli_csv_column *first,
             (self->has_header && column->role == CLI_CSV_UNUSED))
             continue;
         bool is_odd =
-            !are_alike(column, first) || (minds_wholes && !column->fractions &&
+            !are_alike(column, model) || (minds_wholes && !column->fractions &&
                                           (self->has_header || column == first || column == last));
         if (has_numbers(column) ? is_odd && numbers != self->expected_dim : column->filled > 0)
             return refuse_column(self, column, err);

@@ -151,22 +151,24 @@ static akin_status judge_top(cli_csv_table *self, size_t repeat_line, akin_error
         const bool is_typed = column->lists || column->numbers > column->texts,
                    is_number = cli_is_number(text, true, &(double){0});
         typed += is_typed;
-        names += is_typed && strcmp(text, left) != 0 && !cli_csv_is_missing(text, &options->text);
+        names += is_typed && !is_number && strcmp(text, left) != 0 &&
+                 !cli_csv_is_missing(text, &options->text);
         above_lists += is_number && column->lists;
         above_fractions += is_number && column->fractions;
     }
     const bool has_index = !*cli_csv_text(&self->top, 0) && top.filled > 1;
-    const bool shape_settles =
-        !top.numbers ? has_index || names > 1 || (!typed && self->rows)
-                     : top.first == 0 && (has_index || (above_lists && top.numbers == top.filled) ||
-                                          (above_fractions && top.numbers > 2));
-    self->has_header =
-        !options->has_no_header &&
-        (options->has_header || options->no_vectors ||
-         (top.merit && (shape_settles || (top.has_known_name && (top.filled > 1 || typed < 2)))));
+    const bool is_named = top.has_known_name && (top.filled > 1 || typed < 2);
+    const bool is_shaped = top.numbers
+                               ? top.first == 0 && (has_index || (names && top.numbers > 1) ||
+                                                    (above_lists && top.numbers == top.filled) ||
+                                                    (above_fractions && top.numbers > 2))
+                               : has_index || names > 1 || (!typed && self->rows);
     const bool is_a_row =
         top.numbers && (top.numbers == 1 || !self->rows ||
                         (top.first && (top.numbers == 2 || above_fractions < top.numbers)));
+    const bool is_promised = options->has_header || options->no_vectors;
+    self->has_header =
+        !options->has_no_header && (is_promised || (top.merit && (is_named || is_shaped)));
     if (self->has_header && repeat_line && (top.numbers < self->count || above_fractions))
         return akin_fail(err, AKIN_INVALID,
                          "%s, line %zu: it repeats the header; leave it out, with --skip-lines %zu",
