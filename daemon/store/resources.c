@@ -9,7 +9,7 @@ akin_status akin_resources_open(akin_resources *resources, akin_backend *backend
                                   options->host_limit};
     AKIN_TRY(akin_engine_start(backend, &engine, &resources->engine, err));
     AKIN_TRY(akin_disk_start(options->wake, options->context, &resources->disk, err));
-    resources->open_files.disk = resources->disk;
+    akin_open_files_init(&resources->open_files, resources->disk, options->attribute_bytes);
     return AKIN_OK;
 }
 

@@ -11,12 +11,16 @@
 /* Files then take half of the descriptors that connections leave free, at most. */
 enum { DESCRIPTOR_LIMIT_PER_FILE = 32 };
 
+/* SQLite's buffers and a batch of rows, while a file is being written. */
+#define BYTES_PER_FILE (3 * AKIN_MIB / 2)
+enum { MIN_OPEN_FILES = 4 }; /* However little memory there is, no disk thread need stand idle. */
+
 static void dispatch(akin_open_files *all);
 
-static size_t usable_slots(void) {
+static size_t usable_slots(const akin_open_files *all) {
     struct rlimit files = {0};
     getrlimit(RLIMIT_NOFILE, &files);
-    return akin_max(1, akin_min(AKIN_MAX_OPEN_FILES, files.rlim_cur / DESCRIPTOR_LIMIT_PER_FILE));
+    return akin_max(1, akin_min(all->limit, files.rlim_cur / DESCRIPTOR_LIMIT_PER_FILE));
 }
 
 static akin_file_slot *slot_of(akin_open_files *all, const void *owner) {
@@ -28,7 +32,7 @@ static akin_file_slot *slot_of(akin_open_files *all, const void *owner) {
 
 /* A free slot, else the one that has been idle longest, else NULL. */
 static akin_file_slot *choose_slot(akin_open_files *all) {
-    akin_file_slot *best = NULL, *end = all->slots + usable_slots();
+    akin_file_slot *best = NULL, *end = all->slots + usable_slots(all);
     for (akin_file_slot *slot = all->slots; slot < end; slot++)
         if (!slot->claim && !slot->has_job && (!best || slot->last_used < best->last_used))
             best = slot;
@@ -116,6 +120,11 @@ static void start_erasures(akin_open_files *all) {
 static void dispatch(akin_open_files *all) {
     serve_claims(all);
     start_erasures(all);
+}
+
+void akin_open_files_init(akin_open_files *all, akin_disk *disk, size_t attribute_bytes) {
+    size_t affordable = akin_max(MIN_OPEN_FILES, attribute_bytes / 10 / BYTES_PER_FILE);
+    *all = (akin_open_files){.disk = disk, .limit = akin_min(affordable, AKIN_MAX_OPEN_FILES)};
 }
 
 void akin_open_files_claim(akin_open_files *all, akin_file_claim *claim) {

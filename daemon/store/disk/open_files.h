@@ -33,15 +33,17 @@ typedef struct {
     akin_file *job_file; /* The job's own copy of `file`. */
 } akin_file_slot;
 
-/* Zero but for `disk` at first. */
 struct akin_open_files {
     akin_disk *disk;
+    size_t limit; /* How many slots memory allows. */
     akin_file_slot slots[AKIN_MAX_OPEN_FILES];
     akin_file_claim *first, *last; /* Waiting for a slot. */
     size_t claims;                 /* That have a slot. */
     double next_erasure;           /* Or 0. */
 };
 
+/* No limit counts what open files hold, so they keep to about a tenth of `attribute_bytes`. */
+void akin_open_files_init(akin_open_files *all, akin_disk *disk, size_t attribute_bytes);
 /* `granted` follows exactly once, perhaps at once. */
 void akin_open_files_claim(akin_open_files *all, akin_file_claim *claim);
 /* Ends a claim that was granted. `file` is NULL if the owner has none, or it is being deleted. */
