@@ -126,7 +126,7 @@ def test_cluster(reader, user):
         user.run(f"akin status --socket akin-{card}.sock --wait 60")
 
     def sh(block):
-        local = "--host 127.0.0.1 --no-dashboard --dashboard-address 127.0.0.1:0"
+        local = "--no-dashboard"
         script = block.text.replace("/run/akin", str(user.home))
         script = script.replace("dask scheduler", f"dask scheduler {local} --port 0")
         user.run(script.replace("dask worker", f"dask worker {local} --no-nanny"))

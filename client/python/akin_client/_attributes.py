@@ -104,7 +104,7 @@ def from_array(given: Any) -> Any:
     if is_a(given, "torch", "Tensor"):
         values, bits = from_torch(given)
         return _from_numpy(np.asarray(widen(values, bits)) if bits else values)
-    if is_a(given, "pandas", "Series", "Index"):
+    if is_a(given, "pandas", "Series", "Index") and not is_a(given, "pandas", "MultiIndex"):
         return _from_pandas(given)
     if is_a(given, "pandas.api.extensions", "ExtensionArray"):
         return _from_pandas(sys.modules["pandas"].Series(given))

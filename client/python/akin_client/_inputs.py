@@ -94,7 +94,7 @@ def _from_rows(rows: list[Any], what: str) -> Array:
     if rows:
         check_named_vector(rows[0], what)
     if rows and is_a(rows[0], "torch", "Tensor"):
-        rows = [row.detach().cpu().float() if row.is_floating_point() else row for row in rows]
+        rows = [from_torch(row.float() if row.is_floating_point() else row)[0] for row in rows]
     try:
         return np.asarray(rows)
     except InvalidError:  # From a chain among them.

@@ -28,6 +28,7 @@ from .results import Hits
 
 __all__ = ["AkinVectorStore"]
 
+_DEFAULT_NAME = "langchain"
 _LENGTH_ERROR = 0.05  # What storing a vector of length 1 as f8 can do to it.
 _INTEGER = re.compile(r"0|-?[1-9][0-9]{0,18}")
 
@@ -60,7 +61,7 @@ class AkinVectorStore(VectorStore):
     def __init__(
         self,
         embedding: Embeddings,
-        name: str = "langchain",
+        name: str = _DEFAULT_NAME,
         *,
         client: Client | None = None,
         text_key: str = "text",
@@ -95,7 +96,7 @@ class AkinVectorStore(VectorStore):
     ) -> AkinVectorStore:
         """Without a `name`, the store has a collection of its own, which goes with it."""
         store = cls(embedding, **kwargs)
-        if "name" not in kwargs:
+        if "name" not in kwargs and store.name == _DEFAULT_NAME:  # A subclass may have its own.
             if store._options.setdefault("ephemeral", True) is False:
                 raise InvalidError("a store that is to be kept needs a name=")
             store._temporary = TemporaryName(store.client.socket, "langchain")
