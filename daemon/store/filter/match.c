@@ -66,7 +66,7 @@ static answer is_operand(akin_matcher *self, const akin_node *node, const akin_d
     while (low < high && self->fuel > 0) {
         size_t middle = low + (high - low) / 2;
         int order = akin_datum_compare_heads(&value, &operands[middle]);
-        self->fuel -= akin_datum_cost(&value);
+        self->fuel -= 1 + akin_datum_cost(&value); /* An operand is seldom in the cache. */
         if (order == 0 && value.kind >= AKIN_LIST) {
             if (!search->is_comparing)
                 akin_comparison_begin(&search->comparison, &value, &operands[middle],

@@ -11,10 +11,11 @@
 #include <inttypes.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <xxhash.h>
 
-/* Keys with dots can make each path lead to very many places. Any update of a row without them
- * needs a fraction of this. */
-enum { MERGE_FUEL = 1 << 19 };
+/* A merge cannot pause, and keys with dots or long lists can give each path very many places to
+ * look at. So a pass has fuel for that search, of which following 1024 paths takes under half. */
+enum { MERGE_FUEL = 1 << 19, POSITION_COST = 8 };
 
 typedef struct {
     akin_datum path;
@@ -61,6 +62,12 @@ static akin_datum after(const akin_datum *text, size_t offset) {
     return (akin_datum){AKIN_TEXT, text->size - (uint32_t)offset, .bytes = text->bytes + offset};
 }
 
+static akin_datum first_part(akin_datum path) {
+    const uint8_t *dot = memchr(path.bytes, '.', path.size);
+    path.size = dot ? (uint32_t)(dot - path.bytes) : path.size;
+    return path;
+}
+
 /* By bytes, but with the dot lowest, so that a path is followed by all that lead through it. */
 static int compare_paths(const akin_datum *a, const akin_datum *b) {
     enum { STRIDE = 32 };
@@ -99,6 +106,45 @@ static edit_match match_key(merger *m, edit_range edits, const akin_datum *key) 
             break;
     }
     return (edit_match){exact, {low, high, edits.offset + key->size + 1}};
+}
+
+/* A Bloom filter of the first parts of a large map's edits. A nested map may have 200,000 keys, and
+ * searching the edits for each would hold up the loop. */
+typedef struct {
+    bool is_used;
+    akin_fuel search_cost;
+    uint64_t bits[512];
+} part_filter;
+
+/* The filter's address seeds the hash, so that keys cannot be chosen to collide. */
+static size_t bit_for(const part_filter *filter, const akin_datum *part) {
+    return XXH3_64bits_withSeed(part->bytes, part->size, (uintptr_t)filter) %
+           (8 * sizeof filter->bits);
+}
+
+static void fill_filter(merger *m, part_filter *filter, size_t keys, edit_range edits) {
+    filter->is_used = keys > 16;
+    filter->search_cost = (akin_fuel)akin_min((size_t)(edits.end - edits.first), 16);
+    if (!filter->is_used)
+        return;
+    memset(filter->bits, 0, sizeof filter->bits);
+    for (const edit *e = edits.first; e < edits.end; e++) {
+        akin_datum part = first_part(after(&e->path, edits.offset));
+        m->fuel -= akin_datum_cost(&part);
+        size_t bit = bit_for(filter, &part);
+        filter->bits[bit / 64] |= (uint64_t)1 << bit % 64;
+    }
+}
+
+static bool may_match(merger *m, const part_filter *filter, const akin_datum *key) {
+    if (!filter->is_used)
+        return true;
+    akin_datum part = first_part(*key);
+    size_t bit = bit_for(filter, &part);
+    bool is_set = filter->bits[bit / 64] >> bit % 64 & 1;
+    /* Only keys with dots can share a first part, and so pass in any number. */
+    m->fuel -= is_set && part.size < key->size ? filter->search_cost : 0;
+    return is_set;
 }
 
 static bool awaits_making(const edit *e) {
@@ -216,9 +262,7 @@ static akin_status make_value(merger *m, edit_match match, size_t depth) {
 
 static akin_status make_pairs(merger *m, edit_range edits, size_t depth, size_t *count) {
     for (edit *e; (e = first_to_make(edits)); edits.first = e + 1, ++*count) {
-        akin_datum key = after(&e->path, edits.offset);
-        const uint8_t *dot = memchr(key.bytes, '.', key.size);
-        key.size = dot ? (uint32_t)(dot - key.bytes) : key.size;
+        akin_datum key = first_part(after(&e->path, edits.offset));
         if (key.size == 0 && e->path.size > 0)
             return refuse(m, e, "a key with dots is a path, and this one has an empty part");
         if (depth == 1 && (akin_datum_is(&key, "id") || akin_datum_is(&key, "vector")))
@@ -271,10 +315,18 @@ static akin_status edit_value(merger *m, edit_match match, size_t depth) {
 
 static akin_status edit_map(merger *m, const akin_datum *map, edit_range edits, size_t depth,
                             size_t *count) {
+    part_filter filter;
+    fill_filter(m, &filter, map->size, edits);
+    AKIN_TRY(check_fuel(m));
     for (uint32_t i = 0; i < map->size; i++) {
         const uint8_t *pair = m->at;
         akin_datum key;
         m->at = akin_datum_next(pair, &key);
+        if (!may_match(m, &filter, &key)) {
+            skip_values(m, 1);
+            ++*count;
+            continue;
+        }
         edit_match match = match_key(m, edits, &key);
         bool goes = match.exact ? match.exact->removes : is_superseded(m, edits, match, &key);
         AKIN_TRY(check_fuel(m));
@@ -309,6 +361,7 @@ static akin_status find_positions(merger *m, const akin_datum *list, edit_range 
             return refuse(m, e, "it leads into a list; give a position, as in a.0");
         }
     }
+    m->fuel -= POSITION_COST * (edits.end - edits.first);
     qsort(positions, *count, sizeof *positions, order_positions);
     return check_fuel(m);
 }
