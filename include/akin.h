@@ -251,8 +251,8 @@ AKIN_API akin_status akin_add(akin_client *client, const char *name, const akin_
                               const akin_write_options *options, akin_write_result *result,
                               akin_error *err);
 
-/* Sets the given keys of each row's attributes, and removes those given as null. An unknown id
- * fails the write. */
+/* Sets the given keys of each row's attributes, and removes those given as null. A key with dots is
+ * a path. An unknown id fails the write, as does a vector or an operator such as $set. */
 AKIN_API akin_status akin_update(akin_client *client, const char *name, const akin_ids *ids,
                                  const char *const *attributes, uint64_t flags,
                                  akin_write_result *result, akin_error *err);

@@ -33,10 +33,10 @@ static bool row_passes(int value, model_attribute attribute, operator op, int a,
 }
 
 static void add_test(model *m, FILE *json, bool *passes) {
-    static const char *const paths[] = {"colour", "size", "tags", "doc.n"};
+    static const char *const paths[] = {"colour", "size", "tags", "doc.n", "when"};
     static const char *const names[] = {"eq",  "ne", "in",  "nin",   "gt",
                                         "gte", "lt", "lte", "exists"};
-    static const size_t ranges[] = {6, 400, 5, 300};
+    static const size_t ranges[] = {6, 400, 5, 300, 100};
     model_attribute attribute = model_below(m, ATTRIBUTES);
     operator op = model_below(m, OPERATORS);
     int a = (int)model_below(m, ranges[attribute]), b = (int)model_below(m, ranges[attribute]);
@@ -47,10 +47,10 @@ static void add_test(model *m, FILE *json, bool *passes) {
     if (op == EXISTS)
         fputs(a % 2 ? "true" : "false", json);
     else
-        model_print_value(json, attribute, a);
+        model_print_value(json, attribute, a, (int)model_below(m, 10));
     if (list) {
         fputc(',', json);
-        model_print_value(json, attribute, b);
+        model_print_value(json, attribute, b, (int)model_below(m, 10));
     }
     fputs(list ? "]}}" : op == BARE ? "}" : "}}", json);
     for (size_t i = 0; i < m->count; i++)

@@ -12,7 +12,7 @@ int64_t model_random_id(model *m) {
 }
 
 model_row model_random_row(model *m) {
-    static const size_t ranges[ATTRIBUTES] = {5, 400, 16, 300};
+    static const size_t ranges[ATTRIBUTES] = {5, 400, 16, 300, 100};
     model_row row = {.id = model_random_id(m)};
     row.seed = model_below(m, 5) ? random_bits(&m->random) : model_below(m, 8);
     for (int i = 0; i < ATTRIBUTES; i++)
@@ -32,11 +32,14 @@ void model_vector(const model *m, uint64_t seed, float *out) {
     }
 }
 
-void model_print_value(FILE *json, model_attribute attribute, int value) {
+void model_print_value(FILE *json, model_attribute attribute, int value, int zone) {
     if (attribute == COLOUR)
         fprintf(json, "\"c%d\"", value);
     else if (attribute == SIZE)
         fprintf(json, "%g", value / 2.0);
+    else if (attribute == WHEN)
+        fprintf(json, "\"2024-05-%02dT%02d:00+%02d\"", 1 + (value + zone) / 24, (value + zone) % 24,
+                zone);
     else
         fprintf(json, "%d", value);
 }
@@ -50,7 +53,7 @@ static void print_tags(FILE *json, int bits) {
 }
 
 char *model_json(const model_row *row) {
-    static const char *const keys[] = {"colour", "size", "tags", "doc"};
+    static const char *const keys[] = {"colour", "size", "tags", "doc", "when"};
     char *text;
     size_t size, printed = 0;
     FILE *json = open_memstream(&text, &size);
@@ -58,15 +61,16 @@ char *model_json(const model_row *row) {
     for (model_attribute i = 0; i < ATTRIBUTES; i++) {
         if (row->values[i] == MISSING)
             continue;
-        fprintf(json, "%s\"%s\": ", printed++ ? ", " : "", keys[i]);
+        bool is_path = i == DOC && row->has_path && row->values[i] != REMOVED;
+        fprintf(json, "%s\"%s\": ", printed++ ? ", " : "", is_path ? "doc.n" : keys[i]);
         if (row->values[i] == REMOVED)
             fputs("null", json);
         else if (i == TAGS)
             print_tags(json, row->values[i]);
-        else if (i == DOC)
+        else if (i == DOC && !is_path)
             fprintf(json, "{\"n\": %d}", row->values[i]);
         else
-            model_print_value(json, i, row->values[i]);
+            model_print_value(json, i, row->values[i], row->values[i] * 7 % 10);
     }
     fputc('}', json);
     fclose(json);

@@ -7,15 +7,16 @@
 #include <stdio.h>
 
 /* Each attribute is a number here, or MISSING. As JSON they are
- *   {"colour": "c3", "size": 7.5, "tags": [0, 2], "doc": {"n": 4}}
- * where the size is half its number, and the tags are its bits. */
-typedef enum { COLOUR, SIZE, TAGS, DOC, ATTRIBUTES } model_attribute;
+ *   {"colour": "c3", "size": 7.5, "tags": [0, 2], "doc": {"n": 4}, "when": "2024-05-02T07:00+03"}
+ * where the size is half its number, the tags are its bits, and the time is that many hours on. */
+typedef enum { COLOUR, SIZE, TAGS, DOC, WHEN, ATTRIBUTES } model_attribute;
 enum { MISSING = -1, REMOVED = -2, MODEL_ROWS = 1 << 16 };
 
 typedef struct {
     int64_t id;    /* With string ids, it is written "row 17". */
     uint64_t seed; /* Of its vector. */
     int values[ATTRIBUTES];
+    bool has_path; /* For an update: it is written with "doc.n": 4. */
 } model_row;
 
 typedef struct {
@@ -44,7 +45,8 @@ int64_t model_random_id(model *m);
 void model_vector(const model *m, uint64_t seed, float *out);
 /* The caller frees it. REMOVED is written as null. */
 char *model_json(const model_row *row);
-void model_print_value(FILE *json, model_attribute attribute, int value);
+/* A time is written in that zone, which is 0 to 9 hours east. */
+void model_print_value(FILE *json, model_attribute attribute, int value, int zone);
 
 model_row *model_find(model *m, int64_t id);
 /* Returns whether the row is new. */

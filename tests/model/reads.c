@@ -164,7 +164,7 @@ static void check_hits(const model *m, const search *s, size_t query) {
 }
 
 void model_check_search(model *m, akin_client *client) {
-    static const char *const paths[] = {"colour", "size", "tags", "doc.n", NULL};
+    static const char *const paths[] = {"colour", "size", "tags", "doc.n", "when", NULL};
     akin_error err;
     size_t dim = m->shape.dim, count = 1 + model_below(m, model_below(m, 6) ? 4 : 140);
     float *rows = calloc(m->count * dim + 1, sizeof *rows);

@@ -95,6 +95,7 @@ static void update(run *r) {
         model_row *row = &m->rows[model_below(m, m->count)];
         int *given = b.rows[i].values;
         b.rows[i].id = row->id;
+        b.rows[i].has_path = !flags && model_below(m, 2);
         for (int a = 0; a < ATTRIBUTES; a++) {
             given[a] = flags || model_below(m, 2) ? given[a]
                        : model_below(m, 3)        ? MISSING

@@ -1,6 +1,7 @@
 /* The language of filters, and what searches make of them. */
 #include "protocol/common.h"
 #include "tests/support/small.h"
+#include "tests/support/spelling.h"
 #include "tests/support/test.h"
 
 #include <stdio.h>
@@ -52,14 +53,6 @@ static const char *const judged[][2] = {
     {"{'$not': {'a': {'$exists': true}}}", "5"},
 };
 
-static const char *as_json(const char *text) {
-    static char json[256];
-    snprintf(json, sizeof json, "%s", text);
-    for (char *at = json; (at = strchr(at, '\''));)
-        *at = '"';
-    return json;
-}
-
 static akin_client *add_documents(void) {
     akin_client *client = test_connect();
     small_upsert(client, AKIN_L2, INTEGER_IDS(0, 1, 2, 3, 4, 5, 6, 7), 1,
@@ -72,7 +65,7 @@ TEST(filters_follow_mongodbs_rules, .on = ON_CPU) {
     for (size_t i = 0; i < AKIN_COUNT(judged); i++) {
         char got[16] = "";
         const char *hits = small_find(client, 1, FLOATS(0),
-                                      SEARCH(.filter = FILTER(.where = as_json(judged[i][0]))));
+                                      SEARCH(.filter = FILTER(.where = test_json(judged[i][0]))));
         for (size_t at = 0; 4 * at < strlen(hits); at++)
             got[at] = hits[4 * at];
         ck_assert_msg(strcmp(got, judged[i][1]) == 0, "%s passes %s", judged[i][0], got);
@@ -100,8 +93,8 @@ TEST(a_wrong_filter_is_an_error_and_deletes_nothing, .on = ON_CPU) {
     akin_error err;
     akin_client *client = add_documents();
     for (size_t i = 0; i < AKIN_COUNT(cases); i++)
-        ASSERT_FAILS(akin_delete_where(client, "c", as_json(cases[i][0]), NULL, &err), AKIN_INVALID,
-                     cases[i][1]);
+        ASSERT_FAILS(akin_delete_where(client, "c", test_json(cases[i][0]), NULL, &err),
+                     AKIN_INVALID, cases[i][1]);
     ck_assert_uint_eq(small_count(client, NULL), 8);
     akin_close(client);
 }
