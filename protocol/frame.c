@@ -58,24 +58,30 @@ typedef struct {
 
 static const char cut_short[] = "it ends in the middle of a value";
 
-/* Steps over one value. Returns what is wrong with it, or NULL. */
-static const char *skip_value(walk *w, int depth, bool is_key) {
+/* Leaves the walk at the token's payload. Returns what is wrong with it, or NULL. */
+static inline const char *read_token(walk *w, token *out) {
     if (w->at == w->end)
         return cut_short;
+    *out = classify(*w->at++);
+    if (out->kind == REFUSED)
+        return "it holds an extension type or a byte that is not msgpack";
+    if (out->count_bytes > w->end - w->at)
+        return cut_short;
+    for (int i = 0; i < out->count_bytes; i++)
+        out->count = out->count << 8 | *w->at++;
+    return out->count > (uint64_t)(w->end - w->at) ? cut_short : NULL;
+}
+
+/* Steps over one value. Returns what is wrong with it, or NULL. */
+static const char *skip_value(walk *w, int depth, bool is_key) {
+    token t;
+    const char *problem = read_token(w, &t);
+    if (problem)
+        return problem;
     if (w->values_left-- == 0)
         return "it holds over 1048576 values; send vectors as bin, and rows in parts";
-    token t = classify(*w->at++);
-    if (t.kind == REFUSED)
-        return "it holds an extension type or a byte that is not msgpack";
     if (is_key && t.kind != TEXT)
         return "it has a key that is not a string";
-    if (t.count_bytes > w->end - w->at)
-        return cut_short;
-    for (int i = 0; i < t.count_bytes; i++)
-        t.count = t.count << 8 | *w->at++;
-    if (t.count > (uint64_t)(w->end - w->at))
-        return cut_short;
-
     if (t.kind == TEXT && !akin_text_is_utf8((const char *)w->at, t.count))
         return "it has a string that is not UTF-8";
     if (t.kind == TEXT || t.kind == BYTES) {
@@ -85,7 +91,6 @@ static const char *skip_value(walk *w, int depth, bool is_key) {
     if (depth == AKIN_MAX_DEPTH)
         return "it nests over 32 deep";
     w->deepest = akin_max(w->deepest, (size_t)depth + 1);
-    const char *problem = NULL;
     for (uint64_t i = 0; !problem && i < (t.kind == MAP ? 2 : 1) * t.count; i++)
         problem = skip_value(w, depth + 1, t.kind == MAP && i % 2 == 0);
     return problem;
@@ -119,21 +124,53 @@ static bool read_unsigned(const uint8_t *value, const uint8_t *end, uint64_t *ou
     return true;
 }
 
-bool akin_peek_id(const void *bytes, size_t length, uint64_t *out) {
-    enum { MOST_VALUES = 64 };
-    walk w = begin_walk(bytes, length, MOST_VALUES);
-    if (!is_at_map(&w) || length <= 1u + classify(*w.at).count_bytes)
-        return false;
-    for (w.at += 1 + classify(*w.at).count_bytes;;) {
-        const uint8_t *key = w.at;
-        if (skip_value(&w, 1, true))
-            return false;
-        const uint8_t *value = w.at;
-        if (skip_value(&w, 1, false))
-            return false;
-        if (value - key == 3 && memcmp(key + 1, "id", 2) == 0)
-            return read_unsigned(value, w.at, out);
+akin_outline akin_outline_begin(const void *body, size_t length) {
+    return (akin_outline){.at = body, .end = (const uint8_t *)body + length};
+}
+
+static bool follows_key(const akin_outline *outline, const char *name) {
+    return outline->key_size == strlen(name) && memcmp(outline->key, name, outline->key_size) == 0;
+}
+
+/* Notes a key or a value of the body's own map. Its payload begins at `payload`. */
+static void note_top_level(akin_outline *outline, const uint8_t *tag, const uint8_t *payload) {
+    if (outline->top_level_left-- % 2 == 0) {
+        outline->key = payload;
+        outline->key_size = (size_t)(outline->at - payload);
+    } else if (follows_key(outline, "id") && !outline->has_id) {
+        outline->has_id = read_unsigned(tag, outline->at, &outline->id);
+    } else if (follows_key(outline, "timeout_ms")) {
+        read_unsigned(tag, outline->at, &outline->timeout_ms);
     }
+}
+
+/* Steps over a scalar, or into a container. Returns false at the end, or at a flaw. */
+static bool outline_token(akin_outline *outline) {
+    walk w = {outline->at, outline->end, 0, 0};
+    const uint8_t *tag = w.at;
+    token t;
+    if (read_token(&w, &t) || outline->values > AKIN_MAX_VALUES)
+        return false;
+    uint64_t items = t.kind == MAP ? 2 * t.count : t.kind == ARRAY ? t.count : 0;
+    outline->at = w.at + (t.kind == TEXT || t.kind == BYTES ? t.count : 0);
+    outline->text_bytes += t.kind == TEXT ? t.count : 0;
+    if (outline->values++ == 0) {
+        outline->top_level_left = t.kind == MAP ? items : 0;
+    } else {
+        if (outline->nested_left)
+            outline->nested_left--;
+        else
+            note_top_level(outline, tag, w.at);
+        outline->nested_left += items;
+    }
+    return outline->top_level_left || outline->nested_left;
+}
+
+bool akin_outline_step(akin_outline *outline, size_t values) {
+    while (values--)
+        if (!outline_token(outline))
+            return true;
+    return false;
 }
 
 static akin_status parse(const void *body, size_t length, size_t most_values, msgpack_unpacked *out,

@@ -37,8 +37,22 @@ akin_status akin_body_parse(const void *body, size_t length, msgpack_unpacked *o
 akin_status akin_reply_parse(const void *body, size_t length, msgpack_unpacked *out,
                              akin_error *err);
 
-/* Looks for the "id" in the first bytes of a body. */
-bool akin_peek_id(const void *bytes, size_t length, uint64_t *out);
+/* What can be learnt of a body without parsing it, a few values at a time. It stops at a flaw, so
+ * it also serves for a body of which only the first bytes have come. */
+typedef struct {
+    size_t values, text_bytes;
+    bool has_id;
+    uint64_t id, timeout_ms; /* The latter is 0 if there is none. */
+
+    const uint8_t *at, *end;
+    const uint8_t *key; /* The last key of the body's own map. */
+    size_t key_size;
+    uint64_t top_level_left, nested_left;
+} akin_outline;
+
+akin_outline akin_outline_begin(const void *body, size_t length);
+/* Goes over so many more values. Returns true once it has ended, and must then be left alone. */
+bool akin_outline_step(akin_outline *outline, size_t values);
 
 /* What keeps these bytes from being one sound map, or NULL. */
 const char *akin_map_flaw(const void *bytes, size_t length, size_t most_values);

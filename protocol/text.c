@@ -24,10 +24,20 @@ static size_t decode(const unsigned char *at, size_t left, uint32_t *character) 
     return *character < least[length] || *character > 0x10FFFF || surrogate ? 0 : length;
 }
 
+static bool is_ascii_word(const char *at, size_t left) {
+    uint64_t word;
+    if (left < sizeof word)
+        return false;
+    memcpy(&word, at, sizeof word);
+    return !(word & 0x8080808080808080);
+}
+
 bool akin_text_is_utf8(const char *text, size_t length) {
     for (size_t at = 0, step; at < length; at += step) {
         uint32_t character;
-        step = decode((const unsigned char *)text + at, length - at, &character);
+        step = is_ascii_word(text + at, length - at)
+                   ? sizeof(uint64_t)
+                   : decode((const unsigned char *)text + at, length - at, &character);
         if (!step)
             return false;
     }

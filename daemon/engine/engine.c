@@ -39,6 +39,7 @@ struct akin_engine {
     /* The loop thread's. */
     size_t outstanding, outstanding_in[AKIN_ROLE_COUNT];
     double last_collected;
+    bool is_collecting; /* Since then. */
 
     job_stack submitted, finished;
     atomic_bool stopping, asleep, may_wait, needs_rebalancing;
@@ -329,10 +330,16 @@ void akin_engine_collect(akin_engine *engine) {
         engine->outstanding_in[job->kind->role]--;
         if (job->patron)
             --*job->patron->client_jobs;
-        if (!next)
+        if (!engine->is_collecting)
             engine->last_collected = akin_now();
+        engine->is_collecting = true;
         job->done(job);
     }
+    engine->is_collecting = false;
+}
+
+double akin_engine_collecting_seconds(const akin_engine *engine) {
+    return engine->is_collecting ? akin_now() - engine->last_collected : 0;
 }
 
 size_t akin_engine_outstanding(const akin_engine *engine) {

@@ -27,6 +27,8 @@ void akin_engine_stop(akin_engine *engine);
  * runs, exactly once, inside akin_engine_collect. */
 void akin_engine_submit(akin_engine *engine, akin_job *job, void (*done)(akin_job *job));
 void akin_engine_collect(akin_engine *engine);
+/* For how long akin_engine_collect has been running; 0 outside it. */
+double akin_engine_collecting_seconds(const akin_engine *engine);
 size_t akin_engine_outstanding(const akin_engine *engine);
 size_t akin_engine_outstanding_in(const akin_engine *engine, akin_role role);
 

@@ -1,6 +1,7 @@
 /* A job is a piece of work that is short enough for others to wait for it. */
 #pragma once
 
+#include "daemon/account.h"
 #include "daemon/engine/memory.h"
 
 typedef struct akin_job akin_job;
@@ -10,6 +11,7 @@ typedef struct akin_queue akin_queue;
 typedef struct {
     atomic_bool withdrawn; /* Nobody waits for it any more, so work that has not begun fails. */
     size_t *client_jobs;   /* How many its client has in the engine; for the loop's thread. */
+    akin_account account;  /* The main memory that the request holds. */
 } akin_patron;
 
 typedef struct {

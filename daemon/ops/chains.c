@@ -60,6 +60,8 @@ static akin_status read_params(const msgpack_object *step, akin_call *call, akin
     const msgpack_object *map = NULL;
     AKIN_TRY(akin_get_map(step, "params", &map, err));
     for (size_t i = 0; map && i < map->via.map.size; i++) {
+        if (i == 2 * (size_t)AKIN_MOST_PARAMS) /* Those that are nil could repeat without end. */
+            return akin_fail(err, AKIN_INVALID, "\"params\" names parameters more than once");
         const msgpack_object_kv *item = &map->via.map.ptr[i];
         char name[AKIN_LONGEST_NAME + 1];
         if (!copy_text(&item->key, name, sizeof name))

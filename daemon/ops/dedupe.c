@@ -234,5 +234,6 @@ static const akin_key keys[] = {
 const akin_op akin_op_dedupe = {.name = "dedupe",
                                 .keys = keys,
                                 .state_bytes = sizeof(dedupe_state),
+                                .prepare = akin_prepare_read,
                                 .run = dedupe,
                                 .halt = akin_halt_inquiry};

@@ -45,30 +45,6 @@ void akin_put_description(akin_writer *reply, const akin_collection *collection,
                   akin_min(collection->table.split_count, segments) * collection->table.rows_bytes);
 }
 
-akin_status akin_get_pick(const akin_request *request, akin_pick *out, akin_error *err) {
-    const msgpack_object *given = akin_find(request->body, "attributes");
-    if (!given || given->type == MSGPACK_OBJECT_BOOLEAN)
-        return akin_get_bool(request->body, "attributes", &out->any, err);
-    bool sound =
-        given->type == MSGPACK_OBJECT_ARRAY && given->via.array.size <= AKIN_ATTRIBUTE_KEYS;
-    for (uint32_t i = 0; sound && i < given->via.array.size; i++)
-        sound = given->via.array.ptr[i].type == MSGPACK_OBJECT_STR;
-    if (!sound)
-        return akin_fail(err, AKIN_INVALID,
-                         "\"attributes\" must be true, false, or a list of up to %d keys",
-                         AKIN_ATTRIBUTE_KEYS);
-    size_t count = given->via.array.size;
-    *out = (akin_pick){true, calloc(count + 1, sizeof *out->keys), count};
-    if (!out->keys)
-        return akin_fail(err, AKIN_EXHAUSTED, "no memory for %zu keys", count);
-    for (size_t i = 0; i < count; i++) {
-        msgpack_object_str key = given->via.array.ptr[i].via.str;
-        out->keys[i] = (akin_datum){AKIN_TEXT, key.size, .bytes = (const uint8_t *)key.ptr};
-    }
-    qsort(out->keys, count, sizeof *out->keys, akin_datum_order);
-    return AKIN_OK;
-}
-
 void akin_put_ids(akin_writer *reply, akin_reply_space *space, const char *key, akin_id_kind kind,
                   akin_row_list rows) {
     if (kind != AKIN_IDS_STRING) {

@@ -8,16 +8,6 @@
 void akin_put_description(akin_writer *reply, const akin_collection *collection,
                           const akin_view *view);
 
-/* Which attributes a request wants back. */
-typedef struct {
-    bool any;
-    akin_datum *keys; /* Sorted, for the caller to free. NULL for all of them. */
-    size_t count;
-} akin_pick;
-
-/* Reads "attributes": true, false or a list of keys. Set out->any to its default first. */
-akin_status akin_get_pick(const akin_request *request, akin_pick *out, akin_error *err);
-
 /* A part of a reply ends once it has looked up so many rows, or they have this much of ids and
  * attributes. */
 enum { AKIN_PART_ROWS = 1 << 14 };

@@ -1,5 +1,7 @@
 #include "daemon/ops/halt.h"
 
+#include "daemon/ops/intake.h"
+
 enum { MOST_CANCEL_BYTES = 256 };
 
 bool akin_halt_read(akin_request *request, const akin_error *why) {
@@ -15,8 +17,12 @@ bool akin_halt_read(akin_request *request, const akin_error *why) {
     return true;
 }
 
+static bool has_started(const akin_request *request) {
+    return request->intake.stage == AKIN_STARTED;
+}
+
 static bool can_halt(const akin_request *request) {
-    return !request->halted && request->op && (*request->op)->halt;
+    return !request->halted && (!has_started(request) || (request->op && (*request->op)->halt));
 }
 
 /* This and other requests may have ended by the time it returns. */
@@ -24,12 +30,15 @@ static bool halt(akin_request *request, const akin_error *why) {
     if (!can_halt(request))
         return false;
     request->halted = true;
-    return (*request->op)->halt(request, why);
+    if (has_started(request))
+        return (*request->op)->halt(request, why);
+    akin_intake_halt(request, why);
+    return true;
 }
 
 static akin_request *find_haltable_read(const akin_session *session) {
     akin_request *request = session->newest;
-    while (request && (!can_halt(request) || (*request->op)->writes))
+    while (request && (!can_halt(request) || !request->op || (*request->op)->writes))
         request = request->in_session.next;
     return request;
 }
@@ -41,9 +50,9 @@ void akin_halt_reads(akin_session *session, const akin_error *why) {
 
 void akin_abandon_requests(akin_session *session, const akin_error *why) {
     for (akin_request *request = session->newest; request; request = request->in_session.next) {
-        const akin_op *op = *request->op;
         akin_error error = *why;
-        error.retryable &= op->halt || !op->writes; /* A drop acts before it waits. */
+        if (has_started(request)) /* A drop acts before it waits. */
+            error.retryable &= (*request->op)->halt || !(*request->op)->writes;
         akin_reply_early(request, &error);
     }
 }
@@ -54,17 +63,15 @@ static void add_timed(akin_service *service, akin_request *request) {
         service->next_deadline = request->deadline;
 }
 
-static akin_status get_timeout(const msgpack_object *body, uint64_t *out, akin_error *err) {
-    return akin_get_uint(body, "timeout_ms", 1, UINT32_MAX, out, err);
+akin_status akin_get_timeout(const msgpack_object *body, uint64_t *milliseconds, akin_error *err) {
+    return akin_get_uint(body, "timeout_ms", 1, UINT32_MAX, milliseconds, err);
 }
 
-akin_status akin_set_deadline(akin_request *request, akin_error *err) {
-    uint64_t milliseconds = 0;
-    AKIN_TRY(get_timeout(request->body, &milliseconds, err));
+void akin_set_deadline(akin_request *request, uint64_t milliseconds) {
+    if (milliseconds == 0 || request->deadline > 0)
+        return;
     request->deadline = request->received + 1e-3 * (double)milliseconds;
-    if (milliseconds)
-        add_timed(request->service, request);
-    return AKIN_OK;
+    add_timed(request->service, request);
 }
 
 void akin_enforce_deadlines(akin_service *service) {
@@ -84,18 +91,21 @@ void akin_enforce_deadlines(akin_service *service) {
         akin_error late;
         akin_error_set(&late, AKIN_TIMEOUT,
                        "%s did not finish within its timeout of %.0f ms, and changed nothing",
-                       (*request->op)->name, 1e3 * (request->deadline - request->received));
+                       request->op ? (*request->op)->name : "the request",
+                       1e3 * (request->deadline - request->received));
         halt(request, &late);
     }
 }
 
+/* `body` is that of a cancel, which is never its own target. */
 static akin_request *find_target(const akin_session *session, const msgpack_object *body) {
     uint64_t id = 0;
     if (!akin_find(body, "request") ||
         akin_get_uint(body, "request", 0, UINT64_MAX, &id, NULL) != AKIN_OK)
         return NULL;
     akin_request *request = session->newest;
-    while (request && (request->id != id || !can_halt(request)))
+    while (request &&
+           (!request->has_id || request->id != id || request->body == body || !can_halt(request)))
         request = request->in_session.next;
     return request;
 }
@@ -131,7 +141,8 @@ bool akin_session_is_urgent(const akin_session *session, const void *body, size_
         strcmp(op, akin_op_cancel.name) == 0 &&
         akin_check_keys(&frame.data, op, cancel_keys, akin_common_keys, NULL) == AKIN_OK &&
         akin_get_uint(&frame.data, "id", 0, UINT64_MAX, &number, NULL) == AKIN_OK &&
-        get_timeout(&frame.data, &number, NULL) == AKIN_OK && find_target(session, &frame.data);
+        akin_get_timeout(&frame.data, &number, NULL) == AKIN_OK &&
+        find_target(session, &frame.data);
     msgpack_unpacked_destroy(&frame);
     return urgent;
 }

@@ -8,8 +8,9 @@
 bool akin_halt_read(akin_request *request, const akin_error *why);
 void akin_halt_reads(akin_session *session, const akin_error *why);
 
-/* Reads "timeout_ms". */
-akin_status akin_set_deadline(akin_request *request, akin_error *err);
+akin_status akin_get_timeout(const msgpack_object *body, uint64_t *milliseconds, akin_error *err);
+/* Does nothing for 0, or if the request has a deadline. */
+void akin_set_deadline(akin_request *request, uint64_t milliseconds);
 /* Halts the requests whose time is up, and sets next_deadline. */
 void akin_enforce_deadlines(akin_service *service);
 

@@ -7,6 +7,7 @@
 
 enum { HIT_BYTES = sizeof(int64_t) + sizeof(float), HITS_AHEAD = 16 };
 #define LONGEST_SPIN_SECONDS 0.004
+#define LONGEST_REPLYING_SECONDS 0.002
 
 typedef struct {
     size_t first, queries, hits;
@@ -214,7 +215,11 @@ static void found(void *context, const akin_window *window, const akin_error *er
     self->window = window;
     self->query = 0;
     self->is_between_windows = false;
-    if (akin_go_on_with_hits(&self->inquiry, &failure) != AKIN_OK)
+    /* One pass may end hundreds of searches, whose replies together would hold up the loop. */
+    if (akin_engine_collecting_seconds(self->inquiry.request->service->resources.engine) >
+        LONGEST_REPLYING_SECONDS)
+        akin_inquiry_pause(&self->inquiry);
+    else if (akin_go_on_with_hits(&self->inquiry, &failure) != AKIN_OK)
         akin_inquiry_fail(&self->inquiry, &failure);
 }
 
@@ -224,6 +229,8 @@ static akin_status make_room(akin_answering *self, akin_error *err) {
     if (question->snapshot.view->ids_are_ranks && !self->pick.any && !self->wants_field_scores &&
         question->group_by.kind == AKIN_NULL)
         return AKIN_OK;
+    size_t of_row = sizeof(akin_row *) + (self->wants_field_scores ? sizeof(akin_listed_hit) : 0);
+    AKIN_TRY(akin_request_reserve(self->inquiry.request, rows * of_row, err));
     self->rows = calloc(rows, sizeof(akin_row *));
     if (self->wants_field_scores)
         self->explaining = calloc(1, sizeof(explaining) + rows * sizeof(akin_listed_hit));
@@ -258,6 +265,5 @@ void akin_destroy_hits(akin_inquiry *inquiry) {
     if (self->explaining)
         akin_give_up_room(&self->explaining->room);
     free(self->explaining);
-    free(self->pick.keys);
     free(self->rows);
 }

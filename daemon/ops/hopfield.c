@@ -226,5 +226,6 @@ static const akin_key keys[] = {
 const akin_op akin_op_hopfield = {.name = "hopfield",
                                   .keys = keys,
                                   .state_bytes = sizeof(hopfield_state),
+                                  .prepare = akin_prepare_read,
                                   .run = hopfield,
                                   .halt = akin_halt_inquiry};

@@ -5,12 +5,10 @@
 
 static void let_go(akin_inquiry *self) {
     akin_request_promise(self->request, 0);
-    akin_lookup_destroy(&self->lookup);
     if (self->kind->destroy)
         self->kind->destroy(self);
     akin_roster_destroy(&self->roster);
     akin_mask_release(self->rows);
-    akin_criteria_destroy(&self->criteria);
     akin_snapshot_release(&self->snapshot);
     akin_shared_release(self->space.shared);
 }
@@ -60,13 +58,14 @@ void akin_inquiry_pause(akin_inquiry *inquiry) {
 void akin_inquiry_send(akin_inquiry *inquiry, akin_writer *reply, bool is_last) {
     akin_error error;
     inquiry->lends_buffer = false;
-    if (is_last) {
+    if ((is_last ? akin_reply_count : akin_reply_part)(inquiry->request, reply, &error) !=
+        AKIN_OK) {
+        akin_inquiry_fail(inquiry, &error);
+    } else if (is_last) {
         let_go(inquiry);
         akin_reply_end(inquiry->request, reply);
-    } else if (akin_reply_part(inquiry->request, reply, &error) == AKIN_OK) {
-        akin_inquiry_pause(inquiry);
     } else {
-        akin_inquiry_fail(inquiry, &error);
+        akin_inquiry_pause(inquiry);
     }
 }
 
@@ -78,8 +77,7 @@ akin_status akin_inquiry_take_room(akin_inquiry *inquiry, size_t values, akin_re
     if (out->is_shared)
         return AKIN_OK;
     akin_request_promise(request, request->promised_bytes + out->bytes);
-    size_t more = request->promised_bytes - akin_min(request->promised_bytes, request->reply_room);
-    return akin_request_reserve_reply(request, more, err);
+    return akin_request_reserve_reply(request, request->promised_bytes, err);
 }
 
 void akin_inquiry_submit(akin_inquiry *inquiry, akin_job *job, void (*done)(akin_job *job)) {
@@ -118,11 +116,11 @@ static void selected(akin_selection *selection) {
 }
 
 static void looked_up(akin_lookup *lookup, const akin_error *error) {
-    akin_inquiry *self = AKIN_CONTAINER(lookup, akin_inquiry, lookup);
+    akin_inquiry *self = AKIN_CONTAINER(lookup, akin_request, operands.lookup)->state;
     if (!akin_inquiry_survives(self, error))
         return;
-    self->selection = (akin_selection){self->snapshot, &self->criteria, .patron = lookup->patron,
-                                       .done = selected};
+    self->selection = (akin_selection){self->snapshot, &self->request->operands.criteria,
+                                       .patron = &self->request->patron, .done = selected};
     if (akin_selection_start(&self->selection, self->snapshot.view->live))
         selected(&self->selection);
 }
@@ -133,22 +131,25 @@ static akin_status prepare(akin_inquiry *self, akin_error *err) {
     AKIN_TRY(
         (self->kind->find ? self->kind->find : akin_get_collection)(request, &collection, err));
     self->snapshot = akin_snapshot_take(collection);
+    request->snapshot = &self->snapshot;
     if (self->kind->read)
         AKIN_TRY(self->kind->read(self, err));
-    AKIN_TRY(akin_want_criteria(&self->lookup, request->body, &self->criteria, err));
     AKIN_TRY(akin_get_reply_space(request, &self->space, err));
-    return akin_request_reserve(request, akin_criteria_bytes(&self->criteria, self->snapshot.view),
-                                err);
+    return akin_request_reserve(
+        request, akin_criteria_bytes(&request->operands.criteria, self->snapshot.view), err);
 }
 
 akin_status akin_inquire(akin_request *request, const akin_inquiry_kind *kind, akin_error *err) {
     akin_inquiry *self = request->state;
     self->kind = kind;
     self->request = request;
-    self->lookup = (akin_lookup){&self->snapshot, &request->patron, .done = looked_up};
+    akin_lookup *lookup = &request->operands.lookup;
+    lookup->snapshot = &self->snapshot;
+    lookup->patron = &request->patron;
+    lookup->done = looked_up;
     akin_status status = prepare(self, err);
     if (status == AKIN_OK)
-        akin_lookup_run(&self->lookup);
+        akin_lookup_run(lookup);
     else
         let_go(self);
     return status;

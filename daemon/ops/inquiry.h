@@ -1,8 +1,8 @@
 /* The course of a request that reads one state of a collection and answers in parts.
  *
- * It takes a snapshot, reads its keys, looks up its ids, applies its filter and, if need be, lists
- * the rows that pass. Then it goes on a step at a time. Each step waits for the client to read, so
- * a request of any size needs bounded memory and gives others their turn. */
+ * It takes a snapshot, reads its other keys, looks up its ids, applies its filter and, if need be,
+ * lists the rows that pass. Then it goes on a step at a time. Each step waits for the client to
+ * read, so a request of any size needs bounded memory and gives others their turn. */
 #pragma once
 
 #include "daemon/ops/lookup.h"
@@ -29,8 +29,6 @@ struct akin_inquiry {
     const akin_inquiry_kind *kind;
     akin_request *request;
     akin_snapshot snapshot;
-    akin_lookup lookup;
-    akin_criteria criteria;
     akin_selection selection;
     akin_mask *rows; /* That pass. */
     akin_roster roster;

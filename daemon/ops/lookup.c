@@ -24,9 +24,6 @@ akin_status akin_unknown_id(const akin_collection *collection, const akin_datum 
 
 static akin_status want(akin_lookup *lookup, akin_id_list ids, bool needed, akin_row_list *out,
                         akin_error *err) {
-    const akin_snapshot *snapshot = lookup->snapshot;
-    if (ids.count)
-        AKIN_TRY(akin_check_id_kind(snapshot->collection->name, snapshot->view, ids.kind, err));
     *out = (akin_row_list){calloc(ids.count + 1, sizeof(akin_row *)), ids.count};
     wanted_rows *wanted = out->rows ? malloc(sizeof *wanted) : NULL;
     if (!wanted)
@@ -49,15 +46,6 @@ akin_status akin_want_rows_of(akin_lookup *lookup, const akin_input *ids, akin_r
     return want(lookup, akin_ids_of_tensor(ids), true, out, err);
 }
 
-akin_status akin_want_criteria(akin_lookup *lookup, const msgpack_object *map, akin_criteria *out,
-                               akin_error *err) {
-    const msgpack_object *where = akin_find(map, "where");
-    if (where)
-        AKIN_TRY(akin_condition_compile(where, &out->where, err));
-    AKIN_TRY(akin_want_rows(lookup, map, "only", false, &out->only, err));
-    return akin_want_rows(lookup, map, "exclude", false, &out->exclude, err);
-}
-
 static void drop_first(akin_lookup *lookup) {
     wanted_rows *first = lookup->first;
     lookup->first = first->next;
@@ -73,6 +61,9 @@ static akin_status look_up_some(akin_lookup *self, akin_error *err) {
             drop_first(self);
             continue;
         }
+        if (wanted->looked_up == 0)
+            AKIN_TRY(
+                akin_check_id_kind(collection->name, self->snapshot->view, wanted->ids.kind, err));
         akin_datum id = akin_id_at(&wanted->ids, wanted->looked_up++);
         const akin_row *row = akin_index_find(&collection->index, self->snapshot->view, &id);
         if (row)

@@ -6,6 +6,7 @@
 #include "protocol/reader.h"
 
 typedef struct akin_lookup {
+    /* Set these three before it runs. */
     const akin_snapshot *snapshot; /* Taken in this turn of the loop. */
     const akin_patron *patron;
     /* Called once, perhaps at once. `error` is NULL on success. */
@@ -23,9 +24,6 @@ akin_status akin_want_rows(akin_lookup *lookup, const msgpack_object *map, const
 /* The same for a tensor of integers, in the order of its values, all of which are needed. */
 akin_status akin_want_rows_of(akin_lookup *lookup, const akin_input *ids, akin_row_list *out,
                               akin_error *err);
-/* Reads "where", "only" and "exclude". Destroy `out`, after a failure too. */
-akin_status akin_want_criteria(akin_lookup *lookup, const msgpack_object *map, akin_criteria *out,
-                               akin_error *err);
 
 /* The failure for an id that is needed. */
 akin_status akin_unknown_id(const akin_collection *collection, const akin_datum *id,

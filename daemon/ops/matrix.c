@@ -66,6 +66,7 @@ static const akin_key matrix_keys[] = {
 const akin_op akin_op_matrix = {.name = "matrix",
                                 .keys = matrix_keys,
                                 .state_bytes = sizeof(matrix_state),
+                                .prepare = akin_prepare_read,
                                 .run = matrix,
                                 .halt = akin_halt_inquiry};
 
@@ -88,5 +89,6 @@ static const akin_key fuse_keys[] = {
 const akin_op akin_op_fuse = {.name = "fuse",
                               .keys = fuse_keys,
                               .state_bytes = sizeof(matrix_state),
+                              .prepare = akin_prepare_read,
                               .run = fuse,
                               .halt = akin_halt_inquiry};

@@ -12,7 +12,7 @@ enum { MOST_LOOKED_UP_PAIRS = 1 << 13 }; /* In a job, since the loop reads each 
 typedef struct {
     akin_inquiry inquiry;
     akin_input ids;
-    akin_row_list rows; /* If they are looked up. */
+    akin_row_list *rows; /* Empty unless they are looked up. */
     size_t count, first;
     double weights[AKIN_MAX_FIELDS];
     bool wants_field_scores;
@@ -60,7 +60,7 @@ static akin_status go_on(akin_inquiry *inquiry, akin_error *err) {
         return AKIN_OK;
     }
     for (size_t i = 0; self->slots && i < 2 * count; i++)
-        self->slots[i] = self->rows.rows[2 * self->first + i]->slot;
+        self->slots[i] = self->rows->rows[2 * self->first + i]->slot;
     if (!self->slots)
         job->ids = akin_input_slice(&self->ids, self->first, count);
     AKIN_TRY(akin_inquiry_take_room(inquiry, count, &self->scores, err));
@@ -75,14 +75,11 @@ static akin_status go_on(akin_inquiry *inquiry, akin_error *err) {
 }
 
 static akin_status read_list(pairs_state *self, akin_error *err) {
-    akin_inquiry *inquiry = &self->inquiry;
-    AKIN_TRY(
-        akin_want_rows(&inquiry->lookup, inquiry->request->body, "pairs", true, &self->rows, err));
-    self->count = self->rows.count / 2;
-    if (self->rows.count % 2 == 0)
+    self->count = self->rows->count / 2;
+    if (self->rows->count % 2 == 0)
         return AKIN_OK;
     return akin_fail(err, AKIN_INVALID, "\"pairs\" has %zu ids, but must have two for each pair",
-                     self->rows.count);
+                     self->rows->count);
 }
 
 static akin_status read_tensor(pairs_state *self, akin_error *err) {
@@ -95,7 +92,7 @@ static akin_status read_tensor(pairs_state *self, akin_error *err) {
         akin_pairs_suit_index(&self->job, self->count, akin_inquiry_memory(inquiry)))
         return AKIN_OK;
     AKIN_TRY(akin_request_reserve(inquiry->request, 2 * self->count * sizeof(akin_row *), err));
-    return akin_want_rows_of(&inquiry->lookup, &self->ids, &self->rows, err);
+    return akin_want_rows_of(&inquiry->request->operands.lookup, &self->ids, self->rows, err);
 }
 
 static akin_status read_keys(akin_inquiry *inquiry, akin_error *err) {
@@ -108,9 +105,10 @@ static akin_status read_keys(akin_inquiry *inquiry, akin_error *err) {
     AKIN_TRY(akin_get_metric(request->body, "metric", &self->job.metric, err));
     AKIN_TRY(akin_get_weights(request, collection, self->weights, err));
     AKIN_TRY(akin_get_wish_for_field_scores(request, collection, &self->wants_field_scores, err));
+    self->rows = &inquiry->request->operands.named;
     bool is_tensor = akin_find(request->body, "pairs")->type == MSGPACK_OBJECT_MAP;
     AKIN_TRY((is_tensor ? read_tensor : read_list)(self, err));
-    if (!self->rows.rows)
+    if (!self->rows->rows)
         return AKIN_OK;
     self->job.slots = self->slots =
         calloc(akin_min(self->count, MOST_LOOKED_UP_PAIRS) + 1, 2 * sizeof *self->slots);
@@ -121,7 +119,6 @@ static void destroy(akin_inquiry *inquiry) {
     pairs_state *self = state_of(inquiry);
     akin_give_up_room(&self->scores);
     akin_give_up_room(&self->field_scores);
-    free(self->rows.rows);
     free(self->slots);
 }
 
@@ -143,5 +140,6 @@ static const akin_key keys[] = {
 const akin_op akin_op_pairs = {.name = "pairs",
                                .keys = keys,
                                .state_bytes = sizeof(pairs_state),
+                               .prepare = akin_prepare_read,
                                .run = pairs,
                                .halt = akin_halt_inquiry};

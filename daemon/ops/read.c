@@ -113,7 +113,6 @@ static void *put_part(read_state *self, size_t count) {
 }
 
 static akin_status go_on(akin_inquiry *inquiry, akin_error *err) {
-    (void)err;
     read_state *self = state_of(inquiry);
     const akin_table *table = &inquiry->snapshot.collection->table;
     size_t count = gather(self);
@@ -123,6 +122,7 @@ static akin_status go_on(akin_inquiry *inquiry, akin_error *err) {
     }
     self->fetch = (akin_fetch_job){
         {.kind = &akin_fetch_kind}, table, self->slots, count, put_part(self, count)};
+    AKIN_TRY(akin_reply_count(inquiry->request, &self->reply, err));
     size_t bytes = self->reply.size + (self->fetched ? count * akin_stored_bytes(table) : 0);
     self->fetch.job.bulky = bytes > AKIN_LARGE_COPY;
     akin_request_promise(inquiry->request, bytes);
@@ -141,7 +141,8 @@ static akin_status begin(akin_inquiry *inquiry, akin_error *err) {
     self->capacity = akin_min(self->total, akin_fetch_rows(table));
     size_t bytes = self->capacity * akin_stored_bytes(table);
     AKIN_TRY(akin_request_reserve_reply(inquiry->request, bytes, err));
-    AKIN_TRY(akin_request_reserve(inquiry->request, takes_apart ? bytes : 0, err));
+    size_t lists = self->capacity * (sizeof(akin_row *) + sizeof *self->slots);
+    AKIN_TRY(akin_request_reserve(inquiry->request, lists + (takes_apart ? bytes : 0), err));
     self->rows = calloc(self->capacity + 1, sizeof(akin_row *));
     self->slots = calloc(self->capacity + 1, sizeof *self->slots);
     self->fetched = takes_apart ? malloc(bytes + 1) : NULL;
@@ -155,7 +156,7 @@ static akin_status read_keys(akin_inquiry *inquiry, akin_error *err) {
     const akin_request *request = inquiry->request;
     const akin_collection *collection = inquiry->snapshot.collection;
     bool knows_fields = false;
-    self->wants_vectors = self->pick.any = true;
+    self->wants_vectors = true;
     AKIN_TRY(akin_get_bool(request->body, "vectors", &self->wants_vectors, err));
     AKIN_TRY(akin_get_bool(request->body, "fields", &knows_fields, err));
     /* A client that does not know of fields would take the rows to have no vectors. */
@@ -164,14 +165,14 @@ static akin_status read_keys(akin_inquiry *inquiry, akin_error *err) {
             err, AKIN_INVALID,
             "\"%s\" has fields, so ask for those (AKIN_WITH_FIELDS in C), or for no vectors",
             collection->name);
-    AKIN_TRY(akin_get_pick(request, &self->pick, err));
-    return akin_want_rows(&inquiry->lookup, request->body, "ids", true, &self->listed, err);
+    self->pick = request->operands.pick;
+    self->pick.any |= !akin_find(request->body, "attributes");
+    self->listed = request->operands.named;
+    return AKIN_OK;
 }
 
 static void destroy(akin_inquiry *inquiry) {
     read_state *self = state_of(inquiry);
-    free(self->listed.rows);
-    free(self->pick.keys);
     free(self->rows);
     free(self->slots);
     free(self->fetched);
@@ -190,6 +191,7 @@ static const akin_key get_keys[] = {
 const akin_op akin_op_get = {.name = "get",
                              .keys = get_keys,
                              .state_bytes = sizeof(read_state),
+                             .prepare = akin_prepare_read,
                              .run = send_rows,
                              .halt = akin_halt_inquiry};
 
@@ -207,6 +209,7 @@ static const akin_key export_keys[] = {
 const akin_op akin_op_export = {.name = "export",
                                 .keys = export_keys,
                                 .state_bytes = sizeof(read_state),
+                                .prepare = akin_prepare_read,
                                 .run = export_rows,
                                 .halt = akin_halt_inquiry};
 
@@ -231,5 +234,6 @@ static const akin_key count_keys[] = {
 const akin_op akin_op_count = {.name = "count",
                                .keys = count_keys,
                                .state_bytes = sizeof(akin_inquiry),
+                               .prepare = akin_prepare_read,
                                .run = count,
                                .halt = akin_halt_inquiry};

@@ -38,11 +38,62 @@ static bool count_answer(akin_request *request, akin_status status) {
     return true;
 }
 
+akin_request *akin_request_new(akin_session *session, void *frame, size_t size, int descriptor) {
+    akin_request *request = akin_spare_take(sizeof *request);
+    if (!request) {
+        free(frame);
+        if (descriptor >= 0)
+            close(descriptor);
+        session->transport->send(session, NULL, 0);
+        return NULL;
+    }
+    *request = (akin_request){.session = session,
+                              .service = session->service,
+                              .descriptor = descriptor,
+                              .patron.client_jobs = &session->jobs,
+                              .patron.account.parent = &session->memory,
+                              .received = akin_now(),
+                              .frame = frame,
+                              .frame_bytes = size};
+    akin_request_join(&session->newest, request, offsetof(akin_request, in_session));
+    akin_account_add(&request->patron.account, size);
+    session->service->requests++;
+    session->holds++;
+    session->requests++;
+    session->request_bytes += size;
+    return request;
+}
+
+static akin_status free_contents(akin_disk_job *job, akin_error *err) {
+    (void)err;
+    akin_request *request = AKIN_CONTAINER(job, akin_request, intake.job);
+    akin_operands_destroy(&request->operands, &request->service->resources.budget);
+    msgpack_unpacked_destroy(&request->parsed);
+    return AKIN_OK;
+}
+
+static void free_request(akin_disk_job *job) {
+    akin_spare_give(AKIN_CONTAINER(job, akin_request, intake.job));
+}
+
+static void dispose(akin_request *request) {
+    akin_resources *resources = &request->service->resources;
+    akin_disk_job *job = &request->intake.job;
+    akin_resources_free(resources, request->frame);
+    akin_spare_give(request->state);
+    if (request->is_large) {
+        akin_disk_submit(resources->workers, AKIN_FREEING, job, free_contents, free_request);
+        return;
+    }
+    free_contents(job, NULL);
+    free_request(job);
+}
+
 static void end_request(akin_request *request) {
     akin_session *session = request->session;
     akin_request_leave(request, offsetof(akin_request, in_session));
     akin_request_leave(request, offsetof(akin_request, timed));
-    akin_session_count(session, request->memory, 0);
+    akin_account_release(&request->patron.account, request->patron.account.used);
     session->reply_room -= request->reply_room;
     request->service->requests--;
     session->requests--;
@@ -51,10 +102,7 @@ static void end_request(akin_request *request) {
         close(request->descriptor);
     while (request->held_count)
         akin_shared_release(request->held[--request->held_count]);
-    msgpack_unpacked_destroy(&request->parsed);
-    akin_spare_give(request->frame);
-    akin_spare_give(request->state);
-    akin_spare_give(request);
+    dispose(request);
     session->transport->settle(session);
     akin_session_release(session);
 }
@@ -81,7 +129,8 @@ static void send_error(akin_session *session, akin_writer *reply, const akin_err
 
 void akin_session_complain(akin_session *session, const akin_error *error) {
     akin_writer reply;
-    akin_reply_begin(&(akin_request){.has_id = false}, &reply);
+    akin_writer_begin(&reply);
+    akin_put_nil(&reply, "id");
     send_error(session, &reply, error);
 }
 
@@ -93,8 +142,20 @@ void akin_reply_begin(const akin_request *request, akin_writer *reply) {
         akin_put_nil(reply, "id");
 }
 
+/* A little more than was reserved is let by, so that keys and headers need no estimate. */
+akin_status akin_reply_count(akin_request *request, akin_writer *reply, akin_error *err) {
+    enum { SLACK = 4096 };
+    if (reply->size <= request->reply_room + SLACK)
+        return AKIN_OK;
+    akin_status status = akin_request_reserve_reply(request, reply->size, err);
+    if (status != AKIN_OK)
+        free(reply->bytes);
+    return status;
+}
+
 akin_status akin_reply_part(akin_request *request, akin_writer *reply, akin_error *err) {
     akin_put_bool(reply, "more", true);
+    AKIN_TRY(akin_reply_count(request, reply, err));
     if (!request->answered)
         return send_frame(request->session, reply, err);
     free(reply->bytes);
@@ -138,17 +199,11 @@ void akin_reply_error(akin_request *request, const akin_error *error) {
     end_request(request);
 }
 
-akin_status akin_request_reserve(akin_request *request, size_t bytes, akin_error *err) {
-    AKIN_TRY(akin_session_afford(request->session, bytes, request->memory + bytes, err));
-    akin_session_count(request->session, 0, bytes);
-    request->memory += bytes;
-    return AKIN_OK;
-}
-
 akin_status akin_request_reserve_reply(akin_request *request, size_t bytes, akin_error *err) {
-    AKIN_TRY(akin_request_reserve(request, bytes, err));
-    request->reply_room += bytes;
-    request->session->reply_room += bytes;
+    size_t more = bytes - akin_min(bytes, request->reply_room);
+    AKIN_TRY(akin_request_reserve(request, more, err));
+    request->reply_room += more;
+    request->session->reply_room += more;
     return AKIN_OK;
 }
 
@@ -170,6 +225,7 @@ void akin_request_wait_turn(akin_request *request, void (*resume)(akin_request *
         end = &(*end)->next_parked;
     request->resume = resume;
     request->next_parked = NULL;
+    request->parked_since = akin_now();
     *end = request;
     session->transport->settle(session);
 }

@@ -1,6 +1,7 @@
 /* A request, from its frame to its last reply. */
 #pragma once
 
+#include "daemon/ops/operands.h"
 #include "daemon/ops/session.h"
 #include "protocol/tensor.h"
 
@@ -8,12 +9,33 @@ typedef struct {
     akin_request *next, **back;
 } akin_request_link;
 
+typedef enum {
+    AKIN_BUSY, /* It is being outlined, is with a worker, or waits for memory. */
+    AKIN_PARSED,
+    AKIN_ADMITTED,
+    AKIN_PREPARED,
+    AKIN_STARTED,
+} akin_intake_stage;
+
+/* How far a request has come on the way that intake.h describes. */
+typedef struct {
+    akin_intake_stage stage;
+    bool has_left_queue;
+    akin_request *next;
+    akin_outline outline;
+    akin_extent extent;
+    akin_disk_job job;
+    akin_room_waiter waiter;
+    akin_error failure; /* Its status is AKIN_OK until there is one. */
+} akin_intake;
+
 struct akin_request {
     akin_session *session;
     akin_service *service;
     const msgpack_object *body;
     int descriptor; /* Or -1, or AKIN_DESCRIPTOR_LOST. */
     void *state;    /* The op's own, zeroed. */
+    akin_operands operands;
     akin_patron patron;
 
     bool has_id;
@@ -21,16 +43,25 @@ struct akin_request {
     const struct akin_op *const *op; /* Its row in the table, once that is known. */
     double received, deadline;
     bool halted, answered;
+    bool is_large;    /* So that workers parse it, prepare it and free it. */
     bool runs_module; /* So it may be what brings the GPU down. */
     void *frame;
-    size_t frame_bytes, promised_bytes, memory, reply_room;
+    size_t frame_bytes, promised_bytes, reply_room;
     msgpack_unpacked parsed;
     size_t held_count;
     akin_shared *held[AKIN_MAX_FIELDS + 1]; /* The buffers of its tensors, until it ends. */
     void (*resume)(akin_request *request);
+    akin_chore chore; /* To be outlined, and later to resume. */
     akin_request *next_parked;
+    double parked_since;
+    const akin_snapshot *snapshot; /* That it reads, or NULL. */
     akin_request_link in_session, timed;
+    akin_intake intake;
 };
+
+/* Takes over the malloc'd frame and the descriptor. Without memory it closes the connection, and
+ * returns NULL. */
+akin_request *akin_request_new(akin_session *session, void *frame, size_t size, int descriptor);
 
 /* `link` is the offset of the member for that list. Leaving one that it is not in does nothing. */
 void akin_request_join(akin_request **list, akin_request *request, size_t link);
@@ -44,6 +75,9 @@ typedef struct akin_op {
     bool takes_descriptor;
     bool writes;       /* A read-only client may not ask for it. */
     bool joins_writes; /* Without a "name", it is a part of an open write. */
+    /* Optional; any thread. Reads the request's operands. A write's is repeated if it lacked
+     * memory. */
+    akin_status (*prepare)(akin_request *request, akin_error *err);
     /* With AKIN_OK it has ended the request, or will. A failure is answered by the caller. */
     akin_status (*run)(akin_request *request, akin_error *err);
     /* Optional. Fails a running request with `why`, if it is not too late; it may end at once. */
@@ -66,9 +100,15 @@ void akin_reply_error(akin_request *request, const akin_error *error);
 void akin_reply_early(akin_request *request, const akin_error *error);
 
 /* Counts memory that the request is about to take against limits.request_memory, until it ends. */
-akin_status akin_request_reserve(akin_request *request, size_t bytes, akin_error *err);
-/* The same for one part of its reply, which then is not counted again while it waits to be read. */
+static inline akin_status akin_request_reserve(akin_request *request, size_t bytes,
+                                               akin_error *err) {
+    return akin_account_reserve(&request->patron.account, bytes, err);
+}
+/* The same for the largest part of its reply so far, which then is not counted again while it waits
+ * to be read. */
 akin_status akin_request_reserve_reply(akin_request *request, size_t bytes, akin_error *err);
+/* The same for a part that has been written. After a failure it has freed the part. */
+akin_status akin_reply_count(akin_request *request, akin_writer *reply, akin_error *err);
 /* Counts a reply that is in the making against the client's share, until the next call. */
 void akin_request_promise(akin_request *request, size_t bytes);
 

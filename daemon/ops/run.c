@@ -21,7 +21,7 @@ typedef struct {
 static void let_go(run_state *self) {
     akin_chain_job_free(self->chain);
     akin_shared_release(self->space.shared);
-    free(self->values);
+    akin_resources_free(&self->request->service->resources, self->values);
 }
 
 static void fail(run_state *self, const akin_error *error) {

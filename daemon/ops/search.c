@@ -4,8 +4,6 @@
 #include "daemon/ops/hits.h"
 #include "daemon/ops/tensors.h"
 
-#include <stdlib.h>
-
 enum { DEFAULT_K = 10 };
 
 typedef struct {
@@ -32,8 +30,7 @@ static akin_status read_queries(akin_inquiry *inquiry, akin_queries *queries, ak
     if (!has_chain && (akin_find(request->body, "inputs") || akin_find(request->body, "field")))
         return akin_fail(err, AKIN_INVALID, "\"inputs\" and \"field\" go with a \"chain\"");
     if (stored) {
-        AKIN_TRY(
-            akin_want_rows(&inquiry->lookup, request->body, "ids", true, &queries->stored, err));
+        queries->stored = request->operands.named;
         queries->count = queries->stored.count;
         return AKIN_OK;
     }
@@ -50,37 +47,15 @@ static akin_status read_queries(akin_inquiry *inquiry, akin_queries *queries, ak
     return akin_spec_check_vectors(collection->name, &collection->spec, vectors, "queries", err);
 }
 
-static akin_status read_own_filter(akin_lookup *lookup, const msgpack_object *filter,
-                                   akin_criteria *out, akin_error *err) {
-    static const akin_key keys[] = {{"where", false}, {"only", false}, {"exclude", false}, {0}};
-    if (filter->type == MSGPACK_OBJECT_NIL)
-        return AKIN_OK;
-    if (filter->type != MSGPACK_OBJECT_MAP)
-        return akin_fail(err, AKIN_INVALID, "an item of \"filters\" must be a map or nil");
-    AKIN_TRY(akin_check_keys(filter, "its filter", keys, NULL, err));
-    return akin_want_criteria(lookup, filter, out, err);
-}
-
 static akin_status read_filters(akin_answering *self, akin_error *err) {
-    const akin_request *request = self->inquiry.request;
-    akin_question *question = &self->question;
-    size_t count = question->queries.count;
-    const msgpack_object_array *filters = NULL;
-    AKIN_TRY(akin_get_list(request->body, "filters", &filters, err));
-    if (!filters)
+    const akin_operands *operands = &self->inquiry.request->operands;
+    size_t count = self->question.queries.count;
+    self->question.own = operands->own;
+    if (!operands->own || operands->own_count == count)
         return AKIN_OK;
-    if (filters->size != count)
-        return akin_fail(err, AKIN_INVALID,
-                         "\"filters\" has %u items for %zu queries; give one for each, or nil",
-                         filters->size, count);
-    question->own = calloc(count + 1, sizeof *question->own);
-    if (!question->own)
-        return akin_fail(err, AKIN_EXHAUSTED, "no memory for %zu filters", count);
-    for (size_t i = 0; i < count; i++)
-        if (read_own_filter(&self->inquiry.lookup, &filters->ptr[i], &question->own[i], err) !=
-            AKIN_OK)
-            return akin_fail(err, err->status, "query %zu: %s", i, err->message);
-    return AKIN_OK;
+    return akin_fail(err, AKIN_INVALID,
+                     "\"filters\" has %zu items for %zu queries; give one for each, or nil",
+                     operands->own_count, count);
 }
 
 static akin_status read_grouping(const akin_request *request, akin_datum *out, akin_error *err) {
@@ -106,8 +81,8 @@ static akin_status read_wishes(akin_answering *self, akin_error *err) {
     if (k == AKIN_EVERY_HIT && question->group_by.kind != AKIN_NULL)
         return akin_fail(err, AKIN_INVALID, "grouping with a threshold needs a k as well");
     AKIN_TRY(akin_get_weights(request, collection, question->queries.weights, err));
-    AKIN_TRY(akin_get_wish_for_field_scores(request, collection, &self->wants_field_scores, err));
-    return akin_get_pick(request, &self->pick, err);
+    self->pick = request->operands.pick;
+    return akin_get_wish_for_field_scores(request, collection, &self->wants_field_scores, err);
 }
 
 static akin_status read_search(akin_inquiry *inquiry, akin_error *err) {
@@ -141,12 +116,7 @@ static akin_status go_on_with_search(akin_inquiry *inquiry, akin_error *err) {
 }
 
 static void destroy_search(akin_inquiry *inquiry) {
-    akin_question *question = &answering_of(inquiry)->question;
     akin_destroy_hits(inquiry);
-    for (size_t i = 0; question->own && i < question->queries.count; i++)
-        akin_criteria_destroy(&question->own[i]);
-    free(question->own);
-    free(question->queries.stored.rows);
     akin_chained_destroy(chained_of(inquiry));
 }
 
@@ -181,6 +151,7 @@ static const akin_key search_keys[] = {
 const akin_op akin_op_search = {.name = "search",
                                 .keys = search_keys,
                                 .state_bytes = sizeof(search_state),
+                                .prepare = akin_prepare_read,
                                 .run = search,
                                 .halt = akin_halt_inquiry};
 
@@ -215,5 +186,6 @@ static const akin_key graph_keys[] = {
 const akin_op akin_op_graph = {.name = "graph",
                                .keys = graph_keys,
                                .state_bytes = sizeof(akin_answering),
+                               .prepare = akin_prepare_read,
                                .run = graph,
                                .halt = akin_halt_inquiry};

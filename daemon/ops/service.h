@@ -37,7 +37,8 @@ typedef struct akin_service {
     /* The server's. Returns false, and calls nothing, for want of memory. */
     bool (*send_on)(void *service, akin_errand *errand);
 
-    size_t sessions, requests, request_memory, shared_bytes;
+    size_t sessions, requests, shared_bytes;
+    akin_account request_memory;
     akin_request *timed;  /* The requests that have a deadline. */
     double next_deadline; /* None of theirs comes sooner; 0 if there is none to look for. */
 

@@ -1,5 +1,5 @@
 #include "daemon/ops/halt.h"
-#include "protocol/text.h"
+#include "daemon/ops/intake.h"
 
 #include <stdlib.h>
 
@@ -42,56 +42,47 @@ void akin_handles_remove(akin_handles *handles, uint64_t number) {
 
 void akin_session_open(akin_session *session, akin_service *service,
                        const akin_transport *transport) {
-    *session = (akin_session){.service = service, .transport = transport, .holds = 1};
+    *session = (akin_session){.service = service,
+                              .transport = transport,
+                              .memory.parent = &service->request_memory,
+                              .holds = 1};
     service->sessions++;
 }
 
+/* The replies of those that went first may have filled the connection again. */
+static bool take_turn(akin_chore *chore) {
+    akin_request *request = AKIN_CONTAINER(chore, akin_request, chore);
+    if (request->session->transport->is_congested(request->session))
+        akin_request_wait_turn(request, request->resume);
+    else
+        request->resume(request);
+    return false;
+}
+
 void akin_session_resume(akin_session *session) {
-    size_t turns = 0;
-    for (const akin_request *parked = session->parked; parked; parked = parked->next_parked)
-        turns++;
-    for (; turns && session->parked; turns--) {
-        akin_request *first = session->parked;
-        if (session->transport->is_congested(session))
-            return;
+    if (session->transport->is_congested(session))
+        return;
+    for (akin_request *first; (first = session->parked);) {
         session->parked = first->next_parked;
-        first->resume(first);
+        akin_chores_add(&session->service->resources.chores, &first->chore, take_turn);
     }
-}
-
-void akin_session_count(akin_session *session, size_t before, size_t after) {
-    session->memory += after - before;
-    session->service->request_memory += after - before;
-}
-
-akin_status akin_session_afford(const akin_session *session, size_t more, size_t whole,
-                                akin_error *err) {
-    size_t used = session->service->request_memory, limit = session->service->limits.request_memory;
-    if (used + more <= limit || session->memory + more <= AKIN_SESSION_ALLOWANCE)
-        return AKIN_OK;
-    if (whole > limit)
-        return akin_fail(err, AKIN_LIMIT,
-                         "this request needs at least %s, which is more than limits.request_memory "
-                         "(%s); send less at once, or raise that",
-                         akin_text_bytes(whole).text, akin_text_bytes(limit).text);
-    akin_error_set(err, AKIN_LIMIT,
-                   "this request needs %s, but others leave less of limits.request_memory (%s); "
-                   "try again, or raise that",
-                   akin_text_bytes(whole).text, akin_text_bytes(limit).text);
-    err->retryable = true;
-    return AKIN_LIMIT;
 }
 
 void akin_session_close(akin_session *session) {
     session->closed = true;
     akin_halt_reads(session, &(akin_error){AKIN_CANCELLED, true, "the client has gone"});
+    akin_intake_advance(session);
+    akin_session_release(session);
+}
+
+void akin_session_drop_handles(akin_session *session) {
     for (size_t i = 0; i < session->writes.count; i++)
         akin_transaction_abort(session->writes.entries[i].object);
     for (size_t i = 0; i < session->buffers.count; i++)
         akin_shared_release(session->buffers.entries[i].object);
     free(session->writes.entries);
     free(session->buffers.entries);
-    akin_session_release(session);
+    session->writes = session->buffers = (akin_handles){0};
 }
 
 void akin_session_release(akin_session *session) {

@@ -61,9 +61,13 @@ struct akin_session {
     akin_request *newest;           /* The list of those in flight, */
     size_t requests, request_bytes; /* how many they are, and their frames' size. */
     size_t jobs;                    /* In the engine. */
-    size_t memory;                  /* Its part of the service's request_memory, */
+    akin_account memory;            /* Its part of the service's request_memory, */
     size_t reply_room;              /* and how much of that is for replies, made or not. */
     size_t promised_bytes;          /* Of replies that jobs are making. */
+    struct {
+        akin_request *first, *last;
+        bool is_advancing;
+    } queue; /* The requests that have not started, oldest first. */
     akin_request *parked;
     akin_handles buffers, writes;
     size_t holds; /* One until it is closed, and one for each request. */
@@ -71,26 +75,15 @@ struct akin_session {
 
 void akin_session_open(akin_session *session, akin_service *service,
                        const akin_transport *transport);
-/* Takes over the malloc'd body and the descriptor, which is negative if there is none. */
-void akin_session_receive(akin_session *session, void *body, size_t size, int descriptor);
-/* Refuses a frame of which these are the first bytes. */
-void akin_session_refuse(akin_session *session, const void *start, size_t size,
-                         const akin_error *error);
 /* Whether the frame cancels a running request, and so should not wait for room. */
 bool akin_session_is_urgent(const akin_session *session, const void *body, size_t size);
 /* Sends an error that belongs to no request. */
 void akin_session_complain(akin_session *session, const akin_error *error);
+/* Lets the parked requests go on, in turns with the loop's other work. */
 void akin_session_resume(akin_session *session);
-
-/* So much a session may always hold, so that small requests get through whatever others do. */
-#define AKIN_SESSION_ALLOWANCE (256 * AKIN_KIB)
-
-/* Counts memory that was `before` bytes as `after`. */
-void akin_session_count(akin_session *session, size_t before, size_t after);
-/* Whether limits.request_memory has room for `more`, of a request that needs `whole` in all. */
-akin_status akin_session_afford(const akin_session *session, size_t more, size_t whole,
-                                akin_error *err);
 
 /* The client has gone. Its writes are aborted, and its requests end as soon as they can. */
 void akin_session_close(akin_session *session);
+/* Aborts a closed session's writes and detaches its buffers, once no request waits to use them. */
+void akin_session_drop_handles(akin_session *session);
 void akin_session_release(akin_session *session);

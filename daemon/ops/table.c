@@ -1,9 +1,8 @@
 /* The table of requests, and the one place where a request is checked against its row. */
+#include "daemon/ops/table.h"
+
 #include "daemon/ops/halt.h"
 #include "daemon/spares.h"
-
-#include <stdlib.h>
-#include <unistd.h>
 
 extern const akin_op akin_op_hello, akin_op_status, akin_op_attach, akin_op_detach, akin_op_create,
     akin_op_info, akin_op_list, akin_op_drop, akin_op_add, akin_op_begin, akin_op_append,
@@ -54,8 +53,7 @@ const akin_op *const akin_ops[] = {
 };
 _Static_assert(AKIN_COUNT(akin_ops) <= AKIN_MOST_OPS, "each op has its counts");
 
-/* What a parsed value takes, and what an op makes of it. */
-enum { VALUE_BYTES = 64 };
+enum { MOST_KEYS = 64 }; /* More than any op has. It bounds the time that finding a key takes. */
 
 const akin_key akin_common_keys[] = {{"id", true}, {"op", true}, {"timeout_ms", false}, {0}};
 
@@ -76,9 +74,18 @@ static akin_status find_op(const msgpack_object *body, const akin_op *const **ou
                      name);
 }
 
+size_t akin_rows_before_part(const akin_request *request) {
+    uint64_t number = 0;
+    if (!request->session->writes.count)
+        return 0;
+    akin_get_uint(request->body, "write", 0, UINT64_MAX, &number, NULL);
+    const akin_transaction *transaction = akin_handles_find(&request->session->writes, number);
+    return transaction ? akin_transaction_rows(transaction) : 0;
+}
+
 /* A refused part must not leave a write that commits without it. If there is no telling which
  * write a frame was meant for, it may have been any. */
-static void fail_writes(const akin_request *request, const akin_error *error) {
+void akin_fail_writes(const akin_request *request, const akin_error *error) {
     akin_handles *writes = &request->session->writes;
     const akin_op *op = NULL;
     uint64_t number = 0;
@@ -102,22 +109,24 @@ static void fail_writes(const akin_request *request, const akin_error *error) {
     }
 }
 
-/* Whether the daemon takes the request at all. */
-static akin_status admit(akin_request *request, akin_extent extent, akin_error *err) {
+static akin_status check_limits(akin_request *request, size_t depth, size_t bytes,
+                                akin_error *err) {
     const akin_service *service = request->service;
     const akin_op *op = *request->op;
     if (op == &akin_op_cancel || op == &akin_op_detach || op == &akin_op_abort)
         return AKIN_OK; /* These make room. */
     if (service->backend->lost)
         return akin_fail(err, AKIN_DEVICE, "the GPU has faulted, and akind is about to exit");
+    if (request->session->closed && !op->writes)
+        return akin_fail(err, AKIN_CANCELLED, "the client has gone");
     if (op->writes && request->session->read_only)
         return akin_fail(
             err, AKIN_DENIED,
             "the daemon's access.read_only lets this user only read, and \"%s\" would write",
             op->name);
-    if (extent.depth > service->limits.depth)
+    if (depth > service->limits.depth)
         return akin_fail(err, AKIN_LIMIT, "the request nests %zu deep, but limits.depth is %zu",
-                         extent.depth, service->limits.depth);
+                         depth, service->limits.depth);
     if (service->requests > service->limits.total_requests && request->session->requests > 1) {
         akin_error_set(err, AKIN_LIMIT,
                        "the daemon has %zu requests in flight already; send fewer at once, try "
@@ -126,22 +135,31 @@ static akin_status admit(akin_request *request, akin_extent extent, akin_error *
         err->retryable = true;
         return AKIN_LIMIT;
     }
-    return akin_request_reserve(
-        request, request->frame_bytes + op->state_bytes + extent.values * VALUE_BYTES, err);
+    /* Room for one request is a part of each connection, which limits.connections bounds. */
+    size_t own = request->session->requests > 1 ? sizeof *request : 0;
+    return akin_request_reserve(request, own + op->state_bytes + bytes, err);
 }
 
-static akin_status dispatch(akin_request *request, akin_error *err) {
-    akin_extent extent;
-    AKIN_TRY(akin_body_parse(request->frame, request->frame_bytes, &request->parsed, &extent, err));
-    request->body = &request->parsed.data;
-    AKIN_TRY(akin_get_uint(request->body, "id", 0, UINT64_MAX, &request->id, err));
-    request->has_id = akin_find(request->body, "id") != NULL;
-
-    AKIN_TRY(find_op(request->body, &request->op, err));
+akin_status akin_identify(akin_request *request, akin_error *err) {
+    const msgpack_object *body = &request->parsed.data;
+    if (body->via.map.size > MOST_KEYS)
+        return akin_fail(err, AKIN_INVALID, "the request has %u keys, and no op takes so many",
+                         body->via.map.size);
+    request->body = body;
+    AKIN_TRY(akin_get_uint(body, "id", 0, UINT64_MAX, &request->id, err));
+    request->has_id = akin_find(body, "id") != NULL;
+    AKIN_TRY(find_op(body, &request->op, err));
     const akin_op *op = *request->op;
-    AKIN_TRY(akin_check_keys(request->body, op->name, op->keys, akin_common_keys, err));
-    AKIN_TRY(admit(request, extent, err));
-    AKIN_TRY(akin_set_deadline(request, err));
+    AKIN_TRY(akin_check_keys(body, op->name, op->keys, akin_common_keys, err));
+    uint64_t milliseconds = 0;
+    AKIN_TRY(akin_get_timeout(body, &milliseconds, err));
+    akin_set_deadline(request, milliseconds);
+    return AKIN_OK;
+}
+
+akin_status akin_admit(akin_request *request, size_t depth, size_t bytes, akin_error *err) {
+    const akin_op *op = *request->op;
+    AKIN_TRY(check_limits(request, depth, bytes, err));
     if (request->descriptor == AKIN_DESCRIPTOR_LOST)
         return akin_fail(err, AKIN_UNSUPPORTED,
                          "the frame's file descriptor did not arrive, as happens on a forwarded "
@@ -154,41 +172,5 @@ static akin_status dispatch(akin_request *request, akin_error *err) {
         if (!request->state)
             return akin_fail(err, AKIN_EXHAUSTED, "no memory for a request");
     }
-    return op->run(request, err);
-}
-
-void akin_session_refuse(akin_session *session, const void *start, size_t size,
-                         const akin_error *error) {
-    akin_request request = {.session = session, .service = session->service};
-    request.has_id = akin_peek_id(start, size, &request.id);
-    fail_writes(&request, error);
-    akin_reply_early(&request, error);
-}
-
-void akin_session_receive(akin_session *session, void *body, size_t size, int descriptor) {
-    akin_request *request = akin_spare_take(sizeof *request);
-    if (!request) {
-        free(body);
-        if (descriptor >= 0)
-            close(descriptor);
-        session->transport->send(session, NULL, 0);
-        return;
-    }
-    *request = (akin_request){.session = session,
-                              .service = session->service,
-                              .descriptor = descriptor,
-                              .patron.client_jobs = &session->jobs,
-                              .received = akin_now(),
-                              .frame = body,
-                              .frame_bytes = size};
-    akin_request_join(&session->newest, request, offsetof(akin_request, in_session));
-    session->service->requests++;
-    session->holds++;
-    session->requests++;
-    session->request_bytes += size;
-    akin_error error;
-    if (dispatch(request, &error) == AKIN_OK)
-        return;
-    fail_writes(request, &error);
-    akin_reply_error(request, &error);
+    return AKIN_OK;
 }

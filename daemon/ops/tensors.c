@@ -139,6 +139,8 @@ akin_status akin_get_field_vectors(akin_request *request, const akin_collection 
     for (size_t i = 0, field; map && i < map->via.map.size; i++) {
         const msgpack_object_kv *item = &map->via.map.ptr[i];
         AKIN_TRY(akin_find_field(collection, &item->key, &field, err));
+        if (i == 2 * (size_t)AKIN_MAX_FIELDS) /* Those that are nil could repeat without end. */
+            return akin_fail(err, AKIN_INVALID, "\"fields\" names fields more than once");
         if (item->val.type != MSGPACK_OBJECT_NIL &&
             read_field(request, &item->val, field, out, err) != AKIN_OK)
             return akin_spec_blame(&collection->spec, field, err);

@@ -1,7 +1,6 @@
 /* add, update and delete; and the same as parts of a write, between begin and commit or abort. */
 #include "daemon/ops/arguments.h"
 #include "daemon/ops/chains.h"
-#include "daemon/ops/changes.h"
 #include "daemon/ops/fusion.h"
 #include "daemon/ops/tensors.h"
 
@@ -10,6 +9,7 @@
 typedef struct {
     akin_request *request;
     akin_transaction *transaction;
+    akin_change_kind kind;
     akin_step replacement, step;
     akin_fusion *fusion;
     akin_chained chained;
@@ -66,7 +66,7 @@ static void ignore_outcome(akin_step *step, const akin_error *error) {
 
 /* Opens a write on "name", with the deletion that "replace_where" asks for as its first part. `dim`
  * stands in for one that "create" leaves out. */
-static akin_status open_transaction(const akin_request *request, size_t dim, akin_transaction **out,
+static akin_status open_transaction(akin_request *request, size_t dim, akin_transaction **out,
                                     akin_error *err) {
     static const akin_key keys[] = {{"dim", false},
                                     {"fields", false},
@@ -91,13 +91,11 @@ static akin_status open_transaction(const akin_request *request, size_t dim, aki
         akin_transaction_begin(&request->service->catalog, name, create ? &spec : NULL, out, err));
 
     akin_step *replacement = &((write_state *)request->state)->replacement;
-    akin_status status = akin_get_deletion(request, "replace_where", &replacement->change, err);
-    replacement->done = ignore_outcome;
-    if (status != AKIN_OK)
-        akin_transaction_abort(*out);
-    else if (replacement->change)
-        akin_transaction_run(*out, replacement);
-    return status;
+    if (!akin_find(request->body, "replace_where"))
+        return AKIN_OK;
+    *replacement = (akin_step){akin_take_deletion(request), .done = ignore_outcome};
+    akin_transaction_run(*out, replacement);
+    return AKIN_OK;
 }
 
 /* With `ends`, the write's number is withdrawn. */
@@ -160,16 +158,17 @@ static akin_status read_change(akin_request *request, akin_change_kind kind,
                                akin_transaction *transaction, akin_error *err) {
     akin_step *step = step_of(request);
     size_t rows = 0;
-    if (kind == AKIN_DELETE_WHERE)
-        return akin_get_deletion(request, "where", &step->change, err);
+    if (kind == AKIN_DELETE_WHERE) {
+        step->change = akin_take_deletion(request);
+        return AKIN_OK;
+    }
     if (kind == AKIN_UPSERT)
         AKIN_TRY(aim_vectors(request, transaction, &rows, err));
-    return akin_get_change(request, kind, rows, akin_transaction_rows(transaction), &step->change,
-                           err);
+    return akin_take_rows(request, kind, rows, &step->change, err);
 }
 
 /* Makes a change: as a write of its own if the request has a "name", else as part of "write". */
-static akin_status change(akin_request *request, akin_change_kind kind, akin_error *err) {
+static akin_status change(akin_request *request, akin_error *err) {
     const write_state *self = request->state;
     akin_transaction *transaction;
     bool alone = akin_find(request->body, "name") != NULL;
@@ -180,7 +179,7 @@ static akin_status change(akin_request *request, akin_change_kind kind, akin_err
                                        : self->step.vectors.of[0].dim;
     AKIN_TRY(alone ? open_transaction(request, dim, &transaction, err)
                    : find_transaction(request, false, &transaction, err));
-    akin_status status = read_change(request, kind, transaction, err);
+    akin_status status = read_change(request, self->kind, transaction, err);
     if (status == AKIN_OK)
         return run_step(request, transaction, alone);
     if (alone)
@@ -215,12 +214,18 @@ static akin_status read_source(akin_request *request, akin_error *err) {
     return AKIN_OK;
 }
 
+static akin_status prepare_upsert(akin_request *request, akin_error *err) {
+    write_state *self = request->state;
+    self->kind = AKIN_UPSERT;
+    return akin_prepare_change(request, self->kind, err);
+}
+
 static akin_status upsert(akin_request *request, akin_error *err) {
     write_state *self = request->state;
     self->step.doubts_vectors = has_client_left;
     akin_status status = read_source(request, err);
     if (status == AKIN_OK)
-        status = change(request, AKIN_UPSERT, err);
+        status = change(request, err);
     if (status != AKIN_OK) {
         akin_fusion_free(self->fusion);
         akin_chained_destroy(&self->chained);
@@ -238,6 +243,7 @@ const akin_op akin_op_add = {.name = "add",
                              .keys = add_keys,
                              .state_bytes = sizeof(write_state),
                              .writes = true,
+                             .prepare = prepare_upsert,
                              .run = upsert,
                              .halt = halt};
 
@@ -254,13 +260,16 @@ const akin_op akin_op_append = {.name = "append",
                                 .state_bytes = sizeof(write_state),
                                 .joins_writes = true,
                                 .writes = true,
+                                .prepare = prepare_upsert,
                                 .run = upsert,
                                 .halt = halt};
 
-static akin_status update(akin_request *request, akin_error *err) {
+static akin_status prepare_update(akin_request *request, akin_error *err) {
+    write_state *self = request->state;
     bool replaces = false;
     AKIN_TRY(akin_get_bool(request->body, "replace", &replaces, err));
-    return change(request, replaces ? AKIN_REPLACE_ATTRIBUTES : AKIN_MERGE_ATTRIBUTES, err);
+    self->kind = replaces ? AKIN_REPLACE_ATTRIBUTES : AKIN_MERGE_ATTRIBUTES;
+    return akin_prepare_change(request, self->kind, err);
 }
 
 static const akin_key update_keys[] = {
@@ -272,14 +281,17 @@ const akin_op akin_op_update = {.name = "update",
                                 .state_bytes = sizeof(write_state),
                                 .joins_writes = true,
                                 .writes = true,
-                                .run = update,
+                                .prepare = prepare_update,
+                                .run = change,
                                 .halt = halt};
 
-static akin_status delete_rows(akin_request *request, akin_error *err) {
+static akin_status prepare_delete(akin_request *request, akin_error *err) {
+    write_state *self = request->state;
     bool by_ids = akin_find(request->body, "ids") != NULL;
     if (by_ids == (akin_find(request->body, "where") != NULL))
         return akin_fail(err, AKIN_INVALID, "delete needs either \"ids\" or \"where\"");
-    return change(request, by_ids ? AKIN_DELETE_IDS : AKIN_DELETE_WHERE, err);
+    self->kind = by_ids ? AKIN_DELETE_IDS : AKIN_DELETE_WHERE;
+    return akin_prepare_change(request, self->kind, err);
 }
 
 static const akin_key delete_keys[] = {
@@ -291,7 +303,8 @@ const akin_op akin_op_delete = {.name = "delete",
                                 .state_bytes = sizeof(write_state),
                                 .joins_writes = true,
                                 .writes = true,
-                                .run = delete_rows,
+                                .prepare = prepare_delete,
+                                .run = change,
                                 .halt = halt};
 
 static akin_status begin(akin_request *request, akin_error *err) {
@@ -313,6 +326,7 @@ const akin_op akin_op_begin = {.name = "begin",
                                .keys = begin_keys,
                                .state_bytes = sizeof(write_state),
                                .writes = true,
+                               .prepare = prepare_upsert,
                                .run = begin};
 
 static const akin_key write_only[] = {{"write", true}, {0}};

@@ -2,6 +2,7 @@
 #include "daemon/server/connection.h"
 
 #include "daemon/log.h"
+#include "daemon/ops/intake.h"
 #include "daemon/server/shared.h"
 
 #include <poll.h>
@@ -26,7 +27,7 @@ static void on_closed(uv_handle_t *handle) {
     free(self->next_frame.body);
     if (self->next_frame.body && self->next_frame.descriptor >= 0)
         close(self->next_frame.descriptor);
-    akin_session_count(&self->session, self->memory, 0);
+    akin_account_release(&self->session.memory, self->memory);
     self->memory = 0;
     akin_inbox_destroy(&self->inbox);
     akin_outbox_destroy(&self->outbox);
@@ -43,14 +44,16 @@ static bool is_congested(const akin_session *session) {
     const akin_service *service = session->service;
     size_t unread = connection_of(session)->outbox.bytes;
     return unread + session->promised_bytes >= service->limits.reply_bytes ||
-           (unread >= AKIN_SESSION_ALLOWANCE &&
-            service->request_memory > service->limits.request_memory);
+           (unread >= AKIN_CONNECTION_MINIMUM && akin_account_is_low(&service->request_memory));
 }
 
 static void count_memory(akin_connection *self) {
     size_t unread = self->outbox.bytes - akin_min(self->outbox.bytes, self->session.reply_room);
     size_t memory = akin_inbox_bytes(&self->inbox) + self->next_frame.size + unread;
-    akin_session_count(&self->session, self->memory, memory);
+    if (memory > self->memory)
+        akin_account_add(&self->session.memory, memory - self->memory);
+    else
+        akin_account_release(&self->session.memory, self->memory - memory);
     self->memory = memory;
 }
 
@@ -164,7 +167,7 @@ static void hand_over_frames(akin_connection *self) {
         *next = (akin_frame){0};
         self->frame_began = uv_now(self->all->loop);
         count_memory(self);
-        akin_session_receive(session, frame.body, frame.size, frame.descriptor);
+        akin_intake_receive(session, frame.body, frame.size, frame.descriptor);
     }
 }
 
@@ -172,10 +175,10 @@ static void hand_over_frames(akin_connection *self) {
 static void check_unfinished_frame(akin_connection *self) {
     akin_error error;
     count_memory(self);
-    if (akin_inbox_bytes(&self->inbox) <= AKIN_SESSION_ALLOWANCE ||
-        akin_session_afford(&self->session, 0, self->inbox.header.length, &error) == AKIN_OK)
+    if (akin_inbox_bytes(&self->inbox) <= AKIN_CONNECTION_MINIMUM ||
+        akin_account_check(&self->session.memory, 0, self->inbox.header.length, &error) == AKIN_OK)
         return;
-    akin_session_refuse(&self->session, self->inbox.body, self->inbox.filled, &error);
+    akin_intake_refuse(&self->session, self->inbox.body, self->inbox.filled, &error);
     akin_inbox_drop_body(&self->inbox);
 }
 

@@ -2,7 +2,6 @@
 #include "daemon/log.h"
 #include "daemon/server/connection.h"
 #include "daemon/server/descriptors.h"
-#include "protocol/text.h"
 
 enum { MOST_THREADS = 4, PROCESSORS_FOR_A_THREAD = 4 };
 
@@ -70,27 +69,6 @@ void akin_connections_review(akin_connections *all) {
     for (akin_connection *self = all->first; self; self = self->next) {
         self->session.read_only = akin_access_is_read_only(all->access, self->socket);
         akin_connection_settle(self);
-    }
-}
-
-void akin_connections_close_stalled(akin_connections *all) {
-    size_t seconds = all->service->limits.stall_seconds;
-    uint64_t now = uv_now(all->loop), patience = 1000 * seconds;
-    for (akin_connection *self = all->first; self; self = self->next) {
-        bool deaf = self->outbox.first && now - self->last_sent > patience;
-        bool mute = akin_inbox_bytes(&self->inbox) && now - self->frame_began > patience;
-        if (self->closing || self->session.memory <= AKIN_SESSION_ALLOWANCE || !(deaf || mute))
-            continue;
-        akin_error error;
-        akin_error_set(
-            &error, AKIN_LIMIT,
-            "the connection has %s for %zu s (limits.stall_seconds), and holds %s that other "
-            "requests need",
-            deaf ? "read no reply" : "left a frame unfinished", seconds,
-            akin_text_bytes(self->session.memory).text);
-        all->service->counts.stalled_connections++;
-        akin_connection_refuse(self, &error);
-        akin_connection_close(self);
     }
 }
 

@@ -19,6 +19,7 @@ typedef struct {
     akin_burst readable, answered;
     bool corks;
     uv_check_t after_poll;
+    double last_reclaimed; /* When an idle client was last closed to make room for a write. */
 } akin_connections;
 
 /* The caller has set the first three members, and in the end stops the crew. `threads` counts the
@@ -33,8 +34,6 @@ void akin_connections_uncork(akin_connections *all);
 
 /* After a change of the limits or of access. */
 void akin_connections_review(akin_connections *all);
-/* Closes those that hold much memory, and have been stuck for limits.stall_seconds. */
-void akin_connections_close_stalled(akin_connections *all);
 /* Calls akin_halt_reads, or akin_abandon_requests, for each. */
 void akin_connections_fail(akin_connections *all,
                            void (*fail)(akin_session *session, const akin_error *why),

@@ -3,6 +3,7 @@
 #include "daemon/log.h"
 #include "daemon/ops/halt.h"
 #include "daemon/server/notify.h"
+#include "daemon/server/stalls.h"
 #include "daemon/server/watch.h"
 #include "daemon/store/disk/load.h"
 
@@ -114,6 +115,7 @@ static void cut_short(server *self) {
 static void apply_tuning(server *self) {
     const akin_tuning *tuning = &self->tuning;
     self->service.limits = tuning->limits;
+    self->service.request_memory.limit = tuning->limits.request_memory;
     self->service.catalog.limit = tuning->limits.collections;
     self->watch.hang_seconds = self->service.backend->ops->poll ? tuning->hang_seconds : 0;
     akin_engine_sleep_after(self->service.resources.engine, tuning->sleep_seconds);
@@ -306,6 +308,7 @@ static akin_status start_and_run(server *self, akin_error *err) {
     AKIN_TRY(akin_library_open(&service->library, &self->tuning.kernels, err));
     self->connections =
         (akin_connections){.loop = &self->loop, .service = service, .access = &self->tuning.access};
+    service->resources.shortage = (akin_shortage){akin_close_idle_holder, &self->connections, NULL};
     AKIN_TRY(akin_connections_start(&self->connections, options->socket_threads, err));
     self->watch =
         (akin_watch){&self->connections, .hung = on_hang, .working = "Loading collections"};

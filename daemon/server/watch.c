@@ -2,6 +2,7 @@
 
 #include "daemon/ops/halt.h"
 #include "daemon/server/notify.h"
+#include "daemon/server/stalls.h"
 
 enum { TICK_MILLISECONDS = 250, BEATS_IN_A_PERIOD = 4 };
 
@@ -36,13 +37,10 @@ static bool look_at_engine(akin_watch *self) {
     return moved;
 }
 
-static bool is_short_of_memory(const akin_service *service) {
-    return service->request_memory > service->limits.request_memory / 2;
-}
-
 static bool needs_ticks(const akin_watch *self) {
     const akin_service *service = service_of(self);
-    return self->working || self->has_hung || is_short_of_memory(service) ||
+    return self->working || self->has_hung || akin_account_is_low(&service->request_memory) ||
+           service->resources.shortage.waiting ||
            akin_engine_outstanding(service->resources.engine);
 }
 
@@ -54,8 +52,9 @@ static void on_tick(uv_timer_t *timer) {
         self->hung(self);
     else if (self->working && moves)
         akin_notify_working(self->working);
-    if (is_short_of_memory(service_of(self)))
-        akin_connections_close_stalled(self->connections);
+    if (akin_account_is_low(&service_of(self)->request_memory))
+        akin_close_stalled(self->connections);
+    akin_shortage_retry(&service_of(self)->resources.shortage);
     if (!needs_ticks(self))
         uv_timer_stop(timer);
 }

@@ -2,8 +2,6 @@
 
 #include "protocol/common.h"
 
-#define TURN_SECONDS 0.00025
-
 static void enqueue(akin_chores *chores, akin_chore *chore) {
     chore->next = NULL;
     *(chores->first ? &chores->last->next : &chores->first) = chore;
@@ -17,7 +15,7 @@ void akin_chores_add(akin_chores *chores, akin_chore *chore, bool (*step)(akin_c
 }
 
 void akin_chores_run(akin_chores *chores) {
-    for (double end = akin_now() + TURN_SECONDS; chores->first && akin_now() < end;) {
+    for (double end = akin_now() + AKIN_TURN_SECONDS; chores->first && akin_now() < end;) {
         akin_chore *chore = chores->first;
         chores->first = chore->next;
         if (chore->step(chore))

@@ -4,6 +4,8 @@
 
 #include <stdbool.h>
 
+#define AKIN_TURN_SECONDS 0.00025
+
 typedef struct akin_chore {
     bool (*step)(struct akin_chore *chore);
     struct akin_chore *next;

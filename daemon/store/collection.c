@@ -3,8 +3,6 @@
 #include <stdio.h>
 #include <stdlib.h>
 
-enum { PAGES_FREED_AT_ONCE = 4 };
-
 akin_status akin_collection_new(akin_resources *resources, const char *name, const akin_spec *spec,
                                 akin_collection **out, akin_error *err) {
     if (spec->dim == 0 && spec->fields.count == 0)
@@ -27,7 +25,7 @@ akin_status akin_collection_new(akin_resources *resources, const char *name, con
     self->spec = akin_spec_with_defaults(spec);
     self->resources = resources;
     self->references = 1;
-    self->heap.budget = &resources->budget;
+    self->heap.budget = self->sieve.budget = &resources->budget;
     const akin_field_list *fields = &self->spec.fields;
     self->heap.slots.fields = fields->count;
     const akin_field plain = {"", self->spec.dim, self->spec.metric, self->spec.type};
@@ -129,8 +127,7 @@ static bool sweep(akin_chore *chore) {
 }
 
 void akin_collection_tidy(akin_collection *collection) {
-    for (int i = 0; i < PAGES_FREED_AT_ONCE && collection->heap.dead; i++)
-        akin_heap_free_a_page(&collection->heap);
+    akin_heap_free_some(&collection->heap);
     if (collection->heap.dead && !collection->upkeep.sweeping) {
         collection->upkeep.sweeping = true;
         akin_chores_add(&akin_collection_hold(collection)->resources->chores,
@@ -146,6 +143,12 @@ akin_snapshot akin_snapshot_take(akin_collection *collection) {
     collection->readers++;
     collection->view->references++;
     return (akin_snapshot){akin_collection_hold(collection), collection->view};
+}
+
+size_t akin_snapshot_stale_rows(const akin_snapshot *snapshot) {
+    const akin_collection *collection = snapshot->collection;
+    return collection->dropped ? snapshot->view->live->rows
+                               : akin_view_rows_replaced(snapshot->view, collection->view);
 }
 
 void akin_snapshot_release(akin_snapshot *snapshot) {

@@ -77,5 +77,7 @@ typedef struct {
 } akin_snapshot;
 
 akin_snapshot akin_snapshot_take(akin_collection *collection);
+/* About how many rows it keeps in memory that the collection no longer has in that form. */
+size_t akin_snapshot_stale_rows(const akin_snapshot *snapshot);
 /* Accepts one that is zero. */
 void akin_snapshot_release(akin_snapshot *snapshot);

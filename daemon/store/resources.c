@@ -1,5 +1,12 @@
 #include "daemon/store/resources.h"
 
+#include "daemon/spares.h"
+
+#include <malloc.h>
+#include <stdlib.h>
+
+#define LARGE_BLOCK (8 * AKIN_MIB)
+
 akin_status akin_resources_open(akin_resources *resources, akin_backend *backend,
                                 const akin_resource_options *options, akin_error *err) {
     *resources = (akin_resources){.chores = {.wake = options->wake, .context = options->context},
@@ -8,6 +15,7 @@ akin_status akin_resources_open(akin_resources *resources, akin_backend *backend
     akin_engine_options engine = {options->scratch, options->wake, options->context,
                                   options->host_limit};
     AKIN_TRY(akin_engine_start(backend, &engine, &resources->engine, err));
+    AKIN_TRY(akin_disk_start(options->wake, options->context, &resources->workers, err));
     AKIN_TRY(akin_disk_start(options->wake, options->context, &resources->disk, err));
     akin_open_files_init(&resources->open_files, resources->disk, options->attribute_bytes);
     return AKIN_OK;
@@ -15,7 +23,33 @@ akin_status akin_resources_open(akin_resources *resources, akin_backend *backend
 
 void akin_resources_close(akin_resources *resources) {
     akin_disk_stop(resources->disk);
+    akin_disk_stop(resources->workers);
     akin_engine_stop(resources->engine);
+}
+
+typedef struct {
+    akin_disk_job job;
+    void *block;
+} disposal;
+
+static akin_status free_block(akin_disk_job *job, akin_error *err) {
+    (void)err;
+    free(AKIN_CONTAINER(job, disposal, job)->block);
+    return AKIN_OK;
+}
+
+static void end_disposal(akin_disk_job *job) {
+    free(AKIN_CONTAINER(job, disposal, job));
+}
+
+void akin_resources_free(akin_resources *resources, void *block) {
+    disposal *self = malloc_usable_size(block) >= LARGE_BLOCK ? malloc(sizeof *self) : NULL;
+    if (!self) {
+        akin_spare_give(block);
+        return;
+    }
+    self->block = block;
+    akin_disk_submit(resources->workers, AKIN_FREEING, &self->job, free_block, end_disposal);
 }
 
 static void rebalance(akin_resources *resources);
@@ -47,6 +81,8 @@ void akin_resources_serve(akin_resources *resources) {
         rebalance(resources);
     akin_engine_collect(resources->engine);
     akin_disk_collect(resources->disk);
+    akin_disk_collect(resources->workers);
     akin_open_files_serve(&resources->open_files);
     akin_chores_run(&resources->chores);
+    akin_budget_shrink_caches(&resources->budget);
 }

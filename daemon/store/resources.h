@@ -6,13 +6,17 @@
 #include "daemon/store/chores.h"
 #include "daemon/store/data/budget.h"
 #include "daemon/store/disk/open_files.h"
+#include "daemon/store/shortage.h"
 
 typedef struct {
     akin_engine *engine;
     akin_disk *disk;
     akin_open_files open_files;
+    akin_disk *workers; /* For long work of the processor's, such as parsing a large request. */
     akin_chores chores;
     akin_budget budget;
+    akin_shortage shortage;
+    size_t siftings; /* Filters that are running, and hold request memory for that. */
     akin_search_counts searches;
     const char *folder;
     size_t collections;     /* Dropped ones too, until they have been freed. */
@@ -40,8 +44,15 @@ akin_status akin_resources_open(akin_resources *resources, akin_backend *backend
 void akin_resources_close(akin_resources *resources);
 
 static inline bool akin_resources_are_in_use(const akin_resources *resources) {
-    return resources->collections || resources->rejoining.running;
+    return resources->collections || resources->rejoining.running ||
+           akin_disk_outstanding(resources->workers);
 }
+
+/* The workers' queue for jobs that free memory, which no other job may hold up. */
+#define AKIN_FREEING "freeing"
+
+/* As free(), but a large block goes to a worker, since unmapping takes 0.1 ms for each MiB. */
+void akin_resources_free(akin_resources *resources, void *block);
 
 /* Brings rows that had to go to host memory back, in the background, as far as they fit. */
 void akin_resources_use_freed_room(akin_resources *resources);

@@ -50,6 +50,8 @@ akin_status akin_roster_start(akin_roster *roster, akin_error *err) {
 }
 
 void akin_roster_destroy(akin_roster *roster) {
-    free(roster->list.rows);
-    free(roster->slots);
+    if (!roster->list.rows && !roster->slots)
+        return;
+    akin_resources_free(roster->snapshot.collection->resources, roster->list.rows);
+    akin_resources_free(roster->snapshot.collection->resources, roster->slots);
 }

@@ -14,16 +14,20 @@ enum { FRAME_LIMIT = 4096 };
 static void parse(const akin_frame *frame) {
     msgpack_unpacked parsed;
     akin_extent extent;
-    uint64_t peeked = 0, id = 0;
-    bool has_id = akin_peek_id(frame->body, frame->size, &peeked);
+    uint64_t id = 0;
+    akin_outline outline = akin_outline_begin(frame->body, frame->size);
+    while (!akin_outline_step(&outline, 3))
+        continue;
     akin_status status = akin_body_parse(frame->body, frame->size, &parsed, &extent, NULL);
     EXPECT(status ==
            (akin_map_flaw(frame->body, frame->size, AKIN_MAX_VALUES) ? AKIN_PROTOCOL : AKIN_OK));
     EXPECT(status != AKIN_OK || (extent.depth <= AKIN_MAX_DEPTH && extent.values <= frame->size));
+    EXPECT(status != AKIN_OK || outline.values == extent.values);
     static const akin_key only_id[] = {{"id", true}, {0}};
-    if (status == AKIN_OK && has_id && !akin_check_keys(&parsed.data, "it", only_id, NULL, NULL))
+    if (status == AKIN_OK && outline.has_id &&
+        !akin_check_keys(&parsed.data, "it", only_id, NULL, NULL))
         EXPECT(akin_get_uint(&parsed.data, "id", 0, UINT64_MAX, &id, NULL) == AKIN_OK &&
-               id == peeked);
+               id == outline.id);
     msgpack_unpacked_destroy(&parsed);
 }
 

@@ -3,6 +3,7 @@
 #include "client/json/scan.h"
 #include "daemon/config.h"
 #include "daemon/ops/halt.h"
+#include "daemon/ops/intake.h"
 #include "daemon/store/drop.h"
 #include "tests/fuzz/fuzz.h"
 
@@ -92,7 +93,7 @@ static void open_service(void) {
         (akin_library){service.backend, service.resources.engine, folder, .send_on = send_on};
     EXPECT(akin_library_open(&service.library, kernels, &err) == AKIN_OK);
     service.limits = config.server.tuning.limits;
-    service.limits.request_memory = 64 * AKIN_MIB;
+    service.request_memory.limit = 64 * AKIN_MIB;
     service.catalog = (akin_catalog){.resources = &service.resources, .limit = 4};
     service.socket = "fuzz.sock";
 }
@@ -116,7 +117,7 @@ void fuzz_connect(void (*heard)(const msgpack_object *reply)) {
 void fuzz_send(const void *body, size_t size) {
     unanswered++;
     akin_session_is_urgent(&session, body, size);
-    akin_session_receive(&session, memcpy(malloc(size + 1), body, size), size, -1);
+    akin_intake_receive(&session, memcpy(malloc(size + 1), body, size), size, -1);
 }
 
 bool fuzz_send_json(const char *text) {
@@ -155,7 +156,8 @@ void fuzz_disconnect(void) {
         serve();
     const akin_memory *memory = akin_engine_memory(service.resources.engine);
     EXPECT(memory->used == memory->scratch_bytes && buffer.references == 0);
-    EXPECT(service.sessions == 0 && service.request_memory == 0 && session.jobs == 0);
+    EXPECT(service.sessions == 0 && service.request_memory.used == 0 && session.jobs == 0);
     EXPECT(service.library.registry->references == 1);
-    EXPECT(service.resources.budget.used == 0 && service.resources.budget.columns == 0);
+    EXPECT(service.resources.budget.used == 0 && service.resources.budget.columns.bytes == 0 &&
+           service.resources.budget.masks.bytes == 0);
 }

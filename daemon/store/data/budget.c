@@ -1,11 +1,16 @@
 #include "daemon/store/data/budget.h"
 
+#include "protocol/common.h"
 #include "protocol/text.h"
 
 #include <stdlib.h>
 
-akin_status akin_budget_take(akin_budget *budget, akin_use use, size_t bytes, void **out,
-                             akin_error *err) {
+/* With malloc's own header and alignment, which are a third of what a short id takes. */
+static size_t footprint(size_t bytes) {
+    return bytes ? akin_round_up(bytes + sizeof(size_t), 2 * sizeof(size_t)) : 0;
+}
+
+akin_status akin_budget_count(akin_budget *budget, akin_use use, size_t bytes, akin_error *err) {
     size_t used = budget->used;
     if (use != AKIN_TO_SERVE && used + bytes > budget->limit << (use == AKIN_TO_RECOVER))
         return akin_fail(err, AKIN_EXHAUSTED,
@@ -13,15 +18,42 @@ akin_status akin_budget_take(akin_budget *budget, akin_use use, size_t bytes, vo
                          "rows need %s more; delete rows, or raise memory.attributes",
                          akin_text_bytes(used).text, akin_text_bytes(budget->limit).text,
                          akin_text_bytes(bytes).text);
-    *out = calloc(1, bytes);
-    if (!*out)
-        return akin_fail(err, AKIN_EXHAUSTED, "the system has no room for %s of ids and attributes",
-                         akin_text_bytes(bytes).text);
     budget->used += bytes;
     return AKIN_OK;
 }
 
+akin_status akin_budget_take(akin_budget *budget, akin_use use, size_t bytes, void **out,
+                             akin_error *err) {
+    AKIN_TRY(akin_budget_count(budget, use, footprint(bytes), err));
+    *out = calloc(1, bytes);
+    if (*out)
+        return AKIN_OK;
+    budget->used -= footprint(bytes);
+    return akin_fail(err, AKIN_EXHAUSTED, "the system has no room for %s of ids and attributes",
+                     akin_text_bytes(bytes).text);
+}
+
 void akin_budget_give_back(akin_budget *budget, void *memory, size_t bytes) {
-    budget->used -= bytes;
+    budget->used -= footprint(bytes);
     free(memory);
+}
+
+/* The caches may pass the limit by a sixteenth, so that a full store still filters quickly. */
+static size_t left_for_caches(const akin_budget *budget) {
+    size_t most = budget->limit + budget->limit / 16;
+    return akin_max(most - akin_min(budget->used, most), budget->limit / 32);
+}
+
+size_t akin_budget_for_masks(const akin_budget *budget) {
+    return akin_min(budget->limit / 8, left_for_caches(budget));
+}
+
+size_t akin_budget_for_columns(const akin_budget *budget) {
+    size_t left = left_for_caches(budget);
+    return akin_min(budget->limit / 4, left - akin_min(budget->masks.bytes, left));
+}
+
+void akin_budget_shrink_caches(akin_budget *budget) {
+    akin_cache_shrink(&budget->masks, akin_budget_for_masks(budget));
+    akin_cache_shrink(&budget->columns, akin_budget_for_columns(budget));
 }

@@ -37,3 +37,12 @@ akin_datum akin_row_attributes(const akin_row *row);
 static inline size_t akin_row_record_bytes(const akin_row *row) {
     return row->record ? (size_t)row->record->id_size + row->record->attributes_size : 0;
 }
+
+/* One turn of the loop frees rows until their costs add up to this: some thousands of small rows,
+ * or a few of the largest, whose memory has to be unmapped. */
+enum { AKIN_FREED_AT_ONCE = 4 << 20 };
+
+static inline size_t akin_row_freeing_cost(const akin_row *row) {
+    enum { LEAST_COST = 1024 };
+    return LEAST_COST + akin_row_record_bytes(row);
+}

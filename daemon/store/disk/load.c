@@ -183,7 +183,7 @@ static void batch_read(akin_disk_job *job) {
     self->filling = NULL;
     note(self, &job->error);
     if (self->error.status != AKIN_OK) {
-        akin_changes_free(step->change, &resources_of(self)->budget, NULL);
+        akin_change_free(step->change, &resources_of(self)->budget);
         batch_stored(step, NULL);
         return;
     }

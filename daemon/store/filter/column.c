@@ -9,6 +9,7 @@ enum { COLUMNS_KEPT = 8 };
 
 typedef struct {
     akin_column base;
+    akin_page *page;
     akin_datum path; /* Its text follows the cells. */
     akin_cells contents;
     akin_cell cells[];
@@ -27,25 +28,35 @@ const akin_cells *akin_column_find(akin_page *page, const akin_datum *path) {
     return NULL;
 }
 
+static void evict(akin_cache *cache, akin_cached *item) {
+    column *self = AKIN_CONTAINER(item, column, base.cached);
+    akin_column **link = &self->page->columns;
+    while (*link != &self->base)
+        link = &(*link)->next;
+    *link = self->base.next;
+    akin_cache_remove(cache, item);
+    free(self);
+}
+
 void akin_column_keep(akin_page *page, const akin_datum *path, const akin_cells *cells,
                       akin_budget *budget) {
     if (path->size > LONGEST_KEPT_PATH)
         return;
     size_t count = cells->count;
     size_t bytes = sizeof(column) + count * sizeof(akin_cell) + path->size,
-           most = budget->limit / 4;
-    size_t others = budget->columns + bytes > most ? 0 : COLUMNS_KEPT - 1;
+           most = akin_budget_for_columns(budget);
+    size_t others = budget->columns.bytes + bytes > most ? 0 : COLUMNS_KEPT - 1;
     akin_column **link = &page->columns;
     for (; *link && others; others--)
         link = &(*link)->next;
     akin_columns_free(link, budget);
 
-    column *self = budget->columns + bytes > most ? NULL : malloc(bytes);
+    column *self = budget->columns.bytes + bytes > most ? NULL : malloc(bytes);
     if (!self)
         return;
-    *self = (column){{page->columns, bytes}, *path, *cells};
+    *self = (column){{page->columns, {.bytes = bytes, .evict = evict}}, page, *path, *cells};
     self->contents.cells = memcpy(self->cells, cells->cells, count * sizeof(akin_cell));
     self->path.bytes = memcpy(self->cells + count, path->bytes, path->size);
-    budget->columns += bytes;
+    akin_cache_add(&budget->columns, &self->base.cached);
     page->columns = &self->base;
 }

@@ -27,8 +27,8 @@ typedef struct {
     akin_page_bits missing; /* The rows in which the path is missing, as path.h has it. */
 } akin_cells;
 
-/* NULL if the page has none. They are valid until it is given another column. */
+/* NULL if the page has none. They are valid until the caller's step ends. */
 const akin_cells *akin_column_find(akin_page *page, const akin_datum *path);
-/* Keeps a copy, if all columns together stay within a quarter of the budget's limit. */
+/* Keeps a copy, if the budget has room for it. */
 void akin_column_keep(akin_page *page, const akin_datum *path, const akin_cells *cells,
                       akin_budget *budget);

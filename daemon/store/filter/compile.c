@@ -228,14 +228,6 @@ static akin_status add_map(compiler *c, const akin_datum *path, bool negated) {
     return AKIN_OK;
 }
 
-/* The source is a filter, or else a path and the list of values for akin_condition_others. */
-static akin_status add_root(compiler *c) {
-    if (akin_datum_open(c->at).kind == AKIN_MAP)
-        return add_map(c, NULL, false);
-    akin_datum path = take_head(c);
-    return add_node(c, (akin_node){AKIN_IS_OTHER, .path = path}, take_head(c).size);
-}
-
 /* Gives back the arrays' spare room, which akin_condition_bytes does not count. */
 static akin_status trim(akin_condition *filter, akin_error *err) {
     akin_node *nodes = reallocarray(filter->nodes, filter->node_count, sizeof *nodes);
@@ -254,7 +246,7 @@ static akin_status compile(msgpack_sbuffer *source, akin_status status, akin_con
     uint8_t *exact = filter ? realloc(source->data, source->size) : NULL;
     if (exact) {
         *filter = (akin_condition){.source = exact, .source_size = source->size};
-        status = add_root(&(compiler){.filter = filter, .at = exact, .err = err});
+        status = add_map(&(compiler){.filter = filter, .at = exact, .err = err}, NULL, false);
         status = status == AKIN_OK ? trim(filter, err) : status;
     } else {
         msgpack_sbuffer_destroy(source);
@@ -279,15 +271,38 @@ akin_status akin_condition_compile(const msgpack_object *where, akin_condition *
     return compile(&source, status, out, err);
 }
 
-akin_status akin_condition_others(const akin_datum *path, const akin_datum *values, size_t count,
+/* Lists and maps count as too long, since it would take a walk to know their size. */
+static bool are_short(const akin_datum *path, const akin_datum *values, size_t count) {
+    enum { HEAD_BYTES = 9 };
+    size_t bytes = HEAD_BYTES + path->size;
+    for (size_t i = 0; i < count && bytes <= AKIN_OTHERS_SOURCE_BYTES; i++) {
+        if (values[i].kind >= AKIN_LIST)
+            return false;
+        bytes += HEAD_BYTES + (values[i].kind == AKIN_TEXT ? values[i].size : 0);
+    }
+    return bytes <= AKIN_OTHERS_SOURCE_BYTES;
+}
+
+akin_status akin_condition_others(const akin_datum *path, akin_datum *values, size_t count,
                                   akin_condition **out, akin_error *err) {
+    /* The path comes first, and no filter's source begins with a string. */
     msgpack_sbuffer source = {0};
-    msgpack_packer packer;
-    msgpack_packer_init(&packer, &source, msgpack_sbuffer_write);
-    bool packed = akin_datum_pack(path, &source) && msgpack_pack_array(&packer, count) == 0;
-    for (size_t i = 0; packed && i < count; i++)
+    bool has_source = are_short(path, values, count);
+    bool packed = !has_source || akin_datum_pack(path, &source);
+    for (size_t i = 0; has_source && packed && i < count; i++)
         packed = akin_datum_pack(&values[i], &source);
-    return compile(&source, packed ? AKIN_OK : no_memory(err), out, err);
+    akin_condition *filter = packed ? malloc(sizeof *filter) : NULL;
+    akin_node *node = filter ? malloc(sizeof *node) : NULL;
+    if (!node) {
+        free(filter);
+        free(values);
+        msgpack_sbuffer_destroy(&source);
+        return no_memory(err);
+    }
+    *node = (akin_node){AKIN_IS_OTHER, .end = 1, .path = *path, .operands = count};
+    *filter = (akin_condition){(uint8_t *)source.data, source.size, node, 1, values, count};
+    *out = filter;
+    return AKIN_OK;
 }
 
 void akin_condition_free(akin_condition *filter) {

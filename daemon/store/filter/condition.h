@@ -5,6 +5,7 @@
 #include "protocol/error.h"
 
 enum { AKIN_CONDITION_NODES = 1024 };
+#define AKIN_OTHERS_SOURCE_BYTES ((size_t)32 << 10)
 
 typedef enum {
     AKIN_ALL_OF,
@@ -40,8 +41,10 @@ typedef struct {
  * akin_condition_bytes will count. */
 akin_status akin_condition_compile(const msgpack_object *where, akin_condition **out,
                                    akin_error *err);
-/* For grouping: the rows whose value at `path` is none of these, which are sorted. */
-akin_status akin_condition_others(const akin_datum *path, const akin_datum *values, size_t count,
+/* For grouping: the rows whose value at `path` is none of these, which are sorted. It takes over
+ * the malloc'd array, and borrows the bytes of the path and the values. It has a source, by which
+ * its mask can be found again, only if that takes at most AKIN_OTHERS_SOURCE_BYTES. */
+akin_status akin_condition_others(const akin_datum *path, akin_datum *values, size_t count,
                                   akin_condition **out, akin_error *err);
 /* Accepts NULL. */
 void akin_condition_free(akin_condition *filter);

@@ -37,9 +37,13 @@ struct akin_matcher {
     akin_page_bits passing[]; /* For each node. */
 };
 
+size_t akin_matcher_bytes(const akin_condition *condition) {
+    return sizeof(akin_matcher) + condition->node_count * sizeof(akin_page_bits);
+}
+
 akin_status akin_matcher_new(const akin_condition *condition, akin_budget *budget,
                              akin_matcher **out, akin_error *err) {
-    akin_matcher *self = malloc(sizeof *self + condition->node_count * sizeof *self->passing);
+    akin_matcher *self = malloc(akin_matcher_bytes(condition));
     if (!self)
         return akin_fail(err, AKIN_EXHAUSTED, "no memory to run a filter");
     self->condition = condition;

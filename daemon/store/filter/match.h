@@ -6,6 +6,7 @@
 
 typedef struct akin_matcher akin_matcher;
 
+size_t akin_matcher_bytes(const akin_condition *condition);
 /* It borrows the condition. Give it back with free(). */
 akin_status akin_matcher_new(const akin_condition *condition, akin_budget *budget,
                              akin_matcher **out, akin_error *err);

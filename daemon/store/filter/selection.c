@@ -2,6 +2,8 @@
 
 #include <stdlib.h>
 
+enum { ROWS_LISTED_IN_A_STEP = 4096 };
+
 void akin_criteria_destroy(akin_criteria *criteria) {
     akin_condition_free(criteria->where);
     free(criteria->only.rows);
@@ -36,22 +38,50 @@ static akin_status narrow(akin_selection *self, akin_mask *other) {
     return AKIN_OK;
 }
 
+/* Leaves `listed` set if there is more to do. */
 static akin_status apply_lists(akin_selection *self) {
     const akin_criteria *criteria = self->criteria;
     size_t excluded = criteria && !self->ignores_exclude ? criteria->exclude.count : 0;
     if (!criteria || (!criteria->only.rows && !excluded))
         return AKIN_OK;
-    akin_mask *mask;
-    AKIN_TRY(akin_mask_new(self->mask->tiles, criteria->only.rows ? NULL : self->mask, &mask,
-                           &self->error));
-    for (size_t i = 0; criteria->only.rows && i < criteria->only.count; i++) {
-        uint32_t slot = criteria->only.rows[i]->slot;
-        akin_mask_set(mask, slot, akin_mask_has(self->mask, slot));
+    if (!self->listed) {
+        self->rows_listed = 0;
+        AKIN_TRY(akin_mask_new(self->mask->tiles, criteria->only.rows ? NULL : self->mask,
+                               &self->listed, &self->error));
     }
-    for (size_t i = 0; i < excluded; i++)
-        akin_mask_set(mask, criteria->exclude.rows[i]->slot, false);
-    akin_mask_seal(mask);
-    replace_mask(self, mask);
+    size_t allowed = criteria->only.count, i = self->rows_listed;
+    size_t end = self->rows_listed = akin_min(i + ROWS_LISTED_IN_A_STEP, allowed + excluded);
+    for (; criteria->only.rows && i < akin_min(end, allowed); i++) {
+        uint32_t slot = criteria->only.rows[i]->slot;
+        akin_mask_set(self->listed, slot, akin_mask_has(self->mask, slot));
+    }
+    for (; i < end; i++)
+        akin_mask_set(self->listed, criteria->exclude.rows[i - allowed]->slot, false);
+    if (end == allowed + excluded) {
+        akin_mask_seal(self->listed);
+        replace_mask(self, self->listed);
+        self->listed = NULL;
+    }
+    return AKIN_OK;
+}
+
+static void end_sifting(akin_selection *self) {
+    self->snapshot.collection->resources->siftings -= self->sifting_bytes > 0;
+    akin_account_release(&self->patron->account, self->sifting_bytes);
+    self->sifting_bytes = 0;
+    akin_sifting_destroy(&self->sifting);
+}
+
+/* Leaves sifting_bytes at 0 if it has to wait for the memory of other filters. Those need no more,
+ * so they are sure to end. */
+static akin_status charge_sifting(akin_selection *self) {
+    akin_resources *resources = self->snapshot.collection->resources;
+    size_t bytes = akin_matcher_bytes(self->sifting.filter) + akin_mask_bytes(self->mask);
+    akin_status status = akin_account_reserve(&self->patron->account, bytes, &self->error);
+    if (status != AKIN_OK)
+        return resources->siftings ? AKIN_OK : status;
+    self->sifting_bytes = bytes;
+    resources->siftings++;
     return AKIN_OK;
 }
 
@@ -59,7 +89,7 @@ static akin_status apply_lists(akin_selection *self) {
 static akin_status advance(akin_selection *self) {
     const akin_condition *filters[] = {self->criteria ? self->criteria->where : NULL, self->also};
     akin_sieve *sieve = &self->snapshot.collection->sieve;
-    akin_sifting_destroy(&self->sifting);
+    end_sifting(self);
     while (self->filters_applied < AKIN_COUNT(filters)) {
         const akin_condition *filter = filters[self->filters_applied];
         akin_mask *known = filter ? akin_sieve_find(sieve, filter, self->snapshot.view) : NULL;
@@ -75,9 +105,13 @@ static akin_status advance(akin_selection *self) {
     return apply_lists(self);
 }
 
-static akin_status sift(akin_selection *self) {
+static akin_status work(akin_selection *self) {
     if (self->patron->withdrawn)
         return akin_fail(&self->error, AKIN_CANCELLED, "the request has been withdrawn");
+    if (self->listed)
+        return apply_lists(self);
+    if (!self->sifting_bytes)
+        return charge_sifting(self);
     AKIN_TRY(akin_sifting_step(&self->sifting, &self->error));
     if (!self->sifting.done)
         return AKIN_OK;
@@ -89,15 +123,17 @@ static akin_status sift(akin_selection *self) {
 
 static bool goes_on(akin_selection *self, akin_status status) {
     if (status == AKIN_OK)
-        return self->sifting.filter != NULL;
-    akin_sifting_destroy(&self->sifting);
+        return self->sifting.filter || self->listed;
+    end_sifting(self);
+    akin_mask_release(self->listed);
+    self->listed = NULL;
     replace_mask(self, NULL);
     return false;
 }
 
 static bool step(akin_chore *chore) {
     akin_selection *self = AKIN_CONTAINER(chore, akin_selection, chore);
-    if (goes_on(self, sift(self)))
+    if (goes_on(self, work(self)))
         return true;
     self->done(self);
     return false;

@@ -23,7 +23,7 @@ typedef struct akin_selection {
     const akin_criteria *criteria; /* Optional. */
     const akin_condition *also;    /* Optional. */
     bool ignores_exclude;
-    const akin_patron *patron;
+    akin_patron *patron;
     void (*done)(struct akin_selection *selection);
 
     /* In the end: the caller's to release, or NULL with the cause in `error`. */
@@ -33,6 +33,9 @@ typedef struct akin_selection {
     /* Zero at the first start. */
     size_t filters_applied;
     akin_sifting sifting;
+    size_t sifting_bytes; /* That the patron has been charged for it. */
+    akin_mask *listed;    /* What the lists leave, while it is being made. */
+    size_t rows_listed;
     akin_chore chore;
 } akin_selection;
 

@@ -3,24 +3,37 @@
 #include "protocol/common.h"
 
 #include <stdlib.h>
+#include <xxhash.h>
 
 enum { MASKS_KEPT = 64 };
 #define LONGEST_KEPT_FILTER AKIN_MIB
 
 typedef struct akin_sieved {
     struct akin_sieved *next;
+    akin_sieve *sieve;
+    akin_cached cached;
     akin_mask *mask;
     uint64_t version;
+    uint64_t hash; /* Of the source, which spares the comparison of long ones that nearly agree. */
     size_t source_size;
     uint8_t source[];
 } kept;
 
+static bool can_keep(const akin_condition *filter) {
+    return filter->source && filter->source_size <= LONGEST_KEPT_FILTER;
+}
+
 /* Moves what it finds to the front. */
 static kept *look_up(akin_sieve *sieve, const akin_condition *filter) {
+    if (!can_keep(filter))
+        return NULL;
+    uint64_t hash = XXH3_64bits(filter->source, filter->source_size);
     for (kept **link = &sieve->first, *entry; (entry = *link); link = &entry->next) {
-        if (entry->source_size != filter->source_size ||
+        if (entry->hash != hash || entry->source_size != filter->source_size ||
             memcmp(entry->source, filter->source, filter->source_size) != 0)
             continue;
+        akin_cache_remove(&sieve->budget->masks, &entry->cached);
+        akin_cache_add(&sieve->budget->masks, &entry->cached);
         *link = entry->next;
         entry->next = sieve->first;
         return sieve->first = entry;
@@ -28,15 +41,25 @@ static kept *look_up(akin_sieve *sieve, const akin_condition *filter) {
     return NULL;
 }
 
-static void forget_from(kept **link) {
-    for (kept *entry; (entry = *link); free(entry)) {
-        *link = entry->next;
-        akin_mask_release(entry->mask);
-    }
+static void forget(kept **link) {
+    kept *entry = *link;
+    *link = entry->next;
+    akin_cache_remove(&entry->sieve->budget->masks, &entry->cached);
+    akin_mask_release(entry->mask);
+    free(entry);
+}
+
+static void evict(akin_cache *cache, akin_cached *item) {
+    (void)cache;
+    kept *entry = AKIN_CONTAINER(item, kept, cached), **link = &entry->sieve->first;
+    while (*link != entry)
+        link = &(*link)->next;
+    forget(link);
 }
 
 void akin_sieve_clear(akin_sieve *sieve) {
-    forget_from(&sieve->first);
+    while (sieve->first)
+        forget(&sieve->first);
 }
 
 akin_mask *akin_sieve_find(akin_sieve *sieve, const akin_condition *filter, const akin_view *view) {
@@ -48,29 +71,36 @@ bool akin_sieve_knows(akin_sieve *sieve, const akin_condition *filter) {
     return look_up(sieve, filter) != NULL;
 }
 
-static kept *add_entry(akin_sieve *sieve, const akin_condition *filter) {
-    kept *entry = filter->source_size <= LONGEST_KEPT_FILTER
+static void keep(const akin_sifting *self) {
+    akin_sieve *sieve = self->sieve;
+    const akin_condition *filter = self->filter;
+    const kept *known = look_up(sieve, filter);
+    if (!can_keep(filter) || (known && known->version >= self->view->version))
+        return;
+    if (known)
+        forget(&sieve->first);
+    size_t bytes = sizeof(kept) + filter->source_size + akin_mask_bytes(self->mask);
+    kept *entry = bytes <= akin_budget_for_masks(sieve->budget)
                       ? malloc(sizeof *entry + filter->source_size)
                       : NULL;
     if (!entry)
-        return NULL;
-    *entry = (kept){.next = sieve->first, .source_size = filter->source_size};
+        return;
+    *entry = (kept){sieve->first,
+                    sieve,
+                    {.bytes = bytes, .evict = evict},
+                    akin_mask_hold(self->mask),
+                    self->view->version,
+                    XXH3_64bits(filter->source, filter->source_size),
+                    filter->source_size};
     memcpy(entry->source, filter->source, filter->source_size);
+    sieve->first = entry;
+    akin_cache_add(&sieve->budget->masks, &entry->cached);
     kept **link = &entry->next;
     for (size_t count = 1; *link && count < MASKS_KEPT; count++)
         link = &(*link)->next;
-    forget_from(link);
-    return sieve->first = entry;
-}
-
-static void keep(const akin_sifting *self) {
-    kept *entry = look_up(self->sieve, self->filter);
-    entry = entry ? entry : add_entry(self->sieve, self->filter);
-    if (!entry || entry->version >= self->view->version)
-        return;
-    akin_mask_release(entry->mask);
-    entry->mask = akin_mask_hold(self->mask);
-    entry->version = self->view->version;
+    if (*link)
+        forget(link);
+    akin_budget_shrink_caches(sieve->budget);
 }
 
 static akin_status begin(akin_sifting *self, akin_error *err) {

@@ -6,6 +6,7 @@
 #include "daemon/store/state/view.h"
 
 typedef struct {
+    akin_budget *budget;
     struct akin_sieved *first; /* The most recently used. */
 } akin_sieve;
 

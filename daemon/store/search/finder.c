@@ -21,7 +21,6 @@ enum {
     DEEP_ENOUGH = 2048,
     /* Sending so many takes about as long as a pass, which the next window can overlap. */
     WINDOW_HITS = 1 << 16,
-    MASK_BYTES_IN_A_STEP = 1 << 18,
 };
 #define FINISHED SIZE_MAX
 
@@ -41,7 +40,9 @@ struct akin_finder {
     akin_range *ranges; /* [window], if there is a threshold. */
     size_t widest;      /* What scratch has been seen to hold. */
     size_t *depths;     /* How many hits each query has been through, or FINISHED. */
-    akin_hit *groups;   /* [window][k] */
+    akin_hit *grouped;  /* [window][k] */
+    akin_groups *groups;
+    bool is_grouping; /* `groups` is at work on a query. */
 
     size_t round_first, prepared, absorbed; /* Within the window, and from there. */
     akin_mask **masks;
@@ -59,13 +60,24 @@ size_t akin_question_hits(const akin_question *question) {
 }
 
 size_t akin_question_bytes(const akin_question *question) {
+    enum { QUERY_BYTES = 128 }; /* What a window and its pass keep of each. */
     const akin_collection *collection = question->snapshot.collection;
     size_t mask = akin_mask_bytes(question->rows), queries = question->queries.count;
-    bool masks_differ =
-        question->own || question->group_by.kind != AKIN_NULL || collection->spec.fields.count;
-    return akin_question_hits(question) * sizeof(akin_hit) +
-           akin_min(masks_differ ? queries * mask : 0, AKIN_PASS_MASK_BYTES + mask) +
-           akin_field_masks_bytes(collection, question->rows, queries);
+    size_t widest = akin_min(queries, AKIN_PASS_QUERIES), hits = akin_question_hits(question);
+    size_t rows = question->snapshot.view->live->rows;
+    bool has_groups = question->group_by.kind != AKIN_NULL;
+    bool masks_differ = question->own || has_groups || collection->spec.fields.count;
+    const akin_input form = akin_queries_form(&question->queries, &collection->table);
+    size_t packed = form.data ? 0 : akin_min(widest, akin_queries_packed_at_once(&form));
+    size_t bytes = sizeof(akin_finder) + widest * QUERY_BYTES + hits * sizeof(akin_hit) +
+                   packed * akin_input_row_bytes(&form) +
+                   akin_min(masks_differ ? queries * mask : 0, AKIN_PASS_MASK_BYTES + mask) +
+                   akin_field_masks_bytes(collection, question->rows, queries);
+    if (!has_groups)
+        return bytes;
+    size_t depth = akin_min(akin_max(HITS_PER_GROUP * question->k, DEEPENING * DEEP_ENOUGH), rows);
+    return bytes + akin_min(widest * depth, AKIN_PASS_HITS) * sizeof(akin_hit) + 2 * mask +
+           akin_groups_bytes(akin_min(question->k, rows));
 }
 
 static akin_collection *collection_of(const akin_finder *self) {
@@ -127,26 +139,41 @@ static akin_hit_list hits_of(akin_finder *self, size_t nth) {
 
 static void begin_round(akin_finder *self);
 
+/* Returns whether the search has failed, because nobody waits for it any more. */
+static bool gives_up(akin_finder *self) {
+    static const akin_error withdrawn = {AKIN_CANCELLED, true, "the request has been withdrawn"};
+    bool is_withdrawn = akin_job_is_withdrawn(&self->pass.job);
+    if (is_withdrawn)
+        fail(self, &withdrawn);
+    return is_withdrawn;
+}
+
+static void begin_grouping(akin_finder *self, size_t query, akin_hit_list hits) {
+    akin_groups_begin(self->groups, &self->window.answers[query], hits_wanted(self), hits);
+    self->is_grouping = true;
+}
+
 static bool absorb_groups(akin_chore *chore) {
     akin_finder *self = AKIN_CONTAINER(chore, akin_finder, chore);
-    const akin_question *question = self->question;
+    if (gives_up(self))
+        return false;
     if (self->absorbed == self->pass.answered) {
         begin_round(self);
         return false;
     }
-    size_t nth = self->absorbed++, query = self->round_first + nth;
-    if (self->depths[query] == FINISHED)
-        return true;
-    akin_hit_list *found = &self->window.answers[query];
-    akin_error *error = &self->pass.job.error;
-    if (akin_groups_add(found, hits_wanted(self), hits_of(self, nth), question->snapshot.view,
-                        &question->group_by, error) != AKIN_OK) {
-        fail(self, error);
-        return false;
+    size_t nth = self->absorbed, query = self->round_first + nth;
+    if (self->depths[query] != FINISHED) {
+        if (!self->is_grouping)
+            begin_grouping(self, query, hits_of(self, nth));
+        self->is_grouping = akin_groups_step(self->groups);
+        if (self->is_grouping)
+            return true;
+        size_t hits = self->pass.states[nth].hits;
+        bool exhausted = hits < self->pass.k || hits == self->masks[self->mask_of[nth]]->rows;
+        bool is_full = self->window.answers[query].count == hits_wanted(self);
+        self->depths[query] = exhausted || is_full ? FINISHED : self->pass.k;
     }
-    size_t hits = self->pass.states[nth].hits;
-    bool exhausted = hits < self->pass.k || hits == self->masks[self->mask_of[nth]]->rows;
-    self->depths[query] = exhausted || found->count == hits_wanted(self) ? FINISHED : self->pass.k;
+    self->absorbed++;
     return true;
 }
 
@@ -238,11 +265,9 @@ static void query_selected(akin_selection *selection) {
 /* Sets `others` if the query should go on among the rows of other values: when going deeper has not
  * helped, or that mask is at hand, as it is where an attribute has few values. */
 static akin_status choose_others(akin_finder *self, size_t query, akin_error *err) {
-    const akin_question *question = self->question;
     if (self->depths[query] == 0)
         return AKIN_OK;
-    AKIN_TRY(akin_groups_others(self->window.answers[query], question->snapshot.view,
-                                &question->group_by, &self->others, err));
+    AKIN_TRY(akin_groups_others(self->groups, &self->others, err));
     if (self->depths[query] < DEEP_ENOUGH &&
         !akin_sieve_knows(&collection_of(self)->sieve, self->others)) {
         akin_condition_free(self->others);
@@ -280,20 +305,35 @@ static bool prepare_mask(akin_finder *self, size_t query) {
     return has_ended && take_selection(self);
 }
 
+/* Puts the values that a query has found into `groups` again. Returns whether they are there. */
+static bool reload_groups(akin_finder *self, size_t query) {
+    if (self->depths[query] == 0 || self->depths[query] == FINISHED)
+        return true;
+    if (!self->is_grouping)
+        begin_grouping(self, query, (akin_hit_list){0});
+    self->is_grouping = akin_groups_step(self->groups);
+    return !self->is_grouping;
+}
+
 static bool resume_masks(akin_chore *chore) {
-    prepare_masks(AKIN_CONTAINER(chore, akin_finder, chore));
+    akin_finder *self = AKIN_CONTAINER(chore, akin_finder, chore);
+    if (!gives_up(self))
+        prepare_masks(self);
     return false;
 }
 
 static void prepare_masks(akin_finder *self) {
-    size_t mask_bytes = akin_mask_bytes(self->common), made_before = self->field_masks.made;
+    const akin_question *question = self->question;
+    bool masks_differ = question->own || is_grouped(self) || collection_of(self)->spec.fields.count;
+    double end = masks_differ ? akin_now() + AKIN_TURN_SECONDS : 0;
     while (self->prepared < self->pass.queries.rows &&
-           self->mask_count * mask_bytes < AKIN_PASS_MASK_BYTES) {
-        if ((self->field_masks.made - made_before) * mask_bytes >= MASK_BYTES_IN_A_STEP) {
+           self->mask_count * akin_mask_bytes(self->common) < AKIN_PASS_MASK_BYTES) {
+        size_t query = self->round_first + self->prepared;
+        if ((masks_differ && akin_now() > end) || !reload_groups(self, query)) {
             akin_chores_add(&collection_of(self)->resources->chores, &self->chore, resume_masks);
             return;
         }
-        if (!prepare_mask(self, self->round_first + self->prepared))
+        if (!prepare_mask(self, query))
             return;
     }
     submit_pass(self);
@@ -353,18 +393,28 @@ static akin_range range_of(const akin_finder *self, size_t query) {
     return range;
 }
 
+/* How many hits these queries need beyond k, for the rows that are left out afterwards. */
+static size_t count_spare_hits(const akin_question *question, size_t first, size_t count) {
+    size_t most = 0;
+    for (size_t i = first; question->own && i < first + count; i++)
+        if (question->own[i].exclude.count <= FEW_EXCLUDED)
+            most = akin_max(most, question->own[i].exclude.count);
+    return most + (question->queries.stored.rows && !question->later_slots_only);
+}
+
 static void open_window(akin_finder *self) {
     const akin_queries *queries = &self->question->queries;
     size_t first = akin_window_end(&self->window), k = hits_wanted(self);
     akin_input input = akin_queries_form(queries, &collection_of(self)->table);
     input.data = self->packed ? self->packed : akin_input_slice(&input, first, 0).data;
     input.rows = akin_min(queries->count - first, self->widest);
+    self->spare_hits = count_spare_hits(self->question, first, input.rows);
     input.rows = size_pass(self, input, 0);
     self->window = (akin_window){first, input.rows, self->window.answers, false, input};
     self->depths[0] = 0;
     for (size_t i = 0; i < input.rows; i++) {
         self->depths[i] = 0;
-        self->window.answers[i] = (akin_hit_list){self->groups ? self->groups + i * k : NULL, 0};
+        self->window.answers[i] = (akin_hit_list){self->grouped ? self->grouped + i * k : NULL, 0};
         if (self->ranges)
             self->ranges[i] = range_of(self, i);
     }
@@ -423,15 +473,17 @@ void *akin_finder_take_hits(akin_finder *finder) {
 static akin_status set_up_grouping(akin_finder *self, akin_error *err) {
     const akin_question *question = self->question;
     const akin_view *view = question->snapshot.view;
-    self->groups = calloc(akin_min(self->widest * question->k, AKIN_PASS_HITS), sizeof(akin_hit));
-    if (!self->groups)
+    size_t k = akin_min(question->k, view->live->rows);
+    self->grouped = calloc(akin_question_hits(question) + 1, sizeof(akin_hit));
+    if (!self->grouped)
         return akin_fail(err, AKIN_EXHAUSTED, "no memory to group hits");
+    AKIN_TRY(akin_groups_new(view, &question->group_by, k, &self->groups, err));
     AKIN_TRY(akin_mask_new(view->live->tiles, NULL, &self->nothing, err));
     akin_mask_seal(self->nothing);
-    return akin_groups_others((akin_hit_list){0}, view, &question->group_by, &self->others, err);
+    return akin_groups_others(self->groups, &self->others, err);
 }
 
-static akin_status set_up(akin_finder *self, const akin_patron *patron, akin_error *err) {
+static akin_status set_up(akin_finder *self, akin_patron *patron, akin_error *err) {
     const akin_question *question = self->question;
     akin_table *table = &collection_of(self)->table;
     const akin_queries *queries = &question->queries;
@@ -454,11 +506,6 @@ static akin_status set_up(akin_finder *self, const akin_patron *patron, akin_err
     if (is_grouped(self))
         AKIN_TRY(set_up_grouping(self, err));
 
-    for (size_t i = 0; question->own && i < queries->count; i++)
-        if (question->own[i].exclude.count <= FEW_EXCLUDED)
-            self->spare_hits = akin_max(self->spare_hits, question->own[i].exclude.count);
-    self->spare_hits += queries->stored.rows && !question->later_slots_only;
-
     self->selection = (akin_selection){question->snapshot, NULL, self->others, .patron = patron,
                                        .done = common_selected};
     const akin_job_kind *kind =
@@ -473,7 +520,7 @@ static akin_status set_up(akin_finder *self, const akin_patron *patron, akin_err
     return AKIN_OK;
 }
 
-akin_status akin_finder_new(const akin_question *question, const akin_patron *patron,
+akin_status akin_finder_new(const akin_question *question, akin_patron *patron,
                             akin_finder_done *done, void *context, akin_finder **out,
                             akin_error *err) {
     akin_finder *self = akin_spare_take_zeroed(sizeof *self);
@@ -498,6 +545,7 @@ void akin_finder_free(akin_finder *finder) {
     akin_condition_free(finder->others);
     akin_spare_give(finder->window.answers);
     akin_spare_give(finder->depths);
+    free(finder->grouped);
     free(finder->groups);
     free(finder->packed);
     free(finder->ranges);

@@ -46,7 +46,7 @@ typedef struct akin_finder akin_finder;
 typedef void akin_finder_done(void *context, const akin_window *window, const akin_error *error);
 
 /* It borrows the question. */
-akin_status akin_finder_new(const akin_question *question, const akin_patron *patron,
+akin_status akin_finder_new(const akin_question *question, akin_patron *patron,
                             akin_finder_done *done, void *context, akin_finder **out,
                             akin_error *err);
 /* Finds the next window, and later calls `done`. */

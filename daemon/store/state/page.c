@@ -38,19 +38,26 @@ void akin_page_release(akin_heap *heap, akin_page *page) {
     heap->dead = page;
 }
 
-void akin_heap_free_a_page(akin_heap *heap) {
-    akin_page *page = heap->dead;
-    heap->dead = page->next_dead;
-    for (uint32_t i = 0; i < page->count; i++)
-        akin_row_release(heap, &page->rows[i]);
-    akin_columns_free(&page->columns, heap->budget);
-    akin_budget_give_back(heap->budget, page, bytes_for(page->capacity));
+void akin_heap_free_some(akin_heap *heap) {
+    for (size_t cost = 0; heap->dead && cost < AKIN_FREED_AT_ONCE;) {
+        akin_page *page = heap->dead;
+        if (page->count) {
+            const akin_row *row = &page->rows[--page->count];
+            cost += akin_row_freeing_cost(row);
+            akin_row_release(heap, row);
+            continue;
+        }
+        cost += bytes_for(page->capacity);
+        heap->dead = page->next_dead;
+        akin_columns_free(&page->columns, heap->budget);
+        akin_budget_give_back(heap->budget, page, bytes_for(page->capacity));
+    }
 }
 
 void akin_columns_free(akin_column **columns, akin_budget *budget) {
     for (akin_column *column; (column = *columns);) {
         *columns = column->next;
-        budget->columns -= column->bytes;
+        akin_cache_remove(&budget->columns, &column->cached);
         free(column);
     }
 }

@@ -17,7 +17,7 @@ typedef struct {
 /* One path's values in a page, as filter/column.h lays them out. */
 typedef struct akin_column {
     struct akin_column *next;
-    size_t bytes;
+    akin_cached cached;
 } akin_column;
 
 typedef struct akin_page {
@@ -35,7 +35,8 @@ akin_status akin_page_new(akin_heap *heap, const akin_page *from, uint32_t capac
                           akin_page **out, akin_error *err);
 /* The last release leaves the page among the dead. */
 void akin_page_release(akin_heap *heap, akin_page *page);
-void akin_heap_free_a_page(akin_heap *heap);
+/* Frees dead pages, for a short while. */
+void akin_heap_free_some(akin_heap *heap);
 /* Frees a list of columns, and sets it to NULL. */
 void akin_columns_free(akin_column **columns, akin_budget *budget);
 

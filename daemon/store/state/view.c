@@ -154,6 +154,16 @@ static const akin_page *page_at(const akin_view *view, size_t index) {
     return index < view->page_count ? view->pages[index] : NULL;
 }
 
+size_t akin_view_rows_replaced(const akin_view *old, const akin_view *new) {
+    size_t rows = 0;
+    for (size_t i = 0; old != new &&i < old->page_count; i++) {
+        const akin_page *page = old->pages[i];
+        rows +=
+            page_at(new, page_of(new, page->number * AKIN_PAGE_RANKS)) == page ? 0 : page->count;
+    }
+    return rows;
+}
+
 static void pass_row(const akin_page *page, size_t *page_index, uint32_t *row_index) {
     if (++*row_index == page->count) {
         ++*page_index;

@@ -47,6 +47,9 @@ static inline void akin_view_prefetch(const akin_view *view, uint32_t rank) {
         (const void *)row); // NOLINT(performance-no-int-to-ptr): it may be past the end
 }
 
+/* How many rows are in those pages of `old` that `new` does not share. */
+size_t akin_view_rows_replaced(const akin_view *old, const akin_view *new);
+
 /* Goes through the differences between two views, by rank. */
 typedef struct {
     const akin_view *old, *new;

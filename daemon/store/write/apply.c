@@ -4,7 +4,7 @@
 
 #include <stdlib.h>
 
-#define STEP_BYTES (64 * AKIN_KIB) /* Of rows with their records. */
+#define STEP_BYTES (8 * AKIN_KIB) /* Of rows with their records. */
 
 akin_applier akin_applier_begin(akin_collection *collection, akin_view *draft,
                                 akin_proposal *proposal) {

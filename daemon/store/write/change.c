@@ -14,23 +14,58 @@ akin_status akin_change_new(akin_change_kind kind, size_t count, akin_budget *bu
     return AKIN_OK;
 }
 
-void akin_change_set_condition(akin_change *change, akin_condition *where, akin_budget *budget) {
-    change->where = where;
-    budget->used += akin_condition_bytes(where);
+akin_status akin_change_set_condition(akin_change *change, akin_condition *where,
+                                      akin_budget *budget, akin_error *err) {
+    akin_status status =
+        akin_budget_count(budget, AKIN_TO_RECOVER, akin_condition_bytes(where), err);
+    if (status == AKIN_OK)
+        change->where = where;
+    else
+        akin_condition_free(where);
+    return status;
 }
 
-void akin_changes_free(akin_change *changes, akin_budget *budget, akin_heap *heap) {
-    for (akin_change *change = changes, *next; change; change = next) {
-        next = change->next;
-        for (size_t i = 0; i < change->stored; i++)
-            akin_slots_release(&heap->slots, change->rows[i].slot);
-        for (size_t i = 0; i < change->count; i++)
-            akin_record_release(change->rows[i].record, budget);
-        if (change->where)
-            budget->used -= akin_condition_bytes(change->where);
-        akin_condition_free(change->where);
-        akin_budget_give_back(budget, change, bytes_for(change->capacity));
+akin_status akin_change_borrow(akin_change *change, const akin_budget *budget,
+                               const akin_account *connection, akin_error *err) {
+    size_t used = budget->used;
+    if (!change || used <= budget->limit || akin_use_of(change->kind) != AKIN_TO_RECOVER)
+        return AKIN_OK;
+    size_t bytes = change->where ? akin_condition_bytes(change->where) : 0;
+    for (size_t i = 0; i < change->count; i++)
+        bytes += sizeof(akin_row) + akin_row_record_bytes(&change->rows[i]);
+    bytes = akin_min(bytes, used - budget->limit);
+    AKIN_TRY(akin_account_check(connection, bytes, bytes, err));
+    change->lender = connection->parent;
+    change->borrowed = bytes;
+    akin_account_add(change->lender, bytes);
+    return AKIN_OK;
+}
+
+void akin_change_free(akin_change *change, akin_budget *budget) {
+    if (!change)
+        return;
+    for (size_t i = 0; i < change->count; i++)
+        akin_record_release(change->rows[i].record, budget);
+    if (change->where)
+        budget->used -= akin_condition_bytes(change->where);
+    akin_condition_free(change->where);
+    akin_account_release(change->lender, change->borrowed);
+    akin_budget_give_back(budget, change, bytes_for(change->capacity));
+}
+
+void akin_changes_free_some(akin_change **list, akin_heap *heap) {
+    akin_change *change = *list;
+    for (size_t bytes = 0; change->count && bytes < AKIN_FREED_AT_ONCE;) {
+        const akin_row *row = &change->rows[--change->count];
+        bytes += akin_row_freeing_cost(row);
+        if (change->count < change->stored)
+            akin_slots_release(&heap->slots, row->slot);
+        akin_record_release(row->record, heap->budget);
     }
+    if (change->count)
+        return;
+    *list = change->next;
+    akin_change_free(change, heap->budget);
 }
 
 akin_status akin_check_id_kind(const char *name, const akin_view *view, akin_id_kind ids,

@@ -18,6 +18,8 @@ typedef struct akin_change {
     akin_id_kind ids; /* Undecided if its rows have none. */
     akin_condition *where;
     size_t count, capacity;
+    akin_account *lender; /* Of `borrowed` bytes. */
+    size_t borrowed;
     size_t stored;   /* The first so many rows hold a slot each. */
     akin_row rows[]; /* Each holds its record. The commit gives stored rows their ranks. */
 } akin_change;
@@ -25,10 +27,17 @@ typedef struct akin_change {
 /* With `count` rows, all zero. Any thread. */
 akin_status akin_change_new(akin_change_kind kind, size_t count, akin_budget *budget,
                             akin_change **out, akin_error *err);
-/* Takes over the filter. */
-void akin_change_set_condition(akin_change *change, akin_condition *where, akin_budget *budget);
-/* Frees a list of changes. `heap` may be NULL if they hold no slots. */
-void akin_changes_free(akin_change *changes, akin_budget *budget, akin_heap *heap);
+/* Takes over the filter, after a failure too. Any thread. */
+akin_status akin_change_set_condition(akin_change *change, akin_condition *where,
+                                      akin_budget *budget, akin_error *err);
+/* A change that deletes or merges may pass the budget's limit, so that a full store can be emptied.
+ * This counts what it takes beyond the limit as request memory, until it is freed. Any thread. */
+akin_status akin_change_borrow(akin_change *change, const akin_budget *budget,
+                               const akin_account *connection, akin_error *err);
+/* Frees a change that holds no slots. Accepts NULL. Any thread. */
+void akin_change_free(akin_change *change, akin_budget *budget);
+/* Frees some rows of the list's first change, and takes that off the list once it has none. */
+void akin_changes_free_some(akin_change **list, akin_heap *heap);
 
 /* A merge is judged when it is applied, by whether it makes its row larger. */
 static inline akin_use akin_use_of(akin_change_kind kind) {

@@ -70,6 +70,7 @@ static void fail(commit *self, akin_proposal *at_fault, const akin_error *error)
             proposal->next = NULL;
         } else {
             proposal->alone |= !at_fault;
+            proposal->is_final = false;
             last = proposal;
             link = &proposal->next;
         }
@@ -80,6 +81,18 @@ static void fail(commit *self, akin_proposal *at_fault, const akin_error *error)
     *link = collection->commits.first;
     collection->commits.first = self->group;
     end(self, at_fault, error);
+}
+
+/* Returns whether the commit has ended, because one of its writes has been halted. */
+static bool heeds_halt(commit *self) {
+    akin_proposal *proposal = self->group;
+    while (proposal && proposal->halted.status == AKIN_OK)
+        proposal = proposal->next;
+    if (!proposal)
+        return false;
+    akin_applier_destroy(&self->applier);
+    fail(self, proposal, &proposal->halted);
+    return true;
 }
 
 static size_t rows_moved(const commit *self) {
@@ -121,6 +134,8 @@ static bool changes_nothing(const commit *self) {
 }
 
 static void save(commit *self) {
+    for (akin_proposal *proposal = self->group; proposal; proposal = proposal->next)
+        proposal->is_final = true;
     if (changes_nothing(self))
         end(self, self->group, NULL);
     else if (self->collection->spec.life == AKIN_EPHEMERAL || self->group->restores)
@@ -147,6 +162,8 @@ static void encode_next(akin_job *job) {
         fail(self, NULL, &job->error);
         return;
     }
+    if (heeds_halt(self))
+        return;
     uint32_t shift = collection->table.layout.segment_shift;
     size_t count = 0;
     for (const akin_row *row; (row = row_at(&self->cursor)); self->cursor.row++) {
@@ -197,6 +214,8 @@ static akin_status apply_some(commit *self, akin_error *err) {
 static bool apply(akin_chore *chore) {
     commit *self = AKIN_CONTAINER(chore, commit, chore);
     akin_error error;
+    if (heeds_halt(self))
+        return false;
     if (apply_some(self, &error) != AKIN_OK) {
         akin_applier_destroy(&self->applier);
         fail(self, self->applier.proposal, &error);
@@ -249,6 +268,7 @@ static void start_next(akin_collection *collection) {
 
 void akin_commit(akin_collection *collection, akin_proposal *proposal) {
     proposal->next = NULL;
+    proposal->is_final = false;
     *(collection->commits.first ? &collection->commits.last->next : &collection->commits.first) =
         proposal;
     collection->commits.last = proposal;
@@ -256,7 +276,8 @@ void akin_commit(akin_collection *collection, akin_proposal *proposal) {
     akin_collection_release(collection);
 }
 
-bool akin_commit_withdraw(akin_collection *collection, const akin_proposal *proposal) {
+/* Takes back a proposal whose commit has not begun. */
+static bool withdraw(akin_collection *collection, const akin_proposal *proposal) {
     akin_proposal **link = &collection->commits.first, *before = NULL;
     for (; *link && *link != proposal; link = &before->next)
         before = *link;
@@ -265,5 +286,14 @@ bool akin_commit_withdraw(akin_collection *collection, const akin_proposal *prop
     *link = proposal->next;
     if (collection->commits.last == proposal)
         collection->commits.last = before;
+    return true;
+}
+
+bool akin_commit_halt(akin_collection *collection, akin_proposal *proposal, const akin_error *why) {
+    if (proposal->is_final)
+        return false;
+    proposal->halted = *why;
+    if (withdraw(collection, proposal))
+        proposal->done(proposal, why);
     return true;
 }

@@ -20,12 +20,15 @@ typedef struct akin_proposal {
     void (*done)(struct akin_proposal *proposal, const akin_error *error);
 
     akin_committed result;
-    bool alone; /* It has been in a group that failed. */
+    bool alone;        /* It has been in a group that failed. */
+    bool is_final;     /* Its commit is past the point where it can be halted. */
+    akin_error halted; /* Its status is AKIN_OK unless it has been. */
     struct akin_proposal *next;
 } akin_proposal;
 
 void akin_commit(akin_collection *collection, akin_proposal *proposal);
-/* Takes back a proposal whose commit has not begun, without a call of `done`. */
-bool akin_commit_withdraw(akin_collection *collection, const akin_proposal *proposal);
+/* Fails a proposal, at once or at its commit's next step. Returns false if it is too late, since
+ * the commit has begun to save it. */
+bool akin_commit_halt(akin_collection *collection, akin_proposal *proposal, const akin_error *why);
 /* Why a write to the collection cannot go on, if it cannot. */
 akin_status akin_check_writable(const akin_collection *collection, akin_error *err);

@@ -18,6 +18,8 @@ struct akin_transaction {
     bool has_ids, lacks_ids, proposed;
     akin_store_job store;
     akin_chore pause;
+    akin_room_waiter waiter;
+    double idle_since; /* When its last step ended. */
 };
 
 static void advance(akin_transaction *self);
@@ -56,8 +58,22 @@ static akin_status check_verdicts(const akin_transaction *self, akin_error *err)
     return AKIN_OK;
 }
 
+static akin_shortage *shortage_of(const akin_transaction *self) {
+    return &self->collection->resources->shortage;
+}
+
+static void stored(akin_job *job);
+
+static void store_again(akin_room_waiter *waiter) {
+    akin_transaction *self = AKIN_CONTAINER(waiter, akin_transaction, waiter);
+    akin_engine_submit(self->collection->resources->engine, &self->store.job, stored);
+}
+
 static void stored(akin_job *job) {
     akin_transaction *self = AKIN_CONTAINER(job, akin_transaction, store.job);
+    if (self->error.status == AKIN_OK &&
+        akin_wait_for_room(shortage_of(self), &self->waiter, &job->error, store_again))
+        return;
     if (job->error.status == AKIN_OK)
         check_verdicts(self, &job->error);
     if (self->first->doubts_vectors && self->first->doubts_vectors(self->first))
@@ -132,8 +148,16 @@ static akin_status check_change(akin_transaction *self, const akin_vectors *vect
     return akin_check_id_kind(collection->name, collection->view, change->ids, &self->error);
 }
 
+static void commit_again(akin_room_waiter *waiter) {
+    akin_transaction *self = AKIN_CONTAINER(waiter, akin_transaction, waiter);
+    akin_commit(self->collection, &self->proposal);
+}
+
 static void committed(akin_proposal *proposal, const akin_error *error) {
     akin_transaction *self = AKIN_CONTAINER(proposal, akin_transaction, proposal);
+    if (error && self->error.status == AKIN_OK &&
+        akin_wait_for_room(shortage_of(self), &self->waiter, error, commit_again))
+        return;
     self->first->result = proposal->result;
     resume(self, error);
 }
@@ -164,11 +188,30 @@ static bool work_on(akin_transaction *self, akin_step *step) {
     return true;
 }
 
-static void discard(akin_transaction *self) {
-    akin_heap *heap = &self->collection->heap;
-    akin_changes_free(self->proposal.changes, heap->budget, heap);
-    self->proposal.changes = self->last_change = NULL;
+static void discard_some(akin_transaction *self) {
+    if (self->proposal.changes)
+        akin_changes_free_some(&self->proposal.changes, &self->collection->heap);
+    if (self->proposal.changes)
+        return;
+    self->last_change = NULL;
     akin_collection_tidy(self->collection);
+}
+
+static bool go_on_discarding(akin_chore *chore) {
+    akin_transaction *self = AKIN_CONTAINER(chore, akin_transaction, pause);
+    discard_some(self);
+    if (self->proposal.changes)
+        return true;
+    resume(self, NULL);
+    return false;
+}
+
+/* Frees the changes. Returns false if that goes on in turns, after which the write resumes. */
+static bool discard(akin_transaction *self) {
+    discard_some(self);
+    if (self->proposal.changes)
+        akin_chores_add(&self->collection->resources->chores, &self->pause, go_on_discarding);
+    return !self->proposal.changes;
 }
 
 static void advance(akin_transaction *self) {
@@ -179,16 +222,20 @@ static void advance(akin_transaction *self) {
         akin_step *step = self->first;
         if (work_on(self, step))
             return;
-        self->first = step->next;
         bool failed = self->error.status != AKIN_OK;
-        if (failed || step->commits)
-            discard(self); /* At once: others may need the room, and the client may dawdle. */
+        /* Before the answer: others may need the room, and the client may dawdle. */
+        if ((failed || step->commits) && !discard(self))
+            return;
+        self->first = step->next;
+        self->waiter.since = 0;
         step->done(step, failed ? &self->error : NULL);
     }
+    if (self->closed && !discard(self))
+        return;
     self->busy = false;
+    self->idle_since = akin_now();
     if (!self->closed)
         return;
-    discard(self);
     akin_catalog_leave(self->catalog, self->collection);
     free(self);
 }
@@ -225,13 +272,20 @@ void akin_transaction_abort(akin_transaction *transaction) {
 }
 
 bool akin_transaction_halt(akin_transaction *transaction, const akin_error *error) {
-    if (!transaction->proposed)
-        akin_transaction_spoil(transaction, error);
-    else if (akin_commit_withdraw(transaction->collection, &transaction->proposal))
-        resume(transaction, error);
-    else
-        return false;
+    bool is_waiting = akin_stop_waiting_for_room(shortage_of(transaction), &transaction->waiter);
+    if (transaction->proposed && !is_waiting)
+        return akin_commit_halt(transaction->collection, &transaction->proposal, error);
+    akin_transaction_spoil(transaction, error);
+    if (is_waiting && transaction->proposed)
+        resume(transaction, NULL);
+    else if (is_waiting)
+        stored(&transaction->store.job);
     return true;
+}
+
+akin_idle_hold akin_transaction_idle_hold(const akin_transaction *transaction) {
+    bool holds = !transaction->busy && transaction->proposal.changes;
+    return (akin_idle_hold){holds ? transaction->proposal.rows + 1 : 0, transaction->idle_since};
 }
 
 const akin_collection *akin_transaction_target(const akin_transaction *transaction) {

@@ -37,8 +37,11 @@ void akin_transaction_spoil(akin_transaction *transaction, const akin_error *err
 /* The same, and the transaction is no longer the caller's. */
 void akin_transaction_abort(akin_transaction *transaction);
 
-/* Fails the write, unless its commit has begun. Returns whether it did; steps may have ended. */
+/* Fails the write, unless it is being saved. Returns whether it did; steps may have ended. */
 bool akin_transaction_halt(akin_transaction *transaction, const akin_error *error);
+
+/* What it holds while it waits for its client's next step. */
+akin_idle_hold akin_transaction_idle_hold(const akin_transaction *transaction);
 
 const akin_collection *akin_transaction_target(const akin_transaction *transaction);
 /* How many rows it has been given, which is what messages count them by. */

@@ -1,0 +1,10 @@
+/* Closes clients that have been idle for limits.stall_seconds, when others need their memory. */
+#pragma once
+
+#include "daemon/server/connections.h"
+
+/* For when request memory is low. Closes those who leave a frame unfinished or replies unread. */
+void akin_close_stalled(akin_connections *all);
+
+/* The `reclaim` of store/shortage.h, whose context is all the connections. */
+bool akin_close_idle_holder(void *connections, double since);
