@@ -75,7 +75,7 @@ static const setting settings[] = {
     {"limits.requests", "64", COUNT, TUNING(limits.requests), 1, 4096, NULL},
     {"limits.writes", "64", COUNT, TUNING(limits.writes), 1, 4096, NULL},
     {"limits.buffers", "64", COUNT, TUNING(limits.buffers), 0, 4096, NULL},
-    {"limits.buffer_bytes", "16GiB", BYTES, TUNING(limits.buffer_bytes), 0, ANY_SIZE, NULL},
+    {"limits.buffer_bytes", "auto", BYTES, TUNING(limits.buffer_bytes), 0, ANY_SIZE, NULL},
 };
 
 const char *akin_config_key(size_t nth) {

@@ -36,8 +36,11 @@ static int configure(settings *own) {
 static akin_tuning tuning_of(const akin_config *config) {
     akin_tuning tuning = config->server.tuning;
     akin_limits *limits = &tuning.limits;
+    akin_memory_shares shares = akin_host_shares(false); /* These two are the same with a card. */
     if (!limits->request_memory)
-        limits->request_memory = akin_max(akin_host_memory() / 8, 8 * limits->frame_bytes);
+        limits->request_memory = shares.requests;
+    if (limits->buffer_bytes == SIZE_MAX)
+        limits->buffer_bytes = shares.buffers;
     return tuning;
 }
 
@@ -80,7 +83,7 @@ static akin_status serve_from(const akin_folder *folder, akin_listener *listener
     server.tuning = tuning_of(config);
     server.folder = folder->path;
     if (!server.attribute_bytes)
-        server.attribute_bytes = akin_host_memory() / 4;
+        server.attribute_bytes = akin_host_shares(!backend->runs_when_polled).attributes;
     server.fallback = no_gpu.status == AKIN_OK ? NULL : no_gpu.message;
     akin_status status = akin_serve(listener, backend, &server, err);
     backend->ops->close(backend);

@@ -3,15 +3,13 @@
 #include "daemon/cpu/bench.h"
 #include "daemon/cpu/host.h"
 #include "daemon/cpu/pages.h"
-#include "daemon/cpu/pool.h"
-#include "kernels/cpu/stages.h"
+#include "daemon/cpu/runner.h"
 #include "kernels/library/stages.h"
 #include "protocol/common.h"
 #include "protocol/text.h"
 
 #include <stdio.h>
 #include <stdlib.h>
-#include <sys/mman.h>
 
 enum { QUERY_BLOCK = 8, TASKS_PER_THREAD = 2 };
 #define THREAD_PRODUCTS ((size_t)1 << 30) /* Some 20 ms of one thread's screening, */
@@ -19,10 +17,13 @@ enum { QUERY_BLOCK = 8, TASKS_PER_THREAD = 2 };
 
 typedef struct {
     akin_backend base;
-    const akin_isa *isa;
-    akin_pool *pool;
+    akin_cpu_runner runner;
     akin_cpu_workshop workshop;
 } cpu_backend;
+
+static akin_cpu_runner *runner_of(akin_backend *base) {
+    return &AKIN_CONTAINER(base, cpu_backend, base)->runner;
+}
 
 static akin_status allocate(akin_backend *self, akin_role role, size_t bytes, void **out,
                             akin_error *err) {
@@ -37,45 +38,42 @@ static akin_status allocate(akin_backend *self, akin_role role, size_t bytes, vo
 }
 
 static void release(akin_backend *self, void *memory, size_t bytes) {
-    munmap(memory, bytes);
+    akin_cpu_runner_release(runner_of(self), memory, bytes);
     self->reserved -= bytes;
 }
 
-typedef struct {
-    const akin_isa *isa;
-    const akin_command *command;
-} launch;
-
-static void run_task(const void *context, size_t task) {
-    const launch *l = context;
-    akin_cpu_stages[l->command->kernel]->run(l->isa, &l->command->args, task);
+static akin_status start(akin_backend *self, const akin_plan *plan, akin_error *err) {
+    (void)err;
+    akin_cpu_runner_start(runner_of(self), plan);
+    return AKIN_OK;
 }
 
-static akin_status start(akin_backend *base, const akin_plan *plan, akin_error *err) {
+static akin_status poll_plan(akin_backend *self, akin_role role, bool *finished, akin_error *err) {
     (void)err;
-    cpu_backend *self = AKIN_CONTAINER(base, cpu_backend, base);
-    for (const akin_command *command = plan->commands; command < plan->commands + plan->count;
-         command++) {
-        if (command->kind != AKIN_RUN_KERNEL) {
-            memcpy(command->copy.to, command->copy.from, command->copy.bytes);
-            continue;
-        }
-        if (command->kernel == AKIN_STORE_ROWS)
-            akin_pages_expect_rows(&command->args.store);
-        akin_pool_run(self->pool, akin_cpu_stages[command->kernel]->tasks(&command->args), run_task,
-                      &(launch){self->isa, command});
-    }
+    *finished = akin_cpu_runner_poll(runner_of(self), role);
+    return AKIN_OK;
+}
+
+static akin_status copy(akin_backend *self, void *to, const void *from, size_t bytes,
+                        akin_error *err) {
+    (void)err;
+    akin_cpu_runner_finish(runner_of(self), runner_of(self)->running);
+    memcpy(to, from, bytes);
     return AKIN_OK;
 }
 
 static void close_backend(akin_backend *base) {
     cpu_backend *self = AKIN_CONTAINER(base, cpu_backend, base);
-    akin_pool_free(self->pool);
+    akin_pool_free(self->runner.pool);
     free(self);
 }
 
-static const akin_backend_ops ops = {
-    .allocate = allocate, .release = release, .start = start, .close = close_backend};
+static const akin_backend_ops ops = {.allocate = allocate,
+                                     .release = release,
+                                     .start = start,
+                                     .poll = poll_plan,
+                                     .close = close_backend,
+                                     .copy = copy};
 
 static akin_status choose_isa(akin_instructions wanted, const akin_isa **out, akin_error *err) {
     static const struct {
@@ -112,13 +110,16 @@ akin_status akin_cpu_open(const akin_cpu_options *options, akin_backend **out, a
         akin_pool_free(pool);
         return akin_fail(err, AKIN_EXHAUSTED, "no memory for the CPU back end");
     }
-    self->isa = isa;
-    self->pool = pool;
+    self->runner.isa = isa;
+    self->runner.pool = pool;
 
     akin_backend *base = &self->base;
     base->ops = &ops;
     base->name = "cpu";
-    base->memory_limit = options->memory_limit ? options->memory_limit : akin_host_memory() / 4 * 3;
+    base->runs_when_polled = true;
+    base->memory_limit =
+        options->memory_limit ? options->memory_limit : akin_host_shares(false).rows;
+    base->load_limit = options->memory_limit ? 0 : akin_host_memory() / 4 * 3;
     base->processors = threads;
     base->tasks = TASKS_PER_THREAD * threads;
     base->query_block = QUERY_BLOCK;

@@ -8,6 +8,7 @@
 
 #include <limits.h>
 #include <linux/futex.h>
+#include <math.h>
 #include <sched.h>
 #include <stdatomic.h>
 #include <stdlib.h>
@@ -30,6 +31,7 @@ struct akin_pool {
     akin_task_fn *run;
     const void *context;
     size_t count, shares;
+    double deadline;
     atomic_size_t next;
 
     size_t workers;
@@ -52,14 +54,25 @@ static void wake(watched *number, size_t most) {
 }
 
 /* Each turn takes a share of what is left. So a thread reads long runs of memory at first, and all
- * end together. */
+ * end together. Before a deadline, it also takes no more tasks than should fill half of the time
+ * that is left, judging by its last turn. */
 static void take_tasks(akin_pool *pool) {
+    enum { GROWTH = 8 };
+    bool has_deadline = isfinite(pool->deadline);
+    double most = has_deadline ? 1 : INFINITY, began = has_deadline ? akin_now() : 0;
     for (size_t first = pool->next; first < pool->count;) {
-        size_t end = first + akin_ceil_div(pool->count - first, pool->shares);
-        if (!atomic_compare_exchange_weak(&pool->next, &first, end))
+        size_t count = (size_t)fmin((double)akin_ceil_div(pool->count - first, pool->shares), most);
+        if (!atomic_compare_exchange_weak(&pool->next, &first, first + count))
             continue;
-        for (; first < end; first++)
+        for (size_t end = first + count; first < end; first++)
             pool->run(pool->context, first);
+        if (!has_deadline)
+            continue;
+        double now = akin_now(), left = pool->deadline - now;
+        if (left <= 0)
+            return;
+        most = fmax((double)count * fmin(GROWTH, left / 2 / (now - began)), 1);
+        began = now;
     }
 }
 
@@ -79,24 +92,31 @@ static void *work(void *context) {
     }
 }
 
-void akin_pool_run(akin_pool *pool, size_t count, akin_task_fn *run, const void *context) {
+size_t akin_pool_run_until(akin_pool *pool, size_t first, size_t count, double deadline,
+                           akin_task_fn *run, const void *context) {
     enum { SHARES_PER_THREAD = 4 };
     pool->run = run;
     pool->context = context;
     pool->count = count;
     pool->shares = SHARES_PER_THREAD * (pool->workers + 1);
-    pool->next = 0;
-    if (count <= 1) {
+    pool->deadline = deadline;
+    pool->next = first;
+    if (count - first <= 1) {
         take_tasks(pool);
-        return;
+        return count;
     }
     pool->open = true;
     pool->round.value++;
-    wake(&pool->round, count - 1);
+    wake(&pool->round, count - first - 1);
     take_tasks(pool);
     pool->open = false;
     for (unsigned left; (left = pool->working.value);)
         await_change(&pool->working, left);
+    return pool->next;
+}
+
+void akin_pool_run(akin_pool *pool, size_t count, akin_task_fn *run, const void *context) {
+    akin_pool_run_until(pool, 0, count, INFINITY, run, context);
 }
 
 akin_status akin_pool_new(size_t threads, akin_pool **out, akin_error *err) {

@@ -226,7 +226,7 @@ static void set_limits(akin_backend *base, const akin_card *card, size_t given_l
         given_limit ? akin_min(given_limit, card->total_bytes) : card->free_bytes / 10 * 9;
     /* A limit that the operator has set is the most that rows take, unless one for the host is set
      * too. */
-    base->usual_host_limit = given_limit ? 0 : akin_host_memory() / 2;
+    base->usual_host_limit = given_limit ? 0 : akin_host_shares(true).rows;
     /* At most half of what the limit leaves, so that only another process's growth moves rows. */
     size_t left = card->free_bytes - akin_min(limit, card->free_bytes);
     base->headroom = akin_max(akin_min(card->total_bytes / 20, left / 2), LEAST_HEADROOM);

@@ -29,7 +29,7 @@ typedef struct {
     /* Starts a plan on a role that has none. After a failure nothing of the plan is running, and
      * its last command has not run. */
     akin_status (*start)(akin_backend *self, const akin_plan *plan, akin_error *err);
-    /* Optional; without it, start() runs a plan to its end. A failure ends the plan too. */
+    /* A failure ends the plan too. */
     akin_status (*poll)(akin_backend *self, akin_role role, bool *finished, akin_error *err);
 
     /* Optional; any thread, and slow. Readies host memory for direct copies, if it can. */
@@ -41,8 +41,8 @@ typedef struct {
     /* Any thread, once the engine has stopped. Frees self. */
     void (*close)(akin_backend *self);
 
-    /* All three or, where the back end's own memory is the host's, none. The first two are as
-     * allocate() and release(), for host memory that kernels read and write in place. */
+    /* Both or, where the back end's own memory is the host's, neither. They are as allocate() and
+     * release(), for host memory that kernels read and write in place. */
     akin_status (*allocate_host)(akin_backend *self, size_t bytes, void **out, akin_error *err);
     void (*release_host)(akin_backend *self, void *memory);
     /* Within or between the two kinds. It waits for the plans that have been started, and then for
@@ -81,6 +81,7 @@ struct akin_backend {
     akin_workshop *workshop;
 
     size_t memory_limit;
+    size_t load_limit; /* If it is more: what stored collections may take, so that they open. */
     size_t usual_host_limit; /* What memory.host_limit = auto stands for. */
     size_t headroom;         /* Rows leave this much of the card free, where they can. */
     size_t processors;
@@ -94,7 +95,8 @@ struct akin_backend {
      * queries; 0 if it is not to be used. */
     size_t float64_gain, float64_block;
     bool keeps_thirds;
-    double poll_seconds; /* How long to keep polling after the last job, rather than sleep. */
+    bool runs_when_polled; /* As the CPU does. A card works by itself, and may hang. */
+    double poll_seconds;   /* How long to keep polling after the last job, rather than sleep. */
 
     atomic_size_t reserved; /* Bytes held from the system. */
     atomic_size_t graph_launches;

@@ -80,6 +80,13 @@ static void count_commands(akin_engine *engine, const akin_plan *plan) {
     }
 }
 
+static bool goes_on(akin_engine *engine, akin_job *job) {
+    akin_backend *backend = engine->backend;
+    bool finished = false;
+    return backend->ops->poll(backend, job->kind->role, &finished, &job->error) == AKIN_OK &&
+           !finished;
+}
+
 /* Returns whether the plan is still running. */
 static bool begin(akin_engine *engine, lane *l) {
     akin_backend *backend = engine->backend;
@@ -107,14 +114,7 @@ static bool begin(akin_engine *engine, lane *l) {
     count_commands(engine, &plan);
     if (job->kind->started)
         job->kind->started(job);
-    return backend->ops->poll != NULL;
-}
-
-static bool goes_on(akin_engine *engine, akin_job *job) {
-    akin_backend *backend = engine->backend;
-    bool finished = false;
-    return backend->ops->poll(backend, job->kind->role, &finished, &job->error) == AKIN_OK &&
-           !finished;
+    return !backend->runs_when_polled || goes_on(engine, job);
 }
 
 static void end(akin_engine *engine, lane *l) {
@@ -123,7 +123,7 @@ static void end(akin_engine *engine, lane *l) {
     for (akin_job *job = l->running, *next; job; job = next) {
         next = job->next;
         if (job->unfinished)
-            akin_queue_add(&l->waiting, job);
+            akin_queue_add(&engine->lanes[job->kind->role].waiting, job);
         else
             push(&engine->finished, job);
     }
@@ -265,7 +265,7 @@ static void *run(void *context) {
                    !wait_for_work(engine, last_busy)) {
             fall_asleep(engine);
         }
-        if (engine->backend->ops->poll)
+        if (!engine->backend->runs_when_polled)
             sched_yield();
     }
     return NULL;
@@ -318,7 +318,8 @@ void akin_engine_submit(akin_engine *engine, akin_job *job, void (*done)(akin_jo
     job->unfinished = false;
     job->siblings = job->patron ? (*job->patron->client_jobs)++ : 0;
     engine->outstanding++;
-    engine->outstanding_in[job->kind->role]++;
+    job->first_role = job->kind->role;
+    engine->outstanding_in[job->first_role]++;
     push(&engine->submitted, job);
     rouse(engine);
 }
@@ -327,7 +328,7 @@ void akin_engine_collect(akin_engine *engine) {
     for (akin_job *job = take_oldest_first(&engine->finished), *next; job; job = next) {
         next = job->next;
         engine->outstanding--;
-        engine->outstanding_in[job->kind->role]--;
+        engine->outstanding_in[job->first_role]--;
         if (job->patron)
             --*job->patron->client_jobs;
         if (!engine->is_collecting)

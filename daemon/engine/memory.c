@@ -174,7 +174,7 @@ void akin_memory_tidy(akin_memory *memory) {
 
 static void set_landings_aside(akin_memory *memory) {
     akin_arena *scratch = &memory->scratch[AKIN_ROLE_SIMILARITY];
-    if (!memory->backend->ops->poll || scratch->size < LEAST_SCRATCH_FOR_LANDINGS)
+    if (memory->backend->runs_when_polled || scratch->size < LEAST_SCRATCH_FOR_LANDINGS)
         return;
     for (size_t i = 0; i < AKIN_COUNT(memory->landings); i++)
         memory->landings[i].memory = akin_arena_take(scratch, AKIN_UPLOAD_BYTES, 1);
@@ -308,8 +308,5 @@ void akin_memory_give_back_host(akin_memory *memory, void *block, size_t bytes) 
 
 akin_status akin_memory_copy(const akin_memory *memory, void *to, const void *from, size_t bytes,
                              akin_error *err) {
-    if (memory->backend->ops->copy)
-        return memory->backend->ops->copy(memory->backend, to, from, bytes, err);
-    memcpy(to, from, bytes);
-    return AKIN_OK;
+    return memory->backend->ops->copy(memory->backend, to, from, bytes, err);
 }

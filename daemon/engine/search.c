@@ -36,6 +36,17 @@ size_t akin_search_width(const akin_search_job *job, const akin_backend *backend
     return akin_min(job->queries.rows, widest_pass(job, backend));
 }
 
+/* Whether its pass should take over half as long as the longest may. */
+static bool is_long(const akin_search_job *job, const akin_backend *backend, size_t queries) {
+    size_t slots = (size_t)job->live->tiles * AKIN_TILE_ROWS;
+    size_t products = slots * akin_screen_cost(job->table, job->fields) *
+                      akin_round_up(queries, backend->query_block);
+    size_t rescored = queries * akin_min(RESCORED_PER_HIT * job->k, job->live->rows);
+    return job->k &&
+           (2 * products > backend->pass_products ||
+            AKIN_QUICK_PASS_SHARE * rescored > akin_pass_allowance(job->table, job->live, backend));
+}
+
 akin_status akin_search_submit(akin_engine *engine, akin_search_job *job,
                                void (*done)(akin_job *job), akin_error *err) {
     const akin_backend *backend = akin_engine_memory(engine)->backend;
@@ -49,6 +60,8 @@ akin_status akin_search_submit(akin_engine *engine, akin_search_job *job,
     job->room = queries; /* The widest pass may differ by its turn, as rows move. */
     job->job.bulky = queries > block || queries * job->k > block * QUICK_HITS_PER_QUERY;
     job->has_begun = job->alone = false;
+    if (job->kind_if_long && is_long(job, backend, queries))
+        job->job.kind = job->kind_if_long;
     akin_engine_submit(engine, &job->job, done);
     return AKIN_OK;
 }
@@ -240,6 +253,8 @@ static void ended(akin_job *first) {
         job->unfinished = failed ? shared : has_unanswered(search_of(job));
         job->bulky |= job->unfinished && !failed;
         search_of(job)->alone |= failed;
+        if (job->unfinished && !failed && search_of(job)->kind_if_long)
+            job->kind = search_of(job)->kind_if_long;
         if (job->unfinished)
             job->error.status = AKIN_OK;
     }

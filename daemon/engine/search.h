@@ -12,6 +12,7 @@
 enum {
     AKIN_PASS_QUERIES = 1024, /* Beyond this, a pass costs no less for each query. */
     AKIN_PASS_HITS = 1 << 20,
+    AKIN_QUICK_PASS_SHARE = 4, /* A short pass on the CPU re-scores at most one part in so many. */
 };
 #define AKIN_PASS_MASK_BYTES (8 * AKIN_MIB) /* A pass takes no further mask once it has this. */
 
@@ -55,6 +56,10 @@ typedef struct {
 
     unsigned fields; /* Of a weighted table: bit f if a query may have a weight for field f. */
 
+    /* Optional. The job changes to this kind unless one short pass answers it. The CPU's passes are
+     * long, and in another role they let short ones run between their slices. */
+    const akin_job_kind *kind_if_long;
+
     /* The engine's. Zero at the first submission, and then left alone. */
     bool has_begun;
     bool alone;               /* It has been in a shared pass that failed. */
@@ -68,7 +73,8 @@ typedef struct {
     } sent_ahead;
 } akin_search_job;
 
-/* The second runs at low priority. */
+/* The second runs at low priority. On the CPU, whose passes are long, a search takes it on by
+ * itself unless it is short, so that short ones run between its slices. */
 extern const akin_job_kind akin_search_kind, akin_background_search_kind;
 
 /* Any thread. How many of the queries a job takes if scratch has room. */

@@ -133,6 +133,9 @@ void akin_pass_lay_out(akin_batch *batch, const akin_memory *memory) {
     lay_out(&batch->encoding, batch, memory, backend->tasks);
     size_t allowance =
         akin_pass_allowance(akin_batch_leader(batch)->table, batch->shape.live, backend);
+    const akin_search_job *leader = akin_batch_leader(batch);
+    if (leader->kind_if_long && leader->job.kind != leader->kind_if_long)
+        allowance /= AKIN_QUICK_PASS_SHARE;
     size_t tasks = akin_max((size_t)args->queries * args->parts, 1);
     bool must_finish =
         args->queries == 1 && akin_pass_slots(batch) <= akin_max(allowance, AKIN_TILE_ROWS);

@@ -1,4 +1,4 @@
-/* create, info, list and drop; and drop_model. */
+/* create, info and drop; and drop_model. */
 #include "daemon/ops/arguments.h"
 #include "daemon/ops/describe.h"
 #include "daemon/store/dense/model.h"
@@ -56,27 +56,6 @@ const akin_op akin_op_create = {.name = "create",
                                 .state_bytes = sizeof(create_state),
                                 .writes = true,
                                 .run = create};
-
-static akin_status list(akin_request *request, akin_error *err) {
-    (void)err;
-    const akin_catalog *catalog = &request->service->catalog;
-    akin_writer reply;
-    akin_reply_begin(request, &reply);
-    akin_open_array(&reply, "collections");
-    for (size_t i = 0; i < catalog->count; i++) {
-        const akin_collection *collection = catalog->collections[i];
-        if (!collection->visible || akin_names_a_model(collection->name))
-            continue;
-        akin_open_map(&reply, NULL);
-        akin_put_description(&reply, collection, collection->view);
-        akin_close_container(&reply);
-    }
-    akin_close_container(&reply);
-    akin_reply_end(request, &reply);
-    return AKIN_OK;
-}
-
-const akin_op akin_op_list = {.name = "list", .keys = (const akin_key[]){{0}}, .run = list};
 
 typedef struct {
     akin_dropping dropping;

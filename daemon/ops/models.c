@@ -1,4 +1,4 @@
-/* add_model and list_models. */
+/* add_model. */
 #include "daemon/ops/tensors.h"
 #include "daemon/store/dense/folding.h"
 
@@ -49,33 +49,3 @@ const akin_op akin_op_add_model = {.name = "add_model",
                                    .writes = true,
                                    .run = add_model,
                                    .halt = halt};
-
-static void put_model(akin_writer *reply, const akin_collection *model) {
-    akin_open_map(reply, NULL);
-    akin_put_text(reply, "name", akin_without_model_prefix(model->name));
-    akin_open_array(reply, "dims");
-    for (size_t i = 0; i < model->spec.fields.count; i++)
-        akin_put_uint(reply, NULL, model->spec.fields.of[i].dim);
-    akin_close_container(reply);
-    akin_put_uint(reply, "out", model->view->live->rows);
-    akin_put_uint(reply, "bytes",
-                  akin_collection_segments(model) * model->table.layout.segment_bytes);
-    akin_close_container(reply);
-}
-
-static akin_status list_models(akin_request *request, akin_error *err) {
-    (void)err;
-    const akin_catalog *catalog = &request->service->catalog;
-    akin_writer reply;
-    akin_reply_begin(request, &reply);
-    akin_open_array(&reply, "models");
-    for (size_t i = 0; i < catalog->count; i++)
-        if (catalog->collections[i]->visible && akin_names_a_model(catalog->collections[i]->name))
-            put_model(&reply, catalog->collections[i]);
-    akin_close_container(&reply);
-    akin_reply_end(request, &reply);
-    return AKIN_OK;
-}
-
-const akin_op akin_op_list_models = {
-    .name = "list_models", .keys = (const akin_key[]){{0}}, .run = list_models};

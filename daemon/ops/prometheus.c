@@ -55,6 +55,7 @@ static const metric metrics[] = {
     ONE("attribute_bytes", "memory.attributes", "Main memory for ids and attributes."),
     ONE("attribute_limit_bytes", "memory.attributes_limit", "memory.attributes."),
     ONE("column_bytes", "memory.columns", "Main memory for filters' columns."),
+    ONE("mask_bytes", "memory.masks", "Main memory for the kept masks of filters."),
     {"stream_jobs_total", "streams", "Plans that have run.", "role", "jobs"},
     {"stream_outstanding_jobs", "streams", "Jobs that wait or run.", "role", "outstanding"},
     {"stream_kernels_total", "streams", "Kernels launched.", "role", "kernels"},

@@ -116,8 +116,9 @@ static void apply_tuning(server *self) {
     const akin_tuning *tuning = &self->tuning;
     self->service.limits = tuning->limits;
     self->service.request_memory.limit = tuning->limits.request_memory;
+    akin_configure_malloc(tuning->limits.request_memory);
     self->service.catalog.limit = tuning->limits.collections;
-    self->watch.hang_seconds = self->service.backend->ops->poll ? tuning->hang_seconds : 0;
+    self->watch.hang_seconds = self->service.backend->runs_when_polled ? 0 : tuning->hang_seconds;
     akin_engine_sleep_after(self->service.resources.engine, tuning->sleep_seconds);
     akin_metrics_file_set(&self->metrics, &tuning->metrics);
     akin_connections_review(&self->connections);

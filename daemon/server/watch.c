@@ -65,8 +65,9 @@ static void on_deadline(uv_timer_t *timer) {
     akin_enforce_deadlines(service_of(self));
 }
 
-static void set_timers(uv_prepare_t *prepare) {
+static void before_poll(uv_prepare_t *prepare) {
     akin_watch *self = AKIN_CONTAINER(prepare, akin_watch, before_poll);
+    akin_trimmer_look(&self->trimmer);
     double next = service_of(self)->next_deadline;
     if (next > 0 && next != self->deadline_set) {
         self->deadline_set = next;
@@ -86,11 +87,12 @@ static void on_heartbeat(uv_timer_t *timer) {
 
 void akin_watch_start(akin_watch *watch) {
     uv_loop_t *loop = watch->connections->loop;
+    watch->trimmer.service = service_of(watch);
     uv_prepare_init(loop, &watch->before_poll);
     uv_timer_init(loop, &watch->deadline);
     uv_timer_init(loop, &watch->tick);
     uv_timer_init(loop, &watch->heartbeat);
-    uv_prepare_start(&watch->before_poll, set_timers);
+    uv_prepare_start(&watch->before_poll, before_poll);
     watch->watchdog_seconds = akin_watchdog_seconds();
     uint64_t beat = (uint64_t)(1e3 * watch->watchdog_seconds) / BEATS_IN_A_PERIOD + 1;
     if (watch->watchdog_seconds > 0)

@@ -3,6 +3,7 @@
 #pragma once
 
 #include "daemon/server/connections.h"
+#include "daemon/server/trimming.h"
 
 typedef struct akin_watch {
     akin_connections *connections;
@@ -18,6 +19,7 @@ typedef struct akin_watch {
         size_t jobs, ticks; /* The count of jobs at the last tick, and ticks without a change. */
     } roles[AKIN_ROLE_COUNT];
     bool has_hung;
+    akin_trimmer trimmer;
 } akin_watch;
 
 /* Once the service's resources are open. Closing the loop's handles ends it. */

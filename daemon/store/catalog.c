@@ -4,8 +4,7 @@
 
 #include <stdlib.h>
 
-/* The index of the name, or of where it belongs. */
-static size_t position_of(const akin_catalog *catalog, const char *name) {
+size_t akin_catalog_position(const akin_catalog *catalog, const char *name) {
     size_t low = 0, high = catalog->count;
     while (low < high) {
         size_t middle = low + (high - low) / 2;
@@ -18,7 +17,7 @@ static size_t position_of(const akin_catalog *catalog, const char *name) {
 }
 
 static akin_collection *lookup(const akin_catalog *catalog, const char *name) {
-    size_t at = position_of(catalog, name);
+    size_t at = akin_catalog_position(catalog, name);
     bool found = at < catalog->count && strcmp(catalog->collections[at]->name, name) == 0;
     return found ? catalog->collections[at] : NULL;
 }
@@ -40,7 +39,7 @@ static akin_status insert(akin_catalog *catalog, const char *name, const akin_sp
         catalog->capacity = capacity;
     }
     AKIN_TRY(akin_collection_new(catalog->resources, name, spec, out, err));
-    size_t at = position_of(catalog, name);
+    size_t at = akin_catalog_position(catalog, name);
     memmove(&catalog->collections[at + 1], &catalog->collections[at],
             (catalog->count++ - at) * sizeof(akin_collection *));
     catalog->collections[at] = *out;
@@ -131,7 +130,7 @@ void akin_catalog_leave(akin_catalog *catalog, akin_collection *collection) {
 }
 
 void akin_catalog_remove(akin_catalog *catalog, akin_collection *collection) {
-    size_t at = position_of(catalog, collection->name);
+    size_t at = akin_catalog_position(catalog, collection->name);
     memmove(&catalog->collections[at], &catalog->collections[at + 1],
             (--catalog->count - at) * sizeof(akin_collection *));
     collection->dropped = true;

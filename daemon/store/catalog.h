@@ -50,3 +50,6 @@ typedef struct {
 } akin_contents;
 
 akin_contents akin_catalog_contents(const akin_catalog *catalog);
+
+/* The index of the name in `collections`, or of where it belongs. */
+size_t akin_catalog_position(const akin_catalog *catalog, const char *name);

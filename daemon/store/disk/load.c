@@ -231,7 +231,10 @@ static void widen_leeway(akin_loading *self) {
     /* Rows go to the host a segment at a time, and now perhaps in another order. */
     self->host_leeway =
         akin_max(self->host_leeway, akin_transaction_target(self->write)->table.rows_bytes);
-    akin_engine_allow(resources_of(self)->engine, self->leeway, self->host_leeway);
+    akin_engine *engine = resources_of(self)->engine;
+    const akin_backend *backend = akin_engine_memory(engine)->backend;
+    size_t beyond = backend->load_limit - akin_min(backend->load_limit, backend->memory_limit);
+    akin_engine_allow(engine, self->leeway + beyond, self->host_leeway);
 }
 
 static akin_status begin_write(akin_loading *self, akin_error *err) {

@@ -517,6 +517,8 @@ static akin_status set_up(akin_finder *self, akin_patron *patron, akin_error *er
                                    .fields = akin_queries_fields(queries, table),
                                    .masks = self->masks,
                                    .mask_of = self->mask_of};
+    if (akin_engine_memory(collection_of(self)->resources->engine)->backend->runs_when_polled)
+        self->pass.kind_if_long = &akin_background_search_kind;
     return AKIN_OK;
 }
 

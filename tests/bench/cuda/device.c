@@ -186,6 +186,7 @@ int main(int argc, char **argv) {
     akin_config_defaults(&config);
     config.cuda.graphs = false; /* Events cannot see inside one. */
     config.server.folder = mkdtemp(folder);
+    config.server.tuning.limits.buffer_bytes = 16 * AKIN_GIB;
     config.server.attribute_bytes = config.server.tuning.limits.request_memory = 4 * AKIN_GIB;
     if (serves) {
         snprintf(config.socket, sizeof config.socket, "%s", argv[2]);

@@ -1,0 +1,96 @@
+/* list and list_models. Thousands of descriptions would hold up the loop, so they are written in
+ * turns, each of which goes on from a name. */
+#include "daemon/ops/describe.h"
+#include "daemon/ops/halt.h"
+
+#include <stdlib.h>
+
+enum { LISTED_IN_A_STEP = 128 };
+
+typedef struct {
+    bool lists_models;
+    char next[AKIN_NAME_BYTES];
+    akin_writer reply;
+} list_state;
+
+static void put_model(akin_writer *reply, const akin_collection *model) {
+    akin_put_text(reply, "name", akin_without_model_prefix(model->name));
+    akin_open_array(reply, "dims");
+    for (size_t i = 0; i < model->spec.fields.count; i++)
+        akin_put_uint(reply, NULL, model->spec.fields.of[i].dim);
+    akin_close_container(reply);
+    akin_put_uint(reply, "out", model->view->live->rows);
+    akin_put_uint(reply, "bytes",
+                  akin_collection_segments(model) * model->table.layout.segment_bytes);
+}
+
+/* Returns whether there are more. */
+static bool put_some(list_state *self, const akin_catalog *catalog) {
+    size_t at = akin_catalog_position(catalog, self->next);
+    for (size_t end = akin_min(at + LISTED_IN_A_STEP, catalog->count); at < end; at++) {
+        const akin_collection *collection = catalog->collections[at];
+        if (!collection->visible || akin_names_a_model(collection->name) != self->lists_models)
+            continue;
+        akin_open_map(&self->reply, NULL);
+        if (self->lists_models)
+            put_model(&self->reply, collection);
+        else
+            akin_put_description(&self->reply, collection, collection->view);
+        akin_close_container(&self->reply);
+    }
+    if (at < catalog->count)
+        memcpy(self->next, catalog->collections[at]->name, sizeof self->next);
+    return at < catalog->count;
+}
+
+static void go_on(akin_request *request) {
+    list_state *self = request->state;
+    akin_error error;
+    if (request->patron.withdrawn) {
+        free(self->reply.bytes);
+        akin_reply_error(request, &akin_withdrawn);
+        return;
+    }
+    bool has_more = put_some(self, &request->service->catalog);
+    if (akin_reply_count(request, &self->reply, &error) != AKIN_OK) {
+        akin_reply_error(request, &error);
+    } else if (has_more) {
+        akin_request_wait_turn(request, go_on);
+    } else {
+        akin_close_container(&self->reply);
+        akin_reply_end(request, &self->reply);
+    }
+}
+
+static akin_status begin(akin_request *request, bool lists_models) {
+    list_state *self = request->state;
+    self->lists_models = lists_models;
+    akin_reply_begin(request, &self->reply);
+    akin_open_array(&self->reply, lists_models ? "models" : "collections");
+    go_on(request);
+    return AKIN_OK;
+}
+
+static akin_status list(akin_request *request, akin_error *err) {
+    (void)err;
+    return begin(request, false);
+}
+
+static akin_status list_models(akin_request *request, akin_error *err) {
+    (void)err;
+    return begin(request, true);
+}
+
+static const akin_key no_keys[] = {{0}};
+
+const akin_op akin_op_list = {.name = "list",
+                              .keys = no_keys,
+                              .state_bytes = sizeof(list_state),
+                              .run = list,
+                              .halt = akin_halt_read};
+
+const akin_op akin_op_list_models = {.name = "list_models",
+                                     .keys = no_keys,
+                                     .state_bytes = sizeof(list_state),
+                                     .run = list_models,
+                                     .halt = akin_halt_read};

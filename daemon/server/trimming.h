@@ -1,0 +1,17 @@
+/* Keeps what malloc holds close to what the limits count. Left alone, it keeps freed memory in the
+ * arena of each thread that took it, so the daemon's size would be the sum of their peaks. */
+#pragma once
+
+#include "daemon/ops/service.h"
+
+typedef struct {
+    akin_service *service;
+    size_t peak; /* Of the counted memory, since the last trim. */
+    bool is_trimming;
+    akin_disk_job trim;
+} akin_trimmer;
+
+/* Has blocks that are large beside the limit mapped by themselves, so that they go back at once. */
+void akin_configure_malloc(size_t request_memory);
+/* Call it once in each turn of the loop. When much has been freed, a worker gives that back. */
+void akin_trimmer_look(akin_trimmer *trimmer);
