@@ -28,15 +28,15 @@ static void fail(akin_request *request, const akin_error *error) {
     request->patron.withdrawn = true;
 }
 
-static void submit(akin_request *request, akin_status (*run)(akin_disk_job *job, akin_error *err),
-                   void (*done)(akin_disk_job *job)) {
+static void submit(akin_request *request, akin_status (*run)(akin_task *job, akin_error *err),
+                   void (*done)(akin_task *job)) {
     const akin_outline *outline = &request->intake.outline;
     bool is_medium = outline->values <= MEDIUM_VALUES && outline->text_bytes <= MEDIUM_TEXT_BYTES;
-    akin_disk_submit(request->service->resources.workers, is_medium ? "medium" : "large",
-                     &request->intake.job, run, done);
+    akin_workers_submit(request->service->resources.workers, is_medium ? "medium" : "large",
+                        &request->intake.job, run, done);
 }
 
-static akin_request *request_of(akin_disk_job *job) {
+static akin_request *request_of(akin_task *job) {
     return AKIN_CONTAINER(job, akin_request, intake.job);
 }
 
@@ -51,13 +51,13 @@ static void reach(akin_request *request, akin_intake_stage stage, const akin_err
         akin_intake_advance(request->session);
 }
 
-static akin_status parse(akin_disk_job *job, akin_error *err) {
+static akin_status parse(akin_task *job, akin_error *err) {
     akin_request *request = request_of(job);
     return akin_body_parse(request->frame, request->frame_bytes, &request->parsed,
                            &request->intake.extent, err);
 }
 
-static void parsed(akin_disk_job *job) {
+static void parsed(akin_task *job) {
     akin_request *request = request_of(job);
     if (job->error.status == AKIN_OK)
         job->error.status = akin_identify(request, &job->error);
@@ -95,7 +95,7 @@ static bool go_on_outlining(akin_chore *chore) {
     return false;
 }
 
-static akin_status prepare(akin_disk_job *job, akin_error *err) {
+static akin_status prepare(akin_task *job, akin_error *err) {
     akin_request *request = request_of(job);
     err->retryable = false;
     return request->patron.withdrawn ? AKIN_OK : (*request->op)->prepare(request, err);
@@ -106,7 +106,7 @@ static void prepare_again(akin_room_waiter *waiter) {
     reach(request, AKIN_ADMITTED, &(akin_error){.status = AKIN_OK});
 }
 
-static void prepared(akin_disk_job *job) {
+static void prepared(akin_task *job) {
     akin_request *request = request_of(job);
     akin_resources *resources = &request->service->resources;
     if (has_failed(request) || !(*request->op)->writes ||
@@ -116,7 +116,7 @@ static void prepared(akin_disk_job *job) {
 }
 
 static void begin_preparing(akin_request *request) {
-    akin_disk_job *job = &request->intake.job;
+    akin_task *job = &request->intake.job;
     request->intake.stage = AKIN_BUSY;
     request->operands.first_row = akin_rows_before_part(request);
     if (request->is_large) {

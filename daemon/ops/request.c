@@ -64,7 +64,7 @@ akin_request *akin_request_new(akin_session *session, void *frame, size_t size, 
     return request;
 }
 
-static akin_status free_contents(akin_disk_job *job, akin_error *err) {
+static akin_status free_contents(akin_task *job, akin_error *err) {
     (void)err;
     akin_request *request = AKIN_CONTAINER(job, akin_request, intake.job);
     akin_operands_destroy(&request->operands, &request->service->resources.budget);
@@ -72,17 +72,17 @@ static akin_status free_contents(akin_disk_job *job, akin_error *err) {
     return AKIN_OK;
 }
 
-static void free_request(akin_disk_job *job) {
+static void free_request(akin_task *job) {
     akin_spare_give(AKIN_CONTAINER(job, akin_request, intake.job));
 }
 
 static void dispose(akin_request *request) {
     akin_resources *resources = &request->service->resources;
-    akin_disk_job *job = &request->intake.job;
+    akin_task *job = &request->intake.job;
     akin_resources_free(resources, request->frame);
     akin_spare_give(request->state);
     if (request->is_large) {
-        akin_disk_submit(resources->workers, AKIN_FREEING, job, free_contents, free_request);
+        akin_workers_submit(resources->workers, AKIN_FREEING, job, free_contents, free_request);
         return;
     }
     free_contents(job, NULL);

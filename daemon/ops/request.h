@@ -24,7 +24,7 @@ typedef struct {
     akin_request *next;
     akin_outline outline;
     akin_extent extent;
-    akin_disk_job job;
+    akin_task job;
     akin_room_waiter waiter;
     akin_error failure; /* Its status is AKIN_OK until there is one. */
 } akin_intake;

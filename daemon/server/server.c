@@ -194,7 +194,7 @@ static void on_hang(akin_watch *watch) {
     akin_library_blame(&self->service.library);
     self->hung = self->stopping = self->service.resources.stopping = true;
     uv_stop(&self->loop); /* Or it would sleep on, timers having run before it polls. */
-    if (akin_disk_outstanding(self->service.resources.disk))
+    if (akin_workers_outstanding(self->service.resources.disk))
         return;
     akin_listener_close(self->listener);
     akin_connections_drain(&self->connections);

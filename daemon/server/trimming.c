@@ -8,13 +8,13 @@ void akin_configure_malloc(size_t request_memory) {
     mallopt(M_TRIM_THRESHOLD, (int)(2 * large));
 }
 
-static akin_status trim(akin_disk_job *job, akin_error *err) {
+static akin_status trim(akin_task *job, akin_error *err) {
     (void)job, (void)err;
     malloc_trim(0);
     return AKIN_OK;
 }
 
-static void trimmed(akin_disk_job *job) {
+static void trimmed(akin_task *job) {
     AKIN_CONTAINER(job, akin_trimmer, trim)->is_trimming = false;
 }
 
@@ -29,5 +29,5 @@ void akin_trimmer_look(akin_trimmer *trimmer) {
         return;
     trimmer->peak = counted;
     trimmer->is_trimming = true;
-    akin_disk_submit(service->resources.workers, AKIN_FREEING, &trimmer->trim, trim, trimmed);
+    akin_workers_submit(service->resources.workers, AKIN_FREEING, &trimmer->trim, trim, trimmed);
 }

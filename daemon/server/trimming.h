@@ -8,7 +8,7 @@ typedef struct {
     akin_service *service;
     size_t peak; /* Of the counted memory, since the last trim. */
     bool is_trimming;
-    akin_disk_job trim;
+    akin_task trim;
 } akin_trimmer;
 
 /* Has blocks that are large beside the limit mapped by themselves, so that they go back at once. */

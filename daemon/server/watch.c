@@ -47,7 +47,7 @@ static bool needs_ticks(const akin_watch *self) {
 static void on_tick(uv_timer_t *timer) {
     akin_watch *self = AKIN_CONTAINER(timer, akin_watch, tick);
     /* One job of the disk's may take minutes. */
-    bool moves = look_at_engine(self) || akin_disk_outstanding(service_of(self)->resources.disk);
+    bool moves = look_at_engine(self) || akin_workers_outstanding(service_of(self)->resources.disk);
     if (self->has_hung)
         self->hung(self);
     else if (self->working && moves)

@@ -53,13 +53,13 @@ static void free_collection(akin_collection *self) {
         waiter->done(waiter);
 }
 
-static akin_status close_file(akin_disk_job *job, akin_error *err) {
+static akin_status close_file(akin_task *job, akin_error *err) {
     (void)err;
     akin_file_close(AKIN_CONTAINER(job, akin_collection, upkeep.close)->file);
     return AKIN_OK;
 }
 
-static void file_closed(akin_disk_job *job) {
+static void file_closed(akin_task *job) {
     free_collection(AKIN_CONTAINER(job, akin_collection, upkeep.close));
 }
 
@@ -78,8 +78,8 @@ void akin_collection_release(akin_collection *collection) {
         return;
     akin_open_files_forget(&collection->resources->open_files, collection);
     if (collection->file)
-        akin_disk_submit(collection->resources->disk, collection->name, &collection->upkeep.close,
-                         close_file, file_closed);
+        akin_workers_submit(collection->resources->disk, collection->name,
+                            &collection->upkeep.close, close_file, file_closed);
     else
         free_collection(collection);
 }

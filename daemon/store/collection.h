@@ -53,7 +53,7 @@ typedef struct {
     struct {
         akin_chore sweep;
         akin_trim_job trim;
-        akin_disk_job close;
+        akin_task close;
         bool sweeping, trimming;
         size_t reach; /* The table may have segments for this many slots. */
     } upkeep;

@@ -5,7 +5,7 @@ static void finish(akin_waiter *waiter) {
     self->done(self, self->deletion.error.status == AKIN_OK ? NULL : &self->deletion.error);
 }
 
-static void let_go(akin_disk_job *job) {
+static void let_go(akin_task *job) {
     akin_dropping *self = AKIN_CONTAINER(job, akin_dropping, deletion);
     akin_collection *collection = self->collection;
     bool waits = collection->readers == 0 && collection->writers == 0;
@@ -18,7 +18,7 @@ static void let_go(akin_disk_job *job) {
 
 /* The jobs of a name run in order, so this comes before the first of any new collection of the same
  * name. */
-static akin_status delete_file(akin_disk_job *job, akin_error *err) {
+static akin_status delete_file(akin_task *job, akin_error *err) {
     akin_collection *collection = AKIN_CONTAINER(job, akin_dropping, deletion)->collection;
     akin_file_close(collection->file);
     collection->file = NULL;
@@ -31,8 +31,8 @@ void akin_drop_collection(akin_catalog *catalog, akin_collection *collection,
     dropping->collection = collection;
     akin_open_files_forget(&collection->resources->open_files, collection);
     if (collection->spec.life == AKIN_DURABLE)
-        akin_disk_submit(collection->resources->disk, collection->name, &dropping->deletion,
-                         delete_file, let_go);
+        akin_workers_submit(collection->resources->disk, collection->name, &dropping->deletion,
+                            delete_file, let_go);
     else
         let_go(&dropping->deletion);
 }

@@ -7,7 +7,7 @@ typedef struct akin_dropping {
     /* Follows once the file is gone and, unless a request still has it, the memory is free. */
     void (*done)(struct akin_dropping *dropping, const akin_error *error);
     akin_collection *collection;
-    akin_disk_job deletion;
+    akin_task deletion;
     akin_waiter freed;
 } akin_dropping;
 

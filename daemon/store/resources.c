@@ -15,30 +15,30 @@ akin_status akin_resources_open(akin_resources *resources, akin_backend *backend
     akin_engine_options engine = {options->scratch, options->wake, options->context,
                                   options->host_limit};
     AKIN_TRY(akin_engine_start(backend, &engine, &resources->engine, err));
-    AKIN_TRY(akin_disk_start(options->wake, options->context, &resources->workers, err));
-    AKIN_TRY(akin_disk_start(options->wake, options->context, &resources->disk, err));
+    AKIN_TRY(akin_workers_start(options->wake, options->context, &resources->workers, err));
+    AKIN_TRY(akin_workers_start(options->wake, options->context, &resources->disk, err));
     akin_open_files_init(&resources->open_files, resources->disk, options->attribute_bytes);
     return AKIN_OK;
 }
 
 void akin_resources_close(akin_resources *resources) {
-    akin_disk_stop(resources->disk);
-    akin_disk_stop(resources->workers);
+    akin_workers_stop(resources->disk);
+    akin_workers_stop(resources->workers);
     akin_engine_stop(resources->engine);
 }
 
 typedef struct {
-    akin_disk_job job;
+    akin_task job;
     void *block;
 } disposal;
 
-static akin_status free_block(akin_disk_job *job, akin_error *err) {
+static akin_status free_block(akin_task *job, akin_error *err) {
     (void)err;
     free(AKIN_CONTAINER(job, disposal, job)->block);
     return AKIN_OK;
 }
 
-static void end_disposal(akin_disk_job *job) {
+static void end_disposal(akin_task *job) {
     free(AKIN_CONTAINER(job, disposal, job));
 }
 
@@ -49,7 +49,7 @@ void akin_resources_free(akin_resources *resources, void *block) {
         return;
     }
     self->block = block;
-    akin_disk_submit(resources->workers, AKIN_FREEING, &self->job, free_block, end_disposal);
+    akin_workers_submit(resources->workers, AKIN_FREEING, &self->job, free_block, end_disposal);
 }
 
 static void rebalance(akin_resources *resources);
@@ -80,8 +80,8 @@ void akin_resources_serve(akin_resources *resources) {
     if (akin_engine_asks_to_rebalance(resources->engine))
         rebalance(resources);
     akin_engine_collect(resources->engine);
-    akin_disk_collect(resources->disk);
-    akin_disk_collect(resources->workers);
+    akin_workers_collect(resources->disk);
+    akin_workers_collect(resources->workers);
     akin_open_files_serve(&resources->open_files);
     akin_chores_run(&resources->chores);
     akin_budget_shrink_caches(&resources->budget);

@@ -10,9 +10,9 @@
 
 typedef struct {
     akin_engine *engine;
-    akin_disk *disk;
+    akin_workers *disk;
     akin_open_files open_files;
-    akin_disk *workers; /* For long work of the processor's, such as parsing a large request. */
+    akin_workers *workers; /* For long work of the processor's, such as parsing a large request. */
     akin_chores chores;
     akin_budget budget;
     akin_shortage shortage;
@@ -45,7 +45,7 @@ void akin_resources_close(akin_resources *resources);
 
 static inline bool akin_resources_are_in_use(const akin_resources *resources) {
     return resources->collections || resources->rejoining.running ||
-           akin_disk_outstanding(resources->workers);
+           akin_workers_outstanding(resources->workers);
 }
 
 /* The workers' queue for jobs that free memory, which no other job may hold up. */

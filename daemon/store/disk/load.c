@@ -28,7 +28,7 @@ struct akin_loading {
     akin_unserved *unserved;
 
     /* Of the current collection. */
-    akin_disk_job job;
+    akin_task job;
     akin_file *file;
     akin_file_header header;
     akin_collection *collection; /* The catalog's, once the write has been committed. */
@@ -49,7 +49,7 @@ static const char *name_of(const akin_loading *self) {
     return self->unserved ? self->unserved->name : self->names[self->current];
 }
 
-static akin_status end_file(akin_disk_job *job, akin_error *err) {
+static akin_status end_file(akin_task *job, akin_error *err) {
     (void)err;
     akin_loading *self = AKIN_CONTAINER(job, akin_loading, job);
     if (self->error.status == AKIN_OK) {
@@ -86,7 +86,7 @@ static void end_acceptance(akin_loading *self) {
     free(self);
 }
 
-static void file_ended(akin_disk_job *job) {
+static void file_ended(akin_task *job) {
     akin_loading *self = AKIN_CONTAINER(job, akin_loading, job);
     bool sets_aside = has_failed(self) && !resources_of(self)->stopping;
     if (self->error.status == AKIN_OK)
@@ -151,7 +151,7 @@ static akin_status add_row(batch *to, const akin_file_row *row, akin_budget *bud
                              row->attributes_size, budget, akin_use_of(AKIN_RESTORE), err);
 }
 
-static akin_status read_batch(akin_disk_job *job, akin_error *err) {
+static akin_status read_batch(akin_task *job, akin_error *err) {
     akin_loading *self = AKIN_CONTAINER(job, akin_loading, job);
     akin_budget *budget = &resources_of(self)->budget;
     akin_step *step = &self->filling->step;
@@ -176,7 +176,7 @@ static void batch_stored(akin_step *step, const akin_error *error) {
     pump(b->loading);
 }
 
-static void batch_read(akin_disk_job *job) {
+static void batch_read(akin_task *job) {
     akin_loading *self = AKIN_CONTAINER(job, akin_loading, job);
     akin_step *step = &self->filling->step;
     akin_transaction *write = self->write;
@@ -207,17 +207,18 @@ static void pump(akin_loading *self) {
                                   .restores = &self->header,
                                   .done = batch_stored};
         self->filling = spare;
-        akin_disk_submit(resources_of(self)->disk, name_of(self), &self->job, read_batch,
-                         batch_read);
+        akin_workers_submit(resources_of(self)->disk, name_of(self), &self->job, read_batch,
+                            batch_read);
     } else if (!self->batches[0].in_use && !self->batches[1].in_use) {
         if (self->write)
             akin_transaction_abort(self->write);
         self->write = NULL;
-        akin_disk_submit(resources_of(self)->disk, name_of(self), &self->job, end_file, file_ended);
+        akin_workers_submit(resources_of(self)->disk, name_of(self), &self->job, end_file,
+                            file_ended);
     }
 }
 
-static akin_status open_file(akin_disk_job *job, akin_error *err) {
+static akin_status open_file(akin_task *job, akin_error *err) {
     akin_loading *self = AKIN_CONTAINER(job, akin_loading, job);
     self->file = NULL;
     return akin_file_open(resources_of(self)->folder, name_of(self), &self->header, &self->file,
@@ -254,7 +255,7 @@ static akin_status begin_write(akin_loading *self, akin_error *err) {
     return AKIN_OK;
 }
 
-static void file_opened(akin_disk_job *job) {
+static void file_opened(akin_task *job) {
     akin_loading *self = AKIN_CONTAINER(job, akin_loading, job);
     self->error = job->error;
     if (self->error.status == AKIN_OK)
@@ -266,8 +267,8 @@ static void open_next(akin_loading *self) {
     if (resources_of(self)->stopping || self->fatal.status != AKIN_OK)
         self->current = self->count;
     if (self->current < self->count)
-        akin_disk_submit(resources_of(self)->disk, self->names[self->current], &self->job,
-                         open_file, file_opened);
+        akin_workers_submit(resources_of(self)->disk, self->names[self->current], &self->job,
+                            open_file, file_opened);
 }
 
 akin_status akin_loading_start(akin_catalog *catalog, akin_loading **out, akin_error *err) {
@@ -300,12 +301,12 @@ akin_status akin_loading_finish(akin_loading *loading, akin_error *err) {
     return status;
 }
 
-static akin_status accept_loss(akin_disk_job *job, akin_error *err) {
+static akin_status accept_loss(akin_task *job, akin_error *err) {
     akin_loading *self = AKIN_CONTAINER(job, akin_loading, job);
     return akin_loss_accept(resources_of(self)->folder, name_of(self), &self->loss->commits, err);
 }
 
-static void loss_accepted(akin_disk_job *job) {
+static void loss_accepted(akin_task *job) {
     akin_loading *self = AKIN_CONTAINER(job, akin_loading, job);
     const char *name = name_of(self);
     self->error = job->error;
@@ -316,7 +317,7 @@ static void loss_accepted(akin_disk_job *job) {
     akin_log_event(AKIN_LOG_WARNING, (akin_event){"loss_accepted", name, AKIN_OK, NULL},
                    "\"%s\" has lost %" PRId64 " of its commits, and that has been accepted", name,
                    self->loss->commits);
-    akin_disk_submit(resources_of(self)->disk, name, &self->job, open_file, file_opened);
+    akin_workers_submit(resources_of(self)->disk, name, &self->job, open_file, file_opened);
 }
 
 akin_status akin_load_despite_loss(akin_catalog *catalog, const char *name,
@@ -334,7 +335,7 @@ akin_status akin_load_despite_loss(akin_catalog *catalog, const char *name,
     self->loss = loss;
     self->unserved = unserved;
     unserved->loading = true;
-    akin_disk_submit(catalog->resources->disk, unserved->name, &self->job, accept_loss,
-                     loss_accepted);
+    akin_workers_submit(catalog->resources->disk, unserved->name, &self->job, accept_loss,
+                        loss_accepted);
     return AKIN_OK;
 }

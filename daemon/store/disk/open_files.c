@@ -44,12 +44,12 @@ static void vacate(akin_file_slot *slot) {
     slot->last_used = slot->erase_at = 0;
 }
 
-static void submit(akin_file_slot *slot, akin_status (*run)(akin_disk_job *job, akin_error *err),
-                   void (*done)(akin_disk_job *job)) {
+static void submit(akin_file_slot *slot, akin_status (*run)(akin_task *job, akin_error *err),
+                   void (*done)(akin_task *job)) {
     slot->has_job = true;
     slot->job_file = slot->file;
     slot->erase_at = 0;
-    akin_disk_submit(slot->all->disk, slot->name, &slot->job, run, done);
+    akin_workers_submit(slot->all->disk, slot->name, &slot->job, run, done);
 }
 
 static void grant(akin_file_slot *slot) {
@@ -57,13 +57,13 @@ static void grant(akin_file_slot *slot) {
     slot->claim->granted(slot->claim);
 }
 
-static akin_status suspend_file(akin_disk_job *job, akin_error *err) {
+static akin_status suspend_file(akin_task *job, akin_error *err) {
     (void)err;
     akin_file_suspend(AKIN_CONTAINER(job, akin_file_slot, job)->job_file);
     return AKIN_OK;
 }
 
-static void file_suspended(akin_disk_job *job) {
+static void file_suspended(akin_task *job) {
     akin_file_slot *slot = AKIN_CONTAINER(job, akin_file_slot, job);
     slot->has_job = false;
     grant(slot);
@@ -74,11 +74,11 @@ static void erase_soon(akin_file_slot *slot) {
         slot->erase_at = akin_now() + ERASE_AFTER_SECONDS;
 }
 
-static akin_status empty_log(akin_disk_job *job, akin_error *err) {
+static akin_status empty_log(akin_task *job, akin_error *err) {
     return akin_file_empty_log(AKIN_CONTAINER(job, akin_file_slot, job)->job_file, err);
 }
 
-static void log_emptied(akin_disk_job *job) {
+static void log_emptied(akin_task *job) {
     akin_file_slot *slot = AKIN_CONTAINER(job, akin_file_slot, job);
     slot->has_job = false;
     if (job->error.status != AKIN_OK)
@@ -113,7 +113,7 @@ static void start_erasures(akin_open_files *all) {
             next = slot->erase_at;
     }
     if (next != all->next_erasure)
-        akin_disk_wake_at(all->disk, next);
+        akin_workers_wake_at(all->disk, next);
     all->next_erasure = next;
 }
 
@@ -122,7 +122,7 @@ static void dispatch(akin_open_files *all) {
     start_erasures(all);
 }
 
-void akin_open_files_init(akin_open_files *all, akin_disk *disk, size_t attribute_bytes) {
+void akin_open_files_init(akin_open_files *all, akin_workers *disk, size_t attribute_bytes) {
     size_t affordable = akin_max(MIN_OPEN_FILES, attribute_bytes / 10 / BYTES_PER_FILE);
     *all = (akin_open_files){.disk = disk, .limit = akin_min(affordable, AKIN_MAX_OPEN_FILES)};
 }

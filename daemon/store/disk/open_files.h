@@ -6,7 +6,7 @@
  * name, which therefore comes before any later job that writes or frees the file. */
 #pragma once
 
-#include "daemon/store/disk/threads.h"
+#include "daemon/workers.h"
 #include "storage/file.h"
 
 enum { AKIN_MAX_OPEN_FILES = 32 };
@@ -29,12 +29,12 @@ typedef struct {
     char name[AKIN_NAME_BYTES];
     double last_used, erase_at; /* The latter is 0 if the log has no deleted rows. */
     bool has_job;
-    akin_disk_job job;
+    akin_task job;
     akin_file *job_file; /* The job's own copy of `file`. */
 } akin_file_slot;
 
 struct akin_open_files {
-    akin_disk *disk;
+    akin_workers *disk;
     size_t limit; /* How many slots memory allows. */
     akin_file_slot slots[AKIN_MAX_OPEN_FILES];
     akin_file_claim *first, *last; /* Waiting for a slot. */
@@ -43,7 +43,7 @@ struct akin_open_files {
 };
 
 /* No limit counts what open files hold, so they keep to about a tenth of `attribute_bytes`. */
-void akin_open_files_init(akin_open_files *all, akin_disk *disk, size_t attribute_bytes);
+void akin_open_files_init(akin_open_files *all, akin_workers *disk, size_t attribute_bytes);
 /* `granted` follows exactly once, perhaps at once. */
 void akin_open_files_claim(akin_open_files *all, akin_file_claim *claim);
 /* Ends a claim that was granted. `file` is NULL if the owner has none, or it is being deleted. */

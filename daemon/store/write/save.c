@@ -19,7 +19,7 @@ typedef struct {
     bool failed, has_deleted_rows;
     akin_error error;
     akin_fetch_job fetch;
-    akin_disk_job write;
+    akin_task write;
 
     size_t put_count, gone_count;
     const akin_row *put[AKIN_JOB_ROWS];
@@ -37,7 +37,7 @@ static void end(saver *self) {
     free(self);
 }
 
-static akin_status roll_back(akin_disk_job *job, akin_error *err) {
+static akin_status roll_back(akin_task *job, akin_error *err) {
     (void)err;
     saver *self = AKIN_CONTAINER(job, saver, write);
     akin_file **file = &self->collection->file;
@@ -46,15 +46,15 @@ static akin_status roll_back(akin_disk_job *job, akin_error *err) {
     return AKIN_OK;
 }
 
-static void rolled_back(akin_disk_job *job) {
+static void rolled_back(akin_task *job) {
     end(AKIN_CONTAINER(job, saver, write));
 }
 
 static void give_up(saver *self, const akin_error *error) {
     self->failed = true;
     self->error = *error;
-    akin_disk_submit(self->collection->resources->disk, self->collection->name, &self->write,
-                     roll_back, rolled_back);
+    akin_workers_submit(self->collection->resources->disk, self->collection->name, &self->write,
+                        roll_back, rolled_back);
 }
 
 static akin_status put_row(const saver *self, size_t index, akin_error *err) {
@@ -75,7 +75,7 @@ static akin_status put_row(const saver *self, size_t index, akin_error *err) {
 }
 
 /* On a disk thread, which reads only what does not change while the commit runs. */
-static akin_status write_batch(akin_disk_job *job, akin_error *err) {
+static akin_status write_batch(akin_task *job, akin_error *err) {
     saver *self = AKIN_CONTAINER(job, saver, write);
     akin_collection *collection = self->collection;
     if (!collection->file)
@@ -106,7 +106,7 @@ static akin_status write_batch(akin_disk_job *job, akin_error *err) {
 
 static void next_batch(saver *self);
 
-static void written(akin_disk_job *job) {
+static void written(akin_task *job) {
     saver *self = AKIN_CONTAINER(job, saver, write);
     if (job->error.status != AKIN_OK)
         give_up(self, &job->error);
@@ -120,8 +120,8 @@ static void written(akin_disk_job *job) {
 static void send_batch(saver *self) {
     akin_error error;
     if (akin_check_writable(self->collection, &error) == AKIN_OK)
-        akin_disk_submit(self->collection->resources->disk, self->collection->name, &self->write,
-                         write_batch, written);
+        akin_workers_submit(self->collection->resources->disk, self->collection->name, &self->write,
+                            write_batch, written);
     else
         give_up(self, &error);
 }
