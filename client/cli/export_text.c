@@ -29,6 +29,16 @@ static akin_status check_attributes(const akin_records *part, size_t row, akin_e
     return AKIN_OK;
 }
 
+static bool is_list_of_numbers(const akin_value *value, size_t length) {
+    bool is_such =
+        akin_value_kind_of(value) == AKIN_VALUE_LIST && akin_value_count(value) == length;
+    for (size_t i = 0; is_such && i < length; i++) {
+        akin_value_kind kind = akin_value_kind_of(akin_value_at(value, i));
+        is_such = kind == AKIN_VALUE_INT || kind == AKIN_VALUE_FLOAT;
+    }
+    return is_such;
+}
+
 /* A list as long as a field that the row lacks would be refused, as that field misspelt. */
 static void put_absent_fields(FILE *stream, const akin_records *part, size_t row) {
     const akin_value *attributes = akin_records_attributes(part, row);
@@ -37,8 +47,7 @@ static void put_absent_fields(FILE *stream, const akin_records *part, size_t row
         bool has_lookalike = false;
         for (size_t key = 0; !field.present[row] && key < akin_value_count(attributes); key++) {
             const akin_value *value = akin_value_at(attributes, key);
-            has_lookalike |= akin_value_kind_of(value) == AKIN_VALUE_LIST &&
-                             akin_value_count(value) == field.vectors.dim;
+            has_lookalike |= is_list_of_numbers(value, field.vectors.dim);
         }
         if (has_lookalike)
             fprintf(stream, ", \"%s\": null", field.name);
