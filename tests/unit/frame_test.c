@@ -57,6 +57,23 @@ TEST(every_encoding_is_accepted) {
     msgpack_unpacked_destroy(&parsed);
 }
 
+TEST(an_outline_finds_the_id_and_the_timeout_in_steps_of_any_size, .loops = 4) {
+    /* {"v": {"id": 1, "timeout_ms": 2}, "id": 300, "t": ["abc"], "timeout_ms": 7} */
+    static const char body[] = "\x84\xA1v\x82\xA2id\1\xAAtimeout_ms\2\xA2id\xCD\1\x2C"
+                               "\xA1t\x91\xA3"
+                               "abc\xAAtimeout_ms\7";
+    akin_outline outline = akin_outline_begin(BODY(body));
+    while (!akin_outline_step(&outline, (size_t)1 << 2 * _i))
+        continue;
+    ck_assert(outline.has_id && outline.id == 300 && outline.timeout_ms == 7);
+    akin_extent extent;
+    msgpack_unpacked parsed;
+    akin_error err;
+    ASSERT_OK(akin_body_parse(BODY(body), &parsed, &extent, &err));
+    ck_assert_uint_eq(outline.values, extent.values);
+    msgpack_unpacked_destroy(&parsed);
+}
+
 TEST(every_truncation_is_refused) {
     akin_error err;
     ASSERT_FAILS(parse("", 0, &err), AKIN_PROTOCOL, "not a map");

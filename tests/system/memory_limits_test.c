@@ -1,0 +1,186 @@
+/* Clients that ask for, or sit on, more memory than the limits have. */
+#include "daemon/cpu/host.h"
+#include "protocol/common.h"
+#include "tests/support/daemon.h"
+#include "tests/support/ramp.h"
+#include "tests/support/raw.h"
+#include "tests/support/small.h"
+#include "tests/support/spelling.h"
+
+#include <stdio.h>
+#include <stdlib.h>
+#include <unistd.h>
+
+enum { LIMITS_MIB = 64 + 16 + 32, DIM = 1024 };
+
+static test_daemon akind;
+
+static akin_client *start(void) {
+    test_daemon_start(&akind,
+                      TEST_LIST("--set", "memory.limit=64MiB", "--set", "memory.attributes=16MiB",
+                                "--set", "limits.request_memory=32MiB", "--set",
+                                "limits.stall_seconds=1"));
+    return test_daemon_connect(&akind);
+}
+
+static size_t peak_resident_mib(void) {
+    char line[256];
+    size_t kib = 0;
+    snprintf(line, sizeof line, "/proc/%d/status", (int)akind.pid);
+    FILE *status = fopen(line, "re");
+    ck_assert(status);
+    while (fgets(line, sizeof line, status))
+        if (strncmp(line, "VmHWM:", 6) == 0)
+            kib = strtoul(line + 6, NULL, 10);
+    fclose(status);
+    ck_assert_uint_gt(kib, 0);
+    return kib / 1024;
+}
+
+static void finish(akin_client *client) {
+    if (!TEST_IS_SANITIZED) /* A sanitizer's own memory is far above the limits. */
+        ck_assert_uint_le(peak_resident_mib(), LIMITS_MIB + LIMITS_MIB / 10);
+    akin_close(client);
+    ck_assert_int_eq(test_daemon_stop(&akind), 0);
+}
+
+TEST(large_filters_are_not_kept_beyond_the_limit) {
+    static char text[1000000];
+    akin_client *client = start();
+    test_raw raw = test_raw_connect(akind.socket);
+    memset(text, 'x', sizeof text);
+    for (int collection = 0; collection < 4; collection++) {
+        const char name[] = {(char)('a' + collection), 0};
+        small_add(client, name, AKIN_L2, AKIN_F32, 1, 1, FLOATS(0));
+        for (size_t filter = 0; filter < 64; filter++) {
+            akin_writer *request = test_raw_request(&raw, "count");
+            akin_put_text(request, "name", name);
+            akin_open_map(request, "where");
+            akin_put_string(request, "n", text, sizeof text - filter);
+            akin_close_container(request);
+            ck_assert_uint_eq(test_reply_uint(test_raw_ask(&raw), "count"), 0);
+        }
+    }
+    ck_assert_int_gt(small_status(client, "memory", "masks"), 0);
+    ck_assert_int_le(small_status(client, "memory", "masks"), 16 * AKIN_MIB / 8);
+    test_raw_close(&raw);
+    finish(client);
+}
+
+TEST(searches_that_group_by_long_texts_do_not_copy_them) {
+    enum { GROUPS = 999, CLIENTS = 6, EACH = 16 };
+    akin_client *client = start();
+    for (int64_t row = 0; row < GROUPS; row++) {
+        char attributes[8100];
+        snprintf(attributes, sizeof attributes, "{\"text\": \"%08000d\"}", (int)row);
+        small_upsert(client, AKIN_L2, INTEGER_IDS(row), 1, FLOATS((float)row), TEXTS(attributes));
+    }
+    test_raw clients[CLIENTS];
+    for (size_t i = 0; i < CLIENTS; i++) {
+        clients[i] = test_raw_connect(akind.socket);
+        for (size_t sent = 0; sent < EACH; sent++) {
+            akin_writer *request = test_raw_request(&clients[i], "search");
+            akin_put_text(request, "name", "c");
+            akin_put_text(request, "group_by", "text");
+            akin_put_uint(request, "k", GROUPS);
+            test_put_floats(request, "queries", FLOATS(0), 1, 1);
+            test_raw_send(&clients[i]);
+        }
+    }
+    size_t answered = 0;
+    for (size_t i = 0; i < CLIENTS; i++) {
+        for (size_t ended = 0; ended < EACH;) {
+            const msgpack_object *reply = test_raw_read_or_end(&clients[i]);
+            if (!reply) /* It has waited for the others to be read, and was closed as stalled. */
+                break;
+            const char *code = test_reply_code(reply);
+            ck_assert_msg(!*code || strcmp(code, "limit") == 0, "%s", test_reply_message(reply));
+            ended += !akin_find(reply, "more");
+            answered += !*code && !akin_find(reply, "more");
+        }
+        test_raw_close(&clients[i]);
+    }
+    ck_assert_uint_gt(answered, 0);
+    finish(client);
+}
+
+/* Two such lots of rows do not fit. */
+static akin_status add_lot(akin_client *client, const char *name, akin_error *err) {
+    akin_matrix rows = test_ramp(0, 5000, DIM);
+    akin_create_options create = AKIN_INIT(akin_create_options, .flags = AKIN_CREATE_EPHEMERAL);
+    akin_write_options options = AKIN_INIT(akin_write_options, .create = &create);
+    akin_status status = akin_add(client, name, &rows, &options, NULL, err);
+    test_ramp_free(&rows);
+    return status;
+}
+
+static void leave_an_export_unread(akin_client *client, test_raw *idler) {
+    akin_error err;
+    ASSERT_OK(add_lot(client, "old", &err));
+    akin_put_text(test_raw_request(idler, "export"), "name", "old");
+    ASSERT_ACCEPTED(test_raw_ask(idler));
+    ASSERT_OK(akin_drop(client, "old", &err));
+}
+
+static void leave_a_write_open(test_raw *idler) {
+    akin_writer *request = test_raw_request(idler, "begin");
+    akin_put_text(request, "name", "old");
+    akin_open_map(request, "create");
+    akin_put_uint(request, "dim", DIM);
+    akin_close_container(request);
+    uint64_t write = test_reply_uint(test_raw_ask(idler), "write");
+    akin_matrix rows = test_ramp(0, 1000, DIM);
+    for (int part = 0; part < 5; part++) {
+        akin_put_uint(test_raw_request(idler, "append"), "write", write);
+        test_put_floats(&idler->request, "vectors", rows.data, rows.rows, DIM);
+        ASSERT_ACCEPTED(test_raw_ask(idler));
+    }
+    test_ramp_free(&rows);
+}
+
+TEST(an_idle_client_is_closed_when_a_write_needs_its_memory, .loops = 2) {
+    akin_error err;
+    test_daemon_start(&akind,
+                      TEST_LIST("--set", "memory.limit=64MiB", "--set", "limits.stall_seconds=1",
+                                "--set", "limits.reply_bytes=1MiB"));
+    akin_client *client = test_daemon_connect(&akind);
+    test_raw idler = test_raw_connect(akind.socket), innocent = test_raw_connect(akind.socket);
+    if (_i)
+        leave_a_write_open(&idler);
+    else
+        leave_an_export_unread(client, &idler);
+    ASSERT_OK(add_lot(client, "new", &err));
+    ASSERT_CONTAINS(test_daemon_log(&akind), _i ? "left a write unfinished" : "read no reply");
+    ck_assert_int_eq(test_rows_in(client, "old"), -1);
+
+    /* With nobody to close, the write fails, and other idle clients stay. */
+    ASSERT_FAILS(add_lot(client, "more", &err), AKIN_EXHAUSTED, "memory.limit");
+    ck_assert_int_eq(small_status(client, "clients", "stalled"), 1);
+    test_raw_request(&innocent, "list");
+    ASSERT_ACCEPTED(test_raw_ask(&innocent));
+    test_raw_close(&idler);
+    test_raw_close(&innocent);
+    akin_close(client);
+    ck_assert_int_eq(test_daemon_stop(&akind), 0);
+}
+
+TEST(the_automatic_limits_and_a_tenth_more_fit_any_host) {
+    for (size_t memory = 128 * AKIN_MIB; memory <= 8192 * AKIN_GIB; memory += memory / 3) {
+        for (int has_card = 0; has_card < 2; has_card++) {
+            akin_memory_shares shares = akin_share_memory(memory, has_card);
+            size_t sum = shares.rows + shares.attributes + shares.requests + shares.buffers;
+            ck_assert_uint_le(sum + sum / 10, memory);
+            ck_assert_uint_ge(shares.rows, memory / 3);
+        }
+    }
+}
+
+TEST(the_daemons_default_limits_fit_this_host, .on = ON_CPU) {
+    akin_client *client = test_connect();
+    int64_t sum = small_status(client, "memory", "limit") +
+                  small_status(client, "memory", "host_limit") +
+                  small_status(client, "memory", "attributes_limit") +
+                  small_status(client, "memory", "requests_limit");
+    ck_assert_int_le(sum + sum / 10, (int64_t)akin_host_memory());
+    akin_close(client);
+}
