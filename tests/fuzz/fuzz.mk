@@ -1,7 +1,7 @@
 # The libFuzzer targets, included by the Makefile. They get a build of their own, with clang.
 
 FUZZ_SECONDS ?= 10
-DAEMON_FUZZERS := frames requests filters modules
+DAEMON_FUZZERS := frames requests costs filters modules
 FUZZERS := $(DAEMON_FUZZERS) files
 
 .PHONY: fuzz fuzzers

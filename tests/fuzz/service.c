@@ -7,10 +7,17 @@
 #include "daemon/store/drop.h"
 #include "tests/fuzz/fuzz.h"
 
+#include <sanitizer/allocator_interface.h>
 #include <semaphore.h>
+#include <time.h>
 #include <unistd.h>
 
+/* Instrumented code is some tens of times slower, so this stands for about 10 ms. */
+#define LONGEST_TURN_SECONDS 0.4
+#define UNCOUNTED_BYTES (2 * AKIN_MIB)
+
 static akin_service service;
+static size_t uncounted_at_first;
 static akin_session session;
 static void (*listener)(const msgpack_object *reply);
 static size_t unanswered;
@@ -29,6 +36,24 @@ static bool send_on(void *context, akin_errand *sent) {
     return true;
 }
 
+static double processor_seconds(void) {
+    struct timespec time;
+    clock_gettime(CLOCK_THREAD_CPUTIME_ID, &time);
+    return (double)time.tv_sec + 1e-9 * (double)time.tv_nsec;
+}
+
+static void expect_memory_to_be_counted(void) {
+    const akin_resources *resources = &service.resources;
+    /* A worker frees a large request only after it has ceased to count. */
+    if (akin_workers_outstanding(resources->workers))
+        return;
+    size_t counted = service.request_memory.used + resources->budget.used +
+                     resources->budget.columns.bytes + resources->budget.masks.bytes +
+                     akin_engine_memory(resources->engine)->used;
+    EXPECT(__sanitizer_get_current_allocated_bytes() <=
+           uncounted_at_first + counted + counted / 10 + UNCOUNTED_BYTES);
+}
+
 static void serve(void) {
     akin_errand *due = errand;
     errand = NULL;
@@ -38,7 +63,10 @@ static void serve(void) {
     } else if (session.parked && !session.closed) {
         akin_session_resume(&session);
     } else if (sem_wait(&woken) == 0) {
+        double start = processor_seconds();
         akin_resources_serve(&service.resources);
+        EXPECT(processor_seconds() - start < LONGEST_TURN_SECONDS);
+        expect_memory_to_be_counted();
     }
 }
 
@@ -108,6 +136,7 @@ void fuzz_connect(void (*heard)(const msgpack_object *reply)) {
     for (size_t i = 0; i < AKIN_COUNT(values); i++)
         values[i] = (float)(i * i % 23);
     listener = heard;
+    uncounted_at_first = __sanitizer_get_current_allocated_bytes();
     buffer = (akin_shared){(char *)values, sizeof values, true, false, 1, keep};
     akin_session_open(&session, &service, &transport);
     EXPECT(akin_handles_reserve(&session.buffers, 1, "buffers", NULL) == AKIN_OK);
@@ -116,8 +145,10 @@ void fuzz_connect(void (*heard)(const msgpack_object *reply)) {
 
 void fuzz_send(const void *body, size_t size) {
     unanswered++;
+    double start = processor_seconds();
     akin_session_is_urgent(&session, body, size);
     akin_intake_receive(&session, memcpy(malloc(size + 1), body, size), size, -1);
+    EXPECT(processor_seconds() - start < LONGEST_TURN_SECONDS);
 }
 
 bool fuzz_send_json(const char *text) {
@@ -160,4 +191,34 @@ void fuzz_disconnect(void) {
     EXPECT(service.library.registry->references == 1);
     EXPECT(service.resources.budget.used == 0 && service.resources.budget.columns.bytes == 0 &&
            service.resources.budget.masks.bytes == 0);
+}
+
+static const char first_rows[] =
+    "{\"id\": 1, \"op\": \"add\", \"name\": \"c\", \"create\": {\"ephemeral\": true},"
+    " \"vectors\": {\"type\": \"f32\", \"shape\": [4, 3], \"buffer\": 1},"
+    " \"attributes\": [{\"n\": 1}, {\"n\": [2, \"x\"]}, {\"a\": {\"b\": null}}, null]}";
+
+static void expect_no_internal_error(const msgpack_object *reply) {
+    const msgpack_object *error = akin_find(reply, "error");
+    char code[32] = "";
+    if (error)
+        EXPECT(akin_get_text(error, "code", code, sizeof code, NULL) == AKIN_OK &&
+               akin_status_from_name(code) != AKIN_INTERNAL);
+}
+
+void fuzz_run_script(const uint8_t *data, size_t size) {
+    fuzz_connect(expect_no_internal_error);
+    EXPECT(fuzz_send_json(first_rows));
+    fuzz_wait();
+    for (const uint8_t *line = data, *end; line < data + size; line = end + 1) {
+        end = memchr(line, '\n', (size_t)(data + size - line));
+        end = end ? end : data + size;
+        char *text = strndup((const char *)line, (size_t)(end - line));
+        if (line == end)
+            fuzz_wait();
+        else if (!fuzz_send_json(text))
+            fuzz_send(line, (size_t)(end - line));
+        free(text);
+    }
+    fuzz_disconnect();
 }
