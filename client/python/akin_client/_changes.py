@@ -7,6 +7,7 @@ from typing import Any
 from ._attributes import pack_json, to_json, unpack_json
 from ._chain import Chain, Program
 from ._connection import Connection, Message
+from ._frames import check_same_order
 from ._inputs import (
     Attributes,
     FieldTensors,
@@ -18,6 +19,7 @@ from ._inputs import (
     in_order,
     list_of,
     model_inputs_of,
+    patches_of,
     tensors_in,
     vectors_of,
 )
@@ -120,6 +122,7 @@ def addition(
     field: str | None = None,
     may_round: bool = False,
 ) -> Change:
+    check_same_order(vectors, ids, attributes)
     if ids is None:
         check_no_ids_are_lost(vectors, attributes)
     labels = _labels(None if ids is None else in_order(ids), attributes)
@@ -150,7 +153,8 @@ def check_replacement(rows: int, replace_where: Where | None) -> None:
 
 
 def alteration(ids: Ids, attributes: Attributes, replace: bool) -> Change:
-    labels = {"ids": list_of(in_order(ids), "ids"), "attributes": attributes_of(attributes)}
+    check_same_order(None, ids, attributes)
+    labels = {"ids": list_of(in_order(ids), "ids"), "attributes": patches_of(attributes, replace)}
     return Change("update", len(labels["ids"]), labels, options={"replace": replace})
 
 

@@ -1,12 +1,13 @@
-"""Refuses a frame whose columns or index could be read in two ways.
+"""Refuses a frame whose columns, index or gaps could be read in two ways.
 
 A frame of vectors has a column for each dimension. An id, index or label among those would be
 stored as one more dimension and spoil every score, and nothing later would show it.
 """
 
 import re
-from collections.abc import Sequence
-from itertools import pairwise
+from collections import Counter
+from collections.abc import Iterable, Mapping, Sequence
+from itertools import combinations, pairwise
 from typing import Any
 
 import numpy as np
@@ -16,8 +17,8 @@ from .errors import InvalidError
 
 # The usual names of ids and labels, and those that pandas and Polars give to an index.
 _NO_DIMENSION = re.compile(
-    r"|(.*[_ .-])?(ids?|idx|index|labels?)|uuid|qid|key|target|class|row_nr"
-    r"|level_\d+|unnamed: \d+|__index_level_\d+__",
+    r"|(.*[_ .-])?(ids?|idx|index|labels?|target|class|category|cluster|year)"
+    r"|uuid|qid|key|row_nr|level_\d+|unnamed: \d+|__index_level_\d+__",
     re.IGNORECASE,
 )
 _CAMEL_CASE_ID = re.compile(r".*[a-z]I[dD]")
@@ -41,7 +42,7 @@ def check_dimensions(names: Sequence[Any], kinds: Sequence[str], what: str) -> N
     series: dict[str, list[tuple[int, str]]] = {}
     for text in dict.fromkeys(texts):
         if parts := _NUMBERED.fullmatch(text):
-            series.setdefault(parts[1], []).append((int(parts[2]), text))
+            series.setdefault(parts[1].lower(), []).append((int(parts[2]), text))
     for columns in series.values():
         for earlier, later in pairwise(columns):
             if later[0] < earlier[0]:
@@ -49,15 +50,21 @@ def check_dimensions(names: Sequence[Any], kinds: Sequence[str], what: str) -> N
                     f'the {what} have the column "{later[1]}" after "{earlier[1]}"; sort the '
                     "columns by number, or to keep their order, give a NumPy array"
                 )
-    numbered = {text for columns in series.values() if len(columns) > 1 for _, text in columns}
-    if numbered:
-        for text in texts:
-            if text not in numbered:
+    patterns = [re.sub(r"\d+", "#", text.lower()) for text in texts]  # 1x2 and 2x1 are alike.
+    if any(len(columns) > 1 for columns in series.values()):
+        usual = Counter(each for each in patterns if "#" in each).most_common(1)[0][0]
+        for text, pattern in zip(texts, patterns, strict=True):
+            if pattern != usual:
                 raise _refusal(what, text, "is not numbered like the others")
-    elif "f" in kinds:
+        return
+    if "f" in kinds:
         for text, kind in zip(texts, kinds, strict=True):
             if kind != "f":
                 raise _refusal(what, text, "does not hold floats like the others")
+    if any(len(text) == 1 for text in texts):
+        for text in texts:
+            if len(text) > 1:
+                raise _refusal(what, text, "is not named by one letter like the others")
 
 
 def check_named_vector(vector: object, what: str) -> None:
@@ -82,3 +89,29 @@ def check_index(rows: object, what: str) -> None:
             f"the {what} have an index that may hold their ids; give it as ids=, or to have the "
             "rows numbered, leave it out with reset_index(drop=True)"
         )
+
+
+def check_same_order(vectors: object, ids: object, attributes: object) -> None:
+    """akin pairs rows by position and pandas by index, so the two must not give different rows."""
+    fields: Iterable[object] = vectors.values() if isinstance(vectors, Mapping) else [vectors]
+    given: list[tuple[str, Any]] = [("vectors", each) for each in fields]
+    given += [("ids", ids), ("attributes", attributes)]
+    indexes = [(what, x.index) for what, x in given if is_a(x, "pandas", "Series", "DataFrame")]
+    for (what, index), (other_what, other) in combinations(indexes, 2):
+        if len(index) == len(other) and not index.equals(other) and set(index) == set(other):
+            raise InvalidError(
+                f"the {what} and the {other_what} have the same index in different orders; to pair "
+                "rows by index, use reindex(), or by position, reset_index(drop=True)"
+            )
+
+
+def check_no_gaps(records: Sequence[Mapping[Any, Any]]) -> None:
+    """For an update's table. Null removes an attribute, but a table must fill every cell."""
+    for row, record in enumerate(records):
+        for name, cell in record.items():
+            if cell is None:
+                raise InvalidError(
+                    f'the attributes have no value at row {row} of the column "{name}", which '
+                    "could mean to keep or to remove it; give a dict for each row, which keeps a "
+                    "key that it leaves out and removes one that is None"
+                )

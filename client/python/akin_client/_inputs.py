@@ -5,8 +5,8 @@ from typing import Any, TypeAlias
 
 import numpy as np
 
-from ._attributes import from_array, records_of, to_builtin
-from ._frames import check_dimensions, check_index, check_named_vector
+from ._attributes import from_array, records_of, to_builtin, to_json
+from ._frames import check_dimensions, check_index, check_named_vector, check_no_gaps
 from ._libraries import BIT_TYPES, columns_of, from_torch, is_a
 from ._tensors import DTYPES, Array, Tensor
 from .errors import InvalidError
@@ -289,6 +289,15 @@ def attributes_of(given: Attributes) -> list[Any]:
     if isinstance(given, str) or not isinstance(given, Iterable):
         raise InvalidError(f"attributes must be a dict for each row, not {type(given).__name__}")
     return list_of(given, "attributes")
+
+
+def patches_of(given: Attributes, replace: bool) -> list[Any]:
+    """The attributes of an update."""
+    patches = attributes_of(given)
+    if not replace and columns_of(given) is not None:
+        patches = to_json(patches)  # Each library has its own value for a gap.
+        check_no_gaps(patches)
+    return patches
 
 
 def encode(value: Any) -> Any:

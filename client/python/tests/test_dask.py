@@ -7,7 +7,6 @@ import signal
 import threading
 from concurrent.futures import ThreadPoolExecutor
 
-import distributed
 import numpy as np
 import pytest
 from numpy.testing import assert_array_equal
@@ -16,25 +15,7 @@ import akin_client
 from akin_client import ExistsError, Field, InvalidError, NotFoundError, UnavailableError
 from akin_client.dask import Cluster, MissingShardError, _dedupe, _tasks, shard_of
 from oracle import assert_best, eventually, whole_numbers
-
-
-@contextlib.contextmanager
-def workers(count):
-    """They are threads, which start sooner than processes, but still talk over TCP."""
-    with (
-        distributed.LocalCluster(
-            n_workers=count,
-            threads_per_worker=1,
-            processes=False,
-            protocol="tcp://",
-            host="127.0.0.1",
-            dashboard_address="127.0.0.1:0",
-            scheduler_kwargs={"dashboard": False},
-            silence_logs=100,
-        ) as local,
-        distributed.Client(local, set_as_default=False) as dask,
-    ):
-        yield dask
+from workers import workers
 
 
 @contextlib.contextmanager

@@ -11,7 +11,9 @@ from numpy.testing import assert_array_equal
 
 import akin_client
 from akin_client import Chain, InvalidError, aio
+from akin_client.dask import Cluster, _tasks
 from oracle import assert_best, assert_near, scores, whole_numbers
+from workers import workers
 
 
 def pump(source, sink):
@@ -68,3 +70,13 @@ async def test_asyncio(forwarded, rng):
     async with await aio.connect(forwarded) as akin:
         await akin.add("rows", rows, ephemeral=True)
         assert_best(await akin.search("rows", rows, 3), rows, rows, 3)
+
+
+def test_dask(forwarded, rng):
+    rows = whole_numbers(rng, 1200, 100)
+    with workers(1) as dask:
+        cluster = Cluster(dask, lambda name: forwarded)
+        cluster.create("rows", 100, ephemeral=True)
+        cluster.add("rows", rows, range(1200))
+        assert_best(cluster.search("rows", rows, 3), rows, rows, 3)
+        _tasks.client_of.cache_clear()  # The forwarder waits for the worker's connections to end.

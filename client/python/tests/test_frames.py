@@ -33,6 +33,11 @@ def test_a_table_of_dimensions_or_of_lists_loads(akin, table, columns):
     ("columns", "name"),
     [
         *(({name: X} | XY, name) for name in ("Index", "user_id", "docId", "label", "Unnamed: 0")),
+        (XY | {"Category": X}, "Category"),
+        ({"sku": [1, 2], "x": [3, 4], "y": [5, 6]}, "sku"),
+        ({"topic_1": X, "topic_2": X, "e0": X, "e1": Y, "e2": Y}, "topic_1"),
+        (XY | {"count": [2020, 2024]}, "count"),
+        ({"width": X, "depth": Y, "n_parts": [1, 2]}, "n_parts"),
         (XY | {"year": [2020, 2024]}, "year"),
         (XY | {"is_new": [True, False]}, "is_new"),
         (XY | {"title": ["a", "b"]}, "title"),
@@ -59,6 +64,11 @@ def test_an_index_that_was_reset_is_no_dimension(akin):
 def test_numbered_columns_may_differ_in_type(akin):
     akin.add("rows", pd.DataFrame({0: [0, 0], 1: X}))
     assert akin.export("rows").vectors.tolist() == [[0, 0.5], [0, 1.5]]
+
+
+def test_columns_may_be_numbered_as_a_grid(akin):
+    akin.add("rows", pd.DataFrame([[1, 2, 3, 4]], columns=["1x1", "1x2", "2x1", "2x2"]))
+    assert akin.export("rows").vectors.tolist() == [[1, 2, 3, 4]]
 
 
 def test_an_index_that_counts_rows_replaces_none(akin):

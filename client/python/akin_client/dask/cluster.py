@@ -11,7 +11,17 @@ from typing import Any, TypeVar
 from .._attributes import to_json
 from .._base import RECONNECT_SECONDS
 from .._changes import check_replacement
-from .._inputs import Attributes, Ids, Vectors, Where, attributes_of, id_array_of, in_order
+from .._frames import check_same_order
+from .._inputs import (
+    Attributes,
+    Ids,
+    Vectors,
+    Where,
+    attributes_of,
+    id_array_of,
+    in_order,
+    patches_of,
+)
 from .._pool import checked_timeout
 from .._questions import DEFAULT_K, Pick, Weights, own_filter
 from ..errors import AkinError, ExistsError, InvalidError, UnavailableError
@@ -113,6 +123,7 @@ class Cluster:
         replace_where: Where | None = None,
     ) -> Written:
         """Add rows, or replace those with the same ids. If any is refused, none is stored."""
+        check_same_order(vectors, ids, attributes)
         plain = plain_vectors(vectors, present, "vectors")
         placed = id_array_of(in_order(ids), "ids")
         check_count(placed, plain.rows, "vectors")
@@ -127,8 +138,9 @@ class Cluster:
         self, name: str, ids: Ids, attributes: Attributes, *, replace: bool = False
     ) -> Written:
         """Change rows' attributes, as `Client.update` does."""
+        check_same_order(None, ids, attributes)
         placed = id_array_of(in_order(ids), "ids")
-        columns: Options = {"ids": placed, "attributes": to_json(attributes_of(attributes))}
+        columns: Options = {"ids": placed, "attributes": to_json(patches_of(attributes, replace))}
         check_count(placed, len(columns["attributes"]), "attributes")
         return self._write(name, "update", columns, replace=replace)
 

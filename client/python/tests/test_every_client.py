@@ -1,0 +1,133 @@
+"""Inputs that could give a wrong result without an error, in each of the three clients."""
+
+import asyncio
+import datetime
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+import pytest
+
+from akin_client import Field, InvalidError, aio
+from akin_client.dask import Cluster
+from workers import workers
+
+ROWS = [[1, 0], [0, 1]]
+
+
+class Awaited:
+    """The asyncio client, with each call run to its end."""
+
+    def __init__(self, socket):
+        self.socket = socket
+
+    def __getattr__(self, method):
+        async def call(*arguments, **options):
+            async with await aio.connect(self.socket) as akin:
+                return await getattr(akin, method)(*arguments, **options)
+
+        return lambda *arguments, **options: asyncio.run(call(*arguments, **options))
+
+
+@pytest.fixture(scope="module")
+def dask():
+    with workers(1) as client:
+        yield client
+
+
+@pytest.fixture(params=["blocking", "asyncio", "dask"])
+def client(request, akin):
+    """It has the collection "rows", which is empty."""
+    client, options, socket = akin, {}, akin.socket
+    if request.param == "asyncio":
+        client = Awaited(socket)
+    elif request.param == "dask":
+        client = Cluster(request.getfixturevalue("dask"), lambda name: socket)
+        options = {"shards": 2}
+    client.create("rows", 2, metric="l2", ephemeral=True, **options)
+    return client
+
+
+def passing(client, where):
+    return sorted(client.search("rows", [0, 0], where=where).ids.tolist())
+
+
+def test_a_delete_by_time_compares_instants(client):
+    times = ["2024-05-01T12:00:00+09:00", "2024-05-01T01:00:00-04:00"]
+    client.add("rows", ROWS, [0, 1], [{"t": time} for time in times])
+    client.delete("rows", where={"t": {"$gte": "2024-05-01T04:00:00Z"}})
+    assert passing(client, {}) == [0]
+
+
+def test_a_value_of_a_frame_finds_its_row(client):
+    days = pd.to_datetime(["2024-04-30", "2024-05-01"])
+    client.add("rows", ROWS, [0, 1], pd.DataFrame({"t": days, "p": np.float32([0.1, 0.7])}))
+    times = [np.datetime64("2024-05-01", unit) for unit in ("D", "s", "ns")]
+    for time in (days[1], datetime.datetime(2024, 5, 1), *times):
+        assert passing(client, {"t": time}) == [1]
+    assert passing(client, {"p": {"$gte": 0.7}}) == [1]
+
+
+def test_null_follows_mongodb_through_lists(client):
+    client.add("rows", ROWS, [0, 1], [{"a": [{"b": 1}, {"c": 2}]}, {"a": [1, 2]}])
+    assert passing(client, {"a.b": None}) == [0]
+
+
+def test_an_update_follows_paths_and_takes_no_vector(client):
+    client.add("rows", ROWS[0], "a", {"acl": {"group": "public"}})
+    with pytest.raises(InvalidError, match="embedding"):
+        client.update("rows", "a", {"embedding": [0, 1]})
+    client.update("rows", "a", {"acl.group": "private"})
+    assert client.get("rows", "a").attributes == [{"acl": {"group": "private"}}]
+
+
+def test_a_gap_in_the_table_of_an_update_removes_nothing(client):
+    before = [{"a": 1, "b": 2}] * 2
+    client.add("rows", ROWS, [0, 1], before)
+    gaps = pd.DataFrame([{"a": 3, "b": 4}, {"a": 5}])
+    for table in (gaps, pa.Table.from_pandas(gaps.astype("float32"))):
+        with pytest.raises(InvalidError, match='row 1 of the column "b"'):
+            client.update("rows", [0, 1], table)
+    assert client.get("rows", [0, 1]).attributes == before
+    client.update("rows", [0, 1], gaps[["a"]])
+    assert client.get("rows", [0, 1]).attributes == [{"a": 3, "b": 2}, {"a": 5, "b": 2}]
+    client.update("rows", [0, 1], gaps, replace=True)
+    assert passing(client, {"b": None}) == [1]
+
+
+def test_frames_in_different_orders_are_not_paired(client):
+    frame = pd.DataFrame({"sku": ["a", "b"], "n": [1, 2], "v": ROWS})
+    back = frame[::-1]
+    for call in (
+        lambda: client.add("rows", frame["v"], back["sku"]),
+        lambda: client.add("rows", frame["v"], ["a", "b"], back[["n"]]),
+        lambda: client.update("rows", frame["sku"], back[["n"]]),
+    ):
+        with pytest.raises(InvalidError, match="different orders.*reindex.*reset_index"):
+            call()
+    client.add("rows", back["v"], back["sku"], back[["n"]].set_axis([5, 6]))
+    stored = client.get("rows", ["a", "b"])
+    assert (stored.vectors.tolist(), stored.attributes) == (ROWS, [{"n": 1}, {"n": 2}])
+
+
+def test_an_add_that_would_change_or_lose_rows_is_refused(client):
+    client.add("rows", ROWS, [0, 1])
+    for vectors, words in (
+        (np.int32([[16777217, 0]]), "16777217"),
+        (pd.DataFrame({"x": [0.5]}).reset_index(), '"index"'),
+        (np.empty((0, 2)), "no rows"),
+    ):
+        with pytest.raises(InvalidError, match=words):
+            client.add("rows", vectors, range(len(vectors)), replace_where={})
+    assert client.get("rows", [0, 1]).vectors.tolist() == ROWS
+
+
+def test_a_row_that_lacks_an_l2_field_is_no_hit(client):
+    client.create("pairs", fields=[Field("a", 1, "l2"), Field("b", 1, "l2")])
+    client.add("pairs", {"a": [[1], [1]], "b": [[2], [1]]}, ["x", "y"], present={"b": [1, 0]})
+    assert client.search("pairs", {"a": [1], "b": [1]}).ids.tolist() == ["x"]
+
+
+def test_a_dropped_row_has_a_copy_that_stays(client):
+    client.add("rows", [[0, 0], [1, 0], [2, 0]], ["a", "b", "c"])
+    assert list(client.drop_list("rows", 1)) == [("a", "b", 1)]
