@@ -31,6 +31,7 @@ def test_a_staged_install_is_complete_and_names_only_its_prefix(newcomer):
         "usr/lib/systemd/system/akind.socket",
         "usr/lib/sysusers.d/akin.conf",
         "usr/share/bash-completion/completions/akind",
+        "usr/share/doc/akin/CHANGELOG.md",
         "usr/share/doc/akin/docs/install.md",
         "usr/share/man/man1/akin.1",
     }
