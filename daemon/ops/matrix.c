@@ -35,7 +35,9 @@ static akin_status read_matrix(akin_inquiry *inquiry, akin_error *err) {
     inquiry->roster.order = AKIN_BY_RANK;
     AKIN_TRY(akin_get_dense_queries(inquiry, &job->first_field, &queries, err));
     sweep->queries = akin_vectors_of(queries);
-    job->job.kind = &akin_matrix_kind;
+    /* On the CPU a slab takes tens of milliseconds, so it stays out of the searches' role. */
+    bool is_on_cpu = inquiry->request->service->backend->runs_when_polled;
+    job->job.kind = is_on_cpu ? &akin_fuse_kind : &akin_matrix_kind;
     job->table = &inquiry->snapshot.collection->table;
     job->mask = inquiry->snapshot.view->live;
     job->field_count = 1;

@@ -182,9 +182,13 @@ static void check_unfinished_frame(akin_connection *self) {
     akin_inbox_drop_body(&self->inbox);
 }
 
+/* A read goes on for as long as the client keeps the socket filled, unless it is bounded. */
+#define BYTES_READ_IN_A_TURN (512 * AKIN_KIB)
+
 static void read_more(void *connection) {
     akin_connection *self = connection;
-    self->read_succeeded = !is_reading(self) || akin_inbox_read(&self->inbox, self->socket);
+    size_t share = BYTES_READ_IN_A_TURN / akin_max(self->all->readable.count, 1);
+    self->read_succeeded = !is_reading(self) || akin_inbox_read(&self->inbox, self->socket, share);
 }
 
 /* A client that has only finished sending still gets its answers. */

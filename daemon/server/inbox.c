@@ -29,11 +29,12 @@ static void keep_descriptors(akin_inbox *inbox, struct msghdr *message) {
     }
 }
 
-bool akin_inbox_read(akin_inbox *inbox, int socket) {
+bool akin_inbox_read(akin_inbox *inbox, int socket, size_t most) {
     /* The rest of a body goes straight to its place, and what follows it into the chunk. */
     size_t missing = inbox->body ? inbox->header.length - inbox->filled : 0;
-    struct iovec parts[] = {{inbox->body ? inbox->body + inbox->filled : NULL, missing},
-                            {inbox->chunk, sizeof inbox->chunk}};
+    size_t wanted = akin_min(missing, akin_max(most, sizeof inbox->chunk));
+    struct iovec parts[] = {{inbox->body ? inbox->body + inbox->filled : NULL, wanted},
+                            {inbox->chunk, wanted == missing ? sizeof inbox->chunk : 0}};
     _Alignas(struct cmsghdr) char control[CMSG_SPACE(AKIN_INBOX_DESCRIPTORS * sizeof(int))];
     struct msghdr message = {.msg_iov = parts,
                              .msg_iovlen = AKIN_COUNT(parts),

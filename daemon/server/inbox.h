@@ -25,9 +25,9 @@ typedef struct {
     int descriptor; /* The caller's to close; or -1, or AKIN_DESCRIPTOR_LOST. */
 } akin_frame;
 
-/* Reads once, which is only right after akin_inbox_next has found no frame. Returns false at the
- * end of the stream, or if it has broken. */
-bool akin_inbox_read(akin_inbox *inbox, int socket);
+/* Reads once, which is only right after akin_inbox_next has found no frame. It takes `most` bytes
+ * of a body, or a chunk if that is more. Returns false if the stream has ended or broken. */
+bool akin_inbox_read(akin_inbox *inbox, int socket, size_t most);
 /* After a failure the next frame cannot be found, so the connection has to end. */
 akin_status akin_inbox_next(akin_inbox *inbox, size_t frame_limit, akin_frame *out,
                             akin_error *err);

@@ -1,11 +1,15 @@
 #include "daemon/server/outbox.h"
 
 #include "daemon/spares.h"
+#include "protocol/common.h"
 
 #include <errno.h>
 #include <malloc.h>
 #include <stdlib.h>
 #include <sys/socket.h>
+
+/* A client that reads quickly never lets the socket fill, and would keep the loop sending. */
+#define BYTES_IN_A_TURN (512 * AKIN_KIB)
 
 struct akin_parcel {
     akin_parcel *next;
@@ -40,12 +44,14 @@ static void remove_first(akin_outbox *outbox) {
 }
 
 bool akin_outbox_send(const akin_outbox *outbox, int socket) {
-    for (akin_parcel *parcel = outbox->first; parcel; parcel = parcel->next) {
-        ssize_t sent =
-            send(socket, parcel->frame + parcel->sent, parcel->size - parcel->sent, MSG_NOSIGNAL);
+    size_t left = BYTES_IN_A_TURN;
+    for (akin_parcel *parcel = outbox->first; parcel && left; parcel = parcel->next) {
+        ssize_t sent = send(socket, parcel->frame + parcel->sent,
+                            akin_min(parcel->size - parcel->sent, left), MSG_NOSIGNAL);
         if (sent < 0)
             return errno == EAGAIN || errno == EINTR;
         parcel->sent += (size_t)sent;
+        left -= (size_t)sent;
         if (parcel->sent < parcel->size)
             break;
     }

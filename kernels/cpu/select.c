@@ -1,7 +1,5 @@
 #include "kernels/cpu/select.h"
 
-#include <stdlib.h>
-
 /* Found a byte at a time from the top. */
 static uint64_t radix_threshold(const uint64_t *list, size_t count, size_t k) {
     uint64_t prefix = 0, known = 0;
@@ -31,11 +29,42 @@ uint64_t akin_keep_greatest(uint64_t *list, size_t count, size_t k) {
     return least;
 }
 
-static int greatest_first(const void *left, const void *right) {
-    uint64_t a = *(const uint64_t *)left, b = *(const uint64_t *)right;
-    return (a < b) - (a > b);
+static void insertion_sort(uint64_t *list, size_t count) {
+    for (size_t i = 1; i < count; i++) {
+        uint64_t key = list[i];
+        size_t at = i;
+        for (; at && list[at - 1] < key; at--)
+            list[at] = list[at - 1];
+        list[at] = key;
+    }
 }
 
+/* A radix sort in place, on the highest eight bits that differ. For the largest k, qsort would
+ * hold up other searches for 15 ms. */
 void akin_sort_greatest_first(uint64_t *list, size_t count) {
-    qsort(list, count, sizeof *list, greatest_first);
+    enum { BUCKETS = 256, FEW = 32 };
+    uint64_t differing = 0;
+    for (size_t i = 1; count > FEW && i < count; i++)
+        differing |= list[i] ^ list[0];
+    if (!differing) {
+        insertion_sort(list, count);
+        return;
+    }
+    int shift = 56 - __builtin_clzll(differing | (BUCKETS - 1));
+    size_t next[BUCKETS], ends[BUCKETS] = {0};
+    for (size_t i = 0; i < count; i++)
+        ends[~list[i] >> shift & 255]++;
+    for (size_t bucket = 0, start = 0; bucket < BUCKETS; start = ends[bucket++]) {
+        next[bucket] = start;
+        ends[bucket] += start;
+    }
+    for (size_t bucket = 0, start = 0; bucket < BUCKETS; start = ends[bucket++]) {
+        while (next[bucket] < ends[bucket]) {
+            uint64_t key = list[next[bucket]], *home = &list[next[~key >> shift & 255]];
+            list[next[bucket]] = *home;
+            *home = key;
+            next[~key >> shift & 255]++;
+        }
+        akin_sort_greatest_first(list + start, ends[bucket] - start);
+    }
 }

@@ -1,9 +1,10 @@
-# make bench: akin beside its peers. It needs NumPy, with PyTorch for a GPU and faiss-cpu for the CPU.
+# make bench: akin beside its peers. It needs NumPy and msgpack, with PyTorch for a GPU and faiss-cpu
+# for the CPU.
 
 PYTHON ?= python3
 
-.PHONY: bench bench-gpu bench-kernels bench-cpu
-bench: $(if $(and $(NVCC),$(wildcard /dev/nvidiactl)),bench-gpu bench-kernels) bench-cpu
+.PHONY: bench bench-gpu bench-kernels bench-cpu bench-fairness
+bench: $(if $(and $(NVCC),$(wildcard /dev/nvidiactl)),bench-gpu bench-kernels) bench-cpu bench-fairness
 # Side by side, each would slow the other.
 ifneq ($(filter bench,$(MAKECMDGOALS)),)
 .NOTPARALLEL:
@@ -17,3 +18,6 @@ bench-kernels: all
 
 bench-cpu: all
 	$(PYTHON) tests/bench/versus_faiss.py --build $(BUILD)
+
+bench-fairness: all
+	$(PYTHON) tests/bench/fairness.py --build $(BUILD)

@@ -20,7 +20,7 @@ from programs import Akin
 
 VALUES = (1 << 20) - 64  # A request may hold a few more.
 DIM = 64
-TIGHT_LIMITS = {"memory.limit": 64, "memory.attributes": 16, "limits.request_memory": 32}
+TIGHT_LIMITS = {"memory.limit": 96, "memory.attributes": 16, "limits.request_memory": 32}
 RANDOM = np.random.default_rng(1)
 
 
@@ -39,7 +39,9 @@ def names(count: int, first: int = 0, width: int = 12) -> list[str]:
     return [f"{first + i:0{width}}" for i in RANDOM.permutation(count)]
 
 
-def store(akin: Akin, name: str, rows: int, attributes: Callable[[int], Any], step: int) -> None:
+def store(
+    akin: Akin, name: str, rows: int, attributes: Callable[[int], Any], step: int, dim: int = DIM
+) -> None:
     with Connection(akin.socket) as client:
         for first in range(0, rows, step):
             numbers = range(first, min(first + step, rows))
@@ -47,7 +49,7 @@ def store(akin: Akin, name: str, rows: int, attributes: Callable[[int], Any], st
                 "add",
                 name=name,
                 create={"ephemeral": True},
-                vectors=vectors(len(numbers)),
+                vectors=vectors(len(numbers), dim),
                 ids=[f"{i:012}" for i in numbers],
                 attributes=[attributes(i) for i in numbers],
             )
@@ -101,12 +103,15 @@ def searches() -> Iterator[Load]:
         "search: a filter for each of 200,000 queries",
         lambda: search("small", 200_000, filters=[{"where": {"n": i}} for i in range(200_000)])(),
     )
-    yield Load("search: a million ids", lambda: one("search", name="small", ids=names(1000) * 1040))
+    yield Load(
+        "search: a million ids",
+        lambda: one("search", name="small", ids=names(1000) * 1040, timeout_ms=3000),
+    )
     yield Load("search: every row past a threshold", search("rows", 2, threshold=-1))
 
 
 def other_reads() -> Iterator[Load]:
-    patient = {"name": "rows", "timeout_ms": 3000}
+    patient: dict[str, Any] = {"name": "rows", "timeout_ms": 3000}
     yield Load("get: a million ids", lambda: one("get", name="rows", ids=names(VALUES)))
     yield Load("export: 64 at once", lambda: one("export", name="texts") * 64, pipelined=True)
     yield Load("export: a key of 1 MiB rows", lambda: one("export", name="heavy", attributes=["n"]))
@@ -133,7 +138,7 @@ def writes() -> Iterator[Load]:
 
     def part(op: str, first: int) -> bytes:
         ids = names(rows, first)
-        keys = {"name": "new", "create": {}} if op == "add" else {"write": 1}
+        keys: dict[str, Any] = {"name": "new", "create": {}} if op == "add" else {"write": 1}
         return frame(op, vectors=vectors(rows, 16), ids=ids, attributes=[{"n": 1}] * rows, **keys)
 
     def long_write(end: str) -> list[bytes]:
@@ -190,7 +195,7 @@ def bystander(socket: Path, pipe: Pipe) -> None:
     request = frame("search", name="small", queries=vectors(1))
     with Connection(socket) as client:
         while pipe.recv():
-            waits = []
+            waits: list[float] = []
             while not pipe.poll(0.001) or not waits:
                 start = time.perf_counter()
                 client.socket.sendall(request)
@@ -239,6 +244,13 @@ def greedy_loads() -> Iterator[Load]:
     def counts(name: str) -> list[bytes]:
         return [frame("count", name=name, where={"n": f"{i:01000000}"}) for i in range(64)]
 
+    def fill(name: str, dim: int, text: str) -> list[bytes]:
+        keys = {"name": name, "create": {}, "attributes": [{"text": text}] * 1000}
+        return one("add", vectors=vectors(1000, dim), **keys) * 100
+
+    yield Load(
+        "filling both limits with rows", lambda: fill("wide", 256, "") + fill("c1", 1, "x" * 200)
+    )
     grouped = {"name": "texts", "k": 999, "group_by": "text"}
     yield Load(
         "64 filters of 1 MB on each of 20 collections",
@@ -261,17 +273,6 @@ def greedy_loads() -> Iterator[Load]:
         lambda: one("search", name="c0", queries=vectors(50_000), filters=[{"where": {}}] * 50_000),
         connections=8,
     )
-    yield Load(
-        "filling what is left with rows, twice",
-        lambda: (
-            [
-                frame("add", name="f", create={}, vectors=vectors(10_000), ids=names(10_000, i))
-                for i in range(0, 200_000, 10_000)
-            ]
-            + one("drop", name="f")
-        )
-        * 2,
-    )
 
 
 def peak_mib(pid: int) -> float:
@@ -283,7 +284,7 @@ def peak_mib(pid: int) -> float:
 def measure_memory(akin: Akin, pid: int) -> None:
     store(akin, "texts", 1500, lambda i: {"text": f"{i // 2:08000}"}, 100)
     for i in range(20):
-        store(akin, f"c{i}", 10, lambda n: {"n": n}, 10)
+        store(akin, f"c{i}", 10, lambda n: {"n": n}, 10, dim=1 if i else DIM)
     limits = sum(TIGHT_LIMITS.values())
     print(
         f"\n| Under limits of {limits} MiB | Answers | Resident at most, MiB |\n| --- | --- | --- |"
@@ -312,7 +313,7 @@ def main() -> None:
                 measure_waits(akin, options)
         if options.only in ("", "memory"):
             settings = [f"{key}={mib}MiB" for key, mib in TIGHT_LIMITS.items()]
-            with akin.daemon(["daemon.backend=cpu", *settings]) as pid:
+            with akin.daemon(["daemon.backend=cpu", "daemon.log_level=error", *settings]) as pid:
                 measure_memory(akin, pid)
 
 

@@ -12,7 +12,7 @@ ERROR = msgpack.packb("error")
 
 
 def frame(op: str, **keys: Any) -> bytes:
-    body = msgpack.packb({"id": 1, "op": op, **keys})
+    body: bytes = msgpack.packb({"id": 1, "op": op, **keys})
     return struct.pack("<Q", len(body)) + body
 
 

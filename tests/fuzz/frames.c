@@ -41,7 +41,7 @@ static uint64_t cut(const uint8_t *bytes, size_t size, size_t piece) {
     inbox = (akin_inbox){0};
     for (size_t at = 0; at < size && status == AKIN_OK; at += piece) {
         EXPECT(write(ends[0], bytes + at, akin_min(piece, size - at)) > 0);
-        EXPECT(akin_inbox_read(&inbox, ends[1]));
+        EXPECT(akin_inbox_read(&inbox, ends[1], SIZE_MAX));
         akin_frame frame;
         while (!(status = akin_inbox_next(&inbox, FRAME_LIMIT, &frame, NULL)) && frame.body) {
             parse(&frame);
