@@ -249,7 +249,7 @@ def greedy_loads() -> Iterator[Load]:
         return one("add", vectors=vectors(1000, dim), **keys) * 100
 
     yield Load(
-        "filling both limits with rows", lambda: fill("wide", 256, "") + fill("c1", 1, "x" * 200)
+        "filling both limits with rows", lambda: fill("thin", 1, "x" * 200) + fill("wide", 256, "")
     )
     grouped = {"name": "texts", "k": 999, "group_by": "text"}
     yield Load(
