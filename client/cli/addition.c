@@ -2,11 +2,13 @@
 
 #include "client/cli/command.h"
 #include "client/cli/fields.h"
+#include "client/cli/losses.h"
 #include "client/cli/print.h"
 #include "client/cli/progress.h"
 #include "protocol/common.h"
 
 #include <inttypes.h>
+#include <stdlib.h>
 #include <strings.h>
 
 typedef struct {
@@ -15,6 +17,7 @@ typedef struct {
     cli_reader *meta;
     cli_labels *labels; /* Of the batch, if it has any. */
     bool has_ids;
+    cli_seen_ids seen;
     akin_write *write;
     cli_progress progress;
 } addition;
@@ -139,15 +142,23 @@ static akin_status blame(const addition *add, akin_error *err) {
     return akin_fail(err, err->status, "%s: %s", file->name, err->message);
 }
 
-static akin_status send_rows(addition *add, akin_error *err) {
+static akin_status send_rows(addition *add, akin_client *client, const cli_args *args,
+                             akin_error *err) {
     add->progress = cli_progress_start("Adding", "rows", add->feed->contents->rows);
     for (;;) {
         akin_rows rows;
+        size_t row = 0;
         cli_progress_update(&add->progress, add->feed->rows_before + add->feed->rows);
         AKIN_TRY(read_rows(add, &rows, err));
         if (add->feed->rows == 0)
             return AKIN_OK;
         add->has_ids = rows.ids != NULL;
+        if (rows.ids && !add->labels->ids_may_repeat && !args->given[CLI_ALLOW_REPEATS] &&
+            cli_check_repeats(&add->seen, rows.ids, &row, err) != AKIN_OK)
+            return akin_fail(err, err->status, "%s, %s %zu: %s", add->labels->file,
+                             add->labels->has_no_lines ? "row" : "line",
+                             add->labels->rows[row].line - add->labels->has_no_lines, err->message);
+        AKIN_TRY(cli_check_lost_fields(client, args, &add->to, &rows, err));
         if (akin_write_upsert(add->write, &rows, err) != AKIN_OK)
             return blame(add, err);
     }
@@ -162,8 +173,8 @@ static void report_json(const char *name, bool has_ids, const akin_write_result 
            result->replaced, result->deleted, result->rows);
 }
 
-static void report(const cli_args *args, const cli_destination *to, bool has_ids,
-                   const akin_write_result *result) {
+void cli_report_addition(const cli_args *args, const cli_destination *to, bool has_ids,
+                         const akin_write_result *result) {
     const char *name = to->name;
     if (args->given[CLI_JSON]) {
         report_json(name, has_ids, result);
@@ -174,7 +185,8 @@ static void report(const cli_args *args, const cli_destination *to, bool has_ids
     if (to->existing && !has_ids)
         fprintf(stderr, ", from id %" PRId64, result->first_id);
     if (result->replaced)
-        fprintf(stderr, ", replaced %s", cli_count(result->replaced).text);
+        fprintf(stderr, ", replaced %s%s", cli_count(result->replaced).text,
+                to->existing ? "" : " whose ids repeat");
     if (result->deleted)
         fprintf(stderr, ", deleted %s", cli_count(result->deleted).text);
     if (to->existing) {
@@ -193,26 +205,13 @@ static void report(const cli_args *args, const cli_destination *to, bool has_ids
                 akin_type_name(create->type));
 }
 
-void cli_report_addition(const cli_args *args, const cli_destination *to, bool has_ids,
-                         size_t given_fields, const akin_write_result *result) {
-    report(args, to, has_ids, result);
-    if (result->replaced && !to->existing)
-        fprintf(stderr,
-                "akin: ids repeat, so %s row%s lost to later ones; to keep all, give --no-ids or "
-                "another --id-column\n",
-                cli_count(result->replaced).text, result->replaced == 1 ? " was" : "s were");
-    if (result->replaced && given_fields < akin_value_count(akin_value_get(to->existing, "fields")))
-        fputs("akin: rows are replaced whole, so those now lack the fields that were not given\n",
-              stderr);
-}
-
 akin_status cli_add_feed(akin_client *client, const cli_args *args, cli_feed *feed,
                          const cli_destination *to, akin_error *err) {
     addition add = {*to, .feed = feed};
     akin_write_result result = {.size = sizeof result};
     akin_status status = begin(&add, client, args, err);
     if (status == AKIN_OK)
-        status = send_rows(&add, err);
+        status = send_rows(&add, client, args, err);
     if (status == AKIN_OK)
         status = cli_check_replacement(args, feed->contents->name, feed->rows_before, err);
     if (status == AKIN_OK) {
@@ -224,7 +223,8 @@ akin_status cli_add_feed(akin_client *client, const cli_args *args, cli_feed *fe
     }
     cli_progress_clear(&add.progress);
     if (status == AKIN_OK)
-        cli_report_addition(args, &add.to, add.has_ids, to->model ? 1 : feed->count, &result);
+        cli_report_addition(args, &add.to, add.has_ids, &result);
     cli_reader_close(add.meta);
+    free(add.seen.hashes);
     return status;
 }

@@ -35,7 +35,7 @@ akin_status cli_add_feed(akin_client *client, const cli_args *args, cli_feed *fe
  * ask of a new collection to to->create, at which its result points. */
 akin_write_options cli_write_options(const cli_args *args, cli_destination *to);
 void cli_report_addition(const cli_args *args, const cli_destination *to, bool has_ids,
-                         size_t given_fields, const akin_write_result *result);
+                         const akin_write_result *result);
 /* The file of --meta, with the options about ids. */
 akin_status cli_open_meta(const cli_args *args, const akin_value *existing, cli_reader **out,
                           akin_error *err);

@@ -16,7 +16,6 @@ typedef struct {
     bool is_csv;
     const char *field; /* That the array takes. */
     bool loses_labels;
-    size_t missing; /* Rows that lack that field. */
 } exporter;
 
 static bool has_extension(const char *path, const char *extension) {
@@ -50,13 +49,21 @@ static akin_status check(const cli_args *args, akin_error *err) {
     return lines ? check_lines_path(lines, array, err) : AKIN_OK;
 }
 
-static akin_matrix vectors_of(exporter *self, const akin_records *part) {
+/* An array has no way to leave a row's vector out, and zeros would pass for one. */
+static akin_status find_vectors(const exporter *self, const akin_records *part, akin_matrix *out,
+                                akin_error *err) {
     akin_field_vectors field = akin_records_field(part, 0);
     for (size_t i = 1; self->field && field.name && strcmp(field.name, self->field) != 0; i++)
         field = akin_records_field(part, i);
     for (size_t row = 0; row < field.vectors.rows; row++)
-        self->missing += !field.present[row];
-    return field.name ? field.vectors : akin_records_vectors(part);
+        if (!field.present[row])
+            return akin_fail(
+                err, AKIN_INVALID,
+                "the row %.100s lacks the field \"%s\", which an array cannot show; export "
+                "to .jsonl or .csv, or leave such rows out with --where or --exclude",
+                cli_id_text(cli_id_of_record(part, row)).text, field.name);
+    *out = field.name ? field.vectors : akin_records_vectors(part);
+    return AKIN_OK;
 }
 
 static bool is_labelled(const akin_records *part, size_t row, size_t position) {
@@ -77,8 +84,9 @@ static akin_status write_part(void *context, const akin_records *part, size_t do
             self->loses_labels |= is_labelled(part, row, done + row);
     }
     if (self->array) {
-        AKIN_TRY(cli_export_array(self->array->stream, self->kind, vectors_of(self, part), part,
-                                  done, err));
+        akin_matrix vectors = {0};
+        AKIN_TRY(find_vectors(self, part, &vectors, err));
+        AKIN_TRY(cli_export_array(self->array->stream, self->kind, vectors, part, done, err));
         AKIN_TRY(cli_flush(self->array->stream, self->array->name, err));
     }
     return self->lines ? cli_flush(self->lines->stream, self->lines->name, err) : AKIN_OK;
@@ -89,9 +97,6 @@ static void report(const cli_args *args, const exporter *self, const akin_value 
     if (self->loses_labels)
         fprintf(stderr, "akin: a .%s has no ids or attributes; --meta FILE.jsonl would keep them\n",
                 cli_path_extension(args->operands[1]));
-    if (self->missing)
-        fprintf(stderr, "akin: the array has zeros for the %s that lack%s the field\n",
-                cli_count(self->missing).text, self->missing == 1 ? "s" : "");
     if (self->lines && self->lines->stream == stdout)
         return;
     if (args->given[CLI_JSON]) {

@@ -83,8 +83,9 @@ static akin_status run(akin_client *client, const cli_args *args, akin_error *er
 }
 
 static akin_status check(const cli_args *args, akin_error *err) {
-    static const cli_option_id for_writes[] = {
-        CLI_META, CLI_REPLACE_WHERE, CLI_FIELD, CLI_METRIC, CLI_TYPE, CLI_EPHEMERAL, CLI_HOST_ROWS};
+    static const cli_option_id for_writes[] = {CLI_META,      CLI_ALLOW_REPEATS, CLI_REPLACE_WHERE,
+                                               CLI_FIELD,     CLI_METRIC,        CLI_TYPE,
+                                               CLI_EPHEMERAL, CLI_HOST_ROWS};
     if (!args->output == !args->into)
         return akin_fail(err, AKIN_INVALID, "fuse needs either -o OUT.npy or --into NAME");
     for (size_t i = 0; args->output && i < sizeof for_writes / sizeof *for_writes; i++)
@@ -101,6 +102,7 @@ static const cli_option_use options[] = {
     {CLI_INTO, "or the collection to add them to, as akin add would"},
     {CLI_META, "their ids and attributes: JSON or CSV, row for row"},
     CLI_META_NO_HEADER_OPTION,
+    CLI_ALLOW_REPEATS_OPTION,
     {CLI_REPLACE_WHERE, "delete the rows that pass this filter, in the same write"},
     {CLI_FIELD, "which field takes them; the rows then lack the others"},
     {CLI_METRIC, "of a new collection: cosine (default), dot or l2"},

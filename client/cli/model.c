@@ -26,7 +26,7 @@ static akin_status read_weights(cli_safetensors *file, weights *out, akin_error 
             return akin_fail(err, AKIN_INVALID,
                              "%s %s \"%s\"; a model has just gate, expert.0, expert.1 and so on, "
                              "up to expert.%d",
-                             file->source.name,
+                             file->source->name,
                              stray || tensor < end ? "has the tensor" : "lacks the tensor",
                              stray ? stray->name : name, AKIN_MAX_FIELDS - 1);
         AKIN_TRY(cli_safetensors_read(file, tensor, &out->of[out->count], err));
@@ -52,9 +52,11 @@ static void report_added(const cli_args *args, const weights *model) {
 }
 
 static akin_status add(akin_client *client, const cli_args *args, akin_error *err) {
+    static cli_source source;
     static cli_safetensors file;
+    file.source = &source;
     weights model = {0};
-    akin_status status = cli_source_open(&file.source, args->operands[2], err);
+    akin_status status = cli_source_open(&source, args->operands[2], err);
     if (status == AKIN_OK)
         status = cli_safetensors_begin(&file, err);
     if (status == AKIN_OK)
@@ -66,7 +68,7 @@ static akin_status add(akin_client *client, const cli_args *args, akin_error *er
         report_added(args, &model);
     for (size_t i = 0; i < AKIN_COUNT(model.of); i++)
         free((void *)model.of[i].data);
-    cli_source_close(&file.source);
+    cli_source_close(&source);
     return status;
 }
 

@@ -213,6 +213,7 @@ const cli_option cli_options[CLI_OPTION_COUNT] = {
     [CLI_META] = {"--meta", NULL, "FILE", "a path", INTO(meta, parse_text), .only_once = true},
     [CLI_REPLACE_WHERE] = {"--replace-where", NULL, "JSON", "a filter",
                            INTO(replace_where, parse_text), .only_once = true},
+    [CLI_ALLOW_REPEATS] = {.name = "--allow-repeats"},
     [CLI_REPLACE] = {.name = "--replace"},
     [CLI_WHERE] = {"--where", NULL, "JSON", "a filter", INTO(where, parse_text), .only_once = true},
     [CLI_ONLY] = {"--only", NULL, "ID,...", ID_LIST, INTO(only, parse_into_list)},

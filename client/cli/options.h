@@ -27,6 +27,7 @@ typedef enum {
     CLI_META,
     CLI_REPLACE_WHERE,
     CLI_REPLACE,
+    CLI_ALLOW_REPEATS,
     CLI_WHERE,
     CLI_ONLY,
     CLI_EXCLUDE,

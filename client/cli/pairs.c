@@ -1,6 +1,5 @@
 /* Pairs are streamed in batches. */
 #include "client/cli/command.h"
-#include "client/cli/formats/decoding.h"
 #include "client/cli/formats/id_pairs.h"
 #include "client/cli/pair_list.h"
 #include "client/cli/progress.h"

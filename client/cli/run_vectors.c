@@ -2,6 +2,7 @@
 
 #include "client/cli/addition.h"
 #include "client/cli/asking.h"
+#include "client/cli/losses.h"
 
 #include <stdlib.h>
 
@@ -26,7 +27,15 @@ static akin_status label_rows(const cli_args *args, const cli_all_labels *labels
                          args->meta && labels->count < count ? CLI_HEADER_OR_ROW : "");
     rows->ids = labels->has_ids ? &labels->ids : NULL;
     rows->attributes = labels->has_attributes ? (const char *const *)labels->attributes : NULL;
-    return AKIN_OK;
+    if (!rows->ids || labels->ids_may_repeat || args->given[CLI_ALLOW_REPEATS])
+        return AKIN_OK;
+    cli_seen_ids seen = {0};
+    size_t row = 0;
+    akin_status status = cli_check_repeats(&seen, rows->ids, &row, err);
+    free(seen.hashes);
+    return status == AKIN_OK
+               ? status
+               : akin_fail(err, status, "%s, row %zu: %s", labels->file, row, err->message);
 }
 
 static akin_status prepare_rows(akin_client *client, const cli_args *args, cli_chain *chain,
@@ -40,8 +49,9 @@ static akin_status prepare_rows(akin_client *client, const cli_args *args, cli_c
     AKIN_TRY(cli_chain_read_as_vectors(chain, client, args, to->existing, &vectors, err));
     AKIN_TRY(cli_check_replacement(args, "the result", vectors.rows, err));
     cli_destination_fit(to, args, vectors.dim, vectors.type < AKIN_F64 ? vectors.type : AKIN_F32);
-    return label_rows(args, args->meta ? &meta->labels : &chain->files[0].labels, vectors.rows,
-                      rows, err);
+    AKIN_TRY(label_rows(args, args->meta ? &meta->labels : &chain->files[0].labels, vectors.rows,
+                        rows, err));
+    return cli_check_lost_fields(client, args, to, rows, err);
 }
 
 akin_status cli_run_into(akin_client *client, const cli_args *args, cli_chain *chain,
@@ -59,7 +69,7 @@ akin_status cli_run_into(akin_client *client, const cli_args *args, cli_chain *c
     else
         cli_note_nothing_stored(err);
     if (status == AKIN_OK)
-        cli_report_addition(args, &to, rows.ids != NULL, 1, &result);
+        cli_report_addition(args, &to, rows.ids != NULL, &result);
     cli_whole_free(&meta);
     akin_value_free(existing);
     return status;

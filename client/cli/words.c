@@ -1,6 +1,5 @@
 #include "client/cli/words.h"
 
-#include "client/cli/formats/decoding.h"
 #include "client/cli/formats/lines.h"
 #include "client/cli/print.h"
 

@@ -1,6 +1,5 @@
 /* A file, through every reader of the command line. The first byte chooses the format and the
  * second the options. How many rows are asked for at a time must make no difference. */
-#include "client/cli/formats/decoding.h"
 #include "client/cli/formats/id_pairs.h"
 #include "client/cli/formats/whole.h"
 #include "client/json/scan.h"

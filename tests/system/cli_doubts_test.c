@@ -39,6 +39,16 @@ static const struct {
      "{\"id\": \"1.23457E+15\", \"vector\": [1, 2]}\n"},
     {"id\tt\tvector\na\t\"open\t[1,2]\nb\tclose\"\t[3,4]\n", "line 2", "--quoting none", "",
      AB_WITH(", \"t\": \"\\\"open\"", ", \"t\": \"close\\\"\"")},
+    {"id\tt\tvector\na\t\"open\t[1,2]\nb\tp\t[3,4]\nc\tclose\"\t[5,6]\nd\tq\t[7,8]\n", "line 2",
+     "--quoting none", "",
+     AB_WITH(", \"t\": \"\\\"open\"",
+             ", \"t\": \"p\"") "{\"id\": \"c\", \"vector\": [5, 6], \"t\": \"close\\\"\"}\n"
+                               "{\"id\": \"d\", \"vector\": [7, 8], \"t\": \"q\"}\n"},
+    {"id,x,y\na,0,1\nb,3,4\na,1,2\n", "line 4: the id", "--allow-repeats", "", AB},
+    {"a 0 1\nb 3 4\na 1 2\n", "line 3: the id", "--allow-repeats", "", AB},
+    {"cat,1,2\ncat,3,4\n", "line 2: the id", "--no-ids", "",
+     "{\"id\": 0, \"vector\": [1, 2], \"column1\": \"cat\"}\n{\"id\": 1, \"vector\": [3, 4], "
+     "\"column1\": \"cat\"}\n"},
     {"a\t\"p\"\\tq\\\\\t[1,2]\nb\t\\N\t[3,4]\n\\.\n", "line 1", "--quoting", "backslash",
      AB_WITH(", \"column2\": \"\\\"p\\\"\\u0009q\\\\\"", "")},
     {"a\tp\\nq\t[1,2]\nb\t\\N\t[3,4]\n", "line 1", "--quoting backslash", "",

@@ -24,9 +24,40 @@ TEST(add_says_what_it_took_a_file_to_be, .on = ON_CPU) {
                   "{\"id\": \"7\", \"vector\": [1, 1], \"attributes\": {}}\n");
 }
 
-TEST(ids_that_repeat_are_pointed_out, .on = ON_CPU) {
-    ASSERT_COMPLAINS("printf 'id,x,y\\na,1,2\\na,3,4\\n' | akin add docs -", 0,
-                     "ids repeat, so 1 row was lost");
+TEST(ids_may_repeat_only_in_a_log_of_writes, .on = ON_CPU) {
+    RUN("printf '{\"id\": 1, \"vector\": [%d]}\\n' 1 2 >log.jsonl; sed s/id/qid/ log.jsonl "
+        ">q.jsonl;"
+        "(echo id,vector; seq 40000 | sed 's/$/,[1]/'; echo '7,[2]') >a.csv");
+    ASSERT_COMPLAINS("akin add docs log.jsonl", 0, "replaced 1 whose ids repeat");
+    ASSERT_COMPLAINS("akin add docs q.jsonl", 1, "q.jsonl, line 2: the id 1 repeats");
+    ASSERT_COMPLAINS("akin add docs a.csv", 1, "a.csv, line 40002: the id 7 repeats");
+    ASSERT_COMPLAINS("akin run relu a.csv --into docs", 1, "a.csv, row 40000: the id 7 repeats");
+    ASSERT_PRINTS("akin export docs -", "{\"id\": 1, \"vector\": [2]}\n");
+    ASSERT_PRINTS("akin run relu a.csv --into docs --allow-repeats && akin get docs 7", "7  [2]\n");
+}
+
+TEST(an_array_gets_no_zeros_for_a_missing_field, .on = ON_CPU) {
+    RUN("printf 'id,a,b\\n1,[1],[2]\\n2,[3],\\n' | akin add c - --field a:1 --field b:1");
+    ASSERT_COMPLAINS("akin export c b.npy --field b", 1, "the row 2 lacks the field \"b\"");
+    ASSERT_COMPLAINS("akin export c b.fvecs --field b --meta b.jsonl", 1, "--exclude");
+    ASSERT_PRINTS(
+        "ls | grep '^b\\.'; akin export c b.npy --field b --exclude 2 && akin add d b.npy && "
+        "akin export d -",
+        "{\"id\": 0, \"vector\": [2]}\n");
+}
+
+TEST(one_field_does_not_replace_a_row_that_has_two, .on = ON_CPU) {
+    RUN("printf 'id,a,b,n\\n1,[1],[2],5\\n2,[3],,6\\n' | akin add c - --field a:1 --field b:1;"
+        "printf 'id,vector\\n2,[7]\\n3,[8]\\n' | tee some.csv | sed '$a1,[9]' >all.csv");
+    ASSERT_COMPLAINS("akin add c a=all.csv", 1, "the row 1 would lose its field \"b\"");
+    ASSERT_COMPLAINS("akin run relu all.csv --into c --field a", 1, "the row 1 would lose");
+    ASSERT_COMPLAINS("akin add c a=all.csv --replace-where '{\"n\": 6}'", 1,
+                     "the row 1 would lose");
+    ASSERT_PRINTS(
+        "akin add c a=some.csv && akin export c - --no-attributes",
+        "{\"id\": 1, \"a\": [1], \"b\": [2]}\n{\"id\": 2, \"a\": [7]}\n{\"id\": 3, \"a\": [8]}\n");
+    ASSERT_PRINTS("akin add c a=all.csv --replace-where '{\"n\": 5}' && akin export c - --only 1",
+                  "{\"id\": 1, \"a\": [9]}\n");
 }
 
 TEST(a_tar_archive_is_recognised, .on = ON_CPU) {

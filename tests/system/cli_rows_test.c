@@ -128,7 +128,9 @@ TEST(a_files_dress_does_not_change_its_rows, .on = ON_CPU) {
 
 TEST(a_broken_line_is_named_and_nothing_is_stored, .on = ON_CPU) {
     static const char *const cases[][2] = {
-        {A "{\"id\": \"b\", \"vector\": [1, 2", "line 2: the JSON ends"},
+        {A "{\"id\": \"b\", \"vector\": [1, 2", "line 2: the row that starts here is not closed"},
+        {A "{\"id\": \"b\", \"vector\": [1, 2\n" C,
+         "line 2: the row that starts here is not closed"},
         {A "\n{\"id\": \"b\", \"vector\": [1]}", "line 3 has dimension 1, but line 1 has 2"},
         {A "{\"id\": \"b\", \"vector\": [1, NaN]}", "line 2: column 1: NaN"},
         {A "{\"id\": \"b\", \"vector\": [1, \"2\"]}", "line 2: column 1: expected a number"},
@@ -140,8 +142,8 @@ TEST(a_broken_line_is_named_and_nothing_is_stored, .on = ON_CPU) {
         {A "{\"id\": 2.5, \"vector\": [1, 2]}", "line 2: its \"id\" is 2.5"},
         {A "{\"id\": \"b\", \"id\": \"c\", \"vector\": [1, 2]}", "line 2: it has \"id\" twice"},
         {A "{\"id\": \"caf\xE9\", \"vector\": [1, 2]}", "line 2: expected a string in UTF-8"},
-        {A "{\n  \"vector\": [1]\n}", "one whole row a line"},
-        {A "[{\"vector\": [1]}]", "--format json"},
+        {A "{\n  \"vector\": [1]\n}", "line 2 has dimension 1"},
+        {A "[{\"vector\": [1]}]", "line 2: column 0: expected a number"},
         {"\n\n", "no rows"},
     };
     for (size_t i = 0; i < AKIN_COUNT(cases); i++) {

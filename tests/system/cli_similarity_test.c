@@ -137,7 +137,7 @@ TEST(fields_that_go_missing_are_pointed_out, .on = ON_CPU) {
                      "lacks the field \"image\", but has another list as long");
     RUN("echo '{\"text\": [1]}' | akin add c -");
     ASSERT_COMPLAINS("echo '{\"id\": 0, \"image\": [0, 1]}' | akin update c -", 1, "is a field");
-    ASSERT_COMPLAINS("echo '{\"id\": 0, \"vector\": [0, 1]}' | akin add c image=-", 0,
+    ASSERT_COMPLAINS("echo '{\"id\": 0, \"vector\": [0, 1]}' | akin add c image=-", 1,
                      "replaced whole");
     RUN("echo '{\"id\": 0, \"text\": null}' | akin add c -");
     ASSERT_PRINTS("akin export c - | tee all.jsonl && akin add c all.jsonl",

@@ -47,7 +47,7 @@ TEST(npz_with_a_changed_value_is_refused) {
     ZIP("ZIP_STORED", "arr_0.npy");
     assert_rows("a.npz", NO_OPTIONS, "[118 97 108 117 101]");
     RUN("LC_ALL=C sed -i s/value/valve/ a.npz");
-    ASSERT_REFUSED(rows_read("a.npz", NO_OPTIONS), "a wrong checksum");
+    ASSERT_REFUSED(rows_read("a.npz", NO_OPTIONS), "damaged (CRC error)");
 }
 
 static void write_safetensors(const char *header) {

@@ -50,6 +50,7 @@ TEST(no_other_column_becomes_part_of_the_vector) {
         READS("item_id;vectors", {"0;0.5|0.25|1", "[0.5 0.25 1] {\"item_id\":0}"},
               {"1;1|2|3", "[1 2 3] {\"item_id\":1}"}),
         READS("id,x,y,label", {"a,0.5,0.25,7", "\"a\" [0.5 0.25] {\"label\":7}"}),
+        READS("userId,height,width", {"5,1,2", "[1 2] {\"userId\":5}"}),
         READS("index,doc_id,x,y", {"0,9,1,2", "[1 2] {\"index\":0,\"doc_id\":9}"}),
         READS("Unnamed: 0.1,Unnamed: 0,x,y", {"0,0,1,2", "[1 2]"}, {"1,1,3,4", "[3 4]"}),
         READS("n,emb_1,emb_0,a,b", {"7,2,1,8,9", "[1 2] {\"n\":7,\"a\":8,\"b\":9}"}),
@@ -75,7 +76,7 @@ TEST(no_other_column_becomes_part_of_the_vector) {
 TEST(ids_are_never_guessed) {
     static const example examples[] = {
         READS(",x,y", {"0,1,2", "[1 2]"}, {"1,3,4", "[3 4]"}, {"2,5,7", "[5 7]"}),
-        READS(",x,y", {"0,1,2", "[1 2]"}, {"7,3,4", "[3 4]"}, {"0,5,7", "[5 7]"}),
+        READS(",x,y", {"0,1,2", "[1 2]"}, {"1,3,4", "[3 4]"}, {"0,5,7", "[5 7]"}),
         READS("", {"1990 0.5 1", "\"1990\" [0.5 1]"}, {"the 2 3", "\"the\" [2 3]"},
               {"#tag 4 5", "\"#tag\" [4 5]"}),
         READS("", {"1990,0.5,1", "\"1990\" [0.5 1]"}, {"the,2,3", "\"the\" [2 3]"}),
@@ -83,7 +84,9 @@ TEST(ids_are_never_guessed) {
               {"{\"_id\": {\"$numberLong\": \"7\"}, \"embedding\": [3, 4]}", "7 [3 4]"}),
         REFUSES("cannot be an id", "", {"{\"_id\": {\"a\": 1}, \"embedding\": [1, 2]}"}),
         REFUSES("--no-ids", ",x,y", {"0,1,2"}, {"1,3,4"}, {"3,5,7"}),
-        REFUSES("since it repeats", "", {"cat,1,2"}, {"dog,3,4"}, {"cat,5,7"}),
+        REFUSES("--no-ids", ",x,y", {"0,1,2"}, {"7,3,4"}, {"0,5,7"}),
+        REFUSES("an index", "", {"0,[1 2]"}, {"1,[3 4]"}, {"3,[5 7]"}),
+        REFUSES("--string-ids", "id,x,y", {"7,1,2"}, {"1.23457e15,3,4"}),
         REFUSES("--format glove", "", {"0.5 1 2"}, {"oops 3 4"}, {"1.5 5 6"}),
         REFUSES("--string-ids", "id,x,y", {"1.0,1,2"}, {"-2.0,3,4"}),
         REFUSES("--string-ids", "id;x;y", {"7;1;2"}, {"1,23457E+15;3;4"}),
@@ -114,6 +117,7 @@ TEST(a_column_has_one_type) {
         REFUSES("--text-columns", COLUMN, {"[1];5"}, {"[1];$6"}, {"[1];$7"}),
         REFUSES("booleans", COLUMN, {"[1];true"}, {"[1];maybe"}),
         REFUSES("--decimal-mark", COLUMN, {"[1];0,5"}, {"[1];0.5"}),
+        REFUSES("--decimal-mark", COLUMN, {"[1];1.200"}, {"[1];7"}),
         REFUSES("--decimal-mark", "x;y;label", {"0,5;1;1.234"}),
     };
     assert_in_any_order(examples, AKIN_COUNT(examples));
@@ -131,6 +135,8 @@ TEST(dates_become_iso_dates) {
               CELL("2024-01-31 10:00:00.25 +09:00", "\"2024-01-31T10:00:00.25+09:00\"")),
         READS(COLUMN, CELL("2024-01-31 10:00", "\"2024-01-31 10:00\""),
               CELL("2024-01-31T10:00:00.5Z", "\"2024-01-31T10:00:00.5Z\"")),
+        READS(COLUMN, CELL("31. 1. 2024", "\"2024-01-31\""), CELL("02/Mar/2024", "\"2024-03-02\""),
+              CELL("2024年4月5日", "\"2024-04-05\"")),
         REFUSES("--date-order", COLUMN, {"[1];01.02.2024"}, {"[1];02.03.2024"}),
         REFUSES("--date-order", COLUMN, {"[1];31/01/2024"}, {"[1];01/31/2024"}),
         REFUSES("\"31.02.2024\" does not fit", COLUMN, {"[1];31.01.2024"}, {"[1];31.02.2024"}),
@@ -174,6 +180,10 @@ TEST(totals_are_refused_with_or_without_a_label) {
                    "line 4: it looks like totals");
     ASSERT_REFUSED(rows_of_text("a", "x,y\n1,2\n3,4\n5,6\n7.004,8\n16,20\n", NO_OPTIONS),
                    "line 6: it looks like totals");
+    ASSERT_REFUSED(rows_of_text("a", "id,x,y\na,1,2\nb,3,4\nSum,4,6\nCount,2,2\n", NO_OPTIONS),
+                   "line 4: it looks like totals");
+    ASSERT_REFUSED(rows_of_text("a", "id,x,y\na,1,2\nb,3,4\nTotale,4,6\n", NO_OPTIONS),
+                   "line 4: it looks like totals");
     ck_assert_str_eq(rows_of_text("a", "id,x,y\na,1,0\ntotal,0,1\nb,1,1\n", NO_OPTIONS),
                      "\"a\" [1 0]; \"total\" [0 1]; \"b\" [1 1]");
 }

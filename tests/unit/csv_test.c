@@ -46,8 +46,9 @@ TEST(a_files_dress_does_not_change_its_rows) {
 TEST(utf16_and_gzip_are_undone) {
     static const char *const scripts[] = {
         "iconv -f UTF-8 -t UTF-16 clean >a.csv",
-        "iconv -f UTF-8 -t UTF-16BE clean >a.csv",
-        "iconv -f UTF-8 -t UTF-16LE clean | gzip >a.csv",
+        "(printf '\\376\\377'; iconv -f UTF-8 -t UTF-16BE clean) >a.csv",
+        "iconv -f UTF-8 -t UTF-16 clean | gzip >a.csv",
+        "iconv -f UTF-8 -t UTF-32 clean >a.csv",
         "(head -2 clean | gzip; tail -1 clean | gzip) >a.csv",
     };
     test_write_text(test_path("clean"), CLEAN);
@@ -59,8 +60,11 @@ TEST(utf16_and_gzip_are_undone) {
     RUN("gzip <clean | head -c -4 >cut.csv.gz; iconv -f UTF-8 -t UTF-16 clean | head -c -1 >odd");
     ASSERT_REFUSED(rows_read("cut.csv.gz", NO_OPTIONS), "cut short");
     ASSERT_REFUSED(rows_read("odd", NO_OPTIONS), "UTF-16");
-    RUN("iconv -f UTF-8 -t UTF-32 clean >wide");
-    ASSERT_REFUSED(rows_read("wide", NO_OPTIONS), "iconv -f UTF-32");
+    RUN("iconv -f UTF-8 -t UTF-16LE clean >unmarked.csv");
+    ASSERT_REFUSED(rows_read("unmarked.csv", NO_OPTIONS), "UTF-16 do; save it as UTF-8");
+    ASSERT_REFUSED(rows_piped("unmarked.csv", NO_OPTIONS), "save it as UTF-8");
+    RUN("(echo id,vector; seq 99999 | sed 's/$/😀,[1]/') | iconv -f UTF-8 -t UTF-16 >long");
+    ASSERT_CONTAINS(rows_piped("long", NO_OPTIONS), "\"99998😀\" [1]; \"99999😀\" [1]");
 }
 
 TEST(a_column_may_hold_lists_as_any_program_prints_them) {
@@ -141,7 +145,8 @@ TEST(pandas_may_have_numbered_a_column_of_lists) {
     assert_rows(",0\ncat,[1 2]\ndog,[3 4]\n", "\"cat\" [1 2]; \"dog\" [3 4]");
     assert_rows("id,0\ncat,[1 2]\ndog,[3 4]\n", "\"cat\" [1 2]; \"dog\" [3 4]");
     assert_rows(",0,\n0,[1 2],\n1,[3 4],\n", "[1 2]; [3 4]");
-    ASSERT_REFUSED(rows_of_text("a.csv", "0,\n1,[1 2]\n2,[3 4]\n", NO_OPTIONS), "line 1");
+    ASSERT_REFUSED(rows_of_text("a.csv", "0,\n1,[1 2]\n2,[3 4]\n", NO_OPTIONS), "--id-column 1");
+    ASSERT_REFUSED(rows_read("a.csv", OPTIONS(.id_name = "1")), "line 1");
     ASSERT_REFUSED(rows_of_text("a.csv", "ant,0\ncat,[1 2]\ndog,[3 4]\n", NO_OPTIONS), "line 1");
 }
 
@@ -159,7 +164,7 @@ TEST(a_table_that_starts_with_a_list_is_no_json) {
     RUN("printf '[%s]\\tlong\\n' \"$(seq -s ', ' 768)\" >a");
     const char *rows = rows_piped("a", NO_OPTIONS);
     ASSERT_CONTAINS(rows, "767 768] {\"column2\":\"long\"}");
-    ASSERT_REFUSED(rows_of_text("a", "[1, 2],\n[3, 4]\n", NO_OPTIONS), "JSON");
+    ASSERT_REFUSED(rows_of_text("a", "[1, 2],\n[3, 4]\n", NO_OPTIONS), "line 2: it has 1 column");
     ASSERT_REFUSED(rows_of_text("a.jsonl", "[1 2]\n[3 4]\n", NO_OPTIONS), "expected a comma");
 }
 

@@ -63,10 +63,10 @@ TEST(broken_json_is_explained) {
     static const example examples[] = {
         READS("[[1],\n[2]\n[3]]", "line 3: a comma is missing"),
         READS("[[1],\n[2]", "line 2: the file ends within its array"),
-        READS("[[1],\n[2,\n3", "line 2: the file ends within the row"),
+        READS("[[1],\n[2,\n3", "line 2: the row that starts here is not closed"),
         READS("[[1]]\n[[2]]", "line 2: there is more after the end"),
         READS("[[1],\n\n[2, 3]]", "line 3 has dimension 2, but line 1 has 1"),
-        READS("[[1],\n7]", "line 2: a row must be an object or a list"),
+        READS("[[1],\n7]", "line 2: a row of JSON must be an object or a list"),
         READS("{\"data\": [{\"embedding\": [1]}, {\"embedding\": [2]}]}", "jq '.[\"data\"]'"),
         READS("{\"id\": {\"0\": 7}, \"vector\": {\"0\": [1]}}", "orient=\"records\""),
         READS("{\"columns\":[\"vector\"],\"index\":[0],\"data\":[[[1]]]}", "orient=\"records\""),
@@ -95,6 +95,7 @@ TEST(words_are_ids_whatever_they_look_like) {
 TEST(broken_word_vectors_are_explained) {
     static const example examples[] = {
         READS("a 1 2\nb 3\nc 4 5\n", "line 2: it must have a word and 2 numbers"),
+        READS("a 0,5 1,5\nb 2,5 3,5\n", "line 1: it is unlike the lines of numbers"),
         READS("a 1 2\nb 3 4 5\n", "line 2: it has more than 2 numbers"),
         READS("a 1 2\nb inf 4\n", "line 2: it has an infinity"),
         READS("a 1 2\ncaf\xE9 3 4\n", "line 2: its id"),

@@ -2,7 +2,6 @@
 #include "client/cli/formats/format.h"
 
 #include <endian.h>
-#include <stdio.h>
 #include <string.h>
 
 static akin_status check_size(const cli_reader *reader, size_t size, akin_error *err) {
@@ -11,32 +10,18 @@ static akin_status check_size(const cli_reader *reader, size_t size, akin_error 
     if (size == expected)
         return AKIN_OK;
     bool cut = size < expected;
-    char promise[sizeof(akin_shape_text) + 16];
-    if (contents->is_tensor)
-        snprintf(promise, sizeof promise, "the shape %s",
-                 akin_describe_shape(&contents->shape).text);
-    else
-        snprintf(promise, sizeof promise, "%zu rows of %zu values", contents->rows, contents->dim);
+    const akin_shape shape =
+        contents->is_tensor ? contents->shape : (akin_shape){2, {contents->rows, contents->dim}};
     return akin_fail(err, AKIN_INVALID,
-                     "%s %s: its header promises %s, which makes %zu bytes, "
+                     "%s %s: its header promises the shape %s, which makes %zu bytes, "
                      "but there are %zu; %s",
-                     contents->name, cut ? "is cut short" : "has trailing bytes", promise, expected,
-                     size, cut ? "copy or write it again" : "save one array to a file");
+                     contents->name, cut ? "is cut short" : "has trailing bytes",
+                     akin_describe_shape(&shape).text, expected, size,
+                     cut ? "copy or write it again" : "save one array to a file");
 }
 
-akin_status cli_counted_begin(cli_reader *reader, size_t rows, size_t dim, akin_error *err) {
-    AKIN_TRY(cli_set_dim(reader, dim, err));
-    if (rows > SIZE_MAX / 2 / cli_stored_row_bytes(reader))
-        return akin_fail(err, AKIN_INVALID, "%s has a broken header, which promises %zu rows",
-                         reader->contents.name, rows);
-    reader->contents.rows = rows;
-    reader->data_start = reader->source.position;
-    return reader->source.seekable ? check_size(reader, reader->source.size, err) : AKIN_OK;
-}
-
-akin_status cli_counted_begin_tensor(cli_reader *reader, size_t rank, const size_t *sizes,
-                                     akin_error *err) {
-    cli_contents *file = &reader->contents;
+static akin_status take_tensor(cli_contents *file, size_t rank, const size_t *sizes,
+                               akin_error *err) {
     if (rank > AKIN_MAX_RANK)
         return akin_fail(err, AKIN_INVALID,
                          "%s holds a %zu-D array, but kernels take up to %d dimensions; reshape it",
@@ -48,7 +33,26 @@ akin_status cli_counted_begin_tensor(cli_reader *reader, size_t rank, const size
                          "%s has the shape %s, but kernels take under 2^31 values; split it",
                          file->name, akin_describe_shape(&file->shape).text);
     file->is_tensor = true;
-    return cli_counted_begin(reader, akin_shape_values(&file->shape), 1, err);
+    return AKIN_OK;
+}
+
+akin_status cli_counted_begin(cli_reader *reader, bool is_tensor, size_t rank, const size_t *sizes,
+                              akin_error *err) {
+    cli_contents *file = &reader->contents;
+    if (is_tensor)
+        AKIN_TRY(take_tensor(file, rank, sizes, err));
+    else if (rank < 1 || rank > 2)
+        return akin_fail(err, AKIN_INVALID,
+                         "%s holds a %zu-D array, but akin takes one vector or a matrix of them; "
+                         "reshape it to (rows, dim)",
+                         file->name, rank);
+    file->rows = is_tensor ? akin_shape_values(&file->shape) : rank == 2 ? sizes[0] : 1;
+    AKIN_TRY(cli_set_dim(reader, is_tensor ? 1 : sizes[rank - 1], err));
+    if (file->rows > SIZE_MAX / 2 / cli_stored_row_bytes(reader))
+        return akin_fail(err, AKIN_INVALID, "%s has a broken header, which promises %zu rows",
+                         file->name, file->rows);
+    reader->data_start = reader->source.position;
+    return reader->source.seekable ? check_size(reader, reader->source.size, err) : AKIN_OK;
 }
 
 akin_status cli_counted_read(cli_reader *reader, void *out, size_t capacity, size_t *rows,
@@ -70,9 +74,9 @@ static akin_status bin_open(cli_reader *reader, const cli_reader_options *option
     size_t got = 0;
     AKIN_TRY(cli_source_read(&reader->source, shape, sizeof shape, &got, err));
     if (got < sizeof shape)
-        return akin_fail(err, AKIN_INVALID, "%s is cut short: it has only %zu bytes",
-                         reader->contents.name, got);
-    return cli_counted_begin(reader, le32toh(shape[0]), le32toh(shape[1]), err);
+        return cli_damaged(reader->contents.name, "it ends within its header", err);
+    return cli_counted_begin(reader, false, 2, (size_t[]){le32toh(shape[0]), le32toh(shape[1])},
+                             err);
 }
 
 const cli_format cli_fbin = {"fbin", bin_open, cli_counted_read, CLI_VALUES(NATIVE, F32, 4)};

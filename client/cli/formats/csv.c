@@ -3,6 +3,7 @@
  * and this file then reads the rows. docs/files.md has the rules. */
 #include "client/cli/formats/csv_table.h"
 #include "client/cli/formats/csv_text.h"
+#include "client/cli/formats/names.h"
 #include "client/cli/formats/numbers.h"
 #include "client/json/scan.h"
 #include "protocol/text.h"
@@ -104,7 +105,8 @@ static akin_status read_id(const csv *self, const char *text, cli_label *label, 
     const bool is_integer = cli_is_plain_integer(text, &label->integer);
     if (!is_integer && !self->trusts_ids &&
         ((column->wholes == self->table.rows && !column->codes) ||
-         (strcasestr(text, "e+") && cli_is_number(text, true, &(double){0}))))
+         ((strcasestr(text, "e+") || (strpbrk(text, ".,") && strpbrk(text, "eE"))) &&
+          cli_is_number(text, true, &(double){0}))))
         return akin_fail(err, AKIN_INVALID,
                          "the id \"%.60s\" could be an integer that a program has reformatted; "
                          "write it as plain digits, or give --string-ids to keep it as it is",
@@ -183,13 +185,11 @@ static akin_status read_row(cli_reader *reader, double *out, akin_error *err) {
 }
 
 static bool names_a_total(const char *text) {
-    static const char *const words[] = {"total",   "totals", "subtotal", "grand total", "sum",
-                                        "average", "mean",   "summe",    "gesamt"};
-    for (size_t i = 0, length = strcspn(text, ":("); i < AKIN_COUNT(words); i++)
-        if (length - (length && text[length - 1] == ' ') == strlen(words[i]) &&
-            strncasecmp(text, words[i], strlen(words[i])) == 0)
-            return true;
-    return false;
+    char word[16];
+    const size_t length = strcspn(text, ":(");
+    snprintf(word, sizeof word, "%.*s", (int)(length - (length && text[length - 1] == ' ')), text);
+    return cli_is_listed(word,
+                         "total,totals,subtotal,grand total,sum,average,avg,mean,summe,gesamt");
 }
 
 static bool is_the_sum(const csv *self, const double *values) {
@@ -198,11 +198,11 @@ static bool is_the_sum(const csv *self, const double *values) {
         distance += (values[i] - self->sums[i]) * (values[i] - self->sums[i]);
         length += self->sums[i] * self->sums[i];
     }
-    return self->components > 1 && self->table.rows > FEWEST_SUMMANDS &&
-           distance < SUM_TOLERANCE * SUM_TOLERANCE * length;
+    return self->components > 1 && distance < SUM_TOLERANCE * SUM_TOLERANCE * length;
 }
 
-/* The last row may be totals, or what is left of a row in a file that was cut. */
+/* A row may be the totals of those above it. The last may also be what is left of a row in a file
+ * that was cut. */
 static akin_status check_ending(csv *self, const double *values, akin_error *err) {
     const cli_csv_table *table = &self->table;
     const cli_csv_record *record = &table->record;
@@ -212,10 +212,13 @@ static akin_status check_ending(csv *self, const double *values, akin_error *err
         !record->cells[table->count - 1].is_quoted)
         AKIN_TRY(cli_check_line_end(&self->ends, cli_csv_text(record, table->count - 1),
                                     record->lines.lacks_break, err));
-    if (record->line == table->last_line && table->rows > 1 &&
-        (is_the_sum(self, values) ||
-         (!self->trusts_ids && (names_a_total(cli_csv_text(record, 0)) ||
-                                names_a_total(cli_csv_text(record, self->id_column))))))
+    const char *label = self->trusts_ids ? "" : cli_csv_text(record, self->id_column);
+    const bool is_last = record->line == table->last_line && table->rows > 1;
+    if ((is_last && !self->trusts_ids &&
+         (names_a_total(label) || names_a_total(cli_csv_text(record, 0)))) ||
+        (((is_last && table->rows > FEWEST_SUMMANDS) || strcasestr(label, "total") ||
+          names_a_total(label)) &&
+         is_the_sum(self, values)))
         return akin_fail(err, AKIN_INVALID,
                          "it looks like totals; if it is a row all the same, give --keep-last-row");
     for (size_t i = 0; i < self->components; i++)
@@ -247,7 +250,6 @@ static void csv_close(void *state) {
     cli_csv_record_free(&self->table.top);
     cli_csv_record_free(&self->table.record);
     free(self->table.columns);
-    free(self->table.hashes);
 }
 
 #define READS_CSV csv_open, csv_read, csv_close, CLI_TEXT_FORMAT(csv), .has_names = true

@@ -1,5 +1,6 @@
 #include "client/cli/formats/csv_column.h"
 
+#include "client/cli/formats/names.h"
 #include "client/cli/formats/numbers.h"
 #include "client/json/print.h"
 #include "protocol/common.h"
@@ -9,16 +10,10 @@
 #include <strings.h>
 #include <xxhash.h>
 
-static bool is_listed(const char *text, const char *list) {
-    for (size_t length; list && *list; list += length + (list[length] == ','))
-        if (strncasecmp(list, text, length = strcspn(list, ",")) == 0 && !text[length])
-            return true;
-    return false;
-}
-
 bool cli_csv_is_missing(const char *text, const cli_text_options *options) {
-    return !*text || is_listed(text, options->missing) ||
-           (strchr("nN#<\\", *text) && is_listed(text, "NA,N/A,#N/A,<NA>,NaN,NaT,null,None,\\N"));
+    return !*text || cli_is_listed(text, options->missing) ||
+           (strchr("nN#<\\", *text) &&
+            cli_is_listed(text, "NA,N/A,#N/A,<NA>,NaN,NaT,null,None,\\N"));
 }
 
 static bool count_number(cli_csv_column *column, const char *text) {
@@ -62,14 +57,14 @@ void cli_csv_count_cell(cli_csv_column *column, const char *text, const cli_text
     column->filled++;
     if (count_number(column, text))
         return;
-    if (strchr("tTfF", *text) && is_listed(text, "true,false")) {
+    if (strchr("tTfF", *text) && cli_is_listed(text, "true,false")) {
         column->booleans++;
-    } else if (cli_looks_like_a_list(text)) {
-        if (!column->lists++)
-            cli_read_list(text, NULL, 0, &column->dim, NULL);
     } else if ((date = cli_read_date(text, CLI_ANY_ORDER)).orders) {
         column->dates++;
         column->wrong_orders |= ~date.orders;
+    } else if (cli_looks_like_a_list(text)) {
+        if (!column->lists++)
+            cli_read_list(text, NULL, 0, &column->dim, NULL);
     } else {
         count_text(column, text);
     }
@@ -93,9 +88,10 @@ static char decimal_mark_of(const cli_csv_column *column, char delimiter, bool f
         return (char)(!column->needs_comma                      ? '.'
                       : column->needs_point || delimiter == ',' ? 0
                                                                 : ',');
+    const bool may_have_commas = file_has_commas || (delimiter == ';' && !file_has_points);
     if (!column->has_comma)
-        return file_has_commas ? 0 : '.';
-    return !file_has_points && (file_has_commas || delimiter == ';') ? ',' : 0;
+        return may_have_commas ? 0 : '.';
+    return may_have_commas && !file_has_points ? ',' : 0;
 }
 
 void cli_csv_choose_types(cli_csv_column *columns, size_t count, const cli_text_options *options) {
@@ -152,7 +148,7 @@ static akin_status put_value(const cli_csv_column *column, const char *text, FIL
     bool fits = cli_read_numeral(text, column->decimal_mark == ',' ? ',' : '.', &numeral);
     if (fits || cli_read_numeral(text, ',', &numeral))
         AKIN_TRY(check_mark(column, text, err));
-    if (fits ? numeral.is_code : !is_listed(text, "true,false"))
+    if (fits ? numeral.is_code : !cli_is_listed(text, "true,false"))
         return refuse_misfit(column, text, err);
     fputs(fits ? numeral.json : tolower((unsigned char)*text) == 't' ? "true" : "false", json);
     return AKIN_OK;
@@ -176,7 +172,7 @@ static akin_status put_date(const cli_csv_column *column, const char *text, unsi
 
 akin_status cli_csv_put_attribute(const cli_csv_column *column, const char *text,
                                   const cli_text_options *options, FILE *json, akin_error *err) {
-    if (column->type == CLI_CSV_TEXT ? !*text || is_listed(text, options->missing)
+    if (column->type == CLI_CSV_TEXT ? !*text || cli_is_listed(text, options->missing)
                                      : cli_csv_is_missing(text, options))
         return AKIN_OK;
     putc(',', json);

@@ -11,8 +11,8 @@
 enum { FIRST_RECORDS = 200 };
 
 typedef struct {
-    size_t width, records; /* The cells of a row, and how many records have that many. */
-    bool is_clean;         /* No cell but a number or a list has another delimiter. */
+    size_t width, lines; /* The cells of a row, and how many lines such rows take. */
+    bool is_clean;       /* No cell but a number or a list has another delimiter. */
 } fit;
 
 static bool is_clean(const cli_csv_record *record) {
@@ -39,11 +39,11 @@ static akin_status measure(cli_csv_records records, size_t most, fit *out, akin_
         if ((status = cli_csv_next(&records, &record, err)) != AKIN_OK || !record.count)
             break;
         before = last;
-        of_width[last = record.count]++;
+        of_width[last = record.count] += records.lines_read + 1 - record.line;
         out->is_clean &= most == SIZE_MAX && is_clean(&record);
     }
     out->width = of_width[before] >= of_width[last] + (before < last) ? before : last;
-    out->records = of_width[out->width];
+    out->lines = of_width[out->width];
     cli_csv_record_free(&record);
     free(of_width);
     if (status == AKIN_INVALID && records.delimiter == '\t' &&
@@ -63,12 +63,12 @@ static akin_status choose(cli_csv_records *start, const char *candidates, size_t
         cli_csv_records trial = *start;
         trial.delimiter = *each;
         AKIN_TRY(measure(trial, most, &own, err));
-        own.records *= own.width > 1;
-        if (own.records > best.records || !best.width) {
+        own.lines *= own.width > 1;
+        if (own.lines > best.lines || !best.width) {
             best = own;
             start->delimiter = *each;
             *rival = 0;
-        } else if (own.records && own.records == best.records && start->delimiter != '\t' &&
+        } else if (own.lines && own.lines == best.lines && start->delimiter != '\t' &&
                    !best.is_clean) {
             *rival = *each;
         }

@@ -51,36 +51,35 @@ static bool has_numbers(const cli_csv_column *column) {
 static akin_status are_ids_first(const cli_csv_table *self, bool *out, akin_error *err) {
     const cli_csv_column *first = self->columns;
     const size_t words = first->filled - first->numbers - first->lists;
+    /* Integers from 0 or 1 that span no more than the rows either count them, or repeat. */
+    const uint64_t span = (uint64_t)self->most - (uint64_t)self->least;
+    const bool is_an_index = (self->least == 0 || self->least == 1) && span < self->rows;
     size_t numbers = 0, others = 0;
-    bool are_bits = true, is_open;
+    bool are_bits = true, is_open = false;
     for (const cli_csv_column *column = first; column < first + self->count; column++) {
         numbers += has_numbers(column);
         others += column->fractions + column->lists + column->codes;
         are_bits &= column->bits == column->numbers;
     }
-    if (self->has_header) { /* An index counts the rows, or repeats where tables were joined. */
-        *out = first->integers < first->filled && !first->lists && !self->first_repeats;
-        is_open = !*out && first->integers && !self->first_repeats && !self->first_counts_rows;
+    if (self->has_header) {
+        *out = first->integers < first->filled && !first->lists;
+        is_open = !*out && first->integers && !is_an_index;
     } else if (2 * words >= first->filled && words > first->fractions + first->nonfinite) {
         *out = true;
-        is_open = self->first_repeats;
     } else if (first->numbers && !first->fractions) {
         *out = !has_numbers(first + 1) || (self->expected_dim && numbers == self->expected_dim + 1);
-        is_open = *out ? self->first_repeats
-                       : numbers != self->expected_dim && self->rows > 1 && !self->first_repeats &&
-                             (others || (self->first_counts_rows && !are_bits));
-    } else {
-        return AKIN_OK;
+        is_open = *out
+                      ? !has_numbers(first + 1) && first->integers == self->rows && self->least == 0
+                      : numbers != self->expected_dim && self->rows > 1 &&
+                            (first->codes || span >= self->rows - 1) &&
+                            (others || (is_an_index && !are_bits));
     }
-    if (!is_open || self->options.no_ids)
+    if (!is_open)
         return AKIN_OK;
     return akin_fail(err, AKIN_INVALID,
                      "%s: column 1 has no name, and could be ids or %s; say which, with "
                      "--id-column 1 or --no-ids",
-                     self->file,
-                     *out               ? "not, since it repeats"
-                     : self->has_header ? "an index"
-                                        : "values");
+                     self->file, *out || self->has_header ? "an index" : "values");
 }
 
 static akin_status assign_ids(const cli_csv_table *self, akin_error *err) {
@@ -99,8 +98,8 @@ static akin_status assign_ids(const cli_csv_table *self, akin_error *err) {
     size_t column = has_ids ? pick.index : 0;
     if (options->id_name)
         AKIN_TRY(find_column(self, options->id_name, &column, err));
-    if (!has_ids && self->count > 1 && !self->columns->has_name &&
-        (self->has_header || (!options->no_ids && !options->vector_name)))
+    if (!has_ids && self->count > 1 && !self->columns->has_name && !options->no_ids &&
+        (self->has_header || !options->vector_name))
         AKIN_TRY(are_ids_first(self, &has_ids, err));
     if (has_ids)
         self->columns[column].role = options->no_ids ? CLI_CSV_UNUSED : CLI_CSV_ID;

@@ -7,7 +7,6 @@
 #include <stdlib.h>
 #include <string.h>
 #include <strings.h>
-#include <xxhash.h>
 
 enum { MOST_TITLES = 100, KNOWN_NAME = 4 * CLI_CSV_MOST_CELLS };
 
@@ -89,38 +88,6 @@ akin_status cli_csv_refuse_row(const cli_csv_table *table, size_t line, akin_err
                      table->file, line, err->message, line);
 }
 
-static akin_status note_first_cell(cli_csv_table *self, const char *text, akin_error *err) {
-    int64_t integer = 0;
-    if (!(self->rows & (self->rows - 1))) {
-        uint64_t *grown = reallocarray(self->hashes, 2 * self->rows + 1, sizeof *grown);
-        if (!grown)
-            return cli_no_memory(self->file, err);
-        self->hashes = grown;
-    }
-    self->hashes[self->rows] = XXH64(text, strlen(text), 0);
-    cli_is_plain_integer(text, &integer);
-    self->least = self->rows && self->least < integer ? self->least : integer;
-    self->most = self->rows && self->most > integer ? self->most : integer;
-    return AKIN_OK;
-}
-
-static int compare_hashes(const void *left, const void *right) {
-    const uint64_t a = *(const uint64_t *)left, b = *(const uint64_t *)right;
-    return (a > b) - (a < b);
-}
-
-/* Fractions are neither ids nor an index, so they are spared the sorting. */
-static void judge_first_column(cli_csv_table *self) {
-    if (!self->hashes || (self->columns->fractions && !self->columns->texts))
-        return;
-    qsort(self->hashes, self->rows, sizeof *self->hashes, compare_hashes);
-    for (size_t i = 1; i < self->rows; i++)
-        self->first_repeats |= self->hashes[i] == self->hashes[i - 1];
-    self->first_counts_rows = self->columns->integers == self->rows && !self->first_repeats &&
-                              (self->least == 0 || self->least == 1) &&
-                              (uint64_t)(self->most - self->least) + 1 == self->rows;
-}
-
 static akin_status count_row(cli_csv_table *self, const cli_csv_record *record, akin_error *err) {
     if (record->count != self->count) {
         akin_error_set(err, AKIN_INVALID, "it has %zu column%s, but other rows have %zu%s",
@@ -130,8 +97,10 @@ static akin_status count_row(cli_csv_table *self, const cli_csv_record *record, 
     }
     for (size_t i = 0; i < self->count; i++)
         cli_csv_count_cell(&self->columns[i], cli_csv_text(record, i), &self->options.text);
-    if (self->options.has_no_header || strcasecmp(cli_csv_text(&self->top, 0), "id") != 0)
-        AKIN_TRY(note_first_cell(self, cli_csv_text(record, 0), err));
+    int64_t integer = 0;
+    cli_is_plain_integer(cli_csv_text(record, 0), &integer);
+    self->least = self->rows && self->least < integer ? self->least : integer;
+    self->most = self->rows && self->most > integer ? self->most : integer;
     self->first_has_quotes |= record->cells->is_quoted;
     self->first_line = self->rows++ ? akin_min(self->first_line, record->line) : record->line;
     self->last_line = akin_max(self->last_line, record->line);
@@ -273,7 +242,6 @@ akin_status cli_csv_survey(cli_csv_table *table, cli_source *source,
         snprintf(table->columns[i].own_name, sizeof table->columns->own_name, "column%zu", i + 1);
     }
     AKIN_TRY(count_rows(table, first_line, err));
-    judge_first_column(table);
     AKIN_TRY(options->text.quoting ? AKIN_OK : check_quoting(table, err));
     return restart(table, options->text.quoting, err);
 }

@@ -18,10 +18,8 @@ typedef struct {
     cli_csv_column *columns;
 
     /* Of the first column, in case it has to serve as ids without a name that says so. */
-    uint64_t *hashes;
     int64_t least, most;
-    bool first_has_quotes, first_repeats;
-    bool first_counts_rows; /* As 0, 1, 2 or 1, 2, 3 do, in any order. */
+    bool first_has_quotes;
 } cli_csv_table;
 
 /* Free the parts of the table after a failure too. Its records then start again. */

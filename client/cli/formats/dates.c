@@ -21,6 +21,7 @@ static const struct {
     {"%d.%m.%Y", CLI_DMY}, {"%m.%d.%Y", CLI_MDY},  {"%d-%m-%Y", CLI_DMY}, {"%m-%d-%Y", CLI_MDY},
     {"%d/%m/%y", CLI_DMY}, {"%m/%d/%y", CLI_MDY},  {"%y/%m/%d", CLI_YMD}, {"%d.%m.%y", CLI_DMY},
     {"%d-%m-%y", CLI_DMY}, {"%m-%d-%y", CLI_MDY},  {"%y-%m-%d", CLI_YMD}, {"%d-%b-%y", CLI_DMY},
+    {"%d/%b/%Y", ANY},     {"%Y-%b-%d", ANY},      {"%Y年%m月%d日", ANY},
 };
 
 /* Reads the time of day. *rest takes what follows: a fraction of a second, and a zone. */
@@ -60,7 +61,7 @@ static bool may_be_a_date(const char *text) {
     const size_t length = strnlen(text, LONGEST_DATE + 1);
     const char *number = length >= 6 && length <= LONGEST_DATE ? strpbrk(text, DIGITS) : NULL;
     const size_t digits = number ? strspn(number, DIGITS) : 0;
-    return digits && digits <= 4 && strchr("./-, ", number[digits]) &&
+    return digits && digits <= 4 && strchr("./-, 年", number[digits]) &&
            strpbrk(number + digits, DIGITS) && (number == text || number[-1] == ' ');
 }
 

@@ -10,8 +10,8 @@ struct cli_reader {
     const cli_format *format;
     cli_contents contents;
     cli_element element;
-    bool may_round, by_column; /* The latter for an array in Fortran order. */
-    char extension[16];        /* Less any .gz. */
+    bool may_round;
+    char extension[16]; /* Less any .gz. */
     size_t next_row;
     size_t data_start; /* Where a header that gives the number of rows ends. */
     void *unconverted; /* Integers on their way to f32. */
@@ -28,8 +28,6 @@ struct cli_format {
     akin_status (*read)(cli_reader *reader, void *out, size_t capacity, size_t *rows,
                         akin_error *err);
     void (*close)(void *state); /* Optional: frees what the state holds. */
-    /* Optional: sets the labels of the rows that have just been read, if `read` does not. */
-    akin_status (*label)(cli_reader *reader, size_t rows, akin_error *err);
     size_t state_size;
     cli_element element;
     bool is_text;
@@ -60,11 +58,10 @@ akin_status cli_take_expected_dim(cli_reader *reader, const cli_reader_options *
 /* Checks it first. */
 akin_status cli_set_dim(cli_reader *reader, size_t dim, akin_error *err);
 
-/* For rows that lie one after another, from here to the end, and whose number a header gives. */
-akin_status cli_counted_begin(cli_reader *reader, size_t rows, size_t dim, akin_error *err);
-/* The same for a kernel's input. `sizes` has the first of them, up to AKIN_MAX_RANK. */
-akin_status cli_counted_begin_tensor(cli_reader *reader, size_t rank, const size_t *sizes,
-                                     akin_error *err);
+/* For an array that lies from here to the end, and whose shape a header gives. `sizes` has the
+ * first of them, up to AKIN_MAX_RANK. */
+akin_status cli_counted_begin(cli_reader *reader, bool is_tensor, size_t rank, const size_t *sizes,
+                              akin_error *err);
 akin_status cli_counted_read(cli_reader *reader, void *out, size_t capacity, size_t *rows,
                              akin_error *err);
 

@@ -117,7 +117,6 @@ static akin_status glove_open(cli_reader *reader, const cli_reader_options *opti
     self->lines.source = &reader->source;
     self->lines.skip_lines = options->text.skip_lines;
     self->keeps_last_row = options->text.keeps_last_row;
-    AKIN_TRY(cli_source_sample(&reader->source, &(cli_head){0}, err));
     AKIN_TRY(next_line(self, err));
     if (!self->pending)
         return akin_fail(err, AKIN_INVALID, "%s has no rows", reader->contents.name);

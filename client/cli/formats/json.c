@@ -16,22 +16,15 @@ typedef struct {
     const akin_field_list *fields;
 } json_state;
 
-static akin_status next_row(json_state *self, akin_error *err) {
-    return self->lines.are_items
-               ? cli_json_next_item(&self->items, &self->lines, &self->pending, err)
-               : cli_lines_next(&self->lines, &self->pending, err);
-}
-
 static akin_status json_open(cli_reader *reader, const cli_reader_options *options,
                              akin_error *err) {
     json_state *self = reader->state;
     self->lines.source = &reader->source;
-    self->lines.are_items = reader->format != &cli_jsonl;
     self->items.is_a_map = reader->format == &cli_json_map;
     self->fields = options->fields && options->fields->count ? options->fields : NULL;
     reader->contents.labels = &reader->labels;
-    cli_describe(reader, self->lines.are_items ? "JSON" : "JSON Lines");
-    AKIN_TRY(next_row(self, err));
+    cli_describe(reader, reader->format == &cli_jsonl ? "JSON Lines" : "JSON");
+    AKIN_TRY(cli_json_next_item(&self->items, &self->lines, &self->pending, err));
     if (self->pending)
         AKIN_TRY(cli_json_find_keys(reader, &self->lines, options, &self->keys, err));
     if (self->fields || !self->pending || options->no_vectors)
@@ -50,7 +43,7 @@ static akin_status json_read(cli_reader *reader, void *out, size_t capacity, siz
     size_t dim = reader->contents.dim;
     for (*rows = 0; *rows < capacity && !cli_labels_are_full(&reader->labels); ++*rows) {
         if (!self->pending)
-            AKIN_TRY(next_row(self, err));
+            AKIN_TRY(cli_json_next_item(&self->items, &self->lines, &self->pending, err));
         if (!self->pending)
             break;
         self->pending = false;

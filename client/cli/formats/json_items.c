@@ -2,15 +2,13 @@
 
 #include <string.h>
 
-#define BETWEEN_VALUES " \t\r\n\xEF\xBB\xBF" /* With a byte-order mark. */
-
 /* *next takes the byte after the space, which is left in the source, or EOF. */
 static akin_status skip_space(cli_json_items *self, cli_lines *lines, int *next, akin_error *err) {
     for (cli_head head;; cli_source_skip(lines->source, 1)) {
-        AKIN_TRY(cli_source_peek(lines->source, &head, err));
-        *next = head.length ? *head.bytes : -1;
+        AKIN_TRY(cli_source_peek(lines->source, 1, &head, err));
+        *next = head.length ? (unsigned char)*head.bytes : -1;
         lines->number = self->newlines + 1;
-        if (*next <= 0 || !strchr(BETWEEN_VALUES, *next))
+        if (*next <= 0 || !strchr(CLI_JSON_SPACE, *next))
             return AKIN_OK;
         self->newlines += *next == '\n';
     }
@@ -27,17 +25,20 @@ static akin_status take_value(cli_json_items *self, cli_lines *lines, size_t dep
     for (bool in_string = false, is_escaped = false, has_ended = false; !has_ended;) {
         cli_head head;
         size_t length = 0;
-        AKIN_TRY(cli_source_peek(lines->source, &head, err));
+        AKIN_TRY(cli_source_peek(lines->source, 1, &head, err));
         if (head.length == 0)
-            return refuse(lines, "the file ends within the row that starts here", err);
+            return refuse(lines, "the row that starts here is not closed", err);
         while (length < head.length && !has_ended) {
-            unsigned char byte = head.bytes[length++];
+            length += is_escaped ? 0 : strcspn(head.bytes + length, "\"\\[]{}\n");
+            if (length == head.length)
+                break;
+            const char byte = head.bytes[length++];
             self->newlines += byte == '\n';
             in_string ^= byte == '"' && !is_escaped;
             is_escaped = in_string && !is_escaped && byte == '\\';
             depth += !in_string && (byte == '[' || byte == '{');
             depth -= !in_string && (byte == ']' || byte == '}');
-            has_ended = !in_string && depth == 0;
+            has_ended = in_string ? byte == '\n' : depth == 0;
         }
         if (cli_lines_extend(lines, (cli_head){head.bytes, length}, err) != AKIN_OK)
             return cli_lines_blame(lines, err);
@@ -47,7 +48,7 @@ static akin_status take_value(cli_json_items *self, cli_lines *lines, size_t dep
 }
 
 static akin_status put(cli_lines *lines, const char *text, akin_error *err) {
-    return cli_lines_extend(lines, (cli_head){(const unsigned char *)text, strlen(text)}, err);
+    return cli_lines_extend(lines, (cli_head){text, strlen(text)}, err);
 }
 
 /* Rewrites "a": [1] as {"id":"a","vector":[1]}, and "a": {"n": 1} as {"id":"a","n": 1}. */
@@ -114,6 +115,6 @@ akin_status cli_json_next_item(cli_json_items *items, cli_lines *lines, bool *go
     if (*got && items->is_a_map)
         return take_member(items, lines, next, err);
     if (!lines->length && next >= 0 && next != '[' && next != '{')
-        return refuse(lines, "a row must be an object or a list of numbers", err);
+        return refuse(lines, "a row of JSON must be an object or a list of numbers", err);
     return *got ? take_value(items, lines, lines->length, err) : AKIN_OK;
 }

@@ -1,8 +1,10 @@
 /* The rows of JSON that is laid out in any way: the items of one array, values one after
- * another, or the members of one object whose keys are the ids. */
+ * another as in JSON Lines, or the members of one object whose keys are the ids. */
 #pragma once
 
 #include "client/cli/formats/lines.h"
+
+#define CLI_JSON_SPACE " \t\r\n\xEF\xBB\xBF" /* With a byte-order mark. */
 
 /* Start it at zero. */
 typedef struct {

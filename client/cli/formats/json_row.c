@@ -242,9 +242,6 @@ static akin_status read_members(row *r, const char *path, size_t depth, akin_err
 
 static akin_status read_row(row *r, akin_error *err) {
     bool bare = r->vector && akin_json_peek(&r->json) == '[';
-    if (bare && strchr("{[", akin_json_peek(&(akin_json){r->json.at + 1})))
-        return akin_fail(err, AKIN_INVALID,
-                         "it begins one JSON array; read the file with --format json");
     const akin_field_list *fields = r->vector ? r->vector->fields : NULL;
     if (bare && fields)
         return lacks_fields(fields, err);
@@ -281,10 +278,5 @@ akin_status cli_json_row(const cli_lines *lines, const cli_json_keys *keys, cli_
         return AKIN_OK;
     }
     free(r.label.string);
-    if (!lines->are_items && !strchr("}]", lines->text[lines->length - 1]))
-        akin_error_set(
-            err, status,
-            "%s; JSON Lines has one whole row a line, and other JSON needs --format json",
-            err->message);
     return cli_lines_blame(lines, err);
 }

@@ -19,8 +19,9 @@ typedef struct {
 
 typedef struct {
     const char *file;
-    cli_label first;   /* The kind and line of the file's first row. */
-    bool has_no_lines; /* A binary file, whose rows stand in for them. */
+    cli_label first;     /* The kind and line of the file's first row. */
+    bool has_no_lines;   /* A binary file, whose rows stand in for them. */
+    bool ids_may_repeat; /* As in a log of writes, which is what JSON with an "id" may be. */
     bool has_warned;
     size_t count, bytes;
     cli_label rows[CLI_LABEL_ROWS];

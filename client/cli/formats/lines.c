@@ -6,9 +6,6 @@
 #define BYTE_ORDER_MARK "\xEF\xBB\xBF"
 #define LONGEST_LINE (64 * AKIN_MIB)
 
-/* A file whose lines end in CR is searched for an LF only this far ahead. */
-enum { SEARCH_BYTES = 4096 };
-
 akin_status cli_blame_line(const char *file, size_t line, akin_error *err) {
     return akin_fail(err, err->status, "%s, line %zu: %s", file, line, err->message);
 }
@@ -35,7 +32,7 @@ akin_status cli_lines_extend(cli_lines *lines, cli_head piece, akin_error *err) 
             "it has over 64 MiB; give each row a line of its own, and close each quote");
     if (memchr(piece.bytes, 0, piece.length))
         return akin_fail(err, AKIN_INVALID,
-                         "it has a NUL byte, as binary files do; save it as text");
+                         "it has a NUL byte, as binary files and UTF-16 do; save it as UTF-8");
     if (!lines->text || needed > lines->capacity) {
         char *grown = realloc(lines->text, 2 * needed);
         if (!grown)
@@ -51,16 +48,12 @@ akin_status cli_lines_extend(cli_lines *lines, cli_head piece, akin_error *err) 
 
 akin_status cli_lines_append(cli_lines *lines, bool *got, akin_error *err) {
     const size_t start = lines->length, mark = strlen(BYTE_ORDER_MARK);
-    int last = 0;
+    char last = 0;
     for (cli_head piece; last != '\n'; last = piece.bytes[piece.length - 1]) {
-        AKIN_TRY(cli_source_peek(lines->source, &piece, err));
+        AKIN_TRY(cli_source_peek(lines->source, 1, &piece, err));
         if (!piece.length || (last == '\r' && *piece.bytes != '\n'))
             break;
-        piece.length = akin_min(piece.length, SEARCH_BYTES);
-        for (const char *each = "\n\r"; *each; each++) {
-            const unsigned char *found = memchr(piece.bytes, *each, piece.length);
-            piece.length = found ? (size_t)(found - piece.bytes) + 1 : piece.length;
-        }
+        piece.length = akin_min(piece.length, strcspn(piece.bytes, "\r\n") + 1);
         AKIN_TRY(cli_lines_extend(lines, piece, err));
         cli_source_skip(lines->source, piece.length);
     }

@@ -10,7 +10,6 @@ typedef struct {
     size_t number;          /* From 1. */
     const char *skip_lines; /* Optional: such as "1-3,7". */
     bool lacks_break;       /* The file ends within the current line. */
-    bool are_items;         /* Of JSON, which may span lines. See json_items.h. */
 } cli_lines;
 
 akin_status cli_lines_next(cli_lines *lines, bool *got, akin_error *err);

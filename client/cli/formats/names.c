@@ -10,6 +10,13 @@
 
 enum { SUITS = 1, WANTED = 1000 };
 
+bool cli_is_listed(const char *text, const char *list) {
+    for (size_t length; list && *list; list += length + (list[length] == ','))
+        if (strncasecmp(list, text, length = strcspn(list, ",")) == 0 && !text[length])
+            return true;
+    return false;
+}
+
 static size_t rank_in(const char *const *names, size_t count, const char *name) {
     for (size_t i = 0; i < count; i++)
         if (tolower((unsigned char)*name) == *names[i] && strcasecmp(name, names[i]) == 0)
@@ -50,12 +57,13 @@ bool cli_is_component_name(const char *name) {
 }
 
 bool cli_is_label_name(const char *name) {
-    static const char *const words[] = {"id",     "index", "idx",    "level_0",  "level_1", "label",
-                                        "labels", "class", "target", "category", "cluster", "year"};
+    static const char words[] =
+        "id,index,idx,level_0,level_1,label,labels,class,target,category,cluster,year,sku";
     const char *last_word = name + strlen(name);
-    while (last_word > name && !strchr("_ .", last_word[-1]))
+    while (last_word > name && !strchr("_ .", last_word[-1]) &&
+           !(isupper((unsigned char)*last_word) && islower((unsigned char)last_word[-1])))
         last_word--;
-    return rank_in(words, AKIN_COUNT(words), name) || rank_in(words, AKIN_COUNT(words), last_word);
+    return cli_is_listed(name, words) || cli_is_listed(last_word, words);
 }
 
 static void list(cli_pick *pick, const char *name, const char *detail) {

@@ -3,6 +3,8 @@
 
 #include "protocol/error.h"
 
+/* Whether the text is one of the words between commas, in any letter case. `list` may be NULL. */
+bool cli_is_listed(const char *text, const char *list);
 /* How usual a name is for that, in any letter case: the higher the more, and 0 for not at all. */
 size_t cli_rank_as_id(const char *name);
 size_t cli_rank_as_vector(const char *name);

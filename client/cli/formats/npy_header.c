@@ -1,99 +1,65 @@
 #include "client/cli/formats/npy_header.h"
 
-#include "protocol/common.h"
-
 #include <ctype.h>
-#include <errno.h>
 #include <stdlib.h>
 #include <string.h>
 
-enum { DESCR = 1, FORTRAN_ORDER = 2, SHAPE = 4, ALL_KEYS = 7 };
+enum { START_BYTES = 12, MOST_HEADER_BYTES = 1 << 16 };
 
-static void skip_space(const char **at) {
-    *at += strspn(*at, " \t\r\n");
+/* What follows that key and its colon; or "", unless it stands there just once. */
+static const char *value_of(const char *text, const char *key) {
+    const char *at = strstr(text, key);
+    int length = 0;
+    if (at && !strstr(at + 1, key))
+        sscanf(at += strlen(key), "%*1['\"] : %n", &length);
+    return length ? at + length : "";
 }
 
-static bool take(const char **at, const char *word) {
-    skip_space(at);
-    if (strncmp(*at, word, strlen(word)) != 0)
+/* Python 2 wrote a u before a string, and an L after an integer. */
+static bool parse(const char *text, cli_npy_header *out) {
+    const char *descr = value_of(text, "descr"), *order = value_of(text, "fortran_order"),
+               *at = value_of(text, "shape");
+    *out = (cli_npy_header){"[", .fortran_order = strncmp(order, "True", 4) == 0};
+    if ((*descr != '[' && sscanf(descr + (*descr == 'u'), "%*['\"]%31[^'\"]", out->descr) != 1) ||
+        (!out->fortran_order && strncmp(order, "False", 5) != 0) || *at++ != '(')
         return false;
-    *at += strlen(word);
-    return true;
-}
-
-static bool take_string(const char **at, char *out, size_t capacity) {
-    take(at, "u"); /* Python 2's unicode literals. */
-    char quote = **at;
-    const char *start = *at + 1;
-    const char *end = quote == '\'' || quote == '"' ? strchr(start, quote) : NULL;
-    if (!end || (size_t)(end - start) >= capacity)
-        return false;
-    memcpy(out, start, (size_t)(end - start));
-    out[end - start] = '\0';
-    *at = end + 1;
-    return true;
-}
-
-static bool take_size(const char **at, size_t *out) {
-    skip_space(at);
-    if (!isdigit((unsigned char)**at))
-        return false;
-    char *end;
-    errno = 0;
-    *out = strtoull(*at, &end, 10);
-    *at = end;
-    take(at, "L"); /* Python 2's long integers. */
-    return errno == 0;
-}
-
-static bool take_shape(const char **at, cli_npy_header *header) {
-    if (!take(at, "("))
-        return false;
-    while (!take(at, ")")) {
-        size_t size;
-        if (!take_size(at, &size))
+    for (char *end; isdigit((unsigned char)*(at += strspn(at, " "))); out->rank++) {
+        out->shape[akin_min(out->rank, AKIN_MAX_RANK - 1)] = strtoull(at, &end, 10);
+        at = end + strspn(end, "L ");
+        if (*at != ',' && *at != ')')
             return false;
-        if (header->rank < AKIN_COUNT(header->shape))
-            header->shape[header->rank] = size;
-        header->rank++;
-        if (!take(at, ","))
-            return take(at, ")");
+        at += *at == ',';
     }
-    return true;
+    return *at == ')' && strchr(",}", at[1 + strspn(at + 1, " ")]);
 }
 
-/* Returns the entry's key, or 0. */
-static unsigned take_entry(const char **at, cli_npy_header *header) {
-    char key[16];
-    if (!take_string(at, key, sizeof key) || !take(at, ":"))
-        return 0;
-    if (strcmp(key, "descr") == 0) {
-        header->structured = take(at, "[");
-        return header->structured || take_string(at, header->descr, sizeof header->descr) ? DESCR
-                                                                                          : 0;
-    }
-    if (strcmp(key, "fortran_order") == 0) {
-        header->fortran_order = take(at, "True");
-        return header->fortran_order || take(at, "False") ? FORTRAN_ORDER : 0;
-    }
-    return strcmp(key, "shape") == 0 && take_shape(at, header) ? SHAPE : 0;
-}
-
-bool cli_npy_header_parse(const char *text, cli_npy_header *out) {
-    *out = (cli_npy_header){0};
-    if (!take(&text, "{"))
-        return false;
-    for (unsigned seen = 0; seen != ALL_KEYS;) {
-        unsigned key = take_entry(&text, out);
-        if (!key || seen & key)
-            return false;
-        if (out->structured)
-            return true;
-        seen |= key;
-        if (!take(&text, ",") && seen != ALL_KEYS)
-            return false;
-    }
-    return take(&text, "}");
+/* A magic number and a version come first, and then the header's length. */
+akin_status cli_npy_header_read(cli_source *source, cli_npy_header *out, akin_error *err) {
+    cli_head head;
+    uint32_t length = 0;
+    AKIN_TRY(cli_source_peek(source, START_BYTES, &head, err));
+    if (memcmp(head.bytes, "\x93NUMPY", akin_min(head.length, 6)) != 0)
+        return akin_fail(err, AKIN_INVALID,
+                         "%s does not start as a .npy file does; if ndarray.tofile wrote it, read "
+                         "it with --format raw, --dim and --input-type",
+                         source->name);
+    if (head.length < START_BYTES)
+        return cli_damaged(source->name, "it ends within its header", err);
+    const int major = head.bytes[6], minor = head.bytes[7];
+    const size_t start = major == 1 ? 10 : START_BYTES;
+    if (major < 1 || major > 3 || minor != 0)
+        return akin_fail(err, AKIN_UNSUPPORTED,
+                         "%s is .npy version %d.%d, but akin reads 1.0 to 3.0", source->name, major,
+                         minor);
+    memcpy(&length, head.bytes + 8, start - 8);
+    char text[MOST_HEADER_BYTES + 1];
+    size_t got = 0;
+    cli_source_skip(source, start);
+    AKIN_TRY(cli_source_read(source, text, akin_min(length, MOST_HEADER_BYTES), &got, err));
+    text[got] = 0;
+    return got == length && parse(text, out)
+               ? AKIN_OK
+               : cli_damaged(source->name, "its header is broken", err);
 }
 
 void cli_npy_header_put_shape(FILE *stream, const char *descr, const akin_shape *shape) {
@@ -108,13 +74,4 @@ void cli_npy_header_put_shape(FILE *stream, const char *descr, const akin_shape 
 
 void cli_npy_header_put(FILE *stream, const char *descr, size_t rows, size_t columns) {
     cli_npy_header_put_shape(stream, descr, &(akin_shape){2, {rows, columns}});
-}
-
-const char *cli_npy_descr_of(akin_type type) {
-    static const char *const descrs[] = {
-        [AKIN_F32] = "<f4",  [AKIN_F16] = "<f2", [AKIN_I8] = "|i1",
-        [AKIN_U8] = "|u1",   [AKIN_F64] = "<f8", [AKIN_I64] = "<i8",
-        [AKIN_BOOL] = "|b1", [AKIN_C64] = "<c8", [AKIN_C128] = "<c16",
-    };
-    return (size_t)type < AKIN_COUNT(descrs) ? descrs[type] : NULL;
 }

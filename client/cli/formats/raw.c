@@ -29,7 +29,7 @@ static akin_status raw_open(cli_reader *reader, const cli_reader_options *option
     if (!type)
         return akin_fail(err, AKIN_INVALID,
                          "%s is a raw array, so say what it holds, as in --input-type f32", name);
-    reader->element = cli_element_native(type);
+    reader->element = (cli_element){CLI_NATIVE, type, .size = akin_type_size(type)};
     cli_describe(reader, "a raw array of %s", akin_type_name(type));
     reader->contents.dim = options->dim ? options->dim : options->default_dim;
     if (!reader->contents.dim)

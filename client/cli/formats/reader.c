@@ -124,30 +124,23 @@ static akin_status read_stored(cli_reader *reader, void *out, size_t capacity, s
     return AKIN_OK;
 }
 
-static akin_status widen(const cli_reader *reader, int64_t *out, size_t count, akin_error *err) {
-    size_t inexact = cli_integers_to_i64(reader->element, reader->unconverted, count, out);
-    if (inexact == count)
-        return AKIN_OK;
-    return akin_fail(err, AKIN_INVALID,
-                     "%s holds %" PRIu64 ", which is more than i64 can hold; save it as floats",
-                     reader->contents.name, (uint64_t)out[inexact]);
-}
-
 static akin_status read_integers(cli_reader *reader, void *to, size_t capacity, size_t *rows,
                                  akin_error *err) {
     const size_t dim = reader->contents.dim, first_row = reader->next_row;
     capacity = akin_min(capacity, UNCONVERTED_BYTES / cli_stored_row_bytes(reader));
     AKIN_TRY(read_stored(reader, reader->unconverted, capacity, rows, err));
-    if (reader->element.type == AKIN_I64)
-        return widen(reader, to, *rows * dim, err);
-    float *out = to;
-    size_t inexact = cli_integers_to_f32(reader->element, reader->unconverted, *rows * dim, out);
+    size_t inexact = cli_convert_integers(reader->element, reader->unconverted, *rows * dim, to);
+    if (inexact < *rows * dim && reader->element.type == AKIN_I64)
+        return akin_fail(err, AKIN_INVALID,
+                         "%s holds %" PRIu64 ", which is more than i64 can hold; save it as floats",
+                         reader->contents.name, ((uint64_t *)to)[inexact]);
     if (inexact == *rows * dim || reader->may_round)
         return AKIN_OK;
     return akin_fail(err, AKIN_INVALID,
                      "%s: row %zu, column %zu is an integer near %.9g that f32 cannot hold "
                      "exactly; to accept rounding, give akin add a --type, or save it as floats",
-                     reader->contents.name, first_row + inexact / dim, inexact % dim, out[inexact]);
+                     reader->contents.name, first_row + inexact / dim, inexact % dim,
+                     ((float *)to)[inexact]);
 }
 
 akin_status cli_reader_read(cli_reader *reader, void *out, size_t capacity, size_t *rows,
@@ -165,7 +158,7 @@ akin_status cli_reader_read(cli_reader *reader, void *out, size_t capacity, size
         AKIN_TRY(read_integers(reader, next, capacity - done, &step, err));
     }
     *rows = done;
-    return reader->format->label ? reader->format->label(reader, done, err) : AKIN_OK;
+    return AKIN_OK;
 }
 
 void cli_reader_close(cli_reader *reader) {

@@ -1,6 +1,7 @@
 #include "client/cli/formats/safetensors.h"
 
-#include "client/json/scan.h"
+#include "client/cli/formats/format.h"
+#include "client/cli/formats/names.h"
 
 #include <endian.h>
 #include <stdio.h>
@@ -8,16 +9,6 @@
 #include <string.h>
 
 #define MOST_HEADER_BYTES (100 * AKIN_MIB) /* The format's own limit. */
-
-static akin_type type_named(const char *name) {
-    static const char *const names[] = {
-        [AKIN_F32] = "F32", [AKIN_F16] = "F16", [AKIN_BF16] = "BF16", [AKIN_F8] = "F8_E4M3",
-        [AKIN_I8] = "I8",   [AKIN_U8] = "U8",   [AKIN_F64] = "F64"};
-    for (akin_type type = AKIN_F32; type < AKIN_COUNT(names); type++)
-        if (strcmp(name, names[type]) == 0)
-            return type;
-    return AKIN_TYPE_DEFAULT;
-}
 
 static akin_status read_text(akin_json *json, bool is_key, char *out, size_t capacity,
                              akin_error *err) {
@@ -63,7 +54,6 @@ static akin_status read_entry(akin_json *json, cli_tensor *tensor, akin_error *e
         else
             AKIN_TRY(akin_json_copy(json, NULL, NULL, err));
     }
-    tensor->type = type_named(tensor->type_name);
     tensor->begin = offsets[0];
     tensor->end = offsets[1];
     if (offset_count == 2 && tensor->begin <= tensor->end)
@@ -92,7 +82,7 @@ static akin_status parse_header(cli_safetensors *self, akin_json json, akin_erro
 
 /* The format allows neither gaps nor overlaps, so its sizes add up. */
 static akin_status check_extent(const cli_safetensors *self, akin_error *err) {
-    size_t held = self->source.size - self->data_at, end = 0, total = 0;
+    size_t held = self->source->size - self->data_at, end = 0, total = 0;
     for (const cli_tensor *tensor = self->tensors; tensor < self->tensors + self->count; tensor++) {
         end = akin_max(end, tensor->end);
         total += tensor->end - tensor->begin;
@@ -101,14 +91,15 @@ static akin_status check_extent(const cli_safetensors *self, akin_error *err) {
         return AKIN_OK;
     return akin_fail(err, AKIN_INVALID,
                      "%s has %zu bytes of tensors, but its header lists %zu; it is cut or damaged",
-                     self->source.name, held, end == held ? total : end);
+                     self->source->name, held, end == held ? total : end);
 }
 
 akin_status cli_safetensors_begin(cli_safetensors *file, akin_error *err) {
-    cli_source *source = &file->source;
+    cli_source *source = file->source;
     uint64_t length = 0;
     file->count = 0;
-    cli_head head = cli_source_head(source);
+    cli_head head;
+    AKIN_TRY(cli_source_peek(source, sizeof length + 1, &head, err));
     memcpy(&length, head.bytes, akin_min(sizeof length, head.length));
     length = le64toh(length);
     if (head.length <= sizeof length || head.bytes[sizeof length] != '{' ||
@@ -130,59 +121,74 @@ akin_status cli_safetensors_begin(cli_safetensors *file, akin_error *err) {
     return status == AKIN_OK ? check_extent(file, err) : status;
 }
 
-static akin_status check_bytes(const cli_safetensors *file, const cli_tensor *tensor,
-                               size_t value_bytes, akin_error *err) {
-    size_t bytes = value_bytes;
+static akin_status find_element(const cli_safetensors *file, const cli_tensor *tensor,
+                                bool for_kernels, cli_element *out, akin_error *err) {
+    if (!cli_element_named(tensor->type_name, for_kernels, out))
+        return akin_fail(err, AKIN_UNSUPPORTED,
+                         "%s: \"%s\" is %s, which no %s takes; save it as F32", file->source->name,
+                         tensor->name, tensor->type_name, for_kernels ? "kernel" : "collection");
+    size_t bytes = out->size;
     bool overflows = false;
-    for (size_t axis = 0; axis < tensor->rank; axis++)
+    for (size_t axis = 0; axis < akin_min(tensor->rank, AKIN_MAX_RANK); axis++)
         overflows |= __builtin_mul_overflow(bytes, tensor->shape[axis], &bytes);
-    if (!overflows && bytes == tensor->end - tensor->begin)
+    if (tensor->rank > AKIN_MAX_RANK || (!overflows && bytes == tensor->end - tensor->begin))
         return AKIN_OK;
     return akin_fail(err, AKIN_INVALID, "%s: the shape of \"%s\" does not fit its bytes",
-                     file->source.name, tensor->name);
-}
-
-akin_status cli_safetensors_check(const cli_safetensors *file, const cli_tensor *tensor,
-                                  bool may_be_a_vector, akin_error *err) {
-    const char *name = file->source.name;
-    if (!tensor->type || (tensor->rank != 2 && !(may_be_a_vector && tensor->rank == 1)))
-        return akin_fail(err, AKIN_INVALID,
-                         "%s: \"%s\" is %s with %zu dimensions, but must be F32, F16, BF16, F64, "
-                         "F8_E4M3, I8 or U8, with 2",
-                         name, tensor->name, tensor->type_name, tensor->rank);
-    return check_bytes(file, tensor, akin_type_size(tensor->type), err);
-}
-
-akin_status cli_safetensors_element(const cli_safetensors *file, const cli_tensor *tensor,
-                                    cli_element *out, akin_error *err) {
-    static const struct {
-        const char *name;
-        cli_element element;
-    } others[] = {
-        {"BOOL", {CLI_NATIVE, AKIN_BOOL, .size = 1}}, {"C64", {CLI_NATIVE, AKIN_C64, .size = 8}},
-        {"I64", {CLI_NATIVE, AKIN_I64, .size = 8}},   {"U64", {CLI_UNSIGNED, AKIN_I64, .size = 8}},
-        {"I32", {CLI_SIGNED, AKIN_I64, .size = 4}},   {"U32", {CLI_UNSIGNED, AKIN_I64, .size = 4}},
-        {"I16", {CLI_SIGNED, AKIN_I64, .size = 2}},   {"U16", {CLI_UNSIGNED, AKIN_I64, .size = 2}},
-    };
-    size_t i = 0;
-    while (i < AKIN_COUNT(others) && strcmp(tensor->type_name, others[i].name) != 0)
-        i++;
-    if (!tensor->type && i == AKIN_COUNT(others))
-        return akin_fail(err, AKIN_UNSUPPORTED,
-                         "%s: \"%s\" is %s, which no kernel takes; save it as F32",
-                         file->source.name, tensor->name, tensor->type_name);
-    *out = i < AKIN_COUNT(others) ? others[i].element : cli_element_native(tensor->type);
-    /* Too many dimensions get a message of their own, later. */
-    return tensor->rank > AKIN_MAX_RANK ? AKIN_OK : check_bytes(file, tensor, out->size, err);
+                     file->source->name, tensor->name);
 }
 
 akin_status cli_safetensors_read(cli_safetensors *file, const cli_tensor *tensor, akin_matrix *out,
                                  akin_error *err) {
-    AKIN_TRY(cli_safetensors_check(file, tensor, false, err));
+    cli_element element;
+    AKIN_TRY(find_element(file, tensor, false, &element, err));
+    if (tensor->rank != 2 || element.kind != CLI_NATIVE)
+        return akin_fail(err, AKIN_INVALID,
+                         "%s: \"%s\" is %s with %zu dimensions, but must be floats with 2",
+                         file->source->name, tensor->name, tensor->type_name, tensor->rank);
     size_t bytes = tensor->end - tensor->begin;
     void *values = malloc(bytes + 1);
-    *out = (akin_matrix){tensor->type, tensor->shape[0], tensor->shape[1], values};
+    *out = (akin_matrix){element.type, tensor->shape[0], tensor->shape[1], values};
     if (!values)
-        return cli_no_memory(file->source.name, err);
-    return cli_source_read_at(&file->source, values, bytes, file->data_at + tensor->begin, err);
+        return cli_no_memory(file->source->name, err);
+    return cli_source_read_at(file->source, values, bytes, file->data_at + tensor->begin, err);
 }
+
+static akin_status tensor_open(cli_reader *reader, const cli_reader_options *options,
+                               akin_error *err) {
+    cli_safetensors *file = reader->state;
+    const char *name = reader->contents.name;
+    const bool is_tensor = options->any_tensor;
+    cli_pick pick = {options->vector_name, .rank = is_tensor ? NULL : cli_rank_as_vector};
+    if (options->id_name && !options->skips_labels)
+        return akin_fail(err, AKIN_INVALID, "ids cannot come from %s; give them with --meta", name);
+    file->source = &reader->source;
+    AKIN_TRY(cli_safetensors_begin(file, err));
+    for (size_t i = 0; i < file->count; i++) {
+        const cli_tensor *each = &file->tensors[i];
+        if (is_tensor)
+            cli_pick_offer_tensor(&pick, i, each->name, each->rank, each->shape);
+        else
+            cli_pick_offer(&pick, i, each->name, each->rank == 2 || file->count == 1);
+    }
+    AKIN_TRY(cli_pick_settle(&pick, name, is_tensor ? "array" : "tensor", err));
+    const cli_tensor *tensor = &file->tensors[pick.index];
+    AKIN_TRY(find_element(file, tensor, is_tensor, &reader->element, err));
+    cli_describe(reader, "safetensors: vectors in \"%s\"%s", tensor->name,
+                 file->count > 1 ? ", and the other tensors left out" : "");
+    reader->contents.is_guess = file->count > 1 && !is_tensor;
+    /* From here on, the source is the tensor's bytes alone. */
+    reader->source.origin += (off_t)(file->data_at + tensor->begin);
+    reader->source.size = tensor->end - tensor->begin;
+    return cli_counted_begin(reader, is_tensor, tensor->rank, tensor->shape, err);
+}
+
+static akin_status tensor_read(cli_reader *reader, void *out, size_t capacity, size_t *rows,
+                               akin_error *err) {
+    const size_t bytes = cli_stored_row_bytes(reader);
+    *rows = akin_min(capacity, reader->contents.rows - reader->next_row);
+    return cli_source_read_at(&reader->source, out, *rows * bytes, reader->next_row * bytes, err);
+}
+
+const cli_format cli_safetensors_format = {"safetensors", tensor_open, tensor_read,
+                                           .state_size = sizeof(cli_safetensors),
+                                           .has_names = true};

@@ -2,14 +2,12 @@
 #pragma once
 
 #include "akin.h"
-#include "client/cli/formats/element.h"
 #include "client/cli/formats/source.h"
 
 enum { CLI_MOST_TENSORS = 4096 };
 
 typedef struct {
     char name[128], type_name[16];
-    akin_type type;                    /* The default, if it is none that vectors can have. */
     size_t rank, shape[AKIN_MAX_RANK]; /* The first of `rank` sizes. */
     size_t begin, end;
 } cli_tensor;
@@ -18,17 +16,11 @@ typedef struct {
     size_t count;
     cli_tensor tensors[CLI_MOST_TENSORS];
     size_t data_at;
-    cli_source source;
+    cli_source *source;
 } cli_safetensors;
 
 /* Reads the header of `source`, which the caller has opened and closes. Messages name the file. */
 akin_status cli_safetensors_begin(cli_safetensors *file, akin_error *err);
-/* Checks that it is a matrix, or if allowed a vector, of a type that akin reads. */
-akin_status cli_safetensors_check(const cli_safetensors *file, const cli_tensor *tensor,
-                                  bool may_be_a_vector, akin_error *err);
-/* Checks that kernels take its type, or that it is an integer, which they take as i64. */
-akin_status cli_safetensors_element(const cli_safetensors *file, const cli_tensor *tensor,
-                                    cli_element *out, akin_error *err);
 /* Reads a tensor of two dimensions. The caller frees out->data, after a failure too. */
 akin_status cli_safetensors_read(cli_safetensors *file, const cli_tensor *tensor, akin_matrix *out,
                                  akin_error *err);

@@ -40,11 +40,11 @@ static akin_status explain_size(cli_reader *reader, akin_error *err) {
 static akin_status vecs_open(cli_reader *reader, const cli_reader_options *options,
                              akin_error *err) {
     (void)options;
-    cli_head head = cli_source_head(&reader->source);
+    cli_head head;
     int32_t dim;
+    AKIN_TRY(cli_source_peek(&reader->source, sizeof dim, &head, err));
     if (head.length < sizeof dim)
-        return akin_fail(err, AKIN_INVALID,
-                         "%s is cut short: it has only %zu bytes; copy or write it again",
+        return akin_fail(err, AKIN_INVALID, "%s is cut short: it has only %zu bytes",
                          reader->contents.name, head.length);
     memcpy(&dim, head.bytes, sizeof dim);
     if (dim < 1 || dim > AKIN_MAX_DIM)

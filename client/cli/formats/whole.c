@@ -38,6 +38,7 @@ static akin_status keep_labels(cli_all_labels *all, cli_labels *batch, akin_erro
         row->string = row->attributes = NULL;
     }
     all->file = batch->file;
+    all->ids_may_repeat = batch->ids_may_repeat;
     all->has_ids = rows.ids != NULL;
     all->ids = (akin_ids){all->count, batch->ids.integers ? all->integers : NULL,
                           batch->ids.strings ? (const char *const *)all->strings : NULL};
@@ -102,7 +103,8 @@ akin_status cli_whole_read(cli_reader *reader, bool with_labels, cli_whole *whol
     whole->array.type = file->type;
     whole->array.rank = shape.rank;
     memcpy(whole->array.shape, shape.of, sizeof shape.of);
-    return file->is_in_fortran_order ? reorder(&whole->array, file, err) : AKIN_OK;
+    return file->is_tensor && file->is_in_fortran_order ? reorder(&whole->array, file, err)
+                                                        : AKIN_OK;
 }
 
 akin_status cli_whole_read_meta(cli_reader *meta, cli_whole *whole, akin_error *err) {

@@ -7,7 +7,7 @@
 typedef struct {
     const char *file;
     size_t count, capacity;
-    bool has_ids, has_attributes;
+    bool has_ids, has_attributes, ids_may_repeat;
     const char *own_filter; /* "where", "only" or "exclude", if a row has such an attribute. */
     akin_ids ids;
     int64_t *integers;
