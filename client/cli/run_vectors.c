@@ -10,14 +10,17 @@ static akin_status read_meta(const cli_args *args, const akin_value *existing, c
                              akin_error *err) {
     cli_reader *meta = NULL;
     AKIN_TRY(cli_open_meta(args, existing, &meta, err));
-    akin_status status = cli_whole_read_meta(meta, out, err);
+    akin_status status = cli_whole_read(meta, true, out, err);
     cli_reader_close(meta);
     return status;
 }
 
-static akin_status label_rows(const cli_args *args, const cli_all_labels *labels, size_t count,
+static akin_status label_rows(const cli_args *args, const cli_labels *labels, size_t count,
                               akin_rows *rows, akin_error *err) {
-    if (!args->meta && !labels->has_ids && !labels->has_attributes)
+    bool has_attributes = false;
+    for (size_t i = 0; i < labels->count; i++)
+        has_attributes |= labels->attributes[i] != NULL;
+    if (!args->meta && !labels->first.kind && !has_attributes)
         return AKIN_OK;
     if (labels->count != count)
         return akin_fail(err, AKIN_INVALID,
@@ -25,8 +28,8 @@ static akin_status label_rows(const cli_args *args, const cli_all_labels *labels
                          labels->file, labels->count, cli_plural(labels->count), count,
                          args->meta ? "they must match row for row" : "give its own with --meta",
                          args->meta && labels->count < count ? CLI_HEADER_OR_ROW : "");
-    rows->ids = labels->has_ids ? &labels->ids : NULL;
-    rows->attributes = labels->has_attributes ? (const char *const *)labels->attributes : NULL;
+    rows->ids = labels->first.kind ? &labels->ids : NULL;
+    rows->attributes = has_attributes ? labels->attributes : NULL;
     if (!rows->ids || labels->ids_may_repeat || args->given[CLI_ALLOW_REPEATS])
         return AKIN_OK;
     cli_seen_ids seen = {0};
@@ -77,20 +80,22 @@ akin_status cli_run_into(akin_client *client, const cli_args *args, cli_chain *c
 
 static akin_status search(cli_asking *asking, const cli_args *args, cli_chain *chain,
                           akin_error *err) {
-    const cli_all_labels *own = &chain->files[0].labels;
+    const cli_labels *own = &chain->files[0].labels;
     akin_matrix queries;
     AKIN_TRY(cli_chosen_field(args, asking->choice.collection, &asking->options.field, &(size_t){0},
                               err));
     AKIN_TRY(cli_chain_read_as_vectors(chain, asking->client, args, NULL, &queries, err));
-    if (own->own_filter) /* It would be ignored, and an ignored filter is a wrong answer. */
+    const char *key = NULL;
+    if (cli_labels_find_filter(
+            own, &key)) /* It would be ignored, and an ignored filter is a wrong answer. */
         return akin_fail(err, AKIN_INVALID, "%s: only akin search takes a query's own \"%s\"",
-                         own->file, own->own_filter);
+                         own->file, key);
     cli_id *labels = calloc(queries.rows + 1, sizeof *labels);
     if (!labels)
         return akin_fail(err, AKIN_EXHAUSTED, "no memory for %zu queries", queries.rows);
     for (size_t i = 0; i < queries.rows; i++)
-        labels[i] = own->has_ids && own->count == queries.rows ? cli_id_at(&own->ids, i)
-                                                               : (cli_id){.integer = (int64_t)i};
+        labels[i] = own->first.kind && own->count == queries.rows ? cli_id_at(&own->ids, i)
+                                                                  : (cli_id){.integer = (int64_t)i};
     asking->options.chain = &chain->chain;
     asking->results.expected_queries = queries.rows;
     akin_status status = cli_asking_search(asking, NULL, labels, err);

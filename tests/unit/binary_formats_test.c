@@ -99,3 +99,8 @@ TEST(word2vec_may_end_its_rows_with_a_newline, .loops = 2) {
     append_bytes("a.bin", "more", 4);
     ASSERT_REFUSED(rows_read("a.bin", NO_OPTIONS), "goes on after the 2 rows");
 }
+
+TEST(word2vec_may_start_with_a_value_whose_first_byte_is_a_digit) {
+    append_bytes("a.bin", "1 1\nthe 7\0\x80\x3F", 12);
+    assert_rows("a.bin", NO_OPTIONS, "\"the\" [1.00001]");
+}

@@ -340,6 +340,11 @@ TEST(numbers_that_happen_to_be_printable_are_read) {
     test_write_text(test_path("a.u8"), "AAAAAAAAAAAAAAAAAAAAAAAA");
     ASSERT_OK(read_file("a.u8", (cli_reader_options){.dim = 2}));
     ck_assert_uint_eq(got.rows, 12);
+    test_write_text(test_path("a.u8"), "12 \xF0\xF1 3456789012345");
+    ASSERT_OK(read_file("a.u8", (cli_reader_options){.dim = 1}));
+    ck_assert_uint_eq(got.rows, 19);
+    test_write_text(test_path("a.u8"), "12 13 14\n15 16 17\n");
+    ASSERT_FAILS(open_only("a.u8", (cli_reader_options){.dim = 2}), AKIN_UNSUPPORTED, "like text");
 }
 
 TEST(what_is_no_file_of_vectors_is_explained) {

@@ -164,7 +164,7 @@ TEST(the_ids_of_an_npz_go_with_its_first_axis) {
     write_npy("ids.npy", "|S1", "(3,)", "abc", 3);
     ZIP("ZIP_DEFLATED", "ids.npy x.npy");
     expect("a.npz", AKIN_U8, "[3, 2, 16385]", values, sizeof values);
-    ck_assert(whole.labels.has_ids && whole.labels.ids.count == 3);
+    ck_assert(whole.labels.first.kind && whole.labels.ids.count == 3);
     ck_assert_str_eq(whole.labels.ids.strings[2], "c");
 }
 
@@ -179,7 +179,7 @@ TEST(other_formats_are_matrices_with_all_their_labels) {
     }
     fclose(file);
     expect("a.jsonl", AKIN_F64, "[32769, 2]", expected, sizeof expected);
-    ck_assert(whole.labels.has_ids && whole.labels.ids.count == ROWS);
+    ck_assert(whole.labels.first.kind && whole.labels.ids.count == ROWS);
     ck_assert_str_eq(whole.labels.ids.strings[ROWS - 1], "r32768");
     ASSERT_CONTAINS(whole.labels.attributes[CLI_LABEL_ROWS], "16384");
 

@@ -6,7 +6,7 @@
 #include <string.h>
 #include <zlib.h>
 
-enum { GZIP_WINDOW = 16 + MAX_WBITS, LONGEST_CHARACTER = 4 };
+enum { GZIP_WINDOW = 16 + MAX_WBITS, MARK_AND_CHARACTER = 8 };
 
 typedef struct {
     cli_layer layer;
@@ -65,7 +65,7 @@ akin_status cli_decode_gzip(cli_source *source, akin_error *err) {
 static akin_status read_converted(cli_layer *layer, void *out, size_t size, size_t *got,
                                   akin_error *err) {
     cli_head in;
-    AKIN_TRY(cli_source_peek(&layer->below, 2 * LONGEST_CHARACTER, &in, err));
+    AKIN_TRY(cli_source_peek(&layer->below, MARK_AND_CHARACTER, &in, err));
     char *from = (char *)in.bytes, *to = out;
     iconv(((decoder *)layer)->converter, &from, &in.length, &to, &size);
     cli_source_skip(&layer->below, (size_t)(from - in.bytes));
@@ -81,7 +81,7 @@ static void close_converted(cli_layer *layer) {
 
 akin_status cli_decode_text(cli_source *source, akin_error *err) {
     cli_head head;
-    AKIN_TRY(cli_source_peek(source, LONGEST_CHARACTER, &head, err));
+    AKIN_TRY(cli_source_peek(source, MARK_AND_CHARACTER, &head, err));
     const bool is_wide = head.length >= 4 && (memcmp(head.bytes, "\xFF\xFE\0\0", 4) == 0 ||
                                               memcmp(head.bytes, "\0\0\xFE\xFF", 4) == 0);
     if (!is_wide && strncmp(head.bytes, "\xFF\xFE", 2) != 0 &&

@@ -6,6 +6,7 @@
 #include "client/cli/formats/numbers.h"
 #include "protocol/text.h"
 
+#include <ctype.h>
 #include <limits.h>
 #include <stdio.h>
 #include <string.h>
@@ -69,7 +70,7 @@ static bool is_text(cli_head head) {
 
 static const foreign_format *foreign_of(cli_head head, const char *extension) {
     static const foreign_format tar = {"a tar archive", .cure = "unpack it, with tar xf"};
-    if (head.length > HEAD_BYTES && memcmp(head.bytes + TAR_MAGIC_AT - 1, "\0ustar", 6) == 0)
+    if (head.length >= HEAD_BYTES && memcmp(head.bytes + TAR_MAGIC_AT - 1, "\0ustar", 6) == 0)
         return &tar;
     for (size_t i = 0; i < AKIN_COUNT(foreign_formats); i++) {
         const foreign_format *foreign = &foreign_formats[i];
@@ -101,12 +102,14 @@ static const cli_format *by_name(const char *extension, const cli_reader_options
 static bool is_binary_word2vec(cli_head head) {
     int at = 0;
     sscanf(head.bytes, "%*[0-9]%*[ ]%*[0-9]%*[ \r\n]%*[^ ]%n", &at);
-    return at && head.bytes[at] && !cli_scan_number(head.bytes + at + 1, false, &(double){0}) &&
+    if (!at || !head.bytes[at])
+        return false;
+    const char *end = cli_scan_number(head.bytes + at + 1, false, &(double){0});
+    return !(end && isspace((unsigned char)*end)) &&
            (strlen(head.bytes) < head.length || !akin_text_is_utf8(head.bytes, head.length));
 }
 
-/* A list of numbers is JSON only if it is all of its line, since a row of CSV may start with one.
- */
+/* A list of numbers is JSON only if it is all of its line: a row of CSV may start with one. */
 static bool is_json(const char *text) {
     akin_json json = {text + strspn(text, CLI_JSON_SPACE)};
     const char first = *json.at,
@@ -158,10 +161,11 @@ static akin_status by_first_rows(cli_reader *reader, bool has_vectors, akin_erro
 
 /* Any bytes are a raw array, so text under such a name would give numbers too. */
 static bool has_written_numbers(cli_head head) {
-    return (head.length >= 16 && is_text(head) && strpbrk(head.bytes, "0123456789") &&
-            strpbrk(head.bytes, " ,;\t\n")) ||
-           (head.length >= 8 && memcmp(head.bytes, "\xFF\xFE", 2) == 0 && head.bytes[2] &&
-            !head.bytes[3] && !head.bytes[5] && !head.bytes[7]);
+    const bool is_utf16 = head.length >= 8 && memcmp(head.bytes, "\xFF\xFE", 2) == 0 &&
+                          head.bytes[2] && !head.bytes[3] && !head.bytes[5] && !head.bytes[7];
+    return is_utf16 || (head.length >= 16 && is_text(head) &&
+                        akin_text_is_utf8(head.bytes, strcspn(head.bytes, "\n")) &&
+                        strpbrk(head.bytes, "0123456789") && strpbrk(head.bytes, " ,;\t\n"));
 }
 
 akin_status cli_format_detect(cli_reader *reader, const cli_reader_options *options,
@@ -181,7 +185,7 @@ akin_status cli_format_detect(cli_reader *reader, const cli_reader_options *opti
         AKIN_TRY(cli_decode_gzip(source, err));
     if (!named || named->is_text)
         AKIN_TRY(cli_decode_text(source, err));
-    AKIN_TRY(cli_source_peek(source, 2 * HEAD_BYTES, &head, err));
+    AKIN_TRY(cli_source_peek(source, HEAD_BYTES, &head, err));
     if (head.length == 0 && named != &cli_jsonl && !options->no_vectors)
         return akin_fail(err, AKIN_INVALID, "%s is empty; check the step that wrote it",
                          source->name);

@@ -31,7 +31,7 @@ static akin_status json_open(cli_reader *reader, const cli_reader_options *optio
         return cli_take_expected_dim(reader, options, err);
 
     cli_json_vector vector = {0};
-    AKIN_TRY(cli_json_row(&self->lines, &self->keys, &vector, &reader->labels, err));
+    AKIN_TRY(cli_json_row(&self->lines, &self->keys, &vector, NULL, err));
     reader->contents.dim = vector.dim;
     self->first_line = self->lines.number;
     return AKIN_OK;

@@ -268,15 +268,15 @@ akin_status cli_json_row(const cli_lines *lines, const cli_json_keys *keys, cli_
     row r = {{lines->text}, keys, vector, {.attributes = room, .line = lines->number}, .end = room};
     akin_status status = room ? read_row(&r, err) : cli_no_memory("it", err);
     r.label.attributes = NULL;
-    if (status == AKIN_OK && r.end > room + 2) {
+    if (status == AKIN_OK && labels && r.end > room + 2) {
         r.label.attributes = strndup(room, (size_t)(r.end - room));
         status = r.label.attributes ? AKIN_OK : cli_no_memory("it", err);
     }
     free(room);
-    if (status == AKIN_OK) {
+    if (status == AKIN_OK && labels) {
         cli_labels_add(labels, &r.label);
         return AKIN_OK;
     }
     free(r.label.string);
-    return cli_lines_blame(lines, err);
+    return status == AKIN_OK ? status : cli_lines_blame(lines, err);
 }

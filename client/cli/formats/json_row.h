@@ -27,6 +27,6 @@ typedef struct {
     const akin_field_list *fields;
 } cli_json_vector;
 
-/* Adds the current line to `labels`. It must have a vector if `vector` is given, and else none. */
+/* Adds the current line to any `labels`. It has a vector if `vector` is given, and else none. */
 akin_status cli_json_row(const cli_lines *lines, const cli_json_keys *keys, cli_json_vector *vector,
                          cli_labels *labels, akin_error *err);

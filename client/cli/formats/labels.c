@@ -28,15 +28,38 @@ void cli_labels_add(cli_labels *labels, const cli_label *label) {
 }
 
 bool cli_labels_are_full(const cli_labels *labels) {
-    return labels->count == CLI_LABEL_ROWS || labels->bytes >= BATCH_BYTES;
+    return labels->bytes >= BATCH_BYTES;
 }
 
-void cli_labels_clear(cli_labels *labels) {
-    for (size_t i = 0; i < labels->count; i++) {
-        free(labels->rows[i].string);
-        free(labels->rows[i].attributes);
+static void clear(cli_labels *labels) {
+    for (; labels->count; labels->count--) {
+        free(labels->rows[labels->count - 1].string);
+        free(labels->rows[labels->count - 1].attributes);
     }
-    labels->count = labels->bytes = 0;
+}
+
+/* One block holds the rows, and behind them the three arrays that cli_labels_gather fills. */
+akin_status cli_labels_begin(cli_labels *labels, size_t rows, akin_error *err) {
+    if (!labels->keeps_all)
+        clear(labels);
+    labels->bytes = 0;
+    if (labels->count + rows <= labels->capacity)
+        return AKIN_OK;
+    const size_t capacity = 2 * labels->count + rows;
+    cli_label *grown = reallocarray(labels->rows, capacity, sizeof *grown + 3 * sizeof(int64_t));
+    if (!grown)
+        return akin_fail(err, AKIN_EXHAUSTED, "no memory to read %s", labels->file);
+    labels->rows = grown;
+    labels->capacity = capacity;
+    labels->integers = (int64_t *)(grown + capacity);
+    labels->strings = (const char **)(labels->integers + capacity);
+    labels->attributes = labels->strings + capacity;
+    return AKIN_OK;
+}
+
+void cli_labels_free(cli_labels *labels) {
+    clear(labels);
+    free(labels->rows);
 }
 
 static const char *id_of_kind(akin_id_kind kind) {
@@ -103,9 +126,10 @@ static bool has_key(akin_json json, cli_key_test *passes, void *context) {
 }
 
 const cli_label *cli_labels_find(const cli_labels *labels, cli_key_test *passes, void *context) {
-    for (const cli_label *row = labels->rows; row < labels->rows + labels->count; row++)
-        if (row->attributes && has_key((akin_json){row->attributes}, passes, context))
-            return row;
+    for (size_t i = 0; i < labels->count; i++)
+        if (labels->rows[i].attributes &&
+            has_key((akin_json){labels->rows[i].attributes}, passes, context))
+            return &labels->rows[i];
     return NULL;
 }
 

@@ -23,23 +23,26 @@ typedef struct {
     bool has_no_lines;   /* A binary file, whose rows stand in for them. */
     bool ids_may_repeat; /* As in a log of writes, which is what JSON with an "id" may be. */
     bool has_warned;
-    size_t count, bytes;
-    cli_label rows[CLI_LABEL_ROWS];
+    bool keeps_all; /* Rows gather from one batch to the next. */
+    size_t count, capacity, bytes;
+    cli_label *rows;
 
     /* The same as libakin takes them, after cli_labels_gather. */
     akin_ids ids;
-    int64_t integers[CLI_LABEL_ROWS];
-    const char *strings[CLI_LABEL_ROWS], *attributes[CLI_LABEL_ROWS];
+    int64_t *integers;
+    const char **strings, **attributes;
 } cli_labels;
 
 /* Checks the id, and copies it. */
 akin_status cli_label_set_bytes(cli_label *label, const char *id, size_t size, akin_error *err);
 #define cli_label_set_string(label, id, err) cli_label_set_bytes(label, id, strlen(id), err)
 
+/* Makes room for a batch of so many rows, in place of the last one unless it `keeps_all`. */
+akin_status cli_labels_begin(cli_labels *labels, size_t rows, akin_error *err);
 /* Takes over the label's strings. */
 void cli_labels_add(cli_labels *labels, const cli_label *label);
 bool cli_labels_are_full(const cli_labels *labels);
-void cli_labels_clear(cli_labels *labels);
+void cli_labels_free(cli_labels *labels);
 typedef bool cli_key_test(const akin_json_string *key, akin_json value, void *context);
 /* The first row with an attribute that is not null and passes; or NULL. */
 const cli_label *cli_labels_find(const cli_labels *labels, cli_key_test *passes, void *context);

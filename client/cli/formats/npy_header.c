@@ -45,7 +45,7 @@ akin_status cli_npy_header_read(cli_source *source, cli_npy_header *out, akin_er
                          source->name);
     if (head.length < START_BYTES)
         return cli_damaged(source->name, "it ends within its header", err);
-    const int major = head.bytes[6], minor = head.bytes[7];
+    const uint8_t major = head.bytes[6], minor = head.bytes[7];
     const size_t start = major == 1 ? 10 : START_BYTES;
     if (major < 1 || major > 3 || minor != 0)
         return akin_fail(err, AKIN_UNSUPPORTED,

@@ -147,9 +147,10 @@ akin_status cli_reader_read(cli_reader *reader, void *out, size_t capacity, size
                             akin_error *err) {
     bool is_native = reader->element.kind == CLI_NATIVE;
     size_t done = 0;
-    cli_labels_clear(&reader->labels);
-    if (reader->contents.labels)
+    if (reader->contents.labels) {
         capacity = akin_min(capacity, CLI_LABEL_ROWS);
+        AKIN_TRY(cli_labels_begin(&reader->labels, capacity, err));
+    }
     if (is_native)
         AKIN_TRY(read_stored(reader, out, capacity, &done, err));
     for (size_t step = !is_native; step && done < capacity; done += step) {
@@ -167,7 +168,7 @@ void cli_reader_close(cli_reader *reader) {
     cli_source_close(&reader->source);
     if (reader->state && reader->format->close)
         reader->format->close(reader->state);
-    cli_labels_clear(&reader->labels);
+    cli_labels_free(&reader->labels);
     free(reader->unconverted);
     free(reader->state);
     free(reader);

@@ -7,49 +7,10 @@
 
 #define FIRST_BYTES (256 * AKIN_KIB)
 
-static bool make_room(cli_all_labels *all, size_t count) {
-    if (count <= all->capacity)
-        return true;
-    size_t capacity = akin_max(count, 2 * all->capacity);
-    int64_t *integers = reallocarray(all->integers, capacity, sizeof *integers);
-    all->integers = integers ? integers : all->integers;
-    char **strings = reallocarray(all->strings, capacity, sizeof *strings);
-    all->strings = strings ? strings : all->strings;
-    char **attributes = reallocarray(all->attributes, capacity, sizeof *attributes);
-    all->attributes = attributes ? attributes : all->attributes;
-    if (integers && strings && attributes)
-        all->capacity = capacity;
-    return count <= all->capacity;
-}
-
-/* Takes over the batch's strings. */
-static akin_status keep_labels(cli_all_labels *all, cli_labels *batch, akin_error *err) {
-    akin_rows rows;
-    AKIN_TRY(cli_labels_gather(batch, &rows, err));
-    if (!make_room(all, all->count + batch->count))
-        return cli_no_memory(batch->file, err);
-    if (!all->own_filter)
-        cli_labels_find_filter(batch, &all->own_filter);
-    for (cli_label *row = batch->rows; row < batch->rows + batch->count; row++, all->count++) {
-        all->has_attributes |= row->attributes != NULL;
-        all->integers[all->count] = row->integer;
-        all->strings[all->count] = row->string;
-        all->attributes[all->count] = row->attributes;
-        row->string = row->attributes = NULL;
-    }
-    all->file = batch->file;
-    all->ids_may_repeat = batch->ids_may_repeat;
-    all->has_ids = rows.ids != NULL;
-    all->ids = (akin_ids){all->count, batch->ids.integers ? all->integers : NULL,
-                          batch->ids.strings ? (const char *const *)all->strings : NULL};
-    return AKIN_OK;
-}
-
 /* The memory grows with what has come, since a pipe's header may promise anything. */
-static akin_status read_rows(cli_reader *reader, bool with_labels, cli_whole *whole, size_t *rows,
-                             akin_error *err) {
+static akin_status read_rows(cli_reader *reader, cli_whole *whole, size_t *rows, akin_error *err) {
     const cli_contents *file = cli_reader_contents(reader);
-    const size_t row_bytes = file->dim * akin_type_size(file->type);
+    const size_t row_bytes = akin_max(file->dim, 1) * akin_type_size(file->type);
     char *values = NULL;
     for (size_t capacity = 0, got = 1; got; *rows += got) {
         if (*rows == capacity) {
@@ -60,8 +21,6 @@ static akin_status read_rows(cli_reader *reader, bool with_labels, cli_whole *wh
             whole->array.data = values;
         }
         AKIN_TRY(cli_reader_read(reader, values + *rows * row_bytes, capacity - *rows, &got, err));
-        if (with_labels && file->labels)
-            AKIN_TRY(keep_labels(&whole->labels, file->labels, err));
         if ((*rows + got) * file->dim > INT32_MAX)
             return akin_fail(err, AKIN_LIMIT,
                              "%s has 2^31 values or more, but kernels take fewer; split it",
@@ -98,7 +57,14 @@ akin_status cli_whole_read(cli_reader *reader, bool with_labels, cli_whole *whol
                            akin_error *err) {
     const cli_contents *file = cli_reader_contents(reader);
     size_t rows = 0;
-    AKIN_TRY(read_rows(reader, with_labels, whole, &rows, err));
+    if (file->labels)
+        file->labels->keeps_all = with_labels;
+    AKIN_TRY(read_rows(reader, whole, &rows, err));
+    if (file->labels && with_labels) {
+        AKIN_TRY(cli_labels_gather(file->labels, &(akin_rows){0}, err));
+        whole->labels = *file->labels;
+        *file->labels = (cli_labels){0};
+    }
     const akin_shape shape = file->is_tensor ? file->shape : (akin_shape){2, {rows, file->dim}};
     whole->array.type = file->type;
     whole->array.rank = shape.rank;
@@ -107,23 +73,7 @@ akin_status cli_whole_read(cli_reader *reader, bool with_labels, cli_whole *whol
                                                         : AKIN_OK;
 }
 
-akin_status cli_whole_read_meta(cli_reader *meta, cli_whole *whole, akin_error *err) {
-    cli_labels *batch;
-    do {
-        AKIN_TRY(cli_meta_read(meta, CLI_LABEL_ROWS, &batch, err));
-        AKIN_TRY(keep_labels(&whole->labels, batch, err));
-    } while (batch->count);
-    return AKIN_OK;
-}
-
 void cli_whole_free(cli_whole *whole) {
-    cli_all_labels *labels = &whole->labels;
-    for (size_t i = 0; i < labels->count; i++) {
-        free(labels->strings[i]);
-        free(labels->attributes[i]);
-    }
-    free(labels->integers);
-    free(labels->strings);
-    free(labels->attributes);
+    cli_labels_free(&whole->labels);
     free((void *)whole->array.data);
 }
