@@ -14,6 +14,7 @@
 enum {
     RESCORED_PER_HIT = 16, /* On data that the screen suits. */
     QUICK_HITS_PER_QUERY = 128,
+    BACKGROUND_K = 1 << 13, /* From here on, one query alone takes a card some milliseconds. */
 };
 
 /* The most queries that the job may be in a pass with, its own among them. */
@@ -62,6 +63,8 @@ akin_status akin_search_submit(akin_engine *engine, akin_search_job *job,
     job->has_begun = job->alone = false;
     if (job->kind_if_long && is_long(job, backend, queries))
         job->job.kind = job->kind_if_long;
+    if (job->k >= BACKGROUND_K)
+        job->job.kind = &akin_background_search_kind;
     akin_engine_submit(engine, &job->job, done);
     return AKIN_OK;
 }

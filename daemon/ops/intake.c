@@ -8,8 +8,8 @@
 #include <unistd.h>
 
 enum {
-    /* A request within both takes the loop well under a millisecond, whatever it holds. */
-    SMALL_VALUES = 2048,
+    /* A request within both takes the loop about a millisecond at most, whatever it holds. */
+    SMALL_VALUES = 1 << 13,
     SMALL_TEXT_BYTES = 128 << 10,
     /* Requests within both have a worker of their own, so that they never wait for the largest. */
     MEDIUM_VALUES = 1 << 16,

@@ -9,7 +9,7 @@
 #include <unistd.h>
 
 /* For the loop itself, for the worker of medium requests, and for that of the largest. */
-static const size_t list_sizes[] = {10, 5000, 200000};
+static const size_t list_sizes[] = {10, 20000, 200000};
 enum { LARGEST = 1000000 };
 
 static void put_range(akin_writer *request, const char *key, size_t first, size_t count) {

@@ -2,13 +2,17 @@
 
 #include "daemon/engine/search.h"
 
+#include <stdlib.h>
+
+enum { MOST_CACHED_MASKS = 64 };
+
 static size_t words_of(const akin_mask *mask) {
     return (size_t)mask->tiles * AKIN_TILE_GROUPS;
 }
 
 static size_t cache_capacity(const akin_mask *rows) {
     size_t fitting = AKIN_PASS_MASK_BYTES / akin_max(akin_mask_bytes(rows), 1);
-    return akin_min(akin_max(fitting, 1), AKIN_CACHED_FIELD_MASKS);
+    return akin_min(akin_max(fitting, 1), MOST_CACHED_MASKS);
 }
 
 size_t akin_field_masks_bytes(const akin_collection *collection, const akin_mask *rows,
@@ -88,13 +92,15 @@ akin_status akin_field_masks_get(akin_field_masks *masks, unsigned query_fields,
         *out = akin_mask_hold(masks->rows);
         return AKIN_OK;
     }
-    size_t capacity = cache_capacity(masks->rows);
+    size_t capacity = masks->capacity = cache_capacity(masks->rows);
     for (size_t i = 0; i < akin_min(masks->made, capacity); i++) {
         if (are_equal(rule, masks->cache[i].rule)) {
             *out = akin_mask_hold(masks->cache[i].mask);
             return AKIN_OK;
         }
     }
+    if (!masks->cache && !(masks->cache = calloc(capacity, sizeof *masks->cache)))
+        return akin_fail(err, AKIN_EXHAUSTED, "no memory for the masks of missing fields");
     AKIN_TRY(make_mask(masks, rule, out, err));
     size_t oldest = masks->made++ % capacity;
     akin_mask_release(masks->cache[oldest].mask);
@@ -104,7 +110,8 @@ akin_status akin_field_masks_get(akin_field_masks *masks, unsigned query_fields,
 }
 
 void akin_field_masks_destroy(akin_field_masks *masks) {
-    for (size_t i = 0; i < akin_min(masks->made, AKIN_CACHED_FIELD_MASKS); i++)
+    for (size_t i = 0; masks->cache && i < masks->capacity; i++)
         akin_mask_release(masks->cache[i].mask);
+    free(masks->cache);
     *masks = (akin_field_masks){0};
 }

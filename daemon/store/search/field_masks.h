@@ -7,8 +7,6 @@
 
 #include "daemon/store/collection.h"
 
-enum { AKIN_CACHED_FIELD_MASKS = 64 };
-
 /* Sets of fields, with bit f for field f. A row passes if it has all of the first, none of the
  * second, and, where `needs_any` is set, at least one of the third. */
 typedef struct {
@@ -23,11 +21,11 @@ typedef struct {
     unsigned weighted, l2; /* The fields whose weight is above 0, and those of them under l2. */
     unsigned universal;    /* The fields that none of `rows` lacks. */
 
-    size_t made; /* How many masks. A new one replaces the oldest. */
+    size_t made, capacity; /* Beyond the capacity, a new mask replaces the oldest. */
     struct {
         akin_field_rule rule;
         akin_mask *mask;
-    } cache[AKIN_CACHED_FIELD_MASKS];
+    } * cache; /* NULL until the first, since most searches need none. */
 } akin_field_masks;
 
 /* The most that the cache holds for so many queries among `rows`. */
