@@ -115,9 +115,19 @@ static void prepared(akin_task *job) {
         reach(request, AKIN_PREPARED, &job->error);
 }
 
+/* A deletion may pass the limit on attributes, but not for the sake of idle clients' old rows. */
+static bool waits_for_idle_clients(akin_request *request) {
+    akin_resources *resources = &request->service->resources;
+    return (*request->op)->writes && akin_budget_is_overdrawn(&resources->budget) &&
+           akin_wait_for_room(&resources->shortage, &request->intake.waiter,
+                              &(akin_error){.status = AKIN_EXHAUSTED}, prepare_again);
+}
+
 static void begin_preparing(akin_request *request) {
     akin_task *job = &request->intake.job;
     request->intake.stage = AKIN_BUSY;
+    if (waits_for_idle_clients(request))
+        return;
     request->operands.first_row = akin_rows_before_part(request);
     if (request->is_large) {
         submit(request, prepare, prepared);

@@ -5,7 +5,6 @@
 #include "tests/support/ramp.h"
 #include "tests/support/raw.h"
 #include "tests/support/small.h"
-#include "tests/support/spelling.h"
 
 #include <stdio.h>
 #include <stdlib.h>
@@ -160,6 +159,36 @@ TEST(an_idle_client_is_closed_when_a_write_needs_its_memory, .loops = 2) {
     ASSERT_ACCEPTED(test_raw_ask(&innocent));
     test_raw_close(&idler);
     test_raw_close(&innocent);
+    akin_close(client);
+    ck_assert_int_eq(test_daemon_stop(&akind), 0);
+}
+
+/* Each deletion touches every page of rows, and each unread export keeps the old pages. */
+TEST(unread_exports_cannot_pile_up_old_states) {
+    enum { ROWS = 50000, ROUNDS = 4 };
+    static const float zeros[ROWS * 16];
+    akin_error err;
+    test_daemon_start(&akind,
+                      TEST_LIST("--set", "memory.attributes=4MiB", "--set",
+                                "limits.stall_seconds=1", "--set", "limits.reply_bytes=256KiB"));
+    akin_client *client = test_daemon_connect(&akind);
+    small_add(client, "c", AKIN_L2, AKIN_F32, ROWS, 16, zeros);
+    int64_t one_state = small_status(client, "memory", "attributes");
+    test_raw idlers[ROUNDS];
+    for (int64_t round = 0; round < ROUNDS; round++) {
+        idlers[round] = test_raw_connect(akind.socket);
+        akin_put_text(test_raw_request(&idlers[round], "export"), "name", "c");
+        ASSERT_ACCEPTED(test_raw_ask(&idlers[round]));
+        int64_t ids[ROWS / 500];
+        for (size_t i = 0; i < AKIN_COUNT(ids); i++)
+            ids[i] = 500 * (int64_t)i + round;
+        ASSERT_OK(akin_delete(client, "c", &(akin_ids){AKIN_COUNT(ids), ids, NULL}, NULL, &err));
+        ck_assert_int_le(small_status(client, "memory", "attributes"),
+                         (int64_t)(4 * AKIN_MIB + AKIN_MIB / 4) + one_state);
+    }
+    ck_assert_int_gt(small_status(client, "clients", "stalled"), 0);
+    for (size_t i = 0; i < ROUNDS; i++)
+        test_raw_close(&idlers[i]);
     akin_close(client);
     ck_assert_int_eq(test_daemon_stop(&akind), 0);
 }

@@ -19,6 +19,10 @@ typedef enum {
     AKIN_TO_SERVE,   /* Pages and the index, which the rows bound. Never refused. */
 } akin_use;
 
+static inline bool akin_budget_is_overdrawn(const akin_budget *budget) {
+    return budget->used > budget->limit + budget->limit / 16;
+}
+
 /* For memory that is allocated elsewhere. Subtract it from `used` in the end. */
 akin_status akin_budget_count(akin_budget *budget, akin_use use, size_t bytes, akin_error *err);
 /* Zeroed memory. */
