@@ -115,6 +115,8 @@ TEST(a_column_has_one_type) {
         READS(COLUMN, CELL("192.168.100.200", "\"192.168.100.200\""), CELL("1.2.10", "\"1.2.10\"")),
         REFUSES("--missing 'unknown'", COLUMN, {"[1];2020"}, {"[1];unknown"}, {"[1];unknown"}),
         REFUSES("--text-columns", COLUMN, {"[1];5"}, {"[1];$6"}, {"[1];$7"}),
+        REFUSES("--text-columns", COLUMN, {"[1];6,50 €"}, {"[1];7 €"}),
+        REFUSES("--text-columns", COLUMN, {"[1];6%"}, {"[1];7%"}),
         REFUSES("booleans", COLUMN, {"[1];true"}, {"[1];maybe"}),
         REFUSES("--decimal-mark", COLUMN, {"[1];0,5"}, {"[1];0.5"}),
         REFUSES("--decimal-mark", COLUMN, {"[1];1.200"}, {"[1];7"}),
@@ -168,6 +170,7 @@ TEST(a_file_cut_within_its_last_number_is_refused) {
             ASSERT_REFUSED(rows_of_text("a", text, NO_OPTIONS), "line ");
         }
     }
+    ASSERT_REFUSED(rows_of_text("a", "x,y\n1,2\n3,7.5e-", NO_OPTIONS), "line 3: \"y\"");
     RUN("seq -f '0.5,%.4f' 9 | head -c -2 >a.csv");
     ASSERT_REFUSED(rows_read("a.csv", NO_OPTIONS), "line 9: the file seems cut short");
     ASSERT_CONTAINS(rows_read("a.csv", OPTIONS(.text.keeps_last_row = true)), "[0.5 9]");

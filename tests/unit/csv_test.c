@@ -218,6 +218,7 @@ TEST(what_is_ambiguous_is_settled_by_an_option) {
         ck_assert_str_eq(rows_read("a.csv", cases[i].options), cases[i].rows);
     }
     ASSERT_REFUSED(rows_of_text("a.csv", CLEAN, OPTIONS(.id_name = "sku")), "id, x, y, lang");
+    ASSERT_REFUSED(rows_read("a.csv", OPTIONS(.vector_name = "y:x")), "\"y\" comes after the last");
 }
 
 TEST(a_flaw_is_named_with_its_line) {

@@ -40,6 +40,8 @@ static void count_text(cli_csv_column *column, const char *text) {
     while (*at && !isalpha((unsigned char)*at) && (unsigned char)*at < 0x80)
         at++;
     column->texts++;
+    column->amounts += !text[strspn(text, "0123456789.,+- $%€£¥")] && strpbrk(text, "$%€£¥") &&
+                       strpbrk(text, "0123456789");
     column->nonfinite += cli_is_number(text, false, &(double){0});
     if (!*at || (*text == '#' && strchr("!?", text[strlen(text) - 1])))
         return;
@@ -72,7 +74,8 @@ void cli_csv_count_cell(cli_csv_column *column, const char *text, const cli_text
 
 /* A few numbers among many different words, as among titles, are text too. */
 static void choose_type(cli_csv_column *column) {
-    size_t values = column->numbers + column->booleans, typed = values + column->dates;
+    size_t values = column->numbers + column->booleans + column->amounts,
+           typed = values + column->dates;
     bool is_prose = column->words > typed && column->words_vary;
     if (is_prose || (column->codes && !column->fractions && !column->dates) ||
         (!typed && column->filled))
@@ -136,9 +139,9 @@ static akin_status refuse_misfit(const cli_csv_column *column, const char *text,
                      "\"%.60s\" does not fit the column's %s; if it stands for no value, give "
                      "--missing '%.60s', and if the column is text, --text-columns '%.60s'",
                      text,
-                     column->type == CLI_CSV_DATES ? "dates"
-                     : column->numbers             ? "numbers"
-                                                   : "booleans",
+                     column->type == CLI_CSV_DATES        ? "dates"
+                     : column->booleans > column->numbers ? "booleans"
+                                                          : "numbers",
                      text, column->name);
 }
 

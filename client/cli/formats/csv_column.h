@@ -25,6 +25,7 @@ typedef struct {
     /* Of the numbers: such as 7; 7.0 and 7 too; 7.0 and 7.5; 007; and 0 or 1. */
     size_t integers, wholes, fractions, codes, bits;
     size_t nonfinite, words; /* NaN and infinity; and the texts that have letters. */
+    size_t amounts;          /* Texts such as $5 and 5%, which a filter by number would not find. */
     uint64_t word_hash;
     bool words_vary, has_comma;
     bool needs_point, needs_comma; /* As the decimal mark of some number. */

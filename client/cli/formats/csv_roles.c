@@ -30,7 +30,11 @@ static akin_status next_range(const cli_csv_table *self, const char **list, size
     if (colon && find_column(self, name, first, err) != AKIN_OK)
         *colon = 0;
     AKIN_TRY(find_column(self, name, first, err));
-    return find_column(self, colon && !*colon ? colon + 1 : name, last, err);
+    AKIN_TRY(find_column(self, colon && !*colon ? colon + 1 : name, last, err));
+    return *first <= *last ? AKIN_OK
+                           : akin_fail(err, AKIN_INVALID,
+                                       "%s: the column \"%s\" comes after the last of its range",
+                                       self->file, name);
 }
 
 static bool has_lists(const cli_csv_column *column) {

@@ -117,7 +117,8 @@ static akin_status judge_top(cli_csv_table *self, size_t repeat_line, akin_error
         const cli_csv_column *column = &self->columns[i + self->count - self->top.count];
         const char *text = cli_csv_text(&self->top, i),
                    *left = i ? cli_csv_text(&self->top, i - 1) : "";
-        const bool is_typed = column->lists || column->numbers > column->texts,
+        const bool is_typed =
+                       column->lists || (column->numbers && column->numbers >= column->texts),
                    is_number = cli_is_number(text, true, &(double){0});
         typed += is_typed;
         names += is_typed && !is_number && strcmp(text, left) != 0 &&
