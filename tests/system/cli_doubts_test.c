@@ -44,7 +44,7 @@ static const struct {
      AB_WITH(", \"t\": \"\\\"open\"",
              ", \"t\": \"p\"") "{\"id\": \"c\", \"vector\": [5, 6], \"t\": \"close\\\"\"}\n"
                                "{\"id\": \"d\", \"vector\": [7, 8], \"t\": \"q\"}\n"},
-    {"id,x,y\na,0,1\nb,3,4\na,1,2\n", "line 4: the id", "--allow-repeats", "", AB},
+    {"qid,x,y\na,0,1\nb,3,4\na,1,2\n", "line 4: the id", "--allow-repeats", "", AB},
     {"a 0 1\nb 3 4\na 1 2\n", "line 3: the id", "--allow-repeats", "", AB},
     {"cat,1,2\ncat,3,4\n", "line 2: the id", "--no-ids", "",
      "{\"id\": 0, \"vector\": [1, 2], \"column1\": \"cat\"}\n{\"id\": 1, \"vector\": [3, 4], "

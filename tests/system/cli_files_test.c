@@ -27,8 +27,9 @@ TEST(add_says_what_it_took_a_file_to_be, .on = ON_CPU) {
 TEST(ids_may_repeat_only_in_a_log_of_writes, .on = ON_CPU) {
     RUN("printf '{\"id\": 1, \"vector\": [%d]}\\n' 1 2 >log.jsonl; sed s/id/qid/ log.jsonl "
         ">q.jsonl;"
-        "(echo id,vector; seq 40000 | sed 's/$/,[1]/'; echo '7,[2]') >a.csv");
+        "(echo qid,vector; seq 40000 | sed 's/$/,[1]/'; echo '7,[2]') >a.csv");
     ASSERT_COMPLAINS("akin add docs log.jsonl", 0, "replaced 1 whose ids repeat");
+    ASSERT_COMPLAINS("printf 'ID,vector\\n1,[1]\\n1,[2]\\n' | akin add docs -", 0, "replaced 2");
     ASSERT_COMPLAINS("akin add docs q.jsonl", 1, "q.jsonl, line 2: the id 1 repeats");
     ASSERT_COMPLAINS("akin add docs a.csv", 1, "a.csv, line 40002: the id 7 repeats");
     ASSERT_COMPLAINS("akin run relu a.csv --into docs", 1, "a.csv, row 40000: the id 7 repeats");

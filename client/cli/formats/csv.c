@@ -73,6 +73,7 @@ static akin_status csv_open(cli_reader *reader, const cli_reader_options *option
         reader->contents.labels = NULL;
     while (has_ids && table->columns[self->id_column].role != CLI_CSV_ID)
         self->id_column++;
+    reader->labels.ids_may_repeat = strcasecmp(table->columns[self->id_column].name, "id") == 0;
     self->is_an_export = strcmp(table->columns->name, "id") == 0 && !table->top.cells->is_quoted &&
                          holds_json(&table->columns[table->count - 1]);
     self->trusts_ids = options->string_ids || (self->is_an_export && table->first_has_quotes);

@@ -126,7 +126,7 @@ akin_status cli_json_find_keys(cli_reader *reader, const cli_lines *lines,
         cli_describe(reader, ", vectors in \"%s\"", out->vector);
     if (strcmp(out->id, "id") != 0)
         cli_describe(reader, ", ids in \"%s\"", out->id);
-    reader->labels.ids_may_repeat = strcmp(out->id, "id") == 0;
+    reader->labels.ids_may_repeat = strcasecmp(out->id, "id") == 0;
     reader->contents.is_guess = strchr(reader->contents.reading, ',') != NULL;
     bool is_settled = options->id_name || options->no_ids || strcmp(all.best.id, "id") == 0;
     out->id_rank = is_settled ? SIZE_MAX : cli_rank_as_id(all.best.id);

@@ -21,7 +21,7 @@ typedef struct {
     const char *file;
     cli_label first;     /* The kind and line of the file's first row. */
     bool has_no_lines;   /* A binary file, whose rows stand in for them. */
-    bool ids_may_repeat; /* As in a log of writes, which is what JSON with an "id" may be. */
+    bool ids_may_repeat; /* They are named "id", so the file may be a log of writes. */
     bool has_warned;
     bool keeps_all; /* Rows gather from one batch to the next. */
     size_t count, capacity, bytes;
