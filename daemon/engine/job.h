@@ -45,9 +45,9 @@ struct akin_job {
     bool bulky; /* It takes several times as long as the least job of its kind. */
 
     /* The engine sets these. */
-    akin_role first_role;
     bool unfinished; /* It goes back to wait for another turn, perhaps as another kind. */
     bool continues;
+    akin_role first_role;
     size_t siblings; /* Its client's jobs that were in the engine when it came. */
     uint64_t round;
     akin_job *next;

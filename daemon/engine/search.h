@@ -54,11 +54,11 @@ typedef struct {
     akin_query_state *states; /* [answered]. Free it, after a failure too. */
     akin_hit *hits;           /* [answered][k], in the same block. */
 
-    unsigned fields; /* Of a weighted table: bit f if a query may have a weight for field f. */
-
     /* Optional. The job changes to this kind unless one short pass answers it. The CPU's passes are
      * long, and in another role they let short ones run between their slices. */
     const akin_job_kind *kind_if_long;
+
+    unsigned fields; /* Of a weighted table: bit f if a query may have a weight for field f. */
 
     /* The engine's. Zero at the first submission, and then left alone. */
     bool has_begun;

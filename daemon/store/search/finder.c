@@ -75,7 +75,8 @@ size_t akin_question_bytes(const akin_question *question) {
                    akin_field_masks_bytes(collection, question->rows, queries);
     if (!has_groups)
         return bytes;
-    size_t depth = akin_min(akin_max(HITS_PER_GROUP * question->k, DEEPENING * DEEP_ENOUGH), rows);
+    size_t deepest = (size_t)DEEPENING * DEEP_ENOUGH;
+    size_t depth = akin_min(akin_max(HITS_PER_GROUP * question->k, deepest), rows);
     return bytes + akin_min(widest * depth, AKIN_PASS_HITS) * sizeof(akin_hit) + 2 * mask +
            akin_groups_bytes(akin_min(question->k, rows));
 }
