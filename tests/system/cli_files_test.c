@@ -205,6 +205,16 @@ TEST(an_export_added_back_gives_the_same_collection, .on = ON_CPU, .loops = 8) {
         "for copy in 1 2 3; do akin export $copy - | cmp - a.jsonl; done");
 }
 
+TEST(a_date_of_mongoexport_is_found_and_a_stored_object_is_exported_as_it_is, .on = ON_CPU) {
+    RUN("set -e; echo '{\"vector\": [1], \"d\": {\"$date\": \"2024-05-01T00:00:00Z\"}}' | akin add "
+        "docs -\n"
+        "echo 'vector;attributes\n[2];\"{\"\"d\"\": {\"\"$date\"\": \"\"2024-06-01\"\"}}\"' | akin "
+        "add docs -\n"
+        "akin export docs a.jsonl; akin add copy a.jsonl; akin export copy - | cmp - a.jsonl");
+    ASSERT_PRINTS("akin count copy --where '{\"d\": {\"$gte\": \"2024-01-01\"}}'", "1\n");
+    ASSERT_PRINTS("akin count copy --where '{\"d.$date\": \"2024-06-01\"}'", "1\n");
+}
+
 TEST(an_export_keeps_the_kind_of_its_ids, .on = ON_CPU) {
     RUN("set -e; echo '{\"id\": 7, \"vector\": [1]}' >integer; echo '{\"id\": \"7\", \"vector\": "
         "[1]}' >string\n"

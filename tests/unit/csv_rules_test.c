@@ -76,6 +76,8 @@ TEST(no_other_column_becomes_part_of_the_vector) {
 TEST(ids_are_never_guessed) {
     static const example examples[] = {
         READS(",x,y", {"0,1,2", "[1 2]"}, {"1,3,4", "[3 4]"}, {"2,5,7", "[5 7]"}),
+        READS(",0,1", {"2,1,2", "[1 2]"}, {"3,3,4", "[3 4]"}, {"1,5,7", "[5 7]"},
+              {"0,2,1", "[2 1]"}),
         READS(",x,y", {"0,1,2", "[1 2]"}, {"1,3,4", "[3 4]"}, {"0,5,7", "[5 7]"}),
         READS("", {"1990 0.5 1", "\"1990\" [0.5 1]"}, {"the 2 3", "\"the\" [2 3]"},
               {"#tag 4 5", "\"#tag\" [4 5]"}),
@@ -147,6 +149,73 @@ TEST(dates_become_iso_dates) {
     assert_in_any_order(examples, AKIN_COUNT(examples));
 }
 
+TEST(a_zone_needs_an_offset) {
+    static const example examples[] = {
+        READS(COLUMN, CELL("2024-05-01 09:00:00 +0900 JST", "\"2024-05-01T09:00:00+0900\""),
+              CELL("2024-05-01 09:00:00.123456789 +0000 UTC",
+                   "\"2024-05-01T09:00:00.123456789+0000\""),
+              CELL("2024-05-01 09:00:00 +0400 +04", "\"2024-05-01T09:00:00+0400\""),
+              CELL("2024-05-01T09:00-04:00[America/New_York]", "\"2024-05-01T09:00:00-04:00\"")),
+        READS(COLUMN,
+              CELL("Wed May 01 2024 09:00:00 GMT+0900 (Japan Standard Time)",
+                   "\"2024-05-01T09:00:00+0900\""),
+              CELL("13/05/2030 09:00 GMT+5:30", "\"2030-05-13T09:00:00+05:30\""),
+              CELL("Wed May  1 09:00:00 UTC 2024", "\"2024-05-01T09:00:00Z\""),
+              CELL("2024-05-01 09:00 utc", "\"2024-05-01T09:00:00Z\"")),
+        READS(COLUMN, CELL("2024-05-01 09:00 Lunch", "\"2024-05-01 09:00 Lunch\""),
+              CELL("2024-05-01 09:00:00 +0900 INFO up", "\"2024-05-01 09:00:00 +0900 INFO up\"")),
+        REFUSES("--text-columns 'c'", COLUMN, {"[1];13/05/2030 09:00:00 CEST"}),
+        REFUSES("zone's name", COLUMN, {"[1];2024-05-01 09:00:00 PST"}, {"[1];2024-05-01"}),
+        REFUSES("zone's name", COLUMN, {"[1];2024-05-01 9:00 pm est"}),
+        REFUSES("zone's name", COLUMN, {"[1];2024-05-01 09:00:00 Europe/Paris"}),
+        REFUSES("zone's name", COLUMN, {"[1];2024-05-01 09:00 Pacific Standard Time"}),
+        REFUSES("zone's name", COLUMN, {"[1];Wed May 01 09:00:00 CEST 2024"}),
+        REFUSES("zone's name", COLUMN, {"[1];2024-05-01 09:00-10:00 CEST"}),
+    };
+    assert_in_any_order(examples, AKIN_COUNT(examples));
+}
+
+TEST(a_file_cut_within_its_last_date_is_refused) {
+    static const char *const dates[] = {"2024-05-21", "2024-05-21 10:30:15.25+09:00",
+                                        "5/21/2024 10:30 PM", "21 May 2024 10:30"};
+    for (size_t i = 0; i < AKIN_COUNT(dates); i++) {
+        char text[128];
+        int length =
+            snprintf(text, sizeof text, "id,vector,d\na,[1],%s\nb,[2],%s", dates[i], dates[i]);
+        ASSERT_CONTAINS(rows_of_text("a", text, NO_OPTIONS), "[2] {\"d\":\"2024-05-21");
+        for (size_t cut = 1; cut < strlen(dates[i]); cut++) {
+            text[--length] = 0;
+            ASSERT_REFUSED(rows_of_text("a", text, NO_OPTIONS), "line ");
+        }
+    }
+    ASSERT_REFUSED(
+        rows_of_text("a", "id,vector,d\na,\"[1,2]\",2024-05-13\nb,\"[1,2]\",2024-05-2", NO_OPTIONS),
+        "line 3: the file seems cut short");
+    ASSERT_CONTAINS(rows_read("a", OPTIONS(.text.keeps_last_row = true)), "2024-05-02");
+    ASSERT_CONTAINS(rows_of_text("a", "vector,d\n[1],1/31/2024\n[2],2/1/2024", NO_OPTIONS),
+                    "2024-02-01");
+    ASSERT_CONTAINS(rows_of_text("a", "vector,d\n[1],2024-05-13\n[2],", NO_OPTIONS), "; [2]");
+}
+
+TEST(the_dates_of_mongoexport_become_iso_dates) {
+    static const example examples[] = {
+        READS(
+            "",
+            {"{\"vector\":[1],\"d\":{\"$date\":\"2024-05-01T00:00:00Z\"}}",
+             "[1] {\"d\":\"2024-05-01T00:00:00Z\"}"},
+            {"{\"vector\":[1],\"d\":[{ \"$date\": {\"$numberLong\": \"-1\"} }]}",
+             "[1] {\"d\":[\"1969-12-31T23:59:59.999Z\"]}"},
+            {"{\"vector\":[1],\"d\":{\"on\":{\"$date\":1500}}}",
+             "[1] {\"d\":{\"on\":\"1970-01-01T00:00:01.500Z\"}}"},
+            {"{\"vector\":[1],\"d\":{\"$date\":0,\"n\":1}}", "[1] {\"d\":{\"$date\":0,\"n\":1}}"}),
+        READS("", {"{\"vector\":[1],\"$date\":0}", "[1] {\"$date\":0}"}),
+        REFUSES("relaxed", "",
+                {"{\"_id\":{\"$oid\":\"65a\"},\"embedding\":[{\"$numberDouble\":\"1.0\"}]}"}),
+        REFUSES("relaxed", "", {"{\"vector\":[{\"$numberInt\":\"1\"},{\"$numberInt\":\"2\"}]}"}),
+    };
+    assert_in_any_order(examples, AKIN_COUNT(examples));
+}
+
 TEST(a_row_beyond_the_first_mebibyte_counts_like_any_other) {
     RUN("(echo id,zip,on,vector; seq 99 | sed \"s/$/,10001,02.03.2024,[1$(printf '%12000s')]/\"; "
         "echo '007,02134,31.01.2024,[2]') >a.csv");
@@ -206,6 +275,10 @@ TEST(json_may_nest_its_vectors_or_be_one_object) {
     ck_assert_str_eq(
         rows_of_text("a", "{\"a}\": {\"emb\": [1], \"n\": 2},\n\"b\": {\"emb\": [3]}}", map),
         "\"a}\" [1] {\"n\": 2}; \"b\" [3]");
+    ck_assert_str_eq(
+        rows_of_text("a", "{\"0\":{\"id\":7,\"vector\":[1]},\"1\":{\"id\":9,\"vector\":[2]}}", map),
+        "7 [1]; 9 [2]");
+    ASSERT_REFUSED(rows_of_text("a", "{\"0\":{\"id\":7,\"id\":8,\"vector\":[1]}}", map), "twice");
     ASSERT_REFUSED(rows_of_text("a", "{\"a\": [1],\n\"b\": 7}", map), "line 2");
     ASSERT_REFUSED(rows_of_text("a", "{\"a\": [1]", map), "the file ends");
 }

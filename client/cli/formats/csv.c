@@ -208,11 +208,14 @@ static akin_status check_ending(csv *self, const double *values, akin_error *err
     const cli_csv_table *table = &self->table;
     const cli_csv_record *record = &table->record;
     const cli_csv_column *last = &table->columns[table->count - 1];
-    if (last->role != CLI_CSV_ID &&
-        (last->role != CLI_CSV_ATTRIBUTE || last->type == CLI_CSV_VALUES) &&
-        !record->cells[table->count - 1].is_quoted)
-        AKIN_TRY(cli_check_line_end(&self->ends, cli_csv_text(record, table->count - 1),
-                                    record->lines.lacks_break, err));
+    const char *end = cli_csv_text(record, table->count - 1);
+    const bool is_attribute = last->role == CLI_CSV_ATTRIBUTE,
+               is_quoted = record->cells[table->count - 1].is_quoted;
+    if (!is_quoted && last->role != CLI_CSV_ID && (!is_attribute || last->type == CLI_CSV_VALUES))
+        AKIN_TRY(cli_check_line_end(&self->ends, end, record->lines.lacks_break, err));
+    if (!is_quoted && is_attribute && last->type == CLI_CSV_DATES &&
+        !cli_csv_is_missing(end, &table->options.text))
+        AKIN_TRY(cli_check_date_end(&self->ends, end, record->lines.lacks_break, err));
     const char *label = self->trusts_ids ? "" : cli_csv_text(record, self->id_column);
     const bool is_last = record->line == table->last_line && table->rows > 1;
     if ((is_last && !self->trusts_ids &&

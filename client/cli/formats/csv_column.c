@@ -163,6 +163,12 @@ static akin_status put_date(const cli_csv_column *column, const char *text, unsi
     cli_date date = cli_read_date(text, order ? order : possible ? possible : CLI_ANY_ORDER);
     if (!date.orders)
         return refuse_misfit(column, text, err);
+    if (date.lacks_offset)
+        return akin_fail(
+            err, AKIN_INVALID,
+            "a zone's name does not settle the instant of \"%s\"; write an offset such "
+            "as +02:00, or keep it as text with --text-columns '%.60s'",
+            text, column->name);
     if (!order &&
         (date.is_ambiguous || date.has_short_year || (!possible && date.orders != CLI_ANY_ORDER)))
         return akin_fail(err, AKIN_INVALID,

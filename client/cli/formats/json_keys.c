@@ -1,5 +1,6 @@
 #include "client/cli/formats/format.h"
 #include "client/cli/formats/json_row.h"
+#include "client/cli/formats/mongo.h"
 #include "client/cli/formats/names.h"
 #include "client/json/scan.h"
 
@@ -36,11 +37,13 @@ static bool has_one_item(akin_json list) {
 static void offer_member(candidates *all, const char *name, akin_json value, size_t depth) {
     const char first = akin_json_peek(&value),
                second = (char)(first ? akin_json_peek(&(akin_json){value.at + 1}) : 0);
-    const bool is_table = first == '[' && (second == '[' || second == '{');
+    const bool is_canonical = first == '[' && cli_is_mongo_number((akin_json){value.at + 1});
+    const bool is_table = first == '[' && (second == '[' || second == '{') && !is_canonical;
     const bool is_usual = !depth && cli_rank_as_vector(name);
     /* Under a usual name, a list that is flawed counts too, so that its flaw is reported. */
-    const bool is_list = is_usual ? !is_table && (first == '[' || (first == '"' && second == '['))
-                                  : first == '[' && second && strchr("-0123456789", second);
+    const bool is_list =
+        is_usual ? !is_table && (first == '[' || (first == '"' && second == '['))
+                 : first == '[' && second && (is_canonical || strchr("-0123456789", second));
     const bool is_plain = strcmp(name, "vector") == 0 && first != '{';
     all->has_vector |= is_plain;
     all->is_a_frame |= (is_usual && strncmp(value.at, "{\"0\":", 5) == 0) ||
@@ -118,6 +121,7 @@ akin_status cli_json_find_keys(cli_reader *reader, const cli_lines *lines,
 
     const bool has_ids = cli_pick_is_named(&all.ids) && !options->no_ids;
     *out = (cli_json_keys){"id", "vector", options->no_ids, .string_ids = options->string_ids};
+    out->has_map_key = reader->format == &cli_json_map && strcmp(all.best.id, "id") == 0;
     if (with_vector && cli_pick_is_named(&all.vectors))
         memcpy(out->vector, all.best.vector, sizeof out->vector);
     if (has_ids)

@@ -1,5 +1,6 @@
 #include "client/cli/formats/json_row.h"
 
+#include "client/cli/formats/mongo.h"
 #include "client/cli/formats/names.h"
 #include "client/cli/formats/numbers.h"
 #include "client/json/scan.h"
@@ -12,7 +13,7 @@ typedef struct {
     const cli_json_keys *keys;
     cli_json_vector *vector;
     cli_label label;
-    bool has_id;
+    unsigned ids;               /* How many it has had. */
     unsigned named, lookalikes; /* Bit f: it names field f; an attribute is a list as long. */
     char *end; /* Of the attributes so far, which are copied as they are written. */
 } row;
@@ -24,6 +25,10 @@ static akin_status read_numbers(akin_json *json, cli_json_vector *vector, akin_e
         AKIN_TRY(akin_json_next(json, "[]", vector->dim, &more, err));
         if (!more)
             return AKIN_OK;
+        if (!vector->dim && cli_is_mongo_number(*json))
+            return akin_fail(err, AKIN_INVALID,
+                             "its numbers are objects, as in MongoDB's canonical JSON; export in "
+                             "relaxed mode, with mongoexport --jsonFormat=relaxed");
         if (akin_json_read_number(json, &number, err) != AKIN_OK)
             return akin_fail(err, err->status, "column %zu: %s", vector->dim, err->message);
         if (vector->dim < vector->capacity)
@@ -121,9 +126,11 @@ static akin_status read_wrapped_id(row *r, akin_error *err) {
 
 static akin_status read_id(row *r, akin_error *err) {
     akin_json_number number;
-    if (r->has_id)
+    if (r->ids++ > r->keys->has_map_key)
         return akin_fail(err, AKIN_INVALID, "it has \"id\" twice");
-    r->has_id = true;
+    free(r->label.string);
+    r->label.string = NULL;
+    r->label.kind = AKIN_IDS_UNDECIDED;
     if (r->keys->no_ids)
         return akin_json_copy(&r->json, NULL, NULL, err);
     if (akin_json_peek(&r->json) == '"')
@@ -264,12 +271,13 @@ static akin_status read_row(row *r, akin_error *err) {
 
 akin_status cli_json_row(const cli_lines *lines, const cli_json_keys *keys, cli_json_vector *vector,
                          cli_labels *labels, akin_error *err) {
-    char *room = malloc(lines->length + 2);
+    char *room = malloc(lines->length + 3);
     row r = {{lines->text}, keys, vector, {.attributes = room, .line = lines->number}, .end = room};
     akin_status status = room ? read_row(&r, err) : cli_no_memory("it", err);
     r.label.attributes = NULL;
     if (status == AKIN_OK && labels && r.end > room + 2) {
-        r.label.attributes = strndup(room, (size_t)(r.end - room));
+        *r.end = 0;
+        r.label.attributes = cli_copy_with_iso_dates(room);
         status = r.label.attributes ? AKIN_OK : cli_no_memory("it", err);
     }
     free(room);

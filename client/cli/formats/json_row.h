@@ -10,6 +10,7 @@ enum { CLI_JSON_KEY_BYTES = 128 };
 typedef struct {
     char id[CLI_JSON_KEY_BYTES], vector[CLI_JSON_KEY_BYTES];
     bool no_ids, string_ids;
+    bool has_map_key; /* Each row starts with its key as an "id", which its own "id" replaces. */
     /* How usual the names are. A later row with a more usual one would have changed the choice. */
     size_t id_rank, vector_rank;
 } cli_json_keys;

@@ -136,10 +136,7 @@ akin_status cli_check_line_end(cli_line_ends *ends, const char *line, bool lacks
          (end[-1] == '.' && !ends->bare_points) ||
          (!exponent && ends->exponents == ends->lines && ends->lines >= LINES_WITH_EXPONENTS) ||
          (decimals < ends->decimals && !ends->decimals_vary && ends->lines >= LINES_OF_ONE_LENGTH)))
-        return akin_fail(err, AKIN_INVALID,
-                         "the file seems cut short within \"%.40s\"; if it is whole, give "
-                         "--keep-last-row",
-                         number);
+        return akin_fail(err, AKIN_INVALID, CLI_CUT_SHORT, number);
     ends->decimals_vary |= ends->lines++ && decimals != ends->decimals;
     ends->decimals = decimals;
     ends->exponents += exponent != NULL;

@@ -25,11 +25,14 @@ typedef struct {
  * is quick. */
 bool cli_read_numeral(const char *text, char decimal_mark, cli_numeral *out);
 
+enum { CLI_LONGEST_DATE = 80 };
+
 typedef struct {
     unsigned orders;     /* Those of `orders` under which the text is a date; 0 if it is none. */
     bool is_ambiguous;   /* They give different dates. */
     bool has_short_year; /* Which is taken to be from 1969 to 2068. */
-    char iso[64];        /* In ISO 8601, as the text itself if it is in that already. */
+    bool lacks_offset;   /* It names a zone, but does not say how far that is from UTC. */
+    char iso[CLI_LONGEST_DATE + 16]; /* In ISO 8601, as the text itself if it is in that already. */
 } cli_date;
 
 cli_date cli_read_date(const char *text, unsigned orders);
@@ -38,11 +41,18 @@ cli_date cli_read_date(const char *text, unsigned orders);
 typedef struct {
     size_t lines, exponents, bare_points, decimals;
     bool decimals_vary, pads_exponents;
+    char date_shape[CLI_LONGEST_DATE + 1]; /* How all the dates begin, such as 0000-00-00. */
 } cli_line_ends;
+
+#define CLI_CUT_SHORT \
+    "the file seems cut short within \"%.40s\"; if it is whole, give --keep-last-row"
 
 /* Takes each line that ends in a number. It refuses one without a line break whose number stops
  * short of how all the others are written. */
 akin_status cli_check_line_end(cli_line_ends *ends, const char *line, bool lacks_break,
+                               akin_error *err);
+/* The same for the date that ends each line. */
+akin_status cli_check_date_end(cli_line_ends *ends, const char *date, bool lacks_break,
                                akin_error *err);
 
 /* Whether it starts as a list does, so that one with a flaw further on counts too. */

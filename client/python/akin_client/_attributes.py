@@ -9,6 +9,7 @@ nanoseconds or turn times into integers, so columns are read by their types.
 import datetime
 import re
 import sys
+import uuid
 from collections import Counter
 from collections.abc import Mapping, Set
 from typing import Any
@@ -139,6 +140,8 @@ def to_builtin(value: Any) -> Any:
         return None
     if isinstance(value, datetime.date):
         return value.isoformat()
+    if isinstance(value, uuid.UUID):
+        return str(value)
     if isinstance(value, np.timedelta64 | datetime.timedelta):
         raise InvalidError(f"the duration {value} cannot be sent; give a number, as of seconds")
     if is_a(value, "pyarrow", "Scalar"):
@@ -153,14 +156,33 @@ def to_builtin(value: Any) -> Any:
         return list(value)
     if isinstance(value, int):
         raise InvalidError(f"{value} does not fit in 64 bits")
-    raise InvalidError(f"a {type(value).__name__} cannot be sent; use what JSON can hold")
+    raise InvalidError(
+        f"a {type(value).__name__} cannot be sent; convert it to what JSON can hold, as with "
+        "float() or str()"
+    )
+
+
+def _refused_key(value: Any) -> str | None:
+    """Return the innermost key above the first value that `to_builtin` refuses."""
+    if isinstance(value, Mapping):
+        items = list(value.items())
+    else:
+        items = [(None, item) for item in value] if isinstance(value, list | tuple) else []
+    for key, item in items:
+        try:
+            msgpack.packb(item, default=to_builtin)
+        except InvalidError:
+            return _refused_key(item) or (None if str(key).startswith("$") else key)
+    return None
 
 
 def pack_json(value: Any) -> bytes:
     try:
         packed: bytes = msgpack.packb(value, default=to_builtin)
-    except InvalidError:
-        raise
+    except InvalidError as error:
+        if (key := _refused_key(value)) is None:
+            raise
+        raise InvalidError(f'in "{key}", {error}') from None
     except (ValueError, OverflowError, TypeError) as error:
         raise InvalidError(f"the request cannot be sent: {error}") from None
     return packed

@@ -2,7 +2,7 @@
 
 The store writes it under the attribute `metadata`, since it may have any key, even `id` or `text`.
 A row that was added in another way has its own attributes, which count as metadata too. Where both
-have a key, that under `metadata` holds.
+have a key, the row's own holds, so that a plain `update` takes effect.
 """
 
 import sys
@@ -28,7 +28,8 @@ def text_and_metadata(id: Any, attributes: Any, text_key: str) -> tuple[str, dic
             "its text, name that with text_key="
         )
     if isinstance(metadata.get(_NESTED), dict):
-        metadata |= metadata.pop(_NESTED)
+        nested = metadata.pop(_NESTED)
+        metadata = nested | metadata
     return str(text), metadata
 
 
@@ -55,7 +56,7 @@ def _on_path(path: str, condition: Any, text_key: str) -> dict[str, Any]:
     nested, root = f"{_NESTED}.{path}", path.partition(".")[0]
     if root in ("id", "vector", text_key):  # The row's own are no metadata.
         return {nested: condition}
-    is_own: dict[str, Any] = {path: {"$exists": True}, f"{_NESTED}.{root}": {"$exists": False}}
+    is_own: dict[str, Any] = {"$or": [{key: {"$exists": True}} for key in sorted({root, path})]}
     if root == _NESTED:
-        is_own |= _NESTED_IS_SCALAR
+        is_own = _NESTED_IS_SCALAR
     return {"$or": [{"$and": [is_own], path: condition}, {"$not": is_own, nested: condition}]}

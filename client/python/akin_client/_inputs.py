@@ -242,6 +242,11 @@ def list_of(given: Any, what: str) -> list[Any]:
             raise InvalidError(f"{what} must be one column, but this table has {len(columns)}")
         given = columns[0][1]
     given = from_array(given)
+    if isinstance(given, Mapping):  # Iterating would give its keys.
+        raise InvalidError(
+            f"{what} must be integers or strings, not a dict; give a filter as where= (in "
+            "LangChain, filter=), or the dict's keys as a list"
+        )
     if isinstance(given, int | str):
         return [given]
     if isinstance(given, bytes) or not isinstance(given, Iterable):

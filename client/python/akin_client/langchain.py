@@ -117,6 +117,7 @@ class AkinVectorStore(VectorStore):
         Other arguments are hints that LangChain passes to every store, such as `batch_size`.
         """
         texts = list(texts)
+        ids = None if ids is None else list_of(ids, "ids")
         for what, given in (("metadatas", metadatas), ("ids", ids)):
             if given is not None and len(given) != len(texts):
                 raise InvalidError(f"there are {len(texts)} texts, but {what} has {len(given)}")

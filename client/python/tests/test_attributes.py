@@ -1,6 +1,8 @@
 """Times and narrow floats, as attributes and as operands. A value must find its own row."""
 
 import datetime
+import decimal
+import uuid
 
 import numpy as np
 import pandas as pd
@@ -164,3 +166,23 @@ def test_a_gap_in_a_column_is_null(akin, column):
 def test_what_would_be_changed_is_refused(akin, attributes, words):
     with pytest.raises(InvalidError, match=words):
         akin.add("rows", [1], 0, attributes)
+
+
+def test_a_uuid_is_its_text(akin):
+    one, other = uuid.UUID(int=1), uuid.UUID(int=2)
+    akin.add("rows", ROWS, None, in_dicts([one, other]))
+    assert passing(akin, {"p": other}) == [1]
+    assert passing(akin, {"p": "00000000-0000-0000-0000-000000000001"}) == [0]
+
+
+def test_a_refused_value_is_named_by_its_key(akin):
+    price, words = decimal.Decimal("1.50"), r'"price", a Decimal.*float\(\)'
+    for attributes in (
+        [{"n": 1}, {"n": 2, "offers": [{"price": price}]}],
+        pd.DataFrame({"n": [1, 2], "price": [price, price]}),
+        pa.table({"n": [1, 2], "price": [price, price]}),
+    ):
+        with pytest.raises(InvalidError, match=words):
+            akin.add("rows", ROWS, None, attributes)
+    with pytest.raises(InvalidError, match=words):
+        akin.count("rows", where={"price": {"$in": [price]}})

@@ -108,14 +108,14 @@ def test_a_collection_that_add_loaded(akin, ids):
     (added,) = store.add_texts(["nearly north"], [{"lang": "en", "body": "own"}])
     assert [each.metadata for each in store.get_by_ids(["0", "1", "02", "2", added])] == [
         {"lang": "en", "n": 1, "metadata": "raw"},
-        {"lang": "fr", "n": 2, "place": {"x": 1}},
+        {"lang": "de", "n": 2, "place": {"x": 1}},
         {"place": {"x": 2}},
         {"lang": "en", "body": "own"},
     ]
     for where, expected in [
         ({"lang": "en"}, ["north", "nearly north"]),
-        ({"lang": "de"}, []),
-        ({"lang": "fr", "n": 2}, ["east"]),
+        ({"lang": "fr"}, []),
+        ({"lang": "de", "n": 2}, ["east"]),
         ({"lang": {"$ne": "en"}}, ["east", "south"]),
         ({"lang": None}, ["south"]),
         ({"place.x": {"$gte": 1}, "$and": [{"n": {"$exists": False}}]}, ["south"]),
@@ -140,3 +140,25 @@ async def test_relevance_keeps_the_order_of_scores(akin, metric, heights):
     assert relevance == sorted(set(relevance), reverse=True) and len(found) == len(heights)
     assert relevance[0] <= 1 and relevance[-1] >= 0
     assert await store.asimilarity_search_with_relevance_scores("north", 9) == found
+
+
+@pytest.mark.parametrize("key", ["acl", "metadata.acl"])
+@pytest.mark.parametrize("public", ["public", {"group": "all"}])
+def test_an_update_changes_the_metadata(akin, key, public):
+    store = AkinVectorStore(Compass(), client=akin)
+    store.add_texts(["north"], [{"acl": public, "n": 1}], ids=["1"])
+    akin.update(store.name, "1", {key: "private"})
+    assert store.similarity_search("north", filter={"acl": public}) == []
+    assert store.similarity_search("north", filter={"acl.group": "all"}) == []
+    (found,) = store.similarity_search("north", filter={"acl": "private", "n": 1})
+    assert found.metadata == {"acl": "private", "n": 1}
+
+
+def test_a_filter_is_not_taken_for_ids(akin):
+    store = AkinVectorStore(Compass(), client=akin)
+    store.add_texts(["north"], ids=["lang"])
+    with pytest.raises(InvalidError, match="filter="):
+        store.delete({"lang": "en"})
+    with pytest.raises(InvalidError, match="not a dict"):
+        store.add_texts(["east"], ids={"lang": "en"})
+    assert texts(store.get_by_ids(["lang"])) == ["north"]

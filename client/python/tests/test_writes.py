@@ -138,3 +138,22 @@ def test_a_caught_failure_still_undoes_a_write(akin, bad):
         with pytest.raises(InvalidError):
             write.add(bad)
     assert akin.count("rows") == 0
+
+
+@pytest.mark.parametrize(
+    "call",
+    [
+        lambda akin, ids: akin.delete("rows", ids),
+        lambda akin, ids: akin.update("rows", ids, {"n": 1}),
+        lambda akin, ids: akin.add("rows", [3], ids),
+        lambda akin, ids: akin.get("rows", ids),
+        lambda akin, ids: akin.search("rows", ids=ids),
+        lambda akin, ids: akin.count("rows", only=ids),
+        lambda akin, ids: akin.export("rows", exclude=ids),
+    ],
+)
+def test_a_filter_is_not_taken_for_ids(akin, call):
+    akin.add("rows", [[1], [2]], ["lang", "b"], [{"lang": "de"}, {"lang": "en"}])
+    with pytest.raises(InvalidError, match="where="):
+        call(akin, {"lang": "en"})
+    assert akin.export("rows").attributes == [{"lang": "de"}, {"lang": "en"}]
