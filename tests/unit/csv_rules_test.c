@@ -97,6 +97,8 @@ TEST(ids_are_never_guessed) {
         REFUSES("line", "", {"a,failed,failed"}, {"b,1,2"}, {"c,3,4"}),
     };
     assert_in_any_order(examples, AKIN_COUNT(examples));
+    ck_assert_str_eq(rows_of_text("a", ",0,1\n2,0.5,1\n0,2,3\n", OPTIONS(.id_name = "1")),
+                     "2 [0.5 1]; 0 [2 3]");
     const char *late = "{\"vector\": [1]}\n{\"_id\": 7, \"vector\": [2]}\n";
     ASSERT_REFUSED(rows_of_text("a", late, NO_OPTIONS), "line 2: it has \"_id\"");
 }
@@ -152,7 +154,7 @@ TEST(dates_become_iso_dates) {
 TEST(a_zone_needs_an_offset) {
     static const example examples[] = {
         READS(COLUMN, CELL("2024-05-01 09:00:00 +0900 JST", "\"2024-05-01T09:00:00+0900\""),
-              CELL("2024-05-01 09:00:00.123456789 +0000 UTC",
+              CELL("2024-05-01 09:00:00.123456789 +0000 UTC m=+0.000012",
                    "\"2024-05-01T09:00:00.123456789+0000\""),
               CELL("2024-05-01 09:00:00 +0400 +04", "\"2024-05-01T09:00:00+0400\""),
               CELL("2024-05-01T09:00-04:00[America/New_York]", "\"2024-05-01T09:00:00-04:00\"")),

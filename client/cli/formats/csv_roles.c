@@ -100,7 +100,10 @@ static akin_status assign_ids(const cli_csv_table *self, akin_error *err) {
     }
     bool has_ids = options->id_name || cli_pick_is_named(&pick);
     size_t column = has_ids ? pick.index : 0;
-    if (options->id_name)
+    /* Under pandas' header ",0,1", 1 is the index, as the advice of are_ids_first means it. */
+    if (options->id_name && !self->columns->has_name && strcmp(options->id_name, "1") == 0)
+        column = 0;
+    else if (options->id_name)
         AKIN_TRY(find_column(self, options->id_name, &column, err));
     if (!has_ids && self->count > 1 && !self->columns->has_name && !options->no_ids &&
         (self->has_header || !options->vector_name))

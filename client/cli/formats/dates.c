@@ -27,12 +27,12 @@ static const struct {
     {"%d/%b/%Y", ANY},     {"%Y-%b-%d", ANY},      {"%Y年%m月%d日", ANY}, {"%a %b %d %Y", ANY},
 };
 
-/* Such as CEST, [Asia/Tokyo], (Japan Standard Time), or Go's +04. Other words make the cell text.
- */
+/* Such as CEST, [Asia/Tokyo], (Japan Standard Time), or Go's +04, to which Go may add its monotonic
+ * clock. Other words make the cell text. */
 static bool is_a_zone_name(const char *text) {
     static const char names[] = "@(?([A-Z])?([A-Z])?([A-Z])?([A-Z])[TZ]|UTC|MSK|WIB|WITA|ChST|"
                                 "[a-z]?([a-z])[sd]t|cet|[-+]+([0-9])|[A-Z]+([A-Za-z])/+([! ])|"
-                                "[A-Z]* Time)";
+                                "[A-Z]* Time)?( m=[-+]+([0-9.]))";
     char name[CLI_LONGEST_DATE + 1];
     text += strspn(text, " ([");
     const size_t length = strcspn(text, ")]");
