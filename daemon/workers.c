@@ -84,7 +84,7 @@ static void *work(void *context) {
         self->name = NULL;
         enqueue(&pool->finished, task);
         pool->wake(pool->context);
-        if (pool->waiting.first) /* This thread may take another than the one that it has let by. */
+        if (pool->waiting.first) /* Finishing may have unblocked a task, so wake another thread. */
             pthread_cond_signal(&pool->needed);
     }
     pthread_mutex_unlock(&pool->lock);

@@ -141,6 +141,8 @@ static void note_top_level(akin_outline *outline, const uint8_t *tag, const uint
         outline->has_id = read_unsigned(tag, outline->at, &outline->id);
     } else if (follows_key(outline, "timeout_ms")) {
         read_unsigned(tag, outline->at, &outline->timeout_ms);
+    } else {
+        outline->has_write |= follows_key(outline, "write");
     }
 }
 

@@ -41,7 +41,7 @@ akin_status akin_reply_parse(const void *body, size_t length, msgpack_unpacked *
  * it also serves for a body of which only the first bytes have come. */
 typedef struct {
     size_t values, text_bytes;
-    bool has_id;
+    bool has_id, has_write;  /* Whether it has those keys. */
     uint64_t id, timeout_ms; /* The latter is 0 if there is none. */
 
     const uint8_t *at, *end;
@@ -53,6 +53,10 @@ typedef struct {
 akin_outline akin_outline_begin(const void *body, size_t length);
 /* Goes over so many more values. Returns true once it has ended, and must then be left alone. */
 bool akin_outline_step(akin_outline *outline, size_t values);
+
+static inline bool akin_outline_is_whole(const akin_outline *outline) {
+    return outline->key && !outline->top_level_left && !outline->nested_left;
+}
 
 /* What keeps these bytes from being one sound map, or NULL. */
 const char *akin_map_flaw(const void *bytes, size_t length, size_t most_values);

@@ -1,5 +1,5 @@
-/* The file NAME.akin-count, which says how many of a collection's commits have been acknowledged.
- * A harmed log looks to SQLite like one that ends early; this count tells the two apart.
+/* The file NAME.count, which says how many of a collection's commits have been acknowledged.
+ * A corrupt log looks to SQLite like one that ends early; this count tells the two apart.
  *
  * The count is written once a commit has been synced, and is not synced itself. So a power loss may
  * leave it stale, torn or absent, but never ahead of the log, and a commit still costs one sync.

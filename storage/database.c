@@ -90,7 +90,7 @@ void akin_file_close(akin_file *file) {
     if (!file)
         return;
     if (file->accepted)
-        akin_file_hand_back(file);
+        akin_file_release(file);
     akin_file_disconnect(file);
     if (file->unfinished)
         unlink(file->unfinished_path);

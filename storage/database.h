@@ -51,7 +51,7 @@ akin_status akin_file_resume(akin_file *file, akin_error *err);
 /* Refuses an open file whose path no longer leads to it. */
 akin_status akin_file_check_in_place(const akin_file *file, bool log_too, akin_error *err);
 /* Suspends an accepted file for the last time, after which the operator may move it. */
-void akin_file_hand_back(akin_file *file);
+void akin_file_release(akin_file *file);
 /* Deletes what a collection has beside its file. */
 akin_status akin_file_delete_remains(const char *folder, const char *name, akin_error *err);
 

@@ -57,7 +57,7 @@ void akin_file_accept(akin_file *file) {
     file->has_count = akin_commit_count_reset(file->folder, file->name, file->acknowledged);
 }
 
-void akin_file_hand_back(akin_file *file) {
+void akin_file_release(akin_file *file) {
     if (!file->database && file->has_deleted_rows) /* There may be room by now. */
         akin_file_resume(file, NULL);
     akin_file_suspend(file);

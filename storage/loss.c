@@ -72,7 +72,7 @@ void akin_loss_report(const char *folder, const char *name, akin_error *why) {
         return;
     const char *cause = found.lacks_file     ? "its .akin file is gone"
                         : found.discards_log ? "its .akin file and its -wal file do not match"
-                                             : "its -wal file is harmed or gone, or a file is old";
+                                             : "its -wal file is corrupt or gone, or a file is old";
     char extent[96] = "an unknown number of commits is missing";
     if (missing)
         snprintf(extent, sizeof extent, "%" PRId64 " of its %" PRId64 " commits %s missing",

@@ -5,8 +5,8 @@
 #include "protocol/error.h"
 
 /* For a collection that could not be loaded because of *why. If an earlier state of it is whole,
- * *why comes to say how many commits are missing, and how to accept that. Its file and its log stay
- * as they are, and may from now on be moved away. */
+ * *why is rewritten to say how many commits are missing, and how to accept that. Its file and its
+ * log stay as they are, and may from now on be moved away. */
 void akin_loss_report(const char *folder, const char *name, akin_error *why);
 
 /* Makes the latest state that is whole the collection's own, and discards what is left of later

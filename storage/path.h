@@ -6,7 +6,7 @@
 
 #define AKIN_FILE_SUFFIX ".akin"
 #define AKIN_LOG_SUFFIX ".akin-wal"
-#define AKIN_COUNT_SUFFIX ".akin-count"
+#define AKIN_COUNT_SUFFIX ".count"
 #define AKIN_UNFINISHED_SUFFIX ".akin-new"
 /* Earlier releases gave this to a log that they found without its file. */
 #define AKIN_OLD_LOG_SUFFIX ".akin-wal.old"

@@ -8,10 +8,11 @@
 #include <unistd.h>
 
 enum {
-    /* A request within both takes the loop about a millisecond at most, whatever it holds. */
-    SMALL_VALUES = 1 << 13,
+    /* A request under both limits takes the loop about a millisecond at most. */
+    SMALL_VALUES = 2048,
     SMALL_TEXT_BYTES = 128 << 10,
-    /* Requests within both have a worker of their own, so that they never wait for the largest. */
+    TINY_BYTES = 4096, /* A frame of this size counts as small without a look at it. */
+    /* Requests under both limits have their own worker, so they never wait for the largest. */
     MEDIUM_VALUES = 1 << 16,
     MEDIUM_TEXT_BYTES = 4 << 20,
     OUTLINED_IN_A_STEP = 1 << 13,
@@ -41,7 +42,8 @@ static akin_request *request_of(akin_task *job) {
 }
 
 /* Ends a stage that has taken a while. A request that has left the queue only waits to be freed. */
-static void reach(akin_request *request, akin_intake_stage stage, const akin_error *outcome) {
+static void finish_stage(akin_request *request, akin_intake_stage stage,
+                         const akin_error *outcome) {
     if (outcome->status != AKIN_OK)
         fail(request, outcome);
     request->intake.stage = stage;
@@ -61,7 +63,7 @@ static void parsed(akin_task *job) {
     akin_request *request = request_of(job);
     if (job->error.status == AKIN_OK)
         job->error.status = akin_identify(request, &job->error);
-    reach(request, AKIN_PARSED, &job->error);
+    finish_stage(request, AKIN_PARSED, &job->error);
 }
 
 /* Returns whether there is more. With its id, a request can be halted before it is parsed. */
@@ -79,7 +81,7 @@ static void parse_on_worker(akin_request *request) {
     request->is_large = true;
     if (akin_request_reserve(request, akin_min(outline->values, AKIN_MAX_VALUES) * VALUE_BYTES,
                              &error) != AKIN_OK) {
-        reach(request, AKIN_PARSED, &error);
+        finish_stage(request, AKIN_PARSED, &error);
         return;
     }
     if (outline->timeout_ms <= UINT32_MAX)
@@ -103,19 +105,21 @@ static akin_status prepare(akin_task *job, akin_error *err) {
 
 static void prepare_again(akin_room_waiter *waiter) {
     akin_request *request = AKIN_CONTAINER(waiter, akin_request, intake.waiter);
-    reach(request, AKIN_ADMITTED, &(akin_error){.status = AKIN_OK});
+    finish_stage(request, AKIN_ADMITTED, &(akin_error){.status = AKIN_OK});
 }
 
 static void prepared(akin_task *job) {
     akin_request *request = request_of(job);
-    akin_resources *resources = &request->service->resources;
-    if (has_failed(request) || !(*request->op)->writes ||
-        !akin_wait_for_room(&resources->shortage, &request->intake.waiter, &job->error,
-                            prepare_again))
-        reach(request, AKIN_PREPARED, &job->error);
+    akin_shortage *shortage = &request->service->resources.shortage;
+    akin_room_waiter *waiter = &request->intake.waiter;
+    bool may_wait = !has_failed(request) && (*request->op)->writes;
+    if (may_wait && job->error.status == AKIN_EXHAUSTED && shortage->sweeps)
+        akin_retry_later(shortage, waiter, prepare_again);
+    else if (!may_wait || !akin_wait_for_room(shortage, waiter, &job->error, prepare_again))
+        finish_stage(request, AKIN_PREPARED, &job->error);
 }
 
-/* A deletion may pass the limit on attributes, but not for the sake of idle clients' old rows. */
+/* If idle clients' old rows put attributes over the limit, a write waits until they are closed. */
 static bool waits_for_idle_clients(akin_request *request) {
     akin_resources *resources = &request->service->resources;
     return (*request->op)->writes && akin_budget_is_overdrawn(&resources->budget) &&
@@ -125,7 +129,7 @@ static bool waits_for_idle_clients(akin_request *request) {
 
 static void begin_preparing(akin_request *request) {
     akin_task *job = &request->intake.job;
-    request->intake.stage = AKIN_BUSY;
+    request->intake.stage = AKIN_PENDING;
     if (waits_for_idle_clients(request))
         return;
     request->operands.first_row = akin_rows_before_part(request);
@@ -162,7 +166,7 @@ static bool move_on(akin_session *session) {
     akin_request *request = session->queue.first;
     akin_intake_stage stage = request->intake.stage;
     akin_error error;
-    if (stage == AKIN_BUSY) {
+    if (stage == AKIN_PENDING) {
         /* A failed request may be a part of an open write, and only its keys can tell of which. */
         if (!has_failed(request) || session->writes.count)
             return false;
@@ -180,24 +184,35 @@ static bool move_on(akin_session *session) {
     return true;
 }
 
+/* Returns whether its turn has ended before the queue has come to a stop. */
+static bool drain_queue(akin_chore *chore) {
+    akin_session *session = AKIN_CONTAINER(chore, akin_session, queue.draining);
+    bool is_long = session->queue.first && session->queue.first->intake.next;
+    double end = is_long ? akin_now() + AKIN_TURN_SECONDS : 0;
+    while (session->queue.first && move_on(session))
+        if (is_long && akin_now() > end)
+            return true;
+    if (session->closed && !session->queue.first)
+        akin_session_drop_handles(session);
+    session->queue.is_advancing = false;
+    akin_session_release(session);
+    return false;
+}
+
 void akin_intake_advance(akin_session *session) {
     if (session->queue.is_advancing)
         return;
     session->queue.is_advancing = true;
     session->holds++;
-    while (session->queue.first && move_on(session))
-        continue;
-    if (session->closed && !session->queue.first)
-        akin_session_drop_handles(session);
-    session->queue.is_advancing = false;
-    akin_session_release(session);
+    if (drain_queue(&session->queue.draining))
+        akin_chores_add(&session->service->resources.chores, &session->queue.draining, drain_queue);
 }
 
 void akin_intake_halt(akin_request *request, const akin_error *why) {
     fail(request, why);
     akin_reply_early(request, &request->intake.failure);
     if (akin_stop_waiting_for_room(&request->service->resources.shortage, &request->intake.waiter))
-        reach(request, AKIN_PREPARED, why);
+        finish_stage(request, AKIN_PREPARED, why);
     else
         akin_intake_advance(request->session);
 }
@@ -230,7 +245,7 @@ void akin_intake_receive(akin_session *session, void *body, size_t size, int des
         return;
     akin_outline *outline = &request->intake.outline;
     *outline = akin_outline_begin(body, size);
-    bool goes_on = size > SMALL_VALUES && outline_some(request);
+    bool goes_on = size > TINY_BYTES && outline_some(request);
     if (!goes_on && outline->values <= SMALL_VALUES && outline->text_bytes <= SMALL_TEXT_BYTES) {
         receive_small(request);
         return;

@@ -142,7 +142,7 @@ void akin_reply_begin(const akin_request *request, akin_writer *reply) {
         akin_put_nil(reply, "id");
 }
 
-/* A little more than was reserved is let by, so that keys and headers need no estimate. */
+/* A little more than was reserved is allowed, so that keys and headers need no estimate. */
 akin_status akin_reply_count(akin_request *request, akin_writer *reply, akin_error *err) {
     enum { SLACK = 4096 };
     if (reply->size <= request->reply_room + SLACK)

@@ -10,7 +10,7 @@ typedef struct {
 } akin_request_link;
 
 typedef enum {
-    AKIN_BUSY, /* It is being outlined, is with a worker, or waits for memory. */
+    AKIN_PENDING, /* It is being outlined, is with a worker, or waits for memory. */
     AKIN_PARSED,
     AKIN_ADMITTED,
     AKIN_PREPARED,

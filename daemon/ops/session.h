@@ -67,6 +67,7 @@ struct akin_session {
     struct {
         akin_request *first, *last;
         bool is_advancing;
+        akin_chore draining;
     } queue; /* The requests that have not started, oldest first. */
     akin_request *parked;
     akin_handles buffers, writes;

@@ -88,7 +88,10 @@ size_t akin_rows_before_part(const akin_request *request) {
 void akin_fail_writes(const akin_request *request, const akin_error *error) {
     akin_handles *writes = &request->session->writes;
     const akin_op *op = NULL;
+    const akin_outline *outline = &request->intake.outline;
     uint64_t number = 0;
+    if (!request->body && akin_outline_is_whole(outline) && !outline->has_write)
+        return;
     if (request->body) {
         const akin_op *const *row;
         op = find_op(request->body, &row, NULL) == AKIN_OK ? *row : NULL;

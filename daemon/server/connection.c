@@ -200,6 +200,8 @@ static void after_read(void *connection) {
     if (self->read_succeeded) {
         hand_over_frames(self);
         check_unfinished_frame(self);
+        if (akin_inbox_is_mid_frame(&self->inbox))
+            self->frame_last_grew = akin_now();
     } else if (akin_inbox_is_mid_frame(&self->inbox)) {
         akin_connection_refuse(
             self, &(akin_error){AKIN_PROTOCOL, false,

@@ -21,6 +21,7 @@ struct akin_connection {
     akin_frame next_frame;
     size_t memory;                   /* As counted for the session. */
     uint64_t frame_began, last_sent; /* By the loop's clock. */
+    double frame_last_grew;          /* By akin_now. */
     akin_outbox outbox;
     akin_inbox inbox;
 };

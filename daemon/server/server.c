@@ -309,7 +309,8 @@ static akin_status start_and_run(server *self, akin_error *err) {
     AKIN_TRY(akin_library_open(&service->library, &self->tuning.kernels, err));
     self->connections =
         (akin_connections){.loop = &self->loop, .service = service, .access = &self->tuning.access};
-    service->resources.shortage = (akin_shortage){akin_close_idle_holder, &self->connections, NULL};
+    service->resources.shortage =
+        (akin_shortage){akin_close_idle_holder, .context = &self->connections};
     AKIN_TRY(akin_connections_start(&self->connections, options->socket_threads, err));
     self->watch =
         (akin_watch){&self->connections, .hung = on_hang, .working = "Loading collections"};

@@ -4,8 +4,11 @@
 #include "daemon/server/connection.h"
 #include "protocol/text.h"
 
-/* A closed client's rows are freed in turns. No other is closed meanwhile, since that may do. */
+/* A closed client's rows are freed in turns. No other is closed meanwhile, since that may free
+ * enough. */
 #define SECONDS_TO_FREE 0.6
+/* Idle writes that together hold less of a limit are not why memory is short, and stay open. */
+#define LEAST_SHARE (1.0 / 64)
 
 static void close_for(akin_connection *self, const char *conduct, const char *holding) {
     akin_service *service = self->all->service;
@@ -33,35 +36,48 @@ void akin_close_stalled(akin_connections *all) {
 }
 
 typedef struct {
-    double idle_before;    /* What has been active since does not count. */
-    double stalled_before; /* What has been idle since then may be closed. */
-    bool has_found_any;
-    akin_connection *worst; /* Of those that may be closed, the one that holds most rows. */
-    size_t worst_rows;
+    double write_waiting_since; /* A client that has been active since then is not idle. */
+    double close_if_idle_before;
+    double total_share;
+    akin_connection *worst; /* Of those that may be closed, the one that holds most. */
+    double worst_share;
     const char *worst_conduct;
 } holder_search;
 
 static void consider(holder_search *search, akin_connection *connection, akin_idle_hold hold,
                      const char *conduct) {
-    if (hold.rows == 0 || hold.since >= search->idle_before)
+    if (hold.since >= search->write_waiting_since)
         return;
-    search->has_found_any = true;
-    if (hold.since > search->stalled_before || hold.rows <= search->worst_rows)
+    search->total_share += hold.share;
+    if (hold.since > search->close_if_idle_before || hold.share <= search->worst_share)
         return;
     search->worst = connection;
-    search->worst_rows = hold.rows;
+    search->worst_share = hold.share;
     search->worst_conduct = conduct;
+}
+
+static bool waits_for_the_daemon(const akin_session *session) {
+    for (const akin_request *request = session->newest; request; request = request->in_session.next)
+        if (request->op && (*request->op)->writes)
+            return true;
+    return session->queue.first != NULL;
 }
 
 static void consider_connection(holder_search *search, akin_connection *connection) {
     const akin_session *session = &connection->session;
-    /* With a request in the queue, the client is waiting for the daemon. */
-    for (size_t i = 0; !session->queue.first && i < session->writes.count; i++)
-        consider(search, connection, akin_transaction_idle_hold(session->writes.entries[i].object),
-                 "left a write unfinished");
+    for (size_t i = 0; i < session->writes.count && !waits_for_the_daemon(session); i++) {
+        akin_idle_hold hold = akin_transaction_idle_hold(session->writes.entries[i].object);
+        if (akin_inbox_is_mid_frame(&connection->inbox)) /* Its next part may be on its way. */
+            hold.since = fmax(hold.since, connection->frame_last_grew);
+        consider(search, connection, hold, "left a write unfinished");
+    }
+    /* What old rows' attributes take is not known, so a read that keeps any counts in full. */
     for (const akin_request *read = session->parked; read; read = read->next_parked) {
         size_t rows = read->snapshot ? akin_snapshot_stale_rows(read->snapshot) : 0;
-        consider(search, connection, (akin_idle_hold){rows, read->parked_since}, "read no reply");
+        if (!rows)
+            continue;
+        double share = LEAST_SHARE + akin_collection_share(read->snapshot->collection, rows);
+        consider(search, connection, (akin_idle_hold){share, read->parked_since}, "read no reply");
     }
 }
 
@@ -72,14 +88,16 @@ bool akin_close_idle_holder(void *connections, double since) {
         return false;
     if (now - all->last_reclaimed < SECONDS_TO_FREE)
         return true;
-    holder_search search = {since,
-                            .stalled_before = now - (double)all->service->limits.stall_seconds};
+    holder_search search = {since, .close_if_idle_before =
+                                       now - (double)all->service->limits.stall_seconds};
     for (akin_connection *self = all->first; self; self = self->next)
         if (!self->closing)
             consider_connection(&search, self);
+    if (search.total_share < LEAST_SHARE)
+        return false;
     if (search.worst) {
         all->last_reclaimed = now;
         close_for(search.worst, search.worst_conduct, "the memory of rows");
     }
-    return search.has_found_any;
+    return true;
 }

@@ -6,5 +6,5 @@
 /* For when request memory is low. Closes those who leave a frame unfinished or replies unread. */
 void akin_close_stalled(akin_connections *all);
 
-/* The `reclaim` of store/shortage.h, whose context is all the connections. */
+/* The `close_idle_client` of store/shortage.h, whose context is all the connections. */
 bool akin_close_idle_holder(void *connections, double since);

@@ -54,7 +54,8 @@ static void on_tick(uv_timer_t *timer) {
         akin_notify_working(self->working);
     if (akin_account_is_low(&service_of(self)->request_memory))
         akin_close_stalled(self->connections);
-    akin_shortage_retry(&service_of(self)->resources.shortage);
+    akin_resources *resources = &service_of(self)->resources;
+    akin_shortage_retry(&resources->shortage, &resources->chores);
     if (!needs_ticks(self))
         uv_timer_stop(timer);
 }

@@ -92,6 +92,13 @@ size_t akin_collection_segments(const akin_collection *collection) {
     return segments_for(collection, collection->heap.slots.end);
 }
 
+double akin_collection_share(const akin_collection *collection, size_t slots) {
+    const akin_memory *memory = akin_engine_memory(collection->resources->engine);
+    const akin_layout *layout = &collection->table.layout;
+    double segments = (double)slots / (double)akin_segment_slots(layout);
+    return segments * layout->segment_bytes / (double)memory->backend->memory_limit;
+}
+
 static void trimmed(akin_job *job);
 
 static void trim(akin_collection *self) {
@@ -122,6 +129,7 @@ static bool sweep(akin_chore *chore) {
     if (self->heap.dead)
         return true;
     self->upkeep.sweeping = false;
+    self->resources->shortage.sweeps--;
     akin_collection_release(self);
     return false;
 }
@@ -130,6 +138,7 @@ void akin_collection_tidy(akin_collection *collection) {
     akin_heap_free_some(&collection->heap);
     if (collection->heap.dead && !collection->upkeep.sweeping) {
         collection->upkeep.sweeping = true;
+        collection->resources->shortage.sweeps++;
         akin_chores_add(&akin_collection_hold(collection)->resources->chores,
                         &collection->upkeep.sweep, sweep);
     }

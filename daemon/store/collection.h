@@ -69,6 +69,8 @@ void akin_collection_release(akin_collection *collection);
 /* Call after letting go of views or slots. Frees dead pages, and then unused segments. */
 void akin_collection_tidy(akin_collection *collection);
 size_t akin_collection_segments(const akin_collection *collection);
+/* The part of memory.limit that so many of its slots take. */
+double akin_collection_share(const akin_collection *collection, size_t slots);
 
 /* One committed state, for as long as a request holds it. */
 typedef struct {

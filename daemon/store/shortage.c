@@ -2,19 +2,24 @@
 
 #include "protocol/common.h"
 
-bool akin_wait_for_room(akin_shortage *shortage, akin_room_waiter *waiter,
-                        const akin_error *outcome, void (*retry)(akin_room_waiter *waiter)) {
-    if (outcome->status != AKIN_EXHAUSTED || !shortage->reclaim)
-        return false;
-    waiter->since = waiter->since > 0 ? waiter->since : akin_now();
-    if (!shortage->reclaim(shortage->context, waiter->since))
-        return false;
+void akin_retry_later(akin_shortage *shortage, akin_room_waiter *waiter,
+                      void (*retry)(akin_room_waiter *waiter)) {
     akin_room_waiter **end = &shortage->waiting;
     while (*end)
         end = &(*end)->next;
     waiter->retry = retry;
     waiter->next = NULL;
     *end = waiter;
+}
+
+bool akin_wait_for_room(akin_shortage *shortage, akin_room_waiter *waiter,
+                        const akin_error *outcome, void (*retry)(akin_room_waiter *waiter)) {
+    if (outcome->status != AKIN_EXHAUSTED || !shortage->close_idle_client)
+        return false;
+    waiter->since = waiter->since > 0 ? waiter->since : akin_now();
+    if (!shortage->close_idle_client(shortage->context, waiter->since))
+        return false;
+    akin_retry_later(shortage, waiter, retry);
     return true;
 }
 
@@ -28,14 +33,21 @@ bool akin_stop_waiting_for_room(akin_shortage *shortage, const akin_room_waiter 
     return true;
 }
 
-/* A write that fails again joins the end of the list, and must not have a second turn now. */
-void akin_shortage_retry(akin_shortage *shortage) {
-    size_t turns = 0;
-    for (const akin_room_waiter *waiter = shortage->waiting; waiter; waiter = waiter->next)
-        turns++;
-    for (; turns && shortage->waiting; turns--) {
-        akin_room_waiter *first = shortage->waiting;
+static bool retry_first(akin_chore *chore) {
+    akin_shortage *shortage = AKIN_CONTAINER(chore, akin_shortage, retrying);
+    akin_room_waiter *first = shortage->waiting;
+    if (first) {
         shortage->waiting = first->next;
         first->retry(first);
     }
+    return --shortage->retries_left > 0;
+}
+
+/* A write that fails again joins the end of the list, and must not have a second turn now. */
+void akin_shortage_retry(akin_shortage *shortage, akin_chores *chores) {
+    if (shortage->retries_left || !shortage->waiting)
+        return;
+    for (const akin_room_waiter *waiter = shortage->waiting; waiter; waiter = waiter->next)
+        shortage->retries_left++;
+    akin_chores_add(chores, &shortage->retrying, retry_first);
 }

@@ -3,11 +3,12 @@
  * been idle for long enough. Without one, a write that finds no room fails at once. */
 #pragma once
 
+#include "daemon/store/chores.h"
 #include "protocol/error.h"
 
 /* What an open write or a paused read keeps from other writes, and since when it has been idle. */
 typedef struct {
-    size_t rows; /* 0 if it keeps nothing. */
+    double share; /* Of a limit on memory. */
     double since;
 } akin_idle_hold;
 
@@ -19,17 +20,23 @@ typedef struct akin_room_waiter {
 } akin_room_waiter;
 
 typedef struct {
-    /* The server's, and optional. Whether a client that has been idle since before then has given
-     * memory up, or is going to. */
-    bool (*reclaim)(void *context, double since);
+    /* The server's, and optional. Closes a client that has been idle since before that time, if
+     * one is due. Returns whether waiting may bring room. */
+    bool (*close_idle_client)(void *context, double since);
     void *context;
+    size_t sweeps; /* Collections whose old rows are being freed. */
     akin_room_waiter *waiting;
+    size_t retries_left;
+    akin_chore retrying;
 } akin_shortage;
 
-/* Returns true if `outcome` is a lack of memory that may pass. `retry` is then called later. */
+/* Has `retry` called in a while. */
+void akin_retry_later(akin_shortage *shortage, akin_room_waiter *waiter,
+                      void (*retry)(akin_room_waiter *waiter));
+/* The same, if `outcome` is a lack of memory that an idle client may end. Returns whether it is. */
 bool akin_wait_for_room(akin_shortage *shortage, akin_room_waiter *waiter,
                         const akin_error *outcome, void (*retry)(akin_room_waiter *waiter));
 /* Returns whether it was waiting. If so, `retry` is not called. */
 bool akin_stop_waiting_for_room(akin_shortage *shortage, const akin_room_waiter *waiter);
-/* Has each waiting write try again. */
-void akin_shortage_retry(akin_shortage *shortage);
+/* Has each waiting write try again, in turns with the loop's other work. */
+void akin_shortage_retry(akin_shortage *shortage, akin_chores *chores);

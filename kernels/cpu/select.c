@@ -18,7 +18,30 @@ static uint64_t radix_threshold(const uint64_t *list, size_t count, size_t k) {
     return prefix;
 }
 
+/* Drops most keys that cannot be among the k greatest, by a threshold from a sample. Returns how
+ * many are left, which is all of them if the sample has misled. */
+static size_t thin_out(uint64_t *list, size_t count, size_t k) {
+    enum { SAMPLE = 2048, MARGIN = 32 };
+    if (count < 16 * (size_t)SAMPLE || k > count / 2)
+        return count;
+    uint64_t sample[SAMPLE];
+    for (size_t i = 0; i < SAMPLE; i++)
+        sample[i] = list[i * count / SAMPLE];
+    uint64_t threshold = radix_threshold(sample, SAMPLE, (k + k / 8) * SAMPLE / count + MARGIN);
+    size_t reaching = 0;
+    for (size_t i = 0; i < count; i++)
+        reaching += list[i] >= threshold;
+    if (reaching < k)
+        return count;
+    for (size_t i = 0, kept = 0; i < count; i++) {
+        list[kept] = list[i];
+        kept += list[i] >= threshold;
+    }
+    return reaching;
+}
+
 uint64_t akin_keep_greatest(uint64_t *list, size_t count, size_t k) {
+    count = thin_out(list, count, k);
     uint64_t threshold = radix_threshold(list, count, k), least = UINT64_MAX;
     for (size_t i = 0, kept = 0; kept < k; i++) {
         if (list[i] < threshold)

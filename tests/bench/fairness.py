@@ -81,6 +81,12 @@ def filters() -> Iterator[Load]:
         "count: 1000 conditions",
         lambda: count("rows", {"$or": [{"n": i} for i in range(1000)]}, timeout_ms=3000),
     )
+    times = {"t": {"$in": [[f"2024-05-01T00:00:00.{i:06}"] for i in range(1000)]}}
+    yield Load(
+        "count: 63 filters of 1000 times, behind a large one",
+        lambda: million_strings() + count("small", times) * 63,
+        pipelined=True,
+    )
     yield Load("count: rows of 1 MiB", lambda: count("heavy", {"list": {"$gt": 5}}))
     yield Load("count: only a million ids", lambda: one("count", name="rows", only=names(VALUES)))
 
@@ -155,6 +161,11 @@ def writes() -> Iterator[Load]:
     yield Load(
         "update: rows of 1 MiB",
         lambda: one("update", name="heavy", ids=names(60), attributes=[{"n": 2}] * 60),
+    )
+    yield Load(
+        "update: 150 small rows to 1 MB each",
+        lambda: one("update", name="small", ids=names(150), attributes=[{"t": []}] * 150)
+        + one("update", name="small", ids=names(150), attributes=[{"t.1000000": 1}] * 150),
     )
     yield Load("delete: a million ids", lambda: one("delete", name="new", ids=names(VALUES)))
     yield Load("delete: by a filter", lambda: one("delete", name="new", where={"n": 1}))

@@ -149,7 +149,7 @@ TEST(what_an_earlier_release_left_in_a_file_is_erased) {
         "DELETE FROM rows WHERE number >= 9";
     ck_assert_int_eq(sqlite3_exec(database, sql, NULL, NULL, NULL), SQLITE_OK);
     sqlite3_close(database);
-    RUN("rm data/c.akin-count && grep -q 'left behind' data/c.akin");
+    RUN("rm data/c.count && grep -q 'left behind' data/c.akin");
     for (int round = 0; round < 2; round++) {
         start();
         RUN("! grep -rq 'left behind' data && akin export c - | cmp - before");

@@ -118,7 +118,7 @@ TEST(lost_commits_are_counted_and_not_served_until_accepted) {
     for (size_t i = 0; i < AKIN_COUNT(harms); i++)
         expect_refusal(i % 2 ? "akin drop $name" : "echo '[1]' | akin add $name -", i);
     stop();
-    RUN("diff -r -x '*-count' -x lock data harmed");
+    RUN("diff -r -x '*.count' -x lock data harmed");
     start();
     for (size_t i = 0; i < AKIN_COUNT(harms); i++) {
         char outcome[96];
@@ -184,11 +184,11 @@ TEST(only_a_writer_accepts_a_loss_and_only_of_what_can_be_read) {
 
 /* A power loss may leave any of these, since the count is not synced. */
 static const char *const stale_counts[] = {
-    "cp at-4/c.akin-count data",
-    "rm data/c.akin-count",
-    "truncate -s 0 data/c.akin-count",
-    "truncate -s 9 data/c.akin-count",
-    "printf '\\177' | dd of=data/c.akin-count bs=1 seek=1 conv=notrunc",
+    "cp at-4/c.count data",
+    "rm data/c.count",
+    "truncate -s 0 data/c.count",
+    "truncate -s 9 data/c.count",
+    "printf '\\177' | dd of=data/c.count bs=1 seek=1 conv=notrunc",
 };
 
 TEST(a_stale_count_is_no_alarm_and_is_brought_up_to_date) {
@@ -258,7 +258,7 @@ TEST(a_drop_that_was_cut_short_is_finished_at_the_start) {
     commit(10);
     RUN("cp data/c.akin-wal log && mkdir data/c.akin-wal.old && ! akin drop c");
     crash();
-    RUN("rmdir data/c.akin-wal.old && cp log data/c.akin-wal && test -f data/c.akin-count");
+    RUN("rmdir data/c.akin-wal.old && cp log data/c.akin-wal && test -f data/c.count");
     start();
     ASSERT_MENTIONS("akin status --json", "\"unserved\": []");
     ASSERT_PRINTS("ls data", "lock\n");

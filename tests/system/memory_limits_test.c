@@ -6,6 +6,7 @@
 #include "tests/support/raw.h"
 #include "tests/support/small.h"
 
+#include <poll.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <unistd.h>
@@ -106,9 +107,7 @@ TEST(searches_that_group_by_long_texts_do_not_copy_them) {
 /* Two such lots of rows do not fit. */
 static akin_status add_lot(akin_client *client, const char *name, akin_error *err) {
     akin_matrix rows = test_ramp(0, 5000, DIM);
-    akin_create_options create = AKIN_INIT(akin_create_options, .flags = AKIN_CREATE_EPHEMERAL);
-    akin_write_options options = AKIN_INIT(akin_write_options, .create = &create);
-    akin_status status = akin_add(client, name, &rows, &options, NULL, err);
+    akin_status status = akin_add(client, name, &rows, &test_create_l2, NULL, err);
     test_ramp_free(&rows);
     return status;
 }
@@ -159,6 +158,134 @@ TEST(an_idle_client_is_closed_when_a_write_needs_its_memory, .loops = 2) {
     ASSERT_ACCEPTED(test_raw_ask(&innocent));
     test_raw_close(&idler);
     test_raw_close(&innocent);
+    akin_close(client);
+    ck_assert_int_eq(test_daemon_stop(&akind), 0);
+}
+
+static uint64_t open_write(test_raw *raw, size_t rows) {
+    akin_put_text(test_raw_request(raw, "begin"), "name", "c");
+    uint64_t write = test_reply_uint(test_raw_ask(raw), "write");
+    akin_matrix ramp = test_ramp(0, rows, DIM);
+    akin_put_uint(test_raw_request(raw, "append"), "write", write);
+    test_put_floats(&raw->request, "vectors", ramp.data, rows, DIM);
+    ASSERT_ACCEPTED(test_raw_ask(raw));
+    test_ramp_free(&ramp);
+    return write;
+}
+
+static const msgpack_object *commit(test_raw *raw, uint64_t write) {
+    akin_put_uint(test_raw_request(raw, "commit"), "write", write);
+    return test_raw_ask(raw);
+}
+
+/* One lot of rows fits beside it, but not two. */
+static akin_client *start_with_one_row(void) {
+    static const float zeros[DIM];
+    akin_client *client = start();
+    small_add(client, "c", AKIN_L2, AKIN_F32, 1, DIM, zeros);
+    return client;
+}
+
+TEST(a_waiting_write_gets_the_slots_of_an_idle_one_in_its_own_collection) {
+    akin_error err;
+    akin_client *client = start_with_one_row();
+    test_raw idler = test_raw_connect(akind.socket);
+    open_write(&idler, 5000);
+    ASSERT_OK(add_lot(client, "c", &err));
+    ck_assert_int_eq(test_rows_in(client, "c"), 5001);
+    test_raw_close(&idler);
+    finish(client);
+}
+
+TEST(a_write_that_is_too_large_closes_no_client_that_holds_little) {
+    akin_error err;
+    akin_client *client = start_with_one_row();
+    test_raw raw = test_raw_connect(akind.socket);
+    uint64_t write = open_write(&raw, 1);
+    ASSERT_OK(add_lot(client, "c", &err));
+    ASSERT_FAILS(add_lot(client, "c", &err), AKIN_EXHAUSTED, "memory.limit");
+    ASSERT_ACCEPTED(commit(&raw, write));
+    test_raw_close(&raw);
+    finish(client);
+}
+
+TEST(a_client_is_not_closed_for_a_write_of_its_own) {
+    akin_client *client = start_with_one_row();
+    test_raw raw = test_raw_connect(akind.socket);
+    uint64_t write = open_write(&raw, 5000);
+    akin_matrix rows = test_ramp(0, 5000, DIM);
+    akin_put_text(test_raw_request(&raw, "add"), "name", "c");
+    test_put_floats(&raw.request, "vectors", rows.data, rows.rows, DIM);
+    ASSERT_REFUSED(test_raw_ask(&raw), "exhausted", "memory.limit");
+    ASSERT_ACCEPTED(commit(&raw, write));
+    test_ramp_free(&rows);
+    test_raw_close(&raw);
+    finish(client);
+}
+
+TEST(a_client_whose_next_part_is_on_its_way_is_not_idle) {
+    akin_client *client = start_with_one_row();
+    test_raw slow = test_raw_connect(akind.socket), other = test_raw_connect(akind.socket);
+    uint64_t write = open_write(&slow, 5000);
+    akin_matrix rows = test_ramp(0, 5000, DIM);
+    akin_put_uint(test_raw_request(&slow, "append"), "write", write);
+    test_put_floats(&slow.request, "vectors", rows.data, 10, DIM);
+    const akin_writer *frame = test_raw_frame(&slow, 0);
+    akin_put_text(test_raw_request(&other, "add"), "name", "c");
+    test_put_floats(&other.request, "vectors", rows.data, rows.rows, DIM);
+    test_raw_send(&other);
+    size_t sent = 0;
+    while (poll(&(struct pollfd){.fd = other.fd, .events = POLLIN}, 1, 10) == 0)
+        test_raw_send_bytes(&slow, frame->bytes + sent++, 1, NULL, 0);
+    ASSERT_REFUSED(test_raw_read(&other), "exhausted", "memory.limit");
+    test_raw_send_bytes(&slow, frame->bytes + sent, frame->size - sent, NULL, 0);
+    ASSERT_ACCEPTED(test_raw_read(&slow));
+    ASSERT_ACCEPTED(commit(&slow, write));
+    test_ramp_free(&rows);
+    test_raw_close(&slow);
+    test_raw_close(&other);
+    finish(client);
+}
+
+TEST(a_read_that_is_too_large_to_parse_leaves_open_writes_alone) {
+    akin_client *client = start_with_one_row();
+    test_raw raw = test_raw_connect(akind.socket);
+    uint64_t write = open_write(&raw, 1);
+    akin_writer *request = test_raw_request(&raw, "count");
+    akin_put_text(request, "name", "c");
+    akin_open_array(request, "only");
+    for (size_t i = 0; i < 600000; i++)
+        akin_put_uint(request, NULL, i);
+    akin_close_container(request);
+    ASSERT_REFUSED(test_raw_ask(&raw), "limit", "limits.request_memory");
+    ASSERT_ACCEPTED(commit(&raw, write));
+    test_raw_close(&raw);
+    finish(client);
+}
+
+/* Until an update is committed, its rows lie beside the old ones. */
+TEST(an_update_of_a_full_store_must_fit_the_limits) {
+    enum { ROWS = 1500 };
+    static int64_t ids[ROWS];
+    static const char *changes[ROWS];
+    akin_error err;
+    test_daemon_start(&akind, TEST_LIST("--set", "memory.attributes=16MiB", "--set",
+                                        "limits.request_memory=4MiB"));
+    akin_client *client = test_daemon_connect(&akind);
+    char attributes[10100];
+    snprintf(attributes, sizeof attributes, "{\"n\": 1, \"text\": \"%010000d\"}", 0);
+    for (int64_t row = 0; row < ROWS; row++) {
+        small_upsert(client, AKIN_L2, INTEGER_IDS(row), 1, FLOATS(0), TEXTS(attributes));
+        ids[row] = row;
+        changes[row] = "{\"n\": 2}";
+    }
+    ASSERT_FAILS(akin_update(client, "c", &(akin_ids){ROWS, ids, NULL}, changes, 0, NULL, &err),
+                 AKIN_EXHAUSTED, "update fewer rows at once");
+    ck_assert_uint_eq(small_count(client, "{\"n\": 2}"), 0);
+    for (size_t first = 0; first < ROWS; first += 100)
+        ASSERT_OK(
+            akin_update(client, "c", &(akin_ids){100, ids + first, NULL}, changes, 0, NULL, &err));
+    ck_assert_uint_eq(small_count(client, "{\"n\": 2}"), ROWS);
     akin_close(client);
     ck_assert_int_eq(test_daemon_stop(&akind), 0);
 }

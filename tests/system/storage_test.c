@@ -61,7 +61,7 @@ TEST(a_damaged_or_newer_file_is_named_and_left_alone, .loops = AKIN_COUNT(harms)
     RUN("akin export good - | cmp - rows.jsonl && test -f copy/good.akin");
     stop();
     ASSERT_PRINTS("cmp data/bad.akin before && ls data",
-                  "bad.akin\nbad.akin-count\ngood.akin\ngood.akin-count\nlock\n");
+                  "bad.akin\nbad.count\ngood.akin\ngood.count\nlock\n");
 }
 
 TEST(a_damaged_files_name_is_free_once_it_has_been_moved_away) {
@@ -199,7 +199,7 @@ TEST(an_ephemeral_collection_never_touches_the_disk) {
     ASSERT_PRINTS(
         "echo '{\"vector\": [1]}' | akin add gone - --ephemeral && akin create kept --dim 3"
         " && ls data | grep -v wal",
-        "kept.akin\nkept.akin-count\nlock\n");
+        "kept.akin\nkept.count\nlock\n");
     stop();
     start();
     ASSERT_PRINTS("akin list --json | cut -d, -f1-3",

@@ -1,4 +1,4 @@
-/* The CPU's sort of hits, against qsort. */
+/* The CPU's selection and sort of hits, against qsort. */
 #include "kernels/cpu/select.h"
 #include "tests/support/random.h"
 #include "tests/support/test.h"
@@ -23,4 +23,17 @@ TEST(keys_are_sorted_whichever_of_their_bits_differ) {
         akin_sort_greatest_first(keys, count);
         ck_assert(memcmp(keys, expected, count * sizeof *keys) == 0);
     }
+}
+
+/* In the second round the greatest keys lie just where an even sample looks. */
+TEST(the_greatest_of_a_long_list_are_kept, .loops = 2) {
+    enum { COUNT = 1 << 16, K = 5000 };
+    static uint64_t keys[COUNT], expected[COUNT];
+    test_random random = {2};
+    for (size_t i = 0; i < COUNT; i++)
+        keys[i] = expected[i] = random_bits(&random) >> (_i && i % 32 ? 8 : 0);
+    qsort(expected, COUNT, sizeof *expected, greatest_first);
+    ck_assert_uint_eq(akin_keep_greatest(keys, COUNT, K), expected[K - 1]);
+    qsort(keys, K, sizeof *keys, greatest_first);
+    ck_assert(memcmp(keys, expected, K * sizeof *keys) == 0);
 }

@@ -63,7 +63,7 @@ static akin_status blame(const akin_row *row, const akin_error *flaw, akin_error
 }
 
 static akin_status merge(const akin_applier *self, const akin_row *patch, akin_row *row,
-                         akin_error *err) {
+                         size_t *cost, akin_error *err) {
     akin_datum id = akin_row_id(row), old = akin_row_attributes(row);
     akin_datum changes = akin_row_attributes(patch);
     akin_budget *budget = self->draft->heap->budget;
@@ -78,7 +78,10 @@ static akin_status merge(const akin_applier *self, const akin_row *patch, akin_r
         status = blame(row, &flaw, err);
     msgpack_sbuffer_destroy(&merged);
     AKIN_TRY(status);
-    status = akin_view_put(self->draft, row, err);
+    *cost += akin_row_record_bytes(row);
+    status = akin_change_borrow_to_merge(self->change, budget, akin_row_record_bytes(row), err);
+    if (status == AKIN_OK)
+        status = akin_view_put(self->draft, row, err);
     akin_record_release(row->record, budget);
     return status;
 }
@@ -101,7 +104,7 @@ static akin_status update(const akin_applier *self, const akin_row *given, size_
     if (akin_update_check(&before, &changes, replaces, &self->collection->spec, &flaw) != AKIN_OK)
         return blame(old, &flaw, err);
     if (!replaces)
-        return merge(self, given, &row, err);
+        return merge(self, given, &row, cost, err);
     row.record = given->record;
     return akin_view_put(self->draft, &row, err);
 }
@@ -113,6 +116,8 @@ static akin_status delete_row(const akin_applier *self, const akin_row *row, aki
 
 static akin_status apply_rows(akin_applier *self, akin_error *err) {
     akin_change *change = self->change;
+    if (self->next == 0)
+        akin_change_forget_merge(change);
     if (change->count)
         AKIN_TRY(akin_check_id_kind(self->collection->name, self->draft, change->ids, err));
     for (size_t cost = 0; cost < STEP_BYTES && self->next < change->count; self->next++) {

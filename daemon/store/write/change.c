@@ -1,5 +1,7 @@
 #include "daemon/store/write/change.h"
 
+#include "protocol/text.h"
+
 static size_t bytes_for(size_t count) {
     return sizeof(akin_change) + count * sizeof(akin_row);
 }
@@ -28,17 +30,40 @@ akin_status akin_change_set_condition(akin_change *change, akin_condition *where
 akin_status akin_change_borrow(akin_change *change, const akin_budget *budget,
                                const akin_account *connection, akin_error *err) {
     size_t used = budget->used;
-    if (!change || used <= budget->limit || akin_use_of(change->kind) != AKIN_TO_RECOVER)
+    if (!change)
         return AKIN_OK;
-    size_t bytes = change->where ? akin_condition_bytes(change->where) : 0;
-    for (size_t i = 0; i < change->count; i++)
-        bytes += sizeof(akin_row) + akin_row_record_bytes(&change->rows[i]);
-    bytes = akin_min(bytes, used - budget->limit);
-    AKIN_TRY(akin_account_check(connection, bytes, bytes, err));
     change->lender = connection->parent;
+    change->bytes = change->where ? akin_condition_bytes(change->where) : 0;
+    for (size_t i = 0; i < change->count; i++)
+        change->bytes += sizeof(akin_row) + akin_row_record_bytes(&change->rows[i]);
+    if (used <= budget->limit || akin_use_of(change->kind) != AKIN_TO_RECOVER)
+        return AKIN_OK;
+    size_t bytes = akin_min(change->bytes, used - budget->limit);
+    AKIN_TRY(akin_account_check(connection, bytes, bytes, err));
     change->borrowed = bytes;
     akin_account_add(change->lender, bytes);
     return AKIN_OK;
+}
+
+akin_status akin_change_borrow_to_merge(akin_change *change, const akin_budget *budget,
+                                        size_t bytes, akin_error *err) {
+    if (budget->used <= budget->limit)
+        return AKIN_OK;
+    /* Half is left to other requests. One row always fits, so that a full store can be shrunk. */
+    if (change->borrowed_to_merge && change->lender->used + bytes > change->lender->limit / 2)
+        return akin_fail(err, AKIN_EXHAUSTED,
+                         "out of memory for ids and attributes: the updated rows do not fit in %s "
+                         "beside the old ones; update fewer rows at once, or raise "
+                         "memory.attributes",
+                         akin_text_bytes(budget->limit).text);
+    change->borrowed_to_merge += bytes;
+    akin_account_add(change->lender, bytes);
+    return AKIN_OK;
+}
+
+void akin_change_forget_merge(akin_change *change) {
+    akin_account_release(change->lender, change->borrowed_to_merge);
+    change->borrowed_to_merge = 0;
 }
 
 void akin_change_free(akin_change *change, akin_budget *budget) {
@@ -49,7 +74,7 @@ void akin_change_free(akin_change *change, akin_budget *budget) {
     if (change->where)
         budget->used -= akin_condition_bytes(change->where);
     akin_condition_free(change->where);
-    akin_account_release(change->lender, change->borrowed);
+    akin_account_release(change->lender, change->borrowed + change->borrowed_to_merge);
     akin_budget_give_back(budget, change, bytes_for(change->capacity));
 }
 

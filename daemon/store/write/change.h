@@ -18,9 +18,10 @@ typedef struct akin_change {
     akin_id_kind ids; /* Undecided if its rows have none. */
     akin_condition *where;
     size_t count, capacity;
-    akin_account *lender; /* Of `borrowed` bytes. */
-    size_t borrowed;
-    size_t stored;   /* The first so many rows hold a slot each. */
+    size_t bytes;                       /* Of the budget, for its rows and its filter. */
+    akin_account *lender;               /* Of the bytes that it has borrowed, */
+    size_t borrowed, borrowed_to_merge; /* for itself and for the rows that it has made. */
+    size_t stored;                      /* The first so many rows hold a slot each. */
     akin_row rows[]; /* Each holds its record. The commit gives stored rows their ranks. */
 } akin_change;
 
@@ -34,6 +35,11 @@ akin_status akin_change_set_condition(akin_change *change, akin_condition *where
  * This counts what it takes beyond the limit as request memory, until it is freed. Any thread. */
 akin_status akin_change_borrow(akin_change *change, const akin_budget *budget,
                                const akin_account *connection, akin_error *err);
+/* The same for a row of `bytes` that a merge has just made. */
+akin_status akin_change_borrow_to_merge(akin_change *change, const akin_budget *budget,
+                                        size_t bytes, akin_error *err);
+/* Before a merge is applied, since an earlier attempt's rows have gone. */
+void akin_change_forget_merge(akin_change *change);
 /* Frees a change that holds no slots. Accepts NULL. Any thread. */
 void akin_change_free(akin_change *change, akin_budget *budget);
 /* Frees some rows of the list's first change, and takes that off the list once it has none. */

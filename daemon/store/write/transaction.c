@@ -11,7 +11,7 @@ struct akin_transaction {
     bool closed;      /* No more steps will come. */
     bool busy;        /* It waits for something, or advance() is on the stack. */
     akin_step *first, *last;
-    size_t rows_given;
+    size_t rows_given, attribute_bytes;
 
     akin_proposal proposal; /* Has the changes of the steps that have begun. */
     akin_change *last_change;
@@ -62,18 +62,26 @@ static akin_shortage *shortage_of(const akin_transaction *self) {
     return &self->collection->resources->shortage;
 }
 
-static void stored(akin_job *job);
-
 static void store_again(akin_room_waiter *waiter) {
-    akin_transaction *self = AKIN_CONTAINER(waiter, akin_transaction, waiter);
-    akin_engine_submit(self->collection->resources->engine, &self->store.job, stored);
+    resume(AKIN_CONTAINER(waiter, akin_transaction, waiter), NULL);
+}
+
+/* The room that a waiting write gets may lie in lower slots, so it does not keep these. */
+static void give_back_slots(akin_transaction *self) {
+    for (size_t i = 0; i < self->store.input.rows; i++)
+        akin_slots_release(&self->collection->heap.slots, self->store.slots[i]);
+    self->last_change->stored -= self->store.input.rows;
+    free(self->store.verdicts);
+    akin_collection_tidy(self->collection);
 }
 
 static void stored(akin_job *job) {
     akin_transaction *self = AKIN_CONTAINER(job, akin_transaction, store.job);
     if (self->error.status == AKIN_OK &&
-        akin_wait_for_room(shortage_of(self), &self->waiter, &job->error, store_again))
+        akin_wait_for_room(shortage_of(self), &self->waiter, &job->error, store_again)) {
+        give_back_slots(self);
         return;
+    }
     if (job->error.status == AKIN_OK)
         check_verdicts(self, &job->error);
     if (self->first->doubts_vectors && self->first->doubts_vectors(self->first))
@@ -169,6 +177,7 @@ static bool work_on(akin_transaction *self, akin_step *step) {
         *(self->last_change ? &self->last_change->next : &self->proposal.changes) = fresh;
         self->last_change = fresh;
         self->proposal.rows += fresh->count;
+        self->attribute_bytes += fresh->bytes;
         step->change = NULL;
     }
     if (self->error.status != AKIN_OK || self->proposed ||
@@ -276,16 +285,23 @@ bool akin_transaction_halt(akin_transaction *transaction, const akin_error *erro
     if (transaction->proposed && !is_waiting)
         return akin_commit_halt(transaction->collection, &transaction->proposal, error);
     akin_transaction_spoil(transaction, error);
-    if (is_waiting && transaction->proposed)
+    if (is_waiting)
         resume(transaction, NULL);
-    else if (is_waiting)
-        stored(&transaction->store.job);
     return true;
 }
 
 akin_idle_hold akin_transaction_idle_hold(const akin_transaction *transaction) {
-    bool holds = !transaction->busy && transaction->proposal.changes;
-    return (akin_idle_hold){holds ? transaction->proposal.rows + 1 : 0, transaction->idle_since};
+    const akin_collection *collection = transaction->collection;
+    if (transaction->busy || !transaction->proposal.changes)
+        return (akin_idle_hold){0};
+    /* A collection that does not exist yet has its segments for this write alone. */
+    size_t slots = collection->visible ? transaction->proposal.rows
+                                       : akin_collection_segments(collection) *
+                                             akin_segment_slots(&collection->table.layout);
+    double of_attributes =
+        (double)transaction->attribute_bytes / (double)collection->resources->budget.limit;
+    return (akin_idle_hold){fmax(akin_collection_share(collection, slots), of_attributes),
+                            transaction->idle_since};
 }
 
 const akin_collection *akin_transaction_target(const akin_transaction *transaction) {

@@ -147,12 +147,12 @@ static bool may_match(merger *m, const part_filter *filter, const akin_datum *ke
     return is_set;
 }
 
-static bool awaits_making(const edit *e) {
+static bool needs_creating(const edit *e) {
     return !e->is_done && !e->removes;
 }
 
 static edit *first_to_make(edit_range edits) {
-    while (edits.first < edits.end && !awaits_making(edits.first))
+    while (edits.first < edits.end && !needs_creating(edits.first))
         edits.first++;
     return edits.first < edits.end ? edits.first : NULL;
 }
@@ -253,7 +253,7 @@ static akin_status put_value(merger *m, edit *e, size_t depth) {
 static akin_status make_pairs(merger *m, edit_range edits, size_t depth, size_t *count);
 
 static akin_status make_value(merger *m, edit_match match, size_t depth) {
-    if (match.exact && awaits_making(match.exact))
+    if (match.exact && needs_creating(match.exact))
         return put_value(m, match.exact, depth);
     size_t start = m->out->size, count = 0;
     AKIN_TRY(make_pairs(m, match.inside, depth + 1, &count));
@@ -328,14 +328,14 @@ static akin_status edit_map(merger *m, const akin_datum *map, edit_range edits, 
             continue;
         }
         edit_match match = match_key(m, edits, &key);
-        bool goes = match.exact ? match.exact->removes : is_superseded(m, edits, match, &key);
+        bool is_removed = match.exact ? match.exact->removes : is_superseded(m, edits, match, &key);
         AKIN_TRY(check_fuel(m));
         if (match.exact)
             match.exact->is_done = true;
-        if (goes)
+        if (is_removed)
             skip_values(m, 1);
-        AKIN_TRY(goes ? keep_until(m, pair) : edit_value(m, match, depth));
-        *count += !goes;
+        AKIN_TRY(is_removed ? keep_until(m, pair) : edit_value(m, match, depth));
+        *count += !is_removed;
     }
     AKIN_TRY(keep_until(m, m->at));
     return m->creates ? make_pairs(m, edits, depth, count) : AKIN_OK;
@@ -357,7 +357,7 @@ static akin_status find_positions(merger *m, const akin_datum *list, edit_range 
                 positions[(*count)++] = position;
         } else if (has_value_at(m, list, &rest)) {
             return refuse(m, e, "it leads into a list of objects; give a position, as in a.0.b");
-        } else if (m->creates && awaits_making(e)) {
+        } else if (m->creates && needs_creating(e)) {
             return refuse(m, e, "it leads into a list; give a position, as in a.0");
         }
     }
@@ -378,7 +378,8 @@ static akin_status edit_list(merger *m, const akin_datum *list, edit_range edits
         akin_datum key = {AKIN_TEXT, (uint32_t)size, .bytes = (const uint8_t *)digits};
         edit_match match = match_key(m, edits, &key);
         bool is_new = positions[i] >= list->size;
-        bool is_wanted = (match.exact && awaits_making(match.exact)) || first_to_make(match.inside);
+        bool is_wanted =
+            (match.exact && needs_creating(match.exact)) || first_to_make(match.inside);
         if (is_new && !(m->creates && is_wanted))
             continue;
         size_t kept = akin_min(positions[i], akin_max(*count, list->size));

@@ -10,7 +10,7 @@ enum { SHORTEST_NAMELESS_VECTOR = 8 };
 typedef struct {
     akin_datum key; /* First, so that these sort as keys do. */
     bool is_field, is_in_row;
-} doubt;
+} suspect_key;
 
 static bool has_operator_part(const akin_datum *path) {
     return (path->size && path->bytes[0] == '$') || memmem(path->bytes, path->size, ".$", 2);
@@ -60,33 +60,34 @@ static bool looks_like_vector(const akin_datum *list, bool has_its_name, const a
     return has_reals || list->size >= SHORTEST_NAMELESS_VECTOR || has_its_name;
 }
 
-static akin_status refuse(const doubt *cause, akin_error *err) {
+static akin_status refuse(const suspect_key *cause, akin_error *err) {
     return akin_fail(err, AKIN_INVALID,
                      "cannot take %s, which %s; an update changes no vector, so add the row again",
                      akin_datum_quote(&cause->key).text,
                      cause->is_field ? "is a field" : "looks like the row's vector");
 }
 
-static akin_status settle(doubt *doubts, size_t count, const akin_datum *old, akin_error *err) {
-    qsort(doubts, count, sizeof *doubts, akin_datum_order);
+static akin_status refuse_new_keys(suspect_key *suspects, size_t count, const akin_datum *old,
+                                   akin_error *err) {
+    qsort(suspects, count, sizeof *suspects, akin_datum_order);
     const uint8_t *at = old->bytes;
     for (uint32_t i = 0; i < old->size; i++) {
         akin_datum key, value;
         at = akin_datum_read(akin_datum_next(at, &key), &value);
-        doubt *found = bsearch(&key, doubts, count, sizeof *doubts, akin_datum_order);
+        suspect_key *found = bsearch(&key, suspects, count, sizeof *suspects, akin_datum_order);
         if (found)
             found->is_in_row = true;
     }
     for (size_t i = 0; i < count; i++)
-        if (!doubts[i].is_in_row)
-            return refuse(&doubts[i], err);
+        if (!suspects[i].is_in_row)
+            return refuse(&suspects[i], err);
     return AKIN_OK;
 }
 
 akin_status akin_update_check(const akin_datum *old, const akin_datum *update, bool replaces,
                               const akin_spec *spec, akin_error *err) {
     const akin_field_list *fields = &spec->fields;
-    doubt doubts[AKIN_ATTRIBUTE_KEYS];
+    suspect_key suspects[AKIN_ATTRIBUTE_KEYS];
     size_t count = 0;
     const uint8_t *at = update->bytes;
     for (uint32_t i = 0; i < update->size; i++) {
@@ -102,10 +103,10 @@ akin_status akin_update_check(const akin_datum *old, const akin_datum *update, b
         bool is_field = akin_fields_find(fields, (const char *)key.bytes, key.size) < fields->count;
         bool is_vector = value.kind == AKIN_LIST &&
                          looks_like_vector(&value, is_field || is_named_as_vector(&key), spec);
-        doubts[count] = (doubt){key, .is_field = is_field};
+        suspects[count] = (suspect_key){key, .is_field = is_field};
         if (is_field && is_vector)
-            return refuse(&doubts[count], err);
+            return refuse(&suspects[count], err);
         count += is_field || (is_vector && !memchr(key.bytes, '.', key.size));
     }
-    return count ? settle(doubts, count, old, err) : AKIN_OK;
+    return count ? refuse_new_keys(suspects, count, old, err) : AKIN_OK;
 }
