@@ -49,11 +49,7 @@ void akin_json_print_items(FILE *stream, const akin_value *value) {
             fputs(", ", stream);
         if (akin_value_kind_of(value) == AKIN_VALUE_MAP) {
             const char *key = akin_value_key_at(value, i);
-            /* The escape keeps a stored object from being read back as a date of mongoexport. */
-            if (akin_value_count(value) == 1 && strcmp(key, "$date") == 0)
-                fputs("\"\\u0024date\"", stream);
-            else
-                akin_json_print_text(stream, key, strlen(key));
+            akin_json_print_text(stream, key, strlen(key));
             fputs(": ", stream);
         }
         akin_json_print(stream, akin_value_at(value, i));

@@ -206,10 +206,9 @@ TEST(an_export_added_back_gives_the_same_collection, .on = ON_CPU, .loops = 8) {
 }
 
 TEST(a_date_of_mongoexport_is_found_and_a_stored_object_is_exported_as_it_is, .on = ON_CPU) {
-    RUN("set -e; echo '{\"vector\": [1], \"d\": {\"$date\": \"2024-05-01T00:00:00Z\"}}' | akin add "
-        "docs -\n"
-        "echo 'vector;attributes\n[2];\"{\"\"d\"\": {\"\"$date\"\": \"\"2024-06-01\"\"}}\"' | akin "
-        "add docs -\n"
+    RUN("set -e; for key in _id id; do\n"
+        "printf '{\"%s\": \"%s\", \"vector\": [1], \"d\": {\"$date\": \"2024-06-01\"}}' "
+        "$key $key | akin add docs -; done\n"
         "akin export docs a.jsonl; akin add copy a.jsonl; akin export copy - | cmp - a.jsonl");
     ASSERT_PRINTS("akin count copy --where '{\"d\": {\"$gte\": \"2024-01-01\"}}'", "1\n");
     ASSERT_PRINTS("akin count copy --where '{\"d.$date\": \"2024-06-01\"}'", "1\n");

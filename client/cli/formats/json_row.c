@@ -277,7 +277,8 @@ akin_status cli_json_row(const cli_lines *lines, const cli_json_keys *keys, cli_
     r.label.attributes = NULL;
     if (status == AKIN_OK && labels && r.end > room + 2) {
         *r.end = 0;
-        r.label.attributes = cli_copy_with_iso_dates(room);
+        bool is_mongoexport = strcmp(keys->id, "_id") == 0;
+        r.label.attributes = is_mongoexport ? cli_copy_with_iso_dates(room) : strdup(room);
         status = r.label.attributes ? AKIN_OK : cli_no_memory("it", err);
     }
     free(room);

@@ -5,7 +5,6 @@
 #include <string.h>
 #include <time.h>
 
-/* Compares the text as it is written, so that akin's own "\u0024date" stays an object. */
 static bool take(akin_json *json, const char *token) {
     const bool is_next = akin_json_peek(json) && strncmp(json->at, token, strlen(token)) == 0;
     json->at += is_next ? strlen(token) : 0;
