@@ -48,8 +48,7 @@ static void expect_memory_to_be_counted(void) {
     if (akin_workers_outstanding(resources->workers))
         return;
     size_t counted = service.request_memory.used + resources->budget.used +
-                     resources->budget.columns.bytes + resources->budget.masks.bytes +
-                     akin_engine_memory(resources->engine)->used;
+                     resources->budget.columns.bytes + resources->budget.masks.bytes;
     EXPECT(__sanitizer_get_current_allocated_bytes() <=
            uncounted_at_first + counted + counted / 10 + UNCOUNTED_BYTES);
 }

@@ -15,11 +15,10 @@ enum { LIMITS_MIB = 64 + 16 + 32, DIM = 1024 };
 
 static test_daemon akind;
 
-static akin_client *start(void) {
+static akin_client *start(const char *patience) {
     test_daemon_start(&akind,
                       TEST_LIST("--set", "memory.limit=64MiB", "--set", "memory.attributes=16MiB",
-                                "--set", "limits.request_memory=32MiB", "--set",
-                                "limits.stall_seconds=1"));
+                                "--set", "limits.request_memory=32MiB", "--set", patience));
     return test_daemon_connect(&akind);
 }
 
@@ -46,7 +45,7 @@ static void finish(akin_client *client) {
 
 TEST(large_filters_are_not_kept_beyond_the_limit) {
     static char text[1000000];
-    akin_client *client = start();
+    akin_client *client = start("limits.stall_seconds=600");
     test_raw raw = test_raw_connect(akind.socket);
     memset(text, 'x', sizeof text);
     for (int collection = 0; collection < 4; collection++) {
@@ -69,7 +68,7 @@ TEST(large_filters_are_not_kept_beyond_the_limit) {
 
 TEST(searches_that_group_by_long_texts_do_not_copy_them) {
     enum { GROUPS = 999, CLIENTS = 6, EACH = 16 };
-    akin_client *client = start();
+    akin_client *client = start("limits.stall_seconds=600");
     for (int64_t row = 0; row < GROUPS; row++) {
         char attributes[8100];
         snprintf(attributes, sizeof attributes, "{\"text\": \"%08000d\"}", (int)row);
@@ -90,9 +89,7 @@ TEST(searches_that_group_by_long_texts_do_not_copy_them) {
     size_t answered = 0;
     for (size_t i = 0; i < CLIENTS; i++) {
         for (size_t ended = 0; ended < EACH;) {
-            const msgpack_object *reply = test_raw_read_or_end(&clients[i]);
-            if (!reply) /* It has waited for the others to be read, and was closed as stalled. */
-                break;
+            const msgpack_object *reply = test_raw_read(&clients[i]);
             const char *code = test_reply_code(reply);
             ck_assert_msg(!*code || strcmp(code, "limit") == 0, "%s", test_reply_message(reply));
             ended += !akin_find(reply, "more");
@@ -181,7 +178,7 @@ static const msgpack_object *commit(test_raw *raw, uint64_t write) {
 /* One lot of rows fits beside it, but not two. */
 static akin_client *start_with_one_row(void) {
     static const float zeros[DIM];
-    akin_client *client = start();
+    akin_client *client = start("limits.stall_seconds=1");
     small_add(client, "c", AKIN_L2, AKIN_F32, 1, DIM, zeros);
     return client;
 }
