@@ -143,6 +143,7 @@ static void begin_preparing(akin_request *request) {
 
 static akin_status admit(akin_request *request, akin_error *err) {
     const akin_extent *extent = &request->intake.extent;
+    akin_account_release(&request->patron.account, request->intake.queued_bytes);
     return akin_admit(request, extent->depth, request->is_large ? 0 : extent->values * VALUE_BYTES,
                       err);
 }
@@ -234,6 +235,11 @@ static void receive_small(akin_request *request) {
     if (is_urgent) {
         start(request);
         return;
+    }
+    if (session->queue.first) {
+        request->intake.queued_bytes =
+            sizeof *request + request->intake.extent.values * VALUE_BYTES;
+        akin_account_add(&request->patron.account, request->intake.queued_bytes);
     }
     enqueue(request);
     akin_intake_advance(session);

@@ -24,6 +24,8 @@ typedef struct {
     akin_request *next;
     akin_outline outline;
     akin_extent extent;
+    size_t
+        queued_bytes; /* What a small request counts as, from its parsing until it is admitted. */
     akin_task job;
     akin_room_waiter waiter;
     akin_error failure; /* Its status is AKIN_OK until there is one. */

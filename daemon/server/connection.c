@@ -63,6 +63,9 @@ static bool is_reading(const akin_connection *self) {
 
 static bool takes_requests(const akin_connection *self) {
     const akin_limits *limits = &self->session.service->limits;
+    /* A request that must queue takes memory before it can be refused. */
+    if (self->session.queue.first && akin_account_is_low(&self->session.service->request_memory))
+        return false;
     return !self->draining && !self->closing && !is_congested(&self->session) &&
            self->session.requests < limits->requests &&
            self->session.request_bytes < limits->frame_bytes;
