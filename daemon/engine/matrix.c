@@ -1,7 +1,9 @@
 #include "daemon/engine/matrix.h"
 
 enum { MOST_PARTS = 32, OCTETS = 32, MANY_SCORES = 1 << 17 };
-#define MOST_INPUT_BYTES (48 * AKIN_MIB) /* A millisecond of copying. */
+/* A millisecond of copying: to a card, and on the CPU. */
+#define MOST_INPUT_BYTES (48 * AKIN_MIB)
+#define MOST_CPU_INPUT_BYTES (4 * AKIN_MIB)
 
 static size_t pitch_of(const akin_matrix_job *job) {
     return akin_pitch_of(job->table, job->first_field, job->field_count);
@@ -16,7 +18,8 @@ akin_matrix_extent akin_matrix_shape(const akin_matrix_job *job, akin_matrix_ext
         return (akin_matrix_extent){1, akin_max(in_float64 / 2, 1) * 2};
     size_t queries = akin_min(akin_min(left.queries, AKIN_MATRIX_QUERIES), scores / left.rows);
     size_t row_bytes = akin_max(akin_vectors_row_bytes(&job->queries), 1);
-    queries = akin_min(queries, MOST_INPUT_BYTES / row_bytes);
+    size_t input_bytes = backend->runs_when_polled ? MOST_CPU_INPUT_BYTES : MOST_INPUT_BYTES;
+    queries = akin_min(queries, input_bytes / row_bytes);
     return (akin_matrix_extent){akin_max(queries, 1), left.rows};
 }
 

@@ -14,7 +14,6 @@
 enum {
     RESCORED_PER_HIT = 16, /* On data that the screen suits. */
     QUICK_HITS_PER_QUERY = 128,
-    BACKGROUND_K = 1 << 13, /* From here on, one query alone takes a card some milliseconds. */
 };
 
 /* The most queries that the job may be in a pass with, its own among them. */
@@ -37,15 +36,18 @@ size_t akin_search_width(const akin_search_job *job, const akin_backend *backend
     return akin_min(job->queries.rows, widest_pass(job, backend));
 }
 
+static bool rescores_much(const akin_search_job *job, const akin_backend *backend, size_t queries) {
+    size_t rescored = queries * akin_min(RESCORED_PER_HIT * job->k, job->live->rows);
+    return AKIN_QUICK_PASS_SHARE * rescored > akin_pass_allowance(job->table, job->live, backend);
+}
+
 /* Whether its pass should take over half as long as the longest may. */
 static bool is_long(const akin_search_job *job, const akin_backend *backend, size_t queries) {
     size_t slots = (size_t)job->live->tiles * AKIN_TILE_ROWS;
     size_t products = slots * akin_screen_cost(job->table, job->fields) *
                       akin_round_up(queries, backend->query_block);
-    size_t rescored = queries * akin_min(RESCORED_PER_HIT * job->k, job->live->rows);
     return job->k &&
-           (2 * products > backend->pass_products ||
-            AKIN_QUICK_PASS_SHARE * rescored > akin_pass_allowance(job->table, job->live, backend));
+           (2 * products > backend->pass_products || rescores_much(job, backend, queries));
 }
 
 akin_status akin_search_submit(akin_engine *engine, akin_search_job *job,
@@ -63,7 +65,7 @@ akin_status akin_search_submit(akin_engine *engine, akin_search_job *job,
     job->has_begun = job->alone = false;
     if (job->kind_if_long && is_long(job, backend, queries))
         job->job.kind = job->kind_if_long;
-    if (job->k >= BACKGROUND_K)
+    if (job->k >= AKIN_BACKGROUND_K)
         job->job.kind = &akin_background_search_kind;
     akin_engine_submit(engine, &job->job, done);
     return AKIN_OK;
@@ -171,6 +173,9 @@ static akin_job_choice offer_seats(akin_job *waiting, void *context) {
     size_t own_widest = widest_pass(job, on->memory->backend);
     size_t widest = akin_min(batch->widest, own_widest);
     if (!job->has_begun && before.queries + job->room > widest)
+        return AKIN_LEAVE_JOB;
+    if (akin_search_must_be_short(job) &&
+        rescores_much(job, on->memory->backend, before.queries + job->room))
         return AKIN_LEAVE_JOB;
 
     widest = seat(batch, job, SIZE_MAX, widest);

@@ -12,6 +12,7 @@
 enum {
     AKIN_PASS_QUERIES = 1024, /* Beyond this, a pass costs no less for each query. */
     AKIN_PASS_HITS = 1 << 20,
+    AKIN_BACKGROUND_K = 1 << 13, /* From here on, one query alone takes some milliseconds. */
     AKIN_QUICK_PASS_SHARE = 4, /* A short pass on the CPU re-scores at most one part in so many. */
 };
 #define AKIN_PASS_MASK_BYTES (8 * AKIN_MIB) /* A pass takes no further mask once it has this. */
@@ -72,6 +73,10 @@ typedef struct {
         size_t bytes;
     } sent_ahead;
 } akin_search_job;
+
+static inline bool akin_search_must_be_short(const akin_search_job *job) {
+    return job->kind_if_long && job->job.kind != job->kind_if_long;
+}
 
 /* The second runs at low priority. On the CPU, whose passes are long, a search takes it on by
  * itself unless it is short, so that short ones run between its slices. */

@@ -113,7 +113,9 @@ static bool lay_out(akin_encoding *encoding, const akin_batch *batch, const akin
     /* In steps, so that plans recur. */
     size_t step = akin_max(akin_min(most_parts / args->queries, memory->backend->processors), 1);
     size_t parts = akin_round_up(parts_for_balance(args, leader->table), step);
-    parts = akin_max(parts, step);
+    /* A slice on the CPU lasts at least one part, and with such a k the parts would be long. */
+    bool wants_most = leader->kind_if_long && args->k >= AKIN_BACKGROUND_K;
+    parts = wants_most ? most_parts : akin_max(parts, step);
     parts = akin_min(parts, akin_min(most_parts, args->tiles / LEAST_PART_TILES));
     for (args->parts = (uint32_t)akin_max(parts, 1); args->parts; args->parts /= 2)
         if (place_arrays(encoding, &batch->shape, memory->backend,
@@ -133,8 +135,7 @@ void akin_pass_lay_out(akin_batch *batch, const akin_memory *memory) {
     lay_out(&batch->encoding, batch, memory, backend->tasks);
     size_t allowance =
         akin_pass_allowance(akin_batch_leader(batch)->table, batch->shape.live, backend);
-    const akin_search_job *leader = akin_batch_leader(batch);
-    if (leader->kind_if_long && leader->job.kind != leader->kind_if_long)
+    if (akin_search_must_be_short(akin_batch_leader(batch)))
         allowance /= AKIN_QUICK_PASS_SHARE;
     size_t tasks = akin_max((size_t)args->queries * args->parts, 1);
     bool must_finish =
