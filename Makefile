@@ -51,8 +51,8 @@ objects = $(patsubst %,$(BUILD)/obj/%.o,$(basename $(1)))
 PROTOCOL := $(call sources,protocol)
 LIBRARY := $(call sources,client/lib client/json) $(PROTOCOL)
 CLI := $(call sources,client/cli storage)
-DEMO := $(call sources,demo)
-DAEMON := $(filter-out daemon/main.c daemon/cuda/%,$(call sources,daemon kernels/cpu kernels/library storage))
+DEMO := $(call sources,examples/demo)
+DAEMON := $(filter-out daemon/main.c daemon/backends/cuda/%,$(call sources,daemon kernels/cpu kernels/tensor storage))
 TEST := $(call sources,tests/support tests/model tests/unit tests/system)
 RIGGED := tests/rigged/allocations.c
 WRAPPED := malloc calloc realloc reallocarray strdup strndup mmap open_memstream pthread_create \
@@ -99,7 +99,7 @@ $(BUILD)/akind-rigged: $(call objects,daemon/main.c $(RIGGED) $(DAEMON) $(PROTOC
 
 $(BUILD)/obj/kernels/cpu/%.o: EXTRA := -O3
 # A kernel's table leaves out what is zero.
-$(BUILD)/obj/kernels/library/builtin/%.o: EXTRA := -Wno-missing-field-initializers
+$(BUILD)/obj/kernels/tensor/builtin/%.o: EXTRA := -Wno-missing-field-initializers
 # The oracle and its data are no part of akin, and would take most of a sanitized run.
 $(call objects,tests/support/oracle tests/support/hard_data): EXTRA := -O3 -fno-sanitize=all
 $(BUILD)/obj/%.o: %.c $(BUILD)/flags | libraries

@@ -1,6 +1,6 @@
 #include "daemon/config.h"
 
-#include "daemon/ini.h"
+#include "daemon/util/ini.h"
 #include "protocol/frame.h"
 #include "protocol/text.h"
 
@@ -11,7 +11,7 @@
 #include <strings.h>
 #include <unistd.h>
 
-typedef enum { PATH, NAME, CHOICE, CHOICES, SWITCH, COUNT, BYTES, ROSTER } value_kind;
+typedef enum { PATH, NAME, CHOICE, CHOICES, SWITCH, COUNT, BYTES, SLOT_LIST } value_kind;
 
 typedef struct {
     const char *key, *usual;
@@ -34,8 +34,8 @@ static const setting settings[] = {
     {"daemon.log_level", "info", CHOICE, AT(log_level), .choices = "error, warning, info"},
     {"daemon.socket_threads", "auto", COUNT, AT(server.socket_threads), 1, 64, NULL},
     {"access.group", "auto", NAME, AT(group), .choices = NULL},
-    {"access.read_only", "none", ROSTER, TUNING(access.read_only), .choices = NULL},
-    {"access.read_write", "none", ROSTER, TUNING(access.read_write), .choices = NULL},
+    {"access.read_only", "none", SLOT_LIST, TUNING(access.read_only), .choices = NULL},
+    {"access.read_write", "none", SLOT_LIST, TUNING(access.read_write), .choices = NULL},
     {"memory.limit", "auto", BYTES, AT(memory_limit), AKIN_LEAST_MEMORY, ANY_SIZE, NULL},
     {"memory.host_limit", "auto", BYTES, AT(server.host_limit), 0, ANY_SIZE, NULL},
     {"memory.scratch", "auto", BYTES, AT(server.scratch), AKIN_LEAST_SCRATCH, ANY_SIZE, NULL},
@@ -151,16 +151,16 @@ static akin_status set_choices(const setting *s, const char *value, unsigned *ou
     return AKIN_OK;
 }
 
-/* In a file, the lines of a roster add up, so that no name is dropped unseen. */
+/* In a file, the lines of a slot list add up, so that no name is dropped unseen. */
 static akin_status set(akin_config *config, const setting *s, const char *value, bool in_file,
                        akin_error *err) {
     void *member = (char *)config + s->offset;
     int choice;
     switch (s->kind) {
-    case ROSTER:
+    case SLOT_LIST:
         if (!in_file)
-            memset(member, 0, sizeof(akin_roster));
-        if (strcmp(value, s->usual) != 0 && akin_roster_add(member, value, err) != AKIN_OK)
+            memset(member, 0, sizeof(akin_slot_list));
+        if (strcmp(value, s->usual) != 0 && akin_slot_list_add(member, value, err) != AKIN_OK)
             return akin_fail(err, AKIN_INVALID, "%s: %s", s->key, err->message);
         return AKIN_OK;
     case NAME:
@@ -217,7 +217,7 @@ static size_t size_of(const setting *s) {
         [PATH] = PATH_MAX,        [NAME] = PATH_MAX,
         [CHOICE] = sizeof(int),   [CHOICES] = sizeof(unsigned),
         [SWITCH] = sizeof(bool),  [COUNT] = sizeof(size_t),
-        [BYTES] = sizeof(size_t), [ROSTER] = sizeof(akin_roster),
+        [BYTES] = sizeof(size_t), [SLOT_LIST] = sizeof(akin_slot_list),
     };
     return sizes[s->kind];
 }

@@ -1,10 +1,10 @@
 /* The daemon's settings. config/akind.conf describes each key. */
 #pragma once
 
-#include "daemon/cpu/cpu.h"
-#include "daemon/cuda/backend.h"
-#include "daemon/log.h"
+#include "daemon/backends/cpu/cpu.h"
+#include "daemon/backends/cuda/backend.h"
 #include "daemon/server/server.h"
+#include "daemon/util/log.h"
 
 typedef enum { AKIN_BACKEND_AUTO, AKIN_BACKEND_CUDA, AKIN_BACKEND_CPU } akin_backend_choice;
 

@@ -1,7 +1,7 @@
 /* akind: reads its settings, claims the socket and the data folder, opens a back end and serves. */
-#include "daemon/cpu/host.h"
-#include "daemon/cpu/vendors.h"
+#include "daemon/backends/cpu/vendors.h"
 #include "daemon/invocation.h"
+#include "daemon/util/host.h"
 #include "protocol/text.h"
 #include "storage/folder.h"
 

@@ -3,8 +3,8 @@
 #include "client/cli/command.h"
 #include "client/cli/fields.h"
 #include "client/cli/losses.h"
-#include "client/cli/print.h"
 #include "client/cli/progress.h"
+#include "client/cli/write/print.h"
 #include "protocol/common.h"
 
 #include <inttypes.h>

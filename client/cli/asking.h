@@ -4,7 +4,7 @@
 #include "client/cli/choice.h"
 #include "client/cli/fields.h"
 #include "client/cli/progress.h"
-#include "client/cli/results.h"
+#include "client/cli/write/results.h"
 
 /* It points into itself, so it stays where it was made. */
 typedef struct {

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "akin.h"
-#include "client/cli/formats/reader.h"
+#include "client/cli/read/reader.h"
 
 typedef struct {
     akin_buffer *shared; /* NULL if the daemon refused one, and `data` is plain memory. */

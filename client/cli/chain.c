@@ -2,8 +2,8 @@
 
 #include "client/cli/command.h"
 #include "client/cli/params.h"
-#include "client/cli/print.h"
 #include "client/cli/tensor.h"
+#include "client/cli/write/print.h"
 
 #include <ctype.h>
 #include <stdlib.h>

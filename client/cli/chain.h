@@ -1,8 +1,8 @@
 /* The chain that the operands of akin run, its --then and its --param spell out. */
 #pragma once
 
-#include "client/cli/formats/whole.h"
 #include "client/cli/options.h"
+#include "client/cli/read/whole.h"
 
 /* Start it at zero, and free it after a failure too. It stays where it was made. */
 typedef struct {

@@ -1,6 +1,6 @@
 #include "client/cli/command.h"
 
-#include "client/cli/print.h"
+#include "client/cli/write/print.h"
 #include "client/json/scan.h"
 #include "protocol/common.h"
 

@@ -2,10 +2,10 @@
  * request, and an array with a column for each row. */
 #pragma once
 
-#include "client/cli/array.h"
 #include "client/cli/choice.h"
 #include "client/cli/feed.h"
 #include "client/cli/progress.h"
+#include "client/cli/write/array.h"
 
 /* Start it at zero, and close it after a failure too. It stays where it was opened. */
 typedef struct {

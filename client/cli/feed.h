@@ -4,7 +4,7 @@
 
 #include "client/cli/batch.h"
 #include "client/cli/options.h"
-#include "client/cli/print.h"
+#include "client/cli/write/print.h"
 
 /* Start it at zero, and close it after a failure too. It stays where it was opened. */
 typedef struct {

@@ -1,6 +1,6 @@
 #include "client/cli/fields.h"
 
-#include "client/cli/print.h"
+#include "client/cli/write/print.h"
 
 #include <math.h>
 #include <stdlib.h>

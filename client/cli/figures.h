@@ -1,7 +1,7 @@
 /* The numbers in the daemon's status, as `status` and `top` show them. */
 #pragma once
 
-#include "client/cli/print.h"
+#include "client/cli/write/print.h"
 #include "protocol/text.h"
 
 double cli_number_of(const akin_value *map, const char *key);

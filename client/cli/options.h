@@ -1,7 +1,7 @@
 /* Every option of every command, in one table: a name means the same wherever it appears. */
 #pragma once
 
-#include "client/cli/formats/reader.h"
+#include "client/cli/read/reader.h"
 
 typedef enum {
     CLI_NO_OPTION,

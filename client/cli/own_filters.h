@@ -1,7 +1,7 @@
 /* The "where", "only" and "exclude" that queries in JSON Lines carry. */
 #pragma once
 
-#include "client/cli/formats/labels.h"
+#include "client/cli/read/labels.h"
 
 /* Start it at zero. */
 typedef struct {

@@ -1,6 +1,6 @@
 #include "client/cli/pair_list.h"
 
-#include "client/cli/print_csv.h"
+#include "client/cli/write/print_csv.h"
 
 akin_status cli_check_text_output(const cli_args *args, cli_text_form *form, akin_error *err) {
     const cli_results_format *format;

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "client/cli/fields.h"
-#include "client/cli/results.h"
+#include "client/cli/write/results.h"
 
 /* The caller sets the first three. */
 typedef struct {

@@ -1,6 +1,6 @@
 #include "client/cli/progress.h"
 
-#include "client/cli/print.h"
+#include "client/cli/write/print.h"
 #include "protocol/common.h"
 
 #include <string.h>

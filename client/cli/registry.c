@@ -1,6 +1,6 @@
 #include "client/cli/registry.h"
 
-#include "client/cli/print.h"
+#include "client/cli/write/print.h"
 #include "protocol/common.h"
 #include "protocol/text.h"
 

@@ -1,7 +1,7 @@
 #include "client/cli/tensor.h"
 
-#include "client/cli/formats/element.h"
-#include "client/cli/formats/npy_header.h"
+#include "client/cli/read/element.h"
+#include "client/cli/read/npy_header.h"
 #include "client/json/print.h"
 #include "protocol/common.h"
 

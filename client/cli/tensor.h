@@ -1,7 +1,7 @@
 /* A kernel's result as text, as JSON or as a .npy. */
 #pragma once
 
-#include "client/cli/print.h"
+#include "client/cli/write/print.h"
 
 /* "f32 [2, 3]" */
 cli_text cli_tensor_form(const akin_array *array);

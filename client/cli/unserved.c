@@ -1,6 +1,6 @@
 #include "client/cli/unserved.h"
 
-#include "client/cli/print.h"
+#include "client/cli/write/print.h"
 
 akin_status cli_warn_of_unserved(akin_client *client, size_t *count, akin_error *err) {
     akin_value *status;

@@ -1,7 +1,7 @@
 #include "client/cli/words.h"
 
-#include "client/cli/formats/lines.h"
-#include "client/cli/print.h"
+#include "client/cli/read/lines.h"
+#include "client/cli/write/print.h"
 
 #include <errno.h>
 #include <stdlib.h>

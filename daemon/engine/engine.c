@@ -2,10 +2,10 @@
  * this thread polls while work is in flight and for a while after, and sleeps only when idle. */
 #include "daemon/engine/engine.h"
 
-#include "daemon/engine/aside.h"
-#include "daemon/engine/queue.h"
-#include "daemon/engine/segments.h"
-#include "daemon/engine/thread.h"
+#include "daemon/engine/memory/segments.h"
+#include "daemon/engine/schedule/aside.h"
+#include "daemon/engine/schedule/queue.h"
+#include "daemon/util/thread.h"
 
 #include <errno.h>
 #include <malloc.h>
@@ -316,7 +316,7 @@ void akin_engine_submit(akin_engine *engine, akin_job *job, void (*done)(akin_jo
     job->done = done;
     job->error.status = AKIN_OK;
     job->unfinished = false;
-    job->siblings = job->patron ? (*job->patron->client_jobs)++ : 0;
+    job->siblings = job->requester ? (*job->requester->client_jobs)++ : 0;
     engine->outstanding++;
     job->first_role = job->kind->role;
     engine->outstanding_in[job->first_role]++;
@@ -329,8 +329,8 @@ void akin_engine_collect(akin_engine *engine) {
         next = job->next;
         engine->outstanding--;
         engine->outstanding_in[job->first_role]--;
-        if (job->patron)
-            --*job->patron->client_jobs;
+        if (job->requester)
+            --*job->requester->client_jobs;
         if (!engine->is_collecting)
             engine->last_collected = akin_now();
         engine->is_collecting = true;

@@ -5,7 +5,7 @@
  */
 #pragma once
 
-#include "daemon/engine/job.h"
+#include "daemon/engine/schedule/job.h"
 
 typedef struct akin_engine akin_engine;
 

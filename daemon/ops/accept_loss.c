@@ -1,5 +1,5 @@
 /* accept_loss: serves a collection again without the commits that it has lost. */
-#include "daemon/ops/arguments.h"
+#include "daemon/request/arguments.h"
 #include "daemon/store/disk/load.h"
 
 typedef struct {

@@ -1,6 +1,6 @@
 /* Shared buffers: attach and detach, and for clients that can pass no descriptor, allocate and
  * fill. */
-#include "daemon/ops/tensors.h"
+#include "daemon/request/tensors.h"
 
 #include <fcntl.h>
 #include <sys/mman.h>

@@ -1,7 +1,7 @@
 #include "daemon/ops/chains.h"
 
-#include "daemon/ops/arguments.h"
-#include "daemon/ops/tensors.h"
+#include "daemon/request/arguments.h"
+#include "daemon/request/tensors.h"
 
 #include <inttypes.h>
 #include <stdio.h>

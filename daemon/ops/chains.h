@@ -1,8 +1,8 @@
 /* The "chain" and the "inputs" of a request. */
 #pragma once
 
-#include "daemon/library/chain.h"
-#include "daemon/ops/request.h"
+#include "daemon/request/request.h"
+#include "daemon/tensor/chain.h"
 
 /* Plans it. Free it after a failure too. */
 akin_status akin_get_chain(akin_request *request, akin_chain_job **out, akin_error *err);

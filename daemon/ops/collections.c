@@ -1,7 +1,7 @@
 /* create, info and drop; and drop_model. */
-#include "daemon/ops/arguments.h"
 #include "daemon/ops/describe.h"
-#include "daemon/store/dense/model.h"
+#include "daemon/query/dense/model.h"
+#include "daemon/request/arguments.h"
 #include "daemon/store/drop.h"
 
 static const akin_key name_only[] = {{"name", true}, {0}};

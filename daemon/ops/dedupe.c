@@ -1,10 +1,10 @@
 /* dedupe. For pairs and clusters, each row is a query for the rows in later slots, so every pair is
  * met once. The drop list chooses its own queries, as store/search/drop_list.h describes. */
-#include "daemon/ops/arguments.h"
 #include "daemon/ops/describe.h"
-#include "daemon/ops/inquiry.h"
-#include "daemon/store/search/clusters.h"
-#include "daemon/store/search/drop_list.h"
+#include "daemon/query/clusters.h"
+#include "daemon/query/drop_list.h"
+#include "daemon/request/arguments.h"
+#include "daemon/request/read_request.h"
 
 #include <stdlib.h>
 
@@ -17,7 +17,7 @@ typedef struct {
 } part;
 
 typedef struct {
-    akin_inquiry inquiry;
+    akin_read_request read_request;
     akin_question question;
     bool wants_clusters, wants_drop_list, has_all_pairs;
     akin_finder *finder;
@@ -29,14 +29,14 @@ typedef struct {
     size_t query, hit, done;
 } dedupe_state;
 
-static dedupe_state *state_of(akin_inquiry *inquiry) {
-    return AKIN_CONTAINER(inquiry, dedupe_state, inquiry);
+static dedupe_state *state_of(akin_read_request *read_request) {
+    return AKIN_CONTAINER(read_request, dedupe_state, read_request);
 }
 
 /* Takes up to `most` more pairs of the window, and returns how many. */
 static size_t cut_pairs(dedupe_state *self, size_t most) {
     const akin_window *window = self->window;
-    akin_metric order = akin_spec_order(&self->inquiry.snapshot.collection->spec);
+    akin_metric order = akin_spec_order(&self->read_request.snapshot.collection->spec);
     size_t count = 0, bytes = 0;
     for (; self->query < window->count; self->query++, self->hit = 0) {
         const akin_row *own = self->question.queries.stored.rows[window->first + self->query];
@@ -45,9 +45,10 @@ static size_t cut_pairs(dedupe_state *self, size_t most) {
             if (count == most || akin_part_is_full(count, bytes))
                 return count;
             akin_hit hit = hits->hits[self->hit++];
-            const akin_row *other = akin_view_find(self->inquiry.snapshot.view, akin_hit_rank(hit));
-            self->part->a[count] = own->rank < other->rank ? own : other;
-            self->part->b[count] = own->rank < other->rank ? other : own;
+            const akin_row *other =
+                akin_view_find(self->read_request.snapshot.view, akin_hit_ordinal(hit));
+            self->part->a[count] = own->ordinal < other->ordinal ? own : other;
+            self->part->b[count] = own->ordinal < other->ordinal ? other : own;
             self->part->scores[count] = akin_hit_score(order, hit);
             bytes += akin_row_record_bytes(own) + akin_row_record_bytes(other);
         }
@@ -59,14 +60,14 @@ static size_t cut_pairs(dedupe_state *self, size_t most) {
 }
 
 static void begin_part(const dedupe_state *self, akin_writer *reply) {
-    akin_reply_begin(self->inquiry.request, reply);
+    akin_reply_begin(self->read_request.request, reply);
     akin_put_uint(reply, "done", self->done);
-    akin_put_uint(reply, "total", self->inquiry.roster.list.count);
+    akin_put_uint(reply, "total", self->read_request.slot_list.list.count);
 }
 
 static void put_rows(dedupe_state *self, akin_writer *reply, const char *key, const akin_row **rows,
                      size_t count) {
-    akin_put_ids(reply, &self->inquiry.space, key, self->inquiry.snapshot.view->ids,
+    akin_put_ids(reply, &self->read_request.space, key, self->read_request.snapshot.view->ids,
                  (akin_row_list){rows, count});
 }
 
@@ -75,8 +76,8 @@ static void send_pairs(dedupe_state *self, size_t count) {
     begin_part(self, &reply);
     put_rows(self, &reply, "a", self->part->a, count);
     put_rows(self, &reply, "b", self->part->b, count);
-    akin_put_list(&reply, &self->inquiry.space, "scores", AKIN_F32, self->part->scores, count);
-    akin_inquiry_send(&self->inquiry, &reply, self->has_all_pairs);
+    akin_put_list(&reply, &self->read_request.space, "scores", AKIN_F32, self->part->scores, count);
+    akin_read_request_send(&self->read_request, &reply, self->has_all_pairs);
 }
 
 /* Without rows, a part tells of the progress. */
@@ -84,15 +85,16 @@ static void send_members(dedupe_state *self, size_t count, bool is_last) {
     akin_writer reply;
     begin_part(self, &reply);
     put_rows(self, &reply, "ids", self->part->a, count);
-    akin_put_list(&reply, &self->inquiry.space, "clusters", AKIN_I64, self->part->clusters, count);
-    akin_inquiry_send(&self->inquiry, &reply, is_last);
+    akin_put_list(&reply, &self->read_request.space, "clusters", AKIN_I64, self->part->clusters,
+                  count);
+    akin_read_request_send(&self->read_request, &reply, is_last);
 }
 
 static void join_pairs(dedupe_state *self) {
     for (size_t i = 0, count = cut_pairs(self, JOINS_IN_A_STEP); i < count; i++)
         akin_clusters_join(&self->clusters, self->part->a[i], self->part->b[i]);
     if (self->window)
-        akin_inquiry_pause(&self->inquiry);
+        akin_read_request_pause(&self->read_request);
     else
         send_members(self, 0, false);
 }
@@ -126,18 +128,19 @@ static void list_dropped(dedupe_state *self) {
         count++;
     }
     self->done = list->listed;
-    self->has_all_pairs = self->done == self->inquiry.roster.list.count;
+    self->has_all_pairs = self->done == self->read_request.slot_list.list.count;
     send_pairs(self, count);
 }
 
 static akin_status go_on_with_drop_list(dedupe_state *self, akin_error *err) {
     akin_drop_list *list = &self->drop_list;
     if (self->window && akin_drop_list_absorb(list, self->window)) {
-        akin_inquiry_pause(&self->inquiry);
+        akin_read_request_pause(&self->read_request);
         return AKIN_OK;
     }
     /* Every window ends in a part, so that an unread answer stops the work. */
-    if (self->window || akin_drop_list_has_next(list) || self->inquiry.roster.list.count == 0) {
+    if (self->window || akin_drop_list_has_next(list) ||
+        self->read_request.slot_list.list.count == 0) {
         self->window = NULL;
         list_dropped(self);
         return AKIN_OK;
@@ -148,8 +151,8 @@ static akin_status go_on_with_drop_list(dedupe_state *self, akin_error *err) {
     return AKIN_OK;
 }
 
-static akin_status go_on(akin_inquiry *inquiry, akin_error *err) {
-    dedupe_state *self = state_of(inquiry);
+static akin_status go_on(akin_read_request *read_request, akin_error *err) {
+    dedupe_state *self = state_of(read_request);
     if (self->wants_drop_list)
         return go_on_with_drop_list(self, err);
     if (self->window && self->wants_clusters)
@@ -159,7 +162,7 @@ static akin_status go_on(akin_inquiry *inquiry, akin_error *err) {
     else if (!self->has_all_pairs)
         akin_finder_next(self->finder);
     else if (akin_clusters_chain(&self->clusters))
-        akin_inquiry_pause(inquiry);
+        akin_read_request_pause(read_request);
     else
         list_clusters(self);
     return AKIN_OK;
@@ -167,53 +170,54 @@ static akin_status go_on(akin_inquiry *inquiry, akin_error *err) {
 
 static void found(void *context, const akin_window *window, const akin_error *error) {
     dedupe_state *self = context;
-    if (!akin_inquiry_survives(&self->inquiry, error))
+    if (!akin_read_request_survives(&self->read_request, error))
         return;
     self->window = window;
     self->query = 0;
-    akin_inquiry_go_on(&self->inquiry);
+    akin_read_request_go_on(&self->read_request);
 }
 
-static akin_status read_keys(akin_inquiry *inquiry, akin_error *err) {
-    dedupe_state *self = state_of(inquiry);
-    const akin_request *request = inquiry->request;
+static akin_status read_keys(akin_read_request *read_request, akin_error *err) {
+    dedupe_state *self = state_of(read_request);
+    const akin_request *request = read_request->request;
     AKIN_TRY(akin_get_threshold(request, &self->question, err));
-    AKIN_TRY(akin_get_weights(request, inquiry->snapshot.collection, self->question.queries.weights,
-                              err));
+    AKIN_TRY(akin_get_weights(request, read_request->snapshot.collection,
+                              self->question.queries.weights, err));
     AKIN_TRY(akin_get_bool(request->body, "clusters", &self->wants_clusters, err));
     AKIN_TRY(akin_get_bool(request->body, "drop_list", &self->wants_drop_list, err));
     if (self->wants_clusters && self->wants_drop_list)
         return akin_fail(err, AKIN_INVALID, "ask for either \"clusters\" or \"drop_list\"");
-    inquiry->roster.order = self->wants_drop_list ? AKIN_BY_RANK : AKIN_BY_SLOT;
+    read_request->slot_list.order = self->wants_drop_list ? AKIN_BY_ORDINAL : AKIN_BY_SLOT;
     return AKIN_OK;
 }
 
-static akin_status begin(akin_inquiry *inquiry, akin_error *err) {
-    dedupe_state *self = state_of(inquiry);
+static akin_status begin(akin_read_request *read_request, akin_error *err) {
+    dedupe_state *self = state_of(read_request);
     akin_question *question = &self->question;
-    question->snapshot = inquiry->snapshot;
-    question->rows = inquiry->rows;
-    question->queries.stored = inquiry->roster.list;
-    question->queries.count = inquiry->roster.list.count;
+    question->snapshot = read_request->snapshot;
+    question->rows = read_request->rows;
+    question->queries.stored = read_request->slot_list.list;
+    question->queries.count = read_request->slot_list.list.count;
     question->k = AKIN_EVERY_HIT;
     question->in_background = question->finds_copies = true;
     question->later_slots_only = !self->wants_drop_list;
     size_t bytes = sizeof *self->part + akin_question_bytes(question) +
-                   (self->wants_drop_list ? akin_drop_list_bytes(inquiry->rows) : 0) +
+                   (self->wants_drop_list ? akin_drop_list_bytes(read_request->rows) : 0) +
                    (self->wants_clusters ? akin_clusters_bytes(question->queries.count) : 0);
-    AKIN_TRY(akin_request_reserve(inquiry->request, bytes, err));
+    AKIN_TRY(akin_request_reserve(read_request->request, bytes, err));
     self->part = malloc(sizeof *self->part);
     if (!self->part)
         return akin_fail(err, AKIN_EXHAUSTED, "no memory for pairs");
     if (self->wants_clusters)
-        AKIN_TRY(akin_clusters_init(&self->clusters, &inquiry->roster, err));
+        AKIN_TRY(akin_clusters_init(&self->clusters, &read_request->slot_list, err));
     if (self->wants_drop_list)
-        AKIN_TRY(akin_drop_list_init(&self->drop_list, &inquiry->roster, question, err));
-    return akin_finder_new(question, &inquiry->request->patron, found, self, &self->finder, err);
+        AKIN_TRY(akin_drop_list_init(&self->drop_list, &read_request->slot_list, question, err));
+    return akin_finder_new(question, &read_request->request->requester, found, self, &self->finder,
+                           err);
 }
 
-static void destroy(akin_inquiry *inquiry) {
-    dedupe_state *self = state_of(inquiry);
+static void destroy(akin_read_request *read_request) {
+    dedupe_state *self = state_of(read_request);
     akin_finder_free(self->finder);
     akin_clusters_destroy(&self->clusters);
     akin_drop_list_destroy(&self->drop_list);
@@ -221,8 +225,8 @@ static void destroy(akin_inquiry *inquiry) {
 }
 
 static akin_status dedupe(akin_request *request, akin_error *err) {
-    static const akin_inquiry_kind kind = {NULL, read_keys, begin, go_on, destroy};
-    return akin_inquire(request, &kind, err);
+    static const akin_read_request_kind kind = {NULL, read_keys, begin, go_on, destroy};
+    return akin_start_read(request, &kind, err);
 }
 
 static const akin_key keys[] = {
@@ -236,4 +240,4 @@ const akin_op akin_op_dedupe = {.name = "dedupe",
                                 .state_bytes = sizeof(dedupe_state),
                                 .prepare = akin_prepare_read,
                                 .run = dedupe,
-                                .halt = akin_halt_inquiry};
+                                .halt = akin_halt_read_request};

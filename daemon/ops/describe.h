@@ -1,7 +1,7 @@
 /* Collections and rows, as replies show them. */
 #pragma once
 
-#include "daemon/ops/reply_space.h"
+#include "daemon/request/reply_space.h"
 #include "daemon/store/filter/selection.h"
 
 /* Adds a description's keys to the open map. */

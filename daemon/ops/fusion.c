@@ -1,8 +1,8 @@
 #include "daemon/ops/fusion.h"
 
-#include "daemon/ops/arguments.h"
-#include "daemon/ops/tensors.h"
-#include "daemon/store/dense/model.h"
+#include "daemon/query/dense/model.h"
+#include "daemon/request/arguments.h"
+#include "daemon/request/tensors.h"
 
 #include <stdlib.h>
 
@@ -18,7 +18,7 @@ akin_status akin_fusion_new(akin_request *request, akin_fusion **out, akin_error
         return akin_fail(err, AKIN_EXHAUSTED, "no memory to fuse vectors");
     self->model = akin_snapshot_take(model);
     AKIN_TRY(akin_model_sweep(self->model, &inputs, &self->sweep, err));
-    self->sweep.job.job.patron = &request->patron;
+    self->sweep.job.job.requester = &request->requester;
     self->most_rows = akin_min(inputs.rows, MOST_VALUES / self->sweep.rows) + 1;
     size_t bytes = self->most_rows * self->sweep.rows * sizeof *self->fused;
     AKIN_TRY(akin_request_reserve(request, sizeof *self + bytes, err));

@@ -1,8 +1,8 @@
 /* Fused vectors as those of a write, so that they need not go to the client and back. */
 #pragma once
 
-#include "daemon/ops/request.h"
-#include "daemon/store/dense/sweep.h"
+#include "daemon/query/dense/sweep.h"
+#include "daemon/request/request.h"
 
 typedef struct {
     akin_snapshot model;

@@ -1,4 +1,4 @@
-#include "daemon/ops/request.h"
+#include "daemon/request/request.h"
 
 static akin_status hello(akin_request *request, akin_error *err) {
     uint64_t spoken = AKIN_PROTOCOL_VERSION;

@@ -1,7 +1,7 @@
 #include "daemon/ops/hits.h"
 
-#include "daemon/engine/search.h"
-#include "daemon/ops/halt.h"
+#include "daemon/engine/search/search.h"
+#include "daemon/request/halt.h"
 
 #include <stdlib.h>
 
@@ -27,7 +27,7 @@ typedef struct akin_explaining {
 static void prefetch_rows(const akin_answering *self, akin_hit_list list, size_t first,
                           size_t count) {
     for (size_t i = first; i < akin_min(list.count, first + count); i++)
-        akin_view_prefetch(self->question.snapshot.view, akin_hit_rank(list.hits[i]));
+        akin_view_prefetch(self->question.snapshot.view, akin_hit_ordinal(list.hits[i]));
 }
 
 /* Takes the next hits of the window, and looks up their rows if that is needed. */
@@ -52,7 +52,7 @@ static void cut_part(akin_answering *self, size_t most_queries, part *out) {
              taken++) {
             prefetch_rows(self, rest, taken + HITS_AHEAD, 1);
             const akin_row *row =
-                akin_view_find(self->question.snapshot.view, akin_hit_rank(rest.hits[taken]));
+                akin_view_find(self->question.snapshot.view, akin_hit_ordinal(rest.hits[taken]));
             self->rows[out->hits + taken] = row;
             bytes += akin_row_record_bytes(row);
         }
@@ -69,12 +69,12 @@ static void cut_part(akin_answering *self, size_t most_queries, part *out) {
     }
 }
 
-static void put_ranks(akin_writer *reply, akin_reply_space *space, const part *p) {
+static void put_ordinals(akin_writer *reply, akin_reply_space *space, const part *p) {
     char *to = akin_put_values(reply, space, "ids", AKIN_I64, p->hits);
     for (size_t query = 0; to && query < p->queries; query++) {
         akin_hit_list list = p->answers[query];
         for (size_t i = 0; i < list.count; i++, to += sizeof(int64_t)) {
-            int64_t id = akin_hit_rank(list.hits[i]);
+            int64_t id = akin_hit_ordinal(list.hits[i]);
             memcpy(to, &id, sizeof id);
         }
     }
@@ -82,7 +82,7 @@ static void put_ranks(akin_writer *reply, akin_reply_space *space, const part *p
 
 static void put_part(akin_writer *reply, akin_answering *self, const part *p, size_t done) {
     const akin_question *question = &self->question;
-    akin_reply_space *space = &self->inquiry.space;
+    akin_reply_space *space = &self->read_request.space;
     akin_put_uint(reply, "first", p->first);
     if (self->names_queries) {
         akin_put_uint(reply, "done", done);
@@ -99,7 +99,7 @@ static void put_part(akin_writer *reply, akin_answering *self, const part *p, si
     if (self->rows)
         akin_put_rows(reply, space, question->snapshot.view->ids, rows, &self->pick);
     else
-        put_ranks(reply, space, p);
+        put_ordinals(reply, space, p);
     if (self->rows && question->group_by.kind != AKIN_NULL)
         akin_put_values_at(reply, "groups", rows, &question->group_by);
 
@@ -115,14 +115,15 @@ static void put_part(akin_writer *reply, akin_answering *self, const part *p, si
 }
 
 static void find_next(akin_answering *self) {
-    akin_request_promise(self->inquiry.request, akin_question_hits(&self->question) * HIT_BYTES);
+    akin_request_promise(self->read_request.request,
+                         akin_question_hits(&self->question) * HIT_BYTES);
     akin_finder_next(self->finder);
 }
 
 /* Starts on the next window, so that the device works while this one's last part is written.
  * Returns the memory of that part's hits if it has. */
 static void *run_ahead(akin_answering *self) {
-    const akin_session *session = self->inquiry.request->session;
+    const akin_session *session = self->read_request.request->session;
     if (!self->is_between_windows || session->parked || session->transport->is_congested(session))
         return NULL;
     void *hits = akin_finder_take_hits(self->finder);
@@ -141,7 +142,7 @@ static void invite_to_spin(akin_writer *reply, const akin_request *request) {
 }
 
 static void send_part(akin_answering *self, const part *next) {
-    akin_request *request = self->inquiry.request;
+    akin_request *request = self->read_request.request;
     akin_writer reply;
     akin_error error;
     bool is_last = self->query == self->window->count &&
@@ -154,26 +155,27 @@ static void send_part(akin_answering *self, const part *next) {
     put_part(&reply, self, next, done);
     free(hits);
     if (self->explaining)
-        akin_put_room(&reply, &self->inquiry.space, "field_scores", &self->explaining->room,
+        akin_put_room(&reply, &self->read_request.space, "field_scores", &self->explaining->room,
                       (size_t[]){next->hits, self->explaining->job.table->field_count}, 2);
     if (is_last)
         invite_to_spin(&reply, request);
     if (!is_finding)
-        akin_inquiry_send(&self->inquiry, &reply, is_last);
+        akin_read_request_send(&self->read_request, &reply, is_last);
     else if (akin_reply_part(request, &reply, &error) != AKIN_OK)
         akin_halt_read(request, &error);
 }
 
 static void explained(akin_job *job) {
     explaining *self = AKIN_CONTAINER(job, explaining, job.job);
-    if (akin_inquiry_survives(&self->owner->inquiry, &job->error))
+    if (akin_read_request_survives(&self->owner->read_request, &job->error))
         send_part(self->owner, &self->part);
 }
 
 static akin_status explain_part(akin_answering *self, akin_error *err) {
     explaining *own = self->explaining;
     const part *p = &own->part;
-    cut_part(self, akin_explain_width(own->job.table, akin_inquiry_memory(&self->inquiry)),
+    cut_part(self,
+             akin_explain_width(own->job.table, akin_read_request_memory(&self->read_request)),
              &own->part);
     if (p->hits == 0) {
         send_part(self, p);
@@ -182,18 +184,18 @@ static akin_status explain_part(akin_answering *self, akin_error *err) {
     for (size_t query = 0, at = 0; query < p->queries; query++)
         for (size_t i = 0; i < p->answers[query].count; i++, at++)
             own->hits[at] = (akin_listed_hit){(uint32_t)query, self->rows[at]->slot};
-    AKIN_TRY(akin_inquiry_take_room(&self->inquiry, p->hits * own->job.table->field_count,
-                                    &own->room, err));
+    AKIN_TRY(akin_read_request_take_room(&self->read_request, p->hits * own->job.table->field_count,
+                                         &own->room, err));
     own->job.queries =
         akin_input_slice(&self->window->queries, p->first - self->window->first, p->queries);
     own->job.count = p->hits;
     own->job.scores = own->room.output.data;
-    akin_inquiry_submit(&self->inquiry, &own->job.job, explained);
+    akin_read_request_submit(&self->read_request, &own->job.job, explained);
     return AKIN_OK;
 }
 
-akin_status akin_go_on_with_hits(akin_inquiry *inquiry, akin_error *err) {
-    akin_answering *self = AKIN_CONTAINER(inquiry, akin_answering, inquiry);
+akin_status akin_go_on_with_hits(akin_read_request *read_request, akin_error *err) {
+    akin_answering *self = AKIN_CONTAINER(read_request, akin_answering, read_request);
     if (self->is_between_windows) {
         find_next(self);
     } else if (self->explaining) {
@@ -209,28 +211,28 @@ akin_status akin_go_on_with_hits(akin_inquiry *inquiry, akin_error *err) {
 static void found(void *context, const akin_window *window, const akin_error *error) {
     akin_answering *self = context;
     akin_error failure;
-    if (!akin_inquiry_survives(&self->inquiry, error))
+    if (!akin_read_request_survives(&self->read_request, error))
         return;
-    self->inquiry.request->service->counts.queries += akin_window_end(window) - window->first;
+    self->read_request.request->service->counts.queries += akin_window_end(window) - window->first;
     self->window = window;
     self->query = 0;
     self->is_between_windows = false;
     /* One pass may end hundreds of searches, whose replies together would hold up the loop. */
-    if (akin_engine_collecting_seconds(self->inquiry.request->service->resources.engine) >
+    if (akin_engine_collecting_seconds(self->read_request.request->service->resources.engine) >
         LONGEST_REPLYING_SECONDS)
-        akin_inquiry_pause(&self->inquiry);
-    else if (akin_go_on_with_hits(&self->inquiry, &failure) != AKIN_OK)
-        akin_inquiry_fail(&self->inquiry, &failure);
+        akin_read_request_pause(&self->read_request);
+    else if (akin_go_on_with_hits(&self->read_request, &failure) != AKIN_OK)
+        akin_read_request_fail(&self->read_request, &failure);
 }
 
 static akin_status make_room(akin_answering *self, akin_error *err) {
     const akin_question *question = &self->question;
     size_t rows = akin_min(akin_question_hits(question), AKIN_PART_ROWS) + 1;
-    if (question->snapshot.view->ids_are_ranks && !self->pick.any && !self->wants_field_scores &&
+    if (question->snapshot.view->ids_are_ordinals && !self->pick.any && !self->wants_field_scores &&
         question->group_by.kind == AKIN_NULL)
         return AKIN_OK;
     size_t of_row = sizeof(akin_row *) + (self->wants_field_scores ? sizeof(akin_listed_hit) : 0);
-    AKIN_TRY(akin_request_reserve(self->inquiry.request, rows * of_row, err));
+    AKIN_TRY(akin_request_reserve(self->read_request.request, rows * of_row, err));
     self->rows = calloc(rows, sizeof(akin_row *));
     if (self->wants_field_scores)
         self->explaining = calloc(1, sizeof(explaining) + rows * sizeof(akin_listed_hit));
@@ -246,21 +248,21 @@ static akin_status make_room(akin_answering *self, akin_error *err) {
     return AKIN_OK;
 }
 
-akin_status akin_begin_hits(akin_inquiry *inquiry, akin_error *err) {
-    akin_answering *self = AKIN_CONTAINER(inquiry, akin_answering, inquiry);
-    akin_request *request = inquiry->request;
+akin_status akin_begin_hits(akin_read_request *read_request, akin_error *err) {
+    akin_answering *self = AKIN_CONTAINER(read_request, akin_answering, read_request);
+    akin_request *request = read_request->request;
     akin_question *question = &self->question;
-    question->snapshot = inquiry->snapshot;
-    question->rows = inquiry->rows;
+    question->snapshot = read_request->snapshot;
+    question->rows = read_request->rows;
     self->is_between_windows = true;
     AKIN_TRY(akin_request_reserve(request, akin_question_bytes(question), err));
     AKIN_TRY(akin_request_reserve_reply(request, akin_question_hits(question) * HIT_BYTES, err));
     AKIN_TRY(make_room(self, err));
-    return akin_finder_new(question, &request->patron, found, self, &self->finder, err);
+    return akin_finder_new(question, &request->requester, found, self, &self->finder, err);
 }
 
-void akin_destroy_hits(akin_inquiry *inquiry) {
-    akin_answering *self = AKIN_CONTAINER(inquiry, akin_answering, inquiry);
+void akin_destroy_hits(akin_read_request *read_request) {
+    akin_answering *self = AKIN_CONTAINER(read_request, akin_answering, read_request);
     akin_finder_free(self->finder);
     if (self->explaining)
         akin_give_up_room(&self->explaining->room);

@@ -2,13 +2,13 @@
  * more parts. */
 #pragma once
 
-#include "daemon/engine/explain.h"
+#include "daemon/engine/search/explain.h"
 #include "daemon/ops/describe.h"
-#include "daemon/ops/inquiry.h"
-#include "daemon/store/search/finder.h"
+#include "daemon/query/finder.h"
+#include "daemon/request/read_request.h"
 
 typedef struct {
-    akin_inquiry inquiry;
+    akin_read_request read_request;
     /* The op fills these in, but for the question's snapshot and rows. */
     akin_question question;
     akin_pick pick;
@@ -22,7 +22,7 @@ typedef struct {
     size_t query, hit; /* Where in the window the next part begins. */
 } akin_answering;
 
-/* An inquiry's steps. */
-akin_status akin_begin_hits(akin_inquiry *inquiry, akin_error *err);
-akin_status akin_go_on_with_hits(akin_inquiry *inquiry, akin_error *err);
-void akin_destroy_hits(akin_inquiry *inquiry);
+/* A read request's steps. */
+akin_status akin_begin_hits(akin_read_request *read_request, akin_error *err);
+akin_status akin_go_on_with_hits(akin_read_request *read_request, akin_error *err);
+void akin_destroy_hits(akin_read_request *read_request);

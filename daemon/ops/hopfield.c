@@ -2,8 +2,8 @@
  * last step if those are wanted. They are computed anew, as a matrix, from that step's totals. */
 #include "daemon/ops/describe.h"
 #include "daemon/ops/patches.h"
-#include "daemon/store/dense/leaders.h"
-#include "daemon/store/dense/recall.h"
+#include "daemon/query/dense/leaders.h"
+#include "daemon/query/dense/recall.h"
 
 #include <stdlib.h>
 
@@ -16,7 +16,7 @@ enum {
 typedef enum { RECALLING, SENDING_WEIGHTS, SELECTING_WEIGHTS } stage;
 
 typedef struct {
-    akin_inquiry inquiry;
+    akin_read_request read_request;
     akin_recall recall;
     akin_reply_room results;
     bool wants_all;
@@ -28,8 +28,8 @@ typedef struct {
     float *logarithms;
 } hopfield_state;
 
-static hopfield_state *state_of(akin_inquiry *inquiry) {
-    return AKIN_CONTAINER(inquiry, hopfield_state, inquiry);
+static hopfield_state *state_of(akin_read_request *read_request) {
+    return AKIN_CONTAINER(read_request, hopfield_state, read_request);
 }
 
 static bool is_last_window(const akin_recall *recall) {
@@ -50,27 +50,28 @@ static void aim_sweep(hopfield_state *self) {
 
 static void send_results(hopfield_state *self) {
     const akin_recall *recall = &self->recall;
-    akin_inquiry *inquiry = &self->inquiry;
+    akin_read_request *read_request = &self->read_request;
     akin_writer reply;
-    akin_reply_begin(inquiry->request, &reply);
+    akin_reply_begin(read_request->request, &reply);
     akin_put_uint(&reply, "first", recall->first);
     akin_put_uint(&reply, "steps", recall->steps);
     akin_put_bool(&reply, "settled", recall->settled);
-    akin_put_room(&reply, &inquiry->space, "vectors", &self->results,
+    akin_put_room(&reply, &read_request->space, "vectors", &self->results,
                   (size_t[]){recall->count, recall->queries.dim}, 2);
     if (self->normalisers && recall->count)
         aim_sweep(self);
-    akin_inquiry_send(inquiry, &reply, self->stage == RECALLING && is_last_window(recall));
+    akin_read_request_send(read_request, &reply,
+                           self->stage == RECALLING && is_last_window(recall));
 }
 
 static void recalled(akin_recall *recall, const akin_error *error) {
     hopfield_state *self = AKIN_CONTAINER(recall, hopfield_state, recall);
-    if (akin_inquiry_survives(&self->inquiry, error))
+    if (akin_read_request_survives(&self->read_request, error))
         send_results(self);
 }
 
 static void send_leaders(hopfield_state *self) {
-    akin_inquiry *inquiry = &self->inquiry;
+    akin_read_request *read_request = &self->read_request;
     int64_t counts[MOST_TOP];
     const akin_row *rows[MOST_TOP];
     float weights[MOST_TOP];
@@ -79,18 +80,18 @@ static void send_leaders(hopfield_state *self) {
         const akin_hit *hits = akin_leaders_take(&self->leaders, query, &count);
         counts[query] = (int64_t)count;
         for (size_t i = 0; i < count; i++, total++) {
-            rows[total] = inquiry->roster.list.rows[akin_hit_rank(hits[i])];
+            rows[total] = read_request->slot_list.list.rows[akin_hit_ordinal(hits[i])];
             weights[total] = expf(akin_hit_score(AKIN_DOT, hits[i]));
         }
     }
     akin_writer reply;
-    akin_reply_begin(inquiry->request, &reply);
+    akin_reply_begin(read_request->request, &reply);
     akin_put_uint(&reply, "first", self->recall.first);
-    akin_put_list(&reply, &inquiry->space, "counts", AKIN_I64, counts, queries);
-    akin_put_ids(&reply, &inquiry->space, "ids", inquiry->snapshot.view->ids,
+    akin_put_list(&reply, &read_request->space, "counts", AKIN_I64, counts, queries);
+    akin_put_ids(&reply, &read_request->space, "ids", read_request->snapshot.view->ids,
                  (akin_row_list){rows, total});
-    akin_put_list(&reply, &inquiry->space, "scores", AKIN_F32, weights, total);
-    akin_inquiry_send(inquiry, &reply, is_last_window(&self->recall));
+    akin_put_list(&reply, &read_request->space, "scores", AKIN_F32, weights, total);
+    akin_read_request_send(read_request, &reply, is_last_window(&self->recall));
 }
 
 static void selected(akin_job *job) {
@@ -98,28 +99,29 @@ static void selected(akin_job *job) {
     akin_sweep *sweep = &self->weights.sweep;
     if (job->error.status == AKIN_OK)
         akin_sweep_absorb(sweep, &job->error);
-    if (!akin_inquiry_survives(&self->inquiry, &job->error))
+    if (!akin_read_request_survives(&self->read_request, &job->error))
         return;
     akin_leaders_add(&self->leaders, &sweep->patch, self->logarithms);
     if (akin_sweep_has_ended(sweep))
         send_leaders(self);
     else
-        akin_inquiry_pause(&self->inquiry);
+        akin_read_request_pause(&self->read_request);
 }
 
 static akin_status select_weights(hopfield_state *self, akin_error *err) {
     akin_sweep *sweep = &self->weights.sweep;
     size_t scores;
     AKIN_TRY(akin_sweep_prepare(sweep, SELECTED_AT_ONCE,
-                                akin_inquiry_memory(&self->inquiry)->backend, &scores, err));
+                                akin_read_request_memory(&self->read_request)->backend, &scores,
+                                err));
     sweep->job.scores.data = self->logarithms;
-    akin_inquiry_submit(&self->inquiry, &sweep->job.job, selected);
+    akin_read_request_submit(&self->read_request, &sweep->job.job, selected);
     return AKIN_OK;
 }
 
-static akin_status go_on(akin_inquiry *inquiry, akin_error *err) {
-    hopfield_state *self = state_of(inquiry);
-    if (self->wants_all && self->weights.ids_sent < inquiry->roster.list.count) {
+static akin_status go_on(akin_read_request *read_request, akin_error *err) {
+    hopfield_state *self = state_of(read_request);
+    if (self->wants_all && self->weights.ids_sent < read_request->slot_list.list.count) {
         akin_send_row_ids(&self->weights);
         return AKIN_OK;
     }
@@ -132,8 +134,8 @@ static akin_status go_on(akin_inquiry *inquiry, akin_error *err) {
         send_results(self);
         return AKIN_OK;
     }
-    AKIN_TRY(
-        akin_inquiry_take_room(inquiry, count * self->recall.queries.dim, &self->results, err));
+    AKIN_TRY(akin_read_request_take_room(read_request, count * self->recall.queries.dim,
+                                         &self->results, err));
     return akin_recall_run(&self->recall, self->results.output, err);
 }
 
@@ -147,15 +149,16 @@ static akin_status read_attention(hopfield_state *self, const msgpack_object *bo
         AKIN_TRY(akin_get_uint(body, "attention", 1, MOST_TOP, &top, err));
     self->top = top;
     self->recall.in_float64 = self->wants_all || top;
-    self->inquiry.roster.order = self->recall.in_float64 ? AKIN_BY_RANK : AKIN_NO_ROSTER;
+    self->read_request.slot_list.order =
+        self->recall.in_float64 ? AKIN_BY_ORDINAL : AKIN_NO_SLOT_LIST;
     return AKIN_OK;
 }
 
-static akin_status read_keys(akin_inquiry *inquiry, akin_error *err) {
-    hopfield_state *self = state_of(inquiry);
-    const msgpack_object *body = inquiry->request->body;
+static akin_status read_keys(akin_read_request *read_request, akin_error *err) {
+    hopfield_state *self = state_of(read_request);
+    const msgpack_object *body = read_request->request->body;
     akin_recall *recall = &self->recall;
-    AKIN_TRY(akin_get_dense_queries(inquiry, &recall->job.field, &recall->queries, err));
+    AKIN_TRY(akin_get_dense_queries(read_request, &recall->job.field, &recall->queries, err));
     AKIN_TRY(akin_get_number(body, "beta", 0, DBL_MAX, &recall->job.beta, err));
     AKIN_TRY(akin_get_number(body, "tolerance", 1e-7, 1, &recall->tolerance, err));
     uint64_t steps = recall->tolerance > 0 ? STEPS_TO_SETTLE : 1;
@@ -170,7 +173,7 @@ static akin_status begin_weights(hopfield_state *self, akin_error *err) {
     self->logarithms = self->top ? malloc(SELECTED_AT_ONCE * sizeof *self->logarithms) : NULL;
     if (!self->normalisers || (self->top && !self->logarithms))
         return akin_fail(err, AKIN_EXHAUSTED, "no memory for weights");
-    self->weights = (akin_patches){&self->inquiry, "attention",
+    self->weights = (akin_patches){&self->read_request, "attention",
                                    .sweep = {.normalisers = self->normalisers, .noun = "query"}};
     self->weights.sweep.job = (akin_matrix_job){{.kind = &akin_attention_kind},
                                                 recall->job.table,
@@ -180,30 +183,30 @@ static akin_status begin_weights(hopfield_state *self, akin_error *err) {
                                                 AKIN_DOT,
                                                 .beta = recall->job.beta,
                                                 .logarithms = self->top > 0};
-    akin_sweep_over(&self->weights.sweep, &self->inquiry.roster);
+    akin_sweep_over(&self->weights.sweep, &self->read_request.slot_list);
     return self->top ? akin_leaders_init(&self->leaders, recall->width, self->top, err) : AKIN_OK;
 }
 
-static akin_status begin(akin_inquiry *inquiry, akin_error *err) {
-    hopfield_state *self = state_of(inquiry);
+static akin_status begin(akin_read_request *read_request, akin_error *err) {
+    hopfield_state *self = state_of(read_request);
     akin_recall *recall = &self->recall;
-    akin_collection *collection = inquiry->snapshot.collection;
-    if (inquiry->rows->rows == 0)
+    akin_collection *collection = read_request->snapshot.collection;
+    if (read_request->rows->rows == 0)
         return akin_fail(err, AKIN_INVALID, "there are no patterns, since \"%s\" has no rows%s",
                          collection->name,
-                         inquiry->snapshot.view->live->rows ? " that pass the filter" : "");
+                         read_request->snapshot.view->live->rows ? " that pass the filter" : "");
     recall->collection = collection;
     recall->done = recalled;
-    recall->job.job.patron = &inquiry->request->patron;
+    recall->job.job.requester = &read_request->request->requester;
     recall->job.table = &collection->table;
-    recall->job.patterns = inquiry->rows;
+    recall->job.patterns = read_request->rows;
     size_t bytes = akin_recall_size(recall, self->top ? MOST_TOP / self->top : SIZE_MAX);
-    AKIN_TRY(akin_request_reserve(inquiry->request, bytes + (self->top ? AKIN_MIB : 0), err));
+    AKIN_TRY(akin_request_reserve(read_request->request, bytes + (self->top ? AKIN_MIB : 0), err));
     return recall->in_float64 ? begin_weights(self, err) : AKIN_OK;
 }
 
-static void destroy(akin_inquiry *inquiry) {
-    hopfield_state *self = state_of(inquiry);
+static void destroy(akin_read_request *read_request) {
+    hopfield_state *self = state_of(read_request);
     akin_recall_destroy(&self->recall);
     akin_give_up_room(&self->results);
     akin_patches_destroy(&self->weights);
@@ -213,8 +216,8 @@ static void destroy(akin_inquiry *inquiry) {
 }
 
 static akin_status hopfield(akin_request *request, akin_error *err) {
-    static const akin_inquiry_kind kind = {NULL, read_keys, begin, go_on, destroy};
-    return akin_inquire(request, &kind, err);
+    static const akin_read_request_kind kind = {NULL, read_keys, begin, go_on, destroy};
+    return akin_start_read(request, &kind, err);
 }
 
 static const akin_key keys[] = {
@@ -228,4 +231,4 @@ const akin_op akin_op_hopfield = {.name = "hopfield",
                                   .state_bytes = sizeof(hopfield_state),
                                   .prepare = akin_prepare_read,
                                   .run = hopfield,
-                                  .halt = akin_halt_inquiry};
+                                  .halt = akin_halt_read_request};

@@ -1,6 +1,6 @@
 /* kernels: the registry, as a list. */
-#include "daemon/ops/halt.h"
-#include "kernels/library/stages.h"
+#include "daemon/request/halt.h"
+#include "kernels/tensor/stages.h"
 
 #include <stdio.h>
 
@@ -9,7 +9,7 @@
 typedef struct {
     akin_request *request;
     akin_registry *registry;
-    akin_errand survey;
+    akin_background_task survey;
 } listing;
 
 static void put_inputs(akin_writer *reply, const akin_kernel_def *def) {
@@ -152,8 +152,8 @@ static void put_warnings(const akin_registry *registry, akin_writer *reply) {
     akin_close_container(reply);
 }
 
-static void answer(akin_errand *errand) {
-    listing *self = AKIN_CONTAINER(errand, listing, survey);
+static void answer(akin_background_task *background_task) {
+    listing *self = AKIN_CONTAINER(background_task, listing, survey);
     akin_writer reply;
     akin_reply_begin(self->request, &reply);
     akin_open_array(&reply, "kernels");
@@ -166,8 +166,8 @@ static void answer(akin_errand *errand) {
     akin_reply_end(self->request, &reply);
 }
 
-static void survey(akin_errand *errand) {
-    akin_registry_survey(AKIN_CONTAINER(errand, listing, survey)->registry);
+static void survey(akin_background_task *background_task) {
+    akin_registry_survey(AKIN_CONTAINER(background_task, listing, survey)->registry);
 }
 
 static akin_status list_kernels(akin_request *request, akin_error *err) {

@@ -1,7 +1,7 @@
 /* list and list_models. Thousands of descriptions would hold up the loop, so they are written in
  * turns, each of which goes on from a name. */
 #include "daemon/ops/describe.h"
-#include "daemon/ops/halt.h"
+#include "daemon/request/halt.h"
 
 #include <stdlib.h>
 
@@ -46,7 +46,7 @@ static bool put_some(list_state *self, const akin_catalog *catalog) {
 static void go_on(akin_request *request) {
     list_state *self = request->state;
     akin_error error;
-    if (request->patron.withdrawn) {
+    if (request->requester.withdrawn) {
         free(self->reply.bytes);
         akin_reply_error(request, &akin_withdrawn);
         return;

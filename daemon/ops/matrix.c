@@ -1,60 +1,60 @@
 /* matrix, and fuse, which is the matrix of a model's inputs against its rows. */
-#include "daemon/ops/arguments.h"
 #include "daemon/ops/patches.h"
-#include "daemon/ops/tensors.h"
-#include "daemon/store/dense/model.h"
+#include "daemon/query/dense/model.h"
+#include "daemon/request/arguments.h"
+#include "daemon/request/tensors.h"
 
 typedef struct {
-    akin_inquiry inquiry;
+    akin_read_request read_request;
     akin_patches patches;
     bool wants_ids;
 } matrix_state;
 
-static matrix_state *state_of(akin_inquiry *inquiry) {
-    return AKIN_CONTAINER(inquiry, matrix_state, inquiry);
+static matrix_state *state_of(akin_read_request *read_request) {
+    return AKIN_CONTAINER(read_request, matrix_state, read_request);
 }
 
-static akin_status go_on(akin_inquiry *inquiry, akin_error *err) {
-    matrix_state *self = state_of(inquiry);
-    if (!self->wants_ids || self->patches.ids_sent == inquiry->roster.list.count)
+static akin_status go_on(akin_read_request *read_request, akin_error *err) {
+    matrix_state *self = state_of(read_request);
+    if (!self->wants_ids || self->patches.ids_sent == read_request->slot_list.list.count)
         return akin_send_patch(&self->patches, err);
     akin_send_row_ids(&self->patches);
     return AKIN_OK;
 }
 
-static void destroy(akin_inquiry *inquiry) {
-    akin_patches_destroy(&state_of(inquiry)->patches);
+static void destroy(akin_read_request *read_request) {
+    akin_patches_destroy(&state_of(read_request)->patches);
 }
 
-static akin_status read_matrix(akin_inquiry *inquiry, akin_error *err) {
-    matrix_state *self = state_of(inquiry);
+static akin_status read_matrix(akin_read_request *read_request, akin_error *err) {
+    matrix_state *self = state_of(read_request);
     akin_sweep *sweep = &self->patches.sweep;
     akin_matrix_job *job = &sweep->job;
     akin_input queries;
-    self->patches = (akin_patches){inquiry, "scores", true, .sweep.noun = "query"};
-    inquiry->roster.order = AKIN_BY_RANK;
-    AKIN_TRY(akin_get_dense_queries(inquiry, &job->first_field, &queries, err));
+    self->patches = (akin_patches){read_request, "scores", true, .sweep.noun = "query"};
+    read_request->slot_list.order = AKIN_BY_ORDINAL;
+    AKIN_TRY(akin_get_dense_queries(read_request, &job->first_field, &queries, err));
     sweep->queries = akin_vectors_of(queries);
     /* On the CPU a slab takes tens of milliseconds, so it stays out of the searches' role. */
-    bool is_on_cpu = inquiry->request->service->backend->runs_when_polled;
+    bool is_on_cpu = read_request->request->service->backend->runs_when_polled;
     job->job.kind = is_on_cpu ? &akin_fuse_kind : &akin_matrix_kind;
-    job->table = &inquiry->snapshot.collection->table;
-    job->mask = inquiry->snapshot.view->live;
+    job->table = &read_request->snapshot.collection->table;
+    job->mask = read_request->snapshot.view->live;
     job->field_count = 1;
     job->metric = job->table->layouts[job->first_field].metric;
-    AKIN_TRY(akin_get_metric(inquiry->request->body, "metric", &job->metric, err));
-    return akin_get_bool(inquiry->request->body, "column_ids", &self->wants_ids, err);
+    AKIN_TRY(akin_get_metric(read_request->request->body, "metric", &job->metric, err));
+    return akin_get_bool(read_request->request->body, "column_ids", &self->wants_ids, err);
 }
 
-static akin_status begin_matrix(akin_inquiry *inquiry, akin_error *err) {
+static akin_status begin_matrix(akin_read_request *read_request, akin_error *err) {
     (void)err;
-    akin_sweep_over(&state_of(inquiry)->patches.sweep, &inquiry->roster);
+    akin_sweep_over(&state_of(read_request)->patches.sweep, &read_request->slot_list);
     return AKIN_OK;
 }
 
 static akin_status matrix(akin_request *request, akin_error *err) {
-    static const akin_inquiry_kind kind = {NULL, read_matrix, begin_matrix, go_on, destroy};
-    return akin_inquire(request, &kind, err);
+    static const akin_read_request_kind kind = {NULL, read_matrix, begin_matrix, go_on, destroy};
+    return akin_start_read(request, &kind, err);
 }
 
 static const akin_key matrix_keys[] = {
@@ -70,19 +70,19 @@ const akin_op akin_op_matrix = {.name = "matrix",
                                 .state_bytes = sizeof(matrix_state),
                                 .prepare = akin_prepare_read,
                                 .run = matrix,
-                                .halt = akin_halt_inquiry};
+                                .halt = akin_halt_read_request};
 
-static akin_status read_fuse(akin_inquiry *inquiry, akin_error *err) {
-    akin_patches *patches = &state_of(inquiry)->patches;
+static akin_status read_fuse(akin_read_request *read_request, akin_error *err) {
+    akin_patches *patches = &state_of(read_request)->patches;
     akin_vectors inputs;
-    *patches = (akin_patches){inquiry, "vectors", .ends_reply = true};
-    AKIN_TRY(akin_get_model_inputs(inquiry->request, &inputs, err));
-    return akin_model_sweep(inquiry->snapshot, &inputs, &patches->sweep, err);
+    *patches = (akin_patches){read_request, "vectors", .ends_reply = true};
+    AKIN_TRY(akin_get_model_inputs(read_request->request, &inputs, err));
+    return akin_model_sweep(read_request->snapshot, &inputs, &patches->sweep, err);
 }
 
 static akin_status fuse(akin_request *request, akin_error *err) {
-    static const akin_inquiry_kind kind = {akin_get_model, read_fuse, NULL, go_on, destroy};
-    return akin_inquire(request, &kind, err);
+    static const akin_read_request_kind kind = {akin_get_model, read_fuse, NULL, go_on, destroy};
+    return akin_start_read(request, &kind, err);
 }
 
 static const akin_key fuse_keys[] = {
@@ -93,4 +93,4 @@ const akin_op akin_op_fuse = {.name = "fuse",
                               .state_bytes = sizeof(matrix_state),
                               .prepare = akin_prepare_read,
                               .run = fuse,
-                              .halt = akin_halt_inquiry};
+                              .halt = akin_halt_read_request};

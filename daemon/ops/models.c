@@ -1,6 +1,6 @@
 /* add_model. */
-#include "daemon/ops/tensors.h"
-#include "daemon/store/dense/folding.h"
+#include "daemon/query/dense/folding.h"
+#include "daemon/request/tensors.h"
 
 typedef struct {
     akin_request *request;

@@ -1,16 +1,16 @@
 /* pairs. A tensor of many ids goes to the back end as it is; others are looked up here. */
-#include "daemon/engine/pairs.h"
-#include "daemon/ops/arguments.h"
-#include "daemon/ops/ids.h"
-#include "daemon/ops/inquiry.h"
-#include "daemon/ops/tensors.h"
+#include "daemon/engine/search/pairs.h"
+#include "daemon/request/arguments.h"
+#include "daemon/request/ids.h"
+#include "daemon/request/read_request.h"
+#include "daemon/request/tensors.h"
 
 #include <stdlib.h>
 
 enum { MOST_LOOKED_UP_PAIRS = 1 << 13 }; /* In a job, since the loop reads each one's slots. */
 
 typedef struct {
-    akin_inquiry inquiry;
+    akin_read_request read_request;
     akin_input ids;
     akin_row_list *rows; /* Empty unless they are looked up. */
     size_t count, first;
@@ -21,38 +21,38 @@ typedef struct {
     akin_pairs_job job;
 } pairs_state;
 
-static pairs_state *state_of(akin_inquiry *inquiry) {
-    return AKIN_CONTAINER(inquiry, pairs_state, inquiry);
+static pairs_state *state_of(akin_read_request *read_request) {
+    return AKIN_CONTAINER(read_request, pairs_state, read_request);
 }
 
 static void scored(akin_job *job) {
     pairs_state *self = AKIN_CONTAINER(job, pairs_state, job.job);
-    akin_inquiry *inquiry = &self->inquiry;
+    akin_read_request *read_request = &self->read_request;
     size_t count = self->job.count;
     if (job->error.status == AKIN_OK && self->job.unknown != AKIN_NO_SLOT) {
         akin_id_list ids = akin_ids_of_tensor(&self->job.ids);
         akin_datum id = akin_id_at(&ids, self->job.unknown);
-        akin_unknown_id(inquiry->snapshot.collection, &id, &job->error);
+        akin_unknown_id(read_request->snapshot.collection, &id, &job->error);
     }
-    if (!akin_inquiry_survives(inquiry, &job->error))
+    if (!akin_read_request_survives(read_request, &job->error))
         return;
     akin_writer reply;
-    akin_reply_begin(inquiry->request, &reply);
+    akin_reply_begin(read_request->request, &reply);
     akin_put_uint(&reply, "first", self->first);
-    akin_put_room(&reply, &inquiry->space, "scores", &self->scores, &count, 1);
+    akin_put_room(&reply, &read_request->space, "scores", &self->scores, &count, 1);
     if (self->wants_field_scores)
-        akin_put_room(&reply, &inquiry->space, "field_scores", &self->field_scores,
+        akin_put_room(&reply, &read_request->space, "field_scores", &self->field_scores,
                       (size_t[]){count, self->job.table->field_count}, 2);
     self->first += count;
-    akin_inquiry_send(inquiry, &reply, self->first == self->count);
+    akin_read_request_send(read_request, &reply, self->first == self->count);
 }
 
-static akin_status go_on(akin_inquiry *inquiry, akin_error *err) {
-    pairs_state *self = state_of(inquiry);
+static akin_status go_on(akin_read_request *read_request, akin_error *err) {
+    pairs_state *self = state_of(read_request);
     akin_pairs_job *job = &self->job;
     size_t of_pair = 1 + (self->wants_field_scores ? job->table->field_count : 0);
-    size_t most = akin_min(akin_pairs_width(job, akin_inquiry_memory(inquiry)),
-                           akin_scores_in_a_part(&inquiry->space) / of_pair / 2 * 2);
+    size_t most = akin_min(akin_pairs_width(job, akin_read_request_memory(read_request)),
+                           akin_scores_in_a_part(&read_request->space) / of_pair / 2 * 2);
     size_t count = akin_min(self->count - self->first, most);
     job->count = count = self->slots ? akin_min(count, MOST_LOOKED_UP_PAIRS) : count;
     if (count == 0) {
@@ -63,14 +63,14 @@ static akin_status go_on(akin_inquiry *inquiry, akin_error *err) {
         self->slots[i] = self->rows->rows[2 * self->first + i]->slot;
     if (!self->slots)
         job->ids = akin_input_slice(&self->ids, self->first, count);
-    AKIN_TRY(akin_inquiry_take_room(inquiry, count, &self->scores, err));
+    AKIN_TRY(akin_read_request_take_room(read_request, count, &self->scores, err));
     if (self->wants_field_scores)
-        AKIN_TRY(akin_inquiry_take_room(inquiry, count * job->table->field_count,
-                                        &self->field_scores, err));
+        AKIN_TRY(akin_read_request_take_room(read_request, count * job->table->field_count,
+                                             &self->field_scores, err));
     job->scores = self->scores.output;
     job->field_scores = self->field_scores.output;
     job->job.bulky = count > MOST_LOOKED_UP_PAIRS;
-    akin_inquiry_submit(inquiry, &job->job, scored);
+    akin_read_request_submit(read_request, &job->job, scored);
     return AKIN_OK;
 }
 
@@ -83,29 +83,30 @@ static akin_status read_list(pairs_state *self, akin_error *err) {
 }
 
 static akin_status read_tensor(pairs_state *self, akin_error *err) {
-    akin_inquiry *inquiry = &self->inquiry;
-    AKIN_TRY(akin_get_input(inquiry->request, "pairs", &self->ids, err));
+    akin_read_request *read_request = &self->read_request;
+    AKIN_TRY(akin_get_input(read_request->request, "pairs", &self->ids, err));
     if (self->ids.type != AKIN_I64 || self->ids.dim != 2)
         return akin_fail(err, AKIN_INVALID, "as a tensor, \"pairs\" must be [pairs, 2] of i64");
     self->count = self->ids.rows;
-    if (inquiry->snapshot.view->ids == AKIN_IDS_INTEGER &&
-        akin_pairs_suit_index(&self->job, self->count, akin_inquiry_memory(inquiry)))
+    if (read_request->snapshot.view->ids == AKIN_IDS_INTEGER &&
+        akin_pairs_suit_index(&self->job, self->count, akin_read_request_memory(read_request)))
         return AKIN_OK;
-    AKIN_TRY(akin_request_reserve(inquiry->request, 2 * self->count * sizeof(akin_row *), err));
-    return akin_want_rows_of(&inquiry->request->operands.lookup, &self->ids, self->rows, err);
+    AKIN_TRY(
+        akin_request_reserve(read_request->request, 2 * self->count * sizeof(akin_row *), err));
+    return akin_want_rows_of(&read_request->request->operands.lookup, &self->ids, self->rows, err);
 }
 
-static akin_status read_keys(akin_inquiry *inquiry, akin_error *err) {
-    pairs_state *self = state_of(inquiry);
-    const akin_request *request = inquiry->request;
-    akin_collection *collection = inquiry->snapshot.collection;
-    self->job = (akin_pairs_job){{.kind = &akin_pairs_kind},     &collection->table,
-                                 inquiry->snapshot.view->live,   .weights = self->weights,
-                                 .seed = collection->index.seed, .unknown = AKIN_NO_SLOT};
+static akin_status read_keys(akin_read_request *read_request, akin_error *err) {
+    pairs_state *self = state_of(read_request);
+    const akin_request *request = read_request->request;
+    akin_collection *collection = read_request->snapshot.collection;
+    self->job = (akin_pairs_job){{.kind = &akin_pairs_kind},        &collection->table,
+                                 read_request->snapshot.view->live, .weights = self->weights,
+                                 .seed = collection->index.seed,    .unknown = AKIN_NO_SLOT};
     AKIN_TRY(akin_get_metric(request->body, "metric", &self->job.metric, err));
     AKIN_TRY(akin_get_weights(request, collection, self->weights, err));
     AKIN_TRY(akin_get_wish_for_field_scores(request, collection, &self->wants_field_scores, err));
-    self->rows = &inquiry->request->operands.named;
+    self->rows = &read_request->request->operands.named;
     bool is_tensor = akin_find(request->body, "pairs")->type == MSGPACK_OBJECT_MAP;
     AKIN_TRY((is_tensor ? read_tensor : read_list)(self, err));
     if (!self->rows->rows)
@@ -115,16 +116,16 @@ static akin_status read_keys(akin_inquiry *inquiry, akin_error *err) {
     return self->slots ? AKIN_OK : akin_fail(err, AKIN_EXHAUSTED, "no memory for pairs");
 }
 
-static void destroy(akin_inquiry *inquiry) {
-    pairs_state *self = state_of(inquiry);
+static void destroy(akin_read_request *read_request) {
+    pairs_state *self = state_of(read_request);
     akin_give_up_room(&self->scores);
     akin_give_up_room(&self->field_scores);
     free(self->slots);
 }
 
 static akin_status pairs(akin_request *request, akin_error *err) {
-    static const akin_inquiry_kind kind = {NULL, read_keys, NULL, go_on, destroy};
-    return akin_inquire(request, &kind, err);
+    static const akin_read_request_kind kind = {NULL, read_keys, NULL, go_on, destroy};
+    return akin_start_read(request, &kind, err);
 }
 
 static const akin_key keys[] = {
@@ -142,4 +143,4 @@ const akin_op akin_op_pairs = {.name = "pairs",
                                .state_bytes = sizeof(pairs_state),
                                .prepare = akin_prepare_read,
                                .run = pairs,
-                               .halt = akin_halt_inquiry};
+                               .halt = akin_halt_read_request};

@@ -1,7 +1,7 @@
 /* The daemon's report in Prometheus's text format. */
 #pragma once
 
-#include "daemon/ops/service.h"
+#include "daemon/request/service.h"
 
 /* The caller frees the text. */
 akin_status akin_prometheus_text(const akin_service *service, char **out, akin_error *err);

@@ -1,14 +1,14 @@
 /* get, export and count: rows of one snapshot, by their ids or by a filter. */
-#include "daemon/ops/arguments.h"
 #include "daemon/ops/describe.h"
-#include "daemon/ops/inquiry.h"
+#include "daemon/request/arguments.h"
+#include "daemon/request/read_request.h"
 
 #include <stdlib.h>
 
 enum { PAGES_IN_A_TURN = 64 };
 
 typedef struct {
-    akin_inquiry inquiry;
+    akin_read_request read_request;
     akin_pick pick;
     bool wants_vectors;
 
@@ -24,21 +24,21 @@ typedef struct {
     akin_fetch_job fetch;
 } read_state;
 
-static read_state *state_of(akin_inquiry *inquiry) {
-    return AKIN_CONTAINER(inquiry, read_state, inquiry);
+static read_state *state_of(akin_read_request *read_request) {
+    return AKIN_CONTAINER(read_request, read_state, read_request);
 }
 
 /* NULL if the next row is not wanted. */
 static const akin_row *next_row(read_state *self) {
     if (self->listed.rows)
         return self->listed.rows[self->taken];
-    const akin_page *page = self->inquiry.snapshot.view->pages[self->page];
+    const akin_page *page = self->read_request.snapshot.view->pages[self->page];
     const akin_row *row = &page->rows[self->row++];
     if (self->row == page->count) {
         self->page++;
         self->row = 0;
     }
-    return akin_mask_has(self->inquiry.rows, row->slot) ? row : NULL;
+    return akin_mask_has(self->read_request.rows, row->slot) ? row : NULL;
 }
 
 static size_t gather(read_state *self) {
@@ -65,7 +65,7 @@ static void put_column(akin_writer *reply, const char *key, const read_state *se
 }
 
 static void put_fields(akin_writer *reply, const read_state *self) {
-    const akin_field_list *fields = &self->inquiry.snapshot.collection->spec.fields;
+    const akin_field_list *fields = &self->read_request.snapshot.collection->spec.fields;
     akin_open_map(reply, "fields");
     for (size_t i = 0; i < fields->count; i++) {
         const akin_field *field = &fields->of[i];
@@ -82,26 +82,26 @@ static void send_part(akin_job *job) {
     read_state *self = AKIN_CONTAINER(job, read_state, fetch.job);
     akin_writer *reply = &self->reply;
     uint8_t *unsent = reply->bytes;
-    if (!akin_inquiry_survives(&self->inquiry, &job->error)) {
+    if (!akin_read_request_survives(&self->read_request, &job->error)) {
         free(unsent);
         return;
     }
     if (self->fetched)
         put_fields(reply, self);
-    akin_inquiry_send(&self->inquiry, reply, self->taken == self->total);
+    akin_read_request_send(&self->read_request, reply, self->taken == self->total);
 }
 
 /* Returns where the rows are to be fetched to, if they are wanted. */
 static void *put_part(read_state *self, size_t count) {
-    const akin_snapshot *snapshot = &self->inquiry.snapshot;
+    const akin_snapshot *snapshot = &self->read_request.snapshot;
     const akin_collection *collection = snapshot->collection;
     akin_writer *reply = &self->reply;
-    akin_reply_begin(self->inquiry.request, reply);
+    akin_reply_begin(self->read_request.request, reply);
     akin_open_map(reply, "collection");
     akin_put_description(reply, collection, snapshot->view);
     akin_close_container(reply);
     akin_put_uint(reply, "total", self->total);
-    akin_put_rows(reply, &self->inquiry.space, snapshot->view->ids,
+    akin_put_rows(reply, &self->read_request.space, snapshot->view->ids,
                   (akin_row_list){self->rows, count}, &self->pick);
     if (!self->wants_vectors || self->fetched)
         return self->fetched;
@@ -112,37 +112,37 @@ static void *put_part(read_state *self, size_t count) {
     return vectors;
 }
 
-static akin_status go_on(akin_inquiry *inquiry, akin_error *err) {
-    read_state *self = state_of(inquiry);
-    const akin_table *table = &inquiry->snapshot.collection->table;
+static akin_status go_on(akin_read_request *read_request, akin_error *err) {
+    read_state *self = state_of(read_request);
+    const akin_table *table = &read_request->snapshot.collection->table;
     size_t count = gather(self);
     if (count == 0 && self->taken < self->total) {
-        akin_inquiry_pause(inquiry);
+        akin_read_request_pause(read_request);
         return AKIN_OK;
     }
     self->fetch = (akin_fetch_job){
         {.kind = &akin_fetch_kind}, table, self->slots, count, put_part(self, count)};
-    AKIN_TRY(akin_reply_count(inquiry->request, &self->reply, err));
+    AKIN_TRY(akin_reply_count(read_request->request, &self->reply, err));
     size_t bytes = self->reply.size + (self->fetched ? count * akin_stored_bytes(table) : 0);
     self->fetch.job.bulky = bytes > AKIN_LARGE_COPY;
-    akin_request_promise(inquiry->request, bytes);
+    akin_request_promise(read_request->request, bytes);
     if (count && self->fetch.output)
-        akin_inquiry_submit(inquiry, &self->fetch.job, send_part);
+        akin_read_request_submit(read_request, &self->fetch.job, send_part);
     else
         send_part(&self->fetch.job);
     return AKIN_OK;
 }
 
-static akin_status begin(akin_inquiry *inquiry, akin_error *err) {
-    read_state *self = state_of(inquiry);
-    const akin_table *table = &inquiry->snapshot.collection->table;
+static akin_status begin(akin_read_request *read_request, akin_error *err) {
+    read_state *self = state_of(read_request);
+    const akin_table *table = &read_request->snapshot.collection->table;
     bool takes_apart = self->wants_vectors && table->weighted;
-    self->total = self->listed.rows ? self->listed.count : inquiry->rows->rows;
+    self->total = self->listed.rows ? self->listed.count : read_request->rows->rows;
     self->capacity = akin_min(self->total, akin_fetch_rows(table));
     size_t bytes = self->capacity * akin_stored_bytes(table);
-    AKIN_TRY(akin_request_reserve_reply(inquiry->request, bytes, err));
+    AKIN_TRY(akin_request_reserve_reply(read_request->request, bytes, err));
     size_t lists = self->capacity * (sizeof(akin_row *) + sizeof *self->slots);
-    AKIN_TRY(akin_request_reserve(inquiry->request, lists + (takes_apart ? bytes : 0), err));
+    AKIN_TRY(akin_request_reserve(read_request->request, lists + (takes_apart ? bytes : 0), err));
     self->rows = calloc(self->capacity + 1, sizeof(akin_row *));
     self->slots = calloc(self->capacity + 1, sizeof *self->slots);
     self->fetched = takes_apart ? malloc(bytes + 1) : NULL;
@@ -151,10 +151,10 @@ static akin_status begin(akin_inquiry *inquiry, akin_error *err) {
     return AKIN_OK;
 }
 
-static akin_status read_keys(akin_inquiry *inquiry, akin_error *err) {
-    read_state *self = state_of(inquiry);
-    const akin_request *request = inquiry->request;
-    const akin_collection *collection = inquiry->snapshot.collection;
+static akin_status read_keys(akin_read_request *read_request, akin_error *err) {
+    read_state *self = state_of(read_request);
+    const akin_request *request = read_request->request;
+    const akin_collection *collection = read_request->snapshot.collection;
     bool knows_fields = false;
     self->wants_vectors = true;
     AKIN_TRY(akin_get_bool(request->body, "vectors", &self->wants_vectors, err));
@@ -171,16 +171,16 @@ static akin_status read_keys(akin_inquiry *inquiry, akin_error *err) {
     return AKIN_OK;
 }
 
-static void destroy(akin_inquiry *inquiry) {
-    read_state *self = state_of(inquiry);
+static void destroy(akin_read_request *read_request) {
+    read_state *self = state_of(read_request);
     free(self->rows);
     free(self->slots);
     free(self->fetched);
 }
 
 static akin_status send_rows(akin_request *request, akin_error *err) {
-    static const akin_inquiry_kind kind = {NULL, read_keys, begin, go_on, destroy};
-    return akin_inquire(request, &kind, err);
+    static const akin_read_request_kind kind = {NULL, read_keys, begin, go_on, destroy};
+    return akin_start_read(request, &kind, err);
 }
 
 static const akin_key get_keys[] = {
@@ -193,12 +193,12 @@ const akin_op akin_op_get = {.name = "get",
                              .state_bytes = sizeof(read_state),
                              .prepare = akin_prepare_read,
                              .run = send_rows,
-                             .halt = akin_halt_inquiry};
+                             .halt = akin_halt_read_request};
 
 static akin_status export_rows(akin_request *request, akin_error *err) {
-    static const akin_inquiry_kind kind = {akin_get_collection_or_model, read_keys, begin, go_on,
-                                           destroy};
-    return akin_inquire(request, &kind, err);
+    static const akin_read_request_kind kind = {akin_get_collection_or_model, read_keys, begin,
+                                                go_on, destroy};
+    return akin_start_read(request, &kind, err);
 }
 
 static const akin_key export_keys[] = {
@@ -211,20 +211,20 @@ const akin_op akin_op_export = {.name = "export",
                                 .state_bytes = sizeof(read_state),
                                 .prepare = akin_prepare_read,
                                 .run = export_rows,
-                                .halt = akin_halt_inquiry};
+                                .halt = akin_halt_read_request};
 
-static akin_status send_count(akin_inquiry *inquiry, akin_error *err) {
+static akin_status send_count(akin_read_request *read_request, akin_error *err) {
     (void)err;
     akin_writer reply;
-    akin_reply_begin(inquiry->request, &reply);
-    akin_put_uint(&reply, "count", inquiry->rows->rows);
-    akin_inquiry_send(inquiry, &reply, true);
+    akin_reply_begin(read_request->request, &reply);
+    akin_put_uint(&reply, "count", read_request->rows->rows);
+    akin_read_request_send(read_request, &reply, true);
     return AKIN_OK;
 }
 
 static akin_status count(akin_request *request, akin_error *err) {
-    static const akin_inquiry_kind kind = {.go_on = send_count};
-    return akin_inquire(request, &kind, err);
+    static const akin_read_request_kind kind = {.go_on = send_count};
+    return akin_start_read(request, &kind, err);
 }
 
 static const akin_key count_keys[] = {
@@ -233,7 +233,7 @@ static const akin_key count_keys[] = {
 
 const akin_op akin_op_count = {.name = "count",
                                .keys = count_keys,
-                               .state_bytes = sizeof(akin_inquiry),
+                               .state_bytes = sizeof(akin_read_request),
                                .prepare = akin_prepare_read,
                                .run = count,
-                               .halt = akin_halt_inquiry};
+                               .halt = akin_halt_read_request};

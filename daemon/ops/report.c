@@ -1,6 +1,6 @@
 #include "daemon/ops/report.h"
 
-#include "daemon/ops/request.h"
+#include "daemon/request/request.h"
 #include "protocol/text.h"
 
 #include <limits.h>

@@ -1,7 +1,7 @@
 /* The daemon's account of itself. */
 #pragma once
 
-#include "daemon/ops/service.h"
+#include "daemon/request/service.h"
 #include "protocol/writer.h"
 
 /* Adds the keys of `status`. */

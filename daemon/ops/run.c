@@ -1,8 +1,8 @@
 /* run: a chain whose result goes back to the client. */
-#include "daemon/library/runner.h"
 #include "daemon/ops/chains.h"
-#include "daemon/ops/halt.h"
-#include "daemon/ops/reply_space.h"
+#include "daemon/request/halt.h"
+#include "daemon/request/reply_space.h"
+#include "daemon/tensor/runner.h"
 
 #include <stdlib.h>
 
@@ -54,7 +54,7 @@ static void put_seconds(const akin_chain_job *chain, akin_writer *reply) {
 
 static void send_part(akin_request *request) {
     run_state *self = request->state;
-    if (request->patron.withdrawn) {
+    if (request->requester.withdrawn) {
         fail(self, &akin_withdrawn);
         return;
     }
@@ -131,7 +131,7 @@ static akin_status run(akin_request *request, akin_error *err) {
         begin_part(self, &reply);
         end(self, &reply);
     } else {
-        akin_chain_job_start(self->chain, &request->patron, ran);
+        akin_chain_job_start(self->chain, &request->requester, ran);
     }
     return status;
 }
@@ -141,7 +141,7 @@ static bool halt(akin_request *request, const akin_error *why) {
     if (!self->lends_buffer)
         return akin_halt_read(request, why);
     self->halted = *why;
-    request->patron.withdrawn = true;
+    request->requester.withdrawn = true;
     return true;
 }
 

@@ -1,8 +1,8 @@
 /* search, and graph, which is a search with every row as a query. */
-#include "daemon/ops/arguments.h"
 #include "daemon/ops/chains.h"
 #include "daemon/ops/hits.h"
-#include "daemon/ops/tensors.h"
+#include "daemon/request/arguments.h"
+#include "daemon/request/tensors.h"
 
 enum { DEFAULT_K = 10 };
 
@@ -11,17 +11,18 @@ typedef struct {
     akin_chained chained;
 } search_state;
 
-static akin_chained *chained_of(akin_inquiry *inquiry) {
-    return &AKIN_CONTAINER(inquiry, search_state, answering.inquiry)->chained;
+static akin_chained *chained_of(akin_read_request *read_request) {
+    return &AKIN_CONTAINER(read_request, search_state, answering.read_request)->chained;
 }
 
-static akin_answering *answering_of(akin_inquiry *inquiry) {
-    return AKIN_CONTAINER(inquiry, akin_answering, inquiry);
+static akin_answering *answering_of(akin_read_request *read_request) {
+    return AKIN_CONTAINER(read_request, akin_answering, read_request);
 }
 
-static akin_status read_queries(akin_inquiry *inquiry, akin_queries *queries, akin_error *err) {
-    akin_request *request = inquiry->request;
-    const akin_collection *collection = inquiry->snapshot.collection;
+static akin_status read_queries(akin_read_request *read_request, akin_queries *queries,
+                                akin_error *err) {
+    akin_request *request = read_request->request;
+    const akin_collection *collection = read_request->snapshot.collection;
     bool stored = akin_find(request->body, "ids"), has_fields = akin_find(request->body, "fields");
     bool has_chain = akin_find(request->body, "chain");
     if (stored + has_fields + has_chain + (akin_find(request->body, "queries") != NULL) != 1)
@@ -36,8 +37,8 @@ static akin_status read_queries(akin_inquiry *inquiry, akin_queries *queries, ak
     }
     akin_vectors *vectors = &queries->vectors;
     if (has_chain) {
-        AKIN_TRY(akin_chained_read(request, "queries", chained_of(inquiry), err));
-        AKIN_TRY(akin_chained_aim(chained_of(inquiry), request, collection, vectors, err));
+        AKIN_TRY(akin_chained_read(request, "queries", chained_of(read_request), err));
+        AKIN_TRY(akin_chained_aim(chained_of(read_request), request, collection, vectors, err));
     } else {
         AKIN_TRY(akin_spec_check_form(collection->name, &collection->spec, has_fields, err));
         AKIN_TRY(has_fields ? akin_get_field_vectors(request, collection, vectors, err)
@@ -48,7 +49,7 @@ static akin_status read_queries(akin_inquiry *inquiry, akin_queries *queries, ak
 }
 
 static akin_status read_filters(akin_answering *self, akin_error *err) {
-    const akin_operands *operands = &self->inquiry.request->operands;
+    const akin_operands *operands = &self->read_request.request->operands;
     size_t count = self->question.queries.count;
     self->question.own = operands->own;
     if (!operands->own || operands->own_count == count)
@@ -70,8 +71,8 @@ static akin_status read_grouping(const akin_request *request, akin_datum *out, a
 
 /* The keys that both ops have. */
 static akin_status read_wishes(akin_answering *self, akin_error *err) {
-    const akin_request *request = self->inquiry.request;
-    const akin_collection *collection = self->inquiry.snapshot.collection;
+    const akin_request *request = self->read_request.request;
+    const akin_collection *collection = self->read_request.snapshot.collection;
     akin_question *question = &self->question;
     AKIN_TRY(akin_get_threshold(request, question, err));
     uint64_t k = question->has_threshold ? AKIN_EVERY_HIT : DEFAULT_K;
@@ -85,45 +86,45 @@ static akin_status read_wishes(akin_answering *self, akin_error *err) {
     return akin_get_wish_for_field_scores(request, collection, &self->wants_field_scores, err);
 }
 
-static akin_status read_search(akin_inquiry *inquiry, akin_error *err) {
-    akin_answering *self = answering_of(inquiry);
+static akin_status read_search(akin_read_request *read_request, akin_error *err) {
+    akin_answering *self = answering_of(read_request);
     AKIN_TRY(read_wishes(self, err));
-    AKIN_TRY(read_queries(inquiry, &self->question.queries, err));
+    AKIN_TRY(read_queries(read_request, &self->question.queries, err));
     return read_filters(self, err);
 }
 
 static void queries_made(akin_chain_job *chain) {
-    akin_inquiry *inquiry = chain->context;
-    if (akin_inquiry_survives(inquiry, &chain->job.error))
-        akin_inquiry_go_on(inquiry);
+    akin_read_request *read_request = chain->context;
+    if (akin_read_request_survives(read_request, &chain->job.error))
+        akin_read_request_go_on(read_request);
 }
 
-static akin_status begin_search(akin_inquiry *inquiry, akin_error *err) {
-    return chained_of(inquiry)->chain ? AKIN_OK : akin_begin_hits(inquiry, err);
+static akin_status begin_search(akin_read_request *read_request, akin_error *err) {
+    return chained_of(read_request)->chain ? AKIN_OK : akin_begin_hits(read_request, err);
 }
 
-static akin_status go_on_with_search(akin_inquiry *inquiry, akin_error *err) {
-    akin_chained *chained = chained_of(inquiry);
+static akin_status go_on_with_search(akin_read_request *read_request, akin_error *err) {
+    akin_chained *chained = chained_of(read_request);
     if (chained->chain && !chained->has_run) {
         chained->has_run = true;
-        chained->chain->context = inquiry;
-        akin_chain_job_start(chained->chain, &inquiry->request->patron, queries_made);
+        chained->chain->context = read_request;
+        akin_chain_job_start(chained->chain, &read_request->request->requester, queries_made);
         return AKIN_OK;
     }
-    if (chained->chain && !answering_of(inquiry)->finder)
-        AKIN_TRY(akin_begin_hits(inquiry, err));
-    return akin_go_on_with_hits(inquiry, err);
+    if (chained->chain && !answering_of(read_request)->finder)
+        AKIN_TRY(akin_begin_hits(read_request, err));
+    return akin_go_on_with_hits(read_request, err);
 }
 
-static void destroy_search(akin_inquiry *inquiry) {
-    akin_destroy_hits(inquiry);
-    akin_chained_destroy(chained_of(inquiry));
+static void destroy_search(akin_read_request *read_request) {
+    akin_destroy_hits(read_request);
+    akin_chained_destroy(chained_of(read_request));
 }
 
 static akin_status search(akin_request *request, akin_error *err) {
-    static const akin_inquiry_kind kind = {NULL, read_search, begin_search, go_on_with_search,
-                                           destroy_search};
-    return akin_inquire(request, &kind, err);
+    static const akin_read_request_kind kind = {NULL, read_search, begin_search, go_on_with_search,
+                                                destroy_search};
+    return akin_start_read(request, &kind, err);
 }
 
 static const akin_key search_keys[] = {
@@ -153,25 +154,25 @@ const akin_op akin_op_search = {.name = "search",
                                 .state_bytes = sizeof(search_state),
                                 .prepare = akin_prepare_read,
                                 .run = search,
-                                .halt = akin_halt_inquiry};
+                                .halt = akin_halt_read_request};
 
-static akin_status read_graph(akin_inquiry *inquiry, akin_error *err) {
-    inquiry->roster.order = AKIN_BY_RANK;
-    return read_wishes(answering_of(inquiry), err);
+static akin_status read_graph(akin_read_request *read_request, akin_error *err) {
+    read_request->slot_list.order = AKIN_BY_ORDINAL;
+    return read_wishes(answering_of(read_request), err);
 }
 
-static akin_status begin_graph(akin_inquiry *inquiry, akin_error *err) {
-    akin_answering *self = answering_of(inquiry);
+static akin_status begin_graph(akin_read_request *read_request, akin_error *err) {
+    akin_answering *self = answering_of(read_request);
     self->names_queries = self->question.in_background = true;
-    self->question.queries.stored = inquiry->roster.list;
-    self->question.queries.count = inquiry->roster.list.count;
-    return akin_begin_hits(inquiry, err);
+    self->question.queries.stored = read_request->slot_list.list;
+    self->question.queries.count = read_request->slot_list.list.count;
+    return akin_begin_hits(read_request, err);
 }
 
 static akin_status graph(akin_request *request, akin_error *err) {
-    static const akin_inquiry_kind kind = {NULL, read_graph, begin_graph, akin_go_on_with_hits,
-                                           akin_destroy_hits};
-    return akin_inquire(request, &kind, err);
+    static const akin_read_request_kind kind = {NULL, read_graph, begin_graph, akin_go_on_with_hits,
+                                                akin_destroy_hits};
+    return akin_start_read(request, &kind, err);
 }
 
 static const akin_key graph_keys[] = {
@@ -188,4 +189,4 @@ const akin_op akin_op_graph = {.name = "graph",
                                .state_bytes = sizeof(akin_answering),
                                .prepare = akin_prepare_read,
                                .run = graph,
-                               .halt = akin_halt_inquiry};
+                               .halt = akin_halt_read_request};

@@ -2,13 +2,13 @@
 
 #define FRESH_SECONDS 0.1
 
-static void read_sensors(akin_errand *errand) {
-    akin_service *service = AKIN_CONTAINER(errand, akin_service, gauge.errand);
+static void read_sensors(akin_background_task *background_task) {
+    akin_service *service = AKIN_CONTAINER(background_task, akin_service, gauge.background_task);
     service->gauge.fresh = service->backend->ops->read_sensors(service->backend);
 }
 
-static void tell_waiting(akin_errand *errand) {
-    akin_gauge *gauge = AKIN_CONTAINER(errand, akin_gauge, errand);
+static void tell_waiting(akin_background_task *background_task) {
+    akin_gauge *gauge = AKIN_CONTAINER(background_task, akin_gauge, background_task);
     akin_sensing *sensing = gauge->waiting;
     gauge->waiting = NULL;
     gauge->reading = gauge->fresh;
@@ -29,7 +29,7 @@ void akin_sense(akin_service *service, akin_sensing *sensing, void (*done)(akin_
     gauge->waiting = sensing;
     if (sensing->next)
         return;
-    gauge->errand = (akin_errand){read_sensors, .done = tell_waiting};
-    if (!service->send_on(service, &gauge->errand))
-        tell_waiting(&gauge->errand);
+    gauge->background_task = (akin_background_task){read_sensors, .done = tell_waiting};
+    if (!service->send_on(service, &gauge->background_task))
+        tell_waiting(&gauge->background_task);
 }

@@ -1,7 +1,7 @@
 /* Reading the device's sensors, which takes milliseconds and so happens off the loop. */
 #pragma once
 
-#include "daemon/ops/service.h"
+#include "daemon/request/service.h"
 
 typedef struct akin_sensing {
     void (*done)(struct akin_sensing *sensing);

@@ -1,8 +1,8 @@
 /* status and metrics. */
-#include "daemon/ops/halt.h"
 #include "daemon/ops/prometheus.h"
 #include "daemon/ops/report.h"
 #include "daemon/ops/sensing.h"
+#include "daemon/request/halt.h"
 
 #include <stdlib.h>
 

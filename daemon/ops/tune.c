@@ -1,6 +1,6 @@
 /* tune: times a kernel with each size of block, and keeps the best. */
-#include "daemon/library/chain.h"
-#include "daemon/ops/halt.h"
+#include "daemon/request/halt.h"
+#include "daemon/tensor/chain.h"
 
 enum { RUNS = 15 };
 
@@ -9,12 +9,12 @@ typedef struct {
     akin_chain_job *chain;
     akin_registered *kernel;
     size_t best;
-    akin_errand keeping;
+    akin_background_task keeping;
     bool is_keeping;
 } tune_state;
 
-static void answer(akin_errand *errand) {
-    tune_state *self = AKIN_CONTAINER(errand, tune_state, keeping);
+static void answer(akin_background_task *background_task) {
+    tune_state *self = AKIN_CONTAINER(background_task, tune_state, keeping);
     akin_chain_job *chain = self->chain;
     if (chain->job.error.status != AKIN_OK) {
         akin_error error = chain->job.error;
@@ -39,8 +39,8 @@ static void answer(akin_errand *errand) {
     akin_reply_end(self->request, &reply);
 }
 
-static void keep(akin_errand *errand) {
-    tune_state *self = AKIN_CONTAINER(errand, tune_state, keeping);
+static void keep(akin_background_task *background_task) {
+    tune_state *self = AKIN_CONTAINER(background_task, tune_state, keeping);
     akin_registry_keep_tuning(self->chain->registry, self->kernel, akin_block_choice(self->best),
                               &self->chain->job.error);
 }
@@ -51,8 +51,8 @@ static void timed(akin_chain_job *chain) {
     for (size_t i = 0; i < AKIN_BLOCK_CHOICES; i++)
         if (trials[i] > 0 && (trials[self->best] == 0 || trials[i] < trials[self->best]))
             self->best = i;
-    self->keeping = (akin_errand){keep, .done = answer};
-    self->is_keeping = chain->job.error.status == AKIN_OK && !self->request->patron.withdrawn;
+    self->keeping = (akin_background_task){keep, .done = answer};
+    self->is_keeping = chain->job.error.status == AKIN_OK && !self->request->requester.withdrawn;
     if (self->is_keeping)
         akin_library_send(chain->library, &self->keeping);
     else
@@ -84,7 +84,7 @@ static akin_status tune(akin_request *request, akin_error *err) {
     self->chain->tunes = true;
     self->chain->timed_runs = RUNS;
     self->chain->context = self;
-    akin_chain_job_start(self->chain, &request->patron, timed);
+    akin_chain_job_start(self->chain, &request->requester, timed);
     return AKIN_OK;
 }
 

@@ -1,8 +1,8 @@
 /* add, update and delete; and the same as parts of a write, between begin and commit or abort. */
-#include "daemon/ops/arguments.h"
 #include "daemon/ops/chains.h"
 #include "daemon/ops/fusion.h"
-#include "daemon/ops/tensors.h"
+#include "daemon/request/arguments.h"
+#include "daemon/request/tensors.h"
 
 #include <inttypes.h>
 
@@ -54,7 +54,7 @@ static akin_status run_step(akin_request *request, akin_transaction *transaction
 static bool halt(akin_request *request, const akin_error *why) {
     write_state *self = request->state;
     /* Only a commit can refuse, and none begins while the vectors are still being made. */
-    request->patron.withdrawn =
+    request->requester.withdrawn =
         self->chained.chain && self->step.vectors.rows < self->chained.vectors.rows;
     return akin_transaction_halt(self->transaction, why);
 }
@@ -126,7 +126,7 @@ static void vectors_made(akin_chain_job *chain) {
 static void run_chain(akin_step *step) {
     write_state *self = AKIN_CONTAINER(step, write_state, step);
     self->chained.chain->context = self;
-    akin_chain_job_start(self->chained.chain, &self->request->patron, vectors_made);
+    akin_chain_job_start(self->chained.chain, &self->request->requester, vectors_made);
 }
 
 /* The part of an upsert's vectors that depends on its collection. */

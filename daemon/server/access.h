@@ -6,7 +6,7 @@
 #include <sys/socket.h>
 #include <sys/types.h>
 
-enum { AKIN_ROSTER_NAMES = 64 };
+enum { AKIN_SLOT_LIST_NAMES = 64 };
 
 typedef struct {
     bool everyone;
@@ -14,16 +14,16 @@ typedef struct {
     struct {
         bool is_group;
         id_t id;
-    } members[AKIN_ROSTER_NAMES];
-} akin_roster;
+    } members[AKIN_SLOT_LIST_NAMES];
+} akin_slot_list;
 
 /* Adds users, @groups and *, between commas or spaces; by name or by number. These two look names
  * up, which can be slow. */
-akin_status akin_roster_add(akin_roster *roster, const char *text, akin_error *err);
+akin_status akin_slot_list_add(akin_slot_list *slot_list, const char *text, akin_error *err);
 akin_status akin_group_find(const char *name, gid_t *out, akin_error *err);
 
 typedef struct {
-    akin_roster read_only, read_write; /* The second overrides the first. */
+    akin_slot_list read_only, read_write; /* The second overrides the first. */
 } akin_access;
 
 bool akin_access_is_read_only(const akin_access *access, int socket);

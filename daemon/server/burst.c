@@ -1,4 +1,5 @@
-/* A burst is over before a sleeping thread has woken, so the crew polls while bursts keep coming.
+/* A burst is over before a sleeping thread has woken, so the io threads polls while bursts keep
+ * coming.
  */
 #include "daemon/server/burst.h"
 
@@ -13,7 +14,7 @@
 enum { LEAST_TO_SHARE = 8 };
 #define POLL_SECONDS 0.001
 
-struct akin_crew {
+struct akin_io_threads {
     const akin_burst *burst;
     void (*call)(void *item);
     atomic_long unclaimed, unfinished; /* Whoever lowers the first from above 0 has an item. */
@@ -25,57 +26,59 @@ struct akin_crew {
     pthread_t threads[];
 };
 
-static bool take_item(akin_crew *crew) {
-    long left = crew->unclaimed > 0 ? crew->unclaimed-- : 0;
+static bool take_item(akin_io_threads *io_threads) {
+    long left = io_threads->unclaimed > 0 ? io_threads->unclaimed-- : 0;
     if (left <= 0)
         return false;
-    crew->call(crew->burst->items[crew->burst->count - (size_t)left]);
-    crew->unfinished--;
+    io_threads->call(io_threads->burst->items[io_threads->burst->count - (size_t)left]);
+    io_threads->unfinished--;
     return true;
 }
 
 static void *work(void *context) {
-    akin_crew *crew = context;
+    akin_io_threads *io_threads = context;
     pthread_setname_np(pthread_self(), "akin-socket");
-    for (double last_busy = 0; !crew->stopping;) {
-        if (take_item(crew)) {
+    for (double last_busy = 0; !io_threads->stopping;) {
+        if (take_item(io_threads)) {
             last_busy = akin_now();
         } else if (akin_now() - last_busy < POLL_SECONDS) {
             sched_yield();
         } else {
-            crew->sleepers++;
-            sem_wait(&crew->alarm);
+            io_threads->sleepers++;
+            sem_wait(&io_threads->alarm);
             last_busy = akin_now();
         }
     }
     return NULL;
 }
 
-akin_status akin_crew_start(size_t threads, akin_crew **out, akin_error *err) {
-    akin_crew *crew = calloc(1, sizeof *crew + threads * sizeof *crew->threads);
-    if (!crew)
+akin_status akin_io_threads_start(size_t threads, akin_io_threads **out, akin_error *err) {
+    akin_io_threads *io_threads =
+        calloc(1, sizeof *io_threads + threads * sizeof *io_threads->threads);
+    if (!io_threads)
         return akin_fail(err, AKIN_EXHAUSTED, "no memory for %zu threads", threads);
-    sem_init(&crew->alarm, 0, 0);
-    for (; crew->members + 1 < threads; crew->members++) {
-        if (pthread_create(&crew->threads[crew->members], NULL, work, crew) != 0) {
-            akin_crew_stop(crew);
+    sem_init(&io_threads->alarm, 0, 0);
+    for (; io_threads->members + 1 < threads; io_threads->members++) {
+        if (pthread_create(&io_threads->threads[io_threads->members], NULL, work, io_threads) !=
+            0) {
+            akin_io_threads_stop(io_threads);
             return akin_fail(err, AKIN_EXHAUSTED,
                              "cannot start %zu threads; lower daemon.socket_threads", threads);
         }
     }
-    *out = crew;
+    *out = io_threads;
     return AKIN_OK;
 }
 
-void akin_crew_stop(akin_crew *crew) {
-    if (!crew)
+void akin_io_threads_stop(akin_io_threads *io_threads) {
+    if (!io_threads)
         return;
-    crew->stopping = true;
-    for (size_t i = 0; i < crew->members; i++)
-        sem_post(&crew->alarm);
-    for (size_t i = 0; i < crew->members; i++)
-        pthread_join(crew->threads[i], NULL);
-    free(crew);
+    io_threads->stopping = true;
+    for (size_t i = 0; i < io_threads->members; i++)
+        sem_post(&io_threads->alarm);
+    for (size_t i = 0; i < io_threads->members; i++)
+        pthread_join(io_threads->threads[i], NULL);
+    free(io_threads);
 }
 
 bool akin_burst_add(akin_burst *burst, void *item) {
@@ -85,22 +88,22 @@ bool akin_burst_add(akin_burst *burst, void *item) {
     return true;
 }
 
-static void share(const akin_burst *burst, akin_crew *crew, void (*call)(void *item)) {
-    crew->burst = burst;
-    crew->call = call;
-    crew->unfinished = (long)burst->count;
-    crew->unclaimed = (long)burst->count;
-    for (int asleep = atomic_exchange(&crew->sleepers, 0); asleep > 0; asleep--)
-        sem_post(&crew->alarm);
-    while (crew->unfinished)
-        if (!take_item(crew))
+static void share(const akin_burst *burst, akin_io_threads *io_threads, void (*call)(void *item)) {
+    io_threads->burst = burst;
+    io_threads->call = call;
+    io_threads->unfinished = (long)burst->count;
+    io_threads->unclaimed = (long)burst->count;
+    for (int asleep = atomic_exchange(&io_threads->sleepers, 0); asleep > 0; asleep--)
+        sem_post(&io_threads->alarm);
+    while (io_threads->unfinished)
+        if (!take_item(io_threads))
             sched_yield();
 }
 
-void akin_burst_run(akin_burst *burst, akin_crew *crew, void (*call)(void *item),
+void akin_burst_run(akin_burst *burst, akin_io_threads *io_threads, void (*call)(void *item),
                     void (*follow)(void *item)) {
-    if (burst->count >= LEAST_TO_SHARE && crew->members)
-        share(burst, crew, call);
+    if (burst->count >= LEAST_TO_SHARE && io_threads->members)
+        share(burst, io_threads, call);
     else
         for (size_t i = 0; i < burst->count; i++)
             call(burst->items[i]);

@@ -1,5 +1,5 @@
-/* One system call on each of many sockets. These are half of what a small request costs, so a crew
- * of threads shares them out with the loop's. */
+/* One system call on each of many sockets. These are half of what a small request costs, so an io
+ * threads of threads shares them out with the loop's. */
 #pragma once
 
 #include "protocol/error.h"
@@ -11,15 +11,15 @@ typedef struct {
     void *items[AKIN_BURST_ITEMS];
 } akin_burst;
 
-typedef struct akin_crew akin_crew;
+typedef struct akin_io_threads akin_io_threads;
 
 /* `threads` counts the caller's. */
-akin_status akin_crew_start(size_t threads, akin_crew **out, akin_error *err);
+akin_status akin_io_threads_start(size_t threads, akin_io_threads **out, akin_error *err);
 /* Accepts NULL. */
-void akin_crew_stop(akin_crew *crew);
+void akin_io_threads_stop(akin_io_threads *io_threads);
 
 /* Returns false if it is full. */
 bool akin_burst_add(akin_burst *burst, void *item);
 /* Empties it: `call` runs for all items, on any of the threads, and then `follow` on this one. */
-void akin_burst_run(akin_burst *burst, akin_crew *crew, void (*call)(void *item),
+void akin_burst_run(akin_burst *burst, akin_io_threads *io_threads, void (*call)(void *item),
                     void (*follow)(void *item));

@@ -1,9 +1,9 @@
 /* Closing always goes through uv_close, so nothing is freed under a caller. */
 #include "daemon/server/connection.h"
 
-#include "daemon/log.h"
-#include "daemon/ops/intake.h"
+#include "daemon/request/intake.h"
 #include "daemon/server/shared.h"
+#include "daemon/util/log.h"
 
 #include <poll.h>
 #include <stdlib.h>
@@ -124,7 +124,7 @@ static void after_flush(void *connection) {
 }
 
 void akin_connection_send_all(akin_connections *all) {
-    akin_burst_run(&all->answered, all->crew, flush, after_flush);
+    akin_burst_run(&all->answered, all->io_threads, flush, after_flush);
 }
 
 static void send_frame(akin_session *session, uint8_t *frame, size_t size) {
@@ -217,7 +217,7 @@ static void after_read(void *connection) {
 }
 
 void akin_connection_read_all(akin_connections *all) {
-    akin_burst_run(&all->readable, all->crew, read_more, after_read);
+    akin_burst_run(&all->readable, all->io_threads, read_more, after_read);
 }
 
 /* Out-of-band data is no part of the protocol, so that counts as leaving too. */

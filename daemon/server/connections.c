@@ -1,7 +1,7 @@
-#include "daemon/cpu/host.h"
-#include "daemon/log.h"
 #include "daemon/server/connection.h"
 #include "daemon/server/descriptors.h"
+#include "daemon/util/host.h"
+#include "daemon/util/log.h"
 
 enum { MOST_THREADS = 4, PROCESSORS_FOR_A_THREAD = 4 };
 
@@ -19,7 +19,7 @@ akin_status akin_connections_start(akin_connections *all, size_t threads, akin_e
         usual = 1;
     uv_check_init(all->loop, &all->after_poll);
     uv_check_start(&all->after_poll, after_poll);
-    return akin_crew_start(threads ? threads : usual, &all->crew, err);
+    return akin_io_threads_start(threads ? threads : usual, &all->io_threads, err);
 }
 
 static akin_status check_room(const akin_connections *all, int socket, akin_error *err) {

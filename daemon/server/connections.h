@@ -1,7 +1,7 @@
 /* All the clients' connections. */
 #pragma once
 
-#include "daemon/ops/session.h"
+#include "daemon/request/session.h"
 #include "daemon/server/access.h"
 #include "daemon/server/burst.h"
 
@@ -15,15 +15,15 @@ typedef struct {
     const akin_access *access;
 
     akin_connection *first; /* Those that are open. */
-    akin_crew *crew;
+    akin_io_threads *io_threads;
     akin_burst readable, answered;
     bool corks;
     uv_check_t after_poll;
     double last_reclaimed; /* When an idle client was last closed to make room for a write. */
 } akin_connections;
 
-/* The caller has set the first three members, and in the end stops the crew. `threads` counts the
- * loop's; 0 picks a number that suits the machine. */
+/* The caller has set the first three members, and in the end stops the io threads. `threads` counts
+ * the loop's; 0 picks a number that suits the machine. */
 akin_status akin_connections_start(akin_connections *all, size_t threads, akin_error *err);
 /* Takes over the non-blocking socket. */
 void akin_connections_add(akin_connections *all, int socket);

@@ -2,7 +2,7 @@
 #include "daemon/server/inbox.h"
 
 #include "daemon/server/descriptors.h"
-#include "daemon/spares.h"
+#include "daemon/util/free_list.h"
 #include "protocol/common.h"
 
 #include <errno.h>
@@ -72,7 +72,7 @@ static akin_status begin_body(akin_inbox *inbox, size_t frame_limit, akin_error 
                          "broken frame header: it counts %u file descriptors, but a frame carries "
                          "at most one",
                          inbox->header.descriptors);
-    inbox->body = akin_spare_take(inbox->header.length);
+    inbox->body = akin_free_list_take(inbox->header.length);
     if (!inbox->body)
         return akin_fail(err, AKIN_EXHAUSTED, "no memory for a frame of %u bytes",
                          inbox->header.length);

@@ -1,7 +1,7 @@
 #include "daemon/server/metrics_file.h"
 
-#include "daemon/log.h"
 #include "daemon/ops/prometheus.h"
+#include "daemon/util/log.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -26,16 +26,16 @@ static int replace_file(const char *path, const char *text) {
     return error;
 }
 
-static void write_file(akin_errand *errand) {
-    akin_metrics_file *self = AKIN_CONTAINER(errand, akin_metrics_file, errand);
+static void write_file(akin_background_task *background_task) {
+    akin_metrics_file *self = AKIN_CONTAINER(background_task, akin_metrics_file, background_task);
     if (self->old_path[0] && strcmp(self->old_path, self->path) != 0)
         unlink(self->old_path);
     memcpy(self->old_path, self->path, sizeof self->path);
     self->error = self->text ? replace_file(self->path, self->text) : 0;
 }
 
-static void end_round(akin_errand *errand) {
-    akin_metrics_file *self = AKIN_CONTAINER(errand, akin_metrics_file, errand);
+static void end_round(akin_background_task *background_task) {
+    akin_metrics_file *self = AKIN_CONTAINER(background_task, akin_metrics_file, background_task);
     if (self->error && self->error != self->last_error)
         akin_log(AKIN_LOG_WARNING, "cannot write %s: %s; check metrics.folder", self->path,
                  strerror(self->error));
@@ -52,9 +52,9 @@ static void send_text(akin_sensing *sensing) {
     memcpy(self->path, self->wanted, sizeof self->path);
     if (self->path[0])
         akin_prometheus_text(self->service, &self->text, NULL);
-    self->errand = (akin_errand){write_file, .done = end_round};
-    if (!self->service->send_on(self->service, &self->errand))
-        end_round(&self->errand);
+    self->background_task = (akin_background_task){write_file, .done = end_round};
+    if (!self->service->send_on(self->service, &self->background_task))
+        end_round(&self->background_task);
 }
 
 static void begin_round(akin_metrics_file *self) {

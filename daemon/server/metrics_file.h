@@ -19,7 +19,7 @@ typedef struct {
     bool behind;                 /* Another round follows at once. */
 
     akin_sensing sensing;
-    akin_errand errand;
+    akin_background_task background_task;
     char path[PATH_MAX + 128], old_path[PATH_MAX + 128];
     char *text;
     int error, last_error;

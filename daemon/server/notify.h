@@ -1,7 +1,7 @@
 /* What systemd is told. Without it, these do nothing. */
 #pragma once
 
-#include "daemon/ops/service.h"
+#include "daemon/request/service.h"
 
 /* Asks for some more time to start or to stop. */
 void akin_notify_working(const char *what);

@@ -1,6 +1,6 @@
 #include "daemon/server/outbox.h"
 
-#include "daemon/spares.h"
+#include "daemon/util/free_list.h"
 #include "protocol/common.h"
 
 #include <errno.h>
@@ -23,7 +23,7 @@ static size_t memory_of(akin_parcel *parcel) {
 }
 
 bool akin_outbox_add(akin_outbox *outbox, uint8_t *frame, size_t size) {
-    akin_parcel *parcel = akin_spare_take(sizeof *parcel);
+    akin_parcel *parcel = akin_free_list_take(sizeof *parcel);
     if (!parcel) {
         free(frame);
         return false;
@@ -40,7 +40,7 @@ static void remove_first(akin_outbox *outbox) {
     outbox->first = parcel->next;
     outbox->bytes -= memory_of(parcel);
     free(parcel->frame);
-    akin_spare_give(parcel);
+    akin_free_list_give(parcel);
 }
 
 bool akin_outbox_send(const akin_outbox *outbox, int socket) {

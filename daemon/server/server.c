@@ -1,11 +1,11 @@
 #include "daemon/server/server.h"
 
-#include "daemon/log.h"
-#include "daemon/ops/halt.h"
+#include "daemon/request/halt.h"
 #include "daemon/server/notify.h"
 #include "daemon/server/stalls.h"
 #include "daemon/server/watch.h"
 #include "daemon/store/disk/load.h"
+#include "daemon/util/log.h"
 
 #include <errno.h>
 #include <sched.h>
@@ -42,7 +42,7 @@ typedef struct {
     akin_watch watch;
     akin_metrics_file metrics;
     struct {
-        akin_errand errand;
+        akin_background_task background_task;
         akin_tuning tuning;
         akin_registry *registry;
         akin_error error;
@@ -53,28 +53,29 @@ typedef struct {
 
 typedef struct {
     uv_work_t work;
-    akin_errand *errand;
-} worker_errand;
+    akin_background_task *background_task;
+} worker_background_task;
 
-static void run_errand(uv_work_t *work) {
-    akin_errand *errand = AKIN_CONTAINER(work, worker_errand, work)->errand;
-    errand->run(errand);
+static void run_background_task(uv_work_t *work) {
+    akin_background_task *background_task =
+        AKIN_CONTAINER(work, worker_background_task, work)->background_task;
+    background_task->run(background_task);
 }
 
-static void end_errand(uv_work_t *work, int status) {
+static void end_background_task(uv_work_t *work, int status) {
     (void)status;
-    worker_errand *sent = AKIN_CONTAINER(work, worker_errand, work);
-    sent->errand->done(sent->errand);
+    worker_background_task *sent = AKIN_CONTAINER(work, worker_background_task, work);
+    sent->background_task->done(sent->background_task);
     free(sent);
 }
 
-static bool send_on(void *service, akin_errand *errand) {
-    worker_errand *sent = malloc(sizeof *sent);
+static bool send_on(void *service, akin_background_task *background_task) {
+    worker_background_task *sent = malloc(sizeof *sent);
     if (!sent)
         return false;
-    sent->errand = errand;
-    uv_queue_work(&AKIN_CONTAINER(service, server, service)->loop, &sent->work, run_errand,
-                  end_errand);
+    sent->background_task = background_task;
+    uv_queue_work(&AKIN_CONTAINER(service, server, service)->loop, &sent->work, run_background_task,
+                  end_background_task);
     return true;
 }
 
@@ -124,8 +125,8 @@ static void apply_tuning(server *self) {
     akin_connections_review(&self->connections);
 }
 
-static void read_settings(akin_errand *errand) {
-    server *self = AKIN_CONTAINER(errand, server, reload.errand);
+static void read_settings(akin_background_task *background_task) {
+    server *self = AKIN_CONTAINER(background_task, server, reload.background_task);
     akin_error *err = &self->reload.error;
     self->reload.registry = NULL;
     err->status = self->options->reload(self->options->context, &self->reload.tuning, err);
@@ -137,8 +138,8 @@ static void read_settings(akin_errand *errand) {
 
 static void reload(server *self);
 
-static void take_settings(akin_errand *errand) {
-    server *self = AKIN_CONTAINER(errand, server, reload.errand);
+static void take_settings(akin_background_task *background_task) {
+    server *self = AKIN_CONTAINER(background_task, server, reload.background_task);
     const akin_error *error = &self->reload.error;
     self->reload.running = false;
     if (self->reload.registry)
@@ -166,8 +167,8 @@ static void reload(server *self) {
     if (self->ready)
         akin_notify_reloading();
     self->reload.running = true;
-    self->reload.errand = (akin_errand){read_settings, .done = take_settings};
-    akin_library_send_next(&self->service.library, &self->reload.errand);
+    self->reload.background_task = (akin_background_task){read_settings, .done = take_settings};
+    akin_library_send_next(&self->service.library, &self->reload.background_task);
 }
 
 static void on_signal(uv_signal_t *signal, int number) {
@@ -252,7 +253,7 @@ static void wind_down(server *self) {
         uv_run(&self->loop, UV_RUN_ONCE);
     akin_catalog_clear(&self->service.catalog);
     while (akin_resources_are_in_use(&self->service.resources) || self->metrics.busy ||
-           self->service.library.errands)
+           self->service.library.background_tasks)
         uv_run(&self->loop, UV_RUN_ONCE);
     if (self->service.backend->lost) /* A request may have done that since. */
         akin_library_blame(&self->service.library);
@@ -356,7 +357,7 @@ akin_status akin_serve(akin_listener *listener, akin_backend *backend,
     akin_status status = start_and_run(&self, err);
     akin_library_close(&self.service.library);
     akin_resources_close(&self.service.resources);
-    akin_crew_stop(self.connections.crew);
+    akin_io_threads_stop(self.connections.io_threads);
     uv_walk(&self.loop, close_handle, NULL);
     uv_run(&self.loop, UV_RUN_DEFAULT); /* Also waits for buffers to be unmapped. */
     uv_loop_close(&self.loop);

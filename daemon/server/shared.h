@@ -2,7 +2,7 @@
  * milliseconds, so they run on libuv's worker threads. */
 #pragma once
 
-#include "daemon/ops/request.h"
+#include "daemon/request/request.h"
 
 #include <uv.h>
 

@@ -1,6 +1,6 @@
 #include "daemon/server/stalls.h"
 
-#include "daemon/ops/request.h"
+#include "daemon/request/request.h"
 #include "daemon/server/connection.h"
 #include "protocol/text.h"
 

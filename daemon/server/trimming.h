@@ -2,7 +2,7 @@
  * arena of each thread that took it, so the daemon's size would be the sum of their peaks. */
 #pragma once
 
-#include "daemon/ops/service.h"
+#include "daemon/request/service.h"
 
 typedef struct {
     akin_service *service;

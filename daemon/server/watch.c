@@ -1,6 +1,6 @@
 #include "daemon/server/watch.h"
 
-#include "daemon/ops/halt.h"
+#include "daemon/request/halt.h"
 #include "daemon/server/notify.h"
 #include "daemon/server/stalls.h"
 
@@ -55,7 +55,7 @@ static void on_tick(uv_timer_t *timer) {
     if (akin_account_is_low(&service_of(self)->request_memory))
         akin_close_stalled(self->connections);
     akin_resources *resources = &service_of(self)->resources;
-    akin_shortage_retry(&resources->shortage, &resources->chores);
+    akin_shortage_retry(&resources->shortage, &resources->loop_tasks);
     if (!needs_ticks(self))
         uv_timer_stop(timer);
 }

@@ -25,7 +25,7 @@ akin_status akin_collection_new(akin_resources *resources, const char *name, con
     self->spec = akin_spec_with_defaults(spec);
     self->resources = resources;
     self->references = 1;
-    self->heap.budget = self->sieve.budget = &resources->budget;
+    self->heap.budget = self->filter_cache.budget = &resources->budget;
     const akin_field_list *fields = &self->spec.fields;
     self->heap.slots.fields = fields->count;
     const akin_field plain = {"", self->spec.dim, self->spec.metric, self->spec.type};
@@ -69,7 +69,7 @@ void akin_collection_release(akin_collection *collection) {
     if (!collection)
         return;
     if (collection->references == 1 && collection->view) {
-        akin_sieve_clear(&collection->sieve);
+        akin_filter_cache_clear(&collection->filter_cache);
         akin_view_release(collection->view);
         collection->view = NULL;
         akin_collection_tidy(collection);
@@ -123,8 +123,8 @@ static void trimmed(akin_job *job) {
     akin_collection_release(self);
 }
 
-static bool sweep(akin_chore *chore) {
-    akin_collection *self = AKIN_CONTAINER(chore, akin_collection, upkeep.sweep);
+static bool sweep(akin_loop_task *loop_task) {
+    akin_collection *self = AKIN_CONTAINER(loop_task, akin_collection, upkeep.sweep);
     akin_collection_tidy(self);
     if (self->heap.dead)
         return true;
@@ -139,8 +139,8 @@ void akin_collection_tidy(akin_collection *collection) {
     if (collection->heap.dead && !collection->upkeep.sweeping) {
         collection->upkeep.sweeping = true;
         collection->resources->shortage.sweeps++;
-        akin_chores_add(&akin_collection_hold(collection)->resources->chores,
-                        &collection->upkeep.sweep, sweep);
+        akin_loop_tasks_add(&akin_collection_hold(collection)->resources->loop_tasks,
+                            &collection->upkeep.sweep, sweep);
     }
     if (has_spare_segments(collection) && !collection->upkeep.trimming) {
         collection->upkeep.trimming = true;

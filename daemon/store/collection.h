@@ -2,9 +2,9 @@
  * as long as anything refers to it, so a drop takes nothing from under a running request. */
 #pragma once
 
-#include "daemon/engine/likeness.h"
-#include "daemon/engine/rows.h"
-#include "daemon/store/filter/sieve.h"
+#include "daemon/engine/dense/likeness.h"
+#include "daemon/engine/memory/rows.h"
+#include "daemon/store/filter/filter_cache.h"
 #include "daemon/store/resources.h"
 #include "daemon/store/spec.h"
 #include "daemon/store/state/index.h"
@@ -35,7 +35,7 @@ typedef struct {
     akin_heap heap;
     akin_view *view; /* The committed state. */
     akin_index index;
-    akin_sieve sieve;
+    akin_filter_cache filter_cache;
     akin_sampled sampled;
     akin_file *file; /* Its disk jobs'. NULL before the first commit, and if ephemeral. */
 
@@ -51,7 +51,7 @@ typedef struct {
     } centre;
 
     struct {
-        akin_chore sweep;
+        akin_loop_task sweep;
         akin_trim_job trim;
         akin_task close;
         bool sweeping, trimming;

@@ -1,6 +1,6 @@
 #include "daemon/store/resources.h"
 
-#include "daemon/spares.h"
+#include "daemon/util/free_list.h"
 
 #include <malloc.h>
 #include <stdlib.h>
@@ -9,9 +9,10 @@
 
 akin_status akin_resources_open(akin_resources *resources, akin_backend *backend,
                                 const akin_resource_options *options, akin_error *err) {
-    *resources = (akin_resources){.chores = {.wake = options->wake, .context = options->context},
-                                  .budget.limit = options->attribute_bytes,
-                                  .folder = options->folder};
+    *resources =
+        (akin_resources){.loop_tasks = {.wake = options->wake, .context = options->context},
+                         .budget.limit = options->attribute_bytes,
+                         .folder = options->folder};
     akin_engine_options engine = {options->scratch, options->wake, options->context,
                                   options->host_limit};
     AKIN_TRY(akin_engine_start(backend, &engine, &resources->engine, err));
@@ -45,7 +46,7 @@ static void end_disposal(akin_task *job) {
 void akin_resources_free(akin_resources *resources, void *block) {
     disposal *self = malloc_usable_size(block) >= LARGE_BLOCK ? malloc(sizeof *self) : NULL;
     if (!self) {
-        akin_spare_give(block);
+        akin_free_list_give(block);
         return;
     }
     self->block = block;
@@ -83,6 +84,6 @@ void akin_resources_serve(akin_resources *resources) {
     akin_workers_collect(resources->disk);
     akin_workers_collect(resources->workers);
     akin_open_files_serve(&resources->open_files);
-    akin_chores_run(&resources->chores);
+    akin_loop_tasks_run(&resources->loop_tasks);
     akin_budget_shrink_caches(&resources->budget);
 }

@@ -1,19 +1,19 @@
 /* What all collections draw on. It belongs to the loop's thread, as all of the store does. */
 #pragma once
 
-#include "daemon/engine/search.h"
-#include "daemon/engine/segments.h"
-#include "daemon/store/chores.h"
+#include "daemon/engine/memory/segments.h"
+#include "daemon/engine/search/search.h"
 #include "daemon/store/data/budget.h"
 #include "daemon/store/disk/open_files.h"
 #include "daemon/store/shortage.h"
+#include "daemon/util/loop_tasks.h"
 
 typedef struct {
     akin_engine *engine;
     akin_workers *disk;
     akin_open_files open_files;
     akin_workers *workers; /* For long work of the processor's, such as parsing a large request. */
-    akin_chores chores;
+    akin_loop_tasks loop_tasks;
     akin_budget budget;
     akin_shortage shortage;
     size_t siftings; /* Filters that are running, and hold request memory for that. */
@@ -57,5 +57,5 @@ void akin_resources_free(akin_resources *resources, void *block);
 /* Brings rows that had to go to host memory back, in the background, as far as they fit. */
 void akin_resources_use_freed_room(akin_resources *resources);
 
-/* Takes in the jobs that are done, and gives the chores a turn. */
+/* Takes in the jobs that are done, and gives the loop tasks a turn. */
 void akin_resources_serve(akin_resources *resources);

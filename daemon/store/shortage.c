@@ -33,8 +33,8 @@ bool akin_stop_waiting_for_room(akin_shortage *shortage, const akin_room_waiter 
     return true;
 }
 
-static bool retry_first(akin_chore *chore) {
-    akin_shortage *shortage = AKIN_CONTAINER(chore, akin_shortage, retrying);
+static bool retry_first(akin_loop_task *loop_task) {
+    akin_shortage *shortage = AKIN_CONTAINER(loop_task, akin_shortage, retrying);
     akin_room_waiter *first = shortage->waiting;
     if (first) {
         shortage->waiting = first->next;
@@ -44,10 +44,10 @@ static bool retry_first(akin_chore *chore) {
 }
 
 /* A write that fails again joins the end of the list, and must not have a second turn now. */
-void akin_shortage_retry(akin_shortage *shortage, akin_chores *chores) {
+void akin_shortage_retry(akin_shortage *shortage, akin_loop_tasks *loop_tasks) {
     if (shortage->retries_left || !shortage->waiting)
         return;
     for (const akin_room_waiter *waiter = shortage->waiting; waiter; waiter = waiter->next)
         shortage->retries_left++;
-    akin_chores_add(chores, &shortage->retrying, retry_first);
+    akin_loop_tasks_add(loop_tasks, &shortage->retrying, retry_first);
 }

@@ -3,7 +3,7 @@
  * been idle for long enough. Without one, a write that finds no room fails at once. */
 #pragma once
 
-#include "daemon/store/chores.h"
+#include "daemon/util/loop_tasks.h"
 #include "protocol/error.h"
 
 /* What an open write or a paused read keeps from other writes, and since when it has been idle. */
@@ -27,7 +27,7 @@ typedef struct {
     size_t sweeps; /* Collections whose old rows are being freed. */
     akin_room_waiter *waiting;
     size_t retries_left;
-    akin_chore retrying;
+    akin_loop_task retrying;
 } akin_shortage;
 
 /* Has `retry` called in a while. */
@@ -39,4 +39,4 @@ bool akin_wait_for_room(akin_shortage *shortage, akin_room_waiter *waiter,
 /* Returns whether it was waiting. If so, `retry` is not called. */
 bool akin_stop_waiting_for_room(akin_shortage *shortage, const akin_room_waiter *waiter);
 /* Has each waiting write try again, in turns with the loop's other work. */
-void akin_shortage_retry(akin_shortage *shortage, akin_chores *chores);
+void akin_shortage_retry(akin_shortage *shortage, akin_loop_tasks *loop_tasks);

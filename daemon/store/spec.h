@@ -1,7 +1,7 @@
 /* What a collection is, as opposed to what it holds. */
 #pragma once
 
-#include "daemon/engine/input.h"
+#include "daemon/engine/memory/input.h"
 #include "protocol/fields.h"
 
 typedef enum { AKIN_LIFE_UNSAID, AKIN_DURABLE, AKIN_EPHEMERAL } akin_life;

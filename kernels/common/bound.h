@@ -179,7 +179,7 @@ AKIN_INLINE uint32_t akin_key_threshold(akin_metric metric, const akin_query_ter
     return akin_ordered((float)fmax(merit - query->offset, (double)AKIN_LEAST_KEY)) - 2;
 }
 
-/* Ranks a group's best row against those of other groups, which may have another centre. */
+/* Ordinals a group's best row against those of other groups, which may have another centre. */
 AKIN_INLINE uint64_t akin_promise(const akin_query_terms *query, float key, uint32_t group) {
     float merit = (float)((key + query->offset) / query->gain);
     return (uint64_t)akin_ordered(merit) << 32 | (group * 64 + akin_key_position(key));

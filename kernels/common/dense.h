@@ -40,9 +40,9 @@ AKIN_INLINE void akin_put_halves(uint16_t *to, size_t low_at, float value, float
 
 typedef struct {
     double square;
-    float length, peak; /* The peak is its largest magnitude. */
-    float missed;       /* The sum of the squares of its low halves, if it has halves. */
-    uint32_t verdict;   /* Its column counts as in `exact`. */
+    float length, peak;  /* The peak is its largest magnitude. */
+    float missed;        /* The sum of the squares of its low halves, if it has halves. */
+    uint32_t validation; /* Its column counts as in `exact`. */
 } akin_query_facts;
 
 /* Queries, with their fields side by side, each padded with zeros to its code pitch. */

@@ -19,7 +19,7 @@ typedef struct {
 
 typedef struct {
     double square;
-    uint32_t slot, rank;
+    uint32_t slot, ordinal;
 } akin_bounded_row;
 
 /* Each of n additions errs by at most 2^-53 of the sum of magnitudes, and the ordered sums of the
@@ -33,7 +33,7 @@ AKIN_INLINE akin_bounded_query akin_query_to_bound(const akin_search_args *args,
 AKIN_INLINE akin_bounded_row akin_row_to_bound(const akin_search_args *args, uint32_t slot) {
     akin_place place = akin_locate(&args->layout, args->segments, slot);
     akin_bounded_row out = {*akin_square_at(&args->layout, place), slot,
-                            *akin_rank_at(&args->layout, place)};
+                            *akin_ordinal_at(&args->layout, place)};
     return out;
 }
 
@@ -48,8 +48,8 @@ AKIN_INLINE akin_hit_bounds akin_bounds_of_product(akin_bounded_query query, aki
     double worst = akin_wide_score(query.metric, l2 ? sum + error : sum - error, qq, xx);
     double best = akin_wide_score(query.metric, l2 ? fmax(sum - error, 0.0) : sum + error, qq, xx);
 
-    akin_hit least = akin_make_hit(query.metric, akin_round_score(worst), row.rank);
-    akin_hit most = akin_make_hit(query.metric, akin_round_score(best), row.rank);
+    akin_hit least = akin_make_hit(query.metric, akin_round_score(worst), row.ordinal);
+    akin_hit most = akin_make_hit(query.metric, akin_round_score(best), row.ordinal);
     akin_range range = query.range;
     bool late = row.slot >= range.first_slot;
     akin_hit_bounds bounds = {late && least >= range.floor && most < range.ceiling ? least : 0,

@@ -44,7 +44,7 @@ typedef struct {
     float shared_error; /* Over the usual product of two patterns; see engine/likeness.h. */
     float longest;
     float movement; /* From the query to the result. */
-    uint32_t verdict;
+    uint32_t validation;
     uint32_t has_patterns;
 } akin_hopfield_outcome;
 
@@ -187,7 +187,7 @@ AKIN_INLINE akin_hopfield_outcome akin_make_outcome(const akin_hopfield_args *ar
                                      (float)shared,
                                      (float)all->longest,
                                      moved > 0 ? (float)sqrt(moved / square) : 0.0f,
-                                     facts->verdict,
+                                     facts->validation,
                                      all->total > 0};
     return outcome;
 }

@@ -55,7 +55,7 @@ typedef struct {
     akin_type input_type;
     const void *input;      /* [count][dim], or NULL if all rows lack the field. */
     const uint8_t *present; /* [count], or NULL if all have it. */
-    uint32_t *verdicts;     /* [count] */
+    uint32_t *validations;  /* [count] */
 } akin_store_args;
 
 AKIN_INLINE bool akin_has_input(const akin_store_args *args, uint32_t index) {
@@ -76,9 +76,9 @@ typedef struct {
     akin_layout layout;
     const akin_place *places; /* [count] */
     uint32_t count;
-    const float *centre;   /* [code_pitch] */
-    const uint32_t *ranks; /* [count], or NULL to keep those that the rows have, */
-    const int64_t *ids;    /* and these too. */
+    const float *centre;      /* [code_pitch] */
+    const uint32_t *ordinals; /* [count], or NULL to keep those that the rows have, */
+    const int64_t *ids;       /* and these too. */
 } akin_encode_args;
 
 typedef struct {

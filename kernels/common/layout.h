@@ -12,7 +12,7 @@
  * and two that they share:
  *
  *   ids      int64 [slots], where ids are integers
- *   ranks    uint32 [slots]: the order of insertion, which slots need not follow
+ *   ordinals    uint32 [slots]: the order of insertion, which slots need not follow
  *
  * The fields' rows lie together in one block, which may be in host memory. All else is the
  * segment's core. So a list of segments has two addresses for each: the core's, then the rows'. */
@@ -40,9 +40,9 @@ typedef struct {
     uint32_t row_pitch, row_bytes, code_pitch;
     uint32_t column_at;     /* The code pitches of the fields before it, added up. */
     uint32_t segment_shift; /* A segment has 1 << segment_shift slots. */
-    uint32_t codes_at, terms_at, squares_at, ids_at, ranks_at; /* In the core. */
-    uint32_t rows_at;                                          /* In the block of rows. */
-    uint32_t segment_bytes;                                    /* Of both. */
+    uint32_t codes_at, terms_at, squares_at, ids_at, ordinals_at; /* In the core. */
+    uint32_t rows_at;                                             /* In the block of rows. */
+    uint32_t segment_bytes;                                       /* Of both. */
 } akin_layout;
 
 enum { AKIN_SEGMENT_CORE, AKIN_SEGMENT_ROWS, AKIN_SEGMENT_PARTS };
@@ -82,8 +82,8 @@ AKIN_INLINE int64_t *akin_id_of_place(const akin_layout *layout, akin_place plac
     return (int64_t *)(void *)(place.segment + layout->ids_at) + place.index;
 }
 
-AKIN_INLINE uint32_t *akin_rank_at(const akin_layout *layout, akin_place place) {
-    return (uint32_t *)(void *)(place.segment + layout->ranks_at) + place.index;
+AKIN_INLINE uint32_t *akin_ordinal_at(const akin_layout *layout, akin_place place) {
+    return (uint32_t *)(void *)(place.segment + layout->ordinals_at) + place.index;
 }
 
 /* A run of a table's fields. */

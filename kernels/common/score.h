@@ -32,12 +32,12 @@ AKIN_INLINE float akin_round_score(double wide) {
     return score == 0 ? 0.0f : score;
 }
 
-/* A hit is a score and its row's rank, its place in the order of insertion, in one integer. The
+/* A hit is a score and its row's ordinal, its place in the order of insertion, in one integer. The
  * greater hit is the better one, ties going to the earlier row, and no hit is 0. */
 typedef uint64_t akin_hit;
 
-AKIN_INLINE akin_hit akin_make_hit(akin_metric metric, float score, uint32_t rank) {
-    return (uint64_t)akin_ordered(metric == AKIN_L2 ? -score : score) << 32 | (uint32_t)~rank;
+AKIN_INLINE akin_hit akin_make_hit(akin_metric metric, float score, uint32_t ordinal) {
+    return (uint64_t)akin_ordered(metric == AKIN_L2 ? -score : score) << 32 | (uint32_t)~ordinal;
 }
 
 AKIN_INLINE bool akin_hit_reaches(akin_hit hit, akin_hit floor) {
@@ -49,6 +49,6 @@ AKIN_INLINE float akin_hit_score(akin_metric metric, akin_hit hit) {
     return metric == AKIN_L2 ? -score : score;
 }
 
-AKIN_INLINE uint32_t akin_hit_rank(akin_hit hit) {
+AKIN_INLINE uint32_t akin_hit_ordinal(akin_hit hit) {
     return ~(uint32_t)hit;
 }

@@ -27,7 +27,7 @@ typedef struct {
 typedef struct {
     double square;  /* q.q */
     akin_hit floor; /* No better than the k-th best hit; 0 for no floor. */
-    uint32_t verdict;
+    uint32_t validation;
     uint32_t hits;
     uint32_t rescored; /* Or, if it gave up, about as many as it wanted to. */
     uint32_t merged, parts_done;
@@ -160,7 +160,7 @@ AKIN_INLINE void akin_weigh_query(const akin_search_args *args, uint32_t query) 
         field->weights[query] = weight;
     }
     akin_query_terms terms = {0, 0, 0, 1 / total, 0};
-    akin_query_state state = {0, 0, AKIN_SOUND, 0, 0, 0, 0, 0, 0};
+    akin_query_state state = {0, 0, AKIN_VALID, 0, 0, 0, 0, 0, 0};
     args->sides[0].terms[query] = args->sides[1].terms[query] = terms;
     args->states[query] = state;
 }

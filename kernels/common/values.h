@@ -15,19 +15,19 @@ typedef enum {
     AKIN_FLAW_VANISHES, /* The whole row rounds to zero. */
 } akin_flaw;
 
-/* A verdict on a vector names a column and its flaw. The least of several is the leftmost. */
-#define AKIN_SOUND UINT32_MAX
+/* A validation on a vector names a column and its flaw. The least of several is the leftmost. */
+#define AKIN_VALID UINT32_MAX
 
-AKIN_INLINE uint32_t akin_verdict(uint32_t column, akin_flaw flaw) {
-    return flaw == AKIN_FLAW_NONE ? AKIN_SOUND : column << 3 | (uint32_t)flaw;
+AKIN_INLINE uint32_t akin_validation(uint32_t column, akin_flaw flaw) {
+    return flaw == AKIN_FLAW_NONE ? AKIN_VALID : column << 3 | (uint32_t)flaw;
 }
 
-AKIN_INLINE uint32_t akin_verdict_column(uint32_t verdict) {
-    return verdict >> 3;
+AKIN_INLINE uint32_t akin_validation_column(uint32_t validation) {
+    return validation >> 3;
 }
 
-AKIN_INLINE akin_flaw akin_verdict_flaw(uint32_t verdict) {
-    return (akin_flaw)(verdict & 7);
+AKIN_INLINE akin_flaw akin_validation_flaw(uint32_t validation) {
+    return (akin_flaw)(validation & 7);
 }
 
 AKIN_INLINE float akin_f16_value(uint16_t bits) {

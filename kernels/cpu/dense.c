@@ -13,7 +13,7 @@ static void take_query(const akin_isa *isa, const akin_kernel_args *any, size_t 
     const akin_take_args *args = &any->take;
     size_t pitch = args->queries.pitch;
     double *exact = args->queries.exact + query * pitch;
-    akin_query_facts facts = {.verdict = AKIN_SOUND};
+    akin_query_facts facts = {.validation = AKIN_VALID};
     uint32_t at = 0;
     for (const akin_piece *piece = args->pieces; piece < args->pieces + args->piece_count;
          piece++) {
@@ -22,8 +22,8 @@ static void take_query(const akin_isa *isa, const akin_kernel_args *any, size_t 
                                                            query * piece->stride + column)
                                                : 0;
             akin_flaw flaw = akin_judge(value);
-            if (flaw && facts.verdict == AKIN_SOUND)
-                facts.verdict = akin_verdict(at, flaw);
+            if (flaw && facts.validation == AKIN_VALID)
+                facts.validation = akin_validation(at, flaw);
             exact[at] = flaw ? 0 : (float)value;
             facts.square += exact[at] * exact[at];
             facts.peak = fabs(exact[at]) > facts.peak ? (float)fabs(exact[at]) : facts.peak;

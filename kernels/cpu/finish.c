@@ -61,7 +61,7 @@ static akin_hit score_slot(const query_arrays *query, uint32_t slot) {
         double score = weight > 0 ? field_score(query->isa, field, query->index, place) : NAN;
         total = isnan(score) ? total : akin_add_field(total, weight, field->layout.metric, score);
     }
-    return akin_make_hit(layout->metric, akin_round_score(total), *akin_rank_at(layout, place));
+    return akin_make_hit(layout->metric, akin_round_score(total), *akin_ordinal_at(layout, place));
 }
 
 /* Adds a part's hits to the query's. The part that comes last gets their number. */
@@ -225,7 +225,7 @@ static void rescore(const akin_isa *isa, const akin_kernel_args *any, size_t tas
     const akin_search_args *args = &any->search;
     uint32_t nth = (uint32_t)(task % args->parts);
     part p = {.query = arrays_of(isa, args, task / args->parts), .allowance = args->part_allowance};
-    if (p.query.state->verdict != AKIN_SOUND)
+    if (p.query.state->validation != AKIN_VALID)
         return;
     p.list = p.query.work + (size_t)nth * args->part_capacity;
     raise_floor(&p, akin_max(p.query.state->floor, p.query.range.floor));

@@ -9,23 +9,23 @@ static uint32_t store_row(const akin_isa *isa, const akin_store_args *args, uint
     const akin_layout *layout = &args->layout;
     akin_place place = args->places[index];
     void *row = akin_row_at(layout, place);
-    uint32_t verdict = AKIN_SOUND;
+    uint32_t validation = AKIN_VALID;
     bool nonzero = false, present = akin_has_input(args, index);
     for (uint32_t column = 0; column < layout->row_pitch; column++) {
         size_t at = (size_t)index * layout->dim + column;
         double value =
             present && column < layout->dim ? akin_load(args->input_type, args->input, at) : 0;
         akin_flaw flaw = akin_store(layout->type, row, column, value);
-        if (flaw && verdict == AKIN_SOUND)
-            verdict = akin_verdict(column, flaw);
+        if (flaw && validation == AKIN_VALID)
+            validation = akin_validation(column, flaw);
         nonzero |= value != 0;
     }
     double stored[AKIN_MAX_DIM];
     akin_widen_row(isa, layout, place, stored);
     double square = akin_ordered_sum(isa, false, stored, stored, layout->code_pitch);
     *akin_square_at(layout, place) = present ? square : AKIN_MISSING;
-    bool vanishes = nonzero && square == 0 && verdict == AKIN_SOUND;
-    return vanishes ? akin_verdict(0, AKIN_FLAW_VANISHES) : verdict;
+    bool vanishes = nonzero && square == 0 && validation == AKIN_VALID;
+    return vanishes ? akin_validation(0, AKIN_FLAW_VANISHES) : validation;
 }
 
 static size_t store_tasks(const akin_kernel_args *args) {
@@ -34,7 +34,7 @@ static size_t store_tasks(const akin_kernel_args *args) {
 
 static void store_rows(const akin_isa *isa, const akin_kernel_args *args, size_t task) {
     for (size_t i = task * TASK_ROWS; i < akin_min((task + 1) * TASK_ROWS, args->store.count); i++)
-        args->store.verdicts[i] = store_row(isa, &args->store, (uint32_t)i);
+        args->store.validations[i] = store_row(isa, &args->store, (uint32_t)i);
 }
 
 const akin_stage akin_cpu_store_rows = {store_tasks, store_rows};
@@ -116,8 +116,8 @@ static void encode_row(const akin_isa *isa, const akin_encode_args *args, uint32
     *akin_terms_at(layout, place) =
         square == AKIN_MISSING ? (akin_row_terms){0}
                                : akin_make_row_terms(layout->metric, layout->dim, scale, &measures);
-    if (args->ranks) {
-        *akin_rank_at(layout, place) = args->ranks[index];
+    if (args->ordinals) {
+        *akin_ordinal_at(layout, place) = args->ordinals[index];
         *akin_id_of_place(layout, place) = args->ids[index];
     }
 }
@@ -140,14 +140,14 @@ static void encode_query(const akin_isa *isa, const akin_kernel_args *any, size_
     double *exact = args->exact + query * layout->code_pitch;
 
     akin_query_source source = akin_source_of(args, (uint32_t)query);
-    uint32_t verdict = AKIN_SOUND;
+    uint32_t validation = AKIN_VALID;
     double along = 0, centre_square = 0;
     for (uint32_t column = 0; column < layout->code_pitch; column++) {
         double value = column < layout->dim ? akin_load(source.type, source.values, column) : 0;
         double middle = side->centre[column];
         akin_flaw flaw = args->input_type == AKIN_STORED ? AKIN_FLAW_NONE : akin_judge(value);
-        if (flaw && verdict == AKIN_SOUND)
-            verdict = akin_verdict(column, flaw);
+        if (flaw && validation == AKIN_VALID)
+            validation = akin_validation(column, flaw);
         exact[column] = flaw ? 0 : (float)value;
         along += exact[column] * middle;
         centre_square += middle * middle;
@@ -161,8 +161,8 @@ static void encode_query(const akin_isa *isa, const akin_kernel_args *any, size_
                               layout->code_pitch, side->codes + query * layout->code_pitch,
                               AKIN_QUAD, &measures);
     side->terms[query] = akin_make_query_terms(layout->metric, layout->dim, scale, gain, &measures);
-    args->states[query] =
-        (akin_query_state){.square = source.missing ? AKIN_MISSING : square, .verdict = verdict};
+    args->states[query] = (akin_query_state){.square = source.missing ? AKIN_MISSING : square,
+                                             .validation = validation};
 }
 
 const akin_stage akin_cpu_encode_queries = {akin_task_per_query, encode_query};

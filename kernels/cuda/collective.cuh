@@ -14,7 +14,7 @@ __device__ inline uint32_t row_of_warp() {
 }
 
 /* A kernel that begins with this may be launched while the one before it still runs, and so may
- * the next. Only code for sm_90 and later does so: see daemon/cuda/launchers.c. */
+ * the next. Only code for sm_90 and later does so: see daemon/backends/cuda/launchers.c. */
 __device__ inline void await_earlier_kernels() {
 #if __CUDA_ARCH__ >= 900
     asm volatile("griddepcontrol.wait; griddepcontrol.launch_dependents;" ::: "memory");

@@ -12,7 +12,7 @@ endif
 
 ifeq ($(if $(TOO_OLD),,$(NVCC)),)
 
-DAEMON += daemon/cuda/absent.c $(addprefix daemon/cuda/,image.c ptx.c cubin.c)
+DAEMON += daemon/backends/cuda/absent.c $(addprefix daemon/backends/cuda/,image.c ptx.c cubin.c)
 .PHONY: announce-no-cuda
 all: announce-no-cuda
 announce-no-cuda:
@@ -27,7 +27,7 @@ CUDA_INCLUDE := $(firstword $(dir $(wildcard $(CUDA_ROOT)/include/cuda.h $(CUDA_
 KNOWN_TARGETS := $(patsubst sm_%,%,$(shell $(NVCC) --list-gpu-code))
 FATBINS := $(patsubst kernels/cuda/%.cu,$(CUDA_BUILD)/%.fatbin,$(wildcard kernels/cuda/*.cu))
 
-DAEMON += $(filter-out daemon/cuda/absent.c,$(call sources,daemon/cuda))
+DAEMON += $(filter-out daemon/backends/cuda/absent.c,$(call sources,daemon/backends/cuda))
 TEST += $(call sources,tests/cuda)
 RIGGED += tests/rigged/cuda/driver.c tests/rigged/cuda/emulator.c tests/cuda/fake_driver.c
 PREPROCESS += $(if $(filter-out /usr/include/,$(CUDA_INCLUDE)),-isystem $(CUDA_INCLUDE))
@@ -40,7 +40,7 @@ NVCC_COMPILE := $(NVCC) -std=c++17 -I. -Iinclude --fmad=false --no-compress --fa
 
 $(CUDA_BUILD)/screen_hopper.fatbin $(CUDA_BUILD)/product_hopper.fatbin: private CODE := -gencode arch=compute_90a,code=[sm_90a,compute_90a]
 # The library's files whose kernels are written once for both back ends.
-EACH := $(shell grep -rl --include='*.c' '^AKIN_EACH' kernels/library | sort)
+EACH := $(shell grep -rl --include='*.c' '^AKIN_EACH' kernels/tensor | sort)
 $(CUDA_BUILD)/each.fatbin: $(EACH)
 $(CUDA_BUILD)/each.fatbin: private CODE += $(addprefix -include ,$(EACH))
 $(CUDA_BUILD)/%.fatbin: kernels/cuda/%.cu $(CUDA_BUILD)/flags
@@ -51,8 +51,8 @@ $(CUDA_BUILD)/flags: FORCE
 	@mkdir -p $(@D)
 	@$(call remember,$(CUDA_RELEASE) $(NVCC_COMPILE) $(CODE))
 
-$(BUILD)/obj/daemon/cuda/builtin.o: $(FATBINS)
-$(BUILD)/obj/daemon/cuda/builtin.o: EXTRA := -Wa,-I$(CUDA_BUILD)
+$(BUILD)/obj/daemon/backends/cuda/builtin.o: $(FATBINS)
+$(BUILD)/obj/daemon/backends/cuda/builtin.o: EXTRA := -Wa,-I$(CUDA_BUILD)
 
 run-test: $(BUILD)/akin-device-bench
 $(BUILD)/akin-device-bench: $(call objects,$(call sources,tests/bench/cuda) $(DAEMON) client/cli/gaussian.c) $(BUILD)/libakin.a

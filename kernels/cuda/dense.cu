@@ -6,10 +6,10 @@ namespace {
 struct Measures {
     double square;
     float peak;
-    uint32_t verdict;
+    uint32_t validation;
 
     __device__ Measures operator+(Measures other) const {
-        return {square + other.square, fmaxf(peak, other.peak), min(verdict, other.verdict)};
+        return {square + other.square, fmaxf(peak, other.peak), min(validation, other.validation)};
     }
 };
 
@@ -34,7 +34,7 @@ __device__ __forceinline__ void take_piece(const akin_piece &piece, uint32_t que
             akin_flaw flaw = akin_judge(values[i]);
             float value = flaw ? 0 : static_cast<float>(values[i]);
             double wide = exact[first + column] = value;
-            own = own + Measures{wide * wide, fabsf(value), akin_verdict(first + column, flaw)};
+            own = own + Measures{wide * wide, fabsf(value), akin_validation(first + column, flaw)};
         }
     }
 }
@@ -77,7 +77,7 @@ extern "C" __global__ void __launch_bounds__(AKIN_BLOCK)
             asm volatile(
                 "prefetch.global.L1 [%0];" ::"l"(values + size_t{threadIdx.x} * AKIN_ROW_STEP));
     }
-    Measures own = {0, 0, AKIN_SOUND};
+    Measures own = {0, 0, AKIN_VALID};
     for (uint32_t i = 0, first = 0; i < args.piece_count; i++) {
         const akin_piece &piece = args.pieces[i];
         if (piece.type == AKIN_F32)
@@ -98,7 +98,7 @@ extern "C" __global__ void __launch_bounds__(AKIN_BLOCK)
     }
     missed = queries.halves ? Block::reduce(missed, Sum()) : 0;
     if (threadIdx.x == 0)
-        queries.facts[query] = {all.square, length, all.peak, missed, all.verdict};
+        queries.facts[query] = {all.square, length, all.peak, missed, all.validation};
 }
 
 /* Block (x, y) has a warp for field y of each row; or without halves, a thread for each row. */

@@ -202,7 +202,7 @@ template <bool FIELDS> __device__ __forceinline__ void rescore_part(const akin_s
     __shared__ uint32_t count;
     await_earlier_kernels();
     Query query(args);
-    if (query.state->verdict != AKIN_SOUND)
+    if (query.state->validation != AKIN_VALID)
         return;
     if (!FIELDS)
         warm_query(args, query.index);

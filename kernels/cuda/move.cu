@@ -1,7 +1,7 @@
 /* Copies that rearrange or convert values. All but `turn` take any block size. */
 #include "kernels/cuda/pack.cuh"
-#include "kernels/library/routines/move.h"
-#include "kernels/library/scalar.h"
+#include "kernels/tensor/routines/move.h"
+#include "kernels/tensor/scalar.h"
 
 template <class T> __device__ static void gather(char *base, const akin_gather_args &args) {
     uint32_t first = blockIdx.x * AKIN_GATHERED * blockDim.x + threadIdx.x;

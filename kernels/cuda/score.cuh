@@ -246,7 +246,7 @@ __device__ __forceinline__ akin_hit score_slot(const akin_search_args &args, uin
                                                double query_square, uint32_t slot) {
     const akin_layout &layout = args.layout;
     akin_place place = akin_locate(&layout, args.segments, slot);
-    uint32_t rank = *akin_rank_at(&layout, place);
+    uint32_t ordinal = *akin_ordinal_at(&layout, place);
     double total = 0;
     if (!FIELDS)
         total =
@@ -257,5 +257,5 @@ __device__ __forceinline__ akin_hit score_slot(const akin_search_args &args, uin
         double score = weight > 0 ? field_score(field, query, place) : NAN;
         total = isnan(score) ? total : akin_add_field(total, weight, field.layout.metric, score);
     }
-    return akin_make_hit(layout.metric, akin_round_score(total), rank);
+    return akin_make_hit(layout.metric, akin_round_score(total), ordinal);
 }

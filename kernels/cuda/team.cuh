@@ -2,7 +2,7 @@
 #pragma once
 
 #include "kernels/cuda/collective.cuh"
-#include "kernels/library/routines/fold.h"
+#include "kernels/tensor/routines/fold.h"
 
 template <akin_fold_op OP> struct Join {
     static constexpr akin_fold_op op = OP;

@@ -41,10 +41,10 @@ __device__ Encoding encode(Value value, const float *centre, uint32_t pitch, int
 /* What a first look at some of a query's columns finds. */
 struct Intake {
     double along, centre; /* q.centre and centre.centre */
-    uint32_t verdict;
+    uint32_t validation;
 
     __device__ Intake operator+(Intake other) const {
-        return {along + other.along, centre + other.centre, min(verdict, other.verdict)};
+        return {along + other.along, centre + other.centre, min(validation, other.validation)};
     }
 };
 
@@ -83,24 +83,25 @@ extern "C" __global__ void __launch_bounds__(AKIN_BLOCK)
     akin_place place = args.places[index];
     void *row = akin_row_at(&layout, place);
 
-    uint32_t verdict = AKIN_SOUND;
+    uint32_t validation = AKIN_VALID;
     bool nonzero = false, present = akin_has_input(&args, index);
     for (uint32_t column = Warp::lane(); column < layout.row_pitch; column += AKIN_WARP) {
         size_t at = size_t{index} * layout.dim + column;
         double value =
             present && column < layout.dim ? akin_load(args.input_type, args.input, at) : 0;
-        verdict = min(verdict, akin_verdict(column, akin_store(layout.type, row, column, value)));
+        validation =
+            min(validation, akin_validation(column, akin_store(layout.type, row, column, value)));
         nonzero |= value != 0;
     }
     __syncwarp();
     double square = ordered_square(
         layout.row_pitch, [&](uint32_t column) { return akin_load(layout.type, row, column); });
-    verdict = Warp::reduce(verdict, Least());
-    if (__any_sync(WHOLE_WARP, nonzero) && square == 0 && verdict == AKIN_SOUND)
-        verdict = akin_verdict(0, AKIN_FLAW_VANISHES);
+    validation = Warp::reduce(validation, Least());
+    if (__any_sync(WHOLE_WARP, nonzero) && square == 0 && validation == AKIN_VALID)
+        validation = akin_validation(0, AKIN_FLAW_VANISHES);
     if (Warp::lane() == 0) {
         *akin_square_at(&layout, place) = present ? square : AKIN_MISSING;
-        args.verdicts[index] = verdict;
+        args.validations[index] = validation;
     }
 }
 
@@ -171,8 +172,8 @@ extern "C" __global__ void __launch_bounds__(AKIN_BLOCK)
         square == AKIN_MISSING
             ? akin_row_terms{}
             : akin_make_row_terms(layout.metric, layout.dim, encoding.scale, &encoding.sums);
-    if (args.ranks) {
-        *akin_rank_at(&layout, place) = args.ranks[index];
+    if (args.ordinals) {
+        *akin_ordinal_at(&layout, place) = args.ordinals[index];
         *akin_id_of_place(&layout, place) = args.ids[index];
     }
 }
@@ -188,13 +189,13 @@ extern "C" __global__ void __launch_bounds__(AKIN_BLOCK)
 
     await_earlier_kernels();
     akin_query_source source = akin_source_of(&args, query);
-    Intake intake = {0, 0, AKIN_SOUND};
+    Intake intake = {0, 0, AKIN_VALID};
     for (uint32_t column = threadIdx.x; column < layout.code_pitch; column += AKIN_BLOCK) {
         double value = column < layout.dim ? akin_load(source.type, source.values, column) : 0;
         double middle = side.centre[column];
         akin_flaw flaw = args.input_type == AKIN_STORED ? AKIN_FLAW_NONE : akin_judge(value);
         exact[woven_column(column)] = value = flaw ? 0 : static_cast<float>(value);
-        intake = intake + Intake{value * middle, middle * middle, akin_verdict(column, flaw)};
+        intake = intake + Intake{value * middle, middle * middle, akin_validation(column, flaw)};
     }
     intake = Block::reduce(intake, Sum());
     __shared__ double square, gain;
@@ -219,7 +220,7 @@ extern "C" __global__ void __launch_bounds__(AKIN_BLOCK)
     side.terms[query] =
         akin_make_query_terms(layout.metric, layout.dim, encoding.scale, gain, &encoding.sums);
     args.states[query] = {
-        source.missing ? AKIN_MISSING : square, 0, intake.verdict, 0, 0, 0, 0, 0, 0};
+        source.missing ? AKIN_MISSING : square, 0, intake.validation, 0, 0, 0, 0, 0, 0};
 }
 
 /* A thread for each query. */

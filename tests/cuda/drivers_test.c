@@ -1,10 +1,10 @@
 /* Drivers of other releases than the toolkit's, and the libraries that lie beside them. */
-#include "daemon/cuda/library/workshop.h"
-#include "daemon/cuda/open.h"
-#include "daemon/cuda/pool.h"
+#include "daemon/backends/cuda/open.h"
+#include "daemon/backends/cuda/pool.h"
+#include "daemon/backends/cuda/tensor/workshop.h"
 #include "protocol/common.h"
 #include "tests/cuda/fake_driver.h"
-#include "tests/system/shell.h"
+#include "tests/support/shell.h"
 
 #include <dlfcn.h>
 #include <stdio.h>

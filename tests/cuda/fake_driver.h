@@ -2,7 +2,7 @@
  * asked, counts what has not been given back, and fails the call of a test's choice. */
 #pragma once
 
-#include "daemon/cuda/driver.h"
+#include "daemon/backends/cuda/driver.h"
 
 typedef struct {
     int capability, version;

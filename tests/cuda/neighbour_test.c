@@ -1,7 +1,7 @@
 /* akind beside another process that takes the card's memory after akind has started. */
-#include "daemon/cuda/card.h"
-#include "daemon/cuda/open.h"
-#include "daemon/engine/memory.h"
+#include "daemon/backends/cuda/card.h"
+#include "daemon/backends/cuda/open.h"
+#include "daemon/engine/memory/memory.h"
 #include "tests/cuda/fake_driver.h"
 #include "tests/support/ramp.h"
 #include "tests/support/rigged.h"

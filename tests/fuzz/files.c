@@ -1,7 +1,7 @@
 /* A file, through every reader of the command line. The first byte chooses the format and the
  * second the options. How many rows are asked for at a time must make no difference. */
-#include "client/cli/formats/id_pairs.h"
-#include "client/cli/formats/whole.h"
+#include "client/cli/read/id_pairs.h"
+#include "client/cli/read/whole.h"
 #include "client/json/scan.h"
 #include "protocol/text.h"
 #include "tests/fuzz/fuzz.h"

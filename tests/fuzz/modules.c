@@ -1,5 +1,5 @@
 /* A module: its manifest and, after a NUL, its code. */
-#include "daemon/library/module.h"
+#include "daemon/tensor/module.h"
 #include "tests/fuzz/fuzz.h"
 
 #include <stdio.h>

@@ -2,8 +2,8 @@
 
 #include "client/json/scan.h"
 #include "daemon/config.h"
-#include "daemon/ops/halt.h"
-#include "daemon/ops/intake.h"
+#include "daemon/request/halt.h"
+#include "daemon/request/intake.h"
 #include "daemon/store/drop.h"
 #include "tests/fuzz/fuzz.h"
 
@@ -22,7 +22,7 @@ static akin_session session;
 static void (*listener)(const msgpack_object *reply);
 static size_t unanswered;
 static sem_t woken;
-static akin_errand *errand;
+static akin_background_task *background_task;
 static char folder[] = "/tmp/akin-fuzz-XXXXXX";
 
 static void wake(void *context) {
@@ -30,9 +30,9 @@ static void wake(void *context) {
 }
 
 /* The library sends one at a time. */
-static bool send_on(void *context, akin_errand *sent) {
+static bool send_on(void *context, akin_background_task *sent) {
     (void)context;
-    errand = sent;
+    background_task = sent;
     return true;
 }
 
@@ -54,8 +54,8 @@ static void expect_memory_to_be_counted(void) {
 }
 
 static void serve(void) {
-    akin_errand *due = errand;
-    errand = NULL;
+    akin_background_task *due = background_task;
+    background_task = NULL;
     if (due) {
         due->run(due);
         due->done(due);

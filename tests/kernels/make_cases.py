@@ -1,6 +1,6 @@
 #!/usr/bin/env python3
 """Writes cases.msgpack.gz: the cases of case_list.py, with the results that PyTorch gives.
-tests/system/kernel_cases_test.c runs them. This needs PyTorch, NumPy and msgpack.
+tests/system/tensor/kernel_cases_test.c runs them. This needs PyTorch, NumPy and msgpack.
 
 A result counts as a list of numbers, two for each complex value. It is stored as:
 

@@ -1,5 +1,5 @@
 /* Random searches, counts, gets and exports. */
-#include "client/cli/formats/element.h"
+#include "client/cli/read/element.h"
 #include "tests/model/model.h"
 #include "tests/support/oracle.h"
 #include "tests/support/test.h"

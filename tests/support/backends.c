@@ -95,7 +95,7 @@ static bool lacks_gpu(const test_backend *backend, int status, const char *log) 
            !strstr(log, "Sanitizer") && !strstr(log, "runtime error");
 }
 
-test_verdict test_start_shared_daemon(const test_backend *backend, const char **reason) {
+test_validation test_start_shared_daemon(const test_backend *backend, const char **reason) {
     if (current)
         return TEST_PASSED;
     if ((backend == &test_every_backend[AVX2] && !akin_isa_avx2.is_usable()) ||

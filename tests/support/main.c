@@ -78,7 +78,7 @@ typedef struct {
     char suite[64], full[256];
 } test_name;
 
-/* The suite of tests/system/client_test.c is "client". */
+/* The suite of tests/system/client/client_test.c is "client". */
 static test_name name_of(const test_case *test) {
     const char *file = basename(test->check.file), *suffix = strstr(file, "_test.c");
     test_name name;
@@ -134,7 +134,7 @@ static const char *reason_to_skip(const test_case *test, const test_backend *bac
     return NULL;
 }
 
-static test_verdict judge(TestResult *result, const char *label) {
+static test_validation judge(TestResult *result, const char *label) {
     const char *message = tr_msg(result);
     if (tr_rtype(result) == CK_PASS)
         return TEST_PASSED;
@@ -160,7 +160,7 @@ static SRunner *prepare(const test_case *test, const test_backend *backend, int 
     return runner;
 }
 
-static test_verdict run_once(const test_case *test, const test_backend *backend, int loop) {
+static test_validation run_once(const test_case *test, const test_backend *backend, int loop) {
     char label[320];
     int length =
         snprintf(label, sizeof label, "%-14s%s", backend_name(backend), name_of(test).full);
@@ -180,7 +180,7 @@ static test_verdict run_once(const test_case *test, const test_backend *backend,
     SRunner *runner = prepare(test, backend, loop);
     srunner_run(runner, test->check.file, test->check.name, CK_SILENT);
     TestResult **results = srunner_results(runner);
-    test_verdict verdict = judge(results[0], label);
+    test_validation validation = judge(results[0], label);
     /* After a crash or a timeout the daemon may be stuck, so the next test gets a new one. */
     bool suspect = tr_rtype(results[0]) == CK_ERROR || test_shared_daemon_has_died();
     free(results);
@@ -189,7 +189,7 @@ static test_verdict run_once(const test_case *test, const test_backend *backend,
         printf("  during %s\n", label);
         return TEST_FAILED;
     }
-    return verdict;
+    return validation;
 }
 
 /* The first chosen test of the next file. */
@@ -201,15 +201,16 @@ static const test_case *after_suite(const test_case *first, const test_backend *
 }
 
 /* `start` is the outcome of starting the shared daemon. Returns how many tests there are. */
-static int run_suite(const test_case *first, const test_backend *backend, test_verdict start) {
+static int run_suite(const test_case *first, const test_backend *backend, test_validation start) {
     const test_case *end = after_suite(first, backend);
     double began = akin_now();
     int count = 0, passed = 0;
     for (const test_case *test = first; test != end; test = first_chosen(test->next, backend)) {
         for (int loop = 0; loop < loops_of(test); loop++, count++) {
-            test_verdict verdict = start == TEST_PASSED ? run_once(test, backend, loop) : start;
-            all_runners->totals[verdict]++;
-            passed += verdict == TEST_PASSED;
+            test_validation validation =
+                start == TEST_PASSED ? run_once(test, backend, loop) : start;
+            all_runners->totals[validation]++;
+            passed += validation == TEST_PASSED;
         }
     }
     if (start == TEST_PASSED)
@@ -220,7 +221,7 @@ static int run_suite(const test_case *first, const test_backend *backend, test_v
 
 static void run_backend(const test_backend *backend) {
     const char *reason = NULL;
-    test_verdict start = TEST_PASSED;
+    test_validation start = TEST_PASSED;
     int count = 0;
     for (const test_case *test = first_chosen(tests, backend); test;
          test = after_suite(test, backend)) {

@@ -30,7 +30,8 @@ void rig_open(rig *r) {
 }
 
 void rig_finish_jobs(rig *r) {
-    for (; akin_engine_outstanding(r->resources.engine) || r->resources.chores.first; sched_yield())
+    for (; akin_engine_outstanding(r->resources.engine) || r->resources.loop_tasks.first;
+         sched_yield())
         akin_resources_serve(&r->resources);
 }
 
@@ -76,7 +77,7 @@ void rig_check_hits(akin_search_job *search, const oracle *truth, size_t first) 
     ck_assert_uint_eq(search->answered, search->queries.rows);
     for (size_t query = 0; query < search->answered; query++) {
         for (size_t i = 0; i < search->states[query].hits; i++) {
-            ids[i] = akin_hit_rank(search->hits[query * search->k + i]);
+            ids[i] = akin_hit_ordinal(search->hits[query * search->k + i]);
             scores[i] = akin_hit_score(truth->metric, search->hits[query * search->k + i]);
         }
         oracle_check(truth, first + query, search->k, search->states[query].hits, ids, scores);

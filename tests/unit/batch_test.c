@@ -1,5 +1,5 @@
 /* Which searches share a pass. The engine's thread is held up while they are submitted. */
-#include "daemon/engine/batch.h"
+#include "daemon/engine/search/batch.h"
 #include "tests/support/rig.h"
 #include "tests/support/test.h"
 
@@ -96,7 +96,7 @@ TEST(a_bad_query_spoils_no_other_in_its_pass, .on = ON_EVERY_BACKEND) {
         searches[i] = search_of(&r, &data.truth, i, 1, 5 + i, r.collection->view->live);
     run_together(&r, searches, 3);
     ck_assert_uint_eq(passes(&r), 1);
-    ck_assert_uint_eq(akin_verdict_column(searches[1].states->verdict), 4);
+    ck_assert_uint_eq(akin_validation_column(searches[1].states->validation), 4);
     free(searches[1].states);
     rig_check_hits(&searches[0], &data.truth, 0);
     rig_check_hits(&searches[2], &data.truth, 2);

@@ -1,6 +1,6 @@
 /* .npz, .safetensors, DiskANN's files and word2vec's binary form. */
 #include "protocol/common.h"
-#include "tests/system/shell.h"
+#include "tests/support/shell.h"
 #include "tests/unit/rows_read.h"
 #include "tests/unit/vector_files.h"
 

@@ -1,5 +1,5 @@
 #include "client/cli/gaussian.h"
-#include "client/cli/print.h"
+#include "client/cli/write/print.h"
 #include "tests/support/test.h"
 
 #include <float.h>

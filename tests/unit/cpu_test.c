@@ -1,5 +1,5 @@
 /* The CPU back end's parts, at the extremes that whole searches seldom reach. */
-#include "daemon/cpu/pool.h"
+#include "daemon/backends/cpu/pool.h"
 #include "kernels/cpu/isa.h"
 #include "protocol/common.h"
 #include "tests/support/random.h"

@@ -1,6 +1,6 @@
 /* The rules of docs/files.md, each on rows in every order that a rotation gives. */
 #include "protocol/common.h"
-#include "tests/system/shell.h"
+#include "tests/support/shell.h"
 #include "tests/unit/rows_read.h"
 
 #include <stdio.h>

@@ -1,6 +1,6 @@
 /* CSV and TSV, as programs write them and as spreadsheets save them. */
 #include "protocol/common.h"
-#include "tests/system/shell.h"
+#include "tests/support/shell.h"
 #include "tests/unit/rows_read.h"
 
 #include <stdio.h>

@@ -1,5 +1,5 @@
 /* The float64 screen, forced on data of every kind, with its results read back. */
-#include "daemon/engine/batch.h"
+#include "daemon/engine/search/batch.h"
 #include "tests/support/rig.h"
 #include "tests/support/test.h"
 
@@ -51,7 +51,7 @@ static akin_hit hit_of(const oracle *truth, size_t query, uint32_t row) {
 }
 
 /* Puts a hit in its place among the best K so far. */
-static void rank_hit(akin_hit best[K], akin_hit hit) {
+static void ordinal_hit(akin_hit best[K], akin_hit hit) {
     for (size_t i = 0; i < K; i++) {
         akin_hit lesser = akin_min(best[i], hit);
         best[i] = akin_max(best[i], hit);
@@ -68,7 +68,7 @@ static size_t check_query(const oracle *truth, const spy *seen, size_t query, co
         if (!akin_mask_shows(mask->words, row) || hit < range.floor || hit >= range.ceiling)
             continue;
         bests[row / AKIN_GROUP_ROWS] = akin_max(bests[row / AKIN_GROUP_ROWS], hit);
-        rank_hit(hits, hit);
+        ordinal_hit(hits, hit);
     }
     size_t count = 0;
     while (count < K && hits[count])

@@ -1,5 +1,5 @@
-#include "client/cli/formats/element.h"
-#include "client/cli/formats/reader.h"
+#include "client/cli/read/element.h"
+#include "client/cli/read/reader.h"
 #include "protocol/common.h"
 #include "tests/support/run.h"
 #include "tests/support/test.h"

@@ -1,5 +1,5 @@
 /* Choosing GPU code from an image. The fatbins here are built by hand, so this needs no nvcc. */
-#include "daemon/cuda/image.h"
+#include "daemon/backends/cuda/image.h"
 #include "protocol/common.h"
 #include "tests/support/random.h"
 #include "tests/support/test.h"

@@ -1,4 +1,4 @@
-#include "daemon/engine/queue.h"
+#include "daemon/engine/schedule/queue.h"
 #include "tests/support/test.h"
 
 #include <ctype.h>
@@ -7,7 +7,7 @@ static akin_job jobs[32];
 static char names[33];
 static akin_queue queue;
 
-/* A letter is a client, and a capital a bulky job. A dot is a job without a patron. */
+/* A letter is a client, and a capital a bulky job. A dot is a job without a requester. */
 static void add(const char *more) {
     for (size_t at = strlen(names); *more; at++, more++) {
         jobs[at] = (akin_job){.bulky = isupper(*more)};
@@ -56,7 +56,7 @@ TEST(a_client_that_always_comes_back_starves_nobody) {
     ck_assert_str_eq(order, "abababbb");
 }
 
-TEST(jobs_without_a_patron_keep_their_order) {
+TEST(jobs_without_a_requester_keep_their_order) {
     add("....");
     for (size_t i = 0; i < 8; i++) {
         ck_assert_ptr_eq(akin_queue_take(&queue), &jobs[i]);

@@ -1,6 +1,6 @@
 #include "tests/unit/rows_read.h"
 
-#include "client/cli/formats/element.h"
+#include "client/cli/read/element.h"
 #include "tests/support/run.h"
 #include "tests/support/test.h"
 #include "tests/unit/vector_files.h"

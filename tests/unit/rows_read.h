@@ -1,7 +1,7 @@
 /* What a reader makes of a file in the test's folder, as text to compare. */
 #pragma once
 
-#include "client/cli/formats/reader.h"
+#include "client/cli/read/reader.h"
 
 /* Each row as `"id" [1 0.5] {"key":1}`, less what it lacks, with "; " between rows; or "error: "
  * and the message. Valid until the next call. */

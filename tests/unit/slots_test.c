@@ -1,4 +1,4 @@
-#include "daemon/engine/mask.h"
+#include "daemon/engine/memory/mask.h"
 #include "daemon/store/state/slots.h"
 #include "tests/support/random.h"
 #include "tests/support/test.h"

@@ -1,9 +1,9 @@
 /* Files as the tensors that akin run sends. */
-#include "client/cli/formats/whole.h"
+#include "client/cli/read/whole.h"
 #include "protocol/common.h"
 #include "tests/support/run.h"
+#include "tests/support/shell.h"
 #include "tests/support/test.h"
-#include "tests/system/shell.h"
 #include "tests/unit/vector_files.h"
 
 #include <stdio.h>

@@ -16,7 +16,7 @@ typedef struct {
     int64_t number;      /* Its place in the order of insertion, for good. */
     akin_record *record; /* NULL for an integer id with no attributes. */
     uint32_t slot;
-    uint32_t rank; /* Like the number, but counted afresh at each start, so that 32 bits do. */
+    uint32_t ordinal; /* Like the number, but counted afresh at each start, so that 32 bits do. */
 } akin_row;
 
 /* Sets a row's id, and gives it a new record if it needs one. */

@@ -1,7 +1,7 @@
 #include "daemon/store/disk/load.h"
 
-#include "daemon/log.h"
 #include "daemon/store/write/transaction.h"
+#include "daemon/util/log.h"
 #include "storage/folder.h"
 #include "storage/loss.h"
 

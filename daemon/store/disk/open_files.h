@@ -6,7 +6,7 @@
  * name, which therefore comes before any later job that writes or frees the file. */
 #pragma once
 
-#include "daemon/workers.h"
+#include "daemon/util/workers.h"
 #include "storage/file.h"
 
 enum { AKIN_MAX_OPEN_FILES = 32 };

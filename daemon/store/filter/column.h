@@ -4,11 +4,11 @@
 
 #include "daemon/store/state/page.h"
 
-enum { AKIN_COLUMN_CELLS = 16 * AKIN_PAGE_RANKS }; /* Longer ones are not kept. */
+enum { AKIN_COLUMN_CELLS = 16 * AKIN_PAGE_ORDINALS }; /* Longer ones are not kept. */
 
 /* A bit for each row of a page, by its index there. */
 typedef struct {
-    uint64_t words[AKIN_PAGE_RANKS / 64];
+    uint64_t words[AKIN_PAGE_ORDINALS / 64];
 } akin_page_bits;
 
 static inline bool akin_page_bit(const akin_page_bits *bits, uint32_t row) {

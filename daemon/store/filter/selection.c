@@ -67,7 +67,7 @@ static akin_status apply_lists(akin_selection *self) {
 
 static void end_sifting(akin_selection *self) {
     self->snapshot.collection->resources->siftings -= self->sifting_bytes > 0;
-    akin_account_release(&self->patron->account, self->sifting_bytes);
+    akin_account_release(&self->requester->account, self->sifting_bytes);
     self->sifting_bytes = 0;
     akin_sifting_destroy(&self->sifting);
 }
@@ -77,7 +77,7 @@ static void end_sifting(akin_selection *self) {
 static akin_status charge_sifting(akin_selection *self) {
     akin_resources *resources = self->snapshot.collection->resources;
     size_t bytes = akin_matcher_bytes(self->sifting.filter) + akin_mask_bytes(self->mask);
-    akin_status status = akin_account_reserve(&self->patron->account, bytes, &self->error);
+    akin_status status = akin_account_reserve(&self->requester->account, bytes, &self->error);
     if (status != AKIN_OK)
         return resources->siftings ? AKIN_OK : status;
     self->sifting_bytes = bytes;
@@ -88,15 +88,16 @@ static akin_status charge_sifting(akin_selection *self) {
 /* Does all that needs no sifting. Leaves sifting.filter set if something does. */
 static akin_status advance(akin_selection *self) {
     const akin_condition *filters[] = {self->criteria ? self->criteria->where : NULL, self->also};
-    akin_sieve *sieve = &self->snapshot.collection->sieve;
+    akin_filter_cache *filter_cache = &self->snapshot.collection->filter_cache;
     end_sifting(self);
     while (self->filters_applied < AKIN_COUNT(filters)) {
         const akin_condition *filter = filters[self->filters_applied];
-        akin_mask *known = filter ? akin_sieve_find(sieve, filter, self->snapshot.view) : NULL;
+        akin_mask *known =
+            filter ? akin_filter_cache_find(filter_cache, filter, self->snapshot.view) : NULL;
         if (known) {
             AKIN_TRY(narrow(self, known));
         } else if (filter) {
-            self->sifting = (akin_sifting){sieve, filter, .view = self->snapshot.view};
+            self->sifting = (akin_sifting){filter_cache, filter, .view = self->snapshot.view};
             return AKIN_OK;
         } else {
             self->filters_applied++;
@@ -106,7 +107,7 @@ static akin_status advance(akin_selection *self) {
 }
 
 static akin_status work(akin_selection *self) {
-    if (self->patron->withdrawn)
+    if (self->requester->withdrawn)
         return akin_fail(&self->error, AKIN_CANCELLED, "the request has been withdrawn");
     if (self->listed)
         return apply_lists(self);
@@ -131,8 +132,8 @@ static bool goes_on(akin_selection *self, akin_status status) {
     return false;
 }
 
-static bool step(akin_chore *chore) {
-    akin_selection *self = AKIN_CONTAINER(chore, akin_selection, chore);
+static bool step(akin_loop_task *loop_task) {
+    akin_selection *self = AKIN_CONTAINER(loop_task, akin_selection, loop_task);
     if (goes_on(self, work(self)))
         return true;
     self->done(self);
@@ -144,6 +145,7 @@ bool akin_selection_start(akin_selection *selection, akin_mask *within) {
     selection->filters_applied = 0;
     if (!goes_on(selection, advance(selection)))
         return true;
-    akin_chores_add(&selection->snapshot.collection->resources->chores, &selection->chore, step);
+    akin_loop_tasks_add(&selection->snapshot.collection->resources->loop_tasks,
+                        &selection->loop_task, step);
     return false;
 }

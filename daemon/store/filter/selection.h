@@ -23,7 +23,7 @@ typedef struct akin_selection {
     const akin_criteria *criteria; /* Optional. */
     const akin_condition *also;    /* Optional. */
     bool ignores_exclude;
-    akin_patron *patron;
+    akin_requester *requester;
     void (*done)(struct akin_selection *selection);
 
     /* In the end: the caller's to release, or NULL with the cause in `error`. */
@@ -33,10 +33,10 @@ typedef struct akin_selection {
     /* Zero at the first start. */
     size_t filters_applied;
     akin_sifting sifting;
-    size_t sifting_bytes; /* That the patron has been charged for it. */
+    size_t sifting_bytes; /* That the requester has been charged for it. */
     akin_mask *listed;    /* What the lists leave, while it is being made. */
     size_t rows_listed;
-    akin_chore chore;
+    akin_loop_task loop_task;
 } akin_selection;
 
 /* Narrows down `within`. Returns true if it has ended at once; else `done` follows. */

@@ -1,6 +1,6 @@
 /* Open addressing with linear probing. An entry whose row has gone stays until a row with its hash
- * takes it over, or its shard is rebuilt. A row whose id is its rank, as after a plain load, needs
- * none. */
+ * takes it over, or its shard is rebuilt. A row whose id is its ordinal, as after a plain load,
+ * needs none. */
 #include "daemon/store/state/index.h"
 
 #include "protocol/common.h"
@@ -11,7 +11,7 @@
 typedef struct akin_index_shard shard;
 typedef struct akin_index_entry {
     uint32_t hash; /* 0 if the entry is empty. */
-    uint32_t rank;
+    uint32_t ordinal;
 } entry;
 
 typedef struct {
@@ -59,15 +59,15 @@ static entry *probe(const shard *s, uint32_t hash, size_t nth) {
 
 const akin_row *akin_index_find(const akin_index *index, const akin_view *view,
                                 const akin_datum *id) {
-    bool is_rank = id->kind == AKIN_INTEGER && id->integer == (uint32_t)id->integer;
-    const akin_row *at_rank = is_rank ? akin_view_find(view, (uint32_t)id->integer) : NULL;
-    if (at_rank && view->ids == AKIN_IDS_INTEGER && at_rank->id == id->integer)
-        return at_rank;
+    bool is_ordinal = id->kind == AKIN_INTEGER && id->integer == (uint32_t)id->integer;
+    const akin_row *at_ordinal = is_ordinal ? akin_view_find(view, (uint32_t)id->integer) : NULL;
+    if (at_ordinal && view->ids == AKIN_IDS_INTEGER && at_ordinal->id == id->integer)
+        return at_ordinal;
     key k = key_of(index, id);
     const shard *s = &index->shards[k.shard];
     for (size_t nth = 0; s->capacity && probe(s, k.hash, nth)->hash; nth++) {
         const entry *e = probe(s, k.hash, nth);
-        const akin_row *row = e->hash == k.hash ? akin_view_find(view, e->rank) : NULL;
+        const akin_row *row = e->hash == k.hash ? akin_view_find(view, e->ordinal) : NULL;
         akin_datum own = row ? akin_row_id(row) : (akin_datum){0};
         if (row && akin_datum_compare(&own, id) == 0)
             return row;
@@ -76,7 +76,7 @@ const akin_row *akin_index_find(const akin_index *index, const akin_view *view,
 }
 
 static bool leads_to_a_row(const akin_index *index, const entry *e, const akin_view *view) {
-    const akin_row *row = akin_view_find(view, e->rank);
+    const akin_row *row = akin_view_find(view, e->ordinal);
     if (!row)
         return false;
     akin_datum id = akin_row_id(row);
@@ -93,7 +93,7 @@ static bool is_stale(const akin_index *index, const entry *e, const akin_view *c
 
 static akin_status rebuild(akin_index *index, shard *s, const akin_view *committed,
                            const akin_view *draft, akin_error *err) {
-    size_t most_rows = committed->live->rows + (draft->next_rank - committed->next_rank);
+    size_t most_rows = committed->live->rows + (draft->next_ordinal - committed->next_ordinal);
     bool purges = index->count > most_rows + most_rows / 2;
     shard grown = {.capacity = akin_max(2 * s->capacity, 8)};
     if (purges) {
@@ -126,7 +126,7 @@ static akin_status rebuild(akin_index *index, shard *s, const akin_view *committ
 akin_status akin_index_add(akin_index *index, const akin_view *committed, const akin_view *draft,
                            const akin_row *row, akin_error *err) {
     akin_datum id = akin_row_id(row);
-    if (id.kind == AKIN_INTEGER && id.integer == row->rank)
+    if (id.kind == AKIN_INTEGER && id.integer == row->ordinal)
         return AKIN_OK;
     key k = key_of(index, &id);
     shard *s = &index->shards[k.shard];
@@ -134,10 +134,11 @@ akin_status akin_index_add(akin_index *index, const akin_view *committed, const 
         AKIN_TRY(rebuild(index, s, committed, draft, err));
     entry *e = probe(s, k.hash, 0);
     for (size_t nth = 1; e->hash; e = probe(s, k.hash, nth++))
-        if (e->hash == k.hash && (e->rank == row->rank || is_stale(index, e, committed, draft)))
+        if (e->hash == k.hash &&
+            (e->ordinal == row->ordinal || is_stale(index, e, committed, draft)))
             break;
     s->count += !e->hash;
     index->count += !e->hash;
-    *e = (entry){k.hash, row->rank};
+    *e = (entry){k.hash, row->ordinal};
     return AKIN_OK;
 }

@@ -1,4 +1,4 @@
-/* From ids to rows. The index only suggests ranks, and a view confirms them. So one index serves
+/* From ids to rows. The index only suggests ordinals, and a view confirms them. So one index serves
  * the committed view and the draft alike, and needs no undoing when a write fails. */
 #pragma once
 

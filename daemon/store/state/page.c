@@ -62,13 +62,13 @@ void akin_columns_free(akin_column **columns, akin_budget *budget) {
     }
 }
 
-uint32_t akin_page_position(const akin_page *page, uint32_t rank) {
-    uint32_t low = 0, high = page->count, dense = rank % AKIN_PAGE_RANKS;
-    if (dense < high && page->rows[dense].rank == rank)
+uint32_t akin_page_position(const akin_page *page, uint32_t ordinal) {
+    uint32_t low = 0, high = page->count, dense = ordinal % AKIN_PAGE_ORDINALS;
+    if (dense < high && page->rows[dense].ordinal == ordinal)
         return dense;
     while (low < high) {
         uint32_t middle = low + (high - low) / 2;
-        if (page->rows[middle].rank < rank)
+        if (page->rows[middle].ordinal < ordinal)
             low = middle + 1;
         else
             high = middle;

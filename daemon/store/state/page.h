@@ -1,11 +1,11 @@
-/* A page holds the rows of one range of ranks. Views share pages, and a write copies those that it
- * changes, so a published page never changes, apart from the columns that filters keep in it. */
+/* A page holds the rows of one range of ordinals. Views share pages, and a write copies those that
+ * it changes, so a published page never changes, apart from the columns that filters keep in it. */
 #pragma once
 
 #include "daemon/store/data/row.h"
 #include "daemon/store/state/slots.h"
 
-enum { AKIN_PAGE_RANKS = 1024 };
+enum { AKIN_PAGE_ORDINALS = 1024 };
 
 /* What the pages of one collection draw on. */
 typedef struct {
@@ -21,13 +21,13 @@ typedef struct akin_column {
 } akin_column;
 
 typedef struct akin_page {
-    uint32_t number; /* Its rows have the ranks from number * AKIN_PAGE_RANKS on. */
+    uint32_t number; /* Its rows have the ordinals from number * AKIN_PAGE_ORDINALS on. */
     uint32_t count, capacity;
     size_t references;
     uint64_t version; /* Of the view that made it. */
     akin_column *columns;
     struct akin_page *next_dead;
-    akin_row rows[]; /* By rank. Each holds its slot and its record. */
+    akin_row rows[]; /* By ordinal. Each holds its slot and its record. */
 } akin_page;
 
 /* A copy of `from`, which may be NULL. */
@@ -43,5 +43,5 @@ void akin_columns_free(akin_column **columns, akin_budget *budget);
 void akin_row_hold(akin_heap *heap, const akin_row *row);
 void akin_row_release(akin_heap *heap, const akin_row *row);
 
-/* The index of the row with that rank, or of where it belongs. */
-uint32_t akin_page_position(const akin_page *page, uint32_t rank);
+/* The index of the row with that ordinal, or of where it belongs. */
+uint32_t akin_page_position(const akin_page *page, uint32_t ordinal);

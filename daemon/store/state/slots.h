@@ -4,7 +4,7 @@
 
 #include "protocol/error.h"
 
-/* Slots and ranks have 32 bits; this leaves room to count to the end of a segment. */
+/* Slots and ordinals have 32 bits; this leaves room to count to the end of a segment. */
 #define AKIN_MAX_ROWS ((size_t)UINT32_MAX - (1 << 20))
 
 typedef struct {

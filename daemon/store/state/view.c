@@ -18,7 +18,7 @@ static akin_status reserve_pages(akin_view *view, size_t count, akin_error *err)
 
 akin_status akin_view_draft(akin_heap *heap, const akin_view *from, akin_view **out,
                             akin_error *err) {
-    static const akin_view empty = {.ids_are_ranks = true};
+    static const akin_view empty = {.ids_are_ordinals = true};
     from = from ? from : &empty;
     akin_view *view = malloc(sizeof *view);
     if (!view)
@@ -55,9 +55,9 @@ void akin_view_release(akin_view *view) {
     free(view);
 }
 
-/* The index of the page for that rank, or page_count if there is none. */
-static size_t page_of(const akin_view *view, uint32_t rank) {
-    size_t number = rank / AKIN_PAGE_RANKS, low = 0, high = view->page_count;
+/* The index of the page for that ordinal, or page_count if there is none. */
+static size_t page_of(const akin_view *view, uint32_t ordinal) {
+    size_t number = ordinal / AKIN_PAGE_ORDINALS, low = 0, high = view->page_count;
     if (number < high && view->pages[number]->number == number)
         return number;
     while (low < high) {
@@ -70,26 +70,26 @@ static size_t page_of(const akin_view *view, uint32_t rank) {
     return low < view->page_count && view->pages[low]->number == number ? low : view->page_count;
 }
 
-const akin_row *akin_view_find(const akin_view *view, uint32_t rank) {
-    size_t index = page_of(view, rank);
+const akin_row *akin_view_find(const akin_view *view, uint32_t ordinal) {
+    size_t index = page_of(view, ordinal);
     if (index == view->page_count)
         return NULL;
     const akin_page *page = view->pages[index];
-    uint32_t at = akin_page_position(page, rank);
-    return at < page->count && page->rows[at].rank == rank ? &page->rows[at] : NULL;
+    uint32_t at = akin_page_position(page, ordinal);
+    return at < page->count && page->rows[at].ordinal == ordinal ? &page->rows[at] : NULL;
 }
 
-/* The page for that rank, as one that the draft alone has. Only the last can gain rows. */
-static akin_status own_page(akin_view *draft, uint32_t rank, akin_page **out, akin_error *err) {
-    size_t index = page_of(draft, rank);
+/* The page for that ordinal, as one that the draft alone has. Only the last can gain rows. */
+static akin_status own_page(akin_view *draft, uint32_t ordinal, akin_page **out, akin_error *err) {
+    size_t index = page_of(draft, ordinal);
     akin_page *page = index < draft->page_count ? draft->pages[index] : NULL;
     if (!page || page->version != draft->version) {
         akin_page *shared = page;
         bool grows = !shared || index + 1 == draft->page_count;
         AKIN_TRY(reserve_pages(draft, index + 1, err));
-        AKIN_TRY(akin_page_new(draft->heap, shared, grows ? AKIN_PAGE_RANKS : shared->count, &page,
-                               err));
-        page->number = rank / AKIN_PAGE_RANKS;
+        AKIN_TRY(akin_page_new(draft->heap, shared, grows ? AKIN_PAGE_ORDINALS : shared->count,
+                               &page, err));
+        page->number = ordinal / AKIN_PAGE_ORDINALS;
         page->version = draft->version;
         draft->pages[index] = page;
         if (shared)
@@ -104,10 +104,10 @@ static akin_status own_page(akin_view *draft, uint32_t rank, akin_page **out, ak
 
 akin_status akin_view_put(akin_view *draft, const akin_row *row, akin_error *err) {
     akin_page *page;
-    AKIN_TRY(own_page(draft, row->rank, &page, err));
+    AKIN_TRY(own_page(draft, row->ordinal, &page, err));
     akin_row *place = &page->rows[page->count];
-    if (page->count && place[-1].rank >= row->rank)
-        place = &page->rows[akin_page_position(page, row->rank)];
+    if (page->count && place[-1].ordinal >= row->ordinal)
+        place = &page->rows[akin_page_position(page, row->ordinal)];
     akin_row_hold(draft->heap, row);
     if (place == &page->rows[page->count]) {
         page->count++;
@@ -117,14 +117,14 @@ akin_status akin_view_put(akin_view *draft, const akin_row *row, akin_error *err
     }
     *place = *row;
     akin_mask_set(draft->live, row->slot, true);
-    draft->ids_are_ranks &= draft->ids == AKIN_IDS_INTEGER && row->id == row->rank;
+    draft->ids_are_ordinals &= draft->ids == AKIN_IDS_INTEGER && row->id == row->ordinal;
     return AKIN_OK;
 }
 
-akin_status akin_view_remove(akin_view *draft, uint32_t rank, akin_error *err) {
+akin_status akin_view_remove(akin_view *draft, uint32_t ordinal, akin_error *err) {
     akin_page *page;
-    AKIN_TRY(own_page(draft, rank, &page, err));
-    uint32_t at = akin_page_position(page, rank);
+    AKIN_TRY(own_page(draft, ordinal, &page, err));
+    uint32_t at = akin_page_position(page, ordinal);
     akin_mask_set(draft->live, page->rows[at].slot, false);
     akin_row_release(draft->heap, &page->rows[at]);
     memmove(&page->rows[at], &page->rows[at + 1], (--page->count - at) * sizeof *page->rows);
@@ -159,7 +159,7 @@ size_t akin_view_rows_replaced(const akin_view *old, const akin_view *new) {
     for (size_t i = 0; old != new &&i < old->page_count; i++) {
         const akin_page *page = old->pages[i];
         rows +=
-            page_at(new, page_of(new, page->number * AKIN_PAGE_RANKS)) == page ? 0 : page->count;
+            page_at(new, page_of(new, page->number * AKIN_PAGE_ORDINALS)) == page ? 0 : page->count;
     }
     return rows;
 }
@@ -182,14 +182,15 @@ void akin_difference_step(akin_difference *d, const akin_row **put, const akin_r
     }
     const akin_row *old = old_page ? &old_page->rows[d->old_row] : NULL;
     const akin_row *new = new_page ? &new_page->rows[d->new_row] : NULL;
-    uint64_t old_rank = old ? old->rank : UINT64_MAX, new_rank = new ? new->rank : UINT64_MAX;
-    if (old && old_rank <= new_rank)
+    uint64_t old_ordinal = old ? old->ordinal : UINT64_MAX,
+             new_ordinal = new ? new->ordinal : UINT64_MAX;
+    if (old && old_ordinal <= new_ordinal)
         pass_row(old_page, &d->old_page, &d->old_row);
-    if (new &&new_rank <= old_rank)
+    if (new &&new_ordinal <= old_ordinal)
         pass_row(new_page, &d->new_page, &d->new_row);
-    if (old_rank < new_rank)
+    if (old_ordinal < new_ordinal)
         *gone = old;
-    else if (!old || !new || old_rank > new_rank || old->slot != new->slot ||
+    else if (!old || !new || old_ordinal > new_ordinal || old->slot != new->slot ||
              old->record != new->record)
         *put = new;
 }

@@ -2,7 +2,7 @@
  * so a request that holds it sees the same rows, ids and attributes for as long as it runs. */
 #pragma once
 
-#include "daemon/engine/mask.h"
+#include "daemon/engine/memory/mask.h"
 #include "daemon/store/state/page.h"
 #include "protocol/ids.h"
 
@@ -15,8 +15,8 @@ typedef struct {
     akin_id_kind ids;
     int64_t next_id; /* Above every integer id that there has been, short of the greatest. */
     int64_t next_number;
-    uint32_t next_rank;
-    bool ids_are_ranks; /* As after a plain load, which spares hits their lookups. */
+    uint32_t next_ordinal;
+    bool ids_are_ordinals; /* As after a plain load, which spares hits their lookups. */
 
     size_t page_count, page_capacity;
     akin_page **pages; /* By number. */
@@ -26,22 +26,22 @@ typedef struct {
  * slots by now. */
 akin_status akin_view_draft(akin_heap *heap, const akin_view *from, akin_view **out,
                             akin_error *err);
-/* Replaces the row of that rank, or adds one whose rank is above all others. */
+/* Replaces the row of that ordinal, or adds one whose ordinal is above all others. */
 akin_status akin_view_put(akin_view *draft, const akin_row *row, akin_error *err);
-akin_status akin_view_remove(akin_view *draft, uint32_t rank, akin_error *err);
+akin_status akin_view_remove(akin_view *draft, uint32_t ordinal, akin_error *err);
 void akin_view_seal(akin_view *draft);
 /* Accepts NULL. It may leave dead pages in the heap. */
 void akin_view_release(akin_view *view);
 
 /* NULL if there is no such row. In a draft it is valid until the next change. */
-const akin_row *akin_view_find(const akin_view *view, uint32_t rank);
+const akin_row *akin_view_find(const akin_view *view, uint32_t ordinal);
 
 /* Starts to fetch what akin_view_find will read, unless rows have been removed before that one. */
-static inline void akin_view_prefetch(const akin_view *view, uint32_t rank) {
-    if (rank / AKIN_PAGE_RANKS >= view->page_count)
+static inline void akin_view_prefetch(const akin_view *view, uint32_t ordinal) {
+    if (ordinal / AKIN_PAGE_ORDINALS >= view->page_count)
         return;
-    const akin_page *page = view->pages[rank / AKIN_PAGE_RANKS];
-    uintptr_t row = (uintptr_t)page->rows + rank % AKIN_PAGE_RANKS * sizeof(akin_row);
+    const akin_page *page = view->pages[ordinal / AKIN_PAGE_ORDINALS];
+    uintptr_t row = (uintptr_t)page->rows + ordinal % AKIN_PAGE_ORDINALS * sizeof(akin_row);
     __builtin_prefetch(page);
     __builtin_prefetch(
         (const void *)row); // NOLINT(performance-no-int-to-ptr): it may be past the end
@@ -50,7 +50,7 @@ static inline void akin_view_prefetch(const akin_view *view, uint32_t rank) {
 /* How many rows are in those pages of `old` that `new` does not share. */
 size_t akin_view_rows_replaced(const akin_view *old, const akin_view *new);
 
-/* Goes through the differences between two views, by rank. */
+/* Goes through the differences between two views, by ordinal. */
 typedef struct {
     const akin_view *old, *new;
     size_t old_page, new_page;

@@ -20,11 +20,11 @@ static const akin_row *find(const akin_applier *self, const akin_row *row) {
 static akin_status insert(const akin_applier *self, akin_row *row, akin_error *err) {
     akin_collection *collection = self->collection;
     akin_view *draft = self->draft;
-    if (draft->next_rank == AKIN_MAX_ROWS)
+    if (draft->next_ordinal == AKIN_MAX_ROWS)
         return akin_fail(err, AKIN_LIMIT,
                          "\"%s\" has had %zu new rows since akind started; restart it",
                          collection->name, AKIN_MAX_ROWS);
-    row->rank = draft->next_rank++;
+    row->ordinal = draft->next_ordinal++;
     if (self->change->kind != AKIN_RESTORE)
         row->number = draft->next_number++;
     if (draft->ids == AKIN_IDS_INTEGER && row->id >= draft->next_id)
@@ -50,7 +50,7 @@ static akin_status upsert(const akin_applier *self, akin_row *row, akin_error *e
         return insert(self, row, err);
     if (self->change->kind == AKIN_RESTORE)
         return akin_fail(err, AKIN_DAMAGED, "its file has an id twice; restore it from a backup");
-    row->rank = old->rank;
+    row->ordinal = old->ordinal;
     row->number = old->number;
     self->proposal->result.replaced++;
     return akin_view_put(draft, row, err);
@@ -111,7 +111,7 @@ static akin_status update(const akin_applier *self, const akin_row *given, size_
 
 static akin_status delete_row(const akin_applier *self, const akin_row *row, akin_error *err) {
     self->proposal->result.deleted += row != NULL;
-    return row ? akin_view_remove(self->draft, row->rank, err) : AKIN_OK;
+    return row ? akin_view_remove(self->draft, row->ordinal, err) : AKIN_OK;
 }
 
 static akin_status apply_rows(akin_applier *self, akin_error *err) {

@@ -22,7 +22,7 @@ typedef struct akin_change {
     akin_account *lender;               /* Of the bytes that it has borrowed, */
     size_t borrowed, borrowed_to_merge; /* for itself and for the rows that it has made. */
     size_t stored;                      /* The first so many rows hold a slot each. */
-    akin_row rows[]; /* Each holds its record. The commit gives stored rows their ranks. */
+    akin_row rows[]; /* Each holds its record. The commit gives stored rows their ordinals. */
 } akin_change;
 
 /* With `count` rows, all zero. Any thread. */

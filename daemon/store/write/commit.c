@@ -21,13 +21,13 @@ typedef struct {
     akin_proposal *group;
     akin_view *draft;
     size_t rows; /* After the writes that have been applied. */
-    akin_chore chore;
+    akin_loop_task loop_task;
     akin_applier applier;
     row_cursor cursor;
     akin_encode_job encode;
 
     akin_sample sample;
-    uint32_t slots[AKIN_JOB_ROWS], ranks[AKIN_JOB_ROWS];
+    uint32_t slots[AKIN_JOB_ROWS], ordinals[AKIN_JOB_ROWS];
     int64_t ids[AKIN_JOB_ROWS];
 } commit;
 
@@ -171,7 +171,7 @@ static void encode_next(akin_job *job) {
             break;
         self->slots[count] = row->slot;
         self->ids[count] = row->id;
-        self->ranks[count++] = row->rank;
+        self->ordinals[count++] = row->ordinal;
     }
     self->encode.count = count;
     if (count && self->draft->live->rows)
@@ -195,7 +195,7 @@ static void seal(commit *self) {
     self->encode = (akin_encode_job){.job.kind = &akin_encode_kind,
                                      .table = &self->collection->table,
                                      .slots = self->slots,
-                                     .ranks = self->ranks,
+                                     .ordinals = self->ordinals,
                                      .ids = self->ids,
                                      .sample = &self->sample};
     encode_next(&self->encode.job);
@@ -211,8 +211,8 @@ static akin_status apply_some(commit *self, akin_error *err) {
     return self->applier.change ? akin_applier_step(&self->applier, err) : AKIN_OK;
 }
 
-static bool apply(akin_chore *chore) {
-    commit *self = AKIN_CONTAINER(chore, commit, chore);
+static bool apply(akin_loop_task *loop_task) {
+    commit *self = AKIN_CONTAINER(loop_task, commit, loop_task);
     akin_error error;
     if (heeds_halt(self))
         return false;
@@ -262,7 +262,7 @@ static void start_next(akin_collection *collection) {
         self->group = take_group(collection);
         self->rows = collection->view->live->rows;
         collection->commits.running = true;
-        akin_chores_add(&collection->resources->chores, &self->chore, apply);
+        akin_loop_tasks_add(&collection->resources->loop_tasks, &self->loop_task, apply);
     }
 }
 

@@ -1,6 +1,6 @@
 #include "daemon/store/write/transaction.h"
 
-#include "daemon/engine/verdict.h"
+#include "daemon/engine/memory/validation.h"
 
 #include <stdlib.h>
 
@@ -17,7 +17,7 @@ struct akin_transaction {
     akin_change *last_change;
     bool has_ids, lacks_ids, proposed;
     akin_store_job store;
-    akin_chore pause;
+    akin_loop_task pause;
     akin_room_waiter waiter;
     double idle_since; /* When its last step ended. */
 };
@@ -40,18 +40,18 @@ void akin_transaction_supply(akin_transaction *transaction, const akin_error *er
     resume(transaction, error);
 }
 
-static akin_status check_verdicts(const akin_transaction *self, akin_error *err) {
+static akin_status check_validations(const akin_transaction *self, akin_error *err) {
     const akin_vectors *input = &self->store.input;
     const akin_change *change = self->last_change;
     size_t first = self->proposal.rows - (change->count - change->stored) - input->rows;
     for (size_t row = 0; row < input->rows; row++) {
         for (size_t field = 0; field < input->count; field++) {
-            uint32_t verdict = self->store.verdicts[field * input->rows + row];
-            if (verdict == AKIN_SOUND)
+            uint32_t validation = self->store.validations[field * input->rows + row];
+            if (validation == AKIN_VALID)
                 continue;
             akin_input flawed = akin_input_slice(&input->of[field], row, 1);
-            akin_verdict_fail(verdict, "row", first + row, &flawed,
-                              self->collection->table.layouts[field].type, err);
+            akin_validation_fail(validation, "row", first + row, &flawed,
+                                 self->collection->table.layouts[field].type, err);
             return akin_spec_blame(&self->collection->spec, field, err);
         }
     }
@@ -71,7 +71,7 @@ static void give_back_slots(akin_transaction *self) {
     for (size_t i = 0; i < self->store.input.rows; i++)
         akin_slots_release(&self->collection->heap.slots, self->store.slots[i]);
     self->last_change->stored -= self->store.input.rows;
-    free(self->store.verdicts);
+    free(self->store.validations);
     akin_collection_tidy(self->collection);
 }
 
@@ -83,15 +83,15 @@ static void stored(akin_job *job) {
         return;
     }
     if (job->error.status == AKIN_OK)
-        check_verdicts(self, &job->error);
+        check_validations(self, &job->error);
     if (self->first->doubts_vectors && self->first->doubts_vectors(self->first))
         akin_error_set(&job->error, AKIN_CANCELLED, "the client left before its vectors were read");
-    free(self->store.verdicts);
+    free(self->store.validations);
     resume(self, &job->error);
 }
 
-static bool wait_for_sweep(akin_chore *chore) {
-    akin_transaction *self = AKIN_CONTAINER(chore, akin_transaction, pause);
+static bool wait_for_sweep(akin_loop_task *loop_task) {
+    akin_transaction *self = AKIN_CONTAINER(loop_task, akin_transaction, pause);
     akin_collection_tidy(self->collection);
     if (self->collection->heap.dead)
         return true;
@@ -104,7 +104,7 @@ static akin_status store_next(akin_transaction *self, akin_step *step) {
     akin_change *change = self->last_change;
     /* The slots of rows that were just deleted may be the only room that there is. */
     if (collection->heap.dead) {
-        akin_chores_add(&collection->resources->chores, &self->pause, wait_for_sweep);
+        akin_loop_tasks_add(&collection->resources->loop_tasks, &self->pause, wait_for_sweep);
         return AKIN_OK;
     }
     const akin_vectors *vectors = &step->vectors;
@@ -115,12 +115,12 @@ static akin_status store_next(akin_transaction *self, akin_step *step) {
         return AKIN_OK;
     }
     size_t count = akin_min(vectors->rows - first, akin_store_rows(vectors));
-    uint32_t *verdicts = malloc((vectors->count + 1) * count * sizeof *verdicts);
-    if (!verdicts)
+    uint32_t *validations = malloc((vectors->count + 1) * count * sizeof *validations);
+    if (!validations)
         return akin_fail(&self->error, AKIN_EXHAUSTED, "no memory to check %zu rows", count);
-    uint32_t *slots = verdicts + vectors->count * count;
+    uint32_t *slots = validations + vectors->count * count;
     if (akin_slots_take(&collection->heap.slots, count, slots, &self->error) != AKIN_OK) {
-        free(verdicts);
+        free(validations);
         return self->error.status;
     }
     collection->upkeep.reach = akin_max(collection->upkeep.reach, collection->heap.slots.end);
@@ -128,7 +128,7 @@ static akin_status store_next(akin_transaction *self, akin_step *step) {
                                    &collection->table,
                                    slots,
                                    akin_vectors_slice(vectors, first, count),
-                                   verdicts};
+                                   validations};
     for (size_t i = 0; i < count; i++) {
         change->rows[change->stored++].slot = slots[i];
         akin_slots_set_fields(&collection->heap.slots, slots[i],
@@ -206,8 +206,8 @@ static void discard_some(akin_transaction *self) {
     akin_collection_tidy(self->collection);
 }
 
-static bool go_on_discarding(akin_chore *chore) {
-    akin_transaction *self = AKIN_CONTAINER(chore, akin_transaction, pause);
+static bool go_on_discarding(akin_loop_task *loop_task) {
+    akin_transaction *self = AKIN_CONTAINER(loop_task, akin_transaction, pause);
     discard_some(self);
     if (self->proposal.changes)
         return true;
@@ -219,7 +219,8 @@ static bool go_on_discarding(akin_chore *chore) {
 static bool discard(akin_transaction *self) {
     discard_some(self);
     if (self->proposal.changes)
-        akin_chores_add(&self->collection->resources->chores, &self->pause, go_on_discarding);
+        akin_loop_tasks_add(&self->collection->resources->loop_tasks, &self->pause,
+                            go_on_discarding);
     return !self->proposal.changes;
 }
 

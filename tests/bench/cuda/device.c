@@ -5,8 +5,8 @@
  *   akin-device-bench --serve SOCKET KEY=VALUE...  the kernels of another program's requests */
 #include "akin.h"
 #include "client/cli/gaussian.h"
+#include "daemon/backends/cuda/open.h"
 #include "daemon/config.h"
-#include "daemon/cuda/open.h"
 #include "tests/bench/cuda/profiles.h"
 #include "tests/bench/cuda/trace.h"
 

@@ -1,7 +1,7 @@
 /* A driver that puts two events around each copy and kernel, and times its own calls. */
 #pragma once
 
-#include "daemon/cuda/driver.h"
+#include "daemon/backends/cuda/driver.h"
 
 /* Seconds in which the card did each, however many at once. */
 typedef struct {

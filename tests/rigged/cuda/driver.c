@@ -1,5 +1,5 @@
 /* Stands between akind and its driver, real or emulated. */
-#include "daemon/engine/plan.h"
+#include "daemon/backends/plan.h"
 #include "protocol/common.h"
 #include "tests/rigged/cuda/emulator.h"
 #include "tests/rigged/rigging.h"

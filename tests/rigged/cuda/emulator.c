@@ -1,8 +1,8 @@
 #include "tests/rigged/cuda/emulator.h"
 
-#include "daemon/engine/plan.h"
+#include "daemon/backends/plan.h"
 #include "kernels/cpu/stages.h"
-#include "kernels/library/stages.h"
+#include "kernels/tensor/stages.h"
 #include "protocol/common.h"
 
 #include <stdlib.h>

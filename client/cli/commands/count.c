@@ -1,0 +1,33 @@
+#include "client/cli/choice.h"
+#include "client/cli/command.h"
+#include "client/cli/write/print.h"
+
+#include <inttypes.h>
+
+static akin_status run(akin_client *client, const cli_args *args, akin_error *err) {
+    const char *name = args->operands[0];
+    cli_choice choice;
+    uint64_t count = 0;
+    akin_status status = cli_choice_read(client, name, args, &choice, err);
+    if (status == AKIN_OK)
+        status = akin_count(client, name, &choice.filter, &count, err);
+    cli_choice_free(&choice);
+    AKIN_TRY(status);
+    if (args->given[CLI_JSON])
+        cli_json_report(name);
+    printf(args->given[CLI_JSON] ? ", \"count\": %" PRIu64 "}\n" : "%" PRIu64 "\n", count);
+    return AKIN_OK;
+}
+
+static const cli_option_use options[] = {CLI_FILTER_OPTIONS, {0}};
+
+const cli_command cli_count_rows = {
+    .name = "count",
+    .synopsis = "NAME",
+    .summary = "Count the rows that pass a filter",
+    .examples = "  akin count docs --where '{\"lang\": {\"$in\": [\"en\", \"de\"]}}'\n",
+    .options = options,
+    .min_operands = 1,
+    .max_operands = 1,
+    .run = run,
+};

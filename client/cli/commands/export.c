@@ -1,0 +1,177 @@
+/* Writes rows in the forms that `akin add` reads. */
+#include "client/cli/choice.h"
+#include "client/cli/command.h"
+#include "client/cli/fields.h"
+#include "client/cli/walk.h"
+#include "client/cli/write/export_array.h"
+#include "client/cli/write/export_text.h"
+#include "client/cli/write/output.h"
+
+#include <strings.h>
+#include <unistd.h>
+
+typedef struct {
+    cli_output *array, *lines; /* Either may be NULL. The vectors go to the first that is not. */
+    cli_array_kind kind;
+    bool is_csv;
+    const char *field; /* That the array takes. */
+    bool loses_labels;
+} exporter;
+
+static bool has_extension(const char *path, const char *extension) {
+    return strcasecmp(cli_path_extension(path), extension) == 0;
+}
+
+static akin_status check_lines_path(const char *path, bool is_meta, akin_error *err) {
+    const char *extension = cli_path_extension(path);
+    if (cli_is_json_lines_extension(extension) || has_extension(path, "json") || !*extension)
+        return AKIN_OK;
+    if (is_meta)
+        return akin_fail(err, AKIN_INVALID, "--meta writes JSON Lines, not .%s", extension);
+    return akin_fail(err, AKIN_UNSUPPORTED,
+                     "akin cannot export to .%s; use .jsonl or .csv, or with --meta FILE.jsonl "
+                     "one of .npy, .fvecs, .bvecs and .ivecs",
+                     extension);
+}
+
+static akin_status check(const cli_args *args, akin_error *err) {
+    const char *path = args->operands[1];
+    bool array = cli_array_kind_of(path) != CLI_NO_ARRAY;
+    if (array ? args->given[CLI_NO_VECTORS] : args->given[CLI_META])
+        return akin_fail(err, AKIN_INVALID, "%s",
+                         array ? "--no-vectors is for JSON Lines and CSV, not an array"
+                               : "--meta goes beside a .npy or the like; JSON Lines and CSV hold "
+                                 "ids and attributes");
+    if (!array && args->given[CLI_FIELD])
+        return akin_fail(err, AKIN_INVALID,
+                         "--field is for a .npy or the like; JSON Lines and CSV hold all fields");
+    const char *lines = array ? args->meta : has_extension(path, "csv") ? NULL : path;
+    return lines ? check_lines_path(lines, array, err) : AKIN_OK;
+}
+
+/* An array has no way to leave a row's vector out, and zeros would pass for one. */
+static akin_status find_vectors(const exporter *self, const akin_records *part, akin_matrix *out,
+                                akin_error *err) {
+    akin_field_vectors field = akin_records_field(part, 0);
+    for (size_t i = 1; self->field && field.name && strcmp(field.name, self->field) != 0; i++)
+        field = akin_records_field(part, i);
+    for (size_t row = 0; row < field.vectors.rows; row++)
+        if (!field.present[row])
+            return akin_fail(
+                err, AKIN_INVALID,
+                "the row %.100s lacks the field \"%s\", which an array cannot show; export "
+                "to .jsonl or .csv, or leave such rows out with --where or --exclude",
+                cli_id_text(cli_id_of_record(part, row)).text, field.name);
+    *out = field.name ? field.vectors : akin_records_vectors(part);
+    return AKIN_OK;
+}
+
+static bool is_labelled(const akin_records *part, size_t row, size_t position) {
+    cli_id id = cli_id_of_record(part, row);
+    return id.string || id.integer != (int64_t)position ||
+           akin_value_count(akin_records_attributes(part, row));
+}
+
+static akin_status write_part(void *context, const akin_records *part, size_t done,
+                              akin_error *err) {
+    exporter *self = context;
+    for (size_t row = 0; row < akin_records_count(part); row++) {
+        if (self->is_csv)
+            AKIN_TRY(cli_export_csv_row(self->lines->stream, part, row, err));
+        else if (self->lines)
+            AKIN_TRY(cli_export_json_row(self->lines->stream, part, row, !self->array, err));
+        else
+            self->loses_labels |= is_labelled(part, row, done + row);
+    }
+    if (self->array) {
+        akin_matrix vectors = {0};
+        AKIN_TRY(find_vectors(self, part, &vectors, err));
+        AKIN_TRY(cli_export_array(self->array->stream, self->kind, vectors, part, done, err));
+        AKIN_TRY(cli_flush(self->array->stream, self->array->name, err));
+    }
+    return self->lines ? cli_flush(self->lines->stream, self->lines->name, err) : AKIN_OK;
+}
+
+static void report(const cli_args *args, const exporter *self, const akin_value *collection,
+                   size_t rows) {
+    if (self->loses_labels)
+        fprintf(stderr, "akin: a .%s has no ids or attributes; --meta FILE.jsonl would keep them\n",
+                cli_path_extension(args->operands[1]));
+    if (self->lines && self->lines->stream == stdout)
+        return;
+    if (args->given[CLI_JSON]) {
+        cli_json_report(args->operands[0]);
+        printf(", \"exported\": %zu}\n", rows);
+        return;
+    }
+    akin_field_list fields = cli_fields_of(collection);
+    if (fields.count)
+        fprintf(stderr, "Exported %s row%s of %s, which has the fields %s.\n", cli_count(rows).text,
+                cli_plural(rows), cli_safe(args->operands[0]).text,
+                akin_fields_describe(&fields).text);
+    else
+        fprintf(stderr, "Exported %s row%s of %s (--metric %s --type %s).\n", cli_count(rows).text,
+                cli_plural(rows), cli_safe(args->operands[0]).text,
+                cli_text_of(collection, "metric").text, cli_text_of(collection, "type").text);
+}
+
+static akin_status run(akin_client *client, const cli_args *args, akin_error *err) {
+    cli_output file = {0}, meta = {0};
+    const cli_array_kind kind = cli_array_kind_of(args->operands[1]);
+    const bool array = kind != CLI_NO_ARRAY;
+    exporter self = {array ? &file : NULL,
+                     args->meta ? &meta
+                     : array    ? NULL
+                                : &file,
+                     kind, .is_csv = has_extension(args->operands[1], "csv")};
+    cli_choice choice;
+    size_t rows = 0;
+    akin_status status = cli_choice_read(client, args->operands[0], args, &choice, err);
+    if (status == AKIN_OK && array)
+        status = cli_chosen_field(args, choice.collection, &self.field, &(size_t){0}, err);
+    if (status == AKIN_OK)
+        status = cli_output_open(&file, args->operands[1], err);
+    if (status == AKIN_OK && args->meta)
+        status = cli_output_open(&meta, args->meta, err);
+    if (status == AKIN_OK && self.is_csv)
+        cli_export_csv_header(file.stream, choice.collection, !args->given[CLI_NO_VECTORS]);
+    bool shown = self.lines && self.lines->stream == stdout && isatty(STDOUT_FILENO);
+    const cli_walk walk = {args->operands[0], shown ? NULL : "Exporting",
+                           &choice.filter,    &choice.reading,
+                           write_part,        &self};
+    if (status == AKIN_OK)
+        status = cli_walk_rows(client, &walk, &rows, err);
+    if (args->meta)
+        status = cli_output_close(&meta, status, err);
+    status = cli_output_close(&file, status, err);
+    if (status == AKIN_OK)
+        report(args, &self, choice.collection, rows);
+    cli_choice_free(&choice);
+    return status;
+}
+
+static const cli_option_use options[] = {
+    CLI_FILTER_OPTIONS,
+    {CLI_FIELD, "which field an array takes"},
+    {CLI_META, "beside an array, write the ids and attributes here"},
+    {CLI_ATTRIBUTES, "write only these attributes"},
+    {CLI_NO_ATTRIBUTES, "write none"},
+    {CLI_NO_VECTORS, "leave the vectors out"},
+    {0},
+};
+
+const cli_command cli_export = {
+    .name = "export",
+    .synopsis = "NAME FILE",
+    .summary = "Write rows to a file that akin add can read",
+    .details = "FILE is .jsonl, .csv, - for JSON Lines on standard output, or an array: .npy,\n"
+               ".fvecs, .bvecs or .ivecs. The rows are exact, all of one moment, and in the\n"
+               "order in which they were added.\n",
+    .examples = "  akin export docs docs.jsonl --where '{\"lang\": \"en\"}'\n"
+                "  akin export docs vectors.npy --meta rows.jsonl\n",
+    .options = options,
+    .min_operands = 2,
+    .max_operands = 2,
+    .run = run,
+    .check = check,
+};

@@ -1,0 +1,130 @@
+#include "client/cli/addition.h"
+#include "client/cli/command.h"
+#include "client/cli/fields.h"
+#include "client/cli/figures.h"
+#include "client/cli/progress.h"
+#include "client/cli/write/array.h"
+
+typedef struct {
+    akin_client *client;
+    const cli_args *args;
+    size_t out_dim;
+    cli_feed feed;
+} fusing;
+
+static akin_status find_model(fusing *self, akin_error *err) {
+    const char *name = self->args->operands[0];
+    akin_value *models;
+    AKIN_TRY(akin_model_list(self->client, &models, err));
+    self->out_dim = cli_size_of(cli_find_entry(models, "name", name), "out");
+    akin_value_free(models);
+    /* The daemon has the words for a model that is missing or not served. */
+    return self->out_dim ? AKIN_OK
+                         : akin_fuse(self->client, name, &(akin_matrix){AKIN_F32, 0, 1, NULL}, 1,
+                                     NULL, 1, err);
+}
+
+static akin_status write_batches(fusing *self, cli_array *array, cli_batch *fused,
+                                 akin_error *err) {
+    cli_feed *feed = &self->feed;
+    AKIN_TRY(cli_feed_make_room(feed, self->client,
+                                cli_streaming_rows(self->out_dim * sizeof(float)), err));
+    AKIN_TRY(cli_batch_new(self->client, AKIN_F32, self->out_dim, feed->capacity, fused, err));
+    AKIN_TRY(cli_array_open(array, self->args->output, feed->contents->rows, err));
+    cli_progress progress = cli_progress_start("Fusing", "rows", feed->contents->rows);
+    akin_status status;
+    while ((status = cli_feed_read(feed, SIZE_MAX, err)) == AKIN_OK && feed->rows) {
+        status = akin_fuse(self->client, self->args->operands[0], feed->matrices, feed->count,
+                           fused->data, self->out_dim, err);
+        status = status == AKIN_OK
+                     ? cli_array_write(array, fused->data, feed->rows * self->out_dim, err)
+                     : cli_feed_blame(feed, "row", err);
+        if (status != AKIN_OK)
+            break;
+        cli_progress_update(&progress, feed->rows_before + feed->rows);
+    }
+    cli_progress_clear(&progress);
+    return status;
+}
+
+static akin_status write_array(fusing *self, akin_error *err) {
+    cli_array array = {.columns = self->out_dim};
+    cli_batch fused = {0};
+    akin_status status = write_batches(self, &array, &fused, err);
+    cli_batch_free(&fused);
+    AKIN_TRY(cli_array_close(&array, self->feed.rows_before, status, err));
+    cli_array_report(&array, self->args->operands[0], self->feed.rows_before,
+                     self->args->given[CLI_JSON] ? "" : NULL);
+    return AKIN_OK;
+}
+
+static akin_status add_rows(fusing *self, akin_error *err) {
+    const cli_args *args = self->args;
+    akin_value *existing = NULL;
+    AKIN_TRY(cli_info_if_any(self->client, args->into, &existing, err));
+    cli_destination to = {args->into, existing, .model = args->operands[0]};
+    akin_status status = cli_destination_choose_field(&to, args, err);
+    cli_destination_fit(&to, args, self->out_dim, AKIN_F32);
+    if (status == AKIN_OK)
+        status = cli_add_feed(self->client, args, &self->feed, &to, err);
+    akin_value_free(existing);
+    return status;
+}
+
+static akin_status run(akin_client *client, const cli_args *args, akin_error *err) {
+    fusing self = {client, .args = args};
+    AKIN_TRY(find_model(&self, err));
+    akin_status status =
+        cli_feed_open(&self.feed, args, args->operands + 1, args->operand_count - 1, 0, err);
+    if (status == AKIN_OK)
+        status = (args->into ? add_rows : write_array)(&self, err);
+    cli_feed_close(&self.feed);
+    return status;
+}
+
+static akin_status check(const cli_args *args, akin_error *err) {
+    static const cli_option_id for_writes[] = {CLI_META,      CLI_ALLOW_REPEATS, CLI_REPLACE_WHERE,
+                                               CLI_FIELD,     CLI_METRIC,        CLI_TYPE,
+                                               CLI_EPHEMERAL, CLI_HOST_ROWS};
+    if (!args->output == !args->into)
+        return akin_fail(err, AKIN_INVALID, "fuse needs either -o OUT.npy or --into NAME");
+    for (size_t i = 0; args->output && i < sizeof for_writes / sizeof *for_writes; i++)
+        if (args->given[for_writes[i]])
+            return akin_fail(err, AKIN_INVALID, "%s goes with --into",
+                             cli_options[for_writes[i]].name);
+    AKIN_TRY(cli_check_spares("-o", args->output, args->operands + 1, args->operand_count - 1,
+                              "inputs", err));
+    return cli_array_check_path("-o", args->output, err);
+}
+
+static const cli_option_use options[] = {
+    {CLI_OUTPUT, "the .npy to write"},
+    {CLI_INTO, "or the collection to add them to, as akin add would"},
+    {CLI_META, "their ids and attributes: JSON or CSV, row for row"},
+    CLI_META_NO_HEADER_OPTION,
+    CLI_ALLOW_REPEATS_OPTION,
+    {CLI_REPLACE_WHERE, "delete the rows that pass this filter, in the same write"},
+    {CLI_FIELD, "which field takes them; the rows then lack the others"},
+    {CLI_METRIC, "of a new collection: cosine (default), dot or l2"},
+    {CLI_TYPE, "of a new collection: f32 (default), f16, bf16 or f8"},
+    {CLI_EPHEMERAL, "never keep a new collection on disk"},
+    CLI_HOST_ROWS_OPTION,
+    CLI_FORMAT_OPTIONS,
+    {0},
+};
+
+const cli_command cli_fuse = {
+    .name = "fuse",
+    .synopsis = "MODEL FILE... (-o OUT.npy | --into NAME)",
+    .summary = "Mix several models' embeddings into one vector",
+    .details = "Give a FILE for each expert, in their order and row for row, or one with all\n"
+               "their columns side by side. Column j of a result is the sum over experts m of\n"
+               "softmax(gate[:, j])[m] (x_m expert_m)[j], within 1e-3 in norm.\n",
+    .examples = "  akin fuse blend minilm.npy bge.npy clip.npy -o fused.npy\n"
+                "  akin fuse blend minilm.npy bge.npy clip.npy --into docs --meta chunks.jsonl\n",
+    .options = options,
+    .min_operands = 2,
+    .max_operands = 1 + AKIN_MAX_FIELDS,
+    .check = check,
+    .run = run,
+};

@@ -1,0 +1,77 @@
+#include "client/cli/choice.h"
+#include "client/cli/command.h"
+#include "client/cli/fields.h"
+#include "client/cli/write/output.h"
+#include "client/cli/write/print.h"
+#include "client/json/print.h"
+
+enum { IDS_AT_ONCE = 4096, VALUES_SHOWN = 8 };
+
+static void print_row(const akin_records *records, size_t row, bool json) {
+    akin_matrix vectors = akin_records_vectors(records);
+    const akin_value *attributes = akin_records_attributes(records, row);
+    if (json) {
+        fputs("{\"id\": ", stdout);
+        cli_json_id(stdout, cli_id_of_record(records, row));
+    } else {
+        fputs(cli_id_text(cli_id_of_record(records, row)).text, stdout);
+    }
+    if (vectors.dim) {
+        fputs(json ? ", \"vector\": " : "  ", stdout);
+        cli_print_vector(stdout, vectors, row, json ? SIZE_MAX : VALUES_SHOWN);
+    }
+    cli_print_fields(stdout, records, row, json ? ", \"" : "  ", json ? "\": " : "=",
+                     json ? SIZE_MAX : VALUES_SHOWN);
+    if (json ? attributes != NULL : akin_value_count(attributes) > 0) {
+        fputs(json ? ", \"attributes\": " : "  ", stdout);
+        akin_json_print(stdout, attributes);
+    }
+    puts(json ? "}" : "");
+}
+
+static akin_status print_rows(akin_client *client, const cli_args *args, const cli_choice *choice,
+                              const cli_words *ids, akin_error *err) {
+    for (size_t first = 0; first < ids->count; first += IDS_AT_ONCE) {
+        akin_ids some = cli_words_slice(ids, first, IDS_AT_ONCE);
+        akin_records *records;
+        AKIN_TRY(akin_get(client, args->operands[0], &some, &choice->reading, &records, err));
+        for (size_t row = 0; row < akin_records_count(records); row++)
+            print_row(records, row, args->given[CLI_JSON]);
+        akin_records_free(records);
+        AKIN_TRY(cli_flush(stdout, "standard output", err));
+    }
+    return AKIN_OK;
+}
+
+static akin_status run(akin_client *client, const cli_args *args, akin_error *err) {
+    cli_choice choice;
+    cli_words ids = {0};
+    akin_status status = cli_choice_read(client, args->operands[0], args, &choice, err);
+    if (status == AKIN_OK)
+        status = cli_words_of_operands(&ids, args, choice.collection, err);
+    if (status == AKIN_OK)
+        status = print_rows(client, args, &choice, &ids, err);
+    cli_words_free(&ids);
+    cli_choice_free(&choice);
+    return status;
+}
+
+static const cli_option_use options[] = {
+    {CLI_ATTRIBUTES, "show only these attributes"},
+    {CLI_NO_ATTRIBUTES, "show none"},
+    {CLI_NO_VECTORS, "leave the vectors out"},
+    {0},
+};
+
+const cli_command cli_get = {
+    .name = "get",
+    .synopsis = "NAME ID...",
+    .summary = "Show rows by their ids",
+    .details = "@FILE reads one id a line. An unknown id is an error. Only --json shows all of a\n"
+               "long vector.\n",
+    .examples = "  akin get docs 17 18 --json\n",
+    .options = options,
+    .min_operands = 2,
+    .max_operands = SIZE_MAX,
+    .run = run,
+};

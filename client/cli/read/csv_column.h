@@ -1,0 +1,52 @@
+/* A column of a CSV file: counts of what its cells are, and the type that follows from them. Counts
+ * are the same in any order of rows, and so is the type. */
+#pragma once
+
+#include "client/cli/read/text_options.h"
+#include "protocol/error.h"
+
+#include <stdio.h>
+
+typedef enum {
+    CLI_CSV_ATTRIBUTE,
+    CLI_CSV_UNUSED,
+    CLI_CSV_ID,
+    CLI_CSV_COMPONENT,
+    CLI_CSV_VECTOR,
+    CLI_CSV_FIELD,
+} cli_csv_role;
+
+typedef struct {
+    const char *name; /* Such as "column3", if the file gives none. */
+    char own_name[32];
+    bool has_name;
+    /* A cell that is not missing is filled, and counts as one of the others too. */
+    size_t filled, numbers, booleans, dates, lists, texts;
+    /* Of the numbers: such as 7; 7.0 and 7 too; 7.0 and 7.5; 007; and 0 or 1. */
+    size_t integers, wholes, fractions, codes, bits;
+    size_t nonfinite, words; /* NaN and infinity; and the texts that have letters. */
+    size_t amounts;          /* Texts such as $5 and 5%, which a filter by number would not find. */
+    uint64_t word_hash;
+    bool words_vary, has_comma;
+    bool needs_point, needs_comma; /* As the decimal mark of some number. */
+    unsigned wrong_orders;         /* Of day, month and year, for some date. */
+    size_t dim;                    /* Of the first list. */
+
+    cli_csv_role role;
+    size_t place; /* Which component, or which field. */
+    enum { CLI_CSV_TEXT, CLI_CSV_VALUES, CLI_CSV_DATES } type;
+    char decimal_mark; /* 0 if that is in doubt. */
+} cli_csv_column;
+
+/* Whether it is empty, or says as much. */
+bool cli_csv_is_missing(const char *text, const cli_text_options *options);
+void cli_csv_count_cell(cli_csv_column *column, const char *text, const cli_text_options *options);
+/* Sets the type and the decimal mark of each, once every cell has been counted. */
+void cli_csv_choose_types(cli_csv_column *columns, size_t count, const cli_text_options *options);
+
+/* Both refuse a cell that does not fit its column, or that could be read in two ways. */
+akin_status cli_csv_read_component(const cli_csv_column *column, const char *text, double *out,
+                                   akin_error *err);
+/* Writes `,"name":value`, or nothing for a missing value. */
+akin_status cli_csv_put_attribute(const cli_csv_column *column, const char *text,
+                                  const cli_text_options *options, FILE *json, akin_error *err);

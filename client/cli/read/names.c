@@ -1,0 +1,121 @@
+#include "client/cli/read/names.h"
+
+#include "protocol/common.h"
+#include "protocol/shape.h"
+
+#include <ctype.h>
+#include <stdio.h>
+#include <string.h>
+#include <strings.h>
+
+enum { SUITS = 1, WANTED = 1000 };
+
+bool cli_is_listed(const char *text, const char *list) {
+    for (size_t length; list && *list; list += length + (list[length] == ','))
+        if (strncasecmp(list, text, length = strcspn(list, ",")) == 0 && !text[length])
+            return true;
+    return false;
+}
+
+static size_t rank_in(const char *const *names, size_t count, const char *name) {
+    for (size_t i = 0; i < count; i++)
+        if (tolower((unsigned char)*name) == *names[i] && strcasecmp(name, names[i]) == 0)
+            return 2 * (count - i) + (strcmp(name, names[i]) == 0);
+    return 0;
+}
+
+/* None that several rows commonly share, such as doc_id: each would replace the last. */
+size_t cli_rank_as_id(const char *name) {
+    static const char *const names[] = {"id", "ids", "_id", "uuid", "qid"};
+    return rank_in(names, AKIN_COUNT(names), name);
+}
+
+size_t cli_rank_as_vector(const char *name) {
+    static const char *const names[] = {"vector", "vectors", "embedding", "embeddings",
+                                        "emb",    "vec",     "values"};
+    const char *last_word = strrchr(name, '_');
+    size_t rank = rank_in(names, AKIN_COUNT(names), name);
+    /* Such as ada_embedding. */
+    return rank ? rank : last_word && rank_in(names, AKIN_COUNT(names) - 1, last_word + 1);
+}
+
+size_t cli_stem_of(const char *name) {
+    size_t stem = strlen(name);
+    while (stem && isdigit((unsigned char)name[stem - 1]))
+        stem--;
+    return name[stem] ? stem : SIZE_MAX;
+}
+
+bool cli_is_component_name(const char *name) {
+    char stem[64];
+    size_t length = cli_stem_of(name);
+    if (length >= sizeof stem)
+        return false;
+    snprintf(stem, sizeof stem, "%.*s", (int)length - (length && strchr("_.- ", name[length - 1])),
+             name);
+    return cli_rank_as_vector(stem);
+}
+
+bool cli_is_label_name(const char *name) {
+    static const char words[] =
+        "id,index,idx,level_0,level_1,label,labels,class,target,category,cluster,year,sku";
+    const char *last_word = name + strlen(name);
+    while (last_word > name && !strchr("_ .", last_word[-1]) &&
+           !(isupper((unsigned char)*last_word) && islower((unsigned char)last_word[-1])))
+        last_word--;
+    return cli_is_listed(name, words) || cli_is_listed(last_word, words);
+}
+
+static void list(cli_pick *pick, const char *name, const char *detail) {
+    size_t length = strlen(pick->names), room = sizeof pick->names - length;
+    if ((size_t)snprintf(pick->names + length, room, "%s%.60s%s%s", length ? ", " : "", name,
+                         *detail ? " " : "", detail) >= room)
+        memcpy(pick->names + sizeof pick->names - sizeof "...", "...", sizeof "...");
+}
+
+static void weigh(cli_pick *pick, size_t index, const char *name, size_t merit) {
+    if (pick->wanted)
+        merit = strcasecmp(name, pick->wanted) ? 0 : WANTED + (strcmp(name, pick->wanted) == 0);
+    if (merit > pick->merit) {
+        pick->index = index;
+        pick->merit = merit;
+        pick->ties = 0;
+    } else {
+        pick->ties += merit == pick->merit;
+    }
+}
+
+void cli_pick_offer(cli_pick *pick, size_t index, const char *name, bool suits) {
+    if (suits)
+        list(pick, name, "");
+    weigh(pick, index, name, suits ? SUITS + pick->rank(name) : 0);
+}
+
+void cli_pick_offer_tensor(cli_pick *pick, size_t index, const char *name, size_t rank,
+                           const size_t *sizes) {
+    akin_shape shape = {.rank = akin_min(rank, AKIN_MAX_RANK)};
+    memcpy(shape.of, sizes, shape.rank * sizeof *sizes);
+    list(pick, name, rank == shape.rank ? akin_describe_shape(&shape).text : "[...]");
+    weigh(pick, index, name, SUITS);
+}
+
+bool cli_pick_is_named(const cli_pick *pick) {
+    return pick->merit > SUITS;
+}
+
+akin_status cli_pick_settle(const cli_pick *pick, const char *file, const char *noun,
+                            akin_error *err) {
+    if (pick->merit && !pick->ties)
+        return AKIN_OK;
+    if (pick->wanted && !pick->merit)
+        return akin_fail(err, AKIN_INVALID, "%s has no %s \"%.100s\"%s%s", file, noun, pick->wanted,
+                         pick->names[0] ? "; there are " : "", pick->names);
+    if (!pick->merit)
+        return akin_fail(err, AKIN_INVALID, "%s has no %s that holds vectors", file, noun);
+    return akin_fail(
+        err, AKIN_INVALID,
+        pick->rank
+            ? "in %s, more than one %s could be the vectors; name one with --vector-column: %s"
+            : "%s has several %ss; name one as FILE:NAME, or with --vector-column: %s",
+        file, noun, pick->names);
+}

@@ -1,0 +1,175 @@
+#include "client/cli/read/format.h"
+
+#include "protocol/text.h"
+
+#include <inttypes.h>
+#include <stdarg.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+#define UNCONVERTED_BYTES (4 * AKIN_MIB)
+
+const char *cli_path_extension(const char *path) {
+    const char *dot = strrchr(path, '.');
+    return dot && !strchr(dot, '/') ? dot + 1 : "";
+}
+
+/* An option that the file contradicts is a misunderstanding, so it is not ignored. */
+static akin_status check_options(const cli_reader *reader, const cli_reader_options *options,
+                                 akin_error *err) {
+    const cli_contents *contents = &reader->contents;
+    size_t rank = contents->shape.rank, dim = rank ? contents->shape.of[rank - 1] : contents->dim;
+    bool is_table = reader->format == &cli_csv || reader->format == &cli_tsv;
+    const char *unfit = NULL;
+    if ((options->has_header || options->has_no_header) && !is_table)
+        unfit = "header";
+    if ((options->id_name || options->vector_name) && !reader->format->has_names)
+        unfit = "named columns";
+    if (options->text.skip_lines && !is_table && reader->format != &cli_glove)
+        unfit = "titles to skip";
+    if (unfit)
+        return akin_fail(err, AKIN_INVALID, "%s is read as %s, which has no %s", contents->name,
+                         reader->format->name, unfit);
+    if (options->dim && options->dim != dim)
+        return akin_fail(err, AKIN_INVALID,
+                         "%s has dimension %zu, not %zu; leave --dim out for this file",
+                         contents->name, dim, options->dim);
+    if (options->raw_type && options->raw_type != contents->type)
+        return akin_fail(err, AKIN_INVALID,
+                         "%s is read as %s, which fixes its type; --input-type is for raw arrays",
+                         contents->name, reader->format->name);
+    return AKIN_OK;
+}
+
+void cli_describe(cli_reader *reader, const char *format, ...) {
+    char *text = reader->contents.reading;
+    va_list arguments;
+    va_start(arguments, format);
+    vsnprintf(text + strlen(text), sizeof reader->contents.reading - strlen(text), format,
+              arguments);
+    va_end(arguments);
+    akin_text_defuse(text);
+}
+
+akin_status cli_set_dim(cli_reader *reader, size_t dim, akin_error *err) {
+    reader->contents.dim = dim;
+    if (dim >= 1 && dim <= AKIN_MAX_DIM)
+        return AKIN_OK;
+    return akin_fail(
+        err, AKIN_INVALID,
+        "%s has dimension %zu, but akin takes 1 to %d; reshape or transpose it to (rows, dim)",
+        reader->contents.name, dim, AKIN_MAX_DIM);
+}
+
+akin_status cli_take_expected_dim(cli_reader *reader, const cli_reader_options *options,
+                                  akin_error *err) {
+    cli_contents *contents = &reader->contents;
+    contents->has_fields = options->fields && options->fields->count;
+    contents->dim = contents->has_fields ? 0 : options->dim ? options->dim : options->default_dim;
+    for (size_t i = 0; contents->has_fields && i < options->fields->count; i++)
+        contents->dim += options->fields->of[i].dim;
+    if (contents->dim || options->no_vectors)
+        return AKIN_OK;
+    return akin_fail(err, AKIN_INVALID,
+                     "%s has no rows, and so no dimension; check the step that wrote it, or give "
+                     "--dim if this command has that",
+                     contents->name);
+}
+
+static akin_status start(cli_reader *reader, const char *path, const cli_reader_options *options,
+                         akin_error *err) {
+    AKIN_TRY(cli_source_open(&reader->source, path, err));
+    reader->contents = (cli_contents){.name = reader->source.name, .rows = CLI_UNKNOWN_ROWS};
+    reader->may_round = options->may_round;
+    AKIN_TRY(cli_format_detect(reader, options, err));
+    reader->element = reader->format->element;
+    reader->labels.file = reader->source.name;
+    reader->labels.has_no_lines = !reader->format->is_text;
+    if (!(reader->state = calloc(1, reader->format->state_size + 1)))
+        return cli_no_memory(path, err);
+    AKIN_TRY(reader->format->open(reader, options, err));
+    if (!reader->contents.reading[0])
+        cli_describe(reader, "%s", reader->format->name);
+    reader->contents.type = reader->element.type;
+    if (reader->element.kind != CLI_NATIVE && !(reader->unconverted = malloc(UNCONVERTED_BYTES)))
+        return cli_no_memory(path, err);
+    return check_options(reader, options, err);
+}
+
+akin_status cli_reader_open(const char *path, const cli_reader_options *options, cli_reader **out,
+                            akin_error *err) {
+    cli_reader *reader = calloc(1, sizeof *reader);
+    if (!reader)
+        return cli_no_memory(path, err);
+    akin_status status = start(reader, path, options, err);
+    if (status == AKIN_OK)
+        *out = reader;
+    else
+        cli_reader_close(reader);
+    return status;
+}
+
+const cli_contents *cli_reader_contents(const cli_reader *reader) {
+    return &reader->contents;
+}
+
+static akin_status read_stored(cli_reader *reader, void *out, size_t capacity, size_t *rows,
+                               akin_error *err) {
+    AKIN_TRY(reader->format->read(reader, out, capacity, rows, err));
+    size_t parts = akin_type_is_complex(reader->element.type) ? 2 : 1;
+    if (reader->element.big_endian)
+        cli_swap_bytes(out, *rows * reader->contents.dim * parts, reader->element.size / parts);
+    reader->next_row += *rows;
+    return AKIN_OK;
+}
+
+static akin_status read_integers(cli_reader *reader, void *to, size_t capacity, size_t *rows,
+                                 akin_error *err) {
+    const size_t dim = reader->contents.dim, first_row = reader->next_row;
+    capacity = akin_min(capacity, UNCONVERTED_BYTES / cli_stored_row_bytes(reader));
+    AKIN_TRY(read_stored(reader, reader->unconverted, capacity, rows, err));
+    size_t inexact = cli_convert_integers(reader->element, reader->unconverted, *rows * dim, to);
+    if (inexact < *rows * dim && reader->element.type == AKIN_I64)
+        return akin_fail(err, AKIN_INVALID,
+                         "%s holds %" PRIu64 ", which is more than i64 can hold; save it as floats",
+                         reader->contents.name, ((uint64_t *)to)[inexact]);
+    if (inexact == *rows * dim || reader->may_round)
+        return AKIN_OK;
+    return akin_fail(err, AKIN_INVALID,
+                     "%s: row %zu, column %zu is an integer near %.9g that f32 cannot hold "
+                     "exactly; to accept rounding, give akin add a --type, or save it as floats",
+                     reader->contents.name, first_row + inexact / dim, inexact % dim,
+                     ((float *)to)[inexact]);
+}
+
+akin_status cli_reader_read(cli_reader *reader, void *out, size_t capacity, size_t *rows,
+                            akin_error *err) {
+    bool is_native = reader->element.kind == CLI_NATIVE;
+    size_t done = 0;
+    if (reader->contents.labels) {
+        capacity = akin_min(capacity, CLI_LABEL_ROWS);
+        AKIN_TRY(cli_labels_begin(&reader->labels, capacity, err));
+    }
+    if (is_native)
+        AKIN_TRY(read_stored(reader, out, capacity, &done, err));
+    for (size_t step = !is_native; step && done < capacity; done += step) {
+        char *next =
+            (char *)out + done * reader->contents.dim * akin_type_size(reader->contents.type);
+        AKIN_TRY(read_integers(reader, next, capacity - done, &step, err));
+    }
+    *rows = done;
+    return AKIN_OK;
+}
+
+void cli_reader_close(cli_reader *reader) {
+    if (!reader)
+        return;
+    cli_source_close(&reader->source);
+    if (reader->state && reader->format->close)
+        reader->format->close(reader->state);
+    cli_labels_free(&reader->labels);
+    free(reader->unconverted);
+    free(reader->state);
+    free(reader);
+}

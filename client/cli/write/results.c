@@ -1,0 +1,321 @@
+#include "client/cli/write/results.h"
+
+#include "client/cli/fields.h"
+#include "client/cli/read/npy_header.h"
+#include "client/cli/read/reader.h"
+#include "client/cli/write/print_csv.h"
+#include "client/json/print.h"
+#include "protocol/common.h"
+
+#include <inttypes.h>
+#include <stdlib.h>
+#include <strings.h>
+
+enum { WIDEST_ID_COLUMN = 60 };
+
+/* One query's. */
+typedef struct {
+    const akin_hits *all;
+    size_t query, count;
+    cli_id label;
+    const int64_t *ids;
+    const float *scores;
+} hit_list;
+
+struct cli_results_format {
+    cli_text_form form; /* Without one it holds integer ids alone, and as many for every query. */
+    /* For each run of a query's hits, of which only the first has !is_open; and after the last. */
+    akin_status (*write)(cli_results *results, hit_list hits, akin_error *err);
+    akin_status (*close)(cli_results *results, akin_error *err);  /* Optional. */
+    akin_status (*finish)(cli_results *results, akin_error *err); /* Optional. */
+};
+
+static hit_list hits_of(const akin_hits *all, size_t query, cli_id label) {
+    return (hit_list){all,
+                      query,
+                      akin_hits_count(all, query),
+                      label,
+                      akin_hits_ids(all, query),
+                      akin_hits_scores(all, query)};
+}
+
+static cli_id id_of(hit_list hits, size_t i) {
+    return (cli_id){akin_hits_string_id(hits.all, hits.query, i), hits.ids ? hits.ids[i] : 0};
+}
+
+static void widen(int *columns, cli_id id) {
+    size_t needed = akin_min(strlen(cli_id_text(id).text), WIDEST_ID_COLUMN);
+    *columns = (int)akin_max((size_t)*columns, needed);
+}
+
+/* From the first batch, since later ones are not there yet. */
+static void choose_columns(cli_results *results, const akin_hits *all, const cli_id *queries) {
+    results->query_columns = 7;
+    results->id_columns = 10;
+    for (size_t query = 0; query < akin_hits_queries(all); query++) {
+        hit_list hits = hits_of(all, query, queries[query]);
+        widen(&results->query_columns, hits.label);
+        for (size_t i = 0; i < akin_min(hits.count, 100); i++)
+            widen(&results->id_columns, id_of(hits, i));
+    }
+}
+
+static void print_after(FILE *stream, const char *before, const akin_value *value) {
+    if (!value)
+        return;
+    fputs(before, stream);
+    akin_json_print(stream, value);
+}
+
+static void print_own_scores(const cli_results *results, const char *before, hit_list hits,
+                             size_t i) {
+    const float *scores = akin_hits_field_scores(hits.all, hits.query, i);
+    if (!scores)
+        return;
+    fputs(before, results->output->stream);
+    cli_print_field_scores(results->output->stream, results->fields, scores);
+}
+
+static akin_status write_table(cli_results *results, hit_list hits, akin_error *err) {
+    (void)err;
+    FILE *stream = results->output->stream;
+    int score_columns = results->grouped || results->all_attributes || results->fields ? 14 : 0;
+    if (results->queries == 0)
+        fprintf(stream, "%*s %6s %*s  %-*s%s%s%s\n", results->query_columns, "query", "rank",
+                results->id_columns, "id", score_columns, results->score_name,
+                results->fields ? "  fields" : "", results->grouped ? "  group" : "",
+                results->all_attributes ? "  attributes" : "");
+    for (size_t i = 0; i < hits.count; i++) {
+        fprintf(stream, "%*s %6zu %*s  %-*s", results->query_columns, cli_id_text(hits.label).text,
+                results->own_hits + i + 1, results->id_columns, cli_id_text(id_of(hits, i)).text,
+                score_columns, cli_score(hits.scores[i]).text);
+        print_own_scores(results, "  ", hits, i);
+        print_after(stream, "  ", akin_hits_group(hits.all, hits.query, i));
+        print_after(stream, "  ", akin_hits_attributes(hits.all, hits.query, i));
+        putc('\n', stream);
+    }
+    return AKIN_OK;
+}
+
+static akin_status write_json(cli_results *results, hit_list hits, akin_error *err) {
+    (void)err;
+    FILE *stream = results->output->stream;
+    if (!results->is_open) {
+        fputs("{\"query\": ", stream);
+        cli_json_id(stream, hits.label);
+        fputs(", \"hits\": [", stream);
+    }
+    for (size_t i = 0; i < hits.count; i++) {
+        const akin_value *attributes = akin_hits_attributes(hits.all, hits.query, i);
+        fputs(results->own_hits + i ? ", {\"id\": " : "{\"id\": ", stream);
+        cli_json_id(stream, id_of(hits, i));
+        fprintf(stream, ", \"score\": %s", cli_score(hits.scores[i]).text);
+        print_own_scores(results, ", \"field_scores\": ", hits, i);
+        print_after(stream, ", \"group\": ", akin_hits_group(hits.all, hits.query, i));
+        if (results->all_attributes || akin_value_count(attributes))
+            print_after(stream, ", \"attributes\": ", attributes);
+        putc('}', stream);
+    }
+    return AKIN_OK;
+}
+
+static akin_status close_json(cli_results *results, akin_error *err) {
+    (void)err;
+    fputs("]}\n", results->output->stream);
+    return AKIN_OK;
+}
+
+static void put_csv_header(const cli_results *results) {
+    FILE *stream = results->output->stream;
+    fputs("query,rank,id,score", stream);
+    cli_csv_field_score_names(stream, results->fields);
+    fprintf(stream, "%s%s\n", results->grouped ? ",group" : "",
+            results->all_attributes ? ",attributes" : "");
+}
+
+static akin_status write_csv(cli_results *results, hit_list hits, akin_error *err) {
+    FILE *stream = results->output->stream;
+    if (results->queries == 0)
+        put_csv_header(results);
+    for (size_t i = 0; i < hits.count; i++) {
+        cli_csv_id(stream, hits.label);
+        fprintf(stream, ",%zu,", results->own_hits + i + 1);
+        cli_csv_id(stream, id_of(hits, i));
+        fprintf(stream, ",%s", cli_score(hits.scores[i]).text);
+        cli_csv_field_scores(stream, results->fields,
+                             akin_hits_field_scores(hits.all, hits.query, i));
+        if (results->grouped)
+            AKIN_TRY(cli_csv_next_value(stream, akin_hits_group(hits.all, hits.query, i), err));
+        if (results->all_attributes)
+            AKIN_TRY(
+                cli_csv_next_value(stream, akin_hits_attributes(hits.all, hits.query, i), err));
+        putc('\n', stream);
+    }
+    return AKIN_OK;
+}
+
+static akin_status finish_csv(cli_results *results, akin_error *err) {
+    (void)err;
+    if (results->queries == 0)
+        put_csv_header(results);
+    return AKIN_OK;
+}
+
+static akin_status keep_ids(cli_results *results, hit_list hits, akin_error *err) {
+    if (!hits.ids)
+        return cli_results_check_string_ids(results, err);
+    if (!results->own_ids)
+        results->own_ids = malloc(AKIN_MAX_K * sizeof *results->own_ids);
+    if (!results->own_ids || results->own_hits + hits.count > AKIN_MAX_K)
+        return akin_fail(err, AKIN_EXHAUSTED, "no memory for a query's hits");
+    memcpy(results->own_ids + results->own_hits, hits.ids, hits.count * sizeof *hits.ids);
+    return AKIN_OK;
+}
+
+static void put_int32(FILE *stream, int32_t value) {
+    fwrite_unlocked(&value, sizeof value, 1, stream);
+}
+
+static akin_status close_ivecs(cli_results *results, akin_error *err) {
+    put_int32(results->output->stream, (int32_t)results->own_hits);
+    for (const int64_t *id = results->own_ids; id < results->own_ids + results->own_hits; id++) {
+        if (*id < INT32_MIN || *id > INT32_MAX)
+            return akin_fail(err, AKIN_INVALID,
+                             "id %" PRId64 " does not fit the 32 bits of .ivecs; write .npy", *id);
+        put_int32(results->output->stream, (int32_t)*id);
+    }
+    return AKIN_OK;
+}
+
+static void put_npy_header(const cli_results *results, size_t rows) {
+    cli_npy_header_put(results->output->stream, "<i8", rows, results->width);
+}
+
+static akin_status close_npy(cli_results *results, akin_error *err) {
+    (void)err;
+    if (results->queries == 1)
+        put_npy_header(results, results->expected_queries);
+    fwrite(results->own_ids, sizeof *results->own_ids, results->own_hits, results->output->stream);
+    return AKIN_OK;
+}
+
+static akin_status finish_npy(cli_results *results, akin_error *err) {
+    if (results->queries && results->queries == results->expected_queries)
+        return AKIN_OK;
+    if (results->queries && fseek(results->output->stream, 0, SEEK_SET) != 0)
+        return akin_fail(err, AKIN_INVALID,
+                         "cannot go back to complete the header of %s; write to a regular file",
+                         results->output->name);
+    put_npy_header(results, results->queries);
+    return AKIN_OK;
+}
+
+static const cli_results_format table = {CLI_AS_TABLE, .write = write_table};
+static const cli_results_format json_lines = {CLI_AS_JSON, write_json, .close = close_json};
+static const cli_results_format csv = {CLI_AS_CSV, write_csv, .finish = finish_csv};
+static const cli_results_format ivecs = {CLI_NO_TEXT, keep_ids, .close = close_ivecs};
+static const cli_results_format npy = {CLI_NO_TEXT, keep_ids, close_npy, finish_npy};
+
+static bool is_rectangular(const cli_results *results) {
+    return results->format->form == CLI_NO_TEXT;
+}
+
+/* Those without a format promise a file that a table is not, so they are refused. */
+static const struct {
+    const char *extension;
+    const cli_results_format *format;
+} extensions[] = {
+    {"jsonl", &json_lines}, {"json", &json_lines}, {"ivecs", &ivecs}, {"npy", &npy},
+    {"csv", &csv},          {"tsv", NULL},         {"npz", NULL},     {"gz", NULL},
+    {"fvecs", NULL},        {"bvecs", NULL},       {"bin", NULL},     {"fbin", NULL},
+    {"ibin", NULL},         {"parquet", NULL},     {"arrow", NULL},   {"h5", NULL},
+    {"hdf5", NULL},         {"safetensors", NULL}, {"xlsx", NULL},
+};
+
+akin_status cli_results_format_for(const char *path, bool json, const cli_results_format **out,
+                                   akin_error *err) {
+    const cli_results_format *format = json ? &json_lines : &table;
+    for (size_t i = 0; path && i < AKIN_COUNT(extensions); i++)
+        if (strcasecmp(cli_path_extension(path), extensions[i].extension) == 0)
+            format = extensions[i].format;
+    if (!format)
+        return akin_fail(
+            err, AKIN_UNSUPPORTED,
+            "akin cannot write .%s; use .npy, .ivecs, .jsonl, .csv or, for a table, .txt",
+            cli_path_extension(path));
+    *out = format;
+    return AKIN_OK;
+}
+
+akin_status cli_results_check_string_ids(const cli_results *results, akin_error *err) {
+    if (is_rectangular(results))
+        return akin_fail(err, AKIN_INVALID, "%s cannot hold string ids; write .jsonl",
+                         results->output->name);
+    return AKIN_OK;
+}
+
+bool cli_results_show_attributes(const cli_results_format *format, bool asked) {
+    return format == &json_lines || (asked && format->form != CLI_NO_TEXT);
+}
+
+cli_text_form cli_results_text_form(const cli_results_format *format) {
+    return format->form;
+}
+
+akin_status cli_results_check_ragged(const cli_results *results, akin_error *err) {
+    if (is_rectangular(results))
+        return akin_fail(err, AKIN_INVALID,
+                         "%s needs as many hits for every query, which --threshold without -k does "
+                         "not give; write .jsonl",
+                         results->output->name);
+    return AKIN_OK;
+}
+
+static akin_status close_query(cli_results *results, akin_error *err) {
+    if (!results->is_open)
+        return AKIN_OK;
+    if (results->queries == 1)
+        results->width = results->own_hits;
+    if (is_rectangular(results) && results->own_hits != results->width)
+        return akin_fail(err, AKIN_INVALID,
+                         "query %zu has %zu hits and query 0 has %zu, which %s cannot hold; "
+                         "write .jsonl",
+                         results->queries - 1, results->own_hits, results->width,
+                         results->output->name);
+    if (results->format->close)
+        AKIN_TRY(results->format->close(results, err));
+    results->is_open = false;
+    results->own_hits = 0;
+    return AKIN_OK;
+}
+
+akin_status cli_results_write(cli_results *results, const akin_hits *hits, size_t first,
+                              const cli_id *queries, akin_error *err) {
+    FILE *stream = results->output->stream;
+    if (results->queries == 0)
+        choose_columns(results, hits, queries);
+    for (size_t i = 0; i < akin_hits_queries(hits) && !ferror(stream); i++) {
+        if (first + i == results->queries)
+            AKIN_TRY(close_query(results, err));
+        AKIN_TRY(results->format->write(results, hits_of(hits, i, queries[i]), err));
+        results->queries = first + i + 1;
+        results->is_open = true;
+        results->own_hits += akin_hits_count(hits, i);
+        results->hits += akin_hits_count(hits, i);
+    }
+    return cli_flush(stream, results->output->name, err);
+}
+
+akin_status cli_results_end_query(cli_results *results, akin_error *err) {
+    AKIN_TRY(close_query(results, err));
+    return cli_flush(results->output->stream, results->output->name, err);
+}
+
+akin_status cli_results_finish(cli_results *results, akin_error *err) {
+    AKIN_TRY(close_query(results, err));
+    return results->format->finish ? results->format->finish(results, err) : AKIN_OK;
+}
+
+void cli_results_free(cli_results *results) {
+    free(results->own_ids);
+}

@@ -1,0 +1,146 @@
+/* Workers join a round while it is open, and the caller waits only for those who did. So a worker
+ * that wakes late delays nobody. No lock is taken, so that they do not queue for one as they wake.
+ */
+#include "daemon/backends/cpu/pool.h"
+
+#include "daemon/util/thread.h"
+#include "protocol/common.h"
+
+#include <limits.h>
+#include <linux/futex.h>
+#include <math.h>
+#include <sched.h>
+#include <stdatomic.h>
+#include <stdlib.h>
+#include <sys/syscall.h>
+#include <unistd.h>
+
+/* A plan's stages follow each other sooner than a thread wakes, so it waits this long awake. */
+#define LINGER_SECONDS 100e-6
+
+/* A number whose change can be waited for. */
+typedef struct {
+    atomic_uint value, sleepers;
+} watched;
+
+struct akin_pool {
+    watched round;
+    watched working; /* How many have joined the round and not left. */
+    atomic_bool open, stopping;
+
+    akin_task_fn *run;
+    const void *context;
+    size_t count, shares;
+    double deadline;
+    atomic_size_t next;
+
+    size_t workers;
+    pthread_t threads[];
+};
+
+static void await_change(watched *number, unsigned from) {
+    for (double end = akin_now() + LINGER_SECONDS; number->value == from && akin_now() < end;)
+        sched_yield();
+    while (number->value == from) {
+        number->sleepers++;
+        syscall(SYS_futex, &number->value, FUTEX_WAIT_PRIVATE, from, NULL);
+        number->sleepers--;
+    }
+}
+
+static void wake(watched *number, size_t most) {
+    if (number->sleepers)
+        syscall(SYS_futex, &number->value, FUTEX_WAKE_PRIVATE, (int)akin_min(most, INT_MAX));
+}
+
+/* Each turn takes a share of what is left. So a thread reads long runs of memory at first, and all
+ * end together. Before a deadline, it also takes no more tasks than should fill half of the time
+ * that is left, judging by its last turn. */
+static void take_tasks(akin_pool *pool) {
+    enum { GROWTH = 8 };
+    bool has_deadline = isfinite(pool->deadline);
+    double most = has_deadline ? 1 : INFINITY, began = has_deadline ? akin_now() : 0;
+    for (size_t first = pool->next; first < pool->count;) {
+        size_t count = (size_t)fmin((double)akin_ceil_div(pool->count - first, pool->shares), most);
+        if (!atomic_compare_exchange_weak(&pool->next, &first, first + count))
+            continue;
+        for (size_t end = first + count; first < end; first++)
+            pool->run(pool->context, first);
+        if (!has_deadline)
+            continue;
+        double now = akin_now(), left = pool->deadline - now;
+        if (left <= 0)
+            return;
+        most = fmax((double)count * fmin(GROWTH, left / 2 / (now - began)), 1);
+        began = now;
+    }
+}
+
+static void *work(void *context) {
+    akin_pool *pool = context;
+    pthread_setname_np(pthread_self(), "akin-worker");
+    for (unsigned round = 0;;) {
+        await_change(&pool->round, round);
+        round = pool->round.value;
+        if (pool->stopping)
+            return NULL;
+        pool->working.value++; /* First, so that a caller who closes the round now waits for it. */
+        if (pool->open)
+            take_tasks(pool);
+        if (--pool->working.value == 0)
+            wake(&pool->working, 1);
+    }
+}
+
+size_t akin_pool_run_until(akin_pool *pool, size_t first, size_t count, double deadline,
+                           akin_task_fn *run, const void *context) {
+    enum { SHARES_PER_THREAD = 4 };
+    pool->run = run;
+    pool->context = context;
+    pool->count = count;
+    pool->shares = SHARES_PER_THREAD * (pool->workers + 1);
+    pool->deadline = deadline;
+    pool->next = first;
+    if (count - first <= 1) {
+        take_tasks(pool);
+        return count;
+    }
+    pool->open = true;
+    pool->round.value++;
+    wake(&pool->round, count - first - 1);
+    take_tasks(pool);
+    pool->open = false;
+    for (unsigned left; (left = pool->working.value);)
+        await_change(&pool->working, left);
+    return pool->next;
+}
+
+void akin_pool_run(akin_pool *pool, size_t count, akin_task_fn *run, const void *context) {
+    akin_pool_run_until(pool, 0, count, INFINITY, run, context);
+}
+
+akin_status akin_pool_new(size_t threads, akin_pool **out, akin_error *err) {
+    akin_pool *pool = calloc(1, sizeof *pool + threads * sizeof *pool->threads);
+    if (!pool)
+        return akin_fail(err, AKIN_EXHAUSTED, "no memory for %zu threads", threads);
+    for (; pool->workers + 1 < threads; pool->workers++) {
+        if (akin_thread_start(&pool->threads[pool->workers], work, pool) != 0) {
+            akin_pool_free(pool);
+            return akin_fail(err, AKIN_EXHAUSTED, "cannot start %zu threads; lower cpu.threads",
+                             threads);
+        }
+    }
+    *out = pool;
+    return AKIN_OK;
+}
+
+void akin_pool_free(akin_pool *pool) {
+    if (!pool)
+        return;
+    pool->stopping = true;
+    pool->round.value++;
+    wake(&pool->round, pool->workers);
+    for (size_t i = 0; i < pool->workers; i++)
+        pthread_join(pool->threads[i], NULL);
+    free(pool);
+}

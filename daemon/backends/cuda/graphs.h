@@ -1,0 +1,27 @@
+/* Small plans that recur, kept as CUDA graphs: one launch in place of six. A graph is found by its
+ * plan's very bytes, addresses included, so it does what the plan says for as long as the staging
+ * memory that it names stays allocated. */
+#pragma once
+
+#include "daemon/backends/cuda/driver.h"
+#include "daemon/backends/plan.h"
+
+/* Building a graph costs as much as some tens of launches save, so a plan has to earn one. */
+enum { AKIN_GRAPH_SLOTS = 32, AKIN_SIGHTINGS_FOR_A_GRAPH = 3 };
+
+typedef struct {
+    akin_plan plan;
+    uint64_t last_seen;
+    size_t sightings;
+    CUgraphExec graph; /* NULL until the caller has built it. */
+} akin_graph;
+
+typedef struct {
+    akin_graph slots[AKIN_GRAPH_SLOTS];
+    uint64_t clock;
+} akin_graphs;
+
+/* Counts a sighting of the plan, in the place of the least recent one if it is new. */
+akin_graph *akin_graphs_sight(akin_graphs *graphs, const akin_driver *driver,
+                              const akin_plan *plan);
+void akin_graphs_clear(akin_graphs *graphs, const akin_driver *driver);

@@ -1,0 +1,124 @@
+/* NVIDIA does not document the fatbin container. These layouts are those that nvcc writes. */
+#include "daemon/backends/cuda/image.h"
+
+#include "daemon/backends/cuda/cubin.h"
+#include "daemon/backends/cuda/ptx.h"
+
+#include <stdio.h>
+#include <string.h>
+
+#define FATBIN_MAGIC 0xBA55ED50u
+#define ONLY_THIS_CAPABILITY 0x100000u /* The "a" of sm_90a. */
+enum { KIND_PTX = 1, KIND_ELF = 2 };
+
+typedef struct {
+    uint32_t magic;
+    uint16_t version, header_bytes;
+    uint64_t entries_bytes;
+} fatbin_header;
+
+typedef struct {
+    uint16_t kind, version;
+    uint32_t header_bytes;
+    uint64_t code_bytes;
+    uint32_t compressed_bytes, unused, code_version, capability;
+    uint64_t name, flags;
+} entry_header;
+
+typedef struct {
+    int capability;
+    bool only_ptx;
+    akin_code best;
+    char offered[200];
+} choice;
+
+/* Machine code runs on later cards of its own major version, and PTX on any later card. */
+static void consider(choice *c, akin_code code, bool exact) {
+    snprintf(code.target, sizeof code.target, "%s_%u%s%s", code.ptx ? "compute" : "sm",
+             code.capability % 1000u, exact ? "a" : "", code.ptx ? " PTX" : "");
+    size_t at = strlen(c->offered);
+    snprintf(c->offered + at, sizeof c->offered - at, "%s%s", at ? ", " : "", code.target);
+
+    bool runs = exact ? code.capability == c->capability
+                      : code.capability <= c->capability &&
+                            (code.ptx || code.capability / 10 == c->capability / 10);
+    bool better = !c->best.bytes ||
+                  (c->best.ptx != code.ptx ? c->best.ptx : code.capability > c->best.capability);
+    if ((runs || !c->capability) && better && (code.ptx || !c->only_ptx))
+        c->best = code;
+}
+
+static akin_status read_fatbin(choice *c, const char *image, size_t size, akin_error *err) {
+    fatbin_header fatbin;
+    memcpy(&fatbin, image, sizeof fatbin);
+    bool sound = fatbin.header_bytes <= size && fatbin.entries_bytes <= size - fatbin.header_bytes;
+    const char *at = image + (sound ? fatbin.header_bytes : 0);
+    for (size_t left = fatbin.entries_bytes; sound && left;) {
+        entry_header entry = {0};
+        if (left >= sizeof entry)
+            memcpy(&entry, at, sizeof entry);
+        sound = entry.header_bytes >= sizeof entry && entry.header_bytes <= left &&
+                entry.code_bytes <= left - entry.header_bytes;
+        if (!sound)
+            break;
+        akin_code code = {at + entry.header_bytes, entry.code_bytes, entry.kind == KIND_PTX,
+                          (int)(entry.capability % 1000), .is_packed = entry.compressed_bytes != 0};
+        if (code.is_packed) {
+            code.bytes = image;
+            code.size = size;
+        }
+        sound = entry.compressed_bytes <= entry.code_bytes;
+        if (entry.kind == KIND_PTX || entry.kind == KIND_ELF)
+            consider(c, code, entry.flags & ONLY_THIS_CAPABILITY);
+        at += entry.header_bytes + entry.code_bytes;
+        left -= entry.header_bytes + entry.code_bytes;
+    }
+    return sound ? AKIN_OK : akin_fail(err, AKIN_INVALID, "the fatbin is cut short or damaged");
+}
+
+static akin_status read_ptx(choice *c, const char *text, size_t size, akin_error *err) {
+    akin_ptx_header header;
+    AKIN_TRY(akin_ptx_read_header(text, size, &header, err));
+    consider(c, (akin_code){text, size, true, .capability = header.capability}, header.is_exact);
+    return AKIN_OK;
+}
+
+static akin_status read_cubin(choice *c, const char *bytes, size_t size, akin_error *err) {
+    akin_code code = {bytes, .size = size};
+    AKIN_TRY(akin_cubin_read_capability(bytes, size, &code.capability, err));
+    consider(c, code, false);
+    return AKIN_OK;
+}
+
+akin_status akin_image_choose(const void *image, size_t size, int capability, bool only_ptx,
+                              akin_code *out, akin_error *err) {
+    if (capability && capability < AKIN_LEAST_CAPABILITY)
+        return akin_fail(err, AKIN_UNSUPPORTED,
+                         "the card has compute capability %d.%d, but akin needs 7.5 or newer",
+                         capability / 10, capability % 10);
+    choice c = {.capability = capability, .only_ptx = only_ptx};
+    uint32_t magic = 0;
+    if (size >= sizeof(fatbin_header))
+        memcpy(&magic, image, sizeof magic);
+    AKIN_TRY((magic == FATBIN_MAGIC      ? read_fatbin
+              : akin_is_elf(image, size) ? read_cubin
+                                         : read_ptx)(&c, image, size, err));
+    if (!c.best.bytes)
+        return akin_fail(err, AKIN_UNSUPPORTED,
+                         "it has no %s that runs on compute capability %d.%d; it has %s",
+                         only_ptx ? "PTX" : "code", capability / 10, capability % 10,
+                         c.offered[0] ? c.offered : "nothing");
+    *out = c.best;
+    return AKIN_OK;
+}
+
+akin_status akin_image_check(akin_blob image, int capability, int driver_version,
+                             const akin_signature *wanted, akin_code *out, akin_error *err) {
+    AKIN_TRY(akin_image_choose(image.bytes, image.size, capability, false, out, err));
+    if (out->is_packed)
+        return AKIN_OK;
+    /* The driver stops at a NUL. */
+    return out->ptx ? akin_ptx_check(out->bytes, strnlen(out->bytes, out->size), driver_version,
+                                     wanted, err)
+                    : akin_cubin_check(out->bytes, out->size, wanted->entry, err);
+}

@@ -1,0 +1,25 @@
+/* The built-in kernels: loading and launching them. */
+#pragma once
+
+#include "daemon/backends/cuda/backend.h"
+#include "daemon/backends/cuda/builtin.h"
+#include "daemon/backends/cuda/grids.h"
+
+typedef struct {
+    akin_grid_rules rules;
+    akin_module modules[AKIN_MODULE_COUNT];
+    CUfunction functions[AKIN_ENTRY_COUNT];
+} akin_launchers;
+
+/* Adds each kernel to the back end's facts. Close it even after a failure. */
+akin_status akin_launchers_open(akin_launchers *launchers, const akin_card *card,
+                                const akin_cuda_options *options, akin_backend *backend,
+                                akin_error *err);
+void akin_launchers_close(akin_launchers *launchers);
+
+/* Without that, multiplies and not memory limit re-scoring too, and its screen gains nothing. */
+bool akin_launchers_have_fast_float64(const akin_launchers *launchers);
+
+/* With `early` it follows a kernel, and may take its place on the card before that has ended. */
+CUresult akin_launch(const akin_launchers *launchers, const akin_grid *grid,
+                     const akin_kernel_args *args, CUstream stream, bool early);

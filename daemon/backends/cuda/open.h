@@ -1,0 +1,8 @@
+/* The CUDA back end on a driver of the caller's choice. */
+#pragma once
+
+#include "daemon/backends/cuda/backend.h"
+#include "daemon/backends/cuda/driver.h"
+
+akin_status akin_cuda_open_with(const akin_driver *driver, const akin_cuda_options *options,
+                                akin_backend **out, akin_error *err);

@@ -1,0 +1,175 @@
+#include "daemon/backends/cuda/runner.h"
+
+#include "daemon/backends/cuda/pinning.h"
+#include "protocol/common.h"
+
+/* The card fetches one chunk while the next is being staged. */
+#define STAGING_CHUNK AKIN_MIB
+
+static CUresult enqueue_copy(const akin_runner *self, const akin_plan *plan, size_t index,
+                             CUstream stream) {
+    const akin_staging *staging = &self->staging[plan->role];
+    const akin_copy *copy = &plan->commands[index].copy;
+    bool in = plan->commands[index].kind == AKIN_COPY_IN;
+    for (size_t at = 0, bytes; at < copy->bytes; at += bytes) {
+        char *to = (char *)copy->to + at;
+        const char *from = (const char *)copy->from + at;
+        bytes = staging->relays[index].bytes
+                    ? akin_min(in ? STAGING_CHUNK : SIZE_MAX, copy->bytes - at)
+                    : akin_first_piece(in ? from : to, copy->bytes - at);
+        if (in)
+            akin_staging_fill(staging, index, at, bytes);
+        AKIN_CUDA_TRY(in ? self->driver->MemcpyHtoDAsync((CUdeviceptr)to, from, bytes, stream)
+                         : self->driver->MemcpyDtoHAsync(to, (CUdeviceptr)from, bytes, stream));
+    }
+    return CUDA_SUCCESS;
+}
+
+/* Only searches are that short and that urgent. A block that starts early keeps others waiting. */
+static bool is_hurried(const akin_plan *plan) {
+    return plan->role == AKIN_ROLE_SIMILARITY && plan->recurs;
+}
+
+/* A small copy has been staged, so a kernel can reach its host side. */
+static bool is_copied_by_kernel(const akin_plan *plan, const akin_copy *copy) {
+    return is_hurried(plan) && copy->bytes && copy->bytes <= AKIN_SMALL_COPY &&
+           ((uintptr_t)copy->to | (uintptr_t)copy->from) % AKIN_COPY_ALIGNMENT == 0;
+}
+
+/* Returns NULL, and leaves `grid` alone, unless the command is a screen that is tuned. */
+static akin_tuned_size *tune(akin_runner *self, const akin_command *command, akin_grid *grid) {
+    if (command->kind != AKIN_RUN_KERNEL || command->kernel != AKIN_SCREEN ||
+        command->stream != AKIN_ROLE_SIMILARITY)
+        return NULL;
+    akin_grid forms[AKIN_SCREEN_FORMS];
+    size_t count =
+        akin_screen_grids(&self->launchers->rules, &command->args.search,
+                          (size_t)self->streams->multiprocessors[command->stream], forms);
+    akin_tuned_size *size = akin_tuner_find(&self->tuner, &command->args.search, count);
+    if (size)
+        *grid = forms[size->chosen];
+    return size;
+}
+
+static CUresult enqueue_kernel(akin_runner *self, const akin_command *command, bool early) {
+    CUstream stream = self->streams->of[command->stream];
+    akin_grid grid = akin_grid_for(&self->launchers->rules, command,
+                                   (size_t)self->streams->multiprocessors[command->stream]);
+    akin_tuned_size *size = tune(self, command, &grid);
+    if (!akin_tuner_wants_trial(size))
+        return akin_launch(self->launchers, &grid, &command->args, stream, early);
+    AKIN_CUDA_TRY(akin_tuner_begin_trial(&self->tuner, stream));
+    AKIN_CUDA_TRY(akin_launch(self->launchers, &grid, &command->args, stream, false));
+    return akin_tuner_end_trial(&self->tuner, size, &command->args.search, stream);
+}
+
+static CUresult enqueue_copy_kernel(akin_runner *self, const akin_plan *plan, size_t index,
+                                    bool early) {
+    const akin_command *command = &plan->commands[index];
+    const akin_copy *copy = &command->copy;
+    if (command->kind == AKIN_COPY_IN)
+        akin_staging_fill(&self->staging[plan->role], index, 0, copy->bytes);
+    akin_command kernel = {AKIN_RUN_KERNEL, command->stream, .kernel = AKIN_COPY_BYTES,
+                           .args.copy = {copy->to, copy->from, (uint32_t)copy->bytes}};
+    return enqueue_kernel(self, &kernel, early);
+}
+
+static CUresult enqueue_commands(akin_runner *self, const akin_plan *plan) {
+    akin_role previous = plan->commands[0].stream;
+    bool follows_kernel = false;
+    for (size_t i = 0; i < plan->count; i++) {
+        const akin_command *command = &plan->commands[i];
+        if (!command->beside) {
+            AKIN_CUDA_TRY(akin_streams_hand_over(self->streams, previous, command->stream));
+            previous = command->stream;
+        }
+        bool early = follows_kernel && is_hurried(plan);
+        follows_kernel =
+            command->kind == AKIN_RUN_KERNEL || is_copied_by_kernel(plan, &command->copy);
+        if (command->kind == AKIN_RUN_KERNEL)
+            AKIN_CUDA_TRY(enqueue_kernel(self, command, early));
+        else if (follows_kernel)
+            AKIN_CUDA_TRY(enqueue_copy_kernel(self, plan, i, early));
+        else
+            AKIN_CUDA_TRY(enqueue_copy(self, plan, i, self->streams->of[command->stream]));
+    }
+    return CUDA_SUCCESS;
+}
+
+static CUresult build_graph(akin_runner *self, const akin_plan *plan, CUgraphExec *out) {
+    const akin_driver *cu = self->driver;
+    CUstream stream = self->streams->of[plan->role];
+    CUgraph graph = NULL;
+    /* Thread-local, because other threads pin memory at any time. */
+    AKIN_CUDA_TRY(cu->StreamBeginCapture(stream, CU_STREAM_CAPTURE_MODE_THREAD_LOCAL));
+    CUresult result = enqueue_commands(self, plan);
+    CUresult ended = cu->StreamEndCapture(stream, &graph);
+    result = result == CUDA_SUCCESS ? ended : result;
+    if (result == CUDA_SUCCESS)
+        result = cu->GraphInstantiateWithFlags(out, graph, 0);
+    if (graph)
+        cu->GraphDestroy(graph);
+    return result;
+}
+
+/* NULL if the plan is to be launched command by command, as it can be if no graph can be built. */
+static CUgraphExec graph_for(akin_runner *self, const akin_plan *plan) {
+    if (!self->uses_graphs || !plan->recurs)
+        return NULL;
+    for (const akin_command *c = plan->commands; c < plan->commands + plan->count; c++)
+        if (c->copy.bytes > AKIN_SMALL_COPY || c->stream != plan->role ||
+            akin_tuner_wants_trial(tune(self, c, &(akin_grid){0})))
+            return NULL;
+    akin_graph *slot = akin_graphs_sight(&self->graphs, self->driver, plan);
+    if (slot->sightings == AKIN_SIGHTINGS_FOR_A_GRAPH &&
+        build_graph(self, plan, &slot->graph) != CUDA_SUCCESS)
+        slot->graph = NULL;
+    return slot->graph;
+}
+
+static CUresult launch_graph(const akin_runner *self, const akin_plan *plan, CUgraphExec graph) {
+    for (size_t i = 0; i < plan->count; i++)
+        if (plan->commands[i].kind == AKIN_COPY_IN)
+            akin_staging_fill(&self->staging[plan->role], i, 0, plan->commands[i].copy.bytes);
+    ++*self->graph_launches;
+    return self->driver->GraphLaunch(graph, self->streams->of[plan->role]);
+}
+
+CUresult akin_runner_enqueue(akin_runner *runner, const akin_plan *plan) {
+    const akin_streams *streams = runner->streams;
+    akin_plan *staged = &runner->running[plan->role];
+    bool moved;
+    AKIN_CUDA_TRY(
+        akin_staging_route(&runner->staging[plan->role], runner->driver, plan, staged, &moved));
+    if (moved) /* A graph holds on to the allocation, not just to its address. */
+        akin_graphs_clear(&runner->graphs, runner->driver);
+
+    for (akin_role other = 0; other < AKIN_ROLE_COUNT; other++)
+        if (plan->after >> other & 1)
+            AKIN_CUDA_TRY(runner->driver->StreamWaitEvent(streams->of[plan->commands[0].stream],
+                                                          streams->finished[other], 0));
+    CUgraphExec graph = graph_for(runner, staged);
+    return graph ? launch_graph(runner, staged, graph) : enqueue_commands(runner, staged);
+}
+
+CUresult akin_runner_mark(const akin_runner *runner, akin_role role) {
+    const akin_plan *plan = &runner->running[role];
+    akin_role last = plan->commands[plan->count - 1].stream;
+    for (size_t i = 0; i < plan->count; i++)
+        if (plan->commands[i].beside)
+            AKIN_CUDA_TRY(akin_streams_hand_over(runner->streams, plan->commands[i].stream, last));
+    return runner->driver->EventRecord(runner->streams->finished[role], runner->streams->of[last]);
+}
+
+CUresult akin_runner_poll(akin_runner *runner, akin_role role) {
+    AKIN_CUDA_TRY(runner->driver->EventQuery(runner->streams->finished[role]));
+    akin_staging_deliver(&runner->staging[role], &runner->running[role]);
+    return role == AKIN_ROLE_SIMILARITY ? akin_tuner_judge_trial(&runner->tuner) : CUDA_SUCCESS;
+}
+
+void akin_runner_close(akin_runner *runner) {
+    akin_tuner_close(&runner->tuner);
+    akin_graphs_clear(&runner->graphs, runner->driver);
+    for (akin_role role = 0; role < AKIN_ROLE_COUNT; role++)
+        akin_staging_close(&runner->staging[role], runner->driver);
+}

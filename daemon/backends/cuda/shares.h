@@ -1,0 +1,21 @@
+/* Green contexts, which confine streams to some of the card's multiprocessors. They set nothing
+ * aside: other processes may use the same ones. */
+#pragma once
+
+#include "daemon/backends/cuda/backend.h"
+#include "daemon/backends/cuda/card.h"
+
+typedef struct {
+    CUgreenCtx context; /* NULL for the whole card. */
+    int multiprocessors;
+} akin_share;
+
+typedef struct {
+    const akin_driver *driver;
+    akin_share daemon, background; /* The second lies within the first, or is the same. */
+} akin_shares;
+
+/* After a failure both are the whole card. Close them after their streams. */
+akin_status akin_shares_open(akin_shares *shares, const akin_card *card,
+                             const akin_cuda_options *options, akin_error *err);
+void akin_shares_close(akin_shares *shares);

@@ -1,0 +1,26 @@
+/* A role's pinned memory, through which its plan's other host memory passes. A copy to or from
+ * pageable memory would block the engine's thread. */
+#pragma once
+
+#include "daemon/backends/cuda/driver.h"
+#include "daemon/backends/plan.h"
+
+typedef struct {
+    char *memory;
+    size_t size;
+    /* For each command of the plan, the host-side copy that goes with it, or 0 bytes. */
+    akin_copy relays[AKIN_PLAN_COMMANDS];
+} akin_staging;
+
+/* Copies `plan` to `staged`, with every copy that needs it turned to this memory. Sets *moved if
+ * the memory has had to grow, and so is no longer where it was. */
+CUresult akin_staging_route(akin_staging *staging, const akin_driver *driver, const akin_plan *plan,
+                            akin_plan *staged, bool *moved);
+/* Before the device reads it: that range of a command's input. */
+void akin_staging_fill(const akin_staging *staging, size_t command, size_t offset, size_t bytes);
+/* After the staged plan has finished. */
+void akin_staging_deliver(const akin_staging *staging, const akin_plan *staged);
+void akin_staging_close(akin_staging *staging, const akin_driver *driver);
+
+/* Up to this size even pinned memory is staged, so that the staged plan is the same each time. */
+#define AKIN_SMALL_COPY ((size_t)64 << 10)

@@ -1,0 +1,23 @@
+/* A stream for each role, at the role's priority, and the events that order work among them. */
+#pragma once
+
+#include "daemon/backends/cuda/shares.h"
+#include "daemon/backends/plan.h"
+
+typedef struct {
+    const akin_driver *driver;
+    CUstream of[AKIN_ROLE_COUNT];
+    int multiprocessors[AKIN_ROLE_COUNT]; /* That each may use. */
+    CUevent finished[AKIN_ROLE_COUNT];    /* Follows the role's latest plan, on whichever stream. */
+    CUevent handover;
+    int least_priority, greatest_priority; /* In CUDA, the lower number is the more urgent. */
+} akin_streams;
+
+/* Close it even after a failure. */
+CUresult akin_streams_open(akin_streams *streams, const akin_card *card, const akin_shares *shares);
+void akin_streams_close(akin_streams *streams);
+
+/* Makes what comes next on `to` wait for what `from` has been given so far. */
+CUresult akin_streams_hand_over(const akin_streams *streams, akin_role from, akin_role to);
+/* Blocks until the engine's streams are idle. Those that run aside use only their own loans. */
+CUresult akin_streams_drain(const akin_streams *streams);

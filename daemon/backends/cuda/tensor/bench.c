@@ -1,0 +1,211 @@
+#include "daemon/backends/cuda/tensor/bench.h"
+
+#include "daemon/backends/cuda/pinning.h"
+#include "daemon/backends/cuda/tensor/vendors.h"
+
+#include <sched.h>
+#include <stdio.h>
+#include <stdlib.h>
+
+#define MULTIPROCESSOR_SLICE ((size_t)1 << 25) /* About 5 ms of an H100's memory. */
+#define LONGEST_KEPT_SIGNAL ((size_t)1 << 16)  /* A plan's tables may be several times as large. */
+#define POLL_SECONDS 2e-3
+#define PAGEABLE_PIECE AKIN_MIB /* The driver may hold up others while it stages a copy. */
+
+static akin_status check(akin_cuda_bench *self, CUresult result, const char *doing,
+                         akin_error *err) {
+    return akin_faults_check(self->workshop->faults, result, doing, err);
+}
+
+static CUresult await(const akin_cuda_bench *self) {
+    AKIN_CUDA_TRY(self->cu->EventRecord(self->finished, self->stream));
+    CUresult result;
+    double start = akin_now();
+    while ((result = self->cu->EventQuery(self->finished)) == CUDA_ERROR_NOT_READY) {
+        if (akin_now() - start < POLL_SECONDS)
+            sched_yield();
+        else
+            nanosleep(&(struct timespec){.tv_nsec = 20000}, NULL);
+    }
+    return result;
+}
+
+static akin_status finish(akin_bench *bench, akin_error *err) {
+    akin_cuda_bench *self = akin_cuda_bench_of(bench);
+    if (self->is_capturing)
+        return akin_fail(err, AKIN_INTERNAL, "a chain that waits cannot be captured");
+    CUresult result = AKIN_WATCHED(self, await(self));
+    return akin_faults_insist(self->workshop->faults, result, "running a chain of kernels", err);
+}
+
+static size_t piece_of(const char *memory, size_t bytes, bool pinned) {
+    return akin_first_piece(memory, pinned ? bytes : akin_min(bytes, PAGEABLE_PIECE));
+}
+
+/* The bus takes as long over a byte as the card's memory does over so many values. */
+enum { WORK_FOR_A_BYTE = 16 };
+
+static akin_status upload(akin_bench *bench, size_t to, const void *from, size_t bytes, bool pinned,
+                          akin_error *err) {
+    akin_cuda_bench *self = akin_cuda_bench_of(bench);
+    for (size_t at = 0, piece; at < bytes; at += piece) {
+        const char *host = (const char *)from + at;
+        piece = piece_of(host, bytes - at, pinned);
+        AKIN_TRY(akin_bench_pace(bench, WORK_FOR_A_BYTE * piece, err));
+        CUresult result =
+            AKIN_WATCHED(self, self->cu->MemcpyHtoDAsync((CUdeviceptr)(bench->base + to + at), host,
+                                                         piece, self->stream));
+        AKIN_TRY(check(self, result, "copying a chain's input", err));
+    }
+    return AKIN_OK;
+}
+
+static akin_status download(akin_bench *bench, void *to, size_t from, size_t bytes, bool pinned,
+                            akin_error *err) {
+    akin_cuda_bench *self = akin_cuda_bench_of(bench);
+    if (!pinned) /* Or the copy would wait inside the driver. */
+        AKIN_TRY(finish(bench, err));
+    for (size_t at = 0, piece; at < bytes; at += piece) {
+        char *host = (char *)to + at;
+        piece = piece_of(host, bytes - at, pinned);
+        AKIN_TRY(akin_bench_pace(bench, WORK_FOR_A_BYTE * piece, err));
+        CUresult result = AKIN_WATCHED(
+            self, self->cu->MemcpyDtoHAsync(host, (CUdeviceptr)(bench->base + from + at), piece,
+                                            self->stream));
+        AKIN_TRY(check(self, result, "copying a chain's result", err));
+    }
+    return AKIN_OK;
+}
+
+static akin_status clear(akin_bench *bench, size_t at, size_t bytes, akin_error *err) {
+    akin_cuda_bench *self = akin_cuda_bench_of(bench);
+    return check(self,
+                 AKIN_WATCHED(self, self->cu->MemsetD8Async((CUdeviceptr)(bench->base + at), 0,
+                                                            bytes, self->stream)),
+                 "clearing a tensor", err);
+}
+
+static akin_status mark(akin_bench *bench, size_t number, akin_error *err) {
+    akin_cuda_bench *self = akin_cuda_bench_of(bench);
+    CUevent *event = &self->marks[number];
+    if (!*event)
+        AKIN_TRY(check(self, self->cu->EventCreate(event, CU_EVENT_DEFAULT), "making events", err));
+    return check(self, self->cu->EventRecord(*event, self->stream), "timing a kernel", err);
+}
+
+static double seconds_before(akin_bench *bench, size_t number) {
+    akin_cuda_bench *self = akin_cuda_bench_of(bench);
+    float milliseconds = 0;
+    self->cu->EventElapsedTime(&milliseconds, self->marks[number - 1], self->marks[number]);
+    return 1e-3 * milliseconds;
+}
+
+static CUresult start(akin_cuda_bench *self, CUfunction function, akin_launch_size size,
+                      void **arguments) {
+    CUlaunchConfig config = {
+        (unsigned)size.blocks, 1,    1, (unsigned)size.block, 1, 1, (unsigned)size.shared_bytes,
+        self->stream,          NULL, 0};
+    self->base.kernels++;
+    return AKIN_WATCHED(self, self->cu->LaunchKernelEx(&config, function, arguments, NULL));
+}
+
+static akin_status launch(akin_bench *bench, const char *entry, const void *args, size_t first,
+                          size_t end, size_t block, akin_error *err) {
+    akin_cuda_bench *self = akin_cuda_bench_of(bench);
+    akin_known_entry *known = self->entries;
+    while (known->name[0] && strcmp(known->name, entry) != 0 &&
+           known + 1 < self->entries + AKIN_KNOWN_ENTRIES)
+        known++;
+    if (strcmp(known->name, entry) != 0) {
+        known->name[0] = 0;
+        AKIN_TRY(
+            akin_cuda_workshop_find(self->workshop, entry, &known->function, &known->block, err));
+        snprintf(known->name, sizeof known->name, "%s", entry);
+    }
+    block = block ? block : bench->block ? bench->block : known->block;
+    /* The driver reads as many as the kernel has. */
+    void *arguments[] = {&bench->base, (void *)args, &(uint32_t){(uint32_t)first},
+                         &(uint32_t){(uint32_t)end}};
+    akin_launch_size size = {akin_ceil_div(end - first, block), block, 0};
+    return check(self, start(self, known->function, size, arguments), "starting a kernel", err);
+}
+
+static akin_status launch_function(akin_bench *bench, const akin_function *function,
+                                   akin_launch_size size, void **arguments, akin_error *err) {
+    akin_cuda_bench *self = akin_cuda_bench_of(bench);
+    if (size.block > function->most_threads || size.shared_bytes > function->most_shared_bytes)
+        return akin_fail(err, AKIN_LIMIT,
+                         "its block would have %zu threads and %zu bytes of shared memory, but its "
+                         "code may have %zu and %zu on this card",
+                         size.block, size.shared_bytes, function->most_threads,
+                         function->most_shared_bytes);
+    CUresult result = start(self, function->handle, size, arguments);
+    if (akin_cuda_classify(result).status == AKIN_INTERNAL)
+        return akin_fail(err, AKIN_LIMIT,
+                         "the driver refuses to start its code with %zu threads to a block",
+                         size.block);
+    AKIN_TRY(check(self, result, "starting a module", err));
+    /* What follows may load code, which would wait for a module that hangs, and go unwatched. */
+    return self->is_capturing || bench->is_timing ? AKIN_OK : finish(bench, err);
+}
+
+static void tidy(akin_bench *bench, size_t bytes) {
+    (void)bytes;
+    akin_cufft_forget(akin_cuda_bench_of(bench), LONGEST_KEPT_SIGNAL);
+}
+
+static void close_bench(akin_bench *bench) {
+    akin_cuda_bench *self = akin_cuda_bench_of(bench);
+    akin_cuda_workshop_enter(&self->workshop->base);
+    akin_replays_clear(self);
+    akin_cublas_close(self);
+    akin_cudnn_close(self);
+    akin_cufft_forget(self, 0);
+    for (size_t i = 0; i < AKIN_BENCH_MARKS; i++)
+        if (self->marks[i])
+            self->cu->EventDestroy(self->marks[i]);
+    if (self->finished)
+        self->cu->EventDestroy(self->finished);
+    free(self);
+}
+
+static const akin_bench_ops ops = {
+    .upload = upload,
+    .download = download,
+    .clear = clear,
+    .finish = finish,
+    .mark = mark,
+    .seconds_before = seconds_before,
+    .repeat = akin_replays_run,
+    .tidy = tidy,
+    .close = close_bench,
+    .launch = launch,
+    .launch_function = launch_function,
+    .gemm = akin_cublas_gemm,
+    .conv = akin_cudnn_conv,
+    .pool = akin_cudnn_pool,
+    .fft = akin_cufft_transform,
+};
+
+/* The context stays current on the thread that opens it, which is the one that uses it. */
+akin_status akin_cuda_bench_open(akin_workshop *workshop, akin_role role, akin_bench **out,
+                                 akin_error *err) {
+    akin_cuda_bench *self = calloc(1, sizeof *self);
+    if (!self)
+        return akin_fail(err, AKIN_EXHAUSTED, "no memory to run kernels");
+    self->workshop = akin_cuda_workshop_enter(workshop);
+    const akin_streams *streams = self->workshop->streams;
+    self->base =
+        (akin_bench){&ops, .is_gpu = true,
+                     .slice = MULTIPROCESSOR_SLICE * (size_t)streams->multiprocessors[role]};
+    self->cu = streams->driver;
+    self->stream = streams->of[role];
+    self->uses_graphs = role == AKIN_ROLE_GRAPH && self->workshop->uses_graphs;
+    CUresult result = self->cu->EventCreate(&self->finished, CU_EVENT_DISABLE_TIMING);
+    akin_status status = check(self, result, "making events", err);
+    if (status == AKIN_OK)
+        *out = &self->base;
+    else
+        close_bench(&self->base);
+    return status;
+}

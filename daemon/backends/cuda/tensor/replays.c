@@ -1,0 +1,89 @@
+/* A graph holds a chain's kernels and not its copies, so it serves any request with the same recipe
+ * for as long as the workspace stays. A chain that pauses is long, and has nothing to gain. */
+#include "daemon/backends/cuda/graphs.h"
+#include "daemon/backends/cuda/tensor/bench.h"
+
+#include <stdlib.h>
+
+static void forget(const akin_cuda_bench *self, akin_replay *replay) {
+    if (replay->graph)
+        self->cu->GraphExecDestroy(replay->graph);
+    free(replay->recipe);
+    *replay = (akin_replay){0};
+}
+
+void akin_replays_clear(akin_cuda_bench *bench) {
+    for (size_t i = 0; i < AKIN_REPLAYS; i++)
+        forget(bench, &bench->replays[i]);
+    bench->are_replays_stale = false;
+}
+
+/* NULL for want of memory. */
+static akin_replay *sight(akin_cuda_bench *self, const akin_repeatable *work) {
+    akin_replay *found = NULL, *oldest = self->replays;
+    for (akin_replay *next = self->replays; !found && next < self->replays + AKIN_REPLAYS; next++) {
+        if (next->recipe && next->recipe_bytes == work->recipe_bytes &&
+            memcmp(next->recipe, work->recipe, work->recipe_bytes) == 0)
+            found = next;
+        oldest = next->last_seen < oldest->last_seen ? next : oldest;
+    }
+    if (!found) {
+        forget(self, found = oldest);
+        found->recipe = malloc(work->recipe_bytes);
+        if (!found->recipe)
+            return NULL;
+        memcpy(found->recipe, work->recipe, found->recipe_bytes = work->recipe_bytes);
+    }
+    found->last_seen = ++self->clock;
+    found->sightings++;
+    return found;
+}
+
+static void capture(akin_cuda_bench *self, const akin_repeatable *work, akin_replay *replay) {
+    const akin_driver *cu = self->cu;
+    CUgraph graph = NULL;
+    size_t kernels = self->base.kernels, allowance = self->base.allowance;
+    /* Thread-local, because other threads use the driver at any time. */
+    if (cu->StreamBeginCapture(self->stream, CU_STREAM_CAPTURE_MODE_THREAD_LOCAL) != CUDA_SUCCESS)
+        return;
+    self->is_capturing = true;
+    akin_status status = work->start(&self->base, work->context, &(akin_error){0});
+    self->is_capturing = false;
+    replay->kernels = self->base.kernels - kernels;
+    self->base.kernels = kernels;
+    self->base.unpaced = self->base.modules = 0;
+    self->base.allowance = allowance;
+    if (cu->StreamEndCapture(self->stream, &graph) != CUDA_SUCCESS || status != AKIN_OK ||
+        self->are_replays_stale ||
+        cu->GraphInstantiateWithFlags(&replay->graph, graph, 0) != CUDA_SUCCESS)
+        replay->graph = NULL;
+    if (graph)
+        cu->GraphDestroy(graph);
+}
+
+akin_status akin_replays_run(akin_bench *bench, const akin_repeatable *work, akin_error *err) {
+    akin_cuda_bench *self = akin_cuda_bench_of(bench);
+    if (self->replayed_lease != bench->lease || self->are_replays_stale)
+        akin_replays_clear(self);
+    self->replayed_lease = bench->lease;
+    akin_replay *replay = self->uses_graphs ? sight(self, work) : NULL;
+    if (!replay)
+        return work->start(bench, work->context, err);
+
+    bench->unpaced = 0; /* So that whether it pauses depends on the recipe alone. */
+    if (replay->sightings == AKIN_SIGHTINGS_FOR_A_GRAPH && !replay->is_unfit)
+        capture(self, work, replay);
+    if (replay->graph) {
+        ++*self->workshop->graph_launches;
+        bench->kernels += replay->kernels;
+        return akin_faults_check(
+            self->workshop->faults,
+            AKIN_WATCHED(self, self->cu->GraphLaunch(replay->graph, self->stream)),
+            "replaying a chain", err);
+    }
+    size_t pauses = bench->pauses;
+    akin_status status = work->start(bench, work->context, err);
+    replay->is_unfit |= bench->pauses != pauses;
+    replay->sightings -= status != AKIN_OK;
+    return status;
+}

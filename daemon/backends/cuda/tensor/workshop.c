@@ -1,0 +1,178 @@
+#include "daemon/backends/cuda/ptx.h"
+#include "daemon/backends/cuda/tensor/bench.h"
+#include "daemon/backends/cuda/tensor/vendors.h"
+#include "protocol/common.h"
+
+#include <stdio.h>
+#include <stdlib.h>
+
+akin_cuda_workshop *akin_cuda_workshop_enter(akin_workshop *base) {
+    akin_cuda_workshop *self = AKIN_CONTAINER(base, akin_cuda_workshop, base);
+    self->card->driver.CtxSetCurrent(self->card->context);
+    return self;
+}
+
+/* Among equals the middle sizes come first: small blocks cost more to schedule, and large ones
+ * leave more of the card idle at the end. */
+static size_t fullest_choice(akin_workshop *base, const akin_function *function,
+                             const akin_launch_size *choices) {
+    static const size_t order[AKIN_BLOCK_CHOICES] = {2, 1, 3, 0, 4};
+    const akin_driver *cu = &akin_cuda_workshop_enter(base)->card->driver;
+    size_t best = 0, most = 0;
+    for (size_t i = 0; i < AKIN_BLOCK_CHOICES; i++) {
+        akin_launch_size size = choices[order[i]];
+        int blocks = 0;
+        if (size.block <= function->most_threads &&
+            size.shared_bytes <= function->most_shared_bytes)
+            cu->OccupancyMaxActiveBlocksPerMultiprocessor(&blocks, function->handle,
+                                                          (int)size.block, size.shared_bytes);
+        if ((size_t)blocks * size.block > most) {
+            most = (size_t)blocks * size.block;
+            best = order[i];
+        }
+    }
+    return best;
+}
+
+static CUresult measure(const akin_card *card, akin_function *function) {
+    int threads, fixed_bytes;
+    AKIN_CUDA_TRY(card->driver.FuncGetAttribute(&threads, CU_FUNC_ATTRIBUTE_MAX_THREADS_PER_BLOCK,
+                                                function->handle));
+    AKIN_CUDA_TRY(card->driver.FuncGetAttribute(&fixed_bytes, CU_FUNC_ATTRIBUTE_SHARED_SIZE_BYTES,
+                                                function->handle));
+    function->most_threads = (size_t)threads;
+    function->most_shared_bytes = (size_t)(card->shared_bytes - fixed_bytes);
+    return CUDA_SUCCESS;
+}
+
+/* An entry's name begins with that of its file. */
+static akin_status find_builtin(akin_cuda_workshop *self, const char *entry, CUfunction *out,
+                                akin_error *err) {
+    for (akin_builtin i = AKIN_FIRST_LIBRARY_MODULE; i < AKIN_MODULE_COUNT; i++) {
+        akin_module_source source = akin_builtin_source(i);
+        akin_module *module = &self->modules[i];
+        if (strncmp(entry, source.name, strlen(source.name)) != 0)
+            continue;
+        if (!module->handle)
+            AKIN_TRY(akin_module_load(self->card, source, self->only_ptx, module, err));
+        return akin_module_entry(self->card, module, entry, out, err);
+    }
+    return akin_fail(err, AKIN_INTERNAL, "akind was built without the kernel %s", entry);
+}
+
+akin_status akin_cuda_workshop_find(akin_cuda_workshop *workshop, const char *entry,
+                                    CUfunction *out, size_t *block, akin_error *err) {
+    pthread_mutex_lock(&workshop->lock);
+    akin_status status = find_builtin(workshop, entry, out, err);
+    pthread_mutex_unlock(&workshop->lock);
+    AKIN_TRY(status);
+    akin_function function = {.handle = *out};
+    AKIN_TRY(akin_faults_check(workshop->faults, measure(workshop->card, &function),
+                               "loading a kernel", err));
+    akin_launch_size choices[AKIN_BLOCK_CHOICES];
+    for (size_t i = 0; i < AKIN_BLOCK_CHOICES; i++)
+        choices[i] = (akin_launch_size){.block = akin_block_choice(i)};
+    *block = akin_block_choice(fullest_choice(&workshop->base, &function, choices));
+    return AKIN_OK;
+}
+
+static size_t fullest_block(akin_workshop *base, const char *entry) {
+    size_t block = 0;
+    akin_cuda_workshop_find(akin_cuda_workshop_enter(base), entry, &(CUfunction){0}, &block,
+                            &(akin_error){0});
+    return block;
+}
+
+/* Machine code does not show its parameters, but a driver from 12.4 on does. */
+static akin_status check_parameters(const akin_driver *cu, CUfunction function,
+                                    const akin_signature *wanted, akin_error *err) {
+    akin_signature found = {.count = 0};
+    CUresult result = CUDA_ERROR_NOT_SUPPORTED;
+    for (size_t offset, size; cu->FuncGetParamInfo; found.count++) {
+        result = cu->FuncGetParamInfo(function, found.count, &offset, &size);
+        if (result != CUDA_SUCCESS)
+            break;
+        if (found.count < AKIN_MOST_ARGUMENTS)
+            found.sizes[found.count] = size;
+    }
+    return result == CUDA_ERROR_INVALID_VALUE ? akin_signature_check(&found, wanted, err) : AKIN_OK;
+}
+
+static akin_status bring_in(akin_cuda_workshop *self, akin_blob code,
+                            const akin_signature *signature, akin_function *function,
+                            akin_build_log *log, akin_error *err) {
+    const akin_card *card = self->card;
+    akin_module *module = &function->module;
+    module->name = signature->entry;
+    AKIN_TRY(akin_image_check(code, card->capability, card->driver_version, signature,
+                              &module->code, err));
+    CUresult result = akin_module_load_code(card, module, log);
+    if (result != CUDA_SUCCESS)
+        return akin_faults_check(self->faults, result, "the driver cannot load it", err);
+    AKIN_TRY(akin_module_entry(card, module, signature->entry, &function->handle, err));
+    AKIN_TRY(check_parameters(&card->driver, function->handle, signature, err));
+    result = measure(card, function);
+    if (result == CUDA_SUCCESS)
+        result = card->driver.FuncSetAttribute(function->handle,
+                                               CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES,
+                                               (int)function->most_shared_bytes);
+    return akin_faults_check(self->faults, result, "loading a kernel", err);
+}
+
+static void unload(akin_workshop *base, akin_function *function) {
+    akin_module_unload(akin_cuda_workshop_enter(base)->card, &function->module);
+    free(function);
+}
+
+static akin_status load(akin_workshop *base, akin_blob code, const akin_signature *signature,
+                        akin_function **out, akin_build_log *log, akin_error *err) {
+    akin_function *function = calloc(1, sizeof *function);
+    if (!function)
+        return akin_fail(err, AKIN_EXHAUSTED, "no memory to load a module");
+    akin_status status =
+        bring_in(akin_cuda_workshop_enter(base), code, signature, function, log, err);
+    if (status == AKIN_OK)
+        *out = function;
+    else
+        unload(base, function);
+    return status;
+}
+
+static const char *target_of(const akin_function *function) {
+    return function->module.code.target;
+}
+
+static akin_status compile(akin_workshop *base, const char *file, akin_blob source,
+                           const char *defines, akin_blob *out, akin_build_log *log,
+                           akin_error *err) {
+    int capability = AKIN_CONTAINER(base, akin_cuda_workshop, base)->card->capability;
+    return akin_nvrtc_compile(capability, file, source, defines, out, log, err);
+}
+
+void akin_cuda_workshop_init(akin_cuda_workshop *workshop) {
+    const akin_card *card = workshop->card;
+    workshop->lock = (pthread_mutex_t)PTHREAD_MUTEX_INITIALIZER;
+    workshop->base = (akin_workshop){
+        .vendors = {[AKIN_VENDOR_BLAS] = &akin_cublas,
+                    [AKIN_VENDOR_DNN] = &akin_cudnn,
+                    [AKIN_VENDOR_FFT] = &akin_cufft,
+                    [AKIN_VENDOR_COMPILER] = &akin_nvrtc},
+        .open_bench = akin_cuda_bench_open,
+        .compiler_version = akin_nvrtc_version,
+        .compile = compile,
+        .load = load,
+        .unload = unload,
+        .target_of = target_of,
+        .fullest_choice = fullest_choice,
+        .fullest_block = fullest_block,
+    };
+    for (akin_vendor_role role = AKIN_VENDOR_BLAS; role < AKIN_VENDOR_ROLES; role++)
+        workshop->base.vendors[role]->drivers_release = card->driver_version / 1000;
+    snprintf(workshop->base.card, sizeof workshop->base.card, "%s, sm_%d, driver %d", card->name,
+             card->capability, card->driver_version);
+}
+
+void akin_cuda_workshop_close(akin_cuda_workshop *workshop) {
+    for (size_t i = 0; i < AKIN_MODULE_COUNT; i++)
+        akin_module_unload(workshop->card, &workshop->modules[i]);
+}

@@ -1,0 +1,34 @@
+/* The kernel library on a GPU: its built-in entries, and operators' code. */
+#pragma once
+
+#include "daemon/backends/cuda/builtin.h"
+#include "daemon/backends/cuda/faults.h"
+#include "daemon/backends/cuda/streams.h"
+
+struct akin_function {
+    akin_module module;
+    CUfunction handle;
+    size_t most_threads, most_shared_bytes;
+};
+
+typedef struct {
+    akin_workshop base;
+    const akin_card *card;
+    const akin_streams *streams;
+    akin_faults *faults;
+    bool uses_graphs, only_ptx;
+    atomic_size_t *graph_launches;
+
+    pthread_mutex_t lock; /* For these, which are loaded when they are first needed. */
+    akin_module modules[AKIN_MODULE_COUNT];
+} akin_cuda_workshop;
+
+/* Once the members above the lock are set, and the card is open. */
+void akin_cuda_workshop_init(akin_cuda_workshop *workshop);
+void akin_cuda_workshop_close(akin_cuda_workshop *workshop);
+
+/* Makes the context current. */
+akin_cuda_workshop *akin_cuda_workshop_enter(akin_workshop *base);
+/* Gives a built-in entry, and the block size that fills the card best with it. */
+akin_status akin_cuda_workshop_find(akin_cuda_workshop *workshop, const char *entry,
+                                    CUfunction *out, size_t *block, akin_error *err);

@@ -1,8 +1,0 @@
-/* The CUDA back end on a driver of the caller's choice. */
-#pragma once
-
-#include "daemon/cuda/backend.h"
-#include "daemon/cuda/driver.h"
-
-akin_status akin_cuda_open_with(const akin_driver *driver, const akin_cuda_options *options,
-                                akin_backend **out, akin_error *err);

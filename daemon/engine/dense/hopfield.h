@@ -1,0 +1,29 @@
+/* The job that takes some queries one Hopfield step, a slab of patterns in each of its plans. */
+#pragma once
+
+#include "daemon/engine/dense/dense.h"
+#include "daemon/engine/dense/likeness.h"
+
+enum { AKIN_HOPFIELD_QUERIES = 1024 };
+
+typedef struct {
+    akin_job job;
+    akin_table *table;
+    const akin_mask *patterns; /* With at least one row. */
+    size_t field;
+    double beta;
+    akin_precision precision; /* AKIN_HIGH_HALVES only for f16 rows. */
+    akin_vectors queries;     /* At most akin_hopfield_width. */
+
+    size_t answered;                 /* The job takes the first so many. */
+    akin_output results;             /* [answered][dim] */
+    akin_hopfield_outcome *outcomes; /* [answered] */
+    akin_pair_sample *sample;        /* Optional. */
+
+    size_t slabs_done; /* The engine's. Zero it for each submission. */
+} akin_hopfield_job;
+
+extern const akin_job_kind akin_hopfield_kind;
+
+/* Any thread. How many queries a job of that precision should have at the most. */
+size_t akin_hopfield_width(const akin_hopfield_job *job, const akin_backend *backend);

@@ -1,0 +1,177 @@
+#include "daemon/engine/memory/rows.h"
+
+/* A plan in the making, with what is left of its scratch and of the host's list of places. */
+typedef struct {
+    const akin_table *table;
+    akin_plan *plan;
+    akin_arena scratch;
+    akin_place *places;
+} planner;
+
+static planner begin_plan(const akin_table *table, akin_memory *memory, akin_plan *plan) {
+    return (planner){table, plan, memory->scratch[plan->role], memory->places};
+}
+
+static void *send(planner *p, const void *from, size_t bytes, bool pinned) {
+    void *to = akin_arena_take(&p->scratch, bytes, 1);
+    akin_plan_copy_in(p->plan, to, from, bytes, pinned);
+    return to;
+}
+
+/* The places of a list of slots or, without one, of the run from `first`. */
+static const akin_place *send_places(planner *p, const uint32_t *slots, size_t first,
+                                     size_t count) {
+    akin_place *places = p->places;
+    p->places += count;
+    for (size_t i = 0; i < count; i++)
+        places[i] = akin_locate(&p->table->layout, p->table->segments,
+                                slots ? slots[i] : (uint32_t)(first + i));
+    return send(p, places, count * sizeof *places, false);
+}
+
+static akin_status plan_store(akin_job *job, akin_memory *memory, akin_plan *plan,
+                              akin_error *err) {
+    const akin_store_job *self = AKIN_CONTAINER(job, akin_store_job, job);
+    akin_table *table = self->table;
+    size_t rows = self->input.rows, last = self->slots[rows - 1];
+    size_t segments = (last >> table->layout.segment_shift) + 1;
+    AKIN_TRY(akin_table_grow(table, memory, segments, err));
+    job->continues = table->segment_count < segments;
+    if (job->continues)
+        return AKIN_OK;
+    table->used = akin_max(table->used, last + 1);
+
+    planner p = begin_plan(table, memory, plan);
+    const akin_place *places = send_places(&p, self->slots, 0, rows);
+    size_t validation_bytes = table->field_count * rows * sizeof *self->validations;
+    uint32_t *validations = akin_arena_take(&p.scratch, validation_bytes, 1);
+    for (size_t field = 0; field < table->field_count; field++) {
+        const akin_input *input = &self->input.of[field];
+        const uint8_t *present = self->input.present[field];
+        akin_store_args args = {table->layouts[field], places, (uint32_t)rows, input->type,
+                                .validations = validations + field * rows};
+        if (input->dim)
+            args.input = send(&p, input->data, rows * akin_input_row_bytes(input), input->pinned);
+        args.present = present ? send(&p, present, rows, false) : NULL;
+        akin_plan_kernel(plan, AKIN_STORE_ROWS)->store = args;
+    }
+    akin_plan_copy_out(plan, self->validations, validations, validation_bytes, false);
+    return AKIN_OK;
+}
+
+const akin_job_kind akin_store_kind = {.role = AKIN_ROLE_UPLOAD, .plan = plan_store};
+
+static akin_status plan_fetch(akin_job *job, akin_memory *memory, akin_plan *plan,
+                              akin_error *err) {
+    (void)err;
+    const akin_fetch_job *self = AKIN_CONTAINER(job, akin_fetch_job, job);
+    const akin_table *table = self->table;
+    size_t pitch = akin_stored_bytes(table);
+    planner p = begin_plan(table, memory, plan);
+    const akin_place *places = send_places(&p, self->slots, 0, self->count);
+    uint8_t *output = akin_arena_take(&p.scratch, self->count, pitch), *values = output;
+    for (size_t field = 0; field < table->field_count; field++) {
+        const akin_layout *layout = &table->layouts[field];
+        size_t bytes = layout->dim * akin_type_size(layout->type);
+        akin_plan_kernel(plan, AKIN_FETCH_ROWS)->fetch = (akin_fetch_args){
+            .layout = *layout,
+            .places = places,
+            .count = (uint32_t)self->count,
+            .bytes = (uint32_t)bytes,
+            .pitch = (uint32_t)pitch,
+            .output = values,
+            .present = table->weighted ? output + pitch - table->field_count + field : NULL,
+        };
+        values += bytes;
+    }
+    akin_plan_copy_out(plan, self->output, output, self->count * pitch, false);
+    return AKIN_OK;
+}
+
+const akin_job_kind akin_fetch_kind = {.role = AKIN_ROLE_DOWNLOAD, .plan = plan_fetch};
+
+static void plan_average(planner *p, const akin_sample *sample, bool newer) {
+    const akin_place *places = send_places(p, sample->slots, 0, sample->count);
+    for (size_t field = 0; field < p->table->field_count; field++)
+        akin_plan_kernel(p->plan, AKIN_AVERAGE_ROWS)->average = (akin_average_args){
+            .layout = p->table->layouts[field],
+            .sample = places,
+            .count = (uint32_t)sample->count,
+            .centre = akin_table_centre(p->table, field, newer),
+        };
+}
+
+/* The caller gives all of `args` but the layout and the centre. */
+static void plan_codes(const planner *p, akin_encode_args args, bool newer) {
+    for (size_t field = 0; field < p->table->field_count; field++) {
+        args.layout = p->table->layouts[field];
+        args.centre = akin_table_centre(p->table, field, newer);
+        akin_plan_kernel(p->plan, AKIN_ENCODE_ROWS)->encode = args;
+        args.ordinals = NULL;
+    }
+}
+
+/* No search waits for this: the slots are masked until the job is done. */
+static akin_status plan_encode(akin_job *job, akin_memory *memory, akin_plan *plan,
+                               akin_error *err) {
+    (void)err;
+    const akin_encode_job *self = AKIN_CONTAINER(job, akin_encode_job, job);
+    const akin_table *table = self->table;
+    planner p = begin_plan(table, memory, plan);
+    if (!table->centred)
+        plan_average(&p, self->sample, true);
+    akin_encode_args args = {.count = (uint32_t)self->count};
+    args.places = send_places(&p, self->slots, 0, self->count);
+    args.ordinals = send(&p, self->ordinals, self->count * sizeof *self->ordinals, false);
+    args.ids = send(&p, self->ids, self->count * sizeof *self->ids, false);
+    plan_codes(&p, args, self->slots[0] >> table->layout.segment_shift < table->moved);
+    return AKIN_OK;
+}
+
+static void encode_started(akin_job *job) {
+    akin_encode_job *self = AKIN_CONTAINER(job, akin_encode_job, job);
+    self->took_sample |= !self->table->centred;
+    self->table->centred = true;
+}
+
+const akin_job_kind akin_encode_kind = {
+    .role = AKIN_ROLE_GENERAL, .plan = plan_encode, .started = encode_started};
+
+static akin_status plan_move(akin_job *job, akin_memory *memory, akin_plan *plan, akin_error *err) {
+    (void)err;
+    akin_move_job *self = AKIN_CONTAINER(job, akin_move_job, job);
+    akin_table *table = self->table;
+    planner p = begin_plan(table, memory, plan);
+    /* A running search may be reading the codes that are about to change. */
+    plan->after = 1u << AKIN_ROLE_SIMILARITY;
+    if (table->moved == SIZE_MAX && self->sample) {
+        plan_average(&p, self->sample, false);
+        return AKIN_OK;
+    }
+    /* A table that has been emptied on the way has forgotten the move. */
+    size_t slots = akin_segment_slots(&table->layout);
+    self->arrived = table->moved == SIZE_MAX || table->moved * slots >= table->used;
+    if (self->arrived) {
+        table->moved = SIZE_MAX;
+        return AKIN_OK;
+    }
+    size_t first = table->moved * slots, count = akin_min(slots, table->used - first);
+    akin_encode_args args = {.places = send_places(&p, NULL, first, count),
+                             .count = (uint32_t)count};
+    plan_codes(&p, args, true);
+    return AKIN_OK;
+}
+
+static void move_started(akin_job *job) {
+    akin_table *table = AKIN_CONTAINER(job, akin_move_job, job)->table;
+    if (table->moved == SIZE_MAX) {
+        table->newer ^= 1;
+        table->moved = 0;
+    } else {
+        table->moved++;
+    }
+    table->just_moved = true;
+}
+
+const akin_job_kind akin_move_kind = {
+    .role = AKIN_ROLE_GENERAL, .plan = plan_move, .started = move_started};

@@ -1,0 +1,30 @@
+#include "daemon/engine/memory/segment_table.h"
+
+akin_status akin_directory_plan(akin_table *table, const akin_mask *mask, akin_memory *memory,
+                                akin_plan *plan, akin_listing *out, akin_error *err) {
+    akin_directory *directory = &table->directories[plan->role];
+    size_t slots = (size_t)mask->tiles * AKIN_TILE_ROWS, mask_bytes = akin_mask_bytes(mask);
+    size_t segments = akin_ceil_div(slots, akin_segment_slots(&table->layout));
+    size_t list_bytes = segments * AKIN_SEGMENT_PARTS * sizeof *table->segments;
+    size_t layout_bytes = table->field_count * sizeof table->layout;
+    size_t bytes = mask_bytes + list_bytes + layout_bytes;
+    if (directory->bytes < bytes) {
+        void *grown;
+        AKIN_TRY(akin_memory_overdraw(memory, plan->role, 2 * bytes, &grown, err));
+        akin_memory_give_back(memory, directory->memory, directory->bytes);
+        *directory = (akin_directory){.memory = grown, .bytes = 2 * bytes};
+    }
+    void *words = directory->memory, *list = directory->memory + mask_bytes;
+    void *layouts = directory->memory + mask_bytes + list_bytes;
+    *out = (akin_listing){{layouts, table->field_count, list}, words};
+    directory->planned = mask->serial;
+    if (directory->serial == mask->serial)
+        return AKIN_OK;
+
+    directory->serial = 0;
+    plan->recurs = false;
+    akin_plan_copy_in(plan, words, mask->words, mask_bytes, false);
+    akin_plan_copy_in(plan, list, table->segments, list_bytes, false);
+    akin_plan_copy_in(plan, layouts, table->layouts, layout_bytes, false);
+    return AKIN_OK;
+}

@@ -1,0 +1,255 @@
+#include "daemon/engine/memory/segments.h"
+
+#include <stdlib.h>
+
+typedef struct {
+    char *core, *rows;
+    bool is_split;
+} segment;
+
+static segment segment_at(const akin_table *table, size_t index) {
+    char *const *parts = table->segments + index * AKIN_SEGMENT_PARTS;
+    return (segment){parts[AKIN_SEGMENT_CORE], parts[AKIN_SEGMENT_ROWS], table->is_split[index]};
+}
+
+static void install(akin_table *table, size_t index, segment s) {
+    char **parts = table->segments + index * AKIN_SEGMENT_PARTS;
+    parts[AKIN_SEGMENT_CORE] = s.core;
+    parts[AKIN_SEGMENT_ROWS] = s.rows;
+    table->is_split[index] = s.is_split;
+    table->split_count += s.is_split;
+}
+
+/* What a segment takes of the back end's memory. */
+static size_t block_bytes(const akin_table *table, bool is_split) {
+    return is_split ? table->core_bytes : table->layout.segment_bytes;
+}
+
+typedef akin_status taker(akin_memory *memory, akin_role role, size_t bytes, void **out,
+                          akin_error *err);
+
+static akin_status allocate(const akin_table *table, akin_memory *memory, bool is_split,
+                            taker *take, segment *out, akin_error *err) {
+    void *block, *rows = NULL;
+    AKIN_TRY(take(memory, AKIN_ROLE_UPLOAD, block_bytes(table, is_split), &block, err));
+    akin_status status =
+        is_split ? akin_memory_take_host(memory, table->rows_bytes, &rows, err) : AKIN_OK;
+    if (status != AKIN_OK) {
+        akin_memory_give_back(memory, block, table->core_bytes);
+        return status;
+    }
+    *out = (segment){block, is_split ? rows : (char *)block + table->core_bytes, is_split};
+    return AKIN_OK;
+}
+
+static void release(const akin_table *table, akin_memory *memory, segment s) {
+    akin_memory_give_back(memory, s.core, block_bytes(table, s.is_split));
+    if (s.is_split)
+        akin_memory_give_back_host(memory, s.rows, table->rows_bytes);
+}
+
+/* Splits a whole segment, or rejoins a split one. A failure changes nothing. The copies wait for
+ * all plans that know the old addresses, and no other starts before the new ones are in place. */
+static akin_status move(akin_table *table, akin_memory *memory, size_t index, akin_error *err) {
+    segment from = segment_at(table, index), to;
+    AKIN_TRY(allocate(table, memory, !from.is_split, akin_memory_overdraw, &to, err));
+    if (akin_memory_copy(memory, to.core, from.core, table->core_bytes, err) != AKIN_OK ||
+        akin_memory_copy(memory, to.rows, from.rows, table->rows_bytes, err) != AKIN_OK) {
+        release(table, memory, to);
+        return err->status;
+    }
+    table->split_count -= from.is_split;
+    install(table, index, to);
+    for (akin_role role = 0; role < AKIN_ROLE_COUNT; role++)
+        table->directories[role].serial = 0;
+    release(table, memory, from);
+    return AKIN_OK;
+}
+
+static size_t size_of(const akin_table *table) {
+    return table->segment_count * table->layout.segment_bytes;
+}
+
+static bool has_whole_segments(const akin_table *table) {
+    return table->split_count < table->segment_count;
+}
+
+/* NULL if none has a segment whose rows the host has room for, beyond `host_bytes`. */
+static akin_table *next_to_split(const akin_memory *memory, size_t host_bytes) {
+    akin_table *largest = NULL;
+    for (akin_table *table = memory->tables; table; table = table->next)
+        if (has_whole_segments(table) && (!largest || size_of(table) > size_of(largest)) &&
+            akin_memory_has_host_room(memory, host_bytes + table->rows_bytes))
+            largest = table;
+    return largest;
+}
+
+static akin_status split_one(akin_table *table, akin_memory *memory, akin_error *err) {
+    /* In the order of their allocation, so that the holes join up. */
+    size_t index = 0;
+    while (table->is_split[index])
+        index++;
+    return move(table, memory, index, err);
+}
+
+/* Splits one segment if the limit has no room for `bytes`, and the host has some beyond
+ * `host_bytes`. Sets *moved if it did. */
+static akin_status make_room(akin_memory *memory, size_t bytes, size_t host_bytes, bool *moved,
+                             akin_error *err) {
+    akin_table *table =
+        akin_memory_has_room(memory, bytes) ? NULL : next_to_split(memory, host_bytes);
+    *moved = table != NULL;
+    return table ? split_one(table, memory, err) : AKIN_OK;
+}
+
+/* The card may refuse what the limit allows. Splits a segment if that can help, and sets *moved.
+ * Else fails with the refusal. */
+static akin_status answer_refusal(akin_memory *memory, size_t host_bytes, const akin_error *refusal,
+                                  bool *moved, akin_error *err) {
+    akin_table *table =
+        refusal->status == AKIN_EXHAUSTED ? next_to_split(memory, host_bytes) : NULL;
+    *moved = table != NULL;
+    if (table)
+        return split_one(table, memory, err);
+    *err = *refusal;
+    return err->status;
+}
+
+akin_status akin_segments_take(akin_memory *memory, size_t bytes, void **out, bool *moved,
+                               akin_error *err) {
+    akin_error refusal;
+    AKIN_TRY(make_room(memory, bytes, 0, moved, err));
+    if (*moved || akin_memory_take(memory, AKIN_ROLE_UPLOAD, bytes, out, &refusal) == AKIN_OK)
+        return AKIN_OK;
+    return answer_refusal(memory, 0, &refusal, moved, err);
+}
+
+/* Whether rows of so many bytes may lie on the card: within the limit, and short of its headroom.
+ */
+static bool has_room_for_rows(const akin_memory *memory, size_t bytes) {
+    return akin_memory_has_room(memory, bytes) &&
+           akin_memory_free_on_card(memory) >= memory->backend->headroom + bytes;
+}
+
+static bool starts_split(const akin_table *table, const akin_memory *memory) {
+    if (table->host_rows)
+        return true;
+    if (!akin_memory_has_host_room(memory, table->rows_bytes) ||
+        has_room_for_rows(memory, table->layout.segment_bytes))
+        return false;
+    const akin_table *other = next_to_split(memory, 0);
+    return !other || size_of(other) <= size_of(table);
+}
+
+static akin_status lengthen_list(akin_table *table, akin_error *err) {
+    size_t capacity = 2 * table->segment_capacity + 2;
+    char **segments = reallocarray(table->segments, capacity * AKIN_SEGMENT_PARTS, sizeof(char *));
+    table->segments = segments ? segments : table->segments;
+    bool *is_split = segments ? reallocarray(table->is_split, capacity, sizeof *is_split) : NULL;
+    if (!is_split)
+        return akin_fail(err, AKIN_EXHAUSTED, "no memory for a list of %zu segments", capacity);
+    table->is_split = is_split;
+    table->segment_capacity = capacity;
+    return AKIN_OK;
+}
+
+static bool could_use_more_host(const akin_table *growing, const akin_memory *memory) {
+    bool could = !akin_memory_has_host_room(memory, growing->rows_bytes);
+    for (const akin_table *table = memory->tables; table; table = table->next)
+        could |= has_whole_segments(table);
+    return could;
+}
+
+/* After a segment has been refused: adds what host memory could do about it. */
+static akin_status advise(const akin_table *table, const akin_memory *memory, akin_error *err) {
+    bool has_card = memory->backend->ops->allocate_host != NULL;
+    if (!memory->host_limit && has_card)
+        akin_error_set(err, err->status, "%s; or set memory.host_limit, to move rows off the card",
+                       err->message);
+    else if (memory->host_limit && could_use_more_host(table, memory))
+        akin_error_set(err, err->status, "%s; or raise memory.host_limit, which is reached too",
+                       err->message);
+    return err->status;
+}
+
+akin_status akin_segments_add(akin_table *table, akin_memory *memory, bool *moved,
+                              akin_error *err) {
+    bool is_split = starts_split(table, memory);
+    size_t bytes = block_bytes(table, is_split), host_bytes = is_split ? table->rows_bytes : 0;
+    if (is_split)
+        AKIN_TRY(akin_memory_check_host_room(memory, host_bytes, err));
+    if (table->segment_count == table->segment_capacity)
+        AKIN_TRY(lengthen_list(table, err));
+    AKIN_TRY(make_room(memory, bytes, host_bytes, moved, err));
+    if (*moved)
+        return AKIN_OK;
+
+    segment added;
+    akin_error refusal;
+    if (allocate(table, memory, is_split, akin_memory_take, &added, &refusal) != AKIN_OK) {
+        akin_status status = answer_refusal(memory, host_bytes, &refusal, moved, err);
+        return status == AKIN_EXHAUSTED && !*moved ? advise(table, memory, err) : status;
+    }
+    install(table, table->segment_count++, added);
+    if (table->link)
+        return AKIN_OK;
+    table->next = memory->tables;
+    if (table->next)
+        table->next->link = &table->next;
+    table->link = &memory->tables;
+    memory->tables = table;
+    return AKIN_OK;
+}
+
+void akin_segments_remove_last(akin_table *table, akin_memory *memory) {
+    segment last = segment_at(table, --table->segment_count);
+    table->split_count -= last.is_split;
+    release(table, memory, last);
+    if (table->segment_count)
+        return;
+    *table->link = table->next;
+    if (table->next)
+        table->next->link = table->link;
+    table->link = NULL;
+}
+
+/* NULL unless the card's other users need room that rows can make. */
+static akin_table *next_to_yield(const akin_memory *memory) {
+    akin_table *table = next_to_split(memory, 0);
+    return table && akin_memory_free_on_card(memory) < memory->backend->headroom / 2 ? table : NULL;
+}
+
+static akin_table *next_to_rejoin(const akin_memory *memory) {
+    akin_table *smallest = NULL;
+    for (akin_table *table = memory->tables; table; table = table->next)
+        if (table->split_count && !table->host_rows && !table->shrinking &&
+            (!smallest || size_of(table) < size_of(smallest)) &&
+            akin_memory_has_room(memory, table->rows_bytes))
+            smallest = table;
+    return smallest && has_room_for_rows(memory, smallest->rows_bytes) ? smallest : NULL;
+}
+
+bool akin_segments_need_rebalancing(const akin_memory *memory) {
+    return next_to_yield(memory) || next_to_rejoin(memory);
+}
+
+static akin_status rejoin_one(akin_table *table, akin_memory *memory, akin_error *err) {
+    if (memory->used + table->rows_bytes > memory->backend->memory_limit)
+        akin_memory_recall_loans(memory);
+    size_t index = table->segment_count - 1;
+    while (!table->is_split[index])
+        index--;
+    return move(table, memory, index, err);
+}
+
+static akin_status rebalance(akin_job *job, akin_memory *memory, akin_plan *plan, akin_error *err) {
+    (void)plan;
+    akin_table *yielding = next_to_yield(memory);
+    akin_table *table = yielding ? yielding : next_to_rejoin(memory);
+    if (table)
+        AKIN_TRY((yielding ? split_one : rejoin_one)(table, memory, err));
+    AKIN_CONTAINER(job, akin_rebalance_job, job)->moved = table != NULL;
+    return AKIN_OK;
+}
+
+const akin_job_kind akin_rebalance_kind = {.role = AKIN_ROLE_UPLOAD, .plan = rebalance};

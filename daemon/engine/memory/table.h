@@ -1,0 +1,86 @@
+/* A table is a collection's vectors in the back end's memory. Which slots hold rows is the store's
+ * business, and reaches a search as a mask.
+ *
+ * Codes only speed a search up, so they need no snapshot: a table moves to a new centre a segment
+ * at a time, in place, and each search takes the segments as it finds them. */
+#pragma once
+
+#include "daemon/engine/engine.h"
+#include "daemon/engine/memory/input.h"
+#include "protocol/fields.h"
+
+/* What a role's kernels need to find rows: the layouts, the segments' addresses and one mask. */
+typedef struct {
+    char *memory;
+    size_t bytes;
+    uint64_t serial;  /* Of the mask that it holds, or 0. */
+    uint64_t planned; /* What that will be, once the role's plan has started. */
+} akin_directory;
+
+typedef struct akin_table {
+    /* These are fixed. */
+    union {
+        akin_layout layouts[AKIN_MAX_FIELDS];
+        akin_layout layout; /* The first, which also has what all share. */
+    };
+    uint32_t field_count;
+    bool weighted;  /* Its rows may lack fields, and its scores are weighted sums. */
+    bool host_rows; /* Its rows go to host memory even while the back end has room. */
+    size_t core_bytes, rows_bytes; /* Of a segment. */
+
+    atomic_size_t split_count; /* Segments whose rows are in host memory. */
+
+    /* All else belongs to the engine's thread. */
+    char **segments; /* As kernels/common/layout.h lists them. */
+    bool *is_split;  /* For each. */
+    size_t segment_count, segment_capacity;
+    struct akin_table *next, **link; /* In the memory's list of tables. */
+    bool shrinking;                  /* Between the jobs of a trim. */
+    size_t used;                     /* No slot from here on has been written. */
+
+    float *centres; /* Two for each field; NULL until there is a segment. */
+    bool centred;
+    unsigned newer;  /* Which of the two. */
+    size_t moved;    /* Segments below this use the newer centre; SIZE_MAX between moves. */
+    bool just_moved; /* The next search must wait for the general role. */
+
+    double heaviest_query; /* Of recent passes: the rows that it re-scored for each hit. */
+    akin_directory directories[AKIN_ROLE_COUNT];
+} akin_table;
+
+void akin_table_init(akin_table *table, const akin_field *fields, size_t count, bool weighted);
+
+static inline size_t akin_segment_slots(const akin_layout *layout) {
+    return (size_t)1 << layout->segment_shift;
+}
+
+/* Of a fetched row: as akin_field_offset describes it if the table is weighted, or else its values.
+ */
+size_t akin_stored_bytes(const akin_table *table);
+
+/* The code pitches of so many fields from `first` on, added up. */
+static inline uint32_t akin_pitch_of(const akin_table *table, size_t first, size_t count) {
+    const akin_layout *last = &table->layouts[first + count - 1];
+    return last->column_at + last->code_pitch - table->layouts[first].column_at;
+}
+
+static inline uint32_t akin_table_pitch(const akin_table *table) {
+    return akin_pitch_of(table, 0, table->field_count);
+}
+
+/* Engine thread. Works towards the first `segments` segments. It stops short of them whenever it
+ * has moved rows to make room, so that other work gets a turn. */
+akin_status akin_table_grow(akin_table *table, akin_memory *memory, size_t segments,
+                            akin_error *err);
+float *akin_table_centre(const akin_table *table, size_t field, bool newer);
+
+/* Gives back some of the segments that have no slot below `slots`; with 0, in the end all that the
+ * table holds. It runs in order with store jobs, and cannot fail. */
+typedef struct {
+    akin_job job;
+    akin_table *table;
+    size_t slots;
+    bool finished; /* Set by the job if no such segment is left. */
+} akin_trim_job;
+
+extern const akin_job_kind akin_trim_kind;

@@ -1,0 +1,59 @@
+/* A job is a piece of work that is short enough for others to wait for it. */
+#pragma once
+
+#include "daemon/engine/memory/memory.h"
+#include "daemon/util/account.h"
+
+typedef struct akin_job akin_job;
+typedef struct akin_queue akin_queue;
+
+/* The request that work is done for. */
+typedef struct {
+    atomic_bool withdrawn; /* Nobody waits for it any more, so work that has not begun fails. */
+    size_t *client_jobs;   /* How many its client has in the engine; for the loop's thread. */
+    akin_account account;  /* The main memory that the request holds. */
+} akin_requester;
+
+typedef struct {
+    atomic_size_t jobs, kernels, copied_bytes, busy_nanoseconds;
+    atomic_size_t waits; /* Odd while a job that runs aside waits for the device or its driver. */
+} akin_role_work;
+
+/* The engine's thread calls these. All but `plan` are optional. */
+typedef struct {
+    akin_role role;
+    /* When the job's turn comes, it may take others out of `waiting` and chain them to its `next`.
+     * They then run in its plan, and end with it. */
+    akin_status (*gather)(akin_job *job, akin_queue *waiting, akin_memory *memory, akin_error *err);
+    /* The plan may be left empty. If this sets `continues`, the job keeps its role and its scratch,
+     * and is asked for another plan when this one has finished. */
+    akin_status (*plan)(akin_job *job, akin_memory *memory, akin_plan *plan, akin_error *err);
+    /* The plan has started, so later plans will see its effects. */
+    void (*started)(akin_job *job);
+    /* After a `gather` that succeeded: the plan has finished, or failed with job->error. Sets the
+     * `error` or `unfinished` of each job of the chain. */
+    void (*ended)(akin_job *job);
+    /* For the roles that run aside: after an empty plan, this is called on the role's own thread,
+     * where it may block. It keeps the role's counts. */
+    akin_status (*run_aside)(akin_job *job, akin_role_work *work, akin_error *err);
+} akin_job_kind;
+
+struct akin_job {
+    const akin_job_kind *kind;
+    const akin_requester *requester; /* Optional. */
+    void (*done)(akin_job *job);
+    bool bulky; /* It takes several times as long as the least job of its kind. */
+
+    /* The engine sets these. */
+    bool unfinished; /* It goes back to wait for another turn, perhaps as another kind. */
+    bool continues;
+    akin_role first_role;
+    size_t siblings; /* Its client's jobs that were in the engine when it came. */
+    uint64_t round;
+    akin_job *next;
+    akin_error error; /* Its status is AKIN_OK if the job succeeded. */
+};
+
+static inline bool akin_job_is_withdrawn(const akin_job *job) {
+    return job->requester && job->requester->withdrawn;
+}

@@ -1,0 +1,80 @@
+#include "daemon/engine/schedule/queue.h"
+
+/* Bounds the time between two passes, however many jobs wait for other collections. */
+enum { MOST_OFFERS = 4096 };
+
+void akin_queue_add(akin_queue *queue, akin_job *job) {
+    akin_line *line = job->bulky ? &queue->bulky : &queue->quick;
+    job->round = line->round + 1 + job->siblings;
+    akin_job **link = &line->first;
+    if (line->first && line->last->round <= job->round)
+        link = &line->last->next;
+    while (*link && (*link)->round <= job->round)
+        link = &(*link)->next;
+    job->next = *link;
+    *link = job;
+    if (!job->next)
+        line->last = job;
+}
+
+/* `before` is NULL for the first. */
+static void unlink_job(akin_line *line, akin_job *before, akin_job *job) {
+    *(before ? &before->next : &line->first) = job->next;
+    if (line->last == job)
+        line->last = before;
+    job->next = NULL;
+}
+
+akin_job *akin_queue_take(akin_queue *queue) {
+    bool bulky = queue->bulky.first && (queue->bulky_is_next || !queue->quick.first);
+    akin_line *line = bulky ? &queue->bulky : &queue->quick;
+    akin_job *job = line->first;
+    if (!job)
+        return NULL;
+    unlink_job(line, NULL, job);
+    line->round = job->round;
+    if (!akin_job_is_withdrawn(job))
+        queue->bulky_is_next = !bulky;
+    return job;
+}
+
+akin_job *akin_queue_take_withdrawn(akin_queue *queue) {
+    akin_line *lines[] = {&queue->quick, &queue->bulky};
+    akin_job *taken = NULL;
+    for (size_t i = 0; i < 2; i++) {
+        for (akin_job *before = NULL, *job = lines[i]->first, *next; job; job = next) {
+            next = job->next;
+            if (!akin_job_is_withdrawn(job)) {
+                before = job;
+                continue;
+            }
+            unlink_job(lines[i], before, job);
+            job->next = taken;
+            taken = job;
+        }
+    }
+    return taken;
+}
+
+void akin_queue_gather(akin_queue *queue, akin_job *leader,
+                       akin_job_choice (*offer)(akin_job *job, void *context), void *context) {
+    akin_line *lines[] = {&queue->quick, &queue->bulky};
+    akin_job *last = leader;
+    size_t offers = 0;
+    for (size_t i = 0; i <= leader->bulky; i++) {
+        akin_job *before = NULL;
+        for (akin_job *job = lines[i]->first, *next; job; job = next) {
+            next = job->next;
+            bool alike = job->kind == leader->kind && !akin_job_is_withdrawn(job);
+            akin_job_choice choice = alike ? offer(job, context) : AKIN_LEAVE_JOB;
+            if (choice == AKIN_TAKE_JOB) {
+                unlink_job(lines[i], before, job);
+                last = last->next = job;
+            } else {
+                before = job;
+            }
+            if (choice == AKIN_STOP_LOOKING || ++offers == MOST_OFFERS)
+                return;
+        }
+    }
+}

@@ -1,0 +1,71 @@
+#include "daemon/engine/search/attempt.h"
+
+#include "daemon/engine/search/sizing.h"
+
+/* Keeps the best k of two sorted lists in the first. Returns how many. */
+static size_t merge(akin_hit *hits, size_t count, const akin_hit *more, size_t more_count,
+                    size_t k) {
+    size_t total = akin_min(count + more_count, k);
+    while (count && more_count) {
+        size_t at = count + more_count - 1;
+        akin_hit least =
+            hits[count - 1] < more[more_count - 1] ? hits[--count] : more[--more_count];
+        if (at < k)
+            hits[at] = least;
+    }
+    memcpy(hits, more, more_count * sizeof *hits);
+    return total;
+}
+
+/* From a stretch of so many slots to one of so many rows, if that is shorter. */
+static void shorten(akin_attempt *attempt, size_t slots, size_t rows) {
+    if (rows < slots)
+        attempt->way.tiles = (uint32_t)akin_max(rows / AKIN_TILE_ROWS, 1);
+}
+
+static void choose_next(const akin_batch *batch, const akin_search_job *job, size_t wanted,
+                        akin_attempt *attempt) {
+    const akin_backend *backend = batch->backend;
+    size_t allowance = akin_pass_allowance(job->table, job->live, backend);
+    size_t slots = akin_pass_slots(batch), queries = batch->shape.queries;
+    size_t gain = job->table->weighted || queries == 1 ? 0 : backend->float64_gain;
+    attempt->has_given_up = true;
+    attempt->resists_float64 |= attempt->way.in_float64;
+    /* That screen leaves k groups to re-score. */
+    attempt->way.in_float64 =
+        gain && !attempt->resists_float64 && wanted >= slots / gain + AKIN_GROUP_ROWS * job->k;
+    if (attempt->way.in_float64) {
+        size_t block = backend->float64_block, rows = gain * allowance / block;
+        attempt->widest = (uint32_t)(akin_max(rows / slots, 1) * block);
+        shorten(attempt, slots, rows);
+        return;
+    }
+    size_t with_margin = 2 * wanted + 1;
+    attempt->widest = (uint32_t)akin_max(akin_min(allowance / with_margin, queries / 2), 1);
+    if (queries == 1 || wanted > allowance)
+        shorten(attempt, slots,
+                akin_max(akin_min(slots * allowance / with_margin, slots / 2), allowance));
+}
+
+bool akin_attempt_conclude(const akin_batch *batch, size_t seat, const akin_hit *found) {
+    akin_search_job *job = batch->seats[seat].job;
+    size_t query = batch->seats[seat].query;
+    const akin_query_state *result = &batch->results[seat];
+    akin_attempt *attempt = &job->attempts[query];
+    if (result->gave_up) {
+        choose_next(batch, job, result->rescored, attempt);
+        return false;
+    }
+    akin_query_state *state = &job->states[query], before = {0};
+    if (attempt->way.first_tile)
+        before = *state;
+    *state = *result;
+    state->rescored += before.rescored;
+    state->hits =
+        (uint32_t)merge(job->hits + query * job->k, before.hits, found, result->hits, job->k);
+    attempt->way.first_tile += attempt->way.tiles;
+    if (attempt->way.tiles && attempt->way.first_tile < batch->masks[batch->mask_of[seat]]->tiles)
+        return false;
+    attempt->widest = 0;
+    return true;
+}

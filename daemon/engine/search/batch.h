@@ -1,0 +1,68 @@
+/* The queries of one pass, from any number of jobs: who sits where, and what each brings. */
+#pragma once
+
+#include "daemon/engine/search/encoding.h"
+#include "daemon/engine/search/search.h"
+
+/* All that a pass's size depends on. */
+typedef struct {
+    size_t queries, hits, masks;
+    size_t masked_rows; /* That the queries' masks show, added up. */
+    size_t least_k, k;
+    const akin_mask *live; /* The jobs' widest. */
+    unsigned fields;       /* Bit f: some query has a weight for field f. */
+    bool has_ranges, wants_floors;
+    bool has_retries; /* Queries that have given up before. */
+    akin_way way;
+    uint32_t first_slot;
+} akin_batch_shape;
+
+typedef struct {
+    akin_search_job *job;
+    size_t query;
+} akin_seat;
+
+typedef struct akin_batch {
+    akin_batch_shape shape;
+    size_t widest; /* The most queries that all who are seated accept. */
+
+    /* Set by the plan. */
+    const akin_backend *backend;
+    const akin_query_state *results; /* On the host, with the hits after them. */
+    uint64_t landing_serial;
+
+    akin_seat seats[AKIN_PASS_QUERIES];
+    const akin_mask *masks[AKIN_PASS_QUERIES];
+    uint32_t mask_of[AKIN_PASS_QUERIES], hits_at[AKIN_PASS_QUERIES + 1];
+    akin_range ranges[AKIN_PASS_QUERIES];
+    akin_encoding encoding;
+} akin_batch;
+
+static inline akin_search_job *akin_batch_leader(const akin_batch *batch) {
+    return batch->seats[0].job;
+}
+
+/* The mask that the directory holds, which also says how far the pass reaches. */
+static inline const akin_mask *akin_batch_main_mask(const akin_batch *batch) {
+    return batch->shape.masks == 1 ? batch->masks[0] : batch->shape.live;
+}
+
+static inline size_t akin_results_bytes(const akin_batch_shape *shape) {
+    return shape->queries * sizeof(akin_query_state) + shape->hits * sizeof(akin_hit);
+}
+
+static inline size_t akin_batch_end_tile(const akin_batch *batch) {
+    akin_way way = batch->shape.way;
+    size_t tiles = akin_batch_main_mask(batch)->tiles;
+    return way.tiles ? akin_min(tiles, (size_t)way.first_tile + way.tiles) : tiles;
+}
+
+/* To unseat the latest queries, put the earlier shape back. */
+void akin_batch_seat(akin_batch *batch, akin_search_job *job, size_t query,
+                     const akin_attempt *attempt);
+
+/* Whether the queries lie one after another in one job's memory. */
+bool akin_batch_is_one_run(const akin_batch *batch);
+void akin_batch_copy_queries(const akin_batch *batch, char *to);
+/* Each as wide as shape.live. */
+void akin_batch_copy_masks(const akin_batch *batch, char *to);

@@ -1,0 +1,111 @@
+#include "daemon/engine/search/encoding.h"
+
+enum { FIELDS_SCREEN_SLOWNESS = 4, COLUMNS_IN_A_BOUND = 128 };
+
+void akin_encoding_begin(akin_encoding *encoding, const akin_table *table, const akin_input *input,
+                         size_t queries) {
+    akin_search_args *args = &encoding->args;
+    encoding->table = table;
+    memset(args, 0, sizeof *args);
+    args->layout = table->layout;
+    if (table->weighted)
+        args->layout.metric = AKIN_DOT;
+    args->queries = (uint32_t)queries;
+    args->input_type = input->type;
+    args->input_pitch = (uint32_t)akin_input_row_bytes(input);
+}
+
+static double *place_codes(akin_side sides[2], size_t queries, size_t pitch, akin_arena *scratch) {
+    for (akin_side *side = sides; side < sides + 2; side++) {
+        side->codes = akin_arena_take(scratch, akin_round_up(queries, AKIN_QUERY_STEP), pitch);
+        side->terms = akin_arena_take(scratch, queries, sizeof *side->terms);
+    }
+    return akin_arena_take(scratch, queries * pitch, sizeof(double));
+}
+
+/* With no weight at all, one field still has to be screened. */
+static bool is_chosen(unsigned fields, size_t field) {
+    return (fields ? fields : 1) >> field & 1;
+}
+
+void akin_encoding_place(akin_encoding *encoding, unsigned fields, akin_arena *scratch) {
+    const akin_table *table = encoding->table;
+    akin_search_args *args = &encoding->args;
+    size_t queries = args->queries;
+    args->input = akin_arena_take(scratch, queries, args->input_pitch);
+    args->exact =
+        place_codes(args->sides, queries, table->weighted ? 0 : args->layout.code_pitch, scratch);
+    args->field_count = 0;
+    for (uint32_t i = 0; table->weighted && i < table->field_count; i++) {
+        if (!is_chosen(fields, i))
+            continue;
+        akin_search_field *field = &encoding->fields[args->field_count++];
+        *field = (akin_search_field){table->layouts[i], .index = i};
+        field->exact = place_codes(field->sides, queries, field->layout.code_pitch, scratch);
+        field->states = akin_arena_take(scratch, queries, sizeof *field->states);
+        field->weights = akin_arena_take(scratch, queries, sizeof *field->weights);
+    }
+    if (table->weighted)
+        args->fields = akin_arena_take(scratch, args->field_count, sizeof *args->fields);
+}
+
+void akin_plan_search_kernel(akin_plan *plan, akin_kernel kernel, const akin_search_args *args) {
+    memcpy(&akin_plan_kernel(plan, kernel)->search, args, sizeof *args);
+}
+
+static void plan_sides(const akin_table *table, size_t field, akin_search_args *args,
+                       akin_plan *plan) {
+    for (uint32_t i = 0; i < AKIN_COUNT(args->sides); i++) {
+        akin_side *side = &args->sides[i];
+        side->centre = akin_table_centre(table, field, i == 0);
+        args->side = i;
+        /* Kernels may read the terms of a side that has no tiles, so those must be real too. */
+        if (side->first_tile == side->end_tile)
+            side->terms = args->sides[!i].terms;
+        else
+            akin_plan_search_kernel(plan, AKIN_ENCODE_QUERIES, args);
+    }
+    args->side = 0;
+}
+
+size_t akin_input_offset(const akin_table *table, size_t field) {
+    size_t offset = table->field_count * sizeof(double);
+    for (size_t i = 0; i < field; i++)
+        offset += table->layouts[i].dim * sizeof(float);
+    return offset;
+}
+
+void akin_encoding_plan(akin_encoding *encoding, akin_plan *plan) {
+    const akin_table *table = encoding->table;
+    akin_search_args *args = &encoding->args, own;
+    if (!table->weighted) {
+        plan_sides(table, 0, args, plan);
+        return;
+    }
+    for (const akin_search_field *field = encoding->fields;
+         field < encoding->fields + args->field_count; field++) {
+        memcpy(&own, args, sizeof own);
+        own.layout = field->layout;
+        own.input += akin_input_offset(table, args->input_type == AKIN_STORED ? 0 : field->index);
+        own.exact = field->exact;
+        own.states = field->states;
+        for (size_t i = 0; i < AKIN_COUNT(own.sides); i++) {
+            own.sides[i].codes = field->sides[i].codes;
+            own.sides[i].terms = field->sides[i].terms;
+        }
+        plan_sides(table, field->index, &own, plan);
+    }
+    akin_plan_copy_in(plan, (void *)args->fields, encoding->fields,
+                      args->field_count * sizeof *args->fields, false);
+    if (args->states)
+        akin_plan_search_kernel(plan, AKIN_WEIGH_FIELDS, args);
+}
+
+size_t akin_screen_cost(const akin_table *table, unsigned fields) {
+    if (!table->weighted)
+        return table->layout.code_pitch;
+    size_t cost = 0;
+    for (size_t i = 0; i < table->field_count; i++)
+        cost += is_chosen(fields, i) ? table->layouts[i].code_pitch + COLUMNS_IN_A_BOUND : 0;
+    return FIELDS_SCREEN_SLOWNESS * cost;
+}

@@ -1,0 +1,28 @@
+/* The first stage of a search's plan: from the queries' input to their codes, field by field. */
+#pragma once
+
+#include "daemon/engine/memory/table.h"
+
+typedef struct {
+    const akin_table *table;
+    akin_search_args args;
+    akin_search_field fields[AKIN_MAX_FIELDS]; /* What args.fields will hold. */
+} akin_encoding;
+
+/* Zeroes `args`, and fills in what the table and the input say. */
+void akin_encoding_begin(akin_encoding *encoding, const akin_table *table, const akin_input *input,
+                         size_t queries);
+/* Places the input and its encodings, for the fields that have a bit. */
+void akin_encoding_place(akin_encoding *encoding, unsigned fields, akin_arena *scratch);
+/* Once the input is on its way, and `args` has its segments, its sides' tiles and any states. The
+ * encoding must last until the plan has started. */
+void akin_encoding_plan(akin_encoding *encoding, akin_plan *plan);
+
+void akin_plan_search_kernel(akin_plan *plan, akin_kernel kernel, const akin_search_args *args);
+
+/* What screening a row for a query costs, in the products of a plain screen. */
+size_t akin_screen_cost(const akin_table *table, unsigned fields);
+
+/* Where a field's values begin in a row of a weighted table's f32 input; or with field_count, where
+ * they end. */
+size_t akin_input_offset(const akin_table *table, size_t field);

@@ -1,0 +1,150 @@
+#include "daemon/engine/search/pass.h"
+
+#include "daemon/engine/memory/segment_table.h"
+#include "daemon/engine/search/sizing.h"
+
+/* It keeps the last tile even if no query wants any of it, so that there is a side to encode for.
+ */
+static void choose_sides(akin_search_args *args, const akin_table *table, const akin_batch *batch) {
+    size_t segment_tiles = akin_segment_slots(&table->layout) / AKIN_TILE_ROWS;
+    size_t moved_tiles = akin_min(table->moved, table->segment_count) * segment_tiles;
+    size_t end = akin_batch_end_tile(batch);
+    size_t first = akin_max(batch->shape.first_slot / AKIN_TILE_ROWS, batch->shape.way.first_tile);
+    first = akin_min(first, end - 1);
+    args->sides[0].first_tile = (uint32_t)first;
+    args->sides[0].end_tile = args->sides[1].first_tile =
+        (uint32_t)akin_max(akin_min(moved_tiles, end), first);
+    args->sides[1].end_tile = (uint32_t)end;
+}
+
+static size_t input_bytes(const akin_batch *batch) {
+    return batch->shape.queries * akin_input_row_bytes(&akin_batch_leader(batch)->queries);
+}
+
+/* The landing that holds these very queries, or NULL. */
+static akin_landing *find_landed(const akin_batch *batch, akin_memory *memory,
+                                 const akin_input *run) {
+    const akin_search_job *job = akin_batch_leader(batch);
+    if (job->sent_ahead.from != run->data || job->sent_ahead.bytes < input_bytes(batch))
+        return NULL;
+    for (size_t i = 0; i < AKIN_COUNT(memory->landings); i++)
+        if (job->sent_ahead.serial && memory->landings[i].serial == job->sent_ahead.serial)
+            return &memory->landings[i];
+    return NULL;
+}
+
+static void plan_queries(akin_search_args *args, const akin_batch *batch, akin_memory *memory,
+                         akin_arena *host_buffer, akin_plan *plan) {
+    size_t bytes = input_bytes(batch);
+    if (!akin_batch_is_one_run(batch)) {
+        char *gathered = akin_arena_take(host_buffer, bytes, 1);
+        akin_batch_copy_queries(batch, gathered);
+        akin_plan_copy_in(plan, (void *)args->input, gathered, bytes,
+                          memory->host_buffers[plan->role].pinned);
+        return;
+    }
+    akin_input run = akin_input_slice(&akin_batch_leader(batch)->queries, batch->seats[0].query, 0);
+    akin_landing *landed = find_landed(batch, memory, &run);
+    if (landed) {
+        args->input = landed->memory;
+        landed->serial = 0;
+    } else {
+        akin_plan_copy_in(plan, (void *)args->input, run.data, bytes, run.pinned);
+    }
+}
+
+/* One that this pass does not read: an empty one, or else the one that has waited longest. */
+static akin_landing *choose_landing(const akin_search_args *args, akin_memory *memory) {
+    akin_landing *best = NULL;
+    for (akin_landing *l = memory->landings; l < memory->landings + AKIN_LANDINGS; l++)
+        if (l->memory && l->memory != args->input && (!best || l->serial < best->serial))
+            best = l;
+    return best;
+}
+
+/* Sends the queries that the leader's next job will have. */
+static void plan_next_queries(const akin_search_args *args, akin_batch *batch, akin_memory *memory,
+                              akin_plan *plan) {
+    akin_search_job *job = akin_batch_leader(batch);
+    size_t count = akin_min(job->answered, job->queries.rows - job->answered + job->following);
+    akin_input next = akin_input_slice(&job->queries, job->answered, count);
+    size_t bytes = count * akin_input_row_bytes(&next);
+    akin_landing *landing = choose_landing(args, memory);
+    bool is_first_try = batch->shape.queries >= job->answered;
+    if (!landing || !next.pinned || bytes <= AKIN_LARGE_COPY || !is_first_try)
+        return;
+    batch->landing_serial = landing->serial = ++memory->last_landing;
+    job->sent_ahead.serial = 0; /* Until the copy has started. */
+    job->sent_ahead.from = next.data;
+    job->sent_ahead.bytes = bytes;
+    akin_plan_copy_ahead(plan, landing->memory, next.data, bytes);
+}
+
+static void plan_kernels(akin_search_args *args, const akin_batch_shape *shape, akin_plan *plan) {
+    for (args->side = 0; args->keys && args->side < AKIN_COUNT(args->sides); args->side++)
+        if (args->sides[args->side].first_tile < args->sides[args->side].end_tile)
+            akin_plan_search_kernel(plan, args->fields ? AKIN_SCREEN_FIELDS : AKIN_SCREEN, args);
+    args->side = 0;
+    if (args->bests)
+        akin_plan_search_kernel(plan, AKIN_SCREEN_FLOAT64, args);
+    if ((args->bests || (args->keys && shape->wants_floors)) &&
+        shape->least_k <= (size_t)args->tiles * AKIN_TILE_GROUPS)
+        akin_plan_search_kernel(plan, AKIN_FIND_FLOOR, args);
+    akin_plan_search_kernel(plan, AKIN_RESCORE, args);
+}
+
+akin_status akin_pass_plan(akin_batch *batch, akin_memory *memory, akin_plan *plan,
+                           akin_error *err) {
+    const akin_batch_shape *shape = &batch->shape;
+    akin_table *table = akin_batch_leader(batch)->table;
+    akin_search_args *args = &batch->encoding.args;
+    batch->backend = memory->backend;
+    akin_pass_lay_out(batch, memory);
+    choose_sides(args, table, batch);
+
+    size_t mask_bytes = args->mask_of ? shape->masks * akin_mask_bytes(shape->live) : 0;
+    akin_arena host_buffer = {0};
+    akin_arena_take(&host_buffer, akin_results_bytes(shape), 1);
+    akin_arena_take(&host_buffer, mask_bytes, 1);
+    akin_arena_take(&host_buffer, akin_batch_is_one_run(batch) ? 0 : input_bytes(batch), 1);
+    AKIN_TRY(akin_memory_size_host_buffer(memory, plan->role, host_buffer.used, err));
+    const akin_host_buffer *own = &memory->host_buffers[plan->role];
+    host_buffer = (akin_arena){own->memory, own->size, 0};
+    void *results = akin_arena_take(&host_buffer, akin_results_bytes(shape), 1);
+    char *masks = akin_arena_take(&host_buffer, mask_bytes, 1);
+    batch->results = results;
+
+    plan->recurs = !args->hits_at; /* Mixtures of k seldom repeat. */
+    plan->after =
+        table->just_moved && plan->role != AKIN_ROLE_GENERAL ? 1u << AKIN_ROLE_GENERAL : 0;
+    akin_listing listing;
+    AKIN_TRY(akin_directory_plan(table, akin_batch_main_mask(batch), memory, plan, &listing, err));
+    args->segments = listing.fields.segments;
+    args->masks = args->mask_of ? args->masks : listing.mask;
+    if (args->ranges)
+        akin_plan_copy_in(plan, (void *)args->ranges, batch->ranges,
+                          args->queries * sizeof *args->ranges, false);
+    if (args->mask_of) {
+        akin_batch_copy_masks(batch, masks);
+        akin_plan_copy_in(plan, (void *)args->masks, masks, mask_bytes, own->pinned);
+        akin_plan_copy_in(plan, (void *)args->mask_of, batch->mask_of,
+                          args->queries * sizeof *args->mask_of, false);
+    }
+    if (args->hits_at)
+        akin_plan_copy_in(plan, (void *)args->hits_at, batch->hits_at,
+                          (args->queries + 1) * sizeof *args->hits_at, false);
+    plan_queries(args, batch, memory, &host_buffer, plan);
+    akin_encoding_plan(&batch->encoding, plan);
+    plan_kernels(args, shape, plan);
+    plan_next_queries(args, batch, memory, plan);
+    akin_plan_copy_out(plan, results, args->states, akin_results_bytes(shape), own->pinned);
+    return AKIN_OK;
+}
+
+void akin_pass_started(const akin_batch *batch) {
+    akin_search_job *leader = akin_batch_leader(batch);
+    akin_directory_started(leader->table, &leader->job);
+    leader->table->just_moved &= leader->job.kind->role != AKIN_ROLE_SIMILARITY;
+    if (batch->landing_serial)
+        leader->sent_ahead.serial = batch->landing_serial;
+}

@@ -1,0 +1,10 @@
+/* One pass over a table: its copies and kernels. */
+#pragma once
+
+#include "daemon/engine/search/batch.h"
+
+/* For a batch that fits. */
+akin_status akin_pass_plan(akin_batch *batch, akin_memory *memory, akin_plan *plan,
+                           akin_error *err);
+/* The plan has started. */
+void akin_pass_started(const akin_batch *batch);

@@ -1,0 +1,178 @@
+#include "daemon/query/dense/recall.h"
+
+#include <stdlib.h>
+
+/* A query in float64 costs as much as this many on tensor cores. */
+enum { FLOAT64_SLOWNESS = 32 };
+#define WINDOW_BYTES (8 * AKIN_MIB)
+#define ERROR_OF_ONE_OF_SEVERAL_STEPS 1e-4
+
+static const akin_layout *layout_of(const akin_recall *self) {
+    return &self->job.table->layouts[self->job.field];
+}
+
+static const akin_backend *backend_of(const akin_recall *self) {
+    return akin_engine_memory(self->collection->resources->engine)->backend;
+}
+
+static size_t row_bytes(const akin_recall *self) {
+    return layout_of(self)->dim * sizeof(float);
+}
+
+static akin_precision first_precision(const akin_recall *self, size_t queries) {
+    const akin_layout *layout = layout_of(self);
+    size_t slots = (size_t)self->job.patterns->tiles * AKIN_TILE_ROWS;
+    if (self->in_float64 || akin_is_little_work(queries, slots, layout->code_pitch))
+        return AKIN_FLOAT64;
+    if (akin_suits_float64(queries, slots, layout->code_pitch))
+        return layout->dim <= AKIN_FLOAT32_MOST_DIM ? AKIN_FLOAT32 : AKIN_FLOAT64;
+    return layout->type == AKIN_F16 && self->most_steps == 1 ? AKIN_HIGH_HALVES : AKIN_BOTH_HALVES;
+}
+
+size_t akin_recall_size(akin_recall *recall, size_t most) {
+    most = akin_max(
+        akin_min(akin_min(most, recall->queries.rows), WINDOW_BYTES / row_bytes(recall)), 1);
+    recall->precision = first_precision(recall, most);
+    recall->width = akin_min(most, AKIN_HOPFIELD_QUERIES);
+    recall->job.job.kind = &akin_hopfield_kind;
+    return recall->width *
+           (sizeof *recall->outcomes + (recall->most_steps > 1 ? 3 : 1) * row_bytes(recall));
+}
+
+size_t akin_recall_advance(akin_recall *recall) {
+    recall->first += recall->count;
+    return recall->count = akin_min(recall->width, recall->queries.rows - recall->first);
+}
+
+static bool is_uncertain(const akin_recall *self, size_t query) {
+    double accepted = self->most_steps > 1 ? ERROR_OF_ONE_OF_SEVERAL_STEPS : AKIN_ACCEPTED_ERROR;
+    return !(self->outcomes[query].error <=
+             fmin(accepted, self->tolerance != 0 ? self->tolerance : 1));
+}
+
+static void stepped(akin_job *job);
+
+static void submit(akin_recall *self, size_t end) {
+    akin_hopfield_job *job = &self->job;
+    job->precision = self->mending ? AKIN_FLOAT64 : self->precision;
+    size_t count = akin_min(end - self->next, akin_hopfield_width(job, backend_of(self)));
+    job->queries = akin_vectors_of(akin_input_slice(&self->before, self->next, count));
+    job->results =
+        (akin_output){(char *)self->after.data + self->next * row_bytes(self), self->after.pinned};
+    job->outcomes = self->outcomes + self->next;
+    const akin_sampled *last = &self->collection->sampled;
+    bool is_known = last->serial == job->patterns->serial && last->field == job->field;
+    self->likeness = last->likeness;
+    job->sample = job->precision == AKIN_HIGH_HALVES && !is_known ? &self->sample : NULL;
+    job->slabs_done = 0;
+    job->job.bulky = count > 1;
+    akin_engine_submit(self->collection->resources->engine, &job->job, stepped);
+}
+
+static void begin_step(akin_recall *self) {
+    self->next = 0;
+    self->mending = false;
+    self->after = self->output;
+    if (self->most_steps > 1)
+        self->after = (akin_output){
+            (char *)self->states + self->steps % 2 * self->width * row_bytes(self), false};
+    submit(self, self->count);
+}
+
+static void end_step(akin_recall *self) {
+    self->settled = self->tolerance > 0;
+    for (size_t i = 0; i < self->count; i++)
+        self->settled &= self->outcomes[i].movement <= self->tolerance;
+    if (++self->steps < self->most_steps && !self->settled) {
+        self->before =
+            (akin_input){AKIN_F32, self->count, layout_of(self)->dim, self->after.data, false};
+        begin_step(self);
+        return;
+    }
+    if (self->most_steps > 1)
+        memcpy(self->output.data, self->after.data, self->count * row_bytes(self));
+    self->done(self, NULL);
+}
+
+/* Repeats the next run of uncertain queries. */
+static void mend(akin_recall *self) {
+    while (self->next < self->count && !is_uncertain(self, self->next))
+        self->next++;
+    size_t end = self->next;
+    while (end < self->count && is_uncertain(self, end))
+        end++;
+    if (self->next < end)
+        submit(self, end);
+    else
+        end_step(self);
+}
+
+static void judge_step(akin_recall *self) {
+    size_t uncertain = 0;
+    for (size_t i = 0; i < self->count; i++)
+        uncertain += is_uncertain(self, i);
+    if (self->precision == AKIN_HIGH_HALVES && uncertain * FLOAT64_SLOWNESS > self->count) {
+        self->precision = AKIN_BOTH_HALVES;
+        begin_step(self);
+        return;
+    }
+    if (self->precision == AKIN_FLOAT32 && uncertain)
+        self->precision = AKIN_FLOAT64; /* Later steps would fare no better. */
+    self->next = 0;
+    self->mending = true;
+    mend(self);
+}
+
+static akin_status check_outcomes(const akin_recall *self, akin_error *err) {
+    const akin_hopfield_job *job = &self->job;
+    for (size_t i = 0; i < job->answered; i++)
+        if (job->outcomes[i].validation != AKIN_VALID)
+            return akin_dense_fail(&job->queries, i, job->outcomes[i].validation, layout_of(self),
+                                   "query", self->first + self->next + i, err);
+    if (job->outcomes->has_patterns)
+        return AKIN_OK;
+    return akin_fail(err, AKIN_INVALID,
+                     "there are no patterns, since no row of \"%s\" has that field",
+                     self->collection->name);
+}
+
+static void stepped(akin_job *job) {
+    akin_recall *self = AKIN_CONTAINER(job, akin_recall, job.job);
+    if (job->error.status != AKIN_OK || check_outcomes(self, &job->error) != AKIN_OK) {
+        self->done(self, &job->error);
+        return;
+    }
+    if (self->job.sample) {
+        self->likeness = akin_likeness_of(self->job.sample);
+        self->collection->sampled =
+            (akin_sampled){self->job.patterns->serial, self->job.field, self->likeness};
+    }
+    for (size_t i = 0; self->job.precision == AKIN_HIGH_HALVES && i < self->job.answered; i++)
+        akin_add_shared_error(self->likeness, &self->job.outcomes[i]);
+    self->next += self->job.answered;
+    if (self->mending)
+        mend(self);
+    else if (self->next < self->count)
+        submit(self, self->count);
+    else
+        judge_step(self);
+}
+
+akin_status akin_recall_run(akin_recall *recall, akin_output output, akin_error *err) {
+    if (!recall->outcomes)
+        recall->outcomes = malloc(recall->width * sizeof *recall->outcomes);
+    if (!recall->states && recall->most_steps > 1)
+        recall->states = malloc(2 * recall->width * row_bytes(recall));
+    if (!recall->outcomes || (!recall->states && recall->most_steps > 1))
+        return akin_fail(err, AKIN_EXHAUSTED, "no memory for %zu queries", recall->width);
+    recall->output = output;
+    recall->before = akin_input_slice(&recall->queries, recall->first, recall->count);
+    recall->steps = 0;
+    begin_step(recall);
+    return AKIN_OK;
+}
+
+void akin_recall_destroy(akin_recall *recall) {
+    free(recall->outcomes);
+    free(recall->states);
+}

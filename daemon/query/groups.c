@@ -1,0 +1,177 @@
+#include "daemon/query/groups.h"
+
+#include "daemon/store/data/path.h"
+#include "protocol/common.h"
+
+#include <stdlib.h>
+
+enum { STEP_FUEL = 8192, HIT_FUEL = 16 };
+
+/* The tree is a treap: ordered by value, and kept shallow by a heap order on random priorities. */
+typedef struct node {
+    akin_datum value;
+    struct node *parent, *children[2];
+    uint32_t priority;
+} node;
+
+struct akin_groups {
+    const akin_view *view;
+    const akin_datum *path;
+    akin_hit_list *found, hits;
+    size_t k, known; /* The first `known` of `found` come before `hits`. */
+    size_t next;     /* Counts through both. */
+    akin_fuel fuel;
+
+    /* How far the next hit has come. */
+    enum { BEFORE_ROW, READING_ROW, DESCENDING, COMPARING } stage;
+    akin_walk walk;
+    akin_datum value;
+    node *parent, **place;
+    akin_comparison comparison;
+
+    uint32_t random;
+    node *root;
+    size_t count;
+    node nodes[];
+};
+
+size_t akin_groups_bytes(size_t k) {
+    return sizeof(akin_groups) + k * (sizeof(node) + sizeof(akin_datum)) +
+           akin_min(k * AKIN_KIB, 2 * AKIN_OTHERS_SOURCE_BYTES);
+}
+
+static akin_status no_memory(akin_error *err) {
+    return akin_fail(err, AKIN_EXHAUSTED, "no memory to group hits");
+}
+
+akin_status akin_groups_new(const akin_view *view, const akin_datum *path, size_t k,
+                            akin_groups **out, akin_error *err) {
+    akin_groups *self = *out = malloc(sizeof *self + k * sizeof(node));
+    if (!self)
+        return no_memory(err);
+    self->view = view;
+    self->path = path;
+    self->random = 1;
+    self->root = NULL;
+    self->count = 0;
+    return AKIN_OK;
+}
+
+void akin_groups_begin(akin_groups *groups, akin_hit_list *found, size_t k, akin_hit_list hits) {
+    groups->found = found;
+    groups->hits = hits;
+    groups->k = k;
+    groups->known = found->count;
+    groups->next = groups->count = 0;
+    groups->stage = BEFORE_ROW;
+    groups->root = NULL;
+}
+
+static akin_hit next_hit(const akin_groups *self) {
+    return self->next < self->known ? self->found->hits[self->next]
+                                    : self->hits.hits[self->next - self->known];
+}
+
+static void rotate_up(akin_groups *self, node *child) {
+    node *parent = child->parent, *above = parent->parent;
+    bool side = parent->children[1] == child;
+    node *inner = parent->children[side] = child->children[!side];
+    if (inner)
+        inner->parent = parent;
+    child->children[!side] = parent;
+    parent->parent = child;
+    child->parent = above;
+    *(above ? &above->children[above->children[1] == parent] : &self->root) = child;
+}
+
+static void add_group(akin_groups *self) {
+    self->random ^= self->random << 13;
+    self->random ^= self->random >> 17;
+    self->random ^= self->random << 5;
+    node *added = *self->place = &self->nodes[self->count];
+    *added = (node){self->value, self->parent, .priority = self->random};
+    while (added->parent && added->parent->priority < added->priority)
+        rotate_up(self, added);
+    self->found->hits[self->count++] = next_hit(self);
+}
+
+/* Reads the row's first value that is not null. Returns false if the fuel runs out. */
+static bool read_value(akin_groups *self) {
+    akin_walk_outcome outcome;
+    do
+        outcome = akin_walk_next(&self->walk, &self->fuel, &self->value);
+    while (outcome == AKIN_WALK_VALUE && self->value.kind == AKIN_NULL);
+    if (outcome == AKIN_WALK_ENDED)
+        self->value = (akin_datum){0};
+    return outcome != AKIN_WALK_PAUSED;
+}
+
+/* Looks for the value in the tree, and adds it if it is new. Returns false if the fuel runs out. */
+static bool place_value(akin_groups *self) {
+    for (node *at; (at = *self->place);) {
+        if (self->fuel <= 0)
+            return false;
+        int order = akin_datum_compare_heads(&self->value, &at->value);
+        self->fuel -= akin_datum_cost(&self->value);
+        if (order == 0 && self->value.kind >= AKIN_LIST) {
+            if (self->stage != COMPARING)
+                akin_comparison_begin(&self->comparison, &self->value, &at->value, false);
+            self->stage = COMPARING;
+            if (!akin_comparison_run(&self->comparison, &self->fuel, &order))
+                return false;
+            self->stage = DESCENDING;
+        }
+        if (order == 0)
+            return true;
+        self->parent = at;
+        self->place = &at->children[order > 0];
+    }
+    add_group(self);
+    return true;
+}
+
+/* Returns whether the next hit has been dealt with. */
+static bool take_hit(akin_groups *self) {
+    if (self->stage == BEFORE_ROW) {
+        akin_walk_row(&self->walk, akin_view_find(self->view, akin_hit_ordinal(next_hit(self))),
+                      self->path);
+        self->fuel -= HIT_FUEL;
+        self->stage = READING_ROW;
+    }
+    if (self->stage == READING_ROW) {
+        if (!read_value(self))
+            return false;
+        self->parent = NULL;
+        self->place = &self->root;
+        self->stage = DESCENDING;
+    }
+    return place_value(self);
+}
+
+bool akin_groups_step(akin_groups *groups) {
+    groups->fuel = STEP_FUEL;
+    for (; groups->count < groups->k && groups->next < groups->known + groups->hits.count;
+         groups->next++) {
+        if (groups->fuel <= 0 || !take_hit(groups))
+            return true;
+        groups->stage = BEFORE_ROW;
+    }
+    groups->found->count = groups->count;
+    return false;
+}
+
+static akin_datum *list_in_order(const node *at, akin_datum *to) {
+    for (; at; at = at->children[1]) {
+        to = list_in_order(at->children[0], to);
+        *to++ = at->value;
+    }
+    return to;
+}
+
+akin_status akin_groups_others(const akin_groups *groups, akin_condition **out, akin_error *err) {
+    akin_datum *values = calloc(groups->count + 1, sizeof *values);
+    if (!values)
+        return no_memory(err);
+    list_in_order(groups->root, values);
+    return akin_condition_others(groups->path, values, groups->count, out, err);
+}

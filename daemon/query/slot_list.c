@@ -1,0 +1,59 @@
+#include "daemon/query/slot_list.h"
+
+#include <stdlib.h>
+
+enum { PAGES_IN_A_STEP = 8 };
+
+size_t akin_slot_list_place(const akin_slot_list *slot_list, uint32_t slot) {
+    uint64_t before = slot_list->mask->words[slot / 64] & (((uint64_t)1 << slot % 64) - 1);
+    return slot_list->slots[slot / 64] + (size_t)__builtin_popcountll(before);
+}
+
+static void enlist(akin_slot_list *self, const akin_row *row) {
+    size_t place = self->list.count++;
+    if (self->order == AKIN_BY_SLOT)
+        place = akin_slot_list_place(self, row->slot);
+    else
+        self->slots[place] = row->slot;
+    self->list.rows[place] = row;
+    self->is_run &= place == row->slot;
+}
+
+static bool step(akin_loop_task *loop_task) {
+    akin_slot_list *self = AKIN_CONTAINER(loop_task, akin_slot_list, loop_task);
+    const akin_view *view = self->snapshot.view;
+    for (size_t end = akin_min(self->page + PAGES_IN_A_STEP, view->page_count); self->page < end;) {
+        const akin_page *page = view->pages[self->page++];
+        for (const akin_row *row = page->rows; row < page->rows + page->count; row++)
+            if (akin_mask_has(self->mask, row->slot))
+                enlist(self, row);
+    }
+    if (self->list.count < self->mask->rows && !self->requester->withdrawn)
+        return true;
+    self->done(self);
+    return false;
+}
+
+akin_status akin_slot_list_start(akin_slot_list *slot_list, akin_error *err) {
+    const akin_mask *mask = slot_list->mask;
+    size_t words = slot_list->order == AKIN_BY_SLOT ? (size_t)mask->tiles * AKIN_TILE_GROUPS : 0;
+    slot_list->list.rows = calloc(mask->rows + 1, sizeof(akin_row *));
+    slot_list->slots = calloc((words ? words : mask->rows) + 1, sizeof *slot_list->slots);
+    if (!slot_list->list.rows || !slot_list->slots)
+        return akin_fail(err, AKIN_EXHAUSTED, "no memory to list %zu rows", mask->rows);
+    for (size_t i = 0; i < words; i++)
+        slot_list->slots[i + 1] =
+            slot_list->slots[i] + (uint32_t)__builtin_popcountll(mask->words[i]);
+    slot_list->is_run = true;
+    if (step(&slot_list->loop_task))
+        akin_loop_tasks_add(&slot_list->snapshot.collection->resources->loop_tasks,
+                            &slot_list->loop_task, step);
+    return AKIN_OK;
+}
+
+void akin_slot_list_destroy(akin_slot_list *slot_list) {
+    if (!slot_list->list.rows && !slot_list->slots)
+        return;
+    akin_resources_free(slot_list->snapshot.collection->resources, slot_list->list.rows);
+    akin_resources_free(slot_list->snapshot.collection->resources, slot_list->slots);
+}

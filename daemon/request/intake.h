@@ -1,0 +1,18 @@
+/* A request's way from its frame to its handler.
+ *
+ * A small request goes all the way at once. A large one would hold up the loop, so the loop only
+ * outlines it, in turns, and a worker parses it and reads its operands. A connection's requests
+ * start in the order of their frames, so those behind a large one wait in the session's queue. */
+#pragma once
+
+#include "daemon/request/request.h"
+
+/* Takes over the malloc'd body and the descriptor, which is negative if there is none. */
+void akin_intake_receive(akin_session *session, void *body, size_t size, int descriptor);
+/* Refuses a frame of which these are the first bytes. */
+void akin_intake_refuse(akin_session *session, const void *start, size_t size,
+                        const akin_error *error);
+/* Starts the queued requests that are ready. */
+void akin_intake_advance(akin_session *session);
+/* Fails a request that has not started. It may end at once. */
+void akin_intake_halt(akin_request *request, const akin_error *why);

@@ -1,0 +1,101 @@
+#include "daemon/request/lookup.h"
+
+#include "daemon/request/ids.h"
+#include "daemon/request/request.h"
+#include "daemon/store/write/change.h"
+
+#include <stdlib.h>
+
+enum { IDS_IN_A_STEP = 512 };
+
+typedef struct akin_wanted_rows {
+    akin_id_list ids;
+    bool needed;
+    size_t looked_up, found;
+    akin_row_list *out;
+    struct akin_wanted_rows *next;
+} wanted_rows;
+
+akin_status akin_unknown_id(const akin_collection *collection, const akin_datum *id,
+                            akin_error *err) {
+    return akin_fail(err, AKIN_NOT_FOUND, "\"%s\" has no row with the id %s", collection->name,
+                     akin_datum_quote(id).text);
+}
+
+static akin_status want(akin_lookup *lookup, akin_id_list ids, bool needed, akin_row_list *out,
+                        akin_error *err) {
+    *out = (akin_row_list){calloc(ids.count + 1, sizeof(akin_row *)), ids.count};
+    wanted_rows *wanted = out->rows ? malloc(sizeof *wanted) : NULL;
+    if (!wanted)
+        return akin_fail(err, AKIN_EXHAUSTED, "no memory for %zu ids", ids.count);
+    *wanted = (wanted_rows){.ids = ids, .needed = needed, .out = out};
+    *(lookup->first ? &lookup->last->next : &lookup->first) = wanted;
+    lookup->last = wanted;
+    return AKIN_OK;
+}
+
+akin_status akin_want_rows(akin_lookup *lookup, const msgpack_object *map, const char *key,
+                           bool needed, akin_row_list *out, akin_error *err) {
+    akin_id_list ids;
+    AKIN_TRY(akin_get_ids(map, key, 0, &ids, err));
+    return ids.given ? want(lookup, ids, needed, out, err) : AKIN_OK;
+}
+
+akin_status akin_want_rows_of(akin_lookup *lookup, const akin_input *ids, akin_row_list *out,
+                              akin_error *err) {
+    return want(lookup, akin_ids_of_tensor(ids), true, out, err);
+}
+
+static void drop_first(akin_lookup *lookup) {
+    wanted_rows *first = lookup->first;
+    lookup->first = first->next;
+    free(first);
+}
+
+static akin_status look_up_some(akin_lookup *self, akin_error *err) {
+    const akin_collection *collection = self->snapshot->collection;
+    for (size_t steps = 0; self->first && steps < IDS_IN_A_STEP; steps++) {
+        wanted_rows *wanted = self->first;
+        if (wanted->looked_up == wanted->ids.count) {
+            wanted->out->count = wanted->found;
+            drop_first(self);
+            continue;
+        }
+        if (wanted->looked_up == 0)
+            AKIN_TRY(
+                akin_check_id_kind(collection->name, self->snapshot->view, wanted->ids.kind, err));
+        akin_datum id = akin_id_at(&wanted->ids, wanted->looked_up++);
+        const akin_row *row = akin_index_find(&collection->index, self->snapshot->view, &id);
+        if (row)
+            wanted->out->rows[wanted->found++] = row;
+        else if (wanted->needed)
+            return akin_unknown_id(collection, &id, err);
+    }
+    return AKIN_OK;
+}
+
+static bool step(akin_loop_task *loop_task) {
+    akin_lookup *self = AKIN_CONTAINER(loop_task, akin_lookup, loop_task);
+    akin_error error;
+    const akin_error *failure = self->requester->withdrawn ? &akin_withdrawn : NULL;
+    if (!failure && look_up_some(self, &error) != AKIN_OK)
+        failure = &error;
+    if (!failure && self->first)
+        return true;
+    akin_index_leave(&self->snapshot->collection->index, &self->reader);
+    self->done(self, failure);
+    return false;
+}
+
+void akin_lookup_run(akin_lookup *lookup) {
+    akin_collection *collection = lookup->snapshot->collection;
+    lookup->reader.view = lookup->snapshot->view;
+    akin_index_join(&collection->index, &lookup->reader);
+    if (step(&lookup->loop_task))
+        akin_loop_tasks_add(&collection->resources->loop_tasks, &lookup->loop_task, step);
+}
+
+void akin_lookup_destroy(akin_lookup *lookup) {
+    while (lookup->first)
+        drop_first(lookup);
+}

@@ -1,0 +1,34 @@
+/* The rows that a read names by their ids. Its lists are gathered as its keys are read, and looked
+ * up afterwards, in turns if they are long. */
+#pragma once
+
+#include "daemon/store/filter/selection.h"
+#include "protocol/reader.h"
+
+typedef struct akin_lookup {
+    /* Set these three before it runs. */
+    const akin_snapshot *snapshot; /* Taken in this turn of the loop. */
+    const akin_requester *requester;
+    /* Called once, perhaps at once. `error` is NULL on success. */
+    void (*done)(struct akin_lookup *lookup, const akin_error *error);
+
+    struct akin_wanted_rows *first, *last;
+    akin_index_reader reader;
+    akin_loop_task loop_task;
+} akin_lookup;
+
+/* Asks for the rows that the ids under `key` name, in their order. An unknown id fails the lookup
+ * if `needed`, and is else left out. Free out->rows, after a failure too. */
+akin_status akin_want_rows(akin_lookup *lookup, const msgpack_object *map, const char *key,
+                           bool needed, akin_row_list *out, akin_error *err);
+/* The same for a tensor of integers, in the order of its values, all of which are needed. */
+akin_status akin_want_rows_of(akin_lookup *lookup, const akin_input *ids, akin_row_list *out,
+                              akin_error *err);
+
+/* The failure for an id that is needed. */
+akin_status akin_unknown_id(const akin_collection *collection, const akin_datum *id,
+                            akin_error *err);
+
+void akin_lookup_run(akin_lookup *lookup);
+/* For one that has not run, or has failed. */
+void akin_lookup_destroy(akin_lookup *lookup);

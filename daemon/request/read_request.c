@@ -1,0 +1,158 @@
+#include "daemon/request/read_request.h"
+
+#include "daemon/request/arguments.h"
+#include "daemon/request/halt.h"
+
+static void let_go(akin_read_request *self) {
+    akin_request_promise(self->request, 0);
+    if (self->kind->destroy)
+        self->kind->destroy(self);
+    akin_slot_list_destroy(&self->slot_list);
+    akin_mask_release(self->rows);
+    akin_snapshot_release(&self->snapshot);
+    akin_shared_release(self->space.shared);
+}
+
+void akin_read_request_fail(akin_read_request *read_request, const akin_error *error) {
+    /* A copy, since it may lie in what is about to be freed. */
+    akin_error kept = read_request->halted.status == AKIN_OK ? *error : read_request->halted;
+    let_go(read_request);
+    akin_reply_error(read_request->request, &kept);
+}
+
+bool akin_halt_read_request(akin_request *request, const akin_error *why) {
+    akin_read_request *self = request->state;
+    if (!self->lends_buffer)
+        return akin_halt_read(request, why);
+    self->halted = *why;
+    request->requester.withdrawn = true;
+    return true;
+}
+
+/* A client that has had its answer may be using its reply buffer for something else. */
+bool akin_read_request_survives(akin_read_request *read_request, const akin_error *error) {
+    read_request->lends_buffer = false;
+    akin_request_promise(read_request->request, 0);
+    bool failed = error && error->status != AKIN_OK;
+    if (!failed && !read_request->request->requester.withdrawn)
+        return true;
+    akin_read_request_fail(read_request, failed ? error : &akin_withdrawn);
+    return false;
+}
+
+static void go_on(akin_request *request) {
+    akin_read_request *self = request->state;
+    akin_error error;
+    if (akin_read_request_survives(self, NULL) && self->kind->go_on(self, &error) != AKIN_OK)
+        akin_read_request_fail(self, &error);
+}
+
+void akin_read_request_go_on(akin_read_request *read_request) {
+    go_on(read_request->request);
+}
+
+void akin_read_request_pause(akin_read_request *read_request) {
+    akin_request_wait_turn(read_request->request, go_on);
+}
+
+void akin_read_request_send(akin_read_request *read_request, akin_writer *reply, bool is_last) {
+    akin_error error;
+    read_request->lends_buffer = false;
+    if ((is_last ? akin_reply_count : akin_reply_part)(read_request->request, reply, &error) !=
+        AKIN_OK) {
+        akin_read_request_fail(read_request, &error);
+    } else if (is_last) {
+        let_go(read_request);
+        akin_reply_end(read_request->request, reply);
+    } else {
+        akin_read_request_pause(read_request);
+    }
+}
+
+akin_status akin_read_request_take_room(akin_read_request *read_request, size_t values,
+                                        akin_reply_room *out, akin_error *err) {
+    akin_request *request = read_request->request;
+    AKIN_TRY(akin_take_room(&read_request->space, values, out, err));
+    read_request->lends_buffer |= out->is_shared;
+    if (out->is_shared)
+        return AKIN_OK;
+    akin_request_promise(request, request->promised_bytes + out->bytes);
+    return akin_request_reserve_reply(request, request->promised_bytes, err);
+}
+
+void akin_read_request_submit(akin_read_request *read_request, akin_job *job,
+                              void (*done)(akin_job *job)) {
+    job->requester = &read_request->request->requester;
+    akin_engine_submit(read_request->request->service->resources.engine, job, done);
+}
+
+static void begin(akin_read_request *self) {
+    akin_error error;
+    if (self->kind->begin && self->kind->begin(self, &error) != AKIN_OK)
+        akin_read_request_fail(self, &error);
+    else
+        go_on(self->request);
+}
+
+static void listed(akin_slot_list *slot_list) {
+    akin_read_request *self = AKIN_CONTAINER(slot_list, akin_read_request, slot_list);
+    if (akin_read_request_survives(self, NULL))
+        begin(self);
+}
+
+static void selected(akin_selection *selection) {
+    akin_read_request *self = AKIN_CONTAINER(selection, akin_read_request, selection);
+    akin_error error;
+    self->rows = selection->mask;
+    self->slot_list = (akin_slot_list){self->slot_list.order, self->snapshot, self->rows,
+                                       selection->requester, .done = listed};
+    if (!self->rows)
+        akin_read_request_fail(self, &selection->error);
+    else if (self->slot_list.order == AKIN_NO_SLOT_LIST)
+        begin(self);
+    else if (akin_request_reserve(self->request, akin_slot_list_bytes(self->rows), &error) !=
+                 AKIN_OK ||
+             akin_slot_list_start(&self->slot_list, &error) != AKIN_OK)
+        akin_read_request_fail(self, &error);
+}
+
+static void looked_up(akin_lookup *lookup, const akin_error *error) {
+    akin_read_request *self = AKIN_CONTAINER(lookup, akin_request, operands.lookup)->state;
+    if (!akin_read_request_survives(self, error))
+        return;
+    self->selection = (akin_selection){self->snapshot, &self->request->operands.criteria,
+                                       .requester = &self->request->requester, .done = selected};
+    if (akin_selection_start(&self->selection, self->snapshot.view->live))
+        selected(&self->selection);
+}
+
+static akin_status prepare(akin_read_request *self, akin_error *err) {
+    akin_request *request = self->request;
+    akin_collection *collection;
+    AKIN_TRY(
+        (self->kind->find ? self->kind->find : akin_get_collection)(request, &collection, err));
+    self->snapshot = akin_snapshot_take(collection);
+    request->snapshot = &self->snapshot;
+    if (self->kind->read)
+        AKIN_TRY(self->kind->read(self, err));
+    AKIN_TRY(akin_get_reply_space(request, &self->space, err));
+    return akin_request_reserve(
+        request, akin_criteria_bytes(&request->operands.criteria, self->snapshot.view), err);
+}
+
+akin_status akin_start_read(akin_request *request, const akin_read_request_kind *kind,
+                            akin_error *err) {
+    akin_read_request *self = request->state;
+    self->kind = kind;
+    self->request = request;
+    akin_lookup *lookup = &request->operands.lookup;
+    lookup->snapshot = &self->snapshot;
+    lookup->requester = &request->requester;
+    lookup->done = looked_up;
+    akin_status status = prepare(self, err);
+    if (status == AKIN_OK)
+        akin_lookup_run(lookup);
+    else
+        let_go(self);
+    return status;
+}

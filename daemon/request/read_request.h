@@ -1,0 +1,61 @@
+/* The course of a request that reads one state of a collection and answers in parts.
+ *
+ * It takes a snapshot, reads its other keys, looks up its ids, applies its filter and, if need be,
+ * lists the rows that pass. Then it goes on a step at a time. Each step waits for the client to
+ * read, so a request of any size needs bounded memory and gives others their turn. */
+#pragma once
+
+#include "daemon/query/slot_list.h"
+#include "daemon/request/lookup.h"
+#include "daemon/request/reply_space.h"
+
+typedef struct akin_read_request akin_read_request;
+
+/* All but `go_on` are optional. After a failure of any, the read request ends with that error. */
+typedef struct {
+    /* Default: the collection that "name" names. */
+    akin_status (*find)(const akin_request *request, akin_collection **out, akin_error *err);
+    /* Reads the op's own keys. It may add to the lookup, and set the slot list's order. */
+    akin_status (*read)(akin_read_request *read_request, akin_error *err);
+    /* Once there are `rows`, and the slot list. */
+    akin_status (*begin)(akin_read_request *read_request, akin_error *err);
+    /* A step. In the end it sends, pauses or fails. */
+    akin_status (*go_on)(akin_read_request *read_request, akin_error *err);
+    void (*destroy)(akin_read_request *read_request);
+} akin_read_request_kind;
+
+/* The first member of the op's state. */
+struct akin_read_request {
+    const akin_read_request_kind *kind;
+    akin_request *request;
+    akin_snapshot snapshot;
+    akin_selection selection;
+    akin_mask *rows; /* That pass. */
+    akin_slot_list slot_list;
+    akin_reply_space space;
+    bool lends_buffer; /* A job may be writing to the reply buffer, so an error has to wait. */
+    akin_error halted;
+};
+
+/* An op's `run` and its `halt`. */
+akin_status akin_start_read(akin_request *request, const akin_read_request_kind *kind,
+                            akin_error *err);
+bool akin_halt_read_request(akin_request *request, const akin_error *why);
+
+static inline const akin_memory *akin_read_request_memory(const akin_read_request *read_request) {
+    return akin_engine_memory(read_request->request->service->resources.engine);
+}
+
+/* Before work that writes to the room. */
+akin_status akin_read_request_take_room(akin_read_request *read_request, size_t values,
+                                        akin_reply_room *out, akin_error *err);
+void akin_read_request_submit(akin_read_request *read_request, akin_job *job,
+                              void (*done)(akin_job *job));
+/* After any work, whose `error` may be NULL. Returns false if the read request has ended. */
+bool akin_read_request_survives(akin_read_request *read_request, const akin_error *error);
+
+/* The ends of a step. */
+void akin_read_request_send(akin_read_request *read_request, akin_writer *reply, bool is_last);
+void akin_read_request_go_on(akin_read_request *read_request);
+void akin_read_request_pause(akin_read_request *read_request);
+void akin_read_request_fail(akin_read_request *read_request, const akin_error *error);

@@ -1,0 +1,231 @@
+#include "daemon/request/request.h"
+
+#include "daemon/util/free_list.h"
+
+#include <stdlib.h>
+#include <unistd.h>
+
+static akin_request_link *link_of(akin_request *request, size_t link) {
+    return (akin_request_link *)(void *)((char *)request + link);
+}
+
+void akin_request_join(akin_request **list, akin_request *request, size_t link) {
+    *link_of(request, link) = (akin_request_link){*list, list};
+    if (*list)
+        link_of(*list, link)->back = &link_of(request, link)->next;
+    *list = request;
+}
+
+void akin_request_leave(akin_request *request, size_t link) {
+    akin_request_link *own = link_of(request, link);
+    if (own->back)
+        *own->back = own->next;
+    if (own->next)
+        link_of(own->next, link)->back = own->back;
+    *own = (akin_request_link){0};
+}
+
+/* Returns whether this is the request's first answer. */
+static bool count_answer(akin_request *request, akin_status status) {
+    akin_service_counts *counts = &request->service->counts;
+    if (request->answered)
+        return false;
+    request->answered = true;
+    counts->errors[status]++;
+    if (request->op)
+        akin_histogram_add(&counts->microseconds[request->op - akin_ops],
+                           (uint64_t)(1e6 * (akin_now() - request->received)));
+    return true;
+}
+
+akin_request *akin_request_new(akin_session *session, void *frame, size_t size, int descriptor) {
+    akin_request *request = akin_free_list_take(sizeof *request);
+    if (!request) {
+        free(frame);
+        if (descriptor >= 0)
+            close(descriptor);
+        session->transport->send(session, NULL, 0);
+        return NULL;
+    }
+    *request = (akin_request){.session = session,
+                              .service = session->service,
+                              .descriptor = descriptor,
+                              .requester.client_jobs = &session->jobs,
+                              .requester.account.parent = &session->memory,
+                              .received = akin_now(),
+                              .frame = frame,
+                              .frame_bytes = size};
+    akin_request_join(&session->newest, request, offsetof(akin_request, in_session));
+    akin_account_add(&request->requester.account, size);
+    session->service->requests++;
+    session->holds++;
+    session->requests++;
+    session->request_bytes += size;
+    return request;
+}
+
+static akin_status free_contents(akin_task *job, akin_error *err) {
+    (void)err;
+    akin_request *request = AKIN_CONTAINER(job, akin_request, intake.job);
+    akin_operands_destroy(&request->operands, &request->service->resources.budget);
+    msgpack_unpacked_destroy(&request->parsed);
+    return AKIN_OK;
+}
+
+static void free_request(akin_task *job) {
+    akin_free_list_give(AKIN_CONTAINER(job, akin_request, intake.job));
+}
+
+static void dispose(akin_request *request) {
+    akin_resources *resources = &request->service->resources;
+    akin_task *job = &request->intake.job;
+    akin_resources_free(resources, request->frame);
+    akin_free_list_give(request->state);
+    if (request->is_large) {
+        akin_workers_submit(resources->workers, AKIN_FREEING, job, free_contents, free_request);
+        return;
+    }
+    free_contents(job, NULL);
+    free_request(job);
+}
+
+static void end_request(akin_request *request) {
+    akin_session *session = request->session;
+    akin_request_leave(request, offsetof(akin_request, in_session));
+    akin_request_leave(request, offsetof(akin_request, timed));
+    akin_account_release(&request->requester.account, request->requester.account.used);
+    session->reply_room -= request->reply_room;
+    request->service->requests--;
+    session->requests--;
+    session->request_bytes -= request->frame_bytes;
+    if (request->descriptor >= 0)
+        close(request->descriptor);
+    while (request->held_count)
+        akin_shared_release(request->held[--request->held_count]);
+    dispose(request);
+    session->transport->settle(session);
+    akin_session_release(session);
+}
+
+static akin_status send_frame(akin_session *session, akin_writer *frame, akin_error *err) {
+    akin_status status = akin_writer_end(frame, 0, err);
+    if (status == AKIN_OK)
+        session->transport->send(session, frame->bytes, frame->size);
+    else
+        free(frame->bytes);
+    return status;
+}
+
+static void send_error(akin_session *session, akin_writer *reply, const akin_error *error) {
+    akin_open_map(reply, "error");
+    akin_put_text(reply, "code", akin_status_name(error->status));
+    akin_put_text(reply, "category", akin_status_category(error->status));
+    akin_put_bool(reply, "retryable", error->retryable);
+    akin_put_text(reply, "message", error->message);
+    akin_close_container(reply);
+    if (send_frame(session, reply, NULL) != AKIN_OK)
+        session->transport->send(session, NULL, 0);
+}
+
+void akin_session_complain(akin_session *session, const akin_error *error) {
+    akin_writer reply;
+    akin_writer_begin(&reply);
+    akin_put_nil(&reply, "id");
+    send_error(session, &reply, error);
+}
+
+void akin_reply_begin(const akin_request *request, akin_writer *reply) {
+    akin_writer_begin(reply);
+    if (request->has_id)
+        akin_put_uint(reply, "id", request->id);
+    else
+        akin_put_nil(reply, "id");
+}
+
+/* A little more than was reserved is allowed, so that keys and headers need no estimate. */
+akin_status akin_reply_count(akin_request *request, akin_writer *reply, akin_error *err) {
+    enum { SLACK = 4096 };
+    if (reply->size <= request->reply_room + SLACK)
+        return AKIN_OK;
+    akin_status status = akin_request_reserve_reply(request, reply->size, err);
+    if (status != AKIN_OK)
+        free(reply->bytes);
+    return status;
+}
+
+akin_status akin_reply_part(akin_request *request, akin_writer *reply, akin_error *err) {
+    akin_put_bool(reply, "more", true);
+    AKIN_TRY(akin_reply_count(request, reply, err));
+    if (!request->answered)
+        return send_frame(request->session, reply, err);
+    free(reply->bytes);
+    return AKIN_OK;
+}
+
+void akin_reply_end(akin_request *request, akin_writer *reply) {
+    /* The request has had its effect, so an error in place of its reply would mislead. */
+    if (!count_answer(request, AKIN_OK))
+        free(reply->bytes);
+    else if (send_frame(request->session, reply, NULL) != AKIN_OK)
+        request->session->transport->send(request->session, NULL, 0);
+    end_request(request);
+}
+
+void akin_reply_empty(akin_request *request) {
+    akin_writer reply;
+    akin_reply_begin(request, &reply);
+    akin_reply_end(request, &reply);
+}
+
+void akin_reply_early(akin_request *request, const akin_error *error) {
+    if (!count_answer(request, error->status))
+        return;
+    static const akin_error suspected = {
+        AKIN_DEVICE, false,
+        "the GPU has faulted or hung, perhaps by a module in this request; akind is exiting, and "
+        "disables the modules that were running"};
+    akin_writer reply;
+    akin_reply_begin(request, &reply);
+    const akin_service *service = request->service;
+    bool is_fatal =
+        error->status == AKIN_DEVICE && (service->backend->lost || service->library.has_blamed);
+    akin_error said = request->runs_module && is_fatal ? suspected : *error;
+    said.retryable &= !request->runs_module || said.status != AKIN_TIMEOUT; /* It may hang. */
+    send_error(request->session, &reply, &said);
+}
+
+void akin_reply_error(akin_request *request, const akin_error *error) {
+    akin_reply_early(request, error);
+    end_request(request);
+}
+
+akin_status akin_request_reserve_reply(akin_request *request, size_t bytes, akin_error *err) {
+    size_t more = bytes - akin_min(bytes, request->reply_room);
+    AKIN_TRY(akin_request_reserve(request, more, err));
+    request->reply_room += more;
+    request->session->reply_room += more;
+    return AKIN_OK;
+}
+
+void akin_request_promise(akin_request *request, size_t bytes) {
+    request->session->promised_bytes += bytes - request->promised_bytes;
+    request->promised_bytes = bytes;
+}
+
+const akin_error akin_withdrawn = {AKIN_CANCELLED, true, "the request has been withdrawn"};
+
+void akin_request_wait_turn(akin_request *request, void (*resume)(akin_request *request)) {
+    akin_session *session = request->session;
+    if (request->requester.withdrawn) {
+        resume(request);
+        return;
+    }
+    akin_request **end = &session->parked;
+    while (*end)
+        end = &(*end)->next_parked;
+    request->resume = resume;
+    request->next_parked = NULL;
+    request->parked_since = akin_now();
+    *end = request;
+    session->transport->settle(session);
+}

@@ -1,0 +1,51 @@
+/* What all requests share. It belongs to the loop's thread. */
+#pragma once
+
+#include "daemon/store/write/transaction.h"
+#include "daemon/tensor/library.h"
+
+typedef struct {
+    size_t frame_bytes, reply_bytes, buffer_bytes, request_memory;
+    size_t connections, requests, total_requests, writes, buffers, collections, depth;
+    size_t stall_seconds;
+} akin_limits;
+
+enum { AKIN_MOST_OPS = 48, AKIN_MOST_STATUSES = 32 };
+
+typedef struct {
+    akin_histogram microseconds[AKIN_MOST_OPS]; /* In the order of the table of requests. */
+    size_t errors[AKIN_MOST_STATUSES];
+    size_t connections, refused_connections, stalled_connections, queries;
+} akin_service_counts;
+
+/* The device's sensors, as last read. */
+typedef struct {
+    akin_reading reading, fresh;
+    double time;
+    struct akin_sensing *waiting;
+    akin_background_task background_task;
+} akin_gauge;
+
+typedef struct akin_request akin_request;
+
+typedef struct akin_service {
+    akin_limits limits;
+    akin_backend *backend;
+    akin_resources resources;
+    akin_catalog catalog;
+    akin_library library;
+    /* The server's. Returns false, and calls nothing, for want of memory. */
+    bool (*send_on)(void *service, akin_background_task *background_task);
+
+    size_t sessions, requests, shared_bytes;
+    akin_account request_memory;
+    akin_request *timed;  /* The requests that have a deadline. */
+    double next_deadline; /* None of theirs comes sooner; 0 if there is none to look for. */
+
+    /* For `status`. */
+    const char *socket;
+    const char *fallback; /* Why there is no GPU, or NULL. */
+    double started;
+    akin_service_counts counts;
+    akin_gauge gauge;
+} akin_service;

@@ -1,0 +1,90 @@
+/* A session for each client. Sockets are the server's business; it hands in frames, and gives each
+ * session a transport for the way back. */
+#pragma once
+
+#include "daemon/request/service.h"
+
+/* A client's memory, mapped here. The client may change it at any time. */
+typedef struct akin_shared {
+    char *data;
+    size_t size;
+    bool writable, pinned;
+    size_t references;
+    void (*destroy)(struct akin_shared *shared);
+} akin_shared;
+
+/* Accepts NULL. */
+void akin_shared_release(akin_shared *shared);
+
+typedef struct akin_session akin_session;
+
+/* No slot calls back into the session before it returns. */
+typedef struct {
+    /* Takes over the malloc'd frame. NULL says that a reply is lost, so the client must go. */
+    void (*send)(akin_session *session, uint8_t *frame, size_t size);
+    /* Whether the client is behind with its reading. When it catches up: akin_session_resume. */
+    bool (*is_congested)(const akin_session *session);
+    /* Whether the connection has ended, even if the session has yet to be closed. */
+    bool (*has_left)(const akin_session *session);
+    /* Maps the descriptor, which stays the caller's. On success *out holds a reference and can be
+     * used at once, and ready(request) follows when it has been pinned. */
+    akin_status (*map)(akin_request *request, int descriptor, void (*ready)(akin_request *request),
+                       akin_shared **out, akin_error *err);
+    /* A request has ended, or been parked. */
+    void (*settle)(akin_session *session);
+    /* The session has been closed and its last request has ended. */
+    void (*destroy)(akin_session *session);
+} akin_transport;
+
+/* Things that a client refers to by number. Numbers start at 1 and are never reused. */
+typedef struct {
+    struct akin_handle {
+        uint64_t number;
+        void *object;
+    } * entries;
+    size_t count;
+    uint64_t last_number;
+} akin_handles;
+
+/* Makes room for one more, so that akin_handles_add cannot fail. `key` is the limit's name. */
+akin_status akin_handles_reserve(akin_handles *handles, size_t limit, const char *key,
+                                 akin_error *err);
+uint64_t akin_handles_add(akin_handles *handles, void *object);
+/* NULL for an unknown number. */
+void *akin_handles_find(const akin_handles *handles, uint64_t number);
+void akin_handles_remove(akin_handles *handles, uint64_t number);
+
+struct akin_session {
+    akin_service *service;
+    const akin_transport *transport;
+    bool closed, read_only;
+    akin_request *newest;           /* The list of those in flight, */
+    size_t requests, request_bytes; /* how many they are, and their frames' size. */
+    size_t jobs;                    /* In the engine. */
+    akin_account memory;            /* Its part of the service's request_memory, */
+    size_t reply_room;              /* and how much of that is for replies, made or not. */
+    size_t promised_bytes;          /* Of replies that jobs are making. */
+    struct {
+        akin_request *first, *last;
+        bool is_advancing;
+        akin_loop_task draining;
+    } queue; /* The requests that have not started, oldest first. */
+    akin_request *parked;
+    akin_handles buffers, writes;
+    size_t holds; /* One until it is closed, and one for each request. */
+};
+
+void akin_session_open(akin_session *session, akin_service *service,
+                       const akin_transport *transport);
+/* Whether the frame cancels a running request, and so should not wait for room. */
+bool akin_session_is_urgent(const akin_session *session, const void *body, size_t size);
+/* Sends an error that belongs to no request. */
+void akin_session_complain(akin_session *session, const akin_error *error);
+/* Lets the parked requests go on, in turns with the loop's other work. */
+void akin_session_resume(akin_session *session);
+
+/* The client has gone. Its writes are aborted, and its requests end as soon as they can. */
+void akin_session_close(akin_session *session);
+/* Aborts a closed session's writes and detaches its buffers, once no request waits to use them. */
+void akin_session_drop_handles(akin_session *session);
+void akin_session_release(akin_session *session);

@@ -1,0 +1,32 @@
+/* The tensors of a request. Each is valid until the request ends. */
+#pragma once
+
+#include "daemon/request/request.h"
+
+/* Lends an attached buffer, having checked that it has `bytes` bytes at `offset`. */
+akin_status akin_get_range(const akin_request *request, uint64_t buffer, uint64_t offset,
+                           uint64_t bytes, akin_shared **out, akin_error *err);
+
+/* A kernel's tensor, as one row of all its values. */
+akin_status akin_read_shaped_input(akin_request *request, const msgpack_object *map,
+                                   const char *what, akin_input *out, akin_shape *shape,
+                                   akin_error *err);
+akin_status akin_check_vectors(const akin_input *input, const char *what, size_t most_columns,
+                               akin_error *err);
+
+/* Of any type and shape. */
+akin_status akin_get_input(akin_request *request, const char *key, akin_input *out,
+                           akin_error *err);
+akin_status akin_get_vectors(akin_request *request, const char *key, akin_input *out,
+                             akin_error *err);
+/* A list of 1 to AKIN_MAX_FIELDS tensors. `rows` is that of the first. */
+akin_status akin_get_vector_list(akin_request *request, const char *key, akin_vectors *out,
+                                 akin_error *err);
+/* The same for the "inputs" of a model, which have equally many rows. */
+akin_status akin_get_model_inputs(akin_request *request, akin_vectors *out, akin_error *err);
+/* "fields", in the collection's order. */
+akin_status akin_get_field_vectors(akin_request *request, const akin_collection *collection,
+                                   akin_vectors *out, akin_error *err);
+
+/* Whether its client has given up on the connection, and so is free to change its tensors. */
+bool akin_may_refill_buffers(const akin_request *request);

@@ -1,0 +1,115 @@
+#include "daemon/tensor/library.h"
+
+#include "daemon/tensor/disabled.h"
+#include "daemon/util/log.h"
+
+akin_status akin_library_open(akin_library *library, const akin_kernel_settings *settings,
+                              akin_error *err) {
+    AKIN_TRY(akin_registry_new(settings, library->data_folder, library->backend->workshop, false,
+                               &library->registry, err));
+    akin_library_hold(library);
+    return AKIN_OK;
+}
+
+void akin_library_close(akin_library *library) {
+    for (akin_role role = 0; role < AKIN_ROLE_COUNT; role++)
+        if (library->benches[role])
+            library->benches[role]->ops->close(library->benches[role]);
+    akin_registry_free(library->registry);
+}
+
+static void run_first(akin_background_task *courier) {
+    courier->next->run(courier->next);
+}
+
+static void send_first(akin_library *self);
+
+static void end_first(akin_background_task *courier) {
+    akin_library *self = AKIN_CONTAINER(courier, akin_library, courier);
+    akin_background_task *background_task = self->background_tasks;
+    self->background_tasks = background_task->next;
+    if (self->background_tasks)
+        send_first(self);
+    background_task->done(background_task);
+}
+
+static void send_first(akin_library *self) {
+    self->courier = (akin_background_task){run_first, end_first, self->background_tasks};
+    if (self->send_on(self->context, &self->courier))
+        return;
+    run_first(&self->courier); /* Better late than a reload or a disposal that never happens. */
+    end_first(&self->courier);
+}
+
+void akin_library_send(akin_library *library, akin_background_task *background_task) {
+    akin_background_task **end = &library->background_tasks;
+    while (*end)
+        end = &(*end)->next;
+    background_task->next = NULL;
+    *end = background_task;
+    if (end == &library->background_tasks)
+        send_first(library);
+}
+
+void akin_library_send_next(akin_library *library, akin_background_task *background_task) {
+    if (!library->background_tasks) {
+        akin_library_send(library, background_task);
+        return;
+    }
+    background_task->next = library->background_tasks->next;
+    library->background_tasks->next = background_task;
+}
+
+akin_registry *akin_library_hold(akin_library *library) {
+    library->registry->references++;
+    return library->registry;
+}
+
+static void unload(akin_background_task *background_task) {
+    akin_registry_unload(AKIN_CONTAINER(background_task, akin_registry, disposal));
+}
+
+static void dispose(akin_background_task *background_task) {
+    akin_registry_free(AKIN_CONTAINER(background_task, akin_registry, disposal));
+}
+
+void akin_library_release(akin_library *library, akin_registry *registry) {
+    if (--registry->references)
+        return;
+    akin_registry **link = &library->registry;
+    while (*link != registry)
+        link = &(*link)->older;
+    *link = registry->older;
+    registry->disposal = (akin_background_task){unload, .done = dispose};
+    akin_library_send(library, &registry->disposal);
+}
+
+void akin_library_adopt(akin_library *library, akin_registry *registry) {
+    /* Only now, and here, so that the mark of a fault during the reload stays. */
+    if (library->registry->has_disabled && !library->has_blamed)
+        akin_enable_all_modules(library->data_folder);
+    registry->older = library->registry;
+    library->registry = registry;
+    akin_library_hold(library);
+    akin_library_release(library, registry->older);
+}
+
+/* The driver does not say which kernel it was. */
+void akin_library_blame(akin_library *library) {
+    if (library->has_blamed)
+        return;
+    library->has_blamed = true;
+    akin_note_loading(library->data_folder, NULL); /* A load may be stuck behind the cause. */
+    for (const akin_registry *registry = library->registry; registry; registry = registry->older) {
+        for (size_t i = 0; i < registry->count; i++) {
+            const akin_registered *kernel = &registry->kernels[i];
+            if (!kernel->module || !kernel->module->running)
+                continue;
+            akin_disable_module(library->data_folder, kernel->def->name,
+                                "the GPU faulted or hung while it ran");
+            akin_log_event(AKIN_LOG_ERROR, (akin_event){"module_disabled", .error = AKIN_DEVICE},
+                           "the module %s was running, and is disabled until a reload",
+                           kernel->def->name);
+        }
+    }
+}

@@ -1,0 +1,60 @@
+/* A module's manifest, as docs/modules.md describes it. Expressions stay text. */
+#pragma once
+
+#include "daemon/backends/workshop.h"
+#include "daemon/util/ini.h"
+#include "kernels/tensor/kernel.h"
+
+#define AKIN_MANIFEST_SUFFIX ".kernel"
+#define AKIN_OWN_TYPE AKIN_TYPE_DEFAULT /* The manifest's T. */
+
+enum { AKIN_MOST_ITEMS = 24, AKIN_MANIFEST_LINES = 48 };
+
+typedef struct {
+    size_t count;
+    const char *of[AKIN_MOST_ITEMS];
+} akin_items;
+
+/* Such as T[rows..., cols]. */
+typedef struct {
+    akin_type type;
+    akin_items sizes;
+} akin_form;
+
+typedef enum {
+    AKIN_PASS_TENSOR,
+    AKIN_PASS_I32,
+    AKIN_PASS_I64,
+    AKIN_PASS_F32,
+    AKIN_PASS_F64,
+    AKIN_PASS_OWN,
+} akin_passing;
+
+typedef struct {
+    akin_passing passing;
+    const char *value;
+    size_t input; /* Of a tensor; AKIN_MOST_OPERANDS for the output. */
+} akin_argument;
+
+/* It points into itself. */
+typedef struct {
+    akin_kernel_def def; /* All but its rule. */
+    const char *code, *entry, *blocks, *threads, *shared;
+    size_t block; /* 0 if any will do. */
+    akin_type first_type;
+    akin_form inputs[AKIN_MOST_OPERANDS], output;
+    akin_argument arguments[AKIN_MOST_ARGUMENTS];
+    size_t argument_count;
+    akin_items requirements, specialised, example;
+    bool is_source;
+
+    uint32_t seen; /* A bit for each key. */
+    size_t used;
+    char text[2 * AKIN_MANIFEST_LINES * AKIN_INI_LINE_BYTES];
+} akin_manifest;
+
+/* `out` is zeroed. */
+akin_status akin_manifest_read(const char *path, const char *name, akin_manifest *out,
+                               akin_error *err);
+/* For T = `type`. */
+akin_signature akin_manifest_signature(const akin_manifest *manifest, akin_type type);

@@ -1,0 +1,52 @@
+/* An operator's kernel: its manifest, its code, and the forms of that code that are on the card. */
+#pragma once
+
+#include "daemon/tensor/launch.h"
+#include "daemon/tensor/settings.h"
+
+typedef struct akin_variant {
+    akin_variant_key key;
+    akin_function *function;
+    size_t choice;   /* Of block sizes, by occupancy. */
+    uint64_t serial; /* No other has ever had it. */
+    size_t users;
+    struct akin_variant *next;
+} akin_variant;
+
+typedef struct {
+    akin_manifest manifest;
+    const akin_surroundings *around;
+    akin_blob code;
+    char means[48];                               /* Such as "compute_75 PTX". */
+    akin_launch_size example[AKIN_BLOCK_CHOICES]; /* Its launch, for the first type, */
+    size_t usual_choice;                          /* and which of those fills the card. */
+    atomic_size_t running;                        /* Programs that have it on the card now. */
+    atomic_bool is_slow;                          /* As the last chain with it was. */
+
+    pthread_mutex_t lock;
+    akin_variant *variants; /* The latest to be used comes first. */
+} akin_kernel_module;
+
+/* A step's use of a module. It must stay where it is, from planning until the program has run. */
+typedef struct {
+    akin_kernel_module *module;
+    akin_variant_key key;
+    akin_launch_size sizes[AKIN_BLOCK_CHOICES];
+    akin_variant *variant;
+    bool is_exact; /* It is being tuned, so no other block may stand in for its own. */
+} akin_module_use;
+
+/* Slow. Reads and checks it. Free it after a failure too. */
+akin_status akin_kernel_module_read(const akin_surroundings *around, const char *name,
+                                    akin_kernel_module **out, akin_error *err);
+/* Slow. Loads its example on the GPU, for each of its types. */
+akin_status akin_kernel_module_load(akin_kernel_module *module, akin_build_log *log,
+                                    akin_error *err);
+/* Slow. Accepts NULL. */
+void akin_kernel_module_free(akin_kernel_module *module);
+
+/* Quick. Takes the variant if it is loaded, and returns whether the use has it. */
+bool akin_module_use_find(akin_module_use *use);
+/* Slow, and one call at a time. Takes it, and compiles and loads it first if need be. */
+akin_status akin_module_use_build(akin_module_use *use, akin_build_log *log, akin_error *err);
+void akin_module_use_end(akin_module_use *use);

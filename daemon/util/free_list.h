@@ -1,0 +1,11 @@
+/* Small blocks that the loop's thread has freed, kept for its next requests. glibc keeps only seven
+ * of a size at hand, and beyond that costs a crowd of small requests a quarter of their time.
+ * A block from here may be given to free, and one from malloc may be given back here. */
+#pragma once
+
+#include <stddef.h>
+
+/* As malloc, as calloc and as free. */
+void *akin_free_list_take(size_t bytes);
+void *akin_free_list_take_zeroed(size_t bytes);
+void akin_free_list_give(void *block);

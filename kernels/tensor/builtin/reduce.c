@@ -1,0 +1,68 @@
+/* sum, mean, min, max and norm. */
+#include "kernels/tensor/kernel.h"
+#include "kernels/tensor/routines/routines.h"
+
+static akin_status reduce(const akin_call *call, akin_folding folding, bool averages, akin_var *out,
+                          akin_error *err) {
+    akin_var x;
+    akin_type result;
+    AKIN_TRY(akin_call_reals(call, &x, &result, err));
+    size_t first = 0, end = x.shape.rank;
+    if (akin_call_has(call, "axis")) {
+        AKIN_TRY(akin_resolve_axis(&x.shape, "axis", akin_call_integer(call, "axis"), &first, err));
+        end = x.shape.rank ? first + 1 : 0;
+    }
+    size_t length = akin_shape_span(&x.shape, first, end);
+    if (length == 0 && folding.op >= AKIN_FOLD_MIN)
+        return akin_fail(err, AKIN_INVALID,
+                         "x is %s, but it needs at least one value to choose from",
+                         akin_describe_shape(&x.shape).text);
+    folding.ending.divisor = averages ? (double)length : 1;
+    *out = akin_convert(call->program, akin_fold(call->program, x, first, end, folding), result);
+    if (!akin_call_integer(call, "keepdim")) {
+        akin_shape *shape = &out->shape;
+        memmove(shape->of + first, shape->of + end, (shape->rank - end) * sizeof *shape->of);
+        shape->rank -= end - first;
+    }
+    return AKIN_OK;
+}
+
+static akin_status plan_sum(const akin_call *call, akin_var *out, akin_error *err) {
+    return reduce(call, akin_plain_folding(AKIN_FOLD_SUM), false, out, err);
+}
+
+static akin_status plan_mean(const akin_call *call, akin_var *out, akin_error *err) {
+    return reduce(call, akin_plain_folding(AKIN_FOLD_SUM), true, out, err);
+}
+
+static akin_status plan_min(const akin_call *call, akin_var *out, akin_error *err) {
+    return reduce(call, akin_plain_folding(AKIN_FOLD_MIN), false, out, err);
+}
+
+static akin_status plan_max(const akin_call *call, akin_var *out, akin_error *err) {
+    return reduce(call, akin_plain_folding(AKIN_FOLD_MAX), false, out, err);
+}
+
+static akin_status plan_norm(const akin_call *call, akin_var *out, akin_error *err) {
+    akin_folding folding;
+    AKIN_TRY(akin_norm_folding(akin_call_number(call, "p"), &folding, err));
+    return reduce(call, folding, false, out, err);
+}
+
+#define DEFINE(name, summary, ...)                                                            \
+    const akin_kernel_def akin_def_##name = {                                                 \
+        #name,                                                                                \
+        summary " along an axis, or of all values",                                           \
+        {{"x", "[...]"}},                                                                     \
+        "x without that axis",                                                                \
+        {{"axis", AKIN_PARAM_INTEGER}, {"keepdim", AKIN_PARAM_SWITCH, "false"}, __VA_ARGS__}, \
+        AKIN_REAL_TYPES,                                                                      \
+        plan_##name,                                                                          \
+        .block = AKIN_FOLD_BLOCK,                                                             \
+        .shared_bytes = AKIN_FOLD_SHARED_BYTES}
+
+DEFINE(sum, "The sum", {0});
+DEFINE(mean, "The mean", {0});
+DEFINE(min, "The least", {0});
+DEFINE(max, "The greatest", {0});
+DEFINE(norm, "The vector norm", {"p", AKIN_PARAM_NUMBER, "2"});

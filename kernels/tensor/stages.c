@@ -1,0 +1,71 @@
+#include "kernels/tensor/stages.h"
+
+#define ONLY(type) AKIN_TYPE_BIT(AKIN_##type)
+#define STORED (ONLY(F32) | AKIN_HALF_TYPES | ONLY(F8) | ONLY(I8) | ONLY(U8))
+#define ON_TENSOR_CORES .is_compute_bound = true, .uses_tensor_cores = true
+
+// clang-format off
+#define ROWS {"rows", "[n, dim]", false}
+#define QUERIES {"queries", "[q, dim]", false}
+#define KEYS {"keys", "[q, groups]", false}
+#define IDS {"ids", "[n]", false}
+#define STAGE(id, name, summary, result, its_types, ...) \
+    [AKIN_##id] = {name, summary, __VA_ARGS__, .output = (result), .types = (its_types)}
+
+const akin_kernel_def akin_stages[AKIN_KERNEL_COUNT] = {
+    STAGE(COPY_BYTES, "copy_bytes", "Stands in for a small copy",
+          "[n]", ONLY(U8), {{"bytes", "[n]", false}}),
+    STAGE(STORE_ROWS, "store_rows", "Converts and judges new rows",
+          "[n, dim]", STORED | ONLY(F64), {ROWS}),
+    STAGE(FETCH_ROWS, "fetch_rows", "Gathers stored rows",
+          "[n, dim]", STORED, {ROWS}),
+    STAGE(AVERAGE_ROWS, "average_rows", "Makes a centre from a sample of rows",
+          "[dim]", STORED, {ROWS}),
+    STAGE(ENCODE_ROWS, "encode_rows", "Makes rows' codes",
+          "[n, dim], as i8", STORED, {ROWS}),
+
+    STAGE(ENCODE_QUERIES, "encode_queries", "Judges and encodes queries",
+          "[q, dim], as i8", STORED | ONLY(F64), {QUERIES}),
+    STAGE(WEIGH_FIELDS, "weigh_fields", "Combines the fields of each query",
+          "[q]", ONLY(F32), {{"terms", "[q, fields]", false}}),
+    STAGE(SCREEN, "screen", "Bounds the rows' scores by their codes",
+          "[q, groups]", ONLY(I8), {ROWS, QUERIES}, ON_TENSOR_CORES),
+    STAGE(SCREEN_FIELDS, "screen_fields", "Bounds sums of scores over fields",
+          "[q, groups]", ONLY(I8), {ROWS, QUERIES}, ON_TENSOR_CORES),
+    STAGE(SCREEN_FLOAT64, "screen_float64", "Bounds scores by the rows themselves",
+          "[q, groups]", STORED, {ROWS, QUERIES}, ON_TENSOR_CORES),
+    STAGE(FIND_FLOOR, "find_floor", "Finds a score that k rows reach",
+          "[q]", STORED, {ROWS, QUERIES, KEYS}),
+    STAGE(RESCORE, "rescore", "Scores the rows that may reach that floor, exactly",
+          "[q, k]", STORED, {ROWS, QUERIES, KEYS}),
+    STAGE(EXPLAIN_HITS, "explain_hits", "Gives each field's own score",
+          "[hits, fields]", STORED, {ROWS, QUERIES}),
+
+    STAGE(CLEAR_INDEX, "clear_index", "Empties the index of ids",
+          "[places]", ONLY(I64), {{0}}),
+    STAGE(INDEX_IDS, "index_ids", "Fills the index of ids",
+          "[places]", ONLY(I64), {IDS}),
+    STAGE(RESOLVE_IDS, "resolve_ids", "Finds the rows of ids",
+          "[n]", ONLY(I64), {IDS}),
+    STAGE(SCORE_PAIRS, "score_pairs", "Scores pairs of rows",
+          "[pairs]", STORED, {ROWS, {"pairs", "[pairs, 2]", false}}),
+
+    STAGE(TAKE_QUERIES, "take_queries", "Splits queries into halves",
+          "[q, dim], twice", STORED | ONLY(F64), {QUERIES}),
+    STAGE(SPLIT_ROWS, "split_rows", "Splits stored rows into halves",
+          "[n, dim], twice", STORED, {ROWS}),
+    STAGE(MULTIPLY, "multiply", "The product of those halves",
+          "[q, n]", ONLY(F16), {QUERIES, ROWS}, ON_TENSOR_CORES),
+    STAGE(FINISH_MATRIX, "finish_matrix", "Turns products into scores",
+          "[q, n]", ONLY(F32), {{"products", "[q, n]", false}}),
+
+    STAGE(ALIGN_WEIGHTS, "align_weights", "Brings Hopfield weights to one exponent",
+          "[q, n]", ONLY(F16), {{"weights", "[q, n]", false}}),
+    STAGE(ATTEND, "attend", "Weighs and sums rows, without tensor cores",
+          "[q, parts, dim]", STORED, {ROWS, QUERIES}),
+    STAGE(MERGE_PARTS, "merge_parts", "Adds up the parts of a Hopfield update",
+          "[q, dim]", AKIN_REAL_TYPES, {{"parts", "[q, parts, dim]", false}}),
+    STAGE(CONCLUDE, "conclude", "Divides those sums by their weights",
+          "[q, dim]", ONLY(F64), {{"sums", "[q, dim]", false}}),
+};
+// clang-format on

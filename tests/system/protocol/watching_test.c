@@ -1,0 +1,119 @@
+/* Seeing the daemon: its counts, its power states, its metrics and `akin top`; and systemd. */
+#include "daemon/engine/memory/reserve.h"
+#include "tests/support/daemon.h"
+#include "tests/support/ramp.h"
+#include "tests/support/shell.h"
+#include "tests/support/small.h"
+
+#include <stdio.h>
+#include <stdlib.h>
+#include <unistd.h>
+
+static test_daemon akind;
+
+static akin_client *start_and_work(const char *const *arguments) {
+    test_daemon_start(&akind, arguments);
+    setenv("AKIN_SOCKET", akind.socket, true);
+    akin_client *client = test_daemon_connect(&akind);
+    test_add_ramp(client, 100, 2);
+    for (int i = 0; i < 3; i++)
+        test_search_ramp(client, 0, 5, 2);
+    ck_assert_int_eq(test_rows_in(client, "missing"), -1);
+    return client;
+}
+
+static void finish(akin_client *client) {
+    akin_close(client);
+    ck_assert_int_eq(test_daemon_stop(&akind), 0);
+}
+
+TEST(the_metrics_count_what_was_done) {
+    static const char *const lines[] = {
+        "\n# TYPE akin_queries_total counter\nakin_queries_total{daemon=\"akin\"} 15\n",
+        "\nakin_rows{daemon=\"akin\"} 100\n",
+        "\n# TYPE akin_queries_per_pass histogram\n",
+        "\nakin_queries_per_pass_bucket{daemon=\"akin\",le=\"4\"} 0\n",
+        "akin_queries_per_pass_bucket{daemon=\"akin\",le=\"8\"} 3\n",
+        "\nakin_rescored_rows_per_query_count{daemon=\"akin\"} 15\n",
+        "\nakin_request_seconds_bucket{daemon=\"akin\",op=\"search\",le=\"+Inf\"} 3\n",
+        "\nakin_errors_total{daemon=\"akin\",code=\"not_found\"} 1\n",
+        "\nakin_errors_total{daemon=\"akin\",code=\"denied\"} 0\n",
+        "\nakin_stream_jobs_total{daemon=\"akin\",role=\"similarity\"} 3\n",
+        NULL,
+    };
+    akin_client *client = start_and_work(NULL);
+    const char *page = RUN("akin status --prometheus | tee page")->out;
+    for (const char *const *line = lines; *line; line++)
+        ASSERT_CONTAINS(page, *line);
+    ASSERT_PRINTS("grep -Ev '^(# (HELP|TYPE) akin_[a-z_]+ "
+                  ".+|akin_[a-z_]+[{]([a-z]+=\"[^\"]+\",?)+[}] [0-9.e+-]+)$' page;"
+                  "grep -v '^#' page | cut -d' ' -f1 | sort | uniq -d",
+                  "");
+    ASSERT_MENTIONS("akin status", "3, each with 5.0 queries of 1.0 requests");
+    ASSERT_MENTIONS("akin status", "1 not_found");
+    ASSERT_COMPLAINS("akin status --prometheus --json", 2, "either");
+    finish(client);
+}
+
+TEST(the_metrics_file_is_kept_fresh_and_removed_at_the_stop) {
+    char setting[300];
+    snprintf(setting, sizeof setting, "metrics.folder=%s", test_path("textfiles"));
+    akin_client *client = start_and_work(TEST_LIST("--set", setting, "--set", "metrics.seconds=1"));
+    while (!strstr(test_daemon_log(&akind), "check metrics.folder"))
+        usleep(1000);
+    RUN("mkdir textfiles");
+    shell_until("grep -q '^akin_queries_total.* 15$' textfiles/akin.prom");
+    ASSERT_PRINTS("stat -c %a textfiles/akin.prom", "644\n");
+    finish(client);
+    ASSERT_PRINTS("ls textfiles", "");
+}
+
+TEST(top_shows_what_happens_between_two_screens) {
+    akin_client *client = start_and_work(NULL);
+    ASSERT_MENTIONS("akin top -n 1 --seconds 0 --json", "\"queries_per_second\": 0.0,");
+    ASSERT_PRINTS("akin top -n 3 --seconds 0 | tr -d '\\033' | grep -c '^holds  *100 rows'", "3\n");
+    ASSERT_CONTAINS(shell_on_terminal("TERM=xterm akin top -n 1 --seconds 0", 80),
+                    "\033[H\033[Jakind on");
+    ASSERT_MENTIONS("akin bench ramp --batch 7 --seconds 100 >/dev/null &\n"
+                    "akin top --seconds 0.1 --json | grep -m1 'pass.: 7.00'; kill $!",
+                    "\"state\": \"active\"");
+    finish(client);
+}
+
+static bool is_in_state(akin_client *client, const char *state) {
+    akin_value *status;
+    akin_error err;
+    ASSERT_OK(akin_daemon_status(client, &status, &err));
+    bool is = strcmp(akin_value_text(akin_value_get(akin_value_get(status, "power"), "state")),
+                     state) == 0;
+    akin_value_free(status);
+    return is;
+}
+
+TEST(an_idle_daemon_falls_asleep_and_wakes_for_work, .on = ON_EVERY_BACKEND) {
+    test_daemon_start_on_backend(&akind, "power.sleep_seconds=2");
+    akin_client *client = test_daemon_connect(&akind);
+    test_add_ramp(client, 100, 2);
+    for (int round = 0; round < 2; round++) {
+        test_search_ramp(client, 0, 5, 2);
+        while (!is_in_state(client, "idle"))
+            usleep(10000);
+        while (round == 0 && !is_in_state(client, "asleep"))
+            usleep(10000);
+    }
+    ck_assert_int_lt(small_status(client, "memory", "reserved") -
+                         small_status(client, "memory", "used"),
+                     (96 << 20) + AKIN_MOST_RESERVE_PIECES * AKIN_RESERVE_PIECE_BYTES);
+    finish(client);
+}
+
+TEST(under_a_real_systemd, .timeout = 300) {
+    if (TEST_IS_SANITIZED)
+        test_skip("the sandbox does not admit the sanitizers");
+    test_output output = test_run((test_command){
+        .argv = TEST_LIST(test_source_path("tests/systemd/run"), test_build_path(""))});
+    if (output.status == 77)
+        test_skip(strtok(output.out, "\n"));
+    ck_assert_msg(output.status == 0, "%.8000s", output.err);
+    test_output_free(&output);
+}
