@@ -17,11 +17,11 @@ typedef struct {
 } batch;
 
 struct akin_loading {
-    size_t leeway, host_leeway;
     akin_catalog *catalog;
     char **names;
     size_t count, current;
     akin_error fatal;
+    size_t largest_segment; /* In bytes of full rows, over the collections so far. */
 
     /* Set if this loads one collection again, while the others are served. */
     akin_accepted_loss *loss;
@@ -225,17 +225,17 @@ static akin_status open_file(akin_task *job, akin_error *err) {
                           err);
 }
 
-/* Whatever fitted before the restart must fit again. */
-static void widen_leeway(akin_loading *self) {
-    /* The release that filled the store may have kept no id beside each vector. */
-    self->leeway += akin_round_up((size_t)self->header.rows, AKIN_JOB_ROWS) * sizeof(int64_t);
-    /* Rows go to the host a segment at a time, and now perhaps in another order. */
-    self->host_leeway =
-        akin_max(self->host_leeway, akin_transaction_target(self->write)->table.rows_bytes);
+/* What fitted when it was stored must fit again, though its rows may now take more memory or be
+ * placed in another order. So loading may pass memory.limit by a tenth, or go up to the back end's
+ * own load_limit, and may pass memory.host_limit by one segment. The limits are not lifted
+ * altogether, because main memory never refuses an allocation: a store that is far too large would
+ * get the daemon killed at every start, where it should be reported as not served. */
+static void relax_limits(akin_loading *self) {
     akin_engine *engine = resources_of(self)->engine;
     const akin_backend *backend = akin_engine_memory(engine)->backend;
-    size_t beyond = backend->load_limit - akin_min(backend->load_limit, backend->memory_limit);
-    akin_engine_allow(engine, self->leeway + beyond, self->host_leeway);
+    size_t limit = backend->memory_limit, most = akin_max(limit + limit / 10, backend->load_limit);
+    self->largest_segment = akin_max(self->largest_segment, self->collection->table.rows_bytes);
+    akin_engine_allow(engine, most - limit, self->largest_segment);
 }
 
 static akin_status begin_write(akin_loading *self, akin_error *err) {
@@ -249,9 +249,9 @@ static akin_status begin_write(akin_loading *self, akin_error *err) {
         self->unserved->admits_loader = false;
     AKIN_TRY(status);
     self->collection = (akin_collection *)akin_transaction_target(self->write);
-    /* While clients are served, their writes would take the leeway. */
+    /* The limits stay as they are while clients are served, or their writes would pass them too. */
     if (!self->loss)
-        widen_leeway(self);
+        relax_limits(self);
     return AKIN_OK;
 }
 
