@@ -84,6 +84,16 @@ void akin_collection_release(akin_collection *collection) {
         free_collection(collection);
 }
 
+akin_status akin_check_writable(const akin_collection *collection, akin_error *err) {
+    if (collection->resources->stopping)
+        return akin_fail(err, AKIN_UNAVAILABLE, "akind is stopping; nothing was stored");
+    if (collection->dropped)
+        return akin_fail(err, AKIN_NOT_FOUND,
+                         "\"%s\" was dropped during this write; nothing was stored",
+                         collection->name);
+    return AKIN_OK;
+}
+
 static size_t segments_for(const akin_collection *self, size_t slots) {
     return akin_ceil_div(slots, akin_segment_slots(&self->table.layout));
 }

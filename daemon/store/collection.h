@@ -66,6 +66,9 @@ akin_collection *akin_collection_hold(akin_collection *collection);
 /* Accepts NULL. */
 void akin_collection_release(akin_collection *collection);
 
+/* Why a write to the collection cannot go on, if it cannot. */
+akin_status akin_check_writable(const akin_collection *collection, akin_error *err);
+
 /* Call after letting go of views or slots. Frees dead pages, and then unused segments. */
 void akin_collection_tidy(akin_collection *collection);
 size_t akin_collection_segments(const akin_collection *collection);

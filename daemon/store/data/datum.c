@@ -144,6 +144,13 @@ bool akin_datum_pack(const akin_datum *datum, msgpack_sbuffer *out) {
     return !msgpack_sbuffer_write(out, (const char *)datum->bytes, (size_t)(end - datum->bytes));
 }
 
+akin_datum akin_as_instant(const akin_datum *value) {
+    akin_instant time;
+    if (value->kind != AKIN_TEXT || !akin_instant_parse(value->bytes, value->size, &time))
+        return *value;
+    return (akin_datum){AKIN_INSTANT, time.nanoseconds, .integer = time.seconds};
+}
+
 #define SIGN_OF(a, b) (((a) > (b)) - ((a) < (b)))
 
 static akin_datum_kind family_of(const akin_datum *datum) {

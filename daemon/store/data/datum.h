@@ -61,6 +61,9 @@ const uint8_t *akin_datum_skip(const uint8_t *at, size_t *values, akin_fuel *fue
 /* Adds a value to `out` as msgpack. Returns whether there was memory for it. */
 bool akin_datum_pack(const akin_datum *datum, msgpack_sbuffer *out);
 
+/* Converts a string that is an ISO 8601 time to an AKIN_INSTANT. Other values are unchanged. */
+akin_datum akin_as_instant(const akin_datum *value);
+
 /* A total order. Kinds do not mix, except that numbers compare exactly, by value. Text goes by its
  * bytes, and lists and maps by their sizes first. It reads no further than the smaller one ends. */
 int akin_datum_compare(const akin_datum *a, const akin_datum *b);

@@ -3,6 +3,9 @@
 
 enum { DAY = 24 * 60 * 60 };
 
+/* Longer text never counts as a time, so that parsing is always quick. */
+enum { MAX_TEXT_BYTES = 4096 };
+
 typedef struct {
     const uint8_t *at, *end;
 } scanner;
@@ -79,24 +82,22 @@ static bool take_zone(scanner *s, int *seconds_east) {
     return true;
 }
 
-static bool take_time(scanner *s, akin_datum *instant) {
+static bool take_time(scanner *s, akin_instant *instant) {
     /* After a space, only a colon tells a time of day from any other number. */
     bool begins =
         take(s, 'T') || take(s, 't') || (take(s, ' ') && s->end - s->at > 2 && s->at[2] == ':');
     int seconds, zone = 0, parts = begins ? take_clock(s, &seconds) : 0;
-    if (!parts || (parts == 3 && !take_fraction(s, &instant->size)) || !take_zone(s, &zone))
+    if (!parts || (parts == 3 && !take_fraction(s, &instant->nanoseconds)) || !take_zone(s, &zone))
         return false;
-    instant->integer += seconds - zone;
+    instant->seconds += seconds - zone;
     return s->at == s->end;
 }
 
-akin_datum akin_as_instant(const akin_datum *value) {
-    if (value->kind != AKIN_TEXT || value->size > AKIN_TIME_BYTES)
-        return *value;
-    scanner s = {value->bytes, value->bytes + value->size};
+bool akin_instant_parse(const uint8_t *text, size_t size, akin_instant *out) {
+    scanner s = {text, text + size};
     int64_t days;
-    if (!take_date(&s, &days))
-        return *value;
-    akin_datum instant = {AKIN_INSTANT, .integer = days * DAY};
-    return s.at == s.end || take_time(&s, &instant) ? instant : *value;
+    if (size > MAX_TEXT_BYTES || !take_date(&s, &days))
+        return false;
+    *out = (akin_instant){.seconds = days * DAY};
+    return s.at == s.end || take_time(&s, out);
 }

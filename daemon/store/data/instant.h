@@ -1,10 +1,14 @@
-/* ISO 8601 dates and date-times, as instants. */
+/* Parses ISO 8601 dates and date-times. */
 #pragma once
 
-#include "daemon/store/data/datum.h"
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
 
-/* Longer text is no time, so that reading one is always quick. */
-enum { AKIN_TIME_BYTES = 4096 };
+typedef struct {
+    int64_t seconds; /* Since the start of the year 0000, in UTC. */
+    uint32_t nanoseconds;
+} akin_instant;
 
-/* The AKIN_INSTANT that a string spells. Any other value comes back as it is. */
-akin_datum akin_as_instant(const akin_datum *value);
+/* Returns whether the whole text is a date or a date-time. One without a zone is taken as UTC. */
+bool akin_instant_parse(const uint8_t *text, size_t size, akin_instant *out);

@@ -1,6 +1,5 @@
 /* From a `where` to its nodes, in one pass over its msgpack. */
 #include "daemon/store/data/attributes.h"
-#include "daemon/store/data/instant.h"
 #include "daemon/store/filter/condition.h"
 
 #include <stdlib.h>

@@ -2,7 +2,6 @@
  * ends when its fuel does, even in the middle of a row or of one comparison. */
 #include "daemon/store/filter/match.h"
 
-#include "daemon/store/data/instant.h"
 #include "daemon/store/data/path.h"
 #include "protocol/common.h"
 

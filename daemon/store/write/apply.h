@@ -1,7 +1,7 @@
 /* Applies one write's changes to a draft, in order, and counts what they do. */
 #pragma once
 
-#include "daemon/store/write/commit.h"
+#include "daemon/store/write/change.h"
 
 typedef struct {
     akin_collection *collection;

@@ -25,6 +25,27 @@ typedef struct akin_change {
     akin_row rows[]; /* Each holds its record. The commit gives stored rows their ordinals. */
 } akin_change;
 
+typedef struct {
+    int64_t first_id; /* Of the rows that came without ids. */
+    size_t added, replaced, updated, deleted, rows;
+} akin_committed;
+
+/* A write that is ready. */
+typedef struct akin_proposal {
+    akin_change *changes; /* Lent until `done`. */
+    size_t rows;          /* In all of them. */
+    /* For the write that loads the collection's file, and so is not saved. */
+    const akin_file_header *restores;
+    /* Called exactly once. `error` is NULL on success. */
+    void (*done)(struct akin_proposal *proposal, const akin_error *error);
+
+    akin_committed result;
+    bool alone;        /* It has been in a group that failed. */
+    bool is_final;     /* Its commit is past the point where it can be halted. */
+    akin_error halted; /* Its status is AKIN_OK unless it has been. */
+    struct akin_proposal *next;
+} akin_proposal;
+
 /* With `count` rows, all zero. Any thread. */
 akin_status akin_change_new(akin_change_kind kind, size_t count, akin_budget *budget,
                             akin_change **out, akin_error *err);

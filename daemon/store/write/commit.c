@@ -33,16 +33,6 @@ typedef struct {
 
 static void start_next(akin_collection *collection);
 
-akin_status akin_check_writable(const akin_collection *collection, akin_error *err) {
-    if (collection->resources->stopping)
-        return akin_fail(err, AKIN_UNAVAILABLE, "akind is stopping; nothing was stored");
-    if (collection->dropped)
-        return akin_fail(err, AKIN_NOT_FOUND,
-                         "\"%s\" was dropped during this write; nothing was stored",
-                         collection->name);
-    return AKIN_OK;
-}
-
 /* Lets go of the draft, or of the view that it replaced, and answers these writes. */
 static void end(commit *self, akin_proposal *answered, const akin_error *error) {
     akin_collection *collection = self->collection;

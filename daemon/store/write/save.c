@@ -1,7 +1,5 @@
 #include "daemon/store/write/save.h"
 
-#include "daemon/store/write/commit.h"
-
 #include <stdlib.h>
 
 /* One batch is as much as one job fetches, and as much as a disk thread does in one go. */
@@ -10,14 +8,18 @@ enum { BATCH_STEPS = 4 * AKIN_JOB_ROWS };
 
 static const akin_error no_memory = {AKIN_EXHAUSTED, false, "no memory to save a write"};
 
+/* A save repeats FETCH and WRITE for each batch. After any failure it goes to ROLL_BACK. */
+typedef enum { FETCH, WRITE, ROLL_BACK, END } save_stage;
+
 typedef struct {
+    save_stage stage; /* The stage that runs next. */
     akin_collection *collection;
     void (*done)(void *context, const akin_error *error);
     void *context;
     akin_difference difference;
     akin_file_claim claim;
-    bool failed, has_deleted_rows;
-    akin_error error;
+    bool has_deleted_rows;
+    akin_error error; /* Its status is AKIN_OK until something fails. */
     akin_fetch_job fetch;
     akin_task write;
 
@@ -32,7 +34,7 @@ static void end(saver *self) {
     akin_collection *collection = self->collection;
     akin_open_files_release(&collection->resources->open_files, &self->claim,
                             collection->dropped ? NULL : collection->file, self->has_deleted_rows);
-    self->done(self->context, self->failed ? &self->error : NULL);
+    self->done(self->context, self->error.status != AKIN_OK ? &self->error : NULL);
     free(self->vectors);
     free(self);
 }
@@ -44,17 +46,6 @@ static akin_status roll_back(akin_task *job, akin_error *err) {
     akin_file_roll_back(file);
     self->has_deleted_rows = *file && akin_file_has_deleted_rows(*file);
     return AKIN_OK;
-}
-
-static void rolled_back(akin_task *job) {
-    end(AKIN_CONTAINER(job, saver, write));
-}
-
-static void give_up(saver *self, const akin_error *error) {
-    self->failed = true;
-    self->error = *error;
-    akin_workers_submit(self->collection->resources->disk, self->collection->name, &self->write,
-                        roll_back, rolled_back);
 }
 
 static akin_status put_row(const saver *self, size_t index, akin_error *err) {
@@ -104,36 +95,6 @@ static akin_status write_batch(akin_task *job, akin_error *err) {
     return AKIN_OK;
 }
 
-static void next_batch(saver *self);
-
-static void written(akin_task *job) {
-    saver *self = AKIN_CONTAINER(job, saver, write);
-    if (job->error.status != AKIN_OK)
-        give_up(self, &job->error);
-    else if (akin_difference_has_ended(&self->difference))
-        end(self);
-    else
-        next_batch(self);
-}
-
-/* A drop queues the file's deletion, and no write may follow that. */
-static void send_batch(saver *self) {
-    akin_error error;
-    if (akin_check_writable(self->collection, &error) == AKIN_OK)
-        akin_workers_submit(self->collection->resources->disk, self->collection->name, &self->write,
-                            write_batch, written);
-    else
-        give_up(self, &error);
-}
-
-static void fetched(akin_job *job) {
-    saver *self = AKIN_CONTAINER(job, saver, fetch.job);
-    if (job->error.status == AKIN_OK)
-        send_batch(self);
-    else
-        give_up(self, &job->error);
-}
-
 static void gather(saver *self) {
     /* Saves that run together take smaller batches, so that they need little more memory than one.
      */
@@ -157,28 +118,62 @@ static void gather(saver *self) {
     }
 }
 
-static void next_batch(saver *self) {
-    gather(self);
-    if (self->put_count == 0) {
-        send_batch(self);
-        return;
-    }
-    free(self->vectors);
-    self->vectors = malloc(self->put_count * akin_stored_bytes(&self->collection->table));
-    if (!self->vectors) {
-        give_up(self, &no_memory);
-        return;
-    }
-    self->fetch = (akin_fetch_job){{.kind = &akin_fetch_kind},
-                                   &self->collection->table,
-                                   self->slots,
-                                   self->put_count,
-                                   self->vectors};
-    akin_engine_submit(self->collection->resources->engine, &self->fetch.job, fetched);
+static void advance(saver *self, const akin_error *outcome);
+
+static void fetch_done(akin_job *job) {
+    advance(AKIN_CONTAINER(job, saver, fetch.job), &job->error);
 }
 
-static void begin(akin_file_claim *claim) {
-    next_batch(AKIN_CONTAINER(claim, saver, claim));
+static void disk_done(akin_task *job) {
+    advance(AKIN_CONTAINER(job, saver, write), &job->error);
+}
+
+static void claim_granted(akin_file_claim *claim) {
+    advance(AKIN_CONTAINER(claim, saver, claim), NULL);
+}
+
+/* Returns whether a job has been submitted. A batch that only deletes needs none. */
+static bool start_fetch(saver *self) {
+    akin_table *table = &self->collection->table;
+    if (self->put_count == 0)
+        return false;
+    free(self->vectors);
+    self->vectors = malloc(self->put_count * akin_stored_bytes(table));
+    if (!self->vectors) {
+        self->error = no_memory;
+        return false;
+    }
+    self->fetch = (akin_fetch_job){
+        {.kind = &akin_fetch_kind}, table, self->slots, self->put_count, self->vectors};
+    akin_engine_submit(self->collection->resources->engine, &self->fetch.job, fetch_done);
+    return true;
+}
+
+/* Runs stages until one of them has to wait for a job. `outcome` is that of the last job. */
+static void advance(saver *self, const akin_error *outcome) {
+    akin_collection *collection = self->collection;
+    akin_workers *disk = collection->resources->disk;
+    if (outcome && outcome->status != AKIN_OK) {
+        self->error = *outcome;
+        self->stage = ROLL_BACK;
+    }
+    if (self->stage == FETCH) {
+        gather(self);
+        self->stage = WRITE;
+        if (start_fetch(self))
+            return;
+    }
+    /* A drop queues the deletion of the file, and no write may be queued after that. */
+    if (self->stage == WRITE && self->error.status == AKIN_OK &&
+        akin_check_writable(collection, &self->error) == AKIN_OK) {
+        self->stage = akin_difference_has_ended(&self->difference) ? END : FETCH;
+        akin_workers_submit(disk, collection->name, &self->write, write_batch, disk_done);
+    } else if (self->stage != END) {
+        self->stage = END;
+        akin_workers_submit(disk, collection->name, &self->write, roll_back, disk_done);
+    } else {
+        end(self);
+    }
 }
 
 void akin_save(akin_collection *collection, const akin_view *draft,
@@ -192,8 +187,10 @@ void akin_save(akin_collection *collection, const akin_view *draft,
     self->done = done;
     self->context = context;
     self->difference = (akin_difference){.old = collection->view, .new = draft};
-    self->failed = self->has_deleted_rows = false;
+    self->stage = FETCH;
+    self->error.status = AKIN_OK;
+    self->has_deleted_rows = false;
     self->vectors = NULL;
-    self->claim = (akin_file_claim){collection, collection->name, begin, NULL};
+    self->claim = (akin_file_claim){collection, collection->name, claim_granted, NULL};
     akin_open_files_claim(&collection->resources->open_files, &self->claim);
 }
