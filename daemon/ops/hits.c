@@ -40,7 +40,7 @@ static void cut_part(akin_answering *self, size_t most_queries, part *out) {
          self->query++, self->hit = 0) {
         akin_hit_list rest = window->answers[self->query];
         if (self->hit)
-            rest = (akin_hit_list){rest.hits + self->hit, rest.count - self->hit};
+            rest = (akin_hit_list){rest.hits + self->hit, .count = rest.count - self->hit};
         size_t taken = self->rows ? 0 : rest.count;
         if (self->rows && self->query + 1 < window->count)
             prefetch_rows(self, window->answers[self->query + 1], 0, HITS_AHEAD);
@@ -56,7 +56,7 @@ static void cut_part(akin_answering *self, size_t most_queries, part *out) {
             self->rows[out->hits + taken] = row;
             bytes += akin_row_record_bytes(row);
         }
-        out->answers[out->queries++] = (akin_hit_list){rest.hits, taken};
+        out->answers[out->queries++] = (akin_hit_list){rest.hits, .count = taken};
         out->hits += taken;
         self->hit += taken;
         if (taken < rest.count)
@@ -116,7 +116,7 @@ static void put_part(akin_writer *reply, akin_answering *self, const part *p, si
 
 static void find_next(akin_answering *self) {
     akin_request_promise(self->read_request.request,
-                         akin_question_hits(&self->question) * HIT_BYTES);
+                         akin_most_hits(&self->question, self->question.k) * HIT_BYTES);
     akin_finder_next(self->finder);
 }
 
@@ -187,7 +187,7 @@ static akin_status explain_part(akin_answering *self, akin_error *err) {
     AKIN_TRY(akin_read_request_take_room(&self->read_request, p->hits * own->job.table->field_count,
                                          &own->room, err));
     own->job.queries =
-        akin_input_slice(&self->window->queries, p->first - self->window->first, p->queries);
+        akin_input_slice(&self->window->input, p->first - self->window->first, p->queries);
     own->job.count = p->hits;
     own->job.scores = own->room.output.data;
     akin_read_request_submit(&self->read_request, &own->job.job, explained);
@@ -227,7 +227,7 @@ static void found(void *context, const akin_window *window, const akin_error *er
 
 static akin_status make_room(akin_answering *self, akin_error *err) {
     const akin_question *question = &self->question;
-    size_t rows = akin_min(akin_question_hits(question), AKIN_PART_ROWS) + 1;
+    size_t rows = akin_min(akin_most_hits(question, question->k), AKIN_PART_ROWS) + 1;
     if (question->snapshot.view->ids_are_ordinals && !self->pick.any && !self->wants_field_scores &&
         question->group_by.kind == AKIN_NULL)
         return AKIN_OK;
@@ -256,7 +256,8 @@ akin_status akin_begin_hits(akin_read_request *read_request, akin_error *err) {
     question->rows = read_request->rows;
     self->is_between_windows = true;
     AKIN_TRY(akin_request_reserve(request, akin_question_bytes(question), err));
-    AKIN_TRY(akin_request_reserve_reply(request, akin_question_hits(question) * HIT_BYTES, err));
+    AKIN_TRY(akin_request_reserve_reply(request, akin_most_hits(question, question->k) * HIT_BYTES,
+                                        err));
     AKIN_TRY(make_room(self, err));
     return akin_finder_new(question, &request->requester, found, self, &self->finder, err);
 }

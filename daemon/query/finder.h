@@ -1,61 +1,45 @@
-/* Runs a search over one snapshot, a window of queries at a time. */
+/* The query layer turns the parameters of a search into hits, over one snapshot of a collection.
+ *
+ * A search is a pipeline of operators, like a database's iterators. At the bottom is the one
+ * source, top_k, which asks the engine for the best k rows of some queries. Each operator above it
+ * pulls from its input and changes what it gets: it leaves rows out, goes through pages, or keeps
+ * the best row of each group. The executor, declared here, builds the pipeline and takes the
+ * queries through it a window at a time, so a search of any size needs bounded memory.
+ *
+ * There are three types to know. akin_question (params.h) says what the request wants. An
+ * akin_window (operator.h) is a run of queries, which goes down as a demand and comes up with hits.
+ * An akin_operator is one stage; each is a file in operators/ and a line in the executor's list.
+ *
+ * All of this belongs to the loop's thread, which may never block. So a pull answers "ready",
+ * "wait" or "failed". Whatever was waited for wakes the executor, which pulls from the top again.
+ * Callbacks from stage to stage were turned down, because each stage must then know the one above
+ * it, and coroutines, because each of thousands of waiting searches would need a stack.
+ *
+ * Beside the pipeline lie the algorithms that consume its hits (clusters.h, drop_list.h), and in
+ * dense/ those that need every score. The layer may call the store and the engine, and knows
+ * nothing of requests or replies. */
 #pragma once
 
-#include "daemon/query/groups.h"
-#include "daemon/query/queries.h"
-
-#define AKIN_EVERY_HIT SIZE_MAX
-
-/* All that it points to is lent. */
-typedef struct {
-    akin_snapshot snapshot;
-    akin_mask *rows; /* Those that may be hits. */
-    akin_queries queries;
-    size_t k; /* Or with a threshold and no grouping, AKIN_EVERY_HIT. */
-    bool has_threshold;
-    float threshold;
-    akin_criteria *own;  /* [queries.count], or NULL. */
-    akin_datum group_by; /* A path, or null. */
-    bool in_background;
-    bool later_slots_only; /* Than that of each query, which is stored. It halves the work. */
-    bool finds_copies;     /* A hit must have the same l2 fields as its query, and share a field. */
-    uint32_t
-        first_slot; /* With a threshold: none of `rows` lies before it, so passes begin there. */
-} akin_question;
-
-/* The most that one window has. */
-size_t akin_question_hits(const akin_question *question);
-/* The most that a finder's hits and masks take. */
-size_t akin_question_bytes(const akin_question *question);
-
-/* The answers to a run of queries. */
-typedef struct {
-    size_t first, count;
-    akin_hit_list *answers; /* [count] */
-    bool breaks_off;        /* The last has more, with which the next window begins. */
-    akin_input queries;     /* As the pass had them. */
-} akin_window;
-
-static inline size_t akin_window_end(const akin_window *window) {
-    return window->first + window->count - window->breaks_off;
-}
+#include "daemon/query/operator.h"
 
 typedef struct akin_finder akin_finder;
 
-/* One of the two is NULL. `window` is valid until the finder is next used. */
+/* Exactly one of `window` and `error` is NULL. The window lasts until the executor is next used. */
 typedef void akin_finder_done(void *context, const akin_window *window, const akin_error *error);
 
-/* It borrows the question. */
-akin_status akin_finder_new(const akin_question *question, akin_requester *requester,
+/* The most memory that an executor takes, for the caller to count beforehand. */
+size_t akin_question_bytes(const akin_question *params);
+/* The executor borrows the parameters. */
+akin_status akin_finder_new(const akin_question *params, akin_requester *requester,
                             akin_finder_done *done, void *context, akin_finder **out,
                             akin_error *err);
-/* Finds the next window, and later calls `done`. */
-void akin_finder_next(akin_finder *finder);
-/* Makes the next window the first of the question's queries, among the question's rows. Both may
- * have been changed to others that are no more in number. Not for grouping or own filters. */
-void akin_finder_restart(akin_finder *finder);
-/* Hands over the memory of the window's hits, which then outlast it, for the caller to free. NULL
- * if that cannot be done. */
-void *akin_finder_take_hits(akin_finder *finder);
-/* Not while it is finding. Accepts NULL. */
-void akin_finder_free(akin_finder *finder);
+/* Starts on the next window. `done` follows, but never before this has returned. */
+void akin_finder_next(akin_finder *executor);
+/* Makes the next window begin at the first query. The caller may then change the parameters' rows
+ * and queries to others that are no more in number, unless there is grouping or `own`. */
+void akin_finder_restart(akin_finder *executor);
+/* Hands over the block that holds the window's hits, for the caller to free, so that they can be
+ * sent while the next window is searched. Returns NULL if the pipeline needs that memory. */
+void *akin_finder_take_hits(akin_finder *executor);
+/* Accepts NULL. It must not be called between akin_finder_next and `done`. */
+void akin_finder_free(akin_finder *executor);

@@ -1,4 +1,4 @@
-#include "daemon/query/groups.h"
+#include "daemon/query/distinct.h"
 
 #include "daemon/store/data/path.h"
 #include "protocol/common.h"
@@ -14,12 +14,12 @@ typedef struct node {
     uint32_t priority;
 } node;
 
-struct akin_groups {
+struct akin_distinct {
     const akin_view *view;
     const akin_datum *path;
     akin_hit_list *found, hits;
     size_t k, known; /* The first `known` of `found` come before `hits`. */
-    size_t next;     /* Counts through both. */
+    size_t next;     /* The index of the next hit, counting those and then `hits`. */
     akin_fuel fuel;
 
     /* How far the next hit has come. */
@@ -35,8 +35,8 @@ struct akin_groups {
     node nodes[];
 };
 
-size_t akin_groups_bytes(size_t k) {
-    return sizeof(akin_groups) + k * (sizeof(node) + sizeof(akin_datum)) +
+size_t akin_distinct_bytes(size_t k) {
+    return sizeof(akin_distinct) + k * (sizeof(node) + sizeof(akin_datum)) +
            akin_min(k * AKIN_KIB, 2 * AKIN_OTHERS_SOURCE_BYTES);
 }
 
@@ -44,9 +44,9 @@ static akin_status no_memory(akin_error *err) {
     return akin_fail(err, AKIN_EXHAUSTED, "no memory to group hits");
 }
 
-akin_status akin_groups_new(const akin_view *view, const akin_datum *path, size_t k,
-                            akin_groups **out, akin_error *err) {
-    akin_groups *self = *out = malloc(sizeof *self + k * sizeof(node));
+akin_status akin_distinct_new(const akin_view *view, const akin_datum *path, size_t k,
+                              akin_distinct **out, akin_error *err) {
+    akin_distinct *self = *out = malloc(sizeof *self + k * sizeof(node));
     if (!self)
         return no_memory(err);
     self->view = view;
@@ -57,22 +57,23 @@ akin_status akin_groups_new(const akin_view *view, const akin_datum *path, size_
     return AKIN_OK;
 }
 
-void akin_groups_begin(akin_groups *groups, akin_hit_list *found, size_t k, akin_hit_list hits) {
-    groups->found = found;
-    groups->hits = hits;
-    groups->k = k;
-    groups->known = found->count;
-    groups->next = groups->count = 0;
-    groups->stage = BEFORE_ROW;
-    groups->root = NULL;
+void akin_distinct_begin(akin_distinct *distinct, akin_hit_list *found, size_t k,
+                         akin_hit_list hits) {
+    distinct->found = found;
+    distinct->hits = hits;
+    distinct->k = k;
+    distinct->known = found->count;
+    distinct->next = distinct->count = 0;
+    distinct->stage = BEFORE_ROW;
+    distinct->root = NULL;
 }
 
-static akin_hit next_hit(const akin_groups *self) {
+static akin_hit next_hit(const akin_distinct *self) {
     return self->next < self->known ? self->found->hits[self->next]
                                     : self->hits.hits[self->next - self->known];
 }
 
-static void rotate_up(akin_groups *self, node *child) {
+static void rotate_up(akin_distinct *self, node *child) {
     node *parent = child->parent, *above = parent->parent;
     bool side = parent->children[1] == child;
     node *inner = parent->children[side] = child->children[!side];
@@ -84,7 +85,7 @@ static void rotate_up(akin_groups *self, node *child) {
     *(above ? &above->children[above->children[1] == parent] : &self->root) = child;
 }
 
-static void add_group(akin_groups *self) {
+static void add_value(akin_distinct *self) {
     self->random ^= self->random << 13;
     self->random ^= self->random >> 17;
     self->random ^= self->random << 5;
@@ -96,7 +97,7 @@ static void add_group(akin_groups *self) {
 }
 
 /* Reads the row's first value that is not null. Returns false if the fuel runs out. */
-static bool read_value(akin_groups *self) {
+static bool read_value(akin_distinct *self) {
     akin_walk_outcome outcome;
     do
         outcome = akin_walk_next(&self->walk, &self->fuel, &self->value);
@@ -107,7 +108,7 @@ static bool read_value(akin_groups *self) {
 }
 
 /* Looks for the value in the tree, and adds it if it is new. Returns false if the fuel runs out. */
-static bool place_value(akin_groups *self) {
+static bool place_value(akin_distinct *self) {
     for (node *at; (at = *self->place);) {
         if (self->fuel <= 0)
             return false;
@@ -126,12 +127,12 @@ static bool place_value(akin_groups *self) {
         self->parent = at;
         self->place = &at->children[order > 0];
     }
-    add_group(self);
+    add_value(self);
     return true;
 }
 
 /* Returns whether the next hit has been dealt with. */
-static bool take_hit(akin_groups *self) {
+static bool take_hit(akin_distinct *self) {
     if (self->stage == BEFORE_ROW) {
         akin_walk_row(&self->walk, akin_view_find(self->view, akin_hit_ordinal(next_hit(self))),
                       self->path);
@@ -148,15 +149,15 @@ static bool take_hit(akin_groups *self) {
     return place_value(self);
 }
 
-bool akin_groups_step(akin_groups *groups) {
-    groups->fuel = STEP_FUEL;
-    for (; groups->count < groups->k && groups->next < groups->known + groups->hits.count;
-         groups->next++) {
-        if (groups->fuel <= 0 || !take_hit(groups))
+bool akin_distinct_step(akin_distinct *distinct) {
+    distinct->fuel = STEP_FUEL;
+    for (; distinct->count < distinct->k && distinct->next < distinct->known + distinct->hits.count;
+         distinct->next++) {
+        if (distinct->fuel <= 0 || !take_hit(distinct))
             return true;
-        groups->stage = BEFORE_ROW;
+        distinct->stage = BEFORE_ROW;
     }
-    groups->found->count = groups->count;
+    distinct->found->count = distinct->count;
     return false;
 }
 
@@ -168,10 +169,11 @@ static akin_datum *list_in_order(const node *at, akin_datum *to) {
     return to;
 }
 
-akin_status akin_groups_others(const akin_groups *groups, akin_condition **out, akin_error *err) {
-    akin_datum *values = calloc(groups->count + 1, sizeof *values);
+akin_status akin_distinct_others(const akin_distinct *distinct, akin_condition **out,
+                                 akin_error *err) {
+    akin_datum *values = calloc(distinct->count + 1, sizeof *values);
     if (!values)
         return no_memory(err);
-    list_in_order(groups->root, values);
-    return akin_condition_others(groups->path, values, groups->count, out, err);
+    list_in_order(distinct->root, values);
+    return akin_condition_others(distinct->path, values, distinct->count, out, err);
 }

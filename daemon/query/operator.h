@@ -1,0 +1,125 @@
+/* The interface of a search's operators. finder.h explains how they fit together. */
+#pragma once
+
+#include "daemon/query/params.h"
+
+/* A query that excludes at most this many rows asks for more hits, which is cheaper than a mask. */
+enum { AKIN_FEW_EXCLUDED = 64 };
+
+typedef enum {
+    AKIN_PULL_READY,
+    AKIN_PULL_WAIT,   /* Work has started that will wake the pipeline, which then pulls again. */
+    AKIN_PULL_FAILED, /* The cause is in the error. */
+} akin_pull;
+
+/* Returns from the calling function unless the pull is ready. */
+#define AKIN_PULL(call)                \
+    do {                               \
+        akin_pull pulled = (call);     \
+        if (pulled != AKIN_PULL_READY) \
+            return pulled;             \
+    } while (0)
+
+static inline akin_pull akin_pull_of(akin_status status) {
+    return status == AKIN_OK ? AKIN_PULL_READY : AKIN_PULL_FAILED;
+}
+
+typedef struct akin_operator akin_operator;
+
+/* The hits of one query, best first. */
+typedef struct {
+    akin_hit *hits;
+    size_t count;
+    bool is_complete; /* The query has no further hits. Otherwise `count` is the window's k. */
+} akin_hit_list;
+
+/* How an operator narrows the rows of one query. Both are optional, and last until it is asked
+ * about the next query. */
+typedef struct {
+    akin_mask *instead;         /* Replaces every other filter of the query. */
+    const akin_condition *also; /* Applies beside the other filters. */
+} akin_query_filter;
+
+/* A run of queries. It goes down the pipeline as a demand, and comes back up with their hits. */
+typedef struct {
+    const akin_queries *queries;
+    akin_mask *rows;     /* The rows that may be hits. */
+    size_t first, count; /* Which of `queries`. An operator may answer fewer, but at least one. */
+    size_t k;
+    akin_hit ceiling; /* With a threshold: the first query wants only hits worse than this. */
+    /* Optional. Filters can be large, so the source pulls them from `filterer` one at a time. */
+    akin_pull (*filter)(akin_operator *filterer, size_t query, akin_query_filter *out,
+                        akin_error *err);
+    akin_operator *filterer;
+
+    /* The queries in the form that a pass reads. The source sets this if it has no data. An
+     * operator that asks again about answered queries passes on its slice, to spare packing. */
+    akin_input input;
+    akin_hit_list *answers; /* [count]. The operator above may change them in place. */
+    bool breaks_off;        /* The last query has more hits, which begin the next window. */
+    void **memory;          /* Optional: the owner's pointer to a block that holds all the hits. */
+} akin_window;
+
+/* The first query that the window has not answered in full. */
+static inline size_t akin_window_end(const akin_window *window) {
+    return window->first + window->count - window->breaks_off;
+}
+
+/* What the operators of one search share. It waits for only one thing at a time. */
+typedef struct akin_pipeline {
+    const akin_question *params;
+    akin_requester *requester;
+    void (*wake)(struct akin_pipeline *pipeline);
+    akin_loop_task task;
+    bool is_selecting; /* akin_pipeline_selected has yet to take the result of `selection`. */
+    akin_selection selection;
+} akin_pipeline;
+
+typedef struct {
+    size_t size; /* Of the operator's struct, which begins with an akin_operator and is zeroed. */
+    /* Optional. Whether a search needs this operator. */
+    bool (*applies)(const akin_question *params);
+    /* Returns the most memory that the operator allocates to answer windows up to `largest`, and
+     * changes that to the largest window that it asks of its input. */
+    size_t (*measure)(const akin_question *params, akin_window *largest);
+    /* Optional. The operator's window is the largest that it will be asked for. */
+    akin_status (*init)(akin_operator *op, akin_error *err);
+    /* Begins on the demand in the operator's window. */
+    void (*open)(akin_operator *op);
+    /* Works for a short time. Once it is ready, the window holds the hits until the next `open`. */
+    akin_pull (*pull)(akin_operator *op, akin_error *err);
+    /* Optional. It must accept an operator whose `init` has failed. */
+    void (*destroy)(akin_operator *op);
+} akin_operator_kind;
+
+struct akin_operator {
+    const akin_operator_kind *kind;
+    akin_pipeline *pipeline;
+    akin_operator *input; /* NULL in the source. */
+    akin_window window;
+};
+
+/* Asks an operator for k hits of each of the window's queries. */
+static inline void akin_operator_open(akin_operator *op, const akin_window *window, size_t k) {
+    op->window = *window;
+    op->window.k = k;
+    op->kind->open(op);
+}
+
+static inline akin_pull akin_operator_pull(akin_operator *op, akin_error *err) {
+    return op->kind->pull(op, err);
+}
+
+/* Pulls from the operator's input, and takes over the hits for the operator to change in place. */
+akin_pull akin_operator_pull_through(akin_operator *op, akin_error *err);
+
+/* Gives other requests their turn on the loop. Returns AKIN_PULL_WAIT. */
+akin_pull akin_pipeline_yield(akin_pipeline *pipeline);
+
+/* Starts to find the rows of `within` that pass both filters, each of which is optional. A query's
+ * few excluded rows are left in, for the exclusions operator. When this is ready, or on the pull
+ * after it has said to wait, call akin_pipeline_selected. */
+akin_pull akin_pipeline_select(akin_pipeline *pipeline, akin_mask *within, const akin_criteria *own,
+                               const akin_condition *also);
+/* Hands over the mask, for the caller to release. */
+akin_pull akin_pipeline_selected(akin_pipeline *pipeline, akin_mask **out, akin_error *err);

@@ -1,0 +1,194 @@
+/* Keeps the best row of each value of an attribute, until a query has k values.
+ *
+ * A window takes one or more rounds, each of which is one window of the input. A query whose hits
+ * hold fewer than k values goes on to further rounds. It first searches deeper, which needs no mask
+ * of its own, and then only among the rows of other values, which finds at least one each time. */
+#include "daemon/query/distinct.h"
+
+#include <stdlib.h>
+
+enum { HITS_PER_GROUP = 4, DEEPENING = 8, DEEP_ENOUGH = 2048 };
+#define FINISHED SIZE_MAX
+
+typedef struct {
+    akin_operator op;
+    enum { BETWEEN_ROUNDS, SEARCHING, GROUPING } stage;
+    akin_mask *valued;      /* The rows that have a value for the attribute. */
+    akin_mask *no_rows;     /* For a finished query that lies between unfinished ones. */
+    akin_condition *others; /* The last filter that was made. */
+    akin_hit *hits;         /* [queries][k] */
+    akin_hit_list *answers;
+    size_t *depths; /* For each query of the window, how many hits it has seen, or FINISHED. */
+    size_t grouped; /* How many of the round's queries have had their hits grouped. */
+    akin_distinct *distinct;
+    bool is_stepping; /* `distinct` is part of the way through a query. */
+} groups;
+
+static groups *groups_of(akin_operator *op) {
+    return AKIN_CONTAINER(op, groups, op);
+}
+
+static bool applies(const akin_question *params) {
+    return params->group_by.kind != AKIN_NULL;
+}
+
+static size_t groups_wanted(const groups *self) {
+    return akin_min(self->op.window.k, self->valued->rows);
+}
+
+/* Takes a short step through more hits of the window's nth query. Returns whether it has ended. */
+static bool group_hits(groups *self, size_t nth, akin_hit_list hits) {
+    if (!self->is_stepping)
+        akin_distinct_begin(self->distinct, &self->answers[nth], groups_wanted(self), hits);
+    self->is_stepping = akin_distinct_step(self->distinct);
+    return !self->is_stepping;
+}
+
+static akin_status make_others(groups *self, akin_error *err) {
+    akin_condition_free(self->others);
+    self->others = NULL;
+    return akin_distinct_others(self->distinct, &self->others, err);
+}
+
+/* Keeps a query to the rows of other values once searching deeper has not helped, or sooner if that
+ * mask is in the cache, as it will be for an attribute with few values. */
+static akin_pull pull_filter(akin_operator *op, size_t query, akin_query_filter *out,
+                             akin_error *err) {
+    groups *self = groups_of(op);
+    size_t nth = query - op->window.first, depth = self->depths[nth];
+    if (depth == FINISHED)
+        out->instead = self->no_rows;
+    if (depth == FINISHED || depth == 0)
+        return AKIN_PULL_READY;
+    /* `distinct` holds the values of one query at a time, so it must read this query's again. */
+    if (!group_hits(self, nth, (akin_hit_list){0}))
+        return akin_pipeline_yield(op->pipeline);
+    AKIN_PULL(akin_pull_of(make_others(self, err)));
+    akin_filter_cache *cache = &op->pipeline->params->snapshot.collection->filter_cache;
+    if (depth >= DEEP_ENOUGH || akin_filter_cache_knows(cache, self->others))
+        out->also = self->others;
+    return AKIN_PULL_READY;
+}
+
+static size_t measure(const akin_question *params, akin_window *largest) {
+    size_t k = akin_min(largest->k, params->snapshot.view->live->rows);
+    largest->k = akin_max(HITS_PER_GROUP * largest->k, (size_t)DEEPENING * DEEP_ENOUGH);
+    largest->filter = pull_filter;
+    return akin_most_hits(params, k) * sizeof(akin_hit) + 2 * akin_mask_bytes(largest->rows) +
+           largest->count * (sizeof(akin_hit_list) + sizeof(size_t)) + akin_distinct_bytes(k);
+}
+
+static akin_status init(akin_operator *op, akin_error *err) {
+    groups *self = groups_of(op);
+    const akin_question *params = op->pipeline->params;
+    const akin_view *view = params->snapshot.view;
+    size_t k = akin_min(op->window.k, view->live->rows);
+    self->hits = calloc(akin_most_hits(params, k) + 1, sizeof *self->hits);
+    self->answers = calloc(op->window.count + 1, sizeof *self->answers);
+    self->depths = calloc(op->window.count + 1, sizeof *self->depths);
+    if (!self->hits || !self->answers || !self->depths)
+        return akin_fail(err, AKIN_EXHAUSTED, "no memory to group hits");
+    AKIN_TRY(akin_distinct_new(view, &params->group_by, k, &self->distinct, err));
+    AKIN_TRY(akin_mask_new(view->live->tiles, NULL, &self->no_rows, err));
+    akin_mask_seal(self->no_rows);
+    return make_others(self, err); /* With no values found yet, it passes all rows that have one. */
+}
+
+static void open_window(akin_operator *op) {
+    groups *self = groups_of(op);
+    self->stage = BETWEEN_ROUNDS;
+    op->window.answers = NULL;
+    memset(self->depths, 0, op->window.count * sizeof *self->depths);
+}
+
+/* Asks the input about the unfinished queries. Returns false if there are none. */
+static bool open_round(groups *self) {
+    akin_window round = self->op.window;
+    size_t first = 0, end = round.count, k = HITS_PER_GROUP * round.k;
+    if (round.answers) {
+        while (first < end && self->depths[first] == FINISHED)
+            first++;
+        while (first < end && self->depths[end - 1] == FINISHED)
+            end--;
+        if (first == end)
+            return false;
+        size_t depth = self->depths[first];
+        k = akin_max(k, depth < DEEP_ENOUGH ? DEEPENING * depth : DEEP_ENOUGH);
+        round.first += first;
+        round.count = end - first;
+        round.input = akin_input_slice(&round.input, first, round.count);
+    }
+    round.rows = self->valued;
+    round.filter = pull_filter;
+    round.filterer = &self->op;
+    akin_operator_open(self->op.input, &round, akin_min(k, AKIN_MAX_K));
+    return true;
+}
+
+/* The window has the queries that its first round has answered. */
+static void adopt_first_round(groups *self) {
+    akin_window *window = &self->op.window;
+    window->count = self->op.input->window.count;
+    window->input = self->op.input->window.input;
+    window->answers = self->answers;
+    for (size_t i = 0; i < window->count; i++)
+        self->answers[i] = (akin_hit_list){.hits = self->hits + i * groups_wanted(self)};
+}
+
+/* Takes a short step through the hits of the round's next query. */
+static void group_round(groups *self) {
+    const akin_window *round = &self->op.input->window;
+    akin_hit_list hits = round->answers[self->grouped];
+    size_t nth = round->first + self->grouped - self->op.window.first;
+    if (self->depths[nth] != FINISHED) {
+        if (!group_hits(self, nth, hits))
+            return;
+        akin_hit_list *found = &self->answers[nth];
+        bool is_full = found->count == groups_wanted(self);
+        found->is_complete = found->count < self->op.window.k;
+        self->depths[nth] = hits.is_complete || is_full ? FINISHED : round->k;
+    }
+    self->grouped++;
+}
+
+static akin_pull pull(akin_operator *op, akin_error *err) {
+    groups *self = groups_of(op);
+    if (!self->valued && !op->pipeline->is_selecting)
+        AKIN_PULL(akin_pipeline_select(op->pipeline, op->window.rows, NULL, self->others));
+    if (!self->valued)
+        AKIN_PULL(akin_pipeline_selected(op->pipeline, &self->valued, err));
+
+    if (self->stage == GROUPING && self->grouped < op->input->window.count) {
+        group_round(self);
+        return akin_pipeline_yield(op->pipeline);
+    }
+    if (self->stage != SEARCHING && !open_round(self))
+        return AKIN_PULL_READY;
+    self->stage = SEARCHING;
+    AKIN_PULL(akin_operator_pull(op->input, err));
+    if (!op->window.answers)
+        adopt_first_round(self);
+    self->stage = GROUPING;
+    self->grouped = 0;
+    /* One pass may end hundreds of searches, which must not all be grouped in this turn. */
+    return akin_pipeline_yield(op->pipeline);
+}
+
+static void destroy(akin_operator *op) {
+    groups *self = groups_of(op);
+    akin_mask_release(self->valued);
+    akin_mask_release(self->no_rows);
+    akin_condition_free(self->others);
+    free(self->hits);
+    free(self->answers);
+    free(self->depths);
+    free(self->distinct);
+}
+
+const akin_operator_kind akin_groups_operator = {.size = sizeof(groups),
+                                                 .applies = applies,
+                                                 .measure = measure,
+                                                 .init = init,
+                                                 .open = open_window,
+                                                 .pull = pull,
+                                                 .destroy = destroy};
