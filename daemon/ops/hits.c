@@ -9,19 +9,20 @@ enum { HIT_BYTES = sizeof(int64_t) + sizeof(float), HITS_AHEAD = 16 };
 #define LONGEST_SPIN_SECONDS 0.004
 #define LONGEST_REPLYING_SECONDS 0.002
 
+/* A part has its own copy of the lists, because the next window may begin before it is written. */
 typedef struct {
     size_t first, queries, hits;
     akin_hit_list answers[AKIN_PASS_QUERIES];
 } part;
 
-/* A part that waits for its fields' own scores. */
-typedef struct akin_explaining {
+/* A part that waits for a job to score each field of its hits separately. */
+typedef struct akin_field_scores {
     akin_answering *owner;
     akin_explain_job job;
     part part;
     akin_reply_room room;
     akin_listed_hit hits[];
-} explaining;
+} scored_part;
 
 /* Rows lie far apart, so each lookup waits for memory unless it has been asked for ahead. */
 static void prefetch_rows(const akin_answering *self, akin_hit_list list, size_t first,
@@ -30,7 +31,7 @@ static void prefetch_rows(const akin_answering *self, akin_hit_list list, size_t
         akin_view_prefetch(self->question.snapshot.view, akin_hit_ordinal(list.hits[i]));
 }
 
-/* Takes the next hits of the window, and looks up their rows if that is needed. */
+/* Takes the window's next hits for a part, and looks up their rows if the reply needs them. */
 static void cut_part(akin_answering *self, size_t most_queries, part *out) {
     const akin_window *window = self->window;
     size_t bytes = 0;
@@ -81,14 +82,14 @@ static void put_ordinals(akin_writer *reply, akin_reply_space *space, const part
 }
 
 static void put_part(akin_writer *reply, akin_answering *self, const part *p, size_t done) {
-    const akin_question *question = &self->question;
+    const akin_question *params = &self->question;
     akin_reply_space *space = &self->read_request.space;
     akin_put_uint(reply, "first", p->first);
     if (self->names_queries) {
         akin_put_uint(reply, "done", done);
-        akin_put_uint(reply, "total", question->queries.count);
-        akin_put_ids(reply, space, "query_ids", question->snapshot.view->ids,
-                     (akin_row_list){question->queries.stored.rows + p->first, p->queries});
+        akin_put_uint(reply, "total", params->queries.count);
+        akin_put_ids(reply, space, "query_ids", params->snapshot.view->ids,
+                     (akin_row_list){params->queries.stored.rows + p->first, p->queries});
     }
     char *to = akin_put_values(reply, space, "counts", AKIN_I64, p->queries);
     for (size_t query = 0; to && query < p->queries; query++, to += sizeof(int64_t)) {
@@ -97,13 +98,13 @@ static void put_part(akin_writer *reply, akin_answering *self, const part *p, si
     }
     akin_row_list rows = {self->rows, p->hits};
     if (self->rows)
-        akin_put_rows(reply, space, question->snapshot.view->ids, rows, &self->pick);
+        akin_put_rows(reply, space, params->snapshot.view->ids, rows, &self->pick);
     else
         put_ordinals(reply, space, p);
-    if (self->rows && question->group_by.kind != AKIN_NULL)
-        akin_put_values_at(reply, "groups", rows, &question->group_by);
+    if (self->rows && params->group_by.kind != AKIN_NULL)
+        akin_put_values_at(reply, "groups", rows, &params->group_by);
 
-    akin_metric metric = akin_spec_order(&question->snapshot.collection->spec);
+    akin_metric metric = akin_spec_order(&params->snapshot.collection->spec);
     to = akin_put_values(reply, space, "scores", AKIN_F32, p->hits);
     for (size_t query = 0; to && query < p->queries; query++) {
         akin_hit_list list = p->answers[query];
@@ -114,21 +115,21 @@ static void put_part(akin_writer *reply, akin_answering *self, const part *p, si
     }
 }
 
-static void find_next(akin_answering *self) {
+static void search_next_window(akin_answering *self) {
     akin_request_promise(self->read_request.request,
                          akin_most_hits(&self->question, self->question.k) * HIT_BYTES);
     akin_finder_next(self->finder);
 }
 
 /* Starts on the next window, so that the device works while this one's last part is written.
- * Returns the memory of that part's hits if it has. */
+ * Returns the block of that part's hits for the caller to free, or NULL if it has not started. */
 static void *run_ahead(akin_answering *self) {
     const akin_session *session = self->read_request.request->session;
-    if (!self->is_between_windows || session->parked || session->transport->is_congested(session))
+    if (self->window || session->parked || session->transport->is_congested(session))
         return NULL;
     void *hits = akin_finder_take_hits(self->finder);
     if (hits)
-        find_next(self);
+        search_next_window(self);
     return hits;
 }
 
@@ -148,31 +149,32 @@ static void send_part(akin_answering *self, const part *next) {
     bool is_last = self->query == self->window->count &&
                    akin_window_end(self->window) == self->question.queries.count;
     size_t done = self->window->first + self->query;
-    self->is_between_windows = self->query == self->window->count;
+    if (self->query == self->window->count)
+        self->window = NULL;
     void *hits = is_last ? NULL : run_ahead(self);
-    bool is_finding = hits != NULL;
+    bool is_searching = hits != NULL;
     akin_reply_begin(request, &reply);
     put_part(&reply, self, next, done);
     free(hits);
-    if (self->explaining)
-        akin_put_room(&reply, &self->read_request.space, "field_scores", &self->explaining->room,
-                      (size_t[]){next->hits, self->explaining->job.table->field_count}, 2);
+    if (self->field_scores)
+        akin_put_room(&reply, &self->read_request.space, "field_scores", &self->field_scores->room,
+                      (size_t[]){next->hits, self->field_scores->job.table->field_count}, 2);
     if (is_last)
         invite_to_spin(&reply, request);
-    if (!is_finding)
+    if (!is_searching)
         akin_read_request_send(&self->read_request, &reply, is_last);
     else if (akin_reply_part(request, &reply, &error) != AKIN_OK)
         akin_halt_read(request, &error);
 }
 
-static void explained(akin_job *job) {
-    explaining *self = AKIN_CONTAINER(job, explaining, job.job);
+static void fields_scored(akin_job *job) {
+    scored_part *self = AKIN_CONTAINER(job, scored_part, job.job);
     if (akin_read_request_survives(&self->owner->read_request, &job->error))
         send_part(self->owner, &self->part);
 }
 
-static akin_status explain_part(akin_answering *self, akin_error *err) {
-    explaining *own = self->explaining;
+static akin_status score_fields(akin_answering *self, akin_error *err) {
+    scored_part *own = self->field_scores;
     const part *p = &own->part;
     cut_part(self,
              akin_explain_width(own->job.table, akin_read_request_memory(&self->read_request)),
@@ -190,16 +192,16 @@ static akin_status explain_part(akin_answering *self, akin_error *err) {
         akin_input_slice(&self->window->input, p->first - self->window->first, p->queries);
     own->job.count = p->hits;
     own->job.scores = own->room.output.data;
-    akin_read_request_submit(&self->read_request, &own->job.job, explained);
+    akin_read_request_submit(&self->read_request, &own->job.job, fields_scored);
     return AKIN_OK;
 }
 
 akin_status akin_go_on_with_hits(akin_read_request *read_request, akin_error *err) {
     akin_answering *self = AKIN_CONTAINER(read_request, akin_answering, read_request);
-    if (self->is_between_windows) {
-        find_next(self);
-    } else if (self->explaining) {
-        return explain_part(self, err);
+    if (!self->window) {
+        search_next_window(self);
+    } else if (self->field_scores) {
+        return score_fields(self, err);
     } else {
         part next;
         cut_part(self, SIZE_MAX, &next);
@@ -208,7 +210,7 @@ akin_status akin_go_on_with_hits(akin_read_request *read_request, akin_error *er
     return AKIN_OK;
 }
 
-static void found(void *context, const akin_window *window, const akin_error *error) {
+static void window_ready(void *context, const akin_window *window, const akin_error *error) {
     akin_answering *self = context;
     akin_error failure;
     if (!akin_read_request_survives(&self->read_request, error))
@@ -216,7 +218,6 @@ static void found(void *context, const akin_window *window, const akin_error *er
     self->read_request.request->service->counts.queries += akin_window_end(window) - window->first;
     self->window = window;
     self->query = 0;
-    self->is_between_windows = false;
     /* One pass may end hundreds of searches, whose replies together would hold up the loop. */
     if (akin_engine_collecting_seconds(self->read_request.request->service->resources.engine) >
         LONGEST_REPLYING_SECONDS)
@@ -225,25 +226,25 @@ static void found(void *context, const akin_window *window, const akin_error *er
         akin_read_request_fail(&self->read_request, &failure);
 }
 
-static akin_status make_room(akin_answering *self, akin_error *err) {
-    const akin_question *question = &self->question;
-    size_t rows = akin_min(akin_most_hits(question, question->k), AKIN_PART_ROWS) + 1;
-    if (question->snapshot.view->ids_are_ordinals && !self->pick.any && !self->wants_field_scores &&
-        question->group_by.kind == AKIN_NULL)
+static akin_status allocate_part(akin_answering *self, akin_error *err) {
+    const akin_question *params = &self->question;
+    size_t rows = akin_min(akin_most_hits(params, params->k), AKIN_PART_ROWS) + 1;
+    if (params->snapshot.view->ids_are_ordinals && !self->pick.any && !self->wants_field_scores &&
+        params->group_by.kind == AKIN_NULL)
         return AKIN_OK;
     size_t of_row = sizeof(akin_row *) + (self->wants_field_scores ? sizeof(akin_listed_hit) : 0);
     AKIN_TRY(akin_request_reserve(self->read_request.request, rows * of_row, err));
     self->rows = calloc(rows, sizeof(akin_row *));
     if (self->wants_field_scores)
-        self->explaining = calloc(1, sizeof(explaining) + rows * sizeof(akin_listed_hit));
-    if (!self->rows || (self->wants_field_scores && !self->explaining))
+        self->field_scores = calloc(1, sizeof(scored_part) + rows * sizeof(akin_listed_hit));
+    if (!self->rows || (self->wants_field_scores && !self->field_scores))
         return akin_fail(err, AKIN_EXHAUSTED, "no memory for a search");
-    if (self->explaining) {
-        self->explaining->owner = self;
-        self->explaining->job = (akin_explain_job){{.kind = &akin_explain_kind},
-                                                   &question->snapshot.collection->table,
-                                                   question->rows,
-                                                   .hits = self->explaining->hits};
+    if (self->field_scores) {
+        self->field_scores->owner = self;
+        self->field_scores->job = (akin_explain_job){{.kind = &akin_explain_kind},
+                                                     &params->snapshot.collection->table,
+                                                     params->rows,
+                                                     .hits = self->field_scores->hits};
     }
     return AKIN_OK;
 }
@@ -251,22 +252,21 @@ static akin_status make_room(akin_answering *self, akin_error *err) {
 akin_status akin_begin_hits(akin_read_request *read_request, akin_error *err) {
     akin_answering *self = AKIN_CONTAINER(read_request, akin_answering, read_request);
     akin_request *request = read_request->request;
-    akin_question *question = &self->question;
-    question->snapshot = read_request->snapshot;
-    question->rows = read_request->rows;
-    self->is_between_windows = true;
-    AKIN_TRY(akin_request_reserve(request, akin_question_bytes(question), err));
-    AKIN_TRY(akin_request_reserve_reply(request, akin_most_hits(question, question->k) * HIT_BYTES,
-                                        err));
-    AKIN_TRY(make_room(self, err));
-    return akin_finder_new(question, &request->requester, found, self, &self->finder, err);
+    akin_question *params = &self->question;
+    params->snapshot = read_request->snapshot;
+    params->rows = read_request->rows;
+    AKIN_TRY(akin_request_reserve(request, akin_question_bytes(params), err));
+    AKIN_TRY(
+        akin_request_reserve_reply(request, akin_most_hits(params, params->k) * HIT_BYTES, err));
+    AKIN_TRY(allocate_part(self, err));
+    return akin_finder_new(params, &request->requester, window_ready, self, &self->finder, err);
 }
 
 void akin_destroy_hits(akin_read_request *read_request) {
     akin_answering *self = AKIN_CONTAINER(read_request, akin_answering, read_request);
     akin_finder_free(self->finder);
-    if (self->explaining)
-        akin_give_up_room(&self->explaining->room);
-    free(self->explaining);
+    if (self->field_scores)
+        akin_give_up_room(&self->field_scores->room);
+    free(self->field_scores);
     free(self->rows);
 }

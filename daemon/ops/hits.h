@@ -1,5 +1,5 @@
-/* Answers a question, for search and graph: one window of queries after another, each in one or
- * more parts. */
+/* Sends the hits of a search as a reply, for search and graph. It takes one window after another
+ * from the executor, and sends each in one or more parts. */
 #pragma once
 
 #include "daemon/engine/search/explain.h"
@@ -9,20 +9,19 @@
 
 typedef struct {
     akin_read_request read_request;
-    /* The op fills these in, but for the question's snapshot and rows. */
+    /* The handler fills these in, except for the snapshot and rows of the parameters. */
     akin_question question;
     akin_pick pick;
     bool wants_field_scores, names_queries;
 
     akin_finder *finder;
-    const akin_row **rows; /* Room for a part's. NULL if hits need no lookup. */
-    struct akin_explaining *explaining;
-    const akin_window *window;
-    bool is_between_windows;
-    size_t query, hit; /* Where in the window the next part begins. */
+    const akin_row **rows; /* The rows of a part's hits, or NULL if the reply needs none. */
+    struct akin_field_scores *field_scores; /* NULL unless they are wanted. */
+    const akin_window *window;              /* NULL between two windows. */
+    size_t query, hit;                      /* Where in the window the next part begins. */
 } akin_answering;
 
-/* A read request's steps. */
+/* These are the `begin`, `go_on` and `destroy` of a read request. */
 akin_status akin_begin_hits(akin_read_request *read_request, akin_error *err);
 akin_status akin_go_on_with_hits(akin_read_request *read_request, akin_error *err);
 void akin_destroy_hits(akin_read_request *read_request);

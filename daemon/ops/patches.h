@@ -1,4 +1,4 @@
-/* A sweep's scores as the parts of a reply, for matrix, fuse and hopfield. */
+/* Sends the blocks of a matrix scan as the parts of a reply, for matrix, fuse and hopfield. */
 #pragma once
 
 #include "daemon/query/dense/sweep.h"
@@ -6,16 +6,16 @@
 
 typedef struct {
     akin_read_request *read_request;
-    const char *key; /* Of the tensor. */
-    bool ends_reply; /* With the sweep's last patch. */
+    const char *key; /* The reply's key for the scores. */
+    bool ends_reply; /* The scan's last block is the reply's last part. */
     akin_sweep sweep;
     akin_reply_room room;
     size_t ids_sent;
 } akin_patches;
 
-/* Each is a read request's step. A sweep that has ended gives a part without scores. */
+/* Both are steps of a read request. The first computes and sends the next block, or a part without
+ * scores if the scan has ended. The second sends the next ids of the rows. */
 akin_status akin_send_patch(akin_patches *patches, akin_error *err);
-/* The next ids of the read request's slot list. */
 void akin_send_row_ids(akin_patches *patches);
 
 void akin_patches_destroy(akin_patches *patches);

@@ -22,14 +22,14 @@ void akin_clusters_destroy(akin_clusters *clusters) {
 }
 
 static uint32_t node_of(const akin_clusters *self, const akin_row *row) {
-    return (uint32_t)akin_slot_list_place(self->slot_list, row->slot) + 1;
+    return (uint32_t)akin_slot_list_index(self->slot_list, row->slot) + 1;
 }
 
 static const akin_row *row_of(const akin_clusters *self, uint32_t node) {
     return self->slot_list->list.rows[node - 1];
 }
 
-/* Halves the path on its way. */
+/* Halving the path on the way keeps later lookups short. */
 static uint32_t root_of(const akin_clusters *self, uint32_t node) {
     for (uint32_t *parent = self->parent; parent[node]; node = parent[node])
         if (parent[parent[node]])
@@ -49,7 +49,7 @@ void akin_clusters_join(akin_clusters *clusters, const akin_row *a, const akin_r
     descendants[larger] += descendants[smaller] + 1;
 }
 
-/* From the last row to the first, each goes to the front of its group's list. */
+/* Rows go to the front of their cluster's list, last row first, so each list ends up in order. */
 bool akin_clusters_chain(akin_clusters *clusters) {
     const akin_view *view = clusters->slot_list->snapshot.view;
     for (int i = 0; i < PAGES_IN_A_STEP && clusters->chained_pages < view->page_count; i++) {

@@ -22,7 +22,7 @@ struct akin_distinct {
     size_t next;     /* The index of the next hit, counting those and then `hits`. */
     akin_fuel fuel;
 
-    /* How far the next hit has come. */
+    /* Where the work on the next hit resumes, if the fuel has run out in the middle of it. */
     enum { BEFORE_ROW, READING_ROW, DESCENDING, COMPARING } stage;
     akin_walk walk;
     akin_datum value;

@@ -14,8 +14,8 @@ size_t akin_drop_list_bytes(const akin_mask *rows) {
 }
 
 akin_status akin_drop_list_init(akin_drop_list *list, const akin_slot_list *slot_list,
-                                akin_question *question, akin_error *err) {
-    *list = (akin_drop_list){slot_list, question, .batch_limit = 1};
+                                akin_question *params, akin_error *err) {
+    *list = (akin_drop_list){slot_list, params, .batch_limit = 1};
     list->reasons = calloc(slot_list->list.count + 1, sizeof *list->reasons);
     if (!list->reasons)
         return akin_fail(err, AKIN_EXHAUSTED, "no memory to dedupe %zu rows",
@@ -33,13 +33,13 @@ static bool is_undecided(const akin_drop_list *self, size_t index) {
     return akin_mask_has(self->undecided, self->slot_list->slots[index]);
 }
 
-/* Of a row that is in the slot list, and has not been listed. */
+/* Finds a row that is in the slot list and has not been handed out. The first guess is right unless
+ * an earlier row was deleted or filtered out. */
 static size_t index_of(const akin_drop_list *self, uint32_t ordinal) {
     const akin_row **rows = self->slot_list->list.rows;
     size_t low = self->listed;
     size_t high = akin_min(low + (ordinal - rows[low]->ordinal), self->slot_list->list.count - 1);
-    if (rows[high]->ordinal ==
-        ordinal) /* As when no row between them is deleted or filtered out. */
+    if (rows[high]->ordinal == ordinal)
         return high;
     while (low < high) {
         size_t middle = low + (high - low) / 2;
@@ -52,13 +52,13 @@ static size_t index_of(const akin_drop_list *self, uint32_t ordinal) {
 }
 
 akin_status akin_drop_list_plan(akin_drop_list *list, akin_error *err) {
-    akin_question *question = list->question;
+    akin_question *params = list->params;
     akin_mask *rows;
     AKIN_TRY(akin_mask_new(list->undecided->tiles, list->undecided, &rows, err));
     akin_mask_seal(rows);
     akin_mask_release(list->searched);
-    question->rows = list->searched = rows;
-    akin_mask_sample(rows, 1, &question->first_slot);
+    params->rows = list->searched = rows;
+    akin_mask_sample(rows, 1, &params->first_slot);
 
     /* A row with many copies goes on alone, because the rows after it may be among them. */
     size_t limit = list->resumes ? 1 : list->batch_limit, count = 0;
@@ -68,8 +68,8 @@ akin_status akin_drop_list_plan(akin_drop_list *list, akin_error *err) {
             list->batch[count++] = list->slot_list->list.rows[index];
     if (!list->resumes)
         list->batch_limit = akin_min(BATCH_GROWTH * limit, AKIN_COUNT(list->batch));
-    question->queries.stored = (akin_row_list){list->batch, count};
-    question->queries.count = count;
+    params->queries.stored = (akin_row_list){list->batch, count};
+    params->queries.count = count;
     list->query = list->hit = 0;
     list->resumes = false;
     return AKIN_OK;

@@ -17,11 +17,11 @@ typedef struct {
 } akin_drop_reason;
 
 typedef struct {
-    const akin_slot_list *slot_list; /* By ordinal. Rows are known by their indices in it. */
-    akin_question *question;
-    akin_drop_reason *reasons; /* For each row. */
-    akin_mask *undecided;      /* Never sealed: each search has a copy. */
-    akin_mask *searched;       /* That copy. */
+    const akin_slot_list *slot_list; /* In order of ordinal. */
+    akin_question *params;
+    akin_drop_reason *reasons; /* For each row of the list. */
+    akin_mask *undecided;      /* It keeps changing, so each search gets a sealed copy. */
+    akin_mask *searched;       /* The copy that the last search got. */
     size_t listed;             /* The rows before this are decided, and have been handed out. */
 
     size_t batch_limit;
@@ -32,19 +32,19 @@ typedef struct {
 
 size_t akin_drop_list_bytes(const akin_mask *rows);
 
-/* It borrows both, and sets the question's rows and queries for each batch. Destroy it after a
- * failure too. */
+/* The list borrows the slot list and the parameters, whose rows and queries it sets for each batch.
+ * Destroy it after a failure too. */
 akin_status akin_drop_list_init(akin_drop_list *list, const akin_slot_list *slot_list,
-                                akin_question *question, akin_error *err);
+                                akin_question *params, akin_error *err);
 void akin_drop_list_destroy(akin_drop_list *list);
 
-/* Puts the next batch in the question. Call it when row `listed` is undecided. */
+/* Puts the next batch in the parameters. Call it when row `listed` is undecided. */
 akin_status akin_drop_list_plan(akin_drop_list *list, akin_error *err);
 /* Reads some of the batch's first window. Returns whether there is more to read. */
 bool akin_drop_list_absorb(akin_drop_list *list, const akin_window *window);
 
 /* Whether row `listed` exists and is decided. */
 bool akin_drop_list_has_next(const akin_drop_list *list);
-/* Moves past that row. Returns whether it is dropped, and only then sets the three. */
+/* Moves past row `listed`. Returns whether it is dropped, and only then sets the outputs. */
 bool akin_drop_list_next(akin_drop_list *list, const akin_row **kept, const akin_row **dropped,
                          float *score);

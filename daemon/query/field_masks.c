@@ -21,7 +21,7 @@ size_t akin_field_masks_bytes(const akin_collection *collection, const akin_mask
     return akin_min(akin_min(queries, rules), cache_capacity(rows)) * akin_mask_bytes(rows);
 }
 
-/* Which of these fields none of the rows lacks. */
+/* Returns those of the fields that every row has. */
 static unsigned find_universal(const akin_field_masks *self, unsigned fields) {
     for (size_t word = 0; (fields & self->slots->ever_missing) && word < words_of(self->rows);
          word++) {
@@ -45,8 +45,8 @@ void akin_field_masks_init(akin_field_masks *masks, const akin_collection *colle
     masks->universal = find_universal(masks, is_mutual ? masks->weighted : masks->l2);
 }
 
-/* It leaves out what all rows satisfy, so that more queries share a rule. A query with no weighted
- * field would score 0 with every row, which beats any distance, so it then has no hits. */
+/* The rule leaves out what all rows satisfy, so that more queries share a rule. A query with no
+ * weighted field would score 0 with every row, which beats any distance, so it then has no hits. */
 static akin_field_rule rule_for(const akin_field_masks *self, unsigned query_fields) {
     unsigned queried = query_fields & self->weighted;
     bool must_share = self->is_mutual ? self->slots->fields > 0 : self->l2 != 0;
@@ -62,7 +62,7 @@ static bool are_equal(akin_field_rule a, akin_field_rule b) {
     return a.all == b.all && a.none == b.none && a.any == b.any && a.needs_any == b.needs_any;
 }
 
-/* Those of 64 slots whose rows pass. */
+/* Returns a bit for each of a mask word's 64 slots, set if its row passes the rule. */
 static uint64_t apply_rule(akin_field_rule rule, const akin_slots *slots, size_t word) {
     uint64_t passing = UINT64_MAX, sharing = rule.needs_any ? 0 : UINT64_MAX;
     for (unsigned rest = rule.all; rest; rest &= rest - 1)

@@ -16,7 +16,7 @@ typedef struct {
 
 typedef struct {
     const akin_slots *slots;
-    akin_mask *rows; /* Lent. */
+    akin_mask *rows; /* The caller owns it. */
     bool is_mutual;
     unsigned weighted, l2; /* The fields whose weight is above 0, and those of them under l2. */
     unsigned universal;    /* The fields that none of `rows` lacks. */
@@ -28,17 +28,17 @@ typedef struct {
     } * cache; /* NULL until the first, since most searches need none. */
 } akin_field_masks;
 
-/* The most that the cache holds for so many queries among `rows`. */
+/* The most memory that the cache takes for a search of `rows` with this many queries. */
 size_t akin_field_masks_bytes(const akin_collection *collection, const akin_mask *rows,
                               size_t queries);
 
-/* With `is_mutual`, as for near copies, the query must also have the row's l2 fields, and the two
+/* With `is_mutual`, which dedupe sets, the query must also have the row's l2 fields, and the two
  * must share a field. */
 void akin_field_masks_init(akin_field_masks *masks, const akin_collection *collection,
                            akin_mask *rows, const double *weights, bool is_mutual);
-/* For a query that has these fields. The caller releases the mask, which is `rows` itself if all of
- * them qualify. */
+/* Finds the rows for a query that has these fields. The caller releases the mask, which is `rows`
+ * itself if all of them qualify. */
 akin_status akin_field_masks_get(akin_field_masks *masks, unsigned query_fields, akin_mask **out,
                                  akin_error *err);
-/* Accepts one that is zero, and leaves it so. */
+/* Accepts a zeroed struct, and leaves the struct zeroed. */
 void akin_field_masks_destroy(akin_field_masks *masks);

@@ -4,19 +4,19 @@
 
 enum { PAGES_IN_A_STEP = 8 };
 
-size_t akin_slot_list_place(const akin_slot_list *slot_list, uint32_t slot) {
+size_t akin_slot_list_index(const akin_slot_list *slot_list, uint32_t slot) {
     uint64_t before = slot_list->mask->words[slot / 64] & (((uint64_t)1 << slot % 64) - 1);
     return slot_list->slots[slot / 64] + (size_t)__builtin_popcountll(before);
 }
 
-static void enlist(akin_slot_list *self, const akin_row *row) {
-    size_t place = self->list.count++;
+static void add_row(akin_slot_list *self, const akin_row *row) {
+    size_t index = self->list.count++;
     if (self->order == AKIN_BY_SLOT)
-        place = akin_slot_list_place(self, row->slot);
+        index = akin_slot_list_index(self, row->slot);
     else
-        self->slots[place] = row->slot;
-    self->list.rows[place] = row;
-    self->is_run &= place == row->slot;
+        self->slots[index] = row->slot;
+    self->list.rows[index] = row;
+    self->is_run &= index == row->slot;
 }
 
 static bool step(akin_loop_task *loop_task) {
@@ -26,7 +26,7 @@ static bool step(akin_loop_task *loop_task) {
         const akin_page *page = view->pages[self->page++];
         for (const akin_row *row = page->rows; row < page->rows + page->count; row++)
             if (akin_mask_has(self->mask, row->slot))
-                enlist(self, row);
+                add_row(self, row);
     }
     if (self->list.count < self->mask->rows && !self->requester->withdrawn)
         return true;

@@ -1,21 +1,22 @@
-/* The rows of a view that a mask shows, listed in turns. */
+/* Lists the rows of a view that are in a mask, in short steps on the loop. */
 #pragma once
 
 #include "daemon/store/filter/selection.h"
 
 typedef enum { AKIN_NO_SLOT_LIST, AKIN_BY_ORDINAL, AKIN_BY_SLOT } akin_slot_list_order;
 
-/* The caller sets the first five, and leaves the rest at zero. */
+/* The caller sets the first five members, and leaves the rest at zero. */
 typedef struct akin_slot_list {
     akin_slot_list_order order;
-    akin_snapshot snapshot; /* Lent. */
+    akin_snapshot snapshot; /* The caller holds it, and the mask. */
     const akin_mask *mask;
-    const akin_requester *requester; /* If it withdraws, `done` comes early. */
+    const akin_requester *requester; /* If the request is withdrawn, `done` comes early. */
     void (*done)(struct akin_slot_list *slot_list);
 
     akin_row_list list;
-    uint32_t *slots; /* By ordinal: those of the list. By slot: how many precede each mask word. */
-    bool is_run;     /* Each row's slot is its place in the list. */
+    /* In order of ordinal: each row's slot. In order of slot: the rows before each mask word. */
+    uint32_t *slots;
+    bool is_run; /* Each row's slot is its index in the list. */
     size_t page;
     akin_loop_task loop_task;
 } akin_slot_list;
@@ -24,8 +25,8 @@ static inline size_t akin_slot_list_bytes(const akin_mask *mask) {
     return mask->rows * (sizeof(akin_row *) + sizeof(uint32_t)) + akin_mask_bytes(mask);
 }
 
-/* After a success `done` follows, perhaps at once. Destroy it after a failure too. */
+/* After a success `done` follows, perhaps at once. Destroy the list after a failure too. */
 akin_status akin_slot_list_start(akin_slot_list *slot_list, akin_error *err);
-/* In a slot list by slot. */
-size_t akin_slot_list_place(const akin_slot_list *slot_list, uint32_t slot);
+/* Returns the index of a slot's row, in a list that is in order of slot. */
+size_t akin_slot_list_index(const akin_slot_list *slot_list, uint32_t slot);
 void akin_slot_list_destroy(akin_slot_list *slot_list);

@@ -1,4 +1,3 @@
-/* Folds a model a piece of its rows at a time, in turns, as its write asks for them. */
 #include "daemon/query/dense/folding.h"
 
 #include "daemon/engine/memory/validation.h"
@@ -18,8 +17,7 @@ static akin_status read_value(const akin_input *tensor, size_t row, size_t colum
                 : AKIN_OK;
 }
 
-/* shares[expert][row] for the piece. */
-static akin_status open_gates(akin_folding *self, akin_error *err) {
+static akin_status softmax_gates(akin_folding *self, akin_error *err) {
     size_t rows = self->step.vectors.rows, experts = self->experts.count;
     for (size_t row = 0; row < rows; row++) {
         double gates[AKIN_MAX_FIELDS], peak = -INFINITY, total = 0;
@@ -37,7 +35,7 @@ static akin_status open_gates(akin_folding *self, akin_error *err) {
     return AKIN_OK;
 }
 
-/* A line of an expert becomes a column of its field. */
+/* A row of an expert's matrix becomes a column of that expert's field. */
 static akin_status fold_line(akin_folding *self, akin_error *err) {
     const akin_input *expert = &self->experts.of[self->expert];
     size_t rows = self->step.vectors.rows;
@@ -59,7 +57,7 @@ static bool fold_some(akin_loop_task *loop_task) {
     akin_folding *self = AKIN_CONTAINER(loop_task, akin_folding, loop_task);
     akin_error error = {.status = AKIN_OK};
     if (self->expert == 0 && self->line == 0)
-        open_gates(self, &error);
+        softmax_gates(self, &error);
     for (size_t values = 0; error.status == AKIN_OK && self->expert < self->experts.count;
          values += self->step.vectors.rows) {
         if (values >= VALUES_IN_A_STEP)
@@ -77,7 +75,7 @@ static void produce(akin_step *step) {
     akin_loop_tasks_add(self->loop_tasks, &self->loop_task, fold_some);
 }
 
-static akin_status describe(const akin_folding *self, akin_spec *spec, akin_error *err) {
+static akin_status make_spec(const akin_folding *self, akin_spec *spec, akin_error *err) {
     if (self->gate.rows != self->experts.count)
         return akin_fail(
             err, AKIN_INVALID,
@@ -98,7 +96,8 @@ static akin_status describe(const akin_folding *self, akin_spec *spec, akin_erro
     return AKIN_OK;
 }
 
-static akin_status make_room(akin_folding *self, const akin_field_list *fields, akin_error *err) {
+static akin_status allocate_piece(akin_folding *self, const akin_field_list *fields,
+                                  akin_error *err) {
     size_t row_bytes = akin_field_offset(fields, fields->count);
     size_t share_bytes = AKIN_MAX_FIELDS * sizeof *self->shares;
     self->most_rows = akin_min(MOST_PIECE_ROWS, AKIN_FOLDING_BYTES / (row_bytes + share_bytes));
@@ -119,13 +118,13 @@ akin_status akin_folding_start(akin_folding *folding, akin_catalog *catalog, con
     akin_model_name own;
     akin_spec spec = {0};
     AKIN_TRY(akin_name_model(name, &own, err));
-    AKIN_TRY(describe(folding, &spec, err));
+    AKIN_TRY(make_spec(folding, &spec, err));
     akin_status status = akin_catalog_check_free(catalog, own.text, err);
     if (status == AKIN_EXISTS)
         return akin_fail(err, status,
                          "a model named \"%s\" exists; drop it first, or use another name", name);
     AKIN_TRY(status);
-    AKIN_TRY(make_room(folding, &spec.fields, err));
+    AKIN_TRY(allocate_piece(folding, &spec.fields, err));
     AKIN_TRY(akin_transaction_begin(catalog, own.text, &spec, &folding->transaction, err));
     status = akin_change_new(AKIN_UPSERT, folding->gate.dim, &catalog->resources->budget,
                              &folding->step.change, err);

@@ -18,16 +18,16 @@ void akin_leaders_destroy(akin_leaders *leaders) {
 
 void akin_leaders_add(akin_leaders *leaders, const akin_patch *patch, const float *logarithms) {
     for (size_t query = patch->query; query < patch->query + patch->queries; query++) {
-        struct akin_lead *lead = &leaders->of[query];
+        struct akin_candidates *candidates = &leaders->of[query];
         akin_hit *list = leaders->hits + query * 2 * leaders->top;
         for (size_t row = patch->row; row < patch->row + patch->rows; row++, logarithms++) {
             akin_hit hit = akin_make_hit(AKIN_DOT, *logarithms, (uint32_t)row);
-            if (hit < lead->floor || isnan(*logarithms))
+            if (hit < candidates->threshold || isnan(*logarithms))
                 continue;
-            list[lead->count++] = hit;
-            if (lead->count == 2 * leaders->top)
-                *lead = (struct akin_lead){leaders->top,
-                                           akin_keep_greatest(list, lead->count, leaders->top)};
+            list[candidates->count++] = hit;
+            if (candidates->count == 2 * leaders->top)
+                *candidates = (struct akin_candidates){
+                    leaders->top, akin_keep_greatest(list, candidates->count, leaders->top)};
         }
     }
 }
@@ -36,6 +36,6 @@ const akin_hit *akin_leaders_take(akin_leaders *leaders, size_t query, size_t *c
     akin_hit *list = leaders->hits + query * 2 * leaders->top;
     akin_sort_greatest_first(list, leaders->of[query].count);
     *count = akin_min(leaders->of[query].count, leaders->top);
-    leaders->of[query] = (struct akin_lead){0};
+    leaders->of[query] = (struct akin_candidates){0};
     return list;
 }

@@ -1,22 +1,25 @@
-/* The rows with the greatest attention weights, for each of some queries. */
+/* Selects the rows with the greatest attention weights, for each query of a window.
+ *
+ * A query collects up to twice as many candidates as it needs, and then drops the worse half, which
+ * takes constant time for each row on average. */
 #pragma once
 
 #include "daemon/query/dense/sweep.h"
 
 typedef struct {
     size_t top;
-    struct akin_lead {
+    struct akin_candidates {
         size_t count;
-        akin_hit floor;
+        akin_hit threshold; /* A worse candidate cannot be among the top. */
     } * of;
-    akin_hit *hits; /* [queries][2 * top]: logarithms of weights, with places in the sweep. */
+    akin_hit *hits; /* [queries][2 * top]: logarithms of weights, with row indices. */
 } akin_leaders;
 
-/* Destroy them after a failure too. */
+/* Destroy the selection after a failure too. */
 akin_status akin_leaders_init(akin_leaders *leaders, size_t queries, size_t top, akin_error *err);
 void akin_leaders_destroy(akin_leaders *leaders);
 
-/* Takes in a patch of logarithms, in which NaN stands for a row that is no pattern. */
+/* Takes in a block of logarithms, in which NaN stands for a row that is no pattern. */
 void akin_leaders_add(akin_leaders *leaders, const akin_patch *patch, const float *logarithms);
-/* Sorts a query's, greatest first, and starts it afresh. They last until the next patch. */
+/* Returns a query's rows, greatest first, and resets it. They last until the next block. */
 const akin_hit *akin_leaders_take(akin_leaders *leaders, size_t query, size_t *count);

@@ -10,13 +10,13 @@ typedef struct {
     char text[AKIN_NAME_BYTES];
 } akin_model_name;
 
-/* That of its collection. */
+/* Checks a model's name, and makes the name of its collection. */
 akin_status akin_name_model(const char *name, akin_model_name *out, akin_error *err);
-/* Lends a model's collection. */
+/* Finds a model's collection, which the catalog still owns. */
 akin_status akin_model_find(akin_catalog *catalog, const char *name, akin_collection **out,
                             akin_error *err);
 
-/* Sets up all of a sweep of the inputs but its requester, having checked them. There is one for
- * each expert, or one with all side by side. */
+/* Checks the inputs and sets up the scan that fuses them, all but its requester. There is an input
+ * for each expert, or one input with all their columns side by side. */
 akin_status akin_model_sweep(akin_snapshot model, const akin_vectors *inputs, akin_sweep *sweep,
                              akin_error *err);

@@ -50,11 +50,11 @@ static bool is_uncertain(const akin_recall *self, size_t query) {
              fmin(accepted, self->tolerance != 0 ? self->tolerance : 1));
 }
 
-static void stepped(akin_job *job);
+static void job_ended(akin_job *job);
 
 static void submit(akin_recall *self, size_t end) {
     akin_hopfield_job *job = &self->job;
-    job->precision = self->mending ? AKIN_FLOAT64 : self->precision;
+    job->precision = self->is_refining ? AKIN_FLOAT64 : self->precision;
     size_t count = akin_min(end - self->next, akin_hopfield_width(job, backend_of(self)));
     job->queries = akin_vectors_of(akin_input_slice(&self->before, self->next, count));
     job->results =
@@ -66,12 +66,12 @@ static void submit(akin_recall *self, size_t end) {
     job->sample = job->precision == AKIN_HIGH_HALVES && !is_known ? &self->sample : NULL;
     job->slabs_done = 0;
     job->job.bulky = count > 1;
-    akin_engine_submit(self->collection->resources->engine, &job->job, stepped);
+    akin_engine_submit(self->collection->resources->engine, &job->job, job_ended);
 }
 
 static void begin_step(akin_recall *self) {
     self->next = 0;
-    self->mending = false;
+    self->is_refining = false;
     self->after = self->output;
     if (self->most_steps > 1)
         self->after = (akin_output){
@@ -94,8 +94,8 @@ static void end_step(akin_recall *self) {
     self->done(self, NULL);
 }
 
-/* Repeats the next run of uncertain queries. */
-static void mend(akin_recall *self) {
+/* Repeats the next run of uncertain queries in float64, or ends the step if there is none. */
+static void refine(akin_recall *self) {
     while (self->next < self->count && !is_uncertain(self, self->next))
         self->next++;
     size_t end = self->next;
@@ -107,7 +107,7 @@ static void mend(akin_recall *self) {
         end_step(self);
 }
 
-static void judge_step(akin_recall *self) {
+static void check_precision(akin_recall *self) {
     size_t uncertain = 0;
     for (size_t i = 0; i < self->count; i++)
         uncertain += is_uncertain(self, i);
@@ -119,8 +119,8 @@ static void judge_step(akin_recall *self) {
     if (self->precision == AKIN_FLOAT32 && uncertain)
         self->precision = AKIN_FLOAT64; /* Later steps would fare no better. */
     self->next = 0;
-    self->mending = true;
-    mend(self);
+    self->is_refining = true;
+    refine(self);
 }
 
 static akin_status check_outcomes(const akin_recall *self, akin_error *err) {
@@ -136,7 +136,7 @@ static akin_status check_outcomes(const akin_recall *self, akin_error *err) {
                      self->collection->name);
 }
 
-static void stepped(akin_job *job) {
+static void job_ended(akin_job *job) {
     akin_recall *self = AKIN_CONTAINER(job, akin_recall, job.job);
     if (job->error.status != AKIN_OK || check_outcomes(self, &job->error) != AKIN_OK) {
         self->done(self, &job->error);
@@ -150,12 +150,12 @@ static void stepped(akin_job *job) {
     for (size_t i = 0; self->job.precision == AKIN_HIGH_HALVES && i < self->job.answered; i++)
         akin_add_shared_error(self->likeness, &self->job.outcomes[i]);
     self->next += self->job.answered;
-    if (self->mending)
-        mend(self);
+    if (self->is_refining)
+        refine(self);
     else if (self->next < self->count)
         submit(self, self->count);
     else
-        judge_step(self);
+        check_precision(self);
 }
 
 akin_status akin_recall_run(akin_recall *recall, akin_output output, akin_error *err) {

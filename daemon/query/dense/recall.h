@@ -1,8 +1,9 @@
-/* Takes a window of queries through their Hopfield steps, each at the least precision that will do.
+/* The Hopfield update takes a window of queries through their steps, each at the lowest precision
+ * that is accurate enough.
  *
- * A step is first tried on tensor cores, or for a few queries in float32. If many results of the
- * high halves are too uncertain it is repeated with both, and any that are left are repeated in
- * float64. */
+ * A step is first tried on tensor cores, or for a few queries in float32. If the high halves of the
+ * values leave many results too uncertain, the step is repeated with both halves. Queries that are
+ * still uncertain are repeated in float64. */
 #pragma once
 
 #include "daemon/engine/dense/hopfield.h"
@@ -11,23 +12,24 @@
 typedef struct akin_recall {
     /* The caller sets these, and the job's requester, table, patterns, field and beta. */
     akin_collection *collection;
-    akin_input queries; /* All of them. */
+    akin_input queries; /* Those of every window. */
     size_t most_steps;
     double tolerance; /* If not 0, a window stops once no query moves by more. */
     bool in_float64;
     void (*done)(struct akin_recall *recall, const akin_error *error);
 
-    /* Of the window. */
+    /* These describe the current window. */
     size_t first, count, steps;
     bool settled;
-    akin_input before; /* The queries of its last step. */
+    akin_input before; /* The states that its last step began with. */
     akin_hopfield_outcome *outcomes;
 
-    size_t width, next;
+    size_t width; /* The most queries in a window. */
+    size_t next;  /* The first query of the step's next job. */
     akin_precision precision;
-    bool mending;
+    bool is_refining; /* The step's uncertain queries are being repeated in float64. */
     akin_output output, after;
-    float *states; /* Two windows, if there are several steps. */
+    float *states; /* With several steps, two windows that take turns as input and output. */
     akin_pair_sample sample;
     akin_likeness likeness;
     akin_hopfield_job job;
@@ -37,6 +39,6 @@ typedef struct akin_recall {
 size_t akin_recall_size(akin_recall *recall, size_t most);
 /* Moves on to the next window, and returns its `count`. */
 size_t akin_recall_advance(akin_recall *recall);
-/* Fills `output` for that window. After a success, `done` follows. */
+/* Fills `output` with the current window's results. After a success, `done` follows. */
 akin_status akin_recall_run(akin_recall *recall, akin_output output, akin_error *err);
 void akin_recall_destroy(akin_recall *recall);

@@ -1,9 +1,11 @@
-/* Goes through all the scores of some queries against some rows, a job at a time, in order. */
+/* A matrix scan computes every score of some queries against some rows. It goes through the matrix
+ * in row-major order, one block for each engine job, so any size needs bounded memory. */
 #pragma once
 
 #include "daemon/engine/dense/matrix.h"
 #include "daemon/query/slot_list.h"
 
+/* A block of the matrix: `queries` from `query` on, against `rows` from `row` on. */
 typedef struct {
     size_t query, queries, row, rows;
 } akin_patch;
@@ -12,13 +14,13 @@ typedef struct {
     /* The caller sets these, and the job's kind, requester, table, mask, fields and metric. */
     akin_vectors queries;
     size_t rows;
-    const uint32_t *slots;              /* NULL for those from 0 on. */
+    const uint32_t *slots;              /* The rows' slots, or NULL if they run from 0. */
     const akin_normaliser *normalisers; /* Optional: [queries] */
-    const char *noun;                   /* What messages call a query, */
-    size_t first_number;                /* and from where they count. */
+    const char *noun;                   /* What error messages call a query. */
+    size_t first_number;                /* The number that they give the first query. */
 
     akin_matrix_job job;
-    akin_patch patch; /* That the last job has scored. Zero it to start. */
+    akin_patch patch; /* What the last job has scored. Zero it to start again. */
 } akin_sweep;
 
 static inline void akin_sweep_over(akin_sweep *sweep, const akin_slot_list *by_ordinal) {
@@ -27,9 +29,9 @@ static inline void akin_sweep_over(akin_sweep *sweep, const akin_slot_list *by_o
 }
 
 bool akin_sweep_has_ended(const akin_sweep *sweep);
-/* Readies the next job but for its `scores`, and says how many of those it may have. */
+/* Sets up the next job, all but its output, and says how many scores that output must hold. */
 akin_status akin_sweep_prepare(akin_sweep *sweep, size_t most_scores, const akin_backend *backend,
                                size_t *scores, akin_error *err);
-/* Once that job has succeeded. Fails for a flawed query. */
+/* Moves past the block of a job that has succeeded. Fails if one of its queries was invalid. */
 akin_status akin_sweep_absorb(akin_sweep *sweep, akin_error *err);
 void akin_sweep_destroy(akin_sweep *sweep);
