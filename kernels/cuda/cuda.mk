@@ -47,6 +47,9 @@ $(CUDA_BUILD)/%.fatbin: kernels/cuda/%.cu $(CUDA_BUILD)/flags
 	@echo "nvcc $<"
 	@$(NVCC_COMPILE) $(CODE) -MMD -MP -MF $@.d $< -o $@
 
+.PHONY: fatbins
+fatbins: $(FATBINS)
+
 $(CUDA_BUILD)/flags: FORCE
 	@mkdir -p $(@D)
 	@$(call remember,$(CUDA_RELEASE) $(NVCC_COMPILE) $(CODE))
