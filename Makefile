@@ -127,7 +127,7 @@ run-test: all $(BUILD)/akin-tests $(BUILD)/akind-rigged $(BUILD)/akin-demo
 run-demo: all $(BUILD)/akin-demo
 	@$(BUILD)/akin-demo
 
-include scripts/install.mk tests/fuzz/fuzz.mk tests/bench/bench.mk
+include scripts/install.mk scripts/requests/requests.mk tests/fuzz/fuzz.mk tests/bench/bench.mk
 -include client/python/python.mk
 
 # Compiles FILES without output, with the folders of HEADERS ahead of the system's.

@@ -1,67 +1,17 @@
 #include "protocol/reader.h"
 
-#include "protocol/common.h"
 #include "protocol/shape.h"
 
 #include <inttypes.h>
 #include <math.h>
-#include <stdio.h>
 #include <string.h>
 
 enum { QUOTED_BYTES = 64 };
 
-/* `text` is not empty. Most keys differ in their first byte, which spares the calls. */
-static bool is_text(const msgpack_object *object, const char *text) {
-    const msgpack_object_str *key = &object->via.str;
-    return key->size && key->ptr[0] == text[0] && key->size == strlen(text) &&
-           memcmp(key->ptr, text, key->size) == 0;
-}
-
-static bool is_listed(const msgpack_object *key, const akin_key *keys) {
-    for (; keys && keys->name; keys++)
-        if (is_text(key, keys->name))
-            return true;
-    return false;
-}
-
-static akin_status refuse_key(const msgpack_object *key, const char *what, const akin_key *keys,
-                              akin_error *err) {
-    char known[256] = "no others";
-    for (size_t i = 0, at = 0; keys[i].name && at < sizeof known; i++)
-        at += (size_t)snprintf(known + at, sizeof known - at, "%s%s", i ? ", " : "", keys[i].name);
-    return akin_fail(err, AKIN_INVALID, "unknown key \"%.*s\" in %s, which takes %s",
-                     (int)akin_min(key->via.str.size, QUOTED_BYTES), key->via.str.ptr, what, known);
-}
-
-static akin_status check_required(const msgpack_object *map, const char *what, const akin_key *keys,
-                                  akin_error *err) {
-    for (; keys && keys->name; keys++)
-        if (keys->required && !akin_find(map, keys->name))
-            return akin_fail(err, AKIN_INVALID, "%s needs the key \"%s\"", what, keys->name);
-    return AKIN_OK;
-}
-
-akin_status akin_check_keys(const msgpack_object *map, const char *what, const akin_key *keys,
-                            const akin_key *shared, akin_error *err) {
-    /* A long map meets an unknown or a repeated key early, so the inner loop stays short. */
-    const msgpack_object_kv *pairs = map->via.map.ptr;
-    for (uint32_t i = 0; i < map->via.map.size; i++) {
-        const msgpack_object *key = &pairs[i].key;
-        if (!is_listed(key, keys) && !is_listed(key, shared))
-            return refuse_key(key, what, keys, err);
-        for (uint32_t j = 0; j < i; j++)
-            if (msgpack_object_equal(*key, pairs[j].key))
-                return akin_fail(err, AKIN_INVALID, "the key \"%.*s\" appears twice in %s",
-                                 (int)key->via.str.size, key->via.str.ptr, what);
-    }
-    AKIN_TRY(check_required(map, what, shared, err));
-    return check_required(map, what, keys, err);
-}
-
 const msgpack_object *akin_find(const msgpack_object *map, const char *key) {
     for (uint32_t i = 0; i < map->via.map.size; i++) {
         const msgpack_object_kv *pair = &map->via.map.ptr[i];
-        if (is_text(&pair->key, key))
+        if (akin_key_is(&pair->key, key))
             return pair->val.type == MSGPACK_OBJECT_NIL ? NULL : &pair->val;
     }
     return NULL;

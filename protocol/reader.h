@@ -4,15 +4,15 @@
 
 #include "protocol/frame.h"
 
-typedef struct {
-    const char *name; /* NULL ends a list of keys. */
-    bool required;
-} akin_key;
+#include <string.h>
 
-/* Refuses unknown, repeated and missing keys. `what` names the map in messages. `shared`, if not
- * NULL, is a second list that counts as well. */
-akin_status akin_check_keys(const msgpack_object *map, const char *what, const akin_key *keys,
-                            const akin_key *shared, akin_error *err);
+/* Compares a map's key with a name that is not empty. Most differ in their first byte, and testing
+ * that first spares the calls. */
+static inline bool akin_key_is(const msgpack_object *key, const char *name) {
+    const msgpack_object_str *text = &key->via.str;
+    return text->size && text->ptr[0] == name[0] && text->size == strlen(name) &&
+           memcmp(text->ptr, name, text->size) == 0;
+}
 
 /* NULL if the key is absent or nil. */
 const msgpack_object *akin_find(const msgpack_object *map, const char *key);

@@ -1,7 +1,8 @@
 #include "protocol/tensor.h"
 
 const akin_key akin_tensor_keys[] = {
-    {"type", true}, {"shape", true}, {"data", false}, {"buffer", false}, {"offset", false}, {0},
+    {"type", .required = true}, {"shape", .required = true}, {.name = "data"},
+    {.name = "buffer"},         {.name = "offset"},          {0},
 };
 
 static bool read_shape(const msgpack_object *sizes, akin_shape *shape) {

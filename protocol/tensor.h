@@ -1,7 +1,7 @@
 /* Tensors on the wire: a type, a shape, and bytes that are either inline or in a shared buffer. */
 #pragma once
 
-#include "protocol/reader.h"
+#include "protocol/keys.h"
 #include "protocol/shape.h"
 #include "protocol/writer.h"
 

@@ -22,14 +22,10 @@ static void accepted(akin_accepted_loss *loss, const akin_error *error) {
 
 static akin_status accept_loss(akin_request *request, akin_error *err) {
     accept_state *self = request->state;
-    char name[AKIN_NAME_BYTES] = "";
-    AKIN_TRY(akin_get_text(request->body, "name", name, sizeof name, err));
     *self = (accept_state){{.done = accepted}, request};
-    return akin_load_despite_loss(&request->service->catalog, name, &self->loss, err);
+    return akin_load_despite_loss(&request->service->catalog, request->arguments.name, &self->loss,
+                                  err);
 }
 
-const akin_op akin_op_accept_loss = {.name = "accept_loss",
-                                     .keys = (const akin_key[]){{"name", true}, {0}},
-                                     .state_bytes = sizeof(accept_state),
-                                     .writes = true,
-                                     .run = accept_loss};
+const akin_handler akin_accept_loss_handler = {.state_bytes = sizeof(accept_state),
+                                               .run = accept_loss};

@@ -31,16 +31,11 @@ static akin_status attach(akin_request *request, akin_error *err) {
     return AKIN_OK;
 }
 
-const akin_op akin_op_attach = {.name = "attach",
-                                .keys = (const akin_key[]){{0}},
-                                .state_bytes = sizeof(attachment),
-                                .takes_descriptor = true,
-                                .run = attach};
+const akin_handler akin_attach_handler = {.state_bytes = sizeof(attachment), .run = attach};
 
 static akin_status detach(akin_request *request, akin_error *err) {
-    uint64_t number = 0;
+    uint64_t number = request->arguments.buffer;
     akin_shared *shared;
-    AKIN_TRY(akin_get_uint(request->body, "buffer", 0, UINT64_MAX, &number, err));
     AKIN_TRY(akin_get_range(request, number, 0, 0, &shared, err));
     akin_handles_remove(&request->session->buffers, number);
     akin_shared_release(shared);
@@ -48,44 +43,31 @@ static akin_status detach(akin_request *request, akin_error *err) {
     return AKIN_OK;
 }
 
-const akin_op akin_op_detach = {
-    .name = "detach", .keys = (const akin_key[]){{"buffer", true}, {0}}, .run = detach};
+const akin_handler akin_detach_handler = {.run = detach};
 
 /* The buffer is a memfd like any client's, so that it is counted, pinned and freed as those are. */
 static akin_status allocate(akin_request *request, akin_error *err) {
-    uint64_t size = 0;
-    AKIN_TRY(akin_get_uint(request->body, "size", 1, INT64_MAX, &size, err));
     int file = request->descriptor = memfd_create("akin", MFD_CLOEXEC | MFD_ALLOW_SEALING);
-    if (file < 0 || ftruncate(file, (off_t)size) != 0 ||
+    if (file < 0 || ftruncate(file, (off_t)request->arguments.size) != 0 ||
         fcntl(file, F_ADD_SEALS, F_SEAL_SHRINK) != 0)
         return akin_fail(err, AKIN_EXHAUSTED, "cannot make a buffer: %m");
     return attach(request, err);
 }
 
-const akin_op akin_op_allocate = {.name = "allocate",
-                                  .keys = (const akin_key[]){{"size", true}, {0}},
-                                  .state_bytes = sizeof(attachment),
-                                  .run = allocate};
+const akin_handler akin_allocate_handler = {.state_bytes = sizeof(attachment), .run = allocate};
 
 static akin_status fill(akin_request *request, akin_error *err) {
-    uint64_t number = 0, offset = 0;
+    const akin_arguments *arguments = &request->arguments;
+    msgpack_object_bin data = arguments->data->via.bin;
     akin_shared *shared;
-    const msgpack_object *data = akin_find(request->body, "data");
-    AKIN_TRY(akin_get_uint(request->body, "buffer", 0, UINT64_MAX, &number, err));
-    AKIN_TRY(akin_get_uint(request->body, "offset", 0, UINT64_MAX, &offset, err));
-    if (data->type != MSGPACK_OBJECT_BIN || data->via.bin.size > AKIN_MAX_FILL_BYTES)
-        return akin_fail(err, AKIN_INVALID, "\"data\" must be msgpack bin, of up to %d bytes",
-                         AKIN_MAX_FILL_BYTES);
-    AKIN_TRY(akin_get_range(request, number, offset, data->via.bin.size, &shared, err));
+    AKIN_TRY(
+        akin_get_range(request, arguments->buffer, arguments->offset, data.size, &shared, err));
     if (!shared->writable)
         return akin_fail(err, AKIN_INVALID, "the buffer is not writable");
-    if (data->via.bin.size)
-        memcpy(shared->data + offset, data->via.bin.ptr, data->via.bin.size);
+    if (data.size)
+        memcpy(shared->data + arguments->offset, data.ptr, data.size);
     akin_reply_empty(request);
     return AKIN_OK;
 }
 
-const akin_op akin_op_fill = {
-    .name = "fill",
-    .keys = (const akin_key[]){{"buffer", true}, {"offset", false}, {"data", true}, {0}},
-    .run = fill};
+const akin_handler akin_fill_handler = {.run = fill};

@@ -4,8 +4,6 @@
 #include "daemon/request/arguments.h"
 #include "daemon/store/drop.h"
 
-static const akin_key name_only[] = {{"name", true}, {0}};
-
 static akin_status info(akin_request *request, akin_error *err) {
     akin_collection *collection;
     AKIN_TRY(akin_get_collection(request, &collection, err));
@@ -16,7 +14,7 @@ static akin_status info(akin_request *request, akin_error *err) {
     return AKIN_OK;
 }
 
-const akin_op akin_op_info = {.name = "info", .keys = name_only, .run = info};
+const akin_handler akin_info_handler = {.run = info};
 
 typedef struct {
     akin_step commit;
@@ -34,11 +32,11 @@ static void created(akin_step *step, const akin_error *error) {
 static akin_status create(akin_request *request, akin_error *err) {
     create_state *self = request->state;
     akin_catalog *catalog = &request->service->catalog;
-    char name[AKIN_NAME_BYTES];
+    const char *name = request->arguments.name;
     akin_spec spec;
     akin_transaction *transaction;
-    AKIN_TRY(akin_get_collection_name(request, name, err));
-    AKIN_TRY(akin_get_spec(request->body, &spec, err));
+    AKIN_TRY(akin_refuse_model_name(request, err));
+    AKIN_TRY(akin_get_spec(request, &spec, err));
     AKIN_TRY(akin_catalog_check_free(catalog, name, err));
     AKIN_TRY(akin_transaction_begin(catalog, name, &spec, &transaction, err));
     *self = (create_state){{.commits = true, .done = created}, request};
@@ -46,16 +44,7 @@ static akin_status create(akin_request *request, akin_error *err) {
     return AKIN_OK;
 }
 
-static const akin_key create_keys[] = {
-    {"name", true},  {"dim", false},       {"fields", false},    {"metric", false},
-    {"type", false}, {"ephemeral", false}, {"host_rows", false}, {0},
-};
-
-const akin_op akin_op_create = {.name = "create",
-                                .keys = create_keys,
-                                .state_bytes = sizeof(create_state),
-                                .writes = true,
-                                .run = create};
+const akin_handler akin_create_handler = {.state_bytes = sizeof(create_state), .run = create};
 
 typedef struct {
     akin_dropping dropping;
@@ -89,29 +78,16 @@ static akin_status drop_found(akin_request *request, const char *name,
 }
 
 static akin_status drop(akin_request *request, akin_error *err) {
-    char name[AKIN_NAME_BYTES];
-    AKIN_TRY(akin_get_collection_name(request, name, err));
-    return drop_found(request, name, akin_get_collection, err);
+    AKIN_TRY(akin_refuse_model_name(request, err));
+    return drop_found(request, request->arguments.name, akin_get_collection, err);
 }
 
-const akin_op akin_op_drop = {.name = "drop",
-                              .keys = name_only,
-                              .state_bytes = sizeof(drop_state),
-                              .writes = true,
-                              .run = drop};
+const akin_handler akin_drop_handler = {.state_bytes = sizeof(drop_state), .run = drop};
 
 static akin_status drop_model(akin_request *request, akin_error *err) {
-    char name[AKIN_NAME_BYTES] = "";
     akin_model_name own;
-    AKIN_TRY(akin_get_text(request->body, "model", name, sizeof name, err));
-    AKIN_TRY(akin_name_model(name, &own, err));
+    AKIN_TRY(akin_name_model(request->arguments.model, &own, err));
     return drop_found(request, own.text, akin_get_model, err);
 }
 
-static const akin_key model_only[] = {{"model", true}, {0}};
-
-const akin_op akin_op_drop_model = {.name = "drop_model",
-                                    .keys = model_only,
-                                    .state_bytes = sizeof(drop_state),
-                                    .writes = true,
-                                    .run = drop_model};
+const akin_handler akin_drop_model_handler = {.state_bytes = sizeof(drop_state), .run = drop_model};

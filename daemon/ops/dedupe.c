@@ -1,5 +1,5 @@
 /* dedupe. For pairs and clusters, each row is a query for the rows in later slots, so every pair is
- * met once. The drop list chooses its own queries, as store/search/drop_list.h describes. */
+ * met once. The drop list chooses its own queries, as daemon/query/drop_list.h describes. */
 #include "daemon/ops/describe.h"
 #include "daemon/query/clusters.h"
 #include "daemon/query/drop_list.h"
@@ -180,11 +180,12 @@ static void found(void *context, const akin_window *window, const akin_error *er
 static akin_status read_keys(akin_read_request *read_request, akin_error *err) {
     dedupe_state *self = state_of(read_request);
     const akin_request *request = read_request->request;
-    AKIN_TRY(akin_get_threshold(request, &self->question, err));
+    self->question.has_threshold = true;
+    self->question.threshold = akin_round_score(request->arguments.query.threshold.value);
     AKIN_TRY(akin_get_weights(request, read_request->snapshot.collection,
                               self->question.queries.weights, err));
-    AKIN_TRY(akin_get_bool(request->body, "clusters", &self->wants_clusters, err));
-    AKIN_TRY(akin_get_bool(request->body, "drop_list", &self->wants_drop_list, err));
+    self->wants_clusters = request->arguments.clusters;
+    self->wants_drop_list = request->arguments.drop_list;
     if (self->wants_clusters && self->wants_drop_list)
         return akin_fail(err, AKIN_INVALID, "ask for either \"clusters\" or \"drop_list\"");
     read_request->slot_list.order = self->wants_drop_list ? AKIN_BY_ORDINAL : AKIN_BY_SLOT;
@@ -229,15 +230,7 @@ static akin_status dedupe(akin_request *request, akin_error *err) {
     return akin_start_read(request, &kind, err);
 }
 
-static const akin_key keys[] = {
-    {"name", true},      {"threshold", true},  {"where", false},
-    {"only", false},     {"exclude", false},   {"weights", false},
-    {"clusters", false}, {"drop_list", false}, {0},
-};
-
-const akin_op akin_op_dedupe = {.name = "dedupe",
-                                .keys = keys,
-                                .state_bytes = sizeof(dedupe_state),
-                                .prepare = akin_prepare_read,
-                                .run = dedupe,
-                                .halt = akin_halt_read_request};
+const akin_handler akin_dedupe_handler = {.state_bytes = sizeof(dedupe_state),
+                                          .prepare = akin_prepare_read,
+                                          .run = dedupe,
+                                          .halt = akin_halt_read_request};

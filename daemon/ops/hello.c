@@ -1,9 +1,7 @@
 #include "daemon/request/request.h"
 
 static akin_status hello(akin_request *request, akin_error *err) {
-    uint64_t spoken = AKIN_PROTOCOL_VERSION;
-    AKIN_TRY(akin_get_uint(request->body, "protocol", 0, UINT64_MAX, &spoken, err));
-    if (spoken < AKIN_PROTOCOL_VERSION)
+    if (request->arguments.protocol < AKIN_PROTOCOL_VERSION)
         return akin_fail(err, AKIN_UNSUPPORTED, "the first protocol version is 1");
 
     const akin_limits *limits = &request->service->limits;
@@ -14,8 +12,8 @@ static akin_status hello(akin_request *request, akin_error *err) {
     akin_put_text(&reply, "backend", request->service->backend->name);
     akin_put_bool(&reply, "read_only", request->session->read_only);
     akin_open_array(&reply, "ops");
-    for (const akin_op *const *op = akin_ops; *op; op++)
-        akin_put_text(&reply, NULL, (*op)->name);
+    for (size_t i = 0; i < AKIN_OPS; i++)
+        akin_put_text(&reply, NULL, akin_ops[i].name);
     akin_close_container(&reply);
     akin_open_map(&reply, "limits");
     akin_put_uint(&reply, "frame_bytes", limits->frame_bytes);
@@ -31,5 +29,4 @@ static akin_status hello(akin_request *request, akin_error *err) {
     return AKIN_OK;
 }
 
-const akin_op akin_op_hello = {
-    .name = "hello", .keys = (const akin_key[]){{"protocol", false}, {0}}, .run = hello};
+const akin_handler akin_hello_handler = {.run = hello};

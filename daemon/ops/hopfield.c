@@ -8,7 +8,6 @@
 #include <stdlib.h>
 
 enum {
-    STEPS_TO_SETTLE = 100,
     MOST_TOP = AKIN_MAX_ATTENTION, /* Also of all the queries of a window. */
     SELECTED_AT_ONCE = 1 << 17,
 };
@@ -139,32 +138,18 @@ static akin_status go_on(akin_read_request *read_request, akin_error *err) {
     return akin_recall_run(&self->recall, self->results.output, err);
 }
 
-static akin_status read_attention(hopfield_state *self, const msgpack_object *body,
-                                  akin_error *err) {
-    const msgpack_object *given = akin_find(body, "attention");
-    uint64_t top = 0;
-    if (given && given->type == MSGPACK_OBJECT_BOOLEAN)
-        self->wants_all = given->via.boolean;
-    else
-        AKIN_TRY(akin_get_uint(body, "attention", 1, MOST_TOP, &top, err));
-    self->top = top;
-    self->recall.in_float64 = self->wants_all || top;
-    self->read_request.slot_list.order =
-        self->recall.in_float64 ? AKIN_BY_ORDINAL : AKIN_NO_SLOT_LIST;
-    return AKIN_OK;
-}
-
 static akin_status read_keys(akin_read_request *read_request, akin_error *err) {
     hopfield_state *self = state_of(read_request);
-    const msgpack_object *body = read_request->request->body;
+    const akin_arguments *arguments = &read_request->request->arguments;
     akin_recall *recall = &self->recall;
-    AKIN_TRY(akin_get_dense_queries(read_request, &recall->job.field, &recall->queries, err));
-    AKIN_TRY(akin_get_number(body, "beta", 0, DBL_MAX, &recall->job.beta, err));
-    AKIN_TRY(akin_get_number(body, "tolerance", 1e-7, 1, &recall->tolerance, err));
-    uint64_t steps = recall->tolerance > 0 ? STEPS_TO_SETTLE : 1;
-    AKIN_TRY(akin_get_uint(body, "steps", 1, AKIN_MAX_STEPS, &steps, err));
-    recall->most_steps = steps;
-    return read_attention(self, body, err);
+    recall->job.beta = arguments->beta.value;
+    recall->tolerance = arguments->tolerance.value;
+    recall->most_steps = arguments->steps;
+    recall->in_float64 = arguments->attention > 0;
+    self->wants_all = arguments->attention == AKIN_ALL;
+    self->top = self->wants_all ? 0 : arguments->attention;
+    read_request->slot_list.order = arguments->attention ? AKIN_BY_ORDINAL : AKIN_NO_SLOT_LIST;
+    return akin_get_dense_queries(read_request, &recall->job.field, &recall->queries, err);
 }
 
 static akin_status begin_weights(hopfield_state *self, akin_error *err) {
@@ -220,15 +205,7 @@ static akin_status hopfield(akin_request *request, akin_error *err) {
     return akin_start_read(request, &kind, err);
 }
 
-static const akin_key keys[] = {
-    {"name", true},       {"queries", true},    {"beta", true},          {"steps", false},
-    {"tolerance", false}, {"attention", false}, {"field", false},        {"where", false},
-    {"only", false},      {"exclude", false},   {"reply_buffer", false}, {0},
-};
-
-const akin_op akin_op_hopfield = {.name = "hopfield",
-                                  .keys = keys,
-                                  .state_bytes = sizeof(hopfield_state),
-                                  .prepare = akin_prepare_read,
-                                  .run = hopfield,
-                                  .halt = akin_halt_read_request};
+const akin_handler akin_hopfield_handler = {.state_bytes = sizeof(hopfield_state),
+                                            .prepare = akin_prepare_read,
+                                            .run = hopfield,
+                                            .halt = akin_halt_read_request};

@@ -182,10 +182,5 @@ static akin_status list_kernels(akin_request *request, akin_error *err) {
     return AKIN_OK;
 }
 
-static const akin_key no_keys[] = {{0}};
-
-const akin_op akin_op_kernels = {.name = "kernels",
-                                 .keys = no_keys,
-                                 .state_bytes = sizeof(listing),
-                                 .run = list_kernels,
-                                 .halt = akin_halt_read};
+const akin_handler akin_kernels_handler = {
+    .state_bytes = sizeof(listing), .run = list_kernels, .halt = akin_halt_read};

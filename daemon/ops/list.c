@@ -81,16 +81,8 @@ static akin_status list_models(akin_request *request, akin_error *err) {
     return begin(request, true);
 }
 
-static const akin_key no_keys[] = {{0}};
+const akin_handler akin_list_handler = {
+    .state_bytes = sizeof(list_state), .run = list, .halt = akin_halt_read};
 
-const akin_op akin_op_list = {.name = "list",
-                              .keys = no_keys,
-                              .state_bytes = sizeof(list_state),
-                              .run = list,
-                              .halt = akin_halt_read};
-
-const akin_op akin_op_list_models = {.name = "list_models",
-                                     .keys = no_keys,
-                                     .state_bytes = sizeof(list_state),
-                                     .run = list_models,
-                                     .halt = akin_halt_read};
+const akin_handler akin_list_models_handler = {
+    .state_bytes = sizeof(list_state), .run = list_models, .halt = akin_halt_read};

@@ -7,7 +7,6 @@
 typedef struct {
     akin_read_request read_request;
     akin_patches patches;
-    bool wants_ids;
 } matrix_state;
 
 static matrix_state *state_of(akin_read_request *read_request) {
@@ -16,7 +15,8 @@ static matrix_state *state_of(akin_read_request *read_request) {
 
 static akin_status go_on(akin_read_request *read_request, akin_error *err) {
     matrix_state *self = state_of(read_request);
-    if (!self->wants_ids || self->patches.ids_sent == read_request->slot_list.list.count)
+    if (!read_request->request->arguments.column_ids ||
+        self->patches.ids_sent == read_request->slot_list.list.count)
         return akin_send_patch(&self->patches, err);
     akin_send_row_ids(&self->patches);
     return AKIN_OK;
@@ -41,9 +41,9 @@ static akin_status read_matrix(akin_read_request *read_request, akin_error *err)
     job->table = &read_request->snapshot.collection->table;
     job->mask = read_request->snapshot.view->live;
     job->field_count = 1;
-    job->metric = job->table->layouts[job->first_field].metric;
-    AKIN_TRY(akin_get_metric(read_request->request->body, "metric", &job->metric, err));
-    return akin_get_bool(read_request->request->body, "column_ids", &self->wants_ids, err);
+    akin_metric metric = read_request->request->arguments.metric;
+    job->metric = metric ? metric : job->table->layouts[job->first_field].metric;
+    return AKIN_OK;
 }
 
 static akin_status begin_matrix(akin_read_request *read_request, akin_error *err) {
@@ -57,20 +57,10 @@ static akin_status matrix(akin_request *request, akin_error *err) {
     return akin_start_read(request, &kind, err);
 }
 
-static const akin_key matrix_keys[] = {
-    {"name", true},          {"queries", true},
-    {"field", false},        {"metric", false},
-    {"where", false},        {"only", false},
-    {"exclude", false},      {"column_ids", false},
-    {"reply_buffer", false}, {0},
-};
-
-const akin_op akin_op_matrix = {.name = "matrix",
-                                .keys = matrix_keys,
-                                .state_bytes = sizeof(matrix_state),
-                                .prepare = akin_prepare_read,
-                                .run = matrix,
-                                .halt = akin_halt_read_request};
+const akin_handler akin_matrix_handler = {.state_bytes = sizeof(matrix_state),
+                                          .prepare = akin_prepare_read,
+                                          .run = matrix,
+                                          .halt = akin_halt_read_request};
 
 static akin_status read_fuse(akin_read_request *read_request, akin_error *err) {
     akin_patches *patches = &state_of(read_request)->patches;
@@ -85,12 +75,7 @@ static akin_status fuse(akin_request *request, akin_error *err) {
     return akin_start_read(request, &kind, err);
 }
 
-static const akin_key fuse_keys[] = {
-    {"model", true}, {"inputs", true}, {"reply_buffer", false}, {0}};
-
-const akin_op akin_op_fuse = {.name = "fuse",
-                              .keys = fuse_keys,
-                              .state_bytes = sizeof(matrix_state),
-                              .prepare = akin_prepare_read,
-                              .run = fuse,
-                              .halt = akin_halt_read_request};
+const akin_handler akin_fuse_handler = {.state_bytes = sizeof(matrix_state),
+                                        .prepare = akin_prepare_read,
+                                        .run = fuse,
+                                        .halt = akin_halt_read_request};

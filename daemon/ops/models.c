@@ -23,15 +23,14 @@ static bool has_client_left(const akin_step *step) {
 static akin_status add_model(akin_request *request, akin_error *err) {
     adding *self = request->state;
     akin_folding *folding = &self->folding;
-    char name[AKIN_NAME_BYTES] = "";
     self->request = request;
-    AKIN_TRY(akin_get_text(request->body, "model", name, sizeof name, err));
     AKIN_TRY(akin_get_vectors(request, "gate", &folding->gate, err));
     AKIN_TRY(akin_get_vector_list(request, "experts", &folding->experts, err));
     AKIN_TRY(akin_request_reserve(request, AKIN_FOLDING_BYTES, err));
     folding->step.done = added;
     folding->step.doubts_vectors = has_client_left;
-    akin_status status = akin_folding_start(folding, &request->service->catalog, name, err);
+    akin_status status =
+        akin_folding_start(folding, &request->service->catalog, request->arguments.model, err);
     if (status != AKIN_OK)
         akin_folding_destroy(folding);
     return status;
@@ -41,11 +40,5 @@ static bool halt(akin_request *request, const akin_error *why) {
     return akin_transaction_halt(((adding *)request->state)->folding.transaction, why);
 }
 
-static const akin_key add_keys[] = {{"model", true}, {"gate", true}, {"experts", true}, {0}};
-
-const akin_op akin_op_add_model = {.name = "add_model",
-                                   .keys = add_keys,
-                                   .state_bytes = sizeof(adding),
-                                   .writes = true,
-                                   .run = add_model,
-                                   .halt = halt};
+const akin_handler akin_add_model_handler = {
+    .state_bytes = sizeof(adding), .run = add_model, .halt = halt};

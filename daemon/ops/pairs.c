@@ -103,11 +103,11 @@ static akin_status read_keys(akin_read_request *read_request, akin_error *err) {
     self->job = (akin_pairs_job){{.kind = &akin_pairs_kind},        &collection->table,
                                  read_request->snapshot.view->live, .weights = self->weights,
                                  .seed = collection->index.seed,    .unknown = AKIN_NO_SLOT};
-    AKIN_TRY(akin_get_metric(request->body, "metric", &self->job.metric, err));
+    self->job.metric = request->arguments.metric;
     AKIN_TRY(akin_get_weights(request, collection, self->weights, err));
-    AKIN_TRY(akin_get_wish_for_field_scores(request, collection, &self->wants_field_scores, err));
+    self->wants_field_scores = request->arguments.query.field_scores;
     self->rows = &read_request->request->operands.named;
-    bool is_tensor = akin_find(request->body, "pairs")->type == MSGPACK_OBJECT_MAP;
+    bool is_tensor = request->arguments.pairs->type == MSGPACK_OBJECT_MAP;
     AKIN_TRY((is_tensor ? read_tensor : read_list)(self, err));
     if (!self->rows->rows)
         return AKIN_OK;
@@ -128,19 +128,7 @@ static akin_status pairs(akin_request *request, akin_error *err) {
     return akin_start_read(request, &kind, err);
 }
 
-static const akin_key keys[] = {
-    {"name", true},
-    {"pairs", true},
-    {"metric", false},
-    {"weights", false},
-    {"field_scores", false},
-    {"reply_buffer", false},
-    {0},
-};
-
-const akin_op akin_op_pairs = {.name = "pairs",
-                               .keys = keys,
-                               .state_bytes = sizeof(pairs_state),
-                               .prepare = akin_prepare_read,
-                               .run = pairs,
-                               .halt = akin_halt_read_request};
+const akin_handler akin_pairs_handler = {.state_bytes = sizeof(pairs_state),
+                                         .prepare = akin_prepare_read,
+                                         .run = pairs,
+                                         .halt = akin_halt_read_request};

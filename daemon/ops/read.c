@@ -11,6 +11,7 @@ typedef struct {
     akin_read_request read_request;
     akin_pick pick;
     bool wants_vectors;
+    unsigned fields; /* Bit f is set if field f is wanted. */
 
     akin_row_list listed; /* Of a get. */
     size_t total, taken;
@@ -69,6 +70,8 @@ static void put_fields(akin_writer *reply, const read_state *self) {
     akin_open_map(reply, "fields");
     for (size_t i = 0; i < fields->count; i++) {
         const akin_field *field = &fields->of[i];
+        if (!(self->fields >> i & 1))
+            continue;
         akin_open_tensor(reply, field->name, field->type, (size_t[]){self->fetch.count, field->dim},
                          2);
         put_column(reply, "data", self, akin_field_offset(fields, i), akin_field_bytes(field));
@@ -151,24 +154,24 @@ static akin_status begin(akin_read_request *read_request, akin_error *err) {
     return AKIN_OK;
 }
 
+static akin_status choose_fields(const akin_collection *collection, akin_chosen_names chosen,
+                                 unsigned *out, akin_error *err) {
+    *out = chosen.any && !chosen.names ? ~0u : 0;
+    for (size_t i = 0, field; chosen.names && i < chosen.names->size; i++) {
+        AKIN_TRY(akin_find_field(collection, &chosen.names->ptr[i], &field, err));
+        *out |= 1u << field;
+    }
+    return AKIN_OK;
+}
+
 static akin_status read_keys(akin_read_request *read_request, akin_error *err) {
     read_state *self = state_of(read_request);
     const akin_request *request = read_request->request;
     const akin_collection *collection = read_request->snapshot.collection;
-    bool knows_fields = false;
-    self->wants_vectors = true;
-    AKIN_TRY(akin_get_bool(request->body, "vectors", &self->wants_vectors, err));
-    AKIN_TRY(akin_get_bool(request->body, "fields", &knows_fields, err));
-    /* A client that does not know of fields would take the rows to have no vectors. */
-    if (self->wants_vectors && collection->table.weighted && !knows_fields)
-        return akin_fail(
-            err, AKIN_INVALID,
-            "\"%s\" has fields, so ask for those (AKIN_WITH_FIELDS in C), or for no vectors",
-            collection->name);
+    self->wants_vectors = request->arguments.wants_vectors;
     self->pick = request->operands.pick;
-    self->pick.any |= !akin_find(request->body, "attributes");
     self->listed = request->operands.named;
-    return AKIN_OK;
+    return choose_fields(collection, request->arguments.wanted_fields, &self->fields, err);
 }
 
 static void destroy(akin_read_request *read_request) {
@@ -183,17 +186,10 @@ static akin_status send_rows(akin_request *request, akin_error *err) {
     return akin_start_read(request, &kind, err);
 }
 
-static const akin_key get_keys[] = {
-    {"name", true},    {"ids", true},         {"vectors", false},
-    {"fields", false}, {"attributes", false}, {0},
-};
-
-const akin_op akin_op_get = {.name = "get",
-                             .keys = get_keys,
-                             .state_bytes = sizeof(read_state),
-                             .prepare = akin_prepare_read,
-                             .run = send_rows,
-                             .halt = akin_halt_read_request};
+const akin_handler akin_get_handler = {.state_bytes = sizeof(read_state),
+                                       .prepare = akin_prepare_read,
+                                       .run = send_rows,
+                                       .halt = akin_halt_read_request};
 
 static akin_status export_rows(akin_request *request, akin_error *err) {
     static const akin_read_request_kind kind = {akin_get_collection_or_model, read_keys, begin,
@@ -201,17 +197,10 @@ static akin_status export_rows(akin_request *request, akin_error *err) {
     return akin_start_read(request, &kind, err);
 }
 
-static const akin_key export_keys[] = {
-    {"name", true},     {"where", false},  {"only", false},       {"exclude", false},
-    {"vectors", false}, {"fields", false}, {"attributes", false}, {0},
-};
-
-const akin_op akin_op_export = {.name = "export",
-                                .keys = export_keys,
-                                .state_bytes = sizeof(read_state),
-                                .prepare = akin_prepare_read,
-                                .run = export_rows,
-                                .halt = akin_halt_read_request};
+const akin_handler akin_export_handler = {.state_bytes = sizeof(read_state),
+                                          .prepare = akin_prepare_read,
+                                          .run = export_rows,
+                                          .halt = akin_halt_read_request};
 
 static akin_status send_count(akin_read_request *read_request, akin_error *err) {
     (void)err;
@@ -227,13 +216,7 @@ static akin_status count(akin_request *request, akin_error *err) {
     return akin_start_read(request, &kind, err);
 }
 
-static const akin_key count_keys[] = {
-    {"name", true}, {"where", false}, {"only", false}, {"exclude", false}, {0},
-};
-
-const akin_op akin_op_count = {.name = "count",
-                               .keys = count_keys,
-                               .state_bytes = sizeof(akin_read_request),
-                               .prepare = akin_prepare_read,
-                               .run = count,
-                               .halt = akin_halt_read_request};
+const akin_handler akin_count_handler = {.state_bytes = sizeof(akin_read_request),
+                                         .prepare = akin_prepare_read,
+                                         .run = count,
+                                         .halt = akin_halt_read_request};

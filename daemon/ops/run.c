@@ -1,5 +1,5 @@
 /* run: a chain whose result goes back to the client. */
-#include "daemon/ops/chains.h"
+#include "daemon/request/chains.h"
 #include "daemon/request/halt.h"
 #include "daemon/request/reply_space.h"
 #include "daemon/tensor/runner.h"
@@ -7,6 +7,9 @@
 #include <stdlib.h>
 
 #define PART_BYTES (2 * AKIN_MIB)
+
+_Static_assert((int)AKIN_MAX_PROFILE_RUNS <= (int)AKIN_MOST_TIMED_RUNS,
+               "the runner can time them all");
 
 typedef struct {
     akin_request *request;
@@ -107,26 +110,22 @@ static akin_status make_room(run_state *self, akin_error *err) {
     return self->values ? AKIN_OK : akin_fail(err, AKIN_EXHAUSTED, "no memory for the result");
 }
 
-static akin_status prepare(run_state *self, bool *is_dry, akin_error *err) {
+static akin_status prepare(run_state *self, akin_error *err) {
     akin_request *request = self->request;
-    uint64_t runs = 0;
-    AKIN_TRY(akin_get_bool(request->body, "dry", is_dry, err));
-    AKIN_TRY(akin_get_uint(request->body, "profile", 1, AKIN_MOST_TIMED_RUNS, &runs, err));
     AKIN_TRY(akin_get_reply_space(request, &self->space, err));
     AKIN_TRY(akin_get_chain(request, &self->chain, err));
-    self->chain->timed_runs = runs;
+    self->chain->timed_runs = request->arguments.profile;
     self->chain->context = self;
-    return *is_dry ? AKIN_OK : make_room(self, err);
+    return request->arguments.dry ? AKIN_OK : make_room(self, err);
 }
 
 static akin_status run(akin_request *request, akin_error *err) {
     run_state *self = request->state;
-    bool is_dry = false;
     self->request = request;
-    akin_status status = prepare(self, &is_dry, err);
+    akin_status status = prepare(self, err);
     if (status != AKIN_OK) {
         let_go(self);
-    } else if (is_dry) {
+    } else if (request->arguments.dry) {
         akin_writer reply;
         begin_part(self, &reply);
         end(self, &reply);
@@ -145,8 +144,4 @@ static bool halt(akin_request *request, const akin_error *why) {
     return true;
 }
 
-static const akin_key run_keys[] = {{"chain", true},    {"inputs", false},       {"dry", false},
-                                    {"profile", false}, {"reply_buffer", false}, {0}};
-
-const akin_op akin_op_run = {
-    .name = "run", .keys = run_keys, .state_bytes = sizeof(run_state), .run = run, .halt = halt};
+const akin_handler akin_run_handler = {.state_bytes = sizeof(run_state), .run = run, .halt = halt};

@@ -1,10 +1,8 @@
 /* search, and graph, which is a search with every row as a query. */
-#include "daemon/ops/chains.h"
 #include "daemon/ops/hits.h"
 #include "daemon/request/arguments.h"
+#include "daemon/request/chains.h"
 #include "daemon/request/tensors.h"
-
-enum { DEFAULT_K = 10 };
 
 typedef struct {
     akin_answering answering;
@@ -23,14 +21,8 @@ static akin_status read_queries(akin_read_request *read_request, akin_queries *q
                                 akin_error *err) {
     akin_request *request = read_request->request;
     const akin_collection *collection = read_request->snapshot.collection;
-    bool stored = akin_find(request->body, "ids"), has_fields = akin_find(request->body, "fields");
-    bool has_chain = akin_find(request->body, "chain");
-    if (stored + has_fields + has_chain + (akin_find(request->body, "queries") != NULL) != 1)
-        return akin_fail(err, AKIN_INVALID, "search needs either \"queries\" or \"ids\"%s%s",
-                         has_fields ? " or \"fields\"" : "", has_chain ? " or \"chain\"" : "");
-    if (!has_chain && (akin_find(request->body, "inputs") || akin_find(request->body, "field")))
-        return akin_fail(err, AKIN_INVALID, "\"inputs\" and \"field\" go with a \"chain\"");
-    if (stored) {
+    bool has_fields = request->arguments.fields, has_chain = request->arguments.chain;
+    if (request->arguments.ids) {
         queries->stored = request->operands.named;
         queries->count = queries->stored.count;
         return AKIN_OK;
@@ -59,36 +51,28 @@ static akin_status read_filters(akin_answering *self, akin_error *err) {
                      operands->own_count, count);
 }
 
-static akin_status read_grouping(const akin_request *request, akin_datum *out, akin_error *err) {
-    const msgpack_object *path = akin_find(request->body, "group_by");
-    if (!path)
-        return AKIN_OK;
-    if (path->type != MSGPACK_OBJECT_STR || path->via.str.size == 0)
-        return akin_fail(err, AKIN_INVALID, "\"group_by\" must be the name of an attribute");
-    *out = (akin_datum){AKIN_TEXT, path->via.str.size, .bytes = (const uint8_t *)path->via.str.ptr};
-    return AKIN_OK;
-}
-
-/* The keys that both ops have. */
-static akin_status read_wishes(akin_answering *self, akin_error *err) {
+/* Reads the keys that search and graph share. */
+static akin_status read_options(akin_answering *self, akin_error *err) {
     const akin_request *request = self->read_request.request;
     const akin_collection *collection = self->read_request.snapshot.collection;
     akin_question *question = &self->question;
-    AKIN_TRY(akin_get_threshold(request, question, err));
-    uint64_t k = question->has_threshold ? AKIN_EVERY_HIT : DEFAULT_K;
-    AKIN_TRY(akin_get_uint(request->body, "k", 1, AKIN_MAX_K, &k, err));
-    question->k = k;
-    AKIN_TRY(read_grouping(request, &question->group_by, err));
-    if (k == AKIN_EVERY_HIT && question->group_by.kind != AKIN_NULL)
+    const akin_query_options *options = &request->arguments.query;
+    if (options->k == AKIN_ALL && options->group_by.size)
         return akin_fail(err, AKIN_INVALID, "grouping with a threshold needs a k as well");
-    AKIN_TRY(akin_get_weights(request, collection, question->queries.weights, err));
+    question->k = options->k;
+    question->has_threshold = options->threshold.given;
+    question->threshold = akin_round_score(options->threshold.value);
+    if (options->group_by.size)
+        question->group_by = (akin_datum){AKIN_TEXT, options->group_by.size,
+                                          .bytes = (const uint8_t *)options->group_by.ptr};
+    self->wants_field_scores = options->field_scores;
     self->pick = request->operands.pick;
-    return akin_get_wish_for_field_scores(request, collection, &self->wants_field_scores, err);
+    return akin_get_weights(request, collection, question->queries.weights, err);
 }
 
 static akin_status read_search(akin_read_request *read_request, akin_error *err) {
     akin_answering *self = answering_of(read_request);
-    AKIN_TRY(read_wishes(self, err));
+    AKIN_TRY(read_options(self, err));
     AKIN_TRY(read_queries(read_request, &self->question.queries, err));
     return read_filters(self, err);
 }
@@ -127,38 +111,14 @@ static akin_status search(akin_request *request, akin_error *err) {
     return akin_start_read(request, &kind, err);
 }
 
-static const akin_key search_keys[] = {
-    {"name", true},
-    {"queries", false},
-    {"ids", false},
-    {"k", false},
-    {"where", false},
-    {"only", false},
-    {"exclude", false},
-    {"filters", false},
-    {"group_by", false},
-    {"attributes", false},
-    {"reply_buffer", false},
-    {"threshold", false},
-    {"fields", false},
-    {"weights", false},
-    {"field_scores", false},
-    {"chain", false},
-    {"inputs", false},
-    {"field", false},
-    {0},
-};
-
-const akin_op akin_op_search = {.name = "search",
-                                .keys = search_keys,
-                                .state_bytes = sizeof(search_state),
-                                .prepare = akin_prepare_read,
-                                .run = search,
-                                .halt = akin_halt_read_request};
+const akin_handler akin_search_handler = {.state_bytes = sizeof(search_state),
+                                          .prepare = akin_prepare_read,
+                                          .run = search,
+                                          .halt = akin_halt_read_request};
 
 static akin_status read_graph(akin_read_request *read_request, akin_error *err) {
     read_request->slot_list.order = AKIN_BY_ORDINAL;
-    return read_wishes(answering_of(read_request), err);
+    return read_options(answering_of(read_request), err);
 }
 
 static akin_status begin_graph(akin_read_request *read_request, akin_error *err) {
@@ -175,18 +135,7 @@ static akin_status graph(akin_request *request, akin_error *err) {
     return akin_start_read(request, &kind, err);
 }
 
-static const akin_key graph_keys[] = {
-    {"name", true},          {"k", false},
-    {"threshold", false},    {"where", false},
-    {"only", false},         {"exclude", false},
-    {"group_by", false},     {"attributes", false},
-    {"weights", false},      {"field_scores", false},
-    {"reply_buffer", false}, {0},
-};
-
-const akin_op akin_op_graph = {.name = "graph",
-                               .keys = graph_keys,
-                               .state_bytes = sizeof(akin_answering),
-                               .prepare = akin_prepare_read,
-                               .run = graph,
-                               .halt = akin_halt_read_request};
+const akin_handler akin_graph_handler = {.state_bytes = sizeof(akin_answering),
+                                         .prepare = akin_prepare_read,
+                                         .run = graph,
+                                         .halt = akin_halt_read_request};

@@ -1,8 +1,8 @@
 /* status and metrics. */
-#include "daemon/ops/prometheus.h"
-#include "daemon/ops/report.h"
-#include "daemon/ops/sensing.h"
 #include "daemon/request/halt.h"
+#include "daemon/request/status/prometheus.h"
+#include "daemon/request/status/report.h"
+#include "daemon/request/status/sensing.h"
 
 #include <stdlib.h>
 
@@ -31,13 +31,8 @@ static akin_status status(akin_request *request, akin_error *err) {
     return sense_first(request, send_status);
 }
 
-static const akin_key no_keys[] = {{0}};
-
-const akin_op akin_op_status = {.name = "status",
-                                .keys = no_keys,
-                                .state_bytes = sizeof(status_state),
-                                .run = status,
-                                .halt = akin_halt_read};
+const akin_handler akin_status_handler = {
+    .state_bytes = sizeof(status_state), .run = status, .halt = akin_halt_read};
 
 static void send_metrics(akin_sensing *sensing) {
     akin_request *request = AKIN_CONTAINER(sensing, status_state, sensing)->request;
@@ -59,8 +54,5 @@ static akin_status metrics(akin_request *request, akin_error *err) {
     return sense_first(request, send_metrics);
 }
 
-const akin_op akin_op_metrics = {.name = "metrics",
-                                 .keys = no_keys,
-                                 .state_bytes = sizeof(status_state),
-                                 .run = metrics,
-                                 .halt = akin_halt_read};
+const akin_handler akin_metrics_handler = {
+    .state_bytes = sizeof(status_state), .run = metrics, .halt = akin_halt_read};

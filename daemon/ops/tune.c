@@ -61,8 +61,7 @@ static void timed(akin_chain_job *chain) {
 
 static akin_status prepare(tune_state *self, akin_error *err) {
     akin_request *request = self->request;
-    char name[AKIN_LONGEST_NAME + 1] = "";
-    AKIN_TRY(akin_get_text(request->body, "kernel", name, sizeof name, err));
+    const char *name = request->arguments.kernel;
     AKIN_TRY(akin_request_reserve(request, sizeof *self->chain, err));
     AKIN_TRY(akin_chain_job_new(&request->service->library, &self->chain, err));
     AKIN_TRY(akin_registry_find(self->chain->registry, name, &self->kernel, err));
@@ -92,11 +91,5 @@ static bool halt(akin_request *request, const akin_error *why) {
     return !((tune_state *)request->state)->is_keeping && akin_halt_read(request, why);
 }
 
-static const akin_key tune_keys[] = {{"kernel", true}, {0}};
-
-const akin_op akin_op_tune = {.name = "tune",
-                              .keys = tune_keys,
-                              .state_bytes = sizeof(tune_state),
-                              .writes = true,
-                              .run = tune,
-                              .halt = halt};
+const akin_handler akin_tune_handler = {
+    .state_bytes = sizeof(tune_state), .run = tune, .halt = halt};

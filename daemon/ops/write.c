@@ -1,7 +1,8 @@
 /* add, update and delete; and the same as parts of a write, between begin and commit or abort. */
-#include "daemon/ops/chains.h"
-#include "daemon/ops/fusion.h"
 #include "daemon/request/arguments.h"
+#include "daemon/request/chains.h"
+#include "daemon/request/fusion.h"
+#include "daemon/request/prepare.h"
 #include "daemon/request/tensors.h"
 
 #include <inttypes.h>
@@ -68,30 +69,19 @@ static void ignore_outcome(akin_step *step, const akin_error *error) {
  * stands in for one that "create" leaves out. */
 static akin_status open_transaction(akin_request *request, size_t dim, akin_transaction **out,
                                     akin_error *err) {
-    static const akin_key keys[] = {{"dim", false},
-                                    {"fields", false},
-                                    {"metric", false},
-                                    {"type", false},
-                                    {"ephemeral", false},
-                                    {"host_rows", false},
-                                    {0}};
-    char name[AKIN_NAME_BYTES];
-    const msgpack_object *create = NULL;
+    const akin_arguments *arguments = &request->arguments;
     akin_spec spec = {0};
-    AKIN_TRY(akin_get_collection_name(request, name, err));
-    AKIN_TRY(akin_get_map(request->body, "create", &create, err));
-    if (create) {
-        AKIN_TRY(akin_check_keys(create, "create", keys, NULL, err));
-        AKIN_TRY(akin_get_spec(create, &spec, err));
-        spec.dim = spec.dim || spec.fields.count || akin_find(request->body, "field")
-                       ? spec.dim
-                       : (uint32_t)dim;
+    AKIN_TRY(akin_refuse_model_name(request, err));
+    if (arguments->create) {
+        AKIN_TRY(akin_get_spec(request, &spec, err));
+        if (!spec.dim && !spec.fields.count && !arguments->field)
+            spec.dim = (uint32_t)dim;
     }
-    AKIN_TRY(
-        akin_transaction_begin(&request->service->catalog, name, create ? &spec : NULL, out, err));
+    AKIN_TRY(akin_transaction_begin(&request->service->catalog, arguments->name,
+                                    arguments->create ? &spec : NULL, out, err));
 
     akin_step *replacement = &((write_state *)request->state)->replacement;
-    if (!akin_find(request->body, "replace_where"))
+    if (!arguments->where)
         return AKIN_OK;
     *replacement = (akin_step){akin_take_deletion(request), .done = ignore_outcome};
     akin_transaction_run(*out, replacement);
@@ -101,8 +91,7 @@ static akin_status open_transaction(akin_request *request, size_t dim, akin_tran
 /* With `ends`, the write's number is withdrawn. */
 static akin_status find_transaction(const akin_request *request, bool ends, akin_transaction **out,
                                     akin_error *err) {
-    uint64_t number = 0;
-    AKIN_TRY(akin_get_uint(request->body, "write", 0, UINT64_MAX, &number, err));
+    uint64_t number = request->arguments.write;
     *out = akin_handles_find(&request->session->writes, number);
     if (!*out)
         return akin_fail(err, AKIN_NOT_FOUND,
@@ -146,7 +135,7 @@ static akin_status aim_vectors(akin_request *request, akin_transaction *transact
         self->step.produce = run_chain;
         return AKIN_OK;
     }
-    bool has_fields = akin_find(request->body, "fields") != NULL;
+    bool has_fields = request->arguments.fields;
     AKIN_TRY(akin_spec_check_form(target->name, &target->spec, has_fields, err));
     if (has_fields)
         AKIN_TRY(akin_get_field_vectors(request, target, &self->step.vectors, err));
@@ -172,8 +161,6 @@ static akin_status change(akin_request *request, akin_error *err) {
     const write_state *self = request->state;
     akin_transaction *transaction;
     bool alone = akin_find(request->body, "name") != NULL;
-    if (alone == (akin_find(request->body, "write") != NULL))
-        return akin_fail(err, AKIN_INVALID, "this request needs either \"name\" or \"write\"");
     size_t dim = self->fusion          ? self->fusion->sweep.rows
                  : self->chained.chain ? self->chained.vectors.dim
                                        : self->step.vectors.of[0].dim;
@@ -193,21 +180,12 @@ static bool has_client_left(const akin_step *step) {
 
 static akin_status read_source(akin_request *request, akin_error *err) {
     write_state *self = request->state;
-    const msgpack_object *body = request->body;
-    bool plain = akin_find(body, "vectors"), fused = akin_find(body, "model");
-    bool has_chain = akin_find(body, "chain");
-    if (plain + fused + has_chain + (akin_find(body, "fields") != NULL) != 1)
-        return akin_fail(
-            err, AKIN_INVALID,
-            "%s needs the key \"vectors\", or in its place \"fields\", \"model\" or \"chain\"",
-            (*request->op)->name);
-    if (!fused && !has_chain && (akin_find(body, "inputs") || akin_find(body, "field")))
-        return akin_fail(err, AKIN_INVALID,
-                         "\"inputs\" and \"field\" go with a \"model\" or a \"chain\"");
-    if (has_chain)
+    if (request->arguments.fields) /* These are read once the collection is known. */
+        return AKIN_OK;
+    if (request->arguments.chain)
         return akin_chained_read(request, "vectors", &self->chained, err);
-    if (!plain)
-        return fused ? akin_fusion_new(request, &self->fusion, err) : AKIN_OK;
+    if (!request->arguments.vectors)
+        return akin_fusion_new(request, &self->fusion, err);
     akin_input vectors;
     AKIN_TRY(akin_get_vectors(request, "vectors", &vectors, err));
     self->step.vectors = akin_vectors_of(vectors);
@@ -233,79 +211,38 @@ static akin_status upsert(akin_request *request, akin_error *err) {
     return status;
 }
 
-static const akin_key add_keys[] = {
-    {"name", true},    {"vectors", false},       {"fields", false}, {"model", false},
-    {"inputs", false}, {"field", false},         {"ids", false},    {"attributes", false},
-    {"create", false}, {"replace_where", false}, {"chain", false},  {0},
-};
+const akin_handler akin_add_handler = {
+    .state_bytes = sizeof(write_state), .prepare = prepare_upsert, .run = upsert, .halt = halt};
 
-const akin_op akin_op_add = {.name = "add",
-                             .keys = add_keys,
-                             .state_bytes = sizeof(write_state),
-                             .writes = true,
-                             .prepare = prepare_upsert,
-                             .run = upsert,
-                             .halt = halt};
-
-static const akin_key append_keys[] = {
-    {"write", true},   {"vectors", false},
-    {"fields", false}, {"model", false},
-    {"inputs", false}, {"field", false},
-    {"ids", false},    {"attributes", false},
-    {"chain", false},  {0},
-};
-
-const akin_op akin_op_append = {.name = "append",
-                                .keys = append_keys,
-                                .state_bytes = sizeof(write_state),
-                                .joins_writes = true,
-                                .writes = true,
-                                .prepare = prepare_upsert,
-                                .run = upsert,
-                                .halt = halt};
+const akin_handler akin_append_handler = {.state_bytes = sizeof(write_state),
+                                          .joins_writes = true,
+                                          .prepare = prepare_upsert,
+                                          .run = upsert,
+                                          .halt = halt};
 
 static akin_status prepare_update(akin_request *request, akin_error *err) {
     write_state *self = request->state;
-    bool replaces = false;
-    AKIN_TRY(akin_get_bool(request->body, "replace", &replaces, err));
-    self->kind = replaces ? AKIN_REPLACE_ATTRIBUTES : AKIN_MERGE_ATTRIBUTES;
+    self->kind = request->arguments.replace ? AKIN_REPLACE_ATTRIBUTES : AKIN_MERGE_ATTRIBUTES;
     return akin_prepare_change(request, self->kind, err);
 }
 
-static const akin_key update_keys[] = {
-    {"name", false}, {"write", false}, {"ids", true}, {"attributes", true}, {"replace", false}, {0},
-};
-
-const akin_op akin_op_update = {.name = "update",
-                                .keys = update_keys,
-                                .state_bytes = sizeof(write_state),
-                                .joins_writes = true,
-                                .writes = true,
-                                .prepare = prepare_update,
-                                .run = change,
-                                .halt = halt};
+const akin_handler akin_update_handler = {.state_bytes = sizeof(write_state),
+                                          .joins_writes = true,
+                                          .prepare = prepare_update,
+                                          .run = change,
+                                          .halt = halt};
 
 static akin_status prepare_delete(akin_request *request, akin_error *err) {
     write_state *self = request->state;
-    bool by_ids = akin_find(request->body, "ids") != NULL;
-    if (by_ids == (akin_find(request->body, "where") != NULL))
-        return akin_fail(err, AKIN_INVALID, "delete needs either \"ids\" or \"where\"");
-    self->kind = by_ids ? AKIN_DELETE_IDS : AKIN_DELETE_WHERE;
+    self->kind = request->arguments.ids ? AKIN_DELETE_IDS : AKIN_DELETE_WHERE;
     return akin_prepare_change(request, self->kind, err);
 }
 
-static const akin_key delete_keys[] = {
-    {"name", false}, {"write", false}, {"ids", false}, {"where", false}, {0},
-};
-
-const akin_op akin_op_delete = {.name = "delete",
-                                .keys = delete_keys,
-                                .state_bytes = sizeof(write_state),
-                                .joins_writes = true,
-                                .writes = true,
-                                .prepare = prepare_delete,
-                                .run = change,
-                                .halt = halt};
+const akin_handler akin_delete_handler = {.state_bytes = sizeof(write_state),
+                                          .joins_writes = true,
+                                          .prepare = prepare_delete,
+                                          .run = change,
+                                          .halt = halt};
 
 static akin_status begin(akin_request *request, akin_error *err) {
     akin_handles *writes = &request->session->writes;
@@ -319,17 +256,8 @@ static akin_status begin(akin_request *request, akin_error *err) {
     return AKIN_OK;
 }
 
-static const akin_key begin_keys[] = {
-    {"name", true}, {"create", false}, {"replace_where", false}, {0}};
-
-const akin_op akin_op_begin = {.name = "begin",
-                               .keys = begin_keys,
-                               .state_bytes = sizeof(write_state),
-                               .writes = true,
-                               .prepare = prepare_upsert,
-                               .run = begin};
-
-static const akin_key write_only[] = {{"write", true}, {0}};
+const akin_handler akin_begin_handler = {
+    .state_bytes = sizeof(write_state), .prepare = prepare_upsert, .run = begin};
 
 static akin_status commit(akin_request *request, akin_error *err) {
     akin_transaction *transaction;
@@ -337,12 +265,8 @@ static akin_status commit(akin_request *request, akin_error *err) {
     return run_step(request, transaction, true);
 }
 
-const akin_op akin_op_commit = {.name = "commit",
-                                .keys = write_only,
-                                .state_bytes = sizeof(write_state),
-                                .writes = true,
-                                .run = commit,
-                                .halt = halt};
+const akin_handler akin_commit_handler = {
+    .state_bytes = sizeof(write_state), .run = commit, .halt = halt};
 
 static akin_status abort_write(akin_request *request, akin_error *err) {
     akin_transaction *transaction;
@@ -352,4 +276,4 @@ static akin_status abort_write(akin_request *request, akin_error *err) {
     return AKIN_OK;
 }
 
-const akin_op akin_op_abort = {.name = "abort", .keys = write_only, .run = abort_write};
+const akin_handler akin_abort_handler = {.run = abort_write};

@@ -3,7 +3,7 @@
 
 #include "daemon/request/request.h"
 
-/* Sets the request's body, id, op and deadline, and checks its keys. */
+/* Sets the request's body, id, op, arguments and deadline, or refuses it. */
 akin_status akin_identify(akin_request *request, akin_error *err);
 /* Decides whether the daemon takes the request, which nests `depth` deep and needs `bytes` that
  * have not been counted. If so, it gives the request its state. */

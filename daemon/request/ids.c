@@ -19,12 +19,11 @@ static const char *flaw_of(const msgpack_object *id) {
     }
 }
 
-akin_status akin_get_ids(const msgpack_object *map, const char *key, size_t first,
-                         akin_id_list *out, akin_error *err) {
-    const msgpack_object_array *list = NULL;
-    AKIN_TRY(akin_get_list(map, key, &list, err));
-    *out = list ? (akin_id_list){true, AKIN_IDS_UNDECIDED, list->size, list->ptr, NULL}
-                : (akin_id_list){0};
+akin_status akin_read_ids(const msgpack_object *list, const char *key, size_t first,
+                          akin_id_list *out, akin_error *err) {
+    *out = (akin_id_list){0};
+    if (list)
+        *out = (akin_id_list){true, .count = list->via.array.size, .items = list->via.array.ptr};
     for (size_t i = 0; i < out->count; i++) {
         const msgpack_object *id = &out->items[i];
         const char *flaw = flaw_of(id);

@@ -14,9 +14,9 @@ typedef struct {
     const char *integers; /* In their place: unaligned int64. */
 } akin_id_list;
 
-/* Checks every id. Messages count them from `first`. */
-akin_status akin_get_ids(const msgpack_object *map, const char *key, size_t first,
-                         akin_id_list *out, akin_error *err);
+/* Checks every id of `list`, which may be NULL. Messages call it `key`, and count from `first`. */
+akin_status akin_read_ids(const msgpack_object *list, const char *key, size_t first,
+                          akin_id_list *out, akin_error *err);
 
 static inline akin_id_list akin_ids_of_tensor(const akin_input *ids) {
     return (akin_id_list){true, AKIN_IDS_INTEGER, ids->rows * ids->dim, NULL, ids->data};

@@ -1,7 +1,6 @@
 #include "daemon/request/intake.h"
 
 #include "daemon/request/dispatch.h"
-#include "daemon/request/halt.h"
 #include "daemon/util/free_list.h"
 
 #include <stdlib.h>
@@ -16,6 +15,7 @@ enum {
     MEDIUM_VALUES = 1 << 16,
     MEDIUM_TEXT_BYTES = 4 << 20,
     OUTLINED_IN_A_STEP = 1 << 13,
+    MOST_CANCEL_BYTES = 256,
     VALUE_BYTES = 64, /* What a parsed value takes, and what an op makes of it. */
 };
 
@@ -100,7 +100,7 @@ static bool go_on_outlining(akin_loop_task *loop_task) {
 static akin_status prepare(akin_task *job, akin_error *err) {
     akin_request *request = request_of(job);
     err->retryable = false;
-    return request->requester.withdrawn ? AKIN_OK : (*request->op)->prepare(request, err);
+    return request->requester.withdrawn ? AKIN_OK : request->handler->prepare(request, err);
 }
 
 static void prepare_again(akin_room_waiter *waiter) {
@@ -112,7 +112,7 @@ static void prepared(akin_task *job) {
     akin_request *request = request_of(job);
     akin_shortage *shortage = &request->service->resources.shortage;
     akin_room_waiter *waiter = &request->intake.waiter;
-    bool may_wait = !has_failed(request) && (*request->op)->writes;
+    bool may_wait = !has_failed(request) && request->op->writes;
     if (may_wait && job->error.status == AKIN_EXHAUSTED && shortage->sweeps)
         akin_retry_later(shortage, waiter, prepare_again);
     else if (!may_wait || !akin_wait_for_room(shortage, waiter, &job->error, prepare_again))
@@ -122,7 +122,7 @@ static void prepared(akin_task *job) {
 /* If idle clients' old rows put attributes over the limit, a write waits until they are closed. */
 static bool waits_for_idle_clients(akin_request *request) {
     akin_resources *resources = &request->service->resources;
-    return (*request->op)->writes && akin_budget_is_overdrawn(&resources->budget) &&
+    return request->op->writes && akin_budget_is_overdrawn(&resources->budget) &&
            akin_wait_for_room(&resources->shortage, &request->intake.waiter,
                               &(akin_error){.status = AKIN_EXHAUSTED}, prepare_again);
 }
@@ -151,7 +151,7 @@ static akin_status admit(akin_request *request, akin_error *err) {
 static void start(akin_request *request) {
     akin_error *error = &request->intake.failure;
     request->intake.stage = AKIN_STARTED;
-    if (!has_failed(request) && (*request->op)->run(request, error) == AKIN_OK)
+    if (!has_failed(request) && request->handler->run(request, error) == AKIN_OK)
         return;
     akin_fail_writes(request, error);
     akin_reply_error(request, error);
@@ -178,7 +178,7 @@ static bool move_on(akin_session *session) {
     } else if (stage == AKIN_ADMITTED) {
         begin_preparing(request);
     } else if (admit(request, &error) == AKIN_OK) {
-        request->intake.stage = (*request->op)->prepare ? AKIN_ADMITTED : AKIN_PREPARED;
+        request->intake.stage = request->handler->prepare ? AKIN_ADMITTED : AKIN_PREPARED;
     } else {
         fail(request, &error);
     }
@@ -217,6 +217,32 @@ void akin_intake_halt(akin_request *request, const akin_error *why) {
         finish_stage(request, AKIN_PREPARED, why);
     else
         akin_intake_advance(request->session);
+}
+
+akin_request *akin_find_haltable(const akin_session *session, uint64_t id,
+                                 const akin_request *cancel) {
+    akin_request *request = session->newest;
+    while (request &&
+           (!request->has_id || request->id != id || request == cancel || !akin_can_halt(request)))
+        request = request->in_session.next;
+    return request;
+}
+
+/* Only a cancel that will be carried out is urgent, so each request lets at most one through. */
+bool akin_session_is_urgent(const akin_session *session, const void *body, size_t size) {
+    if (size > MOST_CANCEL_BYTES)
+        return false;
+    const akin_op *op;
+    akin_arguments arguments = {0};
+    msgpack_unpacked frame;
+    bool urgent =
+        akin_body_parse(body, size, &frame, NULL, NULL) == AKIN_OK &&
+        akin_find_op(&frame.data, &op, NULL) == AKIN_OK && akin_code_of(op) == AKIN_OP_CANCEL &&
+        akin_read_keys(&frame.data, op->name, op->keys, akin_common_keys, &arguments, NULL) ==
+            AKIN_OK &&
+        akin_find_haltable(session, arguments.request, NULL);
+    msgpack_unpacked_destroy(&frame);
+    return urgent;
 }
 
 static void enqueue(akin_request *request) {

@@ -16,3 +16,9 @@ void akin_intake_refuse(akin_session *session, const void *start, size_t size,
 void akin_intake_advance(akin_session *session);
 /* Fails a request that has not started. It may end at once. */
 void akin_intake_halt(akin_request *request, const akin_error *why);
+
+/* The newest request with that id which can still be halted, other than `cancel`; or NULL. */
+akin_request *akin_find_haltable(const akin_session *session, uint64_t id,
+                                 const akin_request *cancel);
+/* Whether the frame cancels a running request, and so should not wait for room. */
+bool akin_session_is_urgent(const akin_session *session, const void *body, size_t size);

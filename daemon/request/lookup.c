@@ -1,12 +1,13 @@
 #include "daemon/request/lookup.h"
 
 #include "daemon/request/ids.h"
-#include "daemon/request/request.h"
 #include "daemon/store/write/change.h"
 
 #include <stdlib.h>
 
 enum { IDS_IN_A_STEP = 512 };
+
+const akin_error akin_withdrawn = {AKIN_CANCELLED, true, "the request has been withdrawn"};
 
 typedef struct akin_wanted_rows {
     akin_id_list ids;
@@ -34,10 +35,10 @@ static akin_status want(akin_lookup *lookup, akin_id_list ids, bool needed, akin
     return AKIN_OK;
 }
 
-akin_status akin_want_rows(akin_lookup *lookup, const msgpack_object *map, const char *key,
+akin_status akin_want_rows(akin_lookup *lookup, const msgpack_object *list, const char *key,
                            bool needed, akin_row_list *out, akin_error *err) {
     akin_id_list ids;
-    AKIN_TRY(akin_get_ids(map, key, 0, &ids, err));
+    AKIN_TRY(akin_read_ids(list, key, 0, &ids, err));
     return ids.given ? want(lookup, ids, needed, out, err) : AKIN_OK;
 }
 

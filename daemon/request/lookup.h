@@ -17,13 +17,17 @@ typedef struct akin_lookup {
     akin_loop_task loop_task;
 } akin_lookup;
 
-/* Asks for the rows that the ids under `key` name, in their order. An unknown id fails the lookup
- * if `needed`, and is else left out. Free out->rows, after a failure too. */
-akin_status akin_want_rows(akin_lookup *lookup, const msgpack_object *map, const char *key,
+/* Asks for the rows that the ids of `list` name, in their order. `list` may be NULL, and messages
+ * call it `key`. An unknown id fails the lookup if `needed`, and is otherwise left out. Free
+ * out->rows, after a failure too. */
+akin_status akin_want_rows(akin_lookup *lookup, const msgpack_object *list, const char *key,
                            bool needed, akin_row_list *out, akin_error *err);
 /* The same for a tensor of integers, in the order of its values, all of which are needed. */
 akin_status akin_want_rows_of(akin_lookup *lookup, const akin_input *ids, akin_row_list *out,
                               akin_error *err);
+
+/* What a request ends with once its requester has been withdrawn. */
+extern const akin_error akin_withdrawn;
 
 /* The failure for an id that is needed. */
 akin_status akin_unknown_id(const akin_collection *collection, const akin_datum *id,

@@ -6,7 +6,7 @@
 #pragma once
 
 #include "daemon/query/slot_list.h"
-#include "daemon/request/lookup.h"
+#include "daemon/request/prepare.h"
 #include "daemon/request/reply_space.h"
 
 typedef struct akin_read_request akin_read_request;

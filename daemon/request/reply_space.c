@@ -6,15 +6,10 @@
 
 akin_status akin_get_reply_space(const akin_request *request, akin_reply_space *out,
                                  akin_error *err) {
-    static const akin_key keys[] = {{"buffer", true}, {"offset", false}, {"size", true}, {0}};
-    const msgpack_object *map = NULL;
-    akin_reply_space space = {0};
-    AKIN_TRY(akin_get_map(request->body, "reply_buffer", &map, err));
-    if (map) {
-        AKIN_TRY(akin_check_keys(map, "reply_buffer", keys, NULL, err));
-        AKIN_TRY(akin_get_uint(map, "buffer", 0, UINT64_MAX, &space.buffer, err));
-        AKIN_TRY(akin_get_uint(map, "offset", 0, UINT64_MAX, &space.offset, err));
-        AKIN_TRY(akin_get_uint(map, "size", 0, UINT64_MAX, &space.size, err));
+    const akin_arguments *given = &request->arguments;
+    akin_reply_space space = {
+        .buffer = given->buffer, .offset = given->offset, .size = given->size};
+    if (given->reply_buffer) {
         AKIN_TRY(
             akin_get_range(request, space.buffer, space.offset, space.size, &space.shared, err));
         if (!space.shared->writable)

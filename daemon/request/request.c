@@ -33,7 +33,7 @@ static bool count_answer(akin_request *request, akin_status status) {
     request->answered = true;
     counts->errors[status]++;
     if (request->op)
-        akin_histogram_add(&counts->microseconds[request->op - akin_ops],
+        akin_histogram_add(&counts->microseconds[akin_code_of(request->op)],
                            (uint64_t)(1e6 * (akin_now() - request->received)));
     return true;
 }
@@ -212,8 +212,6 @@ void akin_request_promise(akin_request *request, size_t bytes) {
     request->promised_bytes = bytes;
 }
 
-const akin_error akin_withdrawn = {AKIN_CANCELLED, true, "the request has been withdrawn"};
-
 void akin_request_wait_turn(akin_request *request, void (*resume)(akin_request *request)) {
     akin_session *session = request->session;
     if (request->requester.withdrawn) {
@@ -228,4 +226,37 @@ void akin_request_wait_turn(akin_request *request, void (*resume)(akin_request *
     request->parked_since = akin_now();
     *end = request;
     session->transport->settle(session);
+}
+
+/* The replies of those that went first may have filled the connection again. */
+static bool take_turn(akin_loop_task *loop_task) {
+    akin_request *request = AKIN_CONTAINER(loop_task, akin_request, loop_task);
+    if (request->session->transport->is_congested(request->session))
+        akin_request_wait_turn(request, request->resume);
+    else
+        request->resume(request);
+    return false;
+}
+
+void akin_session_resume(akin_session *session) {
+    if (session->transport->is_congested(session))
+        return;
+    for (akin_request *first; (first = session->parked);) {
+        session->parked = first->next_parked;
+        akin_loop_tasks_add(&session->service->resources.loop_tasks, &first->loop_task, take_turn);
+    }
+}
+
+void akin_watch_deadline(akin_request *request) {
+    akin_service *service = request->service;
+    akin_request_join(&service->timed, request, offsetof(akin_request, timed));
+    if (service->next_deadline == 0 || request->deadline < service->next_deadline)
+        service->next_deadline = request->deadline;
+}
+
+void akin_set_deadline(akin_request *request, uint64_t milliseconds) {
+    if (milliseconds == 0 || request->deadline > 0)
+        return;
+    request->deadline = request->received + 1e-3 * (double)milliseconds;
+    akin_watch_deadline(request);
 }

@@ -3,6 +3,7 @@
 
 #include "daemon/request/operands.h"
 #include "daemon/request/session.h"
+#include "protocol/requests.h"
 #include "protocol/tensor.h"
 
 typedef struct {
@@ -31,10 +32,27 @@ typedef struct {
     akin_error failure; /* Its status is AKIN_OK until there is one. */
 } akin_intake;
 
+/* What the daemon does for one row of the table of requests. */
+typedef struct {
+    size_t state_bytes;
+    bool joins_writes; /* Without a "name", the request is a part of an open write. */
+    /* Optional; any thread. Reads the request's operands. For a write, it is called again if it
+     * lacked memory. */
+    akin_status (*prepare)(akin_request *request, akin_error *err);
+    /* With AKIN_OK it has ended the request, or will. A failure is answered by the caller. */
+    akin_status (*run)(akin_request *request, akin_error *err);
+    /* Optional. Fails a running request with `why`, if it is not too late; it may end at once. */
+    bool (*halt)(akin_request *request, const akin_error *why);
+} akin_handler;
+
+/* Defined in daemon/ops/handlers.c. */
+extern const akin_handler *const akin_handlers[AKIN_OPS];
+
 struct akin_request {
     akin_session *session;
     akin_service *service;
     const msgpack_object *body;
+    akin_arguments arguments;
     int descriptor; /* Or -1, or AKIN_DESCRIPTOR_LOST. */
     void *state;    /* The op's own, zeroed. */
     akin_operands operands;
@@ -42,7 +60,8 @@ struct akin_request {
 
     bool has_id;
     uint64_t id;
-    const struct akin_op *const *op; /* Its row in the table, once that is known. */
+    const akin_op *op; /* This and the handler are NULL until the op is known. */
+    const akin_handler *handler;
     double received, deadline;
     bool halted, answered;
     bool is_large;    /* So that workers parse it, prepare it and free it. */
@@ -69,27 +88,19 @@ akin_request *akin_request_new(akin_session *session, void *frame, size_t size, 
 void akin_request_join(akin_request **list, akin_request *request, size_t link);
 void akin_request_leave(akin_request *request, size_t link);
 
-/* An op is a row of the table in table.c. By the time it runs, its keys have been checked. */
-typedef struct akin_op {
-    const char *name;
-    const akin_key *keys;
-    size_t state_bytes;
-    bool takes_descriptor;
-    bool writes;       /* A read-only client may not ask for it. */
-    bool joins_writes; /* Without a "name", it is a part of an open write. */
-    /* Optional; any thread. Reads the request's operands. A write's is repeated if it lacked
-     * memory. */
-    akin_status (*prepare)(akin_request *request, akin_error *err);
-    /* With AKIN_OK it has ended the request, or will. A failure is answered by the caller. */
-    akin_status (*run)(akin_request *request, akin_error *err);
-    /* Optional. Fails a running request with `why`, if it is not too late; it may end at once. */
-    bool (*halt)(akin_request *request, const akin_error *why);
-} akin_op;
+static inline bool akin_has_started(const akin_request *request) {
+    return request->intake.stage == AKIN_STARTED;
+}
 
-/* Ends at NULL. */
-extern const akin_op *const akin_ops[];
-/* Those that every request may have. */
-extern const akin_key akin_common_keys[];
+static inline bool akin_can_halt(const akin_request *request) {
+    return !request->halted &&
+           (!akin_has_started(request) || (request->handler && request->handler->halt));
+}
+
+/* Does nothing for 0, or if the request has a deadline. */
+void akin_set_deadline(akin_request *request, uint64_t milliseconds);
+/* Puts the request on the list that akin_enforce_deadlines goes through. */
+void akin_watch_deadline(akin_request *request);
 
 /* Begin a reply, add to the writer, then send it as a part or as the end. Ending a request, here
  * or by a failure, frees it and its state. */
@@ -117,4 +128,7 @@ void akin_request_promise(akin_request *request, size_t bytes);
 /* Sets the request aside until others have had their turn and its client has caught up with
  * reading, or until it is withdrawn. In that case it should end with akin_withdrawn. */
 void akin_request_wait_turn(akin_request *request, void (*resume)(akin_request *request));
-extern const akin_error akin_withdrawn;
+/* Lets the session's parked requests go on, in turns with the loop's other work. */
+void akin_session_resume(akin_session *session);
+/* Sends an error that belongs to no request. */
+void akin_session_complain(akin_session *session, const akin_error *error);

@@ -3,6 +3,7 @@
 
 #include "daemon/store/write/transaction.h"
 #include "daemon/tensor/library.h"
+#include "protocol/requests.h"
 
 typedef struct {
     size_t frame_bytes, reply_bytes, buffer_bytes, request_memory;
@@ -10,10 +11,10 @@ typedef struct {
     size_t stall_seconds;
 } akin_limits;
 
-enum { AKIN_MOST_OPS = 48, AKIN_MOST_STATUSES = 32 };
+enum { AKIN_MOST_STATUSES = 32 };
 
 typedef struct {
-    akin_histogram microseconds[AKIN_MOST_OPS]; /* In the order of the table of requests. */
+    akin_histogram microseconds[AKIN_OPS]; /* In the order of the table of requests. */
     size_t errors[AKIN_MOST_STATUSES];
     size_t connections, refused_connections, stalled_connections, queries;
 } akin_service_counts;

@@ -1,5 +1,4 @@
-#include "daemon/request/halt.h"
-#include "daemon/request/intake.h"
+#include "daemon/request/session.h"
 
 #include <stdlib.h>
 
@@ -47,32 +46,6 @@ void akin_session_open(akin_session *session, akin_service *service,
                               .memory.parent = &service->request_memory,
                               .holds = 1};
     service->sessions++;
-}
-
-/* The replies of those that went first may have filled the connection again. */
-static bool take_turn(akin_loop_task *loop_task) {
-    akin_request *request = AKIN_CONTAINER(loop_task, akin_request, loop_task);
-    if (request->session->transport->is_congested(request->session))
-        akin_request_wait_turn(request, request->resume);
-    else
-        request->resume(request);
-    return false;
-}
-
-void akin_session_resume(akin_session *session) {
-    if (session->transport->is_congested(session))
-        return;
-    for (akin_request *first; (first = session->parked);) {
-        session->parked = first->next_parked;
-        akin_loop_tasks_add(&session->service->resources.loop_tasks, &first->loop_task, take_turn);
-    }
-}
-
-void akin_session_close(akin_session *session) {
-    session->closed = true;
-    akin_halt_reads(session, &(akin_error){AKIN_CANCELLED, true, "the client has gone"});
-    akin_intake_advance(session);
-    akin_session_release(session);
 }
 
 void akin_session_drop_handles(akin_session *session) {

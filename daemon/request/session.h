@@ -76,15 +76,6 @@ struct akin_session {
 
 void akin_session_open(akin_session *session, akin_service *service,
                        const akin_transport *transport);
-/* Whether the frame cancels a running request, and so should not wait for room. */
-bool akin_session_is_urgent(const akin_session *session, const void *body, size_t size);
-/* Sends an error that belongs to no request. */
-void akin_session_complain(akin_session *session, const akin_error *error);
-/* Lets the parked requests go on, in turns with the loop's other work. */
-void akin_session_resume(akin_session *session);
-
-/* The client has gone. Its writes are aborted, and its requests end as soon as they can. */
-void akin_session_close(akin_session *session);
 /* Aborts a closed session's writes and detaches its buffers, once no request waits to use them. */
 void akin_session_drop_handles(akin_session *session);
 void akin_session_release(akin_session *session);

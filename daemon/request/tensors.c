@@ -69,11 +69,7 @@ akin_status akin_check_vectors(const akin_input *input, const char *what, size_t
 
 akin_status akin_get_input(akin_request *request, const char *key, akin_input *out,
                            akin_error *err) {
-    const msgpack_object *map = NULL;
-    AKIN_TRY(akin_get_map(request->body, key, &map, err));
-    if (!map)
-        return akin_fail(err, AKIN_INVALID, "this request needs the key \"%s\"", key);
-    return read_input(request, map, key, NULL, out, err);
+    return read_input(request, akin_find(request->body, key), key, NULL, out, err);
 }
 
 akin_status akin_get_vectors(akin_request *request, const char *key, akin_input *out,
@@ -84,11 +80,7 @@ akin_status akin_get_vectors(akin_request *request, const char *key, akin_input 
 
 akin_status akin_get_vector_list(akin_request *request, const char *key, akin_vectors *out,
                                  akin_error *err) {
-    const msgpack_object_array *list = NULL;
-    AKIN_TRY(akin_get_list(request->body, key, &list, err));
-    if (!list || list->size < 1 || list->size > AKIN_MAX_FIELDS)
-        return akin_fail(err, AKIN_INVALID, "\"%s\" must be a list of 1 to %d tensors", key,
-                         AKIN_MAX_FIELDS);
+    const msgpack_object_array *list = &akin_find(request->body, key)->via.array;
     *out = (akin_vectors){.count = list->size};
     size_t most_columns = (size_t)(list->size == 1 ? AKIN_MAX_FIELDS : 1) * AKIN_MAX_DIM;
     for (size_t i = 0; i < list->size; i++) {
@@ -100,6 +92,10 @@ akin_status akin_get_vector_list(akin_request *request, const char *key, akin_ve
 }
 
 akin_status akin_get_model_inputs(akin_request *request, akin_vectors *out, akin_error *err) {
+    const msgpack_object *list = request->arguments.inputs;
+    if (!list || list->via.array.size < 1 || list->via.array.size > AKIN_MAX_FIELDS)
+        return akin_fail(err, AKIN_INVALID, "\"inputs\" must be a list of 1 to %d tensors",
+                         AKIN_MAX_FIELDS);
     AKIN_TRY(akin_get_vector_list(request, "inputs", out, err));
     for (size_t i = 1; i < out->count; i++)
         if (out->of[i].rows != out->rows)
@@ -112,7 +108,7 @@ akin_status akin_get_model_inputs(akin_request *request, akin_vectors *out, akin
 
 static akin_status read_field(akin_request *request, const msgpack_object *map, size_t field,
                               akin_vectors *out, akin_error *err) {
-    static const akin_key keys[] = {{"present", false}, {0}};
+    static const akin_key keys[] = {{.name = "present"}, {0}};
     akin_input *input = &out->of[field];
     if (input->dim)
         return akin_fail(err, AKIN_INVALID, "it is given twice");
@@ -133,10 +129,9 @@ static akin_status read_field(akin_request *request, const msgpack_object *map, 
 
 akin_status akin_get_field_vectors(akin_request *request, const akin_collection *collection,
                                    akin_vectors *out, akin_error *err) {
-    const msgpack_object *map = NULL;
-    AKIN_TRY(akin_get_map(request->body, "fields", &map, err));
+    const msgpack_object *map = request->arguments.fields;
     *out = (akin_vectors){.rows = SIZE_MAX, .count = collection->spec.fields.count};
-    for (size_t i = 0, field; map && i < map->via.map.size; i++) {
+    for (size_t i = 0, field; i < map->via.map.size; i++) {
         const msgpack_object_kv *item = &map->via.map.ptr[i];
         AKIN_TRY(akin_find_field(collection, &item->key, &field, err));
         if (i == 2 * (size_t)AKIN_MAX_FIELDS) /* Those that are nil could repeat without end. */

@@ -14,15 +14,15 @@ akin_status akin_read_shaped_input(akin_request *request, const msgpack_object *
 akin_status akin_check_vectors(const akin_input *input, const char *what, size_t most_columns,
                                akin_error *err);
 
-/* Of any type and shape. */
+/* The next three read a key that the request is known to have. This takes any type and shape. */
 akin_status akin_get_input(akin_request *request, const char *key, akin_input *out,
                            akin_error *err);
 akin_status akin_get_vectors(akin_request *request, const char *key, akin_input *out,
                              akin_error *err);
-/* A list of 1 to AKIN_MAX_FIELDS tensors. `rows` is that of the first. */
+/* The list is known to have 1 to AKIN_MAX_FIELDS tensors. `rows` is that of the first. */
 akin_status akin_get_vector_list(akin_request *request, const char *key, akin_vectors *out,
                                  akin_error *err);
-/* The same for the "inputs" of a model, which have equally many rows. */
+/* The "inputs" of a model, which must have equally many rows. */
 akin_status akin_get_model_inputs(akin_request *request, akin_vectors *out, akin_error *err);
 /* "fields", in the collection's order. */
 akin_status akin_get_field_vectors(akin_request *request, const akin_collection *collection,

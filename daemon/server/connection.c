@@ -1,6 +1,7 @@
 /* Closing always goes through uv_close, so nothing is freed under a caller. */
 #include "daemon/server/connection.h"
 
+#include "daemon/request/halt.h"
 #include "daemon/request/intake.h"
 #include "daemon/server/shared.h"
 #include "daemon/util/log.h"

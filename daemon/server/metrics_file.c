@@ -1,6 +1,6 @@
 #include "daemon/server/metrics_file.h"
 
-#include "daemon/ops/prometheus.h"
+#include "daemon/request/status/prometheus.h"
 #include "daemon/util/log.h"
 
 #include <errno.h>

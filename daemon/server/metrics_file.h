@@ -1,7 +1,7 @@
 /* Keeps a file of metrics up to date, for node_exporter's textfile collector. */
 #pragma once
 
-#include "daemon/ops/sensing.h"
+#include "daemon/request/status/sensing.h"
 
 #include <limits.h>
 #include <uv.h>

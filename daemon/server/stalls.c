@@ -58,7 +58,7 @@ static void consider(holder_search *search, akin_connection *connection, akin_id
 
 static bool waits_for_the_daemon(const akin_session *session) {
     for (const akin_request *request = session->newest; request; request = request->in_session.next)
-        if (request->op && (*request->op)->writes)
+        if (request->op && request->op->writes)
             return true;
     return session->queue.first != NULL;
 }

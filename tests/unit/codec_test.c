@@ -68,8 +68,8 @@ TEST(a_failed_writer_takes_more_calls_and_reports_at_the_end) {
 }
 
 static akin_status check_keys(const char *first, const char *second, akin_error *err) {
-    static const akin_key keys[] = {{"name", true}, {"k", false}, {0}};
-    static const akin_key shared[] = {{"id", false}, {0}};
+    static const akin_key keys[] = {{"name", .required = true}, {.name = "k"}, {0}};
+    static const akin_key shared[] = {{.name = "id"}, {0}};
     akin_put_uint(begin(), first, 1);
     akin_put_uint(&writer, second, 2);
     return akin_check_keys(finish(), "search", keys, shared, err);

@@ -61,6 +61,8 @@ TEST(malformed_requests_are_refused_and_change_nothing, .on = ON_CPU) {
         {"search", "{'name': 'c', 'ids': [1], 'filters': [3]}", "a map or nil"},
         {"search", "{'name': 'c', 'ids': [1], 'group_by': 3}", "name of an attribute"},
         {"search", "{'name': 'c', 'ids': [1], 'attributes': [3]}", "a list of up to"},
+        {"search", "{'name': 'c', 'ids': [1], 'field': 'p'}", "must go with a \"chain\""},
+        {"get", "{'name': 'c', 'ids': [1], 'fields': ['p']}", "no fields"},
         {"count", "{'name': 'c', 'only': ['1']}", "has integer ids"},
         {"get", "{'name': 'c', 'ids': [1], 'where': {}}", "unknown key"},
     };
@@ -71,6 +73,48 @@ TEST(malformed_requests_are_refused_and_change_nothing, .on = ON_CPU) {
     ck_assert_str_eq(small_find(client, 1, FLOATS(1), NULL), "2=2 1=1");
     test_raw_close(&raw);
     akin_close(client);
+}
+
+TEST(get_and_export_return_the_chosen_fields_and_by_default_all, .on = ON_CPU) {
+    static const struct {
+        const char *op, *members;
+        bool has_p, has_q;
+    } cases[] = {
+        {"get", "{'name': 'f', 'ids': [0]}", true, true},
+        {"get", "{'name': 'f', 'ids': [0], 'fields': ['q']}", false, true},
+        {"export", "{'name': 'f'}", true, true},
+        {"export", "{'name': 'f', 'fields': true}", true, true},
+        {"export", "{'name': 'f', 'fields': ['p']}", true, false},
+        {"export", "{'name': 'f', 'fields': []}", false, false},
+    };
+    test_raw raw = test_raw_connect(test_socket());
+    ASSERT_ACCEPTED(
+        ask(&raw, "create",
+            "{'name': 'f', 'fields': [{'name': 'p', 'dim': 1}, {'name': 'q', 'dim': 2}]}"));
+    akin_writer *add = test_raw_request(&raw, "add");
+    akin_put_text(add, "name", "f");
+    akin_open_map(add, "fields");
+    test_put_floats(add, "p", FLOATS(1), 1, 1);
+    test_put_floats(add, "q", FLOATS(2, 3), 1, 2);
+    akin_close_container(add);
+    ASSERT_ACCEPTED(test_raw_ask(&raw));
+    for (size_t i = 0; i < AKIN_COUNT(cases); i++) {
+        const msgpack_object *fields =
+            test_reply_map(ask(&raw, cases[i].op, cases[i].members), "fields");
+        ck_assert_msg(!!akin_find(fields, "p") == cases[i].has_p &&
+                          !!akin_find(fields, "q") == cases[i].has_q,
+                      "case %zu", i);
+        akin_tensor q;
+        akin_error err;
+        if (!cases[i].has_q)
+            continue;
+        ASSERT_OK(akin_get_tensor(fields, "q", &q, &err));
+        ck_assert_uint_eq(q.rows, 1);
+        ck_assert_mem_eq(q.data, FLOATS(2, 3), q.bytes);
+    }
+    ASSERT_REFUSED(ask(&raw, "export", "{'name': 'f', 'fields': ['r']}"), "invalid",
+                   "no field \"r\"; it has p, q");
+    test_raw_close(&raw);
 }
 
 TEST(a_part_that_names_no_write_fails_the_open_ones, .on = ON_CPU) {

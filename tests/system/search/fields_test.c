@@ -151,7 +151,6 @@ TEST(mistakes_name_the_field_and_store_nothing, .on = ON_EVERY_BACKEND) {
     akin_client *client = test_connect();
     akin_error err;
     akin_hits *hits;
-    akin_records *records;
     const akin_matrix plain = {AKIN_F32, 1, 1, FLOATS(1)};
     create(client, two_fields);
     ASSERT_FAILS(akin_upsert(client, "c", ROWS(FIELDS(FIELD("p", 2, 1, 1), FIELD("q", 2, 1, 7e4f))),
@@ -176,8 +175,6 @@ TEST(mistakes_name_the_field_and_store_nothing, .on = ON_EVERY_BACKEND) {
                                     .weights = &(akin_field_weight){"p", -1}, .weight_count = 1),
                              &hits, &err),
                  AKIN_INVALID, "the weight of \"p\" must be a number from 0");
-    ASSERT_FAILS(akin_get(client, "c", &(akin_ids){0}, NULL, &records, &err), AKIN_INVALID,
-                 "AKIN_WITH_FIELDS");
     ASSERT_FAILS(
         akin_create(client, "d",
                     &(akin_create_options)AKIN_INIT(

@@ -1,4 +1,4 @@
-#include "daemon/ops/report.h"
+#include "daemon/request/status/report.h"
 
 #include "daemon/request/request.h"
 #include "protocol/text.h"
@@ -148,11 +148,11 @@ static void put_requests(akin_writer *reply, const akin_service *service) {
     akin_open_map(reply, "requests");
     akin_put_uint(reply, "in_flight", service->requests);
     akin_open_array(reply, "ops");
-    for (size_t i = 0; akin_ops[i]; i++) {
+    for (size_t i = 0; i < AKIN_OPS; i++) {
         if (count_of(&counts->microseconds[i]) == 0)
             continue;
         akin_open_map(reply, NULL);
-        akin_put_text(reply, "op", akin_ops[i]->name);
+        akin_put_text(reply, "op", akin_ops[i].name);
         put_histogram(reply, "seconds", &counts->microseconds[i], seconds);
         akin_close_container(reply);
     }

@@ -1,4 +1,4 @@
-#include "daemon/ops/fusion.h"
+#include "daemon/request/fusion.h"
 
 #include "daemon/query/dense/model.h"
 #include "daemon/request/arguments.h"

@@ -1,7 +1,7 @@
 /* Each metric names its place in the report, so the two cannot disagree. */
-#include "daemon/ops/prometheus.h"
+#include "daemon/request/status/prometheus.h"
 
-#include "daemon/ops/report.h"
+#include "daemon/request/status/report.h"
 #include "protocol/reader.h"
 
 #include <ctype.h>

@@ -1,4 +1,4 @@
-#include "daemon/ops/chains.h"
+#include "daemon/request/chains.h"
 
 #include "daemon/request/arguments.h"
 #include "daemon/request/tensors.h"
@@ -9,6 +9,9 @@
 
 /* Its instructions, its recipe and its use of a module, at a guess. */
 #define STEP_BYTES (6 * AKIN_KIB)
+
+_Static_assert(sizeof((akin_arguments){0}).kernel == AKIN_LONGEST_NAME + 1,
+               "the table allows every kernel's name");
 
 static bool read_integer(const msgpack_object *value, int64_t *out) {
     *out = value->via.i64;
@@ -56,9 +59,7 @@ static akin_status refuse_param(const akin_kernel_def *def, const char *name, ak
                      names[0] ? names : "none");
 }
 
-static akin_status read_params(const msgpack_object *step, akin_call *call, akin_error *err) {
-    const msgpack_object *map = NULL;
-    AKIN_TRY(akin_get_map(step, "params", &map, err));
+static akin_status read_params(const msgpack_object *map, akin_call *call, akin_error *err) {
     for (size_t i = 0; map && i < map->via.map.size; i++) {
         if (i == 2 * (size_t)AKIN_MOST_PARAMS) /* Those that are nil could repeat without end. */
             return akin_fail(err, AKIN_INVALID, "\"params\" names parameters more than once");
@@ -100,10 +101,9 @@ static akin_status take_operand(const akin_chain_job *chain, int64_t number, aki
     return AKIN_OK;
 }
 
-static akin_status read_operands(const akin_chain_job *chain, const msgpack_object *step,
+static akin_status read_operands(const akin_chain_job *chain, const msgpack_object *inputs,
                                  akin_call *call, akin_error *err) {
-    const msgpack_object_array *list = NULL;
-    AKIN_TRY(akin_get_list(step, "inputs", &list, err));
+    const msgpack_object_array *list = inputs ? &inputs->via.array : NULL;
     size_t count = list ? list->size : chain->step_count ? 1 : chain->input_count;
     for (size_t i = 0; i < count; i++) {
         int64_t number = chain->step_count ? -1 : (int64_t)i;
@@ -116,18 +116,17 @@ static akin_status read_operands(const akin_chain_job *chain, const msgpack_obje
 
 static akin_status read_step(akin_chain_job *chain, const msgpack_object *step, bool is_alone,
                              akin_error *err) {
-    static const akin_key keys[] = {{"kernel", true}, {"inputs", false}, {"params", false}, {0}};
-    char name[AKIN_LONGEST_NAME + 1] = "";
+    akin_arguments arguments = {0};
+    const char *name = arguments.kernel;
     akin_registered *kernel;
     size_t number = chain->step_count + 1;
     if (step->type != MSGPACK_OBJECT_MAP)
         return akin_fail(err, AKIN_INVALID, "step %zu of the chain must be a map", number);
-    AKIN_TRY(akin_check_keys(step, "a step", keys, NULL, err));
-    AKIN_TRY(akin_get_text(step, "kernel", name, sizeof name, err));
+    AKIN_TRY(akin_read_keys(step, "a step", akin_step_keys, NULL, &arguments, err));
     AKIN_TRY(akin_registry_find(chain->registry, name, &kernel, err));
     akin_call call = {.def = kernel->def};
-    if (read_operands(chain, step, &call, err) == AKIN_OK &&
-        read_params(step, &call, err) == AKIN_OK &&
+    if (read_operands(chain, arguments.inputs, &call, err) == AKIN_OK &&
+        read_params(arguments.params, &call, err) == AKIN_OK &&
         akin_chain_job_add_step(chain, kernel, &call, err) == AKIN_OK)
         return AKIN_OK;
     return is_alone ? akin_fail(err, err->status, "%s: %s", name, err->message)
@@ -135,12 +134,13 @@ static akin_status read_step(akin_chain_job *chain, const msgpack_object *step, 
 }
 
 static akin_status read_inputs(akin_request *request, akin_chain_job *chain, akin_error *err) {
-    const msgpack_object_array *list = NULL;
-    AKIN_TRY(akin_get_list(request->body, "inputs", &list, err));
-    if (list && list->size > AKIN_MAX_CHAIN_INPUTS)
+    if (!request->arguments.inputs)
+        return AKIN_OK;
+    const msgpack_object_array *list = &request->arguments.inputs->via.array;
+    if (list->size > AKIN_MAX_CHAIN_INPUTS)
         return akin_fail(err, AKIN_LIMIT, "\"inputs\" has %u tensors, but may have at most %d",
                          list->size, AKIN_MAX_CHAIN_INPUTS);
-    for (size_t i = 0; list && i < list->size; i++) {
+    for (size_t i = 0; i < list->size; i++) {
         char what[32];
         akin_input input;
         akin_shape shape;
@@ -152,11 +152,7 @@ static akin_status read_inputs(akin_request *request, akin_chain_job *chain, aki
 }
 
 akin_status akin_get_chain(akin_request *request, akin_chain_job **out, akin_error *err) {
-    const msgpack_object_array *steps = NULL;
-    AKIN_TRY(akin_get_list(request->body, "chain", &steps, err));
-    if (!steps || steps->size < 1 || steps->size > AKIN_MAX_CHAIN_STEPS)
-        return akin_fail(err, AKIN_INVALID, "\"chain\" must be a list of 1 to %d steps",
-                         AKIN_MAX_CHAIN_STEPS);
+    const msgpack_object_array *steps = &request->arguments.chain->via.array;
     AKIN_TRY(akin_request_reserve(request, sizeof **out + steps->size * STEP_BYTES, err));
     AKIN_TRY(akin_chain_job_new(&request->service->library, out, err));
     AKIN_TRY(read_inputs(request, *out, err));

@@ -1,4 +1,4 @@
-#include "daemon/ops/sensing.h"
+#include "daemon/request/status/sensing.h"
 
 #define FRESH_SECONDS 0.1
 

@@ -1,0 +1,191 @@
+#include "daemon/request/prepare.h"
+
+#include "daemon/store/data/attributes.h"
+
+#include <stdlib.h>
+
+/* What the allocator and a list's lookup add to each filter. */
+enum { FILTER_OVERHEAD = 192 };
+
+static size_t text_bytes(const msgpack_object *value) {
+    size_t bytes = value->type == MSGPACK_OBJECT_STR ? value->via.str.size : 0;
+    for (size_t i = 0; value->type == MSGPACK_OBJECT_ARRAY && i < value->via.array.size; i++)
+        bytes += text_bytes(&value->via.array.ptr[i]);
+    for (size_t i = 0; value->type == MSGPACK_OBJECT_MAP && i < value->via.map.size; i++)
+        bytes += text_bytes(&value->via.map.ptr[i].key) + text_bytes(&value->via.map.ptr[i].val);
+    return bytes;
+}
+
+static akin_status compile(akin_request *request, const msgpack_object *where, akin_condition **out,
+                           akin_error *err) {
+    /* The request has paid for its values, but not for a copy of its text. */
+    size_t copy = request->is_large ? text_bytes(where) : 0;
+    AKIN_TRY(akin_request_reserve(request, copy, err));
+    akin_status status = akin_condition_compile(where, out, err);
+    akin_account_release(&request->requester.account, copy);
+    return status;
+}
+
+static akin_status read_criteria(akin_request *request, const akin_arguments *filter,
+                                 akin_criteria *out, akin_error *err) {
+    akin_lookup *lookup = &request->operands.lookup;
+    if (filter->where) {
+        AKIN_TRY(compile(request, filter->where, &out->where, err));
+        AKIN_TRY(
+            akin_request_reserve(request, akin_condition_bytes(out->where) + FILTER_OVERHEAD, err));
+    }
+    AKIN_TRY(akin_want_rows(lookup, filter->only, "only", false, &out->only, err));
+    return akin_want_rows(lookup, filter->exclude, "exclude", false, &out->exclude, err);
+}
+
+static akin_status read_own_filter(akin_request *request, const msgpack_object *filter,
+                                   akin_criteria *out, akin_error *err) {
+    akin_arguments arguments = {0};
+    if (filter->type == MSGPACK_OBJECT_NIL)
+        return AKIN_OK;
+    if (filter->type != MSGPACK_OBJECT_MAP)
+        return akin_fail(err, AKIN_INVALID, "an item of \"filters\" must be a map or nil");
+    AKIN_TRY(akin_read_keys(filter, "its filter", akin_filter_keys, NULL, &arguments, err));
+    AKIN_TRY(akin_request_reserve(request, FILTER_OVERHEAD, err));
+    return read_criteria(request, &arguments, out, err);
+}
+
+static akin_status read_own_filters(akin_request *request, akin_error *err) {
+    akin_operands *operands = &request->operands;
+    if (!request->arguments.filters)
+        return AKIN_OK;
+    const msgpack_object_array *filters = &request->arguments.filters->via.array;
+    operands->own = calloc((size_t)filters->size + 1, sizeof *operands->own);
+    if (!operands->own)
+        return akin_fail(err, AKIN_EXHAUSTED, "no memory for %u filters", filters->size);
+    operands->own_count = filters->size;
+    for (size_t i = 0; i < filters->size && !request->requester.withdrawn; i++) {
+        akin_status status = read_own_filter(request, &filters->ptr[i], &operands->own[i], err);
+        if (status != AKIN_OK)
+            return err->retryable ? status
+                                  : akin_fail(err, status, "query %zu: %s", i, err->message);
+    }
+    return AKIN_OK;
+}
+
+_Static_assert((int)AKIN_MAX_CHOSEN_ATTRIBUTES >= (int)AKIN_ATTRIBUTE_KEYS,
+               "a request can name all of a row's attributes");
+
+static akin_status read_pick(akin_chosen_names chosen, akin_pick *out, akin_error *err) {
+    out->any = chosen.any;
+    if (!chosen.names)
+        return AKIN_OK;
+    size_t count = chosen.names->size;
+    *out = (akin_pick){true, calloc(count + 1, sizeof *out->keys), count};
+    if (!out->keys)
+        return akin_fail(err, AKIN_EXHAUSTED, "no memory for %zu keys", count);
+    for (size_t i = 0; i < count; i++) {
+        msgpack_object_str key = chosen.names->ptr[i].via.str;
+        out->keys[i] = (akin_datum){AKIN_TEXT, key.size, .bytes = (const uint8_t *)key.ptr};
+    }
+    qsort(out->keys, count, sizeof *out->keys, akin_datum_order);
+    return AKIN_OK;
+}
+
+akin_status akin_prepare_read(akin_request *request, akin_error *err) {
+    akin_operands *operands = &request->operands;
+    const akin_arguments *arguments = &request->arguments;
+    bool lists_pairs = arguments->pairs && arguments->pairs->type == MSGPACK_OBJECT_ARRAY;
+    AKIN_TRY(read_pick(arguments->wanted_attributes, &operands->pick, err));
+    AKIN_TRY(akin_want_rows(&operands->lookup, lists_pairs ? arguments->pairs : arguments->ids,
+                            lists_pairs ? "pairs" : "ids", true, &operands->named, err));
+    AKIN_TRY(read_own_filters(request, err));
+    return read_criteria(request, arguments, &operands->criteria, err);
+}
+
+typedef struct {
+    akin_id_list ids;
+    const msgpack_object_array *attributes;
+    size_t first;
+    akin_budget *budget;
+    msgpack_sbuffer packed;
+} row_source;
+
+static akin_status fill_row(row_source *from, akin_change *change, size_t index, akin_error *err) {
+    akin_datum id = from->ids.given ? akin_id_at(&from->ids, index) : (akin_datum){0};
+    if (from->attributes &&
+        akin_attributes_pack(&from->attributes->ptr[index], &from->packed, err) != AKIN_OK)
+        return akin_fail(err, err->status, "the attributes of row %zu %s", from->first + index,
+                         err->message);
+    return akin_row_describe(&change->rows[index], &id, from->packed.data, from->packed.size,
+                             from->budget, akin_use_of(change->kind), err);
+}
+
+static akin_status read_rows(akin_request *request, akin_change_kind kind, akin_error *err) {
+    akin_operands *operands = &request->operands;
+    row_source from = {.first = operands->first_row, .budget = &request->service->resources.budget};
+    AKIN_TRY(akin_read_ids(request->arguments.ids, "ids", from.first, &from.ids, err));
+    if (request->arguments.attributes)
+        from.attributes = &request->arguments.attributes->via.array;
+    size_t rows = from.attributes ? from.attributes->size : from.ids.count;
+    /* Where the lists differ in length, akin_take_rows names the one that is wrong. */
+    if (from.ids.given ? from.ids.count != rows : !from.attributes)
+        return AKIN_OK;
+
+    AKIN_TRY(akin_change_new(kind, rows, from.budget, &operands->rows, err));
+    operands->rows->ids = from.ids.kind;
+    akin_status status = AKIN_OK;
+    for (size_t i = 0; i < rows && status == AKIN_OK && !request->requester.withdrawn; i++)
+        status = fill_row(&from, operands->rows, i, err);
+    msgpack_sbuffer_destroy(&from.packed);
+    return status;
+}
+
+static akin_status read_deletion(akin_request *request, const msgpack_object *where,
+                                 akin_error *err) {
+    akin_budget *budget = &request->service->resources.budget;
+    akin_change **deletion = &request->operands.deletion;
+    akin_condition *condition;
+    AKIN_TRY(akin_change_new(AKIN_DELETE_WHERE, 0, budget, deletion, err));
+    AKIN_TRY(compile(request, where, &condition, err));
+    return akin_change_set_condition(*deletion, condition, budget, err);
+}
+
+static akin_status read_changes(akin_request *request, akin_change_kind kind, akin_error *err) {
+    const akin_budget *budget = &request->service->resources.budget;
+    const akin_account *connection = request->requester.account.parent;
+    if (request->arguments.where)
+        AKIN_TRY(read_deletion(request, request->arguments.where, err));
+    AKIN_TRY(read_rows(request, kind, err));
+    AKIN_TRY(akin_change_borrow(request->operands.deletion, budget, connection, err));
+    return akin_change_borrow(request->operands.rows, budget, connection, err);
+}
+
+akin_status akin_prepare_change(akin_request *request, akin_change_kind kind, akin_error *err) {
+    akin_status status = read_changes(request, kind, err);
+    /* At once, since the request may now wait for room, and others may need what it has. */
+    if (status != AKIN_OK)
+        akin_operands_destroy(&request->operands, &request->service->resources.budget);
+    return status;
+}
+
+static akin_status check_length(const msgpack_object *list, const char *key, size_t rows,
+                                akin_error *err) {
+    if (!list || list->via.array.size == rows)
+        return AKIN_OK;
+    return akin_fail(err, AKIN_INVALID, "\"%s\" has %u items for %zu rows; give one for each row",
+                     key, list->via.array.size, rows);
+}
+
+akin_status akin_take_rows(akin_request *request, akin_change_kind kind, size_t vectors,
+                           akin_change **out, akin_error *err) {
+    const akin_arguments *arguments = &request->arguments;
+    size_t rows = kind == AKIN_UPSERT ? vectors : arguments->ids->via.array.size;
+    AKIN_TRY(check_length(arguments->ids, "ids", rows, err));
+    AKIN_TRY(check_length(arguments->attributes, "attributes", rows, err));
+    *out = request->operands.rows;
+    request->operands.rows = NULL;
+    return *out ? AKIN_OK
+                : akin_change_new(kind, rows, &request->service->resources.budget, out, err);
+}
+
+akin_change *akin_take_deletion(akin_request *request) {
+    akin_change *deletion = request->operands.deletion;
+    request->operands.deletion = NULL;
+    return deletion;
+}

@@ -1,0 +1,87 @@
+/* The typed keys of a map, and the one function that checks a map against them and reads it. */
+#pragma once
+
+#include "protocol/reader.h"
+
+typedef enum {
+    /* These are checked in full, and stored as the C type that AKIN_STORED_<type> names. */
+    AKIN_KEY_BOOL,
+    AKIN_KEY_INTEGER,
+    AKIN_KEY_NUMBER,
+    AKIN_KEY_TEXT,
+    AKIN_KEY_PATH,
+    AKIN_KEY_METRIC,
+    AKIN_KEY_TYPE,
+    AKIN_KEY_COUNT, /* An integer, or true for AKIN_ALL, or false for 0. */
+    AKIN_KEY_NAMES, /* A list of strings, or true for all, or false for none. */
+
+    /* These are stored as a pointer to the parsed value, once its form and length are checked.
+     * What is inside may be large or depend on a collection, so the code that uses it checks it. */
+    AKIN_KEY_BYTES,
+    AKIN_KEY_FIELD,
+    AKIN_KEY_IDS,
+    AKIN_KEY_PAIRS,
+    AKIN_KEY_FILTER,
+    AKIN_KEY_ATTRIBUTES,
+    AKIN_KEY_WEIGHTS,
+    AKIN_KEY_TENSOR,
+    AKIN_KEY_TENSORS,
+    AKIN_KEY_FIELD_TENSORS,
+    AKIN_KEY_INTEGERS,
+    AKIN_KEY_PARAMS,
+    AKIN_KEY_MAPS, /* A list of maps, each with the row's `keys`. */
+    AKIN_KEY_MAP,  /* The row's `keys` are read along with those of the outer map. */
+} akin_key_type;
+
+#define AKIN_ALL UINT64_MAX
+
+typedef struct {
+    bool given;
+    double value;
+} akin_optional_number;
+
+typedef struct {
+    bool any;
+    const msgpack_object_array *names; /* NULL stands for all. */
+} akin_chosen_names;
+
+#define AKIN_STORED_BOOL bool
+#define AKIN_STORED_INTEGER uint64_t
+#define AKIN_STORED_NUMBER akin_optional_number
+#define AKIN_STORED_PATH msgpack_object_str /* Its size is 0 if the key is absent. */
+#define AKIN_STORED_METRIC akin_metric
+#define AKIN_STORED_TYPE akin_type
+#define AKIN_STORED_COUNT uint64_t
+#define AKIN_STORED_NAMES akin_chosen_names
+
+typedef struct akin_key {
+    const char *name; /* NULL ends a list of keys. */
+    bool required;
+    /* Of the keys that have the same letter here, exactly one must be given. */
+    char one_of;
+    akin_key_type type;
+    size_t offset; /* Of the member that receives the value. */
+    /* The range of an integer, or of the length of a text, bytes or a list. 0 sets no limit. */
+    uint64_t least, most;
+    double lowest, highest; /* The range of a number. */
+    uint64_t preset;        /* The default. 0 means none, or false. */
+    struct {
+        const char *key;
+        uint64_t preset;
+    } with;                   /* The default when that other key is given. */
+    const char *goes_with[2]; /* This key is refused unless one of those is given. */
+    const struct akin_key *keys;
+    const char *help;
+} akin_key;
+
+/* The name by which the manual and generated interfaces know a type. */
+const char *akin_key_type_name(akin_key_type type);
+
+/* Refuses unknown, repeated and missing keys, and looks at no value. `what` names the map in
+ * messages. `shared`, if not NULL, is a second list that counts as well. Each has up to 32 keys. */
+akin_status akin_check_keys(const msgpack_object *map, const char *what, const akin_key *keys,
+                            const akin_key *shared, akin_error *err);
+/* Also checks each value, and stores it or its default in the struct `out`, which must be zeroed.
+ * The time that this takes does not grow with the size of the values. */
+akin_status akin_read_keys(const msgpack_object *map, const char *what, const akin_key *keys,
+                           const akin_key *shared, void *out, akin_error *err);
