@@ -75,13 +75,15 @@ static akin_status check_form(const akin_key *key, const msgpack_object *value, 
                          types[key->type].wanted);
     if (!key->most)
         return AKIN_OK;
-    bool is_bin = value->type == MSGPACK_OBJECT_BIN;
-    uint32_t length = is_bin ? value->via.bin.size : value->via.array.size;
+    uint32_t length =
+        value->type == MSGPACK_OBJECT_BIN ? value->via.bin.size : value->via.array.size;
     if (length >= key->least && length <= key->most)
         return AKIN_OK;
-    return akin_fail(err, AKIN_INVALID, "\"%s\" must be %s of %" PRIu64 " to %" PRIu64 " %s",
-                     key->name, types[key->type].wanted, key->least, key->most,
-                     is_bin ? "bytes" : "items");
+    char least[24] = "up";
+    if (key->least)
+        snprintf(least, sizeof least, "%" PRIu64, key->least);
+    return akin_fail(err, AKIN_INVALID, "\"%s\" must be %s of %s to %" PRIu64 " %s", key->name,
+                     types[key->type].wanted, least, key->most, key->unit);
 }
 
 static akin_status read_value(const akin_key *key, msgpack_object_kv *pair, void *out,

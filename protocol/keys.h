@@ -63,6 +63,7 @@ typedef struct akin_key {
     size_t offset; /* Of the member that receives the value. */
     /* The range of an integer, or of the length of a text, bytes or a list. 0 sets no limit. */
     uint64_t least, most;
+    const char *unit;       /* What that length counts, in messages: "steps". */
     double lowest, highest; /* The range of a number. */
     uint64_t preset;        /* The default. 0 means none, or false. */
     struct {

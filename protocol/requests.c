@@ -23,10 +23,10 @@
 #define MODEL {"model", TEXT(model), .required = true, .help = "The model"}
 #define WRITE {"write", SCALAR(INTEGER, write), .required = true, .help = "An open write"}
 #define BUFFER {"buffer", SCALAR(INTEGER, buffer), .required = true, .help = "An attached buffer"}
-#define OFFSET_IN_BUFFER {"offset", SCALAR(INTEGER, offset), .help = "Where to start in it; default 0"}
+#define OFFSET_IN_BUFFER {"offset", SCALAR(INTEGER, offset), .help = "The first byte; default 0"}
 #define NAME_OR_WRITE \
     {"name", TEXT(name), .one_of = 'w', .help = "The collection, for a write of its own"}, \
-    {"write", SCALAR(INTEGER, write), .one_of = 'w', .help = "The open write that this is a part of"}
+    {"write", SCALAR(INTEGER, write), .one_of = 'w', .help = "The open write that this joins"}
 #define FILTER \
     {"where", OBJECT(FILTER, where), .help = "Only rows whose attributes pass"}, \
     {"only", OBJECT(IDS, only), .help = "Only these rows"}, \
@@ -48,12 +48,12 @@
     {"reply_buffer", OBJECT(MAP, reply_buffer), .keys = reply_buffer_keys, \
      .help = "A range of a shared buffer for the reply's tensors"}
 #define CHAIN(...) \
-    {"chain", OBJECT(MAPS, chain), .least = 1, .most = AKIN_MAX_CHAIN_STEPS, \
+    {"chain", OBJECT(MAPS, chain), .least = 1, .most = AKIN_MAX_CHAIN_STEPS, .unit = "steps", \
      .keys = akin_step_keys, __VA_ARGS__}
 #define DIM(...) {"dim", SCALAR(INTEGER, dim), .least = 1, .most = AKIN_MAX_DIM, __VA_ARGS__}
 #define SPEC(default_metric, default_type) \
     DIM(.help = "The number of values in a vector"), \
-    {"fields", OBJECT(MAPS, field_specs), .least = 1, .most = AKIN_MAX_FIELDS, \
+    {"fields", OBJECT(MAPS, field_specs), .least = 1, .most = AKIN_MAX_FIELDS, .unit = "fields", \
      .keys = akin_field_keys, .help = "In place of `dim`, for rows with several vectors"}, \
     {"metric", SCALAR(METRIC, metric), .preset = (default_metric), .help = "How rows are scored"}, \
     {"type", SCALAR(TYPE, type), .preset = (default_type), .help = "How values are stored"}, \
@@ -72,7 +72,7 @@
      .help = "As for `fuse` or `run`"}, \
     {"field", OBJECT(FIELD, field), .goes_with = {"model", "chain"}, \
      .help = "The field that gets the result, if there are several"}, \
-    {"ids", OBJECT(IDS, ids), .help = "An id for each row. A row that has it already is replaced"}, \
+    {"ids", OBJECT(IDS, ids), .help = "Their ids. Rows with the same ids are replaced"}, \
     {"attributes", OBJECT(ATTRIBUTES, attributes), .help = "A map or nil for each row"}
 #define QUERY_OPTION(key, kind, ...) {#key, SCALAR(kind, query.key), __VA_ARGS__},
 #define HITS AKIN_QUERY_OPTIONS(QUERY_OPTION) FILTER, WEIGHTS, ATTRIBUTES(false), REPLY_BUFFER
@@ -135,7 +135,7 @@ const akin_op akin_ops[AKIN_OPS] = {
     [AKIN_OP_FILL] = {"fill", .help = "Copies bytes into a buffer",
         .keys = KEYS(BUFFER, OFFSET_IN_BUFFER,
             {"data", OBJECT(BYTES, data), .required = true, .most = AKIN_MAX_FILL_BYTES,
-             .help = "The bytes"})},
+             .unit = "bytes", .help = "The bytes"})},
     [AKIN_OP_DETACH] = {"detach", KEYS(BUFFER), .help = "Gives up a buffer"},
 
     [AKIN_OP_CREATE] = {"create", KEYS(NAME, SPEC(AKIN_DEFAULT_METRIC, AKIN_DEFAULT_TYPE)),
@@ -221,7 +221,8 @@ const akin_op akin_ops[AKIN_OPS] = {
             {"steps", SCALAR(INTEGER, steps), .least = 1, .most = AKIN_MAX_STEPS, .preset = 1,
              .with = {"tolerance", 100}, .help = "The most updates"},
             {"tolerance", SCALAR(NUMBER, tolerance), .lowest = 1e-7, .highest = 1,
-             .help = "A run of queries stops once none moves by more than this share of its length"},
+             .help = "A run of queries stops once none moves by more than this share of its "
+                     "length"},
             {"attention", SCALAR(COUNT, attention), .least = 1, .most = AKIN_MAX_ATTENTION,
              .help = "Returns all weights of the last step, or so many of the greatest"},
             FIELD, FILTER, REPLY_BUFFER)},
@@ -230,7 +231,7 @@ const akin_op akin_ops[AKIN_OPS] = {
         .keys = KEYS(MODEL,
             {"gate", OBJECT(TENSOR, gate), .required = true, .help = "The gate's weights"},
             {"experts", OBJECT(TENSORS, experts), .required = true, .least = 1,
-             .most = AKIN_MAX_FIELDS, .help = "Each expert's weights"})},
+             .most = AKIN_MAX_FIELDS, .unit = "tensors", .help = "Each expert's weights"})},
     [AKIN_OP_LIST_MODELS] = {"list_models", no_keys, .help = "Describes every model"},
     [AKIN_OP_DROP_MODEL] = {"drop_model", KEYS(MODEL), .writes = true, .help = "Removes a model"},
     [AKIN_OP_FUSE] = {"fuse", .help = "Mixes several embeddings into one",

@@ -66,7 +66,7 @@ def paragraphs_of(table: Row, name: str) -> Iterator[str]:
     if inner:
         yield table_of(op["keys"][inner]["keys"])
         return
-    notes = " It counts as a write." * op["writes"] + " It has no keys." * (not op["keys"])
+    notes = " It writes." * op["writes"] + " It has no keys." * (not op["keys"])
     yield f"**`{name}`**: {op['help']}.{notes}"
     if op["keys"]:
         yield table_of(op["keys"])

@@ -9,6 +9,7 @@ static void check_rows(const akin_key *keys) {
         ck_assert_msg(key - keys < 32, "a list of keys is too long at %s", key->name);
         ck_assert_msg(key->help && key->help[0], "%s has no help", key->name);
         ck_assert(!key->keys == (key->type != AKIN_KEY_MAP && key->type != AKIN_KEY_MAPS));
+        ck_assert(key->unit || !key->most || key->type <= AKIN_KEY_NAMES);
         ck_assert(!key->one_of || (key->one_of >= 'a' && key->one_of <= 'z'));
         /* These are the types for which a default can be stored. */
         ck_assert(!key->preset || (key->type <= AKIN_KEY_NAMES && key->type != AKIN_KEY_NUMBER &&
