@@ -42,7 +42,7 @@
 #define WEIGHTS \
     {"weights", OBJECT(WEIGHTS, weights), .help = "Each field's weight, from 0 to 1e15; default 1"}
 #define FIELD {"field", OBJECT(FIELD, field), .help = "The field, if there are several"}
-#define QUERIES {"queries", OBJECT(TENSOR, vectors), .required = true, .help = "A query in each row"}
+#define QUERIES {"queries", OBJECT(TENSOR, vectors), .required = true, .help = "The queries"}
 #define OTHER_METRIC {"metric", SCALAR(METRIC, metric), .help = "In place of the collection's own"}
 #define REPLY_BUFFER \
     {"reply_buffer", OBJECT(MAP, reply_buffer), .keys = reply_buffer_keys, \
@@ -120,7 +120,8 @@ const akin_op akin_ops[AKIN_OPS] = {
             {"protocol", SCALAR(INTEGER, protocol), .preset = AKIN_PROTOCOL_VERSION,
              .help = "The newest version that the client speaks"})},
     [AKIN_OP_STATUS] = {"status", no_keys, .help = "Tells the daemon's figures"},
-    [AKIN_OP_METRICS] = {"metrics", no_keys, .help = "Tells the daemon's figures in Prometheus's text format"},
+    [AKIN_OP_METRICS] = {"metrics", no_keys,
+        .help = "Tells the daemon's figures in Prometheus's text format"},
     [AKIN_OP_CANCEL] = {"cancel", .help = "Ends another request early",
         .keys = KEYS(
             {"request", SCALAR(INTEGER, request), .required = true,
