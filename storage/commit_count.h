@@ -10,25 +10,25 @@
 #include <stdbool.h>
 #include <stdint.h>
 
-/* What it means if the collection's file is missing. The values are stored. */
+/* Each state says what it means if the collection's file is missing. These values are stored. */
 typedef enum {
-    AKIN_FILES_IN_USE = 0,   /* It has been lost. */
+    AKIN_FILES_IN_USE = 0,   /* The file has been lost. */
     AKIN_FILES_RELEASED = 1, /* The daemon was done with it, so the operator may have taken it. */
     AKIN_FILES_DROPPED = 2,  /* A drop was under way. */
 } akin_files_state;
 
 typedef struct {
-    int64_t commits; /* 0 claims nothing. */
+    int64_t commits; /* 0 means that the count is unknown. */
     akin_files_state state;
 } akin_commit_count;
 
 /* A count that is absent or torn reads as zero. */
 bool akin_commit_count_read(const char *folder, const char *name, akin_commit_count *out);
-/* For a count that is no lower than the one before. */
+/* Writes a count that is no lower than the previous one. */
 bool akin_commit_count_write(const char *folder, const char *name, akin_commit_count count);
-/* For one that may be lower. No power loss brings a higher one back. */
+/* Writes a count that may be lower, such that no power loss can bring the higher one back. */
 bool akin_commit_count_reset(const char *folder, const char *name, int64_t commits);
 /* Records, if there is a count, that the collection's files may now be moved away. */
 void akin_commit_count_release(const char *folder, const char *name);
-/* Records durably that the collection's files are about to be deleted. It needs no room. */
+/* Records durably that the collection's files are about to be deleted. It works on a full disk. */
 bool akin_commit_count_mark_dropped(const char *folder, const char *name);

@@ -76,13 +76,13 @@ int akin_file_disconnect(akin_file *file) {
     sqlite3_finalize(file->look_up);
     sqlite3_finalize(file->put);
     sqlite3_finalize(file->remove);
-    sqlite3_finalize(file->describe);
-    file->select = file->look_up = file->put = file->remove = file->describe = NULL;
+    sqlite3_finalize(file->write_header);
+    file->select = file->look_up = file->put = file->remove = file->write_header = NULL;
     int result = sqlite3_close(file->database);
     file->database = NULL;
-    if (file->makes_log)
+    if (file->created_log)
         unlink(file->log_path);
-    file->makes_log = false;
+    file->created_log = false;
     return result;
 }
 

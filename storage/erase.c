@@ -7,14 +7,10 @@
 
 /* From "Database File Format" at sqlite.org. Numbers are big-endian. */
 enum { PAGE_BYTES = 65536, TABLE_LEAF = 13 };
-enum { PAGE_SIZE_AT = 16, FIRST_TRUNK_AT = 32, FREE_PAGES_AT = 36 }; /* In the file. */
-enum {
-    FREE_BLOCK_AT = 1,
-    CELL_COUNT_AT = 3,
-    CONTENT_AT = 5,
-    CELL_POINTERS_AT = 8
-};                                         /* In a leaf. */
-enum { LEAF_COUNT_AT = 4, LEAVES_AT = 8 }; /* In a trunk of the list of free pages. */
+/* Offsets in the file's header, in a leaf page, and in a trunk page of the free list. */
+enum { PAGE_SIZE_AT = 16, FIRST_TRUNK_AT = 32, FREE_PAGES_AT = 36 };
+enum { FREE_BLOCK_AT = 1, CELL_COUNT_AT = 3, CONTENT_AT = 5, CELL_POINTERS_AT = 8 };
+enum { LEAF_COUNT_AT = 4, LEAVES_AT = 8 };
 
 static const uint8_t zeros[PAGE_BYTES];
 

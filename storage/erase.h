@@ -1,9 +1,9 @@
-/* Keeping old rows' bytes out of a database file.
+/* Erases the bytes of deleted rows from a database file.
  *
  * SQLite's secure_delete zeroes a row where it lies when it is deleted. But when SQLite rebuilds a
  * page it leaves earlier copies of rows in the page's unused middle, and those outlive the rows. So
- * that part of each page is zeroed on its way into the file. This goes by SQLite's file format,
- * which is the same however the library was compiled. */
+ * that part of each page is zeroed on its way into the file. This relies only on SQLite's file
+ * format, which is the same however the library was compiled. */
 #pragma once
 
 #include <sqlite3.h>
@@ -17,10 +17,11 @@ typedef struct {
     const sqlite3_io_methods *original;
 } akin_page_eraser;
 
-/* For a database that has just been opened. `eraser` must last until it is closed. */
+/* Hooks the writes of a database that has just been opened. `eraser` must last until it is
+ * closed. */
 void akin_erase_on_write(sqlite3 *database, akin_page_eraser *eraser);
 
 /* Zeroes the free pages, and the unused part of the others, in a file that was written without
- * these precautions. It has been checked, its log is empty, and it is to be closed next. Only bytes
- * that SQLite ignores change, so a crash does no harm. Returns SQLite's result. */
+ * these precautions. The file must have been verified, have an empty log, and be closed next. Only
+ * bytes that SQLite ignores change, so a crash does no harm. Returns SQLite's result. */
 int akin_erase_unused_space(sqlite3 *database);

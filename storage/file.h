@@ -1,17 +1,28 @@
-/* A collection's file, in the format of docs/storage.md. The daemon keeps collections in these, and
- * `akin backup` writes them. A file serves one thread at a time. Every path is absolute.
+/* storage/ reads and writes a collection's file, in the format of docs/storage.md. The daemon keeps
+ * its collections in these files, and `akin backup` writes them. No other folder knows of SQLite.
  *
- * A file is open only while it is read at the start, and from a write until it is suspended. */
+ * An akin_file is an SQLite database with a header and a table of rows. Each row has a checksum,
+ * and the header has the XOR of them all, called the digest. Beside it lie SQLite's write-ahead log
+ * (the "log") and a count of the acknowledged commits (commit_count.h), by which lost commits are
+ * noticed (loss.h).
+ *
+ * A file is read once, when it is loaded, and is then suspended: its descriptors are closed until
+ * the next write. Every call blocks. A file may be used by one thread at a time. Every path is
+ * absolute. This folder calls only SQLite, xxHash, libc and protocol/.
+ *
+ * A flat file of vectors might load faster, but would need a log, crash recovery and reuse of space
+ * of its own, all of which SQLite has. */
 #pragma once
 
 #include "protocol/fields.h"
 #include "protocol/ids.h"
 #include "protocol/models.h"
 
-/* A plain collection needs nothing that format 1 lacks, and is written in that. */
+/* This is the newest format. A collection without fields is still written in format 1. */
 enum { AKIN_FILE_FORMAT = 2, AKIN_NAME_BYTES = 129 };
 
-/* Strict, so that a collection's name is safe as a file name, an argument and a label. */
+/* The rule is strict, so that a collection's name is safe as a file name, an argument and a
+ * label. */
 akin_status akin_check_name(const char *name, akin_error *err);
 
 typedef struct akin_file akin_file;
@@ -22,11 +33,11 @@ typedef struct {
     akin_type type;
     akin_id_kind ids;
     int64_t next_id, next_number, rows;
-    akin_field_list fields; /* If it has any, the first three are those of the first. */
+    akin_field_list fields; /* With fields, `dim`, `metric` and `type` are those of the first. */
     bool host_rows;
 } akin_file_header;
 
-/* Of a row's `vector`. */
+/* Returns the size of a row's `vector`. With fields, it ends with a presence byte for each. */
 static inline size_t akin_file_vector_size(const akin_file_header *header) {
     const akin_field_list *fields = &header->fields;
     return fields->count ? akin_field_offset(fields, fields->count) + fields->count
@@ -34,9 +45,9 @@ static inline size_t akin_file_vector_size(const akin_file_header *header) {
 }
 
 typedef struct {
-    int64_t number; /* Its place in the order of insertion. */
+    int64_t number; /* The row's place in the order of insertion. */
     int64_t id;
-    const void *text_id; /* In place of `id`, unless NULL. */
+    const void *text_id; /* A string id, or NULL if the id is `id`. */
     size_t text_id_size;
     const void *attributes; /* A msgpack map, or no bytes. */
     size_t attributes_size;
@@ -47,10 +58,10 @@ typedef struct {
 /* A backup does not count its commits, so it can take the place of a collection of any age. */
 typedef enum { AKIN_LIVE_FILE, AKIN_BACKUP_FILE } akin_file_kind;
 
-/* Starts an empty file, which takes its name only with its first commit. */
+/* Creates an empty file under a temporary name. Its first commit renames it. */
 akin_status akin_file_create(const char *folder, const char *name, akin_file_kind kind,
                              akin_file **out, akin_error *err);
-/* Where it lies until then. */
+/* Returns that temporary path. */
 const char *akin_file_unfinished_path(const akin_file *file);
 
 /* Opens a file for akin_file_read. Nothing of it changes until akin_file_accept. If the name has
@@ -58,9 +69,10 @@ const char *akin_file_unfinished_path(const akin_file *file);
  * AKIN_NOT_FOUND. */
 akin_status akin_file_open(const char *folder, const char *name, akin_file_header *header,
                            akin_file **out, akin_error *err);
-/* The next row by number, checked, and valid until the next call. Its vector is NULL at the end. */
+/* Reads and verifies the next row, which is valid until the next call. Its vector is NULL at the
+ * end. */
 akin_status akin_file_read(akin_file *file, akin_file_row *row, akin_error *err);
-/* For a file that has been read to its end: suspends it, and from now on it can be written. */
+/* Call this when a file has been read to its end. It suspends the file, and allows writes to it. */
 void akin_file_accept(akin_file *file);
 
 /* These begin a transaction if there is none. After any failure, roll back. */
@@ -71,12 +83,12 @@ akin_status akin_file_commit(akin_file *file, const akin_file_header *header, ak
 /* Closes a file that has had no commit, leaving no trace of it, and sets *file to NULL. */
 void akin_file_roll_back(akin_file **file);
 
-/* Whether the log may hold rows that have been deleted or replaced. */
+/* Returns whether the log may hold rows that have been deleted or replaced. */
 bool akin_file_has_deleted_rows(const akin_file *file);
-/* Between transactions: copies the log into the file, after which neither has such rows. */
+/* Checkpoints and truncates the log, which erases such rows. Call it only between transactions. */
 akin_status akin_file_empty_log(akin_file *file, akin_error *err);
-/* Likewise if there is room, and gives up the file's descriptors and buffers until its next write.
- */
+/* Empties the log if the disk has room, and frees the file's descriptors and buffers until its next
+ * write. */
 void akin_file_suspend(akin_file *file);
 
 /* Accepts NULL. */

@@ -18,10 +18,10 @@ void akin_folder_close(akin_folder *folder);
 akin_status akin_folder_mark(const akin_folder *folder, bool unfinished, akin_error *err);
 akin_status akin_folder_check_finished(const akin_folder *folder, akin_error *err);
 
-/* Whether a collection has no file there, no log with anything in it, and no count which says
- * that it should have. */
+/* Returns whether the folder has no trace of a collection: no file, no log with anything in it, and
+ * no count which says that there should be a file. */
 bool akin_folder_lacks(const char *path, const char *name);
 
-/* The names that have a file, a log or a count there, sorted. */
+/* Lists, in sorted order, the names that have a file, a log or a count in the folder. */
 akin_status akin_folder_list(const char *path, char ***names, size_t *count, akin_error *err);
 void akin_folder_free_list(char **names, size_t count);

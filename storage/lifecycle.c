@@ -1,10 +1,10 @@
-/* A file from its acceptance to its end: suspending and resuming it, and deleting it. */
+/* Accepts a file that has been verified, suspends and resumes it, and deletes it. */
 #include "storage/database.h"
 
 #include <errno.h>
 #include <unistd.h>
 
-static akin_status out_of_place(const akin_file *file, akin_error *err) {
+static akin_status moved_error(const akin_file *file, akin_error *err) {
     return akin_fail(err, AKIN_STORAGE,
                      "%s, or its -wal file, has been changed, moved or removed while in use; put "
                      "it back, or make a backup now and restore that",
@@ -14,7 +14,7 @@ static akin_status out_of_place(const akin_file *file, akin_error *err) {
 akin_status akin_file_check_in_place(const akin_file *file, bool log_too, akin_error *err) {
     int moved = 0;
     sqlite3_file_control(file->database, "main", SQLITE_FCNTL_HAS_MOVED, &moved);
-    return moved || (log_too && access(file->log_path, F_OK) != 0) ? out_of_place(file, err)
+    return moved || (log_too && access(file->log_path, F_OK) != 0) ? moved_error(file, err)
                                                                    : AKIN_OK;
 }
 
@@ -23,31 +23,31 @@ void akin_file_suspend(akin_file *file) {
         return;
     /* Closing then copies the log into the file and deletes it, unless the file has been moved. */
     sqlite3_db_config(file->database, SQLITE_DBCONFIG_NO_CKPT_ON_CLOSE, 0, NULL);
-    file->makes_log = file->rolls_back = false;
+    file->created_log = file->needs_rollback = false;
     akin_file_disconnect(file);
     file->has_deleted_rows = akin_has_log(file->folder, file->name);
 }
 
 akin_status akin_file_resume(akin_file *file, akin_error *err) {
     if (akin_is_absent(file->folder, file->name, AKIN_FILE_SUFFIX))
-        return out_of_place(file, err);
+        return moved_error(file, err);
     int64_t commits = file->commits, digest = file->digest;
     akin_status status = akin_file_read_header(file, err);
     if (status == AKIN_DAMAGED ||
         (status == AKIN_OK && (file->commits != commits || file->digest != digest)))
-        status = out_of_place(file, err);
+        status = moved_error(file, err);
     file->commits = commits;
     file->digest = digest;
     if (status != AKIN_OK)
         akin_file_disconnect(file);
-    file->makes_log = false;
+    file->created_log = false;
     return status;
 }
 
 void akin_file_accept(akin_file *file) {
     /* A file that has been changed, and has no count, may be one that an earlier release left
      * deleted rows in. */
-    if (file->logs && !file->acknowledged && akin_file_empty_log(file, NULL) == AKIN_OK)
+    if (file->uses_wal && !file->acknowledged && akin_file_empty_log(file, NULL) == AKIN_OK)
         akin_erase_unused_space(file->database);
     file->accepted = true;
     akin_file_suspend(file);
@@ -58,7 +58,7 @@ void akin_file_accept(akin_file *file) {
 }
 
 void akin_file_release(akin_file *file) {
-    if (!file->database && file->has_deleted_rows) /* There may be room by now. */
+    if (!file->database && file->has_deleted_rows) /* The disk may have room by now. */
         akin_file_resume(file, NULL);
     akin_file_suspend(file);
     if (!akin_is_absent(file->folder, file->name, AKIN_FILE_SUFFIX))
@@ -71,7 +71,7 @@ static bool delete_path(const char *folder, const char *name, const char *suffix
 }
 
 /* The count goes last, since it tells a log that a drop has left from one whose file was lost. */
-akin_status akin_file_delete_remains(const char *folder, const char *name, akin_error *err) {
+akin_status akin_file_delete_side_files(const char *folder, const char *name, akin_error *err) {
     if (!delete_path(folder, name, AKIN_LOG_SUFFIX) ||
         !delete_path(folder, name, AKIN_OLD_LOG_SUFFIX))
         return akin_fail(err, AKIN_STORAGE, "cannot delete the log of %s/%s: %m", folder, name);
@@ -82,12 +82,13 @@ akin_status akin_file_delete_remains(const char *folder, const char *name, akin_
 /* The collection is gone from the catalog by now, so this allocates nothing. */
 akin_status akin_file_delete(const char *folder, const char *name, akin_error *err) {
     AKIN_TRY(akin_check_name(akin_without_model_prefix(name), err));
-    /* The file goes before its log, since without that it would be an older collection. */
+    /* The file is deleted before its log, since a file without its log would load as an older
+     * state. */
     if (!akin_commit_count_mark_dropped(folder, name) ||
         !delete_path(folder, name, AKIN_FILE_SUFFIX))
         return akin_fail(err, AKIN_STORAGE,
                          "cannot delete %s/%s" AKIN_FILE_SUFFIX
                          ": %m; it may be back after a restart",
                          folder, name);
-    return akin_file_delete_remains(folder, name, err);
+    return akin_file_delete_side_files(folder, name, err);
 }

@@ -7,16 +7,16 @@
 #include <stdio.h>
 #include <unistd.h>
 
-/* The latest state of a collection that is whole. */
+/* Describes the latest intact state of a collection. */
 typedef struct {
-    int64_t acknowledged, kept; /* Commits. */
+    int64_t acknowledged, kept; /* Numbers of commits. */
     bool lacks_file, is_backup;
     bool discards_log; /* The state is that of the file alone, which its log does not fit. */
 } assessment;
 
-/* Reads every row. If they are sound and of a later commit than `best` has, it takes them. */
-static akin_status consider(const char *folder, const char *name, bool ignores_log,
-                            assessment *best, akin_error *err) {
+/* Reads every row, and records this state in `best` if it is intact and of a later commit. */
+static akin_status try_state(const char *folder, const char *name, bool ignores_log,
+                             assessment *best, akin_error *err) {
     akin_file *file;
     akin_file_row row;
     AKIN_TRY(akin_file_new(folder, name, &file, err));
@@ -40,10 +40,10 @@ static akin_status assess(const char *folder, const char *name, assessment *out,
                         .lacks_file = akin_is_absent(folder, name, AKIN_FILE_SUFFIX)};
     if (out->lacks_file)
         return AKIN_OK;
-    AKIN_TRY(consider(folder, name, false, out, err));
-    /* An older log, or the start of one that has been copied into the file, spoils a sound file. */
+    AKIN_TRY(try_state(folder, name, false, out, err));
+    /* A sound file can look damaged because of a stale log, so it is also tried without its log. */
     akin_error error;
-    if (akin_has_log(folder, name) && consider(folder, name, true, out, &error) != AKIN_OK)
+    if (akin_has_log(folder, name) && try_state(folder, name, true, out, &error) != AKIN_OK)
         return akin_fail(err, error.status, "%s", error.message);
     if (out->is_backup || out->acknowledged < out->kept)
         out->acknowledged = out->kept;
@@ -85,8 +85,8 @@ void akin_loss_report(const char *folder, const char *name, akin_error *why) {
                    cause, extent, name);
 }
 
-/* The new commit's number passes all that the lost ones can have had. So the count need not go
- * down, and a copy of the discarded log never passes for a later one. */
+/* Makes an empty commit with a number above any that the lost commits can have had. So the count
+ * need not go down, and a copy of the discarded log is never mistaken for a later one. */
 static akin_status commit_past_the_loss(akin_file *file, int64_t acknowledged, akin_error *err) {
     AKIN_TRY(akin_file_read_header(file, err));
     file->running_digest = file->digest;

@@ -8,7 +8,9 @@
 #define AKIN_LOG_SUFFIX ".akin-wal"
 #define AKIN_COUNT_SUFFIX ".count"
 #define AKIN_UNFINISHED_SUFFIX ".akin-new"
-/* Earlier releases gave this to a log that they found without its file. */
+/* Data folders may hold a log under this suffix, where earlier releases put one that had no file.
+ * It is never read, but it may hold rows that the user deletes, so a deletion or a drop removes
+ * it. */
 #define AKIN_OLD_LOG_SUFFIX ".akin-wal.old"
 
 typedef struct {
@@ -17,11 +19,10 @@ typedef struct {
 
 akin_path akin_path_of(const char *folder, const char *name, const char *suffix);
 bool akin_is_absent(const char *folder, const char *name, const char *suffix);
-/* Whether the collection has a log with anything in it. */
+/* Returns whether the collection has a log that is not empty. */
 bool akin_has_log(const char *folder, const char *name);
 
-/* Makes a folder and any above it, durably, for its owner alone. After a failure, errno says why.
- */
+/* Durably creates a folder and its parents, private to their owner. A failure sets errno. */
 bool akin_make_folders(const char *path);
-/* Makes the names in a folder durable. Likewise. */
+/* Makes the names in a folder durable. A failure sets errno. */
 bool akin_sync_folder(const char *path);

@@ -1,4 +1,4 @@
-/* Reading a file, and judging it. Nothing in it is trusted until it has been checked. */
+/* Reads and verifies a file. Nothing in it is trusted until it has been checked. */
 #include "protocol/frame.h"
 #include "protocol/text.h"
 #include "storage/database.h"
@@ -40,8 +40,8 @@ static akin_status check(const akin_file *file, int result, akin_error *err) {
     }
 }
 
-/* Leaves file->select on the first row of the answer. */
-static akin_status ask(akin_file *file, const char *sql, akin_error *err) {
+/* Runs a query, and leaves file->select on the first row of its result. */
+static akin_status query(akin_file *file, const char *sql, akin_error *err) {
     sqlite3_finalize(file->select);
     AKIN_TRY(check(file, sqlite3_prepare_v2(file->database, sql, -1, &file->select, NULL), err));
     return check(file, sqlite3_step(file->select), err);
@@ -53,10 +53,10 @@ static const char *text_at(const akin_file *file, int column) {
 }
 
 static akin_status check_format(akin_file *file, bool *has_fields, akin_error *err) {
-    AKIN_TRY(ask(file, "PRAGMA application_id", err));
+    AKIN_TRY(query(file, "PRAGMA application_id", err));
     if (sqlite3_column_int(file->select, 0) != AKIN_APPLICATION_ID)
         return damaged(file, "it is not a file of akin's", err);
-    AKIN_TRY(ask(file, "PRAGMA user_version", err));
+    AKIN_TRY(query(file, "PRAGMA user_version", err));
     int format = sqlite3_column_int(file->select, 0);
     if (format > AKIN_FILE_FORMAT)
         return akin_fail(err, AKIN_UNSUPPORTED,
@@ -70,8 +70,8 @@ static akin_status check_format(akin_file *file, bool *has_fields, akin_error *e
 static akin_status check_mode(akin_file *file, akin_error *err) {
     if (file->ignores_log)
         return AKIN_OK;
-    AKIN_TRY(ask(file, "PRAGMA journal_mode", err));
-    bool agrees = file->logs == (strcmp(text_at(file, 0), "wal") == 0);
+    AKIN_TRY(query(file, "PRAGMA journal_mode", err));
+    bool agrees = file->uses_wal == (strcmp(text_at(file, 0), "wal") == 0);
     return agrees && sqlite3_db_readonly(file->database, "main") == 0
                ? AKIN_OK
                : damaged(file, "its first page is impossible", err);
@@ -79,17 +79,17 @@ static akin_status check_mode(akin_file *file, akin_error *err) {
 
 /* Reading the rows visits every page but the free ones, which later writes would trust. */
 static akin_status check_free_pages(akin_file *file, akin_error *err) {
-    AKIN_TRY(ask(file, "PRAGMA freelist_count", err));
+    AKIN_TRY(query(file, "PRAGMA freelist_count", err));
     if (sqlite3_column_int(file->select, 0) == 0)
         return AKIN_OK;
-    AKIN_TRY(ask(file, "PRAGMA quick_check(1)", err));
+    AKIN_TRY(query(file, "PRAGMA quick_check(1)", err));
     return strcmp(text_at(file, 0), "ok") == 0 ? AKIN_OK
                                                : damaged(file, "its pages do not add up", err);
 }
 
 static akin_status read_fields(akin_file *file, akin_field_list *fields, akin_error *err) {
     akin_fields_text list;
-    AKIN_TRY(ask(file, "SELECT list FROM fields", err));
+    AKIN_TRY(query(file, "SELECT list FROM fields", err));
     snprintf(list.text, sizeof list.text, "%s", text_at(file, 0));
     for (char *rest = list.text; rest;) {
         bool sound = akin_fields_add_text(fields, strsep(&rest, " "), NULL) == AKIN_OK;
@@ -101,10 +101,10 @@ static akin_status read_fields(akin_file *file, akin_field_list *fields, akin_er
 
 /* Hints change no answer, so a file of any format may have them, and unknown ones are ignored. */
 static akin_status read_hints(akin_file *file, akin_error *err) {
-    AKIN_TRY(ask(file, "SELECT count(*) FROM sqlite_master WHERE name = 'hints'", err));
+    AKIN_TRY(query(file, "SELECT count(*) FROM sqlite_master WHERE name = 'hints'", err));
     if (sqlite3_column_int(file->select, 0) == 0)
         return AKIN_OK;
-    AKIN_TRY(ask(file, "SELECT count(*) FROM hints WHERE name = 'host_rows'", err));
+    AKIN_TRY(query(file, "SELECT count(*) FROM hints WHERE name = 'host_rows'", err));
     file->header.host_rows = sqlite3_column_int(file->select, 0) > 0;
     return AKIN_OK;
 }
@@ -112,9 +112,9 @@ static akin_status read_hints(akin_file *file, akin_error *err) {
 /* A file without the column counts as one commit. An earlier release leaves NULL in the column,
  * which says nothing, so `commits` then stays as the caller expects it. */
 static akin_status read_commits(akin_file *file, akin_error *err) {
-    enum { COLUMN = 2 * 9 }; /* Nine columns by name, and then all that there are. */
-    file->numbers_commits = sqlite3_column_count(file->select) > COLUMN;
-    if (!file->numbers_commits)
+    enum { COLUMN = 2 * 9 }; /* The query selects nine columns by name, and then all. */
+    file->has_commits_column = sqlite3_column_count(file->select) > COLUMN;
+    if (!file->has_commits_column)
         file->commits = 1;
     else if (sqlite3_column_type(file->select, COLUMN) != SQLITE_NULL)
         file->commits = sqlite3_column_int64(file->select, COLUMN);
@@ -127,10 +127,10 @@ static akin_status read_header(akin_file *file, bool has_fields, akin_error *err
     akin_field_list fields = {0};
     if (has_fields)
         AKIN_TRY(read_fields(file, &fields, err));
-    AKIN_TRY(ask(file,
-                 "SELECT dim, metric, type, ids, next_id, next_number, rows, digest, checksum, * "
-                 "FROM collection",
-                 err));
+    AKIN_TRY(query(file,
+                   "SELECT dim, metric, type, ids, next_id, next_number, rows, digest, checksum, * "
+                   "FROM collection",
+                   err));
     akin_file_header *header = &file->header;
     *header = (akin_file_header){
         .dim = (uint32_t)sqlite3_column_int(file->select, 0),
@@ -151,7 +151,8 @@ static akin_status read_header(akin_file *file, bool has_fields, akin_error *err
     return sound ? read_commits(file, err) : damaged(file, "its header is impossible", err);
 }
 
-/* SQLite itself would play any log into any file. */
+/* Reads the journal mode from the file's bytes before SQLite opens it, because SQLite would replay
+ * any log into any file. */
 static bool is_in_wal_mode(const char *path) {
     enum { WRITE_VERSION_AT = 18, WITHOUT_LOG = 1 };
     uint8_t version = 0;
@@ -170,14 +171,14 @@ akin_status akin_file_read_header(akin_file *file, akin_error *err) {
     if (!S_ISREG(about.st_mode) || about.st_size == 0)
         return damaged(file, S_ISREG(about.st_mode) ? "it is empty" : "it is not a file", err);
     bool has_log = stat(file->log_path, &about) == 0;
-    file->logs = is_in_wal_mode(file->path);
-    if (!file->logs && has_log && about.st_size > 0 && !file->ignores_log)
+    file->uses_wal = is_in_wal_mode(file->path);
+    if (!file->uses_wal && has_log && about.st_size > 0 && !file->ignores_log)
         return akin_fail(err, AKIN_DAMAGED,
                          "%s is not the log of the file beside it, as happens when a backup is "
                          "copied in; move the log away, and restart",
                          file->log_path);
     int result = akin_file_connect(file, file->path);
-    file->makes_log = !has_log && (result & 0xFF) != SQLITE_BUSY;
+    file->created_log = !has_log && (result & 0xFF) != SQLITE_BUSY;
     AKIN_TRY(check(file, result, err));
     bool has_fields = false;
     AKIN_TRY(check_format(file, &has_fields, err));
@@ -213,7 +214,7 @@ static akin_status begin_loading(akin_file *file, akin_error *err) {
     if (akin_is_absent(file->folder, file->name, AKIN_FILE_SUFFIX)) {
         if (count.state != AKIN_FILES_DROPPED && !akin_folder_lacks(file->folder, file->name))
             return damaged(file, "it is missing", err);
-        AKIN_TRY(akin_file_delete_remains(file->folder, file->name, err));
+        AKIN_TRY(akin_file_delete_side_files(file->folder, file->name, err));
         return akin_fail(err, AKIN_NOT_FOUND, "%s has been dropped or moved away", file->path);
     }
     AKIN_TRY(akin_file_begin_reading(file, count.commits, err));
@@ -247,7 +248,7 @@ static bool has_sound_id(const akin_file_header *header, const akin_file_row *ro
            akin_text_is_utf8(row->text_id, row->text_id_size);
 }
 
-static const char *flaw_of(const akin_file *file, const akin_file_row *row, int64_t checksum) {
+static const char *row_defect(const akin_file *file, const akin_file_row *row, int64_t checksum) {
     const akin_file_header *header = &file->header;
     if (checksum != akin_row_checksum(row))
         return "fails its checksum";
@@ -291,10 +292,10 @@ akin_status akin_file_read(akin_file *file, akin_file_row *row, akin_error *err)
     row->vector = sqlite3_column_blob(select, 3);
     row->vector_size = (size_t)sqlite3_column_bytes(select, 3);
 
-    const char *flaw = flaw_of(file, row, sqlite3_column_int64(select, 4));
-    if (flaw) {
+    const char *defect = row_defect(file, row, sqlite3_column_int64(select, 4));
+    if (defect) {
         char how[96];
-        snprintf(how, sizeof how, "row %" PRId64 " %s", file->rows_read, flaw);
+        snprintf(how, sizeof how, "row %" PRId64 " %s", file->rows_read, defect);
         return damaged(file, how, err);
     }
     file->running_digest ^= sqlite3_column_int64(select, 4);

@@ -1,7 +1,7 @@
-/* Writing a file. The first transaction fills a file under another name, with no log, and renames
- * it; that halves what a large load writes. Later ones go through SQLite's write-ahead log.
- * The file is put into that mode only then, so a backup never takes another file's log for its own.
- */
+/* Writes a file. The first transaction fills a file under a temporary name, with no log, and
+ * renames it, which halves what a large load writes. Later ones go through SQLite's write-ahead
+ * log. The file enters WAL mode only then, so a restored backup never takes another file's log for
+ * its own. */
 #include "protocol/common.h"
 #include "storage/database.h"
 
@@ -64,8 +64,8 @@ static akin_status begin_unfinished(akin_file *file, akin_error *err) {
     close(descriptor);
     file->unfinished = true;
     AKIN_TRY(check(file, akin_file_connect(file, file->unfinished_path), err));
-    file->numbers_commits = file->kind == AKIN_LIVE_FILE;
-    return run(file, file->numbers_commits ? SCHEMA(", commits INTEGER") : SCHEMA(""), err);
+    file->has_commits_column = file->kind == AKIN_LIVE_FILE;
+    return run(file, file->has_commits_column ? SCHEMA(", commits INTEGER") : SCHEMA(""), err);
 }
 
 akin_status akin_file_create(const char *folder, const char *name, akin_file_kind kind,
@@ -85,31 +85,31 @@ const char *akin_file_unfinished_path(const akin_file *file) {
     return file->unfinished_path;
 }
 
-static int note_mode(void *logs, int count, char **values, char **names) {
+static int note_mode(void *uses_wal, int count, char **values, char **names) {
     (void)count, (void)names;
-    *(bool *)logs = strcmp(values[0], "wal") == 0;
+    *(bool *)uses_wal = strcmp(values[0], "wal") == 0;
     return 0;
 }
 
 /* This changes only bytes of the file's first sector, and so needs no journal. */
-static akin_status start_logging(akin_file *file, akin_error *err) {
+static akin_status enter_wal_mode(akin_file *file, akin_error *err) {
     static const char sql[] = "PRAGMA journal_mode = OFF; PRAGMA journal_mode = WAL";
-    bool logs = false;
+    bool uses_wal = false;
     errno = 0;
-    AKIN_TRY(check(file, sqlite3_exec(file->database, sql, note_mode, &logs, NULL), err));
-    file->logs = logs;
-    return logs ? AKIN_OK : cannot_write(file, ENOTSUP, err);
+    AKIN_TRY(check(file, sqlite3_exec(file->database, sql, note_mode, &uses_wal, NULL), err));
+    file->uses_wal = uses_wal;
+    return uses_wal ? AKIN_OK : cannot_write(file, ENOTSUP, err);
 }
 
 /* A rollback can itself fail, and what it leaves must not become part of the next commit. */
 static akin_status finish_rollback(akin_file *file, akin_error *err) {
-    if (file->rolls_back && !sqlite3_get_autocommit(file->database))
+    if (file->needs_rollback && !sqlite3_get_autocommit(file->database))
         AKIN_TRY(run(file, "ROLLBACK", err));
-    file->rolls_back = false;
+    file->needs_rollback = false;
     return AKIN_OK;
 }
 
-/* A disk that has no room for the count refuses the write, while that can still be done. */
+/* The count file is created before the commit, so that a full disk can still refuse the write. */
 static akin_status prepare_count(akin_file *file, akin_error *err) {
     if (file->kind == AKIN_BACKUP_FILE || file->has_count)
         return AKIN_OK;
@@ -123,14 +123,14 @@ static akin_status begin(akin_file *file, akin_error *err) {
     AKIN_TRY(finish_rollback(file, err));
     if (!file->unfinished)
         AKIN_TRY(prepare_count(file, err));
-    if (!file->logs && !file->unfinished)
-        AKIN_TRY(start_logging(file, err));
+    if (!file->uses_wal && !file->unfinished)
+        AKIN_TRY(enter_wal_mode(file, err));
     return sqlite3_get_autocommit(file->database) ? run(file, "BEGIN", err) : AKIN_OK;
 }
 
-/* Readies a statement for its values, within a transaction. */
-static akin_status ready(akin_file *file, sqlite3_stmt **statement, const char *sql,
-                         akin_error *err) {
+/* Begins a transaction if there is none, and prepares the statement if this is its first use. */
+static akin_status prepare(akin_file *file, sqlite3_stmt **statement, const char *sql,
+                           akin_error *err) {
     AKIN_TRY(begin(file, err));
     if (*statement)
         return AKIN_OK;
@@ -146,16 +146,17 @@ static akin_status step(const akin_file *file, sqlite3_stmt *statement, akin_err
 }
 
 static void note_deletion(akin_file *file) {
-    if (!file->has_deleted_rows && file->kind == AKIN_LIVE_FILE) /* This may have the row too. */
+    /* The old log may have the row too. */
+    if (!file->has_deleted_rows && file->kind == AKIN_LIVE_FILE)
         unlink(akin_path_of(file->folder, file->name, AKIN_OLD_LOG_SUFFIX).text);
     file->has_deleted_rows = true;
 }
 
-/* Takes the row of that number, if there is one, out of the digest. */
-static akin_status discount(akin_file *file, int64_t number, akin_error *err) {
+/* Removes the checksum of the row with that number, if there is one, from the digest. */
+static akin_status remove_from_digest(akin_file *file, int64_t number, akin_error *err) {
     if (number > file->last_number)
         return AKIN_OK;
-    AKIN_TRY(ready(file, &file->look_up, "SELECT checksum FROM rows WHERE number = ?", err));
+    AKIN_TRY(prepare(file, &file->look_up, "SELECT checksum FROM rows WHERE number = ?", err));
     sqlite3_bind_int64(file->look_up, 1, number);
     errno = 0;
     int result = sqlite3_step(file->look_up);
@@ -170,10 +171,10 @@ static akin_status discount(akin_file *file, int64_t number, akin_error *err) {
 
 akin_status akin_file_put(akin_file *file, const akin_file_row *row, akin_error *err) {
     int64_t checksum = akin_row_checksum(row);
-    AKIN_TRY(discount(file, row->number, err));
+    AKIN_TRY(remove_from_digest(file, row->number, err));
     file->running_digest ^= checksum;
     file->last_number = row->number > file->last_number ? row->number : file->last_number;
-    AKIN_TRY(ready(file, &file->put, "INSERT OR REPLACE INTO rows VALUES (?, ?, ?, ?, ?)", err));
+    AKIN_TRY(prepare(file, &file->put, "INSERT OR REPLACE INTO rows VALUES (?, ?, ?, ?, ?)", err));
     sqlite3_stmt *put = file->put;
     sqlite3_bind_int64(put, 1, row->number);
     if (row->text_id)
@@ -188,8 +189,8 @@ akin_status akin_file_put(akin_file *file, const akin_file_row *row, akin_error 
 }
 
 akin_status akin_file_remove(akin_file *file, int64_t number, akin_error *err) {
-    AKIN_TRY(discount(file, number, err));
-    AKIN_TRY(ready(file, &file->remove, "DELETE FROM rows WHERE number = ?", err));
+    AKIN_TRY(remove_from_digest(file, number, err));
+    AKIN_TRY(prepare(file, &file->remove, "DELETE FROM rows WHERE number = ?", err));
     sqlite3_bind_int64(file->remove, 1, number);
     return step(file, file->remove, err);
 }
@@ -213,28 +214,28 @@ static akin_status put_header(akin_file *file, const akin_file_header *header, a
                      err));
     bool counts = file->kind == AKIN_LIVE_FILE;
     AKIN_TRY(begin(file, err));
-    if (counts && !file->numbers_commits)
+    if (counts && !file->has_commits_column)
         AKIN_TRY(run(file, "ALTER TABLE collection ADD COLUMN commits INTEGER", err));
-    AKIN_TRY(ready(file, &file->describe,
-                   counts ? PUT_HEADER(", commits", ", ?") : PUT_HEADER("", ""), err));
-    sqlite3_stmt *describe = file->describe;
-    sqlite3_bind_int64(describe, 1, header->dim);
-    sqlite3_bind_text(describe, 2, akin_metric_name(header->metric), -1, SQLITE_STATIC);
-    sqlite3_bind_text(describe, 3, akin_type_name(header->type), -1, SQLITE_STATIC);
-    sqlite3_bind_text(describe, 4, akin_id_kind_name(header->ids), -1, SQLITE_STATIC);
-    sqlite3_bind_int64(describe, 5, header->next_id);
-    sqlite3_bind_int64(describe, 6, header->next_number);
-    sqlite3_bind_int64(describe, 7, header->rows);
-    sqlite3_bind_int64(describe, 8, file->running_digest);
-    sqlite3_bind_int64(describe, 9, akin_header_checksum(header, file->running_digest));
+    AKIN_TRY(prepare(file, &file->write_header,
+                     counts ? PUT_HEADER(", commits", ", ?") : PUT_HEADER("", ""), err));
+    sqlite3_stmt *write_header = file->write_header;
+    sqlite3_bind_int64(write_header, 1, header->dim);
+    sqlite3_bind_text(write_header, 2, akin_metric_name(header->metric), -1, SQLITE_STATIC);
+    sqlite3_bind_text(write_header, 3, akin_type_name(header->type), -1, SQLITE_STATIC);
+    sqlite3_bind_text(write_header, 4, akin_id_kind_name(header->ids), -1, SQLITE_STATIC);
+    sqlite3_bind_int64(write_header, 5, header->next_id);
+    sqlite3_bind_int64(write_header, 6, header->next_number);
+    sqlite3_bind_int64(write_header, 7, header->rows);
+    sqlite3_bind_int64(write_header, 8, file->running_digest);
+    sqlite3_bind_int64(write_header, 9, akin_header_checksum(header, file->running_digest));
     if (counts)
-        sqlite3_bind_int64(describe, 10, file->commits + 1);
-    return step(file, describe, err);
+        sqlite3_bind_int64(write_header, 10, file->commits + 1);
+    return step(file, write_header, err);
 }
 
-static akin_status take_name(akin_file *file, akin_error *err) {
+static akin_status rename_into_place(akin_file *file, akin_error *err) {
     AKIN_TRY(check(file, akin_file_disconnect(file), err));
-    /* The log of another file of this name would be played into this one. */
+    /* SQLite would replay the log of another file of this name into this one. */
     if (access(file->path, F_OK) == 0 || akin_has_log(file->folder, file->name))
         return akin_fail(err, AKIN_STORAGE,
                          "cannot make %s, since that or its -wal file has been put there while "
@@ -254,7 +255,7 @@ static akin_status take_name(akin_file *file, akin_error *err) {
 }
 
 static void count_commit(akin_file *file) {
-    file->numbers_commits = true;
+    file->has_commits_column = true;
     file->acknowledged = ++file->commits;
     file->has_count = akin_commit_count_write(
         file->folder, file->name, (akin_commit_count){file->commits, AKIN_FILES_IN_USE});
@@ -267,10 +268,10 @@ akin_status akin_file_commit(akin_file *file, const akin_file_header *header, ak
     AKIN_TRY(run(file, "COMMIT", err));
     file->digest = file->running_digest;
     if (file->unfinished)
-        AKIN_TRY(take_name(file, err));
+        AKIN_TRY(rename_into_place(file, err));
     if (file->kind == AKIN_LIVE_FILE)
         count_commit(file);
-    /* The transaction is safe by now. The rest only gives back room and memory. */
+    /* The transaction is durable by now. The rest only frees disk space and memory. */
     if (stat(file->log_path, &log) == 0 && (size_t)log.st_size > LARGE_LOG)
         akin_file_empty_log(file, NULL);
     if (file->database)
@@ -284,7 +285,7 @@ void akin_file_roll_back(akin_file **file) {
         *file = NULL;
     } else if (*file) {
         (*file)->running_digest = (*file)->digest;
-        (*file)->rolls_back = (*file)->database != NULL;
+        (*file)->needs_rollback = (*file)->database != NULL;
         akin_file_empty_log(*file, NULL);
     }
 }

@@ -49,7 +49,7 @@ static akin_status insert(akin_catalog *catalog, const char *name, const akin_sp
 static akin_status check_served(akin_catalog *catalog, const char *name, akin_error *err) {
     akin_catalog_forget(catalog, name);
     const akin_unserved *unserved = akin_catalog_find_unserved(catalog, name);
-    if (!unserved || unserved->admits_loader)
+    if (!unserved || unserved->allows_loader)
         return AKIN_OK;
     return akin_fail(err, unserved->why.status, "\"%s\" is not served: %s", name,
                      unserved->loading ? "it is being loaded; wait for `akin accept-loss` to end"
@@ -101,8 +101,9 @@ static akin_status check_agreement(const akin_collection *found, const akin_spec
         spec->host_rows && !found->spec.host_rows ? ", without host rows" : "");
 }
 
-akin_status akin_catalog_enter(akin_catalog *catalog, const char *name, const akin_spec *create,
-                               akin_collection **out, akin_error *err) {
+akin_status akin_catalog_begin_write(akin_catalog *catalog, const char *name,
+                                     const akin_spec *create, akin_collection **out,
+                                     akin_error *err) {
     akin_collection *found = lookup(catalog, name);
     AKIN_TRY(check_served(catalog, name, err));
     if (!create && !found)
@@ -121,10 +122,10 @@ akin_status akin_catalog_enter(akin_catalog *catalog, const char *name, const ak
     return AKIN_OK;
 }
 
-void akin_catalog_leave(akin_catalog *catalog, akin_collection *collection) {
+void akin_catalog_end_write(akin_catalog *catalog, akin_collection *collection) {
     if (--collection->writers == 0 && !collection->visible && !collection->dropped) {
         akin_catalog_remove(catalog, collection);
-        collection->references--; /* The caller's is left. */
+        collection->references--; /* Drops the catalog's reference. The caller's remains. */
     }
     akin_collection_release(collection);
 }
@@ -149,8 +150,8 @@ void akin_catalog_clear(akin_catalog *catalog) {
         catalog->unserved = unserved->next;
 }
 
-akin_status akin_catalog_set_aside(akin_catalog *catalog, const char *name, const akin_error *why,
-                                   akin_error *err) {
+akin_status akin_catalog_add_unserved(akin_catalog *catalog, const char *name,
+                                      const akin_error *why, akin_error *err) {
     size_t size = strlen(name) + 1;
     akin_unserved *unserved = malloc(sizeof *unserved + size), **end = &catalog->unserved;
     if (!unserved)

@@ -1,14 +1,33 @@
-/* The collections, by name. */
+/* The store keeps the daemon's collections. This is its entry point: the catalog, which maps names
+ * to collections.
+ *
+ * A collection (collection.h) has a table of vectors in the back end's memory, and a view, which is
+ * an immutable list of its rows with their ids and attributes. A read holds a snapshot of the view
+ * that it began with. A write builds the next view, saves the difference and then publishes it.
+ * What all collections share, such as the engine and the disk threads, is in resources.h.
+ *
+ * - data/ has rows, attribute values and the memory budget.
+ * - state/ has views, their pages, and the index of ids.
+ * - filter/ turns a filter into a mask of rows.
+ * - write/ has transactions and commits.
+ * - disk/ loads collections and limits how many files are open.
+ *
+ * The store belongs to the event loop's thread, except where a function says "any thread", so it
+ * has no locks. Long work runs in short steps between other requests, or as jobs of the engine or
+ * of a disk thread. The store calls the engine, storage/ and util/, and knows nothing of requests.
+ *
+ * Rows could be changed in place under a reader-writer lock. But a reply may wait for a slow client
+ * for minutes, and would hold up every write meanwhile. */
 #pragma once
 
 #include "daemon/store/collection.h"
 
-/* A file in the folder that could not be loaded. It keeps its name, and is left as it is. */
+/* A stored collection that could not be loaded. Its name stays taken, and its files untouched. */
 typedef struct akin_unserved {
     struct akin_unserved *next;
     akin_error why;
-    bool loading;       /* Its loss has been accepted, and it is being loaded again. */
-    bool admits_loader; /* While that loading begins its write. No other write may join it. */
+    bool loading;       /* `akin accept-loss` is loading it again. */
+    bool allows_loader; /* Set while that load begins its write, which no other write may join. */
     char name[];
 } akin_unserved;
 
@@ -20,27 +39,28 @@ typedef struct {
     akin_unserved *unserved;
 } akin_catalog;
 
-/* Lends a collection; hold it to keep it. */
+/* The result is borrowed. Call akin_collection_hold to keep it. */
 akin_status akin_catalog_find(akin_catalog *catalog, const char *name, akin_collection **out,
                               akin_error *err);
 akin_status akin_catalog_check_free(akin_catalog *catalog, const char *name, akin_error *err);
 
-/* Holds a collection for a write. With `create`, a missing one is made, but stays invisible until
- * a write commits, and goes away again if none does. */
-akin_status akin_catalog_enter(akin_catalog *catalog, const char *name, const akin_spec *create,
-                               akin_collection **out, akin_error *err);
-void akin_catalog_leave(akin_catalog *catalog, akin_collection *collection);
+/* Takes a reference to a collection for a write. With `create`, a missing collection is created,
+ * but stays invisible until a write commits, and is removed again if none does. */
+akin_status akin_catalog_begin_write(akin_catalog *catalog, const char *name,
+                                     const akin_spec *create, akin_collection **out,
+                                     akin_error *err);
+void akin_catalog_end_write(akin_catalog *catalog, akin_collection *collection);
 
-/* Takes a collection out, and hands the catalog's reference to the caller. Its file stays. */
+/* Removes a collection but not its file, and hands the catalog's reference to the caller. */
 void akin_catalog_remove(akin_catalog *catalog, akin_collection *collection);
-/* Lets go of every collection. They are freed in the background. */
+/* Releases every collection. They are freed in the background. */
 void akin_catalog_clear(akin_catalog *catalog);
 
-akin_status akin_catalog_set_aside(akin_catalog *catalog, const char *name, const akin_error *why,
-                                   akin_error *err);
-/* NULL if no unserved collection has that name. */
+akin_status akin_catalog_add_unserved(akin_catalog *catalog, const char *name,
+                                      const akin_error *why, akin_error *err);
+/* Returns NULL if no unserved collection has that name. */
 akin_unserved *akin_catalog_find_unserved(const akin_catalog *catalog, const char *name);
-/* Takes an entry out of the list of the unserved, and frees it. */
+/* Unlinks the entry and frees it. */
 void akin_catalog_remove_unserved(akin_catalog *catalog, akin_unserved *unserved);
 /* Frees the name of an unserved collection whose file has gone. Returns whether it did. */
 bool akin_catalog_forget(akin_catalog *catalog, const char *name);
@@ -51,5 +71,5 @@ typedef struct {
 
 akin_contents akin_catalog_contents(const akin_catalog *catalog);
 
-/* The index of the name in `collections`, or of where it belongs. */
+/* Returns the index of the name in `collections`, or the index at which it would be inserted. */
 size_t akin_catalog_position(const akin_catalog *catalog, const char *name);

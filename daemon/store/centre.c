@@ -5,7 +5,7 @@
 typedef struct {
     akin_move_job step;
     akin_collection *collection;
-    akin_view *sampled; /* Keeps the sample's slots until the first step is done. */
+    akin_view *sampled; /* Held so that the sample's slots are not reused before the first step. */
     akin_sample sample;
 } move;
 
@@ -18,24 +18,24 @@ static void stepped(akin_job *job) {
     move *self = AKIN_CONTAINER(job, move, step.job);
     akin_collection *collection = self->collection;
     akin_view_release(self->sampled);
-    akin_collection_tidy(collection);
+    akin_collection_clean_up(collection);
     self->sampled = NULL;
     self->step.sample = NULL;
 
-    bool halted = job->error.status != AKIN_OK || collection->dropped;
-    if (!halted && !self->step.arrived) {
+    bool stopped = job->error.status != AKIN_OK || collection->dropped;
+    if (!stopped && !self->step.arrived) {
         akin_engine_submit(collection->resources->engine, job, stepped);
         return;
     }
     free(self);
     collection->centre.moving = false;
-    /* Searches are right between two centres too, and the next move takes up a halted one. */
-    if (!halted)
-        akin_centre_follow(collection);
+    /* A move may stop halfway: searches work with two centres, and the next move continues it. */
+    if (!stopped)
+        akin_centre_update(collection);
     akin_collection_release(collection);
 }
 
-void akin_centre_follow(akin_collection *collection) {
+void akin_centre_update(akin_collection *collection) {
     size_t rows = collection->view->live->rows;
     if (collection->centre.moving || rows < AKIN_TILE_ROWS ||
         collection->centre.changes <= collection->centre.rows / 4)

@@ -9,7 +9,7 @@ akin_status akin_collection_new(akin_resources *resources, const char *name, con
         return akin_fail(err, AKIN_INVALID,
                          "creating \"%s\" needs its dimension, \"dim\", or its \"fields\"", name);
     const akin_memory *memory = akin_engine_memory(resources->engine);
-    /* Without a card, rows are in host memory anyway. */
+    /* Without a GPU, rows are in host memory anyway. */
     if (spec->host_rows && !memory->host_limit && memory->backend->ops->allocate_host)
         return akin_fail(err, AKIN_LIMIT,
                          "\"%s\" is to keep its rows in host memory, but akind may use none for "
@@ -44,7 +44,7 @@ akin_collection *akin_collection_hold(akin_collection *collection) {
 }
 
 static void free_collection(akin_collection *self) {
-    akin_waiter *waiter = self->on_freed;
+    akin_free_listener *waiter = self->on_freed;
     akin_index_destroy(&self->index, self->heap.budget);
     akin_slots_destroy(&self->heap.slots);
     self->resources->collections--;
@@ -55,16 +55,17 @@ static void free_collection(akin_collection *self) {
 
 static akin_status close_file(akin_task *job, akin_error *err) {
     (void)err;
-    akin_file_close(AKIN_CONTAINER(job, akin_collection, upkeep.close)->file);
+    akin_file_close(AKIN_CONTAINER(job, akin_collection, cleanup.close)->file);
     return AKIN_OK;
 }
 
 static void file_closed(akin_task *job) {
-    free_collection(AKIN_CONTAINER(job, akin_collection, upkeep.close));
+    free_collection(AKIN_CONTAINER(job, akin_collection, cleanup.close));
 }
 
-/* The last release comes twice: once to let go of the rows, and again when they have been tidied.
- */
+/* The count falls to zero in two rounds. The first releases the view, and the cleanup that this
+ * starts takes references of its own. The second, when that cleanup has ended, frees the
+ * collection. */
 void akin_collection_release(akin_collection *collection) {
     if (!collection)
         return;
@@ -72,14 +73,14 @@ void akin_collection_release(akin_collection *collection) {
         akin_filter_cache_clear(&collection->filter_cache);
         akin_view_release(collection->view);
         collection->view = NULL;
-        akin_collection_tidy(collection);
+        akin_collection_clean_up(collection);
     }
     if (--collection->references)
         return;
     akin_open_files_forget(&collection->resources->open_files, collection);
     if (collection->file)
         akin_workers_submit(collection->resources->disk, collection->name,
-                            &collection->upkeep.close, close_file, file_closed);
+                            &collection->cleanup.close, close_file, file_closed);
     else
         free_collection(collection);
 }
@@ -112,48 +113,48 @@ double akin_collection_share(const akin_collection *collection, size_t slots) {
 static void trimmed(akin_job *job);
 
 static void trim(akin_collection *self) {
-    self->upkeep.reach = self->heap.slots.end;
-    self->upkeep.trim =
-        (akin_trim_job){{.kind = &akin_trim_kind}, &self->table, self->upkeep.reach, false};
-    akin_engine_submit(self->resources->engine, &self->upkeep.trim.job, trimmed);
+    self->cleanup.allocated_slots = self->heap.slots.end;
+    self->cleanup.trim = (akin_trim_job){
+        {.kind = &akin_trim_kind}, &self->table, self->cleanup.allocated_slots, false};
+    akin_engine_submit(self->resources->engine, &self->cleanup.trim.job, trimmed);
 }
 
 static bool has_spare_segments(const akin_collection *self) {
-    return akin_collection_segments(self) < segments_for(self, self->upkeep.reach);
+    return akin_collection_segments(self) < segments_for(self, self->cleanup.allocated_slots);
 }
 
 static void trimmed(akin_job *job) {
-    akin_collection *self = AKIN_CONTAINER(job, akin_collection, upkeep.trim.job);
-    self->upkeep.trimming = !self->upkeep.trim.finished || has_spare_segments(self);
-    if (self->upkeep.trimming) {
+    akin_collection *self = AKIN_CONTAINER(job, akin_collection, cleanup.trim.job);
+    self->cleanup.trimming = !self->cleanup.trim.finished || has_spare_segments(self);
+    if (self->cleanup.trimming) {
         trim(self);
         return;
     }
-    akin_resources_use_freed_room(self->resources);
+    akin_resources_rebalance(self->resources);
     akin_collection_release(self);
 }
 
 static bool sweep(akin_loop_task *loop_task) {
-    akin_collection *self = AKIN_CONTAINER(loop_task, akin_collection, upkeep.sweep);
-    akin_collection_tidy(self);
+    akin_collection *self = AKIN_CONTAINER(loop_task, akin_collection, cleanup.sweep);
+    akin_collection_clean_up(self);
     if (self->heap.dead)
         return true;
-    self->upkeep.sweeping = false;
+    self->cleanup.sweeping = false;
     self->resources->shortage.sweeps--;
     akin_collection_release(self);
     return false;
 }
 
-void akin_collection_tidy(akin_collection *collection) {
-    akin_heap_free_some(&collection->heap);
-    if (collection->heap.dead && !collection->upkeep.sweeping) {
-        collection->upkeep.sweeping = true;
+void akin_collection_clean_up(akin_collection *collection) {
+    akin_page_pool_free_some(&collection->heap);
+    if (collection->heap.dead && !collection->cleanup.sweeping) {
+        collection->cleanup.sweeping = true;
         collection->resources->shortage.sweeps++;
         akin_loop_tasks_add(&akin_collection_hold(collection)->resources->loop_tasks,
-                            &collection->upkeep.sweep, sweep);
+                            &collection->cleanup.sweep, sweep);
     }
-    if (has_spare_segments(collection) && !collection->upkeep.trimming) {
-        collection->upkeep.trimming = true;
+    if (has_spare_segments(collection) && !collection->cleanup.trimming) {
+        collection->cleanup.trimming = true;
         trim(akin_collection_hold(collection));
     }
 }
@@ -175,7 +176,7 @@ void akin_snapshot_release(akin_snapshot *snapshot) {
         return;
     snapshot->collection->readers--;
     akin_view_release(snapshot->view);
-    akin_collection_tidy(snapshot->collection);
+    akin_collection_clean_up(snapshot->collection);
     akin_collection_release(snapshot->collection);
     *snapshot = (akin_snapshot){0};
 }

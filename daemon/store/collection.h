@@ -1,5 +1,5 @@
-/* A collection: a name, a table of vectors, and the view that says which rows it has. It lives for
- * as long as anything refers to it, so a drop takes nothing from under a running request. */
+/* A collection has a name, a table of vectors, and the view that says which rows it has. It is
+ * reference counted, so dropping it does not disturb a running request. */
 #pragma once
 
 #include "daemon/engine/dense/likeness.h"
@@ -10,11 +10,11 @@
 #include "daemon/store/state/index.h"
 #include "storage/file.h"
 
-typedef struct akin_waiter {
-    void (*done)(struct akin_waiter *waiter);
-} akin_waiter;
+typedef struct akin_free_listener {
+    void (*done)(struct akin_free_listener *waiter);
+} akin_free_listener;
 
-/* What the last sample of patterns showed, and of which mask and field. */
+/* Caches how alike a sample of Hopfield patterns was, with the mask and field that it came from. */
 typedef struct {
     uint64_t serial;
     size_t field;
@@ -26,27 +26,28 @@ typedef struct {
     akin_spec spec;
     akin_resources *resources;
     size_t references;
-    size_t readers, writers; /* Those of the references that clients can draw out. */
-    bool visible;            /* Not until the write that creates it commits. */
+    size_t readers, writers; /* References held by requests, which a slow client can prolong. */
+    bool visible;            /* False until the write that creates it has committed. */
     bool dropped;
-    akin_waiter *on_freed; /* Optional. */
+    akin_free_listener *on_freed; /* If set, it is notified when the collection has been freed. */
 
     akin_table table;
-    akin_heap heap;
+    akin_page_pool heap;
     akin_view *view; /* The committed state. */
     akin_index index;
     akin_filter_cache filter_cache;
     akin_sampled sampled;
-    akin_file *file; /* Its disk jobs'. NULL before the first commit, and if ephemeral. */
+    /* Only disk jobs use the file. It is NULL before the first commit, and if ephemeral. */
+    akin_file *file;
 
     struct {
-        struct akin_proposal *first, *last; /* Waiting. */
+        struct akin_pending_write *first, *last; /* The queue of writes that wait for a commit. */
         bool running;
     } commits;
 
     struct {
-        size_t rows;    /* How many there were when it was taken. */
-        size_t changes; /* Rows written and deleted since. */
+        size_t rows;    /* The number of rows when the centre was computed. */
+        size_t changes; /* Rows written and deleted since then. */
         bool moving;
     } centre;
 
@@ -55,34 +56,35 @@ typedef struct {
         akin_trim_job trim;
         akin_task close;
         bool sweeping, trimming;
-        size_t reach; /* The table may have segments for this many slots. */
-    } upkeep;
+        size_t allocated_slots; /* The table may have segments for this many slots. */
+    } cleanup;
 } akin_collection;
 
-/* The caller holds the one reference. */
+/* The caller gets the only reference. */
 akin_status akin_collection_new(akin_resources *resources, const char *name, const akin_spec *spec,
                                 akin_collection **out, akin_error *err);
 akin_collection *akin_collection_hold(akin_collection *collection);
 /* Accepts NULL. */
 void akin_collection_release(akin_collection *collection);
 
-/* Why a write to the collection cannot go on, if it cannot. */
+/* Fails if the collection has been dropped or the daemon is stopping. */
 akin_status akin_check_writable(const akin_collection *collection, akin_error *err);
 
-/* Call after letting go of views or slots. Frees dead pages, and then unused segments. */
-void akin_collection_tidy(akin_collection *collection);
+/* Call after releasing views or slots. Frees dead pages and then unused segments, continuing in the
+ * background if they are many. */
+void akin_collection_clean_up(akin_collection *collection);
 size_t akin_collection_segments(const akin_collection *collection);
-/* The part of memory.limit that so many of its slots take. */
+/* Returns the fraction of memory.limit that so many slots of this collection take. */
 double akin_collection_share(const akin_collection *collection, size_t slots);
 
-/* One committed state, for as long as a request holds it. */
+/* A snapshot keeps one committed view, and its collection, alive for a request. */
 typedef struct {
     akin_collection *collection;
     akin_view *view;
 } akin_snapshot;
 
 akin_snapshot akin_snapshot_take(akin_collection *collection);
-/* About how many rows it keeps in memory that the collection no longer has in that form. */
+/* Estimates how many rows the snapshot keeps in memory that have since been changed or deleted. */
 size_t akin_snapshot_stale_rows(const akin_snapshot *snapshot);
-/* Accepts one that is zero. */
+/* Accepts a zeroed snapshot. */
 void akin_snapshot_release(akin_snapshot *snapshot);

@@ -1,11 +1,11 @@
 #include "daemon/store/drop.h"
 
-static void finish(akin_waiter *waiter) {
+static void finish(akin_free_listener *waiter) {
     akin_dropping *self = AKIN_CONTAINER(waiter, akin_dropping, freed);
     self->done(self, self->deletion.error.status == AKIN_OK ? NULL : &self->deletion.error);
 }
 
-static void let_go(akin_task *job) {
+static void release_collection(akin_task *job) {
     akin_dropping *self = AKIN_CONTAINER(job, akin_dropping, deletion);
     akin_collection *collection = self->collection;
     bool waits = collection->readers == 0 && collection->writers == 0;
@@ -16,8 +16,8 @@ static void let_go(akin_task *job) {
         finish(&self->freed);
 }
 
-/* The jobs of a name run in order, so this comes before the first of any new collection of the same
- * name. */
+/* Disk jobs with the same name run in order, so this deletion comes before the first write of any
+ * new collection that reuses the name. */
 static akin_status delete_file(akin_task *job, akin_error *err) {
     akin_collection *collection = AKIN_CONTAINER(job, akin_dropping, deletion)->collection;
     akin_file_close(collection->file);
@@ -32,7 +32,7 @@ void akin_drop_collection(akin_catalog *catalog, akin_collection *collection,
     akin_open_files_forget(&collection->resources->open_files, collection);
     if (collection->spec.life == AKIN_DURABLE)
         akin_workers_submit(collection->resources->disk, collection->name, &dropping->deletion,
-                            delete_file, let_go);
+                            delete_file, release_collection);
     else
-        let_go(&dropping->deletion);
+        release_collection(&dropping->deletion);
 }

@@ -31,48 +31,48 @@ void akin_resources_close(akin_resources *resources) {
 typedef struct {
     akin_task job;
     void *block;
-} disposal;
+} free_task;
 
 static akin_status free_block(akin_task *job, akin_error *err) {
     (void)err;
-    free(AKIN_CONTAINER(job, disposal, job)->block);
+    free(AKIN_CONTAINER(job, free_task, job)->block);
     return AKIN_OK;
 }
 
-static void end_disposal(akin_task *job) {
-    free(AKIN_CONTAINER(job, disposal, job));
+static void end_free_task(akin_task *job) {
+    free(AKIN_CONTAINER(job, free_task, job));
 }
 
 void akin_resources_free(akin_resources *resources, void *block) {
-    disposal *self = malloc_usable_size(block) >= LARGE_BLOCK ? malloc(sizeof *self) : NULL;
+    free_task *self = malloc_usable_size(block) >= LARGE_BLOCK ? malloc(sizeof *self) : NULL;
     if (!self) {
         akin_free_list_give(block);
         return;
     }
     self->block = block;
-    akin_workers_submit(resources->workers, AKIN_FREEING, &self->job, free_block, end_disposal);
+    akin_workers_submit(resources->workers, AKIN_FREEING, &self->job, free_block, end_free_task);
 }
 
 static void rebalance(akin_resources *resources);
 
-static void rejoined(akin_job *job) {
-    akin_resources *self = AKIN_CONTAINER(job, akin_resources, rejoining.step.job);
-    self->rejoining.running = false;
-    /* A failure costs only speed. */
-    if (self->rejoining.step.moved || self->rejoining.is_due)
+static void rebalanced(akin_job *job) {
+    akin_resources *self = AKIN_CONTAINER(job, akin_resources, rebalancing.step.job);
+    self->rebalancing.running = false;
+    /* An error is ignored, because rows that stay where they are only cost speed. */
+    if (self->rebalancing.step.moved || self->rebalancing.is_due)
         rebalance(self);
 }
 
 static void rebalance(akin_resources *resources) {
-    resources->rejoining.is_due = resources->rejoining.running;
-    if (resources->rejoining.running || resources->stopping)
+    resources->rebalancing.is_due = resources->rebalancing.running;
+    if (resources->rebalancing.running || resources->stopping)
         return;
-    resources->rejoining.running = true;
-    resources->rejoining.step = (akin_rebalance_job){{.kind = &akin_rebalance_kind}, false};
-    akin_engine_submit(resources->engine, &resources->rejoining.step.job, rejoined);
+    resources->rebalancing.running = true;
+    resources->rebalancing.step = (akin_rebalance_job){{.kind = &akin_rebalance_kind}, false};
+    akin_engine_submit(resources->engine, &resources->rebalancing.step.job, rebalanced);
 }
 
-void akin_resources_use_freed_room(akin_resources *resources) {
+void akin_resources_rebalance(akin_resources *resources) {
     if (akin_engine_memory(resources->engine)->host_used)
         rebalance(resources);
 }

@@ -43,7 +43,8 @@ static bool retry_first(akin_loop_task *loop_task) {
     return --shortage->retries_left > 0;
 }
 
-/* A write that fails again joins the end of the list, and must not have a second turn now. */
+/* The waiters are counted first, because a write that fails again rejoins the queue and must not
+ * get a second turn in this round. */
 void akin_shortage_retry(akin_shortage *shortage, akin_loop_tasks *loop_tasks) {
     if (shortage->retries_left || !shortage->waiting)
         return;

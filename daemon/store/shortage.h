@@ -1,42 +1,44 @@
-/* Writes that wait for memory which idle clients hold: the rows of a write that was begun and left,
- * or old rows that only an unread reply still needs. The server closes such a client once it has
- * been idle for long enough. Without one, a write that finds no room fails at once. */
+/* The queue of writes that wait for memory. An idle client can hold memory in a write that it began
+ * and left, or in old rows that only its unread reply still needs. The server closes such a client
+ * once it has been idle long enough, and the waiting writes then try again. If there is no such
+ * client, a write that runs out of memory fails at once. */
 #pragma once
 
 #include "daemon/util/loop_tasks.h"
 #include "protocol/error.h"
 
-/* What an open write or a paused read keeps from other writes, and since when it has been idle. */
+/* How much memory an open write or a paused read holds, and since when it has been idle. */
 typedef struct {
-    double share; /* Of a limit on memory. */
+    double share; /* As a fraction of a memory limit. */
     double since;
 } akin_idle_hold;
 
-/* Start it at zero, and use it for all the attempts of one write. */
+/* Zero it once, and use it for all the attempts of one write. */
 typedef struct akin_room_waiter {
-    double since; /* When the write first found no room. */
+    double since; /* When the write first ran out of memory. */
     void (*retry)(struct akin_room_waiter *waiter);
     struct akin_room_waiter *next;
 } akin_room_waiter;
 
 typedef struct {
-    /* The server's, and optional. Closes a client that has been idle since before that time, if
-     * one is due. Returns whether waiting may bring room. */
+    /* An optional hook of the server's. It closes a client that has been idle since before `since`,
+     * if one is due, and returns whether waiting may free memory. */
     bool (*close_idle_client)(void *context, double since);
     void *context;
-    size_t sweeps; /* Collections whose old rows are being freed. */
+    size_t sweeps; /* The number of collections whose dead pages are being freed. */
     akin_room_waiter *waiting;
     size_t retries_left;
     akin_loop_task retrying;
 } akin_shortage;
 
-/* Has `retry` called in a while. */
+/* Queues the waiter, so that `retry` is called in the next round of retries. */
 void akin_retry_later(akin_shortage *shortage, akin_room_waiter *waiter,
                       void (*retry)(akin_room_waiter *waiter));
-/* The same, if `outcome` is a lack of memory that an idle client may end. Returns whether it is. */
+/* Queues the waiter only if `outcome` is a lack of memory that closing an idle client may cure.
+ * Returns whether it did. */
 bool akin_wait_for_room(akin_shortage *shortage, akin_room_waiter *waiter,
                         const akin_error *outcome, void (*retry)(akin_room_waiter *waiter));
-/* Returns whether it was waiting. If so, `retry` is not called. */
+/* Removes the waiter from the queue without calling `retry`. Returns whether it was queued. */
 bool akin_stop_waiting_for_room(akin_shortage *shortage, const akin_room_waiter *waiter);
-/* Has each waiting write try again, in turns with the loop's other work. */
+/* Starts a round in which each waiting write tries again, in turns with the loop's other work. */
 void akin_shortage_retry(akin_shortage *shortage, akin_loop_tasks *loop_tasks);

@@ -6,16 +6,18 @@
 
 #include <msgpack.h>
 
-#define AKIN_ATTRIBUTE_BYTES AKIN_MIB /* Of one row. */
+#define AKIN_ATTRIBUTE_BYTES AKIN_MIB /* The limit for one row. */
 enum { AKIN_ATTRIBUTE_KEYS = 1024 };
 
-/* Packs a value onto `out`, refusing what JSON cannot say. Its message goes after a subject. */
+/* Appends a value to `out` as msgpack, refusing what JSON cannot express. An error message lacks
+ * its subject, which the caller puts in front. */
 akin_status akin_json_pack(const msgpack_object *value, msgpack_sbuffer *out, akin_error *err);
-/* The same for a row's attributes, of which there may be none. It empties `out` first. */
+/* Like akin_json_pack for a row's attributes, but empties `out` first. Nil or an empty map packs to
+ * no bytes. */
 akin_status akin_attributes_pack(const msgpack_object *value, msgpack_sbuffer *out,
                                  akin_error *err);
 
 akin_status akin_attributes_check_size(size_t keys, size_t bytes, akin_error *err);
 
-/* The first value other than null that a path names in a row (see path.h), or else null. */
+/* Returns the row's first non-null value at a path (see path.h), or null if it has none. */
 akin_datum akin_attributes_first(const akin_row *row, const akin_datum *path);

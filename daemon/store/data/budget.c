@@ -5,12 +5,13 @@
 
 #include <stdlib.h>
 
-/* With malloc's own header and alignment, which are a third of what a short id takes. */
+/* Returns the size with malloc's header and padding, which are a third of what a short id takes. */
 static size_t footprint(size_t bytes) {
     return bytes ? akin_round_up(bytes + sizeof(size_t), 2 * sizeof(size_t)) : 0;
 }
 
-akin_status akin_budget_count(akin_budget *budget, akin_use use, size_t bytes, akin_error *err) {
+akin_status akin_budget_count(akin_budget *budget, akin_budget_use use, size_t bytes,
+                              akin_error *err) {
     size_t used = budget->used;
     if (use != AKIN_TO_SERVE && used + bytes > budget->limit << (use == AKIN_TO_RECOVER))
         return akin_fail(err, AKIN_EXHAUSTED,
@@ -22,7 +23,7 @@ akin_status akin_budget_count(akin_budget *budget, akin_use use, size_t bytes, a
     return AKIN_OK;
 }
 
-akin_status akin_budget_take(akin_budget *budget, akin_use use, size_t bytes, void **out,
+akin_status akin_budget_take(akin_budget *budget, akin_budget_use use, size_t bytes, void **out,
                              akin_error *err) {
     AKIN_TRY(akin_budget_count(budget, use, footprint(bytes), err));
     *out = calloc(1, bytes);

@@ -1,4 +1,5 @@
-/* The main memory that ids and attributes take, counted against its limit. Any thread. */
+/* Counts the main memory of ids and attributes against memory.attributes. Any thread may take and
+ * return memory, but the caches belong to the event loop. */
 #pragma once
 
 #include "daemon/store/data/cache.h"
@@ -9,30 +10,33 @@
 typedef struct {
     atomic_size_t used;
     size_t limit;
-    akin_cache columns, masks; /* The loop's. They give way to rows, so never keep a write out. */
+    /* The filter caches. They shrink as rows grow, so they never block a write. */
+    akin_cache columns, masks;
 } akin_budget;
 
-/* A full store must still be loaded, searched and emptied, so not every use stops at the limit. */
+/* What memory is taken for. A full store must still be loaded, searched and emptied, so only growth
+ * stops at the limit. */
 typedef enum {
     AKIN_TO_GROW,
-    AKIN_TO_RECOVER, /* Loading, deleting and shrinking: up to twice the limit. */
-    AKIN_TO_SERVE,   /* Pages and the index, which the rows bound. Never refused. */
-} akin_use;
+    AKIN_TO_RECOVER, /* Loading, deleting and shrinking may go up to twice the limit. */
+    AKIN_TO_SERVE,   /* Pages and the index are bounded by the rows, and so never refused. */
+} akin_budget_use;
 
 static inline bool akin_budget_is_overdrawn(const akin_budget *budget) {
     return budget->used > budget->limit + budget->limit / 16;
 }
 
-/* For memory that is allocated elsewhere. Subtract it from `used` in the end. */
-akin_status akin_budget_count(akin_budget *budget, akin_use use, size_t bytes, akin_error *err);
-/* Zeroed memory. */
-akin_status akin_budget_take(akin_budget *budget, akin_use use, size_t bytes, void **out,
+/* Counts memory that the caller allocates itself. The caller later subtracts it from `used`. */
+akin_status akin_budget_count(akin_budget *budget, akin_budget_use use, size_t bytes,
+                              akin_error *err);
+/* Counts and allocates zeroed memory. */
+akin_status akin_budget_take(akin_budget *budget, akin_budget_use use, size_t bytes, void **out,
                              akin_error *err);
 void akin_budget_give_back(akin_budget *budget, void *memory, size_t bytes);
 
-/* The most that each cache may take now: a share of the limit, and less as rows fill it. Masks save
- * more work than columns, so columns give way first. */
+/* These return the most that each cache may take now, which is a share of the limit and falls as
+ * rows fill it. Masks save more work than columns, so columns are evicted first. */
 size_t akin_budget_for_masks(const akin_budget *budget);
 size_t akin_budget_for_columns(const akin_budget *budget);
-/* Holds both caches to that. */
+/* Evicts from both caches until they are within those sizes. */
 void akin_budget_shrink_caches(akin_budget *budget);

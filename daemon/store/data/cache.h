@@ -1,5 +1,5 @@
-/* Things that can be made again, listed by their last use so that the oldest can give way. The
- * loop's thread owns them. */
+/* An intrusive least-recently-used list, with the total size of its items. It belongs to the event
+ * loop's thread. */
 #pragma once
 
 #include <stddef.h>
@@ -9,7 +9,7 @@ typedef struct akin_cache akin_cache;
 typedef struct akin_cached {
     struct akin_cached *newer, *older;
     size_t bytes;
-    /* Takes it out of the cache and out of wherever else it is kept, and frees it. */
+    /* Must remove the item from the cache and from its owner, and free it. */
     void (*evict)(akin_cache *cache, struct akin_cached *item);
 } akin_cached;
 
@@ -18,7 +18,7 @@ struct akin_cache {
     size_t bytes;
 };
 
-/* As the newest. */
+/* Adds the item as the most recently used. */
 void akin_cache_add(akin_cache *cache, akin_cached *item);
 void akin_cache_remove(akin_cache *cache, akin_cached *item);
 /* Evicts the oldest items until the rest take at most `bytes`. */

@@ -51,7 +51,7 @@ static akin_datum read_number(const uint8_t **at, uint8_t tag) {
     return isfinite(real) ? (akin_datum){AKIN_REAL, .real = real} : (akin_datum){0};
 }
 
-/* Leaves *at on the contents, for kinds that have any. */
+/* Reads a value's tag and length. For text, a list or a map it leaves *at on the contents. */
 static inline __attribute__((always_inline)) akin_datum read_head(const uint8_t **at) {
     uint8_t tag = *(*at)++;
     if (tag < FIXMAP || tag >= NEGATIVE)
@@ -84,22 +84,22 @@ const uint8_t *akin_datum_next(const uint8_t *at, akin_datum *out) {
     return at + (datum.kind == AKIN_TEXT ? datum.size : 0);
 }
 
-const uint8_t *akin_datum_skip(const uint8_t *at, size_t *values, akin_fuel *fuel) {
+const uint8_t *akin_datum_skip(const uint8_t *at, size_t *values, akin_fuel *quota) {
     size_t left = *values;
-    akin_fuel remaining = *fuel;
+    akin_fuel remaining = *quota;
     for (; left && remaining > 0; left--, remaining--) {
         akin_datum item = read_head(&at);
         at += item.kind == AKIN_TEXT ? item.size : 0;
         left += akin_datum_items(&item);
     }
     *values = left;
-    *fuel = remaining;
+    *quota = remaining;
     return at;
 }
 
 static const uint8_t *skip_items(const uint8_t *at, const akin_datum *datum) {
     size_t items = akin_datum_items(datum);
-    return items ? akin_datum_skip(at, &items, &(akin_fuel){AKIN_ENDLESS_FUEL}) : at;
+    return items ? akin_datum_skip(at, &items, &(akin_fuel){AKIN_UNLIMITED_QUOTA}) : at;
 }
 
 const uint8_t *akin_datum_read(const uint8_t *at, akin_datum *out) {
@@ -190,21 +190,22 @@ void akin_comparison_begin(akin_comparison *comparison, const akin_datum *a, con
     open_items(comparison, a);
 }
 
-/* While all heads tie the two have one shape, so they can be read side by side, in one pass. */
-bool akin_comparison_run(akin_comparison *comparison, akin_fuel *fuel, int *order) {
+/* As long as all heads are equal the two values have the same shape, so one pass can read them side
+ * by side. */
+bool akin_comparison_run(akin_comparison *comparison, akin_fuel *quota, int *order) {
     for (*order = 0; comparison->depth && !*order;) {
         size_t top = comparison->depth - 1;
         if (comparison->open[top].left == 0) {
             comparison->depth--;
             continue;
         }
-        if (*fuel <= 0)
+        if (*quota <= 0)
             return false;
         bool is_key = comparison->open[top].left-- % 2 == 0 && comparison->open[top].is_map;
         akin_datum a, b;
         comparison->a = akin_datum_next(comparison->a, &a);
         comparison->b = akin_datum_next(comparison->b, &b);
-        *fuel -= akin_datum_cost(&a) + akin_datum_cost(&b);
+        *quota -= akin_datum_cost(&a) + akin_datum_cost(&b);
         if (comparison->reads_times && !is_key) {
             a = akin_as_instant(&a);
             b = akin_as_instant(&b);
@@ -222,7 +223,7 @@ int akin_datum_compare_whole(const akin_datum *a, const akin_datum *b, bool read
         return order;
     akin_comparison comparison;
     akin_comparison_begin(&comparison, a, b, reads_times);
-    akin_comparison_run(&comparison, &(akin_fuel){AKIN_ENDLESS_FUEL}, &order);
+    akin_comparison_run(&comparison, &(akin_fuel){AKIN_UNLIMITED_QUOTA}, &order);
     return order;
 }
 

@@ -1,4 +1,5 @@
-/* The C library is no help here: strptime reads no fractions, and takes dates that do not exist. */
+/* The parser is written out because strptime reads no fractions and accepts dates that do not
+ * exist. */
 #include "daemon/store/data/instant.h"
 
 enum { DAY = 24 * 60 * 60 };
@@ -43,8 +44,8 @@ static bool take_date(scanner *s, int64_t *days) {
     return dashes || s->at < s->end; /* Eight digits alone are a number. */
 }
 
-/* Hours, then perhaps minutes, then perhaps seconds. Returns how many of the three there are, or 0
- * if they are wrong. A leap second counts as the second after it. */
+/* Reads hours, optional minutes and optional seconds. Returns how many of the three it found, or 0
+ * if they are invalid. A leap second counts as the second after it. */
 static int take_clock(scanner *s, int *seconds) {
     static const int most[] = {24, 59, 60}, unit[] = {3600, 60, 1};
     int parts = 0;

@@ -12,7 +12,7 @@ uint32_t akin_path_position(const uint8_t *path, size_t size, size_t *digits) {
     return is_plain && (count == size || path[count] == '.') ? position : UINT32_MAX;
 }
 
-/* Places come in rising order, so one that is there already is the last. */
+/* Places are added in rising order, so a duplicate can only be the last one. */
 static void add_place(akin_walk_level *level, size_t offset) {
     if (!level->place_count || level->places[level->place_count - 1].offset != offset)
         level->places[level->place_count++].offset = (uint32_t)offset;
@@ -22,7 +22,7 @@ static uint32_t position_at(const akin_walk *walk, size_t offset, size_t *digits
     return akin_path_position(walk->path.bytes + offset, walk->path.size - offset, digits);
 }
 
-/* Opens the next level, which has been given its places. */
+/* Descends into a list or map. The caller has already set the new level's places. */
 static void enter(akin_walk *walk, const akin_datum *value) {
     akin_walk_level *level = &walk->levels[walk->depth++];
     level->is_map = value->kind == AKIN_MAP;
@@ -54,10 +54,10 @@ void akin_walk_row(akin_walk *walk, const akin_row *row, const akin_datum *path)
     }
 }
 
-/* The next two read a level's next value, and give `inner` the places that lead into it. They
- * return whether the path names the value. */
+/* read_pair and read_element read a level's next value, and give `inner` the places that lead into
+ * it. They return whether the path ends at that value. */
 static bool read_pair(akin_walk *walk, akin_walk_level *level, akin_walk_level *inner,
-                      akin_fuel *fuel, akin_datum *value) {
+                      akin_fuel *quota, akin_datum *value) {
     akin_datum key;
     bool is_named = false;
     walk->at = akin_datum_next(akin_datum_next(walk->at, &key), value);
@@ -65,7 +65,7 @@ static bool read_pair(akin_walk *walk, akin_walk_level *level, akin_walk_level *
         size_t offset = level->places[i].offset, end = offset + key.size;
         if (end > walk->path.size || (end < walk->path.size && walk->path.bytes[end] != '.'))
             continue;
-        *fuel -= akin_datum_cost(&key);
+        *quota -= akin_datum_cost(&key);
         if (memcmp(key.bytes, walk->path.bytes + offset, key.size) != 0)
             continue;
         level->unmatched &= ~(1u << i);
@@ -103,7 +103,7 @@ static bool read_element(akin_walk *walk, const akin_walk_level *level, akin_wal
     return is_named;
 }
 
-akin_walk_outcome akin_walk_next(akin_walk *walk, akin_fuel *fuel, akin_datum *out) {
+akin_walk_outcome akin_walk_next(akin_walk *walk, akin_fuel *quota, akin_datum *out) {
     if (walk->id.kind != AKIN_NULL) {
         *out = walk->id;
         walk->id.kind = AKIN_NULL;
@@ -117,13 +117,13 @@ akin_walk_outcome akin_walk_next(akin_walk *walk, akin_fuel *fuel, akin_datum *o
             continue;
         }
         if (walk->to_skip)
-            walk->at = akin_datum_skip(walk->at, &walk->to_skip, fuel);
-        if (*fuel <= 0)
+            walk->at = akin_datum_skip(walk->at, &walk->to_skip, quota);
+        if (*quota <= 0)
             return AKIN_WALK_PAUSED;
-        *fuel -= 1 + level->place_count;
+        *quota -= 1 + level->place_count;
         level->next++;
         inner->place_count = 0;
-        bool is_named = level->is_map ? read_pair(walk, level, inner, fuel, out)
+        bool is_named = level->is_map ? read_pair(walk, level, inner, quota, out)
                                       : read_element(walk, level, inner, out);
         if (inner->place_count || inner->is_named)
             enter(walk, out);

@@ -10,23 +10,23 @@
 #include "daemon/store/data/row.h"
 
 typedef struct {
-    uint32_t offset;   /* Of the rest of the path. */
-    uint32_t position; /* In a list: that which the path names there, or UINT32_MAX. */
+    uint32_t offset;   /* Where the unmatched rest of the path begins. */
+    uint32_t position; /* In a list, the position that the path names next, or UINT32_MAX. */
 } akin_path_place;
 
 typedef struct {
     bool is_map;
-    bool is_named; /* A list that the path ends at, whose elements count as values too. */
+    bool is_named; /* Set for a list at which the path ends. Its elements count as values too. */
     uint32_t next, size;
     uint32_t place_count;
     uint32_t unmatched; /* In a map: a bit for each place that no key has continued yet. */
-    /* Each map in a list adds at most one: that without the list's position. */
+    /* Each map inside a list adds at most one place, the one that skips the list's position. */
     akin_path_place places[AKIN_MAX_DEPTH / 2 + 1];
 } akin_walk_level;
 
 typedef struct {
     akin_datum path;
-    akin_datum id; /* Null unless it is yet to be given out. */
+    akin_datum id; /* The row's id while it is still to be returned, and otherwise null. */
     const uint8_t *at;
     size_t to_skip;
     bool has_value, has_dead_end, has_dotted_key;
@@ -36,21 +36,23 @@ typedef struct {
 
 typedef enum { AKIN_WALK_VALUE, AKIN_WALK_PAUSED, AKIN_WALK_ENDED } akin_walk_outcome;
 
-/* Both borrow the bytes of what they are given. The second starts at any list or map. */
+/* These start a walk at a row, or at any list or map. The walk borrows their bytes and the
+ * path's. */
 void akin_walk_row(akin_walk *walk, const akin_row *row, const akin_datum *path);
 void akin_walk_begin(akin_walk *walk, const akin_datum *from, const akin_datum *path);
 
-/* Values come in the row's order. A list that a key leads to is followed by its elements. */
-akin_walk_outcome akin_walk_next(akin_walk *walk, akin_fuel *fuel, akin_datum *out);
+/* Finds the next value, in the row's order. A list that a key leads to is followed by its
+ * elements. */
+akin_walk_outcome akin_walk_next(akin_walk *walk, akin_fuel *quota, akin_datum *out);
 
-/* Once it has ended: whether the path is missing, which a filter takes for null. It is where a map
- * on the way lacks the next key or has no list or map under it, even if other maps give values. So
- * "a.b" is missing in {"a": [{"b": 1}, {}]}, and not in {"a": [1]}. Neither is it in
- * {"a": 1, "a.b": 2}, where a key with a dot gives the value. */
+/* Returns whether a finished walk found the path missing, which a filter treats as null. A path is
+ * missing if a map on the way lacks the next key or has no list or map under it, even if other maps
+ * give values. So "a.b" is missing in {"a": [{"b": 1}, {}]}, and not in {"a": [1]}. Neither is it
+ * missing in {"a": 1, "a.b": 2}, where a key with a dot gives the value. */
 static inline bool akin_walk_is_missing(const akin_walk *walk) {
     return walk->has_dead_end && !(walk->has_dotted_key && walk->has_value);
 }
 
-/* The position in a list that a path's first part spells, or UINT32_MAX. One of over nine digits
- * counts as none, since no list is that long. */
+/* Parses a path's first part as a list position, or returns UINT32_MAX. A number of over nine
+ * digits is not a position, since no list is that long. */
 uint32_t akin_path_position(const uint8_t *path, size_t size, size_t *digits);

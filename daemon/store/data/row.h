@@ -1,10 +1,24 @@
-/* What the host knows of a row. Its vector is in the back end's table. */
+/* data/ has the values that the rest of the store is made of, and the budget that counts their
+ * memory.
+ *
+ * An akin_row is what main memory holds of a row. Its vector is in the back end's table, at its
+ * slot. A string id and the attributes are in an akin_record, which is immutable and reference
+ * counted, so that copies of a page can share it. Attributes are kept as msgpack and read in place:
+ * an akin_datum (datum.h) is one value in them, and an akin_walk (path.h) finds the values at a
+ * path.
+ *
+ * Any thread may build a record or read one. Reference counts change only on the thread that has
+ * built the record or, once it is part of a write, on the event loop. Nothing here knows of
+ * collections or the engine.
+ *
+ * A parsed tree for each row would be quicker to read, but take several times the memory. Filters
+ * cache the values that they need in columns instead (filter/column.h). */
 #pragma once
 
 #include "daemon/store/data/budget.h"
 #include "daemon/store/data/datum.h"
 
-/* A string id, if any, and then attributes, if any. It never changes. */
+/* `bytes` has the string id, if there is one, followed by the attributes, if there are any. */
 typedef struct {
     uint32_t references;
     uint32_t id_size, attributes_size;
@@ -12,16 +26,19 @@ typedef struct {
 } akin_record;
 
 typedef struct {
-    int64_t id;          /* Unless the record has one. */
-    int64_t number;      /* Its place in the order of insertion, for good. */
+    int64_t id; /* The integer id. Unused if the record has a string id. */
+    /* The row's permanent place in the order of insertion, and its key in the file. */
+    int64_t number;
     akin_record *record; /* NULL for an integer id with no attributes. */
     uint32_t slot;
-    uint32_t ordinal; /* Like the number, but counted afresh at each start, so that 32 bits do. */
+    /* In the same order as `number`, but counted afresh at each start to fit 32 bits. */
+    uint32_t ordinal;
 } akin_row;
 
 /* Sets a row's id, and gives it a new record if it needs one. */
 akin_status akin_row_describe(akin_row *row, const akin_datum *id, const void *attributes,
-                              size_t size, akin_budget *budget, akin_use use, akin_error *err);
+                              size_t size, akin_budget *budget, akin_budget_use use,
+                              akin_error *err);
 /* Accepts NULL. */
 void akin_record_release(akin_record *record, akin_budget *budget);
 
@@ -31,7 +48,7 @@ static inline akin_datum akin_row_id(const akin_row *row) {
                : (akin_datum){AKIN_INTEGER, .integer = row->id};
 }
 
-/* A map, which may be empty. */
+/* Returns the attributes as a map, which may be empty. */
 akin_datum akin_row_attributes(const akin_row *row);
 
 static inline size_t akin_row_record_bytes(const akin_row *row) {

@@ -27,13 +27,14 @@ struct akin_loading {
     akin_accepted_loss *loss;
     akin_unserved *unserved;
 
-    /* Of the current collection. */
+    /* The rest describes the collection that is being loaded. */
     akin_task job;
     akin_file *file;
     akin_file_header header;
-    akin_collection *collection; /* The catalog's, once the write has been committed. */
-    akin_transaction *write;     /* NULL once it has been committed or aborted. */
-    batch *filling;              /* While a disk thread has one. */
+    /* Borrowed from the write, and after its commit from the catalog. */
+    akin_collection *collection;
+    akin_transaction *write; /* NULL once it has been committed or aborted. */
+    batch *filling;          /* The batch that a disk thread is filling, or NULL. */
     akin_error error;
     batch batches[2];
 };
@@ -61,7 +62,7 @@ static akin_status end_file(akin_task *job, akin_error *err) {
     return AKIN_OK;
 }
 
-/* Whether the collection is there, but cannot be served. */
+/* Returns whether the collection exists but cannot be served. */
 static bool has_failed(const akin_loading *self) {
     return self->error.status != AKIN_OK && self->error.status != AKIN_NOT_FOUND;
 }
@@ -88,23 +89,23 @@ static void end_acceptance(akin_loading *self) {
 
 static void file_ended(akin_task *job) {
     akin_loading *self = AKIN_CONTAINER(job, akin_loading, job);
-    bool sets_aside = has_failed(self) && !resources_of(self)->stopping;
+    bool is_unserved = has_failed(self) && !resources_of(self)->stopping;
     if (self->error.status == AKIN_OK)
         self->collection->file = self->file;
-    if (sets_aside)
+    if (is_unserved)
         report_failure(self);
     if (self->loss) {
         self->unserved->why = self->error;
         end_acceptance(self);
         return;
     }
-    if (sets_aside)
-        akin_catalog_set_aside(self->catalog, name_of(self), &self->error, &self->fatal);
+    if (is_unserved)
+        akin_catalog_add_unserved(self->catalog, name_of(self), &self->error, &self->fatal);
     self->current++;
     open_next(self);
 }
 
-static void note(akin_loading *self, const akin_error *error) {
+static void record_error(akin_loading *self, const akin_error *error) {
     if (error && self->error.status == AKIN_OK)
         self->error = *error;
 }
@@ -114,17 +115,18 @@ static size_t batch_rows(const akin_file_header *header) {
     return akin_min(most, (size_t)header->rows + 1);
 }
 
-/* An array for each field's values, and one for each field's presence, in the order of a row. */
-static akin_vectors lay_out(const akin_file_header *header, const char *room) {
+/* Divides a batch's buffer into an array for each field's values, and then one for each field's
+ * presence flags. That is also the order within a stored row. */
+static akin_vectors lay_out(const akin_file_header *header, const char *buffer) {
     const akin_field_list *fields = &header->fields;
     if (!fields->count)
-        return akin_vectors_of((akin_input){header->type, 0, header->dim, room, false});
+        return akin_vectors_of((akin_input){header->type, 0, header->dim, buffer, false});
     size_t rows = batch_rows(header), end = akin_field_offset(fields, fields->count);
     akin_vectors vectors = {.count = fields->count};
     for (size_t i = 0; i < fields->count; i++) {
         vectors.of[i] = (akin_input){fields->of[i].type, 0, fields->of[i].dim,
-                                     room + rows * akin_field_offset(fields, i), false};
-        vectors.present[i] = (const uint8_t *)room + rows * (end + i);
+                                     buffer + rows * akin_field_offset(fields, i), false};
+        vectors.present[i] = (const uint8_t *)buffer + rows * (end + i);
     }
     return vectors;
 }
@@ -148,7 +150,7 @@ static akin_status add_row(batch *to, const akin_file_row *row, akin_budget *bud
     copy_vectors(&to->step.vectors, change->count, row->vector);
     change->rows[change->count].number = row->number;
     return akin_row_describe(&change->rows[change->count++], &id, row->attributes,
-                             row->attributes_size, budget, akin_use_of(AKIN_RESTORE), err);
+                             row->attributes_size, budget, akin_use_of(AKIN_LOAD_ROWS), err);
 }
 
 static akin_status read_batch(akin_task *job, akin_error *err) {
@@ -156,7 +158,7 @@ static akin_status read_batch(akin_task *job, akin_error *err) {
     akin_budget *budget = &resources_of(self)->budget;
     akin_step *step = &self->filling->step;
     size_t most = batch_rows(&self->header);
-    AKIN_TRY(akin_change_new(AKIN_RESTORE, most, budget, &step->change, err));
+    AKIN_TRY(akin_change_new(AKIN_LOAD_ROWS, most, budget, &step->change, err));
     step->change->ids = self->header.ids;
     for (step->change->count = 0; step->change->count < most && !step->commits;) {
         akin_file_row row;
@@ -172,7 +174,7 @@ static akin_status read_batch(akin_task *job, akin_error *err) {
 static void batch_stored(akin_step *step, const akin_error *error) {
     batch *b = AKIN_CONTAINER(step, batch, step);
     b->in_use = false;
-    note(b->loading, error);
+    record_error(b->loading, error);
     pump(b->loading);
 }
 
@@ -181,7 +183,7 @@ static void batch_read(akin_task *job) {
     akin_step *step = &self->filling->step;
     akin_transaction *write = self->write;
     self->filling = NULL;
-    note(self, &job->error);
+    record_error(self, &job->error);
     if (self->error.status != AKIN_OK) {
         akin_change_free(step->change, &resources_of(self)->budget);
         batch_stored(step, NULL);
@@ -204,7 +206,7 @@ static void pump(akin_loading *self) {
         spare->loading = self;
         spare->in_use = true;
         spare->step = (akin_step){.vectors = lay_out(&self->header, spare->vectors),
-                                  .restores = &self->header,
+                                  .loaded_header = &self->header,
                                   .done = batch_stored};
         self->filling = spare;
         akin_workers_submit(resources_of(self)->disk, name_of(self), &self->job, read_batch,
@@ -242,11 +244,11 @@ static akin_status begin_write(akin_loading *self, akin_error *err) {
     akin_spec spec = {self->header.dim, self->header.metric, self->header.type,
                       AKIN_DURABLE,     self->header.fields, self->header.host_rows};
     if (self->unserved)
-        self->unserved->admits_loader = true;
+        self->unserved->allows_loader = true;
     akin_status status =
         akin_transaction_begin(self->catalog, name_of(self), &spec, &self->write, err);
     if (self->unserved)
-        self->unserved->admits_loader = false;
+        self->unserved->allows_loader = false;
     AKIN_TRY(status);
     self->collection = (akin_collection *)akin_transaction_target(self->write);
     /* The limits stay as they are while clients are served, or their writes would pass them too. */

@@ -1,5 +1,14 @@
-/* Loads the folder's collections, one after another. Each goes in as one write, so that it is
- * either served whole or set aside. */
+/* disk/ connects collections with their files, whose format only storage/ knows. This file loads
+ * them, and open_files.h limits how many are open. Commits write to them in write/save.c.
+ *
+ * Collections are loaded one after another, before the daemon serves requests. A disk thread reads
+ * and checks one batch of rows while the engine stores the previous one. The event loop's thread
+ * coordinates the two. Disk jobs are queued under the collection's name, so that only one thread
+ * uses a file at a time.
+ *
+ * Each collection is loaded as one ordinary transaction that skips the save, so it is either served
+ * whole or listed as unserved. A separate path for loading would have to repeat the validation, the
+ * indexing and the encoding of rows. */
 #pragma once
 
 #include "daemon/store/catalog.h"
@@ -7,16 +16,17 @@
 typedef struct akin_loading akin_loading;
 
 akin_status akin_loading_start(akin_catalog *catalog, akin_loading **out, akin_error *err);
-/* It ends early once the resources are stopping. */
+/* Loading ends early if the daemon is stopping. */
 bool akin_loading_has_ended(const akin_loading *loading);
-/* Frees a loading that has ended. A collection that is set aside is no failure. */
+/* Frees a load that has ended, and restores the memory limits. An unserved collection is not an
+ * error. */
 akin_status akin_loading_finish(akin_loading *loading, akin_error *err);
 
 typedef struct akin_accepted_loss {
-    /* Called exactly once, and never at once. `error` is NULL on success. */
+    /* Called exactly once, in a later turn of the loop. `error` is NULL on success. */
     void (*done)(struct akin_accepted_loss *loss, const akin_error *error);
     int64_t commits;
-    bool served; /* Else nothing was left of the collection, and its name is free. */
+    bool served; /* False if nothing was left of the collection, so that its name is now free. */
 } akin_accepted_loss;
 
 /* Gives up the commits that an unserved collection has lost, and loads what is left of it. */

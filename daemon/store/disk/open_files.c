@@ -5,15 +5,16 @@
 #include <stdio.h>
 #include <sys/resource.h>
 
-/* Emptying a log takes two syncs, so the deletions of this long share them. */
+/* Emptying a log takes two syncs, so it is delayed by this long for deletions to share them. */
 #define ERASE_AFTER_SECONDS 0.5
 
-/* Files then take half of the descriptors that connections leave free, at most. */
+/* With one file for so many descriptors, files take at most half of those that connections
+ * leave. */
 enum { DESCRIPTOR_LIMIT_PER_FILE = 32 };
 
-/* SQLite's buffers and a batch of rows, while a file is being written. */
+/* The memory of a file that is being written: SQLite's buffers and a batch of rows. */
 #define BYTES_PER_FILE (3 * AKIN_MIB / 2)
-enum { MIN_OPEN_FILES = 4 }; /* However little memory there is, no disk thread need stand idle. */
+enum { MIN_OPEN_FILES = 4 }; /* So that no disk thread is idle, however little memory there is. */
 
 static void dispatch(akin_open_files *all);
 
@@ -30,7 +31,7 @@ static akin_file_slot *slot_of(akin_open_files *all, const void *owner) {
     return NULL;
 }
 
-/* A free slot, else the one that has been idle longest, else NULL. */
+/* Returns a free slot, or else the one that has been idle longest, or NULL if all are busy. */
 static akin_file_slot *choose_slot(akin_open_files *all) {
     akin_file_slot *best = NULL, *end = all->slots + usable_slots(all);
     for (akin_file_slot *slot = all->slots; slot < end; slot++)
@@ -101,7 +102,8 @@ static void serve_claims(akin_open_files *all) {
     }
 }
 
-/* A file that is being written is in a transaction, so its turn comes when the claim ends. */
+/* Empties the logs that are due. A claimed file is in a transaction, so it waits for the claim's
+ * end. */
 static void start_erasures(akin_open_files *all) {
     double now = akin_now(), next = 0;
     for (akin_file_slot *slot = all->slots; slot < all->slots + AKIN_MAX_OPEN_FILES; slot++) {

@@ -13,7 +13,7 @@ enum { AKIN_MAX_OPEN_FILES = 32 };
 
 typedef struct akin_open_files akin_open_files;
 
-/* A request to have a file open. A collection has one at a time. */
+/* A claim is a request to keep a collection's file open. A collection has at most one at a time. */
 typedef struct akin_file_claim {
     const void *owner; /* The collection. */
     const char *name;
@@ -27,24 +27,24 @@ typedef struct {
     akin_file_claim *claim; /* NULL while the file is idle. */
     akin_file *file;
     char name[AKIN_NAME_BYTES];
-    double last_used, erase_at; /* The latter is 0 if the log has no deleted rows. */
+    double last_used, erase_at; /* `erase_at` is 0 if the log has no deleted rows. */
     bool has_job;
     akin_task job;
-    akin_file *job_file; /* The job's own copy of `file`. */
+    akin_file *job_file; /* The job's own copy of `file`, which the loop may change meanwhile. */
 } akin_file_slot;
 
 struct akin_open_files {
     akin_workers *disk;
     size_t limit; /* How many slots memory allows. */
     akin_file_slot slots[AKIN_MAX_OPEN_FILES];
-    akin_file_claim *first, *last; /* Waiting for a slot. */
-    size_t claims;                 /* That have a slot. */
-    double next_erasure;           /* Or 0. */
+    akin_file_claim *first, *last; /* The queue of claims that wait for a slot. */
+    size_t claims;                 /* The number of claims that have a slot. */
+    double next_erasure;           /* When the next log is due to be emptied, or 0. */
 };
 
 /* No limit counts what open files hold, so they keep to about a tenth of `attribute_bytes`. */
 void akin_open_files_init(akin_open_files *all, akin_workers *disk, size_t attribute_bytes);
-/* `granted` follows exactly once, perhaps at once. */
+/* Calls `granted` exactly once, perhaps before it returns. */
 void akin_open_files_claim(akin_open_files *all, akin_file_claim *claim);
 /* Ends a claim that was granted. `file` is NULL if the owner has none, or it is being deleted. */
 void akin_open_files_release(akin_open_files *all, const akin_file_claim *claim, akin_file *file,

@@ -4,13 +4,13 @@
 
 #include <stdlib.h>
 
-enum { COLUMNS_KEPT = 8 };
-#define LONGEST_KEPT_PATH AKIN_KIB /* Each page would copy and compare a longer one. */
+enum { MAX_COLUMNS_PER_PAGE = 8 };
+#define MAX_CACHED_PATH AKIN_KIB /* A longer path would cost each page too much. */
 
 typedef struct {
     akin_column base;
     akin_page *page;
-    akin_datum path; /* Its text follows the cells. */
+    akin_datum path; /* The path's text is stored after the cells. */
     akin_cells contents;
     akin_cell cells[];
 } column;
@@ -38,14 +38,14 @@ static void evict(akin_cache *cache, akin_cached *item) {
     free(self);
 }
 
-void akin_column_keep(akin_page *page, const akin_datum *path, const akin_cells *cells,
-                      akin_budget *budget) {
-    if (path->size > LONGEST_KEPT_PATH)
+void akin_column_cache(akin_page *page, const akin_datum *path, const akin_cells *cells,
+                       akin_budget *budget) {
+    if (path->size > MAX_CACHED_PATH)
         return;
     size_t count = cells->count;
     size_t bytes = sizeof(column) + count * sizeof(akin_cell) + path->size,
            most = akin_budget_for_columns(budget);
-    size_t others = budget->columns.bytes + bytes > most ? 0 : COLUMNS_KEPT - 1;
+    size_t others = budget->columns.bytes + bytes > most ? 0 : MAX_COLUMNS_PER_PAGE - 1;
     akin_column **link = &page->columns;
     for (; *link && others; others--)
         link = &(*link)->next;

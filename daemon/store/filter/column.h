@@ -1,10 +1,11 @@
-/* A column is the values that one path names in one page, side by side. A filter leaves one behind
- * as it reads the rows, and the page keeps the few that were last used. */
+/* A column is an array of the values at one path in one page. A matcher builds it as it reads the
+ * rows, and the page caches the few that were used last, so that later filters need not parse
+ * msgpack. */
 #pragma once
 
 #include "daemon/store/state/page.h"
 
-enum { AKIN_COLUMN_CELLS = 16 * AKIN_PAGE_ORDINALS }; /* Longer ones are not kept. */
+enum { AKIN_COLUMN_CELLS = 16 * AKIN_PAGE_ORDINALS }; /* Longer columns are not cached. */
 
 /* A bit for each row of a page, by its index there. */
 typedef struct {
@@ -24,11 +25,11 @@ typedef struct {
 typedef struct {
     const akin_cell *cells;
     size_t count;
-    akin_page_bits missing; /* The rows in which the path is missing, as path.h has it. */
+    akin_page_bits missing; /* The rows in which the path is missing, as path.h defines that. */
 } akin_cells;
 
-/* NULL if the page has none. They are valid until the caller's step ends. */
+/* Returns the page's cached column, or NULL. It is valid only until the caller's step ends. */
 const akin_cells *akin_column_find(akin_page *page, const akin_datum *path);
-/* Keeps a copy, if the budget has room for it. */
-void akin_column_keep(akin_page *page, const akin_datum *path, const akin_cells *cells,
-                      akin_budget *budget);
+/* Caches a copy of the cells, if the budget has room for it. */
+void akin_column_cache(akin_page *page, const akin_datum *path, const akin_cells *cells,
+                       akin_budget *budget);

@@ -1,4 +1,4 @@
-/* From a `where` to its nodes, in one pass over its msgpack. */
+/* Compiles a filter to a predicate, in one pass over its msgpack. */
 #include "daemon/store/data/attributes.h"
 #include "daemon/store/filter/condition.h"
 
@@ -11,7 +11,7 @@ typedef enum { TAKES_VALUE, TAKES_LIST, TAKES_BOUND, TAKES_BOOLEAN } operand_kin
 static const struct {
     const char *name;
     operand_kind takes;
-    akin_test test;
+    akin_predicate_op test;
     bool negated;
     unsigned orders;
 } operators[] = {
@@ -19,11 +19,11 @@ static const struct {
     {"$ne", TAKES_VALUE, AKIN_IS_IN, true, 0},
     {"$in", TAKES_LIST, AKIN_IS_IN, false, 0},
     {"$nin", TAKES_LIST, AKIN_IS_IN, true, 0},
-    {"$gt", TAKES_BOUND, AKIN_IS_BEYOND, false, AKIN_ABOVE},
-    {"$gte", TAKES_BOUND, AKIN_IS_BEYOND, false, AKIN_ABOVE | AKIN_EQUAL},
-    {"$lt", TAKES_BOUND, AKIN_IS_BEYOND, false, AKIN_BELOW},
-    {"$lte", TAKES_BOUND, AKIN_IS_BEYOND, false, AKIN_BELOW | AKIN_EQUAL},
-    {"$exists", TAKES_BOOLEAN, AKIN_IS_THERE, false, 0},
+    {"$gt", TAKES_BOUND, AKIN_IS_IN_RANGE, false, AKIN_ABOVE},
+    {"$gte", TAKES_BOUND, AKIN_IS_IN_RANGE, false, AKIN_ABOVE | AKIN_EQUAL},
+    {"$lt", TAKES_BOUND, AKIN_IS_IN_RANGE, false, AKIN_BELOW},
+    {"$lte", TAKES_BOUND, AKIN_IS_IN_RANGE, false, AKIN_BELOW | AKIN_EQUAL},
+    {"$exists", TAKES_BOOLEAN, AKIN_IS_PRESENT, false, 0},
 };
 
 typedef struct {
@@ -56,7 +56,7 @@ static int order_with_times(const void *a, const void *b) {
     return akin_datum_compare_whole(a, b, true);
 }
 
-static void sort_operands(const akin_node *node, akin_datum *operands) {
+static void sort_operands(const akin_predicate_node *node, akin_datum *operands) {
     int (*order)(const void *, const void *) =
         node->reads_times ? order_with_times : akin_datum_order;
     size_t sorted = 1;
@@ -66,13 +66,13 @@ static void sort_operands(const akin_node *node, akin_datum *operands) {
         qsort(operands, node->operands, sizeof *operands, order);
 }
 
-static void read_times(akin_node *node, akin_datum *operands) {
-    if (node->test == AKIN_IS_BEYOND) {
+static void read_times(akin_predicate_node *node, akin_datum *operands) {
+    if (node->test == AKIN_IS_IN_RANGE) {
         operands[1] = akin_as_instant(&operands[0]);
         node->reads_times = operands[1].kind == AKIN_INSTANT;
         node->operands += node->reads_times;
     }
-    /* Two ids that spell one instant are two rows, and naming one must not take the other. */
+    /* Ids are never read as times: two ids for the same instant are different rows. */
     if (node->test != AKIN_IS_IN || akin_datum_is(&node->path, "id"))
         return;
     for (size_t i = 0; i < node->operands; i++) {
@@ -82,15 +82,16 @@ static void read_times(akin_node *node, akin_datum *operands) {
 }
 
 /* Takes the next `count` values as the node's operands. */
-static akin_status add_node(compiler *c, akin_node node, size_t count) {
+static akin_status add_node(compiler *c, akin_predicate_node node, size_t count) {
     akin_condition *f = c->filter;
-    if (f->node_count == AKIN_CONDITION_NODES)
+    if (f->node_count == AKIN_PREDICATE_NODES)
         return akin_fail(
             c->err, AKIN_LIMIT,
             "a filter may have at most %d parts, counting its conditions and what joins "
             "them; put long lists of values in $in",
-            AKIN_CONDITION_NODES);
-    akin_node *nodes = with_room(f->nodes, &c->node_capacity, f->node_count + 1, sizeof *nodes);
+            AKIN_PREDICATE_NODES);
+    akin_predicate_node *nodes =
+        with_room(f->nodes, &c->node_capacity, f->node_count + 1, sizeof *nodes);
     f->nodes = nodes ? nodes : f->nodes;
     akin_datum *values =
         with_room(f->operands, &c->operand_capacity, f->operand_count + count + 1, sizeof *values);
@@ -145,7 +146,7 @@ static akin_status wrong_operand(const compiler *c, const akin_datum *name, cons
 
 static akin_status add_map(compiler *c, const akin_datum *path, bool negated);
 
-/* One operator on the value at `path`. */
+/* Compiles one operator on the value at `path`. */
 static akin_status add_test(compiler *c, const akin_datum *path, const akin_datum *name) {
     akin_datum operand = akin_datum_open(c->at);
     if (akin_datum_is(name, "$not"))
@@ -160,7 +161,8 @@ static akin_status add_test(compiler *c, const akin_datum *path, const akin_datu
                          "$lte, $in, $nin, $exists or $not",
                          akin_datum_quote(name).text, akin_datum_quote(path).text);
 
-    akin_node node = {operators[i].test, operators[i].negated, operators[i].orders, .path = *path};
+    akin_predicate_node node = {operators[i].test, operators[i].negated, operators[i].orders,
+                                .path = *path};
     switch (operators[i].takes) {
     case TAKES_LIST:
         return is_list_of_values(&operand)
@@ -186,7 +188,7 @@ static akin_status add_list(compiler *c, const akin_datum *name) {
     akin_datum list = take_head(c);
     if (list.kind != AKIN_LIST || list.size == 0)
         return wrong_operand(c, name, wanted);
-    akin_node node = {.test = akin_datum_is(name, "$or") ? AKIN_ANY_OF : AKIN_ALL_OF};
+    akin_predicate_node node = {.test = akin_datum_is(name, "$or") ? AKIN_ANY_OF : AKIN_ALL_OF};
     AKIN_TRY(add_node(c, node, 0));
     for (uint32_t i = 0; i < list.size; i++)
         AKIN_TRY(akin_datum_open(c->at).kind == AKIN_MAP ? add_map(c, NULL, false)
@@ -195,7 +197,7 @@ static akin_status add_list(compiler *c, const akin_datum *name) {
     return AKIN_OK;
 }
 
-/* One key of a filter: a path, or an operator on whole filters. */
+/* Compiles one key of a filter, which is a path or an operator on whole filters. */
 static akin_status add_clause(compiler *c, const akin_datum *key) {
     akin_datum value = akin_datum_open(c->at);
     if (akin_datum_is(key, "$and") || akin_datum_is(key, "$or"))
@@ -208,16 +210,17 @@ static akin_status add_clause(compiler *c, const akin_datum *key) {
                          "the others go under an attribute, " EXAMPLE,
                          akin_datum_quote(key).text);
     return has_operators(&value) ? add_map(c, key, false)
-                                 : add_node(c, (akin_node){AKIN_IS_IN, .path = *key}, 1);
+                                 : add_node(c, (akin_predicate_node){AKIN_IS_IN, .path = *key}, 1);
 }
 
-/* Every key must hold: those of a filter or, given a path, the operators on it. */
+/* Compiles a map whose keys must all hold. It is a filter or, given a path, the operators on
+ * that. */
 static akin_status add_map(compiler *c, const akin_datum *path, bool negated) {
     size_t own = c->filter->node_count;
     akin_datum map = take_head(c);
     bool joins = negated || map.size != 1;
     if (joins)
-        AKIN_TRY(add_node(c, (akin_node){AKIN_ALL_OF, .negated = negated}, 0));
+        AKIN_TRY(add_node(c, (akin_predicate_node){AKIN_ALL_OF, .negated = negated}, 0));
     for (uint32_t i = 0; i < map.size; i++) {
         akin_datum key = take_head(c);
         AKIN_TRY(path ? add_test(c, path, &key) : add_clause(c, &key));
@@ -227,9 +230,9 @@ static akin_status add_map(compiler *c, const akin_datum *path, bool negated) {
     return AKIN_OK;
 }
 
-/* Gives back the arrays' spare room, which akin_condition_bytes does not count. */
+/* Frees the arrays' spare capacity, which akin_condition_bytes does not count. */
 static akin_status trim(akin_condition *filter, akin_error *err) {
-    akin_node *nodes = reallocarray(filter->nodes, filter->node_count, sizeof *nodes);
+    akin_predicate_node *nodes = reallocarray(filter->nodes, filter->node_count, sizeof *nodes);
     filter->nodes = nodes ? nodes : filter->nodes;
     akin_datum *operands =
         reallocarray(filter->operands, akin_max(filter->operand_count, 1), sizeof *operands);
@@ -237,7 +240,7 @@ static akin_status trim(akin_condition *filter, akin_error *err) {
     return nodes && operands ? AKIN_OK : no_memory(err);
 }
 
-/* Takes over the source, whose making has come to `status`. */
+/* Takes ownership of `source`. `status` is the outcome of packing it. */
 static akin_status compile(msgpack_sbuffer *source, akin_status status, akin_condition **out,
                            akin_error *err) {
     akin_condition *filter = status == AKIN_OK ? calloc(1, sizeof *filter) : NULL;
@@ -263,10 +266,10 @@ akin_status akin_condition_compile(const msgpack_object *where, akin_condition *
     if (where->type != MSGPACK_OBJECT_MAP)
         return akin_fail(err, AKIN_INVALID, "a filter must be a map, " EXAMPLE);
     msgpack_sbuffer source = {0};
-    akin_error flaw;
-    akin_status status = akin_json_pack(where, &source, &flaw);
+    akin_error cause;
+    akin_status status = akin_json_pack(where, &source, &cause);
     if (status != AKIN_OK)
-        akin_error_set(err, status, "a filter %s", flaw.message);
+        akin_error_set(err, status, "a filter %s", cause.message);
     return compile(&source, status, out, err);
 }
 
@@ -284,21 +287,22 @@ static bool are_short(const akin_datum *path, const akin_datum *values, size_t c
 
 akin_status akin_condition_others(const akin_datum *path, akin_datum *values, size_t count,
                                   akin_condition **out, akin_error *err) {
-    /* The path comes first, and no filter's source begins with a string. */
+    /* The source is the cache key. It begins with the path, a string, so it cannot equal a
+     * filter's. */
     msgpack_sbuffer source = {0};
     bool has_source = are_short(path, values, count);
     bool packed = !has_source || akin_datum_pack(path, &source);
     for (size_t i = 0; has_source && packed && i < count; i++)
         packed = akin_datum_pack(&values[i], &source);
     akin_condition *filter = packed ? malloc(sizeof *filter) : NULL;
-    akin_node *node = filter ? malloc(sizeof *node) : NULL;
+    akin_predicate_node *node = filter ? malloc(sizeof *node) : NULL;
     if (!node) {
         free(filter);
         free(values);
         msgpack_sbuffer_destroy(&source);
         return no_memory(err);
     }
-    *node = (akin_node){AKIN_IS_OTHER, .end = 1, .path = *path, .operands = count};
+    *node = (akin_predicate_node){AKIN_IS_NEW_GROUP, .end = 1, .path = *path, .operands = count};
     *filter = (akin_condition){(uint8_t *)source.data, source.size, node, 1, values, count};
     *out = filter;
     return AKIN_OK;

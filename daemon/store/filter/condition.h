@@ -1,55 +1,58 @@
-/* A condition on rows, compiled. docs/filters.md has the language. */
+/* A predicate is a compiled filter: a tree of nodes in prefix order. docs/filters.md has the
+ * language. */
 #pragma once
 
 #include "daemon/store/data/datum.h"
 #include "protocol/error.h"
 
-enum { AKIN_CONDITION_NODES = 1024 };
+enum { AKIN_PREDICATE_NODES = 1024 };
 #define AKIN_OTHERS_SOURCE_BYTES ((size_t)32 << 10)
 
 typedef enum {
     AKIN_ALL_OF,
     AKIN_ANY_OF,
-    AKIN_IS_IN, /* The path has a value among the operands. Where it is missing, that is null. */
-    AKIN_IS_BEYOND, /* It has one of the operand's kind, on a side of it that `orders` allows. */
-    AKIN_IS_THERE,
-    AKIN_IS_OTHER, /* Its first value, taken whole, is neither null nor among the operands. */
-} akin_test;
+    AKIN_IS_IN,       /* A value at the path equals an operand. A missing path counts as null. */
+    AKIN_IS_IN_RANGE, /* A value of the operand's kind compares with it as `orders` allows. */
+    AKIN_IS_PRESENT,
+    AKIN_IS_NEW_GROUP, /* The first value, taken whole, is neither null nor an operand. */
+} akin_predicate_op;
 
 enum { AKIN_BELOW = 1, AKIN_EQUAL = 2, AKIN_ABOVE = 4 };
 
 typedef struct {
-    akin_test test;
+    akin_predicate_op test;
     bool negated;
     unsigned orders;
-    bool reads_times; /* Operands that spell times have become instants, and values must too. */
-    size_t end;       /* Its children follow it, up to this node. */
+    bool reads_times; /* Times among the operands are instants, so values must be converted too. */
+    size_t end;       /* The node's descendants follow it, up to this index. */
     akin_datum path;
-    size_t first_operand, operands; /* Sorted. A bound that spells a time is there as both. */
-} akin_node;
+    /* The operands are sorted. A bound that is a time appears twice, as an instant and as text. */
+    size_t first_operand, operands;
+} akin_predicate_node;
 
 typedef struct {
-    uint8_t *source; /* Msgpack that the rest points into. The same source is the same filter. */
+    uint8_t *source; /* The msgpack that nodes and operands point into. It is also the cache key. */
     size_t source_size;
-    akin_node *nodes; /* The root first. */
+    akin_predicate_node *nodes; /* The root comes first. */
     size_t node_count;
     akin_datum *operands;
     size_t operand_count;
 } akin_condition;
 
-/* Any thread. It takes time n log n in the filter's bytes. While it runs it needs up to twice what
- * akin_condition_bytes will count. */
+/* Any thread may call this. It takes time n log n in the filter's bytes, and meanwhile needs up to
+ * twice the memory that akin_condition_bytes will count. */
 akin_status akin_condition_compile(const msgpack_object *where, akin_condition **out,
                                    akin_error *err);
-/* For grouping: the rows whose value at `path` is none of these, which are sorted. It takes over
- * the malloc'd array, and borrows the bytes of the path and the values. It has a source, by which
- * its mask can be found again, only if that takes at most AKIN_OTHERS_SOURCE_BYTES. */
+/* Makes the predicate for a grouped search: the row's value at `path` is none of `values`, which
+ * are sorted. It takes ownership of that malloc'd array, and borrows the bytes of the path and the
+ * values. Its mask can be cached only if the key for that takes at most
+ * AKIN_OTHERS_SOURCE_BYTES. */
 akin_status akin_condition_others(const akin_datum *path, akin_datum *values, size_t count,
                                   akin_condition **out, akin_error *err);
 /* Accepts NULL. */
 void akin_condition_free(akin_condition *filter);
 
 static inline size_t akin_condition_bytes(const akin_condition *filter) {
-    return sizeof *filter + filter->source_size + filter->node_count * sizeof(akin_node) +
+    return sizeof *filter + filter->source_size + filter->node_count * sizeof(akin_predicate_node) +
            filter->operand_count * sizeof(akin_datum);
 }

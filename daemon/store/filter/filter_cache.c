@@ -5,30 +5,30 @@
 #include <stdlib.h>
 #include <xxhash.h>
 
-enum { MASKS_KEPT = 64 };
-#define LONGEST_KEPT_FILTER AKIN_MIB
+enum { MAX_CACHED_MASKS = 64 };
+#define MAX_CACHED_FILTER AKIN_MIB
 
-typedef struct akin_sieved {
-    struct akin_sieved *next;
+typedef struct akin_cached_mask {
+    struct akin_cached_mask *next;
     akin_filter_cache *filter_cache;
     akin_cached cached;
     akin_mask *mask;
     uint64_t version;
-    uint64_t hash; /* Of the source, which spares the comparison of long ones that nearly agree. */
+    uint64_t hash; /* The source's hash, which saves comparing long sources that nearly agree. */
     size_t source_size;
     uint8_t source[];
-} kept;
+} cached_mask;
 
-static bool can_keep(const akin_condition *filter) {
-    return filter->source && filter->source_size <= LONGEST_KEPT_FILTER;
+static bool can_cache(const akin_condition *filter) {
+    return filter->source && filter->source_size <= MAX_CACHED_FILTER;
 }
 
-/* Moves what it finds to the front. */
-static kept *look_up(akin_filter_cache *filter_cache, const akin_condition *filter) {
-    if (!can_keep(filter))
+/* Finds the filter's entry, and marks it as the most recently used. */
+static cached_mask *look_up(akin_filter_cache *filter_cache, const akin_condition *filter) {
+    if (!can_cache(filter))
         return NULL;
     uint64_t hash = XXH3_64bits(filter->source, filter->source_size);
-    for (kept **link = &filter_cache->first, *entry; (entry = *link); link = &entry->next) {
+    for (cached_mask **link = &filter_cache->first, *entry; (entry = *link); link = &entry->next) {
         if (entry->hash != hash || entry->source_size != filter->source_size ||
             memcmp(entry->source, filter->source, filter->source_size) != 0)
             continue;
@@ -41,8 +41,8 @@ static kept *look_up(akin_filter_cache *filter_cache, const akin_condition *filt
     return NULL;
 }
 
-static void forget(kept **link) {
-    kept *entry = *link;
+static void remove_entry(cached_mask **link) {
+    cached_mask *entry = *link;
     *link = entry->next;
     akin_cache_remove(&entry->filter_cache->budget->masks, &entry->cached);
     akin_mask_release(entry->mask);
@@ -51,20 +51,21 @@ static void forget(kept **link) {
 
 static void evict(akin_cache *cache, akin_cached *item) {
     (void)cache;
-    kept *entry = AKIN_CONTAINER(item, kept, cached), **link = &entry->filter_cache->first;
+    cached_mask *entry = AKIN_CONTAINER(item, cached_mask, cached),
+                **link = &entry->filter_cache->first;
     while (*link != entry)
         link = &(*link)->next;
-    forget(link);
+    remove_entry(link);
 }
 
 void akin_filter_cache_clear(akin_filter_cache *filter_cache) {
     while (filter_cache->first)
-        forget(&filter_cache->first);
+        remove_entry(&filter_cache->first);
 }
 
 akin_mask *akin_filter_cache_find(akin_filter_cache *filter_cache, const akin_condition *filter,
                                   const akin_view *view) {
-    const kept *entry = look_up(filter_cache, filter);
+    const cached_mask *entry = look_up(filter_cache, filter);
     return entry && entry->version == view->version ? akin_mask_hold(entry->mask) : NULL;
 }
 
@@ -72,40 +73,40 @@ bool akin_filter_cache_knows(akin_filter_cache *filter_cache, const akin_conditi
     return look_up(filter_cache, filter) != NULL;
 }
 
-static void keep(const akin_sifting *self) {
+static void cache_mask(const akin_filter_scan *self) {
     akin_filter_cache *filter_cache = self->filter_cache;
     const akin_condition *filter = self->filter;
-    const kept *known = look_up(filter_cache, filter);
-    if (!can_keep(filter) || (known && known->version >= self->view->version))
+    const cached_mask *known = look_up(filter_cache, filter);
+    if (!can_cache(filter) || (known && known->version >= self->view->version))
         return;
     if (known)
-        forget(&filter_cache->first);
-    size_t bytes = sizeof(kept) + filter->source_size + akin_mask_bytes(self->mask);
-    kept *entry = bytes <= akin_budget_for_masks(filter_cache->budget)
-                      ? malloc(sizeof *entry + filter->source_size)
-                      : NULL;
+        remove_entry(&filter_cache->first);
+    size_t bytes = sizeof(cached_mask) + filter->source_size + akin_mask_bytes(self->mask);
+    cached_mask *entry = bytes <= akin_budget_for_masks(filter_cache->budget)
+                             ? malloc(sizeof *entry + filter->source_size)
+                             : NULL;
     if (!entry)
         return;
-    *entry = (kept){filter_cache->first,
-                    filter_cache,
-                    {.bytes = bytes, .evict = evict},
-                    akin_mask_hold(self->mask),
-                    self->view->version,
-                    XXH3_64bits(filter->source, filter->source_size),
-                    filter->source_size};
+    *entry = (cached_mask){filter_cache->first,
+                           filter_cache,
+                           {.bytes = bytes, .evict = evict},
+                           akin_mask_hold(self->mask),
+                           self->view->version,
+                           XXH3_64bits(filter->source, filter->source_size),
+                           filter->source_size};
     memcpy(entry->source, filter->source, filter->source_size);
     filter_cache->first = entry;
     akin_cache_add(&filter_cache->budget->masks, &entry->cached);
-    kept **link = &entry->next;
-    for (size_t count = 1; *link && count < MASKS_KEPT; count++)
+    cached_mask **link = &entry->next;
+    for (size_t count = 1; *link && count < MAX_CACHED_MASKS; count++)
         link = &(*link)->next;
     if (*link)
-        forget(link);
+        remove_entry(link);
     akin_budget_shrink_caches(filter_cache->budget);
 }
 
-static akin_status begin(akin_sifting *self, akin_error *err) {
-    const kept *entry = look_up(self->filter_cache, self->filter);
+static akin_status begin(akin_filter_scan *self, akin_error *err) {
+    const cached_mask *entry = look_up(self->filter_cache, self->filter);
     bool helps = entry && entry->version <= self->view->version;
     self->known_version = helps ? entry->version : 0;
     AKIN_TRY(akin_mask_new(self->view->live->tiles, helps ? entry->mask : NULL, &self->mask, err));
@@ -113,29 +114,28 @@ static akin_status begin(akin_sifting *self, akin_error *err) {
     return akin_matcher_new(self->filter, self->view->heap->budget, &self->matcher, err);
 }
 
-akin_status akin_sifting_step(akin_sifting *sifting, akin_error *err) {
-    const akin_view *view = sifting->view;
-    if (!sifting->mask)
-        AKIN_TRY(begin(sifting, err));
-    while (sifting->page < view->page_count &&
-           view->pages[sifting->page]->version <= sifting->known_version)
-        sifting->page++;
-    if (sifting->page == view->page_count) {
-        akin_mask_seal(sifting->mask);
-        keep(sifting);
-        sifting->done = true;
+akin_status akin_filter_scan_step(akin_filter_scan *scan, akin_error *err) {
+    const akin_view *view = scan->view;
+    if (!scan->mask)
+        AKIN_TRY(begin(scan, err));
+    while (scan->page < view->page_count && view->pages[scan->page]->version <= scan->known_version)
+        scan->page++;
+    if (scan->page == view->page_count) {
+        akin_mask_seal(scan->mask);
+        cache_mask(scan);
+        scan->done = true;
         return AKIN_OK;
     }
-    akin_page *page = view->pages[sifting->page];
-    const akin_page_bits *bits = akin_matcher_step(sifting->matcher, page);
+    akin_page *page = view->pages[scan->page];
+    const akin_page_bits *bits = akin_matcher_step(scan->matcher, page);
     for (uint32_t row = 0; bits && row < page->count; row++)
-        akin_mask_set(sifting->mask, page->rows[row].slot, akin_page_bit(bits, row));
-    sifting->page += bits != NULL;
+        akin_mask_set(scan->mask, page->rows[row].slot, akin_page_bit(bits, row));
+    scan->page += bits != NULL;
     return AKIN_OK;
 }
 
-void akin_sifting_destroy(akin_sifting *sifting) {
-    akin_mask_release(sifting->mask);
-    free(sifting->matcher);
-    *sifting = (akin_sifting){0};
+void akin_filter_scan_destroy(akin_filter_scan *scan) {
+    akin_mask_release(scan->mask);
+    free(scan->matcher);
+    *scan = (akin_filter_scan){0};
 }

@@ -1,5 +1,5 @@
-/* Turns filters into masks, and keeps the masks that were last used. After a write, a kept mask is
- * brought up to date from the pages that have changed, and the others are not read. */
+/* Turns predicates into masks, and caches the masks that were used last. After a write, a cached
+ * mask is brought up to date by reading only the pages that have changed. */
 #pragma once
 
 #include "daemon/store/filter/match.h"
@@ -7,28 +7,28 @@
 
 typedef struct {
     akin_budget *budget;
-    struct akin_sieved *first; /* The most recently used. */
+    struct akin_cached_mask *first; /* The most recently used. */
 } akin_filter_cache;
 
-/* The kept mask of a filter for that very view, held; or NULL. */
+/* Returns a new reference to the filter's cached mask for exactly this view, or NULL. */
 akin_mask *akin_filter_cache_find(akin_filter_cache *filter_cache, const akin_condition *filter,
                                   const akin_view *view);
-/* Whether it has a mask for any view, which makes one for this view cheap. */
+/* Returns whether the filter has a cached mask for any view, which makes a scan cheap. */
 bool akin_filter_cache_knows(akin_filter_cache *filter_cache, const akin_condition *filter);
 void akin_filter_cache_clear(akin_filter_cache *filter_cache);
 
-/* A mask in the making. Start it at zero but for the first three. */
+/* A scan builds a filter's mask page by page. Set the first three members, and zero the rest. */
 typedef struct {
     akin_filter_cache *filter_cache;
     const akin_condition *filter;
     const akin_view *view;
-    akin_mask *mask; /* Sealed once it is done. */
+    akin_mask *mask; /* The result, which is sealed once `done` is set. */
     bool done;
-    uint64_t known_version; /* Pages up to this version are right in the mask already. */
+    uint64_t known_version; /* The cached mask was already right for pages up to this version. */
     size_t page;
     akin_matcher *matcher;
-} akin_sifting;
+} akin_filter_scan;
 
-akin_status akin_sifting_step(akin_sifting *sifting, akin_error *err);
-/* Releases the mask too, unless that has been taken. Accepts one that is zero. */
-void akin_sifting_destroy(akin_sifting *sifting);
+akin_status akin_filter_scan_step(akin_filter_scan *scan, akin_error *err);
+/* Also releases the mask, unless the caller has taken it and left NULL. Accepts a zeroed scan. */
+void akin_filter_scan_destroy(akin_filter_scan *scan);

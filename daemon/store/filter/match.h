@@ -1,4 +1,5 @@
-/* Runs a condition on one page after another, in steps that are short whatever the two hold. */
+/* Evaluates a predicate on one page after another, in steps that are short however large the rows
+ * or the predicate are. */
 #pragma once
 
 #include "daemon/store/filter/column.h"
@@ -6,10 +7,10 @@
 
 typedef struct akin_matcher akin_matcher;
 
-size_t akin_matcher_bytes(const akin_condition *condition);
-/* It borrows the condition. Give it back with free(). */
-akin_status akin_matcher_new(const akin_condition *condition, akin_budget *budget,
+size_t akin_matcher_bytes(const akin_condition *predicate);
+/* The matcher borrows the predicate. Release it with free(). */
+akin_status akin_matcher_new(const akin_condition *predicate, akin_budget *budget,
                              akin_matcher **out, akin_error *err);
-/* Call it with the same page until it returns the rows that pass, which last until the next call.
- */
+/* Returns NULL until the page is finished, so call it again with the same page. It then returns the
+ * rows that pass, which are valid until the next call. */
 const akin_page_bits *akin_matcher_step(akin_matcher *matcher, akin_page *page);

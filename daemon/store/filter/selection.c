@@ -20,8 +20,9 @@ static void replace_mask(akin_selection *self, akin_mask *mask) {
     self->mask = mask;
 }
 
-/* Takes over the caller's hold on `other`. A lone filter's mask is shared, not copied, so that the
- * back end knows it again. */
+/* Intersects the result with `other`, and takes over the caller's reference to that. The mask of a
+ * lone filter is shared and not copied, so that the back end recognises it and need not upload it
+ * again. */
 static akin_status narrow(akin_selection *self, akin_mask *other) {
     self->filters_applied++;
     if (self->mask == self->snapshot.view->live) {
@@ -38,7 +39,7 @@ static akin_status narrow(akin_selection *self, akin_mask *other) {
     return AKIN_OK;
 }
 
-/* Leaves `listed` set if there is more to do. */
+/* Applies the lists of ids for one step. Leaves `listed` set if there is more to do. */
 static akin_status apply_lists(akin_selection *self) {
     const akin_criteria *criteria = self->criteria;
     size_t excluded = criteria && !self->ignores_exclude ? criteria->exclude.count : 0;
@@ -65,31 +66,32 @@ static akin_status apply_lists(akin_selection *self) {
     return AKIN_OK;
 }
 
-static void end_sifting(akin_selection *self) {
-    self->snapshot.collection->resources->siftings -= self->sifting_bytes > 0;
-    akin_account_release(&self->requester->account, self->sifting_bytes);
-    self->sifting_bytes = 0;
-    akin_sifting_destroy(&self->sifting);
+static void end_scan(akin_selection *self) {
+    self->snapshot.collection->resources->filter_scans -= self->scan_bytes > 0;
+    akin_account_release(&self->requester->account, self->scan_bytes);
+    self->scan_bytes = 0;
+    akin_filter_scan_destroy(&self->scan);
 }
 
-/* Leaves sifting_bytes at 0 if it has to wait for the memory of other filters. Those need no more,
- * so they are sure to end. */
-static akin_status charge_sifting(akin_selection *self) {
+/* Reserves request memory for a scan. Leaves scan_bytes at 0 if it has to wait for the memory of
+ * other scans. Those need no more memory, so they are sure to finish. */
+static akin_status charge_scan(akin_selection *self) {
     akin_resources *resources = self->snapshot.collection->resources;
-    size_t bytes = akin_matcher_bytes(self->sifting.filter) + akin_mask_bytes(self->mask);
+    size_t bytes = akin_matcher_bytes(self->scan.filter) + akin_mask_bytes(self->mask);
     akin_status status = akin_account_reserve(&self->requester->account, bytes, &self->error);
     if (status != AKIN_OK)
-        return resources->siftings ? AKIN_OK : status;
-    self->sifting_bytes = bytes;
-    resources->siftings++;
+        return resources->filter_scans ? AKIN_OK : status;
+    self->scan_bytes = bytes;
+    resources->filter_scans++;
     return AKIN_OK;
 }
 
-/* Does all that needs no sifting. Leaves sifting.filter set if something does. */
+/* Applies the filters whose masks are cached, and then the lists. If a filter needs a scan, it sets
+ * scan.filter and stops there. */
 static akin_status advance(akin_selection *self) {
     const akin_condition *filters[] = {self->criteria ? self->criteria->where : NULL, self->also};
     akin_filter_cache *filter_cache = &self->snapshot.collection->filter_cache;
-    end_sifting(self);
+    end_scan(self);
     while (self->filters_applied < AKIN_COUNT(filters)) {
         const akin_condition *filter = filters[self->filters_applied];
         akin_mask *known =
@@ -97,7 +99,7 @@ static akin_status advance(akin_selection *self) {
         if (known) {
             AKIN_TRY(narrow(self, known));
         } else if (filter) {
-            self->sifting = (akin_sifting){filter_cache, filter, .view = self->snapshot.view};
+            self->scan = (akin_filter_scan){filter_cache, filter, .view = self->snapshot.view};
             return AKIN_OK;
         } else {
             self->filters_applied++;
@@ -111,21 +113,21 @@ static akin_status work(akin_selection *self) {
         return akin_fail(&self->error, AKIN_CANCELLED, "the request has been withdrawn");
     if (self->listed)
         return apply_lists(self);
-    if (!self->sifting_bytes)
-        return charge_sifting(self);
-    AKIN_TRY(akin_sifting_step(&self->sifting, &self->error));
-    if (!self->sifting.done)
+    if (!self->scan_bytes)
+        return charge_scan(self);
+    AKIN_TRY(akin_filter_scan_step(&self->scan, &self->error));
+    if (!self->scan.done)
         return AKIN_OK;
-    akin_mask *sifted = self->sifting.mask;
-    self->sifting.mask = NULL;
-    AKIN_TRY(narrow(self, sifted));
+    akin_mask *matching = self->scan.mask;
+    self->scan.mask = NULL;
+    AKIN_TRY(narrow(self, matching));
     return advance(self);
 }
 
-static bool goes_on(akin_selection *self, akin_status status) {
+static bool has_more_work(akin_selection *self, akin_status status) {
     if (status == AKIN_OK)
-        return self->sifting.filter || self->listed;
-    end_sifting(self);
+        return self->scan.filter || self->listed;
+    end_scan(self);
     akin_mask_release(self->listed);
     self->listed = NULL;
     replace_mask(self, NULL);
@@ -134,7 +136,7 @@ static bool goes_on(akin_selection *self, akin_status status) {
 
 static bool step(akin_loop_task *loop_task) {
     akin_selection *self = AKIN_CONTAINER(loop_task, akin_selection, loop_task);
-    if (goes_on(self, work(self)))
+    if (has_more_work(self, work(self)))
         return true;
     self->done(self);
     return false;
@@ -143,7 +145,7 @@ static bool step(akin_loop_task *loop_task) {
 bool akin_selection_start(akin_selection *selection, akin_mask *within) {
     selection->mask = akin_mask_hold(within);
     selection->filters_applied = 0;
-    if (!goes_on(selection, advance(selection)))
+    if (!has_more_work(selection, advance(selection)))
         return true;
     akin_loop_tasks_add(&selection->snapshot.collection->resources->loop_tasks,
                         &selection->loop_task, step);

@@ -1,9 +1,21 @@
-/* Which rows a request wants: its filter and its lists of ids, as one mask. */
+/* filter/ decides which rows a request may return, as a mask with one bit for each slot.
+ *
+ * A filter is what the user writes under "where". It is compiled to a predicate, a tree of tests
+ * (compile.c). A matcher (match.h) evaluates a predicate on one page, and caches the values that it
+ * reads as columns (column.h). A filter scan (filter_cache.h) runs a matcher over a view, and
+ * caches the mask. A selection, declared here, combines those masks with the request's lists of
+ * ids.
+ *
+ * Any thread may compile. Evaluation runs on the event loop, in steps that are bounded however
+ * large a row or a filter is.
+ *
+ * The filter could instead be tested on the hits of a search. But then a search could not promise k
+ * hits whenever k rows pass, without an unknown number of passes. */
 #pragma once
 
 #include "daemon/store/collection.h"
 
-/* Rows of the view that the request holds. */
+/* A list of rows in the view that the request holds. */
 typedef struct {
     const akin_row **rows; /* NULL if no list was given. */
     size_t count;
@@ -15,29 +27,31 @@ typedef struct {
 } akin_criteria;
 
 void akin_criteria_destroy(akin_criteria *criteria);
-/* Of the mask that they need. */
+/* Returns the size of the mask that the criteria need. */
 size_t akin_criteria_bytes(const akin_criteria *criteria, const akin_view *view);
 
 typedef struct akin_selection {
-    akin_snapshot snapshot;        /* Lent, like all that the caller sets. */
-    const akin_criteria *criteria; /* Optional. */
-    const akin_condition *also;    /* Optional. */
+    akin_snapshot snapshot;        /* Borrowed, like every member that the caller sets. */
+    const akin_criteria *criteria; /* An optional filter and lists of ids. */
+    const akin_condition *also;    /* An optional second predicate that rows must pass. */
     bool ignores_exclude;
     akin_requester *requester;
     void (*done)(struct akin_selection *selection);
 
-    /* In the end: the caller's to release, or NULL with the cause in `error`. */
+    /* The result, which the caller must release. It is NULL after a failure, with the cause in
+     * `error`. */
     akin_mask *mask;
     akin_error error;
 
-    /* Zero at the first start. */
+    /* The rest is private, and must be zero at the first start. */
     size_t filters_applied;
-    akin_sifting sifting;
-    size_t sifting_bytes; /* That the requester has been charged for it. */
-    akin_mask *listed;    /* What the lists leave, while it is being made. */
+    akin_filter_scan scan;
+    size_t scan_bytes; /* What the requester has been charged for the scan. */
+    akin_mask *listed; /* The mask that the lists of ids leave, while it is being built. */
     size_t rows_listed;
     akin_loop_task loop_task;
 } akin_selection;
 
-/* Narrows down `within`. Returns true if it has ended at once; else `done` follows. */
+/* Selects rows among `within`. Returns true if it has finished already, and otherwise calls `done`
+ * later. */
 bool akin_selection_start(akin_selection *selection, akin_mask *within);

@@ -1,6 +1,6 @@
-/* Open addressing with linear probing. An entry whose row has gone stays until a row with its hash
- * takes it over, or its shard is rebuilt. A row whose id is its ordinal, as after a plain load,
- * needs none. */
+/* The index uses open addressing with linear probing. The entry of a deleted row stays until a row
+ * with the same hash reuses it, or its shard is rebuilt. A row whose id equals its ordinal, as
+ * after a load without ids, needs no entry. */
 #include "daemon/store/state/index.h"
 
 #include "protocol/common.h"

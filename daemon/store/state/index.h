@@ -1,13 +1,15 @@
-/* From ids to rows. The index only suggests ordinals, and a view confirms them. So one index serves
- * the committed view and the draft alike, and needs no undoing when a write fails. */
+/* A hash index from ids to ordinals. Its entries are only candidates, which a lookup confirms in a
+ * view. So one index serves the committed view and the draft alike, and needs no undoing when a
+ * write fails. */
 #pragma once
 
 #include "daemon/store/state/view.h"
 
-/* Each grows by itself, so that no insertion holds up the loop for long. */
+/* Each shard is resized by itself, so that no insertion holds up the loop for long. */
 enum { AKIN_INDEX_SHARDS = 256 };
 
-/* Someone who goes on looking ids up in a view, though commits may replace it. */
+/* A reader registers a view in which it will look ids up across turns of the loop. The index keeps
+ * that view's entries even after commits have replaced it. */
 typedef struct akin_index_reader {
     const akin_view *view;
     struct akin_index_reader *next;
@@ -30,9 +32,10 @@ void akin_index_destroy(akin_index *index, akin_budget *budget);
 void akin_index_join(akin_index *index, akin_index_reader *reader);
 void akin_index_leave(akin_index *index, const akin_index_reader *reader);
 
-/* Right for the committed view, the draft and the readers' views. NULL if there is none. */
+/* `view` must be the committed view, the draft or a reader's view. Returns NULL if it has no such
+ * id. */
 const akin_row *akin_index_find(const akin_index *index, const akin_view *view,
                                 const akin_datum *id);
-/* For a row that is new in the draft. */
+/* Adds the entry for a row that is new in the draft. */
 akin_status akin_index_add(akin_index *index, const akin_view *committed, const akin_view *draft,
                            const akin_row *row, akin_error *err);

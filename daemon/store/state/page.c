@@ -6,51 +6,51 @@ static size_t bytes_for(uint32_t capacity) {
     return sizeof(akin_page) + capacity * sizeof(akin_row);
 }
 
-void akin_row_hold(akin_heap *heap, const akin_row *row) {
-    akin_slots_hold(&heap->slots, row->slot);
+void akin_row_hold(akin_page_pool *pool, const akin_row *row) {
+    akin_slots_hold(&pool->slots, row->slot);
     if (row->record)
         row->record->references++;
 }
 
-void akin_row_release(akin_heap *heap, const akin_row *row) {
-    akin_slots_release(&heap->slots, row->slot);
-    akin_record_release(row->record, heap->budget);
+void akin_row_release(akin_page_pool *pool, const akin_row *row) {
+    akin_slots_release(&pool->slots, row->slot);
+    akin_record_release(row->record, pool->budget);
 }
 
-akin_status akin_page_new(akin_heap *heap, const akin_page *from, uint32_t capacity,
+akin_status akin_page_new(akin_page_pool *pool, const akin_page *from, uint32_t capacity,
                           akin_page **out, akin_error *err) {
     void *memory;
-    AKIN_TRY(akin_budget_take(heap->budget, AKIN_TO_SERVE, bytes_for(capacity), &memory, err));
+    AKIN_TRY(akin_budget_take(pool->budget, AKIN_TO_SERVE, bytes_for(capacity), &memory, err));
     akin_page *page = *out = memory;
     page->capacity = capacity;
     page->references = 1;
     for (; from && page->count < from->count; page->count++) {
         page->rows[page->count] = from->rows[page->count];
-        akin_row_hold(heap, &page->rows[page->count]);
+        akin_row_hold(pool, &page->rows[page->count]);
     }
     return AKIN_OK;
 }
 
-void akin_page_release(akin_heap *heap, akin_page *page) {
+void akin_page_release(akin_page_pool *pool, akin_page *page) {
     if (--page->references)
         return;
-    page->next_dead = heap->dead;
-    heap->dead = page;
+    page->next_dead = pool->dead;
+    pool->dead = page;
 }
 
-void akin_heap_free_some(akin_heap *heap) {
-    for (size_t cost = 0; heap->dead && cost < AKIN_FREED_AT_ONCE;) {
-        akin_page *page = heap->dead;
+void akin_page_pool_free_some(akin_page_pool *pool) {
+    for (size_t cost = 0; pool->dead && cost < AKIN_FREED_AT_ONCE;) {
+        akin_page *page = pool->dead;
         if (page->count) {
             const akin_row *row = &page->rows[--page->count];
             cost += akin_row_freeing_cost(row);
-            akin_row_release(heap, row);
+            akin_row_release(pool, row);
             continue;
         }
         cost += bytes_for(page->capacity);
-        heap->dead = page->next_dead;
-        akin_columns_free(&page->columns, heap->budget);
-        akin_budget_give_back(heap->budget, page, bytes_for(page->capacity));
+        pool->dead = page->next_dead;
+        akin_columns_free(&page->columns, pool->budget);
+        akin_budget_give_back(pool->budget, page, bytes_for(page->capacity));
     }
 }
 

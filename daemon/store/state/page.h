@@ -1,5 +1,5 @@
-/* A page holds the rows of one range of ordinals. Views share pages, and a write copies those that
- * it changes, so a published page never changes, apart from the columns that filters keep in it. */
+/* A page holds the rows of one range of ordinals. Pages are copied on write, so a published page
+ * never changes, apart from the columns that filters cache in it. */
 #pragma once
 
 #include "daemon/store/data/row.h"
@@ -7,14 +7,14 @@
 
 enum { AKIN_PAGE_ORDINALS = 1024 };
 
-/* What the pages of one collection draw on. */
+/* The pool has what all pages of one collection share. */
 typedef struct {
     akin_slots slots;
     akin_budget *budget;
-    struct akin_page *dead; /* No view has these, but they have yet to be freed. */
-} akin_heap;
+    struct akin_page *dead; /* Pages that no view has any more, and that have yet to be freed. */
+} akin_page_pool;
 
-/* One path's values in a page, as filter/column.h lays them out. */
+/* The list node of a cached column. filter/column.c has the rest of it. */
 typedef struct akin_column {
     struct akin_column *next;
     akin_cached cached;
@@ -24,24 +24,24 @@ typedef struct akin_page {
     uint32_t number; /* Its rows have the ordinals from number * AKIN_PAGE_ORDINALS on. */
     uint32_t count, capacity;
     size_t references;
-    uint64_t version; /* Of the view that made it. */
+    uint64_t version; /* The version of the view that made this page. */
     akin_column *columns;
     struct akin_page *next_dead;
-    akin_row rows[]; /* By ordinal. Each holds its slot and its record. */
+    akin_row rows[]; /* Sorted by ordinal. Each holds a reference to its slot and its record. */
 } akin_page;
 
-/* A copy of `from`, which may be NULL. */
-akin_status akin_page_new(akin_heap *heap, const akin_page *from, uint32_t capacity,
+/* Makes a copy of `from`, or an empty page if that is NULL. */
+akin_status akin_page_new(akin_page_pool *pool, const akin_page *from, uint32_t capacity,
                           akin_page **out, akin_error *err);
-/* The last release leaves the page among the dead. */
-void akin_page_release(akin_heap *heap, akin_page *page);
-/* Frees dead pages, for a short while. */
-void akin_heap_free_some(akin_heap *heap);
+/* The last release only adds the page to the pool's dead list, because freeing its rows is slow. */
+void akin_page_release(akin_page_pool *pool, akin_page *page);
+/* Frees as many dead pages as fit in one turn of the loop. */
+void akin_page_pool_free_some(akin_page_pool *pool);
 /* Frees a list of columns, and sets it to NULL. */
 void akin_columns_free(akin_column **columns, akin_budget *budget);
 
-void akin_row_hold(akin_heap *heap, const akin_row *row);
-void akin_row_release(akin_heap *heap, const akin_row *row);
+void akin_row_hold(akin_page_pool *pool, const akin_row *row);
+void akin_row_release(akin_page_pool *pool, const akin_row *row);
 
-/* The index of the row with that ordinal, or of where it belongs. */
+/* Returns the index of the row with that ordinal, or the index at which it would be inserted. */
 uint32_t akin_page_position(const akin_page *page, uint32_t ordinal);

@@ -5,7 +5,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-/* Grows an array of bits, of which there are `each` for a slot. The new ones are 0. */
+/* Grows an array that has `each` bits for a slot, and zeroes the new bits. */
 static bool grow_bits(uint64_t **bits, size_t each, size_t old_slots, size_t new_slots) {
     if (each == 0)
         return true;

@@ -1,5 +1,6 @@
-/* Which slots of a table are in use. A slot is held by the write that fills it and by every page
- * that shows it, so it is free again only when no reader can see it. */
+/* Allocates the slots of a table. A slot is the place of one row's vectors. The write that fills it
+ * and every page that shows it hold a reference, so it is free again only when no reader can see
+ * it. */
 #pragma once
 
 #include "protocol/error.h"
@@ -9,12 +10,12 @@
 
 typedef struct {
     uint32_t *holders;
-    uint64_t *taken;   /* A bit for each slot that has holders. */
-    size_t fields;     /* How many the collection has. Set it before the first slot is taken. */
+    uint64_t *taken; /* A bit for each slot that has holders. */
+    size_t fields;   /* The collection's number of fields. Set it before the first slot is taken. */
     uint64_t *present; /* [capacity / 64][fields]: a bit for each slot whose row has the field. */
     unsigned ever_missing; /* The fields that any row has lacked. */
     size_t capacity;
-    size_t count;      /* Of those that are taken. */
+    size_t count;      /* The number of taken slots. */
     size_t first_free; /* No slot below it is free. */
     size_t end;        /* No slot from here on is taken. */
 } akin_slots;
@@ -28,12 +29,13 @@ static inline void akin_slots_hold(akin_slots *slots, uint32_t slot) {
     slots->holders[slot]++;
 }
 
-/* Sets of fields have bit f for field f. A slot's set lasts for as long as it is taken, so it is
- * the same in every view that shows the slot. */
+/* These set and get which fields a slot's row has, as bit f for field f. That does not change while
+ * the slot is taken, so it is the same in every view that shows the slot. */
 void akin_slots_set_fields(akin_slots *slots, uint32_t slot, unsigned fields);
 unsigned akin_slots_fields(const akin_slots *slots, uint32_t slot);
 
-/* Which of the 64 slots from 64 * word on have the field. One of them must be taken. */
+/* Returns a bit for each of the 64 slots from 64 * word on whose row has the field. At least one of
+ * those slots must be taken. */
 static inline uint64_t akin_slots_with_field(const akin_slots *slots, size_t word, size_t field) {
     return slots->present[word * slots->fields + field];
 }

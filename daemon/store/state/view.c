@@ -16,7 +16,7 @@ static akin_status reserve_pages(akin_view *view, size_t count, akin_error *err)
     return AKIN_OK;
 }
 
-akin_status akin_view_draft(akin_heap *heap, const akin_view *from, akin_view **out,
+akin_status akin_view_draft(akin_page_pool *heap, const akin_view *from, akin_view **out,
                             akin_error *err) {
     static const akin_view empty = {.ids_are_ordinals = true};
     from = from ? from : &empty;
@@ -55,7 +55,7 @@ void akin_view_release(akin_view *view) {
     free(view);
 }
 
-/* The index of the page for that ordinal, or page_count if there is none. */
+/* Returns the index of the page for that ordinal, or page_count if there is none. */
 static size_t page_of(const akin_view *view, uint32_t ordinal) {
     size_t number = ordinal / AKIN_PAGE_ORDINALS, low = 0, high = view->page_count;
     if (number < high && view->pages[number]->number == number)
@@ -79,7 +79,8 @@ const akin_row *akin_view_find(const akin_view *view, uint32_t ordinal) {
     return at < page->count && page->rows[at].ordinal == ordinal ? &page->rows[at] : NULL;
 }
 
-/* The page for that ordinal, as one that the draft alone has. Only the last can gain rows. */
+/* Returns the page for that ordinal, first copying it if another view shares it. Only the last page
+ * can gain rows, so the others are copied without spare capacity. */
 static akin_status own_page(akin_view *draft, uint32_t ordinal, akin_page **out, akin_error *err) {
     size_t index = page_of(draft, ordinal);
     akin_page *page = index < draft->page_count ? draft->pages[index] : NULL;
@@ -141,7 +142,7 @@ void akin_view_seal(akin_view *draft) {
     }
     draft->page_count = kept;
 
-    /* A scan stops at the last live row, since the segments beyond it may be given back. */
+    /* A scan must stop at the last live row, since the segments beyond it may be freed. */
     akin_mask *live = draft->live;
     size_t words = (size_t)live->tiles * AKIN_TILE_GROUPS;
     while (words && !live->words[words - 1])
@@ -171,7 +172,7 @@ static void pass_row(const akin_page *page, size_t *page_index, uint32_t *row_in
     }
 }
 
-void akin_difference_step(akin_difference *d, const akin_row **put, const akin_row **gone) {
+void akin_view_diff_step(akin_view_diff *d, const akin_row **put, const akin_row **gone) {
     const akin_page *old_page = page_at(d->old, d->old_page);
     const akin_page *new_page = page_at(d->new, d->new_page);
     *put = *gone = NULL;

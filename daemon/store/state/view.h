@@ -1,5 +1,16 @@
-/* A view is one state of a collection. It is drafted from the last, and once sealed never changes,
- * so a request that holds it sees the same rows, ids and attributes for as long as it runs. */
+/* state/ says which rows a collection has, with multi-version concurrency control.
+ *
+ * A view is one version of a collection: a mask of its live slots, which the kernels read, and its
+ * rows in pages (page.h). A commit makes a draft from the last view, changes it and seals it. A
+ * sealed view never changes, so a request that holds it sees the same rows, ids and attributes for
+ * as long as it runs. A draft copies only the pages that it changes, and shares the rest.
+ *
+ * Pages hold references to their rows' slots (slots.h), so a slot is reused only when no view shows
+ * it. One index (index.h) maps ids to rows for all views. Everything here is changed only on the
+ * event loop's thread. Other threads may read a sealed view that the loop holds for them.
+ *
+ * A version stamp on each row would avoid copying pages, but every scan would have to test it, and
+ * a failed write would have to be undone. A failed draft is simply released. */
 #pragma once
 
 #include "daemon/engine/memory/mask.h"
@@ -8,35 +19,36 @@
 
 typedef struct {
     size_t references;
-    akin_heap *heap;
+    akin_page_pool *heap;
     uint64_t version; /* Greater than that of the view that it was drafted from. */
     akin_mask *live;
 
     akin_id_kind ids;
-    int64_t next_id; /* Above every integer id that there has been, short of the greatest. */
+    int64_t next_id; /* Greater than every integer id so far, unless that would overflow. */
     int64_t next_number;
     uint32_t next_ordinal;
-    bool ids_are_ordinals; /* As after a plain load, which spares hits their lookups. */
+    /* True after a load without ids. Hits then need no lookup of their ids. */
+    bool ids_are_ordinals;
 
     size_t page_count, page_capacity;
-    akin_page **pages; /* By number. */
+    akin_page **pages; /* Sorted by their numbers. */
 } akin_view;
 
-/* A draft with the rows of `from`, which may be NULL. Rows that are put in it must have taken their
- * slots by now. */
-akin_status akin_view_draft(akin_heap *heap, const akin_view *from, akin_view **out,
+/* Makes a draft with the rows of `from`, which may be NULL. The draft's mask is sized now, so rows
+ * that will be put in it must already have their slots. */
+akin_status akin_view_draft(akin_page_pool *heap, const akin_view *from, akin_view **out,
                             akin_error *err);
 /* Replaces the row of that ordinal, or adds one whose ordinal is above all others. */
 akin_status akin_view_put(akin_view *draft, const akin_row *row, akin_error *err);
 akin_status akin_view_remove(akin_view *draft, uint32_t ordinal, akin_error *err);
 void akin_view_seal(akin_view *draft);
-/* Accepts NULL. It may leave dead pages in the heap. */
+/* Accepts NULL. It may leave dead pages in the pool, for the collection to free. */
 void akin_view_release(akin_view *view);
 
-/* NULL if there is no such row. In a draft it is valid until the next change. */
+/* Returns NULL if there is no such row. A draft's row is valid until the draft's next change. */
 const akin_row *akin_view_find(const akin_view *view, uint32_t ordinal);
 
-/* Starts to fetch what akin_view_find will read, unless rows have been removed before that one. */
+/* Prefetches what akin_view_find will read. It misses if earlier rows have been removed. */
 static inline void akin_view_prefetch(const akin_view *view, uint32_t ordinal) {
     if (ordinal / AKIN_PAGE_ORDINALS >= view->page_count)
         return;
@@ -47,19 +59,19 @@ static inline void akin_view_prefetch(const akin_view *view, uint32_t ordinal) {
         (const void *)row); // NOLINT(performance-no-int-to-ptr): it may be past the end
 }
 
-/* How many rows are in those pages of `old` that `new` does not share. */
+/* Counts the rows in those pages of `old` that `new` does not share. */
 size_t akin_view_rows_replaced(const akin_view *old, const akin_view *new);
 
-/* Goes through the differences between two views, by ordinal. */
+/* An iterator over the differences between two views, in the order of ordinals. */
 typedef struct {
     const akin_view *old, *new;
     size_t old_page, new_page;
     uint32_t old_row, new_row;
-} akin_difference;
+} akin_view_diff;
 
-static inline bool akin_difference_has_ended(const akin_difference *d) {
+static inline bool akin_view_diff_has_ended(const akin_view_diff *d) {
     return d->old_page == d->old->page_count && d->new_page == d->new->page_count;
 }
 
-/* Takes one short step, which may find a row that is new or changed, or one that has gone. */
-void akin_difference_step(akin_difference *d, const akin_row **put, const akin_row **gone);
+/* Takes one short step. Sets *put if it finds a new or changed row, and *gone if a deleted one. */
+void akin_view_diff_step(akin_view_diff *d, const akin_row **put, const akin_row **gone);

@@ -4,12 +4,12 @@
 
 #include <stdlib.h>
 
-#define STEP_BYTES (8 * AKIN_KIB) /* Of rows with their records. */
+#define STEP_BYTES (8 * AKIN_KIB) /* The bytes of rows and records that one step applies. */
 
 akin_applier akin_applier_begin(akin_collection *collection, akin_view *draft,
-                                akin_proposal *proposal) {
-    proposal->result = (akin_committed){.first_id = draft->next_id};
-    return (akin_applier){collection, draft, proposal, proposal->changes, 0, NULL};
+                                akin_pending_write *pending) {
+    pending->result = (akin_commit_result){.first_id = draft->next_id};
+    return (akin_applier){collection, draft, pending, pending->changes, 0, NULL};
 }
 
 static const akin_row *find(const akin_applier *self, const akin_row *row) {
@@ -25,11 +25,11 @@ static akin_status insert(const akin_applier *self, akin_row *row, akin_error *e
                          "\"%s\" has had %zu new rows since akind started; restart it",
                          collection->name, AKIN_MAX_ROWS);
     row->ordinal = draft->next_ordinal++;
-    if (self->change->kind != AKIN_RESTORE)
+    if (self->change->kind != AKIN_LOAD_ROWS)
         row->number = draft->next_number++;
     if (draft->ids == AKIN_IDS_INTEGER && row->id >= draft->next_id)
         draft->next_id = row->id + (row->id < INT64_MAX);
-    self->proposal->result.added++;
+    self->pending->result.added++;
     AKIN_TRY(akin_index_add(&collection->index, collection->view, draft, row, err));
     return akin_view_put(draft, row, err);
 }
@@ -48,34 +48,34 @@ static akin_status upsert(const akin_applier *self, akin_row *row, akin_error *e
     const akin_row *old = find(self, row);
     if (!old)
         return insert(self, row, err);
-    if (self->change->kind == AKIN_RESTORE)
+    if (self->change->kind == AKIN_LOAD_ROWS)
         return akin_fail(err, AKIN_DAMAGED, "its file has an id twice; restore it from a backup");
     row->ordinal = old->ordinal;
     row->number = old->number;
-    self->proposal->result.replaced++;
+    self->pending->result.replaced++;
     return akin_view_put(draft, row, err);
 }
 
-static akin_status blame(const akin_row *row, const akin_error *flaw, akin_error *err) {
+static akin_status attributes_error(const akin_row *row, const akin_error *cause, akin_error *err) {
     akin_datum id = akin_row_id(row);
-    return akin_fail(err, flaw->status, "the attributes of the id %s %s",
-                     akin_datum_quote(&id).text, flaw->message);
+    return akin_fail(err, cause->status, "the attributes of the id %s %s",
+                     akin_datum_quote(&id).text, cause->message);
 }
 
-static akin_status merge(const akin_applier *self, const akin_row *patch, akin_row *row,
+static akin_status merge(const akin_applier *self, const akin_row *given, akin_row *row,
                          size_t *cost, akin_error *err) {
     akin_datum id = akin_row_id(row), old = akin_row_attributes(row);
-    akin_datum changes = akin_row_attributes(patch);
+    akin_datum changes = akin_row_attributes(given);
     akin_budget *budget = self->draft->heap->budget;
     msgpack_sbuffer merged = {0};
-    akin_error flaw;
-    akin_status status = akin_update_merge(&old, &changes, &merged, &flaw);
+    akin_error cause;
+    akin_status status = akin_update_merge(&old, &changes, &merged, &cause);
     bool grows = merged.size > (row->record ? row->record->attributes_size : 0);
     if (status == AKIN_OK)
         status = akin_row_describe(row, &id, merged.data, merged.size, budget,
                                    grows ? AKIN_TO_GROW : AKIN_TO_RECOVER, err);
     else
-        status = blame(row, &flaw, err);
+        status = attributes_error(row, &cause, err);
     msgpack_sbuffer_destroy(&merged);
     AKIN_TRY(status);
     *cost += akin_row_record_bytes(row);
@@ -97,12 +97,12 @@ static akin_status update(const akin_applier *self, const akin_row *given, size_
     }
     akin_row row = *old;
     *cost += akin_row_record_bytes(old);
-    self->proposal->result.updated++;
+    self->pending->result.updated++;
     akin_datum before = akin_row_attributes(old), changes = akin_row_attributes(given);
     bool replaces = self->change->kind == AKIN_REPLACE_ATTRIBUTES;
-    akin_error flaw;
-    if (akin_update_check(&before, &changes, replaces, &self->collection->spec, &flaw) != AKIN_OK)
-        return blame(old, &flaw, err);
+    akin_error cause;
+    if (akin_update_check(&before, &changes, replaces, &self->collection->spec, &cause) != AKIN_OK)
+        return attributes_error(old, &cause, err);
     if (!replaces)
         return merge(self, given, &row, cost, err);
     row.record = given->record;
@@ -110,14 +110,14 @@ static akin_status update(const akin_applier *self, const akin_row *given, size_
 }
 
 static akin_status delete_row(const akin_applier *self, const akin_row *row, akin_error *err) {
-    self->proposal->result.deleted += row != NULL;
+    self->pending->result.deleted += row != NULL;
     return row ? akin_view_remove(self->draft, row->ordinal, err) : AKIN_OK;
 }
 
 static akin_status apply_rows(akin_applier *self, akin_error *err) {
     akin_change *change = self->change;
     if (self->next == 0)
-        akin_change_forget_merge(change);
+        akin_change_return_merge_loan(change);
     if (change->count)
         AKIN_TRY(akin_check_id_kind(self->collection->name, self->draft, change->ids, err));
     for (size_t cost = 0; cost < STEP_BYTES && self->next < change->count; self->next++) {
@@ -141,7 +141,8 @@ static akin_status delete_from_page(akin_applier *self, akin_error *err) {
     if (!bits)
         return AKIN_OK;
     size_t index = self->next++;
-    /* From the back, so that no row moves before its turn. The page may give way to a copy. */
+    /* Rows are deleted from the back, so that none moves before its turn. The page is looked up
+     * each time, since the first deletion may replace it with a copy. */
     for (uint32_t row = draft->pages[index]->count; row--;)
         if (akin_page_bit(bits, row))
             AKIN_TRY(delete_row(self, &draft->pages[index]->rows[row], err));

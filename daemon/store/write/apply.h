@@ -6,15 +6,15 @@
 typedef struct {
     akin_collection *collection;
     akin_view *draft;
-    akin_proposal *proposal;
-    akin_change *change; /* NULL when it is done. */
+    akin_pending_write *pending;
+    akin_change *change; /* The current change, or NULL when all have been applied. */
     size_t next;         /* The change's next row, or for a filter the draft's next page. */
     akin_matcher *matcher;
 } akin_applier;
 
 akin_applier akin_applier_begin(akin_collection *collection, akin_view *draft,
-                                akin_proposal *proposal);
-/* A short step. After a failure the draft is of no use. */
+                                akin_pending_write *pending);
+/* Applies a few rows, or one step of a filter. After a failure the draft must be discarded. */
 akin_status akin_applier_step(akin_applier *applier, akin_error *err);
-/* For one that is given up before it is done. */
+/* Needed only for an applier that is abandoned before it has finished. */
 void akin_applier_destroy(akin_applier *applier);

@@ -49,7 +49,8 @@ akin_status akin_change_borrow_to_merge(akin_change *change, const akin_budget *
                                         size_t bytes, akin_error *err) {
     if (budget->used <= budget->limit)
         return AKIN_OK;
-    /* Half is left to other requests. One row always fits, so that a full store can be shrunk. */
+    /* Half of request memory is left to others. One row always fits, so that a full store can
+     * shrink. */
     if (change->borrowed_to_merge && change->lender->used + bytes > change->lender->limit / 2)
         return akin_fail(err, AKIN_EXHAUSTED,
                          "out of memory for ids and attributes: the updated rows do not fit in %s "
@@ -61,7 +62,7 @@ akin_status akin_change_borrow_to_merge(akin_change *change, const akin_budget *
     return AKIN_OK;
 }
 
-void akin_change_forget_merge(akin_change *change) {
+void akin_change_return_merge_loan(akin_change *change) {
     akin_account_release(change->lender, change->borrowed_to_merge);
     change->borrowed_to_merge = 0;
 }
@@ -78,19 +79,19 @@ void akin_change_free(akin_change *change, akin_budget *budget) {
     akin_budget_give_back(budget, change, bytes_for(change->capacity));
 }
 
-void akin_changes_free_some(akin_change **list, akin_heap *heap) {
+void akin_changes_free_some(akin_change **list, akin_page_pool *pool) {
     akin_change *change = *list;
     for (size_t bytes = 0; change->count && bytes < AKIN_FREED_AT_ONCE;) {
         const akin_row *row = &change->rows[--change->count];
         bytes += akin_row_freeing_cost(row);
         if (change->count < change->stored)
-            akin_slots_release(&heap->slots, row->slot);
-        akin_record_release(row->record, heap->budget);
+            akin_slots_release(&pool->slots, row->slot);
+        akin_record_release(row->record, pool->budget);
     }
     if (change->count)
         return;
     *list = change->next;
-    akin_change_free(change, heap->budget);
+    akin_change_free(change, pool->budget);
 }
 
 akin_status akin_check_id_kind(const char *name, const akin_view *view, akin_id_kind ids,

@@ -1,11 +1,12 @@
-/* One part of a write, as it waits for the commit. */
+/* A change is one batch of rows to add, update or delete. A pending write is the list of changes of
+ * one transaction, as it waits for its commit. */
 #pragma once
 
 #include "daemon/store/collection.h"
 
 typedef enum {
     AKIN_UPSERT,
-    AKIN_RESTORE, /* Rows from the collection's file, which have their numbers. */
+    AKIN_LOAD_ROWS, /* Rows read from the collection's file, which already have their numbers. */
     AKIN_MERGE_ATTRIBUTES,
     AKIN_REPLACE_ATTRIBUTES,
     AKIN_DELETE_IDS,
@@ -15,64 +16,64 @@ typedef enum {
 typedef struct akin_change {
     struct akin_change *next;
     akin_change_kind kind;
-    akin_id_kind ids; /* Undecided if its rows have none. */
+    akin_id_kind ids; /* AKIN_IDS_UNDECIDED if the rows came without ids. */
     akin_condition *where;
     size_t count, capacity;
-    size_t bytes;                       /* Of the budget, for its rows and its filter. */
-    akin_account *lender;               /* Of the bytes that it has borrowed, */
-    size_t borrowed, borrowed_to_merge; /* for itself and for the rows that it has made. */
-    size_t stored;                      /* The first so many rows hold a slot each. */
-    akin_row rows[]; /* Each holds its record. The commit gives stored rows their ordinals. */
+    size_t bytes;         /* What its rows and its predicate take of the budget. */
+    akin_account *lender; /* The request memory that is charged for bytes beyond the budget. */
+    size_t borrowed, borrowed_to_merge; /* Those bytes: for the change, and for merged rows. */
+    size_t stored;                      /* The number of rows, from the first, that hold a slot. */
+    akin_row rows[]; /* Each holds its record. The commit assigns their ordinals. */
 } akin_change;
 
 typedef struct {
-    int64_t first_id; /* Of the rows that came without ids. */
+    int64_t first_id; /* The first id that was assigned to rows without one. */
     size_t added, replaced, updated, deleted, rows;
-} akin_committed;
+} akin_commit_result;
 
-/* A write that is ready. */
-typedef struct akin_proposal {
-    akin_change *changes; /* Lent until `done`. */
-    size_t rows;          /* In all of them. */
-    /* For the write that loads the collection's file, and so is not saved. */
-    const akin_file_header *restores;
+typedef struct akin_pending_write {
+    akin_change *changes; /* Borrowed until `done` is called. */
+    size_t rows;          /* The total over all changes. */
+    /* Set for the write that loads the collection's file, which therefore is not saved. */
+    const akin_file_header *loaded_header;
     /* Called exactly once. `error` is NULL on success. */
-    void (*done)(struct akin_proposal *proposal, const akin_error *error);
+    void (*done)(struct akin_pending_write *pending, const akin_error *error);
 
-    akin_committed result;
-    bool alone;        /* It has been in a group that failed. */
-    bool is_final;     /* Its commit is past the point where it can be halted. */
-    akin_error halted; /* Its status is AKIN_OK unless it has been. */
-    struct akin_proposal *next;
-} akin_proposal;
+    akin_commit_result result;
+    bool alone;              /* It was in a group that failed, so it is committed by itself. */
+    bool is_final;           /* Its commit has begun to save, so it can no longer be cancelled. */
+    akin_error cancellation; /* Why it was cancelled. The status is AKIN_OK if it was not. */
+    struct akin_pending_write *next;
+} akin_pending_write;
 
-/* With `count` rows, all zero. Any thread. */
+/* Makes a change with `count` zeroed rows. Any thread may call this. */
 akin_status akin_change_new(akin_change_kind kind, size_t count, akin_budget *budget,
                             akin_change **out, akin_error *err);
-/* Takes over the filter, after a failure too. Any thread. */
+/* Takes ownership of the predicate, even after a failure. Any thread may call this. */
 akin_status akin_change_set_condition(akin_change *change, akin_condition *where,
                                       akin_budget *budget, akin_error *err);
 /* A change that deletes or merges may pass the budget's limit, so that a full store can be emptied.
- * This counts what it takes beyond the limit as request memory, until it is freed. Any thread. */
+ * This charges what it takes beyond the limit to request memory, until it is freed. Any thread may
+ * call this. */
 akin_status akin_change_borrow(akin_change *change, const akin_budget *budget,
                                const akin_account *connection, akin_error *err);
-/* The same for a row of `bytes` that a merge has just made. */
+/* Like akin_change_borrow, for a row of `bytes` that a merge has just made. */
 akin_status akin_change_borrow_to_merge(akin_change *change, const akin_budget *budget,
                                         size_t bytes, akin_error *err);
-/* Before a merge is applied, since an earlier attempt's rows have gone. */
-void akin_change_forget_merge(akin_change *change);
-/* Frees a change that holds no slots. Accepts NULL. Any thread. */
+/* Repays what an earlier attempt at a merge has borrowed. Call it before applying the change. */
+void akin_change_return_merge_loan(akin_change *change);
+/* Frees a change that holds no slots. Accepts NULL. Any thread may call this. */
 void akin_change_free(akin_change *change, akin_budget *budget);
 /* Frees some rows of the list's first change, and takes that off the list once it has none. */
-void akin_changes_free_some(akin_change **list, akin_heap *heap);
+void akin_changes_free_some(akin_change **list, akin_page_pool *pool);
 
-/* A merge is judged when it is applied, by whether it makes its row larger. */
-static inline akin_use akin_use_of(akin_change_kind kind) {
+/* A merge counts as recovery here. It counts as growth when applied, if it makes its row larger. */
+static inline akin_budget_use akin_use_of(akin_change_kind kind) {
     return kind == AKIN_UPSERT || kind == AKIN_REPLACE_ATTRIBUTES ? AKIN_TO_GROW : AKIN_TO_RECOVER;
 }
 
 static inline bool akin_change_has_vectors(const akin_change *change) {
-    return change->kind == AKIN_UPSERT || change->kind == AKIN_RESTORE;
+    return change->kind == AKIN_UPSERT || change->kind == AKIN_LOAD_ROWS;
 }
 
 /* Refuses ids of another kind than a view's. Rows without ids count as having integers. */

@@ -1,3 +1,6 @@
+/* A commit runs these functions in order: start_next, apply (once for each turn of the loop), seal,
+ * encode_next (once for each segment), save, publish and end. Any of them may go to fail instead.
+ * In this file each stands below the one that it leads to. */
 #include "daemon/store/write/commit.h"
 
 #include "daemon/store/centre.h"
@@ -6,21 +9,22 @@
 
 #include <stdlib.h>
 
-/* Past these, the first write of a group would wait for the others longer than for a sync. */
+/* In a larger group, the first write would wait longer for the others than for a sync of its
+ * own. */
 enum { GROUP_WRITES = 256, GROUP_ROWS = 1 << 14 };
 
-/* Counts through the stored rows of a group. */
+/* An iterator over those rows of a group that have vectors. */
 typedef struct {
-    const akin_proposal *proposal;
+    const akin_pending_write *pending;
     const akin_change *change;
     size_t row;
 } row_cursor;
 
 typedef struct {
     akin_collection *collection;
-    akin_proposal *group;
+    akin_pending_write *group;
     akin_view *draft;
-    size_t rows; /* After the writes that have been applied. */
+    size_t rows; /* The collection's rows after the writes that have been applied so far. */
     akin_loop_task loop_task;
     akin_applier applier;
     row_cursor cursor;
@@ -33,12 +37,13 @@ typedef struct {
 
 static void start_next(akin_collection *collection);
 
-/* Lets go of the draft, or of the view that it replaced, and answers these writes. */
-static void end(commit *self, akin_proposal *answered, const akin_error *error) {
+/* Releases the draft, or the view that it replaced, answers these writes and starts the next
+ * commit. */
+static void end(commit *self, akin_pending_write *answered, const akin_error *error) {
     akin_collection *collection = self->collection;
     akin_view_release(self->draft);
-    akin_collection_tidy(collection);
-    for (akin_proposal *next; answered; answered = next) {
+    akin_collection_clean_up(collection);
+    for (akin_pending_write *next; answered; answered = next) {
         next = answered->next;
         answered->done(answered, error);
     }
@@ -48,21 +53,21 @@ static void end(commit *self, akin_proposal *answered, const akin_error *error) 
     akin_collection_release(collection);
 }
 
-/* Only the write at fault fails, and the rest of its group go first in the next. If none is known
- * to be, each is tried by itself. */
-static void fail(commit *self, akin_proposal *at_fault, const akin_error *error) {
+/* Fails only the write at fault, and puts the rest of its group back at the front of the queue. If
+ * the write at fault is not known, each write is retried by itself. */
+static void fail(commit *self, akin_pending_write *at_fault, const akin_error *error) {
     if (!self->group->next)
         at_fault = self->group;
-    akin_proposal **link = &self->group, *last = NULL;
-    for (akin_proposal *proposal; (proposal = *link);) {
-        if (proposal == at_fault) {
-            *link = proposal->next;
-            proposal->next = NULL;
+    akin_pending_write **link = &self->group, *last = NULL;
+    for (akin_pending_write *pending; (pending = *link);) {
+        if (pending == at_fault) {
+            *link = pending->next;
+            pending->next = NULL;
         } else {
-            proposal->alone |= !at_fault;
-            proposal->is_final = false;
-            last = proposal;
-            link = &proposal->next;
+            pending->alone |= !at_fault;
+            pending->is_final = false;
+            last = pending;
+            link = &pending->next;
         }
     }
     akin_collection *collection = self->collection;
@@ -73,22 +78,22 @@ static void fail(commit *self, akin_proposal *at_fault, const akin_error *error)
     end(self, at_fault, error);
 }
 
-/* Returns whether the commit has ended, because one of its writes has been halted. */
-static bool heeds_halt(commit *self) {
-    akin_proposal *proposal = self->group;
-    while (proposal && proposal->halted.status == AKIN_OK)
-        proposal = proposal->next;
-    if (!proposal)
+/* Fails the commit if one of its writes has been cancelled, and returns whether it did. */
+static bool fail_if_cancelled(commit *self) {
+    akin_pending_write *pending = self->group;
+    while (pending && pending->cancellation.status == AKIN_OK)
+        pending = pending->next;
+    if (!pending)
         return false;
     akin_applier_destroy(&self->applier);
-    fail(self, proposal, &proposal->halted);
+    fail(self, pending, &pending->cancellation);
     return true;
 }
 
 static size_t rows_moved(const commit *self) {
     size_t rows = 0;
-    for (const akin_proposal *proposal = self->group; proposal; proposal = proposal->next)
-        rows += proposal->result.added + proposal->result.replaced + proposal->result.deleted;
+    for (const akin_pending_write *pending = self->group; pending; pending = pending->next)
+        rows += pending->result.added + pending->result.replaced + pending->result.deleted;
     return rows;
 }
 
@@ -104,7 +109,7 @@ static void publish(void *context, const akin_error *error) {
     collection->visible = true;
     self->draft = old;
     collection->resources->commits++;
-    for (const akin_proposal *proposal = self->group; proposal; proposal = proposal->next)
+    for (const akin_pending_write *pending = self->group; pending; pending = pending->next)
         collection->resources->writes++;
 
     collection->centre.changes += rows_moved(self);
@@ -112,37 +117,37 @@ static void publish(void *context, const akin_error *error) {
         collection->centre.rows = collection->view->live->rows;
         collection->centre.changes = 0;
     }
-    akin_centre_follow(collection);
+    akin_centre_update(collection);
     end(self, self->group, NULL);
 }
 
 static bool changes_nothing(const commit *self) {
     size_t rows = rows_moved(self);
-    for (const akin_proposal *proposal = self->group; proposal; proposal = proposal->next)
-        rows += proposal->result.updated;
+    for (const akin_pending_write *pending = self->group; pending; pending = pending->next)
+        rows += pending->result.updated;
     return rows == 0 && self->collection->visible;
 }
 
 static void save(commit *self) {
-    for (akin_proposal *proposal = self->group; proposal; proposal = proposal->next)
-        proposal->is_final = true;
+    for (akin_pending_write *pending = self->group; pending; pending = pending->next)
+        pending->is_final = true;
     if (changes_nothing(self))
         end(self, self->group, NULL);
-    else if (self->collection->spec.life == AKIN_EPHEMERAL || self->group->restores)
+    else if (self->collection->spec.life == AKIN_EPHEMERAL || self->group->loaded_header)
         publish(self, NULL);
     else
         akin_save(self->collection, self->draft, publish, self);
 }
 
-/* The row at the cursor, which it moves past what has none. NULL at the end. */
+/* Returns the row at the cursor, skipping changes that have no more vectors, or NULL at the end. */
 static const akin_row *row_at(row_cursor *at) {
-    while (at->proposal && (!at->change || at->row == at->change->stored)) {
+    while (at->pending && (!at->change || at->row == at->change->stored)) {
         at->change = at->change ? at->change->next : NULL;
         at->row = 0;
-        if (!at->change && (at->proposal = at->proposal->next))
-            at->change = at->proposal->changes;
+        if (!at->change && (at->pending = at->pending->next))
+            at->change = at->pending->changes;
     }
-    return at->proposal ? &at->change->rows[at->row] : NULL;
+    return at->pending ? &at->change->rows[at->row] : NULL;
 }
 
 static void encode_next(akin_job *job) {
@@ -152,7 +157,7 @@ static void encode_next(akin_job *job) {
         fail(self, NULL, &job->error);
         return;
     }
-    if (heeds_halt(self))
+    if (fail_if_cancelled(self))
         return;
     uint32_t shift = collection->table.layout.segment_shift;
     size_t count = 0;
@@ -171,7 +176,7 @@ static void encode_next(akin_job *job) {
 }
 
 static void seal(commit *self) {
-    const akin_file_header *header = self->group->restores;
+    const akin_file_header *header = self->group->loaded_header;
     if (header) {
         self->draft->ids = header->ids;
         self->draft->next_number = header->next_number;
@@ -204,18 +209,18 @@ static akin_status apply_some(commit *self, akin_error *err) {
 static bool apply(akin_loop_task *loop_task) {
     commit *self = AKIN_CONTAINER(loop_task, commit, loop_task);
     akin_error error;
-    if (heeds_halt(self))
+    if (fail_if_cancelled(self))
         return false;
     if (apply_some(self, &error) != AKIN_OK) {
         akin_applier_destroy(&self->applier);
-        fail(self, self->applier.proposal, &error);
+        fail(self, self->applier.pending, &error);
         return false;
     }
     if (self->applier.change)
         return true;
 
-    akin_proposal *applied = self->applier.proposal;
-    akin_committed *result = &applied->result;
+    akin_pending_write *applied = self->applier.pending;
+    akin_commit_result *result = &applied->result;
     result->rows = self->rows += result->added - result->deleted;
     if (applied->next) {
         self->applier = akin_applier_begin(self->collection, self->draft, applied->next);
@@ -225,8 +230,8 @@ static bool apply(akin_loop_task *loop_task) {
     return false;
 }
 
-static akin_proposal *take_group(akin_collection *collection) {
-    akin_proposal *first = collection->commits.first, *last = first;
+static akin_pending_write *take_group(akin_collection *collection) {
+    akin_pending_write *first = collection->commits.first, *last = first;
     size_t rows = first->rows;
     for (size_t writes = 1; writes < GROUP_WRITES && last->next; writes++, last = last->next) {
         rows += last->next->rows;
@@ -242,7 +247,7 @@ static void start_next(akin_collection *collection) {
     while (collection->commits.first && !collection->commits.running) {
         commit *self = malloc(sizeof *self);
         if (!self) {
-            akin_proposal *first = collection->commits.first;
+            akin_pending_write *first = collection->commits.first;
             collection->commits.first = first->next;
             first->done(first, &(akin_error){AKIN_EXHAUSTED, false, "no memory for a commit"});
             continue;
@@ -256,34 +261,35 @@ static void start_next(akin_collection *collection) {
     }
 }
 
-void akin_commit(akin_collection *collection, akin_proposal *proposal) {
-    proposal->next = NULL;
-    proposal->is_final = false;
+void akin_commit(akin_collection *collection, akin_pending_write *pending) {
+    pending->next = NULL;
+    pending->is_final = false;
     *(collection->commits.first ? &collection->commits.last->next : &collection->commits.first) =
-        proposal;
-    collection->commits.last = proposal;
+        pending;
+    collection->commits.last = pending;
     start_next(akin_collection_hold(collection));
     akin_collection_release(collection);
 }
 
-/* Takes back a proposal whose commit has not begun. */
-static bool withdraw(akin_collection *collection, const akin_proposal *proposal) {
-    akin_proposal **link = &collection->commits.first, *before = NULL;
-    for (; *link && *link != proposal; link = &before->next)
+/* Removes a write from the queue. Returns false if its commit has already begun. */
+static bool dequeue(akin_collection *collection, const akin_pending_write *pending) {
+    akin_pending_write **link = &collection->commits.first, *before = NULL;
+    for (; *link && *link != pending; link = &before->next)
         before = *link;
     if (!*link)
         return false;
-    *link = proposal->next;
-    if (collection->commits.last == proposal)
+    *link = pending->next;
+    if (collection->commits.last == pending)
         collection->commits.last = before;
     return true;
 }
 
-bool akin_commit_halt(akin_collection *collection, akin_proposal *proposal, const akin_error *why) {
-    if (proposal->is_final)
+bool akin_commit_cancel(akin_collection *collection, akin_pending_write *pending,
+                        const akin_error *why) {
+    if (pending->is_final)
         return false;
-    proposal->halted = *why;
-    if (withdraw(collection, proposal))
-        proposal->done(proposal, why);
+    pending->cancellation = *why;
+    if (dequeue(collection, pending))
+        pending->done(pending, why);
     return true;
 }

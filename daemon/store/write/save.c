@@ -2,7 +2,7 @@
 
 #include <stdlib.h>
 
-/* One batch is as much as one job fetches, and as much as a disk thread does in one go. */
+/* A batch is what one engine job fetches and one disk job writes. This bounds the search for it. */
 enum { BATCH_STEPS = 4 * AKIN_JOB_ROWS };
 #define BATCH_RECORD_BYTES (4 * AKIN_MIB)
 
@@ -16,7 +16,7 @@ typedef struct {
     akin_collection *collection;
     void (*done)(void *context, const akin_error *error);
     void *context;
-    akin_difference difference;
+    akin_view_diff difference;
     akin_file_claim claim;
     bool has_deleted_rows;
     akin_error error; /* Its status is AKIN_OK until something fails. */
@@ -65,7 +65,7 @@ static akin_status put_row(const saver *self, size_t index, akin_error *err) {
     return akin_file_put(self->collection->file, &stored, err);
 }
 
-/* On a disk thread, which reads only what does not change while the commit runs. */
+/* Runs on a disk thread, and reads only what does not change while the commit runs. */
 static akin_status write_batch(akin_task *job, akin_error *err) {
     saver *self = AKIN_CONTAINER(job, saver, write);
     akin_collection *collection = self->collection;
@@ -76,7 +76,7 @@ static akin_status write_batch(akin_task *job, akin_error *err) {
         AKIN_TRY(akin_file_remove(collection->file, self->gone[i], err));
     for (size_t i = 0; i < self->put_count; i++)
         AKIN_TRY(put_row(self, i, err));
-    if (!akin_difference_has_ended(&self->difference))
+    if (!akin_view_diff_has_ended(&self->difference))
         return AKIN_OK;
 
     const akin_spec *spec = &collection->spec;
@@ -95,6 +95,7 @@ static akin_status write_batch(akin_task *job, akin_error *err) {
     return AKIN_OK;
 }
 
+/* Collects the next batch of differences between the views. */
 static void gather(saver *self) {
     /* Saves that run together take smaller batches, so that they need little more memory than one.
      */
@@ -104,10 +105,10 @@ static void gather(saver *self) {
     self->put_count = self->gone_count = 0;
     for (size_t steps = 0;
          steps < BATCH_STEPS && self->put_count < most && self->gone_count < AKIN_JOB_ROWS &&
-         record_bytes < BATCH_RECORD_BYTES && !akin_difference_has_ended(&self->difference);
+         record_bytes < BATCH_RECORD_BYTES && !akin_view_diff_has_ended(&self->difference);
          steps++) {
         const akin_row *put, *gone;
-        akin_difference_step(&self->difference, &put, &gone);
+        akin_view_diff_step(&self->difference, &put, &gone);
         if (gone)
             self->gone[self->gone_count++] = gone->number;
         if (put) {
@@ -166,7 +167,7 @@ static void advance(saver *self, const akin_error *outcome) {
     /* A drop queues the deletion of the file, and no write may be queued after that. */
     if (self->stage == WRITE && self->error.status == AKIN_OK &&
         akin_check_writable(collection, &self->error) == AKIN_OK) {
-        self->stage = akin_difference_has_ended(&self->difference) ? END : FETCH;
+        self->stage = akin_view_diff_has_ended(&self->difference) ? END : FETCH;
         akin_workers_submit(disk, collection->name, &self->write, write_batch, disk_done);
     } else if (self->stage != END) {
         self->stage = END;
@@ -186,7 +187,7 @@ void akin_save(akin_collection *collection, const akin_view *draft,
     self->collection = collection;
     self->done = done;
     self->context = context;
-    self->difference = (akin_difference){.old = collection->view, .new = draft};
+    self->difference = (akin_view_diff){.old = collection->view, .new = draft};
     self->stage = FETCH;
     self->error.status = AKIN_OK;
     self->has_deleted_rows = false;

@@ -1,9 +1,10 @@
-/* Writes the difference between a collection's view and a draft to its file, in one transaction.
- * Vectors come back from the table for this, since only that copy has been judged. */
+/* Writes the difference between a collection's view and a draft to its file, in one SQLite
+ * transaction. The vectors are fetched back from the table, because only that copy has been
+ * validated: a client can change its own at any time. */
 #pragma once
 
 #include "daemon/store/collection.h"
 
-/* `done` follows exactly once, perhaps at once. After a failure the file is as it was. */
+/* Calls `done` exactly once, perhaps before it returns. After a failure the file is unchanged. */
 void akin_save(akin_collection *collection, const akin_view *draft,
                void (*done)(void *context, const akin_error *error), void *context);

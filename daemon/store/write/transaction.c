@@ -9,13 +9,13 @@ struct akin_transaction {
     akin_collection *collection;
     akin_error error; /* The first failure, which every later step repeats. */
     bool closed;      /* No more steps will come. */
-    bool busy;        /* It waits for something, or advance() is on the stack. */
+    bool busy;        /* A job is in flight, or advance() is on the stack. */
     akin_step *first, *last;
     size_t rows_given, attribute_bytes;
 
-    akin_proposal proposal; /* Has the changes of the steps that have begun. */
+    akin_pending_write pending; /* Collects the changes of the steps that have begun. */
     akin_change *last_change;
-    bool has_ids, lacks_ids, proposed;
+    bool has_ids, lacks_ids, submitted;
     akin_store_job store;
     akin_loop_task pause;
     akin_room_waiter waiter;
@@ -43,14 +43,14 @@ void akin_transaction_supply(akin_transaction *transaction, const akin_error *er
 static akin_status check_validations(const akin_transaction *self, akin_error *err) {
     const akin_vectors *input = &self->store.input;
     const akin_change *change = self->last_change;
-    size_t first = self->proposal.rows - (change->count - change->stored) - input->rows;
+    size_t first = self->pending.rows - (change->count - change->stored) - input->rows;
     for (size_t row = 0; row < input->rows; row++) {
         for (size_t field = 0; field < input->count; field++) {
             uint32_t validation = self->store.validations[field * input->rows + row];
             if (validation == AKIN_VALID)
                 continue;
-            akin_input flawed = akin_input_slice(&input->of[field], row, 1);
-            akin_validation_fail(validation, "row", first + row, &flawed,
+            akin_input invalid = akin_input_slice(&input->of[field], row, 1);
+            akin_validation_fail(validation, "row", first + row, &invalid,
                                  self->collection->table.layouts[field].type, err);
             return akin_spec_blame(&self->collection->spec, field, err);
         }
@@ -58,7 +58,7 @@ static akin_status check_validations(const akin_transaction *self, akin_error *e
     return AKIN_OK;
 }
 
-static akin_shortage *shortage_of(const akin_transaction *self) {
+static akin_shortage *waiters_of(const akin_transaction *self) {
     return &self->collection->resources->shortage;
 }
 
@@ -66,19 +66,20 @@ static void store_again(akin_room_waiter *waiter) {
     resume(AKIN_CONTAINER(waiter, akin_transaction, waiter), NULL);
 }
 
-/* The room that a waiting write gets may lie in lower slots, so it does not keep these. */
+/* A write that waits for memory releases its latest slots, because the memory that it gets may be
+ * in lower ones. */
 static void give_back_slots(akin_transaction *self) {
     for (size_t i = 0; i < self->store.input.rows; i++)
         akin_slots_release(&self->collection->heap.slots, self->store.slots[i]);
     self->last_change->stored -= self->store.input.rows;
     free(self->store.validations);
-    akin_collection_tidy(self->collection);
+    akin_collection_clean_up(self->collection);
 }
 
 static void stored(akin_job *job) {
     akin_transaction *self = AKIN_CONTAINER(job, akin_transaction, store.job);
     if (self->error.status == AKIN_OK &&
-        akin_wait_for_room(shortage_of(self), &self->waiter, &job->error, store_again)) {
+        akin_wait_for_room(waiters_of(self), &self->waiter, &job->error, store_again)) {
         give_back_slots(self);
         return;
     }
@@ -92,7 +93,7 @@ static void stored(akin_job *job) {
 
 static bool wait_for_sweep(akin_loop_task *loop_task) {
     akin_transaction *self = AKIN_CONTAINER(loop_task, akin_transaction, pause);
-    akin_collection_tidy(self->collection);
+    akin_collection_clean_up(self->collection);
     if (self->collection->heap.dead)
         return true;
     resume(self, NULL);
@@ -102,7 +103,7 @@ static bool wait_for_sweep(akin_loop_task *loop_task) {
 static akin_status store_next(akin_transaction *self, akin_step *step) {
     akin_collection *collection = self->collection;
     akin_change *change = self->last_change;
-    /* The slots of rows that were just deleted may be the only room that there is. */
+    /* Dead pages are freed first, since their slots may be the only free memory. */
     if (collection->heap.dead) {
         akin_loop_tasks_add(&collection->resources->loop_tasks, &self->pause, wait_for_sweep);
         return AKIN_OK;
@@ -111,7 +112,7 @@ static akin_status store_next(akin_transaction *self, akin_step *step) {
     size_t first = change->stored - step->first_vector;
     if (first == vectors->rows) {
         step->first_vector = change->stored;
-        step->produce(step); /* This may end both the step and the write. */
+        step->produce(step); /* This may free both the step and the transaction. */
         return AKIN_OK;
     }
     size_t count = akin_min(vectors->rows - first, akin_store_rows(vectors));
@@ -123,7 +124,8 @@ static akin_status store_next(akin_transaction *self, akin_step *step) {
         free(validations);
         return self->error.status;
     }
-    collection->upkeep.reach = akin_max(collection->upkeep.reach, collection->heap.slots.end);
+    collection->cleanup.allocated_slots =
+        akin_max(collection->cleanup.allocated_slots, collection->heap.slots.end);
     self->store = (akin_store_job){{.kind = &akin_store_kind},
                                    &collection->table,
                                    slots,
@@ -138,7 +140,7 @@ static akin_status store_next(akin_transaction *self, akin_step *step) {
     return AKIN_OK;
 }
 
-/* What can be refused before any vector is stored. */
+/* Makes the checks that are possible before any vector is stored. */
 static akin_status check_change(akin_transaction *self, const akin_vectors *vectors) {
     const akin_collection *collection = self->collection;
     const akin_change *change = self->last_change;
@@ -158,29 +160,30 @@ static akin_status check_change(akin_transaction *self, const akin_vectors *vect
 
 static void commit_again(akin_room_waiter *waiter) {
     akin_transaction *self = AKIN_CONTAINER(waiter, akin_transaction, waiter);
-    akin_commit(self->collection, &self->proposal);
+    akin_commit(self->collection, &self->pending);
 }
 
-static void committed(akin_proposal *proposal, const akin_error *error) {
-    akin_transaction *self = AKIN_CONTAINER(proposal, akin_transaction, proposal);
+static void committed(akin_pending_write *pending, const akin_error *error) {
+    akin_transaction *self = AKIN_CONTAINER(pending, akin_transaction, pending);
     if (error && self->error.status == AKIN_OK &&
-        akin_wait_for_room(shortage_of(self), &self->waiter, error, commit_again))
+        akin_wait_for_room(waiters_of(self), &self->waiter, error, commit_again))
         return;
-    self->first->result = proposal->result;
+    self->first->result = pending->result;
     resume(self, error);
 }
 
-/* Returns whether the step waits for something, rather than has come to its end. */
+/* Does the step's next piece of work. Returns true if it now waits for a callback, and false if it
+ * has ended. */
 static bool work_on(akin_transaction *self, akin_step *step) {
     akin_change *fresh = step->change;
     if (fresh) {
-        *(self->last_change ? &self->last_change->next : &self->proposal.changes) = fresh;
+        *(self->last_change ? &self->last_change->next : &self->pending.changes) = fresh;
         self->last_change = fresh;
-        self->proposal.rows += fresh->count;
+        self->pending.rows += fresh->count;
         self->attribute_bytes += fresh->bytes;
         step->change = NULL;
     }
-    if (self->error.status != AKIN_OK || self->proposed ||
+    if (self->error.status != AKIN_OK || self->submitted ||
         akin_check_writable(self->collection, &self->error) != AKIN_OK ||
         (fresh && check_change(self, &step->vectors) != AKIN_OK))
         return false;
@@ -190,40 +193,43 @@ static bool work_on(akin_transaction *self, akin_step *step) {
         return store_next(self, step) == AKIN_OK;
     if (!step->commits)
         return false;
-    self->proposed = true;
-    self->proposal.restores = step->restores;
-    self->proposal.done = committed;
-    akin_commit(self->collection, &self->proposal); /* This may end both the step and the write. */
+    self->submitted = true;
+    self->pending.loaded_header = step->loaded_header;
+    self->pending.done = committed;
+    akin_commit(self->collection,
+                &self->pending); /* This may free both the step and the transaction. */
     return true;
 }
 
 static void discard_some(akin_transaction *self) {
-    if (self->proposal.changes)
-        akin_changes_free_some(&self->proposal.changes, &self->collection->heap);
-    if (self->proposal.changes)
+    if (self->pending.changes)
+        akin_changes_free_some(&self->pending.changes, &self->collection->heap);
+    if (self->pending.changes)
         return;
     self->last_change = NULL;
-    akin_collection_tidy(self->collection);
+    akin_collection_clean_up(self->collection);
 }
 
 static bool go_on_discarding(akin_loop_task *loop_task) {
     akin_transaction *self = AKIN_CONTAINER(loop_task, akin_transaction, pause);
     discard_some(self);
-    if (self->proposal.changes)
+    if (self->pending.changes)
         return true;
     resume(self, NULL);
     return false;
 }
 
-/* Frees the changes. Returns false if that goes on in turns, after which the write resumes. */
+/* Frees the changes. Returns false if that continues in later turns, after which the write
+ * resumes. */
 static bool discard(akin_transaction *self) {
     discard_some(self);
-    if (self->proposal.changes)
+    if (self->pending.changes)
         akin_loop_tasks_add(&self->collection->resources->loop_tasks, &self->pause,
                             go_on_discarding);
-    return !self->proposal.changes;
+    return !self->pending.changes;
 }
 
+/* Runs steps until one has to wait. Every callback returns here, through resume(). */
 static void advance(akin_transaction *self) {
     if (self->busy)
         return;
@@ -233,7 +239,8 @@ static void advance(akin_transaction *self) {
         if (work_on(self, step))
             return;
         bool failed = self->error.status != AKIN_OK;
-        /* Before the answer: others may need the room, and the client may dawdle. */
+        /* Memory is freed before the reply, since other writes may need it and the client may be
+         * slow. */
         if ((failed || step->commits) && !discard(self))
             return;
         self->first = step->next;
@@ -246,17 +253,17 @@ static void advance(akin_transaction *self) {
     self->idle_since = akin_now();
     if (!self->closed)
         return;
-    akin_catalog_leave(self->catalog, self->collection);
+    akin_catalog_end_write(self->catalog, self->collection);
     free(self);
 }
 
 akin_status akin_transaction_begin(akin_catalog *catalog, const char *name, const akin_spec *create,
                                    akin_transaction **out, akin_error *err) {
     akin_collection *collection;
-    AKIN_TRY(akin_catalog_enter(catalog, name, create, &collection, err));
+    AKIN_TRY(akin_catalog_begin_write(catalog, name, create, &collection, err));
     akin_transaction *self = calloc(1, sizeof *self);
     if (!self) {
-        akin_catalog_leave(catalog, collection);
+        akin_catalog_end_write(catalog, collection);
         return akin_fail(err, AKIN_EXHAUSTED, "no memory for a write");
     }
     self->catalog = catalog;
@@ -282,9 +289,9 @@ void akin_transaction_abort(akin_transaction *transaction) {
 }
 
 bool akin_transaction_halt(akin_transaction *transaction, const akin_error *error) {
-    bool is_waiting = akin_stop_waiting_for_room(shortage_of(transaction), &transaction->waiter);
-    if (transaction->proposed && !is_waiting)
-        return akin_commit_halt(transaction->collection, &transaction->proposal, error);
+    bool is_waiting = akin_stop_waiting_for_room(waiters_of(transaction), &transaction->waiter);
+    if (transaction->submitted && !is_waiting)
+        return akin_commit_cancel(transaction->collection, &transaction->pending, error);
     akin_transaction_spoil(transaction, error);
     if (is_waiting)
         resume(transaction, NULL);
@@ -293,10 +300,10 @@ bool akin_transaction_halt(akin_transaction *transaction, const akin_error *erro
 
 akin_idle_hold akin_transaction_idle_hold(const akin_transaction *transaction) {
     const akin_collection *collection = transaction->collection;
-    if (transaction->busy || !transaction->proposal.changes)
+    if (transaction->busy || !transaction->pending.changes)
         return (akin_idle_hold){0};
     /* A collection that does not exist yet has its segments for this write alone. */
-    size_t slots = collection->visible ? transaction->proposal.rows
+    size_t slots = collection->visible ? transaction->pending.rows
                                        : akin_collection_segments(collection) *
                                              akin_segment_slots(&collection->table.layout);
     double of_attributes =

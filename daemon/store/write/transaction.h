@@ -1,5 +1,20 @@
-/* A write, all or nothing. Its vectors go straight into free slots, where no view shows them, so it
- * needs no second copy of them and holds up no other write while it arrives. */
+/* write/ changes collections. A transaction is one write, which takes effect whole or not at all.
+ * It goes through these stages:
+ *
+ * - Store (transaction.c). Each step brings a change (change.h). Its vectors go straight into free
+ *   slots that no view shows, and are validated there.
+ * - Apply (commit.c, apply.c). A commit takes all the writes that wait for the collection, and
+ *   applies their changes in order to a draft view.
+ * - Encode (commit.c). The engine computes the new rows' int8 codes.
+ * - Save (save.c). The difference between the two views goes into the file.
+ * - Publish (commit.c). The draft becomes the collection's view, and the writes are answered.
+ *
+ * Any number of transactions may be storing at once, but a collection runs one commit at a time.
+ * All of this runs on the event loop, which hands the slow parts to the engine and the disk
+ * threads.
+ *
+ * Buffering a write until its commit would be simpler, but would need a second copy of its vectors,
+ * and would hold up other writes while they were uploaded. */
 #pragma once
 
 #include "daemon/store/catalog.h"
@@ -10,39 +25,43 @@ typedef struct akin_step akin_step;
 
 /* Steps run in the order given. Each adds its change, if it has one, and then may commit. */
 struct akin_step {
-    akin_change *change;  /* Taken over. */
-    akin_vectors vectors; /* For each row from `first_vector` on, if the change has any. */
+    akin_change *change; /* The transaction takes ownership of the change. */
+    /* The vectors of the change's rows from `first_vector` on, if it has any. */
+    akin_vectors vectors;
     size_t first_vector;
-    /* Optional. Asked for the vectors from `first_vector` on, once the last have been stored. It
-     * sets `vectors` to one or more of them, and then calls akin_transaction_supply. */
+    /* An optional source of more vectors, called when those in `vectors` have been stored. It sets
+     * `vectors` to one or more rows from `first_vector` on, and then calls
+     * akin_transaction_supply. */
     void (*produce)(akin_step *step);
-    /* Optional. Asked after each copy: whether they may no longer be those that were sent. */
+    /* An optional check after each copy. It returns true if the vectors may no longer be those that
+     * were sent, as when a client has left and its shared buffer may have been reused. */
     bool (*doubts_vectors)(const akin_step *step);
     bool commits;
-    const akin_file_header *restores; /* As for a proposal. */
-    /* Called exactly once, perhaps at once. `error` is NULL on success. */
+    const akin_file_header *loaded_header; /* Set when loading a file. See akin_pending_write. */
+    /* Called exactly once, perhaps within akin_transaction_run. `error` is NULL on success. */
     void (*done)(akin_step *step, const akin_error *error);
-    akin_committed result;
+    akin_commit_result result;
     akin_step *next;
 };
 
 akin_status akin_transaction_begin(akin_catalog *catalog, const char *name, const akin_spec *create,
                                    akin_transaction **out, akin_error *err);
-/* After a step that commits, the transaction is no longer the caller's. */
+/* Queues a step. After a step that commits, the transaction frees itself and must not be used. */
 void akin_transaction_run(akin_transaction *transaction, akin_step *step);
-/* `error` may be NULL. */
+/* Resumes the transaction after `produce`. `error` is NULL on success. */
 void akin_transaction_supply(akin_transaction *transaction, const akin_error *error);
-/* Fails the steps that are to come. */
+/* Marks the transaction as failed, so that every later step fails with this error. */
 void akin_transaction_spoil(akin_transaction *transaction, const akin_error *error);
-/* The same, and the transaction is no longer the caller's. */
+/* Fails the remaining steps. The transaction then frees itself, and must not be used. */
 void akin_transaction_abort(akin_transaction *transaction);
 
-/* Fails the write, unless it is being saved. Returns whether it did; steps may have ended. */
+/* Cancels the write, unless it is already being saved. Returns whether it did. Steps' `done` may be
+ * called before this returns. */
 bool akin_transaction_halt(akin_transaction *transaction, const akin_error *error);
 
-/* What it holds while it waits for its client's next step. */
+/* Returns the memory that the transaction holds while it waits for its client's next step. */
 akin_idle_hold akin_transaction_idle_hold(const akin_transaction *transaction);
 
 const akin_collection *akin_transaction_target(const akin_transaction *transaction);
-/* How many rows it has been given, which is what messages count them by. */
+/* Returns how many rows it has been given so far, from which messages number the next rows. */
 size_t akin_transaction_rows(const akin_transaction *transaction);

@@ -14,12 +14,13 @@
 #include <xxhash.h>
 
 /* A merge cannot pause, and keys with dots or long lists can give each path very many places to
- * look at. So a pass has fuel for that search, of which following 1024 paths takes under half. */
-enum { MERGE_FUEL = 1 << 19, POSITION_COST = 8 };
+ * look at. So each pass has a quota for that search. Following 1024 paths takes under half of
+ * it. */
+enum { MERGE_QUOTA = 1 << 19, POSITION_COST = 8 };
 
 typedef struct {
     akin_datum path;
-    const uint8_t *value, *value_end; /* As msgpack. */
+    const uint8_t *value, *value_end; /* The new value, as msgpack. */
     bool removes, is_done;
 } edit;
 
@@ -31,7 +32,7 @@ typedef struct {
 
 /* The edits that concern one key or position. */
 typedef struct {
-    edit *exact; /* Or NULL. */
+    edit *exact; /* The edit of exactly that key, or NULL. */
     edit_range inside;
 } edit_match;
 
@@ -40,7 +41,7 @@ typedef struct {
     const uint8_t *copied; /* What lies between here and `at` is kept, and not yet in `out`. */
     msgpack_sbuffer *out;
     bool creates;
-    akin_fuel fuel;
+    akin_fuel quota;
     akin_error *err;
 } merger;
 
@@ -49,11 +50,11 @@ static akin_status refuse(const merger *m, const edit *cause, const char *reason
                      akin_datum_quote(&cause->path).text, reason);
 }
 
-static akin_status check_fuel(const merger *m) {
-    return m->fuel > 0 ? AKIN_OK
-                       : akin_fail(m->err, AKIN_LIMIT,
-                                   "have too many places that the update's paths could mean; "
-                                   "replace the attributes whole");
+static akin_status check_quota(const merger *m) {
+    return m->quota > 0 ? AKIN_OK
+                        : akin_fail(m->err, AKIN_LIMIT,
+                                    "have too many places that the update's paths could mean; "
+                                    "replace the attributes whole");
 }
 
 /* ---- Finding edits ---- */
@@ -68,7 +69,7 @@ static akin_datum first_part(akin_datum path) {
     return path;
 }
 
-/* By bytes, but with the dot lowest, so that a path is followed by all that lead through it. */
+/* Compares by bytes with the dot lowest, so that a path is followed by all paths that extend it. */
 static int compare_paths(const akin_datum *a, const akin_datum *b) {
     enum { STRIDE = 32 };
     size_t same = 0, most = akin_min(a->size, b->size);
@@ -100,7 +101,7 @@ static edit_match match_key(merger *m, edit_range edits, const akin_datum *key) 
         low = order <= 0 ? middle + 1 : low;
         high = order > 0 ? middle : high;
     }
-    for (; high < edits.end; high++, m->fuel -= akin_datum_cost(key)) {
+    for (; high < edits.end; high++, m->quota -= akin_datum_cost(key)) {
         akin_datum rest = after(&high->path, edits.offset);
         if (!leads_through(&rest, key))
             break;
@@ -130,7 +131,7 @@ static void fill_filter(merger *m, part_filter *filter, size_t keys, edit_range 
     memset(filter->bits, 0, sizeof filter->bits);
     for (const edit *e = edits.first; e < edits.end; e++) {
         akin_datum part = first_part(after(&e->path, edits.offset));
-        m->fuel -= akin_datum_cost(&part);
+        m->quota -= akin_datum_cost(&part);
         size_t bit = bit_for(filter, &part);
         filter->bits[bit / 64] |= (uint64_t)1 << bit % 64;
     }
@@ -143,7 +144,7 @@ static bool may_match(merger *m, const part_filter *filter, const akin_datum *ke
     size_t bit = bit_for(filter, &part);
     bool is_set = filter->bits[bit / 64] >> bit % 64 & 1;
     /* Only keys with dots can share a first part, and so pass in any number. */
-    m->fuel -= is_set && part.size < key->size ? filter->search_cost : 0;
+    m->quota -= is_set && part.size < key->size ? filter->search_cost : 0;
     return is_set;
 }
 
@@ -162,7 +163,7 @@ static bool has_value_at(merger *m, const akin_datum *from, const akin_datum *pa
     akin_walk walk;
     akin_datum value;
     akin_walk_begin(&walk, from, path);
-    return akin_walk_next(&walk, &m->fuel, &value) == AKIN_WALK_VALUE;
+    return akin_walk_next(&walk, &m->quota, &value) == AKIN_WALK_VALUE;
 }
 
 /* Whether the update gives the path of a key with a dot a new value, as {"a": {"b": 1}} does for
@@ -201,7 +202,8 @@ static akin_status keep_until(merger *m, const uint8_t *until) {
     return put(m, from, (size_t)(until - from));
 }
 
-/* Puts a head before the items from `start` on, whose count is known only now. */
+/* Inserts a list's or map's header before the items from `start` on, now that their count is
+ * known. */
 static akin_status put_head(merger *m, size_t start, akin_datum_kind kind, size_t count) {
     char head[8];
     size_t end = m->out->size;
@@ -285,10 +287,10 @@ static akin_status edit_list(merger *m, const akin_datum *list, edit_range edits
                              size_t *count);
 
 static void skip_values(merger *m, size_t count) {
-    m->at = akin_datum_skip(m->at, &count, &(akin_fuel){AKIN_ENDLESS_FUEL});
+    m->at = akin_datum_skip(m->at, &count, &(akin_fuel){AKIN_UNLIMITED_QUOTA});
 }
 
-/* Goes past the next value, and writes what the edits make of it. */
+/* Consumes the next old value, and writes it with the edits applied. */
 static akin_status edit_value(merger *m, edit_match match, size_t depth) {
     const uint8_t *head = m->at;
     if (match.exact) {
@@ -317,7 +319,7 @@ static akin_status edit_map(merger *m, const akin_datum *map, edit_range edits, 
                             size_t *count) {
     part_filter filter;
     fill_filter(m, &filter, map->size, edits);
-    AKIN_TRY(check_fuel(m));
+    AKIN_TRY(check_quota(m));
     for (uint32_t i = 0; i < map->size; i++) {
         const uint8_t *pair = m->at;
         akin_datum key;
@@ -329,7 +331,7 @@ static akin_status edit_map(merger *m, const akin_datum *map, edit_range edits, 
         }
         edit_match match = match_key(m, edits, &key);
         bool is_removed = match.exact ? match.exact->removes : is_superseded(m, edits, match, &key);
-        AKIN_TRY(check_fuel(m));
+        AKIN_TRY(check_quota(m));
         if (match.exact)
             match.exact->is_done = true;
         if (is_removed)
@@ -346,7 +348,7 @@ static int order_positions(const void *a, const void *b) {
     return (left > right) - (left < right);
 }
 
-/* Gives the positions that the edits name, each once and in rising order. */
+/* Lists the positions that the edits name, each once and in rising order. */
 static akin_status find_positions(merger *m, const akin_datum *list, edit_range edits,
                                   uint32_t *positions, size_t *count) {
     for (const edit *e = edits.first; e < edits.end; e++) {
@@ -361,9 +363,9 @@ static akin_status find_positions(merger *m, const akin_datum *list, edit_range 
             return refuse(m, e, "it leads into a list; give a position, as in a.0");
         }
     }
-    m->fuel -= POSITION_COST * (edits.end - edits.first);
+    m->quota -= POSITION_COST * (edits.end - edits.first);
     qsort(positions, *count, sizeof *positions, order_positions);
-    return check_fuel(m);
+    return check_quota(m);
 }
 
 /* As in MongoDB, no element moves: null fills the place of one that is removed, and any gap. */
@@ -397,7 +399,7 @@ static akin_status edit_list(merger *m, const akin_datum *list, edit_range edits
 static akin_status run_pass(merger *m, const akin_datum *old, edit_range edits, size_t *keys) {
     m->at = m->copied = old->bytes;
     m->out->size = *keys = 0;
-    m->fuel = MERGE_FUEL;
+    m->quota = MERGE_QUOTA;
     AKIN_TRY(edit_map(m, old, edits, 1, keys));
     return *keys ? put_head(m, 0, AKIN_MAP, *keys) : AKIN_OK;
 }

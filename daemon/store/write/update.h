@@ -1,5 +1,5 @@
-/* What an update makes of one row's attributes. docs/filters.md has the rules. Messages go after
- * the subject "the attributes of the id ...". */
+/* Applies an update to one row's attributes. docs/filters.md has the rules. Error messages lack
+ * their subject, "the attributes of the id ...", which the caller puts in front. */
 #pragma once
 
 #include "daemon/store/data/attributes.h"
@@ -10,6 +10,6 @@
 akin_status akin_update_check(const akin_datum *old, const akin_datum *update, bool replaces,
                               const akin_spec *spec, akin_error *err);
 
-/* Packs `old` with each path of `update` set, or taken out where the update has null. */
+/* Packs a copy of `old` in which each path of `update` is set, or removed if its value is null. */
 akin_status akin_update_merge(const akin_datum *old, const akin_datum *update, msgpack_sbuffer *out,
                               akin_error *err);

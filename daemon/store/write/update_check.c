@@ -8,7 +8,7 @@ enum { SHORTEST_NAMELESS_VECTOR = 8 };
 
 /* A key that is refused unless the row has it already, which shows that it is an attribute. */
 typedef struct {
-    akin_datum key; /* First, so that these sort as keys do. */
+    akin_datum key; /* It comes first, so that akin_datum_order can sort these structs. */
     bool is_field, is_in_row;
 } suspect_key;
 

@@ -289,4 +289,10 @@ TEST(a_store_that_an_earlier_release_filled_still_loads) {
     ASSERT_PRINTS("akin count c", "524288\n");
     ASSERT_COMPLAINS("echo '[1]' | akin add c -", 1, "out of memory");
     stop();
+
+    /* Loading passes the limit by a tenth at most. */
+    snprintf(limit, sizeof limit, "memory.limit=%ld", used / 8 * 7);
+    test_daemon_start(&server, TEST_LIST("--set", "memory.scratch=16MiB", "--set", limit));
+    ASSERT_COMPLAINS("akin count c", 1, "it did not fit");
+    stop();
 }
