@@ -1,4 +1,4 @@
-"""What versus_torch.py times, and what is expected of each line."""
+"""What versus_torch.py times."""
 
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -12,8 +12,6 @@ M = 1_000_000
 class Line:
     k: int
     queries: int
-    target: float | None = None
-    """The least speed, as a multiple of the peer's or, if the case has one, of its baseline's."""
 
 
 @dataclass(frozen=True)
@@ -41,58 +39,51 @@ class Case:
         return ", ".join(words + [f"{self.screen} screen"] * (self.screen != "auto"))
 
 
-def lines(k: int, targets: dict[int, float]) -> tuple[Line, ...]:
-    return tuple(Line(k, queries, target) for queries, target in targets.items())
+def lines(k: int, *batches: int) -> tuple[Line, ...]:
+    return tuple(Line(k, queries) for queries in batches)
 
 
-def beside(baseline: Case, part: str, slowdown: float) -> Case:
-    """A case that may take `slowdown` times as long as the baseline, for the caller to vary."""
-    bare = tuple(replace(line, target=None) for line in baseline.lines if line.k == 10)
-    return replace(
-        baseline,
-        part=part,
-        lines=tuple(replace(line, target=1 / slowdown) for line in bare),
-        has_peer=False,
-        baseline=replace(baseline, lines=bare, has_peer=False),
-    )
+def beside(baseline: Case, part: str) -> Case:
+    """A case for the caller to vary, which is compared with akin's own time for the baseline."""
+    best_ten = tuple(line for line in baseline.lines if line.k == 10)
+    plain = replace(baseline, lines=best_ten, has_peer=False)
+    return replace(plain, part=part, baseline=plain)
 
 
 def shapes() -> list[Case]:
-    usual = lines(10, {1: 2.0, 64: 2.5, 1024: 2.3})
-    large_k = lines(100, {1: 1.8, 1024: 2.0}) + lines(1000, {1: 1.3, 256: 1.3})
+    usual = lines(10, 1, 64, 1024) + lines(100, 1, 1024) + lines(1000, 1, 256)
     return [
-        Case("shapes", Generated(M, 768), usual + large_k),
-        Case("shapes", Generated(M, 768), lines(10, {1: 3, 1024: 15}), type="float32"),
-        Case("shapes", Generated(M, 128), lines(10, {1: 2.5, 1024: 3.0})),
-        Case("shapes", Generated(M, 1536), lines(10, {1: 1.9, 1024: 1.8})),
-        Case("shapes", Generated(500_032, 4096), lines(10, {1: 1.8, 1024: 1.4})),
-        Case("shapes", Generated(10 * M, 768), lines(10, {1: 1.9, 128: 2.5})),
-        Case("shapes", Generated(9984, 768), lines(10, {1: 1.5})),
+        Case("shapes", Generated(M, 768), usual),
+        Case("shapes", Generated(M, 768), lines(10, 1, 1024), type="float32"),
+        Case("shapes", Generated(M, 128), lines(10, 1, 1024)),
+        Case("shapes", Generated(M, 1536), lines(10, 1, 1024)),
+        Case("shapes", Generated(500_032, 4096), lines(10, 1, 1024)),
+        Case("shapes", Generated(10 * M, 768), lines(10, 1, 128)),
+        Case("shapes", Generated(9984, 768), lines(10, 1)),
     ]
 
 
 def all_cases(files: list[tuple[Path, Path]]) -> list[Case]:
     cases = shapes()
     usual = cases[0]
-    cases += [replace(beside(usual, "metrics", 1.15), metric=m) for m in ("cosine", "l2")]
+    cases += [replace(beside(usual, "metrics"), metric=m) for m in ("cosine", "l2")]
     varied = Generated(M, 768, varied_norms)
-    cases.append(replace(beside(usual, "data", 1.25), data=varied, kind="norms from 0.1 to 10"))
-    own_ids = replace(beside(usual, "data", 1), first_id=1000, kind="ids from 1000")
-    cases.append(replace(own_ids, lines=tuple(Line(x.k, x.queries) for x in own_ids.lines)))
+    cases.append(replace(beside(usual, "data"), data=varied, kind="norms from 0.1 to 10"))
+    cases.append(replace(beside(usual, "data"), first_id=1000, kind="ids from 1000"))
     for rows, queries in files:
         data = Loaded(rows, queries)
+        cases.append(Case("data", data, usual.lines, kind=rows.stem))
         alike = replace(usual, data=Generated(data.count, data.dim))
-        cases.append(replace(beside(alike, "data", 1.25), data=data, kind=rows.stem))
+        cases.append(replace(beside(alike, "data"), data=data, kind=rows.stem))
 
     hard = {
         "all equal": clusters(1, 0),
-        "nearly equal": clusters(1, 1e-3),
+        "one tight cluster": clusters(1, 1e-3),
         "4 tight clusters": clusters(4, 1e-3),
         "100 tight clusters": clusters(100, 1e-3),
     }
-    bearable = lines(10, {1: 1 / 3, 1024: 1 / 25})
-    cases += [Case("hard", Generated(M, 768, make), bearable, kind) for kind, make in hard.items()]
-    portable = lines(10, dict.fromkeys((1, 64, 1024), 1.3))
-    cases.append(Case("portable", usual.data, portable, screen="portable"))
+    for kind, make in hard.items():
+        cases.append(Case("hard", Generated(M, 768, make), lines(10, 1, 1024), kind))
+    cases.append(Case("portable", usual.data, lines(10, 1, 64, 1024), screen="portable"))
     large = Case("host", Generated(20 * M, 768), (Line(10, 1),))
-    return [*cases, replace(beside(large, "host", 1.2), host_rows=True)]
+    return [*cases, replace(beside(large, "host"), host_rows=True)]

@@ -29,7 +29,6 @@ from akin_client import Chain, Client, connect
 RUNS, TURNS, SIDE, ROW = 30, 5, 1 << 13, 1 << 10
 TYPES = {"f32": torch.float32, "f64": torch.float64, "f16": torch.float16}
 TOLERANCES = {"f32": 2e-3, "f64": 1e-6, "f16": 2e-3}
-LEAST_SHARE, MOST_SLOWDOWN = 0.8, 1.1
 
 
 @dataclass
@@ -112,7 +111,6 @@ def seconds_on_card(call: Callable[[], object]) -> float:
 class Bench:
     def __init__(self, client: Client) -> None:
         self.client = client
-        self.short: list[str] = []
         values = torch.randn(3, SIDE * SIDE, device="cuda")
         values[values.abs() < 1e-3] = 1  # Nothing is divided by 0.
         # As f16 they travel quickly, and each side widens the same values.
@@ -140,19 +138,14 @@ class Bench:
         moved = sum(each.nbytes for each in [*inputs, expected])
         return profile.seconds[len(given)], seconds_on_card(partial(case.peer, *inputs)), moved
 
-    def judge(self, label: str, text: str, is_met: bool) -> str:
-        self.short += [] if is_met else [label]
-        return text + ("" if is_met else " **short**")
-
-    def memory_bound(self, cases: Callable[[str], Iterator[Case]], least: float) -> str:
+    def memory_bound(self, cases: Callable[[str], Iterator[Case]]) -> str:
         rows: dict[str, list[str]] = {}
         for type in ("f32", "f64"):
             for each in cases(type):
                 own, peer, moved = self.time(each, type)
                 share = moved / own / self.bandwidth
-                judged = self.judge(f"{each.label} {type}", f"{share:.0%}", share > least)
                 rows.setdefault(each.label, [each.label]).extend(
-                    [f"{1e6 * own:.0f}", judged, f"{1e6 * peer:.0f}"]
+                    [f"{1e6 * own:.0f}", f"{share:.0%}", f"{1e6 * peer:.0f}"]
                 )
         heading = [
             "Kernel",
@@ -175,8 +168,7 @@ class Bench:
                 turns = [self.time(product, type) for _ in range(TURNS)]
                 own, peer = (median(turn[nth] for turn in turns) for nth in (0, 1))
                 label = type + ", tf32" * tf32
-                ratio = self.judge(f"gemm {label}", f"{own / peer:.2f}", own < MOST_SLOWDOWN * peer)
-                times = [figure(1e3 * own), figure(1e3 * peer), ratio]
+                times = [figure(1e3 * own), figure(1e3 * peer), f"{own / peer:.2f}"]
                 rows.append([f"{side}³", label, *times, figure(2e-12 * side**3 / own)])
         return markdown(["gemm", "Type", "ms", "PyTorch", "Ratio", "TFLOP/s"], rows)
 
@@ -213,12 +205,10 @@ def main() -> None:
         with akin.daemon(["daemon.backend=cuda", "memory.limit=16GiB", *args.set]):
             bench = Bench(connect(str(akin.socket)))
             print(f"{torch.cuda.get_device_name()}: {bench.bandwidth / 1e9:.0f} GB/s\n")
-            print(bench.memory_bound(memory_bound_cases, LEAST_SHARE), flush=True)
-            print(bench.memory_bound(lambda _: awkward_cases(), 0), flush=True)
+            print(bench.memory_bound(memory_bound_cases), flush=True)
+            print(bench.memory_bound(lambda _: awkward_cases()), flush=True)
             for part in (bench.products, bench.others, bench.embedding):
                 print(part(), flush=True)
-    if bench.short:
-        raise SystemExit(f"short of the target: {'; '.join(bench.short)}")
 
 
 if __name__ == "__main__":

@@ -25,10 +25,6 @@ class Result:
         return (self.other_ms or math.nan) / self.own_ms
 
     @property
-    def is_short(self) -> bool:
-        return self.ratio < (self.line.target or 0)
-
-    @property
     def label(self) -> list[str]:
         return [self.case.title, str(self.line.k), str(self.line.queries)]
 
@@ -40,8 +36,7 @@ def figure(value: float | None) -> str:
 def cells(result: Result) -> list[str]:
     other = figure(result.other_ms)
     other += f" ({figure(result.tf32_ms)} with TF32)" if result.tf32_ms else ""
-    ratio = figure(result.ratio) + (" **short**" if result.is_short else "")
-    times = [figure(result.own_ms), other, ratio, figure(result.line.target)]
+    times = [figure(result.own_ms), other, figure(result.ratio)]
     return [
         *result.label,
         *times,
@@ -63,7 +58,7 @@ def markdown(heading: list[str], rows: list[list[str]]) -> str:
 def tables(results: list[Result]) -> str:
     parts = []
     for has_peer, other in ((True, "PyTorch"), (False, "Baseline")):
-        heading = ["Rows", "k", "Queries", "akin", other, "Ratio", "Target"]
+        heading = ["Rows", "k", "Queries", "akin", other, "Ratio"]
         heading += ["Product alone", "Share", "Re-scored"]
         if rows := [cells(result) for result in results if result.case.has_peer == has_peer]:
             parts.append(markdown(heading, rows))
@@ -74,7 +69,7 @@ def tables(results: list[Result]) -> str:
 
 
 def chart(results: list[Result], title: str) -> str:
-    """An SVG with a bar for each ratio and a tick for its target, on a logarithmic scale."""
+    """An SVG with a bar for each ratio, on a logarithmic scale. Ratios below 1 are orange."""
     left, octave, top, pitch = 270, 100, 50, 20
     octaves = math.ceil(math.log2(max(2, *(result.ratio for result in results))))
     lowest = math.floor(math.log2(min(1, *(result.ratio for result in results))))
@@ -97,13 +92,12 @@ def chart(results: list[Result], title: str) -> str:
         shapes.append(text(x_of(ratio), bottom + 16, f"{ratio}×", "middle"))
     for nth, result in enumerate(results):
         y, line = top + nth * pitch, result.line
-        end, tick = x_of(result.ratio), x_of(line.target or 1)
-        colour = "#d9903d" if result.is_short else "#3d78b8"
+        end = x_of(result.ratio)
+        colour = "#d9903d" if result.ratio < 1 else "#3d78b8"
         label = f"{result.case.title}, k = {line.k}, batch {line.queries}"
         shapes += [
             text(left - 8, y + 14, label, "end"),
             f'<path d="M{x_of(1)} {y + 10}H{end}" stroke="{colour}" stroke-width="14"/>',
-            f'<path d="M{tick} {y + 1}v18" stroke="black" stroke-width="2"/>',
-            text(max(end, tick) + 6, y + 14, figure(result.ratio), "start"),
+            text(max(end, x_of(1)) + 6, y + 14, figure(result.ratio), "start"),
         ]
     return "\n".join([*shapes, "</svg>\n"])

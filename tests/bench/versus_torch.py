@@ -173,7 +173,7 @@ class Bench:
         if case.has_peer:
             self.time_peer(case, queries, results)
         torch.cuda.empty_cache()
-        if case.lines[0].target:
+        if case.has_peer or case.baseline:
             self.time_kernels(case, queries, results)
         return results
 
@@ -209,7 +209,7 @@ def parse_arguments() -> argparse.Namespace:
         action="append",
         default=[],
         metavar=("ROWS.npy", "QUERIES.npy"),
-        help="more data, to be timed beside Gaussian rows of its shape",
+        help="more data, to be timed beside PyTorch and beside Gaussian rows of its shape",
     )
     parser.add_argument("--kernels", action="store_true", help="time each kernel with events too")
     parser.add_argument("--seconds", type=float, default=0.4, help="for each timing")
@@ -234,7 +234,7 @@ def main() -> None:
         print(" | ".join(cells(result)), flush=True)
         (options.out / "search.md").write_text(f"{heading}\n{tables(results)}")
     if shapes := [result for result in results if result.case.part == "shapes"]:
-        title = f"Times as fast as PyTorch in process, on an {card}; ticks are targets"
+        title = f"Times as fast as PyTorch in process, on an {card}, with Gaussian rows"
         (options.out / "search.svg").write_text(chart(shapes, title))
 
 
