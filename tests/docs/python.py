@@ -23,15 +23,16 @@ def printed_by_each(user, name):
 def pip_install(user, command):
     """Runs a page's command in an empty environment, and returns that one's Python.
 
-    Its URL stands for a repository of the source as it is, whether committed or not."""
+    It runs in a fresh clone of the source as it is, whether committed or not."""
     if not shutil.which("git"):
         pytest.skip("git is not installed")
     repository, environment = user.home / "akin.git", user.home / "environment"
     git = f"git -c user.name=test -c user.email= --git-dir {repository} --work-tree '{SOURCE}'"
     user.run(f"git init -q --bare {repository}; {git} add '{SOURCE}'; {git} commit -qm source")
+    user.run(f"git clone -q {repository} clone")
     user.run(f"'{sys.executable}' -m venv --without-pip {environment}")
-    words = shlex.split(command.replace("URL", f"file://{repository}"), comments=True)
+    words = shlex.split(command, comments=True)
     pip = [sys.executable, "-m", "pip", "--quiet", "--python", environment]
     # With the caller's settings, which may name a mirror or a proxy.
-    subprocess.run([*pip, *words[1:], "--no-compile"], check=True)
+    subprocess.run([*pip, *words[1:], "--no-compile"], cwd=user.home / "clone", check=True)
     return environment / "bin/python"

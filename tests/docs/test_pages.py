@@ -20,7 +20,7 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
 
-from tests.docs.page import blocks
+from tests.docs.page import blocks, exchanges
 from tests.docs.python import pip_install, printed_by_each
 from tests.docs.reader import Reader
 from tests.docs.wire import ask, check_exchange
@@ -48,6 +48,18 @@ def check_goal(user, goal):
     assert f"\n{goal}:" in user.attempt(f"{make_command()} -pq all").stdout, goal
 
 
+def stand_in_for_the_model(user):
+    stand_in = Path(__file__).parent / "sentence_transformers.py.in"
+    shutil.copy(stand_in, user.home / stand_in.stem)
+    user.env["PYTHONPATH"] = str(user.home)
+
+
+def holds_in_order(text, quotation):
+    """Whether the text has the quotation, in which `...` stands for anything."""
+    parts = (re.escape(part.strip()) for part in quotation.split("..."))
+    return re.search(".{0,200}".join(parts), text, re.DOTALL)
+
+
 def test_readme(reader, user):
     def sh(block):
         if block.text.startswith("make "):
@@ -59,7 +71,78 @@ def test_readme(reader, user):
             reader.sh(block)
 
     reader.follow("README.md", sh=sh)
-    assert found(user, "docs --vector 1,0,0") == ["cat", "katze"]
+    assert found(user, "docs --vector 1,0,0") == ["cat", "katze", "car"]
+
+
+def test_tutorial(reader, user):
+    """The model is a stand-in and is not installed, so hits are compared only by their form."""
+    stand_in_for_the_model(user)
+    printed = None
+
+    def sh(block):
+        if "pip install " in block.text:  # The README's test installs the client.
+            user.run(block.text.splitlines()[0].replace("-m venv", "-m venv --without-pip"))
+        else:
+            reader.sh(block)
+
+    def python(block):
+        nonlocal printed
+        printed = printed or printed_by_each(user, "docs/tutorial.md")
+        reader.printed = next(printed)
+
+    def form(text):
+        return re.sub(r"\d{3,}", "N", re.sub(r"(?m)^-?\d\.\d\d [\w-]+: .+$", "hit", text))
+
+    def text(block):
+        assert form(reader.printed) == form(block.text)
+
+    reader.follow("docs/tutorial.md", sh=sh, python=python, text=text)
+    assert user.run("akin list --json") == ""
+
+
+def test_recipes(reader, user):
+    """The model is a stand-in. Of the container, only the commands inside it are run."""
+    stand_in_for_the_model(user)
+    user.start_daemon()
+    printed = printed_by_each(user, "docs/recipes.md")
+
+    def python(block):
+        reader.printed = next(printed)
+
+    def dockerfile(block):
+        check_goal(user, re.search(r"make -C /src (\w+)", block.text)[1])
+        command = shlex.join(json.loads(re.search("(?m)^CMD (.*)", block.text)[1]))
+        user.run(command.replace(" /", f" {user.home}/") + " --backend cpu &")
+
+    def sh(block):
+        client = re.search("(?m)^docker run --rm -v [^:]+:(\\S+) akin (.*)", block.text)
+        user.run(f"AKIN_SOCKET={user.home}{client[1]}/akin.sock {client[2]}")
+
+    reader.follow("docs/recipes.md", python=python, dockerfile=dockerfile, sh=sh)
+
+
+def test_troubleshooting(reader, user):
+    """A command that shows a message must fail with it. The tables' messages must be akin's."""
+    user.start_daemon()
+
+    def console(block):
+        for command, expected in exchanges(block.text):
+            result = user.attempt(command)
+            if expected.startswith(("akin: ", "...")):
+                assert result.returncode == 1, result
+                assert holds_in_order(result.stderr, expected), result
+            else:
+                assert (result.returncode, result.stdout) == (0, expected), result
+
+    reader.follow("docs/troubleshooting.md", console=console)
+
+    parts = "client", "daemon", "protocol", "storage"
+    files = [file for part in parts for file in SOURCE.glob(f"{part}/**/*.c")]
+    source = re.sub(r'"\s+"', "", "".join(file.read_text() for file in files))
+    page = (SOURCE / "docs/troubleshooting.md").read_text()
+    messages = re.findall(r"(?m)^\| `([^`]+)` \|", page)
+    assert messages
+    assert [message for message in messages if not holds_in_order(source, message)] == []
 
 
 def test_install(newcomer):
@@ -97,10 +180,8 @@ def test_python(reader, user):
     table = pa.table({"embedding": [[1.0, 0], [0, 1]], "sku": ["007", "8"], "price": [3, 4]})
     pq.write_table(table, user.home / "products.parquet")
     (user.home / "client").symlink_to(SOURCE / "client")
-    stand_in = Path(__file__).parent / "sentence_transformers.py.in"
-    shutil.copy(stand_in, user.home / stand_in.stem)
+    stand_in_for_the_model(user)
     user.add_to_path(Path(sys.executable).parent)
-    user.env["PYTHONPATH"] = str(user.home)
     user.start_daemon()
     printed = printed_by_each(user, "docs/python.md")
 
