@@ -129,11 +129,12 @@ static bool changes_nothing(const commit *self) {
 }
 
 static void save(commit *self) {
+    bool skips_disk = self->group->loaded_header || self->collection->spec.life == AKIN_EPHEMERAL;
     for (akin_pending_write *pending = self->group; pending; pending = pending->next)
         pending->is_final = true;
     if (changes_nothing(self))
         end(self, self->group, NULL);
-    else if (self->collection->spec.life == AKIN_EPHEMERAL || self->group->loaded_header)
+    else if (skips_disk)
         publish(self, NULL);
     else
         akin_save(self->collection, self->draft, publish, self);
