@@ -11,75 +11,96 @@
 #include <strings.h>
 #include <unistd.h>
 
-typedef enum { PATH, NAME, CHOICE, CHOICES, SWITCH, COUNT, BYTES, SLOT_LIST } value_kind;
-
-typedef struct {
-    const char *key, *usual;
-    value_kind kind;
-    size_t offset;
-    size_t least, most;  /* Of a COUNT or BYTES. If "auto" is the default, it is stored as 0, or as
-                            SIZE_MAX where 0 is allowed. */
-    const char *choices; /* In the order of their enum. */
-} setting;
-
 #define AT(member) offsetof(akin_config, member)
 #define TUNING(member) AT(server.tuning.member)
+#define CHOICE(name, NAME) ", " #name
 #define A_YEAR ((size_t)366 * 24 * 3600)
-#define ANY_SIZE ((size_t)1 << 50)
 
-static const setting settings[] = {
-    {"daemon.socket", "auto", PATH, AT(socket), .choices = NULL},
-    {"daemon.data_dir", "auto", PATH, AT(data_dir), .choices = NULL},
-    {"daemon.backend", "auto", CHOICE, AT(backend), .choices = "auto, cuda, cpu"},
-    {"daemon.log_level", "info", CHOICE, AT(log_level), .choices = "error, warning, info"},
-    {"daemon.socket_threads", "auto", COUNT, AT(server.socket_threads), 1, 64, NULL},
-    {"access.group", "auto", NAME, AT(group), .choices = NULL},
-    {"access.read_only", "none", SLOT_LIST, TUNING(access.read_only), .choices = NULL},
-    {"access.read_write", "none", SLOT_LIST, TUNING(access.read_write), .choices = NULL},
-    {"memory.limit", "auto", BYTES, AT(memory_limit), AKIN_LEAST_MEMORY, ANY_SIZE, NULL},
-    {"memory.host_limit", "auto", BYTES, AT(server.host_limit), 0, ANY_SIZE, NULL},
-    {"memory.scratch", "auto", BYTES, AT(server.scratch), AKIN_LEAST_SCRATCH, ANY_SIZE, NULL},
-    {"memory.attributes", "auto", BYTES, AT(server.attribute_bytes), AKIN_MIB, ANY_SIZE, NULL},
-    {"cuda.device", "0", COUNT, AT(cuda.device), 0, 1023, NULL},
-    {"cuda.pool_start", "0", BYTES, AT(cuda.pool_start), 0, ANY_SIZE, NULL},
-    {"cuda.pool_keep", "0", BYTES, AT(cuda.pool_keep), 0, ANY_SIZE, NULL},
-    {"cuda.screen", "auto", CHOICE, AT(cuda.screen), .choices = "auto, hopper, portable"},
-    {"cuda.code", "auto", CHOICE, AT(cuda.code), .choices = "auto, ptx"},
-    {"cuda.graphs", "true", SWITCH, AT(cuda.graphs), .choices = "false, true"},
-    {"cuda.poll_ms", "50", COUNT, AT(cuda.poll_milliseconds), 0, 60000, NULL},
-    {"cuda.share", "100", COUNT, AT(cuda.share), 1, 100, NULL},
-    {"cuda.background_share", "100", COUNT, AT(cuda.background_share), 1, 100, NULL},
-    {"cuda.hang_seconds", "20", COUNT, TUNING(hang_seconds), 0, A_YEAR, NULL},
-    {"kernels.folder", "none", PATH, TUNING(kernels.folder), .choices = NULL},
-    {"kernels.cache", "auto", PATH, TUNING(kernels.cache), .choices = NULL},
-    {"kernels.cache_bytes", "256MiB", BYTES, TUNING(kernels.cache_bytes), 0, ANY_SIZE, NULL},
-    {"kernels.memory", "8GiB", BYTES, TUNING(kernels.memory), AKIN_LEAST_SCRATCH, ANY_SIZE, NULL},
-    {"kernels.seconds", "60", COUNT, TUNING(kernels.seconds), 1, A_YEAR, NULL},
-    {"kernels.without", "none", CHOICES, TUNING(kernels.without), .choices = AKIN_VENDOR_NAMES},
-    {"power.sleep_seconds", "300", COUNT, TUNING(sleep_seconds), 0, A_YEAR, NULL},
-    {"metrics.folder", "none", PATH, TUNING(metrics.folder), .choices = NULL},
-    {"metrics.seconds", "15", COUNT, TUNING(metrics.seconds), 1, A_YEAR, NULL},
-    {"cpu.threads", "auto", COUNT, AT(cpu.threads), 1, 4096, NULL},
-    {"cpu.instructions", "auto", CHOICE, AT(cpu.instructions),
-     .choices = "auto, avx2, avx512, plain"},
-    {"limits.connections", "4096", COUNT, TUNING(limits.connections), 1, 1 << 20, NULL},
-    {"limits.collections", "10000", COUNT, TUNING(limits.collections), 1, 20000, NULL},
-    {"limits.frame_bytes", "64MiB", BYTES, TUNING(limits.frame_bytes), 256 * AKIN_KIB, AKIN_GIB,
+static const akin_setting daemon_settings[] = {
+    {"daemon.socket", "auto", AKIN_SETTING_PATH, AT(socket), .choices = NULL},
+    {"daemon.data_dir", "auto", AKIN_SETTING_PATH, AT(data_dir), .choices = NULL},
+    {"daemon.backend", "auto", AKIN_SETTING_CHOICE, AT(backend),
+     .choices = "auto" AKIN_BACKENDS(CHOICE)},
+    {"daemon.log_level", "info", AKIN_SETTING_CHOICE, AT(log_level),
+     .choices = "error, warning, info"},
+    {"daemon.socket_threads", "auto", AKIN_SETTING_COUNT, AT(server.socket_threads), 1, 64, NULL},
+    {"access.group", "auto", AKIN_SETTING_NAME, AT(group), .choices = NULL},
+    {"access.read_only", "none", AKIN_SETTING_ACCOUNTS, TUNING(access.read_only), .choices = NULL},
+    {"access.read_write", "none", AKIN_SETTING_ACCOUNTS, TUNING(access.read_write),
+     .choices = NULL},
+    {"memory.limit", "auto", AKIN_SETTING_BYTES, AT(memory_limit), AKIN_LEAST_MEMORY, AKIN_ANY_SIZE,
      NULL},
-    {"limits.depth", "32", COUNT, TUNING(limits.depth), 4, AKIN_MAX_DEPTH, NULL},
-    {"limits.total_requests", "65536", COUNT, TUNING(limits.total_requests), 1, 1 << 30, NULL},
-    {"limits.request_memory", "auto", BYTES, TUNING(limits.request_memory), AKIN_MIB, ANY_SIZE,
+    {"memory.host_limit", "auto", AKIN_SETTING_BYTES, AT(server.host_limit), 0, AKIN_ANY_SIZE,
      NULL},
-    {"limits.stall_seconds", "10", COUNT, TUNING(limits.stall_seconds), 1, A_YEAR, NULL},
-    {"limits.reply_bytes", "16MiB", BYTES, TUNING(limits.reply_bytes), 1, ANY_SIZE, NULL},
-    {"limits.requests", "64", COUNT, TUNING(limits.requests), 1, 4096, NULL},
-    {"limits.writes", "64", COUNT, TUNING(limits.writes), 1, 4096, NULL},
-    {"limits.buffers", "64", COUNT, TUNING(limits.buffers), 0, 4096, NULL},
-    {"limits.buffer_bytes", "auto", BYTES, TUNING(limits.buffer_bytes), 0, ANY_SIZE, NULL},
+    {"memory.scratch", "auto", AKIN_SETTING_BYTES, AT(server.scratch), AKIN_LEAST_SCRATCH,
+     AKIN_ANY_SIZE, NULL},
+    {"memory.attributes", "auto", AKIN_SETTING_BYTES, AT(server.attribute_bytes), AKIN_MIB,
+     AKIN_ANY_SIZE, NULL},
+    {"kernels.folder", "none", AKIN_SETTING_PATH, TUNING(kernels.folder), .choices = NULL},
+    {"kernels.cache", "auto", AKIN_SETTING_PATH, TUNING(kernels.cache), .choices = NULL},
+    {"kernels.cache_bytes", "256MiB", AKIN_SETTING_BYTES, TUNING(kernels.cache_bytes), 0,
+     AKIN_ANY_SIZE, NULL},
+    {"kernels.memory", "8GiB", AKIN_SETTING_BYTES, TUNING(kernels.memory), AKIN_LEAST_SCRATCH,
+     AKIN_ANY_SIZE, NULL},
+    {"kernels.seconds", "60", AKIN_SETTING_COUNT, TUNING(kernels.seconds), 1, A_YEAR, NULL},
+    {"kernels.without", "none", AKIN_SETTING_CHOICES, TUNING(kernels.without),
+     .choices = AKIN_VENDOR_NAMES},
+    {"power.sleep_seconds", "300", AKIN_SETTING_COUNT, TUNING(sleep_seconds), 0, A_YEAR, NULL},
+    {"metrics.folder", "none", AKIN_SETTING_PATH, TUNING(metrics.folder), .choices = NULL},
+    {"metrics.seconds", "15", AKIN_SETTING_COUNT, TUNING(metrics.seconds), 1, A_YEAR, NULL},
+    {"limits.connections", "4096", AKIN_SETTING_COUNT, TUNING(limits.connections), 1, 1 << 20,
+     NULL},
+    {"limits.collections", "10000", AKIN_SETTING_COUNT, TUNING(limits.collections), 1, 20000, NULL},
+    {"limits.frame_bytes", "64MiB", AKIN_SETTING_BYTES, TUNING(limits.frame_bytes), 256 * AKIN_KIB,
+     AKIN_GIB, NULL},
+    {"limits.depth", "32", AKIN_SETTING_COUNT, TUNING(limits.depth), 4, AKIN_MAX_DEPTH, NULL},
+    {"limits.total_requests", "65536", AKIN_SETTING_COUNT, TUNING(limits.total_requests), 1,
+     1 << 30, NULL},
+    {"limits.request_memory", "auto", AKIN_SETTING_BYTES, TUNING(limits.request_memory), AKIN_MIB,
+     AKIN_ANY_SIZE, NULL},
+    {"limits.stall_seconds", "10", AKIN_SETTING_COUNT, TUNING(limits.stall_seconds), 1, A_YEAR,
+     NULL},
+    {"limits.reply_bytes", "16MiB", AKIN_SETTING_BYTES, TUNING(limits.reply_bytes), 1,
+     AKIN_ANY_SIZE, NULL},
+    {"limits.requests", "64", AKIN_SETTING_COUNT, TUNING(limits.requests), 1, 4096, NULL},
+    {"limits.writes", "64", AKIN_SETTING_COUNT, TUNING(limits.writes), 1, 4096, NULL},
+    {"limits.buffers", "64", AKIN_SETTING_COUNT, TUNING(limits.buffers), 0, 4096, NULL},
+    {"limits.buffer_bytes", "auto", AKIN_SETTING_BYTES, TUNING(limits.buffer_bytes), 0,
+     AKIN_ANY_SIZE, NULL},
+    {"cuda.hang_seconds", "20", AKIN_SETTING_COUNT, TUNING(hang_seconds), 0, A_YEAR, NULL},
+    {0},
 };
 
+#define OPTIONS_AT(name, NAME) [AKIN_BACKEND_##NAME] = AT(name),
+static const size_t options_at[AKIN_BACKEND_END] = {AKIN_BACKENDS(OPTIONS_AT)};
+
+/* Finds the nth setting, counting the daemon's own and then each back end's, and makes its offset
+ * one into akin_config. Returns false past the last. */
+static bool setting_at(size_t nth, akin_setting *out) {
+    for (size_t i = 0; i < AKIN_BACKEND_END; i++) {
+        const akin_backend_type *type = akin_backend_types[i];
+        for (const akin_setting *s = type ? type->settings : daemon_settings; s->key; s++) {
+            if (nth-- > 0)
+                continue;
+            *out = *s;
+            out->offset += options_at[i];
+            return true;
+        }
+    }
+    return false;
+}
+
 const char *akin_config_key(size_t nth) {
-    return nth < AKIN_COUNT(settings) ? settings[nth].key : NULL;
+    akin_setting s;
+    return setting_at(nth, &s) ? s.key : NULL;
+}
+
+akin_status akin_config_open_backend(const akin_config *config, akin_backend **out,
+                                     akin_error *no_gpu, akin_error *err) {
+    const void *options[AKIN_BACKEND_END];
+    for (size_t i = 0; i < AKIN_BACKEND_END; i++)
+        options[i] = (const char *)config + options_at[i];
+    return akin_backends_open(config->backend, options, config->memory_limit, out, no_gpu, err);
 }
 
 static bool parse_choice(const char *choices, const char *value, int *out) {
@@ -109,22 +130,23 @@ static bool parse_number(const char *value, bool sized, size_t *out) {
     }
     if (*unit && !(sized && strcasecmp(unit, "B") == 0))
         return false;
-    if (number > (double)ANY_SIZE || (!prefix && number != floor(number)))
+    if (number > (double)AKIN_ANY_SIZE || (!prefix && number != floor(number)))
         return false;
     *out = (size_t)number;
     return true;
 }
 
-static akin_status set_number(const setting *s, const char *value, size_t *out, akin_error *err) {
-    bool automatic = strcmp(s->usual, "auto") == 0;
+static akin_status set_number(const akin_setting *s, const char *value, size_t *out,
+                              akin_error *err) {
+    bool automatic = strcmp(s->preset, "auto") == 0;
     size_t number = s->least ? 0 : SIZE_MAX;
     if ((automatic && strcasecmp(value, "auto") == 0) ||
-        (parse_number(value, s->kind == BYTES, &number) && number >= s->least &&
+        (parse_number(value, s->kind == AKIN_SETTING_BYTES, &number) && number >= s->least &&
          number <= s->most)) {
         *out = number;
         return AKIN_OK;
     }
-    if (s->kind == COUNT)
+    if (s->kind == AKIN_SETTING_COUNT)
         return akin_fail(err, AKIN_INVALID, "%s is \"%s\", but must be %sa number from %zu to %zu",
                          s->key, value, automatic ? "auto or " : "", s->least, s->most);
     return akin_fail(err, AKIN_INVALID,
@@ -134,16 +156,16 @@ static akin_status set_number(const setting *s, const char *value, size_t *out, 
 }
 
 /* A bit for each. */
-static akin_status set_choices(const setting *s, const char *value, unsigned *out,
+static akin_status set_choices(const akin_setting *s, const char *value, unsigned *out,
                                akin_error *err) {
     unsigned bits = 0;
-    for (const char *at = strcmp(value, s->usual) ? value : ""; *at; at += strspn(at, ", ")) {
+    for (const char *at = strcmp(value, s->preset) ? value : ""; *at; at += strspn(at, ", ")) {
         char word[32];
         int choice, length = (int)strcspn(at, ", ");
         snprintf(word, sizeof word, "%.*s", length, at);
         if (!parse_choice(s->choices, word, &choice))
             return akin_fail(err, AKIN_INVALID, "%s is \"%s\", but must be %s, or some of %s",
-                             s->key, value, s->usual, s->choices);
+                             s->key, value, s->preset, s->choices);
         bits |= 1u << choice;
         at += length;
     }
@@ -152,37 +174,38 @@ static akin_status set_choices(const setting *s, const char *value, unsigned *ou
 }
 
 /* In a file, the lines of a slot list add up, so that no name is dropped unseen. */
-static akin_status set(akin_config *config, const setting *s, const char *value, bool in_file,
+static akin_status set(akin_config *config, const akin_setting *s, const char *value, bool in_file,
                        akin_error *err) {
     void *member = (char *)config + s->offset;
     int choice;
     switch (s->kind) {
-    case SLOT_LIST:
+    case AKIN_SETTING_ACCOUNTS:
         if (!in_file)
             memset(member, 0, sizeof(akin_slot_list));
-        if (strcmp(value, s->usual) != 0 && akin_slot_list_add(member, value, err) != AKIN_OK)
+        if (strcmp(value, s->preset) != 0 && akin_slot_list_add(member, value, err) != AKIN_OK)
             return akin_fail(err, AKIN_INVALID, "%s: %s", s->key, err->message);
         return AKIN_OK;
-    case NAME:
-    case PATH:
+    case AKIN_SETTING_NAME:
+    case AKIN_SETTING_PATH:
         if (strlen(value) >= PATH_MAX || !value[0])
             return akin_fail(err, AKIN_INVALID, "%s must be %s, or a %s of 1 to %d bytes", s->key,
-                             s->usual, s->kind == PATH ? "path" : "name", PATH_MAX - 1);
+                             s->preset, s->kind == AKIN_SETTING_PATH ? "path" : "name",
+                             PATH_MAX - 1);
         if (strchr("~$", value[0]))
             return akin_fail(
                 err, AKIN_INVALID,
                 "%s is \"%s\", but ~ and variables are not expanded; write the path out", s->key,
                 value);
-        strncpy(member, strcmp(value, s->usual) == 0 ? "" : value, PATH_MAX);
+        strncpy(member, strcmp(value, s->preset) == 0 ? "" : value, PATH_MAX);
         return AKIN_OK;
-    case CHOICES:
+    case AKIN_SETTING_CHOICES:
         return set_choices(s, value, member, err);
-    case CHOICE:
-    case SWITCH:
+    case AKIN_SETTING_CHOICE:
+    case AKIN_SETTING_SWITCH:
         if (!parse_choice(s->choices, value, &choice))
             return akin_fail(err, AKIN_INVALID, "%s is \"%s\", but must be one of %s", s->key,
                              value, s->choices);
-        if (s->kind == SWITCH)
+        if (s->kind == AKIN_SETTING_SWITCH)
             *(bool *)member = choice;
         else
             memcpy(member, &choice, sizeof choice);
@@ -195,15 +218,17 @@ static akin_status set(akin_config *config, const setting *s, const char *value,
 void akin_config_defaults(akin_config *config) {
     akin_error never;
     memset(config, 0, sizeof *config);
-    for (size_t i = 0; i < AKIN_COUNT(settings); i++)
-        set(config, &settings[i], settings[i].usual, false, &never);
+    akin_setting s;
+    for (size_t i = 0; setting_at(i, &s); i++)
+        set(config, &s, s.preset, false, &never);
 }
 
 static akin_status set_key(akin_config *config, const char *key, const char *value, bool in_file,
                            akin_error *err) {
-    for (size_t i = 0; i < AKIN_COUNT(settings); i++)
-        if (strcasecmp(key, settings[i].key) == 0)
-            return set(config, &settings[i], value, in_file, err);
+    akin_setting s;
+    for (size_t i = 0; setting_at(i, &s); i++)
+        if (strcasecmp(key, s.key) == 0)
+            return set(config, &s, value, in_file, err);
     return akin_fail(err, AKIN_INVALID, "unknown setting \"%s\"; `akind --help` lists them", key);
 }
 
@@ -212,31 +237,32 @@ akin_status akin_config_set(akin_config *config, const char *key, const char *va
     return set_key(config, key, value, false, err);
 }
 
-static size_t size_of(const setting *s) {
+static size_t size_of(const akin_setting *s) {
     static const size_t sizes[] = {
-        [PATH] = PATH_MAX,        [NAME] = PATH_MAX,
-        [CHOICE] = sizeof(int),   [CHOICES] = sizeof(unsigned),
-        [SWITCH] = sizeof(bool),  [COUNT] = sizeof(size_t),
-        [BYTES] = sizeof(size_t), [SLOT_LIST] = sizeof(akin_slot_list),
+        [AKIN_SETTING_PATH] = PATH_MAX,        [AKIN_SETTING_NAME] = PATH_MAX,
+        [AKIN_SETTING_CHOICE] = sizeof(int),   [AKIN_SETTING_CHOICES] = sizeof(unsigned),
+        [AKIN_SETTING_SWITCH] = sizeof(bool),  [AKIN_SETTING_COUNT] = sizeof(size_t),
+        [AKIN_SETTING_BYTES] = sizeof(size_t), [AKIN_SETTING_ACCOUNTS] = sizeof(akin_slot_list),
     };
     return sizes[s->kind];
 }
 
 /* Clients remember the frame limit that they were told when they connected. */
-static bool can_change(const setting *s) {
+static bool can_change(const akin_setting *s) {
     bool tunes =
         s->offset >= AT(server.tuning) && s->offset < AT(server.tuning) + sizeof(akin_tuning);
     return (tunes && s->offset != TUNING(limits.frame_bytes)) || s->offset == AT(log_level);
 }
 
 void akin_config_keep_fixed(akin_config *config, const akin_config *running) {
-    for (const setting *s = settings; s < settings + AKIN_COUNT(settings); s++) {
-        void *wanted = (char *)config + s->offset;
-        const void *kept = (const char *)running + s->offset;
-        if (can_change(s) || memcmp(wanted, kept, size_of(s)) == 0)
+    akin_setting s;
+    for (size_t i = 0; setting_at(i, &s); i++) {
+        void *wanted = (char *)config + s.offset;
+        const void *kept = (const char *)running + s.offset;
+        if (can_change(&s) || memcmp(wanted, kept, size_of(&s)) == 0)
             continue;
-        akin_log(AKIN_LOG_WARNING, "the change of %s takes effect only at the next start", s->key);
-        memcpy(wanted, kept, size_of(s));
+        akin_log(AKIN_LOG_WARNING, "the change of %s takes effect only at the next start", s.key);
+        memcpy(wanted, kept, size_of(&s));
     }
 }
 

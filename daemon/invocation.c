@@ -17,6 +17,8 @@ static const struct option options[] = {
     {0},
 };
 
+#define CHOICE(name, NAME) "|" #name
+
 static void print_help(void) {
     puts("Usage: akind [OPTION]...\n"
          "Keeps vectors on the GPU, or else in main memory, and answers exact similarity searches\n"
@@ -28,11 +30,12 @@ static void print_help(void) {
          "  --socket PATH            default: $AKIN_SOCKET, else $XDG_RUNTIME_DIR/akin/akin.sock\n"
          "  --data-dir DIR           default: $XDG_DATA_HOME/akin, else ~/.local/share/akin,\n"
          "                           or for root /var/lib/akin\n"
-         "  --backend auto|cuda|cpu  auto uses the GPU if it can, and else says why not\n"
-         "  --set SECTION.KEY=VALUE  overrides the config file; may be repeated\n"
-         "  --version, --help\n"
-         "\n"
-         "Settings, which config/akind.conf explains:");
+         "  --backend auto" AKIN_BACKENDS(
+             CHOICE) "  auto uses the GPU if it can, and else says why not\n"
+                     "  --set SECTION.KEY=VALUE  overrides the config file; may be repeated\n"
+                     "  --version, --help\n"
+                     "\n"
+                     "Settings, which config/akind.conf explains:");
     enum { ACROSS = 3 };
     for (size_t i = 0; akin_config_key(i); i++) {
         bool ends_line = i % ACROSS == ACROSS - 1 || !akin_config_key(i + 1);

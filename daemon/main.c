@@ -1,5 +1,4 @@
 /* akind: reads its settings, claims the socket and the data folder, opens a back end and serves. */
-#include "daemon/backends/cpu/vendors.h"
 #include "daemon/invocation.h"
 #include "daemon/util/host.h"
 #include "protocol/text.h"
@@ -56,27 +55,11 @@ static akin_status reload(void *context, akin_tuning *out, akin_error *err) {
     return AKIN_OK;
 }
 
-/* Leaves in *no_gpu why the CPU had to stand in, if it did. */
-static akin_status open_backend(const akin_config *config, akin_backend **out, akin_error *no_gpu,
-                                akin_error *err) {
-    if (config->backend != AKIN_BACKEND_CPU) {
-        akin_status status = akin_cuda_open(&config->cuda, out, no_gpu);
-        if (status == AKIN_OK)
-            return AKIN_OK;
-        if (config->backend == AKIN_BACKEND_CUDA)
-            return akin_fail(err, status, "cannot use the GPU: %s (--backend cpu needs none)",
-                             no_gpu->message);
-        akin_log_event(AKIN_LOG_WARNING, (akin_event){"fallback", .error = status},
-                       "falling back to the CPU: %s", no_gpu->message);
-    }
-    return akin_cpu_open(&config->cpu, out, err);
-}
-
 static akin_status serve_from(const akin_folder *folder, akin_listener *listener,
                               const akin_config *config, akin_error *err) {
     akin_backend *backend;
     akin_error no_gpu = {0};
-    AKIN_TRY(open_backend(config, &backend, &no_gpu, err));
+    AKIN_TRY(akin_config_open_backend(config, &backend, &no_gpu, err));
     akin_log(AKIN_LOG_INFO, "back end %s: %s, with up to %s", backend->name, backend->device,
              akin_text_bytes(backend->memory_limit).text);
     akin_server_options server = config->server;
@@ -86,7 +69,7 @@ static akin_status serve_from(const akin_folder *folder, akin_listener *listener
         server.attribute_bytes = akin_host_shares(!backend->runs_when_polled).attributes;
     server.fallback = no_gpu.status == AKIN_OK ? NULL : no_gpu.message;
     akin_status status = akin_serve(listener, backend, &server, err);
-    backend->ops->close(backend);
+    akin_backend_close(backend);
     return status;
 }
 
@@ -107,7 +90,7 @@ static void prepare_process(void) {
     sigset_t signals;
     akin_server_signals(&signals);
     sigprocmask(SIG_BLOCK, &signals, NULL);
-    akin_cblas_prepare();
+    akin_backends_prepare();
     signal(SIGPIPE, SIG_IGN);
     signal(SIGXFSZ, SIG_IGN); /* A file that may not grow fails one write, as a full disk does. */
     /* The usual soft limit of 1024 is there for select(), which is not used here. */
@@ -129,7 +112,6 @@ int main(int argc, char **argv) {
     if (outcome != AKIN_GO_ON)
         return outcome;
     config = own.config;
-    config.cuda.memory_limit = config.cpu.memory_limit = config.memory_limit;
     config.server.reload = reload;
     config.server.context = &own;
     if (!config.socket[0])

@@ -1,7 +1,9 @@
 /* A back end has memory, and runs plans. It knows nothing of collections or requests. */
 #pragma once
 
-#include "daemon/backends/workshop.h"
+#include "daemon/backends/module_code.h"
+#include "daemon/backends/plan.h"
+#include "daemon/backends/setting.h"
 #include "protocol/error.h"
 
 #include <stdatomic.h>
@@ -70,7 +72,10 @@ typedef struct {
     size_t block, shared_bytes; /* 0 on a CPU, or where they vary. */
 } akin_stage_facts;
 
-/* All but the atomics is fixed once the back end is open. */
+#define AKIN_ALL_KERNELS ((uint32_t)(((uint64_t)1 << AKIN_KERNEL_COUNT) - 1))
+_Static_assert(AKIN_KERNEL_COUNT <= 32, "each kernel has a bit of supported_kernels");
+
+/* Only the atomics and `finished_on_cpu` change once the back end is open. */
 struct akin_backend {
     const akin_backend_ops *ops;
     const char *name;
@@ -78,7 +83,13 @@ struct akin_backend {
     akin_facts details;
     akin_facts kernels; /* Each with the target of the code that was loaded. */
     akin_stage_facts stages[AKIN_KERNEL_COUNT];
-    akin_workshop *workshop;
+    struct akin_workshop *workshop; /* For daemon/tensor; searches never use it. */
+
+    /* Bit k is set if the back end has kernel k. The others run on `fallback`, a CPU back end, so
+     * their arrays must lie where the host can address them, and in the CPU's layout. */
+    uint32_t supported_kernels;
+    akin_backend *fallback;
+    unsigned finished_on_cpu; /* Bit r is set if role r's plan has ended on the fallback. */
 
     size_t memory_limit;
     size_t load_limit; /* If it is more: what stored collections may take, so that they open. */
@@ -102,3 +113,23 @@ struct akin_backend {
     atomic_size_t graph_launches;
     atomic_bool lost; /* After a fault that only a new process recovers from. */
 };
+
+/* A kind of back end, as a row of daemon/backends/table.h. */
+typedef struct {
+    const akin_setting *settings; /* They describe the struct that open() gets as `options`. */
+    /* The error says why this machine cannot run it. A `memory_limit` of 0 is automatic. */
+    akin_status (*open)(const void *options, size_t memory_limit, akin_backend **out,
+                        akin_error *err);
+    /* Optional. Sets up the process, before any thread starts. */
+    void (*prepare)(void);
+    /* Optional. Checks an operator's compiled module on a host that has no such device. */
+    akin_status (*check_module)(akin_blob code, const akin_signature *signature, akin_error *err);
+} akin_backend_type;
+
+/* These are the back end's start(), poll() and close(), with the fallback taken into account. A
+ * plan that needs the fallback has run up to its last CPU kernel when akin_backend_start returns.
+ */
+akin_status akin_backend_start(akin_backend *backend, const akin_plan *plan, akin_error *err);
+akin_status akin_backend_poll(akin_backend *backend, akin_role role, bool *finished,
+                              akin_error *err);
+void akin_backend_close(akin_backend *backend);

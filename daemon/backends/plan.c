@@ -59,7 +59,7 @@ void akin_plan_copy_out(akin_plan *plan, void *to, const void *from, size_t byte
     add_copy(plan, AKIN_COPY_OUT, to, from, bytes, pinned);
 }
 
-void akin_plan_copy_ahead(akin_plan *plan, void *to, const void *from, size_t bytes) {
+void akin_plan_prefetch(akin_plan *plan, void *to, const void *from, size_t bytes) {
     add_copy(plan, AKIN_COPY_IN, to, from, bytes, true)->beside = true;
 }
 

@@ -63,6 +63,6 @@ void akin_plan_copy_in(akin_plan *plan, void *to, const void *from, size_t bytes
 void akin_plan_copy_out(akin_plan *plan, void *to, const void *from, size_t bytes, bool pinned);
 /* Copies pinned memory for a later plan, while this one's kernels run. Not as its first command or
  * its last. */
-void akin_plan_copy_ahead(akin_plan *plan, void *to, const void *from, size_t bytes);
+void akin_plan_prefetch(akin_plan *plan, void *to, const void *from, size_t bytes);
 /* Returns the kernel's arguments, zeroed, for the caller to fill in. */
 akin_kernel_args *akin_plan_kernel(akin_plan *plan, akin_kernel kernel);

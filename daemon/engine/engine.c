@@ -3,8 +3,8 @@
 #include "daemon/engine/engine.h"
 
 #include "daemon/engine/memory/segments.h"
-#include "daemon/engine/schedule/aside.h"
 #include "daemon/engine/schedule/queue.h"
+#include "daemon/engine/schedule/worker.h"
 #include "daemon/util/thread.h"
 
 #include <errno.h>
@@ -14,7 +14,7 @@
 
 #define LEAST_SECONDS_TO_IDLE 0.05
 #define SECONDS_BETWEEN_SWEEPS 0.02
-#define SECONDS_BETWEEN_LOOKS 0.5 /* At the free memory of a card. */
+#define SECONDS_BETWEEN_CHECKS 0.5 /* At the free memory of a card. */
 
 /* Any thread pushes, and one takes everything at once, so there is no lock to wait for. */
 typedef _Atomic(akin_job *) job_stack;
@@ -24,7 +24,7 @@ typedef struct {
     akin_job *running; /* And those chained to it. */
     bool gathered, in_flight;
     double since;
-    akin_aside aside;
+    akin_role_worker worker;
     double swept;
 } lane;
 
@@ -34,7 +34,7 @@ struct akin_engine {
     akin_memory memory;
     akin_role_work work[AKIN_ROLE_COUNT];
     lane lanes[AKIN_ROLE_COUNT]; /* The engine thread's, */
-    double next_look;            /* as is this. Infinite on the CPU. */
+    double next_check;           /* as is this. Infinite on the CPU. */
 
     /* The loop thread's. */
     size_t outstanding, outstanding_in[AKIN_ROLE_COUNT];
@@ -80,10 +80,10 @@ static void count_commands(akin_engine *engine, const akin_plan *plan) {
     }
 }
 
-static bool goes_on(akin_engine *engine, akin_job *job) {
+static bool is_still_running(akin_engine *engine, akin_job *job) {
     akin_backend *backend = engine->backend;
     bool finished = false;
-    return backend->ops->poll(backend, job->kind->role, &finished, &job->error) == AKIN_OK &&
+    return akin_backend_poll(backend, job->kind->role, &finished, &job->error) == AKIN_OK &&
            !finished;
 }
 
@@ -107,14 +107,14 @@ static bool begin(akin_engine *engine, lane *l) {
     plan.role = job->kind->role;
     if (job->kind->plan(job, &engine->memory, &plan, &job->error) != AKIN_OK)
         return false;
-    if (job->kind->run_aside)
-        return akin_aside_send(&l->aside, job, &job->error) == AKIN_OK;
-    if (plan.count == 0 || backend->ops->start(backend, &plan, &job->error) != AKIN_OK)
+    if (job->kind->run_on_worker)
+        return akin_role_worker_send(&l->worker, job, &job->error) == AKIN_OK;
+    if (plan.count == 0 || akin_backend_start(backend, &plan, &job->error) != AKIN_OK)
         return false;
     count_commands(engine, &plan);
     if (job->kind->started)
         job->kind->started(job);
-    return !backend->runs_when_polled || goes_on(engine, job);
+    return !backend->runs_when_polled || is_still_running(engine, job);
 }
 
 static void end(akin_engine *engine, lane *l) {
@@ -153,13 +153,13 @@ static bool serve(akin_engine *engine, akin_role role) {
         l->running->unfinished = false;
         engine->memory.busy_roles |= 1u << role;
     }
-    if (l->in_flight && l->running->kind->run_aside) {
+    if (l->in_flight && l->running->kind->run_on_worker) {
         sweep(engine, l);
-        if (!atomic_exchange(&l->aside.is_back, false))
+        if (!atomic_exchange(&l->worker.is_back, false))
             return false;
         l->in_flight = false;
     } else {
-        l->in_flight = l->in_flight ? goes_on(engine, l->running) : begin(engine, l);
+        l->in_flight = l->in_flight ? is_still_running(engine, l->running) : begin(engine, l);
     }
     if (l->in_flight)
         return true;
@@ -173,9 +173,9 @@ static bool serve(akin_engine *engine, akin_role role) {
     return true;
 }
 
-static bool is_called_for(const akin_engine *engine) {
+static bool has_news(const akin_engine *engine) {
     for (akin_role role = 0; role < AKIN_ROLE_COUNT; role++)
-        if (engine->lanes[role].aside.is_back)
+        if (engine->lanes[role].worker.is_back)
             return true;
     return engine->submitted || engine->stopping;
 }
@@ -198,25 +198,25 @@ static int wait_until(akin_engine *engine, double end) {
 /* Returns false if the time to fall asleep comes first. */
 static bool wait_for_work(akin_engine *engine, double last_busy) {
     int outcome = 0;
-    bool sweeps = has_jobs_waiting(engine), is_bedtime = false;
+    bool sweeps = has_jobs_waiting(engine), is_time_to_sleep = false;
     pthread_mutex_lock(&engine->lock);
     engine->may_wait = true;
-    while (!is_called_for(engine) && outcome != ETIMEDOUT) {
+    while (!has_news(engine) && outcome != ETIMEDOUT) {
         size_t seconds = engine->asleep ? 0 : engine->sleep_seconds;
-        double bedtime = seconds && !sweeps ? last_busy + (double)seconds : INFINITY;
+        double sleep_time = seconds && !sweeps ? last_busy + (double)seconds : INFINITY;
         double end =
-            fmin(sweeps ? akin_now() + SECONDS_BETWEEN_SWEEPS : bedtime, engine->next_look);
-        is_bedtime = end == bedtime;
+            fmin(sweeps ? akin_now() + SECONDS_BETWEEN_SWEEPS : sleep_time, engine->next_check);
+        is_time_to_sleep = end == sleep_time;
         outcome = wait_until(engine, end);
     }
     engine->may_wait = false;
     pthread_mutex_unlock(&engine->lock);
-    return !is_bedtime || outcome != ETIMEDOUT;
+    return !is_time_to_sleep || outcome != ETIMEDOUT;
 }
 
 /* Searches keep their scratch and staging stays, so that the next search allocates nothing. */
 static void fall_asleep(akin_engine *engine) {
-    akin_memory_recall_loans(&engine->memory);
+    akin_memory_reclaim_loans(&engine->memory);
     if (engine->backend->ops->trim)
         engine->backend->ops->trim(engine->backend);
     malloc_trim(0);
@@ -224,8 +224,8 @@ static void fall_asleep(akin_engine *engine) {
 }
 
 /* Nothing tells when another process takes or frees the card's memory, so the engine looks. */
-static void look_at_card(akin_engine *engine) {
-    engine->next_look = akin_now() + SECONDS_BETWEEN_LOOKS;
+static void check_free_memory(akin_engine *engine) {
+    engine->next_check = akin_now() + SECONDS_BETWEEN_CHECKS;
     akin_memory_tidy(&engine->memory);
     if (!akin_segments_need_rebalancing(&engine->memory))
         return;
@@ -233,7 +233,7 @@ static void look_at_card(akin_engine *engine) {
     engine->options.wake(engine->options.context);
 }
 
-static void rouse(void *context) {
+static void wake_engine(void *context) {
     akin_engine *engine = context;
     if (!engine->may_wait)
         return;
@@ -248,8 +248,8 @@ static void *run(void *context) {
     double last_busy = akin_now();
     while (!engine->stopping) {
         bool busy = false;
-        if (akin_now() >= engine->next_look)
-            look_at_card(engine);
+        if (akin_now() >= engine->next_check)
+            check_free_memory(engine);
         for (akin_role role = 0; role < AKIN_ROLE_COUNT; role++) {
             admit(engine);
             busy |= serve(engine, role);
@@ -278,10 +278,11 @@ akin_status akin_engine_start(akin_backend *backend, const akin_engine_options *
         return akin_fail(err, AKIN_EXHAUSTED, "no memory for the engine");
     engine->backend = backend;
     engine->options = *options;
-    engine->next_look = backend->ops->free_bytes ? akin_now() + SECONDS_BETWEEN_LOOKS : INFINITY;
+    engine->next_check = backend->ops->free_bytes ? akin_now() + SECONDS_BETWEEN_CHECKS : INFINITY;
     engine->lock = (pthread_mutex_t)PTHREAD_MUTEX_INITIALIZER;
     for (akin_role role = 0; role < AKIN_ROLE_COUNT; role++)
-        engine->lanes[role].aside = (akin_aside){rouse, engine, .work = &engine->work[role]};
+        engine->lanes[role].worker =
+            (akin_role_worker){wake_engine, engine, .work = &engine->work[role]};
     pthread_condattr_t clock;
     pthread_condattr_init(&clock);
     pthread_condattr_setclock(&clock, CLOCK_MONOTONIC);
@@ -304,10 +305,10 @@ void akin_engine_stop(akin_engine *engine) {
     if (!engine)
         return;
     engine->stopping = true;
-    rouse(engine);
+    wake_engine(engine);
     pthread_join(engine->thread, NULL);
     for (akin_role role = 0; role < AKIN_ROLE_COUNT; role++)
-        akin_aside_stop(&engine->lanes[role].aside);
+        akin_role_worker_stop(&engine->lanes[role].worker);
     akin_memory_close(&engine->memory);
     free(engine);
 }
@@ -321,7 +322,7 @@ void akin_engine_submit(akin_engine *engine, akin_job *job, void (*done)(akin_jo
     job->first_role = job->kind->role;
     engine->outstanding_in[job->first_role]++;
     push(&engine->submitted, job);
-    rouse(engine);
+    wake_engine(engine);
 }
 
 void akin_engine_collect(akin_engine *engine) {
@@ -360,7 +361,7 @@ akin_engine_state akin_engine_state_of(const akin_engine *engine) {
 
 void akin_engine_sleep_after(akin_engine *engine, size_t seconds) {
     engine->sleep_seconds = seconds;
-    rouse(engine);
+    wake_engine(engine);
 }
 
 bool akin_engine_asks_to_rebalance(akin_engine *engine) {

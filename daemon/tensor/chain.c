@@ -128,9 +128,9 @@ static void ran(akin_job *job) {
 
 static void submit(akin_chain_job *self) {
     static const akin_job_kind quick = {AKIN_ROLE_GRAPH, .plan = borrow_workspace,
-                                        .run_aside = akin_run_chain_aside};
+                                        .run_on_worker = akin_chain_job_run};
     static const akin_job_kind slow = {AKIN_ROLE_LIBRARY, .plan = borrow_workspace,
-                                       .run_aside = akin_run_chain_aside};
+                                       .run_on_worker = akin_chain_job_run};
     self->job.kind = self->is_long ? &slow : &quick;
     akin_engine_submit(self->library->engine, &self->job, ran);
 }
@@ -167,14 +167,14 @@ static void build_variant(akin_background_task *background_task) {
     akin_module_use *use = find_unbuilt(self);
     akin_error *err = &self->job.error;
     akin_build_log log = {""};
-    if (use && akin_chain_job_may_go_on(self, err) == AKIN_OK &&
+    if (use && akin_chain_job_may_continue(self, err) == AKIN_OK &&
         akin_module_use_build(use, &log, err) != AKIN_OK)
         akin_error_set(err, err->status, "%s cannot be built for this request: %s%s%.*s",
                        use->module->manifest.def.name, err->message, log.text[0] ? ": " : "",
                        (int)strcspn(log.text, "\n"), log.text);
 }
 
-static void go_on_building(akin_background_task *background_task) {
+static void continue_building(akin_background_task *background_task) {
     akin_chain_job *self = AKIN_CONTAINER(background_task, akin_chain_job, building);
     const akin_module_use *use = find_unbuilt(self);
     if (use && !self->program.is_for_gpu)
@@ -189,23 +189,11 @@ static void go_on_building(akin_background_task *background_task) {
         begin(self);
 }
 
-akin_status akin_chain_job_may_go_on(void *chain, akin_error *err) {
-    const akin_chain_job *self = chain;
-    if (akin_job_is_withdrawn(&self->job) || self->library->stopping)
-        return akin_fail(err, AKIN_CANCELLED, "the request has been withdrawn");
-    if (akin_now() - self->since > (double)self->registry->around.settings.seconds)
-        return akin_fail(err, AKIN_LIMIT,
-                         "the chain has taken over %zu s; send less at a time, or raise "
-                         "kernels.seconds",
-                         self->registry->around.settings.seconds);
-    return AKIN_OK;
-}
-
 void akin_chain_job_start(akin_chain_job *chain, const akin_requester *requester,
                           void (*done)(akin_chain_job *chain)) {
     chain->job.requester = requester;
     chain->done = done;
     chain->since = akin_now();
-    chain->building = (akin_background_task){build_variant, .done = go_on_building};
-    go_on_building(&chain->building);
+    chain->building = (akin_background_task){build_variant, .done = continue_building};
+    continue_building(&chain->building);
 }

@@ -1,7 +1,8 @@
 /* Small files, read and written whole. */
 #pragma once
 
-#include "daemon/backends/workshop.h"
+#include "daemon/backends/module_code.h"
+#include "protocol/error.h"
 
 /* Refuses what is not a regular file, which might never end. */
 akin_status akin_check_plain_file(const char *path, akin_error *err);

@@ -13,19 +13,19 @@ akin_status akin_library_open(akin_library *library, const akin_kernel_settings 
 
 void akin_library_close(akin_library *library) {
     for (akin_role role = 0; role < AKIN_ROLE_COUNT; role++)
-        if (library->benches[role])
-            library->benches[role]->ops->close(library->benches[role]);
+        if (library->execs[role])
+            library->execs[role]->ops->close(library->execs[role]);
     akin_registry_free(library->registry);
 }
 
-static void run_first(akin_background_task *courier) {
-    courier->next->run(courier->next);
+static void run_first(akin_background_task *dispatcher) {
+    dispatcher->next->run(dispatcher->next);
 }
 
 static void send_first(akin_library *self);
 
-static void end_first(akin_background_task *courier) {
-    akin_library *self = AKIN_CONTAINER(courier, akin_library, courier);
+static void end_first(akin_background_task *dispatcher) {
+    akin_library *self = AKIN_CONTAINER(dispatcher, akin_library, dispatcher);
     akin_background_task *background_task = self->background_tasks;
     self->background_tasks = background_task->next;
     if (self->background_tasks)
@@ -34,11 +34,11 @@ static void end_first(akin_background_task *courier) {
 }
 
 static void send_first(akin_library *self) {
-    self->courier = (akin_background_task){run_first, end_first, self->background_tasks};
-    if (self->send_on(self->context, &self->courier))
+    self->dispatcher = (akin_background_task){run_first, end_first, self->background_tasks};
+    if (self->send_on(self->context, &self->dispatcher))
         return;
-    run_first(&self->courier); /* Better late than a reload or a disposal that never happens. */
-    end_first(&self->courier);
+    run_first(&self->dispatcher); /* Better late than a reload or a disposal that never happens. */
+    end_first(&self->dispatcher);
 }
 
 void akin_library_send(akin_library *library, akin_background_task *background_task) {

@@ -1,5 +1,5 @@
-/* The kernel library: the registry, the benches, and the slow work that they need. It belongs to
- * the loop's thread. Its background tasks run one at a time, so they need no locks among
+/* The kernel library: the registry, the execution contexts, and the slow work that they need. It
+ * belongs to the loop's thread. Its background tasks run one at a time, so they need no locks among
  * themselves, and leave the other threads free. */
 #pragma once
 
@@ -14,10 +14,10 @@ typedef struct {
     bool (*send_on)(void *context, akin_background_task *background_task);
     void *context;
 
-    akin_registry *registry;              /* The latest, and after it those still in use. */
-    akin_bench *benches[AKIN_ROLE_COUNT]; /* Each belongs to its role's thread. */
-    akin_background_task *background_tasks, courier; /* The first is under way. */
-    atomic_bool stopping;                            /* Chains give up at their next pause. */
+    akin_registry *registry;           /* The latest, and after it those still in use. */
+    akin_exec *execs[AKIN_ROLE_COUNT]; /* Each belongs to its role's thread. */
+    akin_background_task *background_tasks, dispatcher; /* The first is under way. */
+    atomic_bool stopping;                               /* Chains give up at their next pause. */
     bool has_blamed;
 } akin_library;
 

@@ -1,7 +1,7 @@
 /* A module's manifest, as docs/modules.md describes it. Expressions stay text. */
 #pragma once
 
-#include "daemon/backends/workshop.h"
+#include "daemon/backends/module_code.h"
 #include "daemon/util/ini.h"
 #include "kernels/tensor/kernel.h"
 

@@ -1,6 +1,5 @@
 #include "daemon/tensor/module.h"
 
-#include "daemon/backends/cuda/image.h"
 #include "daemon/tensor/cache.h"
 #include "daemon/tensor/files.h"
 #include "daemon/util/log.h"
@@ -19,25 +18,25 @@ typedef struct {
     size_t out, out_bytes;
 } instruction;
 
-static akin_status run(akin_bench *bench, const void *untyped, akin_error *err) {
+static akin_status run(akin_exec *exec, const void *untyped, akin_error *err) {
     const instruction *self = untyped;
     const akin_variant *variant = self->use->variant;
     akin_module_launch launch = self->launch;
     size_t choice = variant->choice;
     void *arguments[AKIN_MOST_ARGUMENTS];
     for (size_t i = 0; i < AKIN_BLOCK_CHOICES; i++)
-        choice = launch.sizes[i].block == bench->block ? i : choice;
+        choice = launch.sizes[i].block == exec->block ? i : choice;
     for (size_t i = 0; i < launch.count; i++) {
-        launch.values[i] += launch.tensors >> i & 1 ? (uintptr_t)bench->base : 0;
+        launch.values[i] += launch.tensors >> i & 1 ? (uintptr_t)exec->base : 0;
         arguments[i] = &launch.values[i];
     }
-    AKIN_TRY(akin_bench_pace_module(bench, self->out_bytes, err));
+    AKIN_TRY(akin_exec_pace_module(exec, self->out_bytes, err));
     /* Or a value that it leaves out would show what another client had there. */
-    AKIN_TRY(bench->ops->clear(bench, self->out, self->out_bytes, err));
+    AKIN_TRY(exec->ops->clear(exec, self->out, self->out_bytes, err));
     /* The block was chosen for the example. Another type or shape may need a smaller one. */
     for (; launch.sizes[choice].blocks; choice--) {
-        akin_status status = bench->ops->launch_function(bench, variant->function,
-                                                         launch.sizes[choice], arguments, err);
+        akin_status status = exec->ops->launch_function(exec, variant->function,
+                                                        launch.sizes[choice], arguments, err);
         if (status == AKIN_OK)
             break;
         if (status != AKIN_LIMIT || choice == 0 || self->use->is_exact)
@@ -157,7 +156,7 @@ akin_status akin_module_use_build(akin_module_use *use, akin_build_log *log, aki
         free(variant);
         return akin_fail(err, err->status, "%s: %s", use->module->manifest.code, err->message);
     }
-    variant->choice = workshop->fullest_choice(workshop, variant->function, use->sizes);
+    variant->choice = workshop->best_occupancy_choice(workshop, variant->function, use->sizes);
     add_variant(use->module, use->variant = variant);
     return AKIN_OK;
 }
@@ -194,7 +193,7 @@ static akin_status check(akin_kernel_module *module, akin_error *err) {
         akin_signature signature = akin_manifest_signature(manifest, type);
         AKIN_TRY(plan_example(module, type, &use, err));
         if (!manifest->is_source && !akin_has_gpu(module->around) &&
-            akin_image_check(module->code, 0, 0, &signature, &(akin_code){0}, err) != AKIN_OK)
+            akin_backends_check_module(module->code, &signature, err) != AKIN_OK)
             return akin_fail(err, err->status, "%s: %s", manifest->code, err->message);
     }
     return AKIN_OK;

@@ -21,7 +21,7 @@ static bool is_left_out(unsigned without, const char *name) {
     return false;
 }
 
-static void surround(akin_surroundings *around) {
+static void fill_in_environment(akin_surroundings *around) {
     const char *system = getenv("CACHE_DIRECTORY");
     char *cache = around->settings.cache;
     if (!*cache && system && *system)
@@ -81,7 +81,7 @@ static void hide_own_kernel(akin_registry *self, const char *name) {
     memmove(own, own + 1, (size_t)(self->kernels + --self->count - own) * sizeof *own);
 }
 
-static akin_status open_module(akin_registry *self, const char *name, bool forgives,
+static akin_status open_module(akin_registry *self, const char *name, bool loads_disabled,
                                akin_kernel_module **out, akin_build_log *log, akin_error *err) {
     if (name[akin_leading_name(name).length] || strlen(name) > AKIN_LONGEST_NAME)
         return akin_fail(
@@ -89,7 +89,7 @@ static akin_status open_module(akin_registry *self, const char *name, bool forgi
             "a kernel is named after its manifest, with up to %d letters, digits and _",
             AKIN_LONGEST_NAME);
     hide_own_kernel(self, name);
-    if (!forgives && akin_check_enabled(self->around.data_folder, name, err) != AKIN_OK) {
+    if (!loads_disabled && akin_check_enabled(self->around.data_folder, name, err) != AKIN_OK) {
         self->has_disabled = true;
         return AKIN_UNSUPPORTED;
     }
@@ -97,13 +97,14 @@ static akin_status open_module(akin_registry *self, const char *name, bool forgi
     return akin_has_gpu(&self->around) ? load_guarded(self, *out, log, err) : AKIN_OK;
 }
 
-static void add_module(akin_registry *self, const char *file, bool forgives) {
+static void add_module(akin_registry *self, const char *file, bool loads_disabled) {
     akin_module_warning *warning = &self->warnings[self->warning_count];
     akin_kernel_module *module = NULL;
     char name[NAME_MAX + 1];
     snprintf(name, sizeof name, "%.*s", (int)(strlen(file) - strlen(AKIN_MANIFEST_SUFFIX)), file);
     warning->log.text[0] = 0;
-    if (open_module(self, name, forgives, &module, &warning->log, &warning->error) == AKIN_OK) {
+    if (open_module(self, name, loads_disabled, &module, &warning->log, &warning->error) ==
+        AKIN_OK) {
         self->kernels[self->count].def = &module->manifest.def;
         self->kernels[self->count++].module = module;
         return;
@@ -123,7 +124,7 @@ static akin_cache_key tuning_key(const akin_registry *self, const akin_registere
                            kernel->module ? kernel->module->code : (akin_blob){0});
 }
 
-static void recall_tuning(const akin_registry *self, akin_registered *kernel) {
+static void restore_tuning(const akin_registry *self, akin_registered *kernel) {
     akin_blob kept;
     if (!akin_is_tunable(self, kernel) ||
         !akin_cache_get(&self->around, tuning_key(self, kernel), &kept))
@@ -135,7 +136,7 @@ static void recall_tuning(const akin_registry *self, akin_registered *kernel) {
     free(kept.bytes);
 }
 
-static akin_status fill(akin_registry *self, struct dirent **files, int found, bool forgives,
+static akin_status fill(akin_registry *self, struct dirent **files, int found, bool loads_disabled,
                         const akin_error *unreadable, akin_error *err) {
     size_t builtins = 0, modules = akin_min(found < 0 ? 0 : (size_t)found, AKIN_MOST_MODULES);
     while (akin_builtin_kernels[builtins])
@@ -149,25 +150,25 @@ static akin_status fill(akin_registry *self, struct dirent **files, int found, b
     for (size_t i = 0; i < AKIN_KERNEL_COUNT; i++)
         self->kernels[self->count++].def = &akin_stages[i];
     for (size_t i = 0; i < modules; i++)
-        add_module(self, files[i]->d_name, forgives);
+        add_module(self, files[i]->d_name, loads_disabled);
     if (unreadable->status != AKIN_OK) {
         self->warnings[self->warning_count] = (akin_module_warning){.error = *unreadable};
         warn(self, self->around.settings.folder);
     }
     for (size_t i = 0; i < self->count; i++)
-        recall_tuning(self, &self->kernels[i]);
+        restore_tuning(self, &self->kernels[i]);
     return AKIN_OK;
 }
 
 akin_status akin_registry_new(const akin_kernel_settings *settings, const char *data_folder,
-                              akin_workshop *workshop, bool forgives, akin_registry **out,
+                              akin_workshop *workshop, bool loads_disabled, akin_registry **out,
                               akin_error *err) {
     akin_registry *self = calloc(1, sizeof *self);
     if (!self)
         return akin_fail(err, AKIN_EXHAUSTED, "no memory for the list of kernels");
     self->around = (akin_surroundings){*settings, data_folder, .workshop = workshop};
-    surround(&self->around);
-    if (!forgives)
+    fill_in_environment(&self->around);
+    if (!loads_disabled)
         akin_disable_unfinished_load(data_folder);
 
     struct dirent **files = NULL;
@@ -179,7 +180,7 @@ akin_status akin_registry_new(const akin_kernel_settings *settings, const char *
         akin_error_set(&unreadable, AKIN_LIMIT,
                        "it has %d manifests, but only the first %d are read", found,
                        AKIN_MOST_MODULES);
-    akin_status status = fill(self, files, found, forgives, &unreadable, err);
+    akin_status status = fill(self, files, found, loads_disabled, &unreadable, err);
     while (found > 0)
         free(files[--found]);
     free(files);
@@ -214,7 +215,8 @@ void akin_registry_survey(akin_registry *registry) {
     for (akin_registered *kernel = registry->kernels; kernel < registry->kernels + registry->count;
          kernel++)
         if (!kernel->module && akin_is_tunable(registry, kernel))
-            kernel->usual_block = workshop->fullest_block(workshop, kernel->def->tunable_entry);
+            kernel->usual_block =
+                workshop->best_occupancy_block(workshop, kernel->def->tunable_entry);
     registry->is_surveyed = true;
 }
 

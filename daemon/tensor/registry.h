@@ -36,9 +36,10 @@ typedef struct akin_registry {
     akin_background_task disposal;
 } akin_registry;
 
-/* Slow. A bad module or folder is a warning. With `forgives`, it loads disabled modules too. */
+/* Slow. A bad module or folder is a warning. With `loads_disabled`, it loads disabled modules too.
+ */
 akin_status akin_registry_new(const akin_kernel_settings *settings, const char *data_folder,
-                              akin_workshop *workshop, bool forgives, akin_registry **out,
+                              akin_workshop *workshop, bool loads_disabled, akin_registry **out,
                               akin_error *err);
 /* Slow. Frees its modules. */
 void akin_registry_unload(akin_registry *registry);

@@ -1,6 +1,6 @@
 #include "daemon/tensor/runner.h"
 
-#include "daemon/tensor/chain.h"
+#include "daemon/tensor/chain_job.h"
 
 #include <math.h>
 #include <stdlib.h>
@@ -9,6 +9,18 @@ enum { QUICK_SLICES = 4 };
 #define QUICK_SECONDS 0.05
 #define TIMED_SECONDS_AT_ONCE 0.01
 
+akin_status akin_chain_job_may_continue(void *chain, akin_error *err) {
+    const akin_chain_job *self = chain;
+    if (akin_job_is_withdrawn(&self->job) || self->library->stopping)
+        return akin_fail(err, AKIN_CANCELLED, "the request has been withdrawn");
+    if (akin_now() - self->since > (double)self->registry->around.settings.seconds)
+        return akin_fail(err, AKIN_LIMIT,
+                         "the chain has taken over %zu s; send less at a time, or raise "
+                         "kernels.seconds",
+                         self->registry->around.settings.seconds);
+    return AKIN_OK;
+}
+
 static int ascending(const void *a, const void *b) {
     return (*(const double *)a > *(const double *)b) - (*(const double *)a < *(const double *)b);
 }
@@ -16,87 +28,88 @@ static int ascending(const void *a, const void *b) {
 /* Once the first has shown that they are short, runs follow each other without a wait, so that the
  * time to start one is not counted. A step reads only what others have written, so it may repeat.
  */
-static akin_status time_step(akin_chain_job *chain, akin_bench *bench, size_t step, double *out,
+static akin_status time_step(akin_chain_job *chain, akin_exec *exec, size_t step, double *out,
                              akin_error *err) {
     double seconds[AKIN_MOST_TIMED_RUNS];
     size_t first = step ? chain->steps[step - 1].end : 0, runs = chain->timed_runs;
     for (size_t done = 0, count; done < runs; done += count) {
         double at_once = done ? TIMED_SECONDS_AT_ONCE / seconds[done - 1] : 0;
-        count = akin_min(runs - done, (size_t)fmin(fmax(at_once, 1), AKIN_BENCH_MARKS - 1));
-        bench->is_timing = true;
-        AKIN_TRY(bench->ops->mark(bench, 0, err));
+        count = akin_min(runs - done, (size_t)fmin(fmax(at_once, 1), AKIN_EXEC_MARKS - 1));
+        exec->is_timing = true;
+        AKIN_TRY(exec->ops->mark(exec, 0, err));
         for (size_t i = 1; i <= count; i++) {
-            bench->unpaced = bench->modules = 0;
-            AKIN_TRY(akin_program_run(&chain->program, first, chain->steps[step].end, bench, err));
-            AKIN_TRY(bench->ops->mark(bench, i, err));
+            exec->unpaced = exec->modules = 0;
+            AKIN_TRY(akin_program_run(&chain->program, first, chain->steps[step].end, exec, err));
+            AKIN_TRY(exec->ops->mark(exec, i, err));
         }
-        AKIN_TRY(bench->ops->finish(bench, err));
-        AKIN_TRY(akin_chain_job_may_go_on(chain, err));
+        AKIN_TRY(exec->ops->finish(exec, err));
+        AKIN_TRY(akin_chain_job_may_continue(chain, err));
         for (size_t i = 1; i <= count; i++)
-            seconds[done + i - 1] = bench->ops->seconds_before(bench, i);
+            seconds[done + i - 1] = exec->ops->seconds_before(exec, i);
     }
     qsort(seconds, runs, sizeof *seconds, ascending);
     *out = seconds[runs / 2];
     return AKIN_OK;
 }
 
-static akin_status try_blocks(akin_chain_job *chain, akin_bench *bench, akin_error *err) {
+static akin_status try_blocks(akin_chain_job *chain, akin_exec *exec, akin_error *err) {
     bool has_run = false;
     if (chain->steps[0].use)
         chain->steps[0].use->is_exact = true;
     for (size_t choice = 0; choice < AKIN_BLOCK_CHOICES; choice++) {
         for (size_t i = 0; i < chain->program.count; i++)
             chain->program.instructions[i].block = akin_block_choice(choice);
-        akin_status status = time_step(chain, bench, 0, &chain->trials[choice], err);
+        akin_status status = time_step(chain, exec, 0, &chain->trials[choice], err);
         has_run |= status == AKIN_OK;
         if (status != AKIN_OK && status != AKIN_LIMIT)
             return status;
-        AKIN_TRY(akin_chain_job_may_go_on(chain, err));
+        AKIN_TRY(akin_chain_job_may_continue(chain, err));
     }
     return has_run ? AKIN_OK : AKIN_LIMIT;
 }
 
-static akin_status start_program(akin_bench *bench, const void *context, akin_error *err) {
+static akin_status start_program(akin_exec *exec, const void *context, akin_error *err) {
     const akin_program *program = context;
-    return akin_program_run(program, 0, program->count, bench, err);
+    return akin_program_run(program, 0, program->count, exec, err);
 }
 
-static akin_status upload(const akin_chain_job *chain, akin_bench *bench, akin_role_work *work,
+static akin_status upload(const akin_chain_job *chain, akin_exec *exec, akin_role_work *work,
                           akin_error *err) {
     for (size_t i = 0; i < chain->input_count; i++) {
         const akin_chain_input *in = &chain->inputs[i];
         size_t bytes = akin_var_bytes(&in->var);
         if (bytes)
             AKIN_TRY(in->data
-                         ? bench->ops->upload(bench, in->var.at, in->data, bytes, in->pinned, err)
-                         : bench->ops->clear(bench, in->var.at, bytes, err));
+                         ? exec->ops->upload(exec, in->var.at, in->data, bytes, in->pinned, err)
+                         : exec->ops->clear(exec, in->var.at, bytes, err));
         work->copied_bytes += bytes;
     }
     return AKIN_OK;
 }
 
-static akin_status compute(akin_chain_job *chain, akin_bench *bench, akin_error *err) {
+static akin_status compute(akin_chain_job *chain, akin_exec *exec, akin_error *err) {
     const akin_program *program = &chain->program;
     if (chain->tunes)
-        return try_blocks(chain, bench, err);
-    akin_repeatable whole = {program->recipe, program->recipe_bytes, start_program, program};
-    bench->allowance = chain->is_long ? SIZE_MAX : QUICK_SLICES * bench->slice;
-    akin_status status = bench->ops->repeat(bench, &whole, err);
-    chain->is_long |= bench->allowance == 0;
-    bench->allowance = SIZE_MAX;
+        return try_blocks(chain, exec, err);
+    akin_repeatable whole = {program->fingerprint, program->fingerprint_bytes, start_program,
+                             program};
+    exec->allowance = chain->is_long ? SIZE_MAX : QUICK_SLICES * exec->slice;
+    akin_status status = exec->ops->repeat(exec, &whole, err);
+    chain->is_long |= exec->allowance == 0;
+    exec->allowance = SIZE_MAX;
     for (size_t i = 0; status == AKIN_OK && chain->timed_runs && i < chain->step_count; i++)
-        status = time_step(chain, bench, i, &chain->steps[i].seconds, err);
+        status = time_step(chain, exec, i, &chain->steps[i].seconds, err);
     return status;
 }
 
-static akin_status download(const akin_chain_job *chain, akin_bench *bench, akin_role_work *work,
+static akin_status download(const akin_chain_job *chain, akin_exec *exec, akin_role_work *work,
                             akin_error *err) {
     const akin_var *result = akin_chain_job_result(chain);
     if (!chain->output.data || !akin_var_values(result))
         return AKIN_OK;
     work->copied_bytes += akin_var_bytes(result);
-    return bench->ops->download(bench, chain->output.data, result->at, akin_var_bytes(result),
-                                chain->output.pinned, err);
+    return exec->ops->download(exec, chain->output.data, result->at, akin_var_bytes(result),
+                               chain->output.pinned, err);
 }
 
 static void note_modules(const akin_chain_job *chain, bool are_running) {
@@ -112,50 +125,50 @@ static void note_modules(const akin_chain_job *chain, bool are_running) {
 
 /* It waits even after a failure, since what has been started uses the request's memory. A fault of
  * the GPU leaves the modules counted, for akin_library_blame. */
-static akin_status run(akin_chain_job *chain, akin_bench *bench, akin_role_work *work,
+static akin_status run(akin_chain_job *chain, akin_exec *exec, akin_role_work *work,
                        akin_error *err) {
-    akin_status status = upload(chain, bench, work, err);
+    akin_status status = upload(chain, exec, work, err);
     bool computes = status == AKIN_OK;
     if (computes) {
         note_modules(chain, true);
-        status = compute(chain, bench, err);
+        status = compute(chain, exec, err);
     }
     if (status == AKIN_OK)
-        status = download(chain, bench, work, err);
-    AKIN_TRY(bench->ops->finish(bench, err));
+        status = download(chain, exec, work, err);
+    AKIN_TRY(exec->ops->finish(exec, err));
     if (computes)
         note_modules(chain, false);
     return status;
 }
 
-static void set_up(akin_bench *bench, akin_chain_job *chain, akin_role_work *work) {
+static void set_up(akin_exec *exec, akin_chain_job *chain, akin_role_work *work) {
     const akin_surroundings *around = &chain->registry->around;
     chain->since = akin_now();
-    bench->base = chain->workspace;
-    bench->work = bench->base + chain->program.tensor_bytes;
-    bench->work_bytes = chain->program.work_bytes;
-    bench->lease = chain->lease;
-    memcpy(bench->vendors, around->vendors, sizeof bench->vendors);
-    bench->may_go_on = akin_chain_job_may_go_on;
-    bench->context = chain;
-    bench->waits = &work->waits;
-    bench->allowance = SIZE_MAX;
-    bench->unpaced = bench->kernels = bench->modules = 0;
-    bench->is_timing = false;
+    exec->base = chain->workspace;
+    exec->work = exec->base + chain->program.tensor_bytes;
+    exec->work_bytes = chain->program.work_bytes;
+    exec->lease = chain->lease;
+    memcpy(exec->vendors, around->vendors, sizeof exec->vendors);
+    exec->may_continue = akin_chain_job_may_continue;
+    exec->context = chain;
+    exec->waits = &work->waits;
+    exec->allowance = SIZE_MAX;
+    exec->unpaced = exec->kernels = exec->modules = 0;
+    exec->is_timing = false;
 }
 
-akin_status akin_run_chain_aside(akin_job *job, akin_role_work *work, akin_error *err) {
+akin_status akin_chain_job_run(akin_job *job, akin_role_work *work, akin_error *err) {
     akin_chain_job *chain = AKIN_CONTAINER(job, akin_chain_job, job);
     akin_backend *backend = chain->library->backend;
-    akin_bench **bench = &chain->library->benches[job->kind->role];
+    akin_exec **exec = &chain->library->execs[job->kind->role];
     if (backend->lost)
         return akin_fail(err, AKIN_DEVICE, "the GPU has faulted, and akind is about to exit");
-    if (!*bench)
-        AKIN_TRY(backend->workshop->open_bench(backend->workshop, job->kind->role, bench, err));
-    set_up(*bench, chain, work);
-    AKIN_TRY(akin_chain_job_may_go_on(chain, err));
-    akin_status status = run(chain, *bench, work, err);
-    (*bench)->ops->tidy(*bench, akin_program_bytes(&chain->program));
-    work->kernels += (*bench)->kernels;
+    if (!*exec)
+        AKIN_TRY(backend->workshop->open_exec(backend->workshop, job->kind->role, exec, err));
+    set_up(*exec, chain, work);
+    AKIN_TRY(akin_chain_job_may_continue(chain, err));
+    akin_status status = run(chain, *exec, work, err);
+    (*exec)->ops->tidy(*exec, akin_program_bytes(&chain->program));
+    work->kernels += (*exec)->kernels;
     return status;
 }

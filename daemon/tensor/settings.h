@@ -1,10 +1,9 @@
 #pragma once
 
-#include "daemon/backends/workshop.h"
+#include "daemon/backends/table.h"
+#include "daemon/backends/toolchain.h"
 
 #include <limits.h>
-
-#define AKIN_VENDOR_NAMES "cublas, cudnn, cufft, nvrtc, cblas, kissfft"
 
 /* config/akind.conf describes them. Paths are empty for none, and for automatic. */
 typedef struct {

@@ -4,15 +4,16 @@
  * -|q - x|^2 / 2 for l2. Query and row are centred, u = gain * q - centre and v = x - centre, and
  * rounded to int8 codes whose integer product is P. Then, whatever was rounded on the way,
  *
- *     merit <= key + query.offset,   where
- *     key = row.scale * (P * query.scale + query.slack) + (query.error * row.reach + row.bias). */
+ *     merit <= upper bound + query.offset,   where
+ *     upper bound = row.scale * (P * query.scale + query.slack) + (query.error * row.reach +
+ * row.bias). */
 #pragma once
 
 #include "kernels/common/score.h"
 
-/* Relative allowances. A key takes at most 7 float32 roundings of 2^-24 each. A float64 sum of
- * 16,384 terms, in any order, is within 2^-39 of the sum of their magnitudes; a score and its
- * terms take at most 7 such errors between them. */
+/* Relative allowances. An upper bound takes at most 7 float32 roundings of 2^-24 each. A float64
+ * sum of 16,384 terms, in any order, is within 2^-39 of the sum of their magnitudes; a score and
+ * its terms take at most 7 such errors between them. */
 #define AKIN_SLOP_32 0x1p-20
 #define AKIN_SLOP_64 0x1p-36
 /* Scales and lengths count as at least this. Their products then stay so far above the least
@@ -21,11 +22,11 @@
 /* A query's error counts as at least its length over this; real ones are about twice that. */
 #define AKIN_ERROR_RATIO 256.0
 
-/* The key of a masked row; the least and the most that is ever asked of a key. Real ones are above
- * -2^121. */
-#define AKIN_NO_KEY (-0x1p127f)
-#define AKIN_LEAST_KEY (-0x1p126f)
-#define AKIN_GREATEST_KEY 0x1.fffffep127f
+/* The upper bound of a masked row; the least and the most that is ever asked of an upper bound.
+ * Real ones are above -2^121. */
+#define AKIN_NO_BOUND (-0x1p127f)
+#define AKIN_LEAST_BOUND (-0x1p126f)
+#define AKIN_GREATEST_BOUND 0x1.fffffep127f
 
 typedef struct {
     uint32_t reach_scale; /* Two bf16. Read as a float32, it is the reach or a little more. */
@@ -147,49 +148,52 @@ AKIN_INLINE float akin_multiply_add(float a, float b, float c) {
 #endif
 }
 
-AKIN_INLINE float akin_row_key(int32_t product, const akin_query_terms *query, akin_row_terms row) {
+AKIN_INLINE float akin_row_upper_bound(int32_t product, const akin_query_terms *query,
+                                       akin_row_terms row) {
     float steps = akin_multiply_add((float)product, query->scale, query->slack);
     float rest = akin_multiply_add(query->error, akin_bits_float(row.reach_scale), row.bias);
     return akin_multiply_add(akin_bits_float(row.reach_scale << 16), steps, rest);
 }
 
-/* Puts a row's position in its group of 64 in place of the key's lowest 6 bits. */
-AKIN_INLINE float akin_key_at(float key, uint32_t position) {
-    return akin_bits_float((akin_float_bits(key) & ~63u) | position);
+/* Puts a row's position in its group of 64 in place of the upper bound's lowest 6 bits. */
+AKIN_INLINE float akin_bound_at(float upper_bound, uint32_t position) {
+    return akin_bits_float((akin_float_bits(upper_bound) & ~63u) | position);
 }
 
-AKIN_INLINE uint32_t akin_key_position(float key) {
-    return akin_float_bits(key) & 63;
+AKIN_INLINE uint32_t akin_bound_position(float upper_bound) {
+    return akin_float_bits(upper_bound) & 63;
 }
 
-/* The most that the key can have been before it was given a position, as an ordered integer. */
-AKIN_INLINE uint32_t akin_key_ceiling(float key) {
-    return akin_ordered(key) | 63;
+/* The most that the upper bound can have been before it was given a position, as an ordered
+ * integer. */
+AKIN_INLINE uint32_t akin_bound_ceiling(float upper_bound) {
+    return akin_ordered(upper_bound) | 63;
 }
 
-/* A row whose key's ceiling is below this cannot tie with `floor`, let alone beat it. A floor of 0
- * excludes only masked rows. Both roundings to float32 are undone by two steps rather than one,
- * because the step from +0 to -0 goes nowhere. */
-AKIN_INLINE uint32_t akin_key_threshold(akin_metric metric, const akin_query_terms *query,
-                                        akin_hit floor) {
-    if (floor == 0)
-        return akin_ordered(AKIN_LEAST_KEY);
-    double below = akin_unordered((uint32_t)(floor >> 32) - 2);
+/* A row whose upper bound's ceiling is below this cannot tie with `threshold`, let alone beat it. A
+ * threshold of 0 excludes only masked rows. Both roundings to float32 are undone by two steps
+ * rather than one, because the step from +0 to -0 goes nowhere. */
+AKIN_INLINE uint32_t akin_bound_cutoff(akin_metric metric, const akin_query_terms *query,
+                                       akin_hit threshold) {
+    if (threshold == 0)
+        return akin_ordered(AKIN_LEAST_BOUND);
+    double below = akin_unordered((uint32_t)(threshold >> 32) - 2);
     double merit = metric == AKIN_L2 ? -below * below / 2 : below * query->gain;
-    return akin_ordered((float)fmax(merit - query->offset, (double)AKIN_LEAST_KEY)) - 2;
+    return akin_ordered((float)fmax(merit - query->offset, (double)AKIN_LEAST_BOUND)) - 2;
 }
 
 /* Ordinals a group's best row against those of other groups, which may have another centre. */
-AKIN_INLINE uint64_t akin_promise(const akin_query_terms *query, float key, uint32_t group) {
-    float merit = (float)((key + query->offset) / query->gain);
-    return (uint64_t)akin_ordered(merit) << 32 | (group * 64 + akin_key_position(key));
+AKIN_INLINE uint64_t akin_promise(const akin_query_terms *query, float upper_bound,
+                                  uint32_t group) {
+    float merit = (float)((upper_bound + query->offset) / query->gain);
+    return (uint64_t)akin_ordered(merit) << 32 | (group * 64 + akin_bound_position(upper_bound));
 }
 
 /* ---- Several fields ----
  *
- * A row's key is the sum of its fields' bounds, each turned from a merit into a score and weighted
- * by its share of all the weights. So the key bounds the score over that total, which is a merit
- * under dot with a gain of 1 / total. Queries have no gain of their own here. */
+ * A row's upper bound is the sum of its fields' bounds, each turned from a merit into a score and
+ * weighted by its share of all the weights. So the upper bound bounds the score over that total,
+ * which is a merit under dot with a gain of 1 / total. Queries have no gain of their own here. */
 
 /* Added to the sum, for the underflow of 16 terms. */
 #define AKIN_UNDERFLOW 0x1p-140f
@@ -205,8 +209,9 @@ AKIN_INLINE bool akin_terms_are_missing(akin_row_terms row) {
 }
 
 /* `offset` is the query's, rounded up. The allowance covers these 4 roundings and 16 additions. */
-AKIN_INLINE float akin_field_key(bool l2, float key, float offset, akin_weight weight) {
-    float merit = key + offset, score = l2 ? -sqrtf(fmaxf(-2 * merit, 0.0f)) : merit;
+AKIN_INLINE float akin_field_upper_bound(bool l2, float upper_bound, float offset,
+                                         akin_weight weight) {
+    float merit = upper_bound + offset, score = l2 ? -sqrtf(fmaxf(-2 * merit, 0.0f)) : merit;
     score += fabsf(score) * 0x1p-18f;
     return score * (score > 0 ? weight.up : weight.down);
 }

@@ -143,7 +143,7 @@ typedef struct {
     uint16_t *weights;        /* [queries][pitch] */
     uint32_t pitch, low_at;   /* As in an operand. */
     akin_tile_weights *tiles; /* [queries][tiles] */
-} akin_softening;
+} akin_softmax_epilogue;
 
 /* out[part][i][j] is the sum of a[i][k] b[j][k], or of a[i][k] b[k][j], over that part's k. Each
  * value is the sum of its halves, though the product of two low ones may be left out. */
@@ -154,7 +154,7 @@ typedef struct {
     uint32_t parts, part_depth;    /* The latter is a multiple of AKIN_PRODUCT_DEPTH. */
     uint32_t out_pitch;            /* Even. */
     float *out;                    /* If NULL, there is one part, which is softened. */
-    akin_softening softening;
+    akin_softmax_epilogue softmax;
 } akin_product_args;
 
 /* Makes attention weights of dot products. */

@@ -52,7 +52,7 @@ AKIN_INLINE akin_hit_bounds akin_bounds_of_product(akin_bounded_query query, aki
     akin_hit most = akin_make_hit(query.metric, akin_round_score(best), row.ordinal);
     akin_range range = query.range;
     bool late = row.slot >= range.first_slot;
-    akin_hit_bounds bounds = {late && least >= range.floor && most < range.ceiling ? least : 0,
-                              late && most >= range.floor && least < range.ceiling ? most : 0};
+    akin_hit_bounds bounds = {late && least >= range.threshold && most < range.ceiling ? least : 0,
+                              late && most >= range.threshold && least < range.ceiling ? most : 0};
     return bounds;
 }

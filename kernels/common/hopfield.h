@@ -56,7 +56,7 @@ typedef struct {
     uint32_t parts, part_rows;
     akin_attention *of_parts; /* [parts][queries] */
     void *part_sums; /* [parts][queries][pitch]: float32 from tensor cores, and else float64. */
-    akin_softening softening; /* For tensor cores, whose parts are whole tiles. */
+    akin_softmax_epilogue softmax; /* For tensor cores, whose parts are whole tiles. */
 
     const akin_attention *before; /* [queries], or NULL for the first slab. */
     akin_attention *after;

@@ -9,18 +9,20 @@
 typedef enum {
     AKIN_COPY_BYTES, /* For a back end to use in place of a small copy. */
 
-    AKIN_STORE_ROWS,   /* Converts and judges new rows, and sums their squares. */
+    AKIN_STORE_ROWS,   /* Converts and validates new rows, and sums their squares. */
     AKIN_FETCH_ROWS,   /* Gathers stored rows. */
     AKIN_AVERAGE_ROWS, /* Makes a centre from a sample of rows. */
     AKIN_ENCODE_ROWS,  /* Makes rows' codes and terms around a centre. */
 
-    AKIN_ENCODE_QUERIES, /* Judges queries, encodes them for one side and resets their states. */
+    AKIN_ENCODE_QUERIES, /* Validates queries, encodes them for one generation and resets their
+                            states. */
     AKIN_WEIGH_FIELDS,   /* Makes one query's terms and state of those of its fields. */
-    AKIN_SCREEN,         /* Keeps the highest keys of each query in each group of one side. */
-    AKIN_SCREEN_FIELDS,  /* The same for keys that are sums over fields. */
+    AKIN_SCREEN, /* Keeps the highest upper bounds of each query in each group of one generation. */
+    AKIN_SCREEN_FIELDS,  /* The same for upper bounds that are sums over fields. */
     AKIN_SCREEN_FLOAT64, /* Bounds each group's best hit by a product of the rows themselves. */
     AKIN_FIND_FLOOR,     /* Re-scores promising rows, each from another group. */
-    AKIN_RESCORE,      /* Re-scores every row whose key reaches the floor, and sorts the best k. */
+    AKIN_RESCORE, /* Re-scores every row whose upper bound reaches the threshold, and sorts the best
+                     k. */
     AKIN_EXPLAIN_HITS, /* Gives each field's own score. */
 
     AKIN_CLEAR_INDEX,
@@ -28,7 +30,7 @@ typedef enum {
     AKIN_RESOLVE_IDS,
     AKIN_SCORE_PAIRS,
 
-    AKIN_TAKE_QUERIES,  /* Judges and measures queries, and splits them into halves. */
+    AKIN_TAKE_QUERIES,  /* Validates and measures queries, and splits them into halves. */
     AKIN_SPLIT_ROWS,    /* Measures stored rows, and splits them likewise. */
     AKIN_MULTIPLY,      /* The product of halves. */
     AKIN_FINISH_MATRIX, /* Turns products into scores, and computes those that they cannot give. */
@@ -36,7 +38,7 @@ typedef enum {
     AKIN_ALIGN_WEIGHTS, /* Brings the weights of each part's tiles to one exponent. */
     AKIN_ATTEND,        /* Each part's weights and their sum of rows, without tensor cores. */
     AKIN_MERGE_PARTS,   /* Adds the parts to the running sums. */
-    AKIN_CONCLUDE,      /* Divides those by the total weight, and judges the result. */
+    AKIN_CONCLUDE,      /* Divides those by the total weight, and validates the result. */
     AKIN_KERNEL_COUNT,
 } akin_kernel;
 

@@ -40,8 +40,8 @@ AKIN_INLINE akin_hit akin_make_hit(akin_metric metric, float score, uint32_t ord
     return (uint64_t)akin_ordered(metric == AKIN_L2 ? -score : score) << 32 | (uint32_t)~ordinal;
 }
 
-AKIN_INLINE bool akin_hit_reaches(akin_hit hit, akin_hit floor) {
-    return hit != 0 && hit >= floor;
+AKIN_INLINE bool akin_hit_reaches(akin_hit hit, akin_hit threshold) {
+    return hit != 0 && hit >= threshold;
 }
 
 AKIN_INLINE float akin_hit_score(akin_metric metric, akin_hit hit) {

@@ -4,29 +4,29 @@
 #include "kernels/common/layout.h"
 #include "kernels/common/values.h"
 
-/* The two highest keys of a group's live rows, with AKIN_NO_KEY for rows that it lacks. `best` has
- * its row's position if its ceiling is above that of `second`. Where a third key is kept, `second`
- * has a position too: see akin_crossings. */
+/* The two highest upper bounds of a group's live rows, with AKIN_NO_BOUND for rows that it lacks.
+ * `best` has its row's position if its ceiling is above that of `second`. Where a third upper bound
+ * is kept, `second` has a position too: see akin_crossings. */
 typedef struct __attribute__((aligned(8))) {
     float best, second;
-} akin_group_keys;
+} akin_group_bounds;
 
 typedef struct __attribute__((aligned(16))) {
     akin_hit least, most;
 } akin_hit_bounds;
 
-/* The tiles whose codes share a centre. A table has two sides while it moves to a new centre. A
- * pass leaves out the tiles before the first side and after the second. */
+/* The tiles whose codes share a centre. A table has two generations while it moves to a new centre.
+ * A pass leaves out the tiles before the first generation and after the second. */
 typedef struct {
     uint32_t first_tile, end_tile;
     const float *centre;
     int8_t *codes;           /* [queries][code_pitch], in the back end's order */
     akin_query_terms *terms; /* [queries] */
-} akin_side;
+} akin_generation;
 
 typedef struct {
-    double square;  /* q.q */
-    akin_hit floor; /* No better than the k-th best hit; 0 for no floor. */
+    double square;      /* q.q */
+    akin_hit threshold; /* No better than the k-th best hit; 0 for no threshold. */
     uint32_t validation;
     uint32_t hits;
     uint32_t rescored; /* Or, if it gave up, about as many as it wanted to. */
@@ -35,11 +35,12 @@ typedef struct {
     uint32_t borrowed; /* The first query's counts for the whole pass. */
 } akin_query_state;
 
-/* The hits that a query wants: from `floor` up to below `ceiling`, in slots from `first_slot`. */
+/* The hits that a query wants: from `threshold` up to below `ceiling`, in slots from `first_slot`.
+ */
 typedef struct {
-    akin_hit floor, ceiling;
+    akin_hit threshold, ceiling;
     uint32_t first_slot;
-    bool wants_all; /* In the end, so promising rows give no floor. */
+    bool wants_all; /* In the end, so promising rows give no threshold. */
 } akin_range;
 
 /* What encoding leaves of one field of the queries. */
@@ -48,7 +49,7 @@ typedef struct {
     uint32_t index; /* Among all the table's fields. */
     double *exact;
     akin_query_state *states;
-    akin_side sides[2];
+    akin_generation generations[2];
     akin_weight *weights; /* [queries] */
 } akin_search_field;
 
@@ -56,8 +57,8 @@ typedef struct {
 #define AKIN_STORED AKIN_I64
 
 enum {
-    AKIN_FLOOR_BUCKETS = 256,
-    AKIN_FLOOR_PICKS = 32,
+    AKIN_THRESHOLD_BUCKETS = 256,
+    AKIN_THRESHOLD_PICKS = 32,
     AKIN_MOST_BORROWED = 3,
     /* A part re-scores at most this many rows between two looks at whether its list is full. */
     AKIN_RESCORE_BATCH = 1024,
@@ -69,32 +70,35 @@ typedef struct {
     const uint64_t *masks;   /* [][tiles * 4]: bit i of word g stands for slot 64 g + i. */
     const uint32_t *mask_of; /* [queries], or NULL if all have the first mask. */
     uint32_t tiles;
-    uint32_t side; /* The one to encode for, or to screen. */
-    akin_side sides[2];
+    uint32_t generation; /* The one to encode for, or to screen. */
+    akin_generation generations[2];
 
     uint32_t queries, k;      /* The greatest k, where they differ: */
     const uint32_t *hits_at;  /* [queries + 1], where each query's hits begin; else NULL. */
     const akin_range *ranges; /* [queries], or NULL if they want any hit. */
 
     /* With these, each row of the input begins with a float64 weight for each of the table's
-     * fields, `layout` has the metric dot, and `exact` and the sides' codes are the fields' own. */
+     * fields, `layout` has the metric dot, and `exact` and the generations' codes are the fields'
+     * own. */
     const akin_search_field *fields;
     uint32_t field_count;
 
     akin_type input_type;
-    uint32_t input_pitch;   /* In bytes. */
-    const char *input;      /* [queries] */
-    double *exact;          /* [queries][code_pitch], by way of f32, in the back end's order. */
-    akin_group_keys *keys;  /* [queries][tiles * 4], or NULL to re-score all without a screen. */
-    float *thirds;          /* Optional, beside `keys`: each group's third highest. */
-    akin_hit_bounds *bests; /* Optional, in place of `keys`: on each group's best wanted hit. */
+    uint32_t input_pitch; /* In bytes. */
+    const char *input;    /* [queries] */
+    double *exact;        /* [queries][code_pitch], by way of f32, in the back end's order. */
+    akin_group_bounds
+        *upper_bounds; /* [queries][tiles * 4], or NULL to re-score all without a screen. */
+    float *thirds;     /* Optional, beside `upper_bounds`: each group's third highest. */
+    akin_hit_bounds
+        *bests; /* Optional, in place of `upper_bounds`: on each group's best wanted hit. */
 
-    /* Part p of n takes the tiles p, p + n, ... Each part of the floor deals its groups into
-     * buckets, and scores the best rows of up to k of the most promising. The floor is the k-th
+    /* Part p of n takes the tiles p, p + n, ... Each part of the threshold deals its groups into
+     * buckets, and scores the best rows of up to k of the most promising. The threshold is the k-th
      * best of them all. Then each part of the re-scoring fills a list of `part_capacity`, which it
      * cuts back to k when a batch might not fit. Finally the parts merge their best. A query's
      * picks, and later its lists and their merge, share its `work`. */
-    uint32_t floor_parts, parts, part_capacity;
+    uint32_t threshold_parts, parts, part_capacity;
     /* A part may re-score so many rows, and then borrow up to AKIN_MOST_BORROWED times as many from
      * what the whole pass has to spare. If that is not enough, it gives up. */
     uint32_t part_allowance, spare_allowance;
@@ -161,7 +165,7 @@ AKIN_INLINE void akin_weigh_query(const akin_search_args *args, uint32_t query) 
     }
     akin_query_terms terms = {0, 0, 0, 1 / total, 0};
     akin_query_state state = {0, 0, AKIN_VALID, 0, 0, 0, 0, 0, 0};
-    args->sides[0].terms[query] = args->sides[1].terms[query] = terms;
+    args->generations[0].terms[query] = args->generations[1].terms[query] = terms;
     args->states[query] = state;
 }
 
@@ -178,8 +182,8 @@ AKIN_INLINE akin_hit *akin_hits_of(const akin_search_args *args, uint32_t query)
     return args->hits + (args->hits_at ? args->hits_at[query] : (size_t)query * args->k);
 }
 
-AKIN_INLINE uint32_t akin_side_of(const akin_search_args *args, uint32_t group) {
-    return group >= args->sides[0].end_tile * AKIN_TILE_GROUPS;
+AKIN_INLINE uint32_t akin_generation_of(const akin_search_args *args, uint32_t group) {
+    return group >= args->generations[0].end_tile * AKIN_TILE_GROUPS;
 }
 
 AKIN_INLINE const uint64_t *akin_mask_of(const akin_search_args *args, uint32_t query) {
@@ -188,7 +192,7 @@ AKIN_INLINE const uint64_t *akin_mask_of(const akin_search_args *args, uint32_t 
 }
 
 AKIN_INLINE uint32_t akin_end_group(const akin_search_args *args) {
-    return args->sides[1].end_tile * AKIN_TILE_GROUPS;
+    return args->generations[1].end_tile * AKIN_TILE_GROUPS;
 }
 
 AKIN_INLINE uint32_t akin_group_of_part(uint32_t first_tile, uint32_t part, uint32_t parts,
@@ -197,10 +201,11 @@ AKIN_INLINE uint32_t akin_group_of_part(uint32_t first_tile, uint32_t part, uint
     return tile * AKIN_TILE_GROUPS + nth % AKIN_TILE_GROUPS;
 }
 
-/* Take a group as a square of 8 by 8 rows. All whose keys are above the third lie where the lines
- * through the two positions cross. */
-AKIN_INLINE uint64_t akin_crossings(akin_group_keys keys) {
-    uint32_t a = akin_key_position(keys.best), b = akin_key_position(keys.second);
+/* Take a group as a square of 8 by 8 rows. All whose upper bounds are above the third lie where the
+ * lines through the two positions cross. */
+AKIN_INLINE uint64_t akin_crossings(akin_group_bounds upper_bounds) {
+    uint32_t a = akin_bound_position(upper_bounds.best),
+             b = akin_bound_position(upper_bounds.second);
     uint64_t columns = 1u << a % 8 | 1u << b % 8;
     return columns << a / 8 * 8 | columns << b / 8 * 8;
 }

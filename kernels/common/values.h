@@ -1,4 +1,4 @@
-/* Reading values of every type, and judging and rounding them on their way into a row. */
+/* Reading values of every type, and validating and rounding them on their way into a row. */
 #pragma once
 
 #include "kernels/common/portable.h"

@@ -95,8 +95,8 @@ AVX2 static void multiply_codes(const akin_block *block, akin_products products[
             add_stretch(block, i, first, products[i]);
 }
 
-AVX2 static akin_group_keys fold(const akin_products products, const akin_row_terms *rows,
-                                 const akin_query_terms *query, uint64_t live) {
+AVX2 static akin_group_bounds fold(const akin_products products, const akin_row_terms *rows,
+                                   const akin_query_terms *query, uint64_t live) {
     return akin_fold_group(products, rows, query, live);
 }
 

@@ -69,9 +69,9 @@ AVX512 static void multiply_codes(const akin_block *block, akin_products product
             multiply_queries(block, count, products);
 }
 
-/* akin_row_key and akin_key_at, for the 16 rows from `first`. */
-AVX512_INLINE __m512 keys_of(const akin_products products, const akin_row_terms *rows,
-                             const akin_query_terms *query, uint64_t live, int first) {
+/* akin_row_upper_bound and akin_bound_at, for the 16 rows from `first`. */
+AVX512_INLINE __m512 upper_bounds_of(const akin_products products, const akin_row_terms *rows,
+                                     const akin_query_terms *query, uint64_t live, int first) {
     const __m512i lanes = _mm512_setr_epi32(0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15);
     const __m512i evens = _mm512_add_epi32(lanes, lanes);
     __m512 low = _mm512_loadu_ps(rows + first), high = _mm512_loadu_ps(rows + first + LANES / 2);
@@ -82,27 +82,30 @@ AVX512_INLINE __m512 keys_of(const akin_products products, const akin_row_terms 
     __m512 steps = _mm512_fmadd_ps(_mm512_cvtepi32_ps(_mm512_loadu_si512(products + first)),
                                    _mm512_set1_ps(query->scale), _mm512_set1_ps(query->slack));
     __m512 rest = _mm512_fmadd_ps(_mm512_set1_ps(query->error), reach, bias);
-    __m512i keys = _mm512_castps_si512(_mm512_fmadd_ps(scale, steps, rest));
-    keys = _mm512_or_si512(_mm512_andnot_si512(_mm512_set1_epi32(AKIN_GROUP_ROWS - 1), keys),
-                           _mm512_add_epi32(lanes, _mm512_set1_epi32(first)));
-    return _mm512_mask_mov_ps(_mm512_set1_ps(AKIN_NO_KEY), (__mmask16)(live >> first),
-                              _mm512_castsi512_ps(keys));
+    __m512i upper_bounds = _mm512_castps_si512(_mm512_fmadd_ps(scale, steps, rest));
+    upper_bounds =
+        _mm512_or_si512(_mm512_andnot_si512(_mm512_set1_epi32(AKIN_GROUP_ROWS - 1), upper_bounds),
+                        _mm512_add_epi32(lanes, _mm512_set1_epi32(first)));
+    return _mm512_mask_mov_ps(_mm512_set1_ps(AKIN_NO_BOUND), (__mmask16)(live >> first),
+                              _mm512_castsi512_ps(upper_bounds));
 }
 
-AVX512 static akin_group_keys fold(const akin_products products, const akin_row_terms *rows,
-                                   const akin_query_terms *query, uint64_t live) {
-    __m512 best = keys_of(products, rows, query, live, 0), second = _mm512_set1_ps(AKIN_NO_KEY);
+AVX512 static akin_group_bounds fold(const akin_products products, const akin_row_terms *rows,
+                                     const akin_query_terms *query, uint64_t live) {
+    __m512 best = upper_bounds_of(products, rows, query, live, 0),
+           second = _mm512_set1_ps(AKIN_NO_BOUND);
 #pragma GCC unroll 6
     for (int first = LANES; first < AKIN_GROUP_ROWS; first += LANES) {
-        __m512 keys = keys_of(products, rows, query, live, first);
-        second = _mm512_max_ps(second, _mm512_min_ps(best, keys));
-        best = _mm512_max_ps(best, keys);
+        __m512 upper_bounds = upper_bounds_of(products, rows, query, live, first);
+        second = _mm512_max_ps(second, _mm512_min_ps(best, upper_bounds));
+        best = _mm512_max_ps(best, upper_bounds);
     }
-    /* Live keys differ in their positions, so one lane has the highest, and puts up its second. */
+    /* Live upper bounds differ in their positions, so one lane has the highest, and puts up its
+     * second. */
     float highest = _mm512_reduce_max_ps(best);
     __mmask16 winner = _mm512_cmpeq_ps_mask(best, _mm512_set1_ps(highest));
-    return (akin_group_keys){highest,
-                             _mm512_reduce_max_ps(_mm512_mask_mov_ps(best, winner, second))};
+    return (akin_group_bounds){highest,
+                               _mm512_reduce_max_ps(_mm512_mask_mov_ps(best, winner, second))};
 }
 
 const akin_isa akin_isa_avx512 = {

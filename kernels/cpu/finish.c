@@ -1,4 +1,5 @@
-/* From a screen's keys to exact hits: the floor, then the re-scoring of all that reaches it. */
+/* From a screen's upper bounds to exact hits: the threshold, then the re-scoring of all that
+ * reaches it. */
 #include "kernels/cpu/select.h"
 #include "kernels/cpu/stages.h"
 #include "protocol/common.h"
@@ -27,7 +28,7 @@ static query_arrays arrays_of(const akin_isa *isa, const akin_search_args *args,
                           akin_range_of(args, (uint32_t)query)};
 }
 
-static size_t index_of_keys(const query_arrays *query, uint32_t group) {
+static size_t index_of_bounds(const query_arrays *query, uint32_t group) {
     return query->index * query->args->tiles * AKIN_TILE_GROUPS + group;
 }
 
@@ -81,56 +82,58 @@ static uint32_t hand_in(akin_query_state *state, uint32_t parts, const akin_hit 
 static uint64_t promise_of(const query_arrays *query, uint32_t group) {
     const akin_search_args *args = query->args;
     if (args->bests)
-        return args->bests[index_of_keys(query, group)].least;
-    float key = args->keys[index_of_keys(query, group)].best;
-    const akin_side *side = &args->sides[akin_side_of(args, group)];
-    return key > AKIN_LEAST_KEY ? akin_promise(&side->terms[query->index], key, group) : 0;
+        return args->bests[index_of_bounds(query, group)].least;
+    float upper_bound = args->upper_bounds[index_of_bounds(query, group)].best;
+    const akin_generation *generation = &args->generations[akin_generation_of(args, group)];
+    return upper_bound > AKIN_LEAST_BOUND
+               ? akin_promise(&generation->terms[query->index], upper_bound, group)
+               : 0;
 }
 
 /* Leaves the best of each bucket that has one at the front, and returns how many. */
 static uint32_t fill_buckets(const query_arrays *query, uint32_t part,
-                             uint64_t buckets[AKIN_FLOOR_BUCKETS]) {
+                             uint64_t buckets[AKIN_THRESHOLD_BUCKETS]) {
     const akin_search_args *args = query->args;
     uint32_t count = 0;
     for (uint32_t nth = 0;; nth++) {
         uint32_t group =
-            akin_group_of_part(args->sides[0].first_tile, part, args->floor_parts, nth);
+            akin_group_of_part(args->generations[0].first_tile, part, args->threshold_parts, nth);
         if (group >= akin_end_group(args))
             break;
-        uint64_t *bucket = &buckets[nth % AKIN_FLOOR_BUCKETS];
+        uint64_t *bucket = &buckets[nth % AKIN_THRESHOLD_BUCKETS];
         *bucket = akin_max(*bucket, promise_of(query, group));
     }
-    for (size_t bucket = 0; bucket < AKIN_FLOOR_BUCKETS; bucket++)
+    for (size_t bucket = 0; bucket < AKIN_THRESHOLD_BUCKETS; bucket++)
         if (buckets[bucket])
             buckets[count++] = buckets[bucket];
     return count;
 }
 
-static size_t parts_of_floors(const akin_kernel_args *args) {
-    return (size_t)args->search.queries * args->search.floor_parts;
+static size_t parts_of_thresholds(const akin_kernel_args *args) {
+    return (size_t)args->search.queries * args->search.threshold_parts;
 }
 
 static void find_floor(const akin_isa *isa, const akin_kernel_args *any, size_t task) {
     const akin_search_args *args = &any->search;
-    query_arrays query = arrays_of(isa, args, task / args->floor_parts);
+    query_arrays query = arrays_of(isa, args, task / args->threshold_parts);
     if (!args->bests && query.range.wants_all)
         return;
-    uint64_t picks[AKIN_FLOOR_BUCKETS] = {0};
-    uint32_t filled = fill_buckets(&query, (uint32_t)(task % args->floor_parts), picks);
-    uint32_t count = (uint32_t)akin_min(filled, akin_min(query.k, AKIN_FLOOR_PICKS));
+    uint64_t picks[AKIN_THRESHOLD_BUCKETS] = {0};
+    uint32_t filled = fill_buckets(&query, (uint32_t)(task % args->threshold_parts), picks);
+    uint32_t count = (uint32_t)akin_min(filled, akin_min(query.k, AKIN_THRESHOLD_PICKS));
     if (filled > count)
         akin_keep_greatest(picks, filled, count);
     for (size_t i = 0; !args->bests && i < count; i++)
         picks[i] = score_slot(&query, (uint32_t)picks[i]);
 
-    count = hand_in(query.state, args->floor_parts, picks, count, query.work);
+    count = hand_in(query.state, args->threshold_parts, picks, count, query.work);
     if (count == NOT_LAST || count < query.k)
         return;
-    query.state->floor = akin_keep_greatest(query.work, count, query.k);
+    query.state->threshold = akin_keep_greatest(query.work, count, query.k);
     query.state->rescored = count;
 }
 
-const akin_stage akin_cpu_find_floor = {parts_of_floors, find_floor};
+const akin_stage akin_cpu_find_floor = {parts_of_thresholds, find_floor};
 
 /* One task's share of a query: the best hits found so far in every `parts`-th tile. */
 typedef struct {
@@ -138,36 +141,37 @@ typedef struct {
     akin_hit *list;
     uint32_t count, rescored, allowance;
     bool gave_up;
-    akin_hit floor;
-    uint32_t thresholds[2];
+    akin_hit threshold;
+    uint32_t cutoffs[2];
 } part;
 
-static void raise_floor(part *p, akin_hit floor) {
+static void raise_threshold(part *p, akin_hit threshold) {
     const akin_search_args *args = p->query.args;
-    p->floor = floor;
-    for (size_t side = 0; side < AKIN_COUNT(args->sides); side++)
-        p->thresholds[side] = akin_key_threshold(args->layout.metric,
-                                                 &args->sides[side].terms[p->query.index], floor);
+    p->threshold = threshold;
+    for (size_t generation = 0; generation < AKIN_COUNT(args->generations); generation++)
+        p->cutoffs[generation] = akin_bound_cutoff(
+            args->layout.metric, &args->generations[generation].terms[p->query.index], threshold);
 }
 
 static void cut_back(part *p) {
-    raise_floor(p, akin_keep_greatest(p->list, p->count, p->query.k));
+    raise_threshold(p, akin_keep_greatest(p->list, p->count, p->query.k));
     p->count = p->query.k;
 }
 
 static uint64_t rows_that_reach(const part *p, uint32_t group) {
     const akin_search_args *args = p->query.args;
-    size_t at = index_of_keys(&p->query, group);
-    if (!args->keys)
-        return !args->bests || akin_hit_reaches(args->bests[at].most, p->floor)
+    size_t at = index_of_bounds(&p->query, group);
+    if (!args->upper_bounds)
+        return !args->bests || akin_hit_reaches(args->bests[at].most, p->threshold)
                    ? p->query.mask[group]
                    : 0;
-    akin_group_keys keys = args->keys[at];
-    uint32_t threshold = p->thresholds[akin_side_of(args, group)];
-    if (akin_key_ceiling(keys.best) < threshold)
+    akin_group_bounds upper_bounds = args->upper_bounds[at];
+    uint32_t cutoff = p->cutoffs[akin_generation_of(args, group)];
+    if (akin_bound_ceiling(upper_bounds.best) < cutoff)
         return 0;
-    return akin_key_ceiling(keys.second) < threshold ? (uint64_t)1 << akin_key_position(keys.best)
-                                                     : p->query.mask[group];
+    return akin_bound_ceiling(upper_bounds.second) < cutoff
+               ? (uint64_t)1 << akin_bound_position(upper_bounds.best)
+               : p->query.mask[group];
 }
 
 static bool is_allowed(part *p) {
@@ -198,7 +202,7 @@ static void search_group(part *p, uint32_t group) {
         if (slot < p->query.range.first_slot)
             continue;
         akin_hit hit = score_slot(&p->query, slot);
-        if (hit >= p->floor && hit < p->query.range.ceiling)
+        if (hit >= p->threshold && hit < p->query.range.ceiling)
             p->list[p->count++] = hit;
     }
 }
@@ -228,9 +232,9 @@ static void rescore(const akin_isa *isa, const akin_kernel_args *any, size_t tas
     if (p.query.state->validation != AKIN_VALID)
         return;
     p.list = p.query.work + (size_t)nth * args->part_capacity;
-    raise_floor(&p, akin_max(p.query.state->floor, p.query.range.floor));
-    for (uint32_t tile = args->sides[0].first_tile + nth; tile < args->sides[1].end_tile;
-         tile += args->parts)
+    raise_threshold(&p, akin_max(p.query.state->threshold, p.query.range.threshold));
+    for (uint32_t tile = args->generations[0].first_tile + nth;
+         tile < args->generations[1].end_tile; tile += args->parts)
         for (uint32_t group = 0; group < AKIN_TILE_GROUPS; group++)
             search_group(&p, tile * AKIN_TILE_GROUPS + group);
     __atomic_fetch_add(&p.query.state->rescored, p.rescored, __ATOMIC_RELAXED);

@@ -20,7 +20,7 @@ static size_t parts_of_queries(const akin_kernel_args *args) {
 static void align_weights(const akin_isa *isa, const akin_kernel_args *any, size_t task) {
     (void)isa;
     const akin_hopfield_args *args = &any->hopfield;
-    const akin_softening *how = &args->softening;
+    const akin_softmax_epilogue *how = &args->softmax;
     part p = part_of(args, task);
     const akin_tile_weights *tiles =
         how->tiles + (size_t)p.query * (args->slab.count / AKIN_TILE_ROWS);

@@ -29,9 +29,9 @@ typedef struct {
     bool rows_are_unsigned; /* Whether rows' codes are stored with 128 added. */
     /* Gives each of the block's queries its products. */
     void (*multiply_codes)(const akin_block *block, akin_products products[]);
-    /* Turns one query's products into keys, and keeps the two highest of the live rows'. */
-    akin_group_keys (*fold)(const akin_products products, const akin_row_terms *rows,
-                            const akin_query_terms *query, uint64_t live);
+    /* Turns one query's products into upper bounds, and keeps the two highest of the live rows'. */
+    akin_group_bounds (*fold)(const akin_products products, const akin_row_terms *rows,
+                              const akin_query_terms *query, uint64_t live);
     /* Converts `count` finite values, a multiple of 8, of a stored type. */
     void (*widen)(akin_type type, const void *values, size_t count, double *out);
     /* Step 1 of the ordered sum in kernels/common/score.h. `count` is a multiple of 64. */
@@ -65,16 +65,16 @@ akin_add_row(double weight, const double *restrict row, size_t count, double *re
         sums[i] += weight * row[i];
 }
 
-/* The two highest of the live rows' keys, which it uses up. */
-__attribute__((always_inline)) static inline akin_group_keys
+/* The two highest of the live rows' upper bounds, which it uses up. */
+__attribute__((always_inline)) static inline akin_group_bounds
 akin_highest_two(float best[AKIN_GROUP_ROWS], uint64_t live) {
     float second[AKIN_GROUP_ROWS];
     for (uint32_t row = 0; row < AKIN_GROUP_ROWS; row++) {
-        best[row] = akin_key_at(best[row], row);
-        second[row] = AKIN_NO_KEY;
+        best[row] = akin_bound_at(best[row], row);
+        second[row] = AKIN_NO_BOUND;
     }
     for (uint64_t dead = ~live; dead; dead &= dead - 1)
-        best[__builtin_ctzll(dead)] = AKIN_NO_KEY;
+        best[__builtin_ctzll(dead)] = AKIN_NO_BOUND;
 #pragma GCC unroll 6
     for (size_t half = AKIN_GROUP_ROWS / 2; half; half /= 2) {
         for (size_t i = 0; i < half; i++) {
@@ -84,14 +84,14 @@ akin_highest_two(float best[AKIN_GROUP_ROWS], uint64_t live) {
             second[i] = loser > other ? loser : other;
         }
     }
-    return (akin_group_keys){best[0], second[0]};
+    return (akin_group_bounds){best[0], second[0]};
 }
 
-__attribute__((always_inline)) static inline akin_group_keys
+__attribute__((always_inline)) static inline akin_group_bounds
 akin_fold_group(const akin_products products, const akin_row_terms *rows,
                 const akin_query_terms *query, uint64_t live) {
-    float keys[AKIN_GROUP_ROWS];
+    float upper_bounds[AKIN_GROUP_ROWS];
     for (uint32_t row = 0; row < AKIN_GROUP_ROWS; row++)
-        keys[row] = akin_row_key(products[row], query, rows[row]);
-    return akin_highest_two(keys, live);
+        upper_bounds[row] = akin_row_upper_bound(products[row], query, rows[row]);
+    return akin_highest_two(upper_bounds, live);
 }

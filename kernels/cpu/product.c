@@ -52,8 +52,8 @@ static void add_step(const akin_isa *isa, const akin_product_args *args, size_t 
                           own->sums[row / AKIN_STRIP_ROWS][strip]);
 }
 
-static void soften(const akin_product_args *args, size_t query, size_t first, float *line) {
-    const akin_softening *how = &args->softening;
+static void apply_softmax(const akin_product_args *args, size_t query, size_t first, float *line) {
+    const akin_softmax_epilogue *how = &args->softmax;
     const float *lengths = how->lengths + first;
     float rate = akin_rate_of(how->beta, &how->facts[query]), top = 0;
     akin_tile_weights tile = akin_no_weights();
@@ -107,7 +107,7 @@ static void multiply(const akin_isa *isa, const akin_kernel_args *any, size_t ta
         if (args->out)
             memcpy(args->out + at, line, own.columns * sizeof *line);
         else
-            soften(args, own.first_row + row, own.first_column, line);
+            apply_softmax(args, own.first_row + row, own.first_column, line);
     }
 }
 

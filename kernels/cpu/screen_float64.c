@@ -4,13 +4,14 @@
 #include "kernels/cpu/stages.h"
 
 static size_t task_per_group(const akin_kernel_args *args) {
-    return akin_end_group(&args->search) - args->search.sides[0].first_tile * AKIN_TILE_GROUPS;
+    return akin_end_group(&args->search) -
+           args->search.generations[0].first_tile * AKIN_TILE_GROUPS;
 }
 
 static void screen_group(const akin_isa *isa, const akin_kernel_args *any, size_t task) {
     const akin_search_args *args = &any->search;
     const akin_layout *layout = &args->layout;
-    uint32_t group = args->sides[0].first_tile * AKIN_TILE_GROUPS + (uint32_t)task;
+    uint32_t group = args->generations[0].first_tile * AKIN_TILE_GROUPS + (uint32_t)task;
     size_t groups = (size_t)args->tiles * AKIN_TILE_GROUPS;
     uint64_t wanted = 0;
     for (uint32_t query = 0; query < args->queries; query++) {

@@ -136,7 +136,7 @@ const akin_stage akin_cpu_encode_rows = {encode_tasks, encode_rows};
 static void encode_query(const akin_isa *isa, const akin_kernel_args *any, size_t query) {
     const akin_search_args *args = &any->search;
     const akin_layout *layout = &args->layout;
-    const akin_side *side = &args->sides[args->side];
+    const akin_generation *generation = &args->generations[args->generation];
     double *exact = args->exact + query * layout->code_pitch;
 
     akin_query_source source = akin_source_of(args, (uint32_t)query);
@@ -144,7 +144,7 @@ static void encode_query(const akin_isa *isa, const akin_kernel_args *any, size_
     double along = 0, centre_square = 0;
     for (uint32_t column = 0; column < layout->code_pitch; column++) {
         double value = column < layout->dim ? akin_load(source.type, source.values, column) : 0;
-        double middle = side->centre[column];
+        double middle = generation->centre[column];
         akin_flaw flaw = args->input_type == AKIN_STORED ? AKIN_FLAW_NONE : akin_judge(value);
         if (flaw && validation == AKIN_VALID)
             validation = akin_validation(column, flaw);
@@ -157,10 +157,11 @@ static void encode_query(const akin_isa *isa, const akin_kernel_args *any, size_
         args->field_count ? 1 : akin_query_gain(layout->metric, square, along, centre_square);
 
     akin_measures measures;
-    float scale = isa->encode(exact, gain * akin_unit_factor(layout->metric, square), side->centre,
-                              layout->code_pitch, side->codes + query * layout->code_pitch,
-                              AKIN_QUAD, &measures);
-    side->terms[query] = akin_make_query_terms(layout->metric, layout->dim, scale, gain, &measures);
+    float scale = isa->encode(exact, gain * akin_unit_factor(layout->metric, square),
+                              generation->centre, layout->code_pitch,
+                              generation->codes + query * layout->code_pitch, AKIN_QUAD, &measures);
+    generation->terms[query] =
+        akin_make_query_terms(layout->metric, layout->dim, scale, gain, &measures);
     args->states[query] = (akin_query_state){.square = source.missing ? AKIN_MISSING : square,
                                              .validation = validation};
 }

@@ -1,18 +1,18 @@
-/* From keys and a floor to exact hits. Limited by latency for a few queries, and by reading keys
- * and rows for many. However little the keys prune, it works in the memory that
- * kernels/common/search.h gives it. */
+/* From upper bounds and a threshold to exact hits. Limited by latency for a few queries, and by
+ * reading upper bounds and rows for many. However little the upper bounds prune, it works in the
+ * memory that kernels/common/search.h gives it. */
 #include "kernels/cuda/query.cuh"
 #include "kernels/cuda/score.cuh"
 #include "kernels/cuda/select.cuh"
 
 namespace {
 
-constexpr uint32_t KEYS_AT_ONCE = 16; /* Loads that a thread keeps in flight. */
+constexpr uint32_t BOUNDS_AT_ONCE = 16; /* Loads that a thread keeps in flight. */
 constexpr uint32_t GAVE_UP = UINT32_MAX;
 
 /* The rows that wait for a score: single slots from the front, whole groups from the back. */
 struct Queue {
-    static constexpr uint32_t HELPING = KEYS_AT_ONCE * AKIN_BLOCK; /* Groups judged at once. */
+    static constexpr uint32_t HELPING = BOUNDS_AT_ONCE * AKIN_BLOCK; /* Groups validated at once. */
     static constexpr uint32_t FEW_ROWS = 4, SPARE = 1024; /* For groups that take several slots. */
     static constexpr uint32_t CAPACITY = HELPING + AKIN_RESCORE_BATCH + SPARE;
     union {
@@ -61,59 +61,61 @@ template <bool FIELDS> struct Part {
     Queue &queue;
     uint32_t &count;
     akin_hit *list;
-    akin_hit floor = 0;
-    uint32_t thresholds[2] = {};
+    akin_hit threshold = 0;
+    uint32_t cutoffs[2] = {};
     uint32_t rescored = 0; /* By this octet. */
     uint32_t allowance = args.part_allowance;
 
     __device__ uint32_t group_at(uint32_t nth) const {
-        return Query::group_at(args.sides[0].first_tile, nth);
+        return Query::group_at(args.generations[0].first_tile, nth);
     }
 
-    __device__ void set_floor(akin_hit hit) {
-        floor = hit;
+    __device__ void set_threshold(akin_hit hit) {
+        threshold = hit;
 #pragma unroll
-        for (uint32_t side = 0; side < 2; side++)
-            thresholds[side] =
-                akin_key_threshold(args.layout.metric, &args.sides[side].terms[query.index], floor);
+        for (uint32_t generation = 0; generation < 2; generation++)
+            cutoffs[generation] = akin_bound_cutoff(
+                args.layout.metric, &args.generations[generation].terms[query.index], threshold);
     }
 
-    __device__ void judge_keys(uint32_t group, akin_group_keys keys) {
-        uint32_t threshold = akin_side_of(&args, group) ? thresholds[1] : thresholds[0];
-        if (akin_key_ceiling(keys.best) < threshold)
+    __device__ void check_upper_bounds(uint32_t group, akin_group_bounds upper_bounds) {
+        uint32_t cutoff = akin_generation_of(&args, group) ? cutoffs[1] : cutoffs[0];
+        if (akin_bound_ceiling(upper_bounds.best) < cutoff)
             return;
-        if (akin_key_ceiling(keys.second) < threshold) {
-            queue.add_slot(group * AKIN_GROUP_ROWS + akin_key_position(keys.best));
+        if (akin_bound_ceiling(upper_bounds.second) < cutoff) {
+            queue.add_slot(group * AKIN_GROUP_ROWS + akin_bound_position(upper_bounds.best));
             return;
         }
         uint64_t rows = query.mask[group];
-        if (args.thirds && akin_key_ceiling(args.thirds[query.first_key + group]) < threshold)
-            rows &= akin_crossings(keys);
+        if (args.thirds && akin_bound_ceiling(args.thirds[query.first_bound + group]) < cutoff)
+            rows &= akin_crossings(upper_bounds);
         queue.add_rows(group, rows);
     }
 
-    /* Queues what reaches the floor in a helping of this part's groups, from the `first` on. */
+    /* Queues what reaches the threshold in a helping of this part's groups, from the `first` on. */
     __device__ void fill_queue(uint32_t first) {
         uint32_t own = group_at(first + threadIdx.x), stride = AKIN_BLOCK * gridDim.x;
-        if (!args.keys) {
-            for (uint32_t i = 0; i < KEYS_AT_ONCE && own < query.end_group; i++, own += stride)
-                if (!args.bests || akin_hit_reaches(args.bests[query.first_key + own].most, floor))
+        if (!args.upper_bounds) {
+            for (uint32_t i = 0; i < BOUNDS_AT_ONCE && own < query.end_group; i++, own += stride)
+                if (!args.bests ||
+                    akin_hit_reaches(args.bests[query.first_bound + own].most, threshold))
                     queue.add_rows(own, query.mask[own]);
             return;
         }
-        akin_group_keys keys[KEYS_AT_ONCE];
+        akin_group_bounds upper_bounds[BOUNDS_AT_ONCE];
 #pragma unroll
-        for (uint32_t i = 0, group = own; i < KEYS_AT_ONCE; i++, group += stride)
-            keys[i] = group < query.end_group ? args.keys[query.first_key + group]
-                                              : akin_group_keys{AKIN_NO_KEY, AKIN_NO_KEY};
+        for (uint32_t i = 0, group = own; i < BOUNDS_AT_ONCE; i++, group += stride)
+            upper_bounds[i] = group < query.end_group
+                                  ? args.upper_bounds[query.first_bound + group]
+                                  : akin_group_bounds{AKIN_NO_BOUND, AKIN_NO_BOUND};
 #pragma unroll
-        for (uint32_t i = 0; i < KEYS_AT_ONCE; i++)
-            judge_keys(own + i * stride, keys[i]);
+        for (uint32_t i = 0; i < BOUNDS_AT_ONCE; i++)
+            check_upper_bounds(own + i * stride, upper_bounds[i]);
     }
 
-    /* Cuts the list back to its best k, which also raises the floor. */
+    /* Cuts the list back to its best k, which also raises the threshold. */
     __device__ void cut_back(uint32_t listed) {
-        set_floor(Greatest()(floor, keep_greatest(list, listed, query.k)));
+        set_threshold(Greatest()(threshold, keep_greatest(list, listed, query.k)));
         if (threadIdx.x == 0)
             count = query.k;
         __syncthreads();
@@ -141,7 +143,7 @@ template <bool FIELDS> struct Part {
                     continue;
                 rescored++;
                 akin_hit hit = score_slot<FIELDS>(args, query.index, square, slot);
-                if (threadIdx.x % OCTET == 0 && hit >= floor && hit < range.ceiling)
+                if (threadIdx.x % OCTET == 0 && hit >= threshold && hit < range.ceiling)
                     list[atomicAdd(&count, 1u)] = hit;
             }
         }
@@ -165,7 +167,8 @@ template <bool FIELDS> struct Part {
             count = 0;
             queue.clear();
         }
-        set_floor(Greatest()(query.state->floor, akin_range_of(&args, query.index).floor));
+        set_threshold(
+            Greatest()(query.state->threshold, akin_range_of(&args, query.index).threshold));
         /* Rows are scored only when a batch has gathered, so that their loads overlap. Beyond the
          * allowance they are only counted. */
         uint32_t wanted = 0;

@@ -1,5 +1,5 @@
-/* From a screen's keys to a floor under the k-th best hit. Limited by latency for a few queries,
- * and by reading keys for many.
+/* From a screen's upper bounds to a threshold under the k-th best hit. Limited by latency for a few
+ * queries, and by reading upper bounds for many.
  *
  * Mapping: a thread for each bucket of a part, and then an octet for each row that it picks. */
 #include "kernels/cuda/query.cuh"
@@ -9,32 +9,34 @@
 namespace {
 
 constexpr uint32_t AT_ONCE = 16; /* Loads that a thread keeps in flight. */
-static_assert(uint32_t{AKIN_FLOOR_BUCKETS} == AKIN_BLOCK, "a thread for each bucket");
-static_assert(uint32_t{AKIN_FLOOR_PICKS} == AKIN_BLOCK_OCTETS, "an octet for each pick");
+static_assert(uint32_t{AKIN_THRESHOLD_BUCKETS} == AKIN_BLOCK, "a thread for each bucket");
+static_assert(uint32_t{AKIN_THRESHOLD_PICKS} == AKIN_BLOCK_OCTETS, "an octet for each pick");
 
-/* The most promising row of this thread's bucket, or 0. Keys compare only within a side. */
+/* The most promising row of this thread's bucket, or 0. Upper bounds compare only within a
+ * generation. */
 __device__ __forceinline__ uint64_t promise_of_bucket(const akin_search_args &args,
                                                       const Query &query) {
-    const akin_group_keys *keys = args.keys + query.first_key;
+    const akin_group_bounds *upper_bounds = args.upper_bounds + query.first_bound;
     uint32_t stride = AKIN_BLOCK * gridDim.x;
     uint64_t promise = 0;
-    for (const akin_side &side : args.sides) {
-        uint32_t end = side.end_tile * AKIN_TILE_GROUPS, best_group = 0;
-        float best = AKIN_LEAST_KEY;
-        for (uint32_t first = Query::group_at(side.first_tile, threadIdx.x); first < end;
+    for (const akin_generation &generation : args.generations) {
+        uint32_t end = generation.end_tile * AKIN_TILE_GROUPS, best_group = 0;
+        float best = AKIN_LEAST_BOUND;
+        for (uint32_t first = Query::group_at(generation.first_tile, threadIdx.x); first < end;
              first += AT_ONCE * stride) {
             float loaded[AT_ONCE];
 #pragma unroll
             for (uint32_t i = 0, group = first; i < AT_ONCE; i++, group += stride)
-                loaded[i] = group < end ? keys[group].best : AKIN_NO_KEY;
+                loaded[i] = group < end ? upper_bounds[group].best : AKIN_NO_BOUND;
 #pragma unroll
             for (uint32_t i = 0; i < AT_ONCE; i++) {
                 best_group = loaded[i] > best ? first + i * stride : best_group;
                 best = fmaxf(best, loaded[i]);
             }
         }
-        if (best > AKIN_LEAST_KEY)
-            promise = Greatest()(promise, akin_promise(&side.terms[query.index], best, best_group));
+        if (best > AKIN_LEAST_BOUND)
+            promise =
+                Greatest()(promise, akin_promise(&generation.terms[query.index], best, best_group));
     }
     return promise;
 }
@@ -42,13 +44,14 @@ __device__ __forceinline__ uint64_t promise_of_bucket(const akin_search_args &ar
 __device__ __forceinline__ akin_hit best_of_bucket(const akin_search_args &args,
                                                    const Query &query) {
     akin_hit best = 0;
-    for (uint32_t group = Query::group_at(args.sides[0].first_tile, threadIdx.x);
+    for (uint32_t group = Query::group_at(args.generations[0].first_tile, threadIdx.x);
          group < query.end_group; group += AKIN_BLOCK * gridDim.x)
-        best = Greatest()(best, args.bests[query.first_key + group].least);
+        best = Greatest()(best, args.bests[query.first_bound + group].least);
     return best;
 }
 
-/* A tied key's position may name a masked row. Any live row makes a valid floor, though. */
+/* A tied upper bound's position may name a masked row. Any live row makes a valid threshold,
+ * though. */
 __device__ uint32_t live_slot_near(const Query &query, uint32_t slot) {
     uint32_t group = slot / AKIN_GROUP_ROWS;
     return akin_mask_shows(query.mask, slot)
@@ -56,8 +59,9 @@ __device__ uint32_t live_slot_near(const Query &query, uint32_t slot) {
                : group * AKIN_GROUP_ROWS + akin_lowest_bit(query.mask[group]);
 }
 
-template <bool FIELDS> __device__ __forceinline__ void floor_part(const akin_search_args &args) {
-    __shared__ uint64_t picks[AKIN_FLOOR_PICKS];
+template <bool FIELDS>
+__device__ __forceinline__ void threshold_part(const akin_search_args &args) {
+    __shared__ uint64_t picks[AKIN_THRESHOLD_PICKS];
     await_earlier_kernels();
     Query query(args);
     if (!args.bests && akin_range_of(&args, query.index).wants_all)
@@ -67,7 +71,7 @@ template <bool FIELDS> __device__ __forceinline__ void floor_part(const akin_sea
     double square = query.state->square;
     uint64_t own = args.bests ? best_of_bucket(args, query) : promise_of_bucket(args, query);
     copies_wait<0>();
-    uint32_t count = pick_greatest(own, min(query.k, uint32_t{AKIN_FLOOR_PICKS}), picks);
+    uint32_t count = pick_greatest(own, min(query.k, uint32_t{AKIN_THRESHOLD_PICKS}), picks);
 
     uint32_t octet = threadIdx.x / OCTET;
     bool scores = !args.bests && octet < count;
@@ -84,9 +88,9 @@ template <bool FIELDS> __device__ __forceinline__ void floor_part(const akin_sea
     count = alone ? count : query.hand_in(picks, count, query.work);
     if (count == Query::NOT_LAST || count < query.k)
         return;
-    akin_hit floor = threshold_of_greatest(alone ? picks : query.work, count, query.k);
+    akin_hit threshold = threshold_of_greatest(alone ? picks : query.work, count, query.k);
     if (threadIdx.x == 0) {
-        query.state->floor = floor;
+        query.state->threshold = threshold;
         query.state->rescored = count;
     }
 }
@@ -95,10 +99,10 @@ template <bool FIELDS> __device__ __forceinline__ void floor_part(const akin_sea
 
 extern "C" __global__ void __launch_bounds__(AKIN_BLOCK, 3)
     find_floor(const __grid_constant__ akin_search_args args) {
-    floor_part<false>(args);
+    threshold_part<false>(args);
 }
 
 extern "C" __global__ void __launch_bounds__(AKIN_BLOCK, 2)
     find_floor_of_fields(const __grid_constant__ akin_search_args args) {
-    floor_part<true>(args);
+    threshold_part<true>(args);
 }

@@ -1,6 +1,6 @@
 /* Reductions along rows and down columns. */
 #include "kernels/cuda/pack.cuh"
-#include "kernels/cuda/team.cuh"
+#include "kernels/cuda/thread_group.cuh"
 
 constexpr int IN_FLIGHT = 4; /* Loads of one thread. */
 
@@ -51,7 +51,7 @@ template <class T, akin_fold_op OP>
 __device__ static void fold_rows(char *base, const akin_fold_args &args) {
     constexpr uint32_t WIDTH = FULL_PACK<T>;
     const T *x = tensor_at<T>(base, args.x);
-    uint32_t lanes = args.lanes, lane = threadIdx.x % lanes, task = team_in_grid(lanes);
+    uint32_t lanes = args.lanes, lane = threadIdx.x % lanes, task = thread_group_in_grid(lanes);
     Stretch stretch(args, task);
     uint32_t body = min((stretch.first + WIDTH - 1) / WIDTH * WIDTH, stretch.end);
     uint32_t tail = max(stretch.end / WIDTH * WIDTH, body), step = lanes * WIDTH;
@@ -74,7 +74,7 @@ __device__ static void fold_rows(char *base, const akin_fold_args &args) {
 #pragma unroll 1
     for (uint32_t at = tail + lane; at < stretch.end; at += lanes)
         take(x[at]);
-    total = reduce_team(total, lanes, Join<OP>());
+    total = reduce_thread_group(total, lanes, Join<OP>());
     if (lane == 0 && task < args.outer * args.parts)
         put_total(base, args, task, total);
 }
@@ -85,8 +85,9 @@ __device__ static void fold_columns(char *base, const akin_fold_args &args, doub
     constexpr int LINES = WIDTH == 1 ? 2 * IN_FLIGHT : IN_FLIGHT;
     uint32_t across = args.across, lanes = args.lanes, lane = threadIdx.x / across % lanes;
     uint32_t tiles = (args.inner / WIDTH + across - 1) / across,
-             team = team_in_grid(across * lanes);
-    uint32_t task = team / tiles, column = (team % tiles * across + threadIdx.x % across) * WIDTH;
+             thread_group = thread_group_in_grid(across * lanes);
+    uint32_t task = thread_group / tiles,
+             column = (thread_group % tiles * across + threadIdx.x % across) * WIDTH;
     Stretch stretch(args, task);
     const T *x = tensor_at<T>(base, args.x) + column, *weights = tensor_at<T>(base, args.weights);
     auto totals = Pack<double, WIDTH>::all(akin_fold_start(OP));

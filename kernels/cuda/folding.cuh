@@ -1,29 +1,30 @@
 /* How the Hopper screen reduces the products in a thread's registers, those of one group and two
- * queries, to keys. */
+ * queries, to upper bounds. */
 #pragma once
 
 #include "kernels/cuda/codes.cuh"
 
-/* Comparisons are the scarce instruction here, so a group's 64 keys are taken as a square, of which
- * only the maxima along each axis are marked and ranked. The best key leads on both axes, which
- * spells its position; the second best differs from it on at least one, and is second there. */
+/* Comparisons are the scarce instruction here, so a group's 64 upper bounds are taken as a square,
+ * of which only the maxima along each axis are marked and ranked. The best upper bound leads on
+ * both axes, which spells its position; the second best differs from it on at least one, and is
+ * second there. */
 struct Square {
     static constexpr uint32_t SIDE = 8;
     float across[SIDE], down[SIDE];
 
-    __device__ __forceinline__ void add(uint32_t position, float key) {
+    __device__ __forceinline__ void add(uint32_t position, float upper_bound) {
         uint32_t y = position / SIDE, x = position % SIDE;
-        across[y] = x ? fmaxf(across[y], key) : key;
-        down[x] = y ? fmaxf(down[x], key) : key;
+        across[y] = x ? fmaxf(across[y], upper_bound) : upper_bound;
+        down[x] = y ? fmaxf(down[x], upper_bound) : upper_bound;
     }
 
-    template <bool THREE> __device__ __forceinline__ TopKeys top() const {
-        TopKeys y = highest<THREE>(across, 0, SIDE), x = highest<THREE>(down, 0, 1);
+    template <bool THREE> __device__ __forceinline__ TopBounds top() const {
+        TopBounds y = highest<THREE>(across, 0, SIDE), x = highest<THREE>(down, 0, 1);
         float second = fmaxf(y.second, x.second);
         return {akin_bits_float(akin_float_bits(y.best) | akin_float_bits(x.best)),
-                THREE
-                    ? akin_key_at(second, akin_key_position(y.second) | akin_key_position(x.second))
-                    : second,
+                THREE ? akin_bound_at(second,
+                                      akin_bound_position(y.second) | akin_bound_position(x.second))
+                      : second,
                 fmaxf(y.third, x.third)};
     }
 };
@@ -73,8 +74,9 @@ struct Folder {
 #pragma unroll
             for (uint32_t i = 0; i < 4; i++) {
                 uint32_t own = i / 2, position = 2 * pair + i % 2;
-                squares[own].add(position, key_of<MASKED>(products[4 * pair + i], terms[own],
-                                                          both.rows[i % 2], position, live[own]));
+                squares[own].add(position,
+                                 upper_bound_of<MASKED>(products[4 * pair + i], terms[own],
+                                                        both.rows[i % 2], position, live[own]));
             }
         }
     }
@@ -90,7 +92,7 @@ struct Folder {
             fill<true>(squares, products, row_terms);
 #pragma unroll
         for (uint32_t own = 0; own < 2; own++)
-            put_keys(args, query + 8 * own, group_of(tile),
-                     args.thirds ? squares[own].top<true>() : squares[own].top<false>());
+            put_bounds(args, query + 8 * own, group_of(tile),
+                       args.thirds ? squares[own].top<true>() : squares[own].top<false>());
     }
 };

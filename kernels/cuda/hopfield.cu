@@ -81,7 +81,7 @@ __device__ __forceinline__ akin_attention weigh_parts(const akin_hopfield_args &
 /* A warp for each part of each query. */
 extern "C" __global__ void __launch_bounds__(AKIN_BLOCK)
     align_weights(const __grid_constant__ akin_hopfield_args args) {
-    const akin_softening &how = args.softening;
+    const akin_softmax_epilogue &how = args.softmax;
     uint32_t index = row_of_warp(), query = index % args.queries.count;
     uint32_t part = index / args.queries.count, count = args.slab.count / AKIN_TILE_ROWS;
     if (part >= args.parts)
@@ -114,27 +114,30 @@ extern "C" __global__ void __launch_bounds__(AKIN_BLOCK)
     }
 }
 
-/* Blocks (x, y) have a team for every four columns of query y. Its threads share the parts. */
+/* Blocks (x, y) have a thread group for every four columns of query y. Its threads share the parts.
+ */
 extern "C" __global__ void __launch_bounds__(AKIN_BLOCK)
     merge_parts(const __grid_constant__ akin_hopfield_args args) {
     __shared__ double factors[AKIN_MOST_PARTS + 1];
-    uint32_t query = blockIdx.y, team = akin_merging_team(&args), member = threadIdx.x % team;
+    uint32_t query = blockIdx.y, thread_group = akin_merging_thread_group(&args),
+             member = threadIdx.x % thread_group;
     akin_attention all = weigh_parts(args, query, factors);
     if (thread_in_grid() == 0)
         args.after[query] = all;
-    uint32_t column = thread_in_grid() / team * AKIN_MERGED_COLUMNS;
+    uint32_t column = thread_in_grid() / thread_group * AKIN_MERGED_COLUMNS;
     if (column >= args.dim)
         return;
     size_t at = size_t{query} * args.queries.pitch + column;
     Quad<double> sums = akin_is_on_tensor_cores(args.precision)
-                            ? sum_parts<float>(args, factors, at, member, team)
-                            : sum_parts<double>(args, factors, at, member, team);
+                            ? sum_parts<float>(args, factors, at, member, thread_group)
+                            : sum_parts<double>(args, factors, at, member, thread_group);
     auto *running = reinterpret_cast<Quad<double> *>(args.sums + at);
     Quad<double> before = args.before && member == 0 ? *running : Quad<double>{};
 #pragma unroll
     for (uint32_t c = 0; c < AKIN_MERGED_COLUMNS; c++)
-        sums.values[c] = fma(before.values[c], factors[args.parts],
-                             team > 1 ? Warp::reduce(sums.values[c], Sum()) : sums.values[c]);
+        sums.values[c] =
+            fma(before.values[c], factors[args.parts],
+                thread_group > 1 ? Warp::reduce(sums.values[c], Sum()) : sums.values[c]);
     if (member == 0)
         *running = sums;
 }

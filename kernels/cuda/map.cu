@@ -1,6 +1,6 @@
 /* The element-wise family. Any block size will do. */
 #include "kernels/cuda/pack.cuh"
-#include "kernels/tensor/routines/map.h"
+#include "kernels/tensor/routines/map_args.h"
 
 #include <type_traits>
 

@@ -9,7 +9,7 @@
 #pragma once
 
 #include "kernels/cuda/copies.cuh"
-#include "kernels/cuda/soften.cuh"
+#include "kernels/cuda/softmax_epilogue.cuh"
 
 constexpr uint32_t LINE_BYTES = 128, LINE_CHUNKS = 8, CHUNK_VALUES = 8, CHUNK_BYTES = 16;
 constexpr uint32_t B_AT = AKIN_PRODUCT_ROWS * LINE_BYTES;
@@ -95,7 +95,7 @@ template <bool DOWN> struct Product {
         uint32_t of_warp = first_row + threadIdx.x / AKIN_WARP * 16;
         if (!DOWN && !args.out) {
             if (of_warp < args.rows)
-                Softener(args, sums, of_warp + Warp::lane() / 4, column).run();
+                SoftmaxEpilogue(args, sums, of_warp + Warp::lane() / 4, column).run();
             return;
         }
 #pragma unroll

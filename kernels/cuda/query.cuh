@@ -7,14 +7,14 @@ struct Query {
     static constexpr uint32_t NOT_LAST = UINT32_MAX;
 
     uint32_t index, end_group, k;
-    size_t first_key;
+    size_t first_bound;
     akin_query_state *state;
     const uint64_t *mask;
     uint64_t *work;
 
     __device__ explicit Query(const akin_search_args &args)
         : index(blockIdx.y), end_group(akin_end_group(&args)), k(akin_k_of(&args, index)),
-          first_key(size_t{index} * args.tiles * AKIN_TILE_GROUPS), state(args.states + index),
+          first_bound(size_t{index} * args.tiles * AKIN_TILE_GROUPS), state(args.states + index),
           mask(akin_mask_of(&args, index)), work(args.work + index * args.work_pitch) {
     }
 

@@ -1,6 +1,6 @@
-/* softmax and normalize, for rows that a team can hold in its registers. */
+/* softmax and normalize, for rows that a thread group can hold in its registers. */
 #include "kernels/cuda/pack.cuh"
-#include "kernels/cuda/team.cuh"
+#include "kernels/cuda/thread_group.cuh"
 
 /* A thread's share of a row. */
 template <class T, uint32_t WIDTH, uint32_t BYTES> struct Held {
@@ -10,7 +10,8 @@ template <class T, uint32_t WIDTH, uint32_t BYTES> struct Held {
     uint32_t first, step, count;
 
     __device__ Held(char *base, const akin_rescale_args &args) {
-        uint32_t row = team_in_grid(args.lanes), column = (threadIdx.x & (args.lanes - 1)) * WIDTH;
+        uint32_t row = thread_group_in_grid(args.lanes),
+                 column = (threadIdx.x & (args.lanes - 1)) * WIDTH;
         first = row * args.length + column;
         step = args.lanes * WIDTH;
         count = row < args.rows ? (args.length + step - 1 - column) / step : 0;
@@ -43,9 +44,9 @@ template <class Row> __device__ static void softmax(char *base, const akin_resca
     Row row(base, args);
     T greatest = -INFINITY, sum = 0;
     row.each([&](T value) { greatest = value > greatest ? value : greatest; });
-    greatest = reduce_team(greatest, args.lanes, Greatest());
+    greatest = reduce_thread_group(greatest, args.lanes, Greatest());
     row.each([&](T &value) { sum += value = exp(value - greatest); });
-    T factor = 1 / reduce_team(sum, args.lanes, Sum());
+    T factor = 1 / reduce_thread_group(sum, args.lanes, Sum());
     row.each([&](T &value) { value *= factor; });
     row.store(tensor_at<T>(base, args.out));
 }
@@ -56,7 +57,7 @@ template <class Row> __device__ static void normalize(char *base, const akin_res
     double total = 0;
     auto measure = [&](auto join) {
         row.each([&](T value) { total = join(total, akin_fold_term(join.op, value)); });
-        total = reduce_team(total, args.lanes, join);
+        total = reduce_thread_group(total, args.lanes, join);
     };
     if (args.op == AKIN_FOLD_SQUARES)
         measure(Join<AKIN_FOLD_SQUARES>());
@@ -64,7 +65,7 @@ template <class Row> __device__ static void normalize(char *base, const akin_res
         measure(Join<AKIN_FOLD_ABSOLUTES>());
     else
         measure(Join<AKIN_FOLD_MAX_ABSOLUTE>());
-    /* The reciprocal of a tiny divisor would overflow, so both sides are lifted first. */
+    /* The reciprocal of a tiny divisor would overflow, so both generations are lifted first. */
     T divisor = (T)akin_fold_end(args.ending, total), lift = divisor < 0x1p-64f ? 0x1p64f : 1;
     T factor = 1 / (lift * divisor);
     row.each([&](T &value) { value = lift * value * factor; });

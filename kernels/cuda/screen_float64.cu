@@ -72,7 +72,7 @@ extern "C" __global__ void __launch_bounds__(AKIN_BLOCK, 1)
     const akin_layout &layout = args.layout;
     uint32_t across = (args.queries - 1) / AKIN_FLOAT64_SCREEN_QUERIES + 1;
     uint32_t warp = threadIdx.x / AKIN_WARP;
-    uint32_t group = (args.sides[0].first_tile + blockIdx.x / across) * AKIN_TILE_GROUPS +
+    uint32_t group = (args.generations[0].first_tile + blockIdx.x / across) * AKIN_TILE_GROUPS +
                      warp % AKIN_TILE_GROUPS;
     uint32_t first_query =
         blockIdx.x % across * AKIN_FLOAT64_SCREEN_QUERIES + warp / AKIN_TILE_GROUPS * BAND;

@@ -1,13 +1,12 @@
 /* The screen for Hopper (sm_90a). Limited by memory up to about 128 queries, then by the tensor
- * cores, or on narrow rows by the making of keys.
+ * cores, or on narrow rows by the making of upper bounds.
  *
  * Mapping:    block (x, y) takes `panels` panels of 64 queries, and every gridDim.y-th tile. One
  *             thread streams the tiles' codes through a ring in shared memory, a step of 64 columns
  *             to a stage, and another streams their terms. A warpgroup for each panel multiplies,
- *             then reduces the 64 x 256 products in its registers to keys. The score matrix is
- *             never stored.
- * Clusters:   blocks that neighbour in x want the same tiles, so each fetches a share of a stage
- *             for all. A stage is free again when every warp of the cluster has released it.
+ *             then reduces the 64 x 256 products in its registers to upper bounds. The score matrix
+ * is never stored. Clusters:   blocks that neighbour in x want the same tiles, so each fetches a
+ * share of a stage for all. A stage is free again when every warp of the cluster has released it.
  * Invariants: gridDim.x is a multiple of the cluster's size; the launcher sizes shared memory. */
 #include "kernels/cuda/copies.cuh"
 #include "kernels/cuda/folding.cuh"
@@ -48,7 +47,7 @@ __device__ inline uint32_t uniform(uint32_t value) {
 
 __device__ __forceinline__ void produce_codes(const akin_search_args &args, akin_hopper_shape shape,
                                               Rings rings) {
-    const akin_side &side = args.sides[args.side];
+    const akin_generation &generation = args.generations[args.generation];
     uint32_t steps = args.layout.code_pitch / AKIN_CODE_STEP;
     uint32_t panel_bytes = steps * AKIN_PANEL_STEP_BYTES;
     const int8_t *queries = panel_codes(args, blockIdx.x * shape.panels);
@@ -60,7 +59,8 @@ __device__ __forceinline__ void produce_codes(const akin_search_args &args, akin
     Ring ring = rings.codes;
     uint32_t blocks = cluster_size(), share = AKIN_TILE_STEP_BYTES / blocks;
     uint32_t mine = blockIdx.x % blocks * share;
-    for (uint32_t tile = side.first_tile + blockIdx.y; tile < side.end_tile; tile += gridDim.y) {
+    for (uint32_t tile = generation.first_tile + blockIdx.y; tile < generation.end_tile;
+         tile += gridDim.y) {
         const int8_t *rows = akin_codes_at(&args.layout, locate_tile(args, tile)) + mine;
         for (uint32_t step = 0; step < steps; step++, rows += AKIN_TILE_STEP_BYTES) {
             ring.begin_filling();
@@ -78,8 +78,9 @@ __device__ __forceinline__ void produce_codes(const akin_search_args &args, akin
 }
 
 __device__ __forceinline__ void produce_terms(const akin_search_args &args, Ring ring) {
-    const akin_side &side = args.sides[args.side];
-    for (uint32_t tile = side.first_tile + blockIdx.y; tile < side.end_tile; tile += gridDim.y) {
+    const akin_generation &generation = args.generations[args.generation];
+    for (uint32_t tile = generation.first_tile + blockIdx.y; tile < generation.end_tile;
+         tile += gridDim.y) {
         const TermsPair *terms = terms_of_tile(args, tile);
         bulk_prefetch(terms, ring.stage_bytes);
         ring.begin_filling();
@@ -104,8 +105,8 @@ struct Consumer {
     Rings rings;
     uint32_t panel;
     uint32_t steps = args.layout.code_pitch / AKIN_CODE_STEP;
-    uint32_t first_tile = args.sides[args.side].first_tile + blockIdx.y;
-    uint32_t end_tile = args.sides[args.side].end_tile;
+    uint32_t first_tile = args.generations[args.generation].first_tile + blockIdx.y;
+    uint32_t end_tile = args.generations[args.generation].end_tile;
     uint32_t first_of_warp =
         blockIdx.x * shape.panels * AKIN_PANEL_QUERIES + uniform(threadIdx.x / AKIN_WARP) * 16;
 

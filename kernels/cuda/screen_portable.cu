@@ -3,7 +3,7 @@
  * Mapping:    a block takes 16, 64 or 128 queries through a few tiles, a grid apart. Blocks that
  *             share a tile are neighbours, so it is read from memory once. A warp multiplies up to
  *             64 queries by a quarter of the tile's lines, which hold 16 positions of each group.
- *             The quarters' keys then meet in shared memory.
+ *             The quarters' upper bounds then meet in shared memory.
  * Invariants: dynamic shared memory has room for STAGES steps of the tile and the queries. With
  *             fields, a block has one tile. */
 #include "kernels/cuda/codes.cuh"
@@ -48,7 +48,7 @@ template <uint32_t QUERIES> struct Screen {
     static constexpr uint32_t BANDS = WARP_QUERIES / BAND;
     static constexpr uint32_t THREADS = QUERIES / WARP_QUERIES * AKIN_PORTABLE_PANEL_THREADS;
     static constexpr uint32_t STAGE_BYTES = AKIN_TILE_STEP_BYTES + QUERIES * AKIN_CODE_STEP;
-    static_assert(sizeof(TopKeys[QUERIES][AKIN_TILE_GROUPS][QUARTERS]) <= STAGE_BYTES,
+    static_assert(sizeof(TopBounds[QUERIES][AKIN_TILE_GROUPS][QUARTERS]) <= STAGE_BYTES,
                   "see found()");
 
     const akin_search_args &args;
@@ -177,29 +177,31 @@ template <uint32_t QUERIES> struct Screen {
         return mask_of_query(args, first_query + query)[tile * AKIN_TILE_GROUPS + Warp::lane() % 4];
     }
 
-    /* The quarters' keys meet in [query][group][quarter]. */
-    __device__ TopKeys *found() const {
-        return reinterpret_cast<TopKeys *>(spare);
+    /* The quarters' upper bounds meet in [query][group][quarter]. */
+    __device__ TopBounds *found() const {
+        return reinterpret_cast<TopBounds *>(spare);
     }
 
-    __device__ __forceinline__ void hand_in(uint32_t query, const float (&keys)[2 * PAIRS]) const {
+    __device__ __forceinline__ void hand_in(uint32_t query,
+                                            const float (&upper_bounds)[2 * PAIRS]) const {
         uint32_t first = 2 * PAIRS * quarter();
         found()[(query * AKIN_TILE_GROUPS + Warp::lane() % 4) * QUARTERS + quarter()] =
-            args.thirds ? highest<true>(keys, first, 1) : highest<false>(keys, first, 1);
+            args.thirds ? highest<true>(upper_bounds, first, 1)
+                        : highest<false>(upper_bounds, first, 1);
     }
 
     __device__ __forceinline__ void merge_quarters() const {
         __syncthreads();
         for (uint32_t i = threadIdx.x; i < QUERIES * AKIN_TILE_GROUPS; i += THREADS) {
-            TopKeys keys = found()[i * QUARTERS];
+            TopBounds upper_bounds = found()[i * QUARTERS];
             for (uint32_t other = 1; other < QUARTERS; other++) {
-                TopKeys more = found()[i * QUARTERS + other];
-                keys.add(more.best);
-                keys.add(more.second);
-                keys.add(more.third);
+                TopBounds more = found()[i * QUARTERS + other];
+                upper_bounds.add(more.best);
+                upper_bounds.add(more.second);
+                upper_bounds.add(more.third);
             }
-            put_keys(args, first_query + i / AKIN_TILE_GROUPS,
-                     tile * AKIN_TILE_GROUPS + i % AKIN_TILE_GROUPS, keys);
+            put_bounds(args, first_query + i / AKIN_TILE_GROUPS,
+                       tile * AKIN_TILE_GROUPS + i % AKIN_TILE_GROUPS, upper_bounds);
         }
     }
 
@@ -213,19 +215,20 @@ template <uint32_t QUERIES> struct Screen {
             uint32_t query = own_query() + 8 * eighth;
             akin_query_terms query_terms = terms_of_query(args, first_query + query);
             uint64_t live = MASKED && args.mask_of ? own_mask(query) : shared_live;
-            float keys[2 * PAIRS];
+            float upper_bounds[2 * PAIRS];
 #pragma unroll
             for (uint32_t i = 0; i < 2 * PAIRS; i++)
-                keys[i] = key_of<MASKED>(product_at(products, eighth, i), query_terms,
-                                         pairs[i / 2].rows[i % 2], 2 * PAIRS * quarter() + i, live);
-            hand_in(query, keys);
+                upper_bounds[i] = upper_bound_of<MASKED>(product_at(products, eighth, i),
+                                                         query_terms, pairs[i / 2].rows[i % 2],
+                                                         2 * PAIRS * quarter() + i, live);
+            hand_in(query, upper_bounds);
         }
     }
 
     __device__ __forceinline__ void run() {
-        const akin_side &side = args.sides[args.side];
-        Feed feed = start_feed(args.layout, side.codes, side.end_tile);
-        for (; tile < side.end_tile; tile += stride) {
+        const akin_generation &generation = args.generations[args.generation];
+        Feed feed = start_feed(args.layout, generation.codes, generation.end_tile);
+        for (; tile < generation.end_tile; tile += stride) {
             uint64_t live = args.masks[tile * AKIN_TILE_GROUPS + Warp::lane() % 4];
             if (threadIdx.x < AKIN_TILE_TERMS_BYTES / SECTOR)
                 prefetch_sector(terms_of_tile(args, tile) +
@@ -240,43 +243,45 @@ template <uint32_t QUERIES> struct Screen {
         }
     }
 
-    __device__ __forceinline__ void add_field(float (&keys)[2 * BANDS][2 * PAIRS],
+    __device__ __forceinline__ void add_field(float (&upper_bounds)[2 * BANDS][2 * PAIRS],
                                               const akin_search_field &field) {
-        const akin_side &side = field.sides[args.side];
+        const akin_generation &generation = field.generations[args.generation];
         int products[BANDS][PAIRS][4] = {};
         TermsPair pairs[PAIRS];
-        Feed feed = start_feed(field.layout, side.codes, tile + 1);
+        Feed feed = start_feed(field.layout, generation.codes, tile + 1);
         multiply_tile(products, feed);
         load_terms(pairs, field.layout);
         bool l2 = field.layout.metric == AKIN_L2;
 #pragma unroll
         for (uint32_t eighth = 0; eighth < 2 * BANDS; eighth++) {
             uint32_t query = min(first_query + own_query() + 8 * eighth, args.queries - 1);
-            akin_query_terms terms = side.terms[query];
+            akin_query_terms terms = generation.terms[query];
             akin_weight weight = field.weights[query];
             float offset = akin_round_up_f32(terms.offset);
 #pragma unroll
             for (uint32_t i = 0; i < 2 * PAIRS; i++) {
                 akin_row_terms row = pairs[i / 2].rows[i % 2];
-                float key = akin_row_key(product_at(products, eighth, i), &terms, row);
-                key = akin_field_key(l2, key, offset, weight);
-                keys[eighth][i] += akin_terms_are_missing(row) ? 0 : key;
+                float upper_bound =
+                    akin_row_upper_bound(product_at(products, eighth, i), &terms, row);
+                upper_bound = akin_field_upper_bound(l2, upper_bound, offset, weight);
+                upper_bounds[eighth][i] += akin_terms_are_missing(row) ? 0 : upper_bound;
             }
         }
     }
 
     __device__ __forceinline__ void run_fields() {
-        float keys[2 * BANDS][2 * PAIRS] = {};
+        float upper_bounds[2 * BANDS][2 * PAIRS] = {};
         for (uint32_t field = 0; field < args.field_count; field++)
-            add_field(keys, args.fields[field]);
+            add_field(upper_bounds, args.fields[field]);
 #pragma unroll
         for (uint32_t eighth = 0; eighth < 2 * BANDS; eighth++) {
             uint32_t query = own_query() + 8 * eighth;
             uint64_t live = own_mask(query) >> 2 * PAIRS * quarter();
 #pragma unroll
             for (uint32_t i = 0; i < 2 * PAIRS; i++)
-                keys[eighth][i] = live >> i & 1 ? keys[eighth][i] + AKIN_UNDERFLOW : AKIN_NO_KEY;
-            hand_in(query, keys[eighth]);
+                upper_bounds[eighth][i] =
+                    live >> i & 1 ? upper_bounds[eighth][i] + AKIN_UNDERFLOW : AKIN_NO_BOUND;
+            hand_in(query, upper_bounds[eighth]);
         }
         merge_quarters();
     }
@@ -288,7 +293,7 @@ __device__ __forceinline__ Screen<QUERIES> screen(const akin_search_args &args) 
     await_earlier_kernels();
     uint32_t across = (args.queries + QUERIES - 1) / QUERIES;
     return {args, reinterpret_cast<char *>(memory),
-            args.sides[args.side].first_tile + blockIdx.x / across, gridDim.x / across,
+            args.generations[args.generation].first_tile + blockIdx.x / across, gridDim.x / across,
             blockIdx.x % across * QUERIES};
 }
 

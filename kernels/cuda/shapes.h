@@ -33,10 +33,10 @@ enum {
     AKIN_PORTABLE_PRODUCT_STAGES = 2,
     AKIN_TURING_PRODUCT_STAGES = 1,
 
-    AKIN_MERGED_COLUMNS = 4, /* By a team. */
+    AKIN_MERGED_COLUMNS = 4, /* By a thread group. */
 };
 
-AKIN_INLINE uint32_t akin_merging_team(const akin_hopfield_args *args) {
+AKIN_INLINE uint32_t akin_merging_thread_group(const akin_hopfield_args *args) {
     return args->parts > AKIN_WARP ? AKIN_WARP : 1;
 }
 
@@ -45,5 +45,5 @@ typedef struct {
     uint32_t stages;    /* In the ring through which rows stream. */
     uint32_t resident;  /* Whether queries stay in shared memory, or stream along with the rows. */
     uint32_t term_sets; /* In the ring for the rows' terms. */
-    uint32_t turns;     /* Whether two warpgroups take turns to make keys. */
+    uint32_t turns;     /* Whether two warpgroups take turns to make upper bounds. */
 } akin_hopper_shape;

@@ -10,19 +10,19 @@ struct Encoding {
     akin_measures sums;
 };
 
-/* A team, warp or block, encodes value(column) - centre[column] into one line of a tile or panel.
- * value() is 0 past the last column. Each thread stores four codes at a time. */
-template <class Team, class Value>
+/* A thread group, warp or block, encodes value(column) - centre[column] into one line of a tile or
+ * panel. value() is 0 past the last column. Each thread stores four codes at a time. */
+template <class ThreadGroup, class Value>
 __device__ Encoding encode(Value value, const float *centre, uint32_t pitch, int8_t *codes,
                            uint32_t lines, uint32_t line) {
     double peak = 0;
-    for (uint32_t column = Team::lane(); column < pitch; column += Team::size)
+    for (uint32_t column = ThreadGroup::lane(); column < pitch; column += ThreadGroup::size)
         peak = fmax(peak, fabs(value(column) - centre[column]));
-    float scale = akin_code_scale(Team::reduce(peak, Greatest()));
+    float scale = akin_code_scale(ThreadGroup::reduce(peak, Greatest()));
     double per_scale = 1.0 / scale;
 
     akin_measures sums = {};
-    for (uint32_t first = 4 * Team::lane(); first < pitch; first += 4 * Team::size) {
+    for (uint32_t first = 4 * ThreadGroup::lane(); first < pitch; first += 4 * ThreadGroup::size) {
         uint32_t four = 0;
 #pragma unroll
         for (uint32_t i = 0; i < 4; i++) {
@@ -32,7 +32,7 @@ __device__ Encoding encode(Value value, const float *centre, uint32_t pitch, int
         }
         *reinterpret_cast<uint32_t *>(codes + code_offset(lines, line, first)) = four;
     }
-    return {scale, Team::reduce(sums, [](akin_measures a, akin_measures b) -> akin_measures {
+    return {scale, ThreadGroup::reduce(sums, [](akin_measures a, akin_measures b) -> akin_measures {
                 return {a.length + b.length, a.codes + b.codes, a.residual + b.residual,
                         a.centre + b.centre, a.along + b.along};
             })};
@@ -182,7 +182,7 @@ extern "C" __global__ void __launch_bounds__(AKIN_BLOCK)
 extern "C" __global__ void __launch_bounds__(AKIN_BLOCK)
     encode_queries(const __grid_constant__ akin_search_args args) {
     const akin_layout &layout = args.layout;
-    const akin_side &side = args.sides[args.side];
+    const akin_generation &generation = args.generations[args.generation];
     uint32_t query = blockIdx.x;
     double *exact = args.exact + size_t{query} * layout.code_pitch;
     auto value_at = [=](uint32_t column) { return exact[woven_column(column)]; };
@@ -192,7 +192,7 @@ extern "C" __global__ void __launch_bounds__(AKIN_BLOCK)
     Intake intake = {0, 0, AKIN_VALID};
     for (uint32_t column = threadIdx.x; column < layout.code_pitch; column += AKIN_BLOCK) {
         double value = column < layout.dim ? akin_load(source.type, source.values, column) : 0;
-        double middle = side.centre[column];
+        double middle = generation.centre[column];
         akin_flaw flaw = args.input_type == AKIN_STORED ? AKIN_FLAW_NONE : akin_judge(value);
         exact[woven_column(column)] = value = flaw ? 0 : static_cast<float>(value);
         intake = intake + Intake{value * middle, middle * middle, akin_validation(column, flaw)};
@@ -212,12 +212,12 @@ extern "C" __global__ void __launch_bounds__(AKIN_BLOCK)
 
     double factor = gain * akin_unit_factor(layout.metric, square);
     Encoding encoding =
-        encode<Block>([&](uint32_t column) { return value_at(column) * factor; }, side.centre,
+        encode<Block>([&](uint32_t column) { return value_at(column) * factor; }, generation.centre,
                       layout.code_pitch, panel_codes(args, query / AKIN_PANEL_QUERIES),
                       AKIN_PANEL_QUERIES, query % AKIN_PANEL_QUERIES);
     if (threadIdx.x != 0)
         return;
-    side.terms[query] =
+    generation.terms[query] =
         akin_make_query_terms(layout.metric, layout.dim, encoding.scale, gain, &encoding.sums);
     args.states[query] = {
         source.missing ? AKIN_MISSING : square, 0, intake.validation, 0, 0, 0, 0, 0, 0};

@@ -20,7 +20,7 @@
 
 #else
 
-#include "kernels/tensor/bench.h"
+#include "kernels/tensor/exec.h"
 
 #define AKIN_EACH(name, args_type)                                                     \
     static inline void name##_one(char *base, const args_type *args, size_t at);       \

@@ -29,14 +29,14 @@ void akin_program_need_work(akin_program *program, size_t bytes) {
 }
 
 void akin_program_note(akin_program *program, const void *bytes, size_t size) {
-    char *longer = realloc(program->recipe, program->recipe_bytes + size + 1);
+    char *longer = realloc(program->fingerprint, program->fingerprint_bytes + size + 1);
     if (!longer) {
         run_out_of_memory(program);
         return;
     }
-    memcpy(longer + program->recipe_bytes, bytes, size);
-    program->recipe = longer;
-    program->recipe_bytes += size;
+    memcpy(longer + program->fingerprint_bytes, bytes, size);
+    program->fingerprint = longer;
+    program->fingerprint_bytes += size;
 }
 
 void akin_program_add(akin_program *program, akin_routine *routine, const void *args, size_t size) {
@@ -58,15 +58,15 @@ void akin_program_add(akin_program *program, akin_routine *routine, const void *
 
 void akin_program_destroy(akin_program *program) {
     free(program->instructions);
-    free(program->recipe);
+    free(program->fingerprint);
 }
 
-akin_status akin_program_run(const akin_program *program, size_t first, size_t end,
-                             akin_bench *bench, akin_error *err) {
+akin_status akin_program_run(const akin_program *program, size_t first, size_t end, akin_exec *exec,
+                             akin_error *err) {
     for (size_t i = first; i < end; i++) {
         const akin_instruction *instruction = &program->instructions[i];
-        bench->block = instruction->block;
-        AKIN_TRY(instruction->routine(bench, instruction->args, err));
+        exec->block = instruction->block;
+        AKIN_TRY(instruction->routine(exec, instruction->args, err));
     }
     return AKIN_OK;
 }

@@ -2,7 +2,7 @@
  * addresses, so it is made before its memory is there. */
 #pragma once
 
-#include "kernels/tensor/bench.h"
+#include "kernels/tensor/exec.h"
 #include "protocol/shape.h"
 
 /* Each tensor begins at a multiple of this, and a kernel may run over its end up to the next. */
@@ -15,7 +15,7 @@ typedef struct {
     size_t at;
 } akin_var;
 
-typedef akin_status akin_routine(akin_bench *bench, const void *args, akin_error *err);
+typedef akin_status akin_routine(akin_exec *exec, const void *args, akin_error *err);
 
 typedef struct {
     akin_routine *routine;
@@ -31,9 +31,9 @@ typedef struct {
     size_t count, capacity;
     size_t tensor_bytes;
     size_t work_bytes; /* After the tensors: any instruction may use them while it runs. */
-    /* Programs with equal recipes are equal. */
-    char *recipe;
-    size_t recipe_bytes;
+    /* Programs with equal fingerprints are equal. */
+    char *fingerprint;
+    size_t fingerprint_bytes;
     /* The first failure of a function below. They go on harmlessly, so rules need not check. */
     akin_error error;
 } akin_program;
@@ -53,8 +53,8 @@ void akin_program_destroy(akin_program *program);
     } while (0)
 
 /* Starts the instructions from `first` up to `end`. */
-akin_status akin_program_run(const akin_program *program, size_t first, size_t end,
-                             akin_bench *bench, akin_error *err);
+akin_status akin_program_run(const akin_program *program, size_t first, size_t end, akin_exec *exec,
+                             akin_error *err);
 
 static inline size_t akin_var_values(const akin_var *var) {
     return akin_shape_values(&var->shape);

@@ -5,7 +5,6 @@
 #include <stdio.h>
 #include <string.h>
 
-/* NVIDIA's installer does not always tell the loader about the toolkit. */
 static void *open_file(akin_vendor *vendor, const char *file, bool explains) {
     char path[PATH_MAX];
     void *library = dlopen(file, RTLD_NOW | RTLD_LOCAL);
@@ -13,7 +12,9 @@ static void *open_file(akin_vendor *vendor, const char *file, bool explains) {
         return library;
     if (explains)
         snprintf(vendor->detail, sizeof vendor->detail, "%s", dlerror());
-    snprintf(path, sizeof path, "/usr/local/cuda/lib64/%s", file);
+    if (!vendor->folder)
+        return NULL;
+    snprintf(path, sizeof path, "%s/%s", vendor->folder, file);
     return dlopen(path, RTLD_NOW | RTLD_LOCAL);
 }
 
@@ -32,12 +33,11 @@ static bool bind_symbols(akin_vendor *vendor, void *library, const char *file) {
 }
 
 static bool suits_driver(akin_vendor *vendor, const char *file) {
-    int release = vendor->loaded_cuda_release ? vendor->loaded_cuda_release() : 0;
+    int release = vendor->loaded_release ? vendor->loaded_release() : 0;
     if (release <= vendor->drivers_release)
         return true;
-    snprintf(vendor->detail, sizeof vendor->detail,
-             "%s is for CUDA %d, but the driver is for CUDA %d", file, release,
-             vendor->drivers_release);
+    snprintf(vendor->detail, sizeof vendor->detail, "%s is for %s %d, but the driver is for %s %d",
+             file, vendor->platform, release, vendor->platform, vendor->drivers_release);
     return false;
 }
 
@@ -48,7 +48,7 @@ static bool load(akin_vendor *vendor) {
     bool is_first = true;
     for (size_t i = 0; vendor->files[i]; i++) {
         const char *file = vendor->files[i];
-        if (vendor->cuda_releases && vendor->cuda_releases[i] > vendor->drivers_release)
+        if (vendor->releases && vendor->releases[i] > vendor->drivers_release)
             continue;
         void *library = open_file(vendor, file, is_first);
         is_first = false;

@@ -21,10 +21,14 @@ typedef struct {
     const char *const *symbols;
     void *functions; /* A struct with a pointer for each symbol. */
 
-    /* NVIDIA's libraries do not run on the driver of an earlier major release of CUDA. */
-    const int *cuda_releases;         /* Optional. Of each file. */
-    int (*loaded_cuda_release)(void); /* Optional, for a file whose name does not tell. */
-    int drivers_release;              /* Set before the first load. */
+    /* A GPU's libraries do not run on the driver of an earlier major release of their platform. */
+    const int *releases;         /* Optional. The release that each file needs. */
+    int (*loaded_release)(void); /* Optional. The same, for a file whose name does not tell. */
+
+    /* The back end may set these before the first load. */
+    const char *platform;
+    int drivers_release;
+    const char *folder; /* It is searched after the loader's own path. */
 
     bool has_been_tried, is_loaded;
     char detail[200]; /* The file, or why there is none. */

@@ -140,7 +140,7 @@ static void screen_once(akin_backend *backend, uint32_t code_pitch) {
     akin_search_args *args = &akin_plan_kernel(&plan, AKIN_SCREEN)->search;
     args->layout.code_pitch = code_pitch;
     args->queries = 1;
-    args->sides[0].end_tile = 4000;
+    args->generations[0].end_tile = 4000;
     fake.trace[0] = 0;
     ASSERT_OK(backend->ops->start(backend, &plan, &err));
     bool is_hopper = strstr(fake.trace, "screen_hopper");

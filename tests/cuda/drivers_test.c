@@ -1,7 +1,7 @@
 /* Drivers of other releases than the toolkit's, and the libraries that lie beside them. */
 #include "daemon/backends/cuda/open.h"
 #include "daemon/backends/cuda/pool.h"
-#include "daemon/backends/cuda/tensor/workshop.h"
+#include "daemon/backends/cuda/tensor/toolchain.h"
 #include "protocol/common.h"
 #include "tests/cuda/fake_driver.h"
 #include "tests/support/shell.h"
@@ -85,8 +85,8 @@ TEST(libraries_are_those_that_the_driver_can_run, .loops = 2) {
          "libcufft.so.11", "libnvrtc.so.12"},
         {"", "libcublas.so.13", "libcudnn.so.9", "libcufft.so.12", "libnvrtc.so.13"}};
     akin_card card = {.driver_version = _i ? 13000 : 12080};
-    akin_cuda_workshop workshop = {.card = &card};
-    akin_cuda_workshop_init(&workshop);
+    akin_cuda_toolchain workshop = {.card = &card};
+    akin_cuda_toolchain_init(&workshop);
     for (akin_vendor_role role = AKIN_VENDOR_BLAS; role < AKIN_VENDOR_ROLES; role++) {
         akin_vendor *vendor = workshop.base.vendors[role];
         plant_vendor(vendor);

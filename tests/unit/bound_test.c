@@ -1,5 +1,5 @@
-/* Looks at what the socket hides: the screen's keys themselves, and a table that is held between
- * two centres. The engine and the back end under test run inside this process. */
+/* Looks at what the socket hides: the screen's upper bounds themselves, and a table that is held
+ * between two centres. The engine and the back end under test run inside this process. */
 #include "tests/support/rig.h"
 #include "tests/support/test.h"
 
@@ -9,19 +9,20 @@ enum { GROUPS = 8, ROWS = GROUPS * AKIN_GROUP_ROWS, QUERIES = 5 };
 
 typedef struct {
     akin_search_job pass;
-    akin_group_keys keys[QUERIES][GROUPS];
+    akin_group_bounds upper_bounds[QUERIES][GROUPS];
     akin_query_terms terms[QUERIES];
     bool has_thirds;
     float thirds[QUERIES][GROUPS];
 } spy;
 
-/* An ordinary pass, which also brings home its keys. */
+/* An ordinary pass, which also brings home its upper bounds. */
 static akin_status plan_spy(akin_job *job, akin_memory *memory, akin_plan *plan, akin_error *err) {
     spy *self = AKIN_CONTAINER(job, spy, pass.job);
     AKIN_TRY(akin_search_kind.plan(job, memory, plan, err));
     const akin_search_args *args = &plan->commands[plan->count - 2].args.search;
-    akin_plan_copy_out(plan, self->keys, args->keys, sizeof self->keys, false);
-    akin_plan_copy_out(plan, self->terms, args->sides[0].terms, sizeof self->terms, false);
+    akin_plan_copy_out(plan, self->upper_bounds, args->upper_bounds, sizeof self->upper_bounds,
+                       false);
+    akin_plan_copy_out(plan, self->terms, args->generations[0].terms, sizeof self->terms, false);
     self->has_thirds = args->thirds != NULL;
     if (args->thirds)
         akin_plan_copy_out(plan, self->thirds, args->thirds, sizeof self->thirds, false);
@@ -61,59 +62,65 @@ static long double merit_of(const oracle *truth, const float *q, const float *x)
     return truth->metric == AKIN_L2 ? -apart / 2 : dot;
 }
 
-static void check_key(const oracle *truth, size_t query, size_t row, float key,
-                      const akin_query_terms *terms) {
+static void check_upper_bound(const oracle *truth, size_t query, size_t row, float upper_bound,
+                              const akin_query_terms *terms) {
     const float *q = truth->queries + query * truth->dim, *x = truth->rows + row * truth->dim;
     long double merit = terms->gain * merit_of(truth, q, x);
-    long double bound = (long double)akin_unordered(akin_key_ceiling(key)) + terms->offset;
-    if (!isfinite(key) || !(merit <= bound))
+    long double bound =
+        (long double)akin_unordered(akin_bound_ceiling(upper_bound)) + terms->offset;
+    if (!isfinite(upper_bound) || !(merit <= bound))
         ck_abort_msg("query %zu, row %zu: a merit of %La is bounded by %La", query, row, merit,
                      bound);
-    /* Were this row's own score the floor, the row would have to be re-scored. */
+    /* Were this row's own score the threshold, the row would have to be re-scored. */
     akin_hit hit = akin_make_hit(truth->metric, oracle_score(truth->metric, q, x, truth->dim), 0);
-    if (akin_key_ceiling(key) < akin_key_threshold(truth->metric, terms, hit))
+    if (akin_bound_ceiling(upper_bound) < akin_bound_cutoff(truth->metric, terms, hit))
         ck_abort_msg("query %zu, row %zu is below the threshold of its own score", query, row);
 }
 
-/* Checks the keys of a group whose only live rows are at the positions a and b. */
+/* Checks the upper bounds of a group whose only live rows are at the positions a and b. */
 static void check_pair(const oracle *truth, const spy *two, size_t query, size_t group, uint32_t a,
                        uint32_t b, uint32_t ceilings[AKIN_GROUP_ROWS]) {
-    akin_group_keys keys = two->keys[query][group];
-    bool tied = akin_key_ceiling(keys.best) == akin_key_ceiling(keys.second);
-    uint32_t best = tied ? a : akin_key_position(keys.best), second = a + b - best;
+    akin_group_bounds upper_bounds = two->upper_bounds[query][group];
+    bool tied = akin_bound_ceiling(upper_bounds.best) == akin_bound_ceiling(upper_bounds.second);
+    uint32_t best = tied ? a : akin_bound_position(upper_bounds.best), second = a + b - best;
     if (best != a && best != b)
         ck_abort_msg("the best key of group %zu names the masked position %u", group, best);
-    check_key(truth, query, group * AKIN_GROUP_ROWS + best, keys.best, &two->terms[query]);
-    check_key(truth, query, group * AKIN_GROUP_ROWS + second, keys.second, &two->terms[query]);
-    ceilings[best] = akin_key_ceiling(keys.best);
-    ceilings[second] = akin_key_ceiling(keys.second);
+    check_upper_bound(truth, query, group * AKIN_GROUP_ROWS + best, upper_bounds.best,
+                      &two->terms[query]);
+    check_upper_bound(truth, query, group * AKIN_GROUP_ROWS + second, upper_bounds.second,
+                      &two->terms[query]);
+    ceilings[best] = akin_bound_ceiling(upper_bounds.best);
+    ceilings[second] = akin_bound_ceiling(upper_bounds.second);
 }
 
-static void check_highest_two(akin_group_keys keys, const uint32_t ceilings[AKIN_GROUP_ROWS]) {
+static void check_highest_two(akin_group_bounds upper_bounds,
+                              const uint32_t ceilings[AKIN_GROUP_ROWS]) {
     uint32_t best = 0, second = 0;
     for (uint32_t i = 1; i < AKIN_GROUP_ROWS; i++)
         best = ceilings[i] > ceilings[best] ? i : best;
     for (uint32_t i = 0; i < AKIN_GROUP_ROWS; i++)
         second = i != best && ceilings[i] > second ? ceilings[i] : second;
-    if (akin_key_ceiling(keys.best) != ceilings[best] || akin_key_ceiling(keys.second) != second ||
-        (ceilings[best] > second && akin_key_position(keys.best) != best))
+    if (akin_bound_ceiling(upper_bounds.best) != ceilings[best] ||
+        akin_bound_ceiling(upper_bounds.second) != second ||
+        (ceilings[best] > second && akin_bound_position(upper_bounds.best) != best))
         ck_abort_msg("a whole group's keys are not the highest two of its rows'");
 }
 
-static void check_third(akin_group_keys keys, float third,
+static void check_third(akin_group_bounds upper_bounds, float third,
                         const uint32_t ceilings[AKIN_GROUP_ROWS]) {
     size_t reaching = 0;
     for (uint32_t i = 0; i < AKIN_GROUP_ROWS; i++) {
-        reaching += ceilings[i] >= akin_key_ceiling(third);
-        if (ceilings[i] > akin_key_ceiling(third) && !(akin_crossings(keys) >> i & 1))
+        reaching += ceilings[i] >= akin_bound_ceiling(third);
+        if (ceilings[i] > akin_bound_ceiling(third) && !(akin_crossings(upper_bounds) >> i & 1))
             ck_abort_msg("row %u is above its group's third key, but at no crossing", i);
     }
     if (reaching < 3)
         ck_abort_msg("a third key is above the third highest");
 }
 
-/* With two live rows in each group, the two kept keys are theirs, so every row's key is seen. */
-static void check_keys(rig *r, const oracle *truth) {
+/* With two live rows in each group, the two kept upper bounds are theirs, so every row's upper
+ * bound is seen. */
+static void check_upper_bounds(rig *r, const oracle *truth) {
     spy seen;
     uint32_t ceilings[QUERIES * GROUPS][AKIN_GROUP_ROWS];
     for (uint32_t a = 0, b = AKIN_GROUP_ROWS - 1; a < b; a++, b--) {
@@ -123,10 +130,10 @@ static void check_keys(rig *r, const oracle *truth) {
     }
     screen(r, truth, UINT64_MAX, &seen);
     for (size_t i = 0; i < AKIN_COUNT(ceilings); i++) {
-        akin_group_keys keys = seen.keys[i / GROUPS][i % GROUPS];
-        check_highest_two(keys, ceilings[i]);
+        akin_group_bounds upper_bounds = seen.upper_bounds[i / GROUPS][i % GROUPS];
+        check_highest_two(upper_bounds, ceilings[i]);
         if (seen.has_thirds)
-            check_third(keys, seen.thirds[i / GROUPS][i % GROUPS], ceilings[i]);
+            check_third(upper_bounds, seen.thirds[i / GROUPS][i % GROUPS], ceilings[i]);
     }
 }
 
@@ -141,7 +148,7 @@ TEST(the_bound_is_never_below_the_score, .on = ON_EVERY_BACKEND) {
         hard_data data = hard_data_make((data_shape){ROWS, dim, QUERIES, 1}, (data_kind)(i / FORMS),
                                         i % FORMS, 900 + i);
         rig_load(&r, &data);
-        check_keys(&r, &data.truth);
+        check_upper_bounds(&r, &data.truth);
         rig_empty(&r);
         hard_data_free(&data);
     }

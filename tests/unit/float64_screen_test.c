@@ -14,7 +14,7 @@ typedef struct {
 
 static akin_status plan_spy(akin_job *job, akin_memory *memory, akin_plan *plan, akin_error *err) {
     spy *self = AKIN_CONTAINER(job, spy, pass.job);
-    self->pass.batch->shape.way.in_float64 = true;
+    self->pass.batch->shape.strategy.in_float64 = true;
     AKIN_TRY(akin_search_kind.plan(job, memory, plan, err));
     akin_plan_copy_out(plan, self->bests, self->pass.batch->encoding.args.bests, sizeof self->bests,
                        false);
@@ -65,7 +65,7 @@ static size_t check_query(const oracle *truth, const spy *seen, size_t query, co
     akin_hit bests[GROUPS] = {0}, hits[K] = {0};
     for (uint32_t row = range.first_slot; row < ROWS; row++) {
         akin_hit hit = hit_of(truth, query, row);
-        if (!akin_mask_shows(mask->words, row) || hit < range.floor || hit >= range.ceiling)
+        if (!akin_mask_shows(mask->words, row) || hit < range.threshold || hit >= range.ceiling)
             continue;
         bests[row / AKIN_GROUP_ROWS] = akin_max(bests[row / AKIN_GROUP_ROWS], hit);
         ordinal_hit(hits, hit);

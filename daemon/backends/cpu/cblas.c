@@ -1,4 +1,5 @@
-/* The product is cut into tiles for the bench's threads, so it can be given up between two. */
+/* The product is cut into tiles for the execution context's threads, so it can be given up between
+ * two. */
 #include "daemon/backends/cpu/vendors.h"
 #include "protocol/common.h"
 
@@ -48,9 +49,9 @@ static void multiply_tiles(char *base, const void *untyped, size_t first, size_t
     }
 }
 
-akin_status akin_cblas_gemm(akin_bench *bench, const akin_gemm_args *args, akin_error *err) {
+akin_status akin_cblas_gemm(akin_exec *exec, const akin_gemm_args *args, akin_error *err) {
     size_t tiles = akin_ceil_div(args->m, TILE_ROWS) * akin_ceil_div(args->n, TILE_COLUMNS);
     size_t products = akin_min(args->m, TILE_ROWS) * akin_min(args->n, TILE_COLUMNS) * args->k;
-    return akin_bench_spread(bench, multiply_tiles, args, args->batch * tiles,
-                             args->k + products / PRODUCTS_FOR_A_VALUE, err);
+    return akin_exec_spread(exec, multiply_tiles, args, args->batch * tiles,
+                            args->k + products / PRODUCTS_FOR_A_VALUE, err);
 }

@@ -1,8 +1,9 @@
 #include "daemon/backends/cpu/cpu.h"
 
-#include "daemon/backends/cpu/bench.h"
+#include "daemon/backends/cpu/exec.h"
 #include "daemon/backends/cpu/pages.h"
 #include "daemon/backends/cpu/runner.h"
+#include "daemon/backends/cpu/vendors.h"
 #include "daemon/util/host.h"
 #include "kernels/tensor/stages.h"
 #include "protocol/common.h"
@@ -18,7 +19,7 @@ enum { QUERY_BLOCK = 8, TASKS_PER_THREAD = 2 };
 typedef struct {
     akin_backend base;
     akin_cpu_runner runner;
-    akin_cpu_workshop workshop;
+    akin_cpu_toolchain workshop;
 } cpu_backend;
 
 static akin_cpu_runner *runner_of(akin_backend *base) {
@@ -116,6 +117,7 @@ akin_status akin_cpu_open(const akin_cpu_options *options, akin_backend **out, a
     akin_backend *base = &self->base;
     base->ops = &ops;
     base->name = "cpu";
+    base->supported_kernels = AKIN_ALL_KERNELS;
     base->runs_when_polled = true;
     base->memory_limit =
         options->memory_limit ? options->memory_limit : akin_host_shares(false).rows;
@@ -136,8 +138,26 @@ akin_status akin_cpu_open(const akin_cpu_options *options, akin_backend **out, a
         akin_facts_add(&base->kernels, akin_stages[i].name, "%s", isa->name);
         snprintf(base->stages[i].code, sizeof base->stages[i].code, "%s", isa->name);
     }
-    akin_cpu_workshop_init(&self->workshop, threads);
+    akin_cpu_toolchain_init(&self->workshop, threads);
     base->workshop = &self->workshop.base;
     *out = base;
     return AKIN_OK;
 }
+
+#define AT(member) offsetof(akin_cpu_options, member)
+
+static const akin_setting settings[] = {
+    {"cpu.threads", "auto", AKIN_SETTING_COUNT, AT(threads), 1, 4096, NULL},
+    {"cpu.instructions", "auto", AKIN_SETTING_CHOICE, AT(instructions),
+     .choices = "auto, avx2, avx512, plain"},
+    {0},
+};
+
+static akin_status open_backend(const void *options, size_t memory_limit, akin_backend **out,
+                                akin_error *err) {
+    akin_cpu_options own = *(const akin_cpu_options *)options;
+    own.memory_limit = memory_limit;
+    return akin_cpu_open(&own, out, err);
+}
+
+const akin_backend_type akin_cpu_type = {settings, open_backend, .prepare = akin_cblas_prepare};

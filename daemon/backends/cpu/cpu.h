@@ -17,4 +17,7 @@ typedef struct {
     akin_instructions instructions;
 } akin_cpu_options;
 
+#define AKIN_CPU_LIBRARIES "cblas, kissfft"
+extern const akin_backend_type akin_cpu_type;
+
 akin_status akin_cpu_open(const akin_cpu_options *options, akin_backend **out, akin_error *err);

@@ -29,14 +29,14 @@ static void transform_range(char *base, const void *untyped, size_t first, size_
 
 /* For a length of 1, or with other primes, it would take memory of its own. And it cannot be
  * given up within a signal. */
-akin_status akin_kissfft_transform(akin_bench *bench, const akin_fft_args *args, akin_error *err) {
-    size_t room = bench->work_bytes;
+akin_status akin_kissfft_transform(akin_exec *exec, const akin_fft_args *args, akin_error *err) {
+    size_t room = exec->work_bytes;
     transform t = {args, NULL};
     if (args->type == AKIN_C64 && args->length > 1 && args->length <= LONGEST &&
         akin_is_smooth(args->length))
-        t.tables = kiss.kiss_fft_alloc((int)args->length, args->is_inverse, bench->work, &room);
+        t.tables = kiss.kiss_fft_alloc((int)args->length, args->is_inverse, exec->work, &room);
     if (!t.tables)
         return AKIN_UNSUPPORTED;
-    return akin_bench_spread(bench, transform_range, &t, args->batch,
-                             WORK_FOR_A_VALUE * args->length, err);
+    return akin_exec_spread(exec, transform_range, &t, args->batch, WORK_FOR_A_VALUE * args->length,
+                            err);
 }

@@ -55,7 +55,7 @@ static void wake(watched *number, size_t most) {
 
 /* Each turn takes a share of what is left. So a thread reads long runs of memory at first, and all
  * end together. Before a deadline, it also takes no more tasks than should fill half of the time
- * that is left, judging by its last turn. */
+ * that is left, validating by its last turn. */
 static void take_tasks(akin_pool *pool) {
     enum { GROWTH = 8 };
     bool has_deadline = isfinite(pool->deadline);

@@ -1,10 +1,13 @@
 /* Puts the parts of the CUDA back end together. */
+#include "daemon/backends/cuda/backend.h"
+
 #include "daemon/backends/cuda/open.h"
 #include "daemon/backends/cuda/pinning.h"
 #include "daemon/backends/cuda/pool.h"
 #include "daemon/backends/cuda/runner.h"
 #include "daemon/backends/cuda/sensors.h"
-#include "daemon/backends/cuda/tensor/workshop.h"
+#include "daemon/backends/cuda/tensor/exec.h"
+#include "daemon/backends/cuda/tensor/toolchain.h"
 #include "daemon/util/host.h"
 #include "daemon/util/log.h"
 #include "protocol/common.h"
@@ -31,7 +34,7 @@ typedef struct {
     akin_device_pool pool;
     akin_runner runner;
     akin_faults faults;
-    akin_cuda_workshop workshop;
+    akin_cuda_toolchain workshop;
 } cuda_backend;
 
 /* Makes the context current, since calls come from several threads. */
@@ -57,10 +60,10 @@ static void release(akin_backend *base, void *memory, size_t bytes) {
     (void)bytes;
     cuda_backend *self = enter(base);
     CUstream stream = self->streams.of[AKIN_ROLE_GENERAL];
-    akin_faults_insist(&self->faults, akin_streams_drain(&self->streams), "waiting to free memory",
-                       NULL);
-    akin_faults_insist(&self->faults, akin_device_pool_give_back(&self->pool, memory, stream),
-                       "freeing memory", NULL);
+    akin_faults_require(&self->faults, akin_streams_drain(&self->streams), "waiting to free memory",
+                        NULL);
+    akin_faults_require(&self->faults, akin_device_pool_give_back(&self->pool, memory, stream),
+                        "freeing memory", NULL);
     base->reserved = akin_device_pool_reserved(&self->pool);
 }
 
@@ -81,10 +84,10 @@ static akin_status allocate_host(akin_backend *base, size_t bytes, void **out, a
 
 static void release_host(akin_backend *base, void *memory) {
     cuda_backend *self = enter(base);
-    akin_faults_insist(&self->faults, akin_streams_drain(&self->streams),
-                       "waiting to free host memory", NULL);
-    akin_faults_insist(&self->faults, self->card.driver.MemFreeHost(memory), "freeing host memory",
-                       NULL);
+    akin_faults_require(&self->faults, akin_streams_drain(&self->streams),
+                        "waiting to free host memory", NULL);
+    akin_faults_require(&self->faults, self->card.driver.MemFreeHost(memory), "freeing host memory",
+                        NULL);
 }
 
 static akin_status copy(akin_backend *base, void *to, const void *from, size_t bytes,
@@ -92,11 +95,11 @@ static akin_status copy(akin_backend *base, void *to, const void *from, size_t b
     cuda_backend *self = enter(base);
     const akin_driver *cu = &self->card.driver;
     CUstream stream = self->streams.of[AKIN_ROLE_UPLOAD];
-    AKIN_TRY(akin_faults_insist(&self->faults, akin_streams_drain(&self->streams),
-                                "waiting to move rows", err));
+    AKIN_TRY(akin_faults_require(&self->faults, akin_streams_drain(&self->streams),
+                                 "waiting to move rows", err));
     CUresult result = cu->MemcpyAsync((CUdeviceptr)to, (CUdeviceptr)from, bytes, stream);
     AKIN_TRY(akin_faults_check(&self->faults, result, "moving rows", err));
-    return akin_faults_insist(&self->faults, cu->StreamSynchronize(stream), "moving rows", err);
+    return akin_faults_require(&self->faults, cu->StreamSynchronize(stream), "moving rows", err);
 }
 
 static void trim(akin_backend *base) {
@@ -117,10 +120,10 @@ static akin_status start(akin_backend *base, const akin_plan *plan, akin_error *
     AKIN_TRY(akin_faults_report(&self->faults, err));
     CUresult result = akin_runner_enqueue(&self->runner, plan);
     if (result == CUDA_SUCCESS)
-        return akin_faults_insist(&self->faults, akin_runner_mark(&self->runner, plan->role),
-                                  "starting work", err);
-    AKIN_TRY(akin_faults_insist(&self->faults, akin_streams_drain(&self->streams), "starting work",
-                                err));
+        return akin_faults_require(&self->faults, akin_runner_mark(&self->runner, plan->role),
+                                   "starting work", err);
+    AKIN_TRY(akin_faults_require(&self->faults, akin_streams_drain(&self->streams), "starting work",
+                                 err));
     return akin_faults_check(&self->faults, result, "starting work on the card", err);
 }
 
@@ -130,7 +133,7 @@ static akin_status poll_plan(akin_backend *base, akin_role role, bool *finished,
     *finished = result == CUDA_SUCCESS;
     return result == CUDA_ERROR_NOT_READY
                ? AKIN_OK
-               : akin_faults_insist(&self->faults, result, "running a job", err);
+               : akin_faults_require(&self->faults, result, "running a job", err);
 }
 
 static bool pin(akin_backend *base, void *memory, size_t bytes) {
@@ -147,7 +150,7 @@ static akin_reading read_sensors(akin_backend *base) {
 
 static void close_backend(akin_backend *base) {
     cuda_backend *self = enter(base);
-    akin_cuda_workshop_close(&self->workshop);
+    akin_cuda_toolchain_close(&self->workshop);
     akin_runner_close(&self->runner);
     akin_device_pool_close(&self->pool);
     akin_streams_close(&self->streams);
@@ -247,7 +250,8 @@ static akin_status set_up(cuda_backend *self, const akin_cuda_options *options, 
                               self->base.memory_limit, self->streams.of[AKIN_ROLE_GENERAL]);
     AKIN_TRY(akin_cuda_check(&card->driver, result, "making the memory pool", err));
     describe(self, options);
-    akin_cuda_workshop_init(&self->workshop);
+    akin_cuda_toolchain_init(&self->workshop);
+    self->workshop.base.open_exec = akin_cuda_exec_open;
     return AKIN_OK;
 }
 
@@ -258,6 +262,7 @@ akin_status akin_cuda_open_with(const akin_driver *driver, const akin_cuda_optio
         return akin_fail(err, AKIN_EXHAUSTED, "no memory for the CUDA back end");
     self->base.ops = &ops;
     self->base.name = "cuda";
+    self->base.supported_kernels = AKIN_ALL_KERNELS;
     self->card.driver = *driver;
     self->runner.driver = &self->card.driver;
     self->runner.streams = &self->streams;
@@ -266,12 +271,12 @@ akin_status akin_cuda_open_with(const akin_driver *driver, const akin_cuda_optio
     self->runner.graph_launches = &self->base.graph_launches;
     self->faults =
         (akin_faults){&self->card.driver, &self->base.lost, .lock = PTHREAD_MUTEX_INITIALIZER};
-    self->workshop = (akin_cuda_workshop){.card = &self->card,
-                                          .streams = &self->streams,
-                                          .faults = &self->faults,
-                                          .uses_graphs = options->graphs,
-                                          .only_ptx = options->code == AKIN_CODE_PTX,
-                                          .graph_launches = &self->base.graph_launches};
+    self->workshop = (akin_cuda_toolchain){.card = &self->card,
+                                           .streams = &self->streams,
+                                           .faults = &self->faults,
+                                           .uses_graphs = options->graphs,
+                                           .only_ptx = options->code == AKIN_CODE_PTX,
+                                           .graph_launches = &self->base.graph_launches};
     self->base.workshop = &self->workshop.base;
     akin_status status = set_up(self, options, err);
     if (status == AKIN_OK)

@@ -2,20 +2,10 @@
 #pragma once
 
 #include "daemon/backends/backend.h"
+#include "daemon/backends/cuda/options.h"
 
-typedef enum { AKIN_SCREEN_AUTO, AKIN_SCREEN_HOPPER, AKIN_SCREEN_PORTABLE } akin_cuda_screen;
-typedef enum { AKIN_CODE_AUTO, AKIN_CODE_PTX } akin_cuda_code;
-
-typedef struct {
-    size_t device;
-    size_t memory_limit; /* 0 means automatic. */
-    size_t pool_start, pool_keep;
-    akin_cuda_screen screen;
-    akin_cuda_code code;
-    bool graphs;
-    size_t poll_milliseconds;
-    size_t share, background_share; /* Of the card's multiprocessors, in percent. */
-} akin_cuda_options;
+#define AKIN_CUDA_LIBRARIES "cublas, cudnn, cufft, nvrtc"
+extern const akin_backend_type akin_cuda_type;
 
 /* The error says why there is no usable GPU. */
 akin_status akin_cuda_open(const akin_cuda_options *options, akin_backend **out, akin_error *err);

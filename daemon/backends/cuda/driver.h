@@ -1,7 +1,7 @@
 /* The CUDA driver, loaded at run time, as a table of functions. Tests fill it with their own. */
 #pragma once
 
-#include "daemon/backends/cuda/later.h"
+#include "daemon/backends/cuda/newer_api.h"
 #include "protocol/error.h"
 
 /* Each is asked for at the version of its typedef: the same name may mean another signature at

@@ -8,8 +8,8 @@ akin_status akin_faults_report(const akin_faults *faults, akin_error *err) {
     return akin_fail(err, AKIN_DEVICE, "the GPU has faulted while %s", faults->fault.message);
 }
 
-akin_status akin_faults_insist(akin_faults *faults, CUresult result, const char *doing,
-                               akin_error *err) {
+akin_status akin_faults_require(akin_faults *faults, CUresult result, const char *doing,
+                                akin_error *err) {
     if (result == CUDA_SUCCESS)
         return AKIN_OK;
     pthread_mutex_lock(&faults->lock);
@@ -26,6 +26,6 @@ akin_status akin_faults_insist(akin_faults *faults, CUresult result, const char 
 akin_status akin_faults_check(akin_faults *faults, CUresult result, const char *doing,
                               akin_error *err) {
     if (akin_cuda_classify(result).sticky)
-        return akin_faults_insist(faults, result, doing, err);
+        return akin_faults_require(faults, result, doing, err);
     return akin_cuda_check(faults->driver, result, doing, err);
 }

@@ -19,5 +19,5 @@ akin_status akin_faults_report(const akin_faults *faults, akin_error *err);
 akin_status akin_faults_check(akin_faults *faults, CUresult result, const char *doing,
                               akin_error *err);
 /* For calls that track work in flight. If one fails, nobody knows what the card is still doing. */
-akin_status akin_faults_insist(akin_faults *faults, CUresult result, const char *doing,
-                               akin_error *err);
+akin_status akin_faults_require(akin_faults *faults, CUresult result, const char *doing,
+                                akin_error *err);

@@ -11,7 +11,7 @@ static void forget(akin_graph *slot, const akin_driver *driver) {
     if (slot->graph)
         driver->GraphExecDestroy(slot->graph);
     slot->graph = NULL;
-    slot->plan.count = slot->sightings = slot->last_seen = 0;
+    slot->plan.count = slot->uses = slot->last_seen = 0;
 }
 
 akin_graph *akin_graphs_sight(akin_graphs *graphs, const akin_driver *driver,
@@ -29,7 +29,7 @@ akin_graph *akin_graphs_sight(akin_graphs *graphs, const akin_driver *driver,
         memcpy(found->plan.commands, plan->commands, plan->count * sizeof *plan->commands);
     }
     found->last_seen = ++graphs->clock;
-    found->sightings++;
+    found->uses++;
     return found;
 }
 

@@ -7,12 +7,12 @@
 #include "daemon/backends/plan.h"
 
 /* Building a graph costs as much as some tens of launches save, so a plan has to earn one. */
-enum { AKIN_GRAPH_SLOTS = 32, AKIN_SIGHTINGS_FOR_A_GRAPH = 3 };
+enum { AKIN_GRAPH_SLOTS = 32, AKIN_USES_FOR_A_GRAPH = 3 };
 
 typedef struct {
     akin_plan plan;
     uint64_t last_seen;
-    size_t sightings;
+    size_t uses;
     CUgraphExec graph; /* NULL until the caller has built it. */
 } akin_graph;
 

@@ -3,41 +3,12 @@
 #include "daemon/backends/cuda/screens.h"
 #include "protocol/common.h"
 
-enum { AMPERE = 80 };
-
-static bool uses_hopper(const akin_grid_rules *rules) {
-    return rules->portable_queries != SIZE_MAX;
-}
-
-bool akin_entry_is_used(const akin_grid_rules *rules, akin_entry entry) {
-    if (entry == AKIN_ENTRY_SCREEN_HOPPER || entry == AKIN_ENTRY_MULTIPLY_HOPPER)
-        return uses_hopper(rules);
-    if (entry == AKIN_ENTRY_MULTIPLY_PORTABLE)
-        return !uses_hopper(rules);
-    return entry == AKIN_ENTRY_SCREEN_FIELDS ||
-           akin_block_queries(entry) <= rules->portable_queries;
-}
-
-size_t akin_entry_shared_bytes(const akin_card *card, akin_entry entry) {
-    bool turing = card->capability < AMPERE;
-    if (entry == AKIN_ENTRY_SCREEN_HOPPER)
-        return (size_t)card->shared_bytes;
-    if (entry == AKIN_ENTRY_MULTIPLY_HOPPER)
-        return AKIN_HOPPER_PRODUCT_STAGES * AKIN_PRODUCT_STAGE_BYTES + AKIN_HOPPER_ALIGNMENT;
-    if (entry == AKIN_ENTRY_MULTIPLY_PORTABLE)
-        return (size_t)AKIN_PRODUCT_STAGE_BYTES *
-               (turing ? AKIN_TURING_PRODUCT_STAGES : AKIN_PORTABLE_PRODUCT_STAGES);
-    size_t queries = akin_block_queries(entry);
-    size_t stages = turing ? AKIN_TURING_STAGES : AKIN_PORTABLE_STAGES;
-    return queries ? stages * (AKIN_TILE_STEP_BYTES + queries * AKIN_CODE_STEP) : 0;
-}
-
 static akin_grid blocks(akin_entry entry, size_t across, size_t down) {
     return (akin_grid){entry, across, down, 1, AKIN_BLOCK, 1, {0}};
 }
 
-/* A team of so many threads for each item. */
-static akin_grid teams(akin_entry entry, size_t items, size_t threads) {
+/* A thread group of so many threads for each item. */
+static akin_grid thread_groups(akin_entry entry, size_t items, size_t threads) {
     return blocks(entry, akin_ceil_div(items * threads, AKIN_BLOCK), 1);
 }
 
@@ -49,20 +20,21 @@ static akin_grid screen(const akin_grid_rules *rules, const akin_search_args *ar
 }
 
 static akin_grid screen_float64(const akin_search_args *args) {
-    size_t tiles = args->sides[1].end_tile - args->sides[0].first_tile;
+    size_t tiles = args->generations[1].end_tile - args->generations[0].first_tile;
     return blocks(AKIN_ENTRY_SCREEN_FLOAT64,
                   tiles * akin_ceil_div(args->queries, AKIN_FLOAT64_SCREEN_QUERIES), 1);
 }
 
 static akin_grid split_rows(const akin_split_args *args) {
-    akin_grid grid = teams(AKIN_ENTRY_SPLIT_ROWS, args->rows.count, args->halves ? AKIN_WARP : 1);
+    akin_grid grid =
+        thread_groups(AKIN_ENTRY_SPLIT_ROWS, args->rows.count, args->halves ? AKIN_WARP : 1);
     grid.down = args->halves ? args->rows.fields.count : 1;
     return grid;
 }
 
 static akin_grid multiply(const akin_grid_rules *rules, const akin_product_args *args) {
     akin_grid grid =
-        blocks(uses_hopper(rules) ? AKIN_ENTRY_MULTIPLY_HOPPER : AKIN_ENTRY_MULTIPLY_PORTABLE,
+        blocks(akin_uses_hopper(rules) ? AKIN_ENTRY_MULTIPLY_HOPPER : AKIN_ENTRY_MULTIPLY_PORTABLE,
                akin_ceil_div(args->rows, AKIN_PRODUCT_ROWS),
                akin_ceil_div(args->columns, AKIN_PRODUCT_COLUMNS));
     grid.deep = args->parts;
@@ -70,8 +42,9 @@ static akin_grid multiply(const akin_grid_rules *rules, const akin_product_args 
 }
 
 static akin_grid merge_parts(const akin_hopfield_args *args) {
-    akin_grid grid = teams(AKIN_ENTRY_MERGE_PARTS, akin_ceil_div(args->dim, AKIN_MERGED_COLUMNS),
-                           akin_merging_team(args));
+    akin_grid grid =
+        thread_groups(AKIN_ENTRY_MERGE_PARTS, akin_ceil_div(args->dim, AKIN_MERGED_COLUMNS),
+                      akin_merging_thread_group(args));
     grid.down = args->queries.count;
     return grid;
 }
@@ -83,20 +56,20 @@ akin_grid akin_grid_for(const akin_grid_rules *rules, const akin_command *comman
     const akin_hopfield_args *hopfield = &args->hopfield;
     switch (command->kernel) {
     case AKIN_COPY_BYTES:
-        return teams(AKIN_ENTRY_COPY_BYTES, akin_ceil_div(args->copy.bytes, AKIN_COPY_ALIGNMENT),
-                     1);
+        return thread_groups(AKIN_ENTRY_COPY_BYTES,
+                             akin_ceil_div(args->copy.bytes, AKIN_COPY_ALIGNMENT), 1);
     case AKIN_STORE_ROWS:
-        return teams(AKIN_ENTRY_STORE_ROWS, args->store.count, AKIN_WARP);
+        return thread_groups(AKIN_ENTRY_STORE_ROWS, args->store.count, AKIN_WARP);
     case AKIN_FETCH_ROWS:
-        return teams(AKIN_ENTRY_FETCH_ROWS, args->fetch.count, AKIN_WARP);
+        return thread_groups(AKIN_ENTRY_FETCH_ROWS, args->fetch.count, AKIN_WARP);
     case AKIN_AVERAGE_ROWS:
         return blocks(AKIN_ENTRY_AVERAGE_ROWS, args->average.layout.code_pitch / AKIN_OCTET, 1);
     case AKIN_ENCODE_ROWS:
-        return teams(AKIN_ENTRY_ENCODE_ROWS, args->encode.count, AKIN_WARP);
+        return thread_groups(AKIN_ENTRY_ENCODE_ROWS, args->encode.count, AKIN_WARP);
     case AKIN_ENCODE_QUERIES:
         return blocks(AKIN_ENTRY_ENCODE_QUERIES, search->queries, 1);
     case AKIN_WEIGH_FIELDS:
-        return teams(AKIN_ENTRY_WEIGH_FIELDS, search->queries, 1);
+        return thread_groups(AKIN_ENTRY_WEIGH_FIELDS, search->queries, 1);
     case AKIN_SCREEN:
         return screen(rules, search, multiprocessors);
     case AKIN_SCREEN_FIELDS:
@@ -105,21 +78,22 @@ akin_grid akin_grid_for(const akin_grid_rules *rules, const akin_command *comman
         return screen_float64(search);
     case AKIN_FIND_FLOOR:
         return blocks(search->fields ? AKIN_ENTRY_FIND_FLOOR_OF_FIELDS : AKIN_ENTRY_FIND_FLOOR,
-                      search->floor_parts, search->queries);
+                      search->threshold_parts, search->queries);
     case AKIN_RESCORE:
         return blocks(search->fields ? AKIN_ENTRY_RESCORE_OF_FIELDS : AKIN_ENTRY_RESCORE,
                       search->parts, search->queries);
     case AKIN_EXPLAIN_HITS:
-        return teams(AKIN_ENTRY_EXPLAIN_HITS,
-                     (size_t)args->explain.count * args->explain.search.field_count, AKIN_OCTET);
+        return thread_groups(AKIN_ENTRY_EXPLAIN_HITS,
+                             (size_t)args->explain.count * args->explain.search.field_count,
+                             AKIN_OCTET);
     case AKIN_CLEAR_INDEX:
-        return teams(AKIN_ENTRY_CLEAR_INDEX, (size_t)args->resolve.capacity + 1, 1);
+        return thread_groups(AKIN_ENTRY_CLEAR_INDEX, (size_t)args->resolve.capacity + 1, 1);
     case AKIN_INDEX_IDS:
         return blocks(AKIN_ENTRY_INDEX_IDS, args->resolve.tiles, 1);
     case AKIN_RESOLVE_IDS:
-        return teams(AKIN_ENTRY_RESOLVE_IDS, args->resolve.count, 1);
+        return thread_groups(AKIN_ENTRY_RESOLVE_IDS, args->resolve.count, 1);
     case AKIN_SCORE_PAIRS:
-        return teams(AKIN_ENTRY_SCORE_PAIRS, args->pairs.count, AKIN_OCTET);
+        return thread_groups(AKIN_ENTRY_SCORE_PAIRS, args->pairs.count, AKIN_OCTET);
     case AKIN_TAKE_QUERIES:
         return blocks(AKIN_ENTRY_TAKE_QUERIES, args->take.queries.count, 1);
     case AKIN_SPLIT_ROWS:
@@ -131,8 +105,8 @@ akin_grid akin_grid_for(const akin_grid_rules *rules, const akin_command *comman
                       akin_ceil_div(args->matrix.rows.count, args->matrix.piece),
                       args->matrix.queries.count);
     case AKIN_ALIGN_WEIGHTS:
-        return teams(AKIN_ENTRY_ALIGN_WEIGHTS, (size_t)hopfield->parts * hopfield->queries.count,
-                     AKIN_WARP);
+        return thread_groups(AKIN_ENTRY_ALIGN_WEIGHTS,
+                             (size_t)hopfield->parts * hopfield->queries.count, AKIN_WARP);
     case AKIN_ATTEND:
         return blocks(hopfield->precision == AKIN_FLOAT32 ? AKIN_ENTRY_ATTEND_IN_FLOAT32
                                                           : AKIN_ENTRY_ATTEND,

@@ -2,7 +2,8 @@
  * its length, so every size in it is checked here first. Needs no CUDA. */
 #pragma once
 
-#include "daemon/backends/workshop.h"
+#include "daemon/backends/module_code.h"
+#include "protocol/error.h"
 
 enum { AKIN_LEAST_CAPABILITY = 75 };
 

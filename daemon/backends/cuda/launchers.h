@@ -1,9 +1,10 @@
 /* The built-in kernels: loading and launching them. */
 #pragma once
 
-#include "daemon/backends/cuda/backend.h"
+#include "daemon/backends/backend.h"
 #include "daemon/backends/cuda/builtin.h"
 #include "daemon/backends/cuda/grids.h"
+#include "daemon/backends/cuda/options.h"
 
 typedef struct {
     akin_grid_rules rules;

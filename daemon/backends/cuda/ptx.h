@@ -1,7 +1,7 @@
 /* Reads as much of PTX text as says whether it is whole, and what it offers. Needs no CUDA. */
 #pragma once
 
-#include "daemon/backends/workshop.h"
+#include "daemon/backends/toolchain.h"
 
 typedef struct {
     int version;    /* 85 for 8.5. */

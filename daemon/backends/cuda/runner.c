@@ -121,7 +121,7 @@ static CUgraphExec graph_for(akin_runner *self, const akin_plan *plan) {
             akin_tuner_wants_trial(tune(self, c, &(akin_grid){0})))
             return NULL;
     akin_graph *slot = akin_graphs_sight(&self->graphs, self->driver, plan);
-    if (slot->sightings == AKIN_SIGHTINGS_FOR_A_GRAPH &&
+    if (slot->uses == AKIN_USES_FOR_A_GRAPH &&
         build_graph(self, plan, &slot->graph) != CUDA_SUCCESS)
         slot->graph = NULL;
     return slot->graph;
@@ -164,7 +164,7 @@ CUresult akin_runner_mark(const akin_runner *runner, akin_role role) {
 CUresult akin_runner_poll(akin_runner *runner, akin_role role) {
     AKIN_CUDA_TRY(runner->driver->EventQuery(runner->streams->finished[role]));
     akin_staging_deliver(&runner->staging[role], &runner->running[role]);
-    return role == AKIN_ROLE_SIMILARITY ? akin_tuner_judge_trial(&runner->tuner) : CUDA_SUCCESS;
+    return role == AKIN_ROLE_SIMILARITY ? akin_tuner_record_trial(&runner->tuner) : CUDA_SUCCESS;
 }
 
 void akin_runner_close(akin_runner *runner) {

@@ -14,17 +14,7 @@ enum {
     LEAST_COLUMNS_FOR_TURNS = 256, /* With fewer, there is too little to multiply meanwhile. */
 };
 
-size_t akin_block_queries(akin_entry entry) {
-    static const size_t queries[AKIN_ENTRY_COUNT] = {
-        [AKIN_ENTRY_SCREEN_PORTABLE_16] = 16,
-        [AKIN_ENTRY_SCREEN_PORTABLE_64] = 64,
-        [AKIN_ENTRY_SCREEN_PORTABLE_128] = 128,
-        [AKIN_ENTRY_SCREEN_FIELDS] = AKIN_FIELDS_SCREEN_QUERIES,
-    };
-    return queries[entry];
-}
-
-/* A block that takes several tiles fetches the next while it makes keys of the last. */
+/* A block that takes several tiles fetches the next while it makes upper bounds of the last. */
 static akin_grid portable(akin_entry entry, const akin_search_args *args, size_t run) {
     size_t queries = akin_block_queries(entry);
     return (akin_grid){

@@ -1,17 +1,16 @@
 /* The forms that a screen can take on a card, and the grid of each. All give the same answers. */
 #pragma once
 
-#include "daemon/backends/cuda/grids.h"
+#include "daemon/backends/cuda/entries.h"
 
 enum { AKIN_SCREEN_FORMS = 3 };
 
 static inline size_t akin_tiles_to_screen(const akin_search_args *args) {
-    return args->sides[args->side].end_tile - args->sides[args->side].first_tile;
+    return args->generations[args->generation].end_tile -
+           args->generations[args->generation].first_tile;
 }
 
 /* Returns how many there are. The first is likeliest to be the fastest. */
 size_t akin_screen_grids(const akin_grid_rules *rules, const akin_search_args *args,
                          size_t multiprocessors, akin_grid out[AKIN_SCREEN_FORMS]);
 akin_grid akin_fields_screen_grid(const akin_search_args *args);
-/* In a block of a portable screen; 0 for any other entry. */
-size_t akin_block_queries(akin_entry entry);

@@ -2,8 +2,8 @@
  * aside: other processes may use the same ones. */
 #pragma once
 
-#include "daemon/backends/cuda/backend.h"
 #include "daemon/backends/cuda/card.h"
+#include "daemon/backends/cuda/options.h"
 
 typedef struct {
     CUgreenCtx context; /* NULL for the whole card. */

@@ -70,7 +70,7 @@ static size_t fastest_form(const akin_tuned_size *size) {
     return fastest;
 }
 
-CUresult akin_tuner_judge_trial(akin_tuner *tuner) {
+CUresult akin_tuner_record_trial(akin_tuner *tuner) {
     akin_tuned_size *size = tuner->on_trial;
     if (!size)
         return CUDA_SUCCESS;

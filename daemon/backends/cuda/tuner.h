@@ -35,4 +35,4 @@ CUresult akin_tuner_begin_trial(akin_tuner *tuner, CUstream stream);
 CUresult akin_tuner_end_trial(akin_tuner *tuner, akin_tuned_size *size,
                               const akin_search_args *args, CUstream stream);
 /* Once that launch has finished. */
-CUresult akin_tuner_judge_trial(akin_tuner *tuner);
+CUresult akin_tuner_record_trial(akin_tuner *tuner);

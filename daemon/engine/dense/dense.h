@@ -1,6 +1,7 @@
 /* What the plans of dense products share. */
 #pragma once
 
+#include "daemon/engine/engine.h"
 #include "daemon/engine/memory/segment_table.h"
 
 /* With more, slabs gain nothing from being larger. */

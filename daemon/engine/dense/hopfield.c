@@ -114,13 +114,13 @@ static bool plan_on_tensor_cores(akin_hopfield_job *self, akin_hopfield_args *ar
     uint32_t rows = args->slab.count;
     split.rows = args->slab;
     akin_operand patterns = place_patterns(layout, &split, &scratch);
-    akin_softening *how = &args->softening;
-    *how = (akin_softening){self->beta,
-                            args->queries.facts,
-                            split.lengths,
-                            split.pitch != 0,
-                            .pitch = (uint32_t)halves * rows,
-                            .low_at = both ? rows : 0};
+    akin_softmax_epilogue *how = &args->softmax;
+    *how = (akin_softmax_epilogue){self->beta,
+                                   args->queries.facts,
+                                   split.lengths,
+                                   split.pitch != 0,
+                                   .pitch = (uint32_t)halves * rows,
+                                   .low_at = both ? rows : 0};
     how->weights = akin_arena_take(&scratch, (size_t)queries * how->pitch, sizeof *how->weights);
     how->tiles =
         akin_arena_take(&scratch, (size_t)queries * rows / AKIN_TILE_ROWS, sizeof *how->tiles);
@@ -132,7 +132,7 @@ static bool plan_on_tensor_cores(akin_hopfield_job *self, akin_hopfield_args *ar
         .depth = layout->row_pitch,
         .parts = 1,
         .part_depth = pitch,
-        .softening = *how,
+        .softmax = *how,
     };
     akin_product_args sums = {
         .a = {how->weights, .pitch = how->pitch, .low_at = how->low_at},
@@ -165,10 +165,10 @@ static akin_status plan_slab(akin_job *job, akin_memory *memory, akin_plan *plan
     if (slab == 0)
         AKIN_TRY(choose_queries(self, memory, err));
     size_t queries = self->answered;
-    akin_listing listing;
+    akin_table_on_device on_device;
     bool on_tensor_cores = akin_is_on_tensor_cores(self->precision);
     plan->recurs = !on_tensor_cores;
-    AKIN_TRY(akin_directory_plan(self->table, self->patterns, memory, plan, &listing, err));
+    AKIN_TRY(akin_segment_table_plan(self->table, self->patterns, memory, plan, &on_device, err));
 
     akin_arena scratch = memory->scratch[plan->role];
     akin_take_args take;
@@ -179,10 +179,10 @@ static akin_status plan_slab(akin_job *job, akin_memory *memory, akin_plan *plan
     akin_hopfield_args args;
     memset(&args, 0, sizeof args);
     args.queries = take.queries;
-    args.slab.fields.layouts = listing.fields.layouts + self->field;
+    args.slab.fields.layouts = on_device.fields.layouts + self->field;
     args.slab.fields.count = 1;
-    args.slab.fields.segments = listing.fields.segments;
-    args.slab.mask = listing.mask;
+    args.slab.fields.segments = on_device.fields.segments;
+    args.slab.mask = on_device.mask;
     args.beta = self->beta;
     args.precision = self->precision;
     args.dim = layout->dim;
@@ -210,7 +210,7 @@ static akin_status plan_slab(akin_job *job, akin_memory *memory, akin_plan *plan
 }
 
 static void started(akin_job *job) {
-    akin_directory_started(AKIN_CONTAINER(job, akin_hopfield_job, job)->table, job);
+    akin_segment_table_started(AKIN_CONTAINER(job, akin_hopfield_job, job)->table, job);
 }
 
 const akin_job_kind akin_hopfield_kind = {AKIN_ROLE_HOPFIELD, .plan = plan_slab,

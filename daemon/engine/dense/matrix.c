@@ -87,9 +87,9 @@ static akin_status plan_slab(akin_job *job, akin_memory *memory, akin_plan *plan
         AKIN_TRY(choose_queries(self, memory, plan->role, err));
     size_t queries = self->answered;
     bool in_float64 = self->normalisers || akin_suits_float64(queries, self->rows, pitch_of(self));
-    akin_listing listing;
+    akin_table_on_device on_device;
     plan->recurs = true;
-    AKIN_TRY(akin_directory_plan(self->table, self->mask, memory, plan, &listing, err));
+    AKIN_TRY(akin_segment_table_plan(self->table, self->mask, memory, plan, &on_device, err));
 
     akin_arena scratch = memory->scratch[plan->role];
     akin_take_args take;
@@ -108,9 +108,9 @@ static akin_status plan_slab(akin_job *job, akin_memory *memory, akin_plan *plan
     akin_matrix_args args;
     memset(&args, 0, sizeof args);
     args.queries = take.queries;
-    args.rows.fields.layouts = listing.fields.layouts + self->first_field;
+    args.rows.fields.layouts = on_device.fields.layouts + self->first_field;
     args.rows.fields.count = (uint32_t)self->field_count;
-    args.rows.fields.segments = listing.fields.segments;
+    args.rows.fields.segments = on_device.fields.segments;
     args.rows.first = (uint32_t)(self->first_slot + done);
     args.rows.count = (uint32_t)(self->rows - done);
     args.rows.slots = slots ? slots + done : NULL;
@@ -136,7 +136,7 @@ static akin_status plan_slab(akin_job *job, akin_memory *memory, akin_plan *plan
 }
 
 static void started(akin_job *job) {
-    akin_directory_started(AKIN_CONTAINER(job, akin_matrix_job, job)->table, job);
+    akin_segment_table_started(AKIN_CONTAINER(job, akin_matrix_job, job)->table, job);
 }
 
 const akin_job_kind akin_matrix_kind = {AKIN_ROLE_SIMILARITY, .plan = plan_slab,

@@ -7,7 +7,7 @@
 enum { ALIGNMENT = 256 };
 
 #define LEAST_HOST_BUFFER (4 * AKIN_MIB)
-#define LEAST_SCRATCH_FOR_LANDINGS (16 * AKIN_UPLOAD_BYTES)
+#define LEAST_SCRATCH_TO_PREFETCH (16 * AKIN_UPLOAD_BYTES)
 #define SMALL_SCRATCH AKIN_MIB /* The places, ordinals, ids and validations of a job's rows. */
 
 void *akin_arena_take(akin_arena *arena, size_t count, size_t size) {
@@ -62,7 +62,7 @@ static void return_loan(akin_memory *memory, akin_role role) {
  * whether it did, so that another try may succeed. */
 static bool give_something_up(akin_memory *memory, size_t keep) {
     size_t before = memory->used;
-    akin_memory_recall_loans(memory);
+    akin_memory_reclaim_loans(memory);
     return memory->used < before || akin_reserve_spend(&memory->reserve, memory->backend, keep);
 }
 
@@ -135,7 +135,7 @@ akin_status akin_memory_borrow_whole(akin_memory *memory, akin_role role, size_t
     if (size <= memory->scratch[role].size)
         return AKIN_OK;
     if (size > room_for_loan(memory, role))
-        akin_memory_recall_loans(memory);
+        akin_memory_reclaim_loans(memory);
     size_t room = akin_max(room_for_loan(memory, role), AKIN_LEAST_SCRATCH);
     if (size > room)
         return akin_fail(err, AKIN_EXHAUSTED,
@@ -147,7 +147,7 @@ akin_status akin_memory_borrow_whole(akin_memory *memory, akin_role role, size_t
                 size + (size > AKIN_LEAST_SCRATCH) * akin_min(size, room - size) / 8, err);
 }
 
-void akin_memory_recall_loans(akin_memory *memory) {
+void akin_memory_reclaim_loans(akin_memory *memory) {
     for (akin_role role = 0; role < AKIN_ROLE_COUNT; role++)
         if (!(memory->busy_roles >> role & 1))
             return_loan(memory, role);
@@ -173,12 +173,12 @@ void akin_memory_tidy(akin_memory *memory) {
         akin_reserve_refill(&memory->reserve, memory->backend);
 }
 
-static void set_landings_aside(akin_memory *memory) {
+static void reserve_prefetch_buffers(akin_memory *memory) {
     akin_arena *scratch = &memory->scratch[AKIN_ROLE_SIMILARITY];
-    if (memory->backend->runs_when_polled || scratch->size < LEAST_SCRATCH_FOR_LANDINGS)
+    if (memory->backend->runs_when_polled || scratch->size < LEAST_SCRATCH_TO_PREFETCH)
         return;
-    for (size_t i = 0; i < AKIN_COUNT(memory->landings); i++)
-        memory->landings[i].memory = akin_arena_take(scratch, AKIN_UPLOAD_BYTES, 1);
+    for (size_t i = 0; i < AKIN_COUNT(memory->prefetch_buffers); i++)
+        memory->prefetch_buffers[i].memory = akin_arena_take(scratch, AKIN_UPLOAD_BYTES, 1);
 }
 
 akin_status akin_memory_open(akin_memory *memory, akin_backend *backend, size_t search_scratch,
@@ -206,7 +206,7 @@ akin_status akin_memory_open(akin_memory *memory, akin_backend *backend, size_t 
         memory->scratch_bytes += sizes[role];
     }
     akin_reserve_refill(&memory->reserve, backend);
-    set_landings_aside(memory);
+    reserve_prefetch_buffers(memory);
     memory->own[AKIN_ROLE_SIMILARITY] = memory->scratch[AKIN_ROLE_SIMILARITY];
     return akin_memory_size_host_buffer(memory, AKIN_ROLE_SIMILARITY, LEAST_HOST_BUFFER, err);
 }
@@ -248,7 +248,7 @@ akin_status akin_memory_take(akin_memory *memory, akin_role role, size_t bytes, 
                              akin_error *err) {
     size_t limit = memory->backend->memory_limit, used = used_for_good(memory);
     if (memory->used + bytes > limit)
-        akin_memory_recall_loans(memory);
+        akin_memory_reclaim_loans(memory);
     if (used + bytes > limit + memory->leeway && lasting_loan(memory))
         return akin_fail(err, AKIN_EXHAUSTED,
                          "out of memory: a chain of kernels has %s of %s for now; try again, or "

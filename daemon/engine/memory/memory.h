@@ -29,9 +29,9 @@ void *akin_arena_take(akin_arena *arena, size_t count, size_t size);
 typedef struct {
     char *memory;    /* AKIN_UPLOAD_BYTES; NULL where copies would not overlap kernels anyway. */
     uint64_t serial; /* Of the copy that it holds, or 0. */
-} akin_landing;
+} akin_prefetch_buffer;
 
-enum { AKIN_LANDINGS = 3 }; /* Enough for two such searches that take turns. */
+enum { AKIN_PREFETCH_BUFFERS = 3 }; /* Enough for two such searches that take turns. */
 
 /* On the host: what a role's running plan has gathered, and its results. */
 typedef struct {
@@ -49,8 +49,8 @@ typedef struct {
     uint64_t loans[AKIN_ROLE_COUNT]; /* How many each has had. */
     atomic_size_t scratch_bytes;
     akin_place places[2 * AKIN_JOB_ROWS]; /* On the host, for the plan that is being made. */
-    akin_landing landings[AKIN_LANDINGS];
-    uint64_t last_landing;
+    akin_prefetch_buffer prefetch_buffers[AKIN_PREFETCH_BUFFERS];
+    uint64_t last_prefetch;
     akin_host_buffer host_buffers[AKIN_ROLE_COUNT];
     atomic_size_t used, peak;
     atomic_size_t leeway; /* Beyond the limit, while collections are loaded. */
@@ -78,7 +78,7 @@ akin_status akin_memory_borrow(akin_memory *memory, akin_role role, size_t least
 akin_status akin_memory_borrow_whole(akin_memory *memory, akin_role role, size_t bytes,
                                      akin_error *err);
 /* From the roles that have no job. */
-void akin_memory_recall_loans(akin_memory *memory);
+void akin_memory_reclaim_loans(akin_memory *memory);
 void akin_memory_end_job(akin_memory *memory, akin_role role);
 
 /* Called at intervals on a card: returns the large loans that have not been used since the last

@@ -1,9 +1,10 @@
 /* The jobs that put rows into a table and take them out. Each has 1 to AKIN_JOB_ROWS slots. */
 #pragma once
 
-#include "daemon/engine/memory/table.h"
+#include "daemon/engine/engine.h"
+#include "daemon/engine/memory/segments.h"
 
-/* Copies rows into slots, growing the table if need be, and judges them. */
+/* Copies rows into slots, growing the table if need be, and validates them. */
 typedef struct {
     akin_job job;
     akin_table *table;

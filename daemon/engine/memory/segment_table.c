@@ -1,27 +1,27 @@
 #include "daemon/engine/memory/segment_table.h"
 
-akin_status akin_directory_plan(akin_table *table, const akin_mask *mask, akin_memory *memory,
-                                akin_plan *plan, akin_listing *out, akin_error *err) {
-    akin_directory *directory = &table->directories[plan->role];
+akin_status akin_segment_table_plan(akin_table *table, const akin_mask *mask, akin_memory *memory,
+                                    akin_plan *plan, akin_table_on_device *out, akin_error *err) {
+    akin_segment_table *segment_table = &table->segment_tables[plan->role];
     size_t slots = (size_t)mask->tiles * AKIN_TILE_ROWS, mask_bytes = akin_mask_bytes(mask);
     size_t segments = akin_ceil_div(slots, akin_segment_slots(&table->layout));
     size_t list_bytes = segments * AKIN_SEGMENT_PARTS * sizeof *table->segments;
     size_t layout_bytes = table->field_count * sizeof table->layout;
     size_t bytes = mask_bytes + list_bytes + layout_bytes;
-    if (directory->bytes < bytes) {
+    if (segment_table->bytes < bytes) {
         void *grown;
         AKIN_TRY(akin_memory_overdraw(memory, plan->role, 2 * bytes, &grown, err));
-        akin_memory_give_back(memory, directory->memory, directory->bytes);
-        *directory = (akin_directory){.memory = grown, .bytes = 2 * bytes};
+        akin_memory_give_back(memory, segment_table->memory, segment_table->bytes);
+        *segment_table = (akin_segment_table){.memory = grown, .bytes = 2 * bytes};
     }
-    void *words = directory->memory, *list = directory->memory + mask_bytes;
-    void *layouts = directory->memory + mask_bytes + list_bytes;
-    *out = (akin_listing){{layouts, table->field_count, list}, words};
-    directory->planned = mask->serial;
-    if (directory->serial == mask->serial)
+    void *words = segment_table->memory, *list = segment_table->memory + mask_bytes;
+    void *layouts = segment_table->memory + mask_bytes + list_bytes;
+    *out = (akin_table_on_device){{layouts, table->field_count, list}, words};
+    segment_table->planned = mask->serial;
+    if (segment_table->serial == mask->serial)
         return AKIN_OK;
 
-    directory->serial = 0;
+    segment_table->serial = 0;
     plan->recurs = false;
     akin_plan_copy_in(plan, words, mask->words, mask_bytes, false);
     akin_plan_copy_in(plan, list, table->segments, list_bytes, false);

@@ -2,6 +2,8 @@
 
 #include <stdlib.h>
 
+enum { SEGMENTS_FREED_AT_ONCE = 16 };
+
 typedef struct {
     char *core, *rows;
     bool is_split;
@@ -61,7 +63,7 @@ static akin_status move(akin_table *table, akin_memory *memory, size_t index, ak
     table->split_count -= from.is_split;
     install(table, index, to);
     for (akin_role role = 0; role < AKIN_ROLE_COUNT; role++)
-        table->directories[role].serial = 0;
+        table->segment_tables[role].serial = 0;
     release(table, memory, from);
     return AKIN_OK;
 }
@@ -115,8 +117,9 @@ static akin_status answer_refusal(akin_memory *memory, size_t host_bytes, const 
     return err->status;
 }
 
-akin_status akin_segments_take(akin_memory *memory, size_t bytes, void **out, bool *moved,
-                               akin_error *err) {
+/* Takes memory within the limit, or else moves rows to make room for it and sets *moved. */
+static akin_status take_or_make_room(akin_memory *memory, size_t bytes, void **out, bool *moved,
+                                     akin_error *err) {
     akin_error refusal;
     AKIN_TRY(make_room(memory, bytes, 0, moved, err));
     if (*moved || akin_memory_take(memory, AKIN_ROLE_UPLOAD, bytes, out, &refusal) == AKIN_OK)
@@ -172,8 +175,9 @@ static akin_status advise(const akin_table *table, const akin_memory *memory, ak
     return err->status;
 }
 
-akin_status akin_segments_add(akin_table *table, akin_memory *memory, bool *moved,
-                              akin_error *err) {
+/* Adds a segment to the table, or else moves rows to make room for it and sets *moved. */
+static akin_status add_segment(akin_table *table, akin_memory *memory, bool *moved,
+                               akin_error *err) {
     bool is_split = starts_split(table, memory);
     size_t bytes = block_bytes(table, is_split), host_bytes = is_split ? table->rows_bytes : 0;
     if (is_split)
@@ -201,7 +205,7 @@ akin_status akin_segments_add(akin_table *table, akin_memory *memory, bool *move
     return AKIN_OK;
 }
 
-void akin_segments_remove_last(akin_table *table, akin_memory *memory) {
+static void remove_last_segment(akin_table *table, akin_memory *memory) {
     segment last = segment_at(table, --table->segment_count);
     table->split_count -= last.is_split;
     release(table, memory, last);
@@ -212,6 +216,53 @@ void akin_segments_remove_last(akin_table *table, akin_memory *memory) {
         table->next->link = table->link;
     table->link = NULL;
 }
+
+static size_t centres_bytes(const akin_table *table) {
+    return 2 * sizeof(float) * akin_table_pitch(table);
+}
+
+akin_status akin_table_grow(akin_table *table, akin_memory *memory, size_t segments,
+                            akin_error *err) {
+    if (!table->centres) {
+        void *block;
+        bool moved;
+        AKIN_TRY(take_or_make_room(memory, centres_bytes(table), &block, &moved, err));
+        if (moved)
+            return AKIN_OK;
+        table->centres = block;
+    }
+    for (bool moved = false; !moved && table->segment_count < segments;)
+        AKIN_TRY(add_segment(table, memory, &moved, err));
+    return AKIN_OK;
+}
+
+static akin_status trim(akin_job *job, akin_memory *memory, akin_plan *plan, akin_error *err) {
+    (void)plan, (void)err;
+    akin_trim_job *self = AKIN_CONTAINER(job, akin_trim_job, job);
+    akin_table *table = self->table;
+    size_t keep = akin_ceil_div(self->slots, akin_segment_slots(&table->layout));
+    int most = table->split_count ? 1 : SEGMENTS_FREED_AT_ONCE; /* Unpinning is slow. */
+    for (int i = 0; i < most && table->segment_count > keep; i++)
+        remove_last_segment(table, memory);
+    table->used = akin_min(table->used, self->slots);
+    self->finished = table->segment_count <= keep;
+    table->shrinking = !self->finished;
+    if (table->segment_count > 0 || keep > 0)
+        return AKIN_OK;
+
+    akin_memory_give_back(memory, table->centres, centres_bytes(table));
+    for (akin_role role = 0; role < AKIN_ROLE_COUNT; role++)
+        akin_memory_give_back(memory, table->segment_tables[role].memory,
+                              table->segment_tables[role].bytes);
+    free(table->segments);
+    free(table->is_split);
+    /* The layouts are left alone, because other threads read them. */
+    memset(&table->segments, 0, sizeof *table - offsetof(akin_table, segments));
+    table->moved = SIZE_MAX;
+    return AKIN_OK;
+}
+
+const akin_job_kind akin_trim_kind = {.role = AKIN_ROLE_UPLOAD, .plan = trim};
 
 /* NULL unless the card's other users need room that rows can make. */
 static akin_table *next_to_yield(const akin_memory *memory) {
@@ -235,7 +286,7 @@ bool akin_segments_need_rebalancing(const akin_memory *memory) {
 
 static akin_status rejoin_one(akin_table *table, akin_memory *memory, akin_error *err) {
     if (memory->used + table->rows_bytes > memory->backend->memory_limit)
-        akin_memory_recall_loans(memory);
+        akin_memory_reclaim_loans(memory);
     size_t index = table->segment_count - 1;
     while (!table->is_split[index])
         index--;

@@ -11,14 +11,20 @@
 
 #include "daemon/engine/memory/table.h"
 
-/* Takes memory for a table within the limit, or else sets *moved after a step towards the room for
- * it. */
-akin_status akin_segments_take(akin_memory *memory, size_t bytes, void **out, bool *moved,
-                               akin_error *err);
+/* Engine thread. Works towards the first `segments` segments. It stops short of them whenever it
+ * has moved rows to make room, so that other work gets a turn. */
+akin_status akin_table_grow(akin_table *table, akin_memory *memory, size_t segments,
+                            akin_error *err);
+/* Gives back some of the segments that have no slot below `slots`; with 0, in the end all that the
+ * table holds. It runs in order with store jobs, and cannot fail. */
+typedef struct {
+    akin_job job;
+    akin_table *table;
+    size_t slots;
+    bool finished; /* Set by the job if no such segment is left. */
+} akin_trim_job;
 
-/* Adds one to the table, or else sets *moved after a step towards the room for it. */
-akin_status akin_segments_add(akin_table *table, akin_memory *memory, bool *moved, akin_error *err);
-void akin_segments_remove_last(akin_table *table, akin_memory *memory);
+extern const akin_job_kind akin_trim_kind;
 
 /* Whether the job below has something to do. */
 bool akin_segments_need_rebalancing(const akin_memory *memory);

@@ -1,12 +1,8 @@
 #include "daemon/engine/memory/table.h"
 
-#include "daemon/engine/memory/segments.h"
-
-#include <stdlib.h>
-
 /* Larger ones would mean fewer allocations, but even a collection of one row holds one. */
 #define SEGMENT_BYTES (16 * AKIN_MIB)
-enum { LEAST_SHIFT = 8, MOST_SHIFT = 14, SEGMENTS_FREED_AT_ONCE = 16 };
+enum { LEAST_SHIFT = 8, MOST_SHIFT = 14 };
 _Static_assert(1 << MOST_SHIFT <= AKIN_JOB_ROWS, "one job encodes a segment");
 _Static_assert(1 << LEAST_SHIFT == AKIN_TILE_ROWS, "a segment holds whole tiles");
 
@@ -53,54 +49,7 @@ size_t akin_stored_bytes(const akin_table *table) {
     return bytes;
 }
 
-static size_t centres_bytes(const akin_table *table) {
-    return 2 * sizeof(float) * akin_table_pitch(table);
-}
-
 float *akin_table_centre(const akin_table *table, size_t field, bool newer) {
     return table->centres + (size_t)(table->newer ^ !newer) * akin_table_pitch(table) +
            table->layouts[field].column_at;
 }
-
-akin_status akin_table_grow(akin_table *table, akin_memory *memory, size_t segments,
-                            akin_error *err) {
-    if (!table->centres) {
-        void *block;
-        bool moved;
-        AKIN_TRY(akin_segments_take(memory, centres_bytes(table), &block, &moved, err));
-        if (moved)
-            return AKIN_OK;
-        table->centres = block;
-    }
-    for (bool moved = false; !moved && table->segment_count < segments;)
-        AKIN_TRY(akin_segments_add(table, memory, &moved, err));
-    return AKIN_OK;
-}
-
-static akin_status trim(akin_job *job, akin_memory *memory, akin_plan *plan, akin_error *err) {
-    (void)plan, (void)err;
-    akin_trim_job *self = AKIN_CONTAINER(job, akin_trim_job, job);
-    akin_table *table = self->table;
-    size_t keep = akin_ceil_div(self->slots, akin_segment_slots(&table->layout));
-    int most = table->split_count ? 1 : SEGMENTS_FREED_AT_ONCE; /* Unpinning is slow. */
-    for (int i = 0; i < most && table->segment_count > keep; i++)
-        akin_segments_remove_last(table, memory);
-    table->used = akin_min(table->used, self->slots);
-    self->finished = table->segment_count <= keep;
-    table->shrinking = !self->finished;
-    if (table->segment_count > 0 || keep > 0)
-        return AKIN_OK;
-
-    akin_memory_give_back(memory, table->centres, centres_bytes(table));
-    for (akin_role role = 0; role < AKIN_ROLE_COUNT; role++)
-        akin_memory_give_back(memory, table->directories[role].memory,
-                              table->directories[role].bytes);
-    free(table->segments);
-    free(table->is_split);
-    /* The layouts are left alone, because other threads read them. */
-    memset(&table->segments, 0, sizeof *table - offsetof(akin_table, segments));
-    table->moved = SIZE_MAX;
-    return AKIN_OK;
-}
-
-const akin_job_kind akin_trim_kind = {.role = AKIN_ROLE_UPLOAD, .plan = trim};

@@ -5,8 +5,8 @@
  * at a time, in place, and each search takes the segments as it finds them. */
 #pragma once
 
-#include "daemon/engine/engine.h"
 #include "daemon/engine/memory/input.h"
+#include "daemon/engine/schedule/job.h"
 #include "protocol/fields.h"
 
 /* What a role's kernels need to find rows: the layouts, the segments' addresses and one mask. */
@@ -15,7 +15,7 @@ typedef struct {
     size_t bytes;
     uint64_t serial;  /* Of the mask that it holds, or 0. */
     uint64_t planned; /* What that will be, once the role's plan has started. */
-} akin_directory;
+} akin_segment_table;
 
 typedef struct akin_table {
     /* These are fixed. */
@@ -45,7 +45,7 @@ typedef struct akin_table {
     bool just_moved; /* The next search must wait for the general role. */
 
     double heaviest_query; /* Of recent passes: the rows that it re-scored for each hit. */
-    akin_directory directories[AKIN_ROLE_COUNT];
+    akin_segment_table segment_tables[AKIN_ROLE_COUNT];
 } akin_table;
 
 void akin_table_init(akin_table *table, const akin_field *fields, size_t count, bool weighted);
@@ -68,19 +68,4 @@ static inline uint32_t akin_table_pitch(const akin_table *table) {
     return akin_pitch_of(table, 0, table->field_count);
 }
 
-/* Engine thread. Works towards the first `segments` segments. It stops short of them whenever it
- * has moved rows to make room, so that other work gets a turn. */
-akin_status akin_table_grow(akin_table *table, akin_memory *memory, size_t segments,
-                            akin_error *err);
 float *akin_table_centre(const akin_table *table, size_t field, bool newer);
-
-/* Gives back some of the segments that have no slot below `slots`; with 0, in the end all that the
- * table holds. It runs in order with store jobs, and cannot fail. */
-typedef struct {
-    akin_job job;
-    akin_table *table;
-    size_t slots;
-    bool finished; /* Set by the job if no such segment is left. */
-} akin_trim_job;
-
-extern const akin_job_kind akin_trim_kind;

@@ -6,10 +6,10 @@
 /* Of its first row, which need not be aligned. */
 double akin_input_value(const akin_input *vector, size_t column);
 
-/* Judges one vector's values, as a kernel would. */
+/* Validates one vector's values, as a kernel would. */
 uint32_t akin_validation_on_host(const akin_input *vector);
 
-/* Puts a validation into words. `noun` is "row" or "query". `vector` is the input that was judged,
- * `number` what to call it. */
+/* Puts a validation into words. `noun` is "row" or "query". `vector` is the input that was
+ * validated, `number` what to call it. */
 akin_status akin_validation_fail(uint32_t validation, const char *noun, size_t number,
                                  const akin_input *vector, akin_type stored, akin_error *err);

@@ -35,7 +35,7 @@ typedef struct {
     void (*ended)(akin_job *job);
     /* For the roles that run aside: after an empty plan, this is called on the role's own thread,
      * where it may block. It keeps the role's counts. */
-    akin_status (*run_aside)(akin_job *job, akin_role_work *work, akin_error *err);
+    akin_status (*run_on_worker)(akin_job *job, akin_role_work *work, akin_error *err);
 } akin_job_kind;
 
 struct akin_job {

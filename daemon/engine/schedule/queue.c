@@ -4,7 +4,7 @@
 enum { MOST_OFFERS = 4096 };
 
 void akin_queue_add(akin_queue *queue, akin_job *job) {
-    akin_line *line = job->bulky ? &queue->bulky : &queue->quick;
+    akin_job_list *line = job->bulky ? &queue->bulky : &queue->quick;
     job->round = line->round + 1 + job->siblings;
     akin_job **link = &line->first;
     if (line->first && line->last->round <= job->round)
@@ -18,7 +18,7 @@ void akin_queue_add(akin_queue *queue, akin_job *job) {
 }
 
 /* `before` is NULL for the first. */
-static void unlink_job(akin_line *line, akin_job *before, akin_job *job) {
+static void unlink_job(akin_job_list *line, akin_job *before, akin_job *job) {
     *(before ? &before->next : &line->first) = job->next;
     if (line->last == job)
         line->last = before;
@@ -27,7 +27,7 @@ static void unlink_job(akin_line *line, akin_job *before, akin_job *job) {
 
 akin_job *akin_queue_take(akin_queue *queue) {
     bool bulky = queue->bulky.first && (queue->bulky_is_next || !queue->quick.first);
-    akin_line *line = bulky ? &queue->bulky : &queue->quick;
+    akin_job_list *line = bulky ? &queue->bulky : &queue->quick;
     akin_job *job = line->first;
     if (!job)
         return NULL;
@@ -39,7 +39,7 @@ akin_job *akin_queue_take(akin_queue *queue) {
 }
 
 akin_job *akin_queue_take_withdrawn(akin_queue *queue) {
-    akin_line *lines[] = {&queue->quick, &queue->bulky};
+    akin_job_list *lines[] = {&queue->quick, &queue->bulky};
     akin_job *taken = NULL;
     for (size_t i = 0; i < 2; i++) {
         for (akin_job *before = NULL, *job = lines[i]->first, *next; job; job = next) {
@@ -58,7 +58,7 @@ akin_job *akin_queue_take_withdrawn(akin_queue *queue) {
 
 void akin_queue_gather(akin_queue *queue, akin_job *leader,
                        akin_job_choice (*offer)(akin_job *job, void *context), void *context) {
-    akin_line *lines[] = {&queue->quick, &queue->bulky};
+    akin_job_list *lines[] = {&queue->quick, &queue->bulky};
     akin_job *last = leader;
     size_t offers = 0;
     for (size_t i = 0; i <= leader->bulky; i++) {

@@ -9,10 +9,10 @@
 typedef struct {
     akin_job *first, *last; /* By round. */
     uint64_t round;         /* Of the job that left last. */
-} akin_line;
+} akin_job_list;
 
 struct akin_queue {
-    akin_line quick, bulky;
+    akin_job_list quick, bulky;
     bool bulky_is_next;
 };
 

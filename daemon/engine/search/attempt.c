@@ -17,10 +17,10 @@ static size_t merge(akin_hit *hits, size_t count, const akin_hit *more, size_t m
     return total;
 }
 
-/* From a stretch of so many slots to one of so many rows, if that is shorter. */
+/* From a span of so many slots to one of so many rows, if that is shorter. */
 static void shorten(akin_attempt *attempt, size_t slots, size_t rows) {
     if (rows < slots)
-        attempt->way.tiles = (uint32_t)akin_max(rows / AKIN_TILE_ROWS, 1);
+        attempt->strategy.tiles = (uint32_t)akin_max(rows / AKIN_TILE_ROWS, 1);
 }
 
 static void choose_next(const akin_batch *batch, const akin_search_job *job, size_t wanted,
@@ -30,11 +30,11 @@ static void choose_next(const akin_batch *batch, const akin_search_job *job, siz
     size_t slots = akin_pass_slots(batch), queries = batch->shape.queries;
     size_t gain = job->table->weighted || queries == 1 ? 0 : backend->float64_gain;
     attempt->has_given_up = true;
-    attempt->resists_float64 |= attempt->way.in_float64;
+    attempt->resists_float64 |= attempt->strategy.in_float64;
     /* That screen leaves k groups to re-score. */
-    attempt->way.in_float64 =
+    attempt->strategy.in_float64 =
         gain && !attempt->resists_float64 && wanted >= slots / gain + AKIN_GROUP_ROWS * job->k;
-    if (attempt->way.in_float64) {
+    if (attempt->strategy.in_float64) {
         size_t block = backend->float64_block, rows = gain * allowance / block;
         attempt->widest = (uint32_t)(akin_max(rows / slots, 1) * block);
         shorten(attempt, slots, rows);
@@ -47,24 +47,25 @@ static void choose_next(const akin_batch *batch, const akin_search_job *job, siz
                 akin_max(akin_min(slots * allowance / with_margin, slots / 2), allowance));
 }
 
-bool akin_attempt_conclude(const akin_batch *batch, size_t seat, const akin_hit *found) {
-    akin_search_job *job = batch->seats[seat].job;
-    size_t query = batch->seats[seat].query;
-    const akin_query_state *result = &batch->results[seat];
+bool akin_attempt_conclude(const akin_batch *batch, size_t entry, const akin_hit *found) {
+    akin_search_job *job = batch->entries[entry].job;
+    size_t query = batch->entries[entry].query;
+    const akin_query_state *result = &batch->results[entry];
     akin_attempt *attempt = &job->attempts[query];
     if (result->gave_up) {
         choose_next(batch, job, result->rescored, attempt);
         return false;
     }
     akin_query_state *state = &job->states[query], before = {0};
-    if (attempt->way.first_tile)
+    if (attempt->strategy.first_tile)
         before = *state;
     *state = *result;
     state->rescored += before.rescored;
     state->hits =
         (uint32_t)merge(job->hits + query * job->k, before.hits, found, result->hits, job->k);
-    attempt->way.first_tile += attempt->way.tiles;
-    if (attempt->way.tiles && attempt->way.first_tile < batch->masks[batch->mask_of[seat]]->tiles)
+    attempt->strategy.first_tile += attempt->strategy.tiles;
+    if (attempt->strategy.tiles &&
+        attempt->strategy.first_tile < batch->masks[batch->mask_of[entry]]->tiles)
         return false;
     attempt->widest = 0;
     return true;

@@ -1,9 +1,9 @@
 /* What becomes of a query that needs more re-scoring than its pass allows. It tries again in a
  * narrower pass, or with the float64 screen; and where even that would keep others waiting, over
- * one stretch of the table after another. */
+ * one span of the table after another. */
 #pragma once
 
 #include "daemon/engine/search/batch.h"
 
-/* Takes the outcome of a seat, whose hits are `found`. Returns whether the query is answered. */
-bool akin_attempt_conclude(const akin_batch *batch, size_t seat, const akin_hit *found);
+/* Takes the outcome of an entry, whose hits are `found`. Returns whether the query is answered. */
+bool akin_attempt_conclude(const akin_batch *batch, size_t entry, const akin_hit *found);

@@ -10,43 +10,44 @@ static uint32_t index_of(akin_batch *batch, const akin_mask *mask) {
     return (uint32_t)batch->shape.masks++;
 }
 
-void akin_batch_seat(akin_batch *batch, akin_search_job *job, size_t query,
-                     const akin_attempt *attempt) {
+void akin_batch_add(akin_batch *batch, akin_search_job *job, size_t query,
+                    const akin_attempt *attempt) {
     akin_batch_shape *shape = &batch->shape;
     const akin_mask *mask = job->masks ? job->masks[job->mask_of[query]] : job->live;
-    size_t seat = shape->queries++;
-    batch->seats[seat] = (akin_seat){job, query};
-    batch->mask_of[seat] = index_of(batch, mask);
-    batch->hits_at[seat] = (uint32_t)shape->hits;
-    batch->hits_at[seat + 1] = (uint32_t)(shape->hits += job->k);
+    size_t entry = shape->queries++;
+    batch->entries[entry] = (akin_batch_entry){job, query};
+    batch->mask_of[entry] = index_of(batch, mask);
+    batch->hits_at[entry] = (uint32_t)shape->hits;
+    batch->hits_at[entry + 1] = (uint32_t)(shape->hits += job->k);
     shape->masked_rows += mask->rows;
-    shape->least_k = seat ? akin_min(shape->least_k, job->k) : job->k;
+    shape->least_k = entry ? akin_min(shape->least_k, job->k) : job->k;
     shape->k = akin_max(shape->k, job->k);
     shape->fields |= job->fields;
-    shape->way = attempt->way;
+    shape->strategy = attempt->strategy;
     shape->has_retries |= attempt->has_given_up;
 
     akin_range range = job->ranges ? job->ranges[query] : (akin_range){.ceiling = UINT64_MAX};
-    bool has_k_hits = attempt->way.first_tile && job->states[query].hits == job->k;
+    bool has_k_hits = attempt->strategy.first_tile && job->states[query].hits == job->k;
     if (has_k_hits)
-        range.floor = job->hits[(query + 1) * job->k - 1];
-    batch->ranges[seat] = range;
+        range.threshold = job->hits[(query + 1) * job->k - 1];
+    batch->ranges[entry] = range;
     shape->has_ranges |= job->ranges || has_k_hits;
-    shape->wants_floors |= !range.wants_all;
+    shape->wants_thresholds |= !range.wants_all;
     shape->first_slot =
-        seat && shape->first_slot < range.first_slot ? shape->first_slot : range.first_slot;
+        entry && shape->first_slot < range.first_slot ? shape->first_slot : range.first_slot;
     if (!shape->live || job->live->tiles > shape->live->tiles)
         shape->live = job->live;
 }
 
 bool akin_batch_is_one_run(const akin_batch *batch) {
-    const akin_seat *first = batch->seats, *last = first + batch->shape.queries - 1;
+    const akin_batch_entry *first = batch->entries, *last = first + batch->shape.queries - 1;
     return first->job == last->job && last->query - first->query == (size_t)(last - first);
 }
 
 void akin_batch_copy_queries(const akin_batch *batch, char *to) {
-    for (const akin_seat *seat = batch->seats; seat < batch->seats + batch->shape.queries; seat++) {
-        akin_input query = akin_input_slice(&seat->job->queries, seat->query, 1);
+    for (const akin_batch_entry *entry = batch->entries;
+         entry < batch->entries + batch->shape.queries; entry++) {
+        akin_input query = akin_input_slice(&entry->job->queries, entry->query, 1);
         to = mempcpy(to, query.data, akin_input_row_bytes(&query));
     }
 }

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "daemon/engine/search/encoding.h"
-#include "daemon/engine/search/search.h"
+#include "daemon/engine/search/search_job.h"
 
 /* All that a pass's size depends on. */
 typedef struct {
@@ -11,16 +11,16 @@ typedef struct {
     size_t least_k, k;
     const akin_mask *live; /* The jobs' widest. */
     unsigned fields;       /* Bit f: some query has a weight for field f. */
-    bool has_ranges, wants_floors;
+    bool has_ranges, wants_thresholds;
     bool has_retries; /* Queries that have given up before. */
-    akin_way way;
+    akin_strategy strategy;
     uint32_t first_slot;
 } akin_batch_shape;
 
 typedef struct {
     akin_search_job *job;
     size_t query;
-} akin_seat;
+} akin_batch_entry;
 
 typedef struct akin_batch {
     akin_batch_shape shape;
@@ -29,9 +29,9 @@ typedef struct akin_batch {
     /* Set by the plan. */
     const akin_backend *backend;
     const akin_query_state *results; /* On the host, with the hits after them. */
-    uint64_t landing_serial;
+    uint64_t prefetch_serial;
 
-    akin_seat seats[AKIN_PASS_QUERIES];
+    akin_batch_entry entries[AKIN_PASS_QUERIES];
     const akin_mask *masks[AKIN_PASS_QUERIES];
     uint32_t mask_of[AKIN_PASS_QUERIES], hits_at[AKIN_PASS_QUERIES + 1];
     akin_range ranges[AKIN_PASS_QUERIES];
@@ -39,10 +39,10 @@ typedef struct akin_batch {
 } akin_batch;
 
 static inline akin_search_job *akin_batch_leader(const akin_batch *batch) {
-    return batch->seats[0].job;
+    return batch->entries[0].job;
 }
 
-/* The mask that the directory holds, which also says how far the pass reaches. */
+/* The mask that the segment table holds, which also says how far the pass reaches. */
 static inline const akin_mask *akin_batch_main_mask(const akin_batch *batch) {
     return batch->shape.masks == 1 ? batch->masks[0] : batch->shape.live;
 }
@@ -52,14 +52,14 @@ static inline size_t akin_results_bytes(const akin_batch_shape *shape) {
 }
 
 static inline size_t akin_batch_end_tile(const akin_batch *batch) {
-    akin_way way = batch->shape.way;
+    akin_strategy strategy = batch->shape.strategy;
     size_t tiles = akin_batch_main_mask(batch)->tiles;
-    return way.tiles ? akin_min(tiles, (size_t)way.first_tile + way.tiles) : tiles;
+    return strategy.tiles ? akin_min(tiles, (size_t)strategy.first_tile + strategy.tiles) : tiles;
 }
 
 /* To unseat the latest queries, put the earlier shape back. */
-void akin_batch_seat(akin_batch *batch, akin_search_job *job, size_t query,
-                     const akin_attempt *attempt);
+void akin_batch_add(akin_batch *batch, akin_search_job *job, size_t query,
+                    const akin_attempt *attempt);
 
 /* Whether the queries lie one after another in one job's memory. */
 bool akin_batch_is_one_run(const akin_batch *batch);

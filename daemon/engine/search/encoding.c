@@ -15,10 +15,12 @@ void akin_encoding_begin(akin_encoding *encoding, const akin_table *table, const
     args->input_pitch = (uint32_t)akin_input_row_bytes(input);
 }
 
-static double *place_codes(akin_side sides[2], size_t queries, size_t pitch, akin_arena *scratch) {
-    for (akin_side *side = sides; side < sides + 2; side++) {
-        side->codes = akin_arena_take(scratch, akin_round_up(queries, AKIN_QUERY_STEP), pitch);
-        side->terms = akin_arena_take(scratch, queries, sizeof *side->terms);
+static double *place_codes(akin_generation generations[2], size_t queries, size_t pitch,
+                           akin_arena *scratch) {
+    for (akin_generation *generation = generations; generation < generations + 2; generation++) {
+        generation->codes =
+            akin_arena_take(scratch, akin_round_up(queries, AKIN_QUERY_STEP), pitch);
+        generation->terms = akin_arena_take(scratch, queries, sizeof *generation->terms);
     }
     return akin_arena_take(scratch, queries * pitch, sizeof(double));
 }
@@ -33,15 +35,15 @@ void akin_encoding_place(akin_encoding *encoding, unsigned fields, akin_arena *s
     akin_search_args *args = &encoding->args;
     size_t queries = args->queries;
     args->input = akin_arena_take(scratch, queries, args->input_pitch);
-    args->exact =
-        place_codes(args->sides, queries, table->weighted ? 0 : args->layout.code_pitch, scratch);
+    args->exact = place_codes(args->generations, queries,
+                              table->weighted ? 0 : args->layout.code_pitch, scratch);
     args->field_count = 0;
     for (uint32_t i = 0; table->weighted && i < table->field_count; i++) {
         if (!is_chosen(fields, i))
             continue;
         akin_search_field *field = &encoding->fields[args->field_count++];
         *field = (akin_search_field){table->layouts[i], .index = i};
-        field->exact = place_codes(field->sides, queries, field->layout.code_pitch, scratch);
+        field->exact = place_codes(field->generations, queries, field->layout.code_pitch, scratch);
         field->states = akin_arena_take(scratch, queries, sizeof *field->states);
         field->weights = akin_arena_take(scratch, queries, sizeof *field->weights);
     }
@@ -53,19 +55,20 @@ void akin_plan_search_kernel(akin_plan *plan, akin_kernel kernel, const akin_sea
     memcpy(&akin_plan_kernel(plan, kernel)->search, args, sizeof *args);
 }
 
-static void plan_sides(const akin_table *table, size_t field, akin_search_args *args,
-                       akin_plan *plan) {
-    for (uint32_t i = 0; i < AKIN_COUNT(args->sides); i++) {
-        akin_side *side = &args->sides[i];
-        side->centre = akin_table_centre(table, field, i == 0);
-        args->side = i;
-        /* Kernels may read the terms of a side that has no tiles, so those must be real too. */
-        if (side->first_tile == side->end_tile)
-            side->terms = args->sides[!i].terms;
+static void plan_generations(const akin_table *table, size_t field, akin_search_args *args,
+                             akin_plan *plan) {
+    for (uint32_t i = 0; i < AKIN_COUNT(args->generations); i++) {
+        akin_generation *generation = &args->generations[i];
+        generation->centre = akin_table_centre(table, field, i == 0);
+        args->generation = i;
+        /* Kernels may read the terms of a generation that has no tiles, so those must be real too.
+         */
+        if (generation->first_tile == generation->end_tile)
+            generation->terms = args->generations[!i].terms;
         else
             akin_plan_search_kernel(plan, AKIN_ENCODE_QUERIES, args);
     }
-    args->side = 0;
+    args->generation = 0;
 }
 
 size_t akin_input_offset(const akin_table *table, size_t field) {
@@ -79,7 +82,7 @@ void akin_encoding_plan(akin_encoding *encoding, akin_plan *plan) {
     const akin_table *table = encoding->table;
     akin_search_args *args = &encoding->args, own;
     if (!table->weighted) {
-        plan_sides(table, 0, args, plan);
+        plan_generations(table, 0, args, plan);
         return;
     }
     for (const akin_search_field *field = encoding->fields;
@@ -89,11 +92,11 @@ void akin_encoding_plan(akin_encoding *encoding, akin_plan *plan) {
         own.input += akin_input_offset(table, args->input_type == AKIN_STORED ? 0 : field->index);
         own.exact = field->exact;
         own.states = field->states;
-        for (size_t i = 0; i < AKIN_COUNT(own.sides); i++) {
-            own.sides[i].codes = field->sides[i].codes;
-            own.sides[i].terms = field->sides[i].terms;
+        for (size_t i = 0; i < AKIN_COUNT(own.generations); i++) {
+            own.generations[i].codes = field->generations[i].codes;
+            own.generations[i].terms = field->generations[i].terms;
         }
-        plan_sides(table, field->index, &own, plan);
+        plan_generations(table, field->index, &own, plan);
     }
     akin_plan_copy_in(plan, (void *)args->fields, encoding->fields,
                       args->field_count * sizeof *args->fields, false);

@@ -26,10 +26,10 @@ static akin_status plan_explain(akin_job *job, akin_memory *memory, akin_plan *p
         return akin_fail(err, AKIN_LIMIT,
                          "the fields' own scores do not fit in scratch; raise memory.scratch");
 
-    akin_listing listing;
-    AKIN_TRY(akin_directory_plan(self->table, self->mask, memory, plan, &listing, err));
-    search->segments = listing.fields.segments;
-    search->sides[0].end_tile = 1; /* Its codes go unused, so either centre will do. */
+    akin_table_on_device on_device;
+    AKIN_TRY(akin_segment_table_plan(self->table, self->mask, memory, plan, &on_device, err));
+    search->segments = on_device.fields.segments;
+    search->generations[0].end_tile = 1; /* Its codes go unused, so either centre will do. */
     akin_plan_copy_in(plan, (void *)search->input, self->queries.data,
                       self->queries.rows * search->input_pitch, false);
     akin_plan_copy_in(plan, hits, self->hits, hit_bytes, false);
@@ -41,7 +41,7 @@ static akin_status plan_explain(akin_job *job, akin_memory *memory, akin_plan *p
 }
 
 static void started(akin_job *job) {
-    akin_directory_started(AKIN_CONTAINER(job, akin_explain_job, job)->table, job);
+    akin_segment_table_started(AKIN_CONTAINER(job, akin_explain_job, job)->table, job);
 }
 
 const akin_job_kind akin_explain_kind = {AKIN_ROLE_SIMILARITY, .plan = plan_explain,

@@ -37,12 +37,13 @@ size_t akin_pairs_width(const akin_pairs_job *job, const akin_memory *memory) {
 }
 
 /* Returns where the index of the first unknown id will be. */
-static const uint32_t *plan_resolving(const akin_pairs_job *self, const akin_listing *listing,
-                                      uint32_t *slots, akin_arena *scratch, akin_plan *plan) {
+static const uint32_t *plan_resolving(const akin_pairs_job *self,
+                                      const akin_table_on_device *on_device, uint32_t *slots,
+                                      akin_arena *scratch, akin_plan *plan) {
     akin_resolve_args args = {
         .layout = self->table->layout,
-        .segments = listing->fields.segments,
-        .mask = listing->mask,
+        .segments = on_device->fields.segments,
+        .mask = on_device->mask,
         .tiles = self->live->tiles,
         .seed = self->seed,
         .capacity = (uint32_t)capacity_for(self->live->rows),
@@ -64,8 +65,8 @@ static akin_status plan_pairs(akin_job *job, akin_memory *memory, akin_plan *pla
     akin_pairs_job *self = AKIN_CONTAINER(job, akin_pairs_job, job);
     akin_arena scratch = memory->scratch[plan->role];
     size_t fields = self->table->field_count, bytes = self->count * sizeof(float);
-    akin_listing listing;
-    AKIN_TRY(akin_directory_plan(self->table, self->live, memory, plan, &listing, err));
+    akin_table_on_device on_device;
+    AKIN_TRY(akin_segment_table_plan(self->table, self->live, memory, plan, &on_device, err));
 
     uint32_t *slots = akin_arena_take(&scratch, 2 * self->count, sizeof *slots);
     const uint32_t *unknown = NULL;
@@ -73,10 +74,10 @@ static akin_status plan_pairs(akin_job *job, akin_memory *memory, akin_plan *pla
     if (self->slots)
         akin_plan_copy_in(plan, slots, self->slots, 2 * self->count * sizeof *slots, false);
     else
-        unknown = plan_resolving(self, &listing, slots, &scratch, plan);
+        unknown = plan_resolving(self, &on_device, slots, &scratch, plan);
 
     akin_pairs_args *args = &akin_plan_kernel(plan, AKIN_SCORE_PAIRS)->pairs;
-    *args = (akin_pairs_args){listing.fields, self->metric, self->table->weighted,
+    *args = (akin_pairs_args){on_device.fields, self->metric, self->table->weighted,
                               .count = (uint32_t)self->count, .slots = slots};
     memcpy(args->weights, self->weights, fields * sizeof *self->weights);
     args->scores = akin_arena_take(&scratch, bytes, 1);
@@ -92,7 +93,7 @@ static akin_status plan_pairs(akin_job *job, akin_memory *memory, akin_plan *pla
 }
 
 static void started(akin_job *job) {
-    akin_directory_started(AKIN_CONTAINER(job, akin_pairs_job, job)->table, job);
+    akin_segment_table_started(AKIN_CONTAINER(job, akin_pairs_job, job)->table, job);
 }
 
 const akin_job_kind akin_pairs_kind = {AKIN_ROLE_SIMILARITY, .plan = plan_pairs,

@@ -1,6 +1,7 @@
 /* The job that scores pairs of stored rows. */
 #pragma once
 
+#include "daemon/engine/engine.h"
 #include "daemon/engine/memory/mask.h"
 #include "daemon/engine/memory/table.h"
 

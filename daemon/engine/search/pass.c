@@ -3,33 +3,36 @@
 #include "daemon/engine/memory/segment_table.h"
 #include "daemon/engine/search/sizing.h"
 
-/* It keeps the last tile even if no query wants any of it, so that there is a side to encode for.
+/* It keeps the last tile even if no query wants any of it, so that there is a generation to encode
+ * for.
  */
-static void choose_sides(akin_search_args *args, const akin_table *table, const akin_batch *batch) {
+static void choose_generations(akin_search_args *args, const akin_table *table,
+                               const akin_batch *batch) {
     size_t segment_tiles = akin_segment_slots(&table->layout) / AKIN_TILE_ROWS;
     size_t moved_tiles = akin_min(table->moved, table->segment_count) * segment_tiles;
     size_t end = akin_batch_end_tile(batch);
-    size_t first = akin_max(batch->shape.first_slot / AKIN_TILE_ROWS, batch->shape.way.first_tile);
+    size_t first =
+        akin_max(batch->shape.first_slot / AKIN_TILE_ROWS, batch->shape.strategy.first_tile);
     first = akin_min(first, end - 1);
-    args->sides[0].first_tile = (uint32_t)first;
-    args->sides[0].end_tile = args->sides[1].first_tile =
+    args->generations[0].first_tile = (uint32_t)first;
+    args->generations[0].end_tile = args->generations[1].first_tile =
         (uint32_t)akin_max(akin_min(moved_tiles, end), first);
-    args->sides[1].end_tile = (uint32_t)end;
+    args->generations[1].end_tile = (uint32_t)end;
 }
 
 static size_t input_bytes(const akin_batch *batch) {
     return batch->shape.queries * akin_input_row_bytes(&akin_batch_leader(batch)->queries);
 }
 
-/* The landing that holds these very queries, or NULL. */
-static akin_landing *find_landed(const akin_batch *batch, akin_memory *memory,
-                                 const akin_input *run) {
+/* The prefetch buffer that holds these very queries, or NULL. */
+static akin_prefetch_buffer *find_landed(const akin_batch *batch, akin_memory *memory,
+                                         const akin_input *run) {
     const akin_search_job *job = akin_batch_leader(batch);
-    if (job->sent_ahead.from != run->data || job->sent_ahead.bytes < input_bytes(batch))
+    if (job->prefetched.from != run->data || job->prefetched.bytes < input_bytes(batch))
         return NULL;
-    for (size_t i = 0; i < AKIN_COUNT(memory->landings); i++)
-        if (job->sent_ahead.serial && memory->landings[i].serial == job->sent_ahead.serial)
-            return &memory->landings[i];
+    for (size_t i = 0; i < AKIN_COUNT(memory->prefetch_buffers); i++)
+        if (job->prefetched.serial && memory->prefetch_buffers[i].serial == job->prefetched.serial)
+            return &memory->prefetch_buffers[i];
     return NULL;
 }
 
@@ -43,8 +46,9 @@ static void plan_queries(akin_search_args *args, const akin_batch *batch, akin_m
                           memory->host_buffers[plan->role].pinned);
         return;
     }
-    akin_input run = akin_input_slice(&akin_batch_leader(batch)->queries, batch->seats[0].query, 0);
-    akin_landing *landed = find_landed(batch, memory, &run);
+    akin_input run =
+        akin_input_slice(&akin_batch_leader(batch)->queries, batch->entries[0].query, 0);
+    akin_prefetch_buffer *landed = find_landed(batch, memory, &run);
     if (landed) {
         args->input = landed->memory;
         landed->serial = 0;
@@ -54,9 +58,11 @@ static void plan_queries(akin_search_args *args, const akin_batch *batch, akin_m
 }
 
 /* One that this pass does not read: an empty one, or else the one that has waited longest. */
-static akin_landing *choose_landing(const akin_search_args *args, akin_memory *memory) {
-    akin_landing *best = NULL;
-    for (akin_landing *l = memory->landings; l < memory->landings + AKIN_LANDINGS; l++)
+static akin_prefetch_buffer *choose_prefetch_buffer(const akin_search_args *args,
+                                                    akin_memory *memory) {
+    akin_prefetch_buffer *best = NULL;
+    for (akin_prefetch_buffer *l = memory->prefetch_buffers;
+         l < memory->prefetch_buffers + AKIN_PREFETCH_BUFFERS; l++)
         if (l->memory && l->memory != args->input && (!best || l->serial < best->serial))
             best = l;
     return best;
@@ -69,25 +75,27 @@ static void plan_next_queries(const akin_search_args *args, akin_batch *batch, a
     size_t count = akin_min(job->answered, job->queries.rows - job->answered + job->following);
     akin_input next = akin_input_slice(&job->queries, job->answered, count);
     size_t bytes = count * akin_input_row_bytes(&next);
-    akin_landing *landing = choose_landing(args, memory);
+    akin_prefetch_buffer *prefetch = choose_prefetch_buffer(args, memory);
     bool is_first_try = batch->shape.queries >= job->answered;
-    if (!landing || !next.pinned || bytes <= AKIN_LARGE_COPY || !is_first_try)
+    if (!prefetch || !next.pinned || bytes <= AKIN_LARGE_COPY || !is_first_try)
         return;
-    batch->landing_serial = landing->serial = ++memory->last_landing;
-    job->sent_ahead.serial = 0; /* Until the copy has started. */
-    job->sent_ahead.from = next.data;
-    job->sent_ahead.bytes = bytes;
-    akin_plan_copy_ahead(plan, landing->memory, next.data, bytes);
+    batch->prefetch_serial = prefetch->serial = ++memory->last_prefetch;
+    job->prefetched.serial = 0; /* Until the copy has started. */
+    job->prefetched.from = next.data;
+    job->prefetched.bytes = bytes;
+    akin_plan_prefetch(plan, prefetch->memory, next.data, bytes);
 }
 
 static void plan_kernels(akin_search_args *args, const akin_batch_shape *shape, akin_plan *plan) {
-    for (args->side = 0; args->keys && args->side < AKIN_COUNT(args->sides); args->side++)
-        if (args->sides[args->side].first_tile < args->sides[args->side].end_tile)
+    for (args->generation = 0;
+         args->upper_bounds && args->generation < AKIN_COUNT(args->generations); args->generation++)
+        if (args->generations[args->generation].first_tile <
+            args->generations[args->generation].end_tile)
             akin_plan_search_kernel(plan, args->fields ? AKIN_SCREEN_FIELDS : AKIN_SCREEN, args);
-    args->side = 0;
+    args->generation = 0;
     if (args->bests)
         akin_plan_search_kernel(plan, AKIN_SCREEN_FLOAT64, args);
-    if ((args->bests || (args->keys && shape->wants_floors)) &&
+    if ((args->bests || (args->upper_bounds && shape->wants_thresholds)) &&
         shape->least_k <= (size_t)args->tiles * AKIN_TILE_GROUPS)
         akin_plan_search_kernel(plan, AKIN_FIND_FLOOR, args);
     akin_plan_search_kernel(plan, AKIN_RESCORE, args);
@@ -100,7 +108,7 @@ akin_status akin_pass_plan(akin_batch *batch, akin_memory *memory, akin_plan *pl
     akin_search_args *args = &batch->encoding.args;
     batch->backend = memory->backend;
     akin_pass_lay_out(batch, memory);
-    choose_sides(args, table, batch);
+    choose_generations(args, table, batch);
 
     size_t mask_bytes = args->mask_of ? shape->masks * akin_mask_bytes(shape->live) : 0;
     akin_arena host_buffer = {0};
@@ -117,10 +125,11 @@ akin_status akin_pass_plan(akin_batch *batch, akin_memory *memory, akin_plan *pl
     plan->recurs = !args->hits_at; /* Mixtures of k seldom repeat. */
     plan->after =
         table->just_moved && plan->role != AKIN_ROLE_GENERAL ? 1u << AKIN_ROLE_GENERAL : 0;
-    akin_listing listing;
-    AKIN_TRY(akin_directory_plan(table, akin_batch_main_mask(batch), memory, plan, &listing, err));
-    args->segments = listing.fields.segments;
-    args->masks = args->mask_of ? args->masks : listing.mask;
+    akin_table_on_device on_device;
+    AKIN_TRY(
+        akin_segment_table_plan(table, akin_batch_main_mask(batch), memory, plan, &on_device, err));
+    args->segments = on_device.fields.segments;
+    args->masks = args->mask_of ? args->masks : on_device.mask;
     if (args->ranges)
         akin_plan_copy_in(plan, (void *)args->ranges, batch->ranges,
                           args->queries * sizeof *args->ranges, false);
@@ -143,8 +152,8 @@ akin_status akin_pass_plan(akin_batch *batch, akin_memory *memory, akin_plan *pl
 
 void akin_pass_started(const akin_batch *batch) {
     akin_search_job *leader = akin_batch_leader(batch);
-    akin_directory_started(leader->table, &leader->job);
+    akin_segment_table_started(leader->table, &leader->job);
     leader->table->just_moved &= leader->job.kind->role != AKIN_ROLE_SIMILARITY;
-    if (batch->landing_serial)
-        leader->sent_ahead.serial = batch->landing_serial;
+    if (batch->prefetch_serial)
+        leader->prefetched.serial = batch->prefetch_serial;
 }

@@ -86,7 +86,7 @@ static void begin(akin_search_job *job, size_t queries, size_t widest) {
         job->attempts[i] = (akin_attempt){.widest = (uint32_t)widest};
 }
 
-/* Bad queries are refused all the same. Those with fields have been judged already. */
+/* Bad queries are refused all the same. Those with fields have been validated already. */
 static void answer_nothing(akin_search_job *job) {
     begin(job, job->room, 0);
     bool are_values = !job->table->weighted && job->queries.type != AKIN_STORED;
@@ -97,33 +97,33 @@ static void answer_nothing(akin_search_job *job) {
     }
 }
 
-static bool is_same_way(akin_way a, akin_way b) {
+static bool is_same_strategy(akin_strategy a, akin_strategy b) {
     return a.first_tile == b.first_tile && a.tiles == b.tiles && a.in_float64 == b.in_float64;
 }
 
 /* Seats up to `most` of the job's unanswered queries. Returns the widest pass that they accept. */
-static size_t seat(akin_batch *batch, akin_search_job *job, size_t most, size_t widest) {
+static size_t add_queries(akin_batch *batch, akin_search_job *job, size_t most, size_t widest) {
     const akin_attempt first = {.widest = (uint32_t)widest};
     size_t end = job->has_begun ? job->answered : job->room;
-    for (size_t query = 0, seated = 0; query < end && seated < most; query++) {
+    for (size_t query = 0, added = 0; query < end && added < most; query++) {
         const akin_attempt *attempt = job->has_begun ? &job->attempts[query] : &first;
         if (batch->shape.queries >= akin_min(widest, attempt->widest) ||
-            (batch->shape.queries && !is_same_way(attempt->way, batch->shape.way)))
+            (batch->shape.queries && !is_same_strategy(attempt->strategy, batch->shape.strategy)))
             continue;
         widest = akin_min(widest, attempt->widest);
-        akin_batch_seat(batch, job, query, attempt);
-        seated++;
+        akin_batch_add(batch, job, query, attempt);
+        added++;
     }
     return widest;
 }
 
-static akin_status seat_leader(akin_batch *batch, akin_search_job *job, const akin_memory *memory,
-                               akin_error *err) {
+static akin_status add_leader(akin_batch *batch, akin_search_job *job, const akin_memory *memory,
+                              akin_error *err) {
     const akin_backend *backend = memory->backend;
     size_t widest = widest_pass(job, backend);
     for (size_t most = widest; most;) {
         batch->shape = (akin_batch_shape){0};
-        batch->widest = seat(batch, job, most, widest);
+        batch->widest = add_queries(batch, job, most, widest);
         size_t queries = batch->shape.queries;
         if (akin_pass_fits(batch, memory)) {
             if (!job->has_begun)
@@ -139,14 +139,14 @@ static akin_status seat_leader(akin_batch *batch, akin_search_job *job, const ak
 }
 
 /* A query that would fit the scratch of searches gets as much as it needs, even in a full store. */
-static akin_status borrow_and_seat(akin_batch *batch, akin_search_job *job, akin_memory *memory,
-                                   akin_error *err) {
+static akin_status borrow_and_add_leader(akin_batch *batch, akin_search_job *job,
+                                         akin_memory *memory, akin_error *err) {
     akin_role role = job->job.kind->role;
     size_t most = memory->own[AKIN_ROLE_SIMILARITY].size;
     for (size_t least = AKIN_LEAST_SCRATCH;; least = akin_min(2 * least, most)) {
         akin_error refusal;
         AKIN_TRY(akin_memory_borrow(memory, role, least, SIZE_MAX, err));
-        akin_status status = seat_leader(batch, job, memory, least < most ? &refusal : err);
+        akin_status status = add_leader(batch, job, memory, least < most ? &refusal : err);
         if (status == AKIN_OK || least >= most)
             return status;
     }
@@ -155,15 +155,15 @@ static akin_status borrow_and_seat(akin_batch *batch, akin_search_job *job, akin
 typedef struct {
     akin_batch *batch;
     const akin_memory *memory;
-} boarding;
+} gathering;
 
 /* A job's first pass takes all of its queries or none, so that sharing never narrows its later
  * windows. */
-static akin_job_choice offer_seats(akin_job *waiting, void *context) {
-    const boarding *on = context;
+static akin_job_choice offer_room(akin_job *waiting, void *context) {
+    const gathering *on = context;
     akin_batch *batch = on->batch;
     akin_search_job *job = search_of(waiting);
-    const akin_search_job *leader = batch->seats[0].job;
+    const akin_search_job *leader = batch->entries[0].job;
     const akin_batch_shape before = batch->shape;
     if (before.queries >= batch->widest)
         return AKIN_STOP_LOOKING;
@@ -178,7 +178,7 @@ static akin_job_choice offer_seats(akin_job *waiting, void *context) {
         rescores_much(job, on->memory->backend, before.queries + job->room))
         return AKIN_LEAVE_JOB;
 
-    widest = seat(batch, job, SIZE_MAX, widest);
+    widest = add_queries(batch, job, SIZE_MAX, widest);
     const akin_batch_shape *after = &batch->shape;
     bool fits = after->queries > before.queries &&
                 (after->masks == before.masks ||
@@ -205,16 +205,16 @@ static akin_status gather(akin_job *first, akin_queue *waiting, akin_memory *mem
     akin_batch *batch = malloc(sizeof *batch);
     if (!batch)
         return akin_fail(err, AKIN_EXHAUSTED, "no memory for a search");
-    memset(batch, 0, offsetof(akin_batch, seats));
+    memset(batch, 0, offsetof(akin_batch, entries));
     bool borrows = first->kind == &akin_background_search_kind;
-    if ((borrows ? borrow_and_seat(batch, job, memory, err)
-                 : seat_leader(batch, job, memory, err)) != AKIN_OK) {
+    if ((borrows ? borrow_and_add_leader(batch, job, memory, err)
+                 : add_leader(batch, job, memory, err)) != AKIN_OK) {
         free(batch);
         return err->status;
     }
     job->batch = batch;
     if (!job->alone)
-        akin_queue_gather(waiting, first, offer_seats, &(boarding){batch, memory});
+        akin_queue_gather(waiting, first, offer_room, &(gathering){batch, memory});
     return AKIN_OK;
 }
 
@@ -231,10 +231,10 @@ static void hand_out_results(const akin_batch *batch, akin_search_counts *counts
     size_t queries = batch->shape.queries;
     const akin_hit *hits = (const akin_hit *)(const void *)(batch->results + queries);
     for (size_t i = 0; i < queries; i++) {
-        akin_seat seat = batch->seats[i];
+        akin_batch_entry entry = batch->entries[i];
         akin_tally(&counts->put_off, batch->results[i].gave_up != 0);
         if (akin_attempt_conclude(batch, i, hits + batch->hits_at[i]))
-            akin_histogram_add(&counts->rescored_rows, seat.job->states[seat.query].rescored);
+            akin_histogram_add(&counts->rescored_rows, entry.job->states[entry.query].rescored);
     }
 }
 
@@ -266,7 +266,7 @@ static void ended(akin_job *first) {
         if (job->unfinished)
             job->error.status = AKIN_OK;
     }
-    akin_tally(&leader->counts->float64_passes, batch->shape.way.in_float64);
+    akin_tally(&leader->counts->float64_passes, batch->shape.strategy.in_float64);
     akin_histogram_add(&leader->counts->pass_queries, batch->shape.queries);
     akin_histogram_add(&leader->counts->pass_requests, requests);
     free(batch);

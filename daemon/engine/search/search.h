@@ -5,78 +5,8 @@
  * others, as attempt.h describes, so no data makes a pass long. */
 #pragma once
 
-#include "daemon/engine/memory/mask.h"
-#include "daemon/engine/memory/table.h"
-#include "daemon/util/histogram.h"
-
-enum {
-    AKIN_PASS_QUERIES = 1024, /* Beyond this, a pass costs no less for each query. */
-    AKIN_PASS_HITS = 1 << 20,
-    AKIN_BACKGROUND_K = 1 << 13, /* From here on, one query alone takes some milliseconds. */
-    AKIN_QUICK_PASS_SHARE = 4, /* A short pass on the CPU re-scores at most one part in so many. */
-};
-#define AKIN_PASS_MASK_BYTES (8 * AKIN_MIB) /* A pass takes no further mask once it has this. */
-
-typedef struct {
-    akin_histogram pass_queries, pass_requests, rescored_rows;
-    _Atomic uint64_t put_off; /* Queries, each time that one has given up. */
-    _Atomic uint64_t float64_passes;
-} akin_search_counts;
-
-/* Queries share a pass only if they take it the same way. */
-typedef struct {
-    uint32_t first_tile, tiles; /* A stretch of the table; or 0 tiles, for all. */
-    bool in_float64;
-} akin_way;
-
-/* A query's next pass. */
-typedef struct {
-    uint32_t widest; /* The most queries that it may have; 0 once the query is answered. */
-    akin_way way;
-    bool has_given_up, resists_float64;
-} akin_attempt;
-
-typedef struct {
-    akin_job job;
-    akin_search_counts *counts;
-    akin_table *table;
-    const akin_mask *live;
-    akin_input queries; /* As akin_search_args has its input. */
-    size_t following;   /* Queries that lie after these, and that the next job will have. */
-    size_t k;           /* At most live->rows. With 0 the queries are only judged. */
-
-    /* Optional: query i sees only masks[mask_of[i]], which lies within `live`. */
-    akin_mask *const *masks;
-    const uint32_t *mask_of;
-    const akin_range *ranges; /* Optional: [queries] */
-
-    /* The job answers the first `answered` queries. */
-    size_t answered;
-    akin_query_state *states; /* [answered]. Free it, after a failure too. */
-    akin_hit *hits;           /* [answered][k], in the same block. */
-
-    /* Optional. The job changes to this kind unless one short pass answers it. The CPU's passes are
-     * long, and in another role they let short ones run between their slices. */
-    const akin_job_kind *kind_if_long;
-
-    unsigned fields; /* Of a weighted table: bit f if a query may have a weight for field f. */
-
-    /* The engine's. Zero at the first submission, and then left alone. */
-    bool has_begun;
-    bool alone;               /* It has been in a shared pass that failed. */
-    size_t room;              /* For so many queries' results. */
-    akin_attempt *attempts;   /* [answered], in the block of `states`. */
-    struct akin_batch *batch; /* While it leads a pass. */
-    struct {
-        uint64_t serial;
-        const void *from;
-        size_t bytes;
-    } sent_ahead;
-} akin_search_job;
-
-static inline bool akin_search_must_be_short(const akin_search_job *job) {
-    return job->kind_if_long && job->job.kind != job->kind_if_long;
-}
+#include "daemon/engine/engine.h"
+#include "daemon/engine/search/search_job.h"
 
 /* The second runs at low priority. On the CPU, whose passes are long, a search takes it on by
  * itself unless it is short, so that short ones run between its slices. */

@@ -1,9 +1,9 @@
 #include "daemon/engine/search/sizing.h"
 
 enum {
-    /* A part of the floor can pick more than this, since some have more than their share. */
-    FLOOR_HITS_PER_PART = 24,
-    FLOOR_TILES_PER_PART = 512,
+    /* A part of the threshold can pick more than this, since some have more than their share. */
+    THRESHOLD_HITS_PER_PART = 24,
+    THRESHOLD_TILES_PER_PART = 512,
     LEAST_PART_TILES = 2,
     PART_COST_BYTES = 384,
     /* A scan costs at least as much as scoring one row in so many, and each of its queries adds as
@@ -24,7 +24,7 @@ size_t akin_pass_allowance(const akin_table *table, const akin_mask *live,
 }
 
 size_t akin_pass_slots(const akin_batch *batch) {
-    return (akin_batch_end_tile(batch) - batch->shape.way.first_tile) * AKIN_TILE_ROWS;
+    return (akin_batch_end_tile(batch) - batch->shape.strategy.first_tile) * AKIN_TILE_ROWS;
 }
 
 /* Whether the masks leave so few rows that scoring them all is faster than a scan. */
@@ -34,13 +34,13 @@ static bool is_selective(const akin_batch_shape *shape) {
            rows / SCORES_IN_A_SCAN + shape->queries * rows / SCORES_IN_A_QUERY;
 }
 
-/* How many rows reach a query's floor, as measured on Gaussian ones. Real ones prune better. */
+/* How many rows reach a query's threshold, as measured on Gaussian ones. Real ones prune better. */
 static double rows_expected(const akin_search_args *args) {
     return args->k * exp(sqrt(args->layout.dim) / 14);
 }
 
-/* A group in which two rows reach the floor is re-scored whole, unless it has a third key. That
- * costs as much as reading 9 bytes. */
+/* A group in which two rows reach the threshold is re-scored whole, unless it has a third upper
+ * bound. That costs as much as reading 9 bytes. */
 static bool wants_thirds(const akin_search_args *args, const akin_table *table) {
     double groups = (double)args->tiles * AKIN_TILE_GROUPS, reaching = rows_expected(args);
     double doubled = reaching * reaching / (2 * groups);
@@ -49,12 +49,12 @@ static bool wants_thirds(const akin_search_args *args, const akin_table *table) 
 
 static void size_work(akin_search_args *args, const akin_backend *backend) {
     size_t groups = (size_t)args->tiles * AKIN_TILE_GROUPS, k = args->k;
-    size_t for_hits = k > AKIN_FLOOR_PICKS ? akin_ceil_div(k, FLOOR_HITS_PER_PART) : 1;
-    size_t for_speed = akin_min(akin_ceil_div(args->tiles, FLOOR_TILES_PER_PART),
-                                akin_min(backend->tasks / args->queries, FLOOR_HITS_PER_PART));
-    size_t floor_parts = args->parts > 1 ? akin_max(for_hits, for_speed) : for_hits;
-    args->floor_parts = (uint32_t)akin_min(floor_parts, args->tiles);
-    size_t picks = akin_min(args->floor_parts * akin_min(k, AKIN_FLOOR_PICKS), groups);
+    size_t for_hits = k > AKIN_THRESHOLD_PICKS ? akin_ceil_div(k, THRESHOLD_HITS_PER_PART) : 1;
+    size_t for_speed = akin_min(akin_ceil_div(args->tiles, THRESHOLD_TILES_PER_PART),
+                                akin_min(backend->tasks / args->queries, THRESHOLD_HITS_PER_PART));
+    size_t threshold_parts = args->parts > 1 ? akin_max(for_hits, for_speed) : for_hits;
+    args->threshold_parts = (uint32_t)akin_min(threshold_parts, args->tiles);
+    size_t picks = akin_min(args->threshold_parts * akin_min(k, AKIN_THRESHOLD_PICKS), groups);
     size_t part_rows = akin_ceil_div(args->tiles, args->parts) * AKIN_TILE_ROWS;
     args->part_capacity = (uint32_t)akin_min(2 * k + AKIN_RESCORE_BATCH, part_rows);
     args->work_pitch =
@@ -71,10 +71,11 @@ static bool place_arrays(akin_encoding *encoding, const akin_batch_shape *shape,
     if (shape->has_ranges)
         args->ranges = akin_arena_take(&scratch, queries, sizeof *args->ranges);
     size_t groups = (size_t)args->tiles * AKIN_TILE_GROUPS;
-    if (shape->way.in_float64) {
+    if (shape->strategy.in_float64) {
         args->bests = akin_arena_take(&scratch, queries * groups, sizeof *args->bests);
     } else if (!is_selective(shape)) {
-        args->keys = akin_arena_take(&scratch, queries * groups, sizeof *args->keys);
+        args->upper_bounds =
+            akin_arena_take(&scratch, queries * groups, sizeof *args->upper_bounds);
     }
     if (shape->masks > 1) {
         args->masks = akin_arena_take(&scratch, shape->masks * groups, sizeof *args->masks);
@@ -83,12 +84,12 @@ static bool place_arrays(akin_encoding *encoding, const akin_batch_shape *shape,
     if (shape->least_k < shape->k)
         args->hits_at = akin_arena_take(&scratch, queries + 1, sizeof *args->hits_at);
     args->work = akin_arena_take(&scratch, queries * args->work_pitch, sizeof *args->work);
-    /* Side by side, so that one copy brings both home. */
+    /* Generation by generation, so that one copy brings both home. */
     args->states = akin_arena_take(&scratch, akin_results_bytes(shape), 1);
     if (!args->states)
         return false;
     args->hits = (akin_hit *)(void *)(args->states + queries);
-    if (!args->keys || !backend->keeps_thirds ||
+    if (!args->upper_bounds || !backend->keeps_thirds ||
         !(shape->has_retries || wants_thirds(args, encoding->table)))
         return true;
     args->thirds = akin_arena_take(&scratch, queries * groups, sizeof *args->thirds);

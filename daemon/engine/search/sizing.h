@@ -6,7 +6,7 @@
 /* How many rows a pass may re-score. */
 size_t akin_pass_allowance(const akin_table *table, const akin_mask *live,
                            const akin_backend *backend);
-/* In the stretch that it covers. */
+/* In the span that it covers. */
 size_t akin_pass_slots(const akin_batch *batch);
 /* Whether the batch's arrays fit in scratch. */
 bool akin_pass_fits(const akin_batch *batch, const akin_memory *memory);

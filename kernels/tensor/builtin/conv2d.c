@@ -37,16 +37,16 @@ AKIN_EACH(plain_conv2d, akin_conv_args) {
 
 #define WORK_BYTES (4 * AKIN_MIB) /* cuDNN's tables of offsets. */
 
-static akin_status run(akin_bench *bench, const void *untyped, akin_error *err) {
+static akin_status run(akin_exec *exec, const void *untyped, akin_error *err) {
     const akin_conv_args *args = untyped;
-    if (akin_bench_has(bench, AKIN_VENDOR_DNN)) {
-        akin_status status = bench->ops->conv(bench, args, err);
+    if (akin_exec_has(exec, AKIN_VENDOR_DNN)) {
+        akin_status status = exec->ops->conv(exec, args, err);
         if (status != AKIN_UNSUPPORTED)
             return status;
     }
     size_t plane = (size_t)(args->walk.out[0] * args->walk.out[1]);
-    return akin_bench_each(
-        bench, &plain_conv2d, args, args->batch * args->out_channels * plane,
+    return akin_exec_each(
+        exec, &plain_conv2d, args, args->batch * args->out_channels * plane,
         args->in_channels / args->groups * (size_t)(args->walk.size[0] * args->walk.size[1]), err);
 }
 

@@ -12,16 +12,16 @@ static size_t gpu_work_bytes(const akin_fft_args *args) {
     return (akin_is_smooth(args->length) ? 2 : 8) * at_once + AKIN_MIB;
 }
 
-static akin_status run(akin_bench *bench, const void *args, akin_error *err) {
-    if (akin_bench_has(bench, AKIN_VENDOR_FFT)) {
-        akin_status status = bench->ops->fft(bench, args, err);
-        if (status != AKIN_UNSUPPORTED || bench->is_gpu)
+static akin_status run(akin_exec *exec, const void *args, akin_error *err) {
+    if (akin_exec_has(exec, AKIN_VENDOR_FFT)) {
+        akin_status status = exec->ops->fft(exec, args, err);
+        if (status != AKIN_UNSUPPORTED || exec->is_gpu)
             return status;
     }
-    if (bench->is_gpu)
+    if (exec->is_gpu)
         return akin_fail(err, AKIN_UNSUPPORTED,
                          "fft and ifft need cuFFT on a GPU; `akin kernels` says why it is missing");
-    return akin_fourier_run(bench, args, err);
+    return akin_fourier_run(exec, args, err);
 }
 
 static akin_var scale(akin_program *program, akin_var x, double factor) {

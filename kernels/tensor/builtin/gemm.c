@@ -25,20 +25,20 @@ AKIN_EACH(plain_gemm, akin_gemm_args) {
 #define SMALL_WORK_BYTES (4 * AKIN_MIB)
 #define SMALL_PRODUCT 0x1p28
 
-static akin_status multiply(akin_bench *bench, const akin_gemm_args *args, akin_error *err) {
-    if (args->k && akin_bench_has(bench, AKIN_VENDOR_BLAS))
-        return bench->ops->gemm(bench, args, err);
-    return akin_bench_each(bench, &plain_gemm, args, args->batch * args->m * args->n, args->k, err);
+static akin_status multiply(akin_exec *exec, const akin_gemm_args *args, akin_error *err) {
+    if (args->k && akin_exec_has(exec, AKIN_VENDOR_BLAS))
+        return exec->ops->gemm(exec, args, err);
+    return akin_exec_each(exec, &plain_gemm, args, args->batch * args->m * args->n, args->k, err);
 }
 
 /* A long sum is taken in parts, so that no one call lasts. */
-static akin_status run(akin_bench *bench, const void *untyped, akin_error *err) {
+static akin_status run(akin_exec *exec, const void *untyped, akin_error *err) {
     enum { LONGEST_ON_A_CPU = 1 << 14 };
     akin_gemm_args part = *(const akin_gemm_args *)untyped;
     size_t left = part.k, size = akin_type_size(part.type);
     do {
-        part.k = akin_min(left, bench->is_gpu ? AKIN_MOST_WORK_FOR_ONE : LONGEST_ON_A_CPU);
-        AKIN_TRY(multiply(bench, &part, err));
+        part.k = akin_min(left, exec->is_gpu ? AKIN_MOST_WORK_FOR_ONE : LONGEST_ON_A_CPU);
+        AKIN_TRY(multiply(exec, &part, err));
         part.a += size * part.k * (part.trans_a ? part.a_pitch : 1);
         part.b += size * part.k * (part.trans_b ? 1 : part.b_pitch);
         part.beta = 1;

@@ -1,7 +1,7 @@
 /* max_pool2d and avg_pool2d. */
 #include "kernels/tensor/each.h"
 #include "kernels/tensor/operations.h"
-#include "kernels/tensor/routines/fold.h"
+#include "kernels/tensor/routines/fold_args.h"
 
 AKIN_INLINE int64_t taps_with_padding(const akin_window_walk *walk, int axis, akin_taps taps) {
     int64_t room = walk->in[axis] + walk->padding[axis] - taps.origin;
@@ -43,17 +43,17 @@ AKIN_EACH(mend_lowest_maxima, akin_pool_args) {
 #include "kernels/tensor/builtin/window.h"
 #include "kernels/tensor/routines/routines.h"
 
-static akin_status run(akin_bench *bench, const void *untyped, akin_error *err) {
+static akin_status run(akin_exec *exec, const void *untyped, akin_error *err) {
     const akin_pool_args *args = untyped;
     size_t count = args->planes * (size_t)(args->walk.out[0] * args->walk.out[1]);
     const akin_each *rest = &plain_pool2d;
-    if (akin_bench_has(bench, AKIN_VENDOR_DNN)) {
-        akin_status status = bench->ops->pool(bench, args, err);
+    if (akin_exec_has(exec, AKIN_VENDOR_DNN)) {
+        akin_status status = exec->ops->pool(exec, args, err);
         if (status != AKIN_UNSUPPORTED && (status != AKIN_OK || !args->takes_max))
             return status;
         rest = status == AKIN_OK ? &mend_lowest_maxima : rest;
     }
-    return akin_bench_each(bench, rest, args, count, akin_window_work(&args->walk), err);
+    return akin_exec_each(exec, rest, args, count, akin_window_work(&args->walk), err);
 }
 
 static akin_status plan(const akin_call *call, akin_pool_args args, akin_var *out,

@@ -23,14 +23,14 @@ AKIN_EACH(fill_pattern, fill_args) {
 #include "kernels/tensor/routines/routines.h"
 #include "protocol/common.h"
 
-static akin_status run_convert(akin_bench *bench, const void *untyped, akin_error *err) {
+static akin_status run_convert(akin_exec *exec, const void *untyped, akin_error *err) {
     const akin_convert_args *args = untyped;
     unsigned types = AKIN_TYPE_BIT(args->from) | AKIN_TYPE_BIT(args->to);
-    if (!bench->is_gpu || types & ~(AKIN_REAL_TYPES | AKIN_HALF_TYPES))
-        return akin_bench_each(bench, &convert_any, args, args->count, 4, err);
-    AKIN_TRY(akin_bench_pace(bench, (size_t)2 * args->count, err));
-    return bench->ops->launch(bench, "move_floats", args, 0,
-                              akin_ceil_div(args->count, AKIN_CONVERTED), 0, err);
+    if (!exec->is_gpu || types & ~(AKIN_REAL_TYPES | AKIN_HALF_TYPES))
+        return akin_exec_each(exec, &convert_any, args, args->count, 4, err);
+    AKIN_TRY(akin_exec_pace(exec, (size_t)2 * args->count, err));
+    return exec->ops->launch(exec, "move_floats", args, 0,
+                             akin_ceil_div(args->count, AKIN_CONVERTED), 0, err);
 }
 
 akin_var akin_convert(akin_program *program, akin_var x, akin_type type) {
@@ -47,9 +47,9 @@ typedef struct {
     size_t count;
 } filling;
 
-static akin_status run_fill(akin_bench *bench, const void *untyped, akin_error *err) {
+static akin_status run_fill(akin_exec *exec, const void *untyped, akin_error *err) {
     const filling *self = untyped;
-    return akin_bench_each(bench, &fill_pattern, &self->args, self->count, 4, err);
+    return akin_exec_each(exec, &fill_pattern, &self->args, self->count, 4, err);
 }
 
 akin_var akin_fill(akin_program *program, akin_type type, akin_shape shape, const void *value) {

@@ -52,19 +52,19 @@ static void fold_range(char *base, const void *untyped, size_t first, size_t end
     }
 }
 
-static akin_status run(akin_bench *bench, const void *untyped, akin_error *err) {
+static akin_status run(akin_exec *exec, const void *untyped, akin_error *err) {
     static const char *const entries[2][2] = {{"fold_rows_f32", "fold_rows_f64"},
                                               {"fold_columns_f32", "fold_columns_f64"}};
     const akin_fold_args *args = untyped;
     size_t outputs = (size_t)args->outer * args->parts * args->inner;
-    if (!bench->is_gpu)
-        return akin_bench_spread(bench, fold_range, args, outputs,
-                                 args->part_length / akin_min(args->inner, CPU_COLUMNS / 4), err);
+    if (!exec->is_gpu)
+        return akin_exec_spread(exec, fold_range, args, outputs,
+                                args->part_length / akin_min(args->inner, CPU_COLUMNS / 4), err);
     akin_fold_args whole = *args;
     whole.outer *= args->parts;
-    AKIN_TRY(akin_bench_pace(bench, outputs * args->part_length, err));
-    return bench->ops->launch(bench, entries[args->across != 0][args->is_wide], args, 0,
-                              blocks_for_a_part(&whole) * AKIN_FOLD_BLOCK, AKIN_FOLD_BLOCK, err);
+    AKIN_TRY(akin_exec_pace(exec, outputs * args->part_length, err));
+    return exec->ops->launch(exec, entries[args->across != 0][args->is_wide], args, 0,
+                             blocks_for_a_part(&whole) * AKIN_FOLD_BLOCK, AKIN_FOLD_BLOCK, err);
 }
 
 uint32_t akin_power_of_two_for(size_t count, uint32_t most) {
@@ -82,7 +82,7 @@ static uint32_t lanes_for_a_row(size_t packs, bool may_cut) {
 }
 
 /* An axis that is not cut gets its blocks from narrower tiles. */
-static void shape_column_teams(akin_fold_args *args, bool may_cut) {
+static void shape_column_thread_groups(akin_fold_args *args, bool may_cut) {
     size_t packs = args->inner / pack_of(args), lanes = args->length / (may_cut ? LEAST_PACKS : 4);
     size_t widest = may_cut ? WARP : akin_min(args->outer * packs / SOME_BLOCKS, WARP);
     args->across = akin_power_of_two_for(packs, (uint32_t)widest);
@@ -90,13 +90,14 @@ static void shape_column_teams(akin_fold_args *args, bool may_cut) {
 }
 
 static void divide_up(akin_fold_args *args, bool may_cut) {
-    size_t row_pack = args->is_wide ? 2 : 4, step; /* What a team reads of the axis at a time. */
+    size_t row_pack = args->is_wide ? 2 : 4,
+           step; /* What a thread group reads of the axis at a time. */
     if (args->inner == 1 && !args->has_weights) {
         args->across = 0;
         args->lanes = lanes_for_a_row(args->length / row_pack, may_cut);
         step = args->lanes * row_pack;
     } else {
-        shape_column_teams(args, may_cut);
+        shape_column_thread_groups(args, may_cut);
         step = args->lanes;
     }
     size_t steps = akin_max(akin_ceil_div(args->length, step), 1);

@@ -14,9 +14,9 @@ typedef struct {
 /* A desk is the memory in which one thread transforms a signal. */
 typedef struct {
     const akin_fft_args *args;
-    akin_bench *bench;
-    size_t size, desks;
-    number *roots, *chirp, *filter, *first_desk;
+    akin_exec *exec;
+    size_t size, buffers;
+    number *roots, *chirp, *filter, *first_buffer;
     size_t first, end; /* The signals that are in hand. */
 } transform;
 
@@ -36,20 +36,20 @@ static transform lay_out(const akin_fft_args *args) {
     size_t length = args->length, size = 1;
     while (size < (length & (length - 1) ? 2 * length - 1 : length))
         size *= 2;
-    size_t desks = akin_min(akin_min(args->batch, MOST_DESKS), akin_ceil_div(DESK_VALUES, size));
-    return (transform){args, .size = size, .desks = desks};
+    size_t buffers = akin_min(akin_min(args->batch, MOST_DESKS), akin_ceil_div(DESK_VALUES, size));
+    return (transform){args, .size = size, .buffers = buffers};
 }
 
 size_t akin_fourier_work_bytes(const akin_fft_args *args) {
     transform t = lay_out(args);
-    return (t.desks + 2) * t.size * sizeof(number) + SPARE_BYTES;
+    return (t.buffers + 2) * t.size * sizeof(number) + SPARE_BYTES;
 }
 
 /* A long signal takes seconds, so its loops ask now and then. What they leave is never used. */
 static bool goes_on(const transform *t, size_t step) {
     enum { STEPS_BETWEEN_ASKING = 1 << 16 };
     return (step + 1) % STEPS_BETWEEN_ASKING ||
-           t->bench->may_go_on(t->bench->context, NULL) == AKIN_OK;
+           t->exec->may_continue(t->exec->context, NULL) == AKIN_OK;
 }
 
 static void radix_2(const transform *t, number *values) {
@@ -104,40 +104,40 @@ static void convolve_with_chirp(const transform *t, number *values) {
 }
 
 /* The inverse is the transform of the conjugate, conjugated. */
-static void work_at_desk(const void *context, size_t desk) {
+static void transform_in_buffer(const void *context, size_t buffer) {
     const transform *t = context;
     const akin_fft_args *args = t->args;
-    number *values = t->first_desk + desk * t->size;
+    number *values = t->first_buffer + buffer * t->size;
     double sign = args->is_inverse ? -1 : 1;
-    for (size_t signal = t->first + desk; signal < t->end; signal += t->desks) {
+    for (size_t signal = t->first + buffer; signal < t->end; signal += t->buffers) {
         size_t at = signal * args->length;
         for (size_t i = 0; i < args->length && goes_on(t, i); i++) {
-            akin_scalar value = akin_get_scalar(args->type, t->bench->base + args->x, at + i);
+            akin_scalar value = akin_get_scalar(args->type, t->exec->base + args->x, at + i);
             values[i] = (number){value.real, sign * value.imaginary};
         }
         (t->size == args->length ? radix_2 : convolve_with_chirp)(t, values);
         for (size_t i = 0; i < args->length && goes_on(t, i); i++)
-            akin_put_scalar(args->type, t->bench->base + args->y, at + i,
+            akin_put_scalar(args->type, t->exec->base + args->y, at + i,
                             (akin_scalar){.real = values[i].re, .imaginary = sign * values[i].im});
     }
 }
 
-akin_status akin_fourier_run(akin_bench *bench, const akin_fft_args *args, akin_error *err) {
+akin_status akin_fourier_run(akin_exec *exec, const akin_fft_args *args, akin_error *err) {
     enum { WORK_FOR_A_VALUE = 32 };
     transform t = lay_out(args);
-    t.bench = bench;
-    t.roots = (number *)(void *)bench->work;
+    t.exec = exec;
+    t.roots = (number *)(void *)exec->work;
     t.chirp = t.roots + t.size / 2;
     t.filter = t.roots + t.size;
-    t.first_desk = t.filter + t.size;
-    size_t work = WORK_FOR_A_VALUE * t.size, at_once = akin_max(bench->slice / work, t.desks);
-    AKIN_TRY(akin_bench_pace(bench, work, err));
+    t.first_buffer = t.filter + t.size;
+    size_t work = WORK_FOR_A_VALUE * t.size, at_once = akin_max(exec->slice / work, t.buffers);
+    AKIN_TRY(akin_exec_pace(exec, work, err));
     make_tables(&t);
-    bench->kernels++;
+    exec->kernels++;
     for (; t.first < args->batch; t.first = t.end) {
         t.end = akin_min(t.first + at_once, args->batch);
-        AKIN_TRY(akin_bench_pace(bench, (t.end - t.first) * work, err));
-        bench->ops->share_out(bench, t.desks, work_at_desk, &t);
+        AKIN_TRY(akin_exec_pace(exec, (t.end - t.first) * work, err));
+        exec->ops->parallel_for(exec, t.buffers, transform_in_buffer, &t);
     }
-    return bench->may_go_on(bench->context, err);
+    return exec->may_continue(exec->context, err);
 }

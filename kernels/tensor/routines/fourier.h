@@ -2,8 +2,8 @@
  * quadratic time over a large prime. */
 #pragma once
 
-#include "kernels/tensor/bench.h"
+#include "kernels/tensor/exec.h"
 
 /* It is enough for KISS FFT's tables too. */
 size_t akin_fourier_work_bytes(const akin_fft_args *args);
-akin_status akin_fourier_run(akin_bench *bench, const akin_fft_args *args, akin_error *err);
+akin_status akin_fourier_run(akin_exec *exec, const akin_fft_args *args, akin_error *err);

@@ -32,20 +32,20 @@ static void gather_range(char *base, const void *untyped, size_t first, size_t e
     }
 }
 
-static akin_status launch_for_size(akin_bench *bench, const char *family, size_t size,
+static akin_status launch_for_size(akin_exec *exec, const char *family, size_t size,
                                    const void *args, size_t threads, size_t block,
                                    akin_error *err) {
     char entry[32];
     snprintf(entry, sizeof entry, "move_%s_%zu", family, size);
-    return bench->ops->launch(bench, entry, args, 0, threads, block, err);
+    return exec->ops->launch(exec, entry, args, 0, threads, block, err);
 }
 
-static akin_status run_gather(akin_bench *bench, const void *untyped, akin_error *err) {
+static akin_status run_gather(akin_exec *exec, const void *untyped, akin_error *err) {
     const akin_gather_args *args = untyped;
-    if (!bench->is_gpu)
-        return akin_bench_spread(bench, gather_range, args, args->count, 2, err);
-    AKIN_TRY(akin_bench_pace(bench, (size_t)4 * args->count, err));
-    return launch_for_size(bench, "gather", args->size, args,
+    if (!exec->is_gpu)
+        return akin_exec_spread(exec, gather_range, args, args->count, 2, err);
+    AKIN_TRY(akin_exec_pace(exec, (size_t)4 * args->count, err));
+    return launch_for_size(exec, "gather", args->size, args,
                            akin_ceil_div(args->count, AKIN_GATHERED), 0, err);
 }
 
@@ -71,13 +71,13 @@ static void turn_range(char *base, const void *untyped, size_t first, size_t end
     }
 }
 
-static akin_status run_turn(akin_bench *bench, const void *untyped, akin_error *err) {
+static akin_status run_turn(akin_exec *exec, const void *untyped, akin_error *err) {
     const akin_turn_args *args = untyped;
     size_t side = AKIN_SQUARE_SIDE(args->size), squares = squares_of(args);
-    if (!bench->is_gpu)
-        return akin_bench_spread(bench, turn_range, args, squares, side * side, err);
-    AKIN_TRY(akin_bench_pace(bench, 2 * squares * side * side, err));
-    return launch_for_size(bench, "turn", args->size, args, squares * AKIN_SQUARE_BLOCK,
+    if (!exec->is_gpu)
+        return akin_exec_spread(exec, turn_range, args, squares, side * side, err);
+    AKIN_TRY(akin_exec_pace(exec, 2 * squares * side * side, err));
+    return launch_for_size(exec, "turn", args->size, args, squares * AKIN_SQUARE_BLOCK,
                            AKIN_SQUARE_BLOCK, err);
 }
 

@@ -40,14 +40,14 @@ static void map_range(char *base, const void *untyped, size_t first, size_t end)
     }
 }
 
-static akin_status run(akin_bench *bench, const void *untyped, akin_error *err) {
+static akin_status run(akin_exec *exec, const void *untyped, akin_error *err) {
     const akin_map_args *args = untyped;
-    if (!bench->is_gpu)
-        return akin_bench_spread(bench, map_range, args, args->count, 2, err);
+    if (!exec->is_gpu)
+        return akin_exec_spread(exec, map_range, args, args->count, 2, err);
     size_t size = args->is_wide ? sizeof(double) : sizeof(float);
-    AKIN_TRY(akin_bench_pace(bench, 3 * (size_t)args->count, err));
-    return bench->ops->launch(bench, args->is_wide ? "map_f64" : "map_f32", args, 0,
-                              akin_ceil_div(args->count * size, AKIN_MAPPED_BYTES), 0, err);
+    AKIN_TRY(akin_exec_pace(exec, 3 * (size_t)args->count, err));
+    return exec->ops->launch(exec, args->is_wide ? "map_f64" : "map_f32", args, 0,
+                             akin_ceil_div(args->count * size, AKIN_MAPPED_BYTES), 0, err);
 }
 
 akin_var akin_map(akin_program *program, akin_var a, akin_shape shape, akin_mapping mapping) {

@@ -34,11 +34,11 @@ static void rescale_range(char *base, const void *untyped, size_t first, size_t 
     }
 }
 
-static akin_status run(akin_bench *bench, const void *untyped, akin_error *err) {
+static akin_status run(akin_exec *exec, const void *untyped, akin_error *err) {
     const akin_rescale_args *args = untyped;
-    if (!bench->is_gpu)
-        return akin_bench_spread(bench, rescale_range, args, args->rows, (size_t)4 * args->length,
-                                 err);
+    if (!exec->is_gpu)
+        return akin_exec_spread(exec, rescale_range, args, args->rows, (size_t)4 * args->length,
+                                err);
     size_t bytes = args->length * (args->is_wide ? sizeof(double) : sizeof(float));
     char entry[48];
     snprintf(entry, sizeof entry, "rescale_%s_%s_%s", args->is_softmax ? "softmax" : "normalize",
@@ -46,9 +46,9 @@ static akin_status run(akin_bench *bench, const void *untyped, akin_error *err) 
              : bytes > SHORT_ROW ? "long"
                                  : "short",
              args->is_wide ? "f64" : "f32");
-    AKIN_TRY(akin_bench_pace(bench, (size_t)2 * args->rows * args->length, err));
-    return bench->ops->launch(bench, entry, args, 0, (size_t)args->rows * args->lanes,
-                              AKIN_FOLD_BLOCK, err);
+    AKIN_TRY(akin_exec_pace(exec, (size_t)2 * args->rows * args->length, err));
+    return exec->ops->launch(exec, entry, args, 0, (size_t)args->rows * args->lanes,
+                             AKIN_FOLD_BLOCK, err);
 }
 
 static size_t line_length(const akin_var *x, size_t axis) {

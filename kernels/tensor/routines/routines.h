@@ -2,8 +2,8 @@
 #pragma once
 
 #include "kernels/tensor/program.h"
-#include "kernels/tensor/routines/fold.h"
-#include "kernels/tensor/routines/map.h"
+#include "kernels/tensor/routines/fold_args.h"
+#include "kernels/tensor/routines/map_args.h"
 
 /* ---- Shapes ---- */
 

@@ -23,10 +23,10 @@ akin_vendor akin_cublas = {
     (const char *const[]){"libcublas.so.13", "libcublas.so.12", NULL},
     .symbols = (const char *const[]){FUNCTIONS(AKIN_VENDOR_SYMBOL) NULL},
     .functions = &blas,
-    .cuda_releases = (const int[]){13, 12},
+    .releases = (const int[]){13, 12},
 };
 
-static int get_ready(akin_cuda_bench *self) {
+static int get_ready(akin_cuda_exec *self) {
     void *handle = self->cublas;
     if (!handle)
         AKIN_VENDOR_TRY(blas.cublasCreate_v2(&handle));
@@ -37,7 +37,7 @@ static int get_ready(akin_cuda_bench *self) {
 }
 
 /* cuBLAS stores columns, and so sees every matrix transposed: it is asked for b' a'. */
-static int multiply(akin_cuda_bench *self, const akin_gemm_args *args) {
+static int multiply(akin_cuda_exec *self, const akin_gemm_args *args) {
     static const int types[] = {[AKIN_F32] = 0, [AKIN_F64] = 1, [AKIN_F16] = 2, [AKIN_BF16] = 14};
     int type = types[args->type], compute = args->type == AKIN_F64 ? COMPUTE_64F : COMPUTE_32F;
     akin_factor alpha = akin_factor_of(args->type, args->alpha);
@@ -53,7 +53,7 @@ static int multiply(akin_cuda_bench *self, const akin_gemm_args *args) {
         args->tf32 && args->type == AKIN_F32 ? COMPUTE_TF32 : compute, ANY_ALGORITHM);
 }
 
-static akin_status judge(int result, akin_error *err) {
+static akin_status check_result(int result, akin_error *err) {
     if (result == ALLOC_FAILED || result == NOT_INITIALIZED)
         return akin_fail(err, AKIN_EXHAUSTED,
                          "cuBLAS cannot start: %s; it needs some of the card's memory beyond "
@@ -64,27 +64,27 @@ static akin_status judge(int result, akin_error *err) {
                : AKIN_OK;
 }
 
-akin_status akin_cublas_gemm(akin_bench *bench, const akin_gemm_args *args, akin_error *err) {
+akin_status akin_cublas_gemm(akin_exec *exec, const akin_gemm_args *args, akin_error *err) {
     size_t size = akin_type_size(args->type);
     size_t speed = size == 2 ? HALF_PRODUCTS_FOR_A_VALUE : PRODUCTS_FOR_A_VALUE;
     size_t row_work = args->n * args->k / speed + args->n + args->k;
-    size_t pieces = akin_max(args->m * row_work / bench->slice, 1);
+    size_t pieces = akin_max(args->m * row_work / exec->slice, 1);
     size_t rows = akin_round_up(akin_ceil_div(args->m, pieces), LEAST_ROWS);
-    size_t matrices = akin_max(bench->slice / (args->m * row_work), 1);
+    size_t matrices = akin_max(exec->slice / (args->m * row_work), 1);
     for (size_t matrix = 0; matrix < args->batch; matrix += matrices) {
         for (size_t row = 0; row < args->m; row += rows) {
             akin_gemm_args part = akin_gemm_part(args, size, matrix, row, 0);
             part.batch = akin_min(matrices, args->batch - matrix);
             part.m = akin_min(rows, args->m - row);
-            AKIN_TRY(akin_bench_pace_serial(bench, part.batch * part.m * row_work,
-                                            args->k / PRODUCTS_FOR_A_VALUE, err));
-            AKIN_TRY(judge(multiply(akin_cuda_bench_of(bench), &part), err));
+            AKIN_TRY(akin_exec_pace_serial(exec, part.batch * part.m * row_work,
+                                           args->k / PRODUCTS_FOR_A_VALUE, err));
+            AKIN_TRY(check_result(multiply(akin_cuda_exec_of(exec), &part), err));
         }
     }
     return AKIN_OK;
 }
 
-void akin_cublas_close(akin_cuda_bench *bench) {
-    if (bench->cublas)
-        blas.cublasDestroy_v2(bench->cublas);
+void akin_cublas_close(akin_cuda_exec *exec) {
+    if (exec->cublas)
+        blas.cublasDestroy_v2(exec->cublas);
 }

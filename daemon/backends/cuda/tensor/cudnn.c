@@ -53,11 +53,11 @@ akin_vendor akin_cudnn = {
                           "libcudnn_engines_runtime_compiled.so.9", NULL},
     (const char *const[]){FUNCTIONS(AKIN_VENDOR_SYMBOL) NULL},
     .functions = &dnn,
-    .loaded_cuda_release = cuda_release,
+    .loaded_release = cuda_release,
 };
 
 /* Makes what is still missing, so it may be tried again. */
-static int get_ready(akin_cuda_bench *self) {
+static int get_ready(akin_cuda_exec *self) {
     akin_cudnn_state *own = &self->cudnn;
     const struct {
         void **object;
@@ -79,8 +79,8 @@ static int get_ready(akin_cuda_bench *self) {
     return dnn.cudnnSetStream(own->handle, self->stream);
 }
 
-void akin_cudnn_close(akin_cuda_bench *bench) {
-    const akin_cudnn_state *own = &bench->cudnn;
+void akin_cudnn_close(akin_cuda_exec *exec) {
+    const akin_cudnn_state *own = &exec->cudnn;
     if (!own->handle)
         return;
     dnn.cudnnDestroyTensorDescriptor(own->x);
@@ -97,7 +97,7 @@ static int describe(void *tensor, akin_type type, size_t batch, size_t channels,
                                           (int)plane[0], (int)plane[1]);
 }
 
-static akin_status judge(int result, akin_error *err) {
+static akin_status check_result(int result, akin_error *err) {
     if (result / KINDS_OF_STATUS <= NOT_SUPPORTED / KINDS_OF_STATUS) /* Or a bad parameter. */
         return result ? AKIN_UNSUPPORTED : AKIN_OK;
     return akin_fail(err, AKIN_DEVICE, "cuDNN fails: %s", dnn.cudnnGetErrorString(result));
@@ -107,10 +107,10 @@ static size_t area(const int64_t plane[2]) {
     return (size_t)(plane[0] * plane[1]);
 }
 
-static int convolve(akin_cuda_bench *self, const akin_conv_args *args) {
+static int convolve(akin_cuda_exec *self, const akin_conv_args *args) {
     const akin_cudnn_state *own = &self->cudnn;
     const akin_window_walk *walk = &args->walk;
-    akin_bench *bench = &self->base;
+    akin_exec *exec = &self->base;
     int is_wide = args->type == AKIN_F64, algorithm = IMPLICIT_GEMM_WITH_TABLES;
     AKIN_VENDOR_TRY(get_ready(self));
     AKIN_VENDOR_TRY(describe(own->x, args->type, args->batch, args->in_channels, walk->in));
@@ -127,14 +127,14 @@ static int convolve(akin_cuda_bench *self, const akin_conv_args *args) {
     size_t needed = 0;
     if (dnn.cudnnGetConvolutionForwardWorkspaceSize(own->handle, own->x, own->filter,
                                                     own->convolution, own->y, algorithm, &needed) ||
-        needed > bench->work_bytes)
+        needed > exec->work_bytes)
         algorithm = IMPLICIT_GEMM;
     akin_factor one = akin_factor_of(args->type, 1), zero = akin_factor_of(args->type, 0);
-    bench->kernels++;
-    return dnn.cudnnConvolutionForward(own->handle, &one, own->x, bench->base + args->x,
-                                       own->filter, bench->base + args->weight, own->convolution,
-                                       algorithm, bench->work, bench->work_bytes, &zero, own->y,
-                                       bench->base + args->y);
+    exec->kernels++;
+    return dnn.cudnnConvolutionForward(own->handle, &one, own->x, exec->base + args->x, own->filter,
+                                       exec->base + args->weight, own->convolution, algorithm,
+                                       exec->work, exec->work_bytes, &zero, own->y,
+                                       exec->base + args->y);
 }
 
 /* It reckons with 32 bits. */
@@ -147,26 +147,25 @@ static bool is_modest(const akin_window_walk *walk) {
     return area(walk->size) <= LARGEST_WINDOW;
 }
 
-akin_status akin_cudnn_conv(akin_bench *bench, const akin_conv_args *args, akin_error *err) {
+akin_status akin_cudnn_conv(akin_exec *exec, const akin_conv_args *args, akin_error *err) {
     const akin_window_walk *walk = &args->walk;
     size_t size = akin_type_size(args->type), outputs = args->out_channels * area(walk->out);
     size_t taps = args->in_channels / args->groups * area(walk->size);
     size_t work = outputs * (1 + taps / PRODUCTS_FOR_A_VALUE);
-    if (!is_modest(walk) || taps > AKIN_MOST_WORK_FOR_ONE || work > LONGEST_CALL * bench->slice)
+    if (!is_modest(walk) || taps > AKIN_MOST_WORK_FOR_ONE || work > LONGEST_CALL * exec->slice)
         return AKIN_UNSUPPORTED;
     akin_conv_args part = *args;
     for (size_t done = 0; done < args->batch; done += part.batch) {
-        part.batch = akin_min(akin_min(bench->slice / work + 1, MOST_PLANES), args->batch - done);
+        part.batch = akin_min(akin_min(exec->slice / work + 1, MOST_PLANES), args->batch - done);
         part.x = args->x + done * args->in_channels * area(walk->in) * size;
         part.y = args->y + done * outputs * size;
-        AKIN_TRY(
-            akin_bench_pace_serial(bench, part.batch * work, taps / PRODUCTS_FOR_A_VALUE, err));
-        AKIN_TRY(judge(convolve(akin_cuda_bench_of(bench), &part), err));
+        AKIN_TRY(akin_exec_pace_serial(exec, part.batch * work, taps / PRODUCTS_FOR_A_VALUE, err));
+        AKIN_TRY(check_result(convolve(akin_cuda_exec_of(exec), &part), err));
     }
     return AKIN_OK;
 }
 
-static int pool(akin_cuda_bench *self, const akin_pool_args *args) {
+static int pool(akin_cuda_exec *self, const akin_pool_args *args) {
     const akin_cudnn_state *own = &self->cudnn;
     const akin_window_walk *walk = &args->walk;
     int mode = args->takes_max        ? POOL_MAX
@@ -185,7 +184,7 @@ static int pool(akin_cuda_bench *self, const akin_pool_args *args) {
                                    self->base.base + args->y);
 }
 
-akin_status akin_cudnn_pool(akin_bench *bench, const akin_pool_args *args, akin_error *err) {
+akin_status akin_cudnn_pool(akin_exec *exec, const akin_pool_args *args, akin_error *err) {
     const akin_window_walk *walk = &args->walk;
     if (!is_modest(walk))
         return AKIN_UNSUPPORTED;
@@ -193,16 +192,16 @@ akin_status akin_cudnn_pool(akin_bench *bench, const akin_pool_args *args, akin_
     for (size_t i = 0; i < 2; i++) {
         int64_t reach = (walk->out[i] - 1) * walk->stride[i] + walk->size[i];
         if (walk->dilation[i] > 1 || reach > walk->in[i] + 2 * walk->padding[i] ||
-            work > bench->slice)
+            work > exec->slice)
             return AKIN_UNSUPPORTED;
     }
     akin_pool_args part = *args;
     for (size_t done = 0; done < args->planes; done += part.planes) {
-        part.planes = akin_min(akin_min(bench->slice / work, MOST_PLANES), args->planes - done);
+        part.planes = akin_min(akin_min(exec->slice / work, MOST_PLANES), args->planes - done);
         part.x = args->x + done * area(walk->in) * size;
         part.y = args->y + done * area(walk->out) * size;
-        AKIN_TRY(akin_bench_pace_serial(bench, part.planes * work, area(walk->size), err));
-        AKIN_TRY(judge(pool(akin_cuda_bench_of(bench), &part), err));
+        AKIN_TRY(akin_exec_pace_serial(exec, part.planes * work, area(walk->size), err));
+        AKIN_TRY(check_result(pool(akin_cuda_exec_of(exec), &part), err));
     }
     return AKIN_OK;
 }

@@ -22,10 +22,10 @@ akin_vendor akin_cufft = {
     (const char *const[]){"libcufft.so.12", "libcufft.so.11", NULL},
     .symbols = (const char *const[]){FUNCTIONS(AKIN_VENDOR_SYMBOL) NULL},
     .functions = &fft,
-    .cuda_releases = (const int[]){13, 12},
+    .releases = (const int[]){13, 12},
 };
 
-static void forget(akin_cuda_bench *self, akin_fft_plan *plan) {
+static void forget(akin_cuda_exec *self, akin_fft_plan *plan) {
     if (plan->last_used) {
         fft.cufftDestroy(plan->handle);
         self->are_replays_stale = true;
@@ -33,10 +33,10 @@ static void forget(akin_cuda_bench *self, akin_fft_plan *plan) {
     *plan = (akin_fft_plan){0};
 }
 
-void akin_cufft_forget(akin_cuda_bench *bench, size_t length) {
+void akin_cufft_forget(akin_cuda_exec *exec, size_t length) {
     for (size_t i = 0; i < AKIN_FFT_PLANS; i++)
-        if (bench->fft_plans[i].length > length)
-            forget(bench, &bench->fft_plans[i]);
+        if (exec->fft_plans[i].length > length)
+            forget(exec, &exec->fft_plans[i]);
 }
 
 static int make(akin_fft_plan *plan) {
@@ -52,7 +52,7 @@ static int make(akin_fft_plan *plan) {
     return result;
 }
 
-static akin_status judge(int result, akin_error *err) {
+static akin_status check_result(int result, akin_error *err) {
     if (result == ALLOC_FAILED)
         return akin_fail(err, AKIN_EXHAUSTED,
                          "cuFFT has no room for its tables; it needs some of the card's memory "
@@ -60,7 +60,7 @@ static akin_status judge(int result, akin_error *err) {
     return result ? akin_fail(err, AKIN_DEVICE, "cuFFT fails with its error %d", result) : AKIN_OK;
 }
 
-static akin_status find_plan(akin_cuda_bench *self, akin_fft_plan wanted, akin_fft_plan **out,
+static akin_status find_plan(akin_cuda_exec *self, akin_fft_plan wanted, akin_fft_plan **out,
                              akin_error *err) {
     akin_fft_plan *plan = *out = self->fft_plans;
     for (; plan < self->fft_plans + AKIN_FFT_PLANS; plan++) {
@@ -74,26 +74,26 @@ static akin_status find_plan(akin_cuda_bench *self, akin_fft_plan wanted, akin_f
     } else {
         AKIN_TRY(self->base.ops->finish(&self->base, err)); /* The oldest may still be at work. */
         forget(self, *out);
-        AKIN_TRY(judge(make(&wanted), err));
+        AKIN_TRY(check_result(make(&wanted), err));
         **out = wanted;
     }
     (*out)->last_used = ++self->clock;
     return AKIN_OK;
 }
 
-static int execute(akin_cuda_bench *self, const akin_fft_plan *plan, const akin_fft_args *args,
+static int execute(akin_cuda_exec *self, const akin_fft_plan *plan, const akin_fft_args *args,
                    size_t at) {
-    akin_bench *bench = &self->base;
+    akin_exec *exec = &self->base;
     AKIN_VENDOR_TRY(fft.cufftSetStream(plan->handle, self->stream));
-    AKIN_VENDOR_TRY(fft.cufftSetWorkArea(plan->handle, bench->work));
-    bench->kernels++;
+    AKIN_VENDOR_TRY(fft.cufftSetWorkArea(plan->handle, exec->work));
+    exec->kernels++;
     return (args->type == AKIN_C64 ? fft.cufftExecC2C : fft.cufftExecZ2Z)(
-        plan->handle, bench->base + args->x + at, bench->base + args->y + at,
+        plan->handle, exec->base + args->x + at, exec->base + args->y + at,
         args->is_inverse ? INVERSE : FORWARD);
 }
 
-akin_status akin_cufft_transform(akin_bench *bench, const akin_fft_args *args, akin_error *err) {
-    akin_cuda_bench *self = akin_cuda_bench_of(bench);
+akin_status akin_cufft_transform(akin_exec *exec, const akin_fft_args *args, akin_error *err) {
+    akin_cuda_exec *self = akin_cuda_exec_of(exec);
     size_t signal = args->length * akin_type_size(args->type);
     size_t at_once = akin_min(akin_max(AKIN_FFT_BYTES_AT_ONCE / signal, 1), args->batch);
     for (size_t done = 0; done < args->batch;) {
@@ -101,17 +101,17 @@ akin_status akin_cufft_transform(akin_bench *bench, const akin_fft_args *args, a
                                 .batch = akin_min(at_once, args->batch - done)};
         akin_fft_plan *plan;
         AKIN_TRY(find_plan(self, wanted, &plan, err));
-        if (plan->work_bytes > bench->work_bytes && wanted.batch == 1)
+        if (plan->work_bytes > exec->work_bytes && wanted.batch == 1)
             return akin_fail(err, AKIN_LIMIT,
                              "cuFFT needs more memory than expected for the length %zu; pad it to "
                              "a power of two",
                              args->length);
-        if (plan->work_bytes > bench->work_bytes) {
+        if (plan->work_bytes > exec->work_bytes) {
             at_once = wanted.batch / 2;
             continue;
         }
-        AKIN_TRY(akin_bench_pace(bench, WORK_FOR_A_VALUE * wanted.batch * args->length, err));
-        AKIN_TRY(judge(execute(self, plan, args, done * signal), err));
+        AKIN_TRY(akin_exec_pace(exec, WORK_FOR_A_VALUE * wanted.batch * args->length, err));
+        AKIN_TRY(check_result(execute(self, plan, args, done * signal), err));
         done += wanted.batch;
     }
     return AKIN_OK;

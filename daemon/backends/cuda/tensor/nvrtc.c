@@ -25,7 +25,7 @@ akin_vendor akin_nvrtc = {
     (const char *const[]){"libnvrtc.so.13", "libnvrtc.so.12", NULL},
     .symbols = (const char *const[]){FUNCTIONS(AKIN_VENDOR_SYMBOL) NULL},
     .functions = &rtc,
-    .cuda_releases = (const int[]){13, 12},
+    .releases = (const int[]){13, 12},
 };
 
 int akin_nvrtc_version(void) {

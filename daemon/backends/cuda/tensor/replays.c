@@ -1,45 +1,48 @@
-/* A graph holds a chain's kernels and not its copies, so it serves any request with the same recipe
- * for as long as the workspace stays. A chain that pauses is long, and has nothing to gain. */
+/* A graph holds a chain's kernels and not its copies, so it serves any request with the same
+ * fingerprint for as long as the workspace stays. A chain that pauses is long, and has nothing to
+ * gain. */
+#include "daemon/backends/cuda/tensor/replays.h"
 #include "daemon/backends/cuda/graphs.h"
-#include "daemon/backends/cuda/tensor/bench.h"
+#include "daemon/backends/cuda/tensor/toolchain.h"
 
 #include <stdlib.h>
 
-static void forget(const akin_cuda_bench *self, akin_replay *replay) {
+static void forget(const akin_cuda_exec *self, akin_replay *replay) {
     if (replay->graph)
         self->cu->GraphExecDestroy(replay->graph);
-    free(replay->recipe);
+    free(replay->fingerprint);
     *replay = (akin_replay){0};
 }
 
-void akin_replays_clear(akin_cuda_bench *bench) {
+void akin_replays_clear(akin_cuda_exec *exec) {
     for (size_t i = 0; i < AKIN_REPLAYS; i++)
-        forget(bench, &bench->replays[i]);
-    bench->are_replays_stale = false;
+        forget(exec, &exec->replays[i]);
+    exec->are_replays_stale = false;
 }
 
 /* NULL for want of memory. */
-static akin_replay *sight(akin_cuda_bench *self, const akin_repeatable *work) {
+static akin_replay *sight(akin_cuda_exec *self, const akin_repeatable *work) {
     akin_replay *found = NULL, *oldest = self->replays;
     for (akin_replay *next = self->replays; !found && next < self->replays + AKIN_REPLAYS; next++) {
-        if (next->recipe && next->recipe_bytes == work->recipe_bytes &&
-            memcmp(next->recipe, work->recipe, work->recipe_bytes) == 0)
+        if (next->fingerprint && next->fingerprint_bytes == work->fingerprint_bytes &&
+            memcmp(next->fingerprint, work->fingerprint, work->fingerprint_bytes) == 0)
             found = next;
         oldest = next->last_seen < oldest->last_seen ? next : oldest;
     }
     if (!found) {
         forget(self, found = oldest);
-        found->recipe = malloc(work->recipe_bytes);
-        if (!found->recipe)
+        found->fingerprint = malloc(work->fingerprint_bytes);
+        if (!found->fingerprint)
             return NULL;
-        memcpy(found->recipe, work->recipe, found->recipe_bytes = work->recipe_bytes);
+        memcpy(found->fingerprint, work->fingerprint,
+               found->fingerprint_bytes = work->fingerprint_bytes);
     }
     found->last_seen = ++self->clock;
-    found->sightings++;
+    found->uses++;
     return found;
 }
 
-static void capture(akin_cuda_bench *self, const akin_repeatable *work, akin_replay *replay) {
+static void capture(akin_cuda_exec *self, const akin_repeatable *work, akin_replay *replay) {
     const akin_driver *cu = self->cu;
     CUgraph graph = NULL;
     size_t kernels = self->base.kernels, allowance = self->base.allowance;
@@ -61,29 +64,29 @@ static void capture(akin_cuda_bench *self, const akin_repeatable *work, akin_rep
         cu->GraphDestroy(graph);
 }
 
-akin_status akin_replays_run(akin_bench *bench, const akin_repeatable *work, akin_error *err) {
-    akin_cuda_bench *self = akin_cuda_bench_of(bench);
-    if (self->replayed_lease != bench->lease || self->are_replays_stale)
+akin_status akin_replays_run(akin_exec *exec, const akin_repeatable *work, akin_error *err) {
+    akin_cuda_exec *self = akin_cuda_exec_of(exec);
+    if (self->replayed_lease != exec->lease || self->are_replays_stale)
         akin_replays_clear(self);
-    self->replayed_lease = bench->lease;
+    self->replayed_lease = exec->lease;
     akin_replay *replay = self->uses_graphs ? sight(self, work) : NULL;
     if (!replay)
-        return work->start(bench, work->context, err);
+        return work->start(exec, work->context, err);
 
-    bench->unpaced = 0; /* So that whether it pauses depends on the recipe alone. */
-    if (replay->sightings == AKIN_SIGHTINGS_FOR_A_GRAPH && !replay->is_unfit)
+    exec->unpaced = 0; /* So that whether it pauses depends on the fingerprint alone. */
+    if (replay->uses == AKIN_USES_FOR_A_GRAPH && !replay->is_unfit)
         capture(self, work, replay);
     if (replay->graph) {
         ++*self->workshop->graph_launches;
-        bench->kernels += replay->kernels;
+        exec->kernels += replay->kernels;
         return akin_faults_check(
             self->workshop->faults,
             AKIN_WATCHED(self, self->cu->GraphLaunch(replay->graph, self->stream)),
             "replaying a chain", err);
     }
-    size_t pauses = bench->pauses;
-    akin_status status = work->start(bench, work->context, err);
-    replay->is_unfit |= bench->pauses != pauses;
-    replay->sightings -= status != AKIN_OK;
+    size_t pauses = exec->pauses;
+    akin_status status = work->start(exec, work->context, err);
+    replay->is_unfit |= exec->pauses != pauses;
+    replay->uses -= status != AKIN_OK;
     return status;
 }

@@ -2,20 +2,20 @@
  * of their functions returns 0 for success. */
 #pragma once
 
-#include "daemon/backends/cuda/tensor/bench.h"
+#include "daemon/backends/cuda/tensor/state.h"
 
 extern akin_vendor akin_cublas, akin_cudnn, akin_cufft, akin_nvrtc;
 
-akin_status akin_cublas_gemm(akin_bench *bench, const akin_gemm_args *args, akin_error *err);
-void akin_cublas_close(akin_cuda_bench *bench);
+akin_status akin_cublas_gemm(akin_exec *exec, const akin_gemm_args *args, akin_error *err);
+void akin_cublas_close(akin_cuda_exec *exec);
 
-akin_status akin_cudnn_conv(akin_bench *bench, const akin_conv_args *args, akin_error *err);
-akin_status akin_cudnn_pool(akin_bench *bench, const akin_pool_args *args, akin_error *err);
-void akin_cudnn_close(akin_cuda_bench *bench);
+akin_status akin_cudnn_conv(akin_exec *exec, const akin_conv_args *args, akin_error *err);
+akin_status akin_cudnn_pool(akin_exec *exec, const akin_pool_args *args, akin_error *err);
+void akin_cudnn_close(akin_cuda_exec *exec);
 
-akin_status akin_cufft_transform(akin_bench *bench, const akin_fft_args *args, akin_error *err);
+akin_status akin_cufft_transform(akin_exec *exec, const akin_fft_args *args, akin_error *err);
 /* Destroys the plans for longer signals. */
-void akin_cufft_forget(akin_cuda_bench *bench, size_t length);
+void akin_cufft_forget(akin_cuda_exec *exec, size_t length);
 
 int akin_nvrtc_version(void);
 akin_status akin_nvrtc_compile(int capability, const char *file, akin_blob source,

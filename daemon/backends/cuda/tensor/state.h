@@ -1,7 +1,8 @@
-/* A role's stream, as a bench. */
+/* A role's stream, as an execution context. */
 #pragma once
 
-#include "daemon/backends/cuda/tensor/workshop.h"
+#include "daemon/backends/cuda/driver.h"
+#include "daemon/backends/toolchain.h"
 #include "protocol/common.h"
 
 #include <string.h>
@@ -15,8 +16,8 @@ typedef struct {
 } akin_known_entry;
 
 typedef struct {
-    char *recipe;
-    size_t recipe_bytes, sightings, kernels;
+    char *fingerprint;
+    size_t fingerprint_bytes, uses, kernels;
     uint64_t last_seen;
     bool is_unfit; /* It pauses, or cannot be captured. */
     CUgraphExec graph;
@@ -34,12 +35,12 @@ typedef struct {
 } akin_cudnn_state;
 
 typedef struct {
-    akin_bench base;
-    akin_cuda_workshop *workshop;
+    akin_exec base;
+    struct akin_cuda_toolchain *workshop;
     const akin_driver *cu;
     CUstream stream;
     bool uses_graphs, is_capturing;
-    CUevent finished, marks[AKIN_BENCH_MARKS];
+    CUevent finished, marks[AKIN_EXEC_MARKS];
     akin_known_entry entries[AKIN_KNOWN_ENTRIES];
     uint64_t clock;
 
@@ -51,25 +52,17 @@ typedef struct {
     void *cublas;
     akin_cudnn_state cudnn;
     akin_fft_plan fft_plans[AKIN_FFT_PLANS];
-} akin_cuda_bench;
+} akin_cuda_exec;
 
-akin_status akin_cuda_bench_open(akin_workshop *workshop, akin_role role, akin_bench **out,
-                                 akin_error *err);
-
-static inline akin_cuda_bench *akin_cuda_bench_of(akin_bench *bench) {
-    return AKIN_CONTAINER(bench, akin_cuda_bench, base);
+static inline akin_cuda_exec *akin_cuda_exec_of(akin_exec *exec) {
+    return AKIN_CONTAINER(exec, akin_cuda_exec, base);
 }
 
 /* Gives the result of a call to the driver, which counts as a hang if it lasts. Loading code may
  * take long, so that and the vendors' calls go unwatched. */
-#define AKIN_WATCHED(bench, call) \
-    (akin_count_wait(bench, CUDA_SUCCESS), akin_count_wait(bench, call))
+#define AKIN_WATCHED(exec, call) (akin_count_wait(exec, CUDA_SUCCESS), akin_count_wait(exec, call))
 
-static inline CUresult akin_count_wait(akin_cuda_bench *bench, CUresult result) {
-    ++*bench->base.waits;
+static inline CUresult akin_count_wait(akin_cuda_exec *exec, CUresult result) {
+    ++*exec->base.waits;
     return result;
 }
-
-/* A chain that recurs becomes a CUDA graph. */
-akin_status akin_replays_run(akin_bench *bench, const akin_repeatable *work, akin_error *err);
-void akin_replays_clear(akin_cuda_bench *bench);

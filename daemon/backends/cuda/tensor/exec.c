@@ -1,6 +1,8 @@
-#include "daemon/backends/cuda/tensor/bench.h"
+#include "daemon/backends/cuda/tensor/exec.h"
 
 #include "daemon/backends/cuda/pinning.h"
+#include "daemon/backends/cuda/tensor/replays.h"
+#include "daemon/backends/cuda/tensor/toolchain.h"
 #include "daemon/backends/cuda/tensor/vendors.h"
 
 #include <sched.h>
@@ -12,12 +14,12 @@
 #define POLL_SECONDS 2e-3
 #define PAGEABLE_PIECE AKIN_MIB /* The driver may hold up others while it stages a copy. */
 
-static akin_status check(akin_cuda_bench *self, CUresult result, const char *doing,
+static akin_status check(akin_cuda_exec *self, CUresult result, const char *doing,
                          akin_error *err) {
     return akin_faults_check(self->workshop->faults, result, doing, err);
 }
 
-static CUresult await(const akin_cuda_bench *self) {
+static CUresult await(const akin_cuda_exec *self) {
     AKIN_CUDA_TRY(self->cu->EventRecord(self->finished, self->stream));
     CUresult result;
     double start = akin_now();
@@ -30,12 +32,12 @@ static CUresult await(const akin_cuda_bench *self) {
     return result;
 }
 
-static akin_status finish(akin_bench *bench, akin_error *err) {
-    akin_cuda_bench *self = akin_cuda_bench_of(bench);
+static akin_status finish(akin_exec *exec, akin_error *err) {
+    akin_cuda_exec *self = akin_cuda_exec_of(exec);
     if (self->is_capturing)
         return akin_fail(err, AKIN_INTERNAL, "a chain that waits cannot be captured");
     CUresult result = AKIN_WATCHED(self, await(self));
-    return akin_faults_insist(self->workshop->faults, result, "running a chain of kernels", err);
+    return akin_faults_require(self->workshop->faults, result, "running a chain of kernels", err);
 }
 
 static size_t piece_of(const char *memory, size_t bytes, bool pinned) {
@@ -45,62 +47,62 @@ static size_t piece_of(const char *memory, size_t bytes, bool pinned) {
 /* The bus takes as long over a byte as the card's memory does over so many values. */
 enum { WORK_FOR_A_BYTE = 16 };
 
-static akin_status upload(akin_bench *bench, size_t to, const void *from, size_t bytes, bool pinned,
+static akin_status upload(akin_exec *exec, size_t to, const void *from, size_t bytes, bool pinned,
                           akin_error *err) {
-    akin_cuda_bench *self = akin_cuda_bench_of(bench);
+    akin_cuda_exec *self = akin_cuda_exec_of(exec);
     for (size_t at = 0, piece; at < bytes; at += piece) {
         const char *host = (const char *)from + at;
         piece = piece_of(host, bytes - at, pinned);
-        AKIN_TRY(akin_bench_pace(bench, WORK_FOR_A_BYTE * piece, err));
+        AKIN_TRY(akin_exec_pace(exec, WORK_FOR_A_BYTE * piece, err));
         CUresult result =
-            AKIN_WATCHED(self, self->cu->MemcpyHtoDAsync((CUdeviceptr)(bench->base + to + at), host,
+            AKIN_WATCHED(self, self->cu->MemcpyHtoDAsync((CUdeviceptr)(exec->base + to + at), host,
                                                          piece, self->stream));
         AKIN_TRY(check(self, result, "copying a chain's input", err));
     }
     return AKIN_OK;
 }
 
-static akin_status download(akin_bench *bench, void *to, size_t from, size_t bytes, bool pinned,
+static akin_status download(akin_exec *exec, void *to, size_t from, size_t bytes, bool pinned,
                             akin_error *err) {
-    akin_cuda_bench *self = akin_cuda_bench_of(bench);
+    akin_cuda_exec *self = akin_cuda_exec_of(exec);
     if (!pinned) /* Or the copy would wait inside the driver. */
-        AKIN_TRY(finish(bench, err));
+        AKIN_TRY(finish(exec, err));
     for (size_t at = 0, piece; at < bytes; at += piece) {
         char *host = (char *)to + at;
         piece = piece_of(host, bytes - at, pinned);
-        AKIN_TRY(akin_bench_pace(bench, WORK_FOR_A_BYTE * piece, err));
+        AKIN_TRY(akin_exec_pace(exec, WORK_FOR_A_BYTE * piece, err));
         CUresult result = AKIN_WATCHED(
-            self, self->cu->MemcpyDtoHAsync(host, (CUdeviceptr)(bench->base + from + at), piece,
+            self, self->cu->MemcpyDtoHAsync(host, (CUdeviceptr)(exec->base + from + at), piece,
                                             self->stream));
         AKIN_TRY(check(self, result, "copying a chain's result", err));
     }
     return AKIN_OK;
 }
 
-static akin_status clear(akin_bench *bench, size_t at, size_t bytes, akin_error *err) {
-    akin_cuda_bench *self = akin_cuda_bench_of(bench);
+static akin_status clear(akin_exec *exec, size_t at, size_t bytes, akin_error *err) {
+    akin_cuda_exec *self = akin_cuda_exec_of(exec);
     return check(self,
-                 AKIN_WATCHED(self, self->cu->MemsetD8Async((CUdeviceptr)(bench->base + at), 0,
+                 AKIN_WATCHED(self, self->cu->MemsetD8Async((CUdeviceptr)(exec->base + at), 0,
                                                             bytes, self->stream)),
                  "clearing a tensor", err);
 }
 
-static akin_status mark(akin_bench *bench, size_t number, akin_error *err) {
-    akin_cuda_bench *self = akin_cuda_bench_of(bench);
+static akin_status mark(akin_exec *exec, size_t number, akin_error *err) {
+    akin_cuda_exec *self = akin_cuda_exec_of(exec);
     CUevent *event = &self->marks[number];
     if (!*event)
         AKIN_TRY(check(self, self->cu->EventCreate(event, CU_EVENT_DEFAULT), "making events", err));
     return check(self, self->cu->EventRecord(*event, self->stream), "timing a kernel", err);
 }
 
-static double seconds_before(akin_bench *bench, size_t number) {
-    akin_cuda_bench *self = akin_cuda_bench_of(bench);
+static double seconds_before(akin_exec *exec, size_t number) {
+    akin_cuda_exec *self = akin_cuda_exec_of(exec);
     float milliseconds = 0;
     self->cu->EventElapsedTime(&milliseconds, self->marks[number - 1], self->marks[number]);
     return 1e-3 * milliseconds;
 }
 
-static CUresult start(akin_cuda_bench *self, CUfunction function, akin_launch_size size,
+static CUresult start(akin_cuda_exec *self, CUfunction function, akin_launch_size size,
                       void **arguments) {
     CUlaunchConfig config = {
         (unsigned)size.blocks, 1,    1, (unsigned)size.block, 1, 1, (unsigned)size.shared_bytes,
@@ -109,9 +111,9 @@ static CUresult start(akin_cuda_bench *self, CUfunction function, akin_launch_si
     return AKIN_WATCHED(self, self->cu->LaunchKernelEx(&config, function, arguments, NULL));
 }
 
-static akin_status launch(akin_bench *bench, const char *entry, const void *args, size_t first,
+static akin_status launch(akin_exec *exec, const char *entry, const void *args, size_t first,
                           size_t end, size_t block, akin_error *err) {
-    akin_cuda_bench *self = akin_cuda_bench_of(bench);
+    akin_cuda_exec *self = akin_cuda_exec_of(exec);
     akin_known_entry *known = self->entries;
     while (known->name[0] && strcmp(known->name, entry) != 0 &&
            known + 1 < self->entries + AKIN_KNOWN_ENTRIES)
@@ -119,20 +121,20 @@ static akin_status launch(akin_bench *bench, const char *entry, const void *args
     if (strcmp(known->name, entry) != 0) {
         known->name[0] = 0;
         AKIN_TRY(
-            akin_cuda_workshop_find(self->workshop, entry, &known->function, &known->block, err));
+            akin_cuda_toolchain_find(self->workshop, entry, &known->function, &known->block, err));
         snprintf(known->name, sizeof known->name, "%s", entry);
     }
-    block = block ? block : bench->block ? bench->block : known->block;
+    block = block ? block : exec->block ? exec->block : known->block;
     /* The driver reads as many as the kernel has. */
-    void *arguments[] = {&bench->base, (void *)args, &(uint32_t){(uint32_t)first},
+    void *arguments[] = {&exec->base, (void *)args, &(uint32_t){(uint32_t)first},
                          &(uint32_t){(uint32_t)end}};
     akin_launch_size size = {akin_ceil_div(end - first, block), block, 0};
     return check(self, start(self, known->function, size, arguments), "starting a kernel", err);
 }
 
-static akin_status launch_function(akin_bench *bench, const akin_function *function,
+static akin_status launch_function(akin_exec *exec, const akin_function *function,
                                    akin_launch_size size, void **arguments, akin_error *err) {
-    akin_cuda_bench *self = akin_cuda_bench_of(bench);
+    akin_cuda_exec *self = akin_cuda_exec_of(exec);
     if (size.block > function->most_threads || size.shared_bytes > function->most_shared_bytes)
         return akin_fail(err, AKIN_LIMIT,
                          "its block would have %zu threads and %zu bytes of shared memory, but its "
@@ -146,22 +148,22 @@ static akin_status launch_function(akin_bench *bench, const akin_function *funct
                          size.block);
     AKIN_TRY(check(self, result, "starting a module", err));
     /* What follows may load code, which would wait for a module that hangs, and go unwatched. */
-    return self->is_capturing || bench->is_timing ? AKIN_OK : finish(bench, err);
+    return self->is_capturing || exec->is_timing ? AKIN_OK : finish(exec, err);
 }
 
-static void tidy(akin_bench *bench, size_t bytes) {
+static void tidy(akin_exec *exec, size_t bytes) {
     (void)bytes;
-    akin_cufft_forget(akin_cuda_bench_of(bench), LONGEST_KEPT_SIGNAL);
+    akin_cufft_forget(akin_cuda_exec_of(exec), LONGEST_KEPT_SIGNAL);
 }
 
-static void close_bench(akin_bench *bench) {
-    akin_cuda_bench *self = akin_cuda_bench_of(bench);
-    akin_cuda_workshop_enter(&self->workshop->base);
+static void close_exec(akin_exec *exec) {
+    akin_cuda_exec *self = akin_cuda_exec_of(exec);
+    akin_cuda_toolchain_enter(&self->workshop->base);
     akin_replays_clear(self);
     akin_cublas_close(self);
     akin_cudnn_close(self);
     akin_cufft_forget(self, 0);
-    for (size_t i = 0; i < AKIN_BENCH_MARKS; i++)
+    for (size_t i = 0; i < AKIN_EXEC_MARKS; i++)
         if (self->marks[i])
             self->cu->EventDestroy(self->marks[i]);
     if (self->finished)
@@ -169,7 +171,7 @@ static void close_bench(akin_bench *bench) {
     free(self);
 }
 
-static const akin_bench_ops ops = {
+static const akin_exec_ops ops = {
     .upload = upload,
     .download = download,
     .clear = clear,
@@ -178,7 +180,7 @@ static const akin_bench_ops ops = {
     .seconds_before = seconds_before,
     .repeat = akin_replays_run,
     .tidy = tidy,
-    .close = close_bench,
+    .close = close_exec,
     .launch = launch,
     .launch_function = launch_function,
     .gemm = akin_cublas_gemm,
@@ -188,16 +190,16 @@ static const akin_bench_ops ops = {
 };
 
 /* The context stays current on the thread that opens it, which is the one that uses it. */
-akin_status akin_cuda_bench_open(akin_workshop *workshop, akin_role role, akin_bench **out,
-                                 akin_error *err) {
-    akin_cuda_bench *self = calloc(1, sizeof *self);
+akin_status akin_cuda_exec_open(akin_workshop *workshop, akin_role role, akin_exec **out,
+                                akin_error *err) {
+    akin_cuda_exec *self = calloc(1, sizeof *self);
     if (!self)
         return akin_fail(err, AKIN_EXHAUSTED, "no memory to run kernels");
-    self->workshop = akin_cuda_workshop_enter(workshop);
+    self->workshop = akin_cuda_toolchain_enter(workshop);
     const akin_streams *streams = self->workshop->streams;
     self->base =
-        (akin_bench){&ops, .is_gpu = true,
-                     .slice = MULTIPROCESSOR_SLICE * (size_t)streams->multiprocessors[role]};
+        (akin_exec){&ops, .is_gpu = true,
+                    .slice = MULTIPROCESSOR_SLICE * (size_t)streams->multiprocessors[role]};
     self->cu = streams->driver;
     self->stream = streams->of[role];
     self->uses_graphs = role == AKIN_ROLE_GRAPH && self->workshop->uses_graphs;
@@ -206,6 +208,6 @@ akin_status akin_cuda_bench_open(akin_workshop *workshop, akin_role role, akin_b
     if (status == AKIN_OK)
         *out = &self->base;
     else
-        close_bench(&self->base);
+        close_exec(&self->base);
     return status;
 }

@@ -1,8 +1,8 @@
-/* A team of `lanes` threads shares a line of a tensor: any power of two, up to a block. */
+/* A thread group of `lanes` threads shares a line of a tensor: any power of two, up to a block. */
 #pragma once
 
 #include "kernels/cuda/collective.cuh"
-#include "kernels/tensor/routines/fold.h"
+#include "kernels/tensor/routines/fold_args.h"
 
 template <akin_fold_op OP> struct Join {
     static constexpr akin_fold_op op = OP;
@@ -13,7 +13,8 @@ template <akin_fold_op OP> struct Join {
 };
 
 /* Each Op has memory of its own, so a kernel may use each once. */
-template <class T, class Op> __device__ inline T reduce_team(T value, uint32_t lanes, Op op) {
+template <class T, class Op>
+__device__ inline T reduce_thread_group(T value, uint32_t lanes, Op op) {
     __shared__ T of_warp[AKIN_FOLD_BLOCK / AKIN_WARP];
     for (uint32_t distance = min(lanes, (uint32_t)AKIN_WARP) / 2; distance; distance /= 2)
         value = op(value, __shfl_xor_sync(WHOLE_WARP, value, (int)distance));
@@ -29,7 +30,7 @@ template <class T, class Op> __device__ inline T reduce_team(T value, uint32_t l
     return value;
 }
 
-__device__ inline uint32_t team_in_grid(uint32_t threads) {
+__device__ inline uint32_t thread_group_in_grid(uint32_t threads) {
     return (uint32_t)(((size_t)blockIdx.x * AKIN_FOLD_BLOCK + threadIdx.x) >>
                       akin_lowest_bit(threads));
 }

@@ -4,6 +4,7 @@
 #include "daemon/backends/cuda/builtin.h"
 #include "daemon/backends/cuda/faults.h"
 #include "daemon/backends/cuda/streams.h"
+#include "daemon/backends/toolchain.h"
 
 struct akin_function {
     akin_module module;
@@ -11,7 +12,7 @@ struct akin_function {
     size_t most_threads, most_shared_bytes;
 };
 
-typedef struct {
+typedef struct akin_cuda_toolchain {
     akin_workshop base;
     const akin_card *card;
     const akin_streams *streams;
@@ -21,14 +22,14 @@ typedef struct {
 
     pthread_mutex_t lock; /* For these, which are loaded when they are first needed. */
     akin_module modules[AKIN_MODULE_COUNT];
-} akin_cuda_workshop;
+} akin_cuda_toolchain;
 
 /* Once the members above the lock are set, and the card is open. */
-void akin_cuda_workshop_init(akin_cuda_workshop *workshop);
-void akin_cuda_workshop_close(akin_cuda_workshop *workshop);
+void akin_cuda_toolchain_init(akin_cuda_toolchain *workshop);
+void akin_cuda_toolchain_close(akin_cuda_toolchain *workshop);
 
 /* Makes the context current. */
-akin_cuda_workshop *akin_cuda_workshop_enter(akin_workshop *base);
+akin_cuda_toolchain *akin_cuda_toolchain_enter(akin_workshop *base);
 /* Gives a built-in entry, and the block size that fills the card best with it. */
-akin_status akin_cuda_workshop_find(akin_cuda_workshop *workshop, const char *entry,
-                                    CUfunction *out, size_t *block, akin_error *err);
+akin_status akin_cuda_toolchain_find(akin_cuda_toolchain *workshop, const char *entry,
+                                     CUfunction *out, size_t *block, akin_error *err);

@@ -7,12 +7,12 @@
 
 static_assert(uint32_t{AKIN_PRODUCT_COLUMNS} == AKIN_TILE_ROWS, "a block takes a tile");
 
-class Softener {
+class SoftmaxEpilogue {
     static constexpr uint32_t GROUPS = AKIN_PRODUCT_COLUMNS / 8;
     using Quartet = Lanes<4>;
 
     const akin_product_args &args;
-    const akin_softening &how;
+    const akin_softmax_epilogue &how;
     float (&sums)[4 * GROUPS];
     uint32_t first_query, first_column; /* This thread's. */
 
@@ -64,9 +64,9 @@ class Softener {
     }
 
   public:
-    __device__ Softener(const akin_product_args &given, float (&products)[4 * GROUPS],
-                        uint32_t query, uint32_t column)
-        : args(given), how(given.softening), sums(products), first_query(query),
+    __device__ SoftmaxEpilogue(const akin_product_args &given, float (&products)[4 * GROUPS],
+                               uint32_t query, uint32_t column)
+        : args(given), how(given.softmax), sums(products), first_query(query),
           first_column(column) {
     }
 

@@ -1,35 +1,15 @@
 /* What a back end offers the kernel library. Any thread may call these, and all are slow. */
 #pragma once
 
+#include "daemon/backends/module_code.h"
 #include "daemon/backends/plan.h"
-#include "kernels/tensor/bench.h"
-
-enum { AKIN_MOST_ARGUMENTS = 24 };
-
-/* What a module's manifest expects of its code. */
-typedef struct {
-    char entry[200];
-    size_t count;
-    size_t sizes[AKIN_MOST_ARGUMENTS]; /* In bytes. */
-    enum { AKIN_ANY_BITS, AKIN_WHOLE, AKIN_FLOATING } kinds[AKIN_MOST_ARGUMENTS];
-} akin_signature;
-
-typedef struct {
-    char *bytes; /* From malloc, with a NUL after them. */
-    size_t size;
-} akin_blob;
-
-/* What a compiler or the driver has said. */
-typedef struct {
-    char text[4096];
-} akin_build_log;
+#include "kernels/tensor/exec.h"
 
 typedef struct akin_workshop akin_workshop;
 
 struct akin_workshop {
     akin_vendor *vendors[AKIN_VENDOR_ROLES];
-    akin_status (*open_bench)(akin_workshop *self, akin_role role, akin_bench **out,
-                              akin_error *err);
+    akin_status (*open_exec)(akin_workshop *self, akin_role role, akin_exec **out, akin_error *err);
 
     /* The rest only on a GPU. */
     char card[160]; /* Compiled code and timings hold for as long as this stays the same. */
@@ -43,8 +23,8 @@ struct akin_workshop {
     void (*unload)(akin_workshop *self, akin_function *function);
     const char *(*target_of)(const akin_function *function);
     /* The one of AKIN_BLOCK_CHOICES sizes that keeps the most threads on the card. */
-    size_t (*fullest_choice)(akin_workshop *self, const akin_function *function,
-                             const akin_launch_size *choices);
+    size_t (*best_occupancy_choice)(akin_workshop *self, const akin_function *function,
+                                    const akin_launch_size *choices);
     /* The same as a number of threads, for a built-in entry; 0 if that cannot be loaded. */
-    size_t (*fullest_block)(akin_workshop *self, const char *entry);
+    size_t (*best_occupancy_block)(akin_workshop *self, const char *entry);
 };

@@ -1,23 +1,23 @@
+#include "daemon/backends/cuda/tensor/toolchain.h"
 #include "daemon/backends/cuda/ptx.h"
-#include "daemon/backends/cuda/tensor/bench.h"
 #include "daemon/backends/cuda/tensor/vendors.h"
 #include "protocol/common.h"
 
 #include <stdio.h>
 #include <stdlib.h>
 
-akin_cuda_workshop *akin_cuda_workshop_enter(akin_workshop *base) {
-    akin_cuda_workshop *self = AKIN_CONTAINER(base, akin_cuda_workshop, base);
+akin_cuda_toolchain *akin_cuda_toolchain_enter(akin_workshop *base) {
+    akin_cuda_toolchain *self = AKIN_CONTAINER(base, akin_cuda_toolchain, base);
     self->card->driver.CtxSetCurrent(self->card->context);
     return self;
 }
 
 /* Among equals the middle sizes come first: small blocks cost more to schedule, and large ones
  * leave more of the card idle at the end. */
-static size_t fullest_choice(akin_workshop *base, const akin_function *function,
-                             const akin_launch_size *choices) {
+static size_t best_occupancy_choice(akin_workshop *base, const akin_function *function,
+                                    const akin_launch_size *choices) {
     static const size_t order[AKIN_BLOCK_CHOICES] = {2, 1, 3, 0, 4};
-    const akin_driver *cu = &akin_cuda_workshop_enter(base)->card->driver;
+    const akin_driver *cu = &akin_cuda_toolchain_enter(base)->card->driver;
     size_t best = 0, most = 0;
     for (size_t i = 0; i < AKIN_BLOCK_CHOICES; i++) {
         akin_launch_size size = choices[order[i]];
@@ -46,7 +46,7 @@ static CUresult measure(const akin_card *card, akin_function *function) {
 }
 
 /* An entry's name begins with that of its file. */
-static akin_status find_builtin(akin_cuda_workshop *self, const char *entry, CUfunction *out,
+static akin_status find_builtin(akin_cuda_toolchain *self, const char *entry, CUfunction *out,
                                 akin_error *err) {
     for (akin_builtin i = AKIN_FIRST_LIBRARY_MODULE; i < AKIN_MODULE_COUNT; i++) {
         akin_module_source source = akin_builtin_source(i);
@@ -60,8 +60,8 @@ static akin_status find_builtin(akin_cuda_workshop *self, const char *entry, CUf
     return akin_fail(err, AKIN_INTERNAL, "akind was built without the kernel %s", entry);
 }
 
-akin_status akin_cuda_workshop_find(akin_cuda_workshop *workshop, const char *entry,
-                                    CUfunction *out, size_t *block, akin_error *err) {
+akin_status akin_cuda_toolchain_find(akin_cuda_toolchain *workshop, const char *entry,
+                                     CUfunction *out, size_t *block, akin_error *err) {
     pthread_mutex_lock(&workshop->lock);
     akin_status status = find_builtin(workshop, entry, out, err);
     pthread_mutex_unlock(&workshop->lock);
@@ -72,14 +72,14 @@ akin_status akin_cuda_workshop_find(akin_cuda_workshop *workshop, const char *en
     akin_launch_size choices[AKIN_BLOCK_CHOICES];
     for (size_t i = 0; i < AKIN_BLOCK_CHOICES; i++)
         choices[i] = (akin_launch_size){.block = akin_block_choice(i)};
-    *block = akin_block_choice(fullest_choice(&workshop->base, &function, choices));
+    *block = akin_block_choice(best_occupancy_choice(&workshop->base, &function, choices));
     return AKIN_OK;
 }
 
-static size_t fullest_block(akin_workshop *base, const char *entry) {
+static size_t best_occupancy_block(akin_workshop *base, const char *entry) {
     size_t block = 0;
-    akin_cuda_workshop_find(akin_cuda_workshop_enter(base), entry, &(CUfunction){0}, &block,
-                            &(akin_error){0});
+    akin_cuda_toolchain_find(akin_cuda_toolchain_enter(base), entry, &(CUfunction){0}, &block,
+                             &(akin_error){0});
     return block;
 }
 
@@ -98,9 +98,9 @@ static akin_status check_parameters(const akin_driver *cu, CUfunction function,
     return result == CUDA_ERROR_INVALID_VALUE ? akin_signature_check(&found, wanted, err) : AKIN_OK;
 }
 
-static akin_status bring_in(akin_cuda_workshop *self, akin_blob code,
-                            const akin_signature *signature, akin_function *function,
-                            akin_build_log *log, akin_error *err) {
+static akin_status load_function(akin_cuda_toolchain *self, akin_blob code,
+                                 const akin_signature *signature, akin_function *function,
+                                 akin_build_log *log, akin_error *err) {
     const akin_card *card = self->card;
     akin_module *module = &function->module;
     module->name = signature->entry;
@@ -120,7 +120,7 @@ static akin_status bring_in(akin_cuda_workshop *self, akin_blob code,
 }
 
 static void unload(akin_workshop *base, akin_function *function) {
-    akin_module_unload(akin_cuda_workshop_enter(base)->card, &function->module);
+    akin_module_unload(akin_cuda_toolchain_enter(base)->card, &function->module);
     free(function);
 }
 
@@ -130,7 +130,7 @@ static akin_status load(akin_workshop *base, akin_blob code, const akin_signatur
     if (!function)
         return akin_fail(err, AKIN_EXHAUSTED, "no memory to load a module");
     akin_status status =
-        bring_in(akin_cuda_workshop_enter(base), code, signature, function, log, err);
+        load_function(akin_cuda_toolchain_enter(base), code, signature, function, log, err);
     if (status == AKIN_OK)
         *out = function;
     else
@@ -145,11 +145,11 @@ static const char *target_of(const akin_function *function) {
 static akin_status compile(akin_workshop *base, const char *file, akin_blob source,
                            const char *defines, akin_blob *out, akin_build_log *log,
                            akin_error *err) {
-    int capability = AKIN_CONTAINER(base, akin_cuda_workshop, base)->card->capability;
+    int capability = AKIN_CONTAINER(base, akin_cuda_toolchain, base)->card->capability;
     return akin_nvrtc_compile(capability, file, source, defines, out, log, err);
 }
 
-void akin_cuda_workshop_init(akin_cuda_workshop *workshop) {
+void akin_cuda_toolchain_init(akin_cuda_toolchain *workshop) {
     const akin_card *card = workshop->card;
     workshop->lock = (pthread_mutex_t)PTHREAD_MUTEX_INITIALIZER;
     workshop->base = (akin_workshop){
@@ -157,22 +157,26 @@ void akin_cuda_workshop_init(akin_cuda_workshop *workshop) {
                     [AKIN_VENDOR_DNN] = &akin_cudnn,
                     [AKIN_VENDOR_FFT] = &akin_cufft,
                     [AKIN_VENDOR_COMPILER] = &akin_nvrtc},
-        .open_bench = akin_cuda_bench_open,
         .compiler_version = akin_nvrtc_version,
         .compile = compile,
         .load = load,
         .unload = unload,
         .target_of = target_of,
-        .fullest_choice = fullest_choice,
-        .fullest_block = fullest_block,
+        .best_occupancy_choice = best_occupancy_choice,
+        .best_occupancy_block = best_occupancy_block,
     };
-    for (akin_vendor_role role = AKIN_VENDOR_BLAS; role < AKIN_VENDOR_ROLES; role++)
-        workshop->base.vendors[role]->drivers_release = card->driver_version / 1000;
+    for (akin_vendor_role role = AKIN_VENDOR_BLAS; role < AKIN_VENDOR_ROLES; role++) {
+        akin_vendor *vendor = workshop->base.vendors[role];
+        vendor->platform = "CUDA";
+        vendor->drivers_release = card->driver_version / 1000;
+        /* NVIDIA's installer does not always tell the loader about the toolkit. */
+        vendor->folder = "/usr/local/cuda/lib64";
+    }
     snprintf(workshop->base.card, sizeof workshop->base.card, "%s, sm_%d, driver %d", card->name,
              card->capability, card->driver_version);
 }
 
-void akin_cuda_workshop_close(akin_cuda_workshop *workshop) {
+void akin_cuda_toolchain_close(akin_cuda_toolchain *workshop) {
     for (size_t i = 0; i < AKIN_MODULE_COUNT; i++)
         akin_module_unload(workshop->card, &workshop->modules[i]);
 }

@@ -16,9 +16,9 @@ typedef struct {
     pthread_t thread;
     sem_t called;
     akin_job *job;
-} akin_aside;
+} akin_role_worker;
 
 /* The thread starts with the first job. */
-akin_status akin_aside_send(akin_aside *aside, akin_job *job, akin_error *err);
+akin_status akin_role_worker_send(akin_role_worker *worker, akin_job *job, akin_error *err);
 /* Once no job is away. */
-void akin_aside_stop(akin_aside *aside);
+void akin_role_worker_stop(akin_role_worker *worker);

@@ -1,0 +1,12 @@
+/* The kernel library on a CPU. Each execution context has threads of its own, so that searches keep
+ * theirs. */
+#pragma once
+
+#include "daemon/backends/toolchain.h"
+
+typedef struct {
+    akin_workshop base;
+    size_t threads;
+} akin_cpu_toolchain;
+
+void akin_cpu_toolchain_init(akin_cpu_toolchain *workshop, size_t threads);

@@ -1,0 +1,7 @@
+/* The execution context of a GPU: one role's stream. */
+#pragma once
+
+#include "daemon/backends/toolchain.h"
+
+akin_status akin_cuda_exec_open(akin_workshop *workshop, akin_role role, akin_exec **out,
+                                akin_error *err);
