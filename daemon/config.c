@@ -155,7 +155,7 @@ static akin_status set_number(const akin_setting *s, const char *value, size_t *
                      akin_text_bytes(s->most).text);
 }
 
-/* A bit for each. */
+/* Sets a bit for each choice that the value names. */
 static akin_status set_choices(const akin_setting *s, const char *value, unsigned *out,
                                akin_error *err) {
     unsigned bits = 0;
@@ -173,7 +173,7 @@ static akin_status set_choices(const akin_setting *s, const char *value, unsigne
     return AKIN_OK;
 }
 
-/* In a file, the lines of a slot list add up, so that no name is dropped unseen. */
+/* In a file, repeated lines of an access list add up, so that no name is dropped unseen. */
 static akin_status set(akin_config *config, const akin_setting *s, const char *value, bool in_file,
                        akin_error *err) {
     void *member = (char *)config + s->offset;
@@ -247,7 +247,8 @@ static size_t size_of(const akin_setting *s) {
     return sizes[s->kind];
 }
 
-/* Clients remember the frame limit that they were told when they connected. */
+/* The frame limit cannot change, because clients remember the one that they were told when they
+ * connected. */
 static bool can_change(const akin_setting *s) {
     bool tunes =
         s->offset >= AT(server.tuning) && s->offset < AT(server.tuning) + sizeof(akin_tuning);

@@ -29,12 +29,12 @@ void akin_config_keep_fixed(akin_config *config, const akin_config *running);
 akin_status akin_config_open_backend(const akin_config *config, akin_backend **out,
                                      akin_error *no_gpu, akin_error *err);
 
-/* The file to read when none is named: the user's, the system's, or that of the source tree that
- * the program was built in. Returns false if there is none. */
+/* Finds the config file to read when none is named: the user's, the system's, or that of the source
+ * tree that the program was built in. Returns false if there is none. */
 bool akin_config_find(char path[PATH_MAX]);
 
-/* The data folder to use when none is named. */
+/* Finds the data folder to use when none is named. */
 akin_status akin_config_data_dir(char path[PATH_MAX], akin_error *err);
 
-/* The nth key, or NULL past the last. */
+/* Returns the nth key, or NULL past the last. */
 const char *akin_config_key(size_t nth);

@@ -15,7 +15,7 @@ typedef struct {
 /* Answers --help and --version, and reports wrong usage. Returns an exit status, or AKIN_GO_ON. */
 int akin_invocation_check(akin_invocation *invocation);
 
-/* The defaults, and then the config file. *path is that file, or NULL if there is none. */
+/* Applies the defaults, and then the config file. *path is that file, or NULL if there is none. */
 akin_status akin_invocation_read_file(akin_invocation *invocation, akin_config *config,
                                       const char **path, akin_error *err);
 akin_status akin_invocation_override(const akin_invocation *invocation, akin_config *config,

@@ -35,7 +35,8 @@ static int configure(settings *own) {
 static akin_tuning tuning_of(const akin_config *config) {
     akin_tuning tuning = config->server.tuning;
     akin_limits *limits = &tuning.limits;
-    akin_memory_shares shares = akin_host_shares(false); /* These two are the same with a card. */
+    /* The two shares that are used here are the same with or without a card. */
+    akin_memory_shares shares = akin_host_shares(false);
     if (!limits->request_memory)
         limits->request_memory = shares.requests;
     if (limits->buffer_bytes == SIZE_MAX)

@@ -1,4 +1,17 @@
-/* A back end has memory, and runs plans. It knows nothing of collections or requests. */
+/* A back end owns a device's memory and runs plans on it. It knows nothing of collections or
+ * requests.
+ *
+ * An akin_backend_type is one row of table.h: the back end's settings, and how to open it. Opening
+ * gives an akin_backend, which has the operations below and the figures by which the engine sizes
+ * its work. An akin_plan (plan.h) is a short list of copies and kernels. A back end declares which
+ * kernels it has, and akin_backend_start runs the others on the CPU. Tensor kernels and operators'
+ * modules do not use plans; they go through the toolchain (toolchain.h).
+ *
+ * The engine's thread makes all calls, except where an operation says otherwise. A back end may
+ * call kernels/ and daemon/util/, but never the engine or daemon/tensor/.
+ *
+ * One function for each kernel would have been the usual interface. Plans are data instead, so that
+ * a back end can compare them, replay one as a graph, or run it in slices. */
 #pragma once
 
 #include "daemon/backends/module_code.h"
@@ -10,45 +23,47 @@
 
 typedef struct akin_backend akin_backend;
 
-/* What the device says of itself. A number that it does not give is 0. */
+/* Readings of the device's sensors. A figure that the device does not report is 0. */
 typedef struct {
     double watts, limit_watts, celsius, megahertz;
-    const char *throttled; /* Why it has slowed down, or NULL. */
+    const char *throttled; /* Why the device has slowed down, or NULL. */
 } akin_reading;
 
-/* Called on the engine's thread, unless a slot says otherwise. */
+/* The engine's thread calls these, unless a comment says otherwise. */
 typedef struct {
-    /* Zeroed, aligned to 256 bytes, and ready at once for any role. `role` has no plan running. */
+    /* Returns zeroed memory, aligned to 256 bytes, that any role may use at once. `role` must have
+     * no plan running. */
     akin_status (*allocate)(akin_backend *self, akin_role role, size_t bytes, void **out,
                             akin_error *err);
-    /* Plans that have been started may still use the memory. */
+    /* Frees memory, but only once the plans that have been started no longer use it. */
     void (*release)(akin_backend *self, void *memory, size_t bytes);
-    /* Optional. Gives the system what is held but not in use. */
+    /* Optional. Returns cached memory to the system. */
     void (*trim)(akin_backend *self);
-    /* Optional. What no process holds of the card's memory, or SIZE_MAX if there is no telling. */
+    /* Optional. Returns the device memory that no process holds, or SIZE_MAX if that is unknown. */
     size_t (*free_bytes)(akin_backend *self);
 
     /* Starts a plan on a role that has none. After a failure nothing of the plan is running, and
      * its last command has not run. */
     akin_status (*start)(akin_backend *self, const akin_plan *plan, akin_error *err);
-    /* A failure ends the plan too. */
+    /* Reports whether the role's plan has finished. A failure also ends the plan. */
     akin_status (*poll)(akin_backend *self, akin_role role, bool *finished, akin_error *err);
 
-    /* Optional; any thread, and slow. Readies host memory for direct copies, if it can. */
+    /* Optional and slow; any thread. Pins host memory for direct copies, and returns whether it
+     * could. */
     bool (*pin)(akin_backend *self, void *memory, size_t bytes);
     void (*unpin)(akin_backend *self, void *memory, size_t bytes);
     /* Optional; any thread, and slow. */
     akin_reading (*read_sensors)(akin_backend *self);
 
-    /* Any thread, once the engine has stopped. Frees self. */
+    /* Frees the back end. Any thread may call this once the engine has stopped. */
     void (*close)(akin_backend *self);
 
-    /* Both or, where the back end's own memory is the host's, neither. They are as allocate() and
-     * release(), for host memory that kernels read and write in place. */
+    /* These work like allocate() and release(), for host memory that kernels read and write in
+     * place. Both are NULL if the back end's own memory is the host's. */
     akin_status (*allocate_host)(akin_backend *self, size_t bytes, void **out, akin_error *err);
     void (*release_host)(akin_backend *self, void *memory);
-    /* Within or between the two kinds. It waits for the plans that have been started, and then for
-     * the copy. */
+    /* Copies within or between device and host memory. It first waits for all plans that have been
+     * started, and returns when the copy is done. */
     akin_status (*copy)(akin_backend *self, void *to, const void *from, size_t bytes,
                         akin_error *err);
 } akin_backend_ops;
@@ -66,10 +81,10 @@ typedef struct {
 __attribute__((format(printf, 3, 4))) void akin_facts_add(akin_facts *facts, const char *name,
                                                           const char *format, ...);
 
-/* How it runs one of kernels/common/kernels.h. */
+/* Describes how the back end runs one kernel of kernels/common/kernels.h. */
 typedef struct {
     char code[160];
-    size_t block, shared_bytes; /* 0 on a CPU, or where they vary. */
+    size_t block, shared_bytes; /* Both are 0 on a CPU, or if they vary. */
 } akin_stage_facts;
 
 #define AKIN_ALL_KERNELS ((uint32_t)(((uint64_t)1 << AKIN_KERNEL_COUNT) - 1))
@@ -81,7 +96,7 @@ struct akin_backend {
     const char *name;
     char device[96];
     akin_facts details;
-    akin_facts kernels; /* Each with the target of the code that was loaded. */
+    akin_facts kernels; /* Each kernel, with the target of its loaded code. */
     akin_stage_facts stages[AKIN_KERNEL_COUNT];
     struct akin_workshop *workshop; /* For daemon/tensor; searches never use it. */
 
@@ -92,26 +107,29 @@ struct akin_backend {
     unsigned finished_on_cpu; /* Bit r is set if role r's plan has ended on the fallback. */
 
     size_t memory_limit;
-    size_t load_limit; /* If it is more: what stored collections may take, so that they open. */
+    /* Stored collections may take this much when they are loaded, if it exceeds memory_limit. */
+    size_t load_limit;
     size_t usual_host_limit; /* What memory.host_limit = auto stands for. */
     size_t headroom;         /* Rows leave this much of the card free, where they can. */
     size_t processors;
-    size_t tasks;        /* How many independent tasks keep it busy. */
+    size_t tasks;        /* How many independent tasks keep the device busy. */
     size_t query_block;  /* Queries in a pass are cheapest in multiples of this. */
-    size_t least_blocks; /* A pass may take so many of those, however large the table. */
-    /* How long others may wait for a pass: its screen's multiplications, and the values that it
-     * re-scores. */
+    size_t least_blocks; /* A pass may have this many query blocks, however large the table is. */
+    /* These bound a pass, so that others do not wait long: the multiplications of its screen, and
+     * the values that it re-scores. */
     size_t pass_products, pass_values;
-    /* How many times as fast as re-scoring AKIN_SCREEN_FLOAT64 is, for multiples of so many
-     * queries; 0 if it is not to be used. */
+    /* AKIN_SCREEN_FLOAT64 is float64_gain times as fast as re-scoring, for multiples of
+     * float64_block queries. A gain of 0 means that it must not be used. */
     size_t float64_gain, float64_block;
     bool keeps_thirds;
-    bool runs_when_polled; /* As the CPU does. A card works by itself, and may hang. */
-    double poll_seconds;   /* How long to keep polling after the last job, rather than sleep. */
+    /* True if work advances only inside poll(), as on the CPU. A GPU works by itself, and may
+     * hang. */
+    bool runs_when_polled;
+    double poll_seconds; /* How long to keep polling after the last job, rather than sleep. */
 
     atomic_size_t reserved; /* Bytes held from the system. */
     atomic_size_t graph_launches;
-    atomic_bool lost; /* After a fault that only a new process recovers from. */
+    atomic_bool lost; /* Set after a fault that only a new process recovers from. */
 };
 
 /* A kind of back end, as a row of daemon/backends/table.h. */

@@ -18,7 +18,7 @@ typedef struct {
     size_t size;
 } akin_blob;
 
-/* What a compiler or the driver has said. */
+/* The messages of a compiler or the driver. */
 typedef struct {
     char text[4096];
 } akin_build_log;

@@ -34,7 +34,8 @@ const char *akin_priority_name(akin_priority priority) {
 static akin_command *add(akin_plan *plan, akin_command_kind kind, akin_role stream) {
     assert(plan->count < AKIN_PLAN_COMMANDS); /* Only fields make a plan longer. */
     akin_command *command = &plan->commands[plan->count++];
-    memset(command, 0, sizeof *command); /* Padding too: back ends compare commands as bytes. */
+    /* Padding is zeroed too, because back ends compare commands as bytes. */
+    memset(command, 0, sizeof *command);
     command->kind = kind;
     command->stream = stream;
     return command;

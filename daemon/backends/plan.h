@@ -1,9 +1,9 @@
-/* A plan is the work of one job, written down: copies and kernels that run in order. */
+/* A plan is the work of one job as data: copies and kernels that run in order. */
 #pragma once
 
 #include "kernels/common/kernels.h"
 
-/* Each role has a stream of its own, and one job at a time. */
+/* A role is a class of work. Each has its own stream, and runs one job at a time. */
 typedef enum {
     AKIN_ROLE_SIMILARITY,
     AKIN_ROLE_HOPFIELD,
@@ -18,7 +18,7 @@ typedef enum {
 
 typedef enum { AKIN_PRIORITY_LOW, AKIN_PRIORITY_NORMAL, AKIN_PRIORITY_HIGH } akin_priority;
 
-/* The kernel library's jobs call other people's code, which may block. */
+/* Tensor jobs call third-party code that may block, so their roles run on worker threads. */
 static inline bool akin_role_runs_aside(akin_role role) {
     return role == AKIN_ROLE_GRAPH || role == AKIN_ROLE_LIBRARY;
 }
@@ -39,14 +39,15 @@ typedef struct {
 typedef struct {
     akin_command_kind kind;
     akin_role stream; /* The plan's own role, except for large copies. */
-    bool beside;      /* It runs beside the other commands, though the plan ends only after it. */
+    bool beside;      /* The command overlaps the others, but the plan ends only after it. */
     akin_copy copy;
     akin_kernel kernel;
     akin_kernel_args args;
 } akin_command;
 
 enum { AKIN_PLAN_COMMANDS = 16 + 3 * AKIN_MAX_FIELDS };
-/* A smaller copy is over before the two events that would move it to another stream. */
+/* A copy up to this size stays on its role's stream, because it ends sooner than the two events
+ * that would move it to another. */
 #define AKIN_LARGE_COPY ((size_t)256 << 10)
 
 typedef struct {
@@ -61,8 +62,8 @@ typedef struct {
  * use until it has finished. */
 void akin_plan_copy_in(akin_plan *plan, void *to, const void *from, size_t bytes, bool pinned);
 void akin_plan_copy_out(akin_plan *plan, void *to, const void *from, size_t bytes, bool pinned);
-/* Copies pinned memory for a later plan, while this one's kernels run. Not as its first command or
- * its last. */
+/* Copies pinned memory for a later plan, while this one's kernels run. It must not be the plan's
+ * first or last command. */
 void akin_plan_prefetch(akin_plan *plan, void *to, const void *from, size_t bytes);
 /* Returns the kernel's arguments, zeroed, for the caller to fill in. */
 akin_kernel_args *akin_plan_kernel(akin_plan *plan, akin_kernel kernel);

@@ -1,4 +1,5 @@
-/* What a back end offers the kernel library. Any thread may call these, and all are slow. */
+/* A toolchain is what a back end offers daemon/tensor: its vendors' libraries, execution contexts,
+ * and a compiler and loader for operators' modules. Any thread may call these, and all are slow. */
 #pragma once
 
 #include "daemon/backends/module_code.h"
@@ -11,7 +12,7 @@ struct akin_workshop {
     akin_vendor *vendors[AKIN_VENDOR_ROLES];
     akin_status (*open_exec)(akin_workshop *self, akin_role role, akin_exec **out, akin_error *err);
 
-    /* The rest only on a GPU. */
+    /* Only a GPU has the remaining members. */
     char card[160]; /* Compiled code and timings hold for as long as this stays the same. */
     /* These two need AKIN_VENDOR_COMPILER. `defines` has a NAME=VALUE on each line. */
     int (*compiler_version)(void);
@@ -22,9 +23,9 @@ struct akin_workshop {
                         akin_function **out, akin_build_log *log, akin_error *err);
     void (*unload)(akin_workshop *self, akin_function *function);
     const char *(*target_of)(const akin_function *function);
-    /* The one of AKIN_BLOCK_CHOICES sizes that keeps the most threads on the card. */
+    /* Returns which of the AKIN_BLOCK_CHOICES sizes keeps the most threads on the card. */
     size_t (*best_occupancy_choice)(akin_workshop *self, const akin_function *function,
                                     const akin_launch_size *choices);
-    /* The same as a number of threads, for a built-in entry; 0 if that cannot be loaded. */
+    /* Returns the best block size for a built-in entry, or 0 if the entry cannot be loaded. */
     size_t (*best_occupancy_block)(akin_workshop *self, const char *entry);
 };

@@ -14,38 +14,38 @@
 
 #define LEAST_SECONDS_TO_IDLE 0.05
 #define SECONDS_BETWEEN_SWEEPS 0.02
-#define SECONDS_BETWEEN_CHECKS 0.5 /* At the free memory of a card. */
+#define SECONDS_BETWEEN_CHECKS 0.5 /* Between checks of a card's free memory. */
 
 /* Any thread pushes, and one takes everything at once, so there is no lock to wait for. */
 typedef _Atomic(akin_job *) job_stack;
 
 typedef struct {
     akin_queue waiting;
-    akin_job *running; /* And those chained to it. */
+    akin_job *running; /* Jobs that share its plan are chained to it. */
     bool gathered, in_flight;
     double since;
     akin_role_worker worker;
     double swept;
-} lane;
+} role_state;
 
 struct akin_engine {
     akin_backend *backend;
     akin_engine_options options;
     akin_memory memory;
     akin_role_work work[AKIN_ROLE_COUNT];
-    lane lanes[AKIN_ROLE_COUNT]; /* The engine thread's, */
-    double next_check;           /* as is this. Infinite on the CPU. */
+    role_state roles[AKIN_ROLE_COUNT]; /* Only the engine's thread uses these two. */
+    double next_check;                 /* Infinite on the CPU. */
 
-    /* The loop thread's. */
+    /* Only the loop's thread uses this group. */
     size_t outstanding, outstanding_in[AKIN_ROLE_COUNT];
     double last_collected;
-    bool is_collecting; /* Since then. */
+    bool is_collecting; /* If so, since last_collected. */
 
     job_stack submitted, finished;
     atomic_bool stopping, asleep, may_wait, needs_rebalancing;
     atomic_size_t sleep_seconds;
     pthread_t thread;
-    pthread_mutex_t lock; /* Only to sleep without missing a submission. */
+    pthread_mutex_t lock; /* Used only to sleep without missing a submission. */
     pthread_cond_t awake;
 };
 
@@ -68,7 +68,7 @@ static akin_job *take_oldest_first(job_stack *stack) {
 static void admit(akin_engine *engine) {
     for (akin_job *job = take_oldest_first(&engine->submitted), *next; job; job = next) {
         next = job->next;
-        akin_queue_add(&engine->lanes[job->kind->role].waiting, job);
+        akin_queue_add(&engine->roles[job->kind->role].waiting, job);
     }
 }
 
@@ -88,19 +88,19 @@ static bool is_still_running(akin_engine *engine, akin_job *job) {
 }
 
 /* Returns whether the plan is still running. */
-static bool begin(akin_engine *engine, lane *l) {
+static bool begin(akin_engine *engine, role_state *state) {
     akin_backend *backend = engine->backend;
-    akin_job *job = l->running;
-    l->gathered = job->continues = false;
-    l->since = akin_now();
+    akin_job *job = state->running;
+    state->gathered = job->continues = false;
+    state->since = akin_now();
     if (akin_job_is_withdrawn(job)) {
         akin_error_set(&job->error, AKIN_CANCELLED, "the request has been withdrawn");
         return false;
     }
     if (job->kind->gather) {
-        if (job->kind->gather(job, &l->waiting, &engine->memory, &job->error) != AKIN_OK)
+        if (job->kind->gather(job, &state->waiting, &engine->memory, &job->error) != AKIN_OK)
             return false;
-        l->gathered = true;
+        state->gathered = true;
     }
     akin_plan plan;
     memset(&plan, 0, offsetof(akin_plan, commands));
@@ -108,7 +108,7 @@ static bool begin(akin_engine *engine, lane *l) {
     if (job->kind->plan(job, &engine->memory, &plan, &job->error) != AKIN_OK)
         return false;
     if (job->kind->run_on_worker)
-        return akin_role_worker_send(&l->worker, job, &job->error) == AKIN_OK;
+        return akin_role_worker_send(&state->worker, job, &job->error) == AKIN_OK;
     if (plan.count == 0 || akin_backend_start(backend, &plan, &job->error) != AKIN_OK)
         return false;
     count_commands(engine, &plan);
@@ -117,25 +117,25 @@ static bool begin(akin_engine *engine, lane *l) {
     return !backend->runs_when_polled || is_still_running(engine, job);
 }
 
-static void end(akin_engine *engine, lane *l) {
-    if (l->gathered)
-        l->running->kind->ended(l->running);
-    for (akin_job *job = l->running, *next; job; job = next) {
+static void end(akin_engine *engine, role_state *state) {
+    if (state->gathered)
+        state->running->kind->ended(state->running);
+    for (akin_job *job = state->running, *next; job; job = next) {
         next = job->next;
         if (job->unfinished)
-            akin_queue_add(&engine->lanes[job->kind->role].waiting, job);
+            akin_queue_add(&engine->roles[job->kind->role].waiting, job);
         else
             push(&engine->finished, job);
     }
-    l->running = NULL;
+    state->running = NULL;
 }
 
-/* A job that runs aside may take long, and those that have been withdrawn behind it should end. */
-static void sweep(akin_engine *engine, lane *l) {
-    if (akin_queue_is_empty(&l->waiting) || akin_now() - l->swept < SECONDS_BETWEEN_SWEEPS)
+/* Ends the withdrawn jobs that wait behind a worker's job, since that one may take long. */
+static void sweep(akin_engine *engine, role_state *state) {
+    if (akin_queue_is_empty(&state->waiting) || akin_now() - state->swept < SECONDS_BETWEEN_SWEEPS)
         return;
-    l->swept = akin_now();
-    for (akin_job *job = akin_queue_take_withdrawn(&l->waiting), *next; job; job = next) {
+    state->swept = akin_now();
+    for (akin_job *job = akin_queue_take_withdrawn(&state->waiting), *next; job; job = next) {
         next = job->next;
         akin_error_set(&job->error, AKIN_CANCELLED, "the request has been withdrawn");
         push(&engine->finished, job);
@@ -143,46 +143,47 @@ static void sweep(akin_engine *engine, lane *l) {
     }
 }
 
-/* Moves a role on, if it can. Returns whether it had anything to do. */
+/* Advances a role's current job, or starts its next. Returns whether it had anything to do. */
 static bool serve(akin_engine *engine, akin_role role) {
-    lane *l = &engine->lanes[role];
-    if (!l->running) {
-        l->running = akin_queue_take(&l->waiting);
-        if (!l->running)
+    role_state *state = &engine->roles[role];
+    if (!state->running) {
+        state->running = akin_queue_take(&state->waiting);
+        if (!state->running)
             return false;
-        l->running->unfinished = false;
+        state->running->unfinished = false;
         engine->memory.busy_roles |= 1u << role;
     }
-    if (l->in_flight && l->running->kind->run_on_worker) {
-        sweep(engine, l);
-        if (!atomic_exchange(&l->worker.is_back, false))
+    if (state->in_flight && state->running->kind->run_on_worker) {
+        sweep(engine, state);
+        if (!atomic_exchange(&state->worker.has_finished, false))
             return false;
-        l->in_flight = false;
+        state->in_flight = false;
     } else {
-        l->in_flight = l->in_flight ? is_still_running(engine, l->running) : begin(engine, l);
+        state->in_flight =
+            state->in_flight ? is_still_running(engine, state->running) : begin(engine, state);
     }
-    if (l->in_flight)
+    if (state->in_flight)
         return true;
     engine->work[role].jobs++;
-    engine->work[role].busy_nanoseconds += (size_t)(1e9 * (akin_now() - l->since));
-    if (l->running->continues && l->running->error.status == AKIN_OK)
+    engine->work[role].busy_nanoseconds += (size_t)(1e9 * (akin_now() - state->since));
+    if (state->running->continues && state->running->error.status == AKIN_OK)
         return true;
     akin_memory_end_job(&engine->memory, role);
-    end(engine, l);
+    end(engine, state);
     engine->options.wake(engine->options.context);
     return true;
 }
 
 static bool has_news(const akin_engine *engine) {
     for (akin_role role = 0; role < AKIN_ROLE_COUNT; role++)
-        if (engine->lanes[role].worker.is_back)
+        if (engine->roles[role].worker.has_finished)
             return true;
     return engine->submitted || engine->stopping;
 }
 
 static bool has_jobs_waiting(const akin_engine *engine) {
     for (akin_role role = 0; role < AKIN_ROLE_COUNT; role++)
-        if (!akin_queue_is_empty(&engine->lanes[role].waiting))
+        if (!akin_queue_is_empty(&engine->roles[role].waiting))
             return true;
     return false;
 }
@@ -214,7 +215,8 @@ static bool wait_for_work(akin_engine *engine, double last_busy) {
     return !is_time_to_sleep || outcome != ETIMEDOUT;
 }
 
-/* Searches keep their scratch and staging stays, so that the next search allocates nothing. */
+/* Returns unused memory to the system. Search scratch and staging stay, so that the next search
+ * allocates nothing. */
 static void fall_asleep(akin_engine *engine) {
     akin_memory_reclaim_loans(&engine->memory);
     if (engine->backend->ops->trim)
@@ -223,7 +225,8 @@ static void fall_asleep(akin_engine *engine) {
     engine->asleep = true;
 }
 
-/* Nothing tells when another process takes or frees the card's memory, so the engine looks. */
+/* Nothing signals when another process takes or frees the card's memory, so the engine checks at
+ * intervals. */
 static void check_free_memory(akin_engine *engine) {
     engine->next_check = akin_now() + SECONDS_BETWEEN_CHECKS;
     akin_memory_tidy(&engine->memory);
@@ -257,7 +260,7 @@ static void *run(void *context) {
         /* A job may have been admitted to a role that had had its turn. */
         for (akin_role role = 0; role < AKIN_ROLE_COUNT; role++)
             busy |=
-                !engine->lanes[role].running && !akin_queue_is_empty(&engine->lanes[role].waiting);
+                !engine->roles[role].running && !akin_queue_is_empty(&engine->roles[role].waiting);
         if (busy) {
             last_busy = akin_now();
             engine->asleep = false;
@@ -281,7 +284,7 @@ akin_status akin_engine_start(akin_backend *backend, const akin_engine_options *
     engine->next_check = backend->ops->free_bytes ? akin_now() + SECONDS_BETWEEN_CHECKS : INFINITY;
     engine->lock = (pthread_mutex_t)PTHREAD_MUTEX_INITIALIZER;
     for (akin_role role = 0; role < AKIN_ROLE_COUNT; role++)
-        engine->lanes[role].worker =
+        engine->roles[role].worker =
             (akin_role_worker){wake_engine, engine, .work = &engine->work[role]};
     pthread_condattr_t clock;
     pthread_condattr_init(&clock);
@@ -308,7 +311,7 @@ void akin_engine_stop(akin_engine *engine) {
     wake_engine(engine);
     pthread_join(engine->thread, NULL);
     for (akin_role role = 0; role < AKIN_ROLE_COUNT; role++)
-        akin_role_worker_stop(&engine->lanes[role].worker);
+        akin_role_worker_stop(&engine->roles[role].worker);
     akin_memory_close(&engine->memory);
     free(engine);
 }

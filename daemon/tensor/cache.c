@@ -71,7 +71,8 @@ bool akin_cache_get(const akin_surroundings *around, akin_cache_key key, akin_bl
     return false;
 }
 
-/* Drafts that a crash has left count too. Other people's files do not. */
+/* Temporary files that a crash has left count as cached code too. Files that akind did not write do
+ * not. */
 static int is_code(const struct dirent *entry) {
     return strspn(entry->d_name, "0123456789abcdef") == HASH_DIGITS &&
            strncmp(entry->d_name + HASH_DIGITS, CODE_SUFFIX, strlen(CODE_SUFFIX)) == 0;

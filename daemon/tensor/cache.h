@@ -1,5 +1,5 @@
-/* What is slow to find out, kept on disk: compiled code, and tuned block sizes. A file is named by
- * a hash of all that it depends on, and begins with a checksum. Any of them may be deleted. */
+/* A disk cache for compiled code and tuned block sizes. A file is named by a hash of all that it
+ * depends on, and begins with a checksum. Any of the files may be deleted. */
 #pragma once
 
 #include "daemon/tensor/settings.h"
@@ -14,6 +14,7 @@ akin_cache_key akin_code_key(const akin_surroundings *around, akin_blob source,
 akin_cache_key akin_tuning_key(const akin_surroundings *around, const char *kernel, akin_blob code);
 
 bool akin_cache_get(const akin_surroundings *around, akin_cache_key key, akin_blob *out);
-/* Then removes the code that was used longest ago, to stay within kernels.cache_bytes. */
+/* Stores an entry, and then evicts the least recently used code to stay within
+ * kernels.cache_bytes. */
 akin_status akin_cache_put(const akin_surroundings *around, akin_cache_key key, const void *bytes,
                            size_t size, akin_error *err);

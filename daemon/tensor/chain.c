@@ -37,7 +37,8 @@ akin_var akin_chain_job_add_input(akin_chain_job *chain, akin_type type, akin_sh
     return var;
 }
 
-/* A rule sees nothing but its call, and puts its tensors where the last ended. */
+/* Adds a call to the program's fingerprint. That is enough, because a rule sees nothing but its
+ * call, and puts its tensors where the last rule's ended. */
 static void note_call(akin_program *program, const akin_call *call) {
     uint64_t head[] = {(uintptr_t)call->def, program->block, program->tensor_bytes, call->count};
     akin_program_note(program, head, sizeof head);
@@ -153,7 +154,7 @@ static void begin(akin_chain_job *self) {
         self->done(self);
 }
 
-/* The first that still lacks its variant, or NULL. */
+/* Returns the first use of a module that still lacks its variant, or NULL. */
 static akin_module_use *find_unbuilt(const akin_chain_job *self) {
     for (const akin_planned_step *step = self->steps; step < self->steps + self->step_count; step++)
         if (step->use && !akin_module_use_find(step->use))
@@ -161,7 +162,7 @@ static akin_module_use *find_unbuilt(const akin_chain_job *self) {
     return NULL;
 }
 
-/* One at a time, so that chains take turns at the compiler. */
+/* Builds only one variant, so that chains take turns at the compiler. */
 static void build_variant(akin_background_task *background_task) {
     akin_chain_job *self = AKIN_CONTAINER(background_task, akin_chain_job, building);
     akin_module_use *use = find_unbuilt(self);

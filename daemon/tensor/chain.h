@@ -1,7 +1,9 @@
-/* A chain of kernels, from its steps to its result.
+/* A chain is a list of tensor kernels that one request runs, each on the inputs or on earlier
+ * results.
  *
- * Quick chains and long ones have a role each, so that no long one holds up a search's. A chain
- * that is not plainly long starts as a quick one, and starts again if it turns out otherwise. */
+ * Quick chains and long ones have a role each, so that a long chain never delays one that is part
+ * of a search. A chain that is not plainly long starts as a quick one, and starts again if it turns
+ * out to be long. */
 #pragma once
 
 #include "daemon/tensor/chain_job.h"
@@ -15,10 +17,10 @@ akin_var akin_chain_job_add_input(akin_chain_job *chain, akin_type type, akin_sh
 /* `call` has its inputs, which are the chain's or its steps' results, and the given parameters. */
 akin_status akin_chain_job_add_step(akin_chain_job *chain, const akin_registered *kernel,
                                     akin_call *call, akin_error *err);
-/* A step of its own inputs, which are zeros: a module's example, or a large vector. */
+/* Adds a step with inputs of its own, all zeros: a module's example, or a large vector. */
 akin_status akin_chain_job_add_example(akin_chain_job *chain, const akin_registered *kernel,
                                        akin_error *err);
-/* After the last step. */
+/* Checks the chain against kernels.memory. Call it after the last step. */
 akin_status akin_chain_job_check(const akin_chain_job *chain, akin_error *err);
 
 bool akin_chain_job_has_module(const akin_chain_job *chain);

@@ -12,9 +12,9 @@ typedef struct {
 
 typedef struct {
     akin_var result;
-    size_t end;           /* Of its instructions. */
-    akin_module_use *use; /* If it runs a module. */
-    double seconds;       /* If it has been timed. */
+    size_t end;           /* The index after its last instruction. */
+    akin_module_use *use; /* NULL unless the step runs a module. */
+    double seconds;       /* Set if the step has been timed. */
 } akin_planned_step;
 
 typedef struct akin_chain_job {
@@ -26,10 +26,10 @@ typedef struct akin_chain_job {
     akin_chain_input inputs[AKIN_MAX_CHAIN_INPUTS];
     akin_planned_step steps[AKIN_MAX_CHAIN_STEPS];
 
-    /* The caller's choices. */
+    /* The caller sets this group. */
     akin_output output; /* Optional. */
     size_t timed_runs;
-    bool tunes;                        /* It times its one step with each size of block. */
+    bool tunes;                        /* Time the one step with each block size. */
     double trials[AKIN_BLOCK_CHOICES]; /* 0 for a size that the kernel cannot have. */
     void *context;
 

@@ -11,5 +11,6 @@ akin_status akin_check_enabled(const char *data_folder, const char *name, akin_e
 
 /* Notes the module that is being loaded, or with NULL that none is. */
 void akin_note_loading(const char *data_folder, const char *name);
-/* At the start: disables the one that the last daemon was loading when it ended, if any. */
+/* Disables the module that the last daemon was loading when it ended, if any. Call it at the
+ * start. */
 void akin_disable_unfinished_load(const char *data_folder);

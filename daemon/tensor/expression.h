@@ -21,7 +21,7 @@ typedef struct {
 
 /* The name that the text begins with; its length is 0 if there is none. */
 akin_word akin_leading_name(const char *text);
-/* AKIN_MOST_NAMES if it is not there. */
+/* Returns AKIN_MOST_NAMES if the name is not there. */
 size_t akin_names_find(const akin_names *names, akin_word name);
 void akin_names_add(akin_names *names, akin_word name, int64_t value);
 

@@ -22,7 +22,7 @@ static akin_word word_of(const char *text) {
     return (akin_word){text, strlen(text)};
 }
 
-/* Such as rows..., which stands for any number of sizes, and counts as their product. */
+/* A run, such as rows..., stands for any number of sizes, and counts as their product. */
 static bool is_run(const char *size) {
     akin_word name = akin_leading_name(size);
     return name.length && strcmp(size + name.length, "...") == 0;
@@ -95,7 +95,7 @@ static bool bind_sizes(binding *self, const akin_form *form, const akin_shape *s
     return axis == shape->rank;
 }
 
-/* That of the first input that has T, if the module takes it. */
+/* Returns the type of the first input that has T, if the module takes it. */
 static akin_type choose_type(const akin_manifest *manifest, const akin_call *call) {
     size_t first = 0;
     while (first < call->count && manifest->inputs[first].type != AKIN_OWN_TYPE)

@@ -1,4 +1,5 @@
-/* What a manifest makes of one call: the result's shape, and everything that a launch needs. */
+/* Applies a manifest to one call, which gives the result's shape and everything that a launch
+ * needs. */
 #pragma once
 
 #include "daemon/tensor/manifest.h"
@@ -12,7 +13,7 @@ typedef struct {
 typedef struct {
     akin_launch_size sizes[AKIN_BLOCK_CHOICES]; /* All the same if the block is fixed. */
     uint64_t values[AKIN_MOST_ARGUMENTS];       /* For a tensor, its offset. */
-    uint32_t count, tensors;                    /* A bit for each value that is one. */
+    uint32_t count, tensors; /* `tensors` has a bit for each value that is a tensor. */
 } akin_module_launch;
 
 /* It may add conversions of the inputs to the call's program. */

@@ -37,7 +37,9 @@ static void send_first(akin_library *self) {
     self->dispatcher = (akin_background_task){run_first, end_first, self->background_tasks};
     if (self->send_on(self->context, &self->dispatcher))
         return;
-    run_first(&self->dispatcher); /* Better late than a reload or a disposal that never happens. */
+    /* Without memory to send it, the task runs here. Blocking the loop is better than dropping a
+     * reload or a disposal. */
+    run_first(&self->dispatcher);
     end_first(&self->dispatcher);
 }
 
@@ -85,7 +87,8 @@ void akin_library_release(akin_library *library, akin_registry *registry) {
 }
 
 void akin_library_adopt(akin_library *library, akin_registry *registry) {
-    /* Only now, and here, so that the mark of a fault during the reload stays. */
+    /* Modules are enabled again only here, on the loop's thread, so that a fault during the reload
+     * keeps its mark. */
     if (library->registry->has_disabled && !library->has_blamed)
         akin_enable_all_modules(library->data_folder);
     registry->older = library->registry;
@@ -94,12 +97,13 @@ void akin_library_adopt(akin_library *library, akin_registry *registry) {
     akin_library_release(library, registry->older);
 }
 
-/* The driver does not say which kernel it was. */
+/* The driver does not say which kernel faulted, so every running module is disabled. */
 void akin_library_blame(akin_library *library) {
     if (library->has_blamed)
         return;
     library->has_blamed = true;
-    akin_note_loading(library->data_folder, NULL); /* A load may be stuck behind the cause. */
+    /* A module that is being loaded may only be stuck behind the one that hangs. */
+    akin_note_loading(library->data_folder, NULL);
     for (const akin_registry *registry = library->registry; registry; registry = registry->older) {
         for (size_t i = 0; i < registry->count; i++) {
             const akin_registered *kernel = &registry->kernels[i];

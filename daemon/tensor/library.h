@@ -1,6 +1,17 @@
-/* The kernel library: the registry, the execution contexts, and the slow work that they need. It
- * belongs to the loop's thread. Its background tasks run one at a time, so they need no locks among
- * themselves, and leave the other threads free. */
+/* The kernel library runs chains of named tensor kernels and operators' modules. Searches do not
+ * need it.
+ *
+ * A registry (registry.h) lists every kernel as of one start or reload. A chain (chain.h) is
+ * planned on the loop's thread into a program, and submitted to the engine, which lends it a
+ * workspace. A role's worker thread then runs it on an execution context (runner.h). A module
+ * (module.h) is an operator's GPU code with its manifest; cache.h keeps what has been compiled.
+ *
+ * The library belongs to the loop's thread. Slow work, such as compiling, goes to background tasks.
+ * Those run one at a time, so they need no locks among themselves and leave the other threads free.
+ * This folder calls the engine, the back end's toolchain and kernels/tensor.
+ *
+ * Chains could have been plans on the engine's thread. But vendors' libraries block, for seconds
+ * when they are first loaded, and searches must not wait for that. */
 #pragma once
 
 #include "daemon/engine/engine.h"
@@ -10,31 +21,32 @@ typedef struct {
     akin_backend *backend;
     akin_engine *engine;
     const char *data_folder;
-    /* Returns false, and calls nothing, for want of memory. */
+    /* Starts a background task. Returns false, and calls nothing, if there is no memory. */
     bool (*send_on)(void *context, akin_background_task *background_task);
     void *context;
 
-    akin_registry *registry;           /* The latest, and after it those still in use. */
-    akin_exec *execs[AKIN_ROLE_COUNT]; /* Each belongs to its role's thread. */
+    /* The latest registry, linked to the older ones that are still in use. */
+    akin_registry *registry;
+    akin_exec *execs[AKIN_ROLE_COUNT];                  /* Each belongs to its role's thread. */
     akin_background_task *background_tasks, dispatcher; /* The first is under way. */
     atomic_bool stopping;                               /* Chains give up at their next pause. */
     bool has_blamed;
 } akin_library;
 
-/* Slow. Once the members down to `context` are set. */
+/* Slow. Call it once the members down to `context` are set. */
 akin_status akin_library_open(akin_library *library, const akin_kernel_settings *settings,
                               akin_error *err);
-/* Once it has neither chains nor background tasks. Accepts one that was never opened. */
+/* Call this once no chain or background task is left. Accepts a library that was never opened. */
 void akin_library_close(akin_library *library);
 
 void akin_library_send(akin_library *library, akin_background_task *background_task);
-/* Ahead of those that wait. */
+/* Queues a task ahead of those that wait. */
 void akin_library_send_next(akin_library *library, akin_background_task *background_task);
 
 akin_registry *akin_library_hold(akin_library *library);
 void akin_library_release(akin_library *library, akin_registry *registry);
-/* Takes it over, for the requests that come from now on. */
+/* Takes over a new registry, for the requests that come from now on. */
 void akin_library_adopt(akin_library *library, akin_registry *registry);
 
-/* After a fault or a hang: disables the modules that were on the card. */
+/* Disables the modules that were running on the card. Call it after a fault or a hang. */
 void akin_library_blame(akin_library *library);

@@ -24,7 +24,7 @@ static char *trim(char *text) {
     return text + strspn(text, " \t");
 }
 
-/* Ends the text at that sign, and gives what follows; or NULL. */
+/* Ends the text at `sign`, and returns what follows, or NULL if there is no such sign. */
 static char *cut_at(char *text, char sign) {
     char *rest = strchr(text, sign);
     if (rest)
@@ -33,7 +33,7 @@ static char *cut_at(char *text, char sign) {
     return rest ? trim(rest) : NULL;
 }
 
-/* At the commas that are not within brackets. */
+/* Splits a list at the commas that are not within brackets. */
 static akin_status split(char *text, size_t most, akin_items *out, akin_error *err) {
     char *item = text = trim(text);
     out->count = 0;
@@ -192,7 +192,7 @@ static akin_status read_example(akin_manifest *self, char *value, akin_error *er
 static const struct {
     const char *key;
     akin_status (*read)(akin_manifest *self, char *value, akin_error *err);
-    size_t text; /* Without `read`: where the value goes. */
+    size_t text; /* Where the value goes, if there is no `read` function. */
     bool is_required, repeats;
 } keys[] = {
     {"summary", TEXT(def.summary)},

@@ -15,7 +15,7 @@ typedef struct {
     const char *of[AKIN_MOST_ITEMS];
 } akin_items;
 
-/* Such as T[rows..., cols]. */
+/* The type and sizes of a tensor, such as T[rows..., cols]. */
 typedef struct {
     akin_type type;
     akin_items sizes;
@@ -33,14 +33,14 @@ typedef enum {
 typedef struct {
     akin_passing passing;
     const char *value;
-    size_t input; /* Of a tensor; AKIN_MOST_OPERANDS for the output. */
+    size_t input; /* Which input a tensor is; AKIN_MOST_OPERANDS for the output. */
 } akin_argument;
 
-/* It points into itself. */
+/* A manifest points into its own `text`, so it must not be moved. */
 typedef struct {
-    akin_kernel_def def; /* All but its rule. */
+    akin_kernel_def def; /* Complete, except for its rule. */
     const char *code, *entry, *blocks, *threads, *shared;
-    size_t block; /* 0 if any will do. */
+    size_t block; /* 0 if any block size will do. */
     akin_type first_type;
     akin_form inputs[AKIN_MOST_OPERANDS], output;
     akin_argument arguments[AKIN_MOST_ARGUMENTS];
@@ -56,5 +56,5 @@ typedef struct {
 /* `out` is zeroed. */
 akin_status akin_manifest_read(const char *path, const char *name, akin_manifest *out,
                                akin_error *err);
-/* For T = `type`. */
+/* Returns the entry's signature for T = `type`. */
 akin_signature akin_manifest_signature(const akin_manifest *manifest, akin_type type);

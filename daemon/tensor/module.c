@@ -31,7 +31,8 @@ static akin_status run(akin_exec *exec, const void *untyped, akin_error *err) {
         arguments[i] = &launch.values[i];
     }
     AKIN_TRY(akin_exec_pace_module(exec, self->out_bytes, err));
-    /* Or a value that it leaves out would show what another client had there. */
+    /* The output is cleared, so that a value that the module leaves unwritten cannot show another
+     * client's data. */
     AKIN_TRY(exec->ops->clear(exec, self->out, self->out_bytes, err));
     /* The block was chosen for the example. Another type or shape may need a smaller one. */
     for (; launch.sizes[choice].blocks; choice--) {
@@ -181,7 +182,7 @@ static bool has_type(const akin_kernel_module *module, akin_type type) {
     return module->manifest.def.types & AKIN_TYPE_BIT(type);
 }
 
-/* What does not depend on the card, so that a host without one finds it too. */
+/* Makes the checks that need no card, so that a host without one finds these errors too. */
 static akin_status check(akin_kernel_module *module, akin_error *err) {
     const akin_manifest *manifest = &module->manifest;
     if (manifest->is_source && strlen(module->code.bytes) != module->code.size)

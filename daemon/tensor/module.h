@@ -7,8 +7,8 @@
 typedef struct akin_variant {
     akin_variant_key key;
     akin_function *function;
-    size_t choice;   /* Of block sizes, by occupancy. */
-    uint64_t serial; /* No other has ever had it. */
+    size_t choice;   /* The block size with the best occupancy, as an index. */
+    uint64_t serial; /* Unique among all variants ever loaded. */
     size_t users;
     struct akin_variant *next;
 } akin_variant;
@@ -17,14 +17,15 @@ typedef struct {
     akin_manifest manifest;
     const akin_surroundings *around;
     akin_blob code;
-    char means[48];                               /* Such as "compute_75 PTX". */
-    akin_launch_size example[AKIN_BLOCK_CHOICES]; /* Its launch, for the first type, */
-    size_t usual_choice;                          /* and which of those fills the card. */
-    atomic_size_t running;                        /* Programs that have it on the card now. */
-    atomic_bool is_slow;                          /* As the last chain with it was. */
+    char means[48]; /* Such as "compute_75 PTX". */
+    /* The example's launch sizes, for the first type. */
+    akin_launch_size example[AKIN_BLOCK_CHOICES];
+    size_t usual_choice;   /* Which of those has the best occupancy. */
+    atomic_size_t running; /* Programs that have it on the card now. */
+    atomic_bool is_slow;   /* The last chain that used it was slow. */
 
     pthread_mutex_t lock;
-    akin_variant *variants; /* The latest to be used comes first. */
+    akin_variant *variants; /* The most recently used comes first. */
 } akin_kernel_module;
 
 /* A step's use of a module. It must stay where it is, from planning until the program has run. */
@@ -36,7 +37,7 @@ typedef struct {
     bool is_exact; /* It is being tuned, so no other block may stand in for its own. */
 } akin_module_use;
 
-/* Slow. Reads and checks it. Free it after a failure too. */
+/* Slow. Reads and checks a module. Free it after a failure too. */
 akin_status akin_kernel_module_read(const akin_surroundings *around, const char *name,
                                     akin_kernel_module **out, akin_error *err);
 /* Slow. Loads its example on the GPU, for each of its types. */
@@ -47,6 +48,7 @@ void akin_kernel_module_free(akin_kernel_module *module);
 
 /* Quick. Takes the variant if it is loaded, and returns whether the use has it. */
 bool akin_module_use_find(akin_module_use *use);
-/* Slow, and one call at a time. Takes it, and compiles and loads it first if need be. */
+/* Slow; only one call may run at a time. Takes the variant, after compiling and loading it if need
+ * be. */
 akin_status akin_module_use_build(akin_module_use *use, akin_build_log *log, akin_error *err);
 void akin_module_use_end(akin_module_use *use);

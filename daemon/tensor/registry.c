@@ -42,7 +42,7 @@ static akin_registered *look_up(const akin_registry *self, const char *name) {
     return NULL;
 }
 
-/* Keeps the warning that has been written after the last. */
+/* Logs and keeps the warning that the caller has written at warnings[warning_count]. */
 static void warn(akin_registry *self, const char *file) {
     akin_module_warning *warning = &self->warnings[self->warning_count++];
     snprintf(warning->file, sizeof warning->file, "%s", file);
@@ -62,7 +62,8 @@ static void warn(akin_registry *self, const char *file) {
         *--line = 0;
 }
 
-/* The driver's compiler and NVRTC run in this process. If one of them ends it, the note stays. */
+/* The driver's compiler and NVRTC run in this process. If one of them crashes it, the note stays on
+ * disk, and the next start disables the module. */
 static akin_status load_guarded(const akin_registry *self, akin_kernel_module *module,
                                 akin_build_log *log, akin_error *err) {
     akin_note_loading(self->around.data_folder, module->manifest.def.name);
@@ -71,8 +72,8 @@ static akin_status load_guarded(const akin_registry *self, akin_kernel_module *m
     return status;
 }
 
-/* Even for a module that fails to load. So a kernel that a later akind adds takes nobody's place.
- */
+/* A module hides the built-in kernel of its name, even if it fails to load. So a kernel that a
+ * later akind adds never runs in place of an operator's. */
 static void hide_own_kernel(akin_registry *self, const char *name) {
     akin_registered *own = look_up(self, name);
     if (!own)
@@ -113,7 +114,7 @@ static void add_module(akin_registry *self, const char *file, bool loads_disable
     warn(self, file);
 }
 
-/* Names that start with a dot are editors' business. */
+/* Names that start with a dot are skipped, since editors leave such files. */
 static int is_manifest(const struct dirent *entry) {
     const char *suffix = strrchr(entry->d_name, '.');
     return entry->d_name[0] != '.' && suffix && strcmp(suffix, AKIN_MANIFEST_SUFFIX) == 0;

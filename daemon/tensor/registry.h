@@ -10,9 +10,10 @@ enum { AKIN_MOST_MODULES = 256 };
 
 typedef struct {
     const akin_kernel_def *def;
-    akin_kernel_module *module; /* Or NULL. */
-    size_t usual_block;         /* Of a tunable built-in kernel, once it has been surveyed. */
-    atomic_size_t tuned_block;  /* Or 0. */
+    akin_kernel_module *module; /* NULL for a built-in kernel. */
+    /* The default block size of a tunable built-in kernel, once the registry has been surveyed. */
+    size_t usual_block;
+    atomic_size_t tuned_block; /* 0 unless it has been tuned. */
 } akin_registered;
 
 typedef struct {
@@ -27,10 +28,10 @@ typedef struct akin_registry {
     size_t count;
     akin_module_warning *warnings;
     size_t warning_count;
-    bool has_disabled; /* It has left a module out for that reason. */
+    bool has_disabled; /* A module was left out because it is disabled. */
     atomic_bool is_surveyed;
 
-    /* The library's. */
+    /* library.c owns the remaining members. */
     size_t references;
     struct akin_registry *older;
     akin_background_task disposal;
@@ -48,7 +49,7 @@ void akin_registry_free(akin_registry *registry);
 /* Slow. Loads the vendors' libraries, and finds out what else a listing needs. */
 void akin_registry_survey(akin_registry *registry);
 
-/* Finds one that a chain can have, or says why not. */
+/* Finds a kernel that a chain can run, or says why there is none of that name. */
 akin_status akin_registry_find(akin_registry *registry, const char *name, akin_registered **out,
                                akin_error *err);
 

@@ -123,8 +123,9 @@ static void note_modules(const akin_chain_job *chain, bool are_running) {
     }
 }
 
-/* It waits even after a failure, since what has been started uses the request's memory. A fault of
- * the GPU leaves the modules counted, for akin_library_blame. */
+/* This waits for the device even after a failure, since the work that has been started uses the
+ * request's memory. After a GPU fault the modules stay counted as running, for
+ * akin_library_blame. */
 static akin_status run(akin_chain_job *chain, akin_exec *exec, akin_role_work *work,
                        akin_error *err) {
     akin_status status = upload(chain, exec, work, err);

@@ -7,5 +7,5 @@ enum { AKIN_MOST_TIMED_RUNS = 1000 };
 
 akin_status akin_chain_job_run(akin_job *job, akin_role_work *work, akin_error *err);
 
-/* Any thread. Fails if it has been withdrawn, or its time is up. */
+/* Fails if the chain has been withdrawn, or its time is up. Any thread may call it. */
 akin_status akin_chain_job_may_continue(void *chain, akin_error *err);

@@ -5,19 +5,21 @@
 
 #include <limits.h>
 
-/* config/akind.conf describes them. Paths are empty for none, and for automatic. */
+/* The [kernels] section, which config/akind.conf describes. An empty path means none, or
+ * automatic. */
 typedef struct {
     char folder[PATH_MAX], cache[PATH_MAX];
     size_t cache_bytes, memory, seconds;
     unsigned without; /* A bit for each of AKIN_VENDOR_NAMES. */
 } akin_kernel_settings;
 
-/* What a registry and its modules work with. It never changes, so any thread may use it. */
+/* The environment of a registry and its modules. It never changes, so any thread may use it. */
 typedef struct {
     akin_kernel_settings settings; /* With the cache filled in. */
     const char *data_folder;
     akin_workshop *workshop;
-    akin_vendor *vendors[AKIN_VENDOR_ROLES]; /* Those that may be used. */
+    /* The libraries that kernels.without does not exclude. */
+    akin_vendor *vendors[AKIN_VENDOR_ROLES];
 } akin_surroundings;
 
 static inline bool akin_has_gpu(const akin_surroundings *around) {

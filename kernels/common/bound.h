@@ -22,8 +22,8 @@
 /* A query's error counts as at least its length over this; real ones are about twice that. */
 #define AKIN_ERROR_RATIO 256.0
 
-/* The upper bound of a masked row; the least and the most that is ever asked of an upper bound.
- * Real ones are above -2^121. */
+/* AKIN_NO_BOUND is the upper bound of a masked row. The other two are the least and the most that a
+ * bound is ever compared with. Real bounds are above -2^121. */
 #define AKIN_NO_BOUND (-0x1p127f)
 #define AKIN_LEAST_BOUND (-0x1p126f)
 #define AKIN_GREATEST_BOUND 0x1.fffffep127f
@@ -42,7 +42,7 @@ typedef struct {
 typedef struct {
     double length;
     double codes;
-    double residual; /* Of what the codes miss. */
+    double residual; /* The squared length of what the codes miss. */
     double centre;
     double along; /* The product with the centre. */
 } akin_measures;
@@ -56,7 +56,7 @@ AKIN_INLINE float akin_round_up_bf16(double positive) {
     return akin_bits_float((akin_float_bits(akin_round_up_f32(positive)) + 0xFFFFu) & ~0xFFFFu);
 }
 
-/* What makes a vector a unit vector, where the metric wants one. */
+/* Returns the factor that normalises a vector, if the metric wants that. */
 AKIN_INLINE double akin_unit_factor(akin_metric metric, double square) {
     return metric == AKIN_COSINE && square > 0 ? 1 / sqrt(square) : 1;
 }
@@ -170,9 +170,10 @@ AKIN_INLINE uint32_t akin_bound_ceiling(float upper_bound) {
     return akin_ordered(upper_bound) | 63;
 }
 
-/* A row whose upper bound's ceiling is below this cannot tie with `threshold`, let alone beat it. A
- * threshold of 0 excludes only masked rows. Both roundings to float32 are undone by two steps
- * rather than one, because the step from +0 to -0 goes nowhere. */
+/* Converts a top-k threshold to a cutoff for upper bounds: a row whose bound's ceiling is below the
+ * cutoff cannot tie with `threshold`, let alone beat it. A threshold of 0 excludes only masked
+ * rows. Both roundings to float32 are undone by two steps rather than one, because the step from +0
+ * to -0 goes nowhere. */
 AKIN_INLINE uint32_t akin_bound_cutoff(akin_metric metric, const akin_query_terms *query,
                                        akin_hit threshold) {
     if (threshold == 0)
@@ -182,9 +183,10 @@ AKIN_INLINE uint32_t akin_bound_cutoff(akin_metric metric, const akin_query_term
     return akin_ordered((float)fmax(merit - query->offset, (double)AKIN_LEAST_BOUND)) - 2;
 }
 
-/* Ordinals a group's best row against those of other groups, which may have another centre. */
-AKIN_INLINE uint64_t akin_promise(const akin_query_terms *query, float upper_bound,
-                                  uint32_t group) {
+/* Returns a sort key that ranks a group's best row against those of other groups, which may have
+ * another centre. */
+AKIN_INLINE uint64_t akin_group_priority(const akin_query_terms *query, float upper_bound,
+                                         uint32_t group) {
     float merit = (float)((upper_bound + query->offset) / query->gain);
     return (uint64_t)akin_ordered(merit) << 32 | (group * 64 + akin_bound_position(upper_bound));
 }

@@ -7,9 +7,9 @@
 #include "kernels/common/layout.h"
 #include "kernels/common/values.h"
 
-/* Half of what is promised, since errors are estimated and not bounded. */
+/* The accepted error is half of what is promised, since errors are estimated and not bounded. */
 #define AKIN_ACCEPTED_ERROR 5e-4
-/* Of a product of halves, relative to that of the vectors' lengths. */
+/* The error of a product of halves, relative to the product of the vectors' lengths. */
 #define AKIN_SPLIT_ERROR 0x1p-20
 
 /* The product works in blocks of this shape. */
@@ -86,7 +86,7 @@ AKIN_INLINE akin_place akin_place_of_row(const akin_dense_rows *rows, uint32_t r
     return akin_locate(rows->fields.layouts, rows->fields.segments, akin_slot_of_row(rows, row));
 }
 
-/* AKIN_MISSING if it is masked, or lacks its one field. */
+/* Returns a row's squared length, or AKIN_MISSING if it is masked or lacks its one field. */
 AKIN_INLINE double akin_square_of_row(const akin_dense_rows *rows, uint32_t row) {
     if (rows->mask && !akin_mask_shows(rows->mask, akin_slot_of_row(rows, row)))
         return AKIN_MISSING;
@@ -127,19 +127,20 @@ AKIN_INLINE const uint16_t *akin_line_of(const akin_operand *operand, uint32_t l
     return (const uint16_t *)(const void *)rows + (size_t)index * operand->pitch;
 }
 
-/* Of one query's weights for one tile of patterns. */
+/* Describes one query's attention weights for one tile of patterns. */
 typedef struct {
     float peak; /* The product whose weight is 1. */
     float total, squares, longest;
     int32_t exponent; /* A stored weight is 2^(rate * product - exponent) times its row's scale. */
 } akin_tile_weights;
 
-/* Has a product of queries and patterns end in attention weights. See kernels/common/hopfield.h. */
+/* The arguments of the epilogue that turns a product of queries and patterns into attention
+ * weights. See kernels/common/hopfield.h. */
 typedef struct {
     double beta;
     const akin_query_facts *facts;
-    const float *lengths;     /* Of the patterns. */
-    bool rows_are_split;      /* And so divided by their scales. */
+    const float *lengths;     /* The patterns' lengths. */
+    bool rows_are_split;      /* Split rows have been divided by their scales. */
     uint16_t *weights;        /* [queries][pitch] */
     uint32_t pitch, low_at;   /* As in an operand. */
     akin_tile_weights *tiles; /* [queries][tiles] */
@@ -153,7 +154,7 @@ typedef struct {
     uint32_t rows, columns, depth; /* The length of a line is a multiple of 8. */
     uint32_t parts, part_depth;    /* The latter is a multiple of AKIN_PRODUCT_DEPTH. */
     uint32_t out_pitch;            /* Even. */
-    float *out;                    /* If NULL, there is one part, which is softened. */
+    float *out; /* If NULL, there is one part, which ends in the softmax epilogue. */
     akin_softmax_epilogue softmax;
 } akin_product_args;
 
@@ -178,7 +179,7 @@ typedef struct {
 
     const akin_normaliser *normalisers; /* Optional: [queries] */
     double beta;
-    bool logarithms; /* Of the weights. */
+    bool logarithms; /* Return the weights' logarithms. */
 
     float *out; /* [queries][out_pitch] */
     uint32_t out_pitch;

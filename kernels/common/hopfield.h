@@ -13,7 +13,7 @@
 typedef enum {
     AKIN_HIGH_HALVES, /* On tensor cores, with queries and weights rounded to f16. */
     AKIN_BOTH_HALVES,
-    AKIN_FLOAT32, /* Or better. This and the next read the patterns once for each query. */
+    AKIN_FLOAT32, /* At least float32. This and the next read the patterns once for each query. */
     AKIN_FLOAT64,
 } akin_precision;
 
@@ -34,14 +34,15 @@ enum {
 typedef struct {
     double peak;           /* The product whose weight is 1. */
     double total, squares; /* The sum of the weights, and of their squares. */
-    double longest;        /* Of the patterns. */
+    double longest;        /* The greatest length among the patterns. */
     double unit;           /* Of its sums. */
 } akin_attention;
 
 typedef struct {
     akin_normaliser normaliser;
-    float error;        /* Estimated, and like the movement relative to the result's length. */
-    float shared_error; /* Over the usual product of two patterns; see engine/likeness.h. */
+    float error; /* Estimated, and like the movement relative to the result's length. */
+    /* Relative to the usual product of two patterns; see daemon/engine/dense/likeness.h. */
+    float shared_error;
     float longest;
     float movement; /* From the query to the result. */
     uint32_t validation;
@@ -130,7 +131,7 @@ AKIN_INLINE double akin_unit_of(const akin_tile_weights *part, float rate) {
 }
 
 /* Brings weights that are relative to one peak to a higher one. */
-AKIN_INLINE double akin_fade(double beta, const akin_attention *from, double peak) {
+AKIN_INLINE double akin_peak_rescaling(double beta, const akin_attention *from, double peak) {
     return from->total > 0 ? exp(beta * (from->peak - peak)) : 0;
 }
 

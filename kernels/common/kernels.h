@@ -1,5 +1,17 @@
-/* The kernels that every back end has, and their arguments. Pointers are into the back end's
- * memory. The engine sizes and places every array; a kernel allocates nothing. */
+/* The engine's kernels and their arguments, which every back end implements from the same code.
+ *
+ * This folder holds what decides an answer: how rows lie in memory (layout.h), how values are
+ * validated and rounded (values.h), the order of a score's sum (score.h), and the upper bound that
+ * lets an int8 screen be exact (bound.h). search.h, pairs.h, dense.h and hopfield.h have each
+ * family's arguments and the arithmetic of one element. kernels/cpu and kernels/cuda add only the
+ * loops around that.
+ *
+ * Everything here is a plain struct or a pure inline function, and compiles for the host and for a
+ * GPU. Pointers are into the back end's memory. The engine sizes and places every array, so a
+ * kernel allocates nothing and calls nothing outside kernels/.
+ *
+ * Each back end could have had its own arithmetic, checked against a tolerance. Sharing the code is
+ * what gives every back end the same bits. */
 #pragma once
 
 #include "kernels/common/hopfield.h"
@@ -20,7 +32,7 @@ typedef enum {
     AKIN_SCREEN, /* Keeps the highest upper bounds of each query in each group of one generation. */
     AKIN_SCREEN_FIELDS,  /* The same for upper bounds that are sums over fields. */
     AKIN_SCREEN_FLOAT64, /* Bounds each group's best hit by a product of the rows themselves. */
-    AKIN_FIND_FLOOR,     /* Re-scores promising rows, each from another group. */
+    AKIN_FIND_FLOOR, /* Finds the top-k threshold, by scoring promising rows of different groups. */
     AKIN_RESCORE, /* Re-scores every row whose upper bound reaches the threshold, and sorts the best
                      k. */
     AKIN_EXPLAIN_HITS, /* Gives each field's own score. */
@@ -79,8 +91,8 @@ typedef struct {
     const akin_place *places; /* [count] */
     uint32_t count;
     const float *centre;      /* [code_pitch] */
-    const uint32_t *ordinals; /* [count], or NULL to keep those that the rows have, */
-    const int64_t *ids;       /* and these too. */
+    const uint32_t *ordinals; /* [count], or NULL to keep the rows' ordinals and ids. */
+    const int64_t *ids;       /* [count] */
 } akin_encode_args;
 
 typedef struct {

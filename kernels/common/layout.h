@@ -42,7 +42,7 @@ typedef struct {
     uint32_t segment_shift; /* A segment has 1 << segment_shift slots. */
     uint32_t codes_at, terms_at, squares_at, ids_at, ordinals_at; /* In the core. */
     uint32_t rows_at;                                             /* In the block of rows. */
-    uint32_t segment_bytes;                                       /* Of both. */
+    uint32_t segment_bytes; /* The core and the rows together. */
 } akin_layout;
 
 enum { AKIN_SEGMENT_CORE, AKIN_SEGMENT_ROWS, AKIN_SEGMENT_PARTS };

@@ -63,7 +63,7 @@ AKIN_INLINE bool akin_pair_needs(const akin_pairs_args *args, uint32_t field) {
     return !args->weighted || args->weights[field] > 0 || args->field_scores;
 }
 
-/* Takes in the ordered sum of one field of a pair. Returns the pair's score so far. */
+/* Adds one field of a pair, given its ordered sum. Returns the pair's score so far. */
 AKIN_INLINE double akin_add_to_pair(const akin_pairs_args *args, uint32_t pair, uint32_t field,
                                     double total, double sum, double a_square, double b_square) {
     akin_metric metric = akin_metric_of_pair(args, field);

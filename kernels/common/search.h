@@ -1,4 +1,9 @@
-/* The arguments of a search's kernels. */
+/* The arguments of a search's kernels.
+ *
+ * The screen multiplies int8 codes, and keeps the highest upper bounds on the scores in each group
+ * of 64 rows. find_floor scores the most promising rows exactly; the k-th best of those is the
+ * top-k threshold, which the true k-th best cannot be below. rescore then scores every row whose
+ * upper bound reaches the threshold. */
 #pragma once
 
 #include "kernels/common/layout.h"
@@ -15,8 +20,8 @@ typedef struct __attribute__((aligned(16))) {
     akin_hit least, most;
 } akin_hit_bounds;
 
-/* The tiles whose codes share a centre. A table has two generations while it moves to a new centre.
- * A pass leaves out the tiles before the first generation and after the second. */
+/* A generation is the run of tiles whose codes share a centre. A table has two generations while it
+ * moves to a new centre. A pass leaves out the tiles before the first and after the second. */
 typedef struct {
     uint32_t first_tile, end_tile;
     const float *centre;
@@ -26,13 +31,13 @@ typedef struct {
 
 typedef struct {
     double square;      /* q.q */
-    akin_hit threshold; /* No better than the k-th best hit; 0 for no threshold. */
+    akin_hit threshold; /* The top-k threshold: no better than the k-th best hit, or 0 for none. */
     uint32_t validation;
     uint32_t hits;
-    uint32_t rescored; /* Or, if it gave up, about as many as it wanted to. */
+    uint32_t rescored; /* Rows re-scored or, if the query gave up, about as many as it needed. */
     uint32_t merged, parts_done;
     uint32_t gave_up;  /* Not 0 if it needed more re-scoring than is allowed, and has no hits. */
-    uint32_t borrowed; /* The first query's counts for the whole pass. */
+    uint32_t borrowed; /* Only the first query's is used, for the whole pass. */
 } akin_query_state;
 
 /* The hits that a query wants: from `threshold` up to below `ceiling`, in slots from `first_slot`.
@@ -40,7 +45,8 @@ typedef struct {
 typedef struct {
     akin_hit threshold, ceiling;
     uint32_t first_slot;
-    bool wants_all; /* In the end, so promising rows give no threshold. */
+    /* The query will want every hit in range, so promising rows give no threshold. */
+    bool wants_all;
 } akin_range;
 
 /* What encoding leaves of one field of the queries. */
@@ -70,11 +76,12 @@ typedef struct {
     const uint64_t *masks;   /* [][tiles * 4]: bit i of word g stands for slot 64 g + i. */
     const uint32_t *mask_of; /* [queries], or NULL if all have the first mask. */
     uint32_t tiles;
-    uint32_t generation; /* The one to encode for, or to screen. */
+    uint32_t generation; /* The generation to encode for, or to screen. */
     akin_generation generations[2];
 
-    uint32_t queries, k;      /* The greatest k, where they differ: */
-    const uint32_t *hits_at;  /* [queries + 1], where each query's hits begin; else NULL. */
+    uint32_t queries, k; /* `k` is the greatest, if the queries' differ. */
+    /* [queries + 1]: where each query's hits begin. NULL if all have the same k. */
+    const uint32_t *hits_at;
     const akin_range *ranges; /* [queries], or NULL if they want any hit. */
 
     /* With these, each row of the input begins with a float64 weight for each of the table's
@@ -93,11 +100,11 @@ typedef struct {
     akin_hit_bounds
         *bests; /* Optional, in place of `upper_bounds`: on each group's best wanted hit. */
 
-    /* Part p of n takes the tiles p, p + n, ... Each part of the threshold deals its groups into
-     * buckets, and scores the best rows of up to k of the most promising. The threshold is the k-th
-     * best of them all. Then each part of the re-scoring fills a list of `part_capacity`, which it
-     * cuts back to k when a batch might not fit. Finally the parts merge their best. A query's
-     * picks, and later its lists and their merge, share its `work`. */
+    /* Part p of n takes the tiles p, p + n, ... Each part of the threshold stage deals its groups
+     * into buckets, and scores the best rows of up to k of the most promising. The threshold is the
+     * k-th best of them all. Then each part of the re-scoring fills a list of `part_capacity`,
+     * which it cuts back to k when a batch might not fit. Finally the parts merge their best. A
+     * query's picks, and later its lists and their merge, share its `work`. */
     uint32_t threshold_parts, parts, part_capacity;
     /* A part may re-score so many rows, and then borrow up to AKIN_MOST_BORROWED times as many from
      * what the whole pass has to spare. If that is not enough, it gives up. */

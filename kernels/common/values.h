@@ -15,7 +15,8 @@ typedef enum {
     AKIN_FLAW_VANISHES, /* The whole row rounds to zero. */
 } akin_flaw;
 
-/* A validation on a vector names a column and its flaw. The least of several is the leftmost. */
+/* The result of validating a vector packs a column and its flaw. The least of several results is
+ * the leftmost flaw. */
 #define AKIN_VALID UINT32_MAX
 
 AKIN_INLINE uint32_t akin_validation(uint32_t column, akin_flaw flaw) {

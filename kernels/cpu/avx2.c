@@ -9,7 +9,7 @@
 
 #define AVX2 __attribute__((target("avx2,fma,f16c")))
 
-enum { REGISTERS = 8 }; /* Of running sums; the rest hold operands. */
+enum { REGISTERS = 8 }; /* Registers for running sums; the rest hold operands. */
 
 static bool is_usable(void) {
     unsigned eax, ebx, ecx, edx;
@@ -53,7 +53,8 @@ AVX2 static inline void add_quad(const __m256i *rows, int32_t quad, __m256i sums
     for (size_t i = 0; i < REGISTERS; i++) {
         __m256i pairs = _mm256_maddubs_epi16(rows[i], _mm256_set1_epi32(quad));
         __m256i sum = sums[i], fours = _mm256_madd_epi16(pairs, _mm256_set1_epi16(1));
-        /* Given the intrinsic, GCC 12 puts all additions last, and spills the sums. */
+        /* This is assembly because, given the intrinsic, GCC 12 puts all additions last and spills
+         * the sums. */
         __asm__("vpaddd %1, %0, %0" : "+x"(sum) : "x"(fours));
         sums[i] = sum;
     }

@@ -14,7 +14,8 @@ static bool is_usable(void) {
            __builtin_cpu_supports("avx512bw") && __builtin_cpu_supports("avx512vnni");
 }
 
-/* Given the intrinsic, GCC 12 copies the sums to and fro, and spills them. */
+/* This is assembly because, given the intrinsic, GCC 12 copies the sums back and forth and spills
+ * them. */
 AVX512_INLINE __m512i add_products(__m512i sums, __m512i unsigned_codes, __m512i codes) {
     __asm__("vpdpbusd %2, %1, %0" : "+v"(sums) : "v"(unsigned_codes), "v"(codes));
     return sums;
@@ -100,8 +101,8 @@ AVX512 static akin_group_bounds fold(const akin_products products, const akin_ro
         second = _mm512_max_ps(second, _mm512_min_ps(best, upper_bounds));
         best = _mm512_max_ps(best, upper_bounds);
     }
-    /* Live upper bounds differ in their positions, so one lane has the highest, and puts up its
-     * second. */
+    /* Live upper bounds differ in their position bits, so exactly one lane has the highest. That
+     * lane's second highest then competes for second place. */
     float highest = _mm512_reduce_max_ps(best);
     __mmask16 winner = _mm512_cmpeq_ps_mask(best, _mm512_set1_ps(highest));
     return (akin_group_bounds){highest,

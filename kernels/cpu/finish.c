@@ -1,5 +1,5 @@
-/* From a screen's upper bounds to exact hits: the threshold, then the re-scoring of all that
- * reaches it. */
+/* The last two stages of a search: finding the top-k threshold, and re-scoring every row whose
+ * upper bound reaches it. */
 #include "kernels/cpu/select.h"
 #include "kernels/cpu/stages.h"
 #include "protocol/common.h"
@@ -65,9 +65,9 @@ static akin_hit score_slot(const query_arrays *query, uint32_t slot) {
     return akin_make_hit(layout->metric, akin_round_score(total), *akin_ordinal_at(layout, place));
 }
 
-/* Adds a part's hits to the query's. The part that comes last gets their number. */
-static uint32_t hand_in(akin_query_state *state, uint32_t parts, const akin_hit *list,
-                        uint32_t count, akin_hit *merged) {
+/* Adds a part's hits to the query's. The part that finishes last gets the total number. */
+static uint32_t submit_hits(akin_query_state *state, uint32_t parts, const akin_hit *list,
+                            uint32_t count, akin_hit *merged) {
     uint32_t at = __atomic_fetch_add(&state->merged, count, __ATOMIC_RELAXED);
     memcpy(merged + at, list, count * sizeof *merged);
     if (__atomic_add_fetch(&state->parts_done, 1, __ATOMIC_ACQ_REL) < parts)
@@ -77,16 +77,16 @@ static uint32_t hand_in(akin_query_state *state, uint32_t parts, const akin_hit 
     return total;
 }
 
-/* Its best row, ranked among those of other groups; after the float64 screen, a hit that it
- * reaches. Or 0. */
-static uint64_t promise_of(const query_arrays *query, uint32_t group) {
+/* Returns a sort key for the group's best row or, after the float64 screen, a hit that the group
+ * surely reaches. It is 0 if the group has neither. */
+static uint64_t priority_of(const query_arrays *query, uint32_t group) {
     const akin_search_args *args = query->args;
     if (args->bests)
         return args->bests[index_of_bounds(query, group)].least;
     float upper_bound = args->upper_bounds[index_of_bounds(query, group)].best;
     const akin_generation *generation = &args->generations[akin_generation_of(args, group)];
     return upper_bound > AKIN_LEAST_BOUND
-               ? akin_promise(&generation->terms[query->index], upper_bound, group)
+               ? akin_group_priority(&generation->terms[query->index], upper_bound, group)
                : 0;
 }
 
@@ -101,7 +101,7 @@ static uint32_t fill_buckets(const query_arrays *query, uint32_t part,
         if (group >= akin_end_group(args))
             break;
         uint64_t *bucket = &buckets[nth % AKIN_THRESHOLD_BUCKETS];
-        *bucket = akin_max(*bucket, promise_of(query, group));
+        *bucket = akin_max(*bucket, priority_of(query, group));
     }
     for (size_t bucket = 0; bucket < AKIN_THRESHOLD_BUCKETS; bucket++)
         if (buckets[bucket])
@@ -126,7 +126,7 @@ static void find_floor(const akin_isa *isa, const akin_kernel_args *any, size_t 
     for (size_t i = 0; !args->bests && i < count; i++)
         picks[i] = score_slot(&query, (uint32_t)picks[i]);
 
-    count = hand_in(query.state, args->threshold_parts, picks, count, query.work);
+    count = submit_hits(query.state, args->threshold_parts, picks, count, query.work);
     if (count == NOT_LAST || count < query.k)
         return;
     query.state->threshold = akin_keep_greatest(query.work, count, query.k);
@@ -211,7 +211,7 @@ static void merge(const part *p) {
     const query_arrays *query = &p->query;
     const akin_search_args *args = query->args;
     akin_hit *merged = query->work + (size_t)args->parts * args->part_capacity;
-    uint32_t total = hand_in(query->state, args->parts, p->list, p->count, merged);
+    uint32_t total = submit_hits(query->state, args->parts, p->list, p->count, merged);
     if (total == NOT_LAST)
         return;
     if (total > query->k)

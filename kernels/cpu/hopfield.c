@@ -56,7 +56,7 @@ static void attend(const akin_isa *isa, const akin_kernel_args *any, size_t task
         double product =
             akin_ordered_sum(isa, false, args->queries.exact + p.query * pitch, values, pitch);
         if (so_far.total == 0 || product > so_far.peak) {
-            double fade = akin_fade(args->beta, &so_far, product);
+            double fade = akin_peak_rescaling(args->beta, &so_far, product);
             for (size_t column = 0; column < pitch; column++)
                 sums[column] *= fade;
             so_far.total *= fade;
@@ -94,7 +94,7 @@ static void merge_parts(const akin_isa *isa, const akin_kernel_args *any, size_t
     double *sums = args->sums + query * args->queries.pitch;
     for (size_t nth = args->parts + 1; nth--;) {
         akin_attention own = attention_of(args, nth, query);
-        double fade = akin_fade(args->beta, &own, all.peak), factor = fade * own.unit;
+        double fade = akin_peak_rescaling(args->beta, &own, all.peak), factor = fade * own.unit;
         all.total += fade * own.total;
         all.squares += fade * fade * own.squares;
         size_t at = (nth * args->queries.count + query) * args->queries.pitch;

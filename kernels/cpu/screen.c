@@ -17,7 +17,7 @@ typedef struct {
     const akin_isa *isa;
     const akin_search_args *args;
     size_t group;
-    size_t blocks, done; /* How many blocks there can be, and have been. */
+    size_t blocks, done; /* How many blocks there can be, and how many are done. */
     size_t count;
     uint32_t queries[AKIN_BLOCK_QUERIES];
     uint64_t live[AKIN_BLOCK_QUERIES];

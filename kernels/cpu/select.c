@@ -1,6 +1,6 @@
 #include "kernels/cpu/select.h"
 
-/* Found a byte at a time from the top. */
+/* Finds the k-th greatest key, a byte at a time from the top. */
 static uint64_t radix_threshold(const uint64_t *list, size_t count, size_t k) {
     uint64_t prefix = 0, known = 0;
     for (int shift = 56; shift >= 0; shift -= 8) {

@@ -1,5 +1,15 @@
-/* The kernels of kernels/common/kernels.h on the CPU. Each is cut into tasks, which may run in any
- * order and on any thread, as a GPU's blocks do. */
+/* The kernels of kernels/common/kernels.h on the CPU.
+ *
+ * A kernel is an akin_stage: one function that counts its tasks, and one that runs a task. Tasks
+ * may run in any order and on any thread, as a GPU's blocks do. daemon/backends/cpu decides which
+ * thread runs which; this folder has no threads and allocates nothing.
+ *
+ * The stages are written once, in plain C. Their inner loops come from an akin_isa (isa.h), a table
+ * of functions for each instruction set: plain.c, avx2.c and avx512.c. All three give the same
+ * search results, to the bit. The arithmetic that defines them is in kernels/common.
+ *
+ * Compiling everything for the build machine's processor would have saved the tables, but then one
+ * binary could not run on every x86-64. */
 #pragma once
 
 #include "kernels/cpu/isa.h"

@@ -74,8 +74,8 @@ __device__ __forceinline__ void load_batch(const akin_layout &layout, const void
 
 } // namespace
 
-/* An octet scores each of 32 patterns, and then each thread adds up 8
- * columns of them, from cache. Every warp works out the same weights, a lane for each row. */
+/* An octet (8 threads) scores each of 32 patterns, and then each thread adds up 8 columns of them,
+ * from cache. Every warp works out the same weights, a lane for each row. */
 extern "C" __global__ void __launch_bounds__(AKIN_BLOCK, AKIN_ATTENDING_BLOCKS)
     attend(const __grid_constant__ akin_hopfield_args args) {
     static_assert(uint32_t{AKIN_ATTENDED_ROWS} == AKIN_BLOCK_OCTETS, "an octet for each row");
@@ -97,7 +97,7 @@ extern "C" __global__ void __launch_bounds__(AKIN_BLOCK, AKIN_ATTENDING_BLOCKS)
         double peak =
             fmax(Warp::reduce(product, Greatest()), so_far.total > 0 ? so_far.peak : -DBL_MAX);
         double weight = product == -DBL_MAX ? 0 : exp(args.beta * (product - peak));
-        double fade = akin_fade(args.beta, &so_far, peak);
+        double fade = akin_peak_rescaling(args.beta, &so_far, peak);
         so_far.total = so_far.total * fade + Warp::reduce(weight, Sum());
         so_far.peak = peak;
         if (threadIdx.x < AKIN_ATTENDED_ROWS)
@@ -119,7 +119,7 @@ extern "C" __global__ void __launch_bounds__(AKIN_BLOCK, AKIN_ATTENDING_BLOCKS)
 extern "C" __global__ void __launch_bounds__(AKIN_BLOCK, AKIN_FLOAT32_BLOCKS)
     attend_in_float32(const __grid_constant__ akin_hopfield_args args) {
     static_assert(AKIN_FLOAT32_MOST_DIM == AKIN_BLOCK * AKIN_ROW_STEP, "the block spans a row");
-    /* Batches take turns with the two, so that one barrier does for each. */
+    /* Batches alternate between two buffers, so that each batch needs only one barrier. */
     __shared__ float of_warps[2][AKIN_BLOCK_WARPS][BATCH];
     Part part(args);
     const akin_layout &layout = *args.slab.fields.layouts;

@@ -39,7 +39,8 @@ struct Greatest {
     }
 };
 
-/* So many neighbouring lanes. All of their warp takes part, each group for itself. */
+/* A group of SIZE neighbouring lanes. The whole warp takes part, and each group reduces by
+ * itself. */
 template <uint32_t SIZE> struct Lanes {
     static constexpr uint32_t size = SIZE;
 
@@ -47,7 +48,7 @@ template <uint32_t SIZE> struct Lanes {
         return threadIdx.x % SIZE;
     }
 
-    /* A word at a time, so that a whole struct can be reduced in one go. */
+    /* Shuffles a word at a time, so that a whole struct can be reduced in one go. */
     template <class T> static __device__ T swap(T value, int distance) {
         constexpr size_t bytes = sizeof value;
         uint32_t words[bytes / sizeof(uint32_t)];

@@ -27,7 +27,7 @@ __device__ inline void copy_chunk_or_zeros(void *to, const void *from, bool real
 #endif
 }
 
-/* The same for 4 bytes, whose sector it leaves in the first-level cache. Prefetches do not. */
+/* Copies 4 bytes, and leaves their sector in the first-level cache, which a prefetch would not. */
 __device__ inline void copy_word_through_cache(void *to, const void *from) {
 #if __CUDA_ARCH__ >= 800
     asm volatile("cp.async.ca.shared.global [%0], [%1], 4;" ::"r"(shared_address(to)), "l"(from)
@@ -39,7 +39,7 @@ __device__ inline void copy_word_through_cache(void *to, const void *from) {
 
 constexpr uint32_t SECTOR = 32; /* Bytes. */
 
-/* Into the second-level cache only. */
+/* Prefetches into the second-level cache only. */
 __device__ inline void prefetch_sector(const void *from) {
     asm volatile("prefetch.global.L2 [%0];" ::"l"(from));
 }

@@ -12,9 +12,10 @@ constexpr uint32_t GAVE_UP = UINT32_MAX;
 
 /* The rows that wait for a score: single slots from the front, whole groups from the back. */
 struct Queue {
-    static constexpr uint32_t HELPING = BOUNDS_AT_ONCE * AKIN_BLOCK; /* Groups validated at once. */
+    /* Groups that are checked in one round. */
+    static constexpr uint32_t ROUND_GROUPS = BOUNDS_AT_ONCE * AKIN_BLOCK;
     static constexpr uint32_t FEW_ROWS = 4, SPARE = 1024; /* For groups that take several slots. */
-    static constexpr uint32_t CAPACITY = HELPING + AKIN_RESCORE_BATCH + SPARE;
+    static constexpr uint32_t CAPACITY = ROUND_GROUPS + AKIN_RESCORE_BATCH + SPARE;
     union {
         uint32_t entries[CAPACITY];
         uint64_t sorting_room[CAPACITY / 2];
@@ -29,7 +30,7 @@ struct Queue {
         entries[atomicAdd(&slots, 1u)] = slot;
     }
 
-    /* At least these rows of a group. */
+    /* Queues at least these rows of a group. */
     __device__ void add_rows(uint32_t group, uint64_t rows) {
         uint32_t count = __popcll(rows);
         if (count > FEW_ROWS ||
@@ -63,7 +64,7 @@ template <bool FIELDS> struct Part {
     akin_hit *list;
     akin_hit threshold = 0;
     uint32_t cutoffs[2] = {};
-    uint32_t rescored = 0; /* By this octet. */
+    uint32_t rescored = 0; /* Rows that this octet has scored. */
     uint32_t allowance = args.part_allowance;
 
     __device__ uint32_t group_at(uint32_t nth) const {
@@ -92,7 +93,8 @@ template <bool FIELDS> struct Part {
         queue.add_rows(group, rows);
     }
 
-    /* Queues what reaches the threshold in a helping of this part's groups, from the `first` on. */
+    /* Queues the rows that reach the threshold, in one round of this part's groups from `first`
+     * on. */
     __device__ void fill_queue(uint32_t first) {
         uint32_t own = group_at(first + threadIdx.x), stride = AKIN_BLOCK * gridDim.x;
         if (!args.upper_bounds) {
@@ -121,7 +123,7 @@ template <bool FIELDS> struct Part {
         __syncthreads();
     }
 
-    /* Between two barriers, so that all threads see one value. */
+    /* Reads the count between two barriers, so that all threads see one value. */
     __device__ uint32_t settled_count() const {
         __syncthreads();
         uint32_t listed = count;
@@ -149,7 +151,7 @@ template <bool FIELDS> struct Part {
         }
     }
 
-    /* So many rows in all. */
+    /* Returns whether the part may re-score so many rows in all. */
     __device__ bool is_allowed(uint32_t rows) {
         if (rows <= allowance)
             return true;
@@ -176,7 +178,7 @@ template <bool FIELDS> struct Part {
         for (uint32_t next = 0; group_at(next) < query.end_group;) {
             __syncthreads();
             fill_queue(next);
-            next += Queue::HELPING;
+            next += Queue::ROUND_GROUPS;
             __syncthreads();
             uint32_t rows = queue.rows();
             if (rows <= AKIN_RESCORE_BATCH && group_at(next) < query.end_group)
@@ -220,7 +222,7 @@ template <bool FIELDS> __device__ __forceinline__ void rescore_part(const akin_s
         akin_hit *merged = query.work + size_t{args.parts} * args.part_capacity;
         if (found > query.k)
             keep_greatest(list, found, query.k);
-        found = query.hand_in(list, min(found, query.k), merged);
+        found = query.submit_hits(list, min(found, query.k), merged);
         list = merged;
     }
     if (found == Query::NOT_LAST)

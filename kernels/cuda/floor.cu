@@ -1,5 +1,5 @@
-/* From a screen's upper bounds to a threshold under the k-th best hit. Limited by latency for a few
- * queries, and by reading upper bounds for many.
+/* Finds the top-k threshold, a hit that is no better than the k-th best, from a screen's upper
+ * bounds. Limited by latency for a few queries, and by reading upper bounds for many.
  *
  * Mapping: a thread for each bucket of a part, and then an octet for each row that it picks. */
 #include "kernels/cuda/query.cuh"
@@ -14,11 +14,11 @@ static_assert(uint32_t{AKIN_THRESHOLD_PICKS} == AKIN_BLOCK_OCTETS, "an octet for
 
 /* The most promising row of this thread's bucket, or 0. Upper bounds compare only within a
  * generation. */
-__device__ __forceinline__ uint64_t promise_of_bucket(const akin_search_args &args,
-                                                      const Query &query) {
+__device__ __forceinline__ uint64_t priority_of_bucket(const akin_search_args &args,
+                                                       const Query &query) {
     const akin_group_bounds *upper_bounds = args.upper_bounds + query.first_bound;
     uint32_t stride = AKIN_BLOCK * gridDim.x;
-    uint64_t promise = 0;
+    uint64_t priority = 0;
     for (const akin_generation &generation : args.generations) {
         uint32_t end = generation.end_tile * AKIN_TILE_GROUPS, best_group = 0;
         float best = AKIN_LEAST_BOUND;
@@ -35,10 +35,10 @@ __device__ __forceinline__ uint64_t promise_of_bucket(const akin_search_args &ar
             }
         }
         if (best > AKIN_LEAST_BOUND)
-            promise =
-                Greatest()(promise, akin_promise(&generation.terms[query.index], best, best_group));
+            priority = Greatest()(
+                priority, akin_group_priority(&generation.terms[query.index], best, best_group));
     }
-    return promise;
+    return priority;
 }
 
 __device__ __forceinline__ akin_hit best_of_bucket(const akin_search_args &args,
@@ -69,7 +69,7 @@ __device__ __forceinline__ void threshold_part(const akin_search_args &args) {
     if (!FIELDS)
         warm_query(args, query.index);
     double square = query.state->square;
-    uint64_t own = args.bests ? best_of_bucket(args, query) : promise_of_bucket(args, query);
+    uint64_t own = args.bests ? best_of_bucket(args, query) : priority_of_bucket(args, query);
     copies_wait<0>();
     uint32_t count = pick_greatest(own, min(query.k, uint32_t{AKIN_THRESHOLD_PICKS}), picks);
 
@@ -85,7 +85,7 @@ __device__ __forceinline__ void threshold_part(const akin_search_args &args) {
     __syncthreads();
 
     bool alone = gridDim.x == 1;
-    count = alone ? count : query.hand_in(picks, count, query.work);
+    count = alone ? count : query.submit_hits(picks, count, query.work);
     if (count == Query::NOT_LAST || count < query.k)
         return;
     akin_hit threshold = threshold_of_greatest(alone ? picks : query.work, count, query.k);

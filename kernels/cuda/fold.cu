@@ -4,7 +4,8 @@
 
 constexpr int IN_FLIGHT = 4; /* Loads of one thread. */
 
-/* All that fit, or a grid that is meant for two waves takes nearly three. */
+/* Ask for all the blocks that fit, or else a grid that is meant for two waves takes nearly
+ * three. */
 #if __CUDA_ARCH__ == 800 || __CUDA_ARCH__ == 900 || __CUDA_ARCH__ == 1000
 constexpr int RESIDENT_BLOCKS = 8;
 #else

@@ -43,7 +43,7 @@ struct Folder {
     static constexpr uint32_t PAIR_BYTES = sizeof(TermsPair);
 
     const akin_search_args &args;
-    uint32_t query; /* And the one 8 after it. */
+    uint32_t query; /* The thread also has the query 8 after this one. */
     akin_query_terms terms[2];
     const uint64_t *masks[2];
     uint64_t live[2] = {};
@@ -59,7 +59,7 @@ struct Folder {
         return tile * AKIN_TILE_GROUPS + Warp::lane() % AKIN_TILE_GROUPS;
     }
 
-    /* Well before that tile is folded, so that the loads have arrived. */
+    /* Call this well before the tile is reduced, so that the loads have arrived. */
     __device__ __forceinline__ void load_masks(uint32_t tile) {
         live[0] = masks[0][group_of(tile)];
         live[1] = masks[1][group_of(tile)];

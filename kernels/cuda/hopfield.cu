@@ -68,7 +68,7 @@ __device__ __forceinline__ akin_attention weigh_parts(const akin_hopfield_args &
     most = Block::reduce(most, Both<Greatest>());
     for (uint32_t part = threadIdx.x; part <= args.parts; part += AKIN_BLOCK) {
         akin_attention own = of_part(part);
-        double fade = akin_fade(args.beta, &own, most.first);
+        double fade = akin_peak_rescaling(args.beta, &own, most.first);
         sums = {sums.first + fade * own.total, sums.second + fade * fade * own.squares};
         factors[part] = fade * own.unit;
     }

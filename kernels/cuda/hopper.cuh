@@ -72,7 +72,7 @@ __device__ inline void bulk_copy(uint32_t to, const void *from, uint32_t bytes, 
                  : "memory");
 }
 
-/* The same, into every block named in the mask `blocks`, from one read. */
+/* Copies in bulk into every block named in the mask `blocks`, from one read. */
 __device__ inline void bulk_broadcast(uint32_t to, const void *from, uint32_t bytes,
                                       uint32_t barrier, uint32_t blocks) {
     asm volatile("{ .reg .b16 blocks;\n"

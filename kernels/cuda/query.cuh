@@ -23,9 +23,9 @@ struct Query {
         return akin_group_of_part(first_tile, blockIdx.x, gridDim.x, nth);
     }
 
-    /* Adds a part's hits to the query's, after a barrier that follows their writing. The one block
-     * that comes last sees all, and gets their number. */
-    __device__ uint32_t hand_in(const akin_hit *list, uint32_t count, akin_hit *merged) const {
+    /* Adds a part's hits to the query's. Call it after a barrier that follows their writing. The
+     * block that finishes last sees all hits, and gets their number. */
+    __device__ uint32_t submit_hits(const akin_hit *list, uint32_t count, akin_hit *merged) const {
         __shared__ uint32_t at, total;
         if (threadIdx.x == 0 && count)
             at = atomicAdd(&state->merged, count);

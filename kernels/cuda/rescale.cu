@@ -65,7 +65,8 @@ template <class Row> __device__ static void normalize(char *base, const akin_res
         measure(Join<AKIN_FOLD_ABSOLUTES>());
     else
         measure(Join<AKIN_FOLD_MAX_ABSOLUTE>());
-    /* The reciprocal of a tiny divisor would overflow, so both generations are lifted first. */
+    /* The reciprocal of a tiny divisor would overflow, so the values and the divisor are both
+     * scaled up first. */
     T divisor = (T)akin_fold_end(args.ending, total), lift = divisor < 0x1p-64f ? 0x1p64f : 1;
     T factor = 1 / (lift * divisor);
     row.each([&](T &value) { value = lift * value * factor; });

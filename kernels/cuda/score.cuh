@@ -44,9 +44,9 @@ __device__ __forceinline__ double ordered_square(uint32_t pitch, Value value) {
     });
 }
 
-/* Where a search keeps a column of its query. Each 16 bytes that an octet's threads load together
- * then lie in one line of the cache, rather than four. */
-__device__ __forceinline__ uint32_t woven_column(uint32_t column) {
+/* Returns where a search keeps a column of its query. The columns are interleaved, so that the
+ * 16-byte loads of an octet's threads lie in one cache line rather than four. */
+__device__ __forceinline__ uint32_t interleaved_column(uint32_t column) {
     uint32_t thread = column % AKIN_LANES / AKIN_ROW_STEP, pair = column % AKIN_ROW_STEP / 2;
     return column / AKIN_LANES * AKIN_LANES + 2 * (pair * OCTET + thread) + column % 2;
 }
@@ -139,11 +139,11 @@ __device__ __forceinline__ void prefetch(const char *from, uint32_t bytes) {
 #endif
 }
 
-/* Were whole rows asked for at once, wide ones would push each other out of the cache. */
+/* If whole rows were prefetched at once, wide ones would push each other out of the cache. */
 constexpr uint32_t BYTES_AHEAD = 2048;
 
-/* A thread's way along a row and a query, a step of 64 columns at a time. In a SEARCH the query is
- * woven, and the row is not needed again. */
+/* A thread's walk along a row and a query, 64 columns at a time. In a SEARCH the query is
+ * interleaved, and the row is not needed again. */
 template <bool L2, bool SEARCH, class Row> struct Walk {
     static constexpr int STEPS = (SEARCH ? 4 : 2) / (Row::bytes == 4 ? 2 : 1);
     static constexpr int COLUMNS = STEPS * AKIN_LANES;
@@ -155,7 +155,8 @@ template <bool L2, bool SEARCH, class Row> struct Walk {
 
     __device__ __forceinline__ Walk(const char *first, const double *values, uint32_t pitch,
                                     uint32_t own)
-        : row(first + size_t{own} * Row::bytes), query(values + (SEARCH ? woven_column(own) : own)),
+        : row(first + size_t{own} * Row::bytes),
+          query(values + (SEARCH ? interleaved_column(own) : own)),
           left(static_cast<int>(pitch - own)) {
     }
 
@@ -168,8 +169,8 @@ template <bool L2, bool SEARCH, class Row> struct Walk {
     __device__ __forceinline__ void add(Row x, int column) {
 #pragma unroll
         for (uint32_t i = 0; i < AKIN_ROW_STEP; i += 2) {
-            double2 q =
-                *reinterpret_cast<const double2 *>(query + column + (SEARCH ? woven_column(i) : i));
+            double2 q = *reinterpret_cast<const double2 *>(query + column +
+                                                           (SEARCH ? interleaved_column(i) : i));
             lanes[i] = add_column<L2>(q.x, x[i], lanes[i]);
             lanes[i + 1] = add_column<L2>(q.y, x[i + 1], lanes[i + 1]);
         }

@@ -46,9 +46,9 @@ __device__ __forceinline__ void multiply_group(double (&sums)[EIGHTHS][4],
 #pragma unroll
         for (uint32_t i = 0; i < AKIN_ROW_STEP; i += 2) {
             double2 upper =
-                *reinterpret_cast<const double2 *>(queries[0] + woven_column(column + i));
+                *reinterpret_cast<const double2 *>(queries[0] + interleaved_column(column + i));
             double2 lower =
-                *reinterpret_cast<const double2 *>(queries[1] + woven_column(column + i));
+                *reinterpret_cast<const double2 *>(queries[1] + interleaved_column(column + i));
 #pragma unroll
             for (uint32_t eighth = 0; eighth < EIGHTHS; eighth++)
                 multiply(sums[eighth], upper.x, lower.x, packed[eighth].unpacked()[i]);
@@ -59,7 +59,7 @@ __device__ __forceinline__ void multiply_group(double (&sums)[EIGHTHS][4],
     }
 }
 
-/* It has square roots and divisions, too long to repeat 32 times. */
+/* This is not inlined: its square roots and divisions are too long to repeat 32 times. */
 __device__ __noinline__ akin_hit_bounds bounds_of(akin_bounded_query query, akin_bounded_row row,
                                                   double product) {
     return akin_bounds_of_product(query, row, product);

@@ -182,8 +182,8 @@ template <uint32_t QUERIES> struct Screen {
         return reinterpret_cast<TopBounds *>(spare);
     }
 
-    __device__ __forceinline__ void hand_in(uint32_t query,
-                                            const float (&upper_bounds)[2 * PAIRS]) const {
+    __device__ __forceinline__ void submit_hits(uint32_t query,
+                                                const float (&upper_bounds)[2 * PAIRS]) const {
         uint32_t first = 2 * PAIRS * quarter();
         found()[(query * AKIN_TILE_GROUPS + Warp::lane() % 4) * QUARTERS + quarter()] =
             args.thirds ? highest<true>(upper_bounds, first, 1)
@@ -221,7 +221,7 @@ template <uint32_t QUERIES> struct Screen {
                 upper_bounds[i] = upper_bound_of<MASKED>(product_at(products, eighth, i),
                                                          query_terms, pairs[i / 2].rows[i % 2],
                                                          2 * PAIRS * quarter() + i, live);
-            hand_in(query, upper_bounds);
+            submit_hits(query, upper_bounds);
         }
     }
 
@@ -281,7 +281,7 @@ template <uint32_t QUERIES> struct Screen {
             for (uint32_t i = 0; i < 2 * PAIRS; i++)
                 upper_bounds[eighth][i] =
                     live >> i & 1 ? upper_bounds[eighth][i] + AKIN_UNDERFLOW : AKIN_NO_BOUND;
-            hand_in(query, upper_bounds[eighth]);
+            submit_hits(query, upper_bounds[eighth]);
         }
         merge_quarters();
     }

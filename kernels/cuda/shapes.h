@@ -1,11 +1,23 @@
-/* What the CUDA kernels and their launchers must agree on: block sizes and shared memory. */
+/* The engine's and the tensor kernels for NVIDIA GPUs. This header has what the kernels and their
+ * launchers must agree on: block sizes and shared memory.
+ *
+ * Each .cu file becomes one fatbin, which daemon/backends/cuda embeds and launches. There is no
+ * host code here. A file opens with what limits its kernels, and how they map work to threads. The
+ * .cuh files are shared pieces: collectives, copies, the ordered sum (score.cuh), selection, and
+ * wrappers for Hopper's instructions. The arithmetic that defines an answer is in kernels/common.
+ *
+ * The screen and the dense product each have a Hopper form, on wgmma, and a portable form, on
+ * mma.sync, for every card from Turing on. Both screens give the same answers.
+ *
+ * A library's matrix product would have written every score to memory. The screens reduce their
+ * products in registers instead, and store only a few upper bounds for each 64 rows. */
 #pragma once
 
 #include "kernels/common/kernels.h"
 
 enum {
     AKIN_WARP = 32,
-    AKIN_OCTET = 8,   /* Threads that share a row. */
+    AKIN_OCTET = 8,   /* An octet is the 8 threads that share a row. */
     AKIN_BLOCK = 256, /* Threads, in every kernel but the screens. */
     AKIN_BLOCK_WARPS = AKIN_BLOCK / AKIN_WARP,
     AKIN_BLOCK_OCTETS = AKIN_BLOCK / AKIN_OCTET,
@@ -33,7 +45,7 @@ enum {
     AKIN_PORTABLE_PRODUCT_STAGES = 2,
     AKIN_TURING_PRODUCT_STAGES = 1,
 
-    AKIN_MERGED_COLUMNS = 4, /* By a thread group. */
+    AKIN_MERGED_COLUMNS = 4, /* Columns that one thread group merges. */
 };
 
 AKIN_INLINE uint32_t akin_merging_thread_group(const akin_hopfield_args *args) {
@@ -41,7 +53,7 @@ AKIN_INLINE uint32_t akin_merging_thread_group(const akin_hopfield_args *args) {
 }
 
 typedef struct {
-    uint32_t panels;    /* Of queries in a block, each with a warpgroup: 1 or 2. */
+    uint32_t panels;    /* Panels of queries in a block, each with a warpgroup: 1 or 2. */
     uint32_t stages;    /* In the ring through which rows stream. */
     uint32_t resident;  /* Whether queries stay in shared memory, or stream along with the rows. */
     uint32_t term_sets; /* In the ring for the rows' terms. */

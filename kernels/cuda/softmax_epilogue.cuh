@@ -44,7 +44,7 @@ class SoftmaxEpilogue {
         return akin_f16_bits(two[0]) | uint32_t{akin_f16_bits(two[1])} << 16;
     }
 
-    /* Neighbours trade, so that four lanes fill a whole sector at once. */
+    /* Neighbouring lanes exchange values, so that four lanes fill a whole sector at once. */
     __device__ __forceinline__ void store(uint32_t at) const {
         bool odd = Warp::lane() % 2;
 #pragma unroll

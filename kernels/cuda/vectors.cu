@@ -38,12 +38,12 @@ __device__ Encoding encode(Value value, const float *centre, uint32_t pitch, int
             })};
 }
 
-/* What a first look at some of a query's columns finds. */
-struct Intake {
+/* What the first pass over some of a query's columns finds. */
+struct QueryStats {
     double along, centre; /* q.centre and centre.centre */
     uint32_t validation;
 
-    __device__ Intake operator+(Intake other) const {
+    __device__ QueryStats operator+(QueryStats other) const {
         return {along + other.along, centre + other.centre, min(validation, other.validation)};
     }
 };
@@ -185,17 +185,18 @@ extern "C" __global__ void __launch_bounds__(AKIN_BLOCK)
     const akin_generation &generation = args.generations[args.generation];
     uint32_t query = blockIdx.x;
     double *exact = args.exact + size_t{query} * layout.code_pitch;
-    auto value_at = [=](uint32_t column) { return exact[woven_column(column)]; };
+    auto value_at = [=](uint32_t column) { return exact[interleaved_column(column)]; };
 
     await_earlier_kernels();
     akin_query_source source = akin_source_of(&args, query);
-    Intake intake = {0, 0, AKIN_VALID};
+    QueryStats intake = {0, 0, AKIN_VALID};
     for (uint32_t column = threadIdx.x; column < layout.code_pitch; column += AKIN_BLOCK) {
         double value = column < layout.dim ? akin_load(source.type, source.values, column) : 0;
         double middle = generation.centre[column];
         akin_flaw flaw = args.input_type == AKIN_STORED ? AKIN_FLAW_NONE : akin_judge(value);
-        exact[woven_column(column)] = value = flaw ? 0 : static_cast<float>(value);
-        intake = intake + Intake{value * middle, middle * middle, akin_validation(column, flaw)};
+        exact[interleaved_column(column)] = value = flaw ? 0 : static_cast<float>(value);
+        intake =
+            intake + QueryStats{value * middle, middle * middle, akin_validation(column, flaw)};
     }
     intake = Block::reduce(intake, Sum());
     __shared__ double square, gain;

@@ -1,5 +1,5 @@
-/* An execution context is where programs run: a GPU's stream or a pool of threads, with the
- * vendors' libraries. It belongs to one thread, which may block. */
+/* An execution context (an exec) is where programs run: a GPU's stream or a pool of threads, with
+ * the vendors' libraries. It belongs to one thread, which may block. */
 #pragma once
 
 #include "kernels/tensor/operations.h"
@@ -33,11 +33,12 @@ typedef struct {
                             akin_error *err);
     akin_status (*clear)(akin_exec *self, size_t at, size_t bytes, akin_error *err);
     akin_status (*finish)(akin_exec *self, akin_error *err);
-    /* Notes the time at this point of the work; and after `finish`, gives that since the last. */
+    /* mark() records the time at this point of the work. After finish(), seconds_before() returns
+     * the time between a mark and the one before it. */
     akin_status (*mark)(akin_exec *self, size_t mark, akin_error *err);
     double (*seconds_before)(akin_exec *self, size_t mark);
     akin_status (*repeat)(akin_exec *self, const akin_repeatable *work, akin_error *err);
-    /* After a program of that size has finished: gives up what is large and not worth keeping. */
+    /* Frees what is too large to keep, after a program of that size has finished. */
     void (*tidy)(akin_exec *self, size_t bytes);
     void (*close)(akin_exec *self);
 
@@ -51,8 +52,8 @@ typedef struct {
     akin_status (*launch_function)(akin_exec *self, const akin_function *function,
                                    akin_launch_size size, void **arguments, akin_error *err);
 
-    /* Where the execution context has that vendor. AKIN_UNSUPPORTED: it declines, and has done
-     * nothing. */
+    /* Call these only if the context has that vendor's library. AKIN_UNSUPPORTED means that the
+     * library declined the work, and has done nothing. */
     akin_status (*gemm)(akin_exec *self, const akin_gemm_args *args, akin_error *err);
     akin_status (*conv)(akin_exec *self, const akin_conv_args *args, akin_error *err);
     akin_status (*pool)(akin_exec *self, const akin_pool_args *args, akin_error *err);
@@ -69,29 +70,31 @@ struct akin_exec {
     char *base, *work;
     size_t work_bytes;
     uint64_t lease;                          /* Changes whenever the workspace is a new one. */
-    akin_vendor *vendors[AKIN_VENDOR_ROLES]; /* Those that may be used. */
-    akin_status (*may_continue)(void *context, akin_error *err); /* Any thread. A no is final. */
+    akin_vendor *vendors[AKIN_VENDOR_ROLES]; /* The libraries that may be used. */
+    /* Any thread may call this. Once it has failed, it keeps failing. */
+    akin_status (*may_continue)(void *context, akin_error *err);
     void *context;
     atomic_size_t
         *waits; /* Counts the beginning and the end of each wait for a GPU or its driver. */
 
-    size_t block;     /* Of the running instruction. */
+    size_t block;     /* The block size of the running instruction. */
     size_t allowance; /* The work that it may still take on; 0 once it has wanted more. */
     size_t unpaced, pauses;
-    size_t modules; /* That have been started since the last pause. */
+    size_t modules; /* Modules started since the last pause. */
     bool is_timing;
-    size_t kernels; /* That it has started. */
+    size_t kernels; /* Kernels started so far. */
 };
 
 bool akin_exec_has(akin_exec *exec, akin_vendor_role vendor);
 
-/* Comes before so much work. Once a slice is under way, it waits for it and asks whether to go on.
- * So a program can be given up, and whoever waits for the whole device does not wait long. */
+/* Call this before starting `work`. Once a whole slice has been started, it waits for that slice
+ * and asks whether to continue. So a program can be cancelled, and whoever waits for the whole
+ * device does not wait long. */
 akin_status akin_exec_pace(akin_exec *exec, size_t work, akin_error *err);
 
-/* The same for work of which one thread of a GPU has so many steps, each after the last. */
+/* Paces work in which one GPU thread does so many steps, one after another. */
 akin_status akin_exec_pace_serial(akin_exec *exec, size_t work, size_t steps, akin_error *err);
-/* The same for a module. Nobody knows its work, so no two share a slice. */
+/* Paces a module. Its work is unknown, so no two modules share a slice. */
 akin_status akin_exec_pace_module(akin_exec *exec, size_t work, akin_error *err);
 
 /* On a CPU: runs `range` over the numbers below `count`, each of which takes so much work. */
@@ -99,13 +102,13 @@ typedef void akin_range_fn(char *base, const void *args, size_t first, size_t en
 akin_status akin_exec_spread(akin_exec *exec, akin_range_fn *range, const void *args, size_t count,
                              size_t work, akin_error *err);
 
-/* The same on either kind of execution context, for what AKIN_EACH has defined. */
+/* A kernel that AKIN_EACH has defined, which runs on either kind of execution context. */
 typedef struct {
     const char *entry;
     akin_range_fn *range;
 } akin_each;
 
-/* A GPU's thread could take a second over more. */
+/* With more work than this, one GPU thread could take a second. */
 #define AKIN_MOST_WORK_FOR_ONE ((size_t)1 << 20)
 
 akin_status akin_exec_each(akin_exec *exec, const akin_each *each, const void *args, size_t count,

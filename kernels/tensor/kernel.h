@@ -1,7 +1,16 @@
-/* What a named kernel is, and what its rule has to work with.
+/* The named tensor kernels, such as gemm, softmax and conv2d, written once for all back ends.
  *
- * The rule checks a call's shapes and writes instructions into a program. It runs on the loop's
- * thread and touches no values. */
+ * An akin_kernel_def has a kernel's name, inputs, parameters and rule. builtin/ has a file for each
+ * kernel, and table.c lists them. The rule checks a call's shapes and adds instructions to a
+ * program (program.h), mostly through the few routines of routines/: map, fold, gather and convert.
+ * An execution context (exec.h) then runs the program, with a vendor's library (vendor.h) where
+ * there is one.
+ *
+ * Rules run on the loop's thread and touch no values. Instructions run on the thread of their
+ * execution context. Nothing here calls the daemon; back ends plug in through akin_exec_ops.
+ *
+ * A kernel for each name and back end would have been the direct design. With routines, softmax
+ * along any axis, for one, needs no kernel of its own. */
 #pragma once
 
 #include "kernels/tensor/params.h"
@@ -32,7 +41,7 @@ typedef struct {
     akin_input_def inputs[AKIN_MOST_OPERANDS + 1];
     const char *output;
     akin_param_def params[AKIN_MOST_PARAMS + 1];
-    unsigned types; /* That it computes in. */
+    unsigned types; /* The types that it computes in. */
     akin_status (*plan)(const akin_call *call, akin_var *out, akin_error *err);
 
     size_t block, shared_bytes;
@@ -55,7 +64,7 @@ struct akin_call {
 extern const akin_kernel_def *const akin_builtin_kernels[];
 
 size_t akin_kernel_operands(const akin_kernel_def *def);
-/* AKIN_MOST_PARAMS if it has no such. */
+/* Returns AKIN_MOST_PARAMS if the kernel has no such parameter. */
 size_t akin_kernel_find_param(const akin_kernel_def *def, const char *name);
 akin_status akin_call_fill_in_defaults(akin_call *call, akin_error *err);
 /* Checks the number of inputs, fills in defaults, and runs the rule. */

@@ -25,7 +25,7 @@ AKIN_INLINE akin_gemm_args akin_gemm_part(const akin_gemm_args *args, size_t siz
     return part;
 }
 
-/* A window's way over a plane. Each pair is the height and the width. */
+/* How a window moves over a plane. Each pair is the height and the width. */
 typedef struct {
     int64_t in[2], out[2], size[2], stride[2], padding[2], dilation[2];
 } akin_window_walk;

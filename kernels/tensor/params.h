@@ -17,14 +17,14 @@ typedef struct {
     const char *name; /* NULL ends a list. */
     akin_param_kind kind;
     const char *usual;   /* Its default, or NULL if it has none that is always the same. */
-    const char *choices; /* Between commas. */
+    const char *choices; /* Separated by commas. */
     bool required;
 } akin_param_def;
 
 /* It has no padding, so equal values have equal bytes. */
 typedef struct {
     double number;
-    size_t count; /* Of `integers`, which a number that is not whole has none of. */
+    size_t count; /* How many `integers` there are. A number that is not whole has none. */
     int64_t integers[AKIN_MAX_RANK]; /* For a type or a choice, its number. */
     size_t is_set, is_given;         /* A default is set, but not given. */
 } akin_param_value;

@@ -1,5 +1,5 @@
-/* A program is a chain, written down: instructions over one workspace. It holds offsets and not
- * addresses, so it is made before its memory is there. */
+/* A program is a chain as data: instructions over one workspace. It holds offsets and not
+ * addresses, so it can be made before its memory is there. */
 #pragma once
 
 #include "kernels/tensor/exec.h"
@@ -34,7 +34,8 @@ typedef struct {
     /* Programs with equal fingerprints are equal. */
     char *fingerprint;
     size_t fingerprint_bytes;
-    /* The first failure of a function below. They go on harmlessly, so rules need not check. */
+    /* The first failure of a function below. After one they do nothing harmful, so rules need not
+     * check each call. */
     akin_error error;
 } akin_program;
 

@@ -22,7 +22,7 @@ AKIN_INLINE uint16_t akin_any_bf16_bits(float value) {
     return (uint16_t)(isnan(value) ? 0x7FC0 : (bits + 0x7FFF + (bits >> 16 & 1)) >> 16);
 }
 
-/* It has no infinity, so what is too large becomes NaN. */
+/* f8 has no infinity, so a value that is too large becomes NaN. */
 AKIN_INLINE uint8_t akin_any_f8_bits(float value) {
     uint32_t magnitude = fabsf(value) <= 464 ? akin_round_magnitude(value, 3, -6) : 0x7F;
     return (uint8_t)(akin_float_bits(value) >> 31 << 7 | magnitude);

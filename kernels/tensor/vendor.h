@@ -1,4 +1,4 @@
-/* Other people's libraries. Each is loaded when it is first needed, and stays. */
+/* Third-party libraries. Each is loaded when it is first needed, and stays loaded. */
 #pragma once
 
 #include "protocol/error.h"
@@ -15,9 +15,10 @@ typedef enum {
 } akin_vendor_role;
 
 typedef struct {
-    const char *name;              /* As in kernels.without. */
-    const char *const *files;      /* The first that suits is taken. Each list ends at NULL. */
-    const char *const *companions; /* Optional. Those that it would abort the process without. */
+    const char *name;         /* As in kernels.without. */
+    const char *const *files; /* The first that suits is taken. Each list ends at NULL. */
+    /* Optional. Files without which the library would abort the process. */
+    const char *const *companions;
     const char *const *symbols;
     void *functions; /* A struct with a pointer for each symbol. */
 
@@ -38,5 +39,5 @@ typedef struct {
 #define AKIN_VENDOR_SYMBOL(result, name, ...) #name,
 #define AKIN_VENDOR_FUNCTION(result, name, ...) result (*name)(__VA_ARGS__); // NOLINT
 
-/* Any thread, and slow the first time. Returns whether it is there. */
+/* Returns whether the library is available. Any thread may call it, and the first call is slow. */
 bool akin_vendor_load(akin_vendor *vendor);

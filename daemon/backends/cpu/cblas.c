@@ -1,5 +1,5 @@
-/* The product is cut into tiles for the execution context's threads, so it can be given up between
- * two. */
+/* Matrix products through CBLAS. A product is cut into tiles for the execution context's threads,
+ * so it can be cancelled between two tiles. */
 #include "daemon/backends/cpu/vendors.h"
 #include "protocol/common.h"
 
@@ -23,7 +23,7 @@ akin_vendor akin_cblas = {
     .functions = &blas,
 };
 
-/* Or OpenBLAS would start a thread for each processor as it is loaded. */
+/* Without this, OpenBLAS would start a thread for each processor when it is loaded. */
 void akin_cblas_prepare(void) {
     setenv("OPENBLAS_NUM_THREADS", "1", true);
 }

@@ -13,8 +13,8 @@
 #include <stdlib.h>
 
 enum { QUERY_BLOCK = 8, TASKS_PER_THREAD = 2 };
-#define THREAD_PRODUCTS ((size_t)1 << 30) /* Some 20 ms of one thread's screening, */
-#define THREAD_VALUES ((size_t)32 << 20)  /* and of its re-scoring. */
+#define THREAD_PRODUCTS ((size_t)1 << 30) /* About 20 ms of one thread's screening. */
+#define THREAD_VALUES ((size_t)32 << 20)  /* About 20 ms of its re-scoring. */
 
 typedef struct {
     akin_backend base;
@@ -125,7 +125,7 @@ akin_status akin_cpu_open(const akin_cpu_options *options, akin_backend **out, a
     base->processors = threads;
     base->tasks = TASKS_PER_THREAD * threads;
     base->query_block = QUERY_BLOCK;
-    /* With fewer, the vector screens would wait for memory. */
+    /* With fewer query blocks, the SIMD screens would wait for memory. */
     base->least_blocks = isa == &akin_isa_plain ? 1 : 3;
     base->pass_products = THREAD_PRODUCTS * threads;
     base->pass_values = THREAD_VALUES * threads;

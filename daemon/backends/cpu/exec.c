@@ -64,8 +64,8 @@ static void parallel_for(akin_exec *exec, size_t tasks, akin_task_fn *run, const
     akin_pool_run(self_of(exec)->pool, tasks, run, context);
 }
 
-/* Or the engine's thread would take tenths of a second to unmap it. In pieces, since others cannot
- * map memory meanwhile. */
+/* Frees a large workspace's pages here, because the engine's thread would take tenths of a second
+ * to unmap them. It goes in pieces, since no other thread can map memory meanwhile. */
 static void tidy(akin_exec *exec, size_t bytes) {
     for (size_t at = 0; bytes > KEPT_BYTES && at + PIECE_BYTES <= bytes; at += PIECE_BYTES)
         madvise(exec->base + at, PIECE_BYTES, MADV_DONTNEED);

@@ -1,4 +1,4 @@
-/* The kernel library on a CPU. Each execution context has threads of its own, so that searches keep
+/* Tensor kernels on a CPU. Each execution context has its own threads, so that searches keep
  * theirs. */
 #pragma once
 

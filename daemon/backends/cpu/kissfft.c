@@ -27,8 +27,8 @@ static void transform_range(char *base, const void *untyped, size_t first, size_
         kiss.kiss_fft(t->tables, base + t->args->x + at, base + t->args->y + at);
 }
 
-/* For a length of 1, or with other primes, it would take memory of its own. And it cannot be
- * given up within a signal. */
+/* Some lengths are declined. KISS FFT would allocate memory for a length of 1 or with large prime
+ * factors, and it cannot be cancelled within one signal. */
 akin_status akin_kissfft_transform(akin_exec *exec, const akin_fft_args *args, akin_error *err) {
     size_t room = exec->work_bytes;
     transform t = {args, NULL};

@@ -23,8 +23,8 @@ void *akin_pages_map(size_t bytes) {
     return all + before;
 }
 
-/* Rows that come in bulk get them at once. Where they trickle in, the system gathers the pages of a
- * full segment in its own time. It may also refuse, which costs only speed. */
+/* Rows that arrive in bulk get huge pages at once. If rows trickle in, the system merges the pages
+ * of a full segment later. It may also refuse, which costs only speed. */
 void akin_pages_expect_rows(const akin_store_args *rows) {
     const akin_layout *layout = &rows->layout;
     bool in_bulk = (size_t)rows->count * layout->row_bytes >= HUGE_PAGE / 2;

@@ -4,7 +4,7 @@
 
 #include "kernels/common/kernels.h"
 
-/* For munmap to release. Returns NULL and sets errno if there is no room. */
+/* Maps memory that munmap releases. Returns NULL and sets errno if there is no room. */
 void *akin_pages_map(size_t bytes);
 
 /* Asks for huge pages, which are faster to scan, for the segments that these rows fill. A small

@@ -15,7 +15,8 @@
 #include <sys/syscall.h>
 #include <unistd.h>
 
-/* A plan's stages follow each other sooner than a thread wakes, so it waits this long awake. */
+/* A worker spins this long before it sleeps, because a plan's stages follow each other faster than
+ * a thread wakes. */
 #define LINGER_SECONDS 100e-6
 
 /* A number whose change can be waited for. */
@@ -25,7 +26,7 @@ typedef struct {
 
 struct akin_pool {
     watched round;
-    watched working; /* How many have joined the round and not left. */
+    watched working; /* Workers that have joined the round and not left. */
     atomic_bool open, stopping;
 
     akin_task_fn *run;
@@ -53,9 +54,9 @@ static void wake(watched *number, size_t most) {
         syscall(SYS_futex, &number->value, FUTEX_WAKE_PRIVATE, (int)akin_min(most, INT_MAX));
 }
 
-/* Each turn takes a share of what is left. So a thread reads long runs of memory at first, and all
- * end together. Before a deadline, it also takes no more tasks than should fill half of the time
- * that is left, validating by its last turn. */
+/* Each thread repeatedly takes a share of the remaining tasks. So it reads long runs of memory at
+ * first, and all threads end together. With a deadline, it takes no more tasks than should fill
+ * half of the remaining time, going by its last share. */
 static void take_tasks(akin_pool *pool) {
     enum { GROWTH = 8 };
     bool has_deadline = isfinite(pool->deadline);
@@ -84,7 +85,9 @@ static void *work(void *context) {
         round = pool->round.value;
         if (pool->stopping)
             return NULL;
-        pool->working.value++; /* First, so that a caller who closes the round now waits for it. */
+        /* The count rises first, so that a caller who closes the round now waits for this
+         * worker. */
+        pool->working.value++;
         if (pool->open)
             take_tasks(pool);
         if (--pool->working.value == 0)

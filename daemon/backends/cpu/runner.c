@@ -15,7 +15,7 @@ typedef struct akin_cpu_release {
     struct akin_cpu_release *next;
     void *memory;
     size_t bytes;
-    unsigned awaited; /* The roles whose plans may still use it. */
+    unsigned awaited; /* The roles whose plans may still use the memory. */
 } release;
 
 typedef struct {
@@ -74,7 +74,7 @@ void akin_cpu_runner_start(akin_cpu_runner *runner, const akin_plan *plan) {
     run->command = run->task = 0;
     memcpy(&run->plan, plan, offsetof(akin_plan, commands) + plan->count * sizeof(akin_command));
     runner->running |= 1u << plan->role;
-    /* The sources of copies may change once the plan has started. */
+    /* Copies run now, because their sources may change once the plan has started. */
     size_t end = plan->count;
     while (end && plan->commands[end - 1].kind != AKIN_COPY_IN)
         end--;

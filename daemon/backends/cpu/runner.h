@@ -9,13 +9,13 @@
 #include "daemon/backends/plan.h"
 #include "kernels/cpu/isa.h"
 
-/* Start it at zero but for the first two. */
+/* Set `isa` and `pool`, and zero the rest. */
 typedef struct {
     const akin_isa *isa;
     akin_pool *pool;
     unsigned running; /* Bit r: role r has a plan that has not ended. */
     struct akin_cpu_run {
-        size_t command, task; /* The next of each. */
+        size_t command, task; /* The next command to run, and its next task. */
         akin_plan plan;
     } runs[AKIN_ROLE_COUNT];
     struct akin_cpu_release *releases;

@@ -17,11 +17,12 @@
 #include <stdlib.h>
 
 enum { TASKS_PER_MULTIPROCESSOR = 3, FLOAT64_SCREEN_GAIN = 10 };
-/* About 1.5 ms of an H100's multiprocessor: together they take 1024 queries through a million rows
- * of 1024 columns. */
+/* An H100's multiprocessor does this many products in about 1.5 ms. In that time the whole card
+ * screens a million rows of 1024 columns for 1024 queries. */
 #define MULTIPROCESSOR_PRODUCTS ((size_t)10 << 30)
 #define MULTIPROCESSOR_VALUES ((size_t)48 << 20) /* About 4 ms of re-scoring. */
-/* Half of it is more than the steps in which the pool grows, so rows do not move to and fro. */
+/* Half of the headroom exceeds the step by which the pool grows, so rows do not move back and
+ * forth. */
 #define LEAST_HEADROOM (128 * AKIN_MIB)
 
 typedef struct {
@@ -67,7 +68,7 @@ static void release(akin_backend *base, void *memory, size_t bytes) {
     base->reserved = akin_device_pool_reserved(&self->pool);
 }
 
-/* Addresses are unified, so kernels reach it through the host's own pointer. */
+/* Addresses are unified, so kernels reach this memory through the host's own pointer. */
 static akin_status allocate_host(akin_backend *base, size_t bytes, void **out, akin_error *err) {
     cuda_backend *self = enter(base);
     AKIN_TRY(akin_faults_report(&self->faults, err));
@@ -177,7 +178,7 @@ static const akin_backend_ops ops = {
     .copy = copy,
 };
 
-/* The daemon works without these, and says so. */
+/* Opens green contexts and sensors. The daemon works without either, and reports what it lacks. */
 static void open_extras(cuda_backend *self, const akin_cuda_options *options) {
     akin_error lack;
     if (akin_shares_open(&self->shares, &self->card, options, &lack) != AKIN_OK) {
@@ -199,7 +200,8 @@ static void describe(cuda_backend *self, const akin_cuda_options *options) {
     base->processors = multiprocessors;
     base->tasks = TASKS_PER_MULTIPROCESSOR * multiprocessors;
     base->query_block = AKIN_QUERY_STEP;
-    base->least_blocks = 2; /* With one, the screen waits for memory as much as it multiplies. */
+    /* With one query block, the screen waits for memory as long as it multiplies. */
+    base->least_blocks = 2;
     base->pass_products = MULTIPROCESSOR_PRODUCTS * multiprocessors;
     base->pass_values = MULTIPROCESSOR_VALUES * multiprocessors;
     base->keeps_thirds = true;
@@ -230,7 +232,8 @@ static void set_limits(akin_backend *base, const akin_card *card, size_t given_l
     /* A limit that the operator has set is the most that rows take, unless one for the host is set
      * too. */
     base->usual_host_limit = given_limit ? 0 : akin_host_shares(true).rows;
-    /* At most half of what the limit leaves, so that only another process's growth moves rows. */
+    /* The headroom is at most half of what the limit leaves, so that only another process's growth
+     * moves rows. */
     size_t left = card->free_bytes - akin_min(limit, card->free_bytes);
     base->headroom = akin_max(akin_min(card->total_bytes / 20, left / 2), LEAST_HEADROOM);
 }

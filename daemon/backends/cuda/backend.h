@@ -1,4 +1,17 @@
-/* The CUDA back end, as the rest of the daemon sees it: free of CUDA's own headers. */
+/* The CUDA back end, as the rest of the daemon sees it. This header needs none of CUDA's.
+ *
+ * driver.h loads the driver into a table of functions, which tests replace. card.h opens the
+ * device, streams.h gives each role a stream, and pool.h allocates. runner.h enqueues a plan:
+ * staging.h routes its copies through pinned memory, grids.h picks each kernel's entry point and
+ * grid, launchers.h launches it, and graphs.h replays a plan that recurs. faults.h decides which
+ * errors end all GPU work. tensor/ holds the toolchain: NVIDIA's libraries, NVRTC, and execution
+ * contexts.
+ *
+ * The engine's thread owns all of it, except that any thread may pin memory, read sensors or use
+ * the toolchain. Device code is in kernels/cuda, and is embedded as fatbins.
+ *
+ * Linking the CUDA runtime library would have been shorter. The driver API, loaded with dlopen,
+ * lets one binary start with or without a GPU, and lets tests fail any call. */
 #pragma once
 
 #include "daemon/backends/backend.h"

@@ -12,8 +12,8 @@ typedef struct {
     int driver_version; /* 13000 for CUDA 13.0. */
     int capability;     /* 90 for 9.0. */
     int multiprocessors;
-    int shared_bytes;     /* The most that a block can have. */
-    int float64_slowness; /* Beside float32. */
+    int shared_bytes;     /* The most shared memory that a block can have. */
+    int float64_slowness; /* How many times slower float64 is than float32. */
     size_t free_bytes, total_bytes;
 } akin_card;
 

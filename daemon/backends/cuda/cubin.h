@@ -4,6 +4,6 @@
 #include "protocol/error.h"
 
 bool akin_is_elf(const char *bytes, size_t size);
-/* Checks that all its parts lie within it. */
+/* Also checks that every part of the cubin lies within its bytes. */
 akin_status akin_cubin_read_capability(const char *bytes, size_t size, int *out, akin_error *err);
 akin_status akin_cubin_check(const char *bytes, size_t size, const char *entry, akin_error *err);

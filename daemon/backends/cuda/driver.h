@@ -59,7 +59,7 @@
     X(GraphDestroy, 10000)                             \
     X(GraphExecDestroy, 10000)
 
-/* Those of drivers after 12.0. Each is NULL where the driver lacks it. */
+/* Functions that came after CUDA 12.0. Each is NULL if the driver lacks it. */
 #define AKIN_OPTIONAL_FUNCTIONS(X) X(FuncGetParamInfo, 12040)
 
 /* Green contexts need all of these, so all are NULL where the driver lacks one. */
@@ -85,8 +85,8 @@ akin_status akin_driver_load(akin_driver *driver, akin_error *err);
 akin_status akin_driver_bind(PFN_cuGetProcAddress_v12000 find, akin_driver *driver,
                              akin_error *err);
 
-/* Sorts a failure, and words it as "DOING: the driver's text (its name); the cure". A sticky one
- * has ended all GPU work in this process. */
+/* Classifies a failure, and words it as "DOING: the driver's text (its name); the cure". A sticky
+ * failure has ended all GPU work in this process. */
 typedef struct {
     akin_status status;
     bool sticky;

@@ -43,7 +43,8 @@ typedef enum {
 
 typedef struct {
     const akin_card *card;
-    size_t portable_queries; /* A pass with more takes the Hopper screen; SIZE_MAX for no such. */
+    /* A pass with more queries takes the Hopper screen. SIZE_MAX if that screen is not used. */
+    size_t portable_queries;
 } akin_grid_rules;
 
 typedef struct {
@@ -59,5 +60,5 @@ static inline bool akin_uses_hopper(const akin_grid_rules *rules) {
 /* Whether any grid can have that entry. */
 bool akin_entry_is_used(const akin_grid_rules *rules, akin_entry entry);
 size_t akin_entry_shared_bytes(const akin_card *card, akin_entry entry);
-/* In a block of a portable screen; 0 for any other entry. */
+/* Returns the queries in one block of a portable screen, or 0 for any other entry. */
 size_t akin_block_queries(akin_entry entry);

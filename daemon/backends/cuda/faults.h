@@ -11,13 +11,14 @@ typedef struct {
     const akin_driver *driver;
     atomic_bool *lost;
     pthread_mutex_t lock;
-    akin_error fault; /* Once *lost is set. */
+    akin_error fault; /* Valid once *lost is set. */
 } akin_faults;
 
 /* Fails if there has been a fault. */
 akin_status akin_faults_report(const akin_faults *faults, akin_error *err);
 akin_status akin_faults_check(akin_faults *faults, CUresult result, const char *doing,
                               akin_error *err);
-/* For calls that track work in flight. If one fails, nobody knows what the card is still doing. */
+/* Checks a call that tracks work in flight. Any failure counts as a fault, because nobody then
+ * knows what the card is still doing. */
 akin_status akin_faults_require(akin_faults *faults, CUresult result, const char *doing,
                                 akin_error *err);

@@ -14,8 +14,7 @@ static void forget(akin_graph *slot, const akin_driver *driver) {
     slot->plan.count = slot->uses = slot->last_seen = 0;
 }
 
-akin_graph *akin_graphs_sight(akin_graphs *graphs, const akin_driver *driver,
-                              const akin_plan *plan) {
+akin_graph *akin_graphs_use(akin_graphs *graphs, const akin_driver *driver, const akin_plan *plan) {
     akin_graph *found = NULL, *oldest = graphs->slots;
     for (akin_graph *slot = graphs->slots; !found && slot < graphs->slots + AKIN_GRAPH_SLOTS;
          slot++) {

@@ -6,7 +6,8 @@
 #include "daemon/backends/cuda/driver.h"
 #include "daemon/backends/plan.h"
 
-/* Building a graph costs as much as some tens of launches save, so a plan has to earn one. */
+/* Building a graph costs as much as some tens of launches save, so only a plan that recurs gets
+ * one. */
 enum { AKIN_GRAPH_SLOTS = 32, AKIN_USES_FOR_A_GRAPH = 3 };
 
 typedef struct {
@@ -21,7 +22,6 @@ typedef struct {
     uint64_t clock;
 } akin_graphs;
 
-/* Counts a sighting of the plan, in the place of the least recent one if it is new. */
-akin_graph *akin_graphs_sight(akin_graphs *graphs, const akin_driver *driver,
-                              const akin_plan *plan);
+/* Counts a use of the plan. A new plan replaces the least recently used one. */
+akin_graph *akin_graphs_use(akin_graphs *graphs, const akin_driver *driver, const akin_plan *plan);
 void akin_graphs_clear(akin_graphs *graphs, const akin_driver *driver);

@@ -7,7 +7,7 @@ static akin_grid blocks(akin_entry entry, size_t across, size_t down) {
     return (akin_grid){entry, across, down, 1, AKIN_BLOCK, 1, {0}};
 }
 
-/* A thread group of so many threads for each item. */
+/* Returns a grid with a group of `threads` threads for each item. */
 static akin_grid thread_groups(akin_entry entry, size_t items, size_t threads) {
     return blocks(entry, akin_ceil_div(items * threads, AKIN_BLOCK), 1);
 }

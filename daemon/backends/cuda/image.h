@@ -20,6 +20,7 @@ typedef struct {
  * `capability` of 0 runs anything. */
 akin_status akin_image_choose(const void *image, size_t size, int capability, bool only_ptx,
                               akin_code *out, akin_error *err);
-/* The same, and checks as much of the code as can be seen without the driver. */
+/* Does what akin_image_choose does, and checks as much of the code as can be seen without the
+ * driver. */
 akin_status akin_image_check(akin_blob image, int capability, int driver_version,
                              const akin_signature *wanted, akin_code *out, akin_error *err);

@@ -8,7 +8,7 @@ enum {
     AMPERE = 80,
     HOPPER = 90,
     MOST_FLOAT64_SLOWNESS = 4,
-    EARLY_LAUNCHES_IN_GRAPHS = 12030, /* The first driver that has them. */
+    EARLY_LAUNCHES_IN_GRAPHS = 12030, /* The first driver that allows early launches in graphs. */
     /* The narrowest portable screen reads memory faster than the Hopper one does. */
     FEW_QUERIES = 16,
 };
@@ -17,7 +17,7 @@ static const struct {
     const char *name;
     akin_kernel stage;
     akin_builtin module;
-    bool awaits; /* It begins with await_earlier_kernels(). */
+    bool awaits; /* The kernel begins with await_earlier_kernels(). */
 } entries[AKIN_ENTRY_COUNT] = {
     [AKIN_ENTRY_COPY_BYTES] = {"copy_bytes", AKIN_COPY_BYTES, AKIN_MODULE_VECTORS, true},
     [AKIN_ENTRY_STORE_ROWS] = {"store_rows", AKIN_STORE_ROWS, AKIN_MODULE_VECTORS},

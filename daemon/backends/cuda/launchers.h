@@ -18,9 +18,10 @@ akin_status akin_launchers_open(akin_launchers *launchers, const akin_card *card
                                 akin_error *err);
 void akin_launchers_close(akin_launchers *launchers);
 
-/* Without that, multiplies and not memory limit re-scoring too, and its screen gains nothing. */
+/* On a card with slow float64, multiplication rather than memory limits re-scoring too, so the
+ * float64 screen gains nothing. */
 bool akin_launchers_have_fast_float64(const akin_launchers *launchers);
 
-/* With `early` it follows a kernel, and may take its place on the card before that has ended. */
+/* With `early`, the kernel follows another kernel and may start before that one has ended. */
 CUresult akin_launch(const akin_launchers *launchers, const akin_grid *grid,
                      const akin_kernel_args *args, CUstream stream, bool early);

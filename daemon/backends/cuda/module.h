@@ -18,7 +18,7 @@ typedef struct {
 
 akin_status akin_module_load(const akin_card *card, akin_module_source source, bool only_ptx,
                              akin_module *out, akin_error *err);
-/* The same once its `code` has been chosen and checked. */
+/* Loads a module whose `code` has already been chosen and checked. */
 CUresult akin_module_load_code(const akin_card *card, akin_module *module, akin_build_log *log);
 akin_status akin_module_entry(const akin_card *card, const akin_module *module, const char *entry,
                               CUfunction *out, akin_error *err);

@@ -14,7 +14,8 @@ bool akin_pin(const akin_driver *driver, char *memory, size_t bytes) {
     for (size_t at = 0, piece; at < bytes; at += piece) {
         piece = akin_first_piece(memory + at, bytes - at);
 #ifdef MADV_POPULATE_WRITE
-        /* Or the driver would fault the pages in, which takes far longer than pinning them. */
+        /* Otherwise the driver would fault the pages in, which takes far longer than pinning
+         * them. */
         madvise(memory + at, piece, MADV_POPULATE_WRITE);
 #endif
         if (driver->MemHostRegister(memory + at, piece, 0) != CUDA_SUCCESS) {

@@ -7,6 +7,6 @@
 /* How many of these bytes lie in the first piece. */
 size_t akin_first_piece(const void *memory, size_t bytes);
 
-/* All of it or none. */
+/* Pins all of the memory or none of it. */
 bool akin_pin(const akin_driver *driver, char *memory, size_t bytes);
 void akin_unpin(const akin_driver *driver, char *memory, size_t bytes);

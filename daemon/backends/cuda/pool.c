@@ -2,7 +2,7 @@
 
 #include "protocol/common.h"
 
-#define GROWTH_STEP (32 * AKIN_MIB) /* By which the driver grows a pool. */
+#define GROWTH_STEP (32 * AKIN_MIB) /* The driver grows a pool in steps of this size. */
 
 CUresult akin_device_pool_open(akin_device_pool *pool, const akin_card *card, size_t start,
                                size_t keep, size_t limit, CUstream stream) {

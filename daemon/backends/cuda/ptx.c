@@ -84,7 +84,7 @@ akin_status akin_ptx_read_header(const char *text, size_t size, akin_ptx_header 
     return read_header(&(scanner){text, .end = text + size}, out, err);
 }
 
-/* Such as (.param .u64 .ptr .align 1 x, .param .align 4 .b8 pair[8]). */
+/* Reads a list such as (.param .u64 .ptr .align 1 x, .param .align 4 .b8 pair[8]). */
 static void read_parameters(scanner *s, akin_signature *out) {
     size_t unkept, *size = &unkept;
     scanner ahead = *s;

@@ -25,14 +25,15 @@ static CUresult enqueue_copy(const akin_runner *self, const akin_plan *plan, siz
     return CUDA_SUCCESS;
 }
 
-/* Only searches are that short and that urgent. A block that starts early keeps others waiting. */
-static bool is_hurried(const akin_plan *plan) {
+/* Only searches are short and urgent enough for early launches. A block that starts early keeps
+ * other work waiting. */
+static bool launches_early(const akin_plan *plan) {
     return plan->role == AKIN_ROLE_SIMILARITY && plan->recurs;
 }
 
 /* A small copy has been staged, so a kernel can reach its host side. */
 static bool is_copied_by_kernel(const akin_plan *plan, const akin_copy *copy) {
-    return is_hurried(plan) && copy->bytes && copy->bytes <= AKIN_SMALL_COPY &&
+    return launches_early(plan) && copy->bytes && copy->bytes <= AKIN_SMALL_COPY &&
            ((uintptr_t)copy->to | (uintptr_t)copy->from) % AKIN_COPY_ALIGNMENT == 0;
 }
 
@@ -83,7 +84,7 @@ static CUresult enqueue_commands(akin_runner *self, const akin_plan *plan) {
             AKIN_CUDA_TRY(akin_streams_hand_over(self->streams, previous, command->stream));
             previous = command->stream;
         }
-        bool early = follows_kernel && is_hurried(plan);
+        bool early = follows_kernel && launches_early(plan);
         follows_kernel =
             command->kind == AKIN_RUN_KERNEL || is_copied_by_kernel(plan, &command->copy);
         if (command->kind == AKIN_RUN_KERNEL)
@@ -100,7 +101,7 @@ static CUresult build_graph(akin_runner *self, const akin_plan *plan, CUgraphExe
     const akin_driver *cu = self->driver;
     CUstream stream = self->streams->of[plan->role];
     CUgraph graph = NULL;
-    /* Thread-local, because other threads pin memory at any time. */
+    /* The capture is thread-local, because other threads pin memory at any time. */
     AKIN_CUDA_TRY(cu->StreamBeginCapture(stream, CU_STREAM_CAPTURE_MODE_THREAD_LOCAL));
     CUresult result = enqueue_commands(self, plan);
     CUresult ended = cu->StreamEndCapture(stream, &graph);
@@ -112,7 +113,8 @@ static CUresult build_graph(akin_runner *self, const akin_plan *plan, CUgraphExe
     return result;
 }
 
-/* NULL if the plan is to be launched command by command, as it can be if no graph can be built. */
+/* Returns NULL if the plan must be launched command by command, which is also the way out if no
+ * graph can be built. */
 static CUgraphExec graph_for(akin_runner *self, const akin_plan *plan) {
     if (!self->uses_graphs || !plan->recurs)
         return NULL;
@@ -120,7 +122,7 @@ static CUgraphExec graph_for(akin_runner *self, const akin_plan *plan) {
         if (c->copy.bytes > AKIN_SMALL_COPY || c->stream != plan->role ||
             akin_tuner_wants_trial(tune(self, c, &(akin_grid){0})))
             return NULL;
-    akin_graph *slot = akin_graphs_sight(&self->graphs, self->driver, plan);
+    akin_graph *slot = akin_graphs_use(&self->graphs, self->driver, plan);
     if (slot->uses == AKIN_USES_FOR_A_GRAPH &&
         build_graph(self, plan, &slot->graph) != CUDA_SUCCESS)
         slot->graph = NULL;

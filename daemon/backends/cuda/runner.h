@@ -17,7 +17,7 @@ typedef struct {
     akin_tuner tuner;
     akin_graphs graphs;
     akin_staging staging[AKIN_ROLE_COUNT];
-    akin_plan running[AKIN_ROLE_COUNT]; /* As staged. */
+    akin_plan running[AKIN_ROLE_COUNT]; /* Each role's plan, after staging. */
 } akin_runner;
 
 /* After a failure, the commands before the one that failed may be running. */

@@ -3,15 +3,18 @@
 #include "protocol/common.h"
 
 enum {
-    /* With fewer, copies no longer run far enough ahead, and streaming the queries is faster. */
+    /* With fewer stages, copies no longer run far enough ahead, and streaming the queries is
+     * faster. */
     LEAST_RESIDENT_STAGES = 5,
     MOST_STAGES = 12,
     /* A narrow tile is multiplied before the next one's terms could arrive. */
     NARROW_COLUMNS = 384,
     NARROW_TERM_SETS = 4,
-    LEAST_WAVES = 16, /* Of portable blocks, so that the last leaves few multiprocessors idle. */
+    /* With this many waves of portable blocks, the last one leaves few multiprocessors idle. */
+    LEAST_WAVES = 16,
     LONGEST_RUN = 16,
-    LEAST_COLUMNS_FOR_TURNS = 256, /* With fewer, there is too little to multiply meanwhile. */
+    /* With fewer columns, one warpgroup has too little to multiply during the other's turn. */
+    LEAST_COLUMNS_FOR_TURNS = 256,
 };
 
 /* A block that takes several tiles fetches the next while it makes upper bounds of the last. */

@@ -10,7 +10,7 @@ static inline size_t akin_tiles_to_screen(const akin_search_args *args) {
            args->generations[args->generation].first_tile;
 }
 
-/* Returns how many there are. The first is likeliest to be the fastest. */
+/* Returns the number of forms. The first is the likeliest to be fastest. */
 size_t akin_screen_grids(const akin_grid_rules *rules, const akin_search_args *args,
                          size_t multiprocessors, akin_grid out[AKIN_SCREEN_FORMS]);
 akin_grid akin_fields_screen_grid(const akin_search_args *args);

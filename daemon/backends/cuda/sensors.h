@@ -1,4 +1,5 @@
-/* The card's own account of its power and clocks, from NVML if that is installed. It only reads. */
+/* Reads the card's power, temperature and clocks from NVML, if that is installed. It changes
+ * nothing. */
 #pragma once
 
 #include "daemon/backends/backend.h"

@@ -12,7 +12,8 @@ typedef struct {
 
 typedef struct {
     const akin_driver *driver;
-    akin_share daemon, background; /* The second lies within the first, or is the same. */
+    /* The background share lies within the daemon's, or equals it. */
+    akin_share daemon, background;
 } akin_shares;
 
 /* After a failure both are the whole card. Close them after their streams. */

@@ -12,13 +12,13 @@ typedef struct {
     akin_copy relays[AKIN_PLAN_COMMANDS];
 } akin_staging;
 
-/* Copies `plan` to `staged`, with every copy that needs it turned to this memory. Sets *moved if
- * the memory has had to grow, and so is no longer where it was. */
+/* Copies `plan` to `staged`, and redirects to staging memory each copy that needs it. Sets *moved
+ * if the staging memory had to grow, and so has a new address. */
 CUresult akin_staging_route(akin_staging *staging, const akin_driver *driver, const akin_plan *plan,
                             akin_plan *staged, bool *moved);
-/* Before the device reads it: that range of a command's input. */
+/* Copies a range of a command's input into staging, before the device reads it. */
 void akin_staging_fill(const akin_staging *staging, size_t command, size_t offset, size_t bytes);
-/* After the staged plan has finished. */
+/* Copies results out of staging, after the staged plan has finished. */
 void akin_staging_deliver(const akin_staging *staging, const akin_plan *staged);
 void akin_staging_close(akin_staging *staging, const akin_driver *driver);
 

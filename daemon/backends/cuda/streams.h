@@ -7,7 +7,7 @@
 typedef struct {
     const akin_driver *driver;
     CUstream of[AKIN_ROLE_COUNT];
-    int multiprocessors[AKIN_ROLE_COUNT]; /* That each may use. */
+    int multiprocessors[AKIN_ROLE_COUNT]; /* How many each stream may use. */
     CUevent finished[AKIN_ROLE_COUNT];    /* Follows the role's latest plan, on whichever stream. */
     CUevent handover;
     int least_priority, greatest_priority; /* In CUDA, the lower number is the more urgent. */
@@ -19,5 +19,6 @@ void akin_streams_close(akin_streams *streams);
 
 /* Makes what comes next on `to` wait for what `from` has been given so far. */
 CUresult akin_streams_hand_over(const akin_streams *streams, akin_role from, akin_role to);
-/* Blocks until the engine's streams are idle. Those that run aside use only their own loans. */
+/* Blocks until the engine's streams are idle. It skips the workers' streams, which use only their
+ * own loans. */
 CUresult akin_streams_drain(const akin_streams *streams);

@@ -54,7 +54,8 @@ CUresult akin_tuner_end_trial(akin_tuner *tuner, akin_tuned_size *size,
     return CUDA_SUCCESS;
 }
 
-/* The least time would favour whichever form ran first, before the card had to slow down. */
+/* The median is compared, because the least time would favour the form that ran first, before the
+ * card had to slow down. */
 static float median(const float times[AKIN_TRIAL_ROUNDS]) {
     _Static_assert(AKIN_TRIAL_ROUNDS == 3, "the middle one of three");
     return fmaxf(fminf(times[0], times[1]), fminf(fmaxf(times[0], times[1]), times[2]));

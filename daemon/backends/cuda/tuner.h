@@ -26,13 +26,13 @@ typedef struct {
 CUresult akin_tuner_open(akin_tuner *tuner, const akin_driver *driver);
 void akin_tuner_close(akin_tuner *tuner);
 
-/* NULL for a screen that is not worth tuning, which takes its first form. */
+/* Returns NULL for a screen that is not worth tuning, which takes its first form. */
 akin_tuned_size *akin_tuner_find(akin_tuner *tuner, const akin_search_args *args, size_t forms);
 bool akin_tuner_wants_trial(const akin_tuned_size *size);
 
-/* Around a launch of the form size->chosen. One trial runs at a time. */
+/* These two bracket a launch of the form size->chosen. One trial runs at a time. */
 CUresult akin_tuner_begin_trial(akin_tuner *tuner, CUstream stream);
 CUresult akin_tuner_end_trial(akin_tuner *tuner, akin_tuned_size *size,
                               const akin_search_args *args, CUstream stream);
-/* Once that launch has finished. */
+/* Records the trial's time, once its launch has finished. */
 CUresult akin_tuner_record_trial(akin_tuner *tuner);

@@ -5,7 +5,7 @@
 enum {
     FEW_QUERIES = 2,
     LITTLE_WORK = 1 << 22,
-    STEPS_TO_START_AND_STORE = 8, /* What a block costs beside its steps. */
+    STEPS_TO_START_AND_STORE = 8, /* A block's fixed cost, counted in steps. */
 };
 
 bool akin_is_little_work(size_t queries, size_t rows, size_t pitch) {

@@ -1,15 +1,15 @@
-/* What the plans of dense products share. */
+/* Helpers that the matrix and Hopfield jobs share, for planning dense products. */
 #pragma once
 
 #include "daemon/engine/engine.h"
 #include "daemon/engine/memory/segment_table.h"
 
-/* With more, slabs gain nothing from being larger. */
+/* More scratch than this would only make slabs larger, which gains nothing. */
 #define AKIN_DENSE_SCRATCH (384 * AKIN_MIB)
 
-/* So little that launching it takes longer. */
+/* Returns whether the work is so small that launching it takes longer than doing it. */
 bool akin_is_little_work(size_t queries, size_t rows, size_t pitch);
-/* Whether to do without tensor cores: where one reading of the rows in float64 costs no more. */
+/* Returns whether to skip tensor cores, because one pass over the rows in float64 costs no more. */
 bool akin_suits_float64(size_t queries, size_t rows, size_t pitch);
 
 /* How many products of two values a plan may take, on tensor cores or in float64. */
@@ -25,7 +25,7 @@ size_t akin_dense_query_bytes(const akin_vectors *queries, size_t pitch);
 void akin_dense_place_queries(const akin_vectors *queries, size_t count, const akin_layout *fields,
                               size_t field_count, bool in_float64, akin_arena *scratch,
                               akin_take_args *out);
-/* Adds their copies and the kernel that takes them in. */
+/* Adds the queries' copies to the plan, and the kernel that reads them in. */
 akin_status akin_dense_plan_queries(const akin_vectors *queries, const akin_take_args *take,
                                     akin_memory *memory, akin_plan *plan, akin_error *err);
 
@@ -37,8 +37,8 @@ static inline akin_operand akin_operand_of_queries(const akin_dense_queries *que
 /* Whether rows of these fields need a low half. */
 bool akin_needs_low_halves(const akin_layout *fields, size_t count);
 
-/* Sets the product's parts, at most so many, to keep all processors busy until its end. Their depth
- * is a multiple of `grain`. */
+/* Cuts the product into at most `most` parts, so that all processors stay busy until its end. The
+ * depth of a part is a multiple of `grain`. */
 void akin_choose_parts(akin_product_args *product, size_t most, size_t grain,
                        const akin_backend *backend);
 

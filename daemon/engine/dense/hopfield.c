@@ -4,7 +4,7 @@
 
 enum {
     MOST_PRODUCT_PARTS = 64,
-    /* Over more, float32 sums would drift. */
+    /* Over more rows, float32 sums would drift. */
     MOST_SLAB_ROWS = 1 << 17,
     MOST_FLOAT32_PART_ROWS = 2048,
 };
@@ -34,7 +34,8 @@ static akin_status choose_queries(akin_hopfield_job *self, akin_memory *memory, 
     return AKIN_OK;
 }
 
-/* Picks this plan's slab, of those of equal size that have at most so many rows. */
+/* Picks this plan's slab. The patterns are cut into slabs of equal size, up to the given number of
+ * rows. */
 static void choose_slab(akin_hopfield_job *self, akin_hopfield_args *args, size_t most_rows,
                         const akin_backend *backend) {
     size_t allowance = akin_dense_allowance(backend, !akin_is_on_tensor_cores(args->precision));

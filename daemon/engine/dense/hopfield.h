@@ -1,4 +1,5 @@
-/* The job that takes some queries one Hopfield step, a slab of patterns in each of its plans. */
+/* The job that does one Hopfield update for some queries. Each of its plans covers one slab of
+ * patterns. */
 #pragma once
 
 #include "daemon/engine/dense/dense.h"
@@ -15,15 +16,15 @@ typedef struct {
     akin_precision precision; /* AKIN_HIGH_HALVES only for f16 rows. */
     akin_vectors queries;     /* At most akin_hopfield_width. */
 
-    size_t answered;                 /* The job takes the first so many. */
+    size_t answered;                 /* Out: how many of the first queries the job took. */
     akin_output results;             /* [answered][dim] */
     akin_hopfield_outcome *outcomes; /* [answered] */
     akin_pair_sample *sample;        /* Optional. */
 
-    size_t slabs_done; /* The engine's. Zero it for each submission. */
+    size_t slabs_done; /* Engine state. Zero it for each submission. */
 } akin_hopfield_job;
 
 extern const akin_job_kind akin_hopfield_kind;
 
-/* Any thread. How many queries a job of that precision should have at the most. */
+/* Returns the most queries that a job of that precision should have. Any thread may call it. */
 size_t akin_hopfield_width(const akin_hopfield_job *job, const akin_backend *backend);

@@ -6,7 +6,8 @@ void akin_plan_sample(akin_pair_sample *sample, akin_fields field, const akin_ma
     akin_mask_sample(mask, AKIN_SAMPLED_PAIRS, picked);
     for (size_t i = 0; i < AKIN_SAMPLED_PAIRS; i++) {
         sample->slots[2 * i] = picked[i];
-        sample->slots[2 * i + 1] = picked[(77 * i + 31) % AKIN_SAMPLED_PAIRS]; /* Never i. */
+        /* A row is never paired with itself. */
+        sample->slots[2 * i + 1] = picked[(77 * i + 31) % AKIN_SAMPLED_PAIRS];
     }
     uint32_t *slots = akin_arena_take(scratch, 1, sizeof sample->slots);
     akin_plan_copy_in(plan, slots, sample->slots, sizeof sample->slots, false);
@@ -33,7 +34,8 @@ akin_likeness akin_likeness_of(const akin_pair_sample *sample) {
 
 void akin_add_shared_error(akin_likeness likeness, akin_hopfield_outcome *outcome) {
     double most = (double)outcome->longest * outcome->longest;
-    /* Where some are much alike, the error is one draw and may be some deviations off. */
+    /* If some patterns are much alike, the error is a single random draw, and may be several
+     * standard deviations off. */
     double shared =
         outcome->shared_error * fmin(likeness.usual, most) * (1 + 3 * likeness.greatest / most);
     outcome->error = shared > outcome->error ? (float)shared : outcome->error;

@@ -1,5 +1,6 @@
-/* How alike some patterns are, from a sample of pairs. Patterns that are alike, or opposite, all
- * take the same error from a rounded query, so that it adds up where it would have averaged out. */
+/* Estimates how much patterns overlap, from the dot products of a sample of pairs. Patterns that
+ * are alike, or opposite, all take the same error from a rounded query, so the errors add up rather
+ * than average out. */
 #pragma once
 
 #include "daemon/engine/memory/segment_table.h"
@@ -11,11 +12,11 @@ typedef struct {
     float products[AKIN_SAMPLED_PAIRS]; /* NaN where a row lacks the field. */
 } akin_pair_sample;
 
-/* Adds what fills the sample, for the one field given. The mask has at least one row. */
+/* Adds the commands that fill the sample, for one field. The mask must have at least one row. */
 void akin_plan_sample(akin_pair_sample *sample, akin_fields field, const akin_mask *mask,
                       akin_arena *scratch, akin_plan *plan);
 
-/* The sizes of the products. The usual one is infinite if there are too few to tell. */
+/* The magnitudes of the sampled products. `usual` is infinite if there are too few to tell. */
 typedef struct {
     double usual, greatest;
 } akin_likeness;

@@ -1,7 +1,7 @@
 #include "daemon/engine/dense/matrix.h"
 
 enum { MOST_PARTS = 32, OCTETS = 32, MANY_SCORES = 1 << 17 };
-/* A millisecond of copying: to a card, and on the CPU. */
+/* Each of these is about a millisecond of copying: to a card, and on the CPU. */
 #define MOST_INPUT_BYTES (48 * AKIN_MIB)
 #define MOST_CPU_INPUT_BYTES (4 * AKIN_MIB)
 
@@ -23,7 +23,8 @@ akin_matrix_extent akin_matrix_shape(const akin_matrix_job *job, akin_matrix_ext
     return (akin_matrix_extent){akin_max(queries, 1), left.rows};
 }
 
-/* Enough pieces to keep the back end busy, and enough in each to keep a block's octets so. */
+/* Chooses a size that gives enough pieces to keep the back end busy, and enough rows in each to
+ * keep a block's threads busy. */
 static uint32_t piece_for(const akin_matrix_args *args) {
     if (args->products || (size_t)args->queries.count * args->rows.count >= MANY_SCORES)
         return AKIN_MATRIX_PIECE;
@@ -62,7 +63,7 @@ static void plan_product(const akin_matrix_job *self, akin_matrix_args *args, ak
     akin_plan_kernel(plan, AKIN_MULTIPLY)->product = product;
 }
 
-/* As many queries as leave two fifths of scratch for the slab. */
+/* Takes as many queries as leave two fifths of scratch for the slab. */
 static akin_status choose_queries(akin_matrix_job *self, akin_memory *memory, akin_role role,
                                   akin_error *err) {
     if (role != AKIN_ROLE_SIMILARITY)
@@ -74,7 +75,7 @@ static akin_status choose_queries(akin_matrix_job *self, akin_memory *memory, ak
     room -= akin_min(room, self->slots ? self->rows * sizeof *self->slots : 0);
     self->answered = akin_min(self->queries.rows, room / bytes);
     if (self->answered > 1 && self->answered < self->queries.rows)
-        self->answered -= self->answered % 2; /* So that scores stay aligned. */
+        self->answered -= self->answered % 2; /* An even count keeps the scores aligned. */
     if (self->answered)
         return AKIN_OK;
     return akin_fail(err, AKIN_LIMIT, "one query does not fit in scratch; raise memory.scratch");

@@ -45,7 +45,7 @@ static inline bool akin_vectors_have(const akin_vectors *vectors, size_t row, si
     return vectors->of[field].dim && (!vectors->present[field] || vectors->present[field][row]);
 }
 
-/* Bit f if the row has field f. */
+/* Returns a set in which bit f means that the row has field f. */
 static inline unsigned akin_vectors_fields(const akin_vectors *vectors, size_t row) {
     unsigned fields = 0;
     for (size_t field = 0; field < vectors->count; field++)
@@ -62,7 +62,7 @@ static inline akin_vectors akin_vectors_slice(const akin_vectors *all, size_t fi
     return some;
 }
 
-/* It need not be aligned. */
+/* Host memory for results, which need not be aligned. */
 typedef struct {
     void *data;
     bool pinned;

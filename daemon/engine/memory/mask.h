@@ -13,15 +13,15 @@ typedef struct {
     uint64_t words[]; /* [tiles * 4] */
 } akin_mask;
 
-/* An unsealed mask that has the slots of `from`, if not NULL, as far as they fit. */
+/* Makes an unsealed mask. It starts with the slots of `from` that fit, unless that is NULL. */
 akin_status akin_mask_new(uint32_t tiles, const akin_mask *from, akin_mask **out, akin_error *err);
-/* Counts its rows, and gives it its serial. */
+/* Counts the mask's rows, and gives it a serial number. */
 void akin_mask_seal(akin_mask *mask);
 akin_mask *akin_mask_hold(akin_mask *mask);
 /* Accepts NULL. */
 void akin_mask_release(akin_mask *mask);
 
-/* Both have the same tiles. */
+/* Both masks must have the same number of tiles. */
 void akin_mask_intersect(akin_mask *mask, const akin_mask *other);
 /* Lists `count` of a sealed mask's rows, evenly spread. */
 void akin_mask_sample(const akin_mask *mask, size_t count, uint32_t *slots);

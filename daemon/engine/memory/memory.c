@@ -16,7 +16,8 @@ void *akin_arena_take(akin_arena *arena, size_t count, size_t size) {
     return arena->used <= arena->size ? arena->base + at : NULL;
 }
 
-/* 256 MiB holds the keys of 1024 queries and a million rows. More memory may hold more rows. */
+/* 256 MiB holds the upper bounds of 1024 queries over a million rows. A larger limit may hold more
+ * rows, and so gets more. */
 static size_t usual_scratch(size_t limit) {
     return akin_max(akin_min(256 * AKIN_MIB, limit / 4), akin_min(AKIN_GIB, limit / 128));
 }
@@ -58,9 +59,9 @@ static void return_loan(akin_memory *memory, akin_role role) {
     memory->scratch[role] = memory->own[role];
 }
 
-/* After a refusal by the card: frees something, but for `keep` pieces of the reserve. Returns
- * whether it did, so that another try may succeed. */
-static bool give_something_up(akin_memory *memory, size_t keep) {
+/* Frees a loan or a piece of the reserve after the card has refused an allocation, but keeps `keep`
+ * pieces. Returns whether it freed anything, so that another try may succeed. */
+static bool free_something(akin_memory *memory, size_t keep) {
     size_t before = memory->used;
     akin_memory_reclaim_loans(memory);
     return memory->used < before || akin_reserve_spend(&memory->reserve, memory->backend, keep);
@@ -73,12 +74,13 @@ static akin_status try_to_allocate(akin_backend *backend, akin_role role, bool o
                : backend->ops->allocate(backend, role, bytes, out, err);
 }
 
-/* Host memory too may be refused for a full card, which holds the page tables for it. */
-static akin_status insist(akin_memory *memory, akin_role role, bool on_host, size_t bytes,
-                          size_t keep, void **out, akin_error *err) {
+/* Allocates, freeing what it can after each refusal. A full card may refuse host memory too,
+ * because it holds the page tables for it. */
+static akin_status allocate_with_retries(akin_memory *memory, akin_role role, bool on_host,
+                                         size_t bytes, size_t keep, void **out, akin_error *err) {
     akin_error refusal;
     while (try_to_allocate(memory->backend, role, on_host, bytes, out, &refusal) != AKIN_OK) {
-        if (refusal.status != AKIN_EXHAUSTED || !give_something_up(memory, keep)) {
+        if (refusal.status != AKIN_EXHAUSTED || !free_something(memory, keep)) {
             *err = refusal;
             return refusal.status;
         }
@@ -88,7 +90,7 @@ static akin_status insist(akin_memory *memory, akin_role role, bool on_host, siz
 
 static akin_status allocate(akin_memory *memory, akin_role role, size_t bytes, size_t keep,
                             void **out, akin_error *err) {
-    AKIN_TRY(insist(memory, role, false, bytes, keep, out, err));
+    AKIN_TRY(allocate_with_retries(memory, role, false, bytes, keep, out, err));
     memory->used += bytes;
     memory->peak = akin_max(memory->peak, memory->used);
     return AKIN_OK;
@@ -117,7 +119,8 @@ akin_status akin_memory_borrow(akin_memory *memory, akin_role role, size_t least
     size_t room = limit - akin_min(memory->used - loan, limit);
     size_t size = akin_min(akin_min(wanted, memory->own[AKIN_ROLE_SIMILARITY].size), room / 2);
     size_t has = memory->scratch[role].size, worth_changing = 3 * has / 2;
-    if (size > worth_changing) /* Asking the card takes time, so a loan that suffices does not. */
+    /* Asking the card for its free memory is slow, so a loan that suffices skips it. */
+    if (size > worth_changing)
         size = akin_min(size, loan / 2 + akin_memory_free_on_card(memory) / 2);
     if (least <= has && size <= worth_changing)
         return AKIN_OK;
@@ -142,7 +145,7 @@ akin_status akin_memory_borrow_whole(akin_memory *memory, akin_role role, size_t
                          "out of memory: the chain needs %s for its tensors, and %s is free; send "
                          "fewer rows at a time, or raise memory.limit",
                          akin_text_bytes(bytes).text, akin_text_bytes(room).text);
-    /* With a margin, so that inputs that keep growing a little do not keep asking. */
+    /* The loan has a margin, so that inputs that grow slowly do not need a new one each time. */
     return lend(memory, role, size,
                 size + (size > AKIN_LEAST_SCRATCH) * akin_min(size, room - size) / 8, err);
 }
@@ -227,8 +230,8 @@ static size_t lasting_loan(const akin_memory *memory) {
     return memory->busy_roles >> AKIN_ROLE_LIBRARY & 1 && loan > AKIN_LEAST_SCRATCH ? loan : 0;
 }
 
-/* What else is still on loan comes back as its job ends. */
-static size_t used_for_good(const akin_memory *memory) {
+/* Other loans do not count, because they come back as their jobs end. */
+static size_t permanently_used(const akin_memory *memory) {
     size_t used = memory->used;
     for (akin_role lent = 0; lent < AKIN_ROLE_COUNT; lent++)
         used -= loan_of(memory, lent);
@@ -241,12 +244,12 @@ size_t akin_memory_free_on_card(const akin_memory *memory) {
 }
 
 bool akin_memory_has_room(const akin_memory *memory, size_t bytes) {
-    return used_for_good(memory) + bytes <= memory->backend->memory_limit;
+    return permanently_used(memory) + bytes <= memory->backend->memory_limit;
 }
 
 akin_status akin_memory_take(akin_memory *memory, akin_role role, size_t bytes, void **out,
                              akin_error *err) {
-    size_t limit = memory->backend->memory_limit, used = used_for_good(memory);
+    size_t limit = memory->backend->memory_limit, used = permanently_used(memory);
     if (memory->used + bytes > limit)
         akin_memory_reclaim_loans(memory);
     if (used + bytes > limit + memory->leeway && lasting_loan(memory))
@@ -293,7 +296,7 @@ akin_status akin_memory_check_host_room(const akin_memory *memory, size_t bytes,
 
 akin_status akin_memory_take_host(akin_memory *memory, size_t bytes, void **out, akin_error *err) {
     AKIN_TRY(akin_memory_check_host_room(memory, bytes, err));
-    AKIN_TRY(insist(memory, AKIN_ROLE_UPLOAD, true, bytes, 0, out, err));
+    AKIN_TRY(allocate_with_retries(memory, AKIN_ROLE_UPLOAD, true, bytes, 0, out, err));
     memory->host_used += bytes;
     return AKIN_OK;
 }

@@ -18,7 +18,8 @@ static void *send(planner *p, const void *from, size_t bytes, bool pinned) {
     return to;
 }
 
-/* The places of a list of slots or, without one, of the run from `first`. */
+/* Sends the addresses of a list of slots or, if there is no list, of the run that starts at
+ * `first`. */
 static const akin_place *send_places(planner *p, const uint32_t *slots, size_t first,
                                      size_t count) {
     akin_place *places = p->places;

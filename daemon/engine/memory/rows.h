@@ -52,7 +52,7 @@ typedef struct {
     const int64_t *ids;
     size_t count;
     const akin_sample *sample;
-    bool took_sample; /* Set by the job that does. */
+    bool took_sample; /* Out: whether this job used the sample. */
 } akin_encode_job;
 
 extern const akin_job_kind akin_encode_kind;

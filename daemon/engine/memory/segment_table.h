@@ -1,16 +1,17 @@
-/* Keeps a table's segment tables up to date. Engine thread only. */
+/* A segment table lists a table's layouts and segment addresses in device memory, where kernels
+ * read it. This keeps each role's copy up to date. Engine thread only. */
 #pragma once
 
 #include "daemon/engine/memory/mask.h"
 #include "daemon/engine/memory/table.h"
 
-/* In the back end's memory. */
+/* A table as kernels see it. The pointers are into the back end's memory. */
 typedef struct {
-    akin_fields fields; /* All of them, with the segments that the mask reaches. */
+    akin_fields fields; /* All fields, with the segments that the mask reaches. */
     const uint64_t *mask;
 } akin_table_on_device;
 
-/* Adds the copies that the plan's role needs, unless its last plan left the same. */
+/* Adds the copies that update the role's segment table, unless it is current already. */
 akin_status akin_segment_table_plan(akin_table *table, const akin_mask *mask, akin_memory *memory,
                                     akin_plan *plan, akin_table_on_device *out, akin_error *err);
 

@@ -76,7 +76,8 @@ static bool has_whole_segments(const akin_table *table) {
     return table->split_count < table->segment_count;
 }
 
-/* NULL if none has a segment whose rows the host has room for, beyond `host_bytes`. */
+/* Returns the largest table with a whole segment whose rows the host has room for, beyond
+ * `host_bytes`; or NULL. */
 static akin_table *next_to_split(const akin_memory *memory, size_t host_bytes) {
     akin_table *largest = NULL;
     for (akin_table *table = memory->tables; table; table = table->next)
@@ -87,7 +88,7 @@ static akin_table *next_to_split(const akin_memory *memory, size_t host_bytes) {
 }
 
 static akin_status split_one(akin_table *table, akin_memory *memory, akin_error *err) {
-    /* In the order of their allocation, so that the holes join up. */
+    /* Segments are split in the order of their allocation, so that the holes join up. */
     size_t index = 0;
     while (table->is_split[index])
         index++;
@@ -163,7 +164,7 @@ static bool could_use_more_host(const akin_table *growing, const akin_memory *me
     return could;
 }
 
-/* After a segment has been refused: adds what host memory could do about it. */
+/* Adds to a refusal's message how more host memory could help. */
 static akin_status advise(const akin_table *table, const akin_memory *memory, akin_error *err) {
     bool has_card = memory->backend->ops->allocate_host != NULL;
     if (!memory->host_limit && has_card)
@@ -264,7 +265,7 @@ static akin_status trim(akin_job *job, akin_memory *memory, akin_plan *plan, aki
 
 const akin_job_kind akin_trim_kind = {.role = AKIN_ROLE_UPLOAD, .plan = trim};
 
-/* NULL unless the card's other users need room that rows can make. */
+/* Returns a table whose rows can make room that the card's other users need, or NULL. */
 static akin_table *next_to_yield(const akin_memory *memory) {
     akin_table *table = next_to_split(memory, 0);
     return table && akin_memory_free_on_card(memory) < memory->backend->headroom / 2 ? table : NULL;

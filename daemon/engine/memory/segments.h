@@ -11,12 +11,12 @@
 
 #include "daemon/engine/memory/table.h"
 
-/* Engine thread. Works towards the first `segments` segments. It stops short of them whenever it
- * has moved rows to make room, so that other work gets a turn. */
+/* Grows the table towards `segments` segments. It stops short whenever it has moved rows to make
+ * room, so that other work gets a turn. */
 akin_status akin_table_grow(akin_table *table, akin_memory *memory, size_t segments,
                             akin_error *err);
-/* Gives back some of the segments that have no slot below `slots`; with 0, in the end all that the
- * table holds. It runs in order with store jobs, and cannot fail. */
+/* Frees some of the segments that have no slot below `slots`. With 0, the last such job frees all
+ * that the table holds. It runs in order with store jobs, and cannot fail. */
 typedef struct {
     akin_job job;
     akin_table *table;

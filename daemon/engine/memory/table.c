@@ -1,6 +1,7 @@
 #include "daemon/engine/memory/table.h"
 
-/* Larger ones would mean fewer allocations, but even a collection of one row holds one. */
+/* Larger segments would mean fewer allocations, but even a collection of one row holds a whole
+ * segment. */
 #define SEGMENT_BYTES (16 * AKIN_MIB)
 enum { LEAST_SHIFT = 8, MOST_SHIFT = 14 };
 _Static_assert(1 << MOST_SHIFT <= AKIN_JOB_ROWS, "one job encodes a segment");

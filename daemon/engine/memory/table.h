@@ -9,30 +9,31 @@
 #include "daemon/engine/schedule/job.h"
 #include "protocol/fields.h"
 
-/* What a role's kernels need to find rows: the layouts, the segments' addresses and one mask. */
+/* What a role's kernels need to find rows, in device memory: the layouts, the segments' addresses
+ * and one mask. */
 typedef struct {
     char *memory;
     size_t bytes;
-    uint64_t serial;  /* Of the mask that it holds, or 0. */
-    uint64_t planned; /* What that will be, once the role's plan has started. */
+    uint64_t serial;  /* The serial number of the mask that it holds, or 0. */
+    uint64_t planned; /* What `serial` will be once the role's plan has started. */
 } akin_segment_table;
 
 typedef struct akin_table {
     /* These are fixed. */
     union {
         akin_layout layouts[AKIN_MAX_FIELDS];
-        akin_layout layout; /* The first, which also has what all share. */
+        akin_layout layout; /* The first layout, which also has the values that all fields share. */
     };
     uint32_t field_count;
     bool weighted;  /* Its rows may lack fields, and its scores are weighted sums. */
     bool host_rows; /* Its rows go to host memory even while the back end has room. */
-    size_t core_bytes, rows_bytes; /* Of a segment. */
+    size_t core_bytes, rows_bytes; /* The two parts of one segment. */
 
     atomic_size_t split_count; /* Segments whose rows are in host memory. */
 
     /* All else belongs to the engine's thread. */
     char **segments; /* As kernels/common/layout.h lists them. */
-    bool *is_split;  /* For each. */
+    bool *is_split;  /* [segment_count] */
     size_t segment_count, segment_capacity;
     struct akin_table *next, **link; /* In the memory's list of tables. */
     bool shrinking;                  /* Between the jobs of a trim. */
@@ -40,11 +41,11 @@ typedef struct akin_table {
 
     float *centres; /* Two for each field; NULL until there is a segment. */
     bool centred;
-    unsigned newer;  /* Which of the two. */
+    unsigned newer;  /* Which of the two centres is the newer. */
     size_t moved;    /* Segments below this use the newer centre; SIZE_MAX between moves. */
     bool just_moved; /* The next search must wait for the general role. */
 
-    double heaviest_query; /* Of recent passes: the rows that it re-scored for each hit. */
+    double heaviest_query; /* The most rows that a recent query re-scored for each hit. */
     akin_segment_table segment_tables[AKIN_ROLE_COUNT];
 } akin_table;
 
@@ -54,8 +55,8 @@ static inline size_t akin_segment_slots(const akin_layout *layout) {
     return (size_t)1 << layout->segment_shift;
 }
 
-/* Of a fetched row: as akin_field_offset describes it if the table is weighted, or else its values.
- */
+/* Returns the size of a fetched row. A weighted table's rows are laid out as akin_field_offset
+ * describes, and others are just their values. */
 size_t akin_stored_bytes(const akin_table *table);
 
 /* The code pitches of so many fields from `first` on, added up. */

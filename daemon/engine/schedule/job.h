@@ -9,14 +9,14 @@ typedef struct akin_queue akin_queue;
 
 /* The request that work is done for. */
 typedef struct {
-    atomic_bool withdrawn; /* Nobody waits for it any more, so work that has not begun fails. */
-    size_t *client_jobs;   /* How many its client has in the engine; for the loop's thread. */
+    atomic_bool withdrawn; /* The client has stopped waiting, so work that has not begun fails. */
+    size_t *client_jobs;   /* How many jobs its client has in the engine. Loop thread only. */
     akin_account account;  /* The main memory that the request holds. */
 } akin_requester;
 
 typedef struct {
     atomic_size_t jobs, kernels, copied_bytes, busy_nanoseconds;
-    atomic_size_t waits; /* Odd while a job that runs aside waits for the device or its driver. */
+    atomic_size_t waits; /* Odd while a worker's job waits for the device or its driver. */
 } akin_role_work;
 
 /* The engine's thread calls these. All but `plan` are optional. */
@@ -33,8 +33,8 @@ typedef struct {
     /* After a `gather` that succeeded: the plan has finished, or failed with job->error. Sets the
      * `error` or `unfinished` of each job of the chain. */
     void (*ended)(akin_job *job);
-    /* For the roles that run aside: after an empty plan, this is called on the role's own thread,
-     * where it may block. It keeps the role's counts. */
+    /* A role that has a worker thread calls this there, after an empty plan. It may block, and it
+     * updates the role's counts. */
     akin_status (*run_on_worker)(akin_job *job, akin_role_work *work, akin_error *err);
 } akin_job_kind;
 
@@ -42,7 +42,7 @@ struct akin_job {
     const akin_job_kind *kind;
     const akin_requester *requester; /* Optional. */
     void (*done)(akin_job *job);
-    bool bulky; /* It takes several times as long as the least job of its kind. */
+    bool bulky; /* The job takes several times as long as the shortest of its kind. */
 
     /* The engine sets these. */
     bool unfinished; /* It goes back to wait for another turn, perhaps as another kind. */

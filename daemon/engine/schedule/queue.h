@@ -1,14 +1,15 @@
 /* The jobs that wait for one role, in a fair order.
  *
- * Quick jobs and bulky ones take turns, so a quick one waits for at most one bulky one. Within each
- * line, clients take turns. Quick jobs without a requester keep the order in which they came. */
+ * Quick jobs and bulky ones are in two lists that take turns, so a quick job waits for at most one
+ * bulky one. Each list serves clients in turn, one job each. Quick jobs without a requester keep
+ * the order in which they came. */
 #pragma once
 
 #include "daemon/engine/schedule/job.h"
 
 typedef struct {
-    akin_job *first, *last; /* By round. */
-    uint64_t round;         /* Of the job that left last. */
+    akin_job *first, *last; /* Sorted by round. */
+    uint64_t round;         /* The round of the job that left last. */
 } akin_job_list;
 
 struct akin_queue {
@@ -17,9 +18,9 @@ struct akin_queue {
 };
 
 void akin_queue_add(akin_queue *queue, akin_job *job);
-/* NULL if it is empty. */
+/* Returns NULL if the queue is empty. */
 akin_job *akin_queue_take(akin_queue *queue);
-/* All such jobs, chained by `next`. */
+/* Removes all withdrawn jobs, and returns them chained by `next`. */
 akin_job *akin_queue_take_withdrawn(akin_queue *queue);
 
 typedef enum { AKIN_LEAVE_JOB, AKIN_TAKE_JOB, AKIN_STOP_LOOKING } akin_job_choice;

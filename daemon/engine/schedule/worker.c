@@ -4,7 +4,8 @@
 
 #include <sched.h>
 
-#define LINGER_SECONDS 1e-3 /* In case the client comes straight back. */
+/* The thread spins this long after a job, in case the client sends another at once. */
+#define LINGER_SECONDS 1e-3
 
 static void await_call(akin_role_worker *self) {
     for (double end = akin_now() + LINGER_SECONDS; akin_now() < end; sched_yield())
@@ -20,7 +21,7 @@ static void *run(void *context) {
     for (await_call(self); self->job; await_call(self)) {
         akin_job *job = self->job;
         job->error.status = job->kind->run_on_worker(job, self->work, &job->error);
-        self->is_back = true;
+        self->has_finished = true;
         self->returned(self->context);
     }
     return NULL;

@@ -1,4 +1,5 @@
-/* A thread that runs one role's jobs beside the engine's, so that they may block. */
+/* A worker thread runs the jobs of one role, so that they may block without stopping the engine's
+ * thread. */
 #pragma once
 
 #include "daemon/engine/schedule/job.h"
@@ -7,11 +8,11 @@
 #include <semaphore.h>
 
 typedef struct {
-    void (*returned)(void *context); /* Called on that thread, once `is_back` is set. */
+    void (*returned)(void *context); /* Called on that thread, once `has_finished` is set. */
     void *context;
     akin_role_work *work;
 
-    atomic_bool is_back;
+    atomic_bool has_finished;
     bool has_thread;
     pthread_t thread;
     sem_t called;
@@ -20,5 +21,5 @@ typedef struct {
 
 /* The thread starts with the first job. */
 akin_status akin_role_worker_send(akin_role_worker *worker, akin_job *job, akin_error *err);
-/* Once no job is away. */
+/* Call this once the worker has no job. */
 void akin_role_worker_stop(akin_role_worker *worker);

@@ -2,7 +2,7 @@
 
 #include "daemon/engine/search/sizing.h"
 
-/* Keeps the best k of two sorted lists in the first. Returns how many. */
+/* Merges two sorted lists of hits, and keeps the best k in the first. Returns how many it kept. */
 static size_t merge(akin_hit *hits, size_t count, const akin_hit *more, size_t more_count,
                     size_t k) {
     size_t total = akin_min(count + more_count, k);
@@ -17,7 +17,7 @@ static size_t merge(akin_hit *hits, size_t count, const akin_hit *more, size_t m
     return total;
 }
 
-/* From a span of so many slots to one of so many rows, if that is shorter. */
+/* Shortens the span of the table that the query's next pass covers. It never lengthens it. */
 static void shorten(akin_attempt *attempt, size_t slots, size_t rows) {
     if (rows < slots)
         attempt->strategy.tiles = (uint32_t)akin_max(rows / AKIN_TILE_ROWS, 1);
@@ -31,7 +31,7 @@ static void choose_next(const akin_batch *batch, const akin_search_job *job, siz
     size_t gain = job->table->weighted || queries == 1 ? 0 : backend->float64_gain;
     attempt->has_given_up = true;
     attempt->resists_float64 |= attempt->strategy.in_float64;
-    /* That screen leaves k groups to re-score. */
+    /* The float64 screen leaves k groups to re-score. */
     attempt->strategy.in_float64 =
         gain && !attempt->resists_float64 && wanted >= slots / gain + AKIN_GROUP_ROWS * job->k;
     if (attempt->strategy.in_float64) {

@@ -5,5 +5,6 @@
 
 #include "daemon/engine/search/batch.h"
 
-/* Takes the outcome of an entry, whose hits are `found`. Returns whether the query is answered. */
+/* Records the outcome of a batch entry, whose hits are `found`. Returns whether the query is
+ * answered. */
 bool akin_attempt_conclude(const akin_batch *batch, size_t entry, const akin_hit *found);

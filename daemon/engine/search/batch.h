@@ -1,4 +1,5 @@
-/* The queries of one pass, from any number of jobs: who sits where, and what each brings. */
+/* A batch is the queries of one pass, from any number of jobs. Each entry is one query, with its
+ * own k, mask and range. */
 #pragma once
 
 #include "daemon/engine/search/encoding.h"
@@ -7,12 +8,12 @@
 /* All that a pass's size depends on. */
 typedef struct {
     size_t queries, hits, masks;
-    size_t masked_rows; /* That the queries' masks show, added up. */
+    size_t masked_rows; /* The rows that the queries' masks show, added up. */
     size_t least_k, k;
-    const akin_mask *live; /* The jobs' widest. */
+    const akin_mask *live; /* The widest mask of live slots among the jobs. */
     unsigned fields;       /* Bit f: some query has a weight for field f. */
     bool has_ranges, wants_thresholds;
-    bool has_retries; /* Queries that have given up before. */
+    bool has_retries; /* Some query has given up in an earlier pass. */
     akin_strategy strategy;
     uint32_t first_slot;
 } akin_batch_shape;
@@ -24,7 +25,7 @@ typedef struct {
 
 typedef struct akin_batch {
     akin_batch_shape shape;
-    size_t widest; /* The most queries that all who are seated accept. */
+    size_t widest; /* The most queries that every entry accepts in its pass. */
 
     /* Set by the plan. */
     const akin_backend *backend;
@@ -57,12 +58,12 @@ static inline size_t akin_batch_end_tile(const akin_batch *batch) {
     return strategy.tiles ? akin_min(tiles, (size_t)strategy.first_tile + strategy.tiles) : tiles;
 }
 
-/* To unseat the latest queries, put the earlier shape back. */
+/* Adds a query to the batch. To remove the latest queries, restore the earlier shape. */
 void akin_batch_add(akin_batch *batch, akin_search_job *job, size_t query,
                     const akin_attempt *attempt);
 
 /* Whether the queries lie one after another in one job's memory. */
 bool akin_batch_is_one_run(const akin_batch *batch);
 void akin_batch_copy_queries(const akin_batch *batch, char *to);
-/* Each as wide as shape.live. */
+/* Copies the masks, each padded to the width of shape.live. */
 void akin_batch_copy_masks(const akin_batch *batch, char *to);

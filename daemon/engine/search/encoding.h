@@ -14,8 +14,9 @@ void akin_encoding_begin(akin_encoding *encoding, const akin_table *table, const
                          size_t queries);
 /* Places the input and its encodings, for the fields that have a bit. */
 void akin_encoding_place(akin_encoding *encoding, unsigned fields, akin_arena *scratch);
-/* Once the input is on its way, and `args` has its segments, its generations' tiles and any states.
- * The encoding must last until the plan has started. */
+/* Adds the encoding kernels to the plan. The input's copy must be planned already, and `args` must
+ * have its segments, its generations' tiles and any states. The encoding must last until the plan
+ * has started. */
 void akin_encoding_plan(akin_encoding *encoding, akin_plan *plan);
 
 void akin_plan_search_kernel(akin_plan *plan, akin_kernel kernel, const akin_search_args *args);

@@ -29,7 +29,8 @@ static akin_status plan_explain(akin_job *job, akin_memory *memory, akin_plan *p
     akin_table_on_device on_device;
     AKIN_TRY(akin_segment_table_plan(self->table, self->mask, memory, plan, &on_device, err));
     search->segments = on_device.fields.segments;
-    search->generations[0].end_tile = 1; /* Its codes go unused, so either centre will do. */
+    /* The queries' codes go unused here, so either centre will do. */
+    search->generations[0].end_tile = 1;
     akin_plan_copy_in(plan, (void *)search->input, self->queries.data,
                       self->queries.rows * search->input_pitch, false);
     akin_plan_copy_in(plan, hits, self->hits, hit_bytes, false);

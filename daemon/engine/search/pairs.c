@@ -32,7 +32,7 @@ size_t akin_pairs_width(const akin_pairs_job *job, const akin_memory *memory) {
     size_t bytes =
         2 * (sizeof(int64_t) + sizeof(uint32_t)) + (1 + job->table->field_count) * sizeof(float);
     size_t width = akin_min(memory->backend->pass_values / values, room_of(memory) / bytes);
-    /* Even, so that scores stay aligned. */
+    /* An even count keeps the scores aligned. */
     return akin_max(akin_min(width, MOST_PAIRS) / 2, 1) * 2;
 }
 

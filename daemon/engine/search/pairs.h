@@ -13,7 +13,7 @@ typedef struct {
     const double *weights; /* [fields] */
 
     size_t count;          /* From 1 to akin_pairs_width. */
-    const uint32_t *slots; /* [count][2]; or NULL, for the back end to find them from: */
+    const uint32_t *slots; /* [count][2], or NULL to have the back end find the slots from `ids`. */
     akin_input ids;
     uint64_t seed;
 
@@ -23,6 +23,7 @@ typedef struct {
 
 extern const akin_job_kind akin_pairs_kind;
 
-/* Any thread. Whether so many pairs are worth an index on the back end, and it has room for one. */
+/* Returns whether so many pairs are worth an index of ids on the back end, and it has room for one.
+ * Any thread may call it. */
 bool akin_pairs_suit_index(const akin_pairs_job *job, size_t pairs, const akin_memory *memory);
 size_t akin_pairs_width(const akin_pairs_job *job, const akin_memory *memory);

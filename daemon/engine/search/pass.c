@@ -3,9 +3,8 @@
 #include "daemon/engine/memory/segment_table.h"
 #include "daemon/engine/search/sizing.h"
 
-/* It keeps the last tile even if no query wants any of it, so that there is a generation to encode
- * for.
- */
+/* Sets the tiles of both generations. The last tile stays even if no query wants it, so that there
+ * is always a generation to encode for. */
 static void choose_generations(akin_search_args *args, const akin_table *table,
                                const akin_batch *batch) {
     size_t segment_tiles = akin_segment_slots(&table->layout) / AKIN_TILE_ROWS;
@@ -24,9 +23,9 @@ static size_t input_bytes(const akin_batch *batch) {
     return batch->shape.queries * akin_input_row_bytes(&akin_batch_leader(batch)->queries);
 }
 
-/* The prefetch buffer that holds these very queries, or NULL. */
-static akin_prefetch_buffer *find_landed(const akin_batch *batch, akin_memory *memory,
-                                         const akin_input *run) {
+/* Returns the prefetch buffer that holds exactly these queries, or NULL. */
+static akin_prefetch_buffer *find_prefetched(const akin_batch *batch, akin_memory *memory,
+                                             const akin_input *run) {
     const akin_search_job *job = akin_batch_leader(batch);
     if (job->prefetched.from != run->data || job->prefetched.bytes < input_bytes(batch))
         return NULL;
@@ -48,16 +47,16 @@ static void plan_queries(akin_search_args *args, const akin_batch *batch, akin_m
     }
     akin_input run =
         akin_input_slice(&akin_batch_leader(batch)->queries, batch->entries[0].query, 0);
-    akin_prefetch_buffer *landed = find_landed(batch, memory, &run);
-    if (landed) {
-        args->input = landed->memory;
-        landed->serial = 0;
+    akin_prefetch_buffer *prefetched_input = find_prefetched(batch, memory, &run);
+    if (prefetched_input) {
+        args->input = prefetched_input->memory;
+        prefetched_input->serial = 0;
     } else {
         akin_plan_copy_in(plan, (void *)args->input, run.data, bytes, run.pinned);
     }
 }
 
-/* One that this pass does not read: an empty one, or else the one that has waited longest. */
+/* Picks a buffer that this pass does not read: an empty one, or else the oldest. */
 static akin_prefetch_buffer *choose_prefetch_buffer(const akin_search_args *args,
                                                     akin_memory *memory) {
     akin_prefetch_buffer *best = NULL;
@@ -68,7 +67,7 @@ static akin_prefetch_buffer *choose_prefetch_buffer(const akin_search_args *args
     return best;
 }
 
-/* Sends the queries that the leader's next job will have. */
+/* Prefetches the queries that the leader's next job will have. */
 static void plan_next_queries(const akin_search_args *args, akin_batch *batch, akin_memory *memory,
                               akin_plan *plan) {
     akin_search_job *job = akin_batch_leader(batch);
@@ -80,7 +79,7 @@ static void plan_next_queries(const akin_search_args *args, akin_batch *batch, a
     if (!prefetch || !next.pinned || bytes <= AKIN_LARGE_COPY || !is_first_try)
         return;
     batch->prefetch_serial = prefetch->serial = ++memory->last_prefetch;
-    job->prefetched.serial = 0; /* Until the copy has started. */
+    job->prefetched.serial = 0; /* It stays 0 until the copy has started. */
     job->prefetched.from = next.data;
     job->prefetched.bytes = bytes;
     akin_plan_prefetch(plan, prefetch->memory, next.data, bytes);
@@ -122,7 +121,7 @@ akin_status akin_pass_plan(akin_batch *batch, akin_memory *memory, akin_plan *pl
     char *masks = akin_arena_take(&host_buffer, mask_bytes, 1);
     batch->results = results;
 
-    plan->recurs = !args->hits_at; /* Mixtures of k seldom repeat. */
+    plan->recurs = !args->hits_at; /* Passes that mix several k seldom repeat. */
     plan->after =
         table->just_moved && plan->role != AKIN_ROLE_GENERAL ? 1u << AKIN_ROLE_GENERAL : 0;
     akin_table_on_device on_device;

@@ -3,8 +3,8 @@
 
 #include "daemon/engine/search/batch.h"
 
-/* For a batch that fits. */
+/* Plans a pass. The batch must fit in scratch. */
 akin_status akin_pass_plan(akin_batch *batch, akin_memory *memory, akin_plan *plan,
                            akin_error *err);
-/* The plan has started. */
+/* Call this once the plan has started. */
 void akin_pass_started(const akin_batch *batch);

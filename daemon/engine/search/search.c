@@ -16,7 +16,7 @@ enum {
     QUICK_HITS_PER_QUERY = 128,
 };
 
-/* The most queries that the job may be in a pass with, its own among them. */
+/* Returns the most queries, its own included, that the job may share a pass with. */
 static size_t widest_pass(const akin_search_job *job, const akin_backend *backend) {
     size_t most =
         akin_min(AKIN_PASS_QUERIES, AKIN_UPLOAD_BYTES / akin_input_row_bytes(&job->queries));
@@ -60,7 +60,8 @@ akin_status akin_search_submit(akin_engine *engine, akin_search_job *job,
         return akin_fail(err, AKIN_EXHAUSTED, "no memory for the hits of %zu queries", queries);
     job->hits = (akin_hit *)(void *)(job->states + queries);
     job->attempts = (akin_attempt *)(void *)(job->hits + queries * job->k);
-    job->room = queries; /* The widest pass may differ by its turn, as rows move. */
+    /* This is fixed now, because the widest pass may change as rows move while the job waits. */
+    job->room = queries;
     job->job.bulky = queries > block || queries * job->k > block * QUICK_HITS_PER_QUERY;
     job->has_begun = job->alone = false;
     if (job->kind_if_long && is_long(job, backend, queries))
@@ -86,7 +87,8 @@ static void begin(akin_search_job *job, size_t queries, size_t widest) {
         job->attempts[i] = (akin_attempt){.widest = (uint32_t)widest};
 }
 
-/* Bad queries are refused all the same. Those with fields have been validated already. */
+/* Answers a job that scans nothing. Bad queries are still refused; those with fields have been
+ * validated already. */
 static void answer_nothing(akin_search_job *job) {
     begin(job, job->room, 0);
     bool are_values = !job->table->weighted && job->queries.type != AKIN_STORED;
@@ -101,7 +103,8 @@ static bool is_same_strategy(akin_strategy a, akin_strategy b) {
     return a.first_tile == b.first_tile && a.tiles == b.tiles && a.in_float64 == b.in_float64;
 }
 
-/* Seats up to `most` of the job's unanswered queries. Returns the widest pass that they accept. */
+/* Adds up to `most` of the job's unanswered queries to the batch. Returns the widest pass that they
+ * accept. */
 static size_t add_queries(akin_batch *batch, akin_search_job *job, size_t most, size_t widest) {
     const akin_attempt first = {.widest = (uint32_t)widest};
     size_t end = job->has_begun ? job->answered : job->room;
@@ -245,7 +248,8 @@ static bool has_unanswered(const akin_search_job *job) {
     return false;
 }
 
-/* There is no telling whose fault the failure of a shared pass is, so each job tries by itself. */
+/* If a shared pass fails, there is no telling which job caused it, so each tries again by
+ * itself. */
 static void ended(akin_job *first) {
     akin_search_job *leader = search_of(first);
     akin_batch *batch = leader->batch;

@@ -8,11 +8,11 @@
 #include "daemon/engine/engine.h"
 #include "daemon/engine/search/search_job.h"
 
-/* The second runs at low priority. On the CPU, whose passes are long, a search takes it on by
- * itself unless it is short, so that short ones run between its slices. */
+/* The background kind runs at low priority. On the CPU, whose passes are long, every search but a
+ * short one changes to it, so that short ones run between its slices. */
 extern const akin_job_kind akin_search_kind, akin_background_search_kind;
 
-/* Any thread. How many of the queries a job takes if scratch has room. */
+/* Returns how many of its queries a job takes if scratch has room. Any thread may call it. */
 size_t akin_search_width(const akin_search_job *job, const akin_backend *backend);
 /* After a failure, `done` is not called. */
 akin_status akin_search_submit(akin_engine *engine, akin_search_job *job,

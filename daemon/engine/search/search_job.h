@@ -9,23 +9,25 @@ enum {
     AKIN_PASS_QUERIES = 1024, /* Beyond this, a pass costs no less for each query. */
     AKIN_PASS_HITS = 1 << 20,
     AKIN_BACKGROUND_K = 1 << 13, /* From here on, one query alone takes some milliseconds. */
-    AKIN_QUICK_PASS_SHARE = 4, /* A short pass on the CPU re-scores at most one part in so many. */
+    /* A short pass on the CPU re-scores at most the allowance divided by this. */
+    AKIN_QUICK_PASS_SHARE = 4,
 };
-#define AKIN_PASS_MASK_BYTES (8 * AKIN_MIB) /* A pass takes no further mask once it has this. */
+/* A pass takes no further mask once its masks have this size. */
+#define AKIN_PASS_MASK_BYTES (8 * AKIN_MIB)
 
 typedef struct {
     akin_histogram pass_queries, pass_requests, rescored_rows;
-    _Atomic uint64_t put_off; /* Queries, each time that one has given up. */
+    _Atomic uint64_t put_off; /* How many times a query has given up. */
     _Atomic uint64_t float64_passes;
 } akin_search_counts;
 
-/* Queries share a pass only if they take it the same way. */
+/* How a pass searches the table. Queries share a pass only if they have the same strategy. */
 typedef struct {
     uint32_t first_tile, tiles; /* A span of the table; or 0 tiles, for all. */
     bool in_float64;
 } akin_strategy;
 
-/* A query's next pass. */
+/* What a query's next pass must be like. */
 typedef struct {
     uint32_t widest; /* The most queries that it may have; 0 once the query is answered. */
     akin_strategy strategy;
@@ -57,10 +59,10 @@ typedef struct {
 
     unsigned fields; /* Of a weighted table: bit f if a query may have a weight for field f. */
 
-    /* The engine's. Zero at the first submission, and then left alone. */
+    /* The rest is engine state. Zero it for the first submission, and then leave it alone. */
     bool has_begun;
     bool alone;               /* It has been in a shared pass that failed. */
-    size_t room;              /* For so many queries' results. */
+    size_t room;              /* How many queries' results there is room for. */
     akin_attempt *attempts;   /* [answered], in the block of `states`. */
     struct akin_batch *batch; /* While it leads a pass. */
     struct {

@@ -1,13 +1,14 @@
 #include "daemon/engine/search/sizing.h"
 
 enum {
-    /* A part of the threshold can pick more than this, since some have more than their share. */
+    /* A part of the threshold stage can pick more rows than this, since some parts hold more than
+     * their share of the hits. */
     THRESHOLD_HITS_PER_PART = 24,
     THRESHOLD_TILES_PER_PART = 512,
     LEAST_PART_TILES = 2,
     PART_COST_BYTES = 384,
-    /* A scan costs at least as much as scoring one row in so many, and each of its queries adds as
-     * much as one row in so many. */
+    /* A scan costs at least as much as scoring one row in this many. Each query adds the cost of
+     * scoring one row in the next constant's number. */
     SCORES_IN_A_SCAN = 64,
     SCORES_IN_A_QUERY = 2048,
     LEAST_ROW_VALUES = 256, /* A narrower row takes no less time to re-score. */
@@ -84,7 +85,7 @@ static bool place_arrays(akin_encoding *encoding, const akin_batch_shape *shape,
     if (shape->least_k < shape->k)
         args->hits_at = akin_arena_take(&scratch, queries + 1, sizeof *args->hits_at);
     args->work = akin_arena_take(&scratch, queries * args->work_pitch, sizeof *args->work);
-    /* Generation by generation, so that one copy brings both home. */
+    /* The states and the hits lie side by side, so that one copy fetches both. */
     args->states = akin_arena_take(&scratch, akin_results_bytes(shape), 1);
     if (!args->states)
         return false;
@@ -103,7 +104,7 @@ static size_t parts_for_balance(const akin_search_args *args, const akin_table *
     return (size_t)sqrt(rows * args->layout.row_bytes / PART_COST_BYTES / args->queries);
 }
 
-/* Gives up parts until the pass fits. Returns whether it does. */
+/* Reduces the number of parts until the pass fits in scratch. Returns whether it does. */
 static bool lay_out(akin_encoding *encoding, const akin_batch *batch, const akin_memory *memory,
                     size_t most_parts) {
     const akin_search_job *leader = akin_batch_leader(batch);
@@ -111,7 +112,7 @@ static bool lay_out(akin_encoding *encoding, const akin_batch *batch, const akin
     akin_encoding_begin(encoding, leader->table, &leader->queries, batch->shape.queries);
     args->tiles = akin_batch_main_mask(batch)->tiles;
     args->k = (uint32_t)batch->shape.k;
-    /* In steps, so that plans recur. */
+    /* The number of parts changes in steps, so that plans recur. */
     size_t step = akin_max(akin_min(most_parts / args->queries, memory->backend->processors), 1);
     size_t parts = akin_round_up(parts_for_balance(args, leader->table), step);
     /* A slice on the CPU lasts at least one part, and with such a k the parts would be long. */

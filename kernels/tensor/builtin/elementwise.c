@@ -16,7 +16,8 @@ static akin_status plan(const akin_call *call, akin_map_op op, akin_map_form for
                              "it needs either a second input or the parameter \"other\"");
         mapping.number = akin_call_number(call, "other");
     }
-    if (form == AKIN_TEST) { /* So that an f16 0.1 equals 0.1. */
+    /* The number is rounded to the input's type, so that an f16 0.1 equals 0.1. */
+    if (form == AKIN_TEST) {
         union {
             double f64;
             float f32;

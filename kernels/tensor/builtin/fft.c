@@ -50,7 +50,7 @@ static akin_status plan(const akin_call *call, bool is_inverse, akin_var *out, a
     if (akin_var_values(&y))
         akin_program_need_work(program, program->is_for_gpu ? gpu_work_bytes(&args)
                                                             : akin_fourier_work_bytes(&args));
-    if (args.batch || program->is_for_gpu) /* Without cuFFT, even none is refused. */
+    if (args.batch || program->is_for_gpu) /* Without cuFFT, even an empty batch is refused. */
         akin_program_add(program, run, &args, sizeof args);
     int64_t norm = akin_call_integer(call, "norm");
     if (norm != (is_inverse ? FORWARD : BACKWARD))

@@ -20,7 +20,8 @@ AKIN_EACH(plain_gemm, akin_gemm_args) {
 #include "kernels/tensor/routines/routines.h"
 #include "protocol/common.h"
 
-/* With less, cuBLAS passes over its best kernels for Hopper. Small products never use those. */
+/* With less work memory, cuBLAS skips its best kernels for Hopper. Small products never use
+ * those. */
 #define WORK_BYTES (32 * AKIN_MIB)
 #define SMALL_WORK_BYTES (4 * AKIN_MIB)
 #define SMALL_PRODUCT 0x1p28
@@ -31,7 +32,7 @@ static akin_status multiply(akin_exec *exec, const akin_gemm_args *args, akin_er
     return akin_exec_each(exec, &plain_gemm, args, args->batch * args->m * args->n, args->k, err);
 }
 
-/* A long sum is taken in parts, so that no one call lasts. */
+/* A long sum is taken in parts, so that no single call takes long. */
 static akin_status run(akin_exec *exec, const void *untyped, akin_error *err) {
     enum { LONGEST_ON_A_CPU = 1 << 14 };
     akin_gemm_args part = *(const akin_gemm_args *)untyped;

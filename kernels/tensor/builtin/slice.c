@@ -1,7 +1,7 @@
 #include "kernels/tensor/kernel.h"
 #include "kernels/tensor/routines/routines.h"
 
-/* As in Python: from the end if it is negative, and never beyond either end. */
+/* Resolves an index as Python does: from the end if it is negative, and never beyond either end. */
 static size_t place_of(int64_t index, size_t size) {
     int64_t place = index < 0 ? index + (int64_t)size : index;
     return place < 0 ? 0 : (size_t)place < size ? (size_t)place : size;

@@ -2,7 +2,7 @@
 
 #include <inttypes.h>
 
-enum { MOST = 1 << 24 }; /* So that sums and products of these cannot overflow. */
+enum { MOST = 1 << 24 }; /* The limit keeps sums and products of these numbers from overflowing. */
 
 akin_status akin_call_pair(const akin_call *call, const char *name, int64_t least, int64_t out[2],
                            akin_error *err) {

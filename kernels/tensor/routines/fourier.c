@@ -11,13 +11,13 @@ typedef struct {
     double re, im;
 } number;
 
-/* A desk is the memory in which one thread transforms a signal. */
+/* Each thread transforms a signal in a buffer of its own. */
 typedef struct {
     const akin_fft_args *args;
     akin_exec *exec;
     size_t size, buffers;
     number *roots, *chirp, *filter, *first_buffer;
-    size_t first, end; /* The signals that are in hand. */
+    size_t first, end; /* The signals that are being transformed. */
 } transform;
 
 static number times(number a, number b) {
@@ -45,15 +45,16 @@ size_t akin_fourier_work_bytes(const akin_fft_args *args) {
     return (t.buffers + 2) * t.size * sizeof(number) + SPARE_BYTES;
 }
 
-/* A long signal takes seconds, so its loops ask now and then. What they leave is never used. */
-static bool goes_on(const transform *t, size_t step) {
+/* A long signal takes seconds, so its loops check for cancellation now and then. A cancelled result
+ * is never used. */
+static bool may_continue(const transform *t, size_t step) {
     enum { STEPS_BETWEEN_ASKING = 1 << 16 };
     return (step + 1) % STEPS_BETWEEN_ASKING ||
            t->exec->may_continue(t->exec->context, NULL) == AKIN_OK;
 }
 
 static void radix_2(const transform *t, number *values) {
-    for (size_t i = 1, reversed = 0; i < t->size && goes_on(t, i); i++) {
+    for (size_t i = 1, reversed = 0; i < t->size && may_continue(t, i); i++) {
         size_t bit = t->size / 2;
         for (; reversed & bit; bit /= 2)
             reversed ^= bit;
@@ -66,7 +67,7 @@ static void radix_2(const transform *t, number *values) {
     }
     for (size_t half = 1; half < t->size; half *= 2) {
         size_t step = t->size / 2 / half;
-        for (size_t pair = 0; pair < t->size / 2 && goes_on(t, pair); pair++) {
+        for (size_t pair = 0; pair < t->size / 2 && may_continue(t, pair); pair++) {
             size_t within = pair & (half - 1), first = 2 * pair - within;
             number a = values[first], b = times(values[first + half], t->roots[within * step]);
             values[first] = (number){a.re + b.re, a.im + b.im};
@@ -77,13 +78,13 @@ static void radix_2(const transform *t, number *values) {
 
 static void make_tables(const transform *t) {
     size_t length = t->args->length;
-    for (size_t i = 0; i < t->size / 2 && goes_on(t, i); i++)
+    for (size_t i = 0; i < t->size / 2 && may_continue(t, i); i++)
         t->roots[i] = turned_by(2 * M_PI * (double)i / (double)t->size);
     if (t->size == length)
         return;
-    for (size_t i = 0; i < t->size && goes_on(t, i); i++)
+    for (size_t i = 0; i < t->size && may_continue(t, i); i++)
         t->filter[i] = (number){0, 0};
-    for (size_t i = 0; i < length && goes_on(t, i); i++) {
+    for (size_t i = 0; i < length && may_continue(t, i); i++) {
         t->chirp[i] = turned_by(M_PI * (double)(i * i % (2 * length)) / (double)length);
         t->filter[i] = t->filter[i ? t->size - i : 0] =
             times(mirrored(t->chirp[i]), (number){1 / (double)t->size, 0});
@@ -93,13 +94,13 @@ static void make_tables(const transform *t) {
 
 static void convolve_with_chirp(const transform *t, number *values) {
     size_t length = t->args->length;
-    for (size_t i = 0; i < t->size && goes_on(t, i); i++)
+    for (size_t i = 0; i < t->size && may_continue(t, i); i++)
         values[i] = i < length ? times(values[i], t->chirp[i]) : (number){0, 0};
     radix_2(t, values);
-    for (size_t i = 0; i < t->size && goes_on(t, i); i++)
+    for (size_t i = 0; i < t->size && may_continue(t, i); i++)
         values[i] = mirrored(times(values[i], t->filter[i]));
     radix_2(t, values);
-    for (size_t i = 0; i < length && goes_on(t, i); i++)
+    for (size_t i = 0; i < length && may_continue(t, i); i++)
         values[i] = times(mirrored(values[i]), t->chirp[i]);
 }
 
@@ -111,12 +112,12 @@ static void transform_in_buffer(const void *context, size_t buffer) {
     double sign = args->is_inverse ? -1 : 1;
     for (size_t signal = t->first + buffer; signal < t->end; signal += t->buffers) {
         size_t at = signal * args->length;
-        for (size_t i = 0; i < args->length && goes_on(t, i); i++) {
+        for (size_t i = 0; i < args->length && may_continue(t, i); i++) {
             akin_scalar value = akin_get_scalar(args->type, t->exec->base + args->x, at + i);
             values[i] = (number){value.real, sign * value.imaginary};
         }
         (t->size == args->length ? radix_2 : convolve_with_chirp)(t, values);
-        for (size_t i = 0; i < args->length && goes_on(t, i); i++)
+        for (size_t i = 0; i < args->length && may_continue(t, i); i++)
             akin_put_scalar(args->type, t->exec->base + args->y, at + i,
                             (akin_scalar){.real = values[i].re, .imaginary = sign * values[i].im});
     }

@@ -4,6 +4,6 @@
 
 #include "kernels/tensor/exec.h"
 
-/* It is enough for KISS FFT's tables too. */
+/* The work memory is enough for KISS FFT's tables too. */
 size_t akin_fourier_work_bytes(const akin_fft_args *args);
 akin_status akin_fourier_run(akin_exec *exec, const akin_fft_args *args, akin_error *err);

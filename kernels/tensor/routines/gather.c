@@ -5,9 +5,9 @@
 
 #include <stdio.h>
 
-enum { WIDEST = 16, LEAST_TURNED_SIDE = 12 };
+enum { WIDEST = 16, LEAST_TRANSPOSED_SIDE = 12 };
 
-/* A constant size makes it one move. */
+/* With a constant size, the copy compiles to one move. */
 static inline void copy_value(char *to, const char *from, size_t size) {
     switch (size) {
     case 4:
@@ -102,10 +102,10 @@ static void widen(akin_gather_args *args) {
 }
 
 /* The axis along which the input is dense, if squares are worth it; or 0. */
-static size_t find_turned_axis(const akin_walk *walk) {
+static size_t find_transposed_axis(const akin_walk *walk) {
     for (size_t axis = 1; axis < walk->rank; axis++)
         if (walk->strides[0][axis] == 1 && walk->strides[0][0] > 1 &&
-            akin_min(walk->sizes[axis], walk->sizes[0]) >= LEAST_TURNED_SIDE)
+            akin_min(walk->sizes[axis], walk->sizes[0]) >= LEAST_TRANSPOSED_SIDE)
             return axis;
     return 0;
 }
@@ -137,7 +137,7 @@ static akin_var gather(akin_program *program, akin_var x, akin_shape shape, akin
     akin_var out = akin_program_var(program, x.type, shape);
     akin_gather_args args = {(uint32_t)akin_type_size(x.type), (uint32_t)akin_var_values(&out),
                              walk, x.at, out.at};
-    size_t turned = find_turned_axis(&walk);
+    size_t turned = find_transposed_axis(&walk);
     if (turned) {
         akin_turn_args turn = turn_of(&args, turned);
         AKIN_EMIT(program, &out, run_turn, turn);

@@ -56,7 +56,7 @@ akin_status akin_norm_folding(double p, akin_folding *out, akin_error *err);
 /* Over the axes from `first` up to `end`, which are left with the size 1. */
 akin_var akin_fold(akin_program *program, akin_var x, size_t first, size_t end,
                    akin_folding folding);
-/* The least that reaches `count`, or else `most`. */
+/* Returns the least power of two that reaches `count`, or else `most`. */
 uint32_t akin_power_of_two_for(size_t count, uint32_t most);
 
 akin_var akin_softmax(akin_program *program, akin_var x, size_t axis);

@@ -184,7 +184,7 @@ int main(int argc, char **argv) {
     akin_server_signals(&signals);
     sigprocmask(SIG_BLOCK, &signals, NULL);
     akin_config_defaults(&config);
-    config.cuda.graphs = false; /* Events cannot see inside one. */
+    config.cuda.graphs = false; /* Events cannot time the kernels inside a graph. */
     config.server.folder = mkdtemp(folder);
     config.server.tuning.limits.buffer_bytes = 16 * AKIN_GIB;
     config.server.attribute_bytes = config.server.tuning.limits.request_memory = 4 * AKIN_GIB;

@@ -109,7 +109,7 @@ void trace_begin(void) {
 }
 
 typedef struct {
-    double time; /* First, so that edges sort as numbers do. */
+    double time; /* The time comes first, so that edges sort as numbers do. */
     int copies, kernels;
 } edge;
 

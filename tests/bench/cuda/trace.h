@@ -6,12 +6,12 @@
 /* Seconds in which the card did each, however many at once. */
 typedef struct {
     double copying, computing, both;
-    double two_streams;        /* Had work at the same time. */
+    double two_streams;        /* Seconds in which two streams had work at once. */
     double launch, allocation; /* The median call, on the host. */
 } trace_summary;
 
 akin_status trace_driver(akin_driver *out, akin_error *err);
-/* Both while the card is idle. */
+/* Call these two while the card is idle. */
 void trace_begin(void);
 trace_summary trace_end(void);
 

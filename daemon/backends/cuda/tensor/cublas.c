@@ -2,7 +2,7 @@
 
 enum { ALLOC_FAILED = 3, NOT_INITIALIZED = 1, SUM_IN_FULL_PRECISION = 16, ANY_ALGORITHM = -1 };
 enum { COMPUTE_32F = 68, COMPUTE_64F = 70, COMPUTE_TF32 = 77 };
-/* Multiplications that take as long as one value's way through memory. */
+/* So many multiplications take as long as one value's trip through memory. */
 enum { PRODUCTS_FOR_A_VALUE = 64, HALF_PRODUCTS_FOR_A_VALUE = 1024, LEAST_ROWS = 256 };
 
 #define OPERAND const void *, int, int, long long

@@ -1,14 +1,15 @@
-/* What cuDNN cannot do, or could take seconds over in one call, it declines. */
+/* Convolution and pooling through cuDNN. Work that cuDNN cannot do, or could spend seconds on in
+ * one call, is declined. */
 #include "daemon/backends/cuda/tensor/vendors.h"
 
 enum { NCHW = 0, CROSS_CORRELATION = 1, NO_TENSOR_CORES = 3, PROPAGATE_NAN = 1 };
 enum { POOL_MAX, POOL_MEAN_WITH_PADDING, POOL_MEAN };
-/* The others transform whole tiles, so one NaN would spread beyond its windows. */
+/* The other algorithms transform whole tiles, so one NaN would spread beyond its windows. */
 enum { IMPLICIT_GEMM, IMPLICIT_GEMM_WITH_TABLES };
 enum { NOT_SUPPORTED = 3000, KINDS_OF_STATUS = 1000 };
 enum {
     PRODUCTS_FOR_A_VALUE = 16,
-    LONGEST_CALL = 64, /* Slices. */
+    LONGEST_CALL = 64, /* In slices of work. */
     MOST_PLANES = 1 << 15,
     LARGEST_WINDOW = 1 << 16
 };
@@ -56,7 +57,7 @@ akin_vendor akin_cudnn = {
     .loaded_release = cuda_release,
 };
 
-/* Makes what is still missing, so it may be tried again. */
+/* Creates only the handles that are still missing, so it may be called again after a failure. */
 static int get_ready(akin_cuda_exec *self) {
     akin_cudnn_state *own = &self->cudnn;
     const struct {
@@ -98,7 +99,8 @@ static int describe(void *tensor, akin_type type, size_t batch, size_t channels,
 }
 
 static akin_status check_result(int result, akin_error *err) {
-    if (result / KINDS_OF_STATUS <= NOT_SUPPORTED / KINDS_OF_STATUS) /* Or a bad parameter. */
+    /* A bad parameter counts as unsupported too. */
+    if (result / KINDS_OF_STATUS <= NOT_SUPPORTED / KINDS_OF_STATUS)
         return result ? AKIN_UNSUPPORTED : AKIN_OK;
     return akin_fail(err, AKIN_DEVICE, "cuDNN fails: %s", dnn.cudnnGetErrorString(result));
 }
@@ -137,8 +139,8 @@ static int convolve(akin_cuda_exec *self, const akin_conv_args *args) {
                                        exec->base + args->y);
 }
 
-/* It reckons with 32 bits. */
-static bool is_modest(const akin_window_walk *walk) {
+/* cuDNN computes sizes in 32 bits. */
+static bool fits_32_bits(const akin_window_walk *walk) {
     enum { MOST = 1 << 14 };
     for (size_t i = 0; i < 2; i++)
         if (walk->size[i] * walk->dilation[i] > MOST || walk->padding[i] > MOST ||
@@ -152,7 +154,7 @@ akin_status akin_cudnn_conv(akin_exec *exec, const akin_conv_args *args, akin_er
     size_t size = akin_type_size(args->type), outputs = args->out_channels * area(walk->out);
     size_t taps = args->in_channels / args->groups * area(walk->size);
     size_t work = outputs * (1 + taps / PRODUCTS_FOR_A_VALUE);
-    if (!is_modest(walk) || taps > AKIN_MOST_WORK_FOR_ONE || work > LONGEST_CALL * exec->slice)
+    if (!fits_32_bits(walk) || taps > AKIN_MOST_WORK_FOR_ONE || work > LONGEST_CALL * exec->slice)
         return AKIN_UNSUPPORTED;
     akin_conv_args part = *args;
     for (size_t done = 0; done < args->batch; done += part.batch) {
@@ -186,7 +188,7 @@ static int pool(akin_cuda_exec *self, const akin_pool_args *args) {
 
 akin_status akin_cudnn_pool(akin_exec *exec, const akin_pool_args *args, akin_error *err) {
     const akin_window_walk *walk = &args->walk;
-    if (!is_modest(walk))
+    if (!fits_32_bits(walk))
         return AKIN_UNSUPPORTED;
     size_t size = akin_type_size(args->type), work = area(walk->out) * area(walk->size);
     for (size_t i = 0; i < 2; i++) {

@@ -1,4 +1,5 @@
-/* Plans are slow to make, so the latest are kept. They work in the program's memory. */
+/* Fourier transforms through cuFFT. Its plans are slow to make, so the latest are kept. They use
+ * the program's work memory. */
 #include "daemon/backends/cuda/tensor/vendors.h"
 
 enum { C2C = 0x29, Z2Z = 0x69, FORWARD = -1, INVERSE = 1, ALLOC_FAILED = 2 };
@@ -72,7 +73,8 @@ static akin_status find_plan(akin_cuda_exec *self, akin_fft_plan wanted, akin_ff
     if (plan < self->fft_plans + AKIN_FFT_PLANS) {
         *out = plan;
     } else {
-        AKIN_TRY(self->base.ops->finish(&self->base, err)); /* The oldest may still be at work. */
+        /* The oldest plan may still be running. */
+        AKIN_TRY(self->base.ops->finish(&self->base, err));
         forget(self, *out);
         AKIN_TRY(check_result(make(&wanted), err));
         **out = wanted;

@@ -9,7 +9,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 
-#define MULTIPROCESSOR_SLICE ((size_t)1 << 25) /* About 5 ms of an H100's memory. */
+#define MULTIPROCESSOR_SLICE ((size_t)1 << 25) /* About 5 ms of an H100's memory bandwidth. */
 #define LONGEST_KEPT_SIGNAL ((size_t)1 << 16)  /* A plan's tables may be several times as large. */
 #define POLL_SECONDS 2e-3
 #define PAGEABLE_PIECE AKIN_MIB /* The driver may hold up others while it stages a copy. */
@@ -44,7 +44,7 @@ static size_t piece_of(const char *memory, size_t bytes, bool pinned) {
     return akin_first_piece(memory, pinned ? bytes : akin_min(bytes, PAGEABLE_PIECE));
 }
 
-/* The bus takes as long over a byte as the card's memory does over so many values. */
+/* Copying a byte over the bus takes as long as reading this many values on the card. */
 enum { WORK_FOR_A_BYTE = 16 };
 
 static akin_status upload(akin_exec *exec, size_t to, const void *from, size_t bytes, bool pinned,
@@ -65,7 +65,7 @@ static akin_status upload(akin_exec *exec, size_t to, const void *from, size_t b
 static akin_status download(akin_exec *exec, void *to, size_t from, size_t bytes, bool pinned,
                             akin_error *err) {
     akin_cuda_exec *self = akin_cuda_exec_of(exec);
-    if (!pinned) /* Or the copy would wait inside the driver. */
+    if (!pinned) /* Otherwise the copy would wait inside the driver. */
         AKIN_TRY(finish(exec, err));
     for (size_t at = 0, piece; at < bytes; at += piece) {
         char *host = (char *)to + at;
@@ -125,7 +125,7 @@ static akin_status launch(akin_exec *exec, const char *entry, const void *args, 
         snprintf(known->name, sizeof known->name, "%s", entry);
     }
     block = block ? block : exec->block ? exec->block : known->block;
-    /* The driver reads as many as the kernel has. */
+    /* The driver reads only as many arguments as the kernel has. */
     void *arguments[] = {&exec->base, (void *)args, &(uint32_t){(uint32_t)first},
                          &(uint32_t){(uint32_t)end}};
     akin_launch_size size = {akin_ceil_div(end - first, block), block, 0};
@@ -147,7 +147,8 @@ static akin_status launch_function(akin_exec *exec, const akin_function *functio
                          "the driver refuses to start its code with %zu threads to a block",
                          size.block);
     AKIN_TRY(check(self, result, "starting a module", err));
-    /* What follows may load code, which would wait for a module that hangs, and go unwatched. */
+    /* Wait for the module now. A later call may load code, which would block behind a module that
+     * hangs where the watchdog cannot see it. */
     return self->is_capturing || exec->is_timing ? AKIN_OK : finish(exec, err);
 }
 

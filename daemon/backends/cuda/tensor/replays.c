@@ -20,8 +20,8 @@ void akin_replays_clear(akin_cuda_exec *exec) {
     exec->are_replays_stale = false;
 }
 
-/* NULL for want of memory. */
-static akin_replay *sight(akin_cuda_exec *self, const akin_repeatable *work) {
+/* Returns NULL if there is no memory. */
+static akin_replay *find_replay(akin_cuda_exec *self, const akin_repeatable *work) {
     akin_replay *found = NULL, *oldest = self->replays;
     for (akin_replay *next = self->replays; !found && next < self->replays + AKIN_REPLAYS; next++) {
         if (next->fingerprint && next->fingerprint_bytes == work->fingerprint_bytes &&
@@ -46,7 +46,7 @@ static void capture(akin_cuda_exec *self, const akin_repeatable *work, akin_repl
     const akin_driver *cu = self->cu;
     CUgraph graph = NULL;
     size_t kernels = self->base.kernels, allowance = self->base.allowance;
-    /* Thread-local, because other threads use the driver at any time. */
+    /* The capture is thread-local, because other threads use the driver at any time. */
     if (cu->StreamBeginCapture(self->stream, CU_STREAM_CAPTURE_MODE_THREAD_LOCAL) != CUDA_SUCCESS)
         return;
     self->is_capturing = true;
@@ -69,11 +69,12 @@ akin_status akin_replays_run(akin_exec *exec, const akin_repeatable *work, akin_
     if (self->replayed_lease != exec->lease || self->are_replays_stale)
         akin_replays_clear(self);
     self->replayed_lease = exec->lease;
-    akin_replay *replay = self->uses_graphs ? sight(self, work) : NULL;
+    akin_replay *replay = self->uses_graphs ? find_replay(self, work) : NULL;
     if (!replay)
         return work->start(exec, work->context, err);
 
-    exec->unpaced = 0; /* So that whether it pauses depends on the fingerprint alone. */
+    /* Reset this, so that whether the chain pauses depends on its fingerprint alone. */
+    exec->unpaced = 0;
     if (replay->uses == AKIN_USES_FOR_A_GRAPH && !replay->is_unfit)
         capture(self, work, replay);
     if (replay->graph) {

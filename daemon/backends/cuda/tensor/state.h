@@ -1,4 +1,4 @@
-/* A role's stream, as an execution context. */
+/* The state of a GPU's execution context, which the wrappers of NVIDIA's libraries share. */
 #pragma once
 
 #include "daemon/backends/cuda/driver.h"
@@ -19,7 +19,7 @@ typedef struct {
     char *fingerprint;
     size_t fingerprint_bytes, uses, kernels;
     uint64_t last_seen;
-    bool is_unfit; /* It pauses, or cannot be captured. */
+    bool is_unfit; /* The chain pauses, or cannot be captured. */
     CUgraphExec graph;
 } akin_replay;
 
@@ -27,7 +27,7 @@ typedef struct {
     akin_type type;
     size_t length, batch, work_bytes;
     int handle;
-    uint64_t last_used; /* 0 if there is none. */
+    uint64_t last_used; /* 0 if this slot has no plan. */
 } akin_fft_plan;
 
 typedef struct {

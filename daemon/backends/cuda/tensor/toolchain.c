@@ -12,8 +12,8 @@ akin_cuda_toolchain *akin_cuda_toolchain_enter(akin_workshop *base) {
     return self;
 }
 
-/* Among equals the middle sizes come first: small blocks cost more to schedule, and large ones
- * leave more of the card idle at the end. */
+/* At equal occupancy the middle sizes come first: small blocks cost more to schedule, and large
+ * ones leave more of the card idle at the end. */
 static size_t best_occupancy_choice(akin_workshop *base, const akin_function *function,
                                     const akin_launch_size *choices) {
     static const size_t order[AKIN_BLOCK_CHOICES] = {2, 1, 3, 0, 4};

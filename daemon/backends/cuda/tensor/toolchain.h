@@ -1,4 +1,5 @@
-/* The kernel library on a GPU: its built-in entries, and operators' code. */
+/* The toolchain of a GPU: it loads the built-in tensor kernels, and compiles and loads operators'
+ * modules. */
 #pragma once
 
 #include "daemon/backends/cuda/builtin.h"
@@ -20,11 +21,11 @@ typedef struct akin_cuda_toolchain {
     bool uses_graphs, only_ptx;
     atomic_size_t *graph_launches;
 
-    pthread_mutex_t lock; /* For these, which are loaded when they are first needed. */
+    pthread_mutex_t lock; /* Guards `modules`, which are loaded on first use. */
     akin_module modules[AKIN_MODULE_COUNT];
 } akin_cuda_toolchain;
 
-/* Once the members above the lock are set, and the card is open. */
+/* Call this once the card is open and the members above `lock` are set. */
 void akin_cuda_toolchain_init(akin_cuda_toolchain *workshop);
 void akin_cuda_toolchain_close(akin_cuda_toolchain *workshop);
 

@@ -1,5 +1,5 @@
-/* NVIDIA's libraries. What is needed of them is declared by hand, so that building needs none. Each
- * of their functions returns 0 for success. */
+/* NVIDIA's optional libraries. Their functions are declared by hand, so that the build needs no
+ * headers, and each returns 0 for success. */
 #pragma once
 
 #include "daemon/backends/cuda/tensor/state.h"
@@ -14,7 +14,7 @@ akin_status akin_cudnn_pool(akin_exec *exec, const akin_pool_args *args, akin_er
 void akin_cudnn_close(akin_cuda_exec *exec);
 
 akin_status akin_cufft_transform(akin_exec *exec, const akin_fft_args *args, akin_error *err);
-/* Destroys the plans for longer signals. */
+/* Destroys the plans for signals longer than `length`. */
 void akin_cufft_forget(akin_cuda_exec *exec, size_t length);
 
 int akin_nvrtc_version(void);
@@ -30,7 +30,7 @@ akin_status akin_nvrtc_compile(int capability, const char *file, akin_blob sourc
             return tried_;    \
     } while (0)
 
-/* A factor as they take it: f64 for f64, and otherwise f32. */
+/* A scale factor as cuBLAS and cuDNN take it: f64 for f64 data, and otherwise f32. */
 typedef union {
     float narrow;
     double wide;
