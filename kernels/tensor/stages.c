@@ -15,7 +15,7 @@
 const akin_kernel_def akin_stages[AKIN_KERNEL_COUNT] = {
     STAGE(COPY_BYTES, "copy_bytes", "Stands in for a small copy",
           "[n]", ONLY(U8), {{"bytes", "[n]", false}}),
-    STAGE(STORE_ROWS, "store_rows", "Converts and judges new rows",
+    STAGE(STORE_ROWS, "store_rows", "Converts and validates new rows",
           "[n, dim]", STORED | ONLY(F64), {ROWS}),
     STAGE(FETCH_ROWS, "fetch_rows", "Gathers stored rows",
           "[n, dim]", STORED, {ROWS}),
@@ -24,7 +24,7 @@ const akin_kernel_def akin_stages[AKIN_KERNEL_COUNT] = {
     STAGE(ENCODE_ROWS, "encode_rows", "Makes rows' codes",
           "[n, dim], as i8", STORED, {ROWS}),
 
-    STAGE(ENCODE_QUERIES, "encode_queries", "Judges and encodes queries",
+    STAGE(ENCODE_QUERIES, "encode_queries", "Validates and encodes queries",
           "[q, dim], as i8", STORED | ONLY(F64), {QUERIES}),
     STAGE(WEIGH_FIELDS, "weigh_fields", "Combines the fields of each query",
           "[q]", ONLY(F32), {{"terms", "[q, fields]", false}}),
