@@ -95,6 +95,39 @@ TEST(a_threshold_works_with_filters_groups_and_stored_queries, .on = ON_EVERY_BA
     akin_close(client);
 }
 
+/* The spare hits that one query's exclusions call for take another past the end of its page. */
+TEST(a_threshold_loses_no_hit_to_the_exclusions_of_other_queries, .on = ON_EVERY_BACKEND) {
+    enum { ROWS = 100, QUERIES = 40 };
+    const float threshold = 50;
+    float values[ROWS], ones[QUERIES];
+    int64_t best[ROWS];
+    akin_ids excluded[QUERIES];
+    akin_filter own[QUERIES];
+    const akin_filter *filters[QUERIES];
+    for (size_t row = 0; row < ROWS; row++) {
+        values[row] = (float)(ROWS - row);
+        best[row] = (int64_t)row;
+    }
+    for (size_t query = 0; query < QUERIES; query++) {
+        ones[query] = 1;
+        excluded[query] = (akin_ids){query + 1, best, NULL};
+        own[query] = *FILTER(.exclude = &excluded[query]);
+        filters[query] = &own[query];
+    }
+    akin_client *client = test_connect();
+    akin_error err;
+    akin_hits *hits;
+    small_add(client, "c", AKIN_DOT, AKIN_F32, ROWS, 1, values);
+    ASSERT_OK(akin_search(client, "c", &(akin_matrix){AKIN_F32, QUERIES, 1, ones},
+                          SEARCH(.threshold = &threshold, .filters = filters), &hits, &err));
+    for (size_t query = 0; query < QUERIES; query++) {
+        values[query] = NAN;
+        ranking_check(ranking_make(values, ROWS, false, SIZE_MAX, &threshold), hits, query);
+    }
+    akin_hits_free(hits);
+    akin_close(client);
+}
+
 TEST(more_hits_than_any_k_are_streamed, .on = ON_EVERY_BACKEND) {
     enum { ROWS = 2 * AKIN_MAX_K + 7 };
     akin_client *client = test_connect();
