@@ -52,7 +52,7 @@ akin_status akin_status_from_name(const char *name) {
 void akin_error_set(akin_error *err, akin_status status, const char *format, ...) {
     if (!err)
         return;
-    /* Built aside, so that a message may quote the one that it replaces. */
+    /* The error is built in a copy, so that a message may quote the one that it replaces. */
     akin_error made = {.status = status, .retryable = statuses[known(status)].retryable};
     va_list arguments;
     va_start(arguments, format);

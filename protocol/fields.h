@@ -13,7 +13,7 @@ typedef struct {
     akin_type type;
 } akin_field;
 
-/* A plain collection has none. */
+/* The fields of a collection. A plain collection has none. */
 typedef struct {
     uint32_t count;
     akin_field of[AKIN_MAX_FIELDS];
@@ -24,7 +24,7 @@ akin_status akin_fields_add(akin_field_list *fields, const char *name, size_t di
                             akin_metric metric, akin_type type, akin_error *err);
 /* The same for NAME:DIM[:METRIC[:TYPE]]. */
 akin_status akin_fields_add_text(akin_field_list *fields, const char *text, akin_error *err);
-/* fields->count if there is none of that name. */
+/* Returns the index of the field, or fields->count if there is none of that name. */
 size_t akin_fields_find(const akin_field_list *fields, const char *name, size_t length);
 
 typedef struct {

@@ -114,7 +114,7 @@ const char *akin_map_flaw(const void *bytes, size_t length, size_t most_values) 
     return skip_body(&w);
 }
 
-/* Of a whole value. */
+/* Reads a complete msgpack value, if it is an unsigned integer. */
 static bool read_unsigned(const uint8_t *value, const uint8_t *end, uint64_t *out) {
     if (*value >= 0x80 && (*value < 0xCC || *value > 0xCF))
         return false;

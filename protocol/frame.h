@@ -9,10 +9,12 @@ enum {
     AKIN_PROTOCOL_VERSION = 1,
     AKIN_HEADER_BYTES = 8,
     AKIN_MAX_DEPTH = 32,
-    AKIN_JSON_DEPTH = 24, /* Of attributes and filters, which leaves room for their frames. */
+    /* The depth of attributes and filters, which leaves room for their frames. */
+    AKIN_JSON_DEPTH = 24,
     AKIN_MAX_VALUES = 1 << 20,
-    AKIN_MAX_FILL_BYTES = 4 << 20, /* Of one `fill`, whose copy holds up other clients. */
-    AKIN_DESCRIPTOR_LOST = -2,     /* In place of one that a header counts, but that never came. */
+    AKIN_MAX_FILL_BYTES = 4 << 20, /* A larger `fill` would hold up other clients. */
+    /* Stands for a descriptor that a header counts, but that never came. */
+    AKIN_DESCRIPTOR_LOST = -2,
 };
 
 typedef struct {
@@ -58,5 +60,5 @@ static inline bool akin_outline_is_whole(const akin_outline *outline) {
     return outline->key && !outline->top_level_left && !outline->nested_left;
 }
 
-/* What keeps these bytes from being one sound map, or NULL. */
+/* Returns what keeps these bytes from being one valid map, or NULL. */
 const char *akin_map_flaw(const void *bytes, size_t length, size_t most_values);

@@ -28,7 +28,7 @@ akin_status akin_read_form(const msgpack_object *fields, const char *key, akin_t
 akin_status akin_read_shaped_tensor(const msgpack_object *fields, const char *key, akin_tensor *out,
                                     akin_shape *shape, akin_error *err);
 
-/* The daemon refuses the keys that akin_get_tensor passes over. */
+/* The keys of a tensor. The daemon refuses any others, which akin_get_tensor passes over. */
 extern const akin_key akin_tensor_keys[];
 
 /* Opens a tensor's map with its type and a shape of `rank` sizes. The caller adds "data", or

@@ -1,4 +1,4 @@
-/* Text on its way to a peer, a log or a terminal. */
+/* Checks and formats text that goes to a peer, a log or a terminal. */
 #pragma once
 
 #include <stdbool.h>

@@ -1,4 +1,4 @@
-/* cancel. */
+/* cancel, which halts another request of the same connection. */
 #include "daemon/request/halt.h"
 #include "daemon/request/intake.h"
 

@@ -28,7 +28,7 @@ static void created(akin_step *step, const akin_error *error) {
         akin_reply_error(request, error ? error : &dropped);
 }
 
-/* A write of no rows. */
+/* A collection is created by a write of no rows. */
 static akin_status create(akin_request *request, akin_error *err) {
     create_state *self = request->state;
     akin_catalog *catalog = &request->service->catalog;
@@ -59,7 +59,7 @@ static void dropped(akin_dropping *dropping, const akin_error *error) {
         akin_reply_empty(request);
 }
 
-/* `name` is the catalog's. */
+/* `name` is that in the catalog, so a model's has its prefix. */
 static akin_status drop_found(akin_request *request, const char *name,
                               akin_status (*find)(const akin_request *, akin_collection **,
                                                   akin_error *),

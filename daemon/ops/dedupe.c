@@ -25,7 +25,7 @@ typedef struct {
     akin_drop_list drop_list;
     part *part;
 
-    const akin_window *window; /* NULL between two. */
+    const akin_window *window; /* NULL between two windows. */
     size_t query, hit, done;
 } dedupe_state;
 

@@ -1,3 +1,4 @@
+/* hello, which tells a client the daemon's version, ops and limits. */
 #include "daemon/request/request.h"
 
 static akin_status hello(akin_request *request, akin_error *err) {

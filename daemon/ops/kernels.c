@@ -152,8 +152,8 @@ static void put_warnings(const akin_registry *registry, akin_writer *reply) {
     akin_close_container(reply);
 }
 
-static void answer(akin_background_task *background_task) {
-    listing *self = AKIN_CONTAINER(background_task, listing, survey);
+static void answer(akin_background_task *task) {
+    listing *self = AKIN_CONTAINER(task, listing, survey);
     akin_writer reply;
     akin_reply_begin(self->request, &reply);
     akin_open_array(&reply, "kernels");
@@ -166,8 +166,8 @@ static void answer(akin_background_task *background_task) {
     akin_reply_end(self->request, &reply);
 }
 
-static void survey(akin_background_task *background_task) {
-    akin_registry_survey(AKIN_CONTAINER(background_task, listing, survey)->registry);
+static void survey(akin_background_task *task) {
+    akin_registry_survey(AKIN_CONTAINER(task, listing, survey)->registry);
 }
 
 static akin_status list_kernels(akin_request *request, akin_error *err) {

@@ -1,4 +1,4 @@
-/* add_model. */
+/* add_model, which stores a fusion model as a collection. */
 #include "daemon/query/dense/folding.h"
 #include "daemon/request/tensors.h"
 
@@ -17,7 +17,7 @@ static void added(akin_step *step, const akin_error *error) {
 }
 
 static bool has_client_left(const akin_step *step) {
-    return akin_may_refill_buffers(AKIN_CONTAINER(step, adding, folding.step)->request);
+    return akin_client_may_reuse_buffers(AKIN_CONTAINER(step, adding, folding.step)->request);
 }
 
 static akin_status add_model(akin_request *request, akin_error *err) {

@@ -7,12 +7,13 @@
 
 #include <stdlib.h>
 
-enum { MOST_LOOKED_UP_PAIRS = 1 << 13 }; /* In a job, since the loop reads each one's slots. */
+/* The most in one job, since the loop reads each pair's slots. */
+enum { MOST_LOOKED_UP_PAIRS = 1 << 13 };
 
 typedef struct {
     akin_read_request read_request;
     akin_input ids;
-    akin_row_list *rows; /* Empty unless they are looked up. */
+    akin_row_list *rows; /* Empty unless the ids are looked up here. */
     size_t count, first;
     double weights[AKIN_MAX_FIELDS];
     bool wants_field_scores;
@@ -93,7 +94,8 @@ static akin_status read_tensor(pairs_state *self, akin_error *err) {
         return AKIN_OK;
     AKIN_TRY(
         akin_request_reserve(read_request->request, 2 * self->count * sizeof(akin_row *), err));
-    return akin_want_rows_of(&read_request->request->operands.lookup, &self->ids, self->rows, err);
+    return akin_lookup_add_tensor(&read_request->request->operands.lookup, &self->ids, self->rows,
+                                  err);
 }
 
 static akin_status read_keys(akin_read_request *read_request, akin_error *err) {

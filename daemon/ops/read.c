@@ -13,11 +13,11 @@ typedef struct {
     bool wants_vectors;
     unsigned fields; /* Bit f is set if field f is wanted. */
 
-    akin_row_list listed; /* Of a get. */
+    akin_row_list listed; /* The rows that a get names. */
     size_t total, taken;
-    size_t page, row; /* Where an export stands. */
+    size_t page, row; /* The position of an export. */
 
-    size_t capacity; /* Of a part. */
+    size_t capacity; /* The most rows in a part. */
     const akin_row **rows;
     uint32_t *slots;
     uint8_t *fetched; /* Rows with fields, before they are taken apart. */
@@ -29,7 +29,7 @@ static read_state *state_of(akin_read_request *read_request) {
     return AKIN_CONTAINER(read_request, read_state, read_request);
 }
 
-/* NULL if the next row is not wanted. */
+/* Moves on by one row, and returns it, or NULL if it does not pass the filter. */
 static const akin_row *next_row(read_state *self) {
     if (self->listed.rows)
         return self->listed.rows[self->taken];

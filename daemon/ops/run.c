@@ -15,13 +15,13 @@ typedef struct {
     akin_request *request;
     akin_chain_job *chain;
     akin_reply_space space;
-    char *values;      /* Unless they go into the reply buffer. */
-    size_t sent;       /* How many of them. */
+    char *values;      /* The result, unless it goes into the reply buffer. */
+    size_t sent;       /* How many values have been sent. */
     bool lends_buffer; /* The chain may be writing to the reply buffer, so an error has to wait. */
     akin_error halted;
 } run_state;
 
-static void let_go(run_state *self) {
+static void release_state(run_state *self) {
     akin_chain_job_free(self->chain);
     akin_shared_release(self->space.shared);
     akin_resources_free(&self->request->service->resources, self->values);
@@ -29,7 +29,7 @@ static void let_go(run_state *self) {
 
 static void fail(run_state *self, const akin_error *error) {
     akin_error kept = self->halted.status == AKIN_OK ? *error : self->halted;
-    let_go(self);
+    release_state(self);
     akin_reply_error(self->request, &kept);
 }
 
@@ -44,7 +44,7 @@ static void begin_part(const run_state *self, akin_writer *reply) {
 }
 
 static void end(run_state *self, akin_writer *reply) {
-    let_go(self);
+    release_state(self);
     akin_reply_end(self->request, reply);
 }
 
@@ -124,7 +124,7 @@ static akin_status run(akin_request *request, akin_error *err) {
     self->request = request;
     akin_status status = prepare(self, err);
     if (status != AKIN_OK) {
-        let_go(self);
+        release_state(self);
     } else if (request->arguments.dry) {
         akin_writer reply;
         begin_part(self, &reply);

@@ -1,4 +1,4 @@
-/* search, and graph, which is a search with every row as a query. */
+/* search, and graph, which is a search with every row as a query. hits.h writes their answers. */
 #include "daemon/ops/hits.h"
 #include "daemon/request/arguments.h"
 #include "daemon/request/chains.h"
@@ -30,7 +30,7 @@ static akin_status read_queries(akin_read_request *read_request, akin_queries *q
     akin_vectors *vectors = &queries->vectors;
     if (has_chain) {
         AKIN_TRY(akin_chained_read(request, "queries", chained_of(read_request), err));
-        AKIN_TRY(akin_chained_aim(chained_of(read_request), request, collection, vectors, err));
+        AKIN_TRY(akin_chained_bind(chained_of(read_request), request, collection, vectors, err));
     } else {
         AKIN_TRY(akin_spec_check_form(collection->name, &collection->spec, has_fields, err));
         AKIN_TRY(has_fields ? akin_get_field_vectors(request, collection, vectors, err)

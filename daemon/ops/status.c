@@ -7,19 +7,20 @@
 #include <stdlib.h>
 
 typedef struct {
-    akin_sensing sensing;
+    akin_sensor_waiter waiter;
     akin_request *request;
 } status_state;
 
-static akin_status sense_first(akin_request *request, void (*send)(akin_sensing *sensing)) {
+static akin_status reply_after_sensors(akin_request *request,
+                                       void (*send)(akin_sensor_waiter *waiter)) {
     status_state *self = request->state;
     self->request = request;
-    akin_sense(request->service, &self->sensing, send);
+    akin_refresh_sensors(request->service, &self->waiter, send);
     return AKIN_OK;
 }
 
-static void send_status(akin_sensing *sensing) {
-    akin_request *request = AKIN_CONTAINER(sensing, status_state, sensing)->request;
+static void send_status(akin_sensor_waiter *waiter) {
+    akin_request *request = AKIN_CONTAINER(waiter, status_state, waiter)->request;
     akin_writer reply;
     akin_reply_begin(request, &reply);
     akin_put_report(&reply, request->service);
@@ -28,14 +29,14 @@ static void send_status(akin_sensing *sensing) {
 
 static akin_status status(akin_request *request, akin_error *err) {
     (void)err;
-    return sense_first(request, send_status);
+    return reply_after_sensors(request, send_status);
 }
 
 const akin_handler akin_status_handler = {
     .state_bytes = sizeof(status_state), .run = status, .halt = akin_halt_read};
 
-static void send_metrics(akin_sensing *sensing) {
-    akin_request *request = AKIN_CONTAINER(sensing, status_state, sensing)->request;
+static void send_metrics(akin_sensor_waiter *waiter) {
+    akin_request *request = AKIN_CONTAINER(waiter, status_state, waiter)->request;
     char *text;
     akin_error error;
     if (akin_prometheus_text(request->service, &text, &error) != AKIN_OK) {
@@ -51,7 +52,7 @@ static void send_metrics(akin_sensing *sensing) {
 
 static akin_status metrics(akin_request *request, akin_error *err) {
     (void)err;
-    return sense_first(request, send_metrics);
+    return reply_after_sensors(request, send_metrics);
 }
 
 const akin_handler akin_metrics_handler = {

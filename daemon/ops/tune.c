@@ -13,8 +13,8 @@ typedef struct {
     bool is_keeping;
 } tune_state;
 
-static void answer(akin_background_task *background_task) {
-    tune_state *self = AKIN_CONTAINER(background_task, tune_state, keeping);
+static void answer(akin_background_task *task) {
+    tune_state *self = AKIN_CONTAINER(task, tune_state, keeping);
     akin_chain_job *chain = self->chain;
     if (chain->job.error.status != AKIN_OK) {
         akin_error error = chain->job.error;
@@ -39,8 +39,8 @@ static void answer(akin_background_task *background_task) {
     akin_reply_end(self->request, &reply);
 }
 
-static void keep(akin_background_task *background_task) {
-    tune_state *self = AKIN_CONTAINER(background_task, tune_state, keeping);
+static void keep(akin_background_task *task) {
+    tune_state *self = AKIN_CONTAINER(task, tune_state, keeping);
     akin_registry_keep_tuning(self->chain->registry, self->kernel, akin_block_choice(self->best),
                               &self->chain->job.error);
 }

@@ -88,7 +88,7 @@ static akin_status open_transaction(akin_request *request, size_t dim, akin_tran
     return AKIN_OK;
 }
 
-/* With `ends`, the write's number is withdrawn. */
+/* Finds the open write that "write" names. With `ends`, its number is withdrawn. */
 static akin_status find_transaction(const akin_request *request, bool ends, akin_transaction **out,
                                     akin_error *err) {
     uint64_t number = request->arguments.write;
@@ -118,18 +118,19 @@ static void run_chain(akin_step *step) {
     akin_chain_job_start(self->chained.chain, &self->request->requester, vectors_made);
 }
 
-/* The part of an upsert's vectors that depends on its collection. */
-static akin_status aim_vectors(akin_request *request, akin_transaction *transaction, size_t *rows,
-                               akin_error *err) {
+/* Resolves the part of an upsert's vectors that depends on its collection, and counts their
+ * rows. */
+static akin_status bind_vectors(akin_request *request, akin_transaction *transaction, size_t *rows,
+                                akin_error *err) {
     write_state *self = request->state;
     const akin_collection *target = akin_transaction_target(transaction);
     if (self->fusion) {
         *rows = self->fusion->sweep.queries.rows;
         self->step.produce = fuse_more;
-        return akin_fusion_aim(self->fusion, request, transaction, &self->step, err);
+        return akin_fusion_bind(self->fusion, request, transaction, &self->step, err);
     }
     if (self->chained.chain) {
-        AKIN_TRY(akin_chained_aim(&self->chained, request, target, &self->step.vectors, err));
+        AKIN_TRY(akin_chained_bind(&self->chained, request, target, &self->step.vectors, err));
         *rows = self->step.vectors.rows;
         self->step.vectors.rows = 0;
         self->step.produce = run_chain;
@@ -152,7 +153,7 @@ static akin_status read_change(akin_request *request, akin_change_kind kind,
         return AKIN_OK;
     }
     if (kind == AKIN_UPSERT)
-        AKIN_TRY(aim_vectors(request, transaction, &rows, err));
+        AKIN_TRY(bind_vectors(request, transaction, &rows, err));
     return akin_take_rows(request, kind, rows, &step->change, err);
 }
 
@@ -175,7 +176,7 @@ static akin_status change(akin_request *request, akin_error *err) {
 }
 
 static bool has_client_left(const akin_step *step) {
-    return akin_may_refill_buffers(AKIN_CONTAINER(step, write_state, step)->request);
+    return akin_client_may_reuse_buffers(AKIN_CONTAINER(step, write_state, step)->request);
 }
 
 static akin_status read_source(akin_request *request, akin_error *err) {

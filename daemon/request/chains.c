@@ -7,7 +7,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 
-/* Its instructions, its recipe and its use of a module, at a guess. */
+/* An estimate of what a step takes: its instructions, its plan and its use of a module. */
 #define STEP_BYTES (6 * AKIN_KIB)
 
 _Static_assert(sizeof((akin_arguments){0}).kernel == AKIN_LONGEST_NAME + 1,
@@ -182,9 +182,9 @@ akin_status akin_chained_read(akin_request *request, const char *what, akin_chai
                              : akin_fail(err, AKIN_EXHAUSTED, "no memory for the %s", what);
 }
 
-akin_status akin_chained_aim(const akin_chained *chained, const akin_request *request,
-                             const akin_collection *collection, akin_vectors *out,
-                             akin_error *err) {
+akin_status akin_chained_bind(const akin_chained *chained, const akin_request *request,
+                              const akin_collection *collection, akin_vectors *out,
+                              akin_error *err) {
     size_t field;
     AKIN_TRY(akin_get_field(request, collection, &field, err));
     *out = (akin_vectors){chained->vectors.rows, .count = collection->table.field_count};

@@ -26,8 +26,8 @@ akin_status akin_fusion_new(akin_request *request, akin_fusion **out, akin_error
     return self->fused ? AKIN_OK : akin_fail(err, AKIN_EXHAUSTED, "no memory for fused vectors");
 }
 
-akin_status akin_fusion_aim(akin_fusion *fusion, const akin_request *request,
-                            akin_transaction *transaction, akin_step *step, akin_error *err) {
+akin_status akin_fusion_bind(akin_fusion *fusion, const akin_request *request,
+                             akin_transaction *transaction, akin_step *step, akin_error *err) {
     const akin_collection *target = akin_transaction_target(transaction);
     AKIN_TRY(akin_get_field(request, target, &fusion->field, err));
     fusion->step = step;

@@ -11,7 +11,7 @@ typedef struct {
     akin_id_kind kind; /* Undecided if there are none. */
     size_t count;
     const msgpack_object *items;
-    const char *integers; /* In their place: unaligned int64. */
+    const char *integers; /* Unaligned int64 values, in place of `items`. */
 } akin_id_list;
 
 /* Checks every id of `list`, which may be NULL. Messages call it `key`, and count from `first`. */

@@ -35,15 +35,15 @@ static akin_status want(akin_lookup *lookup, akin_id_list ids, bool needed, akin
     return AKIN_OK;
 }
 
-akin_status akin_want_rows(akin_lookup *lookup, const msgpack_object *list, const char *key,
-                           bool needed, akin_row_list *out, akin_error *err) {
+akin_status akin_lookup_add(akin_lookup *lookup, const msgpack_object *list, const char *key,
+                            bool needed, akin_row_list *out, akin_error *err) {
     akin_id_list ids;
     AKIN_TRY(akin_read_ids(list, key, 0, &ids, err));
     return ids.given ? want(lookup, ids, needed, out, err) : AKIN_OK;
 }
 
-akin_status akin_want_rows_of(akin_lookup *lookup, const akin_input *ids, akin_row_list *out,
-                              akin_error *err) {
+akin_status akin_lookup_add_tensor(akin_lookup *lookup, const akin_input *ids, akin_row_list *out,
+                                   akin_error *err) {
     return want(lookup, akin_ids_of_tensor(ids), true, out, err);
 }
 

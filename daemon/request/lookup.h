@@ -7,7 +7,7 @@
 
 typedef struct akin_lookup {
     /* Set these three before it runs. */
-    const akin_snapshot *snapshot; /* Taken in this turn of the loop. */
+    const akin_snapshot *snapshot; /* It must have been taken in this turn of the loop. */
     const akin_requester *requester;
     /* Called once, perhaps at once. `error` is NULL on success. */
     void (*done)(struct akin_lookup *lookup, const akin_error *error);
@@ -20,19 +20,19 @@ typedef struct akin_lookup {
 /* Asks for the rows that the ids of `list` name, in their order. `list` may be NULL, and messages
  * call it `key`. An unknown id fails the lookup if `needed`, and is otherwise left out. Free
  * out->rows, after a failure too. */
-akin_status akin_want_rows(akin_lookup *lookup, const msgpack_object *list, const char *key,
-                           bool needed, akin_row_list *out, akin_error *err);
+akin_status akin_lookup_add(akin_lookup *lookup, const msgpack_object *list, const char *key,
+                            bool needed, akin_row_list *out, akin_error *err);
 /* The same for a tensor of integers, in the order of its values, all of which are needed. */
-akin_status akin_want_rows_of(akin_lookup *lookup, const akin_input *ids, akin_row_list *out,
-                              akin_error *err);
+akin_status akin_lookup_add_tensor(akin_lookup *lookup, const akin_input *ids, akin_row_list *out,
+                                   akin_error *err);
 
 /* What a request ends with once its requester has been withdrawn. */
 extern const akin_error akin_withdrawn;
 
-/* The failure for an id that is needed. */
+/* Makes the error for a needed id that no row has. */
 akin_status akin_unknown_id(const akin_collection *collection, const akin_datum *id,
                             akin_error *err);
 
 void akin_lookup_run(akin_lookup *lookup);
-/* For one that has not run, or has failed. */
+/* Frees a lookup that has not run, or has failed. */
 void akin_lookup_destroy(akin_lookup *lookup);

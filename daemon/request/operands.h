@@ -14,19 +14,19 @@ typedef struct {
 } akin_pick;
 
 typedef struct {
-    /* Of a read. The rows of its lists are there once the lookup has run. */
+    /* These belong to a read. The rows of its lists are there once the lookup has run. */
     akin_lookup lookup;
     akin_criteria criteria;
     akin_criteria *own; /* From "filters", or NULL. */
     size_t own_count;
-    akin_row_list named; /* By "ids" or "pairs". */
+    akin_row_list named; /* The rows that "ids" or "pairs" names. */
     akin_pick pick;
 
-    /* Of a write. */
+    /* These belong to a write. */
     size_t first_row;      /* Messages count rows from here. It is set beforehand. */
     akin_change *deletion; /* From "where" or "replace_where", or NULL. */
     akin_change *rows;     /* From "ids" and "attributes". NULL unless their lengths are known. */
 } akin_operands;
 
-/* Any thread. */
+/* Any thread may call this. */
 void akin_operands_destroy(akin_operands *operands, akin_budget *budget);

@@ -34,8 +34,8 @@ static akin_status read_criteria(akin_request *request, const akin_arguments *fi
         AKIN_TRY(
             akin_request_reserve(request, akin_condition_bytes(out->where) + FILTER_OVERHEAD, err));
     }
-    AKIN_TRY(akin_want_rows(lookup, filter->only, "only", false, &out->only, err));
-    return akin_want_rows(lookup, filter->exclude, "exclude", false, &out->exclude, err);
+    AKIN_TRY(akin_lookup_add(lookup, filter->only, "only", false, &out->only, err));
+    return akin_lookup_add(lookup, filter->exclude, "exclude", false, &out->exclude, err);
 }
 
 static akin_status read_own_filter(akin_request *request, const msgpack_object *filter,
@@ -92,8 +92,8 @@ akin_status akin_prepare_read(akin_request *request, akin_error *err) {
     const akin_arguments *arguments = &request->arguments;
     bool lists_pairs = arguments->pairs && arguments->pairs->type == MSGPACK_OBJECT_ARRAY;
     AKIN_TRY(read_pick(arguments->wanted_attributes, &operands->pick, err));
-    AKIN_TRY(akin_want_rows(&operands->lookup, lists_pairs ? arguments->pairs : arguments->ids,
-                            lists_pairs ? "pairs" : "ids", true, &operands->named, err));
+    AKIN_TRY(akin_lookup_add(&operands->lookup, lists_pairs ? arguments->pairs : arguments->ids,
+                             lists_pairs ? "pairs" : "ids", true, &operands->named, err));
     AKIN_TRY(read_own_filters(request, err));
     return read_criteria(request, arguments, &operands->criteria, err);
 }
@@ -158,7 +158,8 @@ static akin_status read_changes(akin_request *request, akin_change_kind kind, ak
 
 akin_status akin_prepare_change(akin_request *request, akin_change_kind kind, akin_error *err) {
     akin_status status = read_changes(request, kind, err);
-    /* At once, since the request may now wait for room, and others may need what it has. */
+    /* The operands are freed at once, since the request may now wait for memory, and others may
+     * need what it holds. */
     if (status != AKIN_OK)
         akin_operands_destroy(&request->operands, &request->service->resources.budget);
     return status;

@@ -3,7 +3,7 @@
 #include "daemon/request/arguments.h"
 #include "daemon/request/halt.h"
 
-static void let_go(akin_read_request *self) {
+static void release_state(akin_read_request *self) {
     akin_request_promise(self->request, 0);
     if (self->kind->destroy)
         self->kind->destroy(self);
@@ -14,9 +14,9 @@ static void let_go(akin_read_request *self) {
 }
 
 void akin_read_request_fail(akin_read_request *read_request, const akin_error *error) {
-    /* A copy, since it may lie in what is about to be freed. */
+    /* The error is copied, since it may lie in what is about to be freed. */
     akin_error kept = read_request->halted.status == AKIN_OK ? *error : read_request->halted;
-    let_go(read_request);
+    release_state(read_request);
     akin_reply_error(read_request->request, &kept);
 }
 
@@ -62,7 +62,7 @@ void akin_read_request_send(akin_read_request *read_request, akin_writer *reply,
         AKIN_OK) {
         akin_read_request_fail(read_request, &error);
     } else if (is_last) {
-        let_go(read_request);
+        release_state(read_request);
         akin_reply_end(read_request->request, reply);
     } else {
         akin_read_request_pause(read_request);
@@ -153,6 +153,6 @@ akin_status akin_start_read(akin_request *request, const akin_read_request_kind 
     if (status == AKIN_OK)
         akin_lookup_run(lookup);
     else
-        let_go(self);
+        release_state(self);
     return status;
 }

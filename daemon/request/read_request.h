@@ -15,29 +15,30 @@ typedef struct akin_read_request akin_read_request;
 typedef struct {
     /* Default: the collection that "name" names. */
     akin_status (*find)(const akin_request *request, akin_collection **out, akin_error *err);
-    /* Reads the op's own keys. It may add to the lookup, and set the slot list's order. */
+    /* Resolves the handler's own arguments. It may add to the lookup, and set the slot list's
+     * order. */
     akin_status (*read)(akin_read_request *read_request, akin_error *err);
-    /* Once there are `rows`, and the slot list. */
+    /* Called once `rows` and the slot list are ready. */
     akin_status (*begin)(akin_read_request *read_request, akin_error *err);
-    /* A step. In the end it sends, pauses or fails. */
+    /* Does one step, which ends by sending a part, pausing or failing. */
     akin_status (*go_on)(akin_read_request *read_request, akin_error *err);
     void (*destroy)(akin_read_request *read_request);
 } akin_read_request_kind;
 
-/* The first member of the op's state. */
+/* The first member of the handler's state. */
 struct akin_read_request {
     const akin_read_request_kind *kind;
     akin_request *request;
     akin_snapshot snapshot;
     akin_selection selection;
-    akin_mask *rows; /* That pass. */
+    akin_mask *rows; /* The rows that pass the filter. */
     akin_slot_list slot_list;
     akin_reply_space space;
     bool lends_buffer; /* A job may be writing to the reply buffer, so an error has to wait. */
     akin_error halted;
 };
 
-/* An op's `run` and its `halt`. */
+/* A handler's `run` calls the first of these, and its `halt` is the second. */
 akin_status akin_start_read(akin_request *request, const akin_read_request_kind *kind,
                             akin_error *err);
 bool akin_halt_read_request(akin_request *request, const akin_error *why);
@@ -46,15 +47,16 @@ static inline const akin_memory *akin_read_request_memory(const akin_read_reques
     return akin_engine_memory(read_request->request->service->resources.engine);
 }
 
-/* Before work that writes to the room. */
+/* Takes room in the reply for values that a job is about to write. */
 akin_status akin_read_request_take_room(akin_read_request *read_request, size_t values,
                                         akin_reply_room *out, akin_error *err);
 void akin_read_request_submit(akin_read_request *read_request, akin_job *job,
                               void (*done)(akin_job *job));
-/* After any work, whose `error` may be NULL. Returns false if the read request has ended. */
+/* Call this after any asynchronous work, whose `error` may be NULL. If the work failed or the
+ * request was withdrawn, it ends the request and returns false. */
 bool akin_read_request_survives(akin_read_request *read_request, const akin_error *error);
 
-/* The ends of a step. */
+/* A step ends with one of these. */
 void akin_read_request_send(akin_read_request *read_request, akin_writer *reply, bool is_last);
 void akin_read_request_go_on(akin_read_request *read_request);
 void akin_read_request_pause(akin_read_request *read_request);

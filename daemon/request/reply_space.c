@@ -54,7 +54,8 @@ akin_status akin_take_room(akin_reply_space *space, size_t values, akin_reply_ro
         space->used = at + bytes;
         return AKIN_OK;
     }
-    space->used = space->size; /* The client may put these there itself. */
+    /* The client may copy inline values into the buffer itself, so the rest of it stays unused. */
+    space->used = space->size;
     *out = (akin_reply_room){{malloc(bytes + 1), false}, .bytes = bytes};
     return out->output.data ? AKIN_OK
                             : akin_fail(err, AKIN_EXHAUSTED, "no memory for %zu results", values);

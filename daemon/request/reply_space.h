@@ -4,7 +4,7 @@
 #include "daemon/request/request.h"
 
 typedef struct {
-    akin_shared *shared; /* Held; NULL if the client gave none. */
+    akin_shared *shared; /* A reference to the buffer, or NULL if the client gave none. */
     uint64_t buffer, offset, size, used;
 } akin_reply_space;
 
@@ -31,10 +31,10 @@ akin_status akin_take_room(akin_reply_space *space, size_t values, akin_reply_ro
 /* Adds the tensor that begins the room, and gives the room up. */
 void akin_put_room(akin_writer *reply, akin_reply_space *space, const char *key,
                    akin_reply_room *room, const size_t *shape, size_t rank);
-/* Accepts one that is zero. */
+/* Accepts a room that is zeroed. */
 void akin_give_up_room(akin_reply_room *room);
 
-/* Fewer where they go through the socket, since the loop has to copy those. */
+/* Parts that go through the socket are smaller, since the loop has to copy those. */
 static inline size_t akin_scores_in_a_part(const akin_reply_space *space) {
     enum { SHARED = 1 << 21, INLINE = 1 << 19 };
     return akin_max(akin_min((space->size - space->used) / sizeof(float), SHARED), INLINE);

@@ -127,7 +127,7 @@ static void send_error(akin_session *session, akin_writer *reply, const akin_err
         session->transport->send(session, NULL, 0);
 }
 
-void akin_session_complain(akin_session *session, const akin_error *error) {
+void akin_session_send_error(akin_session *session, const akin_error *error) {
     akin_writer reply;
     akin_writer_begin(&reply);
     akin_put_nil(&reply, "id");
@@ -190,7 +190,8 @@ void akin_reply_early(akin_request *request, const akin_error *error) {
     bool is_fatal =
         error->status == AKIN_DEVICE && (service->backend->lost || service->library.has_blamed);
     akin_error said = request->runs_module && is_fatal ? suspected : *error;
-    said.retryable &= !request->runs_module || said.status != AKIN_TIMEOUT; /* It may hang. */
+    /* A module that timed out may hang again. */
+    said.retryable &= !request->runs_module || said.status != AKIN_TIMEOUT;
     send_error(request->session, &reply, &said);
 }
 

@@ -1,4 +1,19 @@
-/* A request, from its frame to its last reply. */
+/* daemon/request/ takes a request from its frame to its last reply, and holds what handlers share.
+ *
+ * The daemon has one akin_service (service.h), each client an akin_session (session.h), and each
+ * frame an akin_request. intake.h parses the frame, dispatch.h checks it against its row of
+ * protocol/requests.h and admits it within the limits, prepare.h reads its large operands, and then
+ * its akin_handler from daemon/ops/ runs. halt.h ends requests early. Handlers resolve their
+ * arguments with arguments.h, tensors.h, chains.h and fusion.h, and most reads follow the course of
+ * read_request.h, which answers in parts. status/ makes the daemon's figures.
+ *
+ * All of this belongs to the loop's thread. A worker parses, prepares and frees a large request,
+ * and touches nothing but that request. All memory that a request takes is counted in its account.
+ * This folder calls daemon/query/ and the layers below, and reaches sockets only through an
+ * akin_transport.
+ *
+ * Building each answer whole before sending it was turned down. An answer may be larger than
+ * memory, so it is made a part at a time, as fast as the client reads. */
 #pragma once
 
 #include "daemon/request/operands.h"
@@ -25,8 +40,8 @@ typedef struct {
     akin_request *next;
     akin_outline outline;
     akin_extent extent;
-    size_t
-        queued_bytes; /* What a small request counts as, from its parsing until it is admitted. */
+    /* The memory counted for a small request from its parsing until it is admitted. */
+    size_t queued_bytes;
     akin_task job;
     akin_room_waiter waiter;
     akin_error failure; /* Its status is AKIN_OK until there is one. */
@@ -54,7 +69,7 @@ struct akin_request {
     const msgpack_object *body;
     akin_arguments arguments;
     int descriptor; /* Or -1, or AKIN_DESCRIPTOR_LOST. */
-    void *state;    /* The op's own, zeroed. */
+    void *state;    /* The handler's own state, zeroed at first. */
     akin_operands operands;
     akin_requester requester;
 
@@ -64,18 +79,20 @@ struct akin_request {
     const akin_handler *handler;
     double received, deadline;
     bool halted, answered;
-    bool is_large;    /* So that workers parse it, prepare it and free it. */
-    bool runs_module; /* So it may be what brings the GPU down. */
+    bool is_large;    /* Workers parse, prepare and free a large request. */
+    bool runs_module; /* It runs an operator's module, which may be what brings the GPU down. */
     void *frame;
     size_t frame_bytes, promised_bytes, reply_room;
     msgpack_unpacked parsed;
     size_t held_count;
-    akin_shared *held[AKIN_MAX_FIELDS + 1]; /* The buffers of its tensors, until it ends. */
+    /* The shared buffers of its tensors, held until it ends. */
+    akin_shared *held[AKIN_MAX_FIELDS + 1];
     void (*resume)(akin_request *request);
-    akin_loop_task loop_task; /* To be outlined, and later to resume. */
+    /* Used first to outline the frame, and later to resume the request. */
+    akin_loop_task loop_task;
     akin_request *next_parked;
     double parked_since;
-    const akin_snapshot *snapshot; /* That it reads, or NULL. */
+    const akin_snapshot *snapshot; /* The snapshot that it reads, or NULL. */
     akin_request_link in_session, timed;
     akin_intake intake;
 };
@@ -84,7 +101,8 @@ struct akin_request {
  * returns NULL. */
 akin_request *akin_request_new(akin_session *session, void *frame, size_t size, int descriptor);
 
-/* `link` is the offset of the member for that list. Leaving one that it is not in does nothing. */
+/* These keep the lists of requests. `link` is the offset of the member for that list. Leaving a
+ * list that the request is not in does nothing. */
 void akin_request_join(akin_request **list, akin_request *request, size_t link);
 void akin_request_leave(akin_request *request, size_t link);
 
@@ -122,7 +140,8 @@ static inline akin_status akin_request_reserve(akin_request *request, size_t byt
 akin_status akin_request_reserve_reply(akin_request *request, size_t bytes, akin_error *err);
 /* The same for a part that has been written. After a failure it has freed the part. */
 akin_status akin_reply_count(akin_request *request, akin_writer *reply, akin_error *err);
-/* Counts a reply that is in the making against the client's share, until the next call. */
+/* Counts a reply that a job is still making towards the connection's limits.reply_bytes, until the
+ * next call. */
 void akin_request_promise(akin_request *request, size_t bytes);
 
 /* Sets the request aside until others have had their turn and its client has caught up with
@@ -131,4 +150,4 @@ void akin_request_wait_turn(akin_request *request, void (*resume)(akin_request *
 /* Lets the session's parked requests go on, in turns with the loop's other work. */
 void akin_session_resume(akin_session *session);
 /* Sends an error that belongs to no request. */
-void akin_session_complain(akin_session *session, const akin_error *error);
+void akin_session_send_error(akin_session *session, const akin_error *error);

@@ -23,9 +23,9 @@ typedef struct {
 typedef struct {
     akin_reading reading, fresh;
     double time;
-    struct akin_sensing *waiting;
+    struct akin_sensor_waiter *waiting;
     akin_background_task background_task;
-} akin_gauge;
+} akin_sensor_cache;
 
 typedef struct akin_request akin_request;
 
@@ -35,18 +35,20 @@ typedef struct akin_service {
     akin_resources resources;
     akin_catalog catalog;
     akin_library library;
-    /* The server's. Returns false, and calls nothing, for want of memory. */
+    /* The server supplies this, to run a background task. Without memory it returns false, and
+     * calls nothing. */
     bool (*send_on)(void *service, akin_background_task *background_task);
 
     size_t sessions, requests, shared_bytes;
     akin_account request_memory;
-    akin_request *timed;  /* The requests that have a deadline. */
-    double next_deadline; /* None of theirs comes sooner; 0 if there is none to look for. */
+    akin_request *timed; /* The requests that have a deadline. */
+    /* No deadline comes sooner than this. It is 0 if there is none to wait for. */
+    double next_deadline;
 
     /* For `status`. */
     const char *socket;
     const char *fallback; /* Why there is no GPU, or NULL. */
     double started;
     akin_service_counts counts;
-    akin_gauge gauge;
+    akin_sensor_cache sensors;
 } akin_service;

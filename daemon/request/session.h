@@ -18,7 +18,8 @@ void akin_shared_release(akin_shared *shared);
 
 typedef struct akin_session akin_session;
 
-/* No slot calls back into the session before it returns. */
+/* What the server does for a session. None of these calls back into the session before it
+ * returns. */
 typedef struct {
     /* Takes over the malloc'd frame. NULL says that a reply is lost, so the client must go. */
     void (*send)(akin_session *session, uint8_t *frame, size_t size);
@@ -58,12 +59,12 @@ struct akin_session {
     akin_service *service;
     const akin_transport *transport;
     bool closed, read_only;
-    akin_request *newest;           /* The list of those in flight, */
-    size_t requests, request_bytes; /* how many they are, and their frames' size. */
-    size_t jobs;                    /* In the engine. */
-    akin_account memory;            /* Its part of the service's request_memory, */
-    size_t reply_room;              /* and how much of that is for replies, made or not. */
-    size_t promised_bytes;          /* Of replies that jobs are making. */
+    akin_request *newest;           /* The list of requests in flight. */
+    size_t requests, request_bytes; /* Their number, and the size of their frames. */
+    size_t jobs;                    /* How many of its jobs are in the engine. */
+    akin_account memory;            /* Its part of the service's request_memory. */
+    size_t reply_room;              /* How much of that is for replies, made or not. */
+    size_t promised_bytes;          /* The size of replies that jobs are still making. */
     struct {
         akin_request *first, *last;
         bool is_advancing;
@@ -71,7 +72,7 @@ struct akin_session {
     } queue; /* The requests that have not started, oldest first. */
     akin_request *parked;
     akin_handles buffers, writes;
-    size_t holds; /* One until it is closed, and one for each request. */
+    size_t holds; /* A reference count: one until it is closed, and one for each request. */
 };
 
 void akin_session_open(akin_session *session, akin_service *service,

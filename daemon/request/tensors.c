@@ -145,6 +145,6 @@ akin_status akin_get_field_vectors(akin_request *request, const akin_collection 
     return AKIN_OK;
 }
 
-bool akin_may_refill_buffers(const akin_request *request) {
+bool akin_client_may_reuse_buffers(const akin_request *request) {
     return request->held_count && request->session->transport->has_left(request->session);
 }

@@ -24,9 +24,9 @@ akin_status akin_get_vector_list(akin_request *request, const char *key, akin_ve
                                  akin_error *err);
 /* The "inputs" of a model, which must have equally many rows. */
 akin_status akin_get_model_inputs(akin_request *request, akin_vectors *out, akin_error *err);
-/* "fields", in the collection's order. */
+/* Reads the tensors of "fields", and puts them in the collection's order. */
 akin_status akin_get_field_vectors(akin_request *request, const akin_collection *collection,
                                    akin_vectors *out, akin_error *err);
 
 /* Whether its client has given up on the connection, and so is free to change its tensors. */
-bool akin_may_refill_buffers(const akin_request *request);
+bool akin_client_may_reuse_buffers(const akin_request *request);

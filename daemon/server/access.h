@@ -1,4 +1,4 @@
-/* Who may only read, by the credentials that the kernel gives for a connection. */
+/* Decides who may only read, by the credentials that the kernel gives for a connection. */
 #pragma once
 
 #include "protocol/error.h"
@@ -17,8 +17,8 @@ typedef struct {
     } members[AKIN_SLOT_LIST_NAMES];
 } akin_slot_list;
 
-/* Adds users, @groups and *, between commas or spaces; by name or by number. These two look names
- * up, which can be slow. */
+/* Adds users, @groups and *, which are separated by commas or spaces and given by name or by
+ * number. This and akin_group_find look names up, which can be slow. */
 akin_status akin_slot_list_add(akin_slot_list *slot_list, const char *text, akin_error *err);
 akin_status akin_group_find(const char *name, gid_t *out, akin_error *err);
 

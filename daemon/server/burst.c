@@ -1,6 +1,5 @@
-/* A burst is over before a sleeping thread has woken, so the io threads polls while bursts keep
- * coming.
- */
+/* A burst is over before a sleeping thread has woken, so the I/O threads poll while bursts keep
+ * coming. */
 #include "daemon/server/burst.h"
 
 #include "protocol/common.h"
@@ -17,7 +16,8 @@ enum { LEAST_TO_SHARE = 8 };
 struct akin_io_threads {
     const akin_burst *burst;
     void (*call)(void *item);
-    atomic_long unclaimed, unfinished; /* Whoever lowers the first from above 0 has an item. */
+    /* A thread that lowers `unclaimed` from above 0 has claimed an item. */
+    atomic_long unclaimed, unfinished;
 
     atomic_bool stopping;
     atomic_int sleepers;

@@ -72,13 +72,13 @@ static bool takes_requests(const akin_connection *self) {
            self->session.request_bytes < limits->frame_bytes;
 }
 
-void akin_connection_settle(akin_connection *self) {
+void akin_connection_update(akin_connection *self) {
     akin_session *session = &self->session;
     if (self->corked)
         return;
-    if (self->owes_farewell && session->requests == 0) {
-        self->owes_farewell = false;
-        akin_session_complain(session, &akin_stopping);
+    if (self->owes_stop_notice && session->requests == 0) {
+        self->owes_stop_notice = false;
+        akin_session_send_error(session, &akin_stopping);
     }
     if (self->draining && session->requests == 0 && !self->outbox.first)
         akin_connection_close(self);
@@ -89,7 +89,7 @@ void akin_connection_settle(akin_connection *self) {
     bool waits = self->next_frame.body != NULL, reads = is_reading(self);
     bool resumes = (session->parked && !is_congested(session)) || (waits && takes_requests(self));
     int events = self->outbox.first || resumes ? UV_WRITABLE : 0;
-    /* Watching for anything at all is what reports a hang-up. */
+    /* libuv reports a hang-up only while some event is watched for. */
     events |= reads ? UV_READABLE : UV_PRIORITIZED;
     if (events != self->events && uv_poll_start(&self->poll, events, on_ready) != 0)
         akin_connection_close(self);
@@ -97,7 +97,7 @@ void akin_connection_settle(akin_connection *self) {
 }
 
 static void settle(akin_session *session) {
-    akin_connection_settle(connection_of(session));
+    akin_connection_update(connection_of(session));
 }
 
 static void flush(void *connection) {
@@ -106,7 +106,7 @@ static void flush(void *connection) {
 }
 
 static void end_flush(akin_connection *self) {
-    akin_outbox_sweep(&self->outbox);
+    akin_outbox_free_sent(&self->outbox);
     self->last_sent = uv_now(self->all->loop);
     if (!self->flush_succeeded)
         akin_connection_close(self);
@@ -121,7 +121,7 @@ static void after_flush(void *connection) {
     akin_connection *self = connection;
     self->corked = false;
     end_flush(self);
-    akin_connection_settle(self);
+    akin_connection_update(self);
 }
 
 void akin_connection_send_all(akin_connections *all) {
@@ -134,17 +134,18 @@ static void send_frame(akin_session *session, uint8_t *frame, size_t size) {
         free(frame);
         return;
     }
-    /* Behind other frames it waits for on_ready, which also resumes what congestion has parked. */
+    /* A frame behind others waits for on_ready, which also resumes the requests that congestion has
+     * parked. */
     bool waits = self->outbox.first != NULL;
     if (!frame || !akin_outbox_add(&self->outbox, frame, size)) {
         akin_connection_close(self);
     } else if (waits) {
-        akin_connection_settle(self);
+        akin_connection_update(self);
     } else if (self->all->corks && akin_burst_add(&self->all->answered, self)) {
         self->corked = true;
     } else {
         flush_now(self);
-        akin_connection_settle(self);
+        akin_connection_update(self);
     }
 }
 
@@ -153,7 +154,7 @@ void akin_connection_refuse(akin_connection *self, const akin_error *error) {
     akin_log_event(AKIN_LOG_WARNING, event, "closing a connection of process %d: %s",
                    (int)self->peer.pid, error->message);
     self->draining = true;
-    akin_session_complain(&self->session, error);
+    akin_session_send_error(&self->session, error);
 }
 
 static void hand_over_frames(akin_connection *self) {
@@ -175,7 +176,8 @@ static void hand_over_frames(akin_connection *self) {
     }
 }
 
-/* A small frame is read to its end, and then judged as a request. */
+/* Refuses a large frame that is still arriving, if there is no memory for it. A small frame is read
+ * to its end, and then admitted or refused as a request. */
 static void check_unfinished_frame(akin_connection *self) {
     akin_error error;
     count_memory(self);
@@ -214,7 +216,7 @@ static void after_read(void *connection) {
     } else {
         self->draining = true;
     }
-    akin_connection_settle(self);
+    akin_connection_update(self);
 }
 
 void akin_connection_read_all(akin_connections *all) {
@@ -246,7 +248,7 @@ static void on_ready(uv_poll_t *poll, int status, int events) {
             after_read(self);
         }
     }
-    akin_connection_settle(self);
+    akin_connection_update(self);
 }
 
 static akin_status map(akin_request *request, int descriptor, void (*ready)(akin_request *request),

@@ -1,9 +1,29 @@
 /* One client's socket, between the loop and its session. */
 #pragma once
 
-#include "daemon/server/connections.h"
+#include "daemon/request/session.h"
+#include "daemon/server/access.h"
+#include "daemon/server/burst.h"
 #include "daemon/server/inbox.h"
 #include "daemon/server/outbox.h"
+
+#include <uv.h>
+
+typedef struct akin_connection akin_connection;
+
+/* What all connections share. connections.h has the functions that go through them. */
+typedef struct {
+    uv_loop_t *loop;
+    akin_service *service;
+    const akin_access *access;
+
+    akin_connection *first; /* The list of open connections. */
+    akin_io_threads *io_threads;
+    akin_burst readable, answered;
+    bool corks; /* Replies wait in `answered`, to be sent in one burst. */
+    uv_check_t after_poll;
+    double last_reclaimed; /* When an idle client was last closed to make room for a write. */
+} akin_connections;
 
 struct akin_connection {
     akin_session session;
@@ -14,27 +34,30 @@ struct akin_connection {
     uv_poll_t poll;
     int events;
     bool draining, closing;
-    bool owes_farewell;     /* So that the client knows that its unread requests had no effect. */
-    bool is_listed, corked; /* In the burst of reads; in that of replies. */
+    /* The daemon is stopping, and has yet to tell the client that its unread requests had no
+     * effect. */
+    bool owes_stop_notice;
+    bool is_listed, corked; /* Whether it is in the burst of reads, and in that of replies. */
     bool read_succeeded, flush_succeeded;
-    /* A frame that waits for room. Reading so far ahead is how a cancel gets through. */
+    /* A frame that waits until the connection may take another request. Reading one frame ahead
+     * lets a cancel get through. */
     akin_frame next_frame;
-    size_t memory;                   /* As counted for the session. */
-    uint64_t frame_began, last_sent; /* By the loop's clock. */
-    double frame_last_grew;          /* By akin_now. */
+    size_t memory; /* The bytes of frames and replies that are counted for the session. */
+    uint64_t frame_began, last_sent; /* In milliseconds of the loop's clock. */
+    double frame_last_grew;          /* In seconds of akin_now. */
     akin_outbox outbox;
     akin_inbox inbox;
 };
 
-/* Takes over the non-blocking socket. NULL if there is no memory. */
+/* Takes over the non-blocking socket. Returns NULL if there is no memory. */
 akin_connection *akin_connection_open(akin_connections *all, int socket);
-/* Asks the loop for what the connection now needs. */
-void akin_connection_settle(akin_connection *self);
-/* Says why, reads no more, and closes once all is answered. */
+/* Counts the connection's memory, and asks the loop for the events that it now needs. */
+void akin_connection_update(akin_connection *self);
+/* Sends the error, reads no more, and closes once every request is answered. */
 void akin_connection_refuse(akin_connection *self, const akin_error *error);
 void akin_connection_close(akin_connection *self);
 
-/* Each runs that burst. */
+/* These run the burst of reads, and that of replies. */
 void akin_connection_read_all(akin_connections *all);
 void akin_connection_send_all(akin_connections *all);
 

@@ -1,12 +1,13 @@
-#include "daemon/server/connection.h"
+#include "daemon/server/connections.h"
+
 #include "daemon/server/descriptors.h"
 #include "daemon/util/host.h"
 #include "daemon/util/log.h"
 
 enum { MOST_THREADS = 4, PROCESSORS_FOR_A_THREAD = 4 };
 
-static const akin_error cut_short = {AKIN_UNAVAILABLE, false,
-                                     "akind is stopping, and leaves requests unanswered"};
+static const akin_error unanswered = {AKIN_UNAVAILABLE, false,
+                                      "akind is stopping, and leaves requests unanswered"};
 
 static void after_poll(uv_check_t *check) {
     akin_connection_read_all(AKIN_CONTAINER(check, akin_connections, after_poll));
@@ -53,7 +54,7 @@ void akin_connections_add(akin_connections *all, int socket) {
         error.retryable = true;
         akin_connection_refuse(self, &error);
     }
-    akin_connection_settle(self);
+    akin_connection_update(self);
 }
 
 void akin_connections_cork(akin_connections *all) {
@@ -65,10 +66,10 @@ void akin_connections_uncork(akin_connections *all) {
     akin_connection_send_all(all);
 }
 
-void akin_connections_review(akin_connections *all) {
+void akin_connections_apply_settings(akin_connections *all) {
     for (akin_connection *self = all->first; self; self = self->next) {
         self->session.read_only = akin_access_is_read_only(all->access, self->socket);
-        akin_connection_settle(self);
+        akin_connection_update(self);
     }
 }
 
@@ -81,17 +82,17 @@ void akin_connections_fail(akin_connections *all,
 
 void akin_connections_drain(akin_connections *all) {
     for (akin_connection *self = all->first; self; self = self->next) {
-        self->owes_farewell = !self->draining;
+        self->owes_stop_notice = !self->draining;
         self->draining = true;
-        akin_connection_settle(self);
+        akin_connection_update(self);
     }
 }
 
 void akin_connections_close(akin_connections *all) {
     for (akin_connection *self = all->first; self; self = self->next) {
-        self->owes_farewell = false;
+        self->owes_stop_notice = false;
         if (!self->closing)
-            akin_connection_refuse(self, self->session.requests ? &cut_short : &akin_stopping);
+            akin_connection_refuse(self, self->session.requests ? &unanswered : &akin_stopping);
         akin_connection_close(self);
     }
 }

@@ -13,8 +13,8 @@ static inline size_t akin_descriptor_limit(void) {
     return files.rlim_cur;
 }
 
-/* One that a client has sent may lie a little higher than a socket, so that those who are connected
- * can still attach buffers when no one else can connect. */
+/* A descriptor that a client has sent may lie a little higher than a socket, so that connected
+ * clients can still attach buffers when no one else can connect. */
 static inline bool akin_descriptor_is_reserved(int descriptor, bool was_sent) {
     size_t limit = akin_descriptor_limit(), reserved = akin_min(limit / 4, 128);
     return (size_t)descriptor >= limit - reserved + (was_sent ? reserved / 4 : 0);

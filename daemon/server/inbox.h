@@ -6,7 +6,8 @@
 enum { AKIN_INBOX_DESCRIPTORS = 4, AKIN_INBOX_CHUNK = 16384 };
 
 typedef struct {
-    uint8_t chunk[AKIN_INBOX_CHUNK]; /* Read, and from `at` on not yet cut. */
+    /* The bytes from `at` to `end` have been read, but not yet cut into frames. */
+    uint8_t chunk[AKIN_INBOX_CHUNK];
     size_t at, end;
     int descriptors[AKIN_INBOX_DESCRIPTORS];
     size_t descriptor_count;
@@ -15,8 +16,8 @@ typedef struct {
     uint8_t head[AKIN_HEADER_BYTES];
     akin_header header;
     uint8_t *body;   /* NULL until the header is whole. */
-    size_t filled;   /* Of the header, and then of the body. */
-    size_t unwanted; /* What is yet to come of a body that has been dropped. */
+    size_t filled;   /* Bytes received of the header, or later of the body. */
+    size_t unwanted; /* Bytes still to be skipped of a dropped body. */
 } akin_inbox;
 
 typedef struct {

@@ -149,7 +149,8 @@ akin_status akin_listener_open(const char *path, const char *group, akin_listene
 void akin_listener_close(akin_listener *listener) {
     if (listener->descriptor < 0)
         return;
-    /* Unlinked while it is still live, so that no successor can have taken the path in between. */
+    /* The socket is unlinked while it still listens, so that no successor can have taken the path
+     * in between. */
     struct stat about;
     if (!listener->inherited && lstat(listener->address.sun_path, &about) == 0 &&
         about.st_dev == listener->device && about.st_ino == listener->inode)

@@ -47,8 +47,8 @@ static void end_round(akin_background_task *background_task) {
         begin_round(self);
 }
 
-static void send_text(akin_sensing *sensing) {
-    akin_metrics_file *self = AKIN_CONTAINER(sensing, akin_metrics_file, sensing);
+static void send_text(akin_sensor_waiter *waiter) {
+    akin_metrics_file *self = AKIN_CONTAINER(waiter, akin_metrics_file, waiter);
     memcpy(self->path, self->wanted, sizeof self->path);
     if (self->path[0])
         akin_prometheus_text(self->service, &self->text, NULL);
@@ -62,7 +62,7 @@ static void begin_round(akin_metrics_file *self) {
     if (self->busy || (!self->wanted[0] && !self->old_path[0]))
         return;
     self->busy = true;
-    akin_sense(self->service, &self->sensing, send_text);
+    akin_refresh_sensors(self->service, &self->waiter, send_text);
 }
 
 static void on_timer(uv_timer_t *timer) {

@@ -15,10 +15,10 @@ typedef struct {
     akin_service *service;
     uv_timer_t timer;
     char wanted[PATH_MAX + 128]; /* The file's path, or empty. */
-    bool busy;                   /* The members below are in use. */
-    bool behind;                 /* Another round follows at once. */
+    bool busy;                   /* A write is under way, and uses the members below. */
+    bool behind;                 /* Another write follows at once. */
 
-    akin_sensing sensing;
+    akin_sensor_waiter waiter;
     akin_background_task background_task;
     char path[PATH_MAX + 128], old_path[PATH_MAX + 128];
     char *text;

@@ -1,4 +1,4 @@
-/* What systemd is told. Without it, these do nothing. */
+/* Notifications to systemd. They do nothing when the daemon runs without it. */
 #pragma once
 
 #include "daemon/request/service.h"

@@ -11,54 +11,54 @@
 /* A client that reads quickly never lets the socket fill, and would keep the loop sending. */
 #define BYTES_IN_A_TURN (512 * AKIN_KIB)
 
-struct akin_parcel {
-    akin_parcel *next;
+struct akin_queued_frame {
+    akin_queued_frame *next;
     uint8_t *frame;
     size_t size, sent;
 };
 
-/* For a small reply, several times its size. */
-static size_t memory_of(akin_parcel *parcel) {
-    return malloc_usable_size(parcel) + malloc_usable_size(parcel->frame);
+/* What malloc really holds, which for a small reply is several times its size. */
+static size_t memory_of(akin_queued_frame *queued) {
+    return malloc_usable_size(queued) + malloc_usable_size(queued->frame);
 }
 
 bool akin_outbox_add(akin_outbox *outbox, uint8_t *frame, size_t size) {
-    akin_parcel *parcel = akin_free_list_take(sizeof *parcel);
-    if (!parcel) {
+    akin_queued_frame *queued = akin_free_list_take(sizeof *queued);
+    if (!queued) {
         free(frame);
         return false;
     }
-    *parcel = (akin_parcel){NULL, frame, size, 0};
-    *(outbox->first ? &outbox->last->next : &outbox->first) = parcel;
-    outbox->last = parcel;
-    outbox->bytes += memory_of(parcel);
+    *queued = (akin_queued_frame){NULL, frame, size, 0};
+    *(outbox->first ? &outbox->last->next : &outbox->first) = queued;
+    outbox->last = queued;
+    outbox->bytes += memory_of(queued);
     return true;
 }
 
 static void remove_first(akin_outbox *outbox) {
-    akin_parcel *parcel = outbox->first;
-    outbox->first = parcel->next;
-    outbox->bytes -= memory_of(parcel);
-    free(parcel->frame);
-    akin_free_list_give(parcel);
+    akin_queued_frame *queued = outbox->first;
+    outbox->first = queued->next;
+    outbox->bytes -= memory_of(queued);
+    free(queued->frame);
+    akin_free_list_give(queued);
 }
 
 bool akin_outbox_send(const akin_outbox *outbox, int socket) {
     size_t left = BYTES_IN_A_TURN;
-    for (akin_parcel *parcel = outbox->first; parcel && left; parcel = parcel->next) {
-        ssize_t sent = send(socket, parcel->frame + parcel->sent,
-                            akin_min(parcel->size - parcel->sent, left), MSG_NOSIGNAL);
+    for (akin_queued_frame *queued = outbox->first; queued && left; queued = queued->next) {
+        ssize_t sent = send(socket, queued->frame + queued->sent,
+                            akin_min(queued->size - queued->sent, left), MSG_NOSIGNAL);
         if (sent < 0)
             return errno == EAGAIN || errno == EINTR;
-        parcel->sent += (size_t)sent;
+        queued->sent += (size_t)sent;
         left -= (size_t)sent;
-        if (parcel->sent < parcel->size)
+        if (queued->sent < queued->size)
             break;
     }
     return true;
 }
 
-void akin_outbox_sweep(akin_outbox *outbox) {
+void akin_outbox_free_sent(akin_outbox *outbox) {
     while (outbox->first && outbox->first->sent == outbox->first->size)
         remove_first(outbox);
 }

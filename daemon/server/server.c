@@ -14,7 +14,7 @@
 #include <unistd.h>
 
 enum {
-    GRACE_MILLISECONDS = 5000, /* For requests in flight at a stop. */
+    GRACE_MILLISECONDS = 5000, /* How long requests in flight may go on after a stop signal. */
     ACCEPT_PAUSE_MILLISECONDS = 100,
 };
 
@@ -54,23 +54,23 @@ typedef struct {
 typedef struct {
     uv_work_t work;
     akin_background_task *background_task;
-} worker_background_task;
+} queued_task;
 
 static void run_background_task(uv_work_t *work) {
     akin_background_task *background_task =
-        AKIN_CONTAINER(work, worker_background_task, work)->background_task;
+        AKIN_CONTAINER(work, queued_task, work)->background_task;
     background_task->run(background_task);
 }
 
 static void end_background_task(uv_work_t *work, int status) {
     (void)status;
-    worker_background_task *sent = AKIN_CONTAINER(work, worker_background_task, work);
+    queued_task *sent = AKIN_CONTAINER(work, queued_task, work);
     sent->background_task->done(sent->background_task);
     free(sent);
 }
 
 static bool send_on(void *service, akin_background_task *background_task) {
-    worker_background_task *sent = malloc(sizeof *sent);
+    queued_task *sent = malloc(sizeof *sent);
     if (!sent)
         return false;
     sent->background_task = background_task;
@@ -122,7 +122,7 @@ static void apply_tuning(server *self) {
     self->watch.hang_seconds = self->service.backend->runs_when_polled ? 0 : tuning->hang_seconds;
     akin_engine_sleep_after(self->service.resources.engine, tuning->sleep_seconds);
     akin_metrics_file_set(&self->metrics, &tuning->metrics);
-    akin_connections_review(&self->connections);
+    akin_connections_apply_settings(&self->connections);
 }
 
 static void read_settings(akin_background_task *background_task) {
@@ -194,7 +194,8 @@ static void on_hang(akin_watch *watch) {
                        watch->hang_seconds);
     akin_library_blame(&self->service.library);
     self->hung = self->stopping = self->service.resources.stopping = true;
-    uv_stop(&self->loop); /* Or it would sleep on, timers having run before it polls. */
+    /* Timers run before the loop polls, so without this it would go back to sleep. */
+    uv_stop(&self->loop);
     if (akin_workers_outstanding(self->service.resources.disk))
         return;
     akin_listener_close(self->listener);
@@ -255,7 +256,7 @@ static void wind_down(server *self) {
     while (akin_resources_are_in_use(&self->service.resources) || self->metrics.busy ||
            self->service.library.background_tasks)
         uv_run(&self->loop, UV_RUN_ONCE);
-    if (self->service.backend->lost) /* A request may have done that since. */
+    if (self->service.backend->lost) /* A request may have lost the GPU since the last check. */
         akin_library_blame(&self->service.library);
 }
 

@@ -1,4 +1,18 @@
-/* The event loop, and the daemon's life on it: loading, serving, reloading and stopping. */
+/* daemon/server/ owns the sockets and the event loop, and with them the daemon's life: loading,
+ * serving, reloading and stopping.
+ *
+ * A listener (listener.h) accepts clients. Each gets an akin_connection (connection.h), whose inbox
+ * cuts the stream into frames and whose outbox holds replies until the client reads them. The
+ * connection hands frames to its akin_session in daemon/request/, and is that session's
+ * akin_transport, so no layer below knows of sockets. watch.h runs what the clock decides, notify.h
+ * speaks to systemd, access.h decides who may write, and shared.h maps clients' buffers.
+ *
+ * One thread runs the libuv loop and owns all of this. I/O threads (burst.h) only make the read and
+ * send calls of a burst while the loop waits for them, and libuv's workers pin buffers and run
+ * background tasks. The server may call any layer below it.
+ *
+ * A thread for each client was turned down. With one loop, the catalog and the budgets need no
+ * locks, and searches from many clients meet in one place, where they can share a pass. */
 #pragma once
 
 #include "daemon/server/access.h"
@@ -7,7 +21,7 @@
 
 #include <signal.h>
 
-/* What may change while the daemon runs. */
+/* The settings that a reload may change while the daemon runs. */
 typedef struct {
     akin_limits limits;
     akin_access access;
@@ -19,15 +33,15 @@ typedef struct {
 typedef struct {
     akin_tuning tuning;
     size_t scratch, host_limit, attribute_bytes, socket_threads;
-    const char *folder;   /* Of the stored collections: absolute, and locked. */
+    const char *folder;   /* The data folder: absolute, and locked. */
     const char *fallback; /* Why the back end is not the GPU's, or NULL. */
-    /* On SIGHUP; not on the loop's thread, and one call at a time. */
+    /* Reads the settings again on SIGHUP. It runs off the loop, one call at a time. */
     akin_status (*reload)(void *context, akin_tuning *out, akin_error *err);
     void *context;
 } akin_server_options;
 
-/* SIGTERM, SIGINT and SIGHUP. The caller blocks them before any thread starts, so that one that
- * comes during start-up waits for the loop. */
+/* Fills the set with SIGTERM, SIGINT and SIGHUP. The caller blocks them before any thread starts,
+ * so that one that comes during start-up waits for the loop. */
 void akin_server_signals(sigset_t *signals);
 
 /* Loads the stored collections, and then serves until a stop signal, which gives AKIN_OK, or until

@@ -15,7 +15,7 @@ typedef struct {
     akin_service *service;
     uv_loop_t *loop;
     uv_work_t work;
-    bool pinned; /* The worker's copy. */
+    bool pinned; /* Written by the worker, and copied to `shared` on the loop. */
     akin_request *request;
     void (*ready)(akin_request *request);
 } mapping;

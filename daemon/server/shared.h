@@ -6,7 +6,7 @@
 
 #include <uv.h>
 
-/* As akin_transport's `map`. */
+/* Implements akin_transport's `map`. */
 akin_status akin_shared_map(uv_loop_t *loop, akin_request *request, int descriptor,
                             void (*ready)(akin_request *request), akin_shared **out,
                             akin_error *err);

@@ -1,7 +1,6 @@
 #include "daemon/server/stalls.h"
 
 #include "daemon/request/request.h"
-#include "daemon/server/connection.h"
 #include "protocol/text.h"
 
 /* A closed client's rows are freed in turns. No other is closed meanwhile, since that may free
@@ -10,14 +9,14 @@
 /* Idle writes that together hold less of a limit are not why memory is short, and stay open. */
 #define LEAST_SHARE (1.0 / 64)
 
-static void close_for(akin_connection *self, const char *conduct, const char *holding) {
+static void close_for(akin_connection *self, const char *reason, const char *holding) {
     akin_service *service = self->all->service;
     akin_error error;
     akin_error_set(
         &error, AKIN_LIMIT,
         "the connection has %s for %zu s (limits.stall_seconds), and holds %s that other "
         "requests need",
-        conduct, service->limits.stall_seconds, holding);
+        reason, service->limits.stall_seconds, holding);
     service->counts.stalled_connections++;
     akin_connection_refuse(self, &error);
     akin_connection_close(self);
@@ -26,11 +25,11 @@ static void close_for(akin_connection *self, const char *conduct, const char *ho
 void akin_close_stalled(akin_connections *all) {
     uint64_t now = uv_now(all->loop), patience = 1000 * all->service->limits.stall_seconds;
     for (akin_connection *self = all->first; self; self = self->next) {
-        bool deaf = self->outbox.first && now - self->last_sent > patience;
-        bool mute = akin_inbox_bytes(&self->inbox) && now - self->frame_began > patience;
+        bool reads_nothing = self->outbox.first && now - self->last_sent > patience;
+        bool sends_nothing = akin_inbox_bytes(&self->inbox) && now - self->frame_began > patience;
         size_t bytes = self->session.memory.used;
-        if (!self->closing && bytes > AKIN_CONNECTION_MINIMUM && (deaf || mute))
-            close_for(self, deaf ? "read no reply" : "left a frame unfinished",
+        if (!self->closing && bytes > AKIN_CONNECTION_MINIMUM && (reads_nothing || sends_nothing))
+            close_for(self, reads_nothing ? "read no reply" : "left a frame unfinished",
                       akin_text_bytes(bytes).text);
     }
 }
@@ -39,13 +38,13 @@ typedef struct {
     double write_waiting_since; /* A client that has been active since then is not idle. */
     double close_if_idle_before;
     double total_share;
-    akin_connection *worst; /* Of those that may be closed, the one that holds most. */
+    akin_connection *worst; /* The closable connection that holds most. */
     double worst_share;
-    const char *worst_conduct;
+    const char *worst_reason;
 } holder_search;
 
 static void consider(holder_search *search, akin_connection *connection, akin_idle_hold hold,
-                     const char *conduct) {
+                     const char *reason) {
     if (hold.since >= search->write_waiting_since)
         return;
     search->total_share += hold.share;
@@ -53,7 +52,7 @@ static void consider(holder_search *search, akin_connection *connection, akin_id
         return;
     search->worst = connection;
     search->worst_share = hold.share;
-    search->worst_conduct = conduct;
+    search->worst_reason = reason;
 }
 
 static bool waits_for_the_daemon(const akin_session *session) {
@@ -71,7 +70,8 @@ static void consider_connection(holder_search *search, akin_connection *connecti
             hold.since = fmax(hold.since, connection->frame_last_grew);
         consider(search, connection, hold, "left a write unfinished");
     }
-    /* What old rows' attributes take is not known, so a read that keeps any counts in full. */
+    /* The size of the attributes of stale rows is not known, so a read that keeps any such rows
+     * always counts as holding enough. */
     for (const akin_request *read = session->parked; read; read = read->next_parked) {
         size_t rows = read->snapshot ? akin_snapshot_stale_rows(read->snapshot) : 0;
         if (!rows)
@@ -97,7 +97,7 @@ bool akin_close_idle_holder(void *connections, double since) {
         return false;
     if (search.worst) {
         all->last_reclaimed = now;
-        close_for(search.worst, search.worst_conduct, "the memory of rows");
+        close_for(search.worst, search.worst_reason, "the memory of rows");
     }
     return true;
 }

@@ -3,7 +3,8 @@
 
 #include "daemon/server/connections.h"
 
-/* For when request memory is low. Closes those who leave a frame unfinished or replies unread. */
+/* Closes clients that leave a frame unfinished or replies unread. Call it when request memory is
+ * low. */
 void akin_close_stalled(akin_connections *all);
 
 /* The `close_idle_client` of store/shortage.h, whose context is all the connections. */

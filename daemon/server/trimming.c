@@ -18,7 +18,7 @@ static void trimmed(akin_task *job) {
     AKIN_CONTAINER(job, akin_trimmer, trim)->is_trimming = false;
 }
 
-void akin_trimmer_look(akin_trimmer *trimmer) {
+void akin_trimmer_check(akin_trimmer *trimmer) {
     akin_service *service = trimmer->service;
     const akin_budget *budget = &service->resources.budget;
     size_t counted =

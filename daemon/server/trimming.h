@@ -6,12 +6,13 @@
 
 typedef struct {
     akin_service *service;
-    size_t peak; /* Of the counted memory, since the last trim. */
+    size_t peak; /* The most memory that was counted since the last trim. */
     bool is_trimming;
     akin_task trim;
 } akin_trimmer;
 
-/* Has blocks that are large beside the limit mapped by themselves, so that they go back at once. */
+/* Makes malloc map blocks that are large beside the limit on their own, so that freeing one returns
+ * it to the system at once. */
 void akin_configure_malloc(size_t request_memory);
 /* Call it once in each turn of the loop. When much has been freed, a worker gives that back. */
-void akin_trimmer_look(akin_trimmer *trimmer);
+void akin_trimmer_check(akin_trimmer *trimmer);

@@ -10,7 +10,7 @@ static akin_service *service_of(const akin_watch *self) {
     return self->connections->service;
 }
 
-/* Counted in ticks, so that the time in which the process was suspended is not held against it. */
+/* The time is counted in ticks, so that a process that was suspended does not seem to have hung. */
 static double seconds_stuck(const akin_watch *self) {
     size_t ticks = 0;
     for (akin_role role = 0; role < AKIN_ROLE_COUNT; role++)
@@ -19,7 +19,7 @@ static double seconds_stuck(const akin_watch *self) {
 }
 
 /* Returns whether a job has ended since the last look. */
-static bool look_at_engine(akin_watch *self) {
+static bool check_engine(akin_watch *self) {
     const akin_engine *engine = service_of(self)->resources.engine;
     bool moved = false;
     for (akin_role role = 0; role < AKIN_ROLE_COUNT; role++) {
@@ -46,8 +46,8 @@ static bool needs_ticks(const akin_watch *self) {
 
 static void on_tick(uv_timer_t *timer) {
     akin_watch *self = AKIN_CONTAINER(timer, akin_watch, tick);
-    /* One job of the disk's may take minutes. */
-    bool moves = look_at_engine(self) || akin_workers_outstanding(service_of(self)->resources.disk);
+    /* A disk task may take minutes, so one that is outstanding counts as progress. */
+    bool moves = check_engine(self) || akin_workers_outstanding(service_of(self)->resources.disk);
     if (self->has_hung)
         self->hung(self);
     else if (self->working && moves)
@@ -68,7 +68,7 @@ static void on_deadline(uv_timer_t *timer) {
 
 static void before_poll(uv_prepare_t *prepare) {
     akin_watch *self = AKIN_CONTAINER(prepare, akin_watch, before_poll);
-    akin_trimmer_look(&self->trimmer);
+    akin_trimmer_check(&self->trimmer);
     double next = service_of(self)->next_deadline;
     if (next > 0 && next != self->deadline_set) {
         self->deadline_set = next;
@@ -79,7 +79,7 @@ static void before_poll(uv_prepare_t *prepare) {
         uv_timer_start(&self->tick, on_tick, TICK_MILLISECONDS, TICK_MILLISECONDS);
 }
 
-/* That it runs at all shows that the loop does. */
+/* This timer runs on the loop, so its firing shows that the loop is alive. */
 static void on_heartbeat(uv_timer_t *timer) {
     const akin_watch *self = AKIN_CONTAINER(timer, akin_watch, heartbeat);
     if (!self->working && !self->has_hung && seconds_stuck(self) < self->watchdog_seconds)

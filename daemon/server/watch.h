@@ -8,7 +8,7 @@
 typedef struct akin_watch {
     akin_connections *connections;
     size_t hang_seconds; /* 0 if a job may take any time. */
-    /* Called at every tick from then on. */
+    /* Called at every tick once the device has hung. */
     void (*hung)(struct akin_watch *watch);
     const char *working; /* While starting or stopping: what systemd is waiting for. */
 
@@ -22,5 +22,5 @@ typedef struct akin_watch {
     akin_trimmer trimmer;
 } akin_watch;
 
-/* Once the service's resources are open. Closing the loop's handles ends it. */
+/* Call this once the service's resources are open. Closing the loop's handles ends the watch. */
 void akin_watch_start(akin_watch *watch);

@@ -13,9 +13,9 @@
 #define AKIN_CONNECTION_MINIMUM (32 * AKIN_KIB)
 
 typedef struct akin_account {
-    struct akin_account *parent; /* NULL in the daemon's. */
+    struct akin_account *parent; /* NULL in the daemon's account. */
     atomic_size_t used;
-    atomic_size_t limit; /* Only in the daemon's. */
+    atomic_size_t limit; /* Set only in the daemon's account. */
 } akin_account;
 
 /* Counts memory that has been taken already, so the limit cannot refuse it. */

@@ -8,27 +8,28 @@
 #define __has_feature(name) 0 // NOLINT(bugprone-reserved-identifier)
 #endif
 #if defined(__SANITIZE_ADDRESS__) || __has_feature(address_sanitizer)
-#define SHELVES 0 /* They would hide a use after free. */
+#define SIZE_CLASSES 0 /* Reusing blocks would hide a use after free. */
 #else
-#define SHELVES 9
+#define SIZE_CLASSES 9
 #endif
 
-enum { LEAST_BYTES = 64, SHELF_BLOCKS = 256 };
+enum { LEAST_BYTES = 64, BLOCKS_IN_A_CLASS = 256 };
 
-/* Shelf i has blocks of at least LEAST_BYTES << i. Together they hold at most 16 MiB. */
+/* Size class i has blocks of at least LEAST_BYTES << i. Together they hold at most 16 MiB. */
 static struct {
     size_t count;
-    void *blocks[SHELF_BLOCKS];
-} shelves[SHELVES + 1];
+    void *blocks[BLOCKS_IN_A_CLASS];
+} classes[SIZE_CLASSES + 1];
 
-static size_t size_on(int shelf) {
-    return (size_t)LEAST_BYTES << shelf;
+static size_t block_bytes(int size_class) {
+    return (size_t)LEAST_BYTES << size_class;
 }
 
 void *akin_free_list_take(size_t bytes) {
-    for (int i = 0; i < SHELVES; i++)
-        if (bytes <= size_on(i))
-            return shelves[i].count ? shelves[i].blocks[--shelves[i].count] : malloc(size_on(i));
+    for (int i = 0; i < SIZE_CLASSES; i++)
+        if (bytes <= block_bytes(i))
+            return classes[i].count ? classes[i].blocks[--classes[i].count]
+                                    : malloc(block_bytes(i));
     return malloc(bytes);
 }
 
@@ -39,9 +40,9 @@ void *akin_free_list_take_zeroed(size_t bytes) {
 
 void akin_free_list_give(void *block) {
     size_t bytes = malloc_usable_size(block);
-    for (int i = 0; i < SHELVES && bytes >= size_on(i); i++) {
-        if (bytes < size_on(i + 1) && shelves[i].count < SHELF_BLOCKS) {
-            shelves[i].blocks[shelves[i].count++] = block;
+    for (int i = 0; i < SIZE_CLASSES && bytes >= block_bytes(i); i++) {
+        if (bytes < block_bytes(i + 1) && classes[i].count < BLOCKS_IN_A_CLASS) {
+            classes[i].blocks[classes[i].count++] = block;
             return;
         }
     }

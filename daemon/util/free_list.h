@@ -5,7 +5,7 @@
 
 #include <stddef.h>
 
-/* As malloc, as calloc and as free. */
+/* These stand in for malloc, calloc and free. */
 void *akin_free_list_take(size_t bytes);
 void *akin_free_list_take_zeroed(size_t bytes);
 void akin_free_list_give(void *block);

@@ -9,8 +9,8 @@ size_t akin_host_processors(void);
 size_t akin_host_memory(void);
 void akin_host_processor_name(char *name, size_t capacity);
 
-/* What the limits on main memory are unless they are set. Together they make 90% of it, since the
- * daemon's size may pass their sum by a tenth. */
+/* The defaults of the limits on main memory. Together they make 90% of it, since the daemon's size
+ * may pass their sum by a tenth. */
 typedef struct {
     size_t rows; /* memory.limit on the CPU, and memory.host_limit on a GPU. */
     size_t attributes, requests, buffers;

@@ -18,7 +18,7 @@ enum { MESSAGE_BYTES = 1024, RATION = 20, RATION_SECONDS = 60 };
 static _Atomic akin_log_level most_verbose = AKIN_LOG_INFO;
 static bool to_journal;
 
-/* The variable is inherited, so it counts only while it names standard error. */
+/* JOURNAL_STREAM is inherited, so it counts only while it names standard error. */
 void akin_log_open(void) {
     const char *stream = getenv("JOURNAL_STREAM");
     struct stat about;
@@ -68,8 +68,9 @@ static bool send_to_journal(akin_log_level level, akin_event event, const char *
     return sd_journal_sendv(e.fields, e.count) == 0;
 }
 
-/* How many more such events may be logged in this period. Only the loop's thread has peers. */
-static int draw_ration(void) {
+/* Returns how many more events with a peer may be logged in this period. Only the loop's thread
+ * logs those. */
+static int take_log_quota(void) {
     static double period_end;
     static int left;
     if (akin_now() >= period_end) {
@@ -88,7 +89,7 @@ void akin_log_event(akin_log_level level, akin_event event, const char *format, 
     va_start(arguments, format);
     vsnprintf(message, sizeof message, format, arguments);
     va_end(arguments);
-    int ration = event.peer ? draw_ration() : RATION;
+    int ration = event.peer ? take_log_quota() : RATION;
     if (ration == 0)
         return;
     if (ration == 1)

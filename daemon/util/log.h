@@ -12,10 +12,11 @@ typedef enum { AKIN_LOG_ERROR, AKIN_LOG_WARNING, AKIN_LOG_INFO } akin_log_level;
 typedef struct {
     const char *name, *collection;
     akin_status error;
-    const struct ucred *peer; /* Such events are rationed, so that no client can flood the log. */
+    /* Events with a peer are rate-limited, so that no client can flood the log. */
+    const struct ucred *peer;
 } akin_event;
 
-/* Before any thread starts. */
+/* Call this before any thread starts. */
 void akin_log_open(void);
 void akin_log_set_level(akin_log_level level);
 

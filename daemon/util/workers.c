@@ -15,14 +15,14 @@ typedef struct {
 typedef struct {
     akin_workers *pool;
     pthread_t thread;
-    const char *name; /* Of the task that it is running. */
+    const char *name; /* The name of the task that it is running. */
 } worker;
 
 struct akin_workers {
     void (*wake)(void *context);
     void *context;
-    size_t started, outstanding; /* The loop thread's. */
-    pthread_mutex_t lock;        /* For all below. */
+    size_t started, outstanding; /* Only the loop's thread uses these. */
+    pthread_mutex_t lock;        /* Guards the members below. */
     pthread_cond_t needed;
     worker threads[THREADS];
     queue waiting, finished;

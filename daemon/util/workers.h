@@ -18,7 +18,7 @@ typedef struct akin_task {
 /* `wake` is called on those threads when akin_workers_collect has something to do. */
 akin_status akin_workers_start(void (*wake)(void *context), void *context, akin_workers **out,
                                akin_error *err);
-/* Once no task is outstanding. Accepts NULL. */
+/* Call this once no task is outstanding. Accepts NULL. */
 void akin_workers_stop(akin_workers *pool);
 
 /* `name` lasts until the task is done. */

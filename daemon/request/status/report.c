@@ -181,7 +181,7 @@ static void put_clients(akin_writer *reply, const akin_service *service) {
 const char *akin_power_state(const akin_service *service) {
     akin_engine_state state = akin_engine_state_of(service->resources.engine);
     if (state == AKIN_ENGINE_ACTIVE)
-        return service->gauge.reading.throttled ? "throttled" : "active";
+        return service->sensors.reading.throttled ? "throttled" : "active";
     return state == AKIN_ENGINE_IDLE ? "idle" : "asleep";
 }
 
@@ -191,7 +191,7 @@ static void put_if_known(akin_writer *reply, const char *key, double value) {
 }
 
 static void put_power(akin_writer *reply, const akin_service *service) {
-    const akin_reading *reading = &service->gauge.reading;
+    const akin_reading *reading = &service->sensors.reading;
     akin_open_map(reply, "power");
     akin_put_text(reply, "state", akin_power_state(service));
     if (reading->throttled)

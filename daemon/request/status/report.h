@@ -1,4 +1,4 @@
-/* The daemon's account of itself. */
+/* The daemon's figures, as `status` gives them. */
 #pragma once
 
 #include "daemon/request/service.h"

@@ -3,10 +3,11 @@
 
 #include "daemon/request/service.h"
 
-typedef struct akin_sensing {
-    void (*done)(struct akin_sensing *sensing);
-    struct akin_sensing *next;
-} akin_sensing;
+typedef struct akin_sensor_waiter {
+    void (*done)(struct akin_sensor_waiter *waiter);
+    struct akin_sensor_waiter *next;
+} akin_sensor_waiter;
 
-/* Calls `done`, perhaps at once, when the service's gauge is up to date. */
-void akin_sense(akin_service *service, akin_sensing *sensing, void (*done)(akin_sensing *sensing));
+/* Calls `done`, perhaps at once, when the service's `sensors` are up to date. */
+void akin_refresh_sensors(akin_service *service, akin_sensor_waiter *waiter,
+                          void (*done)(akin_sensor_waiter *waiter));
