@@ -35,7 +35,7 @@ static bool is_last_window(const akin_recall *recall) {
     return recall->first + recall->count == recall->queries.rows;
 }
 
-static void set_up_sweep(hopfield_state *self) {
+static void set_up_scan(hopfield_state *self) {
     const akin_recall *recall = &self->recall;
     akin_sweep *sweep = &self->weights.sweep;
     for (size_t i = 0; i < recall->count; i++)
@@ -58,7 +58,7 @@ static void send_results(hopfield_state *self) {
     akin_put_room(&reply, &read_request->space, "vectors", &self->results,
                   (size_t[]){recall->count, recall->queries.dim}, 2);
     if (self->normalisers && recall->count)
-        set_up_sweep(self);
+        set_up_scan(self);
     akin_read_request_send(read_request, &reply,
                            self->stage == RECALLING && is_last_window(recall));
 }
