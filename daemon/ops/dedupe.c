@@ -180,8 +180,7 @@ static void found(void *context, const akin_window *window, const akin_error *er
 static akin_status read_keys(akin_read_request *read_request, akin_error *err) {
     dedupe_state *self = state_of(read_request);
     const akin_request *request = read_request->request;
-    self->question.has_threshold = true;
-    self->question.threshold = akin_round_score(request->arguments.query.threshold.value);
+    self->question.options = request->arguments.query;
     AKIN_TRY(akin_get_weights(request, read_request->snapshot.collection,
                               self->question.queries.weights, err));
     self->wants_clusters = request->arguments.clusters;
@@ -199,7 +198,7 @@ static akin_status begin(akin_read_request *read_request, akin_error *err) {
     question->rows = read_request->rows;
     question->queries.stored = read_request->slot_list.list;
     question->queries.count = read_request->slot_list.list.count;
-    question->k = AKIN_EVERY_HIT;
+    question->options.k = AKIN_ALL;
     question->in_background = question->finds_copies = true;
     question->later_slots_only = !self->wants_drop_list;
     size_t bytes = sizeof *self->part + akin_question_bytes(question) +

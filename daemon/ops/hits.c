@@ -101,8 +101,10 @@ static void put_part(akin_writer *reply, akin_answering *self, const part *p, si
         akin_put_rows(reply, space, params->snapshot.view->ids, rows, &self->pick);
     else
         put_ordinals(reply, space, p);
-    if (self->rows && params->group_by.kind != AKIN_NULL)
-        akin_put_values_at(reply, "groups", rows, &params->group_by);
+    if (params->options.group_by.size) {
+        akin_datum path = akin_group_path(params);
+        akin_put_values_at(reply, "groups", rows, &path);
+    }
 
     akin_metric metric = akin_spec_order(&params->snapshot.collection->spec);
     to = akin_put_values(reply, space, "scores", AKIN_F32, p->hits);
@@ -115,9 +117,12 @@ static void put_part(akin_writer *reply, akin_answering *self, const part *p, si
     }
 }
 
+static size_t most_hits(const akin_answering *self) {
+    return akin_most_hits(&self->question, self->question.options.k);
+}
+
 static void search_next_window(akin_answering *self) {
-    akin_request_promise(self->read_request.request,
-                         akin_most_hits(&self->question, self->question.k) * HIT_BYTES);
+    akin_request_promise(self->read_request.request, most_hits(self) * HIT_BYTES);
     akin_finder_next(self->finder);
 }
 
@@ -228,16 +233,17 @@ static void window_ready(void *context, const akin_window *window, const akin_er
 
 static akin_status allocate_part(akin_answering *self, akin_error *err) {
     const akin_question *params = &self->question;
-    size_t rows = akin_min(akin_most_hits(params, params->k), AKIN_PART_ROWS) + 1;
-    if (params->snapshot.view->ids_are_ordinals && !self->pick.any && !self->wants_field_scores &&
-        params->group_by.kind == AKIN_NULL)
+    size_t rows = akin_min(most_hits(self), AKIN_PART_ROWS) + 1;
+    if (params->snapshot.view->ids_are_ordinals && !self->pick.any &&
+        !params->options.field_scores && !params->options.group_by.size)
         return AKIN_OK;
-    size_t of_row = sizeof(akin_row *) + (self->wants_field_scores ? sizeof(akin_listed_hit) : 0);
+    size_t of_row =
+        sizeof(akin_row *) + (params->options.field_scores ? sizeof(akin_listed_hit) : 0);
     AKIN_TRY(akin_request_reserve(self->read_request.request, rows * of_row, err));
     self->rows = calloc(rows, sizeof(akin_row *));
-    if (self->wants_field_scores)
+    if (params->options.field_scores)
         self->field_scores = calloc(1, sizeof(scored_part) + rows * sizeof(akin_listed_hit));
-    if (!self->rows || (self->wants_field_scores && !self->field_scores))
+    if (!self->rows || (params->options.field_scores && !self->field_scores))
         return akin_fail(err, AKIN_EXHAUSTED, "no memory for a search");
     if (self->field_scores) {
         self->field_scores->owner = self;
@@ -255,9 +261,9 @@ akin_status akin_begin_hits(akin_read_request *read_request, akin_error *err) {
     akin_question *params = &self->question;
     params->snapshot = read_request->snapshot;
     params->rows = read_request->rows;
+    params->options = request->arguments.query;
     AKIN_TRY(akin_request_reserve(request, akin_question_bytes(params), err));
-    AKIN_TRY(
-        akin_request_reserve_reply(request, akin_most_hits(params, params->k) * HIT_BYTES, err));
+    AKIN_TRY(akin_request_reserve_reply(request, most_hits(self) * HIT_BYTES, err));
     AKIN_TRY(allocate_part(self, err));
     return akin_finder_new(params, &request->requester, window_ready, self, &self->finder, err);
 }

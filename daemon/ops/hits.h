@@ -9,10 +9,10 @@
 
 typedef struct {
     akin_read_request read_request;
-    /* The handler fills these in, except for the snapshot and rows of the parameters. */
+    /* The handler fills these in, except for the parameters' snapshot, rows and options. */
     akin_question question;
     akin_pick pick;
-    bool wants_field_scores, names_queries;
+    bool names_queries;
 
     akin_finder *finder;
     const akin_row **rows; /* The rows of a part's hits, or NULL if the reply needs none. */

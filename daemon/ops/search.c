@@ -55,19 +55,11 @@ static akin_status read_filters(akin_answering *self, akin_error *err) {
 static akin_status read_options(akin_answering *self, akin_error *err) {
     const akin_request *request = self->read_request.request;
     const akin_collection *collection = self->read_request.snapshot.collection;
-    akin_question *question = &self->question;
     const akin_query_options *options = &request->arguments.query;
     if (options->k == AKIN_ALL && options->group_by.size)
         return akin_fail(err, AKIN_INVALID, "grouping with a threshold needs a k as well");
-    question->k = options->k;
-    question->has_threshold = options->threshold.given;
-    question->threshold = akin_round_score(options->threshold.value);
-    if (options->group_by.size)
-        question->group_by = (akin_datum){AKIN_TEXT, options->group_by.size,
-                                          .bytes = (const uint8_t *)options->group_by.ptr};
-    self->wants_field_scores = options->field_scores;
     self->pick = request->operands.pick;
-    return akin_get_weights(request, collection, question->queries.weights, err);
+    return akin_get_weights(request, collection, self->question.queries.weights, err);
 }
 
 static akin_status read_search(akin_read_request *read_request, akin_error *err) {

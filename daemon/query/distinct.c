@@ -16,7 +16,7 @@ typedef struct node {
 
 struct akin_distinct {
     const akin_view *view;
-    const akin_datum *path;
+    akin_datum path;
     akin_hit_list *found, hits;
     size_t k, known; /* The first `known` of `found` come before `hits`. */
     size_t next;     /* The index of the next hit, counting those and then `hits`. */
@@ -44,8 +44,8 @@ static akin_status no_memory(akin_error *err) {
     return akin_fail(err, AKIN_EXHAUSTED, "no memory to group hits");
 }
 
-akin_status akin_distinct_new(const akin_view *view, const akin_datum *path, size_t k,
-                              akin_distinct **out, akin_error *err) {
+akin_status akin_distinct_new(const akin_view *view, akin_datum path, size_t k, akin_distinct **out,
+                              akin_error *err) {
     akin_distinct *self = *out = malloc(sizeof *self + k * sizeof(node));
     if (!self)
         return no_memory(err);
@@ -135,7 +135,7 @@ static bool place_value(akin_distinct *self) {
 static bool take_hit(akin_distinct *self) {
     if (self->stage == BEFORE_ROW) {
         akin_walk_row(&self->walk, akin_view_find(self->view, akin_hit_ordinal(next_hit(self))),
-                      self->path);
+                      &self->path);
         self->fuel -= HIT_FUEL;
         self->stage = READING_ROW;
     }
@@ -175,5 +175,5 @@ akin_status akin_distinct_others(const akin_distinct *distinct, akin_condition *
     if (!values)
         return no_memory(err);
     list_in_order(distinct->root, values);
-    return akin_condition_others(distinct->path, values, distinct->count, out, err);
+    return akin_condition_others(&distinct->path, values, distinct->count, out, err);
 }

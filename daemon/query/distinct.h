@@ -10,10 +10,10 @@ typedef struct akin_distinct akin_distinct;
 
 /* The most memory that k values and one filter of akin_distinct_others take. */
 size_t akin_distinct_bytes(size_t k);
-/* Makes room for k values, to be used by one query after another. It borrows the view and the path.
- * Give it back with free(). */
-akin_status akin_distinct_new(const akin_view *view, const akin_datum *path, size_t k,
-                              akin_distinct **out, akin_error *err);
+/* Makes room for k values, to be used by one query after another. It borrows the view and the
+ * path's text. Give it back with free(). */
+akin_status akin_distinct_new(const akin_view *view, akin_datum path, size_t k, akin_distinct **out,
+                              akin_error *err);
 
 /* Starts to read the values of `found`, and then to add to `found` the first of `hits` that has
  * each new value, until it holds k. A hit with a new value must be no better than those found. */

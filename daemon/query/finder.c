@@ -34,7 +34,7 @@ static akin_window window_from(const akin_question *params, size_t first, akin_h
                          .rows = params->rows,
                          .first = first,
                          .count = akin_min(params->queries.count - first, AKIN_PASS_QUERIES),
-                         .k = params->k,
+                         .k = params->options.k,
                          .ceiling = ceiling};
 }
 

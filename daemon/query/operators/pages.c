@@ -17,7 +17,7 @@ static pages *pages_of(akin_operator *op) {
 }
 
 static bool applies(const akin_question *params) {
-    return params->k == AKIN_EVERY_HIT;
+    return params->options.k == AKIN_ALL;
 }
 
 static size_t measure(const akin_question *params, akin_window *largest) {

@@ -72,12 +72,12 @@ static akin_status init(akin_operator *op, akin_error *err) {
         self->packed = calloc(widest, akin_input_row_bytes(&form));
     }
     self->widest = widest;
-    self->ranges = params->has_threshold ? calloc(widest, sizeof *self->ranges) : NULL;
+    self->ranges = params->options.threshold.given ? calloc(widest, sizeof *self->ranges) : NULL;
     self->answers = akin_free_list_take(widest * sizeof *self->answers);
     self->masks = akin_free_list_take(widest * sizeof(akin_mask *));
     self->mask_of = akin_free_list_take(widest * sizeof *self->mask_of);
     if (!self->answers || !self->masks || !self->mask_of || (!form.data && !self->packed) ||
-        (params->has_threshold && !self->ranges))
+        (params->options.threshold.given && !self->ranges))
         return akin_fail(err, AKIN_EXHAUSTED, "no memory for %zu queries", widest);
 
     akin_search_job *job = &self->job;
@@ -125,7 +125,7 @@ static void open_window(akin_operator *op) {
 }
 
 static size_t queries_that_fit(const akin_question *params, size_t k) {
-    if (params->k == AKIN_EVERY_HIT)
+    if (params->options.k == AKIN_ALL)
         return AKIN_PAGED_HITS / k;
     return akin_max(WINDOW_HITS / k / AKIN_QUERY_STEP, 1) * AKIN_QUERY_STEP;
 }
@@ -205,9 +205,10 @@ static akin_range range_of(const top_k *self, size_t nth) {
     const akin_question *params = self->op.pipeline->params;
     const akin_window *window = &self->op.window;
     akin_metric order = akin_spec_order(&collection_of(self)->spec);
-    akin_range range = {akin_make_hit(order, params->threshold, UINT32_MAX),
-                        nth == 0 ? window->ceiling : UINT64_MAX, params->first_slot,
-                        .wants_all = params->k == AKIN_EVERY_HIT};
+    akin_range range = {
+        akin_make_hit(order, akin_round_score(params->options.threshold.value), UINT32_MAX),
+        nth == 0 ? window->ceiling : UINT64_MAX, params->first_slot,
+        .wants_all = params->options.k == AKIN_ALL};
     if (params->later_slots_only)
         range.first_slot = window->queries->stored.rows[window->first + nth]->slot + 1;
     return range;
