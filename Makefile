@@ -29,13 +29,13 @@ endif
 packages = $(shell pkg-config $(1) $(2) 2>/dev/null)
 MSGPACK := $(if $(call packages,--modversion,msgpack-c),msgpack-c,msgpack)
 DAEMON_LIBS := $(call packages,--libs,$(MSGPACK) libuv inih sqlite3 libxxhash libsystemd) -pthread -ldl -lm
-CLIENT_LIBS := $(call packages,--libs,$(MSGPACK))
-CLI_LIBS := $(call packages,--libs,$(MSGPACK) sqlite3 libxxhash zlib libzip) -pthread -lm
+CLIENT_LIBS := $(call packages,--libs,$(MSGPACK) jansson)
+CLI_LIBS := $(call packages,--libs,$(MSGPACK) jansson sqlite3 libxxhash zlib libzip) -pthread -lm
 
 WARNINGS := -Wall -Wextra -Wshadow -Wconversion -Wno-sign-conversion -Wformat=2 -Wvla \
             -Wstrict-prototypes -Wmissing-prototypes $(if $(WERROR),-Werror)
 SANITIZERS := $(if $(SANITIZE),-fsanitize=$(SANITIZE) -fno-sanitize-recover=all -fno-omit-frame-pointer)
-PREPROCESS := -D_GNU_SOURCE -I. -Iinclude $(call packages,--cflags,$(MSGPACK) libuv inih sqlite3 libxxhash libsystemd libzip) $(CPPFLAGS)
+PREPROCESS := -D_GNU_SOURCE -I. -Iinclude $(call packages,--cflags,$(MSGPACK) libuv inih sqlite3 libxxhash libsystemd libzip jansson) $(CPPFLAGS)
 # Scores are defined to the bit, so the compiler may not fuse a multiplication into an addition.
 COMPILE = $(CC) -std=c11 $(PREPROCESS) $(WARNINGS) $(CFLAGS) $(SANITIZERS) -ffp-contract=off \
           -fPIC -fvisibility=hidden
@@ -90,7 +90,7 @@ $(BUILD)/akin-demo: $(call objects,$(DEMO)) $(BUILD)/obj/cli.a $(BUILD)/libakin.
 
 $(BUILD)/akin-tests: $(call objects,$(TEST) $(DAEMON)) $(BUILD)/obj/cli.a $(BUILD)/libakin.a
 	@echo "link $@"
-	@$(LINK) $^ $(DAEMON_LIBS) $(call packages,--libs,check zlib libzip) -o $@
+	@$(LINK) $^ $(DAEMON_LIBS) $(call packages,--libs,check jansson zlib libzip) -o $@
 
 # akind, with allocations and driver calls that fail when a test says so.
 $(BUILD)/akind-rigged: $(call objects,daemon/main.c $(RIGGED) $(DAEMON) $(PROTOCOL))

@@ -158,7 +158,7 @@ static akin_status send_rows(addition *add, akin_client *client, const cli_args 
             return akin_fail(err, err->status, "%s, %s %zu: %s", add->labels->file,
                              add->labels->has_no_lines ? "row" : "line",
                              add->labels->rows[row].line - add->labels->has_no_lines, err->message);
-        AKIN_TRY(cli_check_lost_fields(client, args, &add->to, &rows, err));
+        AKIN_TRY(cli_check_lost_fields(client, args, add->to.name, add->to.existing, &rows, err));
         if (akin_write_upsert(add->write, &rows, err) != AKIN_OK)
             return blame(add, err);
     }

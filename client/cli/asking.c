@@ -7,14 +7,17 @@
 enum { DEFAULT_K = 10 };
 
 static void choose_options(cli_asking *self, const cli_args *args) {
-    const float *threshold = args->given[CLI_THRESHOLD] ? &args->threshold : NULL;
-    self->options = (akin_search_options)AKIN_INIT(
-        akin_search_options, .k = args->k || threshold ? args->k : DEFAULT_K,
-        .filter = &self->choice.filter, .group_by = args->group_by, .threshold = threshold,
-        .weights = self->weights.weights, .weight_count = self->weights.count);
+    akin_search_options *options = &self->options;
+    *options = args->search_options;
+    options->size = sizeof *options;
+    options->threshold = args->given[CLI_THRESHOLD] ? &args->threshold : NULL;
+    options->k = args->k || options->threshold ? args->k : DEFAULT_K;
+    options->filter = &self->choice.filter;
+    options->weights = self->weights.weights;
+    options->weight_count = self->weights.count;
     cli_results *results = &self->results;
     results->score_name = cli_score_name(self->choice.collection, AKIN_METRIC_DEFAULT);
-    results->grouped = args->group_by != NULL;
+    results->grouped = options->group_by != NULL;
     if (args->given[CLI_FIELD_SCORES]) {
         results->fields = &self->weights.fields;
         self->options.flags |= AKIN_WITH_FIELD_SCORES;

@@ -34,7 +34,7 @@ akin_status cli_asking_close(cli_asking *asking, akin_status outcome, akin_error
     {CLI_K, "hits for each query, 1 to 100000 (default: 10)"},                                   \
     {CLI_THRESHOLD, "only hits with this score or a better one; without -k, all such"},          \
     CLI_FILTER_OPTIONS,                                                                          \
-    {CLI_GROUP_BY, "the best row of each of the k best values of an attribute"},                 \
+    CLI_SEARCH_OPTIONS(CLI_SEARCH_OPTION_HELP)                                                   \
     CLI_WEIGHT_OPTION,                                                                           \
     CLI_FIELD_SCORES_OPTION,                                                                     \
     {CLI_ATTRIBUTES, "show these attributes, or all (default: all in JSON)"},                    \

@@ -1,6 +1,7 @@
 #include "client/cli/losses.h"
 
 #include "client/cli/walk.h"
+#include "client/cli/write/print.h"
 #include "protocol/common.h"
 
 #include <stdlib.h>
@@ -71,20 +72,19 @@ static akin_status check_part(void *rows, const akin_records *part, size_t done,
     return AKIN_OK;
 }
 
-akin_status cli_check_lost_fields(akin_client *client, const cli_args *args,
-                                  const cli_destination *to, const akin_rows *rows,
+akin_status cli_check_lost_fields(akin_client *client, const cli_args *args, const char *name,
+                                  const akin_value *collection, const akin_rows *rows,
                                   akin_error *err) {
-    const size_t fields = akin_value_count(akin_value_get(to->existing, "fields"));
+    const size_t fields = akin_value_count(akin_value_get(collection, "fields"));
     char *spared = NULL;
-    if (!rows->ids || akin_max(rows->field_count, 1) >= fields ||
-        !cli_size_of(to->existing, "rows"))
+    if (!rows->ids || akin_max(rows->field_count, 1) >= fields || !cli_size_of(collection, "rows"))
         return AKIN_OK;
     if (args->replace_where && asprintf(&spared, "{\"$not\": %s}", args->replace_where) < 0)
         return akin_fail(err, AKIN_EXHAUSTED, "no memory for a filter");
     const akin_filter filter = AKIN_INIT(akin_filter, .where = spared, .only = rows->ids);
     const akin_read_options reading =
         AKIN_INIT(akin_read_options, .flags = AKIN_WITHOUT_ATTRIBUTES | AKIN_WITH_FIELDS);
-    const cli_walk walk = {to->name, .filter = &filter, .reading = &reading, .visit = check_part,
+    const cli_walk walk = {name, .filter = &filter, .reading = &reading, .visit = check_part,
                            .context = (void *)rows};
     akin_status status = cli_walk_rows(client, &walk, &(size_t){0}, err);
     free(spared);

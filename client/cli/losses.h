@@ -2,7 +2,7 @@
  * way, although nothing in it asks for that. */
 #pragma once
 
-#include "client/cli/addition.h"
+#include "client/cli/options.h"
 
 /* The ids of a write so far, as a set of their hashes. Start it at zero, and free `hashes`. */
 typedef struct {
@@ -15,6 +15,6 @@ akin_status cli_check_repeats(cli_seen_ids *seen, const akin_ids *ids, size_t *r
                               akin_error *err);
 
 /* Fails if rows that give only some fields would replace a stored row that has another. */
-akin_status cli_check_lost_fields(akin_client *client, const cli_args *args,
-                                  const cli_destination *to, const akin_rows *rows,
+akin_status cli_check_lost_fields(akin_client *client, const cli_args *args, const char *name,
+                                  const akin_value *collection, const akin_rows *rows,
                                   akin_error *err);

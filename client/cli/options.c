@@ -184,6 +184,8 @@ static bool parse_lines(const char *text, void *member) {
 
 #define ID_LIST "up to 256 lists, each ids between commas or @FILE"
 #define INTO(name, parser) .member = offsetof(cli_args, name), .parse = (parser)
+#define SEARCH_OPTION(id, field, parser, name, value_name, takes, help) \
+    [id] = {name, NULL, value_name, takes, INTO(search_options.field, parser), .only_once = true},
 
 const cli_option cli_options[CLI_OPTION_COUNT] = {
     [CLI_SOCKET] = {"--socket", NULL, "PATH", "a path", INTO(socket, parse_text)},
@@ -219,8 +221,6 @@ const cli_option cli_options[CLI_OPTION_COUNT] = {
     [CLI_ONLY] = {"--only", NULL, "ID,...", ID_LIST, INTO(only, parse_into_list)},
     [CLI_EXCLUDE] = {"--exclude", NULL, "ID,...", ID_LIST, INTO(exclude, parse_into_list)},
     [CLI_ID] = {"--id", NULL, "ID,...", ID_LIST, INTO(ids, parse_into_list)},
-    [CLI_GROUP_BY] = {"--group-by", NULL, "KEY", "an attribute's name", INTO(group_by, parse_text),
-                      .only_once = true},
     [CLI_ATTRIBUTES] = {"--attributes", NULL, "[KEYS]", "names between commas",
                         INTO(attributes, parse_into_list), .may_be_bare = true},
     [CLI_NO_ATTRIBUTES] = {.name = "--no-attributes"},
@@ -280,7 +280,7 @@ const cli_option cli_options[CLI_OPTION_COUNT] = {
     [CLI_PROFILE] = {.name = "--profile"},
     [CLI_DRY] = {.name = "--dry"},
     [CLI_TUNE] = {.name = "--tune"},
-};
+    CLI_SEARCH_OPTIONS(SEARCH_OPTION)};
 
 static bool spelled(const char *name, const char *word, size_t length) {
     return name && strlen(name) == length && memcmp(name, word, length) == 0;

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "client/cli/read/reader.h"
+#include "client/cli/search_options.h"
 
 typedef enum {
     CLI_NO_OPTION,
@@ -32,7 +33,6 @@ typedef enum {
     CLI_ONLY,
     CLI_EXCLUDE,
     CLI_ID,
-    CLI_GROUP_BY,
     CLI_ATTRIBUTES,
     CLI_NO_ATTRIBUTES,
     CLI_NO_VECTORS,
@@ -74,7 +74,7 @@ typedef enum {
     CLI_PROFILE,
     CLI_DRY,
     CLI_TUNE,
-    CLI_OPTION_COUNT,
+    CLI_SEARCH_OPTIONS(CLI_SEARCH_OPTION_ID) CLI_OPTION_COUNT,
 } cli_option_id;
 
 typedef struct {
@@ -104,10 +104,11 @@ typedef struct {
     size_t operand_count;
     bool given[CLI_OPTION_COUNT];
 
-    const char *socket, *output, *queries, *meta, *where, *replace_where, *group_by;
+    const char *socket, *output, *queries, *meta, *where, *replace_where;
     const char *attention, *into, *search, *id_column, *vector_column;
     cli_text_list only, exclude, ids, attributes, vectors, fields, weights, params;
     cli_then_list thens;
+    akin_search_options search_options; /* Only the members that search_options.h lists. */
     size_t dim, k, rows, clients, times, steps, top;
     akin_metric metric;
     akin_type type, input_type;

@@ -9,68 +9,46 @@
 
 #define QUERY_KEYS "its keys are id, vector or the fields' names, where, only and exclude"
 
-typedef struct {
-    akin_ids ids;
-    int64_t *integers;
-    char **strings;
-} id_list;
-
 typedef struct cli_own_filter {
     akin_filter filter;
-    char *where;
-    id_list only, exclude;
+    akin_ids only, exclude;
+    json_t *query; /* Holds the text of string ids. */
 } own_filter;
 
 static akin_status no_memory(akin_error *err) {
     return akin_fail(err, AKIN_EXHAUSTED, "no memory for its filter");
 }
 
-static akin_status read_id(akin_json *json, id_list *list, akin_error *err) {
-    akin_json_number number;
-    akin_json_string text;
-    bool is_string = akin_json_peek(json) == '"';
-    if (list->strings && is_string) {
-        AKIN_TRY(akin_json_read_string(json, &text, err));
-        char *copy = list->strings[list->ids.count++] = strndup(text.bytes, text.size);
-        free(text.decoded);
-        if (!copy)
-            return no_memory(err);
-        return strlen(copy) == text.size
-                   ? AKIN_OK
-                   : akin_fail(err, AKIN_INVALID, "an id must not hold a NUL");
-    }
-    if (!list->integers || akin_json_read_number(json, &number, err) != AKIN_OK || !number.fits)
-        return akin_fail(err, AKIN_INVALID,
-                         "\"only\" and \"exclude\" take ids: all integers, or all strings");
-    list->integers[list->ids.count++] = number.integer;
-    return AKIN_OK;
-}
-
-/* The list's text has `length` bytes, and so under half as many items. */
-static akin_status read_ids(akin_json json, size_t length, id_list *list, akin_error *err) {
-    bool more;
-    AKIN_TRY(akin_json_next(&json, "[]", 0, &more, err));
-    if (akin_json_peek(&json) == '"')
-        list->strings = calloc(length / 2, sizeof *list->strings);
-    else
-        list->integers = calloc(length / 2, sizeof *list->integers);
-    if (!list->strings && !list->integers)
+static akin_status read_ids(const json_t *list, akin_ids *out, akin_error *err) {
+    const size_t count = json_array_size(list);
+    const bool are_strings = json_is_string(json_array_get(list, 0));
+    const char **strings = are_strings ? calloc(count + 1, sizeof *strings) : NULL;
+    int64_t *integers = are_strings ? NULL : calloc(count + 1, sizeof *integers);
+    *out = (akin_ids){count, integers, strings};
+    if (!strings && !integers)
         return no_memory(err);
-    list->ids = (akin_ids){0, list->integers, (const char *const *)list->strings};
-    while (more) {
-        AKIN_TRY(read_id(&json, list, err));
-        AKIN_TRY(akin_json_next(&json, "[]", list->ids.count, &more, err));
+    bool is_sound = json_is_array(list);
+    for (size_t i = 0; is_sound && i < count; i++) {
+        const json_t *id = json_array_get(list, i);
+        is_sound = are_strings ? json_is_string(id) : json_is_integer(id);
+        if (!are_strings)
+            integers[i] = json_integer_value(id);
+        else if (is_sound && strlen(strings[i] = json_string_value(id)) != json_string_length(id))
+            return akin_fail(err, AKIN_INVALID, "an id must not hold a NUL");
     }
-    return AKIN_OK;
+    return is_sound ? AKIN_OK
+                    : akin_fail(err, AKIN_INVALID,
+                                "\"only\" and \"exclude\" take a list of ids: all integers, or all "
+                                "strings");
 }
 
 /* A file of rows serves as queries too, so most other keys only get a warning. These would be taken
  * for options that had been obeyed. */
-static akin_status pass_over(cli_own_filters *all, const akin_json_string *key, akin_error *err) {
+static akin_status pass_over(cli_own_filters *all, const char *key, akin_error *err) {
     static const char *const misleading[] = {"where",   "only", "exclude",  "filter",
                                              "filters", "k",    "group_by", "threshold"};
     char name[sizeof all->ignored[0]];
-    snprintf(name, sizeof name, "%.*s", (int)key->size, key->bytes);
+    snprintf(name, sizeof name, "%s", key);
     for (size_t i = 0; i < AKIN_COUNT(misleading); i++)
         if (strcasecmp(name, misleading[i]) == 0)
             return akin_fail(err, AKIN_INVALID, "a query cannot have \"%s\"; " QUERY_KEYS, name);
@@ -84,43 +62,30 @@ static akin_status pass_over(cli_own_filters *all, const akin_json_string *key, 
     return AKIN_OK;
 }
 
-static akin_status read_member(akin_json *json, const akin_json_string *key, cli_own_filters *all,
+static akin_status read_member(const char *key, const json_t *value, cli_own_filters *all,
                                own_filter *own, akin_error *err) {
-    bool is_null = akin_json_peek(json) == 'n';
-    bool where = akin_json_is(key, "where"), only = akin_json_is(key, "only");
-    akin_json value = *json;
-    AKIN_TRY(akin_json_copy(json, NULL, NULL, err));
-    size_t length = (size_t)(json->at - value.at);
-    if (!where && !only && !akin_json_is(key, "exclude"))
+    const bool is_where = strcmp(key, "where") == 0, is_only = strcmp(key, "only") == 0;
+    if (!is_where && !is_only && strcmp(key, "exclude") != 0)
         return pass_over(all, key, err);
-    const akin_ids **ids = only ? &own->filter.only : &own->filter.exclude;
-    if (where ? own->where != NULL : *ids != NULL)
-        return akin_fail(err, AKIN_INVALID, "it has \"%.*s\" twice", (int)key->size, key->bytes);
-    if (is_null)
+    if (json_is_null(value))
         return AKIN_OK;
-    if (where) {
-        own->filter.where = own->where = strndup(value.at, length);
-        return own->where ? AKIN_OK : no_memory(err);
-    }
-    id_list *list = only ? &own->only : &own->exclude;
-    *ids = &list->ids;
-    return read_ids(value, length, list, err);
+    if (is_where)
+        return (own->filter.where = json_dumps(value, JSON_ENCODE_ANY)) ? AKIN_OK : no_memory(err);
+    akin_ids *ids = is_only ? &own->only : &own->exclude;
+    *(is_only ? &own->filter.only : &own->filter.exclude) = ids;
+    return read_ids(value, ids, err);
 }
 
 static akin_status read_filter(akin_json json, cli_own_filters *all, own_filter *own,
                                akin_error *err) {
+    const char *key;
+    json_t *value;
     own->filter.size = sizeof own->filter;
-    for (size_t index = 0;; index++) {
-        bool more;
-        akin_json_string key;
-        AKIN_TRY(akin_json_next(&json, "{}", index, &more, err));
-        if (!more)
-            return AKIN_OK;
-        AKIN_TRY(akin_json_read_key(&json, &key, err));
-        akin_status status = read_member(&json, &key, all, own, err);
-        free(key.decoded);
-        AKIN_TRY(status);
+    AKIN_TRY(akin_json_parse(&json, &own->query, err));
+    json_object_foreach(own->query, key, value) {
+        AKIN_TRY(read_member(key, value, all, own, err));
     }
+    return AKIN_OK;
 }
 
 akin_status cli_own_filters_read(cli_own_filters *own, const cli_labels *labels, akin_error *err) {
@@ -144,18 +109,17 @@ akin_status cli_own_filters_read(cli_own_filters *own, const cli_labels *labels,
     return AKIN_OK;
 }
 
-static void free_list(id_list *list) {
-    for (size_t i = 0; list->strings && i < list->ids.count; i++)
-        free(list->strings[i]);
-    free(list->strings);
-    free(list->integers);
+static void free_ids(const akin_ids *ids) {
+    free((void *)ids->strings);
+    free((void *)ids->integers);
 }
 
 void cli_own_filters_clear(cli_own_filters *own) {
     for (size_t i = 0; i < own->count; i++) {
-        free(own->storage[i].where);
-        free_list(&own->storage[i].only);
-        free_list(&own->storage[i].exclude);
+        free((void *)own->storage[i].filter.where);
+        json_decref(own->storage[i].query);
+        free_ids(&own->storage[i].only);
+        free_ids(&own->storage[i].exclude);
     }
     free(own->storage);
     free(own->filters);

@@ -44,80 +44,81 @@ akin_status akin_json_next(akin_json *json, const char *brackets, size_t index, 
     return AKIN_OK;
 }
 
-/* The code unit of \uXXXX, or -1. */
-static long unit_at(const char *at) {
-    char digits[5] = "";
-    if (at[0] != '\\' || at[1] != 'u')
-        return -1;
-    strncat(digits, at + 2, 4);
-    return strspn(digits, "0123456789abcdefABCDEF") == 4 ? strtol(digits, NULL, 16) : -1;
+/* Jansson has read `text` and refused it. */
+static akin_status refuse(const char *text, const json_error_t *flaw, akin_error *err) {
+    switch (json_error_code(flaw)) {
+    case json_error_out_of_memory:
+    case json_error_unknown: /* Most allocations that fail leave no message. */
+        return akin_fail(err, AKIN_EXHAUSTED, "no memory for JSON");
+    case json_error_premature_end_of_input:
+        return akin_fail(err, AKIN_INVALID, "the JSON ends too soon: %s", flaw->text);
+    case json_error_invalid_utf8:
+        return expected("a string in UTF-8", text + flaw->position, err);
+    case json_error_duplicate_key:
+        return akin_fail(err, AKIN_INVALID, "the JSON has a key twice: %s", flaw->text);
+    case json_error_numeric_overflow:
+        return akin_fail(err, AKIN_INVALID, "%s; write a number beyond 64 bits as a string",
+                         flaw->text);
+    default:
+        return akin_fail(err, AKIN_INVALID, "the JSON is malformed: %s%s", flaw->text,
+                         strstr(flaw->text, "near '''") ? "; JSON has double quotes" : "");
+    }
 }
 
-static char *put_utf8(char *to, long code) {
-    int tail = (code >= 0x80) + (code >= 0x800) + (code >= 0x10000);
-    *to++ = (char)((tail ? 0xFF << (7 - tail) : 0) | code >> 6 * tail);
-    while (tail--)
-        *to++ = (char)(0x80 | (code >> 6 * tail & 0x3F));
-    return to;
+akin_status akin_json_parse(akin_json *json, json_t **out, akin_error *err) {
+    json_error_t flaw = {0};
+    *out = json_loads(
+        json->at,
+        JSON_DECODE_ANY | JSON_DISABLE_EOF_CHECK | JSON_ALLOW_NUL | JSON_REJECT_DUPLICATES, &flaw);
+    if (!*out)
+        return refuse(json->at, &flaw, err);
+    json->at += flaw.position;
+    return AKIN_OK;
 }
 
-/* Decodes the escape at *from, and moves both past it. Returns whether it was one. */
-static bool unescape(const char **from, char **to) {
-    static const char written[] = "\"\\/bfnrt", meant[] = "\"\\/\b\f\n\r\t";
-    const char *simple = strchr(written, (*from)[1]);
-    if (simple) {
-        *(*to)++ = meant[simple - written];
-        *from += 2;
-        return true;
+/* Returns the end of the string at `at` if it is plainly valid, and else NULL, which leaves the
+ * judgement to Jansson. This spares a row's text from being decoded twice: by the reader, which
+ * only checks it, and by libakin. */
+static const char *end_of_plain_string(const char *at, bool allows_escapes) {
+    const char *end = at + 1;
+    for (; *end != '"'; end++) {
+        if ((unsigned char)*end < ' ')
+            return NULL;
+        if (*end != '\\')
+            continue;
+        if (!allows_escapes || !*++end)
+            return NULL;
+        bool is_code = *end == 'u' && strspn(end + 1, "0123456789abcdefABCDEF") >= 4;
+        if (is_code ? strchr("dD", end[1]) != NULL : !strchr("\"\\/bfnrt", *end))
+            return NULL; /* A code from D000 on may be half of a surrogate pair. */
     }
-    long code = unit_at(*from);
-    if (code < 0)
-        return false;
-    if (code >> 11 == 0xD800 >> 11) {
-        long low = unit_at(*from + 6);
-        if (code >= 0xDC00 || low < 0xDC00 || low > 0xDFFF)
-            return false;
-        code = 0x10000 + ((code & 0x3FF) << 10 | (low & 0x3FF));
-        *from += 6;
-    }
-    *from += 6;
-    *to = put_utf8(*to, code);
-    return true;
+    return akin_text_is_utf8(at, (size_t)(end - at)) ? end + 1 : NULL;
 }
 
-static akin_status decode(akin_json_string *text, akin_error *err) {
-    char *start = malloc(text->size + 1), *to = start;
-    if (!start)
-        return akin_fail(err, AKIN_EXHAUSTED, "no memory for a string of %zu bytes", text->size);
-    for (const char *from = text->bytes; from < text->bytes + text->size;) {
-        if (*from != '\\') {
-            *to++ = *from++;
-        } else if (!unescape(&from, &to)) {
-            free(start);
-            return expected("an escape such as \\n, \\\\ or a whole character's \\u", from, err);
-        }
-    }
-    *text = (akin_json_string){start, (size_t)(to - start), start};
+akin_status akin_json_skip(akin_json *json, akin_error *err) {
+    const char *end = akin_json_peek(json) == '"' ? end_of_plain_string(json->at, true) : NULL;
+    if (!end)
+        return akin_json_copy(json, NULL, NULL, err);
+    json->at = end;
     return AKIN_OK;
 }
 
 akin_status akin_json_read_string(akin_json *json, akin_json_string *out, akin_error *err) {
-    if (!take(json, '"'))
+    if (akin_json_peek(json) != '"')
         return expected("a string in double quotes", json->at, err);
-    const char *end = json->at;
-    bool escapes = false;
-    for (; *end != '"'; end++) {
-        escapes |= *end == '\\';
-        end += *end == '\\';
-        if ((unsigned char)*end < ' ')
-            return expected(
-                *end ? "an escape in place of the control character" : "a closing quote", end, err);
+    const char *end = end_of_plain_string(json->at, false);
+    *out = (akin_json_string){json->at + 1, end ? (size_t)(end - json->at - 2) : 0, NULL};
+    if (end) {
+        json->at = end;
+        return AKIN_OK;
     }
-    *out = (akin_json_string){json->at, (size_t)(end - json->at), NULL};
-    if (!akin_text_is_utf8(out->bytes, out->size))
-        return expected("a string in UTF-8", json->at - 1, err);
-    json->at = end + 1;
-    return escapes ? decode(out, err) : AKIN_OK;
+    json_t *string;
+    AKIN_TRY(akin_json_parse(json, &string, err));
+    out->size = json_string_length(string);
+    if ((out->bytes = out->decoded = malloc(out->size + 1)))
+        memcpy(out->decoded, json_string_value(string), out->size);
+    json_decref(string);
+    return out->decoded ? AKIN_OK : akin_fail(err, AKIN_EXHAUSTED, "no memory for a string");
 }
 
 bool akin_json_is(const akin_json_string *string, const char *text) {
@@ -183,74 +184,41 @@ akin_status akin_json_read_number(akin_json *json, akin_json_number *out, akin_e
     return isfinite(out->real) ? AKIN_OK : expected("a number below 1.8e308", start, err);
 }
 
-static bool take_word(akin_json *json, const char *word) {
-    bool there = strncmp(json->at, word, strlen(word)) == 0;
-    json->at += there ? strlen(word) : 0;
-    return there;
-}
-
-static akin_status copy_number(akin_json *json, akin_writer *to, const char *key, akin_error *err) {
-    const char *start = json->at;
-    akin_json_number number;
-    if (!*start || !strchr("-0123456789NI", *start))
-        return expected("a value", start, err);
-    AKIN_TRY(akin_json_read_number(json, &number, err));
-    if (number.whole && !number.fits)
-        return expected("an integer of at most 64 bits, or else a string,", start, err);
-    if (number.whole)
-        akin_put_int(to, key, number.integer);
-    else
-        akin_put_float(to, key, number.real);
-    return AKIN_OK;
-}
-
-static akin_status copy(akin_json *json, akin_writer *to, const char *key, int depth,
-                        akin_error *err);
-
-static akin_status copy_items(akin_json *json, akin_writer *to, bool map, int depth,
-                              akin_error *err) {
-    for (size_t index = 0;; index++) {
-        bool more = false;
-        akin_json_string key = {0};
-        AKIN_TRY(akin_json_next(json, map ? "{}" : "[]", index, &more, err));
-        if (!more)
-            return AKIN_OK;
-        if (map) {
-            AKIN_TRY(akin_json_read_key(json, &key, err));
-            akin_put_key(to, key.bytes, key.size);
-            free(key.decoded);
-        }
-        AKIN_TRY(copy(json, to, NULL, depth + 1, err));
-    }
-}
-
-static akin_status copy(akin_json *json, akin_writer *to, const char *key, int depth,
-                        akin_error *err) {
-    char first = akin_json_peek(json);
-    akin_json_string text;
-    if (depth > AKIN_JSON_DEPTH)
-        return akin_fail(err, AKIN_INVALID, "the JSON nests over %d deep", AKIN_JSON_DEPTH);
-    if (first == '{' || first == '[') {
-        (first == '{' ? akin_open_map : akin_open_array)(to, key);
-        AKIN_TRY(copy_items(json, to, first == '{', depth, err));
+/* Returns false if the value nests more deeply than the daemon allows. */
+static bool pack(json_t *value, akin_writer *to, const char *key, int depth) {
+    bool fits = depth <= AKIN_JSON_DEPTH;
+    if (json_is_object(value)) {
+        akin_open_map(to, key);
+        for (void *at = json_object_iter(value); fits && at; at = json_object_iter_next(value, at))
+            fits = pack(json_object_iter_value(at), to, json_object_iter_key(at), depth + 1);
         akin_close_container(to);
-    } else if (first == '"') {
-        AKIN_TRY(akin_json_read_string(json, &text, err));
-        akin_put_string(to, key, text.bytes, text.size);
-        free(text.decoded);
-    } else if (take_word(json, "true") || take_word(json, "false")) {
-        akin_put_bool(to, key, first == 't');
-    } else if (take_word(json, "null")) {
-        akin_put_nil(to, key);
+    } else if (json_is_array(value)) {
+        akin_open_array(to, key);
+        for (size_t i = 0; fits && i < json_array_size(value); i++)
+            fits = pack(json_array_get(value, i), to, NULL, depth + 1);
+        akin_close_container(to);
+    } else if (json_is_string(value)) {
+        akin_put_string(to, key, json_string_value(value), json_string_length(value));
+    } else if (json_is_integer(value)) {
+        akin_put_int(to, key, json_integer_value(value));
+    } else if (json_is_real(value)) {
+        akin_put_float(to, key, json_real_value(value));
+    } else if (json_is_boolean(value)) {
+        akin_put_bool(to, key, json_is_true(value));
     } else {
-        return copy_number(json, to, key, err);
+        akin_put_nil(to, key);
     }
-    return AKIN_OK;
+    return fits;
 }
 
 akin_status akin_json_copy(akin_json *json, akin_writer *to, const char *key, akin_error *err) {
-    akin_writer nowhere = {.failed = true}; /* One that has failed takes anything. */
-    return copy(json, to ? to : &nowhere, key, 0, err);
+    akin_writer nowhere = {.failed = true}; /* A writer that has failed drops what it is given. */
+    json_t *value;
+    AKIN_TRY(akin_json_parse(json, &value, err));
+    bool fits = pack(value, to ? to : &nowhere, key, 0);
+    json_decref(value);
+    return fits ? AKIN_OK
+                : akin_fail(err, AKIN_INVALID, "the JSON nests over %d deep", AKIN_JSON_DEPTH);
 }
 
 akin_status akin_json_copy_map(const char *text, akin_writer *to, const char *key,

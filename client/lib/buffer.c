@@ -1,31 +1,10 @@
 #include "client/lib/buffer.h"
 
 #include "client/lib/arguments.h"
-#include "client/lib/client.h"
-#include "client/lib/matrix.h"
-#include "client/lib/pool.h"
-#include "protocol/text.h"
+#include "client/lib/connection.h"
+#include "protocol/common.h"
 
-#include <errno.h>
-#include <fcntl.h>
-#include <stdlib.h>
 #include <string.h>
-#include <sys/mman.h>
-#include <unistd.h>
-
-static bool map_memory(akin_buffer *buffer) {
-    buffer->fd = memfd_create("akin", MFD_CLOEXEC | MFD_ALLOW_SEALING);
-    if (buffer->fd < 0 || ftruncate(buffer->fd, (off_t)buffer->size) != 0 ||
-        fcntl(buffer->fd, F_ADD_SEALS, F_SEAL_SHRINK | F_SEAL_GROW) != 0)
-        return false;
-    void *data = mmap(NULL, buffer->size, PROT_READ | PROT_WRITE, MAP_SHARED, buffer->fd, 0);
-    buffer->data = data == MAP_FAILED ? NULL : data;
-    return buffer->data != NULL;
-}
-
-bool akin__buffer_is_attached(const akin_buffer *buffer) {
-    return buffer->epoch == buffer->client->epoch;
-}
 
 static akin_status read_attached(void *context, const msgpack_object *reply, akin_error *err) {
     akin_buffer *buffer = context;
@@ -49,6 +28,16 @@ static akin_status offer(akin_buffer *buffer, akin_error *err) {
     return status;
 }
 
+/* The list is taken whole first, since a detach may deliver replies, which return buffers to it. */
+static void close_idle_buffers(akin_client *client) {
+    akin_buffer *buffer = client->idle;
+    client->idle = NULL;
+    for (akin_buffer *next; buffer; buffer = next) {
+        next = buffer->next;
+        akin__buffer_close(buffer);
+    }
+}
+
 akin_status akin__buffer_attach(akin_buffer *buffer, akin_error *err) {
     if (akin__buffer_is_attached(buffer))
         return AKIN_OK;
@@ -57,28 +46,14 @@ akin_status akin__buffer_attach(akin_buffer *buffer, akin_error *err) {
         return AKIN_OK;
     if (refusal.status != AKIN_LIMIT || !buffer->client->idle)
         return akin__pass_on(&refusal, err);
-    akin__pool_empty(buffer->client);
+    close_idle_buffers(buffer->client);
     return offer(buffer, err);
-}
-
-static akin_status make(akin_client *client, size_t bytes, bool is_remote, akin_buffer **out,
-                        akin_error *err) {
-    akin_buffer *buffer = *out = malloc(sizeof *buffer);
-    if (!buffer)
-        return akin_fail(err, AKIN_EXHAUSTED, "no memory for a buffer");
-    *buffer = (akin_buffer){.client = client, .size = bytes, .fd = -1};
-    if (is_remote || map_memory(buffer))
-        return AKIN_OK;
-    akin_error_set(err, AKIN_EXHAUSTED, "cannot make a shared buffer of %s: %s",
-                   akin_text_bytes(bytes).text, strerror(errno));
-    akin__buffer_close(buffer);
-    return AKIN_EXHAUSTED;
 }
 
 akin_status akin__buffer_open(akin_client *client, size_t bytes, bool is_remote, akin_buffer **out,
                               akin_error *err) {
     akin_buffer *buffer;
-    AKIN_TRY(make(client, bytes, is_remote, &buffer, err));
+    AKIN_TRY(akin__buffer_create(client, bytes, is_remote, &buffer, err));
     akin_status status = akin__buffer_attach(buffer, err);
     if (status == AKIN_OK)
         *out = buffer;
@@ -120,11 +95,7 @@ void akin__buffer_close(akin_buffer *buffer) {
         akin_put_uint(akin__request(buffer->client, NULL, "detach"), "buffer", buffer->number);
         akin__send(buffer->client, NULL, NULL);
     }
-    if (buffer->data)
-        munmap(buffer->data, buffer->size);
-    if (buffer->fd >= 0)
-        close(buffer->fd);
-    free(buffer);
+    akin__buffer_destroy(buffer);
 }
 
 akin_buffer *akin__buffer_around(const akin_client *client, const void *data, size_t bytes) {
@@ -142,7 +113,7 @@ akin_status akin_buffer_new(akin_client *client, size_t bytes, akin_buffer **out
         return akin_fail(err, AKIN_INVALID, "a buffer needs at least one byte");
     AKIN_TRY(akin__enter(client, err));
     akin_buffer *buffer;
-    AKIN_TRY(make(client, bytes, false, &buffer, err));
+    AKIN_TRY(akin__buffer_create(client, bytes, false, &buffer, err));
     akin_status status = akin__buffer_attach_if_local(buffer, err);
     if (status != AKIN_OK) {
         akin__buffer_close(buffer);

@@ -2,16 +2,7 @@
  * socket the user's are plain memory, and the pool's are remote: they lie in the daemon alone. */
 #pragma once
 
-#include "akin.h"
-
-struct akin_buffer {
-    akin_client *client;
-    uint8_t *data; /* NULL if it is remote. */
-    size_t size;
-    int fd;
-    uint64_t number, epoch; /* What the daemon calls it, on the connection of that epoch. */
-    akin_buffer *next;
-};
+#include "client/lib/client.h"
 
 /* Makes a buffer and attaches it. It belongs to no list. */
 akin_status akin__buffer_open(akin_client *client, size_t bytes, bool is_remote, akin_buffer **out,
@@ -21,7 +12,6 @@ akin_status akin__buffer_fill(akin_buffer *buffer, size_t offset, const void *da
                               akin_error *err);
 /* Unmaps it, and detaches it if the present connection knows it. */
 void akin__buffer_close(akin_buffer *buffer);
-bool akin__buffer_is_attached(const akin_buffer *buffer);
 /* Does nothing if the present connection knows the buffer already. A failure may be the discovery
  * that the client is forwarded. */
 akin_status akin__buffer_attach(akin_buffer *buffer, akin_error *err);

@@ -1,7 +1,8 @@
 #include "client/lib/bundle.h"
 
+#include "client/json/scan.h"
 #include "client/lib/arguments.h"
-#include "client/lib/chain.h"
+#include "protocol/tensor.h"
 
 #include <string.h>
 
@@ -77,6 +78,36 @@ akin_status akin__stage_bundle(akin_client *client, akin__call *call, const akin
                                akin__staged *out, akin_error *err) {
     call->runs_kernels = akin__bundle_is_chain(bundle);
     return akin__stage_all(client, call, bundle->of, bundle->count, out, err);
+}
+
+static void put_step(akin_writer *request, const akin_chain_step *step) {
+    akin_open_map(request, NULL);
+    akin_put_text(request, "kernel", step->kernel);
+    if (step->inputs) {
+        akin_open_array(request, "inputs");
+        for (size_t i = 0; i < step->input_count; i++)
+            akin_put_int(request, NULL, step->inputs[i]);
+        akin_close_container(request);
+    }
+    /* The text has been checked, so only the writer can fail, and that shows when it ends. */
+    if (step->params && akin_json_copy_map(step->params, request, "params", NULL) != AKIN_OK)
+        request->failed = true;
+    akin_close_container(request);
+}
+
+void akin__put_chain(akin_writer *request, const akin_chain *chain, const akin__staged *staged) {
+    akin_open_array(request, "inputs");
+    for (size_t i = 0; i < chain->input_count; i++) {
+        const akin_array *input = &chain->inputs[i];
+        akin_open_tensor(request, NULL, input->type, input->shape, input->rank);
+        akin__put_place(request, &staged[i]);
+        akin_close_container(request);
+    }
+    akin_close_container(request);
+    akin_open_array(request, "chain");
+    for (size_t i = 0; i < chain->step_count; i++)
+        put_step(request, &chain->steps[i]);
+    akin_close_container(request);
 }
 
 void akin__put_bundle(akin_writer *request, const char *key, const akin__bundle *bundle,

@@ -38,3 +38,6 @@ akin_status akin__stage_bundle(akin_client *client, akin__call *call, const akin
 /* `staged` is from that. One matrix goes under `key`. */
 void akin__put_bundle(akin_writer *request, const char *key, const akin__bundle *bundle,
                       const akin__staged *staged);
+
+/* Adds "inputs" and "chain", for a chain that has been checked. */
+void akin__put_chain(akin_writer *request, const akin_chain *chain, const akin__staged *staged);

@@ -1,18 +1,32 @@
 #include "client/lib/call.h"
 
-#include "client/lib/client.h"
-#include "client/lib/pool.h"
 #include "protocol/common.h"
 #include "protocol/text.h"
 
 #include <inttypes.h>
 #include <stdlib.h>
+#include <unistd.h>
 
 #define MOST_IDLE_REQUEST_BYTES (256 * AKIN_KIB)
 
 /* The id of requests whose replies nobody waits for. */
 enum { UNHEEDED = 0 };
 enum { LONGEST_SPIN_MICROSECONDS = 10000 };
+
+/* More than all else in a request takes: its keys, a name and the options. */
+enum { ENVELOPE_BYTES = 512 };
+
+/* Little enough that the daemon reads a part in a millisecond or so. */
+#define MOST_LABEL_BYTES (512 * AKIN_KIB)
+
+size_t akin__label_room(const akin_client *client) {
+    return akin_min(MOST_LABEL_BYTES, client->frame_bytes / 4);
+}
+
+size_t akin__inline_room(const akin_client *client) {
+    size_t room = client->frame_bytes - akin__label_room(client);
+    return room - akin_min(room, ENVELOPE_BYTES);
+}
 
 static void enqueue(akin__queue *queue, akin__call *call) {
     call->next = NULL;
@@ -37,9 +51,22 @@ static void dequeue(akin__queue *queue, const akin__call *call) {
         queue->last = previous;
 }
 
+void akin__return_buffer(akin_client *client, akin_buffer **buffer) {
+    if (!*buffer)
+        return;
+    client->lent--;
+    if (akin__buffer_is_attached(*buffer)) {
+        (*buffer)->next = client->idle;
+        client->idle = *buffer;
+    } else {
+        akin__buffer_destroy(*buffer);
+    }
+    *buffer = NULL;
+}
+
 static void end_call(akin_client *client, akin__call *call) {
-    akin__pool_return(client, &call->input);
-    akin__pool_return(client, &call->output);
+    akin__return_buffer(client, &call->input);
+    akin__return_buffer(client, &call->output);
     call->done = true;
 }
 
@@ -55,7 +82,7 @@ static void finish(akin_client *client, akin__call *call) {
         enqueue(&client->answered, call);
 }
 
-void akin__fail_calls(akin_client *client, const akin_error *why) {
+static void fail_calls(akin_client *client, const akin_error *why) {
     for (akin__call *call; (call = client->waiting.first);) {
         call->outcome = *why;
         call->outcome.retryable |= why->status == AKIN_UNAVAILABLE;
@@ -66,6 +93,20 @@ void akin__fail_calls(akin_client *client, const akin_error *why) {
         }
         finish(client, call);
     }
+}
+
+void akin__disconnect(akin_client *client, const akin_error *why) {
+    /* A forked child may still hold the socket open, and with it the writes and buffers. */
+    bool is_own = client->pid == getpid();
+    if (is_own)
+        akin__wire_shut_down(&client->wire);
+    client->misses_daemon = is_own;
+    akin__wire_close(&client->wire);
+    client->epoch++;
+    client->loss = *why;
+    fail_calls(client, why);
+    for (akin_buffer *buffer; (buffer = client->idle); akin__buffer_destroy(buffer))
+        client->idle = buffer->next;
 }
 
 akin_status akin__need_uint(const msgpack_object *reply, const char *key, uint64_t *out,

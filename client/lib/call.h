@@ -3,11 +3,8 @@
  * connection; a failure to send or to read therefore shows as the failure of a call. */
 #pragma once
 
-#include "akin.h"
+#include "client/lib/client.h"
 #include "protocol/reader.h"
-#include "protocol/writer.h"
-
-typedef struct akin__call akin__call;
 
 struct akin__call {
     /* Takes each part of the answer, and must not use the socket. Optional. */
@@ -27,10 +24,6 @@ struct akin__call {
     akin_error outcome;
     akin__call *next;
 };
-
-typedef struct {
-    akin__call *first, *last;
-} akin__queue;
 
 /* Starts a request, to which the caller adds its keys. With no call, the reply will be dropped. */
 akin_writer *akin__request(akin_client *client, akin__call *call, const char *op);
@@ -54,7 +47,14 @@ bool akin__has_ticket(const akin_client *client, akin_ticket ticket);
 /* Waits for a ticket and hands its call over. NULL if there is no such ticket. */
 akin__call *akin__claim_ticket(akin_client *client, akin_ticket ticket);
 void akin__discard_tickets(akin_client *client);
-void akin__fail_calls(akin_client *client, const akin_error *why);
+/* Ends the connection, fails every call that waits on it with `why`, and frees the pool. */
+void akin__disconnect(akin_client *client, const akin_error *why);
+/* Gives *buffer, if there is one, back to the pool and clears it. Never uses the socket. */
+void akin__return_buffer(akin_client *client, akin_buffer **buffer);
+
+/* The bytes that a request may spend on ids and attributes, and on vectors beside those. */
+size_t akin__label_room(const akin_client *client);
+size_t akin__inline_room(const akin_client *client);
 
 /* For a key that a reply must have. */
 akin_status akin__need_uint(const msgpack_object *reply, const char *key, uint64_t *out,

@@ -60,36 +60,6 @@ akin_status akin__bundle_of_chain(const akin_chain *chain, akin__bundle *out, ak
     return AKIN_OK;
 }
 
-static void put_step(akin_writer *request, const akin_chain_step *step) {
-    akin_open_map(request, NULL);
-    akin_put_text(request, "kernel", step->kernel);
-    if (step->inputs) {
-        akin_open_array(request, "inputs");
-        for (size_t i = 0; i < step->input_count; i++)
-            akin_put_int(request, NULL, step->inputs[i]);
-        akin_close_container(request);
-    }
-    /* The text has been checked, so only the writer can fail, and that shows when it ends. */
-    if (step->params && akin_json_copy_map(step->params, request, "params", NULL) != AKIN_OK)
-        request->failed = true;
-    akin_close_container(request);
-}
-
-void akin__put_chain(akin_writer *request, const akin_chain *chain, const akin__staged *staged) {
-    akin_open_array(request, "inputs");
-    for (size_t i = 0; i < chain->input_count; i++) {
-        const akin_array *input = &chain->inputs[i];
-        akin_open_tensor(request, NULL, input->type, input->shape, input->rank);
-        akin__put_place(request, &staged[i]);
-        akin_close_container(request);
-    }
-    akin_close_container(request);
-    akin_open_array(request, "chain");
-    for (size_t i = 0; i < chain->step_count; i++)
-        put_step(request, &chain->steps[i]);
-    akin_close_container(request);
-}
-
 static akin_status read_form(void *context, const msgpack_object *reply, akin_error *err) {
     akin__form *form = context;
     return akin_read_form(reply, "the result", &form->type, &form->shape, err);

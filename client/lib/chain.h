@@ -15,8 +15,6 @@ static inline size_t akin__form_bytes(const akin__form *form) {
 
 /* Checks what the caller gave. */
 akin_status akin__bundle_of_chain(const akin_chain *chain, akin__bundle *out, akin_error *err);
-/* Adds "inputs" and "chain", for one that has passed that check. */
-void akin__put_chain(akin_writer *request, const akin_chain *chain, const akin__staged *staged);
 
 /* Asks for the form of the result, in a dry request of its own. `call` is the real one, for which
  * the inputs were staged; it has not been begun, and ends unsent if this fails. */

@@ -1,6 +1,6 @@
 /* Making, dropping and describing collections, and describing the daemon and its kernels. */
 #include "client/lib/arguments.h"
-#include "client/lib/client.h"
+#include "client/lib/connection.h"
 #include "client/lib/value.h"
 
 #include <string.h>

@@ -1,6 +1,6 @@
 #include "client/lib/cursor.h"
 
-#include "client/lib/client.h"
+#include "client/lib/connection.h"
 
 #include <stdlib.h>
 

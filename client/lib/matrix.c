@@ -1,27 +1,12 @@
 #include "client/lib/matrix.h"
 
-#include "client/lib/client.h"
 #include "client/lib/pool.h"
 #include "protocol/tensor.h"
 #include "protocol/text.h"
 
 #include <string.h>
 
-/* More than all else in a request takes: its keys, a name and the options. */
-enum { ENVELOPE_BYTES = 512 };
 enum { ALIGNMENT = 8 };
-
-/* Little enough that the daemon reads a part in a millisecond or so. */
-#define MOST_LABEL_BYTES (512 * AKIN_KIB)
-
-size_t akin__label_room(const akin_client *client) {
-    return akin_min(MOST_LABEL_BYTES, client->frame_bytes / 4);
-}
-
-size_t akin__inline_room(const akin_client *client) {
-    size_t room = client->frame_bytes - akin__label_room(client);
-    return room - akin_min(room, ENVELOPE_BYTES);
-}
 
 /* For a matrix that has no other way: the room that it lacks may be held by our own calls. */
 static akin_status insist_on_buffer(akin_client *client, size_t bytes, akin_buffer **out,
@@ -69,7 +54,7 @@ akin_status akin__stage_all(akin_client *client, akin__call *call, const akin_ma
         akin_status status = akin__buffer_fill(call->input, out[i].offset, matrices[i].data,
                                                akin__matrix_bytes(&matrices[i]), err);
         if (status != AKIN_OK) {
-            akin__pool_return(client, &call->input);
+            akin__return_buffer(client, &call->input);
             return status;
         }
     }

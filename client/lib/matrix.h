@@ -22,10 +22,6 @@ static inline size_t akin__matrix_bytes(const akin_matrix *matrix) {
     return matrix->rows * akin__row_bytes(matrix);
 }
 
-/* A request's room, in bytes: for ids and attributes, and for a matrix beside those. */
-size_t akin__label_room(const akin_client *client);
-size_t akin__inline_room(const akin_client *client);
-
 /* Puts the matrix where the daemon can read it. This may talk to the daemon, so it comes before
  * akin__request. After a success the call must be sent, because it may hold a buffer. */
 akin_status akin__stage(akin_client *client, akin__call *call, const akin_matrix *matrix,

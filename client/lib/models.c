@@ -3,7 +3,7 @@
 
 #include "client/lib/arguments.h"
 #include "client/lib/bundle.h"
-#include "client/lib/client.h"
+#include "client/lib/connection.h"
 #include "client/lib/pool.h"
 #include "client/lib/results.h"
 

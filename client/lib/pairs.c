@@ -1,5 +1,5 @@
 #include "client/lib/arguments.h"
-#include "client/lib/client.h"
+#include "client/lib/connection.h"
 #include "client/lib/labels.h"
 #include "client/lib/results.h"
 #include "protocol/tensor.h"

@@ -1,6 +1,6 @@
 #include "client/lib/pool.h"
 
-#include "client/lib/client.h"
+#include "client/lib/call.h"
 #include "protocol/common.h"
 
 #define LEAST_BUFFER_BYTES (256 * AKIN_KIB)
@@ -77,23 +77,6 @@ akin_status akin__pool_borrow(akin_client *client, size_t bytes, akin_buffer **o
     return client->is_forwarded && !was_forwarded ? lend(client, bytes, out, err) : status;
 }
 
-void akin__pool_return(akin_client *client, akin_buffer **buffer) {
-    if (!*buffer)
-        return;
-    client->lent--;
-    if (akin__buffer_is_attached(*buffer)) {
-        (*buffer)->next = client->idle;
-        client->idle = *buffer;
-    } else {
-        akin__buffer_close(*buffer);
-    }
-    *buffer = NULL;
-}
-
 void akin__pool_trim(akin_client *client) {
     keep_at_most(client, MOST_BUFFERS, MOST_IDLE_BYTES);
-}
-
-void akin__pool_empty(akin_client *client) {
-    keep_at_most(client, 0, 0);
 }

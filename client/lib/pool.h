@@ -11,9 +11,6 @@ akin_status akin__pool_borrow(akin_client *client, size_t bytes, akin_buffer **o
                               akin_error *err);
 /* The same for a call that can do without: sets *out only if there is shared memory to be had. */
 void akin__pool_try_shared(akin_client *client, size_t bytes, akin_buffer **out);
-/* Takes back *buffer, if there is one, and clears it. Never uses the socket. */
-void akin__pool_return(akin_client *client, akin_buffer **buffer);
 
-/* Closes the idle buffers that are beyond what is worth keeping; or all of them. */
+/* Closes the idle buffers that are beyond what is worth keeping. */
 void akin__pool_trim(akin_client *client);
-void akin__pool_empty(akin_client *client);

@@ -1,6 +1,6 @@
 /* get, count and export. */
 #include "client/lib/arguments.h"
-#include "client/lib/client.h"
+#include "client/lib/connection.h"
 #include "client/lib/labels.h"
 #include "client/lib/records.h"
 

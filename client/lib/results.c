@@ -1,6 +1,5 @@
 #include "client/lib/results.h"
 
-#include "client/lib/client.h"
 #include "client/lib/columns.h"
 #include "client/lib/pool.h"
 

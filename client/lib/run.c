@@ -2,8 +2,8 @@
  * must hold all of it, so where much is at stake a dry request goes first. */
 #include "client/lib/arguments.h"
 #include "client/lib/chain.h"
-#include "client/lib/client.h"
 #include "client/lib/columns.h"
+#include "client/lib/connection.h"
 #include "client/lib/pool.h"
 #include "client/lib/results.h"
 

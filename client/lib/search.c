@@ -1,6 +1,6 @@
 /* A search is always one request, however many queries it has, so that it sees one state. */
 #include "client/lib/arguments.h"
-#include "client/lib/client.h"
+#include "client/lib/connection.h"
 #include "client/lib/hits.h"
 #include "client/lib/pool.h"
 #include "client/lib/question.h"

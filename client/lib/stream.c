@@ -2,7 +2,7 @@
 #include "client/lib/stream.h"
 
 #include "client/lib/arguments.h"
-#include "client/lib/client.h"
+#include "client/lib/connection.h"
 #include "client/lib/labels.h"
 #include "client/lib/part.h"
 #include "client/lib/question.h"

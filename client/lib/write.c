@@ -4,7 +4,7 @@
 
 #include "client/lib/arguments.h"
 #include "client/lib/change.h"
-#include "client/lib/client.h"
+#include "client/lib/connection.h"
 #include "client/lib/labels.h"
 #include "client/lib/models.h"
 #include "client/lib/pool.h"

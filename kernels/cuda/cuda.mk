@@ -60,7 +60,7 @@ $(BUILD)/obj/daemon/backends/cuda/builtin.o: EXTRA := -Wa,-I$(CUDA_BUILD)
 run-test: $(BUILD)/akin-device-bench
 $(BUILD)/akin-device-bench: $(call objects,$(call sources,tests/bench/cuda) $(DAEMON) client/cli/gaussian.c) $(BUILD)/libakin.a
 	@echo "link $@"
-	@$(LINK) $^ $(DAEMON_LIBS) -o $@
+	@$(LINK) $^ $(DAEMON_LIBS) $(CLIENT_LIBS) -o $@
 
 -include $(wildcard $(CUDA_BUILD)/*.d)
 

@@ -13,6 +13,6 @@ fuzz:
 
 fuzzers: $(FUZZERS:%=$(BUILD)/fuzz-%)
 $(DAEMON_FUZZERS:%=$(BUILD)/fuzz-%): $(BUILD)/fuzz-%: $(call objects,tests/fuzz/%.c tests/fuzz/service.c client/json/scan.c $(DAEMON) $(PROTOCOL))
-	@$(LINK) -fsanitize=fuzzer $^ $(DAEMON_LIBS) -o $@
+	@$(LINK) -fsanitize=fuzzer $^ $(DAEMON_LIBS) $(CLIENT_LIBS) -o $@
 $(BUILD)/fuzz-files: $(call objects,tests/fuzz/files.c $(call sources,client/cli/read client/json) client/lib/value.c $(PROTOCOL))
 	@$(LINK) -fsanitize=fuzzer $^ $(CLI_LIBS) -o $@

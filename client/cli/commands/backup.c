@@ -105,22 +105,13 @@ static akin_status copy_part(void *context, const akin_records *part, size_t don
     return AKIN_OK;
 }
 
-/* A backup before an upgrade meets the earlier daemon, which has neither fields nor models. */
-static bool knows_fields(akin_client *client) {
-    akin_value *models = NULL;
-    akin_status status = akin_model_list(client, &models, NULL);
-    akin_value_free(models);
-    return status != AKIN_UNSUPPORTED;
-}
-
 static akin_status back_up(akin_client *client, const akin_folder *folder, const char *name,
                            bool json, akin_error *err) {
     copy self = {0};
     size_t rows = 0;
     AKIN_TRY(akin_file_create(folder->path, name, AKIN_BACKUP_FILE, &self.file, err));
     cli_interrupt_removes(akin_file_unfinished_path(self.file));
-    const akin_read_options reading =
-        AKIN_INIT(akin_read_options, .flags = knows_fields(client) ? AKIN_WITH_FIELDS : 0);
+    const akin_read_options reading = AKIN_INIT(akin_read_options, .flags = AKIN_WITH_FIELDS);
     const cli_walk walk = {name, "Copying", .reading = &reading, .visit = copy_part,
                            .context = &self};
     akin_status status = cli_walk_rows(client, &walk, &rows, err);
@@ -163,7 +154,7 @@ static akin_status back_up_listed(akin_client *client, const akin_folder *folder
 static akin_status back_up_all(akin_client *client, const akin_folder *folder, bool json,
                                akin_error *err) {
     size_t unserved;
-    for (int models = 0; models <= knows_fields(client); models++) {
+    for (int models = 0; models <= 1; models++) {
         akin_value *list;
         AKIN_TRY((models ? akin_model_list : akin_list)(client, &list, err));
         akin_status status =

@@ -2,8 +2,8 @@
  * them over as they are stored; reader.c sees to byte order and types. */
 #pragma once
 
+#include "client/cli/read/contents.h"
 #include "client/cli/read/element.h"
-#include "client/cli/read/reader.h"
 #include "client/cli/read/source.h"
 
 struct cli_reader {

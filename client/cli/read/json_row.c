@@ -226,7 +226,7 @@ static akin_status read_member(row *r, const char *path, size_t depth, bool is_i
         r->end = r->end == inner + 2 ? before : r->end;
         return AKIN_OK;
     }
-    AKIN_TRY(akin_json_copy(&r->json, NULL, NULL, err));
+    AKIN_TRY(akin_json_skip(&r->json, err));
     if (fields && first == '[')
         note_list(r, value);
     r->end = is_dropped ? before : mempcpy(r->end, start, (size_t)(r->json.at - start));

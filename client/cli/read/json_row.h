@@ -1,8 +1,8 @@
 /* One row of JSON: {"id": ..., "vector": [...]} with any other keys, or a bare vector. */
 #pragma once
 
+#include "client/cli/read/contents.h"
 #include "client/cli/read/lines.h"
-#include "client/cli/read/reader.h"
 
 enum { CLI_JSON_KEY_BYTES = 128 };
 

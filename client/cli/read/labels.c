@@ -120,7 +120,7 @@ static bool has_key(akin_json json, cli_key_test *passes, void *context) {
          i++) {
         found = akin_json_peek(&json) != 'n' && passes(&key, json, context);
         free(key.decoded);
-        akin_json_copy(&json, NULL, NULL, &err);
+        akin_json_skip(&json, &err);
     }
     return found;
 }

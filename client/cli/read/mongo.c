@@ -60,7 +60,7 @@ char *cli_copy_with_iso_dates(const char *object) {
     for (const char *at = object; *at;) {
         const char *date_end = *at == '{' && at > object ? put_date((akin_json){at}, out) : NULL;
         akin_json next = {at};
-        if (*at != '"' || akin_json_copy(&next, NULL, NULL, NULL) != AKIN_OK)
+        if (*at != '"' || akin_json_skip(&next, NULL) != AKIN_OK)
             next.at = at + 1;
         if (!date_end)
             fwrite(at, 1, (size_t)(next.at - at), out);

@@ -1,19 +1,12 @@
+#include "client/cli/read/reader.h"
+
 #include "client/cli/read/format.h"
 
-#include "protocol/text.h"
-
 #include <inttypes.h>
-#include <stdarg.h>
-#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
 #define UNCONVERTED_BYTES (4 * AKIN_MIB)
-
-const char *cli_path_extension(const char *path) {
-    const char *dot = strrchr(path, '.');
-    return dot && !strchr(dot, '/') ? dot + 1 : "";
-}
 
 /* An option that the file contradicts is a misunderstanding, so it is not ignored. */
 static akin_status check_options(const cli_reader *reader, const cli_reader_options *options,
@@ -40,41 +33,6 @@ static akin_status check_options(const cli_reader *reader, const cli_reader_opti
                          "%s is read as %s, which fixes its type; --input-type is for raw arrays",
                          contents->name, reader->format->name);
     return AKIN_OK;
-}
-
-void cli_describe(cli_reader *reader, const char *format, ...) {
-    char *text = reader->contents.reading;
-    va_list arguments;
-    va_start(arguments, format);
-    vsnprintf(text + strlen(text), sizeof reader->contents.reading - strlen(text), format,
-              arguments);
-    va_end(arguments);
-    akin_text_defuse(text);
-}
-
-akin_status cli_set_dim(cli_reader *reader, size_t dim, akin_error *err) {
-    reader->contents.dim = dim;
-    if (dim >= 1 && dim <= AKIN_MAX_DIM)
-        return AKIN_OK;
-    return akin_fail(
-        err, AKIN_INVALID,
-        "%s has dimension %zu, but akin takes 1 to %d; reshape or transpose it to (rows, dim)",
-        reader->contents.name, dim, AKIN_MAX_DIM);
-}
-
-akin_status cli_take_expected_dim(cli_reader *reader, const cli_reader_options *options,
-                                  akin_error *err) {
-    cli_contents *contents = &reader->contents;
-    contents->has_fields = options->fields && options->fields->count;
-    contents->dim = contents->has_fields ? 0 : options->dim ? options->dim : options->default_dim;
-    for (size_t i = 0; contents->has_fields && i < options->fields->count; i++)
-        contents->dim += options->fields->of[i].dim;
-    if (contents->dim || options->no_vectors)
-        return AKIN_OK;
-    return akin_fail(err, AKIN_INVALID,
-                     "%s has no rows, and so no dimension; check the step that wrote it, or give "
-                     "--dim if this command has that",
-                     contents->name);
 }
 
 static akin_status start(cli_reader *reader, const char *path, const cli_reader_options *options,

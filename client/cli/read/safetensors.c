@@ -10,74 +10,49 @@
 
 #define MOST_HEADER_BYTES (100 * AKIN_MIB) /* The format's own limit. */
 
-static akin_status read_text(akin_json *json, bool is_key, char *out, size_t capacity,
-                             akin_error *err) {
-    akin_json_string text;
-    AKIN_TRY((is_key ? akin_json_read_key : akin_json_read_string)(json, &text, err));
-    snprintf(out, capacity, "%.*s", (int)akin_min(text.size, capacity), text.bytes);
-    free(text.decoded);
+/* Keeps as many sizes as there is room for. Returns false if the list has anything else. */
+static bool read_sizes(const json_t *list, size_t *out, size_t capacity) {
+    for (size_t i = 0; i < json_array_size(list); i++) {
+        const json_t *size = json_array_get(list, i);
+        if (!json_is_integer(size) || json_integer_value(size) < 0)
+            return false;
+        if (i < capacity)
+            out[i] = (size_t)json_integer_value(size);
+    }
+    return true;
+}
+
+static akin_status add_tensor(cli_safetensors *self, const char *name, json_t *entry,
+                              akin_error *err) {
+    const char *type;
+    json_t *shape;
+    json_int_t begin, end;
+    if (self->count == CLI_MOST_TENSORS)
+        return akin_fail(err, AKIN_INVALID, "there are over %d tensors", CLI_MOST_TENSORS);
+    if (json_unpack(entry, "{s[II!]}", "data_offsets", &begin, &end) || begin < 0 || begin > end)
+        return akin_fail(err, AKIN_INVALID, "\"%s\" has no sound \"data_offsets\"", name);
+    cli_tensor *tensor = &self->tensors[self->count++];
+    *tensor = (cli_tensor){.begin = (size_t)begin, .end = (size_t)end};
+    if (json_unpack(entry, "{ssso}", "dtype", &type, "shape", &shape) || !json_is_array(shape) ||
+        !read_sizes(shape, tensor->shape, AKIN_MAX_RANK))
+        return akin_fail(err, AKIN_INVALID, "\"%s\" has no sound \"dtype\" and \"shape\"", name);
+    tensor->rank = json_array_size(shape);
+    snprintf(tensor->name, sizeof tensor->name, "%s", name);
+    snprintf(tensor->type_name, sizeof tensor->type_name, "%s", type);
     return AKIN_OK;
 }
 
-/* Keeps as many as there is room for. */
-static akin_status read_sizes(akin_json *json, size_t *out, size_t capacity, size_t *count,
-                              akin_error *err) {
-    for (*count = 0;; ++*count) {
-        bool more;
-        akin_json_number number;
-        AKIN_TRY(akin_json_next(json, "[]", *count, &more, err));
-        if (!more)
-            return AKIN_OK;
-        AKIN_TRY(akin_json_read_number(json, &number, err));
-        if (!number.fits || number.integer < 0)
-            return akin_fail(err, AKIN_INVALID, "%g is no size", number.real);
-        if (*count < capacity)
-            out[*count] = (size_t)number.integer;
-    }
-}
-
-static akin_status read_entry(akin_json *json, cli_tensor *tensor, akin_error *err) {
-    size_t offsets[2] = {0}, offset_count = 0;
-    for (size_t index = 0;; index++) {
-        bool more;
-        char key[32];
-        AKIN_TRY(akin_json_next(json, "{}", index, &more, err));
-        if (!more)
-            break;
-        AKIN_TRY(read_text(json, true, key, sizeof key, err));
-        if (strcmp(key, "dtype") == 0)
-            AKIN_TRY(read_text(json, false, tensor->type_name, sizeof tensor->type_name, err));
-        else if (strcmp(key, "shape") == 0)
-            AKIN_TRY(read_sizes(json, tensor->shape, AKIN_MAX_RANK, &tensor->rank, err));
-        else if (strcmp(key, "data_offsets") == 0)
-            AKIN_TRY(read_sizes(json, offsets, AKIN_COUNT(offsets), &offset_count, err));
-        else
-            AKIN_TRY(akin_json_copy(json, NULL, NULL, err));
-    }
-    tensor->begin = offsets[0];
-    tensor->end = offsets[1];
-    if (offset_count == 2 && tensor->begin <= tensor->end)
-        return AKIN_OK;
-    return akin_fail(err, AKIN_INVALID, "\"%s\" has no sound \"data_offsets\"", tensor->name);
-}
-
 static akin_status parse_header(cli_safetensors *self, akin_json json, akin_error *err) {
-    for (size_t index = 0;; index++) {
-        bool more;
-        cli_tensor tensor = {0};
-        AKIN_TRY(akin_json_next(&json, "{}", index, &more, err));
-        if (!more)
-            return akin_json_end(&json, err);
-        AKIN_TRY(read_text(&json, true, tensor.name, sizeof tensor.name, err));
-        if (strcmp(tensor.name, "__metadata__") == 0) {
-            AKIN_TRY(akin_json_copy(&json, NULL, NULL, err));
-            continue;
-        }
-        if (self->count == CLI_MOST_TENSORS)
-            return akin_fail(err, AKIN_INVALID, "there are over %d tensors", CLI_MOST_TENSORS);
-        AKIN_TRY(read_entry(&json, &tensor, err));
-        self->tensors[self->count++] = tensor;
+    json_t *header, *entry;
+    const char *name;
+    AKIN_TRY(akin_json_parse(&json, &header, err));
+    akin_status status = akin_json_end(&json, err);
+    json_object_foreach(header, name, entry) {
+        if (status == AKIN_OK && strcmp(name, "__metadata__") != 0)
+            status = add_tensor(self, name, entry, err);
     }
+    json_decref(header);
+    return status;
 }
 
 /* The format allows neither gaps nor overlaps, so its sizes add up. */

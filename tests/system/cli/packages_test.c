@@ -53,7 +53,8 @@ TEST(apt_installs_what_is_missing_and_is_then_silent) {
     bare_system("apt-get", true);
     expect(TEST_LIST("test"), 0,
            "apt-get update -qq\n" APT_INSTALL "gcc libc6-dev libuv1-dev libmsgpack-dev libinih-dev "
-           "libsqlite3-dev libxxhash-dev libsystemd-dev zlib1g-dev libzip-dev check python3-venv\n",
+           "libsqlite3-dev libxxhash-dev libsystemd-dev zlib1g-dev libzip-dev libjansson-dev check "
+           "python3-venv\n",
            "installing what 'test' needs");
     expect(TEST_LIST("test"), 0, "", "");
     expect(TEST_LIST("--check", "build"), 0, "", "");
@@ -65,7 +66,7 @@ TEST(dnf_installs_through_sudo) {
     expect(TEST_LIST("demo"), 0,
            "sudo dnf install -y gcc libuv-devel msgpack-devel inih-devel sqlite-devel xxhash-devel "
            "systemd-devel "
-           "zlib-devel libzip-devel\n",
+           "zlib-devel libzip-devel jansson-devel\n",
            "through sudo");
 }
 
@@ -76,20 +77,21 @@ TEST(without_sudo_it_prints_the_command) {
     ck_assert_int_eq(unlink(test_path("pkg-config")), 0);
     expect(TEST_LIST("build"), 1, "",
            "sudo apt-get install pkg-config libuv1-dev libmsgpack-c-dev libinih-dev libsqlite3-dev "
-           "libxxhash-dev libsystemd-dev zlib1g-dev libzip-dev\n");
+           "libxxhash-dev libsystemd-dev zlib1g-dev libzip-dev libjansson-dev\n");
 }
 
 TEST(a_check_installs_nothing) {
     bare_system("dnf", true);
-    expect(TEST_LIST("--check", "lint"), 1, "",
-           "zlib-devel libzip-devel check-devel python3 clang-tools-extra ShellCheck\n");
+    expect(
+        TEST_LIST("--check", "lint"), 1, "",
+        "zlib-devel libzip-devel jansson-devel check-devel python3 clang-tools-extra ShellCheck\n");
 }
 
 TEST(an_install_that_does_not_help_is_a_failure) {
     bare_system(NULL, true);
     expect(TEST_LIST("build"), 1, "",
            "missing for 'build': compiler libuv msgpack inih sqlite3 libxxhash libsystemd zlib "
-           "libzip\n");
+           "libzip jansson\n");
     mock("dnf", "true");
     expect(TEST_LIST("build"), 1, "", "run: dnf install gcc libuv-devel");
 }

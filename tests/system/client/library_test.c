@@ -53,9 +53,9 @@ TEST(the_exports_are_what_the_headers_declare) {
     free(types);
 }
 
-TEST(it_needs_only_libc_and_msgpack) {
+TEST(it_needs_only_libc_msgpack_and_jansson) {
     test_output dynamic = run_tool(TEST_LIST("readelf", "-d", built("libakin.so")));
-    static const char *const allowed[] = {"[libc.so", "[libmsgpack", "[ld-linux",
+    static const char *const allowed[] = {"[libc.so", "[libmsgpack", "[libjansson", "[ld-linux",
                                           "[libasan", "[libubsan",   "[libtsan"};
     size_t known = 0;
     for (size_t i = 0; i < AKIN_COUNT(allowed); i++)
