@@ -23,7 +23,7 @@ extern "C" {
 #define AKIN_INIT(type, ...) \
     { .size = sizeof(type), __VA_ARGS__ }
 
-/* The version of the library in use, where AKIN_VERSION is the one compiled against. */
+/* Returns the version of the library in use, where AKIN_VERSION is the one compiled against. */
 AKIN_API const char *akin_version(void);
 
 /* ---- Connections ---- */
@@ -32,25 +32,26 @@ typedef struct akin_client akin_client;
 
 typedef struct {
     size_t size;
-    /* NULL: $AKIN_SOCKET, else the user's socket if it exists, else /run/akin/akin.sock. */
+    /* The socket's path. Default: $AKIN_SOCKET, else the user's socket if it exists, else
+     * /run/akin/akin.sock. */
     const char *socket;
-    uint64_t timeout_ms;   /* As akin_set_timeout; it holds for connecting too. */
+    uint64_t timeout_ms;   /* As akin_set_timeout sets it. It limits connecting too. */
     uint64_t reconnect_ms; /* How long a read waits for a lost daemon to return. Default: 8000. */
     uint64_t flags;
 } akin_connect_options;
 
 /* A blocking read that meets a lost connection or a GPU fault connects again and is repeated once,
- * unless this is set. A write never is, nor is a call with a chain. */
+ * unless this flag is set. A write is never repeated, nor is a call with a chain. */
 #define AKIN_CONNECT_NO_REPEAT 1u
 
 AKIN_API akin_status akin_connect(const akin_connect_options *options, akin_client **out,
                                   akin_error *err);
-/* Aborts open writes. Buffers and writes of this client must not be used afterwards; hits, records
- * and values stay valid until they are freed. */
+/* Closes the client, and aborts its open writes. Its buffers and writes must not be used
+ * afterwards; hits, records and values stay valid until they are freed. */
 AKIN_API void akin_close(akin_client *client);
 AKIN_API const char *akin_socket_path(const akin_client *client);
-/* Gives each later request so long, or with 0 any time. One that takes longer fails with
- * AKIN_TIMEOUT; if it was a write, err->retryable says that it changed nothing. */
+/* Limits the time of each later request; 0 means no limit. A request that takes longer fails with
+ * AKIN_TIMEOUT. If it was a write, err->retryable says that it changed nothing. */
 AKIN_API void akin_set_timeout(akin_client *client, uint64_t milliseconds);
 
 /* ---- Vectors ---- */
@@ -63,8 +64,8 @@ typedef struct {
     const void *data;
 } akin_matrix;
 
-/* For a collection with fields: one field's vectors. A field that is left out is missing from all
- * the rows, and adds nothing to their scores. */
+/* The vectors of one field, for a collection with fields. A field that is left out is missing from
+ * all the rows, and adds nothing to their scores. */
 typedef struct {
     const char *name;
     akin_matrix vectors;
@@ -72,7 +73,7 @@ typedef struct {
     const uint8_t *present;
 } akin_field_vectors;
 
-/* A field without one has the weight 1. */
+/* A field's share of the score. A field that is given no weight has the weight 1. */
 typedef struct {
     const char *name;
     double weight; /* 0 to 1e15. */
@@ -89,12 +90,13 @@ typedef struct {
 /* One use of a kernel; docs/kernels.md lists them. */
 typedef struct {
     const char *kernel;
-    /* From 0 up these count the chain's inputs; -1 is the result of the step before, -2 that of the
-     * one before that. NULL: all of the chain's inputs for the first step, else -1. */
+    /* The step's inputs. Numbers from 0 up count the chain's inputs; -1 is the result of the step
+     * before, and -2 that of the one before that. If NULL, the first step takes all of the chain's
+     * inputs, and a later step takes -1. */
     const int *inputs;
     size_t input_count;
     const char *params; /* A JSON object, such as {"axis": 0}; or NULL. */
-    uint64_t flags;     /* None yet. */
+    uint64_t flags;     /* No flags are defined yet. */
 } akin_chain_step;
 
 /* Kernels that run in one request. The result is that of the last step: akin_run returns it, and a
@@ -139,14 +141,15 @@ typedef enum {
 AKIN_API akin_value_kind akin_value_kind_of(const akin_value *value);
 AKIN_API bool akin_value_bool(const akin_value *value);
 AKIN_API int64_t akin_value_int(const akin_value *value);
-AKIN_API double akin_value_float(const akin_value *value); /* Integers too. */
+AKIN_API double akin_value_float(const akin_value *value); /* Converts an integer too. */
 AKIN_API const char *akin_value_text(const akin_value *value);
 AKIN_API size_t akin_value_text_size(const akin_value *value); /* For text that holds a NUL. */
 AKIN_API size_t akin_value_count(const akin_value *list_or_map);
 AKIN_API const akin_value *akin_value_at(const akin_value *list_or_map, size_t index);
 AKIN_API const char *akin_value_key_at(const akin_value *map, size_t index);
 AKIN_API const akin_value *akin_value_get(const akin_value *map, const char *key);
-/* As JSON, on one line, for the caller to free(). NULL if there is no memory. */
+/* Returns the value as JSON on one line, for the caller to free(), or NULL if there is no
+ * memory. */
 AKIN_API char *akin_value_json(const akin_value *value);
 
 /* ---- Collections ---- */
@@ -157,7 +160,7 @@ typedef struct {
     size_t dim;
     akin_metric metric;
     akin_type type;
-    uint64_t flags; /* None yet. */
+    uint64_t flags; /* No flags are defined yet. */
 } akin_field_options;
 
 typedef struct {
@@ -166,13 +169,14 @@ typedef struct {
     akin_metric metric; /* Default: AKIN_COSINE. */
     akin_type type;     /* Default: AKIN_F32. */
     uint64_t flags;
-    /* In place of `dim`: up to AKIN_MAX_FIELDS vectors to a row. */
+    /* Fields take the place of `dim`, and give a row up to AKIN_MAX_FIELDS vectors. */
     const akin_field_options *fields;
     size_t field_count;
 } akin_create_options;
 
 #define AKIN_CREATE_EPHEMERAL 1u /* Never keep this collection on disk. */
-/* The default; but a write then refuses an ephemeral collection. */
+/* Keep the collection on disk. That is the default, but with this flag a write refuses an ephemeral
+ * collection. */
 #define AKIN_CREATE_DURABLE 2u
 /* Keep only codes on the GPU, and the full rows in the daemon's memory.host_limit. */
 #define AKIN_CREATE_HOST_ROWS 4u
@@ -216,7 +220,7 @@ typedef struct {
     size_t size;
     int64_t first_id; /* Rows that came without ids have first_id, first_id + 1, ... */
     uint64_t added;
-    uint64_t rows; /* In the collection, afterwards. */
+    uint64_t rows; /* The collection's number of rows after the write. */
     uint64_t replaced, updated, deleted;
 } akin_write_result;
 
@@ -226,27 +230,28 @@ typedef struct {
     const akin_ids *ids;           /* One for each vector; or NULL, for new integers. */
     const char *const *attributes; /* A JSON object or NULL for each vector; or NULL. */
 
-    /* In place of `vectors`, for a collection with fields. */
+    /* For a collection with fields, these take the place of `vectors`. */
     const akin_field_vectors *fields;
     size_t field_count;
 
-    /* Or else: the vectors are what akin_fuse would give, and go to `field` if there are some. */
+    /* With a model, the vectors are what akin_fuse would give for these inputs. In a collection
+     * with fields they go to `field`. */
     const char *model;
     const akin_matrix *inputs;
     size_t input_count;
     const char *field;
 
-    /* Or else: they are this chain's result, one vector or a matrix, and go to `field` likewise.
+    /* With a chain, the vectors are its result, one vector or a matrix, and go to `field` likewise.
      * These rows are never cut into parts, so their ids and attributes must fit one request. */
     const akin_chain *chain;
 } akin_rows;
 
-/* Adds rows. One whose id exists replaces that row's vector and attributes, and keeps its place in
- * the order that breaks ties. */
+/* Adds rows. A row whose id exists replaces the stored vector and attributes, and keeps its place
+ * in the order that breaks ties. */
 AKIN_API akin_status akin_upsert(akin_client *client, const char *name, const akin_rows *rows,
                                  const akin_write_options *options, akin_write_result *result,
                                  akin_error *err);
-/* The same for rows that are vectors alone. */
+/* Like akin_upsert, for rows without ids or attributes. */
 AKIN_API akin_status akin_add(akin_client *client, const char *name, const akin_matrix *vectors,
                               const akin_write_options *options, akin_write_result *result,
                               akin_error *err);
@@ -259,15 +264,15 @@ AKIN_API akin_status akin_update(akin_client *client, const char *name, const ak
 
 #define AKIN_UPDATE_REPLACE 1u /* The given attributes take the place of all that a row has. */
 
-/* Unknown ids are ignored. */
+/* Deletes rows. Unknown ids are ignored. */
 AKIN_API akin_status akin_delete(akin_client *client, const char *name, const akin_ids *ids,
                                  akin_write_result *result, akin_error *err);
 AKIN_API akin_status akin_delete_where(akin_client *client, const char *name, const char *where,
                                        akin_write_result *result, akin_error *err);
 
-/* One write of any number of these, in order; also for rows that are never in memory together.
- * Nobody sees it before the commit. Once a part has failed, so does the commit. Commit and abort
- * both free the write. */
+/* A write that makes any number of those changes, in order. It also serves for rows that are never
+ * in memory together. Nobody sees it before the commit. Once a part has failed, so does the commit.
+ * Commit and abort both free the write. */
 typedef struct akin_write akin_write;
 
 AKIN_API akin_status akin_write_begin(akin_client *client, const char *name,
@@ -287,11 +292,11 @@ AKIN_API void akin_write_abort(akin_write *write);
 
 /* ---- Reading ---- */
 
-#define AKIN_WITH_ATTRIBUTES 1u    /* Hits come without, unless this or `keys` is set. */
-#define AKIN_WITHOUT_ATTRIBUTES 2u /* Records come with them, */
-#define AKIN_WITHOUT_VECTORS 4u    /* and with their vectors, */
+#define AKIN_WITH_ATTRIBUTES 1u    /* Hits come with attributes only if this or `keys` is set. */
+#define AKIN_WITHOUT_ATTRIBUTES 2u /* Records come with attributes unless this is set. */
+#define AKIN_WITHOUT_VECTORS 4u    /* Records come with vectors unless this is set. */
 #define AKIN_WITH_FIELDS 8u        /* but for a collection with fields only if this is set. */
-#define AKIN_WITH_FIELD_SCORES 16u /* For hits. */
+#define AKIN_WITH_FIELD_SCORES 16u /* Hits come with each field's own score. */
 
 typedef struct {
     size_t size;
@@ -302,24 +307,25 @@ typedef struct {
 /* Rows as they are stored. */
 typedef struct akin_records akin_records;
 
-/* In the order of the ids. An unknown one is AKIN_NOT_FOUND; to pass over those, export with them
- * as `only`. */
+/* Returns rows in the order of the ids. An unknown id is AKIN_NOT_FOUND; to skip those, export with
+ * the ids as `only`. */
 AKIN_API akin_status akin_get(akin_client *client, const char *name, const akin_ids *ids,
                               const akin_read_options *options, akin_records **out,
                               akin_error *err);
-/* `filter` may be NULL, here and below. */
+/* Counts the rows that pass. `filter` may be NULL, here and below. */
 AKIN_API akin_status akin_count(akin_client *client, const char *name, const akin_filter *filter,
                                 uint64_t *out, akin_error *err);
 
-/* The rows that pass, from one state of the collection, in the order in which they were added. Any
- * other call on the client keeps the parts that it meets in memory, so a large export is best
- * given a client of its own. One that is freed early is cancelled. */
+/* An export gives the rows that pass, from one state of the collection, in the order in which they
+ * were added. Any other call on the client keeps the parts that it meets in memory, so a large
+ * export is best given a client of its own. An export that is freed early is cancelled. */
 typedef struct akin_export akin_export;
 
 AKIN_API akin_status akin_export_begin(akin_client *client, const char *name,
                                        const akin_filter *filter, const akin_read_options *options,
                                        akin_export **out, akin_error *err);
-/* The next few megabytes, or NULL after the last. The first always comes, if need be empty. */
+/* Returns the next few megabytes of rows, or NULL after the last. The first part always comes, even
+ * if it is empty. */
 AKIN_API akin_status akin_export_next(akin_export *cursor, akin_records **out, akin_error *err);
 AKIN_API void akin_export_free(akin_export *cursor);
 
@@ -330,7 +336,8 @@ AKIN_API akin_field_vectors akin_records_field(const akin_records *records, size
 AKIN_API const int64_t *akin_records_ids(const akin_records *records);
 AKIN_API const char *akin_records_string_id(const akin_records *records, size_t row);
 AKIN_API const akin_value *akin_records_attributes(const akin_records *records, size_t row);
-/* How many rows the whole answer has; and the collection's description, as of that state. */
+/* These return how many rows the whole answer has, and the collection's description as of that
+ * state. */
 AKIN_API uint64_t akin_records_total(const akin_records *records);
 AKIN_API const akin_value *akin_records_collection(const akin_records *records);
 AKIN_API void akin_records_free(akin_records *records);
@@ -340,14 +347,16 @@ AKIN_API void akin_records_free(akin_records *records);
 typedef struct {
     size_t size;
     size_t k;                          /* 1 to AKIN_MAX_K. Default: 10. */
-    const akin_filter *filter;         /* For all queries. */
-    const akin_filter *const *filters; /* One or NULL for each query, on top of that. */
-    /* Stored rows as the queries, each left out of its own answer. Pass NULL for the matrix. */
+    const akin_filter *filter;         /* Applies to all queries. */
+    const akin_filter *const *filters; /* A further filter, or NULL, for each query. */
+    /* The ids of stored rows that are the queries, each left out of its own answer. Pass NULL for
+     * the matrix. */
     const akin_ids *query_ids;
     const char *group_by;    /* An attribute: the hits are the best rows of its k best values. */
     uint64_t flags;          /* AKIN_WITH_ATTRIBUTES and AKIN_WITH_FIELD_SCORES. */
-    const char *const *keys; /* As for reading. */
-    /* Only hits with this score or a better one; and unless `k` is set, all of those. */
+    const char *const *keys; /* Which attributes come back, as in akin_read_options. */
+    /* Keeps only hits with this score or a better one. Unless `k` is set, all of those come
+     * back. */
     const float *threshold;
     /* The queries for a collection with fields. Pass NULL for the matrix. */
     const akin_field_vectors *fields;
@@ -356,10 +365,10 @@ typedef struct {
     size_t weight_count;
     /* The queries are this chain's result, one vector or a matrix. Pass NULL for the matrix. */
     const akin_chain *chain;
-    const char *field; /* Which field those are for, if there are several. */
+    const char *field; /* The field that the chain's queries are for, if there are several. */
 } akin_search_options;
 
-/* For each query its hits, best first: k of them, or every row that passes if there are fewer. */
+/* The hits of each query, best first: k of them, or every row that passes if there are fewer. */
 typedef struct akin_hits akin_hits;
 
 AKIN_API akin_status akin_search(akin_client *client, const char *name, const akin_matrix *queries,
@@ -374,7 +383,8 @@ AKIN_API const float *akin_hits_scores(const akin_hits *hits, size_t query);
 AKIN_API const char *akin_hits_string_id(const akin_hits *hits, size_t query, size_t hit);
 AKIN_API const akin_value *akin_hits_attributes(const akin_hits *hits, size_t query, size_t hit);
 AKIN_API const akin_value *akin_hits_group(const akin_hits *hits, size_t query, size_t hit);
-/* One for each field, in the collection's order; NaN where the query or the row lacks it. */
+/* Returns a score for each field, in the collection's order; NaN where the query or the row lacks
+ * the field. */
 AKIN_API const float *akin_hits_field_scores(const akin_hits *hits, size_t query, size_t hit);
 AKIN_API void akin_hits_free(akin_hits *hits);
 
@@ -432,25 +442,27 @@ typedef struct {
 
 typedef struct {
     size_t size;
-    uint64_t steps;     /* The most that any query took. */
+    uint64_t steps;     /* The most steps that any query took. */
     uint64_t unsettled; /* Not 0 if there is a tolerance, and some query has not met it. */
 } akin_hopfield_result;
 
-/* softmax(beta q P') P for the collection's rows P. `out` takes as many values as `queries` has,
- * and may be the same memory if those are f32. `result` may be NULL. */
+/* Computes softmax(beta q P') P for each query q, where P is the collection's rows. `out` takes as
+ * many values as `queries` has, and may be the same memory if those are f32. `result` may be
+ * NULL. */
 AKIN_API akin_status akin_hopfield(akin_client *client, const char *name,
                                    const akin_matrix *queries, const akin_hopfield_options *options,
                                    float *out, akin_hopfield_result *result, akin_error *err);
 
-/* `gate` is [count][out], and each of up to AKIN_MAX_FIELDS experts is [its dim][out]. */
+/* Stores a fusion model. `gate` is [count][out], and each of up to AKIN_MAX_FIELDS experts is [its
+ * dim][out]. */
 AKIN_API akin_status akin_model_add(akin_client *client, const char *model, const akin_matrix *gate,
                                     const akin_matrix *experts, size_t count, akin_error *err);
 AKIN_API akin_status akin_model_drop(akin_client *client, const char *model, akin_error *err);
-/* A list of maps, by name. Free it with akin_value_free. */
+/* Returns a list of maps that describe the models, sorted by name. Free it with akin_value_free. */
 AKIN_API akin_status akin_model_list(akin_client *client, akin_value **out, akin_error *err);
 
-/* There is an input for each expert, or one with all their columns side by side. `out` takes
- * [rows][out_dim], where `out_dim` must be the model's. */
+/* Mixes embeddings with a model. There is an input for each expert, or one with all their columns
+ * side by side. `out` takes [rows][out_dim], where `out_dim` must be the model's. */
 AKIN_API akin_status akin_fuse(akin_client *client, const char *model, const akin_matrix *inputs,
                                size_t count, float *out, size_t out_dim, akin_error *err);
 
@@ -473,13 +485,13 @@ typedef struct akin_run_result akin_run_result;
 AKIN_API akin_status akin_run(akin_client *client, const akin_chain *chain,
                               const akin_run_options *options, akin_run_result **out,
                               akin_error *err);
-/* Its data is the options' `out`, or else lasts until the result is freed. */
+/* The array's data is the options' `out`, or else lasts until the result is freed. */
 AKIN_API akin_array akin_run_result_array(const akin_run_result *result);
-/* Each step's median time on the device; NULL without `profile`. */
+/* Returns each step's median time on the device, or NULL without `profile`. */
 AKIN_API const double *akin_run_result_seconds(const akin_run_result *result);
 AKIN_API void akin_run_result_free(akin_run_result *result);
 
-/* A map of "kernels", "libraries" and "warnings", as docs/protocol.md has it. */
+/* Returns a map of "kernels", "libraries" and "warnings", as docs/protocol.md has it. */
 AKIN_API akin_status akin_kernel_list(akin_client *client, akin_value **out, akin_error *err);
 /* Times the launch sizes of a tunable kernel, and keeps the best. Gives a map of "trials" and
  * "block". Like a chain, it is never repeated. */
@@ -494,11 +506,12 @@ typedef struct akin_stream akin_stream;
 
 /* Each call below says which members its parts have. The others are zero. */
 typedef struct {
-    size_t size;          /* The library's, which tells whether it has a later member. */
-    uint64_t first;       /* The number of its first query. */
+    /* The library's size of this struct, which tells whether it has a later member. */
+    size_t size;
+    uint64_t first;       /* The number of the part's first query. */
     uint64_t done, total; /* Rows, for showing progress. */
-    /* Of the queries from `first` on, which it counts from 0. If the part before ended with query
-     * `first`, that one's hits go on here. */
+    /* The hits of the queries from `first` on, which are counted from 0 here. If the part before
+     * ended with query `first`, that query's hits continue here. */
     const akin_hits *hits;
     akin_ids ids, others;
     const float *scores;
@@ -510,19 +523,19 @@ typedef struct {
     uint64_t steps, settled;
 } akin_part;
 
-/* The next part, which lasts until the next call; or NULL after the last. */
+/* Returns the next part, which lasts until the next call, or NULL after the last. */
 AKIN_API akin_status akin_stream_next(akin_stream *stream, const akin_part **out, akin_error *err);
 AKIN_API void akin_stream_free(akin_stream *stream);
 
-/* `first` and `hits`. */
+/* Streams a search. Its parts have `first` and `hits`. */
 AKIN_API akin_status akin_search_begin(akin_client *client, const char *name,
                                        const akin_matrix *queries,
                                        const akin_search_options *options, akin_stream **out,
                                        akin_error *err);
 
-/* Each row that passes the filter, in the order of insertion, as a query among the others that
- * pass. The options must name no queries. `first`, `hits`, the queries' own `ids`, `done` and
- * `total`. */
+/* Takes each row that passes the filter, in the order of insertion, as a query among the others
+ * that pass. The options must name no queries. The parts have `first`, `hits`, the queries' own
+ * `ids`, `done` and `total`. */
 AKIN_API akin_status akin_graph_begin(akin_client *client, const char *name,
                                       const akin_search_options *options, akin_stream **out,
                                       akin_error *err);
@@ -535,15 +548,16 @@ typedef struct {
     uint64_t flags;
 } akin_dedupe_options;
 
-/* Connected groups of two or more in place of pairs: `ids`, and for each the number of its group in
- * `clusters`. Groups are in the order of their earliest rows, and each begins with that row. */
+/* Returns connected groups of two or more rows in place of pairs. The parts have `ids`, and for
+ * each id the number of its group in `clusters`. Groups are in the order of their earliest rows,
+ * and each begins with that row. */
 #define AKIN_DEDUPE_CLUSTERS 1u
-/* Or only the rows to delete, in `others`, in the order of insertion. A row is listed if an earlier
- * row that is not listed is within the threshold; `ids` has the earliest such row. */
+/* Returns only the rows to delete, in `others`, in the order of insertion. A row is listed if an
+ * earlier row that is not listed is within the threshold; `ids` has the earliest such row. */
 #define AKIN_DEDUPE_DROP_LIST 2u
 
-/* Every pair with this score or a better one, once, in no set order. The earlier row is in `ids`,
- * the later in `others`; `scores`, `done` and `total`. */
+/* Finds every pair with this score or a better one, once, in no set order. The parts have the
+ * earlier row in `ids`, the later in `others`, and `scores`, `done` and `total`. */
 AKIN_API akin_status akin_dedupe_begin(akin_client *client, const char *name, float threshold,
                                        const akin_dedupe_options *options, akin_stream **out,
                                        akin_error *err);
@@ -558,15 +572,17 @@ typedef struct {
 
 #define AKIN_MATRIX_COLUMN_IDS 1u /* The first parts have the columns' `ids`, and no values. */
 
-/* A row of scores for each query, with a column for each row of the collection that passes, in the
- * order of insertion. `first`, `values`, `first_column` and `columns`. */
+/* Computes a row of scores for each query, with a column for each row of the collection that
+ * passes, in the order of insertion. The parts have `first`, `values`, `first_column` and
+ * `columns`. */
 AKIN_API akin_status akin_matrix_begin(akin_client *client, const char *name,
                                        const akin_matrix *queries,
                                        const akin_matrix_options *options, akin_stream **out,
                                        akin_error *err);
 
-/* Parts with `first`, `vectors`, `steps` and `settled`, each followed by its weights: as `hits`, or
- * all of them as akin_matrix_begin gives scores with AKIN_MATRIX_COLUMN_IDS. */
+/* Streams Hopfield updates. Each part with `first`, `vectors`, `steps` and `settled` is followed by
+ * its weights: as `hits`, or all of them as akin_matrix_begin gives scores with
+ * AKIN_MATRIX_COLUMN_IDS. */
 AKIN_API akin_status akin_hopfield_begin(akin_client *client, const char *name,
                                          const akin_matrix *queries,
                                          const akin_hopfield_options *options, akin_stream **out,
@@ -574,8 +590,8 @@ AKIN_API akin_status akin_hopfield_begin(akin_client *client, const char *name,
 
 /* ---- Descriptions ---- */
 
-/* A map that describes one collection; a list of such maps, by name; a map about the daemon.
- * docs/protocol.md lists the keys; later releases may add some. */
+/* These return a map that describes one collection, a list of such maps sorted by name, and a map
+ * about the daemon. docs/protocol.md lists the keys; later releases may add some. */
 AKIN_API akin_status akin_info(akin_client *client, const char *name, akin_value **out,
                                akin_error *err);
 AKIN_API akin_status akin_list(akin_client *client, akin_value **out, akin_error *err);
@@ -586,7 +602,7 @@ AKIN_API akin_status akin_accept_loss(akin_client *client, const char *name, aki
                                       akin_error *err);
 /* Frees a whole tree: pass only what a call has returned in its `out`. */
 AKIN_API void akin_value_free(akin_value *value);
-/* The daemon's figures in Prometheus's text format, for the caller to free(). */
+/* Returns the daemon's metrics in Prometheus's text format, for the caller to free(). */
 AKIN_API akin_status akin_daemon_metrics(akin_client *client, char **out, akin_error *err);
 
 #ifdef __cplusplus

@@ -39,7 +39,7 @@ typedef enum {
     AKIN_STORAGE = 11,    /* The disk is full, or has failed. */
     AKIN_DAMAGED = 12,    /* The collection's file is damaged, so it is not served. */
     AKIN_TIMEOUT = 13,    /* The request's time has run out. */
-    AKIN_CANCELLED = 14,  /* Its client has cancelled it. */
+    AKIN_CANCELLED = 14,  /* The client has cancelled the request. */
     AKIN_DENIED = 15,     /* This user may only read. */
 } akin_status;
 
@@ -58,10 +58,10 @@ typedef enum {
     AKIN_F8 = 4, /* e4m3: no infinities, largest value 448. */
     AKIN_I8 = 5,
     AKIN_U8 = 6,
-    /* These only travel. */
+    /* These two can be sent, but not stored. */
     AKIN_F64 = 7,
     AKIN_I64 = 8,
-    /* These only go to kernels, and come from them. */
+    /* The rest are only inputs and results of kernels. */
     AKIN_BOOL = 9, /* A byte: 0 is false. */
     AKIN_C64 = 10, /* A complex number: two f32, the real part first. */
     AKIN_C128 = 11,
@@ -74,9 +74,10 @@ typedef enum {
     AKIN_L2 = 3, /* The distance itself, so lower is better. */
 } akin_metric;
 
-/* The stable code, such as "not_found". */
+/* Returns the stable code, such as "not_found". */
 AKIN_API const char *akin_status_name(akin_status status);
-/* "request", "resource", "connection", "device", "storage" or "internal"; "ok" for AKIN_OK. */
+/* Returns "request", "resource", "connection", "device", "storage" or "internal"; "ok" for
+ * AKIN_OK. */
 AKIN_API const char *akin_status_category(akin_status status);
 
 /* Names are those of the protocol and the command line: "f16", "cosine". An unknown name gives

@@ -5,7 +5,7 @@
 
 #include <stdlib.h>
 
-/* Large enough that a request's fixed cost vanishes, and quick to pin. */
+/* A batch is large enough that a request's fixed cost vanishes, and quick to pin. */
 #define STREAMING_BYTES (16 * AKIN_MIB)
 
 akin_status cli_batch_new(akin_client *client, akin_type type, size_t dim, size_t capacity,

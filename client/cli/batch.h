@@ -7,15 +7,16 @@
 typedef struct {
     akin_buffer *shared; /* NULL if the daemon refused one, and `data` is plain memory. */
     void *data;
-    size_t capacity;    /* In rows. */
+    size_t capacity;    /* The capacity counts rows. */
     akin_matrix filled; /* The rows that it holds now. */
 } cli_batch;
 
 akin_status cli_batch_new(akin_client *client, akin_type type, size_t dim, size_t capacity,
                           cli_batch *out, akin_error *err);
-/* How many to stream at once. */
+/* Returns how many rows to send in one batch. */
 size_t cli_streaming_rows(size_t row_bytes);
-/* Sized for streaming that file: at most `max_rows`, a few megabytes, and no more than it has. */
+/* Makes a batch for streaming the file: at most `max_rows`, a few megabytes, and no more rows than
+ * the file has. */
 akin_status cli_batch_for(akin_client *client, const cli_contents *contents, size_t max_rows,
                           cli_batch *out, akin_error *err);
 /* Reads as many rows as fit, up to `max_rows`. At the end of the file, `filled` has none. */

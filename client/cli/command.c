@@ -74,9 +74,9 @@ akin_status cli_command_check(const cli_command *command, const cli_args *args, 
     return command->check ? command->check(args, err) : AKIN_OK;
 }
 
-cli_reader_options cli_input_options(const cli_args *args, size_t default_dim) {
+cli_reader_options cli_reader_options_of(const cli_args *args, size_t default_dim) {
     cli_text_options text = args->text;
-    if (args->meta) /* Lines and columns are then those of that file. */
+    if (args->meta) /* With --meta, the options about lines and columns apply to that file. */
         text.skip_lines = text.text_columns = NULL;
     return (cli_reader_options){
         .text = text,
@@ -99,7 +99,7 @@ uint64_t cli_create_flags(const cli_args *args) {
            (args->given[CLI_HOST_ROWS] ? AKIN_CREATE_HOST_ROWS : 0);
 }
 
-void cli_announce(const cli_contents *file, bool even_if_plain) {
+void cli_report_format(const cli_contents *file, bool even_if_plain) {
     if (file->is_guess || even_if_plain)
         fprintf(stderr, "Reading %s as %s.\n", cli_safe(file->name).text, file->reading);
 }

@@ -1,4 +1,20 @@
-/* A command is data: its help and the checks on its arguments both come from its entry. */
+/* The akin command. main.c parses the command line into a cli_args, finds the cli_command, checks
+ * the arguments against it, connects, and calls its `run`. All of that happens on one thread; only
+ * the timing of akin bench starts more.
+ *
+ *   commands/   a file for each command, and the helpers that only one command uses
+ *   this folder what commands share: the options (options, search_options), which rows are meant
+ *               (selection, string_list), reading files in batches (input, batch), storing them
+ *               (ingest, overwrite), and running searches (searcher, matrix_job, iterate)
+ *   write/      results as tables, JSON, CSV and arrays
+ *   read/       files of any format as rows
+ *
+ * Each of those includes only the ones below it. The command reaches the daemon through akin.h
+ * alone, as any other program would; akin backup also uses storage/ to write its files.
+ *
+ * A command is data: --help, the man page, shell completion and the checks on its arguments all
+ * come from its entry. getopt_long was turned down because its table holds no types, limits or
+ * help, so each of those would have to be kept in step by hand. */
 #pragma once
 
 #include "akin.h"
@@ -13,11 +29,11 @@ typedef struct {
     const char *name;
     const char *synopsis; /* What follows the name. */
     const char *summary;
-    const char *details;           /* Whole lines. */
-    const char *examples;          /* Likewise. */
+    const char *details;           /* Whole lines of help. */
+    const char *examples;          /* Whole lines of help. */
     const cli_option_use *options; /* Ends at CLI_NO_OPTION; may be NULL. */
     size_t min_operands, max_operands;
-    /* Optional; runs before connecting. A failure here is wrong usage. */
+    /* If set, this runs before connecting. A failure here is wrong usage. */
     akin_status (*check)(const cli_args *args, akin_error *err);
     akin_status (*run)(akin_client *client, const cli_args *args, akin_error *err);
 } cli_command;
@@ -27,12 +43,12 @@ extern const cli_command cli_create, cli_add, cli_search, cli_get, cli_update, c
     cli_bench, cli_pairs, cli_dedupe, cli_graph, cli_matrix, cli_hopfield, cli_model, cli_fuse,
     cli_run, cli_kernels, cli_accept_loss;
 
-/* In the order of the help; ends at NULL. */
+/* The commands in the order of the help, ending at NULL. */
 extern const cli_command *const cli_commands[];
-/* Those that every command takes. */
+/* The options that every command takes. */
 extern const cli_option_use cli_global_options[];
 
-/* NULL for an unknown name. */
+/* Returns NULL for an unknown name. */
 const cli_command *cli_command_find(const char *name);
 akin_status cli_command_check(const cli_command *command, const cli_args *args, akin_error *err);
 /* Refuses both options of any of these pairs. */
@@ -42,7 +58,7 @@ akin_status cli_check_opposites(const cli_args *args, const cli_option_id (*pair
 /* Prints the help of one command, or with NULL of them all. */
 void cli_print_help(const cli_command *command);
 
-/* For commands that read vectors: their options' help, and what those options ask of a reader. */
+/* The help for the options of commands that read vectors. */
 // clang-format off
 #define CLI_DELIMITER_OPTIONS                                                                    \
     {CLI_DELIMITER, "of CSV: comma, tab, semicolon or bar"},                                     \
@@ -73,13 +89,14 @@ void cli_print_help(const cli_command *command);
     {CLI_INPUT_TYPE, CLI_INPUT_TYPE_HELP},                                                       \
     {CLI_DIM, "values in a row of a raw array (default: the collection's)"}
 // clang-format on
-cli_reader_options cli_input_options(const cli_args *args, size_t default_dim);
+cli_reader_options cli_reader_options_of(const cli_args *args, size_t default_dim);
 #define CLI_HOST_ROWS_OPTION \
     { CLI_HOST_ROWS, "keep full rows in host memory, and only their codes on the GPU" }
-/* What --ephemeral and --host-rows ask of a new collection. */
+/* Returns what --ephemeral and --host-rows ask of a new collection. */
 uint64_t cli_create_flags(const cli_args *args);
 
 /* Says what the file was taken to be, if that was a guess. */
-void cli_announce(const cli_contents *file, bool even_if_plain);
-/* `collection` is a description from akin_info. */
+void cli_report_format(const cli_contents *file, bool even_if_plain);
+/* Fails unless the file has the dimension of `collection`, which is a description from
+ * akin_info. */
 akin_status cli_check_dim(const akin_value *collection, const cli_contents *input, akin_error *err);

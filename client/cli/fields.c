@@ -2,20 +2,7 @@
 
 #include "client/cli/write/print.h"
 
-#include <math.h>
 #include <stdlib.h>
-
-akin_field_list cli_fields_of(const akin_value *collection) {
-    akin_field_list fields = {0};
-    const akin_value *list = akin_value_get(collection, "fields");
-    for (size_t i = 0; i < akin_value_count(list); i++) {
-        const akin_value *field = akin_value_at(list, i);
-        akin_fields_add(&fields, cli_text_of(field, "name").text, cli_size_of(field, "dim"),
-                        akin_metric_from_name(cli_text_of(field, "metric").text),
-                        akin_type_from_name(cli_text_of(field, "type").text), NULL);
-    }
-    return fields;
-}
 
 akin_status cli_defined_fields(const cli_args *args, akin_field_list *out, akin_error *err) {
     out->count = 0;
@@ -95,28 +82,4 @@ akin_status cli_weights_read(const cli_args *args, const akin_value *collection,
         out->weights[out->count++] = (akin_field_weight){name, strtod(number, NULL)};
     }
     return AKIN_OK;
-}
-
-void cli_print_field_scores(FILE *stream, const akin_field_list *fields, const float *scores) {
-    putc('{', stream);
-    for (size_t i = 0, shown = 0; i < fields->count; i++)
-        if (!isnan(scores[i]))
-            fprintf(stream, "%s\"%s\": %s", shown++ ? ", " : "", fields->of[i].name,
-                    cli_score(scores[i]).text);
-    putc('}', stream);
-}
-
-void cli_print_fields(FILE *stream, const akin_records *records, size_t row, const char *before,
-                      const char *between, size_t most) {
-    akin_field_vectors field;
-    bool has_any = false;
-    for (size_t i = 0; (field = akin_records_field(records, i)).name; i++) {
-        if (!field.present[row])
-            continue;
-        fprintf(stream, "%s%s%s", before, cli_safe(field.name).text, between);
-        cli_print_vector(stream, field.vectors, row, most);
-        has_any = true;
-    }
-    if (!has_any && (field = akin_records_field(records, 0)).name)
-        fprintf(stream, "%s%s%snull", before, cli_safe(field.name).text, between);
 }

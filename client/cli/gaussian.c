@@ -8,7 +8,8 @@ enum { QUANTILES = 1 << 16, LANES = 4 };
 
 static float quantiles[QUANTILES];
 
-/* Newton's method on the distribution function, each root starting from the one before. */
+/* Fills the table by Newton's method on the distribution function, with each root starting from the
+ * one before. */
 static void fill_quantiles(void) {
     double x = 0;
     for (size_t i = 0; i < QUANTILES / 2; i++) {
@@ -43,7 +44,8 @@ void cli_random_normal(cli_random *random, float *out, size_t count) {
         out[i] = quantiles[(uint16_t)cli_random_bits(random)];
 }
 
-/* In lanes, which the compiler turns into vector instructions. No quantile is 0, so no row is. */
+/* Sums in lanes, which the compiler turns into vector instructions. No quantile is 0, so no row has
+ * length 0. */
 static void normalise(float *row, size_t dim) {
     const size_t whole = dim - dim % LANES;
     float squares[LANES] = {0};

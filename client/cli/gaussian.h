@@ -9,8 +9,8 @@ typedef struct {
 } cli_random;
 
 uint64_t cli_random_bits(cli_random *random);
-/* Standard normal values. */
+/* Generates standard normal values. */
 void cli_random_normal(cli_random *random, float *out, size_t count);
-/* Gaussian unit rows. AKIN_I8 and AKIN_U8 cannot hold those, so for them it gives whole numbers,
- * Gaussian around the middle of the type's range. */
+/* Generates Gaussian rows of unit length. AKIN_I8 and AKIN_U8 cannot hold those, so they get whole
+ * numbers that are Gaussian around the middle of the type's range. */
 void cli_random_rows(cli_random *random, akin_type stored, float *out, size_t rows, size_t dim);

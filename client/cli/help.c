@@ -1,4 +1,4 @@
-/* --help, from the tables of commands and options. */
+/* Prints --help, from the tables of commands and options. */
 #include "client/cli/command.h"
 
 #include <stdio.h>

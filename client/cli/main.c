@@ -11,8 +11,8 @@
 
 enum { DONE = 0, FAILED = 1, WRONG_USAGE = 2 };
 
-/* If a standard stream was closed, the socket would get its number and then its output. Opened the
- * wrong way round, the stand-in fails as the closed stream would. */
+/* If a standard stream was closed, the socket would get its number and then its output. The
+ * stand-in is opened in the opposite direction, so that it fails as the closed stream would. */
 static void occupy_standard_streams(void) {
     for (int fd = STDIN_FILENO; fd <= STDERR_FILENO; fd++)
         if (fcntl(fd, F_GETFD) < 0)

@@ -92,7 +92,7 @@ static bool parse_tolerance(const char *text, void *member) {
     return parse_number(text, 1e-7, 1, member);
 }
 
-/* Rounded once, so that a score's own text gives that very score. */
+/* The text is rounded once, to a float, so that a printed score gives that very score. */
 static bool parse_score(const char *text, void *member) {
     char *end;
     float score = *(float *)member = strtof(text, &end);
@@ -140,7 +140,7 @@ static bool parse_format(const char *text, void *member) {
     return format != NULL;
 }
 
-/* Its place among the words, from 1; or 0. */
+/* Returns the position of the text among the words, from 1, or else 0. */
 static unsigned place_of(const char *text, const char *const *words) {
     for (unsigned i = 0; words[i]; i++)
         if (strcasecmp(text, words[i]) == 0)

@@ -125,13 +125,13 @@ typedef struct {
     const char *value_name; /* "FILE", or NULL for a flag. */
     const char *takes;      /* Ends the sentence "--output takes ...". */
     bool (*parse)(const char *text, void *member);
-    size_t member;    /* Its offset in cli_args. */
-    bool only_once;   /* Else the last one counts, or all of a list. */
-    bool may_be_bare; /* Its value may be left out. */
+    size_t member;    /* The offset of the option's value in cli_args. */
+    bool only_once;   /* If false, the last value counts, or all values of a list. */
+    bool may_be_bare; /* The option's value may be left out. */
 } cli_option;
 
 extern const cli_option cli_options[CLI_OPTION_COUNT];
 
-/* Options may come anywhere before "--". Moves the other words to the front of `words`. Whether
- * the command takes these options is not checked here. */
+/* Parses the options, which may come anywhere before "--", and moves the other words to the front
+ * of `words`. It does not check whether the command takes these options. */
 akin_status cli_parse(char **words, size_t count, cli_args *args, akin_error *err);

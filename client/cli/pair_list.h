@@ -1,14 +1,14 @@
-/* Scored pairs, as a table, JSON Lines or CSV. */
+/* Writes scored pairs, as a table, JSON Lines or CSV. */
 #pragma once
 
 #include "client/cli/fields.h"
 #include "client/cli/write/results.h"
 
-/* The caller sets the first three. */
+/* The caller sets the first three members. */
 typedef struct {
     cli_text_form form;
     const char *score_name;
-    const akin_field_list *fields; /* If their own scores are shown. */
+    const akin_field_list *fields; /* Set if each field's own score is shown. */
     cli_output output;
     size_t count;
 } cli_pair_list;

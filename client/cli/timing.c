@@ -1,6 +1,6 @@
 #include "client/cli/timing.h"
 
-#include "client/cli/interrupt.h"
+#include "client/cli/write/interrupt.h"
 #include "protocol/common.h"
 
 #include <pthread.h>
@@ -32,7 +32,7 @@ typedef struct {
     const cli_timing_plan *plan;
     akin_client *client;
     size_t turn; /* Which of the pool's batches is next. */
-    double warm; /* When the warm-up ends, for all of them. */
+    double warm; /* When the warm-up ends, for all callers. */
     samples taken;
     double began, ended;
     akin_error error;
@@ -74,7 +74,7 @@ static void *warm_up_and_time(void *context) {
     return NULL;
 }
 
-/* The first uses the caller's own client and thread. */
+/* The first caller uses the client and the thread of whoever calls this. */
 static akin_status run_callers(caller *callers, size_t count, akin_error *err) {
     const akin_connect_options options =
         AKIN_INIT(akin_connect_options, .socket = akin_socket_path(callers[0].client));

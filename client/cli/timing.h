@@ -8,9 +8,9 @@ typedef struct {
     akin_matrix pool; /* Each call takes the next `batch` of these queries, round and round. */
     size_t batch;     /* At most the pool's rows. */
     size_t k;
-    const char *where; /* Optional. */
-    size_t clients;    /* So many at once, each with a thread and a connection; 0 for one. */
-    double seconds;    /* After the warm-up. Three calls are timed however long they take. */
+    const char *where; /* A filter, or NULL. */
+    size_t clients;    /* Callers at once, each with a thread and a connection; 0 means one. */
+    double seconds;    /* How long to time after the warm-up. At least three calls are timed. */
 } cli_timing_plan;
 
 typedef struct {

@@ -4,5 +4,5 @@
 #include "akin.h"
 #include "protocol/error.h"
 
-/* Names each on standard error, and counts them. */
+/* Names each such collection on standard error, and counts them. */
 akin_status cli_warn_of_unserved(akin_client *client, size_t *count, akin_error *err);

@@ -22,7 +22,7 @@ void akin_json_print_text(FILE *stream, const char *text, size_t size) {
             fprintf(stream, "\\u%04x", *at);
         else if (*at >= 0x80 && !utf8)
             fputs("\\ufffd", stream);
-        else if (*at == 0xC2 && at[1] < 0xA0) /* The C1 controls, which terminals obey too. */
+        else if (*at == 0xC2 && at[1] < 0xA0) /* Terminals obey the C1 controls too. */
             fprintf(stream, "\\u%04x", *++at);
         else
             putc_unlocked(*at, stream);

@@ -8,8 +8,9 @@
 #include <stdio.h>
 
 void akin_json_print_text(FILE *stream, const char *text, size_t size);
-/* So that it reads back as the same number, and not as an integer; null if it is not finite. */
+/* Prints the shortest text that reads back as the same double, and not as an integer. A value that
+ * is not finite becomes null. */
 void akin_json_print_real(FILE *stream, double value);
 void akin_json_print(FILE *stream, const akin_value *value);
-/* The items of a list or a map, without its brackets. */
+/* Prints the items of a list or a map, without its brackets. */
 void akin_json_print_items(FILE *stream, const akin_value *value);

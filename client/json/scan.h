@@ -12,9 +12,9 @@ typedef struct {
     const char *at;
 } akin_json;
 
-/* The first character of the next token, or 0 at the end. */
+/* Skips white space, and returns the first character of the next token, or 0 at the end. */
 char akin_json_peek(akin_json *json);
-/* Refuses whatever is left. */
+/* Fails if anything but white space is left. */
 akin_status akin_json_end(akin_json *json, akin_error *err);
 
 /* Call before each item of a list or a map, and once after the last, counting `index` from 0.
@@ -23,21 +23,21 @@ akin_status akin_json_next(akin_json *json, const char *brackets, size_t index, 
                            akin_error *err);
 
 typedef struct {
-    const char *bytes; /* No NUL ends them. */
+    const char *bytes; /* The bytes do not end in a NUL. */
     size_t size;
-    char *decoded; /* For the caller to free. NULL if they lie in the text, as most do. */
+    char *decoded; /* The caller frees this. It is NULL if `bytes` points into the JSON. */
 } akin_json_string;
 
 akin_status akin_json_read_string(akin_json *json, akin_json_string *out, akin_error *err);
 bool akin_json_is(const akin_json_string *string, const char *text);
-/* A string and its colon. */
+/* Reads a key and its colon. */
 akin_status akin_json_read_key(akin_json *json, akin_json_string *out, akin_error *err);
 
 typedef struct {
     double real;
     int64_t integer;
-    bool whole; /* It was written without a fraction or an exponent, */
-    bool fits;  /* and `integer` holds it. */
+    bool whole; /* The number has neither a fraction nor an exponent. */
+    bool fits;  /* The number is whole, and `integer` holds it. */
 } akin_json_number;
 
 /* Reads a number without Jansson, which allocates a node for each. On 100 MB of 768-column rows,
@@ -50,5 +50,5 @@ akin_status akin_json_parse(akin_json *json, json_t **out, akin_error *err);
 akin_status akin_json_skip(akin_json *json, akin_error *err);
 /* Reads any value and adds it to `to`, under `key`. With no writer it only checks the value. */
 akin_status akin_json_copy(akin_json *json, akin_writer *to, const char *key, akin_error *err);
-/* The same for a text that is one map. */
+/* Like akin_json_copy, for a text that must be exactly one object. */
 akin_status akin_json_copy_map(const char *text, akin_writer *to, const char *key, akin_error *err);

@@ -1,4 +1,4 @@
-/* Checks on what callers pass in. What the daemon can judge is left to the daemon. */
+/* Checks the arguments of public calls. Whatever the daemon can check is left to the daemon. */
 #pragma once
 
 #include "akin.h"
@@ -17,7 +17,8 @@
 akin_status akin__read_struct(const char *type, const void *given, void *out, size_t size,
                               akin_error *err);
 
-/* For a struct that the library fills: checks its size beforehand, then fills no more than that. */
+/* A struct that the library fills is checked before the call, and then filled no further than its
+ * size. */
 akin_status akin__check_size(const char *type, const void *given, akin_error *err);
 void akin__fill_struct(void *given, const void *from, size_t size);
 
@@ -30,5 +31,5 @@ akin_status akin__check_metric(akin_metric metric, akin_error *err);
 
 akin_status akin__read_create_options(const akin_create_options *given, akin_create_options *out,
                                       akin_error *err);
-/* Writes the keys that are not at their default. */
+/* Adds the options that differ from their defaults to the request. */
 void akin__put_create_options(akin_writer *request, const akin_create_options *options);

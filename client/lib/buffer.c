@@ -17,13 +17,13 @@ static akin_status offer(akin_buffer *buffer, akin_error *err) {
     akin__call call = {.read = read_attached, .context = buffer};
     if (!buffer->data) {
         akin_put_uint(akin__request(client, &call, "allocate"), "size", buffer->size);
-        return akin__ask(client, &call, err);
+        return akin__round_trip(client, &call, err);
     }
     if (client->is_forwarded)
         return akin_fail(err, AKIN_UNSUPPORTED, "a forwarded socket shares no memory");
     call.attaches = buffer;
     akin__request(client, &call, "attach");
-    akin_status status = akin__ask(client, &call, err);
+    akin_status status = akin__round_trip(client, &call, err);
     client->is_forwarded = status == AKIN_UNSUPPORTED;
     return status;
 }
@@ -45,7 +45,7 @@ akin_status akin__buffer_attach(akin_buffer *buffer, akin_error *err) {
     if (offer(buffer, &refusal) == AKIN_OK)
         return AKIN_OK;
     if (refusal.status != AKIN_LIMIT || !buffer->client->idle)
-        return akin__pass_on(&refusal, err);
+        return akin__propagate(&refusal, err);
     close_idle_buffers(buffer->client);
     return offer(buffer, err);
 }
@@ -66,7 +66,7 @@ akin_status akin__buffer_attach_if_local(akin_buffer *buffer, akin_error *err) {
     akin_error refusal;
     if (akin__buffer_attach(buffer, &refusal) == AKIN_OK || refusal.status == AKIN_UNSUPPORTED)
         return AKIN_OK;
-    return akin__pass_on(&refusal, err);
+    return akin__propagate(&refusal, err);
 }
 
 akin_status akin__buffer_fill(akin_buffer *buffer, size_t offset, const void *data, size_t bytes,
@@ -85,7 +85,7 @@ akin_status akin__buffer_fill(akin_buffer *buffer, size_t offset, const void *da
         void *to = akin_put_bin(request, "data", piece);
         if (to)
             memcpy(to, (const uint8_t *)data + at, piece);
-        AKIN_TRY(akin__ask(client, &call, err));
+        AKIN_TRY(akin__round_trip(client, &call, err));
     }
     return AKIN_OK;
 }
@@ -98,9 +98,10 @@ void akin__buffer_close(akin_buffer *buffer) {
     akin__buffer_destroy(buffer);
 }
 
-akin_buffer *akin__buffer_around(const akin_client *client, const void *data, size_t bytes) {
+akin_buffer *akin__buffer_containing(const akin_client *client, const void *data, size_t bytes) {
     for (akin_buffer *buffer = client->buffers; buffer; buffer = buffer->next) {
-        uintptr_t offset = (uintptr_t)data - (uintptr_t)buffer->data; /* Huge if data lies below. */
+        /* The offset wraps to a huge number if `data` lies below the buffer. */
+        uintptr_t offset = (uintptr_t)data - (uintptr_t)buffer->data;
         if (offset < buffer->size && bytes <= buffer->size - offset)
             return buffer;
     }

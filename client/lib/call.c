@@ -9,14 +9,14 @@
 
 #define MOST_IDLE_REQUEST_BYTES (256 * AKIN_KIB)
 
-/* The id of requests whose replies nobody waits for. */
-enum { UNHEEDED = 0 };
+/* This is the id of requests whose replies nobody waits for. */
+enum { NO_REPLY_ID = 0 };
 enum { LONGEST_SPIN_MICROSECONDS = 10000 };
 
-/* More than all else in a request takes: its keys, a name and the options. */
+/* An upper bound on the rest of a request: its keys, a name and the options. */
 enum { ENVELOPE_BYTES = 512 };
 
-/* Little enough that the daemon reads a part in a millisecond or so. */
+/* The daemon parses this many bytes of ids and attributes in about a millisecond. */
 #define MOST_LABEL_BYTES (512 * AKIN_KIB)
 
 size_t akin__label_room(const akin_client *client) {
@@ -99,9 +99,9 @@ void akin__disconnect(akin_client *client, const akin_error *why) {
     /* A forked child may still hold the socket open, and with it the writes and buffers. */
     bool is_own = client->pid == getpid();
     if (is_own)
-        akin__wire_shut_down(&client->wire);
-    client->misses_daemon = is_own;
-    akin__wire_close(&client->wire);
+        akin__transport_shut_down(&client->transport);
+    client->lost_daemon = is_own;
+    akin__transport_close(&client->transport);
     client->epoch++;
     client->loss = *why;
     fail_calls(client, why);
@@ -130,7 +130,7 @@ static akin_status read_refusal(const msgpack_object *refusal, akin_error *out, 
     return AKIN_OK;
 }
 
-/* Running out of memory fails the call alone: its later parts are passed over. */
+/* Running out of memory fails only this call, whose later parts are then skipped. */
 static akin_status read_part(akin__call *call, const msgpack_object *reply, akin_error *err) {
     if (!call->read || call->outcome.status != AKIN_OK)
         return AKIN_OK;
@@ -142,21 +142,21 @@ static akin_status read_part(akin__call *call, const msgpack_object *reply, akin
 }
 
 /* An error that names no request goes to *farewell. */
-static akin_status deliver(akin_client *client, const msgpack_object *reply, akin_error *farewell,
-                           akin_error *err) {
+static akin_status deliver(akin_client *client, const msgpack_object *reply,
+                           akin_error *connection_error, akin_error *err) {
     const msgpack_object *refusal = NULL;
-    uint64_t id = UNHEEDED, spin = 0;
+    uint64_t id = NO_REPLY_ID, spin = 0;
     bool more = false;
     AKIN_TRY(akin_get_map(reply, "error", &refusal, err));
     if (refusal && !akin_find(reply, "id"))
-        return read_refusal(refusal, farewell, err);
+        return read_refusal(refusal, connection_error, err);
     AKIN_TRY(akin__need_uint(reply, "id", &id, err));
     AKIN_TRY(akin_get_bool(reply, "more", &more, err));
     AKIN_TRY(akin_get_uint(reply, "spin_us", 0, UINT64_MAX, &spin, err));
     /* A forwarder's own delay is longer than the wake-up that spinning saves. */
-    client->wire.spin =
+    client->transport.spin =
         client->is_forwarded ? 0 : 1e-6 * (double)akin_min(spin, LONGEST_SPIN_MICROSECONDS);
-    if (id == UNHEEDED)
+    if (id == NO_REPLY_ID)
         return AKIN_OK;
 
     akin__call *call = find(&client->waiting, id);
@@ -168,17 +168,18 @@ static akin_status deliver(akin_client *client, const msgpack_object *reply, aki
     return AKIN_OK;
 }
 
-static akin_status deliver_inbox(akin_client *client, akin_error *farewell, akin_error *err) {
-    while (farewell->status == AKIN_OK) {
+static akin_status deliver_inbox(akin_client *client, akin_error *connection_error,
+                                 akin_error *err) {
+    while (connection_error->status == AKIN_OK) {
         const uint8_t *body = NULL;
         size_t length = 0;
-        AKIN_TRY(akin__wire_take(&client->wire, &body, &length, err));
+        AKIN_TRY(akin__transport_take(&client->transport, &body, &length, err));
         if (length == 0)
             break;
         msgpack_unpacked reply;
         akin_status status = akin_reply_parse(body, length, &reply, err);
         if (status == AKIN_OK)
-            status = deliver(client, &reply.data, farewell, err);
+            status = deliver(client, &reply.data, connection_error, err);
         msgpack_unpacked_destroy(&reply);
         AKIN_TRY(status);
     }
@@ -188,9 +189,9 @@ static akin_status deliver_inbox(akin_client *client, akin_error *farewell, akin
 bool akin__receive(akin_client *client, bool wait) {
     akin_error fatal = {0}, flaw;
     bool got = false;
-    if (client->wire.fd < 0)
+    if (client->transport.fd < 0)
         return false;
-    if (akin__wire_fill(&client->wire, wait, &got, &fatal) == AKIN_OK &&
+    if (akin__transport_fill(&client->transport, wait, &got, &fatal) == AKIN_OK &&
         deliver_inbox(client, &fatal, &flaw) != AKIN_OK)
         akin_error_set(&fatal, flaw.status == AKIN_EXHAUSTED ? AKIN_EXHAUSTED : AKIN_PROTOCOL,
                        "cannot read a reply from %s: %s; check that this is akind's socket",
@@ -212,7 +213,7 @@ akin_writer *akin__request(akin_client *client, akin__call *call, const char *op
     }
     if (call)
         call->id = ++client->last_id;
-    akin_put_uint(request, "id", call ? call->id : UNHEEDED);
+    akin_put_uint(request, "id", call ? call->id : NO_REPLY_ID);
     akin_put_text(request, "op", op);
     if (call && !call->untimed && client->timeout_ms)
         akin_put_uint(request, "timeout_ms", client->timeout_ms);
@@ -225,7 +226,8 @@ static akin_status seal(akin_client *client, int descriptor, akin_error *err) {
     if (length > client->frame_bytes)
         return akin_fail(err, AKIN_LIMIT, "the request takes %s, but the daemon accepts only %s",
                          akin_text_bytes(length).text, akin_text_bytes(client->frame_bytes).text);
-    /* The daemon would not read so far as the id, and so could not say whom it refuses. */
+    /* The daemon would stop parsing before the id, and so could not say which request it
+     * refuses. */
     if (length > AKIN_MAX_VALUES &&
         akin_map_flaw(client->request.bytes + AKIN_HEADER_BYTES, length, AKIN_MAX_VALUES))
         return akin_fail(err, AKIN_LIMIT,
@@ -234,16 +236,17 @@ static akin_status seal(akin_client *client, int descriptor, akin_error *err) {
     return AKIN_OK;
 }
 
-/* The daemon stops reading from a client that does not read, so a full socket means: read. */
+/* The daemon stops reading from a client that does not read, so replies are read while the socket
+ * is full. */
 static akin_status transmit(akin_client *client, int descriptor, akin_error *err) {
     const akin_writer *request = &client->request;
-    for (size_t sent = 0; client->wire.fd >= 0; akin__receive(client, false)) {
-        if (akin__wire_send(&client->wire, request->bytes, request->size, descriptor, &sent, err) !=
-            AKIN_OK) {
+    for (size_t sent = 0; client->transport.fd >= 0; akin__receive(client, false)) {
+        if (akin__transport_send(&client->transport, request->bytes, request->size, descriptor,
+                                 &sent, err) != AKIN_OK) {
             /* Earlier calls may have their answers in the socket already. */
             while (akin__receive(client, false))
                 continue;
-            if (client->wire.fd >= 0)
+            if (client->transport.fd >= 0)
                 akin__disconnect(client, err);
         } else if (sent == request->size) {
             return AKIN_OK;
@@ -271,7 +274,7 @@ akin_status akin__send(akin_client *client, akin__call *call, akin_error *err) {
     }
     call->outcome = failure;
     end_call(client, call);
-    return akin__pass_on(&failure, err);
+    return akin__propagate(&failure, err);
 }
 
 akin_status akin__send_built(akin_client *client, akin__call *call, akin_status built,
@@ -285,10 +288,10 @@ akin_status akin__send_built(akin_client *client, akin__call *call, akin_status 
 akin_status akin__wait(akin_client *client, akin__call *call, akin_error *err) {
     while (!call->done)
         akin__receive(client, true);
-    return akin__pass_on(&call->outcome, err);
+    return akin__propagate(&call->outcome, err);
 }
 
-akin_status akin__ask(akin_client *client, akin__call *call, akin_error *err) {
+akin_status akin__round_trip(akin_client *client, akin__call *call, akin_error *err) {
     AKIN_TRY(akin__send(client, call, err));
     return akin__wait(client, call, err);
 }

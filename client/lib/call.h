@@ -7,17 +7,20 @@
 #include "protocol/reader.h"
 
 struct akin__call {
-    /* Takes each part of the answer, and must not use the socket. Optional. */
+    /* Receives each part of the answer, and must not use the socket. It may be NULL. */
     akin_status (*read)(void *context, const msgpack_object *reply, akin_error *err);
-    /* Set for tickets and orphans, which outlive the public call that sent them. */
+    /* Frees a call that outlives the public function that sent it: one with a ticket, or an
+     * orphan. */
     void (*discard)(void *context);
     void *context;
-    const akin_buffer *attaches; /* Its descriptor goes with the request. */
+    const akin_buffer *attaches; /* The buffer whose descriptor goes with the request. */
     akin_buffer *input, *output; /* Borrowed from the pool, and returned when the call ends. */
-    bool orphaned;               /* Nobody waits for it, so it is discarded when it ends. */
-    bool commits;                /* Once sent, it may have taken effect though no reply came. */
-    bool runs_kernels;           /* It may be what brings the GPU down, so is not to be retried. */
-    bool untimed;                /* Any daemon must understand it. */
+    bool orphaned;               /* Nobody waits for the call, so it is discarded when it ends. */
+    /* Once sent, the request may take effect even if no reply comes. */
+    bool commits;
+    /* The request may be what brings the GPU down, so it is never retried. */
+    bool runs_kernels;
+    bool untimed; /* The request gets no timeout, as befits a hello. */
 
     uint64_t id;
     bool done;
@@ -27,17 +30,20 @@ struct akin__call {
 
 /* Starts a request, to which the caller adds its keys. With no call, the reply will be dropped. */
 akin_writer *akin__request(akin_client *client, akin__call *call, const char *op);
-/* Sends that request. If this fails, the call has ended and the client keeps no pointer to it. */
+/* Sends the request that akin__request began. If this fails, the call has ended and the client
+ * keeps no pointer to it. */
 akin_status akin__send(akin_client *client, akin__call *call, akin_error *err);
-/* The same if `built`, the outcome of adding the keys, is AKIN_OK. Else the call ends unsent. */
+/* Sends the request if `built`, the outcome of adding its keys, is AKIN_OK. Otherwise the call ends
+ * unsent. */
 akin_status akin__send_built(akin_client *client, akin__call *call, akin_status built,
                              akin_error *err);
 /* Waits until the call has ended, and returns its outcome. */
 akin_status akin__wait(akin_client *client, akin__call *call, akin_error *err);
-/* Sends and waits. */
-akin_status akin__ask(akin_client *client, akin__call *call, akin_error *err);
+/* Sends the request and waits for its outcome. */
+akin_status akin__round_trip(akin_client *client, akin__call *call, akin_error *err);
 
-/* Reads once and delivers. Returns whether anything came and the connection still stands. */
+/* Reads the socket once and delivers the replies. Returns whether anything came and the connection
+ * still stands. */
 bool akin__receive(akin_client *client, bool wait);
 
 /* Asks the daemon to give up a call that waits. The call may end before this returns. */
@@ -56,12 +62,12 @@ void akin__return_buffer(akin_client *client, akin_buffer **buffer);
 size_t akin__label_room(const akin_client *client);
 size_t akin__inline_room(const akin_client *client);
 
-/* For a key that a reply must have. */
+/* Reads an integer that the reply must have. */
 akin_status akin__need_uint(const msgpack_object *reply, const char *key, uint64_t *out,
                             akin_error *err);
 
 /* Returns a stored outcome as if it had just happened. */
-static inline akin_status akin__pass_on(const akin_error *outcome, akin_error *err) {
+static inline akin_status akin__propagate(const akin_error *outcome, akin_error *err) {
     if (err && outcome->status != AKIN_OK)
         *err = *outcome;
     return outcome->status;

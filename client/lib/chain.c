@@ -40,7 +40,7 @@ static akin_status check_step(const akin_chain_step *step, akin_error *err) {
     return akin__check_flags(step->flags, 0, err);
 }
 
-akin_status akin__bundle_of_chain(const akin_chain *chain, akin__bundle *out, akin_error *err) {
+akin_status akin__vectors_of_chain(const akin_chain *chain, akin__vectors *out, akin_error *err) {
     akin_chain own;
     akin_error flaw;
     AKIN__REQUIRE(chain);
@@ -50,7 +50,7 @@ akin_status akin__bundle_of_chain(const akin_chain *chain, akin__bundle *out, ak
     if (own.input_count > (own.inputs ? AKIN_MAX_CHAIN_INPUTS : 0))
         return akin_fail(err, AKIN_INVALID, "a chain has an array of up to %d inputs",
                          AKIN_MAX_CHAIN_INPUTS);
-    *out = (akin__bundle){.count = own.input_count, .chain = own};
+    *out = (akin__vectors){.count = own.input_count, .chain = own};
     for (size_t i = 0; i < own.input_count; i++)
         if (read_input(&own.inputs[i], &out->of[i], &flaw) != AKIN_OK)
             return akin_fail(err, flaw.status, "inputs[%zu]: %s", i, flaw.message);
@@ -60,25 +60,26 @@ akin_status akin__bundle_of_chain(const akin_chain *chain, akin__bundle *out, ak
     return AKIN_OK;
 }
 
-static akin_status read_form(void *context, const msgpack_object *reply, akin_error *err) {
-    akin__form *form = context;
+static akin_status read_tensor_info(void *context, const msgpack_object *reply, akin_error *err) {
+    akin__tensor_info *form = context;
     return akin_read_form(reply, "the result", &form->type, &form->shape, err);
 }
 
-akin_status akin__measure_chain(akin_client *client, akin__call *call, const akin__bundle *chain,
-                                const akin__staged *staged, akin__form *out, akin_error *err) {
-    akin__call dry = {.read = read_form, .context = out, .runs_kernels = true};
+akin_status akin__measure_chain(akin_client *client, akin__call *call, const akin__vectors *chain,
+                                const akin__staged *staged, akin__tensor_info *out,
+                                akin_error *err) {
+    akin__call dry = {.read = read_tensor_info, .context = out, .runs_kernels = true};
     akin_writer *request = akin__request(client, &dry, "run");
     akin__put_chain(request, &chain->chain, staged);
     akin_put_bool(request, "dry", true);
-    akin_status status = akin__ask(client, &dry, err);
+    akin_status status = akin__round_trip(client, &dry, err);
     return status == AKIN_OK ? AKIN_OK : akin__send_built(client, call, status, err);
 }
 
-akin_status akin__count_chains_rows(akin_client *client, akin__call *call,
-                                    const akin__bundle *chain, const akin__staged *staged,
-                                    size_t *out, akin_error *err) {
-    akin__form form = {0};
+akin_status akin__count_chain_rows(akin_client *client, akin__call *call,
+                                   const akin__vectors *chain, const akin__staged *staged,
+                                   size_t *out, akin_error *err) {
+    akin__tensor_info form = {0};
     AKIN_TRY(akin__measure_chain(client, call, chain, staged, &form, err));
     *out = form.shape.rank == 2 ? form.shape.of[0] : 1;
     if (form.shape.rank == 1 || form.shape.rank == 2)

@@ -7,26 +7,26 @@
 #include <string.h>
 
 enum {
-    MSGPACK_GROWTH = 3, /* No JSON grows more than so many times on its way to msgpack. */
-    ROW_BYTES = 16,     /* More than a row takes beyond its text. */
+    MSGPACK_GROWTH = 3, /* JSON grows at most this many times when it becomes msgpack. */
+    ROW_BYTES = 16,     /* An upper bound on the bytes of a row beyond its text. */
 };
 
-akin_status akin__addition_of(const akin_matrix *vectors, akin__change *out, akin_error *err) {
+akin_status akin__append_of(const akin_matrix *vectors, akin__change *out, akin_error *err) {
     AKIN__REQUIRE(vectors);
     return akin__upsert_of(&(akin_rows)AKIN_INIT(akin_rows, .vectors = *vectors), out, err);
 }
 
-static akin_status read_vectors(const akin_rows *rows, akin__bundle *out, akin_error *err) {
+static akin_status read_vectors(const akin_rows *rows, akin__vectors *out, akin_error *err) {
     bool has_fields = rows->fields || rows->field_count;
     if ((rows->vectors.dim > 0) + has_fields + (rows->model != NULL) + (rows->chain != NULL) > 1)
         return akin_fail(err, AKIN_INVALID,
                          "rows have only one of `vectors`, `fields`, `model` and `chain`");
     if (rows->chain)
-        return akin__bundle_of_chain(rows->chain, out, err);
+        return akin__vectors_of_chain(rows->chain, out, err);
     if (rows->model)
-        return akin__bundle_of_inputs(rows->model, rows->inputs, rows->input_count, out, err);
-    return has_fields ? akin__bundle_of_fields(rows->fields, rows->field_count, out, err)
-                      : akin__bundle_of_matrix(&rows->vectors, out, err);
+        return akin__vectors_of_inputs(rows->model, rows->inputs, rows->input_count, out, err);
+    return has_fields ? akin__vectors_of_fields(rows->fields, rows->field_count, out, err)
+                      : akin__vectors_of_matrix(&rows->vectors, out, err);
 }
 
 akin_status akin__upsert_of(const akin_rows *rows, akin__change *out, akin_error *err) {
@@ -35,7 +35,7 @@ akin_status akin__upsert_of(const akin_rows *rows, akin__change *out, akin_error
     AKIN_TRY(AKIN__READ_STRUCT(akin_rows, rows, &own, err));
     *out = (akin__change){"add", "append", .field = own.field, .attributes = own.attributes};
     AKIN_TRY(read_vectors(&own, &out->vectors, err));
-    out->count = !own.chain ? akin__bundle_rows(&out->vectors) : own.ids ? own.ids->count : 0;
+    out->count = !own.chain ? akin__vectors_rows(&out->vectors) : own.ids ? own.ids->count : 0;
     if (!own.ids)
         return AKIN_OK;
     if (own.ids->count != out->count)
@@ -94,15 +94,15 @@ static size_t rows_that_fit(const akin__change *change, size_t first, size_t mos
 
 akin__change akin__part_of(const akin_client *client, const akin__change *change, size_t first,
                            size_t vector_bytes) {
-    if (akin__bundle_is_chain(&change->vectors))
+    if (akin__vectors_is_chain(&change->vectors))
         return *change;
-    size_t row_bytes = akin__bundle_row_bytes(&change->vectors), most = change->count - first;
+    size_t row_bytes = akin__vectors_row_bytes(&change->vectors), most = change->count - first;
     if (row_bytes)
         most = akin_min(most, akin_max(vector_bytes / row_bytes, 1));
     akin__change part = *change;
     part.count = rows_that_fit(change, first, most, akin__label_room(client));
     part.ids = akin__ids_slice(&change->ids, first, part.count);
-    part.vectors = akin__bundle_slice(&change->vectors, first, part.count);
+    part.vectors = akin__vectors_slice(&change->vectors, first, part.count);
     if (change->attributes)
         part.attributes += first;
     return part;
@@ -110,15 +110,15 @@ akin__change akin__part_of(const akin_client *client, const akin__change *change
 
 akin_status akin__stage_part(akin_client *client, akin__call *call, akin__change *part,
                              akin__staged *out, akin_error *err) {
-    AKIN_TRY(akin__stage_bundle(client, call, &part->vectors, out, err));
-    return akin__bundle_is_chain(&part->vectors) && !part->has_ids
-               ? akin__count_chains_rows(client, call, &part->vectors, out, &part->count, err)
+    AKIN_TRY(akin__stage_vectors(client, call, &part->vectors, out, err));
+    return akin__vectors_is_chain(&part->vectors) && !part->has_ids
+               ? akin__count_chain_rows(client, call, &part->vectors, out, &part->count, err)
                : AKIN_OK;
 }
 
 akin_status akin__put_part(akin_writer *request, const akin__change *part,
                            const akin__staged *staged, size_t first, akin_error *err) {
-    akin__put_bundle(request, "vectors", &part->vectors, staged);
+    akin__put_vectors(request, "vectors", &part->vectors, staged);
     AKIN_TRY(akin__put_utf8(request, "field", part->field, err));
     if (part->replaces)
         akin_put_bool(request, "replace", true);

@@ -1,19 +1,28 @@
-/* The inside of libakin. Names with two underscores are private to it.
+/* libakin turns the calls of akin.h into requests, and replies into results. Names with two
+ * underscores are private to it. Each layer includes only those below it:
  *
- *   search, read, write, collections, pairs, hopfield, models, run, stream   the public calls
- *   change, question, chain, labels        what goes into requests
- *   hits, records, part, results, columns  what comes of replies
- *   bundle, matrix, pool, buffer           how vectors travel: inline, or in shared memory
- *   cursor, call                           requests in flight, matched with their replies
- *   wire                                   frames on the socket
+ *   open, search, read, write, collections, pairs,       the public calls
+ *     hopfield, models, run, stream
+ *   search_request, change, chain, labels, vectors       what goes into a request
+ *   hits, records, part, results, columns, value         what comes out of a reply
+ *   staging, pool, buffer                                how vectors travel: inline, or shared
+ *   cursor, connection                                   streamed answers; connecting again
+ *   call                                                 requests in flight, matched with replies
+ *   client, transport, memfd                             the state, the socket and the memory
+ *
+ * An akin_client holds all state, and belongs to one thread at a time. An akin__call is a request
+ * in flight. The library may call protocol/ and client/json/, and nothing of the daemon's.
  *
  * A client outlives its connections. Only akin__enter opens one, at the start of a public call, so
- * a request never mixes the buffer or write numbers of two connections. */
+ * a request never mixes the buffer or write numbers of two connections.
+ *
+ * There is no thread that reads replies: whichever call waits reads the socket, and delivers what
+ * it finds. A thread would not survive a fork, and would add a wake-up to every search. */
 #pragma once
 
 #include "akin.h"
 #include "client/lib/memfd.h"
-#include "client/lib/wire.h"
+#include "client/lib/transport.h"
 #include "protocol/writer.h"
 
 #include <sys/types.h>
@@ -27,25 +36,27 @@ typedef struct {
 
 struct akin_client {
     struct sockaddr_un address;
-    pid_t pid; /* The process that the connection belongs to. */
-    akin__wire wire;
-    uint64_t epoch;       /* Changes when a connection ends, and with it every number it gave. */
-    akin_error loss;      /* Why the last one ended. */
+    pid_t pid; /* The process that owns the connection. */
+    akin__transport transport;
+    /* Grows when a connection ends, which voids its buffer and write numbers. */
+    uint64_t epoch;
+    akin_error loss;      /* Why the last connection ended. */
     uint64_t frame_bytes; /* The longest request that the daemon takes. */
     bool is_forwarded;    /* The connection has lost a descriptor, so it can share no memory. */
 
     uint64_t timeout_ms, reconnect_ms;
     bool repeats;
-    bool misses_daemon; /* It has lost a connection, and no read has waited in vain since. */
+    /* A connection was lost, and no read has waited for the daemon in vain since. */
+    bool lost_daemon;
 
     uint64_t last_id;
-    akin_writer request;  /* The one being built. Its memory serves the next one too. */
-    akin__queue waiting;  /* Calls that were sent. */
+    akin_writer request;  /* The request being built. Its memory is reused for the next. */
+    akin__queue waiting;  /* Calls that were sent, and have not ended. */
     akin__queue answered; /* Tickets that were answered, but not yet received. */
 
-    akin_buffer *buffers; /* The user's. */
-    akin_buffer *idle;    /* The client's own, the most recently used first, */
-    size_t lent;          /* and how many more of those are with calls. */
+    akin_buffer *buffers; /* The buffers that the user has made. */
+    akin_buffer *idle;    /* The pool's idle buffers, the most recently used first. */
+    size_t lent;          /* How many of the pool's buffers are with calls. */
     akin_write *writes;
 };
 

@@ -15,7 +15,7 @@ akin_status akin_create(akin_client *client, const char *name, const akin_create
     akin_writer *request = akin__request(client, &call, "create");
     akin_put_text(request, "name", name);
     akin__put_create_options(request, &create);
-    return akin__ask(client, &call, err);
+    return akin__round_trip(client, &call, err);
 }
 
 akin_status akin_drop(akin_client *client, const char *name, akin_error *err) {
@@ -23,7 +23,7 @@ akin_status akin_drop(akin_client *client, const char *name, akin_error *err) {
     AKIN_TRY(akin__enter_to_write(client, err));
     akin__call call = {.commits = true};
     akin_put_text(akin__request(client, &call, "drop"), "name", name);
-    return akin__ask(client, &call, err);
+    return akin__round_trip(client, &call, err);
 }
 
 typedef struct {
@@ -48,7 +48,7 @@ static akin_status ask_for_description(akin_client *client, akin__call *call, co
     description self = {.key = key};
     call->read = read_description;
     call->context = &self;
-    akin_status status = akin__ask(client, call, err);
+    akin_status status = akin__round_trip(client, call, err);
     call->context = NULL;
     if (status == AKIN_OK)
         *out = self.value;

@@ -1,10 +1,10 @@
-/* What an answer says of each of its rows, gathered from its parts. */
+/* Gathers the ids and attributes of an answer's rows from its parts. */
 #pragma once
 
 #include "akin.h"
 #include "protocol/tensor.h"
 
-/* Values of one size, side by side. */
+/* A growing array of values of one size. */
 typedef struct {
     char *data;
     size_t size, capacity; /* In bytes. */
@@ -12,9 +12,9 @@ typedef struct {
 
 akin_status akin__array_add(akin__array *array, const void *bytes, size_t size, akin_error *err);
 
-/* A value for each row, or none at all. */
+/* A column with an akin_value for each row, or with none at all. */
 typedef struct {
-    akin__array items, trees; /* Of pointers; the first point into the second. */
+    akin__array items, trees; /* Both hold pointers, and the items point into the trees. */
 } akin__values;
 
 /* Adds the list under `key`, if there is one, which must have `count` items. */
@@ -40,9 +40,10 @@ void akin__columns_free(akin__columns *columns);
 /* Points out->data at the values of a tensor that has been read, if they lie in `shared`. */
 akin_status akin__locate(const char *key, const akin_buffer *shared, akin_tensor *out,
                          akin_error *err);
-/* A tensor that is a list. out->data points at the values, unaligned, and out->dim counts them. */
+/* Reads a tensor of one dimension. out->data points at the values, which are unaligned, and
+ * out->dim counts them. */
 akin_status akin__read_list(const msgpack_object *part, const char *key, akin_type type,
                             const akin_buffer *shared, akin_tensor *out, akin_error *err);
-/* The same for one of any shape. */
+/* Like akin__read_list, for a tensor of any shape. */
 akin_status akin__read_tensor(const msgpack_object *part, const char *key, akin_type type,
                               const akin_buffer *shared, akin_tensor *out, akin_error *err);

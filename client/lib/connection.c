@@ -7,7 +7,8 @@
 
 enum {
     RECONNECT_PAUSE_MICROSECONDS = 20000,
-    /* The daemon's own answer to a timeout keeps the connection, so it gets the first word. */
+    /* The client waits this much longer than the daemon, whose own answer to a timeout keeps the
+     * connection. */
     GRACE_MILLISECONDS = 1000,
 };
 
@@ -39,10 +40,10 @@ static akin_status read_hello(void *context, const msgpack_object *reply, akin_e
 static akin_status greet(akin_client *client, akin_error *err) {
     akin__call call = {.read = read_hello, .context = client, .untimed = true};
     akin_put_uint(akin__request(client, &call, "hello"), "protocol", AKIN_PROTOCOL_VERSION);
-    return akin__ask(client, &call, err);
+    return akin__round_trip(client, &call, err);
 }
 
-static double patience_of(const akin_client *client) {
+static double timeout_of(const akin_client *client) {
     return client->timeout_ms ? 1e-3 * (double)(client->timeout_ms + GRACE_MILLISECONDS) : 0;
 }
 
@@ -50,20 +51,20 @@ void akin_set_timeout(akin_client *client, uint64_t milliseconds) {
     if (!client)
         return;
     client->timeout_ms = akin_min(milliseconds, UINT32_MAX);
-    client->wire.patience = patience_of(client);
+    client->transport.timeout = timeout_of(client);
 }
 
 akin_status akin__enter(akin_client *client, akin_error *err) {
     AKIN__REQUIRE(client);
     akin__notice_fork(client);
-    if (client->wire.fd >= 0)
+    if (client->transport.fd >= 0)
         return AKIN_OK;
-    AKIN_TRY(akin__wire_open(&client->wire, &client->address, patience_of(client), err));
+    AKIN_TRY(akin__transport_open(&client->transport, &client->address, timeout_of(client), err));
     client->frame_bytes = UINT32_MAX;
     client->is_forwarded = false;
     akin_status status = greet(client, err);
     if (status != AKIN_OK)
-        akin__wire_close(&client->wire);
+        akin__transport_close(&client->transport);
     return status;
 }
 
@@ -74,25 +75,26 @@ akin_status akin__enter_to_write(akin_client *client, akin_error *err) {
     return akin__enter(client, err);
 }
 
-static bool may_pass(const akin_error *failure) {
+static bool is_transient(const akin_error *failure) {
     return failure->retryable &&
            (failure->status == AKIN_UNAVAILABLE || failure->status == AKIN_DEVICE);
 }
 
 /* A daemon that has reported a fault may be about to exit, in which case it refuses a hello. */
 bool akin__recover(akin_client *client, const akin_error *failure) {
-    if (!client->repeats || !may_pass(failure) ||
-        (failure->status == AKIN_UNAVAILABLE && !client->misses_daemon))
+    if (!client->repeats || !is_transient(failure) ||
+        (failure->status == AKIN_UNAVAILABLE && !client->lost_daemon))
         return false;
     uint64_t most = client->timeout_ms ? client->timeout_ms : UINT64_MAX;
     double end = akin_now() + 1e-3 * (double)akin_min(client->reconnect_ms, most);
     for (;; usleep(RECONNECT_PAUSE_MICROSECONDS)) {
         akin_error error;
-        if ((client->wire.fd >= 0 ? greet(client, &error) : akin__enter(client, &error)) == AKIN_OK)
+        if ((client->transport.fd >= 0 ? greet(client, &error) : akin__enter(client, &error)) ==
+            AKIN_OK)
             return true;
-        if (!may_pass(&error) || akin_now() > end)
+        if (!is_transient(&error) || akin_now() > end)
             break;
     }
-    client->misses_daemon = false;
+    client->lost_daemon = false;
     return false;
 }

@@ -32,7 +32,7 @@ static akin_status wait_for_a_part(akin__cursor *self, akin_error *err) {
         akin__notice_fork(self->client);
     while (!self->first && !self->call.done)
         akin__receive(self->client, true);
-    return self->first ? AKIN_OK : akin__pass_on(&self->call.outcome, err);
+    return self->first ? AKIN_OK : akin__propagate(&self->call.outcome, err);
 }
 
 akin_status akin__cursor_start(akin__cursor *cursor, akin_status sent, akin_error *err) {

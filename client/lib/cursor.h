@@ -3,7 +3,7 @@
 
 #include "client/lib/call.h"
 
-/* The first member of a part. */
+/* Every part begins with this link. */
 typedef struct akin__link {
     struct akin__link *next;
 } akin__link;
@@ -15,20 +15,21 @@ typedef struct {
 } akin__part_kind;
 
 typedef struct {
-    akin_client *client; /* It may have been closed once the call is done. */
+    akin_client *client; /* The client may have been closed once the call is done. */
     akin__call call;
     const akin__part_kind *kind;
     akin__link *first, *last; /* Parts that have come, but not been taken. */
-    akin__link *lent;         /* Optional; freed with the cursor. */
+    /* The part that the user holds, if any. It is freed with the cursor. */
+    akin__link *lent;
 } akin__cursor;
 
 /* Enters the client, and makes a cursor whose call is ready to be sent. */
 akin_status akin__cursor_new(akin_client *client, const akin__part_kind *kind, akin__cursor **out,
                              akin_error *err);
-/* `sent` is the outcome of sending its call. Waits for the first part; a failure frees the cursor.
- */
+/* Waits for the first part. `sent` is the outcome of sending the call. A failure frees the
+ * cursor. */
 akin_status akin__cursor_start(akin__cursor *cursor, akin_status sent, akin_error *err);
-/* The caller's to free; NULL after the last. */
+/* Takes the next part, which the caller frees. *out is NULL after the last. */
 akin_status akin__cursor_take(akin__cursor *cursor, akin__link **out, akin_error *err);
 /* Cancels a call that has not ended. Accepts NULL. */
 void akin__cursor_free(akin__cursor *cursor);

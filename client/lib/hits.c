@@ -97,7 +97,7 @@ akin_status akin__hits_add(akin_hits *hits, const msgpack_object *part, const ak
     AKIN_TRY(akin_get_bool(part, "more", &more, err));
     AKIN_TRY(akin__read_list(part, "counts", AKIN_I64, shared, &counts, err));
 
-    /* A part may go on with the last query of the one before. */
+    /* A part may continue the last query of the part before it. */
     bool follows = first == hits->begun || (hits->begun && first == hits->begun - 1);
     size_t left = hits->queries - first;
     if (!follows || counts.dim > left || (!more && counts.dim < left))

@@ -4,12 +4,12 @@
 #include "akin.h"
 #include "protocol/reader.h"
 
-/* NULL if there is no memory. */
+/* Returns NULL if there is no memory. */
 akin_hits *akin__hits_new(size_t queries);
-/* For an answer that alone tells how many queries there are: makes room for those of a part. */
+/* Makes room for the queries of a part, where only the answer tells how many there are. */
 akin_status akin__hits_extend(akin_hits **hits, const msgpack_object *part, akin_error *err);
 /* Checks a part and copies it in. `shared` is the search's reply buffer, if it has one. */
 akin_status akin__hits_add(akin_hits *hits, const msgpack_object *part, const akin_buffer *shared,
                            akin_error *err);
-/* Those of one part alone. Free them after a failure too. */
+/* Reads the hits of a single part. Free them after a failure too. */
 akin_status akin__hits_of_part(const msgpack_object *part, akin_hits **out, akin_error *err);

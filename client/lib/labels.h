@@ -1,14 +1,14 @@
-/* Ids, filters and attributes on their way into a request. See akin__send_built. */
+/* Adds ids, filters and attributes to a request. Pass the outcome to akin__send_built. */
 #pragma once
 
 #include "akin.h"
 #include "protocol/writer.h"
 
-/* That it has one array, and that its strings are there. */
+/* Checks that the ids are either integers or strings, and that no string is NULL. */
 akin_status akin__check_ids(const akin_ids *ids, akin_error *err);
 akin_ids akin__ids_slice(const akin_ids *ids, size_t first, size_t count);
 
-/* Each adds nothing for NULL. */
+/* Each of these functions adds nothing if its value is NULL. */
 akin_status akin__put_ids(akin_writer *request, const char *key, const akin_ids *ids,
                           akin_error *err);
 akin_status akin__put_where(akin_writer *request, const char *key, const char *where,

@@ -6,10 +6,11 @@
 
 struct akin_buffer {
     akin_client *client;
-    uint8_t *data; /* NULL if it is remote. */
+    uint8_t *data; /* NULL if the buffer is remote. */
     size_t size;
     int fd;
-    uint64_t number, epoch; /* What the daemon calls it, on the connection of that epoch. */
+    /* The daemon's number for the buffer, which is valid in that epoch only. */
+    uint64_t number, epoch;
     akin_buffer *next;
 };
 

@@ -2,10 +2,10 @@
 #include "client/lib/models.h"
 
 #include "client/lib/arguments.h"
-#include "client/lib/bundle.h"
 #include "client/lib/connection.h"
 #include "client/lib/pool.h"
 #include "client/lib/results.h"
+#include "client/lib/vectors.h"
 
 #include <string.h>
 
@@ -32,7 +32,7 @@ akin_status akin_model_add(akin_client *client, const char *model, const akin_ma
     for (size_t i = 1; i <= count; i++)
         akin__put_staged(request, NULL, &staged[i]);
     akin_close_container(request);
-    akin_status status = akin__ask(client, &call, err);
+    akin_status status = akin__round_trip(client, &call, err);
     akin__pool_trim(client);
     return status;
 }
@@ -42,7 +42,7 @@ akin_status akin_model_drop(akin_client *client, const char *model, akin_error *
     AKIN_TRY(akin__enter_to_write(client, err));
     akin__call call = {.commits = true};
     akin_put_text(akin__request(client, &call, "drop_model"), "model", model);
-    return akin__ask(client, &call, err);
+    return akin__round_trip(client, &call, err);
 }
 
 akin_status akin__model_width(akin_client *client, const char *model, size_t *out,
@@ -74,17 +74,17 @@ static akin_status read_fused(void *context, const msgpack_object *reply, akin_e
 
 static akin_status fuse_once(akin_client *client, const char *model, const akin_matrix *inputs,
                              size_t count, float *out, size_t out_dim, akin_error *err) {
-    akin__bundle bundle;
+    akin__vectors vectors;
     akin__staged staged[AKIN_MAX_FIELDS];
     fusing self = {0};
     akin__call call = {.read = read_fused, .context = &self};
-    AKIN_TRY(akin__bundle_of_inputs(model, inputs, count, &bundle, err));
-    AKIN_TRY(akin__results_init(&self.results, out, akin__bundle_rows(&bundle), out_dim, err));
+    AKIN_TRY(akin__vectors_of_inputs(model, inputs, count, &vectors, err));
+    AKIN_TRY(akin__results_init(&self.results, out, akin__vectors_rows(&vectors), out_dim, err));
     AKIN_TRY(akin__enter(client, err));
-    AKIN_TRY(akin__stage_all(client, &call, bundle.of, count, staged, err));
+    AKIN_TRY(akin__stage_all(client, &call, vectors.of, count, staged, err));
     akin__results_place(&self.results, client, &call, staged, count);
     akin_writer *request = akin__request(client, &call, "fuse");
-    akin__put_bundle(request, NULL, &bundle, staged);
+    akin__put_vectors(request, NULL, &vectors, staged);
     akin_status status = akin__results_ask(&self.results, client, &call, AKIN_OK, err);
     if (!self.columns || self.columns == out_dim)
         return status;

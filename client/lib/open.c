@@ -34,7 +34,7 @@ akin_status akin_connect(const akin_connect_options *given, akin_client **out, a
     *client = (akin_client){
         .address = address,
         .pid = getpid(),
-        .wire.fd = -1,
+        .transport.fd = -1,
         .epoch = 1,
         .reconnect_ms =
             options.reconnect_ms ? options.reconnect_ms : DEFAULT_RECONNECT_MILLISECONDS,
@@ -66,5 +66,5 @@ const char *akin_socket_path(const akin_client *client) {
 }
 
 int akin_fd(const akin_client *client) {
-    return client && client->pid == getpid() ? client->wire.fd : -1;
+    return client && client->pid == getpid() ? client->transport.fd : -1;
 }

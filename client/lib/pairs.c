@@ -7,7 +7,7 @@
 typedef struct {
     akin_pairs_options options;
     akin__results scores, field_scores;
-    size_t fields; /* As the daemon counts them. */
+    size_t fields; /* The number of fields, as the daemon counts them. */
 } scoring;
 
 static akin_status read_scores(void *context, const msgpack_object *reply, akin_error *err) {
@@ -40,7 +40,9 @@ static akin_status ask(akin_client *client, const char *name, const akin_ids *id
         AKIN_TRY(akin__stage(client, &call,
                              &(akin_matrix){AKIN_I64, ids->count / 2, 2, ids->integers}, &staged,
                              err));
-    if (!self->options.field_scores) /* They would come in between the scores. */
+    /* Field scores would lie between the scores, so then the daemon cannot write to the caller's
+     * array. */
+    if (!self->options.field_scores)
         akin__results_place(&self->scores, client, &call, &staged, ids->integers != NULL);
 
     akin_writer *request = akin__request(client, &call, "pairs");

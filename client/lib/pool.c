@@ -6,10 +6,11 @@
 #define LEAST_BUFFER_BYTES (256 * AKIN_KIB)
 #define MOST_IDLE_BYTES (128 * AKIN_MIB)
 
-/* Lent and idle together. The rest of the daemon's allowance is left to the user. */
+/* This limit counts lent and idle buffers together. The rest of the daemon's allowance is left to
+ * the user. */
 enum { MOST_BUFFERS = 16 };
 
-/* Powers of two, so that growing requests attach few buffers. */
+/* Sizes are powers of two, so that growing requests attach few buffers. */
 static size_t size_for(size_t bytes) {
     if (bytes > MOST_IDLE_BYTES)
         return bytes;

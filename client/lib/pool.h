@@ -9,8 +9,9 @@
  * lent already, waits for one of them. */
 akin_status akin__pool_borrow(akin_client *client, size_t bytes, akin_buffer **out,
                               akin_error *err);
-/* The same for a call that can do without: sets *out only if there is shared memory to be had. */
+/* Like akin__pool_borrow, for a call that can do without: sets *out only if shared memory is
+ * available. */
 void akin__pool_try_shared(akin_client *client, size_t bytes, akin_buffer **out);
 
-/* Closes the idle buffers that are beyond what is worth keeping. */
+/* Closes the idle buffers that exceed the pool's limits. */
 void akin__pool_trim(akin_client *client);

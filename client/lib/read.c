@@ -1,4 +1,4 @@
-/* get, count and export. */
+/* The calls that read stored rows: get, count and export. */
 #include "client/lib/arguments.h"
 #include "client/lib/connection.h"
 #include "client/lib/labels.h"
@@ -45,7 +45,7 @@ static akin_status get_once(akin_client *client, const char *name, const akin_id
     AKIN_TRY(begin_request(client, &call, "get", name, &request, err));
     AKIN_TRY(akin__put_ids(request, "ids", ids, err));
     AKIN_TRY(put_options(request, options, err));
-    akin_status status = akin__ask(client, &call, err);
+    akin_status status = akin__round_trip(client, &call, err);
     if (status == AKIN_OK)
         *out = records;
     else
@@ -70,7 +70,7 @@ static akin_status count_once(akin_client *client, const char *name, const akin_
     AKIN__REQUIRE(out);
     AKIN_TRY(begin_request(client, &call, "count", name, &request, err));
     AKIN_TRY(akin__put_filter(request, filter, err));
-    AKIN_TRY(akin__ask(client, &call, err));
+    AKIN_TRY(akin__round_trip(client, &call, err));
     *out = count;
     return AKIN_OK;
 }

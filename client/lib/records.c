@@ -18,7 +18,7 @@ static akin_status start(akin_records **out, const msgpack_object *part, akin_er
     return akin__need_uint(part, "total", &records->total, err);
 }
 
-/* Afterwards there must be so many rows. */
+/* Appends the vectors under `key`, after which there must be `rows` of them. */
 static akin_status add_vectors(akin__vectors *to, const msgpack_object *map, const char *key,
                                size_t rows, akin_error *err) {
     akin_matrix *shape = &to->shape;

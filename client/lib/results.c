@@ -5,7 +5,7 @@
 
 #include <string.h>
 
-/* What an answer has beyond this comes through the socket. */
+/* The part of an answer beyond this size comes through the socket. */
 #define MOST_REPLY_BUFFER_BYTES (32 * AKIN_MIB)
 
 void akin__borrow_reply_buffer(akin_client *client, akin__call *call, size_t bytes) {
@@ -32,10 +32,10 @@ akin_status akin__results_init(akin__results *results, float *values, size_t row
     return AKIN_OK;
 }
 
-const akin_buffer *akin__reply_home(akin_client *client, const void *array, size_t bytes,
-                                    const akin__staged *inputs, size_t input_count,
-                                    size_t *offset) {
-    akin_buffer *home = akin__buffer_around(client, array, bytes);
+const akin_buffer *akin__shared_output(akin_client *client, const void *array, size_t bytes,
+                                       const akin__staged *inputs, size_t input_count,
+                                       size_t *offset) {
+    akin_buffer *home = akin__buffer_containing(client, array, bytes);
     if (!home || akin__buffer_attach(home, NULL) != AKIN_OK)
         return NULL;
     *offset = (size_t)((const uint8_t *)array - home->data);
@@ -49,8 +49,8 @@ const akin_buffer *akin__reply_home(akin_client *client, const void *array, size
 void akin__results_place(akin__results *results, akin_client *client, akin__call *call,
                          const akin__staged *inputs, size_t input_count) {
     results->size = results->count * sizeof(float);
-    results->buffer = akin__reply_home(client, results->values, results->size, inputs, input_count,
-                                       &results->offset);
+    results->buffer = akin__shared_output(client, results->values, results->size, inputs,
+                                          input_count, &results->offset);
     if (results->buffer)
         return;
     akin__borrow_reply_buffer(client, call, results->size);

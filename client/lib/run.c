@@ -1,5 +1,5 @@
-/* Running a chain for its result. Only the daemon can tell how large that is, and a reply buffer
- * must hold all of it, so where much is at stake a dry request goes first. */
+/* Runs a chain and returns its result. Only the daemon can tell how large that is, and a reply
+ * buffer must hold all of it, so a dry request goes first if the result may be large. */
 #include "client/lib/arguments.h"
 #include "client/lib/chain.h"
 #include "client/lib/columns.h"
@@ -11,7 +11,7 @@
 #include <string.h>
 
 struct akin_run_result {
-    akin__form form;
+    akin__tensor_info form;
     uint8_t *values, *owned;
     bool is_timed;
     double seconds[AKIN_MAX_CHAIN_STEPS];
@@ -19,7 +19,7 @@ struct akin_run_result {
 
 typedef struct {
     akin__call call;
-    akin__bundle chain;
+    akin__vectors chain;
     akin_run_options options;
     const akin_buffer *buffer; /* Where the daemon is to put the values, if anywhere. */
     size_t offset, size;
@@ -33,12 +33,12 @@ static bool is_dry(const running *self) {
 
 static bool lacks_room(const running *self) {
     return !is_dry(self) && self->options.out &&
-           akin__form_bytes(&self->result->form) > self->options.out_bytes;
+           akin__tensor_bytes(&self->result->form) > self->options.out_bytes;
 }
 
 static akin_status take_form(running *self, const msgpack_object *part, akin_error *err) {
     akin_run_result *result = self->result;
-    akin__form form;
+    akin__tensor_info form;
     AKIN_TRY(akin_read_form(part, "the result", &form.type, &form.shape, err));
     if (result->form.type != AKIN_TYPE_DEFAULT)
         return form.type == result->form.type && akin_shapes_agree(&form.shape, &result->form.shape)
@@ -48,7 +48,7 @@ static akin_status take_form(running *self, const msgpack_object *part, akin_err
     if (is_dry(self))
         return AKIN_OK;
     if (!self->options.out)
-        result->owned = malloc(akin_max(akin__form_bytes(&form), 1));
+        result->owned = malloc(akin_max(akin__tensor_bytes(&form), 1));
     result->values = self->options.out ? self->options.out : result->owned;
     return result->values
                ? AKIN_OK
@@ -57,7 +57,7 @@ static akin_status take_form(running *self, const msgpack_object *part, akin_err
 }
 
 static akin_status take_values(running *self, const msgpack_object *part, akin_error *err) {
-    const akin__form *form = &self->result->form;
+    const akin__tensor_info *form = &self->result->form;
     akin_tensor tensor;
     akin_shape shape;
     uint64_t first = 0;
@@ -68,7 +68,7 @@ static akin_status take_values(running *self, const msgpack_object *part, akin_e
     AKIN_TRY(akin_read_shaped_tensor(values, "values", &tensor, &shape, err));
     AKIN_TRY(akin__locate("values", self->buffer, &tensor, err));
     if (tensor.type != form->type || first != self->filled / akin_type_size(form->type) ||
-        tensor.bytes > akin__form_bytes(form) - self->filled)
+        tensor.bytes > akin__tensor_bytes(form) - self->filled)
         return akin_fail(err, AKIN_PROTOCOL, "its parts do not cover the result in order");
     if (tensor.data != self->result->values + self->filled)
         memmove(self->result->values + self->filled, tensor.data, tensor.bytes);
@@ -111,17 +111,17 @@ static akin_status place_result(akin_client *client, running *self, const akin__
                                 akin_error *err) {
     size_t at_stake = self->size = self->options.out_bytes;
     if (self->size)
-        self->buffer = akin__reply_home(client, self->options.out, self->size, staged,
-                                        self->chain.count, &self->offset);
+        self->buffer = akin__shared_output(client, self->options.out, self->size, staged,
+                                           self->chain.count, &self->offset);
     for (size_t i = 0; i < self->chain.count; i++)
         at_stake += staged[i].buffer ? akin__matrix_bytes(&staged[i].matrix) : 0;
     if (self->buffer || client->is_forwarded || at_stake <= AKIN__INLINE_BYTES)
         return AKIN_OK;
 
-    akin__form form = {0};
+    akin__tensor_info form = {0};
     AKIN_TRY(akin__measure_chain(client, &self->call, &self->chain, staged, &form, err));
     self->offset = 0;
-    self->size = akin__form_bytes(&form);
+    self->size = akin__tensor_bytes(&form);
     if (self->size > AKIN__INLINE_BYTES)
         akin__pool_try_shared(client, self->size, &self->call.output);
     self->buffer = self->call.output;
@@ -130,7 +130,7 @@ static akin_status place_result(akin_client *client, running *self, const akin__
 
 static akin_status ask(akin_client *client, running *self, akin_error *err) {
     akin__staged staged[AKIN_MAX_CHAIN_INPUTS];
-    AKIN_TRY(akin__stage_bundle(client, &self->call, &self->chain, staged, err));
+    AKIN_TRY(akin__stage_vectors(client, &self->call, &self->chain, staged, err));
     if (!is_dry(self))
         AKIN_TRY(place_result(client, self, staged, err));
     akin_writer *request = akin__request(client, &self->call, "run");
@@ -141,19 +141,19 @@ static akin_status ask(akin_client *client, running *self, akin_error *err) {
         akin_put_uint(request, "profile", self->options.profile);
     if (self->buffer)
         akin__put_reply_buffer(request, self->buffer, self->offset, self->size);
-    return akin__ask(client, &self->call, err);
+    return akin__round_trip(client, &self->call, err);
 }
 
 static akin_status check_answer(const running *self, akin_error *err) {
-    const akin__form *form = &self->result->form;
+    const akin__tensor_info *form = &self->result->form;
     if (lacks_room(self))
         return akin_fail(err, AKIN_INVALID,
                          "the result, %s %s, takes %zu bytes, but `out_bytes` is %zu",
                          akin_type_name(form->type), akin_describe_shape(&form->shape).text,
-                         akin__form_bytes(form), self->options.out_bytes);
-    if (!is_dry(self) && self->filled != akin__form_bytes(form))
+                         akin__tensor_bytes(form), self->options.out_bytes);
+    if (!is_dry(self) && self->filled != akin__tensor_bytes(form))
         return akin_fail(err, AKIN_PROTOCOL, "the answer has %zu of its %zu bytes", self->filled,
-                         akin__form_bytes(form));
+                         akin__tensor_bytes(form));
     return AKIN_OK;
 }
 
@@ -161,7 +161,7 @@ akin_status akin_run(akin_client *client, const akin_chain *chain, const akin_ru
                      akin_run_result **out, akin_error *err) {
     running self = {.call = {.read = read_part, .context = &self}};
     AKIN__REQUIRE(out);
-    AKIN_TRY(akin__bundle_of_chain(chain, &self.chain, err));
+    AKIN_TRY(akin__vectors_of_chain(chain, &self.chain, err));
     AKIN_TRY(AKIN__READ_STRUCT(akin_run_options, options, &self.options, err));
     AKIN_TRY(akin__check_flags(self.options.flags, AKIN_RUN_DRY, err));
     if (self.options.out_bytes && !self.options.out)

@@ -3,7 +3,7 @@
 #include "client/lib/connection.h"
 #include "client/lib/hits.h"
 #include "client/lib/pool.h"
-#include "client/lib/question.h"
+#include "client/lib/search_request.h"
 
 #include <inttypes.h>
 #include <stdlib.h>
@@ -20,7 +20,7 @@ static akin_status read_hits(void *context, const msgpack_object *reply, akin_er
     return akin__hits_add(self->hits, reply, self->call.output, err);
 }
 
-static akin_status read_chains_hits(void *context, const msgpack_object *reply, akin_error *err) {
+static akin_status read_chain_hits(void *context, const msgpack_object *reply, akin_error *err) {
     search *self = context;
     AKIN_TRY(akin__hits_extend(&self->hits, reply, err));
     return read_hits(self, reply, err);
@@ -36,19 +36,20 @@ static void discard(void *context) {
 static akin_status start(akin_client *client, search *self, const char *name,
                          const akin_matrix *queries, const akin_search_options *options,
                          akin_error *err) {
-    akin__question question;
-    AKIN_TRY(akin__search_of(name, queries, options, &question, err));
-    bool is_chain = akin__bundle_is_chain(&question.vectors);
+    akin__search_request search_request;
+    AKIN_TRY(akin__search_of(name, queries, options, &search_request, err));
+    bool is_chain = akin__vectors_is_chain(&search_request.vectors);
     AKIN_TRY((is_chain ? akin__enter_to_write : akin__enter)(client, err));
-    self->call.read = is_chain ? read_chains_hits : read_hits;
+    self->call.read = is_chain ? read_chain_hits : read_hits;
     self->call.context = self;
-    self->hits = akin__hits_new(question.queries);
+    self->hits = akin__hits_new(search_request.queries);
     if (!self->hits)
         return akin_fail(err, AKIN_EXHAUSTED, "no memory for the hits of %zu queries",
-                         question.queries);
-    size_t k = question.options.k ? question.options.k : DEFAULT_K;
+                         search_request.queries);
+    size_t k = search_request.options.k ? search_request.options.k : DEFAULT_K;
     size_t per_query = sizeof(int64_t) + k * (sizeof(int64_t) + sizeof(float));
-    return akin__send_question(client, &self->call, &question, question.queries * per_query, err);
+    return akin__send_search_request(client, &self->call, &search_request,
+                                     search_request.queries * per_query, err);
 }
 
 static akin_status conclude(akin_client *client, search *self, akin_hits **out, akin_error *err) {

@@ -1,11 +1,11 @@
-/* The calls whose answers come as a stream, but for Hopfield updates. */
+/* The calls whose answers come as a stream, except for Hopfield updates. */
 #include "client/lib/stream.h"
 
 #include "client/lib/arguments.h"
 #include "client/lib/connection.h"
 #include "client/lib/labels.h"
 #include "client/lib/part.h"
-#include "client/lib/question.h"
+#include "client/lib/search_request.h"
 
 akin_status akin_stream_next(akin_stream *stream, const akin_part **out, akin_error *err) {
     akin__cursor *cursor = (akin__cursor *)stream;
@@ -37,28 +37,28 @@ akin_status akin__begin_stream(akin_client *client, akin__sender *send, const vo
     AKIN__RETURN_REPEATED(begin_once, client, send, context, out);
 }
 
-static akin_status send_question(akin_client *client, akin__call *call, const void *question,
-                                 akin_error *err) {
-    return akin__send_question(client, call, question, 0, err);
+static akin_status send_search_request(akin_client *client, akin__call *call,
+                                       const void *search_request, akin_error *err) {
+    return akin__send_search_request(client, call, search_request, 0, err);
 }
 
 akin_status akin_search_begin(akin_client *client, const char *name, const akin_matrix *queries,
                               const akin_search_options *options, akin_stream **out,
                               akin_error *err) {
-    akin__question question;
-    AKIN_TRY(akin__search_of(name, queries, options, &question, err));
-    if (!question.options.chain)
-        return akin__begin_stream(client, send_question, &question, out, err);
+    akin__search_request search_request;
+    AKIN_TRY(akin__search_of(name, queries, options, &search_request, err));
+    if (!search_request.options.chain)
+        return akin__begin_stream(client, send_search_request, &search_request, out, err);
     AKIN_TRY(akin__enter_to_write(client, err));
-    return begin_once(client, send_question, &question, out, err);
+    return begin_once(client, send_search_request, &search_request, out, err);
 }
 
 akin_status akin_graph_begin(akin_client *client, const char *name,
                              const akin_search_options *options, akin_stream **out,
                              akin_error *err) {
-    akin__question question;
-    AKIN_TRY(akin__graph_of(name, options, &question, err));
-    return akin__begin_stream(client, send_question, &question, out, err);
+    akin__search_request search_request;
+    AKIN_TRY(akin__graph_of(name, options, &search_request, err));
+    return akin__begin_stream(client, send_search_request, &search_request, out, err);
 }
 
 typedef struct {

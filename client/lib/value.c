@@ -6,8 +6,8 @@
 
 struct akin_value {
     akin_value_kind kind;
-    const char *key; /* If it is in a map. */
-    size_t count;    /* Of items, or of a text's bytes. */
+    const char *key; /* The value's key, if it is in a map. */
+    size_t count;    /* The number of items, or of a text's bytes. */
     union {
         bool boolean;
         int64_t integer;
@@ -33,7 +33,7 @@ static void measure(const msgpack_object *object, extent *total) {
     }
 }
 
-/* The room that is still free. */
+/* The part of the allocation that is still free. */
 typedef struct {
     akin_value *values;
     char *text;

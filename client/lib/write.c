@@ -1,5 +1,5 @@
-/* Writes. A large change goes in parts, so that the shared memory it needs is bounded, and two
- * parts are in flight, so that copying one overlaps the daemon's work on the other. */
+/* The calls that write. A large change goes in parts, so that the shared memory it needs is
+ * bounded. Two parts are in flight, so that copying one overlaps the daemon's work on the other. */
 #include "client/lib/write.h"
 
 #include "client/lib/arguments.h"
@@ -17,9 +17,10 @@ enum { PARTS_IN_FLIGHT = 2 };
 
 struct akin_write {
     akin_client *client;
-    uint64_t number, epoch; /* What the daemon calls it, on the connection of that epoch. */
+    /* The daemon's number for the write, which is valid in that epoch only. */
+    uint64_t number, epoch;
     size_t part_bytes, rows_sent;
-    akin_error failure; /* The first one, which every later call repeats. */
+    akin_error failure; /* The first failure, which every later call repeats. */
     akin_write *next;
 };
 
@@ -89,7 +90,7 @@ static akin_status begin(akin_client *client, const target *to, akin_write *writ
     *write = (akin_write){.client = client, .epoch = client->epoch, .part_bytes = PART_BYTES};
     akin__call call = {.read = read_begun, .context = write};
     AKIN_TRY(put_target(akin__request(client, &call, "begin"), to, err));
-    return akin__ask(client, &call, err);
+    return akin__round_trip(client, &call, err);
 }
 
 /* Returns the failure that dooms this write, if there is one. */
@@ -99,7 +100,7 @@ static akin_status check_health(akin_write *write, akin_error *err) {
         akin_error_set(&write->failure, AKIN_UNAVAILABLE,
                        "this write's connection was lost, or stayed with the parent of a fork; "
                        "begin a new write");
-    return akin__pass_on(&write->failure, err);
+    return akin__propagate(&write->failure, err);
 }
 
 /* Sends the part that starts at row *next, and moves that on. */
@@ -109,10 +110,10 @@ static akin_status send_part(akin_write *write, akin__call *call, const akin__ch
     akin__change part = akin__part_of(client, change, *next, write->part_bytes);
     akin__staged staged[AKIN_MAX_FIELDS];
     *call = (akin__call){0};
-    if (akin__bundle_is_chain(&change->vectors)) {
+    if (akin__vectors_is_chain(&change->vectors)) {
         AKIN_TRY(akin__stage_part(client, call, &part, staged, err));
     } else if (akin__stage_part(client, call, &part, staged, NULL) != AKIN_OK) {
-        /* There is no shared memory to be had, so from here on a part is what a frame holds. */
+        /* No shared memory is available, so from here on a part is what a frame holds. */
         write->part_bytes = akin_min(write->part_bytes, akin__inline_room(client));
         part = akin__part_of(client, change, *next, write->part_bytes);
         AKIN_TRY(akin__stage_part(client, call, &part, staged, err));
@@ -142,7 +143,7 @@ static akin_status send_parts(akin_write *write, const akin__change *change, aki
         akin__call *call = &calls[ended % PARTS_IN_FLIGHT];
         akin__wait(write->client, call, NULL);
         if (status == AKIN_OK)
-            status = akin__pass_on(&call->outcome, err);
+            status = akin__propagate(&call->outcome, err);
     }
     akin__pool_trim(write->client);
     return status;
@@ -159,7 +160,7 @@ static void cancel(const akin_write *write) {
         return;
     akin__call call = {0};
     akin_put_uint(akin__request(write->client, &call, "abort"), "write", write->number);
-    akin__ask(write->client, &call, NULL);
+    akin__round_trip(write->client, &call, NULL);
 }
 
 static void release(akin_write *write) {
@@ -205,7 +206,7 @@ static akin_status add_change(akin_write *write, akin_status checked, const akin
         send_parts(write, change, &write->failure);
     else
         write->failure = *flaw;
-    return akin__pass_on(&write->failure, err);
+    return akin__propagate(&write->failure, err);
 }
 
 akin_status akin_write_upsert(akin_write *write, const akin_rows *rows, akin_error *err) {
@@ -217,7 +218,7 @@ akin_status akin_write_upsert(akin_write *write, const akin_rows *rows, akin_err
 akin_status akin_write_append(akin_write *write, const akin_matrix *vectors, akin_error *err) {
     akin__change change;
     akin_error flaw;
-    return add_change(write, akin__addition_of(vectors, &change, &flaw), &change, &flaw, err);
+    return add_change(write, akin__append_of(vectors, &change, &flaw), &change, &flaw, err);
 }
 
 akin_status akin_write_update(akin_write *write, const akin_ids *ids, const char *const *attributes,
@@ -264,7 +265,7 @@ void akin_write_abort(akin_write *write) {
 static akin_status write_in_parts(akin_client *client, target *to, const akin__change *change,
                                   akin_write_result *result, akin_error *err) {
     akin_write write;
-    const akin__bundle *vectors = &change->vectors;
+    const akin__vectors *vectors = &change->vectors;
     bool lacks_dim = to->creates && !to->create.dim && !to->create.field_count && !change->field;
     if (lacks_dim && vectors->model)
         AKIN_TRY(akin__model_width(client, vectors->model, &to->create.dim, err));
@@ -278,7 +279,7 @@ static akin_status write_in_parts(akin_client *client, target *to, const akin__c
     return status;
 }
 
-/* A write of one change, in one request if it fits. */
+/* Makes a write of a single change, in one request if it fits. */
 static akin_status write_alone(akin_client *client, const char *name, akin__change *change,
                                const akin_write_options *options, akin_write_result *result,
                                akin_error *err) {
@@ -289,7 +290,7 @@ static akin_status write_alone(akin_client *client, const char *name, akin__chan
 
     akin__call call = {0};
     akin__staged staged[AKIN_MAX_FIELDS];
-    if (akin__bundle_is_chain(&change->vectors))
+    if (akin__vectors_is_chain(&change->vectors))
         AKIN_TRY(akin__stage_part(client, &call, change, staged, err));
     else if (akin__part_of(client, change, 0, PART_BYTES).count < change->count ||
              akin__stage_part(client, &call, change, staged, NULL) != AKIN_OK)
@@ -315,7 +316,7 @@ akin_status akin_add(akin_client *client, const char *name, const akin_matrix *v
                      const akin_write_options *options, akin_write_result *result,
                      akin_error *err) {
     akin__change change;
-    AKIN_TRY(akin__addition_of(vectors, &change, err));
+    AKIN_TRY(akin__append_of(vectors, &change, err));
     return write_alone(client, name, &change, options, result, err);
 }
 

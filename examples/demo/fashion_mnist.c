@@ -16,7 +16,7 @@ static const char *const class_names[DEMO_CLASSES] = {
     "Sandal",      "Shirt",   "Sneaker",  "Bag",   "Ankle boot",
 };
 
-/* AKIN_INVALID from these needs no message: read_file gives one. */
+/* A read_fn that returns AKIN_INVALID needs no message, since read_file gives one. */
 typedef akin_status read_fn(gzFile file, demo_pictures *pictures, akin_error *err);
 
 static bool read_bytes(gzFile file, void *out, size_t size) {

@@ -1,6 +1,6 @@
 #include "examples/demo/gallery.h"
 
-#include "client/cli/progress.h"
+#include "client/cli/write/progress.h"
 #include "protocol/common.h"
 
 #include <stdio.h>
@@ -48,7 +48,7 @@ void demo_print(const demo_gallery *gallery, demo_style style, size_t width, con
         printf("%-*s", (int)width, text);
 }
 
-/* The mean shade of one cell, when the picture is cut into `side` by `side` of them. */
+/* Returns the mean shade of one cell, when the picture is cut into `side` by `side` of them. */
 static size_t shade_at(const uint8_t *pixels, size_t side, size_t row, size_t column) {
     size_t sum = 0;
     for (size_t y = row * DEMO_SIDE; y < (row + 1) * DEMO_SIDE; y++)

@@ -1,4 +1,4 @@
-/* A query and its neighbours, side by side: in shades of grey on a terminal, and in plain
+/* Shows a query and its neighbours, side by side: in shades of grey on a terminal, and in plain
  * characters in a pipe or under NO_COLOR. */
 #pragma once
 
@@ -9,12 +9,12 @@ enum { DEMO_MARGIN = 2 };
 
 typedef struct {
     bool colour;
-    size_t columns;    /* That a line may take. */
-    size_t side;       /* Of a picture, in columns; it takes half as many lines. */
-    size_t neighbours; /* How many fit beside the query. */
+    size_t columns;    /* The columns that a line may take. */
+    size_t side;       /* A picture's side in columns; it takes half as many lines. */
+    size_t neighbours; /* How many neighbours fit beside the query. */
 } demo_gallery;
 
-/* The layout that fits standard output. */
+/* Returns the layout that fits standard output. */
 demo_gallery demo_gallery_fit(void);
 /* Prints the picture with that number among the queries, and its hits. */
 void demo_gallery_show(const demo_gallery *gallery, const demo_dataset *data, const akin_hits *hits,

@@ -1,10 +1,10 @@
 /* akin-demo [FOLDER]: starts a private akind, stores the pictures of Fashion-MNIST in it, and
  * searches them through libakin as any program would. */
-#include "client/cli/interrupt.h"
-#include "client/cli/progress.h"
 #include "client/cli/timing.h"
+#include "client/cli/write/interrupt.h"
 #include "client/cli/write/output.h"
 #include "client/cli/write/print.h"
+#include "client/cli/write/progress.h"
 #include "examples/demo/gallery.h"
 #include "examples/demo/private_daemon.h"
 #include "protocol/common.h"
@@ -25,7 +25,7 @@ typedef struct {
     demo_dataset data;
 } demo;
 
-/* A labelled line of the report, wrapped at spaces. */
+/* Prints a labelled line of the report, wrapped at spaces. */
 __attribute__((format(printf, 3, 4))) static void say(const demo *d, const char *label,
                                                       const char *format, ...) {
     char text[1024];

@@ -1,6 +1,6 @@
 #include "examples/demo/private_daemon.h"
 
-#include "client/cli/interrupt.h"
+#include "client/cli/write/interrupt.h"
 #include "client/cli/write/print.h"
 #include "protocol/common.h"
 
@@ -53,8 +53,8 @@ static akin_status make_folder(demo_daemon *daemon, akin_error *err) {
                      strerror(errno));
 }
 
-/* In a group of its own, Ctrl-C reaches only the demo, which then stops it in good order. Should
- * the demo be killed outright, the kernel stops it. */
+/* The daemon gets its own process group, so that Ctrl-C reaches only the demo, which then stops it
+ * in good order. If the demo is killed outright, the kernel stops the daemon. */
 static _Noreturn void become_daemon(const demo_daemon *daemon, const char *akind, pid_t parent) {
     setpgid(0, 0);
     prctl(PR_SET_PDEATHSIG, SIGTERM);

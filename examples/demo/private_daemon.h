@@ -8,10 +8,10 @@
 typedef struct {
     akin_client *client;
     pid_t pid;
-    char folder[80]; /* Short, because a socket's path must be. */
+    char folder[80]; /* The path is short, because a socket's path must be. */
 } demo_daemon;
 
 /* Runs the akind beside this program. Stop it whether or not this succeeds. */
 akin_status demo_daemon_start(demo_daemon *daemon, akin_error *err);
-/* Ends it and removes its folder. Accepts a daemon of all zeros. */
+/* Stops the daemon and removes its folder. Accepts a daemon of all zeros. */
 void demo_daemon_stop(demo_daemon *daemon);

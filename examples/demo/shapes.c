@@ -15,7 +15,7 @@ static const char *const class_names[DEMO_CLASSES] = {
     [CRESCENT] = "Crescent", [BARS] = "Bars",
 };
 
-/* Roughly how far (x, y) lies outside the shape, whose radius is 1; negative inside. */
+/* Returns roughly how far (x, y) lies outside the shape, whose radius is 1; negative inside. */
 static float distance_to(int shape, float x, float y) {
     const float across = fabsf(x), down = fabsf(y);
     const float disc = sqrtf(x * x + y * y) - 1, square = fmaxf(across, down) - 0.85f;

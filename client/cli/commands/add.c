@@ -1,48 +1,49 @@
-#include "client/cli/addition.h"
 #include "client/cli/command.h"
 #include "client/cli/fields.h"
+#include "client/cli/ingest.h"
 #include "client/cli/write/print.h"
 
-static akin_status open_feed(const cli_args *args, const akin_value *existing, cli_feed *feed,
-                             akin_error *err) {
+static akin_status open_input(const cli_args *args, const akin_value *existing, cli_input *input,
+                              akin_error *err) {
     char *const *files = args->operands + 1;
     size_t count = args->operand_count - 1;
-    feed->fields = cli_fields_of(existing);
-    feed->has_string_ids = cli_id_kind_of(existing) == AKIN_IDS_STRING;
-    feed->announces = !args->given[CLI_JSON];
+    input->fields = cli_fields_of(existing);
+    input->has_string_ids = cli_id_kind_of(existing) == AKIN_IDS_STRING;
+    input->announces = !args->given[CLI_JSON];
     if (args->fields.count)
-        AKIN_TRY(cli_defined_fields(args, &feed->fields, err));
-    if (!existing && !feed->fields.count && cli_operands_name_fields(files, count))
-        return cli_feed_open_new_fields(feed, args, files, count, err);
-    if (!feed->fields.count && count > 1)
+        AKIN_TRY(cli_defined_fields(args, &input->fields, err));
+    if (!existing && !input->fields.count && cli_operands_name_fields(files, count))
+        return cli_input_open_new_fields(input, args, files, count, err);
+    if (!input->fields.count && count > 1)
         return akin_fail(err, AKIN_INVALID, "\"%s\" has no fields, so it takes one FILE",
                          args->operands[0]);
-    AKIN_TRY(cli_feed_open(feed, args, files, count, cli_size_of(existing, "dim"), err));
-    return existing && !feed->fields.count ? cli_check_dim(existing, feed->contents, err) : AKIN_OK;
+    AKIN_TRY(cli_input_open(input, args, files, count, cli_size_of(existing, "dim"), err));
+    return existing && !input->fields.count ? cli_check_dim(existing, input->contents, err)
+                                            : AKIN_OK;
 }
 
 /* Only what the user asked for must match an existing collection, whatever the file's type. */
 static akin_status add(akin_client *client, const cli_args *args, const akin_value *existing,
-                       cli_feed *feed, akin_error *err) {
+                       cli_input *input, akin_error *err) {
     akin_field_options fields[AKIN_MAX_FIELDS];
     cli_destination to = {args->operands[0], .existing = existing};
-    if (open_feed(args, existing, feed, err) != AKIN_OK)
+    if (open_input(args, existing, input, err) != AKIN_OK)
         return cli_note_nothing_stored(err);
-    if (!feed->fields.count)
-        to.create.dim = feed->contents->dim;
+    if (!input->fields.count)
+        to.create.dim = input->contents->dim;
     else if (!existing || args->fields.count)
-        cli_create_with_fields(&to.create, &feed->fields, fields);
-    if (!existing && !feed->fields.count)
-        to.create.type = feed->contents->type == AKIN_F64 ? AKIN_F32 : feed->contents->type;
-    return cli_add_feed(client, args, feed, &to, err);
+        cli_create_with_fields(&to.create, &input->fields, fields);
+    if (!existing && !input->fields.count)
+        to.create.type = input->contents->type == AKIN_F64 ? AKIN_F32 : input->contents->type;
+    return cli_ingest(client, args, input, &to, err);
 }
 
 static akin_status run(akin_client *client, const cli_args *args, akin_error *err) {
     akin_value *existing = NULL;
-    cli_feed feed = {0};
+    cli_input input = {0};
     AKIN_TRY(cli_info_if_any(client, args->operands[0], &existing, err));
-    akin_status status = add(client, args, existing, &feed, err);
-    cli_feed_close(&feed);
+    akin_status status = add(client, args, existing, &input, err);
+    cli_input_close(&input);
     akin_value_free(existing);
     return status;
 }

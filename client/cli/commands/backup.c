@@ -2,9 +2,9 @@
  * client does the writing, since the daemon opens no path that a client names. */
 #include "client/cli/command.h"
 #include "client/cli/fields.h"
-#include "client/cli/interrupt.h"
+#include "client/cli/iterate.h"
 #include "client/cli/unserved.h"
-#include "client/cli/walk.h"
+#include "client/cli/write/interrupt.h"
 #include "client/cli/write/print.h"
 #include "storage/file.h"
 #include "storage/folder.h"
@@ -41,7 +41,7 @@ static int pack(msgpack_packer *packer, const akin_value *value) {
     return failed;
 }
 
-/* As akin_field_offset describes a row. */
+/* Lays out a row's fields as akin_field_offset describes. */
 static int join_fields(msgpack_sbuffer *to, const akin_field_list *fields, const akin_records *part,
                        size_t row) {
     int failed = 0;
@@ -112,12 +112,12 @@ static akin_status back_up(akin_client *client, const akin_folder *folder, const
     AKIN_TRY(akin_file_create(folder->path, name, AKIN_BACKUP_FILE, &self.file, err));
     cli_interrupt_removes(akin_file_unfinished_path(self.file));
     const akin_read_options reading = AKIN_INIT(akin_read_options, .flags = AKIN_WITH_FIELDS);
-    const cli_walk walk = {name, "Copying", .reading = &reading, .visit = copy_part,
-                           .context = &self};
-    akin_status status = cli_walk_rows(client, &walk, &rows, err);
+    const cli_row_iteration iteration = {name, "Copying", .reading = &reading, .visit = copy_part,
+                                         .context = &self};
+    akin_status status = cli_for_each_export_part(client, &iteration, &rows, err);
     if (status == AKIN_OK)
         status = akin_file_commit(self.file, &self.header, err);
-    cli_interrupt_spares(akin_file_unfinished_path(self.file));
+    cli_interrupt_keeps(akin_file_unfinished_path(self.file));
     akin_file_close(self.file);
     msgpack_sbuffer_destroy(&self.attributes);
     msgpack_sbuffer_destroy(&self.fields);

@@ -2,12 +2,12 @@
 #include "client/cli/batch.h"
 #include "client/cli/command.h"
 #include "client/cli/gaussian.h"
-#include "client/cli/interrupt.h"
-#include "client/cli/progress.h"
 #include "client/cli/read/element.h"
 #include "client/cli/timing.h"
+#include "client/cli/write/interrupt.h"
 #include "client/cli/write/output.h"
 #include "client/cli/write/print.h"
+#include "client/cli/write/progress.h"
 #include "protocol/common.h"
 
 #include <string.h>
@@ -15,7 +15,8 @@
 
 enum { GPU_ROWS = 1000000, CPU_ROWS = 50000, DEFAULT_DIM = 768, DEFAULT_K = 10 };
 enum { ROW_SEED = 1, QUERY_SEED = 2 };
-/* So that small batches do not time one lucky query over and over. */
+/* The pool has at least this many queries, so that small batches do not time one lucky query over
+ * and over. */
 enum { LEAST_POOL = 1024 };
 
 static const cli_size_list default_batches = {3, {1, 64, 1024}};
@@ -55,7 +56,8 @@ static akin_status choose_collection(bench *b, akin_error *err) {
         b->dim = cli_size_of(b->collection, "dim");
         b->type = akin_type_from_name(cli_text_of(b->collection, "type").text);
     } else {
-        /* Processes in containers share their numbers, so the clock is part of the name. */
+        /* Processes in different containers may have the same pid, so the clock is part of the
+         * name. */
         snprintf(b->temporary_name, sizeof b->temporary_name, "bench-%d-%llx", (int)getpid(),
                  (unsigned long long)(1e9 * akin_now()));
         b->name = b->temporary_name;
@@ -65,7 +67,7 @@ static akin_status choose_collection(bench *b, akin_error *err) {
     if (!args->queries)
         return AKIN_OK;
 
-    const cli_reader_options input = cli_input_options(args, cli_size_of(b->collection, "dim"));
+    const cli_reader_options input = cli_reader_options_of(args, cli_size_of(b->collection, "dim"));
     AKIN_TRY(cli_reader_open(args->queries, &input, &b->reader, err));
     const cli_contents *contents = cli_reader_contents(b->reader);
     b->dim = contents->dim;

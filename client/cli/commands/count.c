@@ -1,17 +1,17 @@
-#include "client/cli/choice.h"
 #include "client/cli/command.h"
+#include "client/cli/selection.h"
 #include "client/cli/write/print.h"
 
 #include <inttypes.h>
 
 static akin_status run(akin_client *client, const cli_args *args, akin_error *err) {
     const char *name = args->operands[0];
-    cli_choice choice;
+    cli_selection selection;
     uint64_t count = 0;
-    akin_status status = cli_choice_read(client, name, args, &choice, err);
+    akin_status status = cli_selection_read(client, name, args, &selection, err);
     if (status == AKIN_OK)
-        status = akin_count(client, name, &choice.filter, &count, err);
-    cli_choice_free(&choice);
+        status = akin_count(client, name, &selection.filter, &count, err);
+    cli_selection_free(&selection);
     AKIN_TRY(status);
     if (args->given[CLI_JSON])
         cli_json_report(name);

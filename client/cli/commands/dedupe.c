@@ -1,9 +1,9 @@
-#include "client/cli/choice.h"
 #include "client/cli/command.h"
+#include "client/cli/iterate.h"
 #include "client/cli/pair_list.h"
-#include "client/cli/progress.h"
-#include "client/cli/walk.h"
+#include "client/cli/selection.h"
 #include "client/cli/write/print_csv.h"
+#include "client/cli/write/progress.h"
 #include "protocol/text.h"
 
 #include <inttypes.h>
@@ -12,7 +12,7 @@
 
 typedef struct {
     const cli_args *args;
-    cli_choice choice;
+    cli_selection selection;
     cli_weights weights;
     cli_pair_list list;
     cli_progress progress;
@@ -43,7 +43,8 @@ static void write_member(const deduping *self, cli_id id, bool is_first) {
     cli_json_id(stream, id);
 }
 
-/* Whether @FILE would read it back as it is; else some other row might be deleted. */
+/* Returns whether @FILE would read the id back unchanged. If not, some other row might be
+ * deleted. */
 static bool fits_a_line(const char *id) {
     static const char byte_order_mark[] = "\xEF\xBB\xBF";
     char safe[AKIN_MAX_ID_BYTES + 1];
@@ -110,7 +111,7 @@ static akin_status write_part(void *context, const akin_part *part, akin_error *
 static double best_score(const deduping *self) {
     const cli_weights *given = &self->weights;
     if (given->fields.count == 0)
-        return strcmp(cli_text_of(self->choice.collection, "metric").text, "cosine") == 0
+        return strcmp(cli_text_of(self->selection.collection, "metric").text, "cosine") == 0
                    ? 1
                    : INFINITY;
     double best = 0;
@@ -150,18 +151,18 @@ static akin_status find_all(deduping *self, akin_client *client, akin_error *err
     akin_stream *stream;
     AKIN_TRY(cli_output_open(&self->list.output, args->output, err));
     AKIN_TRY(cli_check_text_output(args, &self->list.form, err));
-    AKIN_TRY(cli_choice_read(client, args->operands[0], args, &self->choice, err));
-    AKIN_TRY(cli_weights_read(args, self->choice.collection, &self->weights, err));
-    self->list.score_name = cli_score_name(self->choice.collection, AKIN_METRIC_DEFAULT);
+    AKIN_TRY(cli_selection_read(client, args->operands[0], args, &self->selection, err));
+    AKIN_TRY(cli_weights_read(args, self->selection.collection, &self->weights, err));
+    self->list.score_name = cli_score_name(self->selection.collection, AKIN_METRIC_DEFAULT);
     const akin_dedupe_options options = AKIN_INIT(
-        akin_dedupe_options, .filter = &self->choice.filter, .weights = self->weights.weights,
+        akin_dedupe_options, .filter = &self->selection.filter, .weights = self->weights.weights,
         .weight_count = self->weights.count, .flags = flags);
     AKIN_TRY(akin_dedupe_begin(client, args->operands[0], args->threshold, &options, &stream, err));
     if (!flags)
         cli_pair_list_begin(&self->list);
     else if (self->list.form == CLI_AS_CSV)
         fputs("cluster,id\n", self->list.output.stream);
-    AKIN_TRY(cli_walk_stream(stream, write_part, self, err));
+    AKIN_TRY(cli_for_each_stream_part(stream, write_part, self, err));
     end_cluster(self);
     cli_progress_clear(&self->progress);
     AKIN_TRY(cli_flush(self->list.output.stream, self->list.output.name, err));
@@ -174,7 +175,7 @@ static akin_status run(akin_client *client, const cli_args *args, akin_error *er
     deduping self = {args, .progress = cli_progress_start("Comparing", "rows", SIZE_MAX)};
     akin_status status = find_all(&self, client, err);
     cli_progress_clear(&self.progress);
-    cli_choice_free(&self.choice);
+    cli_selection_free(&self.selection);
     return cli_output_close(&self.list.output, status, err);
 }
 

@@ -1,8 +1,8 @@
 /* Writes rows in the forms that `akin add` reads. */
-#include "client/cli/choice.h"
 #include "client/cli/command.h"
 #include "client/cli/fields.h"
-#include "client/cli/walk.h"
+#include "client/cli/iterate.h"
+#include "client/cli/selection.h"
 #include "client/cli/write/export_array.h"
 #include "client/cli/write/export_text.h"
 #include "client/cli/write/output.h"
@@ -11,10 +11,11 @@
 #include <unistd.h>
 
 typedef struct {
-    cli_output *array, *lines; /* Either may be NULL. The vectors go to the first that is not. */
+    /* Either output may be NULL. The vectors go to the first that is not. */
+    cli_output *array, *lines;
     cli_array_kind kind;
     bool is_csv;
-    const char *field; /* That the array takes. */
+    const char *field; /* The field whose vectors go to the array. */
     bool loses_labels;
 } exporter;
 
@@ -124,29 +125,29 @@ static akin_status run(akin_client *client, const cli_args *args, akin_error *er
                      : array    ? NULL
                                 : &file,
                      kind, .is_csv = has_extension(args->operands[1], "csv")};
-    cli_choice choice;
+    cli_selection selection;
     size_t rows = 0;
-    akin_status status = cli_choice_read(client, args->operands[0], args, &choice, err);
+    akin_status status = cli_selection_read(client, args->operands[0], args, &selection, err);
     if (status == AKIN_OK && array)
-        status = cli_chosen_field(args, choice.collection, &self.field, &(size_t){0}, err);
+        status = cli_chosen_field(args, selection.collection, &self.field, &(size_t){0}, err);
     if (status == AKIN_OK)
         status = cli_output_open(&file, args->operands[1], err);
     if (status == AKIN_OK && args->meta)
         status = cli_output_open(&meta, args->meta, err);
     if (status == AKIN_OK && self.is_csv)
-        cli_export_csv_header(file.stream, choice.collection, !args->given[CLI_NO_VECTORS]);
+        cli_export_csv_header(file.stream, selection.collection, !args->given[CLI_NO_VECTORS]);
     bool shown = self.lines && self.lines->stream == stdout && isatty(STDOUT_FILENO);
-    const cli_walk walk = {args->operands[0], shown ? NULL : "Exporting",
-                           &choice.filter,    &choice.reading,
-                           write_part,        &self};
+    const cli_row_iteration iteration = {args->operands[0], shown ? NULL : "Exporting",
+                                         &selection.filter, &selection.reading,
+                                         write_part,        &self};
     if (status == AKIN_OK)
-        status = cli_walk_rows(client, &walk, &rows, err);
+        status = cli_for_each_export_part(client, &iteration, &rows, err);
     if (args->meta)
         status = cli_output_close(&meta, status, err);
     status = cli_output_close(&file, status, err);
     if (status == AKIN_OK)
-        report(args, &self, choice.collection, rows);
-    cli_choice_free(&choice);
+        report(args, &self, selection.collection, rows);
+    cli_selection_free(&selection);
     return status;
 }
 

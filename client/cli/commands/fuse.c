@@ -1,15 +1,15 @@
-#include "client/cli/addition.h"
 #include "client/cli/command.h"
 #include "client/cli/fields.h"
-#include "client/cli/figures.h"
-#include "client/cli/progress.h"
+#include "client/cli/ingest.h"
 #include "client/cli/write/array.h"
+#include "client/cli/write/progress.h"
+#include "client/cli/write/stats.h"
 
 typedef struct {
     akin_client *client;
     const cli_args *args;
     size_t out_dim;
-    cli_feed feed;
+    cli_input input;
 } fusing;
 
 static akin_status find_model(fusing *self, akin_error *err) {
@@ -18,7 +18,7 @@ static akin_status find_model(fusing *self, akin_error *err) {
     AKIN_TRY(akin_model_list(self->client, &models, err));
     self->out_dim = cli_size_of(cli_find_entry(models, "name", name), "out");
     akin_value_free(models);
-    /* The daemon has the words for a model that is missing or not served. */
+    /* An empty request lets the daemon explain a model that is missing or not served. */
     return self->out_dim ? AKIN_OK
                          : akin_fuse(self->client, name, &(akin_matrix){AKIN_F32, 0, 1, NULL}, 1,
                                      NULL, 1, err);
@@ -26,22 +26,22 @@ static akin_status find_model(fusing *self, akin_error *err) {
 
 static akin_status write_batches(fusing *self, cli_array *array, cli_batch *fused,
                                  akin_error *err) {
-    cli_feed *feed = &self->feed;
-    AKIN_TRY(cli_feed_make_room(feed, self->client,
-                                cli_streaming_rows(self->out_dim * sizeof(float)), err));
-    AKIN_TRY(cli_batch_new(self->client, AKIN_F32, self->out_dim, feed->capacity, fused, err));
-    AKIN_TRY(cli_array_open(array, self->args->output, feed->contents->rows, err));
-    cli_progress progress = cli_progress_start("Fusing", "rows", feed->contents->rows);
+    cli_input *input = &self->input;
+    AKIN_TRY(cli_input_make_room(input, self->client,
+                                 cli_streaming_rows(self->out_dim * sizeof(float)), err));
+    AKIN_TRY(cli_batch_new(self->client, AKIN_F32, self->out_dim, input->capacity, fused, err));
+    AKIN_TRY(cli_array_open(array, self->args->output, input->contents->rows, err));
+    cli_progress progress = cli_progress_start("Fusing", "rows", input->contents->rows);
     akin_status status;
-    while ((status = cli_feed_read(feed, SIZE_MAX, err)) == AKIN_OK && feed->rows) {
-        status = akin_fuse(self->client, self->args->operands[0], feed->matrices, feed->count,
+    while ((status = cli_input_read(input, SIZE_MAX, err)) == AKIN_OK && input->rows) {
+        status = akin_fuse(self->client, self->args->operands[0], input->matrices, input->count,
                            fused->data, self->out_dim, err);
         status = status == AKIN_OK
-                     ? cli_array_write(array, fused->data, feed->rows * self->out_dim, err)
-                     : cli_feed_blame(feed, "row", err);
+                     ? cli_array_write(array, fused->data, input->rows * self->out_dim, err)
+                     : cli_input_locate_error(input, "row", err);
         if (status != AKIN_OK)
             break;
-        cli_progress_update(&progress, feed->rows_before + feed->rows);
+        cli_progress_update(&progress, input->rows_before + input->rows);
     }
     cli_progress_clear(&progress);
     return status;
@@ -52,8 +52,8 @@ static akin_status write_array(fusing *self, akin_error *err) {
     cli_batch fused = {0};
     akin_status status = write_batches(self, &array, &fused, err);
     cli_batch_free(&fused);
-    AKIN_TRY(cli_array_close(&array, self->feed.rows_before, status, err));
-    cli_array_report(&array, self->args->operands[0], self->feed.rows_before,
+    AKIN_TRY(cli_array_close(&array, self->input.rows_before, status, err));
+    cli_array_report(&array, self->args->operands[0], self->input.rows_before,
                      self->args->given[CLI_JSON] ? "" : NULL);
     return AKIN_OK;
 }
@@ -66,7 +66,7 @@ static akin_status add_rows(fusing *self, akin_error *err) {
     akin_status status = cli_destination_choose_field(&to, args, err);
     cli_destination_fit(&to, args, self->out_dim, AKIN_F32);
     if (status == AKIN_OK)
-        status = cli_add_feed(self->client, args, &self->feed, &to, err);
+        status = cli_ingest(self->client, args, &self->input, &to, err);
     akin_value_free(existing);
     return status;
 }
@@ -75,10 +75,10 @@ static akin_status run(akin_client *client, const cli_args *args, akin_error *er
     fusing self = {client, .args = args};
     AKIN_TRY(find_model(&self, err));
     akin_status status =
-        cli_feed_open(&self.feed, args, args->operands + 1, args->operand_count - 1, 0, err);
+        cli_input_open(&self.input, args, args->operands + 1, args->operand_count - 1, 0, err);
     if (status == AKIN_OK)
         status = (args->into ? add_rows : write_array)(&self, err);
-    cli_feed_close(&self.feed);
+    cli_input_close(&self.input);
     return status;
 }
 
@@ -92,8 +92,8 @@ static akin_status check(const cli_args *args, akin_error *err) {
         if (args->given[for_writes[i]])
             return akin_fail(err, AKIN_INVALID, "%s goes with --into",
                              cli_options[for_writes[i]].name);
-    AKIN_TRY(cli_check_spares("-o", args->output, args->operands + 1, args->operand_count - 1,
-                              "inputs", err));
+    AKIN_TRY(cli_check_not_an_input("-o", args->output, args->operands + 1, args->operand_count - 1,
+                                    "inputs", err));
     return cli_array_check_path("-o", args->output, err);
 }
 

@@ -1,6 +1,6 @@
-#include "client/cli/choice.h"
 #include "client/cli/command.h"
 #include "client/cli/fields.h"
+#include "client/cli/selection.h"
 #include "client/cli/write/output.h"
 #include "client/cli/write/print.h"
 #include "client/json/print.h"
@@ -29,12 +29,13 @@ static void print_row(const akin_records *records, size_t row, bool json) {
     puts(json ? "}" : "");
 }
 
-static akin_status print_rows(akin_client *client, const cli_args *args, const cli_choice *choice,
-                              const cli_words *ids, akin_error *err) {
+static akin_status print_rows(akin_client *client, const cli_args *args,
+                              const cli_selection *selection, const cli_string_list *ids,
+                              akin_error *err) {
     for (size_t first = 0; first < ids->count; first += IDS_AT_ONCE) {
-        akin_ids some = cli_words_slice(ids, first, IDS_AT_ONCE);
+        akin_ids some = cli_string_list_slice(ids, first, IDS_AT_ONCE);
         akin_records *records;
-        AKIN_TRY(akin_get(client, args->operands[0], &some, &choice->reading, &records, err));
+        AKIN_TRY(akin_get(client, args->operands[0], &some, &selection->reading, &records, err));
         for (size_t row = 0; row < akin_records_count(records); row++)
             print_row(records, row, args->given[CLI_JSON]);
         akin_records_free(records);
@@ -44,15 +45,15 @@ static akin_status print_rows(akin_client *client, const cli_args *args, const c
 }
 
 static akin_status run(akin_client *client, const cli_args *args, akin_error *err) {
-    cli_choice choice;
-    cli_words ids = {0};
-    akin_status status = cli_choice_read(client, args->operands[0], args, &choice, err);
+    cli_selection selection;
+    cli_string_list ids = {0};
+    akin_status status = cli_selection_read(client, args->operands[0], args, &selection, err);
     if (status == AKIN_OK)
-        status = cli_words_of_operands(&ids, args, choice.collection, err);
+        status = cli_string_list_of_operands(&ids, args, selection.collection, err);
     if (status == AKIN_OK)
-        status = print_rows(client, args, &choice, &ids, err);
-    cli_words_free(&ids);
-    cli_choice_free(&choice);
+        status = print_rows(client, args, &selection, &ids, err);
+    cli_string_list_free(&ids);
+    cli_selection_free(&selection);
     return status;
 }
 

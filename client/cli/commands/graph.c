@@ -1,33 +1,33 @@
-#include "client/cli/asking.h"
 #include "client/cli/command.h"
-#include "client/cli/walk.h"
+#include "client/cli/iterate.h"
+#include "client/cli/searcher.h"
 
 #include <stdlib.h>
 
 static akin_status write_part(void *context, const akin_part *part, akin_error *err) {
-    cli_asking *asking = context;
+    cli_searcher *searcher = context;
     cli_id *labels = calloc(part->ids.count + 1, sizeof *labels);
     if (!labels)
         return akin_fail(err, AKIN_EXHAUSTED, "no memory for ids");
     for (size_t i = 0; i < part->ids.count; i++)
         labels[i] = cli_id_at(&part->ids, i);
-    asking->progress.total = asking->results.expected_queries = part->total;
-    akin_status status = cli_asking_write(asking, part->hits, part->first, labels, err);
-    cli_progress_update(&asking->progress, part->done);
+    searcher->progress.total = searcher->results.expected_queries = part->total;
+    akin_status status = cli_searcher_write(searcher, part->hits, part->first, labels, err);
+    cli_progress_update(&searcher->progress, part->done);
     free(labels);
     return status;
 }
 
 static akin_status run(akin_client *client, const cli_args *args, akin_error *err) {
-    cli_asking asking;
+    cli_searcher searcher;
     akin_stream *stream;
-    akin_status status = cli_asking_open(&asking, client, args->operands[0], args, err);
-    asking.progress = cli_progress_start("Linking", "rows", SIZE_MAX);
+    akin_status status = cli_searcher_open(&searcher, client, args->operands[0], args, err);
+    searcher.progress = cli_progress_start("Linking", "rows", SIZE_MAX);
     if (status == AKIN_OK)
-        status = akin_graph_begin(client, args->operands[0], &asking.options, &stream, err);
+        status = akin_graph_begin(client, args->operands[0], &searcher.options, &stream, err);
     if (status == AKIN_OK)
-        status = cli_walk_stream(stream, write_part, &asking, err);
-    return cli_asking_close(&asking, status, err);
+        status = cli_for_each_stream_part(stream, write_part, &searcher, err);
+    return cli_searcher_close(&searcher, status, err);
 }
 
 static akin_status check(const cli_args *args, akin_error *err) {

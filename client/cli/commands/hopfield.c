@@ -1,6 +1,6 @@
 #include "client/cli/command.h"
-#include "client/cli/dense.h"
-#include "client/cli/walk.h"
+#include "client/cli/iterate.h"
+#include "client/cli/matrix_job.h"
 #include "client/cli/write/results.h"
 #include "protocol/common.h"
 
@@ -10,7 +10,7 @@ typedef struct {
     akin_client *client;
     const cli_args *args;
     akin_hopfield_options options;
-    cli_dense dense; /* Its array takes all the weights. */
+    cli_matrix_job matrix_job; /* This job's array takes all the attention weights. */
     cli_array vectors;
     cli_output shown;
     cli_results top;
@@ -20,12 +20,12 @@ typedef struct {
 
 static akin_status write_top(updating *self, const akin_part *part, akin_error *err) {
     static cli_id labels[AKIN_MAX_ATTENTION];
-    const cli_feed *feed = &self->dense.feed;
+    const cli_input *input = &self->matrix_job.input;
     for (size_t i = 0; i < akin_min(akin_hits_queries(part->hits), AKIN_COUNT(labels)); i++)
-        labels[i] = cli_feed_label(feed, part->first + i);
-    cli_progress_clear(&self->dense.progress);
+        labels[i] = cli_input_label(input, part->first + i);
+    cli_progress_clear(&self->matrix_job.progress);
     AKIN_TRY(
-        cli_results_write(&self->top, part->hits, feed->rows_before + part->first, labels, err));
+        cli_results_write(&self->top, part->hits, input->rows_before + part->first, labels, err));
     return cli_results_end_query(&self->top, err);
 }
 
@@ -37,10 +37,11 @@ static akin_status write_part(void *context, const akin_part *part, akin_error *
         return cli_stdout_was_abandoned() ? AKIN_OK : status;
     }
     if (part->vectors.dim == 0)
-        return cli_dense_write(&self->dense, part, err);
+        return cli_matrix_job_write(&self->matrix_job, part, err);
     self->steps = akin_max(self->steps, part->steps);
     self->unsettled |= part->vectors.rows && self->options.tolerance > 0 && !part->settled;
-    cli_progress_update(&self->dense.progress, self->dense.feed.rows_before + part->first);
+    cli_progress_update(&self->matrix_job.progress,
+                        self->matrix_job.input.rows_before + part->first);
     return cli_array_write(&self->vectors, part->vectors.data,
                            part->vectors.rows * part->vectors.dim, err);
 }
@@ -50,14 +51,15 @@ static akin_status ask(void *context, const akin_matrix *queries, akin_error *er
     akin_stream *stream;
     AKIN_TRY(akin_hopfield_begin(self->client, self->args->operands[0], queries, &self->options,
                                  &stream, err));
-    return cli_walk_stream(stream, write_part, self, err);
+    return cli_for_each_stream_part(stream, write_part, self, err);
 }
 
 static akin_status update_all(updating *self, akin_error *err) {
     const cli_args *args = self->args;
-    AKIN_TRY(cli_dense_open(&self->dense, self->client, args, args->attention, err));
-    AKIN_TRY(cli_array_open(&self->vectors, args->output, self->dense.feed.contents->rows, err));
-    self->vectors.columns = self->dense.dim;
+    AKIN_TRY(cli_matrix_job_open(&self->matrix_job, self->client, args, args->attention, err));
+    AKIN_TRY(
+        cli_array_open(&self->vectors, args->output, self->matrix_job.input.contents->rows, err));
+    self->vectors.columns = self->matrix_job.dim;
     self->top = (cli_results){.output = &self->shown, .score_name = "weight"};
     AKIN_TRY(cli_output_open(&self->shown, NULL, err));
     AKIN_TRY(cli_results_format_for(NULL, args->given[CLI_JSON], &self->top.format, err));
@@ -65,15 +67,15 @@ static akin_status update_all(updating *self, akin_error *err) {
         akin_hopfield_options, .beta = args->beta, .steps = args->steps,
         .tolerance = args->given[CLI_SETTLE] && !args->given[CLI_TOLERANCE] ? USUAL_TOLERANCE
                                                                             : args->tolerance,
-        .field = self->dense.field, .filter = &self->dense.choice.filter,
+        .field = self->matrix_job.field, .filter = &self->matrix_job.selection.filter,
         .attention = args->attention ? AKIN_ALL_ATTENTION : args->top);
-    return cli_dense_run(&self->dense, ask, self, err);
+    return cli_matrix_job_run(&self->matrix_job, ask, self, err);
 }
 
 static akin_status run(akin_client *client, const cli_args *args, akin_error *err) {
     updating self = {client, .args = args};
-    akin_status status = cli_dense_close(&self.dense, update_all(&self, err), err);
-    size_t rows = self.dense.feed.rows_before;
+    akin_status status = cli_matrix_job_close(&self.matrix_job, update_all(&self, err), err);
+    size_t rows = self.matrix_job.input.rows_before;
     AKIN_TRY(cli_array_close(&self.vectors, rows, status, err));
     if (self.unsettled)
         fprintf(stderr, "akin: some queries had not settled after %zu step%s; allow more --steps\n",
@@ -100,7 +102,7 @@ static akin_status check(const cli_args *args, akin_error *err) {
                          "--top prints the weights, so it goes with neither --attention nor -o -");
     if (args->meta && !args->attention)
         return akin_fail(err, AKIN_INVALID, "--meta names the columns of --attention");
-    return cli_dense_check(args, err);
+    return cli_matrix_job_check(args, err);
 }
 
 static const cli_option_use options[] = {

@@ -1,6 +1,6 @@
 #include "client/cli/command.h"
-#include "client/cli/figures.h"
-#include "client/cli/registry.h"
+#include "client/cli/write/kernel_list.h"
+#include "client/cli/write/stats.h"
 #include "client/json/print.h"
 
 #include <limits.h>
@@ -29,7 +29,7 @@ static akin_status tune(akin_client *client, const cli_args *args, const char *n
         print_trials(name, tuning);
     }
     akin_value_free(tuning);
-    fflush(stdout); /* The next may take a while. */
+    fflush(stdout); /* Tuning the next kernel may take a while. */
     return AKIN_OK;
 }
 
@@ -92,7 +92,7 @@ static akin_status run(akin_client *client, const cli_args *args, akin_error *er
     else if (args->given[CLI_JSON])
         cli_json_line(stdout, registry);
     else
-        cli_print_registry(registry);
+        cli_print_kernel_list(registry);
     akin_value_free(registry);
     return status;
 }

@@ -1,35 +1,35 @@
 #include "client/cli/command.h"
-#include "client/cli/dense.h"
-#include "client/cli/walk.h"
+#include "client/cli/iterate.h"
+#include "client/cli/matrix_job.h"
 
 typedef struct {
     akin_client *client;
     const cli_args *args;
-    cli_dense dense;
+    cli_matrix_job matrix_job;
 } scoring;
 
 static akin_status write_part(void *context, const akin_part *part, akin_error *err) {
-    return cli_dense_write(context, part, err);
+    return cli_matrix_job_write(context, part, err);
 }
 
 static akin_status ask(void *context, const akin_matrix *queries, akin_error *err) {
     scoring *self = context;
     akin_stream *stream;
-    const akin_matrix_options options =
-        AKIN_INIT(akin_matrix_options, .metric = self->args->metric, .field = self->dense.field,
-                  .filter = &self->dense.choice.filter, .flags = AKIN_MATRIX_COLUMN_IDS);
+    const akin_matrix_options options = AKIN_INIT(
+        akin_matrix_options, .metric = self->args->metric, .field = self->matrix_job.field,
+        .filter = &self->matrix_job.selection.filter, .flags = AKIN_MATRIX_COLUMN_IDS);
     AKIN_TRY(
         akin_matrix_begin(self->client, self->args->operands[0], queries, &options, &stream, err));
-    return cli_walk_stream(stream, write_part, &self->dense, err);
+    return cli_for_each_stream_part(stream, write_part, &self->matrix_job, err);
 }
 
 static akin_status run(akin_client *client, const cli_args *args, akin_error *err) {
     scoring self = {client, .args = args};
-    akin_status status = cli_dense_open(&self.dense, client, args, args->output, err);
+    akin_status status = cli_matrix_job_open(&self.matrix_job, client, args, args->output, err);
     if (status == AKIN_OK)
-        status = cli_dense_run(&self.dense, ask, &self, err);
-    AKIN_TRY(cli_dense_close(&self.dense, status, err));
-    cli_array_report(&self.dense.array, args->operands[0], self.dense.feed.rows_before,
+        status = cli_matrix_job_run(&self.matrix_job, ask, &self, err);
+    AKIN_TRY(cli_matrix_job_close(&self.matrix_job, status, err));
+    cli_array_report(&self.matrix_job.array, args->operands[0], self.matrix_job.input.rows_before,
                      args->given[CLI_JSON] ? "" : NULL);
     return AKIN_OK;
 }
@@ -55,6 +55,6 @@ const cli_command cli_matrix = {
     .options = options,
     .min_operands = 2,
     .max_operands = 2,
-    .check = cli_dense_check,
+    .check = cli_matrix_job_check,
     .run = run,
 };

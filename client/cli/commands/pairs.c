@@ -1,9 +1,9 @@
 /* Pairs are streamed in batches. */
 #include "client/cli/command.h"
 #include "client/cli/pair_list.h"
-#include "client/cli/progress.h"
 #include "client/cli/read/id_pairs.h"
-#include "client/cli/words.h"
+#include "client/cli/string_list.h"
+#include "client/cli/write/progress.h"
 
 #include <unistd.h>
 
@@ -21,27 +21,27 @@ typedef struct {
     float scores[BATCH_PAIRS], own_scores[BATCH_PAIRS * AKIN_MAX_FIELDS];
 } scoring;
 
-static akin_status take_pair(scoring *self, const char *const ids[2], cli_words *words,
+static akin_status take_pair(scoring *self, const char *const ids[2], cli_string_list *words,
                              akin_error *err) {
     int64_t integer;
     for (size_t i = 0; i < 2; i++) {
         if (cli_id_kind_of(self->collection) == AKIN_IDS_INTEGER)
             AKIN_TRY(cli_integer_id(self->collection, ids[i], &integer, err));
-        AKIN_TRY(cli_words_append(words, ids[i], err));
+        AKIN_TRY(cli_string_list_append(words, ids[i], err));
     }
     return AKIN_OK;
 }
 
-static akin_status read_batch(scoring *self, cli_words *words, akin_error *err) {
+static akin_status read_batch(scoring *self, cli_string_list *words, akin_error *err) {
     bool got = true;
     for (size_t bytes = 0; got && words->count / 2 < BATCH_PAIRS && bytes < BATCH_BYTES;
          bytes += self->pairs.record.lines.length) {
         const char *ids[2];
         AKIN_TRY(cli_id_pairs_next(&self->pairs, ids, &got, err));
         if (got && take_pair(self, ids, words, err) != AKIN_OK)
-            return cli_blame_line(self->source.name, self->pairs.record.line, err);
+            return cli_locate_error(self->source.name, self->pairs.record.line, err);
     }
-    return cli_words_as_ids(words, self->collection, err);
+    return cli_string_list_as_ids(words, self->collection, err);
 }
 
 static akin_status score_batch(scoring *self, const akin_ids *ids, akin_error *err) {
@@ -71,12 +71,12 @@ static akin_status score_all(scoring *self, akin_error *err) {
     cli_pair_list_begin(&self->list);
     akin_status status = AKIN_OK;
     for (bool more = true; more && status == AKIN_OK;) {
-        cli_words words = {0};
+        cli_string_list words = {0};
         status = read_batch(self, &words, err);
         more = words.count > 0;
         if (more && status == AKIN_OK)
             status = score_batch(self, &words.ids, err);
-        cli_words_free(&words);
+        cli_string_list_free(&words);
     }
     return status;
 }
@@ -104,7 +104,7 @@ static akin_status run(akin_client *client, const cli_args *args, akin_error *er
 }
 
 static akin_status check(const cli_args *args, akin_error *err) {
-    AKIN_TRY(cli_check_spares("-o", args->output, args->operands + 1, 1, "pairs", err));
+    AKIN_TRY(cli_check_not_an_input("-o", args->output, args->operands + 1, 1, "pairs", err));
     return cli_check_text_output(args, &(cli_text_form){0}, err);
 }
 

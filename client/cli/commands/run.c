@@ -1,8 +1,8 @@
-#include "client/cli/asking.h"
 #include "client/cli/command.h"
 #include "client/cli/commands/run_vectors.h"
-#include "client/cli/tensor.h"
+#include "client/cli/searcher.h"
 #include "client/cli/write/array.h"
+#include "client/cli/write/tensor.h"
 #include "client/json/print.h"
 #include "protocol/common.h"
 
@@ -145,8 +145,8 @@ static akin_status check_files(const cli_args *args, const cli_chain *chain, aki
         if (strcmp(args->meta, "-") == 0 && strcmp(chain->paths[i], "-") == 0)
             return akin_fail(err, AKIN_INVALID,
                              "only one of FILE and --meta can be standard input");
-    return cli_check_spares("-o", args->output, chain->paths, chain->chain.input_count, "inputs",
-                            err);
+    return cli_check_not_an_input("-o", args->output, chain->paths, chain->chain.input_count,
+                                  "inputs", err);
 }
 
 static akin_status check(const cli_args *args, akin_error *err) {

@@ -1,8 +1,8 @@
 #include "client/cli/commands/run_vectors.h"
 
-#include "client/cli/addition.h"
-#include "client/cli/asking.h"
-#include "client/cli/losses.h"
+#include "client/cli/ingest.h"
+#include "client/cli/overwrite.h"
+#include "client/cli/searcher.h"
 
 #include <stdlib.h>
 
@@ -72,22 +72,23 @@ akin_status cli_run_into(akin_client *client, const cli_args *args, cli_chain *c
     else
         cli_note_nothing_stored(err);
     if (status == AKIN_OK)
-        cli_report_addition(args, &to, rows.ids != NULL, &result);
+        cli_report_ingest(args, &to, rows.ids != NULL, &result);
     cli_whole_free(&meta);
     akin_value_free(existing);
     return status;
 }
 
-static akin_status search(cli_asking *asking, const cli_args *args, cli_chain *chain,
+static akin_status search(cli_searcher *searcher, const cli_args *args, cli_chain *chain,
                           akin_error *err) {
     const cli_labels *own = &chain->files[0].labels;
     akin_matrix queries;
-    AKIN_TRY(cli_chosen_field(args, asking->choice.collection, &asking->options.field, &(size_t){0},
-                              err));
-    AKIN_TRY(cli_chain_read_as_vectors(chain, asking->client, args, NULL, &queries, err));
+    AKIN_TRY(cli_chosen_field(args, searcher->selection.collection, &searcher->options.field,
+                              &(size_t){0}, err));
+    AKIN_TRY(cli_chain_read_as_vectors(chain, searcher->client, args, NULL, &queries, err));
     const char *key = NULL;
     if (cli_labels_find_filter(
-            own, &key)) /* It would be ignored, and an ignored filter is a wrong answer. */
+            /* A row's own filter would be ignored here, which would give a wrong answer. */
+            own, &key))
         return akin_fail(err, AKIN_INVALID, "%s: only akin search takes a query's own \"%s\"",
                          own->file, key);
     cli_id *labels = calloc(queries.rows + 1, sizeof *labels);
@@ -96,20 +97,20 @@ static akin_status search(cli_asking *asking, const cli_args *args, cli_chain *c
     for (size_t i = 0; i < queries.rows; i++)
         labels[i] = own->first.kind && own->count == queries.rows ? cli_id_at(&own->ids, i)
                                                                   : (cli_id){.integer = (int64_t)i};
-    asking->options.chain = &chain->chain;
-    asking->results.expected_queries = queries.rows;
-    akin_status status = cli_asking_search(asking, NULL, labels, err);
+    searcher->options.chain = &chain->chain;
+    searcher->results.expected_queries = queries.rows;
+    akin_status status = cli_searcher_search(searcher, NULL, labels, err);
     if (status == AKIN_OK)
-        status = cli_results_end_query(&asking->results, err);
+        status = cli_results_end_query(&searcher->results, err);
     free(labels);
     return status;
 }
 
 akin_status cli_run_search(akin_client *client, const cli_args *args, cli_chain *chain,
                            akin_error *err) {
-    cli_asking asking;
-    akin_status status = cli_asking_open(&asking, client, args->search, args, err);
+    cli_searcher searcher;
+    akin_status status = cli_searcher_open(&searcher, client, args->search, args, err);
     if (status == AKIN_OK)
-        status = search(&asking, args, chain, err);
-    return cli_asking_close(&asking, status, err);
+        status = search(&searcher, args, chain, err);
+    return cli_searcher_close(&searcher, status, err);
 }

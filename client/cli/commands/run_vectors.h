@@ -1,7 +1,7 @@
-/* akin run, where the result stays with the daemon: as rows of a collection, or as queries. */
+/* The forms of akin run whose result stays in the daemon, as rows of a collection or as queries. */
 #pragma once
 
-#include "client/cli/chain.h"
+#include "client/cli/commands/run_chain.h"
 
 /* Each takes a chain whose files have yet to be read. */
 akin_status cli_run_into(akin_client *client, const cli_args *args, cli_chain *chain,

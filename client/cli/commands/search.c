@@ -1,25 +1,25 @@
 /* Queries are streamed in batches, so neither they nor their hits are ever in memory together. */
-#include "client/cli/asking.h"
 #include "client/cli/command.h"
-#include "client/cli/feed.h"
-#include "client/cli/own_filters.h"
-#include "client/cli/vector_text.h"
+#include "client/cli/commands/search_filters.h"
+#include "client/cli/input.h"
+#include "client/cli/read/vector_text.h"
+#include "client/cli/searcher.h"
 #include "protocol/common.h"
 
 #include <stdlib.h>
 
 #define BATCH_HITS ((size_t)4 << 20)
-#define BATCH_QUERIES 4096 /* Enough to keep a GPU busy. */
+#define BATCH_QUERIES 4096 /* This many queries keep a GPU busy. */
 #define FIRST_WATCHED_QUERIES 64
 #define QUICK_SECONDS 0.2
 
 typedef struct {
     akin_client *client;
     const char *name;
-    cli_asking asking;
-    cli_feed feed;
-    cli_own_filters own;
-    cli_words ids; /* The queries, if there is no feed. */
+    cli_searcher searcher;
+    cli_input input;
+    cli_query_filters own;
+    cli_string_list ids; /* The stored rows that are the queries, if no file is. */
     cli_id labels[BATCH_QUERIES];
 } search;
 
@@ -42,24 +42,24 @@ static akin_status check(const cli_args *args, akin_error *err) {
                              "and --id",
                              cli_options[of_a_file[i].id].name);
     AKIN_TRY(cli_check_files(args, 1, err));
-    AKIN_TRY(cli_check_spares("-o", args->output, args->operands + 1, args->operand_count - 1,
-                              "queries", err));
+    AKIN_TRY(cli_check_not_an_input("-o", args->output, args->operands + 1, args->operand_count - 1,
+                                    "queries", err));
     const cli_results_format *format;
     return cli_results_format_for(args->output, false, &format, err);
 }
 
 static akin_status answer(search *s, const akin_matrix *queries, akin_error *err) {
-    akin_status status =
-        cli_asking_search(&s->asking, s->asking.options.fields ? NULL : queries, s->labels, err);
+    akin_status status = cli_searcher_search(
+        &s->searcher, s->searcher.options.fields ? NULL : queries, s->labels, err);
     if (status != AKIN_OK)
-        return s->feed.files ? cli_feed_blame(&s->feed, "query", err) : status;
-    return cli_results_end_query(&s->asking.results, err);
+        return s->input.files ? cli_input_locate_error(&s->input, "query", err) : status;
+    return cli_results_end_query(&s->searcher.results, err);
 }
 
 static akin_status answer_vectors(search *s, const cli_text_list *texts, akin_error *err) {
     static double values[AKIN_MAX_FIELDS][AKIN_MAX_DIM];
     static akin_field_vectors given[AKIN_MAX_FIELDS];
-    const akin_field_list *fields = &s->asking.weights.fields;
+    const akin_field_list *fields = &s->searcher.weights.fields;
     for (size_t i = 0, field = 0; i < texts->count; i++) {
         const char *text = texts->texts[i];
         if (fields->count || strchr(text, '='))
@@ -68,95 +68,95 @@ static akin_status answer_vectors(search *s, const cli_text_list *texts, akin_er
         AKIN_TRY(cli_parse_vector(text, values[i], &given[i].vectors.dim, err));
     }
     if (fields->count) {
-        s->asking.options.fields = given;
-        s->asking.options.field_count = texts->count;
+        s->searcher.options.fields = given;
+        s->searcher.options.field_count = texts->count;
     } else {
-        AKIN_TRY(cli_check_dim(s->asking.choice.collection,
+        AKIN_TRY(cli_check_dim(s->searcher.selection.collection,
                                &(cli_contents){"--vector", .dim = given->vectors.dim, .rows = 1},
                                err));
     }
-    s->asking.results.expected_queries = 1;
+    s->searcher.results.expected_queries = 1;
     return answer(s, &given->vectors, err);
 }
 
 static akin_status answer_next_ids(search *s, size_t most, akin_error *err) {
-    akin_ids ids = cli_words_slice(&s->ids, s->asking.results.queries, most);
+    akin_ids ids = cli_string_list_slice(&s->ids, s->searcher.results.queries, most);
     for (size_t i = 0; i < ids.count; i++)
         s->labels[i] = cli_id_at(&ids, i);
-    s->asking.options.query_ids = &ids;
+    s->searcher.options.query_ids = &ids;
     akin_status status = ids.count ? answer(s, NULL, err) : AKIN_OK;
-    s->asking.options.query_ids = NULL;
+    s->searcher.options.query_ids = NULL;
     return status;
 }
 
 static akin_status answer_next_vectors(search *s, size_t most, akin_error *err) {
-    const cli_labels *labels = s->feed.contents->labels;
-    AKIN_TRY(cli_feed_read(&s->feed, most, err));
-    for (size_t i = 0; i < s->feed.rows; i++)
-        s->labels[i] = cli_feed_label(&s->feed, i);
+    const cli_labels *labels = s->input.contents->labels;
+    AKIN_TRY(cli_input_read(&s->input, most, err));
+    for (size_t i = 0; i < s->input.rows; i++)
+        s->labels[i] = cli_input_label(&s->input, i);
     if (labels)
-        AKIN_TRY(cli_own_filters_read(&s->own, labels, err));
-    s->asking.options.filters = s->own.filters;
-    return s->feed.rows ? answer(s, s->feed.matrices, err) : AKIN_OK;
+        AKIN_TRY(cli_query_filters_read(&s->own, labels, err));
+    s->searcher.options.filters = s->own.filters;
+    return s->input.rows ? answer(s, s->input.matrices, err) : AKIN_OK;
 }
 
 static size_t most_queries(const search *s) {
-    return akin_min(BATCH_QUERIES, BATCH_HITS / akin_max(s->asking.options.k, 1));
+    return akin_min(BATCH_QUERIES, BATCH_HITS / akin_max(s->searcher.options.k, 1));
 }
 
 /* The bar moves only between batches, and a full one may take a CPU minutes. So if someone is
  * watching, batches start small and grow for as long as they stay quick. */
 static akin_status answer_batches(search *s, size_t total, akin_error *err) {
-    s->asking.results.expected_queries = total;
-    s->asking.progress = cli_progress_start("Searching", "queries", total);
-    size_t queries = s->asking.progress.enabled ? FIRST_WATCHED_QUERIES : BATCH_QUERIES;
+    s->searcher.results.expected_queries = total;
+    s->searcher.progress = cli_progress_start("Searching", "queries", total);
+    size_t queries = s->searcher.progress.enabled ? FIRST_WATCHED_QUERIES : BATCH_QUERIES;
     for (;;) {
-        size_t before = s->asking.results.queries, most = akin_min(queries, most_queries(s));
+        size_t before = s->searcher.results.queries, most = akin_min(queries, most_queries(s));
         double started = akin_now();
-        AKIN_TRY((s->feed.files ? answer_next_vectors : answer_next_ids)(s, most, err));
-        if (s->asking.results.queries == before)
+        AKIN_TRY((s->input.files ? answer_next_vectors : answer_next_ids)(s, most, err));
+        if (s->searcher.results.queries == before)
             return AKIN_OK;
         if (queries < BATCH_QUERIES && akin_now() - started < QUICK_SECONDS)
             queries *= 4;
-        cli_progress_update(&s->asking.progress, s->asking.results.queries);
+        cli_progress_update(&s->searcher.progress, s->searcher.results.queries);
     }
 }
 
 static akin_status answer_ids(search *s, const cli_args *args, akin_error *err) {
-    AKIN_TRY(cli_words_add_lists(&s->ids, &args->ids, err));
-    AKIN_TRY(cli_words_as_ids(&s->ids, s->asking.choice.collection, err));
+    AKIN_TRY(cli_string_list_add_lists(&s->ids, &args->ids, err));
+    AKIN_TRY(cli_string_list_as_ids(&s->ids, s->searcher.selection.collection, err));
     return answer_batches(s, s->ids.count, err);
 }
 
 static akin_status answer_files(search *s, const cli_args *args, akin_error *err) {
-    const akin_value *collection = s->asking.choice.collection;
-    cli_feed *feed = &s->feed;
-    feed->fields = s->asking.weights.fields;
-    if (!feed->fields.count && args->operand_count > 2)
+    const akin_value *collection = s->searcher.selection.collection;
+    cli_input *input = &s->input;
+    input->fields = s->searcher.weights.fields;
+    if (!input->fields.count && args->operand_count > 2)
         return akin_fail(err, AKIN_INVALID, "\"%s\" has no fields, so it takes one FILE", s->name);
-    AKIN_TRY(cli_feed_open(feed, args, args->operands + 1, args->operand_count - 1,
-                           cli_size_of(collection, "dim"), err));
-    if (feed->fields.count) {
-        s->asking.options.fields = feed->named;
-        s->asking.options.field_count = feed->count;
+    AKIN_TRY(cli_input_open(input, args, args->operands + 1, args->operand_count - 1,
+                            cli_size_of(collection, "dim"), err));
+    if (input->fields.count) {
+        s->searcher.options.fields = input->named;
+        s->searcher.options.field_count = input->count;
     } else {
-        AKIN_TRY(cli_check_dim(collection, feed->contents, err));
+        AKIN_TRY(cli_check_dim(collection, input->contents, err));
     }
-    AKIN_TRY(cli_feed_make_room(feed, s->client, most_queries(s), err));
-    return answer_batches(s, feed->contents->rows, err);
+    AKIN_TRY(cli_input_make_room(input, s->client, most_queries(s), err));
+    return answer_batches(s, input->contents->rows, err);
 }
 
 static akin_status run(akin_client *client, const cli_args *args, akin_error *err) {
     search s = {.client = client, .name = args->operands[0]};
-    akin_status status = cli_asking_open(&s.asking, client, s.name, args, err);
+    akin_status status = cli_searcher_open(&s.searcher, client, s.name, args, err);
     if (status == AKIN_OK && args->given[CLI_VECTOR])
         status = answer_vectors(&s, &args->vectors, err);
     else if (status == AKIN_OK)
         status = (args->given[CLI_ID] ? answer_ids : answer_files)(&s, args, err);
-    cli_feed_close(&s.feed);
-    cli_own_filters_clear(&s.own);
-    cli_words_free(&s.ids);
-    return cli_asking_close(&s.asking, status, err);
+    cli_input_close(&s.input);
+    cli_query_filters_clear(&s.own);
+    cli_string_list_free(&s.ids);
+    return cli_searcher_close(&s.searcher, status, err);
 }
 
 static const cli_option_use options[] = {

@@ -1,5 +1,5 @@
 #include "client/cli/command.h"
-#include "client/cli/figures.h"
+#include "client/cli/write/stats.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -65,12 +65,12 @@ static void print_load(const akin_value *status) {
     printf(LABEL "%s answered, with %s rows re-scored and %s graph launches\n", "queries",
            count_of(search, "queries").text, count_of(search, "rescored_rows").text,
            count_of(search, "graph_launches").text);
-    cli_spread queries = cli_spread_of(akin_value_get(search, "queries_per_pass"), NULL);
+    cli_summary queries = cli_summarise(akin_value_get(search, "queries_per_pass"), NULL);
     if (queries.count > 0) {
-        cli_spread rescored = cli_spread_of(akin_value_get(search, "rescored_per_query"), NULL);
+        cli_summary rescored = cli_summarise(akin_value_get(search, "rescored_per_query"), NULL);
         printf(LABEL "%s, each with %.1f queries of %.1f requests\n", "passes",
                count_of(search, "passes").text, queries.mean,
-               cli_spread_of(akin_value_get(search, "requests_per_pass"), NULL).mean);
+               cli_summarise(akin_value_get(search, "requests_per_pass"), NULL).mean);
         printf(LABEL "%.0f rows for each query, about %.0f at p99\n", "re-scored", rescored.mean,
                rescored.p99);
     }
@@ -100,7 +100,7 @@ static void print_requests(const akin_value *ops) {
         printf("\n" REQUEST_FORMAT, "request", "count", "mean", "median", "p99");
     for (size_t i = 0; i < akin_value_count(ops); i++) {
         const akin_value *op = akin_value_at(ops, i);
-        cli_spread seconds = cli_spread_of(akin_value_get(op, "seconds"), NULL);
+        cli_summary seconds = cli_summarise(akin_value_get(op, "seconds"), NULL);
         printf(REQUEST_FORMAT, cli_text_of(op, "op").text, cli_count((size_t)seconds.count).text,
                cli_duration(seconds.mean).text, cli_duration(seconds.median).text,
                cli_duration(seconds.p99).text);

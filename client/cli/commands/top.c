@@ -1,7 +1,7 @@
-/* Shows what the daemon has done between two looks at its status, over and over. */
+/* Polls the daemon's status, and shows what it has done since the last poll. */
 #include "client/cli/command.h"
-#include "client/cli/figures.h"
 #include "client/cli/write/output.h"
+#include "client/cli/write/stats.h"
 
 #include <math.h>
 #include <stdlib.h>
@@ -33,8 +33,8 @@ static double rate(span s, const char *key) {
     return (cli_number_of(s.now, key) - cli_number_of(s.before, key)) / s.seconds;
 }
 
-static cli_spread spread(span s, const char *key) {
-    return cli_spread_of(part(s, key).now, part(s, key).before);
+static cli_summary spread(span s, const char *key) {
+    return cli_summarise(part(s, key).now, part(s, key).before);
 }
 
 static cli_number rounded(double value) {
@@ -76,7 +76,7 @@ static void print_requests(span ops) {
     printf("\n" ROW, "request", "per second", "mean", "median", "p99");
     for (size_t i = 0; i < akin_value_count(ops.now); i++) {
         span op = entry(ops, i, "op");
-        cli_spread took = spread(op, "seconds");
+        cli_summary took = spread(op, "seconds");
         if (took.count > 0)
             printf(ROW, cli_text_of(op.now, "op").text, rounded(took.count / ops.seconds).text,
                    cli_duration(took.mean).text, cli_duration(took.median).text,
@@ -100,7 +100,7 @@ static void print_json(span s) {
     span search = part(s, "search"), ops = part(part(s, "requests"), "ops");
     span searches = {cli_find_entry(ops.now, "op", "search"),
                      cli_find_entry(ops.before, "op", "search"), s.seconds};
-    cli_spread took = spread(searches, "seconds");
+    cli_summary took = spread(searches, "seconds");
     printf("{\"seconds\": %.3f, \"state\": ", s.seconds);
     cli_json_text(stdout, akin_value_text(akin_value_get(part(s, "power").now, "state")));
     printf(", \"connections\": %zu, \"queries_per_second\": %.1f, \"queries_per_pass\": %.2f, "

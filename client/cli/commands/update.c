@@ -1,19 +1,19 @@
 #include "client/cli/command.h"
 #include "client/cli/fields.h"
-#include "client/cli/progress.h"
 #include "client/cli/read/names.h"
 #include "client/cli/read/numbers.h"
 #include "client/cli/write/print.h"
+#include "client/cli/write/progress.h"
 
 #include <inttypes.h>
 #include <strings.h>
 
 typedef struct {
     const akin_field_list *fields;
-    char name[128]; /* Of the last key. */
+    char name[128]; /* The name of the last key that was tested. */
 } vector_search;
 
-/* Whether akin add would take that key for a vector, or for a part of one. */
+/* Returns whether akin add would take that key for a vector, or for a part of one. */
 static bool is_a_vector(const akin_json_string *key, akin_json value, void *context) {
     vector_search *search = context;
     char start[64];
@@ -28,7 +28,7 @@ static bool is_a_vector(const akin_json_string *key, akin_json value, void *cont
         if ((is_list ? strcasecmp : strcmp)(search->name, search->fields->of[i].name) == 0)
             return true;
     return !search->fields->count &&
-           (is_list ? cli_rank_as_vector(search->name) > 0
+           (is_list ? cli_vector_name_priority(search->name) > 0
                     : first != '"' && cli_is_component_name(search->name));
 }
 
@@ -53,7 +53,7 @@ static akin_status send_rows(akin_write *write, const akin_field_list *fields, c
                              "%s, line %zu has no \"id\" to say which row to update", labels->file,
                              labels->first.line);
         if (akin_write_update(write, rows.ids, rows.attributes, flags, err) != AKIN_OK)
-            return cli_labels_blame(labels, sent, err);
+            return cli_labels_locate_error(labels, sent, err);
     }
 }
 
@@ -71,7 +71,7 @@ static akin_status update(akin_client *client, const cli_args *args, cli_reader 
                                           cli_id_kind_of(collection) == AKIN_IDS_STRING};
     akin_value_free(collection);
     AKIN_TRY(cli_reader_open(args->operands[1], &input, meta, err));
-    cli_announce(cli_reader_contents(*meta), false);
+    cli_report_format(cli_reader_contents(*meta), false);
     AKIN_TRY(akin_write_begin(client, args->operands[0], NULL, &write, err));
     cli_progress progress = cli_progress_start("Updating", "rows", SIZE_MAX);
     uint64_t flags = args->given[CLI_REPLACE] ? AKIN_UPDATE_REPLACE : 0;

@@ -1,4 +1,5 @@
-/* Rows whose number a header gives; and DiskANN's files, which have nothing else. */
+/* Reads arrays whose number of rows a header gives. DiskANN's files are just such a header and an
+ * array. */
 #include "client/cli/read/format.h"
 
 #include <endian.h>

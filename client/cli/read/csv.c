@@ -15,15 +15,15 @@
 
 /* Fewer rows often add up to the next by chance, as (1, 0) and (0, 1) do. */
 enum { FEWEST_SUMMANDS = 4 };
-/* Totals are rounded as they are shown. */
+/* Totals are rounded for display, so they need not be exact. */
 #define SUM_TOLERANCE 0.01
 
 typedef struct {
     cli_csv_table table;
     bool string_ids, is_an_export;
-    bool trusts_ids;   /* They are known to be meant as they are written. */
-    size_t id_column;  /* Or else the first. */
-    size_t components; /* 0 if the vectors are lists. */
+    bool trusts_ids;   /* The ids are known to be meant as they are written. */
+    size_t id_column;  /* The column of the ids, or else the first. */
+    size_t components; /* The number of columns that make the vector, or 0 if it is a list. */
     double sums[AKIN_MAX_DIM];
     cli_line_ends ends;
 } csv;
@@ -119,7 +119,7 @@ static akin_status read_id(const csv *self, const char *text, cli_label *label, 
     return is_integer ? AKIN_OK : akin_fail(err, AKIN_INVALID, "it changed while it was read");
 }
 
-/* Writes it as members of a JSON object, each after a comma. */
+/* Writes the cell as members of a JSON object, each after a comma. */
 static akin_status put_attribute(const cli_csv_table *table, size_t index, char *text, FILE *json,
                                  akin_error *err) {
     const cli_csv_column *column = &table->columns[index];
@@ -202,8 +202,8 @@ static bool is_the_sum(const csv *self, const double *values) {
     return self->components > 1 && distance < SUM_TOLERANCE * SUM_TOLERANCE * length;
 }
 
-/* A row may be the totals of those above it. The last may also be what is left of a row in a file
- * that was cut. */
+/* Refuses a row that seems to be the totals of those above it, and a last row that seems cut
+ * short. */
 static akin_status check_ending(csv *self, const double *values, akin_error *err) {
     const cli_csv_table *table = &self->table;
     const cli_csv_record *record = &table->record;

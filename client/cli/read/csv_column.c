@@ -34,7 +34,7 @@ static bool count_number(cli_csv_column *column, const char *text) {
     return true;
 }
 
-/* A spreadsheet's error, such as #DIV/0!, is no word. */
+/* A spreadsheet's error, such as #DIV/0!, does not count as a word. */
 static void count_text(cli_csv_column *column, const char *text) {
     const char *at = text;
     while (*at && !isalpha((unsigned char)*at) && (unsigned char)*at < 0x80)
@@ -121,7 +121,8 @@ static akin_status check_mark(const cli_csv_column *column, const char *text, ak
                      text, column->role == CLI_CSV_ATTRIBUTE ? ", or --text-columns" : "");
 }
 
-/* In a vector, 1.234 beside 0,5 is too likely a slip to be taken for over a thousand. */
+/* In a vector, 1.234 beside 0,5 is more likely a slip than a number over a thousand, so it is
+ * refused. */
 akin_status cli_csv_read_component(const cli_csv_column *column, const char *text, double *out,
                                    akin_error *err) {
     const bool by_comma = column->decimal_mark != '.';

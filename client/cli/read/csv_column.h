@@ -17,31 +17,31 @@ typedef enum {
 } cli_csv_role;
 
 typedef struct {
-    const char *name; /* Such as "column3", if the file gives none. */
+    const char *name; /* The name is such as "column3" if the file gives none. */
     char own_name[32];
     bool has_name;
     /* A cell that is not missing is filled, and counts as one of the others too. */
     size_t filled, numbers, booleans, dates, lists, texts;
-    /* Of the numbers: such as 7; 7.0 and 7 too; 7.0 and 7.5; 007; and 0 or 1. */
+    /* These count the numbers such as 7; 7.0 and 7 too; 7.0 and 7.5; 007; and 0 or 1. */
     size_t integers, wholes, fractions, codes, bits;
     size_t nonfinite, words; /* NaN and infinity; and the texts that have letters. */
     size_t amounts;          /* Texts such as $5 and 5%, which a filter by number would not find. */
     uint64_t word_hash;
     bool words_vary, has_comma;
-    bool needs_point, needs_comma; /* As the decimal mark of some number. */
-    unsigned wrong_orders;         /* Of day, month and year, for some date. */
-    size_t dim;                    /* Of the first list. */
+    bool needs_point, needs_comma; /* Some number needs that as its decimal mark. */
+    unsigned wrong_orders;         /* The orders of day, month and year that some date rules out. */
+    size_t dim;                    /* The length of the first list. */
 
     cli_csv_role role;
     size_t place; /* Which component, or which field. */
     enum { CLI_CSV_TEXT, CLI_CSV_VALUES, CLI_CSV_DATES } type;
-    char decimal_mark; /* 0 if that is in doubt. */
+    char decimal_mark; /* 0 if the mark is in doubt. */
 } cli_csv_column;
 
-/* Whether it is empty, or says as much. */
+/* Returns whether the cell is empty, or has a word for a missing value. */
 bool cli_csv_is_missing(const char *text, const cli_text_options *options);
 void cli_csv_count_cell(cli_csv_column *column, const char *text, const cli_text_options *options);
-/* Sets the type and the decimal mark of each, once every cell has been counted. */
+/* Sets the type and the decimal mark of each column, once every cell has been counted. */
 void cli_csv_choose_types(cli_csv_column *columns, size_t count, const cli_text_options *options);
 
 /* Both refuse a cell that does not fit its column, or that could be read in two ways. */

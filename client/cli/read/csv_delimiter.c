@@ -1,4 +1,4 @@
-/* Which delimiter a CSV file has. */
+/* Finds which delimiter a CSV file has. */
 #include "client/cli/read/csv_records.h"
 #include "client/cli/read/numbers.h"
 
@@ -7,7 +7,7 @@
 
 #define DELIMITERS "\t;|,"
 
-/* All rows of a sound file agree, so these show as much as the rest, unless two delimiters tie. */
+/* All rows of a sound file agree, so this many records are enough, unless two delimiters tie. */
 enum { FIRST_RECORDS = 200 };
 
 typedef struct {
@@ -47,7 +47,7 @@ static akin_status measure(cli_csv_records records, size_t most, fit *out, akin_
     cli_csv_record_free(&record);
     free(of_width);
     if (status == AKIN_INVALID && records.delimiter == '\t' &&
-        !records.quoting) /* TSV may not quote. */
+        !records.quoting) /* TSV may have stray quotes, since it need not quote. */
         return measure((cli_csv_records){records.source, '\t', CLI_QUOTING_NONE,
                                          .skip_lines = records.skip_lines},
                        most, out, err);

@@ -134,7 +134,7 @@ akin_status cli_csv_next(cli_csv_records *records, cli_csv_record *record, akin_
     record->lines.source = records->source;
     record->lines.number = records->lines_read;
     if (read_record(&(parser){records, .to = record}, err) != AKIN_OK)
-        return cli_blame_line(records->source->name, record->line, err);
+        return cli_locate_error(records->source->name, record->line, err);
     records->lines_read = record->lines.number;
     return AKIN_OK;
 }

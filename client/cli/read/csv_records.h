@@ -8,19 +8,19 @@
 enum { CLI_CSV_MOST_CELLS = 2 * AKIN_MAX_DIM };
 
 typedef struct {
-    size_t start; /* In the record's text. */
+    size_t start; /* The cell's offset in the record's text. */
     bool is_quoted;
 } cli_csv_cell;
 
-/* Start it at zero. Cells that are not quoted have lost the spaces around them. */
+/* Zero this struct first. Cells that are not quoted have lost the spaces around them. */
 typedef struct {
     cli_lines lines;
     cli_csv_cell *cells;
     size_t count, capacity;
-    size_t line; /* That it starts on, from 1. */
+    size_t line; /* The line that the record starts on, from 1. */
 } cli_csv_record;
 
-/* The caller sets the first two, and may set the next two. */
+/* The caller sets the first two members, and may set the next two. */
 typedef struct {
     cli_source *source;
     char delimiter;
@@ -32,7 +32,7 @@ typedef struct {
     size_t spanning_line, escape_line, null_line, quote_line;
 } cli_csv_records;
 
-/* Passes over records whose cells are all empty. At the end, the record has no cells. */
+/* Reads the next record that has a cell that is not empty. At the end, the record has no cells. */
 akin_status cli_csv_next(cli_csv_records *records, cli_csv_record *record, akin_error *err);
 void cli_csv_record_free(cli_csv_record *record);
 

@@ -1,4 +1,4 @@
-/* Which columns of a CSV file are the ids, the vectors and the attributes. */
+/* Decides which columns of a CSV file are the ids, the vectors and the attributes. */
 #include "client/cli/read/csv_table.h"
 #include "client/cli/read/names.h"
 
@@ -6,10 +6,10 @@
 #include <string.h>
 #include <strings.h>
 
-/* By its name, or else by its number from 1. */
+/* Finds a column by its name, or else by its number from 1. */
 static akin_status find_column(const cli_csv_table *self, const char *name, size_t *out,
                                akin_error *err) {
-    cli_pick pick = {name, .rank = cli_rank_as_id};
+    cli_pick pick = {name, .priority = cli_id_name_priority};
     for (size_t i = 0; i < self->count; i++)
         cli_pick_offer(&pick, i, self->columns[i].name, true);
     char *end;
@@ -41,7 +41,8 @@ static bool has_lists(const cli_csv_column *column) {
     return column->lists && column->lists >= column->texts;
 }
 
-/* A column such as z counts with one number or none, so that a broken one is no dimension fewer. */
+/* A column named like a component, such as z, counts even with one number or none, so that a broken
+ * column does not silently shorten the vector. */
 static bool has_numbers(const cli_csv_column *column) {
     size_t numbers = column->numbers + column->nonfinite;
     if (column->role != CLI_CSV_ATTRIBUTE || has_lists(column) || cli_is_label_name(column->name))
@@ -55,7 +56,8 @@ static bool has_numbers(const cli_csv_column *column) {
 static akin_status are_ids_first(const cli_csv_table *self, bool *out, akin_error *err) {
     const cli_csv_column *first = self->columns;
     const size_t words = first->filled - first->numbers - first->lists;
-    /* Integers from 0 or 1 that span no more than the rows either count them, or repeat. */
+    /* Integers that start at 0 or 1 and span no more than the rows are either row numbers, or
+     * repeat. */
     const uint64_t span = (uint64_t)self->most - (uint64_t)self->least;
     const bool is_an_index = (self->least == 0 || self->least == 1) && span < self->rows;
     size_t numbers = 0, others = 0;
@@ -88,7 +90,7 @@ static akin_status are_ids_first(const cli_csv_table *self, bool *out, akin_erro
 
 static akin_status assign_ids(const cli_csv_table *self, akin_error *err) {
     const cli_reader_options *options = &self->options;
-    cli_pick pick = {.rank = cli_rank_as_id};
+    cli_pick pick = {.priority = cli_id_name_priority};
     for (size_t i = 0; i < self->count; i++) {
         cli_csv_column *column = &self->columns[i];
         cli_pick_offer(&pick, i, column->name,
@@ -100,7 +102,8 @@ static akin_status assign_ids(const cli_csv_table *self, akin_error *err) {
     }
     bool has_ids = options->id_name || cli_pick_is_named(&pick);
     size_t column = has_ids ? pick.index : 0;
-    /* Under pandas' header ",0,1", 1 is the index, as the advice of are_ids_first means it. */
+    /* Under pandas' header ",0,1", --id-column 1 means the index, as in the advice of
+     * are_ids_first. */
     if (options->id_name && !self->columns->has_name && strcmp(options->id_name, "1") == 0)
         column = 0;
     else if (options->id_name)
@@ -194,14 +197,14 @@ static akin_status assign_span(const cli_csv_table *self, cli_csv_column *first,
 /* A usual name comes first, whatever its column holds, so that no other column stands in for one
  * that is broken. Then comes the only column of lists, and then columns of numbers. */
 static akin_status assign_vectors(const cli_csv_table *self, akin_error *err) {
-    cli_pick lists = {.rank = cli_rank_as_vector}, named = lists;
+    cli_pick lists = {.priority = cli_vector_name_priority}, named = lists;
     cli_csv_column *first = NULL, *last = NULL, *model = NULL;
     size_t numbers = 0;
     for (size_t i = 0; i < self->count; i++) {
         cli_csv_column *column = &self->columns[i];
         const bool is_free = column->role == CLI_CSV_ATTRIBUTE;
         cli_pick_offer(&lists, i, column->name, is_free && has_lists(column));
-        cli_pick_offer(&named, i, column->name, is_free && cli_rank_as_vector(column->name));
+        cli_pick_offer(&named, i, column->name, is_free && cli_vector_name_priority(column->name));
         if (!has_numbers(column))
             continue;
         first = numbers++ ? first : column;
@@ -252,11 +255,11 @@ static akin_status measure_vector(cli_reader *reader, const cli_csv_table *self,
     return cli_set_dim(reader, dim, err);
 }
 
-/* In any letter case, unless that would leave it open. */
+/* A column may name its field in any letter case, unless that would be ambiguous. */
 static akin_status assign_fields(cli_reader *reader, const cli_csv_table *self, akin_error *err) {
     const akin_field_list *fields = self->options.fields;
     for (size_t field = 0; fields && field < fields->count; field++) {
-        cli_pick pick = {fields->of[field].name, .rank = cli_rank_as_vector};
+        cli_pick pick = {fields->of[field].name, .priority = cli_vector_name_priority};
         for (size_t i = 0; i < self->count; i++)
             if (self->columns[i].role == CLI_CSV_ATTRIBUTE)
                 cli_pick_offer(&pick, i, self->columns[i].name, true);

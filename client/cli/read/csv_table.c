@@ -10,19 +10,19 @@
 
 enum { MOST_TITLES = 100, KNOWN_NAME = 4 * CLI_CSV_MOST_CELLS };
 
-/* What one line has, as far as that tells a header from a title and from a row. */
+/* The facts about a line that tell a header from a title and from a row. */
 typedef struct {
     size_t filled, numbers, lists;
-    int64_t first; /* Of the numbers. */
+    int64_t first; /* The first of the numbers. */
     bool has_known_name;
-    size_t merit; /* As the header; 0 if it cannot be that. */
+    size_t merit; /* How well the line suits as the header; 0 if it cannot be that. */
 } line_summary;
 
 static bool is_known_name(const char *name, const cli_reader_options *options) {
     for (size_t i = 0; options->fields && i < options->fields->count; i++)
         if (strcasecmp(name, options->fields->of[i].name) == 0)
             return true;
-    return cli_rank_as_id(name) || cli_rank_as_vector(name) ||
+    return cli_id_name_priority(name) || cli_vector_name_priority(name) ||
            (options->id_name && strcasecmp(name, options->id_name) == 0) ||
            (options->vector_name && strcasecmp(name, options->vector_name) == 0);
 }
@@ -33,7 +33,7 @@ static line_summary summarise(const cli_csv_table *self, const cli_csv_record *r
     for (size_t i = 0; i < record->count; i++) {
         const char *text = cli_csv_text(record, i);
         int64_t integer = 0;
-        line.filled += *text || i == 0; /* An index has no name. */
+        line.filled += *text || i == 0; /* The column of an index has no name. */
         if (cli_is_number(text, true, &(double){0})) {
             has_fraction |= !cli_is_plain_integer(text, &integer);
             line.first = line.numbers ? line.first : integer;
@@ -58,8 +58,8 @@ static akin_status restart(cli_csv_table *self, cli_quoting quoting, akin_error 
     return cli_source_rewind(self->records.source, err);
 }
 
-/* The top is the line above the rows with the most names, or else the first that is no comment.
- * *first takes the latter. */
+/* Finds the top line: the one above the rows that has the most names, or else the first that is no
+ * comment. *first takes the latter. */
 static akin_status find_top(cli_csv_table *self, size_t *first, akin_error *err) {
     const cli_csv_record *record = &self->record;
     size_t best = 0, top = 0;
@@ -109,7 +109,7 @@ static akin_status count_row(cli_csv_table *self, const cli_csv_record *record, 
 
 /* A row whose vector is broken may look like a header, and so may 0,1,2. A name that akin knows
  * settles it, or else how the cells differ from the columns below them. */
-static akin_status judge_top(cli_csv_table *self, size_t repeat_line, akin_error *err) {
+static akin_status classify_top(cli_csv_table *self, size_t repeat_line, akin_error *err) {
     const cli_reader_options *options = &self->options;
     const line_summary top = summarise(self, &self->top);
     size_t typed = 0, names = 0, above_lists = 0, above_fractions = 0;
@@ -167,7 +167,8 @@ static akin_status take_names(cli_csv_table *self, akin_error *err) {
     for (size_t i = 0; i < header->count; i++) {
         cli_csv_column *column = &self->columns[i + is_shifted];
         const char *name = cli_csv_text(header, i);
-        name += strncmp(name, "# ", 2) == 0 ? 2 : 0; /* numpy.savetxt makes a comment of it. */
+        /* numpy.savetxt writes the header as a comment. */
+        name += strncmp(name, "# ", 2) == 0 ? 2 : 0;
         if (!akin_text_is_utf8(name, strlen(name)))
             return akin_fail(err, AKIN_INVALID,
                              "%s, line %zu is not UTF-8; save the file as CSV UTF-8", self->file,
@@ -215,7 +216,7 @@ static akin_status count_rows(cli_csv_table *self, size_t first_line, akin_error
         AKIN_TRY(count_row(self, record, err));
         AKIN_TRY(cli_csv_next(&self->records, &self->record, err));
     }
-    AKIN_TRY(judge_top(self, repeat_line, err));
+    AKIN_TRY(classify_top(self, repeat_line, err));
     if (!self->has_header && first_line < top->line)
         return akin_fail(err, AKIN_INVALID,
                          "%s, line %zu could be a title or a row without its vector; if it is a "

@@ -8,7 +8,7 @@
 
 typedef struct {
     const char *file;
-    cli_reader_options options; /* With the delimiter that was found. */
+    cli_reader_options options; /* The options, with the delimiter that was found. */
     size_t expected_dim;        /* 0 if there is none. */
     cli_csv_records records;
     cli_csv_record top, record; /* The header or else the first row; and the current row. */
@@ -17,12 +17,14 @@ typedef struct {
     size_t count;
     cli_csv_column *columns;
 
-    /* Of the first column, in case it has to serve as ids without a name that says so. */
+    /* These describe the first column, in case it has to serve as ids without a name that says
+     * so. */
     int64_t least, most;
     bool first_has_quotes;
 } cli_csv_table;
 
-/* Free the parts of the table after a failure too. Its records then start again. */
+/* Makes the first pass, and rewinds the records. Free the parts of the table after a failure
+ * too. */
 akin_status cli_csv_survey(cli_csv_table *table, cli_source *source,
                            const cli_reader_options *options, akin_error *err);
 /* Gives each column its role and its type, and the reader its dimension. */

@@ -1,4 +1,4 @@
-/* Dates and times, as people and spreadsheets write them. */
+/* Parses dates and times, as people and spreadsheets write them. */
 #include "client/cli/read/numbers.h"
 
 #include "protocol/common.h"
@@ -27,8 +27,8 @@ static const struct {
     {"%d/%b/%Y", ANY},     {"%Y-%b-%d", ANY},      {"%Y年%m月%d日", ANY}, {"%a %b %d %Y", ANY},
 };
 
-/* Such as CEST, [Asia/Tokyo], (Japan Standard Time), or Go's +04, to which Go may add its monotonic
- * clock. Other words make the cell text. */
+/* Recognises names such as CEST, [Asia/Tokyo], (Japan Standard Time), or Go's +04, to which Go may
+ * add its monotonic clock. Other words make the cell text. */
 static bool is_a_zone_name(const char *text) {
     static const char names[] = "@(?([A-Z])?([A-Z])?([A-Z])?([A-Z])[TZ]|UTC|MSK|WIB|WITA|ChST|"
                                 "[a-z]?([a-z])[sd]t|cet|[-+]+([0-9])|[A-Z]+([A-Za-z])/+([! ])|"
@@ -80,7 +80,8 @@ static bool read_as(const char *text, const char *format, cli_date *out) {
     struct tm date = {0};
     const char *rest = strptime(text, format, &date);
     const int day = date.tm_mday;
-    /* With a short year, text as short as 1.2.10 is rather a version. timegm moves 31 February. */
+    /* With a short year, text as short as 1.2.10 is more likely a version. timegm changes a day
+     * that does not exist, such as 31 February. */
     if (!rest || date.tm_year < 1000 - 1900 ||
         (strchr(format, 'y') && rest - text < 8 && !strchr(format, '/')) ||
         (day > 28 && (timegm(&date), date.tm_mday != day)))
@@ -104,7 +105,7 @@ static const char *with_year_before_time(const char *text, char *moved, size_t r
     return moved;
 }
 
-/* Most text fails this test, which is far quicker than the spellings. */
+/* Most text fails this test, which is far quicker than trying each spelling of a date. */
 static bool may_be_a_date(const char *text) {
     const size_t length = strnlen(text, CLI_LONGEST_DATE + 1);
     const char *number = length >= 6 && length <= CLI_LONGEST_DATE ? strpbrk(text, DIGITS) : NULL;

@@ -1,5 +1,5 @@
-/* Which format a file has: that of --format, of its magic number or of its extension, and for other
- * text that of its first rows. Formats that akin cannot read get an explanation. */
+/* Tells a file's format from --format, its magic number or its extension, and for other text from
+ * its first rows. Formats that akin cannot read get an explanation. */
 #include "client/cli/read/format.h"
 #include "client/cli/read/json_items.h"
 #include "client/cli/read/names.h"
@@ -30,7 +30,7 @@ typedef struct {
 } foreign_format;
 
 static const foreign_format foreign_formats[] = {
-    /* These come first, since they have the name of the file that was wanted. */
+    /* These come first, since such a file has the name of the one that was wanted. */
     {"a Git LFS pointer", "fetch the file itself, with git lfs pull", "version https://git-lfs",
      ""},
     {"a web page", "download the file itself", "<!doctype html", ""},
@@ -86,7 +86,7 @@ static const foreign_format *foreign_of(cli_head head, const char *extension) {
 static const cli_format *by_magic(cli_head head) {
     if (strncmp(head.bytes, "\x93NUMPY", 6) == 0 || strncmp(head.bytes, "PK\3\4", 4) == 0)
         return *head.bytes == 'P' ? &cli_npz : &cli_npy;
-    /* A 64-bit length, and then that much JSON. */
+    /* A safetensors file starts with a 64-bit length, and then that much JSON. */
     return head.length >= 10 && memcmp(head.bytes + 4, "\0\0\0\0{\"", 6) == 0
                ? &cli_safetensors_format
                : NULL;
@@ -98,7 +98,8 @@ static const cli_format *by_name(const char *extension, const cli_reader_options
     return !format && (options->raw_type || cli_raw_type_of(extension)) ? &cli_raw : format;
 }
 
-/* A line of two counts, and then a word that bytes follow, not a written number. */
+/* Binary word2vec has a line of two counts, and then a word that is followed by bytes rather than
+ * by a written number. */
 static bool is_binary_word2vec(cli_head head) {
     int at = 0;
     sscanf(head.bytes, "%*[0-9]%*[ ]%*[0-9]%*[ \r\n]%*[^ ]%n", &at);
@@ -159,7 +160,7 @@ static akin_status by_first_rows(cli_reader *reader, bool has_vectors, akin_erro
                      reader->source.name);
 }
 
-/* Any bytes are a raw array, so text under such a name would give numbers too. */
+/* Any bytes pass for a raw array, so text under a raw array's name would load as nonsense. */
 static bool has_written_numbers(cli_head head) {
     const bool is_utf16 = head.length >= 8 && memcmp(head.bytes, "\xFF\xFE", 2) == 0 &&
                           head.bytes[2] && !head.bytes[3] && !head.bytes[5] && !head.bytes[7];

@@ -88,7 +88,7 @@ size_t cli_convert_integers(cli_element element, const void *values, size_t coun
     return first_inexact;
 }
 
-/* A finite float with the sign above the exponent above the fraction. */
+/* Decodes a finite float with the sign above the exponent above the fraction. */
 static float small_float(unsigned bits, int exponent_bits, int fraction_bits) {
     int bias = (1 << (exponent_bits - 1)) - 1;
     int exponent = (int)(bits >> fraction_bits) & ((1 << exponent_bits) - 1);

@@ -11,11 +11,11 @@ struct cli_reader {
     cli_contents contents;
     cli_element element;
     bool may_round;
-    char extension[16]; /* Less any .gz. */
+    char extension[16]; /* The extension before any .gz. */
     size_t next_row;
     size_t data_start; /* Where a header that gives the number of rows ends. */
     void *unconverted; /* Integers on their way to f32. */
-    void *state;       /* The format's own, of `state_size` bytes that start at zero. */
+    void *state;       /* The format's own state: `state_size` bytes that start at zero. */
     cli_labels labels; /* Cleared before each read. A format that has any points `contents` here. */
     cli_source source;
 };
@@ -24,14 +24,15 @@ struct cli_format {
     const char *name;
     /* Sets `contents.dim`; `contents.rows` if it can be known; and the `element` if that varies. */
     akin_status (*open)(cli_reader *reader, const cli_reader_options *options, akin_error *err);
-    /* As cli_reader_read, from `next_row` on, which the caller advances. */
+    /* Reads as cli_reader_read does, from `next_row` on, which the caller advances. */
     akin_status (*read)(cli_reader *reader, void *out, size_t capacity, size_t *rows,
                         akin_error *err);
-    void (*close)(void *state); /* Optional: frees what the state holds. */
+    void (*close)(void *state); /* Frees what the state holds. It may be NULL. */
     size_t state_size;
     cli_element element;
     bool is_text;
-    bool has_names; /* Of columns, keys or arrays, among which the options choose. */
+    /* The file has named columns, keys or arrays, among which the options choose. */
+    bool has_names;
 };
 
 // clang-format off
@@ -46,20 +47,21 @@ extern const cli_format cli_npy, cli_npz, cli_safetensors_format, cli_fvecs, cli
 /* Chooses the format of a source that has not been read yet, or says why there is none. */
 akin_status cli_format_detect(cli_reader *reader, const cli_reader_options *options,
                               akin_error *err);
-/* The type that an extension such as f16 stands for, or AKIN_TYPE_DEFAULT. */
+/* Returns the type that an extension such as f16 stands for, or AKIN_TYPE_DEFAULT. */
 akin_type cli_raw_type_of(const char *extension);
 
 /* Adds to `contents.reading`. */
 __attribute__((format(printf, 2, 3))) void cli_describe(cli_reader *reader, const char *format,
                                                         ...);
-/* For a file that has no rows to show it, or whose rows have the fields of the options. */
+/* Takes the dimension from the options, for a file that has no rows to show it or whose rows have
+ * fields. */
 akin_status cli_take_expected_dim(cli_reader *reader, const cli_reader_options *options,
                                   akin_error *err);
-/* Checks it first. */
+/* Checks the dimension, and sets it. */
 akin_status cli_set_dim(cli_reader *reader, size_t dim, akin_error *err);
 
-/* For an array that lies from here to the end, and whose shape a header gives. `sizes` has the
- * first of them, up to AKIN_MAX_RANK. */
+/* Begins an array that lies from here to the end of the file, and whose shape a header gives.
+ * `sizes` has up to AKIN_MAX_RANK of its sizes. */
 akin_status cli_counted_begin(cli_reader *reader, bool is_tensor, size_t rank, const size_t *sizes,
                               akin_error *err);
 akin_status cli_counted_read(cli_reader *reader, void *out, size_t capacity, size_t *rows,

@@ -1,6 +1,6 @@
-/* Numbers between spaces, a row to a line. In the text of GloVe, word2vec and fastText a word comes
- * first, and the last two begin with a line of the rows and the dimension. numpy.savetxt writes no
- * words, and perhaps comments. */
+/* Reads numbers between spaces, a row to a line. In the text of GloVe, word2vec and fastText a word
+ * comes first, and the last two begin with a line of the rows and the dimension. numpy.savetxt
+ * writes no words, and perhaps comments. */
 #include "client/cli/read/format.h"
 #include "client/cli/read/lines.h"
 #include "client/cli/read/numbers.h"
@@ -108,7 +108,7 @@ static akin_status survey(cli_reader *reader, const cli_reader_options *options,
                        "glove or --no-ids");
     else
         return AKIN_OK;
-    return cli_lines_blame(&self->lines, err);
+    return cli_lines_locate_error(&self->lines, err);
 }
 
 static akin_status glove_open(cli_reader *reader, const cli_reader_options *options,
@@ -146,7 +146,7 @@ static akin_status take_row(cli_reader *reader, double *out, akin_error *err) {
         return akin_fail(err, AKIN_INVALID, "it must have %s%zu numbers, but has fewer%s",
                          self->has_words ? "a word and " : "", dim, unless);
     text[before] = 0;
-    /* Only a word of its own may be a number; else the row is too long. */
+    /* A number before the values may only be the whole word; otherwise the row is too long. */
     if (self->has_words ? take_numbers(text, 1, NULL, &spare) && spare : before)
         return akin_fail(err, AKIN_INVALID, "it has more than %zu numbers%s", dim, unless);
     AKIN_TRY(cli_check_finite(out, dim, err));
@@ -164,7 +164,7 @@ static akin_status glove_read(cli_reader *reader, void *out, size_t capacity, si
     const cli_contents *contents = &reader->contents;
     for (*rows = 0; *rows < capacity && self->pending; ++*rows) {
         if (take_row(reader, (double *)out + *rows * contents->dim, err) != AKIN_OK)
-            return cli_lines_blame(&self->lines, err);
+            return cli_lines_locate_error(&self->lines, err);
         AKIN_TRY(next_line(self, err));
     }
     size_t total = reader->next_row + *rows;

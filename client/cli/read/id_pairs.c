@@ -5,7 +5,7 @@
 #include <ctype.h>
 #include <string.h>
 
-/* Less the empty cells at its end. */
+/* Returns the record's number of cells, less the empty ones at its end. */
 static size_t width_of(const cli_csv_record *record) {
     size_t width = record->count;
     while (width && !*cli_csv_text(record, width - 1))
@@ -69,7 +69,7 @@ akin_status cli_id_pairs_next(cli_id_pairs *pairs, const char *ids[2], bool *got
         akin_error_set(err, AKIN_INVALID,
                        "it must have two ids with a comma between them, and quotes around an id "
                        "that has a comma; a header needs --header");
-        return cli_lines_blame(&record->lines, err);
+        return cli_lines_locate_error(&record->lines, err);
     }
     return AKIN_OK;
 }

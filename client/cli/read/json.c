@@ -1,5 +1,5 @@
-/* JSON Lines, and other JSON. Values are read as f64, so the daemon rounds them, and judges them,
- * only once. */
+/* Reads JSON Lines and other JSON. Values are read as f64, so that only the daemon rounds and
+ * checks them. */
 #include "client/cli/read/format.h"
 #include "client/cli/read/json_items.h"
 #include "client/cli/read/json_row.h"

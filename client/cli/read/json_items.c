@@ -2,7 +2,7 @@
 
 #include <string.h>
 
-/* *next takes the byte after the space, which is left in the source, or EOF. */
+/* Skips white space. *next takes the byte after it, which is left in the source, or EOF. */
 static akin_status skip_space(cli_json_items *self, cli_lines *lines, int *next, akin_error *err) {
     for (cli_head head;; cli_source_skip(lines->source, 1)) {
         AKIN_TRY(cli_source_peek(lines->source, 1, &head, err));
@@ -16,10 +16,10 @@ static akin_status skip_space(cli_json_items *self, cli_lines *lines, int *next,
 
 static akin_status refuse(const cli_lines *lines, const char *cause, akin_error *err) {
     akin_error_set(err, AKIN_INVALID, "%s", cause);
-    return cli_lines_blame(lines, err);
+    return cli_lines_locate_error(lines, err);
 }
 
-/* Only finds where it ends; the row's reader checks the rest. */
+/* Only finds where the value ends, since the row's reader checks the rest. */
 static akin_status take_value(cli_json_items *self, cli_lines *lines, size_t depth,
                               akin_error *err) {
     for (bool in_string = false, is_escaped = false, has_ended = false; !has_ended;) {
@@ -41,7 +41,7 @@ static akin_status take_value(cli_json_items *self, cli_lines *lines, size_t dep
             has_ended = in_string ? byte == '\n' : depth == 0;
         }
         if (cli_lines_extend(lines, (cli_head){head.bytes, length}, err) != AKIN_OK)
-            return cli_lines_blame(lines, err);
+            return cli_lines_locate_error(lines, err);
         cli_source_skip(lines->source, length);
     }
     return AKIN_OK;

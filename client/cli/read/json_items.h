@@ -1,12 +1,12 @@
-/* The rows of JSON that is laid out in any way: the items of one array, values one after
- * another as in JSON Lines, or the members of one object whose keys are the ids. */
+/* Splits JSON into rows, which may be the items of one array, values one after another as in JSON
+ * Lines, or the members of one object whose keys are the ids. */
 #pragma once
 
 #include "client/cli/read/lines.h"
 
-#define CLI_JSON_SPACE " \t\r\n\xEF\xBB\xBF" /* With a byte-order mark. */
+#define CLI_JSON_SPACE " \t\r\n\xEF\xBB\xBF" /* The bytes of a byte-order mark count too. */
 
-/* Start it at zero. */
+/* Zero this struct first. */
 typedef struct {
     enum {
         CLI_BEFORE_ITEMS,

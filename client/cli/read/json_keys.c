@@ -10,13 +10,14 @@
 
 enum { DEEPEST_VECTOR = 6 };
 
-/* What the keys of the first row offer. */
+/* The keys of the first row that could hold the id or the vector. */
 typedef struct {
     cli_pick ids, vectors;
     cli_json_keys best;
     char table[CLI_JSON_KEY_BYTES]; /* A key that holds many vectors or rows. */
     bool has_vector;
-    bool is_a_frame; /* As pandas writes a whole table by default, or with orient="split". */
+    /* The row is a whole table, as pandas writes it by default or with orient="split". */
+    bool is_a_frame;
 } candidates;
 
 static void offer(cli_pick *pick, const char *name, bool suits, char *best, size_t capacity) {
@@ -39,7 +40,7 @@ static void offer_member(candidates *all, const char *name, akin_json value, siz
                second = (char)(first ? akin_json_peek(&(akin_json){value.at + 1}) : 0);
     const bool is_canonical = first == '[' && cli_is_mongo_number((akin_json){value.at + 1});
     const bool is_table = first == '[' && (second == '[' || second == '{') && !is_canonical;
-    const bool is_usual = !depth && cli_rank_as_vector(name);
+    const bool is_usual = !depth && cli_vector_name_priority(name);
     /* Under a usual name, a list that is flawed counts too, so that its flaw is reported. */
     const bool is_list =
         is_usual ? !is_table && (first == '[' || (first == '"' && second == '['))
@@ -103,16 +104,16 @@ static akin_status check_vector(const candidates *all, const cli_lines *lines, a
                      file, lines->number, pick->names);
 }
 
-static size_t rank_of_key(const char *path) {
-    return strchr(path, '.') ? 0 : cli_rank_as_vector(path);
+static size_t priority_of_key(const char *path) {
+    return strchr(path, '.') ? 0 : cli_vector_name_priority(path);
 }
 
 akin_status cli_json_find_keys(cli_reader *reader, const cli_lines *lines,
                                const cli_reader_options *options, cli_json_keys *out,
                                akin_error *err) {
     const bool with_vector = !options->no_vectors && !(options->fields && options->fields->count);
-    candidates all = {.ids = {options->id_name, .rank = cli_rank_as_id},
-                      .vectors = {options->vector_name, .rank = rank_of_key}};
+    candidates all = {.ids = {options->id_name, .priority = cli_id_name_priority},
+                      .vectors = {options->vector_name, .priority = priority_of_key}};
     bool is_whole = offer_members(&all, (akin_json){lines->text}, "", 0);
     if (is_whole && options->id_name && !all.ids.merit)
         return cli_pick_settle(&all.ids, lines->source->name, "key", err);
@@ -133,8 +134,8 @@ akin_status cli_json_find_keys(cli_reader *reader, const cli_lines *lines,
     reader->labels.ids_may_repeat = strcasecmp(out->id, "id") == 0;
     reader->contents.is_guess = strchr(reader->contents.reading, ',') != NULL;
     bool is_settled = options->id_name || options->no_ids || strcmp(all.best.id, "id") == 0;
-    out->id_rank = is_settled ? SIZE_MAX : cli_rank_as_id(all.best.id);
+    out->id_priority = is_settled ? SIZE_MAX : cli_id_name_priority(all.best.id);
     is_settled = options->vector_name || !with_vector || all.has_vector;
-    out->vector_rank = is_settled ? SIZE_MAX : cli_rank_as_vector(out->vector);
+    out->vector_priority = is_settled ? SIZE_MAX : cli_vector_name_priority(out->vector);
     return AKIN_OK;
 }

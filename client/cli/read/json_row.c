@@ -13,9 +13,11 @@ typedef struct {
     const cli_json_keys *keys;
     cli_json_vector *vector;
     cli_label label;
-    unsigned ids;               /* How many it has had. */
-    unsigned named, lookalikes; /* Bit f: it names field f; an attribute is a list as long. */
-    char *end; /* Of the attributes so far, which are copied as they are written. */
+    unsigned ids; /* How many ids the row has had. */
+    /* Bit f of `named` says that the row names field f, and of `lookalikes` that an attribute is a
+     * list as long as field f. */
+    unsigned named, lookalikes;
+    char *end; /* The end of the attributes so far, which are copied as they are written. */
 } row;
 
 static akin_status read_numbers(akin_json *json, cli_json_vector *vector, akin_error *err) {
@@ -172,19 +174,20 @@ static size_t find_field(const akin_field_list *fields, const akin_json_string *
     return field;
 }
 
-/* The rest of the path below that key, or NULL if the path does not lead through it. */
+/* Returns the rest of the path below that key, or NULL if the path does not lead through it. */
 static const char *path_below(const char *path, const akin_json_string *key) {
     bool leads = strnlen(path, key->size) == key->size && path[key->size] == '.';
     return leads && memcmp(path, key->bytes, key->size) == 0 ? path + key->size + 1 : NULL;
 }
 
-static akin_status check_rank(const row *r, const akin_json_string *key, akin_error *err) {
+static akin_status check_priority(const row *r, const akin_json_string *key, akin_error *err) {
     char name[16] = "";
     if (key->size < sizeof name)
         memcpy(name, key->bytes, key->size);
     const bool is_list = akin_json_peek(&(akin_json){r->json.at}) == '[';
-    const size_t chosen = is_list ? r->keys->vector_rank : r->keys->id_rank;
-    if (chosen == SIZE_MAX || (is_list ? cli_rank_as_vector : cli_rank_as_id)(name) <= chosen)
+    const size_t chosen = is_list ? r->keys->vector_priority : r->keys->id_priority;
+    if (chosen == SIZE_MAX ||
+        (is_list ? cli_vector_name_priority : cli_id_name_priority)(name) <= chosen)
         return AKIN_OK;
     return akin_fail(
         err, AKIN_INVALID, "it has \"%s\", which the first row lacks; name the key of the %s", name,
@@ -193,8 +196,8 @@ static akin_status check_rank(const row *r, const akin_json_string *key, akin_er
 
 static akin_status read_members(row *r, const char *path, size_t depth, akin_error *err);
 
-/* Reads it as the id, the vector or a field, or else copies it to the attributes. `path` leads from
- * here to the vector. The one item of a list on that way has the key 0. */
+/* Reads a member as the id, the vector or a field, or else copies it to the attributes. `path`
+ * leads from here to the vector. The only item of a list on that path has the key 0. */
 static akin_status read_member(row *r, const char *path, size_t depth, bool is_item,
                                akin_error *err) {
     akin_json_string key = {"0", 1, NULL};
@@ -208,13 +211,14 @@ static akin_status read_member(row *r, const char *path, size_t depth, bool is_i
     size_t field = fields ? find_field(fields, &key, r->json) : 0;
     /* No attribute can have these names, which are left over when options choose other keys. */
     bool is_dropped = !depth && (akin_json_is(&key, "id") || akin_json_is(&key, "vector"));
-    akin_status ranking = depth || is_id || is_vector ? AKIN_OK : check_rank(r, &key, err);
+    akin_status priority_check =
+        depth || is_id || is_vector ? AKIN_OK : check_priority(r, &key, err);
     free(key.decoded);
     if (fields && (field < fields->count || is_vector))
         return field < fields->count ? read_field(r, field, err) : lacks_fields(fields, err);
     if (is_id || is_vector)
         return is_id ? read_id(r, err) : read_vector(r, r->vector, err);
-    AKIN_TRY(ranking);
+    AKIN_TRY(priority_check);
     const char first = akin_json_peek(&r->json);
     char *const before = r->end;
     akin_json value = r->json;
@@ -287,5 +291,5 @@ akin_status cli_json_row(const cli_lines *lines, const cli_json_keys *keys, cli_
         return AKIN_OK;
     }
     free(r.label.string);
-    return status == AKIN_OK ? status : cli_lines_blame(lines, err);
+    return status == AKIN_OK ? status : cli_lines_locate_error(lines, err);
 }

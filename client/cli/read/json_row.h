@@ -11,8 +11,9 @@ typedef struct {
     char id[CLI_JSON_KEY_BYTES], vector[CLI_JSON_KEY_BYTES];
     bool no_ids, string_ids;
     bool has_map_key; /* Each row starts with its key as an "id", which its own "id" replaces. */
-    /* How usual the names are. A later row with a more usual one would have changed the choice. */
-    size_t id_rank, vector_rank;
+    /* How usual the chosen names are. A later row with a more usual one is refused, since it would
+     * have changed the choice. */
+    size_t id_priority, vector_priority;
 } cli_json_keys;
 
 /* Finds a file's keys from its first row. Rows may have fields instead of a vector, or neither. */
@@ -21,13 +22,15 @@ akin_status cli_json_find_keys(cli_reader *reader, const cli_lines *lines,
                                akin_error *err);
 
 typedef struct {
-    double *values; /* Takes the first `capacity` of them. */
+    double *values; /* Takes the first `capacity` values. */
     size_t capacity;
-    size_t dim; /* How many there were. */
-    /* Optional: keys in place of the vector's, whose values go side by side. */
+    size_t dim; /* How many values there were. */
+    /* If set, the row has a key for each field in place of the vector's, and their values go side
+     * by side. */
     const akin_field_list *fields;
 } cli_json_vector;
 
-/* Adds the current line to any `labels`. It has a vector if `vector` is given, and else none. */
+/* Parses the current line, and adds it to `labels` if those are given. The row must have a vector
+ * if `vector` is given, and else must have none. */
 akin_status cli_json_row(const cli_lines *lines, const cli_json_keys *keys, cli_json_vector *vector,
                          cli_labels *labels, akin_error *err);

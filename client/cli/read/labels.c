@@ -7,7 +7,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 
-/* So that the filters of a batch of queries fit one request. */
+/* A batch's labels stop at this size, so that the filters of its queries fit one request. */
 #define BATCH_BYTES AKIN_MIB
 
 akin_status cli_label_set_bytes(cli_label *label, const char *id, size_t size, akin_error *err) {
@@ -66,8 +66,8 @@ static const char *id_of_kind(akin_id_kind kind) {
     return kind == AKIN_IDS_INTEGER ? "an integer id" : kind ? "a string id" : "no \"id\"";
 }
 
-/* `akin get --json` nests attributes, which is seldom meant here, but products have that key too.
- */
+/* `akin get --json` nests attributes under "attributes", which is seldom meant in an input. It is
+ * only a warning, since a product catalogue may have that key too. */
 static void warn_of_nesting(cli_labels *labels, const cli_label *row) {
     if (labels->has_warned || !row->attributes ||
         strncmp(row->attributes, "{\"attributes\"", 13) != 0)
@@ -101,7 +101,7 @@ akin_status cli_labels_gather(cli_labels *labels, akin_rows *rows, akin_error *e
     return AKIN_OK;
 }
 
-akin_status cli_labels_blame(const cli_labels *labels, size_t first, akin_error *err) {
+akin_status cli_labels_locate_error(const cli_labels *labels, size_t first, akin_error *err) {
     const char *at = strstr(err->message, "row ");
     const char *number = at ? at + strlen("row ") : "";
     size_t row = isdigit((unsigned char)*number) ? strtoull(number, NULL, 10) - first : SIZE_MAX;

@@ -1,4 +1,4 @@
-/* What a file says of a batch of rows besides their vectors: their ids and their attributes. */
+/* The labels of a batch of rows, which are their ids and their attributes. */
 #pragma once
 
 #include "akin.h"
@@ -14,20 +14,20 @@ typedef struct {
     char *string;
     char *attributes; /* A JSON object, or NULL. */
     size_t line;
-    unsigned fields; /* Bit f if it has field f. */
+    unsigned fields; /* Bit f is set if the row has field f. */
 } cli_label;
 
 typedef struct {
     const char *file;
     cli_label first;     /* The kind and line of the file's first row. */
-    bool has_no_lines;   /* A binary file, whose rows stand in for them. */
-    bool ids_may_repeat; /* They are named "id", so the file may be a log of writes. */
+    bool has_no_lines;   /* The file is binary, so messages count rows rather than lines. */
+    bool ids_may_repeat; /* The ids are named "id", so the file may be a log of writes. */
     bool has_warned;
     bool keeps_all; /* Rows gather from one batch to the next. */
     size_t count, capacity, bytes;
     cli_label *rows;
 
-    /* The same as libakin takes them, after cli_labels_gather. */
+    /* The labels in the form that libakin takes, after cli_labels_gather. */
     akin_ids ids;
     int64_t *integers;
     const char **strings, **attributes;
@@ -44,13 +44,13 @@ void cli_labels_add(cli_labels *labels, const cli_label *label);
 bool cli_labels_are_full(const cli_labels *labels);
 void cli_labels_free(cli_labels *labels);
 typedef bool cli_key_test(const akin_json_string *key, akin_json value, void *context);
-/* The first row with an attribute that is not null and passes; or NULL. */
+/* Returns the first row with an attribute that is not null and passes; or NULL. */
 const cli_label *cli_labels_find(const cli_labels *labels, cli_key_test *passes, void *context);
-/* A row with a "where", an "only" or an "exclude", which *key takes; or NULL. */
+/* Returns a row with a "where", an "only" or an "exclude", which *key takes; or NULL. */
 const cli_label *cli_labels_find_filter(const cli_labels *labels, const char **key);
 
 /* Sets the ids and attributes of `rows`. All of a file's rows must have one kind of id, or none. */
 akin_status cli_labels_gather(cli_labels *labels, akin_rows *rows, akin_error *err);
 /* Puts the file's name before the daemon's message in *err, and the line if that is about one of
  * these rows, of which the first is the write's row `first`. */
-akin_status cli_labels_blame(const cli_labels *labels, size_t first, akin_error *err);
+akin_status cli_labels_locate_error(const cli_labels *labels, size_t first, akin_error *err);

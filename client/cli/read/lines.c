@@ -6,12 +6,12 @@
 #define BYTE_ORDER_MARK "\xEF\xBB\xBF"
 #define LONGEST_LINE (64 * AKIN_MIB)
 
-akin_status cli_blame_line(const char *file, size_t line, akin_error *err) {
+akin_status cli_locate_error(const char *file, size_t line, akin_error *err) {
     return akin_fail(err, err->status, "%s, line %zu: %s", file, line, err->message);
 }
 
-akin_status cli_lines_blame(const cli_lines *lines, akin_error *err) {
-    return cli_blame_line(lines->source->name, lines->number, err);
+akin_status cli_lines_locate_error(const cli_lines *lines, akin_error *err) {
+    return cli_locate_error(lines->source->name, lines->number, err);
 }
 
 bool cli_lines_are_skipped(const char *ranges, size_t line) {
@@ -60,7 +60,7 @@ akin_status cli_lines_append(cli_lines *lines, bool *got, akin_error *err) {
     *got = lines->length > start;
     lines->number += *got;
     lines->lacks_break = last != '\n' && last != '\r';
-    /* Files that were joined have a mark at the start of each. */
+    /* Files that were joined have a byte-order mark at the start of each. */
     if (*got && !start && strncmp(lines->text, BYTE_ORDER_MARK, mark) == 0) {
         lines->length -= mark;
         memmove(lines->text, lines->text + mark, lines->length + 1);
@@ -72,7 +72,7 @@ akin_status cli_lines_next(cli_lines *lines, bool *got, akin_error *err) {
     do {
         lines->length = 0;
         if (cli_lines_append(lines, got, err) != AKIN_OK)
-            return cli_blame_line(lines->source->name, lines->number + 1, err);
+            return cli_locate_error(lines->source->name, lines->number + 1, err);
         while (lines->length && strchr("\r\n", lines->text[lines->length - 1]))
             lines->text[--lines->length] = 0;
     } while (*got && (strspn(lines->text, " \t") == lines->length ||

@@ -1,4 +1,5 @@
-/* A text file's lines that are not blank, without a byte-order mark or their ends. */
+/* Reads the lines of a text file that are not blank, without a byte-order mark or their line
+ * breaks. */
 #pragma once
 
 #include "client/cli/read/source.h"
@@ -7,8 +8,8 @@ typedef struct {
     cli_source *source;
     char *text; /* The current line. The caller frees it in the end. */
     size_t length, capacity;
-    size_t number;          /* From 1. */
-    const char *skip_lines; /* Optional: such as "1-3,7". */
+    size_t number;          /* The current line's number, from 1. */
+    const char *skip_lines; /* Lines to leave out, such as "1-3,7", or NULL. */
     bool lacks_break;       /* The file ends within the current line. */
 } cli_lines;
 
@@ -19,5 +20,5 @@ bool cli_lines_are_skipped(const char *ranges, size_t line);
 /* Adds to the current line. */
 akin_status cli_lines_extend(cli_lines *lines, cli_head piece, akin_error *err);
 /* Puts the file's name and the line's number before the message in *err. */
-akin_status cli_blame_line(const char *file, size_t line, akin_error *err);
-akin_status cli_lines_blame(const cli_lines *lines, akin_error *err);
+akin_status cli_locate_error(const char *file, size_t line, akin_error *err);
+akin_status cli_lines_locate_error(const cli_lines *lines, akin_error *err);

@@ -17,26 +17,27 @@ bool cli_is_listed(const char *text, const char *list) {
     return false;
 }
 
-static size_t rank_in(const char *const *names, size_t count, const char *name) {
+static size_t priority_in(const char *const *names, size_t count, const char *name) {
     for (size_t i = 0; i < count; i++)
         if (tolower((unsigned char)*name) == *names[i] && strcasecmp(name, names[i]) == 0)
             return 2 * (count - i) + (strcmp(name, names[i]) == 0);
     return 0;
 }
 
-/* None that several rows commonly share, such as doc_id: each would replace the last. */
-size_t cli_rank_as_id(const char *name) {
+/* The list has no name whose values rows commonly share, such as doc_id, since each such row would
+ * replace the last. */
+size_t cli_id_name_priority(const char *name) {
     static const char *const names[] = {"id", "ids", "_id", "uuid", "qid"};
-    return rank_in(names, AKIN_COUNT(names), name);
+    return priority_in(names, AKIN_COUNT(names), name);
 }
 
-size_t cli_rank_as_vector(const char *name) {
+size_t cli_vector_name_priority(const char *name) {
     static const char *const names[] = {"vector", "vectors", "embedding", "embeddings",
                                         "emb",    "vec",     "values"};
     const char *last_word = strrchr(name, '_');
-    size_t rank = rank_in(names, AKIN_COUNT(names), name);
-    /* Such as ada_embedding. */
-    return rank ? rank : last_word && rank_in(names, AKIN_COUNT(names) - 1, last_word + 1);
+    size_t rank = priority_in(names, AKIN_COUNT(names), name);
+    /* A name that ends in a usual word counts too, such as ada_embedding. */
+    return rank ? rank : last_word && priority_in(names, AKIN_COUNT(names) - 1, last_word + 1);
 }
 
 size_t cli_stem_of(const char *name) {
@@ -53,7 +54,7 @@ bool cli_is_component_name(const char *name) {
         return false;
     snprintf(stem, sizeof stem, "%.*s", (int)length - (length && strchr("_.- ", name[length - 1])),
              name);
-    return cli_rank_as_vector(stem);
+    return cli_vector_name_priority(stem);
 }
 
 bool cli_is_label_name(const char *name) {
@@ -88,7 +89,7 @@ static void weigh(cli_pick *pick, size_t index, const char *name, size_t merit) 
 void cli_pick_offer(cli_pick *pick, size_t index, const char *name, bool suits) {
     if (suits)
         list(pick, name, "");
-    weigh(pick, index, name, suits ? SUITS + pick->rank(name) : 0);
+    weigh(pick, index, name, suits ? SUITS + pick->priority(name) : 0);
 }
 
 void cli_pick_offer_tensor(cli_pick *pick, size_t index, const char *name, size_t rank,
@@ -114,7 +115,7 @@ akin_status cli_pick_settle(const cli_pick *pick, const char *file, const char *
         return akin_fail(err, AKIN_INVALID, "%s has no %s that holds vectors", file, noun);
     return akin_fail(
         err, AKIN_INVALID,
-        pick->rank
+        pick->priority
             ? "in %s, more than one %s could be the vectors; name one with --vector-column: %s"
             : "%s has several %ss; name one as FILE:NAME, or with --vector-column: %s",
         file, noun, pick->names);

@@ -6,7 +6,7 @@
 
 enum { START_BYTES = 12, MOST_HEADER_BYTES = 1 << 16 };
 
-/* What follows that key and its colon; or "", unless it stands there just once. */
+/* Returns what follows the key and its colon, or "" unless the key occurs exactly once. */
 static const char *value_of(const char *text, const char *key) {
     const char *at = strstr(text, key);
     int length = 0;

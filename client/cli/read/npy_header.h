@@ -19,5 +19,5 @@ akin_status cli_npy_header_read(cli_source *source, cli_npy_header *out, akin_er
 /* Writes all that goes before a matrix's values. That is always 128 bytes, so it can be written
  * again once the number of rows is known. */
 void cli_npy_header_put(FILE *stream, const char *descr, size_t rows, size_t columns);
-/* The same for any shape that kernels allow. */
+/* Like cli_npy_header_put, for any shape that kernels allow. */
 void cli_npy_header_put_shape(FILE *stream, const char *descr, const akin_shape *shape);

@@ -15,11 +15,11 @@ enum { UTF32_BYTES = 4 };
 
 typedef struct {
     zip_t *archive;
-    char name[128]; /* Of the array that was opened last. */
+    char name[128]; /* The name of the array that was opened last. */
     cli_source ids;
     bool string_ids;
-    cli_element id;  /* For text, only its size and byte order. */
-    size_t id_units; /* Of text; else 0. */
+    cli_element id;  /* The ids' type; for text, only its size and byte order. */
+    size_t id_units; /* The code units in an id of text, and else 0. */
 } npz;
 
 typedef struct {
@@ -69,7 +69,7 @@ static akin_status open_member(npz *self, size_t index, cli_source *out, akin_er
     return AKIN_OK;
 }
 
-/* An array of ids is no rival to the one that it labels. */
+/* An array of ids does not compete with the array that it labels. */
 static akin_status offer_arrays(npz *self, size_t count, cli_pick *values, cli_pick *ids,
                                 akin_error *err) {
     for (size_t i = 0; i < count; i++) {
@@ -77,9 +77,9 @@ static akin_status offer_arrays(npz *self, size_t count, cli_pick *values, cli_p
         AKIN_TRY(open_member(self, i, &self->ids, err));
         AKIN_TRY(cli_npy_header_read(&self->ids, &header, err));
         cli_pick_offer(ids, i, self->name, header.rank == 1 && count > 1);
-        if (values->rank)
+        if (values->priority)
             cli_pick_offer(values, i, self->name,
-                           count == 1 || cli_rank_as_vector(self->name) ||
+                           count == 1 || cli_vector_name_priority(self->name) ||
                                (header.rank == 2 &&
                                 cli_element_named(header.descr, false, &(cli_element){0})));
         else if (values->wanted || !cli_pick_is_named(ids) || ids->index != i)
@@ -131,8 +131,8 @@ static akin_status npz_open(cli_reader *reader, const cli_reader_options *option
     AKIN_TRY(open_archive(self, &reader->source, err));
     const size_t count = (size_t)zip_get_num_entries(self->archive, 0);
     cli_pick vectors = {options->vector_name,
-                        .rank = options->any_tensor ? NULL : cli_rank_as_vector};
-    cli_pick ids = {options->id_name, .rank = cli_rank_as_id};
+                        .priority = options->any_tensor ? NULL : cli_vector_name_priority};
+    cli_pick ids = {options->id_name, .priority = cli_id_name_priority};
     AKIN_TRY(offer_arrays(self, count, &vectors, &ids, err));
     AKIN_TRY(open_member(self, vectors.index, &reader->source, err));
     AKIN_TRY(cli_npy.open(reader, options, err));
@@ -199,7 +199,8 @@ static akin_status npz_read(cli_reader *reader, void *out, size_t capacity, size
                              err->message);
         cli_labels_add(&reader->labels, &label);
     }
-    return *rows ? AKIN_OK : cli_source_drain(&self->ids, err); /* For its checksum. */
+    /* Reading the ids to their end verifies their checksum. */
+    return *rows ? AKIN_OK : cli_source_drain(&self->ids, err);
 }
 
 static void npz_close(void *state) {

@@ -11,7 +11,7 @@
 #define SPACE " \t\r\n"
 #define DIGITS "0123456789"
 
-/* Of U+2212, which typeset numbers have. */
+/* Returns the length of a leading U+2212, the minus sign of typeset numbers, or 0. */
 static size_t minus_sign_length(const char *text) {
     return *text == '\xE2' && text[1] == '\x88' && text[2] == '\x92' ? 3 : 0;
 }
@@ -50,7 +50,7 @@ bool cli_is_plain_integer(const char *text, int64_t *out) {
     return errno == 0;
 }
 
-/* The length of a mark for thousands and the three digits after it, or 0. */
+/* Returns the length of a mark for thousands and the three digits after it, or 0. */
 static size_t group_length(const char *at, char decimal_mark) {
     static const char *const marks[] = {",", ".", "'", "\xC2\xA0", "\xE2\x80\xAF"};
     for (size_t i = 0; *at && *at != decimal_mark && i < AKIN_COUNT(marks); i++)
@@ -95,7 +95,7 @@ bool cli_read_numeral(const char *text, char decimal_mark, cli_numeral *out) {
         if (!(decimals = copy_digits(&at, &to)))
             *to++ = '0';
     }
-    /* Four groups between points are rather a network address. */
+    /* Four groups between points are more likely a network address. */
     if (digits + decimals == 0 || (groups == 3 && !out->has_fraction && start[digits] == '.'))
         return false;
     size_t exponent_digits = 0;
@@ -145,7 +145,7 @@ akin_status cli_check_line_end(cli_line_ends *ends, const char *line, bool lacks
     return AKIN_OK;
 }
 
-/* Such as "array(" or "np.float32(". */
+/* Returns the length of a leading call, such as "array(" or "np.float32(", or 0. */
 static size_t call_length(const char *text) {
     size_t length = 0;
     while (isalpha((unsigned char)*text) &&
@@ -207,7 +207,7 @@ akin_status cli_read_list(const char *text, double *values, size_t capacity, siz
         if (strspn(next, "]})") >= depth &&
             (depth ? call || !next[depth + strspn(next + depth, SPACE)] : !*next))
             return AKIN_OK;
-        /* A mixture would be decimal commas between spaces. */
+        /* Separators may not be mixed, since that would be decimal commas between spaces. */
         has_separators = *count == 1 ? is_separated : has_separators;
         if (next == end || is_separated != has_separators)
             return refuse_item(*next ? at : next, *count - (*next != 0), err);

@@ -133,7 +133,7 @@ static akin_status tensor_open(cli_reader *reader, const cli_reader_options *opt
     cli_safetensors *file = reader->state;
     const char *name = reader->contents.name;
     const bool is_tensor = options->any_tensor;
-    cli_pick pick = {options->vector_name, .rank = is_tensor ? NULL : cli_rank_as_vector};
+    cli_pick pick = {options->vector_name, .priority = is_tensor ? NULL : cli_vector_name_priority};
     if (options->id_name && !options->skips_labels)
         return akin_fail(err, AKIN_INVALID, "ids cannot come from %s; give them with --meta", name);
     file->source = &reader->source;

@@ -27,7 +27,7 @@ static akin_status read_some(cli_source *source, void *out, size_t size, size_t 
     return count < 0 ? cannot_read(source, err) : AKIN_OK;
 }
 
-/* Leaves the buffer's pages untouched. */
+/* Resets the source, but leaves the buffer's pages untouched. */
 static void clear(cli_source *source, const char *name) {
     memset(source, 0, offsetof(cli_source, buffer) + 1);
     source->name = name;

@@ -13,16 +13,17 @@ typedef struct cli_layer cli_layer;
 typedef struct {
     const char *name;
     int fd;
-    cli_layer *layer; /* If set, the bytes come from there. */
+    cli_layer *layer; /* If set, the bytes come from this layer. */
     bool seekable, has_ended;
     off_t origin;    /* Where in `fd` byte 0 lies: standard input may have been read from before. */
-    size_t size;     /* If seekable. */
+    size_t size;     /* The size is known only if the source is seekable. */
     size_t position; /* How many bytes have been handed out. */
-    size_t start, end; /* Of the bytes that have been read, but not handed out. */
+    size_t start, end; /* The buffered bytes that have not been handed out. */
     char buffer[CLI_SOURCE_BYTES + CLI_READ_BYTES];
 } cli_source;
 
-/* Makes one source's bytes of another's. It is the first member of a block from malloc. */
+/* A layer decodes the bytes of the source below it. It is the first member of a block from
+ * malloc. */
 struct cli_layer {
     /* `size` is CLI_READ_BYTES or more. *got is 0 only at the end. */
     akin_status (*read)(cli_layer *self, void *out, size_t size, size_t *got, akin_error *err);
@@ -42,7 +43,7 @@ akin_status cli_source_open_text(cli_source *source, const char *path, akin_erro
 void cli_source_close(cli_source *source);
 /* Moves what is left of the source below the layer, which it takes over. */
 void cli_source_wrap(cli_source *source, cli_layer *layer);
-/* Each wraps a source that starts in its way: as gzip, or with the mark of UTF-16 or UTF-32. */
+/* Each adds its layer if the source starts as gzip does, or with the mark of UTF-16 or UTF-32. */
 akin_status cli_decode_gzip(cli_source *source, akin_error *err);
 akin_status cli_decode_text(cli_source *source, akin_error *err);
 
@@ -59,7 +60,7 @@ static inline void cli_source_skip(cli_source *source, size_t bytes) {
     source->position += bytes;
 }
 
-/* *got is less than `size` only at the end. */
+/* Reads `size` bytes. *got is less only at the end. */
 akin_status cli_source_read(cli_source *source, void *out, size_t size, size_t *got,
                             akin_error *err);
 /* Reads to the end, so that `position` is the size even of a pipe. */

@@ -1,4 +1,5 @@
-/* The options that settle what a text file leaves open. Zero leaves a question to the file. */
+/* The options that settle what a text file leaves open. A member that is zero is inferred from the
+ * file. */
 #pragma once
 
 #include <stdbool.h>

@@ -14,7 +14,7 @@ static akin_status read_rows(cli_reader *reader, cli_whole *whole, size_t *rows,
     char *values = NULL;
     for (size_t capacity = 0, got = 1; got; *rows += got) {
         if (*rows == capacity) {
-            /* With a row to spare, for the read that finds the end. */
+            /* There is a row to spare, for the read that finds the end. */
             capacity = akin_min(akin_max(2 * capacity, FIRST_BYTES / row_bytes), file->rows) + 1;
             if (!(values = reallocarray(values, capacity, row_bytes)))
                 return cli_no_memory(file->name, err);

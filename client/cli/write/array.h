@@ -1,13 +1,13 @@
-/* A .npy of float32, written as its values come. */
+/* Writes a .npy of float32 as its values come. */
 #pragma once
 
 #include "akin.h"
 #include "client/cli/write/output.h"
 
-/* Start it at zero. */
+/* Zero this struct first. */
 typedef struct {
     cli_output output;
-    size_t expected_rows; /* Or any other number, at the price of a seek. */
+    size_t expected_rows; /* A wrong number here only costs a seek. */
     size_t columns;
     bool has_header;
 } cli_array;
@@ -15,16 +15,16 @@ typedef struct {
 /* Refuses a path, which may be NULL, that names another format. */
 akin_status cli_array_check_path(const char *option, const char *path, akin_error *err);
 
-/* As cli_output_open, but refuses a terminal. */
+/* Like cli_output_open, but refuses a terminal. */
 akin_status cli_npy_output_open(cli_output *output, const char *path, akin_error *err);
 
 akin_status cli_array_open(cli_array *array, const char *path, size_t expected_rows,
                            akin_error *err);
-/* Set `columns` first. */
+/* Appends values. Set `columns` first. */
 akin_status cli_array_write(cli_array *array, const void *values, size_t count, akin_error *err);
-/* As cli_output_close. Accepts one that was never opened. */
+/* Like cli_output_close, but accepts an array that was never opened. */
 akin_status cli_array_close(cli_array *array, size_t rows, akin_status outcome, akin_error *err);
 
-/* Says what has been written: as JSON with that collection's or model's name, or in words. */
-/* In JSON, which ends in `more_json`, unless that is NULL. */
+/* Reports what was written: in words if `more_json` is NULL, and else as JSON that has the
+ * collection's or model's name and ends in `more_json`. */
 void cli_array_report(const cli_array *array, const char *name, size_t rows, const char *more_json);

@@ -39,7 +39,8 @@ static size_t put_integers(FILE *stream, cli_array_kind kind, const float *value
 akin_status cli_export_array(FILE *stream, cli_array_kind kind, akin_matrix vectors,
                              const akin_records *part, size_t done, akin_error *err) {
     static float values[AKIN_MAX_DIM];
-    const char *descr = cli_npy_descr_of(vectors.type); /* f32 holds the others exactly. */
+    /* f32 holds the types that NumPy lacks exactly. */
+    const char *descr = cli_npy_descr_of(vectors.type);
     const size_t row_bytes = vectors.dim * akin_type_size(vectors.type);
     if (kind == CLI_TO_NPY && done == 0)
         cli_npy_header_put(stream, descr ? descr : "<f4", akin_records_total(part), vectors.dim);

@@ -1,12 +1,11 @@
 #include "client/cli/write/export_text.h"
 
-#include "client/cli/fields.h"
 #include "client/cli/write/print_csv.h"
 #include "client/json/print.h"
 
 #include <strings.h>
 
-/* The key of an attribute that would be read back as that field, or NULL. */
+/* Returns the key of an attribute that would be read back as that field, or NULL. */
 static const char *namesake_of(const char *field, const akin_value *attributes) {
     for (size_t i = 0; i < akin_value_count(attributes); i++) {
         const char *key = akin_value_key_at(attributes, i);
@@ -39,7 +38,8 @@ static bool is_list_of_numbers(const akin_value *value, size_t length) {
     return is_such;
 }
 
-/* A list as long as a field that the row lacks would be refused, as that field misspelt. */
+/* Writes null for a field that the row lacks if an attribute is a list of that length, which akin
+ * add would otherwise refuse as that field misspelt. */
 static void put_absent_fields(FILE *stream, const akin_records *part, size_t row) {
     const akin_value *attributes = akin_records_attributes(part, row);
     akin_field_vectors field;

@@ -1,4 +1,4 @@
-/* Stored rows as JSON Lines and as CSV. */
+/* Writes stored rows as JSON Lines and as CSV. */
 #pragma once
 
 #include "client/cli/write/print.h"

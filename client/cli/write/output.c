@@ -1,6 +1,6 @@
 #include "client/cli/write/output.h"
 
-#include "client/cli/interrupt.h"
+#include "client/cli/write/interrupt.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -30,7 +30,7 @@ static mode_t new_file_mode(void) {
     return 0666 & ~mask;
 }
 
-/* Beside the target, because a rename cannot leave its file system. */
+/* The temporary file lies beside the target, because a rename cannot leave its file system. */
 static FILE *open_temporary(cli_output *output, mode_t mode) {
     const char *slash = strrchr(output->target, '/');
     int folder_length = slash ? (int)(slash - output->target) + 1 : 0;
@@ -49,7 +49,7 @@ static FILE *open_temporary(cli_output *output, mode_t mode) {
     return stream;
 }
 
-/* NULL, with errno set, if it cannot. */
+/* Returns NULL, with errno set, if the path cannot be opened. */
 static FILE *open_path(cli_output *output, const char *path) {
     struct stat old;
     if (stat(path, &old) != 0) {
@@ -89,7 +89,7 @@ akin_status cli_output_close(cli_output *output, akin_status outcome, akin_error
         outcome = cannot_write(output->name, err);
     if (outcome != AKIN_OK)
         unlink(output->temporary);
-    cli_interrupt_spares(output->temporary);
+    cli_interrupt_keeps(output->temporary);
     return outcome;
 }
 
@@ -117,14 +117,14 @@ static const char *stat_folder(const char *path, struct stat *out) {
     return name;
 }
 
-bool cli_name_one_file(const char *a, const char *b) {
+bool cli_is_same_file(const char *a, const char *b) {
     struct stat first, second;
     return are_one_file(a, b) || (strcmp(stat_folder(a, &first), stat_folder(b, &second)) == 0 &&
                                   first.st_dev == second.st_dev && first.st_ino == second.st_ino);
 }
 
-akin_status cli_check_spares(const char *option, const char *path, char *const *inputs,
-                             size_t count, const char *what, akin_error *err) {
+akin_status cli_check_not_an_input(const char *option, const char *path, char *const *inputs,
+                                   size_t count, const char *what, akin_error *err) {
     for (size_t i = 0; path && i < count; i++) {
         const char *after_field = strchr(inputs[i], '=');
         if (are_one_file(inputs[i], path) || (after_field && are_one_file(after_field + 1, path)))

@@ -9,8 +9,8 @@
 
 typedef struct {
     FILE *stream;
-    const char *name;         /* For messages. */
-    char target[PATH_MAX];    /* With symbolic links resolved. */
+    const char *name;         /* The name that messages use. */
+    char target[PATH_MAX];    /* The path, with symbolic links resolved. */
     char temporary[PATH_MAX]; /* Empty where the stream is written in place: a device or a pipe. */
 } cli_output;
 
@@ -19,13 +19,13 @@ akin_status cli_output_open(cli_output *output, const char *path, akin_error *er
 /* Keeps the file if the work's `outcome` is AKIN_OK. Returns that outcome, or its own failure. */
 akin_status cli_output_close(cli_output *output, akin_status outcome, akin_error *err);
 
-/* Fails if any write to the stream has. */
+/* Flushes the stream, and fails if any write to it has failed. */
 akin_status cli_flush(FILE *stream, const char *name, akin_error *err);
-/* Whether writing failed because the reader, such as `head`, had seen enough. */
+/* Returns whether writing failed because the reader, such as `head`, had seen enough. */
 bool cli_stdout_was_abandoned(void);
 
 /* Refuses a `path`, which may be NULL, that is one of the input files. */
-akin_status cli_check_spares(const char *option, const char *path, char *const *inputs,
-                             size_t count, const char *what, akin_error *err);
-/* Whether it exists yet or not. */
-bool cli_name_one_file(const char *a, const char *b);
+akin_status cli_check_not_an_input(const char *option, const char *path, char *const *inputs,
+                                   size_t count, const char *what, akin_error *err);
+/* Returns whether both paths name the same file, even one that does not exist yet. */
+bool cli_is_same_file(const char *a, const char *b);

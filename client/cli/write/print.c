@@ -41,7 +41,7 @@ static bool print_quickly(cli_number *out, float score) {
     for (size_t decimals = 0; size >= 1e-4 && size < 1e6 && decimals < AKIN_COUNT(tens);
          decimals++) {
         double digits = rint(size * tens[decimals]), read = digits / tens[decimals];
-        /* With its neighbours, so that rounding twice cannot matter. */
+        /* The neighbouring doubles are checked too, so that rounding twice cannot matter. */
         if ((float)(read * (1 - 0x1p-52)) == size && (float)(read * (1 + 0x1p-52)) == size) {
             print_fixed(out, score < 0, (uint64_t)digits, (int)decimals);
             return true;
@@ -153,4 +153,40 @@ const char *cli_score_name(const akin_value *collection, akin_metric metric) {
 cli_id cli_id_at(const akin_ids *ids, size_t index) {
     return ids->integers ? (cli_id){.integer = ids->integers[index]}
                          : (cli_id){ids->strings[index], 0};
+}
+
+akin_field_list cli_fields_of(const akin_value *collection) {
+    akin_field_list fields = {0};
+    const akin_value *list = akin_value_get(collection, "fields");
+    for (size_t i = 0; i < akin_value_count(list); i++) {
+        const akin_value *field = akin_value_at(list, i);
+        akin_fields_add(&fields, cli_text_of(field, "name").text, cli_size_of(field, "dim"),
+                        akin_metric_from_name(cli_text_of(field, "metric").text),
+                        akin_type_from_name(cli_text_of(field, "type").text), NULL);
+    }
+    return fields;
+}
+
+void cli_print_field_scores(FILE *stream, const akin_field_list *fields, const float *scores) {
+    putc('{', stream);
+    for (size_t i = 0, shown = 0; i < fields->count; i++)
+        if (!isnan(scores[i]))
+            fprintf(stream, "%s\"%s\": %s", shown++ ? ", " : "", fields->of[i].name,
+                    cli_score(scores[i]).text);
+    putc('}', stream);
+}
+
+void cli_print_fields(FILE *stream, const akin_records *records, size_t row, const char *before,
+                      const char *between, size_t most) {
+    akin_field_vectors field;
+    bool has_any = false;
+    for (size_t i = 0; (field = akin_records_field(records, i)).name; i++) {
+        if (!field.present[row])
+            continue;
+        fprintf(stream, "%s%s%s", before, cli_safe(field.name).text, between);
+        cli_print_vector(stream, field.vectors, row, most);
+        has_any = true;
+    }
+    if (!has_any && (field = akin_records_field(records, 0)).name)
+        fprintf(stream, "%s%s%snull", before, cli_safe(field.name).text, between);
 }

@@ -1,8 +1,9 @@
-/* Values as text, for people and as JSON. Nothing from here can drive a terminal.
- * Text is returned by value: printf("%s", cli_count(n).text). */
+/* Formats values for people and as JSON, such that no stored text can drive a terminal. Text is
+ * returned by value, as in printf("%s", cli_count(n).text). */
 #pragma once
 
 #include "akin.h"
+#include "protocol/fields.h"
 #include "protocol/ids.h"
 
 #include <stdio.h>
@@ -15,39 +16,48 @@ typedef struct {
     char text[512];
 } cli_text;
 
-/* The shortest text that reads back as the same float32. */
+/* Returns the shortest text that reads back as the same float32. */
 cli_number cli_score(float score);
-/* "1,000,000" */
+/* Returns text such as "1,000,000". */
 cli_number cli_count(size_t count);
 
 static inline const char *cli_plural(size_t count) {
     return count == 1 ? "" : "s";
 }
 
-/* With control characters replaced, and cut if it is very long. */
+/* Returns the text with its control characters replaced, and cut if it is very long. */
 cli_text cli_safe(const char *text);
-/* One entry of a map; "" or 0 if it is missing. */
+/* Each returns an entry of a map, or "" or 0 if it is missing. */
 cli_text cli_text_of(const akin_value *map, const char *key);
 size_t cli_size_of(const akin_value *map, const char *key);
 
-/* An id: the string, unless that is NULL. */
+/* An id is the string, or the integer if the string is NULL. */
 typedef struct {
     const char *string;
     int64_t integer;
 } cli_id;
 
-/* From a description. */
+/* Returns the kind of ids that a collection's description names. */
 akin_id_kind cli_id_kind_of(const akin_value *collection);
-/* What a table calls scores by that metric, or by the collection's own. */
+/* Returns what a table calls scores by that metric, or by the collection's own. */
 const char *cli_score_name(const akin_value *collection, akin_metric metric);
 cli_id cli_id_at(const akin_ids *ids, size_t index);
 cli_id cli_id_of_record(const akin_records *records, size_t row);
 cli_text cli_id_text(cli_id id);
 void cli_json_id(FILE *stream, cli_id id);
 
-/* Up to `most` values of a row, as a JSON list if that is all of them. */
+/* Prints up to `most` values of a row, as a JSON list if that is all of them. */
 void cli_print_vector(FILE *stream, akin_matrix vectors, size_t row, size_t most);
 /* Opens a command's report on standard output: {"name": "docs" */
 void cli_json_report(const char *name);
 void cli_json_text(FILE *stream, const char *text);
 void cli_json_line(FILE *stream, const akin_value *value);
+
+/* Returns the fields of a collection's description, which may be NULL. */
+akin_field_list cli_fields_of(const akin_value *collection);
+/* Prints the scores as a JSON object, leaving out those that are NaN. */
+void cli_print_field_scores(FILE *stream, const akin_field_list *fields, const float *scores);
+/* For each field that the row has, prints `before`, its name, `between` and up to `most` of its
+ * values. */
+void cli_print_fields(FILE *stream, const akin_records *records, size_t row, const char *before,
+                      const char *between, size_t most);

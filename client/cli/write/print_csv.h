@@ -1,4 +1,4 @@
-/* Values as cells of CSV, none of which a spreadsheet runs as a formula. */
+/* Writes values as cells of CSV, none of which a spreadsheet runs as a formula. */
 #pragma once
 
 #include "client/cli/write/print.h"

@@ -1,6 +1,5 @@
 #include "client/cli/write/results.h"
 
-#include "client/cli/fields.h"
 #include "client/cli/read/npy_header.h"
 #include "client/cli/read/reader.h"
 #include "client/cli/write/print_csv.h"
@@ -13,7 +12,7 @@
 
 enum { WIDEST_ID_COLUMN = 60 };
 
-/* One query's. */
+/* The hits of one query. */
 typedef struct {
     const akin_hits *all;
     size_t query, count;
@@ -23,11 +22,13 @@ typedef struct {
 } hit_list;
 
 struct cli_results_format {
-    cli_text_form form; /* Without one it holds integer ids alone, and as many for every query. */
-    /* For each run of a query's hits, of which only the first has !is_open; and after the last. */
+    /* A format without a text form holds only integer ids, and equally many for every query. */
+    cli_text_form form;
+    /* `write` is called for each run of a query's hits, and is_open is false only for the first.
+     * `close` follows the last run. */
     akin_status (*write)(cli_results *results, hit_list hits, akin_error *err);
-    akin_status (*close)(cli_results *results, akin_error *err);  /* Optional. */
-    akin_status (*finish)(cli_results *results, akin_error *err); /* Optional. */
+    akin_status (*close)(cli_results *results, akin_error *err);  /* May be NULL. */
+    akin_status (*finish)(cli_results *results, akin_error *err); /* May be NULL. */
 };
 
 static hit_list hits_of(const akin_hits *all, size_t query, cli_id label) {
@@ -48,7 +49,7 @@ static void widen(int *columns, cli_id id) {
     *columns = (int)akin_max((size_t)*columns, needed);
 }
 
-/* From the first batch, since later ones are not there yet. */
+/* The widths of the columns come from the first batch, since later ones have not arrived yet. */
 static void choose_columns(cli_results *results, const akin_hits *all, const cli_id *queries) {
     results->query_columns = 7;
     results->id_columns = 10;
@@ -220,7 +221,7 @@ static bool is_rectangular(const cli_results *results) {
     return results->format->form == CLI_NO_TEXT;
 }
 
-/* Those without a format promise a file that a table is not, so they are refused. */
+/* An extension without a format here promises a file that akin cannot write, so it is refused. */
 static const struct {
     const char *extension;
     const cli_results_format *format;

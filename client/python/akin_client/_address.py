@@ -1,4 +1,4 @@
-"""Finding the socket."""
+"""Finds the daemon's socket."""
 
 import os
 import stat

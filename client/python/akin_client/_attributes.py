@@ -51,7 +51,8 @@ def _from_pandas(column: Any) -> list[Any]:
         cells = _from_arrow(column.array.__arrow_array__())
     else:
         cells = column.tolist()
-        dtype = np.asarray(column.dropna()[:1]).dtype  # That inside a nullable or categorical type.
+        # The type inside a nullable or categorical type.
+        dtype = np.asarray(column.dropna()[:1]).dtype
         if dtype.kind == "f" and dtype.itemsize < 8:
             cells = [_as_printed(dtype.type(c)) if isinstance(c, float) else c for c in cells]
     for row in np.flatnonzero(column.isna()):
@@ -88,7 +89,7 @@ def _from_polars(column: Any) -> list[Any]:
     if dtype == polars.Struct:
         cells = records_of(column.struct.unnest())
     elif dtype.is_nested():
-        cells = list(column)  # Each is a column again.
+        cells = list(column)  # Each cell is a column again.
     elif dtype.is_float() and dtype != polars.Float64:
         cells = column.to_numpy()
     elif dtype == polars.Datetime and dtype.time_unit == "ns":

@@ -49,19 +49,19 @@ class Chain:
         return f"<Chain of {', '.join(step._kernel for step in self._steps())}>"
 
     def __array__(self, *args: Any, **kwargs: Any) -> NoReturn:
-        """Whatever takes no chain asks for an array, so this one refusal serves them all."""
+        """Refuse here, since every call that takes no chain converts its input to an array."""
         raise InvalidError(
             "only run, add and search take a Chain, and not inside a dict or a list; give it "
             "alone, with field= if it is for one field, or else run it first and give its result"
         )
 
     def _steps(self) -> list[Chain]:
-        """Each comes after those whose results it takes."""
+        """Return the steps, each after those whose results it takes."""
         return [*self._earlier, self]
 
     def _program(self) -> Program:
         program, steps = Program([], []), self._steps()
-        numbers: dict[int, int] = {}  # Of tensors, by the identity of their arrays.
+        numbers: dict[int, int] = {}  # Each tensor's number, by the identity of its array.
         for place, step in enumerate(steps):
             taken = []
             for each in step._inputs:
@@ -77,7 +77,7 @@ class Chain:
 
 
 def _param(value: Any) -> Any:
-    """NumPy's types stand for akin's."""
+    """Convert a parameter, where NumPy's types stand for akin's."""
     is_class = isinstance(value, type)
     if isinstance(value, np.dtype) or is_class and issubclass(value, np.generic):
         return kernel_type_of(np.dtype(value))

@@ -34,7 +34,7 @@ _FIRST_PART_ROWS = 4096
 
 @dataclass
 class Change:
-    op: str  # As a write of its own.
+    op: str  # The request's name when the change is a write of its own.
     rows: int
     labels: dict[str, list[Any]] = field(default_factory=dict)  # An item for each row.
     vectors: Tensor | FieldTensors | list[Tensor] | None = None
@@ -70,7 +70,7 @@ class Change:
         return Change(self.op, stop - start, labels, vectors, self.options)
 
     def parts(self, connection: Connection) -> Iterator["Change"]:
-        """Yield at least one. Each fits in a frame, even if it gets no shared buffer."""
+        """Yield at least one part. Each fits in a frame, even if it gets no shared buffer."""
         row_bytes = sum(tensor[:1].nbytes + 1 for tensor in self.tensors) or 1
         most_rows = max(min(_PART_BYTES, connection.frame_bytes // 2) // row_bytes, 1)
         label_room = min(_LABEL_BYTES, connection.frame_bytes // 4)
@@ -144,7 +144,7 @@ def addition(
 
 
 def check_replacement(rows: int, replace_where: Where | None) -> None:
-    """No rows are more often the sign of an earlier failure, or a spent iterator, than meant."""
+    """Refuse a replacement by no rows, which mostly comes of a failure or a spent iterator."""
     if rows == 0 and replace_where is not None:
         raise InvalidError(
             "there are no rows to add, so replace_where would only delete; if that is meant, call "

@@ -34,17 +34,18 @@ from .errors import (
 Message = dict[str, Any]
 
 PROTOCOL = 1
-INLINE_BYTES = 64 << 10  # Up to here, the socket is as fast as a shared buffer.
-MOST_REPLY_BYTES = 32 << 20  # In a shared buffer. Any more comes through the socket.
-GRACE_SECONDS = 1.0  # For the daemon's own answer to a timeout.
+INLINE_BYTES = 64 << 10  # Up to this size, the socket is as fast as a shared buffer.
+# The most reply bytes in a shared buffer. Any more come through the socket.
+MOST_REPLY_BYTES = 32 << 20
+GRACE_SECONDS = 1.0  # Extra time for the daemon's own answer to a timeout.
 _HEADER = struct.Struct("<IHH")
 _ALIGNMENT = 256
 _LEAST_BUFFER_BYTES = 1 << 20
 _ROUNDED_BUFFER_BYTES = 64 << 20
 _MOST_RECEIVED_BYTES = 1 << 20
 _MOST_FILL_BYTES = 4 << 20
-_FRAME_MARGIN = 1024  # For the keys that are added when a request is sent.
-_MOST_VALUES = 1 << 20  # In a request.
+_FRAME_MARGIN = 1024  # Room for the keys that are added when a request is sent.
+_MOST_VALUES = 1 << 20  # The daemon's limit on the values in a request.
 _MOST_SPIN_MICROSECONDS = 10_000
 
 
@@ -59,15 +60,15 @@ class Connection:
         self.path = path
         self.timeout = timeout
         self.pid = os.getpid()
-        self.frame_bytes = 1 << 16  # Until the daemon has told.
+        self.frame_bytes = 1 << 16  # A safe limit until the daemon's hello gives its own.
         self.hello: Message = {}
         self.reply_memory: mmap.mmap | None = None
         self.is_open = True
         # Requests that await their last part, and whether each may change something.
         self.pending: dict[int, bool] = {}
         self.buffers: dict[int, _Buffer] = {}
-        self.has_shared = False  # Since the pool last looked.
-        # In this call. A module in it may bring the GPU down, so a loss is then not retryable.
+        self.has_shared = False  # Whether a buffer was used since the pool last looked.
+        # A module in a chain may bring the GPU down, so a loss in that call is not retryable.
         self.has_sent_chain = False
         self._waiter = waiter
         self._socket = socket.socket(socket.AF_UNIX, socket.SOCK_STREAM)
@@ -75,7 +76,7 @@ class Connection:
         self._readable = Watch(self._socket.fileno(), select.POLLIN)
         self._writable = Watch(self._socket.fileno(), select.POLLOUT)
         self._packer = msgpack.Packer(default=encode)
-        self._passes_descriptors = True  # Not through a forwarder, such as socat or ssh -L.
+        self._passes_descriptors = True  # False through a forwarder, such as socat or ssh -L.
         self._inbox = bytearray()
         self._early: dict[int, Message] = {}
         self._last_id = 0
@@ -93,7 +94,7 @@ class Connection:
             try:
                 self._socket.connect(self.path)
                 break
-            except BlockingIOError:  # Its queue is full, and poll cannot tell when it has room.
+            except BlockingIOError:  # The backlog is full, and poll cannot tell when it has room.
                 if self.timeout and time.monotonic() - started > self.timeout:
                     raise self._lose(TimedOutError, "takes no connections") from None
                 await self._waiter.sleep(0.01)
@@ -108,7 +109,7 @@ class Connection:
         self.frame_bytes = self.hello["limits"]["frame_bytes"]
 
     def close(self) -> None:
-        """The daemon then cancels reads and aborts open writes."""
+        """Close the socket, at which the daemon cancels reads and aborts open writes."""
         self.is_open = False
         self._socket.close()
         self.buffers = {}
@@ -122,7 +123,7 @@ class Connection:
         return await self.receive(await self.send(request, changes=changes))
 
     async def send(self, request: Message, *, changes: bool = False, descriptor: int = -1) -> int:
-        """Return the request's id."""
+        """Send the request, and return its id."""
         if not self.is_open:
             raise UnavailableError(
                 "this call's connection was lost, or stayed with the parent of a fork",
@@ -155,7 +156,7 @@ class Connection:
             except BlockingIOError:
                 await self._wait(self._writable)
                 continue
-            except ConnectionError:  # It did not arrive whole. Receiving will tell why.
+            except ConnectionError:  # The request did not arrive whole. Receiving will tell why.
                 self.pending[id] = False
                 return id
             if sent == len(rest):
@@ -232,7 +233,7 @@ class Connection:
         return body
 
     def _spin(self) -> None:
-        """Save a wake-up, unless other threads would have to vie for the interpreter's lock."""
+        """Spin to save a wake-up, unless other threads need the interpreter's lock."""
         end, self._spin_seconds = time.monotonic() + self._spin_seconds, 0.0
         if self.is_open and threading.active_count() == 1:
             while not self._readable.poll(0) and time.monotonic() < end:
@@ -386,7 +387,7 @@ def _too_large(request: Message, excess: str) -> LimitError:
 
 
 def _count_values(body: bytes) -> int:
-    """As the daemon counts them: keys and containers too."""
+    """Count values as the daemon does, with keys and containers."""
     sizes = [1]
     msgpack.unpackb(
         body,

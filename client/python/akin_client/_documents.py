@@ -38,7 +38,7 @@ def over_metadata(where: Any, text_key: str) -> Any:
     if isinstance(where, list | tuple):
         return [over_metadata(each, text_key) for each in where]
     if not isinstance(where, Mapping):
-        return where  # The daemon says what is wrong with it.
+        return where  # The daemon will say what is wrong with the filter.
     operators, paths = {}, []
     for key, value in where.items():
         if key.startswith("$"):

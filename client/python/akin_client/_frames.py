@@ -78,7 +78,7 @@ def check_named_vector(vector: object, what: str) -> None:
 
 
 def check_index(rows: object, what: str) -> None:
-    """For rows that come without ids. An unnamed index of numbers only counts them."""
+    """Check the index of rows without ids. An unnamed index of numbers only counts them."""
     given: Any = rows
     is_column = is_a(rows, "pandas", "Series") and len(given) and not np.isscalar(given.iloc[0])
     if not (is_column or is_a(rows, "pandas", "DataFrame")):
@@ -106,7 +106,7 @@ def check_same_order(vectors: object, ids: object, attributes: object) -> None:
 
 
 def check_no_gaps(records: Sequence[Mapping[Any, Any]]) -> None:
-    """For an update's table. Null removes an attribute, but a table must fill every cell."""
+    """Refuse gaps in an update's table, since null would remove that attribute."""
     for row, record in enumerate(records):
         for name, cell in record.items():
             if cell is None:

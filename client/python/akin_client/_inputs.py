@@ -1,4 +1,4 @@
-"""What callers pass, in the forms that requests need."""
+"""Converts what callers pass into the forms that requests need."""
 
 from collections.abc import Iterable, Mapping
 from typing import Any, TypeAlias
@@ -37,7 +37,7 @@ _KERNEL_TYPES = {
 _WIDEST_TYPES = {"f": "f64", "i": "i64", "u": "i64", "c": "c128"}
 _LIST_TYPES = {"b": "bool", "c": "c64"}
 _FLOAT32 = np.dtype(np.float32)
-_EXACT_IN_FLOAT32 = 1 << 24  # Every integer up to here.
+_EXACT_IN_FLOAT32 = 1 << 24  # Float32 holds every integer up to this one.
 
 
 def _from_arrow(column: Any, what: str) -> Array:
@@ -65,7 +65,7 @@ def _check_lengths(lengths: Array, what: str) -> None:
 
 
 def _from_table(table: Any, columns: list[tuple[Any, Any]], what: str) -> Array:
-    """It has one column of lists, or a column for each dimension."""
+    """Read a table that has one column of lists, or a column for each dimension."""
     arrays = [_as_array(column, what) for _, column in columns]
     for (name, _), array in zip(columns, arrays, strict=True):
         if array.ndim > 1:
@@ -77,7 +77,7 @@ def _from_table(table: Any, columns: list[tuple[Any, Any]], what: str) -> Array:
             )
     check_dimensions([name for name, _ in columns], [array.dtype.kind for array in arrays], what)
     if is_a(table, "pandas", "DataFrame") and all(isinstance(t, np.dtype) for t in table.dtypes):
-        return _as_array(table, what)  # Mostly without a copy.
+        return _as_array(table, what)  # This mostly needs no copy.
     return np.array(arrays).T
 
 
@@ -85,7 +85,7 @@ def _as_array(column: Any, what: str) -> Array:
     if is_a(column, "pyarrow", "Array", "ChunkedArray"):
         return _from_arrow(column, what)
     values = np.asarray(column)
-    if values.dtype == object and values.ndim:  # As a pandas column of lists is.
+    if values.dtype == object and values.ndim:  # A pandas column of lists is such an array.
         return _from_rows(values.tolist(), what)
     return values
 
@@ -97,7 +97,7 @@ def _from_rows(rows: list[Any], what: str) -> Array:
         rows = [from_torch(row.float() if row.is_floating_point() else row)[0] for row in rows]
     try:
         return np.asarray(rows)
-    except InvalidError:  # From a chain among them.
+    except InvalidError:  # A chain among the values raised this.
         raise
     except ValueError as error:
         _check_lengths(np.array([len(row) if hasattr(row, "__len__") else 0 for row in rows]), what)
@@ -105,7 +105,7 @@ def _from_rows(rows: list[Any], what: str) -> Array:
 
 
 def _to_numpy(given: Any, what: str) -> tuple[Array, str | None]:
-    """Also return the protocol's type, if the array holds only its bits."""
+    """Return the array, and the protocol's type if the array holds only its bits."""
     if type(given) is np.ndarray and given.dtype.kind in "fiu" and given.dtype.isbuiltin != 2:
         return given, None
     if is_a(given, "torch", "Tensor"):
@@ -143,7 +143,7 @@ def _check_exact(values: Array, what: str, remedy: str) -> None:
 
 
 def tensor_of(given: Vectors, what: str, may_round: bool = False) -> Tensor:
-    """One vector counts as one row."""
+    """Convert vectors to a matrix, where one vector counts as one row."""
     if type(given) is np.ndarray and given.dtype is _FLOAT32 and given.size:
         if given.ndim == 1:
             return Tensor(given[None], "f32")
@@ -175,7 +175,7 @@ def kernel_type_of(dtype: np.dtype[Any]) -> str:
 
 
 def kernel_input_of(given: Any, what: str) -> Tensor:
-    """It keeps its shape, and its type if akin has that."""
+    """Convert a kernel's input, which keeps its shape, and its type if akin has that."""
     if type(given) in (bool, int, float, complex):
         # As f32 it would spoil an f64 result, and as f64 it would widen an f32 one.
         raise InvalidError(
@@ -255,14 +255,14 @@ def list_of(given: Any, what: str) -> list[Any]:
 
 
 def in_order(ids: Ids) -> Ids:
-    """For ids that go with rows, one by one."""
+    """Return ids that must match rows one by one, and so must have an order."""
     if isinstance(ids, set | frozenset) and len(ids) > 1:
         raise InvalidError("ids must be in the order of their rows, but a set has no order")
     return ids
 
 
 def check_no_ids_are_lost(vectors: Vectors, attributes: Attributes) -> None:
-    """For rows that come without ids."""
+    """Check rows that come without ids for ids that would be dropped."""
     for each in vectors.values() if isinstance(vectors, Mapping) else [vectors]:
         check_index(each, "vectors")
     check_index(attributes, "attributes")
@@ -297,7 +297,7 @@ def attributes_of(given: Attributes) -> list[Any]:
 
 
 def patches_of(given: Attributes, replace: bool) -> list[Any]:
-    """The attributes of an update."""
+    """Convert the attributes of an update."""
     patches = attributes_of(given)
     if not replace and columns_of(given) is not None:
         patches = to_json(patches)  # Each library has its own value for a gap.

@@ -18,7 +18,7 @@ def is_a(value: object, module: str, *classes: str) -> bool:
 
 
 def from_torch(tensor: Any) -> tuple[Array, str | None]:
-    """Also return the protocol's type, if the array holds only its bits."""
+    """Return the array, and the protocol's type if the array holds only its bits."""
     torch = sys.modules["torch"]
     tensor = tensor.detach().cpu()
     if tensor.is_sparse:

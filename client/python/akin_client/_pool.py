@@ -23,7 +23,7 @@ class Pool:
         self._waits_for_daemon = False  # Only for one that was there, and only once.
 
     def take_idle(self, timeout: float | None) -> Connection | None:
-        """Its daemon may have gone meanwhile, so this is for calls that can be repeated."""
+        """Take an idle connection. Its daemon may have gone, so the call must be repeatable."""
         while self._idle:
             try:
                 connection = self._idle.pop()
@@ -64,7 +64,7 @@ class Pool:
         return connection
 
     def give_back(self, connection: Connection) -> None:
-        """One whose call was interrupted is closed, which also stops the daemon's work on it."""
+        """Keep the connection, or close it if its call was interrupted, which cancels that call."""
         is_spent = connection.pending or not connection.is_open
         if is_spent or connection.has_shared and self._holds_too_much(connection):
             connection.close()
@@ -80,7 +80,7 @@ class Pool:
         return sum(buffer.size for buffer in buffers) > _MOST_IDLE_BYTES
 
     def close(self) -> None:
-        """Calls under way finish."""
+        """Close the idle connections. Calls under way finish."""
         self._is_closed = True
         while connection := self.take_idle(None):
             connection.close()

@@ -1,4 +1,4 @@
-"""Reading the parts of answers."""
+"""Reads the parts of answers."""
 
 from collections.abc import Callable, Sequence
 from mmap import mmap
@@ -88,7 +88,7 @@ class MatrixReader:
         return Matrix(scores, self._ids[0][column:][: scores.shape[1]], part["first"], column)
 
 
-class RecallReader:
+class HopfieldReader:
     """A Hopfield answer mixes three kinds of part."""
 
     def __init__(self) -> None:
@@ -102,7 +102,7 @@ class RecallReader:
         return Recall(vectors, steps, settled)
 
 
-def join_recall(parts: list[Any]) -> Recall:
+def join_hopfield(parts: list[Any]) -> Recall:
     runs, top, attention = ([p for p in parts if type(p) is k] for k in (Recall, Results, Matrix))
     return Recall(
         np.concatenate([run.vectors for run in runs]),

@@ -36,7 +36,7 @@ class Tensor:
     values: Array
     type: str
     present: Array | None = None
-    place: dict[str, int] | None = None  # In a shared buffer.
+    place: dict[str, int] | None = None  # Where the values lie in a shared buffer.
 
     def __len__(self) -> int:
         return len(self.values)

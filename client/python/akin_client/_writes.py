@@ -10,10 +10,10 @@ from itertools import chain
 from typing import Any
 
 from . import _changes as changes
-from ._asking import message
 from ._attributes import to_json
 from ._changes import ChainAddition, Change
 from ._connection import Connection, Message
+from ._execute import message
 from ._inputs import Attributes, Ids, Vectors, Where, tensor_of
 from ._pool import Link
 from ._tensors import Tensor
@@ -23,7 +23,7 @@ from .results import Collection, Field, Written, _known
 
 Fields = Sequence[Field] | Mapping[str, int]
 
-_PARTS_IN_FLIGHT = 2  # So that copying one overlaps the daemon's work on the other.
+_PARTS_IN_FLIGHT = 2  # Copying one part overlaps the daemon's work on the other.
 
 
 def form_of(
@@ -34,7 +34,7 @@ def form_of(
     ephemeral: bool | None,
     host_rows: bool,
 ) -> Message:
-    """The keys of `create` that were given."""
+    """Return the keys of `create` that were given."""
     if isinstance(fields, Mapping):
         fields = [Field(name, dim) for name, dim in fields.items()]
     listed = None if fields is None else [asdict(field) for field in fields]
@@ -166,7 +166,7 @@ async def _form_for_chain(connection: Connection, change: ChainAddition) -> Mess
 
 
 async def _form_for(connection: Connection, change: Change, wishes: Message) -> Message:
-    """The collection that these vectors call for."""
+    """Describe the collection that these vectors call for."""
     if isinstance(change, ChainAddition):
         return await _form_for_chain(connection, change) | wishes
     vectors = change.vectors
@@ -247,7 +247,8 @@ async def _commit(connection: Connection, number: int) -> Written:
             Written, await connection.ask({"op": "commit", "write": number}, changes=True)
         )
     except BaseException as error:
-        if not isinstance(error, AkinError):  # It may not have been sent, and is then still open.
+        # The commit may not have been sent, and then the write is still open.
+        if not isinstance(error, AkinError):
             connection.close()
         raise
 

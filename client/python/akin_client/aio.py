@@ -8,10 +8,10 @@ import select
 from collections.abc import AsyncGenerator, Callable, Coroutine
 from typing import Any, Concatenate, ParamSpec, TypeVar
 
-from . import _questions as questions
+from . import _reads as reads
 from . import _writes as writes
-from ._asking import Operation, Streaming, streamed, whole
 from ._base import RECONNECT_SECONDS, BaseClient, Path
+from ._execute import Operation, Streaming, streamed, whole
 from ._pool import Link
 from ._waiting import Watch
 from .results import Written
@@ -119,33 +119,33 @@ class AsyncClient(BaseClient):
         super().__init__(socket, timeout=timeout, reconnect=reconnect)
         self._turns_by_loop: dict[asyncio.AbstractEventLoop, asyncio.Semaphore] = {}
 
-    hello = _method(whole(questions.hello))
-    status = _method(whole(questions.status))
-    metrics = _method(whole(questions.metrics))
-    info = _method(whole(questions.info))
-    collections = _method(whole(questions.collections))
-    models = _method(whole(questions.models))
-    count = _method(whole(questions.count))
-    get = _method(whole(questions.get))
-    export = _method(whole(questions.export))
-    search = _method(whole(questions.search))
-    graph = _method(whole(questions.graph))
-    dedupe = _method(whole(questions.dedupe))
-    drop_list = _method(whole(questions.drop_list))
-    clusters = _method(whole(questions.clusters))
-    pairs = _method(whole(questions.pairs))
-    matrix = _method(whole(questions.matrix))
-    hopfield = _method(whole(questions.hopfield))
-    fuse = _method(whole(questions.fuse))
-    kernels = _method(whole(questions.kernels))
-    run = _method(whole(questions.run))
+    hello = _method(whole(reads.hello))
+    status = _method(whole(reads.status))
+    metrics = _method(whole(reads.metrics))
+    info = _method(whole(reads.info))
+    collections = _method(whole(reads.collections))
+    models = _method(whole(reads.models))
+    count = _method(whole(reads.count))
+    get = _method(whole(reads.get))
+    export = _method(whole(reads.export))
+    search = _method(whole(reads.search))
+    graph = _method(whole(reads.graph))
+    dedupe = _method(whole(reads.dedupe))
+    drop_list = _method(whole(reads.drop_list))
+    clusters = _method(whole(reads.clusters))
+    pairs = _method(whole(reads.pairs))
+    matrix = _method(whole(reads.matrix))
+    hopfield = _method(whole(reads.hopfield))
+    fuse = _method(whole(reads.fuse))
+    kernels = _method(whole(reads.kernels))
+    run = _method(whole(reads.run))
 
-    iter_export = _iterator(streamed(questions.export))
-    iter_search = _iterator(streamed(questions.search))
-    iter_graph = _iterator(streamed(questions.graph))
-    iter_dedupe = _iterator(streamed(questions.dedupe))
-    iter_drop_list = _iterator(streamed(questions.drop_list))
-    iter_matrix = _iterator(streamed(questions.matrix))
+    iter_export = _iterator(streamed(reads.export))
+    iter_search = _iterator(streamed(reads.search))
+    iter_graph = _iterator(streamed(reads.graph))
+    iter_dedupe = _iterator(streamed(reads.dedupe))
+    iter_drop_list = _iterator(streamed(reads.drop_list))
+    iter_matrix = _iterator(streamed(reads.matrix))
 
     create = _method(writes.create)
     drop = _method(writes.drop)

@@ -21,7 +21,7 @@ from .errors import NotFoundError, UnavailableError
 
 _KEEPER = os.path.join(os.path.dirname(__file__), "_keeper.py")
 _SYSTEM_FOLDERS = ["/usr/local/sbin", "/usr/sbin"]  # Not on every user's PATH.
-_MOST_PARENT_BYTES = 80  # A socket's whole path has at most 107.
+_MOST_PARENT_BYTES = 80  # A socket's whole path has at most 107 bytes.
 
 
 class Daemon:
@@ -85,7 +85,7 @@ class Daemon:
         return os.pread(descriptor, os.fstat(descriptor).st_size, 0).decode(errors="replace")
 
     def stop(self) -> None:
-        """Return once it has ended. In a child of a fork, do nothing."""
+        """Stop the daemon, and wait until it has ended. In a child of a fork, do nothing."""
         with self._stopping:  # A finalizer's second caller would not wait for its first.
             self._stop()
 
@@ -116,7 +116,7 @@ def _stop(keeper: subprocess.Popen[bytes], log: IO[bytes], owner: int) -> None:
 def _leave_to_parent() -> None:
     """A child's copy of the pipe would keep the daemon alive after the parent was killed."""
     for daemon in list(_daemons):
-        daemon._stopping = threading.RLock()  # The thread that held it is not in the child.
+        daemon._stopping = threading.RLock()  # The thread that held the lock is not in the child.
         if daemon._keeper.stdin:
             daemon._keeper.stdin.close()
 

@@ -29,7 +29,7 @@ from .results import Hits
 __all__ = ["AkinVectorStore"]
 
 _DEFAULT_NAME = "langchain"
-_LENGTH_ERROR = 0.05  # What storing a vector of length 1 as f8 can do to it.
+_LENGTH_ERROR = 0.05  # How far storing a unit vector as f8 can change its length.
 _INTEGER = re.compile(r"0|-?[1-9][0-9]{0,18}")
 
 
@@ -196,7 +196,8 @@ class AkinVectorStore(VectorStore):
         hits = self._search(embedding, fetch_k, kwargs, attributes=False)
         if not len(hits):
             return []
-        rows = self.client.export(self.name, only=hits.ids)  # Without any deleted meanwhile.
+        # Rows that were deleted meanwhile are left out.
+        rows = self.client.export(self.name, only=hits.ids)
         chosen = maximal_marginal_relevance(
             np.array(embedding), rows.vectors.tolist(), lambda_mult, k
         )

@@ -16,13 +16,13 @@ T = TypeVar("T")
 
 
 def _known(kind: type[T], reply: Mapping[str, Any]) -> T:
-    """A newer daemon may say more."""
+    """Build `kind` from the keys that it knows, since a newer daemon may send more."""
     names = [field.name for field in fields(kind)]  # type: ignore[arg-type]
     return kind(**{name: reply[name] for name in names if name in reply})
 
 
 def _joined(parts: Sequence[Any], name: str) -> Any:
-    """That member of every part, end to end."""
+    """Concatenate that member of every part."""
     return _concatenate([getattr(part, name) for part in parts])
 
 
@@ -87,7 +87,7 @@ class Written:
     replaced: int
     updated: int
     deleted: int
-    rows: int  # In the collection, afterwards.
+    rows: int  # The collection's number of rows after the write.
     first_id: int
 
 
@@ -139,7 +139,7 @@ class Results:
     attributes: list[dict[str, Any]] | None = None
     groups: list[Any] | None = None
     field_scores: Array | None = None
-    query_ids: Array | None = None  # Of a graph.
+    query_ids: Array | None = None  # The queries' own ids, in a graph.
     first: int = 0
     _offsets: list[int] | None = None
 
@@ -259,4 +259,4 @@ class Recall:
     steps: Array
     settled: Array
     top: Results | None = None  # The greatest weights of the last step.
-    attention: Matrix | None = None  # All of them.
+    attention: Matrix | None = None  # All weights of the last step.

@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 
 import akin_client
-from akin_client import Chain, Form, InvalidError, LimitError, _questions, aio
+from akin_client import Chain, Form, InvalidError, LimitError, _reads, aio
 from akin_client._connection import Connection
 from oracle import assert_best, softmax, whole_numbers
 
@@ -163,7 +163,7 @@ def test_what_is_used_twice_is_sent_once(akin, rng):
     centred = Chain("sub", x, Chain("mean", x, axis=0))
     scaled = centred.then("div", centred.then("norm", axis=0))
     chain = scaled.then("add", Chain("fill", shape=[7], value=2, type="f64"))
-    request = _questions.run(chain).request
+    request = _reads.run(chain).request
     assert len(request["inputs"]) == 1
     assert [step["inputs"] for step in request["chain"]] == [
         [0],

@@ -45,7 +45,7 @@ def check_count(ids: Sequence[Any] | Array, count: int, what: str) -> None:
 
 
 def places_of(ids: Array, shards: int) -> list[Array]:
-    """For each shard, which of the ids are its own, in their order."""
+    """Return, for each shard, which of the ids are its own, in their order."""
     owners = shard_of(ids, shards)
     return [np.flatnonzero(owners == number) for number in range(shards)]
 
@@ -62,7 +62,7 @@ def check_id_kind(name: str, shards: Iterable[Collection], ids: Array) -> None:
 
 
 def each_without_itself(ids: list[Any], filters: list[Any] | None) -> list[Any]:
-    """The filters for stored rows as queries."""
+    """Return filters that leave each stored row out of its own hits."""
     filters = [None] * len(ids) if filters is None else filters
     check_count(ids, len(filters), "filters")
     return [

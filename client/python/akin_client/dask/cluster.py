@@ -23,7 +23,7 @@ from .._inputs import (
     patches_of,
 )
 from .._pool import checked_timeout
-from .._questions import DEFAULT_K, Pick, Weights, own_filter
+from .._reads import DEFAULT_K, Pick, Weights, query_filter
 from ..errors import AkinError, ExistsError, InvalidError, UnavailableError
 from ..results import Collection, Pairs, Results, Rows, Written
 from . import _merging as merging
@@ -200,15 +200,15 @@ class Cluster:
         """Search as `Client.search` does. Of equal scores, that of the lower shard comes first."""
         if (queries is None) == (ids is None):
             raise InvalidError("search needs either queries or ids")
-        own_filters = None if filters is None else list(map(own_filter, filters))
+        query_filters = None if filters is None else list(map(query_filter, filters))
         if ids is not None:
             stored = self.get(name, ids, attributes=False)
             queries, present = stored.vectors, stored.present
-            own_filters = each_without_itself(stored.ids.tolist(), own_filters)
+            query_filters = each_without_itself(stored.ids.tolist(), query_filters)
         plain = plain_vectors(queries, present, "queries")
         options = plain_filter(where, only, exclude)
         options |= {"queries": plain.values, "present": plain.present, "k": k}
-        options |= {"threshold": threshold, "filters": own_filters, "group_by": group_by}
+        options |= {"threshold": threshold, "filters": query_filters, "group_by": group_by}
         options |= {"attributes": attributes, "weights": weights, "field_scores": field_scores}
         most = DEFAULT_K if k is None and threshold is None else k
 

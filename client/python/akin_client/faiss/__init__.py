@@ -243,7 +243,7 @@ class Index:
         ids, rows = other._rows()
         rows.ids += add_id
         self._add_rows(rows)
-        other.client.delete(other.name, ids)  # Not those that have been added meanwhile.
+        other.client.delete(other.name, ids)  # Rows that were added meanwhile stay.
 
     def _labels(self) -> Labels:
         raise NotImplementedError
@@ -310,7 +310,8 @@ class Index:
             self._forget_labels()
         if self.metric_type != METRIC_L2:
             return results, results.scores, labels
-        rounded = queries.astype(np.float32, copy=False)  # As the daemon has taken them.
+        # The daemon rounds the queries in the same way.
+        rounded = queries.astype(np.float32, copy=False)
         return results, squared_distances(self.client, self.name, rounded, results), labels
 
     if not TYPE_CHECKING:  # A type checker would take any name for a known one.
@@ -492,7 +493,7 @@ def clone_index(index: Index) -> Index:
 
 
 def _parts(index: Any, has_own_rows: bool, **options: Any) -> tuple[Any, ...]:
-    """The arguments of `_restored`."""
+    """Return the arguments of `_restored`."""
     has_labels = isinstance(index, IndexIDMap)
     flat = index.index if has_labels else index
     options["type"] = flat.client.info(flat.name).type

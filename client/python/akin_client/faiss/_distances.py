@@ -27,7 +27,8 @@ def squared_distances(client: Client, name: str, queries: Array, results: Result
     """A row that another client has since removed or replaced keeps its score's square."""
     rough = np.square(results.scores, dtype=np.float64)
     squares, owners = rough.copy(), query_numbers(results)
-    by_id = np.argsort(results.ids)  # So that a row which many queries have hit is fetched once.
+    # Sorting lets a row that many queries have hit be fetched once.
+    by_id = np.argsort(results.ids)
     step = min(_VALUES_AT_ONCE // queries.shape[1], IDS_AT_ONCE)
     for start in range(0, len(by_id), step):
         hits = by_id[start : start + step]

@@ -19,7 +19,7 @@ Filter = dict[str, Any]
 IDS_AT_ONCE = 250_000  # A request holds about a million values, and may name each id twice.
 LABEL_KEY = "faiss_label"
 _LEAST_ID = -(1 << 63)
-_SPARE_IDS = 1 << 62  # From the least id on.
+_SPARE_IDS = 1 << 62  # This many spare ids start at the least id.
 
 
 def in_runs(ids: Array) -> Iterator[Array]:

@@ -1,0 +1,109 @@
+#include "client/lib/search_request.h"
+
+#include "client/lib/arguments.h"
+#include "client/lib/buffer.h"
+#include "client/lib/chain.h"
+#include "client/lib/labels.h"
+#include "client/lib/results.h"
+
+static akin_status read_options(const char *op, const char *name, const akin_search_options *given,
+                                akin__search_request *out, akin_error *err) {
+    *out = (akin__search_request){.op = op, .name = name};
+    AKIN_TRY(akin__check_name(name, err));
+    AKIN_TRY(AKIN__READ_STRUCT(akin_search_options, given, &out->options, err));
+    if (out->options.k > AKIN_MAX_K)
+        return akin_fail(err, AKIN_INVALID, "k is %zu, but must be from 1 to %d", out->options.k,
+                         AKIN_MAX_K);
+    if (out->options.field && !out->options.chain)
+        return akin_fail(err, AKIN_INVALID,
+                         "`field` goes with `chain`; other queries use `fields`");
+    return akin__check_flags(out->options.flags, AKIN_WITH_ATTRIBUTES | AKIN_WITH_FIELD_SCORES,
+                             err);
+}
+
+akin_status akin__search_of(const char *name, const akin_matrix *queries,
+                            const akin_search_options *options, akin__search_request *out,
+                            akin_error *err) {
+    const akin_search_options *own = &out->options;
+    AKIN_TRY(read_options("search", name, options, out, err));
+    if (own->chain && (queries || own->query_ids || own->fields))
+        return akin_fail(err, AKIN_INVALID,
+                         "with `chain`, `queries`, `query_ids` and `fields` must be NULL");
+    if (own->chain)
+        return akin__vectors_of_chain(own->chain, &out->vectors, err);
+    if (own->fields && (queries || own->query_ids))
+        return akin_fail(err, AKIN_INVALID,
+                         "with `fields`, both `queries` and `query_ids` must be NULL");
+    if (!own->fields && !queries == !own->query_ids)
+        return akin_fail(err, AKIN_INVALID,
+                         "either `queries` or `query_ids` must be NULL, and not both");
+    AKIN_TRY(own->query_ids ? akin__check_ids(own->query_ids, err)
+             : own->fields
+                 ? akin__vectors_of_fields(own->fields, own->field_count, &out->vectors, err)
+                 : akin__vectors_of_matrix(queries, &out->vectors, err));
+    out->queries = own->query_ids ? own->query_ids->count : akin__vectors_rows(&out->vectors);
+    return AKIN_OK;
+}
+
+akin_status akin__graph_of(const char *name, const akin_search_options *options,
+                           akin__search_request *out, akin_error *err) {
+    AKIN_TRY(read_options("graph", name, options, out, err));
+    if (!out->options.query_ids && !out->options.fields && !out->options.chain &&
+        !out->options.filters)
+        return AKIN_OK;
+    return akin_fail(err, AKIN_INVALID,
+                     "for a graph, `query_ids`, `fields`, `chain` and `filters` must be NULL");
+}
+
+static akin_status put_query_filters(akin_writer *request, const akin_filter *const *filters,
+                                     size_t queries, akin_error *err) {
+    akin_error flaw;
+    akin_open_array(request, "filters");
+    for (size_t i = 0; i < queries; i++) {
+        akin_open_map(request, NULL);
+        if (akin__put_filter(request, filters[i], &flaw) != AKIN_OK)
+            return akin_fail(err, flaw.status, "query %zu: %s", i, flaw.message);
+        akin_close_container(request);
+    }
+    akin_close_container(request);
+    return AKIN_OK;
+}
+
+static akin_status put_options(akin_writer *request, const akin_search_options *options,
+                               size_t queries, akin_error *err) {
+    if (options->k)
+        akin_put_uint(request, "k", options->k);
+    if (options->flags & AKIN_WITH_ATTRIBUTES && !options->keys)
+        akin_put_bool(request, "attributes", true);
+    if (options->flags & AKIN_WITH_FIELD_SCORES)
+        akin_put_bool(request, "field_scores", true);
+    if (options->threshold)
+        akin_put_float(request, "threshold", *options->threshold);
+    AKIN_TRY(akin__put_weights(request, options->weights, options->weight_count, err));
+    AKIN_TRY(akin__put_keys(request, options->keys, err));
+    AKIN_TRY(akin__put_ids(request, "ids", options->query_ids, err));
+    AKIN_TRY(akin__put_utf8(request, "field", options->field, err));
+    AKIN_TRY(akin__put_utf8(request, "group_by", options->group_by, err));
+    AKIN_TRY(akin__put_filter(request, options->filter, err));
+    return options->filters ? put_query_filters(request, options->filters, queries, err) : AKIN_OK;
+}
+
+akin_status akin__send_search_request(akin_client *client, akin__call *call,
+                                      const akin__search_request *search_request,
+                                      size_t reply_bytes, akin_error *err) {
+    const akin__vectors *vectors = &search_request->vectors;
+    akin__staged staged[AKIN_MAX_FIELDS];
+    size_t queries = search_request->queries;
+    AKIN_TRY(akin__stage_vectors(client, call, vectors, staged, err));
+    if (akin__vectors_is_chain(vectors) && search_request->options.filters)
+        AKIN_TRY(akin__count_chain_rows(client, call, vectors, staged, &queries, err));
+    akin__borrow_reply_buffer(client, call, reply_bytes);
+
+    akin_writer *request = akin__request(client, call, search_request->op);
+    akin_put_text(request, "name", search_request->name);
+    if (call->output)
+        akin__put_reply_buffer(request, call->output, 0, call->output->size);
+    akin__put_vectors(request, "queries", vectors, staged);
+    return akin__send_built(client, call,
+                            put_options(request, &search_request->options, queries, err), err);
+}

@@ -1,0 +1,24 @@
+/* Builds the request of a search or a graph. This is the only file that knows the members of
+ * akin_search_options, so a new option needs just a line in put_options. */
+#pragma once
+
+#include "client/lib/vectors.h"
+
+typedef struct {
+    const char *op, *name;
+    akin_search_options options;
+    akin__vectors vectors;
+    size_t queries; /* 0 for a chain, whose result decides. */
+} akin__search_request;
+
+/* Each constructor checks the caller's arguments. */
+akin_status akin__search_of(const char *name, const akin_matrix *queries,
+                            const akin_search_options *options, akin__search_request *out,
+                            akin_error *err);
+akin_status akin__graph_of(const char *name, const akin_search_options *options,
+                           akin__search_request *out, akin_error *err);
+
+/* Sends the request, with a reply buffer if `reply_bytes` is large enough to be worth one. */
+akin_status akin__send_search_request(akin_client *client, akin__call *call,
+                                      const akin__search_request *search_request,
+                                      size_t reply_bytes, akin_error *err);

@@ -1,0 +1,132 @@
+"""Sends a read request, and returns its whole answer or streams its parts.
+
+A lone search's way through here and the connection is kept short. After a wait the processor has
+forgotten its branches, and each Python call takes about a microsecond.
+"""
+
+import functools
+import inspect
+from collections.abc import AsyncGenerator, Callable, Coroutine, Sequence
+from dataclasses import dataclass
+from mmap import mmap
+from typing import Any, Concatenate, Generic, ParamSpec, TypeVar
+
+from ._connection import INLINE_BYTES, Connection, Message
+from ._pool import Link
+from ._tensors import Tensor
+from .errors import LOSSES, AkinError
+
+P = ParamSpec("P")
+Part = TypeVar("Part")
+Whole = TypeVar("Whole")
+
+Operation = Callable[Concatenate[Link, P], Coroutine[Any, Any, Whole]]
+Streaming = Callable[Concatenate[Link, P], AsyncGenerator[Part, None]]
+
+
+@dataclass(slots=True)
+class ReadRequest(Generic[Part, Whole]):
+    """A request that changes nothing, and how to read its answer."""
+
+    request: Message
+    read: Callable[[Message, mmap | None], Part | None]  # None for a part that holds no results.
+    join: Callable[[list[Part]], Whole]
+    tensors: Sequence[Tensor] = ()
+    reply_bytes: int = 0
+
+
+def message(op: str, **keys: Any) -> Message:
+    """Build a request. Keys that are None are left out, so that the daemon's defaults apply."""
+    request = {"op": op}
+    for key, value in keys.items():
+        if value is not None:
+            request[key] = value
+    return request
+
+
+async def _begin(link: Link, call: ReadRequest[Any, Any]) -> tuple[Connection, int, Message]:
+    """Return the first part of the answer. If the daemon is lost before that, ask once more.
+
+    A chain is sent only once, since a module in it may be what brought the GPU down.
+    """
+    pool, timeout = link
+    size = call.reply_bytes
+    for tensor in call.tensors:
+        size += tensor.values.nbytes
+    has_chain = "chain" in call.request
+    idle = None if has_chain else pool.take_idle(timeout)
+    connection = idle or await pool.take(timeout, patient=True)
+    for is_last_try in (has_chain, True):
+        try:
+            if size > INLINE_BYTES:
+                await connection.share(call.request, call.tensors, call.reply_bytes)
+            id = await connection.send(call.request)
+            return connection, id, await connection.receive(id)
+        except LOSSES:
+            connection.close()
+            if is_last_try:
+                raise
+        except BaseException:
+            pool.give_back(connection)
+            raise
+        connection = await pool.take(timeout, patient=True)
+    raise AssertionError("the last try raises")
+
+
+def whole(build: Callable[P, ReadRequest[Any, Whole]]) -> Operation[P, Whole]:
+    async def operation(link: Link, /, *args: P.args, **kwargs: P.kwargs) -> Whole:
+        call = build(*args, **kwargs)
+        connection, id, reply = await _begin(link, call)
+        try:
+            parts = []
+            while True:
+                if (part := call.read(reply, connection.reply_memory)) is not None:
+                    parts.append(part)
+                if not reply.get("more"):
+                    return call.join(parts)
+                reply = await connection.receive(id)
+        finally:
+            link.pool.give_back(connection)
+
+    return _described_as(build, operation)
+
+
+def streamed(build: Callable[P, ReadRequest[Part, Any]]) -> Streaming[P, Part]:
+    async def stream(link: Link, call: ReadRequest[Part, Any]) -> AsyncGenerator[Part, None]:
+        connection, id, reply = await _begin(link, call)
+        try:
+            while True:
+                if (part := call.read(reply, connection.reply_memory)) is not None:
+                    yield part
+                if not reply.get("more"):
+                    return
+                reply = await connection.receive(id)
+        except GeneratorExit:
+            await _cancel(connection, id)
+            raise
+        finally:
+            link.pool.give_back(connection)
+
+    def operation(link: Link, /, *args: P.args, **kwargs: P.kwargs) -> AsyncGenerator[Part, None]:
+        return stream(link, build(*args, **kwargs))
+
+    return _described_as(build, operation)
+
+
+async def _cancel(connection: Connection, id: int) -> None:
+    """Unlike closing the connection, this keeps its buffers."""
+    try:
+        if id in connection.pending:
+            await connection.send({"op": "cancel", "request": id})
+            await connection.settle()
+    except AkinError:
+        connection.close()
+
+
+def _described_as(build: Callable[..., Any], operation: Whole) -> Whole:
+    """Let help() show the builder's docstring and parameters, with `self` before them."""
+    first = inspect.Parameter("self", inspect.Parameter.POSITIONAL_ONLY)
+    signature = inspect.Signature([first, *inspect.signature(build).parameters.values()])
+    functools.update_wrapper(operation, build)  # type: ignore[arg-type]
+    vars(operation)["__signature__"] = signature
+    return operation
