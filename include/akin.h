@@ -295,7 +295,7 @@ AKIN_API void akin_write_abort(akin_write *write);
 #define AKIN_WITH_ATTRIBUTES 1u    /* Hits come with attributes only if this or `keys` is set. */
 #define AKIN_WITHOUT_ATTRIBUTES 2u /* Records come with attributes unless this is set. */
 #define AKIN_WITHOUT_VECTORS 4u    /* Records come with vectors unless this is set. */
-#define AKIN_WITH_FIELDS 8u        /* but for a collection with fields only if this is set. */
+#define AKIN_WITH_FIELDS 8u        /* Has no effect, since records always come with their fields. */
 #define AKIN_WITH_FIELD_SCORES 16u /* Hits come with each field's own score. */
 
 typedef struct {

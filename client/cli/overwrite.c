@@ -83,7 +83,7 @@ akin_status cli_check_lost_fields(akin_client *client, const cli_args *args, con
         return akin_fail(err, AKIN_EXHAUSTED, "no memory for a filter");
     const akin_filter filter = AKIN_INIT(akin_filter, .where = spared, .only = rows->ids);
     const akin_read_options reading =
-        AKIN_INIT(akin_read_options, .flags = AKIN_WITHOUT_ATTRIBUTES | AKIN_WITH_FIELDS);
+        AKIN_INIT(akin_read_options, .flags = AKIN_WITHOUT_ATTRIBUTES);
     const cli_row_iteration iteration = {name, .filter = &filter, .reading = &reading,
                                          .visit = check_part, .context = (void *)rows};
     akin_status status = cli_for_each_export_part(client, &iteration, &(size_t){0}, err);

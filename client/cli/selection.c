@@ -18,8 +18,6 @@ akin_status cli_selection_read(akin_client *client, const char *name, const cli_
     out->reading.keys = (const char *const *)out->keys.texts;
     if (args->given[CLI_NO_ATTRIBUTES] || (args->attributes.count && !out->keys.count))
         out->reading.flags |= AKIN_WITHOUT_ATTRIBUTES;
-    if (akin_value_get(out->collection, "fields"))
-        out->reading.flags |= AKIN_WITH_FIELDS;
     if (args->given[CLI_NO_VECTORS])
         out->reading.flags |= AKIN_WITHOUT_VECTORS;
     return AKIN_OK;

@@ -12,8 +12,6 @@ static akin_status put_options(akin_writer *request, const akin_read_options *gi
                                AKIN_WITH_ATTRIBUTES | AKIN_WITHOUT_ATTRIBUTES |
                                    AKIN_WITHOUT_VECTORS | AKIN_WITH_FIELDS,
                                err));
-    if (options.flags & AKIN_WITH_FIELDS)
-        akin_put_bool(request, "fields", true);
     if (options.flags & AKIN_WITHOUT_VECTORS)
         akin_put_bool(request, "vectors", false);
     if (!(options.flags & AKIN_WITHOUT_ATTRIBUTES))

@@ -103,3 +103,24 @@ TEST(mangled_json_is_refused_or_makes_a_sound_frame) {
     }
     ck_assert(accepted > 1000 && accepted < 50000);
 }
+
+/* The reader accepts plain strings without Jansson, so the two must never disagree. */
+TEST(skipping_a_string_accepts_what_parsing_accepts) {
+    static const char *const pieces[] = {
+        "a",   "\\",  "\"",   "\\n",  "\\u00e9", "\\u0000", "\\ud83d", "\\ude00",
+        "\\u", "\\x", "\xC3", "\xA9", "\t",      "\x7F",    "12",      "\xED\xA0\x80"};
+    test_random random = {5};
+    size_t accepted = 0;
+    for (int i = 0; i < 20000; i++) {
+        char text[64] = "\"", *end = text + 1;
+        for (size_t left = random_below(&random, 5); left--;)
+            end = stpcpy(end, pieces[random_below(&random, AKIN_COUNT(pieces))]);
+        stpcpy(end, "\"");
+        akin_json skipped = {text}, parsed = {text};
+        akin_status status = akin_json_skip(&skipped, NULL);
+        ck_assert_msg(status == akin_json_copy(&parsed, NULL, NULL, NULL), "%s", text);
+        ck_assert_msg(skipped.at == parsed.at && status != AKIN_EXHAUSTED, "%s", text);
+        accepted += status == AKIN_OK;
+    }
+    ck_assert(accepted > 2000 && accepted < 18000);
+}

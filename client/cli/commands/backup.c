@@ -111,9 +111,7 @@ static akin_status back_up(akin_client *client, const akin_folder *folder, const
     size_t rows = 0;
     AKIN_TRY(akin_file_create(folder->path, name, AKIN_BACKUP_FILE, &self.file, err));
     cli_interrupt_removes(akin_file_unfinished_path(self.file));
-    const akin_read_options reading = AKIN_INIT(akin_read_options, .flags = AKIN_WITH_FIELDS);
-    const cli_row_iteration iteration = {name, "Copying", .reading = &reading, .visit = copy_part,
-                                         .context = &self};
+    const cli_row_iteration iteration = {name, "Copying", .visit = copy_part, .context = &self};
     akin_status status = cli_for_each_export_part(client, &iteration, &rows, err);
     if (status == AKIN_OK)
         status = akin_file_commit(self.file, &self.header, err);

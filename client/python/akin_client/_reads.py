@@ -106,7 +106,7 @@ def get(
     name: str, ids: Ids, *, vectors: bool = True, attributes: Pick = True
 ) -> ReadRequest[Rows, Rows]:
     """Return rows in the order of `ids`. An unknown id is an error."""
-    request = message("get", name=name, vectors=vectors, fields=True, attributes=_pick(attributes))
+    request = message("get", name=name, vectors=vectors, attributes=_pick(attributes))
     return ReadRequest(request | {"ids": list_of(ids, "ids")}, replies.rows_in, _join_rows)
 
 
@@ -120,8 +120,7 @@ def export(
     attributes: Pick = True,
 ) -> ReadRequest[Rows, Rows]:
     """Return the rows that pass the filter, in the order of insertion."""
-    pick = _pick(attributes)
-    request = message("export", name=name, vectors=vectors, fields=True, attributes=pick)
+    request = message("export", name=name, vectors=vectors, attributes=_pick(attributes))
     return ReadRequest(_filtered(request, where, only, exclude), replies.rows_in, _join_rows)
 
 

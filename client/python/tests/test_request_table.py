@@ -10,7 +10,7 @@ import msgpack
 import pytest
 
 from akin_client import Client, Write
-from akin_client._questions import DEFAULT_K
+from akin_client._reads import DEFAULT_K
 
 SOURCE = Path(__file__).resolve().parents[3]
 FORM = {"dim", "fields", "metric", "type", "ephemeral", "host_rows"}
