@@ -1,4 +1,4 @@
-/* Writes JSON on one line, whatever the locale. Jansson cannot do this job: it prints 0.1 as
+/* Writes JSON on one line, whatever the locale. Jansson 2.14 cannot do this job: it prints 0.1 as
  * 0.10000000000000001, refuses text that is not UTF-8, and passes on the C1 controls, with which a
  * stored string could drive a terminal. */
 #pragma once

@@ -67,9 +67,13 @@ static akin_status refuse(const char *text, const json_error_t *flaw, akin_error
 
 akin_status akin_json_parse(akin_json *json, json_t **out, akin_error *err) {
     json_error_t flaw = {0};
+    /* Jansson follows the caller's locale, and aborts if its decimal point takes two bytes. */
+    locale_t plain = newlocale(LC_ALL_MASK, "C", NULL), own = uselocale(plain);
     *out = json_loads(
         json->at,
         JSON_DECODE_ANY | JSON_DISABLE_EOF_CHECK | JSON_ALLOW_NUL | JSON_REJECT_DUPLICATES, &flaw);
+    uselocale(own);
+    freelocale(plain);
     if (!*out)
         return refuse(json->at, &flaw, err);
     json->at += flaw.position;
