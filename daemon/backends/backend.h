@@ -107,7 +107,8 @@ struct akin_backend {
     unsigned finished_on_cpu; /* Bit r is set if role r's plan has ended on the fallback. */
 
     size_t memory_limit;
-    /* Stored collections may take this much when they are loaded, if it exceeds memory_limit. */
+    /* Loading may fill this much even if memory_limit is lower, because the default limit was once
+     * this high and stores of that size must open. */
     size_t load_limit;
     size_t usual_host_limit; /* What memory.host_limit = auto stands for. */
     size_t headroom;         /* Rows leave this much of the card free, where they can. */

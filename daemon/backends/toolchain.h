@@ -14,6 +14,7 @@ struct akin_workshop {
 
     /* Only a GPU has the remaining members. */
     char card[160]; /* Compiled code and timings hold for as long as this stays the same. */
+    const char *language, *compiler_name; /* Of modules in source, for messages. */
     /* These two need AKIN_VENDOR_COMPILER. `defines` has a NAME=VALUE on each line. */
     int (*compiler_version)(void);
     akin_status (*compile)(akin_workshop *self, const char *file, akin_blob source,

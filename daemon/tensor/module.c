@@ -118,7 +118,8 @@ static akin_status compile(const akin_kernel_module *module, const char *defines
     const akin_surroundings *around = module->around;
     akin_vendor *compiler = around->vendors[AKIN_VENDOR_COMPILER];
     if (!compiler || !akin_vendor_load(compiler))
-        return akin_fail(err, AKIN_UNSUPPORTED, "CUDA source needs NVRTC: %s",
+        return akin_fail(err, AKIN_UNSUPPORTED, "%s source needs %s: %s",
+                         around->workshop->language, around->workshop->compiler_name,
                          compiler ? compiler->detail : "kernels.without names it");
     akin_cache_key key = akin_code_key(around, module->code, defines);
     if (akin_cache_get(around, key, out))
@@ -229,11 +230,13 @@ akin_status akin_kernel_module_load(akin_kernel_module *module, akin_build_log *
         AKIN_TRY(plan_example(module, type, &use, err));
         AKIN_TRY(akin_module_use_build(&use, log, err));
         if (type == module->manifest.first_type) {
+            const akin_workshop *workshop = module->around->workshop;
+            bool is_source = module->manifest.is_source;
             memcpy(module->example, use.sizes, sizeof use.sizes);
             module->usual_choice = use.variant->choice;
-            snprintf(module->means, sizeof module->means, "%s%s",
-                     module->manifest.is_source ? "NVRTC, for " : "",
-                     module->around->workshop->target_of(use.variant->function));
+            snprintf(module->means, sizeof module->means, "%s%s%s",
+                     is_source ? workshop->compiler_name : "", is_source ? ", for " : "",
+                     workshop->target_of(use.variant->function));
         }
         akin_module_use_end(&use);
     }

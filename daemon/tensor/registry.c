@@ -62,8 +62,8 @@ static void warn(akin_registry *self, const char *file) {
         *--line = 0;
 }
 
-/* The driver's compiler and NVRTC run in this process. If one of them crashes it, the note stays on
- * disk, and the next start disables the module. */
+/* The driver's compiler and the toolchain's run in this process. If one of them crashes it, the
+ * note stays on disk, and the next start disables the module. */
 static akin_status load_guarded(const akin_registry *self, akin_kernel_module *module,
                                 akin_build_log *log, akin_error *err) {
     akin_note_loading(self->around.data_folder, module->manifest.def.name);

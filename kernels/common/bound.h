@@ -4,9 +4,11 @@
  * -|q - x|^2 / 2 for l2. Query and row are centred, u = gain * q - centre and v = x - centre, and
  * rounded to int8 codes whose integer product is P. Then, whatever was rounded on the way,
  *
- *     merit <= upper bound + query.offset,   where
- *     upper bound = row.scale * (P * query.scale + query.slack) + (query.error * row.reach +
- * row.bias). */
+ *     merit <= bound + query.offset,   where the row's upper bound is
+ *     bound = row.scale * (P * query.scale + query.slack) + (query.error * row.reach + row.bias).
+ *
+ * The slack grows as the root of the width. At 4096 Gaussian columns about 1000 rows are re-scored
+ * for each query, and with a large k, 7 to 9 rows pass for each hit. */
 #pragma once
 
 #include "kernels/common/score.h"

@@ -26,16 +26,14 @@ typedef enum {
     AKIN_AVERAGE_ROWS, /* Makes a centre from a sample of rows. */
     AKIN_ENCODE_ROWS,  /* Makes rows' codes and terms around a centre. */
 
-    AKIN_ENCODE_QUERIES, /* Validates queries, encodes them for one generation and resets their
-                            states. */
+    AKIN_ENCODE_QUERIES, /* Validates and encodes queries, and resets their states. */
     AKIN_WEIGH_FIELDS,   /* Makes one query's terms and state of those of its fields. */
-    AKIN_SCREEN, /* Keeps the highest upper bounds of each query in each group of one generation. */
+    AKIN_SCREEN,         /* Keeps the highest upper bounds of each query in each group. */
     AKIN_SCREEN_FIELDS,  /* The same for upper bounds that are sums over fields. */
     AKIN_SCREEN_FLOAT64, /* Bounds each group's best hit by a product of the rows themselves. */
-    AKIN_FIND_FLOOR, /* Finds the top-k threshold, by scoring promising rows of different groups. */
-    AKIN_RESCORE, /* Re-scores every row whose upper bound reaches the threshold, and sorts the best
-                     k. */
-    AKIN_EXPLAIN_HITS, /* Gives each field's own score. */
+    AKIN_FIND_FLOOR,     /* Finds the top-k threshold, by scoring promising rows. */
+    AKIN_RESCORE,        /* Scores all rows that may reach it, and sorts the best k. */
+    AKIN_EXPLAIN_HITS,   /* Gives each field's own score. */
 
     AKIN_CLEAR_INDEX,
     AKIN_INDEX_IDS,

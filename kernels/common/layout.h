@@ -12,7 +12,7 @@
  * and two that they share:
  *
  *   ids      int64 [slots], where ids are integers
- *   ordinals    uint32 [slots]: the order of insertion, which slots need not follow
+ *   ordinals uint32 [slots]: the order of insertion, which slots need not follow
  *
  * The fields' rows lie together in one block, which may be in host memory. All else is the
  * segment's core. So a list of segments has two addresses for each: the core's, then the rows'. */

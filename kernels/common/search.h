@@ -94,11 +94,10 @@ typedef struct {
     uint32_t input_pitch; /* In bytes. */
     const char *input;    /* [queries] */
     double *exact;        /* [queries][code_pitch], by way of f32, in the back end's order. */
-    akin_group_bounds
-        *upper_bounds; /* [queries][tiles * 4], or NULL to re-score all without a screen. */
-    float *thirds;     /* Optional, beside `upper_bounds`: each group's third highest. */
-    akin_hit_bounds
-        *bests; /* Optional, in place of `upper_bounds`: on each group's best wanted hit. */
+    /* [queries][tiles * 4], or NULL to re-score all rows without a screen. */
+    akin_group_bounds *upper_bounds;
+    float *thirds;          /* Optional, beside those: each group's third highest. */
+    akin_hit_bounds *bests; /* Optional, in their place: bounds on each group's best hit. */
 
     /* Part p of n takes the tiles p, p + n, ... Each part of the threshold stage deals its groups
      * into buckets, and scores the best rows of up to k of the most promising. The threshold is the

@@ -5,9 +5,15 @@
  *             thread streams the tiles' codes through a ring in shared memory, a step of 64 columns
  *             to a stage, and another streams their terms. A warpgroup for each panel multiplies,
  *             then reduces the 64 x 256 products in its registers to upper bounds. The score matrix
- * is never stored. Clusters:   blocks that neighbour in x want the same tiles, so each fetches a
- * share of a stage for all. A stage is free again when every warp of the cluster has released it.
- * Invariants: gridDim.x is a multiple of the cluster's size; the launcher sizes shared memory. */
+ *             is never stored.
+ * Clusters:   blocks that neighbour in x want the same tiles, so each fetches a share of a stage
+ *             for all. A stage is free again when every warp of the cluster has released it.
+ * Invariants: gridDim.x is a multiple of the cluster's size; the launcher sizes shared memory.
+ *
+ * On an H200 with 1024 queries, it multiplies at the card's measured int8 rate, and the card is at
+ * its power limit. Staggering the warpgroups gains 2 to 4%. Prefetching tiles to L2, and clusters
+ * of four blocks, were slower. At 128 columns an upper bound takes about 9 instructions for each
+ * product, and multiplying one half of a tile while reducing the other gained nothing. */
 #include "kernels/cuda/copies.cuh"
 #include "kernels/cuda/folding.cuh"
 #include "kernels/cuda/ring.cuh"

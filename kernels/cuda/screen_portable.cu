@@ -5,7 +5,10 @@
  *             64 queries by a quarter of the tile's lines, which hold 16 positions of each group.
  *             The quarters' upper bounds then meet in shared memory.
  * Invariants: dynamic shared memory has room for STAGES steps of the tile and the queries. With
- *             fields, a block has one tile. */
+ *             fields, a block has one tile.
+ *
+ * With blocks of 64 queries, 1024 queries read the codes from L2 16 times. Blocks of 128 were no
+ * faster on an H200, because a multiprocessor holds only one of them. */
 #include "kernels/cuda/codes.cuh"
 #include "kernels/cuda/matrices.cuh"
 

@@ -1,5 +1,7 @@
 /* Up to a third of scratch goes to the queries and their running sums, a sixth to the parts' sums,
- * and the rest to a slab. So any number of patterns need no more. */
+ * and the rest to a slab. So any number of patterns need no more.
+ *
+ * Copies do not overlap the products, because on an H200 that gains under 2%. */
 #include "daemon/engine/dense/hopfield.h"
 
 enum {

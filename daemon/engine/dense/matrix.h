@@ -18,8 +18,8 @@ typedef struct {
     const uint32_t *slots; /* [rows], or NULL for those from `first_slot` on. */
     uint32_t first_slot;
 
-    const akin_normaliser
-        *normalisers; /* Optional: [queries]. This and the next two are as in akin_matrix_args. */
+    /* Optional: [queries]. This and the next two are as in akin_matrix_args. */
+    const akin_normaliser *normalisers;
     double beta;
     bool logarithms;
 

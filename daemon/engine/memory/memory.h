@@ -12,8 +12,7 @@
 
 #define AKIN_UPLOAD_BYTES (8 * AKIN_MIB) /* The most input of one job. */
 #define AKIN_FETCH_BYTES (2 * AKIN_MIB)  /* The most output of one fetch. */
-#define AKIN_JOB_ROWS ((size_t)1 << 14)  /* The most rows that one job stores, fetches or encodes. \
-                                          */
+#define AKIN_JOB_ROWS ((size_t)1 << 14)  /* The most rows of one job. */
 #define AKIN_LEAST_SCRATCH (16 * AKIN_MIB)
 #define AKIN_LEAST_MEMORY (64 * AKIN_MIB)
 #define AKIN_AUTOMATIC_HOST_LIMIT SIZE_MAX

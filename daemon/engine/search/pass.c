@@ -35,6 +35,7 @@ static akin_prefetch_buffer *find_prefetched(const akin_batch *batch, akin_memor
     return NULL;
 }
 
+/* Queries are copied to the card, because reading them in place from host memory gained nothing. */
 static void plan_queries(akin_search_args *args, const akin_batch *batch, akin_memory *memory,
                          akin_arena *host_buffer, akin_plan *plan) {
     size_t bytes = input_bytes(batch);
@@ -47,10 +48,10 @@ static void plan_queries(akin_search_args *args, const akin_batch *batch, akin_m
     }
     akin_input run =
         akin_input_slice(&akin_batch_leader(batch)->queries, batch->entries[0].query, 0);
-    akin_prefetch_buffer *prefetched_input = find_prefetched(batch, memory, &run);
-    if (prefetched_input) {
-        args->input = prefetched_input->memory;
-        prefetched_input->serial = 0;
+    akin_prefetch_buffer *prefetched = find_prefetched(batch, memory, &run);
+    if (prefetched) {
+        args->input = prefetched->memory;
+        prefetched->serial = 0;
     } else {
         akin_plan_copy_in(plan, (void *)args->input, run.data, bytes, run.pinned);
     }

@@ -157,6 +157,8 @@ void akin_cuda_toolchain_init(akin_cuda_toolchain *workshop) {
                     [AKIN_VENDOR_DNN] = &akin_cudnn,
                     [AKIN_VENDOR_FFT] = &akin_cufft,
                     [AKIN_VENDOR_COMPILER] = &akin_nvrtc},
+        .language = "CUDA",
+        .compiler_name = "NVRTC",
         .compiler_version = akin_nvrtc_version,
         .compile = compile,
         .load = load,
