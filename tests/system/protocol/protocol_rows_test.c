@@ -104,13 +104,15 @@ TEST(get_and_export_return_the_chosen_fields_and_by_default_all, .on = ON_CPU) {
         ck_assert_msg(!!akin_find(fields, "p") == cases[i].has_p &&
                           !!akin_find(fields, "q") == cases[i].has_q,
                       "case %zu", i);
-        akin_tensor q;
+        akin_tensor q = {0};
         akin_error err;
         if (!cases[i].has_q)
             continue;
         ASSERT_OK(akin_get_tensor(fields, "q", &q, &err));
-        ck_assert_uint_eq(q.rows, 1);
-        ck_assert_mem_eq(q.data, FLOATS(2, 3), q.bytes);
+        float values[2];
+        ck_assert(q.rows == 1 && q.bytes == sizeof values);
+        memcpy(values, q.data, sizeof values);
+        ck_assert(values[0] == 2 && values[1] == 3);
     }
     ASSERT_REFUSED(ask(&raw, "export", "{'name': 'f', 'fields': ['r']}"), "invalid",
                    "no field \"r\"; it has p, q");
