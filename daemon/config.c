@@ -181,8 +181,8 @@ static akin_status set(akin_config *config, const akin_setting *s, const char *v
     switch (s->kind) {
     case AKIN_SETTING_ACCOUNTS:
         if (!in_file)
-            memset(member, 0, sizeof(akin_slot_list));
-        if (strcmp(value, s->preset) != 0 && akin_slot_list_add(member, value, err) != AKIN_OK)
+            memset(member, 0, sizeof(akin_user_list));
+        if (strcmp(value, s->preset) != 0 && akin_user_list_add(member, value, err) != AKIN_OK)
             return akin_fail(err, AKIN_INVALID, "%s: %s", s->key, err->message);
         return AKIN_OK;
     case AKIN_SETTING_NAME:
@@ -242,7 +242,7 @@ static size_t size_of(const akin_setting *s) {
         [AKIN_SETTING_PATH] = PATH_MAX,        [AKIN_SETTING_NAME] = PATH_MAX,
         [AKIN_SETTING_CHOICE] = sizeof(int),   [AKIN_SETTING_CHOICES] = sizeof(unsigned),
         [AKIN_SETTING_SWITCH] = sizeof(bool),  [AKIN_SETTING_COUNT] = sizeof(size_t),
-        [AKIN_SETTING_BYTES] = sizeof(size_t), [AKIN_SETTING_ACCOUNTS] = sizeof(akin_slot_list),
+        [AKIN_SETTING_BYTES] = sizeof(size_t), [AKIN_SETTING_ACCOUNTS] = sizeof(akin_user_list),
     };
     return sizes[s->kind];
 }

@@ -1,17 +1,16 @@
 #include "client/cli/searcher.h"
 
 #include "client/cli/iterate.h"
+#include "protocol/query_options.h"
 
 #include <unistd.h>
-
-enum { DEFAULT_K = 10 };
 
 static void choose_options(cli_searcher *self, const cli_args *args) {
     akin_search_options *options = &self->options;
     *options = args->search_options;
     options->size = sizeof *options;
     options->threshold = args->given[CLI_THRESHOLD] ? &args->threshold : NULL;
-    options->k = args->k || options->threshold ? args->k : DEFAULT_K;
+    options->k = args->k || options->threshold ? args->k : AKIN_DEFAULT_K;
     options->filter = &self->selection.filter;
     options->weights = self->weights.weights;
     options->weight_count = self->weights.count;

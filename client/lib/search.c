@@ -4,11 +4,10 @@
 #include "client/lib/hits.h"
 #include "client/lib/pool.h"
 #include "client/lib/search_request.h"
+#include "protocol/query_options.h"
 
 #include <inttypes.h>
 #include <stdlib.h>
-
-enum { DEFAULT_K = 10 };
 
 typedef struct {
     akin__call call;
@@ -46,7 +45,7 @@ static akin_status start(akin_client *client, search *self, const char *name,
     if (!self->hits)
         return akin_fail(err, AKIN_EXHAUSTED, "no memory for the hits of %zu queries",
                          search_request.queries);
-    size_t k = search_request.options.k ? search_request.options.k : DEFAULT_K;
+    size_t k = search_request.options.k ? search_request.options.k : AKIN_DEFAULT_K;
     size_t per_query = sizeof(int64_t) + k * (sizeof(int64_t) + sizeof(float));
     return akin__send_search_request(client, &self->call, &search_request,
                                      search_request.queries * per_query, err);

@@ -98,7 +98,7 @@ struct akin_backend {
     akin_facts details;
     akin_facts kernels; /* Each kernel, with the target of its loaded code. */
     akin_stage_facts stages[AKIN_KERNEL_COUNT];
-    struct akin_workshop *workshop; /* For daemon/tensor; searches never use it. */
+    struct akin_toolchain *toolchain; /* For daemon/tensor; searches never use it. */
 
     /* Bit k is set if the back end has kernel k. The others run on `fallback`, a CPU back end, so
      * their arrays must lie where the host can address them, and in the CPU's layout. */

@@ -19,7 +19,7 @@ typedef enum {
 typedef enum { AKIN_PRIORITY_LOW, AKIN_PRIORITY_NORMAL, AKIN_PRIORITY_HIGH } akin_priority;
 
 /* Tensor jobs call third-party code that may block, so their roles run on worker threads. */
-static inline bool akin_role_runs_aside(akin_role role) {
+static inline bool akin_role_has_worker(akin_role role) {
     return role == AKIN_ROLE_GRAPH || role == AKIN_ROLE_LIBRARY;
 }
 

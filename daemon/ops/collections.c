@@ -1,7 +1,7 @@
 /* create, info and drop; and drop_model. */
-#include "daemon/ops/describe.h"
 #include "daemon/query/dense/model.h"
 #include "daemon/request/arguments.h"
+#include "daemon/request/describe.h"
 #include "daemon/store/drop.h"
 
 static akin_status info(akin_request *request, akin_error *err) {
@@ -67,7 +67,7 @@ static akin_status drop_found(akin_request *request, const char *name,
     drop_state *self = request->state;
     akin_catalog *catalog = &request->service->catalog;
     akin_collection *collection;
-    if (akin_catalog_forget(catalog, name)) {
+    if (akin_catalog_forget_if_gone(catalog, name)) {
         akin_reply_empty(request);
         return AKIN_OK;
     }

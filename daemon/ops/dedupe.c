@@ -1,9 +1,9 @@
 /* dedupe. For pairs and clusters, each row is a query for the rows in later slots, so every pair is
  * met once. The drop list chooses its own queries, as daemon/query/drop_list.h describes. */
-#include "daemon/ops/describe.h"
 #include "daemon/query/clusters.h"
 #include "daemon/query/drop_list.h"
 #include "daemon/request/arguments.h"
+#include "daemon/request/describe.h"
 #include "daemon/request/read_request.h"
 
 #include <stdlib.h>
@@ -18,9 +18,9 @@ typedef struct {
 
 typedef struct {
     akin_read_request read_request;
-    akin_question question;
+    akin_search_params params;
     bool wants_clusters, wants_drop_list, has_all_pairs;
-    akin_finder *finder;
+    akin_executor *executor;
     akin_clusters clusters;
     akin_drop_list drop_list;
     part *part;
@@ -36,10 +36,10 @@ static dedupe_state *state_of(akin_read_request *read_request) {
 /* Takes up to `most` more pairs of the window, and returns how many. */
 static size_t cut_pairs(dedupe_state *self, size_t most) {
     const akin_window *window = self->window;
-    akin_metric order = akin_spec_order(&self->read_request.snapshot.collection->spec);
+    akin_metric order = akin_spec_order_metric(&self->read_request.snapshot.collection->spec);
     size_t count = 0, bytes = 0;
     for (; self->query < window->count; self->query++, self->hit = 0) {
-        const akin_row *own = self->question.queries.stored.rows[window->first + self->query];
+        const akin_row *own = self->params.queries.stored.rows[window->first + self->query];
         for (const akin_hit_list *hits = &window->answers[self->query]; self->hit < hits->count;
              count++) {
             if (count == most || akin_part_is_full(count, bytes))
@@ -54,7 +54,7 @@ static size_t cut_pairs(dedupe_state *self, size_t most) {
         }
     }
     self->done = akin_window_end(window);
-    self->has_all_pairs = self->done == self->question.queries.count;
+    self->has_all_pairs = self->done == self->params.queries.count;
     self->window = NULL;
     return count;
 }
@@ -145,9 +145,9 @@ static akin_status go_on_with_drop_list(dedupe_state *self, akin_error *err) {
         list_dropped(self);
         return AKIN_OK;
     }
-    akin_finder_restart(self->finder);
+    akin_executor_restart(self->executor);
     AKIN_TRY(akin_drop_list_plan(list, err));
-    akin_finder_next(self->finder);
+    akin_executor_next(self->executor);
     return AKIN_OK;
 }
 
@@ -160,7 +160,7 @@ static akin_status go_on(akin_read_request *read_request, akin_error *err) {
     else if (self->window)
         send_pairs(self, cut_pairs(self, AKIN_PART_ROWS));
     else if (!self->has_all_pairs)
-        akin_finder_next(self->finder);
+        akin_executor_next(self->executor);
     else if (akin_clusters_chain(&self->clusters))
         akin_read_request_pause(read_request);
     else
@@ -170,7 +170,7 @@ static akin_status go_on(akin_read_request *read_request, akin_error *err) {
 
 static void found(void *context, const akin_window *window, const akin_error *error) {
     dedupe_state *self = context;
-    if (!akin_read_request_survives(&self->read_request, error))
+    if (!akin_read_request_continues(&self->read_request, error))
         return;
     self->window = window;
     self->query = 0;
@@ -180,9 +180,9 @@ static void found(void *context, const akin_window *window, const akin_error *er
 static akin_status read_keys(akin_read_request *read_request, akin_error *err) {
     dedupe_state *self = state_of(read_request);
     const akin_request *request = read_request->request;
-    self->question.options = request->arguments.query;
+    self->params.options = request->arguments.query;
     AKIN_TRY(akin_get_weights(request, read_request->snapshot.collection,
-                              self->question.queries.weights, err));
+                              self->params.queries.weights, err));
     self->wants_clusters = request->arguments.clusters;
     self->wants_drop_list = request->arguments.drop_list;
     if (self->wants_clusters && self->wants_drop_list)
@@ -193,17 +193,17 @@ static akin_status read_keys(akin_read_request *read_request, akin_error *err) {
 
 static akin_status begin(akin_read_request *read_request, akin_error *err) {
     dedupe_state *self = state_of(read_request);
-    akin_question *question = &self->question;
-    question->snapshot = read_request->snapshot;
-    question->rows = read_request->rows;
-    question->queries.stored = read_request->slot_list.list;
-    question->queries.count = read_request->slot_list.list.count;
-    question->options.k = AKIN_ALL;
-    question->in_background = question->finds_copies = true;
-    question->later_slots_only = !self->wants_drop_list;
-    size_t bytes = sizeof *self->part + akin_question_bytes(question) +
+    akin_search_params *params = &self->params;
+    params->snapshot = read_request->snapshot;
+    params->rows = read_request->rows;
+    params->queries.stored = read_request->slot_list.list;
+    params->queries.count = read_request->slot_list.list.count;
+    params->options.k = AKIN_ALL;
+    params->in_background = params->finds_copies = true;
+    params->later_slots_only = !self->wants_drop_list;
+    size_t bytes = sizeof *self->part + akin_executor_bytes(params) +
                    (self->wants_drop_list ? akin_drop_list_bytes(read_request->rows) : 0) +
-                   (self->wants_clusters ? akin_clusters_bytes(question->queries.count) : 0);
+                   (self->wants_clusters ? akin_clusters_bytes(params->queries.count) : 0);
     AKIN_TRY(akin_request_reserve(read_request->request, bytes, err));
     self->part = malloc(sizeof *self->part);
     if (!self->part)
@@ -211,14 +211,14 @@ static akin_status begin(akin_read_request *read_request, akin_error *err) {
     if (self->wants_clusters)
         AKIN_TRY(akin_clusters_init(&self->clusters, &read_request->slot_list, err));
     if (self->wants_drop_list)
-        AKIN_TRY(akin_drop_list_init(&self->drop_list, &read_request->slot_list, question, err));
-    return akin_finder_new(question, &read_request->request->requester, found, self, &self->finder,
-                           err);
+        AKIN_TRY(akin_drop_list_init(&self->drop_list, &read_request->slot_list, params, err));
+    return akin_executor_new(params, &read_request->request->requester, found, self,
+                             &self->executor, err);
 }
 
 static void destroy(akin_read_request *read_request) {
     dedupe_state *self = state_of(read_request);
-    akin_finder_free(self->finder);
+    akin_executor_free(self->executor);
     akin_clusters_destroy(&self->clusters);
     akin_drop_list_destroy(&self->drop_list);
     free(self->part);

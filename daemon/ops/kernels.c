@@ -50,7 +50,7 @@ static akin_launch_size launch_of(const listing *self, const akin_registered *ke
     const akin_kernel_def *def = kernel->def;
     const akin_kernel_module *module = kernel->module;
     size_t tuned = kernel->tuned_block;
-    if (!akin_has_gpu(&self->registry->around))
+    if (!akin_has_gpu(&self->registry->environment))
         return (akin_launch_size){0};
     if (!def->plan) {
         const akin_stage_facts *stage = &self->request->service->backend->stages[def - akin_stages];
@@ -65,18 +65,18 @@ static akin_launch_size launch_of(const listing *self, const akin_registered *ke
     return module->example[module->usual_choice];
 }
 
-static const char *best_of(const akin_kernel_def *def, akin_means means) {
+static const char *best_of(const akin_kernel_def *def, akin_implementations means) {
     return !def->vendor ? OWN_CODE : means.with ? means.with : means.without;
 }
 
 /* Returns whether it can run. */
 static bool describe_means(const listing *self, const akin_registered *kernel, char *out,
                            size_t size) {
-    const akin_surroundings *around = &self->registry->around;
+    const akin_tensor_environment *environment = &self->registry->environment;
     const akin_kernel_def *def = kernel->def;
-    bool has_gpu = akin_has_gpu(around);
-    akin_means means = has_gpu ? def->cuda : def->cpu;
-    const akin_vendor *vendor = around->vendors[def->vendor];
+    bool has_gpu = akin_has_gpu(environment);
+    akin_implementations means = has_gpu ? def->cuda : def->cpu;
+    const akin_vendor *vendor = environment->vendors[def->vendor];
     if (kernel->module) {
         snprintf(out, size, "%s", has_gpu ? kernel->module->means : "it needs a GPU");
         return has_gpu;
@@ -90,7 +90,7 @@ static bool describe_means(const listing *self, const akin_registered *kernel, c
         return true;
     }
     snprintf(out, size, "%s%s%s is missing", means.without ? means.without : "",
-             means.without ? ", since " : "", around->workshop->vendors[def->vendor]->name);
+             means.without ? ", since " : "", environment->toolchain->vendors[def->vendor]->name);
     return means.without != NULL;
 }
 
@@ -121,17 +121,17 @@ static void put_kernel(const listing *self, const akin_registered *kernel, akin_
     akin_close_container(reply);
 }
 
-static void put_libraries(const akin_surroundings *around, akin_writer *reply) {
+static void put_libraries(const akin_tensor_environment *environment, akin_writer *reply) {
     akin_open_array(reply, "libraries");
     for (size_t role = 0; role < AKIN_VENDOR_ROLES; role++) {
-        const akin_vendor *vendor = around->workshop->vendors[role];
+        const akin_vendor *vendor = environment->toolchain->vendors[role];
         if (!vendor)
             continue;
         akin_open_map(reply, NULL);
         akin_put_text(reply, "name", vendor->name);
-        akin_put_bool(reply, "available", around->vendors[role] && vendor->is_loaded);
+        akin_put_bool(reply, "available", environment->vendors[role] && vendor->is_loaded);
         akin_put_text(reply, "detail",
-                      around->vendors[role] ? vendor->detail : "kernels.without names it");
+                      environment->vendors[role] ? vendor->detail : "kernels.without names it");
         akin_close_container(reply);
     }
     akin_close_container(reply);
@@ -160,7 +160,7 @@ static void answer(akin_background_task *task) {
     for (size_t i = 0; i < self->registry->count; i++)
         put_kernel(self, &self->registry->kernels[i], &reply);
     akin_close_container(&reply);
-    put_libraries(&self->registry->around, &reply);
+    put_libraries(&self->registry->environment, &reply);
     put_warnings(self->registry, &reply);
     akin_library_release(&self->request->service->library, self->registry);
     akin_reply_end(self->request, &reply);

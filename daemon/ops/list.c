@@ -1,6 +1,6 @@
 /* list and list_models. Thousands of descriptions would hold up the loop, so they are written in
  * turns, each of which goes on from a name. */
-#include "daemon/ops/describe.h"
+#include "daemon/request/describe.h"
 #include "daemon/request/halt.h"
 
 #include <stdlib.h>

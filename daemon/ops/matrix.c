@@ -1,12 +1,12 @@
 /* matrix, and fuse, which is the matrix of a model's inputs against its rows. */
-#include "daemon/ops/patches.h"
 #include "daemon/query/dense/model.h"
 #include "daemon/request/arguments.h"
+#include "daemon/request/matrix_reply.h"
 #include "daemon/request/tensors.h"
 
 typedef struct {
     akin_read_request read_request;
-    akin_patches patches;
+    akin_matrix_reply blocks;
 } matrix_state;
 
 static matrix_state *state_of(akin_read_request *read_request) {
@@ -16,25 +16,25 @@ static matrix_state *state_of(akin_read_request *read_request) {
 static akin_status go_on(akin_read_request *read_request, akin_error *err) {
     matrix_state *self = state_of(read_request);
     if (!read_request->request->arguments.column_ids ||
-        self->patches.ids_sent == read_request->slot_list.list.count)
-        return akin_send_patch(&self->patches, err);
-    akin_send_row_ids(&self->patches);
+        self->blocks.ids_sent == read_request->slot_list.list.count)
+        return akin_send_block(&self->blocks, err);
+    akin_send_row_ids(&self->blocks);
     return AKIN_OK;
 }
 
 static void destroy(akin_read_request *read_request) {
-    akin_patches_destroy(&state_of(read_request)->patches);
+    akin_matrix_reply_destroy(&state_of(read_request)->blocks);
 }
 
 static akin_status read_matrix(akin_read_request *read_request, akin_error *err) {
     matrix_state *self = state_of(read_request);
-    akin_sweep *sweep = &self->patches.sweep;
-    akin_matrix_job *job = &sweep->job;
+    akin_matrix_scan *scan = &self->blocks.scan;
+    akin_matrix_job *job = &scan->job;
     akin_input queries;
-    self->patches = (akin_patches){read_request, "scores", true, .sweep.noun = "query"};
+    self->blocks = (akin_matrix_reply){read_request, "scores", true, .scan.noun = "query"};
     read_request->slot_list.order = AKIN_BY_ORDINAL;
     AKIN_TRY(akin_get_dense_queries(read_request, &job->first_field, &queries, err));
-    sweep->queries = akin_vectors_of(queries);
+    scan->queries = akin_vectors_of(queries);
     /* On the CPU a slab takes tens of milliseconds, so it stays out of the searches' role. */
     bool is_on_cpu = read_request->request->service->backend->runs_when_polled;
     job->job.kind = is_on_cpu ? &akin_fuse_kind : &akin_matrix_kind;
@@ -48,7 +48,7 @@ static akin_status read_matrix(akin_read_request *read_request, akin_error *err)
 
 static akin_status begin_matrix(akin_read_request *read_request, akin_error *err) {
     (void)err;
-    akin_sweep_over(&state_of(read_request)->patches.sweep, &read_request->slot_list);
+    akin_matrix_scan_over(&state_of(read_request)->blocks.scan, &read_request->slot_list);
     return AKIN_OK;
 }
 
@@ -63,11 +63,11 @@ const akin_handler akin_matrix_handler = {.state_bytes = sizeof(matrix_state),
                                           .halt = akin_halt_read_request};
 
 static akin_status read_fuse(akin_read_request *read_request, akin_error *err) {
-    akin_patches *patches = &state_of(read_request)->patches;
+    akin_matrix_reply *blocks = &state_of(read_request)->blocks;
     akin_vectors inputs;
-    *patches = (akin_patches){read_request, "vectors", .ends_reply = true};
+    *blocks = (akin_matrix_reply){read_request, "vectors", .ends_reply = true};
     AKIN_TRY(akin_get_model_inputs(read_request->request, &inputs, err));
-    return akin_model_sweep(read_request->snapshot, &inputs, &patches->sweep, err);
+    return akin_model_scan(read_request->snapshot, &inputs, &blocks->scan, err);
 }
 
 static akin_status fuse(akin_request *request, akin_error *err) {

@@ -1,15 +1,15 @@
 /* add_model, which stores a fusion model as a collection. */
-#include "daemon/query/dense/folding.h"
+#include "daemon/query/dense/model_builder.h"
 #include "daemon/request/tensors.h"
 
 typedef struct {
     akin_request *request;
-    akin_folding folding;
+    akin_model_builder builder;
 } adding;
 
 static void added(akin_step *step, const akin_error *error) {
-    adding *self = AKIN_CONTAINER(step, adding, folding.step);
-    akin_folding_destroy(&self->folding);
+    adding *self = AKIN_CONTAINER(step, adding, builder.step);
+    akin_model_builder_destroy(&self->builder);
     if (error)
         akin_reply_error(self->request, error);
     else
@@ -17,27 +17,27 @@ static void added(akin_step *step, const akin_error *error) {
 }
 
 static bool has_client_left(const akin_step *step) {
-    return akin_client_may_reuse_buffers(AKIN_CONTAINER(step, adding, folding.step)->request);
+    return akin_client_may_reuse_buffers(AKIN_CONTAINER(step, adding, builder.step)->request);
 }
 
 static akin_status add_model(akin_request *request, akin_error *err) {
     adding *self = request->state;
-    akin_folding *folding = &self->folding;
+    akin_model_builder *builder = &self->builder;
     self->request = request;
-    AKIN_TRY(akin_get_vectors(request, "gate", &folding->gate, err));
-    AKIN_TRY(akin_get_vector_list(request, "experts", &folding->experts, err));
-    AKIN_TRY(akin_request_reserve(request, AKIN_FOLDING_BYTES, err));
-    folding->step.done = added;
-    folding->step.doubts_vectors = has_client_left;
-    akin_status status =
-        akin_folding_start(folding, &request->service->catalog, request->arguments.model, err);
+    AKIN_TRY(akin_get_vectors(request, "gate", &builder->gate, err));
+    AKIN_TRY(akin_get_vector_list(request, "experts", &builder->experts, err));
+    AKIN_TRY(akin_request_reserve(request, AKIN_MODEL_BUILDER_BYTES, err));
+    builder->step.done = added;
+    builder->step.vectors_may_have_changed = has_client_left;
+    akin_status status = akin_model_builder_start(builder, &request->service->catalog,
+                                                  request->arguments.model, err);
     if (status != AKIN_OK)
-        akin_folding_destroy(folding);
+        akin_model_builder_destroy(builder);
     return status;
 }
 
 static bool halt(akin_request *request, const akin_error *why) {
-    return akin_transaction_halt(((adding *)request->state)->folding.transaction, why);
+    return akin_transaction_cancel(((adding *)request->state)->builder.transaction, why);
 }
 
 const akin_handler akin_add_model_handler = {

@@ -35,7 +35,7 @@ static void scored(akin_job *job) {
         akin_datum id = akin_id_at(&ids, self->job.unknown);
         akin_unknown_id(read_request->snapshot.collection, &id, &job->error);
     }
-    if (!akin_read_request_survives(read_request, &job->error))
+    if (!akin_read_request_continues(read_request, &job->error))
         return;
     akin_writer reply;
     akin_reply_begin(read_request->request, &reply);

@@ -1,6 +1,6 @@
 /* get, export and count: rows of one snapshot, by their ids or by a filter. */
-#include "daemon/ops/describe.h"
 #include "daemon/request/arguments.h"
+#include "daemon/request/describe.h"
 #include "daemon/request/read_request.h"
 
 #include <stdlib.h>
@@ -9,7 +9,7 @@ enum { PAGES_IN_A_TURN = 64 };
 
 typedef struct {
     akin_read_request read_request;
-    akin_pick pick;
+    akin_attribute_choice pick;
     bool wants_vectors;
     unsigned fields; /* Bit f is set if field f is wanted. */
 
@@ -85,7 +85,7 @@ static void send_part(akin_job *job) {
     read_state *self = AKIN_CONTAINER(job, read_state, fetch.job);
     akin_writer *reply = &self->reply;
     uint8_t *unsent = reply->bytes;
-    if (!akin_read_request_survives(&self->read_request, &job->error)) {
+    if (!akin_read_request_continues(&self->read_request, &job->error)) {
         free(unsent);
         return;
     }
@@ -128,7 +128,7 @@ static akin_status go_on(akin_read_request *read_request, akin_error *err) {
     AKIN_TRY(akin_reply_count(read_request->request, &self->reply, err));
     size_t bytes = self->reply.size + (self->fetched ? count * akin_stored_bytes(table) : 0);
     self->fetch.job.bulky = bytes > AKIN_LARGE_COPY;
-    akin_request_promise(read_request->request, bytes);
+    akin_request_expect_reply(read_request->request, bytes);
     if (count && self->fetch.output)
         akin_read_request_submit(read_request, &self->fetch.job, send_part);
     else

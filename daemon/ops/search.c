@@ -1,20 +1,21 @@
-/* search, and graph, which is a search with every row as a query. hits.h writes their answers. */
-#include "daemon/ops/hits.h"
+/* search, and graph, which is a search with every row as a query. hits_reply.h writes their
+ * answers. */
 #include "daemon/request/arguments.h"
 #include "daemon/request/chains.h"
+#include "daemon/request/hits_reply.h"
 #include "daemon/request/tensors.h"
 
 typedef struct {
-    akin_answering answering;
+    akin_hits_reply hits_reply;
     akin_chained chained;
 } search_state;
 
 static akin_chained *chained_of(akin_read_request *read_request) {
-    return &AKIN_CONTAINER(read_request, search_state, answering.read_request)->chained;
+    return &AKIN_CONTAINER(read_request, search_state, hits_reply.read_request)->chained;
 }
 
-static akin_answering *answering_of(akin_read_request *read_request) {
-    return AKIN_CONTAINER(read_request, akin_answering, read_request);
+static akin_hits_reply *hits_reply_of(akin_read_request *read_request) {
+    return AKIN_CONTAINER(read_request, akin_hits_reply, read_request);
 }
 
 static akin_status read_queries(akin_read_request *read_request, akin_queries *queries,
@@ -32,7 +33,7 @@ static akin_status read_queries(akin_read_request *read_request, akin_queries *q
         AKIN_TRY(akin_chained_read(request, "queries", chained_of(read_request), err));
         AKIN_TRY(akin_chained_bind(chained_of(read_request), request, collection, vectors, err));
     } else {
-        AKIN_TRY(akin_spec_check_form(collection->name, &collection->spec, has_fields, err));
+        AKIN_TRY(akin_spec_check_has_fields(collection->name, &collection->spec, has_fields, err));
         AKIN_TRY(has_fields ? akin_get_field_vectors(request, collection, vectors, err)
                             : akin_get_vectors(request, "queries", vectors->of, err));
     }
@@ -40,10 +41,10 @@ static akin_status read_queries(akin_read_request *read_request, akin_queries *q
     return akin_spec_check_vectors(collection->name, &collection->spec, vectors, "queries", err);
 }
 
-static akin_status read_filters(akin_answering *self, akin_error *err) {
+static akin_status read_filters(akin_hits_reply *self, akin_error *err) {
     const akin_operands *operands = &self->read_request.request->operands;
-    size_t count = self->question.queries.count;
-    self->question.own = operands->own;
+    size_t count = self->params.queries.count;
+    self->params.own = operands->own;
     if (!operands->own || operands->own_count == count)
         return AKIN_OK;
     return akin_fail(err, AKIN_INVALID,
@@ -52,26 +53,26 @@ static akin_status read_filters(akin_answering *self, akin_error *err) {
 }
 
 /* Reads the keys that search and graph share. */
-static akin_status read_options(akin_answering *self, akin_error *err) {
+static akin_status read_options(akin_hits_reply *self, akin_error *err) {
     const akin_request *request = self->read_request.request;
     const akin_collection *collection = self->read_request.snapshot.collection;
     const akin_query_options *options = &request->arguments.query;
     if (options->k == AKIN_ALL && options->group_by.size)
         return akin_fail(err, AKIN_INVALID, "grouping with a threshold needs a k as well");
     self->pick = request->operands.pick;
-    return akin_get_weights(request, collection, self->question.queries.weights, err);
+    return akin_get_weights(request, collection, self->params.queries.weights, err);
 }
 
 static akin_status read_search(akin_read_request *read_request, akin_error *err) {
-    akin_answering *self = answering_of(read_request);
+    akin_hits_reply *self = hits_reply_of(read_request);
     AKIN_TRY(read_options(self, err));
-    AKIN_TRY(read_queries(read_request, &self->question.queries, err));
+    AKIN_TRY(read_queries(read_request, &self->params.queries, err));
     return read_filters(self, err);
 }
 
 static void queries_made(akin_chain_job *chain) {
     akin_read_request *read_request = chain->context;
-    if (akin_read_request_survives(read_request, &chain->job.error))
+    if (akin_read_request_continues(read_request, &chain->job.error))
         akin_read_request_go_on(read_request);
 }
 
@@ -87,7 +88,7 @@ static akin_status go_on_with_search(akin_read_request *read_request, akin_error
         akin_chain_job_start(chained->chain, &read_request->request->requester, queries_made);
         return AKIN_OK;
     }
-    if (chained->chain && !answering_of(read_request)->finder)
+    if (chained->chain && !hits_reply_of(read_request)->executor)
         AKIN_TRY(akin_begin_hits(read_request, err));
     return akin_go_on_with_hits(read_request, err);
 }
@@ -110,14 +111,14 @@ const akin_handler akin_search_handler = {.state_bytes = sizeof(search_state),
 
 static akin_status read_graph(akin_read_request *read_request, akin_error *err) {
     read_request->slot_list.order = AKIN_BY_ORDINAL;
-    return read_options(answering_of(read_request), err);
+    return read_options(hits_reply_of(read_request), err);
 }
 
 static akin_status begin_graph(akin_read_request *read_request, akin_error *err) {
-    akin_answering *self = answering_of(read_request);
-    self->names_queries = self->question.in_background = true;
-    self->question.queries.stored = read_request->slot_list.list;
-    self->question.queries.count = read_request->slot_list.list.count;
+    akin_hits_reply *self = hits_reply_of(read_request);
+    self->names_queries = self->params.in_background = true;
+    self->params.queries.stored = read_request->slot_list.list;
+    self->params.queries.count = read_request->slot_list.list.count;
     return akin_begin_hits(read_request, err);
 }
 
@@ -127,7 +128,7 @@ static akin_status graph(akin_request *request, akin_error *err) {
     return akin_start_read(request, &kind, err);
 }
 
-const akin_handler akin_graph_handler = {.state_bytes = sizeof(akin_answering),
+const akin_handler akin_graph_handler = {.state_bytes = sizeof(akin_hits_reply),
                                          .prepare = akin_prepare_read,
                                          .run = graph,
                                          .halt = akin_halt_read_request};

@@ -57,7 +57,7 @@ static bool halt(akin_request *request, const akin_error *why) {
     /* Only a commit can refuse, and none begins while the vectors are still being made. */
     request->requester.withdrawn =
         self->chained.chain && self->step.vectors.rows < self->chained.vectors.rows;
-    return akin_transaction_halt(self->transaction, why);
+    return akin_transaction_cancel(self->transaction, why);
 }
 
 /* The transaction repeats a failure to the step that follows. */
@@ -125,7 +125,7 @@ static akin_status bind_vectors(akin_request *request, akin_transaction *transac
     write_state *self = request->state;
     const akin_collection *target = akin_transaction_target(transaction);
     if (self->fusion) {
-        *rows = self->fusion->sweep.queries.rows;
+        *rows = self->fusion->scan.queries.rows;
         self->step.produce = fuse_more;
         return akin_fusion_bind(self->fusion, request, transaction, &self->step, err);
     }
@@ -137,7 +137,7 @@ static akin_status bind_vectors(akin_request *request, akin_transaction *transac
         return AKIN_OK;
     }
     bool has_fields = request->arguments.fields;
-    AKIN_TRY(akin_spec_check_form(target->name, &target->spec, has_fields, err));
+    AKIN_TRY(akin_spec_check_has_fields(target->name, &target->spec, has_fields, err));
     if (has_fields)
         AKIN_TRY(akin_get_field_vectors(request, target, &self->step.vectors, err));
     *rows = self->step.vectors.rows;
@@ -162,7 +162,7 @@ static akin_status change(akin_request *request, akin_error *err) {
     const write_state *self = request->state;
     akin_transaction *transaction;
     bool alone = akin_find(request->body, "name") != NULL;
-    size_t dim = self->fusion          ? self->fusion->sweep.rows
+    size_t dim = self->fusion          ? self->fusion->scan.rows
                  : self->chained.chain ? self->chained.vectors.dim
                                        : self->step.vectors.of[0].dim;
     AKIN_TRY(alone ? open_transaction(request, dim, &transaction, err)
@@ -201,7 +201,7 @@ static akin_status prepare_upsert(akin_request *request, akin_error *err) {
 
 static akin_status upsert(akin_request *request, akin_error *err) {
     write_state *self = request->state;
-    self->step.doubts_vectors = has_client_left;
+    self->step.vectors_may_have_changed = has_client_left;
     akin_status status = read_source(request, err);
     if (status == AKIN_OK)
         status = change(request, err);

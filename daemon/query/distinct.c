@@ -20,7 +20,7 @@ struct akin_distinct {
     akin_hit_list *found, hits;
     size_t k, known; /* The first `known` of `found` come before `hits`. */
     size_t next;     /* The index of the next hit, counting those and then `hits`. */
-    akin_fuel fuel;
+    akin_quota fuel;
 
     /* Where the work on the next hit resumes, if the fuel has run out in the middle of it. */
     enum { BEFORE_ROW, READING_ROW, DESCENDING, COMPARING } stage;
@@ -169,11 +169,11 @@ static akin_datum *list_in_order(const node *at, akin_datum *to) {
     return to;
 }
 
-akin_status akin_distinct_others(const akin_distinct *distinct, akin_condition **out,
+akin_status akin_distinct_others(const akin_distinct *distinct, akin_predicate **out,
                                  akin_error *err) {
     akin_datum *values = calloc(distinct->count + 1, sizeof *values);
     if (!values)
         return no_memory(err);
     list_in_order(distinct->root, values);
-    return akin_condition_others(&distinct->path, values, distinct->count, out, err);
+    return akin_predicate_new_groups(&distinct->path, values, distinct->count, out, err);
 }

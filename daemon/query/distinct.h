@@ -23,5 +23,5 @@ void akin_distinct_begin(akin_distinct *distinct, akin_hit_list *found, size_t k
 bool akin_distinct_step(akin_distinct *distinct);
 
 /* Makes a filter for the rows that have a value other than those seen. It points into the view. */
-akin_status akin_distinct_others(const akin_distinct *distinct, akin_condition **out,
+akin_status akin_distinct_others(const akin_distinct *distinct, akin_predicate **out,
                                  akin_error *err);

@@ -14,7 +14,7 @@ size_t akin_drop_list_bytes(const akin_mask *rows) {
 }
 
 akin_status akin_drop_list_init(akin_drop_list *list, const akin_slot_list *slot_list,
-                                akin_question *params, akin_error *err) {
+                                akin_search_params *params, akin_error *err) {
     *list = (akin_drop_list){slot_list, params, .batch_limit = 1};
     list->reasons = calloc(slot_list->list.count + 1, sizeof *list->reasons);
     if (!list->reasons)
@@ -52,7 +52,7 @@ static size_t index_of(const akin_drop_list *self, uint32_t ordinal) {
 }
 
 akin_status akin_drop_list_plan(akin_drop_list *list, akin_error *err) {
-    akin_question *params = list->params;
+    akin_search_params *params = list->params;
     akin_mask *rows;
     AKIN_TRY(akin_mask_new(list->undecided->tiles, list->undecided, &rows, err));
     akin_mask_seal(rows);
@@ -80,7 +80,7 @@ static void drop(akin_drop_list *self, size_t keeper, akin_hit hit) {
     size_t index = index_of(self, akin_hit_ordinal(hit));
     if (!is_undecided(self, index))
         return;
-    akin_metric order = akin_spec_order(&self->slot_list->snapshot.collection->spec);
+    akin_metric order = akin_spec_order_metric(&self->slot_list->snapshot.collection->spec);
     self->reasons[index] = (akin_drop_reason){(uint32_t)keeper + 1, akin_hit_score(order, hit)};
     akin_mask_set(self->undecided, self->slot_list->slots[index], false);
 }

@@ -7,7 +7,7 @@
  * never listed. Going through all pairs instead would need them sorted, or held in memory. */
 #pragma once
 
-#include "daemon/query/finder.h"
+#include "daemon/query/executor.h"
 #include "daemon/query/slot_list.h"
 
 /* Why a row is dropped. */
@@ -18,7 +18,7 @@ typedef struct {
 
 typedef struct {
     const akin_slot_list *slot_list; /* In order of ordinal. */
-    akin_question *params;
+    akin_search_params *params;
     akin_drop_reason *reasons; /* For each row of the list. */
     akin_mask *undecided;      /* It keeps changing, so each search gets a sealed copy. */
     akin_mask *searched;       /* The copy that the last search got. */
@@ -35,7 +35,7 @@ size_t akin_drop_list_bytes(const akin_mask *rows);
 /* The list borrows the slot list and the parameters, whose rows and queries it sets for each batch.
  * Destroy it after a failure too. */
 akin_status akin_drop_list_init(akin_drop_list *list, const akin_slot_list *slot_list,
-                                akin_question *params, akin_error *err);
+                                akin_search_params *params, akin_error *err);
 void akin_drop_list_destroy(akin_drop_list *list);
 
 /* Puts the next batch in the parameters. Call it when row `listed` is undecided. */

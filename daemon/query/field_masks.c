@@ -36,7 +36,7 @@ static unsigned find_universal(const akin_field_masks *self, unsigned fields) {
 void akin_field_masks_init(akin_field_masks *masks, const akin_collection *collection,
                            akin_mask *rows, const double *weights, bool is_mutual) {
     const akin_field_list *fields = &collection->spec.fields;
-    *masks = (akin_field_masks){&collection->heap.slots, rows, .is_mutual = is_mutual};
+    *masks = (akin_field_masks){&collection->pool.slots, rows, .is_mutual = is_mutual};
     for (unsigned field = 0; field < fields->count; field++) {
         unsigned bit = weights[field] > 0 ? 1u << field : 0;
         masks->weighted |= bit;

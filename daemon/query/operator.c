@@ -26,7 +26,7 @@ static void selection_ended(akin_selection *selection) {
 }
 
 akin_pull akin_pipeline_select(akin_pipeline *pipeline, akin_mask *within, const akin_criteria *own,
-                               const akin_condition *also) {
+                               const akin_predicate *also) {
     pipeline->is_selecting = true;
     pipeline->selection =
         (akin_selection){.snapshot = pipeline->params->snapshot,

@@ -1,4 +1,4 @@
-/* The interface of a search's operators. finder.h explains how they fit together. */
+/* The interface of a search's operators. executor.h explains how they fit together. */
 #pragma once
 
 #include "daemon/query/params.h"
@@ -37,7 +37,7 @@ typedef struct {
  * about the next query. */
 typedef struct {
     akin_mask *instead;         /* Replaces every other filter of the query. */
-    const akin_condition *also; /* Applies beside the other filters. */
+    const akin_predicate *also; /* Applies beside the other filters. */
 } akin_query_filter;
 
 /* A run of queries. It goes down the pipeline as a demand, and comes back up with their hits. */
@@ -67,7 +67,7 @@ static inline size_t akin_window_end(const akin_window *window) {
 
 /* What the operators of one search share. It waits for only one thing at a time. */
 typedef struct akin_pipeline {
-    const akin_question *params;
+    const akin_search_params *params;
     akin_requester *requester;
     void (*wake)(struct akin_pipeline *pipeline);
     akin_loop_task task;
@@ -78,10 +78,10 @@ typedef struct akin_pipeline {
 typedef struct {
     size_t size; /* Of the operator's struct, which begins with an akin_operator and is zeroed. */
     /* Optional. Whether a search needs this operator. */
-    bool (*applies)(const akin_question *params);
+    bool (*applies)(const akin_search_params *params);
     /* Returns the most memory that the operator allocates to answer windows up to `largest`, and
      * changes that to the largest window that it asks of its input. */
-    size_t (*measure)(const akin_question *params, akin_window *largest);
+    size_t (*measure)(const akin_search_params *params, akin_window *largest);
     /* Optional. The operator's window is the largest that it will be asked for. */
     akin_status (*init)(akin_operator *op, akin_error *err);
     /* Begins on the demand in the operator's window. */
@@ -120,6 +120,6 @@ akin_pull akin_pipeline_yield(akin_pipeline *pipeline);
  * few excluded rows are left in, for the exclusions operator. When this is ready, or on the pull
  * after it has said to wait, call akin_pipeline_selected. */
 akin_pull akin_pipeline_select(akin_pipeline *pipeline, akin_mask *within, const akin_criteria *own,
-                               const akin_condition *also);
+                               const akin_predicate *also);
 /* Hands over the mask, for the caller to release. */
 akin_pull akin_pipeline_selected(akin_pipeline *pipeline, akin_mask **out, akin_error *err);

@@ -20,15 +20,15 @@ typedef struct {
     bool later_slots_only; /* A stored query sees only the slots after its own: half the work. */
     bool finds_copies;     /* A hit has the same l2 fields as its query, and shares a field. */
     uint32_t first_slot;   /* None of `rows` lies before this slot, so passes begin there. */
-} akin_question;
+} akin_search_params;
 
-static inline akin_datum akin_group_path(const akin_question *params) {
+static inline akin_datum akin_group_path(const akin_search_params *params) {
     msgpack_object_str path = params->options.group_by;
     return (akin_datum){AKIN_TEXT, path.size, .bytes = (const uint8_t *)path.ptr};
 }
 
 /* The most hits that one window can hold, if each query has up to k. */
-static inline size_t akin_most_hits(const akin_question *params, size_t k) {
+static inline size_t akin_most_hits(const akin_search_params *params, size_t k) {
     size_t queries = akin_min(params->queries.count, AKIN_PASS_QUERIES);
     return akin_min(queries * akin_min(k, params->snapshot.view->live->rows),
                     params->options.k == AKIN_ALL ? AKIN_PAGED_HITS : AKIN_PASS_HITS);

@@ -30,7 +30,7 @@ unsigned akin_queries_fields(const akin_queries *queries, const akin_table *tabl
 unsigned akin_query_fields(const akin_queries *queries, const akin_collection *collection,
                            size_t query) {
     return queries->stored.rows
-               ? akin_slots_fields(&collection->heap.slots, queries->stored.rows[query]->slot)
+               ? akin_slots_fields(&collection->pool.slots, queries->stored.rows[query]->slot)
                : akin_vectors_fields(&queries->vectors, query);
 }
 
@@ -39,7 +39,7 @@ static akin_status pack_values(const akin_input *query, size_t number, float *to
         memcpy(to, query->data, query->dim * sizeof *to);
     for (uint32_t column = 0; column < query->dim; column++) {
         double value = query->type == AKIN_F32 ? to[column] : akin_input_value(query, column);
-        akin_flaw flaw = akin_judge(value);
+        akin_flaw flaw = akin_validate_value(value);
         if (flaw)
             return akin_validation_fail(akin_validation(column, flaw), "query", number, query,
                                         AKIN_F32, err);
@@ -67,7 +67,7 @@ static akin_status pack_query(const akin_queries *queries, const akin_collection
         }
         akin_input given = akin_input_slice(&queries->vectors.of[i], query, 1);
         if (pack_values(&given, query, values, err) != AKIN_OK)
-            return akin_spec_blame(&collection->spec, i, err);
+            return akin_spec_name_field(&collection->spec, i, err);
     }
     return AKIN_OK;
 }

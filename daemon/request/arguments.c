@@ -58,7 +58,7 @@ akin_status akin_get_spec(const akin_request *request, akin_spec *out, akin_erro
 akin_status akin_find_field(const akin_collection *collection, const msgpack_object *name,
                             size_t *out, akin_error *err) {
     const akin_field_list *fields = &collection->spec.fields;
-    AKIN_TRY(akin_spec_check_form(collection->name, &collection->spec, true, err));
+    AKIN_TRY(akin_spec_check_has_fields(collection->name, &collection->spec, true, err));
     msgpack_object_str text =
         name->type == MSGPACK_OBJECT_STR ? name->via.str : (msgpack_object_str){0, ""};
     *out = akin_fields_find(fields, text.ptr, text.size);
@@ -75,7 +75,7 @@ akin_status akin_get_field(const akin_request *request, const akin_collection *c
     if (name)
         return akin_find_field(collection, name, out, err);
     return collection->table.field_count > 1
-               ? akin_spec_check_form(collection->name, &collection->spec, false, err)
+               ? akin_spec_check_has_fields(collection->name, &collection->spec, false, err)
                : AKIN_OK;
 }
 
@@ -83,7 +83,7 @@ akin_status akin_get_weights(const akin_request *request, const akin_collection 
                              double out[AKIN_MAX_FIELDS], akin_error *err) {
     const msgpack_object *map = request->arguments.weights;
     if (request->arguments.query.field_scores)
-        AKIN_TRY(akin_spec_check_form(collection->name, &collection->spec, true, err));
+        AKIN_TRY(akin_spec_check_has_fields(collection->name, &collection->spec, true, err));
     for (size_t i = 0; i < AKIN_MAX_FIELDS; i++)
         out[i] = 1;
     for (size_t i = 0, field, seen = 0; map && i < map->via.map.size; i++) {

@@ -32,7 +32,7 @@ void akin_fail_writes(const akin_request *request, const akin_error *error) {
     }
     for (size_t i = 0; i < writes->count; i++)
         if (number == 0 || writes->entries[i].number == number)
-            akin_transaction_spoil(writes->entries[i].object, error);
+            akin_transaction_fail(writes->entries[i].object, error);
 
     akin_transaction *named = akin_handles_find(writes, number);
     if (named && (op == &akin_ops[AKIN_OP_COMMIT] || op == &akin_ops[AKIN_OP_ABORT])) {

@@ -17,10 +17,10 @@ akin_status akin_fusion_new(akin_request *request, akin_fusion **out, akin_error
     if (!self)
         return akin_fail(err, AKIN_EXHAUSTED, "no memory to fuse vectors");
     self->model = akin_snapshot_take(model);
-    AKIN_TRY(akin_model_sweep(self->model, &inputs, &self->sweep, err));
-    self->sweep.job.job.requester = &request->requester;
-    self->most_rows = akin_min(inputs.rows, MOST_VALUES / self->sweep.rows) + 1;
-    size_t bytes = self->most_rows * self->sweep.rows * sizeof *self->fused;
+    AKIN_TRY(akin_model_scan(self->model, &inputs, &self->scan, err));
+    self->scan.job.job.requester = &request->requester;
+    self->most_rows = akin_min(inputs.rows, MOST_VALUES / self->scan.rows) + 1;
+    size_t bytes = self->most_rows * self->scan.rows * sizeof *self->fused;
     AKIN_TRY(akin_request_reserve(request, sizeof *self + bytes, err));
     self->fused = malloc(bytes);
     return self->fused ? AKIN_OK : akin_fail(err, AKIN_EXHAUSTED, "no memory for fused vectors");
@@ -32,44 +32,45 @@ akin_status akin_fusion_bind(akin_fusion *fusion, const akin_request *request,
     AKIN_TRY(akin_get_field(request, target, &fusion->field, err));
     fusion->step = step;
     fusion->transaction = transaction;
-    fusion->sweep.first_number = akin_transaction_rows(transaction);
+    fusion->scan.first_number = akin_transaction_rows(transaction);
     step->vectors = (akin_vectors){.count = target->table.field_count};
     step->vectors.of[fusion->field] =
-        (akin_input){AKIN_F32, 0, fusion->sweep.rows, fusion->fused, false};
+        (akin_input){AKIN_F32, 0, fusion->scan.rows, fusion->fused, false};
     return AKIN_OK;
 }
 
 static void fused(akin_job *job) {
-    akin_fusion *self = AKIN_CONTAINER(job, akin_fusion, sweep.job.job);
-    const akin_patch *patch = &self->sweep.patch;
-    if (job->error.status == AKIN_OK && akin_sweep_absorb(&self->sweep, &job->error) == AKIN_OK &&
-        patch->row + patch->rows < self->sweep.rows) {
+    akin_fusion *self = AKIN_CONTAINER(job, akin_fusion, scan.job.job);
+    const akin_matrix_block *block = &self->scan.block;
+    if (job->error.status == AKIN_OK &&
+        akin_matrix_scan_absorb(&self->scan, &job->error) == AKIN_OK &&
+        block->row + block->rows < self->scan.rows) {
         akin_fusion_produce(self);
         return;
     }
-    self->step->vectors.rows = patch->queries;
+    self->step->vectors.rows = block->queries;
     akin_transaction_supply(self->transaction, &job->error);
 }
 
 void akin_fusion_produce(akin_fusion *fusion) {
-    akin_sweep *sweep = &fusion->sweep;
+    akin_matrix_scan *scan = &fusion->scan;
     akin_engine *engine = fusion->model.collection->resources->engine;
     akin_error error;
     size_t values;
-    if (akin_sweep_prepare(sweep, fusion->most_rows * sweep->rows,
-                           akin_engine_memory(engine)->backend, &values, &error) != AKIN_OK) {
+    if (akin_matrix_scan_prepare(scan, fusion->most_rows * scan->rows,
+                                 akin_engine_memory(engine)->backend, &values, &error) != AKIN_OK) {
         akin_transaction_supply(fusion->transaction, &error);
         return;
     }
     /* A vector may come in pieces. */
-    sweep->job.scores.data = fusion->fused + sweep->job.first_slot;
-    akin_engine_submit(engine, &sweep->job.job, fused);
+    scan->job.scores.data = fusion->fused + scan->job.first_slot;
+    akin_engine_submit(engine, &scan->job.job, fused);
 }
 
 void akin_fusion_free(akin_fusion *fusion) {
     if (!fusion)
         return;
-    akin_sweep_destroy(&fusion->sweep);
+    akin_matrix_scan_destroy(&fusion->scan);
     akin_snapshot_release(&fusion->model);
     free(fusion->fused);
     free(fusion);

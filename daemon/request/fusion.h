@@ -1,12 +1,12 @@
 /* Makes a write's vectors with a fusion model, so that they need not go to the client and back. */
 #pragma once
 
-#include "daemon/query/dense/sweep.h"
+#include "daemon/query/dense/matrix_scan.h"
 #include "daemon/request/request.h"
 
 typedef struct {
     akin_snapshot model;
-    akin_sweep sweep;
+    akin_matrix_scan scan;
     float *fused;
     size_t most_rows, field;
     akin_step *step;

@@ -103,19 +103,19 @@ static akin_status prepare(akin_task *job, akin_error *err) {
     return request->requester.withdrawn ? AKIN_OK : request->handler->prepare(request, err);
 }
 
-static void prepare_again(akin_room_waiter *waiter) {
+static void prepare_again(akin_memory_waiter *waiter) {
     akin_request *request = AKIN_CONTAINER(waiter, akin_request, intake.waiter);
     finish_stage(request, AKIN_ADMITTED, &(akin_error){.status = AKIN_OK});
 }
 
 static void prepared(akin_task *job) {
     akin_request *request = request_of(job);
-    akin_shortage *shortage = &request->service->resources.shortage;
-    akin_room_waiter *waiter = &request->intake.waiter;
+    akin_memory_waiters *memory_waiters = &request->service->resources.memory_waiters;
+    akin_memory_waiter *waiter = &request->intake.waiter;
     bool may_wait = !has_failed(request) && request->op->writes;
-    if (may_wait && job->error.status == AKIN_EXHAUSTED && shortage->sweeps)
-        akin_retry_later(shortage, waiter, prepare_again);
-    else if (!may_wait || !akin_wait_for_room(shortage, waiter, &job->error, prepare_again))
+    if (may_wait && job->error.status == AKIN_EXHAUSTED && memory_waiters->sweeps)
+        akin_retry_later(memory_waiters, waiter, prepare_again);
+    else if (!may_wait || !akin_wait_for_memory(memory_waiters, waiter, &job->error, prepare_again))
         finish_stage(request, AKIN_PREPARED, &job->error);
 }
 
@@ -123,8 +123,8 @@ static void prepared(akin_task *job) {
 static bool waits_for_idle_clients(akin_request *request) {
     akin_resources *resources = &request->service->resources;
     return request->op->writes && akin_budget_is_overdrawn(&resources->budget) &&
-           akin_wait_for_room(&resources->shortage, &request->intake.waiter,
-                              &(akin_error){.status = AKIN_EXHAUSTED}, prepare_again);
+           akin_wait_for_memory(&resources->memory_waiters, &request->intake.waiter,
+                                &(akin_error){.status = AKIN_EXHAUSTED}, prepare_again);
 }
 
 static void begin_preparing(akin_request *request) {
@@ -213,7 +213,8 @@ void akin_intake_advance(akin_session *session) {
 void akin_intake_halt(akin_request *request, const akin_error *why) {
     fail(request, why);
     akin_reply_early(request, &request->intake.failure);
-    if (akin_stop_waiting_for_room(&request->service->resources.shortage, &request->intake.waiter))
+    if (akin_stop_waiting_for_memory(&request->service->resources.memory_waiters,
+                                     &request->intake.waiter))
         finish_stage(request, AKIN_PREPARED, why);
     else
         akin_intake_advance(request->session);

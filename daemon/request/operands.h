@@ -11,7 +11,7 @@ typedef struct {
     bool any;
     akin_datum *keys; /* Sorted. NULL for all of them. */
     size_t count;
-} akin_pick;
+} akin_attribute_choice;
 
 typedef struct {
     /* These belong to a read. The rows of its lists are there once the lookup has run. */
@@ -20,7 +20,7 @@ typedef struct {
     akin_criteria *own; /* From "filters", or NULL. */
     size_t own_count;
     akin_row_list named; /* The rows that "ids" or "pairs" names. */
-    akin_pick pick;
+    akin_attribute_choice pick;
 
     /* These belong to a write. */
     size_t first_row;      /* Messages count rows from here. It is set beforehand. */

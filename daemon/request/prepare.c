@@ -16,12 +16,12 @@ static size_t text_bytes(const msgpack_object *value) {
     return bytes;
 }
 
-static akin_status compile(akin_request *request, const msgpack_object *where, akin_condition **out,
+static akin_status compile(akin_request *request, const msgpack_object *where, akin_predicate **out,
                            akin_error *err) {
     /* The request has paid for its values, but not for a copy of its text. */
     size_t copy = request->is_large ? text_bytes(where) : 0;
     AKIN_TRY(akin_request_reserve(request, copy, err));
-    akin_status status = akin_condition_compile(where, out, err);
+    akin_status status = akin_predicate_compile(where, out, err);
     akin_account_release(&request->requester.account, copy);
     return status;
 }
@@ -32,7 +32,7 @@ static akin_status read_criteria(akin_request *request, const akin_arguments *fi
     if (filter->where) {
         AKIN_TRY(compile(request, filter->where, &out->where, err));
         AKIN_TRY(
-            akin_request_reserve(request, akin_condition_bytes(out->where) + FILTER_OVERHEAD, err));
+            akin_request_reserve(request, akin_predicate_bytes(out->where) + FILTER_OVERHEAD, err));
     }
     AKIN_TRY(akin_lookup_add(lookup, filter->only, "only", false, &out->only, err));
     return akin_lookup_add(lookup, filter->exclude, "exclude", false, &out->exclude, err);
@@ -71,12 +71,13 @@ static akin_status read_own_filters(akin_request *request, akin_error *err) {
 _Static_assert((int)AKIN_MAX_CHOSEN_ATTRIBUTES >= (int)AKIN_ATTRIBUTE_KEYS,
                "a request can name all of a row's attributes");
 
-static akin_status read_pick(akin_chosen_names chosen, akin_pick *out, akin_error *err) {
+static akin_status read_pick(akin_chosen_names chosen, akin_attribute_choice *out,
+                             akin_error *err) {
     out->any = chosen.any;
     if (!chosen.names)
         return AKIN_OK;
     size_t count = chosen.names->size;
-    *out = (akin_pick){true, calloc(count + 1, sizeof *out->keys), count};
+    *out = (akin_attribute_choice){true, calloc(count + 1, sizeof *out->keys), count};
     if (!out->keys)
         return akin_fail(err, AKIN_EXHAUSTED, "no memory for %zu keys", count);
     for (size_t i = 0; i < count; i++) {
@@ -112,8 +113,8 @@ static akin_status fill_row(row_source *from, akin_change *change, size_t index,
         akin_attributes_pack(&from->attributes->ptr[index], &from->packed, err) != AKIN_OK)
         return akin_fail(err, err->status, "the attributes of row %zu %s", from->first + index,
                          err->message);
-    return akin_row_describe(&change->rows[index], &id, from->packed.data, from->packed.size,
-                             from->budget, akin_use_of(change->kind), err);
+    return akin_row_init(&change->rows[index], &id, from->packed.data, from->packed.size,
+                         from->budget, akin_change_budget_use(change->kind), err);
 }
 
 static akin_status read_rows(akin_request *request, akin_change_kind kind, akin_error *err) {
@@ -140,10 +141,10 @@ static akin_status read_deletion(akin_request *request, const msgpack_object *wh
                                  akin_error *err) {
     akin_budget *budget = &request->service->resources.budget;
     akin_change **deletion = &request->operands.deletion;
-    akin_condition *condition;
+    akin_predicate *condition;
     AKIN_TRY(akin_change_new(AKIN_DELETE_WHERE, 0, budget, deletion, err));
     AKIN_TRY(compile(request, where, &condition, err));
-    return akin_change_set_condition(*deletion, condition, budget, err);
+    return akin_change_set_predicate(*deletion, condition, budget, err);
 }
 
 static akin_status read_changes(akin_request *request, akin_change_kind kind, akin_error *err) {

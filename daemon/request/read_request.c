@@ -4,7 +4,7 @@
 #include "daemon/request/halt.h"
 
 static void release_state(akin_read_request *self) {
-    akin_request_promise(self->request, 0);
+    akin_request_expect_reply(self->request, 0);
     if (self->kind->destroy)
         self->kind->destroy(self);
     akin_slot_list_destroy(&self->slot_list);
@@ -30,9 +30,9 @@ bool akin_halt_read_request(akin_request *request, const akin_error *why) {
 }
 
 /* A client that has had its answer may be using its reply buffer for something else. */
-bool akin_read_request_survives(akin_read_request *read_request, const akin_error *error) {
+bool akin_read_request_continues(akin_read_request *read_request, const akin_error *error) {
     read_request->lends_buffer = false;
-    akin_request_promise(read_request->request, 0);
+    akin_request_expect_reply(read_request->request, 0);
     bool failed = error && error->status != AKIN_OK;
     if (!failed && !read_request->request->requester.withdrawn)
         return true;
@@ -43,7 +43,7 @@ bool akin_read_request_survives(akin_read_request *read_request, const akin_erro
 static void go_on(akin_request *request) {
     akin_read_request *self = request->state;
     akin_error error;
-    if (akin_read_request_survives(self, NULL) && self->kind->go_on(self, &error) != AKIN_OK)
+    if (akin_read_request_continues(self, NULL) && self->kind->go_on(self, &error) != AKIN_OK)
         akin_read_request_fail(self, &error);
 }
 
@@ -76,7 +76,7 @@ akin_status akin_read_request_take_room(akin_read_request *read_request, size_t 
     read_request->lends_buffer |= out->is_shared;
     if (out->is_shared)
         return AKIN_OK;
-    akin_request_promise(request, request->promised_bytes + out->bytes);
+    akin_request_expect_reply(request, request->promised_bytes + out->bytes);
     return akin_request_reserve_reply(request, request->promised_bytes, err);
 }
 
@@ -96,7 +96,7 @@ static void begin(akin_read_request *self) {
 
 static void listed(akin_slot_list *slot_list) {
     akin_read_request *self = AKIN_CONTAINER(slot_list, akin_read_request, slot_list);
-    if (akin_read_request_survives(self, NULL))
+    if (akin_read_request_continues(self, NULL))
         begin(self);
 }
 
@@ -118,7 +118,7 @@ static void selected(akin_selection *selection) {
 
 static void looked_up(akin_lookup *lookup, const akin_error *error) {
     akin_read_request *self = AKIN_CONTAINER(lookup, akin_request, operands.lookup)->state;
-    if (!akin_read_request_survives(self, error))
+    if (!akin_read_request_continues(self, error))
         return;
     self->selection = (akin_selection){self->snapshot, &self->request->operands.criteria,
                                        .requester = &self->request->requester, .done = selected};

@@ -54,7 +54,7 @@ void akin_read_request_submit(akin_read_request *read_request, akin_job *job,
                               void (*done)(akin_job *job));
 /* Call this after any asynchronous work, whose `error` may be NULL. If the work failed or the
  * request was withdrawn, it ends the request and returns false. */
-bool akin_read_request_survives(akin_read_request *read_request, const akin_error *error);
+bool akin_read_request_continues(akin_read_request *read_request, const akin_error *error);
 
 /* A step ends with one of these. */
 void akin_read_request_send(akin_read_request *read_request, akin_writer *reply, bool is_last);

@@ -208,7 +208,7 @@ akin_status akin_request_reserve_reply(akin_request *request, size_t bytes, akin
     return AKIN_OK;
 }
 
-void akin_request_promise(akin_request *request, size_t bytes) {
+void akin_request_expect_reply(akin_request *request, size_t bytes) {
     request->session->promised_bytes += bytes - request->promised_bytes;
     request->promised_bytes = bytes;
 }

@@ -43,7 +43,7 @@ typedef struct {
     /* The memory counted for a small request from its parsing until it is admitted. */
     size_t queued_bytes;
     akin_task job;
-    akin_room_waiter waiter;
+    akin_memory_waiter waiter;
     akin_error failure; /* Its status is AKIN_OK until there is one. */
 } akin_intake;
 
@@ -142,7 +142,7 @@ akin_status akin_request_reserve_reply(akin_request *request, size_t bytes, akin
 akin_status akin_reply_count(akin_request *request, akin_writer *reply, akin_error *err);
 /* Counts a reply that a job is still making towards the connection's limits.reply_bytes, until the
  * next call. */
-void akin_request_promise(akin_request *request, size_t bytes);
+void akin_request_expect_reply(akin_request *request, size_t bytes);
 
 /* Sets the request aside until others have had their turn and its client has caught up with
  * reading, or until it is withdrawn. In that case it should end with akin_withdrawn. */

@@ -37,7 +37,7 @@ typedef struct akin_service {
     akin_library library;
     /* The server supplies this, to run a background task. Without memory it returns false, and
      * calls nothing. */
-    bool (*send_on)(void *service, akin_background_task *background_task);
+    bool (*run_in_background)(void *service, akin_background_task *background_task);
 
     size_t sessions, requests, shared_bytes;
     akin_account request_memory;

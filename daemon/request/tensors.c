@@ -138,7 +138,7 @@ akin_status akin_get_field_vectors(akin_request *request, const akin_collection 
             return akin_fail(err, AKIN_INVALID, "\"fields\" names fields more than once");
         if (item->val.type != MSGPACK_OBJECT_NIL &&
             read_field(request, &item->val, field, out, err) != AKIN_OK)
-            return akin_spec_blame(&collection->spec, field, err);
+            return akin_spec_name_field(&collection->spec, field, err);
     }
     if (out->rows == SIZE_MAX)
         return akin_fail(err, AKIN_INVALID, "\"fields\" needs a tensor for at least one field");

@@ -32,25 +32,25 @@ static akin_status find_user(const char *name, uid_t *out, akin_error *err) {
     return AKIN_OK;
 }
 
-static akin_status add_member(akin_slot_list *slot_list, const char *name, akin_error *err) {
-    if (slot_list->count == AKIN_SLOT_LIST_NAMES)
+static akin_status add_member(akin_user_list *user_list, const char *name, akin_error *err) {
+    if (user_list->count == AKIN_USER_LIST_NAMES)
         return akin_fail(err, AKIN_INVALID, "it has over %d names; use a group",
-                         AKIN_SLOT_LIST_NAMES);
-    bool is_group = slot_list->members[slot_list->count].is_group = name[0] == '@';
-    id_t *id = &slot_list->members[slot_list->count++].id;
+                         AKIN_USER_LIST_NAMES);
+    bool is_group = user_list->members[user_list->count].is_group = name[0] == '@';
+    id_t *id = &user_list->members[user_list->count++].id;
     return is_group ? akin_group_find(name + 1, id, err) : find_user(name, id, err);
 }
 
-akin_status akin_slot_list_add(akin_slot_list *slot_list, const char *text, akin_error *err) {
+akin_status akin_user_list_add(akin_user_list *user_list, const char *text, akin_error *err) {
     static const char separators[] = ", \t";
     for (size_t length; *(text += strspn(text, separators)); text += length) {
         char name[256];
         length = strcspn(text, separators);
         snprintf(name, sizeof name, "%.*s", (int)length, text);
         if (strcmp(name, "*") == 0)
-            slot_list->everyone = true;
+            user_list->everyone = true;
         else
-            AKIN_TRY(add_member(slot_list, name, err));
+            AKIN_TRY(add_member(user_list, name, err));
     }
     return AKIN_OK;
 }
@@ -80,13 +80,13 @@ static bool is_in_group(const credentials *peer, gid_t group) {
     return peer->own.gid == group;
 }
 
-static bool lists(const akin_slot_list *slot_list, const credentials *peer) {
-    for (size_t i = 0; i < slot_list->count; i++) {
-        id_t id = slot_list->members[i].id;
-        if (slot_list->members[i].is_group ? is_in_group(peer, id) : peer->own.uid == id)
+static bool lists(const akin_user_list *user_list, const credentials *peer) {
+    for (size_t i = 0; i < user_list->count; i++) {
+        id_t id = user_list->members[i].id;
+        if (user_list->members[i].is_group ? is_in_group(peer, id) : peer->own.uid == id)
             return true;
     }
-    return slot_list->everyone;
+    return user_list->everyone;
 }
 
 /* A peer that cannot be identified gets the lesser right. */

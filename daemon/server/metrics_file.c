@@ -53,7 +53,7 @@ static void send_text(akin_sensor_waiter *waiter) {
     if (self->path[0])
         akin_prometheus_text(self->service, &self->text, NULL);
     self->background_task = (akin_background_task){write_file, .done = end_round};
-    if (!self->service->send_on(self->service, &self->background_task))
+    if (!self->service->run_in_background(self->service, &self->background_task))
         end_round(&self->background_task);
 }
 

@@ -69,7 +69,7 @@ static void end_background_task(uv_work_t *work, int status) {
     free(sent);
 }
 
-static bool send_on(void *service, akin_background_task *background_task) {
+static bool run_in_background(void *service, akin_background_task *background_task) {
     queued_task *sent = malloc(sizeof *sent);
     if (!sent)
         return false;
@@ -133,7 +133,7 @@ static void read_settings(akin_background_task *background_task) {
     if (err->status == AKIN_OK)
         err->status =
             akin_registry_new(&self->reload.tuning.kernels, self->options->folder,
-                              self->service.backend->workshop, true, &self->reload.registry, err);
+                              self->service.backend->toolchain, true, &self->reload.registry, err);
 }
 
 static void reload(server *self);
@@ -192,7 +192,7 @@ static void on_hang(akin_watch *watch) {
         akin_log_event(AKIN_LOG_ERROR, (akin_event){"gpu_hang", .error = AKIN_DEVICE},
                        "a job has run on the GPU for over %zu s (cuda.hang_seconds); exiting",
                        watch->hang_seconds);
-    akin_library_blame(&self->service.library);
+    akin_library_disable_running_modules(&self->service.library);
     self->hung = self->stopping = self->service.resources.stopping = true;
     /* Timers run before the loop polls, so without this it would go back to sleep. */
     uv_stop(&self->loop);
@@ -246,7 +246,7 @@ static void wind_down(server *self) {
     akin_metrics_file_set(&self->metrics, &(akin_metrics_options){0});
     akin_connections_drain(&self->connections);
     if (faulted) {
-        akin_library_blame(&self->service.library);
+        akin_library_disable_running_modules(&self->service.library);
         akin_connections_fail(&self->connections, akin_halt_reads, &gpu_fault);
     }
     uv_timer_start(&self->timer, on_grace_over, GRACE_MILLISECONDS, 0);
@@ -257,7 +257,7 @@ static void wind_down(server *self) {
            self->service.library.background_tasks)
         uv_run(&self->loop, UV_RUN_ONCE);
     if (self->service.backend->lost) /* A request may have lost the GPU since the last check. */
-        akin_library_blame(&self->service.library);
+        akin_library_disable_running_modules(&self->service.library);
 }
 
 static void close_handle(uv_handle_t *handle, void *context) {
@@ -307,12 +307,12 @@ static akin_status start_and_run(server *self, akin_error *err) {
     AKIN_TRY(akin_resources_open(&service->resources, service->backend, &resources, err));
     service->catalog = (akin_catalog){.resources = &service->resources};
     service->library = (akin_library){service->backend, service->resources.engine, options->folder,
-                                      send_on, .context = service};
+                                      run_in_background, .context = service};
     AKIN_TRY(akin_library_open(&service->library, &self->tuning.kernels, err));
     self->connections =
         (akin_connections){.loop = &self->loop, .service = service, .access = &self->tuning.access};
-    service->resources.shortage =
-        (akin_shortage){akin_close_idle_holder, .context = &self->connections};
+    service->resources.memory_waiters =
+        (akin_memory_waiters){akin_close_idle_holder, .context = &self->connections};
     AKIN_TRY(akin_connections_start(&self->connections, options->socket_threads, err));
     self->watch =
         (akin_watch){&self->connections, .hung = on_hang, .working = "Loading collections"};
@@ -347,7 +347,7 @@ akin_status akin_serve(akin_listener *listener, akin_backend *backend,
                    .tuning = options->tuning,
                    .listener = listener,
                    .service = {.backend = backend,
-                               .send_on = send_on,
+                               .run_in_background = run_in_background,
                                .socket = listener->address.sun_path,
                                .fallback = options->fallback,
                                .started = akin_now()}};

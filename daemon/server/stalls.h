@@ -7,5 +7,5 @@
  * low. */
 void akin_close_stalled(akin_connections *all);
 
-/* The `close_idle_client` of store/shortage.h, whose context is all the connections. */
+/* The `close_idle_client` of store/memory_waiters.h, whose context is all the connections. */
 bool akin_close_idle_holder(void *connections, double since);

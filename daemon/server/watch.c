@@ -27,7 +27,7 @@ static bool check_engine(akin_watch *self) {
         size_t waits = work->waits, jobs = work->jobs + waits;
         /* A chain may be long, and loading a library for it slow. Only its waits must be short. */
         bool is_due =
-            akin_role_runs_aside(role) ? waits % 2 : akin_engine_outstanding_in(engine, role);
+            akin_role_has_worker(role) ? waits % 2 : akin_engine_outstanding_in(engine, role);
         bool stuck = is_due && jobs == self->roles[role].jobs;
         self->roles[role].ticks = stuck ? self->roles[role].ticks + 1 : 0;
         moved |= jobs != self->roles[role].jobs;
@@ -40,7 +40,7 @@ static bool check_engine(akin_watch *self) {
 static bool needs_ticks(const akin_watch *self) {
     const akin_service *service = service_of(self);
     return self->working || self->has_hung || akin_account_is_low(&service->request_memory) ||
-           service->resources.shortage.waiting ||
+           service->resources.memory_waiters.waiting ||
            akin_engine_outstanding(service->resources.engine);
 }
 
@@ -55,7 +55,7 @@ static void on_tick(uv_timer_t *timer) {
     if (akin_account_is_low(&service_of(self)->request_memory))
         akin_close_stalled(self->connections);
     akin_resources *resources = &service_of(self)->resources;
-    akin_shortage_retry(&resources->shortage, &resources->loop_tasks);
+    akin_memory_waiters_retry(&resources->memory_waiters, &resources->loop_tasks);
     if (!needs_ticks(self))
         uv_timer_stop(timer);
 }

@@ -47,7 +47,7 @@ static akin_status insert(akin_catalog *catalog, const char *name, const akin_sp
 }
 
 static akin_status check_served(akin_catalog *catalog, const char *name, akin_error *err) {
-    akin_catalog_forget(catalog, name);
+    akin_catalog_forget_if_gone(catalog, name);
     const akin_unserved *unserved = akin_catalog_find_unserved(catalog, name);
     if (!unserved || unserved->allows_loader)
         return AKIN_OK;
@@ -179,7 +179,7 @@ void akin_catalog_remove_unserved(akin_catalog *catalog, akin_unserved *unserved
     free(unserved);
 }
 
-bool akin_catalog_forget(akin_catalog *catalog, const char *name) {
+bool akin_catalog_forget_if_gone(akin_catalog *catalog, const char *name) {
     akin_unserved *unserved = akin_catalog_find_unserved(catalog, name);
     if (!unserved || unserved->loading || !akin_folder_lacks(catalog->resources->folder, name))
         return false;

@@ -63,7 +63,7 @@ akin_unserved *akin_catalog_find_unserved(const akin_catalog *catalog, const cha
 /* Unlinks the entry and frees it. */
 void akin_catalog_remove_unserved(akin_catalog *catalog, akin_unserved *unserved);
 /* Frees the name of an unserved collection whose file has gone. Returns whether it did. */
-bool akin_catalog_forget(akin_catalog *catalog, const char *name);
+bool akin_catalog_forget_if_gone(akin_catalog *catalog, const char *name);
 
 typedef struct {
     size_t collections, rows, models;

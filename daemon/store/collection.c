@@ -16,7 +16,7 @@ akin_status akin_collection_new(akin_resources *resources, const char *name, con
                          "that; set memory.host_limit",
                          name);
     akin_collection *self = calloc(1, sizeof *self);
-    if (!self || akin_view_draft(&self->heap, NULL, &self->view, NULL) != AKIN_OK) {
+    if (!self || akin_view_draft(&self->pool, NULL, &self->view, NULL) != AKIN_OK) {
         free(self);
         return akin_fail(err, AKIN_EXHAUSTED, "no memory for a collection");
     }
@@ -25,9 +25,9 @@ akin_status akin_collection_new(akin_resources *resources, const char *name, con
     self->spec = akin_spec_with_defaults(spec);
     self->resources = resources;
     self->references = 1;
-    self->heap.budget = self->filter_cache.budget = &resources->budget;
+    self->pool.budget = self->filter_cache.budget = &resources->budget;
     const akin_field_list *fields = &self->spec.fields;
-    self->heap.slots.fields = fields->count;
+    self->pool.slots.fields = fields->count;
     const akin_field plain = {"", self->spec.dim, self->spec.metric, self->spec.type};
     akin_table_init(&self->table, fields->count ? fields->of : &plain, akin_max(fields->count, 1),
                     fields->count);
@@ -45,8 +45,8 @@ akin_collection *akin_collection_hold(akin_collection *collection) {
 
 static void free_collection(akin_collection *self) {
     akin_free_listener *waiter = self->on_freed;
-    akin_index_destroy(&self->index, self->heap.budget);
-    akin_slots_destroy(&self->heap.slots);
+    akin_index_destroy(&self->index, self->pool.budget);
+    akin_slots_destroy(&self->pool.slots);
     self->resources->collections--;
     free(self);
     if (waiter)
@@ -100,7 +100,7 @@ static size_t segments_for(const akin_collection *self, size_t slots) {
 }
 
 size_t akin_collection_segments(const akin_collection *collection) {
-    return segments_for(collection, collection->heap.slots.end);
+    return segments_for(collection, collection->pool.slots.end);
 }
 
 double akin_collection_share(const akin_collection *collection, size_t slots) {
@@ -113,7 +113,7 @@ double akin_collection_share(const akin_collection *collection, size_t slots) {
 static void trimmed(akin_job *job);
 
 static void trim(akin_collection *self) {
-    self->cleanup.allocated_slots = self->heap.slots.end;
+    self->cleanup.allocated_slots = self->pool.slots.end;
     self->cleanup.trim = (akin_trim_job){
         {.kind = &akin_trim_kind}, &self->table, self->cleanup.allocated_slots, false};
     akin_engine_submit(self->resources->engine, &self->cleanup.trim.job, trimmed);
@@ -137,19 +137,19 @@ static void trimmed(akin_job *job) {
 static bool sweep(akin_loop_task *loop_task) {
     akin_collection *self = AKIN_CONTAINER(loop_task, akin_collection, cleanup.sweep);
     akin_collection_clean_up(self);
-    if (self->heap.dead)
+    if (self->pool.dead)
         return true;
     self->cleanup.sweeping = false;
-    self->resources->shortage.sweeps--;
+    self->resources->memory_waiters.sweeps--;
     akin_collection_release(self);
     return false;
 }
 
 void akin_collection_clean_up(akin_collection *collection) {
-    akin_page_pool_free_some(&collection->heap);
-    if (collection->heap.dead && !collection->cleanup.sweeping) {
+    akin_page_pool_free_some(&collection->pool);
+    if (collection->pool.dead && !collection->cleanup.sweeping) {
         collection->cleanup.sweeping = true;
-        collection->resources->shortage.sweeps++;
+        collection->resources->memory_waiters.sweeps++;
         akin_loop_tasks_add(&akin_collection_hold(collection)->resources->loop_tasks,
                             &collection->cleanup.sweep, sweep);
     }

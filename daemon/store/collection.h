@@ -2,7 +2,7 @@
  * reference counted, so dropping it does not disturb a running request. */
 #pragma once
 
-#include "daemon/engine/dense/likeness.h"
+#include "daemon/engine/dense/overlap.h"
 #include "daemon/engine/memory/rows.h"
 #include "daemon/store/filter/filter_cache.h"
 #include "daemon/store/resources.h"
@@ -18,8 +18,8 @@ typedef struct akin_free_listener {
 typedef struct {
     uint64_t serial;
     size_t field;
-    akin_likeness likeness;
-} akin_sampled;
+    akin_pattern_overlap overlap;
+} akin_overlap_cache;
 
 typedef struct {
     char name[AKIN_NAME_BYTES];
@@ -32,11 +32,11 @@ typedef struct {
     akin_free_listener *on_freed; /* If set, it is notified when the collection has been freed. */
 
     akin_table table;
-    akin_page_pool heap;
+    akin_page_pool pool;
     akin_view *view; /* The committed state. */
     akin_index index;
     akin_filter_cache filter_cache;
-    akin_sampled sampled;
+    akin_overlap_cache sampled;
     /* Only disk jobs use the file. It is NULL before the first commit, and if ephemeral. */
     akin_file *file;
 

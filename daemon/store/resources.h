@@ -6,7 +6,7 @@
 #include "daemon/engine/search/search.h"
 #include "daemon/store/data/budget.h"
 #include "daemon/store/disk/open_files.h"
-#include "daemon/store/shortage.h"
+#include "daemon/store/memory_waiters.h"
 #include "daemon/util/loop_tasks.h"
 
 typedef struct {
@@ -16,7 +16,7 @@ typedef struct {
     akin_workers *workers; /* For long CPU work, such as parsing a large request. */
     akin_loop_tasks loop_tasks;
     akin_budget budget;
-    akin_shortage shortage;
+    akin_memory_waiters memory_waiters;
     size_t filter_scans; /* Running filter scans, each of which holds request memory. */
     akin_search_counts searches;
     const char *folder;

@@ -1,4 +1,5 @@
 #include "daemon/store/spec.h"
+#include "protocol/requests.h"
 
 static akin_field with_defaults(akin_field field, const akin_spec *spec) {
     field.metric = field.metric ? field.metric : spec->metric;
@@ -8,8 +9,8 @@ static akin_field with_defaults(akin_field field, const akin_spec *spec) {
 
 akin_spec akin_spec_with_defaults(const akin_spec *given) {
     akin_spec spec = *given;
-    spec.metric = spec.metric ? spec.metric : AKIN_COSINE;
-    spec.type = spec.type ? spec.type : AKIN_F32;
+    spec.metric = spec.metric ? spec.metric : AKIN_DEFAULT_METRIC;
+    spec.type = spec.type ? spec.type : AKIN_DEFAULT_TYPE;
     spec.life = spec.life ? spec.life : AKIN_DURABLE;
     for (size_t i = 0; i < spec.fields.count; i++)
         spec.fields.of[i] = with_defaults(spec.fields.of[i], &spec);
@@ -59,7 +60,7 @@ static akin_status check_fields(const char *name, const akin_spec *own, const ak
                              akin_fields_names(&own->fields).text);
         akin_field wanted = with_defaults(listed->count ? listed->of[at] : (akin_field){0}, given);
         if (check_field(name, field, &wanted, err) != AKIN_OK)
-            return akin_spec_blame(own, i, err);
+            return akin_spec_name_field(own, i, err);
     }
     return AKIN_OK;
 }
@@ -67,7 +68,7 @@ static akin_status check_fields(const char *name, const akin_spec *own, const ak
 akin_status akin_spec_check(const char *name, const akin_spec *own, const akin_spec *given,
                             akin_error *err) {
     if (given->dim || given->fields.count)
-        AKIN_TRY(akin_spec_check_form(name, own, given->fields.count, err));
+        AKIN_TRY(akin_spec_check_has_fields(name, own, given->fields.count, err));
     if (own->fields.count)
         AKIN_TRY(check_fields(name, own, given, err));
     else
@@ -92,12 +93,12 @@ akin_status akin_spec_check_vectors(const char *name, const akin_spec *own,
     for (size_t i = 0; i < own->fields.count; i++)
         if (vectors->of[i].dim &&
             check_dim(name, own->fields.of[i].dim, vectors->of[i].dim, what, err) != AKIN_OK)
-            return akin_spec_blame(own, i, err);
+            return akin_spec_name_field(own, i, err);
     return AKIN_OK;
 }
 
-akin_status akin_spec_check_form(const char *name, const akin_spec *own, bool has_fields,
-                                 akin_error *err) {
+akin_status akin_spec_check_has_fields(const char *name, const akin_spec *own, bool has_fields,
+                                       akin_error *err) {
     if (has_fields && !own->fields.count)
         return akin_fail(err, AKIN_INVALID, "\"%s\" has one vector to a row, and no fields", name);
     if (!has_fields && own->fields.count)
@@ -106,7 +107,7 @@ akin_status akin_spec_check_form(const char *name, const akin_spec *own, bool ha
     return AKIN_OK;
 }
 
-akin_status akin_spec_blame(const akin_spec *spec, size_t field, akin_error *err) {
+akin_status akin_spec_name_field(const akin_spec *spec, size_t field, akin_error *err) {
     if (spec->fields.count)
         akin_error_set(err, err->status, "field \"%s\": %s", spec->fields.of[field].name,
                        err->message);

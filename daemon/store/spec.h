@@ -22,7 +22,7 @@ typedef struct {
 akin_spec akin_spec_with_defaults(const akin_spec *given);
 
 /* Returns the metric that orders hits. A weighted sum over fields is ordered like a dot product. */
-static inline akin_metric akin_spec_order(const akin_spec *spec) {
+static inline akin_metric akin_spec_order_metric(const akin_spec *spec) {
     return spec->fields.count ? AKIN_DOT : spec->metric;
 }
 
@@ -33,7 +33,7 @@ akin_status akin_spec_check(const char *name, const akin_spec *own, const akin_s
 akin_status akin_spec_check_vectors(const char *name, const akin_spec *own,
                                     const akin_vectors *vectors, const char *what, akin_error *err);
 /* Fails unless the request and the collection agree on whether there are fields. */
-akin_status akin_spec_check_form(const char *name, const akin_spec *own, bool has_fields,
-                                 akin_error *err);
+akin_status akin_spec_check_has_fields(const char *name, const akin_spec *own, bool has_fields,
+                                       akin_error *err);
 /* Prefixes the message in *err with the field's name, if the collection has fields. */
-akin_status akin_spec_blame(const akin_spec *spec, size_t field, akin_error *err);
+akin_status akin_spec_name_field(const akin_spec *spec, size_t field, akin_error *err);

@@ -16,9 +16,9 @@
 #define CODE_SUFFIX ".code"
 enum { HASH_DIGITS = 32 };
 
-static akin_cache_key key_of(const akin_surroundings *around, const char *text, akin_blob blob,
-                             int version, const char *suffix) {
-    const char *card = around->workshop->card;
+static akin_cache_key key_of(const akin_tensor_environment *environment, const char *text,
+                             akin_blob blob, int version, const char *suffix) {
+    const char *card = environment->toolchain->card;
     const XXH128_hash_t parts[] = {
         XXH3_128bits(card, strlen(card)),       XXH3_128bits(AKIN_VERSION, sizeof AKIN_VERSION),
         XXH3_128bits(text, strlen(text)),       XXH3_128bits(blob.bytes, blob.size),
@@ -31,28 +31,30 @@ static akin_cache_key key_of(const akin_surroundings *around, const char *text, 
     return key;
 }
 
-akin_cache_key akin_code_key(const akin_surroundings *around, akin_blob source,
+akin_cache_key akin_code_key(const akin_tensor_environment *environment, akin_blob source,
                              const char *defines) {
-    return key_of(around, defines, source, around->workshop->compiler_version(), CODE_SUFFIX);
+    return key_of(environment, defines, source, environment->toolchain->compiler_version(),
+                  CODE_SUFFIX);
 }
 
-akin_cache_key akin_tuning_key(const akin_surroundings *around, const char *kernel,
+akin_cache_key akin_tuning_key(const akin_tensor_environment *environment, const char *kernel,
                                akin_blob code) {
-    return key_of(around, kernel, code, 0, ".block");
+    return key_of(environment, kernel, code, 0, ".block");
 }
 
 typedef struct {
     char text[PATH_MAX + sizeof(akin_cache_key) + 1];
 } cache_path;
 
-static cache_path path_of(const akin_surroundings *around, akin_cache_key key) {
+static cache_path path_of(const akin_tensor_environment *environment, akin_cache_key key) {
     cache_path path;
-    snprintf(path.text, sizeof path.text, "%s/%s", around->settings.cache, key.name);
+    snprintf(path.text, sizeof path.text, "%s/%s", environment->settings.cache, key.name);
     return path;
 }
 
-bool akin_cache_get(const akin_surroundings *around, akin_cache_key key, akin_blob *out) {
-    cache_path path = path_of(around, key);
+bool akin_cache_get(const akin_tensor_environment *environment, akin_cache_key key,
+                    akin_blob *out) {
+    cache_path path = path_of(environment, key);
     akin_blob file;
     uint64_t sum;
     if (akin_read_whole(path.text, &file, NULL) != AKIN_OK)
@@ -114,12 +116,12 @@ static void trim(const char *path, size_t limit) {
     close(folder);
 }
 
-akin_status akin_cache_put(const akin_surroundings *around, akin_cache_key key, const void *bytes,
-                           size_t size, akin_error *err) {
-    const akin_kernel_settings *settings = &around->settings;
+akin_status akin_cache_put(const akin_tensor_environment *environment, akin_cache_key key,
+                           const void *bytes, size_t size, akin_error *err) {
+    const akin_kernel_settings *settings = &environment->settings;
     uint64_t sum = XXH3_64bits(bytes, size);
     if (!akin_make_folders(settings->cache) ||
-        !akin_write_whole(path_of(around, key).text, &sum, sizeof sum, bytes, size))
+        !akin_write_whole(path_of(environment, key).text, &sum, sizeof sum, bytes, size))
         return akin_fail(err, AKIN_STORAGE, "cannot write in kernels.cache, %s: %m",
                          settings->cache);
     trim(settings->cache, settings->cache_bytes);

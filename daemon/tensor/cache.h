@@ -9,12 +9,13 @@ typedef struct {
 } akin_cache_key;
 
 /* The card and the driver are part of every key. */
-akin_cache_key akin_code_key(const akin_surroundings *around, akin_blob source,
+akin_cache_key akin_code_key(const akin_tensor_environment *environment, akin_blob source,
                              const char *defines);
-akin_cache_key akin_tuning_key(const akin_surroundings *around, const char *kernel, akin_blob code);
+akin_cache_key akin_tuning_key(const akin_tensor_environment *environment, const char *kernel,
+                               akin_blob code);
 
-bool akin_cache_get(const akin_surroundings *around, akin_cache_key key, akin_blob *out);
+bool akin_cache_get(const akin_tensor_environment *environment, akin_cache_key key, akin_blob *out);
 /* Stores an entry, and then evicts the least recently used code to stay within
  * kernels.cache_bytes. */
-akin_status akin_cache_put(const akin_surroundings *around, akin_cache_key key, const void *bytes,
-                           size_t size, akin_error *err);
+akin_status akin_cache_put(const akin_tensor_environment *environment, akin_cache_key key,
+                           const void *bytes, size_t size, akin_error *err);

@@ -13,7 +13,7 @@ akin_status akin_chain_job_new(akin_library *library, akin_chain_job **out, akin
         return akin_fail(err, AKIN_EXHAUSTED, "no memory for a chain");
     self->library = library;
     self->registry = akin_library_hold(library);
-    self->program.is_for_gpu = akin_has_gpu(&self->registry->around);
+    self->program.is_for_gpu = akin_has_gpu(&self->registry->environment);
     return AKIN_OK;
 }
 
@@ -92,7 +92,7 @@ akin_status akin_chain_job_add_example(akin_chain_job *chain, const akin_registe
 
 akin_status akin_chain_job_check(const akin_chain_job *chain, akin_error *err) {
     size_t bytes = akin_program_bytes(&chain->program),
-           most = chain->registry->around.settings.memory;
+           most = chain->registry->environment.settings.memory;
     if (bytes > most)
         return akin_fail(err, AKIN_LIMIT,
                          "the chain needs %s for its tensors, but kernels.memory is %s; send fewer "
@@ -137,7 +137,7 @@ static void submit(akin_chain_job *self) {
 }
 
 static void begin(akin_chain_job *self) {
-    const akin_kernel_settings *settings = &self->registry->around.settings;
+    const akin_kernel_settings *settings = &self->registry->environment.settings;
     self->is_long = self->timed_runs || self->program.tensor_bytes > MOST_QUICK_BYTES;
     akin_program_note(&self->program, &settings->without, sizeof settings->without);
     for (const akin_planned_step *step = self->steps; step < self->steps + self->step_count;

@@ -5,7 +5,7 @@
 
 akin_status akin_library_open(akin_library *library, const akin_kernel_settings *settings,
                               akin_error *err) {
-    AKIN_TRY(akin_registry_new(settings, library->data_folder, library->backend->workshop, false,
+    AKIN_TRY(akin_registry_new(settings, library->data_folder, library->backend->toolchain, false,
                                &library->registry, err));
     akin_library_hold(library);
     return AKIN_OK;
@@ -35,7 +35,7 @@ static void end_first(akin_background_task *dispatcher) {
 
 static void send_first(akin_library *self) {
     self->dispatcher = (akin_background_task){run_first, end_first, self->background_tasks};
-    if (self->send_on(self->context, &self->dispatcher))
+    if (self->run_in_background(self->context, &self->dispatcher))
         return;
     /* Without memory to send it, the task runs here. Blocking the loop is better than dropping a
      * reload or a disposal. */
@@ -98,7 +98,7 @@ void akin_library_adopt(akin_library *library, akin_registry *registry) {
 }
 
 /* The driver does not say which kernel faulted, so every running module is disabled. */
-void akin_library_blame(akin_library *library) {
+void akin_library_disable_running_modules(akin_library *library) {
     if (library->has_blamed)
         return;
     library->has_blamed = true;

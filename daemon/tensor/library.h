@@ -22,7 +22,7 @@ typedef struct {
     akin_engine *engine;
     const char *data_folder;
     /* Starts a background task. Returns false, and calls nothing, if there is no memory. */
-    bool (*send_on)(void *context, akin_background_task *background_task);
+    bool (*run_in_background)(void *context, akin_background_task *background_task);
     void *context;
 
     /* The latest registry, linked to the older ones that are still in use. */
@@ -49,4 +49,4 @@ void akin_library_release(akin_library *library, akin_registry *registry);
 void akin_library_adopt(akin_library *library, akin_registry *registry);
 
 /* Disables the modules that were running on the card. Call it after a fault or a hang. */
-void akin_library_blame(akin_library *library);
+void akin_library_disable_running_modules(akin_library *library);

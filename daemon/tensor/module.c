@@ -86,10 +86,10 @@ void akin_module_use_end(akin_module_use *use) {
 }
 
 static void unload(const akin_kernel_module *module, akin_variant *variants) {
-    akin_workshop *workshop = module->around->workshop;
+    akin_toolchain *toolchain = module->environment->toolchain;
     for (akin_variant *next; variants; variants = next) {
         next = variants->next;
-        workshop->unload(workshop, variants->function);
+        toolchain->unload(toolchain, variants->function);
         free(variants);
     }
 }
@@ -115,39 +115,39 @@ static void add_variant(akin_kernel_module *module, akin_variant *variant) {
 
 static akin_status compile(const akin_kernel_module *module, const char *defines, akin_blob *out,
                            akin_build_log *log, akin_error *err) {
-    const akin_surroundings *around = module->around;
-    akin_vendor *compiler = around->vendors[AKIN_VENDOR_COMPILER];
+    const akin_tensor_environment *environment = module->environment;
+    akin_vendor *compiler = environment->vendors[AKIN_VENDOR_COMPILER];
     if (!compiler || !akin_vendor_load(compiler))
         return akin_fail(err, AKIN_UNSUPPORTED, "%s source needs %s: %s",
-                         around->workshop->language, around->workshop->compiler_name,
+                         environment->toolchain->language, environment->toolchain->compiler_name,
                          compiler ? compiler->detail : "kernels.without names it");
-    akin_cache_key key = akin_code_key(around, module->code, defines);
-    if (akin_cache_get(around, key, out))
+    akin_cache_key key = akin_code_key(environment, module->code, defines);
+    if (akin_cache_get(environment, key, out))
         return AKIN_OK;
-    AKIN_TRY(around->workshop->compile(around->workshop, module->manifest.code, module->code,
-                                       defines, out, log, err));
+    AKIN_TRY(environment->toolchain->compile(environment->toolchain, module->manifest.code,
+                                             module->code, defines, out, log, err));
     akin_error unkept;
-    if (akin_cache_put(around, key, out->bytes, out->size, &unkept) != AKIN_OK)
+    if (akin_cache_put(environment, key, out->bytes, out->size, &unkept) != AKIN_OK)
         akin_log(AKIN_LOG_WARNING, "%s", unkept.message);
     return AKIN_OK;
 }
 
 static akin_status load_variant(const akin_kernel_module *module, akin_variant *variant,
                                 akin_build_log *log, akin_error *err) {
-    akin_workshop *workshop = module->around->workshop;
+    akin_toolchain *toolchain = module->environment->toolchain;
     akin_signature signature = akin_manifest_signature(&module->manifest, variant->key.type);
     akin_blob compiled = {0};
     if (module->manifest.is_source)
         AKIN_TRY(compile(module, variant->key.defines, &compiled, log, err));
-    akin_status status = workshop->load(workshop, compiled.bytes ? compiled : module->code,
-                                        &signature, &variant->function, log, err);
+    akin_status status = toolchain->load(toolchain, compiled.bytes ? compiled : module->code,
+                                         &signature, &variant->function, log, err);
     free(compiled.bytes);
     return status;
 }
 
 akin_status akin_module_use_build(akin_module_use *use, akin_build_log *log, akin_error *err) {
     static _Atomic uint64_t last_serial;
-    akin_workshop *workshop = use->module->around->workshop;
+    akin_toolchain *toolchain = use->module->environment->toolchain;
     if (akin_module_use_find(use))
         return AKIN_OK;
     akin_variant *variant = malloc(sizeof *variant);
@@ -158,7 +158,7 @@ akin_status akin_module_use_build(akin_module_use *use, akin_build_log *log, aki
         free(variant);
         return akin_fail(err, err->status, "%s: %s", use->module->manifest.code, err->message);
     }
-    variant->choice = workshop->best_occupancy_choice(workshop, variant->function, use->sizes);
+    variant->choice = toolchain->best_occupancy_choice(toolchain, variant->function, use->sizes);
     add_variant(use->module, use->variant = variant);
     return AKIN_OK;
 }
@@ -194,28 +194,28 @@ static akin_status check(akin_kernel_module *module, akin_error *err) {
         akin_module_use use;
         akin_signature signature = akin_manifest_signature(manifest, type);
         AKIN_TRY(plan_example(module, type, &use, err));
-        if (!manifest->is_source && !akin_has_gpu(module->around) &&
+        if (!manifest->is_source && !akin_has_gpu(module->environment) &&
             akin_backends_check_module(module->code, &signature, err) != AKIN_OK)
             return akin_fail(err, err->status, "%s: %s", manifest->code, err->message);
     }
     return AKIN_OK;
 }
 
-akin_status akin_kernel_module_read(const akin_surroundings *around, const char *name,
+akin_status akin_kernel_module_read(const akin_tensor_environment *environment, const char *name,
                                     akin_kernel_module **out, akin_error *err) {
     akin_kernel_module *module = *out = calloc(1, sizeof *module);
     if (!module)
         return akin_fail(err, AKIN_EXHAUSTED, "no memory to read a module");
     akin_manifest *manifest = &module->manifest;
-    module->around = around;
+    module->environment = environment;
     module->lock = (pthread_mutex_t)PTHREAD_MUTEX_INITIALIZER;
     char path[2 * PATH_MAX];
-    snprintf(path, sizeof path, "%s/%s" AKIN_MANIFEST_SUFFIX, around->settings.folder, name);
+    snprintf(path, sizeof path, "%s/%s" AKIN_MANIFEST_SUFFIX, environment->settings.folder, name);
     AKIN_TRY(akin_check_plain_file(path, err));
     AKIN_TRY(akin_manifest_read(path, name, manifest, err));
     manifest->def.plan = plan;
     bool is_absolute = manifest->code[0] == '/';
-    snprintf(path, sizeof path, "%s%s%s", is_absolute ? "" : around->settings.folder,
+    snprintf(path, sizeof path, "%s%s%s", is_absolute ? "" : environment->settings.folder,
              is_absolute ? "" : "/", manifest->code);
     AKIN_TRY(akin_read_whole(path, &module->code, err));
     return check(module, err);
@@ -230,13 +230,13 @@ akin_status akin_kernel_module_load(akin_kernel_module *module, akin_build_log *
         AKIN_TRY(plan_example(module, type, &use, err));
         AKIN_TRY(akin_module_use_build(&use, log, err));
         if (type == module->manifest.first_type) {
-            const akin_workshop *workshop = module->around->workshop;
+            const akin_toolchain *toolchain = module->environment->toolchain;
             bool is_source = module->manifest.is_source;
             memcpy(module->example, use.sizes, sizeof use.sizes);
             module->usual_choice = use.variant->choice;
             snprintf(module->means, sizeof module->means, "%s%s%s",
-                     is_source ? workshop->compiler_name : "", is_source ? ", for " : "",
-                     workshop->target_of(use.variant->function));
+                     is_source ? toolchain->compiler_name : "", is_source ? ", for " : "",
+                     toolchain->target_of(use.variant->function));
         }
         akin_module_use_end(&use);
     }

@@ -15,7 +15,7 @@ typedef struct akin_variant {
 
 typedef struct {
     akin_manifest manifest;
-    const akin_surroundings *around;
+    const akin_tensor_environment *environment;
     akin_blob code;
     char means[48]; /* Such as "compute_75 PTX". */
     /* The example's launch sizes, for the first type. */
@@ -38,7 +38,7 @@ typedef struct {
 } akin_module_use;
 
 /* Slow. Reads and checks a module. Free it after a failure too. */
-akin_status akin_kernel_module_read(const akin_surroundings *around, const char *name,
+akin_status akin_kernel_module_read(const akin_tensor_environment *environment, const char *name,
                                     akin_kernel_module **out, akin_error *err);
 /* Slow. Loads its example on the GPU, for each of its types. */
 akin_status akin_kernel_module_load(akin_kernel_module *module, akin_build_log *log,

@@ -21,17 +21,17 @@ static bool is_left_out(unsigned without, const char *name) {
     return false;
 }
 
-static void fill_in_environment(akin_surroundings *around) {
+static void fill_in_environment(akin_tensor_environment *environment) {
     const char *system = getenv("CACHE_DIRECTORY");
-    char *cache = around->settings.cache;
+    char *cache = environment->settings.cache;
     if (!*cache && system && *system)
         snprintf(cache, PATH_MAX, "%.*s/kernels", (int)strcspn(system, ":"), system);
     else if (!*cache)
-        snprintf(cache, PATH_MAX, "%s/kernels", around->data_folder);
+        snprintf(cache, PATH_MAX, "%s/kernels", environment->data_folder);
     for (size_t role = 0; role < AKIN_VENDOR_ROLES; role++) {
-        akin_vendor *vendor = around->workshop->vendors[role];
-        if (vendor && !is_left_out(around->settings.without, vendor->name))
-            around->vendors[role] = vendor;
+        akin_vendor *vendor = environment->toolchain->vendors[role];
+        if (vendor && !is_left_out(environment->settings.without, vendor->name))
+            environment->vendors[role] = vendor;
     }
 }
 
@@ -66,9 +66,9 @@ static void warn(akin_registry *self, const char *file) {
  * note stays on disk, and the next start disables the module. */
 static akin_status load_guarded(const akin_registry *self, akin_kernel_module *module,
                                 akin_build_log *log, akin_error *err) {
-    akin_note_loading(self->around.data_folder, module->manifest.def.name);
+    akin_note_loading(self->environment.data_folder, module->manifest.def.name);
     akin_status status = akin_kernel_module_load(module, log, err);
-    akin_note_loading(self->around.data_folder, NULL);
+    akin_note_loading(self->environment.data_folder, NULL);
     return status;
 }
 
@@ -90,12 +90,13 @@ static akin_status open_module(akin_registry *self, const char *name, bool loads
             "a kernel is named after its manifest, with up to %d letters, digits and _",
             AKIN_LONGEST_NAME);
     hide_own_kernel(self, name);
-    if (!loads_disabled && akin_check_enabled(self->around.data_folder, name, err) != AKIN_OK) {
+    if (!loads_disabled &&
+        akin_check_enabled(self->environment.data_folder, name, err) != AKIN_OK) {
         self->has_disabled = true;
         return AKIN_UNSUPPORTED;
     }
-    AKIN_TRY(akin_kernel_module_read(&self->around, name, out, err));
-    return akin_has_gpu(&self->around) ? load_guarded(self, *out, log, err) : AKIN_OK;
+    AKIN_TRY(akin_kernel_module_read(&self->environment, name, out, err));
+    return akin_has_gpu(&self->environment) ? load_guarded(self, *out, log, err) : AKIN_OK;
 }
 
 static void add_module(akin_registry *self, const char *file, bool loads_disabled) {
@@ -121,14 +122,14 @@ static int is_manifest(const struct dirent *entry) {
 }
 
 static akin_cache_key tuning_key(const akin_registry *self, const akin_registered *kernel) {
-    return akin_tuning_key(&self->around, kernel->def->name,
+    return akin_tuning_key(&self->environment, kernel->def->name,
                            kernel->module ? kernel->module->code : (akin_blob){0});
 }
 
 static void restore_tuning(const akin_registry *self, akin_registered *kernel) {
     akin_blob kept;
     if (!akin_is_tunable(self, kernel) ||
-        !akin_cache_get(&self->around, tuning_key(self, kernel), &kept))
+        !akin_cache_get(&self->environment, tuning_key(self, kernel), &kept))
         return;
     size_t block = strtoul(kept.bytes, NULL, 10);
     for (size_t i = 0; i < AKIN_BLOCK_CHOICES; i++)
@@ -154,7 +155,7 @@ static akin_status fill(akin_registry *self, struct dirent **files, int found, b
         add_module(self, files[i]->d_name, loads_disabled);
     if (unreadable->status != AKIN_OK) {
         self->warnings[self->warning_count] = (akin_module_warning){.error = *unreadable};
-        warn(self, self->around.settings.folder);
+        warn(self, self->environment.settings.folder);
     }
     for (size_t i = 0; i < self->count; i++)
         restore_tuning(self, &self->kernels[i]);
@@ -162,13 +163,13 @@ static akin_status fill(akin_registry *self, struct dirent **files, int found, b
 }
 
 akin_status akin_registry_new(const akin_kernel_settings *settings, const char *data_folder,
-                              akin_workshop *workshop, bool loads_disabled, akin_registry **out,
+                              akin_toolchain *toolchain, bool loads_disabled, akin_registry **out,
                               akin_error *err) {
     akin_registry *self = calloc(1, sizeof *self);
     if (!self)
         return akin_fail(err, AKIN_EXHAUSTED, "no memory for the list of kernels");
-    self->around = (akin_surroundings){*settings, data_folder, .workshop = workshop};
-    fill_in_environment(&self->around);
+    self->environment = (akin_tensor_environment){*settings, data_folder, .toolchain = toolchain};
+    fill_in_environment(&self->environment);
     if (!loads_disabled)
         akin_disable_unfinished_load(data_folder);
 
@@ -207,17 +208,17 @@ void akin_registry_free(akin_registry *registry) {
 }
 
 void akin_registry_survey(akin_registry *registry) {
-    akin_workshop *workshop = registry->around.workshop;
+    akin_toolchain *toolchain = registry->environment.toolchain;
     if (registry->is_surveyed)
         return;
     for (size_t role = 0; role < AKIN_VENDOR_ROLES; role++)
-        if (registry->around.vendors[role])
-            akin_vendor_load(registry->around.vendors[role]);
+        if (registry->environment.vendors[role])
+            akin_vendor_load(registry->environment.vendors[role]);
     for (akin_registered *kernel = registry->kernels; kernel < registry->kernels + registry->count;
          kernel++)
         if (!kernel->module && akin_is_tunable(registry, kernel))
             kernel->usual_block =
-                workshop->best_occupancy_block(workshop, kernel->def->tunable_entry);
+                toolchain->best_occupancy_block(toolchain, kernel->def->tunable_entry);
     registry->is_surveyed = true;
 }
 
@@ -241,7 +242,7 @@ akin_status akin_registry_find(akin_registry *registry, const char *name, akin_r
 }
 
 bool akin_is_tunable(const akin_registry *registry, const akin_registered *kernel) {
-    return akin_has_gpu(&registry->around) &&
+    return akin_has_gpu(&registry->environment) &&
            (kernel->module ? !kernel->module->manifest.block : kernel->def->tunable_entry != NULL);
 }
 
@@ -249,8 +250,8 @@ akin_status akin_registry_keep_tuning(const akin_registry *registry, akin_regist
                                       size_t block, akin_error *err) {
     char text[24];
     int length = snprintf(text, sizeof text, "%zu\n", block);
-    AKIN_TRY(
-        akin_cache_put(&registry->around, tuning_key(registry, kernel), text, (size_t)length, err));
+    AKIN_TRY(akin_cache_put(&registry->environment, tuning_key(registry, kernel), text,
+                            (size_t)length, err));
     kernel->tuned_block = block;
     return AKIN_OK;
 }

@@ -23,7 +23,7 @@ typedef struct {
 } akin_module_warning;
 
 typedef struct akin_registry {
-    akin_surroundings around;
+    akin_tensor_environment environment;
     akin_registered *kernels;
     size_t count;
     akin_module_warning *warnings;
@@ -40,7 +40,7 @@ typedef struct akin_registry {
 /* Slow. A bad module or folder is a warning. With `loads_disabled`, it loads disabled modules too.
  */
 akin_status akin_registry_new(const akin_kernel_settings *settings, const char *data_folder,
-                              akin_workshop *workshop, bool loads_disabled, akin_registry **out,
+                              akin_toolchain *toolchain, bool loads_disabled, akin_registry **out,
                               akin_error *err);
 /* Slow. Frees its modules. */
 void akin_registry_unload(akin_registry *registry);

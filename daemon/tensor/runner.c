@@ -13,11 +13,11 @@ akin_status akin_chain_job_may_continue(void *chain, akin_error *err) {
     const akin_chain_job *self = chain;
     if (akin_job_is_withdrawn(&self->job) || self->library->stopping)
         return akin_fail(err, AKIN_CANCELLED, "the request has been withdrawn");
-    if (akin_now() - self->since > (double)self->registry->around.settings.seconds)
+    if (akin_now() - self->since > (double)self->registry->environment.settings.seconds)
         return akin_fail(err, AKIN_LIMIT,
                          "the chain has taken over %zu s; send less at a time, or raise "
                          "kernels.seconds",
-                         self->registry->around.settings.seconds);
+                         self->registry->environment.settings.seconds);
     return AKIN_OK;
 }
 
@@ -125,7 +125,7 @@ static void note_modules(const akin_chain_job *chain, bool are_running) {
 
 /* This waits for the device even after a failure, since the work that has been started uses the
  * request's memory. After a GPU fault the modules stay counted as running, for
- * akin_library_blame. */
+ * akin_library_disable_running_modules. */
 static akin_status run(akin_chain_job *chain, akin_exec *exec, akin_role_work *work,
                        akin_error *err) {
     akin_status status = upload(chain, exec, work, err);
@@ -143,13 +143,13 @@ static akin_status run(akin_chain_job *chain, akin_exec *exec, akin_role_work *w
 }
 
 static void set_up(akin_exec *exec, akin_chain_job *chain, akin_role_work *work) {
-    const akin_surroundings *around = &chain->registry->around;
+    const akin_tensor_environment *environment = &chain->registry->environment;
     chain->since = akin_now();
     exec->base = chain->workspace;
     exec->work = exec->base + chain->program.tensor_bytes;
     exec->work_bytes = chain->program.work_bytes;
     exec->lease = chain->lease;
-    memcpy(exec->vendors, around->vendors, sizeof exec->vendors);
+    memcpy(exec->vendors, environment->vendors, sizeof exec->vendors);
     exec->may_continue = akin_chain_job_may_continue;
     exec->context = chain;
     exec->waits = &work->waits;
@@ -165,7 +165,7 @@ akin_status akin_chain_job_run(akin_job *job, akin_role_work *work, akin_error *
     if (backend->lost)
         return akin_fail(err, AKIN_DEVICE, "the GPU has faulted, and akind is about to exit");
     if (!*exec)
-        AKIN_TRY(backend->workshop->open_exec(backend->workshop, job->kind->role, exec, err));
+        AKIN_TRY(backend->toolchain->open_exec(backend->toolchain, job->kind->role, exec, err));
     set_up(*exec, chain, work);
     AKIN_TRY(akin_chain_job_may_continue(chain, err));
     akin_status status = run(chain, *exec, work, err);

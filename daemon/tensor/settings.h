@@ -17,11 +17,11 @@ typedef struct {
 typedef struct {
     akin_kernel_settings settings; /* With the cache filled in. */
     const char *data_folder;
-    akin_workshop *workshop;
+    akin_toolchain *toolchain;
     /* The libraries that kernels.without does not exclude. */
     akin_vendor *vendors[AKIN_VENDOR_ROLES];
-} akin_surroundings;
+} akin_tensor_environment;
 
-static inline bool akin_has_gpu(const akin_surroundings *around) {
-    return around->workshop->load != NULL;
+static inline bool akin_has_gpu(const akin_tensor_environment *environment) {
+    return environment->toolchain->load != NULL;
 }

@@ -14,13 +14,13 @@ typedef struct {
 } akin_histogram;
 
 /* With one writer there is no need for a locked addition. */
-static inline void akin_tally(_Atomic uint64_t *total, uint64_t more) {
+static inline void akin_counter_add(_Atomic uint64_t *total, uint64_t more) {
     atomic_store_explicit(total, atomic_load_explicit(total, memory_order_relaxed) + more,
                           memory_order_relaxed);
 }
 
 static inline void akin_histogram_add(akin_histogram *histogram, uint64_t value) {
     size_t bucket = value > 1 ? 64 - (size_t)__builtin_clzll(value - 1) : 0;
-    akin_tally(&histogram->counts[akin_min(bucket, AKIN_HISTOGRAM_BUCKETS - 1)], 1);
-    akin_tally(&histogram->sum, value);
+    akin_counter_add(&histogram->counts[akin_min(bucket, AKIN_HISTOGRAM_BUCKETS - 1)], 1);
+    akin_counter_add(&histogram->sum, value);
 }

@@ -41,7 +41,7 @@ typedef struct {
 typedef struct {
     akin_normaliser normaliser;
     float error; /* Estimated, and like the movement relative to the result's length. */
-    /* Relative to the usual product of two patterns; see daemon/engine/dense/likeness.h. */
+    /* Relative to the usual product of two patterns; see daemon/engine/dense/overlap.h. */
     float shared_error;
     float longest;
     float movement; /* From the query to the result. */

@@ -71,7 +71,7 @@ AKIN_INLINE double akin_load(akin_type type, const void *values, size_t at) {
     }
 }
 
-AKIN_INLINE akin_flaw akin_judge(double value) {
+AKIN_INLINE akin_flaw akin_validate_value(double value) {
     if (fabs(value) <= AKIN_MAX_MAGNITUDE)
         return AKIN_FLAW_NONE;
     return isnan(value) ? AKIN_FLAW_NAN : isinf(value) ? AKIN_FLAW_INFINITE : AKIN_FLAW_HUGE;
@@ -105,7 +105,7 @@ AKIN_INLINE uint16_t akin_f16_bits(float value) {
 /* Stores `value` as a row's type. A flawed value is stored as 0, so that rows hold finite numbers
  * whatever they were sent. */
 AKIN_INLINE akin_flaw akin_store(akin_type type, void *row, size_t column, double value) {
-    akin_flaw flaw = akin_judge(value);
+    akin_flaw flaw = akin_validate_value(value);
     value = flaw ? 0 : value;
     uint32_t negative = akin_float_bits((float)value) >> 31, bits; /* -0 too, as in f32. */
     switch (type) {

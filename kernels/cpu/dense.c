@@ -21,7 +21,7 @@ static void take_query(const akin_isa *isa, const akin_kernel_args *any, size_t 
             double value = column < piece->dim ? akin_load(piece->type, piece->values,
                                                            query * piece->stride + column)
                                                : 0;
-            akin_flaw flaw = akin_judge(value);
+            akin_flaw flaw = akin_validate_value(value);
             if (flaw && facts.validation == AKIN_VALID)
                 facts.validation = akin_validation(at, flaw);
             exact[at] = flaw ? 0 : (float)value;

@@ -145,7 +145,8 @@ static void encode_query(const akin_isa *isa, const akin_kernel_args *any, size_
     for (uint32_t column = 0; column < layout->code_pitch; column++) {
         double value = column < layout->dim ? akin_load(source.type, source.values, column) : 0;
         double middle = generation->centre[column];
-        akin_flaw flaw = args->input_type == AKIN_STORED ? AKIN_FLAW_NONE : akin_judge(value);
+        akin_flaw flaw =
+            args->input_type == AKIN_STORED ? AKIN_FLAW_NONE : akin_validate_value(value);
         if (flaw && validation == AKIN_VALID)
             validation = akin_validation(column, flaw);
         exact[column] = flaw ? 0 : (float)value;

@@ -31,7 +31,7 @@ __device__ __forceinline__ void take_piece(const akin_piece &piece, uint32_t que
         for (uint32_t i = 0, column = start; i < AT_ONCE; i++, column += AKIN_BLOCK) {
             if (column >= pitch)
                 break;
-            akin_flaw flaw = akin_judge(values[i]);
+            akin_flaw flaw = akin_validate_value(values[i]);
             float value = flaw ? 0 : static_cast<float>(values[i]);
             double wide = exact[first + column] = value;
             own = own + Measures{wide * wide, fabsf(value), akin_validation(first + column, flaw)};

@@ -193,7 +193,8 @@ extern "C" __global__ void __launch_bounds__(AKIN_BLOCK)
     for (uint32_t column = threadIdx.x; column < layout.code_pitch; column += AKIN_BLOCK) {
         double value = column < layout.dim ? akin_load(source.type, source.values, column) : 0;
         double middle = generation.centre[column];
-        akin_flaw flaw = args.input_type == AKIN_STORED ? AKIN_FLAW_NONE : akin_judge(value);
+        akin_flaw flaw =
+            args.input_type == AKIN_STORED ? AKIN_FLAW_NONE : akin_validate_value(value);
         exact[interleaved_column(column)] = value = flaw ? 0 : static_cast<float>(value);
         intake =
             intake + QueryStats{value * middle, middle * middle, akin_validation(column, flaw)};

@@ -32,7 +32,7 @@ typedef struct {
 /* What implements a kernel on one back end: with its vendor's library, and without. */
 typedef struct {
     const char *with, *without;
-} akin_means;
+} akin_implementations;
 
 typedef struct akin_call akin_call;
 
@@ -48,7 +48,7 @@ typedef struct {
     const char *tunable_entry; /* In place of `block`: its GPU entry, which takes any. */
     bool is_compute_bound, uses_tensor_cores;
     akin_vendor_role vendor;
-    akin_means cuda, cpu; /* Only for a kernel with a vendor. */
+    akin_implementations cuda, cpu; /* Only for a kernel with a vendor. */
 } akin_kernel_def;
 
 struct akin_call {

@@ -85,10 +85,10 @@ TEST(libraries_are_those_that_the_driver_can_run, .loops = 2) {
          "libcufft.so.11", "libnvrtc.so.12"},
         {"", "libcublas.so.13", "libcudnn.so.9", "libcufft.so.12", "libnvrtc.so.13"}};
     akin_card card = {.driver_version = _i ? 13000 : 12080};
-    akin_cuda_toolchain workshop = {.card = &card};
-    akin_cuda_toolchain_init(&workshop);
+    akin_cuda_toolchain toolchain = {.card = &card};
+    akin_cuda_toolchain_init(&toolchain);
     for (akin_vendor_role role = AKIN_VENDOR_BLAS; role < AKIN_VENDOR_ROLES; role++) {
-        akin_vendor *vendor = workshop.base.vendors[role];
+        akin_vendor *vendor = toolchain.base.vendors[role];
         plant_vendor(vendor);
         vendor->companions = NULL;
         ck_assert_int_eq(akin_vendor_load(vendor), _i || role != AKIN_VENDOR_DNN);

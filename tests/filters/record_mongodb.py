@@ -1,7 +1,7 @@
 #!/usr/bin/env python3
 """Writes mongodb.tsv.gz: seeded rows, filters and updates, with a real MongoDB's answers.
-tests/system/search/mongodb_test.c holds akin to them. This needs pymongo, and the URI of a MongoDB of your
-own, in which it makes and drops the database akin_recording.
+tests/system/search/mongodb_test.c holds akin to them. This needs pymongo, and the URI of a MongoDB
+of your own, in which it makes and drops the database akin_recording.
 
 Each line is one of these, with tabs between its cells:
 

@@ -23,7 +23,7 @@ static void parse(const akin_frame *frame) {
            (akin_map_flaw(frame->body, frame->size, AKIN_MAX_VALUES) ? AKIN_PROTOCOL : AKIN_OK));
     EXPECT(status != AKIN_OK || (extent.depth <= AKIN_MAX_DEPTH && extent.values <= frame->size));
     EXPECT(status != AKIN_OK || outline.values == extent.values);
-    static const akin_key only_id[] = {{"id", true}, {0}};
+    static const akin_key only_id[] = {{"id", .required = true}, {0}};
     if (status == AKIN_OK && outline.has_id &&
         !akin_check_keys(&parsed.data, "it", only_id, NULL, NULL))
         EXPECT(akin_get_uint(&parsed.data, "id", 0, UINT64_MAX, &id, NULL) == AKIN_OK &&

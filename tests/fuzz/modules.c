@@ -5,14 +5,15 @@
 #include <stdio.h>
 #include <unistd.h>
 
-static akin_workshop no_card;
-static akin_surroundings around = {{.folder = "/tmp/akin-fuzz-XXXXXX"}, .workshop = &no_card};
+static akin_toolchain no_card;
+static akin_tensor_environment environment = {{.folder = "/tmp/akin-fuzz-XXXXXX"},
+                                              .toolchain = &no_card};
 static char manifest[PATH_MAX + 16], code[PATH_MAX + 16];
 
 static void remove_folder(void) {
     unlink(manifest);
     unlink(code);
-    rmdir(around.settings.folder);
+    rmdir(environment.settings.folder);
 }
 
 static void write_file(const char *path, const uint8_t *bytes, size_t size) {
@@ -22,9 +23,9 @@ static void write_file(const char *path, const uint8_t *bytes, size_t size) {
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
     if (!manifest[0]) {
-        EXPECT(mkdtemp(around.settings.folder) && atexit(remove_folder) == 0);
-        snprintf(manifest, sizeof manifest, "%s/m.kernel", around.settings.folder);
-        snprintf(code, sizeof code, "%s/c", around.settings.folder);
+        EXPECT(mkdtemp(environment.settings.folder) && atexit(remove_folder) == 0);
+        snprintf(manifest, sizeof manifest, "%s/m.kernel", environment.settings.folder);
+        snprintf(code, sizeof code, "%s/c", environment.settings.folder);
     }
     size_t length = strnlen((const char *)data, size), start = length + (length < size);
     if (memchr(data, '/', length)) /* It is to name no other file. */
@@ -33,7 +34,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
     write_file(code, data + start, size - start);
     akin_kernel_module *module;
     akin_error err;
-    EXPECT(akin_kernel_module_read(&around, "m", &module, &err) != AKIN_INTERNAL);
+    EXPECT(akin_kernel_module_read(&environment, "m", &module, &err) != AKIN_INTERNAL);
     akin_kernel_module_free(module);
     return 0;
 }

@@ -30,7 +30,7 @@ static void wake(void *context) {
 }
 
 /* The library sends one at a time. */
-static bool send_on(void *context, akin_background_task *sent) {
+static bool run_in_background(void *context, akin_background_task *sent) {
     (void)context;
     background_task = sent;
     return true;
@@ -116,8 +116,8 @@ static void open_service(void) {
     akin_kernel_settings *kernels = &config.server.tuning.kernels;
     kernels->memory = 4 * AKIN_MIB; /* So that no input takes long. */
     kernels->without = ~0u;
-    service.library =
-        (akin_library){service.backend, service.resources.engine, folder, .send_on = send_on};
+    service.library = (akin_library){service.backend, service.resources.engine, folder,
+                                     .run_in_background = run_in_background};
     EXPECT(akin_library_open(&service.library, kernels, &err) == AKIN_OK);
     service.limits = config.server.tuning.limits;
     service.request_memory.limit = 64 * AKIN_MIB;

@@ -37,8 +37,8 @@ static akin_page *page_of(const char *attributes) {
     msgpack_sbuffer packed = {0};
     akin_page *page = calloc(1, sizeof *page + sizeof(akin_row));
     ASSERT_OK(akin_attributes_pack(parse(&json, attributes), &packed, &err));
-    ASSERT_OK(akin_row_describe(&page->rows[page->count++], &(akin_datum){.kind = AKIN_INTEGER},
-                                packed.data, packed.size, &budget, AKIN_TO_GROW, &err));
+    ASSERT_OK(akin_row_init(&page->rows[page->count++], &(akin_datum){.kind = AKIN_INTEGER},
+                            packed.data, packed.size, &budget, AKIN_TO_GROW, &err));
     msgpack_sbuffer_destroy(&packed);
     free_parsed(&json);
     return page;
@@ -48,9 +48,9 @@ static akin_page *page_of(const char *attributes) {
 static size_t steps_to_match(akin_page *page, const char *where, bool passes, bool evicts) {
     akin_error err;
     parsed_json json;
-    akin_condition *condition;
+    akin_predicate *condition;
     akin_matcher *matcher;
-    ASSERT_OK(akin_condition_compile(parse(&json, where), &condition, &err));
+    ASSERT_OK(akin_predicate_compile(parse(&json, where), &condition, &err));
     ASSERT_OK(akin_matcher_new(condition, &budget, &matcher, &err));
     size_t steps = 1;
     const akin_page_bits *bits;
@@ -59,7 +59,7 @@ static size_t steps_to_match(akin_page *page, const char *where, bool passes, bo
             akin_columns_free(&page->columns, &budget);
     ck_assert_msg(akin_page_bit(bits, 0) == passes, "%.60s", where);
     free(matcher);
-    akin_condition_free(condition);
+    akin_predicate_free(condition);
     free_parsed(&json);
     return steps;
 }

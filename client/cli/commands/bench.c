@@ -9,11 +9,12 @@
 #include "client/cli/write/print.h"
 #include "client/cli/write/progress.h"
 #include "protocol/common.h"
+#include "protocol/query_options.h"
 
 #include <string.h>
 #include <unistd.h>
 
-enum { GPU_ROWS = 1000000, CPU_ROWS = 50000, DEFAULT_DIM = 768, DEFAULT_K = 10 };
+enum { GPU_ROWS = 1000000, CPU_ROWS = 50000, DEFAULT_DIM = 768 };
 enum { ROW_SEED = 1, QUERY_SEED = 2 };
 /* The pool has at least this many queries, so that small batches do not time one lucky query over
  * and over. */
@@ -172,7 +173,7 @@ static akin_status measure(const bench *b, akin_error *err) {
     cli_timing_plan plan = {
         .name = b->name,
         .pool = b->pool.filled,
-        .k = args->k ? args->k : DEFAULT_K,
+        .k = args->k ? args->k : AKIN_DEFAULT_K,
         .where = args->where,
         .clients = args->clients ? args->clients : 1,
         .seconds = args->given[CLI_SECONDS] ? args->seconds : 1,

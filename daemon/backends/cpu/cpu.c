@@ -19,7 +19,7 @@ enum { QUERY_BLOCK = 8, TASKS_PER_THREAD = 2 };
 typedef struct {
     akin_backend base;
     akin_cpu_runner runner;
-    akin_cpu_toolchain workshop;
+    akin_cpu_toolchain toolchain;
 } cpu_backend;
 
 static akin_cpu_runner *runner_of(akin_backend *base) {
@@ -138,8 +138,8 @@ akin_status akin_cpu_open(const akin_cpu_options *options, akin_backend **out, a
         akin_facts_add(&base->kernels, akin_stages[i].name, "%s", isa->name);
         snprintf(base->stages[i].code, sizeof base->stages[i].code, "%s", isa->name);
     }
-    akin_cpu_toolchain_init(&self->workshop, threads);
-    base->workshop = &self->workshop.base;
+    akin_cpu_toolchain_init(&self->toolchain, threads);
+    base->toolchain = &self->toolchain.base;
     *out = base;
     return AKIN_OK;
 }

@@ -91,10 +91,10 @@ static const akin_exec_ops ops = {
     .fft = akin_kissfft_transform,
 };
 
-static akin_status open_exec(akin_workshop *workshop, akin_role role, akin_exec **out,
+static akin_status open_exec(akin_toolchain *toolchain, akin_role role, akin_exec **out,
                              akin_error *err) {
     (void)role;
-    size_t threads = AKIN_CONTAINER(workshop, akin_cpu_toolchain, base)->threads;
+    size_t threads = AKIN_CONTAINER(toolchain, akin_cpu_toolchain, base)->threads;
     cpu_exec *self = calloc(1, sizeof *self);
     if (!self)
         return akin_fail(err, AKIN_EXHAUSTED, "no memory to run kernels");
@@ -107,8 +107,8 @@ static akin_status open_exec(akin_workshop *workshop, akin_role role, akin_exec 
     return status;
 }
 
-void akin_cpu_toolchain_init(akin_cpu_toolchain *workshop, size_t threads) {
-    *workshop =
+void akin_cpu_toolchain_init(akin_cpu_toolchain *toolchain, size_t threads) {
+    *toolchain =
         (akin_cpu_toolchain){{{[AKIN_VENDOR_BLAS] = &akin_cblas, [AKIN_VENDOR_FFT] = &akin_kissfft},
                               .open_exec = open_exec},
                              akin_min(threads, MOST_THREADS)};

@@ -5,8 +5,8 @@
 #include "daemon/backends/toolchain.h"
 
 typedef struct {
-    akin_workshop base;
+    akin_toolchain base;
     size_t threads;
 } akin_cpu_toolchain;
 
-void akin_cpu_toolchain_init(akin_cpu_toolchain *workshop, size_t threads);
+void akin_cpu_toolchain_init(akin_cpu_toolchain *toolchain, size_t threads);

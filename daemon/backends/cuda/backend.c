@@ -35,7 +35,7 @@ typedef struct {
     akin_device_pool pool;
     akin_runner runner;
     akin_faults faults;
-    akin_cuda_toolchain workshop;
+    akin_cuda_toolchain toolchain;
 } cuda_backend;
 
 /* Makes the context current, since calls come from several threads. */
@@ -151,7 +151,7 @@ static akin_reading read_sensors(akin_backend *base) {
 
 static void close_backend(akin_backend *base) {
     cuda_backend *self = enter(base);
-    akin_cuda_toolchain_close(&self->workshop);
+    akin_cuda_toolchain_close(&self->toolchain);
     akin_runner_close(&self->runner);
     akin_device_pool_close(&self->pool);
     akin_streams_close(&self->streams);
@@ -253,8 +253,8 @@ static akin_status set_up(cuda_backend *self, const akin_cuda_options *options, 
                               self->base.memory_limit, self->streams.of[AKIN_ROLE_GENERAL]);
     AKIN_TRY(akin_cuda_check(&card->driver, result, "making the memory pool", err));
     describe(self, options);
-    akin_cuda_toolchain_init(&self->workshop);
-    self->workshop.base.open_exec = akin_cuda_exec_open;
+    akin_cuda_toolchain_init(&self->toolchain);
+    self->toolchain.base.open_exec = akin_cuda_exec_open;
     return AKIN_OK;
 }
 
@@ -274,13 +274,13 @@ akin_status akin_cuda_open_with(const akin_driver *driver, const akin_cuda_optio
     self->runner.graph_launches = &self->base.graph_launches;
     self->faults =
         (akin_faults){&self->card.driver, &self->base.lost, .lock = PTHREAD_MUTEX_INITIALIZER};
-    self->workshop = (akin_cuda_toolchain){.card = &self->card,
-                                           .streams = &self->streams,
-                                           .faults = &self->faults,
-                                           .uses_graphs = options->graphs,
-                                           .only_ptx = options->code == AKIN_CODE_PTX,
-                                           .graph_launches = &self->base.graph_launches};
-    self->base.workshop = &self->workshop.base;
+    self->toolchain = (akin_cuda_toolchain){.card = &self->card,
+                                            .streams = &self->streams,
+                                            .faults = &self->faults,
+                                            .uses_graphs = options->graphs,
+                                            .only_ptx = options->code == AKIN_CODE_PTX,
+                                            .graph_launches = &self->base.graph_launches};
+    self->base.toolchain = &self->toolchain.base;
     akin_status status = set_up(self, options, err);
     if (status == AKIN_OK)
         *out = &self->base;

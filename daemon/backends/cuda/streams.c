@@ -48,7 +48,7 @@ CUresult akin_streams_hand_over(const akin_streams *streams, akin_role from, aki
 
 CUresult akin_streams_drain(const akin_streams *streams) {
     for (akin_role role = 0; role < AKIN_ROLE_COUNT; role++)
-        if (!akin_role_runs_aside(role))
+        if (!akin_role_has_worker(role))
             AKIN_CUDA_TRY(streams->driver->StreamSynchronize(streams->of[role]));
     return CUDA_SUCCESS;
 }

@@ -3,7 +3,7 @@
 #pragma once
 
 #include "daemon/engine/dense/dense.h"
-#include "daemon/engine/dense/likeness.h"
+#include "daemon/engine/dense/overlap.h"
 
 enum { AKIN_HOPFIELD_QUERIES = 1024 };
 

@@ -36,7 +36,7 @@ double akin_input_value(const akin_input *vector, size_t column) {
 uint32_t akin_validation_on_host(const akin_input *vector) {
     uint32_t validation = AKIN_VALID;
     for (uint32_t column = 0; column < vector->dim && validation == AKIN_VALID; column++)
-        validation = akin_validation(column, akin_judge(akin_input_value(vector, column)));
+        validation = akin_validation(column, akin_validate_value(akin_input_value(vector, column)));
     return validation;
 }
 

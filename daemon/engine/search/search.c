@@ -235,7 +235,7 @@ static void hand_out_results(const akin_batch *batch, akin_search_counts *counts
     const akin_hit *hits = (const akin_hit *)(const void *)(batch->results + queries);
     for (size_t i = 0; i < queries; i++) {
         akin_batch_entry entry = batch->entries[i];
-        akin_tally(&counts->put_off, batch->results[i].gave_up != 0);
+        akin_counter_add(&counts->put_off, batch->results[i].gave_up != 0);
         if (akin_attempt_conclude(batch, i, hits + batch->hits_at[i]))
             akin_histogram_add(&counts->rescored_rows, entry.job->states[entry.query].rescored);
     }
@@ -270,7 +270,7 @@ static void ended(akin_job *first) {
         if (job->unfinished)
             job->error.status = AKIN_OK;
     }
-    akin_tally(&leader->counts->float64_passes, batch->shape.strategy.in_float64);
+    akin_counter_add(&leader->counts->float64_passes, batch->shape.strategy.in_float64);
     akin_histogram_add(&leader->counts->pass_queries, batch->shape.queries);
     akin_histogram_add(&leader->counts->pass_requests, requests);
     free(batch);

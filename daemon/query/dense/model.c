@@ -46,21 +46,21 @@ static akin_status check_inputs(const char *name, const akin_field_list *experts
     return AKIN_OK;
 }
 
-akin_status akin_model_sweep(akin_snapshot model, const akin_vectors *inputs, akin_sweep *sweep,
-                             akin_error *err) {
+akin_status akin_model_scan(akin_snapshot model, const akin_vectors *inputs, akin_matrix_scan *scan,
+                            akin_error *err) {
     const char *name = akin_without_model_prefix(model.collection->name);
     const akin_field_list *experts = &model.collection->spec.fields;
     size_t rows = model.view->live->rows;
     if (experts->count == 0 || rows == 0 || rows > AKIN_MAX_DIM)
         return akin_fail(err, AKIN_DAMAGED, "the file of \"%s\" holds no model; drop it", name);
     AKIN_TRY(check_inputs(name, experts, inputs, err));
-    sweep->queries = *inputs;
-    sweep->rows = rows;
-    sweep->noun = "row";
-    sweep->job.job.kind = &akin_fuse_kind;
-    sweep->job.table = &model.collection->table;
-    sweep->job.mask = model.view->live;
-    sweep->job.field_count = experts->count;
-    sweep->job.metric = AKIN_DOT;
+    scan->queries = *inputs;
+    scan->rows = rows;
+    scan->noun = "row";
+    scan->job.job.kind = &akin_fuse_kind;
+    scan->job.table = &model.collection->table;
+    scan->job.mask = model.view->live;
+    scan->job.field_count = experts->count;
+    scan->job.metric = AKIN_DOT;
     return AKIN_OK;
 }

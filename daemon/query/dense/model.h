@@ -3,7 +3,7 @@
  * Fusing is then the matrix of inputs against those rows. */
 #pragma once
 
-#include "daemon/query/dense/sweep.h"
+#include "daemon/query/dense/matrix_scan.h"
 #include "daemon/store/catalog.h"
 
 typedef struct {
@@ -18,5 +18,5 @@ akin_status akin_model_find(akin_catalog *catalog, const char *name, akin_collec
 
 /* Checks the inputs and sets up the scan that fuses them, all but its requester. There is an input
  * for each expert, or one input with all their columns side by side. */
-akin_status akin_model_sweep(akin_snapshot model, const akin_vectors *inputs, akin_sweep *sweep,
-                             akin_error *err);
+akin_status akin_model_scan(akin_snapshot model, const akin_vectors *inputs, akin_matrix_scan *scan,
+                            akin_error *err);

@@ -3,27 +3,27 @@
  * query. The source masks a longer list of exclusions. */
 #include "daemon/query/operator.h"
 
-static bool excludes_own_row(const akin_question *params, const akin_queries *queries) {
+static bool excludes_own_row(const akin_search_params *params, const akin_queries *queries) {
     return queries->stored.rows && !params->later_slots_only;
 }
 
-static akin_row_list few_excluded(const akin_question *params, size_t query) {
+static akin_row_list few_excluded(const akin_search_params *params, size_t query) {
     bool are_few = params->own && params->own[query].exclude.count <= AKIN_FEW_EXCLUDED;
     return are_few ? params->own[query].exclude : (akin_row_list){0};
 }
 
-static bool applies(const akin_question *params) {
+static bool applies(const akin_search_params *params) {
     return params->own || excludes_own_row(params, &params->queries);
 }
 
-static size_t measure(const akin_question *params, akin_window *largest) {
+static size_t measure(const akin_search_params *params, akin_window *largest) {
     largest->k +=
         (params->own ? AKIN_FEW_EXCLUDED : 0) + excludes_own_row(params, largest->queries);
     return 0;
 }
 
 static void open_window(akin_operator *op) {
-    const akin_question *params = op->pipeline->params;
+    const akin_search_params *params = op->pipeline->params;
     const akin_window *window = &op->window;
     size_t most = 0;
     for (size_t i = 0; params->own && i < window->count; i++)

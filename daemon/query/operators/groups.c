@@ -15,7 +15,7 @@ typedef struct {
     enum { BETWEEN_ROUNDS, SEARCHING, GROUPING } stage;
     akin_mask *valued;      /* The rows that have a value for the attribute. */
     akin_mask *no_rows;     /* For a finished query that lies between unfinished ones. */
-    akin_condition *others; /* The last filter that was made. */
+    akin_predicate *others; /* The last filter that was made. */
     akin_hit *hits;         /* [queries][k] */
     akin_hit_list *answers;
     size_t *depths; /* For each query of the window, how many hits it has seen, or FINISHED. */
@@ -28,7 +28,7 @@ static groups *groups_of(akin_operator *op) {
     return AKIN_CONTAINER(op, groups, op);
 }
 
-static bool applies(const akin_question *params) {
+static bool applies(const akin_search_params *params) {
     return params->options.group_by.size > 0;
 }
 
@@ -45,7 +45,7 @@ static bool group_hits(groups *self, size_t nth, akin_hit_list hits) {
 }
 
 static akin_status make_others(groups *self, akin_error *err) {
-    akin_condition_free(self->others);
+    akin_predicate_free(self->others);
     self->others = NULL;
     return akin_distinct_others(self->distinct, &self->others, err);
 }
@@ -65,12 +65,12 @@ static akin_pull pull_filter(akin_operator *op, size_t query, akin_query_filter 
         return akin_pipeline_yield(op->pipeline);
     AKIN_PULL(akin_pull_of(make_others(self, err)));
     akin_filter_cache *cache = &op->pipeline->params->snapshot.collection->filter_cache;
-    if (depth >= DEEP_ENOUGH || akin_filter_cache_knows(cache, self->others))
+    if (depth >= DEEP_ENOUGH || akin_filter_cache_has(cache, self->others))
         out->also = self->others;
     return AKIN_PULL_READY;
 }
 
-static size_t measure(const akin_question *params, akin_window *largest) {
+static size_t measure(const akin_search_params *params, akin_window *largest) {
     size_t k = akin_min(largest->k, params->snapshot.view->live->rows);
     largest->k = akin_max(HITS_PER_GROUP * largest->k, (size_t)DEEPENING * DEEP_ENOUGH);
     largest->filter = pull_filter;
@@ -80,7 +80,7 @@ static size_t measure(const akin_question *params, akin_window *largest) {
 
 static akin_status init(akin_operator *op, akin_error *err) {
     groups *self = groups_of(op);
-    const akin_question *params = op->pipeline->params;
+    const akin_search_params *params = op->pipeline->params;
     const akin_view *view = params->snapshot.view;
     size_t k = akin_min(op->window.k, view->live->rows);
     self->hits = calloc(akin_most_hits(params, k) + 1, sizeof *self->hits);
@@ -178,7 +178,7 @@ static void destroy(akin_operator *op) {
     groups *self = groups_of(op);
     akin_mask_release(self->valued);
     akin_mask_release(self->no_rows);
-    akin_condition_free(self->others);
+    akin_predicate_free(self->others);
     free(self->hits);
     free(self->answers);
     free(self->depths);

@@ -16,11 +16,11 @@ static pages *pages_of(akin_operator *op) {
     return AKIN_CONTAINER(op, pages, op);
 }
 
-static bool applies(const akin_question *params) {
+static bool applies(const akin_search_params *params) {
     return params->options.k == AKIN_ALL;
 }
 
-static size_t measure(const akin_question *params, akin_window *largest) {
+static size_t measure(const akin_search_params *params, akin_window *largest) {
     (void)params;
     largest->k = AKIN_MAX_K;
     return 0;

@@ -46,11 +46,11 @@ static const akin_backend *backend_of(const top_k *self) {
     return akin_engine_memory(collection_of(self)->resources->engine)->backend;
 }
 
-static bool masks_may_differ(const akin_question *params, const akin_window *window) {
+static bool masks_may_differ(const akin_search_params *params, const akin_window *window) {
     return params->own || window->filter || params->snapshot.collection->spec.fields.count;
 }
 
-static size_t measure(const akin_question *params, akin_window *largest) {
+static size_t measure(const akin_search_params *params, akin_window *largest) {
     const akin_collection *collection = params->snapshot.collection;
     const akin_input form = akin_queries_form(largest->queries, &collection->table);
     size_t mask = akin_mask_bytes(largest->rows), queries = largest->queries->count;
@@ -63,7 +63,7 @@ static size_t measure(const akin_question *params, akin_window *largest) {
 
 static akin_status init(akin_operator *op, akin_error *err) {
     top_k *self = top_k_of(op);
-    const akin_question *params = op->pipeline->params;
+    const akin_search_params *params = op->pipeline->params;
     akin_collection *collection = collection_of(self);
     const akin_input form = akin_queries_form(op->window.queries, &collection->table);
     size_t widest = akin_max(op->window.count, 1);
@@ -124,7 +124,7 @@ static void open_window(akin_operator *op) {
                           window->queries->weights, op->pipeline->params->finds_copies);
 }
 
-static size_t queries_that_fit(const akin_question *params, size_t k) {
+static size_t queries_that_fit(const akin_search_params *params, size_t k) {
     if (params->options.k == AKIN_ALL)
         return AKIN_PAGED_HITS / k;
     return akin_max(WINDOW_HITS / k / AKIN_QUERY_STEP, 1) * AKIN_QUERY_STEP;
@@ -202,9 +202,9 @@ static akin_pull pull_masks(top_k *self, akin_error *err) {
 }
 
 static akin_range range_of(const top_k *self, size_t nth) {
-    const akin_question *params = self->op.pipeline->params;
+    const akin_search_params *params = self->op.pipeline->params;
     const akin_window *window = &self->op.window;
-    akin_metric order = akin_spec_order(&collection_of(self)->spec);
+    akin_metric order = akin_spec_order_metric(&collection_of(self)->spec);
     akin_range range = {
         akin_make_hit(order, akin_round_score(params->options.threshold.value), UINT32_MAX),
         nth == 0 ? window->ceiling : UINT64_MAX, params->first_slot,

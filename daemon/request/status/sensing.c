@@ -32,6 +32,6 @@ void akin_refresh_sensors(akin_service *service, akin_sensor_waiter *waiter,
     if (waiter->next)
         return;
     sensors->background_task = (akin_background_task){read_sensors, .done = tell_waiting};
-    if (!service->send_on(service, &sensors->background_task))
+    if (!service->run_in_background(service, &sensors->background_task))
         tell_waiting(&sensors->background_task);
 }

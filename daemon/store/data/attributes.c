@@ -100,7 +100,7 @@ akin_datum akin_attributes_first(const akin_row *row, const akin_datum *path) {
     akin_walk walk;
     akin_datum value;
     akin_walk_row(&walk, row, path);
-    while (akin_walk_next(&walk, &(akin_fuel){AKIN_UNLIMITED_QUOTA}, &value) == AKIN_WALK_VALUE)
+    while (akin_walk_next(&walk, &(akin_quota){AKIN_UNLIMITED_QUOTA}, &value) == AKIN_WALK_VALUE)
         if (value.kind != AKIN_NULL)
             return value;
     return (akin_datum){0};

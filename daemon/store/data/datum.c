@@ -84,9 +84,9 @@ const uint8_t *akin_datum_next(const uint8_t *at, akin_datum *out) {
     return at + (datum.kind == AKIN_TEXT ? datum.size : 0);
 }
 
-const uint8_t *akin_datum_skip(const uint8_t *at, size_t *values, akin_fuel *quota) {
+const uint8_t *akin_datum_skip(const uint8_t *at, size_t *values, akin_quota *quota) {
     size_t left = *values;
-    akin_fuel remaining = *quota;
+    akin_quota remaining = *quota;
     for (; left && remaining > 0; left--, remaining--) {
         akin_datum item = read_head(&at);
         at += item.kind == AKIN_TEXT ? item.size : 0;
@@ -99,7 +99,7 @@ const uint8_t *akin_datum_skip(const uint8_t *at, size_t *values, akin_fuel *quo
 
 static const uint8_t *skip_items(const uint8_t *at, const akin_datum *datum) {
     size_t items = akin_datum_items(datum);
-    return items ? akin_datum_skip(at, &items, &(akin_fuel){AKIN_UNLIMITED_QUOTA}) : at;
+    return items ? akin_datum_skip(at, &items, &(akin_quota){AKIN_UNLIMITED_QUOTA}) : at;
 }
 
 const uint8_t *akin_datum_read(const uint8_t *at, akin_datum *out) {
@@ -192,7 +192,7 @@ void akin_comparison_begin(akin_comparison *comparison, const akin_datum *a, con
 
 /* As long as all heads are equal the two values have the same shape, so one pass can read them side
  * by side. */
-bool akin_comparison_run(akin_comparison *comparison, akin_fuel *quota, int *order) {
+bool akin_comparison_run(akin_comparison *comparison, akin_quota *quota, int *order) {
     for (*order = 0; comparison->depth && !*order;) {
         size_t top = comparison->depth - 1;
         if (comparison->open[top].left == 0) {
@@ -223,7 +223,7 @@ int akin_datum_compare_whole(const akin_datum *a, const akin_datum *b, bool read
         return order;
     akin_comparison comparison;
     akin_comparison_begin(&comparison, a, b, reads_times);
-    akin_comparison_run(&comparison, &(akin_fuel){AKIN_UNLIMITED_QUOTA}, &order);
+    akin_comparison_run(&comparison, &(akin_quota){AKIN_UNLIMITED_QUOTA}, &order);
     return order;
 }
 

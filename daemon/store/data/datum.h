@@ -34,11 +34,11 @@ typedef struct {
 /* A quota is the work that a call may still do before it must pause, so that no value, however
  * large, holds up the event loop. One unit is about the cost of reading one value. A call with a
  * positive quota always makes progress, and may overdraw it a little. */
-typedef ptrdiff_t akin_fuel;
+typedef ptrdiff_t akin_quota;
 #define AKIN_UNLIMITED_QUOTA PTRDIFF_MAX
 
 /* Returns the quota that reading a value costs, without its items. */
-static inline akin_fuel akin_datum_cost(const akin_datum *datum) {
+static inline akin_quota akin_datum_cost(const akin_datum *datum) {
     return 1 + (datum->kind == AKIN_TEXT ? datum->size / 16 : 0);
 }
 
@@ -59,7 +59,7 @@ const uint8_t *akin_datum_next(const uint8_t *at, akin_datum *out);
 
 /* Skips *values whole values. If the quota runs out, *values is left as the number still to
  * skip. */
-const uint8_t *akin_datum_skip(const uint8_t *at, size_t *values, akin_fuel *quota);
+const uint8_t *akin_datum_skip(const uint8_t *at, size_t *values, akin_quota *quota);
 
 /* Appends a value to `out` as msgpack. Returns false if memory ran out. */
 bool akin_datum_pack(const akin_datum *datum, msgpack_sbuffer *out);
@@ -92,7 +92,7 @@ typedef struct {
 void akin_comparison_begin(akin_comparison *comparison, const akin_datum *a, const akin_datum *b,
                            bool reads_times);
 /* Returns true, with the result in *order, when it has finished, and false if the quota ran out. */
-bool akin_comparison_run(akin_comparison *comparison, akin_fuel *quota, int *order);
+bool akin_comparison_run(akin_comparison *comparison, akin_quota *quota, int *order);
 /* Compares any two values completely, without pausing. */
 int akin_datum_compare_whole(const akin_datum *a, const akin_datum *b, bool reads_times);
 

@@ -57,7 +57,7 @@ void akin_walk_row(akin_walk *walk, const akin_row *row, const akin_datum *path)
 /* read_pair and read_element read a level's next value, and give `inner` the places that lead into
  * it. They return whether the path ends at that value. */
 static bool read_pair(akin_walk *walk, akin_walk_level *level, akin_walk_level *inner,
-                      akin_fuel *quota, akin_datum *value) {
+                      akin_quota *quota, akin_datum *value) {
     akin_datum key;
     bool is_named = false;
     walk->at = akin_datum_next(akin_datum_next(walk->at, &key), value);
@@ -103,7 +103,7 @@ static bool read_element(akin_walk *walk, const akin_walk_level *level, akin_wal
     return is_named;
 }
 
-akin_walk_outcome akin_walk_next(akin_walk *walk, akin_fuel *quota, akin_datum *out) {
+akin_walk_outcome akin_walk_next(akin_walk *walk, akin_quota *quota, akin_datum *out) {
     if (walk->id.kind != AKIN_NULL) {
         *out = walk->id;
         walk->id.kind = AKIN_NULL;

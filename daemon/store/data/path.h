@@ -43,7 +43,7 @@ void akin_walk_begin(akin_walk *walk, const akin_datum *from, const akin_datum *
 
 /* Finds the next value, in the row's order. A list that a key leads to is followed by its
  * elements. */
-akin_walk_outcome akin_walk_next(akin_walk *walk, akin_fuel *quota, akin_datum *out);
+akin_walk_outcome akin_walk_next(akin_walk *walk, akin_quota *quota, akin_datum *out);
 
 /* Returns whether a finished walk found the path missing, which a filter treats as null. A path is
  * missing if a map on the way lacks the next key or has no list or map under it, even if other maps

@@ -2,9 +2,8 @@
 
 #include <string.h>
 
-akin_status akin_row_describe(akin_row *row, const akin_datum *id, const void *attributes,
-                              size_t size, akin_budget *budget, akin_budget_use use,
-                              akin_error *err) {
+akin_status akin_row_init(akin_row *row, const akin_datum *id, const void *attributes, size_t size,
+                          akin_budget *budget, akin_budget_use use, akin_error *err) {
     uint32_t id_size = id->kind == AKIN_TEXT ? id->size : 0;
     void *memory = NULL;
     if (id_size || size)

@@ -36,9 +36,8 @@ typedef struct {
 } akin_row;
 
 /* Sets a row's id, and gives it a new record if it needs one. */
-akin_status akin_row_describe(akin_row *row, const akin_datum *id, const void *attributes,
-                              size_t size, akin_budget *budget, akin_budget_use use,
-                              akin_error *err);
+akin_status akin_row_init(akin_row *row, const akin_datum *id, const void *attributes, size_t size,
+                          akin_budget *budget, akin_budget_use use, akin_error *err);
 /* Accepts NULL. */
 void akin_record_release(akin_record *record, akin_budget *budget);
 

@@ -149,8 +149,8 @@ static akin_status add_row(batch *to, const akin_file_row *row, akin_budget *bud
                      : (akin_datum){AKIN_INTEGER, .integer = row->id};
     copy_vectors(&to->step.vectors, change->count, row->vector);
     change->rows[change->count].number = row->number;
-    return akin_row_describe(&change->rows[change->count++], &id, row->attributes,
-                             row->attributes_size, budget, akin_use_of(AKIN_LOAD_ROWS), err);
+    return akin_row_init(&change->rows[change->count++], &id, row->attributes, row->attributes_size,
+                         budget, akin_change_budget_use(AKIN_LOAD_ROWS), err);
 }
 
 static akin_status read_batch(akin_task *job, akin_error *err) {

@@ -1,6 +1,6 @@
 /* Compiles a filter to a predicate, in one pass over its msgpack. */
 #include "daemon/store/data/attributes.h"
-#include "daemon/store/filter/condition.h"
+#include "daemon/store/filter/predicate.h"
 
 #include <stdlib.h>
 
@@ -27,7 +27,7 @@ static const struct {
 };
 
 typedef struct {
-    akin_condition *filter;
+    akin_predicate *filter;
     const uint8_t *at; /* The next value of the source. */
     size_t node_capacity, operand_capacity;
     akin_error *err;
@@ -83,7 +83,7 @@ static void read_times(akin_predicate_node *node, akin_datum *operands) {
 
 /* Takes the next `count` values as the node's operands. */
 static akin_status add_node(compiler *c, akin_predicate_node node, size_t count) {
-    akin_condition *f = c->filter;
+    akin_predicate *f = c->filter;
     if (f->node_count == AKIN_PREDICATE_NODES)
         return akin_fail(
             c->err, AKIN_LIMIT,
@@ -230,8 +230,8 @@ static akin_status add_map(compiler *c, const akin_datum *path, bool negated) {
     return AKIN_OK;
 }
 
-/* Frees the arrays' spare capacity, which akin_condition_bytes does not count. */
-static akin_status trim(akin_condition *filter, akin_error *err) {
+/* Frees the arrays' spare capacity, which akin_predicate_bytes does not count. */
+static akin_status trim(akin_predicate *filter, akin_error *err) {
     akin_predicate_node *nodes = reallocarray(filter->nodes, filter->node_count, sizeof *nodes);
     filter->nodes = nodes ? nodes : filter->nodes;
     akin_datum *operands =
@@ -241,13 +241,13 @@ static akin_status trim(akin_condition *filter, akin_error *err) {
 }
 
 /* Takes ownership of `source`. `status` is the outcome of packing it. */
-static akin_status compile(msgpack_sbuffer *source, akin_status status, akin_condition **out,
+static akin_status compile(msgpack_sbuffer *source, akin_status status, akin_predicate **out,
                            akin_error *err) {
-    akin_condition *filter = status == AKIN_OK ? calloc(1, sizeof *filter) : NULL;
+    akin_predicate *filter = status == AKIN_OK ? calloc(1, sizeof *filter) : NULL;
     /* An sbuffer takes 8 KiB at least, and up to twice its size. */
     uint8_t *exact = filter ? realloc(source->data, source->size) : NULL;
     if (exact) {
-        *filter = (akin_condition){.source = exact, .source_size = source->size};
+        *filter = (akin_predicate){.source = exact, .source_size = source->size};
         status = add_map(&(compiler){.filter = filter, .at = exact, .err = err}, NULL, false);
         status = status == AKIN_OK ? trim(filter, err) : status;
     } else {
@@ -257,11 +257,11 @@ static akin_status compile(msgpack_sbuffer *source, akin_status status, akin_con
     if (status == AKIN_OK)
         *out = filter;
     else
-        akin_condition_free(filter);
+        akin_predicate_free(filter);
     return status;
 }
 
-akin_status akin_condition_compile(const msgpack_object *where, akin_condition **out,
+akin_status akin_predicate_compile(const msgpack_object *where, akin_predicate **out,
                                    akin_error *err) {
     if (where->type != MSGPACK_OBJECT_MAP)
         return akin_fail(err, AKIN_INVALID, "a filter must be a map, " EXAMPLE);
@@ -285,8 +285,8 @@ static bool are_short(const akin_datum *path, const akin_datum *values, size_t c
     return bytes <= AKIN_OTHERS_SOURCE_BYTES;
 }
 
-akin_status akin_condition_others(const akin_datum *path, akin_datum *values, size_t count,
-                                  akin_condition **out, akin_error *err) {
+akin_status akin_predicate_new_groups(const akin_datum *path, akin_datum *values, size_t count,
+                                      akin_predicate **out, akin_error *err) {
     /* The source is the cache key. It begins with the path, a string, so it cannot equal a
      * filter's. */
     msgpack_sbuffer source = {0};
@@ -294,7 +294,7 @@ akin_status akin_condition_others(const akin_datum *path, akin_datum *values, si
     bool packed = !has_source || akin_datum_pack(path, &source);
     for (size_t i = 0; has_source && packed && i < count; i++)
         packed = akin_datum_pack(&values[i], &source);
-    akin_condition *filter = packed ? malloc(sizeof *filter) : NULL;
+    akin_predicate *filter = packed ? malloc(sizeof *filter) : NULL;
     akin_predicate_node *node = filter ? malloc(sizeof *node) : NULL;
     if (!node) {
         free(filter);
@@ -303,12 +303,12 @@ akin_status akin_condition_others(const akin_datum *path, akin_datum *values, si
         return no_memory(err);
     }
     *node = (akin_predicate_node){AKIN_IS_NEW_GROUP, .end = 1, .path = *path, .operands = count};
-    *filter = (akin_condition){(uint8_t *)source.data, source.size, node, 1, values, count};
+    *filter = (akin_predicate){(uint8_t *)source.data, source.size, node, 1, values, count};
     *out = filter;
     return AKIN_OK;
 }
 
-void akin_condition_free(akin_condition *filter) {
+void akin_predicate_free(akin_predicate *filter) {
     if (!filter)
         return;
     free(filter->source);

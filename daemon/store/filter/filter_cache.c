@@ -19,12 +19,12 @@ typedef struct akin_cached_mask {
     uint8_t source[];
 } cached_mask;
 
-static bool can_cache(const akin_condition *filter) {
+static bool can_cache(const akin_predicate *filter) {
     return filter->source && filter->source_size <= MAX_CACHED_FILTER;
 }
 
 /* Finds the filter's entry, and marks it as the most recently used. */
-static cached_mask *look_up(akin_filter_cache *filter_cache, const akin_condition *filter) {
+static cached_mask *look_up(akin_filter_cache *filter_cache, const akin_predicate *filter) {
     if (!can_cache(filter))
         return NULL;
     uint64_t hash = XXH3_64bits(filter->source, filter->source_size);
@@ -63,19 +63,19 @@ void akin_filter_cache_clear(akin_filter_cache *filter_cache) {
         remove_entry(&filter_cache->first);
 }
 
-akin_mask *akin_filter_cache_find(akin_filter_cache *filter_cache, const akin_condition *filter,
+akin_mask *akin_filter_cache_find(akin_filter_cache *filter_cache, const akin_predicate *filter,
                                   const akin_view *view) {
     const cached_mask *entry = look_up(filter_cache, filter);
     return entry && entry->version == view->version ? akin_mask_hold(entry->mask) : NULL;
 }
 
-bool akin_filter_cache_knows(akin_filter_cache *filter_cache, const akin_condition *filter) {
+bool akin_filter_cache_has(akin_filter_cache *filter_cache, const akin_predicate *filter) {
     return look_up(filter_cache, filter) != NULL;
 }
 
 static void cache_mask(const akin_filter_scan *self) {
     akin_filter_cache *filter_cache = self->filter_cache;
-    const akin_condition *filter = self->filter;
+    const akin_predicate *filter = self->filter;
     const cached_mask *known = look_up(filter_cache, filter);
     if (!can_cache(filter) || (known && known->version >= self->view->version))
         return;
@@ -111,7 +111,7 @@ static akin_status begin(akin_filter_scan *self, akin_error *err) {
     self->known_version = helps ? entry->version : 0;
     AKIN_TRY(akin_mask_new(self->view->live->tiles, helps ? entry->mask : NULL, &self->mask, err));
     akin_mask_intersect(self->mask, self->view->live);
-    return akin_matcher_new(self->filter, self->view->heap->budget, &self->matcher, err);
+    return akin_matcher_new(self->filter, self->view->pool->budget, &self->matcher, err);
 }
 
 akin_status akin_filter_scan_step(akin_filter_scan *scan, akin_error *err) {

@@ -11,16 +11,16 @@ typedef struct {
 } akin_filter_cache;
 
 /* Returns a new reference to the filter's cached mask for exactly this view, or NULL. */
-akin_mask *akin_filter_cache_find(akin_filter_cache *filter_cache, const akin_condition *filter,
+akin_mask *akin_filter_cache_find(akin_filter_cache *filter_cache, const akin_predicate *filter,
                                   const akin_view *view);
 /* Returns whether the filter has a cached mask for any view, which makes a scan cheap. */
-bool akin_filter_cache_knows(akin_filter_cache *filter_cache, const akin_condition *filter);
+bool akin_filter_cache_has(akin_filter_cache *filter_cache, const akin_predicate *filter);
 void akin_filter_cache_clear(akin_filter_cache *filter_cache);
 
 /* A scan builds a filter's mask page by page. Set the first three members, and zero the rest. */
 typedef struct {
     akin_filter_cache *filter_cache;
-    const akin_condition *filter;
+    const akin_predicate *filter;
     const akin_view *view;
     akin_mask *mask; /* The result, which is sealed once `done` is set. */
     bool done;

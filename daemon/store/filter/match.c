@@ -17,9 +17,9 @@ typedef struct {
 } bisection;
 
 struct akin_matcher {
-    const akin_condition *predicate;
+    const akin_predicate *predicate;
     akin_budget *budget;
-    akin_fuel quota;
+    akin_quota quota;
     size_t node;
 
     /* The progress of the current node's test. */
@@ -36,11 +36,11 @@ struct akin_matcher {
     akin_page_bits passing[]; /* For each node, the rows that pass it. */
 };
 
-size_t akin_matcher_bytes(const akin_condition *predicate) {
+size_t akin_matcher_bytes(const akin_predicate *predicate) {
     return sizeof(akin_matcher) + predicate->node_count * sizeof(akin_page_bits);
 }
 
-akin_status akin_matcher_new(const akin_condition *predicate, akin_budget *budget,
+akin_status akin_matcher_new(const akin_predicate *predicate, akin_budget *budget,
                              akin_matcher **out, akin_error *err) {
     akin_matcher *self = malloc(akin_matcher_bytes(predicate));
     if (!self)

@@ -3,13 +3,13 @@
 #pragma once
 
 #include "daemon/store/filter/column.h"
-#include "daemon/store/filter/condition.h"
+#include "daemon/store/filter/predicate.h"
 
 typedef struct akin_matcher akin_matcher;
 
-size_t akin_matcher_bytes(const akin_condition *predicate);
+size_t akin_matcher_bytes(const akin_predicate *predicate);
 /* The matcher borrows the predicate. Release it with free(). */
-akin_status akin_matcher_new(const akin_condition *predicate, akin_budget *budget,
+akin_status akin_matcher_new(const akin_predicate *predicate, akin_budget *budget,
                              akin_matcher **out, akin_error *err);
 /* Returns NULL until the page is finished, so call it again with the same page. It then returns the
  * rows that pass, which are valid until the next call. */

@@ -5,7 +5,7 @@
 enum { ROWS_LISTED_IN_A_STEP = 4096 };
 
 void akin_criteria_destroy(akin_criteria *criteria) {
-    akin_condition_free(criteria->where);
+    akin_predicate_free(criteria->where);
     free(criteria->only.rows);
     free(criteria->exclude.rows);
 }
@@ -89,11 +89,11 @@ static akin_status charge_scan(akin_selection *self) {
 /* Applies the filters whose masks are cached, and then the lists. If a filter needs a scan, it sets
  * scan.filter and stops there. */
 static akin_status advance(akin_selection *self) {
-    const akin_condition *filters[] = {self->criteria ? self->criteria->where : NULL, self->also};
+    const akin_predicate *filters[] = {self->criteria ? self->criteria->where : NULL, self->also};
     akin_filter_cache *filter_cache = &self->snapshot.collection->filter_cache;
     end_scan(self);
     while (self->filters_applied < AKIN_COUNT(filters)) {
-        const akin_condition *filter = filters[self->filters_applied];
+        const akin_predicate *filter = filters[self->filters_applied];
         akin_mask *known =
             filter ? akin_filter_cache_find(filter_cache, filter, self->snapshot.view) : NULL;
         if (known) {

@@ -22,7 +22,7 @@ typedef struct {
 } akin_row_list;
 
 typedef struct {
-    akin_condition *where;
+    akin_predicate *where;
     akin_row_list only, exclude;
 } akin_criteria;
 
@@ -33,7 +33,7 @@ size_t akin_criteria_bytes(const akin_criteria *criteria, const akin_view *view)
 typedef struct akin_selection {
     akin_snapshot snapshot;        /* Borrowed, like every member that the caller sets. */
     const akin_criteria *criteria; /* An optional filter and lists of ids. */
-    const akin_condition *also;    /* An optional second predicate that rows must pass. */
+    const akin_predicate *also;    /* An optional second predicate that rows must pass. */
     bool ignores_exclude;
     akin_requester *requester;
     void (*done)(struct akin_selection *selection);

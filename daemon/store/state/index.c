@@ -34,12 +34,12 @@ void akin_index_destroy(akin_index *index, akin_budget *budget) {
         free_entries(&index->shards[i], budget);
 }
 
-void akin_index_join(akin_index *index, akin_index_reader *reader) {
+void akin_index_add_reader(akin_index *index, akin_index_reader *reader) {
     reader->next = index->readers;
     index->readers = reader;
 }
 
-void akin_index_leave(akin_index *index, const akin_index_reader *reader) {
+void akin_index_remove_reader(akin_index *index, const akin_index_reader *reader) {
     akin_index_reader **link = &index->readers;
     while (*link != reader)
         link = &(*link)->next;
@@ -104,7 +104,7 @@ static akin_status rebuild(akin_index *index, shard *s, const akin_view *committ
             grown.capacity /= 2;
     }
     void *memory;
-    AKIN_TRY(akin_budget_take(draft->heap->budget, AKIN_TO_SERVE, grown.capacity * sizeof(entry),
+    AKIN_TRY(akin_budget_take(draft->pool->budget, AKIN_TO_SERVE, grown.capacity * sizeof(entry),
                               &memory, err));
     grown.entries = memory;
     for (size_t i = 0; i < s->capacity; i++) {
@@ -118,7 +118,7 @@ static akin_status rebuild(akin_index *index, shard *s, const akin_view *committ
         grown.count++;
     }
     index->count -= s->count - grown.count;
-    free_entries(s, draft->heap->budget);
+    free_entries(s, draft->pool->budget);
     *s = grown;
     return AKIN_OK;
 }

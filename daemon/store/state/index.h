@@ -29,8 +29,8 @@ void akin_index_init(akin_index *index);
 void akin_index_destroy(akin_index *index, akin_budget *budget);
 
 /* The reader's view must be the committed one when it joins. */
-void akin_index_join(akin_index *index, akin_index_reader *reader);
-void akin_index_leave(akin_index *index, const akin_index_reader *reader);
+void akin_index_add_reader(akin_index *index, akin_index_reader *reader);
+void akin_index_remove_reader(akin_index *index, const akin_index_reader *reader);
 
 /* `view` must be the committed view, the draft or a reader's view. Returns NULL if it has no such
  * id. */

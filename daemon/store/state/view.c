@@ -16,7 +16,7 @@ static akin_status reserve_pages(akin_view *view, size_t count, akin_error *err)
     return AKIN_OK;
 }
 
-akin_status akin_view_draft(akin_page_pool *heap, const akin_view *from, akin_view **out,
+akin_status akin_view_draft(akin_page_pool *pool, const akin_view *from, akin_view **out,
                             akin_error *err) {
     static const akin_view empty = {.ids_are_ordinals = true};
     from = from ? from : &empty;
@@ -25,13 +25,13 @@ akin_status akin_view_draft(akin_page_pool *heap, const akin_view *from, akin_vi
         return akin_fail(err, AKIN_EXHAUSTED, "no memory for a collection's next state");
     *view = *from;
     view->references = 1;
-    view->heap = heap;
+    view->pool = pool;
     view->version++;
     view->live = NULL;
     view->pages = NULL;
     view->page_count = view->page_capacity = 0;
 
-    uint32_t tiles = (uint32_t)akin_ceil_div(heap->slots.end, AKIN_TILE_ROWS);
+    uint32_t tiles = (uint32_t)akin_ceil_div(pool->slots.end, AKIN_TILE_ROWS);
     akin_status status = akin_mask_new(tiles, from->live, &view->live, err);
     if (status == AKIN_OK)
         status = reserve_pages(view, from->page_count, err);
@@ -49,7 +49,7 @@ void akin_view_release(akin_view *view) {
     if (!view || --view->references)
         return;
     for (size_t i = 0; i < view->page_count; i++)
-        akin_page_release(view->heap, view->pages[i]);
+        akin_page_release(view->pool, view->pages[i]);
     akin_mask_release(view->live);
     free(view->pages);
     free(view);
@@ -88,17 +88,17 @@ static akin_status own_page(akin_view *draft, uint32_t ordinal, akin_page **out,
         akin_page *shared = page;
         bool grows = !shared || index + 1 == draft->page_count;
         AKIN_TRY(reserve_pages(draft, index + 1, err));
-        AKIN_TRY(akin_page_new(draft->heap, shared, grows ? AKIN_PAGE_ORDINALS : shared->count,
+        AKIN_TRY(akin_page_new(draft->pool, shared, grows ? AKIN_PAGE_ORDINALS : shared->count,
                                &page, err));
         page->number = ordinal / AKIN_PAGE_ORDINALS;
         page->version = draft->version;
         draft->pages[index] = page;
         if (shared)
-            akin_page_release(draft->heap, shared);
+            akin_page_release(draft->pool, shared);
         else
             draft->page_count++;
     }
-    akin_columns_free(&page->columns, draft->heap->budget);
+    akin_columns_free(&page->columns, draft->pool->budget);
     *out = page;
     return AKIN_OK;
 }
@@ -109,12 +109,12 @@ akin_status akin_view_put(akin_view *draft, const akin_row *row, akin_error *err
     akin_row *place = &page->rows[page->count];
     if (page->count && place[-1].ordinal >= row->ordinal)
         place = &page->rows[akin_page_position(page, row->ordinal)];
-    akin_row_hold(draft->heap, row);
+    akin_row_hold(draft->pool, row);
     if (place == &page->rows[page->count]) {
         page->count++;
     } else {
         akin_mask_set(draft->live, place->slot, false);
-        akin_row_release(draft->heap, place);
+        akin_row_release(draft->pool, place);
     }
     *place = *row;
     akin_mask_set(draft->live, row->slot, true);
@@ -127,7 +127,7 @@ akin_status akin_view_remove(akin_view *draft, uint32_t ordinal, akin_error *err
     AKIN_TRY(own_page(draft, ordinal, &page, err));
     uint32_t at = akin_page_position(page, ordinal);
     akin_mask_set(draft->live, page->rows[at].slot, false);
-    akin_row_release(draft->heap, &page->rows[at]);
+    akin_row_release(draft->pool, &page->rows[at]);
     memmove(&page->rows[at], &page->rows[at + 1], (--page->count - at) * sizeof *page->rows);
     return AKIN_OK;
 }
@@ -138,7 +138,7 @@ void akin_view_seal(akin_view *draft) {
         if (draft->pages[i]->count)
             draft->pages[kept++] = draft->pages[i];
         else
-            akin_page_release(draft->heap, draft->pages[i]);
+            akin_page_release(draft->pool, draft->pages[i]);
     }
     draft->page_count = kept;
 

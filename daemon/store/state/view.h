@@ -19,7 +19,7 @@
 
 typedef struct {
     size_t references;
-    akin_page_pool *heap;
+    akin_page_pool *pool;
     uint64_t version; /* Greater than that of the view that it was drafted from. */
     akin_mask *live;
 
@@ -36,7 +36,7 @@ typedef struct {
 
 /* Makes a draft with the rows of `from`, which may be NULL. The draft's mask is sized now, so rows
  * that will be put in it must already have their slots. */
-akin_status akin_view_draft(akin_page_pool *heap, const akin_view *from, akin_view **out,
+akin_status akin_view_draft(akin_page_pool *pool, const akin_view *from, akin_view **out,
                             akin_error *err);
 /* Replaces the row of that ordinal, or adds one whose ordinal is above all others. */
 akin_status akin_view_put(akin_view *draft, const akin_row *row, akin_error *err);

@@ -66,14 +66,14 @@ static akin_status merge(const akin_applier *self, const akin_row *given, akin_r
                          size_t *cost, akin_error *err) {
     akin_datum id = akin_row_id(row), old = akin_row_attributes(row);
     akin_datum changes = akin_row_attributes(given);
-    akin_budget *budget = self->draft->heap->budget;
+    akin_budget *budget = self->draft->pool->budget;
     msgpack_sbuffer merged = {0};
     akin_error cause;
     akin_status status = akin_update_merge(&old, &changes, &merged, &cause);
     bool grows = merged.size > (row->record ? row->record->attributes_size : 0);
     if (status == AKIN_OK)
-        status = akin_row_describe(row, &id, merged.data, merged.size, budget,
-                                   grows ? AKIN_TO_GROW : AKIN_TO_RECOVER, err);
+        status = akin_row_init(row, &id, merged.data, merged.size, budget,
+                               grows ? AKIN_TO_GROW : AKIN_TO_RECOVER, err);
     else
         status = attributes_error(row, &cause, err);
     msgpack_sbuffer_destroy(&merged);
@@ -136,7 +136,7 @@ static akin_status apply_rows(akin_applier *self, akin_error *err) {
 static akin_status delete_from_page(akin_applier *self, akin_error *err) {
     akin_view *draft = self->draft;
     if (!self->matcher)
-        AKIN_TRY(akin_matcher_new(self->change->where, draft->heap->budget, &self->matcher, err));
+        AKIN_TRY(akin_matcher_new(self->change->where, draft->pool->budget, &self->matcher, err));
     const akin_page_bits *bits = akin_matcher_step(self->matcher, draft->pages[self->next]);
     if (!bits)
         return AKIN_OK;

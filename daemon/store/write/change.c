@@ -9,21 +9,22 @@ static size_t bytes_for(size_t count) {
 akin_status akin_change_new(akin_change_kind kind, size_t count, akin_budget *budget,
                             akin_change **out, akin_error *err) {
     void *memory;
-    AKIN_TRY(akin_budget_take(budget, akin_use_of(kind), bytes_for(count), &memory, err));
+    AKIN_TRY(
+        akin_budget_take(budget, akin_change_budget_use(kind), bytes_for(count), &memory, err));
     akin_change *change = *out = memory;
     change->kind = kind;
     change->count = change->capacity = count;
     return AKIN_OK;
 }
 
-akin_status akin_change_set_condition(akin_change *change, akin_condition *where,
+akin_status akin_change_set_predicate(akin_change *change, akin_predicate *where,
                                       akin_budget *budget, akin_error *err) {
     akin_status status =
-        akin_budget_count(budget, AKIN_TO_RECOVER, akin_condition_bytes(where), err);
+        akin_budget_count(budget, AKIN_TO_RECOVER, akin_predicate_bytes(where), err);
     if (status == AKIN_OK)
         change->where = where;
     else
-        akin_condition_free(where);
+        akin_predicate_free(where);
     return status;
 }
 
@@ -33,10 +34,10 @@ akin_status akin_change_borrow(akin_change *change, const akin_budget *budget,
     if (!change)
         return AKIN_OK;
     change->lender = connection->parent;
-    change->bytes = change->where ? akin_condition_bytes(change->where) : 0;
+    change->bytes = change->where ? akin_predicate_bytes(change->where) : 0;
     for (size_t i = 0; i < change->count; i++)
         change->bytes += sizeof(akin_row) + akin_row_record_bytes(&change->rows[i]);
-    if (used <= budget->limit || akin_use_of(change->kind) != AKIN_TO_RECOVER)
+    if (used <= budget->limit || akin_change_budget_use(change->kind) != AKIN_TO_RECOVER)
         return AKIN_OK;
     size_t bytes = akin_min(change->bytes, used - budget->limit);
     AKIN_TRY(akin_account_check(connection, bytes, bytes, err));
@@ -73,8 +74,8 @@ void akin_change_free(akin_change *change, akin_budget *budget) {
     for (size_t i = 0; i < change->count; i++)
         akin_record_release(change->rows[i].record, budget);
     if (change->where)
-        budget->used -= akin_condition_bytes(change->where);
-    akin_condition_free(change->where);
+        budget->used -= akin_predicate_bytes(change->where);
+    akin_predicate_free(change->where);
     akin_account_release(change->lender, change->borrowed + change->borrowed_to_merge);
     akin_budget_give_back(budget, change, bytes_for(change->capacity));
 }

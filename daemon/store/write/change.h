@@ -17,7 +17,7 @@ typedef struct akin_change {
     struct akin_change *next;
     akin_change_kind kind;
     akin_id_kind ids; /* AKIN_IDS_UNDECIDED if the rows came without ids. */
-    akin_condition *where;
+    akin_predicate *where;
     size_t count, capacity;
     size_t bytes;         /* What its rows and its predicate take of the budget. */
     akin_account *lender; /* The request memory that is charged for bytes beyond the budget. */
@@ -50,7 +50,7 @@ typedef struct akin_pending_write {
 akin_status akin_change_new(akin_change_kind kind, size_t count, akin_budget *budget,
                             akin_change **out, akin_error *err);
 /* Takes ownership of the predicate, even after a failure. Any thread may call this. */
-akin_status akin_change_set_condition(akin_change *change, akin_condition *where,
+akin_status akin_change_set_predicate(akin_change *change, akin_predicate *where,
                                       akin_budget *budget, akin_error *err);
 /* A change that deletes or merges may pass the budget's limit, so that a full store can be emptied.
  * This charges what it takes beyond the limit to request memory, until it is freed. Any thread may
@@ -68,7 +68,7 @@ void akin_change_free(akin_change *change, akin_budget *budget);
 void akin_changes_free_some(akin_change **list, akin_page_pool *pool);
 
 /* A merge counts as recovery here. It counts as growth when applied, if it makes its row larger. */
-static inline akin_budget_use akin_use_of(akin_change_kind kind) {
+static inline akin_budget_use akin_change_budget_use(akin_change_kind kind) {
     return kind == AKIN_UPSERT || kind == AKIN_REPLACE_ATTRIBUTES ? AKIN_TO_GROW : AKIN_TO_RECOVER;
 }
 

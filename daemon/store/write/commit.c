@@ -201,7 +201,7 @@ static akin_status apply_some(commit *self, akin_error *err) {
     akin_collection *collection = self->collection;
     AKIN_TRY(akin_check_writable(collection, err));
     if (!self->draft) {
-        AKIN_TRY(akin_view_draft(&collection->heap, collection->view, &self->draft, err));
+        AKIN_TRY(akin_view_draft(&collection->pool, collection->view, &self->draft, err));
         self->applier = akin_applier_begin(collection, self->draft, self->group);
     }
     return self->applier.change ? akin_applier_step(&self->applier, err) : AKIN_OK;

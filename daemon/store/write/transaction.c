@@ -18,20 +18,20 @@ struct akin_transaction {
     bool has_ids, lacks_ids, submitted;
     akin_store_job store;
     akin_loop_task pause;
-    akin_room_waiter waiter;
+    akin_memory_waiter waiter;
     double idle_since; /* When its last step ended. */
 };
 
 static void advance(akin_transaction *self);
 
-void akin_transaction_spoil(akin_transaction *transaction, const akin_error *error) {
+void akin_transaction_fail(akin_transaction *transaction, const akin_error *error) {
     if (transaction->error.status == AKIN_OK)
         transaction->error = *error;
 }
 
 static void resume(akin_transaction *self, const akin_error *error) {
     if (error && error->status != AKIN_OK)
-        akin_transaction_spoil(self, error);
+        akin_transaction_fail(self, error);
     self->busy = false;
     advance(self);
 }
@@ -52,17 +52,17 @@ static akin_status check_validations(const akin_transaction *self, akin_error *e
             akin_input invalid = akin_input_slice(&input->of[field], row, 1);
             akin_validation_fail(validation, "row", first + row, &invalid,
                                  self->collection->table.layouts[field].type, err);
-            return akin_spec_blame(&self->collection->spec, field, err);
+            return akin_spec_name_field(&self->collection->spec, field, err);
         }
     }
     return AKIN_OK;
 }
 
-static akin_shortage *waiters_of(const akin_transaction *self) {
-    return &self->collection->resources->shortage;
+static akin_memory_waiters *waiters_of(const akin_transaction *self) {
+    return &self->collection->resources->memory_waiters;
 }
 
-static void store_again(akin_room_waiter *waiter) {
+static void store_again(akin_memory_waiter *waiter) {
     resume(AKIN_CONTAINER(waiter, akin_transaction, waiter), NULL);
 }
 
@@ -70,7 +70,7 @@ static void store_again(akin_room_waiter *waiter) {
  * in lower ones. */
 static void give_back_slots(akin_transaction *self) {
     for (size_t i = 0; i < self->store.input.rows; i++)
-        akin_slots_release(&self->collection->heap.slots, self->store.slots[i]);
+        akin_slots_release(&self->collection->pool.slots, self->store.slots[i]);
     self->last_change->stored -= self->store.input.rows;
     free(self->store.validations);
     akin_collection_clean_up(self->collection);
@@ -79,13 +79,13 @@ static void give_back_slots(akin_transaction *self) {
 static void stored(akin_job *job) {
     akin_transaction *self = AKIN_CONTAINER(job, akin_transaction, store.job);
     if (self->error.status == AKIN_OK &&
-        akin_wait_for_room(waiters_of(self), &self->waiter, &job->error, store_again)) {
+        akin_wait_for_memory(waiters_of(self), &self->waiter, &job->error, store_again)) {
         give_back_slots(self);
         return;
     }
     if (job->error.status == AKIN_OK)
         check_validations(self, &job->error);
-    if (self->first->doubts_vectors && self->first->doubts_vectors(self->first))
+    if (self->first->vectors_may_have_changed && self->first->vectors_may_have_changed(self->first))
         akin_error_set(&job->error, AKIN_CANCELLED, "the client left before its vectors were read");
     free(self->store.validations);
     resume(self, &job->error);
@@ -94,7 +94,7 @@ static void stored(akin_job *job) {
 static bool wait_for_sweep(akin_loop_task *loop_task) {
     akin_transaction *self = AKIN_CONTAINER(loop_task, akin_transaction, pause);
     akin_collection_clean_up(self->collection);
-    if (self->collection->heap.dead)
+    if (self->collection->pool.dead)
         return true;
     resume(self, NULL);
     return false;
@@ -104,7 +104,7 @@ static akin_status store_next(akin_transaction *self, akin_step *step) {
     akin_collection *collection = self->collection;
     akin_change *change = self->last_change;
     /* Dead pages are freed first, since their slots may be the only free memory. */
-    if (collection->heap.dead) {
+    if (collection->pool.dead) {
         akin_loop_tasks_add(&collection->resources->loop_tasks, &self->pause, wait_for_sweep);
         return AKIN_OK;
     }
@@ -120,12 +120,12 @@ static akin_status store_next(akin_transaction *self, akin_step *step) {
     if (!validations)
         return akin_fail(&self->error, AKIN_EXHAUSTED, "no memory to check %zu rows", count);
     uint32_t *slots = validations + vectors->count * count;
-    if (akin_slots_take(&collection->heap.slots, count, slots, &self->error) != AKIN_OK) {
+    if (akin_slots_take(&collection->pool.slots, count, slots, &self->error) != AKIN_OK) {
         free(validations);
         return self->error.status;
     }
     collection->cleanup.allocated_slots =
-        akin_max(collection->cleanup.allocated_slots, collection->heap.slots.end);
+        akin_max(collection->cleanup.allocated_slots, collection->pool.slots.end);
     self->store = (akin_store_job){{.kind = &akin_store_kind},
                                    &collection->table,
                                    slots,
@@ -133,7 +133,7 @@ static akin_status store_next(akin_transaction *self, akin_step *step) {
                                    validations};
     for (size_t i = 0; i < count; i++) {
         change->rows[change->stored++].slot = slots[i];
-        akin_slots_set_fields(&collection->heap.slots, slots[i],
+        akin_slots_set_fields(&collection->pool.slots, slots[i],
                               akin_vectors_fields(vectors, first + i));
     }
     akin_engine_submit(collection->resources->engine, &self->store.job, stored);
@@ -158,7 +158,7 @@ static akin_status check_change(akin_transaction *self, const akin_vectors *vect
     return akin_check_id_kind(collection->name, collection->view, change->ids, &self->error);
 }
 
-static void commit_again(akin_room_waiter *waiter) {
+static void commit_again(akin_memory_waiter *waiter) {
     akin_transaction *self = AKIN_CONTAINER(waiter, akin_transaction, waiter);
     akin_commit(self->collection, &self->pending);
 }
@@ -166,7 +166,7 @@ static void commit_again(akin_room_waiter *waiter) {
 static void committed(akin_pending_write *pending, const akin_error *error) {
     akin_transaction *self = AKIN_CONTAINER(pending, akin_transaction, pending);
     if (error && self->error.status == AKIN_OK &&
-        akin_wait_for_room(waiters_of(self), &self->waiter, error, commit_again))
+        akin_wait_for_memory(waiters_of(self), &self->waiter, error, commit_again))
         return;
     self->first->result = pending->result;
     resume(self, error);
@@ -203,7 +203,7 @@ static bool work_on(akin_transaction *self, akin_step *step) {
 
 static void discard_some(akin_transaction *self) {
     if (self->pending.changes)
-        akin_changes_free_some(&self->pending.changes, &self->collection->heap);
+        akin_changes_free_some(&self->pending.changes, &self->collection->pool);
     if (self->pending.changes)
         return;
     self->last_change = NULL;
@@ -288,11 +288,11 @@ void akin_transaction_abort(akin_transaction *transaction) {
     advance(transaction);
 }
 
-bool akin_transaction_halt(akin_transaction *transaction, const akin_error *error) {
-    bool is_waiting = akin_stop_waiting_for_room(waiters_of(transaction), &transaction->waiter);
+bool akin_transaction_cancel(akin_transaction *transaction, const akin_error *error) {
+    bool is_waiting = akin_stop_waiting_for_memory(waiters_of(transaction), &transaction->waiter);
     if (transaction->submitted && !is_waiting)
         return akin_commit_cancel(transaction->collection, &transaction->pending, error);
-    akin_transaction_spoil(transaction, error);
+    akin_transaction_fail(transaction, error);
     if (is_waiting)
         resume(transaction, NULL);
     return true;

@@ -35,7 +35,7 @@ struct akin_step {
     void (*produce)(akin_step *step);
     /* An optional check after each copy. It returns true if the vectors may no longer be those that
      * were sent, as when a client has left and its shared buffer may have been reused. */
-    bool (*doubts_vectors)(const akin_step *step);
+    bool (*vectors_may_have_changed)(const akin_step *step);
     bool commits;
     const akin_file_header *loaded_header; /* Set when loading a file. See akin_pending_write. */
     /* Called exactly once, perhaps within akin_transaction_run. `error` is NULL on success. */
@@ -51,13 +51,13 @@ void akin_transaction_run(akin_transaction *transaction, akin_step *step);
 /* Resumes the transaction after `produce`. `error` is NULL on success. */
 void akin_transaction_supply(akin_transaction *transaction, const akin_error *error);
 /* Marks the transaction as failed, so that every later step fails with this error. */
-void akin_transaction_spoil(akin_transaction *transaction, const akin_error *error);
+void akin_transaction_fail(akin_transaction *transaction, const akin_error *error);
 /* Fails the remaining steps. The transaction then frees itself, and must not be used. */
 void akin_transaction_abort(akin_transaction *transaction);
 
 /* Cancels the write, unless it is already being saved. Returns whether it did. Steps' `done` may be
  * called before this returns. */
-bool akin_transaction_halt(akin_transaction *transaction, const akin_error *error);
+bool akin_transaction_cancel(akin_transaction *transaction, const akin_error *error);
 
 /* Returns the memory that the transaction holds while it waits for its client's next step. */
 akin_idle_hold akin_transaction_idle_hold(const akin_transaction *transaction);

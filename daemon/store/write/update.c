@@ -41,7 +41,7 @@ typedef struct {
     const uint8_t *copied; /* What lies between here and `at` is kept, and not yet in `out`. */
     msgpack_sbuffer *out;
     bool creates;
-    akin_fuel quota;
+    akin_quota quota;
     akin_error *err;
 } merger;
 
@@ -113,7 +113,7 @@ static edit_match match_key(merger *m, edit_range edits, const akin_datum *key) 
  * searching the edits for each would hold up the loop. */
 typedef struct {
     bool is_used;
-    akin_fuel search_cost;
+    akin_quota search_cost;
     uint64_t bits[512];
 } part_filter;
 
@@ -125,7 +125,7 @@ static size_t bit_for(const part_filter *filter, const akin_datum *part) {
 
 static void fill_filter(merger *m, part_filter *filter, size_t keys, edit_range edits) {
     filter->is_used = keys > 16;
-    filter->search_cost = (akin_fuel)akin_min((size_t)(edits.end - edits.first), 16);
+    filter->search_cost = (akin_quota)akin_min((size_t)(edits.end - edits.first), 16);
     if (!filter->is_used)
         return;
     memset(filter->bits, 0, sizeof filter->bits);
@@ -287,7 +287,7 @@ static akin_status edit_list(merger *m, const akin_datum *list, edit_range edits
                              size_t *count);
 
 static void skip_values(merger *m, size_t count) {
-    m->at = akin_datum_skip(m->at, &count, &(akin_fuel){AKIN_UNLIMITED_QUOTA});
+    m->at = akin_datum_skip(m->at, &count, &(akin_quota){AKIN_UNLIMITED_QUOTA});
 }
 
 /* Consumes the next old value, and writes it with the edits applied. */

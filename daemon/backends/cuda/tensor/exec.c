@@ -16,7 +16,7 @@
 
 static akin_status check(akin_cuda_exec *self, CUresult result, const char *doing,
                          akin_error *err) {
-    return akin_faults_check(self->workshop->faults, result, doing, err);
+    return akin_faults_check(self->toolchain->faults, result, doing, err);
 }
 
 static CUresult await(const akin_cuda_exec *self) {
@@ -37,7 +37,7 @@ static akin_status finish(akin_exec *exec, akin_error *err) {
     if (self->is_capturing)
         return akin_fail(err, AKIN_INTERNAL, "a chain that waits cannot be captured");
     CUresult result = AKIN_WATCHED(self, await(self));
-    return akin_faults_require(self->workshop->faults, result, "running a chain of kernels", err);
+    return akin_faults_require(self->toolchain->faults, result, "running a chain of kernels", err);
 }
 
 static size_t piece_of(const char *memory, size_t bytes, bool pinned) {
@@ -121,7 +121,7 @@ static akin_status launch(akin_exec *exec, const char *entry, const void *args, 
     if (strcmp(known->name, entry) != 0) {
         known->name[0] = 0;
         AKIN_TRY(
-            akin_cuda_toolchain_find(self->workshop, entry, &known->function, &known->block, err));
+            akin_cuda_toolchain_find(self->toolchain, entry, &known->function, &known->block, err));
         snprintf(known->name, sizeof known->name, "%s", entry);
     }
     block = block ? block : exec->block ? exec->block : known->block;
@@ -159,7 +159,7 @@ static void tidy(akin_exec *exec, size_t bytes) {
 
 static void close_exec(akin_exec *exec) {
     akin_cuda_exec *self = akin_cuda_exec_of(exec);
-    akin_cuda_toolchain_enter(&self->workshop->base);
+    akin_cuda_toolchain_enter(&self->toolchain->base);
     akin_replays_clear(self);
     akin_cublas_close(self);
     akin_cudnn_close(self);
@@ -191,19 +191,19 @@ static const akin_exec_ops ops = {
 };
 
 /* The context stays current on the thread that opens it, which is the one that uses it. */
-akin_status akin_cuda_exec_open(akin_workshop *workshop, akin_role role, akin_exec **out,
+akin_status akin_cuda_exec_open(akin_toolchain *toolchain, akin_role role, akin_exec **out,
                                 akin_error *err) {
     akin_cuda_exec *self = calloc(1, sizeof *self);
     if (!self)
         return akin_fail(err, AKIN_EXHAUSTED, "no memory to run kernels");
-    self->workshop = akin_cuda_toolchain_enter(workshop);
-    const akin_streams *streams = self->workshop->streams;
+    self->toolchain = akin_cuda_toolchain_enter(toolchain);
+    const akin_streams *streams = self->toolchain->streams;
     self->base =
         (akin_exec){&ops, .is_gpu = true,
                     .slice = MULTIPROCESSOR_SLICE * (size_t)streams->multiprocessors[role]};
     self->cu = streams->driver;
     self->stream = streams->of[role];
-    self->uses_graphs = role == AKIN_ROLE_GRAPH && self->workshop->uses_graphs;
+    self->uses_graphs = role == AKIN_ROLE_GRAPH && self->toolchain->uses_graphs;
     CUresult result = self->cu->EventCreate(&self->finished, CU_EVENT_DISABLE_TIMING);
     akin_status status = check(self, result, "making events", err);
     if (status == AKIN_OK)

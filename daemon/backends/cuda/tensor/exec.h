@@ -3,5 +3,5 @@
 
 #include "daemon/backends/toolchain.h"
 
-akin_status akin_cuda_exec_open(akin_workshop *workshop, akin_role role, akin_exec **out,
+akin_status akin_cuda_exec_open(akin_toolchain *toolchain, akin_role role, akin_exec **out,
                                 akin_error *err);

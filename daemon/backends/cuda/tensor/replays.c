@@ -78,10 +78,10 @@ akin_status akin_replays_run(akin_exec *exec, const akin_repeatable *work, akin_
     if (replay->uses == AKIN_USES_FOR_A_GRAPH && !replay->is_unfit)
         capture(self, work, replay);
     if (replay->graph) {
-        ++*self->workshop->graph_launches;
+        ++*self->toolchain->graph_launches;
         exec->kernels += replay->kernels;
         return akin_faults_check(
-            self->workshop->faults,
+            self->toolchain->faults,
             AKIN_WATCHED(self, self->cu->GraphLaunch(replay->graph, self->stream)),
             "replaying a chain", err);
     }

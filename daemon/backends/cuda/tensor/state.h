@@ -36,7 +36,7 @@ typedef struct {
 
 typedef struct {
     akin_exec base;
-    struct akin_cuda_toolchain *workshop;
+    struct akin_cuda_toolchain *toolchain;
     const akin_driver *cu;
     CUstream stream;
     bool uses_graphs, is_capturing;

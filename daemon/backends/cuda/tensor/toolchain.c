@@ -6,7 +6,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 
-akin_cuda_toolchain *akin_cuda_toolchain_enter(akin_workshop *base) {
+akin_cuda_toolchain *akin_cuda_toolchain_enter(akin_toolchain *base) {
     akin_cuda_toolchain *self = AKIN_CONTAINER(base, akin_cuda_toolchain, base);
     self->card->driver.CtxSetCurrent(self->card->context);
     return self;
@@ -14,7 +14,7 @@ akin_cuda_toolchain *akin_cuda_toolchain_enter(akin_workshop *base) {
 
 /* At equal occupancy the middle sizes come first: small blocks cost more to schedule, and large
  * ones leave more of the card idle at the end. */
-static size_t best_occupancy_choice(akin_workshop *base, const akin_function *function,
+static size_t best_occupancy_choice(akin_toolchain *base, const akin_function *function,
                                     const akin_launch_size *choices) {
     static const size_t order[AKIN_BLOCK_CHOICES] = {2, 1, 3, 0, 4};
     const akin_driver *cu = &akin_cuda_toolchain_enter(base)->card->driver;
@@ -60,23 +60,23 @@ static akin_status find_builtin(akin_cuda_toolchain *self, const char *entry, CU
     return akin_fail(err, AKIN_INTERNAL, "akind was built without the kernel %s", entry);
 }
 
-akin_status akin_cuda_toolchain_find(akin_cuda_toolchain *workshop, const char *entry,
+akin_status akin_cuda_toolchain_find(akin_cuda_toolchain *toolchain, const char *entry,
                                      CUfunction *out, size_t *block, akin_error *err) {
-    pthread_mutex_lock(&workshop->lock);
-    akin_status status = find_builtin(workshop, entry, out, err);
-    pthread_mutex_unlock(&workshop->lock);
+    pthread_mutex_lock(&toolchain->lock);
+    akin_status status = find_builtin(toolchain, entry, out, err);
+    pthread_mutex_unlock(&toolchain->lock);
     AKIN_TRY(status);
     akin_function function = {.handle = *out};
-    AKIN_TRY(akin_faults_check(workshop->faults, measure(workshop->card, &function),
+    AKIN_TRY(akin_faults_check(toolchain->faults, measure(toolchain->card, &function),
                                "loading a kernel", err));
     akin_launch_size choices[AKIN_BLOCK_CHOICES];
     for (size_t i = 0; i < AKIN_BLOCK_CHOICES; i++)
         choices[i] = (akin_launch_size){.block = akin_block_choice(i)};
-    *block = akin_block_choice(best_occupancy_choice(&workshop->base, &function, choices));
+    *block = akin_block_choice(best_occupancy_choice(&toolchain->base, &function, choices));
     return AKIN_OK;
 }
 
-static size_t best_occupancy_block(akin_workshop *base, const char *entry) {
+static size_t best_occupancy_block(akin_toolchain *base, const char *entry) {
     size_t block = 0;
     akin_cuda_toolchain_find(akin_cuda_toolchain_enter(base), entry, &(CUfunction){0}, &block,
                              &(akin_error){0});
@@ -119,12 +119,12 @@ static akin_status load_function(akin_cuda_toolchain *self, akin_blob code,
     return akin_faults_check(self->faults, result, "loading a kernel", err);
 }
 
-static void unload(akin_workshop *base, akin_function *function) {
+static void unload(akin_toolchain *base, akin_function *function) {
     akin_module_unload(akin_cuda_toolchain_enter(base)->card, &function->module);
     free(function);
 }
 
-static akin_status load(akin_workshop *base, akin_blob code, const akin_signature *signature,
+static akin_status load(akin_toolchain *base, akin_blob code, const akin_signature *signature,
                         akin_function **out, akin_build_log *log, akin_error *err) {
     akin_function *function = calloc(1, sizeof *function);
     if (!function)
@@ -142,17 +142,17 @@ static const char *target_of(const akin_function *function) {
     return function->module.code.target;
 }
 
-static akin_status compile(akin_workshop *base, const char *file, akin_blob source,
+static akin_status compile(akin_toolchain *base, const char *file, akin_blob source,
                            const char *defines, akin_blob *out, akin_build_log *log,
                            akin_error *err) {
     int capability = AKIN_CONTAINER(base, akin_cuda_toolchain, base)->card->capability;
     return akin_nvrtc_compile(capability, file, source, defines, out, log, err);
 }
 
-void akin_cuda_toolchain_init(akin_cuda_toolchain *workshop) {
-    const akin_card *card = workshop->card;
-    workshop->lock = (pthread_mutex_t)PTHREAD_MUTEX_INITIALIZER;
-    workshop->base = (akin_workshop){
+void akin_cuda_toolchain_init(akin_cuda_toolchain *toolchain) {
+    const akin_card *card = toolchain->card;
+    toolchain->lock = (pthread_mutex_t)PTHREAD_MUTEX_INITIALIZER;
+    toolchain->base = (akin_toolchain){
         .vendors = {[AKIN_VENDOR_BLAS] = &akin_cublas,
                     [AKIN_VENDOR_DNN] = &akin_cudnn,
                     [AKIN_VENDOR_FFT] = &akin_cufft,
@@ -168,17 +168,17 @@ void akin_cuda_toolchain_init(akin_cuda_toolchain *workshop) {
         .best_occupancy_block = best_occupancy_block,
     };
     for (akin_vendor_role role = AKIN_VENDOR_BLAS; role < AKIN_VENDOR_ROLES; role++) {
-        akin_vendor *vendor = workshop->base.vendors[role];
+        akin_vendor *vendor = toolchain->base.vendors[role];
         vendor->platform = "CUDA";
         vendor->drivers_release = card->driver_version / 1000;
         /* NVIDIA's installer does not always tell the loader about the toolkit. */
         vendor->folder = "/usr/local/cuda/lib64";
     }
-    snprintf(workshop->base.card, sizeof workshop->base.card, "%s, sm_%d, driver %d", card->name,
+    snprintf(toolchain->base.card, sizeof toolchain->base.card, "%s, sm_%d, driver %d", card->name,
              card->capability, card->driver_version);
 }
 
-void akin_cuda_toolchain_close(akin_cuda_toolchain *workshop) {
+void akin_cuda_toolchain_close(akin_cuda_toolchain *toolchain) {
     for (size_t i = 0; i < AKIN_MODULE_COUNT; i++)
-        akin_module_unload(workshop->card, &workshop->modules[i]);
+        akin_module_unload(toolchain->card, &toolchain->modules[i]);
 }

@@ -14,7 +14,7 @@ struct akin_function {
 };
 
 typedef struct akin_cuda_toolchain {
-    akin_workshop base;
+    akin_toolchain base;
     const akin_card *card;
     const akin_streams *streams;
     akin_faults *faults;
@@ -26,11 +26,11 @@ typedef struct akin_cuda_toolchain {
 } akin_cuda_toolchain;
 
 /* Call this once the card is open and the members above `lock` are set. */
-void akin_cuda_toolchain_init(akin_cuda_toolchain *workshop);
-void akin_cuda_toolchain_close(akin_cuda_toolchain *workshop);
+void akin_cuda_toolchain_init(akin_cuda_toolchain *toolchain);
+void akin_cuda_toolchain_close(akin_cuda_toolchain *toolchain);
 
 /* Makes the context current. */
-akin_cuda_toolchain *akin_cuda_toolchain_enter(akin_workshop *base);
+akin_cuda_toolchain *akin_cuda_toolchain_enter(akin_toolchain *base);
 /* Gives a built-in entry, and the block size that fills the card best with it. */
-akin_status akin_cuda_toolchain_find(akin_cuda_toolchain *workshop, const char *entry,
+akin_status akin_cuda_toolchain_find(akin_cuda_toolchain *toolchain, const char *entry,
                                      CUfunction *out, size_t *block, akin_error *err);

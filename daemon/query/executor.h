@@ -6,7 +6,7 @@
  * the best row of each group. The executor, declared here, builds the pipeline and takes the
  * queries through it a window at a time, so a search of any size needs bounded memory.
  *
- * There are three types to know. akin_question (params.h) says what the request wants. An
+ * There are three types to know. akin_search_params (params.h) says what the request wants. An
  * akin_window (operator.h) is a run of queries, which goes down as a demand and comes up with hits.
  * An akin_operator is one stage; each is a file in operators/ and a line in the executor's list.
  *
@@ -22,24 +22,24 @@
 
 #include "daemon/query/operator.h"
 
-typedef struct akin_finder akin_finder;
+typedef struct akin_executor akin_executor;
 
 /* Exactly one of `window` and `error` is NULL. The window lasts until the executor is next used. */
-typedef void akin_finder_done(void *context, const akin_window *window, const akin_error *error);
+typedef void akin_executor_done(void *context, const akin_window *window, const akin_error *error);
 
 /* The most memory that an executor takes, for the caller to count beforehand. */
-size_t akin_question_bytes(const akin_question *params);
+size_t akin_executor_bytes(const akin_search_params *params);
 /* The executor borrows the parameters. */
-akin_status akin_finder_new(const akin_question *params, akin_requester *requester,
-                            akin_finder_done *done, void *context, akin_finder **out,
-                            akin_error *err);
+akin_status akin_executor_new(const akin_search_params *params, akin_requester *requester,
+                              akin_executor_done *done, void *context, akin_executor **out,
+                              akin_error *err);
 /* Starts on the next window. `done` follows, but never before this has returned. */
-void akin_finder_next(akin_finder *executor);
+void akin_executor_next(akin_executor *executor);
 /* Makes the next window begin at the first query. The caller may then change the parameters' rows
  * and queries to others that are no more in number, unless there is grouping or `own`. */
-void akin_finder_restart(akin_finder *executor);
+void akin_executor_restart(akin_executor *executor);
 /* Hands over the block that holds the window's hits, for the caller to free, so that they can be
  * sent while the next window is searched. Returns NULL if the pipeline needs that memory. */
-void *akin_finder_take_hits(akin_finder *executor);
-/* Accepts NULL. It must not be called between akin_finder_next and `done`. */
-void akin_finder_free(akin_finder *executor);
+void *akin_executor_take_hits(akin_executor *executor);
+/* Accepts NULL. It must not be called between akin_executor_next and `done`. */
+void akin_executor_free(akin_executor *executor);

@@ -9,14 +9,14 @@
 #include "daemon/engine/dense/hopfield.h"
 #include "daemon/store/collection.h"
 
-typedef struct akin_recall {
+typedef struct akin_hopfield_update {
     /* The caller sets these, and the job's requester, table, patterns, field and beta. */
     akin_collection *collection;
     akin_input queries; /* Those of every window. */
     size_t most_steps;
     double tolerance; /* If not 0, a window stops once no query moves by more. */
     bool in_float64;
-    void (*done)(struct akin_recall *recall, const akin_error *error);
+    void (*done)(struct akin_hopfield_update *update, const akin_error *error);
 
     /* These describe the current window. */
     size_t first, count, steps;
@@ -31,14 +31,15 @@ typedef struct akin_recall {
     akin_output output, after;
     float *states; /* With several steps, two windows that take turns as input and output. */
     akin_pair_sample sample;
-    akin_likeness likeness;
+    akin_pattern_overlap overlap;
     akin_hopfield_job job;
-} akin_recall;
+} akin_hopfield_update;
 
 /* Chooses how many queries a window has, up to `most`. Returns the memory that it then needs. */
-size_t akin_recall_size(akin_recall *recall, size_t most);
+size_t akin_hopfield_update_size(akin_hopfield_update *update, size_t most);
 /* Moves on to the next window, and returns its `count`. */
-size_t akin_recall_advance(akin_recall *recall);
+size_t akin_hopfield_update_advance(akin_hopfield_update *update);
 /* Fills `output` with the current window's results. After a success, `done` follows. */
-akin_status akin_recall_run(akin_recall *recall, akin_output output, akin_error *err);
-void akin_recall_destroy(akin_recall *recall);
+akin_status akin_hopfield_update_run(akin_hopfield_update *update, akin_output output,
+                                     akin_error *err);
+void akin_hopfield_update_destroy(akin_hopfield_update *update);

@@ -1,4 +1,4 @@
-#include "daemon/query/dense/folding.h"
+#include "daemon/query/dense/model_builder.h"
 
 #include "daemon/engine/memory/validation.h"
 
@@ -11,13 +11,13 @@ static akin_status read_value(const akin_input *tensor, size_t row, size_t colum
                               akin_error *err) {
     akin_input line = akin_input_slice(tensor, row, 1);
     *out = akin_input_value(&line, column);
-    akin_flaw flaw = akin_judge(*out);
+    akin_flaw flaw = akin_validate_value(*out);
     return flaw ? akin_validation_fail(akin_validation((uint32_t)column, flaw), "row", row, &line,
                                        AKIN_F32, err)
                 : AKIN_OK;
 }
 
-static akin_status softmax_gates(akin_folding *self, akin_error *err) {
+static akin_status softmax_gates(akin_model_builder *self, akin_error *err) {
     size_t rows = self->step.vectors.rows, experts = self->experts.count;
     for (size_t row = 0; row < rows; row++) {
         double gates[AKIN_MAX_FIELDS], peak = -INFINITY, total = 0;
@@ -36,7 +36,7 @@ static akin_status softmax_gates(akin_folding *self, akin_error *err) {
 }
 
 /* A row of an expert's matrix becomes a column of that expert's field. */
-static akin_status fold_line(akin_folding *self, akin_error *err) {
+static akin_status fold_line(akin_model_builder *self, akin_error *err) {
     const akin_input *expert = &self->experts.of[self->expert];
     size_t rows = self->step.vectors.rows;
     float *to = (float *)self->step.vectors.of[self->expert].data + self->line;
@@ -54,7 +54,7 @@ static akin_status fold_line(akin_folding *self, akin_error *err) {
 }
 
 static bool fold_some(akin_loop_task *loop_task) {
-    akin_folding *self = AKIN_CONTAINER(loop_task, akin_folding, loop_task);
+    akin_model_builder *self = AKIN_CONTAINER(loop_task, akin_model_builder, loop_task);
     akin_error error = {.status = AKIN_OK};
     if (self->expert == 0 && self->line == 0)
         softmax_gates(self, &error);
@@ -69,13 +69,13 @@ static bool fold_some(akin_loop_task *loop_task) {
 }
 
 static void produce(akin_step *step) {
-    akin_folding *self = AKIN_CONTAINER(step, akin_folding, step);
+    akin_model_builder *self = AKIN_CONTAINER(step, akin_model_builder, step);
     step->vectors.rows = akin_min(self->most_rows, self->gate.dim - step->first_vector);
     self->expert = self->line = 0;
     akin_loop_tasks_add(self->loop_tasks, &self->loop_task, fold_some);
 }
 
-static akin_status make_spec(const akin_folding *self, akin_spec *spec, akin_error *err) {
+static akin_status make_spec(const akin_model_builder *self, akin_spec *spec, akin_error *err) {
     if (self->gate.rows != self->experts.count)
         return akin_fail(
             err, AKIN_INVALID,
@@ -96,11 +96,12 @@ static akin_status make_spec(const akin_folding *self, akin_spec *spec, akin_err
     return AKIN_OK;
 }
 
-static akin_status allocate_piece(akin_folding *self, const akin_field_list *fields,
+static akin_status allocate_piece(akin_model_builder *self, const akin_field_list *fields,
                                   akin_error *err) {
     size_t row_bytes = akin_field_offset(fields, fields->count);
     size_t share_bytes = AKIN_MAX_FIELDS * sizeof *self->shares;
-    self->most_rows = akin_min(MOST_PIECE_ROWS, AKIN_FOLDING_BYTES / (row_bytes + share_bytes));
+    self->most_rows =
+        akin_min(MOST_PIECE_ROWS, AKIN_MODEL_BUILDER_BYTES / (row_bytes + share_bytes));
     self->folded = malloc(self->most_rows * row_bytes);
     self->shares = malloc(self->most_rows * share_bytes);
     if (!self->folded || !self->shares)
@@ -113,33 +114,33 @@ static akin_status allocate_piece(akin_folding *self, const akin_field_list *fie
     return AKIN_OK;
 }
 
-akin_status akin_folding_start(akin_folding *folding, akin_catalog *catalog, const char *name,
-                               akin_error *err) {
+akin_status akin_model_builder_start(akin_model_builder *builder, akin_catalog *catalog,
+                                     const char *name, akin_error *err) {
     akin_model_name own;
     akin_spec spec = {0};
     AKIN_TRY(akin_name_model(name, &own, err));
-    AKIN_TRY(make_spec(folding, &spec, err));
+    AKIN_TRY(make_spec(builder, &spec, err));
     akin_status status = akin_catalog_check_free(catalog, own.text, err);
     if (status == AKIN_EXISTS)
         return akin_fail(err, status,
                          "a model named \"%s\" exists; drop it first, or use another name", name);
     AKIN_TRY(status);
-    AKIN_TRY(allocate_piece(folding, &spec.fields, err));
-    AKIN_TRY(akin_transaction_begin(catalog, own.text, &spec, &folding->transaction, err));
-    status = akin_change_new(AKIN_UPSERT, folding->gate.dim, &catalog->resources->budget,
-                             &folding->step.change, err);
+    AKIN_TRY(allocate_piece(builder, &spec.fields, err));
+    AKIN_TRY(akin_transaction_begin(catalog, own.text, &spec, &builder->transaction, err));
+    status = akin_change_new(AKIN_UPSERT, builder->gate.dim, &catalog->resources->budget,
+                             &builder->step.change, err);
     if (status != AKIN_OK) {
-        akin_transaction_abort(folding->transaction);
+        akin_transaction_abort(builder->transaction);
         return status;
     }
-    folding->loop_tasks = &catalog->resources->loop_tasks;
-    folding->step.produce = produce;
-    folding->step.commits = true;
-    akin_transaction_run(folding->transaction, &folding->step);
+    builder->loop_tasks = &catalog->resources->loop_tasks;
+    builder->step.produce = produce;
+    builder->step.commits = true;
+    akin_transaction_run(builder->transaction, &builder->step);
     return AKIN_OK;
 }
 
-void akin_folding_destroy(akin_folding *folding) {
-    free(folding->folded);
-    free(folding->shares);
+void akin_model_builder_destroy(akin_model_builder *builder) {
+    free(builder->folded);
+    free(builder->shares);
 }

@@ -37,22 +37,22 @@ typedef struct {
     size_t node_count;
     akin_datum *operands;
     size_t operand_count;
-} akin_condition;
+} akin_predicate;
 
 /* Any thread may call this. It takes time n log n in the filter's bytes, and meanwhile needs up to
- * twice the memory that akin_condition_bytes will count. */
-akin_status akin_condition_compile(const msgpack_object *where, akin_condition **out,
+ * twice the memory that akin_predicate_bytes will count. */
+akin_status akin_predicate_compile(const msgpack_object *where, akin_predicate **out,
                                    akin_error *err);
 /* Makes the predicate for a grouped search: the row's value at `path` is none of `values`, which
  * are sorted. It takes ownership of that malloc'd array, and borrows the bytes of the path and the
  * values. Its mask can be cached only if the key for that takes at most
  * AKIN_OTHERS_SOURCE_BYTES. */
-akin_status akin_condition_others(const akin_datum *path, akin_datum *values, size_t count,
-                                  akin_condition **out, akin_error *err);
+akin_status akin_predicate_new_groups(const akin_datum *path, akin_datum *values, size_t count,
+                                      akin_predicate **out, akin_error *err);
 /* Accepts NULL. */
-void akin_condition_free(akin_condition *filter);
+void akin_predicate_free(akin_predicate *filter);
 
-static inline size_t akin_condition_bytes(const akin_condition *filter) {
+static inline size_t akin_predicate_bytes(const akin_predicate *filter) {
     return sizeof *filter + filter->source_size + filter->node_count * sizeof(akin_predicate_node) +
            filter->operand_count * sizeof(akin_datum);
 }

@@ -1,4 +1,4 @@
-#include "daemon/query/finder.h"
+#include "daemon/query/executor.h"
 
 #include "daemon/util/free_list.h"
 
@@ -14,10 +14,10 @@
 OPERATORS(DECLARE)
 static const akin_operator_kind *const kinds[] = {OPERATORS(ADDRESS)};
 
-struct akin_finder {
+struct akin_executor {
     akin_pipeline pipeline;
     akin_operator *top;
-    akin_finder_done *done;
+    akin_executor_done *done;
     void *context;
     size_t first;     /* The next window begins with this query, */
     akin_hit ceiling; /* and with its hits that are worse than this one. */
@@ -25,11 +25,11 @@ struct akin_finder {
     akin_error error;
 };
 
-static bool applies(const akin_operator_kind *kind, const akin_question *params) {
+static bool applies(const akin_operator_kind *kind, const akin_search_params *params) {
     return !kind->applies || kind->applies(params);
 }
 
-static akin_window window_from(const akin_question *params, size_t first, akin_hit ceiling) {
+static akin_window window_from(const akin_search_params *params, size_t first, akin_hit ceiling) {
     return (akin_window){.queries = &params->queries,
                          .rows = params->rows,
                          .first = first,
@@ -38,16 +38,16 @@ static akin_window window_from(const akin_question *params, size_t first, akin_h
                          .ceiling = ceiling};
 }
 
-size_t akin_question_bytes(const akin_question *params) {
+size_t akin_executor_bytes(const akin_search_params *params) {
     akin_window largest = window_from(params, 0, UINT64_MAX);
-    size_t bytes = sizeof(akin_finder);
+    size_t bytes = sizeof(akin_executor);
     for (size_t i = 0; i < AKIN_COUNT(kinds); i++)
         if (applies(kinds[i], params))
             bytes += kinds[i]->size + kinds[i]->measure(params, &largest);
     return bytes;
 }
 
-static akin_pull pull(akin_finder *self) {
+static akin_pull pull(akin_executor *self) {
     /* A selection's mask must be taken even so, and the selection itself notices a withdrawal. */
     if (self->pipeline.requester->withdrawn && !self->pipeline.is_selecting)
         return akin_pull_of(
@@ -56,7 +56,7 @@ static akin_pull pull(akin_finder *self) {
 }
 
 static void wake(akin_pipeline *pipeline) {
-    akin_finder *self = AKIN_CONTAINER(pipeline, akin_finder, pipeline);
+    akin_executor *self = AKIN_CONTAINER(pipeline, akin_executor, pipeline);
     const akin_window *window = &self->top->window;
     if (self->outcome == AKIN_PULL_WAIT)
         self->outcome = pull(self);
@@ -70,7 +70,7 @@ static void wake(akin_pipeline *pipeline) {
     }
 }
 
-void akin_finder_next(akin_finder *executor) {
+void akin_executor_next(akin_executor *executor) {
     akin_window next = window_from(executor->pipeline.params, executor->first, executor->ceiling);
     akin_operator_open(executor->top, &next, next.k);
     executor->outcome = pull(executor);
@@ -78,12 +78,12 @@ void akin_finder_next(akin_finder *executor) {
         akin_pipeline_yield(&executor->pipeline);
 }
 
-void akin_finder_restart(akin_finder *executor) {
+void akin_executor_restart(akin_executor *executor) {
     executor->first = 0;
     executor->ceiling = UINT64_MAX;
 }
 
-void *akin_finder_take_hits(akin_finder *executor) {
+void *akin_executor_take_hits(akin_executor *executor) {
     void **owner = executor->top->window.memory;
     if (!owner)
         return NULL;
@@ -96,8 +96,8 @@ static akin_status no_memory(akin_error *err) {
     return akin_fail(err, AKIN_EXHAUSTED, "no memory for a search");
 }
 
-static akin_status build_pipeline(akin_finder *self, akin_error *err) {
-    const akin_question *params = self->pipeline.params;
+static akin_status build_pipeline(akin_executor *self, akin_error *err) {
+    const akin_search_params *params = self->pipeline.params;
     akin_window largest = window_from(params, 0, UINT64_MAX);
     akin_operator *above = NULL;
     for (size_t i = 0; i < AKIN_COUNT(kinds); i++) {
@@ -117,23 +117,23 @@ static akin_status build_pipeline(akin_finder *self, akin_error *err) {
     return AKIN_OK;
 }
 
-akin_status akin_finder_new(const akin_question *params, akin_requester *requester,
-                            akin_finder_done *done, void *context, akin_finder **out,
-                            akin_error *err) {
-    akin_finder *self = akin_free_list_take(sizeof *self);
+akin_status akin_executor_new(const akin_search_params *params, akin_requester *requester,
+                              akin_executor_done *done, void *context, akin_executor **out,
+                              akin_error *err) {
+    akin_executor *self = akin_free_list_take(sizeof *self);
     if (!self)
         return no_memory(err);
-    *self = (akin_finder){
+    *self = (akin_executor){
         {params, requester, .wake = wake}, .done = done, .context = context, .ceiling = UINT64_MAX};
     akin_status status = build_pipeline(self, err);
     if (status == AKIN_OK)
         *out = self;
     else
-        akin_finder_free(self);
+        akin_executor_free(self);
     return status;
 }
 
-void akin_finder_free(akin_finder *executor) {
+void akin_executor_free(akin_executor *executor) {
     if (!executor)
         return;
     for (akin_operator *op = executor->top, *input; op; op = input) {

@@ -14,11 +14,11 @@ typedef struct {
 } akin_idle_hold;
 
 /* Zero it once, and use it for all the attempts of one write. */
-typedef struct akin_room_waiter {
+typedef struct akin_memory_waiter {
     double since; /* When the write first ran out of memory. */
-    void (*retry)(struct akin_room_waiter *waiter);
-    struct akin_room_waiter *next;
-} akin_room_waiter;
+    void (*retry)(struct akin_memory_waiter *waiter);
+    struct akin_memory_waiter *next;
+} akin_memory_waiter;
 
 typedef struct {
     /* An optional hook of the server's. It closes a client that has been idle since before `since`,
@@ -26,19 +26,20 @@ typedef struct {
     bool (*close_idle_client)(void *context, double since);
     void *context;
     size_t sweeps; /* The number of collections whose dead pages are being freed. */
-    akin_room_waiter *waiting;
+    akin_memory_waiter *waiting;
     size_t retries_left;
     akin_loop_task retrying;
-} akin_shortage;
+} akin_memory_waiters;
 
 /* Queues the waiter, so that `retry` is called in the next round of retries. */
-void akin_retry_later(akin_shortage *shortage, akin_room_waiter *waiter,
-                      void (*retry)(akin_room_waiter *waiter));
+void akin_retry_later(akin_memory_waiters *memory_waiters, akin_memory_waiter *waiter,
+                      void (*retry)(akin_memory_waiter *waiter));
 /* Queues the waiter only if `outcome` is a lack of memory that closing an idle client may cure.
  * Returns whether it did. */
-bool akin_wait_for_room(akin_shortage *shortage, akin_room_waiter *waiter,
-                        const akin_error *outcome, void (*retry)(akin_room_waiter *waiter));
+bool akin_wait_for_memory(akin_memory_waiters *memory_waiters, akin_memory_waiter *waiter,
+                          const akin_error *outcome, void (*retry)(akin_memory_waiter *waiter));
 /* Removes the waiter from the queue without calling `retry`. Returns whether it was queued. */
-bool akin_stop_waiting_for_room(akin_shortage *shortage, const akin_room_waiter *waiter);
+bool akin_stop_waiting_for_memory(akin_memory_waiters *memory_waiters,
+                                  const akin_memory_waiter *waiter);
 /* Starts a round in which each waiting write tries again, in turns with the loop's other work. */
-void akin_shortage_retry(akin_shortage *shortage, akin_loop_tasks *loop_tasks);
+void akin_memory_waiters_retry(akin_memory_waiters *memory_waiters, akin_loop_tasks *loop_tasks);

@@ -1,4 +1,4 @@
-#include "daemon/query/dense/recall.h"
+#include "daemon/query/dense/hopfield_update.h"
 
 #include <stdlib.h>
 
@@ -7,19 +7,19 @@ enum { FLOAT64_SLOWNESS = 32 };
 #define WINDOW_BYTES (8 * AKIN_MIB)
 #define ERROR_OF_ONE_OF_SEVERAL_STEPS 1e-4
 
-static const akin_layout *layout_of(const akin_recall *self) {
+static const akin_layout *layout_of(const akin_hopfield_update *self) {
     return &self->job.table->layouts[self->job.field];
 }
 
-static const akin_backend *backend_of(const akin_recall *self) {
+static const akin_backend *backend_of(const akin_hopfield_update *self) {
     return akin_engine_memory(self->collection->resources->engine)->backend;
 }
 
-static size_t row_bytes(const akin_recall *self) {
+static size_t row_bytes(const akin_hopfield_update *self) {
     return layout_of(self)->dim * sizeof(float);
 }
 
-static akin_precision first_precision(const akin_recall *self, size_t queries) {
+static akin_precision first_precision(const akin_hopfield_update *self, size_t queries) {
     const akin_layout *layout = layout_of(self);
     size_t slots = (size_t)self->job.patterns->tiles * AKIN_TILE_ROWS;
     if (self->in_float64 || akin_is_little_work(queries, slots, layout->code_pitch))
@@ -29,22 +29,22 @@ static akin_precision first_precision(const akin_recall *self, size_t queries) {
     return layout->type == AKIN_F16 && self->most_steps == 1 ? AKIN_HIGH_HALVES : AKIN_BOTH_HALVES;
 }
 
-size_t akin_recall_size(akin_recall *recall, size_t most) {
+size_t akin_hopfield_update_size(akin_hopfield_update *update, size_t most) {
     most = akin_max(
-        akin_min(akin_min(most, recall->queries.rows), WINDOW_BYTES / row_bytes(recall)), 1);
-    recall->precision = first_precision(recall, most);
-    recall->width = akin_min(most, AKIN_HOPFIELD_QUERIES);
-    recall->job.job.kind = &akin_hopfield_kind;
-    return recall->width *
-           (sizeof *recall->outcomes + (recall->most_steps > 1 ? 3 : 1) * row_bytes(recall));
+        akin_min(akin_min(most, update->queries.rows), WINDOW_BYTES / row_bytes(update)), 1);
+    update->precision = first_precision(update, most);
+    update->width = akin_min(most, AKIN_HOPFIELD_QUERIES);
+    update->job.job.kind = &akin_hopfield_kind;
+    return update->width *
+           (sizeof *update->outcomes + (update->most_steps > 1 ? 3 : 1) * row_bytes(update));
 }
 
-size_t akin_recall_advance(akin_recall *recall) {
-    recall->first += recall->count;
-    return recall->count = akin_min(recall->width, recall->queries.rows - recall->first);
+size_t akin_hopfield_update_advance(akin_hopfield_update *update) {
+    update->first += update->count;
+    return update->count = akin_min(update->width, update->queries.rows - update->first);
 }
 
-static bool is_uncertain(const akin_recall *self, size_t query) {
+static bool is_uncertain(const akin_hopfield_update *self, size_t query) {
     double accepted = self->most_steps > 1 ? ERROR_OF_ONE_OF_SEVERAL_STEPS : AKIN_ACCEPTED_ERROR;
     return !(self->outcomes[query].error <=
              fmin(accepted, self->tolerance != 0 ? self->tolerance : 1));
@@ -52,7 +52,7 @@ static bool is_uncertain(const akin_recall *self, size_t query) {
 
 static void job_ended(akin_job *job);
 
-static void submit(akin_recall *self, size_t end) {
+static void submit(akin_hopfield_update *self, size_t end) {
     akin_hopfield_job *job = &self->job;
     job->precision = self->is_refining ? AKIN_FLOAT64 : self->precision;
     size_t count = akin_min(end - self->next, akin_hopfield_width(job, backend_of(self)));
@@ -60,16 +60,16 @@ static void submit(akin_recall *self, size_t end) {
     job->results =
         (akin_output){(char *)self->after.data + self->next * row_bytes(self), self->after.pinned};
     job->outcomes = self->outcomes + self->next;
-    const akin_sampled *last = &self->collection->sampled;
+    const akin_overlap_cache *last = &self->collection->sampled;
     bool is_known = last->serial == job->patterns->serial && last->field == job->field;
-    self->likeness = last->likeness;
+    self->overlap = last->overlap;
     job->sample = job->precision == AKIN_HIGH_HALVES && !is_known ? &self->sample : NULL;
     job->slabs_done = 0;
     job->job.bulky = count > 1;
     akin_engine_submit(self->collection->resources->engine, &job->job, job_ended);
 }
 
-static void begin_step(akin_recall *self) {
+static void begin_step(akin_hopfield_update *self) {
     self->next = 0;
     self->is_refining = false;
     self->after = self->output;
@@ -79,7 +79,7 @@ static void begin_step(akin_recall *self) {
     submit(self, self->count);
 }
 
-static void end_step(akin_recall *self) {
+static void end_step(akin_hopfield_update *self) {
     self->settled = self->tolerance > 0;
     for (size_t i = 0; i < self->count; i++)
         self->settled &= self->outcomes[i].movement <= self->tolerance;
@@ -95,7 +95,7 @@ static void end_step(akin_recall *self) {
 }
 
 /* Repeats the next run of uncertain queries in float64, or ends the step if there is none. */
-static void refine(akin_recall *self) {
+static void refine(akin_hopfield_update *self) {
     while (self->next < self->count && !is_uncertain(self, self->next))
         self->next++;
     size_t end = self->next;
@@ -107,7 +107,7 @@ static void refine(akin_recall *self) {
         end_step(self);
 }
 
-static void check_precision(akin_recall *self) {
+static void check_precision(akin_hopfield_update *self) {
     size_t uncertain = 0;
     for (size_t i = 0; i < self->count; i++)
         uncertain += is_uncertain(self, i);
@@ -123,7 +123,7 @@ static void check_precision(akin_recall *self) {
     refine(self);
 }
 
-static akin_status check_outcomes(const akin_recall *self, akin_error *err) {
+static akin_status check_outcomes(const akin_hopfield_update *self, akin_error *err) {
     const akin_hopfield_job *job = &self->job;
     for (size_t i = 0; i < job->answered; i++)
         if (job->outcomes[i].validation != AKIN_VALID)
@@ -137,18 +137,18 @@ static akin_status check_outcomes(const akin_recall *self, akin_error *err) {
 }
 
 static void job_ended(akin_job *job) {
-    akin_recall *self = AKIN_CONTAINER(job, akin_recall, job.job);
+    akin_hopfield_update *self = AKIN_CONTAINER(job, akin_hopfield_update, job.job);
     if (job->error.status != AKIN_OK || check_outcomes(self, &job->error) != AKIN_OK) {
         self->done(self, &job->error);
         return;
     }
     if (self->job.sample) {
-        self->likeness = akin_likeness_of(self->job.sample);
+        self->overlap = akin_pattern_overlap_of(self->job.sample);
         self->collection->sampled =
-            (akin_sampled){self->job.patterns->serial, self->job.field, self->likeness};
+            (akin_overlap_cache){self->job.patterns->serial, self->job.field, self->overlap};
     }
     for (size_t i = 0; self->job.precision == AKIN_HIGH_HALVES && i < self->job.answered; i++)
-        akin_add_shared_error(self->likeness, &self->job.outcomes[i]);
+        akin_add_shared_error(self->overlap, &self->job.outcomes[i]);
     self->next += self->job.answered;
     if (self->is_refining)
         refine(self);
@@ -158,21 +158,22 @@ static void job_ended(akin_job *job) {
         check_precision(self);
 }
 
-akin_status akin_recall_run(akin_recall *recall, akin_output output, akin_error *err) {
-    if (!recall->outcomes)
-        recall->outcomes = malloc(recall->width * sizeof *recall->outcomes);
-    if (!recall->states && recall->most_steps > 1)
-        recall->states = malloc(2 * recall->width * row_bytes(recall));
-    if (!recall->outcomes || (!recall->states && recall->most_steps > 1))
-        return akin_fail(err, AKIN_EXHAUSTED, "no memory for %zu queries", recall->width);
-    recall->output = output;
-    recall->before = akin_input_slice(&recall->queries, recall->first, recall->count);
-    recall->steps = 0;
-    begin_step(recall);
+akin_status akin_hopfield_update_run(akin_hopfield_update *update, akin_output output,
+                                     akin_error *err) {
+    if (!update->outcomes)
+        update->outcomes = malloc(update->width * sizeof *update->outcomes);
+    if (!update->states && update->most_steps > 1)
+        update->states = malloc(2 * update->width * row_bytes(update));
+    if (!update->outcomes || (!update->states && update->most_steps > 1))
+        return akin_fail(err, AKIN_EXHAUSTED, "no memory for %zu queries", update->width);
+    update->output = output;
+    update->before = akin_input_slice(&update->queries, update->first, update->count);
+    update->steps = 0;
+    begin_step(update);
     return AKIN_OK;
 }
 
-void akin_recall_destroy(akin_recall *recall) {
-    free(recall->outcomes);
-    free(recall->states);
+void akin_hopfield_update_destroy(akin_hopfield_update *update) {
+    free(update->outcomes);
+    free(update->states);
 }

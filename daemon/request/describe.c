@@ -1,4 +1,4 @@
-#include "daemon/ops/describe.h"
+#include "daemon/request/describe.h"
 
 #include "daemon/store/data/attributes.h"
 
@@ -59,7 +59,8 @@ void akin_put_ids(akin_writer *reply, akin_reply_space *space, const char *key, 
     akin_close_container(reply);
 }
 
-static void put_attributes(akin_writer *reply, const akin_row *row, const akin_pick *pick) {
+static void put_attributes(akin_writer *reply, const akin_row *row,
+                           const akin_attribute_choice *pick) {
     const akin_record *record = row->record;
     if (!pick->keys && record && record->attributes_size) {
         akin_put_packed(reply, NULL, record->bytes + record->id_size, record->attributes_size);
@@ -78,7 +79,7 @@ static void put_attributes(akin_writer *reply, const akin_row *row, const akin_p
 }
 
 void akin_put_rows(akin_writer *reply, akin_reply_space *space, akin_id_kind ids,
-                   akin_row_list rows, const akin_pick *pick) {
+                   akin_row_list rows, const akin_attribute_choice *pick) {
     akin_put_ids(reply, space, "ids", ids, rows);
     if (!pick->any)
         return;

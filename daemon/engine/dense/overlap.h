@@ -19,7 +19,7 @@ void akin_plan_sample(akin_pair_sample *sample, akin_fields field, const akin_ma
 /* The magnitudes of the sampled products. `usual` is infinite if there are too few to tell. */
 typedef struct {
     double usual, greatest;
-} akin_likeness;
+} akin_pattern_overlap;
 
-akin_likeness akin_likeness_of(const akin_pair_sample *sample);
-void akin_add_shared_error(akin_likeness likeness, akin_hopfield_outcome *outcome);
+akin_pattern_overlap akin_pattern_overlap_of(const akin_pair_sample *sample);
+void akin_add_shared_error(akin_pattern_overlap overlap, akin_hopfield_outcome *outcome);

@@ -18,11 +18,11 @@ typedef struct {
     size_t expert, line; /* The next row of an expert's matrix to fold into the piece. */
     float *folded;
     double *shares; /* [experts][rows of the piece]: the softmax of the gate. */
-} akin_folding;
+} akin_model_builder;
 
-enum { AKIN_FOLDING_BYTES = 6 << 20 };
+enum { AKIN_MODEL_BUILDER_BYTES = 6 << 20 };
 
 /* After a success `step.done` follows. Destroy the builder in the end, or after a failure. */
-akin_status akin_folding_start(akin_folding *folding, akin_catalog *catalog, const char *name,
-                               akin_error *err);
-void akin_folding_destroy(akin_folding *folding);
+akin_status akin_model_builder_start(akin_model_builder *builder, akin_catalog *catalog,
+                                     const char *name, akin_error *err);
+void akin_model_builder_destroy(akin_model_builder *builder);

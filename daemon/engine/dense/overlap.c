@@ -1,4 +1,4 @@
-#include "daemon/engine/dense/likeness.h"
+#include "daemon/engine/dense/overlap.h"
 
 void akin_plan_sample(akin_pair_sample *sample, akin_fields field, const akin_mask *mask,
                       akin_arena *scratch, akin_plan *plan) {
@@ -18,7 +18,7 @@ void akin_plan_sample(akin_pair_sample *sample, akin_fields field, const akin_ma
     akin_plan_copy_out(plan, sample->products, args->field_scores, sizeof sample->products, false);
 }
 
-akin_likeness akin_likeness_of(const akin_pair_sample *sample) {
+akin_pattern_overlap akin_pattern_overlap_of(const akin_pair_sample *sample) {
     double squares = 0, greatest = 0, pairs = 0;
     for (size_t i = 0; i < AKIN_SAMPLED_PAIRS; i++) {
         double product = fabs((double)sample->products[i]);
@@ -28,15 +28,15 @@ akin_likeness akin_likeness_of(const akin_pair_sample *sample) {
             pairs++;
         }
     }
-    return (akin_likeness){pairs < AKIN_SAMPLED_PAIRS / 8.0 ? INFINITY : sqrt(squares / pairs),
-                           greatest};
+    return (akin_pattern_overlap){
+        pairs < AKIN_SAMPLED_PAIRS / 8.0 ? INFINITY : sqrt(squares / pairs), greatest};
 }
 
-void akin_add_shared_error(akin_likeness likeness, akin_hopfield_outcome *outcome) {
+void akin_add_shared_error(akin_pattern_overlap overlap, akin_hopfield_outcome *outcome) {
     double most = (double)outcome->longest * outcome->longest;
     /* If some patterns are much alike, the error is a single random draw, and may be several
      * standard deviations off. */
     double shared =
-        outcome->shared_error * fmin(likeness.usual, most) * (1 + 3 * likeness.greatest / most);
+        outcome->shared_error * fmin(overlap.usual, most) * (1 + 3 * overlap.greatest / most);
     outcome->error = shared > outcome->error ? (float)shared : outcome->error;
 }

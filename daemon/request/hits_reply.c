@@ -1,4 +1,4 @@
-#include "daemon/ops/hits.h"
+#include "daemon/request/hits_reply.h"
 
 #include "daemon/engine/search/search.h"
 #include "daemon/request/halt.h"
@@ -17,7 +17,7 @@ typedef struct {
 
 /* A part that waits for a job to score each field of its hits separately. */
 typedef struct akin_field_scores {
-    akin_answering *owner;
+    akin_hits_reply *owner;
     akin_explain_job job;
     part part;
     akin_reply_room room;
@@ -25,14 +25,14 @@ typedef struct akin_field_scores {
 } scored_part;
 
 /* Rows lie far apart, so each lookup waits for memory unless it has been asked for ahead. */
-static void prefetch_rows(const akin_answering *self, akin_hit_list list, size_t first,
+static void prefetch_rows(const akin_hits_reply *self, akin_hit_list list, size_t first,
                           size_t count) {
     for (size_t i = first; i < akin_min(list.count, first + count); i++)
-        akin_view_prefetch(self->question.snapshot.view, akin_hit_ordinal(list.hits[i]));
+        akin_view_prefetch(self->params.snapshot.view, akin_hit_ordinal(list.hits[i]));
 }
 
 /* Takes the window's next hits for a part, and looks up their rows if the reply needs them. */
-static void cut_part(akin_answering *self, size_t most_queries, part *out) {
+static void cut_part(akin_hits_reply *self, size_t most_queries, part *out) {
     const akin_window *window = self->window;
     size_t bytes = 0;
     out->first = window->first + self->query;
@@ -47,13 +47,13 @@ static void cut_part(akin_answering *self, size_t most_queries, part *out) {
             prefetch_rows(self, window->answers[self->query + 1], 0, HITS_AHEAD);
         if (self->names_queries)
             bytes += akin_row_record_bytes(
-                self->question.queries.stored.rows[window->first + self->query]);
+                self->params.queries.stored.rows[window->first + self->query]);
         for (; taken < rest.count &&
                !akin_part_is_full(out->hits + taken, out->hits + taken ? bytes : 0);
              taken++) {
             prefetch_rows(self, rest, taken + HITS_AHEAD, 1);
             const akin_row *row =
-                akin_view_find(self->question.snapshot.view, akin_hit_ordinal(rest.hits[taken]));
+                akin_view_find(self->params.snapshot.view, akin_hit_ordinal(rest.hits[taken]));
             self->rows[out->hits + taken] = row;
             bytes += akin_row_record_bytes(row);
         }
@@ -81,8 +81,8 @@ static void put_ordinals(akin_writer *reply, akin_reply_space *space, const part
     }
 }
 
-static void put_part(akin_writer *reply, akin_answering *self, const part *p, size_t done) {
-    const akin_question *params = &self->question;
+static void put_part(akin_writer *reply, akin_hits_reply *self, const part *p, size_t done) {
+    const akin_search_params *params = &self->params;
     akin_reply_space *space = &self->read_request.space;
     akin_put_uint(reply, "first", p->first);
     if (self->names_queries) {
@@ -106,7 +106,7 @@ static void put_part(akin_writer *reply, akin_answering *self, const part *p, si
         akin_put_values_at(reply, "groups", rows, &path);
     }
 
-    akin_metric metric = akin_spec_order(&params->snapshot.collection->spec);
+    akin_metric metric = akin_spec_order_metric(&params->snapshot.collection->spec);
     to = akin_put_values(reply, space, "scores", AKIN_F32, p->hits);
     for (size_t query = 0; to && query < p->queries; query++) {
         akin_hit_list list = p->answers[query];
@@ -117,22 +117,22 @@ static void put_part(akin_writer *reply, akin_answering *self, const part *p, si
     }
 }
 
-static size_t most_hits(const akin_answering *self) {
-    return akin_most_hits(&self->question, self->question.options.k);
+static size_t most_hits(const akin_hits_reply *self) {
+    return akin_most_hits(&self->params, self->params.options.k);
 }
 
-static void search_next_window(akin_answering *self) {
-    akin_request_promise(self->read_request.request, most_hits(self) * HIT_BYTES);
-    akin_finder_next(self->finder);
+static void search_next_window(akin_hits_reply *self) {
+    akin_request_expect_reply(self->read_request.request, most_hits(self) * HIT_BYTES);
+    akin_executor_next(self->executor);
 }
 
 /* Starts on the next window, so that the device works while this one's last part is written.
  * Returns the block of that part's hits for the caller to free, or NULL if it has not started. */
-static void *run_ahead(akin_answering *self) {
+static void *run_ahead(akin_hits_reply *self) {
     const akin_session *session = self->read_request.request->session;
     if (self->window || session->parked || session->transport->is_congested(session))
         return NULL;
-    void *hits = akin_finder_take_hits(self->finder);
+    void *hits = akin_executor_take_hits(self->executor);
     if (hits)
         search_next_window(self);
     return hits;
@@ -147,12 +147,12 @@ static void invite_to_spin(akin_writer *reply, const akin_request *request) {
         akin_put_uint(reply, "spin_us", (uint64_t)(1e6 * seconds));
 }
 
-static void send_part(akin_answering *self, const part *next) {
+static void send_part(akin_hits_reply *self, const part *next) {
     akin_request *request = self->read_request.request;
     akin_writer reply;
     akin_error error;
     bool is_last = self->query == self->window->count &&
-                   akin_window_end(self->window) == self->question.queries.count;
+                   akin_window_end(self->window) == self->params.queries.count;
     size_t done = self->window->first + self->query;
     if (self->query == self->window->count)
         self->window = NULL;
@@ -174,11 +174,11 @@ static void send_part(akin_answering *self, const part *next) {
 
 static void fields_scored(akin_job *job) {
     scored_part *self = AKIN_CONTAINER(job, scored_part, job.job);
-    if (akin_read_request_survives(&self->owner->read_request, &job->error))
+    if (akin_read_request_continues(&self->owner->read_request, &job->error))
         send_part(self->owner, &self->part);
 }
 
-static akin_status score_fields(akin_answering *self, akin_error *err) {
+static akin_status score_fields(akin_hits_reply *self, akin_error *err) {
     scored_part *own = self->field_scores;
     const part *p = &own->part;
     cut_part(self,
@@ -202,7 +202,7 @@ static akin_status score_fields(akin_answering *self, akin_error *err) {
 }
 
 akin_status akin_go_on_with_hits(akin_read_request *read_request, akin_error *err) {
-    akin_answering *self = AKIN_CONTAINER(read_request, akin_answering, read_request);
+    akin_hits_reply *self = AKIN_CONTAINER(read_request, akin_hits_reply, read_request);
     if (!self->window) {
         search_next_window(self);
     } else if (self->field_scores) {
@@ -216,9 +216,9 @@ akin_status akin_go_on_with_hits(akin_read_request *read_request, akin_error *er
 }
 
 static void window_ready(void *context, const akin_window *window, const akin_error *error) {
-    akin_answering *self = context;
+    akin_hits_reply *self = context;
     akin_error failure;
-    if (!akin_read_request_survives(&self->read_request, error))
+    if (!akin_read_request_continues(&self->read_request, error))
         return;
     self->read_request.request->service->counts.queries += akin_window_end(window) - window->first;
     self->window = window;
@@ -231,8 +231,8 @@ static void window_ready(void *context, const akin_window *window, const akin_er
         akin_read_request_fail(&self->read_request, &failure);
 }
 
-static akin_status allocate_part(akin_answering *self, akin_error *err) {
-    const akin_question *params = &self->question;
+static akin_status allocate_part(akin_hits_reply *self, akin_error *err) {
+    const akin_search_params *params = &self->params;
     size_t rows = akin_min(most_hits(self), AKIN_PART_ROWS) + 1;
     if (params->snapshot.view->ids_are_ordinals && !self->pick.any &&
         !params->options.field_scores && !params->options.group_by.size)
@@ -256,21 +256,21 @@ static akin_status allocate_part(akin_answering *self, akin_error *err) {
 }
 
 akin_status akin_begin_hits(akin_read_request *read_request, akin_error *err) {
-    akin_answering *self = AKIN_CONTAINER(read_request, akin_answering, read_request);
+    akin_hits_reply *self = AKIN_CONTAINER(read_request, akin_hits_reply, read_request);
     akin_request *request = read_request->request;
-    akin_question *params = &self->question;
+    akin_search_params *params = &self->params;
     params->snapshot = read_request->snapshot;
     params->rows = read_request->rows;
     params->options = request->arguments.query;
-    AKIN_TRY(akin_request_reserve(request, akin_question_bytes(params), err));
+    AKIN_TRY(akin_request_reserve(request, akin_executor_bytes(params), err));
     AKIN_TRY(akin_request_reserve_reply(request, most_hits(self) * HIT_BYTES, err));
     AKIN_TRY(allocate_part(self, err));
-    return akin_finder_new(params, &request->requester, window_ready, self, &self->finder, err);
+    return akin_executor_new(params, &request->requester, window_ready, self, &self->executor, err);
 }
 
 void akin_destroy_hits(akin_read_request *read_request) {
-    akin_answering *self = AKIN_CONTAINER(read_request, akin_answering, read_request);
-    akin_finder_free(self->finder);
+    akin_hits_reply *self = AKIN_CONTAINER(read_request, akin_hits_reply, read_request);
+    akin_executor_free(self->executor);
     if (self->field_scores)
         akin_give_up_room(&self->field_scores->room);
     free(self->field_scores);

@@ -8,7 +8,7 @@
 /* A block of the matrix: `queries` from `query` on, against `rows` from `row` on. */
 typedef struct {
     size_t query, queries, row, rows;
-} akin_patch;
+} akin_matrix_block;
 
 typedef struct {
     /* The caller sets these, and the job's kind, requester, table, mask, fields and metric. */
@@ -20,18 +20,18 @@ typedef struct {
     size_t first_number;                /* The number that they give the first query. */
 
     akin_matrix_job job;
-    akin_patch patch; /* What the last job has scored. Zero it to start again. */
-} akin_sweep;
+    akin_matrix_block block; /* What the last job has scored. Zero it to start again. */
+} akin_matrix_scan;
 
-static inline void akin_sweep_over(akin_sweep *sweep, const akin_slot_list *by_ordinal) {
-    sweep->rows = by_ordinal->list.count;
-    sweep->slots = by_ordinal->is_run ? NULL : by_ordinal->slots;
+static inline void akin_matrix_scan_over(akin_matrix_scan *scan, const akin_slot_list *by_ordinal) {
+    scan->rows = by_ordinal->list.count;
+    scan->slots = by_ordinal->is_run ? NULL : by_ordinal->slots;
 }
 
-bool akin_sweep_has_ended(const akin_sweep *sweep);
+bool akin_matrix_scan_has_ended(const akin_matrix_scan *scan);
 /* Sets up the next job, all but its output, and says how many scores that output must hold. */
-akin_status akin_sweep_prepare(akin_sweep *sweep, size_t most_scores, const akin_backend *backend,
-                               size_t *scores, akin_error *err);
+akin_status akin_matrix_scan_prepare(akin_matrix_scan *scan, size_t most_scores,
+                                     const akin_backend *backend, size_t *scores, akin_error *err);
 /* Moves past the block of a job that has succeeded. Fails if one of its queries was invalid. */
-akin_status akin_sweep_absorb(akin_sweep *sweep, akin_error *err);
-void akin_sweep_destroy(akin_sweep *sweep);
+akin_status akin_matrix_scan_absorb(akin_matrix_scan *scan, akin_error *err);
+void akin_matrix_scan_destroy(akin_matrix_scan *scan);

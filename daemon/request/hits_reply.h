@@ -3,23 +3,23 @@
 #pragma once
 
 #include "daemon/engine/search/explain.h"
-#include "daemon/ops/describe.h"
-#include "daemon/query/finder.h"
+#include "daemon/query/executor.h"
+#include "daemon/request/describe.h"
 #include "daemon/request/read_request.h"
 
 typedef struct {
     akin_read_request read_request;
     /* The handler fills these in, except for the parameters' snapshot, rows and options. */
-    akin_question question;
-    akin_pick pick;
+    akin_search_params params;
+    akin_attribute_choice pick;
     bool names_queries;
 
-    akin_finder *finder;
+    akin_executor *executor;
     const akin_row **rows; /* The rows of a part's hits, or NULL if the reply needs none. */
     struct akin_field_scores *field_scores; /* NULL unless they are wanted. */
     const akin_window *window;              /* NULL between two windows. */
     size_t query, hit;                      /* Where in the window the next part begins. */
-} akin_answering;
+} akin_hits_reply;
 
 /* These are the `begin`, `go_on` and `destroy` of a read request. */
 akin_status akin_begin_hits(akin_read_request *read_request, akin_error *err);

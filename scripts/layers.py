@@ -1,0 +1,66 @@
+#!/usr/bin/env python3
+"""Check that no source file includes a layer above its own, and that includes form no cycle."""
+
+import re
+import sys
+from graphlib import CycleError, TopologicalSorter
+from pathlib import Path
+
+# For each folder, the folders that it may include directly. It may also include what those may.
+BELOW: dict[str, list[str]] = {
+    "daemon": ["daemon/server"],
+    "daemon/server": ["daemon/ops"],
+    "daemon/ops": ["daemon/request"],
+    "daemon/request": ["daemon/query", "daemon/tensor"],
+    "daemon/query": ["daemon/store"],
+    "daemon/store": ["daemon/engine", "storage"],
+    "daemon/tensor": ["daemon/engine", "storage"],
+    "daemon/engine": ["daemon/backends"],
+    "daemon/backends": ["daemon/util", "kernels"],
+    "daemon/util": ["protocol"],
+    "kernels": ["protocol"],
+    "storage": ["protocol"],
+    "client/cli": ["client/lib", "storage"],
+    "client/lib": ["client/json"],
+    "client/json": ["protocol"],
+    "protocol": [],
+}
+SUFFIXES = {".c", ".h", ".cu", ".cuh"}
+
+
+def layer_of(path: Path) -> str:
+    return next(str(folder) for folder in path.parents if str(folder) in BELOW)
+
+
+def reachable(layer: str) -> set[str]:
+    return {layer}.union(*(reachable(lower) for lower in BELOW[layer]))
+
+
+def includes_of(path: Path) -> list[Path]:
+    """Public headers are left out, since they are named without a folder."""
+    return [Path(name) for name in re.findall(r'^#include "(.+/.+)"', path.read_text(), re.M)]
+
+
+def find_faults() -> list[str]:
+    files = {path for layer in BELOW for path in Path(layer).rglob("*") if path.suffix in SUFFIXES}
+    faults = []
+    # A source file and its header count as one module.
+    uses: dict[Path, set[Path]] = {}
+    for path in sorted(files):
+        for header in includes_of(path):
+            if layer_of(header) not in reachable(layer_of(path)):
+                faults.append(f"{path} includes {header}, which is not below {layer_of(path)}")
+            if header.with_suffix("") != path.with_suffix(""):
+                uses.setdefault(path.with_suffix(""), set()).add(header.with_suffix(""))
+    while True:
+        try:
+            TopologicalSorter(uses).prepare()
+            return faults
+        except CycleError as error:
+            cycle = error.args[1][::-1]
+            faults.append("an include cycle: " + " -> ".join(map(str, cycle)))
+            uses[cycle[0]].remove(cycle[1])
+
+
+if __name__ == "__main__":
+    sys.exit("\n".join(find_faults()) or None)
