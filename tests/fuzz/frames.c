@@ -2,7 +2,7 @@
  * which must make no difference. */
 #include "daemon/server/inbox.h"
 #include "protocol/common.h"
-#include "protocol/reader.h"
+#include "protocol/keys.h"
 #include "tests/fuzz/fuzz.h"
 
 #include <sys/socket.h>
