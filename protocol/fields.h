@@ -5,15 +5,18 @@
 
 enum { AKIN_FIELD_NAME_BYTES = 65 };
 
+typedef enum { AKIN_DENSE_FIELD, AKIN_FIELD_KINDS } akin_field_kind_id;
+
 /* The metric and the type are at zero if they have not been given. */
 typedef struct {
     char name[AKIN_FIELD_NAME_BYTES];
     uint32_t dim;
     akin_metric metric;
     akin_type type;
+    akin_field_kind_id kind;
 } akin_field;
 
-/* The fields of a collection. A plain collection has none. */
+/* The fields of a collection. Requests, replies and files list none for a plain collection. */
 typedef struct {
     uint32_t count;
     akin_field of[AKIN_MAX_FIELDS];

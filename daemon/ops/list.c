@@ -16,7 +16,7 @@ typedef struct {
 static void put_model(akin_writer *reply, const akin_collection *model) {
     akin_put_text(reply, "name", akin_without_model_prefix(model->name));
     akin_open_array(reply, "dims");
-    for (size_t i = 0; i < model->spec.fields.count; i++)
+    for (size_t i = 0; !akin_spec_is_plain(&model->spec) && i < model->spec.fields.count; i++)
         akin_put_uint(reply, NULL, model->spec.fields.of[i].dim);
     akin_close_container(reply);
     akin_put_uint(reply, "out", model->view->live->rows);

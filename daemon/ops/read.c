@@ -22,7 +22,7 @@ typedef struct {
     uint32_t *slots;
     uint8_t *fetched; /* Rows with fields, before they are taken apart. */
     akin_writer reply;
-    akin_fetch_job fetch;
+    akin_field_work fetching;
 } read_state;
 
 static read_state *state_of(akin_read_request *read_request) {
@@ -59,9 +59,9 @@ static size_t gather(read_state *self) {
 
 static void put_column(akin_writer *reply, const char *key, const read_state *self, size_t offset,
                        size_t bytes) {
-    size_t pitch = akin_stored_bytes(self->fetch.table);
-    char *to = akin_put_bin(reply, key, self->fetch.count * bytes);
-    for (size_t row = 0; to && row < self->fetch.count; row++)
+    size_t pitch = akin_stored_bytes(&self->fetching.collection->table);
+    char *to = akin_put_bin(reply, key, self->fetching.count * bytes);
+    for (size_t row = 0; to && row < self->fetching.count; row++)
         to = mempcpy(to, self->fetched + row * pitch + offset, bytes);
 }
 
@@ -72,8 +72,8 @@ static void put_fields(akin_writer *reply, const read_state *self) {
         const akin_field *field = &fields->of[i];
         if (!(self->fields >> i & 1))
             continue;
-        akin_open_tensor(reply, field->name, field->type, (size_t[]){self->fetch.count, field->dim},
-                         2);
+        akin_open_tensor(reply, field->name, field->type,
+                         (size_t[]){self->fetching.count, field->dim}, 2);
         put_column(reply, "data", self, akin_field_offset(fields, i), akin_field_bytes(field));
         put_column(reply, "present", self, akin_field_offset(fields, fields->count) + i, 1);
         akin_close_container(reply);
@@ -81,11 +81,11 @@ static void put_fields(akin_writer *reply, const read_state *self) {
     akin_close_container(reply);
 }
 
-static void send_part(akin_job *job) {
-    read_state *self = AKIN_CONTAINER(job, read_state, fetch.job);
+static void send_part(akin_field_work *work, const akin_error *error) {
+    read_state *self = AKIN_CONTAINER(work, read_state, fetching);
     akin_writer *reply = &self->reply;
     uint8_t *unsent = reply->bytes;
-    if (!akin_read_request_continues(&self->read_request, &job->error)) {
+    if (!akin_read_request_continues(&self->read_request, error)) {
         free(unsent);
         return;
     }
@@ -108,8 +108,8 @@ static void *put_part(read_state *self, size_t count) {
                   (akin_row_list){self->rows, count}, &self->pick);
     if (!self->wants_vectors || self->fetched)
         return self->fetched;
-    akin_open_tensor(reply, "vectors", collection->spec.type,
-                     (size_t[]){count, collection->spec.dim}, 2);
+    const akin_field *only = collection->spec.fields.of;
+    akin_open_tensor(reply, "vectors", only->type, (size_t[]){count, only->dim}, 2);
     void *vectors = akin_put_bin(reply, "data", count * akin_stored_bytes(&collection->table));
     akin_close_container(reply);
     return vectors;
@@ -117,29 +117,32 @@ static void *put_part(read_state *self, size_t count) {
 
 static akin_status go_on(akin_read_request *read_request, akin_error *err) {
     read_state *self = state_of(read_request);
-    const akin_table *table = &read_request->snapshot.collection->table;
+    akin_collection *collection = read_request->snapshot.collection;
+    akin_field_work *work = &self->fetching;
     size_t count = gather(self);
     if (count == 0 && self->taken < self->total) {
         akin_read_request_pause(read_request);
         return AKIN_OK;
     }
-    self->fetch = (akin_fetch_job){
-        {.kind = &akin_fetch_kind}, table, self->slots, count, put_part(self, count)};
+    *work = (akin_field_work){AKIN_FETCH_FIELDS, collection, self->slots, count,
+                              .fetch = {put_part(self, count), &read_request->request->requester}};
     AKIN_TRY(akin_reply_count(read_request->request, &self->reply, err));
-    size_t bytes = self->reply.size + (self->fetched ? count * akin_stored_bytes(table) : 0);
-    self->fetch.job.bulky = bytes > AKIN_LARGE_COPY;
+    size_t bytes =
+        self->reply.size + (self->fetched ? count * akin_stored_bytes(&collection->table) : 0);
+    work->fetch.bulky = bytes > AKIN_LARGE_COPY;
     akin_request_expect_reply(read_request->request, bytes);
-    if (count && self->fetch.output)
-        akin_read_request_submit(read_request, &self->fetch.job, send_part);
+    if (count && work->fetch.output)
+        akin_field_work_start(work, collection->kinds, send_part);
     else
-        send_part(&self->fetch.job);
+        send_part(work, NULL);
     return AKIN_OK;
 }
 
 static akin_status begin(akin_read_request *read_request, akin_error *err) {
     read_state *self = state_of(read_request);
-    const akin_table *table = &read_request->snapshot.collection->table;
-    bool takes_apart = self->wants_vectors && table->weighted;
+    const akin_collection *collection = read_request->snapshot.collection;
+    const akin_table *table = &collection->table;
+    bool takes_apart = self->wants_vectors && !akin_spec_is_plain(&collection->spec);
     self->total = self->listed.rows ? self->listed.count : read_request->rows->rows;
     self->capacity = akin_min(self->total, akin_fetch_rows(table));
     size_t bytes = self->capacity * akin_stored_bytes(table);

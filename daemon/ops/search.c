@@ -22,22 +22,25 @@ static akin_status read_queries(akin_read_request *read_request, akin_queries *q
                                 akin_error *err) {
     akin_request *request = read_request->request;
     const akin_collection *collection = read_request->snapshot.collection;
-    bool has_fields = request->arguments.fields, has_chain = request->arguments.chain;
     if (request->arguments.ids) {
         queries->stored = request->operands.named;
         queries->count = queries->stored.count;
         return AKIN_OK;
     }
     akin_vectors *vectors = &queries->vectors;
-    if (has_chain) {
+    if (request->arguments.chain) {
         AKIN_TRY(akin_chained_read(request, "queries", chained_of(read_request), err));
         AKIN_TRY(akin_chained_bind(chained_of(read_request), request, collection, vectors, err));
+    } else if (request->arguments.fields) {
+        AKIN_TRY(akin_spec_check_has_fields(collection->name, &collection->spec, true, err));
+        AKIN_TRY(akin_get_field_vectors(request, collection, vectors, err));
     } else {
-        AKIN_TRY(akin_spec_check_has_fields(collection->name, &collection->spec, has_fields, err));
-        AKIN_TRY(has_fields ? akin_get_field_vectors(request, collection, vectors, err)
-                            : akin_get_vectors(request, "queries", vectors->of, err));
+        AKIN_TRY(akin_spec_check_has_fields(collection->name, &collection->spec, false, err));
+        AKIN_TRY(akin_get_vectors(request, "queries", vectors->of, err));
+        vectors->count = 1;
+        vectors->rows = vectors->of[0].rows;
     }
-    queries->count = has_fields || has_chain ? vectors->rows : vectors->of[0].rows;
+    queries->count = vectors->rows;
     return akin_spec_check_vectors(collection->name, &collection->spec, vectors, "queries", err);
 }
 

@@ -74,8 +74,8 @@ static akin_status open_transaction(akin_request *request, size_t dim, akin_tran
     AKIN_TRY(akin_refuse_model_name(request, err));
     if (arguments->create) {
         AKIN_TRY(akin_get_spec(request, &spec, err));
-        if (!spec.dim && !spec.fields.count && !arguments->field)
-            spec.dim = (uint32_t)dim;
+        if (!spec.fields.of[0].dim && !arguments->field)
+            spec.fields.of[0].dim = (uint32_t)dim;
     }
     AKIN_TRY(akin_transaction_begin(&request->service->catalog, arguments->name,
                                     arguments->create ? &spec : NULL, out, err));

@@ -17,7 +17,8 @@ static size_t cache_capacity(const akin_mask *rows) {
 
 size_t akin_field_masks_bytes(const akin_collection *collection, const akin_mask *rows,
                               size_t queries) {
-    size_t fields = collection->spec.fields.count, rules = fields ? (size_t)1 << fields : 0;
+    const akin_spec *spec = &collection->spec;
+    size_t rules = akin_spec_is_plain(spec) ? 0 : (size_t)1 << spec->fields.count;
     return akin_min(akin_min(queries, rules), cache_capacity(rows)) * akin_mask_bytes(rows);
 }
 
@@ -49,7 +50,7 @@ void akin_field_masks_init(akin_field_masks *masks, const akin_collection *colle
  * weighted field would score 0 with every row, which beats any distance, so it then has no hits. */
 static akin_field_rule rule_for(const akin_field_masks *self, unsigned query_fields) {
     unsigned queried = query_fields & self->weighted;
-    bool must_share = self->is_mutual ? self->slots->fields > 0 : self->l2 != 0;
+    bool must_share = self->is_mutual || self->l2;
     bool all_share = self->is_mutual ? queried & (self->l2 | self->universal) : queried;
     bool needs_any = must_share && !all_share;
     return (akin_field_rule){.all = queried & self->l2 & ~self->universal,

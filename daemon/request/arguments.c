@@ -35,23 +35,23 @@ static akin_status read_field(const msgpack_object *map, akin_field_list *fields
 akin_status akin_get_spec(const akin_request *request, akin_spec *out, akin_error *err) {
     const akin_arguments *arguments = &request->arguments;
     const msgpack_object *fields = arguments->field_specs;
-    *out = (akin_spec){.dim = (uint32_t)arguments->dim,
-                       .metric = arguments->metric,
-                       .type = arguments->type,
-                       .host_rows = arguments->host_rows};
+    *out = (akin_spec){.host_rows = arguments->host_rows};
     /* An existing collection must agree with an "ephemeral" of false, but not with an absent one.
      */
     if (akin_find(arguments->create ? arguments->create : request->body, "ephemeral"))
         out->life = arguments->ephemeral ? AKIN_EPHEMERAL : AKIN_DURABLE;
-    if (out->type == AKIN_F64 || out->type == AKIN_I64)
+    if (arguments->type == AKIN_F64 || arguments->type == AKIN_I64)
         return akin_fail(err, AKIN_INVALID,
                          "rows cannot be stored as %s; use f32, f16, bf16, f8, i8 or u8",
-                         akin_type_name(out->type));
-    if (fields && out->dim)
+                         akin_type_name(arguments->type));
+    if (fields && arguments->dim)
         return akin_fail(err, AKIN_INVALID, "give either \"dim\", or 1 to %d \"fields\"",
                          AKIN_MAX_FIELDS);
     for (size_t i = 0; fields && i < fields->via.array.size; i++)
         AKIN_TRY(read_field(&fields->via.array.ptr[i], &out->fields, err));
+    if (!out->fields.count)
+        out->fields = akin_plain_fields((uint32_t)arguments->dim, 0, 0);
+    akin_spec_fill_in(out, arguments->metric, arguments->type);
     return AKIN_OK;
 }
 
@@ -74,7 +74,7 @@ akin_status akin_get_field(const akin_request *request, const akin_collection *c
     *out = 0;
     if (name)
         return akin_find_field(collection, name, out, err);
-    return collection->table.field_count > 1
+    return collection->spec.fields.count > 1
                ? akin_spec_check_has_fields(collection->name, &collection->spec, false, err)
                : AKIN_OK;
 }

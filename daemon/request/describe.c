@@ -10,13 +10,17 @@ static void put_form(akin_writer *reply, size_t dim, const char *metric, const c
     akin_put_text(reply, "type", type);
 }
 
+static void put_field(akin_writer *reply, const akin_field *field) {
+    put_form(reply, field->dim, akin_metric_name(field->metric), akin_type_name(field->type));
+}
+
 static void put_fields(akin_writer *reply, const akin_field_list *fields) {
     size_t columns = 0;
     akin_open_array(reply, "fields");
     for (const akin_field *field = fields->of; field < fields->of + fields->count; field++) {
         akin_open_map(reply, NULL);
         akin_put_text(reply, "name", field->name);
-        put_form(reply, field->dim, akin_metric_name(field->metric), akin_type_name(field->type));
+        put_field(reply, field);
         akin_close_container(reply);
         columns += field->dim;
     }
@@ -29,11 +33,10 @@ void akin_put_description(akin_writer *reply, const akin_collection *collection,
     size_t segments = akin_collection_segments(collection);
     akin_put_text(reply, "name", collection->name);
     akin_put_uint(reply, "rows", view->live->rows);
-    if (collection->spec.fields.count)
-        put_fields(reply, &collection->spec.fields);
+    if (akin_spec_is_plain(&collection->spec))
+        put_field(reply, collection->spec.fields.of);
     else
-        put_form(reply, collection->spec.dim, akin_metric_name(collection->spec.metric),
-                 akin_type_name(collection->spec.type));
+        put_fields(reply, &collection->spec.fields);
     akin_put_bool(reply, "ephemeral", collection->spec.life == AKIN_EPHEMERAL);
     akin_put_text(reply, "ids", akin_id_kind_name(view->ids));
     akin_put_int(reply, "next_id", view->next_id);

@@ -33,7 +33,7 @@ akin_status akin_fusion_bind(akin_fusion *fusion, const akin_request *request,
     fusion->step = step;
     fusion->transaction = transaction;
     fusion->scan.first_number = akin_transaction_rows(transaction);
-    step->vectors = (akin_vectors){.count = target->table.field_count};
+    step->vectors = (akin_vectors){.count = target->spec.fields.count};
     step->vectors.of[fusion->field] =
         (akin_input){AKIN_F32, 0, fusion->scan.rows, fusion->fused, false};
     return AKIN_OK;

@@ -86,7 +86,8 @@ static akin_status check_agreement(const akin_collection *found, const akin_spec
     akin_status status = akin_spec_check(found->name, &found->spec, spec, err);
     if (status == AKIN_OK || found->visible)
         return status;
-    if (found->spec.fields.count)
+    const akin_field *only = found->spec.fields.of;
+    if (!akin_spec_is_plain(&found->spec))
         return akin_fail(err, AKIN_EXISTS,
                          "another write is creating \"%s\", with the fields %s; match that, or use "
                          "another name",
@@ -95,8 +96,7 @@ static akin_status check_agreement(const akin_collection *found, const akin_spec
         err, AKIN_EXISTS,
         "another write is creating \"%s\", with dimension %u, %s and %s%s%s; match that, "
         "or use another name",
-        found->name, found->spec.dim, akin_metric_name(found->spec.metric),
-        akin_type_name(found->spec.type),
+        found->name, only->dim, akin_metric_name(only->metric), akin_type_name(only->type),
         found->spec.life == AKIN_EPHEMERAL ? ", as ephemeral" : "",
         spec->host_rows && !found->spec.host_rows ? ", without host rows" : "");
 }

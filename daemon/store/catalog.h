@@ -7,6 +7,7 @@
  * What all collections share, such as the engine and the disk threads, is in resources.h.
  *
  * - data/ has rows, attribute values and the memory budget.
+ * - fields/ has the schema, and what depends on the kind of a field.
  * - state/ has views, their pages, and the index of ids.
  * - filter/ turns a filter into a mask of rows.
  * - write/ has transactions and commits.

@@ -1,11 +1,13 @@
 #include "daemon/store/collection.h"
 
+#include "protocol/requests.h"
+
 #include <stdio.h>
 #include <stdlib.h>
 
 akin_status akin_collection_new(akin_resources *resources, const char *name, const akin_spec *spec,
                                 akin_collection **out, akin_error *err) {
-    if (spec->dim == 0 && spec->fields.count == 0)
+    if (spec->fields.of[0].dim == 0)
         return akin_fail(err, AKIN_INVALID,
                          "creating \"%s\" needs its dimension, \"dim\", or its \"fields\"", name);
     const akin_memory *memory = akin_engine_memory(resources->engine);
@@ -22,16 +24,17 @@ akin_status akin_collection_new(akin_resources *resources, const char *name, con
     }
     akin_view_seal(self->view);
     snprintf(self->name, sizeof self->name, "%s", name);
-    self->spec = akin_spec_with_defaults(spec);
+    self->spec = *spec;
+    self->spec.life = spec->life ? spec->life : AKIN_DURABLE;
+    akin_spec_fill_in(&self->spec, AKIN_DEFAULT_METRIC, AKIN_DEFAULT_TYPE);
     self->resources = resources;
     self->references = 1;
     self->pool.budget = self->filter_cache.budget = &resources->budget;
-    const akin_field_list *fields = &self->spec.fields;
-    self->pool.slots.fields = fields->count;
-    const akin_field plain = {"", self->spec.dim, self->spec.metric, self->spec.type};
-    akin_table_init(&self->table, fields->count ? fields->of : &plain, akin_max(fields->count, 1),
-                    fields->count);
-    self->table.host_rows = spec->host_rows && memory->host_limit;
+    self->pool.slots.fields = spec->fields.count;
+    for (size_t i = 0; i < spec->fields.count; i++)
+        self->kinds |= 1u << spec->fields.of[i].kind;
+    for (unsigned kinds = self->kinds; kinds;)
+        akin_next_kind(&kinds)->lay_out(self);
     akin_index_init(&self->index);
     resources->collections++;
     *out = self;

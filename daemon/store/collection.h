@@ -3,10 +3,9 @@
 #pragma once
 
 #include "daemon/engine/dense/overlap.h"
-#include "daemon/engine/memory/rows.h"
+#include "daemon/store/fields/spec.h"
 #include "daemon/store/filter/filter_cache.h"
 #include "daemon/store/resources.h"
-#include "daemon/store/spec.h"
 #include "daemon/store/state/index.h"
 #include "storage/file.h"
 
@@ -21,9 +20,10 @@ typedef struct {
     akin_pattern_overlap overlap;
 } akin_overlap_cache;
 
-typedef struct {
+struct akin_collection {
     char name[AKIN_NAME_BYTES];
     akin_spec spec;
+    unsigned kinds; /* Bit k is set if it has a field of kind k. */
     akin_resources *resources;
     size_t references;
     size_t readers, writers; /* References held by requests, which a slow client can prolong. */
@@ -58,7 +58,7 @@ typedef struct {
         bool sweeping, trimming;
         size_t allocated_slots; /* The table may have segments for this many slots. */
     } cleanup;
-} akin_collection;
+};
 
 /* The caller gets the only reference. */
 akin_status akin_collection_new(akin_resources *resources, const char *name, const akin_spec *spec,
@@ -76,6 +76,12 @@ void akin_collection_clean_up(akin_collection *collection);
 size_t akin_collection_segments(const akin_collection *collection);
 /* Returns the fraction of memory.limit that so many slots of this collection take. */
 double akin_collection_share(const akin_collection *collection, size_t slots);
+
+/* Picks evenly spaced rows of the view. */
+static inline void akin_sample_view(const akin_view *view, akin_sample *out) {
+    out->count = akin_min(view->live->rows, AKIN_SAMPLE_ROWS);
+    akin_mask_sample(view->live, out->count, out->slots);
+}
 
 /* A snapshot keeps one committed view, and its collection, alive for a request. */
 typedef struct {

@@ -59,7 +59,8 @@ void rig_load(rig *r, const hard_data *data) {
     akin_error err;
     akin_transaction *write;
     const oracle *truth = &data->truth;
-    akin_spec spec = {(uint32_t)truth->dim, truth->metric, data->type, .life = AKIN_EPHEMERAL};
+    akin_spec spec = {akin_plain_fields((uint32_t)truth->dim, truth->metric, data->type),
+                      .life = AKIN_EPHEMERAL};
     akin_step step = {.commits = true, .done = expect_step};
     step.vectors = akin_vectors_of(
         (akin_input){AKIN_F64, truth->row_count, truth->dim, data->unrounded, false});

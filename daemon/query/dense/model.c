@@ -51,7 +51,7 @@ akin_status akin_model_scan(akin_snapshot model, const akin_vectors *inputs, aki
     const char *name = akin_without_model_prefix(model.collection->name);
     const akin_field_list *experts = &model.collection->spec.fields;
     size_t rows = model.view->live->rows;
-    if (experts->count == 0 || rows == 0 || rows > AKIN_MAX_DIM)
+    if (akin_spec_is_plain(&model.collection->spec) || rows == 0 || rows > AKIN_MAX_DIM)
         return akin_fail(err, AKIN_DAMAGED, "the file of \"%s\" holds no model; drop it", name);
     AKIN_TRY(check_inputs(name, experts, inputs, err));
     scan->queries = *inputs;

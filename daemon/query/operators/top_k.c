@@ -47,12 +47,12 @@ static const akin_backend *backend_of(const top_k *self) {
 }
 
 static bool masks_may_differ(const akin_search_params *params, const akin_window *window) {
-    return params->own || window->filter || params->snapshot.collection->spec.fields.count;
+    return params->own || window->filter || !akin_spec_is_plain(&params->snapshot.collection->spec);
 }
 
 static size_t measure(const akin_search_params *params, akin_window *largest) {
     const akin_collection *collection = params->snapshot.collection;
-    const akin_input form = akin_queries_form(largest->queries, &collection->table);
+    const akin_input form = akin_queries_form(largest->queries, &collection->spec);
     size_t mask = akin_mask_bytes(largest->rows), queries = largest->queries->count;
     size_t packed = form.data ? 0 : akin_min(largest->count, akin_queries_packed_at_once(&form));
     size_t masks = masks_may_differ(params, largest) ? queries * mask : 0;
@@ -65,7 +65,7 @@ static akin_status init(akin_operator *op, akin_error *err) {
     top_k *self = top_k_of(op);
     const akin_search_params *params = op->pipeline->params;
     akin_collection *collection = collection_of(self);
-    const akin_input form = akin_queries_form(op->window.queries, &collection->table);
+    const akin_input form = akin_queries_form(op->window.queries, &collection->spec);
     size_t widest = akin_max(op->window.count, 1);
     if (!form.data) {
         widest = akin_min(widest, akin_queries_packed_at_once(&form));
@@ -85,7 +85,6 @@ static akin_status init(akin_operator *op, akin_error *err) {
     job->job.requester = op->pipeline->requester;
     job->kind_if_long = backend_of(self)->runs_when_polled ? &akin_background_search_kind : NULL;
     job->counts = &collection->resources->searches;
-    job->table = &collection->table;
     job->live = params->snapshot.view->live;
     job->masks = self->masks;
     job->mask_of = self->mask_of;
@@ -119,9 +118,12 @@ static void open_window(akin_operator *op) {
     release_rows(self);
     self->rows = akin_mask_hold(window->rows);
     self->queries = window->queries;
-    self->job.fields = akin_queries_fields(window->queries, self->job.table);
-    akin_field_masks_init(&self->field_masks, collection_of(self), window->rows,
-                          window->queries->weights, op->pipeline->params->finds_copies);
+    akin_collection *collection = collection_of(self);
+    unsigned fields = akin_queries_fields(window->queries, &collection->spec);
+    for (unsigned kinds = collection->kinds; kinds;)
+        akin_next_kind(&kinds)->prepare_scan(collection, fields, &self->job);
+    akin_field_masks_init(&self->field_masks, collection, window->rows, window->queries->weights,
+                          op->pipeline->params->finds_copies);
 }
 
 static size_t queries_that_fit(const akin_search_params *params, size_t k) {
@@ -136,7 +138,7 @@ static akin_status prepare_queries(top_k *self, akin_error *err) {
     akin_input *input = &window->input;
     self->is_repeat = input->data != NULL;
     if (!self->is_repeat) {
-        *input = akin_queries_form(window->queries, self->job.table);
+        *input = akin_queries_form(window->queries, &collection_of(self)->spec);
         input->data = self->packed ? self->packed : akin_input_slice(input, window->first, 0).data;
     }
     input->rows = akin_min(akin_min(window->count, self->widest),
@@ -146,7 +148,8 @@ static akin_status prepare_queries(top_k *self, akin_error *err) {
     window->count = input->rows = akin_search_width(&self->job, backend_of(self));
     if (self->is_repeat || !self->packed)
         return AKIN_OK;
-    return akin_queries_pack(window->queries, collection_of(self), window->first, input, err);
+    return akin_queries_pack(window->queries, &collection_of(self)->spec, window->first, input,
+                             err);
 }
 
 /* The caller releases the mask. */

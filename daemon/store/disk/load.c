@@ -115,18 +115,17 @@ static size_t batch_rows(const akin_file_header *header) {
     return akin_min(most, (size_t)header->rows + 1);
 }
 
-/* Divides a batch's buffer into an array for each field's values, and then one for each field's
- * presence flags. That is also the order within a stored row. */
-static akin_vectors lay_out(const akin_file_header *header, const char *buffer) {
-    const akin_field_list *fields = &header->fields;
-    if (!fields->count)
-        return akin_vectors_of((akin_input){header->type, 0, header->dim, buffer, false});
-    size_t rows = batch_rows(header), end = akin_field_offset(fields, fields->count);
+/* Divides a batch's buffer into an array for each field's values, and then one for each presence
+ * flag that the file has. That is also the order within a stored row. */
+static akin_vectors lay_out(const akin_loading *self, const char *buffer) {
+    const akin_field_list *fields = &self->collection->spec.fields;
+    size_t rows = batch_rows(&self->header), end = akin_field_offset(fields, fields->count);
     akin_vectors vectors = {.count = fields->count};
     for (size_t i = 0; i < fields->count; i++) {
         vectors.of[i] = (akin_input){fields->of[i].type, 0, fields->of[i].dim,
                                      buffer + rows * akin_field_offset(fields, i), false};
-        vectors.present[i] = (const uint8_t *)buffer + rows * (end + i);
+        if (i < self->header.fields.count)
+            vectors.present[i] = (const uint8_t *)buffer + rows * (end + i);
     }
     return vectors;
 }
@@ -205,7 +204,7 @@ static void pump(akin_loading *self) {
             return;
         spare->loading = self;
         spare->in_use = true;
-        spare->step = (akin_step){.vectors = lay_out(&self->header, spare->vectors),
+        spare->step = (akin_step){.vectors = lay_out(self, spare->vectors),
                                   .loaded_header = &self->header,
                                   .done = batch_stored};
         self->filling = spare;
@@ -241,8 +240,10 @@ static void relax_limits(akin_loading *self) {
 }
 
 static akin_status begin_write(akin_loading *self, akin_error *err) {
-    akin_spec spec = {self->header.dim, self->header.metric, self->header.type,
-                      AKIN_DURABLE,     self->header.fields, self->header.host_rows};
+    const akin_file_header *header = &self->header;
+    akin_spec spec = {header->fields, AKIN_DURABLE, header->host_rows};
+    if (!header->fields.count)
+        spec.fields = akin_plain_fields(header->dim, header->metric, header->type);
     if (self->unserved)
         self->unserved->allows_loader = true;
     akin_status status =

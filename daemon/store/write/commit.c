@@ -3,7 +3,6 @@
  * In this file each stands below the one that it leads to. */
 #include "daemon/store/write/commit.h"
 
-#include "daemon/store/centre.h"
 #include "daemon/store/write/apply.h"
 #include "daemon/store/write/save.h"
 
@@ -28,7 +27,7 @@ typedef struct {
     akin_loop_task loop_task;
     akin_applier applier;
     row_cursor cursor;
-    akin_encode_job encode;
+    akin_field_work encoding;
 
     akin_sample sample;
     uint32_t slots[AKIN_JOB_ROWS], ordinals[AKIN_JOB_ROWS];
@@ -112,12 +111,8 @@ static void publish(void *context, const akin_error *error) {
     for (const akin_pending_write *pending = self->group; pending; pending = pending->next)
         collection->resources->writes++;
 
-    collection->centre.changes += rows_moved(self);
-    if (self->encode.took_sample) {
-        collection->centre.rows = collection->view->live->rows;
-        collection->centre.changes = 0;
-    }
-    akin_centre_update(collection);
+    for (unsigned kinds = collection->kinds; kinds;)
+        akin_next_kind(&kinds)->committed(&self->encoding, rows_moved(self));
     end(self, self->group, NULL);
 }
 
@@ -151,11 +146,12 @@ static const akin_row *row_at(row_cursor *at) {
     return at->pending ? &at->change->rows[at->row] : NULL;
 }
 
-static void encode_next(akin_job *job) {
-    commit *self = AKIN_CONTAINER(job, commit, encode.job);
+static void encode_next(akin_field_work *work, const akin_error *error) {
+    commit *self = AKIN_CONTAINER(work, commit, encoding);
     akin_collection *collection = self->collection;
-    if (job->error.status != AKIN_OK || akin_check_writable(collection, &job->error) != AKIN_OK) {
-        fail(self, NULL, &job->error);
+    akin_error refusal;
+    if (error || akin_check_writable(collection, &refusal) != AKIN_OK) {
+        fail(self, NULL, error ? error : &refusal);
         return;
     }
     if (fail_if_cancelled(self))
@@ -169,9 +165,9 @@ static void encode_next(akin_job *job) {
         self->ids[count] = row->id;
         self->ordinals[count++] = row->ordinal;
     }
-    self->encode.count = count;
+    work->count = count;
     if (count && self->draft->live->rows)
-        akin_engine_submit(collection->resources->engine, job, encode_next);
+        akin_field_work_start(work, collection->kinds, encode_next);
     else
         save(self);
 }
@@ -186,15 +182,11 @@ static void seal(commit *self) {
     }
     akin_view_seal(self->draft);
     if (self->collection->view->live->rows == 0)
-        akin_centre_sample(self->draft, &self->sample);
+        akin_sample_view(self->draft, &self->sample);
     self->cursor = (row_cursor){self->group, self->group->changes, 0};
-    self->encode = (akin_encode_job){.job.kind = &akin_encode_kind,
-                                     .table = &self->collection->table,
-                                     .slots = self->slots,
-                                     .ordinals = self->ordinals,
-                                     .ids = self->ids,
-                                     .sample = &self->sample};
-    encode_next(&self->encode.job);
+    self->encoding = (akin_field_work){AKIN_ENCODE_FIELDS, self->collection, self->slots,
+                                       .encode = {self->ordinals, self->ids, &self->sample}};
+    encode_next(&self->encoding, NULL);
 }
 
 static akin_status apply_some(commit *self, akin_error *err) {

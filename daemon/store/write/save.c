@@ -20,7 +20,7 @@ typedef struct {
     akin_file_claim claim;
     bool has_deleted_rows;
     akin_error error; /* Its status is AKIN_OK until something fails. */
-    akin_fetch_job fetch;
+    akin_field_work fetching;
     akin_task write;
 
     size_t put_count, gone_count;
@@ -81,15 +81,17 @@ static akin_status write_batch(akin_task *job, akin_error *err) {
 
     const akin_spec *spec = &collection->spec;
     const akin_view *draft = self->difference.new;
-    akin_file_header header = {spec->dim,
-                               spec->metric,
-                               spec->type,
+    const akin_field *first = spec->fields.of;
+    akin_file_header header = {first->dim,
+                               first->metric,
+                               first->type,
                                draft->ids,
                                draft->next_id,
                                draft->next_number,
                                (int64_t)draft->live->rows,
-                               spec->fields,
-                               spec->host_rows};
+                               .host_rows = spec->host_rows};
+    if (!akin_spec_is_plain(spec))
+        header.fields = spec->fields;
     AKIN_TRY(akin_file_commit(collection->file, &header, err));
     self->has_deleted_rows = akin_file_has_deleted_rows(collection->file);
     return AKIN_OK;
@@ -121,8 +123,8 @@ static void gather(saver *self) {
 
 static void advance(saver *self, const akin_error *outcome);
 
-static void fetch_done(akin_job *job) {
-    advance(AKIN_CONTAINER(job, saver, fetch.job), &job->error);
+static void fetch_done(akin_field_work *work, const akin_error *error) {
+    advance(AKIN_CONTAINER(work, saver, fetching), error);
 }
 
 static void disk_done(akin_task *job) {
@@ -135,18 +137,18 @@ static void claim_granted(akin_file_claim *claim) {
 
 /* Returns whether a job has been submitted. A batch that only deletes needs none. */
 static bool start_fetch(saver *self) {
-    akin_table *table = &self->collection->table;
+    akin_collection *collection = self->collection;
     if (self->put_count == 0)
         return false;
     free(self->vectors);
-    self->vectors = malloc(self->put_count * akin_stored_bytes(table));
+    self->vectors = malloc(self->put_count * akin_stored_bytes(&collection->table));
     if (!self->vectors) {
         self->error = no_memory;
         return false;
     }
-    self->fetch = (akin_fetch_job){
-        {.kind = &akin_fetch_kind}, table, self->slots, self->put_count, self->vectors};
-    akin_engine_submit(self->collection->resources->engine, &self->fetch.job, fetch_done);
+    self->fetching = (akin_field_work){AKIN_FETCH_FIELDS, collection, self->slots, self->put_count,
+                                       .fetch.output = self->vectors};
+    akin_field_work_start(&self->fetching, collection->kinds, fetch_done);
     return true;
 }
 

@@ -1,7 +1,5 @@
 #include "daemon/store/write/transaction.h"
 
-#include "daemon/engine/memory/validation.h"
-
 #include <stdlib.h>
 
 struct akin_transaction {
@@ -16,7 +14,7 @@ struct akin_transaction {
     akin_pending_write pending; /* Collects the changes of the steps that have begun. */
     akin_change *last_change;
     bool has_ids, lacks_ids, submitted;
-    akin_store_job store;
+    akin_field_work storing;
     akin_loop_task pause;
     akin_memory_waiter waiter;
     double idle_since; /* When its last step ended. */
@@ -40,24 +38,6 @@ void akin_transaction_supply(akin_transaction *transaction, const akin_error *er
     resume(transaction, error);
 }
 
-static akin_status check_validations(const akin_transaction *self, akin_error *err) {
-    const akin_vectors *input = &self->store.input;
-    const akin_change *change = self->last_change;
-    size_t first = self->pending.rows - (change->count - change->stored) - input->rows;
-    for (size_t row = 0; row < input->rows; row++) {
-        for (size_t field = 0; field < input->count; field++) {
-            uint32_t validation = self->store.validations[field * input->rows + row];
-            if (validation == AKIN_VALID)
-                continue;
-            akin_input invalid = akin_input_slice(&input->of[field], row, 1);
-            akin_validation_fail(validation, "row", first + row, &invalid,
-                                 self->collection->table.layouts[field].type, err);
-            return akin_spec_name_field(&self->collection->spec, field, err);
-        }
-    }
-    return AKIN_OK;
-}
-
 static akin_memory_waiters *waiters_of(const akin_transaction *self) {
     return &self->collection->resources->memory_waiters;
 }
@@ -69,26 +49,26 @@ static void store_again(akin_memory_waiter *waiter) {
 /* A write that waits for memory releases its latest slots, because the memory that it gets may be
  * in lower ones. */
 static void give_back_slots(akin_transaction *self) {
-    for (size_t i = 0; i < self->store.input.rows; i++)
-        akin_slots_release(&self->collection->pool.slots, self->store.slots[i]);
-    self->last_change->stored -= self->store.input.rows;
-    free(self->store.validations);
+    akin_change *change = self->last_change;
+    change->stored -= self->storing.count;
+    for (size_t i = 0; i < self->storing.count; i++)
+        akin_slots_release(&self->collection->pool.slots, change->rows[change->stored + i].slot);
     akin_collection_clean_up(self->collection);
 }
 
-static void stored(akin_job *job) {
-    akin_transaction *self = AKIN_CONTAINER(job, akin_transaction, store.job);
-    if (self->error.status == AKIN_OK &&
-        akin_wait_for_memory(waiters_of(self), &self->waiter, &job->error, store_again)) {
+static void stored(akin_field_work *work, const akin_error *error) {
+    static const akin_error left = {AKIN_CANCELLED, true,
+                                    "the client left before its vectors were read"};
+    akin_transaction *self = AKIN_CONTAINER(work, akin_transaction, storing);
+    const akin_step *step = self->first;
+    free((void *)work->slots);
+    if (error && self->error.status == AKIN_OK &&
+        akin_wait_for_memory(waiters_of(self), &self->waiter, error, store_again))
         give_back_slots(self);
-        return;
-    }
-    if (job->error.status == AKIN_OK)
-        check_validations(self, &job->error);
-    if (self->first->vectors_may_have_changed && self->first->vectors_may_have_changed(self->first))
-        akin_error_set(&job->error, AKIN_CANCELLED, "the client left before its vectors were read");
-    free(self->store.validations);
-    resume(self, &job->error);
+    else if (step->vectors_may_have_changed && step->vectors_may_have_changed(step))
+        resume(self, &left);
+    else
+        resume(self, error);
 }
 
 static bool wait_for_sweep(akin_loop_task *loop_task) {
@@ -116,27 +96,24 @@ static akin_status store_next(akin_transaction *self, akin_step *step) {
         return AKIN_OK;
     }
     size_t count = akin_min(vectors->rows - first, akin_store_rows(vectors));
-    uint32_t *validations = malloc((vectors->count + 1) * count * sizeof *validations);
-    if (!validations)
+    uint32_t *slots = malloc(count * sizeof *slots);
+    if (!slots)
         return akin_fail(&self->error, AKIN_EXHAUSTED, "no memory to check %zu rows", count);
-    uint32_t *slots = validations + vectors->count * count;
     if (akin_slots_take(&collection->pool.slots, count, slots, &self->error) != AKIN_OK) {
-        free(validations);
+        free(slots);
         return self->error.status;
     }
     collection->cleanup.allocated_slots =
         akin_max(collection->cleanup.allocated_slots, collection->pool.slots.end);
-    self->store = (akin_store_job){{.kind = &akin_store_kind},
-                                   &collection->table,
-                                   slots,
-                                   akin_vectors_slice(vectors, first, count),
-                                   validations};
+    size_t number = self->pending.rows - change->count + change->stored;
+    self->storing = (akin_field_work){AKIN_STORE_FIELDS, collection, slots, count,
+                                      .store = {vectors, first, number}};
     for (size_t i = 0; i < count; i++) {
         change->rows[change->stored++].slot = slots[i];
         akin_slots_set_fields(&collection->pool.slots, slots[i],
                               akin_vectors_fields(vectors, first + i));
     }
-    akin_engine_submit(collection->resources->engine, &self->store.job, stored);
+    akin_field_work_start(&self->storing, collection->kinds, stored); /* This too may free them. */
     return AKIN_OK;
 }
 

@@ -5,7 +5,7 @@
  *   slots that no view shows, and are validated there.
  * - Apply (commit.c, apply.c). A commit takes all the writes that wait for the collection, and
  *   applies their changes in order to a draft view.
- * - Encode (commit.c). The engine computes the new rows' int8 codes.
+ * - Encode (commit.c). The new rows are made ready to search: dense ones get int8 codes.
  * - Save (save.c). The difference between the two views goes into the file.
  * - Publish (commit.c). The draft becomes the collection's view, and the writes are answered.
  *

@@ -3,7 +3,7 @@
 #pragma once
 
 #include "daemon/store/data/attributes.h"
-#include "daemon/store/spec.h"
+#include "daemon/store/fields/spec.h"
 
 /* Refuses an update that would store an operator or a vector as an attribute, and so not do what
  * its sender meant. */

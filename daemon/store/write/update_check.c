@@ -42,7 +42,7 @@ static bool has_dimension(const akin_spec *spec, size_t size) {
     for (size_t i = 0; i < spec->fields.count; i++)
         if (spec->fields.of[i].dim == size)
             return true;
-    return spec->dim == size;
+    return false;
 }
 
 static bool looks_like_vector(const akin_datum *list, bool has_its_name, const akin_spec *spec) {
@@ -100,7 +100,8 @@ akin_status akin_update_check(const akin_datum *old, const akin_datum *update, b
                              "cannot take %s, as an update has no operators; give the new values "
                              "themselves, such as {\"a.b\": 1}, and null to remove one",
                              akin_datum_quote(&key).text);
-        bool is_field = akin_fields_find(fields, (const char *)key.bytes, key.size) < fields->count;
+        bool is_field =
+            key.size && akin_fields_find(fields, (const char *)key.bytes, key.size) < fields->count;
         bool is_vector = value.kind == AKIN_LIST &&
                          looks_like_vector(&value, is_field || is_named_as_vector(&key), spec);
         suspects[count] = (suspect_key){key, .is_field = is_field};

@@ -1,4 +1,4 @@
-#include "daemon/store/centre.h"
+#include "daemon/store/fields/dense/centre.h"
 
 #include <stdlib.h>
 
@@ -8,11 +8,6 @@ typedef struct {
     akin_view *sampled; /* Held so that the sample's slots are not reused before the first step. */
     akin_sample sample;
 } move;
-
-void akin_centre_sample(const akin_view *view, akin_sample *out) {
-    out->count = akin_min(view->live->rows, AKIN_SAMPLE_ROWS);
-    akin_mask_sample(view->live, out->count, out->slots);
-}
 
 static void stepped(akin_job *job) {
     move *self = AKIN_CONTAINER(job, move, step.job);
@@ -48,7 +43,7 @@ void akin_centre_update(akin_collection *collection) {
     self->collection = akin_collection_hold(collection);
     self->sampled = collection->view;
     self->sampled->references++;
-    akin_centre_sample(self->sampled, &self->sample);
+    akin_sample_view(self->sampled, &self->sample);
     collection->centre.moving = true;
     collection->centre.rows = rows;
     collection->centre.changes = 0;

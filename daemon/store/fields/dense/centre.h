@@ -4,9 +4,6 @@
 
 #include "daemon/store/collection.h"
 
-/* Picks evenly spaced rows of the view, whose mean becomes the centre. */
-void akin_centre_sample(const akin_view *view, akin_sample *out);
-
 /* Call after a commit. Each time a quarter of the rows have been written or deleted, this moves the
  * collection to a new centre in the background. So a write costs at most five re-encodings. */
 void akin_centre_update(akin_collection *collection);
