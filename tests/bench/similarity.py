@@ -32,9 +32,9 @@ def pinned(tensor: Tensor) -> Tensor:
     return tensor.cpu().pin_memory() if DEVICE == "cuda" else tensor.cpu()
 
 
-def error_in_norm(found: Tensor, truth: Tensor) -> float:
+def error_in_norm(found: Tensor, reference: Tensor) -> float:
     """Of the worst row."""
-    return float(((found.to(truth) - truth).norm(dim=-1) / truth.norm(dim=-1)).max())
+    return float(((found.to(reference) - reference).norm(dim=-1) / reference.norm(dim=-1)).max())
 
 
 def expect(holds: bool, what: str) -> None:
@@ -78,10 +78,10 @@ class Bench:
 
     def compare(self, label: str, own: Call, *peers: Callable[[], Tensor]) -> None:
         """PyTorch gets its best variant, with results in new host memory and in a pinned array."""
-        seconds, landing = self.options.seconds, pinned(peers[0]().float())
+        seconds, staging = self.options.seconds, pinned(peers[0]().float())
         fresh = min(time_ms(partial(lambda run: run().float().cpu(), p), seconds) for p in peers)
         kept = min(
-            time_ms(partial(lambda run: landing.copy_(run().float()), p), seconds) for p in peers
+            time_ms(partial(lambda run: staging.copy_(run().float()), p), seconds) for p in peers
         )
         ms = time_ms(own, seconds)
         print(f"{label:36} {ms:8.3f} {fresh:8.3f} {fresh / ms:6.2f} {kept:8.3f} {kept / ms:6.2f}")
@@ -94,14 +94,15 @@ class Bench:
         call()
         some = ids[-16 * SAMPLE :]
         wide = [rows[some.flatten().to(DEVICE)].double() for rows in fields]
-        truth = cosines(
+        reference = cosines(
             [(x, x.norm(dim=1)) for x in wide], False, torch.arange(some.numel()).view(-1, 2)
         )
         expect(
-            torch.allclose(out[-len(some) :], truth.float().cpu(), rtol=2**-23, atol=1e-15), name
+            torch.allclose(out[-len(some) :], reference.float().cpu(), rtol=2**-23, atol=1e-15),
+            name,
         )
         resident = [(rows, rows.norm(dim=1)) for rows in fields]
-        peers = (partial(cosines, resident, way, pinned(ids)) for way in (False, True))
+        peers = (partial(cosines, resident, variant, pinned(ids)) for variant in (False, True))
         self.compare(f"pairs, {len(fields)} x {DIM} columns", call, *peers)
 
     def hopfield(self) -> None:
@@ -136,7 +137,7 @@ class Bench:
         weights = torch.cat([share * each for share, each in zip(shares, experts, strict=True)])
         for count in (1, 1024):
             inputs = [unit_gaussian(count, dim, seed=30 + i) for i, dim in enumerate(EXPERT_DIMS)]
-            truth = model_by_model(shares, [each.double() for each in experts], inputs)
+            reference = model_by_model(shares, [each.double() for each in experts], inputs)
             joined = torch.cat(inputs, 1)
             loop = partial(
                 model_by_model,
@@ -145,15 +146,15 @@ class Bench:
                 [pinned(x) for x in inputs],
             )
             product = partial(folded, weights.half(), pinned(joined))
-            for way, given, peer in (("loop", inputs, loop), ("folded", [joined], product)):
+            for variant, given, peer in (("loop", inputs, loop), ("folded", [joined], product)):
                 out = self.shared(torch.zeros(count, WIDE))
                 call = self.client.fuse(
                     "model", [self.shared(x).numpy() for x in given], out.numpy()
                 )
                 call()
-                error = error_in_norm(out, truth)
+                error = error_in_norm(out, reference)
                 expect(error < 1e-3, "fuse")
-                self.compare(f"fuse, {count}, {way} (error {error:.0e})", call, peer)
+                self.compare(f"fuse, {count}, {variant} (error {error:.0e})", call, peer)
 
     def beside_searches(self, label: str, work: Callable[[], Result]) -> Result:
         began = time.perf_counter()

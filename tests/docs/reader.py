@@ -17,16 +17,16 @@ class Reader:
         self.printed = None
         self.interpreter = sys.executable
 
-    def follow(self, name, **own_ways):
-        """`own_ways` has functions for this page's other languages; `plain` for none."""
+    def follow(self, name, **handlers):
+        """`handlers` has functions for this page's other languages; `plain` for none."""
         for block in blocks(name):
             language = block.language or "plain"
-            way = own_ways.get(language) or getattr(self, language, None)
-            assert way, f"nothing runs the {language} block under {block.heading!r} in {name}"
+            handler = handlers.get(language) or getattr(self, language, None)
+            assert handler, f"nothing runs the {language} block under {block.heading!r} in {name}"
             if block.needs_root:
                 assert name in ("README.md", "docs/install.md", "docs/service.md")
             else:
-                way(block)
+                handler(block)
 
     def sh(self, block):
         self.printed = self.user.run(block.text)

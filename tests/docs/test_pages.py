@@ -332,8 +332,8 @@ def test_modules(reader, user):
         else:
             on_a_gpu(block.text)
 
-    ways = {"ini": quoted("rms_norm.kernel"), "cuda": quoted("rms_norm.cu")}
-    reader.follow("docs/modules.md", python=python, sh=sh, **ways)
+    handlers = {"ini": quoted("rms_norm.kernel"), "cuda": quoted("rms_norm.cu")}
+    reader.follow("docs/modules.md", python=python, sh=sh, **handlers)
 
 
 def test_architecture(reader):

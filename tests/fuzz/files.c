@@ -1,5 +1,5 @@
-/* A file, through every reader of the command line. The first byte chooses the format and the
- * second the options. How many rows are asked for at a time must make no difference. */
+/* Fuzzes the CLI's file readers. The input's first byte chooses the format, and the second the
+ * options. The number of rows that are read at a time must not change the result. */
 #include "client/cli/read/id_pairs.h"
 #include "client/cli/read/whole.h"
 #include "client/json/scan.h"
@@ -107,7 +107,7 @@ static void read_whole(const char *path, cli_reader_options options) {
         size_t bytes = akin_type_size(whole.array.type);
         for (size_t axis = 0; axis < whole.array.rank; axis++)
             bytes *= whole.array.shape[axis];
-        XXH64(whole.array.data, bytes, 0); /* For the sanitizer to see that all are there. */
+        XXH64(whole.array.data, bytes, 0); /* Reads every byte, so that ASan checks the size. */
         size_t rows = whole.array.rank > 1 ? whole.array.shape[0] : 1;
         EXPECT(!whole.labels.count || whole.labels.count == rows);
     }

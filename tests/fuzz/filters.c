@@ -1,5 +1,6 @@
-/* A filter, and then on each further line a row's attributes. Each row must pass either the filter
- * or its negation, and a delete must take the rows that were counted. */
+/* Fuzzes filters. The input's first line is a filter, and each further line is a row's attributes.
+ * Each row must pass either the filter or its negation, and a delete must remove as many rows as
+ * were counted. */
 #include "tests/fuzz/fuzz.h"
 #include "tests/fuzz/service.h"
 
@@ -39,7 +40,7 @@ static void check(const char *filter, char *rows) {
                                        "\"vectors\": {\"type\": \"f32\", \"shape\": [1], "
                                        "\"buffer\": 1}, \"attributes\": [",
                                        row, "]") != REFUSED;
-        if (total == 2) /* From here on, its mask is brought up to date. */
+        if (total == 2) /* Caches the filter's mask, which later rows must update. */
             ask("count", "\"where\": ", filter, "");
     }
     uint64_t passing = ask("count", "\"where\": ", filter, "");

@@ -1,5 +1,5 @@
-/* A stream of bytes, cut into frames and parsed. The first byte says in what pieces it arrives,
- * which must make no difference. */
+/* Fuzzes the splitting of a byte stream into frames, and their parsing. The input's first byte sets
+ * the size of the pieces in which the stream arrives, which must not change the result. */
 #include "daemon/server/inbox.h"
 #include "protocol/common.h"
 #include "protocol/keys.h"

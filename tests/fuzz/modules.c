@@ -1,4 +1,4 @@
-/* A module: its manifest and, after a NUL, its code. */
+/* Fuzzes the loader of kernel modules. The input is a manifest, a NUL, and the module's code. */
 #include "daemon/tensor/module.h"
 #include "tests/fuzz/fuzz.h"
 
@@ -28,7 +28,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
         snprintf(code, sizeof code, "%s/c", environment.settings.folder);
     }
     size_t length = strnlen((const char *)data, size), start = length + (length < size);
-    if (memchr(data, '/', length)) /* It is to name no other file. */
+    if (memchr(data, '/', length)) /* The manifest must not name a file outside the folder. */
         return -1;
     write_file(manifest, data, length);
     write_file(code, data + start, size - start);

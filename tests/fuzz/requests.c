@@ -1,4 +1,4 @@
-/* Any requests at all, as a script for fuzz_run_script. */
+/* Fuzzes request handling. The input is a script for fuzz_run_script. */
 #include "tests/fuzz/fuzz.h"
 #include "tests/fuzz/service.h"
 

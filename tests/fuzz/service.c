@@ -29,7 +29,7 @@ static void wake(void *context) {
     sem_post(context);
 }
 
-/* The library sends one at a time. */
+/* The kernel library starts one background task at a time. */
 static bool run_in_background(void *context, akin_background_task *sent) {
     (void)context;
     background_task = sent;
@@ -114,7 +114,7 @@ static void open_service(void) {
     akin_resource_options options = {0, 64 * AKIN_MIB, folder, wake, &woken, 0};
     EXPECT(akin_resources_open(&service.resources, service.backend, &options, &err) == AKIN_OK);
     akin_kernel_settings *kernels = &config.server.tuning.kernels;
-    kernels->memory = 4 * AKIN_MIB; /* So that no input takes long. */
+    kernels->memory = 4 * AKIN_MIB; /* This limit keeps every input quick. */
     kernels->without = ~0u;
     service.library = (akin_library){service.backend, service.resources.engine, folder,
                                      .run_in_background = run_in_background};
@@ -154,7 +154,7 @@ bool fuzz_send_json(const char *text) {
     akin_error err;
     akin_writer frame;
     akin_writer_begin(&frame);
-    size_t start = frame.size + 1; /* After the key. */
+    size_t start = frame.size + 1; /* Skips the empty key. */
     bool sound = akin_json_copy_map(text, &frame, "", &err) == AKIN_OK && !frame.failed;
     if (sound)
         fuzz_send(frame.bytes + start, frame.size - start);

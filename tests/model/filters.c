@@ -1,4 +1,5 @@
-/* Random filters. Each is judged on every row as it is written, so none is ever parsed here. */
+/* Generates random filters. Each is evaluated on every row while its text is generated, so the
+ * model needs no parser. */
 #include "tests/model/model.h"
 
 #include <stdlib.h>
@@ -83,7 +84,7 @@ char *model_random_where(model *m, bool *passes) {
     char *text;
     size_t size;
     FILE *json = open_memstream(&text, &size);
-    /* Half of them come from a few, so that kept masks are used, and brought up to date. */
+    /* Half of the filters come from a few seeds, so that cached masks are reused and updated. */
     test_random outer = m->random;
     bool recurs = random_below(&outer, 2);
     m->random = (test_random){recurs ? random_below(&outer, 6) : random_bits(&outer)};

@@ -17,7 +17,8 @@ model_row model_random_row(model *m) {
     row.seed = model_below(m, 5) ? random_bits(&m->random) : model_below(m, 8);
     for (int i = 0; i < ATTRIBUTES; i++)
         row.values[i] = model_below(m, 6) ? (int)model_below(m, ranges[i]) : MISSING;
-    /* One value has most of the rows, so that a search for other groups has to dig. */
+    /* Most rows have the same colour, so a grouped search needs several rounds to find the
+     * others. */
     if (model_below(m, 10))
         row.values[COLOUR] = 0;
     return row;

@@ -1,4 +1,5 @@
-/* A collection as a plain array, in the order of insertion. It shares no code with akin. */
+/* The oracle of the model test: a collection as a plain array, in the order of insertion. It shares
+ * no code with akin. */
 #pragma once
 
 #include "akin.h"
@@ -14,9 +15,9 @@ enum { MISSING = -1, REMOVED = -2, MODEL_ROWS = 1 << 16 };
 
 typedef struct {
     int64_t id;    /* With string ids, it is written "row 17". */
-    uint64_t seed; /* Of its vector. */
+    uint64_t seed; /* Generates the row's vector. */
     int values[ATTRIBUTES];
-    bool has_path; /* For an update: it is written with "doc.n": 4. */
+    bool has_path; /* An update writes DOC as the path "doc.n": 4. */
 } model_row;
 
 typedef struct {
@@ -39,13 +40,13 @@ static inline size_t model_below(model *m, size_t end) {
 }
 
 model_row model_random_row(model *m);
-/* An id that may or may not exist. */
+/* Returns an id that may or may not exist. */
 int64_t model_random_id(model *m);
-/* Small whole numbers, which every type holds, and which often tie. */
+/* Generates a vector of small whole numbers, which every type holds and whose scores often tie. */
 void model_vector(const model *m, uint64_t seed, float *out);
-/* The caller frees it. REMOVED is written as null. */
+/* Returns a row's attributes as JSON, which the caller frees. REMOVED is written as null. */
 char *model_json(const model_row *row);
-/* A time is written in that zone, which is 0 to 9 hours east. */
+/* Prints one attribute as JSON. A time is written in the given zone, 0 to 9 hours east of UTC. */
 void model_print_value(FILE *json, model_attribute attribute, int value, int zone);
 
 model_row *model_find(model *m, int64_t id);
@@ -60,13 +61,13 @@ typedef struct {
     char **strings;
 } model_ids;
 
-/* Takes over the integers. */
+/* Takes ownership of `integers`. */
 model_ids model_ids_of(const model *m, int64_t *integers, size_t count);
 model_ids model_random_ids(model *m, size_t count);
 void model_ids_free(model_ids *ids);
 int64_t model_read_id(const model *m, const int64_t *integers, size_t index, const char *string);
 
-/* A random `where`, which the caller frees. Sets passes[i] to whether row i passes it. */
+/* Returns a random filter, which the caller frees. Sets passes[i] to whether row i passes it. */
 char *model_random_where(model *m, bool *passes);
 
 typedef struct {
@@ -79,7 +80,8 @@ typedef struct {
 void model_random_filter(model *m, model_filter *out);
 void model_filter_free(model_filter *filter);
 
-/* Each does something random to the collection "c" and to the model, and compares them. */
+/* Each of these applies a random operation to the collection "c" and to the model, and compares the
+ * results. */
 void model_check_write(model *m, akin_client *client);
 void model_check_search(model *m, akin_client *client);
 void model_check_reads(model *m, akin_client *client);

@@ -6,7 +6,7 @@
 
 #include <stdlib.h>
 
-/* Whatever the order of the keys, which updates change. */
+/* Compares attributes in any order of their keys, because updates reorder them. */
 static void check_attributes(const akin_value *got, const model_row *row) {
     char *expected = model_json(row);
     size_t length = strlen("{}");
@@ -112,7 +112,7 @@ static int best_first(const void *left, const void *right) {
 
 typedef struct {
     size_t k;
-    model_attribute group_by; /* ATTRIBUTES for none. */
+    model_attribute group_by; /* ATTRIBUTES means no grouping. */
     const float *rows;
     float *queries;
     model_ids stored;

@@ -1,4 +1,4 @@
-/* Random writes: alone or several in one, and committed, aborted or spoiled. */
+/* Random writes, of one change or several, which are committed, aborted or made to fail. */
 #include "tests/model/model.h"
 #include "tests/support/test.h"
 
@@ -9,7 +9,7 @@ typedef struct {
     akin_client *client;
     akin_write *write; /* NULL for a write of one change. */
     akin_write_result expected, got;
-    bool numbers_rows; /* Its new rows come without ids. */
+    bool numbers_rows; /* New rows are sent without ids. */
 } run;
 
 typedef struct {
@@ -47,7 +47,8 @@ static size_t random_size(model *m) {
     return model_below(m, model_below(m, 4) ? 12 : m->shape.id_range / 4);
 }
 
-/* The caller frees it. Few of them delete much, so that the collection can grow. */
+/* Deletes by a random filter, and returns the filter, which the caller frees. Few filters delete
+ * many rows, so that the collection can grow. */
 static char *delete_in_model(run *r) {
     static bool doomed[MODEL_ROWS];
     for (;;) {
@@ -142,7 +143,7 @@ static void change(run *r) {
     changes[model_below(r->m, sizeof changes / sizeof *changes)](r);
 }
 
-/* It is refused only at the commit, when the changes before it have been applied. */
+/* Adds a change that is refused only at the commit, after the earlier changes have been applied. */
 static void spoil(run *r) {
     akin_error err;
     int64_t *unknown = malloc(sizeof *unknown);
@@ -153,7 +154,7 @@ static void spoil(run *r) {
     model_ids_free(&ids);
 }
 
-/* Returns whether it committed. */
+/* Returns whether the write was committed. */
 static bool change_several(run *r) {
     static model before;
     akin_error err;

@@ -36,11 +36,11 @@ static bool starts_with_any(const char *name, const char *const *prefixes) {
 }
 
 bool test_is_worth_repeating(const test_backend *backend, const char *name) {
-    /* AVX-512 has only a screen of its own, which treats all stored types alike. */
+    /* AVX-512 differs only in its screening kernel, which treats all stored types alike. */
     static const char *const screening[] = {
         "batch/", "bound/",        "cli_data/",        "fields/",           "filter/",
         "range/", "search_cases/", "search_property/", "search_resources/", NULL};
-    /* What these test is the same code whatever the instructions. */
+    /* These suites test code that is the same for every instruction set. */
     static const char *const serving[] = {
         "change_cases/", "cli_add/", "cli_bench/", "cli_collections/", "cli_rows/", "client",
         "crash/",        "model/",   "protocol",   "scratch/",         "sharing/",  "soak/",
@@ -95,7 +95,7 @@ static bool lacks_gpu(const test_backend *backend, int status, const char *log) 
            !strstr(log, "Sanitizer") && !strstr(log, "runtime error");
 }
 
-test_validation test_start_shared_daemon(const test_backend *backend, const char **reason) {
+test_outcome test_start_shared_daemon(const test_backend *backend, const char **reason) {
     if (current)
         return TEST_PASSED;
     if ((backend == &test_every_backend[AVX2] && !akin_isa_avx2.is_usable()) ||

@@ -103,3 +103,8 @@ int test_daemon_stop(test_daemon *daemon) {
     *daemon = (test_daemon){.status = status, .log_fd = -1};
     return status;
 }
+
+void test_daemon_finish(test_daemon *daemon, akin_client *client) {
+    akin_close(client);
+    ck_assert_int_eq(test_daemon_stop(daemon), 0);
+}

@@ -38,7 +38,7 @@ field_data *field_data_make(data_shape shape, size_t fields, data_kind kind, siz
                                  data->row_has[i]};
         data->query_vectors[i] =
             (akin_field_vectors){data->names[i],
-                                 {AKIN_F32, shape.queries, own.dim, data->of[i].truth.queries},
+                                 {AKIN_F32, shape.queries, own.dim, data->of[i].reference.queries},
                                  data->query_has[i]};
     }
     return data;
@@ -57,8 +57,8 @@ void field_data_add(const field_data *data, akin_client *client, const char *nam
     akin_error err;
     akin_field_options fields[AKIN_MAX_FIELDS];
     for (size_t i = 0; i < data->count; i++)
-        fields[i] = (akin_field_options){data->names[i], data->of[i].truth.dim,
-                                         data->of[i].truth.metric, data->of[i].type, 0};
+        fields[i] = (akin_field_options){data->names[i], data->of[i].reference.dim,
+                                         data->of[i].reference.metric, data->of[i].type, 0};
     akin_create_options create =
         AKIN_INIT(akin_create_options, .fields = fields, .field_count = data->count);
     akin_rows rows = AKIN_INIT(akin_rows, .fields = data->row_vectors, .field_count = data->count);
@@ -71,20 +71,22 @@ float field_data_score(const field_data *data, bool stored, size_t query, size_t
     double total = 0;
     bool lacks_distance = false, has_distances = false, asks = false;
     for (size_t i = 0; i < data->count; i++) {
-        const oracle *truth = &data->of[i].truth;
+        const oracle *reference = &data->of[i].reference;
         bool is_given = (stored ? data->row_has : data->query_has)[i][query];
         bool has = is_given && data->row_has[i][row];
         if (data->weights[i].weight > 0) {
             asks |= is_given;
-            has_distances |= truth->metric == AKIN_L2;
-            lacks_distance |= truth->metric == AKIN_L2 && is_given && !has;
+            has_distances |= reference->metric == AKIN_L2;
+            lacks_distance |= reference->metric == AKIN_L2 && is_given && !has;
         }
-        const float *q = (stored ? truth->rows : truth->queries) + query * truth->dim;
+        const float *q = (stored ? reference->rows : reference->queries) + query * reference->dim;
         double score =
-            has ? oracle_wide_score(truth->metric, q, truth->rows + row * truth->dim, truth->dim)
+            has ? oracle_wide_score(reference->metric, q, reference->rows + row * reference->dim,
+                                    reference->dim)
                 : NAN;
         if (has)
-            total = fma(data->weights[i].weight, truth->metric == AKIN_L2 ? -score : score, total);
+            total =
+                fma(data->weights[i].weight, reference->metric == AKIN_L2 ? -score : score, total);
         if (own)
             own[i] = (float)score + 0.0f;
     }
@@ -98,7 +100,7 @@ float field_data_copy_score(const field_data *data, size_t a, size_t b) {
     for (size_t i = 0; i < data->count; i++) {
         if (data->weights[i].weight == 0)
             continue;
-        if (data->of[i].truth.metric == AKIN_L2 && data->row_has[i][a] != data->row_has[i][b])
+        if (data->of[i].reference.metric == AKIN_L2 && data->row_has[i][a] != data->row_has[i][b])
             return NAN;
         shared += data->row_has[i][a] && data->row_has[i][b];
     }

@@ -19,8 +19,8 @@ field_data *field_data_make(data_shape shape, size_t fields, data_kind kind, siz
 void field_data_free(field_data *data);
 void field_data_add(const field_data *data, akin_client *client, const char *name);
 
-/* Of a query, or if `stored` of a row, against a row; NaN if that is no hit. `own` may be NULL, or
- * takes each field's. */
+/* Returns the score of a query, or if `stored` of a row, against a row; NaN if that is no hit.
+ * `own` receives each field's score, unless it is NULL. */
 float field_data_score(const field_data *data, bool stored, size_t query, size_t row, float *own);
-/* Of two rows as near copies; NaN if they cannot be that. */
+/* Returns the score of two rows in a dedupe, or NaN if they cannot be duplicates. */
 float field_data_copy_score(const field_data *data, size_t a, size_t b);

@@ -13,10 +13,10 @@ typedef struct {
     test_random random;
 } maker;
 
-/* A number that depends on its arguments alone. */
-static double fixed_bell(const maker *m, size_t pattern, size_t column) {
+/* Returns a roughly normal number that depends only on the arguments. */
+static double fixed_normal(const maker *m, size_t pattern, size_t column) {
     test_random random = {m->seed * 1000003 + pattern * 65537 + column};
-    return random_bell(&random);
+    return random_normal(&random);
 }
 
 static double any_magnitude(maker *m) {
@@ -25,25 +25,25 @@ static double any_magnitude(maker *m) {
 
 /* Rows come in opposite pairs, so their mean is 0, and their first column sets a scale of 1/64. */
 static double opposed(maker *m, bool query, size_t index, size_t column) {
-    double sign = fixed_bell(m, 0, column) > 0 ? 1 : -1;
+    double sign = fixed_normal(m, 0, column) > 0 ? 1 : -1;
     if (query)
         return column ? sign * (floor(3 * random_unit(&m->random)) + 0.499) : 127;
-    double steps = column ? sign * (floor(fabs(fixed_bell(m, index / 2, column))) + 0.499) : 127;
+    double steps = column ? sign * (floor(fabs(fixed_normal(m, index / 2, column))) + 0.499) : 127;
     return (index % 2 ? -steps : steps) / 64;
 }
 
 static double value_of(maker *m, bool query, size_t index, size_t column, double magnitude) {
-    double noise = random_bell(&m->random);
+    double noise = random_normal(&m->random);
     double along = query ? 1 : (double)index / (double)m->shape.rows;
     switch (m->kind) {
     case DATA_DUPLICATES:
-        return fixed_bell(m, index * 7 % 5, column);
+        return fixed_normal(m, index * 7 % 5, column);
     case DATA_SORTED:
-        return along * fixed_bell(m, 0, column) + 0.02 * noise;
+        return along * fixed_normal(m, 0, column) + 0.02 * noise;
     case DATA_LARGE_MEAN:
-        return fixed_bell(m, 0, column) + (m->type == AKIN_F32 ? 1e-4 : 0.03) * noise;
+        return fixed_normal(m, 0, column) + (m->type == AKIN_F32 ? 1e-4 : 0.03) * noise;
     case DATA_NEAR_TIES:
-        return query ? noise : fixed_bell(m, 0, column) * (1 + 1e-7 * noise);
+        return query ? noise : fixed_normal(m, 0, column) * (1 + 1e-7 * noise);
     case DATA_MIXED_ROWS:
         return magnitude * noise;
     case DATA_MIXED_VALUES:
@@ -59,7 +59,7 @@ static double value_of(maker *m, bool query, size_t index, size_t column, double
     case DATA_OPPOSED:
         return opposed(m, query, index, column);
     case DATA_CLUSTERS:
-        return fixed_bell(m, query ? index % 4 : (size_t)(4 * along), column) + 1e-3 * noise;
+        return fixed_normal(m, query ? index % 4 : (size_t)(4 * along), column) + 1e-3 * noise;
     default:
         return noise;
     }
@@ -84,43 +84,43 @@ static void make_row(maker *m, size_t index, double *unrounded, float *stored) {
         stored[column] = (float)oracle_round(m->type, unrounded[column]);
         vanishes &= stored[column] == 0;
     }
-    if (vanishes) /* Such a row would be refused. */
+    if (vanishes) /* The daemon refuses a row that rounds to all zeros. */
         memset(unrounded, 0, m->shape.dim * sizeof *unrounded);
 }
 
 hard_data hard_data_make(data_shape shape, data_kind kind, size_t form, uint64_t seed) {
     maker m = {kind, (akin_type)(AKIN_F32 + form % STORED_TYPES), shape, seed, {seed}};
     hard_data data = {
-        .truth = {(akin_metric)(AKIN_COSINE + form / STORED_TYPES % METRICS), shape.dim, shape.rows,
-                  shape.queries, calloc(shape.rows * shape.dim, sizeof(float)),
-                  calloc(shape.queries * shape.dim, sizeof(float))},
+        .reference = {(akin_metric)(AKIN_COSINE + form / STORED_TYPES % METRICS), shape.dim,
+                      shape.rows, shape.queries, calloc(shape.rows * shape.dim, sizeof(float)),
+                      calloc(shape.queries * shape.dim, sizeof(float))},
         .type = m.type,
         .unrounded = calloc(shape.rows * shape.dim, sizeof(double)),
     };
-    if (!data.truth.rows || !data.truth.queries || !data.unrounded)
+    if (!data.reference.rows || !data.reference.queries || !data.unrounded)
         abort();
     for (size_t row = 0; row < shape.rows; row++)
-        make_row(&m, row, data.unrounded + row * shape.dim, data.truth.rows + row * shape.dim);
+        make_row(&m, row, data.unrounded + row * shape.dim, data.reference.rows + row * shape.dim);
     for (size_t query = 0; query < shape.queries; query++) {
         double magnitude = any_magnitude(&m);
         for (size_t column = 0; column < shape.dim; column++)
-            data.truth.queries[query * shape.dim + column] =
+            data.reference.queries[query * shape.dim + column] =
                 (float)fit(m.type, value_of(&m, true, query, column, magnitude), true);
     }
     return data;
 }
 
 void hard_data_free(hard_data *data) {
-    oracle_free(&data->truth);
+    oracle_free(&data->reference);
     free(data->unrounded);
 }
 
 void hard_data_add(const hard_data *data, akin_client *client, const char *name, size_t first,
                    size_t end) {
     akin_error err;
-    size_t dim = data->truth.dim;
+    size_t dim = data->reference.dim;
     akin_create_options create =
-        AKIN_INIT(akin_create_options, .metric = data->truth.metric, .type = data->type);
+        AKIN_INIT(akin_create_options, .metric = data->reference.metric, .type = data->type);
     akin_write_options options = AKIN_INIT(akin_write_options, .create = &create);
     akin_matrix rows = {AKIN_F64, end - first, dim, data->unrounded + first * dim};
     ASSERT_OK(akin_add(client, name, &rows, &options, NULL, &err));

@@ -1,20 +1,20 @@
-/* Seeded vectors that are hard on a search, and collections of them. */
+/* Generates seeded vectors that are hard to search exactly, and stores them in collections. */
 #pragma once
 
 #include "tests/support/oracle.h"
 
 typedef enum {
-    DATA_BELL,
+    DATA_NORMAL,
     DATA_DUPLICATES,   /* A few rows, over and over. */
     DATA_SORTED,       /* Each row is nearer to the queries than the last. */
     DATA_LARGE_MEAN,   /* A small spread around a far point. */
     DATA_NEAR_TIES,    /* Scores that differ in their last bits, or not at all. */
     DATA_MIXED_ROWS,   /* Each vector has its own magnitude, from 1e-38 to 1e15. */
-    DATA_MIXED_VALUES, /* Each value has. */
+    DATA_MIXED_VALUES, /* Each value has its own magnitude. */
     DATA_TINY,
-    DATA_SMALL, /* Where products begin to underflow in float32. */
+    DATA_SMALL, /* Products begin to underflow in float32. */
     DATA_HUGE,
-    DATA_SPARSE,   /* With vectors that are all zero. */
+    DATA_SPARSE,   /* Some vectors are all zero. */
     DATA_OPPOSED,  /* Every rounding error of a row lines up with the query. */
     DATA_CLUSTERS, /* Tight, far apart, and stored side by side. */
     DATA_KINDS,
@@ -27,7 +27,7 @@ typedef struct {
 } data_shape;
 
 typedef struct {
-    oracle truth;
+    oracle reference;
     akin_type type;
     double *unrounded; /* The rows to send, which the daemon must round as the oracle has. */
 } hard_data;

@@ -33,7 +33,7 @@ static const char usage[] =
     "  AKIN_TEST_SEED=N        gives the model test other operations\n"
     "  AKIN_TEST_SECONDS=N     how long the soak test runs\n";
 
-static test_case *tests; /* By file, then line. */
+static test_case *tests; /* Sorted by file, then line. */
 
 static struct {
     const char *backends[MOST_BACKENDS];
@@ -48,7 +48,8 @@ static struct {
     atomic_int next_suite;
 } * all_runners;
 
-/* Every runner passes the same suites in the same order, and each is taken by one. */
+/* Returns whether this runner is to run the next suite. All runners visit the suites in the same
+ * order, and exactly one claims each. */
 static bool takes_suite(void) {
     static int passed, taken = -1;
     if (taken < passed)
@@ -134,7 +135,7 @@ static const char *reason_to_skip(const test_case *test, const test_backend *bac
     return NULL;
 }
 
-static test_validation judge(TestResult *result, const char *label) {
+static test_outcome report_result(TestResult *result, const char *label) {
     const char *message = tr_msg(result);
     if (tr_rtype(result) == CK_PASS)
         return TEST_PASSED;
@@ -160,7 +161,7 @@ static SRunner *prepare(const test_case *test, const test_backend *backend, int 
     return runner;
 }
 
-static test_validation run_once(const test_case *test, const test_backend *backend, int loop) {
+static test_outcome run_once(const test_case *test, const test_backend *backend, int loop) {
     char label[320];
     int length =
         snprintf(label, sizeof label, "%-14s%s", backend_name(backend), name_of(test).full);
@@ -180,7 +181,7 @@ static test_validation run_once(const test_case *test, const test_backend *backe
     SRunner *runner = prepare(test, backend, loop);
     srunner_run(runner, test->check.file, test->check.name, CK_SILENT);
     TestResult **results = srunner_results(runner);
-    test_validation validation = judge(results[0], label);
+    test_outcome outcome = report_result(results[0], label);
     /* After a crash or a timeout the daemon may be stuck, so the next test gets a new one. */
     bool suspect = tr_rtype(results[0]) == CK_ERROR || test_shared_daemon_has_died();
     free(results);
@@ -189,10 +190,10 @@ static test_validation run_once(const test_case *test, const test_backend *backe
         printf("  during %s\n", label);
         return TEST_FAILED;
     }
-    return validation;
+    return outcome;
 }
 
-/* The first chosen test of the next file. */
+/* Returns the first selected test of the next file. */
 static const test_case *after_suite(const test_case *first, const test_backend *backend) {
     const test_case *test = first;
     while (test && strcmp(test->check.file, first->check.file) == 0)
@@ -201,16 +202,15 @@ static const test_case *after_suite(const test_case *first, const test_backend *
 }
 
 /* `start` is the outcome of starting the shared daemon. Returns how many tests there are. */
-static int run_suite(const test_case *first, const test_backend *backend, test_validation start) {
+static int run_suite(const test_case *first, const test_backend *backend, test_outcome start) {
     const test_case *end = after_suite(first, backend);
     double began = akin_now();
     int count = 0, passed = 0;
     for (const test_case *test = first; test != end; test = first_chosen(test->next, backend)) {
         for (int loop = 0; loop < loops_of(test); loop++, count++) {
-            test_validation validation =
-                start == TEST_PASSED ? run_once(test, backend, loop) : start;
-            all_runners->totals[validation]++;
-            passed += validation == TEST_PASSED;
+            test_outcome outcome = start == TEST_PASSED ? run_once(test, backend, loop) : start;
+            all_runners->totals[outcome]++;
+            passed += outcome == TEST_PASSED;
         }
     }
     if (start == TEST_PASSED)
@@ -221,7 +221,7 @@ static int run_suite(const test_case *first, const test_backend *backend, test_v
 
 static void run_backend(const test_backend *backend) {
     const char *reason = NULL;
-    test_validation start = TEST_PASSED;
+    test_outcome start = TEST_PASSED;
     int count = 0;
     for (const test_case *test = first_chosen(tests, backend); test;
          test = after_suite(test, backend)) {
@@ -319,7 +319,8 @@ int main(int argc, char **argv) {
         for_wanted_backends(list_backend);
         return 0;
     }
-    setvbuf(stdout, NULL, _IOLBF, 0); /* Or each test's process would repeat what is buffered. */
+    /* Unflushed output would be repeated by each test's process. */
+    setvbuf(stdout, NULL, _IOLBF, 0);
     check_set_max_msg_size(16 * AKIN_KIB);
     run_all();
 

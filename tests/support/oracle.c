@@ -26,7 +26,7 @@ double oracle_largest(akin_type type) {
     return formats[type].largest;
 }
 
-/* Where the processor has an fma instruction, this spares most of the tests' time. */
+/* The fma instruction, where the processor has it, saves most of the tests' time. */
 #if defined(__x86_64__)
 __attribute__((target_clones("fma", "default")))
 #endif
@@ -77,19 +77,20 @@ static bool comes_before(akin_metric metric, float a, int64_t a_id, float b, int
     return a == b ? a_id < b_id : (metric == AKIN_L2) == (a < b);
 }
 
-/* Hits that are real, in order, and not passed by any other row can only be the best ones. */
-void oracle_check(const oracle *truth, size_t query, size_t k, size_t count, const int64_t *ids,
+/* If the hits have their true scores, are in order, and no other row beats the last, they are the
+ * best k. So the check needs no sort. */
+void oracle_check(const oracle *reference, size_t query, size_t k, size_t count, const int64_t *ids,
                   const float *scores) {
-    akin_metric metric = truth->metric;
-    size_t dim = truth->dim, better = 0;
-    const float *q = truth->queries + query * dim;
-    if (count != (k < truth->row_count ? k : truth->row_count))
+    akin_metric metric = reference->metric;
+    size_t dim = reference->dim, better = 0;
+    const float *q = reference->queries + query * dim;
+    if (count != (k < reference->row_count ? k : reference->row_count))
         ck_abort_msg("query %zu has %zu hits of %zu rows, for k = %zu", query, count,
-                     truth->row_count, k);
+                     reference->row_count, k);
     for (size_t i = 0; i < count; i++) {
-        if (ids[i] < 0 || (size_t)ids[i] >= truth->row_count)
+        if (ids[i] < 0 || (size_t)ids[i] >= reference->row_count)
             ck_abort_msg("query %zu, hit %zu: there is no row %ld", query, i, ids[i]);
-        float expected = oracle_score(metric, q, truth->rows + (size_t)ids[i] * dim, dim);
+        float expected = oracle_score(metric, q, reference->rows + (size_t)ids[i] * dim, dim);
         if (expected != scores[i] || signbit(expected) != signbit(scores[i]))
             ck_abort_msg("query %zu, hit %zu: row %ld scores %a, not %a", query, i, ids[i],
                          expected, scores[i]);
@@ -97,8 +98,8 @@ void oracle_check(const oracle *truth, size_t query, size_t k, size_t count, con
             ck_abort_msg("query %zu: hits %zu and %zu are out of order", query, i - 1, i);
     }
     double square = sum(q, q, dim, false);
-    for (size_t row = 0; count && row < truth->row_count; row++) {
-        float score = (float)score_of(metric, q, square, truth->rows + row * dim, dim);
+    for (size_t row = 0; count && row < reference->row_count; row++) {
+        float score = (float)score_of(metric, q, square, reference->rows + row * dim, dim);
         better += comes_before(metric, score, (int64_t)row, scores[count - 1], ids[count - 1]);
     }
     if (count && better != count - 1)
@@ -106,40 +107,40 @@ void oracle_check(const oracle *truth, size_t query, size_t k, size_t count, con
                      count);
 }
 
-void oracle_check_search(const oracle *truth, akin_client *client, const char *name, size_t k) {
+void oracle_check_search(const oracle *reference, akin_client *client, const char *name, size_t k) {
     akin_error err;
     akin_hits *hits;
-    akin_matrix queries = {AKIN_F32, truth->query_count, truth->dim, truth->queries};
+    akin_matrix queries = {AKIN_F32, reference->query_count, reference->dim, reference->queries};
     akin_search_options options = AKIN_INIT(akin_search_options, .k = k);
     ASSERT_OK(akin_search(client, name, &queries, &options, &hits, &err));
-    ck_assert_uint_eq(akin_hits_queries(hits), truth->query_count);
-    for (size_t query = 0; query < truth->query_count; query++)
-        oracle_check(truth, query, k, akin_hits_count(hits, query), akin_hits_ids(hits, query),
+    ck_assert_uint_eq(akin_hits_queries(hits), reference->query_count);
+    for (size_t query = 0; query < reference->query_count; query++)
+        oracle_check(reference, query, k, akin_hits_count(hits, query), akin_hits_ids(hits, query),
                      akin_hits_scores(hits, query));
     akin_hits_free(hits);
 }
 
-void oracle_hopfield_step(const oracle *truth, const uint8_t *has, double beta, double *state,
+void oracle_hopfield_step(const oracle *reference, const uint8_t *has, double beta, double *state,
                           double *weights) {
     double peak = -INFINITY, total = 0;
-    for (size_t row = 0; row < truth->row_count; row++) {
+    for (size_t row = 0; row < reference->row_count; row++) {
         double product = 0;
-        for (size_t c = 0; c < truth->dim; c++)
-            product += state[c] * truth->rows[row * truth->dim + c];
+        for (size_t c = 0; c < reference->dim; c++)
+            product += state[c] * reference->rows[row * reference->dim + c];
         weights[row] = product;
         peak = has && !has[row] ? peak : fmax(peak, product);
     }
-    for (size_t row = 0; row < truth->row_count; row++)
+    for (size_t row = 0; row < reference->row_count; row++)
         total += weights[row] = has && !has[row] ? 0 : exp(beta * (weights[row] - peak));
-    memset(state, 0, truth->dim * sizeof *state);
-    for (size_t row = 0; row < truth->row_count; row++) {
+    memset(state, 0, reference->dim * sizeof *state);
+    for (size_t row = 0; row < reference->row_count; row++) {
         weights[row] /= total;
-        for (size_t c = 0; c < truth->dim; c++)
-            state[c] += weights[row] * truth->rows[row * truth->dim + c];
+        for (size_t c = 0; c < reference->dim; c++)
+            state[c] += weights[row] * reference->rows[row * reference->dim + c];
     }
 }
 
-void oracle_free(oracle *truth) {
-    free(truth->rows);
-    free(truth->queries);
+void oracle_free(oracle *reference) {
+    free(reference->rows);
+    free(reference->queries);
 }

@@ -11,7 +11,7 @@ typedef struct {
     float *rows, *queries;
 } oracle;
 
-/* The value of that type nearest to `value`, ties to even, as if its range had no end. */
+/* Returns the value of `type` nearest to `value`, ties to even, as if its range had no end. */
 double oracle_round(akin_type type, double value);
 double oracle_largest(akin_type type);
 
@@ -20,13 +20,14 @@ float oracle_score(akin_metric metric, const float *query, const float *row, siz
 
 /* Fails the test unless these are the best k rows of a query, in order, with the very bits of their
  * scores. A row's id is its number. */
-void oracle_check(const oracle *truth, size_t query, size_t k, size_t count, const int64_t *ids,
+void oracle_check(const oracle *reference, size_t query, size_t k, size_t count, const int64_t *ids,
                   const float *scores);
 /* Sends the queries, and checks every answer. */
-void oracle_check_search(const oracle *truth, akin_client *client, const char *name, size_t k);
+void oracle_check_search(const oracle *reference, akin_client *client, const char *name, size_t k);
 
-/* One step in float64, in place. `has` may be NULL; `weights` takes one for each row. */
-void oracle_hopfield_step(const oracle *truth, const uint8_t *has, double beta, double *state,
+/* Makes one Hopfield step in float64, in place. `has` may be NULL. `weights` receives one weight
+ * for each row. */
+void oracle_hopfield_step(const oracle *reference, const uint8_t *has, double beta, double *state,
                           double *weights);
 
-void oracle_free(oracle *truth);
+void oracle_free(oracle *reference);

@@ -26,8 +26,8 @@ static inline double random_unit(test_random *random) {
     return (double)(random_bits(random) >> 11) * 0x1p-53;
 }
 
-/* Bell-shaped, with mean 0 and variance 1: the sum of four uniform numbers. */
-static inline double random_bell(test_random *random) {
+/* Roughly normal, with mean 0 and variance 1: the sum of four uniform numbers. */
+static inline double random_normal(test_random *random) {
     uint64_t bits = random_bits(random), sum = 0;
     for (int i = 0; i < 4; i++)
         sum += bits >> 16 * i & 0xFFFF;

@@ -1,4 +1,4 @@
-/* Expected hits, from any list of scores. A row's id is its number. */
+/* Computes the expected hits from any list of scores. A row's id is its index in the list. */
 #pragma once
 
 #include "akin.h"
@@ -13,11 +13,12 @@ typedef struct {
     size_t count;
 } ranking;
 
-/* The best k at or past the threshold, which may be NULL. A NaN score leaves its row out. */
+/* Returns the best k rows at or past the threshold, which may be NULL. A NaN score leaves its row
+ * out. */
 ranking ranking_make(const float *scores, size_t rows, bool lower_is_better, size_t k,
                      const float *threshold);
 /* Fails the test unless the hits are those of the ranking from `first` on. Returns how many. */
 size_t ranking_check_part(const ranking *expected, size_t first, const akin_hits *hits,
                           size_t query);
-/* The same for all of them, and frees the ranking. */
+/* Checks the whole ranking likewise, and frees it. */
 void ranking_check(ranking expected, const akin_hits *hits, size_t query);

@@ -25,11 +25,11 @@ void rigged_prepare(rigged_device device) {
     chosen = device;
 }
 
-void rigged_give_room(void) {
+void rigged_raise_memory_limit(void) {
     memory = "--set=memory.limit=512MiB";
 }
 
-void rigged_give_host_room(void) {
+void rigged_allow_host_rows(void) {
     host_memory = "--set=memory.host_limit=64MiB";
 }
 
@@ -51,7 +51,7 @@ void rigged_leave_card(void) {
     shared->neighbours_bytes = 0;
 }
 
-void rigged_give_config(void) {
+void rigged_use_config(void) {
     has_config = true;
 }
 
@@ -82,16 +82,16 @@ int rigged_end(test_daemon *daemon) {
     return test_daemon_stop(daemon);
 }
 
-void rigged_arm(rig_mishap mishap, long nth) {
+void rigged_inject_fault(rig_mishap fault, long nth) {
     shared->countdown = nth;
-    shared->mishap = mishap;
+    shared->mishap = fault;
 }
 
-bool rigged_has_struck(void) {
+bool rigged_fault_has_happened(void) {
     return shared->countdown <= 0;
 }
 
-bool rigged_disarm(void) {
+bool rigged_cancel_fault(void) {
     shared->mishap = RIG_FAIL_NOTHING;
-    return rigged_has_struck();
+    return rigged_fault_has_happened();
 }

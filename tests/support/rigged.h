@@ -1,4 +1,5 @@
-/* An akind-rigged of a test's own, whose allocations and driver calls fail on demand. */
+/* Fault injection. These helpers run akind-rigged, a build of the daemon whose allocations and
+ * driver calls fail on demand. */
 #pragma once
 
 #include "tests/rigged/rigging.h"
@@ -7,30 +8,31 @@
 
 typedef enum { RIGGED_CPU, RIGGED_EMULATED_CARD, RIGGED_REAL_CARD } rigged_device;
 
-/* Comes first. Skips the test if the build has no CUDA, and the device needs it. */
+/* Call this first. It skips the test if the device needs CUDA and the build has none. */
 void rigged_prepare(rigged_device device);
-/* Gives the next daemons the scratch that copying ahead needs, which makes them slow to start. */
-void rigged_give_room(void);
-/* Gives them host memory for rows. */
-void rigged_give_host_room(void);
-/* Leaves them the default memory.limit, and the default memory.host_limit or none. */
+/* Gives the next daemons the scratch that prefetching needs, which makes them slow to start. */
+void rigged_raise_memory_limit(void);
+/* Gives the next daemons host memory for rows. */
+void rigged_allow_host_rows(void);
+/* Gives the next daemons the default memory.limit, and the default memory.host_limit or none. */
 void rigged_give_whole_card(bool with_host_rows);
-/* Has them read the test's akind.conf. */
-void rigged_give_config(void);
-/* Returns whether it serves; either way, end it. */
+/* Makes the next daemons read the test's akind.conf. */
+void rigged_use_config(void);
+/* Starts a daemon, and returns whether it serves. The caller calls rigged_end in both cases. */
 bool rigged_launch(test_daemon *daemon);
-/* The same, under a shell that starts another when the first has exited, after "exit STATUS". */
+/* Does the same under a shell that logs "exit STATUS" when the daemon exits, and starts another. */
 bool rigged_launch_supervised(test_daemon *daemon);
-/* Stops it if it runs, fails the test if it has crashed or leaked, and returns its status. */
+/* Stops the daemon if it runs, fails the test if it has crashed or leaked, and returns its
+ * status. */
 int rigged_end(test_daemon *daemon);
 
-/* Another process on the emulated card: it takes all of the free memory, or exits. */
+/* These simulate another process on the emulated card, which takes all free memory, or exits. */
 void rigged_crowd_card(void);
 void rigged_leave_card(void);
 size_t rigged_free_on_card(void);
 
-/* The mishap befalls its nth chance from now. */
-void rigged_arm(rig_mishap mishap, long nth);
-bool rigged_has_struck(void);
-/* Returns whether it has struck. */
-bool rigged_disarm(void);
+/* Injects the fault into the nth call from now that can have it. */
+void rigged_inject_fault(rig_mishap fault, long nth);
+bool rigged_fault_has_happened(void);
+/* Cancels the injection, and returns whether the fault has happened. */
+bool rigged_cancel_fault(void);

@@ -29,11 +29,13 @@ typedef struct {
 test_output test_run(test_command command);
 void test_output_free(test_output *output);
 
-/* The parts of test_run. The program gets these three descriptors, and dies with its parent. */
+/* Starts a program without waiting for it. It gets these three descriptors, and dies with its
+ * parent. */
 pid_t test_spawn(test_command command, int in, int out, int err);
 /* Returns the status; or -1 if the process still runs, which `block` rules out. */
 int test_wait(pid_t pid, bool block);
-/* A file with no name, and all that is in one, which the caller frees. `size` may be NULL. */
+/* The first makes an anonymous file. The second returns a file's contents, which the caller frees;
+ * `size` may be NULL. */
 int test_scratch_file(void);
 char *test_read_all(int fd, size_t *size);
 

@@ -15,14 +15,14 @@ bool test_has_data(void);
 
 /* backends.c */
 extern const test_backend test_every_backend[]; /* Ends at a NULL name. */
-/* The CPU back end that runs every test. The others repeat only some, given as SUITE/TEST. */
+/* The main CPU back end runs every test. The others repeat only some, named as SUITE/TEST. */
 const test_backend *test_main_cpu_backend(void);
 bool test_is_worth_repeating(const test_backend *backend, const char *name);
 
-typedef enum { TEST_PASSED, TEST_FAILED, TEST_SKIPPED } test_validation;
+typedef enum { TEST_PASSED, TEST_FAILED, TEST_SKIPPED } test_outcome;
 
 /* Starts the shared daemon unless it runs. A failure is printed; a skip sets *reason. */
-test_validation test_start_shared_daemon(const test_backend *backend, const char **reason);
+test_outcome test_start_shared_daemon(const test_backend *backend, const char **reason);
 bool test_shared_daemon_has_died(void);
 /* Returns false, and prints the daemon's log, unless it stops cleanly or there is none. */
 bool test_stop_shared_daemon(void);

@@ -14,6 +14,16 @@ void shell_use_socket(const char *path) {
     setenv("AKIN_SOCKET", path, true);
 }
 
+void shell_start_daemon(test_daemon *daemon, const char *const *arguments) {
+    test_daemon_start(daemon, arguments);
+    shell_use_socket(daemon->socket);
+}
+
+void shell_start_daemon_on_backend(test_daemon *daemon, const char *setting) {
+    test_daemon_start_on_backend(daemon, setting);
+    shell_use_socket(daemon->socket);
+}
+
 static test_command command_for(const char *script) {
     static const char *argv[] = {"sh", "-c", NULL, NULL};
     static char text[16384];

@@ -2,15 +2,18 @@
  * first on PATH, and with AKIN_SOCKET naming the shared daemon if the test has one. */
 #pragma once
 
-#include "tests/support/run.h"
+#include "tests/support/daemon.h"
 #include "tests/support/test.h"
 
-/* In place of the shared one. */
+/* Points the scripts that follow at this socket, in place of the shared daemon's. */
 void shell_use_socket(const char *path);
+/* These start a private daemon as their namesakes in daemon.h do, and point the scripts at it. */
+void shell_start_daemon(test_daemon *daemon, const char *const *arguments);
+void shell_start_daemon_on_backend(test_daemon *daemon, const char *setting);
 
-/* Valid until the next call. */
+/* Runs a script. The output is valid until the next call. */
 const test_output *shell(const char *script);
-/* The same, and it must end with that status. */
+/* Does the same, and fails the test unless the script ends with that status. */
 const test_output *shell_expect(const char *script, int status);
 
 /* Runs the script with a terminal of that width as its standard output and error. Returns all that

@@ -35,7 +35,7 @@ void small_upsert(akin_client *client, akin_metric metric, const akin_ids *ids, 
     ASSERT_OK(small_try_upsert(client, metric, ids, dim, values, attributes, &err));
 }
 
-const char *small_spell(const akin_hits *hits, size_t query) {
+const char *small_format_hits(const akin_hits *hits, size_t query) {
     static char text[4096];
     text[0] = 0;
     FILE *stream = fmemopen(text, sizeof text, "w");
@@ -57,7 +57,7 @@ const char *small_find(akin_client *client, size_t dim, const float *query,
     akin_hits *hits;
     akin_matrix one = {AKIN_F32, 1, dim, query};
     ASSERT_OK(akin_search(client, "c", query ? &one : NULL, options, &hits, &err));
-    const char *text = small_spell(hits, 0);
+    const char *text = small_format_hits(hits, 0);
     akin_hits_free(hits);
     return text;
 }

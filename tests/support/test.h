@@ -1,4 +1,5 @@
-/* Check, with tests that register themselves and that can be skipped. Each file is a suite.
+/* The Check framework, with tests that register themselves and can be skipped. Each file is a
+ * suite. README.md in this folder explains the layout of the tests and how to add one.
  *
  *   TEST(plain) { ck_assert(...); }
  *   TEST(many_times, .loops = 5) { ... _i ... }
@@ -24,7 +25,7 @@ typedef struct test_case {
     bool needs_data; /* Skipped unless $AKIN_TEST_DATA is a folder. */
     bool large;      /* Needs many gigabytes: on the CPU, skipped unless $AKIN_TEST_LARGE is set. */
     int loops;
-    int timeout; /* In seconds, where the usual may not do. */
+    int timeout; /* In seconds, for a test that needs more than the default. */
     struct test_case *next;
 } test_case;
 
@@ -38,7 +39,7 @@ void test_register(test_case *test);
     }                                                                                      \
     static void name(int _i __attribute__((unused)))
 
-/* One way to run the daemon: a back end and its kernels. */
+/* A configuration to run the daemon in: a back end and its kernels. */
 typedef struct {
     const char *name;
     const char *settings[4]; /* Each SECTION.KEY=VALUE; ends at NULL. */
@@ -49,24 +50,27 @@ typedef struct {
  * no collections. Tests with ON_NO_BACKEND have neither. */
 const test_backend *test_current_backend(void);
 const char *test_socket(void);
-/* A new client of that daemon. The test closes it. */
+/* Returns a new client of that daemon. The test closes it. */
 akin_client *test_connect(void);
 
-/* Paths in static storage that lasts for the next 15 calls: in a folder that is empty when the test
- * starts and removed afterwards; in the build folder; under $AKIN_TEST_DATA. */
+/* These return a path in the test's folder, which starts empty and is removed afterwards; in the
+ * build folder; and under $AKIN_TEST_DATA. A path is valid for the next 15 calls. */
 const char *test_path(const char *name);
 const char *test_build_path(const char *name);
 const char *test_data_path(const char *name);
-/* Likewise in the source tree, taken to be the working directory. Skips the test if it is not
- * there, as happens when the programs were copied to another host. */
+/* Returns a path in the source tree, which is taken to be the working directory. Skips the test if
+ * the file is missing, as happens when the programs were copied to another host. */
 const char *test_source_path(const char *name);
 
-/* Such a daemon takes ten times as long to start and stop. */
+/* A sanitized daemon takes ten times as long to start and stop. */
 #if defined(__SANITIZE_ADDRESS__) || defined(__SANITIZE_THREAD__)
 #define TEST_IS_SANITIZED true
 #else
 #define TEST_IS_SANITIZED false
 #endif
+
+/* Makes the arguments `bytes, size` from a string literal, which may hold NULs. */
+#define BODY(literal) literal, sizeof(literal) - 1
 
 /* Ends the test and reports it as skipped. */
 _Noreturn void test_skip(const char *reason);

@@ -1,4 +1,4 @@
-/* Which socket is meant when none is named. Nothing here connects to one. */
+/* Which socket is the default. Nothing here connects to one. */
 #include "protocol/address.h"
 #include "tests/support/run.h"
 #include "tests/support/test.h"

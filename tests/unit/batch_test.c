@@ -1,6 +1,6 @@
 /* Which searches share a pass. The engine's thread is held up while they are submitted. */
 #include "daemon/engine/search/batch.h"
-#include "tests/support/rig.h"
+#include "tests/support/fixture.h"
 #include "tests/support/test.h"
 
 #include <semaphore.h>
@@ -15,19 +15,20 @@ static akin_status wait_at_gate(akin_job *job, akin_memory *memory, akin_plan *p
     return AKIN_OK;
 }
 
-static void run_together(rig *r, akin_search_job *searches, size_t count) {
+static void run_together(fixture *f, akin_search_job *searches, size_t count) {
     static const akin_job_kind kind = {.role = AKIN_ROLE_SIMILARITY, .plan = wait_at_gate};
     akin_job holdup = {.kind = &kind};
     sem_init(&gate, 0, 0);
-    akin_engine_submit(r->resources.engine, &holdup, rig_expect_job);
+    akin_engine_submit(f->resources.engine, &holdup, fixture_expect_job);
     for (size_t i = 0; i < count; i++)
         ck_assert_int_eq(
-            akin_search_submit(r->resources.engine, &searches[i], rig_expect_job, NULL), AKIN_OK);
+            akin_search_submit(f->resources.engine, &searches[i], fixture_expect_job, NULL),
+            AKIN_OK);
     sem_post(&gate);
-    rig_finish_jobs(r);
+    fixture_finish_jobs(f);
 }
 
-/* An earlier state of the collection, in fewer tiles. */
+/* Returns the mask of an earlier state of the collection, which has fewer tiles. */
 static akin_mask *first_rows(size_t rows) {
     akin_mask *mask;
     ck_assert(!akin_mask_new((uint32_t)akin_ceil_div(rows, AKIN_TILE_ROWS), NULL, &mask, NULL));
@@ -37,100 +38,101 @@ static akin_mask *first_rows(size_t rows) {
     return mask;
 }
 
-static akin_search_job search_of(rig *r, const oracle *truth, size_t first, size_t queries,
+static akin_search_job search_of(fixture *f, const oracle *reference, size_t first, size_t queries,
                                  size_t k, const akin_mask *live) {
     return (akin_search_job){
         .job.kind = &akin_search_kind,
-        .counts = &r->resources.searches,
-        .table = &r->collection->table,
+        .counts = &f->resources.searches,
+        .table = &f->collection->table,
         .live = live,
-        .queries = {AKIN_F32, queries, truth->dim, truth->queries + first * truth->dim, false},
+        .queries = {AKIN_F32, queries, reference->dim, reference->queries + first * reference->dim,
+                    false},
         .k = akin_min(k, live->rows),
     };
 }
 
-static uint64_t passes(const rig *r) {
+static uint64_t passes(const fixture *f) {
     uint64_t count = 0;
     for (size_t i = 0; i < AKIN_HISTOGRAM_BUCKETS; i++)
-        count += r->resources.searches.pass_queries.counts[i];
+        count += f->resources.searches.pass_queries.counts[i];
     return count;
 }
 
 TEST(one_pass_serves_any_mixture_of_k_and_states, .on = ON_EVERY_BACKEND) {
     enum { ROWS = 3000, SEARCHES = 24 };
     static const size_t ks[] = {1, 10, 3, 200, 64}, sizes[] = {700, ROWS, 1, 257, 2049, 70};
-    rig r;
-    rig_open(&r);
-    r.backend->pass_values = (size_t)1 << 36;
+    fixture f;
+    fixture_open(&f);
+    f.backend->pass_values = (size_t)1 << 36;
     for (data_kind kind = 0; kind < DATA_KINDS; kind++) {
         hard_data data = hard_data_make((data_shape){ROWS, 40, 2 * (size_t)SEARCHES, 0}, kind,
                                         7 * (size_t)kind, kind);
         akin_search_job searches[SEARCHES];
-        rig_load(&r, &data);
+        fixture_load(&f, &data);
         for (size_t i = 0; i < SEARCHES; i++)
-            searches[i] = search_of(&r, &data.truth, 2 * i, 1 + i % 2, ks[i % AKIN_COUNT(ks)],
+            searches[i] = search_of(&f, &data.reference, 2 * i, 1 + i % 2, ks[i % AKIN_COUNT(ks)],
                                     first_rows(sizes[i % AKIN_COUNT(sizes)]));
-        uint64_t before = passes(&r);
-        run_together(&r, searches, SEARCHES);
-        ck_assert_uint_eq(passes(&r) - before, 1);
+        uint64_t before = passes(&f);
+        run_together(&f, searches, SEARCHES);
+        ck_assert_uint_eq(passes(&f) - before, 1);
         for (size_t i = 0; i < SEARCHES; i++) {
-            oracle earlier = data.truth;
+            oracle earlier = data.reference;
             earlier.row_count = searches[i].live->rows;
-            rig_check_hits(&searches[i], &earlier, 2 * i);
+            fixture_check_hits(&searches[i], &earlier, 2 * i);
             akin_mask_release((akin_mask *)searches[i].live);
         }
-        rig_empty(&r);
+        fixture_empty(&f);
         hard_data_free(&data);
     }
-    rig_close(&r);
+    fixture_close(&f);
 }
 
 TEST(a_bad_query_spoils_no_other_in_its_pass, .on = ON_EVERY_BACKEND) {
-    rig r;
-    rig_open(&r);
-    hard_data data = hard_data_make((data_shape){2000, 9, 3, 0}, DATA_BELL, 0, 1);
+    fixture f;
+    fixture_open(&f);
+    hard_data data = hard_data_make((data_shape){2000, 9, 3, 0}, DATA_NORMAL, 0, 1);
     akin_search_job searches[3];
-    rig_load(&r, &data);
-    data.truth.queries[9 + 4] = NAN;
+    fixture_load(&f, &data);
+    data.reference.queries[9 + 4] = NAN;
     for (size_t i = 0; i < 3; i++)
-        searches[i] = search_of(&r, &data.truth, i, 1, 5 + i, r.collection->view->live);
-    run_together(&r, searches, 3);
-    ck_assert_uint_eq(passes(&r), 1);
+        searches[i] = search_of(&f, &data.reference, i, 1, 5 + i, f.collection->view->live);
+    run_together(&f, searches, 3);
+    ck_assert_uint_eq(passes(&f), 1);
     ck_assert_uint_eq(akin_validation_column(searches[1].states->validation), 4);
     free(searches[1].states);
-    rig_check_hits(&searches[0], &data.truth, 0);
-    rig_check_hits(&searches[2], &data.truth, 2);
-    rig_empty(&r);
+    fixture_check_hits(&searches[0], &data.reference, 0);
+    fixture_check_hits(&searches[2], &data.reference, 2);
+    fixture_empty(&f);
     hard_data_free(&data);
-    rig_close(&r);
+    fixture_close(&f);
 }
 
 /* With so small an allowance, no two queries that prune nothing can share a pass. */
 TEST(queries_that_prune_little_go_on_to_other_passes, .on = ON_EVERY_BACKEND, .loops = 2) {
     enum { ROWS = 20000, SEARCHES = 10, EACH = 7 };
-    rig r;
-    rig_open(&r);
-    r.backend->pass_values = (size_t)ROWS * 256;
-    r.backend->float64_gain = _i && r.backend->float64_gain ? 2 : 0;
+    fixture f;
+    fixture_open(&f);
+    f.backend->pass_values = (size_t)ROWS * 256;
+    f.backend->float64_gain = _i && f.backend->float64_gain ? 2 : 0;
     for (data_kind kind = 0; kind < DATA_KINDS; kind++) {
         hard_data data = hard_data_make((data_shape){ROWS, 5, (size_t)SEARCHES * EACH, 0}, kind,
                                         5 * (size_t)kind, 9);
         akin_search_job searches[SEARCHES];
-        rig_load(&r, &data);
+        fixture_load(&f, &data);
         for (size_t i = 0; i < SEARCHES; i++)
             searches[i] =
-                search_of(&r, &data.truth, EACH * i, EACH, 1 + i, r.collection->view->live);
-        uint64_t before = r.resources.searches.put_off;
-        run_together(&r, searches, SEARCHES);
+                search_of(&f, &data.reference, EACH * i, EACH, 1 + i, f.collection->view->live);
+        uint64_t before = f.resources.searches.put_off;
+        run_together(&f, searches, SEARCHES);
         if (kind == DATA_TINY)
-            ck_assert_uint_ge(r.resources.searches.put_off - before, (size_t)SEARCHES * EACH);
+            ck_assert_uint_ge(f.resources.searches.put_off - before, (size_t)SEARCHES * EACH);
         for (size_t i = 0; i < SEARCHES; i++)
-            rig_check_hits(&searches[i], &data.truth, EACH * i);
-        rig_empty(&r);
+            fixture_check_hits(&searches[i], &data.reference, EACH * i);
+        fixture_empty(&f);
         hard_data_free(&data);
     }
-    ck_assert_int_eq(r.resources.searches.float64_passes > 0, r.backend->float64_gain > 0);
-    rig_close(&r);
+    ck_assert_int_eq(f.resources.searches.float64_passes > 0, f.backend->float64_gain > 0);
+    fixture_close(&f);
 }
 
 static size_t longest_stretch;
@@ -146,61 +148,61 @@ static akin_status plan_and_measure(akin_job *job, akin_memory *memory, akin_pla
 }
 
 /* The table is twenty times what a pass may re-score. */
-TEST(a_query_too_heavy_for_any_pass_takes_the_table_in_stretches, .on = ON_EVERY_BACKEND) {
+TEST(a_query_too_heavy_for_any_pass_takes_the_table_in_spans, .on = ON_EVERY_BACKEND) {
     enum { ROWS = 10000, ALLOWED = 500, QUERIES = 6 };
     static akin_job_kind kind;
     kind = akin_search_kind;
     kind.plan = plan_and_measure;
-    rig r;
-    rig_open(&r);
-    r.backend->pass_values = (size_t)ALLOWED * 256;
+    fixture f;
+    fixture_open(&f);
+    f.backend->pass_values = (size_t)ALLOWED * 256;
     for (data_kind sort = 0; sort < DATA_KINDS; sort++) {
         hard_data data =
             hard_data_make((data_shape){ROWS, 9, QUERIES, 0}, sort, 7 * (size_t)sort, 31);
-        oracle earlier = data.truth;
+        oracle earlier = data.reference;
         earlier.row_count = ROWS / 3;
-        rig_load(&r, &data);
-        akin_mask *fewer = first_rows(earlier.row_count), *live = r.collection->view->live;
-        akin_search_job searches[] = {search_of(&r, &data.truth, 0, 1, 700, live),
-                                      search_of(&r, &data.truth, 1, 2, 3, live),
-                                      search_of(&r, &data.truth, 3, 3, 1, fewer)};
+        fixture_load(&f, &data);
+        akin_mask *fewer = first_rows(earlier.row_count), *live = f.collection->view->live;
+        akin_search_job searches[] = {search_of(&f, &data.reference, 0, 1, 700, live),
+                                      search_of(&f, &data.reference, 1, 2, 3, live),
+                                      search_of(&f, &data.reference, 3, 3, 1, fewer)};
         for (size_t i = 0; i < AKIN_COUNT(searches); i++)
             searches[i].job.kind = &kind;
-        run_together(&r, searches, AKIN_COUNT(searches));
-        rig_check_hits(&searches[0], &data.truth, 0);
-        rig_check_hits(&searches[1], &data.truth, 1);
-        rig_check_hits(&searches[2], &earlier, 3);
+        run_together(&f, searches, AKIN_COUNT(searches));
+        fixture_check_hits(&searches[0], &data.reference, 0);
+        fixture_check_hits(&searches[1], &data.reference, 1);
+        fixture_check_hits(&searches[2], &earlier, 3);
         akin_mask_release(fewer);
-        rig_empty(&r);
+        fixture_empty(&f);
         hard_data_free(&data);
     }
     ck_assert_uint_eq(longest_stretch, ALLOWED / AKIN_TILE_ROWS);
-    rig_close(&r);
+    fixture_close(&f);
 }
 
-/* As when rows come back from host memory while it waits. */
+/* This happens when rows come back from host memory while the job waits. */
 TEST(a_job_takes_no_more_queries_than_it_had_room_for, .on = ON_EVERY_BACKEND) {
     static const akin_job_kind held = {.role = AKIN_ROLE_SIMILARITY, .plan = wait_at_gate};
-    rig r;
-    rig_open(&r);
-    hard_data data = hard_data_make((data_shape){3000, 9, 40, 0}, DATA_BELL, 0, 32);
-    rig_load(&r, &data);
-    akin_search_job search = search_of(&r, &data.truth, 0, 40, 10, r.collection->view->live);
+    fixture f;
+    fixture_open(&f);
+    hard_data data = hard_data_make((data_shape){3000, 9, 40, 0}, DATA_NORMAL, 0, 32);
+    fixture_load(&f, &data);
+    akin_search_job search = search_of(&f, &data.reference, 0, 40, 10, f.collection->view->live);
     akin_job holdup = {.kind = &held};
-    size_t usual = r.backend->pass_values;
+    size_t usual = f.backend->pass_values;
     sem_init(&gate, 0, 0);
-    akin_engine_submit(r.resources.engine, &holdup, rig_expect_job);
-    r.backend->pass_values = (size_t)400 * 256;
-    size_t room = akin_search_width(&search, r.backend);
-    ck_assert_int_eq(akin_search_submit(r.resources.engine, &search, rig_expect_job, NULL),
+    akin_engine_submit(f.resources.engine, &holdup, fixture_expect_job);
+    f.backend->pass_values = (size_t)400 * 256;
+    size_t room = akin_search_width(&search, f.backend);
+    ck_assert_int_eq(akin_search_submit(f.resources.engine, &search, fixture_expect_job, NULL),
                      AKIN_OK);
-    r.backend->pass_values = usual;
+    f.backend->pass_values = usual;
     sem_post(&gate);
-    rig_finish_jobs(&r);
+    fixture_finish_jobs(&f);
     ck_assert_uint_lt(room, 40);
     search.queries.rows = room;
-    rig_check_hits(&search, &data.truth, 0);
-    rig_empty(&r);
+    fixture_check_hits(&search, &data.reference, 0);
+    fixture_empty(&f);
     hard_data_free(&data);
-    rig_close(&r);
+    fixture_close(&f);
 }

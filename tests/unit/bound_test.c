@@ -1,6 +1,6 @@
-/* Looks at what the socket hides: the screen's upper bounds themselves, and a table that is held
- * between two centres. The engine and the back end under test run inside this process. */
-#include "tests/support/rig.h"
+/* Checks what no reply shows: the screen's upper bounds, and a table that is paused between two
+ * centres. The engine and the back end under test run inside this process. */
+#include "tests/support/fixture.h"
 #include "tests/support/test.h"
 
 #include <stdlib.h>
@@ -15,7 +15,7 @@ typedef struct {
     float thirds[QUERIES][GROUPS];
 } spy;
 
-/* An ordinary pass, which also brings home its upper bounds. */
+/* Plans an ordinary pass, which also copies its upper bounds to the host. */
 static akin_status plan_spy(akin_job *job, akin_memory *memory, akin_plan *plan, akin_error *err) {
     spy *self = AKIN_CONTAINER(job, spy, pass.job);
     AKIN_TRY(akin_search_kind.plan(job, memory, plan, err));
@@ -29,7 +29,7 @@ static akin_status plan_spy(akin_job *job, akin_memory *memory, akin_plan *plan,
     return AKIN_OK;
 }
 
-static void screen(rig *r, const oracle *truth, uint64_t live, spy *out) {
+static void screen(fixture *f, const oracle *reference, uint64_t live, spy *out) {
     static akin_job_kind kind;
     kind = akin_search_kind;
     kind.plan = plan_spy;
@@ -38,56 +38,59 @@ static void screen(rig *r, const oracle *truth, uint64_t live, spy *out) {
     for (size_t group = 0; group < GROUPS; group++)
         mask->words[group] = live;
     akin_mask_seal(mask);
-    out->pass = (akin_search_job){.job.kind = &kind,
-                                  .counts = &r->resources.searches,
-                                  .table = &r->collection->table,
-                                  .live = mask,
-                                  .queries = {AKIN_F32, QUERIES, truth->dim, truth->queries, false},
-                                  .k = 1};
-    ck_assert_int_eq(akin_search_submit(r->resources.engine, &out->pass, rig_expect_job, NULL),
+    out->pass =
+        (akin_search_job){.job.kind = &kind,
+                          .counts = &f->resources.searches,
+                          .table = &f->collection->table,
+                          .live = mask,
+                          .queries = {AKIN_F32, QUERIES, reference->dim, reference->queries, false},
+                          .k = 1};
+    ck_assert_int_eq(akin_search_submit(f->resources.engine, &out->pass, fixture_expect_job, NULL),
                      AKIN_OK);
-    rig_finish_jobs(r);
+    fixture_finish_jobs(f);
     free(out->pass.states);
     akin_mask_release(mask);
 }
 
-static long double merit_of(const oracle *truth, const float *q, const float *x) {
+static long double merit_of(const oracle *reference, const float *q, const float *x) {
     long double dot = 0, qq = 0, xx = 0, apart = 0;
-    for (size_t c = 0; c < truth->dim; c++) {
+    for (size_t c = 0; c < reference->dim; c++) {
         long double a = q[c], b = x[c];
         dot += a * b, qq += a * a, xx += b * b, apart += (a - b) * (a - b);
     }
-    if (truth->metric == AKIN_COSINE)
+    if (reference->metric == AKIN_COSINE)
         return qq * xx > 0 ? dot / sqrtl(qq * xx) : 0;
-    return truth->metric == AKIN_L2 ? -apart / 2 : dot;
+    return reference->metric == AKIN_L2 ? -apart / 2 : dot;
 }
 
-static void check_upper_bound(const oracle *truth, size_t query, size_t row, float upper_bound,
+static void check_upper_bound(const oracle *reference, size_t query, size_t row, float upper_bound,
                               const akin_query_terms *terms) {
-    const float *q = truth->queries + query * truth->dim, *x = truth->rows + row * truth->dim;
-    long double merit = terms->gain * merit_of(truth, q, x);
+    const float *q = reference->queries + query * reference->dim,
+                *x = reference->rows + row * reference->dim;
+    long double merit = terms->gain * merit_of(reference, q, x);
     long double bound =
         (long double)akin_unordered(akin_bound_ceiling(upper_bound)) + terms->offset;
     if (!isfinite(upper_bound) || !(merit <= bound))
         ck_abort_msg("query %zu, row %zu: a merit of %La is bounded by %La", query, row, merit,
                      bound);
     /* Were this row's own score the threshold, the row would have to be re-scored. */
-    akin_hit hit = akin_make_hit(truth->metric, oracle_score(truth->metric, q, x, truth->dim), 0);
-    if (akin_bound_ceiling(upper_bound) < akin_bound_cutoff(truth->metric, terms, hit))
+    akin_hit hit =
+        akin_make_hit(reference->metric, oracle_score(reference->metric, q, x, reference->dim), 0);
+    if (akin_bound_ceiling(upper_bound) < akin_bound_cutoff(reference->metric, terms, hit))
         ck_abort_msg("query %zu, row %zu is below the threshold of its own score", query, row);
 }
 
 /* Checks the upper bounds of a group whose only live rows are at the positions a and b. */
-static void check_pair(const oracle *truth, const spy *two, size_t query, size_t group, uint32_t a,
-                       uint32_t b, uint32_t ceilings[AKIN_GROUP_ROWS]) {
+static void check_pair(const oracle *reference, const spy *two, size_t query, size_t group,
+                       uint32_t a, uint32_t b, uint32_t ceilings[AKIN_GROUP_ROWS]) {
     akin_group_bounds upper_bounds = two->upper_bounds[query][group];
     bool tied = akin_bound_ceiling(upper_bounds.best) == akin_bound_ceiling(upper_bounds.second);
     uint32_t best = tied ? a : akin_bound_position(upper_bounds.best), second = a + b - best;
     if (best != a && best != b)
         ck_abort_msg("the best key of group %zu names the masked position %u", group, best);
-    check_upper_bound(truth, query, group * AKIN_GROUP_ROWS + best, upper_bounds.best,
+    check_upper_bound(reference, query, group * AKIN_GROUP_ROWS + best, upper_bounds.best,
                       &two->terms[query]);
-    check_upper_bound(truth, query, group * AKIN_GROUP_ROWS + second, upper_bounds.second,
+    check_upper_bound(reference, query, group * AKIN_GROUP_ROWS + second, upper_bounds.second,
                       &two->terms[query]);
     ceilings[best] = akin_bound_ceiling(upper_bounds.best);
     ceilings[second] = akin_bound_ceiling(upper_bounds.second);
@@ -120,15 +123,15 @@ static void check_third(akin_group_bounds upper_bounds, float third,
 
 /* With two live rows in each group, the two kept upper bounds are theirs, so every row's upper
  * bound is seen. */
-static void check_upper_bounds(rig *r, const oracle *truth) {
+static void check_upper_bounds(fixture *f, const oracle *reference) {
     spy seen;
     uint32_t ceilings[QUERIES * GROUPS][AKIN_GROUP_ROWS];
     for (uint32_t a = 0, b = AKIN_GROUP_ROWS - 1; a < b; a++, b--) {
-        screen(r, truth, (uint64_t)1 << a | (uint64_t)1 << b, &seen);
+        screen(f, reference, (uint64_t)1 << a | (uint64_t)1 << b, &seen);
         for (size_t i = 0; i < AKIN_COUNT(ceilings); i++)
-            check_pair(truth, &seen, i / GROUPS, i % GROUPS, a, b, ceilings[i]);
+            check_pair(reference, &seen, i / GROUPS, i % GROUPS, a, b, ceilings[i]);
     }
-    screen(r, truth, UINT64_MAX, &seen);
+    screen(f, reference, UINT64_MAX, &seen);
     for (size_t i = 0; i < AKIN_COUNT(ceilings); i++) {
         akin_group_bounds upper_bounds = seen.upper_bounds[i / GROUPS][i % GROUPS];
         check_highest_two(upper_bounds, ceilings[i]);
@@ -139,58 +142,59 @@ static void check_upper_bounds(rig *r, const oracle *truth) {
 
 TEST(the_bound_is_never_below_the_score, .on = ON_EVERY_BACKEND) {
     static const size_t dims[] = {1, 2, 5, 33, 64, 130, 7};
-    rig r;
-    rig_open(&r);
-    bool keeps_thirds = r.backend->keeps_thirds;
+    fixture f;
+    fixture_open(&f);
+    bool keeps_thirds = f.backend->keeps_thirds;
     for (size_t i = 0; i < (size_t)DATA_KINDS * FORMS; i++) {
-        r.backend->keeps_thirds = keeps_thirds && i % 2;
+        f.backend->keeps_thirds = keeps_thirds && i % 2;
         size_t dim = i % 39 == 0 ? 1500 : dims[i % AKIN_COUNT(dims)];
         hard_data data = hard_data_make((data_shape){ROWS, dim, QUERIES, 1}, (data_kind)(i / FORMS),
                                         i % FORMS, 900 + i);
-        rig_load(&r, &data);
-        check_upper_bounds(&r, &data.truth);
-        rig_empty(&r);
+        fixture_load(&f, &data);
+        check_upper_bounds(&f, &data.reference);
+        fixture_empty(&f);
         hard_data_free(&data);
     }
-    rig_close(&r);
+    fixture_close(&f);
 }
 
-static void check_answers(rig *r, const oracle *truth) {
+static void check_answers(fixture *f, const oracle *reference) {
     enum { K = 4 };
     akin_search_job pass = {
         .job.kind = &akin_search_kind,
-        .counts = &r->resources.searches,
-        .table = &r->collection->table,
-        .live = r->collection->view->live,
-        .queries = {AKIN_F32, truth->query_count, truth->dim, truth->queries, false},
+        .counts = &f->resources.searches,
+        .table = &f->collection->table,
+        .live = f->collection->view->live,
+        .queries = {AKIN_F32, reference->query_count, reference->dim, reference->queries, false},
         .k = K,
     };
-    ck_assert_int_eq(akin_search_submit(r->resources.engine, &pass, rig_expect_job, NULL), AKIN_OK);
-    rig_finish_jobs(r);
-    rig_check_hits(&pass, truth, 0);
+    ck_assert_int_eq(akin_search_submit(f->resources.engine, &pass, fixture_expect_job, NULL),
+                     AKIN_OK);
+    fixture_finish_jobs(f);
+    fixture_check_hits(&pass, reference, 0);
 }
 
 TEST(a_search_is_exact_at_every_step_between_two_centres, .on = ON_EVERY_BACKEND) {
     static akin_sample far_from_the_mean = {.count = 1};
-    rig r;
-    rig_open(&r);
+    fixture f;
+    fixture_open(&f);
     for (size_t metric = 0; metric < METRICS; metric++) {
-        hard_data data =
-            hard_data_make((data_shape){2100, 2000, 3, 0}, DATA_BELL, STORED_TYPES * metric, 1000);
-        rig_load(&r, &data);
+        hard_data data = hard_data_make((data_shape){2100, 2000, 3, 0}, DATA_NORMAL,
+                                        STORED_TYPES * metric, 1000);
+        fixture_load(&f, &data);
         akin_move_job step = {.job.kind = &akin_move_kind,
-                              .table = &r.collection->table,
+                              .table = &f.collection->table,
                               .sample = &far_from_the_mean};
         size_t steps = 0;
         for (; !step.arrived; steps++) {
-            akin_engine_submit(r.resources.engine, &step.job, rig_expect_job);
-            rig_finish_jobs(&r);
-            check_answers(&r, &data.truth);
+            akin_engine_submit(f.resources.engine, &step.job, fixture_expect_job);
+            fixture_finish_jobs(&f);
+            check_answers(&f, &data.reference);
         }
-        ck_assert_uint_eq(akin_collection_segments(r.collection), 3);
+        ck_assert_uint_eq(akin_collection_segments(f.collection), 3);
         ck_assert_uint_eq(steps, 5);
-        rig_empty(&r);
+        fixture_empty(&f);
         hard_data_free(&data);
     }
-    rig_close(&r);
+    fixture_close(&f);
 }

@@ -49,7 +49,7 @@ TEST(random_values_have_the_moments_of_a_gaussian) {
     enum { COUNT = 250003 };
     static float values[COUNT];
     cli_random_normal(&(cli_random){1}, values, COUNT);
-    /* Five standard errors; x, x^2 and x^4 have the variances 1, 2 and 96. */
+    /* The tolerance is five standard errors; x, x^2 and x^4 have the variances 1, 2 and 96. */
     double moments[5] = {0};
     for (size_t i = 0; i < COUNT; i++)
         for (int power = 1; power <= 4; power++)

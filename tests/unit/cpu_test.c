@@ -67,7 +67,7 @@ TEST(codes_multiply_exactly_in_blocks_of_every_size, .loops = AKIN_COUNT(isas)) 
 enum { MOST_TASKS = 70 };
 static int runs[MOST_TASKS];
 
-/* A slow task outlasts the time for which the others wait awake. */
+/* The slow task outlasts the time for which the other threads spin before they sleep. */
 static void count_run(const void *slow_task, size_t task) {
     if (task == *(const size_t *)slow_task)
         usleep(300);

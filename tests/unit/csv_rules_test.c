@@ -9,7 +9,8 @@ enum { MOST_ROWS = 4 };
 
 typedef struct {
     const char *header;
-    const char *rows[MOST_ROWS][2]; /* As written; and as read, unless the file is refused. */
+    /* Each row as it is written, and as it must be read unless the file is refused. */
+    const char *rows[MOST_ROWS][2];
     const char *refusal;
 } example;
 

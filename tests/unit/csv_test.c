@@ -16,7 +16,7 @@ static void assert_rows(const char *text, const char *expected) {
     ck_assert_msg(strcmp(rows, expected) == 0, "%s\ngave through a pipe %s", text, rows);
 }
 
-TEST(a_files_dress_does_not_change_its_rows) {
+TEST(a_files_text_conventions_do_not_change_its_rows) {
     static const char *const dressed[] = {
         CLEAN,
         "\xEF\xBB\xBF" CLEAN,

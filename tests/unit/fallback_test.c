@@ -1,6 +1,6 @@
 /* A back end that lacks some kernels, whose plans must be shared with its CPU fallback. */
 #include "daemon/backends/cpu/cpu.h"
-#include "tests/support/rig.h"
+#include "tests/support/fixture.h"
 #include "tests/support/test.h"
 
 #define BIT(kernel) ((uint32_t)1 << (kernel))
@@ -24,28 +24,30 @@ static const uint32_t supported[] = {
 TEST(kernels_that_a_back_end_lacks_run_on_the_cpu, .on = ON_CPU, .loops = AKIN_COUNT(supported)) {
     enum { K = 4 };
     akin_error err;
-    rig r;
-    rig_open(&r);
-    ASSERT_OK(akin_cpu_open(&(akin_cpu_options){.threads = 2}, &r.backend->fallback, &err));
-    cpu_ops = r.backend->ops;
+    fixture f;
+    fixture_open(&f);
+    ASSERT_OK(akin_cpu_open(&(akin_cpu_options){.threads = 2}, &f.backend->fallback, &err));
+    cpu_ops = f.backend->ops;
     akin_backend_ops recording = *cpu_ops;
     recording.start = start_and_record;
-    r.backend->ops = r.backend->fallback->ops = &recording;
-    r.backend->supported_kernels = supported[_i];
+    f.backend->ops = f.backend->fallback->ops = &recording;
+    f.backend->supported_kernels = supported[_i];
 
-    hard_data data = hard_data_make((data_shape){5000, 96, 3, 0}, DATA_BELL, 0, 1000);
-    rig_load(&r, &data);
+    hard_data data = hard_data_make((data_shape){5000, 96, 3, 0}, DATA_NORMAL, 0, 1000);
+    fixture_load(&f, &data);
     akin_search_job pass = {
         .job.kind = &akin_search_kind,
-        .counts = &r.resources.searches,
-        .table = &r.collection->table,
-        .live = r.collection->view->live,
-        .queries = {AKIN_F32, data.truth.query_count, data.truth.dim, data.truth.queries, false},
+        .counts = &f.resources.searches,
+        .table = &f.collection->table,
+        .live = f.collection->view->live,
+        .queries = {AKIN_F32, data.reference.query_count, data.reference.dim,
+                    data.reference.queries, false},
         .k = K,
     };
-    ck_assert_int_eq(akin_search_submit(r.resources.engine, &pass, rig_expect_job, NULL), AKIN_OK);
-    rig_finish_jobs(&r);
-    rig_check_hits(&pass, &data.truth, 0);
+    ck_assert_int_eq(akin_search_submit(f.resources.engine, &pass, fixture_expect_job, NULL),
+                     AKIN_OK);
+    fixture_finish_jobs(&f);
+    fixture_check_hits(&pass, &data.reference, 0);
 
     uint32_t needed =
         BIT(AKIN_STORE_ROWS) | BIT(AKIN_ENCODE_ROWS) | BIT(AKIN_SCREEN) | BIT(AKIN_RESCORE);
@@ -53,8 +55,8 @@ TEST(kernels_that_a_back_end_lacks_run_on_the_cpu, .on = ON_CPU, .loops = AKIN_C
     ck_assert_uint_eq(ran_on_device & ~supported[_i], 0);
     ck_assert_uint_eq(ran_on_fallback & supported[_i], 0);
 
-    rig_empty(&r);
+    fixture_empty(&f);
     hard_data_free(&data);
-    akin_resources_close(&r.resources);
-    akin_backend_close(r.backend);
+    akin_resources_close(&f.resources);
+    akin_backend_close(f.backend);
 }

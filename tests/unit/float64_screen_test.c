@@ -1,6 +1,6 @@
 /* The float64 screen, forced on data of every kind, with its results read back. */
 #include "daemon/engine/search/batch.h"
-#include "tests/support/rig.h"
+#include "tests/support/fixture.h"
 #include "tests/support/test.h"
 
 #include <stdlib.h>
@@ -21,37 +21,38 @@ static akin_status plan_spy(akin_job *job, akin_memory *memory, akin_plan *plan,
     return AKIN_OK;
 }
 
-/* `masks` and `ranges` have one for each query, or are NULL. */
-static void screen(rig *r, const oracle *truth, akin_mask *const *masks, const akin_range *ranges,
-                   spy *out) {
+/* `masks` and `ranges` have one entry for each query, or are NULL. */
+static void screen(fixture *f, const oracle *reference, akin_mask *const *masks,
+                   const akin_range *ranges, spy *out) {
     static akin_job_kind kind;
     static uint32_t own[QUERIES];
     kind = akin_search_kind;
     kind.plan = plan_spy;
     for (uint32_t i = 0; i < QUERIES; i++)
         own[i] = i;
-    out->pass = (akin_search_job){.job.kind = &kind,
-                                  .counts = &r->resources.searches,
-                                  .table = &r->collection->table,
-                                  .live = r->collection->view->live,
-                                  .queries = {AKIN_F32, QUERIES, truth->dim, truth->queries, false},
-                                  .k = K,
-                                  .masks = masks,
-                                  .mask_of = own,
-                                  .ranges = ranges};
-    ck_assert_int_eq(akin_search_submit(r->resources.engine, &out->pass, rig_expect_job, NULL),
+    out->pass =
+        (akin_search_job){.job.kind = &kind,
+                          .counts = &f->resources.searches,
+                          .table = &f->collection->table,
+                          .live = f->collection->view->live,
+                          .queries = {AKIN_F32, QUERIES, reference->dim, reference->queries, false},
+                          .k = K,
+                          .masks = masks,
+                          .mask_of = own,
+                          .ranges = ranges};
+    ck_assert_int_eq(akin_search_submit(f->resources.engine, &out->pass, fixture_expect_job, NULL),
                      AKIN_OK);
-    rig_finish_jobs(r);
+    fixture_finish_jobs(f);
 }
 
-static akin_hit hit_of(const oracle *truth, size_t query, uint32_t row) {
-    float score = oracle_score(truth->metric, truth->queries + query * truth->dim,
-                               truth->rows + row * truth->dim, truth->dim);
-    return akin_make_hit(truth->metric, score, row);
+static akin_hit hit_of(const oracle *reference, size_t query, uint32_t row) {
+    float score = oracle_score(reference->metric, reference->queries + query * reference->dim,
+                               reference->rows + row * reference->dim, reference->dim);
+    return akin_make_hit(reference->metric, score, row);
 }
 
 /* Puts a hit in its place among the best K so far. */
-static void ordinal_hit(akin_hit best[K], akin_hit hit) {
+static void insert_hit(akin_hit best[K], akin_hit hit) {
     for (size_t i = 0; i < K; i++) {
         akin_hit lesser = akin_min(best[i], hit);
         best[i] = akin_max(best[i], hit);
@@ -59,16 +60,16 @@ static void ordinal_hit(akin_hit best[K], akin_hit hit) {
     }
 }
 
-/* Returns how many of its groups have bounds that differ. */
-static size_t check_query(const oracle *truth, const spy *seen, size_t query, const akin_mask *mask,
-                          akin_range range) {
+/* Returns how many of the query's groups have bounds that differ. */
+static size_t check_query(const oracle *reference, const spy *seen, size_t query,
+                          const akin_mask *mask, akin_range range) {
     akin_hit bests[GROUPS] = {0}, hits[K] = {0};
     for (uint32_t row = range.first_slot; row < ROWS; row++) {
-        akin_hit hit = hit_of(truth, query, row);
+        akin_hit hit = hit_of(reference, query, row);
         if (!akin_mask_shows(mask->words, row) || hit < range.threshold || hit >= range.ceiling)
             continue;
         bests[row / AKIN_GROUP_ROWS] = akin_max(bests[row / AKIN_GROUP_ROWS], hit);
-        ordinal_hit(hits, hit);
+        insert_hit(hits, hit);
     }
     size_t count = 0;
     while (count < K && hits[count])
@@ -85,64 +86,64 @@ static size_t check_query(const oracle *truth, const spy *seen, size_t query, co
     return unsettled;
 }
 
-static void open_rig(rig *r) {
-    rig_open(r);
-    if (r->backend->float64_gain)
+static void open_fixture(fixture *f) {
+    fixture_open(f);
+    if (f->backend->float64_gain)
         return;
-    rig_close(r);
+    fixture_close(f);
     test_skip("this card, or its code, has no float64 screen");
 }
 
 TEST(each_best_hit_is_bounded_and_nearly_always_settled, .on = ON_EVERY_BACKEND) {
     static const size_t dims[] = {1, 7, 33, 64, 130, 257, 40};
-    rig r;
-    open_rig(&r);
+    fixture f;
+    open_fixture(&f);
     for (size_t i = 0; i < (size_t)3 * FORMS; i++) {
         data_shape shape = {ROWS, dims[i % AKIN_COUNT(dims)], QUERIES, K};
         hard_data data = hard_data_make(shape, (data_kind)(i % DATA_KINDS), i % FORMS, 1700 + i);
         spy seen;
-        rig_load(&r, &data);
-        screen(&r, &data.truth, NULL, NULL, &seen);
+        fixture_load(&f, &data);
+        screen(&f, &data.reference, NULL, NULL, &seen);
         size_t unsettled = 0;
         for (size_t query = 0; query < QUERIES; query++)
-            unsettled += check_query(&data.truth, &seen, query, seen.pass.live,
+            unsettled += check_query(&data.reference, &seen, query, seen.pass.live,
                                      (akin_range){.ceiling = UINT64_MAX});
-        if (i % DATA_KINDS == DATA_BELL && shape.dim > 7)
+        if (i % DATA_KINDS == DATA_NORMAL && shape.dim > 7)
             ck_assert_uint_le(unsettled, 2);
-        rig_check_hits(&seen.pass, &data.truth, 0);
-        rig_empty(&r);
+        fixture_check_hits(&seen.pass, &data.reference, 0);
+        fixture_empty(&f);
         hard_data_free(&data);
     }
-    rig_close(&r);
+    fixture_close(&f);
 }
 
 TEST(each_query_keeps_to_its_own_mask_and_range, .on = ON_EVERY_BACKEND) {
-    rig r;
-    open_rig(&r);
+    fixture f;
+    open_fixture(&f);
     for (data_kind kind = 0; kind < DATA_KINDS; kind++) {
         hard_data data =
             hard_data_make((data_shape){ROWS, 70, QUERIES, K}, kind, 5 * (size_t)kind, 18);
         akin_mask *masks[QUERIES];
         akin_range ranges[QUERIES];
-        rig_load(&r, &data);
+        fixture_load(&f, &data);
         for (uint32_t i = 0; i < QUERIES; i++) {
             ck_assert_int_eq(akin_mask_new(GROUPS / AKIN_TILE_GROUPS, NULL, &masks[i], NULL), 0);
             for (uint32_t row = i; row < ROWS; row += i * i + 1)
                 akin_mask_set(masks[i], row, true);
             akin_mask_seal(masks[i]);
-            ranges[i] = (akin_range){i % 2 ? hit_of(&data.truth, i, 1) : 0,
-                                     i % 3 ? hit_of(&data.truth, i, 2) : UINT64_MAX, i % 4 * 100,
-                                     i % 5 == 0};
+            ranges[i] = (akin_range){i % 2 ? hit_of(&data.reference, i, 1) : 0,
+                                     i % 3 ? hit_of(&data.reference, i, 2) : UINT64_MAX,
+                                     i % 4 * 100, i % 5 == 0};
         }
         spy seen;
-        screen(&r, &data.truth, masks, ranges, &seen);
+        screen(&f, &data.reference, masks, ranges, &seen);
         for (size_t query = 0; query < QUERIES; query++) {
-            check_query(&data.truth, &seen, query, masks[query], ranges[query]);
+            check_query(&data.reference, &seen, query, masks[query], ranges[query]);
             akin_mask_release(masks[query]);
         }
         free(seen.pass.states);
-        rig_empty(&r);
+        fixture_empty(&f);
         hard_data_free(&data);
     }
-    rig_close(&r);
+    fixture_close(&f);
 }

@@ -3,14 +3,13 @@
 #include "protocol/common.h"
 #include "tests/support/run.h"
 #include "tests/support/test.h"
+#include "tests/unit/rows_read.h"
 #include "tests/unit/vector_files.h"
 
 #include <math.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <unistd.h>
-
-#define NO_OPTIONS ((cli_reader_options){0})
 
 enum { MOST_VALUES = 1 << 15 };
 
@@ -53,7 +52,7 @@ static akin_status open_only(const char *name, cli_reader_options options) {
     return status;
 }
 
-/* The same bytes through standard input, as a pipe. */
+/* Reads the same bytes from standard input, as a pipe. */
 static akin_status read_piped(const char *name, cli_reader_options options) {
     pid_t cat = pipe_into_standard_input(name);
     akin_status status = read_path("-", options, 2);

@@ -1,11 +1,9 @@
-/* Headers, and the walk that stands between a body and msgpack-c. */
+/* Frame headers, and the validation of a body before msgpack-c parses it. */
 #include "protocol/common.h"
 #include "protocol/reader.h"
 #include "tests/support/test.h"
 
 #include <stdlib.h>
-
-#define BODY(literal) literal, sizeof(literal) - 1
 
 /* Parses a copy of the exact size, so that a sanitizer sees any read past its end. */
 static akin_status parse(const void *body, size_t size, akin_error *err) {
@@ -81,7 +79,7 @@ TEST(every_truncation_is_refused) {
         ASSERT_FAILS(parse(every_encoding, size, &err), AKIN_PROTOCOL, "ends in the middle");
 }
 
-/* AKIN_EXHAUSTED would mean that the walk passed something that msgpack-c then choked on. */
+/* AKIN_EXHAUSTED would mean that validation passed something that msgpack-c then failed on. */
 TEST(any_one_changed_byte_is_parsed_or_refused) {
     size_t accepted = 0, refused = 0, size = sizeof every_encoding - 1;
     for (size_t i = 0; i < size * 256; i++) {

@@ -7,7 +7,7 @@
 
 #include <stdlib.h>
 
-/* To msgpack and back. NULL if it is refused. */
+/* Converts JSON to msgpack and back. Returns NULL if the text is refused. */
 static char *round_trip(const char *text, akin_error *err) {
     akin_writer writer;
     akin_writer_begin(&writer);

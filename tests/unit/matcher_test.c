@@ -3,7 +3,7 @@
 #include "daemon/store/data/attributes.h"
 #include "daemon/store/filter/match.h"
 #include "protocol/reader.h"
-#include "tests/support/spelling.h"
+#include "tests/support/json_text.h"
 #include "tests/support/test.h"
 
 #include <stdlib.h>
@@ -30,7 +30,7 @@ static void free_parsed(parsed_json *json) {
 
 static akin_budget budget = {.limit = AKIN_GIB};
 
-/* A page of one row. */
+/* Returns a page of one row. */
 static akin_page *page_of(const char *attributes) {
     akin_error err;
     parsed_json json;

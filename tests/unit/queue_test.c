@@ -7,7 +7,8 @@ static akin_job jobs[32];
 static char names[33];
 static akin_queue queue;
 
-/* A letter is a client, and a capital a bulky job. A dot is a job without a requester. */
+/* Each letter queues a job of that client, a bulky one if it is a capital. A dot queues a job
+ * without a requester. */
 static void add(const char *more) {
     for (size_t at = strlen(names); *more; at++, more++) {
         jobs[at] = (akin_job){.bulky = isupper(*more)};

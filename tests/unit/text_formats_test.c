@@ -8,7 +8,7 @@ typedef struct {
     cli_reader_options options;
 } example;
 
-/* Without a name to go by. */
+/* The file has no extension, so the reader must detect the format. */
 static void assert_read(const example *examples, size_t count) {
     for (const example *each = examples; each < examples + count; each++) {
         const char *rows = rows_of_text("a", each->text, each->options);

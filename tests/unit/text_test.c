@@ -61,7 +61,7 @@ TEST(a_message_may_quote_the_one_it_replaces) {
     ck_assert(err.status == AKIN_UNAVAILABLE && err.retryable);
 }
 
-TEST(names_read_back_and_strangers_get_a_default) {
+TEST(names_read_back_and_unknown_ones_get_a_default) {
     for (akin_status status = AKIN_INVALID; status <= AKIN_INTERNAL; status++)
         ck_assert_int_eq(akin_status_from_name(akin_status_name(status)), status);
     for (akin_type type = AKIN_F32; type <= AKIN_I64; type++)

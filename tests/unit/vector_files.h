@@ -8,7 +8,7 @@
 /* Makes the arguments `data, size` of a literal array. */
 #define VALUES(type, ...) ((const type[]){__VA_ARGS__}), sizeof((const type[]){__VA_ARGS__})
 
-/* `shape` as Python writes it, such as "(2, 3)". */
+/* `shape` is in Python's notation, such as "(2, 3)". */
 void write_npy(const char *name, const char *descr, const char *shape, const void *data,
                size_t size);
 void write_npy_with_header(const char *name, int version, const char *header, const void *data,
@@ -24,7 +24,7 @@ void write_npy_with_header(const char *name, int version, const char *header, co
 void append_vecs_row(const char *name, int32_t dim, const void *data, size_t size);
 void append_bytes(const char *name, const void *data, size_t size);
 
-/* The whole file at `path`, which the caller frees. */
+/* Returns the whole file at `path`, which the caller frees. */
 void *read_whole_file(const char *path, size_t *size);
-/* Starts a process that writes the file there. The caller waits for it. */
+/* Starts a process that pipes the file into standard input. The caller waits for it. */
 pid_t pipe_into_standard_input(const char *name);

@@ -72,7 +72,7 @@ TEST(types_are_kept_or_widened_in_either_byte_order) {
     expect("a.npy", AKIN_C128, "[]", VALUES(double, 1, -2));
 }
 
-/* Large enough for the memory to grow several times. */
+/* The array is large enough for the reader's buffer to grow several times. */
 TEST(fortran_order_is_undone_from_a_file_or_a_pipe, .loops = 2) {
     enum { A = 31, B = 50, C = 1, D = 101, COUNT = A * B * C * D };
     static int32_t stored[D][C][B][A];

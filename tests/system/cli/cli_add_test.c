@@ -62,7 +62,7 @@ TEST(layout_is_not_misread, .on = ON_EVERY_BACKEND) {
     write_npy("f64.npy", "<f8", "(2, 2)", VALUES(double, 1, 2, 3, 4));
     write_npy("big.npy", ">f4", "(2, 2)", "\x3F\x80\0\0\x40\0\0\0\x40\x40\0\0\x40\x80\0\0", 16);
     test_write_file(test_path("raw.f32"), VALUES(float, 1, 2, 3, 4));
-    /* Rows with their dimension between them are strided. */
+    /* These formats put the dimension before each row, so their rows are strided. */
     for (int row = 0; row < 2; row++) {
         append_vecs_row("a.fvecs", 2, VALUES(float, row ? 3 : 1, row ? 4 : 2));
         append_vecs_row("a.bvecs", 2, VALUES(uint8_t, row ? 3 : 1, row ? 4 : 2));
@@ -113,15 +113,15 @@ TEST(a_failure_after_several_batches_stores_nothing, .on = ON_CPU) {
 
 TEST(add_and_search_work_without_shared_memory) {
     test_daemon daemon;
-    test_daemon_start(&daemon, TEST_LIST("--set", "limits.buffer_bytes=1"));
-    setenv("AKIN_SOCKET", daemon.socket, true);
+    shell_start_daemon(&daemon, TEST_LIST("--set", "limits.buffer_bytes=1"));
     write_two_rows();
     ASSERT_MENTIONS("akin add docs a.npy && akin search docs a.npy -k 1 --json",
                     "{\"query\": 1, \"hits\": [{\"id\": 1, \"score\": 1}]}");
-    ck_assert_int_eq(test_daemon_stop(&daemon), 0);
+    test_daemon_finish(&daemon, NULL);
 }
 
-/* The pause comes after more than a pipe holds, so akin has begun its clock by then. */
+/* The pause comes after more bytes than a pipe holds, so akin has started its progress timer by
+ * then. */
 #define SLOW_ADD                                                                         \
     "(head -c 2000000 /dev/zero; sleep 0.7; head -c 48000 /dev/zero) | akin add docs - " \
     "--input-type u8 --dim 1000"

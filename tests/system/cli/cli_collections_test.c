@@ -1,4 +1,4 @@
-/* create, list, info, drop and status. */
+/* The commands create, list, info, drop and status. */
 #include "tests/support/daemon.h"
 #include "tests/support/shell.h"
 
@@ -59,13 +59,12 @@ TEST(status_shows_what_the_daemon_reports, .on = ON_EVERY_BACKEND) {
 
 TEST(host_rows_are_asked_for_and_shown) {
     test_daemon akind;
-    test_daemon_start(&akind, TEST_LIST("--backend=cpu", "--set=memory.host_limit=64MiB"));
-    setenv("AKIN_SOCKET", akind.socket, true);
+    shell_start_daemon(&akind, TEST_LIST("--backend=cpu", "--set=memory.host_limit=64MiB"));
     ASSERT_MENTIONS("akin create made --dim 2 --host-rows --json", "\"host_rows\": true");
     RUN("echo '[1, 2]' >a.jsonl && akin add far a.jsonl --host-rows && akin add near a.jsonl");
     ASSERT_MENTIONS("akin info far", " of that (--host-rows)\n");
     ASSERT_MENTIONS("akin list | grep far", " on the host)\n");
     ASSERT_PRINTS("(akin info near; akin list | grep near) | sed -n /host/p", "");
     ASSERT_MENTIONS("akin status", " of 64.0 MiB for host rows\n");
-    ck_assert_int_eq(test_daemon_stop(&akind), 0);
+    test_daemon_finish(&akind, NULL);
 }

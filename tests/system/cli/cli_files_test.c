@@ -1,4 +1,5 @@
-/* Files in and out of the command line: what it says of them, and that text stays text. */
+/* The CLI's input and output files: what it reports about them, and that text survives
+ * unchanged. */
 #include "protocol/common.h"
 #include "tests/support/random.h"
 #include "tests/support/shell.h"
@@ -168,7 +169,7 @@ TEST(no_message_drives_a_terminal_or_forges_a_line, .on = ON_CPU) {
     }
 }
 
-/* As JSON writes them. */
+/* Pieces of text, in JSON's escaping. */
 static const char *const pieces[] = {"7",   "007", "-",       "=",       "'", "\\\"", ",",  ";",
                                      "|",   "\\t", "\\n",     "\\r",     " ", "[",    "]",  "1,2",
                                      "0.5", "NaN", "\\ufeff", "\\u001b", "é", "#",    "id", "{}"};
@@ -178,7 +179,7 @@ static void put_text(FILE *file, test_random *random) {
         fputs(pieces[random_below(random, AKIN_COUNT(pieces))], file);
 }
 
-/* Few rows give a reader little to go by, and so are the harder case. */
+/* Writes few rows, because those give a reader the least to infer the column types from. */
 static void write_awkward_rows(uint64_t seed) {
     test_random random = {seed};
     FILE *file = fopen(test_path("in.jsonl"), "w");
@@ -190,7 +191,7 @@ static void write_awkward_rows(uint64_t seed) {
         put_text(file, &random);
         fputs("\", \"more\": [1.0, {\"a\": null}], \"vector\": [", file);
         for (size_t i = 0; i < dim; i++)
-            fprintf(file, "%s%.9g", i ? ", " : "", random_bell(&random));
+            fprintf(file, "%s%.9g", i ? ", " : "", random_normal(&random));
         fputs("]}\n", file);
     }
     fclose(file);

@@ -1,5 +1,6 @@
-/* akin kernels against a scripted daemon, which has what only a GPU and its modules would give. */
-#include "tests/support/scripted.h"
+/* `akin kernels` against a mock daemon, which gives replies that would otherwise need a GPU and
+ * modules. */
+#include "tests/support/mock_daemon.h"
 #include "tests/support/shell.h"
 
 #define AKIN "akin --socket fake.sock "
@@ -25,22 +26,22 @@ static const char registry[] =
 
 static void list(test_raw *peer, const msgpack_object *request) {
     ck_assert_str_eq(test_reply_text(request, "op"), "kernels");
-    script_send_json(peer, request, registry);
+    mock_send_json(peer, request, registry);
 }
 
 static void list_and_tune(test_raw *peer, const msgpack_object *request) {
     list(peer, request);
     request = test_raw_read(peer);
     ck_assert_str_eq(test_reply_text(request, "kernel"), "gelu");
-    script_send_json(peer, request,
-                     "{\"trials\": [{\"block\": 128, \"seconds\": 0.002}, "
-                     "{\"block\": 256, \"seconds\": 0.0005}], \"block\": 256}");
+    mock_send_json(peer, request,
+                   "{\"trials\": [{\"block\": 128, \"seconds\": 0.002}, "
+                   "{\"block\": 256, \"seconds\": 0.0005}], \"block\": 256}");
 }
 
-static void expect(test_script *script, const char *command, const char *printed) {
-    script_start(script);
+static void expect(mock_handler *script, const char *command, const char *printed) {
+    mock_start(script);
     ASSERT_PRINTS(command, printed);
-    script_finish(NULL);
+    mock_finish(NULL);
 }
 
 TEST(the_table_is_followed_by_missing_libraries_and_logs) {
@@ -72,11 +73,11 @@ TEST(a_name_gives_the_detail) {
 }
 
 TEST(a_module_that_did_not_load_gives_its_warning) {
-    script_start(list);
+    mock_start(list);
     ASSERT_COMPLAINS(AKIN "kernels cut", 1,
                      "Warning: cut.kernel\n  refused:\n  line 3; ?[2J\n"
                      "akin: the module cut is not loaded\n");
-    script_finish(NULL);
+    mock_finish(NULL);
 }
 
 TEST(tuning_shows_the_trials) {
@@ -89,7 +90,7 @@ TEST(tuning_shows_the_trials) {
 }
 
 TEST(nothing_is_tuned_if_a_name_is_unknown) {
-    script_start(list);
+    mock_start(list);
     ASSERT_COMPLAINS(AKIN "kernels gelu gleu --tune", 1, "no kernel named \"gleu\"");
-    script_finish(NULL);
+    mock_finish(NULL);
 }

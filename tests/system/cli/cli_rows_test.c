@@ -118,7 +118,7 @@ TEST(likely_mistakes_get_a_hint, .on = ON_CPU) {
     ASSERT_PRINTS("akin count docs --only ' b'", "0\n");
 }
 
-TEST(a_files_dress_does_not_change_its_rows, .on = ON_CPU) {
+TEST(a_files_text_conventions_do_not_change_its_rows, .on = ON_CPU) {
     test_write_text(test_path("dressed.txt"),
                     "\xEF\xBB\xBF\r\n{ \"doc\":1 , "
                     "\"\\u0069d\":\"\\u0061\",\"vector\":[1e0,0.0],\"lang\":\"en\" }\r\n \t\n" B

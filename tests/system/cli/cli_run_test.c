@@ -9,7 +9,7 @@
 #define EMBED \
     "akin run masked_mean_pool tokens.npy mask.npy --then gemm w.npy --param trans_b=true "
 
-/* EMBED gives [4, 4] and [1, 10]. */
+/* On these inputs, EMBED gives [4, 4] and [1, 10]. */
 static void write_inputs(void) {
     write_npy("x.npy", "<f4", "(2, 3)", VALUES(float, 1, -2, 3, -4, 5, -60));
     write_npy("tokens.npy", "<f4", "(2, 2, 2)", VALUES(float, 1, 2, 3, 6, 5, 1, 99, 99));

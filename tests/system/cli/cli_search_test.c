@@ -8,7 +8,7 @@
 
 enum { MANY = 10000 };
 
-/* Rows [0], [1] and [-2.5] under l2, and the queries [1] and [-2]. */
+/* Adds the rows [0], [1] and [-2.5] under l2, and writes the queries [1] and [-2]. */
 static void prepare(void) {
     write_npy("rows.npy", "<f4", "(3, 1)", VALUES(float, 0, 1, -2.5f));
     append_vecs_row("q.fvecs", 1, VALUES(float, 1));
@@ -16,7 +16,7 @@ static void prepare(void) {
     RUN("akin add line rows.npy --metric l2");
 }
 
-/* More than one batch: number i is [i mod 2], but for the last. */
+/* Writes more queries than one batch holds. Query i is [i mod 2], except for the last. */
 static void write_many_queries(float last) {
     static float values[MANY];
     for (size_t i = 0; i < MANY; i++)

@@ -13,7 +13,7 @@
 #define FIRST_EXPERT TENSOR("expert.0", "[1, 2]", "[16, 24]")
 #define BLEND "{" TENSOR("expert.1", "[2, 2]", "[24, 40]") ", " GATE ", " FIRST_EXPERT "}  "
 
-/* With BLEND, it is the manual's model. */
+/* With BLEND as the header, this writes the model of the manual. */
 static void write_model(const char *header) {
     uint64_t length = strlen(header);
     test_write_file(test_path("blend.safetensors"), &length, sizeof length);
@@ -38,7 +38,7 @@ static void expect_array(const char *name, const char *shape, const float *value
     free(file);
 }
 
-/* In a console block, a command and any document of its own are followed by what it prints. */
+/* In a console block, each command, with its here-document if any, is followed by its output. */
 TEST(the_manuals_examples_print_what_it_says, .on = ON_CPU) {
     size_t size, commands = 0;
     char *bytes = read_whole_file(test_source_path("docs/similarity.md"), &size);

@@ -74,7 +74,7 @@ TEST(wrong_usage_is_explained_before_connecting) {
     }
 }
 
-TEST(without_a_daemon_the_socket_and_the_cure_are_named) {
+TEST(without_a_daemon_the_socket_and_the_remedy_are_named) {
     ASSERT_COMPLAINS("akin --socket nobody.sock list", 1, "nobody.sock");
     ASSERT_COMPLAINS("akin list --socket=nobody.sock", 1, "akind");
     ASSERT_COMPLAINS("akin status --socket nobody.sock --wait 0.05", 1, "after 0.05 s");

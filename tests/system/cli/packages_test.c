@@ -15,7 +15,8 @@ static void mock(const char *name, const char *body) {
     ck_assert_int_eq(chmod(test_path(name), 0755), 0);
 }
 
-/* A system whose compiler and libraries appear once a package manager has installed something. */
+/* Mocks a system whose compiler and libraries appear once a package manager has installed
+ * something. */
 static void bare_system(const char *manager, bool root) {
     char body[128];
     mock("cc", "test -e installed");

@@ -1,4 +1,4 @@
-/* What libakin makes of careless callers, and of callers built against another akin.h. */
+/* How libakin treats invalid arguments, and callers that were built against another akin.h. */
 #include "tests/support/ramp.h"
 
 #include <stdlib.h>

@@ -1,4 +1,4 @@
-/* Large matrices and results: the user's buffers, the client's own, and doing without. */
+/* Large matrices and results: in the user's shared buffers, in the client's own, and inline. */
 #include "protocol/common.h"
 #include "tests/support/daemon.h"
 #include "tests/support/ramp.h"
@@ -7,10 +7,10 @@
 #include <sys/resource.h>
 #include <unistd.h>
 
-/* A row has 4 KiB, so 17 of them are too many for a frame of the usual kind. */
+/* A row has 4 KiB, so 17 rows are too many to be sent inline. */
 enum { DIM = 1024, ROW_BYTES = DIM * sizeof(float), ROWS_PER_MIB = 256, DEFAULT_K = 10 };
 
-/* The buffers of the previous test go once the daemon has noticed that it left. */
+/* Waits until the daemon has noticed that the previous test left, and has freed its buffers. */
 static akin_client *connect_alone(void) {
     akin_client *client = test_connect();
     while (test_shared_bytes(client) != 0)
@@ -135,7 +135,7 @@ TEST(a_huge_add_from_a_buffer_goes_by_offset, .on = ON_EVERY_BACKEND) {
     ASSERT_OK(akin_add(client, "ramp", &rows, &test_create_l2, NULL, &err));
     ck_assert_uint_eq(test_shared_bytes(client), akin_buffer_size(buffer));
     search_across_parts(client);
-    akin_close(client); /* With a buffer. */
+    akin_close(client); /* The client still has a buffer. */
 }
 
 TEST(a_search_beyond_any_frame_is_one_call_whose_buffer_is_not_kept, .on = ON_CPU) {
@@ -216,6 +216,5 @@ TEST(under_tight_limits_calls_take_turns) {
         ASSERT_OK(akin_search_receive(client, tickets[i], &hits, &err));
         ck_assert(test_found_themselves(hits, i, QUERIES, DEFAULT_K));
     }
-    akin_close(client);
-    ck_assert_int_eq(test_daemon_stop(&daemon), 0);
+    test_daemon_finish(&daemon, client);
 }

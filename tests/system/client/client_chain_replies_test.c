@@ -1,6 +1,6 @@
-/* libakin's chains against a scripted daemon: what is sent, broken answers, and none. */
+/* libakin's chains against a mock daemon: what is sent, and broken or missing replies. */
 #include "protocol/common.h"
-#include "tests/support/scripted.h"
+#include "tests/support/mock_daemon.h"
 
 static int variant;
 
@@ -13,15 +13,15 @@ static const akin_chain chain =
     AKIN_INIT(akin_chain, .inputs = &input, .input_count = 1, .steps = steps, .step_count = 2);
 
 typedef struct {
-    size_t size, first, count; /* Of a result that is a vector of i64. */
-    akin_type type;            /* Of the values, if not that. */
+    size_t size, first, count; /* The result is a vector of i64. */
+    akin_type type;            /* Overrides the values' type. */
     size_t seconds;
     bool more, in_buffer;
 } part;
 
 static void send_part(test_raw *peer, uint64_t id, part p) {
     static const int64_t values[] = {10, 11, 12, 13, 14};
-    akin_writer *reply = script_reply(peer, id);
+    akin_writer *reply = mock_reply(peer, id);
     akin_put_text(reply, "type", "i64");
     akin_open_array(reply, "shape");
     akin_put_uint(reply, NULL, p.size);
@@ -57,11 +57,11 @@ static void answer_in_parts(test_raw *peer, const msgpack_object *request) {
 
 TEST(a_result_is_joined_from_its_parts) {
     const akin_run_options options = AKIN_INIT(akin_run_options, .profile = 7);
-    akin_client *client = script_connect(answer_in_parts, 0);
+    akin_client *client = mock_connect(answer_in_parts, 0);
     akin_run_result *result;
     akin_error err;
     ASSERT_OK(akin_run(client, &chain, &options, &result, &err));
-    script_finish(client);
+    mock_finish(client);
     const akin_array array = akin_run_result_array(result);
     ck_assert(array.type == AKIN_I64 && array.rank == 1 && array.shape[0] == 3);
     const int64_t *values = array.data;
@@ -92,13 +92,13 @@ static void answer_wrongly(test_raw *peer, const msgpack_object *request) {
 
 TEST(a_result_that_does_not_add_up_is_refused) {
     for (variant = 0; variant < (int)AKIN_COUNT(wrong); variant++) {
-        akin_client *client = script_connect(answer_wrongly, 0);
+        akin_client *client = mock_connect(answer_wrongly, 0);
         akin_run_result *result = NULL;
         akin_error err;
         ASSERT_FAILS(akin_run(client, &chain, NULL, &result, &err), AKIN_PROTOCOL,
                      wrong[variant].words);
         ck_assert_ptr_null(result);
-        script_finish(client);
+        mock_finish(client);
     }
 }
 
@@ -130,15 +130,15 @@ static akin_status call_with_chain(akin_client *client, int call, akin_error *er
     }
 }
 
-/* It hangs up, says that it is stopping, or reports a fault that a plain read would retry. */
-static void give_out(test_raw *peer, const msgpack_object *request) {
+/* The mock hangs up, says that it is stopping, or reports a fault that a plain read would retry. */
+static void fail_request(test_raw *peer, const msgpack_object *request) {
     if (strcmp(test_reply_text(request, "op"), "begin") == 0) {
-        script_send_json(peer, request, "{\"write\": 1}");
+        mock_send_json(peer, request, "{\"write\": 1}");
         request = test_raw_read(peer);
     }
     ck_assert(akin_find(request, "chain") || akin_find(request, "kernel"));
     if (variant)
-        script_send_json(
+        mock_send_json(
             peer, request,
             variant == 1
                 ? "{\"error\": {\"code\": \"unavailable\", \"retryable\": true, \"message\": \"\"}}"
@@ -147,11 +147,11 @@ static void give_out(test_raw *peer, const msgpack_object *request) {
 
 TEST(a_chain_is_neither_repeated_nor_retryable, .loops = CALLS) {
     for (variant = 0; variant < 3; variant++) {
-        akin_client *client = script_connect(give_out, 0);
+        akin_client *client = mock_connect(fail_request, 0);
         akin_error err;
         ASSERT_FAILS(call_with_chain(client, _i, &err),
                      variant == 2 ? AKIN_DEVICE : AKIN_UNAVAILABLE, "");
         ck_assert(!err.retryable);
-        script_finish(client);
+        mock_finish(client);
     }
 }

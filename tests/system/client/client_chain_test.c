@@ -201,7 +201,8 @@ TEST(mistakes_are_named_and_leave_the_client_usable, .on = ON_CPU) {
         ASSERT_FAILS(akin_run(client, &cases[i].chain, NULL, &result, &err), cases[i].status,
                      cases[i].words);
 
-    /* More often than the client has buffers, each of which must come back. */
+    /* Fails more often than the client has buffers, so a failure that leaked its buffer would
+     * show. */
     static const float large[2][200][100];
     const akin_chain cube = AKIN_INIT(akin_chain, INPUTS({AKIN_F32, 3, {2, 200, 100}, large}),
                                       STEPS({.kernel = "relu"}));

@@ -84,15 +84,14 @@ TEST(a_lost_daemon_fails_what_is_open_and_the_next_call_reconnects) {
     ASSERT_FAILS(akin_drop(client, "ramp", &err), AKIN_UNAVAILABLE, "no daemon");
 
     test_daemon_start(&daemon, NULL);
-    akin_drop(client, "ramp", NULL); /* Whether or not the daemon kept it. */
+    akin_drop(client, "ramp", NULL); /* The daemon may have kept the collection. */
     test_add_ramp(client, LARGE, DIM);
     ASSERT_FAILS(akin_search_receive(client, ticket, &hits, &err), AKIN_UNAVAILABLE, "lost");
     ck_assert(err.retryable);
     ASSERT_FAILS(akin_write_commit(write, NULL, &err), AKIN_UNAVAILABLE, "begin a new write");
     ASSERT_OK(akin_search(client, "ramp", &query, NULL, &hits, &err));
     ck_assert(test_found_themselves(hits, 7, 1, DEFAULT_K));
-    akin_close(client);
-    ck_assert_int_eq(test_daemon_stop(&daemon), 0);
+    test_daemon_finish(&daemon, client);
 }
 
 TEST(a_request_that_never_left_is_retryable_and_raises_no_signal, .loops = 2) {
@@ -123,7 +122,8 @@ static void interrupt(int signal) {
         kill(frozen_pid, SIGCONT);
 }
 
-/* The daemon moves only after 20 signals: first while a receive waits, then while a send does. */
+/* The daemon is resumed only after 20 signals: first while a receive waits, then while a send
+ * does. */
 TEST(signals_interrupt_no_call) {
     test_daemon daemon;
     test_daemon_start(&daemon, NULL);
@@ -145,8 +145,7 @@ TEST(signals_interrupt_no_call) {
         ck_assert(test_found_themselves(hits, 0, 16, DEFAULT_K));
     }
     test_ramp_free(&queries);
-    akin_close(client);
-    ck_assert_int_eq(test_daemon_stop(&daemon), 0);
+    test_daemon_finish(&daemon, client);
 }
 
 /* Every tenth search is large, and so would collide in a buffer that the parent had kept. */

@@ -28,8 +28,7 @@ static void start(int round) {
 
 static void stop(void) {
     test_ramp_free(&ramp);
-    akin_close(client);
-    ck_assert_int_eq(test_daemon_stop(&akind), 0);
+    test_daemon_finish(&akind, client);
 }
 
 TEST(writes_and_searches_of_any_size_work, .loops = 2) {

@@ -1,19 +1,19 @@
-/* libakin against a scripted daemon: replies from the future, broken ones, and none. */
+/* libakin against a mock daemon: replies of a newer version, broken replies, and missing ones. */
 #include "protocol/common.h"
-#include "tests/support/scripted.h"
+#include "tests/support/mock_daemon.h"
 
 static int variant;
 
-static akin_client *connect_to_script(test_script *answer) {
-    return script_connect(answer, AKIN_CONNECT_NO_REPEAT);
+static akin_client *connect_to_script(mock_handler *answer) {
+    return mock_connect(answer, AKIN_CONNECT_NO_REPEAT);
 }
 
 static const akin_matrix two_rows = {AKIN_F32, 2, 1, (const float[]){1, 2}};
 
-static akin_status search_against(test_script *answer, akin_hits **hits, akin_error *err) {
+static akin_status search_against(mock_handler *answer, akin_hits **hits, akin_error *err) {
     akin_client *client = connect_to_script(answer);
     akin_status status = akin_search(client, "c", &two_rows, NULL, hits, err);
-    script_finish(client);
+    mock_finish(client);
     return status;
 }
 
@@ -38,7 +38,7 @@ static void put_column(akin_writer *reply, const char *key, akin_type type, cons
 }
 
 static const akin_writer *build_part(test_raw *peer, uint64_t id, part p) {
-    akin_writer *reply = script_reply(peer, id + p.id_offset);
+    akin_writer *reply = mock_reply(peer, id + p.id_offset);
     akin_put_uint(reply, "first", p.first);
     akin_put_bool(reply, "more", p.more);
     put_column(reply, "counts", AKIN_I64, p.counts, p.queries, false);
@@ -56,7 +56,7 @@ static const part first_of_two = {.queries = 1, .counts = {3}, .ids = 3, .scores
 
 static void answer_in_dribbles(test_raw *peer, const msgpack_object *request) {
     uint64_t id = test_reply_uint(request, "id");
-    ck_assert_uint_eq(request->via.map.size, 4); /* id, op, name and queries: no defaults. */
+    ck_assert_uint_eq(request->via.map.size, 4); /* Only id, op, name and queries are sent. */
     send_part(peer, id, first_of_two);
     const akin_writer *last = build_part(
         peer, id, (part){.first = 1, .queries = 1, .counts = {1}, .ids = 1, .scores = 1});
@@ -134,7 +134,7 @@ TEST(no_changed_byte_in_a_reply_harms_the_caller) {
 static void fail_after_one_part(test_raw *peer, const msgpack_object *request) {
     uint64_t id = test_reply_uint(request, "id");
     send_part(peer, id, first_of_two);
-    akin_writer *reply = script_reply(peer, id);
+    akin_writer *reply = mock_reply(peer, id);
     akin_open_map(reply, "error");
     akin_put_text(reply, "code", "a code from the future");
     akin_put_bool(reply, "retryable", true);
@@ -164,11 +164,11 @@ TEST(an_add_that_may_have_been_applied_is_not_retryable) {
     ASSERT_FAILS(akin_add(client, "c", &two_rows, NULL, NULL, &err), AKIN_UNAVAILABLE,
                  "may or may not");
     ck_assert(!err.retryable);
-    script_finish(client);
+    mock_finish(client);
 }
 
 static void describe_every_kind(test_raw *peer, const msgpack_object *request) {
-    akin_writer *reply = script_reply(peer, test_reply_uint(request, "id"));
+    akin_writer *reply = mock_reply(peer, test_reply_uint(request, "id"));
     akin_open_array(reply, "list");
     akin_put_nil(reply, NULL);
     akin_put_uint(reply, NULL, 3);
@@ -185,7 +185,7 @@ TEST(values_keep_their_kinds_and_chain_through_mistakes) {
     akin_value *root = NULL;
     akin_error err;
     ASSERT_OK(akin_daemon_status(client, &root, &err));
-    script_finish(client);
+    mock_finish(client);
 
     const akin_value *list = akin_value_get(root, "list");
     ck_assert(akin_value_count(root) == 2 && !akin_value_get(root, "id"));

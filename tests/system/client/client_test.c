@@ -91,7 +91,7 @@ TEST(tickets_are_received_in_any_order_and_once, .on = ON_CPU) {
     ASSERT_FAILS(akin_search_receive(client, tickets[9], &hits, &err), AKIN_INVALID, "ticket");
     ck_assert_ptr_null(hits);
     send_row(client, "ramp", 0);
-    akin_close(client); /* With tickets both answered and in flight. */
+    akin_close(client); /* Some tickets are answered, and some in flight. */
 }
 
 TEST(an_event_loop_waits_on_the_descriptor, .on = ON_CPU) {
@@ -99,7 +99,8 @@ TEST(an_event_loop_waits_on_the_descriptor, .on = ON_CPU) {
     akin_ticket tickets[50], ready = 1;
     akin_error err;
     ck_assert(fcntl(akin_fd(client), F_GETFD) & FD_CLOEXEC);
-    ck_assert_int_eq(fcntl(akin_fd(client), F_SETFL, O_NONBLOCK), 0); /* As libuv would. */
+    /* libuv would set this too. */
+    ck_assert_int_eq(fcntl(akin_fd(client), F_SETFL, O_NONBLOCK), 0);
     test_add_ramp(client, 50, DIM);
     ASSERT_OK(akin_poll(client, &ready, &err));
     ck_assert_uint_eq(ready, 0);
@@ -137,8 +138,7 @@ TEST(sending_without_receiving_never_deadlocks) {
         ASSERT_OK(akin_search_receive(client, tickets[i], &hits, &err));
         ck_assert(test_found_themselves(hits, i % 10, QUERIES, DEFAULT_K));
     }
-    akin_close(client);
-    ck_assert_int_eq(test_daemon_stop(&daemon), 0);
+    test_daemon_finish(&daemon, client);
 }
 
 static akin_write *begin_with_rows(akin_client *client, size_t first, size_t rows) {
@@ -170,7 +170,7 @@ TEST(a_write_in_parts_appears_at_its_commit, .on = ON_EVERY_BACKEND) {
     akin_write_abort(begin_with_rows(client, 9005, 1));
     ck_assert_int_eq(test_rows_in(client, "ramp"), 9005);
     begin_with_rows(client, 9005, 1);
-    akin_close(client); /* With a write open. */
+    akin_close(client); /* A write is still open. */
     test_ramp_free(&more);
 }
 

@@ -91,55 +91,58 @@ static double decode(size_t format, uint32_t magnitude) {
                  (exponent ? exponent : 1) - small_floats[format].bias);
 }
 
-/* Sent in its own type, as a row and as a query, every bit pattern means what the format says. */
+/* Every bit pattern is sent in its own type, as a row and as a query, and must have the value that
+ * its format defines. */
 TEST(every_small_float_is_read_rightly, .on = ON_EVERY_BACKEND, .loops = AKIN_COUNT(small_floats)) {
     akin_error err;
     akin_type type = small_floats[_i].type;
     size_t count = 2 * ((size_t)small_floats[_i].last_finite + 1), size = akin_type_size(type);
     char *patterns = calloc(count, size);
-    oracle truth = {AKIN_DOT, 1, count, 1, calloc(count, sizeof(float)), calloc(1, sizeof(float))};
-    truth.queries[0] = 1;
+    oracle reference = {
+        AKIN_DOT, 1, count, 1, calloc(count, sizeof(float)), calloc(1, sizeof(float))};
+    reference.queries[0] = 1;
     for (size_t i = 0; i < count; i++) {
         uint32_t bits = (uint32_t)(i / 2 | i % 2 << (small_floats[_i].bits - 1));
         memcpy(patterns + i * size, &bits, size);
-        truth.rows[i] = (float)(decode((size_t)_i, (uint32_t)i / 2) * (i % 2 ? -1 : 1));
+        reference.rows[i] = (float)(decode((size_t)_i, (uint32_t)i / 2) * (i % 2 ? -1 : 1));
     }
     akin_client *client = test_connect();
     akin_matrix all = {type, count, 1, patterns}, nan = {type, 1, 1, &small_floats[_i].first_nan};
     ASSERT_OK(small_try_add(client, "c", AKIN_DOT, type, all, &err));
-    oracle_check_search(&truth, client, "c", count);
+    oracle_check_search(&reference, client, "c", count);
     ASSERT_FAILS(akin_add(client, "c", &nan, NULL, NULL, &err), AKIN_INVALID, "NaN");
 
     small_add(client, "one", AKIN_DOT, AKIN_F32, 1, 1, FLOATS(1));
     akin_hits *hits = small_search(client, "one", all, 1);
     for (size_t i = 0; i < count; i++)
-        small_expect_hits(hits, i, 1, IDS(0), FLOATS(truth.rows[i] + 0.0f));
+        small_expect_hits(hits, i, 1, IDS(0), FLOATS(reference.rows[i] + 0.0f));
     akin_hits_free(hits);
-    oracle_free(&truth);
+    oracle_free(&reference);
     free(patterns);
     akin_close(client);
 }
 
-/* At each midpoint, and one float64 step to either side, where rounding twice would go wrong. */
+/* Checks each midpoint and one float64 step to either side, where rounding twice would go wrong. */
 TEST(narrowing_rounds_once_to_even, .on = ON_EVERY_BACKEND, .loops = AKIN_COUNT(small_floats)) {
     akin_error err;
     akin_type type = small_floats[_i].type;
     size_t count = 3 * ((size_t)small_floats[_i].last_finite - 1);
     double *values = calloc(count, sizeof *values);
-    oracle truth = {AKIN_DOT, 1, count, 1, calloc(count, sizeof(float)), calloc(1, sizeof(float))};
-    truth.queries[0] = 1;
+    oracle reference = {
+        AKIN_DOT, 1, count, 1, calloc(count, sizeof(float)), calloc(1, sizeof(float))};
+    reference.queries[0] = 1;
     for (size_t i = 0; i < count; i++) {
         uint32_t below = 1 + (uint32_t)i / 3;
         double low = decode((size_t)_i, below), high = decode((size_t)_i, below + 1);
         double middle = (low + high) / 2, even = below % 2 ? high : low;
         values[i] = nextafter(middle, i % 3 == 0 ? low : i % 3 == 1 ? middle : high);
-        truth.rows[i] = (float)(i % 3 == 0 ? low : i % 3 == 1 ? even : high);
+        reference.rows[i] = (float)(i % 3 == 0 ? low : i % 3 == 1 ? even : high);
     }
     akin_client *client = test_connect();
     ASSERT_OK(small_try_add(client, "c", AKIN_DOT, type, (akin_matrix){AKIN_F64, count, 1, values},
                             &err));
-    oracle_check_search(&truth, client, "c", count);
-    oracle_free(&truth);
+    oracle_check_search(&reference, client, "c", count);
+    oracle_free(&reference);
     free(values);
     akin_close(client);
 }

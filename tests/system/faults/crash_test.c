@@ -56,8 +56,8 @@ static akin_status write_nth(akin_client *client, int writer, int64_t n, akin_er
     return akin_upsert(client, "c", &rows, &options, NULL, err);
 }
 
-/* The odd writes of the last process make a collection, and the even ones drop it. Each has a size
- * of its own. */
+/* The odd writes of the last process create a collection, each time of another size, and the even
+ * ones drop it. */
 static akin_status create_or_drop(akin_client *client, int64_t n, akin_error *err) {
     if (n % 2 == 0)
         return akin_drop(client, "fresh", err);
@@ -67,7 +67,7 @@ static akin_status create_or_drop(akin_client *client, int64_t n, akin_error *er
     return status;
 }
 
-/* Its exit status is that of the first write to fail. */
+/* Writes until a write fails, and exits with that write's status. */
 static _Noreturn void keep_writing(akin_client *client, int writer) {
     akin_status status = AKIN_OK;
     while (status == AKIN_OK) {
@@ -167,11 +167,10 @@ static akin_client *restart(test_daemon *daemon, akin_client *client) {
 static void end(test_daemon *daemon, akin_client *client) {
     for (int writer = 0; writer < WRITERS; writer++)
         ck_assert_int_gt(acknowledged[writer], 0);
-    akin_close(client);
-    ck_assert_int_eq(test_daemon_stop(daemon), 0);
+    test_daemon_finish(daemon, client);
 }
 
-/* A GPU takes long to start. */
+/* Returns how many rounds to run. A GPU gets fewer, because it is slow to start. */
 static long rounds(long usual) {
     const char *given = getenv("AKIN_TEST_ROUNDS");
     return given ? strtol(given, NULL, 10) : test_current_backend()->gpu ? 3 : usual;
@@ -201,17 +200,17 @@ TEST(no_kill_loses_a_write_or_leaves_half_of_one, .on = ON_EVERY_BACKEND, .timeo
     end(&daemon, client);
 }
 
-/* Leaves the daemon that much room, or with SIZE_MAX all that there is. */
-typedef void squeezer(const test_daemon *daemon, size_t room);
+/* Limits the daemon's disk space to `room` bytes. SIZE_MAX lifts the limit. */
+typedef void disk_limiter(const test_daemon *daemon, size_t room);
 
-static void fill_the_disk(test_daemon *daemon, squeezer *squeeze) {
+static void fill_the_disk(test_daemon *daemon, disk_limiter *squeeze) {
     akin_error err;
     test_random random = {2};
     akin_client *client = begin(daemon);
     for (long round = rounds(10); round > 0; round--) {
         pid_t pids[WRITERS];
         if (round % 10 == 0)
-            start_afresh(client); /* Or the histories would fill a small disk for good. */
+            start_afresh(client); /* The histories would otherwise fill a small disk for good. */
         start_writers(client, WRITERS, pids);
         wait_for_each_to_write();
         squeeze(daemon, random_below(&random, 2 * AKIN_MIB));
@@ -263,7 +262,7 @@ static bool tell_kernel(const char *path, const char *text) {
     return told;
 }
 
-/* In a namespace of this process's own, so it goes away with the test. */
+/* Mounts in a private namespace, so that the mount disappears with the test. */
 static void mount_small_disk(void) {
     char user[32], group[32];
     snprintf(user, sizeof user, "0 %u 1", geteuid());

@@ -8,7 +8,7 @@
 #include <unistd.h>
 
 static const struct {
-    rig_mishap mishap;
+    rig_mishap kind;
     const char *logged;
 } faults[] = {
     {RIG_ILLEGAL_ACCESS, "akind must be restarted"},
@@ -37,9 +37,9 @@ static void ride_out(rigged_device device, size_t fault) {
 
     akin_ticket ticket;
     akin_hits *hits;
-    rigged_arm(faults[fault].mishap, 1);
+    rigged_inject_fault(faults[fault].kind, 1);
     ASSERT_OK(akin_search_send(sender, "c", &query, NULL, &ticket, &err));
-    while (!rigged_has_struck())
+    while (!rigged_fault_has_happened())
         usleep(1000);
     ck_assert_str_eq(small_find(reader, 1, query.data, NULL), "1=1 0=8");
     ASSERT_FAILS(akin_search_receive(sender, ticket, &hits, &err), AKIN_DEVICE,
@@ -72,7 +72,8 @@ TEST(a_write_that_meets_a_hang_is_refused_and_never_repeated, .loops = 2) {
     ck_assert(rigged_launch_supervised(&daemon));
     akin_client *client = connect_patiently(&daemon);
     small_add(client, "c", AKIN_L2, AKIN_F32, 8, 1, FLOATS(0, 1, 2, 3, 4, 5, 6, 7));
-    rigged_arm(RIG_HANG_KERNEL, _i ? 3 : 1); /* As it is stored, or as it is saved. */
+    rigged_inject_fault(RIG_HANG_KERNEL,
+                        _i ? 3 : 1); /* The hang comes while the row is stored, or saved. */
     ASSERT_FAILS(akin_add(client, "c", &query, NULL, NULL, &err), AKIN_DEVICE, "hung");
     ck_assert(err.retryable);
     ck_assert_uint_eq(small_count(client, NULL), 8);
@@ -91,7 +92,7 @@ TEST(a_read_fails_if_the_daemon_stays_away) {
     akin_client *client;
     ASSERT_OK(akin_connect(&options, &client, &err));
     small_add(client, "c", AKIN_L2, AKIN_F32, 2, 1, FLOATS(0, 9));
-    rigged_arm(RIG_ILLEGAL_ACCESS, 1);
+    rigged_inject_fault(RIG_ILLEGAL_ACCESS, 1);
     ASSERT_FAILS(akin_search(client, "c", &query, NULL, &hits, &err), AKIN_DEVICE,
                  "the GPU has faulted");
     akin_close(client);
@@ -105,7 +106,7 @@ TEST(a_read_waits_for_a_daemon_whose_loss_a_write_has_noticed) {
     ck_assert(rigged_launch_supervised(&daemon));
     akin_client *client = connect_patiently(&daemon);
     small_add(client, "c", AKIN_L2, AKIN_F32, 2, 1, FLOATS(0, 9));
-    rigged_arm(RIG_FAULT_DRIVER_CALL, 1);
+    rigged_inject_fault(RIG_FAULT_DRIVER_CALL, 1);
     while (akin_add(client, "c", &query, NULL, NULL, &err) == AKIN_DEVICE)
         continue;
     ck_assert_uint_ge(small_count(client, NULL), 2);
@@ -129,6 +130,5 @@ TEST(a_client_with_a_timeout_does_not_wait_for_a_frozen_daemon) {
     ck_assert(!err.retryable);
     kill(daemon.pid, SIGCONT);
     akin_close(client);
-    akin_close(writer);
-    ck_assert_int_eq(test_daemon_stop(&daemon), 0);
+    test_daemon_finish(&daemon, writer);
 }

@@ -1,5 +1,5 @@
-/* Commits that were acknowledged and then lost from the files, and what must not pass for that.
- * A collection gets one row with each commit, so its rows say which commits it has. */
+/* Detecting commits that were acknowledged and then lost from the files, without false alarms. A
+ * collection gets one row with each commit, so its rows say which commits it has. */
 #include "protocol/common.h"
 #include "tests/support/daemon.h"
 #include "tests/support/shell.h"
@@ -10,15 +10,6 @@
 #include <stdlib.h>
 
 static test_daemon server;
-
-static void start(void) {
-    test_daemon_start(&server, NULL);
-    setenv("AKIN_SOCKET", server.socket, true);
-}
-
-static void stop(void) {
-    ck_assert_int_eq(test_daemon_stop(&server), 0);
-}
 
 static void crash(void) {
     test_daemon_signal(&server, SIGKILL);
@@ -51,14 +42,14 @@ static void expect_commits(int count) {
 
 /* Leaves 20 commits, of which the log has the last 12. The folder "at-N" is a copy after N. */
 static void crash_after_20_commits(void) {
-    start();
+    shell_start_daemon(&server, NULL);
     commit(1);
     RUN("cp -r data at-1");
     commit(3);
     RUN("cp -r data at-4");
     commit(4);
-    stop();
-    start();
+    test_daemon_finish(&server, NULL);
+    shell_start_daemon(&server, NULL);
     commit(6);
     RUN("cp -r data at-14");
     commit(6);
@@ -72,7 +63,7 @@ static void crash_after_20_commits(void) {
 static const struct {
     const char *script;
     int kept;
-} harms[] = {
+} damages[] = {
     {FLIP("1"), 8},
     {FLIP("32 + 1000"), 8},
     {FLIP("32 + 2 * 65560 * 11 + 1000"), 19},
@@ -88,83 +79,83 @@ static const struct {
     {"rm data/c.akin data/c.akin-wal", 0},
 };
 
-/* The scripts that follow have $name for the collection that this harm befalls. */
-static const char *select_harm(size_t harm) {
+/* Sets $name, for the scripts that follow, to the collection that gets this kind of damage. */
+static const char *select_damage(size_t damage) {
     static char name[16];
-    snprintf(name, sizeof name, "c%zu", harm);
+    snprintf(name, sizeof name, "c%zu", damage);
     setenv("name", name, true);
     return name;
 }
 
-static void expect_refusal(const char *script, size_t harm) {
+static void expect_refusal(const char *script, size_t damage) {
     char words[64];
-    snprintf(words, sizeof words, " %d of its 20 commits", 20 - harms[harm].kept);
-    select_harm(harm);
+    snprintf(words, sizeof words, " %d of its 20 commits", 20 - damages[damage].kept);
+    select_damage(damage);
     ASSERT_COMPLAINS(script, 1, words);
 }
 
 TEST(lost_commits_are_counted_and_not_served_until_accepted) {
     crash_after_20_commits();
-    for (size_t i = 0; i < AKIN_COUNT(harms); i++) {
-        select_harm(i);
+    for (size_t i = 0; i < AKIN_COUNT(damages); i++) {
+        select_damage(i);
         RUN("mkdir -p harmed && cp at-20/c.* data");
-        RUN(harms[i].script);
+        RUN(damages[i].script);
         RUN("for file in data/c.*; do mv $file harmed/$name.${file#*.}; done");
     }
     RUN("cp harmed/* data");
-    start();
+    shell_start_daemon(&server, NULL);
     ASSERT_CONTAINS(test_daemon_log(&server), "1 of its 20 commits is missing");
     ASSERT_MENTIONS("akin status --json", "\"code\": \"damaged\"");
-    for (size_t i = 0; i < AKIN_COUNT(harms); i++)
+    for (size_t i = 0; i < AKIN_COUNT(damages); i++)
         expect_refusal(i % 2 ? "akin drop $name" : "echo '[1]' | akin add $name -", i);
-    stop();
+    test_daemon_finish(&server, NULL);
     RUN("diff -r -x '*.count' -x lock data harmed");
-    start();
-    for (size_t i = 0; i < AKIN_COUNT(harms); i++) {
+    shell_start_daemon(&server, NULL);
+    for (size_t i = 0; i < AKIN_COUNT(damages); i++) {
         char outcome[96];
         snprintf(outcome, sizeof outcome,
                  "{\"name\": \"c%zu\", \"lost_commits\": %d, \"served\": %s}\n", i,
-                 20 - harms[i].kept, harms[i].kept ? "true" : "false");
+                 20 - damages[i].kept, damages[i].kept ? "true" : "false");
         expect_refusal("akin count $name", i);
         ASSERT_PRINTS("$(akin count $name 2>&1 | sed -n 's/.*`\\(.*\\)`$/\\1/p') --json", outcome);
-        commit_to(select_harm(i), 2);
+        commit_to(select_damage(i), 2);
     }
     crash();
-    start();
-    for (size_t i = 0; i < AKIN_COUNT(harms); i++)
-        expect_commits_in(select_harm(i), harms[i].kept + 2);
-    stop();
+    shell_start_daemon(&server, NULL);
+    for (size_t i = 0; i < AKIN_COUNT(damages); i++)
+        expect_commits_in(select_damage(i), damages[i].kept + 2);
+    test_daemon_finish(&server, NULL);
 }
 
 TEST(the_right_files_mend_the_loss, .loops = 2) {
     crash_after_20_commits();
     RUN(_i ? "rm data/c.akin data/c.akin-wal" : FLIP("5000"));
-    start();
+    shell_start_daemon(&server, NULL);
     ASSERT_COMPLAINS("akin count c", 1, "of its 20 commits are missing");
     RUN("cp at-20/c.akin at-20/c.akin-wal data");
     if (_i) {
         ASSERT_MENTIONS("akin accept-loss c --json", "\"lost_commits\": 0");
     } else {
-        stop();
-        start();
+        test_daemon_finish(&server, NULL);
+        shell_start_daemon(&server, NULL);
     }
     expect_commits(20);
-    stop();
+    test_daemon_finish(&server, NULL);
 }
 
 TEST(a_discarded_log_does_not_pass_for_a_later_one) {
     crash_after_20_commits();
     RUN("rm data/c.akin-wal");
-    start();
+    shell_start_daemon(&server, NULL);
     RUN("akin accept-loss c");
     commit(3);
-    stop();
+    test_daemon_finish(&server, NULL);
     RUN("cp at-20/c.akin-wal data");
-    start();
+    shell_start_daemon(&server, NULL);
     ASSERT_COMPLAINS("akin count c", 1, "do not match");
     ASSERT_MENTIONS("akin accept-loss c --json", "\"lost_commits\": 0");
     expect_commits(11);
-    stop();
+    test_daemon_finish(&server, NULL);
 }
 
 TEST(only_a_writer_accepts_a_loss_and_only_of_what_can_be_read) {
@@ -173,13 +164,13 @@ TEST(only_a_writer_accepts_a_loss_and_only_of_what_can_be_read) {
     setenv("AKIN_SOCKET", test_path("akin.sock"), true);
     test_daemon_start(&server, TEST_LIST("--set", "access.read_only=*"));
     ASSERT_COMPLAINS("akin accept-loss c", 1, "only read");
-    stop();
-    start();
+    test_daemon_finish(&server, NULL);
+    shell_start_daemon(&server, NULL);
     ASSERT_COMPLAINS("akin accept-loss bad", 1, "bad.akin is damaged");
     ASSERT_PRINTS("cat data/bad.akin", "garbage\n");
     ASSERT_COMPLAINS("akin accept-loss unknown", 1, "no collection named");
     ASSERT_COMPLAINS("akin accept-loss c && akin accept-loss c", 1, "no loss to accept");
-    stop();
+    test_daemon_finish(&server, NULL);
 }
 
 /* A power loss may leave any of these, since the count is not synced. */
@@ -196,90 +187,90 @@ TEST(a_stale_count_is_no_alarm_and_is_brought_up_to_date) {
     for (size_t i = 0; i < AKIN_COUNT(stale_counts); i++) {
         RUN("cp at-20/* data");
         RUN(stale_counts[i]);
-        start();
+        shell_start_daemon(&server, NULL);
         expect_commits(20);
         crash();
     }
     RUN("cp at-14/c.akin at-14/c.akin-wal data");
-    start();
+    shell_start_daemon(&server, NULL);
     ASSERT_COMPLAINS("akin count c", 1, "6 of its 20 commits");
-    stop();
+    test_daemon_finish(&server, NULL);
 }
 
 TEST(a_restored_backup_is_no_alarm_and_is_counted_afresh) {
-    start();
+    shell_start_daemon(&server, NULL);
     commit(5);
     RUN("akin backup copy");
     commit(20);
     crash();
     RUN("mv data/c.akin data/c.akin-wal . && cp copy/c.akin data");
-    start();
+    shell_start_daemon(&server, NULL);
     expect_commits(5);
     commit(3);
     crash();
     RUN("mv data/c.akin-wal log");
-    start();
+    shell_start_daemon(&server, NULL);
     ASSERT_COMPLAINS("akin count c", 1, "3 of its 4 commits");
-    stop();
+    test_daemon_finish(&server, NULL);
     RUN("mv log data/c.akin-wal");
-    start();
+    shell_start_daemon(&server, NULL);
     expect_commits(8);
-    stop();
+    test_daemon_finish(&server, NULL);
 }
 
 TEST(a_name_that_was_freed_is_no_alarm, .loops = 4) {
     enum { DROPPED, MOVED_WHILE_STOPPED, DAMAGED_AND_MOVED, DAMAGED_AND_MOVED_WHILE_STOPPED };
-    start();
+    shell_start_daemon(&server, NULL);
     commit(10);
     if (_i == DROPPED)
         ASSERT_PRINTS("akin drop c && ls data", "lock\n");
     if (_i >= DAMAGED_AND_MOVED) {
         crash();
         RUN(FLIP("5000"));
-        start();
+        shell_start_daemon(&server, NULL);
     }
     bool stops = _i == MOVED_WHILE_STOPPED || _i == DAMAGED_AND_MOVED_WHILE_STOPPED;
     if (stops)
-        stop();
+        test_daemon_finish(&server, NULL);
     RUN("rm -f data/c.akin data/c.akin-wal");
     if (stops)
-        start();
+        shell_start_daemon(&server, NULL);
     commit(2);
     crash();
-    start();
+    shell_start_daemon(&server, NULL);
     expect_commits(2);
-    stop();
+    test_daemon_finish(&server, NULL);
 }
 
-/* A folder in the place of the old log ends the drop where a crash might: after the file has gone.
- */
+/* A folder in place of the old log stops the drop where a crash might: after the file is
+ * removed. */
 TEST(a_drop_that_was_cut_short_is_finished_at_the_start) {
-    start();
+    shell_start_daemon(&server, NULL);
     commit(10);
     RUN("cp data/c.akin-wal log && mkdir data/c.akin-wal.old && ! akin drop c");
     crash();
     RUN("rmdir data/c.akin-wal.old && cp log data/c.akin-wal && test -f data/c.count");
-    start();
+    shell_start_daemon(&server, NULL);
     ASSERT_MENTIONS("akin status --json", "\"unserved\": []");
     ASSERT_PRINTS("ls data", "lock\n");
-    stop();
+    test_daemon_finish(&server, NULL);
 }
 
 TEST(an_earlier_releases_collection_and_model_are_counted_too) {
     setenv("STORED", test_source_path("tests/stored"), true);
     RUN("mkdir data && cp \"$STORED\"/format-[12]/*.akin* data");
-    start();
+    shell_start_daemon(&server, NULL);
     RUN("for id in 7 8; do echo '{\"id\": '$id', \"vector\": [1, 1]}' | akin add numbered - || "
         "exit;"
         " done");
     crash();
     RUN("rm data/numbered.akin-wal data/model@blend.akin");
-    start();
+    shell_start_daemon(&server, NULL);
     ASSERT_COMPLAINS("akin count numbered", 1, "2 of its 3 commits are missing");
     RUN("akin accept-loss numbered &&"
         " akin export numbered - | cmp - \"$STORED/format-1/numbered.jsonl\"");
     ASSERT_COMPLAINS("echo '[1, 2, 8]' | akin fuse blend - --into out", 1,
                      "`akin accept-loss model@blend`");
     ASSERT_MENTIONS("akin accept-loss model@blend && akin status --json", "\"unserved\": []");
-    stop();
+    test_daemon_finish(&server, NULL);
 }

@@ -52,7 +52,7 @@ static void give_up_a_search(crowd *self, akin_client *client) {
     akin_error err;
     akin_ticket ticket;
     akin_hits *hits;
-    akin_matrix queries = rows_from(0, 200); /* Few enough to go inside the request. */
+    akin_matrix queries = rows_from(0, 200); /* These are few enough to be sent inline. */
     bool cancels = random_below(&self->random, 2);
     akin_set_timeout(client, cancels ? 0 : 1);
     ASSERT_OK(akin_search_send(client, "ramp", &queries, NULL, &ticket, &err));
@@ -65,7 +65,7 @@ static void give_up_a_search(crowd *self, akin_client *client) {
                   "%s", err.message);
 }
 
-/* With a write open, a buffer attached, an export running and half a frame sent. */
+/* Disconnects with a write open, a buffer attached, an export running and half a frame sent. */
 static void leave_rudely(akin_client **client) {
     akin_error err;
     akin_write *write;
@@ -91,7 +91,7 @@ static void make_and_drop(const crowd *self, akin_client *client) {
     kill(akind.pid, SIGHUP);
 }
 
-/* All of its clients search at once, and then one does something else. */
+/* A worker thread's clients all search at once, and then one of them does something else. */
 static void *work(void *context) {
     crowd *self = context;
     akin_error err;
@@ -167,7 +167,8 @@ static akin_client *start(void) {
     ramp = test_ramp(0, ROWS, DIM);
     test_add_ramp(client, ROWS, DIM);
     small_add(client, "durable", AKIN_L2, AKIN_F32, CHURNED_ROWS, DIM, ramp.data);
-    small_add(client, "durable", AKIN_L2, AKIN_F32, 1, DIM, ramp.data); /* This opens its log. */
+    /* This write opens the collection's log. */
+    small_add(client, "durable", AKIN_L2, AKIN_F32, 1, DIM, ramp.data);
     ASSERT_OK(akin_create(client, "fleeting",
                           &(akin_create_options)AKIN_INIT(akin_create_options, .dim = DIM,
                                                           .flags = AKIN_CREATE_EPHEMERAL),
@@ -207,6 +208,5 @@ TEST(memory_and_descriptors_stay_flat, .on = ON_EVERY_BACKEND, .timeout = 7200) 
         ck_assert_uint_le(resident[PHASES - 1], resident[1] + resident[1] / 10);
     ck_assert_int_eq(test_rows_in(client, "ramp"), ROWS);
     test_ramp_free(&ramp);
-    akin_close(client);
-    ck_assert_int_eq(test_daemon_stop(&akind), 0);
+    test_daemon_finish(&akind, client);
 }

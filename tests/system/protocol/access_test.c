@@ -61,7 +61,7 @@ TEST(the_socket_is_private_unless_it_has_a_group, .loops = 2) {
     ck_assert(stat(akind.socket, &socket) == 0 && stat(test_path("new"), &folder) == 0);
     ck_assert_uint_eq(socket.st_mode & 0777, _i ? 0660 : 0600);
     ck_assert_uint_eq(folder.st_mode & 0777, _i ? 0750 : 0700);
-    ck_assert_int_eq(test_daemon_stop(&akind), 0);
+    test_daemon_finish(&akind, NULL);
 }
 
 TEST(a_read_only_user_can_read_all_and_change_nothing) {
@@ -91,8 +91,7 @@ TEST(a_read_only_user_can_read_all_and_change_nothing) {
     test_raw_request(&raw, "hello");
     ck_assert(akin_find(test_raw_ask(&raw), "read_only")->via.boolean);
     test_raw_close(&raw);
-    akin_close(client);
-    ck_assert_int_eq(test_daemon_stop(&akind), 0);
+    test_daemon_finish(&akind, client);
 }
 
 TEST(users_groups_and_exceptions_decide_who_writes) {
@@ -111,8 +110,7 @@ TEST(users_groups_and_exceptions_decide_who_writes) {
     ck_assert(!may_write(client));
     reload_access("read_only = *\nread_write = %", geteuid());
     ck_assert(may_write(client));
-    akin_close(client);
-    ck_assert_int_eq(test_daemon_stop(&akind), 0);
+    test_daemon_finish(&akind, client);
 }
 
 TEST(a_reload_applies_what_it_can_and_a_bad_file_nothing) {
@@ -130,6 +128,5 @@ TEST(a_reload_applies_what_it_can_and_a_bad_file_nothing) {
     ck_assert_int_eq(small_status(client, "memory", "requests_limit"), 5 << 20);
     ck_assert_int_eq(small_status(client, "memory", "limit"), limit);
     ck_assert(may_write(client));
-    akin_close(client);
-    ck_assert_int_eq(test_daemon_stop(&akind), 0);
+    test_daemon_finish(&akind, client);
 }

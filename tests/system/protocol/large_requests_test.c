@@ -8,7 +8,8 @@
 #include <stdio.h>
 #include <unistd.h>
 
-/* For the loop itself, for the worker of medium requests, and for that of the largest. */
+/* These sizes are parsed by the loop, by the worker for medium requests, and by that for the
+ * largest. */
 static const size_t list_sizes[] = {10, 20000, 200000};
 enum { LARGEST = 1000000 };
 
@@ -19,7 +20,7 @@ static void put_range(akin_writer *request, const char *key, size_t first, size_
     akin_close_container(request);
 }
 
-/* The filter {"id": {"$in": [first, first + 1, ...]}}. */
+/* Begins a request with the filter {"id": {"$in": [first, first + 1, ...]}}. */
 static akin_writer *begin_filtered(test_raw *raw, const char *op, size_t first, size_t count) {
     akin_writer *request = test_raw_request(raw, op);
     akin_put_text(request, "name", "c");
@@ -49,7 +50,7 @@ static void wait_until_all_is_freed(akin_client *client) {
         usleep(1000);
 }
 
-/* Each part adds or deletes a run of ids, so any two that change places give other rows. */
+/* Each part adds or deletes a run of ids, so swapping any two parts gives other rows. */
 TEST(the_parts_of_a_write_keep_their_order_whatever_their_sizes, .on = ON_CPU, .loops = 3) {
     enum { PARTS = 12, SPREAD = 100, ID_LIMIT = 200000 + SPREAD };
     static bool expected[ID_LIMIT];

@@ -30,8 +30,7 @@ static void assert_serves_and_stops(test_daemon *daemon) {
     akin_client *client = test_daemon_connect(daemon);
     test_add_ramp(client, 3, 2);
     test_search_ramp(client, 0, 3, 2);
-    akin_close(client);
-    ck_assert_int_eq(test_daemon_stop(daemon), 0);
+    test_daemon_finish(daemon, client);
 }
 
 TEST(a_stale_socket_is_taken_over) {
@@ -221,10 +220,10 @@ TEST(a_search_that_outlasts_the_stop_is_told_why_it_ends) {
     small_add(client, "c", AKIN_DOT, AKIN_F32, COUNT, 1, zeros);
     ASSERT_OK(akin_search_send(client, "c", &(akin_matrix){AKIN_F32, COUNT, 1, zeros}, NULL,
                                &ticket, &err));
-    small_status(client, "search", "queries"); /* By its answer, the search has been read. */
+    /* Once this is answered, the search has been read. */
+    small_status(client, "search", "queries");
     kill(daemon.pid, SIGTERM);
     ASSERT_FAILS(akin_search_receive(client, ticket, &hits, &err), AKIN_UNAVAILABLE, "is stopping");
     ck_assert(err.retryable);
-    akin_close(client);
-    ck_assert_int_eq(test_daemon_stop(&daemon), 0);
+    test_daemon_finish(&daemon, client);
 }

@@ -26,15 +26,14 @@ static akin_client *start(const char *const *settings) {
 static void finish(akin_client *client) {
     while (small_status(client, "memory", "requests") > 1024)
         usleep(1000);
-    akin_close(client);
-    ck_assert_int_eq(test_daemon_stop(&akind), 0);
+    test_daemon_finish(&akind, client);
 }
 
 static bool is_retryable(const msgpack_object *reply) {
     return akin_find(test_reply_map(reply, "error"), "retryable")->via.boolean;
 }
 
-/* Of 1 KiB for each row. */
+/* Begins a request that has 1 KiB for each row. */
 static void begin_large_request(test_raw *raw, const char *op, size_t rows) {
     akin_matrix ramp = test_ramp(0, rows, DIM);
     test_put_floats(test_raw_request(raw, op), "vectors", ramp.data, rows, DIM);
@@ -140,7 +139,7 @@ TEST(a_small_request_for_a_large_answer_is_held_to_the_limit) {
                  "limits.request_memory");
     test_search_ramp(client, 0, 200, DIM);
 
-    /* Its frame would fit, and so would its hits, but never both. */
+    /* This search's frame would fit, and so would its hits, but not both. */
     akin_matrix many = test_ramp(0, 3000, DIM);
     test_raw raw = test_raw_connect(akind.socket);
     akin_put_text(test_raw_request(&raw, "search"), "name", "ramp");
@@ -169,7 +168,7 @@ TEST(a_header_alone_takes_no_memory) {
     finish(client);
 }
 
-/* Each holds several times the bytes that it has. */
+/* A small reply takes several times its own size in memory. */
 TEST(small_unread_replies_count_as_the_memory_they_take) {
     akin_client *client = start(TEST_LIST("--set", "limits.reply_bytes=1MiB"));
     test_raw deaf = test_raw_connect(akind.socket);
@@ -203,8 +202,9 @@ TEST(a_stalled_client_delays_no_small_request_and_must_give_its_memory_up, .loop
     (_i ? stall_in_reading : stall_in_a_frame)(&staller);
     while (small_status(client, "clients", "stalled") == 0) {
         ck_assert_int_lt(small_status(client, "memory", "requests"), 11 * AKIN_MIB);
+        /* A trickle of bytes must not save it. */
         if (_i == 0)
-            send(staller.fd, "", 1, MSG_NOSIGNAL | MSG_DONTWAIT); /* A trickle is no way out. */
+            send(staller.fd, "", 1, MSG_NOSIGNAL | MSG_DONTWAIT);
         test_search_ramp(client, 7, 1, DIM);
     }
     while (small_status(client, "memory", "requests") > 1024)

@@ -1,4 +1,4 @@
-/* Clients that ask for, or sit on, more memory than the limits have. */
+/* Clients that ask for, or hold, more memory than the limits allow. */
 #include "daemon/util/host.h"
 #include "protocol/common.h"
 #include "tests/support/daemon.h"
@@ -39,8 +39,7 @@ static size_t peak_resident_mib(void) {
 static void finish(akin_client *client) {
     if (!TEST_IS_SANITIZED) /* A sanitizer's own memory is far above the limits. */
         ck_assert_uint_le(peak_resident_mib(), LIMITS_MIB + LIMITS_MIB / 10);
-    akin_close(client);
-    ck_assert_int_eq(test_daemon_stop(&akind), 0);
+    test_daemon_finish(&akind, client);
 }
 
 TEST(large_filters_are_not_kept_beyond_the_limit) {
@@ -101,7 +100,7 @@ TEST(searches_that_group_by_long_texts_do_not_copy_them) {
     finish(client);
 }
 
-/* Two such lots of rows do not fit. */
+/* Adds a batch of rows so large that two such batches do not fit. */
 static akin_status add_lot(akin_client *client, const char *name, akin_error *err) {
     akin_matrix rows = test_ramp(0, 5000, DIM);
     akin_status status = akin_add(client, name, &rows, &test_create_l2, NULL, err);
@@ -148,15 +147,15 @@ TEST(an_idle_client_is_closed_when_a_write_needs_its_memory, .loops = 2) {
     ASSERT_CONTAINS(test_daemon_log(&akind), _i ? "left a write unfinished" : "read no reply");
     ck_assert_int_eq(test_rows_in(client, "old"), -1);
 
-    /* With nobody to close, the write fails, and other idle clients stay. */
+    /* When no client holds memory worth reclaiming, the write fails and idle clients stay
+     * connected. */
     ASSERT_FAILS(add_lot(client, "more", &err), AKIN_EXHAUSTED, "memory.limit");
     ck_assert_int_eq(small_status(client, "clients", "stalled"), 1);
     test_raw_request(&innocent, "list");
     ASSERT_ACCEPTED(test_raw_ask(&innocent));
     test_raw_close(&idler);
     test_raw_close(&innocent);
-    akin_close(client);
-    ck_assert_int_eq(test_daemon_stop(&akind), 0);
+    test_daemon_finish(&akind, client);
 }
 
 static uint64_t open_write(test_raw *raw, size_t rows) {
@@ -175,7 +174,7 @@ static const msgpack_object *commit(test_raw *raw, uint64_t write) {
     return test_raw_ask(raw);
 }
 
-/* One lot of rows fits beside it, but not two. */
+/* One batch from add_lot fits beside this row, but two do not. */
 static akin_client *start_with_one_row(void) {
     static const float zeros[DIM];
     akin_client *client = start("limits.stall_seconds=1");
@@ -283,8 +282,7 @@ TEST(an_update_of_a_full_store_must_fit_the_limits) {
         ASSERT_OK(
             akin_update(client, "c", &(akin_ids){100, ids + first, NULL}, changes, 0, NULL, &err));
     ck_assert_uint_eq(small_count(client, "{\"n\": 2}"), ROWS);
-    akin_close(client);
-    ck_assert_int_eq(test_daemon_stop(&akind), 0);
+    test_daemon_finish(&akind, client);
 }
 
 /* Each deletion touches every page of rows, and each unread export keeps the old pages. */
@@ -313,8 +311,7 @@ TEST(unread_exports_cannot_pile_up_old_states) {
     ck_assert_int_gt(small_status(client, "clients", "stalled"), 0);
     for (size_t i = 0; i < ROUNDS; i++)
         test_raw_close(&idlers[i]);
-    akin_close(client);
-    ck_assert_int_eq(test_daemon_stop(&akind), 0);
+    test_daemon_finish(&akind, client);
 }
 
 TEST(the_automatic_limits_and_a_tenth_more_fit_any_host) {

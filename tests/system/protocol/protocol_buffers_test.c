@@ -27,7 +27,7 @@ typedef struct {
     uint8_t *bytes;
 } attached;
 
-/* A connection with a buffer of SIZE bytes, to a daemon with a ramp. */
+/* Starts with the test rows stored, and a connection that has a buffer of SIZE bytes. */
 static attached set_up(void) {
     akin_client *client = test_connect();
     test_add_ramp(client, ROWS, DIM);
@@ -170,7 +170,8 @@ TEST(only_a_memfd_that_cannot_shrink_is_attached, .on = ON_CPU) {
     ASSERT_REFUSED(attach_and_close(&raw, make_memfd(0, F_SEAL_SHRINK)), "invalid", "");
     ASSERT_REFUSED(attach_and_close(&raw, file), "invalid", "memfd");
     ASSERT_REFUSED(attach_and_close(&raw, ends[1]), "invalid", "memfd");
-    ck_assert_int_eq(read(ends[0], &(char){0}, 1), 0); /* The daemon closed what it refused. */
+    /* The daemon must have closed the descriptor that it refused. */
+    ck_assert_int_eq(read(ends[0], &(char){0}, 1), 0);
     ASSERT_ACCEPTED(attach_and_close(&raw, make_memfd(1, F_SEAL_SHRINK)));
     test_raw_close(&raw);
 }

@@ -159,7 +159,7 @@ TEST(searches_sent_together_wait_for_room_for_their_answers, .on = ON_CPU) {
         test_raw_send(&raw);
     }
     poll(&(struct pollfd){raw.fd, POLLIN, 0}, 1, -1);
-    test_search_ramp(client, 0, 1, 1); /* It comes after every pass that has been submitted. */
+    test_search_ramp(client, 0, 1, 1); /* This search runs after every pass that is queued. */
     ck_assert_int_lt(small_status(client, "search", "queries") - before, SEARCHES * QUERIES / 2);
     for (size_t ended = 0; ended < SEARCHES;)
         ended += !akin_find(test_raw_read(&raw), "more");

@@ -131,7 +131,7 @@ TEST(a_part_that_names_no_write_fails_the_open_ones, .on = ON_CPU) {
     akin_close(client);
 }
 
-/* They arrive in one piece, so all but the first are waiting when the second commit begins. */
+/* The writes arrive together, so all but the first are waiting when the second commit begins. */
 TEST(writes_share_commits_and_a_bad_one_fails_alone, .on = ON_EVERY_BACKEND) {
     enum { WRITES = 40, BAD = 17 };
     static char frames[WRITES * 128];

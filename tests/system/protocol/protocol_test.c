@@ -6,8 +6,6 @@
 
 #include <stdlib.h>
 
-#define BODY(literal) literal, sizeof(literal) - 1
-
 static void assert_in_step(test_raw *raw) {
     test_raw_request(raw, "list");
     ASSERT_ACCEPTED(test_raw_ask(raw));

@@ -66,7 +66,8 @@ TEST(interleaved_writes_get_their_ids_in_the_order_of_their_commits, .on = ON_EV
     test_raw_close(&b);
 }
 
-/* Pipelines 100 appends and the commit. With a bad row, all from that part on must fail alike. */
+/* Pipelines 100 appends and the commit. After a bad row, every request must fail with the same
+ * error. */
 TEST(pipelined_parts_keep_their_order_and_one_failure_poisons_the_rest, .on = ON_EVERY_BACKEND,
      .loops = 2) {
     enum { PARTS = 100, BAD_PART = 30 };

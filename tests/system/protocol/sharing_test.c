@@ -16,17 +16,17 @@ static size_t k_of(size_t client) {
     return (const size_t[]){10, 1, 10, 300, 37}[client % 5];
 }
 
-/* A client sees only so many of the first rows. */
+/* Returns how many of the first rows a client's filter lets through. */
 static size_t rows_of(size_t client) {
     return (const size_t[]){ROWS, ROWS, 5000, 0, 3, 200, ROWS}[client % 7];
 }
 
-static akin_ticket send_own_search(akin_client *client, size_t nth, const oracle *truth) {
+static akin_ticket send_own_search(akin_client *client, size_t nth, const oracle *reference) {
     static int64_t ids[ROWS];
     for (size_t i = 0; i < ROWS; i++)
         ids[i] = (int64_t)i;
     akin_ids only = {rows_of(nth), ids, NULL};
-    akin_matrix query = {AKIN_F32, 1, DIM, truth->queries + nth * DIM};
+    akin_matrix query = {AKIN_F32, 1, DIM, reference->queries + nth * DIM};
     akin_ticket ticket;
     akin_error err;
     ASSERT_OK(akin_search_send(
@@ -45,13 +45,13 @@ static pid_t pid_of_daemon(akin_client *client) {
     return pid;
 }
 
-/* The daemon is stopped while they send, so that it finds them all at once. */
+/* The daemon is paused while the clients send, so that it finds all their requests at once. */
 TEST(clients_share_passes_whatever_their_k_and_filters, .on = ON_EVERY_BACKEND, .loops = METRICS) {
     akin_error err;
     akin_client *clients[CLIENTS];
     akin_ticket tickets[CLIENTS];
     hard_data data =
-        hard_data_make((data_shape){ROWS, DIM, CLIENTS, 0}, DATA_BELL, 7 * (size_t)_i, 5);
+        hard_data_make((data_shape){ROWS, DIM, CLIENTS, 0}, DATA_NORMAL, 7 * (size_t)_i, 5);
     for (size_t i = 0; i < CLIENTS; i++)
         clients[i] = test_connect();
     hard_data_add(&data, clients[0], "c", 0, ROWS);
@@ -61,11 +61,11 @@ TEST(clients_share_passes_whatever_their_k_and_filters, .on = ON_EVERY_BACKEND, 
         int64_t passes = small_status(clients[0], "search", "passes");
         kill(daemon, SIGSTOP);
         for (size_t i = 0; i < CLIENTS; i++)
-            tickets[i] = send_own_search(clients[i], i, &data.truth);
+            tickets[i] = send_own_search(clients[i], i, &data.reference);
         kill(daemon, SIGCONT);
         for (size_t i = 0; i < CLIENTS; i++) {
             akin_hits *hits;
-            oracle seen = data.truth;
+            oracle seen = data.reference;
             seen.row_count = rows_of(i);
             ASSERT_OK(akin_search_receive(clients[i], tickets[i], &hits, &err));
             oracle_check(&seen, i, k_of(i), akin_hits_count(hits, 0), akin_hits_ids(hits, 0),
@@ -80,25 +80,25 @@ TEST(clients_share_passes_whatever_their_k_and_filters, .on = ON_EVERY_BACKEND, 
     hard_data_free(&data);
 }
 
-/* They compete for the places that their next queries are copied to ahead of time. */
+/* The searches compete for the prefetch buffers, to which their next queries are copied. */
 TEST(long_searches_from_shared_buffers_are_exact_side_by_side, .on = ON_EVERY_BACKEND) {
     enum { QUERIES = 4500, WIDE = 130 };
     akin_error err;
     akin_ticket tickets[3];
     akin_client *client = test_connect();
-    hard_data data = hard_data_make((data_shape){300, WIDE, QUERIES, 0}, DATA_BELL, 1, 6);
+    hard_data data = hard_data_make((data_shape){300, WIDE, QUERIES, 0}, DATA_NORMAL, 1, 6);
     hard_data_add(&data, client, "c", 0, 300);
-    oracle_check_search(&data.truth, client, "c", 3);
+    oracle_check_search(&data.reference, client, "c", 3);
     for (size_t i = 0; i < AKIN_COUNT(tickets); i++) {
         akin_matrix queries = {AKIN_F32, QUERIES - 500 * i, WIDE,
-                               data.truth.queries + 500 * i * WIDE};
+                               data.reference.queries + 500 * i * WIDE};
         ASSERT_OK(akin_search_send(client, "c", &queries, SEARCH(.k = 2), &tickets[i], &err));
     }
     for (size_t i = 0; i < AKIN_COUNT(tickets); i++) {
         akin_hits *hits;
         ASSERT_OK(akin_search_receive(client, tickets[i], &hits, &err));
         for (size_t query = 0; query < akin_hits_queries(hits); query++)
-            oracle_check(&data.truth, 500 * i + query, 2, akin_hits_count(hits, query),
+            oracle_check(&data.reference, 500 * i + query, 2, akin_hits_count(hits, query),
                          akin_hits_ids(hits, query), akin_hits_scores(hits, query));
         akin_hits_free(hits);
     }
@@ -147,7 +147,7 @@ TEST(a_long_list_of_ids_is_looked_up_in_one_state, .on = ON_CPU) {
         ASSERT_OK(akin_poll(lister, &ready, &err));
     }
     ASSERT_OK(akin_search_receive(lister, ticket, &hits, &err));
-    ck_assert_str_eq(small_spell(hits, 0), "-1=3");
+    ck_assert_str_eq(small_format_hits(hits, 0), "-1=3");
     akin_hits_free(hits);
     akin_close(lister);
     akin_close(writer);
@@ -173,7 +173,7 @@ static void wait_until_nothing_runs(akin_client *client) {
     ck_assert_int_eq(small_status(client, "search", "passes"), passes + 1);
 }
 
-TEST(a_greedy_client_lets_others_through_and_takes_its_work_along, .on = ON_EVERY_BACKEND) {
+TEST(a_greedy_client_lets_others_through_and_its_work_ends_when_it_leaves, .on = ON_EVERY_BACKEND) {
     akin_error err;
     akin_ticket ticket;
     akin_client *client = connect_to_ties(), *greedy = test_connect();
@@ -183,7 +183,8 @@ TEST(a_greedy_client_lets_others_through_and_takes_its_work_along, .on = ON_EVER
         ASSERT_OK(akin_search_send(greedy, "ties",
                                    &(akin_matrix){AKIN_F32, TIES, 1, akin_buffer_data(buffer)},
                                    SEARCH(.k = 1), &ticket, &err));
-    small_status(greedy, "search", "passes"); /* By its answer, they have been read. */
+    /* Once this is answered, the searches have been read. */
+    small_status(greedy, "search", "passes");
     int64_t queries = small_status(client, "search", "queries");
     small_expect(client, "ties", 1, FLOATS(1), 2, 2, IDS(0, 1), FLOATS(0, 0));
     ck_assert_str_eq(small_find(client, 1, FLOATS(1), SEARCH(.k = 1)), "0=1");
@@ -221,7 +222,7 @@ TEST(a_cancel_ends_that_search_alone, .on = ON_EVERY_BACKEND) {
     ASSERT_FAILS(akin_search_cancel(client, long_one, &err), AKIN_INVALID,
                  "no search has the ticket");
     ASSERT_OK(akin_search_receive(client, short_one, &hits, &err));
-    ck_assert_str_eq(small_spell(hits, 0), "0=0");
+    ck_assert_str_eq(small_format_hits(hits, 0), "0=0");
     akin_hits_free(hits);
     wait_until_nothing_runs(client);
     akin_close(client);
@@ -262,8 +263,7 @@ TEST(a_connection_that_is_full_can_still_cancel_or_leave) {
         usleep(1000);
     test_raw_close(&raw);
     wait_until_nothing_runs(client);
-    akin_close(client);
-    ck_assert_int_eq(test_daemon_stop(&daemon), 0);
+    test_daemon_finish(&daemon, client);
 }
 
 TEST(an_export_that_is_freed_early_stops, .on = ON_CPU) {
@@ -275,14 +275,14 @@ TEST(an_export_that_is_freed_early_stops, .on = ON_CPU) {
     small_add(client, "c", AKIN_L2, AKIN_F32, 2, 1, FLOATS(0, 9));
     ASSERT_OK(akin_export_begin(client, "wide", NULL, NULL, &cursor, &err));
     akin_export_free(cursor);
-    wait_until_nothing_runs(other); /* Though nobody reads its 64 MB. */
+    wait_until_nothing_runs(other); /* The export must end though its 64 MB are unread. */
     ck_assert_uint_eq(small_count(client, NULL), 2);
     free(rows);
     akin_close(other);
     akin_close(client);
 }
 
-/* Some of these are too late for their deadline or their cancel, and some are not. */
+/* Some writes commit before their deadline or cancel takes effect, and some do not. */
 TEST(a_halted_write_is_stored_if_and_only_if_it_succeeds, .on = ON_EVERY_BACKEND) {
     enum { WRITES = 60, EACH = 20000 };
     akin_client *client = test_connect();
@@ -330,6 +330,5 @@ TEST(a_buffer_that_is_refilled_after_a_timeout_is_not_stored) {
     while (small_status(client, "requests", "in_flight") > 1)
         usleep(1000);
     ck_assert_str_eq(small_find(client, 1, zeros, NULL), "0=0");
-    akin_close(client);
-    ck_assert_int_eq(test_daemon_stop(&daemon), 0);
+    test_daemon_finish(&daemon, client);
 }

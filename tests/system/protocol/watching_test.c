@@ -1,4 +1,4 @@
-/* Seeing the daemon: its counts, its power states, its metrics and `akin top`; and systemd. */
+/* Monitoring the daemon: its counters, its power states, its metrics, `akin top` and systemd. */
 #include "daemon/engine/memory/reserve.h"
 #include "tests/support/daemon.h"
 #include "tests/support/ramp.h"
@@ -12,19 +12,13 @@
 static test_daemon akind;
 
 static akin_client *start_and_work(const char *const *arguments) {
-    test_daemon_start(&akind, arguments);
-    setenv("AKIN_SOCKET", akind.socket, true);
+    shell_start_daemon(&akind, arguments);
     akin_client *client = test_daemon_connect(&akind);
     test_add_ramp(client, 100, 2);
     for (int i = 0; i < 3; i++)
         test_search_ramp(client, 0, 5, 2);
     ck_assert_int_eq(test_rows_in(client, "missing"), -1);
     return client;
-}
-
-static void finish(akin_client *client) {
-    akin_close(client);
-    ck_assert_int_eq(test_daemon_stop(&akind), 0);
 }
 
 TEST(the_metrics_count_what_was_done) {
@@ -52,7 +46,7 @@ TEST(the_metrics_count_what_was_done) {
     ASSERT_MENTIONS("akin status", "3, each with 5.0 queries of 1.0 requests");
     ASSERT_MENTIONS("akin status", "1 not_found");
     ASSERT_COMPLAINS("akin status --prometheus --json", 2, "either");
-    finish(client);
+    test_daemon_finish(&akind, client);
 }
 
 TEST(the_metrics_file_is_kept_fresh_and_removed_at_the_stop) {
@@ -64,7 +58,7 @@ TEST(the_metrics_file_is_kept_fresh_and_removed_at_the_stop) {
     RUN("mkdir textfiles");
     shell_until("grep -q '^akin_queries_total.* 15$' textfiles/akin.prom");
     ASSERT_PRINTS("stat -c %a textfiles/akin.prom", "644\n");
-    finish(client);
+    test_daemon_finish(&akind, client);
     ASSERT_PRINTS("ls textfiles", "");
 }
 
@@ -77,7 +71,7 @@ TEST(top_shows_what_happens_between_two_screens) {
     ASSERT_MENTIONS("akin bench ramp --batch 7 --seconds 100 >/dev/null &\n"
                     "akin top --seconds 0.1 --json | grep -m1 'pass.: 7.00'; kill $!",
                     "\"state\": \"active\"");
-    finish(client);
+    test_daemon_finish(&akind, client);
 }
 
 static bool is_in_state(akin_client *client, const char *state) {
@@ -104,7 +98,7 @@ TEST(an_idle_daemon_falls_asleep_and_wakes_for_work, .on = ON_EVERY_BACKEND) {
     ck_assert_int_lt(small_status(client, "memory", "reserved") -
                          small_status(client, "memory", "used"),
                      (96 << 20) + AKIN_MOST_RESERVE_PIECES * AKIN_RESERVE_PIECE_BYTES);
-    finish(client);
+    test_daemon_finish(&akind, client);
 }
 
 TEST(under_a_real_systemd, .timeout = 300) {

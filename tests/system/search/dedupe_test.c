@@ -11,8 +11,8 @@
 
 #define DEDUPE(...) (&(akin_dedupe_options)AKIN_INIT(akin_dedupe_options, __VA_ARGS__))
 
-/* scores[a * rows + b], for a before b, is the pair's, or NaN if it must not come. It uses them up.
- */
+/* scores[a * rows + b], for a before b, is the pair's expected score, or NaN if the pair must not
+ * be returned. The scores are overwritten. */
 static void check_pairs(akin_client *client, float threshold, const akin_dedupe_options *options,
                         float *scores, size_t rows) {
     akin_error err;
@@ -50,14 +50,14 @@ static float keep_closest(float *scores, size_t rows, bool lower_is_better) {
     return threshold;
 }
 
-/* Early rows move to late slots and late rows to early ones, so slots do not follow ranks. */
+/* Early rows move to late slots and late rows to early ones, so slots do not follow ordinals. */
 TEST(every_pair_comes_once_with_the_earlier_row_first, .on = ON_EVERY_BACKEND,
      .loops = DATA_KINDS) {
     enum { ROWS = 1300, MOVED = 300 };
     akin_client *client = test_connect();
     hard_data data =
         hard_data_make((data_shape){ROWS, 12, 1, 0}, (data_kind)_i, (size_t)_i * 7, 920);
-    const oracle *truth = &data.truth;
+    const oracle *reference = &data.reference;
     hard_data_add(&data, client, "c", 0, ROWS);
     int64_t ids[MOVED];
     akin_error err;
@@ -66,17 +66,18 @@ TEST(every_pair_comes_once_with_the_earlier_row_first, .on = ON_EVERY_BACKEND,
             ids[i] = (int64_t)(first + i);
         akin_rows rows = AKIN_INIT(
             akin_rows, .ids = &(akin_ids){MOVED, ids, NULL},
-            .vectors = {AKIN_F64, MOVED, truth->dim, data.unrounded + first * truth->dim});
+            .vectors = {AKIN_F64, MOVED, reference->dim, data.unrounded + first * reference->dim});
         ASSERT_OK(akin_upsert(client, "c", &rows, NULL, NULL, &err));
     }
     float *scores = calloc((size_t)ROWS * ROWS, sizeof *scores);
     for (size_t a = 0; a < ROWS; a++)
         for (size_t b = a + 1; b < ROWS; b++)
-            scores[a * ROWS + b] = a == 5 || b == 5
-                                       ? NAN
-                                       : oracle_score(truth->metric, truth->rows + a * truth->dim,
-                                                      truth->rows + b * truth->dim, truth->dim);
-    check_pairs(client, keep_closest(scores, ROWS, truth->metric == AKIN_L2),
+            scores[a * ROWS + b] =
+                a == 5 || b == 5
+                    ? NAN
+                    : oracle_score(reference->metric, reference->rows + a * reference->dim,
+                                   reference->rows + b * reference->dim, reference->dim);
+    check_pairs(client, keep_closest(scores, ROWS, reference->metric == AKIN_L2),
                 DEDUPE(.filter = FILTER(.exclude = INTEGER_IDS(5))), scores, ROWS);
     free(scores);
     hard_data_free(&data);
@@ -86,7 +87,7 @@ TEST(every_pair_comes_once_with_the_earlier_row_first, .on = ON_EVERY_BACKEND,
 TEST(pairs_of_rows_with_fields_have_weighted_scores, .on = ON_EVERY_BACKEND) {
     enum { ROWS = 1100 };
     akin_client *client = test_connect();
-    field_data *data = field_data_make((data_shape){ROWS, 12, 1, 0}, 3, DATA_BELL, 9, 921);
+    field_data *data = field_data_make((data_shape){ROWS, 12, 1, 0}, 3, DATA_NORMAL, 9, 921);
     field_data_add(data, client, "c");
     float *scores = calloc((size_t)ROWS * ROWS, sizeof *scores);
     for (size_t a = 0; a < ROWS; a++)
@@ -135,7 +136,7 @@ TEST(an_unread_dedupe_holds_little_and_can_be_cancelled, .on = ON_EVERY_BACKEND)
     akin_close(client);
 }
 
-static const char *spell_clusters(akin_client *client, float threshold, const char *where) {
+static const char *format_clusters(akin_client *client, float threshold, const char *where) {
     static char text[256];
     akin_error err;
     akin_stream *stream;
@@ -157,10 +158,10 @@ TEST(clusters_are_connected_groups_in_the_order_of_insertion, .on = ON_EVERY_BAC
     small_upsert(client, AKIN_L2, STRING_IDS("a", "b", "c", "d", "e", "f", "g"), 1,
                  FLOATS(99, 0, 20, 50, 2, 21, 1), NULL);
     small_upsert(client, AKIN_L2, STRING_IDS("a", "b"), 1, FLOATS(22, 0), NULL);
-    ck_assert_str_eq(spell_clusters(client, 1, NULL), "a0 c0 f0 b1 e1 g1 ");
-    ck_assert_str_eq(spell_clusters(client, 1, "{\"id\": {\"$ne\": \"f\"}}"), "b0 e0 g0 ");
-    ck_assert_str_eq(spell_clusters(client, 0.5f, NULL), "");
-    ck_assert_str_eq(spell_clusters(client, 1, "{\"id\": \"z\"}"), "");
+    ck_assert_str_eq(format_clusters(client, 1, NULL), "a0 c0 f0 b1 e1 g1 ");
+    ck_assert_str_eq(format_clusters(client, 1, "{\"id\": {\"$ne\": \"f\"}}"), "b0 e0 g0 ");
+    ck_assert_str_eq(format_clusters(client, 0.5f, NULL), "");
+    ck_assert_str_eq(format_clusters(client, 1, "{\"id\": \"z\"}"), "");
     akin_close(client);
 }
 

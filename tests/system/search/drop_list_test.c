@@ -75,7 +75,7 @@ static size_t check_list(akin_client *client, const row_set *rows, float thresho
     return count;
 }
 
-/* The score that so many rows reach with one of the first. */
+/* Returns the score that `neighbours` rows reach against one of the first rows. */
 static float threshold_for(const row_set *rows, size_t neighbours) {
     float *scores = calloc(rows->count, sizeof *scores), threshold = NAN;
     for (size_t first = 0; scores && isnan(threshold); first++) {
@@ -90,9 +90,9 @@ static float threshold_for(const row_set *rows, size_t neighbours) {
 }
 
 static float plain_score(const void *data, size_t a, size_t b) {
-    const oracle *truth = data;
-    return oracle_score(truth->metric, truth->rows + a * truth->dim, truth->rows + b * truth->dim,
-                        truth->dim);
+    const oracle *reference = data;
+    return oracle_score(reference->metric, reference->rows + a * reference->dim,
+                        reference->rows + b * reference->dim, reference->dim);
 }
 
 static float weighted_score(const void *data, size_t a, size_t b) {
@@ -134,7 +134,7 @@ TEST(it_follows_the_order_of_insertion_through_deletes_upserts_and_filters, .on 
     test_random random = {1400 + (uint64_t)_i};
     hard_data data =
         hard_data_make((data_shape){ROWS, 5, 1, 0}, (data_kind)_i, (size_t)_i * 7, 1401);
-    const oracle *truth = &data.truth;
+    const oracle *reference = &data.reference;
     hard_data_add(&data, client, "c", 0, ROWS);
     memset(is_absent, 0, sizeof is_absent);
     for (size_t first = 0; first < ROWS; first += ROWS - SOME) {
@@ -143,12 +143,12 @@ TEST(it_follows_the_order_of_insertion_through_deletes_upserts_and_filters, .on 
         ASSERT_OK(akin_delete(client, "c", &(akin_ids){SOME, ids, NULL}, NULL, &err));
         for (size_t i = 0; i < SOME; i++)
             ids[i] = (int64_t)(first + i);
-        akin_rows rows =
-            AKIN_INIT(akin_rows, .ids = &(akin_ids){SOME, ids, NULL},
-                      .vectors = {AKIN_F64, SOME, truth->dim, data.unrounded + first * truth->dim});
+        akin_rows rows = AKIN_INIT(
+            akin_rows, .ids = &(akin_ids){SOME, ids, NULL},
+            .vectors = {AKIN_F64, SOME, reference->dim, data.unrounded + first * reference->dim});
         ASSERT_OK(akin_upsert(client, "c", &rows, NULL, NULL, &err));
     }
-    const row_set rows = {ROWS, is_absent, truth->metric == AKIN_L2, plain_score, truth};
+    const row_set rows = {ROWS, is_absent, reference->metric == AKIN_L2, plain_score, reference};
     ck_assert_uint_gt(check_list(client, &rows, threshold_for(&rows, 200), DROP_LIST()), 0);
     is_absent[0] = is_absent[1] = is_absent[9] = true;
     check_list(
@@ -163,7 +163,7 @@ TEST(rows_may_lack_fields, .on = ON_EVERY_BACKEND, .loops = 6) {
     akin_client *client = test_connect();
     size_t fields = 2 + (size_t)_i;
     field_data *data = field_data_make((data_shape){ROWS, 4, 1, 0}, fields,
-                                       _i % 2 ? DATA_KINDS : DATA_BELL, 3, 1410 + (uint64_t)_i);
+                                       _i % 2 ? DATA_KINDS : DATA_NORMAL, 3, 1410 + (uint64_t)_i);
     field_data_add(data, client, "c");
     const row_set rows = {ROWS, NULL, false, weighted_score, data};
     const akin_dedupe_options *options =
@@ -174,7 +174,7 @@ TEST(rows_may_lack_fields, .on = ON_EVERY_BACKEND, .loops = 6) {
     akin_close(client);
 }
 
-/* The pairs of these rows are over 7 billion. One group has more rows than a page of hits. */
+/* These rows have over 7 billion pairs. One group has more rows than a page of hits. */
 TEST(large_groups_of_copies_are_not_scored_pair_by_pair, .on = ON_EVERY_BACKEND) {
     enum { ROWS = 150000 };
     static float values[ROWS];
@@ -182,11 +182,11 @@ TEST(large_groups_of_copies_are_not_scored_pair_by_pair, .on = ON_EVERY_BACKEND)
     for (size_t row = 0; row < ROWS; row++)
         values[row] = row % 5 ? 0 : (float)(row % 3 + 1);
     small_add(client, "c", AKIN_L2, AKIN_F32, ROWS, 1, values);
-    const oracle truth = {AKIN_L2, 1, ROWS, .rows = values};
+    const oracle reference = {AKIN_L2, 1, ROWS, .rows = values};
     int64_t before = small_status(client, "search", "rescored_rows");
-    ck_assert_uint_eq(
-        check_list(client, &(row_set){ROWS, NULL, true, plain_score, &truth}, 0.5f, DROP_LIST()),
-        ROWS - 4);
+    ck_assert_uint_eq(check_list(client, &(row_set){ROWS, NULL, true, plain_score, &reference},
+                                 0.5f, DROP_LIST()),
+                      ROWS - 4);
     ck_assert_int_lt(small_status(client, "search", "rescored_rows") - before, (int64_t)50 * ROWS);
     akin_close(client);
 }

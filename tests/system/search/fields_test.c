@@ -22,7 +22,7 @@ static void check_own_scores(const field_data *data, bool stored, const akin_hit
     }
 }
 
-/* Stored queries are the first rows. */
+/* Stored queries are taken from the first rows. */
 static void check_search(const field_data *data, akin_client *client, bool stored, size_t k) {
     akin_error err;
     akin_hits *hits;
@@ -73,13 +73,13 @@ TEST(awkward_shapes, .on = ON_EVERY_BACKEND, .loops = 6) {
         size_t fields;
     } cases[] = {{{1, 1, 1, 3}, 1},      {{700, 70, 33, 9}, 16},  {{300, 9, 260, 70}, 2},
                  {{270, 5000, 2, 4}, 3}, {{40000, 4, 2, 300}, 2}, {{3, AKIN_MAX_DIM, 2, 2}, 16}};
-    check(cases[_i].shape, cases[_i].fields, DATA_BELL, 7, 1000 + (size_t)_i);
+    check(cases[_i].shape, cases[_i].fields, DATA_NORMAL, 7, 1000 + (size_t)_i);
 }
 
-TEST(the_screen_spares_most_rows, .on = ON_EVERY_BACKEND) {
+TEST(the_screen_prunes_most_rows, .on = ON_EVERY_BACKEND) {
     enum { ROWS = 30000, QUERIES = 4 };
     akin_client *client = test_connect();
-    field_data *data = field_data_make((data_shape){ROWS, 48, QUERIES, 0}, 3, DATA_BELL, 0, 1010);
+    field_data *data = field_data_make((data_shape){ROWS, 48, QUERIES, 0}, 3, DATA_NORMAL, 0, 1010);
     field_data_add(data, client, "c");
     int64_t before = small_status(client, "search", "rescored_rows");
     check_search(data, client, false, 10);
@@ -110,7 +110,7 @@ static const char *find(akin_client *client, const akin_search_options *options)
     akin_error err;
     akin_hits *hits;
     ASSERT_OK(akin_search(client, "c", NULL, options, &hits, &err));
-    const char *text = small_spell(hits, 0);
+    const char *text = small_format_hits(hits, 0);
     akin_hits_free(hits);
     return text;
 }
@@ -190,12 +190,11 @@ TEST(rows_come_back_as_stored_after_a_restart, .on = ON_EVERY_BACKEND) {
     test_daemon daemon;
     akin_error err;
     akin_records *records;
-    field_data *data = field_data_make((data_shape){COUNT, 400, 3, 0}, 5, DATA_BELL, 4, 1020);
+    field_data *data = field_data_make((data_shape){COUNT, 400, 3, 0}, 5, DATA_NORMAL, 4, 1020);
     test_daemon_start_on_backend(&daemon, NULL);
     akin_client *client = test_daemon_connect(&daemon);
     field_data_add(data, client, "c");
-    akin_close(client);
-    ck_assert_int_eq(test_daemon_stop(&daemon), 0);
+    test_daemon_finish(&daemon, client);
 
     test_daemon_start_on_backend(&daemon, NULL);
     client = test_daemon_connect(&daemon);
@@ -219,6 +218,5 @@ TEST(rows_come_back_as_stored_after_a_restart, .on = ON_EVERY_BACKEND) {
     check_search(data, client, true, 10);
     akin_records_free(records);
     field_data_free(data);
-    akin_close(client);
-    ck_assert_int_eq(test_daemon_stop(&daemon), 0);
+    test_daemon_finish(&daemon, client);
 }

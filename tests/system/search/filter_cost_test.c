@@ -1,7 +1,7 @@
 /* Rows and filters that are large or awkward. No test is timed, but at a cost that is quadratic or
  * exponential they would not end. */
+#include "tests/support/json_text.h"
 #include "tests/support/small.h"
-#include "tests/support/spelling.h"
 #include "tests/support/test.h"
 
 TEST(a_large_operand_among_many_small_ones_is_not_read_for_each, .on = ON_CPU) {

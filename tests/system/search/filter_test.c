@@ -1,7 +1,7 @@
 /* The language of filters, and what searches make of them. */
 #include "protocol/common.h"
+#include "tests/support/json_text.h"
 #include "tests/support/small.h"
-#include "tests/support/spelling.h"
 #include "tests/support/test.h"
 
 #include <stdio.h>
@@ -18,8 +18,8 @@ static const char *const documents[] = {
     "{\"a\": 9007199254740992.0, \"m\": [{\"k\": 2}, {\"k\": 3}], \"x.y\": 1}",
 };
 
-/* With single quotes for double ones, and the rows that pass. */
-static const char *const judged[][2] = {
+/* Each case is a filter, with single quotes for double ones, and the rows that pass it. */
+static const char *const filter_cases[][2] = {
     {"{}", "01234567"},
     {"{'a': 1}", "01"},
     {"{'a': '1'}", "2"},
@@ -62,13 +62,14 @@ static akin_client *add_documents(void) {
 
 TEST(filters_follow_mongodbs_rules, .on = ON_CPU) {
     akin_client *client = add_documents();
-    for (size_t i = 0; i < AKIN_COUNT(judged); i++) {
+    for (size_t i = 0; i < AKIN_COUNT(filter_cases); i++) {
         char got[16] = "";
-        const char *hits = small_find(client, 1, FLOATS(0),
-                                      SEARCH(.filter = FILTER(.where = test_json(judged[i][0]))));
+        const char *hits = small_find(
+            client, 1, FLOATS(0), SEARCH(.filter = FILTER(.where = test_json(filter_cases[i][0]))));
         for (size_t at = 0; 4 * at < strlen(hits); at++)
             got[at] = hits[4 * at];
-        ck_assert_msg(strcmp(got, judged[i][1]) == 0, "%s passes %s", judged[i][0], got);
+        ck_assert_msg(strcmp(got, filter_cases[i][1]) == 0, "%s passes %s", filter_cases[i][0],
+                      got);
     }
     akin_close(client);
 }
@@ -116,15 +117,15 @@ TEST(no_filter_is_lost_in_a_batch, .on = ON_EVERY_BACKEND) {
                           SEARCH(.filters = filters), &together, &err));
     for (size_t i = 0; i < 3; i++) {
         ASSERT_OK(akin_search_receive(clients[i], tickets[i], &alone, &err));
-        ck_assert_str_eq(small_spell(alone, 0), expected[i]);
-        ck_assert_str_eq(small_spell(together, i), expected[i]);
+        ck_assert_str_eq(small_format_hits(alone, 0), expected[i]);
+        ck_assert_str_eq(small_format_hits(together, i), expected[i]);
         akin_hits_free(alone);
         akin_close(clients[i]);
     }
     akin_hits_free(together);
 }
 
-TEST(mining_does_not_come_up_short, .on = ON_EVERY_BACKEND) {
+TEST(negative_mining_returns_k_hits, .on = ON_EVERY_BACKEND) {
     const akin_filter *filters[] = {FILTER(.exclude = INTEGER_IDS(0, 1, 2)),
                                     FILTER(.exclude = INTEGER_IDS(0))};
     akin_error err;
@@ -133,8 +134,8 @@ TEST(mining_does_not_come_up_short, .on = ON_EVERY_BACKEND) {
     small_add(client, "c", AKIN_DOT, AKIN_F32, 5, 1, FLOATS(9, 8, 7, 6, 5));
     ASSERT_OK(akin_search(client, "c", &(akin_matrix){AKIN_F32, 2, 1, FLOATS(1, 1)},
                           SEARCH(.k = 2, .filters = filters), &hits, &err));
-    ck_assert_str_eq(small_spell(hits, 0), "3=6 4=5");
-    ck_assert_str_eq(small_spell(hits, 1), "1=8 2=7");
+    ck_assert_str_eq(small_format_hits(hits, 0), "3=6 4=5");
+    ck_assert_str_eq(small_format_hits(hits, 1), "1=8 2=7");
     akin_hits_free(hits);
     akin_close(client);
 }
@@ -202,7 +203,7 @@ TEST(grouping_finds_values_behind_any_number_of_better_rows, .on = ON_EVERY_BACK
         rescored[i] = small_status(client, "search", "rescored_rows") - before;
     }
     ck_assert_int_lt(4 * rescored[1],
-                     rescored[0]); /* It has learnt that there is no other value. */
+                     rescored[0]); /* The search has learnt that there is no other group. */
     ck_assert_str_eq(small_find(client, 1, FLOATS(0), SEARCH(.group_by = "unknown")), "");
     akin_close(client);
 }

@@ -1,8 +1,8 @@
 #include "protocol/common.h"
-#include "tests/support/closeness.h"
 #include "tests/support/daemon.h"
 #include "tests/support/small.h"
 #include "tests/support/test.h"
+#include "tests/support/tolerance.h"
 
 #include <math.h>
 #include <stdlib.h>
@@ -20,13 +20,13 @@ typedef struct {
 static model model_add(akin_client *client, const mixture *shape) {
     akin_error err;
     model m = {shape, .gate = {AKIN_F32, shape->count, shape->out,
-                               bell_values(shape->count * shape->out, shape->gate_size, 1300)}};
+                               normal_values(shape->count * shape->out, shape->gate_size, 1300)}};
     for (size_t i = 0; i < shape->count; i++) {
         size_t dim = shape->dims[i];
         m.experts[i] = (akin_matrix){AKIN_F32, dim, shape->out,
-                                     bell_values(dim * shape->out, shape->expert_size, 1310 + i)};
+                                     normal_values(dim * shape->out, shape->expert_size, 1310 + i)};
         m.inputs[i] = (akin_matrix){AKIN_F32, shape->rows, dim,
-                                    bell_values(shape->rows * dim, shape->input_size, 1330 + i)};
+                                    normal_values(shape->rows * dim, shape->input_size, 1330 + i)};
     }
     ASSERT_OK(akin_model_add(client, "m", &m.gate, m.experts, shape->count, &err));
     return m;
@@ -57,7 +57,7 @@ static double fused_value(const model *m, size_t row, size_t j) {
     return sum / total;
 }
 
-/* Of many rows, some are checked. */
+/* Where there are many rows, only a sample is checked. */
 static void check_vectors(const model *m, const float *got) {
     size_t rows = m->shape->rows, out = m->shape->out;
     double *expected = calloc(out, sizeof *expected);
@@ -90,7 +90,7 @@ static const mixture mixtures[] = {
     {1, 16384, 5, {70}, 1, 1, 1},
 };
 
-TEST(vectors_stay_within_the_promise, .on = ON_EVERY_BACKEND, .loops = AKIN_COUNT(mixtures)) {
+TEST(vectors_stay_within_tolerance, .on = ON_EVERY_BACKEND, .loops = AKIN_COUNT(mixtures)) {
     akin_client *client = test_connect();
     model m = model_add(client, &mixtures[_i]);
     check_fusing(client, &m);
@@ -118,7 +118,7 @@ TEST(inputs_may_lie_side_by_side_in_a_shared_buffer, .on = ON_EVERY_BACKEND) {
     akin_close(client);
 }
 
-/* The second is large enough to go in parts. */
+/* The second round is large enough to be sent in parts. */
 TEST(fused_vectors_go_straight_into_a_collection, .on = ON_EVERY_BACKEND, .loops = 2) {
     static const mixture shapes[] = {{2, 1001, 2500, {5, 9}, 1, 1, 1},
                                      {2, 3, 2200, {2000, 9}, 1, 1, 1}};
@@ -147,7 +147,7 @@ TEST(fused_vectors_go_straight_into_a_collection, .on = ON_EVERY_BACKEND, .loops
     akin_close(client);
 }
 
-static const char *spell_models(akin_client *client) {
+static const char *format_models(akin_client *client) {
     static char text[256];
     akin_error err;
     akin_value *models;
@@ -172,7 +172,7 @@ TEST(models_are_durable_listed_and_droppable, .on = ON_EVERY_BACKEND) {
         test_daemon_stop(&daemon);
         test_daemon_start_on_backend(&daemon, NULL);
         client = test_daemon_connect(&daemon);
-        ASSERT_CONTAINS(spell_models(client),
+        ASSERT_CONTAINS(format_models(client),
                         start ? "[]" : "[{\"name\": \"m\", \"dims\": [7, 64, 200], \"out\": 257");
         ASSERT_OK(akin_list(client, &collections, &err));
         ck_assert_uint_eq(akin_value_count(collections), 1);
@@ -183,8 +183,7 @@ TEST(models_are_durable_listed_and_droppable, .on = ON_EVERY_BACKEND) {
         }
     }
     model_free(&m);
-    akin_close(client);
-    ck_assert_int_eq(test_daemon_stop(&daemon), 0);
+    test_daemon_finish(&daemon, client);
 }
 
 TEST(mistakes_are_refused_and_leave_no_model, .on = ON_EVERY_BACKEND) {

@@ -1,9 +1,9 @@
 #include "protocol/common.h"
-#include "tests/support/closeness.h"
 #include "tests/support/daemon.h"
 #include "tests/support/field_data.h"
 #include "tests/support/small.h"
 #include "tests/support/test.h"
+#include "tests/support/tolerance.h"
 
 #include <float.h>
 #include <math.h>
@@ -11,25 +11,25 @@
 
 #define HOPFIELD(...) (&(akin_hopfield_options)AKIN_INIT(akin_hopfield_options, __VA_ARGS__))
 
-static akin_matrix queries_of(const oracle *truth) {
-    return (akin_matrix){AKIN_F32, truth->query_count, truth->dim, truth->queries};
+static akin_matrix queries_of(const oracle *reference) {
+    return (akin_matrix){AKIN_F32, reference->query_count, reference->dim, reference->queries};
 }
 
-/* Of many queries, some are checked. */
-static void check(akin_client *client, const oracle *truth, const uint8_t *has,
+/* Where there are many queries, only a sample is checked. */
+static void check(akin_client *client, const oracle *reference, const uint8_t *has,
                   const akin_hopfield_options *options) {
     akin_error err;
-    akin_matrix queries = queries_of(truth);
+    akin_matrix queries = queries_of(reference);
     float *got = calloc(queries.rows * queries.dim, sizeof *got);
     double *state = calloc(queries.dim, sizeof *state),
-           *weights = calloc(truth->row_count, sizeof *weights);
+           *weights = calloc(reference->row_count, sizeof *weights);
     ASSERT_OK(akin_hopfield(client, "c", &queries, options, got, NULL, &err));
     for (size_t back = 0; back < queries.rows; back += queries.rows / 24 + 1) {
         size_t first = (queries.rows - 1 - back) * queries.dim;
         for (size_t c = 0; c < queries.dim; c++)
-            state[c] = truth->queries[first + c];
+            state[c] = reference->queries[first + c];
         for (size_t i = 0; i < akin_max(options->steps, 1); i++)
-            oracle_hopfield_step(truth, has, options->beta, state, weights);
+            oracle_hopfield_step(reference, has, options->beta, state, weights);
         expect_close(got + first, state, 1, queries.dim, "hopfield");
     }
     free(weights);
@@ -46,16 +46,16 @@ static void scale_to_unit(float *values, size_t rows, size_t dim, akin_type type
 }
 
 static oracle add_unit_rows(akin_client *client, data_shape shape, akin_type type) {
-    oracle truth = {AKIN_DOT,
-                    shape.dim,
-                    shape.rows,
-                    shape.queries,
-                    bell_values(shape.rows * shape.dim, 1, 1200),
-                    bell_values(shape.queries * shape.dim, 1, 1201)};
-    scale_to_unit(truth.rows, shape.rows, shape.dim, type);
-    scale_to_unit(truth.queries, shape.queries, shape.dim, AKIN_F32);
-    small_add(client, "c", AKIN_COSINE, type, shape.rows, shape.dim, truth.rows);
-    return truth;
+    oracle reference = {AKIN_DOT,
+                        shape.dim,
+                        shape.rows,
+                        shape.queries,
+                        normal_values(shape.rows * shape.dim, 1, 1200),
+                        normal_values(shape.queries * shape.dim, 1, 1201)};
+    scale_to_unit(reference.rows, shape.rows, shape.dim, type);
+    scale_to_unit(reference.queries, shape.queries, shape.dim, AKIN_F32);
+    small_add(client, "c", AKIN_COSINE, type, shape.rows, shape.dim, reference.rows);
+    return reference;
 }
 
 TEST(softmax_neither_overflows_nor_loses_precision, .on = ON_EVERY_BACKEND) {
@@ -80,108 +80,110 @@ TEST(softmax_neither_overflows_nor_loses_precision, .on = ON_EVERY_BACKEND) {
     akin_close(client);
 }
 
-TEST(any_beta_stays_within_the_promise, .on = ON_EVERY_BACKEND, .loops = 3) {
+TEST(any_beta_stays_within_tolerance, .on = ON_EVERY_BACKEND, .loops = 3) {
     static const double betas[] = {0, 1, 8, 60, 1000, 1e5, 1e300};
     akin_client *client = test_connect();
-    oracle truth =
+    oracle reference =
         add_unit_rows(client, (data_shape){1100, 200, 21, 0}, (akin_type)(AKIN_F32 + _i));
     for (size_t i = 0; i < AKIN_COUNT(betas); i++)
-        check(client, &truth, NULL, HOPFIELD(.beta = betas[i]));
-    check(client, &truth, NULL, HOPFIELD(.beta = 40, .steps = 3));
-    oracle_free(&truth);
+        check(client, &reference, NULL, HOPFIELD(.beta = betas[i]));
+    check(client, &reference, NULL, HOPFIELD(.beta = 40, .steps = 3));
+    oracle_free(&reference);
     akin_close(client);
 }
 
-TEST(a_few_queries_stay_within_the_promise_over_many_patterns, .on = ON_EVERY_BACKEND, .loops = 3) {
+TEST(a_few_queries_stay_within_tolerance_over_many_patterns, .on = ON_EVERY_BACKEND, .loops = 3) {
     static const data_shape shapes[] = {{2100, 2048, 1, 0}, {4200, 515, 2, 0}, {66000, 9, 1, 0}};
     static const double betas[] = {0, 8, 300, 1e5, 1e300};
     akin_client *client = test_connect();
-    oracle truth = add_unit_rows(client, shapes[_i], (akin_type)(AKIN_F32 + _i));
+    oracle reference = add_unit_rows(client, shapes[_i], (akin_type)(AKIN_F32 + _i));
     for (size_t i = 0; i < AKIN_COUNT(betas); i++)
-        check(client, &truth, NULL, HOPFIELD(.beta = betas[i]));
-    check(client, &truth, NULL, HOPFIELD(.beta = 40, .steps = 3));
-    oracle_free(&truth);
+        check(client, &reference, NULL, HOPFIELD(.beta = betas[i]));
+    check(client, &reference, NULL, HOPFIELD(.beta = 40, .steps = 3));
+    oracle_free(&reference);
     akin_close(client);
 }
 
-/* Each tile of patterns has a length of its own, so each stores its weights in another unit. */
+/* Each tile of patterns has its own vector length, so each stores its weights at another scale. */
 TEST(tiles_of_unlike_weight_come_together, .on = ON_EVERY_BACKEND, .loops = 2) {
     enum { ROWS = 40000, DIM = 100, QUERIES = 9 };
     akin_type type = (akin_type)(AKIN_F32 + _i);
     akin_client *client = test_connect();
-    oracle truth = {AKIN_DOT,
-                    DIM,
-                    ROWS,
-                    QUERIES,
-                    bell_values((size_t)ROWS * DIM, 0.1, 3),
-                    bell_values((size_t)QUERIES * DIM, 0.1, 4)};
+    oracle reference = {AKIN_DOT,
+                        DIM,
+                        ROWS,
+                        QUERIES,
+                        normal_values((size_t)ROWS * DIM, 0.1, 3),
+                        normal_values((size_t)QUERIES * DIM, 0.1, 4)};
     for (size_t i = 0; i < (size_t)ROWS * DIM; i++)
-        truth.rows[i] = (float)oracle_round(type, ldexp(truth.rows[i], -(int)(i / DIM / 256 % 7)));
-    small_add(client, "c", AKIN_DOT, type, ROWS, DIM, truth.rows);
+        reference.rows[i] =
+            (float)oracle_round(type, ldexp(reference.rows[i], -(int)(i / DIM / 256 % 7)));
+    small_add(client, "c", AKIN_DOT, type, ROWS, DIM, reference.rows);
     for (int beta = 2; beta < 200; beta *= 4)
-        check(client, &truth, NULL, HOPFIELD(.beta = beta));
-    oracle_free(&truth);
+        check(client, &reference, NULL, HOPFIELD(.beta = beta));
+    oracle_free(&reference);
     akin_close(client);
 }
 
-/* Beta is such that the first product's logit is of some size, whatever the data's. */
-TEST(hard_data_stays_within_the_promise, .on = ON_EVERY_BACKEND, .loops = DATA_KINDS) {
+/* Beta is scaled to the data, so that the first product gives a logit of moderate size. */
+TEST(hard_data_stays_within_tolerance, .on = ON_EVERY_BACKEND, .loops = DATA_KINDS) {
     akin_client *client = test_connect();
     akin_error err;
     const size_t types[] = {0, 1, 2 + (size_t)_i % 4};
     for (size_t i = 0; i < AKIN_COUNT(types); i++) {
         hard_data data =
             hard_data_make((data_shape){1700, 70, 20, 0}, (data_kind)_i, types[i], 1210);
-        const oracle *truth = &data.truth;
-        hard_data_add(&data, client, "c", 0, truth->row_count);
-        double size = sqrt(oracle_wide_score(AKIN_DOT, truth->queries, truth->queries, truth->dim) *
-                           oracle_wide_score(AKIN_DOT, truth->rows, truth->rows, truth->dim));
+        const oracle *reference = &data.reference;
+        hard_data_add(&data, client, "c", 0, reference->row_count);
+        double size = sqrt(
+            oracle_wide_score(AKIN_DOT, reference->queries, reference->queries, reference->dim) *
+            oracle_wide_score(AKIN_DOT, reference->rows, reference->rows, reference->dim));
         for (int logit = 1; logit < 300; logit *= 15)
-            check(client, truth, NULL, HOPFIELD(.beta = logit / (size > 0 ? size : 1)));
+            check(client, reference, NULL, HOPFIELD(.beta = logit / (size > 0 ? size : 1)));
         ASSERT_OK(akin_drop(client, "c", &err));
         hard_data_free(&data);
     }
     akin_close(client);
 }
 
-TEST(copies_that_cancel_stay_within_the_promise, .on = ON_EVERY_BACKEND, .loops = 6) {
+TEST(copies_that_cancel_stay_within_tolerance, .on = ON_EVERY_BACKEND, .loops = 6) {
     enum { ROWS = 4000, DIM = 64, QUERIES = 23 };
     akin_client *client = test_connect();
-    oracle truth = {AKIN_DOT,
-                    DIM,
-                    ROWS,
-                    QUERIES,
-                    bell_values((size_t)ROWS * DIM, 1, 1),
-                    bell_values((size_t)QUERIES * DIM, 0.125, 2 + (size_t)_i)};
-    scale_to_unit(truth.rows, 1, DIM, AKIN_F16);
+    oracle reference = {AKIN_DOT,
+                        DIM,
+                        ROWS,
+                        QUERIES,
+                        normal_values((size_t)ROWS * DIM, 1, 1),
+                        normal_values((size_t)QUERIES * DIM, 0.125, 2 + (size_t)_i)};
+    scale_to_unit(reference.rows, 1, DIM, AKIN_F16);
     for (size_t i = DIM; i < (size_t)ROWS * DIM; i++)
-        truth.rows[i] = -truth.rows[i - DIM];
-    small_add(client, "c", AKIN_DOT, AKIN_F16, ROWS, DIM, truth.rows);
-    check(client, &truth, NULL, HOPFIELD(.beta = 1));
-    check(client, &truth, NULL, HOPFIELD(.beta = 1e-4));
-    oracle_free(&truth);
+        reference.rows[i] = -reference.rows[i - DIM];
+    small_add(client, "c", AKIN_DOT, AKIN_F16, ROWS, DIM, reference.rows);
+    check(client, &reference, NULL, HOPFIELD(.beta = 1));
+    check(client, &reference, NULL, HOPFIELD(.beta = 1e-4));
+    oracle_free(&reference);
     akin_close(client);
 }
 
-/* Rounded to the nearest f16, all of such a query's values would err alike, as if beta did. */
-TEST(patterns_of_one_magnitude_stay_within_the_promise, .on = ON_EVERY_BACKEND, .loops = 3) {
+/* Rounding to f16 would move all of such a query's values alike, which acts as an error in beta. */
+TEST(patterns_of_one_magnitude_stay_within_tolerance, .on = ON_EVERY_BACKEND, .loops = 3) {
     enum { ROWS = 8000, QUERIES = 16 };
     size_t dim = (size_t[]){200, 384, 768}[_i];
     akin_client *client = test_connect();
-    oracle truth = {AKIN_DOT,
-                    dim,
-                    ROWS,
-                    QUERIES,
-                    bell_values(ROWS * dim, 1, 5),
-                    calloc(QUERIES * dim, sizeof(float))};
+    oracle reference = {AKIN_DOT,
+                        dim,
+                        ROWS,
+                        QUERIES,
+                        normal_values(ROWS * dim, 1, 5),
+                        calloc(QUERIES * dim, sizeof(float))};
     for (size_t i = 0; i < ROWS * dim; i++)
-        truth.rows[i] = copysignf(1, truth.rows[i]);
+        reference.rows[i] = copysignf(1, reference.rows[i]);
     for (size_t i = 0; i < QUERIES * dim; i++)
-        truth.queries[i] = truth.rows[i] / sqrtf((float)dim);
-    small_add(client, "c", AKIN_DOT, AKIN_F16, ROWS, dim, truth.rows);
+        reference.queries[i] = reference.rows[i] / sqrtf((float)dim);
+    small_add(client, "c", AKIN_DOT, AKIN_F16, ROWS, dim, reference.rows);
     for (int logit = 3; logit < 12; logit += 2)
-        check(client, &truth, NULL, HOPFIELD(.beta = logit / sqrt((double)dim)));
-    oracle_free(&truth);
+        check(client, &reference, NULL, HOPFIELD(.beta = logit / sqrt((double)dim)));
+    oracle_free(&reference);
     akin_close(client);
 }
 
@@ -191,9 +193,9 @@ static const data_shape awkward[] = {{1, 1, 1, 0},       {33, 7, 2, 0},     {257
 
 TEST(awkward_shapes, .on = ON_EVERY_BACKEND, .loops = AKIN_COUNT(awkward)) {
     akin_client *client = test_connect();
-    oracle truth = add_unit_rows(client, awkward[_i], _i % 3 == 2 ? AKIN_F32 : AKIN_F16);
-    check(client, &truth, NULL, HOPFIELD(.beta = 4));
-    oracle_free(&truth);
+    oracle reference = add_unit_rows(client, awkward[_i], _i % 3 == 2 ? AKIN_F32 : AKIN_F16);
+    check(client, &reference, NULL, HOPFIELD(.beta = 4));
+    oracle_free(&reference);
     akin_close(client);
 }
 
@@ -203,35 +205,34 @@ TEST(scratch_is_bounded_and_gives_way_to_rows, .on = ON_EVERY_BACKEND) {
     test_daemon_start_on_backend(&daemon, "memory.limit=64MiB");
     akin_client *client = test_daemon_connect(&daemon);
     int64_t scratch = small_status(client, "memory", "scratch");
-    oracle truth = add_unit_rows(client, (data_shape){30000, 16, 300, 0}, AKIN_F16);
-    check(client, &truth, NULL, HOPFIELD(.beta = 5));
+    oracle reference = add_unit_rows(client, (data_shape){30000, 16, 300, 0}, AKIN_F16);
+    check(client, &reference, NULL, HOPFIELD(.beta = 5));
     ck_assert_int_eq(small_status(client, "memory", "scratch"), scratch + (16 << 20));
     for (char name[] = "aa";
-         small_try_add(client, name, AKIN_DOT, AKIN_F32, queries_of(&truth), &err) == AKIN_OK;)
+         small_try_add(client, name, AKIN_DOT, AKIN_F32, queries_of(&reference), &err) == AKIN_OK;)
         name[1]++;
     ck_assert_int_eq(err.status, AKIN_EXHAUSTED);
     ck_assert_int_eq(small_status(client, "memory", "scratch"), scratch);
-    check(client, &truth, NULL, HOPFIELD(.beta = 5));
-    oracle_free(&truth);
-    akin_close(client);
-    ck_assert_int_eq(test_daemon_stop(&daemon), 0);
+    check(client, &reference, NULL, HOPFIELD(.beta = 5));
+    oracle_free(&reference);
+    test_daemon_finish(&daemon, client);
 }
 
 TEST(patterns_are_the_rows_that_pass_and_have_the_field, .on = ON_EVERY_BACKEND) {
     enum { ROWS = 2000 };
     static int64_t late[ROWS / 2];
     akin_client *client = test_connect();
-    field_data *data = field_data_make((data_shape){ROWS, 90, 40, 0}, 3, DATA_BELL, 5, 1220);
+    field_data *data = field_data_make((data_shape){ROWS, 90, 40, 0}, 3, DATA_NORMAL, 5, 1220);
     field_data_add(data, client, "c");
     for (size_t i = 0; i < AKIN_COUNT(late); i++)
         late[i] = (int64_t)(ROWS / 2 + i);
     for (size_t i = 0; i < data->count; i++) {
         memset(data->row_has[i], 0, ROWS / 2);
         const akin_filter *filter = FILTER(.only = &(akin_ids){AKIN_COUNT(late), late, NULL});
-        check(client, &data->of[i].truth, data->row_has[i],
+        check(client, &data->of[i].reference, data->row_has[i],
               HOPFIELD(.beta = 0.001, .field = data->names[i], .filter = filter));
-        data->of[i].truth.query_count = 1;
-        check(client, &data->of[i].truth, data->row_has[i],
+        data->of[i].reference.query_count = 1;
+        check(client, &data->of[i].reference, data->row_has[i],
               HOPFIELD(.beta = 0.1, .field = data->names[i], .filter = filter));
     }
     field_data_free(data);
@@ -244,11 +245,11 @@ TEST(noisy_patterns_settle_on_their_own_in_place, .on = ON_EVERY_BACKEND) {
     akin_error err;
     akin_buffer *buffer;
     akin_hopfield_result result = {.size = sizeof result};
-    oracle truth = add_unit_rows(client, (data_shape){900, DIM, QUERIES, 0}, AKIN_F16);
+    oracle reference = add_unit_rows(client, (data_shape){900, DIM, QUERIES, 0}, AKIN_F16);
     ASSERT_OK(akin_buffer_new(client, sizeof(float[QUERIES][DIM]), &buffer, &err));
     float *states = akin_buffer_data(buffer);
     for (size_t i = 0; i < (size_t)QUERIES * DIM; i++)
-        states[i] = truth.rows[i] + truth.queries[i];
+        states[i] = reference.rows[i] + reference.queries[i];
     const akin_matrix queries = {AKIN_F32, QUERIES, DIM, states};
     ASSERT_OK(akin_hopfield(client, "c", &queries,
                             HOPFIELD(.beta = 20, .tolerance = 1e-5, .steps = 1), states, &result,
@@ -258,8 +259,8 @@ TEST(noisy_patterns_settle_on_their_own_in_place, .on = ON_EVERY_BACKEND) {
                             &result, &err));
     ck_assert(result.steps > 1 && result.steps < 10 && !result.unsettled);
     for (size_t i = 0; i < (size_t)QUERIES * DIM; i++)
-        ck_assert(fabsf(states[i] - truth.rows[i]) < 1e-4f);
-    oracle_free(&truth);
+        ck_assert(fabsf(states[i] - reference.rows[i]) < 1e-4f);
+    oracle_free(&reference);
     akin_close(client);
 }
 
@@ -269,13 +270,13 @@ TEST(the_last_steps_weights_come_whole_or_the_top_few, .on = ON_EVERY_BACKEND) {
     akin_client *client = test_connect();
     akin_error err;
     akin_stream *stream;
-    oracle truth = add_unit_rows(client, (data_shape){ROWS, DIM, QUERIES, 0}, AKIN_F16);
-    const akin_matrix queries = queries_of(&truth);
+    oracle reference = add_unit_rows(client, (data_shape){ROWS, DIM, QUERIES, 0}, AKIN_F16);
+    const akin_matrix queries = queries_of(&reference);
     for (size_t query = 0; query < QUERIES; query++) {
         for (size_t c = 0; c < DIM; c++)
-            state[c] = truth.queries[query * DIM + c];
-        oracle_hopfield_step(&truth, NULL, 9, state, weights[query]);
-        oracle_hopfield_step(&truth, NULL, 9, state, weights[query]);
+            state[c] = reference.queries[query * DIM + c];
+        oracle_hopfield_step(&reference, NULL, 9, state, weights[query]);
+        oracle_hopfield_step(&reference, NULL, 9, state, weights[query]);
     }
     ASSERT_OK(akin_hopfield_begin(client, "c", &queries,
                                   HOPFIELD(.beta = 9, .steps = 2, .attention = AKIN_ALL_ATTENTION),
@@ -304,7 +305,7 @@ TEST(the_last_steps_weights_come_whole_or_the_top_few, .on = ON_EVERY_BACKEND) {
     ck_assert(seen == QUERIES && vectors == QUERIES);
     akin_stream_free(stream);
     free(all);
-    oracle_free(&truth);
+    oracle_free(&reference);
     akin_close(client);
 }
 

@@ -1,4 +1,4 @@
-/* Where a collection's rows lie changes no bit of any answer. */
+/* Keeping a collection's rows in host memory must change no bit of any answer. */
 #include "protocol/common.h"
 #include "tests/support/daemon.h"
 #include "tests/support/field_data.h"
@@ -15,11 +15,6 @@ static akin_client *client;
 static void start(void) {
     test_daemon_start_on_backend(&akind, "memory.host_limit=256MiB");
     client = test_daemon_connect(&akind);
-}
-
-static void stop(void) {
-    akin_close(client);
-    ck_assert_int_eq(test_daemon_stop(&akind), 0);
 }
 
 static void expect_segments_on_host(const char *name) {
@@ -87,14 +82,14 @@ static uint64_t digest_export(const char *name) {
 enum { REQUESTS = 10 };
 
 /* One query and many take different kernels. */
-static void ask_everything(const char *name, const oracle *truth, uint64_t digests[REQUESTS]) {
+static void ask_everything(const char *name, const oracle *reference, uint64_t digests[REQUESTS]) {
     const akin_ids *some = INTEGER_IDS(0, 2299, 7, 2048, 2047, 1024);
     const akin_hopfield_options recall = AKIN_INIT(akin_hopfield_options, .beta = 0.01);
     akin_error err;
     akin_stream *stream;
     uint64_t *digest = digests;
-    for (size_t count = 1; count <= truth->query_count; count += truth->query_count - 1) {
-        akin_matrix queries = {AKIN_F32, count, truth->dim, truth->queries};
+    for (size_t count = 1; count <= reference->query_count; count += reference->query_count - 1) {
+        akin_matrix queries = {AKIN_F32, count, reference->dim, reference->queries};
         ASSERT_OK(akin_matrix_begin(client, name, &queries, NULL, &stream, &err));
         *digest++ = digest_stream(stream);
         ASSERT_OK(akin_hopfield_begin(client, name, &queries, &recall, &stream, &err));
@@ -122,13 +117,13 @@ static void ask_everything(const char *name, const oracle *truth, uint64_t diges
     ck_assert_int_eq(digest - digests, REQUESTS);
 }
 
-/* As f32, and as f16, which tensor cores read where it lies. */
+/* Runs with f32 rows, and with f16 rows, which tensor cores read in place. */
 TEST(every_request_gives_the_same_bits, .on = ON_EVERY_BACKEND, .loops = 2) {
     const data_shape shape = {2300, 1401, 12, 10};
     akin_error err;
     uint64_t expected[REQUESTS], got[REQUESTS];
-    hard_data data = hard_data_make(shape, DATA_BELL, (size_t)_i, 900);
-    ck_assert(data.type == (_i ? AKIN_F16 : AKIN_F32) && data.truth.metric == AKIN_COSINE);
+    hard_data data = hard_data_make(shape, DATA_NORMAL, (size_t)_i, 900);
+    ck_assert(data.type == (_i ? AKIN_F16 : AKIN_F32) && data.reference.metric == AKIN_COSINE);
     start();
     ASSERT_OK(akin_create(
         client, "host",
@@ -139,13 +134,13 @@ TEST(every_request_gives_the_same_bits, .on = ON_EVERY_BACKEND, .loops = 2) {
     hard_data_add(&data, client, "card", 0, shape.rows);
     expect_segments_on_host("host");
 
-    oracle_check_search(&data.truth, client, "host", shape.k);
-    ask_everything("card", &data.truth, expected);
-    ask_everything("host", &data.truth, got);
+    oracle_check_search(&data.reference, client, "host", shape.k);
+    ask_everything("card", &data.reference, expected);
+    ask_everything("host", &data.reference, got);
     for (size_t i = 0; i < REQUESTS; i++)
         ck_assert_msg(got[i] == expected[i], "request %zu has another answer", i);
     hard_data_free(&data);
-    stop();
+    test_daemon_finish(&akind, client);
 }
 
 TEST(fields_are_scored_from_the_host, .on = ON_EVERY_BACKEND) {
@@ -154,10 +149,10 @@ TEST(fields_are_scored_from_the_host, .on = ON_EVERY_BACKEND) {
     akin_hits *hits;
     akin_field_options fields[FIELDS];
     field_data *data =
-        field_data_make((data_shape){ROWS, 200, QUERIES, K}, FIELDS, DATA_BELL, 5, 901);
+        field_data_make((data_shape){ROWS, 200, QUERIES, K}, FIELDS, DATA_NORMAL, 5, 901);
     for (size_t i = 0; i < FIELDS; i++)
-        fields[i] = (akin_field_options){data->names[i], data->of[i].truth.dim,
-                                         data->of[i].truth.metric, data->of[i].type, 0};
+        fields[i] = (akin_field_options){data->names[i], data->of[i].reference.dim,
+                                         data->of[i].reference.metric, data->of[i].type, 0};
     start();
     ASSERT_OK(akin_create(client, "c",
                           &(akin_create_options)AKIN_INIT(
@@ -179,5 +174,5 @@ TEST(fields_are_scored_from_the_host, .on = ON_EVERY_BACKEND) {
     }
     akin_hits_free(hits);
     field_data_free(data);
-    stop();
+    test_daemon_finish(&akind, client);
 }

@@ -1,9 +1,9 @@
 #include "protocol/common.h"
-#include "tests/support/closeness.h"
 #include "tests/support/daemon.h"
 #include "tests/support/field_data.h"
 #include "tests/support/small.h"
 #include "tests/support/test.h"
+#include "tests/support/tolerance.h"
 
 #include <float.h>
 #include <math.h>
@@ -12,23 +12,24 @@
 #define MATRIX(...) (&(akin_matrix_options)AKIN_INIT(akin_matrix_options, __VA_ARGS__))
 
 /* `has` may be NULL. */
-static void check_scores(akin_client *client, const oracle *truth, const uint8_t *has,
+static void check_scores(akin_client *client, const oracle *reference, const uint8_t *has,
                          const akin_matrix_options *options) {
     akin_error err;
     akin_stream *stream;
-    size_t queries = truth->query_count, rows = truth->row_count, dim = truth->dim;
-    ASSERT_OK(akin_matrix_begin(client, "c", &(akin_matrix){AKIN_F32, queries, dim, truth->queries},
-                                options, &stream, &err));
+    size_t queries = reference->query_count, rows = reference->row_count, dim = reference->dim;
+    ASSERT_OK(akin_matrix_begin(client, "c",
+                                &(akin_matrix){AKIN_F32, queries, dim, reference->queries}, options,
+                                &stream, &err));
     float *got = gather_values(stream, queries, rows);
     double *expected = calloc(queries * rows, sizeof *expected);
     for (size_t i = 0; i < queries * rows; i++) {
         if (!has || has[i % rows])
-            expected[i] = oracle_wide_score(truth->metric, truth->queries + i / rows * dim,
-                                            truth->rows + i % rows * dim, dim);
-        else if (truth->metric == AKIN_L2) /* So that it does not hide the others' errors. */
+            expected[i] = oracle_wide_score(reference->metric, reference->queries + i / rows * dim,
+                                            reference->rows + i % rows * dim, dim);
+        else if (reference->metric == AKIN_L2) /* FLT_MAX would hide the other scores' errors. */
             got[i] = got[i] == FLT_MAX ? 0 : NAN;
     }
-    expect_close(got, expected, queries, rows, akin_metric_name(truth->metric));
+    expect_close(got, expected, queries, rows, akin_metric_name(reference->metric));
     free(expected);
     free(got);
 }
@@ -37,13 +38,13 @@ static void check(akin_client *client, data_shape shape, data_kind kind, size_t 
     akin_error err;
     hard_data data = hard_data_make(shape, kind, form, 1100 + form);
     hard_data_add(&data, client, "c", 0, shape.rows);
-    check_scores(client, &data.truth, NULL, NULL);
+    check_scores(client, &data.reference, NULL, NULL);
     ASSERT_OK(akin_drop(client, "c", &err));
     hard_data_free(&data);
 }
 
-/* Each is enough work for tensor cores. */
-TEST(hard_data_stays_within_the_promise, .on = ON_EVERY_BACKEND, .loops = DATA_KINDS) {
+/* Each case is large enough to run on tensor cores. */
+TEST(hard_data_stays_within_tolerance, .on = ON_EVERY_BACKEND, .loops = DATA_KINDS) {
     akin_client *client = test_connect();
     for (size_t metric = 0; metric < METRICS; metric++) {
         check(client, (data_shape){601, 70, 60, 0}, (data_kind)_i, metric * STORED_TYPES);
@@ -59,7 +60,7 @@ static const data_shape awkward[] = {{1, 1, 1, 0},      {300, 7, 2, 0},    {1, 3
 
 TEST(awkward_shapes, .on = ON_EVERY_BACKEND, .loops = AKIN_COUNT(awkward)) {
     akin_client *client = test_connect();
-    check(client, awkward[_i], DATA_BELL, (size_t)_i * 7);
+    check(client, awkward[_i], DATA_NORMAL, (size_t)_i * 7);
     akin_close(client);
 }
 
@@ -67,10 +68,9 @@ TEST(little_scratch_means_more_slabs, .on = ON_EVERY_BACKEND) {
     test_daemon daemon;
     test_daemon_start_on_backend(&daemon, "memory.scratch=16MiB");
     akin_client *client = test_daemon_connect(&daemon);
-    check(client, (data_shape){9001, 600, 5, 0}, DATA_BELL, 0);
-    check(client, (data_shape){3, 3000, 500, 0}, DATA_BELL, 7);
-    akin_close(client);
-    ck_assert_int_eq(test_daemon_stop(&daemon), 0);
+    check(client, (data_shape){9001, 600, 5, 0}, DATA_NORMAL, 0);
+    check(client, (data_shape){3, 3000, 500, 0}, DATA_NORMAL, 7);
+    test_daemon_finish(&daemon, client);
 }
 
 TEST(products_that_cancel_and_short_distances_are_exact, .on = ON_EVERY_BACKEND) {
@@ -78,8 +78,8 @@ TEST(products_that_cancel_and_short_distances_are_exact, .on = ON_EVERY_BACKEND)
     akin_client *client = test_connect();
     akin_error err;
     akin_stream *stream;
-    float *rows = bell_values((size_t)ROWS * DIM, 1, 1),
-          *queries = bell_values((size_t)ROWS * DIM, 1, 2);
+    float *rows = normal_values((size_t)ROWS * DIM, 1, 1),
+          *queries = normal_values((size_t)ROWS * DIM, 1, 2);
     for (size_t i = 0; i < (size_t)ROWS * DIM; i += DIM)
         rows[i] = rows[i + 1] = queries[i] = 30011.7f, queries[i + 1] = -queries[i];
     small_add(client, "c", AKIN_L2, AKIN_F32, ROWS, DIM, rows);
@@ -100,11 +100,12 @@ TEST(a_field_is_chosen_and_a_missing_one_is_no_match, .on = ON_EVERY_BACKEND) {
     akin_client *client = test_connect();
     akin_error err;
     akin_stream *stream;
-    field_data *data = field_data_make((data_shape){700, 90, 100, 0}, 3, DATA_BELL, 5, 1110);
-    data->of[1].truth.metric = AKIN_L2;
+    field_data *data = field_data_make((data_shape){700, 90, 100, 0}, 3, DATA_NORMAL, 5, 1110);
+    data->of[1].reference.metric = AKIN_L2;
     field_data_add(data, client, "c");
     for (size_t i = 0; i < data->count; i++)
-        check_scores(client, &data->of[i].truth, data->row_has[i], MATRIX(.field = data->names[i]));
+        check_scores(client, &data->of[i].reference, data->row_has[i],
+                     MATRIX(.field = data->names[i]));
     ASSERT_FAILS(
         akin_matrix_begin(client, "c", &data->query_vectors[0].vectors, NULL, &stream, &err),
         AKIN_INVALID, "say which is meant: f0, f1, f2");

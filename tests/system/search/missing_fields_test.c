@@ -13,7 +13,7 @@
 #define HAS(...) ((const uint8_t[]){__VA_ARGS__})
 #define WEIGHT(name, value) .weights = &(akin_field_weight){name, value}, .weight_count = 1
 
-/* x and w have both fields, y and v only a, z only b, and n neither. */
+/* The rows x and w have both fields, y and v only a, z only b, and n neither. */
 static akin_client *connect_with_rows(akin_metric metric) {
     akin_client *client = test_connect();
     akin_error err;
@@ -40,10 +40,10 @@ TEST(each_query_of_a_batch_needs_its_own_fields, .on = ON_EVERY_BACKEND) {
         {"b", {AKIN_F32, 4, 1, FLOATS(0, 0, 0, 0)}, HAS(1, 0, 1, 0)}};
     ASSERT_OK(
         akin_search(client, "c", NULL, SEARCH(.fields = queries, .field_count = 2), &hits, &err));
-    ck_assert_str_eq(small_spell(hits, 0), "x=-2 w=-5");
-    ck_assert_str_eq(small_spell(hits, 1), "x=-1 y=-1 w=-3 v=-5");
-    ck_assert_str_eq(small_spell(hits, 2), "x=-1 z=-1 w=-2");
-    ck_assert_str_eq(small_spell(hits, 3), "");
+    ck_assert_str_eq(small_format_hits(hits, 0), "x=-2 w=-5");
+    ck_assert_str_eq(small_format_hits(hits, 1), "x=-1 y=-1 w=-3 v=-5");
+    ck_assert_str_eq(small_format_hits(hits, 2), "x=-1 z=-1 w=-2");
+    ck_assert_str_eq(small_format_hits(hits, 3), "");
     akin_hits_free(hits);
     ck_assert_str_eq(small_find(client, 0, NULL, SEARCH(.query_ids = STRING_IDS("x"), .k = 1)),
                      "w=-3");
@@ -55,8 +55,8 @@ TEST(each_query_of_a_batch_needs_its_own_fields, .on = ON_EVERY_BACKEND) {
     akin_close(client);
 }
 
-/* Pairs come in no set order, so it spells them sorted. */
-static const char *spell_copies(akin_client *client, const akin_dedupe_options *options) {
+/* Pairs come in no set order, so this formats them sorted. */
+static const char *format_duplicates(akin_client *client, const akin_dedupe_options *options) {
     static char text[64];
     bool is_pair[128][128] = {0};
     akin_error err;
@@ -76,16 +76,16 @@ static const char *spell_copies(akin_client *client, const akin_dedupe_options *
 
 TEST(copies_have_the_same_distances, .on = ON_EVERY_BACKEND) {
     akin_client *client = connect_with_rows(AKIN_L2);
-    ck_assert_str_eq(spell_copies(client, NULL), "xw yv ");
-    ck_assert_str_eq(
-        spell_copies(client, &(akin_dedupe_options)AKIN_INIT(akin_dedupe_options, WEIGHT("a", 0))),
-        "xw xz zw ");
+    ck_assert_str_eq(format_duplicates(client, NULL), "xw yv ");
+    ck_assert_str_eq(format_duplicates(client, &(akin_dedupe_options)AKIN_INIT(akin_dedupe_options,
+                                                                               WEIGHT("a", 0))),
+                     "xw xz zw ");
     akin_close(client);
 }
 
 TEST(copies_share_a_field_under_any_metric, .on = ON_EVERY_BACKEND) {
     akin_client *client = connect_with_rows(AKIN_DOT);
-    ck_assert_str_eq(spell_copies(client, NULL), "wv xv xw xy xz yv yw zw ");
+    ck_assert_str_eq(format_duplicates(client, NULL), "wv xv xw xy xz yv yw zw ");
     akin_close(client);
 }
 
@@ -113,9 +113,9 @@ static field_data *add_random_rows(akin_client *client, size_t fields, uint64_t 
     static int64_t ids[ROWS];
     akin_error err;
     field_data *data =
-        field_data_make((data_shape){ROWS, 6, QUERIES, 0}, fields, DATA_BELL, 4, seed);
+        field_data_make((data_shape){ROWS, 6, QUERIES, 0}, fields, DATA_NORMAL, 4, seed);
     for (size_t i = 1; i < fields; i++)
-        data->of[i].truth.metric = AKIN_L2;
+        data->of[i].reference.metric = AKIN_L2;
     data->weights[fields - 1].weight = 0;
     field_data_add(data, client, "c");
     for (int row = 0; row < ROWS; row++) {

@@ -109,7 +109,8 @@ TEST(updates_leave_the_rows_that_mongodb_leaves, .on = ON_CPU) {
     for (size_t i = 0; i < count; i++) {
         akin_status status =
             akin_update(client, "c", INTEGER_IDS((int64_t)i), &given[i], 0, NULL, &err);
-        /* MongoDB ignores the removal of a key from a list of objects, and they go on having it. */
+        /* MongoDB ignores the removal of a key from a list of objects, and they keep it. akin
+         * refuses that. */
         if (!refused[i] && status == AKIN_INVALID && strstr(given[i], "null") &&
             strstr(err.message, "a list of objects")) {
             departures++;

@@ -19,7 +19,7 @@ static void draw_rows(int64_t *out, size_t count, size_t rows, uint64_t seed) {
         out[i] = (int64_t)random_below(&random, rows);
 }
 
-/* Few pairs are looked up by the daemon, and many by the back end. */
+/* The daemon looks up a few pairs itself, and leaves many to the back end. */
 TEST(scores_have_the_oracles_bits, .on = ON_EVERY_BACKEND, .loops = DATA_KINDS) {
     enum { ROWS = 3000, MANY = 1501 };
     static const size_t dims[] = {1, 7, 64, 200, 257, 33};
@@ -32,16 +32,17 @@ TEST(scores_have_the_oracles_bits, .on = ON_EVERY_BACKEND, .loops = DATA_KINDS) 
                count = (type + (size_t)_i) % 2 ? MANY : 1;
         hard_data data = hard_data_make((data_shape){count == 1 ? ROWS : 300, dim, 1, 0},
                                         (data_kind)_i, type, 930);
-        hard_data_add(&data, client, "c", 0, data.truth.row_count);
-        draw_rows(ids, 2 * count, data.truth.row_count, type);
+        hard_data_add(&data, client, "c", 0, data.reference.row_count);
+        draw_rows(ids, 2 * count, data.reference.row_count, type);
         for (akin_metric metric = AKIN_COSINE; metric <= AKIN_L2; metric++) {
             ASSERT_OK(akin_pairs(client, "c", &(akin_ids){2 * count, ids, NULL},
-                                 PAIRS(.metric = metric == data.truth.metric ? 0 : metric), scores,
-                                 &err));
+                                 PAIRS(.metric = metric == data.reference.metric ? 0 : metric),
+                                 scores, &err));
             for (size_t i = 0; i < count; i++)
                 if (!are_same(scores[i],
-                              oracle_score(metric, data.truth.rows + (size_t)ids[2 * i] * dim,
-                                           data.truth.rows + (size_t)ids[2 * i + 1] * dim, dim)))
+                              oracle_score(metric, data.reference.rows + (size_t)ids[2 * i] * dim,
+                                           data.reference.rows + (size_t)ids[2 * i + 1] * dim,
+                                           dim)))
                     ck_abort_msg("pair %zu of type %zu scores %a by metric %d", i, type, scores[i],
                                  metric);
         }
@@ -71,7 +72,8 @@ TEST(fields_are_weighted_and_given_one_by_one, .on = ON_EVERY_BACKEND, .loops = 
                          scores, &err));
     bool has_distances = false;
     for (size_t field = 0; field < fields; field++)
-        has_distances |= data->of[field].truth.metric == AKIN_L2 && data->weights[field].weight > 0;
+        has_distances |=
+            data->of[field].reference.metric == AKIN_L2 && data->weights[field].weight > 0;
     for (size_t i = 0; i < COUNT; i++) {
         size_t a = (size_t)ids[2 * i], b = (size_t)ids[2 * i + 1];
         float expected[AKIN_MAX_FIELDS], total = field_data_score(data, true, a, b, expected);

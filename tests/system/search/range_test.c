@@ -8,33 +8,34 @@
 #include <math.h>
 #include <stdlib.h>
 
-static float *scores_of(const oracle *truth, const float *query) {
-    float *scores = calloc(truth->row_count, sizeof *scores);
-    for (size_t row = 0; scores && row < truth->row_count; row++)
-        scores[row] =
-            oracle_score(truth->metric, query, truth->rows + row * truth->dim, truth->dim);
+static float *scores_of(const oracle *reference, const float *query) {
+    float *scores = calloc(reference->row_count, sizeof *scores);
+    for (size_t row = 0; scores && row < reference->row_count; row++)
+        scores[row] = oracle_score(reference->metric, query, reference->rows + row * reference->dim,
+                                   reference->dim);
     return scores;
 }
 
-/* The very score of the first query's hit of that number, so that the edge is tested. */
-static float threshold_for(const oracle *truth, const float *query, size_t hits) {
-    float *scores = scores_of(truth, query);
-    ranking best = ranking_make(scores, truth->row_count, truth->metric == AKIN_L2, hits, NULL);
+/* Returns the exact score of one of the first query's hits, so that the boundary is tested. */
+static float threshold_for(const oracle *reference, const float *query, size_t hits) {
+    float *scores = scores_of(reference, query);
+    ranking best =
+        ranking_make(scores, reference->row_count, reference->metric == AKIN_L2, hits, NULL);
     float threshold = best.rows[best.count - 1].score;
     free(best.rows);
     free(scores);
     return threshold;
 }
 
-static void check_range(akin_client *client, const oracle *truth, float threshold, size_t k) {
+static void check_range(akin_client *client, const oracle *reference, float threshold, size_t k) {
     akin_error err;
     akin_hits *hits;
-    akin_matrix queries = {AKIN_F32, truth->query_count, truth->dim, truth->queries};
+    akin_matrix queries = {AKIN_F32, reference->query_count, reference->dim, reference->queries};
     ASSERT_OK(
         akin_search(client, "c", &queries, SEARCH(.k = k, .threshold = &threshold), &hits, &err));
-    for (size_t query = 0; query < truth->query_count; query++) {
-        float *scores = scores_of(truth, truth->queries + query * truth->dim);
-        ranking_check(ranking_make(scores, truth->row_count, truth->metric == AKIN_L2,
+    for (size_t query = 0; query < reference->query_count; query++) {
+        float *scores = scores_of(reference, reference->queries + query * reference->dim);
+        ranking_check(ranking_make(scores, reference->row_count, reference->metric == AKIN_L2,
                                    k ? k : SIZE_MAX, &threshold),
                       hits, query);
         free(scores);
@@ -48,10 +49,13 @@ TEST(every_hit_past_a_threshold_comes_best_first, .on = ON_EVERY_BACKEND, .loops
     for (size_t metric = 0; metric < METRICS; metric++) {
         hard_data data = hard_data_make((data_shape){1500, 24, 20, 0}, (data_kind)_i,
                                         metric * STORED_TYPES + (size_t)_i % STORED_TYPES, 900);
-        hard_data_add(&data, client, "c", 0, data.truth.row_count);
-        check_range(client, &data.truth, threshold_for(&data.truth, data.truth.queries, 3), 0);
-        check_range(client, &data.truth, threshold_for(&data.truth, data.truth.queries, 700), 0);
-        check_range(client, &data.truth, threshold_for(&data.truth, data.truth.queries, 5), 9);
+        hard_data_add(&data, client, "c", 0, data.reference.row_count);
+        check_range(client, &data.reference,
+                    threshold_for(&data.reference, data.reference.queries, 3), 0);
+        check_range(client, &data.reference,
+                    threshold_for(&data.reference, data.reference.queries, 700), 0);
+        check_range(client, &data.reference,
+                    threshold_for(&data.reference, data.reference.queries, 5), 9);
         ASSERT_OK(akin_drop(client, "c", &err));
         hard_data_free(&data);
     }
@@ -95,7 +99,8 @@ TEST(a_threshold_works_with_filters_groups_and_stored_queries, .on = ON_EVERY_BA
     akin_close(client);
 }
 
-/* The spare hits that one query's exclusions call for take another past the end of its page. */
+/* One query's exclusions make the pass fetch extra hits, which take another query past the end of
+ * its page. */
 TEST(a_threshold_loses_no_hit_to_the_exclusions_of_other_queries, .on = ON_EVERY_BACKEND) {
     enum { ROWS = 100, QUERIES = 40 };
     const float threshold = 50;
@@ -156,14 +161,16 @@ TEST(a_graph_has_each_rows_nearest_others, .on = ON_EVERY_BACKEND, .loops = METR
     akin_client *client = test_connect();
     akin_error err;
     akin_stream *stream;
-    hard_data data = hard_data_make((data_shape){ROWS, 19, 1, 0}, _i ? DATA_BELL : DATA_DUPLICATES,
-                                    (size_t)_i * (STORED_TYPES + 1), 910);
-    const oracle *truth = &data.truth;
+    hard_data data =
+        hard_data_make((data_shape){ROWS, 19, 1, 0}, _i ? DATA_NORMAL : DATA_DUPLICATES,
+                       (size_t)_i * (STORED_TYPES + 1), 910);
+    const oracle *reference = &data.reference;
     int64_t excluded[ROWS / 3 + 1];
     for (size_t row = 0; row < ROWS; row += 3)
         excluded[row / 3] = (int64_t)row;
     hard_data_add(&data, client, "c", 0, ROWS);
-    small_upsert(client, truth->metric, INTEGER_IDS(0, 1, 2), truth->dim, truth->rows, NULL);
+    small_upsert(client, reference->metric, INTEGER_IDS(0, 1, 2), reference->dim, reference->rows,
+                 NULL);
     ASSERT_OK(akin_graph_begin(
         client, "c",
         SEARCH(.k = K,
@@ -175,11 +182,11 @@ TEST(a_graph_has_each_rows_nearest_others, .on = ON_EVERY_BACKEND, .loops = METR
         for (size_t i = 0; i < part->ids.count; i++, queries++) {
             row += row % 3 == 2 ? 2 : 1;
             ck_assert(part->ids.integers[i] == (int64_t)row);
-            float *scores = scores_of(truth, truth->rows + row * truth->dim);
+            float *scores = scores_of(reference, reference->rows + row * reference->dim);
             for (size_t other = 0; other < ROWS; other++)
                 scores[other] = other % 3 == 0 || other == row ? NAN : scores[other];
-            ranking_check(ranking_make(scores, ROWS, truth->metric == AKIN_L2, K, NULL), part->hits,
-                          i);
+            ranking_check(ranking_make(scores, ROWS, reference->metric == AKIN_L2, K, NULL),
+                          part->hits, i);
             free(scores);
         }
         ck_assert_uint_eq(part->done, queries);

@@ -12,8 +12,7 @@
 static test_daemon akind;
 
 static void start(const char *setting) {
-    test_daemon_start_on_backend(&akind, setting);
-    setenv("AKIN_SOCKET", akind.socket, true);
+    shell_start_daemon_on_backend(&akind, setting);
     RUN(ONES("8192", "rows"));
 }
 
@@ -21,14 +20,13 @@ TEST(rows_need_not_wait_for_borrowed_scratch, .on = ON_EVERY_BACKEND) {
     start("memory.limit=64MiB");
     RUN(ONES("8000", "many") " && akin add c many.u8 --dim 1 && " FILL "; akin info full2");
     RUN("for i in $(seq 99); do akin drop full$i || break; done");
-    pid_t recalling =
-        shell_start("exec akin hopfield c many.u8 --beta 1 --steps 100000 -o out.npy");
+    pid_t hopfield = shell_start("exec akin hopfield c many.u8 --beta 1 --steps 100000 -o out.npy");
     shell_until(
         "akin status --json | grep '\"hopfield\", \"priority\": \"high\", \"jobs\": [1-9]'");
     RUN("akin add full1 rows.u8 --dim 8192 --ephemeral && akin add full2 rows.u8 --dim 8192 "
         "--ephemeral");
-    ck_assert(kill(recalling, SIGTERM) == 0 && waitpid(recalling, NULL, 0) == recalling);
-    ck_assert_int_eq(test_daemon_stop(&akind), 0);
+    ck_assert(kill(hopfield, SIGTERM) == 0 && waitpid(hopfield, NULL, 0) == hopfield);
+    test_daemon_finish(&akind, NULL);
 }
 
 TEST(a_wide_field_without_weight_still_gets_its_scores, .on = ON_EVERY_BACKEND) {
@@ -38,7 +36,7 @@ TEST(a_wide_field_without_weight_still_gets_its_scores, .on = ON_EVERY_BACKEND) 
     ASSERT_PRINTS(
         "akin graph c -k 1 --weight b=0 --field-scores --json | grep -c '8, \"b\": 2048}'",
         "1100\n");
-    ck_assert_int_eq(test_daemon_stop(&akind), 0);
+    test_daemon_finish(&akind, NULL);
 }
 
 TEST(the_widest_rows_have_a_graph_in_a_full_store, .on = ON_CPU) {
@@ -46,5 +44,5 @@ TEST(the_widest_rows_have_a_graph_in_a_full_store, .on = ON_CPU) {
     RUN(ONES("32768", "wide") " && akin create c $(seq -f '--field f%g:16384:dot:u8' 12)");
     RUN("akin add c $(seq -f f%g=wide.u8 12) && " FILL);
     ASSERT_MENTIONS("akin graph c -k 1 --json", "{\"id\": 0, \"score\": 196608}");
-    ck_assert_int_eq(test_daemon_stop(&akind), 0);
+    test_daemon_finish(&akind, NULL);
 }

@@ -1,4 +1,4 @@
-/* Faults that users of similar systems have met, each with a small input that shows it. */
+/* Bugs that users of similar systems have met, each with a small input that would show it. */
 #include "protocol/common.h"
 #include "tests/support/oracle.h"
 #include "tests/support/random.h"
@@ -47,8 +47,8 @@ TEST(a_score_depends_neither_on_its_batch_nor_on_other_load, .on = ON_EVERY_BACK
     akin_close(client);
 }
 
-/* Which of the ones survive beside 1e30 depends on the order of every addition. */
-TEST(sums_follow_the_one_order, .on = ON_EVERY_BACKEND, .loops = 8) {
+/* Which of the 1s survive beside 1e30 depends on the order of every addition. */
+TEST(sums_follow_the_documented_order, .on = ON_EVERY_BACKEND, .loops = 8) {
     enum { DIM = 1000 };
     test_random random = {700 + (size_t)_i};
     float *row = repeated(FLOATS(1), 1, DIM), *query = repeated(FLOATS(1), 1, DIM);
@@ -59,29 +59,30 @@ TEST(sums_follow_the_one_order, .on = ON_EVERY_BACKEND, .loops = 8) {
         row[column] = placed++ % 2 ? -1e15f : 1e15f;
         query[column] = 1e15f;
     }
-    oracle truth = {AKIN_DOT, DIM, 1, 1, row, query};
+    oracle reference = {AKIN_DOT, DIM, 1, 1, row, query};
     akin_client *client = test_connect();
     small_add(client, "c", AKIN_DOT, AKIN_F32, 1, DIM, row);
-    oracle_check_search(&truth, client, "c", 1);
-    oracle_free(&truth);
+    oracle_check_search(&reference, client, "c", 1);
+    oracle_free(&reference);
     akin_close(client);
 }
 
 TEST(ties_go_to_the_earlier_row_at_any_k, .on = ON_EVERY_BACKEND, .loops = 3) {
     static const size_t ks[] = {3, 100, 4097};
-    oracle truth = {(akin_metric)(AKIN_COSINE + _i), 2, 5000, 1, repeated(FLOATS(1, 0), 2, 5000),
-                    repeated(FLOATS(1, 0), 2, 1)};
+    oracle reference = {
+        (akin_metric)(AKIN_COSINE + _i), 2, 5000, 1, repeated(FLOATS(1, 0), 2, 5000),
+        repeated(FLOATS(1, 0), 2, 1)};
     akin_client *client = test_connect();
-    small_add(client, "c", truth.metric, AKIN_F32, 5000, 2, truth.rows);
+    small_add(client, "c", reference.metric, AKIN_F32, 5000, 2, reference.rows);
     for (size_t i = 0; i < AKIN_COUNT(ks); i++) {
         akin_hits *hits =
-            small_search(client, "c", (akin_matrix){AKIN_F32, 1, 2, truth.rows}, ks[i]);
+            small_search(client, "c", (akin_matrix){AKIN_F32, 1, 2, reference.rows}, ks[i]);
         ck_assert_uint_eq(akin_hits_count(hits, 0), ks[i]);
         for (size_t hit = 0; hit < ks[i]; hit++)
             ck_assert_int_eq(akin_hits_ids(hits, 0)[hit], hit);
         akin_hits_free(hits);
     }
-    oracle_free(&truth);
+    oracle_free(&reference);
     akin_close(client);
 }
 
@@ -98,7 +99,7 @@ TEST(an_earlier_row_that_rounds_into_a_tie_wins, .on = ON_EVERY_BACKEND) {
     akin_close(client);
 }
 
-/* Rows are ranked when they commit, not when they take their slots. */
+/* Rows get their ordinals when they are committed, not when they take their slots. */
 TEST(ties_go_to_the_write_that_committed_first, .on = ON_EVERY_BACKEND) {
     akin_error err;
     akin_write *slow;
@@ -160,7 +161,7 @@ TEST(underflow_keeps_subnormals_and_drops_the_sign_of_zero, .on = ON_EVERY_BACKE
     akin_close(client);
 }
 
-TEST(queries_are_not_bound_by_a_grid, .on = ON_EVERY_BACKEND) {
+TEST(queries_are_not_limited_by_the_cuda_grid_size, .on = ON_EVERY_BACKEND) {
     enum { QUERIES = 65537 };
     float *queries = repeated(FLOATS(0, 1), 2, QUERIES);
     akin_client *client = test_connect();
@@ -173,7 +174,7 @@ TEST(queries_are_not_bound_by_a_grid, .on = ON_EVERY_BACKEND) {
     akin_close(client);
 }
 
-TEST(there_is_no_filler, .on = ON_EVERY_BACKEND) {
+TEST(short_results_are_not_padded, .on = ON_EVERY_BACKEND) {
     akin_client *client = test_connect();
     small_add(client, "c", AKIN_DOT, AKIN_F32, 2, 1, FLOATS(1, 2));
     small_expect(client, "c", 1, FLOATS(1), 7, 2, IDS(1, 0), FLOATS(2, 1));
@@ -210,8 +211,9 @@ TEST(offsets_do_not_wrap_past_2_to_the_32_elements, .on = ON_EVERY_BACKEND, .lar
     akin_close(client);
 }
 
-/* Positions 1 and 8 tie. On a GPU their marks can add up to 9, a masked row that would win. */
-TEST(a_masked_row_between_tied_ones_sets_no_floor, .on = ON_EVERY_BACKEND) {
+/* Positions 1 and 8 tie. On a GPU their position marks can add up to 9, a masked row that would
+ * win. */
+TEST(a_masked_row_between_tied_ones_does_not_raise_the_top_k_threshold, .on = ON_EVERY_BACKEND) {
     akin_error err;
     akin_write *open;
     akin_client *client = test_connect();

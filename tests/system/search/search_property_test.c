@@ -9,14 +9,15 @@ static void check(data_shape shape, data_kind kind, size_t form, uint64_t seed) 
     akin_client *client = test_connect();
     hard_data data = hard_data_make(shape, kind, form, seed);
     hard_data_add(&data, client, "rows", 0, shape.rows);
-    oracle_check_search(&data.truth, client, "rows", shape.k);
+    oracle_check_search(&data.reference, client, "rows", shape.k);
     ASSERT_OK(akin_drop(client, "rows", &err));
     hard_data_free(&data);
     akin_close(client);
 }
 
-/* On either side of a group, a tile, a segment, a step of columns, a panel of queries, a pass, and
- * the widths at which queries no longer stay in shared memory. */
+/* These shapes lie on either side of the size of a group, a tile, a segment, a step of columns, a
+ * panel of queries and a pass, and of the widths at which queries no longer stay in shared
+ * memory. */
 static const data_shape awkward[] = {
     {1, 1, 1, 1},        {2, 3, 3, 7},         {63, 7, 16, 10},     {64, 8, 17, 64},
     {65, 65, 64, 64},    {255, 63, 65, 1},     {257, 127, 129, 3},  {1000, 64, 256, 10},
@@ -26,10 +27,11 @@ static const data_shape awkward[] = {
     {20, 16384, 70, 3},  {40000, 17, 4, 4097}, {140000, 2, 2, 300}, {110000, 3, 2, AKIN_MAX_K},
 };
 
-/* A shape meets six of the forms: every type, and each metric twice. */
+/* Each shape is tried in six forms: every type, and each metric twice. */
 TEST(awkward_shapes, .on = ON_EVERY_BACKEND, .loops = AKIN_COUNT(awkward)) {
     for (size_t type = 0; type < STORED_TYPES; type++)
-        check(awkward[_i], DATA_BELL, type + STORED_TYPES * (type + (size_t)_i), 100 + (size_t)_i);
+        check(awkward[_i], DATA_NORMAL, type + STORED_TYPES * (type + (size_t)_i),
+              100 + (size_t)_i);
 }
 
 TEST(hard_data_in_every_type_and_metric, .on = ON_EVERY_BACKEND, .loops = DATA_KINDS) {
@@ -37,7 +39,8 @@ TEST(hard_data_in_every_type_and_metric, .on = ON_EVERY_BACKEND, .loops = DATA_K
         check((data_shape){4500, 20 + 3 * form, 6, 10}, (data_kind)_i, form, 200 + form);
 }
 
-/* Enough rows that lists overflow, and are cut back, when the keys prune nothing. */
+/* These rows are enough to overflow the candidate lists, which are then cut back, when the upper
+ * bounds prune nothing. */
 TEST(hard_data_in_bulk, .on = ON_EVERY_BACKEND, .loops = DATA_KINDS) {
     check((data_shape){9000, 6, 300, 5}, (data_kind)_i, STORED_TYPES * (size_t)_i, 300);
     check((data_shape){200000, 4, 2, 600}, (data_kind)_i, STORED_TYPES * ((size_t)_i + 1), 301);
@@ -45,7 +48,7 @@ TEST(hard_data_in_bulk, .on = ON_EVERY_BACKEND, .loops = DATA_KINDS) {
 
 TEST(every_small_dimension, .on = ON_EVERY_BACKEND) {
     for (size_t dim = 1; dim <= 136; dim++)
-        check((data_shape){300, dim, 2, 3}, DATA_BELL, dim, dim);
+        check((data_shape){300, dim, 2, 3}, DATA_NORMAL, dim, dim);
 }
 
 static size_t log_uniform(test_random *random, size_t most) {
@@ -74,20 +77,21 @@ TEST(a_growing_collection_is_exact_at_every_size, .on = ON_EVERY_BACKEND, .loops
     for (size_t rows = 0, next = 1; rows < shape.rows; rows = next, next += next / 2 + 1) {
         next = akin_min(next, shape.rows);
         hard_data_add(&data, client, "rows", rows, next);
-        data.truth.row_count = next;
-        oracle_check_search(&data.truth, client, "rows", shape.k);
+        data.reference.row_count = next;
+        oracle_check_search(&data.reference, client, "rows", shape.k);
     }
     ASSERT_OK(akin_drop(client, "rows", &err));
     hard_data_free(&data);
     akin_close(client);
 }
 
-/* The oracle follows the defined order. This ties that order to the mathematics. */
+/* The oracle sums in the documented order. This test checks that order against exact arithmetic. */
 TEST(the_defined_order_is_as_accurate_as_float32_can_show) {
     enum { DIM = 5000 };
-    hard_data data = hard_data_make((data_shape){50, DIM, 1, 1}, DATA_BELL, 0, 600);
-    const float *q = data.truth.queries;
-    for (const float *x = data.truth.rows; x < data.truth.rows + (size_t)50 * DIM; x += DIM) {
+    hard_data data = hard_data_make((data_shape){50, DIM, 1, 1}, DATA_NORMAL, 0, 600);
+    const float *q = data.reference.queries;
+    for (const float *x = data.reference.rows; x < data.reference.rows + (size_t)50 * DIM;
+         x += DIM) {
         long double dot = 0, qq = 0, xx = 0, apart = 0;
         for (size_t c = 0; c < DIM; c++) {
             long double a = q[c], b = x[c];

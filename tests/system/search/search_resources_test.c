@@ -12,17 +12,17 @@ static const data_shape pruned = {30000, 96, 8, 10};
 
 static int64_t rescored_per_query(const hard_data *data, akin_client *client) {
     int64_t before = small_status(client, "search", "rescored_rows");
-    oracle_check_search(&data->truth, client, "rows", pruned.k);
+    oracle_check_search(&data->reference, client, "rows", pruned.k);
     return (small_status(client, "search", "rescored_rows") - before) / (int64_t)pruned.queries;
 }
 
 /* Uncentred, these rows would all have the same codes. */
 TEST(a_large_mean_does_not_defeat_the_screen, .on = ON_EVERY_BACKEND, .loops = METRICS) {
-    hard_data data = hard_data_make(pruned, DATA_BELL, STORED_TYPES * (size_t)_i, 800);
+    hard_data data = hard_data_make(pruned, DATA_NORMAL, STORED_TYPES * (size_t)_i, 800);
     for (size_t i = 0; i < pruned.rows * pruned.dim; i++)
-        data.unrounded[i] = data.truth.rows[i] += 100;
+        data.unrounded[i] = data.reference.rows[i] += 100;
     for (size_t i = 0; i < pruned.queries * pruned.dim; i++)
-        data.truth.queries[i] += 100;
+        data.reference.queries[i] += 100;
     akin_client *client = test_connect();
     hard_data_add(&data, client, "rows", 0, pruned.rows);
     ck_assert_int_lt(rescored_per_query(&data, client), pruned.rows / 50);
@@ -31,9 +31,9 @@ TEST(a_large_mean_does_not_defeat_the_screen, .on = ON_EVERY_BACKEND, .loops = M
 }
 
 TEST(one_far_row_does_not_drag_the_centre_away, .on = ON_EVERY_BACKEND, .loops = METRICS) {
-    hard_data data = hard_data_make(pruned, DATA_BELL, STORED_TYPES * (size_t)_i, 804);
+    hard_data data = hard_data_make(pruned, DATA_NORMAL, STORED_TYPES * (size_t)_i, 804);
     for (size_t column = 0; column < pruned.dim; column++)
-        data.unrounded[column] = data.truth.rows[column] = 0x1p30f;
+        data.unrounded[column] = data.reference.rows[column] = 0x1p30f;
     akin_client *client = test_connect();
     hard_data_add(&data, client, "rows", 0, pruned.rows);
     ck_assert_int_lt(rescored_per_query(&data, client), pruned.rows / 50);
@@ -43,9 +43,9 @@ TEST(one_far_row_does_not_drag_the_centre_away, .on = ON_EVERY_BACKEND, .loops =
 
 TEST(short_queries_prune_as_well_as_long_ones, .on = ON_EVERY_BACKEND) {
     hard_data data = hard_data_make(pruned, DATA_LARGE_MEAN, STORED_TYPES + 1, 801);
-    ck_assert_int_eq(data.truth.metric, AKIN_DOT);
+    ck_assert_int_eq(data.reference.metric, AKIN_DOT);
     for (size_t i = 0; i < pruned.queries * pruned.dim; i++)
-        data.truth.queries[i] *= 1e-4f;
+        data.reference.queries[i] *= 1e-4f;
     akin_client *client = test_connect();
     hard_data_add(&data, client, "rows", 0, pruned.rows);
     ck_assert_int_lt(rescored_per_query(&data, client), pruned.rows / 50);
@@ -55,9 +55,9 @@ TEST(short_queries_prune_as_well_as_long_ones, .on = ON_EVERY_BACKEND) {
 
 /* The move runs in the background; if it never ends, the test times out. */
 TEST(the_centre_follows_the_rows, .on = ON_EVERY_BACKEND) {
-    hard_data data = hard_data_make(pruned, DATA_BELL, (size_t)2 * STORED_TYPES, 802);
+    hard_data data = hard_data_make(pruned, DATA_NORMAL, (size_t)2 * STORED_TYPES, 802);
     for (size_t column = 0; column < pruned.dim; column++)
-        data.unrounded[column] = data.truth.rows[column] = 300;
+        data.unrounded[column] = data.reference.rows[column] = 300;
     akin_client *client = test_connect();
     hard_data_add(&data, client, "rows", 0, 1);
     hard_data_add(&data, client, "rows", 1, pruned.rows);
@@ -70,14 +70,14 @@ TEST(the_centre_follows_the_rows, .on = ON_EVERY_BACKEND) {
 TEST(rows_added_one_at_a_time_prune_as_well, .on = ON_EVERY_BACKEND) {
     const data_shape shape = {4000, 96, pruned.queries, pruned.k};
     akin_error err;
-    hard_data data = hard_data_make(shape, DATA_BELL, 0, 805);
+    hard_data data = hard_data_make(shape, DATA_NORMAL, 0, 805);
     for (size_t i = shape.dim; i < shape.rows * shape.dim; i++)
-        data.unrounded[i] = data.truth.rows[i] += 100;
+        data.unrounded[i] = data.reference.rows[i] += 100;
     for (size_t i = 0; i < shape.queries * shape.dim; i++)
-        data.truth.queries[i] += 100;
+        data.reference.queries[i] += 100;
     akin_client *client = test_connect();
     akin_create_options create =
-        AKIN_INIT(akin_create_options, .dim = shape.dim, .metric = data.truth.metric,
+        AKIN_INIT(akin_create_options, .dim = shape.dim, .metric = data.reference.metric,
                   .flags = AKIN_CREATE_EPHEMERAL);
     ASSERT_OK(akin_create(client, "rows", &create, &err));
     hard_data_add(&data, client, "rows", 0, shape.rows);
@@ -92,19 +92,19 @@ TEST(rows_added_one_at_a_time_prune_as_well, .on = ON_EVERY_BACKEND) {
     akin_close(client);
 }
 
-/* In one pass, its keys and lists would take several times the whole limit. */
+/* In a single pass, this search's upper bounds and lists would take several times the whole
+ * limit. */
 TEST(a_large_search_fits_in_the_least_scratch, .on = ON_EVERY_BACKEND) {
     data_shape shape = {120000, 2, 40, AKIN_MAX_K};
     test_daemon daemon;
     test_daemon_start_on_backend(&daemon, "memory.limit=64MiB");
     akin_client *client = test_daemon_connect(&daemon);
-    hard_data data = hard_data_make(shape, DATA_BELL, 0, 803);
+    hard_data data = hard_data_make(shape, DATA_NORMAL, 0, 803);
     hard_data_add(&data, client, "rows", 0, shape.rows);
-    oracle_check_search(&data.truth, client, "rows", shape.k);
+    oracle_check_search(&data.reference, client, "rows", shape.k);
     ck_assert_int_le(small_status(client, "memory", "peak"), 64 * AKIN_MIB);
     hard_data_free(&data);
-    akin_close(client);
-    ck_assert_int_eq(test_daemon_stop(&daemon), 0);
+    test_daemon_finish(&daemon, client);
 }
 
 TEST(a_write_past_the_limit_is_refused_and_its_room_comes_back, .on = ON_EVERY_BACKEND) {
@@ -131,8 +131,7 @@ TEST(a_write_past_the_limit_is_refused_and_its_room_comes_back, .on = ON_EVERY_B
     while (small_status(client, "memory", "used") != small_status(client, "memory", "scratch"))
         usleep(1000);
     free(zeros);
-    akin_close(client);
-    ck_assert_int_eq(test_daemon_stop(&daemon), 0);
+    test_daemon_finish(&daemon, client);
 }
 
 TEST(a_long_search_keeps_the_state_it_began_with, .on = ON_EVERY_BACKEND) {

@@ -1,4 +1,4 @@
-/* Faults that stores are known for, each with its small input. */
+/* Bugs that are common in vector stores, each with a small input that would show it. */
 #include "protocol/common.h"
 #include "tests/support/daemon.h"
 #include "tests/support/ramp.h"
@@ -24,8 +24,7 @@ TEST(a_deleted_row_stays_deleted, .on = ON_EVERY_BACKEND) {
             small_add(client, "c", AKIN_DOT, AKIN_F32, 1, 1, FLOATS(5));
             ck_assert_str_eq(small_find(client, 1, FLOATS(1), SEARCH(.k = 1)), "4=5");
         }
-        akin_close(client);
-        ck_assert_int_eq(test_daemon_stop(&daemon), 0);
+        test_daemon_finish(&daemon, client);
     }
 }
 
@@ -91,7 +90,7 @@ static off_t size_of(const char *path) {
     return stat(test_path(path), &about) == 0 ? about.st_size : -1;
 }
 
-TEST(space_comes_back, .on = ON_EVERY_BACKEND) {
+TEST(space_of_deleted_rows_is_reused, .on = ON_EVERY_BACKEND) {
     enum { DIM = 256, MIB_ROWS = 1024 };
     akin_error err;
     test_daemon daemon;
@@ -116,8 +115,7 @@ TEST(space_comes_back, .on = ON_EVERY_BACKEND) {
     ck_assert_int_eq(small_status(client, "memory", "attributes"), 0);
     ck_assert(size_of("data/c.akin") == -1 && size_of("data/c.akin-wal") == -1);
     free(zeros);
-    akin_close(client);
-    ck_assert_int_eq(test_daemon_stop(&daemon), 0);
+    test_daemon_finish(&daemon, client);
 }
 
 TEST(attributes_past_their_limit_are_refused_and_can_still_be_deleted, .on = ON_CPU) {
@@ -137,8 +135,7 @@ TEST(attributes_past_their_limit_are_refused_and_can_still_be_deleted, .on = ON_
     ASSERT_OK(akin_update(client, "c", INTEGER_IDS(1), TEXTS("{\"text\": null}"), 0, NULL, &err));
     ASSERT_OK(akin_delete(client, "c", INTEGER_IDS(0), NULL, &err));
     small_upsert(client, AKIN_DOT, INTEGER_IDS(5), 1, FLOATS(1), TEXTS(large));
-    akin_close(client);
-    ck_assert_int_eq(test_daemon_stop(&daemon), 0);
+    test_daemon_finish(&daemon, client);
 }
 
 /* The export is far larger than the daemon will queue, so most of it is read after the writes. */

@@ -81,7 +81,8 @@ static void write_and_delete(void) {
         memset(rows[row], 0, sizeof rows[row]);
 }
 
-/* How many serial numbers are in the files though they are not stored, or the other way round. */
+/* Counts the serial numbers that are in the files but not stored, or stored but not in the
+ * files. */
 static size_t count_strays(void) {
     static bool found[MOST_SERIALS + 1];
     memset(found, 0, sizeof found);
@@ -103,8 +104,7 @@ static size_t count_strays(void) {
 }
 
 static void start(void) {
-    test_daemon_start(&server, NULL);
-    setenv("AKIN_SOCKET", server.socket, true);
+    shell_start_daemon(&server, NULL);
     client = test_daemon_connect(&server);
 }
 
@@ -135,7 +135,8 @@ TEST(no_file_keeps_what_was_deleted_or_replaced, .loops = 3) {
     stop(SIGTERM);
 }
 
-/* Such a file has no count beside it, and free pages and unused space that were never zeroed. */
+/* A file of an earlier release has no commit count beside it, and its free pages and unused space
+ * were never zeroed. */
 TEST(what_an_earlier_release_left_in_a_file_is_erased) {
     start();
     RUN("for i in 1 2; do echo '{\"vector\": [1]}' | akin add c - || exit; done;"

@@ -9,7 +9,8 @@
 #include <stdlib.h>
 #include <unistd.h>
 
-/* Beside scratch, a limit of 64 MiB has room for 3 such segments, or for the cores of 17. */
+/* Beside scratch, a limit of 64 MiB has room for 3 such segments, or for 17 whose rows are in host
+ * memory. */
 enum {
     DIM = 1024,
     SEGMENT_ROWS = 2048,
@@ -33,12 +34,7 @@ static void start(size_t host_bytes) {
     client = test_daemon_connect(&akind);
 }
 
-static void stop(void) {
-    akin_close(client);
-    ck_assert_int_eq(test_daemon_stop(&akind), 0);
-}
-
-/* Adds so many rows of a ramp to those that there are. */
+/* Appends `rows` test rows to the collection. */
 static akin_status try_add(const char *name, size_t rows, uint64_t flags, akin_error *err) {
     akin_create_options create = AKIN_INIT(akin_create_options, .metric = AKIN_L2, .flags = flags);
     int64_t first = test_rows_in(client, name);
@@ -55,7 +51,7 @@ static void add(const char *name, size_t segments, uint64_t flags) {
     ASSERT_OK(try_add(name, segments * SEGMENT_ROWS, flags, &err));
 }
 
-/* A row of each segment finds itself. */
+/* Checks that one row of each segment finds itself. */
 static void check_rows(const char *name, size_t segments) {
     static float query[DIM];
     for (size_t row = 5; row < segments * SEGMENT_ROWS; row += SEGMENT_ROWS) {
@@ -96,10 +92,11 @@ TEST(five_times_as_many_rows_fit, .on = ON_EVERY_BACKEND) {
     ASSERT_OK(akin_drop(client, "c", &err));
     wait_for_memory("host", 0);
     wait_for_memory("used", small_status(client, "memory", "scratch"));
-    stop();
+    test_daemon_finish(&akind, client);
 }
 
-/* The write commits nothing, so the searches keep their directory and their graph throughout. */
+/* The write commits nothing, so the searches keep their segment table and their CUDA graph
+ * throughout. */
 TEST(searches_go_on_while_rows_leave_and_come_back, .on = ON_EVERY_BACKEND) {
     akin_error err;
     akin_write *write;
@@ -121,7 +118,7 @@ TEST(searches_go_on_while_rows_leave_and_come_back, .on = ON_EVERY_BACKEND) {
     check_rows("c", 2);
     test_ramp_free(&more);
     akin_close(writer);
-    stop();
+    test_daemon_finish(&akind, client);
 }
 
 TEST(the_largest_collection_makes_way_until_there_is_room_again, .on = ON_EVERY_BACKEND) {
@@ -137,10 +134,10 @@ TEST(the_largest_collection_makes_way_until_there_is_room_again, .on = ON_EVERY_
     ASSERT_OK(akin_drop(client, "small", &err));
     wait_for_memory("host", (int64_t)4 * ROWS_BYTES);
     check_rows("large", 6);
-    stop();
+    test_daemon_finish(&akind, client);
 }
 
-/* Loading takes them in the order of their names, which is not the order in which they grew. */
+/* Collections are loaded in the order of their names, which is not the order in which they grew. */
 TEST(what_filled_both_limits_loads_again, .on = ON_EVERY_BACKEND) {
     akin_error err;
     start((size_t)4 * ROWS_BYTES);
@@ -155,13 +152,13 @@ TEST(what_filled_both_limits_loads_again, .on = ON_EVERY_BACKEND) {
         check_rows("a", 3);
         check_rows("b", 2);
         check_rows("z", 1);
-        stop();
+        test_daemon_finish(&akind, client);
         start(round ? ROWS_BYTES : (size_t)4 * ROWS_BYTES);
     }
     ASSERT_CONTAINS(test_daemon_log(&akind), "\"z\" is not served: it did not fit");
     ASSERT_CONTAINS(test_daemon_log(&akind), "raise memory.host_limit");
     check_rows("a", 3);
-    stop();
+    test_daemon_finish(&akind, client);
 }
 
 TEST(the_option_is_reported_and_cannot_be_added_later, .on = ON_CPU) {
@@ -180,7 +177,7 @@ TEST(the_option_is_reported_and_cannot_be_added_later, .on = ON_CPU) {
     ASSERT_CONTAINS(metrics, "akin_host_row_bytes{daemon=\"akin\"} 8388608\n");
     ASSERT_CONTAINS(metrics, "akin_host_row_limit_bytes{daemon=\"akin\"} 1073741824\n");
     free(metrics);
-    stop();
+    test_daemon_finish(&akind, client);
 }
 
 TEST(the_cpu_needs_no_host_limit, .on = ON_CPU) {
@@ -203,7 +200,7 @@ static void fill_the_card(void) {
         ASSERT_OK(try_add(name, 6, 0, &err));
 }
 
-TEST(a_card_without_a_host_limit_names_the_cure) {
+TEST(a_card_without_a_host_limit_names_the_remedy) {
     akin_error err;
     rigged_prepare(RIGGED_EMULATED_CARD);
     start_rigged();
@@ -239,7 +236,7 @@ TEST(each_driver_call_of_a_move_may_fail, .timeout = 600) {
     akin_create_options create = AKIN_INIT(akin_create_options, .flags = AKIN_CREATE_EPHEMERAL);
     akin_write_options options = AKIN_INIT(akin_write_options, .create = &create);
     rigged_prepare(RIGGED_EMULATED_CARD);
-    rigged_give_host_room();
+    rigged_allow_host_rows();
     start_rigged();
     fill_the_card();
     size_t refusals = 0, faults = 0;
@@ -247,17 +244,17 @@ TEST(each_driver_call_of_a_move_may_fail, .timeout = 600) {
     for (bool struck = true; struck;) {
         akin_error err;
         connect_once();
-        rigged_arm(RIG_FAIL_DRIVER_CALL, ++nth);
+        rigged_inject_fault(RIG_FAIL_DRIVER_CALL, ++nth);
         akin_status status =
             akin_add(client, "new", &(akin_matrix){AKIN_F32, 1, DIM, row}, &options, NULL, &err);
         akin_drop(client, "new", NULL);
         akin_value *report = NULL;
-        for (bool waits = true; waits && !rigged_has_struck(); akin_value_free(report)) {
+        for (bool waits = true; waits && !rigged_fault_has_happened(); akin_value_free(report)) {
             report = NULL;
             akin_daemon_status(client, &report, NULL);
             waits = akin_value_int(akin_value_get(akin_value_get(report, "memory"), "host"));
         }
-        struck = rigged_disarm();
+        struck = rigged_cancel_fault();
         ck_assert_msg(struck || status == AKIN_OK, "%s", err.message);
         refusals += status == AKIN_EXHAUSTED;
         if (has_faulted()) {
@@ -265,7 +262,7 @@ TEST(each_driver_call_of_a_move_may_fail, .timeout = 600) {
             akin_close(client);
             while (test_daemon_is_running(&akind))
                 usleep(1000);
-            /* A wait is the same call for each stream, and a restart is slow. */
+            /* Skips the same wait on the other streams, because each fault costs a slow restart. */
             nth += strstr(test_daemon_log(&akind), "waiting to") ? AKIN_ROLE_COUNT - 1 : 0;
             ck_assert_int_eq(rigged_end(&akind), 1);
             start_rigged();

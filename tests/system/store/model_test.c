@@ -10,10 +10,10 @@
 
 static const model_shape shapes[] = {
     {3, 200, AKIN_L2, AKIN_I8, true},
-    {2, 30, AKIN_DOT, AKIN_U8, false}, /* Here ids often are ranks, or those of other rows. */
+    {2, 30, AKIN_DOT, AKIN_U8, false}, /* Here ids often equal ordinals. */
     {5, 20000, AKIN_DOT, AKIN_F8, false},
     {70, 6000, AKIN_COSINE, AKIN_F16, true},
-    {1700, 2200, AKIN_L2, AKIN_F32, false}, /* A segment holds 1024 of these. */
+    {1700, 2200, AKIN_L2, AKIN_F32, false}, /* A segment holds 1024 such rows. */
 };
 
 enum { STEPS = 180, STEPS_TO_A_RESTART = 60 };
@@ -49,6 +49,5 @@ TEST(a_collection_agrees_with_a_plain_array, .on = ON_EVERY_BACKEND, .loops = AK
         model_check_everything(&m, client);
         model_check_search(&m, client);
     }
-    akin_close(client);
-    ck_assert_int_eq(test_daemon_stop(&daemon), 0);
+    test_daemon_finish(&daemon, client);
 }

@@ -19,7 +19,7 @@ static void start_with_64_descriptors(void) {
                                               "--backend", "cpu", "--socket", socket, "--data-dir",
                                               test_path("data"))};
     ck_assert_msg(test_daemon_launch(&server, socket, command), "%s", test_daemon_log(&server));
-    setenv("AKIN_SOCKET", server.socket, true);
+    shell_use_socket(server.socket);
 }
 
 TEST(there_may_be_more_collections_than_descriptors) {
@@ -45,7 +45,7 @@ TEST(there_may_be_more_collections_than_descriptors) {
     test_daemon_stop(&server);
     start_with_64_descriptors();
     ASSERT_PRINTS("akin list --json | grep -c '\"rows\": 3,'", "80\n");
-    ck_assert_int_eq(test_daemon_stop(&server), 0);
+    test_daemon_finish(&server, NULL);
 }
 
 TEST(a_closed_file_that_has_been_swapped_for_an_older_one_is_not_written) {
@@ -56,7 +56,7 @@ TEST(a_closed_file_that_has_been_swapped_for_an_older_one_is_not_written) {
     ASSERT_COMPLAINS("akin delete c 0", 1, "changed, moved or removed");
     ASSERT_PRINTS(
         "cmp older data/c.akin && mv newer data/c.akin && akin delete c 0 && akin count c", "1\n");
-    ck_assert_int_eq(test_daemon_stop(&server), 0);
+    test_daemon_finish(&server, NULL);
 }
 
 /* A descriptor that comes with the start of a frame is held until the frame is whole. */
@@ -79,6 +79,5 @@ TEST(descriptors_that_clients_send_leave_room_to_answer_others) {
     RUN("timeout 20 akin count c 2>&1 | grep -q '^2$\\|may open only 64 files'");
     for (int i = 0; i < CLIENTS; i++)
         test_raw_close(&raws[i]);
-    akin_close(client);
-    ck_assert_int_eq(test_daemon_stop(&server), 0);
+    test_daemon_finish(&server, client);
 }

@@ -12,22 +12,13 @@
 
 static test_daemon server;
 
-static void start(void) {
-    test_daemon_start(&server, NULL);
-    setenv("AKIN_SOCKET", server.socket, true);
-}
-
-static void stop(void) {
-    ck_assert_int_eq(test_daemon_stop(&server), 0);
-}
-
 /* Leaves the files of "good" and "bad", and rows.jsonl with the rows of each. */
 static void store_two_collections(void) {
-    start();
+    shell_start_daemon(&server, NULL);
     RUN("seq 3000 | sed 's/.*/{\"id\": \"r&\", \"vector\": [&, 1], \"text\": \"row number &.\"}/' "
         ">rows.jsonl"
         " && akin add good rows.jsonl && akin add bad rows.jsonl");
-    stop();
+    test_daemon_finish(&server, NULL);
 }
 
 #define POKE(offset, bytes) \
@@ -49,7 +40,7 @@ TEST(a_damaged_or_newer_file_is_named_and_left_alone, .loops = AKIN_COUNT(harms)
     store_two_collections();
     RUN(harms[_i][0]);
     RUN("cp data/bad.akin before");
-    start();
+    shell_start_daemon(&server, NULL);
     ASSERT_CONTAINS(test_daemon_log(&server), harms[_i][1]);
     ASSERT_MENTIONS("akin status", harms[_i][1]);
     ASSERT_MENTIONS("akin status --json", "\"unserved\": [{\"name\": \"bad\"");
@@ -59,7 +50,7 @@ TEST(a_damaged_or_newer_file_is_named_and_left_alone, .loops = AKIN_COUNT(harms)
     for (size_t i = 0; i < AKIN_COUNT(refused); i++)
         ASSERT_COMPLAINS(refused[i], 1, harms[_i][1]);
     RUN("akin export good - | cmp - rows.jsonl && test -f copy/good.akin");
-    stop();
+    test_daemon_finish(&server, NULL);
     ASSERT_PRINTS("cmp data/bad.akin before && ls data",
                   "bad.akin\nbad.count\ngood.akin\ngood.count\nlock\n");
 }
@@ -67,15 +58,15 @@ TEST(a_damaged_or_newer_file_is_named_and_left_alone, .loops = AKIN_COUNT(harms)
 TEST(a_damaged_files_name_is_free_once_it_has_been_moved_away) {
     store_two_collections();
     RUN("echo x >data/bad.akin");
-    start();
+    shell_start_daemon(&server, NULL);
     ASSERT_PRINTS("mv data/bad.akin . && akin add bad rows.jsonl && akin count bad", "3000\n");
     ASSERT_MENTIONS("akin status --json", "\"unserved\": []");
-    stop();
+    test_daemon_finish(&server, NULL);
 }
 
 static void crash_after_a_backup(void) {
     store_two_collections();
-    start();
+    shell_start_daemon(&server, NULL);
     RUN("akin backup copy && akin delete bad r1 r2");
     test_daemon_signal(&server, SIGKILL);
     test_daemon_stop(&server);
@@ -84,46 +75,46 @@ static void crash_after_a_backup(void) {
 TEST(a_backup_never_takes_on_the_log_that_it_finds) {
     crash_after_a_backup();
     RUN("cp copy/bad.akin data");
-    start();
+    shell_start_daemon(&server, NULL);
     ASSERT_COMPLAINS("akin count bad", 1, "move the log away");
     ASSERT_COMPLAINS("mv data/bad.akin . && akin create bad --dim 1", 1, "move the log away");
-    stop();
+    test_daemon_finish(&server, NULL);
     RUN("mv bad.akin data && rm data/bad.akin-wal");
-    start();
+    shell_start_daemon(&server, NULL);
     RUN("akin export bad - | cmp - rows.jsonl");
-    stop();
+    test_daemon_finish(&server, NULL);
 }
 
 TEST(pages_of_different_moments_are_not_served) {
     store_two_collections();
     for (int round = 0; round < 2; round++) {
         RUN("cp data/bad.akin earlier");
-        start();
+        shell_start_daemon(&server, NULL);
         RUN(round ? "echo '{\"id\": \"r1\", \"vector\": [9, 9]}' | akin add bad -"
                   : "echo '{\"id\": \"r1\", \"vector\": [8, 8]}' | akin add bad -");
-        stop();
+        test_daemon_finish(&server, NULL);
     }
     RUN("dd if=earlier of=data/bad.akin bs=64k skip=1 seek=1 count=1 conv=notrunc");
-    start();
+    shell_start_daemon(&server, NULL);
     ASSERT_COMPLAINS("akin count bad", 1, "not all of one moment");
-    stop();
+    test_daemon_finish(&server, NULL);
 }
 
 TEST(a_write_to_a_file_that_has_gone_is_refused, .loops = 2) {
     store_two_collections();
-    start();
+    shell_start_daemon(&server, NULL);
     RUN(_i ? "akin delete bad r1 && rm data/bad.akin-wal"
            : "akin delete bad r1 && mv data/bad.akin .");
     ASSERT_COMPLAINS("akin delete bad r2", 1, "moved or removed");
     ASSERT_PRINTS("akin backup copy && akin count bad", "2999\n");
-    stop();
+    test_daemon_finish(&server, NULL);
 }
 
 TEST(an_unfinished_backup_does_not_pass_for_whole) {
     store_two_collections();
-    start();
+    shell_start_daemon(&server, NULL);
     ASSERT_COMPLAINS("akin backup copy good unknown", 1, "unknown");
-    stop();
+    test_daemon_finish(&server, NULL);
     ASSERT_COMPLAINS("akind --config /dev/null --backend cpu --data-dir copy", 1,
                      "may lack collections");
 }
@@ -131,24 +122,23 @@ TEST(an_unfinished_backup_does_not_pass_for_whole) {
 TEST(a_log_whose_file_has_gone_is_kept) {
     crash_after_a_backup();
     RUN("mv data/bad.akin . && cp data/bad.akin-wal log");
-    start();
+    shell_start_daemon(&server, NULL);
     ASSERT_COMPLAINS("akin create bad --dim 1", 1, "its .akin file is gone");
     ASSERT_PRINTS("cmp log data/bad.akin-wal && rm data/bad.akin-wal && akin create bad --dim 1 && "
                   "akin count bad",
                   "0\n");
-    stop();
+    test_daemon_finish(&server, NULL);
 }
 
 TEST(what_filled_the_memory_limit_loads_again) {
     for (int round = 0; round < 2; round++) {
-        test_daemon_start(&server, TEST_LIST("--set", "memory.attributes=2MiB"));
-        setenv("AKIN_SOCKET", server.socket, true);
+        shell_start_daemon(&server, TEST_LIST("--set", "memory.attributes=2MiB"));
         if (round == 0)
             RUN("yes \"{\\\"vector\\\": [1], \\\"t\\\": \\\"$(seq -s, 130)\\\"}\" | head -100 "
                 ">rows.jsonl;"
                 "while akin add c rows.jsonl; do :; done; akin count c >count");
         RUN("akin count c | cmp - count && test $(cat count) -gt 4000");
-        stop();
+        test_daemon_finish(&server, NULL);
     }
 }
 
@@ -170,70 +160,70 @@ TEST(a_changed_byte_is_noticed_or_does_no_harm) {
         bytes[at] ^= (char)bit;
     }
     free(bytes);
-    start();
+    shell_start_daemon(&server, NULL);
     RUN("for name in $(akin list --json 2>refused | cut -d'\"' -f4); do"
         " akin export $name - | cmp - rows.jsonl || exit; done; test $(wc -l <refused) -gt 30");
-    stop();
+    test_daemon_finish(&server, NULL);
 }
 
 TEST(a_second_daemon_keeps_out_of_the_folder) {
-    start();
+    shell_start_daemon(&server, NULL);
     ASSERT_COMPLAINS("akind --config /dev/null --backend cpu --socket other.sock --data-dir data",
                      1, "another daemon");
     ASSERT_COMPLAINS("akin backup data", 1, "another daemon");
     RUN("test ! -e other.sock && akin create c --dim 1");
-    stop();
+    test_daemon_finish(&server, NULL);
 }
 
 TEST(a_name_cannot_reach_outside_the_folder) {
-    start();
+    shell_start_daemon(&server, NULL);
     RUN("for name in ../x /tmp/x a/b .. . .x 'a b' ''; do"
         " akin create --dim 1 \"$name\" 2>&1 | grep -q 'cannot name' || exit; done");
     ASSERT_COMPLAINS("akin backup copy ../x", 1, "cannot name");
-    stop();
+    test_daemon_finish(&server, NULL);
     ASSERT_PRINTS("find . -type f | sort", "./copy/lock\n./copy/unfinished-backup\n./data/lock\n");
 }
 
 TEST(an_ephemeral_collection_never_touches_the_disk) {
-    start();
+    shell_start_daemon(&server, NULL);
     ASSERT_PRINTS(
         "echo '{\"vector\": [1]}' | akin add gone - --ephemeral && akin create kept --dim 3"
         " && ls data | grep -v wal",
         "kept.akin\nkept.count\nlock\n");
-    stop();
-    start();
+    test_daemon_finish(&server, NULL);
+    shell_start_daemon(&server, NULL);
     ASSERT_PRINTS("akin list --json | cut -d, -f1-3",
                   "{\"name\": \"kept\", \"rows\": 0, \"dim\": 3\n");
-    stop();
+    test_daemon_finish(&server, NULL);
 }
 
 TEST(a_restart_keeps_every_bit) {
-    start();
+    shell_start_daemon(&server, NULL);
     RUN("for type in f32 f16 bf16 f8; do echo '[1, -1e-60, -0, 0.1, -1e-7]' | akin add $type - "
         "--type $type"
         " && akin export $type - || exit; done >before");
-    stop();
-    start();
+    test_daemon_finish(&server, NULL);
+    shell_start_daemon(&server, NULL);
     RUN("for type in f32 f16 bf16 f8; do akin export $type -; done | cmp - before");
-    stop();
+    test_daemon_finish(&server, NULL);
 }
 
 TEST(a_backup_is_a_data_folder) {
     store_two_collections();
-    start();
+    shell_start_daemon(&server, NULL);
     RUN("printf '[1]\\n[2]\\n' | akin add numbered - --format jsonl --type bf16 --metric l2 &&"
         " akin delete numbered 1 && akin create empty --dim 9 --host-rows &&"
         " akin list --json | cut -d, -f1-8 >list &&"
         " akin create scratch --dim 1 --ephemeral");
     ASSERT_COMPLAINS("akin backup copy", 0, "Left out scratch");
     ASSERT_COMPLAINS("akin backup copy", 1, "holds collections already");
-    stop();
+    test_daemon_finish(&server, NULL);
     RUN("rm -r data && mv copy data");
-    start();
+    shell_start_daemon(&server, NULL);
     RUN("akin list --json | cut -d, -f1-8 | cmp - list && akin export good - | cmp - rows.jsonl");
     ASSERT_MENTIONS("akin info empty --json", "\"host_rows\": true");
     ASSERT_MENTIONS("echo '{\"vector\": [3]}' | akin add numbered - --json", "\"first_id\": 2");
-    stop();
+    test_daemon_finish(&server, NULL);
 }
 
 /* Every release must open these. Add a folder for each new format, and never change one. */
@@ -241,7 +231,7 @@ TEST(the_files_of_format_1_open_whole) {
     setenv("STORED", test_source_path("tests/stored/format-1"), true);
     RUN("mkdir data && cp \"$STORED\"/*.akin* data");
     for (int round = 0; round < 2; round++) {
-        start();
+        shell_start_daemon(&server, NULL);
         RUN("akin export named - | cmp - \"$STORED/named.jsonl\"");
         RUN("akin export backed-up - | cmp - \"$STORED/named.jsonl\"");
         RUN("akin export numbered - | cmp - \"$STORED/numbered.jsonl\"");
@@ -253,7 +243,7 @@ TEST(the_files_of_format_1_open_whole) {
                         "{\"id\": \"007\", \"score\": 1}");
         RUN("echo '{\"id\": \"new\", \"vector\": [1, 1, 1]}' | akin add named - && akin delete "
             "named new");
-        stop();
+        test_daemon_finish(&server, NULL);
     }
 }
 
@@ -261,7 +251,7 @@ TEST(the_files_of_format_2_open_whole) {
     setenv("STORED", test_source_path("tests/stored/format-2"), true);
     RUN("mkdir data && cp \"$STORED\"/*.akin data");
     for (int round = 0; round < 2; round++) {
-        start();
+        shell_start_daemon(&server, NULL);
         RUN("akin export clips - | cmp - \"$STORED/clips.jsonl\"");
         ASSERT_MENTIONS("akin search clips --vector text=2,0,0 --vector place=197 -k 3 --json",
                         "[{\"id\": \"beach\", \"score\": -3, \"attributes\": {\"n\": 1}}]");
@@ -270,7 +260,7 @@ TEST(the_files_of_format_2_open_whole) {
         ASSERT_PRINTS("echo '[1, 2, 8]' | akin fuse blend - --into out && akin get out 0",
                       "0  [3, 7]\n");
         RUN("akin drop out && rm -rf copy && akin backup copy");
-        stop();
+        test_daemon_finish(&server, NULL);
         RUN("rm -r data && mv copy data");
     }
 }
@@ -279,20 +269,19 @@ TEST(the_files_of_format_2_open_whole) {
 TEST(a_store_that_an_earlier_release_filled_still_loads) {
     enum { ROWS = 1 << 19 };
     char limit[64];
-    test_daemon_start(&server, TEST_LIST("--set", "memory.scratch=16MiB"));
-    setenv("AKIN_SOCKET", server.socket, true);
+    shell_start_daemon(&server, TEST_LIST("--set", "memory.scratch=16MiB"));
     RUN("head -c 524288 /dev/zero | akin add c - --format raw --input-type u8 --dim 1");
     long used = atol(RUN("akin status --json | sed 's/.*\"used\": //'")->out);
-    stop();
+    test_daemon_finish(&server, NULL);
     snprintf(limit, sizeof limit, "memory.limit=%ld", used - 8L * ROWS);
     test_daemon_start(&server, TEST_LIST("--set", "memory.scratch=16MiB", "--set", limit));
     ASSERT_PRINTS("akin count c", "524288\n");
     ASSERT_COMPLAINS("echo '[1]' | akin add c -", 1, "out of memory");
-    stop();
+    test_daemon_finish(&server, NULL);
 
-    /* Loading passes the limit by a tenth at most. */
+    /* Loading may exceed the limit by a tenth at most. */
     snprintf(limit, sizeof limit, "memory.limit=%ld", used / 8 * 7);
     test_daemon_start(&server, TEST_LIST("--set", "memory.scratch=16MiB", "--set", limit));
     ASSERT_COMPLAINS("akin count c", 1, "it did not fit");
-    stop();
+    test_daemon_finish(&server, NULL);
 }

@@ -1,7 +1,7 @@
-/* What an update makes of keys with dots, operators and vectors. mongodb_test.c has plain paths. */
+/* How an update treats keys with dots, operators and vectors. mongodb_test.c covers plain paths. */
 #include "protocol/common.h"
+#include "tests/support/json_text.h"
 #include "tests/support/small.h"
-#include "tests/support/spelling.h"
 #include "tests/support/test.h"
 
 #include <stdlib.h>

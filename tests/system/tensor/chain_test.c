@@ -1,4 +1,4 @@
-/* Chains as requests: their limits, their ends, and what they leave to others meanwhile. */
+/* Chains as requests: their limits, their cancellation, and fairness to other requests. */
 #include "client/json/scan.h"
 #include "protocol/common.h"
 #include "tests/support/daemon.h"
@@ -9,7 +9,7 @@
 #include <stdio.h>
 #include <unistd.h>
 
-/* Some 10^13 comparisons, which no back end gets through in a test's time. */
+/* This chain makes some 10^13 comparisons, which no back end finishes in a test's time. */
 #define ENDLESS_OVER(side)                                                            \
     "{\"kernel\": \"fill\", \"params\": {\"shape\": [1, " side ", " side "]}},"       \
     "{\"kernel\": \"max_pool2d\", \"params\": {\"kernel_size\": 1024, \"stride\": 1," \
@@ -21,11 +21,6 @@ static void put_chain(akin_writer *request, const char *steps) {
     akin_error err;
     snprintf(text, sizeof text, "[%s]", steps);
     ASSERT_OK(akin_json_copy(&(akin_json){text}, request, "chain", &err));
-}
-
-static void start(test_daemon *daemon, const char *setting) {
-    test_daemon_start_on_backend(daemon, setting);
-    shell_use_socket(daemon->socket);
 }
 
 TEST(bad_chains_are_refused_with_their_cause, .on = ON_CPU) {
@@ -66,7 +61,7 @@ TEST(bad_chains_are_refused_with_their_cause, .on = ON_CPU) {
 TEST(a_long_chain_holds_nobody_up_and_can_be_given_up, .on = ON_EVERY_BACKEND, .loops = 3) {
     static const char *const ops[] = {"run", "search", "add"};
     test_daemon daemon;
-    start(&daemon, NULL);
+    shell_start_daemon_on_backend(&daemon, NULL);
     akin_client *client = test_daemon_connect(&daemon);
     small_add(client, "c", AKIN_L2, AKIN_F32, 2, 1, FLOATS(0, 9));
     RUN("akin create wide --dim 4001 --ephemeral");
@@ -96,11 +91,10 @@ TEST(a_long_chain_holds_nobody_up_and_can_be_given_up, .on = ON_EVERY_BACKEND, .
     ASSERT_MENTIONS("akin --json run fill --param shape=7 --param value=11 --then sum", "77");
     ASSERT_MENTIONS("akin --json info wide", "\"rows\": 0");
     test_raw_close(&raw);
-    akin_close(client);
-    ck_assert_int_eq(test_daemon_stop(&daemon), 0);
+    test_daemon_finish(&daemon, client);
 }
 
-/* The first looks quick at first. The second is one long signal, of a prime length. */
+/* The first chain looks cheap when it starts. The second is one long FFT of a prime length. */
 TEST(a_chain_ends_at_the_time_limit, .on = ON_EVERY_BACKEND, .loops = 2) {
     static const char *const chains[] = {
         ENDLESS_OVER("3000"),
@@ -108,18 +102,18 @@ TEST(a_chain_ends_at_the_time_limit, .on = ON_EVERY_BACKEND, .loops = 2) {
     if (_i == 1 && test_current_backend()->gpu)
         test_skip("a GPU is too fast for it");
     test_daemon daemon;
-    start(&daemon, "kernels.seconds=1");
+    shell_start_daemon_on_backend(&daemon, "kernels.seconds=1");
     test_raw raw = test_raw_connect(daemon.socket);
     put_chain(test_raw_request(&raw, "run"), chains[_i]);
     ASSERT_REFUSED(test_raw_ask(&raw), "limit", "kernels.seconds");
     test_raw_close(&raw);
-    ck_assert_int_eq(test_daemon_stop(&daemon), 0);
+    test_daemon_finish(&daemon, NULL);
 }
 
 TEST(a_chain_borrows_only_what_rows_leave_free, .on = ON_EVERY_BACKEND) {
 #define SUM_OF(count) "akin --json run fill --param value=1 --param shape=" count " --then sum"
     test_daemon daemon;
-    start(&daemon, "memory.limit=64MiB");
+    shell_start_daemon_on_backend(&daemon, "memory.limit=64MiB");
     ASSERT_COMPLAINS(SUM_OF("16000000"), 1, "raise memory.limit");
     ASSERT_MENTIONS(SUM_OF("8000001"), "8000001");
     RUN("for n in $(seq 99); do"
@@ -127,12 +121,12 @@ TEST(a_chain_borrows_only_what_rows_leave_free, .on = ON_EVERY_BACKEND) {
         "done; exit 1");
     ASSERT_COMPLAINS(SUM_OF("8000000"), 1, "raise memory.limit");
     ASSERT_MENTIONS(SUM_OF("4000001"), "4000001");
-    ck_assert_int_eq(test_daemon_stop(&daemon), 0);
+    test_daemon_finish(&daemon, NULL);
 }
 
 TEST(rows_do_not_count_on_the_memory_of_a_long_chain, .on = ON_CPU) {
     test_daemon daemon;
-    start(&daemon, "memory.limit=384MiB");
+    shell_start_daemon_on_backend(&daemon, "memory.limit=384MiB");
     akin_client *client = test_daemon_connect(&daemon);
     test_raw raw = test_raw_connect(daemon.socket);
     put_chain(test_raw_request(&raw, "run"), ENDLESS_OVER("4500"));
@@ -143,8 +137,7 @@ TEST(rows_do_not_count_on_the_memory_of_a_long_chain, .on = ON_CPU) {
                      "--into c --ephemeral || exit 1; done",
                      1, "a chain of kernels has");
     test_raw_close(&raw);
-    akin_close(client);
-    ck_assert_int_eq(test_daemon_stop(&daemon), 0);
+    test_daemon_finish(&daemon, client);
 }
 
 static uint64_t graph_launches(akin_client *client) {

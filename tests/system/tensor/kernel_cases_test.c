@@ -30,7 +30,7 @@ typedef struct {
     } of[MOST_KERNELS];
 } kernel_list;
 
-/* A daemon of the test's own, so that the cases can go on after one has brought it down. */
+/* The test has a daemon of its own, so that the other cases can go on after one has crashed it. */
 typedef struct {
     const char *setting;
     test_daemon daemon;
@@ -102,7 +102,7 @@ static bool is_available(const msgpack_object *stored, const kernel_list *kernel
     return true;
 }
 
-/* As tests/kernels/inputs.py does. */
+/* Generates an input exactly as tests/kernels/inputs.py does. */
 static void draw_input(const msgpack_object *input, uint8_t *bytes, size_t size) {
     test_random random = {test_reply_uint(input, "seed")};
     uint64_t keep = test_reply_uint(input, "keep"), set = test_reply_uint(input, "set");
@@ -115,7 +115,8 @@ static void draw_input(const msgpack_object *input, uint8_t *bytes, size_t size)
     }
     msgpack_object_array patches = list_at(input, "patches");
     for (size_t i = 0; i < patches.size; i++) {
-        /* There are many thousands, and every assertion that holds costs a system call. */
+        /* Nothing is asserted for each patch: there are thousands, and a passing assertion costs a
+         * system call. */
         msgpack_object_bin patch = akin_find(&patches.ptr[i], "data")->via.bin;
         memcpy(bytes + akin_find(&patches.ptr[i], "offset")->via.u64, patch.ptr, patch.size);
     }
@@ -251,7 +252,7 @@ static void run_cases(subject *own) {
         if (status == AKIN_OK)
             continue;
         printf("  %s: %s\n", test_reply_text(&file.cases.ptr[i], "name"), err.message);
-        fflush(stdout); /* A failed assertion would drop it. */
+        fflush(stdout); /* A failed assertion would lose buffered output. */
         failed++;
         if (status != AKIN_UNAVAILABLE)
             continue;

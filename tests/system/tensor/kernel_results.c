@@ -9,7 +9,8 @@
 
 enum { MOST_STORED = 64 };
 enum { NO_LEEWAY, ANY_BUT_FINITE, ANY_VALUE };
-/* One number may be off by so many tolerances, of its own magnitude plus the typical one. */
+/* One number may be off by this many tolerances, relative to its own magnitude plus the typical
+ * one. */
 static const double LOOSENESS = 4;
 
 typedef struct {

@@ -1,4 +1,5 @@
-/* Holds a kernel's result against a stored one, which tests/kernels/make_cases.py describes. */
+/* Compares a kernel's result with a stored one, whose format tests/kernels/make_cases.py
+ * describes. */
 #pragma once
 
 #include "protocol/tensor.h"

@@ -1,5 +1,5 @@
-/* Operators' modules: what is checked, what is reported, and what a fault leads to. An emulated
- * card loads them but runs none, so values are checked on a real one. */
+/* Kernel modules: what is checked, what is reported, and what a fault leads to. An emulated card
+ * loads modules but runs none, so values are checked on a real one. */
 #include "protocol/common.h"
 #include "tests/support/small.h"
 #include "tests/system/tensor/modules.h"
@@ -12,7 +12,7 @@
 /* Each is the good module with its manifest and its code passed through a command. */
 static const struct {
     const char *name, *manifest, *code, *words;
-    rigged_device from; /* The least that finds it. */
+    rigged_device from; /* The simplest device that detects the flaw. */
 } flawed[] = {
     {"wrong_entry", "sed 's/y = scale/y = scales/'", "cat", "no entry named scales; it has scale",
      RIGGED_CPU},
@@ -177,7 +177,7 @@ TEST(a_module_that_the_last_daemon_was_loading_is_disabled) {
     ck_assert_int_eq(rigged_end(&daemon), 0);
 }
 
-static void disable_after(rigged_device device, rig_mishap mishap) {
+static void disable_after(rigged_device device, rig_mishap fault) {
     test_daemon daemon;
     akin_error err;
     akin_run_result *result;
@@ -191,18 +191,18 @@ static void disable_after(rigged_device device, rig_mishap mishap) {
     ASSERT_OK(akin_connect(&options, &client, &err));
     small_add(client, "c", AKIN_L2, AKIN_F32, 2, 1, FLOATS(0, 9));
 
-    bool is_wild = mishap == RIG_FAIL_NOTHING;
+    bool is_wild = fault == RIG_FAIL_NOTHING;
     const char *name = is_wild ? "wild" : "scale", *other = is_wild ? "scale" : "wild";
     akin_array x = {AKIN_F32, 1, {1}, FLOATS(4)};
     akin_chain_step step = {.kernel = name};
     akin_chain chain =
         AKIN_INIT(akin_chain, .inputs = &x, .input_count = 1, .steps = &step, .step_count = 1);
-    if (!is_wild) { /* So that the next call to the driver is for the module. */
+    if (!is_wild) { /* Warms up, so that the next driver call is the module's. */
         ASSERT_OK(akin_run(client, &chain, NULL, &result, &err));
         akin_run_result_free(result);
     }
-    rigged_arm(mishap,
-               mishap == RIG_FAULT_DRIVER_CALL ? 3 : 1); /* After the copy, and the zeros. */
+    /* The third call follows the copy and the zeroing. */
+    rigged_inject_fault(fault, fault == RIG_FAULT_DRIVER_CALL ? 3 : 1);
     ASSERT_FAILS(akin_run(client, &chain, NULL, &result, &err), AKIN_DEVICE, "by a module");
     ck_assert(!err.retryable);
 
@@ -228,8 +228,8 @@ static void disable_after(rigged_device device, rig_mishap mishap) {
 }
 
 TEST(a_module_that_faults_or_hangs_is_disabled_until_a_reload, .loops = 3) {
-    static const rig_mishap mishaps[] = {RIG_FAULT_DRIVER_CALL, RIG_HANG_KERNEL, RIG_HANG_DRIVER};
-    disable_after(RIGGED_EMULATED_CARD, mishaps[_i]);
+    static const rig_mishap faults[] = {RIG_FAULT_DRIVER_CALL, RIG_HANG_KERNEL, RIG_HANG_DRIVER};
+    disable_after(RIGGED_EMULATED_CARD, faults[_i]);
 }
 
 TEST(a_module_that_faults_or_hangs_a_real_card_is_disabled, .on = ON_EVERY_GPU_BACKEND,
@@ -284,7 +284,8 @@ TEST(the_example_computes_rms_norm, .on = ON_EVERY_GPU_BACKEND) {
     for (size_t turn = 0; turn < AKIN_COUNT(forms) * 16; turn++) {
         size_t columns = turn / 4 % 2 ? MOST_COLUMNS : 33;
         bool is_wide = turn / 8 % 2;
-        const double *weight = x + turn; /* So that a replayed graph has new values. */
+        /* Each turn has new values, which a replayed graph must read. */
+        const double *weight = x + turn;
         akin_array inputs[] = {{AKIN_F64, 3, {1, ROWS, columns}, x},
                                {AKIN_F64, 1, {columns}, weight}};
         akin_chain_step steps[] = {

@@ -49,8 +49,8 @@ void modules_prepare(rigged_device device) {
     test_write_text(test_path("x.csv"), "1,2,3\n");
     snprintf(folder, sizeof folder, "[kernels]\nfolder = %s\n", test_path("modules"));
     test_write_text(test_path("akind.conf"), folder);
-    rigged_give_config();
-    rigged_give_room();
+    rigged_use_config();
+    rigged_raise_memory_limit();
 }
 
 void modules_launch(test_daemon *daemon, bool is_supervised) {

@@ -1,4 +1,4 @@
-/* Operators' modules, for the tests of them. Their PTX is written by hand, so they need no nvcc. */
+/* Helpers for the tests of kernel modules. The PTX is written by hand, so they need no nvcc. */
 #pragma once
 
 #include "tests/support/rigged.h"

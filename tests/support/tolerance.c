@@ -1,17 +1,17 @@
-#include "tests/support/closeness.h"
+#include "tests/support/tolerance.h"
 
 #include "tests/support/random.h"
 #include "tests/support/test.h"
 
 #include <stdlib.h>
 
-void expect_close(const float *got, const double *truth, size_t rows, size_t columns,
+void expect_close(const float *got, const double *reference, size_t rows, size_t columns,
                   const char *what) {
     for (size_t row = 0; row < rows; row++) {
         double error = 0, length = 0;
         for (size_t i = row * columns; i < (row + 1) * columns; i++) {
-            error += (got[i] - truth[i]) * (got[i] - truth[i]);
-            length += truth[i] * truth[i];
+            error += (got[i] - reference[i]) * (got[i] - reference[i]);
+            length += reference[i] * reference[i];
         }
         if (!(sqrt(error) <= 1e-3 * sqrt(length) + 0x1p-149 * sqrt((double)columns)))
             ck_abort_msg("%s: row %zu is off by %g, in a length of %g", what, row, sqrt(error),
@@ -40,10 +40,10 @@ float *gather_values(akin_stream *stream, size_t rows, size_t columns) {
     return all;
 }
 
-float *bell_values(size_t count, double scale, uint64_t seed) {
+float *normal_values(size_t count, double scale, uint64_t seed) {
     test_random random = {seed};
     float *values = calloc(count + 1, sizeof *values);
     for (size_t i = 0; values && i < count; i++)
-        values[i] = (float)(scale * random_bell(&random));
+        values[i] = (float)(scale * random_normal(&random));
     return values;
 }

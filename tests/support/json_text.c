@@ -1,4 +1,4 @@
-#include "tests/support/spelling.h"
+#include "tests/support/json_text.h"
 
 #include "protocol/common.h"
 

@@ -1,4 +1,4 @@
-#include "tests/support/scripted.h"
+#include "tests/support/mock_daemon.h"
 
 #include "client/json/scan.h"
 #include "protocol/address.h"
@@ -11,16 +11,16 @@
 
 static int listener;
 static pthread_t server;
-static test_script *current_script;
+static mock_handler *current_script;
 
-/* To a raw connection, a reply is a request with one more key that the client must ignore. */
-akin_writer *script_reply(test_raw *peer, uint64_t id) {
+/* A reply is built as a raw request, so it also has an `op` key, which the client must ignore. */
+akin_writer *mock_reply(test_raw *peer, uint64_t id) {
     peer->id = id - 1;
     return test_raw_request(peer, "a key from the future");
 }
 
-void script_send_json(test_raw *peer, const msgpack_object *request, const char *json) {
-    akin_writer *reply = script_reply(peer, test_reply_uint(request, "id"));
+void mock_send_json(test_raw *peer, const msgpack_object *request, const char *json) {
+    akin_writer *reply = mock_reply(peer, test_reply_uint(request, "id"));
     akin_json text = {json};
     akin_error err;
     for (size_t i = 0;; i++) {
@@ -39,14 +39,14 @@ void script_send_json(test_raw *peer, const msgpack_object *request, const char 
 
 static void *serve(void *unused) {
     test_raw peer = {.fd = accept4(listener, NULL, NULL, SOCK_CLOEXEC)};
-    script_send_json(&peer, test_raw_read(&peer),
-                     "{\"protocol\": 1, \"limits\": {\"frame_bytes\": 4096}}");
+    mock_send_json(&peer, test_raw_read(&peer),
+                   "{\"protocol\": 1, \"limits\": {\"frame_bytes\": 4096}}");
     current_script(&peer, test_raw_read(&peer));
     test_raw_close(&peer);
     return unused;
 }
 
-void script_start(test_script *answer) {
+void mock_start(mock_handler *answer) {
     struct sockaddr_un address;
     akin_error err;
     ASSERT_OK(akin_socket_address(test_path("fake.sock"), &address, &err));
@@ -58,17 +58,17 @@ void script_start(test_script *answer) {
     ck_assert_int_eq(pthread_create(&server, NULL, serve, NULL), 0);
 }
 
-akin_client *script_connect(test_script *answer, uint64_t flags) {
+akin_client *mock_connect(mock_handler *answer, uint64_t flags) {
     akin_connect_options options =
         AKIN_INIT(akin_connect_options, .socket = test_path("fake.sock"), .flags = flags);
     akin_client *client = NULL;
     akin_error err;
-    script_start(answer);
+    mock_start(answer);
     ASSERT_OK(akin_connect(&options, &client, &err));
     return client;
 }
 
-void script_finish(akin_client *client) {
+void mock_finish(akin_client *client) {
     pthread_join(server, NULL);
     akin_close(client);
     ck_assert_int_eq(poll(&(struct pollfd){.fd = listener, .events = POLLIN}, 1, 0), 0);

@@ -1,4 +1,5 @@
-/* Files that could be read in two ways: nothing is stored, and the option in the message works. */
+/* Ambiguous input files: akin must store nothing, and the option that its message suggests must
+ * work. */
 #include "protocol/common.h"
 #include "tests/support/shell.h"
 
@@ -12,7 +13,7 @@
 
 static const struct {
     const char *text, *place, *option, *value, *rows;
-} doubts[] = {
+} ambiguous[] = {
     {"id,x,y,price\na,1,2,9\nb,3,4,8\n", "\"price\"", "--vector-column", "x:y",
      AB_WITH(", \"price\": 9", ", \"price\": 8")},
     {"id,x,t,y\na,1,p,2\nb,3,q,4\n", "\"t\"", "--vector-column", "x,y",
@@ -65,17 +66,17 @@ static const struct {
 };
 
 TEST(the_option_in_a_refusal_settles_it, .on = ON_CPU) {
-    for (size_t i = 0; i < AKIN_COUNT(doubts); i++) {
+    for (size_t i = 0; i < AKIN_COUNT(ambiguous); i++) {
         char script[256];
-        test_write_text(test_path("in"), doubts[i].text);
+        test_write_text(test_path("in"), ambiguous[i].text);
         const char *err = shell_expect("akin add docs - --ephemeral <in", 1)->err;
-        ASSERT_CONTAINS(err, doubts[i].place);
-        ASSERT_CONTAINS(err, doubts[i].option);
+        ASSERT_CONTAINS(err, ambiguous[i].place);
+        ASSERT_CONTAINS(err, ambiguous[i].option);
         snprintf(script, sizeof script,
                  "akin list --json && cat in | akin add docs - --ephemeral %s %s && akin export "
                  "docs - && akin drop docs",
-                 doubts[i].option, doubts[i].value);
-        ASSERT_PRINTS(script, doubts[i].rows);
+                 ambiguous[i].option, ambiguous[i].value);
+        ASSERT_PRINTS(script, ambiguous[i].rows);
     }
 }
 
@@ -133,7 +134,7 @@ TEST(update_stores_no_vector_as_an_attribute, .on = ON_CPU) {
                   "0  [1, 2]  {\"box\": [0, 1], \"embedding\": \"ada\"}\n");
 }
 
-TEST(an_export_is_never_in_doubt, .on = ON_CPU) {
+TEST(an_export_is_never_ambiguous, .on = ON_CPU) {
     test_write_text(
         test_path("in.jsonl"),
         "{\"id\": \"1.0\", \"vector\": [1, 2], \"on\": \"01/02/2024\", \"n\": \"1,234\"}\n"

@@ -1,5 +1,5 @@
-/* Each allocation and each driver call of each kind of request fails in turn. The request must
- * then give the right answer or an error, and the store be as the outcome says. */
+/* Fault injection: each allocation and each driver call of each kind of request fails in turn. The
+ * request must then give the right answer or an error, and the store must match that outcome. */
 #include "protocol/common.h"
 #include "protocol/error.h"
 #include "tests/support/ramp.h"
@@ -21,7 +21,7 @@ static akin_status find(const akin_matrix *query, const akin_search_options *opt
                         akin_error *err) {
     akin_hits *hits;
     AKIN_TRY(akin_search(client, "c", query, options, &hits, err));
-    snprintf(answer, sizeof answer, "%s", small_spell(hits, akin_hits_queries(hits) - 1));
+    snprintf(answer, sizeof answer, "%s", small_format_hits(hits, akin_hits_queries(hits) - 1));
     akin_hits_free(hits);
     return AKIN_OK;
 }
@@ -29,7 +29,7 @@ static akin_status find(const akin_matrix *query, const akin_search_options *opt
 static const float origins[2100][4];
 static const akin_matrix origin = {AKIN_F32, 1, 4, origins};
 
-/* Often enough, in a shape that is new, to build a graph and replay it. */
+/* Searches in a new shape, often enough to build a CUDA graph and replay it. */
 static akin_status search(akin_error *err) {
     static size_t shapes;
     akin_matrix queries = {AKIN_F32, 1 + shapes++ % 100, 4, origins};
@@ -119,7 +119,7 @@ static void note(double value) {
     snprintf(answer + at, sizeof answer - at, "%s%.3g", at ? " " : "", value);
 }
 
-/* Notes the sum of all that the stream has. */
+/* Reads the stream to its end, and records the sum of its contents. */
 static akin_status drain(akin_stream *stream, akin_error *err) {
     const akin_part *part;
     akin_status status;
@@ -165,7 +165,7 @@ static akin_status multiply(akin_error *err) {
     return drain(stream, err);
 }
 
-/* Its result is the row of a new collection with fields. */
+/* Stores the fused vector as the row of a new collection with fields. */
 static akin_status fuse(akin_error *err) {
     const akin_matrix two = {AKIN_F32, 1, 1, FLOATS(2)};
     const akin_create_options fields = AKIN_INIT(
@@ -177,7 +177,8 @@ static akin_status fuse(akin_error *err) {
         &(akin_write_options)AKIN_INIT(akin_write_options, .create = &fields), NULL, err);
 }
 
-/* Its result is its input, since an emulated card runs none of the library's kernels. */
+/* Returns a chain whose result is its input, since an emulated card runs none of the library's
+ * kernels. */
 static const akin_chain *chain_of(const float *values) {
     static const int first[] = {0};
     static const akin_chain_step chained[] = {
@@ -266,7 +267,7 @@ static void restart_if_it_has_faulted(void) {
     akin_value *list = NULL;
     akin_close(client);
     client = NULL;
-    /* A search finds a fault that struck where nobody looked. */
+    /* Probes the daemon, to expose an injected fault that the request did not notice. */
     bool serves = connect_to_daemon(&client, &err) == AKIN_OK &&
                   small_try_add(client, "probe", AKIN_DOT, AKIN_F32, origin, &err) == AKIN_OK &&
                   akin_drop(client, "probe", &err) == AKIN_OK &&
@@ -296,7 +297,7 @@ static void check_outcome(size_t step, long nth, akin_status status, const akin_
                   "%ld: %s after %s: %s", nth, state, akin_status_name(status), err->message);
 }
 
-/* Nothing of a failed write may reach the disk, even with the next one. */
+/* Nothing of a failed write may reach the disk, even along with the next write. */
 static void check_disk(void) {
     akin_error err;
     char state[256];
@@ -326,7 +327,7 @@ static void check_nothing_is_left(void) {
     ck_assert_int_eq(rigged_end(&akind), 0);
 }
 
-static void sweep(rigged_device device, rig_mishap mishap, size_t step, bool restarts) {
+static void sweep(rigged_device device, rig_mishap fault, size_t step, bool restarts) {
     rigged_prepare(device);
     start();
     long nth = 0;
@@ -334,9 +335,9 @@ static void sweep(rigged_device device, rig_mishap mishap, size_t step, bool res
         akin_error err;
         restore_first_state();
         answer[0] = 0;
-        rigged_arm(mishap, ++nth);
+        rigged_inject_fault(fault, ++nth);
         akin_status status = steps[step].run(&err);
-        struck = rigged_disarm();
+        struck = rigged_cancel_fault();
         ck_assert_msg(struck || status == AKIN_OK, "%s", err.message);
         if (device != RIGGED_CPU)
             restart_if_it_has_faulted();
@@ -350,7 +351,7 @@ static void sweep(rigged_device device, rig_mishap mishap, size_t step, bool res
 
 TEST(each_allocation_may_fail, .loops = AKIN_COUNT(steps), .timeout = 600) {
     sweep(RIGGED_CPU, RIG_FAIL_ANY_ALLOCATION, (size_t)_i, false);
-    /* Only a write has a disk to check, and a chain's rows take the way of any others there. */
+    /* Only a write has files to check, and a chain's rows are saved as any others are. */
     if (!TEST_IS_SANITIZED && !steps[_i].answer[0] && steps[_i].run != add_chain)
         sweep(RIGGED_CPU, RIG_FAIL_ANY_ALLOCATION, (size_t)_i, true);
 }
@@ -373,14 +374,14 @@ static int64_t uploaded_bytes(void) {
     return bytes;
 }
 
-TEST(queries_that_are_copied_ahead_are_copied_once_and_survive_failures) {
+TEST(prefetched_queries_are_copied_once_and_survive_failures) {
     enum { ROWS = 4, QUERIES = 4096, DIM = 80, BYTES = QUERIES * DIM * 4 };
     static float values[QUERIES][DIM];
     const akin_matrix queries = {AKIN_F32, QUERIES, DIM, values};
     akin_error err;
     akin_ticket tickets[2];
     rigged_prepare(RIGGED_EMULATED_CARD);
-    rigged_give_room();
+    rigged_raise_memory_limit();
     start();
     for (size_t i = 0; i < QUERIES; i++)
         values[i][0] = values[i][DIM - 1] = (float)(int)(i * ROWS / QUERIES);
@@ -389,7 +390,7 @@ TEST(queries_that_are_copied_ahead_are_copied_once_and_survive_failures) {
     for (bool struck = true; struck;) {
         restart_if_it_has_faulted();
         int64_t before = uploaded_bytes();
-        rigged_arm(RIG_FAIL_DRIVER_CALL, ++nth);
+        rigged_inject_fault(RIG_FAIL_DRIVER_CALL, ++nth);
         akin_status sent[2];
         for (size_t i = 0; i < 2; i++)
             sent[i] = akin_search_send(client, "ramp", &queries, SEARCH(.k = 1), &tickets[i], &err);
@@ -400,10 +401,10 @@ TEST(queries_that_are_copied_ahead_are_copied_once_and_survive_failures) {
                 for (size_t query = 0; query < QUERIES; query += 61)
                     ck_assert(*akin_hits_ids(hits, query) == (int64_t)(query * ROWS / QUERIES));
             else
-                ck_assert_msg(rigged_has_struck(), "%s", err.message);
+                ck_assert_msg(rigged_fault_has_happened(), "%s", err.message);
             akin_hits_free(hits);
         }
-        if (!(struck = rigged_disarm()))
+        if (!(struck = rigged_cancel_fault()))
             ck_assert_int_eq(uploaded_bytes() - before, 2 * (int64_t)BYTES);
         nth += TEST_IS_SANITIZED ? 6 : 0;
     }
@@ -411,7 +412,8 @@ TEST(queries_that_are_copied_ahead_are_copied_once_and_survive_failures) {
     check_nothing_is_left();
 }
 
-/* It refuses to start, or sets the collection aside, or serves it; and harms no file. */
+/* The daemon must refuse to start, leave the collection unserved, or serve it. It must damage no
+ * file. */
 TEST(each_allocation_of_the_start_may_fail, .timeout = 1200) {
     rigged_prepare(RIGGED_CPU);
     start();
@@ -422,9 +424,10 @@ TEST(each_allocation_of_the_start_may_fail, .timeout = 1200) {
         akin_close(client);
         client = NULL;
         rigged_end(&akind);
-        rigged_arm(TEST_IS_SANITIZED ? RIG_FAIL_OWN_ALLOCATION : RIG_FAIL_ANY_ALLOCATION, ++nth);
+        rigged_inject_fault(TEST_IS_SANITIZED ? RIG_FAIL_OWN_ALLOCATION : RIG_FAIL_ANY_ALLOCATION,
+                            ++nth);
         bool serves = rigged_launch(&akind);
-        struck = rigged_disarm();
+        struck = rigged_cancel_fault();
         if (!serves) {
             ASSERT_CONTAINS(test_daemon_log(&akind), "error: ");
             continue;
