@@ -4,6 +4,7 @@
 
 #include <stdarg.h>
 #include <stdio.h>
+#include <sys/mman.h>
 
 void akin_facts_add(akin_facts *facts, const char *name, const char *format, ...) {
     if (facts->count == AKIN_COUNT(facts->items))
@@ -66,4 +67,16 @@ void akin_backend_close(akin_backend *backend) {
     if (backend->fallback)
         backend->fallback->ops->close(backend->fallback);
     backend->ops->close(backend);
+}
+
+akin_buffer_ref akin_backend_pin(akin_backend *backend, void *mapping, size_t bytes) {
+    bool is_pinned = backend->ops->pin && backend->ops->pin(backend, mapping, bytes);
+    return (akin_buffer_ref){is_pinned ? AKIN_SPACE_PINNED : AKIN_SPACE_HOST, mapping, 0};
+}
+
+void akin_backend_unmap(akin_backend *backend, akin_buffer_ref mapping, size_t bytes) {
+    if (mapping.space == AKIN_SPACE_PINNED)
+        backend->ops->unpin(backend, mapping.handle, bytes);
+    if (mapping.handle)
+        munmap(mapping.handle, bytes);
 }

@@ -3,9 +3,10 @@
  *
  * An akin_backend_type is one row of table.h: the back end's settings, and how to open it. Opening
  * gives an akin_backend, which has the operations below and the figures by which the engine sizes
- * its work. An akin_plan (plan.h) is a short list of copies and kernels. A back end declares which
- * kernels it has, and akin_backend_start runs the others on the CPU. Tensor kernels and operators'
- * modules do not use plans; they go through the toolchain (toolchain.h).
+ * its work. An akin_plan (plan.h) is a short list of kernels, and of copies between memory spaces
+ * (kernels/common/buffer.h). A back end declares which kernels it has, and akin_backend_start runs
+ * the others on the CPU. Tensor kernels and operators' modules do not use plans; they go through
+ * the toolchain (toolchain.h).
  *
  * The engine's thread makes all calls, except where an operation says otherwise. A back end may
  * call kernels/ and daemon/util/, but never the engine or daemon/tensor/.
@@ -152,3 +153,8 @@ akin_status akin_backend_start(akin_backend *backend, const akin_plan *plan, aki
 akin_status akin_backend_poll(akin_backend *backend, akin_role role, bool *finished,
                               akin_error *err);
 void akin_backend_close(akin_backend *backend);
+
+/* Pins a mapping if the back end can, and returns it in the space where it then is. Slow, like
+ * akin_backend_unmap, which undoes both the pinning and the mapping. Any thread may call them. */
+akin_buffer_ref akin_backend_pin(akin_backend *backend, void *mapping, size_t bytes);
+void akin_backend_unmap(akin_backend *backend, akin_buffer_ref mapping, size_t bytes);

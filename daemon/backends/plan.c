@@ -41,27 +41,15 @@ static akin_command *add(akin_plan *plan, akin_command_kind kind, akin_role stre
     return command;
 }
 
-static akin_command *add_copy(akin_plan *plan, akin_command_kind kind, void *to, const void *from,
-                              size_t bytes, bool pinned) {
-    akin_role copier = kind == AKIN_COPY_IN ? AKIN_ROLE_UPLOAD : AKIN_ROLE_DOWNLOAD;
-    akin_command *command = add(plan, kind, bytes > AKIN_LARGE_COPY ? copier : plan->role);
-    command->copy.to = to;
-    command->copy.from = from;
-    command->copy.bytes = bytes;
-    command->copy.pinned = pinned;
-    return command;
+void akin_plan_copy(akin_plan *plan, akin_buffer_ref to, akin_buffer_ref from, size_t bytes) {
+    akin_copy copy = {to, from, bytes};
+    akin_role copier = akin_is_upload(&copy) ? AKIN_ROLE_UPLOAD : AKIN_ROLE_DOWNLOAD;
+    add(plan, AKIN_RUN_COPY, bytes > AKIN_LARGE_COPY ? copier : plan->role)->copy = copy;
 }
 
-void akin_plan_copy_in(akin_plan *plan, void *to, const void *from, size_t bytes, bool pinned) {
-    add_copy(plan, AKIN_COPY_IN, to, from, bytes, pinned);
-}
-
-void akin_plan_copy_out(akin_plan *plan, void *to, const void *from, size_t bytes, bool pinned) {
-    add_copy(plan, AKIN_COPY_OUT, to, from, bytes, pinned);
-}
-
-void akin_plan_prefetch(akin_plan *plan, void *to, const void *from, size_t bytes) {
-    add_copy(plan, AKIN_COPY_IN, to, from, bytes, true)->beside = true;
+void akin_plan_prefetch(akin_plan *plan, akin_buffer_ref to, akin_buffer_ref from, size_t bytes) {
+    akin_plan_copy(plan, to, from, bytes);
+    plan->commands[plan->count - 1].beside = true;
 }
 
 akin_kernel_args *akin_plan_kernel(akin_plan *plan, akin_kernel kernel) {

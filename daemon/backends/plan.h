@@ -1,6 +1,7 @@
 /* A plan is the work of one job as data: copies and kernels that run in order. */
 #pragma once
 
+#include "kernels/common/buffer.h"
 #include "kernels/common/kernels.h"
 
 /* A role is a class of work. Each has its own stream, and runs one job at a time. */
@@ -27,20 +28,13 @@ const char *akin_role_name(akin_role role);
 akin_priority akin_role_priority(akin_role role);
 const char *akin_priority_name(akin_priority priority);
 
-typedef enum { AKIN_COPY_IN, AKIN_COPY_OUT, AKIN_RUN_KERNEL } akin_command_kind;
-
-typedef struct {
-    void *to;
-    const void *from;
-    size_t bytes;
-    bool pinned; /* The host's side has been through the back end's pin(). */
-} akin_copy;
+typedef enum { AKIN_RUN_COPY, AKIN_RUN_KERNEL } akin_command_kind;
 
 typedef struct {
     akin_command_kind kind;
     akin_role stream; /* The plan's own role, except for large copies. */
     bool beside;      /* The command overlaps the others, but the plan ends only after it. */
-    akin_copy copy;
+    akin_copy copy;   /* Zeroed for a kernel. */
     akin_kernel kernel;
     akin_kernel_args args;
 } akin_command;
@@ -58,12 +52,11 @@ typedef struct {
     akin_command commands[AKIN_PLAN_COMMANDS];
 } akin_plan;
 
-/* A source that is not pinned has been read once the plan has started. Other host memory stays in
- * use until it has finished. */
-void akin_plan_copy_in(akin_plan *plan, void *to, const void *from, size_t bytes, bool pinned);
-void akin_plan_copy_out(akin_plan *plan, void *to, const void *from, size_t bytes, bool pinned);
+/* Exactly one end is in AKIN_SPACE_DEVICE. A source in AKIN_SPACE_HOST has been read once the plan
+ * has started. Other host memory stays in use until it has finished. */
+void akin_plan_copy(akin_plan *plan, akin_buffer_ref to, akin_buffer_ref from, size_t bytes);
 /* Copies pinned memory for a later plan, while this one's kernels run. It must not be the plan's
  * first or last command. */
-void akin_plan_prefetch(akin_plan *plan, void *to, const void *from, size_t bytes);
+void akin_plan_prefetch(akin_plan *plan, akin_buffer_ref to, akin_buffer_ref from, size_t bytes);
 /* Returns the kernel's arguments, zeroed, for the caller to fill in. */
 akin_kernel_args *akin_plan_kernel(akin_plan *plan, akin_kernel kernel);

@@ -17,7 +17,7 @@ static void attached(akin_request *request) {
     akin_reply_begin(request, &reply);
     akin_put_uint(&reply, "buffer", self->number);
     akin_put_uint(&reply, "size", self->shared->size);
-    akin_put_bool(&reply, "pinned", self->shared->pinned);
+    akin_put_bool(&reply, "pinned", self->shared->memory.space == AKIN_SPACE_PINNED);
     akin_reply_end(request, &reply);
 }
 
@@ -65,7 +65,8 @@ static akin_status fill(akin_request *request, akin_error *err) {
     if (!shared->writable)
         return akin_fail(err, AKIN_INVALID, "the buffer is not writable");
     if (data.size)
-        memcpy(shared->data + arguments->offset, data.ptr, data.size);
+        memcpy(akin_address(akin_buffer_at(shared->memory, arguments->offset)), data.ptr,
+               data.size);
     akin_reply_empty(request);
     return AKIN_OK;
 }

@@ -99,14 +99,14 @@ static akin_status make_room(run_state *self, akin_error *err) {
     const akin_reply_space *space = &self->space;
     size_t bytes = akin_var_bytes(akin_chain_job_result(self->chain));
     if (space->shared && bytes <= space->size) {
-        self->chain->output =
-            (akin_output){space->shared->data + space->offset, space->shared->pinned};
+        self->chain->output = akin_reply_space_at(space, 0);
         self->lends_buffer = true;
         return AKIN_OK;
     }
     AKIN_TRY(akin_request_reserve(self->request, bytes, err));
     AKIN_TRY(akin_request_reserve_reply(self->request, akin_min(bytes, PART_BYTES), err));
-    self->chain->output.data = self->values = malloc(bytes + 1);
+    self->values = malloc(bytes + 1);
+    self->chain->output = akin_on_host(self->values);
     return self->values ? AKIN_OK : akin_fail(err, AKIN_EXHAUSTED, "no memory for the result");
 }
 

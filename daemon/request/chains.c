@@ -146,7 +146,7 @@ static akin_status read_inputs(akin_request *request, akin_chain_job *chain, aki
         akin_shape shape;
         snprintf(what, sizeof what, "input %zu", i);
         AKIN_TRY(akin_read_shaped_input(request, &list->ptr[i], what, &input, &shape, err));
-        akin_chain_job_add_input(chain, input.type, shape, input.data, input.pinned);
+        akin_chain_job_add_input(chain, input.type, shape, AKIN_BUFFER_OF(input));
     }
     return AKIN_OK;
 }
@@ -177,7 +177,8 @@ akin_status akin_chained_read(akin_request *request, const char *what, akin_chai
                                 .dim = shape->of[shape->rank - 1]};
     AKIN_TRY(akin_check_vectors(&out->vectors, what, AKIN_MAX_DIM, err));
     AKIN_TRY(akin_request_reserve(request, akin_var_bytes(result), err));
-    out->vectors.data = out->chain->output.data = malloc(akin_var_bytes(result) + 1);
+    out->chain->output = akin_on_host(malloc(akin_var_bytes(result) + 1));
+    out->vectors.data = out->chain->output.handle;
     return out->vectors.data ? AKIN_OK
                              : akin_fail(err, AKIN_EXHAUSTED, "no memory for the %s", what);
 }
@@ -194,7 +195,7 @@ akin_status akin_chained_bind(const akin_chained *chained, const akin_request *r
 
 void akin_chained_destroy(akin_chained *chained) {
     if (chained->chain)
-        free(chained->chain->output.data);
+        free(chained->chain->output.handle);
     akin_chain_job_free(chained->chain);
     *chained = (akin_chained){0};
 }

@@ -29,7 +29,7 @@ char *akin_put_values(akin_writer *reply, akin_reply_space *space, const char *k
     if (space->shared && at + bytes <= space->size) {
         akin_put_uint(reply, "buffer", space->buffer);
         akin_put_uint(reply, "offset", space->offset + at);
-        values = space->shared->data + space->offset + at;
+        values = akin_address(akin_reply_space_at(space, at));
         space->used = at + bytes;
     } else {
         values = akin_put_bin(reply, "data", bytes);
@@ -49,8 +49,11 @@ akin_status akin_take_room(akin_reply_space *space, size_t values, akin_reply_ro
                            akin_error *err) {
     size_t bytes = values * sizeof(float), at = akin_round_up(space->used, 8);
     if (space->shared && at + bytes <= space->size) {
-        *out = (akin_reply_room){
-            {space->shared->data + space->offset + at, space->shared->pinned}, true, at, bytes};
+        *out = (akin_reply_room){{akin_address(akin_reply_space_at(space, at)),
+                                  space->shared->memory.space == AKIN_SPACE_PINNED},
+                                 true,
+                                 at,
+                                 bytes};
         space->used = at + bytes;
         return AKIN_OK;
     }

@@ -11,6 +11,10 @@ typedef struct {
 akin_status akin_get_reply_space(const akin_request *request, akin_reply_space *out,
                                  akin_error *err);
 
+static inline akin_buffer_ref akin_reply_space_at(const akin_reply_space *space, size_t at) {
+    return akin_buffer_at(space->shared->memory, space->offset + at);
+}
+
 /* Adds a tensor of `count` values. Returns where to write them, unaligned and valid until the next
  * use of the writer; NULL if the writer has failed. */
 char *akin_put_values(akin_writer *reply, akin_reply_space *space, const char *key, akin_type type,

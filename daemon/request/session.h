@@ -6,9 +6,9 @@
 
 /* A client's memory, mapped here. The client may change it at any time. */
 typedef struct akin_shared {
-    char *data;
+    akin_buffer_ref memory;
     size_t size;
-    bool writable, pinned;
+    bool writable;
     size_t references;
     void (*destroy)(struct akin_shared *shared);
 } akin_shared;

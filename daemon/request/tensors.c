@@ -31,8 +31,8 @@ static akin_status locate(akin_request *request, const akin_tensor *tensor, akin
     AKIN_TRY(akin_get_range(request, tensor->buffer, tensor->offset, tensor->bytes, &shared, err));
     shared->references++;
     request->held[request->held_count++] = shared;
-    out->data = shared->data + tensor->offset;
-    out->pinned = shared->pinned;
+    out->data = akin_address(akin_buffer_at(shared->memory, tensor->offset));
+    out->pinned = shared->memory.space == AKIN_SPACE_PINNED;
     return AKIN_OK;
 }
 

@@ -15,7 +15,7 @@ typedef struct {
     akin_service *service;
     uv_loop_t *loop;
     uv_work_t work;
-    bool pinned; /* Written by the worker, and copied to `shared` on the loop. */
+    akin_buffer_ref memory; /* Written by the worker, and copied to `shared` on the loop. */
     akin_request *request;
     void (*ready)(akin_request *request);
 } mapping;
@@ -46,10 +46,7 @@ static akin_status check_file(int descriptor, const akin_service *service, size_
 
 static void unmap(uv_work_t *work) {
     mapping *self = AKIN_CONTAINER(work, mapping, work);
-    akin_backend *backend = self->service->backend;
-    if (self->pinned)
-        backend->ops->unpin(backend, self->shared.data, self->shared.size);
-    munmap(self->shared.data, self->shared.size);
+    akin_backend_unmap(self->service->backend, self->memory, self->shared.size);
 }
 
 static void unmapped(uv_work_t *work, int status) {
@@ -65,15 +62,15 @@ static void destroy(akin_shared *shared) {
 
 static void pin(uv_work_t *work) {
     mapping *self = AKIN_CONTAINER(work, mapping, work);
-    akin_backend *backend = self->service->backend;
-    self->pinned = backend->ops->pin && self->shared.writable &&
-                   backend->ops->pin(backend, self->shared.data, self->shared.size);
+    if (self->shared.writable)
+        self->memory =
+            akin_backend_pin(self->service->backend, self->memory.handle, self->shared.size);
 }
 
 static void pinned(uv_work_t *work, int status) {
     (void)status;
     mapping *self = AKIN_CONTAINER(work, mapping, work);
-    self->shared.pinned = self->pinned;
+    self->shared.memory = self->memory;
     self->ready(self->request);
     akin_shared_release(&self->shared);
 }
@@ -96,7 +93,8 @@ akin_status akin_shared_map(uv_loop_t *loop, akin_request *request, int descript
         return akin_fail(err, AKIN_EXHAUSTED, "no memory to attach a buffer");
     }
     /* One reference is the caller's, and one the worker's. */
-    *self = (mapping){.shared = {data, size, writable, false, 2, destroy},
+    *self = (mapping){.shared = {akin_on_host(data), size, writable, 2, destroy},
+                      .memory = akin_on_host(data),
                       .service = request->service,
                       .loop = loop,
                       .request = request,

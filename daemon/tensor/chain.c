@@ -31,9 +31,9 @@ void akin_chain_job_free(akin_chain_job *chain) {
 }
 
 akin_var akin_chain_job_add_input(akin_chain_job *chain, akin_type type, akin_shape shape,
-                                  const void *data, bool pinned) {
+                                  akin_buffer_ref values) {
     akin_var var = akin_program_var(&chain->program, type, shape);
-    chain->inputs[chain->input_count++] = (akin_chain_input){var, data, pinned};
+    chain->inputs[chain->input_count++] = (akin_chain_input){var, values};
     return var;
 }
 

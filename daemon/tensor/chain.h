@@ -13,7 +13,7 @@ akin_status akin_chain_job_new(akin_library *library, akin_chain_job **out, akin
 void akin_chain_job_free(akin_chain_job *chain);
 
 akin_var akin_chain_job_add_input(akin_chain_job *chain, akin_type type, akin_shape shape,
-                                  const void *data, bool pinned);
+                                  akin_buffer_ref values);
 /* `call` has its inputs, which are the chain's or its steps' results, and the given parameters. */
 akin_status akin_chain_job_add_step(akin_chain_job *chain, const akin_registered *kernel,
                                     akin_call *call, akin_error *err);

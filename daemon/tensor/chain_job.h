@@ -1,13 +1,11 @@
 /* The state of one chain. chain.c builds and schedules it, and runner.c executes it. */
 #pragma once
 
-#include "daemon/engine/memory/input.h"
 #include "daemon/tensor/library.h"
 
 typedef struct {
     akin_var var;
-    const void *data; /* NULL for zeros. */
-    bool pinned;
+    akin_buffer_ref values; /* Its handle is NULL for zeros. */
 } akin_chain_input;
 
 typedef struct {
@@ -27,7 +25,7 @@ typedef struct akin_chain_job {
     akin_planned_step steps[AKIN_MAX_CHAIN_STEPS];
 
     /* The caller sets this group. */
-    akin_output output; /* Optional. */
+    akin_buffer_ref output; /* Optional. */
     size_t timed_runs;
     bool tunes;                        /* Time the one step with each block size. */
     double trials[AKIN_BLOCK_CHOICES]; /* 0 for a size that the kernel cannot have. */

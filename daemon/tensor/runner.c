@@ -73,15 +73,19 @@ static akin_status start_program(akin_exec *exec, const void *context, akin_erro
     return akin_program_run(program, 0, program->count, exec, err);
 }
 
+static akin_buffer_ref place_of(const akin_exec *exec, const akin_var *var) {
+    return akin_buffer_at(akin_on_device(exec->base), var->at);
+}
+
 static akin_status upload(const akin_chain_job *chain, akin_exec *exec, akin_role_work *work,
                           akin_error *err) {
     for (size_t i = 0; i < chain->input_count; i++) {
         const akin_chain_input *in = &chain->inputs[i];
         size_t bytes = akin_var_bytes(&in->var);
+        akin_copy copy = {place_of(exec, &in->var), in->values, bytes};
         if (bytes)
-            AKIN_TRY(in->data
-                         ? exec->ops->upload(exec, in->var.at, in->data, bytes, in->pinned, err)
-                         : exec->ops->clear(exec, in->var.at, bytes, err));
+            AKIN_TRY(in->values.handle ? exec->ops->copy(exec, &copy, err)
+                                       : exec->ops->clear(exec, in->var.at, bytes, err));
         work->copied_bytes += bytes;
     }
     return AKIN_OK;
@@ -105,11 +109,11 @@ static akin_status compute(akin_chain_job *chain, akin_exec *exec, akin_error *e
 static akin_status download(const akin_chain_job *chain, akin_exec *exec, akin_role_work *work,
                             akin_error *err) {
     const akin_var *result = akin_chain_job_result(chain);
-    if (!chain->output.data || !akin_var_values(result))
+    if (!chain->output.handle || !akin_var_values(result))
         return AKIN_OK;
-    work->copied_bytes += akin_var_bytes(result);
-    return exec->ops->download(exec, chain->output.data, result->at, akin_var_bytes(result),
-                               chain->output.pinned, err);
+    akin_copy copy = {chain->output, place_of(exec, result), akin_var_bytes(result)};
+    work->copied_bytes += copy.bytes;
+    return exec->ops->copy(exec, &copy, err);
 }
 
 static void note_modules(const akin_chain_job *chain, bool are_running) {

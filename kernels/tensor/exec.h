@@ -2,6 +2,7 @@
  * the vendors' libraries. It belongs to one thread, which may block. */
 #pragma once
 
+#include "kernels/common/buffer.h"
 #include "kernels/tensor/operations.h"
 #include "kernels/tensor/vendor.h"
 
@@ -27,10 +28,8 @@ typedef struct {
 
 /* All but `finish` may return before their work is done. */
 typedef struct {
-    akin_status (*upload)(akin_exec *self, size_t to, const void *from, size_t bytes, bool pinned,
-                          akin_error *err);
-    akin_status (*download)(akin_exec *self, void *to, size_t from, size_t bytes, bool pinned,
-                            akin_error *err);
+    /* Exactly one end is in the workspace. */
+    akin_status (*copy)(akin_exec *self, const akin_copy *copy, akin_error *err);
     akin_status (*clear)(akin_exec *self, size_t at, size_t bytes, akin_error *err);
     akin_status (*finish)(akin_exec *self, akin_error *err);
     /* mark() records the time at this point of the work. After finish(), seconds_before() returns

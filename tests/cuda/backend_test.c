@@ -99,9 +99,9 @@ static char sent[LARGE], received[LARGE];
 static akin_status round_trip(akin_backend *backend, void *memory, size_t bytes, unsigned after,
                               akin_error *err) {
     akin_plan plan = {.role = AKIN_ROLE_SIMILARITY, .after = after, .recurs = true};
-    akin_plan_copy_in(&plan, memory, sent, bytes, false);
+    akin_plan_copy(&plan, akin_on_device(memory), akin_on_host(sent), bytes);
     akin_plan_kernel(&plan, AKIN_FIND_FLOOR)->search.queries = 1;
-    akin_plan_copy_out(&plan, received, memory, bytes, false);
+    akin_plan_copy(&plan, akin_on_host(received), akin_on_device(memory), bytes);
     fake.trace[0] = 0;
     AKIN_TRY(backend->ops->start(backend, &plan, err));
     bool finished;

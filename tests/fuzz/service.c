@@ -136,7 +136,7 @@ void fuzz_connect(void (*heard)(const msgpack_object *reply)) {
         values[i] = (float)(i * i % 23);
     listener = heard;
     uncounted_at_first = __sanitizer_get_current_allocated_bytes();
-    buffer = (akin_shared){(char *)values, sizeof values, true, false, 1, keep};
+    buffer = (akin_shared){akin_on_host(values), sizeof values, true, 1, keep};
     akin_session_open(&session, &service, &transport);
     EXPECT(akin_handles_reserve(&session.buffers, 1, "buffers", NULL) == AKIN_OK);
     akin_handles_add(&session.buffers, &buffer);

@@ -20,12 +20,14 @@ static akin_status plan_spy(akin_job *job, akin_memory *memory, akin_plan *plan,
     spy *self = AKIN_CONTAINER(job, spy, pass.job);
     AKIN_TRY(akin_search_kind.plan(job, memory, plan, err));
     const akin_search_args *args = &plan->commands[plan->count - 2].args.search;
-    akin_plan_copy_out(plan, self->upper_bounds, args->upper_bounds, sizeof self->upper_bounds,
-                       false);
-    akin_plan_copy_out(plan, self->terms, args->generations[0].terms, sizeof self->terms, false);
+    akin_plan_copy(plan, akin_on_host(self->upper_bounds), akin_on_device(args->upper_bounds),
+                   sizeof self->upper_bounds);
+    akin_plan_copy(plan, akin_on_host(self->terms), akin_on_device(args->generations[0].terms),
+                   sizeof self->terms);
     self->has_thirds = args->thirds != NULL;
     if (args->thirds)
-        akin_plan_copy_out(plan, self->thirds, args->thirds, sizeof self->thirds, false);
+        akin_plan_copy(plan, akin_on_host(self->thirds), akin_on_device(args->thirds),
+                       sizeof self->thirds);
     return AKIN_OK;
 }
 

@@ -16,8 +16,8 @@ static akin_status plan_spy(akin_job *job, akin_memory *memory, akin_plan *plan,
     spy *self = AKIN_CONTAINER(job, spy, pass.job);
     self->pass.batch->shape.strategy.in_float64 = true;
     AKIN_TRY(akin_search_kind.plan(job, memory, plan, err));
-    akin_plan_copy_out(plan, self->bests, self->pass.batch->encoding.args.bests, sizeof self->bests,
-                       false);
+    akin_plan_copy(plan, akin_on_host(self->bests),
+                   akin_on_device(self->pass.batch->encoding.args.bests), sizeof self->bests);
     return AKIN_OK;
 }
 

@@ -21,17 +21,9 @@ static cpu_exec *self_of(akin_exec *exec) {
     return AKIN_CONTAINER(exec, cpu_exec, base);
 }
 
-static akin_status upload(akin_exec *exec, size_t to, const void *from, size_t bytes, bool pinned,
-                          akin_error *err) {
-    (void)pinned, (void)err;
-    memcpy(exec->base + to, from, bytes);
-    return AKIN_OK;
-}
-
-static akin_status download(akin_exec *exec, void *to, size_t from, size_t bytes, bool pinned,
-                            akin_error *err) {
-    (void)pinned, (void)err;
-    memcpy(to, exec->base + from, bytes);
+static akin_status copy(akin_exec *exec, const akin_copy *whole, akin_error *err) {
+    (void)exec, (void)err;
+    akin_copy_by_host(*whole);
     return AKIN_OK;
 }
 
@@ -77,8 +69,7 @@ static void close_exec(akin_exec *exec) {
 }
 
 static const akin_exec_ops ops = {
-    .upload = upload,
-    .download = download,
+    .copy = copy,
     .clear = clear,
     .finish = finish,
     .mark = mark,

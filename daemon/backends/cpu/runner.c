@@ -33,7 +33,7 @@ static bool run_commands(const akin_cpu_runner *self, plan_run *run, size_t end,
     for (; run->command < end; run->command++, run->task = 0) {
         const akin_command *command = &run->plan.commands[run->command];
         if (command->kind != AKIN_RUN_KERNEL) {
-            memcpy(command->copy.to, command->copy.from, command->copy.bytes);
+            akin_copy_by_host(command->copy);
             continue;
         }
         if (command->kernel == AKIN_STORE_ROWS && run->task == 0)
@@ -76,7 +76,7 @@ void akin_cpu_runner_start(akin_cpu_runner *runner, const akin_plan *plan) {
     runner->running |= 1u << plan->role;
     /* Copies run now, because their sources may change once the plan has started. */
     size_t end = plan->count;
-    while (end && plan->commands[end - 1].kind != AKIN_COPY_IN)
+    while (end && !akin_is_upload(&plan->commands[end - 1].copy))
         end--;
     run_commands(runner, run, end, INFINITY);
 }

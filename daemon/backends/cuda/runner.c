@@ -1,29 +1,6 @@
 #include "daemon/backends/cuda/runner.h"
 
-#include "daemon/backends/cuda/pinning.h"
 #include "protocol/common.h"
-
-/* The card fetches one chunk while the next is being staged. */
-#define STAGING_CHUNK AKIN_MIB
-
-static CUresult enqueue_copy(const akin_runner *self, const akin_plan *plan, size_t index,
-                             CUstream stream) {
-    const akin_staging *staging = &self->staging[plan->role];
-    const akin_copy *copy = &plan->commands[index].copy;
-    bool in = plan->commands[index].kind == AKIN_COPY_IN;
-    for (size_t at = 0, bytes; at < copy->bytes; at += bytes) {
-        char *to = (char *)copy->to + at;
-        const char *from = (const char *)copy->from + at;
-        bytes = staging->relays[index].bytes
-                    ? akin_min(in ? STAGING_CHUNK : SIZE_MAX, copy->bytes - at)
-                    : akin_first_piece(in ? from : to, copy->bytes - at);
-        if (in)
-            akin_staging_fill(staging, index, at, bytes);
-        AKIN_CUDA_TRY(in ? self->driver->MemcpyHtoDAsync((CUdeviceptr)to, from, bytes, stream)
-                         : self->driver->MemcpyDtoHAsync(to, (CUdeviceptr)from, bytes, stream));
-    }
-    return CUDA_SUCCESS;
-}
 
 /* Only searches are short and urgent enough for early launches. A block that starts early keeps
  * other work waiting. */
@@ -34,7 +11,9 @@ static bool launches_early(const akin_plan *plan) {
 /* A small copy has been staged, so a kernel can reach its host side. */
 static bool is_copied_by_kernel(const akin_plan *plan, const akin_copy *copy) {
     return launches_early(plan) && copy->bytes && copy->bytes <= AKIN_SMALL_COPY &&
-           ((uintptr_t)copy->to | (uintptr_t)copy->from) % AKIN_COPY_ALIGNMENT == 0;
+           ((uintptr_t)akin_address(copy->to) | (uintptr_t)akin_address(copy->from)) %
+                   AKIN_COPY_ALIGNMENT ==
+               0;
 }
 
 /* Returns NULL, and leaves `grid` alone, unless the command is a screen that is tuned. */
@@ -68,10 +47,10 @@ static CUresult enqueue_copy_kernel(akin_runner *self, const akin_plan *plan, si
                                     bool early) {
     const akin_command *command = &plan->commands[index];
     const akin_copy *copy = &command->copy;
-    if (command->kind == AKIN_COPY_IN)
-        akin_staging_fill(&self->staging[plan->role], index, 0, copy->bytes);
-    akin_command kernel = {AKIN_RUN_KERNEL, command->stream, .kernel = AKIN_COPY_BYTES,
-                           .args.copy = {copy->to, copy->from, (uint32_t)copy->bytes}};
+    akin_staging_fill(&self->staging[plan->role], plan, index);
+    akin_command kernel = {
+        AKIN_RUN_KERNEL, command->stream, .kernel = AKIN_COPY_BYTES,
+        .args.copy = {akin_address(copy->to), akin_address(copy->from), (uint32_t)copy->bytes}};
     return enqueue_kernel(self, &kernel, early);
 }
 
@@ -92,7 +71,8 @@ static CUresult enqueue_commands(akin_runner *self, const akin_plan *plan) {
         else if (follows_kernel)
             AKIN_CUDA_TRY(enqueue_copy_kernel(self, plan, i, early));
         else
-            AKIN_CUDA_TRY(enqueue_copy(self, plan, i, self->streams->of[command->stream]));
+            AKIN_CUDA_TRY(akin_staging_enqueue(&self->staging[plan->role], self->driver, plan, i,
+                                               self->streams->of[command->stream]));
     }
     return CUDA_SUCCESS;
 }
@@ -131,8 +111,7 @@ static CUgraphExec graph_for(akin_runner *self, const akin_plan *plan) {
 
 static CUresult launch_graph(const akin_runner *self, const akin_plan *plan, CUgraphExec graph) {
     for (size_t i = 0; i < plan->count; i++)
-        if (plan->commands[i].kind == AKIN_COPY_IN)
-            akin_staging_fill(&self->staging[plan->role], i, 0, plan->commands[i].copy.bytes);
+        akin_staging_fill(&self->staging[plan->role], plan, i);
     ++*self->graph_launches;
     return self->driver->GraphLaunch(graph, self->streams->of[plan->role]);
 }

@@ -1,13 +1,17 @@
 #include "daemon/backends/cuda/staging.h"
 
+#include "daemon/backends/cuda/pinning.h"
 #include "protocol/common.h"
 
 enum { ALIGNMENT = 256 };
+/* The card fetches one chunk while the next is being staged. */
+#define CHUNK_BYTES AKIN_MIB
 
 static size_t room_for(const akin_command *command) {
     const akin_copy *copy = &command->copy;
-    return copy->pinned && copy->bytes > AKIN_SMALL_COPY ? 0
-                                                         : akin_round_up(copy->bytes, ALIGNMENT);
+    bool is_direct =
+        akin_host_side(copy).space == AKIN_SPACE_PINNED && copy->bytes > AKIN_SMALL_COPY;
+    return is_direct ? 0 : akin_round_up(copy->bytes, ALIGNMENT);
 }
 
 static CUresult grow(akin_staging *staging, const akin_driver *driver, size_t needed) {
@@ -30,33 +34,46 @@ CUresult akin_staging_route(akin_staging *staging, const akin_driver *driver, co
         AKIN_CUDA_TRY(grow(staging, driver, needed));
 
     memcpy(staged, plan, offsetof(akin_plan, commands) + plan->count * sizeof *plan->commands);
-    char *next = staging->memory;
+    akin_buffer_ref next = {AKIN_SPACE_PINNED, staging->memory, 0};
     for (size_t i = 0; i < plan->count; i++) {
         akin_copy *copy = &staged->commands[i].copy, *relay = &staging->relays[i];
         size_t room = room_for(&plan->commands[i]);
         *relay = room ? *copy : (akin_copy){0};
         if (!room)
             continue;
-        if (plan->commands[i].kind == AKIN_COPY_IN)
+        if (akin_is_upload(copy))
             copy->from = relay->to = next;
         else
             relay->from = copy->to = next;
-        copy->pinned = true;
-        next += room;
+        next.offset += room;
     }
     return CUDA_SUCCESS;
 }
 
-void akin_staging_fill(const akin_staging *staging, size_t command, size_t offset, size_t bytes) {
-    const akin_copy *relay = &staging->relays[command];
-    if (relay->bytes)
-        memcpy((char *)relay->to + offset, (const char *)relay->from + offset, bytes);
+CUresult akin_staging_enqueue(const akin_staging *staging, const akin_driver *driver,
+                              const akin_plan *staged, size_t command, CUstream stream) {
+    const akin_copy *copy = &staged->commands[command].copy, *relay = &staging->relays[command];
+    size_t chunk = akin_is_upload(copy) ? CHUNK_BYTES : SIZE_MAX;
+    for (size_t at = 0; at < copy->bytes;) {
+        akin_copy piece = relay->bytes ? akin_copy_part(copy, at, akin_min(chunk, copy->bytes - at))
+                                       : akin_next_piece(copy, at, SIZE_MAX);
+        if (relay->bytes && akin_is_upload(copy))
+            akin_copy_by_host(akin_copy_part(relay, at, piece.bytes));
+        AKIN_CUDA_TRY(akin_enqueue_piece(driver, &piece, stream));
+        at += piece.bytes;
+    }
+    return CUDA_SUCCESS;
+}
+
+void akin_staging_fill(const akin_staging *staging, const akin_plan *staged, size_t command) {
+    if (akin_is_upload(&staged->commands[command].copy))
+        akin_copy_by_host(staging->relays[command]);
 }
 
 void akin_staging_deliver(const akin_staging *staging, const akin_plan *staged) {
     for (size_t i = 0; i < staged->count; i++)
-        if (staged->commands[i].kind == AKIN_COPY_OUT)
-            akin_staging_fill(staging, i, 0, staging->relays[i].bytes);
+        if (!akin_is_upload(&staged->commands[i].copy))
+            akin_copy_by_host(staging->relays[i]);
 }
 
 void akin_staging_close(akin_staging *staging, const akin_driver *driver) {

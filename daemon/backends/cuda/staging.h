@@ -16,8 +16,11 @@ typedef struct {
  * if the staging memory had to grow, and so has a new address. */
 CUresult akin_staging_route(akin_staging *staging, const akin_driver *driver, const akin_plan *plan,
                             akin_plan *staged, bool *moved);
-/* Copies a range of a command's input into staging, before the device reads it. */
-void akin_staging_fill(const akin_staging *staging, size_t command, size_t offset, size_t bytes);
+/* Enqueues a command's copy, and stages its input on the way. */
+CUresult akin_staging_enqueue(const akin_staging *staging, const akin_driver *driver,
+                              const akin_plan *staged, size_t command, CUstream stream);
+/* Only stages a command's input, if it has any, for a graph or a kernel to copy. */
+void akin_staging_fill(const akin_staging *staging, const akin_plan *staged, size_t command);
 /* Copies results out of staging, after the staged plan has finished. */
 void akin_staging_deliver(const akin_staging *staging, const akin_plan *staged);
 void akin_staging_close(akin_staging *staging, const akin_driver *driver);

@@ -60,12 +60,12 @@ akin_status akin_dense_plan_queries(const akin_vectors *queries, const akin_take
         char *to = (char *)take->pieces[i].values;
         size_t bytes = count * akin_input_row_bytes(input);
         if (gathers)
-            memcpy(host_buffer->memory + (to - start), input->data, bytes);
+            memcpy((char *)akin_address(host_buffer->memory) + (to - start), input->data, bytes);
         else
-            akin_plan_copy_in(plan, to, input->data, bytes, input->pinned);
+            akin_plan_copy(plan, akin_on_device(to), AKIN_BUFFER_OF(*input), bytes);
     }
     if (gathers)
-        akin_plan_copy_in(plan, start, host_buffer->memory, span, host_buffer->pinned);
+        akin_plan_copy(plan, akin_on_device(start), host_buffer->memory, span);
     memcpy(&akin_plan_kernel(plan, AKIN_TAKE_QUERIES)->take, take, sizeof *take);
     return AKIN_OK;
 }

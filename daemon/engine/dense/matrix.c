@@ -100,9 +100,11 @@ static akin_status plan_slab(akin_job *job, akin_memory *memory, akin_plan *plan
     uint32_t *slots = self->slots ? akin_arena_take(&scratch, self->rows, sizeof *slots) : NULL;
     akin_normaliser *by = self->normalisers ? akin_arena_take(&scratch, queries, sizeof *by) : NULL;
     if (done == 0 && slots)
-        akin_plan_copy_in(plan, slots, self->slots, self->rows * sizeof *slots, false);
+        akin_plan_copy(plan, akin_on_device(slots), akin_on_host(self->slots),
+                       self->rows * sizeof *slots);
     if (done == 0 && by)
-        akin_plan_copy_in(plan, by, self->normalisers, queries * sizeof *by, false);
+        akin_plan_copy(plan, akin_on_device(by), akin_on_host(self->normalisers),
+                       queries * sizeof *by);
     if (done == 0)
         AKIN_TRY(akin_dense_plan_queries(&self->queries, &take, memory, plan, err));
 
@@ -130,9 +132,10 @@ static akin_status plan_slab(akin_job *job, akin_memory *memory, akin_plan *plan
     job->continues = self->rows_done < self->rows;
     if (job->continues)
         return AKIN_OK;
-    akin_plan_copy_out(plan, self->facts, take.queries.facts, queries * sizeof *self->facts, false);
-    akin_plan_copy_out(plan, self->scores.data, scores, queries * self->rows * sizeof *scores,
-                       self->scores.pinned);
+    akin_plan_copy(plan, akin_on_host(self->facts), akin_on_device(take.queries.facts),
+                   queries * sizeof *self->facts);
+    akin_plan_copy(plan, AKIN_BUFFER_OF(self->scores), akin_on_device(scores),
+                   queries * self->rows * sizeof *scores);
     return AKIN_OK;
 }
 

@@ -10,12 +10,13 @@ void akin_plan_sample(akin_pair_sample *sample, akin_fields field, const akin_ma
         sample->slots[2 * i + 1] = picked[(77 * i + 31) % AKIN_SAMPLED_PAIRS];
     }
     uint32_t *slots = akin_arena_take(scratch, 1, sizeof sample->slots);
-    akin_plan_copy_in(plan, slots, sample->slots, sizeof sample->slots, false);
+    akin_plan_copy(plan, akin_on_device(slots), akin_on_host(sample->slots), sizeof sample->slots);
     akin_pairs_args *args = &akin_plan_kernel(plan, AKIN_SCORE_PAIRS)->pairs;
     *args = (akin_pairs_args){field, AKIN_DOT, .count = AKIN_SAMPLED_PAIRS, .slots = slots};
     args->scores = akin_arena_take(scratch, 1, sizeof sample->products);
     args->field_scores = akin_arena_take(scratch, 1, sizeof sample->products);
-    akin_plan_copy_out(plan, sample->products, args->field_scores, sizeof sample->products, false);
+    akin_plan_copy(plan, akin_on_host(sample->products), akin_on_device(args->field_scores),
+                   sizeof sample->products);
 }
 
 akin_pattern_overlap akin_pattern_overlap_of(const akin_pair_sample *sample) {

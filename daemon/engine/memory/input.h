@@ -2,6 +2,7 @@
 #pragma once
 
 #include "akin_types.h"
+#include "kernels/common/buffer.h"
 
 #include <string.h>
 
@@ -67,3 +68,7 @@ typedef struct {
     void *data;
     bool pinned;
 } akin_output;
+
+/* The buffer of an akin_input or an akin_output. */
+#define AKIN_BUFFER_OF(x) \
+    ((akin_buffer_ref){(x).pinned ? AKIN_SPACE_PINNED : AKIN_SPACE_HOST, (void *)(x).data, 0})

@@ -4,14 +4,12 @@
 
 #include <sys/mman.h>
 
-enum { ALIGNMENT = 256 };
-
 #define LEAST_HOST_BUFFER (4 * AKIN_MIB)
 #define LEAST_SCRATCH_TO_PREFETCH (16 * AKIN_UPLOAD_BYTES)
 #define SMALL_SCRATCH AKIN_MIB /* The places, ordinals, ids and validations of a job's rows. */
 
 void *akin_arena_take(akin_arena *arena, size_t count, size_t size) {
-    size_t at = akin_round_up(arena->used, ALIGNMENT);
+    size_t at = akin_round_up(arena->used, AKIN_ARENA_ALIGNMENT);
     arena->used = at + count * size;
     return arena->used <= arena->size ? arena->base + at : NULL;
 }
@@ -20,13 +18,6 @@ void *akin_arena_take(akin_arena *arena, size_t count, size_t size) {
  * rows, and so gets more. */
 static size_t usual_scratch(size_t limit) {
     return akin_max(akin_min(256 * AKIN_MIB, limit / 4), akin_min(AKIN_GIB, limit / 128));
-}
-
-static void free_host_buffer(akin_backend *backend, const akin_host_buffer *host_buffer) {
-    if (host_buffer->pinned)
-        backend->ops->unpin(backend, host_buffer->memory, host_buffer->size);
-    if (host_buffer->memory)
-        munmap(host_buffer->memory, host_buffer->size);
 }
 
 akin_status akin_memory_size_host_buffer(akin_memory *memory, akin_role role, size_t bytes,
@@ -40,9 +31,8 @@ akin_status akin_memory_size_host_buffer(akin_memory *memory, akin_role role, si
     if (room == MAP_FAILED)
         return akin_fail(err, AKIN_EXHAUSTED, "no memory for %s of queries and hits",
                          akin_text_bytes(bytes).text);
-    free_host_buffer(backend, host_buffer);
-    *host_buffer =
-        (akin_host_buffer){room, size, backend->ops->pin && backend->ops->pin(backend, room, size)};
+    akin_backend_unmap(backend, host_buffer->memory, host_buffer->size);
+    *host_buffer = (akin_host_buffer){akin_backend_pin(backend, room, size), size};
     return AKIN_OK;
 }
 
@@ -218,7 +208,8 @@ void akin_memory_close(akin_memory *memory) {
     while (akin_reserve_spend(&memory->reserve, memory->backend, 0))
         continue;
     for (akin_role role = 0; role < AKIN_ROLE_COUNT; role++) {
-        free_host_buffer(memory->backend, &memory->host_buffers[role]);
+        const akin_host_buffer *host_buffer = &memory->host_buffers[role];
+        akin_backend_unmap(memory->backend, host_buffer->memory, host_buffer->size);
         return_loan(memory, role);
         akin_memory_give_back(memory, memory->own[role].base, memory->own[role].size);
     }

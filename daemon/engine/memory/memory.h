@@ -17,6 +17,8 @@
 #define AKIN_LEAST_MEMORY (64 * AKIN_MIB)
 #define AKIN_AUTOMATIC_HOST_LIMIT SIZE_MAX
 
+enum { AKIN_ARENA_ALIGNMENT = 256 };
+
 /* A bump allocator over one block. Past the block's end it returns NULL, but goes on counting. */
 typedef struct {
     char *base;
@@ -35,9 +37,8 @@ enum { AKIN_PREFETCH_BUFFERS = 3 }; /* Enough for two such searches that take tu
 
 /* Host memory for the input that a role's running plan has gathered, and for its results. */
 typedef struct {
-    char *memory;
+    akin_buffer_ref memory;
     size_t size;
-    bool pinned;
 } akin_host_buffer;
 
 typedef struct {

@@ -12,9 +12,9 @@ static planner begin_plan(const akin_table *table, akin_memory *memory, akin_pla
     return (planner){table, plan, memory->scratch[plan->role], memory->places};
 }
 
-static void *send(planner *p, const void *from, size_t bytes, bool pinned) {
+static void *send(planner *p, akin_buffer_ref from, size_t bytes) {
     void *to = akin_arena_take(&p->scratch, bytes, 1);
-    akin_plan_copy_in(p->plan, to, from, bytes, pinned);
+    akin_plan_copy(p->plan, akin_on_device(to), from, bytes);
     return to;
 }
 
@@ -27,7 +27,7 @@ static const akin_place *send_places(planner *p, const uint32_t *slots, size_t f
     for (size_t i = 0; i < count; i++)
         places[i] = akin_locate(&p->table->layout, p->table->segments,
                                 slots ? slots[i] : (uint32_t)(first + i));
-    return send(p, places, count * sizeof *places, false);
+    return send(p, akin_on_host(places), count * sizeof *places);
 }
 
 static akin_status plan_store(akin_job *job, akin_memory *memory, akin_plan *plan,
@@ -52,11 +52,12 @@ static akin_status plan_store(akin_job *job, akin_memory *memory, akin_plan *pla
         akin_store_args args = {table->layouts[field], places, (uint32_t)rows, input->type,
                                 .validations = validations + field * rows};
         if (input->dim)
-            args.input = send(&p, input->data, rows * akin_input_row_bytes(input), input->pinned);
-        args.present = present ? send(&p, present, rows, false) : NULL;
+            args.input = send(&p, AKIN_BUFFER_OF(*input), rows * akin_input_row_bytes(input));
+        args.present = present ? send(&p, akin_on_host(present), rows) : NULL;
         akin_plan_kernel(plan, AKIN_STORE_ROWS)->store = args;
     }
-    akin_plan_copy_out(plan, self->validations, validations, validation_bytes, false);
+    akin_plan_copy(plan, akin_on_host(self->validations), akin_on_device(validations),
+                   validation_bytes);
     return AKIN_OK;
 }
 
@@ -85,7 +86,7 @@ static akin_status plan_fetch(akin_job *job, akin_memory *memory, akin_plan *pla
         };
         values += bytes;
     }
-    akin_plan_copy_out(plan, self->output, output, self->count * pitch, false);
+    akin_plan_copy(plan, akin_on_host(self->output), akin_on_device(output), self->count * pitch);
     return AKIN_OK;
 }
 
@@ -123,8 +124,8 @@ static akin_status plan_encode(akin_job *job, akin_memory *memory, akin_plan *pl
         plan_average(&p, self->sample, true);
     akin_encode_args args = {.count = (uint32_t)self->count};
     args.places = send_places(&p, self->slots, 0, self->count);
-    args.ordinals = send(&p, self->ordinals, self->count * sizeof *self->ordinals, false);
-    args.ids = send(&p, self->ids, self->count * sizeof *self->ids, false);
+    args.ordinals = send(&p, akin_on_host(self->ordinals), self->count * sizeof *self->ordinals);
+    args.ids = send(&p, akin_on_host(self->ids), self->count * sizeof *self->ids);
     plan_codes(&p, args, self->slots[0] >> table->layout.segment_shift < table->moved);
     return AKIN_OK;
 }

@@ -23,8 +23,8 @@ akin_status akin_segment_table_plan(akin_table *table, const akin_mask *mask, ak
 
     segment_table->serial = 0;
     plan->recurs = false;
-    akin_plan_copy_in(plan, words, mask->words, mask_bytes, false);
-    akin_plan_copy_in(plan, list, table->segments, list_bytes, false);
-    akin_plan_copy_in(plan, layouts, table->layouts, layout_bytes, false);
+    akin_plan_copy(plan, akin_on_device(words), akin_on_host(mask->words), mask_bytes);
+    akin_plan_copy(plan, akin_on_device(list), akin_on_host(table->segments), list_bytes);
+    akin_plan_copy(plan, akin_on_device(layouts), akin_on_host(table->layouts), layout_bytes);
     return AKIN_OK;
 }

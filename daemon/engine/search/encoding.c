@@ -98,8 +98,8 @@ void akin_encoding_plan(akin_encoding *encoding, akin_plan *plan) {
         }
         plan_generations(table, field->index, &own, plan);
     }
-    akin_plan_copy_in(plan, (void *)args->fields, encoding->fields,
-                      args->field_count * sizeof *args->fields, false);
+    akin_plan_copy(plan, akin_on_device(args->fields), akin_on_host(encoding->fields),
+                   args->field_count * sizeof *args->fields);
     if (args->states)
         akin_plan_search_kernel(plan, AKIN_WEIGH_FIELDS, args);
 }

@@ -31,13 +31,13 @@ static akin_status plan_explain(akin_job *job, akin_memory *memory, akin_plan *p
     search->segments = on_device.fields.segments;
     /* The queries' codes go unused here, so either centre will do. */
     search->generations[0].end_tile = 1;
-    akin_plan_copy_in(plan, (void *)search->input, self->queries.data,
-                      self->queries.rows * search->input_pitch, false);
-    akin_plan_copy_in(plan, hits, self->hits, hit_bytes, false);
+    akin_plan_copy(plan, akin_on_device(search->input), akin_on_host(self->queries.data),
+                   self->queries.rows * search->input_pitch);
+    akin_plan_copy(plan, akin_on_device(hits), akin_on_host(self->hits), hit_bytes);
     akin_encoding_plan(&self->encoding, plan);
     akin_plan_kernel(plan, AKIN_EXPLAIN_HITS)->explain =
         (akin_explain_args){*search, (uint32_t)self->count, hits, scores};
-    akin_plan_copy_out(plan, self->scores, scores, score_bytes, false);
+    akin_plan_copy(plan, akin_on_host(self->scores), akin_on_device(scores), score_bytes);
     return AKIN_OK;
 }
 

@@ -52,8 +52,8 @@ static const uint32_t *plan_resolving(const akin_pairs_job *self,
     };
     args.entries = akin_arena_take(scratch, (size_t)args.capacity + 1, sizeof *args.entries);
     args.ids = akin_arena_take(scratch, args.count, sizeof *args.ids);
-    akin_plan_copy_in(plan, (void *)args.ids, self->ids.data, args.count * sizeof *args.ids,
-                      self->ids.pinned);
+    akin_plan_copy(plan, akin_on_device(args.ids), AKIN_BUFFER_OF(self->ids),
+                   args.count * sizeof *args.ids);
     akin_plan_kernel(plan, AKIN_CLEAR_INDEX)->resolve = args;
     akin_plan_kernel(plan, AKIN_INDEX_IDS)->resolve = args;
     akin_plan_kernel(plan, AKIN_RESOLVE_IDS)->resolve = args;
@@ -72,7 +72,8 @@ static akin_status plan_pairs(akin_job *job, akin_memory *memory, akin_plan *pla
     const uint32_t *unknown = NULL;
     self->unknown = AKIN_NO_SLOT;
     if (self->slots)
-        akin_plan_copy_in(plan, slots, self->slots, 2 * self->count * sizeof *slots, false);
+        akin_plan_copy(plan, akin_on_device(slots), akin_on_host(self->slots),
+                       2 * self->count * sizeof *slots);
     else
         unknown = plan_resolving(self, &on_device, slots, &scratch, plan);
 
@@ -82,12 +83,13 @@ static akin_status plan_pairs(akin_job *job, akin_memory *memory, akin_plan *pla
     memcpy(args->weights, self->weights, fields * sizeof *self->weights);
     args->scores = akin_arena_take(&scratch, bytes, 1);
     if (unknown)
-        akin_plan_copy_out(plan, &self->unknown, unknown, sizeof self->unknown, false);
-    akin_plan_copy_out(plan, self->scores.data, args->scores, bytes, self->scores.pinned);
+        akin_plan_copy(plan, akin_on_host(&self->unknown), akin_on_device(unknown),
+                       sizeof self->unknown);
+    akin_plan_copy(plan, AKIN_BUFFER_OF(self->scores), akin_on_device(args->scores), bytes);
     if (self->field_scores.data) {
         args->field_scores = akin_arena_take(&scratch, fields, bytes);
-        akin_plan_copy_out(plan, self->field_scores.data, args->field_scores, fields * bytes,
-                           self->field_scores.pinned);
+        akin_plan_copy(plan, AKIN_BUFFER_OF(self->field_scores), akin_on_device(args->field_scores),
+                       fields * bytes);
     }
     return AKIN_OK;
 }

@@ -37,13 +37,11 @@ static akin_prefetch_buffer *find_prefetched(const akin_batch *batch, akin_memor
 
 /* Queries are copied to the card, because reading them in place from host memory gained nothing. */
 static void plan_queries(akin_search_args *args, const akin_batch *batch, akin_memory *memory,
-                         akin_arena *host_buffer, akin_plan *plan) {
+                         akin_buffer_ref gathered, akin_plan *plan) {
     size_t bytes = input_bytes(batch);
     if (!akin_batch_is_one_run(batch)) {
-        char *gathered = akin_arena_take(host_buffer, bytes, 1);
-        akin_batch_copy_queries(batch, gathered);
-        akin_plan_copy_in(plan, (void *)args->input, gathered, bytes,
-                          memory->host_buffers[plan->role].pinned);
+        akin_batch_copy_queries(batch, akin_address(gathered));
+        akin_plan_copy(plan, akin_on_device(args->input), gathered, bytes);
         return;
     }
     akin_input run =
@@ -53,7 +51,7 @@ static void plan_queries(akin_search_args *args, const akin_batch *batch, akin_m
         args->input = prefetched->memory;
         prefetched->serial = 0;
     } else {
-        akin_plan_copy_in(plan, (void *)args->input, run.data, bytes, run.pinned);
+        akin_plan_copy(plan, akin_on_device(args->input), AKIN_BUFFER_OF(run), bytes);
     }
 }
 
@@ -83,7 +81,7 @@ static void plan_next_queries(const akin_search_args *args, akin_batch *batch, a
     job->prefetched.serial = 0; /* It stays 0 until the copy has started. */
     job->prefetched.from = next.data;
     job->prefetched.bytes = bytes;
-    akin_plan_prefetch(plan, prefetch->memory, next.data, bytes);
+    akin_plan_prefetch(plan, akin_on_device(prefetch->memory), AKIN_BUFFER_OF(next), bytes);
 }
 
 static void plan_kernels(akin_search_args *args, const akin_batch_shape *shape, akin_plan *plan) {
@@ -111,16 +109,13 @@ akin_status akin_pass_plan(akin_batch *batch, akin_memory *memory, akin_plan *pl
     choose_generations(args, table, batch);
 
     size_t mask_bytes = args->mask_of ? shape->masks * akin_mask_bytes(shape->live) : 0;
-    akin_arena host_buffer = {0};
-    akin_arena_take(&host_buffer, akin_results_bytes(shape), 1);
-    akin_arena_take(&host_buffer, mask_bytes, 1);
-    akin_arena_take(&host_buffer, akin_batch_is_one_run(batch) ? 0 : input_bytes(batch), 1);
-    AKIN_TRY(akin_memory_size_host_buffer(memory, plan->role, host_buffer.used, err));
-    const akin_host_buffer *own = &memory->host_buffers[plan->role];
-    host_buffer = (akin_arena){own->memory, own->size, 0};
-    void *results = akin_arena_take(&host_buffer, akin_results_bytes(shape), 1);
-    char *masks = akin_arena_take(&host_buffer, mask_bytes, 1);
-    batch->results = results;
+    /* The host buffer holds the results, then the masks, then the queries if they are gathered. */
+    size_t masks_at = akin_round_up(akin_results_bytes(shape), AKIN_ARENA_ALIGNMENT);
+    size_t queries_at = akin_round_up(masks_at + mask_bytes, AKIN_ARENA_ALIGNMENT);
+    size_t end = queries_at + (akin_batch_is_one_run(batch) ? 0 : input_bytes(batch));
+    AKIN_TRY(akin_memory_size_host_buffer(memory, plan->role, end, err));
+    akin_buffer_ref results = memory->host_buffers[plan->role].memory;
+    batch->results = akin_address(results);
 
     plan->recurs = !args->hits_at; /* Passes that mix several k seldom repeat. */
     plan->after =
@@ -131,22 +126,23 @@ akin_status akin_pass_plan(akin_batch *batch, akin_memory *memory, akin_plan *pl
     args->segments = on_device.fields.segments;
     args->masks = args->mask_of ? args->masks : on_device.mask;
     if (args->ranges)
-        akin_plan_copy_in(plan, (void *)args->ranges, batch->ranges,
-                          args->queries * sizeof *args->ranges, false);
+        akin_plan_copy(plan, akin_on_device(args->ranges), akin_on_host(batch->ranges),
+                       args->queries * sizeof *args->ranges);
     if (args->mask_of) {
-        akin_batch_copy_masks(batch, masks);
-        akin_plan_copy_in(plan, (void *)args->masks, masks, mask_bytes, own->pinned);
-        akin_plan_copy_in(plan, (void *)args->mask_of, batch->mask_of,
-                          args->queries * sizeof *args->mask_of, false);
+        akin_buffer_ref masks = akin_buffer_at(results, masks_at);
+        akin_batch_copy_masks(batch, akin_address(masks));
+        akin_plan_copy(plan, akin_on_device(args->masks), masks, mask_bytes);
+        akin_plan_copy(plan, akin_on_device(args->mask_of), akin_on_host(batch->mask_of),
+                       args->queries * sizeof *args->mask_of);
     }
     if (args->hits_at)
-        akin_plan_copy_in(plan, (void *)args->hits_at, batch->hits_at,
-                          (args->queries + 1) * sizeof *args->hits_at, false);
-    plan_queries(args, batch, memory, &host_buffer, plan);
+        akin_plan_copy(plan, akin_on_device(args->hits_at), akin_on_host(batch->hits_at),
+                       (args->queries + 1) * sizeof *args->hits_at);
+    plan_queries(args, batch, memory, akin_buffer_at(results, queries_at), plan);
     akin_encoding_plan(&batch->encoding, plan);
     plan_kernels(args, shape, plan);
     plan_next_queries(args, batch, memory, plan);
-    akin_plan_copy_out(plan, results, args->states, akin_results_bytes(shape), own->pinned);
+    akin_plan_copy(plan, results, akin_on_device(args->states), akin_results_bytes(shape));
     return AKIN_OK;
 }
 

@@ -35,10 +35,8 @@ static double copy_rate(bool in, char *host, void *card, size_t bytes) {
     double began = akin_now();
     for (size_t at = 0; at < bytes; at += AKIN_UPLOAD_BYTES) {
         akin_plan plan = {.role = in ? AKIN_ROLE_UPLOAD : AKIN_ROLE_DOWNLOAD};
-        if (in)
-            akin_plan_copy_in(&plan, card, host + at, AKIN_UPLOAD_BYTES, true);
-        else
-            akin_plan_copy_out(&plan, host + at, card, AKIN_UPLOAD_BYTES, true);
+        akin_buffer_ref near = {AKIN_SPACE_PINNED, host, at}, far = akin_on_device(card);
+        akin_plan_copy(&plan, in ? far : near, in ? near : far, AKIN_UPLOAD_BYTES);
         must(backend->ops->start(backend, &plan, &err));
         for (bool finished = false; !finished;)
             must(backend->ops->poll(backend, plan.role, &finished, &err));

@@ -24,7 +24,7 @@ static bool capturing;
 
 static void perform(const struct action *action) {
     if (!action->stage)
-        memcpy(action->copy.to, action->copy.from, action->copy.bytes);
+        akin_copy_by_host(action->copy);
     for (size_t task = 0; action->stage && task < action->stage->tasks(&action->args); task++)
         action->stage->run(&akin_isa_plain, &action->args, task);
 }
@@ -64,12 +64,12 @@ static CUresult launch(const CUlaunchConfig *config, CUfunction function, void *
 
 static CUresult copy_in(CUdeviceptr to, const void *from, size_t bytes, CUstream stream) {
     return submit(plain.MemcpyHtoDAsync(to, from, 0, stream),
-                  (struct action){.copy = {(void *)to, from, bytes, false}});
+                  (struct action){.copy = {akin_on_device((void *)to), akin_on_host(from), bytes}});
 }
 
 static CUresult copy_out(void *to, CUdeviceptr from, size_t bytes, CUstream stream) {
     return submit(plain.MemcpyDtoHAsync(to, from, 0, stream),
-                  (struct action){.copy = {to, (const void *)from, bytes, false}});
+                  (struct action){.copy = {akin_on_host(to), akin_on_device((void *)from), bytes}});
 }
 
 static CUresult begin_capture(CUstream stream, CUstreamCaptureMode mode) {

@@ -40,41 +40,22 @@ static akin_status finish(akin_exec *exec, akin_error *err) {
     return akin_faults_require(self->toolchain->faults, result, "running a chain of kernels", err);
 }
 
-static size_t piece_of(const char *memory, size_t bytes, bool pinned) {
-    return akin_first_piece(memory, pinned ? bytes : akin_min(bytes, PAGEABLE_PIECE));
-}
-
 /* Copying a byte over the bus takes as long as reading this many values on the card. */
 enum { WORK_FOR_A_BYTE = 16 };
 
-static akin_status upload(akin_exec *exec, size_t to, const void *from, size_t bytes, bool pinned,
-                          akin_error *err) {
+/* A worker may block, so it leaves pageable memory to the driver's own staging. */
+static akin_status copy(akin_exec *exec, const akin_copy *whole, akin_error *err) {
     akin_cuda_exec *self = akin_cuda_exec_of(exec);
-    for (size_t at = 0, piece; at < bytes; at += piece) {
-        const char *host = (const char *)from + at;
-        piece = piece_of(host, bytes - at, pinned);
-        AKIN_TRY(akin_exec_pace(exec, WORK_FOR_A_BYTE * piece, err));
-        CUresult result =
-            AKIN_WATCHED(self, self->cu->MemcpyHtoDAsync((CUdeviceptr)(exec->base + to + at), host,
-                                                         piece, self->stream));
-        AKIN_TRY(check(self, result, "copying a chain's input", err));
-    }
-    return AKIN_OK;
-}
-
-static akin_status download(akin_exec *exec, void *to, size_t from, size_t bytes, bool pinned,
-                            akin_error *err) {
-    akin_cuda_exec *self = akin_cuda_exec_of(exec);
-    if (!pinned) /* Otherwise the copy would wait inside the driver. */
+    bool is_pageable = akin_host_side(whole).space == AKIN_SPACE_HOST, in = akin_is_upload(whole);
+    if (is_pageable && !in) /* Otherwise the copy would wait inside the driver. */
         AKIN_TRY(finish(exec, err));
-    for (size_t at = 0, piece; at < bytes; at += piece) {
-        char *host = (char *)to + at;
-        piece = piece_of(host, bytes - at, pinned);
-        AKIN_TRY(akin_exec_pace(exec, WORK_FOR_A_BYTE * piece, err));
-        CUresult result = AKIN_WATCHED(
-            self, self->cu->MemcpyDtoHAsync(host, (CUdeviceptr)(exec->base + from + at), piece,
-                                            self->stream));
-        AKIN_TRY(check(self, result, "copying a chain's result", err));
+    for (size_t at = 0; at < whole->bytes;) {
+        akin_copy piece = akin_next_piece(whole, at, is_pageable ? PAGEABLE_PIECE : SIZE_MAX);
+        AKIN_TRY(akin_exec_pace(exec, WORK_FOR_A_BYTE * piece.bytes, err));
+        CUresult result = AKIN_WATCHED(self, akin_enqueue_piece(self->cu, &piece, self->stream));
+        AKIN_TRY(
+            check(self, result, in ? "copying a chain's input" : "copying a chain's result", err));
+        at += piece.bytes;
     }
     return AKIN_OK;
 }
@@ -173,8 +154,7 @@ static void close_exec(akin_exec *exec) {
 }
 
 static const akin_exec_ops ops = {
-    .upload = upload,
-    .download = download,
+    .copy = copy,
     .clear = clear,
     .finish = finish,
     .mark = mark,
