@@ -67,6 +67,7 @@ static const akin_setting daemon_settings[] = {
     {"limits.buffers", "64", AKIN_SETTING_COUNT, TUNING(limits.buffers), 0, 4096, NULL},
     {"limits.buffer_bytes", "auto", AKIN_SETTING_BYTES, TUNING(limits.buffer_bytes), 0,
      AKIN_ANY_SIZE, NULL},
+    /* This is here rather than in the back end's table, because a reload may change it. */
     {"cuda.hang_seconds", "20", AKIN_SETTING_COUNT, TUNING(hang_seconds), 0, A_YEAR, NULL},
     {0},
 };

@@ -124,10 +124,9 @@ struct akin_backend {
      * float64_block queries. A gain of 0 means that it must not be used. */
     size_t float64_gain, float64_block;
     bool keeps_thirds;
-    /* True if work advances only inside poll(), as on the CPU. A GPU works by itself, and may
-     * hang. */
-    bool runs_when_polled;
-    double poll_seconds; /* How long to keep polling after the last job, rather than sleep. */
+    bool runs_when_polled; /* True if work advances only inside poll(), as on the CPU. */
+    const char *hang_key;  /* The setting that limits a job's time, or NULL if no job can hang. */
+    double poll_seconds;   /* How long to keep polling after the last job, rather than sleep. */
 
     atomic_size_t reserved; /* Bytes held from the system. */
     atomic_size_t graph_launches;

@@ -1,5 +1,6 @@
 /* kernels: the registry, as a list. */
 #include "daemon/request/halt.h"
+#include "daemon/tensor/library.h"
 #include "kernels/tensor/stages.h"
 
 #include <stdio.h>
@@ -69,13 +70,25 @@ static const char *best_of(const akin_kernel_def *def, akin_implementations mean
     return !def->vendor ? OWN_CODE : means.with ? means.with : means.without;
 }
 
+#define BACKEND_NAME(name, NAME) #name,
+#define BACKEND_MEANS(name, NAME) def->name,
+static const char *const backend_names[] = {AKIN_BACKENDS(BACKEND_NAME)};
+
+static akin_implementations means_on(const char *backend, const akin_kernel_def *def) {
+    const akin_implementations all[] = {AKIN_BACKENDS(BACKEND_MEANS)};
+    size_t i = 0;
+    while (i + 1 < AKIN_COUNT(all) && strcmp(backend_names[i], backend) != 0)
+        i++;
+    return all[i];
+}
+
 /* Returns whether it can run. */
 static bool describe_means(const listing *self, const akin_registered *kernel, char *out,
                            size_t size) {
     const akin_tensor_environment *environment = &self->registry->environment;
     const akin_kernel_def *def = kernel->def;
     bool has_gpu = akin_has_gpu(environment);
-    akin_implementations means = has_gpu ? def->cuda : def->cpu;
+    akin_implementations means = means_on(self->request->service->backend->name, def);
     const akin_vendor *vendor = environment->vendors[def->vendor];
     if (kernel->module) {
         snprintf(out, size, "%s", has_gpu ? kernel->module->means : "it needs a GPU");
@@ -111,10 +124,11 @@ static void put_kernel(const listing *self, const akin_registered *kernel, akin_
     akin_put_bool(reply, "tunable", akin_is_tunable(self->registry, kernel));
     akin_put_bool(reply, "tuned", kernel->tuned_block != 0);
     akin_open_map(reply, "backends");
-    akin_put_text(reply, "cuda",
-                  kernel->module ? kernel->module->manifest.code : best_of(def, def->cuda));
-    if (!kernel->module)
-        akin_put_text(reply, "cpu", best_of(def, def->cpu));
+    /* The last back end is the CPU, which runs no modules. */
+    for (size_t i = 0; i < AKIN_COUNT(backend_names) - (kernel->module != NULL); i++)
+        akin_put_text(reply, backend_names[i],
+                      kernel->module ? kernel->module->manifest.code
+                                     : best_of(def, means_on(backend_names[i], def)));
     akin_close_container(reply);
     akin_put_bool(reply, "available", describe_means(self, kernel, means, sizeof means));
     akin_put_text(reply, "implementation", means);

@@ -119,7 +119,7 @@ static void apply_tuning(server *self) {
     self->service.request_memory.limit = tuning->limits.request_memory;
     akin_configure_malloc(tuning->limits.request_memory);
     self->service.catalog.limit = tuning->limits.collections;
-    self->watch.hang_seconds = self->service.backend->runs_when_polled ? 0 : tuning->hang_seconds;
+    self->watch.hang_seconds = self->service.backend->hang_key ? tuning->hang_seconds : 0;
     akin_engine_sleep_after(self->service.resources.engine, tuning->sleep_seconds);
     akin_metrics_file_set(&self->metrics, &tuning->metrics);
     akin_connections_apply_settings(&self->connections);
@@ -190,8 +190,8 @@ static void on_hang(akin_watch *watch) {
     server *self = AKIN_CONTAINER(watch, server, watch);
     if (!self->hung && !self->service.backend->lost)
         akin_log_event(AKIN_LOG_ERROR, (akin_event){"gpu_hang", .error = AKIN_DEVICE},
-                       "a job has run on the GPU for over %zu s (cuda.hang_seconds); exiting",
-                       watch->hang_seconds);
+                       "a job has run on the GPU for over %zu s (%s); exiting", watch->hang_seconds,
+                       self->service.backend->hang_key);
     akin_library_disable_running_modules(&self->service.library);
     self->hung = self->stopping = self->service.resources.stopping = true;
     /* Timers run before the loop polls, so without this it would go back to sleep. */

@@ -24,11 +24,10 @@
 /* A query's error counts as at least its length over this; real ones are about twice that. */
 #define AKIN_ERROR_RATIO 256.0
 
-/* AKIN_NO_BOUND is the upper bound of a masked row. The other two are the least and the most that a
- * bound is ever compared with. Real bounds are above -2^121. */
+/* AKIN_NO_BOUND is the upper bound of a masked row, and AKIN_LEAST_BOUND the least that a bound is
+ * ever compared with. Real bounds are above -2^121. */
 #define AKIN_NO_BOUND (-0x1p127f)
 #define AKIN_LEAST_BOUND (-0x1p126f)
-#define AKIN_GREATEST_BOUND 0x1.fffffep127f
 
 typedef struct {
     uint32_t reach_scale; /* Two bf16. Read as a float32, it is the reach or a little more. */

@@ -48,7 +48,7 @@ typedef struct {
     const char *tunable_entry; /* In place of `block`: its GPU entry, which takes any. */
     bool is_compute_bound, uses_tensor_cores;
     akin_vendor_role vendor;
-    akin_implementations cuda, cpu; /* Only for a kernel with a vendor. */
+    akin_implementations cuda, cpu; /* One for each back end, if the kernel has a vendor. */
 } akin_kernel_def;
 
 struct akin_call {

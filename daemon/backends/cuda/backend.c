@@ -265,6 +265,7 @@ akin_status akin_cuda_open_with(const akin_driver *driver, const akin_cuda_optio
         return akin_fail(err, AKIN_EXHAUSTED, "no memory for the CUDA back end");
     self->base.ops = &ops;
     self->base.name = "cuda";
+    self->base.hang_key = "cuda.hang_seconds";
     self->base.supported_kernels = AKIN_ALL_KERNELS;
     self->card.driver = *driver;
     self->runner.driver = &self->card.driver;

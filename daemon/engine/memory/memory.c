@@ -103,10 +103,14 @@ static akin_status lend(akin_memory *memory, akin_role role, size_t least, size_
     return AKIN_OK;
 }
 
+static size_t room_for_loan(const akin_memory *memory, akin_role role) {
+    size_t limit = memory->backend->memory_limit;
+    return limit - akin_min(memory->used - loan_of(memory, role), limit);
+}
+
 akin_status akin_memory_borrow(akin_memory *memory, akin_role role, size_t least, size_t wanted,
                                akin_error *err) {
-    size_t loan = loan_of(memory, role), limit = memory->backend->memory_limit;
-    size_t room = limit - akin_min(memory->used - loan, limit);
+    size_t loan = loan_of(memory, role), room = room_for_loan(memory, role);
     size_t size = akin_min(akin_min(wanted, memory->own[AKIN_ROLE_SIMILARITY].size), room / 2);
     size_t has = memory->scratch[role].size, worth_changing = 3 * has / 2;
     /* Asking the card for its free memory is slow, so a loan that suffices skips it. */
@@ -115,11 +119,6 @@ akin_status akin_memory_borrow(akin_memory *memory, akin_role role, size_t least
     if (least <= has && size <= worth_changing)
         return AKIN_OK;
     return lend(memory, role, least, akin_max(size, least), err);
-}
-
-static size_t room_for_loan(const akin_memory *memory, akin_role role) {
-    size_t limit = memory->backend->memory_limit;
-    return limit - akin_min(memory->used - loan_of(memory, role), limit);
 }
 
 akin_status akin_memory_borrow_whole(akin_memory *memory, akin_role role, size_t bytes,
@@ -299,9 +298,4 @@ void akin_memory_give_back_host(akin_memory *memory, void *block, size_t bytes) 
     else
         backend->ops->release(backend, block, bytes);
     memory->host_used -= bytes;
-}
-
-akin_status akin_memory_copy(const akin_memory *memory, void *to, const void *from, size_t bytes,
-                             akin_error *err) {
-    return memory->backend->ops->copy(memory->backend, to, from, bytes, err);
 }

@@ -107,7 +107,3 @@ bool akin_memory_has_host_room(const akin_memory *memory, size_t bytes);
 akin_status akin_memory_check_host_room(const akin_memory *memory, size_t bytes, akin_error *err);
 akin_status akin_memory_take_host(akin_memory *memory, size_t bytes, void **out, akin_error *err);
 void akin_memory_give_back_host(akin_memory *memory, void *block, size_t bytes);
-
-/* Calls the back end's copy(). */
-akin_status akin_memory_copy(const akin_memory *memory, void *to, const void *from, size_t bytes,
-                             akin_error *err);

@@ -53,10 +53,11 @@ static void release(const akin_table *table, akin_memory *memory, segment s) {
 /* Splits a whole segment, or rejoins a split one. A failure changes nothing. The copies wait for
  * all plans that know the old addresses, and no other starts before the new ones are in place. */
 static akin_status move(akin_table *table, akin_memory *memory, size_t index, akin_error *err) {
+    akin_backend *backend = memory->backend;
     segment from = segment_at(table, index), to;
     AKIN_TRY(allocate(table, memory, !from.is_split, akin_memory_overdraw, &to, err));
-    if (akin_memory_copy(memory, to.core, from.core, table->core_bytes, err) != AKIN_OK ||
-        akin_memory_copy(memory, to.rows, from.rows, table->rows_bytes, err) != AKIN_OK) {
+    if (backend->ops->copy(backend, to.core, from.core, table->core_bytes, err) != AKIN_OK ||
+        backend->ops->copy(backend, to.rows, from.rows, table->rows_bytes, err) != AKIN_OK) {
         release(table, memory, to);
         return err->status;
     }
@@ -116,16 +117,6 @@ static akin_status answer_refusal(akin_memory *memory, size_t host_bytes, const 
         return split_one(table, memory, err);
     *err = *refusal;
     return err->status;
-}
-
-/* Takes memory within the limit, or else moves rows to make room for it and sets *moved. */
-static akin_status take_or_make_room(akin_memory *memory, size_t bytes, void **out, bool *moved,
-                                     akin_error *err) {
-    akin_error refusal;
-    AKIN_TRY(make_room(memory, bytes, 0, moved, err));
-    if (*moved || akin_memory_take(memory, AKIN_ROLE_UPLOAD, bytes, out, &refusal) == AKIN_OK)
-        return AKIN_OK;
-    return answer_refusal(memory, 0, &refusal, moved, err);
 }
 
 /* Whether rows of so many bytes may lie on the card: within the limit, and short of its headroom.
@@ -222,17 +213,27 @@ static size_t centres_bytes(const akin_table *table) {
     return 2 * sizeof(float) * akin_table_pitch(table);
 }
 
+/* Allocates the table's centres, or else moves rows to make room for them and sets *moved. */
+static akin_status add_centres(akin_table *table, akin_memory *memory, bool *moved,
+                               akin_error *err) {
+    void *block;
+    akin_error refusal;
+    AKIN_TRY(make_room(memory, centres_bytes(table), 0, moved, err));
+    if (*moved)
+        return AKIN_OK;
+    if (akin_memory_take(memory, AKIN_ROLE_UPLOAD, centres_bytes(table), &block, &refusal) !=
+        AKIN_OK)
+        return answer_refusal(memory, 0, &refusal, moved, err);
+    table->centres = block;
+    return AKIN_OK;
+}
+
 akin_status akin_table_grow(akin_table *table, akin_memory *memory, size_t segments,
                             akin_error *err) {
-    if (!table->centres) {
-        void *block;
-        bool moved;
-        AKIN_TRY(take_or_make_room(memory, centres_bytes(table), &block, &moved, err));
-        if (moved)
-            return AKIN_OK;
-        table->centres = block;
-    }
-    for (bool moved = false; !moved && table->segment_count < segments;)
+    bool moved = false;
+    if (!table->centres)
+        AKIN_TRY(add_centres(table, memory, &moved, err));
+    while (!moved && table->segment_count < segments)
         AKIN_TRY(add_segment(table, memory, &moved, err));
     return AKIN_OK;
 }
