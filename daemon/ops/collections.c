@@ -59,35 +59,22 @@ static void dropped(akin_dropping *dropping, const akin_error *error) {
         akin_reply_empty(request);
 }
 
-/* `name` is that in the catalog, so a model's has its prefix. */
-static akin_status drop_found(akin_request *request, const char *name,
-                              akin_status (*find)(const akin_request *, akin_collection **,
-                                                  akin_error *),
-                              akin_error *err) {
+static akin_status drop(akin_request *request, akin_error *err) {
     drop_state *self = request->state;
     akin_catalog *catalog = &request->service->catalog;
+    bool is_model = akin_code_of(request->op) == AKIN_OP_DROP_MODEL;
+    akin_model_name model;
     akin_collection *collection;
-    if (akin_catalog_forget_if_gone(catalog, name)) {
+    AKIN_TRY(is_model ? akin_name_model(request->arguments.model, &model, err)
+                      : akin_refuse_model_name(request, err));
+    if (akin_catalog_forget_if_gone(catalog, is_model ? model.text : request->arguments.name)) {
         akin_reply_empty(request);
         return AKIN_OK;
     }
-    AKIN_TRY(find(request, &collection, err));
+    AKIN_TRY((is_model ? akin_get_model : akin_get_collection)(request, &collection, err));
     *self = (drop_state){{.done = dropped}, request};
     akin_drop_collection(catalog, collection, &self->dropping);
     return AKIN_OK;
 }
 
-static akin_status drop(akin_request *request, akin_error *err) {
-    AKIN_TRY(akin_refuse_model_name(request, err));
-    return drop_found(request, request->arguments.name, akin_get_collection, err);
-}
-
 const akin_handler akin_drop_handler = {.state_bytes = sizeof(drop_state), .run = drop};
-
-static akin_status drop_model(akin_request *request, akin_error *err) {
-    akin_model_name own;
-    AKIN_TRY(akin_name_model(request->arguments.model, &own, err));
-    return drop_found(request, own.text, akin_get_model, err);
-}
-
-const akin_handler akin_drop_model_handler = {.state_bytes = sizeof(drop_state), .run = drop_model};

@@ -29,10 +29,6 @@ typedef struct {
     size_t query, hit, done;
 } dedupe_state;
 
-static dedupe_state *state_of(akin_read_request *read_request) {
-    return AKIN_CONTAINER(read_request, dedupe_state, read_request);
-}
-
 /* Takes up to `most` more pairs of the window, and returns how many. */
 static size_t cut_pairs(dedupe_state *self, size_t most) {
     const akin_window *window = self->window;
@@ -152,7 +148,7 @@ static akin_status go_on_with_drop_list(dedupe_state *self, akin_error *err) {
 }
 
 static akin_status go_on(akin_read_request *read_request, akin_error *err) {
-    dedupe_state *self = state_of(read_request);
+    dedupe_state *self = read_request->request->state;
     if (self->wants_drop_list)
         return go_on_with_drop_list(self, err);
     if (self->window && self->wants_clusters)
@@ -178,7 +174,7 @@ static void found(void *context, const akin_window *window, const akin_error *er
 }
 
 static akin_status read_keys(akin_read_request *read_request, akin_error *err) {
-    dedupe_state *self = state_of(read_request);
+    dedupe_state *self = read_request->request->state;
     const akin_request *request = read_request->request;
     self->params.options = request->arguments.query;
     AKIN_TRY(akin_get_weights(request, read_request->snapshot.collection,
@@ -192,7 +188,7 @@ static akin_status read_keys(akin_read_request *read_request, akin_error *err) {
 }
 
 static akin_status begin(akin_read_request *read_request, akin_error *err) {
-    dedupe_state *self = state_of(read_request);
+    dedupe_state *self = read_request->request->state;
     akin_search_params *params = &self->params;
     params->snapshot = read_request->snapshot;
     params->rows = read_request->rows;
@@ -217,19 +213,12 @@ static akin_status begin(akin_read_request *read_request, akin_error *err) {
 }
 
 static void destroy(akin_read_request *read_request) {
-    dedupe_state *self = state_of(read_request);
+    dedupe_state *self = read_request->request->state;
     akin_executor_free(self->executor);
     akin_clusters_destroy(&self->clusters);
     akin_drop_list_destroy(&self->drop_list);
     free(self->part);
 }
 
-static akin_status dedupe(akin_request *request, akin_error *err) {
-    static const akin_read_request_kind kind = {NULL, read_keys, begin, go_on, destroy};
-    return akin_start_read(request, &kind, err);
-}
-
-const akin_handler akin_dedupe_handler = {.state_bytes = sizeof(dedupe_state),
-                                          .prepare = akin_prepare_read,
-                                          .run = dedupe,
-                                          .halt = akin_halt_read_request};
+const akin_handler akin_dedupe_handler = AKIN_READ_HANDLER(
+    dedupe_state, .read = read_keys, .begin = begin, .go_on = go_on, .destroy = destroy);

@@ -27,10 +27,6 @@ typedef struct {
     float *logarithms;
 } hopfield_state;
 
-static hopfield_state *state_of(akin_read_request *read_request) {
-    return AKIN_CONTAINER(read_request, hopfield_state, read_request);
-}
-
 static bool is_last_window(const akin_hopfield_update *update) {
     return update->first + update->count == update->queries.rows;
 }
@@ -118,7 +114,7 @@ static akin_status select_weights(hopfield_state *self, akin_error *err) {
 }
 
 static akin_status go_on(akin_read_request *read_request, akin_error *err) {
-    hopfield_state *self = state_of(read_request);
+    hopfield_state *self = read_request->request->state;
     if (self->wants_all && self->weights.ids_sent < read_request->slot_list.list.count) {
         akin_send_row_ids(&self->weights);
         return AKIN_OK;
@@ -138,7 +134,7 @@ static akin_status go_on(akin_read_request *read_request, akin_error *err) {
 }
 
 static akin_status read_keys(akin_read_request *read_request, akin_error *err) {
-    hopfield_state *self = state_of(read_request);
+    hopfield_state *self = read_request->request->state;
     const akin_arguments *arguments = &read_request->request->arguments;
     akin_hopfield_update *update = &self->update;
     update->job.beta = arguments->beta.value;
@@ -174,7 +170,7 @@ static akin_status begin_weights(hopfield_state *self, akin_error *err) {
 }
 
 static akin_status begin(akin_read_request *read_request, akin_error *err) {
-    hopfield_state *self = state_of(read_request);
+    hopfield_state *self = read_request->request->state;
     akin_hopfield_update *update = &self->update;
     akin_collection *collection = read_request->snapshot.collection;
     if (read_request->rows->rows == 0)
@@ -192,7 +188,7 @@ static akin_status begin(akin_read_request *read_request, akin_error *err) {
 }
 
 static void destroy(akin_read_request *read_request) {
-    hopfield_state *self = state_of(read_request);
+    hopfield_state *self = read_request->request->state;
     akin_hopfield_update_destroy(&self->update);
     akin_give_up_room(&self->results);
     akin_matrix_reply_destroy(&self->weights);
@@ -201,12 +197,5 @@ static void destroy(akin_read_request *read_request) {
     free(self->logarithms);
 }
 
-static akin_status hopfield(akin_request *request, akin_error *err) {
-    static const akin_read_request_kind kind = {NULL, read_keys, begin, go_on, destroy};
-    return akin_start_read(request, &kind, err);
-}
-
-const akin_handler akin_hopfield_handler = {.state_bytes = sizeof(hopfield_state),
-                                            .prepare = akin_prepare_read,
-                                            .run = hopfield,
-                                            .halt = akin_halt_read_request};
+const akin_handler akin_hopfield_handler = AKIN_READ_HANDLER(
+    hopfield_state, .read = read_keys, .begin = begin, .go_on = go_on, .destroy = destroy);

@@ -62,27 +62,15 @@ static void go_on(akin_request *request) {
     }
 }
 
-static akin_status begin(akin_request *request, bool lists_models) {
+static akin_status list(akin_request *request, akin_error *err) {
+    (void)err;
     list_state *self = request->state;
-    self->lists_models = lists_models;
+    self->lists_models = akin_code_of(request->op) == AKIN_OP_LIST_MODELS;
     akin_reply_begin(request, &self->reply);
-    akin_open_array(&self->reply, lists_models ? "models" : "collections");
+    akin_open_array(&self->reply, self->lists_models ? "models" : "collections");
     go_on(request);
     return AKIN_OK;
 }
 
-static akin_status list(akin_request *request, akin_error *err) {
-    (void)err;
-    return begin(request, false);
-}
-
-static akin_status list_models(akin_request *request, akin_error *err) {
-    (void)err;
-    return begin(request, true);
-}
-
 const akin_handler akin_list_handler = {
     .state_bytes = sizeof(list_state), .run = list, .halt = akin_halt_read};
-
-const akin_handler akin_list_models_handler = {
-    .state_bytes = sizeof(list_state), .run = list_models, .halt = akin_halt_read};

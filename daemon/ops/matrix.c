@@ -52,15 +52,8 @@ static akin_status begin_matrix(akin_read_request *read_request, akin_error *err
     return AKIN_OK;
 }
 
-static akin_status matrix(akin_request *request, akin_error *err) {
-    static const akin_read_request_kind kind = {NULL, read_matrix, begin_matrix, go_on, destroy};
-    return akin_start_read(request, &kind, err);
-}
-
-const akin_handler akin_matrix_handler = {.state_bytes = sizeof(matrix_state),
-                                          .prepare = akin_prepare_read,
-                                          .run = matrix,
-                                          .halt = akin_halt_read_request};
+const akin_handler akin_matrix_handler = AKIN_READ_HANDLER(
+    matrix_state, .read = read_matrix, .begin = begin_matrix, .go_on = go_on, .destroy = destroy);
 
 static akin_status read_fuse(akin_read_request *read_request, akin_error *err) {
     akin_matrix_reply *blocks = &state_of(read_request)->blocks;
@@ -70,12 +63,5 @@ static akin_status read_fuse(akin_read_request *read_request, akin_error *err) {
     return akin_model_scan(read_request->snapshot, &inputs, &blocks->scan, err);
 }
 
-static akin_status fuse(akin_request *request, akin_error *err) {
-    static const akin_read_request_kind kind = {akin_get_model, read_fuse, NULL, go_on, destroy};
-    return akin_start_read(request, &kind, err);
-}
-
-const akin_handler akin_fuse_handler = {.state_bytes = sizeof(matrix_state),
-                                        .prepare = akin_prepare_read,
-                                        .run = fuse,
-                                        .halt = akin_halt_read_request};
+const akin_handler akin_fuse_handler = AKIN_READ_HANDLER(
+    matrix_state, .find = akin_get_model, .read = read_fuse, .go_on = go_on, .destroy = destroy);

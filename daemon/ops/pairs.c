@@ -22,10 +22,6 @@ typedef struct {
     akin_pairs_job job;
 } pairs_state;
 
-static pairs_state *state_of(akin_read_request *read_request) {
-    return AKIN_CONTAINER(read_request, pairs_state, read_request);
-}
-
 static void scored(akin_job *job) {
     pairs_state *self = AKIN_CONTAINER(job, pairs_state, job.job);
     akin_read_request *read_request = &self->read_request;
@@ -49,7 +45,7 @@ static void scored(akin_job *job) {
 }
 
 static akin_status go_on(akin_read_request *read_request, akin_error *err) {
-    pairs_state *self = state_of(read_request);
+    pairs_state *self = read_request->request->state;
     akin_pairs_job *job = &self->job;
     size_t of_pair = 1 + (self->wants_field_scores ? job->table->field_count : 0);
     size_t most = akin_min(akin_pairs_width(job, akin_read_request_memory(read_request)),
@@ -99,7 +95,7 @@ static akin_status read_tensor(pairs_state *self, akin_error *err) {
 }
 
 static akin_status read_keys(akin_read_request *read_request, akin_error *err) {
-    pairs_state *self = state_of(read_request);
+    pairs_state *self = read_request->request->state;
     const akin_request *request = read_request->request;
     akin_collection *collection = read_request->snapshot.collection;
     self->job = (akin_pairs_job){{.kind = &akin_pairs_kind},        &collection->table,
@@ -119,18 +115,11 @@ static akin_status read_keys(akin_read_request *read_request, akin_error *err) {
 }
 
 static void destroy(akin_read_request *read_request) {
-    pairs_state *self = state_of(read_request);
+    pairs_state *self = read_request->request->state;
     akin_give_up_room(&self->scores);
     akin_give_up_room(&self->field_scores);
     free(self->slots);
 }
 
-static akin_status pairs(akin_request *request, akin_error *err) {
-    static const akin_read_request_kind kind = {NULL, read_keys, NULL, go_on, destroy};
-    return akin_start_read(request, &kind, err);
-}
-
-const akin_handler akin_pairs_handler = {.state_bytes = sizeof(pairs_state),
-                                         .prepare = akin_prepare_read,
-                                         .run = pairs,
-                                         .halt = akin_halt_read_request};
+const akin_handler akin_pairs_handler =
+    AKIN_READ_HANDLER(pairs_state, .read = read_keys, .go_on = go_on, .destroy = destroy);

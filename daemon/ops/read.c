@@ -25,10 +25,6 @@ typedef struct {
     akin_field_work fetching;
 } read_state;
 
-static read_state *state_of(akin_read_request *read_request) {
-    return AKIN_CONTAINER(read_request, read_state, read_request);
-}
-
 /* Moves on by one row, and returns it, or NULL if it does not pass the filter. */
 static const akin_row *next_row(read_state *self) {
     if (self->listed.rows)
@@ -116,7 +112,7 @@ static void *put_part(read_state *self, size_t count) {
 }
 
 static akin_status go_on(akin_read_request *read_request, akin_error *err) {
-    read_state *self = state_of(read_request);
+    read_state *self = read_request->request->state;
     akin_collection *collection = read_request->snapshot.collection;
     akin_field_work *work = &self->fetching;
     size_t count = gather(self);
@@ -139,7 +135,7 @@ static akin_status go_on(akin_read_request *read_request, akin_error *err) {
 }
 
 static akin_status begin(akin_read_request *read_request, akin_error *err) {
-    read_state *self = state_of(read_request);
+    read_state *self = read_request->request->state;
     const akin_collection *collection = read_request->snapshot.collection;
     const akin_table *table = &collection->table;
     bool takes_apart = self->wants_vectors && !akin_spec_is_plain(&collection->spec);
@@ -168,7 +164,7 @@ static akin_status choose_fields(const akin_collection *collection, akin_chosen_
 }
 
 static akin_status read_keys(akin_read_request *read_request, akin_error *err) {
-    read_state *self = state_of(read_request);
+    read_state *self = read_request->request->state;
     const akin_request *request = read_request->request;
     const akin_collection *collection = read_request->snapshot.collection;
     self->wants_vectors = request->arguments.wants_vectors;
@@ -178,32 +174,18 @@ static akin_status read_keys(akin_read_request *read_request, akin_error *err) {
 }
 
 static void destroy(akin_read_request *read_request) {
-    read_state *self = state_of(read_request);
+    read_state *self = read_request->request->state;
     free(self->rows);
     free(self->slots);
     free(self->fetched);
 }
 
-static akin_status send_rows(akin_request *request, akin_error *err) {
-    static const akin_read_request_kind kind = {NULL, read_keys, begin, go_on, destroy};
-    return akin_start_read(request, &kind, err);
-}
+const akin_handler akin_get_handler = AKIN_READ_HANDLER(
+    read_state, .read = read_keys, .begin = begin, .go_on = go_on, .destroy = destroy);
 
-const akin_handler akin_get_handler = {.state_bytes = sizeof(read_state),
-                                       .prepare = akin_prepare_read,
-                                       .run = send_rows,
-                                       .halt = akin_halt_read_request};
-
-static akin_status export_rows(akin_request *request, akin_error *err) {
-    static const akin_read_request_kind kind = {akin_get_collection_or_model, read_keys, begin,
-                                                go_on, destroy};
-    return akin_start_read(request, &kind, err);
-}
-
-const akin_handler akin_export_handler = {.state_bytes = sizeof(read_state),
-                                          .prepare = akin_prepare_read,
-                                          .run = export_rows,
-                                          .halt = akin_halt_read_request};
+const akin_handler akin_export_handler =
+    AKIN_READ_HANDLER(read_state, .find = akin_get_collection_or_model, .read = read_keys,
+                      .begin = begin, .go_on = go_on, .destroy = destroy);
 
 static akin_status send_count(akin_read_request *read_request, akin_error *err) {
     (void)err;
@@ -214,12 +196,4 @@ static akin_status send_count(akin_read_request *read_request, akin_error *err) 
     return AKIN_OK;
 }
 
-static akin_status count(akin_request *request, akin_error *err) {
-    static const akin_read_request_kind kind = {.go_on = send_count};
-    return akin_start_read(request, &kind, err);
-}
-
-const akin_handler akin_count_handler = {.state_bytes = sizeof(akin_read_request),
-                                         .prepare = akin_prepare_read,
-                                         .run = count,
-                                         .halt = akin_halt_read_request};
+const akin_handler akin_count_handler = AKIN_READ_HANDLER(akin_read_request, .go_on = send_count);

@@ -101,16 +101,9 @@ static void destroy_search(akin_read_request *read_request) {
     akin_chained_destroy(chained_of(read_request));
 }
 
-static akin_status search(akin_request *request, akin_error *err) {
-    static const akin_read_request_kind kind = {NULL, read_search, begin_search, go_on_with_search,
-                                                destroy_search};
-    return akin_start_read(request, &kind, err);
-}
-
-const akin_handler akin_search_handler = {.state_bytes = sizeof(search_state),
-                                          .prepare = akin_prepare_read,
-                                          .run = search,
-                                          .halt = akin_halt_read_request};
+const akin_handler akin_search_handler =
+    AKIN_READ_HANDLER(search_state, .read = read_search, .begin = begin_search,
+                      .go_on = go_on_with_search, .destroy = destroy_search);
 
 static akin_status read_graph(akin_read_request *read_request, akin_error *err) {
     read_request->slot_list.order = AKIN_BY_ORDINAL;
@@ -125,13 +118,6 @@ static akin_status begin_graph(akin_read_request *read_request, akin_error *err)
     return akin_begin_hits(read_request, err);
 }
 
-static akin_status graph(akin_request *request, akin_error *err) {
-    static const akin_read_request_kind kind = {NULL, read_graph, begin_graph, akin_go_on_with_hits,
-                                                akin_destroy_hits};
-    return akin_start_read(request, &kind, err);
-}
-
-const akin_handler akin_graph_handler = {.state_bytes = sizeof(akin_hits_reply),
-                                         .prepare = akin_prepare_read,
-                                         .run = graph,
-                                         .halt = akin_halt_read_request};
+const akin_handler akin_graph_handler =
+    AKIN_READ_HANDLER(akin_hits_reply, .read = read_graph, .begin = begin_graph,
+                      .go_on = akin_go_on_with_hits, .destroy = akin_destroy_hits);

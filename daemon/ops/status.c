@@ -11,14 +11,6 @@ typedef struct {
     akin_request *request;
 } status_state;
 
-static akin_status reply_after_sensors(akin_request *request,
-                                       void (*send)(akin_sensor_waiter *waiter)) {
-    status_state *self = request->state;
-    self->request = request;
-    akin_refresh_sensors(request->service, &self->waiter, send);
-    return AKIN_OK;
-}
-
 static void send_status(akin_sensor_waiter *waiter) {
     akin_request *request = AKIN_CONTAINER(waiter, status_state, waiter)->request;
     akin_writer reply;
@@ -26,14 +18,6 @@ static void send_status(akin_sensor_waiter *waiter) {
     akin_put_report(&reply, request->service);
     akin_reply_end(request, &reply);
 }
-
-static akin_status status(akin_request *request, akin_error *err) {
-    (void)err;
-    return reply_after_sensors(request, send_status);
-}
-
-const akin_handler akin_status_handler = {
-    .state_bytes = sizeof(status_state), .run = status, .halt = akin_halt_read};
 
 static void send_metrics(akin_sensor_waiter *waiter) {
     akin_request *request = AKIN_CONTAINER(waiter, status_state, waiter)->request;
@@ -50,10 +34,14 @@ static void send_metrics(akin_sensor_waiter *waiter) {
     akin_reply_end(request, &reply);
 }
 
-static akin_status metrics(akin_request *request, akin_error *err) {
+static akin_status report(akin_request *request, akin_error *err) {
     (void)err;
-    return reply_after_sensors(request, send_metrics);
+    status_state *self = request->state;
+    self->request = request;
+    akin_refresh_sensors(request->service, &self->waiter,
+                         akin_code_of(request->op) == AKIN_OP_METRICS ? send_metrics : send_status);
+    return AKIN_OK;
 }
 
-const akin_handler akin_metrics_handler = {
-    .state_bytes = sizeof(status_state), .run = metrics, .halt = akin_halt_read};
+const akin_handler akin_status_handler = {
+    .state_bytes = sizeof(status_state), .run = report, .halt = akin_halt_read};

@@ -10,7 +10,6 @@
 typedef struct {
     akin_request *request;
     akin_transaction *transaction;
-    akin_change_kind kind;
     akin_step replacement, step;
     akin_fusion *fusion;
     akin_chained chained;
@@ -36,10 +35,6 @@ static void step_done(akin_step *step, const akin_error *error) {
         akin_put_uint(&reply, "rows", step->result.rows);
     }
     akin_reply_end(request, &reply);
-}
-
-static akin_step *step_of(const akin_request *request) {
-    return &((write_state *)request->state)->step;
 }
 
 static akin_status run_step(akin_request *request, akin_transaction *transaction, bool commits) {
@@ -144,9 +139,23 @@ static akin_status bind_vectors(akin_request *request, akin_transaction *transac
     return AKIN_OK;
 }
 
-static akin_status read_change(akin_request *request, akin_change_kind kind,
-                               akin_transaction *transaction, akin_error *err) {
-    akin_step *step = step_of(request);
+static akin_change_kind kind_of(const akin_request *request) {
+    akin_op_code op = akin_code_of(request->op);
+    if (op == AKIN_OP_UPDATE)
+        return request->arguments.replace ? AKIN_REPLACE_ATTRIBUTES : AKIN_MERGE_ATTRIBUTES;
+    if (op == AKIN_OP_DELETE)
+        return request->arguments.ids ? AKIN_DELETE_IDS : AKIN_DELETE_WHERE;
+    return AKIN_UPSERT;
+}
+
+static akin_status prepare(akin_request *request, akin_error *err) {
+    return akin_prepare_change(request, kind_of(request), err);
+}
+
+static akin_status read_change(akin_request *request, akin_transaction *transaction,
+                               akin_error *err) {
+    akin_step *step = &((write_state *)request->state)->step;
+    akin_change_kind kind = kind_of(request);
     size_t rows = 0;
     if (kind == AKIN_DELETE_WHERE) {
         step->change = akin_take_deletion(request);
@@ -167,7 +176,7 @@ static akin_status change(akin_request *request, akin_error *err) {
                                        : self->step.vectors.of[0].dim;
     AKIN_TRY(alone ? open_transaction(request, dim, &transaction, err)
                    : find_transaction(request, false, &transaction, err));
-    akin_status status = read_change(request, self->kind, transaction, err);
+    akin_status status = read_change(request, transaction, err);
     if (status == AKIN_OK)
         return run_step(request, transaction, alone);
     if (alone)
@@ -193,12 +202,6 @@ static akin_status read_source(akin_request *request, akin_error *err) {
     return AKIN_OK;
 }
 
-static akin_status prepare_upsert(akin_request *request, akin_error *err) {
-    write_state *self = request->state;
-    self->kind = AKIN_UPSERT;
-    return akin_prepare_change(request, self->kind, err);
-}
-
 static akin_status upsert(akin_request *request, akin_error *err) {
     write_state *self = request->state;
     self->step.vectors_may_have_changed = has_client_left;
@@ -213,35 +216,11 @@ static akin_status upsert(akin_request *request, akin_error *err) {
 }
 
 const akin_handler akin_add_handler = {
-    .state_bytes = sizeof(write_state), .prepare = prepare_upsert, .run = upsert, .halt = halt};
+    .state_bytes = sizeof(write_state), .prepare = prepare, .run = upsert, .halt = halt};
 
-const akin_handler akin_append_handler = {.state_bytes = sizeof(write_state),
+const akin_handler akin_change_handler = {.state_bytes = sizeof(write_state),
                                           .joins_writes = true,
-                                          .prepare = prepare_upsert,
-                                          .run = upsert,
-                                          .halt = halt};
-
-static akin_status prepare_update(akin_request *request, akin_error *err) {
-    write_state *self = request->state;
-    self->kind = request->arguments.replace ? AKIN_REPLACE_ATTRIBUTES : AKIN_MERGE_ATTRIBUTES;
-    return akin_prepare_change(request, self->kind, err);
-}
-
-const akin_handler akin_update_handler = {.state_bytes = sizeof(write_state),
-                                          .joins_writes = true,
-                                          .prepare = prepare_update,
-                                          .run = change,
-                                          .halt = halt};
-
-static akin_status prepare_delete(akin_request *request, akin_error *err) {
-    write_state *self = request->state;
-    self->kind = request->arguments.ids ? AKIN_DELETE_IDS : AKIN_DELETE_WHERE;
-    return akin_prepare_change(request, self->kind, err);
-}
-
-const akin_handler akin_delete_handler = {.state_bytes = sizeof(write_state),
-                                          .joins_writes = true,
-                                          .prepare = prepare_delete,
+                                          .prepare = prepare,
                                           .run = change,
                                           .halt = halt};
 
@@ -258,7 +237,7 @@ static akin_status begin(akin_request *request, akin_error *err) {
 }
 
 const akin_handler akin_begin_handler = {
-    .state_bytes = sizeof(write_state), .prepare = prepare_upsert, .run = begin};
+    .state_bytes = sizeof(write_state), .prepare = prepare, .run = begin};
 
 static akin_status commit(akin_request *request, akin_error *err) {
     akin_transaction *transaction;

@@ -22,11 +22,6 @@ typedef struct {
     uint32_t first_slot;   /* None of `rows` lies before this slot, so passes begin there. */
 } akin_search_params;
 
-static inline akin_datum akin_group_path(const akin_search_params *params) {
-    msgpack_object_str path = params->options.group_by;
-    return (akin_datum){AKIN_TEXT, path.size, .bytes = (const uint8_t *)path.ptr};
-}
-
 /* The most hits that one window can hold, if each query has up to k. */
 static inline size_t akin_most_hits(const akin_search_params *params, size_t k) {
     size_t queries = akin_min(params->queries.count, AKIN_PASS_QUERIES);

@@ -102,7 +102,7 @@ static void put_part(akin_writer *reply, akin_hits_reply *self, const part *p, s
     else
         put_ordinals(reply, space, p);
     if (params->options.group_by.size) {
-        akin_datum path = akin_group_path(params);
+        akin_datum path = akin_text_datum(params->options.group_by);
         akin_put_values_at(reply, "groups", rows, &path);
     }
 

@@ -46,6 +46,6 @@ akin_datum akin_id_at(const akin_id_list *list, size_t index) {
     }
     const msgpack_object *id = &list->items[index];
     if (list->kind == AKIN_IDS_STRING)
-        return (akin_datum){AKIN_TEXT, id->via.str.size, .bytes = (const uint8_t *)id->via.str.ptr};
+        return akin_text_datum(id->via.str);
     return (akin_datum){AKIN_INTEGER, .integer = id->via.i64};
 }

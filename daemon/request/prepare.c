@@ -80,10 +80,8 @@ static akin_status read_pick(akin_chosen_names chosen, akin_attribute_choice *ou
     *out = (akin_attribute_choice){true, calloc(count + 1, sizeof *out->keys), count};
     if (!out->keys)
         return akin_fail(err, AKIN_EXHAUSTED, "no memory for %zu keys", count);
-    for (size_t i = 0; i < count; i++) {
-        msgpack_object_str key = chosen.names->ptr[i].via.str;
-        out->keys[i] = (akin_datum){AKIN_TEXT, key.size, .bytes = (const uint8_t *)key.ptr};
-    }
+    for (size_t i = 0; i < count; i++)
+        out->keys[i] = akin_text_datum(chosen.names->ptr[i].via.str);
     qsort(out->keys, count, sizeof *out->keys, akin_datum_order);
     return AKIN_OK;
 }

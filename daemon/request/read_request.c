@@ -140,10 +140,9 @@ static akin_status prepare(akin_read_request *self, akin_error *err) {
         request, akin_criteria_bytes(&request->operands.criteria, self->snapshot.view), err);
 }
 
-akin_status akin_start_read(akin_request *request, const akin_read_request_kind *kind,
-                            akin_error *err) {
+akin_status akin_start_read(akin_request *request, akin_error *err) {
     akin_read_request *self = request->state;
-    self->kind = kind;
+    self->kind = request->handler->read;
     self->request = request;
     akin_lookup *lookup = &request->operands.lookup;
     lookup->snapshot = &self->snapshot;

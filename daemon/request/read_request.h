@@ -12,7 +12,7 @@
 typedef struct akin_read_request akin_read_request;
 
 /* All but `go_on` are optional. After a failure of any, the read request ends with that error. */
-typedef struct {
+typedef struct akin_read_request_kind {
     /* Default: the collection that "name" names. */
     akin_status (*find)(const akin_request *request, akin_collection **out, akin_error *err);
     /* Resolves the handler's own arguments. It may add to the lookup, and set the slot list's
@@ -38,9 +38,14 @@ struct akin_read_request {
     akin_error halted;
 };
 
-/* A handler's `run` calls the first of these, and its `halt` is the second. */
-akin_status akin_start_read(akin_request *request, const akin_read_request_kind *kind,
-                            akin_error *err);
+/* The handler of a read request that has this type of state and these members of its kind. */
+#define AKIN_READ_HANDLER(state, ...)                                                        \
+    {                                                                                        \
+        .read = &(const akin_read_request_kind){__VA_ARGS__}, .state_bytes = sizeof(state),  \
+        .prepare = akin_prepare_read, .run = akin_start_read, .halt = akin_halt_read_request \
+    }
+
+akin_status akin_start_read(akin_request *request, akin_error *err);
 bool akin_halt_read_request(akin_request *request, const akin_error *why);
 
 static inline const akin_memory *akin_read_request_memory(const akin_read_request *read_request) {

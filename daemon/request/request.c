@@ -9,7 +9,7 @@ static akin_request_link *link_of(akin_request *request, size_t link) {
     return (akin_request_link *)(void *)((char *)request + link);
 }
 
-void akin_request_join(akin_request **list, akin_request *request, size_t link) {
+static void join_list(akin_request **list, akin_request *request, size_t link) {
     *link_of(request, link) = (akin_request_link){*list, list};
     if (*list)
         link_of(*list, link)->back = &link_of(request, link)->next;
@@ -55,7 +55,7 @@ akin_request *akin_request_new(akin_session *session, void *frame, size_t size, 
                               .received = akin_now(),
                               .frame = frame,
                               .frame_bytes = size};
-    akin_request_join(&session->newest, request, offsetof(akin_request, in_session));
+    join_list(&session->newest, request, offsetof(akin_request, in_session));
     akin_account_add(&request->requester.account, size);
     session->service->requests++;
     session->holds++;
@@ -250,7 +250,7 @@ void akin_session_resume(akin_session *session) {
 
 void akin_watch_deadline(akin_request *request) {
     akin_service *service = request->service;
-    akin_request_join(&service->timed, request, offsetof(akin_request, timed));
+    join_list(&service->timed, request, offsetof(akin_request, timed));
     if (service->next_deadline == 0 || request->deadline < service->next_deadline)
         service->next_deadline = request->deadline;
 }

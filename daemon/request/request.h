@@ -58,6 +58,7 @@ typedef struct {
     akin_status (*run)(akin_request *request, akin_error *err);
     /* Optional. Fails a running request with `why`, if it is not too late; it may end at once. */
     bool (*halt)(akin_request *request, const akin_error *why);
+    const struct akin_read_request_kind *read; /* Set if it follows read_request.h. */
 } akin_handler;
 
 /* Defined in daemon/ops/handlers.c. */
@@ -101,9 +102,8 @@ struct akin_request {
  * returns NULL. */
 akin_request *akin_request_new(akin_session *session, void *frame, size_t size, int descriptor);
 
-/* These keep the lists of requests. `link` is the offset of the member for that list. Leaving a
- * list that the request is not in does nothing. */
-void akin_request_join(akin_request **list, akin_request *request, size_t link);
+/* Takes the request off a list, if it is in it. `link` is the offset of the member for that list.
+ */
 void akin_request_leave(akin_request *request, size_t link);
 
 static inline bool akin_has_started(const akin_request *request) {

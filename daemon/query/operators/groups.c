@@ -88,7 +88,8 @@ static akin_status init(akin_operator *op, akin_error *err) {
     self->depths = calloc(op->window.count + 1, sizeof *self->depths);
     if (!self->hits || !self->answers || !self->depths)
         return akin_fail(err, AKIN_EXHAUSTED, "no memory to group hits");
-    AKIN_TRY(akin_distinct_new(view, akin_group_path(params), k, &self->distinct, err));
+    AKIN_TRY(akin_distinct_new(view, akin_text_datum(params->options.group_by), k, &self->distinct,
+                               err));
     AKIN_TRY(akin_mask_new(view->live->tiles, NULL, &self->no_rows, err));
     akin_mask_seal(self->no_rows);
     return make_others(self, err); /* With no values found yet, it passes all rows that have one. */

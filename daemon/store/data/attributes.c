@@ -15,10 +15,8 @@ static akin_status check_keys(const msgpack_object_map *map, akin_error *err) {
     akin_datum few[16], *keys = map->size > AKIN_COUNT(few) ? calloc(map->size, sizeof *keys) : few;
     if (!keys)
         return no_memory(err);
-    for (uint32_t i = 0; i < map->size; i++) {
-        msgpack_object_str key = map->ptr[i].key.via.str;
-        keys[i] = (akin_datum){AKIN_TEXT, key.size, .bytes = (const uint8_t *)key.ptr};
-    }
+    for (uint32_t i = 0; i < map->size; i++)
+        keys[i] = akin_text_datum(map->ptr[i].key.via.str);
     qsort(keys, map->size, sizeof *keys, akin_datum_order);
     akin_status status = AKIN_OK;
     for (uint32_t i = 0; i < map->size && status == AKIN_OK; i++) {
@@ -85,8 +83,7 @@ akin_status akin_attributes_pack(const msgpack_object *value, msgpack_sbuffer *o
     if (value->type == MSGPACK_OBJECT_NIL || value->via.map.size == 0)
         return AKIN_OK;
     for (uint32_t i = 0; i < value->via.map.size; i++) {
-        msgpack_object_str text = value->via.map.ptr[i].key.via.str;
-        akin_datum key = {AKIN_TEXT, text.size, .bytes = (const uint8_t *)text.ptr};
+        akin_datum key = akin_text_datum(value->via.map.ptr[i].key.via.str);
         if (akin_datum_is(&key, "id") || akin_datum_is(&key, "vector"))
             return akin_fail(err, AKIN_INVALID,
                              "must not have the key %s, which is the row's own; rename it",

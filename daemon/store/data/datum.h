@@ -31,6 +31,10 @@ typedef struct {
     };
 } akin_datum;
 
+static inline akin_datum akin_text_datum(msgpack_object_str text) {
+    return (akin_datum){AKIN_TEXT, text.size, .bytes = (const uint8_t *)text.ptr};
+}
+
 /* A quota is the work that a call may still do before it must pause, so that no value, however
  * large, holds up the event loop. One unit is about the cost of reading one value. A call with a
  * positive quota always makes progress, and may overdraw it a little. */

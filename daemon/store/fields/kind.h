@@ -88,9 +88,9 @@ static inline const akin_field_kind *akin_kind_of(const akin_field *field) {
     return akin_field_kinds[field->kind];
 }
 
-/* Removes a kind from a set, in which bit k stands for kind k. Returns it, or NULL at the end. */
+/* Takes a kind out of a set that is not empty, in which bit k stands for kind k. */
 static inline const akin_field_kind *akin_next_kind(unsigned *kinds) {
-    const akin_field_kind *kind = *kinds ? akin_field_kinds[__builtin_ctz(*kinds)] : NULL;
+    const akin_field_kind *kind = akin_field_kinds[__builtin_ctz(*kinds)];
     *kinds &= *kinds - 1;
     return kind;
 }
@@ -99,4 +99,4 @@ static inline const akin_field_kind *akin_next_kind(unsigned *kinds) {
  * failure it may be called before this returns. */
 void akin_field_work_start(akin_field_work *work, unsigned kinds,
                            void (*done)(akin_field_work *work, const akin_error *error));
-void akin_field_work_continue(akin_field_work *work, const akin_error *outcome);
+void akin_field_work_continue(akin_field_work *work, const akin_error *error);

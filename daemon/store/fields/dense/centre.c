@@ -9,6 +9,8 @@ typedef struct {
     akin_sample sample;
 } move;
 
+static void move_if_due(akin_collection *collection);
+
 static void stepped(akin_job *job) {
     move *self = AKIN_CONTAINER(job, move, step.job);
     akin_collection *collection = self->collection;
@@ -26,11 +28,11 @@ static void stepped(akin_job *job) {
     collection->centre.moving = false;
     /* A move may stop halfway: searches work with two centres, and the next move continues it. */
     if (!stopped)
-        akin_centre_update(collection);
+        move_if_due(collection);
     akin_collection_release(collection);
 }
 
-void akin_centre_update(akin_collection *collection) {
+static void move_if_due(akin_collection *collection) {
     size_t rows = collection->view->live->rows;
     if (collection->centre.moving || rows < AKIN_TILE_ROWS ||
         collection->centre.changes <= collection->centre.rows / 4)
@@ -48,4 +50,14 @@ void akin_centre_update(akin_collection *collection) {
     collection->centre.rows = rows;
     collection->centre.changes = 0;
     akin_engine_submit(collection->resources->engine, &self->step.job, stepped);
+}
+
+void akin_centre_note_commit(const akin_field_work *encoded, size_t changes) {
+    akin_collection *collection = encoded->collection;
+    collection->centre.changes += changes;
+    if (encoded->dense.encode.took_sample) {
+        collection->centre.rows = collection->view->live->rows;
+        collection->centre.changes = 0;
+    }
+    move_if_due(collection);
 }

@@ -4,6 +4,6 @@
 
 #include "daemon/store/collection.h"
 
-/* Call after a commit. Each time a quarter of the rows have been written or deleted, this moves the
+/* Each time a quarter of the rows have been written or deleted, this moves the
  * collection to a new centre in the background. So a write costs at most five re-encodings. */
-void akin_centre_update(akin_collection *collection);
+void akin_centre_note_commit(const akin_field_work *encoded, size_t changes);

@@ -77,7 +77,8 @@ static akin_status check_validations(const akin_field_work *work, akin_error *er
 }
 
 static void job_ended(akin_job *job) {
-    akin_field_work_continue(AKIN_CONTAINER(job, akin_field_work, dense), &job->error);
+    akin_field_work_continue(AKIN_CONTAINER(job, akin_field_work, dense),
+                             job->error.status == AKIN_OK ? NULL : &job->error);
 }
 
 static void stored(akin_job *job) {
@@ -127,16 +128,6 @@ static void fetch(akin_field_work *work) {
     akin_engine_submit(work->collection->resources->engine, &work->dense.fetch.job, job_ended);
 }
 
-static void committed(const akin_field_work *encoded, size_t changes) {
-    akin_collection *collection = encoded->collection;
-    collection->centre.changes += changes;
-    if (encoded->dense.encode.took_sample) {
-        collection->centre.rows = collection->view->live->rows;
-        collection->centre.changes = 0;
-    }
-    akin_centre_update(collection);
-}
-
 static void prepare_scan(akin_collection *collection, unsigned fields, akin_search_job *job) {
     job->table = &collection->table;
     job->fields = fields;
@@ -150,6 +141,6 @@ const akin_field_kind akin_dense_field_kind = {
     .lay_out = lay_out,
     .stages =
         {[AKIN_STORE_FIELDS] = store, [AKIN_ENCODE_FIELDS] = encode, [AKIN_FETCH_FIELDS] = fetch},
-    .committed = committed,
+    .committed = akin_centre_note_commit,
     .prepare_scan = prepare_scan,
 };
