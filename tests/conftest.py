@@ -11,7 +11,7 @@ from tests.install.user import User, make_command
 
 @pytest.fixture
 def newcomer():
-    """Has not installed akin."""
+    """A user who has not installed akin."""
     # pytest's own folders can be too deep for a socket's path.
     with tempfile.TemporaryDirectory(prefix="akin-") as home:
         user = User(Path(home))
@@ -29,7 +29,7 @@ def prefix(tmp_path_factory):
 
 @pytest.fixture
 def user(newcomer, prefix):
-    """Has, but runs no daemon yet."""
+    """A user who has installed akin, and runs no daemon yet."""
     newcomer.add_to_path(prefix / "bin")
     newcomer.env["PKG_CONFIG_PATH"] = str(prefix / "lib/pkgconfig")
     return newcomer

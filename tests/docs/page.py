@@ -32,7 +32,7 @@ def for_root(name):
 
 
 def exchanges(console):
-    """Each command of a console block, with any document of its own, and what it prints."""
+    """Each command of a console block, with its here-document if any, and what it prints."""
     pattern = r"^\$ (.*<<'END'\n(?:.*\n)*?END\n|(?:.*\\\n)*.*\n)((?:(?!\$ ).*\n)*)"
     assert console.startswith("$ ")
     return re.findall(pattern, console, re.MULTILINE)

@@ -33,6 +33,6 @@ def pip_install(user, command):
     user.run(f"'{sys.executable}' -m venv --without-pip {environment}")
     words = shlex.split(command, comments=True)
     pip = [sys.executable, "-m", "pip", "--quiet", "--python", environment]
-    # With the caller's settings, which may name a mirror or a proxy.
+    # pip keeps the caller's settings, which may name a mirror or a proxy.
     subprocess.run([*pip, *words[1:], "--no-compile"], cwd=user.home / "clone", check=True)
     return environment / "bin/python"

@@ -29,7 +29,7 @@ from tests.install.user import BUILD, PAGES, SOURCE, make_command, write_program
 
 @pytest.fixture
 def reader(user):
-    """Stands in the source tree, as far as the examples can tell."""
+    """Makes the working directory look like the source tree to the examples."""
     (user.home / "build").symlink_to(BUILD)
     (user.home / "include").symlink_to(SOURCE / "include")
     return Reader(user)
@@ -236,7 +236,7 @@ def test_filters(reader, user):
 
 def test_service(reader, user):
     def ini(block):
-        # The daemon looks names up, so those of the page give way to one that every host has.
+        # The daemon looks names up, so the page's are replaced by one that every host has.
         with open(user.home / ".config/akin/akind.conf", "a") as config:
             config.write(re.sub("ingest|admins", "daemon", block.text))
 

@@ -7,7 +7,7 @@ import struct
 
 import msgpack
 
-# For the sections that show a reply alone.
+# Requests for the sections that show only a reply.
 REQUESTS = {
     "Errors": {"id": 1, "op": "info", "name": "missing"},
     "hello": {"id": 1, "op": "hello"},

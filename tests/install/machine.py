@@ -14,7 +14,7 @@ class Machine:
         self.manager = manager
 
     def attempt(self, script, user="root"):
-        """Runs it in the source tree, or for another user at home, as after a new login."""
+        """Runs a script in the source tree, or for another user at home, as after a new login."""
         become = ["setpriv", "--reuid", user, "--regid", user, "--init-groups"]
         folder = SOURCE if user == "root" else f"/home/{user}"
         return subprocess.run(

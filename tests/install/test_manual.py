@@ -53,7 +53,7 @@ def test_the_config_has_every_key_with_its_default(user, prefix):
 
 
 def test_the_examples_are_right_usage(user):
-    """No daemon runs, so they fail; but usage is checked first, and has a status of its own."""
+    """No daemon runs, so the examples fail; but wrong usage is found first, with its own status."""
     helps = user.run(
         "\n".join(f"akin help {command} | sed '1,/^Examples/d'" for command in commands(user))
     )

@@ -1,4 +1,4 @@
-"""A machine's life with akin, by the examples of the manual that need root."""
+"""Runs the manual's examples that need root, in order, on one throwaway machine."""
 
 import json
 import shutil

@@ -1,4 +1,4 @@
-"""Someone at a shell, with a home of their own and whatever they have left running."""
+"""A simulated user at a shell, with a private home folder and background processes."""
 
 import os
 import signal

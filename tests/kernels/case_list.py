@@ -313,7 +313,7 @@ def gemm_cases():
             for beta in (0, 1):
                 yield case("gemm", a, b, Random(type, (5, 7)).having((2, 3), value), beta=beta)
         yield case("gemm", *operands(type, 64, 256, 72), tf32=True)
-    # So long a sum is taken in parts.
+    # A sum of this length is computed in parts.
     for flags in ({}, {"trans_a": True, "trans_b": True}):
         inputs = operands("f32", 2, (1 << 20) + 5, 2, **flags)
         yield case("gemm", *inputs, Random("f32", (2,)), beta=300, **flags)

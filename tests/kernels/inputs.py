@@ -25,7 +25,7 @@ FRACTION_BITS = {"f32": 23, "f64": 52, "f16": 10, "bf16": 7, "f8": 3, "c64": 23,
 
 
 def random_words(seed, count):
-    """random_bits of tests/support/random.h, so many times."""
+    """Returns successive values of random_bits in tests/support/random.h."""
     bits = np.arange(1, count + 1, dtype=np.uint64) * np.uint64(0x9E3779B97F4A7C15)
     bits += np.uint64(seed)
     bits = (bits ^ bits >> np.uint64(30)) * np.uint64(0xBF58476D1CE4E5B9)

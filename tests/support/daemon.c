@@ -62,15 +62,22 @@ void test_daemon_start(test_daemon *daemon, const char *const *arguments) {
         ck_abort_msg("akind did not start: %s", test_daemon_log(daemon));
 }
 
-void test_daemon_start_on_backend(test_daemon *daemon, const char *setting) {
-    const char *arguments[16] = {0}, **next = arguments;
-    for (const char *const *own = test_current_backend()->settings; *own; own++) {
+static const char **append_settings(const char **next, const char *const *settings) {
+    for (; *settings; settings++) {
         *next++ = "--set";
-        *next++ = *own;
+        *next++ = *settings;
     }
-    next[0] = setting ? "--set" : NULL;
-    next[1] = setting;
+    return next;
+}
+
+void test_daemon_start_with_settings(test_daemon *daemon, const char *const *settings) {
+    const char *arguments[MOST_ARGUMENTS] = {0};
+    append_settings(append_settings(arguments, test_current_backend()->settings), settings);
     test_daemon_start(daemon, arguments);
+}
+
+void test_daemon_start_on_backend(test_daemon *daemon, const char *setting) {
+    test_daemon_start_with_settings(daemon, TEST_LIST(setting));
 }
 
 akin_client *test_daemon_connect(const test_daemon *daemon) {

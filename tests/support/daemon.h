@@ -20,6 +20,8 @@ void test_daemon_start(test_daemon *daemon, const char *const *arguments);
 
 /* Does the same on the back end under test, with one more SECTION.KEY=VALUE unless that is NULL. */
 void test_daemon_start_on_backend(test_daemon *daemon, const char *setting);
+/* Does the same with a list of such settings. */
+void test_daemon_start_with_settings(test_daemon *daemon, const char *const *settings);
 
 /* Runs `command`, whose daemon should listen on `socket`, and waits until it serves or ends.
  * Returns whether it serves. The caller stops it in both cases. This works outside a test too. */

@@ -1,4 +1,5 @@
 #include "protocol/common.h"
+#include "tests/support/dedupe_reader.h"
 #include "tests/support/field_data.h"
 #include "tests/support/ranking.h"
 #include "tests/support/small.h"
@@ -15,14 +16,8 @@
  * be returned. The scores are overwritten. */
 static void check_pairs(akin_client *client, float threshold, const akin_dedupe_options *options,
                         float *scores, size_t rows) {
-    akin_error err;
-    akin_stream *stream;
-    const akin_part *part;
-    uint64_t done = 0, total = 1;
-    ASSERT_OK(akin_dedupe_begin(client, "c", threshold, options, &stream, &err));
-    while (akin_stream_next(stream, &part, &err) == AKIN_OK && part) {
-        ck_assert_uint_ge(part->done, done);
-        done = part->done, total = part->total;
+    dedupe_reader reader = dedupe_reader_open(client, threshold, options);
+    for (const akin_part *part; (part = dedupe_reader_next(&reader));) {
         for (size_t i = 0; i < part->ids.count; i++) {
             size_t a = (size_t)part->ids.integers[i], b = (size_t)part->others.integers[i];
             if (a >= b || b >= rows || scores[a * rows + b] != part->scores[i])
@@ -31,8 +26,6 @@ static void check_pairs(akin_client *client, float threshold, const akin_dedupe_
             scores[a * rows + b] = NAN;
         }
     }
-    ck_assert(!part && done == total);
-    akin_stream_free(stream);
     for (size_t a = 0; a < rows; a++)
         for (size_t b = a + 1; b < rows; b++)
             if (!isnan(scores[a * rows + b]))

@@ -1,5 +1,6 @@
 /* dedupe's drop list, against the greedy rule applied by brute force. */
 #include "protocol/common.h"
+#include "tests/support/dedupe_reader.h"
 #include "tests/support/field_data.h"
 #include "tests/support/random.h"
 #include "tests/support/ranking.h"
@@ -51,14 +52,8 @@ static size_t check_list(akin_client *client, const row_set *rows, float thresho
                          const akin_dedupe_options *options) {
     entry *expected = calloc(rows->count + 1, sizeof *expected);
     size_t count = drop_greedily(rows, threshold, expected), seen = 0;
-    akin_error err;
-    akin_stream *stream;
-    const akin_part *part;
-    uint64_t done = 0, total = 1;
-    ASSERT_OK(akin_dedupe_begin(client, "c", threshold, options, &stream, &err));
-    while (akin_stream_next(stream, &part, &err) == AKIN_OK && part) {
-        ck_assert_uint_ge(part->done, done);
-        done = part->done, total = part->total;
+    dedupe_reader reader = dedupe_reader_open(client, threshold, options);
+    for (const akin_part *part; (part = dedupe_reader_next(&reader));) {
         ck_assert_uint_le(seen + part->others.count, count);
         for (size_t i = 0; i < part->others.count; i++, seen++) {
             entry own = {part->ids.integers[i], part->others.integers[i], part->scores[i]};
@@ -68,9 +63,7 @@ static size_t check_list(akin_client *client, const row_set *rows, float thresho
                              own.score, right.dropped, right.kept, right.score);
         }
     }
-    ck_assert(!part && done == total);
     ck_assert_uint_eq(seen, count);
-    akin_stream_free(stream);
     free(expected);
     return count;
 }

@@ -24,13 +24,8 @@ static akin_client *client;
 
 static void start(size_t host_bytes) {
     char host_limit[64];
-    snprintf(host_limit, sizeof host_limit, "--set=memory.host_limit=%zu", host_bytes);
-    const char *arguments[16] = {"--set=memory.limit=64MiB", host_limit}, **next = arguments + 2;
-    for (const char *const *own = test_current_backend()->settings; *own; own++) {
-        *next++ = "--set";
-        *next++ = *own;
-    }
-    test_daemon_start(&akind, arguments);
+    snprintf(host_limit, sizeof host_limit, "memory.host_limit=%zu", host_bytes);
+    test_daemon_start_with_settings(&akind, TEST_LIST("memory.limit=64MiB", host_limit));
     client = test_daemon_connect(&akind);
 }
 
