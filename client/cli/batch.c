@@ -28,20 +28,6 @@ size_t cli_streaming_rows(size_t row_bytes) {
     return STREAMING_BYTES / akin_max(row_bytes, 1);
 }
 
-akin_status cli_batch_for(akin_client *client, const cli_contents *contents, size_t max_rows,
-                          cli_batch *out, akin_error *err) {
-    size_t fitting = cli_streaming_rows(contents->dim * akin_type_size(contents->type));
-    if (contents->labels)
-        fitting = akin_min(fitting, CLI_LABEL_ROWS);
-    size_t capacity = akin_min(akin_min(fitting, max_rows), contents->rows);
-    return cli_batch_new(client, contents->type, contents->dim, capacity, out, err);
-}
-
-akin_status cli_batch_read(cli_batch *batch, cli_reader *reader, size_t max_rows, akin_error *err) {
-    size_t wanted = akin_min(batch->capacity, max_rows);
-    return cli_reader_read(reader, batch->data, wanted, &batch->filled.rows, err);
-}
-
 void cli_batch_free(cli_batch *batch) {
     if (batch->shared)
         akin_buffer_free(batch->shared);

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "akin.h"
-#include "client/cli/read/reader.h"
+#include "protocol/error.h"
 
 typedef struct {
     akin_buffer *shared; /* NULL if the daemon refused one, and `data` is plain memory. */
@@ -15,11 +15,5 @@ akin_status cli_batch_new(akin_client *client, akin_type type, size_t dim, size_
                           cli_batch *out, akin_error *err);
 /* Returns how many rows to send in one batch. */
 size_t cli_streaming_rows(size_t row_bytes);
-/* Makes a batch for streaming the file: at most `max_rows`, a few megabytes, and no more rows than
- * the file has. */
-akin_status cli_batch_for(akin_client *client, const cli_contents *contents, size_t max_rows,
-                          cli_batch *out, akin_error *err);
-/* Reads as many rows as fit, up to `max_rows`. At the end of the file, `filled` has none. */
-akin_status cli_batch_read(cli_batch *batch, cli_reader *reader, size_t max_rows, akin_error *err);
 /* Accepts a batch of all zeros. */
 void cli_batch_free(cli_batch *batch);

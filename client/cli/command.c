@@ -1,6 +1,5 @@
 #include "client/cli/command.h"
 
-#include "client/cli/write/print.h"
 #include "client/json/scan.h"
 #include "protocol/common.h"
 
@@ -67,7 +66,9 @@ akin_status cli_command_check(const cli_command *command, const cli_args *args, 
                          command->max_operands ? command->synopsis : "none");
     static const cli_option_id opposites[][2] = {{CLI_ATTRIBUTES, CLI_NO_ATTRIBUTES},
                                                  {CLI_HEADER, CLI_NO_HEADER},
-                                                 {CLI_ID_COLUMN, CLI_NO_IDS}};
+                                                 {CLI_ID_COLUMN, CLI_NO_IDS},
+                                                 {CLI_JSON, CLI_PROMETHEUS},
+                                                 {CLI_CLUSTERS, CLI_DROP_LIST}};
     AKIN_TRY(cli_check_opposites(args, opposites, AKIN_COUNT(opposites), err));
     AKIN_TRY(check_json(CLI_WHERE, args->where, err));
     AKIN_TRY(check_json(CLI_REPLACE_WHERE, args->replace_where, err));
@@ -92,11 +93,6 @@ cli_reader_options cli_reader_options_of(const cli_args *args, size_t default_di
         .has_header = args->given[CLI_HEADER],
         .has_no_header = args->given[CLI_NO_HEADER],
     };
-}
-
-uint64_t cli_create_flags(const cli_args *args) {
-    return (args->given[CLI_EPHEMERAL] ? AKIN_CREATE_EPHEMERAL : 0) |
-           (args->given[CLI_HOST_ROWS] ? AKIN_CREATE_HOST_ROWS : 0);
 }
 
 void cli_report_format(const cli_contents *file, bool even_if_plain) {

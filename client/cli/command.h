@@ -3,7 +3,7 @@
  * the timing of akin bench starts more.
  *
  *   commands/   a file for each command, and the helpers that only one command uses
- *   this folder what commands share: the options (options, search_options), which rows are meant
+ *   this folder what commands share: the options (option_table, options), which rows are meant
  *               (selection, string_list), reading files in batches (input, batch), storing them
  *               (ingest, overwrite), and running searches (searcher, matrix_job, iterate)
  *   write/      results as tables, JSON, CSV and arrays
@@ -19,6 +19,7 @@
 
 #include "akin.h"
 #include "client/cli/options.h"
+#include "client/cli/write/print.h"
 
 typedef struct {
     cli_option_id id;
@@ -92,8 +93,6 @@ void cli_print_help(const cli_command *command);
 cli_reader_options cli_reader_options_of(const cli_args *args, size_t default_dim);
 #define CLI_HOST_ROWS_OPTION \
     { CLI_HOST_ROWS, "keep full rows in host memory, and only their codes on the GPU" }
-/* Returns what --ephemeral and --host-rows ask of a new collection. */
-uint64_t cli_create_flags(const cli_args *args);
 
 /* Says what the file was taken to be, if that was a guess. */
 void cli_report_format(const cli_contents *file, bool even_if_plain);

@@ -3,7 +3,6 @@
 #include "client/cli/command.h"
 #include "client/cli/fields.h"
 #include "client/cli/overwrite.h"
-#include "client/cli/write/print.h"
 #include "client/cli/write/progress.h"
 #include "protocol/common.h"
 
@@ -53,7 +52,7 @@ akin_write_options cli_write_options(const cli_args *args, cli_destination *to) 
     create->size = sizeof *create;
     create->metric = args->metric;
     create->type = args->type ? args->type : create->type;
-    create->flags = cli_create_flags(args);
+    create->flags = args->create_flags;
     return (akin_write_options)AKIN_INIT(akin_write_options, .create = create,
                                          .replace_where = args->replace_where);
 }
@@ -68,8 +67,8 @@ akin_status cli_check_replacement(const cli_args *args, const char *file, size_t
                      file);
 }
 
-akin_status cli_open_meta(const cli_args *args, const akin_value *existing, cli_reader **out,
-                          akin_error *err) {
+akin_status cli_open_meta(const cli_args *args, const char *path, const akin_value *existing,
+                          cli_reader **out, akin_error *err) {
     cli_reader_options options = {.no_vectors = true,
                                   .id_name = args->id_column,
                                   .no_ids = args->given[CLI_NO_IDS],
@@ -79,9 +78,9 @@ akin_status cli_open_meta(const cli_args *args, const akin_value *existing, cli_
                                   .text = args->text};
     /* One column of labels, as TensorFlow's projector has it, may have a comma in every line. */
     if (options.has_no_header && !options.text.delimiter &&
-        strcasecmp(cli_path_extension(args->meta), "tsv") == 0)
+        strcasecmp(cli_path_extension(path), "tsv") == 0)
         options.text.delimiter = '\t';
-    AKIN_TRY(cli_reader_open(args->meta, &options, out, err));
+    AKIN_TRY(cli_reader_open(path, &options, out, err));
     cli_report_format(cli_reader_contents(*out), false);
     return AKIN_OK;
 }
@@ -96,7 +95,7 @@ static akin_status begin(ingest *add, akin_client *client, const cli_args *args,
     if (args->meta && strcmp(args->meta, "-") == 0 && strcmp(contents->name, "standard input") == 0)
         return akin_fail(err, AKIN_INVALID, "only one of the files can be standard input");
     if (args->meta)
-        AKIN_TRY(cli_open_meta(args, add->to.existing, &add->meta, err));
+        AKIN_TRY(cli_open_meta(args, args->meta, add->to.existing, &add->meta, err));
     AKIN_TRY(cli_input_make_room(add->input, client, SIZE_MAX, err));
     const akin_write_options options = cli_write_options(args, &add->to);
     return akin_write_begin(client, add->to.name, &options, &add->write, err);

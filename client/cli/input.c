@@ -177,8 +177,9 @@ static akin_status read_beside(cli_input *self, size_t file, akin_error *err) {
 
 akin_status cli_input_read(cli_input *input, size_t max_rows, akin_error *err) {
     input->rows_before += input->rows;
-    AKIN_TRY(cli_batch_read(input->batches, input->readers[0], max_rows, err));
-    input->rows = input->batches->filled.rows;
+    AKIN_TRY(cli_reader_read(input->readers[0], input->batches->data,
+                             akin_min(input->capacity, max_rows), &input->rows, err));
+    input->batches->filled.rows = input->rows;
     for (size_t i = 0; i < input->files; i++) {
         if (i)
             AKIN_TRY(read_beside(input, i, err));

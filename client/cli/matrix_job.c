@@ -23,20 +23,20 @@ akin_status cli_matrix_job_check(const cli_args *args, akin_error *err) {
     return cli_array_check_path("--attention", args->attention, err);
 }
 
-akin_status cli_matrix_job_open(cli_matrix_job *matrix_job, akin_client *client,
-                                const cli_args *args, const char *array_path, akin_error *err) {
-    cli_input *input = &matrix_job->input;
-    AKIN_TRY(cli_selection_read(client, args->operands[0], args, &matrix_job->selection, err));
-    const akin_value *collection = matrix_job->selection.collection;
-    AKIN_TRY(cli_chosen_field(args, collection, &matrix_job->field, &matrix_job->dim, err));
-    AKIN_TRY(cli_input_open(input, args, args->operands + 1, 1, matrix_job->dim, err));
+akin_status cli_matrix_job_open(cli_matrix_job *job, const char *array_path, akin_error *err) {
+    const cli_args *args = job->args;
+    cli_input *input = &job->input;
+    AKIN_TRY(cli_selection_read(job->client, args->operands[0], args, &job->selection, err));
+    const akin_value *collection = job->selection.collection;
+    AKIN_TRY(cli_chosen_field(args, collection, &job->field, &job->dim, err));
+    AKIN_TRY(cli_input_open(input, args, args->operands + 1, 1, job->dim, err));
     if (!akin_value_get(collection, "fields"))
         AKIN_TRY(cli_check_dim(collection, input->contents, err));
-    AKIN_TRY(cli_input_make_room(input, client, SIZE_MAX, err));
-    matrix_job->progress = cli_progress_start("Scoring", "queries", input->contents->rows);
+    AKIN_TRY(cli_input_make_room(input, job->client, SIZE_MAX, err));
+    job->progress = cli_progress_start("Scoring", "queries", input->contents->rows);
     if (args->meta)
-        AKIN_TRY(cli_output_open(&matrix_job->meta, args->meta, err));
-    return array_path ? cli_array_open(&matrix_job->array, array_path, input->contents->rows, err)
+        AKIN_TRY(cli_output_open(&job->meta, args->meta, err));
+    return array_path ? cli_array_open(&job->array, array_path, input->contents->rows, err)
                       : AKIN_OK;
 }
 
@@ -50,12 +50,12 @@ static akin_status refuse_query_filters(const cli_labels *labels, akin_error *er
                      labels->file, row->line, key);
 }
 
-akin_status cli_matrix_job_run(cli_matrix_job *matrix_job, cli_batch_handler *ask, void *context,
+akin_status cli_matrix_job_run(cli_matrix_job *job, cli_batch_handler *ask, void *context,
                                akin_error *err) {
-    for (cli_input *input = &matrix_job->input;;) {
+    for (cli_input *input = &job->input;;) {
         AKIN_TRY(cli_input_read(input, SIZE_MAX, err));
         AKIN_TRY(refuse_query_filters(input->contents->labels, err));
-        matrix_job->columns_seen = 0;
+        job->columns_seen = 0;
         if ((input->rows || !input->rows_before) && ask(context, input->matrices, err) != AKIN_OK)
             return cli_input_locate_error(input, "query", err);
         if (input->rows == 0)
@@ -77,30 +77,29 @@ static void take_ids(cli_matrix_job *self, const akin_ids *ids) {
     }
 }
 
-akin_status cli_matrix_job_write(cli_matrix_job *matrix_job, const akin_part *part,
-                                 akin_error *err) {
-    take_ids(matrix_job, &part->ids);
-    if (matrix_job->input.rows_before == 0) {
-        matrix_job->first_columns = matrix_job->columns_seen;
-        matrix_job->array.columns = part->columns;
+akin_status cli_matrix_job_write(void *context, const akin_part *part, akin_error *err) {
+    cli_matrix_job *job = context;
+    take_ids(job, &part->ids);
+    if (job->input.rows_before == 0) {
+        job->first_columns = job->columns_seen;
+        job->array.columns = part->columns;
     }
     if (part->values.type == AKIN_TYPE_DEFAULT)
         return AKIN_OK;
-    if (matrix_job->columns_seen != matrix_job->first_columns)
+    if (job->columns_seen != job->first_columns)
         return akin_fail(err, AKIN_INVALID,
                          "rows came or went while the queries were being read, so the columns "
                          "would not line up; try again");
-    cli_progress_update(&matrix_job->progress, matrix_job->input.rows_before + part->first);
-    return cli_array_write(&matrix_job->array, part->values.data,
-                           part->values.rows * part->values.dim, err);
+    cli_progress_update(&job->progress, job->input.rows_before + part->first);
+    return cli_array_write(&job->array, part->values.data, part->values.rows * part->values.dim,
+                           err);
 }
 
-akin_status cli_matrix_job_close(cli_matrix_job *matrix_job, akin_status outcome, akin_error *err) {
-    cli_progress_clear(&matrix_job->progress);
-    if (matrix_job->meta.name)
-        outcome = cli_output_close(&matrix_job->meta, outcome, err);
-    outcome = cli_array_close(&matrix_job->array, matrix_job->input.rows_before, outcome, err);
-    cli_input_close(&matrix_job->input);
-    cli_selection_free(&matrix_job->selection);
+akin_status cli_matrix_job_close(cli_matrix_job *job, akin_status outcome, akin_error *err) {
+    cli_progress_clear(&job->progress);
+    outcome = cli_output_close(&job->meta, outcome, err);
+    outcome = cli_array_close(&job->array, job->input.rows_before, outcome, err);
+    cli_input_close(&job->input);
+    cli_selection_free(&job->selection);
     return outcome;
 }

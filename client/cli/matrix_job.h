@@ -7,8 +7,10 @@
 #include "client/cli/write/array.h"
 #include "client/cli/write/progress.h"
 
-/* Zero this struct first, and close it after a failure too. It must not be moved. */
+/* Set the first two members and zero the rest. Close it after a failure too, and never move it. */
 typedef struct {
+    akin_client *client;
+    const cli_args *args;
     cli_selection selection;
     const char *field;
     size_t dim;
@@ -23,15 +25,13 @@ typedef struct {
 typedef akin_status cli_batch_handler(void *context, const akin_matrix *queries, akin_error *err);
 
 /* `array_path` may be NULL. With it, --meta takes the columns' ids. */
-akin_status cli_matrix_job_open(cli_matrix_job *matrix_job, akin_client *client,
-                                const cli_args *args, const char *array_path, akin_error *err);
+akin_status cli_matrix_job_open(cli_matrix_job *job, const char *array_path, akin_error *err);
 /* Calls `ask` for each batch of queries, and at least once. */
-akin_status cli_matrix_job_run(cli_matrix_job *matrix_job, cli_batch_handler *ask, void *context,
+akin_status cli_matrix_job_run(cli_matrix_job *job, cli_batch_handler *ask, void *context,
                                akin_error *err);
-/* Writes a part that holds the columns' ids, or values. */
-akin_status cli_matrix_job_write(cli_matrix_job *matrix_job, const akin_part *part,
-                                 akin_error *err);
-akin_status cli_matrix_job_close(cli_matrix_job *matrix_job, akin_status outcome, akin_error *err);
+/* Writes a part that holds the columns' ids, or values. `context` is the job. */
+akin_status cli_matrix_job_write(void *context, const akin_part *part, akin_error *err);
+akin_status cli_matrix_job_close(cli_matrix_job *job, akin_status outcome, akin_error *err);
 
 /* Checks the paths of -o, --attention and --meta. */
 akin_status cli_matrix_job_check(const cli_args *args, akin_error *err);

@@ -40,22 +40,6 @@ static bool parse_count(const char *text, size_t limit, size_t *out) {
     return end && !*end;
 }
 
-static bool parse_dim(const char *text, void *member) {
-    return parse_count(text, AKIN_MAX_DIM, member);
-}
-
-static bool parse_k(const char *text, void *member) {
-    return parse_count(text, AKIN_MAX_K, member);
-}
-
-static bool parse_rows(const char *text, void *member) {
-    return parse_count(text, MAX_ROWS, member);
-}
-
-static bool parse_clients(const char *text, void *member) {
-    return parse_count(text, MAX_CLIENTS, member);
-}
-
 static bool parse_batches(const char *text, void *member) {
     cli_size_list *list = member;
     for (list->count = 0; list->count < AKIN_COUNT(list->sizes); text++) {
@@ -66,30 +50,10 @@ static bool parse_batches(const char *text, void *member) {
     return false;
 }
 
-static bool parse_steps(const char *text, void *member) {
-    return parse_count(text, AKIN_MAX_STEPS, member);
-}
-
-static bool parse_top(const char *text, void *member) {
-    return parse_count(text, AKIN_MAX_ATTENTION, member);
-}
-
 static bool parse_number(const char *text, double least, double most, double *out) {
     char *end;
     *out = strtod(text, &end);
     return end != text && !*end && *out >= least && *out <= most;
-}
-
-static bool parse_seconds(const char *text, void *member) {
-    return parse_number(text, 0, 1e9, member);
-}
-
-static bool parse_beta(const char *text, void *member) {
-    return parse_number(text, 0, DBL_MAX, member);
-}
-
-static bool parse_tolerance(const char *text, void *member) {
-    return parse_number(text, 1e-7, 1, member);
 }
 
 /* The text is rounded once, to a float, so that a printed score gives that very score. */
@@ -183,104 +147,26 @@ static bool parse_lines(const char *text, void *member) {
 }
 
 #define ID_LIST "up to 256 lists, each ids between commas or @FILE"
-#define INTO(name, parser) .member = offsetof(cli_args, name), .parse = (parser)
-#define SEARCH_OPTION(id, field, parser, name, value_name, takes, help) \
-    [id] = {name, NULL, value_name, takes, INTO(search_options.field, parser), .only_once = true},
+#define INTO(name) .member = offsetof(cli_args, name)
+#define TAKES(label, what) .value_name = (label), .takes = (what)
+#define FLAG(name, value) INTO(name), .bit = (value)
+#define COUNT(name, limit) INTO(name), .most_count = (limit), TAKES("N", UP_TO(limit))
+#define NUMBER(name, low, high, ...) INTO(name), .least = (low), .most = (high), TAKES(__VA_ARGS__)
+#define SECONDS(name, label) NUMBER(name, 0, 1e9, label, "a number of seconds")
+#define VALUE(name, parser, ...) INTO(name), .parse = (parser), TAKES(__VA_ARGS__)
+#define PATH(name, label) VALUE(name, parse_text, label, "a path")
+#define ONCE .only_once = true
+#define ROW(id, ...) [id] = {.name = __VA_ARGS__},
+#define SEARCH_ROW(id, help, ...) ROW(id, __VA_ARGS__)
 
-const cli_option cli_options[CLI_OPTION_COUNT] = {
-    [CLI_SOCKET] = {"--socket", NULL, "PATH", "a path", INTO(socket, parse_text)},
-    [CLI_JSON] = {.name = "--json"},
-    [CLI_HELP] = {.name = "--help", .short_name = "-h"},
-    [CLI_VERSION] = {.name = "--version"},
-    [CLI_DIM] = {"--dim", NULL, "N", UP_TO(AKIN_MAX_DIM), INTO(dim, parse_dim)},
-    [CLI_METRIC] = {"--metric", NULL, "M", "cosine, dot or l2", INTO(metric, parse_metric)},
-    [CLI_TYPE] = {"--type", NULL, "T", "f32, f16, bf16, f8, i8 or u8",
-                  INTO(type, parse_stored_type)},
-    [CLI_EPHEMERAL] = {.name = "--ephemeral"},
-    [CLI_HOST_ROWS] = {.name = "--host-rows"},
-    [CLI_FORMAT] = {"--format", NULL, "F", CLI_FORMAT_NAMES, INTO(format, parse_format)},
-    [CLI_INPUT_TYPE] = {"--input-type", NULL, "T", "f32, f16, bf16, f8, i8, u8 or f64",
-                        INTO(input_type, parse_input_type)},
-    [CLI_VECTOR] = {"--vector", NULL, "1,2,3", "numbers between commas",
-                    INTO(vectors, parse_into_list)},
-    [CLI_K] = {"-k", NULL, "N", UP_TO(AKIN_MAX_K), INTO(k, parse_k)},
-    [CLI_OUTPUT] = {"--output", "-o", "FILE", "a path", INTO(output, parse_text)},
-    [CLI_WAIT] = {"--wait", NULL, "SECONDS", "a number of seconds", INTO(wait, parse_seconds)},
-    [CLI_ROWS] = {"--rows", NULL, "N", UP_TO(MAX_ROWS), INTO(rows, parse_rows)},
-    [CLI_QUERIES] = {"--queries", NULL, "FILE", "a path", INTO(queries, parse_text)},
-    [CLI_BATCH] = {"--batch", NULL, "N,...",
-                   "up to 32 sizes between commas, each " UP_TO(MAX_BATCH),
-                   INTO(batches, parse_batches)},
-    [CLI_SECONDS] = {"--seconds", NULL, "S", "a number of seconds", INTO(seconds, parse_seconds)},
-    [CLI_META] = {"--meta", NULL, "FILE", "a path", INTO(meta, parse_text), .only_once = true},
-    [CLI_REPLACE_WHERE] = {"--replace-where", NULL, "JSON", "a filter",
-                           INTO(replace_where, parse_text), .only_once = true},
-    [CLI_ALLOW_REPEATS] = {.name = "--allow-repeats"},
-    [CLI_REPLACE] = {.name = "--replace"},
-    [CLI_WHERE] = {"--where", NULL, "JSON", "a filter", INTO(where, parse_text), .only_once = true},
-    [CLI_ONLY] = {"--only", NULL, "ID,...", ID_LIST, INTO(only, parse_into_list)},
-    [CLI_EXCLUDE] = {"--exclude", NULL, "ID,...", ID_LIST, INTO(exclude, parse_into_list)},
-    [CLI_ID] = {"--id", NULL, "ID,...", ID_LIST, INTO(ids, parse_into_list)},
-    [CLI_ATTRIBUTES] = {"--attributes", NULL, "[KEYS]", "names between commas",
-                        INTO(attributes, parse_into_list), .may_be_bare = true},
-    [CLI_NO_ATTRIBUTES] = {.name = "--no-attributes"},
-    [CLI_NO_VECTORS] = {.name = "--no-vectors"},
-    [CLI_TIMEOUT] = {"--timeout", NULL, "SECONDS", "a number of seconds",
-                     INTO(timeout, parse_seconds)},
-    [CLI_PROMETHEUS] = {.name = "--prometheus"},
-    [CLI_CLIENTS] = {"--clients", NULL, "N", UP_TO(MAX_CLIENTS), INTO(clients, parse_clients)},
-    [CLI_TIMES] = {"--times", "-n", "N", UP_TO(MAX_ROWS), INTO(times, parse_rows)},
-    [CLI_FIELD] = {"--field", NULL, "FIELD", "a field", INTO(fields, parse_into_list)},
-    [CLI_WEIGHT] = {"--weight", NULL, "FIELD=W",
-                    "a field and a number from 0 to 1e15, such as text=0.5",
-                    INTO(weights, parse_weight)},
-    [CLI_FIELD_SCORES] = {.name = "--field-scores"},
-    [CLI_THRESHOLD] = {"--threshold", NULL, "X", "a finite number", INTO(threshold, parse_score)},
-    [CLI_CLUSTERS] = {.name = "--clusters"},
-    [CLI_DROP_LIST] = {.name = "--drop-list"},
-    [CLI_BETA] = {"--beta", NULL, "B", "a finite number of at least 0", INTO(beta, parse_beta)},
-    [CLI_STEPS] = {"--steps", NULL, "N", UP_TO(AKIN_MAX_STEPS), INTO(steps, parse_steps)},
-    [CLI_SETTLE] = {.name = "--settle"},
-    [CLI_TOLERANCE] = {"--tolerance", NULL, "X", "a number from 1e-7 to 1",
-                       INTO(tolerance, parse_tolerance)},
-    [CLI_ATTENTION] = {"--attention", NULL, "FILE", "a path", INTO(attention, parse_text)},
-    [CLI_TOP] = {"--top", NULL, "N", UP_TO(AKIN_MAX_ATTENTION), INTO(top, parse_top)},
-    [CLI_INTO] = {"--into", NULL, "NAME", "a collection's name", INTO(into, parse_text),
-                  .only_once = true},
-    [CLI_ID_COLUMN] = {"--id-column", NULL, "NAME", "a name", INTO(id_column, parse_text),
-                       .only_once = true},
-    [CLI_VECTOR_COLUMN] = {"--vector-column", NULL, "NAME", "a name",
-                           INTO(vector_column, parse_text), .only_once = true},
-    [CLI_NO_IDS] = {.name = "--no-ids"},
-    [CLI_STRING_IDS] = {.name = "--string-ids"},
-    [CLI_HEADER] = {.name = "--header"},
-    [CLI_NO_HEADER] = {.name = "--no-header"},
-    [CLI_META_NO_HEADER] = {.name = "--meta-no-header"},
-    [CLI_DELIMITER] = {"--delimiter", NULL, "D", "comma, tab, semicolon or bar",
-                       INTO(text.delimiter, parse_delimiter)},
-    [CLI_QUOTING] = {"--quoting", NULL, "Q", "csv, none or backslash",
-                     INTO(text.quoting, parse_quoting)},
-    [CLI_DECIMAL_MARK] = {"--decimal-mark", NULL, "M", "point or comma",
-                          INTO(text.decimal_mark, parse_decimal_mark)},
-    [CLI_DATE_ORDER] = {"--date-order", NULL, "O", "dmy, mdy or ymd",
-                        INTO(text.date_order, parse_date_order)},
-    [CLI_TEXT_COLUMNS] = {"--text-columns", NULL, "A,...", "names between commas",
-                          INTO(text.text_columns, parse_text), .only_once = true},
-    [CLI_MISSING] = {"--missing", NULL, "WORD,...", "words between commas",
-                     INTO(text.missing, parse_text), .only_once = true},
-    [CLI_SKIP_LINES] = {"--skip-lines", NULL, "N,...", "numbers of lines, such as 1-3,7",
-                        INTO(text.skip_lines, parse_lines), .only_once = true},
-    [CLI_KEEP_LAST_ROW] = {.name = "--keep-last-row"},
-    [CLI_THEN] = {"--then", NULL, "KERNEL", "a kernel's name, up to 31 times",
-                  INTO(thens, parse_then)},
-    [CLI_PARAM] = {"--param", NULL, "KEY=VALUE", "a name and a value, such as axis=0",
-                   INTO(params, parse_param)},
-    [CLI_SEARCH] = {"--search", NULL, "NAME", "a collection's name", INTO(search, parse_text),
-                    .only_once = true},
-    [CLI_PROFILE] = {.name = "--profile"},
-    [CLI_DRY] = {.name = "--dry"},
-    [CLI_TUNE] = {.name = "--tune"},
-    CLI_SEARCH_OPTIONS(SEARCH_OPTION)};
+const cli_option cli_options[CLI_OPTION_COUNT] = {CLI_OPTIONS(ROW) CLI_SEARCH_OPTIONS(SEARCH_ROW)};
+
+static bool parse_value(const cli_option *option, const char *text, void *member) {
+    if (option->parse)
+        return option->parse(text, member);
+    return option->most_count ? parse_count(text, option->most_count, member)
+                              : parse_number(text, option->least, option->most, member);
+}
 
 static bool spelled(const char *name, const char *word, size_t length) {
     return name && strlen(name) == length && memcmp(name, word, length) == 0;
@@ -308,7 +194,10 @@ static akin_status take_option(char **words, size_t count, size_t *at, cli_args 
     if (option->only_once && args->given[id])
         return akin_fail(err, AKIN_INVALID, "%s may be given only once", option->name);
     args->given[id] = true;
-    if (!option->parse)
+    void *member = (char *)args + option->member;
+    if (option->bit)
+        *(uint64_t *)member |= option->bit;
+    if (!option->value_name)
         return value ? akin_fail(err, AKIN_INVALID, "%s takes no value", option->name) : AKIN_OK;
 
     /* A value may start with one dash, as a negative number does, but two start an option. */
@@ -319,17 +208,10 @@ static akin_status take_option(char **words, size_t count, size_t *at, cli_args 
         return AKIN_OK;
     if (!value)
         return akin_fail(err, AKIN_INVALID, "%s needs a value: %s", option->name, option->takes);
-    if (!option->parse(value, (char *)args + option->member))
+    if (!parse_value(option, value, member))
         return akin_fail(err, AKIN_INVALID, "%s takes %s, not \"%s\"", option->name, option->takes,
                          value);
     return AKIN_OK;
-}
-
-static void take_word(char **words, char *word, cli_args *args) {
-    if (args->command)
-        words[args->operand_count++] = word;
-    else
-        args->command = word;
 }
 
 akin_status cli_parse(char **words, size_t count, cli_args *args, akin_error *err) {
@@ -337,8 +219,12 @@ akin_status cli_parse(char **words, size_t count, cli_args *args, akin_error *er
     bool options_ended = false;
     for (size_t at = 0; at < count; at++) {
         char *word = words[at];
-        if (options_ended || word[0] != '-' || !word[1] || isdigit((unsigned char)word[1]))
-            take_word(words, word, args);
+        bool is_option =
+            !options_ended && *word == '-' && word[1] && !isdigit((unsigned char)word[1]);
+        if (!is_option && !args->command)
+            args->command = word;
+        else if (!is_option)
+            words[args->operand_count++] = word;
         else if (strcmp(word, "--") == 0)
             options_ended = true;
         else

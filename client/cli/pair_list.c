@@ -2,10 +2,9 @@
 
 #include "client/cli/write/print_csv.h"
 
-akin_status cli_check_text_output(const cli_args *args, cli_text_form *form, akin_error *err) {
-    const cli_results_format *format;
-    if (cli_results_format_for(args->output, args->given[CLI_JSON], &format, NULL) == AKIN_OK &&
-        (*form = cli_results_text_form(format)) != CLI_NO_TEXT)
+akin_status cli_check_text_output(const cli_args *args, akin_error *err) {
+    const cli_results_format format = cli_results_format_of(args->output, false);
+    if (format != CLI_UNWRITABLE && format < CLI_AS_IVECS)
         return AKIN_OK;
     return akin_fail(err, AKIN_UNSUPPORTED,
                      "%s cannot write .%s; use .jsonl, .csv or, for text, .txt", args->command,

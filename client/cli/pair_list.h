@@ -6,7 +6,7 @@
 
 /* The caller sets the first three members. */
 typedef struct {
-    cli_text_form form;
+    cli_results_format form;
     const char *score_name;
     const akin_field_list *fields; /* Set if each field's own score is shown. */
     cli_output output;
@@ -16,9 +16,8 @@ typedef struct {
 #define CLI_TEXT_OUTPUT_OPTION \
     { CLI_OUTPUT, "write to FILE: JSON Lines as .jsonl, CSV as .csv, else what would be printed" }
 
-/* Refuses a path, which may be NULL, whose extension promises another format. `form` takes what the
- * path or the options ask for. */
-akin_status cli_check_text_output(const cli_args *args, cli_text_form *form, akin_error *err);
+/* Refuses a path, which may be NULL, whose extension promises another format. */
+akin_status cli_check_text_output(const cli_args *args, akin_error *err);
 
 /* Writes the header of CSV, which a file has even without pairs. */
 void cli_pair_list_begin(const cli_pair_list *list);

@@ -3,6 +3,7 @@
 #include "client/cli/iterate.h"
 #include "protocol/query_options.h"
 
+#include <stdlib.h>
 #include <unistd.h>
 
 static void choose_options(cli_searcher *self, const cli_args *args) {
@@ -17,12 +18,11 @@ static void choose_options(cli_searcher *self, const cli_args *args) {
     cli_results *results = &self->results;
     results->score_name = cli_score_name(self->selection.collection, AKIN_METRIC_DEFAULT);
     results->grouped = options->group_by != NULL;
-    if (args->given[CLI_FIELD_SCORES]) {
-        results->fields = &self->weights.fields;
-        self->options.flags |= AKIN_WITH_FIELD_SCORES;
-    }
+    results->fields = args->given[CLI_FIELD_SCORES] ? &self->weights.fields : NULL;
+    results->format = cli_results_format_of(args->output, args->given[CLI_JSON]);
     if (!(self->selection.reading.flags & AKIN_WITHOUT_ATTRIBUTES) &&
-        cli_results_show_attributes(results->format, args->given[CLI_ATTRIBUTES])) {
+        (results->format == CLI_AS_JSON ||
+         (args->given[CLI_ATTRIBUTES] && results->format < CLI_AS_IVECS))) {
         results->all_attributes = args->given[CLI_ATTRIBUTES];
         self->options.flags |= AKIN_WITH_ATTRIBUTES;
         self->options.keys = self->selection.reading.keys;
@@ -32,15 +32,12 @@ static void choose_options(cli_searcher *self, const cli_args *args) {
 akin_status cli_searcher_open(cli_searcher *searcher, akin_client *client, const char *name,
                               const cli_args *args, akin_error *err) {
     *searcher = (cli_searcher){client, name, .results.output = &searcher->output};
-    cli_results *results = &searcher->results;
     AKIN_TRY(cli_output_open(&searcher->output, args->output, err));
-    AKIN_TRY(cli_results_format_for(args->output, args->given[CLI_JSON], &results->format, err));
     AKIN_TRY(cli_selection_read(client, name, args, &searcher->selection, err));
     AKIN_TRY(cli_weights_read(args, searcher->selection.collection, &searcher->weights, err));
     choose_options(searcher, args);
-    if (cli_id_kind_of(searcher->selection.collection) == AKIN_IDS_STRING)
-        AKIN_TRY(cli_results_check_string_ids(results, err));
-    return searcher->options.k ? AKIN_OK : cli_results_check_ragged(results, err);
+    bool has_string_ids = cli_id_kind_of(searcher->selection.collection) == AKIN_IDS_STRING;
+    return cli_results_check(&searcher->results, has_string_ids, searcher->options.k == 0, err);
 }
 
 akin_status cli_searcher_write(cli_searcher *searcher, const akin_hits *hits, size_t first,
@@ -69,16 +66,14 @@ akin_status cli_searcher_search(cli_searcher *searcher, const akin_matrix *queri
     const akin_search_options *options = &searcher->options;
     batch self = {searcher, searcher->results.queries, labels};
     akin_stream *stream;
-    akin_hits *hits;
+    CLI_OWNED(akin_hits) *hits = NULL;
     if (options->k == 0) {
         AKIN_TRY(
             akin_search_begin(searcher->client, searcher->name, queries, options, &stream, err));
         return cli_for_each_stream_part(stream, write_part, &self, err);
     }
     AKIN_TRY(akin_search(searcher->client, searcher->name, queries, options, &hits, err));
-    akin_status status = write_part(&self, &(akin_part){.hits = hits}, err);
-    akin_hits_free(hits);
-    return status;
+    return write_part(&self, &(akin_part){.hits = hits}, err);
 }
 
 static void explain_no_hits(const cli_searcher *self) {
@@ -98,7 +93,7 @@ akin_status cli_searcher_close(cli_searcher *searcher, akin_status outcome, akin
         explain_no_hits(searcher);
         outcome = cli_results_finish(&searcher->results, err);
     }
-    cli_results_free(&searcher->results);
+    free(searcher->results.own_ids);
     cli_selection_free(&searcher->selection);
     return cli_output_close(&searcher->output, outcome, err);
 }

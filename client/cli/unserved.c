@@ -1,9 +1,10 @@
 #include "client/cli/unserved.h"
 
+#include "client/cli/scope.h"
 #include "client/cli/write/print.h"
 
 akin_status cli_warn_of_unserved(akin_client *client, size_t *count, akin_error *err) {
-    akin_value *status;
+    CLI_OWNED(akin_value) *status = NULL;
     AKIN_TRY(akin_daemon_status(client, &status, err));
     const akin_value *unserved = akin_value_get(status, "unserved");
     *count = akin_value_count(unserved);
@@ -11,6 +12,5 @@ akin_status cli_warn_of_unserved(akin_client *client, size_t *count, akin_error 
         fprintf(stderr, "akin: \"%s\" is not served: %s\n",
                 cli_text_of(akin_value_at(unserved, i), "name").text,
                 cli_text_of(akin_value_at(unserved, i), "message").text);
-    akin_value_free(status);
     return AKIN_OK;
 }

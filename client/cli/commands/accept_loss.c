@@ -1,13 +1,11 @@
 #include "client/cli/command.h"
-#include "client/cli/write/print.h"
 
 static akin_status run(akin_client *client, const cli_args *args, akin_error *err) {
     const char *name = args->operands[0];
-    akin_value *outcome;
+    CLI_OWNED(akin_value) *outcome = NULL;
     AKIN_TRY(akin_accept_loss(client, name, &outcome, err));
     size_t lost = cli_size_of(outcome, "lost_commits");
     bool served = akin_value_bool(akin_value_get(outcome, "served"));
-    akin_value_free(outcome);
     if (args->given[CLI_JSON]) {
         cli_json_report(name);
         printf(", \"lost_commits\": %zu, \"served\": %s}\n", lost, served ? "true" : "false");

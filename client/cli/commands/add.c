@@ -1,7 +1,6 @@
 #include "client/cli/command.h"
 #include "client/cli/fields.h"
 #include "client/cli/ingest.h"
-#include "client/cli/write/print.h"
 
 static akin_status open_input(const cli_args *args, const akin_value *existing, cli_input *input,
                               akin_error *err) {
@@ -23,29 +22,21 @@ static akin_status open_input(const cli_args *args, const akin_value *existing, 
 }
 
 /* Only what the user asked for must match an existing collection, whatever the file's type. */
-static akin_status add(akin_client *client, const cli_args *args, const akin_value *existing,
-                       cli_input *input, akin_error *err) {
+static akin_status run(akin_client *client, const cli_args *args, akin_error *err) {
+    CLI_OWNED(akin_value) *existing = NULL;
+    CLI_SCOPED(cli_input_close) cli_input input = {0};
+    AKIN_TRY(cli_info_if_any(client, args->operands[0], &existing, err));
     akin_field_options fields[AKIN_MAX_FIELDS];
     cli_destination to = {args->operands[0], .existing = existing};
-    if (open_input(args, existing, input, err) != AKIN_OK)
+    if (open_input(args, existing, &input, err) != AKIN_OK)
         return cli_note_nothing_stored(err);
-    if (!input->fields.count)
-        to.create.dim = input->contents->dim;
+    if (!input.fields.count)
+        to.create.dim = input.contents->dim;
     else if (!existing || args->fields.count)
-        cli_create_with_fields(&to.create, &input->fields, fields);
-    if (!existing && !input->fields.count)
-        to.create.type = input->contents->type == AKIN_F64 ? AKIN_F32 : input->contents->type;
-    return cli_ingest(client, args, input, &to, err);
-}
-
-static akin_status run(akin_client *client, const cli_args *args, akin_error *err) {
-    akin_value *existing = NULL;
-    cli_input input = {0};
-    AKIN_TRY(cli_info_if_any(client, args->operands[0], &existing, err));
-    akin_status status = add(client, args, existing, &input, err);
-    cli_input_close(&input);
-    akin_value_free(existing);
-    return status;
+        cli_create_with_fields(&to.create, &input.fields, fields);
+    if (!existing && !input.fields.count)
+        to.create.type = input.contents->type == AKIN_F64 ? AKIN_F32 : input.contents->type;
+    return cli_ingest(client, args, &input, &to, err);
 }
 
 static akin_status check(const cli_args *args, akin_error *err) {

@@ -5,7 +5,6 @@
 #include "client/cli/iterate.h"
 #include "client/cli/unserved.h"
 #include "client/cli/write/interrupt.h"
-#include "client/cli/write/print.h"
 #include "storage/file.h"
 #include "storage/folder.h"
 
@@ -153,12 +152,9 @@ static akin_status back_up_all(akin_client *client, const akin_folder *folder, b
                                akin_error *err) {
     size_t unserved;
     for (int models = 0; models <= 1; models++) {
-        akin_value *list;
+        CLI_OWNED(akin_value) *list = NULL;
         AKIN_TRY((models ? akin_model_list : akin_list)(client, &list, err));
-        akin_status status =
-            back_up_listed(client, folder, list, models ? AKIN_MODEL_PREFIX : "", json, err);
-        akin_value_free(list);
-        AKIN_TRY(status);
+        AKIN_TRY(back_up_listed(client, folder, list, models ? AKIN_MODEL_PREFIX : "", json, err));
     }
     AKIN_TRY(cli_warn_of_unserved(client, &unserved, err));
     if (unserved)
@@ -180,20 +176,17 @@ static akin_status check_empty(const akin_folder *folder, akin_error *err) {
 }
 
 static akin_status run(akin_client *client, const cli_args *args, akin_error *err) {
-    akin_folder folder;
+    akin_folder opened;
     bool json = args->given[CLI_JSON];
-    AKIN_TRY(akin_folder_open(args->operands[0], &folder, err));
-    akin_status status = check_empty(&folder, err);
-    if (status == AKIN_OK)
-        status = akin_folder_mark(&folder, true, err);
-    if (status == AKIN_OK && args->operand_count == 1)
-        status = back_up_all(client, &folder, json, err);
-    for (size_t i = 1; status == AKIN_OK && i < args->operand_count; i++)
-        status = back_up(client, &folder, args->operands[i], json, err);
-    if (status == AKIN_OK)
-        status = akin_folder_mark(&folder, false, err);
-    akin_folder_close(&folder);
-    return status;
+    AKIN_TRY(akin_folder_open(args->operands[0], &opened, err));
+    CLI_SCOPED(akin_folder_close) akin_folder folder = opened;
+    AKIN_TRY(check_empty(&folder, err));
+    AKIN_TRY(akin_folder_mark(&folder, true, err));
+    if (args->operand_count == 1)
+        AKIN_TRY(back_up_all(client, &folder, json, err));
+    for (size_t i = 1; i < args->operand_count; i++)
+        AKIN_TRY(back_up(client, &folder, args->operands[i], json, err));
+    return akin_folder_mark(&folder, false, err);
 }
 
 const cli_command cli_backup = {

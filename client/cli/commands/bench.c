@@ -6,7 +6,6 @@
 #include "client/cli/timing.h"
 #include "client/cli/write/interrupt.h"
 #include "client/cli/write/output.h"
-#include "client/cli/write/print.h"
 #include "client/cli/write/progress.h"
 #include "protocol/common.h"
 #include "protocol/query_options.h"
@@ -106,22 +105,20 @@ static akin_status make_pool(bench *b, akin_error *err) {
 }
 
 static akin_status append_rows(const bench *b, akin_write *write, size_t rows, akin_error *err) {
-    const cli_contents contents = {.type = AKIN_F32, .dim = b->dim, .rows = rows};
-    cli_batch batch = {0};
-    akin_status status = cli_batch_for(b->client, &contents, rows, &batch, err);
+    const size_t capacity = akin_min(rows, cli_streaming_rows(b->dim * sizeof(float)));
+    CLI_SCOPED(cli_batch_free) cli_batch batch = {0};
+    AKIN_TRY(cli_batch_new(b->client, AKIN_F32, b->dim, capacity, &batch, err));
     cli_random random = {ROW_SEED};
+    CLI_SCOPED(cli_progress_clear)
     cli_progress progress = cli_progress_start("Generating", "rows", rows);
-    for (size_t done = 0; status == AKIN_OK && done < rows; done += batch.filled.rows) {
+    for (size_t done = 0; done < rows; done += batch.filled.rows) {
         cli_progress_update(&progress, done);
         batch.filled.rows = akin_min(batch.capacity, rows - done);
         cli_random_rows(&random, b->type, batch.data, batch.filled.rows, b->dim);
-        status = akin_write_append(write, &batch.filled, err);
-        if (status == AKIN_OK)
-            status = cli_interrupt_poll(err);
+        AKIN_TRY(akin_write_append(write, &batch.filled, err));
+        AKIN_TRY(cli_interrupt_poll(err));
     }
-    cli_progress_clear(&progress);
-    cli_batch_free(&batch);
-    return status;
+    return AKIN_OK;
 }
 
 static akin_status generate_collection(bench *b, akin_error *err) {
@@ -129,7 +126,7 @@ static akin_status generate_collection(bench *b, akin_error *err) {
     size_t rows = b->args->rows ? b->args->rows : on_cpu ? CPU_ROWS : GPU_ROWS;
     const akin_create_options create =
         AKIN_INIT(akin_create_options, .dim = b->dim, .metric = b->args->metric, .type = b->type,
-                  .flags = AKIN_CREATE_EPHEMERAL | cli_create_flags(b->args));
+                  .flags = AKIN_CREATE_EPHEMERAL | b->args->create_flags);
     const akin_write_options options = AKIN_INIT(akin_write_options, .create = &create);
     akin_write *write = NULL;
     AKIN_TRY(akin_write_begin(b->client, b->name, &options, &write, err));
@@ -204,25 +201,20 @@ static akin_status measure_generated(bench *b, akin_error *err) {
     return status == AKIN_OK ? dropped : status;
 }
 
-static akin_status prepare_and_measure(bench *b, akin_error *err) {
-    AKIN_TRY(akin_daemon_status(b->client, &b->daemon, err));
-    AKIN_TRY(choose_collection(b, err));
-    AKIN_TRY(make_pool(b, err));
-    return b->collection ? measure(b, err) : measure_generated(b, err);
+static void release(bench *b) {
+    cli_batch_free(&b->pool);
+    cli_reader_close(b->reader);
+    akin_value_free(b->collection);
+    akin_value_free(b->daemon);
 }
 
 static akin_status run(akin_client *client, const cli_args *args, akin_error *err) {
-    bench b = {
-        .client = client,
-        .args = args,
-        .batches = args->given[CLI_BATCH] ? &args->batches : &default_batches,
-    };
-    akin_status status = prepare_and_measure(&b, err);
-    cli_batch_free(&b.pool);
-    cli_reader_close(b.reader);
-    akin_value_free(b.collection);
-    akin_value_free(b.daemon);
-    return status;
+    CLI_SCOPED(release)
+    bench b = {client, args, .batches = args->given[CLI_BATCH] ? &args->batches : &default_batches};
+    AKIN_TRY(akin_daemon_status(client, &b.daemon, err));
+    AKIN_TRY(choose_collection(&b, err));
+    AKIN_TRY(make_pool(&b, err));
+    return b.collection ? measure(&b, err) : measure_generated(&b, err);
 }
 
 static const cli_option_use options[] = {

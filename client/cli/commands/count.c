@@ -1,18 +1,14 @@
 #include "client/cli/command.h"
 #include "client/cli/selection.h"
-#include "client/cli/write/print.h"
 
 #include <inttypes.h>
 
 static akin_status run(akin_client *client, const cli_args *args, akin_error *err) {
     const char *name = args->operands[0];
-    cli_selection selection;
+    CLI_SCOPED(cli_selection_free) cli_selection selection = {0};
     uint64_t count = 0;
-    akin_status status = cli_selection_read(client, name, args, &selection, err);
-    if (status == AKIN_OK)
-        status = akin_count(client, name, &selection.filter, &count, err);
-    cli_selection_free(&selection);
-    AKIN_TRY(status);
+    AKIN_TRY(cli_selection_read(client, name, args, &selection, err));
+    AKIN_TRY(akin_count(client, name, &selection.filter, &count, err));
     if (args->given[CLI_JSON])
         cli_json_report(name);
     printf(args->given[CLI_JSON] ? ", \"count\": %" PRIu64 "}\n" : "%" PRIu64 "\n", count);

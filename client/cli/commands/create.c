@@ -1,6 +1,5 @@
 #include "client/cli/command.h"
 #include "client/cli/fields.h"
-#include "client/cli/write/print.h"
 
 static akin_status check(const cli_args *args, akin_error *err) {
     if (args->given[CLI_DIM] == args->given[CLI_FIELD])
@@ -16,12 +15,12 @@ static akin_status run(akin_client *client, const cli_args *args, akin_error *er
     akin_field_options room[AKIN_MAX_FIELDS];
     akin_create_options options =
         AKIN_INIT(akin_create_options, .dim = args->dim, .metric = args->metric, .type = args->type,
-                  .flags = cli_create_flags(args));
+                  .flags = args->create_flags);
     AKIN_TRY(cli_defined_fields(args, &fields, err));
     cli_create_with_fields(&options, &fields, room);
     AKIN_TRY(akin_create(client, name, &options, err));
 
-    akin_value *made = NULL;
+    CLI_OWNED(akin_value) *made = NULL;
     AKIN_TRY(akin_info(client, name, &made, err));
     fields = cli_fields_of(made);
     if (args->given[CLI_JSON])
@@ -32,7 +31,6 @@ static akin_status run(akin_client *client, const cli_args *args, akin_error *er
     else
         fprintf(stderr, "Created %s: dimension %zu, %s, %s.\n", cli_safe(name).text, args->dim,
                 cli_text_of(made, "metric").text, cli_text_of(made, "type").text);
-    akin_value_free(made);
     return AKIN_OK;
 }
 

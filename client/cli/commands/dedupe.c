@@ -146,19 +146,17 @@ static void report(const deduping *self) {
 
 static akin_status find_all(deduping *self, akin_client *client, akin_error *err) {
     const cli_args *args = self->args;
-    uint64_t flags = (args->given[CLI_CLUSTERS] ? AKIN_DEDUPE_CLUSTERS : 0) |
-                     (args->given[CLI_DROP_LIST] ? AKIN_DEDUPE_DROP_LIST : 0);
     akin_stream *stream;
     AKIN_TRY(cli_output_open(&self->list.output, args->output, err));
-    AKIN_TRY(cli_check_text_output(args, &self->list.form, err));
+    self->list.form = cli_results_format_of(args->output, args->given[CLI_JSON]);
     AKIN_TRY(cli_selection_read(client, args->operands[0], args, &self->selection, err));
     AKIN_TRY(cli_weights_read(args, self->selection.collection, &self->weights, err));
     self->list.score_name = cli_score_name(self->selection.collection, AKIN_METRIC_DEFAULT);
     const akin_dedupe_options options = AKIN_INIT(
         akin_dedupe_options, .filter = &self->selection.filter, .weights = self->weights.weights,
-        .weight_count = self->weights.count, .flags = flags);
+        .weight_count = self->weights.count, .flags = args->flags);
     AKIN_TRY(akin_dedupe_begin(client, args->operands[0], args->threshold, &options, &stream, err));
-    if (!flags)
+    if (!args->flags)
         cli_pair_list_begin(&self->list);
     else if (self->list.form == CLI_AS_CSV)
         fputs("cluster,id\n", self->list.output.stream);
@@ -182,11 +180,8 @@ static akin_status run(akin_client *client, const cli_args *args, akin_error *er
 static akin_status check(const cli_args *args, akin_error *err) {
     if (!args->given[CLI_THRESHOLD])
         return akin_fail(err, AKIN_INVALID, "dedupe needs --threshold, such as 0.95 for cosine");
-    if (args->given[CLI_CLUSTERS] && args->given[CLI_DROP_LIST])
-        return akin_fail(err, AKIN_INVALID, "give either --clusters or --drop-list");
-    cli_text_form form;
-    AKIN_TRY(cli_check_text_output(args, &form, err));
-    if (form == CLI_AS_CSV && args->given[CLI_DROP_LIST])
+    AKIN_TRY(cli_check_text_output(args, err));
+    if (cli_results_format_of(args->output, false) == CLI_AS_CSV && args->given[CLI_DROP_LIST])
         return akin_fail(err, AKIN_INVALID,
                          "akin delete reads no CSV, so give --drop-list a .txt; or use --clusters");
     return AKIN_OK;

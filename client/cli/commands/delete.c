@@ -1,6 +1,5 @@
 #include "client/cli/command.h"
 #include "client/cli/string_list.h"
-#include "client/cli/write/print.h"
 
 #include <inttypes.h>
 
@@ -12,19 +11,16 @@ static akin_status check(const cli_args *args, akin_error *err) {
 
 static akin_status delete_by_ids(akin_client *client, const cli_args *args,
                                  akin_write_result *result, akin_error *err) {
-    akin_value *collection;
-    cli_string_list ids = {0};
+    CLI_OWNED(akin_value) *collection = NULL;
+    CLI_SCOPED(cli_string_list_free) cli_string_list ids = {0};
     AKIN_TRY(akin_info(client, args->operands[0], &collection, err));
-    akin_status status = cli_string_list_of_operands(&ids, args, collection, err);
-    if (status == AKIN_OK)
-        status = akin_delete(client, args->operands[0], &ids.ids, result, err);
-    if (status == AKIN_OK && result->deleted < ids.count)
+    AKIN_TRY(cli_string_list_of_operands(&ids, args, collection, err));
+    AKIN_TRY(akin_delete(client, args->operands[0], &ids.ids, result, err));
+    if (result->deleted < ids.count)
         fprintf(stderr, "akin: %s of the ids named no row%s\n",
                 cli_count(ids.count - result->deleted).text,
                 strchr(args->operands[1], ',') ? "; put spaces between ids, not commas" : "");
-    cli_string_list_free(&ids);
-    akin_value_free(collection);
-    return status;
+    return AKIN_OK;
 }
 
 static akin_status run(akin_client *client, const cli_args *args, akin_error *err) {

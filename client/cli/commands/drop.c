@@ -1,5 +1,4 @@
 #include "client/cli/command.h"
-#include "client/cli/write/print.h"
 
 static akin_status run(akin_client *client, const cli_args *args, akin_error *err) {
     const char *name = args->operands[0];

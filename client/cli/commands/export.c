@@ -117,38 +117,29 @@ static void report(const cli_args *args, const exporter *self, const akin_value 
 }
 
 static akin_status run(akin_client *client, const cli_args *args, akin_error *err) {
+    const char *name = args->operands[0], *path = args->operands[1];
     cli_output file = {0}, meta = {0};
-    const cli_array_kind kind = cli_array_kind_of(args->operands[1]);
-    const bool array = kind != CLI_NO_ARRAY;
-    exporter self = {array ? &file : NULL,
-                     args->meta ? &meta
-                     : array    ? NULL
-                                : &file,
-                     kind, .is_csv = has_extension(args->operands[1], "csv")};
-    cli_selection selection;
+    exporter self = {.kind = cli_array_kind_of(path), .is_csv = has_extension(path, "csv")};
+    self.array = self.kind != CLI_NO_ARRAY ? &file : NULL;
+    self.lines = args->meta ? &meta : self.array ? NULL : &file;
+    CLI_SCOPED(cli_selection_free) cli_selection selection = {0};
     size_t rows = 0;
-    akin_status status = cli_selection_read(client, args->operands[0], args, &selection, err);
-    if (status == AKIN_OK && array)
-        status = cli_chosen_field(args, selection.collection, &self.field, &(size_t){0}, err);
-    if (status == AKIN_OK)
-        status = cli_output_open(&file, args->operands[1], err);
+    AKIN_TRY(cli_selection_read(client, name, args, &selection, err));
+    if (self.array)
+        AKIN_TRY(cli_chosen_field(args, selection.collection, &self.field, &(size_t){0}, err));
+    akin_status status = cli_output_open(&file, path, err);
     if (status == AKIN_OK && args->meta)
         status = cli_output_open(&meta, args->meta, err);
     if (status == AKIN_OK && self.is_csv)
         cli_export_csv_header(file.stream, selection.collection, !args->given[CLI_NO_VECTORS]);
     bool shown = self.lines && self.lines->stream == stdout && isatty(STDOUT_FILENO);
-    const cli_row_iteration iteration = {args->operands[0], shown ? NULL : "Exporting",
-                                         &selection.filter, &selection.reading,
-                                         write_part,        &self};
+    const cli_row_iteration iteration = {
+        name, shown ? NULL : "Exporting", &selection.filter, &selection.reading, write_part, &self};
     if (status == AKIN_OK)
         status = cli_for_each_export_part(client, &iteration, &rows, err);
-    if (args->meta)
-        status = cli_output_close(&meta, status, err);
-    status = cli_output_close(&file, status, err);
-    if (status == AKIN_OK)
-        report(args, &self, selection.collection, rows);
-    cli_selection_free(&selection);
-    return status;
+    AKIN_TRY(cli_output_close(&file, cli_output_close(&meta, status, err), err));
+    report(args, &self, selection.collection, rows);
+    return AKIN_OK;
 }
 
 static const cli_option_use options[] = {

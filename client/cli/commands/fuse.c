@@ -5,81 +5,54 @@
 #include "client/cli/write/progress.h"
 #include "client/cli/write/stats.h"
 
-typedef struct {
-    akin_client *client;
-    const cli_args *args;
-    size_t out_dim;
-    cli_input input;
-} fusing;
-
-static akin_status find_model(fusing *self, akin_error *err) {
-    const char *name = self->args->operands[0];
-    akin_value *models;
-    AKIN_TRY(akin_model_list(self->client, &models, err));
-    self->out_dim = cli_size_of(cli_find_entry(models, "name", name), "out");
-    akin_value_free(models);
-    /* An empty request lets the daemon explain a model that is missing or not served. */
-    return self->out_dim ? AKIN_OK
-                         : akin_fuse(self->client, name, &(akin_matrix){AKIN_F32, 0, 1, NULL}, 1,
-                                     NULL, 1, err);
-}
-
-static akin_status write_batches(fusing *self, cli_array *array, cli_batch *fused,
-                                 akin_error *err) {
-    cli_input *input = &self->input;
-    AKIN_TRY(cli_input_make_room(input, self->client,
-                                 cli_streaming_rows(self->out_dim * sizeof(float)), err));
-    AKIN_TRY(cli_batch_new(self->client, AKIN_F32, self->out_dim, input->capacity, fused, err));
-    AKIN_TRY(cli_array_open(array, self->args->output, input->contents->rows, err));
+static akin_status write_array(akin_client *client, const cli_args *args, cli_input *input,
+                               cli_array *array, akin_error *err) {
+    const size_t out_dim = array->columns;
+    CLI_SCOPED(cli_batch_free) cli_batch fused = {0};
+    AKIN_TRY(cli_input_make_room(input, client, cli_streaming_rows(out_dim * sizeof(float)), err));
+    AKIN_TRY(cli_batch_new(client, AKIN_F32, out_dim, input->capacity, &fused, err));
+    AKIN_TRY(cli_array_open(array, args->output, input->contents->rows, err));
+    CLI_SCOPED(cli_progress_clear)
     cli_progress progress = cli_progress_start("Fusing", "rows", input->contents->rows);
-    akin_status status;
-    while ((status = cli_input_read(input, SIZE_MAX, err)) == AKIN_OK && input->rows) {
-        status = akin_fuse(self->client, self->args->operands[0], input->matrices, input->count,
-                           fused->data, self->out_dim, err);
-        status = status == AKIN_OK
-                     ? cli_array_write(array, fused->data, input->rows * self->out_dim, err)
-                     : cli_input_locate_error(input, "row", err);
-        if (status != AKIN_OK)
-            break;
+    for (;;) {
+        AKIN_TRY(cli_input_read(input, SIZE_MAX, err));
+        if (input->rows == 0)
+            return AKIN_OK;
+        if (akin_fuse(client, args->operands[0], input->matrices, input->count, fused.data, out_dim,
+                      err) != AKIN_OK)
+            return cli_input_locate_error(input, "row", err);
+        AKIN_TRY(cli_array_write(array, fused.data, input->rows * out_dim, err));
         cli_progress_update(&progress, input->rows_before + input->rows);
     }
-    cli_progress_clear(&progress);
-    return status;
 }
 
-static akin_status write_array(fusing *self, akin_error *err) {
-    cli_array array = {.columns = self->out_dim};
-    cli_batch fused = {0};
-    akin_status status = write_batches(self, &array, &fused, err);
-    cli_batch_free(&fused);
-    AKIN_TRY(cli_array_close(&array, self->input.rows_before, status, err));
-    cli_array_report(&array, self->args->operands[0], self->input.rows_before,
-                     self->args->given[CLI_JSON] ? "" : NULL);
-    return AKIN_OK;
-}
-
-static akin_status add_rows(fusing *self, akin_error *err) {
-    const cli_args *args = self->args;
-    akin_value *existing = NULL;
-    AKIN_TRY(cli_info_if_any(self->client, args->into, &existing, err));
+static akin_status add_rows(akin_client *client, const cli_args *args, cli_input *input,
+                            size_t out_dim, akin_error *err) {
+    CLI_OWNED(akin_value) *existing = NULL;
+    AKIN_TRY(cli_info_if_any(client, args->into, &existing, err));
     cli_destination to = {args->into, existing, .model = args->operands[0]};
-    akin_status status = cli_destination_choose_field(&to, args, err);
-    cli_destination_fit(&to, args, self->out_dim, AKIN_F32);
-    if (status == AKIN_OK)
-        status = cli_ingest(self->client, args, &self->input, &to, err);
-    akin_value_free(existing);
-    return status;
+    AKIN_TRY(cli_destination_choose_field(&to, args, err));
+    cli_destination_fit(&to, args, out_dim, AKIN_F32);
+    return cli_ingest(client, args, input, &to, err);
 }
 
 static akin_status run(akin_client *client, const cli_args *args, akin_error *err) {
-    fusing self = {client, .args = args};
-    AKIN_TRY(find_model(&self, err));
-    akin_status status =
-        cli_input_open(&self.input, args, args->operands + 1, args->operand_count - 1, 0, err);
-    if (status == AKIN_OK)
-        status = (args->into ? add_rows : write_array)(&self, err);
-    cli_input_close(&self.input);
-    return status;
+    const char *name = args->operands[0];
+    CLI_OWNED(akin_value) *models = NULL;
+    CLI_SCOPED(cli_input_close) cli_input input = {0};
+    AKIN_TRY(akin_model_list(client, &models, err));
+    const size_t out_dim = cli_size_of(cli_find_entry(models, "name", name), "out");
+    /* An empty request lets the daemon explain a model that is missing or not served. */
+    if (!out_dim)
+        AKIN_TRY(akin_fuse(client, name, &(akin_matrix){AKIN_F32, 0, 1, NULL}, 1, NULL, 1, err));
+    AKIN_TRY(cli_input_open(&input, args, args->operands + 1, args->operand_count - 1, 0, err));
+    if (args->into)
+        return add_rows(client, args, &input, out_dim, err);
+    cli_array array = {.columns = out_dim};
+    akin_status status = write_array(client, args, &input, &array, err);
+    AKIN_TRY(cli_array_close(&array, input.rows_before, status, err));
+    cli_array_report(&array, name, input.rows_before, args->given[CLI_JSON] ? "" : NULL);
+    return AKIN_OK;
 }
 
 static akin_status check(const cli_args *args, akin_error *err) {

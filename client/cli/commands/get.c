@@ -2,7 +2,6 @@
 #include "client/cli/fields.h"
 #include "client/cli/selection.h"
 #include "client/cli/write/output.h"
-#include "client/cli/write/print.h"
 #include "client/json/print.h"
 
 enum { IDS_AT_ONCE = 4096, VALUES_SHOWN = 8 };
@@ -29,32 +28,21 @@ static void print_row(const akin_records *records, size_t row, bool json) {
     puts(json ? "}" : "");
 }
 
-static akin_status print_rows(akin_client *client, const cli_args *args,
-                              const cli_selection *selection, const cli_string_list *ids,
-                              akin_error *err) {
-    for (size_t first = 0; first < ids->count; first += IDS_AT_ONCE) {
-        akin_ids some = cli_string_list_slice(ids, first, IDS_AT_ONCE);
+static akin_status run(akin_client *client, const cli_args *args, akin_error *err) {
+    CLI_SCOPED(cli_selection_free) cli_selection selection = {0};
+    CLI_SCOPED(cli_string_list_free) cli_string_list ids = {0};
+    AKIN_TRY(cli_selection_read(client, args->operands[0], args, &selection, err));
+    AKIN_TRY(cli_string_list_of_operands(&ids, args, selection.collection, err));
+    for (size_t first = 0; first < ids.count; first += IDS_AT_ONCE) {
+        akin_ids some = cli_string_list_slice(&ids, first, IDS_AT_ONCE);
         akin_records *records;
-        AKIN_TRY(akin_get(client, args->operands[0], &some, &selection->reading, &records, err));
+        AKIN_TRY(akin_get(client, args->operands[0], &some, &selection.reading, &records, err));
         for (size_t row = 0; row < akin_records_count(records); row++)
             print_row(records, row, args->given[CLI_JSON]);
         akin_records_free(records);
         AKIN_TRY(cli_flush(stdout, "standard output", err));
     }
     return AKIN_OK;
-}
-
-static akin_status run(akin_client *client, const cli_args *args, akin_error *err) {
-    cli_selection selection;
-    cli_string_list ids = {0};
-    akin_status status = cli_selection_read(client, args->operands[0], args, &selection, err);
-    if (status == AKIN_OK)
-        status = cli_string_list_of_operands(&ids, args, selection.collection, err);
-    if (status == AKIN_OK)
-        status = print_rows(client, args, &selection, &ids, err);
-    cli_string_list_free(&ids);
-    cli_selection_free(&selection);
-    return status;
 }
 
 static const cli_option_use options[] = {

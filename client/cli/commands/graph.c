@@ -31,8 +31,7 @@ static akin_status run(akin_client *client, const cli_args *args, akin_error *er
 }
 
 static akin_status check(const cli_args *args, akin_error *err) {
-    const cli_results_format *format;
-    return cli_results_format_for(args->output, false, &format, err);
+    return cli_results_check_path(args->output, err);
 }
 
 static const cli_option_use options[] = {CLI_HIT_OPTIONS, CLI_HIT_OUTPUT_OPTION, {0}};

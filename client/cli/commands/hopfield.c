@@ -7,10 +7,9 @@
 #define USUAL_TOLERANCE 1e-4
 
 typedef struct {
-    akin_client *client;
-    const cli_args *args;
+
     akin_hopfield_options options;
-    cli_matrix_job matrix_job; /* This job's array takes all the attention weights. */
+    cli_matrix_job job; /* This job's array takes all the attention weights. */
     cli_array vectors;
     cli_output shown;
     cli_results top;
@@ -20,10 +19,10 @@ typedef struct {
 
 static akin_status write_top(updating *self, const akin_part *part, akin_error *err) {
     static cli_id labels[AKIN_MAX_ATTENTION];
-    const cli_input *input = &self->matrix_job.input;
+    const cli_input *input = &self->job.input;
     for (size_t i = 0; i < akin_min(akin_hits_queries(part->hits), AKIN_COUNT(labels)); i++)
         labels[i] = cli_input_label(input, part->first + i);
-    cli_progress_clear(&self->matrix_job.progress);
+    cli_progress_clear(&self->job.progress);
     AKIN_TRY(
         cli_results_write(&self->top, part->hits, input->rows_before + part->first, labels, err));
     return cli_results_end_query(&self->top, err);
@@ -37,11 +36,10 @@ static akin_status write_part(void *context, const akin_part *part, akin_error *
         return cli_stdout_was_abandoned() ? AKIN_OK : status;
     }
     if (part->vectors.dim == 0)
-        return cli_matrix_job_write(&self->matrix_job, part, err);
+        return cli_matrix_job_write(&self->job, part, err);
     self->steps = akin_max(self->steps, part->steps);
     self->unsettled |= part->vectors.rows && self->options.tolerance > 0 && !part->settled;
-    cli_progress_update(&self->matrix_job.progress,
-                        self->matrix_job.input.rows_before + part->first);
+    cli_progress_update(&self->job.progress, self->job.input.rows_before + part->first);
     return cli_array_write(&self->vectors, part->vectors.data,
                            part->vectors.rows * part->vectors.dim, err);
 }
@@ -49,33 +47,32 @@ static akin_status write_part(void *context, const akin_part *part, akin_error *
 static akin_status ask(void *context, const akin_matrix *queries, akin_error *err) {
     updating *self = context;
     akin_stream *stream;
-    AKIN_TRY(akin_hopfield_begin(self->client, self->args->operands[0], queries, &self->options,
-                                 &stream, err));
+    AKIN_TRY(akin_hopfield_begin(self->job.client, self->job.args->operands[0], queries,
+                                 &self->options, &stream, err));
     return cli_for_each_stream_part(stream, write_part, self, err);
 }
 
 static akin_status update_all(updating *self, akin_error *err) {
-    const cli_args *args = self->args;
-    AKIN_TRY(cli_matrix_job_open(&self->matrix_job, self->client, args, args->attention, err));
-    AKIN_TRY(
-        cli_array_open(&self->vectors, args->output, self->matrix_job.input.contents->rows, err));
-    self->vectors.columns = self->matrix_job.dim;
+    const cli_args *args = self->job.args;
+    AKIN_TRY(cli_matrix_job_open(&self->job, args->attention, err));
+    AKIN_TRY(cli_array_open(&self->vectors, args->output, self->job.input.contents->rows, err));
+    self->vectors.columns = self->job.dim;
     self->top = (cli_results){.output = &self->shown, .score_name = "weight"};
     AKIN_TRY(cli_output_open(&self->shown, NULL, err));
-    AKIN_TRY(cli_results_format_for(NULL, args->given[CLI_JSON], &self->top.format, err));
+    self->top.format = cli_results_format_of(NULL, args->given[CLI_JSON]);
     self->options = (akin_hopfield_options)AKIN_INIT(
         akin_hopfield_options, .beta = args->beta, .steps = args->steps,
         .tolerance = args->given[CLI_SETTLE] && !args->given[CLI_TOLERANCE] ? USUAL_TOLERANCE
                                                                             : args->tolerance,
-        .field = self->matrix_job.field, .filter = &self->matrix_job.selection.filter,
+        .field = self->job.field, .filter = &self->job.selection.filter,
         .attention = args->attention ? AKIN_ALL_ATTENTION : args->top);
-    return cli_matrix_job_run(&self->matrix_job, ask, self, err);
+    return cli_matrix_job_run(&self->job, ask, self, err);
 }
 
 static akin_status run(akin_client *client, const cli_args *args, akin_error *err) {
-    updating self = {client, .args = args};
-    akin_status status = cli_matrix_job_close(&self.matrix_job, update_all(&self, err), err);
-    size_t rows = self.matrix_job.input.rows_before;
+    updating self = {.job = {client, .args = args}};
+    akin_status status = cli_matrix_job_close(&self.job, update_all(&self, err), err);
+    size_t rows = self.job.input.rows_before;
     AKIN_TRY(cli_array_close(&self.vectors, rows, status, err));
     if (self.unsettled)
         fprintf(stderr, "akin: some queries had not settled after %zu step%s; allow more --steps\n",

@@ -1,6 +1,5 @@
 #include "client/cli/command.h"
 #include "client/cli/fields.h"
-#include "client/cli/write/print.h"
 #include "protocol/text.h"
 
 static void print_description(const akin_value *collection) {
@@ -30,13 +29,12 @@ static void print_description(const akin_value *collection) {
 }
 
 static akin_status run(akin_client *client, const cli_args *args, akin_error *err) {
-    akin_value *collection = NULL;
+    CLI_OWNED(akin_value) *collection = NULL;
     AKIN_TRY(akin_info(client, args->operands[0], &collection, err));
     if (args->given[CLI_JSON])
         cli_json_line(stdout, collection);
     else
         print_description(collection);
-    akin_value_free(collection);
     return AKIN_OK;
 }
 

@@ -18,7 +18,7 @@ static void print_trials(const char *name, const akin_value *tuning) {
 
 static akin_status tune(akin_client *client, const cli_args *args, const char *name,
                         akin_error *err) {
-    akin_value *tuning;
+    CLI_OWNED(akin_value) *tuning = NULL;
     AKIN_TRY(akin_kernel_tune(client, name, &tuning, err));
     if (args->given[CLI_JSON]) {
         cli_json_report(name);
@@ -28,7 +28,6 @@ static akin_status tune(akin_client *client, const cli_args *args, const char *n
     } else {
         print_trials(name, tuning);
     }
-    akin_value_free(tuning);
     fflush(stdout); /* Tuning the next kernel may take a while. */
     return AKIN_OK;
 }
@@ -81,20 +80,19 @@ static akin_status take_named(akin_client *client, const cli_args *args, const a
 }
 
 static akin_status run(akin_client *client, const cli_args *args, akin_error *err) {
-    akin_value *registry;
+    CLI_OWNED(akin_value) *registry = NULL;
     AKIN_TRY(akin_kernel_list(client, &registry, err));
     const akin_value *kernels = akin_value_get(registry, "kernels");
-    akin_status status = AKIN_OK;
+
     if (args->operand_count)
-        status = take_named(client, args, registry, err);
-    else if (args->given[CLI_TUNE])
-        status = tune_all(client, args, kernels, err);
-    else if (args->given[CLI_JSON])
+        return take_named(client, args, registry, err);
+    if (args->given[CLI_TUNE])
+        return tune_all(client, args, kernels, err);
+    if (args->given[CLI_JSON])
         cli_json_line(stdout, registry);
     else
         cli_print_kernel_list(registry);
-    akin_value_free(registry);
-    return status;
+    return AKIN_OK;
 }
 
 static const cli_option_use options[] = {

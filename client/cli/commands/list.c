@@ -1,6 +1,5 @@
 #include "client/cli/command.h"
 #include "client/cli/unserved.h"
-#include "client/cli/write/print.h"
 #include "protocol/common.h"
 #include "protocol/text.h"
 
@@ -35,7 +34,7 @@ static void print_table(const akin_value *collections) {
 }
 
 static akin_status run(akin_client *client, const cli_args *args, akin_error *err) {
-    akin_value *collections = NULL;
+    CLI_OWNED(akin_value) *collections = NULL;
     size_t unserved;
     AKIN_TRY(cli_warn_of_unserved(client, &unserved, err));
     AKIN_TRY(akin_list(client, &collections, err));
@@ -44,7 +43,6 @@ static akin_status run(akin_client *client, const cli_args *args, akin_error *er
             cli_json_line(stdout, akin_value_at(collections, i));
     else
         print_table(collections);
-    akin_value_free(collections);
     return AKIN_OK;
 }
 

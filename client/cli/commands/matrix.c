@@ -2,34 +2,24 @@
 #include "client/cli/iterate.h"
 #include "client/cli/matrix_job.h"
 
-typedef struct {
-    akin_client *client;
-    const cli_args *args;
-    cli_matrix_job matrix_job;
-} scoring;
-
-static akin_status write_part(void *context, const akin_part *part, akin_error *err) {
-    return cli_matrix_job_write(context, part, err);
-}
-
 static akin_status ask(void *context, const akin_matrix *queries, akin_error *err) {
-    scoring *self = context;
+    cli_matrix_job *job = context;
     akin_stream *stream;
-    const akin_matrix_options options = AKIN_INIT(
-        akin_matrix_options, .metric = self->args->metric, .field = self->matrix_job.field,
-        .filter = &self->matrix_job.selection.filter, .flags = AKIN_MATRIX_COLUMN_IDS);
+    const akin_matrix_options options =
+        AKIN_INIT(akin_matrix_options, .metric = job->args->metric, .field = job->field,
+                  .filter = &job->selection.filter, .flags = AKIN_MATRIX_COLUMN_IDS);
     AKIN_TRY(
-        akin_matrix_begin(self->client, self->args->operands[0], queries, &options, &stream, err));
-    return cli_for_each_stream_part(stream, write_part, &self->matrix_job, err);
+        akin_matrix_begin(job->client, job->args->operands[0], queries, &options, &stream, err));
+    return cli_for_each_stream_part(stream, cli_matrix_job_write, job, err);
 }
 
 static akin_status run(akin_client *client, const cli_args *args, akin_error *err) {
-    scoring self = {client, .args = args};
-    akin_status status = cli_matrix_job_open(&self.matrix_job, client, args, args->output, err);
+    cli_matrix_job job = {client, .args = args};
+    akin_status status = cli_matrix_job_open(&job, args->output, err);
     if (status == AKIN_OK)
-        status = cli_matrix_job_run(&self.matrix_job, ask, &self, err);
-    AKIN_TRY(cli_matrix_job_close(&self.matrix_job, status, err));
-    cli_array_report(&self.matrix_job.array, args->operands[0], self.matrix_job.input.rows_before,
+        status = cli_matrix_job_run(&job, ask, &job, err);
+    AKIN_TRY(cli_matrix_job_close(&job, status, err));
+    cli_array_report(&job.array, args->operands[0], job.input.rows_before,
                      args->given[CLI_JSON] ? "" : NULL);
     return AKIN_OK;
 }

@@ -1,6 +1,5 @@
 #include "client/cli/command.h"
 #include "client/cli/read/safetensors.h"
-#include "client/cli/write/print.h"
 #include "protocol/text.h"
 
 #include <stdlib.h>
@@ -82,7 +81,7 @@ static void print_model(const akin_value *model) {
 }
 
 static akin_status list(akin_client *client, const cli_args *args, akin_error *err) {
-    akin_value *models;
+    CLI_OWNED(akin_value) *models = NULL;
     bool json = args->given[CLI_JSON];
     AKIN_TRY(akin_model_list(client, &models, err));
     if (!json && akin_value_count(models))
@@ -95,7 +94,6 @@ static akin_status list(akin_client *client, const cli_args *args, akin_error *e
         else
             print_model(akin_value_at(models, i));
     }
-    akin_value_free(models);
     return AKIN_OK;
 }
 

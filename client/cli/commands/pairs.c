@@ -62,23 +62,22 @@ static akin_status score_batch(scoring *self, const akin_ids *ids, akin_error *e
 
 static akin_status score_all(scoring *self, akin_error *err) {
     const cli_args *args = self->args;
-    AKIN_TRY(cli_check_text_output(args, &self->list.form, err));
+    AKIN_TRY(cli_source_open_text(&self->source, args->operands[1], err));
+    AKIN_TRY(cli_output_open(&self->list.output, args->output, err));
+    self->list.form = cli_results_format_of(args->output, args->given[CLI_JSON]);
     AKIN_TRY(akin_info(self->client, args->operands[0], &self->collection, err));
     AKIN_TRY(cli_weights_read(args, self->collection, &self->weights, err));
     self->list.score_name = cli_score_name(self->collection, args->metric);
     self->list.fields = args->given[CLI_FIELD_SCORES] ? &self->weights.fields : NULL;
     self->pairs.are_integers = cli_id_kind_of(self->collection) == AKIN_IDS_INTEGER;
     cli_pair_list_begin(&self->list);
-    akin_status status = AKIN_OK;
-    for (bool more = true; more && status == AKIN_OK;) {
-        cli_string_list words = {0};
-        status = read_batch(self, &words, err);
-        more = words.count > 0;
-        if (more && status == AKIN_OK)
-            status = score_batch(self, &words.ids, err);
-        cli_string_list_free(&words);
+    for (;;) {
+        CLI_SCOPED(cli_string_list_free) cli_string_list words = {0};
+        AKIN_TRY(read_batch(self, &words, err));
+        if (words.count == 0)
+            return AKIN_OK;
+        AKIN_TRY(score_batch(self, &words.ids, err));
     }
-    return status;
 }
 
 static akin_status run(akin_client *client, const cli_args *args, akin_error *err) {
@@ -90,12 +89,7 @@ static akin_status run(akin_client *client, const cli_args *args, akin_error *er
     self.pairs.records.quoting = args->text.quoting;
     self.pairs.has_header = args->given[CLI_HEADER];
     self.progress = cli_progress_start("Scoring", "pairs", SIZE_MAX);
-    akin_status status = cli_source_open_text(&self.source, args->operands[1], err);
-    if (status == AKIN_OK) {
-        status = cli_output_open(&self.list.output, args->output, err);
-        status = cli_output_close(&self.list.output,
-                                  status == AKIN_OK ? score_all(&self, err) : status, err);
-    }
+    akin_status status = cli_output_close(&self.list.output, score_all(&self, err), err);
     cli_progress_clear(&self.progress);
     cli_source_close(&self.source);
     cli_csv_record_free(&self.pairs.record);
@@ -105,7 +99,7 @@ static akin_status run(akin_client *client, const cli_args *args, akin_error *er
 
 static akin_status check(const cli_args *args, akin_error *err) {
     AKIN_TRY(cli_check_not_an_input("-o", args->output, args->operands + 1, 1, "pairs", err));
-    return cli_check_text_output(args, &(cli_text_form){0}, err);
+    return cli_check_text_output(args, err);
 }
 
 static const cli_option_use options[] = {

@@ -60,9 +60,8 @@ static void report(const cli_args *args, const akin_chain *chain, const akin_run
 static akin_status compute(akin_client *client, const cli_args *args, cli_chain *chain,
                            akin_run_result **out, akin_error *err) {
     size_t times = args->times ? args->times : DEFAULT_TIMES;
-    const akin_run_options options =
-        AKIN_INIT(akin_run_options, .flags = args->given[CLI_DRY] ? AKIN_RUN_DRY : 0,
-                  .profile = args->given[CLI_PROFILE] ? times : 0);
+    const akin_run_options options = AKIN_INIT(akin_run_options, .flags = args->flags,
+                                               .profile = args->given[CLI_PROFILE] ? times : 0);
     AKIN_TRY(cli_chain_read(chain, args, NULL, err));
     return akin_run(client, &chain->chain, &options, out, err);
 }
@@ -70,30 +69,24 @@ static akin_status compute(akin_client *client, const cli_args *args, cli_chain 
 static akin_status fetch(akin_client *client, const cli_args *args, cli_chain *chain,
                          akin_error *err) {
     cli_output file = {0};
-    akin_run_result *result = NULL;
+    CLI_OWNED(akin_run_result) *result = NULL;
     akin_status status = args->output ? cli_npy_output_open(&file, args->output, err) : AKIN_OK;
     if (status == AKIN_OK)
         status = compute(client, args, chain, &result, err);
     const akin_array array = akin_run_result_array(result);
     if (status == AKIN_OK && args->output)
         cli_tensor_write_npy(file.stream, &array);
-    if (args->output)
-        status = cli_output_close(&file, status, err);
-    if (status == AKIN_OK)
-        report(args, &chain->chain, result, &file);
-    akin_run_result_free(result);
-    return status;
+    AKIN_TRY(cli_output_close(&file, status, err));
+    report(args, &chain->chain, result, &file);
+    return AKIN_OK;
 }
 
 static akin_status run(akin_client *client, const cli_args *args, akin_error *err) {
-    cli_chain chain = {0};
-    akin_status status = cli_chain_parse(&chain, args, err);
-    if (status == AKIN_OK)
-        status = (args->into     ? cli_run_into
-                  : args->search ? cli_run_search
-                                 : fetch)(client, args, &chain, err);
-    cli_chain_free(&chain);
-    return status;
+    CLI_SCOPED(cli_chain_free) cli_chain chain = {0};
+    AKIN_TRY(cli_chain_parse(&chain, args, err));
+    return (args->into     ? cli_run_into
+            : args->search ? cli_run_search
+                           : fetch)(client, args, &chain, err);
 }
 
 // clang-format off
@@ -135,28 +128,20 @@ static akin_status check_options(const cli_args *args, akin_error *err) {
     AKIN_TRY(check_needs(args, of_profile, args->given[CLI_PROFILE], "--profile", err));
     if (args->times > MOST_TIMES)
         return akin_fail(err, AKIN_INVALID, "--profile takes up to %d --times", MOST_TIMES);
-    const cli_results_format *format;
-    return args->search ? cli_results_format_for(args->output, false, &format, err)
+    return args->search ? cli_results_check_path(args->output, err)
                         : cli_array_check_path("-o", args->output, err);
-}
-
-static akin_status check_files(const cli_args *args, const cli_chain *chain, akin_error *err) {
-    for (size_t i = 0; args->meta && i < chain->chain.input_count; i++)
-        if (strcmp(args->meta, "-") == 0 && strcmp(chain->paths[i], "-") == 0)
-            return akin_fail(err, AKIN_INVALID,
-                             "only one of FILE and --meta can be standard input");
-    return cli_check_not_an_input("-o", args->output, chain->paths, chain->chain.input_count,
-                                  "inputs", err);
 }
 
 static akin_status check(const cli_args *args, akin_error *err) {
     AKIN_TRY(check_options(args, err));
-    cli_chain chain = {0};
-    akin_status status = cli_chain_parse(&chain, args, err);
-    if (status == AKIN_OK)
-        status = check_files(args, &chain, err);
-    cli_chain_free(&chain);
-    return status;
+    CLI_SCOPED(cli_chain_free) cli_chain chain = {0};
+    AKIN_TRY(cli_chain_parse(&chain, args, err));
+    for (size_t i = 0; args->meta && i < chain.chain.input_count; i++)
+        if (strcmp(args->meta, "-") == 0 && strcmp(chain.paths[i], "-") == 0)
+            return akin_fail(err, AKIN_INVALID,
+                             "only one of FILE and --meta can be standard input");
+    return cli_check_not_an_input("-o", args->output, chain.paths, chain.chain.input_count,
+                                  "inputs", err);
 }
 
 static const cli_option_use options[] = {

@@ -2,7 +2,6 @@
 
 #include "client/cli/command.h"
 #include "client/cli/commands/run_params.h"
-#include "client/cli/write/print.h"
 #include "client/cli/write/tensor.h"
 
 #include <ctype.h>
@@ -131,15 +130,13 @@ akin_status cli_chain_read(cli_chain *chain, const cli_args *args, const akin_va
     for (size_t i = 0; i < chain->chain.input_count; i++) {
         cli_reader_options options = options_for(chain->paths[i], chain->operands[i], args);
         bool with_labels = i == 0 && (args->search || (args->into && !args->meta));
-        cli_reader *reader;
+        CLI_OWNED(cli_reader) *reader = NULL;
         options.skips_labels = !with_labels;
         options.expects_string_ids = cli_id_kind_of(existing) == AKIN_IDS_STRING;
         AKIN_TRY(refuse_number(chain->paths[i], err));
         AKIN_TRY(cli_reader_open(chain->paths[i], &options, &reader, err));
         cli_report_format(cli_reader_contents(reader), false);
-        akin_status status = cli_whole_read(reader, with_labels, &chain->files[i], err);
-        cli_reader_close(reader);
-        AKIN_TRY(status);
+        AKIN_TRY(cli_whole_read(reader, with_labels, &chain->files[i], err));
         chain->inputs[i] = chain->files[i].array;
     }
     return AKIN_OK;

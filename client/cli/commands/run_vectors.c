@@ -6,15 +6,6 @@
 
 #include <stdlib.h>
 
-static akin_status read_meta(const cli_args *args, const akin_value *existing, cli_whole *out,
-                             akin_error *err) {
-    cli_reader *meta = NULL;
-    AKIN_TRY(cli_open_meta(args, existing, &meta, err));
-    akin_status status = cli_whole_read(meta, true, out, err);
-    cli_reader_close(meta);
-    return status;
-}
-
 static akin_status label_rows(const cli_args *args, const cli_labels *labels, size_t count,
                               akin_rows *rows, akin_error *err) {
     bool has_attributes = false;
@@ -47,8 +38,11 @@ static akin_status prepare_rows(akin_client *client, const cli_args *args, cli_c
     akin_matrix vectors;
     AKIN_TRY(cli_destination_choose_field(to, args, err));
     rows->field = to->field;
-    if (args->meta)
-        AKIN_TRY(read_meta(args, to->existing, meta, err));
+    if (args->meta) {
+        CLI_OWNED(cli_reader) *reader = NULL;
+        AKIN_TRY(cli_open_meta(args, args->meta, to->existing, &reader, err));
+        AKIN_TRY(cli_whole_read(reader, true, meta, err));
+    }
     AKIN_TRY(cli_chain_read_as_vectors(chain, client, args, to->existing, &vectors, err));
     AKIN_TRY(cli_check_replacement(args, "the result", vectors.rows, err));
     cli_destination_fit(to, args, vectors.dim, vectors.type < AKIN_F64 ? vectors.type : AKIN_F32);
@@ -59,23 +53,18 @@ static akin_status prepare_rows(akin_client *client, const cli_args *args, cli_c
 
 akin_status cli_run_into(akin_client *client, const cli_args *args, cli_chain *chain,
                          akin_error *err) {
-    akin_value *existing = NULL;
+    CLI_OWNED(akin_value) *existing = NULL;
     AKIN_TRY(cli_info_if_any(client, args->into, &existing, err));
     cli_destination to = {args->into, .existing = existing};
-    cli_whole meta = {0};
+    CLI_SCOPED(cli_whole_free) cli_whole meta = {0};
     akin_rows rows = AKIN_INIT(akin_rows, .chain = &chain->chain);
     akin_write_result result = {.size = sizeof result};
-    akin_status status = prepare_rows(client, args, chain, &to, &meta, &rows, err);
+    if (prepare_rows(client, args, chain, &to, &meta, &rows, err) != AKIN_OK)
+        return cli_note_nothing_stored(err);
     const akin_write_options options = cli_write_options(args, &to);
-    if (status == AKIN_OK)
-        status = akin_upsert(client, to.name, &rows, &options, &result, err);
-    else
-        cli_note_nothing_stored(err);
-    if (status == AKIN_OK)
-        cli_report_ingest(args, &to, rows.ids != NULL, &result);
-    cli_whole_free(&meta);
-    akin_value_free(existing);
-    return status;
+    AKIN_TRY(akin_upsert(client, to.name, &rows, &options, &result, err));
+    cli_report_ingest(args, &to, rows.ids != NULL, &result);
+    return AKIN_OK;
 }
 
 static akin_status search(cli_searcher *searcher, const cli_args *args, cli_chain *chain,
@@ -86,9 +75,8 @@ static akin_status search(cli_searcher *searcher, const cli_args *args, cli_chai
                               &(size_t){0}, err));
     AKIN_TRY(cli_chain_read_as_vectors(chain, searcher->client, args, NULL, &queries, err));
     const char *key = NULL;
-    if (cli_labels_find_filter(
-            /* A row's own filter would be ignored here, which would give a wrong answer. */
-            own, &key))
+    /* A row's own filter would be ignored here, which would give a wrong answer. */
+    if (cli_labels_find_filter(own, &key))
         return akin_fail(err, AKIN_INVALID, "%s: only akin search takes a query's own \"%s\"",
                          own->file, key);
     cli_id *labels = calloc(queries.rows + 1, sizeof *labels);

@@ -44,8 +44,7 @@ static akin_status check(const cli_args *args, akin_error *err) {
     AKIN_TRY(cli_check_files(args, 1, err));
     AKIN_TRY(cli_check_not_an_input("-o", args->output, args->operands + 1, args->operand_count - 1,
                                     "queries", err));
-    const cli_results_format *format;
-    return cli_results_format_for(args->output, false, &format, err);
+    return cli_results_check_path(args->output, err);
 }
 
 static akin_status answer(search *s, const akin_matrix *queries, akin_error *err) {

@@ -143,22 +143,15 @@ static akin_status print_metrics(akin_client *client, akin_error *err) {
     return AKIN_OK;
 }
 
-static akin_status check(const cli_args *args, akin_error *err) {
-    if (args->given[CLI_JSON] && args->given[CLI_PROMETHEUS])
-        return akin_fail(err, AKIN_INVALID, "give either --json or --prometheus");
-    return AKIN_OK;
-}
-
 static akin_status run(akin_client *client, const cli_args *args, akin_error *err) {
     if (args->given[CLI_PROMETHEUS])
         return print_metrics(client, err);
-    akin_value *status = NULL;
+    CLI_OWNED(akin_value) *status = NULL;
     AKIN_TRY(akin_daemon_status(client, &status, err));
     if (args->given[CLI_JSON])
         cli_json_line(stdout, status);
     else
         print_status(status);
-    akin_value_free(status);
     return AKIN_OK;
 }
 
@@ -174,6 +167,5 @@ const cli_command cli_status = {
     .summary = "Show the daemon's back end, power, memory and work",
     .examples = "  akind & akin status --wait 10\n",
     .options = options,
-    .check = check,
     .run = run,
 };

@@ -133,20 +133,17 @@ static void show(const akin_value *now, const akin_value *before, bool json) {
 static akin_status run(akin_client *client, const cli_args *args, akin_error *err) {
     double whole, seconds = args->given[CLI_SECONDS] ? fmax(args->seconds, LEAST_SECONDS) : 1;
     double fraction = modf(seconds, &whole);
-    akin_value *before = NULL, *now = NULL;
-    akin_status status = akin_daemon_status(client, &before, err);
-    for (size_t shown = 0; status == AKIN_OK && (!args->times || shown < args->times); shown++) {
+    CLI_OWNED(akin_value) *now = NULL;
+    AKIN_TRY(akin_daemon_status(client, &now, err));
+    for (size_t shown = 0; !args->times || shown < args->times; shown++) {
+        CLI_OWNED(akin_value) *before = now;
+        now = NULL;
         nanosleep(&(struct timespec){(time_t)whole, (long)(1e9 * fraction)}, NULL);
-        status = akin_daemon_status(client, &now, err);
-        if (status != AKIN_OK)
-            break;
+        AKIN_TRY(akin_daemon_status(client, &now, err));
         show(now, before, args->given[CLI_JSON]);
-        akin_value_free(before);
-        before = now;
-        status = cli_flush(stdout, "standard output", err);
+        AKIN_TRY(cli_flush(stdout, "standard output", err));
     }
-    akin_value_free(before);
-    return status;
+    return AKIN_OK;
 }
 
 static const cli_option_use options[] = {

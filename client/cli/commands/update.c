@@ -1,8 +1,7 @@
 #include "client/cli/command.h"
-#include "client/cli/fields.h"
+#include "client/cli/ingest.h"
 #include "client/cli/read/names.h"
 #include "client/cli/read/numbers.h"
-#include "client/cli/write/print.h"
 #include "client/cli/write/progress.h"
 
 #include <inttypes.h>
@@ -57,39 +56,23 @@ static akin_status send_rows(akin_write *write, const akin_field_list *fields, c
     }
 }
 
-static akin_status update(akin_client *client, const cli_args *args, cli_reader **meta,
-                          akin_write_result *result, akin_error *err) {
+static akin_status run(akin_client *client, const cli_args *args, akin_error *err) {
+    const char *name = args->operands[0];
+    CLI_OWNED(akin_value) *collection = NULL;
+    CLI_OWNED(cli_reader) *meta = NULL;
     akin_write *write;
-    akin_value *collection;
-    AKIN_TRY(akin_info(client, args->operands[0], &collection, err));
-    akin_field_list fields = cli_fields_of(collection);
-    const cli_reader_options input = {.no_vectors = true,
-                                      .id_name = args->id_column,
-                                      .text = args->text,
-                                      .string_ids = args->given[CLI_STRING_IDS],
-                                      .expects_string_ids =
-                                          cli_id_kind_of(collection) == AKIN_IDS_STRING};
-    akin_value_free(collection);
-    AKIN_TRY(cli_reader_open(args->operands[1], &input, meta, err));
-    cli_report_format(cli_reader_contents(*meta), false);
-    AKIN_TRY(akin_write_begin(client, args->operands[0], NULL, &write, err));
+    akin_write_result result = {.size = sizeof result};
+    AKIN_TRY(akin_info(client, name, &collection, err));
+    const akin_field_list fields = cli_fields_of(collection);
+    AKIN_TRY(cli_open_meta(args, args->operands[1], collection, &meta, err));
+    AKIN_TRY(akin_write_begin(client, name, NULL, &write, err));
     cli_progress progress = cli_progress_start("Updating", "rows", SIZE_MAX);
-    uint64_t flags = args->given[CLI_REPLACE] ? AKIN_UPDATE_REPLACE : 0;
-    akin_status status = send_rows(write, &fields, *meta, flags, &progress, err);
+    akin_status status = send_rows(write, &fields, meta, args->flags, &progress, err);
     if (status == AKIN_OK)
-        status = akin_write_commit(write, result, err);
+        status = akin_write_commit(write, &result, err);
     else
         akin_write_abort(write);
     cli_progress_clear(&progress);
-    return status;
-}
-
-static akin_status run(akin_client *client, const cli_args *args, akin_error *err) {
-    const char *name = args->operands[0];
-    akin_write_result result = {.size = sizeof result};
-    cli_reader *meta = NULL;
-    akin_status status = update(client, args, &meta, &result, err);
-    cli_reader_close(meta);
     AKIN_TRY(status);
     if (args->given[CLI_JSON]) {
         cli_json_report(name);

@@ -41,22 +41,22 @@ akin_status cli_array_write(cli_array *array, const void *values, size_t count, 
     return cli_flush(array->output.stream, array->output.name, err);
 }
 
-static akin_status complete(cli_array *array, size_t rows, akin_error *err) {
-    if (array->has_header && rows == array->expected_rows)
-        return AKIN_OK;
-    if (array->has_header && fseek(array->output.stream, 0, SEEK_SET) != 0)
+akin_status cli_npy_complete(const cli_output *output, bool has_header, const char *descr,
+                             size_t rows, size_t columns, akin_error *err) {
+    if (has_header && fseek(output->stream, 0, SEEK_SET) != 0)
         return akin_fail(err, AKIN_INVALID,
                          "cannot go back to complete the header of %s; write to a regular file",
-                         array->output.name);
-    cli_npy_header_put(array->output.stream, "<f4", rows, array->columns);
+                         output->name);
+    cli_npy_header_put(output->stream, descr, rows, columns);
     return AKIN_OK;
 }
 
 akin_status cli_array_close(cli_array *array, size_t rows, akin_status outcome, akin_error *err) {
-    if (!array->output.name)
-        return outcome;
-    return cli_output_close(&array->output,
-                            outcome == AKIN_OK ? complete(array, rows, err) : outcome, err);
+    if (outcome == AKIN_OK && array->output.name &&
+        !(array->has_header && rows == array->expected_rows))
+        outcome =
+            cli_npy_complete(&array->output, array->has_header, "<f4", rows, array->columns, err);
+    return cli_output_close(&array->output, outcome, err);
 }
 
 void cli_array_report(const cli_array *array, const char *name, size_t rows,

@@ -18,11 +18,15 @@ akin_status cli_array_check_path(const char *option, const char *path, akin_erro
 /* Like cli_output_open, but refuses a terminal. */
 akin_status cli_npy_output_open(cli_output *output, const char *path, akin_error *err);
 
+/* Writes the header for the true number of rows, over the one that the file has, if any. */
+akin_status cli_npy_complete(const cli_output *output, bool has_header, const char *descr,
+                             size_t rows, size_t columns, akin_error *err);
+
 akin_status cli_array_open(cli_array *array, const char *path, size_t expected_rows,
                            akin_error *err);
 /* Appends values. Set `columns` first. */
 akin_status cli_array_write(cli_array *array, const void *values, size_t count, akin_error *err);
-/* Like cli_output_close, but accepts an array that was never opened. */
+/* Completes the header, and closes as cli_output_close does. */
 akin_status cli_array_close(cli_array *array, size_t rows, akin_status outcome, akin_error *err);
 
 /* Reports what was written: in words if `more_json` is NULL, and else as JSON that has the

@@ -77,7 +77,7 @@ akin_status cli_output_open(cli_output *output, const char *path, akin_error *er
 }
 
 akin_status cli_output_close(cli_output *output, akin_status outcome, akin_error *err) {
-    if (outcome == AKIN_OK)
+    if (outcome == AKIN_OK && output->stream)
         outcome = cli_flush(output->stream, output->name, err);
     bool closed = !output->stream || output->stream == stdout || fclose(output->stream) == 0;
     if (outcome == AKIN_OK && !closed)

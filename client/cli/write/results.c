@@ -1,14 +1,15 @@
 #include "client/cli/write/results.h"
 
+#include "client/cli/read/names.h"
 #include "client/cli/read/npy_header.h"
 #include "client/cli/read/reader.h"
+#include "client/cli/write/array.h"
 #include "client/cli/write/print_csv.h"
 #include "client/json/print.h"
 #include "protocol/common.h"
 
 #include <inttypes.h>
 #include <stdlib.h>
-#include <strings.h>
 
 enum { WIDEST_ID_COLUMN = 60 };
 
@@ -20,16 +21,6 @@ typedef struct {
     const int64_t *ids;
     const float *scores;
 } hit_list;
-
-struct cli_results_format {
-    /* A format without a text form holds only integer ids, and equally many for every query. */
-    cli_text_form form;
-    /* `write` is called for each run of a query's hits, and is_open is false only for the first.
-     * `close` follows the last run. */
-    akin_status (*write)(cli_results *results, hit_list hits, akin_error *err);
-    akin_status (*close)(cli_results *results, akin_error *err);  /* May be NULL. */
-    akin_status (*finish)(cli_results *results, akin_error *err); /* May be NULL. */
-};
 
 static hit_list hits_of(const akin_hits *all, size_t query, cli_id label) {
     return (hit_list){all,
@@ -77,8 +68,7 @@ static void print_own_scores(const cli_results *results, const char *before, hit
     cli_print_field_scores(results->output->stream, results->fields, scores);
 }
 
-static akin_status write_table(cli_results *results, hit_list hits, akin_error *err) {
-    (void)err;
+static void write_table(const cli_results *results, hit_list hits) {
     FILE *stream = results->output->stream;
     int score_columns = results->grouped || results->all_attributes || results->fields ? 14 : 0;
     if (results->queries == 0)
@@ -95,11 +85,9 @@ static akin_status write_table(cli_results *results, hit_list hits, akin_error *
         print_after(stream, "  ", akin_hits_attributes(hits.all, hits.query, i));
         putc('\n', stream);
     }
-    return AKIN_OK;
 }
 
-static akin_status write_json(cli_results *results, hit_list hits, akin_error *err) {
-    (void)err;
+static void write_json(const cli_results *results, hit_list hits) {
     FILE *stream = results->output->stream;
     if (!results->is_open) {
         fputs("{\"query\": ", stream);
@@ -117,13 +105,6 @@ static akin_status write_json(cli_results *results, hit_list hits, akin_error *e
             print_after(stream, ", \"attributes\": ", attributes);
         putc('}', stream);
     }
-    return AKIN_OK;
-}
-
-static akin_status close_json(cli_results *results, akin_error *err) {
-    (void)err;
-    fputs("]}\n", results->output->stream);
-    return AKIN_OK;
 }
 
 static void put_csv_header(const cli_results *results) {
@@ -155,16 +136,9 @@ static akin_status write_csv(cli_results *results, hit_list hits, akin_error *er
     return AKIN_OK;
 }
 
-static akin_status finish_csv(cli_results *results, akin_error *err) {
-    (void)err;
-    if (results->queries == 0)
-        put_csv_header(results);
-    return AKIN_OK;
-}
-
 static akin_status keep_ids(cli_results *results, hit_list hits, akin_error *err) {
     if (!hits.ids)
-        return cli_results_check_string_ids(results, err);
+        return cli_results_check(results, true, false, err);
     if (!results->own_ids)
         results->own_ids = malloc(AKIN_MAX_K * sizeof *results->own_ids);
     if (!results->own_ids || results->own_hits + hits.count > AKIN_MAX_K)
@@ -173,118 +147,79 @@ static akin_status keep_ids(cli_results *results, hit_list hits, akin_error *err
     return AKIN_OK;
 }
 
-static void put_int32(FILE *stream, int32_t value) {
-    fwrite_unlocked(&value, sizeof value, 1, stream);
-}
-
 static akin_status close_ivecs(cli_results *results, akin_error *err) {
-    put_int32(results->output->stream, (int32_t)results->own_hits);
+    FILE *stream = results->output->stream;
+    fwrite_unlocked(&(int32_t){(int32_t)results->own_hits}, sizeof(int32_t), 1, stream);
     for (const int64_t *id = results->own_ids; id < results->own_ids + results->own_hits; id++) {
         if (*id < INT32_MIN || *id > INT32_MAX)
             return akin_fail(err, AKIN_INVALID,
                              "id %" PRId64 " does not fit the 32 bits of .ivecs; write .npy", *id);
-        put_int32(results->output->stream, (int32_t)*id);
+        fwrite_unlocked(&(int32_t){(int32_t)*id}, sizeof(int32_t), 1, stream);
     }
     return AKIN_OK;
 }
 
-static void put_npy_header(const cli_results *results, size_t rows) {
-    cli_npy_header_put(results->output->stream, "<i8", rows, results->width);
+cli_results_format cli_results_format_of(const char *path, bool json) {
+    static const char *const extensions[] = {
+        [CLI_UNWRITABLE] =
+            "tsv,npz,gz,fvecs,bvecs,bin,fbin,ibin,parquet,arrow,h5,hdf5,safetensors,xlsx",
+        [CLI_AS_JSON] = "jsonl,json",
+        [CLI_AS_CSV] = "csv",
+        [CLI_AS_IVECS] = "ivecs",
+        [CLI_AS_NPY] = "npy"};
+    for (cli_results_format format = 0; path && format < AKIN_COUNT(extensions); format++)
+        if (cli_is_listed(cli_path_extension(path), extensions[format]))
+            return format;
+    return json ? CLI_AS_JSON : CLI_AS_TABLE;
 }
 
-static akin_status close_npy(cli_results *results, akin_error *err) {
-    (void)err;
-    if (results->queries == 1)
-        put_npy_header(results, results->expected_queries);
-    fwrite(results->own_ids, sizeof *results->own_ids, results->own_hits, results->output->stream);
-    return AKIN_OK;
-}
-
-static akin_status finish_npy(cli_results *results, akin_error *err) {
-    if (results->queries && results->queries == results->expected_queries)
+akin_status cli_results_check_path(const char *path, akin_error *err) {
+    if (cli_results_format_of(path, false) != CLI_UNWRITABLE)
         return AKIN_OK;
-    if (results->queries && fseek(results->output->stream, 0, SEEK_SET) != 0)
-        return akin_fail(err, AKIN_INVALID,
-                         "cannot go back to complete the header of %s; write to a regular file",
-                         results->output->name);
-    put_npy_header(results, results->queries);
-    return AKIN_OK;
+    return akin_fail(err, AKIN_UNSUPPORTED,
+                     "akin cannot write .%s; use .npy, .ivecs, .jsonl, .csv or, for a table, .txt",
+                     cli_path_extension(path));
 }
 
-static const cli_results_format table = {CLI_AS_TABLE, .write = write_table};
-static const cli_results_format json_lines = {CLI_AS_JSON, write_json, .close = close_json};
-static const cli_results_format csv = {CLI_AS_CSV, write_csv, .finish = finish_csv};
-static const cli_results_format ivecs = {CLI_NO_TEXT, keep_ids, .close = close_ivecs};
-static const cli_results_format npy = {CLI_NO_TEXT, keep_ids, close_npy, finish_npy};
-
-static bool is_rectangular(const cli_results *results) {
-    return results->format->form == CLI_NO_TEXT;
+akin_status cli_results_check(const cli_results *results, bool has_string_ids, bool is_ragged,
+                              akin_error *err) {
+    if (results->format < CLI_AS_IVECS || (!has_string_ids && !is_ragged))
+        return AKIN_OK;
+    return akin_fail(
+        err, AKIN_INVALID, "%s %s; write .jsonl", results->output->name,
+        has_string_ids
+            ? "cannot hold string ids"
+            : "needs as many hits for every query, which --threshold without -k does not give");
 }
 
-/* An extension without a format here promises a file that akin cannot write, so it is refused. */
-static const struct {
-    const char *extension;
-    const cli_results_format *format;
-} extensions[] = {
-    {"jsonl", &json_lines}, {"json", &json_lines}, {"ivecs", &ivecs}, {"npy", &npy},
-    {"csv", &csv},          {"tsv", NULL},         {"npz", NULL},     {"gz", NULL},
-    {"fvecs", NULL},        {"bvecs", NULL},       {"bin", NULL},     {"fbin", NULL},
-    {"ibin", NULL},         {"parquet", NULL},     {"arrow", NULL},   {"h5", NULL},
-    {"hdf5", NULL},         {"safetensors", NULL}, {"xlsx", NULL},
-};
-
-akin_status cli_results_format_for(const char *path, bool json, const cli_results_format **out,
-                                   akin_error *err) {
-    const cli_results_format *format = json ? &json_lines : &table;
-    for (size_t i = 0; path && i < AKIN_COUNT(extensions); i++)
-        if (strcasecmp(cli_path_extension(path), extensions[i].extension) == 0)
-            format = extensions[i].format;
-    if (!format)
-        return akin_fail(
-            err, AKIN_UNSUPPORTED,
-            "akin cannot write .%s; use .npy, .ivecs, .jsonl, .csv or, for a table, .txt",
-            cli_path_extension(path));
-    *out = format;
-    return AKIN_OK;
-}
-
-akin_status cli_results_check_string_ids(const cli_results *results, akin_error *err) {
-    if (is_rectangular(results))
-        return akin_fail(err, AKIN_INVALID, "%s cannot hold string ids; write .jsonl",
-                         results->output->name);
-    return AKIN_OK;
-}
-
-bool cli_results_show_attributes(const cli_results_format *format, bool asked) {
-    return format == &json_lines || (asked && format->form != CLI_NO_TEXT);
-}
-
-cli_text_form cli_results_text_form(const cli_results_format *format) {
-    return format->form;
-}
-
-akin_status cli_results_check_ragged(const cli_results *results, akin_error *err) {
-    if (is_rectangular(results))
-        return akin_fail(err, AKIN_INVALID,
-                         "%s needs as many hits for every query, which --threshold without -k does "
-                         "not give; write .jsonl",
-                         results->output->name);
+/* Writes one run of a query's hits. `is_open` is false only for the first run. */
+static akin_status write_run(cli_results *results, hit_list hits, akin_error *err) {
+    if (results->format >= CLI_AS_CSV)
+        return (results->format == CLI_AS_CSV ? write_csv : keep_ids)(results, hits, err);
+    (results->format == CLI_AS_JSON ? write_json : write_table)(results, hits);
     return AKIN_OK;
 }
 
 static akin_status close_query(cli_results *results, akin_error *err) {
+    FILE *stream = results->output->stream;
     if (!results->is_open)
         return AKIN_OK;
     if (results->queries == 1)
         results->width = results->own_hits;
-    if (is_rectangular(results) && results->own_hits != results->width)
+    if (results->format >= CLI_AS_IVECS && results->own_hits != results->width)
         return akin_fail(err, AKIN_INVALID,
                          "query %zu has %zu hits and query 0 has %zu, which %s cannot hold; "
                          "write .jsonl",
                          results->queries - 1, results->own_hits, results->width,
                          results->output->name);
-    if (results->format->close)
-        AKIN_TRY(results->format->close(results, err));
+    if (results->format == CLI_AS_JSON)
+        fputs("]}\n", stream);
+    if (results->format == CLI_AS_IVECS)
+        AKIN_TRY(close_ivecs(results, err));
+    if (results->format == CLI_AS_NPY && results->queries == 1)
+        cli_npy_header_put(stream, "<i8", results->expected_queries, results->width);
+    if (results->format == CLI_AS_NPY)
+        fwrite(results->own_ids, sizeof *results->own_ids, results->own_hits, stream);
     results->is_open = false;
     results->own_hits = 0;
     return AKIN_OK;
@@ -298,7 +233,7 @@ akin_status cli_results_write(cli_results *results, const akin_hits *hits, size_
     for (size_t i = 0; i < akin_hits_queries(hits) && !ferror(stream); i++) {
         if (first + i == results->queries)
             AKIN_TRY(close_query(results, err));
-        AKIN_TRY(results->format->write(results, hits_of(hits, i, queries[i]), err));
+        AKIN_TRY(write_run(results, hits_of(hits, i, queries[i]), err));
         results->queries = first + i + 1;
         results->is_open = true;
         results->own_hits += akin_hits_count(hits, i);
@@ -314,9 +249,11 @@ akin_status cli_results_end_query(cli_results *results, akin_error *err) {
 
 akin_status cli_results_finish(cli_results *results, akin_error *err) {
     AKIN_TRY(close_query(results, err));
-    return results->format->finish ? results->format->finish(results, err) : AKIN_OK;
-}
-
-void cli_results_free(cli_results *results) {
-    free(results->own_ids);
+    if (results->format == CLI_AS_CSV && results->queries == 0)
+        put_csv_header(results);
+    if (results->format != CLI_AS_NPY ||
+        (results->queries && results->queries == results->expected_queries))
+        return AKIN_OK;
+    return cli_npy_complete(results->output, results->queries > 0, "<i8", results->queries,
+                            results->width, err);
 }
