@@ -28,13 +28,24 @@ static akin_status offer(akin_buffer *buffer, akin_error *err) {
     return status;
 }
 
-/* The list is taken whole first, since a detach may deliver replies, which return buffers to it. */
-static void close_idle_buffers(akin_client *client) {
-    akin_buffer *buffer = client->idle;
-    client->idle = NULL;
-    for (akin_buffer *next; buffer; buffer = next) {
-        next = buffer->next;
-        akin__buffer_close(buffer);
+/* The surplus buffers leave the list before any is closed,
+ * since a detach may deliver replies, which return buffers to it. */
+void akin__keep_idle(akin_client *client, size_t count, size_t bytes) {
+    akin_buffer *surplus = NULL;
+    for (akin_buffer **link = &client->idle, *buffer; (buffer = *link);) {
+        if (count > 0 && buffer->size <= bytes) {
+            count--;
+            bytes -= buffer->size;
+            link = &buffer->next;
+        } else {
+            *link = buffer->next;
+            buffer->next = surplus;
+            surplus = buffer;
+        }
+    }
+    for (akin_buffer *next; surplus; surplus = next) {
+        next = surplus->next;
+        akin__buffer_close(surplus);
     }
 }
 
@@ -46,7 +57,7 @@ akin_status akin__buffer_attach(akin_buffer *buffer, akin_error *err) {
         return AKIN_OK;
     if (refusal.status != AKIN_LIMIT || !buffer->client->idle)
         return akin__propagate(&refusal, err);
-    close_idle_buffers(buffer->client);
+    akin__keep_idle(buffer->client, 0, 0);
     return offer(buffer, err);
 }
 

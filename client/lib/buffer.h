@@ -13,6 +13,8 @@ akin_status akin__buffer_fill(akin_buffer *buffer, size_t offset, const void *da
                               akin_error *err);
 /* Frees the buffer, and detaches it if the present connection knows it. */
 void akin__buffer_close(akin_buffer *buffer);
+/* Closes the pool's idle buffers, but for the most recently used that fit these limits. */
+void akin__keep_idle(akin_client *client, size_t count, size_t bytes);
 /* Does nothing if the present connection knows the buffer already. A failure may be the discovery
  * that the client is forwarded. */
 akin_status akin__buffer_attach(akin_buffer *buffer, akin_error *err);

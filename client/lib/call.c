@@ -64,7 +64,7 @@ void akin__return_buffer(akin_client *client, akin_buffer **buffer) {
     *buffer = NULL;
 }
 
-static void end_call(akin_client *client, akin__call *call) {
+void akin__end_call(akin_client *client, akin__call *call) {
     akin__return_buffer(client, &call->input);
     akin__return_buffer(client, &call->output);
     call->done = true;
@@ -75,7 +75,7 @@ static void finish(akin_client *client, akin__call *call) {
     if (call->runs_kernels && (status == AKIN_UNAVAILABLE || status == AKIN_DEVICE))
         call->outcome.retryable = false;
     dequeue(&client->waiting, call);
-    end_call(client, call);
+    akin__end_call(client, call);
     if (call->orphaned)
         call->discard(call->context);
     else if (call->discard)
@@ -211,6 +211,7 @@ akin_writer *akin__request(akin_client *client, akin__call *call, const char *op
     } else {
         akin_writer_begin(request);
     }
+    client->flaw.status = AKIN_OK;
     if (call)
         call->id = ++client->last_id;
     akin_put_uint(request, "id", call ? call->id : NO_REPLY_ID);
@@ -220,7 +221,13 @@ akin_writer *akin__request(akin_client *client, akin__call *call, const char *op
     return request;
 }
 
+akin_error *akin__flaw(akin_writer *request) {
+    akin_client *client = AKIN_CONTAINER(request, akin_client, request);
+    return client->flaw.status == AKIN_OK ? &client->flaw : NULL;
+}
+
 static akin_status seal(akin_client *client, int descriptor, akin_error *err) {
+    AKIN_TRY(akin__propagate(&client->flaw, err));
     AKIN_TRY(akin_writer_end(&client->request, descriptor >= 0, err));
     size_t length = client->request.size - AKIN_HEADER_BYTES;
     if (length > client->frame_bytes)
@@ -273,16 +280,8 @@ akin_status akin__send(akin_client *client, akin__call *call, akin_error *err) {
         return AKIN_OK;
     }
     call->outcome = failure;
-    end_call(client, call);
+    akin__end_call(client, call);
     return akin__propagate(&failure, err);
-}
-
-akin_status akin__send_built(akin_client *client, akin__call *call, akin_status built,
-                             akin_error *err) {
-    if (built == AKIN_OK)
-        return akin__send(client, call, err);
-    end_call(client, call);
-    return built;
 }
 
 akin_status akin__wait(akin_client *client, akin__call *call, akin_error *err) {
@@ -303,23 +302,15 @@ void akin__cancel(akin_client *client, uint64_t id) {
     akin__send(client, NULL, NULL);
 }
 
-static akin__call *find_ticket(const akin_client *client, akin_ticket ticket) {
+akin__call *akin__find_ticket(const akin_client *client, akin_ticket ticket) {
     akin__call *call = find(&client->answered, ticket);
     call = call ? call : find(&client->waiting, ticket);
     return call && call->discard && !call->orphaned ? call : NULL;
 }
 
-bool akin__has_ticket(const akin_client *client, akin_ticket ticket) {
-    return find_ticket(client, ticket) != NULL;
-}
-
-akin__call *akin__claim_ticket(akin_client *client, akin_ticket ticket) {
-    akin__call *call = find_ticket(client, ticket);
-    if (call) {
-        akin__wait(client, call, NULL);
-        dequeue(&client->answered, call);
-    }
-    return call;
+void akin__claim_ticket(akin_client *client, akin__call *call) {
+    akin__wait(client, call, NULL);
+    dequeue(&client->answered, call);
 }
 
 void akin__discard_tickets(akin_client *client) {

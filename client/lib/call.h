@@ -30,13 +30,14 @@ struct akin__call {
 
 /* Starts a request, to which the caller adds its keys. With no call, the reply will be dropped. */
 akin_writer *akin__request(akin_client *client, akin__call *call, const char *op);
+/* Returns where to report an argument that cannot go into the request, or NULL if one has been
+ * reported already. So adding keys never fails, and akin__send refuses the request. */
+akin_error *akin__flaw(akin_writer *request);
 /* Sends the request that akin__request began. If this fails, the call has ended and the client
  * keeps no pointer to it. */
 akin_status akin__send(akin_client *client, akin__call *call, akin_error *err);
-/* Sends the request if `built`, the outcome of adding its keys, is AKIN_OK. Otherwise the call ends
- * unsent. */
-akin_status akin__send_built(akin_client *client, akin__call *call, akin_status built,
-                             akin_error *err);
+/* Ends a call that will not be sent. */
+void akin__end_call(akin_client *client, akin__call *call);
 /* Waits until the call has ended, and returns its outcome. */
 akin_status akin__wait(akin_client *client, akin__call *call, akin_error *err);
 /* Sends the request and waits for its outcome. */
@@ -49,9 +50,10 @@ bool akin__receive(akin_client *client, bool wait);
 /* Asks the daemon to give up a call that waits. The call may end before this returns. */
 void akin__cancel(akin_client *client, uint64_t id);
 
-bool akin__has_ticket(const akin_client *client, akin_ticket ticket);
-/* Waits for a ticket and hands its call over. NULL if there is no such ticket. */
-akin__call *akin__claim_ticket(akin_client *client, akin_ticket ticket);
+/* Returns NULL if there is no such ticket. */
+akin__call *akin__find_ticket(const akin_client *client, akin_ticket ticket);
+/* Waits for a ticket's call, which the caller then owns. */
+void akin__claim_ticket(akin_client *client, akin__call *call);
 void akin__discard_tickets(akin_client *client);
 /* Ends the connection, fails every call that waits on it with `why`, and frees the pool. */
 void akin__disconnect(akin_client *client, const akin_error *why);

@@ -73,7 +73,9 @@ akin_status akin__measure_chain(akin_client *client, akin__call *call, const aki
     akin__put_chain(request, &chain->chain, staged);
     akin_put_bool(request, "dry", true);
     akin_status status = akin__round_trip(client, &dry, err);
-    return status == AKIN_OK ? AKIN_OK : akin__send_built(client, call, status, err);
+    if (status != AKIN_OK)
+        akin__end_call(client, call);
+    return status;
 }
 
 akin_status akin__count_chain_rows(akin_client *client, akin__call *call,
@@ -84,7 +86,7 @@ akin_status akin__count_chain_rows(akin_client *client, akin__call *call,
     *out = form.shape.rank == 2 ? form.shape.of[0] : 1;
     if (form.shape.rank == 1 || form.shape.rank == 2)
         return AKIN_OK;
-    akin_error_set(err, AKIN_INVALID, "the chain gives %s, but must give one vector or a matrix",
-                   akin_describe_shape(&form.shape).text);
-    return akin__send_built(client, call, AKIN_INVALID, err);
+    akin__end_call(client, call);
+    return akin_fail(err, AKIN_INVALID, "the chain gives %s, but must give one vector or a matrix",
+                     akin_describe_shape(&form.shape).text);
 }

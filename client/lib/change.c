@@ -116,13 +116,13 @@ akin_status akin__stage_part(akin_client *client, akin__call *call, akin__change
                : AKIN_OK;
 }
 
-akin_status akin__put_part(akin_writer *request, const akin__change *part,
-                           const akin__staged *staged, size_t first, akin_error *err) {
+void akin__put_part(akin_writer *request, const akin__change *part, const akin__staged *staged,
+                    size_t first) {
     akin__put_vectors(request, "vectors", &part->vectors, staged);
-    AKIN_TRY(akin__put_utf8(request, "field", part->field, err));
+    akin__put_utf8(request, "field", part->field);
     if (part->replaces)
         akin_put_bool(request, "replace", true);
-    AKIN_TRY(akin__put_where(request, "where", part->where, err));
-    AKIN_TRY(akin__put_ids(request, "ids", part->has_ids ? &part->ids : NULL, err));
-    return akin__put_attributes(request, part->attributes, part->count, first, err);
+    akin__put_where(request, "where", part->where);
+    akin__put_ids(request, "ids", part->has_ids ? &part->ids : NULL);
+    akin__put_attributes(request, part->attributes, part->count, first);
 }

@@ -32,5 +32,5 @@ akin__change akin__part_of(const akin_client *client, const akin__change *change
 akin_status akin__stage_part(akin_client *client, akin__call *call, akin__change *part,
                              akin__staged *out, akin_error *err);
 /* Adds the part to the request. Error messages count rows from `first`. */
-akin_status akin__put_part(akin_writer *request, const akin__change *part,
-                           const akin__staged *staged, size_t first, akin_error *err);
+void akin__put_part(akin_writer *request, const akin__change *part, const akin__staged *staged,
+                    size_t first);

@@ -51,6 +51,7 @@ struct akin_client {
 
     uint64_t last_id;
     akin_writer request;  /* The request being built. Its memory is reused for the next. */
+    akin_error flaw;      /* The first argument that could not go into that request. */
     akin__queue waiting;  /* Calls that were sent, and have not ended. */
     akin__queue answered; /* Tickets that were answered, but not yet received. */
 

@@ -1,4 +1,4 @@
-/* Making, dropping and describing collections, and describing the daemon and its kernels. */
+/* The calls that carry no rows: they make, drop or describe collections, models and kernels. */
 #include "client/lib/arguments.h"
 #include "client/lib/connection.h"
 #include "client/lib/value.h"
@@ -15,14 +15,6 @@ akin_status akin_create(akin_client *client, const char *name, const akin_create
     akin_writer *request = akin__request(client, &call, "create");
     akin_put_text(request, "name", name);
     akin__put_create_options(request, &create);
-    return akin__round_trip(client, &call, err);
-}
-
-akin_status akin_drop(akin_client *client, const char *name, akin_error *err) {
-    AKIN_TRY(akin__check_name(name, err));
-    AKIN_TRY(akin__enter_to_write(client, err));
-    akin__call call = {.commits = true};
-    akin_put_text(akin__request(client, &call, "drop"), "name", name);
     return akin__round_trip(client, &call, err);
 }
 
@@ -90,24 +82,34 @@ akin_status akin_kernel_list(akin_client *client, akin_value **out, akin_error *
     return describe(client, "kernels", NULL, NULL, out, err);
 }
 
+/* Changes what has that name under `key`, and is never repeated. `out` may be NULL. */
+static akin_status change(akin_client *client, akin__call call, const char *op, const char *key,
+                          const char *name, akin_value **out, akin_error *err) {
+    AKIN_TRY(akin__check_name(name, err));
+    AKIN_TRY(akin__enter_to_write(client, err));
+    akin_put_text(akin__request(client, &call, op), key, name);
+    return out ? ask_for_description(client, &call, NULL, out, err)
+               : akin__round_trip(client, &call, err);
+}
+
+akin_status akin_drop(akin_client *client, const char *name, akin_error *err) {
+    return change(client, (akin__call){.commits = true}, "drop", "name", name, NULL, err);
+}
+
+akin_status akin_model_drop(akin_client *client, const char *model, akin_error *err) {
+    return change(client, (akin__call){.commits = true}, "drop_model", "model", model, NULL, err);
+}
+
 akin_status akin_kernel_tune(akin_client *client, const char *kernel, akin_value **out,
                              akin_error *err) {
     AKIN__REQUIRE(out);
-    AKIN_TRY(akin__check_name(kernel, err));
-    AKIN_TRY(akin__enter_to_write(client, err));
-    akin__call call = {.runs_kernels = true};
-    akin_put_text(akin__request(client, &call, "tune"), "kernel", kernel);
-    return ask_for_description(client, &call, NULL, out, err);
+    return change(client, (akin__call){.runs_kernels = true}, "tune", "kernel", kernel, out, err);
 }
 
 akin_status akin_accept_loss(akin_client *client, const char *name, akin_value **out,
                              akin_error *err) {
     AKIN__REQUIRE(out);
-    AKIN_TRY(akin__check_name(name, err));
-    AKIN_TRY(akin__enter_to_write(client, err));
-    akin__call call = {.commits = true};
-    akin_put_text(akin__request(client, &call, "accept_loss"), "name", name);
-    return ask_for_description(client, &call, NULL, out, err);
+    return change(client, (akin__call){.commits = true}, "accept_loss", "name", name, out, err);
 }
 
 akin_status akin_daemon_status(akin_client *client, akin_value **out, akin_error *err) {

@@ -1,5 +1,6 @@
 #include "client/lib/cursor.h"
 
+#include "client/lib/arguments.h"
 #include "client/lib/connection.h"
 
 #include <stdlib.h>
@@ -17,16 +18,6 @@ static akin_status read_part(void *context, const msgpack_object *reply, akin_er
     return AKIN_OK;
 }
 
-akin_status akin__cursor_new(akin_client *client, const akin__part_kind *kind, akin__cursor **out,
-                             akin_error *err) {
-    AKIN_TRY(akin__enter(client, err));
-    akin__cursor *self = *out = malloc(sizeof *self);
-    if (!self)
-        return akin_fail(err, AKIN_EXHAUSTED, "no memory for a request");
-    *self = (akin__cursor){client, {.read = read_part, .context = self}, .kind = kind};
-    return AKIN_OK;
-}
-
 static akin_status wait_for_a_part(akin__cursor *self, akin_error *err) {
     if (!self->call.done)
         akin__notice_fork(self->client);
@@ -35,12 +26,29 @@ static akin_status wait_for_a_part(akin__cursor *self, akin_error *err) {
     return self->first ? AKIN_OK : akin__propagate(&self->call.outcome, err);
 }
 
-akin_status akin__cursor_start(akin__cursor *cursor, akin_status sent, akin_error *err) {
-    cursor->call.done |= sent != AKIN_OK;
-    akin_status status = sent == AKIN_OK ? wait_for_a_part(cursor, err) : sent;
-    if (status != AKIN_OK)
-        akin__cursor_free(cursor);
+akin_status akin__cursor_open_once(akin_client *client, const akin__part_kind *kind,
+                                   akin__sender *send, const void *context, void *out,
+                                   akin_error *err) {
+    AKIN__REQUIRE(out);
+    AKIN_TRY(akin__enter(client, err));
+    akin__cursor *self = malloc(sizeof *self);
+    if (!self)
+        return akin_fail(err, AKIN_EXHAUSTED, "no memory for a request");
+    *self = (akin__cursor){client, {.read = read_part, .context = self}, .kind = kind};
+    akin_status status = send(client, &self->call, context, err);
+    self->call.done |= status != AKIN_OK;
+    if (status == AKIN_OK)
+        status = wait_for_a_part(self, err);
+    if (status == AKIN_OK)
+        memcpy(out, &self, sizeof(akin__cursor *));
+    else
+        akin__cursor_free(self);
     return status;
+}
+
+akin_status akin__cursor_open(akin_client *client, const akin__part_kind *kind, akin__sender *send,
+                              const void *context, void *out, akin_error *err) {
+    AKIN__RETURN_REPEATED(akin__cursor_open_once, client, kind, send, context, out);
 }
 
 akin_status akin__cursor_take(akin__cursor *cursor, akin__link **out, akin_error *err) {

@@ -23,12 +23,18 @@ typedef struct {
     akin__link *lent;
 } akin__cursor;
 
-/* Enters the client, and makes a cursor whose call is ready to be sent. */
-akin_status akin__cursor_new(akin_client *client, const akin__part_kind *kind, akin__cursor **out,
-                             akin_error *err);
-/* Waits for the first part. `sent` is the outcome of sending the call. A failure frees the
- * cursor. */
-akin_status akin__cursor_start(akin__cursor *cursor, akin_status sent, akin_error *err);
+/* Builds a request and sends it. */
+typedef akin_status akin__sender(akin_client *client, akin__call *call, const void *context,
+                                 akin_error *err);
+
+/* Sends a request through `send`, and waits for the first part. akin_stream and akin_export are
+ * both names of a cursor, and `out` points at either. */
+akin_status akin__cursor_open_once(akin_client *client, const akin__part_kind *kind,
+                                   akin__sender *send, const void *context, void *out,
+                                   akin_error *err);
+/* Like akin__cursor_open_once, but asks again if the daemon was lost. */
+akin_status akin__cursor_open(akin_client *client, const akin__part_kind *kind, akin__sender *send,
+                              const void *context, void *out, akin_error *err);
 /* Takes the next part, which the caller frees. *out is NULL after the last. */
 akin_status akin__cursor_take(akin__cursor *cursor, akin__link **out, akin_error *err);
 /* Cancels a call that has not ended. Accepts NULL. */

@@ -1,8 +1,8 @@
 #include "client/lib/arguments.h"
 #include "client/lib/connection.h"
 #include "client/lib/labels.h"
+#include "client/lib/part.h"
 #include "client/lib/results.h"
-#include "client/lib/stream.h"
 
 typedef struct {
     const char *name;
@@ -22,8 +22,8 @@ static akin_status read_arguments(const char *name, const akin_matrix *queries,
     return AKIN__READ_STRUCT(akin_hopfield_options, options, &out->options, err);
 }
 
-static akin_status build(akin_client *client, akin__call *call, const update *self,
-                         const akin__staged *staged, akin_error *err) {
+static void build(akin_client *client, akin__call *call, const update *self,
+                  const akin__staged *staged) {
     const akin_hopfield_options *options = &self->options;
     akin_writer *request = akin__request(client, call, "hopfield");
     akin_put_text(request, "name", self->name);
@@ -37,8 +37,8 @@ static akin_status build(akin_client *client, akin__call *call, const update *se
         akin_put_bool(request, "attention", true);
     else if (options->attention)
         akin_put_uint(request, "attention", options->attention);
-    AKIN_TRY(akin__put_utf8(request, "field", options->field, err));
-    return akin__put_filter(request, options->filter, err);
+    akin__put_utf8(request, "field", options->field);
+    akin__put_filter(request, options->filter);
 }
 
 static akin_status read_vectors(void *context, const msgpack_object *reply, akin_error *err) {
@@ -61,10 +61,10 @@ static akin_status update_once(akin_client *client, update *self, akin_error *er
                          "the daemon was lost after some queries were overwritten");
     self->results.filled = 0;
     AKIN_TRY(akin__enter(client, err));
-    AKIN_TRY(akin__stage(client, &call, self->queries, &staged, err));
+    AKIN_TRY(akin__stage_all(client, &call, self->queries, 1, &staged, err));
     akin__results_place(&self->results, client, &call, &staged, 1);
-    return akin__results_ask(&self->results, client, &call,
-                             build(client, &call, self, &staged, err), err);
+    build(client, &call, self, &staged);
+    return akin__results_ask(&self->results, client, &call, err);
 }
 
 static akin_status run(akin_client *client, update *self, akin_error *err) {
@@ -89,8 +89,9 @@ static akin_status send_update(akin_client *client, akin__call *call, const void
                                akin_error *err) {
     const update *self = context;
     akin__staged staged;
-    AKIN_TRY(akin__stage(client, call, self->queries, &staged, err));
-    return akin__send_built(client, call, build(client, call, self, &staged, err), err);
+    AKIN_TRY(akin__stage_all(client, call, self->queries, 1, &staged, err));
+    build(client, call, self, &staged);
+    return akin__send(client, call, err);
 }
 
 akin_status akin_hopfield_begin(akin_client *client, const char *name, const akin_matrix *queries,
@@ -98,5 +99,5 @@ akin_status akin_hopfield_begin(akin_client *client, const char *name, const aki
                                 akin_error *err) {
     update self;
     AKIN_TRY(read_arguments(name, queries, options, &self, err));
-    return akin__begin_stream(client, send_update, &self, out, err);
+    return akin__cursor_open(client, &akin__stream_parts, send_update, &self, out, err);
 }

@@ -1,27 +1,22 @@
-/* Adds ids, filters and attributes to a request. Pass the outcome to akin__send_built. */
+/* Adds ids, filters and attributes to a request. A bad one becomes the request's akin__flaw. */
 #pragma once
 
-#include "akin.h"
-#include "protocol/writer.h"
+#include "client/lib/call.h"
 
 /* Checks that the ids are either integers or strings, and that no string is NULL. */
 akin_status akin__check_ids(const akin_ids *ids, akin_error *err);
 akin_ids akin__ids_slice(const akin_ids *ids, size_t first, size_t count);
 
 /* Each of these functions adds nothing if its value is NULL. */
-akin_status akin__put_ids(akin_writer *request, const char *key, const akin_ids *ids,
-                          akin_error *err);
-akin_status akin__put_where(akin_writer *request, const char *key, const char *where,
-                            akin_error *err);
-akin_status akin__put_utf8(akin_writer *request, const char *key, const char *text,
-                           akin_error *err);
+void akin__put_ids(akin_writer *request, const char *key, const akin_ids *ids);
+void akin__put_where(akin_writer *request, const char *key, const char *where);
+void akin__put_utf8(akin_writer *request, const char *key, const char *text);
 /* Adds the filter's keys to the open map. */
-akin_status akin__put_filter(akin_writer *request, const akin_filter *filter, akin_error *err);
-akin_status akin__put_weights(akin_writer *request, const akin_field_weight *weights, size_t count,
-                              akin_error *err);
-akin_status akin__put_metric(akin_writer *request, akin_metric metric, akin_error *err);
+void akin__put_filter(akin_writer *request, const akin_filter *filter);
+void akin__put_weights(akin_writer *request, const akin_field_weight *weights, size_t count);
+void akin__put_metric(akin_writer *request, akin_metric metric);
 /* Adds "attributes", as the keys to bring back. */
-akin_status akin__put_keys(akin_writer *request, const char *const *keys, akin_error *err);
+void akin__put_keys(akin_writer *request, const char *const *keys);
 /* Adds "attributes", as one map for each row. Messages count rows from `first`. */
-akin_status akin__put_attributes(akin_writer *request, const char *const *attributes, size_t count,
-                                 size_t first, akin_error *err);
+void akin__put_attributes(akin_writer *request, const char *const *attributes, size_t count,
+                          size_t first);

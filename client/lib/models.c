@@ -1,13 +1,10 @@
-/* Adding and dropping fusion models, and fusing. */
-#include "client/lib/models.h"
+/* Adding fusion models, and fusing. */
 
 #include "client/lib/arguments.h"
 #include "client/lib/connection.h"
 #include "client/lib/pool.h"
 #include "client/lib/results.h"
 #include "client/lib/vectors.h"
-
-#include <string.h>
 
 akin_status akin_model_add(akin_client *client, const char *model, const akin_matrix *gate,
                            const akin_matrix *experts, size_t count, akin_error *err) {
@@ -37,27 +34,6 @@ akin_status akin_model_add(akin_client *client, const char *model, const akin_ma
     return status;
 }
 
-akin_status akin_model_drop(akin_client *client, const char *model, akin_error *err) {
-    AKIN_TRY(akin__check_name(model, err));
-    AKIN_TRY(akin__enter_to_write(client, err));
-    akin__call call = {.commits = true};
-    akin_put_text(akin__request(client, &call, "drop_model"), "model", model);
-    return akin__round_trip(client, &call, err);
-}
-
-akin_status akin__model_width(akin_client *client, const char *model, size_t *out,
-                              akin_error *err) {
-    akin_value *models;
-    AKIN_TRY(akin_model_list(client, &models, err));
-    for (size_t i = 0; i < akin_value_count(models); i++) {
-        const akin_value *one = akin_value_at(models, i);
-        if (strcmp(akin_value_text(akin_value_get(one, "name")), model) == 0)
-            *out = (size_t)akin_value_int(akin_value_get(one, "out"));
-    }
-    akin_value_free(models);
-    return AKIN_OK;
-}
-
 typedef struct {
     akin__results results;
     uint64_t columns;
@@ -85,7 +61,7 @@ static akin_status fuse_once(akin_client *client, const char *model, const akin_
     akin__results_place(&self.results, client, &call, staged, count);
     akin_writer *request = akin__request(client, &call, "fuse");
     akin__put_vectors(request, NULL, &vectors, staged);
-    akin_status status = akin__results_ask(&self.results, client, &call, AKIN_OK, err);
+    akin_status status = akin__results_ask(&self.results, client, &call, err);
     if (!self.columns || self.columns == out_dim)
         return status;
     return akin_fail(err, AKIN_INVALID, "the model \"%s\" gives %zu columns, not %zu", model,

@@ -1,7 +1,6 @@
 /* Opens and closes a client. This file lies above all that a client owns, since it frees them. */
 #include "client/lib/arguments.h"
 #include "client/lib/connection.h"
-#include "client/lib/write.h"
 #include "protocol/address.h"
 
 #include <stdlib.h>
@@ -14,20 +13,16 @@ const char *akin_version(void) {
     return AKIN_VERSION;
 }
 
-static akin_status find_address(const char *socket, struct sockaddr_un *out, akin_error *err) {
-    char path[PATH_MAX];
-    if (!socket)
-        akin_default_connect_path(path);
-    return akin_socket_address(socket ? socket : path, out, err);
-}
-
 akin_status akin_connect(const akin_connect_options *given, akin_client **out, akin_error *err) {
     akin_connect_options options;
     struct sockaddr_un address;
     AKIN__REQUIRE(out);
     AKIN_TRY(AKIN__READ_STRUCT(akin_connect_options, given, &options, err));
     AKIN_TRY(akin__check_flags(options.flags, AKIN_CONNECT_NO_REPEAT, err));
-    AKIN_TRY(find_address(options.socket, &address, err));
+    char usual[PATH_MAX];
+    if (!options.socket)
+        akin_default_connect_path(usual);
+    AKIN_TRY(akin_socket_address(options.socket ? options.socket : usual, &address, err));
     akin_client *client = malloc(sizeof *client);
     if (!client)
         return akin_fail(err, AKIN_EXHAUSTED, "no memory for a client");
@@ -54,7 +49,8 @@ void akin_close(akin_client *client) {
     if (!client)
         return;
     akin__abandon(client);
-    akin__free_writes(client);
+    while (client->writes)
+        akin_write_abort(client->writes);
     while (client->buffers)
         akin_buffer_free(client->buffers);
     free(client->request.bytes);

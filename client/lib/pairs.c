@@ -23,23 +23,15 @@ static akin_status read_scores(void *context, const msgpack_object *reply, akin_
                : AKIN_OK;
 }
 
-static akin_status put_options(akin_writer *request, const akin_pairs_options *options,
-                               akin_error *err) {
-    if (options->field_scores)
-        akin_put_bool(request, "field_scores", true);
-    AKIN_TRY(akin__put_metric(request, options->metric, err));
-    return akin__put_weights(request, options->weights, options->weight_count, err);
-}
-
 static akin_status ask(akin_client *client, const char *name, const akin_ids *ids, scoring *self,
                        akin_error *err) {
     akin__call call = {.read = read_scores, .context = self};
     akin__staged staged = {0};
     AKIN_TRY(akin__enter(client, err));
     if (ids->integers)
-        AKIN_TRY(akin__stage(client, &call,
-                             &(akin_matrix){AKIN_I64, ids->count / 2, 2, ids->integers}, &staged,
-                             err));
+        AKIN_TRY(akin__stage_all(client, &call,
+                                 &(akin_matrix){AKIN_I64, ids->count / 2, 2, ids->integers}, 1,
+                                 &staged, err));
     /* Field scores would lie between the scores, so then the daemon cannot write to the caller's
      * array. */
     if (!self->options.field_scores)
@@ -47,12 +39,15 @@ static akin_status ask(akin_client *client, const char *name, const akin_ids *id
 
     akin_writer *request = akin__request(client, &call, "pairs");
     akin_put_text(request, "name", name);
-    akin_status built = put_options(request, &self->options, err);
-    if (built == AKIN_OK && ids->integers)
+    if (self->options.field_scores)
+        akin_put_bool(request, "field_scores", true);
+    akin__put_metric(request, self->options.metric);
+    akin__put_weights(request, self->options.weights, self->options.weight_count);
+    if (ids->integers)
         akin__put_staged(request, "pairs", &staged);
-    else if (built == AKIN_OK)
-        built = akin__put_ids(request, "pairs", ids, err);
-    return akin__results_ask(&self->scores, client, &call, built, err);
+    else
+        akin__put_ids(request, "pairs", ids);
+    return akin__results_ask(&self->scores, client, &call, err);
 }
 
 static akin_status pairs_once(akin_client *client, const char *name, const akin_ids *ids,

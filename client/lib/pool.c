@@ -32,33 +32,12 @@ static akin_buffer *take_best_fit(akin_client *client, size_t bytes) {
     return buffer;
 }
 
-/* Keeps the most recently used buffers that fit. The others leave the list before any is closed,
- * since a detach may deliver replies, which return buffers to it. */
-static void keep_at_most(akin_client *client, size_t count, size_t bytes) {
-    akin_buffer *surplus = NULL;
-    for (akin_buffer **link = &client->idle, *buffer; (buffer = *link);) {
-        if (count > 0 && buffer->size <= bytes) {
-            count--;
-            bytes -= buffer->size;
-            link = &buffer->next;
-        } else {
-            *link = buffer->next;
-            buffer->next = surplus;
-            surplus = buffer;
-        }
-    }
-    for (akin_buffer *next; surplus; surplus = next) {
-        next = surplus->next;
-        akin__buffer_close(surplus);
-    }
-}
-
 static akin_status lend(akin_client *client, size_t bytes, akin_buffer **out, akin_error *err) {
     while (client->lent >= MOST_BUFFERS)
         akin__receive(client, true);
     akin_buffer *buffer = take_best_fit(client, bytes);
     if (!buffer) {
-        keep_at_most(client, MOST_BUFFERS - client->lent - 1, MOST_IDLE_BYTES);
+        akin__keep_idle(client, MOST_BUFFERS - client->lent - 1, MOST_IDLE_BYTES);
         AKIN_TRY(akin__buffer_open(client, size_for(bytes), client->is_forwarded, &buffer, err));
     }
     client->lent++;
@@ -79,5 +58,5 @@ akin_status akin__pool_borrow(akin_client *client, size_t bytes, akin_buffer **o
 }
 
 void akin__pool_trim(akin_client *client) {
-    keep_at_most(client, MOST_BUFFERS, MOST_IDLE_BYTES);
+    akin__keep_idle(client, MOST_BUFFERS, MOST_IDLE_BYTES);
 }

@@ -4,20 +4,18 @@
 #include "client/lib/labels.h"
 #include "client/lib/records.h"
 
-static akin_status put_options(akin_writer *request, const akin_read_options *given,
-                               akin_error *err) {
+static void put_options(akin_writer *request, const akin_read_options *given) {
+    const uint64_t known =
+        AKIN_WITH_ATTRIBUTES | AKIN_WITHOUT_ATTRIBUTES | AKIN_WITHOUT_VECTORS | AKIN_WITH_FIELDS;
     akin_read_options options;
-    AKIN_TRY(AKIN__READ_STRUCT(akin_read_options, given, &options, err));
-    AKIN_TRY(akin__check_flags(options.flags,
-                               AKIN_WITH_ATTRIBUTES | AKIN_WITHOUT_ATTRIBUTES |
-                                   AKIN_WITHOUT_VECTORS | AKIN_WITH_FIELDS,
-                               err));
+    AKIN__READ_STRUCT(akin_read_options, given, &options, akin__flaw(request));
+    akin__check_flags(options.flags, known, akin__flaw(request));
     if (options.flags & AKIN_WITHOUT_VECTORS)
         akin_put_bool(request, "vectors", false);
-    if (!(options.flags & AKIN_WITHOUT_ATTRIBUTES))
-        return akin__put_keys(request, options.keys, err);
-    akin_put_bool(request, "attributes", false);
-    return AKIN_OK;
+    if (options.flags & AKIN_WITHOUT_ATTRIBUTES)
+        akin_put_bool(request, "attributes", false);
+    else
+        akin__put_keys(request, options.keys);
 }
 
 static akin_status begin_request(akin_client *client, akin__call *call, const char *op,
@@ -41,8 +39,8 @@ static akin_status get_once(akin_client *client, const char *name, const akin_id
     AKIN__REQUIRE(ids);
     AKIN__REQUIRE(out);
     AKIN_TRY(begin_request(client, &call, "get", name, &request, err));
-    AKIN_TRY(akin__put_ids(request, "ids", ids, err));
-    AKIN_TRY(put_options(request, options, err));
+    akin__put_ids(request, "ids", ids);
+    put_options(request, options);
     akin_status status = akin__round_trip(client, &call, err);
     if (status == AKIN_OK)
         *out = records;
@@ -67,7 +65,7 @@ static akin_status count_once(akin_client *client, const char *name, const akin_
     akin_writer *request;
     AKIN__REQUIRE(out);
     AKIN_TRY(begin_request(client, &call, "count", name, &request, err));
-    AKIN_TRY(akin__put_filter(request, filter, err));
+    akin__put_filter(request, filter);
     AKIN_TRY(akin__round_trip(client, &call, err));
     *out = count;
     return AKIN_OK;
@@ -89,31 +87,28 @@ static void discard_records(akin__link *part) {
     akin_records_free((akin_records *)part);
 }
 
-static akin_status ask_for_export(akin__cursor *cursor, const char *name, const akin_filter *filter,
-                                  const akin_read_options *options, akin_error *err) {
-    akin_writer *request;
-    AKIN_TRY(begin_request(cursor->client, &cursor->call, "export", name, &request, err));
-    AKIN_TRY(akin__put_filter(request, filter, err));
-    AKIN_TRY(put_options(request, options, err));
-    return akin__send(cursor->client, &cursor->call, err);
-}
+typedef struct {
+    const char *name;
+    const akin_filter *filter;
+    const akin_read_options *options;
+} exporting;
 
-static akin_status export_once(akin_client *client, const char *name, const akin_filter *filter,
-                               const akin_read_options *options, akin_export **out,
+static akin_status send_export(akin_client *client, akin__call *call, const void *context,
                                akin_error *err) {
-    static const akin__part_kind kind = {parse_records, discard_records};
-    akin__cursor *cursor;
-    AKIN__REQUIRE(out);
-    AKIN_TRY(akin__cursor_new(client, &kind, &cursor, err));
-    AKIN_TRY(akin__cursor_start(cursor, ask_for_export(cursor, name, filter, options, err), err));
-    *out = (akin_export *)cursor;
-    return AKIN_OK;
+    const exporting *self = context;
+    akin_writer *request;
+    AKIN_TRY(begin_request(client, call, "export", self->name, &request, err));
+    akin__put_filter(request, self->filter);
+    put_options(request, self->options);
+    return akin__send(client, call, err);
 }
 
 akin_status akin_export_begin(akin_client *client, const char *name, const akin_filter *filter,
                               const akin_read_options *options, akin_export **out,
                               akin_error *err) {
-    AKIN__RETURN_REPEATED(export_once, client, name, filter, options, out);
+    static const akin__part_kind kind = {parse_records, discard_records};
+    return akin__cursor_open(client, &kind, send_export, &(exporting){name, filter, options}, out,
+                             err);
 }
 
 akin_status akin_export_next(akin_export *cursor, akin_records **out, akin_error *err) {

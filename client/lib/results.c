@@ -60,11 +60,10 @@ void akin__results_place(akin__results *results, akin_client *client, akin__call
 }
 
 akin_status akin__results_ask(akin__results *results, akin_client *client, akin__call *call,
-                              akin_status built, akin_error *err) {
-    if (results->buffer && built == AKIN_OK)
+                              akin_error *err) {
+    if (results->buffer)
         akin__put_reply_buffer(&client->request, results->buffer, results->offset, results->size);
-    AKIN_TRY(akin__send_built(client, call, built, err));
-    akin_status status = akin__wait(client, call, err);
+    akin_status status = akin__round_trip(client, call, err);
     akin__pool_trim(client);
     if (status != AKIN_OK || results->filled == results->count)
         return status;

@@ -16,9 +16,9 @@ akin_status akin__results_init(akin__results *results, float *values, size_t row
  * a large one a buffer of the pool. It comes before akin__request. */
 void akin__results_place(akin__results *results, akin_client *client, akin__call *call,
                          const akin__staged *inputs, size_t input_count);
-/* Adds "reply_buffer", sends as akin__send_built does, and waits for all the values. */
+/* Adds "reply_buffer", sends the request, and waits for all the values. */
 akin_status akin__results_ask(akin__results *results, akin_client *client, akin__call *call,
-                              akin_status built, akin_error *err);
+                              akin_error *err);
 /* Copies a part's values in. The call's `read` calls this. */
 akin_status akin__results_add(akin__results *results, const msgpack_object *part, const char *key,
                               akin_error *err);

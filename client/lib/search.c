@@ -100,7 +100,7 @@ akin_status akin_search_send(akin_client *client, const char *name, const akin_m
 static akin_status check_ticket(akin_client *client, akin_ticket ticket, akin_error *err) {
     AKIN__REQUIRE(client);
     akin__notice_fork(client);
-    if (akin__has_ticket(client, ticket))
+    if (akin__find_ticket(client, ticket))
         return AKIN_OK;
     return akin_fail(err, AKIN_INVALID,
                      "no search has the ticket %" PRIu64
@@ -118,7 +118,8 @@ akin_status akin_search_receive(akin_client *client, akin_ticket ticket, akin_hi
                                 akin_error *err) {
     AKIN__REQUIRE(out);
     AKIN_TRY(check_ticket(client, ticket, err));
-    akin__call *call = akin__claim_ticket(client, ticket);
+    akin__call *call = akin__find_ticket(client, ticket);
+    akin__claim_ticket(client, call);
     akin_status status = conclude(client, call->context, out, err);
     discard(call->context);
     return status;

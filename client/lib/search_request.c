@@ -55,22 +55,21 @@ akin_status akin__graph_of(const char *name, const akin_search_options *options,
                      "for a graph, `query_ids`, `fields`, `chain` and `filters` must be NULL");
 }
 
-static akin_status put_query_filters(akin_writer *request, const akin_filter *const *filters,
-                                     size_t queries, akin_error *err) {
-    akin_error flaw;
+static void put_query_filters(akin_writer *request, const akin_filter *const *filters,
+                              size_t queries) {
     akin_open_array(request, "filters");
-    for (size_t i = 0; i < queries; i++) {
+    akin_error *flaw = akin__flaw(request);
+    for (size_t i = 0; i < queries && akin__flaw(request); i++) {
         akin_open_map(request, NULL);
-        if (akin__put_filter(request, filters[i], &flaw) != AKIN_OK)
-            return akin_fail(err, flaw.status, "query %zu: %s", i, flaw.message);
+        akin__put_filter(request, filters[i]);
         akin_close_container(request);
+        if (!akin__flaw(request))
+            akin_error_set(flaw, flaw->status, "query %zu: %s", i, flaw->message);
     }
     akin_close_container(request);
-    return AKIN_OK;
 }
 
-static akin_status put_options(akin_writer *request, const akin_search_options *options,
-                               size_t queries, akin_error *err) {
+static void put_options(akin_writer *request, const akin_search_options *options, size_t queries) {
     if (options->k)
         akin_put_uint(request, "k", options->k);
     if (options->flags & AKIN_WITH_ATTRIBUTES && !options->keys)
@@ -79,13 +78,14 @@ static akin_status put_options(akin_writer *request, const akin_search_options *
         akin_put_bool(request, "field_scores", true);
     if (options->threshold)
         akin_put_float(request, "threshold", *options->threshold);
-    AKIN_TRY(akin__put_weights(request, options->weights, options->weight_count, err));
-    AKIN_TRY(akin__put_keys(request, options->keys, err));
-    AKIN_TRY(akin__put_ids(request, "ids", options->query_ids, err));
-    AKIN_TRY(akin__put_utf8(request, "field", options->field, err));
-    AKIN_TRY(akin__put_utf8(request, "group_by", options->group_by, err));
-    AKIN_TRY(akin__put_filter(request, options->filter, err));
-    return options->filters ? put_query_filters(request, options->filters, queries, err) : AKIN_OK;
+    akin__put_weights(request, options->weights, options->weight_count);
+    akin__put_keys(request, options->keys);
+    akin__put_ids(request, "ids", options->query_ids);
+    akin__put_utf8(request, "field", options->field);
+    akin__put_utf8(request, "group_by", options->group_by);
+    akin__put_filter(request, options->filter);
+    if (options->filters)
+        put_query_filters(request, options->filters, queries);
 }
 
 akin_status akin__send_search_request(akin_client *client, akin__call *call,
@@ -104,6 +104,6 @@ akin_status akin__send_search_request(akin_client *client, akin__call *call,
     if (call->output)
         akin__put_reply_buffer(request, call->output, 0, call->output->size);
     akin__put_vectors(request, "queries", vectors, staged);
-    return akin__send_built(client, call,
-                            put_options(request, &search_request->options, queries, err), err);
+    put_options(request, &search_request->options, queries);
+    return akin__send(client, call, err);
 }

@@ -64,11 +64,6 @@ akin_status akin__stage_all(akin_client *client, akin__call *call, const akin_ma
     return AKIN_OK;
 }
 
-akin_status akin__stage(akin_client *client, akin__call *call, const akin_matrix *matrix,
-                        akin__staged *out, akin_error *err) {
-    return akin__stage_all(client, call, matrix, 1, out, err);
-}
-
 void akin__put_place(akin_writer *request, const akin__staged *staged) {
     const akin_matrix *matrix = &staged->matrix;
     if (staged->buffer) {

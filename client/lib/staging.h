@@ -22,11 +22,8 @@ static inline size_t akin__matrix_bytes(const akin_matrix *matrix) {
     return matrix->rows * akin__row_bytes(matrix);
 }
 
-/* Puts the matrix where the daemon can read it. This may talk to the daemon, so it comes before
+/* Puts the matrices where the daemon can read them. This may talk to the daemon, so it comes before
  * akin__request. After a success the call must be sent, because it may hold a buffer. */
-akin_status akin__stage(akin_client *client, akin__call *call, const akin_matrix *matrix,
-                        akin__staged *out, akin_error *err);
-/* Like akin__stage, for several matrices, which share one buffer. */
 akin_status akin__stage_all(akin_client *client, akin__call *call, const akin_matrix *matrices,
                             size_t count, akin__staged *out, akin_error *err);
 /* Adds the bytes, or where they are, to a tensor's open map. */

@@ -1,5 +1,4 @@
 /* The calls whose answers come as a stream, except for Hopfield updates. */
-#include "client/lib/stream.h"
 
 #include "client/lib/arguments.h"
 #include "client/lib/connection.h"
@@ -22,21 +21,6 @@ void akin_stream_free(akin_stream *stream) {
     akin__cursor_free((akin__cursor *)stream);
 }
 
-static akin_status begin_once(akin_client *client, akin__sender *send, const void *context,
-                              akin_stream **out, akin_error *err) {
-    akin__cursor *cursor;
-    AKIN__REQUIRE(out);
-    AKIN_TRY(akin__cursor_new(client, &akin__stream_parts, &cursor, err));
-    AKIN_TRY(akin__cursor_start(cursor, send(client, &cursor->call, context, err), err));
-    *out = (akin_stream *)cursor;
-    return AKIN_OK;
-}
-
-akin_status akin__begin_stream(akin_client *client, akin__sender *send, const void *context,
-                               akin_stream **out, akin_error *err) {
-    AKIN__RETURN_REPEATED(begin_once, client, send, context, out);
-}
-
 static akin_status send_search_request(akin_client *client, akin__call *call,
                                        const void *search_request, akin_error *err) {
     return akin__send_search_request(client, call, search_request, 0, err);
@@ -48,9 +32,11 @@ akin_status akin_search_begin(akin_client *client, const char *name, const akin_
     akin__search_request search_request;
     AKIN_TRY(akin__search_of(name, queries, options, &search_request, err));
     if (!search_request.options.chain)
-        return akin__begin_stream(client, send_search_request, &search_request, out, err);
+        return akin__cursor_open(client, &akin__stream_parts, send_search_request, &search_request,
+                                 out, err);
     AKIN_TRY(akin__enter_to_write(client, err));
-    return begin_once(client, send_search_request, &search_request, out, err);
+    return akin__cursor_open_once(client, &akin__stream_parts, send_search_request, &search_request,
+                                  out, err);
 }
 
 akin_status akin_graph_begin(akin_client *client, const char *name,
@@ -58,7 +44,8 @@ akin_status akin_graph_begin(akin_client *client, const char *name,
                              akin_error *err) {
     akin__search_request search_request;
     AKIN_TRY(akin__graph_of(name, options, &search_request, err));
-    return akin__begin_stream(client, send_search_request, &search_request, out, err);
+    return akin__cursor_open(client, &akin__stream_parts, send_search_request, &search_request, out,
+                             err);
 }
 
 typedef struct {
@@ -76,8 +63,8 @@ static akin_status send_dedupe(akin_client *client, akin__call *call, const void
     akin_put_bool(request, "clusters", self->options.flags & AKIN_DEDUPE_CLUSTERS);
     if (self->options.flags & AKIN_DEDUPE_DROP_LIST)
         akin_put_bool(request, "drop_list", true);
-    AKIN_TRY(akin__put_filter(request, self->options.filter, err));
-    AKIN_TRY(akin__put_weights(request, self->options.weights, self->options.weight_count, err));
+    akin__put_filter(request, self->options.filter);
+    akin__put_weights(request, self->options.weights, self->options.weight_count);
     return akin__send(client, call, err);
 }
 
@@ -89,7 +76,7 @@ akin_status akin_dedupe_begin(akin_client *client, const char *name, float thres
     AKIN_TRY(AKIN__READ_STRUCT(akin_dedupe_options, options, &self.options, err));
     AKIN_TRY(
         akin__check_flags(self.options.flags, AKIN_DEDUPE_CLUSTERS | AKIN_DEDUPE_DROP_LIST, err));
-    return akin__begin_stream(client, send_dedupe, &self, out, err);
+    return akin__cursor_open(client, &akin__stream_parts, send_dedupe, &self, out, err);
 }
 
 typedef struct {
@@ -98,23 +85,19 @@ typedef struct {
     akin_matrix_options options;
 } matrix;
 
-static akin_status put_matrix_options(akin_writer *request, const akin_matrix_options *options,
-                                      akin_error *err) {
-    akin_put_bool(request, "column_ids", options->flags & AKIN_MATRIX_COLUMN_IDS);
-    AKIN_TRY(akin__put_metric(request, options->metric, err));
-    AKIN_TRY(akin__put_utf8(request, "field", options->field, err));
-    return akin__put_filter(request, options->filter, err);
-}
-
 static akin_status send_matrix(akin_client *client, akin__call *call, const void *context,
                                akin_error *err) {
     const matrix *self = context;
     akin__staged staged;
-    AKIN_TRY(akin__stage(client, call, self->queries, &staged, err));
+    AKIN_TRY(akin__stage_all(client, call, self->queries, 1, &staged, err));
     akin_writer *request = akin__request(client, call, "matrix");
     akin_put_text(request, "name", self->name);
     akin__put_staged(request, "queries", &staged);
-    return akin__send_built(client, call, put_matrix_options(request, &self->options, err), err);
+    akin_put_bool(request, "column_ids", self->options.flags & AKIN_MATRIX_COLUMN_IDS);
+    akin__put_metric(request, self->options.metric);
+    akin__put_utf8(request, "field", self->options.field);
+    akin__put_filter(request, self->options.filter);
+    return akin__send(client, call, err);
 }
 
 akin_status akin_matrix_begin(akin_client *client, const char *name, const akin_matrix *queries,
@@ -125,5 +108,5 @@ akin_status akin_matrix_begin(akin_client *client, const char *name, const akin_
     AKIN_TRY(akin__check_matrix(queries, err));
     AKIN_TRY(AKIN__READ_STRUCT(akin_matrix_options, options, &self.options, err));
     AKIN_TRY(akin__check_flags(self.options.flags, AKIN_MATRIX_COLUMN_IDS, err));
-    return akin__begin_stream(client, send_matrix, &self, out, err);
+    return akin__cursor_open(client, &akin__stream_parts, send_matrix, &self, out, err);
 }

@@ -1,12 +1,10 @@
 /* The calls that write. A large change goes in parts, so that the shared memory it needs is
  * bounded. Two parts are in flight, so that copying one overlaps the daemon's work on the other. */
-#include "client/lib/write.h"
 
 #include "client/lib/arguments.h"
 #include "client/lib/change.h"
 #include "client/lib/connection.h"
 #include "client/lib/labels.h"
-#include "client/lib/models.h"
 #include "client/lib/pool.h"
 
 #include <stdlib.h>
@@ -42,14 +40,14 @@ static akin_status read_target(const char *name, const akin_write_options *given
     return akin__read_create_options(options.create, &out->create, err);
 }
 
-static akin_status put_target(akin_writer *request, const target *to, akin_error *err) {
+static void put_target(akin_writer *request, const target *to) {
     akin_put_text(request, "name", to->name);
     if (to->creates) {
         akin_open_map(request, "create");
         akin__put_create_options(request, &to->create);
         akin_close_container(request);
     }
-    return akin__put_where(request, "replace_where", to->replace_where, err);
+    akin__put_where(request, "replace_where", to->replace_where);
 }
 
 static akin_status read_result(void *context, const msgpack_object *reply, akin_error *err) {
@@ -64,16 +62,13 @@ static akin_status read_result(void *context, const msgpack_object *reply, akin_
     return akin__need_uint(reply, "rows", &result->rows, err);
 }
 
-/* Sends a request that commits, as akin__send_built does. */
-static akin_status ask_to_commit(akin_client *client, akin__call *call, akin_status built,
-                                 akin_write_result *out, akin_error *err) {
+static akin_status ask_to_commit(akin_client *client, akin__call *call, akin_write_result *out,
+                                 akin_error *err) {
     akin_write_result result = {0};
     call->read = read_result;
     call->context = &result;
     call->commits = true;
-    akin_status status = akin__send_built(client, call, built, err);
-    if (status == AKIN_OK)
-        status = akin__wait(client, call, err);
+    akin_status status = akin__round_trip(client, call, err);
     call->context = NULL;
     if (status == AKIN_OK)
         akin__fill_struct(out, &result, sizeof result);
@@ -89,7 +84,7 @@ static akin_status begin(akin_client *client, const target *to, akin_write *writ
                          akin_error *err) {
     *write = (akin_write){.client = client, .epoch = client->epoch, .part_bytes = PART_BYTES};
     akin__call call = {.read = read_begun, .context = write};
-    AKIN_TRY(put_target(akin__request(client, &call, "begin"), to, err));
+    put_target(akin__request(client, &call, "begin"), to);
     return akin__round_trip(client, &call, err);
 }
 
@@ -120,10 +115,10 @@ static akin_status send_part(akin_write *write, akin__call *call, const akin__ch
     }
     akin_writer *request = akin__request(client, call, change->part_op);
     akin_put_uint(request, "write", write->number);
-    akin_status built = akin__put_part(request, &part, staged, write->rows_sent, err);
+    akin__put_part(request, &part, staged, write->rows_sent);
     *next += part.count;
     write->rows_sent += part.count;
-    return akin__send_built(client, call, built, err);
+    return akin__send(client, call, err);
 }
 
 /* Returns once the daemon is done with every part that was sent, even after a failure. */
@@ -152,7 +147,7 @@ static akin_status send_parts(akin_write *write, const akin__change *change, aki
 static akin_status commit(const akin_write *write, akin_write_result *result, akin_error *err) {
     akin__call call = {0};
     akin_put_uint(akin__request(write->client, &call, "commit"), "write", write->number);
-    return ask_to_commit(write->client, &call, AKIN_OK, result, err);
+    return ask_to_commit(write->client, &call, result, err);
 }
 
 static void cancel(const akin_write *write) {
@@ -169,13 +164,6 @@ static void release(akin_write *write) {
         link = &(*link)->next;
     *link = write->next;
     free(write);
-}
-
-void akin__free_writes(akin_client *client) {
-    for (akin_write *write; (write = client->writes);) {
-        client->writes = write->next;
-        free(write);
-    }
 }
 
 akin_status akin_write_begin(akin_client *client, const char *name,
@@ -262,13 +250,27 @@ void akin_write_abort(akin_write *write) {
     release(write);
 }
 
+/* Finds the width of a model's output. Leaves *out alone if there is no such model. */
+static akin_status find_width(akin_client *client, const char *model, size_t *out,
+                              akin_error *err) {
+    akin_value *models;
+    AKIN_TRY(akin_model_list(client, &models, err));
+    for (size_t i = 0; i < akin_value_count(models); i++) {
+        const akin_value *one = akin_value_at(models, i);
+        if (strcmp(akin_value_text(akin_value_get(one, "name")), model) == 0)
+            *out = (size_t)akin_value_int(akin_value_get(one, "out"));
+    }
+    akin_value_free(models);
+    return AKIN_OK;
+}
+
 static akin_status write_in_parts(akin_client *client, target *to, const akin__change *change,
                                   akin_write_result *result, akin_error *err) {
     akin_write write;
     const akin__vectors *vectors = &change->vectors;
     bool lacks_dim = to->creates && !to->create.dim && !to->create.field_count && !change->field;
     if (lacks_dim && vectors->model)
-        AKIN_TRY(akin__model_width(client, vectors->model, &to->create.dim, err));
+        AKIN_TRY(find_width(client, vectors->model, &to->create.dim, err));
     else if (lacks_dim && !vectors->names[0])
         to->create.dim = vectors->of[0].dim;
     AKIN_TRY(begin(client, to, &write, err));
@@ -296,10 +298,9 @@ static akin_status write_alone(akin_client *client, const char *name, akin__chan
              akin__stage_part(client, &call, change, staged, NULL) != AKIN_OK)
         return write_in_parts(client, &to, change, result, err);
     akin_writer *request = akin__request(client, &call, change->op);
-    akin_status built = put_target(request, &to, err);
-    if (built == AKIN_OK)
-        built = akin__put_part(request, change, staged, 0, err);
-    akin_status status = ask_to_commit(client, &call, built, result, err);
+    put_target(request, &to);
+    akin__put_part(request, change, staged, 0);
+    akin_status status = ask_to_commit(client, &call, result, err);
     akin__pool_trim(client);
     return status;
 }

@@ -13,7 +13,8 @@ The package is layered, and each layer imports only those below it:
     _connection        frames and shared buffers on one socket
 
 Every operation is written once, as a coroutine, and the blocking client runs it without an event
-loop. A new option of search is a parameter of `search` in `_reads`, and both clients get it.
+loop. A new option of search is a parameter of `search` in `_reads`, and both clients and
+Dask's get it.
 
 The package speaks the protocol itself rather than wrapping libakin, so that it installs without a
 compiler and can wait under asyncio.

@@ -5,9 +5,10 @@ from __future__ import annotations
 import contextlib
 import dataclasses
 import secrets
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
-from typing import Any, TypeVar
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from typing import Any, Concatenate, ParamSpec, TypeVar
 
+from .. import _reads as reads
 from .._attributes import to_json
 from .._base import RECONNECT_SECONDS
 from .._changes import check_replacement
@@ -41,8 +42,16 @@ from ._dedupe import near_pairs
 from ._fanout import Fanout
 from ._placement import MissingShardError, Shard, Site, Survey, shard_name
 
+P = ParamSpec("P")
 T = TypeVar("T")
 Options = dict[str, Any]
+
+
+def _typed_as(
+    build: Callable[P, Any],
+) -> Callable[[Callable[..., T]], Callable[Concatenate[Cluster, P], T]]:
+    """Have type checkers give a method that passes its options on the parameters of `build`."""
+    return lambda method: method
 
 
 class Cluster:
@@ -179,38 +188,23 @@ class Cluster:
 
         return self._read(name, fetch)
 
+    @_typed_as(reads.search)
     def search(
-        self,
-        name: str,
-        queries: Vectors = None,
-        k: int | None = None,
-        *,
-        ids: Ids | None = None,
-        threshold: float | None = None,
-        where: Where | None = None,
-        only: Ids | None = None,
-        exclude: Ids | None = None,
-        filters: Iterable[Mapping[str, Any] | None] | None = None,
-        group_by: str | None = None,
-        attributes: Pick = False,
-        weights: Weights | None = None,
-        present: Mapping[str, Any] | None = None,
-        field_scores: bool = False,
+        self, name: str, queries: Vectors = None, k: int | None = None, **options: Any
     ) -> Results:
         """Search as `Client.search` does. Of equal scores, that of the lower shard comes first."""
+        ids, present, filters = (options.pop(key, None) for key in ("ids", "present", "filters"))
         if (queries is None) == (ids is None):
             raise InvalidError("search needs either queries or ids")
-        query_filters = None if filters is None else list(map(query_filter, filters))
+        filters = None if filters is None else list(map(query_filter, filters))
         if ids is not None:
             stored = self.get(name, ids, attributes=False)
             queries, present = stored.vectors, stored.present
-            query_filters = each_without_itself(stored.ids.tolist(), query_filters)
+            filters = each_without_itself(stored.ids.tolist(), filters)
         plain = plain_vectors(queries, present, "queries")
-        options = plain_filter(where, only, exclude)
-        options |= {"queries": plain.values, "present": plain.present, "k": k}
-        options |= {"threshold": threshold, "filters": query_filters, "group_by": group_by}
-        options |= {"attributes": attributes, "weights": weights, "field_scores": field_scores}
-        most = DEFAULT_K if k is None and threshold is None else k
+        options |= plain_filter(*map(options.get, ("where", "only", "exclude")))
+        options |= {"queries": plain.values, "present": plain.present, "k": k, "filters": filters}
+        most = DEFAULT_K if k is None and options.get("threshold") is None else k
 
         def find(shards: list[Shard]) -> Results:
             parts = self._ask_all(shards, "search", options, plain.nbytes)
@@ -235,10 +229,12 @@ class Cluster:
             for pairs in near_pairs(fanout, shards, scoring, plain_filter(where, only, exclude)):
                 yield merging.lesser_first(pairs)
 
+    @_typed_as(reads.dedupe)
     def dedupe(self, name: str, threshold: float, **options: Any) -> Pairs:
         """Return all that `iter_dedupe` yields."""
         return Pairs._join(list(self.iter_dedupe(name, threshold, **options)))
 
+    @_typed_as(reads.drop_list)
     def drop_list(self, name: str, threshold: float, **options: Any) -> Pairs:
         """Find the rows to delete, as `Client.drop_list` does, but in the order of their ids."""
         return merging.drop_list(self.dedupe(name, threshold, **options))
