@@ -82,8 +82,10 @@ void cli_print_help(const cli_command *command);
     {CLI_HEADER, "a CSV file has a header"},                                                     \
     {CLI_NO_HEADER, "it has none (default: detected)"},                                          \
     CLI_TEXT_OPTIONS
-#define CLI_META_NO_HEADER_OPTION {CLI_META_NO_HEADER, "the CSV of --meta has no header"}
-#define CLI_ALLOW_REPEATS_OPTION {CLI_ALLOW_REPEATS, "where ids repeat in the file, keep the last row"}
+#define CLI_WRITE_OPTIONS                                                                        \
+    {CLI_META_NO_HEADER, "the CSV of --meta has no header"},                                     \
+    {CLI_ALLOW_REPEATS, "where ids repeat in the file, keep the last row"},                      \
+    {CLI_REPLACE_WHERE, "delete the rows that pass this filter, in the same write"}
 #define CLI_INPUT_TYPE_HELP "what a raw array holds: f32, f16, bf16, f8, i8, u8 or f64"
 #define CLI_INPUT_OPTIONS                                                                        \
     CLI_FORMAT_OPTIONS,                                                                          \

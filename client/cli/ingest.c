@@ -163,7 +163,7 @@ static akin_status send_rows(ingest *add, akin_client *client, const cli_args *a
 }
 
 static void report_json(const char *name, bool has_ids, const akin_write_result *result) {
-    cli_json_report(name);
+    cli_json_report_begin(name);
     printf(", \"added\": %" PRIu64, result->added);
     if (!has_ids)
         printf(", \"first_id\": %" PRId64, result->first_id);

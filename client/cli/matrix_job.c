@@ -2,7 +2,6 @@
 
 #include "client/cli/command.h"
 #include "client/cli/fields.h"
-#include "protocol/common.h"
 
 #include <xxhash.h>
 
@@ -70,8 +69,7 @@ static void take_ids(cli_matrix_job *self, const akin_ids *ids) {
             id.string ? XXH3_64bits_withSeed(id.string, strlen(id.string), self->columns_seen)
                       : XXH3_64bits_withSeed(&id.integer, sizeof id.integer, self->columns_seen);
         if (self->meta.stream && self->input.rows_before == 0) {
-            fputs("{\"id\": ", self->meta.stream);
-            cli_json_id(self->meta.stream, id);
+            cli_json_id(self->meta.stream, "{\"id\": ", id);
             fputs("}\n", self->meta.stream);
         }
     }

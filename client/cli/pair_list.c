@@ -43,18 +43,15 @@ void cli_pair_list_add(cli_pair_list *list, cli_id a, cli_id b, float score,
         return;
     }
     if (json) {
-        fputs("{\"a\": ", stream);
-        cli_json_id(stream, a);
-        fputs(", \"b\": ", stream);
-        cli_json_id(stream, b);
+        cli_json_id(stream, "{\"a\": ", a);
+        cli_json_id(stream, ", \"b\": ", b);
         fprintf(stream, ", \"score\": %s", cli_score(score).text);
     } else {
         fprintf(stream, "%12s %12s  %-*s", cli_id_text(a).text, cli_id_text(b).text, score_columns,
                 cli_score(score).text);
     }
-    if (list->fields) {
-        fputs(json ? ", \"field_scores\": " : "  ", stream);
-        cli_print_field_scores(stream, list->fields, own_scores);
-    }
+    if (list->fields)
+        cli_print_field_scores(stream, json ? ", \"field_scores\": " : "  ", list->fields,
+                               own_scores);
     fputs(json ? "}\n" : "\n", stream);
 }

@@ -14,6 +14,8 @@
     }
 
 CLI_RELEASED_BY(akin_value, akin_value_free)
+CLI_RELEASED_BY(akin_export, akin_export_free)
+CLI_RELEASED_BY(akin_records, akin_records_free)
 CLI_RELEASED_BY(akin_hits, akin_hits_free)
 CLI_RELEASED_BY(akin_run_result, akin_run_result_free)
 CLI_RELEASED_BY(cli_reader, cli_reader_close)

@@ -44,7 +44,7 @@ static bool names_a_file(const char *text) {
     return text[0] == '@' && text[1] != '@';
 }
 
-akin_status cli_string_list_add(cli_string_list *words, const char *text, akin_error *err) {
+static akin_status add_word(cli_string_list *words, const char *text, akin_error *err) {
     return names_a_file(text) ? append_lines(words, text + 1, err)
                               : cli_string_list_append(words, text + (text[0] == '@'), err);
 }
@@ -54,7 +54,7 @@ static akin_status add_list(cli_string_list *words, const char *list, akin_error
     akin_status status = copy ? AKIN_OK : no_memory(err);
     for (char *word = copy ? strtok_r(copy, ",", &rest) : NULL; word && status == AKIN_OK;
          word = strtok_r(NULL, ",", &rest))
-        status = cli_string_list_add(words, word, err);
+        status = add_word(words, word, err);
     free(copy);
     return status;
 }
@@ -62,8 +62,8 @@ static akin_status add_list(cli_string_list *words, const char *list, akin_error
 akin_status cli_string_list_add_lists(cli_string_list *words, const cli_text_list *lists,
                                       akin_error *err) {
     for (size_t i = 0; i < lists->count; i++)
-        AKIN_TRY((names_a_file(lists->texts[i]) ? cli_string_list_add
-                                                : add_list)(words, lists->texts[i], err));
+        AKIN_TRY(
+            (names_a_file(lists->texts[i]) ? add_word : add_list)(words, lists->texts[i], err));
     return AKIN_OK;
 }
 
@@ -95,7 +95,7 @@ akin_status cli_string_list_as_ids(cli_string_list *words, const akin_value *col
 akin_status cli_string_list_of_operands(cli_string_list *words, const cli_args *args,
                                         const akin_value *collection, akin_error *err) {
     for (size_t i = 1; i < args->operand_count; i++)
-        AKIN_TRY(cli_string_list_add(words, args->operands[i], err));
+        AKIN_TRY(add_word(words, args->operands[i], err));
     return cli_string_list_as_ids(words, collection, err);
 }
 

@@ -14,7 +14,6 @@ typedef struct {
 
 /* Appends the text as it stands, even if it starts with an @. */
 akin_status cli_string_list_append(cli_string_list *words, const char *text, akin_error *err);
-akin_status cli_string_list_add(cli_string_list *words, const char *text, akin_error *err);
 akin_status cli_string_list_add_lists(cli_string_list *words, const cli_text_list *lists,
                                       akin_error *err);
 /* Sets `ids` from the strings, as ids of the kind that the described collection has. */

@@ -5,7 +5,6 @@
 
 #include <pthread.h>
 #include <stdlib.h>
-#include <string.h>
 
 #define WARM_UP_SHARE 0.2
 enum { WARM_UP_CALLS = 2, TIMED_CALLS = 3 };

@@ -1,6 +1,5 @@
 #include "client/json/scan.h"
 
-#include "protocol/common.h"
 #include "protocol/text.h"
 
 #include <locale.h>

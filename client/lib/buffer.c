@@ -28,6 +28,14 @@ static akin_status offer(akin_buffer *buffer, akin_error *err) {
     return status;
 }
 
+static void close_buffer(akin_buffer *buffer) {
+    if (akin__buffer_is_attached(buffer)) {
+        akin_put_uint(akin__request(buffer->client, NULL, "detach"), "buffer", buffer->number);
+        akin__send(buffer->client, NULL, NULL);
+    }
+    akin__buffer_destroy(buffer);
+}
+
 /* The surplus buffers leave the list before any is closed,
  * since a detach may deliver replies, which return buffers to it. */
 void akin__keep_idle(akin_client *client, size_t count, size_t bytes) {
@@ -45,7 +53,7 @@ void akin__keep_idle(akin_client *client, size_t count, size_t bytes) {
     }
     for (akin_buffer *next; surplus; surplus = next) {
         next = surplus->next;
-        akin__buffer_close(surplus);
+        close_buffer(surplus);
     }
 }
 
@@ -69,7 +77,7 @@ akin_status akin__buffer_open(akin_client *client, size_t bytes, bool is_remote,
     if (status == AKIN_OK)
         *out = buffer;
     else
-        akin__buffer_close(buffer);
+        close_buffer(buffer);
     return status;
 }
 
@@ -101,14 +109,6 @@ akin_status akin__buffer_fill(akin_buffer *buffer, size_t offset, const void *da
     return AKIN_OK;
 }
 
-void akin__buffer_close(akin_buffer *buffer) {
-    if (akin__buffer_is_attached(buffer)) {
-        akin_put_uint(akin__request(buffer->client, NULL, "detach"), "buffer", buffer->number);
-        akin__send(buffer->client, NULL, NULL);
-    }
-    akin__buffer_destroy(buffer);
-}
-
 akin_buffer *akin__buffer_containing(const akin_client *client, const void *data, size_t bytes) {
     for (akin_buffer *buffer = client->buffers; buffer; buffer = buffer->next) {
         /* The offset wraps to a huge number if `data` lies below the buffer. */
@@ -128,7 +128,7 @@ akin_status akin_buffer_new(akin_client *client, size_t bytes, akin_buffer **out
     AKIN_TRY(akin__buffer_create(client, bytes, false, &buffer, err));
     akin_status status = akin__buffer_attach_if_local(buffer, err);
     if (status != AKIN_OK) {
-        akin__buffer_close(buffer);
+        close_buffer(buffer);
         return status;
     }
     buffer->next = client->buffers;
@@ -152,5 +152,5 @@ void akin_buffer_free(akin_buffer *buffer) {
     while (*link != buffer)
         link = &(*link)->next;
     *link = buffer->next;
-    akin__buffer_close(buffer);
+    close_buffer(buffer);
 }

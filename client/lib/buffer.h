@@ -11,8 +11,6 @@ akin_status akin__buffer_open(akin_client *client, size_t bytes, bool is_remote,
 /* Copies bytes into the buffer. For a remote buffer this sends requests. */
 akin_status akin__buffer_fill(akin_buffer *buffer, size_t offset, const void *data, size_t bytes,
                               akin_error *err);
-/* Frees the buffer, and detaches it if the present connection knows it. */
-void akin__buffer_close(akin_buffer *buffer);
 /* Closes the pool's idle buffers, but for the most recently used that fit these limits. */
 void akin__keep_idle(akin_client *client, size_t count, size_t bytes);
 /* Does nothing if the present connection knows the buffer already. A failure may be the discovery

@@ -1,7 +1,6 @@
 #include "client/lib/search_request.h"
 
 #include "client/lib/arguments.h"
-#include "client/lib/buffer.h"
 #include "client/lib/chain.h"
 #include "client/lib/labels.h"
 #include "client/lib/results.h"

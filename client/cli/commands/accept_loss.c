@@ -5,15 +5,14 @@ static akin_status run(akin_client *client, const cli_args *args, akin_error *er
     CLI_OWNED(akin_value) *outcome = NULL;
     AKIN_TRY(akin_accept_loss(client, name, &outcome, err));
     size_t lost = cli_size_of(outcome, "lost_commits");
-    bool served = akin_value_bool(akin_value_get(outcome, "served"));
-    if (args->given[CLI_JSON]) {
-        cli_json_report(name);
-        printf(", \"lost_commits\": %zu, \"served\": %s}\n", lost, served ? "true" : "false");
-    } else {
+    bool served = cli_flag_of(outcome, "served");
+    if (args->given[CLI_JSON])
+        cli_json_report(name, "\"lost_commits\": %zu, \"served\": %s", lost,
+                        served ? "true" : "false");
+    else
         fprintf(stderr, "Gave up %s commit%s of %s. %s\n", cli_count(lost).text, cli_plural(lost),
                 cli_safe(name).text,
                 served ? "It is served again." : "Nothing is left of it, and its name is free.");
-    }
     return AKIN_OK;
 }
 

@@ -48,9 +48,7 @@ static akin_status check(const cli_args *args, akin_error *err) {
 
 static const cli_option_use options[] = {
     {CLI_META, "an array's ids and attributes: JSON or CSV, row for row"},
-    CLI_META_NO_HEADER_OPTION,
-    CLI_ALLOW_REPEATS_OPTION,
-    {CLI_REPLACE_WHERE, "delete the rows that pass this filter, in the same write"},
+    CLI_WRITE_OPTIONS,
     {CLI_METRIC, "of a new collection: cosine (default), dot or l2"},
     {CLI_TYPE, "of a new collection: f32, f16, bf16, f8, i8 or u8\n(default: the file's; f32 for "
                "text, f64 and wide integers)"},

@@ -1,7 +1,6 @@
 /* Exports collections into files of the daemon's own format, so a backup is a data folder. The
  * client does the writing, since the daemon opens no path that a client names. */
 #include "client/cli/command.h"
-#include "client/cli/fields.h"
 #include "client/cli/iterate.h"
 #include "client/cli/unserved.h"
 #include "client/cli/write/interrupt.h"
@@ -94,7 +93,7 @@ static akin_status copy_part(void *context, const akin_records *part, size_t don
         .type = akin_type_from_name(cli_text_of(first, "type").text),
         .fields = cli_fields_of(collection),
         .ids = cli_id_kind_of(collection),
-        .host_rows = akin_value_bool(akin_value_get(collection, "host_rows")),
+        .host_rows = cli_flag_of(collection, "host_rows"),
         .next_id = akin_value_int(akin_value_get(collection, "next_id")),
         .next_number = (int64_t)akin_records_total(part),
         .rows = (int64_t)akin_records_total(part),
@@ -119,13 +118,11 @@ static akin_status back_up(akin_client *client, const akin_folder *folder, const
     msgpack_sbuffer_destroy(&self.attributes);
     msgpack_sbuffer_destroy(&self.fields);
     AKIN_TRY(status);
-    if (json) {
-        cli_json_report(name);
-        printf(", \"rows\": %zu}\n", rows);
-    } else {
+    if (json)
+        cli_json_report(name, "\"rows\": %zu", rows);
+    else
         fprintf(stderr, "Copied %s, with %s row%s.\n", cli_safe(name).text, cli_count(rows).text,
                 cli_plural(rows));
-    }
     return AKIN_OK;
 }
 
@@ -137,7 +134,7 @@ static akin_status back_up_listed(akin_client *client, const akin_folder *folder
         cli_text name;
         snprintf(name.text, sizeof name.text, "%s%.128s", prefix,
                  cli_text_of(collection, "name").text);
-        bool ephemeral = akin_value_bool(akin_value_get(collection, "ephemeral"));
+        bool ephemeral = cli_flag_of(collection, "ephemeral");
         akin_status status = ephemeral ? AKIN_OK : back_up(client, folder, name.text, json, err);
         if (ephemeral || status == AKIN_NOT_FOUND)
             fprintf(stderr, "Left out %s, which %s.\n", name.text,

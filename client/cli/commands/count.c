@@ -10,8 +10,9 @@ static akin_status run(akin_client *client, const cli_args *args, akin_error *er
     AKIN_TRY(cli_selection_read(client, name, args, &selection, err));
     AKIN_TRY(akin_count(client, name, &selection.filter, &count, err));
     if (args->given[CLI_JSON])
-        cli_json_report(name);
-    printf(args->given[CLI_JSON] ? ", \"count\": %" PRIu64 "}\n" : "%" PRIu64 "\n", count);
+        cli_json_report(name, "\"count\": %" PRIu64, count);
+    else
+        printf("%" PRIu64 "\n", count);
     return AKIN_OK;
 }
 

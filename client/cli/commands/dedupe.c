@@ -38,9 +38,7 @@ static void write_member(const deduping *self, cli_id id, bool is_first) {
     }
     if (is_first)
         fprintf(stream, "{\"cluster\": %zu, \"ids\": [", self->clusters - 1);
-    else
-        fputs(", ", stream);
-    cli_json_id(stream, id);
+    cli_json_id(stream, is_first ? "" : ", ", id);
 }
 
 /* Returns whether @FILE would read the id back unchanged. If not, some other row might be
@@ -59,10 +57,8 @@ static akin_status write_dropped(deduping *self, cli_id id, cli_id kept, float s
     FILE *stream = self->list.output.stream;
     self->dropped++;
     if (self->list.form == CLI_AS_JSON) {
-        fputs("{\"id\": ", stream);
-        cli_json_id(stream, id);
-        fputs(", \"kept\": ", stream);
-        cli_json_id(stream, kept);
+        cli_json_id(stream, "{\"id\": ", id);
+        cli_json_id(stream, ", \"kept\": ", kept);
         fprintf(stream, ", \"score\": %s}\n", cli_score(score).text);
     } else if (!id.string) {
         fprintf(stream, "%" PRId64 "\n", id.integer);

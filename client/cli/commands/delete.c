@@ -28,13 +28,12 @@ static akin_status run(akin_client *client, const cli_args *args, akin_error *er
     akin_write_result result = {.size = sizeof result};
     AKIN_TRY(args->where ? akin_delete_where(client, name, args->where, &result, err)
                          : delete_by_ids(client, args, &result, err));
-    if (args->given[CLI_JSON]) {
-        cli_json_report(name);
-        printf(", \"deleted\": %" PRIu64 ", \"rows\": %" PRIu64 "}\n", result.deleted, result.rows);
-    } else {
+    if (args->given[CLI_JSON])
+        cli_json_report(name, "\"deleted\": %" PRIu64 ", \"rows\": %" PRIu64, result.deleted,
+                        result.rows);
+    else
         fprintf(stderr, "Deleted %s row%s of %s; it now has %s.\n", cli_count(result.deleted).text,
                 cli_plural(result.deleted), cli_safe(name).text, cli_count(result.rows).text);
-    }
     return AKIN_OK;
 }
 

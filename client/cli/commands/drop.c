@@ -3,12 +3,10 @@
 static akin_status run(akin_client *client, const cli_args *args, akin_error *err) {
     const char *name = args->operands[0];
     AKIN_TRY(akin_drop(client, name, err));
-    if (args->given[CLI_JSON]) {
-        cli_json_report(name);
-        fputs(", \"dropped\": true}\n", stdout);
-    } else {
+    if (args->given[CLI_JSON])
+        cli_json_report(name, "\"dropped\": true");
+    else
         fprintf(stderr, "Dropped %s.\n", cli_safe(name).text);
-    }
     return AKIN_OK;
 }
 

@@ -101,8 +101,7 @@ static void report(const cli_args *args, const exporter *self, const akin_value 
     if (self->lines && self->lines->stream == stdout)
         return;
     if (args->given[CLI_JSON]) {
-        cli_json_report(args->operands[0]);
-        printf(", \"exported\": %zu}\n", rows);
+        cli_json_report(args->operands[0], "\"exported\": %zu", rows);
         return;
     }
     akin_field_list fields = cli_fields_of(collection);

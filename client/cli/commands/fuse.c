@@ -1,5 +1,4 @@
 #include "client/cli/command.h"
-#include "client/cli/fields.h"
 #include "client/cli/ingest.h"
 #include "client/cli/write/array.h"
 #include "client/cli/write/progress.h"
@@ -74,9 +73,7 @@ static const cli_option_use options[] = {
     {CLI_OUTPUT, "the .npy to write"},
     {CLI_INTO, "or the collection to add them to, as akin add would"},
     {CLI_META, "their ids and attributes: JSON or CSV, row for row"},
-    CLI_META_NO_HEADER_OPTION,
-    CLI_ALLOW_REPEATS_OPTION,
-    {CLI_REPLACE_WHERE, "delete the rows that pass this filter, in the same write"},
+    CLI_WRITE_OPTIONS,
     {CLI_FIELD, "which field takes them; the rows then lack the others"},
     {CLI_METRIC, "of a new collection: cosine (default), dot or l2"},
     {CLI_TYPE, "of a new collection: f32 (default), f16, bf16 or f8"},

@@ -1,5 +1,4 @@
 #include "client/cli/command.h"
-#include "client/cli/fields.h"
 #include "client/cli/selection.h"
 #include "client/cli/write/output.h"
 #include "client/json/print.h"
@@ -9,16 +8,13 @@ enum { IDS_AT_ONCE = 4096, VALUES_SHOWN = 8 };
 static void print_row(const akin_records *records, size_t row, bool json) {
     akin_matrix vectors = akin_records_vectors(records);
     const akin_value *attributes = akin_records_attributes(records, row);
-    if (json) {
-        fputs("{\"id\": ", stdout);
-        cli_json_id(stdout, cli_id_of_record(records, row));
-    } else {
+    if (json)
+        cli_json_id(stdout, "{\"id\": ", cli_id_of_record(records, row));
+    else
         fputs(cli_id_text(cli_id_of_record(records, row)).text, stdout);
-    }
-    if (vectors.dim) {
-        fputs(json ? ", \"vector\": " : "  ", stdout);
-        cli_print_vector(stdout, vectors, row, json ? SIZE_MAX : VALUES_SHOWN);
-    }
+    if (vectors.dim)
+        cli_print_vector(stdout, json ? ", \"vector\": " : "  ", vectors, row,
+                         json ? SIZE_MAX : VALUES_SHOWN);
     cli_print_fields(stdout, records, row, json ? ", \"" : "  ", json ? "\": " : "=",
                      json ? SIZE_MAX : VALUES_SHOWN);
     if (json ? attributes != NULL : akin_value_count(attributes) > 0) {

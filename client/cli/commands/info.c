@@ -1,5 +1,4 @@
 #include "client/cli/command.h"
-#include "client/cli/fields.h"
 #include "protocol/text.h"
 
 static void print_description(const akin_value *collection) {
@@ -19,13 +18,12 @@ static void print_description(const akin_value *collection) {
     printf("memory   %s in %zu segment%s\n", akin_text_bytes(cli_size_of(collection, "bytes")).text,
            segments, cli_plural(segments));
     size_t host_bytes = cli_size_of(collection, "host_bytes");
-    bool is_asked = akin_value_bool(akin_value_get(collection, "host_rows"));
+    bool is_asked = cli_flag_of(collection, "host_rows");
     if (host_bytes || is_asked)
         printf("host     %s of that%s\n", akin_text_bytes(host_bytes).text,
                is_asked ? " (--host-rows)" : ", for lack of room on the GPU");
-    printf("kept     %s\n", akin_value_bool(akin_value_get(collection, "ephemeral"))
-                                ? "in memory only (ephemeral)"
-                                : "on disk");
+    printf("kept     %s\n",
+           cli_flag_of(collection, "ephemeral") ? "in memory only (ephemeral)" : "on disk");
 }
 
 static akin_status run(akin_client *client, const cli_args *args, akin_error *err) {

@@ -21,7 +21,7 @@ static akin_status tune(akin_client *client, const cli_args *args, const char *n
     CLI_OWNED(akin_value) *tuning = NULL;
     AKIN_TRY(akin_kernel_tune(client, name, &tuning, err));
     if (args->given[CLI_JSON]) {
-        cli_json_report(name);
+        cli_json_report_begin(name);
         fputs(", ", stdout);
         akin_json_print_items(stdout, tuning);
         puts("}");
@@ -37,7 +37,7 @@ static akin_status tune_all(akin_client *client, const cli_args *args, const aki
     bool has_any = false;
     for (size_t i = 0; i < akin_value_count(kernels); i++) {
         const akin_value *kernel = akin_value_at(kernels, i);
-        if (!akin_value_bool(akin_value_get(kernel, "tunable")))
+        if (!cli_flag_of(kernel, "tunable"))
             continue;
         has_any = true;
         AKIN_TRY(tune(client, args, akin_value_text(akin_value_get(kernel, "name")), err));

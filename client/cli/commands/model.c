@@ -44,7 +44,7 @@ static void report_added(const cli_args *args, const weights *model) {
                 cli_count(model->of[0].dim).text);
         return;
     }
-    cli_json_report(name);
+    cli_json_report_begin(name);
     for (size_t i = 1; i <= experts; i++)
         printf("%s%zu", i > 1 ? ", " : ", \"dims\": [", model->of[i].rows);
     printf("], \"out\": %zu}\n", model->of[0].dim);
@@ -99,12 +99,10 @@ static akin_status list(akin_client *client, const cli_args *args, akin_error *e
 
 static akin_status drop(akin_client *client, const cli_args *args, akin_error *err) {
     AKIN_TRY(akin_model_drop(client, args->operands[1], err));
-    if (args->given[CLI_JSON]) {
-        cli_json_report(args->operands[1]);
-        puts(", \"dropped\": true}");
-    } else {
+    if (args->given[CLI_JSON])
+        cli_json_report(args->operands[1], "\"dropped\": true");
+    else
         fprintf(stderr, "Dropped the model %s.\n", cli_safe(args->operands[1]).text);
-    }
     return AKIN_OK;
 }
 

@@ -93,9 +93,7 @@ static akin_status run(akin_client *client, const cli_args *args, akin_error *er
 #define WRITE_OPTIONS                                                                            \
     {CLI_META, "their ids and attributes: JSON or CSV, row for row (default: those of the "      \
                "first FILE)"},                                                                   \
-    CLI_META_NO_HEADER_OPTION,                                                                   \
-    CLI_ALLOW_REPEATS_OPTION,                                                                    \
-    {CLI_REPLACE_WHERE, "delete the rows that pass this filter, in the same write"},             \
+    CLI_WRITE_OPTIONS,                                                                           \
     {CLI_METRIC, "of a new collection: cosine (default), dot or l2"},                            \
     {CLI_TYPE, "of a new collection: f32, f16, bf16, f8, i8 or u8\n(default: the result's; f32 " \
                "for f64)"},                                                                      \

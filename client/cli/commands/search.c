@@ -6,8 +6,6 @@
 #include "client/cli/searcher.h"
 #include "protocol/common.h"
 
-#include <stdlib.h>
-
 #define BATCH_HITS ((size_t)4 << 20)
 #define BATCH_QUERIES 4096 /* This many queries keep a GPU busy. */
 #define FIRST_WATCHED_QUERIES 64

@@ -74,13 +74,12 @@ static akin_status run(akin_client *client, const cli_args *args, akin_error *er
         akin_write_abort(write);
     cli_progress_clear(&progress);
     AKIN_TRY(status);
-    if (args->given[CLI_JSON]) {
-        cli_json_report(name);
-        printf(", \"updated\": %" PRIu64 ", \"rows\": %" PRIu64 "}\n", result.updated, result.rows);
-    } else {
+    if (args->given[CLI_JSON])
+        cli_json_report(name, "\"updated\": %" PRIu64 ", \"rows\": %" PRIu64, result.updated,
+                        result.rows);
+    else
         fprintf(stderr, "Updated %s row%s of %s.\n", cli_count(result.updated).text,
                 cli_plural(result.updated), cli_safe(name).text);
-    }
     return AKIN_OK;
 }
 

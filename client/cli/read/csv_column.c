@@ -3,7 +3,6 @@
 #include "client/cli/read/names.h"
 #include "client/cli/read/numbers.h"
 #include "client/json/print.h"
-#include "protocol/common.h"
 
 #include <ctype.h>
 #include <string.h>

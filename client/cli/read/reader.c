@@ -4,7 +4,6 @@
 
 #include <inttypes.h>
 #include <stdlib.h>
-#include <string.h>
 
 #define UNCONVERTED_BYTES (4 * AKIN_MIB)
 

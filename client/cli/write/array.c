@@ -68,6 +68,5 @@ void cli_array_report(const cli_array *array, const char *name, size_t rows,
                 cli_count(array->columns).text, cli_safe(array->output.name).text);
         return;
     }
-    cli_json_report(name);
-    printf(", \"rows\": %zu, \"columns\": %zu%s}\n", rows, array->columns, more_json);
+    cli_json_report(name, "\"rows\": %zu, \"columns\": %zu%s", rows, array->columns, more_json);
 }

@@ -59,12 +59,9 @@ akin_status cli_export_json_row(FILE *stream, const akin_records *part, size_t r
     const akin_value *attributes = akin_records_attributes(part, row);
     if (with_vectors)
         AKIN_TRY(check_attributes(part, row, err));
-    fputs("{\"id\": ", stream);
-    cli_json_id(stream, cli_id_of_record(part, row));
-    if (with_vectors && akin_records_vectors(part).dim) {
-        fputs(", \"vector\": ", stream);
-        cli_print_vector(stream, akin_records_vectors(part), row, SIZE_MAX);
-    }
+    cli_json_id(stream, "{\"id\": ", cli_id_of_record(part, row));
+    if (with_vectors && akin_records_vectors(part).dim)
+        cli_print_vector(stream, ", \"vector\": ", akin_records_vectors(part), row, SIZE_MAX);
     if (with_vectors) {
         cli_print_fields(stream, part, row, ", \"", "\": ", SIZE_MAX);
         put_absent_fields(stream, part, row);
@@ -85,8 +82,7 @@ void cli_export_csv_header(FILE *stream, const akin_value *collection, bool with
 }
 
 static void put_vector(FILE *stream, akin_matrix vectors, size_t row) {
-    fputs(",\"", stream);
-    cli_print_vector(stream, vectors, row, SIZE_MAX);
+    cli_print_vector(stream, ",\"", vectors, row, SIZE_MAX);
     putc('"', stream);
 }
 

@@ -11,10 +11,6 @@
 
 enum { COLUMNS = 6, PLACES = 3 };
 
-static bool flag_of(const akin_value *map, const char *key) {
-    return akin_value_bool(akin_value_get(map, key));
-}
-
 __attribute__((format(printf, 2, 3))) static void append(cli_text *to, const char *format, ...) {
     size_t used = strlen(to->text);
     va_list arguments;
@@ -30,7 +26,7 @@ static cli_text inputs_of(const akin_value *kernel) {
     cli_text out = {""};
     for (size_t i = 0; i < akin_value_count(inputs); i++) {
         const akin_value *input = akin_value_at(inputs, i);
-        append(&out, flag_of(input, "optional") ? "%s[%s]" : "%s%s", i ? " " : "",
+        append(&out, cli_flag_of(input, "optional") ? "%s[%s]" : "%s%s", i ? " " : "",
                cli_text_of(input, "name").text);
     }
     return out;
@@ -46,7 +42,7 @@ static cli_text types_of(const akin_value *kernel) {
 
 static cli_text implementation_of(const akin_value *kernel) {
     cli_text out = {""};
-    append(&out, "%s%s", flag_of(kernel, "available") ? "" : "unavailable: ",
+    append(&out, "%s%s", cli_flag_of(kernel, "available") ? "" : "unavailable: ",
            cli_text_of(kernel, "implementation").text);
     return out;
 }
@@ -119,7 +115,7 @@ void cli_print_kernel_list(const akin_value *registry) {
     print_table(akin_value_get(registry, "kernels"));
     for (size_t i = 0, shown = 0; i < akin_value_count(libraries); i++) {
         const akin_value *library = akin_value_at(libraries, i);
-        if (!flag_of(library, "available"))
+        if (!cli_flag_of(library, "available"))
             printf("%s%s is missing: %s\n", shown++ ? "" : "\n", cli_text_of(library, "name").text,
                    cli_text_of(library, "detail").text);
     }
@@ -134,7 +130,7 @@ static void print_inputs(const akin_value *inputs) {
         const akin_value *input = akin_value_at(inputs, i);
         const cli_text shape = cli_text_of(input, "shape");
         printf(LABEL "%s%s%s%s\n", i ? "" : "inputs", cli_text_of(input, "name").text,
-               flag_of(input, "optional") ? " (optional)" : "", *shape.text ? ": " : "",
+               cli_flag_of(input, "optional") ? " (optional)" : "", *shape.text ? ": " : "",
                shape.text);
     }
 }
@@ -148,22 +144,22 @@ static void print_params(const akin_value *params) {
                *choices.text ? choices.text : cli_text_of(param, "kind").text);
         if (*preset.text)
             printf(" (default: %s)", preset.text);
-        puts(flag_of(param, "required") ? " (required)" : "");
+        puts(cli_flag_of(param, "required") ? " (required)" : "");
     }
 }
 
 static void print_launch(const akin_value *kernel) {
     size_t block = cli_size_of(kernel, "block"), shared = cli_size_of(kernel, "shared_bytes");
     printf(LABEL "limited by %s", "launch", cli_text_of(kernel, "limit").text);
-    if (flag_of(kernel, "tensor_cores"))
+    if (cli_flag_of(kernel, "tensor_cores"))
         fputs(", can use tensor cores", stdout);
     if (block)
         printf(", blocks of %zu threads", block);
     if (shared)
         printf(", %s of shared memory", akin_text_bytes(shared).text);
-    puts(flag_of(kernel, "tuned")     ? ", tuned"
-         : flag_of(kernel, "tunable") ? ", not tuned yet"
-                                      : "");
+    puts(cli_flag_of(kernel, "tuned")     ? ", tuned"
+         : cli_flag_of(kernel, "tunable") ? ", not tuned yet"
+                                          : "");
 }
 
 void cli_print_kernel(const akin_value *kernel) {

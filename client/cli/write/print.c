@@ -8,6 +8,7 @@
 #include <float.h>
 #include <inttypes.h>
 #include <math.h>
+#include <stdarg.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -96,6 +97,10 @@ size_t cli_size_of(const akin_value *map, const char *key) {
     return (size_t)akin_value_int(akin_value_get(map, key));
 }
 
+bool cli_flag_of(const akin_value *map, const char *key) {
+    return akin_value_bool(akin_value_get(map, key));
+}
+
 akin_id_kind cli_id_kind_of(const akin_value *collection) {
     return akin_id_kind_from_name(akin_value_text(akin_value_get(collection, "ids")));
 }
@@ -111,19 +116,22 @@ cli_text cli_id_text(cli_id id) {
     return cli_safe(id.string ? id.string : digits);
 }
 
-void cli_json_id(FILE *stream, cli_id id) {
+void cli_json_id(FILE *stream, const char *before, cli_id id) {
+    fputs(before, stream);
     if (id.string)
         cli_json_text(stream, id.string);
     else
         fprintf(stream, "%" PRId64, id.integer);
 }
 
-void cli_print_vector(FILE *stream, akin_matrix vectors, size_t row, size_t most) {
+void cli_print_vector(FILE *stream, const char *before, akin_matrix vectors, size_t row,
+                      size_t most) {
     static float values[AKIN_MAX_DIM];
     size_t count = akin_min(vectors.dim, akin_min(most, AKIN_MAX_DIM));
     const char *stored =
         (const char *)vectors.data + row * vectors.dim * akin_type_size(vectors.type);
     cli_values_to_f32(vectors.type, stored, count, values);
+    fputs(before, stream);
     for (size_t i = 0; i < count; i++) {
         fputs_unlocked(i ? ", " : "[", stream);
         fputs_unlocked(cli_score(values[i]).text, stream);
@@ -131,9 +139,19 @@ void cli_print_vector(FILE *stream, akin_matrix vectors, size_t row, size_t most
     fputs(count < vectors.dim ? ", ...]" : "]", stream);
 }
 
-void cli_json_report(const char *name) {
+void cli_json_report_begin(const char *name) {
     fputs("{\"name\": ", stdout);
     cli_json_text(stdout, name);
+}
+
+void cli_json_report(const char *name, const char *format, ...) {
+    va_list arguments;
+    cli_json_report_begin(name);
+    fputs(", ", stdout);
+    va_start(arguments, format);
+    vprintf(format, arguments);
+    va_end(arguments);
+    puts("}");
 }
 
 void cli_json_text(FILE *stream, const char *text) {
@@ -167,8 +185,9 @@ akin_field_list cli_fields_of(const akin_value *collection) {
     return fields;
 }
 
-void cli_print_field_scores(FILE *stream, const akin_field_list *fields, const float *scores) {
-    putc('{', stream);
+void cli_print_field_scores(FILE *stream, const char *before, const akin_field_list *fields,
+                            const float *scores) {
+    fprintf(stream, "%s{", before);
     for (size_t i = 0, shown = 0; i < fields->count; i++)
         if (!isnan(scores[i]))
             fprintf(stream, "%s\"%s\": %s", shown++ ? ", " : "", fields->of[i].name,
@@ -183,8 +202,8 @@ void cli_print_fields(FILE *stream, const akin_records *records, size_t row, con
     for (size_t i = 0; (field = akin_records_field(records, i)).name; i++) {
         if (!field.present[row])
             continue;
-        fprintf(stream, "%s%s%s", before, cli_safe(field.name).text, between);
-        cli_print_vector(stream, field.vectors, row, most);
+        fprintf(stream, "%s%s", before, cli_safe(field.name).text);
+        cli_print_vector(stream, between, field.vectors, row, most);
         has_any = true;
     }
     if (!has_any && (field = akin_records_field(records, 0)).name)

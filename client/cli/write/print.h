@@ -1,5 +1,5 @@
 /* Formats values for people and as JSON, such that no stored text can drive a terminal. Text is
- * returned by value, as in printf("%s", cli_count(n).text). */
+ * returned by value, as in printf("%s", cli_count(n).text). `before` is printed first. */
 #pragma once
 
 #include "akin.h"
@@ -30,6 +30,7 @@ cli_text cli_safe(const char *text);
 /* Each returns an entry of a map, or "" or 0 if it is missing. */
 cli_text cli_text_of(const akin_value *map, const char *key);
 size_t cli_size_of(const akin_value *map, const char *key);
+bool cli_flag_of(const akin_value *map, const char *key);
 
 /* An id is the string, or the integer if the string is NULL. */
 typedef struct {
@@ -44,19 +45,24 @@ const char *cli_score_name(const akin_value *collection, akin_metric metric);
 cli_id cli_id_at(const akin_ids *ids, size_t index);
 cli_id cli_id_of_record(const akin_records *records, size_t row);
 cli_text cli_id_text(cli_id id);
-void cli_json_id(FILE *stream, cli_id id);
+void cli_json_id(FILE *stream, const char *before, cli_id id);
 
 /* Prints up to `most` values of a row, as a JSON list if that is all of them. */
-void cli_print_vector(FILE *stream, akin_matrix vectors, size_t row, size_t most);
+void cli_print_vector(FILE *stream, const char *before, akin_matrix vectors, size_t row,
+                      size_t most);
 /* Opens a command's report on standard output: {"name": "docs" */
-void cli_json_report(const char *name);
+void cli_json_report_begin(const char *name);
+/* Prints a whole report, whose other members the format gives. */
+__attribute__((format(printf, 2, 3))) void cli_json_report(const char *name, const char *format,
+                                                           ...);
 void cli_json_text(FILE *stream, const char *text);
 void cli_json_line(FILE *stream, const akin_value *value);
 
 /* Returns the fields of a collection's description, which may be NULL. */
 akin_field_list cli_fields_of(const akin_value *collection);
 /* Prints the scores as a JSON object, leaving out those that are NaN. */
-void cli_print_field_scores(FILE *stream, const akin_field_list *fields, const float *scores);
+void cli_print_field_scores(FILE *stream, const char *before, const akin_field_list *fields,
+                            const float *scores);
 /* For each field that the row has, prints `before`, its name, `between` and up to `most` of its
  * values. */
 void cli_print_fields(FILE *stream, const akin_records *records, size_t row, const char *before,

@@ -62,10 +62,8 @@ static void print_after(FILE *stream, const char *before, const akin_value *valu
 static void print_own_scores(const cli_results *results, const char *before, hit_list hits,
                              size_t i) {
     const float *scores = akin_hits_field_scores(hits.all, hits.query, i);
-    if (!scores)
-        return;
-    fputs(before, results->output->stream);
-    cli_print_field_scores(results->output->stream, results->fields, scores);
+    if (scores)
+        cli_print_field_scores(results->output->stream, before, results->fields, scores);
 }
 
 static void write_table(const cli_results *results, hit_list hits) {
@@ -90,14 +88,12 @@ static void write_table(const cli_results *results, hit_list hits) {
 static void write_json(const cli_results *results, hit_list hits) {
     FILE *stream = results->output->stream;
     if (!results->is_open) {
-        fputs("{\"query\": ", stream);
-        cli_json_id(stream, hits.label);
+        cli_json_id(stream, "{\"query\": ", hits.label);
         fputs(", \"hits\": [", stream);
     }
     for (size_t i = 0; i < hits.count; i++) {
         const akin_value *attributes = akin_hits_attributes(hits.all, hits.query, i);
-        fputs(results->own_hits + i ? ", {\"id\": " : "{\"id\": ", stream);
-        cli_json_id(stream, id_of(hits, i));
+        cli_json_id(stream, results->own_hits + i ? ", {\"id\": " : "{\"id\": ", id_of(hits, i));
         fprintf(stream, ", \"score\": %s", cli_score(hits.scores[i]).text);
         print_own_scores(results, ", \"field_scores\": ", hits, i);
         print_after(stream, ", \"group\": ", akin_hits_group(hits.all, hits.query, i));
