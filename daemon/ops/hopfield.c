@@ -108,7 +108,7 @@ static akin_status select_weights(hopfield_state *self, akin_error *err) {
     AKIN_TRY(akin_matrix_scan_prepare(scan, SELECTED_AT_ONCE,
                                       akin_read_request_memory(&self->read_request)->backend,
                                       &scores, err));
-    scan->job.scores.data = self->logarithms;
+    scan->job.scores = akin_on_host(self->logarithms);
     akin_read_request_submit(&self->read_request, &scan->job.job, selected);
     return AKIN_OK;
 }

@@ -176,7 +176,7 @@ static void answer(akin_background_task *task) {
     akin_close_container(&reply);
     put_libraries(&self->registry->environment, &reply);
     put_warnings(self->registry, &reply);
-    akin_library_release(&self->request->service->library, self->registry);
+    akin_library_release(self->request->service->library, self->registry);
     akin_reply_end(self->request, &reply);
 }
 
@@ -186,7 +186,7 @@ static void survey(akin_background_task *task) {
 
 static akin_status list_kernels(akin_request *request, akin_error *err) {
     (void)err;
-    akin_library *library = &request->service->library;
+    akin_library *library = request->service->library;
     listing *self = request->state;
     *self = (listing){request, akin_library_hold(library), {survey, .done = answer}};
     if (self->registry->is_surveyed)

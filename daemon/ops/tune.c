@@ -63,7 +63,7 @@ static akin_status prepare(tune_state *self, akin_error *err) {
     akin_request *request = self->request;
     const char *name = request->arguments.kernel;
     AKIN_TRY(akin_request_reserve(request, sizeof *self->chain, err));
-    AKIN_TRY(akin_chain_job_new(&request->service->library, &self->chain, err));
+    AKIN_TRY(akin_chain_job_new(request->service->library, &self->chain, err));
     AKIN_TRY(akin_registry_find(self->chain->registry, name, &self->kernel, err));
     if (!akin_is_tunable(self->chain->registry, self->kernel))
         return akin_fail(err, AKIN_UNSUPPORTED, "%s has no block size to tune%s", name,

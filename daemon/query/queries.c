@@ -66,7 +66,7 @@ static akin_status pack_query(const akin_queries *queries, const akin_spec *spec
 akin_status akin_queries_pack(const akin_queries *queries, const akin_spec *spec, size_t first,
                               const akin_input *input, akin_error *err) {
     for (size_t i = 0; i < input->rows; i++)
-        AKIN_TRY(
-            pack_query(queries, spec, first + i, (char *)akin_input_slice(input, i, 1).data, err));
+        AKIN_TRY(pack_query(queries, spec, first + i,
+                            akin_address(akin_input_slice(input, i, 1).values), err));
     return AKIN_OK;
 }

@@ -146,7 +146,7 @@ static akin_status read_inputs(akin_request *request, akin_chain_job *chain, aki
         akin_shape shape;
         snprintf(what, sizeof what, "input %zu", i);
         AKIN_TRY(akin_read_shaped_input(request, &list->ptr[i], what, &input, &shape, err));
-        akin_chain_job_add_input(chain, input.type, shape, AKIN_BUFFER_OF(input));
+        akin_chain_job_add_input(chain, input.type, shape, input.values);
     }
     return AKIN_OK;
 }
@@ -154,7 +154,7 @@ static akin_status read_inputs(akin_request *request, akin_chain_job *chain, aki
 akin_status akin_get_chain(akin_request *request, akin_chain_job **out, akin_error *err) {
     const msgpack_object_array *steps = &request->arguments.chain->via.array;
     AKIN_TRY(akin_request_reserve(request, sizeof **out + steps->size * STEP_BYTES, err));
-    AKIN_TRY(akin_chain_job_new(&request->service->library, out, err));
+    AKIN_TRY(akin_chain_job_new(request->service->library, out, err));
     AKIN_TRY(read_inputs(request, *out, err));
     for (size_t i = 0; i < steps->size; i++)
         AKIN_TRY(read_step(*out, &steps->ptr[i], steps->size == 1, err));
@@ -177,10 +177,10 @@ akin_status akin_chained_read(akin_request *request, const char *what, akin_chai
                                 .dim = shape->of[shape->rank - 1]};
     AKIN_TRY(akin_check_vectors(&out->vectors, what, AKIN_MAX_DIM, err));
     AKIN_TRY(akin_request_reserve(request, akin_var_bytes(result), err));
-    out->chain->output = akin_on_host(malloc(akin_var_bytes(result) + 1));
-    out->vectors.data = out->chain->output.handle;
-    return out->vectors.data ? AKIN_OK
-                             : akin_fail(err, AKIN_EXHAUSTED, "no memory for the %s", what);
+    out->vectors.values = out->chain->output = akin_on_host(malloc(akin_var_bytes(result) + 1));
+    return out->vectors.values.handle
+               ? AKIN_OK
+               : akin_fail(err, AKIN_EXHAUSTED, "no memory for the %s", what);
 }
 
 akin_status akin_chained_bind(const akin_chained *chained, const akin_request *request,

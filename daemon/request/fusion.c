@@ -35,7 +35,7 @@ akin_status akin_fusion_bind(akin_fusion *fusion, const akin_request *request,
     fusion->scan.first_number = akin_transaction_rows(transaction);
     step->vectors = (akin_vectors){.count = target->spec.fields.count};
     step->vectors.of[fusion->field] =
-        (akin_input){AKIN_F32, 0, fusion->scan.rows, fusion->fused, false};
+        (akin_input){AKIN_F32, 0, fusion->scan.rows, akin_on_host(fusion->fused)};
     return AKIN_OK;
 }
 
@@ -63,7 +63,7 @@ void akin_fusion_produce(akin_fusion *fusion) {
         return;
     }
     /* A vector may come in pieces. */
-    scan->job.scores.data = fusion->fused + scan->job.first_slot;
+    scan->job.scores = akin_on_host(fusion->fused + scan->job.first_slot);
     akin_engine_submit(engine, &scan->job.job, fused);
 }
 

@@ -196,7 +196,7 @@ static akin_status score_fields(akin_hits_reply *self, akin_error *err) {
     own->job.queries =
         akin_input_slice(&self->window->input, p->first - self->window->first, p->queries);
     own->job.count = p->hits;
-    own->job.scores = own->room.output.data;
+    own->job.scores = akin_address(own->room.output);
     akin_read_request_submit(&self->read_request, &own->job.job, fields_scored);
     return AKIN_OK;
 }

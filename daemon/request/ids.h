@@ -19,7 +19,8 @@ akin_status akin_read_ids(const msgpack_object *list, const char *key, size_t fi
                           akin_id_list *out, akin_error *err);
 
 static inline akin_id_list akin_ids_of_tensor(const akin_input *ids) {
-    return (akin_id_list){true, AKIN_IDS_INTEGER, ids->rows * ids->dim, NULL, ids->data};
+    return (akin_id_list){true, AKIN_IDS_INTEGER, ids->rows * ids->dim, NULL,
+                          akin_address(ids->values)};
 }
 
 akin_datum akin_id_at(const akin_id_list *list, size_t index);

@@ -49,19 +49,15 @@ akin_status akin_take_room(akin_reply_space *space, size_t values, akin_reply_ro
                            akin_error *err) {
     size_t bytes = values * sizeof(float), at = akin_round_up(space->used, 8);
     if (space->shared && at + bytes <= space->size) {
-        *out = (akin_reply_room){{akin_address(akin_reply_space_at(space, at)),
-                                  space->shared->memory.space == AKIN_SPACE_PINNED},
-                                 true,
-                                 at,
-                                 bytes};
+        *out = (akin_reply_room){akin_reply_space_at(space, at), true, at, bytes};
         space->used = at + bytes;
         return AKIN_OK;
     }
     /* The client may copy inline values into the buffer itself, so the rest of it stays unused. */
     space->used = space->size;
-    *out = (akin_reply_room){{malloc(bytes + 1), false}, .bytes = bytes};
-    return out->output.data ? AKIN_OK
-                            : akin_fail(err, AKIN_EXHAUSTED, "no memory for %zu results", values);
+    *out = (akin_reply_room){akin_on_host(malloc(bytes + 1)), .bytes = bytes};
+    return out->output.handle ? AKIN_OK
+                              : akin_fail(err, AKIN_EXHAUSTED, "no memory for %zu results", values);
 }
 
 void akin_put_room(akin_writer *reply, akin_reply_space *space, const char *key,
@@ -76,7 +72,7 @@ void akin_put_room(akin_writer *reply, akin_reply_space *space, const char *key,
     } else {
         void *to = akin_put_bin(reply, "data", bytes);
         if (to && bytes)
-            memcpy(to, room->output.data, bytes);
+            memcpy(to, room->output.handle, bytes);
     }
     akin_close_container(reply);
     akin_give_up_room(room);
@@ -84,6 +80,6 @@ void akin_put_room(akin_writer *reply, akin_reply_space *space, const char *key,
 
 void akin_give_up_room(akin_reply_room *room) {
     if (!room->is_shared)
-        free(room->output.data);
+        free(room->output.handle);
     *room = (akin_reply_room){0};
 }

@@ -25,7 +25,7 @@ void akin_put_list(akin_writer *reply, akin_reply_space *space, const char *key,
 
 /* Room for f32 values that a job is to write: in the client's buffer if they fit. */
 typedef struct {
-    akin_output output;
+    akin_buffer_ref output;
     bool is_shared;
     size_t at, bytes;
 } akin_reply_room;

@@ -188,7 +188,7 @@ void akin_reply_early(akin_request *request, const akin_error *error) {
     akin_reply_begin(request, &reply);
     const akin_service *service = request->service;
     bool is_fatal =
-        error->status == AKIN_DEVICE && (service->backend->lost || service->library.has_blamed);
+        error->status == AKIN_DEVICE && (service->backend->lost || service->has_faulted);
     akin_error said = request->runs_module && is_fatal ? suspected : *error;
     /* A module that timed out may hang again. */
     said.retryable &= !request->runs_module || said.status != AKIN_TIMEOUT;

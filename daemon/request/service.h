@@ -2,7 +2,7 @@
 #pragma once
 
 #include "daemon/store/write/transaction.h"
-#include "daemon/tensor/library.h"
+#include "daemon/util/background_task.h"
 #include "protocol/requests.h"
 
 typedef struct {
@@ -34,7 +34,8 @@ typedef struct akin_service {
     akin_backend *backend;
     akin_resources resources;
     akin_catalog catalog;
-    akin_library library;
+    struct akin_library *library; /* The server owns it. Only requests that run kernels use it. */
+    bool has_faulted;             /* The server has found the device lost or hung. */
     /* The server supplies this, to run a background task. Without memory it returns false, and
      * calls nothing. */
     bool (*run_in_background)(void *service, akin_background_task *background_task);

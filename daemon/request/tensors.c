@@ -24,15 +24,14 @@ _Static_assert(AKIN_MAX_CHAIN_INPUTS <= AKIN_MAX_FIELDS, "a request has room to 
 
 static akin_status locate(akin_request *request, const akin_tensor *tensor, akin_input *out,
                           akin_error *err) {
-    *out = (akin_input){tensor->type, tensor->rows, tensor->dim, tensor->data, false};
+    *out = (akin_input){tensor->type, tensor->rows, tensor->dim, akin_on_host(tensor->data)};
     if (tensor->data)
         return AKIN_OK;
     akin_shared *shared;
     AKIN_TRY(akin_get_range(request, tensor->buffer, tensor->offset, tensor->bytes, &shared, err));
     shared->references++;
     request->held[request->held_count++] = shared;
-    out->data = akin_address(akin_buffer_at(shared->memory, tensor->offset));
-    out->pinned = shared->memory.space == AKIN_SPACE_PINNED;
+    out->values = akin_buffer_at(shared->memory, tensor->offset);
     return AKIN_OK;
 }
 

@@ -5,6 +5,7 @@
 #include "daemon/server/stalls.h"
 #include "daemon/server/watch.h"
 #include "daemon/store/disk/load.h"
+#include "daemon/tensor/library.h"
 #include "daemon/util/log.h"
 
 #include <errno.h>
@@ -38,6 +39,7 @@ typedef struct {
     uv_async_t wake;
     uv_signal_t signals[AKIN_COUNT(handled_signals)];
     akin_service service;
+    akin_library library;
     akin_connections connections;
     akin_watch watch;
     akin_metrics_file metrics;
@@ -109,7 +111,7 @@ static void on_client(uv_poll_t *poll, int status, int events) {
 }
 
 static void cut_short(server *self) {
-    self->service.library.stopping = self->service.resources.stopping = true;
+    self->library.stopping = self->service.resources.stopping = true;
     akin_connections_close(&self->connections);
 }
 
@@ -143,7 +145,7 @@ static void take_settings(akin_background_task *background_task) {
     const akin_error *error = &self->reload.error;
     self->reload.running = false;
     if (self->reload.registry)
-        akin_library_adopt(&self->service.library, self->reload.registry);
+        akin_library_adopt(&self->library, self->reload.registry);
     if (self->stopping)
         return;
     if (error->status == AKIN_OK) {
@@ -168,7 +170,7 @@ static void reload(server *self) {
         akin_notify_reloading();
     self->reload.running = true;
     self->reload.background_task = (akin_background_task){read_settings, .done = take_settings};
-    akin_library_send_next(&self->service.library, &self->reload.background_task);
+    akin_library_send_next(&self->library, &self->reload.background_task);
 }
 
 static void on_signal(uv_signal_t *signal, int number) {
@@ -184,6 +186,11 @@ static void on_signal(uv_signal_t *signal, int number) {
     self->stopping = true;
 }
 
+static void note_fault(server *self) {
+    self->service.has_faulted = true;
+    akin_library_disable_running_modules(&self->library);
+}
+
 /* The engine's thread may be stuck inside the driver, so nothing can be freed or waited for. Once
  * the disk is idle, though, each write has either been answered or is not stored. */
 static void on_hang(akin_watch *watch) {
@@ -192,7 +199,7 @@ static void on_hang(akin_watch *watch) {
         akin_log_event(AKIN_LOG_ERROR, (akin_event){"gpu_hang", .error = AKIN_DEVICE},
                        "a job has run on the GPU for over %zu s (%s); exiting", watch->hang_seconds,
                        self->service.backend->hang_key);
-    akin_library_disable_running_modules(&self->service.library);
+    note_fault(self);
     self->hung = self->stopping = self->service.resources.stopping = true;
     /* Timers run before the loop polls, so without this it would go back to sleep. */
     uv_stop(&self->loop);
@@ -246,7 +253,7 @@ static void wind_down(server *self) {
     akin_metrics_file_set(&self->metrics, &(akin_metrics_options){0});
     akin_connections_drain(&self->connections);
     if (faulted) {
-        akin_library_disable_running_modules(&self->service.library);
+        note_fault(self);
         akin_connections_fail(&self->connections, akin_halt_reads, &gpu_fault);
     }
     uv_timer_start(&self->timer, on_grace_over, GRACE_MILLISECONDS, 0);
@@ -254,10 +261,10 @@ static void wind_down(server *self) {
         uv_run(&self->loop, UV_RUN_ONCE);
     akin_catalog_clear(&self->service.catalog);
     while (akin_resources_are_in_use(&self->service.resources) || self->metrics.busy ||
-           self->service.library.background_tasks)
+           self->library.background_tasks)
         uv_run(&self->loop, UV_RUN_ONCE);
     if (self->service.backend->lost) /* A request may have lost the GPU since the last check. */
-        akin_library_disable_running_modules(&self->service.library);
+        note_fault(self);
 }
 
 static void close_handle(uv_handle_t *handle, void *context) {
@@ -306,9 +313,9 @@ static akin_status start_and_run(server *self, akin_error *err) {
     AKIN_TRY(open_handles(self, err));
     AKIN_TRY(akin_resources_open(&service->resources, service->backend, &resources, err));
     service->catalog = (akin_catalog){.resources = &service->resources};
-    service->library = (akin_library){service->backend, service->resources.engine, options->folder,
-                                      run_in_background, .context = service};
-    AKIN_TRY(akin_library_open(&service->library, &self->tuning.kernels, err));
+    self->library = (akin_library){service->backend, service->resources.engine, options->folder,
+                                   run_in_background, .context = service};
+    AKIN_TRY(akin_library_open(&self->library, &self->tuning.kernels, err));
     self->connections =
         (akin_connections){.loop = &self->loop, .service = service, .access = &self->tuning.access};
     service->resources.memory_waiters =
@@ -347,6 +354,7 @@ akin_status akin_serve(akin_listener *listener, akin_backend *backend,
                    .tuning = options->tuning,
                    .listener = listener,
                    .service = {.backend = backend,
+                               .library = &self.library,
                                .run_in_background = run_in_background,
                                .socket = listener->address.sun_path,
                                .fallback = options->fallback,
@@ -356,7 +364,7 @@ akin_status akin_serve(akin_listener *listener, akin_backend *backend,
         return akin_fail(err, AKIN_INTERNAL, "cannot make the loop: %s", uv_strerror(error));
 
     akin_status status = start_and_run(&self, err);
-    akin_library_close(&self.service.library);
+    akin_library_close(&self.library);
     akin_resources_close(&self.service.resources);
     akin_io_threads_stop(self.connections.io_threads);
     uv_walk(&self.loop, close_handle, NULL);

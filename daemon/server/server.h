@@ -18,6 +18,7 @@
 #include "daemon/server/access.h"
 #include "daemon/server/listener.h"
 #include "daemon/server/metrics_file.h"
+#include "daemon/tensor/settings.h"
 
 #include <signal.h>
 

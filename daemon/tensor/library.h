@@ -17,7 +17,7 @@
 #include "daemon/engine/engine.h"
 #include "daemon/tensor/registry.h"
 
-typedef struct {
+typedef struct akin_library {
     akin_backend *backend;
     akin_engine *engine;
     const char *data_folder;

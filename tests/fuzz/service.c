@@ -5,6 +5,7 @@
 #include "daemon/request/halt.h"
 #include "daemon/request/intake.h"
 #include "daemon/store/drop.h"
+#include "daemon/tensor/library.h"
 #include "tests/fuzz/fuzz.h"
 
 #include <sanitizer/allocator_interface.h>
@@ -17,6 +18,7 @@
 #define UNCOUNTED_BYTES (2 * AKIN_MIB)
 
 static akin_service service;
+static akin_library library;
 static size_t uncounted_at_first;
 static akin_session session;
 static void (*listener)(const msgpack_object *reply);
@@ -116,9 +118,10 @@ static void open_service(void) {
     akin_kernel_settings *kernels = &config.server.tuning.kernels;
     kernels->memory = 4 * AKIN_MIB; /* This limit keeps every input quick. */
     kernels->without = ~0u;
-    service.library = (akin_library){service.backend, service.resources.engine, folder,
-                                     .run_in_background = run_in_background};
-    EXPECT(akin_library_open(&service.library, kernels, &err) == AKIN_OK);
+    service.library = &library;
+    library = (akin_library){service.backend, service.resources.engine, folder,
+                             .run_in_background = run_in_background};
+    EXPECT(akin_library_open(&library, kernels, &err) == AKIN_OK);
     service.limits = config.server.tuning.limits;
     service.request_memory.limit = 64 * AKIN_MIB;
     service.catalog = (akin_catalog){.resources = &service.resources, .limit = 4};
@@ -187,7 +190,7 @@ void fuzz_disconnect(void) {
     const akin_memory *memory = akin_engine_memory(service.resources.engine);
     EXPECT(memory->used == memory->scratch_bytes && buffer.references == 0);
     EXPECT(service.sessions == 0 && service.request_memory.used == 0 && session.jobs == 0);
-    EXPECT(service.library.registry->references == 1);
+    EXPECT(library.registry->references == 1);
     EXPECT(service.resources.budget.used == 0 && service.resources.budget.columns.bytes == 0 &&
            service.resources.budget.masks.bytes == 0);
 }

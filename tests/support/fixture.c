@@ -62,8 +62,8 @@ void fixture_load(fixture *f, const hard_data *data) {
     akin_spec spec = {akin_plain_fields((uint32_t)reference->dim, reference->metric, data->type),
                       .life = AKIN_EPHEMERAL};
     akin_step step = {.commits = true, .done = expect_step};
-    step.vectors = akin_vectors_of(
-        (akin_input){AKIN_F64, reference->row_count, reference->dim, data->unrounded, false});
+    step.vectors = akin_vectors_of((akin_input){AKIN_F64, reference->row_count, reference->dim,
+                                                akin_on_host(data->unrounded)});
     ASSERT_OK(akin_change_new(AKIN_UPSERT, reference->row_count, &f->resources.budget, &step.change,
                               &err));
     ASSERT_OK(akin_transaction_begin(&f->catalog, "c", &spec, &write, &err));

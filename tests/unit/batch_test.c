@@ -45,8 +45,8 @@ static akin_search_job search_of(fixture *f, const oracle *reference, size_t fir
         .counts = &f->resources.searches,
         .table = &f->collection->table,
         .live = live,
-        .queries = {AKIN_F32, queries, reference->dim, reference->queries + first * reference->dim,
-                    false},
+        .queries = {AKIN_F32, queries, reference->dim,
+                    akin_on_host(reference->queries + first * reference->dim)},
         .k = akin_min(k, live->rows),
     };
 }

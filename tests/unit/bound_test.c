@@ -40,13 +40,13 @@ static void screen(fixture *f, const oracle *reference, uint64_t live, spy *out)
     for (size_t group = 0; group < GROUPS; group++)
         mask->words[group] = live;
     akin_mask_seal(mask);
-    out->pass =
-        (akin_search_job){.job.kind = &kind,
-                          .counts = &f->resources.searches,
-                          .table = &f->collection->table,
-                          .live = mask,
-                          .queries = {AKIN_F32, QUERIES, reference->dim, reference->queries, false},
-                          .k = 1};
+    out->pass = (akin_search_job){
+        .job.kind = &kind,
+        .counts = &f->resources.searches,
+        .table = &f->collection->table,
+        .live = mask,
+        .queries = {AKIN_F32, QUERIES, reference->dim, akin_on_host(reference->queries)},
+        .k = 1};
     ck_assert_int_eq(akin_search_submit(f->resources.engine, &out->pass, fixture_expect_job, NULL),
                      AKIN_OK);
     fixture_finish_jobs(f);
@@ -167,7 +167,8 @@ static void check_answers(fixture *f, const oracle *reference) {
         .counts = &f->resources.searches,
         .table = &f->collection->table,
         .live = f->collection->view->live,
-        .queries = {AKIN_F32, reference->query_count, reference->dim, reference->queries, false},
+        .queries = {AKIN_F32, reference->query_count, reference->dim,
+                    akin_on_host(reference->queries)},
         .k = K,
     };
     ck_assert_int_eq(akin_search_submit(f->resources.engine, &pass, fixture_expect_job, NULL),

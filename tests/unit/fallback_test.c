@@ -41,7 +41,7 @@ TEST(kernels_that_a_back_end_lacks_run_on_the_cpu, .on = ON_CPU, .loops = AKIN_C
         .table = &f.collection->table,
         .live = f.collection->view->live,
         .queries = {AKIN_F32, data.reference.query_count, data.reference.dim,
-                    data.reference.queries, false},
+                    akin_on_host(data.reference.queries)},
         .k = K,
     };
     ck_assert_int_eq(akin_search_submit(f.resources.engine, &pass, fixture_expect_job, NULL),

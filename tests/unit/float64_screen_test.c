@@ -30,16 +30,16 @@ static void screen(fixture *f, const oracle *reference, akin_mask *const *masks,
     kind.plan = plan_spy;
     for (uint32_t i = 0; i < QUERIES; i++)
         own[i] = i;
-    out->pass =
-        (akin_search_job){.job.kind = &kind,
-                          .counts = &f->resources.searches,
-                          .table = &f->collection->table,
-                          .live = f->collection->view->live,
-                          .queries = {AKIN_F32, QUERIES, reference->dim, reference->queries, false},
-                          .k = K,
-                          .masks = masks,
-                          .mask_of = own,
-                          .ranges = ranges};
+    out->pass = (akin_search_job){
+        .job.kind = &kind,
+        .counts = &f->resources.searches,
+        .table = &f->collection->table,
+        .live = f->collection->view->live,
+        .queries = {AKIN_F32, QUERIES, reference->dim, akin_on_host(reference->queries)},
+        .k = K,
+        .masks = masks,
+        .mask_of = own,
+        .ranges = ranges};
     ck_assert_int_eq(akin_search_submit(f->resources.engine, &out->pass, fixture_expect_job, NULL),
                      AKIN_OK);
     fixture_finish_jobs(f);

@@ -60,9 +60,10 @@ akin_status akin_dense_plan_queries(const akin_vectors *queries, const akin_take
         char *to = (char *)take->pieces[i].values;
         size_t bytes = count * akin_input_row_bytes(input);
         if (gathers)
-            memcpy((char *)akin_address(host_buffer->memory) + (to - start), input->data, bytes);
+            akin_copy_by_host((akin_copy){akin_buffer_at(host_buffer->memory, (size_t)(to - start)),
+                                          input->values, bytes});
         else
-            akin_plan_copy(plan, akin_on_device(to), AKIN_BUFFER_OF(*input), bytes);
+            akin_plan_copy(plan, akin_on_device(to), input->values, bytes);
     }
     if (gathers)
         akin_plan_copy(plan, akin_on_device(start), host_buffer->memory, span);

@@ -208,7 +208,7 @@ static akin_status plan_slab(akin_job *job, akin_memory *memory, akin_plan *plan
     plan_kernel(plan, AKIN_CONCLUDE, &args);
     akin_plan_copy(plan, akin_on_host(self->outcomes), akin_on_device(args.outcomes),
                    queries * sizeof *args.outcomes);
-    akin_plan_copy(plan, AKIN_BUFFER_OF(self->results), akin_on_device(args.out),
+    akin_plan_copy(plan, self->results, akin_on_device(args.out),
                    queries * layout->dim * sizeof *args.out);
     return AKIN_OK;
 }

@@ -17,7 +17,7 @@ typedef struct {
     akin_vectors queries;     /* At most akin_hopfield_width. */
 
     size_t answered;                 /* Out: how many of the first queries the job took. */
-    akin_output results;             /* [answered][dim] */
+    akin_buffer_ref results;         /* [answered][dim] */
     akin_hopfield_outcome *outcomes; /* [answered] */
     akin_pair_sample *sample;        /* Optional. */
 

@@ -134,7 +134,7 @@ static akin_status plan_slab(akin_job *job, akin_memory *memory, akin_plan *plan
         return AKIN_OK;
     akin_plan_copy(plan, akin_on_host(self->facts), akin_on_device(take.queries.facts),
                    queries * sizeof *self->facts);
-    akin_plan_copy(plan, AKIN_BUFFER_OF(self->scores), akin_on_device(scores),
+    akin_plan_copy(plan, self->scores, akin_on_device(scores),
                    queries * self->rows * sizeof *scores);
     return AKIN_OK;
 }

@@ -24,7 +24,7 @@ typedef struct {
     bool logarithms;
 
     size_t answered;         /* Out: how many of the first queries the job took. */
-    akin_output scores;      /* [answered][rows] */
+    akin_buffer_ref scores;  /* [answered][rows] */
     akin_query_facts *facts; /* [answered] */
 
     size_t rows_done; /* Engine state. Zero it for each submission. */

@@ -1,17 +1,14 @@
-/* What jobs take from the host, and where they put their results. */
+/* The vectors that jobs take from the host. */
 #pragma once
 
 #include "akin_types.h"
 #include "kernels/common/buffer.h"
 
-#include <string.h>
-
 /* Vectors in host memory, which a client may change at any time. Only their copy is trusted. */
 typedef struct {
     akin_type type;
     size_t rows, dim;
-    const void *data;
-    bool pinned;
+    akin_buffer_ref values;
 } akin_input;
 
 static inline size_t akin_input_row_bytes(const akin_input *input) {
@@ -20,8 +17,7 @@ static inline size_t akin_input_row_bytes(const akin_input *input) {
 
 static inline akin_input akin_input_slice(const akin_input *input, size_t first, size_t rows) {
     return (akin_input){input->type, rows, input->dim,
-                        (const char *)input->data + first * akin_input_row_bytes(input),
-                        input->pinned};
+                        akin_buffer_at(input->values, first * akin_input_row_bytes(input))};
 }
 
 /* An input for each field, in the table's order. One whose `dim` is 0 is missing from all rows. */
@@ -62,13 +58,3 @@ static inline akin_vectors akin_vectors_slice(const akin_vectors *all, size_t fi
     }
     return some;
 }
-
-/* Host memory for results, which need not be aligned. */
-typedef struct {
-    void *data;
-    bool pinned;
-} akin_output;
-
-/* The buffer of an akin_input or an akin_output. */
-#define AKIN_BUFFER_OF(x) \
-    ((akin_buffer_ref){(x).pinned ? AKIN_SPACE_PINNED : AKIN_SPACE_HOST, (void *)(x).data, 0})

@@ -52,7 +52,7 @@ static akin_status plan_store(akin_job *job, akin_memory *memory, akin_plan *pla
         akin_store_args args = {table->layouts[field], places, (uint32_t)rows, input->type,
                                 .validations = validations + field * rows};
         if (input->dim)
-            args.input = send(&p, AKIN_BUFFER_OF(*input), rows * akin_input_row_bytes(input));
+            args.input = send(&p, input->values, rows * akin_input_row_bytes(input));
         args.present = present ? send(&p, akin_on_host(present), rows) : NULL;
         akin_plan_kernel(plan, AKIN_STORE_ROWS)->store = args;
     }

@@ -22,7 +22,7 @@ double akin_input_value(const akin_input *vector, size_t column) {
         uint16_t bits;
     } aligned;
     size_t size = akin_type_size(vector->type);
-    memcpy(&aligned, (const char *)vector->data + column * size, size);
+    memcpy(&aligned, akin_address(akin_buffer_at(vector->values, column * size)), size);
     switch (vector->type) {
     case AKIN_F64:
         return aligned.f64;

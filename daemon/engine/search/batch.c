@@ -48,7 +48,7 @@ void akin_batch_copy_queries(const akin_batch *batch, char *to) {
     for (const akin_batch_entry *entry = batch->entries;
          entry < batch->entries + batch->shape.queries; entry++) {
         akin_input query = akin_input_slice(&entry->job->queries, entry->query, 1);
-        to = mempcpy(to, query.data, akin_input_row_bytes(&query));
+        to = mempcpy(to, akin_address(query.values), akin_input_row_bytes(&query));
     }
 }
 

@@ -31,7 +31,8 @@ static akin_status plan_explain(akin_job *job, akin_memory *memory, akin_plan *p
     search->segments = on_device.fields.segments;
     /* The queries' codes go unused here, so either centre will do. */
     search->generations[0].end_tile = 1;
-    akin_plan_copy(plan, akin_on_device(search->input), akin_on_host(self->queries.data),
+    akin_plan_copy(plan, akin_on_device(search->input),
+                   akin_on_host(akin_address(self->queries.values)),
                    self->queries.rows * search->input_pitch);
     akin_plan_copy(plan, akin_on_device(hits), akin_on_host(self->hits), hit_bytes);
     akin_encoding_plan(&self->encoding, plan);

@@ -52,8 +52,7 @@ static const uint32_t *plan_resolving(const akin_pairs_job *self,
     };
     args.entries = akin_arena_take(scratch, (size_t)args.capacity + 1, sizeof *args.entries);
     args.ids = akin_arena_take(scratch, args.count, sizeof *args.ids);
-    akin_plan_copy(plan, akin_on_device(args.ids), AKIN_BUFFER_OF(self->ids),
-                   args.count * sizeof *args.ids);
+    akin_plan_copy(plan, akin_on_device(args.ids), self->ids.values, args.count * sizeof *args.ids);
     akin_plan_kernel(plan, AKIN_CLEAR_INDEX)->resolve = args;
     akin_plan_kernel(plan, AKIN_INDEX_IDS)->resolve = args;
     akin_plan_kernel(plan, AKIN_RESOLVE_IDS)->resolve = args;
@@ -85,10 +84,10 @@ static akin_status plan_pairs(akin_job *job, akin_memory *memory, akin_plan *pla
     if (unknown)
         akin_plan_copy(plan, akin_on_host(&self->unknown), akin_on_device(unknown),
                        sizeof self->unknown);
-    akin_plan_copy(plan, AKIN_BUFFER_OF(self->scores), akin_on_device(args->scores), bytes);
-    if (self->field_scores.data) {
+    akin_plan_copy(plan, self->scores, akin_on_device(args->scores), bytes);
+    if (self->field_scores.handle) {
         args->field_scores = akin_arena_take(&scratch, fields, bytes);
-        akin_plan_copy(plan, AKIN_BUFFER_OF(self->field_scores), akin_on_device(args->field_scores),
+        akin_plan_copy(plan, self->field_scores, akin_on_device(args->field_scores),
                        fields * bytes);
     }
     return AKIN_OK;

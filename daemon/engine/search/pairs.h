@@ -17,7 +17,7 @@ typedef struct {
     akin_input ids;
     uint64_t seed;
 
-    akin_output scores, field_scores; /* The latter is optional. */
+    akin_buffer_ref scores, field_scores; /* The latter is optional. */
     uint32_t unknown; /* The index of the first of the ids that no row has, or AKIN_NO_SLOT. */
 } akin_pairs_job;
 

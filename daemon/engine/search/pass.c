@@ -27,7 +27,8 @@ static size_t input_bytes(const akin_batch *batch) {
 static akin_prefetch_buffer *find_prefetched(const akin_batch *batch, akin_memory *memory,
                                              const akin_input *run) {
     const akin_search_job *job = akin_batch_leader(batch);
-    if (job->prefetched.from != run->data || job->prefetched.bytes < input_bytes(batch))
+    if (job->prefetched.from != akin_address(run->values) ||
+        job->prefetched.bytes < input_bytes(batch))
         return NULL;
     for (size_t i = 0; i < AKIN_COUNT(memory->prefetch_buffers); i++)
         if (job->prefetched.serial && memory->prefetch_buffers[i].serial == job->prefetched.serial)
@@ -51,7 +52,7 @@ static void plan_queries(akin_search_args *args, const akin_batch *batch, akin_m
         args->input = prefetched->memory;
         prefetched->serial = 0;
     } else {
-        akin_plan_copy(plan, akin_on_device(args->input), AKIN_BUFFER_OF(run), bytes);
+        akin_plan_copy(plan, akin_on_device(args->input), run.values, bytes);
     }
 }
 
@@ -75,13 +76,14 @@ static void plan_next_queries(const akin_search_args *args, akin_batch *batch, a
     size_t bytes = count * akin_input_row_bytes(&next);
     akin_prefetch_buffer *prefetch = choose_prefetch_buffer(args, memory);
     bool is_first_try = batch->shape.queries >= job->answered;
-    if (!prefetch || !next.pinned || bytes <= AKIN_LARGE_COPY || !is_first_try)
+    if (!prefetch || next.values.space != AKIN_SPACE_PINNED || bytes <= AKIN_LARGE_COPY ||
+        !is_first_try)
         return;
     batch->prefetch_serial = prefetch->serial = ++memory->last_prefetch;
     job->prefetched.serial = 0; /* It stays 0 until the copy has started. */
-    job->prefetched.from = next.data;
+    job->prefetched.from = akin_address(next.values);
     job->prefetched.bytes = bytes;
-    akin_plan_prefetch(plan, akin_on_device(prefetch->memory), AKIN_BUFFER_OF(next), bytes);
+    akin_plan_prefetch(plan, akin_on_device(prefetch->memory), next.values, bytes);
 }
 
 static void plan_kernels(akin_search_args *args, const akin_batch_shape *shape, akin_plan *plan) {

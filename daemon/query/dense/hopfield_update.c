@@ -57,8 +57,7 @@ static void submit(akin_hopfield_update *self, size_t end) {
     job->precision = self->is_refining ? AKIN_FLOAT64 : self->precision;
     size_t count = akin_min(end - self->next, akin_hopfield_width(job, backend_of(self)));
     job->queries = akin_vectors_of(akin_input_slice(&self->before, self->next, count));
-    job->results =
-        (akin_output){(char *)self->after.data + self->next * row_bytes(self), self->after.pinned};
+    job->results = akin_buffer_at(self->after, self->next * row_bytes(self));
     job->outcomes = self->outcomes + self->next;
     const akin_overlap_cache *last = &self->collection->sampled;
     bool is_known = last->serial == job->patterns->serial && last->field == job->field;
@@ -74,8 +73,8 @@ static void begin_step(akin_hopfield_update *self) {
     self->is_refining = false;
     self->after = self->output;
     if (self->most_steps > 1)
-        self->after = (akin_output){
-            (char *)self->states + self->steps % 2 * self->width * row_bytes(self), false};
+        self->after = akin_buffer_at(akin_on_host(self->states),
+                                     self->steps % 2 * self->width * row_bytes(self));
     submit(self, self->count);
 }
 
@@ -84,13 +83,12 @@ static void end_step(akin_hopfield_update *self) {
     for (size_t i = 0; i < self->count; i++)
         self->settled &= self->outcomes[i].movement <= self->tolerance;
     if (++self->steps < self->most_steps && !self->settled) {
-        self->before =
-            (akin_input){AKIN_F32, self->count, layout_of(self)->dim, self->after.data, false};
+        self->before = (akin_input){AKIN_F32, self->count, layout_of(self)->dim, self->after};
         begin_step(self);
         return;
     }
     if (self->most_steps > 1)
-        memcpy(self->output.data, self->after.data, self->count * row_bytes(self));
+        akin_copy_by_host((akin_copy){self->output, self->after, self->count * row_bytes(self)});
     self->done(self, NULL);
 }
 
@@ -158,7 +156,7 @@ static void job_ended(akin_job *job) {
         check_precision(self);
 }
 
-akin_status akin_hopfield_update_run(akin_hopfield_update *update, akin_output output,
+akin_status akin_hopfield_update_run(akin_hopfield_update *update, akin_buffer_ref output,
                                      akin_error *err) {
     if (!update->outcomes)
         update->outcomes = malloc(update->width * sizeof *update->outcomes);

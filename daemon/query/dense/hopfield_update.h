@@ -28,7 +28,7 @@ typedef struct akin_hopfield_update {
     size_t next;  /* The first query of the step's next job. */
     akin_precision precision;
     bool is_refining; /* The step's uncertain queries are being repeated in float64. */
-    akin_output output, after;
+    akin_buffer_ref output, after;
     float *states; /* With several steps, two windows that take turns as input and output. */
     akin_pair_sample sample;
     akin_pattern_overlap overlap;
@@ -40,6 +40,6 @@ size_t akin_hopfield_update_size(akin_hopfield_update *update, size_t most);
 /* Moves on to the next window, and returns its `count`. */
 size_t akin_hopfield_update_advance(akin_hopfield_update *update);
 /* Fills `output` with the current window's results. After a success, `done` follows. */
-akin_status akin_hopfield_update_run(akin_hopfield_update *update, akin_output output,
+akin_status akin_hopfield_update_run(akin_hopfield_update *update, akin_buffer_ref output,
                                      akin_error *err);
 void akin_hopfield_update_destroy(akin_hopfield_update *update);

@@ -39,7 +39,7 @@ static akin_status softmax_gates(akin_model_builder *self, akin_error *err) {
 static akin_status fold_line(akin_model_builder *self, akin_error *err) {
     const akin_input *expert = &self->experts.of[self->expert];
     size_t rows = self->step.vectors.rows;
-    float *to = (float *)self->step.vectors.of[self->expert].data + self->line;
+    float *to = (float *)akin_address(self->step.vectors.of[self->expert].values) + self->line;
     for (size_t row = 0; row < rows; row++) {
         double value;
         if (read_value(expert, self->line, self->step.first_vector + row, &value, err) != AKIN_OK)
@@ -108,9 +108,10 @@ static akin_status allocate_piece(akin_model_builder *self, const akin_field_lis
         return akin_fail(err, AKIN_EXHAUSTED, "no memory to fold a model");
     self->step.vectors.count = fields->count;
     for (size_t i = 0; i < fields->count; i++)
-        self->step.vectors.of[i] = (akin_input){
-            AKIN_F32, 0, fields->of[i].dim,
-            (char *)self->folded + self->most_rows * akin_field_offset(fields, i), false};
+        self->step.vectors.of[i] =
+            (akin_input){AKIN_F32, 0, fields->of[i].dim,
+                         akin_buffer_at(akin_on_host(self->folded),
+                                        self->most_rows * akin_field_offset(fields, i))};
     return AKIN_OK;
 }
 

@@ -54,7 +54,8 @@ static size_t measure(const akin_search_params *params, akin_window *largest) {
     const akin_collection *collection = params->snapshot.collection;
     const akin_input form = akin_queries_form(largest->queries, &collection->spec);
     size_t mask = akin_mask_bytes(largest->rows), queries = largest->queries->count;
-    size_t packed = form.data ? 0 : akin_min(largest->count, akin_queries_packed_at_once(&form));
+    size_t packed =
+        form.values.handle ? 0 : akin_min(largest->count, akin_queries_packed_at_once(&form));
     size_t masks = masks_may_differ(params, largest) ? queries * mask : 0;
     return largest->count * QUERY_BYTES + akin_most_hits(params, largest->k) * sizeof(akin_hit) +
            packed * akin_input_row_bytes(&form) + akin_min(masks, AKIN_PASS_MASK_BYTES + mask) +
@@ -67,7 +68,7 @@ static akin_status init(akin_operator *op, akin_error *err) {
     akin_collection *collection = collection_of(self);
     const akin_input form = akin_queries_form(op->window.queries, &collection->spec);
     size_t widest = akin_max(op->window.count, 1);
-    if (!form.data) {
+    if (!form.values.handle) {
         widest = akin_min(widest, akin_queries_packed_at_once(&form));
         self->packed = calloc(widest, akin_input_row_bytes(&form));
     }
@@ -76,7 +77,8 @@ static akin_status init(akin_operator *op, akin_error *err) {
     self->answers = akin_free_list_take(widest * sizeof *self->answers);
     self->masks = akin_free_list_take(widest * sizeof(akin_mask *));
     self->mask_of = akin_free_list_take(widest * sizeof *self->mask_of);
-    if (!self->answers || !self->masks || !self->mask_of || (!form.data && !self->packed) ||
+    if (!self->answers || !self->masks || !self->mask_of ||
+        (!form.values.handle && !self->packed) ||
         (params->options.threshold.given && !self->ranges))
         return akin_fail(err, AKIN_EXHAUSTED, "no memory for %zu queries", widest);
 
@@ -136,10 +138,11 @@ static size_t queries_that_fit(const akin_search_params *params, size_t k) {
 static akin_status prepare_queries(top_k *self, akin_error *err) {
     akin_window *window = &self->op.window;
     akin_input *input = &window->input;
-    self->is_repeat = input->data != NULL;
+    self->is_repeat = input->values.handle != NULL;
     if (!self->is_repeat) {
         *input = akin_queries_form(window->queries, &collection_of(self)->spec);
-        input->data = self->packed ? self->packed : akin_input_slice(input, window->first, 0).data;
+        input->values = self->packed ? akin_on_host(self->packed)
+                                     : akin_input_slice(input, window->first, 0).values;
     }
     input->rows = akin_min(akin_min(window->count, self->widest),
                            queries_that_fit(self->op.pipeline->params, window->k));

@@ -123,7 +123,7 @@ static akin_vectors lay_out(const akin_loading *self, const char *buffer) {
     akin_vectors vectors = {.count = fields->count};
     for (size_t i = 0; i < fields->count; i++) {
         vectors.of[i] = (akin_input){fields->of[i].type, 0, fields->of[i].dim,
-                                     buffer + rows * akin_field_offset(fields, i), false};
+                                     akin_on_host(buffer + rows * akin_field_offset(fields, i))};
         if (i < self->header.fields.count)
             vectors.present[i] = (const uint8_t *)buffer + rows * (end + i);
     }
@@ -133,7 +133,7 @@ static akin_vectors lay_out(const akin_loading *self, const char *buffer) {
 static void copy_vectors(const akin_vectors *to, size_t row, const uint8_t *from) {
     for (size_t i = 0; i < to->count; i++) {
         size_t bytes = akin_input_row_bytes(&to->of[i]);
-        memcpy((char *)to->of[i].data + row * bytes, from, bytes);
+        memcpy(akin_address(akin_buffer_at(to->of[i].values, row * bytes)), from, bytes);
         from += bytes;
     }
     for (size_t i = 0; i < to->count && to->present[i]; i++)

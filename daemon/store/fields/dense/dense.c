@@ -38,7 +38,7 @@ static size_t query_bytes(const akin_field *field) {
 static akin_status pack_query(const akin_input *query, size_t number, void *to, akin_error *err) {
     float *values = to;
     if (query->type == AKIN_F32)
-        memcpy(values, query->data, query->dim * sizeof *values);
+        memcpy(values, akin_address(query->values), query->dim * sizeof *values);
     for (uint32_t column = 0; column < query->dim; column++) {
         double value = query->type == AKIN_F32 ? values[column] : akin_input_value(query, column);
         akin_flaw flaw = akin_validate_value(value);
