@@ -188,7 +188,7 @@ akin_status akin_chained_bind(const akin_chained *chained, const akin_request *r
                               akin_error *err) {
     size_t field;
     AKIN_TRY(akin_get_field(request, collection, &field, err));
-    *out = (akin_vectors){chained->vectors.rows, .count = collection->table.field_count};
+    *out = (akin_vectors){chained->vectors.rows, .count = collection->spec.fields.count};
     out->of[field] = chained->vectors;
     return AKIN_OK;
 }

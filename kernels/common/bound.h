@@ -1,4 +1,4 @@
-/* The bound that lets an int8 scan give exact answers. docs/architecture.md derives it.
+/* The bound that lets an int8 scan give exact answers. docs/exact-search.md derives it.
  *
  * A row's merit rises with its score: gain * q.x for dot, the same of unit vectors for cosine, and
  * -|q - x|^2 / 2 for l2. Query and row are centred, u = gain * q - centre and v = x - centre, and

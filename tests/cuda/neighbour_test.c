@@ -3,8 +3,8 @@
 #include "daemon/backends/cuda/open.h"
 #include "daemon/engine/memory/memory.h"
 #include "tests/cuda/fake_driver.h"
-#include "tests/support/ramp.h"
 #include "tests/support/rigged.h"
+#include "tests/support/sequence.h"
 #include "tests/support/small.h"
 
 #include <dlfcn.h>
@@ -32,17 +32,18 @@ static akin_status try_add(const char *name, size_t segments, akin_error *err) {
     akin_create_options create =
         AKIN_INIT(akin_create_options, .metric = AKIN_L2, .flags = AKIN_CREATE_EPHEMERAL);
     int64_t first = test_rows_in(client, name);
-    akin_matrix ramp = test_ramp(first < 0 ? 0 : (size_t)first, segments * SEGMENT_ROWS, DIM);
+    akin_matrix sequence =
+        test_sequence(first < 0 ? 0 : (size_t)first, segments * SEGMENT_ROWS, DIM);
     akin_status status =
-        akin_add(client, name, &ramp,
+        akin_add(client, name, &sequence,
                  &(akin_write_options)AKIN_INIT(akin_write_options, .create = &create), NULL, err);
-    test_ramp_free(&ramp);
+    test_sequence_free(&sequence);
     return status;
 }
 
 static void check_search(size_t segments) {
     for (size_t row = 5; row < segments * SEGMENT_ROWS; row += segments * SEGMENT_ROWS / 3)
-        test_search_ramp(client, row, 1, DIM);
+        test_search_sequence(client, row, 1, DIM);
 }
 
 /* The update borrows scratch. With one row as its only pattern, it gives that row. */
@@ -51,7 +52,7 @@ static void check_hopfield(void) {
     akin_error err;
     const akin_hopfield_options options =
         AKIN_INIT(akin_hopfield_options, .beta = 1, .filter = FILTER(.only = INTEGER_IDS(7)));
-    ASSERT_OK(akin_hopfield(client, "ramp", &(akin_matrix){AKIN_F32, 1, DIM, query}, &options,
+    ASSERT_OK(akin_hopfield(client, "sequence", &(akin_matrix){AKIN_F32, 1, DIM, query}, &options,
                             result, NULL, &err));
     ck_assert_float_eq_tol(result[DIM - 1], 7, 1e-3f);
 }
@@ -64,11 +65,11 @@ static void live_beside(const neighbour *other) {
     akin_error err;
     size_t segments = other->segments;
     client = test_daemon_connect(&akind);
-    ASSERT_OK(try_add("ramp", segments, &err));
+    ASSERT_OK(try_add("sequence", segments, &err));
     ck_assert_int_eq(memory_figure("host"), 0);
 
     other->crowd();
-    ASSERT_OK(try_add("ramp", segments, &err));
+    ASSERT_OK(try_add("sequence", segments, &err));
     ck_assert_int_gt(memory_figure("host"), 0);
     other->crowd();
     check_search(2 * segments);
@@ -104,9 +105,9 @@ TEST(without_host_memory_a_full_card_refuses_writes_alone) {
     rigged_give_whole_card(false);
     start_rigged();
     client = test_daemon_connect(&akind);
-    ASSERT_OK(try_add("ramp", 1, &err));
+    ASSERT_OK(try_add("sequence", 1, &err));
     rigged_crowd_card();
-    ASSERT_FAILS(try_add("ramp", 6, &err), AKIN_EXHAUSTED, "set memory.host_limit");
+    ASSERT_FAILS(try_add("sequence", 6, &err), AKIN_EXHAUSTED, "set memory.host_limit");
     check_hopfield();
     check_search(1);
 
@@ -115,7 +116,7 @@ TEST(without_host_memory_a_full_card_refuses_writes_alone) {
     check_hopfield();
     ck_assert_int_gt(memory_figure("scratch"), scratch);
     WAIT_UNTIL(memory_figure("scratch") < scratch); /* An unused loan goes back to the card. */
-    ASSERT_OK(try_add("ramp", 1, &err));
+    ASSERT_OK(try_add("sequence", 1, &err));
     akin_close(client);
     ck_assert_int_eq(rigged_end(&akind), 0);
 }

@@ -27,3 +27,10 @@ def leads_somewhere(page, link):
 def test_links(page):
     links = re.findall(r"\]\((?!https?:)([^)\s]+)\)", prose(page))
     assert [link for link in links if not leads_somewhere(page, link)] == []
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.stem)
+def test_source_paths(page):
+    """A path in backquotes that starts with one of the source folders must exist."""
+    paths = re.findall(r"`((?:client|daemon|kernels|protocol|storage|tests)/[\w./]+)`", prose(page))
+    assert [path for path in paths if not (SOURCE / path).exists()] == []

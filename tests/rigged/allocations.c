@@ -1,5 +1,5 @@
 /* The linker sends akind's own calls here, with --wrap. */
-#include "tests/rigged/rigging.h"
+#include "tests/rigged/faults.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -11,10 +11,10 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
-rigging *rig_shared;
+fault_state *shared_faults;
 
 static bool fails(void) {
-    if (!rig_strikes(RIG_FAIL_OWN_ALLOCATION) && !rig_strikes(RIG_FAIL_ANY_ALLOCATION))
+    if (!should_inject(INJECT_FAIL_OWN_ALLOCATION) && !should_inject(INJECT_FAIL_ANY_ALLOCATION))
         return false;
     errno = ENOMEM;
     return true;
@@ -52,23 +52,23 @@ WRAP(zone, msgpack_zone_new, NULL, (size_t size), (size))
 static sqlite3_mem_methods sqlite_memory;
 
 static void *sqlite_allocate(int size) {
-    return rig_strikes(RIG_FAIL_ANY_ALLOCATION) ? NULL : sqlite_memory.xMalloc(size);
+    return should_inject(INJECT_FAIL_ANY_ALLOCATION) ? NULL : sqlite_memory.xMalloc(size);
 }
 
 static void *sqlite_resize(void *old, int size) {
-    return rig_strikes(RIG_FAIL_ANY_ALLOCATION) ? NULL : sqlite_memory.xRealloc(old, size);
+    return should_inject(INJECT_FAIL_ANY_ALLOCATION) ? NULL : sqlite_memory.xRealloc(old, size);
 }
 
 __attribute__((constructor)) static void rig(void) {
-    const char *path = getenv("AKIN_RIGGING");
+    const char *path = getenv("AKIN_FAULT_STATE");
     int file = path ? open(path, O_RDWR) : -1;
-    void *shared = mmap(NULL, sizeof(rigging), PROT_READ | PROT_WRITE, MAP_SHARED, file, 0);
+    void *shared = mmap(NULL, sizeof(fault_state), PROT_READ | PROT_WRITE, MAP_SHARED, file, 0);
     if (shared == MAP_FAILED) {
-        fputs("akind-rigged is for the tests; AKIN_RIGGING must name a file\n", stderr);
+        fputs("akind-rigged is for the tests; AKIN_FAULT_STATE must name a file\n", stderr);
         _exit(2);
     }
     close(file);
-    rig_shared = shared;
+    shared_faults = shared;
     sqlite3_config(SQLITE_CONFIG_GETMALLOC, &sqlite_memory);
     sqlite3_mem_methods failing = sqlite_memory;
     failing.xMalloc = sqlite_allocate;

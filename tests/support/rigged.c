@@ -6,7 +6,7 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
-static rigging *shared;
+static fault_state *shared;
 static rigged_device chosen;
 static const char *memory = "--set=memory.limit=64MiB";
 static bool has_config;
@@ -15,12 +15,12 @@ static const char *host_memory = "--set=memory.host_limit=0";
 void rigged_prepare(rigged_device device) {
     if (device == RIGGED_EMULATED_CARD && access(test_build_path("akin-device-bench"), F_OK) != 0)
         test_skip("this build has no CUDA");
-    int file = open(test_path("rigging"), O_RDWR | O_CREAT, 0600);
+    int file = open(test_path("fault_state"), O_RDWR | O_CREAT, 0600);
     ck_assert(file >= 0 && ftruncate(file, sizeof *shared) == 0);
     shared = mmap(NULL, sizeof *shared, PROT_READ | PROT_WRITE, MAP_SHARED, file, 0);
     ck_assert(shared != MAP_FAILED);
     close(file);
-    setenv("AKIN_RIGGING", test_path("rigging"), true);
+    setenv("AKIN_FAULT_STATE", test_path("fault_state"), true);
     shared->emulates = device == RIGGED_EMULATED_CARD;
     chosen = device;
 }
@@ -40,7 +40,7 @@ void rigged_give_whole_card(bool with_host_rows) {
 
 size_t rigged_free_on_card(void) {
     size_t taken = shared->daemons_bytes + shared->neighbours_bytes;
-    return taken < RIG_CARD_BYTES ? RIG_CARD_BYTES - taken : 0;
+    return taken < EMULATED_CARD_BYTES ? EMULATED_CARD_BYTES - taken : 0;
 }
 
 void rigged_crowd_card(void) {
@@ -82,9 +82,9 @@ int rigged_end(test_daemon *daemon) {
     return test_daemon_stop(daemon);
 }
 
-void rigged_inject_fault(rig_mishap fault, long nth) {
+void rigged_inject_fault(fault_kind fault, long nth) {
     shared->countdown = nth;
-    shared->mishap = fault;
+    shared->fault = fault;
 }
 
 bool rigged_fault_has_happened(void) {
@@ -92,6 +92,6 @@ bool rigged_fault_has_happened(void) {
 }
 
 bool rigged_cancel_fault(void) {
-    shared->mishap = RIG_FAIL_NOTHING;
+    shared->fault = INJECT_NOTHING;
     return rigged_fault_has_happened();
 }

@@ -2,7 +2,7 @@
  * driver calls fail on demand. */
 #pragma once
 
-#include "tests/rigged/rigging.h"
+#include "tests/rigged/faults.h"
 #include "tests/support/daemon.h"
 #include "tests/support/test.h"
 
@@ -32,7 +32,7 @@ void rigged_leave_card(void);
 size_t rigged_free_on_card(void);
 
 /* Injects the fault into the nth call from now that can have it. */
-void rigged_inject_fault(rig_mishap fault, long nth);
+void rigged_inject_fault(fault_kind fault, long nth);
 bool rigged_fault_has_happened(void);
 /* Cancels the injection, and returns whether the fault has happened. */
 bool rigged_cancel_fault(void);

@@ -2,7 +2,7 @@
 #include "daemon/backends/plan.h"
 #include "protocol/common.h"
 #include "tests/rigged/cuda/emulator.h"
-#include "tests/rigged/rigging.h"
+#include "tests/rigged/faults.h"
 
 #include <malloc.h>
 #include <stdio.h>
@@ -28,11 +28,11 @@ static CUfunction rescore;
 static atomic_bool faulted, hung;
 
 static CUresult interfere(void) {
-    if (rig_strikes(RIG_FAULT_DRIVER_CALL) || faulted) {
+    if (should_inject(INJECT_FAULT_DRIVER_CALL) || faulted) {
         faulted = true;
         return CUDA_ERROR_ILLEGAL_ADDRESS;
     }
-    return rig_strikes(RIG_FAIL_DRIVER_CALL) ? CUDA_ERROR_OUT_OF_MEMORY : CUDA_SUCCESS;
+    return should_inject(INJECT_FAIL_DRIVER_CALL) ? CUDA_ERROR_OUT_OF_MEMORY : CUDA_SUCCESS;
 }
 
 static CUresult get_function(CUfunction *out, CUmodule module, const char *name) {
@@ -52,16 +52,16 @@ static CUresult spin(CUstream stream) {
 
 static CUresult launch(const CUlaunchConfig *config, CUfunction function, void **parameters,
                        void **extra) {
-    if (rig_strikes(RIG_HANG_DRIVER))
+    if (should_inject(INJECT_HANG_DRIVER))
         while (true)
             pause();
-    if (rig_strikes(RIG_HANG_KERNEL)) {
-        hung = rig_shared->emulates;
+    if (should_inject(INJECT_HANG_KERNEL)) {
+        hung = shared_faults->emulates;
         AKIN_CUDA_TRY(hung ? CUDA_SUCCESS : spin(config->hStream));
     }
-    if (function != rescore || !rig_strikes(RIG_ILLEGAL_ACCESS))
+    if (function != rescore || !should_inject(INJECT_ILLEGAL_ACCESS))
         return inner.LaunchKernelEx(config, function, parameters, extra);
-    faulted = rig_shared->emulates;
+    faulted = shared_faults->emulates;
     akin_kernel_args wild = *(akin_kernel_args *)parameters[0];
     wild.search.segments = NULL;
     return faulted ? CUDA_SUCCESS
@@ -73,14 +73,14 @@ static CUresult query_event(CUevent event) {
 }
 
 static size_t free_on_card(void) {
-    size_t taken = rig_shared->daemons_bytes + rig_shared->neighbours_bytes;
-    return RIG_CARD_BYTES - akin_min(taken, RIG_CARD_BYTES);
+    size_t taken = shared_faults->daemons_bytes + shared_faults->neighbours_bytes;
+    return EMULATED_CARD_BYTES - akin_min(taken, EMULATED_CARD_BYTES);
 }
 
 static CUresult measure_card(size_t *left, size_t *total) {
     AKIN_CUDA_TRY(inner.MemGetInfo(left, total));
     *left = free_on_card();
-    *total = RIG_CARD_BYTES;
+    *total = EMULATED_CARD_BYTES;
     return CUDA_SUCCESS;
 }
 
@@ -89,12 +89,12 @@ static CUresult allocate(CUdeviceptr *out, size_t bytes, CUmemoryPool pool, CUst
     if (bytes > free_on_card())
         return CUDA_ERROR_OUT_OF_MEMORY;
     AKIN_CUDA_TRY(inner.MemAllocFromPoolAsync(out, bytes, pool, stream));
-    rig_shared->daemons_bytes += malloc_usable_size((void *)*out);
+    shared_faults->daemons_bytes += malloc_usable_size((void *)*out);
     return CUDA_SUCCESS;
 }
 
 static CUresult release(CUdeviceptr memory, CUstream stream) {
-    rig_shared->daemons_bytes -= malloc_usable_size((void *)memory);
+    shared_faults->daemons_bytes -= malloc_usable_size((void *)memory);
     return inner.MemFreeAsync(memory, stream);
 }
 // NOLINTEND(performance-no-int-to-ptr)
@@ -109,7 +109,7 @@ akin_status __real_akin_driver_load(akin_driver *driver, akin_error *err);
 akin_status __wrap_akin_driver_load(akin_driver *driver, akin_error *err);
 
 akin_status __wrap_akin_driver_load(akin_driver *driver, akin_error *err) {
-    if (rig_shared->emulates) {
+    if (shared_faults->emulates) {
         inner = emulated_driver();
         fake.interfere = interfere;
         atexit(report_leaks);
@@ -120,8 +120,8 @@ akin_status __wrap_akin_driver_load(akin_driver *driver, akin_error *err) {
     driver->ModuleGetFunction = get_function;
     driver->LaunchKernelEx = launch;
     driver->EventQuery = query_event;
-    if (rig_shared->emulates) {
-        rig_shared->daemons_bytes = 0;
+    if (shared_faults->emulates) {
+        shared_faults->daemons_bytes = 0;
         driver->MemGetInfo = measure_card;
         driver->MemAllocFromPoolAsync = allocate;
         driver->MemFreeAsync = release;

@@ -1,5 +1,5 @@
 /* How libakin treats invalid arguments, and callers that were built against another akin.h. */
-#include "tests/support/ramp.h"
+#include "tests/support/sequence.h"
 
 #include <stdlib.h>
 
@@ -8,7 +8,7 @@ static const akin_matrix one_row = {AKIN_F32, 1, 2, (const float[]){3, 3}};
 static akin_status count_hits(akin_client *client, const void *options, size_t *count,
                               akin_error *err) {
     akin_hits *hits = NULL;
-    akin_status status = akin_search(client, "ramp", &one_row, options, &hits, err);
+    akin_status status = akin_search(client, "sequence", &one_row, options, &hits, err);
     *count = akin_hits_count(hits, 0);
     akin_hits_free(hits);
     return status;
@@ -22,7 +22,7 @@ TEST(options_may_be_older_or_newer, .on = ON_CPU) {
     akin_client *client = test_connect();
     size_t count = 0;
     akin_error err;
-    test_add_ramp(client, 20, 2);
+    test_add_sequence(client, 20, 2);
     ASSERT_OK(count_hits(client, &options, &count, &err));
     ck_assert_uint_eq(count, 3);
     options.future = 1;
@@ -42,14 +42,14 @@ TEST(a_result_is_filled_only_up_to_its_size, .on = ON_CPU) {
     akin_client *client = test_connect();
     akin_write_result result = {.size = offsetof(akin_write_result, rows), .rows = 77};
     akin_error err;
-    test_add_ramp(client, 5, 2);
-    ASSERT_OK(akin_add(client, "ramp", &one_row, NULL, &result, &err));
+    test_add_sequence(client, 5, 2);
+    ASSERT_OK(akin_add(client, "sequence", &one_row, NULL, &result, &err));
     ck_assert(result.first_id == 5 && result.added == 1 && result.rows == 77);
     ck_assert_uint_eq(result.size, offsetof(akin_write_result, rows));
 
     result.size = 0;
-    ASSERT_FAILS(akin_add(client, "ramp", &one_row, NULL, &result, &err), AKIN_INVALID, "size");
-    ck_assert_int_eq(test_rows_in(client, "ramp"), 6);
+    ASSERT_FAILS(akin_add(client, "sequence", &one_row, NULL, &result, &err), AKIN_INVALID, "size");
+    ck_assert_int_eq(test_rows_in(client, "sequence"), 6);
     akin_close(client);
 }
 
@@ -58,18 +58,20 @@ TEST(an_add_checks_only_the_options_that_were_set, .on = ON_CPU) {
     akin_create_options create = {.size = sizeof create};
     akin_write_options options = AKIN_INIT(akin_write_options, .create = &create);
     akin_error err;
-    ASSERT_FAILS(akin_add(client, "ramp", &one_row, NULL, NULL, &err), AKIN_NOT_FOUND, "ramp");
-    test_add_ramp(client, 5, 2);
-    ASSERT_OK(akin_add(client, "ramp", &one_row, &options, NULL, &err));
+    ASSERT_FAILS(akin_add(client, "sequence", &one_row, NULL, NULL, &err), AKIN_NOT_FOUND,
+                 "sequence");
+    test_add_sequence(client, 5, 2);
+    ASSERT_OK(akin_add(client, "sequence", &one_row, &options, NULL, &err));
     create.metric = AKIN_COSINE;
-    ASSERT_FAILS(akin_add(client, "ramp", &one_row, &options, NULL, &err), AKIN_INVALID, "cosine");
+    ASSERT_FAILS(akin_add(client, "sequence", &one_row, &options, NULL, &err), AKIN_INVALID,
+                 "cosine");
     akin_close(client);
 }
 
 #define CREATE(...)                                                                             \
     akin_create(client, "c", &(akin_create_options)AKIN_INIT(akin_create_options, __VA_ARGS__), \
                 &err)
-#define SEARCH(...) akin_search(client, "ramp", &(akin_matrix){__VA_ARGS__}, NULL, &hits, &err)
+#define SEARCH(...) akin_search(client, "sequence", &(akin_matrix){__VA_ARGS__}, NULL, &hits, &err)
 
 TEST(bad_values_are_named, .on = ON_CPU) {
     akin_client *client = test_connect();
@@ -77,7 +79,7 @@ TEST(bad_values_are_named, .on = ON_CPU) {
     akin_hits *hits = NULL;
     float values[3] = {0};
     akin_error err;
-    test_add_ramp(client, 5, 2);
+    test_add_sequence(client, 5, 2);
     ASSERT_FAILS(CREATE(.dim = 0), AKIN_INVALID, "dim");
     ASSERT_FAILS(CREATE(.dim = 2, .metric = (akin_metric)9), AKIN_INVALID, "metric 9");
     ASSERT_FAILS(CREATE(.dim = 2, .type = (akin_type)99), AKIN_INVALID, "type 99");
@@ -88,11 +90,11 @@ TEST(bad_values_are_named, .on = ON_CPU) {
     ASSERT_FAILS(SEARCH(AKIN_F32, 1, 0, values), AKIN_INVALID, "dimension 0");
     ASSERT_FAILS(SEARCH(AKIN_F32, 1, 3, values), AKIN_INVALID, "3");
     ASSERT_FAILS(SEARCH(AKIN_F32, SIZE_MAX / 2, 2, values), AKIN_INVALID, "too large");
-    ASSERT_FAILS(akin_search(client, "ramp", &one_row, &greedy, &hits, &err), AKIN_INVALID,
+    ASSERT_FAILS(akin_search(client, "sequence", &one_row, &greedy, &hits, &err), AKIN_INVALID,
                  "100001");
     ASSERT_FAILS(akin_drop(client, "caf\xE9", &err), AKIN_INVALID, "UTF-8");
     ck_assert_ptr_null(hits);
-    test_search_ramp(client, 0, 5, 2);
+    test_search_sequence(client, 0, 5, 2);
     akin_close(client);
 }
 

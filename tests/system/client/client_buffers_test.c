@@ -1,7 +1,7 @@
 /* Large matrices and results: in the user's shared buffers, in the client's own, and inline. */
 #include "protocol/common.h"
 #include "tests/support/daemon.h"
-#include "tests/support/ramp.h"
+#include "tests/support/sequence.h"
 
 #include <math.h>
 #include <sys/resource.h>
@@ -27,16 +27,16 @@ TEST(a_matrix_in_a_buffer_is_not_copied, .on = ON_EVERY_BACKEND) {
     ASSERT_OK(akin_buffer_new(client, size, &buffer, &err));
     ck_assert_uint_eq(akin_buffer_size(buffer), size);
 
-    akin_matrix rows = test_ramp_in((float *)akin_buffer_data(buffer) + 1, 0, 100, DIM);
+    akin_matrix rows = test_sequence_in((float *)akin_buffer_data(buffer) + 1, 0, 100, DIM);
     akin_matrix tail = {AKIN_F32, 30, DIM, (const float *)rows.data + (size_t)70 * DIM};
-    ASSERT_OK(akin_add(client, "ramp", &rows, &test_create_l2, NULL, &err));
-    ASSERT_OK(akin_search(client, "ramp", &tail, NULL, &hits, &err));
+    ASSERT_OK(akin_add(client, "sequence", &rows, &test_create_l2, NULL, &err));
+    ASSERT_OK(akin_search(client, "sequence", &tail, NULL, &hits, &err));
     ck_assert(test_found_themselves(hits, 70, 30, DEFAULT_K));
     ck_assert_uint_eq(test_shared_bytes(client), size);
 
     memset(akin_buffer_data(buffer), 0xFF, size);
     akin_buffer_free(buffer);
-    test_search_ramp(client, 95, 5, DIM);
+    test_search_sequence(client, 95, 5, DIM);
     while (test_shared_bytes(client) != 0)
         usleep(1000);
     akin_close(client);
@@ -44,14 +44,14 @@ TEST(a_matrix_in_a_buffer_is_not_copied, .on = ON_EVERY_BACKEND) {
 
 TEST(large_matrices_reuse_one_buffer, .on = ON_EVERY_BACKEND) {
     akin_client *client = connect_alone();
-    test_add_ramp(client, 16, DIM);
+    test_add_sequence(client, 16, DIM);
     ck_assert_uint_eq(test_shared_bytes(client), 0);
     akin_error err;
-    ASSERT_OK(akin_drop(client, "ramp", &err));
+    ASSERT_OK(akin_drop(client, "sequence", &err));
 
-    test_add_ramp(client, ROWS_PER_MIB, DIM);
+    test_add_sequence(client, ROWS_PER_MIB, DIM);
     for (size_t rows = 17; rows < 200; rows += 60)
-        test_search_ramp(client, rows / 4, rows, DIM);
+        test_search_sequence(client, rows / 4, rows, DIM);
     ck_assert_uint_eq(test_shared_bytes(client), AKIN_MIB);
     akin_close(client);
 }
@@ -60,13 +60,13 @@ TEST(searches_in_flight_share_no_bytes, .on = ON_EVERY_BACKEND) {
     enum { SEARCHES = 80, QUERIES = 40, K = 150 }; /* 160 KiB go out, and 70 KiB come back. */
     akin_client *client = connect_alone();
     akin_search_options options = AKIN_INIT(akin_search_options, .k = K);
-    akin_matrix queries = test_ramp(0, QUERIES, DIM);
+    akin_matrix queries = test_sequence(0, QUERIES, DIM);
     akin_ticket tickets[SEARCHES];
     akin_error err;
-    test_add_ramp(client, K, DIM);
+    test_add_sequence(client, K, DIM);
     for (size_t i = 0; i < SEARCHES; i++) {
-        test_ramp_in((void *)queries.data, i, QUERIES, DIM);
-        ASSERT_OK(akin_search_send(client, "ramp", &queries, &options, &tickets[i], &err));
+        test_sequence_in((void *)queries.data, i, QUERIES, DIM);
+        ASSERT_OK(akin_search_send(client, "sequence", &queries, &options, &tickets[i], &err));
     }
     for (size_t i = SEARCHES; i-- > 0;) {
         akin_hits *hits = NULL;
@@ -74,7 +74,7 @@ TEST(searches_in_flight_share_no_bytes, .on = ON_EVERY_BACKEND) {
         ck_assert(test_found_themselves(hits, i, QUERIES, K));
     }
     ck_assert_uint_le(test_shared_bytes(client), 5 * AKIN_MIB);
-    test_ramp_free(&queries);
+    test_sequence_free(&queries);
     akin_close(client);
 }
 
@@ -82,11 +82,11 @@ TEST(an_answer_may_overflow_its_buffer, .on = ON_EVERY_BACKEND) {
     enum { ROWS = 1800 }; /* Every row finds every row: 37 MiB of hits. */
     akin_client *client = connect_alone();
     akin_search_options options = AKIN_INIT(akin_search_options, .k = ROWS);
-    akin_matrix queries = test_ramp(0, ROWS, 1);
+    akin_matrix queries = test_sequence(0, ROWS, 1);
     akin_hits *hits = NULL;
     akin_error err;
-    test_add_ramp(client, ROWS, 1);
-    ASSERT_OK(akin_search(client, "ramp", &queries, &options, &hits, &err));
+    test_add_sequence(client, ROWS, 1);
+    ASSERT_OK(akin_search(client, "sequence", &queries, &options, &hits, &err));
     size_t wrong = 0;
     for (size_t i = 0; i < ROWS; i++)
         for (size_t j = 0; j < akin_hits_count(hits, i); j++)
@@ -95,7 +95,7 @@ TEST(an_answer_may_overflow_its_buffer, .on = ON_EVERY_BACKEND) {
     ck_assert_uint_eq(wrong, 0);
     ck_assert(test_found_themselves(hits, 0, ROWS, ROWS));
     ck_assert_uint_eq(test_shared_bytes(client), 32 * AKIN_MIB);
-    test_ramp_free(&queries);
+    test_sequence_free(&queries);
     akin_close(client);
 }
 
@@ -103,26 +103,26 @@ enum { HUGE_ROWS = 70 * ROWS_PER_MIB + 1, ROWS_PER_PART = 16 * ROWS_PER_MIB };
 
 static void search_across_parts(akin_client *client) {
     for (size_t seam = ROWS_PER_PART; seam < HUGE_ROWS; seam += ROWS_PER_PART)
-        test_search_ramp(client, seam - 1, 2, DIM);
-    test_search_ramp(client, HUGE_ROWS - 1, 1, DIM);
+        test_search_sequence(client, seam - 1, 2, DIM);
+    test_search_sequence(client, HUGE_ROWS - 1, 1, DIM);
 }
 
 TEST(a_huge_add_is_all_or_nothing_in_bounded_memory, .on = ON_EVERY_BACKEND) {
     akin_client *client = connect_alone();
-    akin_matrix rows = test_ramp(0, HUGE_ROWS, DIM);
+    akin_matrix rows = test_sequence(0, HUGE_ROWS, DIM);
     float *spoiled = (float *)rows.data + (size_t)9000 * DIM + 77;
     akin_error err;
     *spoiled = NAN;
-    ASSERT_FAILS(akin_add(client, "ramp", &rows, &test_create_l2, NULL, &err), AKIN_INVALID,
+    ASSERT_FAILS(akin_add(client, "sequence", &rows, &test_create_l2, NULL, &err), AKIN_INVALID,
                  "row 9000");
-    ck_assert_int_eq(test_rows_in(client, "ramp"), -1);
+    ck_assert_int_eq(test_rows_in(client, "sequence"), -1);
 
     *spoiled = 0;
-    ASSERT_OK(akin_add(client, "ramp", &rows, &test_create_l2, NULL, &err));
-    ck_assert_int_eq(test_rows_in(client, "ramp"), HUGE_ROWS);
+    ASSERT_OK(akin_add(client, "sequence", &rows, &test_create_l2, NULL, &err));
+    ck_assert_int_eq(test_rows_in(client, "sequence"), HUGE_ROWS);
     ck_assert_uint_eq(test_shared_bytes(client), 32 * AKIN_MIB);
     search_across_parts(client);
-    test_ramp_free(&rows);
+    test_sequence_free(&rows);
     akin_close(client);
 }
 
@@ -131,8 +131,8 @@ TEST(a_huge_add_from_a_buffer_goes_by_offset, .on = ON_EVERY_BACKEND) {
     akin_buffer *buffer = NULL;
     akin_error err;
     ASSERT_OK(akin_buffer_new(client, (size_t)HUGE_ROWS * ROW_BYTES, &buffer, &err));
-    akin_matrix rows = test_ramp_in(akin_buffer_data(buffer), 0, HUGE_ROWS, DIM);
-    ASSERT_OK(akin_add(client, "ramp", &rows, &test_create_l2, NULL, &err));
+    akin_matrix rows = test_sequence_in(akin_buffer_data(buffer), 0, HUGE_ROWS, DIM);
+    ASSERT_OK(akin_add(client, "sequence", &rows, &test_create_l2, NULL, &err));
     ck_assert_uint_eq(test_shared_bytes(client), akin_buffer_size(buffer));
     search_across_parts(client);
     akin_close(client); /* The client still has a buffer. */
@@ -141,16 +141,16 @@ TEST(a_huge_add_from_a_buffer_goes_by_offset, .on = ON_EVERY_BACKEND) {
 TEST(a_search_beyond_any_frame_is_one_call_whose_buffer_is_not_kept, .on = ON_CPU) {
     enum { QUERIES = 129 * ROWS_PER_MIB };
     akin_client *client = connect_alone();
-    akin_matrix queries = test_ramp(0, QUERIES, DIM);
+    akin_matrix queries = test_sequence(0, QUERIES, DIM);
     akin_hits *hits = NULL;
     akin_error err;
-    test_add_ramp(client, 1, DIM);
-    ASSERT_OK(akin_search(client, "ramp", &queries, NULL, &hits, &err));
+    test_add_sequence(client, 1, DIM);
+    ASSERT_OK(akin_search(client, "sequence", &queries, NULL, &hits, &err));
     ck_assert_float_eq(akin_hits_scores(hits, QUERIES - 1)[0], (float)((QUERIES - 1) * sqrt(2)));
     while (test_shared_bytes(client) > 128 * AKIN_MIB)
         usleep(1000);
     akin_hits_free(hits);
-    test_ramp_free(&queries);
+    test_sequence_free(&queries);
     akin_close(client);
 }
 
@@ -166,7 +166,7 @@ static size_t use_up_buffers(akin_client *client) {
 
 TEST(kept_buffers_make_way_for_the_users, .on = ON_CPU) {
     akin_client *fresh = test_connect(), *used = test_connect();
-    test_add_ramp(used, 100, DIM);
+    test_add_sequence(used, 100, DIM);
     ck_assert_uint_eq(use_up_buffers(used), use_up_buffers(fresh));
     akin_close(fresh);
     akin_close(used);
@@ -182,17 +182,17 @@ TEST(without_shared_memory_matrices_go_inline, .on = ON_CPU, .loops = 2) {
     else
         ck_assert_int_eq(setrlimit(RLIMIT_NOFILE, &(struct rlimit){3, files.rlim_max}), 0);
 
-    test_add_ramp(client, HUGE_ROWS, DIM);
+    test_add_sequence(client, HUGE_ROWS, DIM);
     search_across_parts(client);
-    test_search_ramp(client, 100, 20, DIM);
+    test_search_sequence(client, 100, 20, DIM);
 
-    akin_matrix beyond_a_frame = test_ramp(0, HUGE_ROWS, DIM);
+    akin_matrix beyond_a_frame = test_sequence(0, HUGE_ROWS, DIM);
     akin_hits *hits = NULL;
     akin_error err;
-    ASSERT_FAILS(akin_search(client, "ramp", &beyond_a_frame, NULL, &hits, &err),
+    ASSERT_FAILS(akin_search(client, "sequence", &beyond_a_frame, NULL, &hits, &err),
                  _i == 0 ? AKIN_LIMIT : AKIN_EXHAUSTED, "send fewer at once");
     ck_assert_int_eq(setrlimit(RLIMIT_NOFILE, &files), 0);
-    test_ramp_free(&beyond_a_frame);
+    test_sequence_free(&beyond_a_frame);
     akin_close(client);
 }
 
@@ -205,11 +205,11 @@ TEST(under_tight_limits_calls_take_turns) {
     akin_client *client = test_daemon_connect(&daemon);
     akin_ticket tickets[SEARCHES];
     akin_error err;
-    test_add_ramp(client, ROWS_PER_MIB, DIM);
+    test_add_sequence(client, ROWS_PER_MIB, DIM);
     for (size_t i = 0; i < SEARCHES; i++) {
-        akin_matrix queries = test_ramp(i, QUERIES, DIM);
-        ASSERT_OK(akin_search_send(client, "ramp", &queries, NULL, &tickets[i], &err));
-        test_ramp_free(&queries);
+        akin_matrix queries = test_sequence(i, QUERIES, DIM);
+        ASSERT_OK(akin_search_send(client, "sequence", &queries, NULL, &tickets[i], &err));
+        test_sequence_free(&queries);
     }
     for (size_t i = 0; i < SEARCHES; i++) {
         akin_hits *hits = NULL;

@@ -1,6 +1,6 @@
 /* Connections that fail, end, are interrupted or cross a fork. */
 #include "tests/support/daemon.h"
-#include "tests/support/ramp.h"
+#include "tests/support/sequence.h"
 
 #include <signal.h>
 #include <stdlib.h>
@@ -70,26 +70,26 @@ TEST(a_lost_daemon_fails_what_is_open_and_the_next_call_reconnects) {
     akin_hits *hits = NULL;
     akin_ticket ticket = 0, ready = 0;
     akin_error err;
-    test_add_ramp(client, LARGE, DIM);
+    test_add_sequence(client, LARGE, DIM);
     ASSERT_OK(akin_buffer_new(client, sizeof(float) * DIM, &buffer, &err));
-    ASSERT_OK(akin_write_begin(client, "ramp", NULL, &write, &err));
-    akin_matrix query = test_ramp_in(akin_buffer_data(buffer), 7, 1, DIM);
+    ASSERT_OK(akin_write_begin(client, "sequence", NULL, &write, &err));
+    akin_matrix query = test_sequence_in(akin_buffer_data(buffer), 7, 1, DIM);
 
     freeze(&daemon);
-    ASSERT_OK(akin_search_send(client, "ramp", &query, NULL, &ticket, &err));
+    ASSERT_OK(akin_search_send(client, "sequence", &query, NULL, &ticket, &err));
     test_daemon_signal(&daemon, SIGKILL);
     test_daemon_stop(&daemon);
     ASSERT_OK(akin_poll(client, &ready, &err));
     ck_assert(ready == ticket && akin_fd(client) == -1);
-    ASSERT_FAILS(akin_drop(client, "ramp", &err), AKIN_UNAVAILABLE, "no daemon");
+    ASSERT_FAILS(akin_drop(client, "sequence", &err), AKIN_UNAVAILABLE, "no daemon");
 
     test_daemon_start(&daemon, NULL);
-    akin_drop(client, "ramp", NULL); /* The daemon may have kept the collection. */
-    test_add_ramp(client, LARGE, DIM);
+    akin_drop(client, "sequence", NULL); /* The daemon may have kept the collection. */
+    test_add_sequence(client, LARGE, DIM);
     ASSERT_FAILS(akin_search_receive(client, ticket, &hits, &err), AKIN_UNAVAILABLE, "lost");
     ck_assert(err.retryable);
     ASSERT_FAILS(akin_write_commit(write, NULL, &err), AKIN_UNAVAILABLE, "begin a new write");
-    ASSERT_OK(akin_search(client, "ramp", &query, NULL, &hits, &err));
+    ASSERT_OK(akin_search(client, "sequence", &query, NULL, &hits, &err));
     ck_assert(test_found_themselves(hits, 7, 1, DEFAULT_K));
     test_daemon_finish(&daemon, client);
 }
@@ -128,23 +128,23 @@ TEST(signals_interrupt_no_call) {
     test_daemon daemon;
     test_daemon_start(&daemon, NULL);
     akin_client *client = test_daemon_connect(&daemon);
-    akin_matrix queries = test_ramp(0, 16, DIM);
+    akin_matrix queries = test_sequence(0, 16, DIM);
     akin_ticket ticket = 0;
     akin_hits *hits = NULL;
     akin_error err;
-    test_add_ramp(client, LARGE, DIM);
+    test_add_sequence(client, LARGE, DIM);
     frozen_pid = daemon.pid;
     sigaction(SIGALRM, &(struct sigaction){.sa_handler = interrupt}, NULL);
     for (int searches = 1; searches <= 100; searches *= 100) {
         freeze(&daemon);
         setitimer(ITIMER_REAL, &(struct itimerval){{0, 1000}, {0, 1000}}, NULL);
         for (int i = 0; i < searches; i++)
-            ASSERT_OK(akin_search_send(client, "ramp", &queries, NULL, &ticket, &err));
+            ASSERT_OK(akin_search_send(client, "sequence", &queries, NULL, &ticket, &err));
         ASSERT_OK(akin_search_receive(client, ticket, &hits, &err));
         setitimer(ITIMER_REAL, &(struct itimerval){0}, NULL);
         ck_assert(test_found_themselves(hits, 0, 16, DEFAULT_K));
     }
-    test_ramp_free(&queries);
+    test_sequence_free(&queries);
     test_daemon_finish(&daemon, client);
 }
 
@@ -153,9 +153,9 @@ static bool finds_own_rows(akin_client *client, size_t first) {
     static float values[LARGE * DIM];
     bool found = true;
     for (int i = 0; found && i < 500; i++) {
-        akin_matrix queries = test_ramp_in(values, first, i % 10 ? 1 : LARGE, DIM);
+        akin_matrix queries = test_sequence_in(values, first, i % 10 ? 1 : LARGE, DIM);
         akin_hits *hits = NULL;
-        found = akin_search(client, "ramp", &queries, NULL, &hits, NULL) == AKIN_OK &&
+        found = akin_search(client, "sequence", &queries, NULL, &hits, NULL) == AKIN_OK &&
                 test_found_themselves(hits, first, queries.rows, DEFAULT_K);
     }
     return found;
@@ -164,7 +164,7 @@ static bool finds_own_rows(akin_client *client, size_t first) {
 TEST(each_child_of_a_fork_gets_its_own_answers, .on = ON_EVERY_BACKEND) {
     akin_client *client = test_connect();
     pid_t children[4];
-    test_add_ramp(client, LARGE + 4, DIM);
+    test_add_sequence(client, LARGE + 4, DIM);
     for (size_t i = 0; i < 4; i++) {
         children[i] = fork();
         if (children[i] == 0) {
@@ -176,7 +176,7 @@ TEST(each_child_of_a_fork_gets_its_own_answers, .on = ON_EVERY_BACKEND) {
     ck_assert(finds_own_rows(client, 4));
     for (size_t i = 0; i < 4; i++)
         ck_assert_int_eq(test_wait(children[i], true), 0);
-    test_search_ramp(client, 0, LARGE, DIM);
+    test_search_sequence(client, 0, LARGE, DIM);
     akin_close(client);
 }
 
@@ -188,19 +188,20 @@ TEST(a_child_leaves_the_parents_work_alone, .on = ON_CPU, .loops = 2) {
     akin_hits *hits = NULL;
     akin_ticket ticket = 0;
     akin_error err;
-    test_add_ramp(client, LARGE, DIM);
+    test_add_sequence(client, LARGE, DIM);
     ASSERT_OK(akin_buffer_new(client, sizeof(float) * DIM, &buffer, &err));
-    akin_matrix row = test_ramp_in(akin_buffer_data(buffer), 7, 1, DIM);
-    ASSERT_OK(akin_write_begin(client, "ramp", NULL, &write, &err));
-    ASSERT_OK(akin_search_send(client, "ramp", &row, NULL, &ticket, &err));
+    akin_matrix row = test_sequence_in(akin_buffer_data(buffer), 7, 1, DIM);
+    ASSERT_OK(akin_write_begin(client, "sequence", NULL, &write, &err));
+    ASSERT_OK(akin_search_send(client, "sequence", &row, NULL, &ticket, &err));
 
     pid_t child = fork();
     if (child == 0) {
-        bool right = _i == 0 || (akin_fd(client) == -1 &&
-                                 akin_search_receive(client, ticket, &hits, NULL) == AKIN_INVALID &&
-                                 akin_search(client, "ramp", &row, NULL, &hits, NULL) == AKIN_OK &&
-                                 test_found_themselves(hits, 7, 1, DEFAULT_K) &&
-                                 akin_write_commit(write, NULL, NULL) == AKIN_UNAVAILABLE);
+        bool right =
+            _i == 0 || (akin_fd(client) == -1 &&
+                        akin_search_receive(client, ticket, &hits, NULL) == AKIN_INVALID &&
+                        akin_search(client, "sequence", &row, NULL, &hits, NULL) == AKIN_OK &&
+                        test_found_themselves(hits, 7, 1, DEFAULT_K) &&
+                        akin_write_commit(write, NULL, NULL) == AKIN_UNAVAILABLE);
         akin_close(client);
         _exit(!right);
     }
@@ -209,6 +210,6 @@ TEST(a_child_leaves_the_parents_work_alone, .on = ON_CPU, .loops = 2) {
     ck_assert(test_found_themselves(hits, 7, 1, DEFAULT_K));
     ASSERT_OK(akin_write_append(write, &row, &err));
     ASSERT_OK(akin_write_commit(write, NULL, &err));
-    ck_assert_int_eq(test_rows_in(client, "ramp"), LARGE + 1);
+    ck_assert_int_eq(test_rows_in(client, "sequence"), LARGE + 1);
     akin_close(client);
 }

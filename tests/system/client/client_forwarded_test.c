@@ -2,8 +2,8 @@
 #include "protocol/common.h"
 #include "tests/support/daemon.h"
 #include "tests/support/forwarder.h"
-#include "tests/support/ramp.h"
 #include "tests/support/raw.h"
+#include "tests/support/sequence.h"
 #include "tests/support/shell.h"
 #include "tests/support/small.h"
 #include "tests/unit/vector_files.h"
@@ -13,7 +13,7 @@ enum { ROWS = 150, DIM = 1024, VALUE_COUNT = ROWS * DIM, BYTES = VALUE_COUNT * 4
 
 static test_daemon akind;
 static akin_client *client;
-static akin_matrix ramp;
+static akin_matrix sequence;
 
 /* In the first round of a test the rows fit in a frame, and in the second they do not. */
 static void start(int round) {
@@ -23,11 +23,11 @@ static void start(int round) {
     shell_use_socket(socket);
     ASSERT_OK(akin_connect(&(akin_connect_options)AKIN_INIT(akin_connect_options, .socket = socket),
                            &client, &err));
-    ramp = test_ramp(0, ROWS, DIM);
+    sequence = test_sequence(0, ROWS, DIM);
 }
 
 static void stop(void) {
-    test_ramp_free(&ramp);
+    test_sequence_free(&sequence);
     test_daemon_finish(&akind, client);
 }
 
@@ -36,11 +36,12 @@ TEST(writes_and_searches_of_any_size_work, .loops = 2) {
     akin_ticket tickets[3];
     akin_hits *hits;
     start(_i);
-    test_add_ramp(client, ROWS, DIM);
-    test_search_ramp(client, 0, ROWS, DIM);
+    test_add_sequence(client, ROWS, DIM);
+    test_search_sequence(client, 0, ROWS, DIM);
     for (size_t i = 0; i < AKIN_COUNT(tickets); i++) {
-        akin_matrix queries = test_ramp_in((void *)ramp.data, i, ROWS - i, DIM);
-        ASSERT_OK(akin_search_send(client, "ramp", &queries, SEARCH(.k = ROWS), &tickets[i], &err));
+        akin_matrix queries = test_sequence_in((void *)sequence.data, i, ROWS - i, DIM);
+        ASSERT_OK(
+            akin_search_send(client, "sequence", &queries, SEARCH(.k = ROWS), &tickets[i], &err));
     }
     for (size_t i = 0; i < AKIN_COUNT(tickets); i++) {
         ASSERT_OK(akin_search_receive(client, tickets[i], &hits, &err));
@@ -56,14 +57,14 @@ TEST(a_users_buffer_is_plain_memory, .loops = 2) {
     akin_hits *hits;
     start(_i);
     ASSERT_OK(akin_buffer_new(client, (size_t)2 * BYTES, &buffer, &err));
-    akin_matrix rows = test_ramp_in(akin_buffer_data(buffer), 0, ROWS, DIM);
-    ASSERT_OK(akin_add(client, "ramp", &rows, &test_create_l2, NULL, &err));
-    ASSERT_OK(akin_search(client, "ramp", &rows, NULL, &hits, &err));
+    akin_matrix rows = test_sequence_in(akin_buffer_data(buffer), 0, ROWS, DIM);
+    ASSERT_OK(akin_add(client, "sequence", &rows, &test_create_l2, NULL, &err));
+    ASSERT_OK(akin_search(client, "sequence", &rows, NULL, &hits, &err));
     ck_assert(test_found_themselves(hits, 0, ROWS, DEFAULT_K));
 
     /* With beta 0, each result is the mean of the rows. */
     float *out = (float *)akin_buffer_data(buffer) + VALUE_COUNT;
-    ASSERT_OK(akin_hopfield(client, "ramp", &rows,
+    ASSERT_OK(akin_hopfield(client, "sequence", &rows,
                             &(akin_hopfield_options)AKIN_INIT(akin_hopfield_options, .beta = 0),
                             out, NULL, &err));
     ck_assert_float_eq_tol(out[VALUE_COUNT - 1], (ROWS - 1) / 2.0f, 0.01f);
@@ -77,21 +78,21 @@ TEST(pairs_and_chains_of_any_size_work, .loops = 2) {
     static float scores[PAIRS];
     akin_error err;
     start(_i);
-    test_add_ramp(client, ROWS, 1);
+    test_add_sequence(client, ROWS, 1);
     for (size_t i = 0; i < PAIRS; i++)
         ids[i][1] = (int64_t)(i % ROWS);
-    ASSERT_OK(
-        akin_pairs(client, "ramp", &(akin_ids){(size_t)2 * PAIRS, *ids, NULL}, NULL, scores, &err));
+    ASSERT_OK(akin_pairs(client, "sequence", &(akin_ids){(size_t)2 * PAIRS, *ids, NULL}, NULL,
+                         scores, &err));
     for (size_t i = 0; i < PAIRS; i += 7)
         ck_assert_float_eq(scores[i], (float)(i % ROWS));
 
     akin_run_result *result;
-    const akin_array input = {AKIN_F32, 2, {ROWS, DIM}, ramp.data};
+    const akin_array input = {AKIN_F32, 2, {ROWS, DIM}, sequence.data};
     const akin_chain chain =
         AKIN_INIT(akin_chain, .inputs = (const akin_array[]){input, input}, .input_count = 2,
                   .steps = &(akin_chain_step){.kernel = "add"}, .step_count = 1);
     ASSERT_OK(akin_run(client, &chain, NULL, &result, &err));
-    const float *sums = akin_run_result_array(result).data, *values = ramp.data;
+    const float *sums = akin_run_result_array(result).data, *values = sequence.data;
     size_t wrong = 0;
     for (size_t i = 0; i < VALUE_COUNT; i++)
         wrong += sums[i] != 2 * values[i];
@@ -102,7 +103,7 @@ TEST(pairs_and_chains_of_any_size_work, .loops = 2) {
 
 TEST(commands_give_what_they_give_locally, .loops = 2) {
     start(_i);
-    write_npy("rows.npy", "<f4", "(150, 1024)", ramp.data, BYTES);
+    write_npy("rows.npy", "<f4", "(150, 1024)", sequence.data, BYTES);
     RUN("akin add c rows.npy --metric l2");
     RUN("mkdir far near && ask() { akin search c ../rows.npy -k 150 -o hits.csv && "
         "akin matrix c ../rows.npy -o matrix.npy && akin export c rows.npy && "

@@ -1,6 +1,6 @@
 /* libakin's everyday calls. */
 #include "tests/support/daemon.h"
-#include "tests/support/ramp.h"
+#include "tests/support/sequence.h"
 
 #include <fcntl.h>
 #include <math.h>
@@ -11,7 +11,7 @@ enum { DIM = 4, DEFAULT_K = 10 };
 
 static akin_ticket send_row(akin_client *client, const char *name, size_t row) {
     float values[DIM];
-    akin_matrix query = test_ramp_in(values, row, 1, DIM);
+    akin_matrix query = test_sequence_in(values, row, 1, DIM);
     akin_ticket ticket = 0;
     akin_error err;
     ASSERT_OK(akin_search_send(client, name, &query, NULL, &ticket, &err));
@@ -58,9 +58,9 @@ TEST(hits_are_short_rather_than_filled_and_outlive_their_client, .on = ON_CPU) {
     akin_matrix query = {AKIN_F64, 1, 1, (double[]){1.75}}, none = {AKIN_F32, 0, 1, NULL};
     akin_hits *hits = NULL, *empty = NULL;
     akin_error err;
-    test_add_ramp(client, 3, 1);
-    ASSERT_OK(akin_search(client, "ramp", &query, NULL, &hits, &err));
-    ASSERT_OK(akin_search(client, "ramp", &none, NULL, &empty, &err));
+    test_add_sequence(client, 3, 1);
+    ASSERT_OK(akin_search(client, "sequence", &query, NULL, &hits, &err));
+    ASSERT_OK(akin_search(client, "sequence", &none, NULL, &empty, &err));
     akin_close(client);
 
     ck_assert_uint_eq(akin_hits_count(hits, 0), 3);
@@ -79,10 +79,10 @@ TEST(tickets_are_received_in_any_order_and_once, .on = ON_CPU) {
     akin_ticket tickets[20];
     akin_hits *hits = NULL;
     akin_error err;
-    test_add_ramp(client, 20, DIM);
+    test_add_sequence(client, 20, DIM);
     for (size_t i = 0; i < 20; i++)
-        tickets[i] = send_row(client, i == 7 ? "missing" : "ramp", i);
-    test_search_ramp(client, 3, 2, DIM);
+        tickets[i] = send_row(client, i == 7 ? "missing" : "sequence", i);
+    test_search_sequence(client, 3, 2, DIM);
 
     ASSERT_FAILS(akin_search_receive(client, tickets[7], &hits, &err), AKIN_NOT_FOUND, "missing");
     for (size_t i = 19; i > 7; i--)
@@ -90,7 +90,7 @@ TEST(tickets_are_received_in_any_order_and_once, .on = ON_CPU) {
     ASSERT_FAILS(akin_search_receive(client, tickets[7], &hits, &err), AKIN_INVALID, "ticket");
     ASSERT_FAILS(akin_search_receive(client, tickets[9], &hits, &err), AKIN_INVALID, "ticket");
     ck_assert_ptr_null(hits);
-    send_row(client, "ramp", 0);
+    send_row(client, "sequence", 0);
     akin_close(client); /* Some tickets are answered, and some in flight. */
 }
 
@@ -101,12 +101,12 @@ TEST(an_event_loop_waits_on_the_descriptor, .on = ON_CPU) {
     ck_assert(fcntl(akin_fd(client), F_GETFD) & FD_CLOEXEC);
     /* libuv would set this too. */
     ck_assert_int_eq(fcntl(akin_fd(client), F_SETFL, O_NONBLOCK), 0);
-    test_add_ramp(client, 50, DIM);
+    test_add_sequence(client, 50, DIM);
     ASSERT_OK(akin_poll(client, &ready, &err));
     ck_assert_uint_eq(ready, 0);
 
     for (size_t i = 0; i < 50; i++)
-        tickets[i] = send_row(client, "ramp", i);
+        tickets[i] = send_row(client, "sequence", i);
     for (size_t received = 0; received < 50; received += ready != 0) {
         ASSERT_OK(akin_poll(client, &ready, &err));
         for (size_t i = 0; i < 50; i++)
@@ -127,11 +127,11 @@ TEST(sending_without_receiving_never_deadlocks) {
     akin_client *client = test_daemon_connect(&daemon);
     akin_ticket tickets[SEARCHES];
     akin_error err;
-    test_add_ramp(client, QUERIES + 10, WIDE);
+    test_add_sequence(client, QUERIES + 10, WIDE);
     for (size_t i = 0; i < SEARCHES; i++) {
-        akin_matrix queries = test_ramp(i % 10, QUERIES, WIDE);
-        ASSERT_OK(akin_search_send(client, "ramp", &queries, NULL, &tickets[i], &err));
-        test_ramp_free(&queries);
+        akin_matrix queries = test_sequence(i % 10, QUERIES, WIDE);
+        ASSERT_OK(akin_search_send(client, "sequence", &queries, NULL, &tickets[i], &err));
+        test_sequence_free(&queries);
     }
     for (size_t i = 0; i < SEARCHES; i++) {
         akin_hits *hits = NULL;
@@ -144,34 +144,34 @@ TEST(sending_without_receiving_never_deadlocks) {
 static akin_write *begin_with_rows(akin_client *client, size_t first, size_t rows) {
     akin_create_options create = AKIN_INIT(akin_create_options, .dim = DIM, .metric = AKIN_L2);
     akin_write_options options = AKIN_INIT(akin_write_options, .create = &create);
-    akin_matrix part = test_ramp(first, rows, DIM);
+    akin_matrix part = test_sequence(first, rows, DIM);
     akin_write *write = NULL;
     akin_error err;
-    ASSERT_OK(akin_write_begin(client, "ramp", &options, &write, &err));
+    ASSERT_OK(akin_write_begin(client, "sequence", &options, &write, &err));
     ASSERT_OK(akin_write_append(write, &part, &err));
-    test_ramp_free(&part);
+    test_sequence_free(&part);
     return write;
 }
 
 TEST(a_write_in_parts_appears_at_its_commit, .on = ON_EVERY_BACKEND) {
     akin_client *client = test_connect();
     akin_write *write = begin_with_rows(client, 0, 5);
-    akin_matrix more = test_ramp(5, 9000, DIM), none = {AKIN_F32, 0, DIM, NULL};
+    akin_matrix more = test_sequence(5, 9000, DIM), none = {AKIN_F32, 0, DIM, NULL};
     akin_write_result result = {.size = sizeof result};
     akin_error err;
     ASSERT_OK(akin_write_append(write, &none, &err));
     ASSERT_OK(akin_write_append(write, &more, &err));
-    ck_assert_int_eq(test_rows_in(client, "ramp"), -1);
+    ck_assert_int_eq(test_rows_in(client, "sequence"), -1);
     ASSERT_OK(akin_write_commit(write, &result, &err));
     ck_assert(result.first_id == 0 && result.added == 9005 && result.rows == 9005);
-    test_search_ramp(client, 0, 10, DIM);
-    test_search_ramp(client, 9000, 5, DIM);
+    test_search_sequence(client, 0, 10, DIM);
+    test_search_sequence(client, 9000, 5, DIM);
 
     akin_write_abort(begin_with_rows(client, 9005, 1));
-    ck_assert_int_eq(test_rows_in(client, "ramp"), 9005);
+    ck_assert_int_eq(test_rows_in(client, "sequence"), 9005);
     begin_with_rows(client, 9005, 1);
     akin_close(client); /* A write is still open. */
-    test_ramp_free(&more);
+    test_sequence_free(&more);
 }
 
 /* The daemon refuses the first of these parts, and the library the second. */
@@ -185,7 +185,7 @@ TEST(a_failed_part_dooms_the_commit, .on = ON_CPU, .loops = 2) {
     ASSERT_FAILS(akin_write_append(write, &bad[_i], &err), AKIN_INVALID, words);
     ASSERT_FAILS(akin_write_append(write, &good, &err), AKIN_INVALID, words);
     ASSERT_FAILS(akin_write_commit(write, NULL, &err), AKIN_INVALID, words);
-    ck_assert_int_eq(test_rows_in(client, "ramp"), -1);
+    ck_assert_int_eq(test_rows_in(client, "sequence"), -1);
     akin_close(client);
 }
 

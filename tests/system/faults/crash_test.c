@@ -5,8 +5,8 @@
  * its history. So the rows say which writes are there, and whether any is there in part. */
 #include "protocol/common.h"
 #include "tests/support/daemon.h"
-#include "tests/support/ramp.h"
 #include "tests/support/random.h"
+#include "tests/support/sequence.h"
 
 #include <fcntl.h>
 #include <sched.h>
@@ -61,9 +61,9 @@ static akin_status write_nth(akin_client *client, int writer, int64_t n, akin_er
 static akin_status create_or_drop(akin_client *client, int64_t n, akin_error *err) {
     if (n % 2 == 0)
         return akin_drop(client, "fresh", err);
-    akin_matrix ramp = test_ramp(0, FRESH_ROWS + (size_t)n % 100, DIM);
-    akin_status status = akin_add(client, "fresh", &ramp, &test_create_l2, NULL, err);
-    test_ramp_free(&ramp);
+    akin_matrix sequence = test_sequence(0, FRESH_ROWS + (size_t)n % 100, DIM);
+    akin_status status = akin_add(client, "fresh", &sequence, &test_create_l2, NULL, err);
+    test_sequence_free(&sequence);
     return status;
 }
 
@@ -216,11 +216,11 @@ static void fill_the_disk(test_daemon *daemon, disk_limiter *squeeze) {
         squeeze(daemon, random_below(&random, 2 * AKIN_MIB));
         for (size_t i = 0; i < AKIN_COUNT(pids); i++)
             ck_assert_int_eq(test_wait(pids[i], true), AKIN_STORAGE);
-        akin_matrix large = test_ramp(0, 60000, DIM);
+        akin_matrix large = test_sequence(0, 60000, DIM);
         ASSERT_FAILS(akin_add(client, "fresh", &large, &test_create_l2, NULL, &err), AKIN_STORAGE,
                      "make room");
         ck_assert(err.retryable);
-        test_ramp_free(&large);
+        test_sequence_free(&large);
         check_rows(client, 0);
         if (round % 3)
             test_daemon_signal(daemon, round % 3 == 1 ? SIGKILL : SIGTERM);

@@ -2,8 +2,8 @@
  * request must then give the right answer or an error, and the store must match that outcome. */
 #include "protocol/common.h"
 #include "protocol/error.h"
-#include "tests/support/ramp.h"
 #include "tests/support/rigged.h"
+#include "tests/support/sequence.h"
 #include "tests/support/small.h"
 
 #include <signal.h>
@@ -327,7 +327,7 @@ static void check_nothing_is_left(void) {
     ck_assert_int_eq(rigged_end(&akind), 0);
 }
 
-static void sweep(rigged_device device, rig_mishap fault, size_t step, bool restarts) {
+static void sweep(rigged_device device, fault_kind fault, size_t step, bool restarts) {
     rigged_prepare(device);
     start();
     long nth = 0;
@@ -350,18 +350,18 @@ static void sweep(rigged_device device, rig_mishap fault, size_t step, bool rest
 }
 
 TEST(each_allocation_may_fail, .loops = AKIN_COUNT(steps), .timeout = 600) {
-    sweep(RIGGED_CPU, RIG_FAIL_ANY_ALLOCATION, (size_t)_i, false);
+    sweep(RIGGED_CPU, INJECT_FAIL_ANY_ALLOCATION, (size_t)_i, false);
     /* Only a write has files to check, and a chain's rows are saved as any others are. */
     if (!TEST_IS_SANITIZED && !steps[_i].answer[0] && steps[_i].run != add_chain)
-        sweep(RIGGED_CPU, RIG_FAIL_ANY_ALLOCATION, (size_t)_i, true);
+        sweep(RIGGED_CPU, INJECT_FAIL_ANY_ALLOCATION, (size_t)_i, true);
 }
 
 TEST(each_driver_call_may_fail, .loops = AKIN_COUNT(steps), .timeout = 600) {
-    sweep(RIGGED_EMULATED_CARD, RIG_FAIL_DRIVER_CALL, (size_t)_i, false);
+    sweep(RIGGED_EMULATED_CARD, INJECT_FAIL_DRIVER_CALL, (size_t)_i, false);
 }
 
 TEST(the_card_may_fault_in_each_driver_call, .loops = 3, .timeout = 600) {
-    sweep(RIGGED_EMULATED_CARD, RIG_FAULT_DRIVER_CALL, (size_t)_i, false);
+    sweep(RIGGED_EMULATED_CARD, INJECT_FAULT_DRIVER_CALL, (size_t)_i, false);
 }
 
 static int64_t uploaded_bytes(void) {
@@ -385,15 +385,16 @@ TEST(prefetched_queries_are_copied_once_and_survive_failures) {
     start();
     for (size_t i = 0; i < QUERIES; i++)
         values[i][0] = values[i][DIM - 1] = (float)(int)(i * ROWS / QUERIES);
-    test_add_ramp(client, ROWS, DIM);
+    test_add_sequence(client, ROWS, DIM);
     long nth = 0;
     for (bool struck = true; struck;) {
         restart_if_it_has_faulted();
         int64_t before = uploaded_bytes();
-        rigged_inject_fault(RIG_FAIL_DRIVER_CALL, ++nth);
+        rigged_inject_fault(INJECT_FAIL_DRIVER_CALL, ++nth);
         akin_status sent[2];
         for (size_t i = 0; i < 2; i++)
-            sent[i] = akin_search_send(client, "ramp", &queries, SEARCH(.k = 1), &tickets[i], &err);
+            sent[i] =
+                akin_search_send(client, "sequence", &queries, SEARCH(.k = 1), &tickets[i], &err);
         for (size_t i = 0; i < 2; i++) {
             akin_hits *hits = NULL;
             if (sent[i] == AKIN_OK &&
@@ -408,7 +409,7 @@ TEST(prefetched_queries_are_copied_once_and_survive_failures) {
             ck_assert_int_eq(uploaded_bytes() - before, 2 * (int64_t)BYTES);
         nth += TEST_IS_SANITIZED ? 6 : 0;
     }
-    akin_drop(client, "ramp", NULL);
+    akin_drop(client, "sequence", NULL);
     check_nothing_is_left();
 }
 
@@ -424,8 +425,8 @@ TEST(each_allocation_of_the_start_may_fail, .timeout = 1200) {
         akin_close(client);
         client = NULL;
         rigged_end(&akind);
-        rigged_inject_fault(TEST_IS_SANITIZED ? RIG_FAIL_OWN_ALLOCATION : RIG_FAIL_ANY_ALLOCATION,
-                            ++nth);
+        rigged_inject_fault(
+            TEST_IS_SANITIZED ? INJECT_FAIL_OWN_ALLOCATION : INJECT_FAIL_ANY_ALLOCATION, ++nth);
         bool serves = rigged_launch(&akind);
         struck = rigged_cancel_fault();
         if (!serves) {

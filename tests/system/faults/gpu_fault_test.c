@@ -8,12 +8,12 @@
 #include <unistd.h>
 
 static const struct {
-    rig_mishap kind;
+    fault_kind kind;
     const char *logged;
 } faults[] = {
-    {RIG_ILLEGAL_ACCESS, "akind must be restarted"},
-    {RIG_HANG_KERNEL, "cuda.hang_seconds"},
-    {RIG_HANG_DRIVER, "cuda.hang_seconds"},
+    {INJECT_ILLEGAL_ACCESS, "akind must be restarted"},
+    {INJECT_HANG_KERNEL, "cuda.hang_seconds"},
+    {INJECT_HANG_DRIVER, "cuda.hang_seconds"},
 };
 
 static const akin_matrix query = {AKIN_F32, 1, 1, (const float[]){8}};
@@ -72,7 +72,7 @@ TEST(a_write_that_meets_a_hang_is_refused_and_never_repeated, .loops = 2) {
     ck_assert(rigged_launch_supervised(&daemon));
     akin_client *client = connect_patiently(&daemon);
     small_add(client, "c", AKIN_L2, AKIN_F32, 8, 1, FLOATS(0, 1, 2, 3, 4, 5, 6, 7));
-    rigged_inject_fault(RIG_HANG_KERNEL,
+    rigged_inject_fault(INJECT_HANG_KERNEL,
                         _i ? 3 : 1); /* The hang comes while the row is stored, or saved. */
     ASSERT_FAILS(akin_add(client, "c", &query, NULL, NULL, &err), AKIN_DEVICE, "hung");
     ck_assert(err.retryable);
@@ -92,7 +92,7 @@ TEST(a_read_fails_if_the_daemon_stays_away) {
     akin_client *client;
     ASSERT_OK(akin_connect(&options, &client, &err));
     small_add(client, "c", AKIN_L2, AKIN_F32, 2, 1, FLOATS(0, 9));
-    rigged_inject_fault(RIG_ILLEGAL_ACCESS, 1);
+    rigged_inject_fault(INJECT_ILLEGAL_ACCESS, 1);
     ASSERT_FAILS(akin_search(client, "c", &query, NULL, &hits, &err), AKIN_DEVICE,
                  "the GPU has faulted");
     akin_close(client);
@@ -106,7 +106,7 @@ TEST(a_read_waits_for_a_daemon_whose_loss_a_write_has_noticed) {
     ck_assert(rigged_launch_supervised(&daemon));
     akin_client *client = connect_patiently(&daemon);
     small_add(client, "c", AKIN_L2, AKIN_F32, 2, 1, FLOATS(0, 9));
-    rigged_inject_fault(RIG_FAULT_DRIVER_CALL, 1);
+    rigged_inject_fault(INJECT_FAULT_DRIVER_CALL, 1);
     while (akin_add(client, "c", &query, NULL, NULL, &err) == AKIN_DEVICE)
         continue;
     ck_assert_uint_ge(small_count(client, NULL), 2);

@@ -1,8 +1,8 @@
 /* A thousand connections do everything at once, for $AKIN_TEST_SECONDS. */
 #include "protocol/common.h"
 #include "tests/support/daemon.h"
-#include "tests/support/ramp.h"
 #include "tests/support/random.h"
+#include "tests/support/sequence.h"
 #include "tests/support/small.h"
 
 #include <dirent.h>
@@ -17,7 +17,7 @@
 enum { THREADS = 8, EACH = 125, ROWS = 4000, DIM = 64, CHURNED_ROWS = 500, PHASES = 5 };
 
 static test_daemon akind;
-static akin_matrix ramp;
+static akin_matrix sequence;
 
 typedef struct {
     pthread_t thread;
@@ -28,7 +28,7 @@ typedef struct {
 } crowd;
 
 static akin_matrix rows_from(size_t first, size_t count) {
-    return (akin_matrix){AKIN_F32, count, DIM, (const float *)ramp.data + first * DIM};
+    return (akin_matrix){AKIN_F32, count, DIM, (const float *)sequence.data + first * DIM};
 }
 
 static void churn(crowd *self, akin_client *client) {
@@ -55,7 +55,7 @@ static void give_up_a_search(crowd *self, akin_client *client) {
     akin_matrix queries = rows_from(0, 200); /* These are few enough to be sent inline. */
     bool cancels = random_below(&self->random, 2);
     akin_set_timeout(client, cancels ? 0 : 1);
-    ASSERT_OK(akin_search_send(client, "ramp", &queries, NULL, &ticket, &err));
+    ASSERT_OK(akin_search_send(client, "sequence", &queries, NULL, &ticket, &err));
     akin_set_timeout(client, 0);
     if (cancels)
         ASSERT_OK(akin_search_cancel(client, ticket, &err));
@@ -71,9 +71,9 @@ static void leave_rudely(akin_client **client) {
     akin_write *write;
     akin_export *cursor;
     akin_matrix rows = rows_from(0, 1000);
-    ASSERT_OK(akin_write_begin(*client, "ramp", NULL, &write, &err));
+    ASSERT_OK(akin_write_begin(*client, "sequence", NULL, &write, &err));
     ASSERT_OK(akin_write_append(write, &rows, &err));
-    ASSERT_OK(akin_export_begin(*client, "ramp", NULL, NULL, &cursor, &err));
+    ASSERT_OK(akin_export_begin(*client, "sequence", NULL, NULL, &cursor, &err));
     ck_assert_int_eq(send(akin_fd(*client), "\x40\0\0\0\0\0\0\0half", 12, 0), 12);
     akin_close(*client);
     akin_export_free(cursor);
@@ -101,7 +101,7 @@ static void *work(void *context) {
         for (size_t i = 0; i < EACH; i++) {
             akin_matrix query = rows_from(first + i, 1);
             const akin_filter *filter = FILTER(.where = i % 5 ? NULL : "{\"id\": {\"$gte\": 0}}");
-            ASSERT_OK(akin_search_send(self->clients[i], "ramp", &query,
+            ASSERT_OK(akin_search_send(self->clients[i], "sequence", &query,
                                        SEARCH(.k = 1 + i % 20, .filter = filter), &tickets[i],
                                        &err));
         }
@@ -164,11 +164,11 @@ static akin_client *start(void) {
         test_skip("too few files may be open");
     test_daemon_start_on_backend(&akind, "daemon.log_level=error");
     akin_client *client = test_daemon_connect(&akind);
-    ramp = test_ramp(0, ROWS, DIM);
-    test_add_ramp(client, ROWS, DIM);
-    small_add(client, "durable", AKIN_L2, AKIN_F32, CHURNED_ROWS, DIM, ramp.data);
+    sequence = test_sequence(0, ROWS, DIM);
+    test_add_sequence(client, ROWS, DIM);
+    small_add(client, "durable", AKIN_L2, AKIN_F32, CHURNED_ROWS, DIM, sequence.data);
     /* This write opens the collection's log. */
-    small_add(client, "durable", AKIN_L2, AKIN_F32, 1, DIM, ramp.data);
+    small_add(client, "durable", AKIN_L2, AKIN_F32, 1, DIM, sequence.data);
     ASSERT_OK(akin_create(client, "fleeting",
                           &(akin_create_options)AKIN_INIT(akin_create_options, .dim = DIM,
                                                           .flags = AKIN_CREATE_EPHEMERAL),
@@ -206,7 +206,7 @@ TEST(memory_and_descriptors_stay_flat, .on = ON_EVERY_BACKEND, .timeout = 7200) 
         ck_assert_int_lt(++tries, 3000);
     if (seconds >= LONG_ENOUGH_TO_LEVEL_OFF)
         ck_assert_uint_le(resident[PHASES - 1], resident[1] + resident[1] / 10);
-    ck_assert_int_eq(test_rows_in(client, "ramp"), ROWS);
-    test_ramp_free(&ramp);
+    ck_assert_int_eq(test_rows_in(client, "sequence"), ROWS);
+    test_sequence_free(&sequence);
     test_daemon_finish(&akind, client);
 }

@@ -1,7 +1,7 @@
 /* The daemon's life: finding its files, claiming its socket, refusing to start, and stopping. */
 #include "protocol/common.h"
 #include "tests/support/daemon.h"
-#include "tests/support/ramp.h"
+#include "tests/support/sequence.h"
 #include "tests/support/small.h"
 
 #include <limits.h>
@@ -28,8 +28,8 @@ static void assert_refuses(const char *const *argv, int status, const char *cons
 
 static void assert_serves_and_stops(test_daemon *daemon) {
     akin_client *client = test_daemon_connect(daemon);
-    test_add_ramp(client, 3, 2);
-    test_search_ramp(client, 0, 3, 2);
+    test_add_sequence(client, 3, 2);
+    test_search_sequence(client, 0, 3, 2);
     test_daemon_finish(daemon, client);
 }
 
@@ -73,15 +73,15 @@ TEST(a_signal_stops_it_cleanly_whatever_clients_are_doing, .loops = 2) {
     test_daemon daemon;
     test_daemon_start(&daemon, NULL);
     akin_client *client = test_daemon_connect(&daemon);
-    akin_matrix rows = test_ramp(0, 1000, 64);
+    akin_matrix rows = test_sequence(0, 1000, 64);
     akin_write *write = NULL;
     akin_ticket tickets[8];
     akin_error err;
-    test_add_ramp(client, 1000, 64);
-    ASSERT_OK(akin_write_begin(client, "ramp", NULL, &write, &err));
+    test_add_sequence(client, 1000, 64);
+    ASSERT_OK(akin_write_begin(client, "sequence", NULL, &write, &err));
     ASSERT_OK(akin_write_append(write, &rows, &err));
     for (size_t i = 0; i < AKIN_COUNT(tickets); i++)
-        ASSERT_OK(akin_search_send(client, "ramp", &rows, NULL, &tickets[i], &err));
+        ASSERT_OK(akin_search_send(client, "sequence", &rows, NULL, &tickets[i], &err));
 
     ck_assert_msg(test_daemon_signal(&daemon, _i ? SIGINT : SIGTERM) == 0, "%.4000s",
                   test_daemon_log(&daemon));
@@ -92,7 +92,7 @@ TEST(a_signal_stops_it_cleanly_whatever_clients_are_doing, .loops = 2) {
         ck_assert(status == AKIN_OK ? test_found_themselves(hits, 0, 1000, 10)
                                     : status == AKIN_UNAVAILABLE);
     }
-    test_ramp_free(&rows);
+    test_sequence_free(&rows);
     akin_close(client);
     test_daemon_stop(&daemon);
 }

@@ -1,8 +1,8 @@
 /* The limits that hold for the whole daemon, and clients that stall. */
 #include "protocol/common.h"
 #include "tests/support/daemon.h"
-#include "tests/support/ramp.h"
 #include "tests/support/raw.h"
+#include "tests/support/sequence.h"
 #include "tests/support/small.h"
 
 #include <stdlib.h>
@@ -16,10 +16,10 @@ static test_daemon akind;
 static akin_client *start(const char *const *settings) {
     test_daemon_start(&akind, settings);
     akin_client *client = test_daemon_connect(&akind);
-    akin_matrix rows = test_ramp(0, ROWS, DIM);
+    akin_matrix rows = test_sequence(0, ROWS, DIM);
     akin_error err;
-    ASSERT_OK(akin_add(client, "ramp", &rows, &test_create_l2, NULL, &err));
-    test_ramp_free(&rows);
+    ASSERT_OK(akin_add(client, "sequence", &rows, &test_create_l2, NULL, &err));
+    test_sequence_free(&rows);
     return client;
 }
 
@@ -35,14 +35,14 @@ static bool is_retryable(const msgpack_object *reply) {
 
 /* Begins a request that has 1 KiB for each row. */
 static void begin_large_request(test_raw *raw, const char *op, size_t rows) {
-    akin_matrix ramp = test_ramp(0, rows, DIM);
-    test_put_floats(test_raw_request(raw, op), "vectors", ramp.data, rows, DIM);
-    test_ramp_free(&ramp);
+    akin_matrix sequence = test_sequence(0, rows, DIM);
+    test_put_floats(test_raw_request(raw, op), "vectors", sequence.data, rows, DIM);
+    test_sequence_free(&sequence);
 }
 
 static const msgpack_object *add_inline(test_raw *raw, size_t rows) {
     begin_large_request(raw, "add", rows);
-    akin_put_text(&raw->request, "name", "ramp");
+    akin_put_text(&raw->request, "name", "sequence");
     return test_raw_ask(raw);
 }
 
@@ -76,7 +76,7 @@ TEST(connections_leave_descriptors_for_the_store) {
         count++;
     ASSERT_CONTAINS(err.message, "may open only 64 files");
     ck_assert(err.retryable && count > 0);
-    test_add_ramp(clients[0], 2, 2);
+    test_add_sequence(clients[0], 2, 2);
     while (--count)
         akin_close(clients[count]);
     finish(clients[0]);
@@ -86,9 +86,10 @@ TEST(nesting_has_its_limit) {
     akin_error err;
     uint64_t count;
     akin_client *client = start(TEST_LIST("--set", "limits.depth=4"));
-    ASSERT_OK(akin_count(client, "ramp", FILTER(.where = "{\"a\": {\"$in\": [1]}}"), &count, &err));
+    ASSERT_OK(
+        akin_count(client, "sequence", FILTER(.where = "{\"a\": {\"$in\": [1]}}"), &count, &err));
     ASSERT_FAILS(
-        akin_count(client, "ramp", FILTER(.where = "{\"a\": {\"$in\": [[1]]}}"), &count, &err),
+        akin_count(client, "sequence", FILTER(.where = "{\"a\": {\"$in\": [[1]]}}"), &count, &err),
         AKIN_LIMIT, "nests 5 deep, but limits.depth is 4");
     finish(client);
 }
@@ -106,7 +107,7 @@ TEST(requests_in_flight_have_a_limit_that_spares_the_first_of_each_client) {
     const msgpack_object *reply = test_raw_read(&raw);
     ASSERT_REFUSED(reply, "limit", "limits.total_requests");
     ck_assert(test_reply_uint(reply, "id") == 4 && is_retryable(reply));
-    test_search_ramp(client, 5, 1, DIM);
+    test_search_sequence(client, 5, 1, DIM);
     test_raw_close(&raw);
     finish(client);
 }
@@ -118,7 +119,7 @@ TEST(a_frame_that_memory_cannot_hold_is_refused_and_the_connection_goes_on) {
     ASSERT_REFUSED(reply, "limit", "limits.request_memory");
     ck_assert(!is_retryable(reply));
 
-    akin_put_text(test_raw_request(&raw, "begin"), "name", "ramp");
+    akin_put_text(test_raw_request(&raw, "begin"), "name", "sequence");
     uint64_t write = test_reply_uint(test_raw_ask(&raw), "write");
     begin_large_request(&raw, "append", 5000);
     akin_put_uint(&raw.request, "write", write);
@@ -134,21 +135,21 @@ TEST(a_small_request_for_a_large_answer_is_held_to_the_limit) {
     akin_error err;
     akin_hits *hits;
     akin_client *client = start(TEST_LIST("--set", "limits.request_memory=4MiB"));
-    akin_matrix queries = test_ramp(0, 200, DIM);
-    ASSERT_FAILS(akin_search(client, "ramp", &queries, SEARCH(.k = ROWS), &hits, &err), AKIN_LIMIT,
-                 "limits.request_memory");
-    test_search_ramp(client, 0, 200, DIM);
+    akin_matrix queries = test_sequence(0, 200, DIM);
+    ASSERT_FAILS(akin_search(client, "sequence", &queries, SEARCH(.k = ROWS), &hits, &err),
+                 AKIN_LIMIT, "limits.request_memory");
+    test_search_sequence(client, 0, 200, DIM);
 
     /* This search's frame would fit, and so would its hits, but not both. */
-    akin_matrix many = test_ramp(0, 3000, DIM);
+    akin_matrix many = test_sequence(0, 3000, DIM);
     test_raw raw = test_raw_connect(akind.socket);
-    akin_put_text(test_raw_request(&raw, "search"), "name", "ramp");
+    akin_put_text(test_raw_request(&raw, "search"), "name", "sequence");
     akin_put_uint(&raw.request, "k", 100);
     test_put_floats(&raw.request, "queries", many.data, many.rows, DIM);
     ck_assert(!is_retryable(test_raw_ask(&raw)));
     test_raw_close(&raw);
-    test_ramp_free(&many);
-    test_ramp_free(&queries);
+    test_sequence_free(&many);
+    test_sequence_free(&queries);
     finish(client);
 }
 
@@ -172,7 +173,7 @@ TEST(a_header_alone_takes_no_memory) {
 TEST(small_unread_replies_count_as_the_memory_they_take) {
     akin_client *client = start(TEST_LIST("--set", "limits.reply_bytes=1MiB"));
     test_raw deaf = test_raw_connect(akind.socket);
-    akin_put_text(test_raw_request(&deaf, "count"), "name", "ramp");
+    akin_put_text(test_raw_request(&deaf, "count"), "name", "sequence");
     const akin_writer *frame = test_raw_frame(&deaf, 0);
     size_t sent = 0;
     while (small_status(client, "memory", "requests") < (int64_t)AKIN_MIB)
@@ -190,7 +191,7 @@ static void stall_in_a_frame(test_raw *raw) {
 
 static void stall_in_reading(test_raw *raw) {
     for (int i = 0; i < 40; i++) {
-        akin_put_text(test_raw_request(raw, "export"), "name", "ramp");
+        akin_put_text(test_raw_request(raw, "export"), "name", "sequence");
         test_raw_send(raw);
     }
 }
@@ -205,7 +206,7 @@ TEST(a_stalled_client_delays_no_small_request_and_must_give_its_memory_up, .loop
         /* A trickle of bytes must not save it. */
         if (_i == 0)
             send(staller.fd, "", 1, MSG_NOSIGNAL | MSG_DONTWAIT);
-        test_search_ramp(client, 7, 1, DIM);
+        test_search_sequence(client, 7, 1, DIM);
     }
     while (small_status(client, "memory", "requests") > 1024)
         usleep(1000);

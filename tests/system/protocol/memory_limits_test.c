@@ -2,8 +2,8 @@
 #include "daemon/util/host.h"
 #include "protocol/common.h"
 #include "tests/support/daemon.h"
-#include "tests/support/ramp.h"
 #include "tests/support/raw.h"
+#include "tests/support/sequence.h"
 #include "tests/support/small.h"
 
 #include <poll.h>
@@ -102,9 +102,9 @@ TEST(searches_that_group_by_long_texts_do_not_copy_them) {
 
 /* Adds a batch of rows so large that two such batches do not fit. */
 static akin_status add_lot(akin_client *client, const char *name, akin_error *err) {
-    akin_matrix rows = test_ramp(0, 5000, DIM);
+    akin_matrix rows = test_sequence(0, 5000, DIM);
     akin_status status = akin_add(client, name, &rows, &test_create_l2, NULL, err);
-    test_ramp_free(&rows);
+    test_sequence_free(&rows);
     return status;
 }
 
@@ -123,13 +123,13 @@ static void leave_a_write_open(test_raw *idler) {
     akin_put_uint(request, "dim", DIM);
     akin_close_container(request);
     uint64_t write = test_reply_uint(test_raw_ask(idler), "write");
-    akin_matrix rows = test_ramp(0, 1000, DIM);
+    akin_matrix rows = test_sequence(0, 1000, DIM);
     for (int part = 0; part < 5; part++) {
         akin_put_uint(test_raw_request(idler, "append"), "write", write);
         test_put_floats(&idler->request, "vectors", rows.data, rows.rows, DIM);
         ASSERT_ACCEPTED(test_raw_ask(idler));
     }
-    test_ramp_free(&rows);
+    test_sequence_free(&rows);
 }
 
 TEST(an_idle_client_is_closed_when_a_write_needs_its_memory, .loops = 2) {
@@ -161,11 +161,11 @@ TEST(an_idle_client_is_closed_when_a_write_needs_its_memory, .loops = 2) {
 static uint64_t open_write(test_raw *raw, size_t rows) {
     akin_put_text(test_raw_request(raw, "begin"), "name", "c");
     uint64_t write = test_reply_uint(test_raw_ask(raw), "write");
-    akin_matrix ramp = test_ramp(0, rows, DIM);
+    akin_matrix sequence = test_sequence(0, rows, DIM);
     akin_put_uint(test_raw_request(raw, "append"), "write", write);
-    test_put_floats(&raw->request, "vectors", ramp.data, rows, DIM);
+    test_put_floats(&raw->request, "vectors", sequence.data, rows, DIM);
     ASSERT_ACCEPTED(test_raw_ask(raw));
-    test_ramp_free(&ramp);
+    test_sequence_free(&sequence);
     return write;
 }
 
@@ -209,12 +209,12 @@ TEST(a_client_is_not_closed_for_a_write_of_its_own) {
     akin_client *client = start_with_one_row();
     test_raw raw = test_raw_connect(akind.socket);
     uint64_t write = open_write(&raw, 5000);
-    akin_matrix rows = test_ramp(0, 5000, DIM);
+    akin_matrix rows = test_sequence(0, 5000, DIM);
     akin_put_text(test_raw_request(&raw, "add"), "name", "c");
     test_put_floats(&raw.request, "vectors", rows.data, rows.rows, DIM);
     ASSERT_REFUSED(test_raw_ask(&raw), "exhausted", "memory.limit");
     ASSERT_ACCEPTED(commit(&raw, write));
-    test_ramp_free(&rows);
+    test_sequence_free(&rows);
     test_raw_close(&raw);
     finish(client);
 }
@@ -223,7 +223,7 @@ TEST(a_client_whose_next_part_is_on_its_way_is_not_idle) {
     akin_client *client = start_with_one_row();
     test_raw slow = test_raw_connect(akind.socket), other = test_raw_connect(akind.socket);
     uint64_t write = open_write(&slow, 5000);
-    akin_matrix rows = test_ramp(0, 5000, DIM);
+    akin_matrix rows = test_sequence(0, 5000, DIM);
     akin_put_uint(test_raw_request(&slow, "append"), "write", write);
     test_put_floats(&slow.request, "vectors", rows.data, 10, DIM);
     const akin_writer *frame = test_raw_frame(&slow, 0);
@@ -237,7 +237,7 @@ TEST(a_client_whose_next_part_is_on_its_way_is_not_idle) {
     test_raw_send_bytes(&slow, frame->bytes + sent, frame->size - sent, NULL, 0);
     ASSERT_ACCEPTED(test_raw_read(&slow));
     ASSERT_ACCEPTED(commit(&slow, write));
-    test_ramp_free(&rows);
+    test_sequence_free(&rows);
     test_raw_close(&slow);
     test_raw_close(&other);
     finish(client);

@@ -1,7 +1,7 @@
 /* Shared buffers on the wire: which descriptors the daemon takes, and which bytes it touches. */
 #include "protocol/common.h"
-#include "tests/support/ramp.h"
 #include "tests/support/raw.h"
+#include "tests/support/sequence.h"
 
 #include <fcntl.h>
 #include <sys/mman.h>
@@ -30,7 +30,7 @@ typedef struct {
 /* Starts with the test rows stored, and a connection that has a buffer of SIZE bytes. */
 static attached set_up(void) {
     akin_client *client = test_connect();
-    test_add_ramp(client, ROWS, DIM);
+    test_add_sequence(client, ROWS, DIM);
     akin_close(client);
     int fd = make_memfd(SIZE, F_SEAL_SHRINK);
     attached self = {.raw = test_raw_connect(test_socket()),
@@ -44,7 +44,7 @@ static attached set_up(void) {
 
 static akin_writer *request_at(test_raw *raw, const char *op, uint64_t buffer, uint64_t offset) {
     akin_writer *request = test_raw_request(raw, op);
-    akin_put_text(request, "name", "ramp");
+    akin_put_text(request, "name", "sequence");
     akin_open_tensor(request, strcmp(op, "add") == 0 ? "vectors" : "queries", AKIN_F32,
                      (size_t[]){DIM}, 1);
     akin_put_uint(request, "buffer", buffer);
@@ -95,7 +95,7 @@ TEST(a_tensor_may_not_pass_the_end_or_use_anothers_buffer, .on = ON_CPU, .loops 
 
 TEST(a_request_in_flight_keeps_a_detached_buffer, .on = ON_EVERY_BACKEND) {
     attached self = set_up();
-    test_ramp_in(self.bytes, 7, 1, DIM);
+    test_sequence_in(self.bytes, 7, 1, DIM);
     request_at(&self.raw, "search", self.number, 0);
     uint64_t search = test_raw_send(&self.raw);
     akin_put_uint(test_raw_request(&self.raw, "detach"), "buffer", self.number);
@@ -144,7 +144,7 @@ TEST(replies_stay_in_their_range_and_what_does_not_fit_comes_inline, .on = ON_EV
     attached self = set_up();
     uint8_t expected[SIZE];
     memset(self.bytes, UNTOUCHED, SIZE);
-    test_ramp_in(self.bytes, 7, 1, DIM);
+    test_sequence_in(self.bytes, 7, 1, DIM);
     memcpy(expected, self.bytes, SIZE);
     for (size_t size = 1; size <= ALL_THREE; size++) {
         const msgpack_object *reply = search_into(&self, START, size);

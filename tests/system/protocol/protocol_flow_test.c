@@ -1,7 +1,7 @@
 /* The stream itself: pipelining, fragments, and clients that leave or stop reading. */
 #include "protocol/common.h"
-#include "tests/support/ramp.h"
 #include "tests/support/raw.h"
+#include "tests/support/sequence.h"
 #include "tests/support/small.h"
 
 #include <errno.h>
@@ -13,19 +13,19 @@
 
 enum { ROWS = 2000 };
 
-static akin_client *connect_to_ramp(void) {
+static akin_client *connect_to_sequence(void) {
     akin_client *client = test_connect();
-    test_add_ramp(client, ROWS, 1);
+    test_add_sequence(client, ROWS, 1);
     return client;
 }
 
 static void search_request(test_raw *raw, size_t first, size_t queries, size_t k) {
-    akin_matrix ramp = test_ramp(first, queries, 1);
+    akin_matrix sequence = test_sequence(first, queries, 1);
     akin_writer *request = test_raw_request(raw, "search");
-    akin_put_text(request, "name", "ramp");
+    akin_put_text(request, "name", "sequence");
     akin_put_uint(request, "k", k);
-    test_put_floats(request, "queries", ramp.data, queries, 1);
-    test_ramp_free(&ramp);
+    test_put_floats(request, "queries", sequence.data, queries, 1);
+    test_sequence_free(&sequence);
 }
 
 static int64_t hit_at(const msgpack_object *part, size_t index) {
@@ -45,7 +45,7 @@ TEST(pipelined_requests_are_all_answered_even_after_a_half_close, .on = ON_EVERY
      .loops = 2) {
     enum { SEARCHES = 300 };
     static uint8_t stream[SEARCHES * 128];
-    akin_client *client = connect_to_ramp();
+    akin_client *client = connect_to_sequence();
     test_raw raw = test_raw_connect(test_socket());
     bool answered[SEARCHES + 1] = {0};
     size_t size = 0;
@@ -76,14 +76,14 @@ static void wait_until_read(const test_raw *raw) {
 }
 
 TEST(a_frame_may_come_a_byte_at_a_time_and_holds_up_nobody, .on = ON_CPU) {
-    akin_client *client = connect_to_ramp();
+    akin_client *client = connect_to_sequence();
     test_raw raw = test_raw_connect(test_socket());
     search_request(&raw, 42, 1, 1);
     const akin_writer *frame = test_raw_frame(&raw, 0);
     for (size_t i = 0; i < frame->size; i++) {
         test_raw_send_bytes(&raw, frame->bytes + i, 1, NULL, 0);
         wait_until_read(&raw);
-        test_search_ramp(client, i, 1, 1);
+        test_search_sequence(client, i, 1, 1);
     }
     ck_assert_int_eq(hit_at(test_raw_read(&raw), 0), 42);
     test_raw_close(&raw);
@@ -118,22 +118,22 @@ static size_t start_long_answer(test_raw *raw) {
 }
 
 TEST(a_long_answer_comes_in_parts_from_one_state, .on = ON_EVERY_BACKEND) {
-    akin_client *client = connect_to_ramp();
+    akin_client *client = connect_to_sequence();
     test_raw raw = test_raw_connect(test_socket());
-    akin_matrix more = test_ramp(ROWS, 10, 1);
+    akin_matrix more = test_sequence(ROWS, 10, 1);
     akin_error err;
     size_t next = start_long_answer(&raw);
-    ASSERT_OK(akin_add(client, "ramp", &more, NULL, NULL, &err));
-    ASSERT_OK(akin_drop(client, "ramp", &err));
-    test_add_ramp(client, 3, 1);
+    ASSERT_OK(akin_add(client, "sequence", &more, NULL, NULL, &err));
+    ASSERT_OK(akin_drop(client, "sequence", &err));
+    test_add_sequence(client, 3, 1);
     read_long_answer(&raw, next);
-    test_ramp_free(&more);
+    test_sequence_free(&more);
     test_raw_close(&raw);
     akin_close(client);
 }
 
 TEST(a_client_may_leave_in_the_middle_of_a_search, .on = ON_EVERY_BACKEND) {
-    akin_client *client = connect_to_ramp();
+    akin_client *client = connect_to_sequence();
     for (size_t round = 0; round < 6; round++) {
         test_raw raw = test_raw_connect(test_socket());
         if (round == 0)
@@ -143,7 +143,7 @@ TEST(a_client_may_leave_in_the_middle_of_a_search, .on = ON_EVERY_BACKEND) {
             test_raw_send(&raw);
         }
         test_raw_close(&raw);
-        test_search_ramp(client, round, 3, 1);
+        test_search_sequence(client, round, 3, 1);
     }
     akin_close(client);
 }
@@ -151,7 +151,7 @@ TEST(a_client_may_leave_in_the_middle_of_a_search, .on = ON_EVERY_BACKEND) {
 /* Each answer is 12 MB, and the daemon holds about 16 MiB of them for a client. */
 TEST(searches_sent_together_wait_for_room_for_their_answers, .on = ON_CPU) {
     enum { SEARCHES = 12, QUERIES = 500 };
-    akin_client *client = connect_to_ramp();
+    akin_client *client = connect_to_sequence();
     test_raw raw = test_raw_connect(test_socket());
     int64_t before = small_status(client, "search", "queries");
     for (size_t i = 0; i < SEARCHES; i++) {
@@ -159,7 +159,7 @@ TEST(searches_sent_together_wait_for_room_for_their_answers, .on = ON_CPU) {
         test_raw_send(&raw);
     }
     poll(&(struct pollfd){raw.fd, POLLIN, 0}, 1, -1);
-    test_search_ramp(client, 0, 1, 1); /* This search runs after every pass that is queued. */
+    test_search_sequence(client, 0, 1, 1); /* This search runs after every pass that is queued. */
     ck_assert_int_lt(small_status(client, "search", "queries") - before, SEARCHES * QUERIES / 2);
     for (size_t ended = 0; ended < SEARCHES;)
         ended += !akin_find(test_raw_read(&raw), "more");
@@ -184,13 +184,13 @@ static size_t flood(test_raw *raw, size_t most) {
 
 TEST(a_client_that_never_reads_is_paused_and_delays_nobody, .on = ON_EVERY_BACKEND) {
     enum { A_GIGABYTE_OF_ANSWERS = 45000 };
-    akin_client *client = connect_to_ramp();
+    akin_client *client = connect_to_sequence();
     test_raw deaf = test_raw_connect(test_socket());
     search_request(&deaf, 5, 1, ROWS);
     size_t sent = flood(&deaf, A_GIGABYTE_OF_ANSWERS);
     ck_assert_uint_lt(sent, A_GIGABYTE_OF_ANSWERS);
 
-    test_search_ramp(client, 0, 100, 1);
+    test_search_sequence(client, 0, 100, 1);
     for (size_t i = 0; i < sent; i++)
         ck_assert_int_eq(hit_at(test_raw_read(&deaf), 0), 5);
     test_raw_close(&deaf);

@@ -1,8 +1,8 @@
 /* docs/protocol.md, on the wire: frames, keys, errors, and the replies that describe things. */
 #include "protocol/common.h"
-#include "tests/support/ramp.h"
 #include "tests/support/raw.h"
 #include "tests/support/run.h"
+#include "tests/support/sequence.h"
 
 #include <stdlib.h>
 
@@ -42,7 +42,7 @@ TEST(hello_gives_versions_limits_and_ops_that_exist, .on = ON_CPU) {
 TEST(status_and_info_have_their_keys, .on = ON_EVERY_BACKEND) {
     test_raw raw = test_raw_connect(test_socket());
     akin_client *client = test_connect();
-    test_add_ramp(client, 7, 3);
+    test_add_sequence(client, 7, 3);
     test_raw_request(&raw, "status");
     const msgpack_object *status = test_raw_ask(&raw);
     assert_keys(status, TEST_LIST("version", "pid", "uptime_seconds", "device", "details",
@@ -57,7 +57,7 @@ TEST(status_and_info_have_their_keys, .on = ON_EVERY_BACKEND) {
     ck_assert(test_reply_uint(status, "collections") == 1 && test_reply_uint(status, "rows") == 7);
     ck_assert_ptr_null(akin_find(status, "fallback"));
 
-    akin_put_text(test_raw_request(&raw, "info"), "name", "ramp");
+    akin_put_text(test_raw_request(&raw, "info"), "name", "sequence");
     assert_keys(test_raw_ask(&raw), TEST_LIST("name", "rows", "dim", "metric", "type", "ephemeral",
                                               "ids", "next_id", "segments", "bytes"));
     akin_close(client);
@@ -141,7 +141,7 @@ TEST(a_bad_body_gets_an_error_and_the_connection_goes_on, .on = ON_CPU) {
 
 static akin_writer *search_request(test_raw *raw) {
     akin_writer *request = test_raw_request(raw, "search");
-    akin_put_text(request, "name", "ramp");
+    akin_put_text(request, "name", "sequence");
     test_put_floats(request, "queries", (float[]){1, 1}, 1, 2);
     return request;
 }
@@ -177,7 +177,7 @@ TEST(every_mutation_of_a_request_gets_one_answer, .on = ON_CPU, .loops = 2) {
     akin_client *client = test_connect();
     unsigned short seed[3] = {1, 2, 3};
     size_t accepted = 0, rounds = 3000;
-    test_add_ramp(client, 5, 2);
+    test_add_sequence(client, 5, 2);
     for (size_t round = 0; round < rounds; round++) {
         if (_i == 0)
             akin_put_uint(search_request(&raw), "k", 3);
@@ -198,7 +198,7 @@ TEST(every_mutation_of_a_request_gets_one_answer, .on = ON_CPU, .loops = 2) {
     }
     ck_assert(accepted > 0 && accepted < rounds / 2);
     assert_in_step(&raw);
-    test_search_ramp(client, 0, 5, 2);
+    test_search_sequence(client, 0, 5, 2);
     akin_close(client);
     test_raw_close(&raw);
 }
@@ -206,24 +206,24 @@ TEST(every_mutation_of_a_request_gets_one_answer, .on = ON_CPU, .loops = 2) {
 TEST(keys_are_checked_at_every_depth_and_nil_is_absent, .on = ON_CPU) {
     test_raw raw = test_raw_connect(test_socket());
     akin_client *client = test_connect();
-    test_add_ramp(client, 20, 2);
+    test_add_sequence(client, 20, 2);
     akin_put_nil(search_request(&raw), "k");
     akin_tensor ids;
     akin_error err;
     ASSERT_OK(akin_get_tensor(test_raw_ask(&raw), "ids", &ids, &err));
     ck_assert_uint_eq(ids.dim, 10);
 
-    akin_put_text(search_request(&raw), "name", "ramp");
+    akin_put_text(search_request(&raw), "name", "sequence");
     ASSERT_REFUSED(test_raw_ask(&raw), "invalid", "twice");
     akin_put_uint(search_request(&raw), "k", 0);
     ASSERT_REFUSED(test_raw_ask(&raw), "invalid", "100000");
     akin_put_uint(search_request(&raw), "k", AKIN_MAX_K + 1);
     ASSERT_REFUSED(test_raw_ask(&raw), "invalid", "100000");
-    akin_put_text(test_raw_request(&raw, "search"), "name", "ramp");
+    akin_put_text(test_raw_request(&raw, "search"), "name", "sequence");
     ASSERT_REFUSED(test_raw_ask(&raw), "invalid", "queries");
 
     akin_writer *request = test_raw_request(&raw, "begin");
-    akin_put_text(request, "name", "ramp");
+    akin_put_text(request, "name", "sequence");
     akin_open_map(request, "create");
     akin_put_uint(request, "dim", 2);
     akin_put_uint(request, "shards", 2);
@@ -252,10 +252,10 @@ static const struct {
 TEST(tensors_are_checked_in_searches_and_adds, .on = ON_CPU, .loops = 2) {
     test_raw raw = test_raw_connect(test_socket());
     akin_client *client = test_connect();
-    test_add_ramp(client, 5, 2);
+    test_add_sequence(client, 5, 2);
     for (size_t i = 0; i < AKIN_COUNT(tensors); i++) {
         akin_writer *request = test_raw_request(&raw, _i ? "add" : "search");
-        akin_put_text(request, "name", "ramp");
+        akin_put_text(request, "name", "sequence");
         akin_open_tensor(request, _i ? "vectors" : "queries", tensors[i].type, tensors[i].shape,
                          tensors[i].rank);
         memset(akin_put_bin(request, "data", tensors[i].bytes), 0, tensors[i].bytes);
@@ -267,7 +267,7 @@ TEST(tensors_are_checked_in_searches_and_adds, .on = ON_CPU, .loops = 2) {
         else
             ASSERT_ACCEPTED(test_raw_ask(&raw));
     }
-    ck_assert_int_eq(test_rows_in(client, "ramp"), _i ? 9 : 5);
+    ck_assert_int_eq(test_rows_in(client, "sequence"), _i ? 9 : 5);
     akin_close(client);
     test_raw_close(&raw);
 }

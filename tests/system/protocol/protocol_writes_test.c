@@ -1,6 +1,6 @@
 /* Writes in parts, on the wire: all or nothing, whatever happens between begin and commit. */
-#include "tests/support/ramp.h"
 #include "tests/support/raw.h"
+#include "tests/support/sequence.h"
 
 #include <math.h>
 
@@ -15,7 +15,7 @@ static const msgpack_object *try_begin(test_raw *raw, const char *name, uint64_t
 }
 
 static uint64_t begin(test_raw *raw) {
-    return test_reply_uint(try_begin(raw, "ramp", 1), "write");
+    return test_reply_uint(try_begin(raw, "sequence", 1), "write");
 }
 
 static void append_request(test_raw *raw, uint64_t write, float first, float second) {
@@ -40,11 +40,11 @@ static void assert_committed(const msgpack_object *reply, uint64_t first_id, uin
     ck_assert_uint_eq(test_reply_uint(reply, "rows"), first_id + added);
 }
 
-static void assert_ramp_has(int64_t rows) {
+static void assert_sequence_has(int64_t rows) {
     akin_client *client = test_connect();
-    ck_assert_int_eq(test_rows_in(client, "ramp"), rows);
+    ck_assert_int_eq(test_rows_in(client, "sequence"), rows);
     if (rows > 0)
-        test_search_ramp(client, 0, (size_t)rows, 1);
+        test_search_sequence(client, 0, (size_t)rows, 1);
     akin_close(client);
 }
 
@@ -55,13 +55,13 @@ TEST(interleaved_writes_get_their_ids_in_the_order_of_their_commits, .on = ON_EV
     ASSERT_ACCEPTED(append(&b, first, 0, 1));
     ASSERT_ACCEPTED(append(&a, middle, 4, 5));
     ASSERT_ACCEPTED(append(&b, first, 2, 3));
-    assert_ramp_has(-1);
+    assert_sequence_has(-1);
     assert_committed(end(&b, "commit", first), 0, 4);
-    assert_ramp_has(4);
+    assert_sequence_has(4);
     ASSERT_ACCEPTED(append(&a, last, 8, 9));
     assert_committed(end(&a, "commit", middle), 4, 2);
     assert_committed(end(&a, "commit", last), 6, 4);
-    assert_ramp_has(10);
+    assert_sequence_has(10);
     test_raw_close(&a);
     test_raw_close(&b);
 }
@@ -90,7 +90,7 @@ TEST(pipelined_parts_keep_their_order_and_one_failure_poisons_the_rest, .on = ON
             ASSERT_ACCEPTED(reply);
     }
     ASSERT_REFUSED(end(&raw, "commit", write), "not_found", "write");
-    assert_ramp_has(poisoned ? -1 : 2 * PARTS);
+    assert_sequence_has(poisoned ? -1 : 2 * PARTS);
     test_raw_close(&raw);
 }
 
@@ -108,7 +108,7 @@ TEST(a_malformed_part_poisons_its_write_too, .on = ON_CPU, .loops = 3) {
         akin_put_uint(request, "surprise", 1);
     ASSERT_REFUSED(test_raw_ask(&raw), "invalid", words[_i]);
     ASSERT_REFUSED(end(&raw, "commit", write), "invalid", words[_i]);
-    assert_ramp_has(-1);
+    assert_sequence_has(-1);
     test_raw_close(&raw);
 }
 
@@ -128,7 +128,7 @@ TEST(a_part_that_names_no_write_poisons_them_all, .on = ON_CPU, .loops = 3) {
     ASSERT_REFUSED(test_raw_read(&raw), code, "");
     ASSERT_REFUSED(end(&raw, "commit", first), code, "");
     ASSERT_REFUSED(end(&raw, "commit", second), code, "");
-    assert_ramp_has(-1);
+    assert_sequence_has(-1);
     test_raw_close(&raw);
 }
 
@@ -140,7 +140,7 @@ TEST(a_refused_commit_or_abort_ends_its_write, .on = ON_CPU, .loops = 2) {
     akin_put_uint(request, "surprise", 1);
     ASSERT_REFUSED(test_raw_ask(&raw), "invalid", "surprise");
     ASSERT_REFUSED(end(&raw, "abort", write), "not_found", "write");
-    ASSERT_ACCEPTED(try_begin(&raw, "ramp", 3));
+    ASSERT_ACCEPTED(try_begin(&raw, "sequence", 3));
     test_raw_close(&raw);
 }
 
@@ -160,11 +160,11 @@ TEST(an_abort_or_a_disconnect_leaves_nothing, .on = ON_EVERY_BACKEND) {
         }
         test_raw_close(&leaver);
     }
-    assert_ramp_has(-1);
+    assert_sequence_has(-1);
     write = begin(&raw);
     ASSERT_ACCEPTED(append(&raw, write, 0, 1));
     assert_committed(end(&raw, "commit", write), 0, 2);
-    assert_ramp_has(2);
+    assert_sequence_has(2);
     test_raw_close(&raw);
 }
 
@@ -172,13 +172,13 @@ TEST(a_drop_fails_open_writes_even_if_the_name_returns, .on = ON_EVERY_BACKEND) 
     test_raw raw = test_raw_connect(test_socket());
     akin_client *client = test_connect();
     akin_error err;
-    test_add_ramp(client, 2, 1);
+    test_add_sequence(client, 2, 1);
     uint64_t write = begin(&raw);
     ASSERT_ACCEPTED(append(&raw, write, 2, 3));
-    ASSERT_OK(akin_drop(client, "ramp", &err));
-    test_add_ramp(client, 5, 1);
-    ASSERT_REFUSED(end(&raw, "commit", write), "not_found", "ramp");
-    assert_ramp_has(5);
+    ASSERT_OK(akin_drop(client, "sequence", &err));
+    test_add_sequence(client, 5, 1);
+    ASSERT_REFUSED(end(&raw, "commit", write), "not_found", "sequence");
+    assert_sequence_has(5);
     akin_close(client);
     test_raw_close(&raw);
 }
@@ -188,11 +188,12 @@ TEST(a_write_that_creates_reserves_the_name_and_its_shape, .on = ON_CPU) {
     akin_client *client = test_connect();
     uint64_t write = begin(&raw);
     ASSERT_ACCEPTED(append(&raw, write, 0, 1));
-    ASSERT_REFUSED(try_begin(&raw, "ramp", 3), "exists", "another write is creating \"ramp\"");
-    test_add_ramp(client, 5, 1);
+    ASSERT_REFUSED(try_begin(&raw, "sequence", 3), "exists",
+                   "another write is creating \"sequence\"");
+    test_add_sequence(client, 5, 1);
     assert_committed(end(&raw, "commit", write), 5, 2);
-    ASSERT_REFUSED(try_begin(&raw, "ramp", 3), "invalid", "ramp");
-    ck_assert_int_eq(test_rows_in(client, "ramp"), 7);
+    ASSERT_REFUSED(try_begin(&raw, "sequence", 3), "invalid", "sequence");
+    ck_assert_int_eq(test_rows_in(client, "sequence"), 7);
     akin_close(client);
     test_raw_close(&raw);
 }
@@ -204,11 +205,11 @@ TEST(writes_belong_to_one_connection_and_are_limited, .on = ON_CPU) {
     uint64_t write = 0;
     for (uint64_t i = 0; i < limit; i++)
         write = begin(&raw);
-    ASSERT_REFUSED(try_begin(&raw, "ramp", 1), "limit", "writes");
+    ASSERT_REFUSED(try_begin(&raw, "sequence", 1), "limit", "writes");
     ASSERT_REFUSED(end(&other, "abort", write), "not_found", "write");
     assert_committed(end(&raw, "commit", write), 0, 0);
     begin(&raw);
-    assert_ramp_has(0);
+    assert_sequence_has(0);
     test_raw_close(&raw);
     test_raw_close(&other);
 }

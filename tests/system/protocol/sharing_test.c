@@ -2,8 +2,8 @@
 #include "protocol/common.h"
 #include "tests/support/daemon.h"
 #include "tests/support/hard_data.h"
-#include "tests/support/ramp.h"
 #include "tests/support/raw.h"
+#include "tests/support/sequence.h"
 #include "tests/support/small.h"
 
 #include <signal.h>
@@ -114,9 +114,9 @@ TEST(vectors_may_lie_anywhere_in_a_large_buffer, .on = ON_EVERY_GPU_BACKEND) {
     akin_hits *hits;
     akin_client *client = test_connect();
     ASSERT_OK(akin_buffer_new(client, 100 * AKIN_MIB, &buffer, &err));
-    akin_matrix rows = test_ramp_in((char *)akin_buffer_data(buffer) + 12, 0, COUNT, WIDE);
-    ASSERT_OK(akin_add(client, "ramp", &rows, &test_create_l2, NULL, &err));
-    ASSERT_OK(akin_search(client, "ramp", &rows, SEARCH(.k = 1), &hits, &err));
+    akin_matrix rows = test_sequence_in((char *)akin_buffer_data(buffer) + 12, 0, COUNT, WIDE);
+    ASSERT_OK(akin_add(client, "sequence", &rows, &test_create_l2, NULL, &err));
+    ASSERT_OK(akin_search(client, "sequence", &rows, SEARCH(.k = 1), &hits, &err));
     ck_assert(test_found_themselves(hits, 0, COUNT, 1));
     akin_close(client);
 }

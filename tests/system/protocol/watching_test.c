@@ -1,7 +1,7 @@
 /* Monitoring the daemon: its counters, its power states, its metrics, `akin top` and systemd. */
 #include "daemon/engine/memory/reserve.h"
 #include "tests/support/daemon.h"
-#include "tests/support/ramp.h"
+#include "tests/support/sequence.h"
 #include "tests/support/shell.h"
 #include "tests/support/small.h"
 
@@ -14,9 +14,9 @@ static test_daemon akind;
 static akin_client *start_and_work(const char *const *arguments) {
     shell_start_daemon(&akind, arguments);
     akin_client *client = test_daemon_connect(&akind);
-    test_add_ramp(client, 100, 2);
+    test_add_sequence(client, 100, 2);
     for (int i = 0; i < 3; i++)
-        test_search_ramp(client, 0, 5, 2);
+        test_search_sequence(client, 0, 5, 2);
     ck_assert_int_eq(test_rows_in(client, "missing"), -1);
     return client;
 }
@@ -68,7 +68,7 @@ TEST(top_shows_what_happens_between_two_screens) {
     ASSERT_PRINTS("akin top -n 3 --seconds 0 | tr -d '\\033' | grep -c '^holds  *100 rows'", "3\n");
     ASSERT_CONTAINS(shell_on_terminal("TERM=xterm akin top -n 1 --seconds 0", 80),
                     "\033[H\033[Jakind on");
-    ASSERT_MENTIONS("akin bench ramp --batch 7 --seconds 100 >/dev/null &\n"
+    ASSERT_MENTIONS("akin bench sequence --batch 7 --seconds 100 >/dev/null &\n"
                     "akin top --seconds 0.1 --json | grep -m1 'pass.: 7.00'; kill $!",
                     "\"state\": \"active\"");
     test_daemon_finish(&akind, client);
@@ -87,9 +87,9 @@ static bool is_in_state(akin_client *client, const char *state) {
 TEST(an_idle_daemon_falls_asleep_and_wakes_for_work, .on = ON_EVERY_BACKEND) {
     test_daemon_start_on_backend(&akind, "power.sleep_seconds=2");
     akin_client *client = test_daemon_connect(&akind);
-    test_add_ramp(client, 100, 2);
+    test_add_sequence(client, 100, 2);
     for (int round = 0; round < 2; round++) {
-        test_search_ramp(client, 0, 5, 2);
+        test_search_sequence(client, 0, 5, 2);
         while (!is_in_state(client, "idle"))
             usleep(10000);
         while (round == 0 && !is_in_state(client, "asleep"))

@@ -1,7 +1,7 @@
 /* Bugs that are common in vector stores, each with a small input that would show it. */
 #include "protocol/common.h"
 #include "tests/support/daemon.h"
-#include "tests/support/ramp.h"
+#include "tests/support/sequence.h"
 #include "tests/support/small.h"
 
 #include <math.h>
@@ -144,13 +144,13 @@ TEST(a_running_export_keeps_the_rows_it_began_with, .on = ON_EVERY_BACKEND) {
     akin_error err;
     akin_export *cursor;
     akin_client *reader = test_connect(), *writer = test_connect();
-    test_add_ramp(writer, ROWS, DIM);
-    ASSERT_OK(akin_export_begin(reader, "ramp", NULL, NULL, &cursor, &err));
-    ASSERT_OK(akin_delete_where(writer, "ramp", "{}", NULL, &err));
-    akin_matrix others = test_ramp(ROWS, ROWS, DIM);
-    ASSERT_OK(akin_add(writer, "ramp", &others, NULL, NULL, &err));
-    test_ramp_free(&others);
-    ASSERT_OK(akin_drop(writer, "ramp", &err));
+    test_add_sequence(writer, ROWS, DIM);
+    ASSERT_OK(akin_export_begin(reader, "sequence", NULL, NULL, &cursor, &err));
+    ASSERT_OK(akin_delete_where(writer, "sequence", "{}", NULL, &err));
+    akin_matrix others = test_sequence(ROWS, ROWS, DIM);
+    ASSERT_OK(akin_add(writer, "sequence", &others, NULL, NULL, &err));
+    test_sequence_free(&others);
+    ASSERT_OK(akin_drop(writer, "sequence", &err));
 
     int64_t seen = 0;
     for (akin_records *part;; akin_records_free(part)) {
@@ -173,11 +173,11 @@ TEST(an_export_may_be_freed_early_or_after_its_client, .on = ON_CPU) {
     akin_export *cursor;
     akin_records *part = NULL;
     akin_client *client = test_connect();
-    test_add_ramp(client, 8000, 1024);
-    ASSERT_OK(akin_export_begin(client, "ramp", NULL, NULL, &cursor, &err));
+    test_add_sequence(client, 8000, 1024);
+    ASSERT_OK(akin_export_begin(client, "sequence", NULL, NULL, &cursor, &err));
     akin_export_free(cursor);
-    test_search_ramp(client, 5, 2, 1024);
-    ASSERT_OK(akin_export_begin(client, "ramp", NULL, NULL, &cursor, &err));
+    test_search_sequence(client, 5, 2, 1024);
+    ASSERT_OK(akin_export_begin(client, "sequence", NULL, NULL, &cursor, &err));
     akin_close(client);
     akin_status status;
     while ((status = akin_export_next(cursor, &part, &err)) == AKIN_OK && part)

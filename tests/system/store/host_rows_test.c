@@ -1,8 +1,8 @@
 /* When rows go to host memory and come back, within which limits, and through which failures. */
 #include "daemon/backends/plan.h"
 #include "protocol/common.h"
-#include "tests/support/ramp.h"
 #include "tests/support/rigged.h"
+#include "tests/support/sequence.h"
 #include "tests/support/small.h"
 
 #include <stdio.h>
@@ -33,11 +33,11 @@ static void start(size_t host_bytes) {
 static akin_status try_add(const char *name, size_t rows, uint64_t flags, akin_error *err) {
     akin_create_options create = AKIN_INIT(akin_create_options, .metric = AKIN_L2, .flags = flags);
     int64_t first = test_rows_in(client, name);
-    akin_matrix ramp = test_ramp(first < 0 ? 0 : (size_t)first, rows, DIM);
+    akin_matrix sequence = test_sequence(first < 0 ? 0 : (size_t)first, rows, DIM);
     akin_status status =
-        akin_add(client, name, &ramp,
+        akin_add(client, name, &sequence,
                  &(akin_write_options)AKIN_INIT(akin_write_options, .create = &create), NULL, err);
-    test_ramp_free(&ramp);
+    test_sequence_free(&sequence);
     return status;
 }
 
@@ -50,7 +50,7 @@ static void add(const char *name, size_t segments, uint64_t flags) {
 static void check_rows(const char *name, size_t segments) {
     static float query[DIM];
     for (size_t row = 5; row < segments * SEGMENT_ROWS; row += SEGMENT_ROWS) {
-        test_ramp_in(query, row, 1, DIM);
+        test_sequence_in(query, row, 1, DIM);
         small_expect(client, name, DIM, query, 1, 1, IDS((int64_t)row), FLOATS(0));
     }
 }
@@ -98,7 +98,7 @@ TEST(searches_go_on_while_rows_leave_and_come_back, .on = ON_EVERY_BACKEND) {
     start(AKIN_GIB);
     add("c", 2, AKIN_CREATE_EPHEMERAL);
     akin_client *writer = test_daemon_connect(&akind);
-    akin_matrix more = test_ramp((size_t)2 * SEGMENT_ROWS, SEGMENT_ROWS, DIM);
+    akin_matrix more = test_sequence((size_t)2 * SEGMENT_ROWS, SEGMENT_ROWS, DIM);
     ASSERT_OK(akin_write_begin(writer, "c", NULL, &write, &err));
     for (size_t segments = 2; segments < CORES - 1; segments++) {
         ASSERT_OK(akin_write_append(write, &more, &err));
@@ -111,7 +111,7 @@ TEST(searches_go_on_while_rows_leave_and_come_back, .on = ON_EVERY_BACKEND) {
     while (small_status(client, "memory", "host") > 0)
         check_rows("c", 2);
     check_rows("c", 2);
-    test_ramp_free(&more);
+    test_sequence_free(&more);
     akin_close(writer);
     test_daemon_finish(&akind, client);
 }
@@ -239,7 +239,7 @@ TEST(each_driver_call_of_a_move_may_fail, .timeout = 600) {
     for (bool struck = true; struck;) {
         akin_error err;
         connect_once();
-        rigged_inject_fault(RIG_FAIL_DRIVER_CALL, ++nth);
+        rigged_inject_fault(INJECT_FAIL_DRIVER_CALL, ++nth);
         akin_status status =
             akin_add(client, "new", &(akin_matrix){AKIN_F32, 1, DIM, row}, &options, NULL, &err);
         akin_drop(client, "new", NULL);

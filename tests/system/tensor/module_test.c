@@ -177,7 +177,7 @@ TEST(a_module_that_the_last_daemon_was_loading_is_disabled) {
     ck_assert_int_eq(rigged_end(&daemon), 0);
 }
 
-static void disable_after(rigged_device device, rig_mishap fault) {
+static void disable_after(rigged_device device, fault_kind fault) {
     test_daemon daemon;
     akin_error err;
     akin_run_result *result;
@@ -191,7 +191,7 @@ static void disable_after(rigged_device device, rig_mishap fault) {
     ASSERT_OK(akin_connect(&options, &client, &err));
     small_add(client, "c", AKIN_L2, AKIN_F32, 2, 1, FLOATS(0, 9));
 
-    bool is_wild = fault == RIG_FAIL_NOTHING;
+    bool is_wild = fault == INJECT_NOTHING;
     const char *name = is_wild ? "wild" : "scale", *other = is_wild ? "scale" : "wild";
     akin_array x = {AKIN_F32, 1, {1}, FLOATS(4)};
     akin_chain_step step = {.kernel = name};
@@ -202,7 +202,7 @@ static void disable_after(rigged_device device, rig_mishap fault) {
         akin_run_result_free(result);
     }
     /* The third call follows the copy and the zeroing. */
-    rigged_inject_fault(fault, fault == RIG_FAULT_DRIVER_CALL ? 3 : 1);
+    rigged_inject_fault(fault, fault == INJECT_FAULT_DRIVER_CALL ? 3 : 1);
     ASSERT_FAILS(akin_run(client, &chain, NULL, &result, &err), AKIN_DEVICE, "by a module");
     ck_assert(!err.retryable);
 
@@ -228,14 +228,15 @@ static void disable_after(rigged_device device, rig_mishap fault) {
 }
 
 TEST(a_module_that_faults_or_hangs_is_disabled_until_a_reload, .loops = 3) {
-    static const rig_mishap faults[] = {RIG_FAULT_DRIVER_CALL, RIG_HANG_KERNEL, RIG_HANG_DRIVER};
+    static const fault_kind faults[] = {INJECT_FAULT_DRIVER_CALL, INJECT_HANG_KERNEL,
+                                        INJECT_HANG_DRIVER};
     disable_after(RIGGED_EMULATED_CARD, faults[_i]);
 }
 
 TEST(a_module_that_faults_or_hangs_a_real_card_is_disabled, .on = ON_EVERY_GPU_BACKEND,
      .loops = 2) {
     modules_run_once();
-    disable_after(RIGGED_REAL_CARD, _i ? RIG_HANG_KERNEL : RIG_FAIL_NOTHING);
+    disable_after(RIGGED_REAL_CARD, _i ? INJECT_HANG_KERNEL : INJECT_NOTHING);
 }
 
 static void build_example(rigged_device device, const char *architecture) {

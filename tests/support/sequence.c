@@ -1,35 +1,35 @@
-#include "tests/support/ramp.h"
+#include "tests/support/sequence.h"
 
 #include <stdlib.h>
 
 static const akin_create_options l2 = AKIN_INIT(akin_create_options, .metric = AKIN_L2);
 const akin_write_options test_create_l2 = AKIN_INIT(akin_write_options, .create = &l2);
 
-akin_matrix test_ramp_in(void *memory, size_t first, size_t rows, size_t dim) {
+akin_matrix test_sequence_in(void *memory, size_t first, size_t rows, size_t dim) {
     float *values = memset(memory, 0, rows * dim * sizeof *values);
     for (size_t i = 0; i < rows; i++)
         values[i * dim] = values[i * dim + dim - 1] = (float)(first + i);
     return (akin_matrix){AKIN_F32, rows, dim, values};
 }
 
-akin_matrix test_ramp(size_t first, size_t rows, size_t dim) {
+akin_matrix test_sequence(size_t first, size_t rows, size_t dim) {
     void *memory = malloc(rows * dim * sizeof(float) + 1);
     ck_assert(memory);
-    return test_ramp_in(memory, first, rows, dim);
+    return test_sequence_in(memory, first, rows, dim);
 }
 
-void test_ramp_free(akin_matrix *ramp) {
-    free((void *)ramp->data);
-    ramp->data = NULL;
+void test_sequence_free(akin_matrix *sequence) {
+    free((void *)sequence->data);
+    sequence->data = NULL;
 }
 
-void test_add_ramp(akin_client *client, size_t rows, size_t dim) {
-    akin_matrix ramp = test_ramp(0, rows, dim);
+void test_add_sequence(akin_client *client, size_t rows, size_t dim) {
+    akin_matrix sequence = test_sequence(0, rows, dim);
     akin_write_result result = {.size = sizeof result};
     akin_error err;
-    ASSERT_OK(akin_add(client, "ramp", &ramp, &test_create_l2, &result, &err));
+    ASSERT_OK(akin_add(client, "sequence", &sequence, &test_create_l2, &result, &err));
     ck_assert(result.first_id == 0 && result.added == rows && result.rows == rows);
-    test_ramp_free(&ramp);
+    test_sequence_free(&sequence);
 }
 
 bool test_found_themselves(akin_hits *hits, size_t first, size_t rows, size_t k) {
@@ -45,14 +45,14 @@ bool test_found_themselves(akin_hits *hits, size_t first, size_t rows, size_t k)
     return found;
 }
 
-void test_search_ramp(akin_client *client, size_t first, size_t rows, size_t dim) {
+void test_search_sequence(akin_client *client, size_t first, size_t rows, size_t dim) {
     akin_search_options options = AKIN_INIT(akin_search_options, .k = 1);
-    akin_matrix queries = test_ramp(first, rows, dim);
+    akin_matrix queries = test_sequence(first, rows, dim);
     akin_hits *hits = NULL;
     akin_error err;
-    ASSERT_OK(akin_search(client, "ramp", &queries, &options, &hits, &err));
+    ASSERT_OK(akin_search(client, "sequence", &queries, &options, &hits, &err));
     ck_assert_msg(test_found_themselves(hits, first, rows, 1), "%zu rows from %zu", rows, first);
-    test_ramp_free(&queries);
+    test_sequence_free(&queries);
 }
 
 int64_t test_rows_in(akin_client *client, const char *name) {
