@@ -4,7 +4,7 @@
 #include "protocol/reader.h"
 
 typedef enum {
-    /* These are checked in full, and stored as the C type that AKIN_STORED_<type> names. */
+    /* These are checked in full. All but TEXT are stored as the type AKIN_STORED_<type>. */
     AKIN_KEY_BOOL,
     AKIN_KEY_INTEGER,
     AKIN_KEY_NUMBER,
@@ -65,7 +65,7 @@ typedef struct akin_key {
     uint64_t least, most;
     const char *unit;       /* What that length counts, in messages: "steps". */
     double lowest, highest; /* The range of a number. */
-    uint64_t preset;        /* The default. 0 means none, or false. */
+    uint64_t preset;        /* The default of an integer, a choice or a switch. 0 means none. */
     struct {
         const char *key;
         uint64_t preset;

@@ -6,14 +6,14 @@
 
 /* A role is a class of work. Each has its own stream, and runs one job at a time. */
 typedef enum {
-    AKIN_ROLE_SIMILARITY,
-    AKIN_ROLE_HOPFIELD,
-    AKIN_ROLE_EMBEDDING,
-    AKIN_ROLE_UPLOAD,
-    AKIN_ROLE_DOWNLOAD,
-    AKIN_ROLE_GRAPH,
-    AKIN_ROLE_LIBRARY,
-    AKIN_ROLE_GENERAL,
+    AKIN_ROLE_SIMILARITY, /* Searches and pairs, and on a GPU matrices. */
+    AKIN_ROLE_HOPFIELD,   /* Hopfield updates. */
+    AKIN_ROLE_EMBEDDING,  /* Fusion, and on the CPU matrices. */
+    AKIN_ROLE_UPLOAD,     /* Storing rows, and large copies to the back end. */
+    AKIN_ROLE_DOWNLOAD,   /* Fetching rows, and large copies from it. */
+    AKIN_ROLE_GRAPH,      /* Quick chains of tensor kernels, which may become CUDA graphs. */
+    AKIN_ROLE_LIBRARY,    /* Long chains of tensor kernels. */
+    AKIN_ROLE_GENERAL,    /* Background work: encoding, dedupe, neighbour graphs, long searches. */
     AKIN_ROLE_COUNT,
 } akin_role;
 

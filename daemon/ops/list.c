@@ -52,7 +52,7 @@ static void go_on(akin_request *request) {
         return;
     }
     bool has_more = put_some(self, &request->service->catalog);
-    if (akin_reply_count(request, &self->reply, &error) != AKIN_OK) {
+    if (akin_reply_reserve(request, &self->reply, &error) != AKIN_OK) {
         akin_reply_error(request, &error);
     } else if (has_more) {
         akin_request_wait_turn(request, go_on);

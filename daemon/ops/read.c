@@ -122,7 +122,7 @@ static akin_status go_on(akin_read_request *read_request, akin_error *err) {
     }
     *work = (akin_field_work){AKIN_FETCH_FIELDS, collection, self->slots, count,
                               .fetch = {put_part(self, count), &read_request->request->requester}};
-    AKIN_TRY(akin_reply_count(read_request->request, &self->reply, err));
+    AKIN_TRY(akin_reply_reserve(read_request->request, &self->reply, err));
     size_t bytes =
         self->reply.size + (self->fetched ? count * akin_stored_bytes(&collection->table) : 0);
     work->fetch.bulky = bytes > AKIN_LARGE_COPY;

@@ -29,16 +29,16 @@ static void fail(akin_request *request, const akin_error *error) {
     request->requester.withdrawn = true;
 }
 
-static void submit(akin_request *request, akin_status (*run)(akin_task *job, akin_error *err),
-                   void (*done)(akin_task *job)) {
+static void submit(akin_request *request, akin_status (*run)(akin_task *task, akin_error *err),
+                   void (*done)(akin_task *task)) {
     const akin_outline *outline = &request->intake.outline;
     bool is_medium = outline->values <= MEDIUM_VALUES && outline->text_bytes <= MEDIUM_TEXT_BYTES;
     akin_workers_submit(request->service->resources.workers, is_medium ? "medium" : "large",
-                        &request->intake.job, run, done);
+                        &request->intake.task, run, done);
 }
 
-static akin_request *request_of(akin_task *job) {
-    return AKIN_CONTAINER(job, akin_request, intake.job);
+static akin_request *request_of(akin_task *task) {
+    return AKIN_CONTAINER(task, akin_request, intake.task);
 }
 
 /* Ends a stage that has taken a while. A request that has left the queue only waits to be freed. */
@@ -53,17 +53,17 @@ static void finish_stage(akin_request *request, akin_intake_stage stage,
         akin_intake_advance(request->session);
 }
 
-static akin_status parse(akin_task *job, akin_error *err) {
-    akin_request *request = request_of(job);
+static akin_status parse(akin_task *task, akin_error *err) {
+    akin_request *request = request_of(task);
     return akin_body_parse(request->frame, request->frame_bytes, &request->parsed,
                            &request->intake.extent, err);
 }
 
-static void parsed(akin_task *job) {
-    akin_request *request = request_of(job);
-    if (job->error.status == AKIN_OK)
-        job->error.status = akin_identify(request, &job->error);
-    finish_stage(request, AKIN_PARSED, &job->error);
+static void parsed(akin_task *task) {
+    akin_request *request = request_of(task);
+    if (task->error.status == AKIN_OK)
+        task->error.status = akin_identify(request, &task->error);
+    finish_stage(request, AKIN_PARSED, &task->error);
 }
 
 /* Returns whether there is more. With its id, a request can be halted before it is parsed. */
@@ -97,8 +97,8 @@ static bool go_on_outlining(akin_loop_task *loop_task) {
     return false;
 }
 
-static akin_status prepare(akin_task *job, akin_error *err) {
-    akin_request *request = request_of(job);
+static akin_status prepare(akin_task *task, akin_error *err) {
+    akin_request *request = request_of(task);
     err->retryable = false;
     return request->requester.withdrawn ? AKIN_OK : request->handler->prepare(request, err);
 }
@@ -108,15 +108,16 @@ static void prepare_again(akin_memory_waiter *waiter) {
     finish_stage(request, AKIN_ADMITTED, &(akin_error){.status = AKIN_OK});
 }
 
-static void prepared(akin_task *job) {
-    akin_request *request = request_of(job);
+static void prepared(akin_task *task) {
+    akin_request *request = request_of(task);
     akin_memory_waiters *memory_waiters = &request->service->resources.memory_waiters;
     akin_memory_waiter *waiter = &request->intake.waiter;
     bool may_wait = !has_failed(request) && request->op->writes;
-    if (may_wait && job->error.status == AKIN_EXHAUSTED && memory_waiters->sweeps)
+    if (may_wait && task->error.status == AKIN_EXHAUSTED && memory_waiters->sweeps)
         akin_retry_later(memory_waiters, waiter, prepare_again);
-    else if (!may_wait || !akin_wait_for_memory(memory_waiters, waiter, &job->error, prepare_again))
-        finish_stage(request, AKIN_PREPARED, &job->error);
+    else if (!may_wait ||
+             !akin_wait_for_memory(memory_waiters, waiter, &task->error, prepare_again))
+        finish_stage(request, AKIN_PREPARED, &task->error);
 }
 
 /* If idle clients' old rows put attributes over the limit, a write waits until they are closed. */
@@ -128,7 +129,7 @@ static bool waits_for_idle_clients(akin_request *request) {
 }
 
 static void begin_preparing(akin_request *request) {
-    akin_task *job = &request->intake.job;
+    akin_task *task = &request->intake.task;
     request->intake.stage = AKIN_PENDING;
     if (waits_for_idle_clients(request))
         return;
@@ -137,8 +138,8 @@ static void begin_preparing(akin_request *request) {
         submit(request, prepare, prepared);
         return;
     }
-    job->error.status = prepare(job, &job->error);
-    prepared(job);
+    task->error.status = prepare(task, &task->error);
+    prepared(task);
 }
 
 static akin_status admit(akin_request *request, akin_error *err) {
@@ -257,7 +258,7 @@ static void receive_small(akin_request *request) {
     akin_session *session = request->session;
     bool is_urgent = session->queue.first &&
                      akin_session_is_urgent(session, request->frame, request->frame_bytes);
-    if (parse(&request->intake.job, error) == AKIN_OK)
+    if (parse(&request->intake.task, error) == AKIN_OK)
         akin_identify(request, error);
     request->intake.stage = AKIN_PARSED;
     if (is_urgent) {

@@ -58,7 +58,7 @@ void akin_read_request_pause(akin_read_request *read_request) {
 void akin_read_request_send(akin_read_request *read_request, akin_writer *reply, bool is_last) {
     akin_error error;
     read_request->lends_buffer = false;
-    if ((is_last ? akin_reply_count : akin_reply_part)(read_request->request, reply, &error) !=
+    if ((is_last ? akin_reply_reserve : akin_reply_part)(read_request->request, reply, &error) !=
         AKIN_OK) {
         akin_read_request_fail(read_request, &error);
     } else if (is_last) {

@@ -20,7 +20,7 @@ typedef struct akin_read_request_kind {
     akin_status (*read)(akin_read_request *read_request, akin_error *err);
     /* Called once `rows` and the slot list are ready. */
     akin_status (*begin)(akin_read_request *read_request, akin_error *err);
-    /* Does one step, which ends by sending a part, pausing or failing. */
+    /* Does one step, which ends by sending a part, pausing, starting a job or failing. */
     akin_status (*go_on)(akin_read_request *read_request, akin_error *err);
     void (*destroy)(akin_read_request *read_request);
 } akin_read_request_kind;
@@ -61,7 +61,8 @@ void akin_read_request_submit(akin_read_request *read_request, akin_job *job,
  * request was withdrawn, it ends the request and returns false. */
 bool akin_read_request_continues(akin_read_request *read_request, const akin_error *error);
 
-/* A step ends with one of these. */
+/* A step ends with one of these, or returns an error, but never both. Failing and sending the last
+ * part both free the handler's state. */
 void akin_read_request_send(akin_read_request *read_request, akin_writer *reply, bool is_last);
 void akin_read_request_go_on(akin_read_request *read_request);
 void akin_read_request_pause(akin_read_request *read_request);

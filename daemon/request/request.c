@@ -66,19 +66,19 @@ akin_request *akin_request_new(akin_session *session, void *frame, size_t size, 
 
 static akin_status free_contents(akin_task *job, akin_error *err) {
     (void)err;
-    akin_request *request = AKIN_CONTAINER(job, akin_request, intake.job);
+    akin_request *request = AKIN_CONTAINER(job, akin_request, intake.task);
     akin_operands_destroy(&request->operands, &request->service->resources.budget);
     msgpack_unpacked_destroy(&request->parsed);
     return AKIN_OK;
 }
 
 static void free_request(akin_task *job) {
-    akin_free_list_give(AKIN_CONTAINER(job, akin_request, intake.job));
+    akin_free_list_give(AKIN_CONTAINER(job, akin_request, intake.task));
 }
 
 static void dispose(akin_request *request) {
     akin_resources *resources = &request->service->resources;
-    akin_task *job = &request->intake.job;
+    akin_task *job = &request->intake.task;
     akin_resources_free(resources, request->frame);
     akin_free_list_give(request->state);
     if (request->is_large) {
@@ -143,7 +143,7 @@ void akin_reply_begin(const akin_request *request, akin_writer *reply) {
 }
 
 /* A little more than was reserved is allowed, so that keys and headers need no estimate. */
-akin_status akin_reply_count(akin_request *request, akin_writer *reply, akin_error *err) {
+akin_status akin_reply_reserve(akin_request *request, akin_writer *reply, akin_error *err) {
     enum { SLACK = 4096 };
     if (reply->size <= request->reply_room + SLACK)
         return AKIN_OK;
@@ -155,7 +155,7 @@ akin_status akin_reply_count(akin_request *request, akin_writer *reply, akin_err
 
 akin_status akin_reply_part(akin_request *request, akin_writer *reply, akin_error *err) {
     akin_put_bool(reply, "more", true);
-    AKIN_TRY(akin_reply_count(request, reply, err));
+    AKIN_TRY(akin_reply_reserve(request, reply, err));
     if (!request->answered)
         return send_frame(request->session, reply, err);
     free(reply->bytes);

@@ -26,7 +26,7 @@ typedef struct {
 } akin_request_link;
 
 typedef enum {
-    AKIN_PENDING, /* It is being outlined, is with a worker, or waits for memory. */
+    AKIN_PENDING, /* Its values are being counted, a worker has it, or it waits for memory. */
     AKIN_PARSED,
     AKIN_ADMITTED,
     AKIN_PREPARED,
@@ -42,7 +42,7 @@ typedef struct {
     akin_extent extent;
     /* The memory counted for a small request from its parsing until it is admitted. */
     size_t queued_bytes;
-    akin_task job;
+    akin_task task;
     akin_memory_waiter waiter;
     akin_error failure; /* Its status is AKIN_OK until there is one. */
 } akin_intake;
@@ -135,11 +135,11 @@ static inline akin_status akin_request_reserve(akin_request *request, size_t byt
                                                akin_error *err) {
     return akin_account_reserve(&request->requester.account, bytes, err);
 }
-/* The same for the largest part of its reply so far, which then is not counted again while it waits
- * to be read. */
+/* Reserves memory for the largest part of the request's reply so far. That part is then not counted
+ * again while it waits to be read. */
 akin_status akin_request_reserve_reply(akin_request *request, size_t bytes, akin_error *err);
-/* The same for a part that has been written. After a failure it has freed the part. */
-akin_status akin_reply_count(akin_request *request, akin_writer *reply, akin_error *err);
+/* Reserves memory for a part that has been written. After a failure it has freed the part. */
+akin_status akin_reply_reserve(akin_request *request, akin_writer *reply, akin_error *err);
 /* Counts a reply that a job is still making towards the connection's limits.reply_bytes, until the
  * next call. */
 void akin_request_expect_reply(akin_request *request, size_t bytes);

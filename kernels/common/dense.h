@@ -1,4 +1,4 @@
-/* Dense products, for matrix, fuse and hopfield. docs/exact-search.md has their accuracy.
+/* Dense products, for matrix, fuse and hopfield. docs/architecture.md has their accuracy.
  *
  * Tensor cores take f16. So a vector is divided by a power of two that brings its length to about
  * 2^13, and split into halves: a near f16, and the f16 nearest to what that misses. */

@@ -9,7 +9,7 @@ from pathlib import Path
 import msgpack
 import pytest
 
-from akin_client import Client, Write
+from akin_client import Client, Write, _reads
 from akin_client._reads import DEFAULT_K
 
 SOURCE = Path(__file__).resolve().parents[3]
@@ -87,3 +87,12 @@ def test_the_protocol_pages_tables_are_current():
     script = [sys.executable, SOURCE / "scripts/requests/page.py", shutil.which("akin-requests")]
     fresh = subprocess.check_output(script, input=page)
     assert fresh.decode() == page.decode(), "run `make protocol-page`"
+
+
+@pytest.mark.parametrize(("op", "needed"), [("search", {"queries": [1.0]}), ("graph", {})])
+def test_each_scalar_option_of_a_search_is_sent(ops, op, needed):
+    samples = {"boolean": True, "integer": 7, "number": 0.5, "path": "a.b"}
+    keys = ops[op]["keys"].items()
+    options = {name: samples[key["type"]] for name, key in keys if key["type"] in samples}
+    assert {"k", "threshold", "group_by", "field_scores"} <= options.keys()
+    assert options.items() <= getattr(_reads, op)("c", **needed, **options).request.items()

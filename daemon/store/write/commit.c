@@ -1,6 +1,6 @@
 /* A commit runs these functions in order: start_next, apply (once for each turn of the loop), seal,
  * encode_next (once for each segment), save, publish and end. Any of them may go to fail instead.
- * In this file each stands below the one that it leads to. */
+ * Read this file from the bottom up. */
 #include "daemon/store/write/commit.h"
 
 #include "daemon/store/write/apply.h"

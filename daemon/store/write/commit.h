@@ -1,5 +1,5 @@
-/* Group commit. A collection runs one commit at a time, for all the writes that were waiting when
- * it began, so that they share one sync of the disk. The draft replaces the committed view only
+/* Group commit. A collection runs one commit at a time, for a group of the writes that wait when
+ * it begins, so that they share one sync of the disk. The draft replaces the committed view only
  * after it has been saved. */
 #pragma once
 

@@ -2,7 +2,8 @@
 
 #include <stdlib.h>
 
-/* A batch is what one engine job fetches and one disk job writes. This bounds the search for it. */
+/* A batch is what one engine job fetches and one disk job writes. Finding its rows takes at
+ * most so many steps through the difference of the views. */
 enum { BATCH_STEPS = 4 * AKIN_JOB_ROWS };
 #define BATCH_RECORD_BYTES (4 * AKIN_MIB)
 
