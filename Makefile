@@ -15,7 +15,8 @@ BUILD ?= build
 CFLAGS ?= -O2 -g
 NVCC ?= $(firstword $(shell command -v nvcc) $(wildcard /usr/local/cuda/bin/nvcc))
 JOBS ?= $(shell nproc)
-TEST_JOBS ?= 2
+# Many tests mostly wait, so more of them run at once than there are cores.
+TEST_JOBS ?= $(shell expr $(JOBS) + 2)
 VERSION := $(shell sed -n 's/.*define AKIN_VERSION "\(.*\)"/\1/p' include/akin_types.h)
 SONAME := libakin.so.0
 
