@@ -261,11 +261,22 @@ static akin_status compile(msgpack_sbuffer *source, akin_status status, akin_pre
     return status;
 }
 
+static int count_bytes(void *total, const char *bytes, size_t size) {
+    (void)bytes;
+    *(size_t *)total += size;
+    return 0;
+}
+
 akin_status akin_predicate_compile(const msgpack_object *where, akin_predicate **out,
                                    akin_error *err) {
     if (where->type != MSGPACK_OBJECT_MAP)
         return akin_fail(err, AKIN_INVALID, "a filter must be a map, " EXAMPLE);
+    /* The buffer gets its size at once. To grow it, realloc would copy megabytes while it holds the
+     * lock of an arena, which may be the one that the loop or the engine uses. */
     msgpack_sbuffer source = {0};
+    msgpack_pack_object(&(msgpack_packer){&source.alloc, count_bytes}, *where);
+    if (!(source.data = malloc(source.alloc)))
+        return no_memory(err);
     akin_error cause;
     akin_status status = akin_json_pack(where, &source, &cause);
     if (status != AKIN_OK)
