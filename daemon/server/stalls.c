@@ -64,7 +64,8 @@ static bool waits_for_the_daemon(const akin_session *session) {
 
 static void consider_connection(holder_search *search, akin_connection *connection) {
     const akin_session *session = &connection->session;
-    for (size_t i = 0; i < session->writes.count && !waits_for_the_daemon(session); i++) {
+    bool has_idle_writes = session->writes.count && !waits_for_the_daemon(session);
+    for (size_t i = 0; has_idle_writes && i < session->writes.count; i++) {
         akin_idle_hold hold = akin_transaction_idle_hold(session->writes.entries[i].object);
         if (akin_inbox_is_mid_frame(&connection->inbox)) /* Its next part may be on its way. */
             hold.since = fmax(hold.since, connection->frame_last_grew);

@@ -240,27 +240,6 @@ static akin_status trim(akin_predicate *filter, akin_error *err) {
     return nodes && operands ? AKIN_OK : no_memory(err);
 }
 
-/* Takes ownership of `source`. `status` is the outcome of packing it. */
-static akin_status compile(msgpack_sbuffer *source, akin_status status, akin_predicate **out,
-                           akin_error *err) {
-    akin_predicate *filter = status == AKIN_OK ? calloc(1, sizeof *filter) : NULL;
-    /* An sbuffer takes 8 KiB at least, and up to twice its size. */
-    uint8_t *exact = filter ? realloc(source->data, source->size) : NULL;
-    if (exact) {
-        *filter = (akin_predicate){.source = exact, .source_size = source->size};
-        status = add_map(&(compiler){.filter = filter, .at = exact, .err = err}, NULL, false);
-        status = status == AKIN_OK ? trim(filter, err) : status;
-    } else {
-        msgpack_sbuffer_destroy(source);
-        status = status == AKIN_OK ? no_memory(err) : status;
-    }
-    if (status == AKIN_OK)
-        *out = filter;
-    else
-        akin_predicate_free(filter);
-    return status;
-}
-
 static int count_bytes(void *total, const char *bytes, size_t size) {
     (void)bytes;
     *(size_t *)total += size;
@@ -275,13 +254,27 @@ akin_status akin_predicate_compile(const msgpack_object *where, akin_predicate *
      * lock of an arena, which may be the one that the loop or the engine uses. */
     msgpack_sbuffer source = {0};
     msgpack_pack_object(&(msgpack_packer){&source.alloc, count_bytes}, *where);
-    if (!(source.data = malloc(source.alloc)))
+    akin_predicate *filter = calloc(1, sizeof *filter);
+    if (!filter || !(source.data = malloc(source.alloc))) {
+        free(filter);
         return no_memory(err);
+    }
     akin_error cause;
     akin_status status = akin_json_pack(where, &source, &cause);
-    if (status != AKIN_OK)
+    filter->source = (uint8_t *)source.data;
+    filter->source_size = source.size;
+    if (status == AKIN_OK)
+        status =
+            add_map(&(compiler){.filter = filter, .at = filter->source, .err = err}, NULL, false);
+    else
         akin_error_set(err, status, "a filter %s", cause.message);
-    return compile(&source, status, out, err);
+    if (status == AKIN_OK)
+        status = trim(filter, err);
+    if (status == AKIN_OK)
+        *out = filter;
+    else
+        akin_predicate_free(filter);
+    return status;
 }
 
 /* Lists and maps count as too long, since it would take a walk to know their size. */
