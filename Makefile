@@ -51,9 +51,9 @@ objects = $(patsubst %,$(BUILD)/obj/%.o,$(basename $(1)))
 
 PROTOCOL := $(call sources,protocol)
 LIBRARY := $(call sources,client/lib client/json) $(PROTOCOL)
-CLI := $(call sources,client/cli storage)
+CLI := $(call sources,client/cli) $(addprefix daemon/store/disk/,commit_count.c database.c erase.c lifecycle.c read.c write.c)
 DEMO := $(call sources,examples/demo)
-DAEMON := $(filter-out daemon/main.c daemon/backends/cuda/%,$(call sources,daemon kernels/cpu kernels/tensor storage))
+DAEMON := $(filter-out daemon/main.c daemon/backends/cuda/%,$(call sources,daemon kernels/cpu kernels/tensor))
 TEST := $(call sources,tests/support tests/model tests/unit tests/system)
 RIGGED := tests/rigged/allocations.c
 WRAPPED := malloc calloc realloc reallocarray strdup strndup mmap open_memstream pthread_create \

@@ -1,8 +1,8 @@
 /* akind: reads its settings, claims the socket and the data folder, opens a back end and serves. */
 #include "daemon/invocation.h"
 #include "daemon/util/host.h"
+#include "protocol/folder.h"
 #include "protocol/text.h"
-#include "storage/folder.h"
 
 #include <stdlib.h>
 #include <sys/resource.h>

@@ -1,7 +1,7 @@
 #include "daemon/server/listener.h"
 
 #include "daemon/server/access.h"
-#include "storage/path.h"
+#include "protocol/folder.h"
 
 #include <errno.h>
 #include <fcntl.h>

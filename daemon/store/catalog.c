@@ -1,7 +1,5 @@
 #include "daemon/store/catalog.h"
 
-#include "storage/folder.h"
-
 #include <stdlib.h>
 
 size_t akin_catalog_position(const akin_catalog *catalog, const char *name) {

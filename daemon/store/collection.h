@@ -3,11 +3,11 @@
 #pragma once
 
 #include "daemon/engine/dense/overlap.h"
+#include "daemon/store/disk/file.h"
 #include "daemon/store/fields/spec.h"
 #include "daemon/store/filter/filter_cache.h"
 #include "daemon/store/resources.h"
 #include "daemon/store/state/index.h"
-#include "storage/file.h"
 
 typedef struct akin_free_listener {
     void (*done)(struct akin_free_listener *waiter);

@@ -1,7 +1,7 @@
 #include "daemon/tensor/cache.h"
 
 #include "daemon/tensor/files.h"
-#include "storage/path.h"
+#include "protocol/folder.h"
 
 #include <dirent.h>
 #include <fcntl.h>

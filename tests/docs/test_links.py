@@ -32,5 +32,5 @@ def test_links(page):
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.stem)
 def test_source_paths(page):
     """A path in backquotes that starts with one of the source folders must exist."""
-    paths = re.findall(r"`((?:client|daemon|kernels|protocol|storage|tests)/[\w./]+)`", prose(page))
+    paths = re.findall(r"`((?:client|daemon|kernels|protocol|tests)/[\w./]+)`", prose(page))
     assert [path for path in paths if not (SOURCE / path).exists()] == []

@@ -136,7 +136,7 @@ def test_troubleshooting(reader, user):
 
     reader.follow("docs/troubleshooting.md", console=console)
 
-    parts = "client", "daemon", "protocol", "storage"
+    parts = "client", "daemon", "protocol"
     files = [file for part in parts for file in SOURCE.glob(f"{part}/**/*.c")]
     source = re.sub(r'"\s+"', "", "".join(file.read_text() for file in files))
     page = (SOURCE / "docs/troubleshooting.md").read_text()

@@ -4,8 +4,8 @@
 #include "client/cli/iterate.h"
 #include "client/cli/unserved.h"
 #include "client/cli/write/interrupt.h"
-#include "storage/file.h"
-#include "storage/folder.h"
+#include "daemon/store/disk/file.h"
+#include "protocol/folder.h"
 
 #include <msgpack.h>
 

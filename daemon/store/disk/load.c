@@ -1,9 +1,9 @@
 #include "daemon/store/disk/load.h"
 
+#include "daemon/store/disk/loss.h"
 #include "daemon/store/write/transaction.h"
 #include "daemon/util/log.h"
-#include "storage/folder.h"
-#include "storage/loss.h"
+#include "protocol/folder.h"
 
 #include <inttypes.h>
 #include <stdlib.h>

@@ -6,8 +6,8 @@
  * name, which therefore comes before any later job that writes or frees the file. */
 #pragma once
 
+#include "daemon/store/disk/file.h"
 #include "daemon/util/workers.h"
-#include "storage/file.h"
 
 enum { AKIN_MAX_OPEN_FILES = 32 };
 

@@ -1,6 +1,6 @@
-#include "storage/loss.h"
+#include "daemon/store/disk/loss.h"
 
-#include "storage/database.h"
+#include "daemon/store/disk/database.h"
 
 #include <errno.h>
 #include <inttypes.h>

@@ -1,8 +1,7 @@
 /* Reads and verifies a file. Nothing in it is trusted until it has been checked. */
+#include "daemon/store/disk/database.h"
 #include "protocol/frame.h"
 #include "protocol/text.h"
-#include "storage/database.h"
-#include "storage/folder.h"
 
 #include <fcntl.h>
 #include <inttypes.h>
@@ -206,6 +205,13 @@ akin_status akin_read_commit_count(const char *folder, const char *name, akin_co
     if (akin_commit_count_read(folder, name, out))
         return AKIN_OK;
     return akin_fail(err, AKIN_STORAGE, "cannot read %s/%s" AKIN_COUNT_SUFFIX ": %m", folder, name);
+}
+
+bool akin_folder_lacks(const char *path, const char *name) {
+    akin_commit_count count;
+    return akin_is_absent(path, name, AKIN_FILE_SUFFIX) && !akin_has_log(path, name) &&
+           akin_commit_count_read(path, name, &count) &&
+           (!count.commits || count.state != AKIN_FILES_IN_USE);
 }
 
 static akin_status begin_loading(akin_file *file, akin_error *err) {

@@ -2,8 +2,8 @@
  * renames it, which halves what a large load writes. Later ones go through SQLite's write-ahead
  * log. The file enters WAL mode only then, so a restored backup never takes another file's log for
  * its own. */
+#include "daemon/store/disk/database.h"
 #include "protocol/common.h"
-#include "storage/database.h"
 
 #include <errno.h>
 #include <fcntl.h>

@@ -1,10 +1,10 @@
-/* The private state of an akin_file, and the functions that the files of storage/ share. */
+/* The private state of an akin_file, and the functions that the files of disk/ share. */
 #pragma once
 
-#include "storage/commit_count.h"
-#include "storage/erase.h"
-#include "storage/file.h"
-#include "storage/path.h"
+#include "daemon/store/disk/commit_count.h"
+#include "daemon/store/disk/erase.h"
+#include "daemon/store/disk/file.h"
+#include "protocol/folder.h"
 
 #include <sqlite3.h>
 

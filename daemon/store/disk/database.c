@@ -1,4 +1,4 @@
-#include "storage/database.h"
+#include "daemon/store/disk/database.h"
 
 #include <endian.h>
 #include <inttypes.h>

@@ -1,17 +1,56 @@
-#include "storage/folder.h"
+#include "protocol/folder.h"
 
 #include "protocol/common.h"
-#include "storage/commit_count.h"
-#include "storage/path.h"
 
 #include <dirent.h>
 #include <errno.h>
 #include <fcntl.h>
+#include <libgen.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/file.h>
+#include <sys/stat.h>
 #include <unistd.h>
+
+akin_path akin_path_of(const char *folder, const char *name, const char *suffix) {
+    akin_path path;
+    snprintf(path.text, sizeof path.text, "%s/%s%s", folder, name, suffix);
+    return path;
+}
+
+bool akin_is_absent(const char *folder, const char *name, const char *suffix) {
+    struct stat about;
+    return lstat(akin_path_of(folder, name, suffix).text, &about) != 0 && errno == ENOENT;
+}
+
+bool akin_has_log(const char *folder, const char *name) {
+    struct stat about;
+    return stat(akin_path_of(folder, name, AKIN_LOG_SUFFIX).text, &about) == 0 && about.st_size > 0;
+}
+
+bool akin_make_folders(const char *path) {
+    char copy[PATH_MAX];
+    if (access(path, F_OK) == 0)
+        return true;
+    if (errno != ENOENT)
+        return false;
+    snprintf(copy, sizeof copy, "%s", path);
+    const char *parent = dirname(copy);
+    if (!akin_make_folders(parent) || (mkdir(path, 0700) != 0 && errno != EEXIST))
+        return false;
+    return akin_sync_folder(parent) || errno == EACCES; /* Not every parent can be read. */
+}
+
+bool akin_sync_folder(const char *path) {
+    int folder = open(path, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+    bool synced = folder >= 0 && (fsync(folder) == 0 || errno == EINVAL);
+    int cause = errno;
+    if (folder >= 0)
+        close(folder);
+    errno = cause;
+    return synced;
+}
 
 static bool ends_with(const char *text, const char *end) {
     size_t length = strlen(text), tail = strlen(end);
@@ -72,13 +111,6 @@ akin_status akin_folder_check_finished(const akin_folder *folder, akin_error *er
                      "this backup failed or was interrupted, so it may lack collections; to use "
                      "those that it has, remove %s",
                      path);
-}
-
-bool akin_folder_lacks(const char *path, const char *name) {
-    akin_commit_count count;
-    return akin_is_absent(path, name, AKIN_FILE_SUFFIX) && !akin_has_log(path, name) &&
-           akin_commit_count_read(path, name, &count) &&
-           (!count.commits || count.state != AKIN_FILES_IN_USE);
 }
 
 /* Names that start with a dot are other programs' business, such as rsync's. */

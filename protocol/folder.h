@@ -1,8 +1,10 @@
-/* The paths of a collection's files, and making folders durable. */
+/* A data folder: the names of its files, and the lock that keeps a second program out of it. The
+ * daemon keeps its collections in one, and `akin backup` makes one. */
 #pragma once
 
+#include "protocol/error.h"
+
 #include <limits.h>
-#include <stdbool.h>
 
 #define AKIN_FILE_SUFFIX ".akin"
 #define AKIN_LOG_SUFFIX ".akin-wal"
@@ -26,3 +28,20 @@ bool akin_has_log(const char *folder, const char *name);
 bool akin_make_folders(const char *path);
 /* Makes the names in a folder durable. A failure sets errno. */
 bool akin_sync_folder(const char *path);
+
+typedef struct {
+    char path[PATH_MAX]; /* Absolute. */
+    int lock;
+} akin_folder;
+
+/* Makes the folder if need be, locks it, and clears away files that never had a commit. */
+akin_status akin_folder_open(const char *path, akin_folder *out, akin_error *err);
+void akin_folder_close(akin_folder *folder);
+
+/* A backup marks its folder until it has copied everything, so that it cannot pass for whole. */
+akin_status akin_folder_mark(const akin_folder *folder, bool unfinished, akin_error *err);
+akin_status akin_folder_check_finished(const akin_folder *folder, akin_error *err);
+
+/* Lists, in sorted order, the names that have a file, a log or a count in the folder. */
+akin_status akin_folder_list(const char *path, char ***names, size_t *count, akin_error *err);
+void akin_folder_free_list(char **names, size_t count);

@@ -95,3 +95,6 @@ void akin_file_suspend(akin_file *file);
 void akin_file_close(akin_file *file);
 /* Deletes a file that is closed, durably. */
 akin_status akin_file_delete(const char *folder, const char *name, akin_error *err);
+/* Returns whether the folder has no trace of a collection: no file, no log with anything in it, and
+ * no count which says that there should be a file. */
+bool akin_folder_lacks(const char *path, const char *name);

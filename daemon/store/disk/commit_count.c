@@ -1,6 +1,6 @@
-#include "storage/commit_count.h"
+#include "daemon/store/disk/commit_count.h"
 
-#include "storage/path.h"
+#include "protocol/folder.h"
 
 #include <endian.h>
 #include <errno.h>

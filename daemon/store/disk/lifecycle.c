@@ -1,5 +1,5 @@
 /* Accepts a file that has been verified, suspends and resumes it, and deletes it. */
-#include "storage/database.h"
+#include "daemon/store/disk/database.h"
 
 #include <errno.h>
 #include <unistd.h>

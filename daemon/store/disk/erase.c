@@ -1,4 +1,4 @@
-#include "storage/erase.h"
+#include "daemon/store/disk/erase.h"
 
 #include "protocol/common.h"
 
