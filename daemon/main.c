@@ -67,7 +67,7 @@ static akin_status serve_from(const akin_folder *folder, akin_listener *listener
     server.tuning = tuning_of(config);
     server.folder = folder->path;
     if (!server.attribute_bytes)
-        server.attribute_bytes = akin_host_shares(!backend->runs_when_polled).attributes;
+        server.attribute_bytes = akin_host_shares(!backend->uses_main_memory).attributes;
     server.fallback = no_gpu.status == AKIN_OK ? NULL : no_gpu.message;
     akin_status status = akin_serve(listener, backend, &server, err);
     akin_backend_close(backend);

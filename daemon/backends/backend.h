@@ -125,8 +125,11 @@ struct akin_backend {
     size_t float64_gain, float64_block;
     bool keeps_thirds;
     bool runs_when_polled; /* True if work advances only inside poll(), as on the CPU. */
-    const char *hang_key;  /* The setting that limits a job's time, or NULL if no job can hang. */
-    double poll_seconds;   /* How long to keep polling after the last job, rather than sleep. */
+    bool uses_main_memory; /* It has no memory of its own, so its rows share the host's. */
+    /* A large plan takes tens of milliseconds, so long jobs stay out of the searches' role. */
+    bool has_slow_plans;
+    const char *hang_key; /* The setting that limits a job's time, or NULL if no job can hang. */
+    double poll_seconds;  /* How long to keep polling after the last job, rather than sleep. */
 
     atomic_size_t reserved; /* Bytes held from the system. */
     atomic_size_t graph_launches;

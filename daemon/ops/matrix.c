@@ -35,9 +35,8 @@ static akin_status read_matrix(akin_read_request *read_request, akin_error *err)
     read_request->slot_list.order = AKIN_BY_ORDINAL;
     AKIN_TRY(akin_get_dense_queries(read_request, &job->first_field, &queries, err));
     scan->queries = akin_vectors_of(queries);
-    /* On the CPU a slab takes tens of milliseconds, so it stays out of the searches' role. */
-    bool is_on_cpu = read_request->request->service->backend->runs_when_polled;
-    job->job.kind = is_on_cpu ? &akin_fuse_kind : &akin_matrix_kind;
+    const akin_backend *backend = read_request->request->service->backend;
+    job->job.kind = backend->has_slow_plans ? &akin_fuse_kind : &akin_matrix_kind;
     job->table = &read_request->snapshot.collection->table;
     job->mask = read_request->snapshot.view->live;
     job->field_count = 1;

@@ -1,4 +1,4 @@
-/* daemon/server/ owns the sockets and the event loop, and with them the daemon's life: loading,
+/* daemon/server/ owns the sockets and the event loop, and with them the daemon's phases: loading,
  * serving, reloading and stopping.
  *
  * A listener (listener.h) accepts clients. Each gets an akin_connection (connection.h), whose inbox

@@ -118,7 +118,7 @@ akin_status akin_cpu_open(const akin_cpu_options *options, akin_backend **out, a
     base->ops = &ops;
     base->name = "cpu";
     base->supported_kernels = AKIN_ALL_KERNELS;
-    base->runs_when_polled = true;
+    base->runs_when_polled = base->uses_main_memory = base->has_slow_plans = true;
     base->memory_limit =
         options->memory_limit ? options->memory_limit : akin_host_shares(false).rows;
     base->load_limit = options->memory_limit ? 0 : akin_host_memory() / 4 * 3;

@@ -18,7 +18,7 @@ akin_matrix_extent akin_matrix_shape(const akin_matrix_job *job, akin_matrix_ext
         return (akin_matrix_extent){1, akin_max(in_float64 / 2, 1) * 2};
     size_t queries = akin_min(akin_min(left.queries, AKIN_MATRIX_QUERIES), scores / left.rows);
     size_t row_bytes = akin_max(akin_vectors_row_bytes(&job->queries), 1);
-    size_t input_bytes = backend->runs_when_polled ? MOST_CPU_INPUT_BYTES : MOST_INPUT_BYTES;
+    size_t input_bytes = backend->uses_main_memory ? MOST_CPU_INPUT_BYTES : MOST_INPUT_BYTES;
     queries = akin_min(queries, input_bytes / row_bytes);
     return (akin_matrix_extent){akin_max(queries, 1), left.rows};
 }

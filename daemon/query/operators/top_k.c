@@ -85,7 +85,7 @@ static akin_status init(akin_operator *op, akin_error *err) {
     akin_search_job *job = &self->job;
     job->job.kind = params->in_background ? &akin_background_search_kind : &akin_search_kind;
     job->job.requester = op->pipeline->requester;
-    job->kind_if_long = backend_of(self)->runs_when_polled ? &akin_background_search_kind : NULL;
+    job->kind_if_long = backend_of(self)->has_slow_plans ? &akin_background_search_kind : NULL;
     job->counts = &collection->resources->searches;
     job->live = params->snapshot.view->live;
     job->masks = self->masks;
