@@ -128,7 +128,7 @@ static void list_dropped(dedupe_state *self) {
     send_pairs(self, count);
 }
 
-static akin_status go_on_with_drop_list(dedupe_state *self, akin_error *err) {
+static akin_status step_drop_list(dedupe_state *self, akin_error *err) {
     akin_drop_list *list = &self->drop_list;
     if (self->window && akin_drop_list_absorb(list, self->window)) {
         akin_read_request_pause(&self->read_request);
@@ -147,10 +147,10 @@ static akin_status go_on_with_drop_list(dedupe_state *self, akin_error *err) {
     return AKIN_OK;
 }
 
-static akin_status go_on(akin_read_request *read_request, akin_error *err) {
+static akin_status step(akin_read_request *read_request, akin_error *err) {
     dedupe_state *self = read_request->request->state;
     if (self->wants_drop_list)
-        return go_on_with_drop_list(self, err);
+        return step_drop_list(self, err);
     if (self->window && self->wants_clusters)
         join_pairs(self);
     else if (self->window)
@@ -170,7 +170,7 @@ static void found(void *context, const akin_window *window, const akin_error *er
         return;
     self->window = window;
     self->query = 0;
-    akin_read_request_go_on(&self->read_request);
+    akin_read_request_step(&self->read_request);
 }
 
 static akin_status read_keys(akin_read_request *read_request, akin_error *err) {
@@ -221,4 +221,4 @@ static void destroy(akin_read_request *read_request) {
 }
 
 const akin_handler akin_dedupe_handler = AKIN_READ_HANDLER(
-    dedupe_state, .read = read_keys, .begin = begin, .go_on = go_on, .destroy = destroy);
+    dedupe_state, .read = read_keys, .begin = begin, .step = step, .destroy = destroy);

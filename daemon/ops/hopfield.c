@@ -113,7 +113,7 @@ static akin_status select_weights(hopfield_state *self, akin_error *err) {
     return AKIN_OK;
 }
 
-static akin_status go_on(akin_read_request *read_request, akin_error *err) {
+static akin_status step(akin_read_request *read_request, akin_error *err) {
     hopfield_state *self = read_request->request->state;
     if (self->wants_all && self->weights.ids_sent < read_request->slot_list.list.count) {
         akin_send_row_ids(&self->weights);
@@ -198,4 +198,4 @@ static void destroy(akin_read_request *read_request) {
 }
 
 const akin_handler akin_hopfield_handler = AKIN_READ_HANDLER(
-    hopfield_state, .read = read_keys, .begin = begin, .go_on = go_on, .destroy = destroy);
+    hopfield_state, .read = read_keys, .begin = begin, .step = step, .destroy = destroy);

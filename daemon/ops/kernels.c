@@ -33,8 +33,8 @@ static void put_params(akin_writer *reply, const akin_kernel_def *def) {
         akin_put_text(reply, "name", param->name);
         akin_put_text(reply, "kind", akin_param_kind_name(param->kind));
         akin_put_bool(reply, "required", param->required);
-        if (param->usual)
-            akin_put_text(reply, "default", param->usual);
+        if (param->preset)
+            akin_put_text(reply, "default", param->preset);
         if (param->choices)
             akin_put_text(reply, "choices", param->choices);
         akin_close_container(reply);
@@ -66,16 +66,16 @@ static akin_launch_size launch_of(const listing *self, const akin_registered *ke
     return module->example[module->usual_choice];
 }
 
-static const char *best_of(const akin_kernel_def *def, akin_implementations means) {
-    return !def->vendor ? OWN_CODE : means.with ? means.with : means.without;
+static const char *best_of(const akin_kernel_def *def, akin_implementations choices) {
+    return !def->vendor ? OWN_CODE : choices.with ? choices.with : choices.without;
 }
 
 #define BACKEND_NAME(name, NAME) #name,
-#define BACKEND_MEANS(name, NAME) def->name,
+#define BACKEND_CHOICES(name, NAME) def->name,
 static const char *const backend_names[] = {AKIN_BACKENDS(BACKEND_NAME)};
 
-static akin_implementations means_on(const char *backend, const akin_kernel_def *def) {
-    const akin_implementations all[] = {AKIN_BACKENDS(BACKEND_MEANS)};
+static akin_implementations choices_on(const char *backend, const akin_kernel_def *def) {
+    const akin_implementations all[] = {AKIN_BACKENDS(BACKEND_CHOICES)};
     size_t i = 0;
     while (i + 1 < AKIN_COUNT(all) && strcmp(backend_names[i], backend) != 0)
         i++;
@@ -83,34 +83,34 @@ static akin_implementations means_on(const char *backend, const akin_kernel_def 
 }
 
 /* Returns whether it can run. */
-static bool describe_means(const listing *self, const akin_registered *kernel, char *out,
-                           size_t size) {
+static bool describe_implementation(const listing *self, const akin_registered *kernel, char *out,
+                                    size_t size) {
     const akin_tensor_environment *environment = &self->registry->environment;
     const akin_kernel_def *def = kernel->def;
     bool has_gpu = akin_has_gpu(environment);
-    akin_implementations means = means_on(self->request->service->backend->name, def);
+    akin_implementations choices = choices_on(self->request->service->backend->name, def);
     const akin_vendor *vendor = environment->vendors[def->vendor];
     if (kernel->module) {
-        snprintf(out, size, "%s", has_gpu ? kernel->module->means : "it needs a GPU");
+        snprintf(out, size, "%s", has_gpu ? kernel->module->implementation : "it needs a GPU");
         return has_gpu;
     }
     if (!def->plan) {
         snprintf(out, size, "%s", self->request->service->backend->stages[def - akin_stages].code);
         return true;
     }
-    if (!means.with || (vendor && vendor->is_loaded)) {
-        snprintf(out, size, "%s", best_of(def, means));
+    if (!choices.with || (vendor && vendor->is_loaded)) {
+        snprintf(out, size, "%s", best_of(def, choices));
         return true;
     }
-    snprintf(out, size, "%s%s%s is missing", means.without ? means.without : "",
-             means.without ? ", since " : "", environment->toolchain->vendors[def->vendor]->name);
-    return means.without != NULL;
+    snprintf(out, size, "%s%s%s is missing", choices.without ? choices.without : "",
+             choices.without ? ", since " : "", environment->toolchain->vendors[def->vendor]->name);
+    return choices.without != NULL;
 }
 
 static void put_kernel(const listing *self, const akin_registered *kernel, akin_writer *reply) {
     const akin_kernel_def *def = kernel->def;
     akin_launch_size launch = launch_of(self, kernel);
-    char means[200];
+    char text[200];
     akin_open_map(reply, NULL);
     akin_put_text(reply, "name", def->name);
     akin_put_text(reply, "summary", def->summary);
@@ -128,10 +128,10 @@ static void put_kernel(const listing *self, const akin_registered *kernel, akin_
     for (size_t i = 0; i < AKIN_COUNT(backend_names) - (kernel->module != NULL); i++)
         akin_put_text(reply, backend_names[i],
                       kernel->module ? kernel->module->manifest.code
-                                     : best_of(def, means_on(backend_names[i], def)));
+                                     : best_of(def, choices_on(backend_names[i], def)));
     akin_close_container(reply);
-    akin_put_bool(reply, "available", describe_means(self, kernel, means, sizeof means));
-    akin_put_text(reply, "implementation", means);
+    akin_put_bool(reply, "available", describe_implementation(self, kernel, text, sizeof text));
+    akin_put_text(reply, "implementation", text);
     akin_close_container(reply);
 }
 

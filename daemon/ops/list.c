@@ -43,7 +43,7 @@ static bool put_some(list_state *self, const akin_catalog *catalog) {
     return at < catalog->count;
 }
 
-static void go_on(akin_request *request) {
+static void step(akin_request *request) {
     list_state *self = request->state;
     akin_error error;
     if (request->requester.withdrawn) {
@@ -55,7 +55,7 @@ static void go_on(akin_request *request) {
     if (akin_reply_reserve(request, &self->reply, &error) != AKIN_OK) {
         akin_reply_error(request, &error);
     } else if (has_more) {
-        akin_request_wait_turn(request, go_on);
+        akin_request_wait_turn(request, step);
     } else {
         akin_close_container(&self->reply);
         akin_reply_end(request, &self->reply);
@@ -68,7 +68,7 @@ static akin_status list(akin_request *request, akin_error *err) {
     self->lists_models = akin_code_of(request->op) == AKIN_OP_LIST_MODELS;
     akin_reply_begin(request, &self->reply);
     akin_open_array(&self->reply, self->lists_models ? "models" : "collections");
-    go_on(request);
+    step(request);
     return AKIN_OK;
 }
 

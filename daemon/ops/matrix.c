@@ -13,7 +13,7 @@ static matrix_state *state_of(akin_read_request *read_request) {
     return AKIN_CONTAINER(read_request, matrix_state, read_request);
 }
 
-static akin_status go_on(akin_read_request *read_request, akin_error *err) {
+static akin_status step(akin_read_request *read_request, akin_error *err) {
     matrix_state *self = state_of(read_request);
     if (!read_request->request->arguments.column_ids ||
         self->blocks.ids_sent == read_request->slot_list.list.count)
@@ -52,7 +52,7 @@ static akin_status begin_matrix(akin_read_request *read_request, akin_error *err
 }
 
 const akin_handler akin_matrix_handler = AKIN_READ_HANDLER(
-    matrix_state, .read = read_matrix, .begin = begin_matrix, .go_on = go_on, .destroy = destroy);
+    matrix_state, .read = read_matrix, .begin = begin_matrix, .step = step, .destroy = destroy);
 
 static akin_status read_fuse(akin_read_request *read_request, akin_error *err) {
     akin_matrix_reply *blocks = &state_of(read_request)->blocks;
@@ -63,4 +63,4 @@ static akin_status read_fuse(akin_read_request *read_request, akin_error *err) {
 }
 
 const akin_handler akin_fuse_handler = AKIN_READ_HANDLER(
-    matrix_state, .find = akin_get_model, .read = read_fuse, .go_on = go_on, .destroy = destroy);
+    matrix_state, .find = akin_get_model, .read = read_fuse, .step = step, .destroy = destroy);

@@ -44,7 +44,7 @@ static void scored(akin_job *job) {
     akin_read_request_send(read_request, &reply, self->first == self->count);
 }
 
-static akin_status go_on(akin_read_request *read_request, akin_error *err) {
+static akin_status step(akin_read_request *read_request, akin_error *err) {
     pairs_state *self = read_request->request->state;
     akin_pairs_job *job = &self->job;
     size_t of_pair = 1 + (self->wants_field_scores ? job->table->field_count : 0);
@@ -122,4 +122,4 @@ static void destroy(akin_read_request *read_request) {
 }
 
 const akin_handler akin_pairs_handler =
-    AKIN_READ_HANDLER(pairs_state, .read = read_keys, .go_on = go_on, .destroy = destroy);
+    AKIN_READ_HANDLER(pairs_state, .read = read_keys, .step = step, .destroy = destroy);

@@ -111,7 +111,7 @@ static void *put_part(read_state *self, size_t count) {
     return vectors;
 }
 
-static akin_status go_on(akin_read_request *read_request, akin_error *err) {
+static akin_status step(akin_read_request *read_request, akin_error *err) {
     read_state *self = read_request->request->state;
     akin_collection *collection = read_request->snapshot.collection;
     akin_field_work *work = &self->fetching;
@@ -181,11 +181,11 @@ static void destroy(akin_read_request *read_request) {
 }
 
 const akin_handler akin_get_handler = AKIN_READ_HANDLER(
-    read_state, .read = read_keys, .begin = begin, .go_on = go_on, .destroy = destroy);
+    read_state, .read = read_keys, .begin = begin, .step = step, .destroy = destroy);
 
 const akin_handler akin_export_handler =
     AKIN_READ_HANDLER(read_state, .find = akin_get_collection_or_model, .read = read_keys,
-                      .begin = begin, .go_on = go_on, .destroy = destroy);
+                      .begin = begin, .step = step, .destroy = destroy);
 
 static akin_status send_count(akin_read_request *read_request, akin_error *err) {
     (void)err;
@@ -196,4 +196,4 @@ static akin_status send_count(akin_read_request *read_request, akin_error *err) 
     return AKIN_OK;
 }
 
-const akin_handler akin_count_handler = AKIN_READ_HANDLER(akin_read_request, .go_on = send_count);
+const akin_handler akin_count_handler = AKIN_READ_HANDLER(akin_read_request, .step = send_count);

@@ -76,14 +76,14 @@ static akin_status read_search(akin_read_request *read_request, akin_error *err)
 static void queries_made(akin_chain_job *chain) {
     akin_read_request *read_request = chain->context;
     if (akin_read_request_continues(read_request, &chain->job.error))
-        akin_read_request_go_on(read_request);
+        akin_read_request_step(read_request);
 }
 
 static akin_status begin_search(akin_read_request *read_request, akin_error *err) {
     return chained_of(read_request)->chain ? AKIN_OK : akin_begin_hits(read_request, err);
 }
 
-static akin_status go_on_with_search(akin_read_request *read_request, akin_error *err) {
+static akin_status step_search(akin_read_request *read_request, akin_error *err) {
     akin_chained *chained = chained_of(read_request);
     if (chained->chain && !chained->has_run) {
         chained->has_run = true;
@@ -93,7 +93,7 @@ static akin_status go_on_with_search(akin_read_request *read_request, akin_error
     }
     if (chained->chain && !hits_reply_of(read_request)->executor)
         AKIN_TRY(akin_begin_hits(read_request, err));
-    return akin_go_on_with_hits(read_request, err);
+    return akin_step_hits(read_request, err);
 }
 
 static void destroy_search(akin_read_request *read_request) {
@@ -102,8 +102,8 @@ static void destroy_search(akin_read_request *read_request) {
 }
 
 const akin_handler akin_search_handler =
-    AKIN_READ_HANDLER(search_state, .read = read_search, .begin = begin_search,
-                      .go_on = go_on_with_search, .destroy = destroy_search);
+    AKIN_READ_HANDLER(search_state, .read = read_search, .begin = begin_search, .step = step_search,
+                      .destroy = destroy_search);
 
 static akin_status read_graph(akin_read_request *read_request, akin_error *err) {
     read_request->slot_list.order = AKIN_BY_ORDINAL;
@@ -120,4 +120,4 @@ static akin_status begin_graph(akin_read_request *read_request, akin_error *err)
 
 const akin_handler akin_graph_handler =
     AKIN_READ_HANDLER(akin_hits_reply, .read = read_graph, .begin = begin_graph,
-                      .go_on = akin_go_on_with_hits, .destroy = akin_destroy_hits);
+                      .step = akin_step_hits, .destroy = akin_destroy_hits);

@@ -39,7 +39,7 @@ akin_status akin_get_spec(const akin_request *request, akin_spec *out, akin_erro
     /* An existing collection must agree with an "ephemeral" of false, but not with an absent one.
      */
     if (akin_find(arguments->create ? arguments->create : request->body, "ephemeral"))
-        out->life = arguments->ephemeral ? AKIN_EPHEMERAL : AKIN_DURABLE;
+        out->durability = arguments->ephemeral ? AKIN_EPHEMERAL : AKIN_DURABLE;
     if (arguments->type == AKIN_F64 || arguments->type == AKIN_I64)
         return akin_fail(err, AKIN_INVALID,
                          "rows cannot be stored as %s; use f32, f16, bf16, f8, i8 or u8",

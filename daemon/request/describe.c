@@ -37,7 +37,7 @@ void akin_put_description(akin_writer *reply, const akin_collection *collection,
         put_field(reply, collection->spec.fields.of);
     else
         put_fields(reply, &collection->spec.fields);
-    akin_put_bool(reply, "ephemeral", collection->spec.life == AKIN_EPHEMERAL);
+    akin_put_bool(reply, "ephemeral", collection->spec.durability == AKIN_EPHEMERAL);
     akin_put_text(reply, "ids", akin_id_kind_name(view->ids));
     akin_put_int(reply, "next_id", view->next_id);
     akin_put_uint(reply, "segments", segments);

@@ -201,7 +201,7 @@ static akin_status score_fields(akin_hits_reply *self, akin_error *err) {
     return AKIN_OK;
 }
 
-akin_status akin_go_on_with_hits(akin_read_request *read_request, akin_error *err) {
+akin_status akin_step_hits(akin_read_request *read_request, akin_error *err) {
     akin_hits_reply *self = AKIN_CONTAINER(read_request, akin_hits_reply, read_request);
     if (!self->window) {
         search_next_window(self);
@@ -227,7 +227,7 @@ static void window_ready(void *context, const akin_window *window, const akin_er
     if (akin_engine_collecting_seconds(self->read_request.request->service->resources.engine) >
         LONGEST_REPLYING_SECONDS)
         akin_read_request_pause(&self->read_request);
-    else if (akin_go_on_with_hits(&self->read_request, &failure) != AKIN_OK)
+    else if (akin_step_hits(&self->read_request, &failure) != AKIN_OK)
         akin_read_request_fail(&self->read_request, &failure);
 }
 

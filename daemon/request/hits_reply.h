@@ -21,7 +21,7 @@ typedef struct {
     size_t query, hit;                      /* Where in the window the next part begins. */
 } akin_hits_reply;
 
-/* These are the `begin`, `go_on` and `destroy` of a read request. */
+/* These are the `begin`, `step` and `destroy` of a read request. */
 akin_status akin_begin_hits(akin_read_request *read_request, akin_error *err);
-akin_status akin_go_on_with_hits(akin_read_request *read_request, akin_error *err);
+akin_status akin_step_hits(akin_read_request *read_request, akin_error *err);
 void akin_destroy_hits(akin_read_request *read_request);

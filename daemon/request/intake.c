@@ -89,7 +89,7 @@ static void parse_on_worker(akin_request *request) {
     submit(request, parse, parsed);
 }
 
-static bool go_on_outlining(akin_loop_task *loop_task) {
+static bool continue_outlining(akin_loop_task *loop_task) {
     akin_request *request = AKIN_CONTAINER(loop_task, akin_request, loop_task);
     if (outline_some(request))
         return true;
@@ -164,7 +164,7 @@ static void leave_queue(akin_session *session) {
 }
 
 /* Takes the queue's first request one stage on. Returns false if the queue has to wait for it. */
-static bool move_on(akin_session *session) {
+static bool advance_first(akin_session *session) {
     akin_request *request = session->queue.first;
     akin_intake_stage stage = request->intake.stage;
     akin_error error;
@@ -191,7 +191,7 @@ static bool drain_queue(akin_loop_task *loop_task) {
     akin_session *session = AKIN_CONTAINER(loop_task, akin_session, queue.draining);
     bool is_long = session->queue.first && session->queue.first->intake.next;
     double end = is_long ? akin_now() + AKIN_TURN_SECONDS : 0;
-    while (session->queue.first && move_on(session))
+    while (session->queue.first && advance_first(session))
         if (is_long && akin_now() > end)
             return true;
     if (session->closed && !session->queue.first)
@@ -280,15 +280,15 @@ void akin_intake_receive(akin_session *session, void *body, size_t size, int des
         return;
     akin_outline *outline = &request->intake.outline;
     *outline = akin_outline_begin(body, size);
-    bool goes_on = size > TINY_BYTES && outline_some(request);
-    if (!goes_on && outline->values <= SMALL_VALUES && outline->text_bytes <= SMALL_TEXT_BYTES) {
+    bool has_more = size > TINY_BYTES && outline_some(request);
+    if (!has_more && outline->values <= SMALL_VALUES && outline->text_bytes <= SMALL_TEXT_BYTES) {
         receive_small(request);
         return;
     }
     enqueue(request);
-    if (goes_on)
+    if (has_more)
         akin_loop_tasks_add(&session->service->resources.loop_tasks, &request->loop_task,
-                            go_on_outlining);
+                            continue_outlining);
     else
         parse_on_worker(request);
 }

@@ -40,19 +40,19 @@ bool akin_read_request_continues(akin_read_request *read_request, const akin_err
     return false;
 }
 
-static void go_on(akin_request *request) {
+static void step(akin_request *request) {
     akin_read_request *self = request->state;
     akin_error error;
-    if (akin_read_request_continues(self, NULL) && self->kind->go_on(self, &error) != AKIN_OK)
+    if (akin_read_request_continues(self, NULL) && self->kind->step(self, &error) != AKIN_OK)
         akin_read_request_fail(self, &error);
 }
 
-void akin_read_request_go_on(akin_read_request *read_request) {
-    go_on(read_request->request);
+void akin_read_request_step(akin_read_request *read_request) {
+    step(read_request->request);
 }
 
 void akin_read_request_pause(akin_read_request *read_request) {
-    akin_request_wait_turn(read_request->request, go_on);
+    akin_request_wait_turn(read_request->request, step);
 }
 
 void akin_read_request_send(akin_read_request *read_request, akin_writer *reply, bool is_last) {
@@ -91,7 +91,7 @@ static void begin(akin_read_request *self) {
     if (self->kind->begin && self->kind->begin(self, &error) != AKIN_OK)
         akin_read_request_fail(self, &error);
     else
-        go_on(self->request);
+        step(self->request);
 }
 
 static void listed(akin_slot_list *slot_list) {

@@ -11,7 +11,7 @@
 
 typedef struct akin_read_request akin_read_request;
 
-/* All but `go_on` are optional. After a failure of any, the read request ends with that error. */
+/* All but `step` are optional. After a failure of any, the read request ends with that error. */
 typedef struct akin_read_request_kind {
     /* Default: the collection that "name" names. */
     akin_status (*find)(const akin_request *request, akin_collection **out, akin_error *err);
@@ -21,7 +21,7 @@ typedef struct akin_read_request_kind {
     /* Called once `rows` and the slot list are ready. */
     akin_status (*begin)(akin_read_request *read_request, akin_error *err);
     /* Does one step, which ends by sending a part, pausing, starting a job or failing. */
-    akin_status (*go_on)(akin_read_request *read_request, akin_error *err);
+    akin_status (*step)(akin_read_request *read_request, akin_error *err);
     void (*destroy)(akin_read_request *read_request);
 } akin_read_request_kind;
 
@@ -64,6 +64,6 @@ bool akin_read_request_continues(akin_read_request *read_request, const akin_err
 /* A step ends with one of these, or returns an error, but never both. Failing and sending the last
  * part both free the handler's state. */
 void akin_read_request_send(akin_read_request *read_request, akin_writer *reply, bool is_last);
-void akin_read_request_go_on(akin_read_request *read_request);
+void akin_read_request_step(akin_read_request *read_request);
 void akin_read_request_pause(akin_read_request *read_request);
 void akin_read_request_fail(akin_read_request *read_request, const akin_error *error);

@@ -22,7 +22,7 @@ struct akin_io_threads {
     atomic_bool stopping;
     atomic_int sleepers;
     sem_t alarm;
-    size_t members;
+    size_t started;
     pthread_t threads[];
 };
 
@@ -58,8 +58,8 @@ akin_status akin_io_threads_start(size_t threads, akin_io_threads **out, akin_er
     if (!io_threads)
         return akin_fail(err, AKIN_EXHAUSTED, "no memory for %zu threads", threads);
     sem_init(&io_threads->alarm, 0, 0);
-    for (; io_threads->members + 1 < threads; io_threads->members++) {
-        if (pthread_create(&io_threads->threads[io_threads->members], NULL, work, io_threads) !=
+    for (; io_threads->started + 1 < threads; io_threads->started++) {
+        if (pthread_create(&io_threads->threads[io_threads->started], NULL, work, io_threads) !=
             0) {
             akin_io_threads_stop(io_threads);
             return akin_fail(err, AKIN_EXHAUSTED,
@@ -74,9 +74,9 @@ void akin_io_threads_stop(akin_io_threads *io_threads) {
     if (!io_threads)
         return;
     io_threads->stopping = true;
-    for (size_t i = 0; i < io_threads->members; i++)
+    for (size_t i = 0; i < io_threads->started; i++)
         sem_post(&io_threads->alarm);
-    for (size_t i = 0; i < io_threads->members; i++)
+    for (size_t i = 0; i < io_threads->started; i++)
         pthread_join(io_threads->threads[i], NULL);
     free(io_threads);
 }
@@ -102,7 +102,7 @@ static void share(const akin_burst *burst, akin_io_threads *io_threads, void (*c
 
 void akin_burst_run(akin_burst *burst, akin_io_threads *io_threads, void (*call)(void *item),
                     void (*follow)(void *item)) {
-    if (burst->count >= LEAST_TO_SHARE && io_threads->members)
+    if (burst->count >= LEAST_TO_SHARE && io_threads->started)
         share(burst, io_threads, call);
     else
         for (size_t i = 0; i < burst->count; i++)

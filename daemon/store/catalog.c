@@ -95,7 +95,7 @@ static akin_status check_agreement(const akin_collection *found, const akin_spec
         "another write is creating \"%s\", with dimension %u, %s and %s%s%s; match that, "
         "or use another name",
         found->name, only->dim, akin_metric_name(only->metric), akin_type_name(only->type),
-        found->spec.life == AKIN_EPHEMERAL ? ", as ephemeral" : "",
+        found->spec.durability == AKIN_EPHEMERAL ? ", as ephemeral" : "",
         spec->host_rows && !found->spec.host_rows ? ", without host rows" : "");
 }
 

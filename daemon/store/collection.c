@@ -25,7 +25,7 @@ akin_status akin_collection_new(akin_resources *resources, const char *name, con
     akin_view_seal(self->view);
     snprintf(self->name, sizeof self->name, "%s", name);
     self->spec = *spec;
-    self->spec.life = spec->life ? spec->life : AKIN_DURABLE;
+    self->spec.durability = spec->durability ? spec->durability : AKIN_DURABLE;
     akin_spec_fill_in(&self->spec, AKIN_DEFAULT_METRIC, AKIN_DEFAULT_TYPE);
     self->resources = resources;
     self->references = 1;

@@ -30,7 +30,7 @@ void akin_drop_collection(akin_catalog *catalog, akin_collection *collection,
     akin_catalog_remove(catalog, collection);
     dropping->collection = collection;
     akin_open_files_forget(&collection->resources->open_files, collection);
-    if (collection->spec.life == AKIN_DURABLE)
+    if (collection->spec.durability == AKIN_DURABLE)
         akin_workers_submit(collection->resources->disk, collection->name, &dropping->deletion,
                             delete_file, release_collection);
     else

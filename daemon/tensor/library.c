@@ -89,7 +89,7 @@ void akin_library_release(akin_library *library, akin_registry *registry) {
 void akin_library_adopt(akin_library *library, akin_registry *registry) {
     /* Modules are enabled again only here, on the loop's thread, so that a fault during the reload
      * keeps its mark. */
-    if (library->registry->has_disabled && !library->has_blamed)
+    if (library->registry->has_disabled && !library->has_disabled_modules)
         akin_enable_all_modules(library->data_folder);
     registry->older = library->registry;
     library->registry = registry;
@@ -99,9 +99,9 @@ void akin_library_adopt(akin_library *library, akin_registry *registry) {
 
 /* The driver does not say which kernel faulted, so every running module is disabled. */
 void akin_library_disable_running_modules(akin_library *library) {
-    if (library->has_blamed)
+    if (library->has_disabled_modules)
         return;
-    library->has_blamed = true;
+    library->has_disabled_modules = true;
     /* A module that is being loaded may only be stuck behind the one that hangs. */
     akin_note_loading(library->data_folder, NULL);
     for (const akin_registry *registry = library->registry; registry; registry = registry->older) {

@@ -30,7 +30,7 @@ typedef struct akin_library {
     akin_exec *execs[AKIN_ROLE_COUNT];                  /* Each belongs to its role's thread. */
     akin_background_task *background_tasks, dispatcher; /* The first is under way. */
     atomic_bool stopping;                               /* Chains give up at their next pause. */
-    bool has_blamed;
+    bool has_disabled_modules;
 } akin_library;
 
 /* Slow. Call it once the members down to `context` are set. */

@@ -102,8 +102,8 @@ static akin_status read_param(akin_manifest *self, char *value, akin_error *err)
     akin_param_def *param = self->def.params;
     while (param->name)
         param++;
-    char *kind = cut_at(value, ':'), *usual = kind ? cut_at(kind, '=') : NULL;
-    akin_param_def read = {value, AKIN_PARAM_NUMBER, usual, .required = !usual};
+    char *kind = cut_at(value, ':'), *preset = kind ? cut_at(kind, '=') : NULL;
+    akin_param_def read = {value, AKIN_PARAM_NUMBER, preset, .required = !preset};
     while (kind && read.kind < AKIN_PARAM_SIZES &&
            strcmp(kind, akin_param_kind_name(read.kind)) != 0)
         read.kind++;
@@ -114,7 +114,7 @@ static akin_status read_param(akin_manifest *self, char *value, akin_error *err)
                          AKIN_MOST_PARAMS);
     AKIN_TRY(check_name(self, value, err));
     *param = read;
-    return usual ? akin_param_from_text(param, usual, &(akin_param_value){0}, err) : AKIN_OK;
+    return preset ? akin_param_from_text(param, preset, &(akin_param_value){0}, err) : AKIN_OK;
 }
 
 static akin_status read_types(akin_manifest *self, char *value, akin_error *err) {

@@ -234,7 +234,7 @@ akin_status akin_kernel_module_load(akin_kernel_module *module, akin_build_log *
             bool is_source = module->manifest.is_source;
             memcpy(module->example, use.sizes, sizeof use.sizes);
             module->usual_choice = use.variant->choice;
-            snprintf(module->means, sizeof module->means, "%s%s%s",
+            snprintf(module->implementation, sizeof module->implementation, "%s%s%s",
                      is_source ? toolchain->compiler_name : "", is_source ? ", for " : "",
                      toolchain->target_of(use.variant->function));
         }

@@ -17,7 +17,7 @@ typedef struct {
     akin_manifest manifest;
     const akin_tensor_environment *environment;
     akin_blob code;
-    char means[48]; /* Such as "compute_75 PTX". */
+    char implementation[48]; /* Such as "compute_75 PTX". */
     /* The example's launch sizes, for the first type. */
     akin_launch_size example[AKIN_BLOCK_CHOICES];
     size_t usual_choice;   /* Which of those has the best occupancy. */

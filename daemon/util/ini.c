@@ -22,7 +22,7 @@ static void note_failure(loading *load, akin_status status) {
         load->failed_line = load->line;
 }
 
-static bool goes_on_after_cr(const char *line) {
+static bool has_text_after_cr(const char *line) {
     const char *cr = strchr(line, '\r');
     return cr && cr[strspn(cr, "\r\n")];
 }
@@ -41,7 +41,7 @@ static char *next_line(char *out, int capacity, void *context) {
         if (strlen(line) != (size_t)length)
             note_failure(load, akin_fail(&load->error, AKIN_INVALID,
                                          "it holds NUL bytes; save the file as UTF-8"));
-        else if (goes_on_after_cr(start))
+        else if (has_text_after_cr(start))
             note_failure(load,
                          akin_fail(&load->error, AKIN_INVALID,
                                    "its lines end in CR alone; save the file with LF or CRLF"));

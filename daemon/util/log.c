@@ -13,7 +13,7 @@
 #include <systemd/sd-journal.h>
 #include <unistd.h>
 
-enum { MESSAGE_BYTES = 1024, RATION = 20, RATION_SECONDS = 60 };
+enum { MESSAGE_BYTES = 1024, QUOTA = 20, QUOTA_SECONDS = 60 };
 
 static _Atomic akin_log_level most_verbose = AKIN_LOG_INFO;
 static bool to_journal;
@@ -74,8 +74,8 @@ static int take_log_quota(void) {
     static double period_end;
     static int left;
     if (akin_now() >= period_end) {
-        period_end = akin_now() + RATION_SECONDS;
-        left = RATION;
+        period_end = akin_now() + QUOTA_SECONDS;
+        left = QUOTA;
     }
     return left ? left-- : 0;
 }
@@ -89,12 +89,12 @@ void akin_log_event(akin_log_level level, akin_event event, const char *format, 
     va_start(arguments, format);
     vsnprintf(message, sizeof message, format, arguments);
     va_end(arguments);
-    int ration = event.peer ? take_log_quota() : RATION;
-    if (ration == 0)
+    int quota = event.peer ? take_log_quota() : QUOTA;
+    if (quota == 0)
         return;
-    if (ration == 1)
+    if (quota == 1)
         snprintf(message + strlen(message), sizeof message - strlen(message),
-                 " (more such lines are left out for up to %d s)", RATION_SECONDS);
+                 " (more such lines are left out for up to %d s)", QUOTA_SECONDS);
     akin_text_defuse(message);
     if (!to_journal || !send_to_journal(level, event, message))
         fprintf(stderr, "akind: %s%s\n", labels[level], message);

@@ -38,10 +38,10 @@ typedef struct {
     char *base;
     const void *args;
     size_t first, end, step;
-} stretch;
+} task_range;
 
 static void run_task(const void *context, size_t task) {
-    const stretch *s = context;
+    const task_range *s = context;
     size_t first = s->first + task * s->step;
     s->range(s->base, s->args, first, akin_min(first + s->step, s->end));
 }
@@ -53,7 +53,7 @@ akin_status akin_exec_spread(akin_exec *exec, akin_range_fn *range, const void *
     size_t at_once = akin_max(exec->slice / work, exec->threads);
     exec->kernels++;
     for (size_t first = 0; first < count; first += at_once) {
-        stretch s = {range, exec->base, args, first, akin_min(first + at_once, count), step};
+        task_range s = {range, exec->base, args, first, akin_min(first + at_once, count), step};
         AKIN_TRY(akin_exec_pace(exec, (s.end - first) * work, err));
         exec->ops->parallel_for(exec, akin_ceil_div(s.end - first, step), run_task, &s);
     }

@@ -39,8 +39,8 @@ akin_status akin_call_fill_in_defaults(akin_call *call, akin_error *err) {
     for (size_t i = 0; params[i].name; i++) {
         if (!call->values[i].is_set && params[i].required)
             return akin_fail(err, AKIN_INVALID, "it needs the parameter \"%s\"", params[i].name);
-        if (!call->values[i].is_set && params[i].usual)
-            AKIN_TRY(akin_param_from_text(&params[i], params[i].usual, &call->values[i], err));
+        if (!call->values[i].is_set && params[i].preset)
+            AKIN_TRY(akin_param_from_text(&params[i], params[i].preset, &call->values[i], err));
     }
     return AKIN_OK;
 }

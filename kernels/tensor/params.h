@@ -16,7 +16,7 @@ typedef enum {
 typedef struct {
     const char *name; /* NULL ends a list. */
     akin_param_kind kind;
-    const char *usual;   /* Its default, or NULL if it has none that is always the same. */
+    const char *preset;  /* Its default, or NULL if it has none that is always the same. */
     const char *choices; /* Separated by commas. */
     bool required;
 } akin_param_def;

@@ -60,7 +60,7 @@ void fixture_load(fixture *f, const hard_data *data) {
     akin_transaction *write;
     const oracle *reference = &data->reference;
     akin_spec spec = {akin_plain_fields((uint32_t)reference->dim, reference->metric, data->type),
-                      .life = AKIN_EPHEMERAL};
+                      .durability = AKIN_EPHEMERAL};
     akin_step step = {.commits = true, .done = expect_step};
     step.vectors = akin_vectors_of((akin_input){AKIN_F64, reference->row_count, reference->dim,
                                                 akin_on_host(data->unrounded)});

@@ -32,7 +32,7 @@ akin_status akin_matrix_scan_prepare(akin_matrix_scan *scan, size_t most_scores,
     free(job->facts);
     job->facts = malloc(extent.queries * sizeof *job->facts);
     *scores = extent.queries * extent.rows;
-    return job->facts ? AKIN_OK : akin_fail(err, AKIN_EXHAUSTED, "no memory to judge queries");
+    return job->facts ? AKIN_OK : akin_fail(err, AKIN_EXHAUSTED, "no memory to check queries");
 }
 
 akin_status akin_matrix_scan_absorb(akin_matrix_scan *scan, akin_error *err) {

@@ -24,9 +24,9 @@ akin_status akin_spec_check(const char *name, const akin_spec *own, const akin_s
         if (akin_kind_of(field)->check_spec(name, field, &listed->of[at], err) != AKIN_OK)
             return akin_spec_name_field(own, i, err);
     }
-    if (given->life && given->life != own->life)
+    if (given->durability && given->durability != own->durability)
         return akin_fail(err, AKIN_INVALID, "\"%s\" is %s; leave that out, or use another name",
-                         name, own->life == AKIN_DURABLE ? "not ephemeral" : "not durable");
+                         name, own->durability == AKIN_DURABLE ? "not ephemeral" : "not durable");
     if (given->host_rows && !own->host_rows)
         return akin_fail(err, AKIN_INVALID,
                          "\"%s\" was created without host rows; leave that out, or use another "

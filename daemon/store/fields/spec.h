@@ -9,7 +9,7 @@ typedef enum { AKIN_DURABILITY_UNSET, AKIN_DURABLE, AKIN_EPHEMERAL } akin_durabi
  * field with neither a name nor a dimension stands for each field that the collection has. */
 typedef struct {
     akin_field_list fields;
-    akin_durability life;
+    akin_durability durability;
     bool host_rows;
 } akin_spec;
 

@@ -124,7 +124,8 @@ static bool changes_nothing(const commit *self) {
 }
 
 static void save(commit *self) {
-    bool skips_disk = self->group->loaded_header || self->collection->spec.life == AKIN_EPHEMERAL;
+    bool skips_disk =
+        self->group->loaded_header || self->collection->spec.durability == AKIN_EPHEMERAL;
     for (akin_pending_write *pending = self->group; pending; pending = pending->next)
         pending->is_final = true;
     if (changes_nothing(self))

@@ -12,12 +12,12 @@ static akin_status plan(const akin_call *call, akin_var *out, akin_error *err) {
                              "no size of the shape may be negative, except -1 for one that x has");
         shape.of[i] = keeps ? own->of[i + own->rank - shape.rank] : (size_t)sizes->integers[i];
     }
-    if (!akin_shape_spreads_to(own, &shape))
+    if (!akin_shape_broadcasts_to(own, &shape))
         return akin_fail(err, AKIN_INVALID,
                          "%s cannot be broadcast to %s: from the end, its sizes must be the same "
                          "or 1",
                          akin_describe_shape(own).text, akin_describe_shape(&shape).text);
-    *out = akin_spread(call->program, call->inputs[0], shape);
+    *out = akin_broadcast(call->program, call->inputs[0], shape);
     return AKIN_OK;
 }
 

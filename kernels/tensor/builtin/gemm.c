@@ -107,11 +107,11 @@ static akin_status fit_shapes(const akin_call *call, akin_gemm_args *args, akin_
 }
 
 /* Matrices, with one for each place of `leading`. */
-static akin_var spread_over(akin_program *program, akin_var x, akin_shape leading) {
+static akin_var broadcast_over(akin_program *program, akin_var x, akin_shape leading) {
     leading.of[leading.rank++] = x.shape.of[x.shape.rank - 2];
     leading.of[leading.rank++] = x.shape.of[x.shape.rank - 1];
     return akin_shape_values(&leading) == akin_var_values(&x) ? x
-                                                              : akin_spread(program, x, leading);
+                                                              : akin_broadcast(program, x, leading);
 }
 
 static akin_status plan(const akin_call *call, akin_var *out, akin_error *err) {
@@ -124,7 +124,7 @@ static akin_status plan(const akin_call *call, akin_var *out, akin_error *err) {
     akin_shape leading, shape;
     AKIN_TRY(akin_call_result_type(call, &result, err));
     AKIN_TRY(fit_shapes(call, &args, &leading, &shape, err));
-    if (call->count == 3 && !akin_shape_spreads_to(&call->inputs[2].shape, &shape))
+    if (call->count == 3 && !akin_shape_broadcasts_to(&call->inputs[2].shape, &shape))
         return akin_fail(
             err, AKIN_INVALID, "c is %s, which cannot be broadcast to the product's %s",
             akin_describe_shape(&call->inputs[2].shape).text, akin_describe_shape(&shape).text);
@@ -134,9 +134,9 @@ static akin_status plan(const akin_call *call, akin_var *out, akin_error *err) {
     for (size_t i = 0; i < call->count; i++)
         in[i] = akin_convert(program, akin_convert(program, call->inputs[i], result), args.type);
     *out = args.beta == 0 ? akin_program_var(program, args.type, shape)
-                          : akin_spread(program, in[2], shape);
-    args.a = (args.a_stride ? spread_over(program, in[0], leading) : in[0]).at;
-    args.b = (args.b_stride ? spread_over(program, in[1], leading) : in[1]).at;
+                          : akin_broadcast(program, in[2], shape);
+    args.a = (args.a_stride ? broadcast_over(program, in[0], leading) : in[0]).at;
+    args.b = (args.b_stride ? broadcast_over(program, in[1], leading) : in[1]).at;
     args.k = args.alpha == 0 ? 0 : args.k; /* As in BLAS, a and b are then not read. */
     args.c = out->at;
     bool is_small = (double)akin_var_values(out) * (double)args.k < SMALL_PRODUCT;

@@ -5,7 +5,7 @@
 #include "kernels/tensor/scalar.h"
 #include "protocol/common.h"
 
-enum { MOST_DESKS = 32, DESK_VALUES = 1 << 20, SPARE_BYTES = 1024 };
+enum { MOST_BUFFERS = 32, BUFFER_VALUES = 1 << 20, SPARE_BYTES = 1024 };
 
 typedef struct {
     double re, im;
@@ -24,11 +24,11 @@ static number times(number a, number b) {
     return (number){a.re * b.re - a.im * b.im, a.re * b.im + a.im * b.re};
 }
 
-static number mirrored(number a) {
+static number conjugate(number a) {
     return (number){a.re, -a.im};
 }
 
-static number turned_by(double angle) {
+static number twiddle(double angle) {
     return (number){cos(angle), -sin(angle)};
 }
 
@@ -36,7 +36,8 @@ static transform lay_out(const akin_fft_args *args) {
     size_t length = args->length, size = 1;
     while (size < (length & (length - 1) ? 2 * length - 1 : length))
         size *= 2;
-    size_t buffers = akin_min(akin_min(args->batch, MOST_DESKS), akin_ceil_div(DESK_VALUES, size));
+    size_t buffers =
+        akin_min(akin_min(args->batch, MOST_BUFFERS), akin_ceil_div(BUFFER_VALUES, size));
     return (transform){args, .size = size, .buffers = buffers};
 }
 
@@ -79,15 +80,15 @@ static void radix_2(const transform *t, number *values) {
 static void make_tables(const transform *t) {
     size_t length = t->args->length;
     for (size_t i = 0; i < t->size / 2 && may_continue(t, i); i++)
-        t->roots[i] = turned_by(2 * M_PI * (double)i / (double)t->size);
+        t->roots[i] = twiddle(2 * M_PI * (double)i / (double)t->size);
     if (t->size == length)
         return;
     for (size_t i = 0; i < t->size && may_continue(t, i); i++)
         t->filter[i] = (number){0, 0};
     for (size_t i = 0; i < length && may_continue(t, i); i++) {
-        t->chirp[i] = turned_by(M_PI * (double)(i * i % (2 * length)) / (double)length);
+        t->chirp[i] = twiddle(M_PI * (double)(i * i % (2 * length)) / (double)length);
         t->filter[i] = t->filter[i ? t->size - i : 0] =
-            times(mirrored(t->chirp[i]), (number){1 / (double)t->size, 0});
+            times(conjugate(t->chirp[i]), (number){1 / (double)t->size, 0});
     }
     radix_2(t, t->filter);
 }
@@ -98,10 +99,10 @@ static void convolve_with_chirp(const transform *t, number *values) {
         values[i] = i < length ? times(values[i], t->chirp[i]) : (number){0, 0};
     radix_2(t, values);
     for (size_t i = 0; i < t->size && may_continue(t, i); i++)
-        values[i] = mirrored(times(values[i], t->filter[i]));
+        values[i] = conjugate(times(values[i], t->filter[i]));
     radix_2(t, values);
     for (size_t i = 0; i < length && may_continue(t, i); i++)
-        values[i] = times(mirrored(values[i]), t->chirp[i]);
+        values[i] = times(conjugate(values[i]), t->chirp[i]);
 }
 
 /* The inverse is the transform of the conjugate, conjugated. */

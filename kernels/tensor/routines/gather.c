@@ -148,13 +148,13 @@ static akin_var gather(akin_program *program, akin_var x, akin_shape shape, akin
     return out;
 }
 
-akin_var akin_spread(akin_program *program, akin_var x, akin_shape shape) {
-    akin_strides strides = akin_spread_strides(&x.shape, &shape);
+akin_var akin_broadcast(akin_program *program, akin_var x, akin_shape shape) {
+    akin_strides strides = akin_broadcast_strides(&x.shape, &shape);
     return gather(program, x, shape, akin_walk_over(&shape, strides, strides));
 }
 
 akin_var akin_narrow(akin_program *program, akin_var x, size_t axis, size_t start, size_t length) {
-    akin_strides strides = akin_spread_strides(&x.shape, &x.shape);
+    akin_strides strides = akin_broadcast_strides(&x.shape, &x.shape);
     akin_shape shape = x.shape;
     shape.of[axis] = length;
     x.at += start * strides.of[axis] * akin_type_size(x.type);
@@ -162,7 +162,7 @@ akin_var akin_narrow(akin_program *program, akin_var x, size_t axis, size_t star
 }
 
 akin_var akin_permute(akin_program *program, akin_var x, const size_t *axes) {
-    akin_strides own = akin_spread_strides(&x.shape, &x.shape), strides = own;
+    akin_strides own = akin_broadcast_strides(&x.shape, &x.shape), strides = own;
     akin_shape shape = x.shape;
     for (size_t i = 0; i < shape.rank; i++) {
         shape.of[i] = x.shape.of[axes[i]];

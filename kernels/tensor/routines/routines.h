@@ -13,9 +13,9 @@ typedef struct {
 
 akin_status akin_broadcast_shapes(const akin_shape *a, const akin_shape *b, akin_shape *out,
                                   akin_error *err);
-bool akin_shape_spreads_to(const akin_shape *from, const akin_shape *to);
+bool akin_shape_broadcasts_to(const akin_shape *from, const akin_shape *to);
 /* For reading a tensor of the shape `from` as one of the shape `to`. */
-akin_strides akin_spread_strides(const akin_shape *from, const akin_shape *to);
+akin_strides akin_broadcast_strides(const akin_shape *from, const akin_shape *to);
 /* Joins the axes that can be walked as one. */
 akin_walk akin_walk_over(const akin_shape *shape, akin_strides a, akin_strides b);
 
@@ -27,7 +27,7 @@ akin_var akin_permute(akin_program *program, akin_var x, const size_t *axes);
 akin_var akin_swap_axes(akin_program *program, akin_var x, size_t first, size_t second);
 
 /* Always a new tensor. */
-akin_var akin_spread(akin_program *program, akin_var x, akin_shape shape);
+akin_var akin_broadcast(akin_program *program, akin_var x, akin_shape shape);
 akin_var akin_narrow(akin_program *program, akin_var x, size_t axis, size_t start, size_t length);
 /* `value` points to one of that type. */
 akin_var akin_fill(akin_program *program, akin_type type, akin_shape shape, const void *value);
@@ -41,7 +41,7 @@ typedef struct {
     double number, alpha;
 } akin_mapping;
 
-/* a and b spread to `shape`. */
+/* a and b are broadcast to `shape`. */
 akin_var akin_map(akin_program *program, akin_var a, akin_shape shape, akin_mapping mapping);
 
 typedef struct {

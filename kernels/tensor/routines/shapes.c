@@ -5,7 +5,7 @@ static size_t size_from_end(const akin_shape *shape, size_t back) {
     return back < shape->rank ? shape->of[shape->rank - 1 - back] : 1;
 }
 
-bool akin_shape_spreads_to(const akin_shape *from, const akin_shape *to) {
+bool akin_shape_broadcasts_to(const akin_shape *from, const akin_shape *to) {
     for (size_t back = 0; back < from->rank; back++)
         if (size_from_end(from, back) != 1 && size_from_end(from, back) != size_from_end(to, back))
             return false;
@@ -17,7 +17,7 @@ akin_status akin_broadcast_shapes(const akin_shape *a, const akin_shape *b, akin
     *out = (akin_shape){.rank = akin_max(a->rank, b->rank)};
     for (size_t back = 0; back < out->rank; back++)
         out->of[out->rank - 1 - back] = size_from_end(size_from_end(a, back) == 1 ? b : a, back);
-    if (akin_shape_spreads_to(b, out))
+    if (akin_shape_broadcasts_to(b, out))
         return AKIN_OK;
     return akin_fail(err, AKIN_INVALID,
                      "the shapes %s and %s cannot be broadcast: from the end, their sizes must be "
@@ -25,7 +25,7 @@ akin_status akin_broadcast_shapes(const akin_shape *a, const akin_shape *b, akin
                      akin_describe_shape(a).text, akin_describe_shape(b).text);
 }
 
-akin_strides akin_spread_strides(const akin_shape *from, const akin_shape *to) {
+akin_strides akin_broadcast_strides(const akin_shape *from, const akin_shape *to) {
     akin_strides strides = {{0}};
     for (size_t back = 0, stride = 1; back < from->rank; stride *= size_from_end(from, back++))
         strides.of[to->rank - 1 - back] = size_from_end(from, back) == 1 ? 0 : stride;
