@@ -42,7 +42,7 @@ struct akin_collection {
 
     struct {
         struct akin_pending_write *first, *last; /* The queue of writes that wait for a commit. */
-        bool running;
+        struct akin_running_commit *running;
     } commits;
 
     struct {

@@ -55,6 +55,7 @@ static void submit(akin_file_slot *slot, akin_status (*run)(akin_task *job, akin
 
 static void grant(akin_file_slot *slot) {
     snprintf(slot->name, sizeof slot->name, "%s", slot->claim->name);
+    slot->claim->waits = false;
     slot->claim->granted(slot->claim);
 }
 
@@ -67,7 +68,10 @@ static akin_status suspend_file(akin_task *job, akin_error *err) {
 static void file_suspended(akin_task *job) {
     akin_file_slot *slot = AKIN_CONTAINER(job, akin_file_slot, job);
     slot->has_job = false;
-    grant(slot);
+    if (slot->claim)
+        grant(slot);
+    else
+        dispatch(slot->all);
 }
 
 static void erase_soon(akin_file_slot *slot) {
@@ -88,12 +92,12 @@ static void log_emptied(akin_task *job) {
 }
 
 static void serve_claims(akin_open_files *all) {
-    for (akin_file_slot *slot; all->first && (slot = choose_slot(all));) {
+    for (akin_file_slot *slot; !TAILQ_EMPTY(&all->queue) && (slot = choose_slot(all));) {
         bool is_taken = slot->owner != NULL;
         slot->all = all;
-        slot->claim = all->first;
+        slot->claim = TAILQ_FIRST(&all->queue);
         slot->owner = slot->claim->owner;
-        all->first = slot->claim->next;
+        TAILQ_REMOVE(&all->queue, slot->claim, link);
         all->claims++;
         if (is_taken)
             submit(slot, suspend_file, file_suspended);
@@ -127,6 +131,7 @@ static void dispatch(akin_open_files *all) {
 void akin_open_files_init(akin_open_files *all, akin_workers *disk, size_t attribute_bytes) {
     size_t affordable = akin_max(MIN_OPEN_FILES, attribute_bytes / 10 / BYTES_PER_FILE);
     *all = (akin_open_files){.disk = disk, .limit = akin_min(affordable, AKIN_MAX_OPEN_FILES)};
+    TAILQ_INIT(&all->queue);
 }
 
 void akin_open_files_claim(akin_open_files *all, akin_file_claim *claim) {
@@ -137,15 +142,22 @@ void akin_open_files_claim(akin_open_files *all, akin_file_claim *claim) {
         claim->granted(claim);
         return;
     }
-    claim->next = NULL;
-    *(all->first ? &all->last->next : &all->first) = claim;
-    all->last = claim;
+    claim->waits = true;
+    TAILQ_INSERT_TAIL(&all->queue, claim, link);
     serve_claims(all);
 }
 
-void akin_open_files_release(akin_open_files *all, const akin_file_claim *claim, akin_file *file,
+void akin_open_files_withdraw(akin_open_files *all, akin_file_claim *claim) {
+    claim->waits = false;
+    if (slot_of(all, claim->owner)) /* It waits for the slot's last file to be closed. */
+        akin_open_files_release(all, claim->owner, NULL, false);
+    else
+        TAILQ_REMOVE(&all->queue, claim, link);
+}
+
+void akin_open_files_release(akin_open_files *all, const void *owner, akin_file *file,
                              bool has_deleted_rows) {
-    akin_file_slot *slot = slot_of(all, claim->owner);
+    akin_file_slot *slot = slot_of(all, owner);
     all->claims--;
     slot->claim = NULL;
     slot->file = file;

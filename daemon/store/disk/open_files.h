@@ -9,6 +9,8 @@
 #include "daemon/store/disk/file.h"
 #include "daemon/util/workers.h"
 
+#include <sys/queue.h>
+
 enum { AKIN_MAX_OPEN_FILES = 32 };
 
 typedef struct akin_open_files akin_open_files;
@@ -18,7 +20,8 @@ typedef struct akin_file_claim {
     const void *owner; /* The collection. */
     const char *name;
     void (*granted)(struct akin_file_claim *claim);
-    struct akin_file_claim *next;
+    bool waits; /* It has been made, and neither granted nor withdrawn. */
+    TAILQ_ENTRY(akin_file_claim) link;
 } akin_file_claim;
 
 typedef struct {
@@ -37,17 +40,19 @@ struct akin_open_files {
     akin_workers *disk;
     size_t limit; /* How many slots memory allows. */
     akin_file_slot slots[AKIN_MAX_OPEN_FILES];
-    akin_file_claim *first, *last; /* The queue of claims that wait for a slot. */
-    size_t claims;                 /* The number of claims that have a slot. */
-    double next_erasure;           /* When the next log is due to be emptied, or 0. */
+    TAILQ_HEAD(, akin_file_claim) queue; /* The claims that wait for a slot. */
+    size_t claims;                       /* The number of claims that have a slot. */
+    double next_erasure;                 /* When the next log is due to be emptied, or 0. */
 };
 
 /* No limit counts what open files hold, so they keep to about a tenth of `attribute_bytes`. */
 void akin_open_files_init(akin_open_files *all, akin_workers *disk, size_t attribute_bytes);
-/* Calls `granted` exactly once, perhaps before it returns. */
+/* Calls `granted` once, perhaps before it returns, unless the claim is withdrawn. */
 void akin_open_files_claim(akin_open_files *all, akin_file_claim *claim);
-/* Ends a claim that was granted. `file` is NULL if the owner has none, or it is being deleted. */
-void akin_open_files_release(akin_open_files *all, const akin_file_claim *claim, akin_file *file,
+/* Ends a claim that still waits, without calling `granted`. */
+void akin_open_files_withdraw(akin_open_files *all, akin_file_claim *claim);
+/* Ends the owner's granted claim. `file` is NULL if it has none, or that is being deleted. */
+void akin_open_files_release(akin_open_files *all, const void *owner, akin_file *file,
                              bool has_deleted_rows);
 /* Call before submitting the job that closes the owner's file for good. */
 void akin_open_files_forget(akin_open_files *all, const void *owner);

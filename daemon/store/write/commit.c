@@ -1,6 +1,6 @@
 /* A commit runs these functions in order: start_next, apply (once for each turn of the loop), seal,
- * encode_next (once for each segment), save, publish and end. Any of them may go to fail instead.
- * Read this file from the bottom up. */
+ * encode_next (once for each segment), claim_file, save, publish and end. Any of them may go to
+ * fail instead. Read this file from the bottom up. */
 #include "daemon/store/write/commit.h"
 
 #include "daemon/store/write/apply.h"
@@ -19,7 +19,7 @@ typedef struct {
     size_t row;
 } row_cursor;
 
-typedef struct {
+typedef struct akin_running_commit {
     akin_collection *collection;
     akin_pending_write *group;
     akin_view *draft;
@@ -28,6 +28,7 @@ typedef struct {
     akin_applier applier;
     row_cursor cursor;
     akin_field_work encoding;
+    akin_file_claim claim;
 
     akin_sample sample;
     uint32_t slots[AKIN_JOB_ROWS], ordinals[AKIN_JOB_ROWS];
@@ -46,8 +47,8 @@ static void end(commit *self, akin_pending_write *answered, const akin_error *er
         next = answered->next;
         answered->done(answered, error);
     }
+    collection->commits.running = NULL;
     free(self);
-    collection->commits.running = false;
     start_next(collection);
     akin_collection_release(collection);
 }
@@ -84,6 +85,8 @@ static bool fail_if_cancelled(commit *self) {
         pending = pending->next;
     if (!pending)
         return false;
+    if (self->claim.waits)
+        akin_open_files_withdraw(&self->collection->resources->open_files, &self->claim);
     akin_applier_destroy(&self->applier);
     fail(self, pending, &pending->cancellation);
     return true;
@@ -96,13 +99,8 @@ static size_t rows_moved(const commit *self) {
     return rows;
 }
 
-static void publish(void *context, const akin_error *error) {
-    commit *self = context;
+static void publish(commit *self) {
     akin_collection *collection = self->collection;
-    if (error) {
-        fail(self, NULL, error);
-        return;
-    }
     akin_view *old = collection->view;
     collection->view = self->draft;
     collection->visible = true;
@@ -123,17 +121,42 @@ static bool changes_nothing(const commit *self) {
     return rows == 0 && self->collection->visible;
 }
 
-static void save(commit *self) {
-    bool skips_disk =
-        self->group->loaded_header || self->collection->spec.durability == AKIN_EPHEMERAL;
+static void saved(void *context, const akin_error *error, bool log_has_deleted_rows) {
+    commit *self = context;
+    akin_collection *collection = self->collection;
+    akin_open_files_release(&collection->resources->open_files, collection,
+                            collection->dropped ? NULL : collection->file, log_has_deleted_rows);
+    if (error)
+        fail(self, NULL, error);
+    else
+        publish(self);
+}
+
+static void make_final(const commit *self) {
     for (akin_pending_write *pending = self->group; pending; pending = pending->next)
         pending->is_final = true;
+}
+
+static void save(akin_file_claim *claim) {
+    commit *self = AKIN_CONTAINER(claim, commit, claim);
+    make_final(self);
+    akin_save(self->collection, self->draft, saved, self);
+}
+
+/* The writes can still be cancelled while they wait for their file to be opened. */
+static void claim_file(commit *self) {
+    akin_collection *collection = self->collection;
+    bool is_stored = !self->group->loaded_header && collection->spec.durability == AKIN_DURABLE;
+    if (is_stored && !changes_nothing(self)) {
+        self->claim = (akin_file_claim){collection, collection->name, .granted = save};
+        akin_open_files_claim(&collection->resources->open_files, &self->claim);
+        return;
+    }
+    make_final(self);
     if (changes_nothing(self))
         end(self, self->group, NULL);
-    else if (skips_disk)
-        publish(self, NULL);
     else
-        akin_save(self->collection, self->draft, publish, self);
+        publish(self);
 }
 
 /* Returns the row at the cursor, skipping changes that have no more vectors, or NULL at the end. */
@@ -170,7 +193,7 @@ static void encode_next(akin_field_work *work, const akin_error *error) {
     if (count && self->draft->live->rows)
         akin_field_work_start(work, collection->kinds, encode_next);
     else
-        save(self);
+        claim_file(self);
 }
 
 static void seal(commit *self) {
@@ -250,7 +273,7 @@ static void start_next(akin_collection *collection) {
         self->collection = akin_collection_hold(collection);
         self->group = take_group(collection);
         self->rows = collection->view->live->rows;
-        collection->commits.running = true;
+        collection->commits.running = self;
         akin_loop_tasks_add(&collection->resources->loop_tasks, &self->loop_task, apply);
     }
 }
@@ -285,5 +308,7 @@ bool akin_commit_cancel(akin_collection *collection, akin_pending_write *pending
     pending->cancellation = *why;
     if (dequeue(collection, pending))
         pending->done(pending, why);
+    else if (collection->commits.running && collection->commits.running->claim.waits)
+        fail_if_cancelled(collection->commits.running);
     return true;
 }

@@ -15,27 +15,24 @@ typedef enum { FETCH, WRITE, ROLL_BACK, END } save_stage;
 typedef struct {
     save_stage stage; /* The stage that runs next. */
     akin_collection *collection;
-    void (*done)(void *context, const akin_error *error);
+    akin_saved *done;
     void *context;
     akin_view_diff difference;
-    akin_file_claim claim;
     bool has_deleted_rows;
     akin_error error; /* Its status is AKIN_OK until something fails. */
     akin_field_work fetching;
     akin_task write;
 
     size_t put_count, gone_count;
+    char *vectors;
     const akin_row *put[AKIN_JOB_ROWS];
     uint32_t slots[AKIN_JOB_ROWS];
     int64_t gone[AKIN_JOB_ROWS];
-    char *vectors;
 } saver;
 
 static void end(saver *self) {
-    akin_collection *collection = self->collection;
-    akin_open_files_release(&collection->resources->open_files, &self->claim,
-                            collection->dropped ? NULL : collection->file, self->has_deleted_rows);
-    self->done(self->context, self->error.status != AKIN_OK ? &self->error : NULL);
+    self->done(self->context, self->error.status != AKIN_OK ? &self->error : NULL,
+               self->has_deleted_rows);
     free(self->vectors);
     free(self);
 }
@@ -132,10 +129,6 @@ static void disk_done(akin_task *job) {
     advance(AKIN_CONTAINER(job, saver, write), &job->error);
 }
 
-static void claim_granted(akin_file_claim *claim) {
-    advance(AKIN_CONTAINER(claim, saver, claim), NULL);
-}
-
 /* Returns whether a job has been submitted. A batch that only deletes needs none. */
 static bool start_fetch(saver *self) {
     akin_collection *collection = self->collection;
@@ -180,21 +173,17 @@ static void advance(saver *self, const akin_error *outcome) {
     }
 }
 
-void akin_save(akin_collection *collection, const akin_view *draft,
-               void (*done)(void *context, const akin_error *error), void *context) {
+void akin_save(akin_collection *collection, const akin_view *draft, akin_saved *done,
+               void *context) {
     saver *self = malloc(sizeof *self);
     if (!self) {
-        done(context, &no_memory);
+        done(context, &no_memory, false);
         return;
     }
+    memset(self, 0, offsetof(saver, put));
     self->collection = collection;
     self->done = done;
     self->context = context;
     self->difference = (akin_view_diff){.old = collection->view, .new = draft};
-    self->stage = FETCH;
-    self->error.status = AKIN_OK;
-    self->has_deleted_rows = false;
-    self->vectors = NULL;
-    self->claim = (akin_file_claim){collection, collection->name, claim_granted, NULL};
-    akin_open_files_claim(&collection->resources->open_files, &self->claim);
+    advance(self, NULL);
 }

@@ -5,6 +5,9 @@
 
 #include "daemon/store/collection.h"
 
-/* Calls `done` exactly once, perhaps before it returns. After a failure the file is unchanged. */
-void akin_save(akin_collection *collection, const akin_view *draft,
-               void (*done)(void *context, const akin_error *error), void *context);
+typedef void akin_saved(void *context, const akin_error *error, bool log_has_deleted_rows);
+
+/* The caller must hold a claim on the file (open_files.h). Calls `done` exactly once, perhaps
+ * before it returns. After a failure the file is unchanged. */
+void akin_save(akin_collection *collection, const akin_view *draft, akin_saved *done,
+               void *context);
