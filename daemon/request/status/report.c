@@ -64,7 +64,7 @@ static void put_memory(akin_writer *reply, const akin_service *service) {
     akin_put_uint(reply, "shared", service->shared_bytes);
     akin_put_uint(reply, "requests", service->request_memory.used);
     akin_put_uint(reply, "requests_limit", service->limits.request_memory);
-    akin_put_uint(reply, "attributes", service->resources.budget.used);
+    akin_put_uint(reply, "attributes", akin_budget_spent(&service->resources.budget));
     akin_put_uint(reply, "columns", service->resources.budget.columns.bytes);
     akin_put_uint(reply, "masks", service->resources.budget.masks.bytes);
     akin_put_uint(reply, "attributes_limit", service->resources.budget.limit);

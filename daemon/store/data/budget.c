@@ -10,15 +10,21 @@ static size_t footprint(size_t bytes) {
     return bytes ? akin_round_up(bytes + sizeof(size_t), 2 * sizeof(size_t)) : 0;
 }
 
-akin_status akin_budget_count(akin_budget *budget, akin_budget_use use, size_t bytes,
+akin_status akin_budget_check(const akin_budget *budget, akin_budget_use use, size_t bytes,
                               akin_error *err) {
-    size_t used = budget->used;
+    size_t used = use == AKIN_TO_GROW ? akin_budget_spent(budget) : budget->used;
     if (use != AKIN_TO_SERVE && used + bytes > budget->limit << (use == AKIN_TO_RECOVER))
         return akin_fail(err, AKIN_EXHAUSTED,
                          "out of memory for ids and attributes: %s of %s is in use, and the next "
                          "rows need %s more; delete rows, or raise memory.attributes",
                          akin_text_bytes(used).text, akin_text_bytes(budget->limit).text,
                          akin_text_bytes(bytes).text);
+    return AKIN_OK;
+}
+
+akin_status akin_budget_count(akin_budget *budget, akin_budget_use use, size_t bytes,
+                              akin_error *err) {
+    AKIN_TRY(akin_budget_check(budget, use, bytes, err));
     budget->used += bytes;
     return AKIN_OK;
 }
@@ -42,7 +48,7 @@ void akin_budget_give_back(akin_budget *budget, void *memory, size_t bytes) {
 /* The caches may pass the limit by a sixteenth, so that a full store still filters quickly. */
 static size_t left_for_caches(const akin_budget *budget) {
     size_t most = budget->limit + budget->limit / 16;
-    return akin_max(most - akin_min(budget->used, most), budget->limit / 32);
+    return akin_max(most - akin_min(akin_budget_spent(budget), most), budget->limit / 32);
 }
 
 size_t akin_budget_for_masks(const akin_budget *budget) {

@@ -9,6 +9,9 @@
 
 typedef struct {
     atomic_size_t used;
+    /* Room that is kept free for each row. A write copies every page of rows that it changes, and
+     * so needs that room even if it only deletes. */
+    atomic_size_t reserved;
     size_t limit;
     /* The filter caches. They shrink as rows grow, so they never block a write. */
     akin_cache columns, masks;
@@ -19,13 +22,20 @@ typedef struct {
 typedef enum {
     AKIN_TO_GROW,
     AKIN_TO_RECOVER, /* Loading, deleting and shrinking may go up to twice the limit. */
-    AKIN_TO_SERVE,   /* Pages and the index are bounded by the rows, and so never refused. */
+    AKIN_TO_SERVE,   /* Pages have their reserve and the index is small, so neither is refused. */
 } akin_budget_use;
 
-static inline bool akin_budget_is_overdrawn(const akin_budget *budget) {
-    return budget->used > budget->limit + budget->limit / 16;
+static inline size_t akin_budget_spent(const akin_budget *budget) {
+    return budget->used + budget->reserved;
 }
 
+static inline bool akin_budget_is_overdrawn(const akin_budget *budget) {
+    return akin_budget_spent(budget) > budget->limit + budget->limit / 16;
+}
+
+/* Fails if so many more bytes would pass the limit for that use. */
+akin_status akin_budget_check(const akin_budget *budget, akin_budget_use use, size_t bytes,
+                              akin_error *err);
 /* Counts memory that the caller allocates itself. The caller later subtracts it from `used`. */
 akin_status akin_budget_count(akin_budget *budget, akin_budget_use use, size_t bytes,
                               akin_error *err);

@@ -30,7 +30,7 @@ akin_status akin_change_set_predicate(akin_change *change, akin_predicate *where
 
 akin_status akin_change_borrow(akin_change *change, const akin_budget *budget,
                                const akin_account *connection, akin_error *err) {
-    size_t used = budget->used;
+    size_t used = akin_budget_spent(budget);
     if (!change)
         return AKIN_OK;
     change->lender = connection->parent;
@@ -48,7 +48,7 @@ akin_status akin_change_borrow(akin_change *change, const akin_budget *budget,
 
 akin_status akin_change_borrow_to_merge(akin_change *change, const akin_budget *budget,
                                         size_t bytes, akin_error *err) {
-    if (budget->used <= budget->limit)
+    if (akin_budget_spent(budget) <= budget->limit)
         return AKIN_OK;
     /* Half of request memory is left to others. One row always fits, so that a full store can
      * shrink. */
@@ -86,7 +86,7 @@ void akin_changes_free_some(akin_change **list, akin_page_pool *pool) {
         const akin_row *row = &change->rows[--change->count];
         bytes += akin_row_freeing_cost(row);
         if (change->count < change->stored)
-            akin_slots_release(&pool->slots, row->slot);
+            akin_page_pool_release_slot(pool, row->slot);
         akin_record_release(row->record, pool->budget);
     }
     if (change->count)

@@ -52,7 +52,7 @@ static void give_back_slots(akin_transaction *self) {
     akin_change *change = self->last_change;
     change->stored -= self->storing.count;
     for (size_t i = 0; i < self->storing.count; i++)
-        akin_slots_release(&self->collection->pool.slots, change->rows[change->stored + i].slot);
+        akin_page_pool_release_slot(&self->collection->pool, change->rows[change->stored + i].slot);
     akin_collection_clean_up(self->collection);
 }
 
@@ -99,8 +99,12 @@ static akin_status store_next(akin_transaction *self, akin_step *step) {
     uint32_t *slots = malloc(count * sizeof *slots);
     if (!slots)
         return akin_fail(&self->error, AKIN_EXHAUSTED, "no memory to check %zu rows", count);
-    if (akin_slots_take(&collection->pool.slots, count, slots, &self->error) != AKIN_OK) {
+    akin_error error;
+    if (akin_page_pool_take_slots(&collection->pool, count, akin_change_budget_use(change->kind),
+                                  slots, &error) != AKIN_OK) {
         free(slots);
+        if (!akin_wait_for_memory(waiters_of(self), &self->waiter, &error, store_again))
+            self->error = error;
         return self->error.status;
     }
     collection->cleanup.allocated_slots =
@@ -120,10 +124,11 @@ static akin_status store_next(akin_transaction *self, akin_step *step) {
 /* Makes the checks that are possible before any vector is stored. */
 static akin_status check_change(akin_transaction *self, const akin_vectors *vectors) {
     const akin_collection *collection = self->collection;
-    const akin_change *change = self->last_change;
-    if (akin_change_has_vectors(change))
-        AKIN_TRY(akin_spec_check_vectors(collection->name, &collection->spec, vectors, "vectors",
-                                         &self->error));
+    akin_change *change = self->last_change;
+    AKIN_TRY(akin_spec_check_vectors(collection->name, &collection->spec, vectors, "vectors",
+                                     &self->error));
+    for (size_t field = 0; field < collection->spec.fields.count; field++)
+        change->omitted_fields |= (unsigned)!vectors->of[field].dim << field;
     if (change->count == 0)
         return AKIN_OK;
     if (akin_change_has_vectors(change))
@@ -187,7 +192,7 @@ static void discard_some(akin_transaction *self) {
     akin_collection_clean_up(self->collection);
 }
 
-static bool go_on_discarding(akin_loop_task *loop_task) {
+static bool continue_discarding(akin_loop_task *loop_task) {
     akin_transaction *self = AKIN_CONTAINER(loop_task, akin_transaction, pause);
     discard_some(self);
     if (self->pending.changes)
@@ -202,7 +207,7 @@ static bool discard(akin_transaction *self) {
     discard_some(self);
     if (self->pending.changes)
         akin_loop_tasks_add(&self->collection->resources->loop_tasks, &self->pause,
-                            go_on_discarding);
+                            continue_discarding);
     return !self->pending.changes;
 }
 

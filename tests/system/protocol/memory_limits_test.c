@@ -285,6 +285,38 @@ TEST(an_update_of_a_full_store_must_fit_the_limits) {
     test_daemon_finish(&akind, client);
 }
 
+/* Small rows without attributes are the worst case, since their pages are all that they have. */
+TEST(a_full_store_is_changed_and_loaded_within_the_limits) {
+    enum { BATCH = 20000, MAIN_MIB = 40 + 4 + 4, ROW_BYTES = 32 };
+    static const float zeros[BATCH];
+    static int64_t ids[4096];
+    akin_error err;
+    size_t rows = 0, vectors_and_program_mib = 0;
+    for (int64_t round = 0; round < 2; round++) {
+        test_daemon_start(&akind, TEST_LIST("--set", "memory.limit=512MiB", "--set",
+                                            "memory.attributes=40MiB", "--set",
+                                            "limits.request_memory=4MiB", "--set",
+                                            "limits.buffer_bytes=4MiB"));
+        akin_client *client = test_daemon_connect(&akind);
+        const akin_matrix batch = {AKIN_F32, BATCH, 1, zeros};
+        while (!round && small_try_add(client, "c", AKIN_L2, AKIN_F32, batch, &err) == AKIN_OK)
+            rows += BATCH;
+        if (!round) {
+            ASSERT_CONTAINS(err.message, "memory.attributes");
+            vectors_and_program_mib = peak_resident_mib() - rows * ROW_BYTES / AKIN_MIB;
+        }
+        akin_ids one_in_each_page = {0, ids, NULL};
+        for (int64_t id = round; id < (int64_t)rows - BATCH / 2; id += 500)
+            ids[one_in_each_page.count++] = id;
+        ASSERT_OK(akin_delete(client, "c", &one_in_each_page, NULL, &err));
+        ck_assert_int_eq(test_rows_in(client, "c"), rows -= one_in_each_page.count);
+        if (!TEST_IS_SANITIZED)
+            ck_assert_uint_le(peak_resident_mib(),
+                              vectors_and_program_mib + MAIN_MIB + MAIN_MIB / 10);
+        test_daemon_finish(&akind, client);
+    }
+}
+
 /* Each deletion touches every page of rows, and each unread export keeps the old pages. */
 TEST(unread_exports_cannot_pile_up_old_states) {
     enum { ROWS = 50000, ROUNDS = 4 };

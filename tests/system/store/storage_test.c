@@ -132,7 +132,7 @@ TEST(a_log_whose_file_has_gone_is_kept) {
 
 TEST(what_filled_the_memory_limit_loads_again) {
     for (int round = 0; round < 2; round++) {
-        shell_start_daemon(&server, TEST_LIST("--set", "memory.attributes=2MiB"));
+        shell_start_daemon(&server, TEST_LIST("--set", "memory.attributes=2208KiB"));
         if (round == 0)
             RUN("yes \"{\\\"vector\\\": [1], \\\"t\\\": \\\"$(seq -s, 130)\\\"}\" | head -100 "
                 ">rows.jsonl;"
