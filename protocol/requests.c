@@ -73,6 +73,8 @@
     {"field", OBJECT(FIELD, field), .goes_with = {"model", "chain"}, \
      .help = "The field that gets the result, if there are several"}, \
     {"ids", OBJECT(IDS, ids), .help = "Their ids. Rows with the same ids are replaced"}, \
+    {"insert_only", SCALAR(BOOL, insert_only), \
+     .help = "Fails the write with `exists`, rather than replace a row"}, \
     {"attributes", OBJECT(ATTRIBUTES, attributes), .help = "A map or nil for each row"}
 #define QUERY_OPTION(key, kind, ...) {#key, SCALAR(kind, query.key), __VA_ARGS__},
 #define HITS AKIN_QUERY_OPTIONS(QUERY_OPTION) FILTER, WEIGHTS, ATTRIBUTES(false), REPLY_BUFFER

@@ -49,7 +49,7 @@ typedef struct {
     /* Writes. */
     uint64_t write;
     const msgpack_object *attributes;
-    bool replace;
+    bool replace, insert_only;
 
     /* Shared buffers, the reply's included. */
     const msgpack_object *reply_buffer, *data;

@@ -140,8 +140,7 @@ static akin_status blame(const ingest *add, akin_error *err) {
     return akin_fail(err, err->status, "%s: %s", file->name, err->message);
 }
 
-static akin_status send_rows(ingest *add, akin_client *client, const cli_args *args,
-                             akin_error *err) {
+static akin_status send_rows(ingest *add, const cli_args *args, akin_error *err) {
     add->progress = cli_progress_start("Adding", "rows", add->input->contents->rows);
     for (;;) {
         akin_rows rows;
@@ -156,7 +155,6 @@ static akin_status send_rows(ingest *add, akin_client *client, const cli_args *a
             return akin_fail(err, err->status, "%s, %s %zu: %s", add->labels->file,
                              add->labels->has_no_lines ? "row" : "line",
                              add->labels->rows[row].line - add->labels->has_no_lines, err->message);
-        AKIN_TRY(cli_check_lost_fields(client, args, add->to.name, add->to.existing, &rows, err));
         if (akin_write_upsert(add->write, &rows, err) != AKIN_OK)
             return blame(add, err);
     }
@@ -209,7 +207,7 @@ akin_status cli_ingest(akin_client *client, const cli_args *args, cli_input *inp
     akin_write_result result = {.size = sizeof result};
     akin_status status = begin(&add, client, args, err);
     if (status == AKIN_OK)
-        status = send_rows(&add, client, args, err);
+        status = send_rows(&add, args, err);
     if (status == AKIN_OK)
         status = cli_check_replacement(args, input->contents->name, input->rows_before, err);
     if (status == AKIN_OK) {

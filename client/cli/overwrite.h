@@ -1,4 +1,4 @@
-/* A row replaces the one that has its id. These checks refuse a write that would lose vectors that
+/* A row replaces the one that has its id. This check refuses a write that would lose vectors that
  * way, although nothing in it asks for that. */
 #pragma once
 
@@ -14,8 +14,3 @@ typedef struct {
 /* Adds the ids to the set. If one was there already, it fails, and *row takes its index. */
 akin_status cli_check_repeats(cli_seen_ids *seen, const akin_ids *ids, size_t *row,
                               akin_error *err);
-
-/* Fails if rows that give only some fields would replace a stored row that has another. */
-akin_status cli_check_lost_fields(akin_client *client, const cli_args *args, const char *name,
-                                  const akin_value *collection, const akin_rows *rows,
-                                  akin_error *err);

@@ -163,7 +163,9 @@ static akin_status read_change(akin_request *request, akin_transaction *transact
     }
     if (kind == AKIN_UPSERT)
         AKIN_TRY(bind_vectors(request, transaction, &rows, err));
-    return akin_take_rows(request, kind, rows, &step->change, err);
+    AKIN_TRY(akin_take_rows(request, kind, rows, &step->change, err));
+    step->change->insert_only = request->arguments.insert_only;
+    return AKIN_OK;
 }
 
 /* Makes a change: as a write of its own if the request has a "name", else as part of "write". */

@@ -93,9 +93,9 @@ class Change:
 class ChainAddition(Change):
     """Rows that a chain makes. Only the daemon knows their number, and they cannot be cut."""
 
-    def __init__(self, program: Program, labels: dict[str, list[Any]], field: str | None) -> None:
+    def __init__(self, program: Program, options: Message) -> None:
         self.program = program
-        super().__init__("add", -1, options=labels | ({} if field is None else {"field": field}))
+        super().__init__("add", -1, options=options)
 
     @property
     def tensors(self) -> list[Tensor]:
@@ -117,19 +117,22 @@ def addition(
     vectors: Vectors,
     ids: Ids | None,
     attributes: Attributes,
-    present: Mapping[str, Any] | None = None,
-    model: str | None = None,
-    field: str | None = None,
-    may_round: bool = False,
+    present: Mapping[str, Any] | None,
+    model: str | None,
+    field: str | None,
+    insert_only: bool,
+    may_round: bool,
 ) -> Change:
     check_same_order(vectors, ids, attributes)
     if ids is None:
         check_no_ids_are_lost(vectors, attributes)
     labels = _labels(None if ids is None else in_order(ids), attributes)
+    options: Message = {"model": model, "field": field, "insert_only": insert_only or None}
+    options = {key: value for key, value in options.items() if value is not None}
     if isinstance(vectors, Chain):
         if model is not None or present:
             raise InvalidError("neither model nor present goes with a chain")
-        return ChainAddition(vectors._program(), to_json(labels), field)
+        return ChainAddition(vectors._program(), to_json(labels) | options)
     if model is None and field is not None:
         raise InvalidError(
             "field goes with a model or a chain; give other vectors as a dict by field"
@@ -138,9 +141,9 @@ def addition(
         raise InvalidError("present does not go with a model")
     if model is not None:
         inputs = model_inputs_of(vectors)
-        return Change("add", len(inputs[0]), labels, inputs, {"model": model, "field": field})
+        return Change("add", len(inputs[0]), labels, inputs, options)
     given = vectors_of(vectors, present, "vectors", may_round)
-    return Change("add", len(tensors_in(given)[0]), labels, given)
+    return Change("add", len(tensors_in(given)[0]), labels, given, options)
 
 
 def check_replacement(rows: int, replace_where: Where | None) -> None:

@@ -118,6 +118,7 @@ async def add(
     present: Mapping[str, Any] | None = None,
     model: str | None = None,
     field: str | None = None,
+    insert_only: bool = False,
 ) -> Written:
     """Add rows, or replace those with the same ids: all of them or none.
 
@@ -125,8 +126,12 @@ async def add(
     must agree with the options of `create`, as far as they are given. Rows that match
     `replace_where` are deleted in the same write. With a `model`, `vectors` are its inputs. They
     may also be a `Chain` that makes them. Either fills one `field`, if there are several.
+
+    A row that has a field is not replaced by vectors that leave that field out. With `insert_only`
+    no row is replaced, and an id that is taken raises `ExistsError`.
     """
-    change = changes.addition(vectors, ids, attributes, present, model, field, type is not None)
+    rounds = type is not None
+    change = changes.addition(vectors, ids, attributes, present, model, field, insert_only, rounds)
     changes.check_replacement(change.rows, replace_where)
     form = form_of(None, None, metric, type, ephemeral, host_rows)
     return await _write_alone(link, name, change, to_json(replace_where), form, create)
@@ -178,7 +183,7 @@ async def _form_for(connection: Connection, change: Change, wishes: Message) -> 
             for name, tensor in vectors.items()
         ]
         return {"fields": fields} | wishes
-    model, field = change.options["model"], change.options["field"]
+    model, field = change.options["model"], change.options.get("field")
     for known in (await connection.ask({"op": "list_models"}))["models"]:
         if known["name"] == model:
             return _width(known["out"], field) | wishes
@@ -343,10 +348,11 @@ class Transaction:
         present: Mapping[str, Any] | None = None,
         model: str | None = None,
         field: str | None = None,
+        insert_only: bool = False,
     ) -> None:
         """Add rows, or replace those with the same ids."""
         has_type = "type" in self._request.get("create", ())
-        arguments = vectors, ids, attributes, present, model, field, has_type
+        arguments = vectors, ids, attributes, present, model, field, insert_only, has_type
         await self._apply(changes.addition, *arguments)
 
     async def update(self, ids: Ids, attributes: Attributes, *, replace: bool = False) -> None:

@@ -128,6 +128,15 @@ def test_answers_are_those_of_one_daemon(
     assert_same_pairs(*(each.dedupe("rows", threshold, where=where) for each in (cluster, akin)))
 
 
+def test_a_row_that_would_lose_a_field_stops_the_write_on_every_shard(cluster, rows):
+    cluster.create("rows", fields={"a": 5, "b": 7})
+    cluster.add("rows", {"a": rows[:1, :5], "b": rows[:1, 5:]}, [7])
+    with pytest.raises(InvalidError, match="refuses: .* the row 7 would lose"):
+        cluster.add("rows", {"a": rows[:99, :5]}, range(99))
+    assert cluster.count("rows") == 1
+    assert cluster.add("rows", {"a": rows[:99, :5]}, range(99), replace_where={"id": 7}).rows == 99
+
+
 def test_fields_and_more_shards_than_daemons(cluster, akin, rows):
     vectors, present = {"a": rows[:, :5], "b": rows[:, 5:]}, {"b": np.arange(900) % 4 > 0}
     cluster.create("rows", fields={"a": 5, "b": 7}, shards=4)

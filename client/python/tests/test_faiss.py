@@ -290,3 +290,18 @@ def test_the_factory_makes_flat_indexes(x):
     assert_same(script)
     with pytest.raises(InvalidError, match='no index "IVF16,Flat"'):
         ours.index_factory(D, "IVF16,Flat")
+
+
+def test_a_label_that_another_writer_takes_meanwhile_keeps_both_rows(monkeypatch):
+    first, second = (ours.IndexIDMap(ours.IndexFlatL2(1, name="shared")) for _ in range(2))
+    add, rivals = first.client.add, [[7], [8]]
+
+    def add_after_a_rival(*arguments, **options):
+        if rivals:
+            second.add_with_ids([[len(rivals)]], rivals.pop())
+        return add(*arguments, **options)
+
+    monkeypatch.setattr(first.client, "add", add_after_a_rival)
+    first.add_with_ids([[3], [4], [5]], [7, 8, 9])
+    distances, labels = second.search([[0]], 5)
+    assert (distances.tolist(), labels.tolist()) == ([[1, 4, 9, 16, 25]], [[7, 8, 7, 8, 9]])

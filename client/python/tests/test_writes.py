@@ -5,7 +5,7 @@ import pytest
 from numpy.testing import assert_array_equal
 
 import akin_client
-from akin_client import ExistsError, InvalidError, LimitError, NotFoundError
+from akin_client import Chain, ExistsError, InvalidError, LimitError, NotFoundError
 from oracle import assert_best, whole_numbers
 
 
@@ -157,3 +157,37 @@ def test_a_filter_is_not_taken_for_ids(akin, call):
     with pytest.raises(InvalidError, match="where="):
         call(akin, {"lang": "en"})
     assert akin.export("rows").attributes == [{"lang": "de"}, {"lang": "en"}]
+
+
+def test_insert_only_replaces_no_row(akin):
+    akin.add("rows", [[1], [2]], ["a", "b"], metric="l2")
+    for ids in (["c", "b"], ["c", "c"]):
+        with pytest.raises(ExistsError, match=f'the id "{ids[1]}"'):
+            akin.add("rows", [[3], [4]], ids, insert_only=True)
+    with pytest.raises(ExistsError), akin.write("rows") as write:
+        write.add([5], "d", insert_only=True)
+        akin.add("rows", [6], "d")
+    akin.add("rows", [7], "a", insert_only=True, replace_where={"id": "a"})
+    rows = akin.export("rows")
+    assert (rows.ids.tolist(), rows.vectors.tolist()) == (["b", "d", "a"], [[2], [6], [7]])
+
+
+@pytest.mark.parametrize("source", ["dict", "chain", "model"])
+def test_one_field_does_not_replace_a_row_that_has_two(akin, source):
+    one = np.float32([[1, 0]])
+    akin.add_model("same", one, [np.eye(2)])
+    only_a = {
+        "dict": {"vectors": {"a": one}},
+        "chain": {"vectors": Chain("relu", one), "field": "a"},
+        "model": {"vectors": [one], "model": "same", "field": "a"},
+    }[source]
+    akin.add("rows", {"a": [[0, 1]] * 3, "b": [[2]] * 3}, [1, 2, 3], present={"b": [1, 1, 0]})
+    with pytest.raises(InvalidError, match='the row 1 would lose its field "b"'):
+        akin.add("rows", ids=1, **only_a)
+    assert akin.get("rows", 1).vectors["a"].tolist() == [[0, 1]]
+
+    assert akin.add("rows", ids=3, **only_a).replaced == 1
+    assert akin.add("rows", ids=2, **only_a, replace_where={"id": 2}).deleted == 1
+    assert akin.add("rows", {"a": one, "b": [[0]]}, 1, present={"b": [False]}).replaced == 1
+    assert not akin.export("rows").present["b"].any()
+    akin.drop_model("same")

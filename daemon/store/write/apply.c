@@ -34,6 +34,27 @@ static akin_status insert(const akin_applier *self, akin_row *row, akin_error *e
     return akin_view_put(draft, row, err);
 }
 
+static akin_status check_replacement(const akin_applier *self, const akin_row *old,
+                                     akin_error *err) {
+    const akin_collection *collection = self->collection;
+    const akin_change *change = self->change;
+    akin_datum id = akin_row_id(old);
+    unsigned lost = change->omitted_fields & akin_slots_fields(&collection->pool.slots, old->slot);
+    if (change->kind == AKIN_LOAD_ROWS)
+        return akin_fail(err, AKIN_DAMAGED, "its file has an id twice; restore it from a backup");
+    if (change->insert_only)
+        return akin_fail(err, AKIN_EXISTS,
+                         "\"%s\" already has a row with the id %s, and this write may only insert",
+                         collection->name, akin_datum_quote(&id).text);
+    if (lost)
+        return akin_fail(err, AKIN_INVALID,
+                         "rows are replaced whole, so the row %s would lose its field \"%s\"; give "
+                         "that field too, or delete the row first. No rows were stored",
+                         akin_datum_quote(&id).text,
+                         collection->spec.fields.of[__builtin_ctz(lost)].name);
+    return AKIN_OK;
+}
+
 static akin_status upsert(const akin_applier *self, akin_row *row, akin_error *err) {
     akin_view *draft = self->draft;
     draft->ids = self->change->ids ? self->change->ids : AKIN_IDS_INTEGER;
@@ -48,8 +69,7 @@ static akin_status upsert(const akin_applier *self, akin_row *row, akin_error *e
     const akin_row *old = find(self, row);
     if (!old)
         return insert(self, row, err);
-    if (self->change->kind == AKIN_LOAD_ROWS)
-        return akin_fail(err, AKIN_DAMAGED, "its file has an id twice; restore it from a backup");
+    AKIN_TRY(check_replacement(self, old, err));
     row->ordinal = old->ordinal;
     row->number = old->number;
     self->pending->result.replaced++;

@@ -140,8 +140,13 @@ TEST(a_row_that_lacks_a_queried_distance_is_no_hit, .on = ON_EVERY_BACKEND) {
         client, "c",
         ROWS(.ids = STRING_IDS("both", "gone"), FIELDS(FIELD("p", 2, 2, 2), FIELD("q", 2, 0, 0))),
         NULL, NULL, &err));
-    ASSERT_OK(akin_upsert(client, "c", ROWS(.ids = STRING_IDS("gone"), FIELDS(FIELD("p", 1, 1))),
-                          NULL, NULL, &err));
+    ASSERT_FAILS(akin_upsert(client, "c", ROWS(.ids = STRING_IDS("gone"), FIELDS(FIELD("p", 1, 1))),
+                             NULL, NULL, &err),
+                 AKIN_INVALID, "would lose its field \"q\"");
+    const akin_field_vectors no_q = {"q", {AKIN_F32, 1, 1, FLOATS(0)}, (const uint8_t[]){0}};
+    ASSERT_OK(akin_upsert(client, "c",
+                          ROWS(.ids = STRING_IDS("gone"), FIELDS(FIELD("p", 1, 1), no_q)), NULL,
+                          NULL, &err));
     ck_assert_str_eq(find(client, SEARCH(FIELDS(FIELD("p", 1, 1), FIELD("q", 1, 5)))), "both=-3");
     ck_assert_str_eq(find(client, SEARCH(FIELDS(FIELD("p", 1, 1)))), "both=2 gone=1");
     akin_close(client);

@@ -85,24 +85,28 @@ def create(site: Site, name: str, options: dict[str, Any]) -> Exception | None:
 
 
 def _renumbered(message: str, rows: Array) -> str:
-    """The daemon counts only its own rows. What follows a quote may be the caller's text."""
-    found = re.match(r'(?:field "[^"]*")?[^"]*?\brow (\d+)', message)
+    """The daemon counts only its own rows. "The row 7" names an id, as may quoted text."""
+    found = re.match(r'(?:field "[^"]*")?[^"]*?(?<!the )\brow (\d+)', message)
     if not found or int(found[1]) >= len(rows):
         return message
     return f"{message[: found.start(1)]}{rows[int(found[1])]}{message[found.end(1) :]}"
 
 
-def _rehearse_update(akin: Client, name: str, ids: Array, attributes: Any, replace: bool) -> None:
-    """Raise what the commit of this update would raise, and change nothing.
+def _rehearse(akin: Client, name: str, changes: Sequence[Change], ids: Array) -> None:
+    """Raise what the commit of these changes would raise, and change nothing.
 
-    The daemon looks for the ids, and merges the attributes, only at the commit. So this commits a
-    write that has the update, and after it a change that always fails.
+    The daemon compares a change with the stored rows only at the commit. So this commits a write
+    that has the changes, and after them one that always fails.
     """
-    akin.get(name, ids, vectors=False, attributes=False)
     with contextlib.suppress(NotFoundError), akin.write(name) as write:
-        write.update(ids, attributes, replace=replace)
+        for method, options in changes:
+            getattr(write, method)(**options)
         write.delete(ids[:1])
         write.update(ids[:1], {})
+
+
+def _omits_fields(shard: Shard, vectors: object) -> bool:
+    return isinstance(vectors, dict) and len(vectors) < len(shard.about.fields)
 
 
 def stage(shard: Shard, changes: Sequence[Change], rows: Array) -> Write:
@@ -115,7 +119,9 @@ def stage(shard: Shard, changes: Sequence[Change], rows: Array) -> Write:
         try:
             for method, options in changes:
                 if method == "update":
-                    _rehearse_update(akin, shard.name, **options)
+                    akin.get(shard.name, options["ids"], vectors=False, attributes=False)
+                if method == "update" or _omits_fields(shard, options.get("vectors")):
+                    _rehearse(akin, shard.name, changes, options["ids"])
                 getattr(write, method)(**options)
         except (InvalidError, LimitError) as error:
             message = f"{shard.name} refuses: {_renumbered(str(error), rows)}"

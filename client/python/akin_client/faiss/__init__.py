@@ -6,9 +6,9 @@ by its name. An index keeps no state but its collection, so processes can share 
 
 from __future__ import annotations
 
+import contextlib
 import functools
 import os
-import threading
 from collections.abc import Iterable
 from typing import TYPE_CHECKING, Any, NoReturn, TypeVar
 
@@ -406,7 +406,7 @@ class IndexFlatIP(IndexFlat):
 class IndexIDMap(Index):
     """Rows have the caller's labels, which may repeat. `index` has the same rows by position."""
 
-    __slots__ = ("_adding", "index", "own_fields")
+    __slots__ = ("index", "own_fields")
 
     def __init__(self, index: IndexFlat) -> None:
         if not isinstance(index, IndexFlat):
@@ -415,7 +415,6 @@ class IndexIDMap(Index):
             raise UsageError("the index must be empty")
         super().__init__(index.d, index.metric_type, index.client, index.name)
         self.index, self.own_fields = index, False
-        self._adding = threading.Lock()
         index._has_id_map = True
         index._forget_labels()
 
@@ -427,15 +426,12 @@ class IndexIDMap(Index):
         vectors, labels = self._checked(x, "vectors"), label_array_of(in_order(ids), "ids")
         if len(labels) != len(vectors):
             raise ShapeError(f"there are {len(vectors)} vectors, but {len(labels)} ids")
-        with self._adding:
-            row_ids, attributes = self._labels().for_new_rows(labels)
-            written = self.client.add(self.name, vectors, row_ids, attributes, create=False)
-            self.index._forget_labels()
-        if written.replaced:
-            raise ExistsError(
-                f"these rows were added, but {written.replaced} of them replaced rows to which "
-                "another client gave the same new labels at the same moment; add those again"
-            )
+        while True:
+            ids, attributes = self._labels().for_new_rows(labels)
+            # If another writer has taken one of these ids meanwhile, the next try sees its row.
+            with contextlib.suppress(ExistsError):
+                self.client.add(self.name, vectors, ids, attributes, create=False, insert_only=True)
+                return self.index._forget_labels()
 
     def _labels(self) -> GivenLabels:
         return GivenLabels(self.client, self.name)
