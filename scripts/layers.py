@@ -24,6 +24,16 @@ BELOW: dict[str, list[str]] = {
     "client/json": ["protocol"],
     "protocol": [],
 }
+# Searches and writes do not need the kernel library, so only these modules may include it.
+TENSOR_HEADERS = ("daemon/tensor/", "daemon/request/chains.h")
+TENSOR_USERS = (
+    "daemon/tensor/",
+    "daemon/request/chains.",
+    "daemon/ops/run.",
+    "daemon/ops/tune.",
+    "daemon/ops/kernels.",
+    "daemon/server/server.",
+)
 SUFFIXES = {".c", ".h", ".cu", ".cuh"}
 
 
@@ -49,6 +59,8 @@ def find_faults() -> list[str]:
         for header in includes_of(path):
             if layer_of(header) not in reachable(layer_of(path)):
                 faults.append(f"{path} includes {header}, which is not below {layer_of(path)}")
+            if str(header).startswith(TENSOR_HEADERS) and not str(path).startswith(TENSOR_USERS):
+                faults.append(f"{path} includes {header}; use daemon/request/vector_source.h")
             if header.with_suffix("") != path.with_suffix(""):
                 uses.setdefault(path.with_suffix(""), set()).add(header.with_suffix(""))
     while True:

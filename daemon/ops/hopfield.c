@@ -104,10 +104,8 @@ static void selected(akin_job *job) {
 
 static akin_status select_weights(hopfield_state *self, akin_error *err) {
     akin_matrix_scan *scan = &self->weights.scan;
-    size_t scores;
-    AKIN_TRY(akin_matrix_scan_prepare(scan, SELECTED_AT_ONCE,
-                                      akin_read_request_memory(&self->read_request)->backend,
-                                      &scores, err));
+    const akin_backend *backend = self->read_request.request->service->backend;
+    AKIN_TRY(akin_matrix_scan_prepare(scan, SELECTED_AT_ONCE, backend, err));
     scan->job.scores = akin_on_host(self->logarithms);
     akin_read_request_submit(&self->read_request, &scan->job.job, selected);
     return AKIN_OK;

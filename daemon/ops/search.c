@@ -1,18 +1,14 @@
 /* search, and graph, which is a search with every row as a query. hits_reply.h writes their
  * answers. */
 #include "daemon/request/arguments.h"
-#include "daemon/request/chains.h"
 #include "daemon/request/hits_reply.h"
 #include "daemon/request/tensors.h"
+#include "daemon/request/vector_source.h"
 
 typedef struct {
     akin_hits_reply hits_reply;
-    akin_chained chained;
+    akin_vector_source *source; /* NULL unless a chain makes the queries. */
 } search_state;
-
-static akin_chained *chained_of(akin_read_request *read_request) {
-    return &AKIN_CONTAINER(read_request, search_state, hits_reply.read_request)->chained;
-}
 
 static akin_hits_reply *hits_reply_of(akin_read_request *read_request) {
     return AKIN_CONTAINER(read_request, akin_hits_reply, read_request);
@@ -29,8 +25,9 @@ static akin_status read_queries(akin_read_request *read_request, akin_queries *q
     }
     akin_vectors *vectors = &queries->vectors;
     if (request->arguments.chain) {
-        AKIN_TRY(akin_chained_read(request, "queries", chained_of(read_request), err));
-        AKIN_TRY(akin_chained_bind(chained_of(read_request), request, collection, vectors, err));
+        search_state *self = request->state;
+        AKIN_TRY(akin_chain_source_new(request, "queries", &self->source, err));
+        AKIN_TRY(akin_vectors_for_field(request, collection, self->source->vectors, vectors, err));
     } else if (request->arguments.fields) {
         AKIN_TRY(akin_spec_check_has_fields(collection->name, &collection->spec, true, err));
         AKIN_TRY(akin_get_field_vectors(request, collection, vectors, err));
@@ -73,32 +70,32 @@ static akin_status read_search(akin_read_request *read_request, akin_error *err)
     return read_filters(self, err);
 }
 
-static void queries_made(akin_chain_job *chain) {
-    akin_read_request *read_request = chain->context;
-    if (akin_read_request_continues(read_request, &chain->job.error))
-        akin_read_request_step(read_request);
+static void queries_made(void *state, size_t rows, const akin_error *error) {
+    (void)rows;
+    akin_read_request *read_request = state;
+    if (akin_read_request_continues(read_request, error))
+        akin_read_request_begin(read_request, akin_begin_hits);
 }
 
 static akin_status begin_search(akin_read_request *read_request, akin_error *err) {
-    return chained_of(read_request)->chain ? AKIN_OK : akin_begin_hits(read_request, err);
+    const search_state *self = read_request->request->state;
+    return self->source ? AKIN_OK : akin_begin_hits(read_request, err);
 }
 
 static akin_status step_search(akin_read_request *read_request, akin_error *err) {
-    akin_chained *chained = chained_of(read_request);
-    if (chained->chain && !chained->has_run) {
-        chained->has_run = true;
-        chained->chain->context = read_request;
-        akin_chain_job_start(chained->chain, &read_request->request->requester, queries_made);
-        return AKIN_OK;
-    }
-    if (chained->chain && !hits_reply_of(read_request)->executor)
-        AKIN_TRY(akin_begin_hits(read_request, err));
-    return akin_step_hits(read_request, err);
+    const search_state *self = read_request->request->state;
+    if (self->hits_reply.executor)
+        return akin_step_hits(read_request, err);
+    self->source->done = queries_made;
+    self->source->make(self->source);
+    return AKIN_OK;
 }
 
 static void destroy_search(akin_read_request *read_request) {
+    const search_state *self = read_request->request->state;
     akin_destroy_hits(read_request);
-    akin_chained_destroy(chained_of(read_request));
+    if (self->source)
+        self->source->free(self->source);
 }
 
 const akin_handler akin_search_handler =

@@ -82,8 +82,7 @@ static akin_status tune(akin_request *request, akin_error *err) {
     }
     self->chain->tunes = true;
     self->chain->timed_runs = RUNS;
-    self->chain->context = self;
-    akin_chain_job_start(self->chain, &request->requester, timed);
+    akin_chain_job_start(self->chain, &request->requester, timed, self);
     return AKIN_OK;
 }
 

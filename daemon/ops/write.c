@@ -1,9 +1,8 @@
 /* add, update and delete; and the same as parts of a write, between begin and commit or abort. */
 #include "daemon/request/arguments.h"
-#include "daemon/request/chains.h"
-#include "daemon/request/fusion.h"
 #include "daemon/request/prepare.h"
 #include "daemon/request/tensors.h"
+#include "daemon/request/vector_source.h"
 
 #include <inttypes.h>
 
@@ -11,15 +10,14 @@ typedef struct {
     akin_request *request;
     akin_transaction *transaction;
     akin_step replacement, step;
-    akin_fusion *fusion;
-    akin_chained chained;
+    akin_vector_source *source; /* NULL unless the daemon makes the vectors. */
 } write_state;
 
 static void step_done(akin_step *step, const akin_error *error) {
     write_state *self = AKIN_CONTAINER(step, write_state, step);
     akin_request *request = self->request;
-    akin_fusion_free(self->fusion);
-    akin_chained_destroy(&self->chained);
+    if (self->source)
+        self->source->free(self->source);
     if (error) {
         akin_reply_error(request, error);
         return;
@@ -51,7 +49,8 @@ static bool halt(akin_request *request, const akin_error *why) {
     write_state *self = request->state;
     /* Only a commit can refuse, and none begins while the vectors are still being made. */
     request->requester.withdrawn =
-        self->chained.chain && self->step.vectors.rows < self->chained.vectors.rows;
+        self->source &&
+        self->step.first_vector + self->step.vectors.rows < self->source->vectors.rows;
     return akin_transaction_cancel(self->transaction, why);
 }
 
@@ -96,21 +95,15 @@ static akin_status find_transaction(const akin_request *request, bool ends, akin
     return AKIN_OK;
 }
 
-static void fuse_more(akin_step *step) {
-    akin_fusion_produce(AKIN_CONTAINER(step, write_state, step)->fusion);
+static void make_vectors(akin_step *step) {
+    akin_vector_source *source = AKIN_CONTAINER(step, write_state, step)->source;
+    source->make(source);
 }
 
-static void vectors_made(akin_chain_job *chain) {
-    write_state *self = chain->context;
-    akin_error outcome = chain->job.error; /* The chain may end with the step. */
-    self->step.vectors.rows = self->chained.vectors.rows;
-    akin_transaction_supply(self->transaction, &outcome);
-}
-
-static void run_chain(akin_step *step) {
-    write_state *self = AKIN_CONTAINER(step, write_state, step);
-    self->chained.chain->context = self;
-    akin_chain_job_start(self->chained.chain, &self->request->requester, vectors_made);
+static void vectors_made(void *state, size_t rows, const akin_error *error) {
+    write_state *self = state;
+    self->step.vectors.rows = rows;
+    akin_transaction_supply(self->transaction, error);
 }
 
 /* Resolves the part of an upsert's vectors that depends on its collection, and counts their
@@ -119,16 +112,14 @@ static akin_status bind_vectors(akin_request *request, akin_transaction *transac
                                 akin_error *err) {
     write_state *self = request->state;
     const akin_collection *target = akin_transaction_target(transaction);
-    if (self->fusion) {
-        *rows = self->fusion->scan.queries.rows;
-        self->step.produce = fuse_more;
-        return akin_fusion_bind(self->fusion, request, transaction, &self->step, err);
-    }
-    if (self->chained.chain) {
-        AKIN_TRY(akin_chained_bind(&self->chained, request, target, &self->step.vectors, err));
+    if (self->source) {
+        AKIN_TRY(akin_vectors_for_field(request, target, self->source->vectors, &self->step.vectors,
+                                        err));
         *rows = self->step.vectors.rows;
         self->step.vectors.rows = 0;
-        self->step.produce = run_chain;
+        self->step.produce = make_vectors;
+        self->source->done = vectors_made;
+        self->source->first_number = akin_transaction_rows(transaction);
         return AKIN_OK;
     }
     bool has_fields = request->arguments.fields;
@@ -173,9 +164,7 @@ static akin_status change(akin_request *request, akin_error *err) {
     const write_state *self = request->state;
     akin_transaction *transaction;
     bool alone = akin_find(request->body, "name") != NULL;
-    size_t dim = self->fusion          ? self->fusion->scan.rows
-                 : self->chained.chain ? self->chained.vectors.dim
-                                       : self->step.vectors.of[0].dim;
+    size_t dim = self->source ? self->source->vectors.dim : self->step.vectors.of[0].dim;
     AKIN_TRY(alone ? open_transaction(request, dim, &transaction, err)
                    : find_transaction(request, false, &transaction, err));
     akin_status status = read_change(request, transaction, err);
@@ -195,9 +184,9 @@ static akin_status read_source(akin_request *request, akin_error *err) {
     if (request->arguments.fields) /* These are read once the collection is known. */
         return AKIN_OK;
     if (request->arguments.chain)
-        return akin_chained_read(request, "vectors", &self->chained, err);
+        return akin_chain_source_new(request, "vectors", &self->source, err);
     if (!request->arguments.vectors)
-        return akin_fusion_new(request, &self->fusion, err);
+        return akin_fusion_source_new(request, &self->source, err);
     akin_input vectors;
     AKIN_TRY(akin_get_vectors(request, "vectors", &vectors, err));
     self->step.vectors = akin_vectors_of(vectors);
@@ -210,10 +199,8 @@ static akin_status upsert(akin_request *request, akin_error *err) {
     akin_status status = read_source(request, err);
     if (status == AKIN_OK)
         status = change(request, err);
-    if (status != AKIN_OK) {
-        akin_fusion_free(self->fusion);
-        akin_chained_destroy(&self->chained);
-    }
+    if (status != AKIN_OK && self->source)
+        self->source->free(self->source);
     return status;
 }
 

@@ -79,6 +79,15 @@ akin_status akin_get_field(const akin_request *request, const akin_collection *c
                : AKIN_OK;
 }
 
+akin_status akin_vectors_for_field(const akin_request *request, const akin_collection *collection,
+                                   akin_input input, akin_vectors *out, akin_error *err) {
+    size_t field;
+    AKIN_TRY(akin_get_field(request, collection, &field, err));
+    *out = (akin_vectors){input.rows, .count = collection->spec.fields.count};
+    out->of[field] = input;
+    return AKIN_OK;
+}
+
 akin_status akin_get_weights(const akin_request *request, const akin_collection *collection,
                              double out[AKIN_MAX_FIELDS], akin_error *err) {
     const msgpack_object *map = request->arguments.weights;

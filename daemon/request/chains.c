@@ -1,7 +1,7 @@
 #include "daemon/request/chains.h"
 
-#include "daemon/request/arguments.h"
 #include "daemon/request/tensors.h"
+#include "daemon/request/vector_source.h"
 
 #include <inttypes.h>
 #include <stdio.h>
@@ -162,10 +162,38 @@ akin_status akin_get_chain(akin_request *request, akin_chain_job **out, akin_err
     return akin_chain_job_check(*out, err);
 }
 
-akin_status akin_chained_read(akin_request *request, const char *what, akin_chained *out,
-                              akin_error *err) {
-    AKIN_TRY(akin_get_chain(request, &out->chain, err));
-    const akin_var *result = akin_chain_job_result(out->chain);
+typedef struct {
+    akin_vector_source source;
+    akin_request *request;
+    akin_chain_job *chain;
+} chain_source;
+
+static void ran(akin_chain_job *chain) {
+    chain_source *self = chain->context;
+    self->source.done(self->request->state, self->source.vectors.rows, &chain->job.error);
+}
+
+static void make(akin_vector_source *source) {
+    chain_source *self = AKIN_CONTAINER(source, chain_source, source);
+    akin_chain_job_start(self->chain, &self->request->requester, ran, self);
+}
+
+static void free_source(akin_vector_source *source) {
+    chain_source *self = AKIN_CONTAINER(source, chain_source, source);
+    akin_chain_job_free(self->chain);
+    free(source->vectors.values.handle);
+    free(self);
+}
+
+akin_status akin_chain_source_new(akin_request *request, const char *what, akin_vector_source **out,
+                                  akin_error *err) {
+    chain_source *self = malloc(sizeof *self);
+    if (!self)
+        return akin_fail(err, AKIN_EXHAUSTED, "no memory for a chain");
+    *self = (chain_source){{.make = make, .free = free_source}, .request = request};
+    *out = &self->source;
+    AKIN_TRY(akin_get_chain(request, &self->chain, err));
+    const akin_var *result = akin_chain_job_result(self->chain);
     const akin_shape *shape = &result->shape;
     if (shape->rank < 1 || shape->rank > 2 || result->type > AKIN_F64)
         return akin_fail(
@@ -173,29 +201,12 @@ akin_status akin_chained_read(akin_request *request, const char *what, akin_chai
             "the chain gives %s %s, but %s must be [rows, dim] or [dim], of a type that "
             "can be stored or of f64; see reshape and cast",
             akin_type_name(result->type), akin_describe_shape(shape).text, what);
-    out->vectors = (akin_input){result->type, shape->rank == 2 ? shape->of[0] : 1,
-                                .dim = shape->of[shape->rank - 1]};
-    AKIN_TRY(akin_check_vectors(&out->vectors, what, AKIN_MAX_DIM, err));
-    AKIN_TRY(akin_request_reserve(request, akin_var_bytes(result), err));
-    out->vectors.values = out->chain->output = akin_on_host(malloc(akin_var_bytes(result) + 1));
-    return out->vectors.values.handle
-               ? AKIN_OK
-               : akin_fail(err, AKIN_EXHAUSTED, "no memory for the %s", what);
-}
-
-akin_status akin_chained_bind(const akin_chained *chained, const akin_request *request,
-                              const akin_collection *collection, akin_vectors *out,
-                              akin_error *err) {
-    size_t field;
-    AKIN_TRY(akin_get_field(request, collection, &field, err));
-    *out = (akin_vectors){chained->vectors.rows, .count = collection->spec.fields.count};
-    out->of[field] = chained->vectors;
-    return AKIN_OK;
-}
-
-void akin_chained_destroy(akin_chained *chained) {
-    if (chained->chain)
-        free(chained->chain->output.handle);
-    akin_chain_job_free(chained->chain);
-    *chained = (akin_chained){0};
+    akin_input *vectors = &self->source.vectors;
+    *vectors = (akin_input){result->type, shape->rank == 2 ? shape->of[0] : 1,
+                            .dim = shape->of[shape->rank - 1]};
+    AKIN_TRY(akin_check_vectors(vectors, what, AKIN_MAX_DIM, err));
+    AKIN_TRY(akin_request_reserve(request, sizeof *self + akin_var_bytes(result), err));
+    vectors->values = self->chain->output = akin_on_host(malloc(akin_var_bytes(result) + 1));
+    return vectors->values.handle ? AKIN_OK
+                                  : akin_fail(err, AKIN_EXHAUSTED, "no memory for the %s", what);
 }

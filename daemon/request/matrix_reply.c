@@ -32,11 +32,10 @@ akin_status akin_send_block(akin_matrix_reply *matrix, akin_error *err) {
         send_scores(matrix, (akin_matrix_block){.queries = scan->queries.rows, .rows = scan->rows});
         return AKIN_OK;
     }
-    size_t scores;
     AKIN_TRY(akin_matrix_scan_prepare(scan, akin_scores_in_a_part(&read_request->space),
-                                      akin_read_request_memory(read_request)->backend, &scores,
-                                      err));
-    AKIN_TRY(akin_read_request_take_room(read_request, scores, &matrix->room, err));
+                                      read_request->request->service->backend, err));
+    AKIN_TRY(akin_read_request_take_room(read_request, scan->job.queries.rows * scan->job.rows,
+                                         &matrix->room, err));
     scan->job.scores = matrix->room.output;
     akin_read_request_submit(read_request, &scan->job.job, scored);
     return AKIN_OK;

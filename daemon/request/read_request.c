@@ -86,18 +86,18 @@ void akin_read_request_submit(akin_read_request *read_request, akin_job *job,
     akin_engine_submit(read_request->request->service->resources.engine, job, done);
 }
 
-static void begin(akin_read_request *self) {
+void akin_read_request_begin(akin_read_request *read_request, akin_read_fn *begin) {
     akin_error error;
-    if (self->kind->begin && self->kind->begin(self, &error) != AKIN_OK)
-        akin_read_request_fail(self, &error);
+    if (begin && begin(read_request, &error) != AKIN_OK)
+        akin_read_request_fail(read_request, &error);
     else
-        step(self->request);
+        step(read_request->request);
 }
 
 static void listed(akin_slot_list *slot_list) {
     akin_read_request *self = AKIN_CONTAINER(slot_list, akin_read_request, slot_list);
     if (akin_read_request_continues(self, NULL))
-        begin(self);
+        akin_read_request_begin(self, self->kind->begin);
 }
 
 static void selected(akin_selection *selection) {
@@ -109,7 +109,7 @@ static void selected(akin_selection *selection) {
     if (!self->rows)
         akin_read_request_fail(self, &selection->error);
     else if (self->slot_list.order == AKIN_NO_SLOT_LIST)
-        begin(self);
+        akin_read_request_begin(self, self->kind->begin);
     else if (akin_request_reserve(self->request, akin_slot_list_bytes(self->rows), &error) !=
                  AKIN_OK ||
              akin_slot_list_start(&self->slot_list, &error) != AKIN_OK)
@@ -154,4 +154,13 @@ akin_status akin_start_read(akin_request *request, akin_error *err) {
     else
         release_state(self);
     return status;
+}
+
+akin_status akin_start_parts(akin_request *request, akin_error *err) {
+    akin_read_request *self = request->state;
+    self->kind = request->handler->read;
+    self->request = request;
+    AKIN_TRY(akin_get_reply_space(request, &self->space, err));
+    akin_read_request_begin(self, self->kind->begin);
+    return AKIN_OK;
 }

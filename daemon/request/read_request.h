@@ -11,17 +11,19 @@
 
 typedef struct akin_read_request akin_read_request;
 
+typedef akin_status akin_read_fn(akin_read_request *read_request, akin_error *err);
+
 /* All but `step` are optional. After a failure of any, the read request ends with that error. */
 typedef struct akin_read_request_kind {
     /* Default: the collection that "name" names. */
     akin_status (*find)(const akin_request *request, akin_collection **out, akin_error *err);
     /* Resolves the handler's own arguments. It may add to the lookup, and set the slot list's
      * order. */
-    akin_status (*read)(akin_read_request *read_request, akin_error *err);
+    akin_read_fn *read;
     /* Called once `rows` and the slot list are ready. */
-    akin_status (*begin)(akin_read_request *read_request, akin_error *err);
+    akin_read_fn *begin;
     /* Does one step, which ends by sending a part, pausing, starting a job or failing. */
-    akin_status (*step)(akin_read_request *read_request, akin_error *err);
+    akin_read_fn *step;
     void (*destroy)(akin_read_request *read_request);
 } akin_read_request_kind;
 
@@ -46,6 +48,9 @@ struct akin_read_request {
     }
 
 akin_status akin_start_read(akin_request *request, akin_error *err);
+/* The `run` of a request that reads no collection, but answers in parts too. It starts at `begin`.
+ */
+akin_status akin_start_parts(akin_request *request, akin_error *err);
 bool akin_halt_read_request(akin_request *request, const akin_error *why);
 
 static inline const akin_memory *akin_read_request_memory(const akin_read_request *read_request) {
@@ -64,6 +69,8 @@ bool akin_read_request_continues(akin_read_request *read_request, const akin_err
 /* A step ends with one of these, or returns an error, but never both. Failing and sending the last
  * part both free the handler's state. */
 void akin_read_request_send(akin_read_request *read_request, akin_writer *reply, bool is_last);
+/* Calls `begin`, unless that is NULL, and then does the next step. */
+void akin_read_request_begin(akin_read_request *read_request, akin_read_fn *begin);
 void akin_read_request_step(akin_read_request *read_request);
 void akin_read_request_pause(akin_read_request *read_request);
 void akin_read_request_fail(akin_read_request *read_request, const akin_error *error);

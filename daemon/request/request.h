@@ -4,7 +4,7 @@
  * frame an akin_request. intake.h parses the frame, dispatch.h checks it against its row of
  * protocol/requests.h and admits it within the limits, prepare.h reads its large operands, and then
  * its akin_handler from daemon/ops/ runs. halt.h ends requests early. Handlers resolve their
- * arguments with arguments.h, tensors.h, chains.h and fusion.h, and most reads follow the course of
+ * arguments with arguments.h, tensors.h and vector_source.h, and most reads follow the course of
  * read_request.h, which answers in parts. status/ makes the daemon's figures.
  *
  * All of this belongs to the loop's thread. A worker parses, prepares and frees a large request,

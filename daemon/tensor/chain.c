@@ -191,7 +191,8 @@ static void continue_building(akin_background_task *background_task) {
 }
 
 void akin_chain_job_start(akin_chain_job *chain, const akin_requester *requester,
-                          void (*done)(akin_chain_job *chain)) {
+                          void (*done)(akin_chain_job *chain), void *context) {
+    chain->context = context;
     chain->job.requester = requester;
     chain->done = done;
     chain->since = akin_now();

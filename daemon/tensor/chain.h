@@ -27,4 +27,4 @@ bool akin_chain_job_has_module(const akin_chain_job *chain);
 
 /* `done` finds the outcome in job.error. It may be called at once. */
 void akin_chain_job_start(akin_chain_job *chain, const akin_requester *requester,
-                          void (*done)(akin_chain_job *chain));
+                          void (*done)(akin_chain_job *chain), void *context);

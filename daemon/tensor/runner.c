@@ -1,6 +1,7 @@
 #include "daemon/tensor/runner.h"
 
 #include "daemon/tensor/chain_job.h"
+#include "protocol/requests.h"
 
 #include <math.h>
 #include <stdlib.h>
@@ -30,7 +31,7 @@ static int ascending(const void *a, const void *b) {
  */
 static akin_status time_step(akin_chain_job *chain, akin_exec *exec, size_t step, double *out,
                              akin_error *err) {
-    double seconds[AKIN_MOST_TIMED_RUNS];
+    double seconds[AKIN_MAX_PROFILE_RUNS];
     size_t first = step ? chain->steps[step - 1].end : 0, runs = chain->timed_runs;
     for (size_t done = 0, count; done < runs; done += count) {
         double at_once = done ? TIMED_SECONDS_AT_ONCE / seconds[done - 1] : 0;

@@ -3,8 +3,6 @@
 
 #include "daemon/engine/schedule/job.h"
 
-enum { AKIN_MOST_TIMED_RUNS = 1000 };
-
 akin_status akin_chain_job_run(akin_job *job, akin_role_work *work, akin_error *err);
 
 /* Fails if the chain has been withdrawn, or its time is up. Any thread may call it. */

@@ -14,7 +14,7 @@ bool akin_matrix_scan_has_ended(const akin_matrix_scan *scan) {
 }
 
 akin_status akin_matrix_scan_prepare(akin_matrix_scan *scan, size_t most_scores,
-                                     const akin_backend *backend, size_t *scores, akin_error *err) {
+                                     const akin_backend *backend, akin_error *err) {
     akin_matrix_job *job = &scan->job;
     akin_matrix_block next = start_of_next(scan);
     akin_matrix_extent left = {next.row ? 1 : scan->queries.rows - next.query,
@@ -31,7 +31,6 @@ akin_status akin_matrix_scan_prepare(akin_matrix_scan *scan, size_t most_scores,
         extent.queries > backend->query_block || extent.queries * extent.rows > AKIN_LARGE_COPY;
     free(job->facts);
     job->facts = malloc(extent.queries * sizeof *job->facts);
-    *scores = extent.queries * extent.rows;
     return job->facts ? AKIN_OK : akin_fail(err, AKIN_EXHAUSTED, "no memory to check queries");
 }
 
