@@ -1,7 +1,6 @@
 #include "client/cli/command.h"
 
 #include "client/json/scan.h"
-#include "protocol/common.h"
 
 #include <string.h>
 

@@ -4,8 +4,8 @@
  *
  *   commands/   a file for each command, and the helpers that only one command uses
  *   this folder what commands share: the options (option_table, options), which rows are meant
- *               (selection, string_list), reading files in batches (input, batch), storing them
- *               (ingest, overwrite), and running searches (searcher, matrix_job, iterate)
+ *               (selection), reading files in batches (input), storing them (ingest, overwrite),
+ *               and running searches (searcher, matrix_job, iterate)
  *   write/      results as tables, JSON, CSV and arrays
  *   read/       files of any format as rows
  *

@@ -1,9 +1,5 @@
 #include "client/cli/fields.h"
 
-#include "client/cli/write/print.h"
-
-#include <stdlib.h>
-
 akin_status cli_defined_fields(const cli_args *args, akin_field_list *out, akin_error *err) {
     out->count = 0;
     for (size_t i = 0; i < args->fields.count; i++)
@@ -65,21 +61,4 @@ akin_status cli_split_field(const akin_field_list *fields, const char *text, siz
         return AKIN_OK;
     return akin_fail(err, AKIN_INVALID, "say which field that is for, as in %s=%.60s; there are %s",
                      fields->of[0].name, text, akin_fields_names(fields).text);
-}
-
-akin_status cli_weights_read(const cli_args *args, const akin_value *collection, cli_weights *out,
-                             akin_error *err) {
-    *out = (cli_weights){.fields = cli_fields_of(collection)};
-    if (args->given[CLI_FIELD_SCORES] && !out->fields.count)
-        return akin_fail(err, AKIN_INVALID, "--field-scores is for a collection with fields");
-    for (size_t i = 0, seen = 0, field; i < args->weights.count; i++) {
-        const char *number;
-        AKIN_TRY(cli_split_field(&out->fields, args->weights.texts[i], &field, &number, err));
-        const char *name = out->fields.of[field].name;
-        if (seen >> field & 1)
-            return akin_fail(err, AKIN_INVALID, "the field \"%s\" has two weights", name);
-        seen |= (size_t)1 << field;
-        out->weights[out->count++] = (akin_field_weight){name, strtod(number, NULL)};
-    }
-    return AKIN_OK;
 }

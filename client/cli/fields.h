@@ -1,4 +1,4 @@
-/* Reads the options that name fields: --field, --weight and FIELD=FILE. */
+/* Reads the options that name fields: --field and FIELD=FILE. */
 #pragma once
 
 #include "client/cli/options.h"
@@ -21,19 +21,3 @@ akin_status cli_check_files(const cli_args *args, size_t first, akin_error *err)
 /* Takes FIELD=REST apart, for one of those fields. */
 akin_status cli_split_field(const akin_field_list *fields, const char *text, size_t *field,
                             const char **rest, akin_error *err);
-
-/* This struct points into itself, so it must not be moved. */
-typedef struct {
-    akin_field_list fields;
-    akin_field_weight weights[AKIN_MAX_FIELDS];
-    size_t count;
-} cli_weights;
-
-/* Reads --weight, and checks that the collection has fields if --field-scores is given. */
-akin_status cli_weights_read(const cli_args *args, const akin_value *collection, cli_weights *out,
-                             akin_error *err);
-
-#define CLI_WEIGHT_OPTION \
-    { CLI_WEIGHT, "a field's share of the score (default: 1); once for each" }
-#define CLI_FIELD_SCORES_OPTION \
-    { CLI_FIELD_SCORES, "show each field's own score too" }

@@ -2,11 +2,33 @@
 
 #include "client/cli/command.h"
 #include "client/cli/fields.h"
-#include "protocol/common.h"
+#include "protocol/text.h"
 
 #include <ctype.h>
 #include <stdlib.h>
 #include <unistd.h>
+
+/* A batch is large enough that a request's fixed cost vanishes, and quick to pin. */
+#define STREAMING_BYTES (16 * AKIN_MIB)
+
+akin_status cli_batch_new(akin_client *client, size_t bytes, cli_batch *out, akin_error *err) {
+    const bool is_shared = akin_buffer_new(client, bytes, &out->shared, NULL) == AKIN_OK;
+    out->data = is_shared ? akin_buffer_data(out->shared) : malloc(bytes);
+    return out->data ? AKIN_OK
+                     : akin_fail(err, AKIN_EXHAUSTED, "no memory for %s of vectors",
+                                 akin_text_bytes(bytes).text);
+}
+
+size_t cli_streaming_rows(size_t row_bytes) {
+    return STREAMING_BYTES / akin_max(row_bytes, 1);
+}
+
+void cli_batch_free(cli_batch *batch) {
+    if (batch->shared)
+        akin_buffer_free(batch->shared);
+    else
+        free(batch->data);
+}
 
 bool cli_operands_name_fields(char *const *operands, size_t count) {
     return count > 1 ||
@@ -107,8 +129,9 @@ akin_status cli_input_make_room(cli_input *input, akin_client *client, size_t ma
     input->capacity = akin_max(input->capacity, 1);
     for (size_t i = 0; i < input->files; i++) {
         const cli_contents *file = cli_reader_contents(input->readers[i]);
-        AKIN_TRY(
-            cli_batch_new(client, file->type, file->dim, input->capacity, &input->batches[i], err));
+        const size_t bytes = input->capacity * file->dim * akin_type_size(file->type);
+        AKIN_TRY(cli_batch_new(client, bytes, &input->batches[i], err));
+        input->matrices[i] = (akin_matrix){file->type, 0, file->dim, input->batches[i].data};
     }
     input->apart = input->present ? calloc(input->capacity, row_bytes + 1) : NULL;
     return input->present && !input->apart ? akin_fail(err, AKIN_EXHAUSTED, "no memory for fields")
@@ -167,7 +190,6 @@ static akin_status read_beside(cli_input *self, size_t file, akin_error *err) {
         if (self->rows)
             AKIN_TRY(check_labels(self, contents->labels, rows, err));
     }
-    batch->filled.rows = rows;
     if (rows == self->rows)
         return AKIN_OK;
     return cli_unmatched((rows < self->rows ? contents : self->contents)->name,
@@ -179,16 +201,14 @@ akin_status cli_input_read(cli_input *input, size_t max_rows, akin_error *err) {
     input->rows_before += input->rows;
     AKIN_TRY(cli_reader_read(input->readers[0], input->batches->data,
                              akin_min(input->capacity, max_rows), &input->rows, err));
-    input->batches->filled.rows = input->rows;
-    for (size_t i = 0; i < input->files; i++) {
-        if (i)
-            AKIN_TRY(read_beside(input, i, err));
-        input->matrices[i] = input->batches[i].filled;
-    }
+    for (size_t i = 1; i < input->files; i++)
+        AKIN_TRY(read_beside(input, i, err));
     if (input->present)
         take_apart(input);
-    for (size_t i = 0; i < input->count; i++)
+    for (size_t i = 0; i < input->count; i++) {
+        input->matrices[i].rows = input->rows;
         input->named[i].vectors = input->matrices[i];
+    }
     return AKIN_OK;
 }
 
@@ -236,4 +256,13 @@ akin_status cli_input_locate_error(const cli_input *input, const char *noun, aki
                              err->message, input->rows_before + row, end);
     }
     return err->status;
+}
+
+akin_status cli_refuse_query_filters(const cli_labels *labels, akin_error *err) {
+    const char *key;
+    const cli_label *row = labels ? cli_labels_find_filter(labels, &key) : NULL;
+    if (!row)
+        return AKIN_OK;
+    return akin_fail(err, AKIN_INVALID, "%s, line %zu: only akin search takes a query's own \"%s\"",
+                     labels->file, row->line, key);
 }

@@ -2,9 +2,20 @@
  * or for each input of a model, read side by side; or JSON or CSV that names the fields. */
 #pragma once
 
-#include "client/cli/batch.h"
 #include "client/cli/options.h"
 #include "client/cli/write/print.h"
+
+/* Room for the rows of one request, shared with the daemon so that they are not copied again. */
+typedef struct {
+    akin_buffer *shared; /* NULL if the daemon refused one, and `data` is plain memory. */
+    void *data;
+} cli_batch;
+
+/* Zero the batch first. */
+akin_status cli_batch_new(akin_client *client, size_t bytes, cli_batch *out, akin_error *err);
+void cli_batch_free(cli_batch *batch);
+/* Returns how many rows to send in one batch. */
+size_t cli_streaming_rows(size_t row_bytes);
 
 /* Zero this struct first, and close it after a failure too. It must not be moved. */
 typedef struct {
@@ -43,6 +54,8 @@ akin_status cli_input_read(cli_input *input, size_t max_rows, akin_error *err);
 cli_id cli_input_label(const cli_input *input, size_t row);
 void cli_input_close(cli_input *input);
 
+/* Refuses queries with filters of their own, for a command that would ignore them. */
+akin_status cli_refuse_query_filters(const cli_labels *labels, akin_error *err);
 akin_status cli_unmatched(const char *shorter, const char *longer, size_t rows, akin_error *err);
 /* Rewrites the message in *err to name the file and count rows from its start. The daemon counts
  * them from the start of the batch, and calls them `noun`. */

@@ -1,7 +1,6 @@
 /* akin, the command line of akind. */
 #include "client/cli/command.h"
 #include "client/cli/write/output.h"
-#include "protocol/common.h"
 
 #include <fcntl.h>
 #include <math.h>

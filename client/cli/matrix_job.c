@@ -39,27 +39,19 @@ akin_status cli_matrix_job_open(cli_matrix_job *job, const char *array_path, aki
                       : AKIN_OK;
 }
 
-/* A query's own filter would be ignored here, which would give a wrong answer. */
-static akin_status refuse_query_filters(const cli_labels *labels, akin_error *err) {
-    const char *key;
-    const cli_label *row = labels ? cli_labels_find_filter(labels, &key) : NULL;
-    if (!row)
-        return AKIN_OK;
-    return akin_fail(err, AKIN_INVALID, "%s, line %zu: only akin search takes a query's own \"%s\"",
-                     labels->file, row->line, key);
-}
-
 akin_status cli_matrix_job_run(cli_matrix_job *job, cli_batch_handler *ask, void *context,
                                akin_error *err) {
-    for (cli_input *input = &job->input;;) {
+    cli_input *input = &job->input;
+    do {
         AKIN_TRY(cli_input_read(input, SIZE_MAX, err));
-        AKIN_TRY(refuse_query_filters(input->contents->labels, err));
+        AKIN_TRY(cli_refuse_query_filters(input->contents->labels, err));
         job->columns_seen = 0;
         if ((input->rows || !input->rows_before) && ask(context, input->matrices, err) != AKIN_OK)
             return cli_input_locate_error(input, "query", err);
-        if (input->rows == 0)
-            return AKIN_OK;
-    }
+    } while (input->rows);
+    cli_progress_clear(&job->progress);
+    AKIN_TRY(cli_output_commit(&job->meta, err));
+    return cli_array_commit(&job->array, input->rows_before, err);
 }
 
 static void take_ids(cli_matrix_job *self, const akin_ids *ids) {
@@ -93,11 +85,10 @@ akin_status cli_matrix_job_write(void *context, const akin_part *part, akin_erro
                            err);
 }
 
-akin_status cli_matrix_job_close(cli_matrix_job *job, akin_status outcome, akin_error *err) {
+void cli_matrix_job_close(cli_matrix_job *job) {
     cli_progress_clear(&job->progress);
-    outcome = cli_output_close(&job->meta, outcome, err);
-    outcome = cli_array_close(&job->array, job->input.rows_before, outcome, err);
+    cli_output_close(&job->meta);
+    cli_array_close(&job->array);
     cli_input_close(&job->input);
     cli_selection_free(&job->selection);
-    return outcome;
 }

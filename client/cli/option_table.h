@@ -28,11 +28,10 @@
       "up to 32 sizes between commas, each " UP_TO(MAX_BATCH)))                                    \
     X(CLI_SECONDS, "--seconds", SECONDS(seconds, "S"))                                             \
     X(CLI_META, "--meta", PATH(meta, "FILE"), ONCE)                                                \
-    X(CLI_REPLACE_WHERE, "--replace-where",                                                        \
-      VALUE(replace_where, parse_text, "JSON", "a filter"), ONCE)                                  \
+    X(CLI_REPLACE_WHERE, "--replace-where", TEXT(replace_where, "JSON", "a filter"))               \
     X(CLI_ALLOW_REPEATS, "--allow-repeats")                                                        \
     X(CLI_REPLACE, "--replace", FLAG(flags, AKIN_UPDATE_REPLACE))                                  \
-    X(CLI_WHERE, "--where", VALUE(where, parse_text, "JSON", "a filter"), ONCE)                    \
+    X(CLI_WHERE, "--where", TEXT(where, "JSON", "a filter"))                                       \
     X(CLI_ONLY, "--only", VALUE(only, parse_into_list, "ID,...", ID_LIST))                         \
     X(CLI_EXCLUDE, "--exclude", VALUE(exclude, parse_into_list, "ID,...", ID_LIST))                \
     X(CLI_ID, "--id", VALUE(ids, parse_into_list, "ID,...", ID_LIST))                              \
@@ -57,10 +56,9 @@
     X(CLI_TOLERANCE, "--tolerance", NUMBER(tolerance, 1e-7, 1, "X", "a number from 1e-7 to 1"))    \
     X(CLI_ATTENTION, "--attention", PATH(attention, "FILE"))                                       \
     X(CLI_TOP, "--top", COUNT(top, AKIN_MAX_ATTENTION))                                            \
-    X(CLI_INTO, "--into", VALUE(into, parse_text, "NAME", "a collection's name"), ONCE)            \
-    X(CLI_ID_COLUMN, "--id-column", VALUE(id_column, parse_text, "NAME", "a name"), ONCE)          \
-    X(CLI_VECTOR_COLUMN, "--vector-column",                                                        \
-      VALUE(vector_column, parse_text, "NAME", "a name"), ONCE)                                    \
+    X(CLI_INTO, "--into", TEXT(into, "NAME", "a collection's name"))                               \
+    X(CLI_ID_COLUMN, "--id-column", TEXT(id_column, "NAME", "a name"))                             \
+    X(CLI_VECTOR_COLUMN, "--vector-column", TEXT(vector_column, "NAME", "a name"))                 \
     X(CLI_NO_IDS, "--no-ids")                                                                      \
     X(CLI_STRING_IDS, "--string-ids")                                                              \
     X(CLI_HEADER, "--header")                                                                      \
@@ -74,16 +72,15 @@
     X(CLI_DATE_ORDER, "--date-order",                                                              \
       VALUE(text.date_order, parse_date_order, "O", "dmy, mdy or ymd"))                            \
     X(CLI_TEXT_COLUMNS, "--text-columns",                                                          \
-      VALUE(text.text_columns, parse_text, "A,...", "names between commas"), ONCE)                 \
-    X(CLI_MISSING, "--missing",                                                                    \
-      VALUE(text.missing, parse_text, "WORD,...", "words between commas"), ONCE)                   \
+      TEXT(text.text_columns, "A,...", "names between commas"))                                    \
+    X(CLI_MISSING, "--missing", TEXT(text.missing, "WORD,...", "words between commas"))            \
     X(CLI_SKIP_LINES, "--skip-lines",                                                              \
       VALUE(text.skip_lines, parse_lines, "N,...", "numbers of lines, such as 1-3,7"), ONCE)       \
     X(CLI_KEEP_LAST_ROW, "--keep-last-row")                                                        \
     X(CLI_THEN, "--then", VALUE(thens, parse_then, "KERNEL", "a kernel's name, up to 31 times"))   \
     X(CLI_PARAM, "--param",                                                                        \
       VALUE(params, parse_param, "KEY=VALUE", "a name and a value, such as axis=0"))               \
-    X(CLI_SEARCH, "--search", VALUE(search, parse_text, "NAME", "a collection's name"), ONCE)      \
+    X(CLI_SEARCH, "--search", TEXT(search, "NAME", "a collection's name"))                         \
     X(CLI_PROFILE, "--profile")                                                                    \
     X(CLI_DRY, "--dry", FLAG(flags, AKIN_RUN_DRY))                                                 \
     X(CLI_TUNE, "--tune")
@@ -92,7 +89,7 @@
  * value or of a FLAG, is all that search, graph and run need of a new option. */
 #define CLI_SEARCH_OPTIONS(X)                                                                      \
     X(CLI_GROUP_BY, "the best row of each of the k best values of an attribute", "--group-by",     \
-      VALUE(search_options.group_by, parse_text, "KEY", "an attribute's name"), ONCE)
+      TEXT(search_options.group_by, "KEY", "an attribute's name"))
 // clang-format on
 
 #define CLI_OPTION_ID(id, ...) id,

@@ -35,11 +35,6 @@ static const char *scan_count(const char *text, size_t limit, size_t *out) {
     return isdigit((unsigned char)*text) && *out >= 1 && *out <= limit ? end : NULL;
 }
 
-static bool parse_count(const char *text, size_t limit, size_t *out) {
-    const char *end = scan_count(text, limit, out);
-    return end && !*end;
-}
-
 static bool parse_batches(const char *text, void *member) {
     cli_size_list *list = member;
     for (list->count = 0; list->count < AKIN_COUNT(list->sizes); text++) {
@@ -155,6 +150,7 @@ static bool parse_lines(const char *text, void *member) {
 #define SECONDS(name, label) NUMBER(name, 0, 1e9, label, "a number of seconds")
 #define VALUE(name, parser, ...) INTO(name), .parse = (parser), TAKES(__VA_ARGS__)
 #define PATH(name, label) VALUE(name, parse_text, label, "a path")
+#define TEXT(name, ...) VALUE(name, parse_text, __VA_ARGS__), ONCE
 #define ONCE .only_once = true
 #define ROW(id, ...) [id] = {.name = __VA_ARGS__},
 #define SEARCH_ROW(id, help, ...) ROW(id, __VA_ARGS__)
@@ -164,8 +160,10 @@ const cli_option cli_options[CLI_OPTION_COUNT] = {CLI_OPTIONS(ROW) CLI_SEARCH_OP
 static bool parse_value(const cli_option *option, const char *text, void *member) {
     if (option->parse)
         return option->parse(text, member);
-    return option->most_count ? parse_count(text, option->most_count, member)
-                              : parse_number(text, option->least, option->most, member);
+    if (!option->most_count)
+        return parse_number(text, option->least, option->most, member);
+    const char *end = scan_count(text, option->most_count, member);
+    return end && !*end;
 }
 
 static bool spelled(const char *name, const char *word, size_t length) {

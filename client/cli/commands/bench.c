@@ -1,16 +1,14 @@
 /* Times searches through the socket, of the user's collection or of a temporary one. */
-#include "client/cli/batch.h"
 #include "client/cli/command.h"
 #include "client/cli/gaussian.h"
+#include "client/cli/input.h"
 #include "client/cli/read/element.h"
 #include "client/cli/timing.h"
 #include "client/cli/write/interrupt.h"
 #include "client/cli/write/output.h"
 #include "client/cli/write/progress.h"
-#include "protocol/common.h"
 #include "protocol/query_options.h"
 
-#include <string.h>
 #include <unistd.h>
 
 enum { GPU_ROWS = 1000000, CPU_ROWS = 50000, DEFAULT_DIM = 768 };
@@ -32,6 +30,7 @@ typedef struct {
     akin_value *daemon, *collection;
     cli_reader *reader;
     cli_batch pool;
+    size_t pool_rows;
 } bench;
 
 static akin_status check(const cli_args *args, akin_error *err) {
@@ -80,42 +79,41 @@ static akin_status read_pool(bench *b, akin_error *err) {
     const cli_contents *contents = cli_reader_contents(b->reader);
     float *pool = b->pool.data;
     size_t count = 0;
-    for (size_t got = 1; got && count < b->pool.capacity; count += got) {
+    for (size_t got = 1; got && count < b->pool_rows; count += got) {
         AKIN_TRY(cli_reader_read(b->reader, row, 1, &got, err));
         cli_values_to_f32(contents->type, row, got * b->dim, pool + count * b->dim);
     }
     if (count == 0)
         return akin_fail(err, AKIN_INVALID, "%s has no rows; leave --queries out for random ones",
                          contents->name);
-    for (size_t i = count * b->dim; i < b->pool.capacity * b->dim; i++)
+    for (size_t i = count * b->dim; i < b->pool_rows * b->dim; i++)
         pool[i] = pool[i - count * b->dim];
     return AKIN_OK;
 }
 
 static akin_status make_pool(bench *b, akin_error *err) {
-    size_t rows = LEAST_POOL;
+    b->pool_rows = LEAST_POOL;
     for (size_t i = 0; i < b->batches->count; i++)
-        rows = akin_max(rows, b->batches->sizes[i]);
-    AKIN_TRY(cli_batch_new(b->client, AKIN_F32, b->dim, rows, &b->pool, err));
-    b->pool.filled.rows = rows;
+        b->pool_rows = akin_max(b->pool_rows, b->batches->sizes[i]);
+    AKIN_TRY(cli_batch_new(b->client, b->pool_rows * b->dim * sizeof(float), &b->pool, err));
     if (b->reader)
         return read_pool(b, err);
-    cli_random_rows(&(cli_random){QUERY_SEED}, b->type, b->pool.data, rows, b->dim);
+    cli_random_rows(&(cli_random){QUERY_SEED}, b->type, b->pool.data, b->pool_rows, b->dim);
     return AKIN_OK;
 }
 
 static akin_status append_rows(const bench *b, akin_write *write, size_t rows, akin_error *err) {
     const size_t capacity = akin_min(rows, cli_streaming_rows(b->dim * sizeof(float)));
     CLI_SCOPED(cli_batch_free) cli_batch batch = {0};
-    AKIN_TRY(cli_batch_new(b->client, AKIN_F32, b->dim, capacity, &batch, err));
+    AKIN_TRY(cli_batch_new(b->client, capacity * b->dim * sizeof(float), &batch, err));
     cli_random random = {ROW_SEED};
     CLI_SCOPED(cli_progress_clear)
     cli_progress progress = cli_progress_start("Generating", "rows", rows);
-    for (size_t done = 0; done < rows; done += batch.filled.rows) {
+    for (size_t done = 0; done < rows; done += capacity) {
         cli_progress_update(&progress, done);
-        batch.filled.rows = akin_min(batch.capacity, rows - done);
-        cli_random_rows(&random, b->type, batch.data, batch.filled.rows, b->dim);
-        AKIN_TRY(akin_write_append(write, &batch.filled, err));
+        const akin_matrix vectors = {AKIN_F32, akin_min(capacity, rows - done), b->dim, batch.data};
+        cli_random_rows(&random, b->type, batch.data, vectors.rows, b->dim);
+        AKIN_TRY(akin_write_append(write, &vectors, err));
         AKIN_TRY(cli_interrupt_poll(err));
     }
     return AKIN_OK;
@@ -169,7 +167,7 @@ static akin_status measure(const bench *b, akin_error *err) {
     const cli_args *args = b->args;
     cli_timing_plan plan = {
         .name = b->name,
-        .pool = b->pool.filled,
+        .pool = {AKIN_F32, b->pool_rows, b->dim, b->pool.data},
         .k = args->k ? args->k : AKIN_DEFAULT_K,
         .where = args->where,
         .clients = args->clients ? args->clients : 1,

@@ -1,44 +1,41 @@
 #include "client/cli/command.h"
 #include "client/cli/iterate.h"
-#include "client/cli/pair_list.h"
-#include "client/cli/selection.h"
-#include "client/cli/write/print_csv.h"
-#include "client/cli/write/progress.h"
+#include "client/cli/searcher.h"
 #include "protocol/text.h"
 
 #include <inttypes.h>
 #include <math.h>
-#include <unistd.h>
 
 typedef struct {
     const cli_args *args;
-    cli_selection selection;
-    cli_weights weights;
-    cli_pair_list list;
-    cli_progress progress;
-    size_t clusters, members, dropped;
+    cli_results *results;
+    size_t clusters, members;
 } deduping;
 
 static void end_cluster(const deduping *self) {
-    if (self->clusters && self->list.form != CLI_AS_CSV)
-        fputs(self->list.form == CLI_AS_JSON ? "]}\n" : "\n", self->list.output.stream);
+    if (self->clusters && self->results->format != CLI_AS_CSV)
+        fputs(self->results->format == CLI_AS_JSON ? "]}\n" : "\n", self->results->output.stream);
 }
 
-static void write_member(const deduping *self, cli_id id, bool is_first) {
-    FILE *stream = self->list.output.stream;
-    if (self->list.form == CLI_AS_CSV) {
-        fprintf(stream, "%zu,", self->clusters - 1);
-        cli_csv_id(stream, id);
-        putc('\n', stream);
-        return;
-    }
-    if (self->list.form == CLI_AS_TABLE) {
-        fprintf(stream, "%s%s", is_first ? "" : "  ", cli_id_text(id).text);
-        return;
-    }
+/* CSV has a line for each member. The other formats have one for each cluster. */
+static void write_member(deduping *self, cli_id id, int64_t cluster) {
+    cli_line line = {self->results->output.stream, .format = self->results->format};
+    const bool is_first = (size_t)cluster == self->clusters;
     if (is_first)
-        fprintf(stream, "{\"cluster\": %zu, \"ids\": [", self->clusters - 1);
-    cli_json_id(stream, is_first ? "" : ", ", id);
+        end_cluster(self);
+    self->clusters += is_first;
+    self->members++;
+    if (line.format == CLI_AS_CSV) {
+        cli_line_id(&line, "cluster", (cli_id){.integer = cluster}, 0);
+        cli_line_id(&line, "id", id, 0);
+        cli_line_end(&line);
+    } else if (line.format == CLI_AS_TABLE) {
+        fprintf(line.stream, "%s%s", is_first ? "" : "  ", cli_id_text(id).text);
+    } else {
+        if (is_first)
+            fprintf(line.stream, "{\"cluster\": %" PRId64 ", \"ids\": [", cluster);
+        cli_json_id(line.stream, is_first ? "" : ", ", id);
+    }
 }
 
 /* Returns whether @FILE would read the id back unchanged. If not, some other row might be
@@ -52,18 +49,18 @@ static bool fits_a_line(const char *id) {
            strncmp(id, byte_order_mark, strlen(byte_order_mark)) != 0;
 }
 
-static akin_status write_dropped(deduping *self, cli_id id, cli_id kept, float score,
+static akin_status write_dropped(cli_results *results, cli_id id, cli_id kept, float score,
                                  akin_error *err) {
-    FILE *stream = self->list.output.stream;
-    self->dropped++;
-    if (self->list.form == CLI_AS_JSON) {
-        cli_json_id(stream, "{\"id\": ", id);
-        cli_json_id(stream, ", \"kept\": ", kept);
-        fprintf(stream, ", \"score\": %s}\n", cli_score(score).text);
-    } else if (!id.string) {
-        fprintf(stream, "%" PRId64 "\n", id.integer);
-    } else if (fits_a_line(id.string)) {
-        fprintf(stream, "%s\n", id.string);
+    cli_line line = {results->output.stream, .format = results->format};
+    results->hits++;
+    if (line.format == CLI_AS_JSON) {
+        cli_line_id(&line, "id", id, 0);
+        cli_line_id(&line, "kept", kept, 0);
+        cli_line_score(&line, score, 0);
+        cli_line_end(&line);
+    } else if (!id.string || fits_a_line(id.string)) {
+        /* Unlike a table's cell, this is never cut. */
+        fprintf(line.stream, "%s\n", id.string ? id.string : cli_id_text(id).text);
     } else {
         return akin_fail(err, AKIN_INVALID,
                          "the id \"%s\" cannot stand on a line by itself, so akin delete could not "
@@ -73,59 +70,48 @@ static akin_status write_dropped(deduping *self, cli_id id, cli_id kept, float s
     return AKIN_OK;
 }
 
-static void write_members(deduping *self, const akin_part *part) {
-    for (size_t i = 0; i < part->ids.count; i++, self->members++) {
-        bool is_first = (size_t)part->clusters[i] == self->clusters;
-        if (is_first)
-            end_cluster(self);
-        self->clusters += is_first;
-        write_member(self, cli_id_at(&part->ids, i), is_first);
-    }
-}
-
 static akin_status write_part(void *context, const akin_part *part, akin_error *err) {
     deduping *self = context;
-    cli_output *output = &self->list.output;
-    if (part->ids.count && output->stream == stdout && isatty(STDOUT_FILENO))
-        cli_progress_clear(&self->progress);
-    for (size_t i = 0; i < part->others.count; i++) {
-        cli_id earlier = cli_id_at(&part->ids, i), later = cli_id_at(&part->others, i);
-        if (self->args->given[CLI_DROP_LIST])
-            AKIN_TRY(write_dropped(self, later, earlier, part->scores[i], err));
+    cli_results *results = self->results;
+    if (part->ids.count)
+        cli_results_make_way(results);
+    for (size_t i = 0; i < part->ids.count; i++) {
+        cli_id id = cli_id_at(&part->ids, i);
+        if (part->clusters)
+            write_member(self, id, part->clusters[i]);
+        else if (self->args->given[CLI_DROP_LIST])
+            AKIN_TRY(write_dropped(results, cli_id_at(&part->others, i), id, part->scores[i], err));
         else
-            cli_pair_list_add(&self->list, earlier, later, part->scores[i], NULL);
+            cli_results_write_pair(results, id, cli_id_at(&part->others, i), part->scores[i], NULL);
     }
-    if (part->clusters)
-        write_members(self, part);
-    AKIN_TRY(cli_flush(output->stream, output->name, err));
-    self->progress.total = part->total;
+    AKIN_TRY(cli_flush(results->output.stream, results->output.name, err));
+    results->progress.total = part->total;
     if (part->done < part->total)
-        cli_progress_update(&self->progress, part->done);
+        cli_progress_update(&results->progress, part->done);
     return AKIN_OK;
 }
 
-static double best_score(const deduping *self) {
-    const cli_weights *given = &self->weights;
-    if (given->fields.count == 0)
-        return strcmp(cli_text_of(self->selection.collection, "metric").text, "cosine") == 0
+static double best_score(const cli_searcher *searcher) {
+    if (searcher->fields.count == 0)
+        return strcmp(cli_text_of(searcher->selection.collection, "metric").text, "cosine") == 0
                    ? 1
                    : INFINITY;
     double best = 0;
-    for (const akin_field *field = given->fields.of; field < given->fields.of + given->fields.count;
-         field++) {
+    for (size_t f = 0; f < searcher->fields.count; f++) {
+        const akin_field *field = &searcher->fields.of[f];
         double weight = 1;
-        for (size_t i = 0; i < given->count; i++)
-            weight = given->weights[i].name == field->name ? given->weights[i].weight : weight;
-        best += weight == 0 || field->metric == AKIN_L2 ? 0
-                : field->metric == AKIN_DOT             ? INFINITY
-                                                        : weight;
+        for (size_t i = 0; i < searcher->options.weight_count; i++)
+            weight =
+                searcher->weights[i].name == field->name ? searcher->weights[i].weight : weight;
+        if (weight > 0 && field->metric != AKIN_L2)
+            best += field->metric == AKIN_DOT ? INFINITY : weight;
     }
     return best;
 }
 
-static void report(const deduping *self) {
+static void report(const deduping *self, double best) {
     bool groups = self->args->given[CLI_CLUSTERS], drops = self->args->given[CLI_DROP_LIST];
-    size_t count = groups ? self->clusters : drops ? self->dropped : self->list.count;
+    size_t count = groups ? self->clusters : self->results->hits;
     size_t later = self->members - self->clusters;
     fprintf(stderr, "Found %s %s%s%s", cli_count(count).text,
             groups  ? "group"
@@ -136,41 +122,28 @@ static void report(const deduping *self) {
         fprintf(stderr, ", with %s row%s beside the earliest of each", cli_count(later).text,
                 cli_plural(later));
     fputs(".\n", stderr);
-    if (count == 0 && self->args->threshold > best_score(self))
-        fprintf(stderr, "akin: no pair of these can score above %g\n", best_score(self));
-}
-
-static akin_status find_all(deduping *self, akin_client *client, akin_error *err) {
-    const cli_args *args = self->args;
-    akin_stream *stream;
-    AKIN_TRY(cli_output_open(&self->list.output, args->output, err));
-    self->list.form = cli_results_format_of(args->output, args->given[CLI_JSON]);
-    AKIN_TRY(cli_selection_read(client, args->operands[0], args, &self->selection, err));
-    AKIN_TRY(cli_weights_read(args, self->selection.collection, &self->weights, err));
-    self->list.score_name = cli_score_name(self->selection.collection, AKIN_METRIC_DEFAULT);
-    const akin_dedupe_options options = AKIN_INIT(
-        akin_dedupe_options, .filter = &self->selection.filter, .weights = self->weights.weights,
-        .weight_count = self->weights.count, .flags = args->flags);
-    AKIN_TRY(akin_dedupe_begin(client, args->operands[0], args->threshold, &options, &stream, err));
-    if (!args->flags)
-        cli_pair_list_begin(&self->list);
-    else if (self->list.form == CLI_AS_CSV)
-        fputs("cluster,id\n", self->list.output.stream);
-    AKIN_TRY(cli_for_each_stream_part(stream, write_part, self, err));
-    end_cluster(self);
-    cli_progress_clear(&self->progress);
-    AKIN_TRY(cli_flush(self->list.output.stream, self->list.output.name, err));
-    if (!args->given[CLI_JSON])
-        report(self);
-    return AKIN_OK;
+    if (count == 0 && self->args->threshold > best)
+        fprintf(stderr, "akin: no pair of these can score above %g\n", best);
 }
 
 static akin_status run(akin_client *client, const cli_args *args, akin_error *err) {
-    deduping self = {args, .progress = cli_progress_start("Comparing", "rows", SIZE_MAX)};
-    akin_status status = find_all(&self, client, err);
-    cli_progress_clear(&self.progress);
-    cli_selection_free(&self.selection);
-    return cli_output_close(&self.list.output, status, err);
+    CLI_SCOPED(cli_searcher_close) cli_searcher searcher = {0};
+    deduping self = {args, .results = &searcher.results};
+    akin_stream *stream;
+    AKIN_TRY(cli_searcher_open(&searcher, client, args->operands[0], args, err));
+    self.results->progress = cli_progress_start("Comparing", "rows", SIZE_MAX);
+    const akin_dedupe_options options = AKIN_INIT(
+        akin_dedupe_options, .filter = &searcher.selection.filter, .weights = searcher.weights,
+        .weight_count = searcher.options.weight_count, .flags = args->flags);
+    AKIN_TRY(akin_dedupe_begin(client, searcher.name, args->threshold, &options, &stream, err));
+    cli_results_csv_header(self.results, args->given[CLI_CLUSTERS] ? "cluster,id" : "a,b,score");
+    AKIN_TRY(cli_for_each_stream_part(stream, write_part, &self, err));
+    end_cluster(&self);
+    cli_progress_clear(&self.results->progress);
+    AKIN_TRY(cli_output_commit(&self.results->output, err));
+    if (!args->given[CLI_JSON])
+        report(&self, best_score(&searcher));
+    return AKIN_OK;
 }
 
 static akin_status check(const cli_args *args, akin_error *err) {

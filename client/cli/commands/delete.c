@@ -1,5 +1,5 @@
 #include "client/cli/command.h"
-#include "client/cli/string_list.h"
+#include "client/cli/selection.h"
 
 #include <inttypes.h>
 

@@ -1,10 +1,9 @@
 /* Writes rows in the forms that `akin add` reads. */
+#include "client/cli/write/export.h"
 #include "client/cli/command.h"
 #include "client/cli/fields.h"
 #include "client/cli/iterate.h"
 #include "client/cli/selection.h"
-#include "client/cli/write/export_array.h"
-#include "client/cli/write/export_text.h"
 #include "client/cli/write/output.h"
 
 #include <strings.h>
@@ -14,8 +13,8 @@ typedef struct {
     /* Either output may be NULL. The vectors go to the first that is not. */
     cli_output *array, *lines;
     cli_array_kind kind;
-    bool is_csv;
-    const char *field; /* The field whose vectors go to the array. */
+    cli_results_format format; /* The format of the lines. */
+    const char *field;         /* The field whose vectors go to the array. */
     bool loses_labels;
 } exporter;
 
@@ -77,10 +76,9 @@ static akin_status write_part(void *context, const akin_records *part, size_t do
                               akin_error *err) {
     exporter *self = context;
     for (size_t row = 0; row < akin_records_count(part); row++) {
-        if (self->is_csv)
-            AKIN_TRY(cli_export_csv_row(self->lines->stream, part, row, err));
-        else if (self->lines)
-            AKIN_TRY(cli_export_json_row(self->lines->stream, part, row, !self->array, err));
+        if (self->lines)
+            AKIN_TRY(cli_export_line((cli_line){self->lines->stream, .format = self->format}, part,
+                                     row, !self->array, err));
         else
             self->loses_labels |= is_labelled(part, row, done + row);
     }
@@ -117,8 +115,9 @@ static void report(const cli_args *args, const exporter *self, const akin_value 
 
 static akin_status run(akin_client *client, const cli_args *args, akin_error *err) {
     const char *name = args->operands[0], *path = args->operands[1];
-    cli_output file = {0}, meta = {0};
-    exporter self = {.kind = cli_array_kind_of(path), .is_csv = has_extension(path, "csv")};
+    CLI_SCOPED(cli_output_close) cli_output file = {0}, meta = {0};
+    exporter self = {.kind = cli_array_kind_of(path),
+                     .format = has_extension(path, "csv") ? CLI_AS_CSV : CLI_AS_JSON};
     self.array = self.kind != CLI_NO_ARRAY ? &file : NULL;
     self.lines = args->meta ? &meta : self.array ? NULL : &file;
     CLI_SCOPED(cli_selection_free) cli_selection selection = {0};
@@ -126,17 +125,17 @@ static akin_status run(akin_client *client, const cli_args *args, akin_error *er
     AKIN_TRY(cli_selection_read(client, name, args, &selection, err));
     if (self.array)
         AKIN_TRY(cli_chosen_field(args, selection.collection, &self.field, &(size_t){0}, err));
-    akin_status status = cli_output_open(&file, path, err);
-    if (status == AKIN_OK && args->meta)
-        status = cli_output_open(&meta, args->meta, err);
-    if (status == AKIN_OK && self.is_csv)
+    AKIN_TRY(cli_output_open(&file, path, err));
+    if (args->meta)
+        AKIN_TRY(cli_output_open(&meta, args->meta, err));
+    if (self.format == CLI_AS_CSV)
         cli_export_csv_header(file.stream, selection.collection, !args->given[CLI_NO_VECTORS]);
     bool shown = self.lines && self.lines->stream == stdout && isatty(STDOUT_FILENO);
     const cli_row_iteration iteration = {
         name, shown ? NULL : "Exporting", &selection.filter, &selection.reading, write_part, &self};
-    if (status == AKIN_OK)
-        status = cli_for_each_export_part(client, &iteration, &rows, err);
-    AKIN_TRY(cli_output_close(&file, cli_output_close(&meta, status, err), err));
+    AKIN_TRY(cli_for_each_export_part(client, &iteration, &rows, err));
+    AKIN_TRY(cli_output_commit(&meta, err));
+    AKIN_TRY(cli_output_commit(&file, err));
     report(args, &self, selection.collection, rows);
     return AKIN_OK;
 }

@@ -5,24 +5,28 @@
 #include "client/cli/write/stats.h"
 
 static akin_status write_array(akin_client *client, const cli_args *args, cli_input *input,
-                               cli_array *array, akin_error *err) {
-    const size_t out_dim = array->columns;
+                               size_t out_dim, akin_error *err) {
+    const char *model = args->operands[0];
+    CLI_SCOPED(cli_array_close) cli_array array = {.columns = out_dim};
     CLI_SCOPED(cli_batch_free) cli_batch fused = {0};
     AKIN_TRY(cli_input_make_room(input, client, cli_streaming_rows(out_dim * sizeof(float)), err));
-    AKIN_TRY(cli_batch_new(client, AKIN_F32, out_dim, input->capacity, &fused, err));
-    AKIN_TRY(cli_array_open(array, args->output, input->contents->rows, err));
+    AKIN_TRY(cli_batch_new(client, input->capacity * out_dim * sizeof(float), &fused, err));
+    AKIN_TRY(cli_array_open(&array, args->output, input->contents->rows, err));
     CLI_SCOPED(cli_progress_clear)
     cli_progress progress = cli_progress_start("Fusing", "rows", input->contents->rows);
-    for (;;) {
+    for (;; cli_progress_update(&progress, input->rows_before + input->rows)) {
         AKIN_TRY(cli_input_read(input, SIZE_MAX, err));
         if (input->rows == 0)
-            return AKIN_OK;
-        if (akin_fuse(client, args->operands[0], input->matrices, input->count, fused.data, out_dim,
-                      err) != AKIN_OK)
+            break;
+        if (akin_fuse(client, model, input->matrices, input->count, fused.data, out_dim, err) !=
+            AKIN_OK)
             return cli_input_locate_error(input, "row", err);
-        AKIN_TRY(cli_array_write(array, fused.data, input->rows * out_dim, err));
-        cli_progress_update(&progress, input->rows_before + input->rows);
+        AKIN_TRY(cli_array_write(&array, fused.data, input->rows * out_dim, err));
     }
+    cli_progress_clear(&progress);
+    AKIN_TRY(cli_array_commit(&array, input->rows_before, err));
+    cli_array_report(&array, model, input->rows_before, args->given[CLI_JSON] ? "" : NULL);
+    return AKIN_OK;
 }
 
 static akin_status add_rows(akin_client *client, const cli_args *args, cli_input *input,
@@ -45,13 +49,7 @@ static akin_status run(akin_client *client, const cli_args *args, akin_error *er
     if (!out_dim)
         AKIN_TRY(akin_fuse(client, name, &(akin_matrix){AKIN_F32, 0, 1, NULL}, 1, NULL, 1, err));
     AKIN_TRY(cli_input_open(&input, args, args->operands + 1, args->operand_count - 1, 0, err));
-    if (args->into)
-        return add_rows(client, args, &input, out_dim, err);
-    cli_array array = {.columns = out_dim};
-    akin_status status = write_array(client, args, &input, &array, err);
-    AKIN_TRY(cli_array_close(&array, input.rows_before, status, err));
-    cli_array_report(&array, name, input.rows_before, args->given[CLI_JSON] ? "" : NULL);
-    return AKIN_OK;
+    return (args->into ? add_rows : write_array)(client, args, &input, out_dim, err);
 }
 
 static akin_status check(const cli_args *args, akin_error *err) {
@@ -60,7 +58,7 @@ static akin_status check(const cli_args *args, akin_error *err) {
                                                CLI_EPHEMERAL, CLI_HOST_ROWS};
     if (!args->output == !args->into)
         return akin_fail(err, AKIN_INVALID, "fuse needs either -o OUT.npy or --into NAME");
-    for (size_t i = 0; args->output && i < sizeof for_writes / sizeof *for_writes; i++)
+    for (size_t i = 0; args->output && i < AKIN_COUNT(for_writes); i++)
         if (args->given[for_writes[i]])
             return akin_fail(err, AKIN_INVALID, "%s goes with --into",
                              cli_options[for_writes[i]].name);

@@ -1,27 +1,19 @@
 #include "client/cli/command.h"
 #include "client/cli/selection.h"
+#include "client/cli/write/line.h"
 #include "client/cli/write/output.h"
-#include "client/json/print.h"
 
-enum { IDS_AT_ONCE = 4096, VALUES_SHOWN = 8 };
+enum { IDS_AT_ONCE = 4096 };
 
-static void print_row(const akin_records *records, size_t row, bool json) {
-    akin_matrix vectors = akin_records_vectors(records);
+static akin_status print_row(const akin_records *records, size_t row, bool json, akin_error *err) {
     const akin_value *attributes = akin_records_attributes(records, row);
-    if (json)
-        cli_json_id(stdout, "{\"id\": ", cli_id_of_record(records, row));
-    else
-        fputs(cli_id_text(cli_id_of_record(records, row)).text, stdout);
-    if (vectors.dim)
-        cli_print_vector(stdout, json ? ", \"vector\": " : "  ", vectors, row,
-                         json ? SIZE_MAX : VALUES_SHOWN);
-    cli_print_fields(stdout, records, row, json ? ", \"" : "  ", json ? "\": " : "=",
-                     json ? SIZE_MAX : VALUES_SHOWN);
-    if (json ? attributes != NULL : akin_value_count(attributes) > 0) {
-        fputs(json ? ", \"attributes\": " : "  ", stdout);
-        akin_json_print(stdout, attributes);
-    }
-    puts(json ? "}" : "");
+    cli_line line = {stdout, .format = json ? CLI_AS_JSON : CLI_AS_TABLE};
+    cli_line_id(&line, "id", cli_id_of_record(records, row), 0);
+    cli_line_vectors(&line, records, row);
+    if (json ? attributes != NULL : akin_value_count(attributes) > 0)
+        AKIN_TRY(cli_line_value(&line, "attributes", attributes, err));
+    cli_line_end(&line);
+    return AKIN_OK;
 }
 
 static akin_status run(akin_client *client, const cli_args *args, akin_error *err) {
@@ -31,11 +23,10 @@ static akin_status run(akin_client *client, const cli_args *args, akin_error *er
     AKIN_TRY(cli_string_list_of_operands(&ids, args, selection.collection, err));
     for (size_t first = 0; first < ids.count; first += IDS_AT_ONCE) {
         akin_ids some = cli_string_list_slice(&ids, first, IDS_AT_ONCE);
-        akin_records *records;
+        CLI_OWNED(akin_records) *records = NULL;
         AKIN_TRY(akin_get(client, args->operands[0], &some, &selection.reading, &records, err));
         for (size_t row = 0; row < akin_records_count(records); row++)
-            print_row(records, row, args->given[CLI_JSON]);
-        akin_records_free(records);
+            AKIN_TRY(print_row(records, row, args->given[CLI_JSON], err));
         AKIN_TRY(cli_flush(stdout, "standard output", err));
     }
     return AKIN_OK;

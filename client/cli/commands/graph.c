@@ -5,29 +5,27 @@
 #include <stdlib.h>
 
 static akin_status write_part(void *context, const akin_part *part, akin_error *err) {
-    cli_searcher *searcher = context;
+    cli_results *results = context;
     cli_id *labels = calloc(part->ids.count + 1, sizeof *labels);
     if (!labels)
         return akin_fail(err, AKIN_EXHAUSTED, "no memory for ids");
     for (size_t i = 0; i < part->ids.count; i++)
         labels[i] = cli_id_at(&part->ids, i);
-    searcher->progress.total = searcher->results.expected_queries = part->total;
-    akin_status status = cli_searcher_write(searcher, part->hits, part->first, labels, err);
-    cli_progress_update(&searcher->progress, part->done);
+    results->progress.total = results->expected_queries = part->total;
+    akin_status status = cli_results_write(results, part->hits, part->first, labels, err);
+    cli_progress_update(&results->progress, part->done);
     free(labels);
     return status;
 }
 
 static akin_status run(akin_client *client, const cli_args *args, akin_error *err) {
-    cli_searcher searcher;
+    CLI_SCOPED(cli_searcher_close) cli_searcher searcher = {0};
     akin_stream *stream;
-    akin_status status = cli_searcher_open(&searcher, client, args->operands[0], args, err);
-    searcher.progress = cli_progress_start("Linking", "rows", SIZE_MAX);
-    if (status == AKIN_OK)
-        status = akin_graph_begin(client, args->operands[0], &searcher.options, &stream, err);
-    if (status == AKIN_OK)
-        status = cli_for_each_stream_part(stream, write_part, &searcher, err);
-    return cli_searcher_close(&searcher, status, err);
+    AKIN_TRY(cli_searcher_open(&searcher, client, args->operands[0], args, err));
+    searcher.results.progress = cli_progress_start("Linking", "rows", SIZE_MAX);
+    AKIN_TRY(akin_graph_begin(client, searcher.name, &searcher.options, &stream, err));
+    AKIN_TRY(cli_for_each_stream_part(stream, write_part, &searcher.results, err));
+    return cli_searcher_finish(&searcher, err);
 }
 
 static akin_status check(const cli_args *args, akin_error *err) {

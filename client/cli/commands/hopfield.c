@@ -2,16 +2,13 @@
 #include "client/cli/iterate.h"
 #include "client/cli/matrix_job.h"
 #include "client/cli/write/results.h"
-#include "protocol/common.h"
 
 #define USUAL_TOLERANCE 1e-4
 
 typedef struct {
-
     akin_hopfield_options options;
     cli_matrix_job job; /* This job's array takes all the attention weights. */
     cli_array vectors;
-    cli_output shown;
     cli_results top;
     size_t steps;
     bool unsettled;
@@ -52,28 +49,28 @@ static akin_status ask(void *context, const akin_matrix *queries, akin_error *er
     return cli_for_each_stream_part(stream, write_part, self, err);
 }
 
-static akin_status update_all(updating *self, akin_error *err) {
-    const cli_args *args = self->job.args;
-    AKIN_TRY(cli_matrix_job_open(&self->job, args->attention, err));
-    AKIN_TRY(cli_array_open(&self->vectors, args->output, self->job.input.contents->rows, err));
-    self->vectors.columns = self->job.dim;
-    self->top = (cli_results){.output = &self->shown, .score_name = "weight"};
-    AKIN_TRY(cli_output_open(&self->shown, NULL, err));
-    self->top.format = cli_results_format_of(NULL, args->given[CLI_JSON]);
-    self->options = (akin_hopfield_options)AKIN_INIT(
-        akin_hopfield_options, .beta = args->beta, .steps = args->steps,
-        .tolerance = args->given[CLI_SETTLE] && !args->given[CLI_TOLERANCE] ? USUAL_TOLERANCE
-                                                                            : args->tolerance,
-        .field = self->job.field, .filter = &self->job.selection.filter,
-        .attention = args->attention ? AKIN_ALL_ATTENTION : args->top);
-    return cli_matrix_job_run(&self->job, ask, self, err);
+static void release(updating *self) {
+    cli_matrix_job_close(&self->job);
+    cli_array_close(&self->vectors);
 }
 
 static akin_status run(akin_client *client, const cli_args *args, akin_error *err) {
-    updating self = {.job = {client, .args = args}};
-    akin_status status = cli_matrix_job_close(&self.job, update_all(&self, err), err);
-    size_t rows = self.job.input.rows_before;
-    AKIN_TRY(cli_array_close(&self.vectors, rows, status, err));
+    CLI_SCOPED(release) updating self = {.job = {client, .args = args}, .top.score_name = "weight"};
+    AKIN_TRY(cli_matrix_job_open(&self.job, args->attention, err));
+    AKIN_TRY(cli_array_open(&self.vectors, args->output, self.job.input.contents->rows, err));
+    self.vectors.columns = self.job.dim;
+    AKIN_TRY(cli_output_open(&self.top.output, NULL, err));
+    self.top.format = cli_results_format_of(NULL, args->given[CLI_JSON]);
+    self.options = (akin_hopfield_options)AKIN_INIT(
+        akin_hopfield_options, .beta = args->beta, .steps = args->steps,
+        .tolerance = args->given[CLI_SETTLE] && !args->given[CLI_TOLERANCE] ? USUAL_TOLERANCE
+                                                                            : args->tolerance,
+        .field = self.job.field, .filter = &self.job.selection.filter,
+        .attention = args->attention ? AKIN_ALL_ATTENTION : args->top);
+    AKIN_TRY(cli_matrix_job_run(&self.job, ask, &self, err));
+    const size_t rows = self.job.input.rows_before;
+    AKIN_TRY(cli_array_commit(&self.vectors, rows, err));
+
     if (self.unsettled)
         fprintf(stderr, "akin: some queries had not settled after %zu step%s; allow more --steps\n",
                 self.steps, cli_plural(self.steps));

@@ -1,6 +1,5 @@
 #include "client/cli/command.h"
 #include "client/cli/unserved.h"
-#include "protocol/common.h"
 #include "protocol/text.h"
 
 #include <string.h>

@@ -14,11 +14,9 @@ static akin_status ask(void *context, const akin_matrix *queries, akin_error *er
 }
 
 static akin_status run(akin_client *client, const cli_args *args, akin_error *err) {
-    cli_matrix_job job = {client, .args = args};
-    akin_status status = cli_matrix_job_open(&job, args->output, err);
-    if (status == AKIN_OK)
-        status = cli_matrix_job_run(&job, ask, &job, err);
-    AKIN_TRY(cli_matrix_job_close(&job, status, err));
+    CLI_SCOPED(cli_matrix_job_close) cli_matrix_job job = {client, .args = args};
+    AKIN_TRY(cli_matrix_job_open(&job, args->output, err));
+    AKIN_TRY(cli_matrix_job_run(&job, ask, &job, err));
     cli_array_report(&job.array, args->operands[0], job.input.rows_before,
                      args->given[CLI_JSON] ? "" : NULL);
     return AKIN_OK;

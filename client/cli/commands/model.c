@@ -106,27 +106,18 @@ static akin_status drop(akin_client *client, const cli_args *args, akin_error *e
     return AKIN_OK;
 }
 
-typedef struct {
-    const char *name;
-    size_t operands;
-    akin_status (*run)(akin_client *client, const cli_args *args, akin_error *err);
-} verb;
-
-static const verb *verb_of(const cli_args *args) {
-    static const verb verbs[] = {{"add", 3, add}, {"list", 1, list}, {"drop", 2, drop}};
-    for (const verb *one = verbs; one < verbs + AKIN_COUNT(verbs); one++)
-        if (strcmp(args->operands[0], one->name) == 0 && args->operand_count == one->operands)
-            return one;
-    return NULL;
-}
+/* The verbs, in the order of their numbers of operands. */
+static const char *const verbs[] = {"list", "drop", "add"};
 
 static akin_status check(const cli_args *args, akin_error *err) {
-    return verb_of(args) ? AKIN_OK
-                         : akin_fail(err, AKIN_INVALID, "model needs %s", cli_model.synopsis);
+    if (strcmp(args->operands[0], verbs[args->operand_count - 1]) != 0)
+        return akin_fail(err, AKIN_INVALID, "model needs %s", cli_model.synopsis);
+    return AKIN_OK;
 }
 
 static akin_status run(akin_client *client, const cli_args *args, akin_error *err) {
-    return verb_of(args)->run(client, args, err);
+    const size_t operands = args->operand_count;
+    return (operands == 1 ? list : operands == 2 ? drop : add)(client, args, err);
 }
 
 const cli_command cli_model = {

@@ -1,100 +1,70 @@
 /* Pairs are streamed in batches. */
 #include "client/cli/command.h"
-#include "client/cli/pair_list.h"
 #include "client/cli/read/id_pairs.h"
-#include "client/cli/string_list.h"
-#include "client/cli/write/progress.h"
-
-#include <unistd.h>
+#include "client/cli/searcher.h"
 
 enum { BATCH_PAIRS = 1 << 16, BATCH_BYTES = 4 << 20 };
 
-typedef struct {
-    akin_client *client;
-    const cli_args *args;
-    akin_value *collection;
-    cli_weights weights;
-    cli_source source;
-    cli_id_pairs pairs;
-    cli_pair_list list;
-    cli_progress progress;
-    float scores[BATCH_PAIRS], own_scores[BATCH_PAIRS * AKIN_MAX_FIELDS];
-} scoring;
-
-static akin_status take_pair(scoring *self, const char *const ids[2], cli_string_list *words,
-                             akin_error *err) {
-    int64_t integer;
-    for (size_t i = 0; i < 2; i++) {
-        if (cli_id_kind_of(self->collection) == AKIN_IDS_INTEGER)
-            AKIN_TRY(cli_integer_id(self->collection, ids[i], &integer, err));
-        AKIN_TRY(cli_string_list_append(words, ids[i], err));
-    }
-    return AKIN_OK;
-}
-
-static akin_status read_batch(scoring *self, cli_string_list *words, akin_error *err) {
+static akin_status read_batch(cli_id_pairs *pairs, const akin_value *collection,
+                              cli_string_list *words, akin_error *err) {
     bool got = true;
     for (size_t bytes = 0; got && words->count / 2 < BATCH_PAIRS && bytes < BATCH_BYTES;
-         bytes += self->pairs.record.lines.length) {
+         bytes += pairs->record.lines.length) {
         const char *ids[2];
-        AKIN_TRY(cli_id_pairs_next(&self->pairs, ids, &got, err));
-        if (got && take_pair(self, ids, words, err) != AKIN_OK)
-            return cli_locate_error(self->source.name, self->pairs.record.line, err);
+        AKIN_TRY(cli_id_pairs_next(pairs, ids, &got, err));
+        for (size_t i = 0; got && i < 2; i++) {
+            if (pairs->are_integers &&
+                cli_integer_id(collection, ids[i], &(int64_t){0}, err) != AKIN_OK)
+                return cli_locate_error(pairs->records.source->name, pairs->record.line, err);
+            AKIN_TRY(cli_string_list_append(words, ids[i], err));
+        }
     }
-    return cli_string_list_as_ids(words, self->collection, err);
+    return cli_string_list_as_ids(words, collection, err);
 }
 
-static akin_status score_batch(scoring *self, const akin_ids *ids, akin_error *err) {
-    size_t fields = self->weights.fields.count;
-    const akin_pairs_options options = AKIN_INIT(
-        akin_pairs_options, .metric = self->args->metric, .weights = self->weights.weights,
-        .weight_count = self->weights.count,
-        .field_scores = self->list.fields ? self->own_scores : NULL, .field_count = fields);
-    AKIN_TRY(akin_pairs(self->client, self->args->operands[0], ids, &options, self->scores, err));
-    if (self->list.output.stream == stdout && isatty(STDOUT_FILENO))
-        cli_progress_clear(&self->progress);
+static akin_status score_batch(cli_searcher *searcher, akin_metric metric, const akin_ids *ids,
+                               akin_error *err) {
+    static float scores[BATCH_PAIRS], field_scores[BATCH_PAIRS * AKIN_MAX_FIELDS];
+    cli_results *results = &searcher->results;
+    const size_t fields = searcher->fields.count;
+    const akin_pairs_options options =
+        AKIN_INIT(akin_pairs_options, .metric = metric, .weights = searcher->weights,
+                  .weight_count = searcher->options.weight_count,
+                  .field_scores = results->fields ? field_scores : NULL, .field_count = fields);
+    AKIN_TRY(akin_pairs(searcher->client, searcher->name, ids, &options, scores, err));
+    cli_results_make_way(results);
     for (size_t i = 0; i < ids->count / 2; i++)
-        cli_pair_list_add(&self->list, cli_id_at(ids, 2 * i), cli_id_at(ids, 2 * i + 1),
-                          self->scores[i], self->own_scores + i * fields);
-    cli_progress_update(&self->progress, self->list.count);
-    return cli_flush(self->list.output.stream, self->list.output.name, err);
+        cli_results_write_pair(results, cli_id_at(ids, 2 * i), cli_id_at(ids, 2 * i + 1), scores[i],
+                               field_scores + i * fields);
+    cli_progress_update(&results->progress, results->hits);
+    return cli_flush(results->output.stream, results->output.name, err);
 }
 
-static akin_status score_all(scoring *self, akin_error *err) {
-    const cli_args *args = self->args;
-    AKIN_TRY(cli_source_open_text(&self->source, args->operands[1], err));
-    AKIN_TRY(cli_output_open(&self->list.output, args->output, err));
-    self->list.form = cli_results_format_of(args->output, args->given[CLI_JSON]);
-    AKIN_TRY(akin_info(self->client, args->operands[0], &self->collection, err));
-    AKIN_TRY(cli_weights_read(args, self->collection, &self->weights, err));
-    self->list.score_name = cli_score_name(self->collection, args->metric);
-    self->list.fields = args->given[CLI_FIELD_SCORES] ? &self->weights.fields : NULL;
-    self->pairs.are_integers = cli_id_kind_of(self->collection) == AKIN_IDS_INTEGER;
-    cli_pair_list_begin(&self->list);
-    for (;;) {
-        CLI_SCOPED(cli_string_list_free) cli_string_list words = {0};
-        AKIN_TRY(read_batch(self, &words, err));
-        if (words.count == 0)
-            return AKIN_OK;
-        AKIN_TRY(score_batch(self, &words.ids, err));
-    }
+static void close_pairs(cli_id_pairs *pairs) {
+    cli_source_close(pairs->records.source);
+    cli_csv_record_free(&pairs->record);
 }
 
 static akin_status run(akin_client *client, const cli_args *args, akin_error *err) {
-    static scoring self;
-    self.client = client;
-    self.args = args;
-    self.pairs.records.source = &self.source;
-    self.pairs.records.delimiter = args->text.delimiter;
-    self.pairs.records.quoting = args->text.quoting;
-    self.pairs.has_header = args->given[CLI_HEADER];
-    self.progress = cli_progress_start("Scoring", "pairs", SIZE_MAX);
-    akin_status status = cli_output_close(&self.list.output, score_all(&self, err), err);
-    cli_progress_clear(&self.progress);
-    cli_source_close(&self.source);
-    cli_csv_record_free(&self.pairs.record);
-    akin_value_free(self.collection);
-    return status;
+    static cli_source source;
+    CLI_SCOPED(close_pairs)
+    cli_id_pairs pairs = {.records = {.source = &source,
+                                      .delimiter = args->text.delimiter,
+                                      .quoting = args->text.quoting},
+                          .has_header = args->given[CLI_HEADER]};
+    CLI_SCOPED(cli_searcher_close) cli_searcher searcher = {0};
+    AKIN_TRY(cli_source_open_text(&source, args->operands[1], err));
+    AKIN_TRY(cli_searcher_open(&searcher, client, args->operands[0], args, err));
+    pairs.are_integers = cli_id_kind_of(searcher.selection.collection) == AKIN_IDS_INTEGER;
+    searcher.results.progress = cli_progress_start("Scoring", "pairs", SIZE_MAX);
+    cli_results_csv_header(&searcher.results, "a,b,score");
+    for (;;) {
+        CLI_SCOPED(cli_string_list_free) cli_string_list words = {0};
+        AKIN_TRY(read_batch(&pairs, searcher.selection.collection, &words, err));
+        if (words.count == 0)
+            return cli_output_commit(&searcher.results.output, err);
+        AKIN_TRY(score_batch(&searcher, args->metric, &words.ids, err));
+    }
 }
 
 static akin_status check(const cli_args *args, akin_error *err) {

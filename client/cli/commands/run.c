@@ -1,12 +1,13 @@
 #include "client/cli/command.h"
-#include "client/cli/commands/run_vectors.h"
+#include "client/cli/commands/run_chain.h"
+#include "client/cli/ingest.h"
+#include "client/cli/overwrite.h"
 #include "client/cli/searcher.h"
 #include "client/cli/write/array.h"
 #include "client/cli/write/tensor.h"
 #include "client/json/print.h"
-#include "protocol/common.h"
 
-#include <string.h>
+#include <stdlib.h>
 
 enum { DEFAULT_TIMES = 20, MOST_TIMES = 1000 };
 
@@ -57,36 +58,112 @@ static void report(const cli_args *args, const akin_chain *chain, const akin_run
         print_profile(is_piped ? stderr : stdout, chain, seconds);
 }
 
-static akin_status compute(akin_client *client, const cli_args *args, cli_chain *chain,
-                           akin_run_result **out, akin_error *err) {
+static akin_status fetch(akin_client *client, const cli_args *args, cli_chain *chain,
+                         akin_error *err) {
+    CLI_SCOPED(cli_output_close) cli_output file = {0};
+    CLI_OWNED(akin_run_result) *result = NULL;
     size_t times = args->times ? args->times : DEFAULT_TIMES;
     const akin_run_options options = AKIN_INIT(akin_run_options, .flags = args->flags,
                                                .profile = args->given[CLI_PROFILE] ? times : 0);
+    if (args->output)
+        AKIN_TRY(cli_npy_output_open(&file, args->output, err));
     AKIN_TRY(cli_chain_read(chain, args, NULL, err));
-    return akin_run(client, &chain->chain, &options, out, err);
-}
-
-static akin_status fetch(akin_client *client, const cli_args *args, cli_chain *chain,
-                         akin_error *err) {
-    cli_output file = {0};
-    CLI_OWNED(akin_run_result) *result = NULL;
-    akin_status status = args->output ? cli_npy_output_open(&file, args->output, err) : AKIN_OK;
-    if (status == AKIN_OK)
-        status = compute(client, args, chain, &result, err);
+    AKIN_TRY(akin_run(client, &chain->chain, &options, &result, err));
     const akin_array array = akin_run_result_array(result);
-    if (status == AKIN_OK && args->output)
+    if (args->output)
         cli_tensor_write_npy(file.stream, &array);
-    AKIN_TRY(cli_output_close(&file, status, err));
+    AKIN_TRY(cli_output_commit(&file, err));
     report(args, &chain->chain, result, &file);
     return AKIN_OK;
+}
+
+static akin_status label_rows(const cli_args *args, const cli_labels *labels, size_t count,
+                              akin_rows *rows, akin_error *err) {
+    bool has_attributes = false;
+    for (size_t i = 0; i < labels->count; i++)
+        has_attributes |= labels->attributes[i] != NULL;
+    if (!args->meta && !labels->first.kind && !has_attributes)
+        return AKIN_OK;
+    if (labels->count != count)
+        return akin_fail(err, AKIN_INVALID,
+                         "%s has ids or attributes for %zu row%s, but the result has %zu; %s%s",
+                         labels->file, labels->count, cli_plural(labels->count), count,
+                         args->meta ? "they must match row for row" : "give its own with --meta",
+                         args->meta && labels->count < count ? CLI_HEADER_OR_ROW : "");
+    rows->ids = labels->first.kind ? &labels->ids : NULL;
+    rows->attributes = has_attributes ? labels->attributes : NULL;
+    if (!rows->ids || labels->ids_may_repeat || args->given[CLI_ALLOW_REPEATS])
+        return AKIN_OK;
+    cli_seen_ids seen = {0};
+    size_t row = 0;
+    akin_status status = cli_check_repeats(&seen, rows->ids, &row, err);
+    free(seen.hashes);
+    return status == AKIN_OK
+               ? status
+               : akin_fail(err, status, "%s, row %zu: %s", labels->file, row, err->message);
+}
+
+static akin_status prepare_rows(akin_client *client, const cli_args *args, cli_chain *chain,
+                                cli_destination *to, cli_whole *meta, akin_rows *rows,
+                                akin_error *err) {
+    akin_matrix vectors;
+    AKIN_TRY(cli_destination_choose_field(to, args, err));
+    rows->field = to->field;
+    if (args->meta) {
+        CLI_OWNED(cli_reader) *reader = NULL;
+        AKIN_TRY(cli_open_meta(args, args->meta, to->existing, &reader, err));
+        AKIN_TRY(cli_whole_read(reader, true, meta, err));
+    }
+    AKIN_TRY(cli_chain_read_as_vectors(chain, client, args, to->existing, &vectors, err));
+    AKIN_TRY(cli_check_replacement(args, "the result", vectors.rows, err));
+    cli_destination_fit(to, args, vectors.dim, vectors.type < AKIN_F64 ? vectors.type : AKIN_F32);
+    return label_rows(args, args->meta ? &meta->labels : &chain->files[0].labels, vectors.rows,
+                      rows, err);
+}
+
+static akin_status add_rows(akin_client *client, const cli_args *args, cli_chain *chain,
+                            akin_error *err) {
+    CLI_OWNED(akin_value) *existing = NULL;
+    AKIN_TRY(cli_info_if_any(client, args->into, &existing, err));
+    cli_destination to = {args->into, .existing = existing};
+    CLI_SCOPED(cli_whole_free) cli_whole meta = {0};
+    akin_rows rows = AKIN_INIT(akin_rows, .chain = &chain->chain);
+    akin_write_result result = {.size = sizeof result};
+    if (prepare_rows(client, args, chain, &to, &meta, &rows, err) != AKIN_OK)
+        return cli_note_nothing_stored(err);
+    const akin_write_options options = cli_write_options(args, &to);
+    AKIN_TRY(akin_upsert(client, to.name, &rows, &options, &result, err));
+    cli_report_ingest(args, &to, rows.ids != NULL, &result);
+    return AKIN_OK;
+}
+
+static akin_status search(akin_client *client, const cli_args *args, cli_chain *chain,
+                          akin_error *err) {
+    CLI_SCOPED(cli_searcher_close) cli_searcher searcher = {0};
+    const cli_labels *own = &chain->files[0].labels;
+    akin_matrix queries;
+    AKIN_TRY(cli_searcher_open(&searcher, client, args->search, args, err));
+    AKIN_TRY(cli_chosen_field(args, searcher.selection.collection, &searcher.options.field,
+                              &(size_t){0}, err));
+    AKIN_TRY(cli_chain_read_as_vectors(chain, client, args, NULL, &queries, err));
+    AKIN_TRY(cli_refuse_query_filters(own, err));
+    cli_id *labels = calloc(queries.rows + 1, sizeof *labels);
+    if (!labels)
+        return akin_fail(err, AKIN_EXHAUSTED, "no memory for %zu queries", queries.rows);
+    for (size_t i = 0; i < queries.rows; i++)
+        labels[i] = own->first.kind && own->count == queries.rows ? cli_id_at(&own->ids, i)
+                                                                  : (cli_id){.integer = (int64_t)i};
+    searcher.options.chain = &chain->chain;
+    searcher.results.expected_queries = queries.rows;
+    akin_status status = cli_searcher_search(&searcher, NULL, labels, err);
+    free(labels);
+    return status == AKIN_OK ? cli_searcher_finish(&searcher, err) : status;
 }
 
 static akin_status run(akin_client *client, const cli_args *args, akin_error *err) {
     CLI_SCOPED(cli_chain_free) cli_chain chain = {0};
     AKIN_TRY(cli_chain_parse(&chain, args, err));
-    return (args->into     ? cli_run_into
-            : args->search ? cli_run_search
-                           : fetch)(client, args, &chain, err);
+    return (args->into ? add_rows : args->search ? search : fetch)(client, args, &chain, err);
 }
 
 // clang-format off

@@ -4,7 +4,6 @@
 #include "client/cli/input.h"
 #include "client/cli/read/vector_text.h"
 #include "client/cli/searcher.h"
-#include "protocol/common.h"
 
 #define BATCH_HITS ((size_t)4 << 20)
 #define BATCH_QUERIES 4096 /* This many queries keep a GPU busy. */
@@ -12,11 +11,9 @@
 #define QUICK_SECONDS 0.2
 
 typedef struct {
-    akin_client *client;
-    const char *name;
     cli_searcher searcher;
     cli_input input;
-    cli_query_filters own;
+    cli_query_filters query_filters;
     cli_string_list ids; /* The stored rows that are the queries, if no file is. */
     cli_id labels[BATCH_QUERIES];
 } search;
@@ -56,7 +53,7 @@ static akin_status answer(search *s, const akin_matrix *queries, akin_error *err
 static akin_status answer_vectors(search *s, const cli_text_list *texts, akin_error *err) {
     static double values[AKIN_MAX_FIELDS][AKIN_MAX_DIM];
     static akin_field_vectors given[AKIN_MAX_FIELDS];
-    const akin_field_list *fields = &s->searcher.weights.fields;
+    const akin_field_list *fields = &s->searcher.fields;
     for (size_t i = 0, field = 0; i < texts->count; i++) {
         const char *text = texts->texts[i];
         if (fields->count || strchr(text, '='))
@@ -92,8 +89,8 @@ static akin_status answer_next_vectors(search *s, size_t most, akin_error *err) 
     for (size_t i = 0; i < s->input.rows; i++)
         s->labels[i] = cli_input_label(&s->input, i);
     if (labels)
-        AKIN_TRY(cli_query_filters_read(&s->own, labels, err));
-    s->searcher.options.filters = s->own.filters;
+        AKIN_TRY(cli_query_filters_read(&s->query_filters, labels, err));
+    s->searcher.options.filters = s->query_filters.filters;
     return s->input.rows ? answer(s, s->input.matrices, err) : AKIN_OK;
 }
 
@@ -104,18 +101,19 @@ static size_t most_queries(const search *s) {
 /* The bar moves only between batches, and a full one may take a CPU minutes. So if someone is
  * watching, batches start small and grow for as long as they stay quick. */
 static akin_status answer_batches(search *s, size_t total, akin_error *err) {
-    s->searcher.results.expected_queries = total;
-    s->searcher.progress = cli_progress_start("Searching", "queries", total);
-    size_t queries = s->searcher.progress.enabled ? FIRST_WATCHED_QUERIES : BATCH_QUERIES;
+    cli_results *results = &s->searcher.results;
+    results->expected_queries = total;
+    results->progress = cli_progress_start("Searching", "queries", total);
+    size_t queries = results->progress.enabled ? FIRST_WATCHED_QUERIES : BATCH_QUERIES;
     for (;;) {
-        size_t before = s->searcher.results.queries, most = akin_min(queries, most_queries(s));
+        size_t before = results->queries, most = akin_min(queries, most_queries(s));
         double started = akin_now();
         AKIN_TRY((s->input.files ? answer_next_vectors : answer_next_ids)(s, most, err));
-        if (s->searcher.results.queries == before)
+        if (results->queries == before)
             return AKIN_OK;
         if (queries < BATCH_QUERIES && akin_now() - started < QUICK_SECONDS)
             queries *= 4;
-        cli_progress_update(&s->searcher.progress, s->searcher.results.queries);
+        cli_progress_update(&results->progress, results->queries);
     }
 }
 
@@ -128,9 +126,10 @@ static akin_status answer_ids(search *s, const cli_args *args, akin_error *err) 
 static akin_status answer_files(search *s, const cli_args *args, akin_error *err) {
     const akin_value *collection = s->searcher.selection.collection;
     cli_input *input = &s->input;
-    input->fields = s->searcher.weights.fields;
+    input->fields = s->searcher.fields;
     if (!input->fields.count && args->operand_count > 2)
-        return akin_fail(err, AKIN_INVALID, "\"%s\" has no fields, so it takes one FILE", s->name);
+        return akin_fail(err, AKIN_INVALID, "\"%s\" has no fields, so it takes one FILE",
+                         s->searcher.name);
     AKIN_TRY(cli_input_open(input, args, args->operands + 1, args->operand_count - 1,
                             cli_size_of(collection, "dim"), err));
     if (input->fields.count) {
@@ -139,21 +138,24 @@ static akin_status answer_files(search *s, const cli_args *args, akin_error *err
     } else {
         AKIN_TRY(cli_check_dim(collection, input->contents, err));
     }
-    AKIN_TRY(cli_input_make_room(input, s->client, most_queries(s), err));
+    AKIN_TRY(cli_input_make_room(input, s->searcher.client, most_queries(s), err));
     return answer_batches(s, input->contents->rows, err);
 }
 
+static void release(search *s) {
+    cli_input_close(&s->input);
+    cli_query_filters_clear(&s->query_filters);
+    cli_string_list_free(&s->ids);
+    cli_searcher_close(&s->searcher);
+}
+
 static akin_status run(akin_client *client, const cli_args *args, akin_error *err) {
-    search s = {.client = client, .name = args->operands[0]};
-    akin_status status = cli_searcher_open(&s.searcher, client, s.name, args, err);
-    if (status == AKIN_OK && args->given[CLI_VECTOR])
-        status = answer_vectors(&s, &args->vectors, err);
-    else if (status == AKIN_OK)
-        status = (args->given[CLI_ID] ? answer_ids : answer_files)(&s, args, err);
-    cli_input_close(&s.input);
-    cli_query_filters_clear(&s.own);
-    cli_string_list_free(&s.ids);
-    return cli_searcher_close(&s.searcher, status, err);
+    CLI_SCOPED(release) search s = {0};
+    AKIN_TRY(cli_searcher_open(&s.searcher, client, args->operands[0], args, err));
+    AKIN_TRY(args->given[CLI_VECTOR] ? answer_vectors(&s, &args->vectors, err)
+             : args->given[CLI_ID]   ? answer_ids(&s, args, err)
+                                     : answer_files(&s, args, err));
+    return cli_searcher_finish(&s.searcher, err);
 }
 
 static const cli_option_use options[] = {

@@ -2,7 +2,6 @@
 
 #include "client/cli/write/print.h"
 #include "client/json/scan.h"
-#include "protocol/common.h"
 
 #include <stdlib.h>
 #include <strings.h>

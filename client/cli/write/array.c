@@ -51,22 +51,18 @@ akin_status cli_npy_complete(const cli_output *output, bool has_header, const ch
     return AKIN_OK;
 }
 
-akin_status cli_array_close(cli_array *array, size_t rows, akin_status outcome, akin_error *err) {
-    if (outcome == AKIN_OK && array->output.name &&
-        !(array->has_header && rows == array->expected_rows))
-        outcome =
-            cli_npy_complete(&array->output, array->has_header, "<f4", rows, array->columns, err);
-    return cli_output_close(&array->output, outcome, err);
+akin_status cli_array_commit(cli_array *array, size_t rows, akin_error *err) {
+    if (array->output.stream && !(array->has_header && rows == array->expected_rows))
+        AKIN_TRY(
+            cli_npy_complete(&array->output, array->has_header, "<f4", rows, array->columns, err));
+    return cli_output_commit(&array->output, err);
 }
 
 void cli_array_report(const cli_array *array, const char *name, size_t rows,
                       const char *more_json) {
-    if (array->output.stream == stdout)
-        return;
-    if (!more_json) {
+    if (array->output.stream != stdout && more_json)
+        cli_json_report(name, "\"rows\": %zu, \"columns\": %zu%s", rows, array->columns, more_json);
+    else if (array->output.stream != stdout)
         fprintf(stderr, "Wrote %s x %s float32 to %s.\n", cli_count(rows).text,
                 cli_count(array->columns).text, cli_safe(array->output.name).text);
-        return;
-    }
-    cli_json_report(name, "\"rows\": %zu, \"columns\": %zu%s", rows, array->columns, more_json);
 }

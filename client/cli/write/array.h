@@ -26,8 +26,11 @@ akin_status cli_array_open(cli_array *array, const char *path, size_t expected_r
                            akin_error *err);
 /* Appends values. Set `columns` first. */
 akin_status cli_array_write(cli_array *array, const void *values, size_t count, akin_error *err);
-/* Completes the header, and closes as cli_output_close does. */
-akin_status cli_array_close(cli_array *array, size_t rows, akin_status outcome, akin_error *err);
+/* Completes the header, and commits the output, if that is open. */
+akin_status cli_array_commit(cli_array *array, size_t rows, akin_error *err);
+static inline void cli_array_close(cli_array *array) {
+    cli_output_close(&array->output);
+}
 
 /* Reports what was written: in words if `more_json` is NULL, and else as JSON that has the
  * collection's or model's name and ends in `more_json`. */

@@ -76,25 +76,30 @@ akin_status cli_output_open(cli_output *output, const char *path, akin_error *er
     return output->stream ? AKIN_OK : cannot_write(path, err);
 }
 
-akin_status cli_output_close(cli_output *output, akin_status outcome, akin_error *err) {
-    if (outcome == AKIN_OK && output->stream)
-        outcome = cli_flush(output->stream, output->name, err);
-    bool closed = !output->stream || output->stream == stdout || fclose(output->stream) == 0;
-    if (outcome == AKIN_OK && !closed)
-        outcome = cannot_write(output->name, err);
-    if (!output->temporary[0])
-        return outcome;
-
-    if (outcome == AKIN_OK && rename(output->temporary, output->target) != 0)
-        outcome = cannot_write(output->name, err);
-    if (outcome != AKIN_OK)
-        unlink(output->temporary);
-    cli_interrupt_keeps(output->temporary);
-    return outcome;
-}
-
 akin_status cli_flush(FILE *stream, const char *name, akin_error *err) {
     return fflush(stream) == 0 && !ferror(stream) ? AKIN_OK : cannot_write(name, err);
+}
+
+akin_status cli_output_commit(cli_output *output, akin_error *err) {
+    FILE *stream = output->stream;
+    if (stream)
+        AKIN_TRY(cli_flush(stream, output->name, err));
+    if (!stream || stream == stdout)
+        return AKIN_OK;
+    output->stream = NULL;
+    if (fclose(stream) != 0 || (*output->temporary && rename(output->temporary, output->target)))
+        return cannot_write(output->name, err);
+    cli_interrupt_keeps(output->temporary);
+    *output->temporary = '\0';
+    return AKIN_OK;
+}
+
+void cli_output_close(cli_output *output) {
+    if (output->stream && output->stream != stdout)
+        fclose(output->stream);
+    if (*output->temporary)
+        unlink(output->temporary);
+    cli_interrupt_keeps(output->temporary);
 }
 
 bool cli_stdout_was_abandoned(void) {

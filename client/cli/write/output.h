@@ -16,9 +16,10 @@ typedef struct {
 
 /* NULL and "-" are standard output. Close the output whether or not this succeeds. */
 akin_status cli_output_open(cli_output *output, const char *path, akin_error *err);
-/* Keeps the file if the work's `outcome` is AKIN_OK. Returns that outcome, or its own failure.
- * Accepts an output of all zeros. */
-akin_status cli_output_close(cli_output *output, akin_status outcome, akin_error *err);
+/* Completes the file, and gives it its name. Like the next, it accepts an output of all zeros. */
+akin_status cli_output_commit(cli_output *output, akin_error *err);
+/* Removes a file that was not committed. */
+void cli_output_close(cli_output *output);
 
 /* Flushes the stream, and fails if any write to it has failed. */
 akin_status cli_flush(FILE *stream, const char *name, akin_error *err);

@@ -1,8 +1,6 @@
 #include "client/cli/write/print.h"
 
-#include "client/cli/read/element.h"
 #include "client/json/print.h"
-#include "protocol/common.h"
 #include "protocol/text.h"
 
 #include <float.h>
@@ -124,21 +122,6 @@ void cli_json_id(FILE *stream, const char *before, cli_id id) {
         fprintf(stream, "%" PRId64, id.integer);
 }
 
-void cli_print_vector(FILE *stream, const char *before, akin_matrix vectors, size_t row,
-                      size_t most) {
-    static float values[AKIN_MAX_DIM];
-    size_t count = akin_min(vectors.dim, akin_min(most, AKIN_MAX_DIM));
-    const char *stored =
-        (const char *)vectors.data + row * vectors.dim * akin_type_size(vectors.type);
-    cli_values_to_f32(vectors.type, stored, count, values);
-    fputs(before, stream);
-    for (size_t i = 0; i < count; i++) {
-        fputs_unlocked(i ? ", " : "[", stream);
-        fputs_unlocked(cli_score(values[i]).text, stream);
-    }
-    fputs(count < vectors.dim ? ", ...]" : "]", stream);
-}
-
 void cli_json_report_begin(const char *name) {
     fputs("{\"name\": ", stdout);
     cli_json_text(stdout, name);
@@ -183,29 +166,4 @@ akin_field_list cli_fields_of(const akin_value *collection) {
                         akin_type_from_name(cli_text_of(field, "type").text), NULL);
     }
     return fields;
-}
-
-void cli_print_field_scores(FILE *stream, const char *before, const akin_field_list *fields,
-                            const float *scores) {
-    fprintf(stream, "%s{", before);
-    for (size_t i = 0, shown = 0; i < fields->count; i++)
-        if (!isnan(scores[i]))
-            fprintf(stream, "%s\"%s\": %s", shown++ ? ", " : "", fields->of[i].name,
-                    cli_score(scores[i]).text);
-    putc('}', stream);
-}
-
-void cli_print_fields(FILE *stream, const akin_records *records, size_t row, const char *before,
-                      const char *between, size_t most) {
-    akin_field_vectors field;
-    bool has_any = false;
-    for (size_t i = 0; (field = akin_records_field(records, i)).name; i++) {
-        if (!field.present[row])
-            continue;
-        fprintf(stream, "%s%s", before, cli_safe(field.name).text);
-        cli_print_vector(stream, between, field.vectors, row, most);
-        has_any = true;
-    }
-    if (!has_any && (field = akin_records_field(records, 0)).name)
-        fprintf(stream, "%s%s%snull", before, cli_safe(field.name).text, between);
 }

@@ -3,6 +3,7 @@
 #pragma once
 
 #include "akin.h"
+#include "protocol/common.h"
 #include "protocol/fields.h"
 #include "protocol/ids.h"
 
@@ -47,9 +48,6 @@ cli_id cli_id_of_record(const akin_records *records, size_t row);
 cli_text cli_id_text(cli_id id);
 void cli_json_id(FILE *stream, const char *before, cli_id id);
 
-/* Prints up to `most` values of a row, as a JSON list if that is all of them. */
-void cli_print_vector(FILE *stream, const char *before, akin_matrix vectors, size_t row,
-                      size_t most);
 /* Opens a command's report on standard output: {"name": "docs" */
 void cli_json_report_begin(const char *name);
 /* Prints a whole report, whose other members the format gives. */
@@ -60,10 +58,3 @@ void cli_json_line(FILE *stream, const akin_value *value);
 
 /* Returns the fields of a collection's description, which may be NULL. */
 akin_field_list cli_fields_of(const akin_value *collection);
-/* Prints the scores as a JSON object, leaving out those that are NaN. */
-void cli_print_field_scores(FILE *stream, const char *before, const akin_field_list *fields,
-                            const float *scores);
-/* For each field that the row has, prints `before`, its name, `between` and up to `most` of its
- * values. */
-void cli_print_fields(FILE *stream, const akin_records *records, size_t row, const char *before,
-                      const char *between, size_t most);

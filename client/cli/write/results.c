@@ -4,14 +4,12 @@
 #include "client/cli/read/npy_header.h"
 #include "client/cli/read/reader.h"
 #include "client/cli/write/array.h"
-#include "client/cli/write/print_csv.h"
-#include "client/json/print.h"
-#include "protocol/common.h"
 
 #include <inttypes.h>
 #include <stdlib.h>
+#include <unistd.h>
 
-enum { WIDEST_ID_COLUMN = 60 };
+enum { WIDEST_ID_COLUMN = 60, RANK_COLUMNS = 6, PAIR_ID_COLUMNS = 12 };
 
 /* The hits of one query. */
 typedef struct {
@@ -52,82 +50,71 @@ static void choose_columns(cli_results *results, const akin_hits *all, const cli
     }
 }
 
-static void print_after(FILE *stream, const char *before, const akin_value *value) {
-    if (!value)
+void cli_results_csv_header(const cli_results *results, const char *start) {
+    FILE *stream = results->output.stream;
+    if (results->format != CLI_AS_CSV)
         return;
-    fputs(before, stream);
-    akin_json_print(stream, value);
+    fputs(start, stream);
+    for (size_t i = 0; results->fields && i < results->fields->count; i++)
+        fprintf(stream, ",score.%s", results->fields->of[i].name);
+    fprintf(stream, "%s%s\n", results->grouped ? ",group" : "",
+            results->all_attributes ? ",attributes" : "");
 }
 
-static void print_own_scores(const cli_results *results, const char *before, hit_list hits,
-                             size_t i) {
-    const float *scores = akin_hits_field_scores(hits.all, hits.query, i);
-    if (scores)
-        cli_print_field_scores(results->output->stream, before, results->fields, scores);
+/* Scores are padded only if another column follows. */
+static int score_columns(const cli_results *results) {
+    return results->grouped || results->all_attributes || results->fields ? 14 : 0;
 }
 
-static void write_table(const cli_results *results, hit_list hits) {
-    FILE *stream = results->output->stream;
-    int score_columns = results->grouped || results->all_attributes || results->fields ? 14 : 0;
-    if (results->queries == 0)
-        fprintf(stream, "%*s %6s %*s  %-*s%s%s%s\n", results->query_columns, "query", "rank",
-                results->id_columns, "id", score_columns, results->score_name,
-                results->fields ? "  fields" : "", results->grouped ? "  group" : "",
-                results->all_attributes ? "  attributes" : "");
-    for (size_t i = 0; i < hits.count; i++) {
-        fprintf(stream, "%*s %6zu %*s  %-*s", results->query_columns, cli_id_text(hits.label).text,
-                results->own_hits + i + 1, results->id_columns, cli_id_text(id_of(hits, i)).text,
-                score_columns, cli_score(hits.scores[i]).text);
-        print_own_scores(results, "  ", hits, i);
-        print_after(stream, "  ", akin_hits_group(hits.all, hits.query, i));
-        print_after(stream, "  ", akin_hits_attributes(hits.all, hits.query, i));
-        putc('\n', stream);
-    }
+void cli_results_write_pair(cli_results *results, cli_id a, cli_id b, float score,
+                            const float *field_scores) {
+    cli_line line = {results->output.stream, .format = results->format};
+    if (results->hits++ == 0 && results->format == CLI_AS_TABLE)
+        fprintf(line.stream, "%*s %*s  %-*s%s\n", PAIR_ID_COLUMNS, "a", PAIR_ID_COLUMNS, "b",
+                score_columns(results), results->score_name, results->fields ? "  fields" : "");
+    cli_line_id(&line, "a", a, PAIR_ID_COLUMNS);
+    cli_line_id(&line, "b", b, PAIR_ID_COLUMNS);
+    cli_line_score(&line, score, score_columns(results));
+    cli_line_field_scores(&line, results->fields, field_scores);
+    cli_line_end(&line);
 }
 
-static void write_json(const cli_results *results, hit_list hits) {
-    FILE *stream = results->output->stream;
-    if (!results->is_open) {
+static void write_header(const cli_results *results) {
+    cli_results_csv_header(results, "query,rank,id,score");
+    if (results->format == CLI_AS_TABLE)
+        fprintf(results->output.stream, "%*s %*s %*s  %-*s%s%s%s\n", results->query_columns,
+                "query", RANK_COLUMNS, "rank", results->id_columns, "id", score_columns(results),
+                results->score_name, results->fields ? "  fields" : "",
+                results->grouped ? "  group" : "", results->all_attributes ? "  attributes" : "");
+}
+
+/* JSON has a line for each query, with a list of its hits. The others have one for each hit. */
+static akin_status write_lines(cli_results *results, hit_list hits, akin_error *err) {
+    FILE *stream = results->output.stream;
+    const bool json = results->format == CLI_AS_JSON;
+    if (json && !results->is_open) {
         cli_json_id(stream, "{\"query\": ", hits.label);
         fputs(", \"hits\": [", stream);
     }
     for (size_t i = 0; i < hits.count; i++) {
         const akin_value *attributes = akin_hits_attributes(hits.all, hits.query, i);
-        cli_json_id(stream, results->own_hits + i ? ", {\"id\": " : "{\"id\": ", id_of(hits, i));
-        fprintf(stream, ", \"score\": %s", cli_score(hits.scores[i]).text);
-        print_own_scores(results, ", \"field_scores\": ", hits, i);
-        print_after(stream, ", \"group\": ", akin_hits_group(hits.all, hits.query, i));
-        if (results->all_attributes || akin_value_count(attributes))
-            print_after(stream, ", \"attributes\": ", attributes);
-        putc('}', stream);
-    }
-}
-
-static void put_csv_header(const cli_results *results) {
-    FILE *stream = results->output->stream;
-    fputs("query,rank,id,score", stream);
-    cli_csv_field_score_names(stream, results->fields);
-    fprintf(stream, "%s%s\n", results->grouped ? ",group" : "",
-            results->all_attributes ? ",attributes" : "");
-}
-
-static akin_status write_csv(cli_results *results, hit_list hits, akin_error *err) {
-    FILE *stream = results->output->stream;
-    if (results->queries == 0)
-        put_csv_header(results);
-    for (size_t i = 0; i < hits.count; i++) {
-        cli_csv_id(stream, hits.label);
-        fprintf(stream, ",%zu,", results->own_hits + i + 1);
-        cli_csv_id(stream, id_of(hits, i));
-        fprintf(stream, ",%s", cli_score(hits.scores[i]).text);
-        cli_csv_field_scores(stream, results->fields,
-                             akin_hits_field_scores(hits.all, hits.query, i));
+        const cli_id rank = {.integer = (int64_t)(results->last_hits + i + 1)};
+        cli_line line = {stream, .format = results->format};
+        if (!json) {
+            cli_line_id(&line, "query", hits.label, results->query_columns);
+            cli_line_id(&line, "rank", rank, RANK_COLUMNS);
+        } else if (rank.integer > 1) {
+            fputs_unlocked(", ", stream);
+        }
+        cli_line_id(&line, "id", id_of(hits, i), results->id_columns);
+        cli_line_score(&line, hits.scores[i], score_columns(results));
+        const float *field_scores = akin_hits_field_scores(hits.all, hits.query, i);
+        cli_line_field_scores(&line, field_scores ? results->fields : NULL, field_scores);
         if (results->grouped)
-            AKIN_TRY(cli_csv_next_value(stream, akin_hits_group(hits.all, hits.query, i), err));
-        if (results->all_attributes)
-            AKIN_TRY(
-                cli_csv_next_value(stream, akin_hits_attributes(hits.all, hits.query, i), err));
-        putc('\n', stream);
+            AKIN_TRY(cli_line_value(&line, "group", akin_hits_group(hits.all, hits.query, i), err));
+        if (results->all_attributes || akin_value_count(attributes))
+            AKIN_TRY(cli_line_value(&line, "attributes", attributes, err));
+        putc_unlocked(json ? '}' : '\n', stream);
     }
     return AKIN_OK;
 }
@@ -135,18 +122,18 @@ static akin_status write_csv(cli_results *results, hit_list hits, akin_error *er
 static akin_status keep_ids(cli_results *results, hit_list hits, akin_error *err) {
     if (!hits.ids)
         return cli_results_check(results, true, false, err);
-    if (!results->own_ids)
-        results->own_ids = malloc(AKIN_MAX_K * sizeof *results->own_ids);
-    if (!results->own_ids || results->own_hits + hits.count > AKIN_MAX_K)
+    if (!results->last_ids)
+        results->last_ids = malloc(AKIN_MAX_K * sizeof *results->last_ids);
+    if (!results->last_ids || results->last_hits + hits.count > AKIN_MAX_K)
         return akin_fail(err, AKIN_EXHAUSTED, "no memory for a query's hits");
-    memcpy(results->own_ids + results->own_hits, hits.ids, hits.count * sizeof *hits.ids);
+    memcpy(results->last_ids + results->last_hits, hits.ids, hits.count * sizeof *hits.ids);
     return AKIN_OK;
 }
 
 static akin_status close_ivecs(cli_results *results, akin_error *err) {
-    FILE *stream = results->output->stream;
-    fwrite_unlocked(&(int32_t){(int32_t)results->own_hits}, sizeof(int32_t), 1, stream);
-    for (const int64_t *id = results->own_ids; id < results->own_ids + results->own_hits; id++) {
+    FILE *stream = results->output.stream;
+    fwrite_unlocked(&(int32_t){(int32_t)results->last_hits}, sizeof(int32_t), 1, stream);
+    for (const int64_t *id = results->last_ids; id < results->last_ids + results->last_hits; id++) {
         if (*id < INT32_MIN || *id > INT32_MAX)
             return akin_fail(err, AKIN_INVALID,
                              "id %" PRId64 " does not fit the 32 bits of .ivecs; write .npy", *id);
@@ -182,32 +169,24 @@ akin_status cli_results_check(const cli_results *results, bool has_string_ids, b
     if (results->format < CLI_AS_IVECS || (!has_string_ids && !is_ragged))
         return AKIN_OK;
     return akin_fail(
-        err, AKIN_INVALID, "%s %s; write .jsonl", results->output->name,
+        err, AKIN_INVALID, "%s %s; write .jsonl", results->output.name,
         has_string_ids
             ? "cannot hold string ids"
             : "needs as many hits for every query, which --threshold without -k does not give");
 }
 
-/* Writes one run of a query's hits. `is_open` is false only for the first run. */
-static akin_status write_run(cli_results *results, hit_list hits, akin_error *err) {
-    if (results->format >= CLI_AS_CSV)
-        return (results->format == CLI_AS_CSV ? write_csv : keep_ids)(results, hits, err);
-    (results->format == CLI_AS_JSON ? write_json : write_table)(results, hits);
-    return AKIN_OK;
-}
-
 static akin_status close_query(cli_results *results, akin_error *err) {
-    FILE *stream = results->output->stream;
+    FILE *stream = results->output.stream;
     if (!results->is_open)
         return AKIN_OK;
     if (results->queries == 1)
-        results->width = results->own_hits;
-    if (results->format >= CLI_AS_IVECS && results->own_hits != results->width)
+        results->width = results->last_hits;
+    if (results->format >= CLI_AS_IVECS && results->last_hits != results->width)
         return akin_fail(err, AKIN_INVALID,
                          "query %zu has %zu hits and query 0 has %zu, which %s cannot hold; "
                          "write .jsonl",
-                         results->queries - 1, results->own_hits, results->width,
-                         results->output->name);
+                         results->queries - 1, results->last_hits, results->width,
+                         results->output.name);
     if (results->format == CLI_AS_JSON)
         fputs("]}\n", stream);
     if (results->format == CLI_AS_IVECS)
@@ -215,41 +194,56 @@ static akin_status close_query(cli_results *results, akin_error *err) {
     if (results->format == CLI_AS_NPY && results->queries == 1)
         cli_npy_header_put(stream, "<i8", results->expected_queries, results->width);
     if (results->format == CLI_AS_NPY)
-        fwrite(results->own_ids, sizeof *results->own_ids, results->own_hits, stream);
+        fwrite(results->last_ids, sizeof *results->last_ids, results->last_hits, stream);
     results->is_open = false;
-    results->own_hits = 0;
+    results->last_hits = 0;
     return AKIN_OK;
+}
+
+void cli_results_make_way(cli_results *results) {
+    if (results->output.stream == stdout && isatty(STDOUT_FILENO))
+        cli_progress_clear(&results->progress);
 }
 
 akin_status cli_results_write(cli_results *results, const akin_hits *hits, size_t first,
                               const cli_id *queries, akin_error *err) {
-    FILE *stream = results->output->stream;
-    if (results->queries == 0)
+    FILE *stream = results->output.stream;
+    cli_results_make_way(results);
+    if (results->queries == 0 && akin_hits_queries(hits)) {
         choose_columns(results, hits, queries);
+        write_header(results);
+    }
     for (size_t i = 0; i < akin_hits_queries(hits) && !ferror(stream); i++) {
         if (first + i == results->queries)
             AKIN_TRY(close_query(results, err));
-        AKIN_TRY(write_run(results, hits_of(hits, i, queries[i]), err));
+        hit_list own = hits_of(hits, i, queries[i]);
+        AKIN_TRY((results->format < CLI_AS_IVECS ? write_lines : keep_ids)(results, own, err));
         results->queries = first + i + 1;
         results->is_open = true;
-        results->own_hits += akin_hits_count(hits, i);
-        results->hits += akin_hits_count(hits, i);
+        results->last_hits += own.count;
+        results->hits += own.count;
     }
-    return cli_flush(stream, results->output->name, err);
+    return cli_flush(stream, results->output.name, err);
 }
 
 akin_status cli_results_end_query(cli_results *results, akin_error *err) {
     AKIN_TRY(close_query(results, err));
-    return cli_flush(results->output->stream, results->output->name, err);
+    return cli_flush(results->output.stream, results->output.name, err);
 }
 
 akin_status cli_results_finish(cli_results *results, akin_error *err) {
     AKIN_TRY(close_query(results, err));
     if (results->format == CLI_AS_CSV && results->queries == 0)
-        put_csv_header(results);
-    if (results->format != CLI_AS_NPY ||
-        (results->queries && results->queries == results->expected_queries))
-        return AKIN_OK;
-    return cli_npy_complete(results->output, results->queries > 0, "<i8", results->queries,
-                            results->width, err);
+        write_header(results);
+    if (results->format == CLI_AS_NPY &&
+        !(results->queries && results->queries == results->expected_queries))
+        AKIN_TRY(cli_npy_complete(&results->output, results->queries > 0, "<i8", results->queries,
+                                  results->width, err));
+    return cli_output_commit(&results->output, err);
+}
+
+void cli_results_close(cli_results *results) {
+    cli_progress_clear(&results->progress);
+    cli_output_close(&results->output);
+    free(results->last_ids);
 }

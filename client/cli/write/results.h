@@ -1,33 +1,25 @@
-/* Writes hits batch by batch, as a table, JSON Lines, CSV, .ivecs or .npy. */
+/* Writes hits batch by batch, as a table, JSON Lines, CSV, .ivecs or .npy; or scored pairs. */
 #pragma once
 
+#include "client/cli/write/line.h"
 #include "client/cli/write/output.h"
-#include "client/cli/write/print.h"
+#include "client/cli/write/progress.h"
 
-/* The last two formats hold only integer ids, and equally many for every query. */
-typedef enum {
-    CLI_UNWRITABLE,
-    CLI_AS_TABLE,
-    CLI_AS_JSON,
-    CLI_AS_CSV,
-    CLI_AS_IVECS,
-    CLI_AS_NPY,
-} cli_results_format;
-
-/* The caller sets the first seven members, and leaves the rest at zero. */
+/* The caller sets the members down to `expected_queries`, and leaves the rest at zero. */
 typedef struct {
     cli_results_format format;
-    cli_output *output;
+    cli_output output;
+    cli_progress progress;
     const char *score_name;        /* The heading of a table's scores. */
     const akin_field_list *fields; /* Set if each field's own score is shown. */
     bool grouped;
     bool all_attributes;     /* Whether to show even those that are empty. */
     size_t expected_queries; /* A wrong number here only costs a seek. */
-    size_t queries, hits;    /* The queries begun, and the hits written, so far. */
+    size_t queries, hits;    /* The queries begun, and the hits or pairs written, so far. */
     bool is_open;            /* The last query may have more hits. */
-    size_t own_hits;         /* How many hits the last query has had. */
-    int64_t *own_ids; /* Their ids, if the format cannot write them yet. The caller frees it. */
-    size_t width;     /* The first query's number of hits. */
+    size_t last_hits;        /* How many hits the last query has had. */
+    int64_t *last_ids;       /* Their ids, if the format cannot write them yet. */
+    size_t width;            /* The first query's number of hits. */
     int query_columns, id_columns;
 } cli_results;
 
@@ -44,4 +36,13 @@ akin_status cli_results_write(cli_results *results, const akin_hits *hits, size_
                               const cli_id *queries, akin_error *err);
 /* Notes that the last query has no more hits. */
 akin_status cli_results_end_query(cli_results *results, akin_error *err);
+/* Writes what follows the last hit, and commits the output. */
 akin_status cli_results_finish(cli_results *results, akin_error *err);
+void cli_results_close(cli_results *results);
+
+/* Takes the progress bar away if results are about to go to the same terminal. */
+void cli_results_make_way(cli_results *results);
+/* Writes the header of CSV, which a file has even without rows. `start` is its first columns. */
+void cli_results_csv_header(const cli_results *results, const char *start);
+void cli_results_write_pair(cli_results *results, cli_id a, cli_id b, float score,
+                            const float *field_scores);

@@ -3,7 +3,6 @@
 #include "client/cli/read/element.h"
 #include "client/cli/read/npy_header.h"
 #include "client/json/print.h"
-#include "protocol/common.h"
 
 #include <inttypes.h>
 #include <math.h>
