@@ -24,7 +24,7 @@ both_metrics = pytest.mark.parametrize("kind", ["IndexFlatL2", "IndexFlatIP"])
 @pytest.fixture(autouse=True)
 def running(akin, monkeypatch):
     monkeypatch.setenv("AKIN_SOCKET", akin.socket)
-    ours._default_client.cache_clear()
+    ours._flat._default_client.cache_clear()
 
 
 @pytest.fixture
@@ -305,3 +305,10 @@ def test_a_label_that_another_writer_takes_meanwhile_keeps_both_rows(monkeypatch
     first.add_with_ids([[3], [4], [5]], [7, 8, 9])
     distances, labels = second.search([[0]], 5)
     assert (distances.tolist(), labels.tolist()) == ([[1, 4, 9, 16, 25]], [[7, 8, 7, 8, 9]])
+
+
+def test_a_pickle_may_name_the_package_itself(x):
+    index = ours.IndexFlatIP(D)
+    index.add(x)
+    stored = pickle.dumps(index, 0).replace(b"faiss._flat", b"faiss")
+    assert_array_equal(pickle.loads(stored).reconstruct_n(), x)
