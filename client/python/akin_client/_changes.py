@@ -6,7 +6,7 @@ from typing import Any
 
 from ._attributes import pack_json, to_json, unpack_json
 from ._chain import Chain, Program
-from ._connection import Connection, Message
+from ._connection import Message
 from ._frames import check_same_order
 from ._inputs import (
     Attributes,
@@ -69,11 +69,11 @@ class Change:
         labels = {key: items[own] for key, items in self.labels.items()}
         return Change(self.op, stop - start, labels, vectors, self.options)
 
-    def parts(self, connection: Connection) -> Iterator["Change"]:
+    def parts(self, frame_bytes: int) -> Iterator["Change"]:
         """Yield at least one part. Each fits in a frame, even if it gets no shared buffer."""
         row_bytes = sum(tensor[:1].nbytes + 1 for tensor in self.tensors) or 1
-        most_rows = max(min(_PART_BYTES, connection.frame_bytes // 2) // row_bytes, 1)
-        label_room = min(_LABEL_BYTES, connection.frame_bytes // 4)
+        most_rows = max(min(_PART_BYTES, frame_bytes // 2) // row_bytes, 1)
+        label_room = min(_LABEL_BYTES, frame_bytes // 4)
         start = 0
         rows = min(most_rows, _FIRST_PART_ROWS) if self.labels else most_rows
         while True:
@@ -104,7 +104,7 @@ class ChainAddition(Change):
     def keys(self) -> Message:
         return self.options | self.program.keys()
 
-    def parts(self, connection: Connection) -> Iterator[Change]:
+    def parts(self, frame_bytes: int) -> Iterator[Change]:
         yield self
 
 
@@ -118,10 +118,10 @@ def addition(
     ids: Ids | None,
     attributes: Attributes,
     present: Mapping[str, Any] | None,
-    model: str | None,
-    field: str | None,
-    insert_only: bool,
-    may_round: bool,
+    model: str | None = None,
+    field: str | None = None,
+    insert_only: bool = False,
+    may_round: bool = False,
 ) -> Change:
     check_same_order(vectors, ids, attributes)
     if ids is None:

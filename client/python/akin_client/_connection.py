@@ -61,7 +61,6 @@ class Connection:
         self.timeout = timeout
         self.pid = os.getpid()
         self.frame_bytes = 1 << 16  # A safe limit until the daemon's hello gives its own.
-        self.hello: Message = {}
         self.reply_memory: mmap.mmap | None = None
         self.is_open = True
         # Requests that await their last part, and whether each may change something.
@@ -105,8 +104,8 @@ class Connection:
                     + (advice or "start it, set AKIN_SOCKET, or use akin_client.start()"),
                     retryable=True,
                 ) from None
-        self.hello = await self.ask({"op": "hello", "protocol": PROTOCOL})
-        self.frame_bytes = self.hello["limits"]["frame_bytes"]
+        hello = await self.ask({"op": "hello", "protocol": PROTOCOL})
+        self.frame_bytes = hello["limits"]["frame_bytes"]
 
     def close(self) -> None:
         """Close the socket, at which the daemon cancels reads and aborts open writes."""

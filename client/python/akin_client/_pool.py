@@ -3,7 +3,7 @@ list of idle ones, and that needs no lock which a fork could leave held."""
 
 import os
 import time
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from ._connection import Connection
 from ._waiting import Waiter
@@ -17,6 +17,7 @@ class Pool:
     def __init__(self, path: str, waiter: Waiter, reconnect: float) -> None:
         self.path = path
         self.reconnect = reconnect
+        self.turns_by_loop: dict[Any, Any] = {}  # The semaphores of a client for asyncio.
         self._waiter = waiter
         self._idle: list[Connection] = []
         self._is_closed = False

@@ -26,7 +26,7 @@ from ._inputs import (
 from ._tensors import Array, Tensor, decode
 from .errors import InvalidError
 from .kernels import Form, Kernels, Profile
-from .results import Collection, Matrix, Model, Pairs, Recall, Results, Rows, _known
+from .results import Collection, Matrix, Model, Pairs, Recall, Results, Rows, _join_members, _known
 
 T = TypeVar("T")
 Pick = bool | Sequence[str]  # All attributes, none, or those keys.
@@ -37,7 +37,7 @@ DEFAULT_K = 10
 _WHOLE = (int, np.integer)
 
 _join_results = replies.unless_alone(Results._join)
-_join_rows = replies.unless_alone(Rows._join)
+_join: Callable[[list[Any]], Any] = replies.unless_alone(_join_members)
 
 
 def _plain(request: Message, read: Callable[[Message], T]) -> ReadRequest[T, T]:
@@ -107,7 +107,7 @@ def get(
 ) -> ReadRequest[Rows, Rows]:
     """Return rows in the order of `ids`. An unknown id is an error."""
     request = message("get", name=name, vectors=vectors, attributes=_pick(attributes))
-    return ReadRequest(request | {"ids": list_of(ids, "ids")}, replies.rows_in, _join_rows)
+    return ReadRequest(request | {"ids": list_of(ids, "ids")}, replies.rows_in, _join)
 
 
 def export(
@@ -121,7 +121,7 @@ def export(
 ) -> ReadRequest[Rows, Rows]:
     """Return the rows that pass the filter, in the order of insertion."""
     request = message("export", name=name, vectors=vectors, attributes=_pick(attributes))
-    return ReadRequest(_filtered(request, where, only, exclude), replies.rows_in, _join_rows)
+    return ReadRequest(_filtered(request, where, only, exclude), replies.rows_in, _join)
 
 
 def query_filter(given: Mapping[str, Any] | None) -> Message | None:
@@ -235,7 +235,7 @@ def dedupe(
 ) -> ReadRequest[Pairs, Pairs]:
     """Find every pair of rows that reaches the threshold, once, with the earlier row in `a`."""
     request = message("dedupe", name=name, threshold=threshold, weights=weights)
-    return ReadRequest(_filtered(request, where, only, exclude), replies.pairs_in, Pairs._join)
+    return ReadRequest(_filtered(request, where, only, exclude), replies.pairs_in, _join)
 
 
 def drop_list(
@@ -299,7 +299,7 @@ def pairs(
         of_fields = decode(part["field_scores"], shared) if field_scores else None
         return Pairs(left[own], right[own], scores, of_fields)
 
-    return ReadRequest(request, read, replies.unless_alone(Pairs._join), tensors, 4 * len(both))
+    return ReadRequest(request, read, _join, tensors, 4 * len(both))
 
 
 def matrix(

@@ -13,28 +13,24 @@ import subprocess
 import sys
 import weakref
 
+from ._companion import Companion
 from .blocking import Client
 from .errors import AkinError
 
 
-class _Watcher:
+class _Watcher(Companion):
     """Drops the collections whose names have its mark, if this process dies before it does."""
 
     def __init__(self, socket: str) -> None:
         self.mark = secrets.token_hex(8)
-        program = [sys.executable, "-m", __name__, socket, self.mark]
-        # In a session of its own, it outlives a signal to this process's group.
-        self.shell = subprocess.Popen(
-            ["/bin/sh", "-c", 'read -r line || exec "$@"', "sh", *program],
-            bufsize=0,
-            stdin=subprocess.PIPE,
+        super().__init__(
+            'read -r line || exec "$@"',
+            *[sys.executable, "-m", __name__, socket, self.mark],
             stdout=subprocess.DEVNULL,
             stderr=subprocess.DEVNULL,
             cwd="/",
             env=os.environ | {"PYTHONPATH": os.pathsep.join(map(os.path.abspath, sys.path))},
-            start_new_session=True,
         )
-        weakref.finalize(self, _dismiss, self.shell, os.getpid())
 
 
 class TemporaryName:
@@ -50,11 +46,6 @@ class TemporaryName:
         return self
 
 
-def _dismiss(shell: "subprocess.Popen[bytes]", owner: int) -> None:
-    if os.getpid() == owner:
-        shell.communicate(b"\n")
-
-
 def _drop(socket: str, name: str, owner: int) -> None:
     if os.getpid() == owner:
         with contextlib.suppress(AkinError):  # An ephemeral collection ends with its daemon.
@@ -68,16 +59,8 @@ def _drop_marked(socket: str, mark: str) -> None:
             akin.drop(collection.name, missing_ok=True)
 
 
-def _leave_to_parent() -> None:
-    """A child's copy of the pipe would hide the parent's death, and it needs a mark of its own."""
-    for watcher in list(_watchers.values()):
-        if watcher.shell.stdin:
-            watcher.shell.stdin.close()
-    _watchers.clear()
-
-
 _watchers: weakref.WeakValueDictionary[str, _Watcher] = weakref.WeakValueDictionary()
-os.register_at_fork(after_in_child=_leave_to_parent)
+os.register_at_fork(after_in_child=_watchers.clear)  # A child needs a mark of its own.
 
 if __name__ == "__main__":
     _drop_marked(*sys.argv[1:])

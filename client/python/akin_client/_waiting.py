@@ -1,13 +1,13 @@
 """The one difference between the blocking client and asyncio's: how they wait.
 
-Every operation is written once, as a coroutine. With `Blocking` it never suspends, so `finish` runs
+Every operation is written once, as a coroutine. With `Waiter` it never suspends, so `finish` runs
 it to its end without an event loop.
 """
 
 import select
 import time
 from collections.abc import Coroutine
-from typing import Any, Protocol, TypeVar
+from typing import Any, TypeVar
 
 T = TypeVar("T")
 
@@ -23,20 +23,14 @@ class Watch:
         self.poll = watched.poll
 
 
-class Waiter(Protocol):
-    blocks: bool
+class Waiter:
+    """This one blocks. asyncio's suspends instead."""
 
-    async def ready(self, watch: Watch, seconds: float | None) -> bool:
-        """Return False if the time ran out."""
-
-    async def sleep(self, seconds: float) -> None: ...
-
-
-class Blocking:
     blocks = True
     _MOST_MILLISECONDS = 2**31 - 1
 
     async def ready(self, watch: Watch, seconds: float | None) -> bool:
+        """Return False if the time ran out."""
         return bool(watch.poll(seconds and min(seconds * 1000, self._MOST_MILLISECONDS)))
 
     async def sleep(self, seconds: float) -> None:

@@ -4,9 +4,8 @@ Each coroutine here is a method of both clients, or of their open writes.
 """
 
 from collections import deque
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import asdict
-from itertools import chain
 from typing import Any
 
 from . import _changes as changes
@@ -211,21 +210,17 @@ async def _write_alone(
             else:
                 _give_width(change, found["dim"])
         target = message("begin", name=name, create=form, replace_where=replace_where)
-        parts = change.parts(connection)
-        first = next(parts)
+        first = next(change.parts(connection.frame_bytes))
         if first.rows == change.rows:
             request = target | first.keys() | {"op": change.op}
             await connection.share(request, first.tensors)
             return _known(Written, await connection.ask(request, changes=True))
-        number = (await connection.ask(target))["write"]
-        try:
-            await _send_parts(connection, number, chain([first], parts))
-        except BaseException as error:
-            await _abort(connection, number, error)
-            raise
-        return await _commit(connection, number)
     finally:
         link.pool.give_back(connection)
+    async with AsyncWrite(link, target) as write:
+        await write._apply(change)
+    assert write.result is not None
+    return write.result
 
 
 def _give_width(change: Change, dim: int) -> None:
@@ -234,9 +229,9 @@ def _give_width(change: Change, dim: int) -> None:
         change.vectors.values = change.vectors.values.reshape(0, dim)
 
 
-async def _send_parts(connection: Connection, number: int, parts: Iterable[Change]) -> None:
+async def _send_parts(connection: Connection, number: int, change: Change) -> None:
     in_flight: deque[int] = deque()
-    for count, part in enumerate(parts):
+    for count, part in enumerate(change.parts(connection.frame_bytes)):
         if len(in_flight) == _PARTS_IN_FLIGHT:
             await connection.receive(in_flight.popleft())
         request = {"op": "append" if part.op == "add" else part.op, "write": number} | part.keys()
@@ -244,18 +239,6 @@ async def _send_parts(connection: Connection, number: int, parts: Iterable[Chang
         in_flight.append(await connection.send(request))
     for id in in_flight:
         await connection.receive(id)
-
-
-async def _commit(connection: Connection, number: int) -> Written:
-    try:
-        return _known(
-            Written, await connection.ask({"op": "commit", "write": number}, changes=True)
-        )
-    except BaseException as error:
-        # The commit may not have been sent, and then the write is still open.
-        if not isinstance(error, AkinError):
-            connection.close()
-        raise
 
 
 async def _abort(connection: Connection, number: int, cause: BaseException | None) -> None:
@@ -276,19 +259,19 @@ async def _abort(connection: Connection, number: int, cause: BaseException | Non
             connection.close()
 
 
-class Transaction:
-    """An open write, which holds a connection until it ends."""
+class AsyncWrite:
+    """Changes that take effect together when `async with` ends, or on an exception never."""
 
     def __init__(self, link: Link, request: Message) -> None:
-        self.result: Written | None = None
+        self.result: Written | None = None  # What the write did, once it is committed.
         self._link = link
         self._request = request
-        self._connection: Connection | None = None
+        self._connection: Connection | None = None  # It is held until the write ends.
         self._number = 0
         self._failure: BaseException | None = None
         self._turn = [True]  # Taken while a change is being sent.
 
-    async def begin(self) -> None:
+    async def __aenter__(self) -> "AsyncWrite":
         if self._number:
             raise InvalidError("a write can be entered only once")
         connection = await self._link.pool.take(self._link.timeout)
@@ -298,8 +281,9 @@ class Transaction:
             self._link.pool.give_back(connection)
             raise
         self._connection = connection
+        return self
 
-    async def end(self, error: BaseException | None) -> None:
+    async def __aexit__(self, kind: object, error: BaseException | None, trace: object) -> None:
         """Commit, unless the caller or any change has failed."""
         connection, self._connection = self._connection, None
         assert connection is not None
@@ -308,18 +292,25 @@ class Transaction:
             raise InvalidError("the write was left while one of its changes was under way")
         try:
             if error is None and self._failure is None:
-                self.result = await _commit(connection, self._number)
+                commit = {"op": "commit", "write": self._number}
+                self.result = _known(Written, await connection.ask(commit, changes=True))
                 return
             await _abort(connection, self._number, self._failure or error)
             if error is None:
                 raise self._refusal()
+        except BaseException as failure:
+            # The commit may not have been sent, and then the write is still open.
+            if not isinstance(failure, AkinError):
+                connection.close()
+            raise
         finally:
             self._link.pool.give_back(connection)
 
     def _refusal(self) -> AkinError:
         return InvalidError(f"the write stores nothing, since a change failed: {self._failure!r}")
 
-    async def _apply(self, make: Any, *arguments: Any) -> None:
+    async def _apply(self, change: Change | Callable[[], Change]) -> None:
+        """A change that is made here fails the write even by a mistake in its arguments."""
         if self._connection is None:
             raise InvalidError("this write is not open; use it in a with statement")
         if self._failure:
@@ -329,10 +320,9 @@ class Transaction:
                 raise InvalidError("a write takes one change at a time")
             turn = self._turn.pop()
             try:
-                change: Change = make(*arguments)
+                change = change() if callable(change) else change
                 if change.rows or change.op == "delete":
-                    parts = change.parts(self._connection)
-                    await _send_parts(self._connection, self._number, parts)
+                    await _send_parts(self._connection, self._number, change)
             finally:
                 self._turn.append(turn)
         except BaseException as error:
@@ -353,15 +343,15 @@ class Transaction:
         """Add rows, or replace those with the same ids."""
         has_type = "type" in self._request.get("create", ())
         arguments = vectors, ids, attributes, present, model, field, insert_only, has_type
-        await self._apply(changes.addition, *arguments)
+        await self._apply(lambda: changes.addition(*arguments))
 
     async def update(self, ids: Ids, attributes: Attributes, *, replace: bool = False) -> None:
         """Change rows' attributes."""
-        await self._apply(changes.alteration, ids, attributes, replace)
+        await self._apply(lambda: changes.alteration(ids, attributes, replace))
 
     async def delete(self, ids: Ids | None = None, *, where: Where | None = None) -> None:
         """Delete rows by their ids, or by a filter."""
-        await self._apply(changes.deletion, ids, where)
+        await self._apply(lambda: changes.deletion(ids, where))
 
 
 def write(
@@ -374,10 +364,10 @@ def write(
     type: str | None = None,
     ephemeral: bool | None = None,
     host_rows: bool = False,
-) -> Transaction:
+) -> AsyncWrite:
     """Open a write of many changes, which take effect together when its `with` block ends.
 
     Given `dim` or `fields`, it makes the collection if that is missing.
     """
     form = form_of(dim, fields, metric, type, ephemeral, host_rows)
-    return Transaction(link, message("begin", name=name, create=form or None))
+    return AsyncWrite(link, message("begin", name=name, create=form or None))

@@ -5,16 +5,16 @@ from __future__ import annotations
 import asyncio
 import functools
 import select
-from collections.abc import AsyncGenerator, Callable, Coroutine
+from collections.abc import Callable, Coroutine
 from typing import Any, Concatenate, ParamSpec, TypeVar
 
 from . import _reads as reads
 from . import _writes as writes
 from ._base import RECONNECT_SECONDS, BaseClient, Path
-from ._execute import Operation, Streaming, streamed, whole
+from ._execute import Operation, streamed, whole
 from ._pool import Link
-from ._waiting import Watch
-from .results import Written
+from ._waiting import Waiter, Watch
+from ._writes import AsyncWrite
 
 __all__ = ["AsyncClient", "AsyncWrite", "connect"]
 
@@ -26,7 +26,7 @@ T = TypeVar("T")
 _MOST_CALLS_AT_ONCE = 128
 
 
-class _Suspending:
+class _Suspending(Waiter):
     blocks = False
 
     async def ready(self, watch: Watch, seconds: float | None) -> bool:
@@ -62,62 +62,20 @@ def _method(
     return method
 
 
-def _iterator(
-    operation: Streaming[P, T],
-) -> Callable[Concatenate[AsyncClient, P], AsyncGenerator[T, None]]:
+def _plain(
+    operation: Callable[Concatenate[Link, P], T],
+) -> Callable[Concatenate[AsyncClient, P], T]:
     @functools.wraps(operation)
-    def method(self: AsyncClient, /, *args: P.args, **kwargs: P.kwargs) -> AsyncGenerator[T, None]:
+    def method(self: AsyncClient, /, *args: P.args, **kwargs: P.kwargs) -> T:
         return operation(self._link, *args, **kwargs)
 
     return method
-
-
-def _opener(
-    operation: Callable[Concatenate[Link, P], writes.Transaction],
-) -> Callable[Concatenate[AsyncClient, P], AsyncWrite]:
-    @functools.wraps(operation)
-    def method(self: AsyncClient, /, *args: P.args, **kwargs: P.kwargs) -> AsyncWrite:
-        return AsyncWrite(operation(self._link, *args, **kwargs))
-
-    return method
-
-
-class AsyncWrite:
-    """Changes that take effect together when `async with` ends, or on an exception never."""
-
-    def __init__(self, transaction: writes.Transaction) -> None:
-        self._transaction = transaction
-        self.add = transaction.add
-        self.update = transaction.update
-        self.delete = transaction.delete
-
-    @property
-    def result(self) -> Written | None:
-        """What the write did, once it is committed."""
-        return self._transaction.result
-
-    async def __aenter__(self) -> AsyncWrite:
-        await self._transaction.begin()
-        return self
-
-    async def __aexit__(self, kind: object, error: BaseException | None, trace: object) -> None:
-        await self._transaction.end(error)
 
 
 class AsyncClient(BaseClient):
     """A client of akind. Tasks may share it, and cancelling one stops the daemon's work for it."""
 
     _waiter = _Suspending()
-
-    def __init__(
-        self,
-        socket: Path | None = None,
-        *,
-        timeout: float | None = None,
-        reconnect: float = RECONNECT_SECONDS,
-    ) -> None:
-        super().__init__(socket, timeout=timeout, reconnect=reconnect)
-        self._turns_by_loop: dict[asyncio.AbstractEventLoop, asyncio.Semaphore] = {}
 
     hello = _method(whole(reads.hello))
     status = _method(whole(reads.status))
@@ -140,12 +98,12 @@ class AsyncClient(BaseClient):
     kernels = _method(whole(reads.kernels))
     run = _method(whole(reads.run))
 
-    iter_export = _iterator(streamed(reads.export))
-    iter_search = _iterator(streamed(reads.search))
-    iter_graph = _iterator(streamed(reads.graph))
-    iter_dedupe = _iterator(streamed(reads.dedupe))
-    iter_drop_list = _iterator(streamed(reads.drop_list))
-    iter_matrix = _iterator(streamed(reads.matrix))
+    iter_export = _plain(streamed(reads.export))
+    iter_search = _plain(streamed(reads.search))
+    iter_graph = _plain(streamed(reads.graph))
+    iter_dedupe = _plain(streamed(reads.dedupe))
+    iter_drop_list = _plain(streamed(reads.drop_list))
+    iter_matrix = _plain(streamed(reads.matrix))
 
     create = _method(writes.create)
     drop = _method(writes.drop)
@@ -156,17 +114,18 @@ class AsyncClient(BaseClient):
     add_model = _method(writes.add_model)
     drop_model = _method(writes.drop_model)
     tune = _method(writes.tune)
-    write = _opener(writes.write)
+    write = _plain(writes.write)
 
     def _turns(self) -> asyncio.Semaphore:
         """A semaphore belongs to one event loop, and a client may outlive several."""
-        loop, known = asyncio.get_running_loop(), self._turns_by_loop
+        loop, known = asyncio.get_running_loop(), self._link.pool.turns_by_loop
         if loop not in known:
             for old in list(known):
                 if old.is_closed():
                     known.pop(old, None)
             known[loop] = asyncio.Semaphore(_MOST_CALLS_AT_ONCE)
-        return known[loop]
+        turns: asyncio.Semaphore = known[loop]
+        return turns
 
     async def __aenter__(self) -> AsyncClient:
         return self

@@ -9,20 +9,23 @@ from typing import Any, Concatenate, ParamSpec, TypeVar
 from . import _reads as reads
 from . import _writes as writes
 from ._base import RECONNECT_SECONDS, BaseClient, Path
-from ._execute import Operation, Streaming, streamed, whole
+from ._execute import streamed, whole
 from ._pool import Link
-from ._waiting import Blocking, finish
+from ._waiting import Waiter, finish
 from .daemon import Daemon
 from .results import Written
 
 P = ParamSpec("P")
+R = TypeVar("R")
 T = TypeVar("T")
 
 
-def _method(operation: Operation[P, T]) -> Callable[Concatenate[Client, P], T]:
+def _method(
+    operation: Callable[Concatenate[Link, P], R], adapt: Callable[[R], T]
+) -> Callable[Concatenate[Client, P], T]:
     @functools.wraps(operation)
     def method(self: Client, /, *args: P.args, **kwargs: P.kwargs) -> T:
-        return finish(operation(self._link, *args, **kwargs))
+        return adapt(operation(self._link, *args, **kwargs))
 
     return method
 
@@ -37,18 +40,8 @@ def _iterate(parts: AsyncGenerator[T, None]) -> Generator[T, None, None]:
         finish(parts.aclose())
 
 
-def _iterator(
-    operation: Streaming[P, T],
-) -> Callable[Concatenate[Client, P], Generator[T, None, None]]:
-    @functools.wraps(operation)
-    def method(self: Client, /, *args: P.args, **kwargs: P.kwargs) -> Generator[T, None, None]:
-        return _iterate(operation(self._link, *args, **kwargs))
-
-    return method
-
-
 def _change(
-    operation: Callable[Concatenate[writes.Transaction, P], Coroutine[Any, Any, None]],
+    operation: Callable[Concatenate[writes.AsyncWrite, P], Coroutine[Any, Any, None]],
 ) -> Callable[Concatenate[Write, P], None]:
     @functools.wraps(operation)
     def method(self: Write, /, *args: P.args, **kwargs: P.kwargs) -> None:
@@ -57,25 +50,16 @@ def _change(
     return method
 
 
-def _opener(
-    operation: Callable[Concatenate[Link, P], writes.Transaction],
-) -> Callable[Concatenate[Client, P], Write]:
-    @functools.wraps(operation)
-    def method(self: Client, /, *args: P.args, **kwargs: P.kwargs) -> Write:
-        return Write(operation(self._link, *args, **kwargs))
-
-    return method
-
-
 class Write:
     """Changes that take effect together when the `with` block ends, or on an exception never."""
 
-    def __init__(self, transaction: writes.Transaction) -> None:
+    def __init__(self, transaction: writes.AsyncWrite) -> None:
         self._transaction = transaction
 
-    add = _change(writes.Transaction.add)
-    update = _change(writes.Transaction.update)
-    delete = _change(writes.Transaction.delete)
+    add = _change(writes.AsyncWrite.add)
+    update = _change(writes.AsyncWrite.update)
+    delete = _change(writes.AsyncWrite.delete)
+    _apply = _change(writes.AsyncWrite._apply)
 
     @property
     def result(self) -> Written | None:
@@ -83,57 +67,57 @@ class Write:
         return self._transaction.result
 
     def __enter__(self) -> Write:
-        finish(self._transaction.begin())
+        finish(self._transaction.__aenter__())
         return self
 
     def __exit__(self, kind: object, error: BaseException | None, trace: object) -> None:
-        finish(self._transaction.end(error))
+        finish(self._transaction.__aexit__(kind, error, trace))
 
 
 class Client(BaseClient):
     """A client of akind. Threads may share it, and it survives a fork and pickling."""
 
-    _waiter = Blocking()
+    _waiter = Waiter()
     _daemon: Daemon | None = None
 
-    hello = _method(whole(reads.hello))
-    status = _method(whole(reads.status))
-    metrics = _method(whole(reads.metrics))
-    info = _method(whole(reads.info))
-    collections = _method(whole(reads.collections))
-    models = _method(whole(reads.models))
-    count = _method(whole(reads.count))
-    get = _method(whole(reads.get))
-    export = _method(whole(reads.export))
-    search = _method(whole(reads.search))
-    graph = _method(whole(reads.graph))
-    dedupe = _method(whole(reads.dedupe))
-    drop_list = _method(whole(reads.drop_list))
-    clusters = _method(whole(reads.clusters))
-    pairs = _method(whole(reads.pairs))
-    matrix = _method(whole(reads.matrix))
-    hopfield = _method(whole(reads.hopfield))
-    fuse = _method(whole(reads.fuse))
-    kernels = _method(whole(reads.kernels))
-    run = _method(whole(reads.run))
+    hello = _method(whole(reads.hello), finish)
+    status = _method(whole(reads.status), finish)
+    metrics = _method(whole(reads.metrics), finish)
+    info = _method(whole(reads.info), finish)
+    collections = _method(whole(reads.collections), finish)
+    models = _method(whole(reads.models), finish)
+    count = _method(whole(reads.count), finish)
+    get = _method(whole(reads.get), finish)
+    export = _method(whole(reads.export), finish)
+    search = _method(whole(reads.search), finish)
+    graph = _method(whole(reads.graph), finish)
+    dedupe = _method(whole(reads.dedupe), finish)
+    drop_list = _method(whole(reads.drop_list), finish)
+    clusters = _method(whole(reads.clusters), finish)
+    pairs = _method(whole(reads.pairs), finish)
+    matrix = _method(whole(reads.matrix), finish)
+    hopfield = _method(whole(reads.hopfield), finish)
+    fuse = _method(whole(reads.fuse), finish)
+    kernels = _method(whole(reads.kernels), finish)
+    run = _method(whole(reads.run), finish)
 
-    iter_export = _iterator(streamed(reads.export))
-    iter_search = _iterator(streamed(reads.search))
-    iter_graph = _iterator(streamed(reads.graph))
-    iter_dedupe = _iterator(streamed(reads.dedupe))
-    iter_drop_list = _iterator(streamed(reads.drop_list))
-    iter_matrix = _iterator(streamed(reads.matrix))
+    iter_export = _method(streamed(reads.export), _iterate)
+    iter_search = _method(streamed(reads.search), _iterate)
+    iter_graph = _method(streamed(reads.graph), _iterate)
+    iter_dedupe = _method(streamed(reads.dedupe), _iterate)
+    iter_drop_list = _method(streamed(reads.drop_list), _iterate)
+    iter_matrix = _method(streamed(reads.matrix), _iterate)
 
-    create = _method(writes.create)
-    drop = _method(writes.drop)
-    accept_loss = _method(writes.accept_loss)
-    add = _method(writes.add)
-    update = _method(writes.update)
-    delete = _method(writes.delete)
-    add_model = _method(writes.add_model)
-    drop_model = _method(writes.drop_model)
-    tune = _method(writes.tune)
-    write = _opener(writes.write)
+    create = _method(writes.create, finish)
+    drop = _method(writes.drop, finish)
+    accept_loss = _method(writes.accept_loss, finish)
+    add = _method(writes.add, finish)
+    update = _method(writes.update, finish)
+    delete = _method(writes.delete, finish)
+    add_model = _method(writes.add_model, finish)
+    drop_model = _method(writes.drop_model, finish)
+    tune = _method(writes.tune, finish)
+    write = _method(writes.write, Write)
 
     def close(self) -> None:
         """Close its connections, and stop the daemon if `start` made one for it."""

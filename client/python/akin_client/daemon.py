@@ -5,21 +5,23 @@ from __future__ import annotations
 import contextlib
 import os
 import shutil
-import subprocess
-import sys
 import tempfile
-import threading
 import time
 import weakref
 from collections.abc import Mapping
-from typing import IO
 
 from ._base import Path
+from ._companion import Companion
 from ._connection import Connection
-from ._waiting import Blocking, finish
+from ._waiting import Waiter, finish
 from .errors import NotFoundError, UnavailableError
 
-_KEEPER = os.path.join(os.path.dirname(__file__), "_keeper.py")
+# Runs a command until the input ends or has a line, and then removes a folder.
+_KEEPER = """folder=$1; shift; exec 3<&0
+"$@" 3<&- & daemon=$!
+{ read -r line <&3; kill $daemon; } &
+wait $daemon; kill $! 2>/dev/null; command -p rm -rf -- "$folder"
+"""
 _SYSTEM_FOLDERS = ["/usr/local/sbin", "/usr/sbin"]  # Not on every user's PATH.
 _MOST_PARENT_BYTES = 80  # A socket's whole path has at most 107 bytes.
 
@@ -50,18 +52,8 @@ class Daemon:
         for key, value in (settings or {}).items():
             command += ["--set", f"{key}={str(value).lower() if type(value) is bool else value}"]
         self._log = tempfile.TemporaryFile()
-        # In a session of its own, it outlives a Ctrl-C that only interrupts a notebook's cell.
-        self._keeper = subprocess.Popen(
-            [sys.executable, "-I", "-S", _KEEPER, folder, *command],
-            bufsize=0,
-            stdin=subprocess.PIPE,
-            stdout=self._log,
-            stderr=self._log,
-            start_new_session=True,
-        )
-        self._stop = weakref.finalize(self, _stop, self._keeper, self._log, os.getpid())
-        self._stopping = threading.RLock()  # A signal's handler may call `stop` too.
-        _daemons.add(self)
+        weakref.finalize(self, self._log.close)
+        self._keeper = Companion(_KEEPER, folder, *command, stdout=self._log, stderr=self._log)
         try:
             self.pid = self._await_ready()
         except BaseException:
@@ -70,8 +62,8 @@ class Daemon:
 
     def _await_ready(self) -> int:
         """Loading collections and compiling kernels may take any time."""
-        while self._keeper.poll() is None:
-            with contextlib.closing(Connection(self.socket, Blocking(), None)) as connection:
+        while self._keeper.shell.poll() is None:
+            with contextlib.closing(Connection(self.socket, Waiter(), None)) as connection:
                 try:
                     finish(connection.open())
                     return int(finish(connection.ask({"op": "status"}))["pid"])
@@ -86,8 +78,8 @@ class Daemon:
 
     def stop(self) -> None:
         """Stop the daemon, and wait until it has ended. In a child of a fork, do nothing."""
-        with self._stopping:  # A finalizer's second caller would not wait for its first.
-            self._stop()
+        self._keeper.dismiss()
+        self._log.close()
 
     def __enter__(self) -> Daemon:
         return self
@@ -105,21 +97,3 @@ def _find(akind: Path | None) -> str:
         f"cannot find the program {name}; install akin, put its build folder on the PATH, or give "
         "the program's path as akind="
     )
-
-
-def _stop(keeper: subprocess.Popen[bytes], log: IO[bytes], owner: int) -> None:
-    if os.getpid() == owner:
-        keeper.communicate(b"\n")
-    log.close()
-
-
-def _leave_to_parent() -> None:
-    """A child's copy of the pipe would keep the daemon alive after the parent was killed."""
-    for daemon in list(_daemons):
-        daemon._stopping = threading.RLock()  # The thread that held the lock is not in the child.
-        if daemon._keeper.stdin:
-            daemon._keeper.stdin.close()
-
-
-_daemons: weakref.WeakSet[Daemon] = weakref.WeakSet()
-os.register_at_fork(after_in_child=_leave_to_parent)

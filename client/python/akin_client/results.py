@@ -35,6 +35,11 @@ def _concatenate(pieces: list[Any]) -> Any:
     return list(chain(*pieces)) if isinstance(first, list) else np.concatenate(pieces)
 
 
+def _join_members(parts: Sequence[T]) -> T:
+    """Join `Rows` or `Pairs`, all of whose members have an item for each."""
+    return type(parts[0])(*(_joined(parts, name) for name in vars(parts[0])))
+
+
 def _cut(values: Any, rows: slice) -> Any:
     return None if values is None else values[rows]
 
@@ -206,10 +211,6 @@ class Rows:
     def __len__(self) -> int:
         return len(self.ids)
 
-    @staticmethod
-    def _join(parts: Sequence[Rows]) -> Rows:
-        return Rows(*(_joined(parts, field.name) for field in fields(Rows)))
-
 
 @dataclass(eq=False)
 class Pairs:
@@ -225,10 +226,6 @@ class Pairs:
 
     def __iter__(self) -> Iterator[tuple[Any, Any, float]]:
         return zip(self.a.tolist(), self.b.tolist(), self.scores.tolist(), strict=True)
-
-    @staticmethod
-    def _join(parts: Sequence[Pairs]) -> Pairs:
-        return Pairs(*(_joined(parts, field.name) for field in fields(Pairs)))
 
 
 @dataclass(eq=False)

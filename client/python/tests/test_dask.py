@@ -210,7 +210,7 @@ def test_a_write_that_one_shard_refuses_changes_none(cluster, three, rows):
         cluster.add("rows", rows[:2], {1, 2})
     with pytest.raises(NotFoundError, match="100"):
         cluster.update("rows", range(101), [{"seen": True}] * 101)
-    with pytest.raises(InvalidError, match="899 ids, but 900 vectors"):
+    with pytest.raises(InvalidError, match="900 rows, but ids has 899"):
         cluster.add("rows", rows, range(899))
     assert cluster.count("rows", where={"seen": None}) == cluster.count("rows") == 100
 

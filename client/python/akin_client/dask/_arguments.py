@@ -1,7 +1,7 @@
 """A caller's arguments, in forms that can be divided among shards and sent to workers."""
 
-from collections.abc import Iterable, Mapping, Sequence
-from typing import Any, NamedTuple
+from collections.abc import Iterable, Mapping
+from typing import Any
 
 import numpy as np
 
@@ -13,35 +13,23 @@ from ..results import Collection
 from ._placement import shard_of
 
 
-class PlainVectors(NamedTuple):
-    """NumPy arrays, or dicts of them by field, since workers may lack the caller's libraries."""
-
-    values: Array | dict[str, Array]
-    present: dict[str, Array] | None
-    rows: int
-    nbytes: int
-
-
-def plain_vectors(vectors: Vectors, present: Mapping[str, Any] | None, what: str) -> PlainVectors:
-    given = vectors_of(vectors, present, what)
-    tensors = tensors_in(given)
-    sizes = len(tensors[0]), sum(tensor.nbytes for tensor in tensors)
+def plain_queries(queries: Vectors, present: Mapping[str, Any] | None) -> tuple[Any, Any, int]:
+    """Return both in NumPy's arrays, since workers may lack the caller's libraries, and a size."""
+    given = vectors_of(queries, present, "queries")
+    size = sum(tensor.nbytes for tensor in tensors_in(given))
     if isinstance(given, Tensor):
-        return PlainVectors(widen(given.values, given.type), None, *sizes)
+        return widen(given.values, given.type), None, size
     values = {name: widen(each.values, each.type) for name, each in given.items()}
     flags = {name: each.present for name, each in given.items() if each.present is not None}
-    return PlainVectors(values, flags, *sizes)
+    return values, flags, size
 
 
-def plain_filter(where: Where | None, only: Ids | None, exclude: Ids | None) -> dict[str, Any]:
+def plain_filter(
+    where: Where | None = None, only: Ids | None = None, exclude: Ids | None = None
+) -> dict[str, Any]:
     lists = {"only": only, "exclude": exclude}
     listed = {key: list_of(ids, key) for key, ids in lists.items() if ids is not None}
     return {"where": to_json(where)} | listed
-
-
-def check_count(ids: Sequence[Any] | Array, count: int, what: str) -> None:
-    if count != len(ids):
-        raise InvalidError(f"there are {len(ids)} ids, but {count} {what}")
 
 
 def places_of(ids: Array, shards: int) -> list[Array]:
@@ -64,7 +52,8 @@ def check_id_kind(name: str, shards: Iterable[Collection], ids: Array) -> None:
 def each_without_itself(ids: list[Any], filters: list[Any] | None) -> list[Any]:
     """Return filters that leave each stored row out of its own hits."""
     filters = [None] * len(ids) if filters is None else filters
-    check_count(ids, len(filters), "filters")
+    if len(filters) != len(ids):
+        raise InvalidError(f"there are {len(ids)} ids, but {len(filters)} filters")
     return [
         (own or {}) | {"exclude": [*((own or {}).get("exclude") or []), id]}
         for id, own in zip(ids, filters, strict=True)

@@ -29,7 +29,7 @@ def near_pairs(
     options = scoring | filter
     listed = [fanout.submit(shard.site, tasks.list_ids, shard, filter) for shard in shards]
     counts = fanout.results(
-        [fanout.submit(s.site, tasks.length, after=i) for s, i in zip(shards, listed, strict=True)]
+        [fanout.submit(s.site, len, after=i) for s, i in zip(shards, listed, strict=True)]
     )
     yield from fanout.results(
         [fanout.submit(shard.site, tasks.call, shard, "dedupe", options) for shard in shards]

@@ -11,7 +11,7 @@ from ..results import Pairs, Results, Rows, Written, _joined
 
 
 def take(values: Any, rows: Array) -> Any:
-    """Those rows of an array, of a list, or of each in a dict."""
+    """Those rows of an array, a tensor or a list, or of each in a dict."""
     if isinstance(values, dict):
         return {name: take(each, rows) for name, each in values.items()}
     if isinstance(values, list):

@@ -15,6 +15,7 @@ from typing import Any
 import numpy as np
 
 from .. import aio
+from .._changes import Change
 from .._tensors import Array
 from ..blocking import Client, Write
 from ..errors import (
@@ -27,8 +28,6 @@ from ..errors import (
 )
 from ..results import Collection, Pairs, Results, Rows, Written
 from ._placement import MissingShardError, Shard, Site
-
-Change = tuple[str, dict[str, Any]]  # A method of `Write`, and its arguments.
 
 _SURVEY_SECONDS = 30.0
 _ROWS_AT_ONCE = 10_000
@@ -92,21 +91,22 @@ def _renumbered(message: str, rows: Array) -> str:
     return f"{message[: found.start(1)]}{rows[int(found[1])]}{message[found.end(1) :]}"
 
 
-def _rehearse(akin: Client, name: str, changes: Sequence[Change], ids: Array) -> None:
+def _rehearse(akin: Client, shard: Shard, changes: Sequence[Change]) -> None:
     """Raise what the commit of these changes would raise, and change nothing.
 
-    The daemon compares a change with the stored rows only at the commit. So this commits a write
-    that has the changes, and after them one that always fails.
+    The daemon compares an update, or rows that leave out a field, with the stored rows only at the
+    commit. So this commits a write that has the changes, and after them one that always fails.
     """
-    with contextlib.suppress(NotFoundError), akin.write(name) as write:
-        for method, options in changes:
-            getattr(write, method)(**options)
-        write.delete(ids[:1])
-        write.update(ids[:1], {})
-
-
-def _omits_fields(shard: Shard, vectors: object) -> bool:
-    return isinstance(vectors, dict) and len(vectors) < len(shard.about.fields)
+    last = changes[-1]
+    if last.op == "update":
+        akin.get(shard.name, last.labels["ids"], vectors=False, attributes=False)
+    elif not 0 < len(last.tensors) < len(shard.about.fields):
+        return
+    with contextlib.suppress(NotFoundError), akin.write(shard.name) as write:
+        for change in changes:
+            write._apply(change)
+        write.delete(last.labels["ids"][:1])
+        write.update(last.labels["ids"][:1], {})
 
 
 def stage(shard: Shard, changes: Sequence[Change], rows: Array) -> Write:
@@ -117,12 +117,10 @@ def stage(shard: Shard, changes: Sequence[Change], rows: Array) -> Write:
     with _reaching(shard) as akin, contextlib.ExitStack() as on_failure:
         write = on_failure.enter_context(akin.write(shard.name))
         try:
-            for method, options in changes:
-                if method == "update":
-                    akin.get(shard.name, options["ids"], vectors=False, attributes=False)
-                if method == "update" or _omits_fields(shard, options.get("vectors")):
-                    _rehearse(akin, shard.name, changes, options["ids"])
-                getattr(write, method)(**options)
+            if changes:
+                _rehearse(akin, shard, changes)
+            for change in changes:
+                write._apply(change)
         except (InvalidError, LimitError) as error:
             message = f"{shard.name} refuses: {_renumbered(str(error), rows)}"
             raise type(error)(message, retryable=error.retryable) from None
@@ -143,10 +141,6 @@ def commit(shard: Shard, write: Write) -> Written | None:
 def list_ids(shard: Shard, options: dict[str, Any]) -> Array:
     with _reaching(shard) as akin:
         return akin.export(shard.name, vectors=False, attributes=False, **options).ids
-
-
-def length(ids: Array) -> int:
-    return len(ids)
 
 
 def block(shard: Shard, start: int, stop: int, ids: Array) -> Rows:

@@ -8,35 +8,26 @@ import secrets
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from typing import Any, Concatenate, ParamSpec, TypeVar
 
+from .. import _changes as changes
 from .. import _reads as reads
 from .._attributes import to_json
 from .._base import RECONNECT_SECONDS
-from .._changes import check_replacement
-from .._frames import check_same_order
-from .._inputs import (
-    Attributes,
-    Ids,
-    Vectors,
-    Where,
-    attributes_of,
-    id_array_of,
-    in_order,
-    patches_of,
-)
+from .._chain import Chain
+from .._changes import Change
+from .._inputs import Attributes, Ids, Vectors, Where, id_array_of
 from .._pool import checked_timeout
 from .._reads import DEFAULT_K, Pick, Weights, query_filter
 from ..errors import AkinError, ExistsError, InvalidError, UnavailableError
-from ..results import Collection, Pairs, Results, Rows, Written
+from ..results import Collection, Pairs, Results, Rows, Written, _join_members
 from . import _merging as merging
 from . import _tasks as tasks
 from ._arguments import (
-    check_count,
     check_id_kind,
     each_without_itself,
     id_kind,
     places_of,
     plain_filter,
-    plain_vectors,
+    plain_queries,
 )
 from ._dedupe import near_pairs
 from ._fanout import Fanout
@@ -132,44 +123,26 @@ class Cluster:
         replace_where: Where | None = None,
     ) -> Written:
         """Add rows, or replace those with the same ids. If any is refused, none is stored."""
-        check_same_order(vectors, ids, attributes)
-        plain = plain_vectors(vectors, present, "vectors")
-        placed = id_array_of(in_order(ids), "ids")
-        check_count(placed, plain.rows, "vectors")
-        check_replacement(plain.rows, replace_where)
-        columns: Options = {"ids": placed, "vectors": plain.values, "present": plain.present}
-        if attributes is not None:
-            columns["attributes"] = to_json(attributes_of(attributes))
-            check_count(placed, len(columns["attributes"]), "attributes")
-        return self._write(name, "add", columns, delete_where=replace_where, size=plain.nbytes)
+        if ids is None or isinstance(vectors, Chain):
+            raise InvalidError("a cluster needs the rows' ids, and takes no chain: run it first")
+        change = changes.addition(vectors, ids, attributes, present)
+        changes.check_replacement(change.rows, replace_where)
+        return self._write(name, change, replace_where)
 
     def update(
         self, name: str, ids: Ids, attributes: Attributes, *, replace: bool = False
     ) -> Written:
         """Change rows' attributes, as `Client.update` does."""
-        check_same_order(None, ids, attributes)
-        placed = id_array_of(in_order(ids), "ids")
-        columns: Options = {"ids": placed, "attributes": to_json(patches_of(attributes, replace))}
-        check_count(placed, len(columns["attributes"]), "attributes")
-        return self._write(name, "update", columns, replace=replace)
+        return self._write(name, changes.alteration(ids, attributes, replace))
 
     def delete(self, name: str, ids: Ids | None = None, *, where: Where | None = None) -> Written:
         """Delete rows by their ids, of which unknown ones are ignored, or by a filter."""
-        if (ids is None) == (where is None):
-            raise InvalidError("delete needs either ids or where; where={} deletes every row")
-        columns = {"ids": id_array_of([] if ids is None else ids, "ids")}
-        return self._write(name, "delete", columns, delete_where=where)
+        return self._write(name, changes.deletion(ids, where), where)
 
-    def count(
-        self,
-        name: str,
-        *,
-        where: Where | None = None,
-        only: Ids | None = None,
-        exclude: Ids | None = None,
-    ) -> int:
+    @_typed_as(reads.count)
+    def count(self, name: str, **filter: Any) -> int:
         """Count the rows that pass the filter."""
-        options = plain_filter(where, only, exclude)
+        options = plain_filter(**filter)
         counts: list[int] = self._read(name, lambda shards: self._ask_all(shards, "count", options))
         return sum(counts)
 
@@ -201,38 +174,32 @@ class Cluster:
             stored = self.get(name, ids, attributes=False)
             queries, present = stored.vectors, stored.present
             filters = each_without_itself(stored.ids.tolist(), filters)
-        plain = plain_vectors(queries, present, "queries")
+        queries, present, size = plain_queries(queries, present)
         options |= plain_filter(*map(options.get, ("where", "only", "exclude")))
-        options |= {"queries": plain.values, "present": plain.present, "k": k, "filters": filters}
+        options |= {"queries": queries, "present": present, "k": k, "filters": filters}
         most = DEFAULT_K if k is None and options.get("threshold") is None else k
 
         def find(shards: list[Shard]) -> Results:
-            parts = self._ask_all(shards, "search", options, plain.nbytes)
+            parts = self._ask_all(shards, "search", options, size)
             return merging.best(parts, most, lowest_first=shards[0].about.metric == "l2")
 
         return self._read(name, find)
 
+    @_typed_as(reads.dedupe)
     def iter_dedupe(
-        self,
-        name: str,
-        threshold: float,
-        *,
-        where: Where | None = None,
-        only: Ids | None = None,
-        exclude: Ids | None = None,
-        weights: Weights | None = None,
+        self, name: str, threshold: float, *, weights: Weights | None = None, **filter: Any
     ) -> Iterator[Pairs]:
         """Yield every pair of rows that reaches the threshold, once, with the lesser id in `a`."""
         scoring = {"threshold": threshold, "weights": weights}
         shards = self._locate(name)
         with Fanout(self._dask) as fanout:
-            for pairs in near_pairs(fanout, shards, scoring, plain_filter(where, only, exclude)):
+            for pairs in near_pairs(fanout, shards, scoring, plain_filter(**filter)):
                 yield merging.lesser_first(pairs)
 
     @_typed_as(reads.dedupe)
     def dedupe(self, name: str, threshold: float, **options: Any) -> Pairs:
         """Return all that `iter_dedupe` yields."""
-        return Pairs._join(list(self.iter_dedupe(name, threshold, **options)))
+        return _join_members(list(self.iter_dedupe(name, threshold, **options)))
 
     @_typed_as(reads.drop_list)
     def drop_list(self, name: str, threshold: float, **options: Any) -> Pairs:
@@ -274,25 +241,19 @@ class Cluster:
     def _drop(self, shards: Sequence[Shard]) -> None:
         self._ask_all(shards, "drop", {"missing_ok": True})
 
-    def _write(
-        self,
-        name: str,
-        method: str,
-        columns: Options,
-        *,
-        delete_where: Where | None = None,
-        size: int = 0,
-        **options: Any,
-    ) -> Written:
-        """Every shard takes its rows of the columns into an open write, before any commits."""
-        shards, ids = self._locate(name), columns["ids"]
+    def _write(self, name: str, change: Change, delete_where: Where | None = None) -> Written:
+        """Every shard takes its rows of the change into an open write, before any commits."""
+        ids = id_array_of(change.labels.get("ids", []), "ids")
+        labels = to_json(change.labels | {"ids": None}) | {"ids": ids}
+        shards = self._locate(name)
         check_id_kind(name, (shard.about for shard in shards), ids)
-        first = [] if delete_where is None else [("delete", {"where": to_json(delete_where)})]
-        share = (size + 2 * ids.nbytes) // len(shards)
+        first = [] if delete_where is None else [changes.deletion(None, delete_where)]
+        share = (sum(tensor.nbytes for tensor in change.tensors) + 2 * ids.nbytes) // len(shards)
         with Fanout(self._dask) as fanout:
             staged = []
             for shard, rows in zip(shards, places_of(ids, len(shards)), strict=True):
-                own = [(method, merging.take(columns, rows) | options)] if len(rows) else []
+                columns = merging.take(labels, rows), merging.take(change.vectors, rows)
+                own = [Change(change.op, len(rows), *columns, change.options)] if len(rows) else []
                 staged.append(
                     fanout.submit(shard.site, tasks.stage, shard, first + own, rows, size=share)
                 )
