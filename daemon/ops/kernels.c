@@ -8,9 +8,9 @@
 #define OWN_CODE "akin's own"
 
 typedef struct {
-    akin_request *request;
     akin_registry *registry;
-    akin_background_task survey;
+    const akin_backend *backend;
+    akin_task survey;
 } listing;
 
 static void put_inputs(akin_writer *reply, const akin_kernel_def *def) {
@@ -54,7 +54,7 @@ static akin_launch_size launch_of(const listing *self, const akin_registered *ke
     if (!akin_has_gpu(&self->registry->environment))
         return (akin_launch_size){0};
     if (!def->plan) {
-        const akin_stage_facts *stage = &self->request->service->backend->stages[def - akin_stages];
+        const akin_stage_facts *stage = &self->backend->stages[def - akin_stages];
         return (akin_launch_size){0, stage->block, stage->shared_bytes};
     }
     if (!module)
@@ -88,14 +88,14 @@ static bool describe_implementation(const listing *self, const akin_registered *
     const akin_tensor_environment *environment = &self->registry->environment;
     const akin_kernel_def *def = kernel->def;
     bool has_gpu = akin_has_gpu(environment);
-    akin_implementations choices = choices_on(self->request->service->backend->name, def);
+    akin_implementations choices = choices_on(self->backend->name, def);
     const akin_vendor *vendor = environment->vendors[def->vendor];
     if (kernel->module) {
         snprintf(out, size, "%s", has_gpu ? kernel->module->implementation : "it needs a GPU");
         return has_gpu;
     }
     if (!def->plan) {
-        snprintf(out, size, "%s", self->request->service->backend->stages[def - akin_stages].code);
+        snprintf(out, size, "%s", self->backend->stages[def - akin_stages].code);
         return true;
     }
     if (!choices.with || (vendor && vendor->is_loaded)) {
@@ -166,33 +166,36 @@ static void put_warnings(const akin_registry *registry, akin_writer *reply) {
     akin_close_container(reply);
 }
 
-static void answer(akin_background_task *task) {
+static void answer(akin_task *task) {
     listing *self = AKIN_CONTAINER(task, listing, survey);
+    akin_request *request = akin_request_of(self);
     akin_writer reply;
-    akin_reply_begin(self->request, &reply);
+    akin_reply_begin(request, &reply);
     akin_open_array(&reply, "kernels");
     for (size_t i = 0; i < self->registry->count; i++)
         put_kernel(self, &self->registry->kernels[i], &reply);
     akin_close_container(&reply);
     put_libraries(&self->registry->environment, &reply);
     put_warnings(self->registry, &reply);
-    akin_library_release(self->request->service->library, self->registry);
-    akin_reply_end(self->request, &reply);
+    akin_library_release(request->service->library, self->registry);
+    akin_reply_end(request, &reply);
 }
 
-static void survey(akin_background_task *task) {
+static akin_status survey(akin_task *task, akin_error *err) {
+    (void)err;
     akin_registry_survey(AKIN_CONTAINER(task, listing, survey)->registry);
+    return AKIN_OK;
 }
 
 static akin_status list_kernels(akin_request *request, akin_error *err) {
     (void)err;
     akin_library *library = request->service->library;
     listing *self = request->state;
-    *self = (listing){request, akin_library_hold(library), {survey, .done = answer}};
+    *self = (listing){akin_library_hold(library), .backend = library->backend};
     if (self->registry->is_surveyed)
         answer(&self->survey);
     else
-        akin_library_send(library, &self->survey);
+        akin_library_submit(library, &self->survey, survey, answer);
     return AKIN_OK;
 }
 

@@ -2,28 +2,21 @@
 #include "daemon/query/dense/model_builder.h"
 #include "daemon/request/tensors.h"
 
-typedef struct {
-    akin_request *request;
-    akin_model_builder builder;
-} adding;
+static akin_model_builder *builder_of(const akin_step *step) {
+    return AKIN_CONTAINER(step, akin_model_builder, step);
+}
 
 static void added(akin_step *step, const akin_error *error) {
-    adding *self = AKIN_CONTAINER(step, adding, builder.step);
-    akin_model_builder_destroy(&self->builder);
-    if (error)
-        akin_reply_error(self->request, error);
-    else
-        akin_reply_empty(self->request);
+    akin_model_builder_destroy(builder_of(step));
+    akin_reply_outcome(akin_request_of(builder_of(step)), error);
 }
 
 static bool has_client_left(const akin_step *step) {
-    return akin_client_may_reuse_buffers(AKIN_CONTAINER(step, adding, builder.step)->request);
+    return akin_client_may_reuse_buffers(akin_request_of(builder_of(step)));
 }
 
 static akin_status add_model(akin_request *request, akin_error *err) {
-    adding *self = request->state;
-    akin_model_builder *builder = &self->builder;
-    self->request = request;
+    akin_model_builder *builder = request->state;
     AKIN_TRY(akin_get_vectors(request, "gate", &builder->gate, err));
     AKIN_TRY(akin_get_vector_list(request, "experts", &builder->experts, err));
     AKIN_TRY(akin_request_reserve(request, AKIN_MODEL_BUILDER_BYTES, err));
@@ -37,8 +30,8 @@ static akin_status add_model(akin_request *request, akin_error *err) {
 }
 
 static bool halt(akin_request *request, const akin_error *why) {
-    return akin_transaction_cancel(((adding *)request->state)->builder.transaction, why);
+    return akin_transaction_cancel(((akin_model_builder *)request->state)->transaction, why);
 }
 
 const akin_handler akin_add_model_handler = {
-    .state_bytes = sizeof(adding), .run = add_model, .halt = halt};
+    .state_bytes = sizeof(akin_model_builder), .run = add_model, .halt = halt};

@@ -1,18 +1,11 @@
 /* status and metrics. */
+#include "daemon/request/status/status.h"
 #include "daemon/request/halt.h"
-#include "daemon/request/status/prometheus.h"
-#include "daemon/request/status/report.h"
-#include "daemon/request/status/sensing.h"
 
 #include <stdlib.h>
 
-typedef struct {
-    akin_sensor_waiter waiter;
-    akin_request *request;
-} status_state;
-
 static void send_status(akin_sensor_waiter *waiter) {
-    akin_request *request = AKIN_CONTAINER(waiter, status_state, waiter)->request;
+    akin_request *request = akin_request_of(waiter);
     akin_writer reply;
     akin_reply_begin(request, &reply);
     akin_put_report(&reply, request->service);
@@ -20,7 +13,7 @@ static void send_status(akin_sensor_waiter *waiter) {
 }
 
 static void send_metrics(akin_sensor_waiter *waiter) {
-    akin_request *request = AKIN_CONTAINER(waiter, status_state, waiter)->request;
+    akin_request *request = akin_request_of(waiter);
     char *text;
     akin_error error;
     if (akin_prometheus_text(request->service, &text, &error) != AKIN_OK) {
@@ -36,12 +29,10 @@ static void send_metrics(akin_sensor_waiter *waiter) {
 
 static akin_status report(akin_request *request, akin_error *err) {
     (void)err;
-    status_state *self = request->state;
-    self->request = request;
-    akin_refresh_sensors(request->service, &self->waiter,
+    akin_refresh_sensors(request->service, request->state,
                          akin_code_of(request->op) == AKIN_OP_METRICS ? send_metrics : send_status);
     return AKIN_OK;
 }
 
 const akin_handler akin_status_handler = {
-    .state_bytes = sizeof(status_state), .run = report, .halt = akin_halt_read};
+    .state_bytes = sizeof(akin_sensor_waiter), .run = report, .halt = akin_halt_read};

@@ -5,25 +5,24 @@
 enum { RUNS = 15 };
 
 typedef struct {
-    akin_request *request;
     akin_chain_job *chain;
     akin_registered *kernel;
     size_t best;
-    akin_background_task keeping;
+    akin_task keeping;
     bool is_keeping;
 } tune_state;
 
-static void answer(akin_background_task *task) {
+static void answer(akin_task *task) {
     tune_state *self = AKIN_CONTAINER(task, tune_state, keeping);
+    akin_request *request = akin_request_of(self);
     akin_chain_job *chain = self->chain;
-    if (chain->job.error.status != AKIN_OK) {
-        akin_error error = chain->job.error;
+    if (task->error.status != AKIN_OK) {
         akin_chain_job_free(chain);
-        akin_reply_error(self->request, &error);
+        akin_reply_error(request, &task->error);
         return;
     }
     akin_writer reply;
-    akin_reply_begin(self->request, &reply);
+    akin_reply_begin(request, &reply);
     akin_open_array(&reply, "trials");
     for (size_t i = 0; i < AKIN_BLOCK_CHOICES; i++) {
         if (chain->trials[i] == 0)
@@ -36,13 +35,13 @@ static void answer(akin_background_task *task) {
     akin_close_container(&reply);
     akin_put_uint(&reply, "block", akin_block_choice(self->best));
     akin_chain_job_free(chain);
-    akin_reply_end(self->request, &reply);
+    akin_reply_end(request, &reply);
 }
 
-static void keep(akin_background_task *task) {
+static akin_status keep(akin_task *task, akin_error *err) {
     tune_state *self = AKIN_CONTAINER(task, tune_state, keeping);
-    akin_registry_keep_tuning(self->chain->registry, self->kernel, akin_block_choice(self->best),
-                              &self->chain->job.error);
+    return akin_registry_keep_tuning(self->chain->registry, self->kernel,
+                                     akin_block_choice(self->best), err);
 }
 
 static void timed(akin_chain_job *chain) {
@@ -51,16 +50,16 @@ static void timed(akin_chain_job *chain) {
     for (size_t i = 0; i < AKIN_BLOCK_CHOICES; i++)
         if (trials[i] > 0 && (trials[self->best] == 0 || trials[i] < trials[self->best]))
             self->best = i;
-    self->keeping = (akin_background_task){keep, .done = answer};
-    self->is_keeping = chain->job.error.status == AKIN_OK && !self->request->requester.withdrawn;
+    self->keeping.error = chain->job.error;
+    self->is_keeping = chain->job.error.status == AKIN_OK && !akin_job_is_withdrawn(&chain->job);
     if (self->is_keeping)
-        akin_library_send(chain->library, &self->keeping);
+        akin_library_submit(chain->library, &self->keeping, keep, answer);
     else
         answer(&self->keeping);
 }
 
-static akin_status prepare(tune_state *self, akin_error *err) {
-    akin_request *request = self->request;
+static akin_status prepare(akin_request *request, akin_error *err) {
+    tune_state *self = request->state;
     const char *name = request->arguments.kernel;
     AKIN_TRY(akin_request_reserve(request, sizeof *self->chain, err));
     AKIN_TRY(akin_chain_job_new(request->service->library, &self->chain, err));
@@ -74,8 +73,7 @@ static akin_status prepare(tune_state *self, akin_error *err) {
 
 static akin_status tune(akin_request *request, akin_error *err) {
     tune_state *self = request->state;
-    self->request = request;
-    akin_status status = prepare(self, err);
+    akin_status status = prepare(request, err);
     if (status != AKIN_OK) {
         akin_chain_job_free(self->chain);
         return status;

@@ -241,7 +241,7 @@ static akin_status abort_write(akin_request *request, akin_error *err) {
     akin_transaction *transaction;
     AKIN_TRY(find_transaction(request, true, &transaction, err));
     akin_transaction_abort(transaction);
-    akin_reply_empty(request);
+    akin_reply_outcome(request, NULL);
     return AKIN_OK;
 }
 

@@ -99,10 +99,13 @@ akin_status akin_admit(akin_request *request, size_t depth, size_t bytes, akin_e
     if (op->takes_descriptor != (request->descriptor >= 0))
         return akin_fail(err, AKIN_INVALID, "%s takes %s file descriptor", op->name,
                          op->takes_descriptor ? "one" : "no");
-    if (request->handler->state_bytes) {
-        request->state = akin_free_list_take_zeroed(request->handler->state_bytes);
-        if (!request->state)
-            return akin_fail(err, AKIN_EXHAUSTED, "no memory for a request");
-    }
+    if (!request->handler->state_bytes)
+        return AKIN_OK;
+    akin_state_block *block =
+        akin_free_list_take_zeroed(sizeof *block + request->handler->state_bytes);
+    if (!block)
+        return akin_fail(err, AKIN_EXHAUSTED, "no memory for a request");
+    block->request = request;
+    request->state = block->state;
     return AKIN_OK;
 }

@@ -29,8 +29,7 @@ static void fail(akin_request *request, const akin_error *error) {
     request->requester.withdrawn = true;
 }
 
-static void submit(akin_request *request, akin_status (*run)(akin_task *task, akin_error *err),
-                   void (*done)(akin_task *task)) {
+static void submit(akin_request *request, akin_task_fn *run, void (*done)(akin_task *task)) {
     const akin_outline *outline = &request->intake.outline;
     bool is_medium = outline->values <= MEDIUM_VALUES && outline->text_bytes <= MEDIUM_TEXT_BYTES;
     akin_workers_submit(request->service->resources.workers, is_medium ? "medium" : "large",

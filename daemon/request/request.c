@@ -80,7 +80,8 @@ static void dispose(akin_request *request) {
     akin_resources *resources = &request->service->resources;
     akin_task *job = &request->intake.task;
     akin_resources_free(resources, request->frame);
-    akin_free_list_give(request->state);
+    if (request->state)
+        akin_free_list_give(AKIN_CONTAINER(request->state, akin_state_block, state));
     if (request->is_large) {
         akin_workers_submit(resources->workers, AKIN_FREEING, job, free_contents, free_request);
         return;
@@ -171,7 +172,11 @@ void akin_reply_end(akin_request *request, akin_writer *reply) {
     end_request(request);
 }
 
-void akin_reply_empty(akin_request *request) {
+void akin_reply_outcome(akin_request *request, const akin_error *error) {
+    if (error) {
+        akin_reply_error(request, error);
+        return;
+    }
     akin_writer reply;
     akin_reply_begin(request, &reply);
     akin_reply_end(request, &reply);

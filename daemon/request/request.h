@@ -98,6 +98,16 @@ struct akin_request {
     akin_intake intake;
 };
 
+typedef struct {
+    akin_request *request;
+    max_align_t state[];
+} akin_state_block;
+
+/* Finds the request whose `state` this is. */
+static inline akin_request *akin_request_of(const void *state) {
+    return AKIN_CONTAINER(state, akin_state_block, state)->request;
+}
+
 /* Takes over the malloc'd frame and the descriptor. Without memory it closes the connection, and
  * returns NULL. */
 akin_request *akin_request_new(akin_session *session, void *frame, size_t size, int descriptor);
@@ -125,7 +135,8 @@ void akin_watch_deadline(akin_request *request);
 void akin_reply_begin(const akin_request *request, akin_writer *reply);
 akin_status akin_reply_part(akin_request *request, akin_writer *reply, akin_error *err);
 void akin_reply_end(akin_request *request, akin_writer *reply);
-void akin_reply_empty(akin_request *request);
+/* Ends with a reply that has no keys, or with `error` unless that is NULL. */
+void akin_reply_outcome(akin_request *request, const akin_error *error);
 void akin_reply_error(akin_request *request, const akin_error *error);
 /* Answers at once, though the request has yet to end. Its further replies are dropped. */
 void akin_reply_early(akin_request *request, const akin_error *error);

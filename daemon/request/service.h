@@ -2,7 +2,6 @@
 #pragma once
 
 #include "daemon/store/write/transaction.h"
-#include "daemon/util/background_task.h"
 #include "protocol/requests.h"
 
 typedef struct {
@@ -24,7 +23,7 @@ typedef struct {
     akin_reading reading, fresh;
     double time;
     struct akin_sensor_waiter *waiting;
-    akin_background_task background_task;
+    akin_task task;
 } akin_sensor_cache;
 
 typedef struct akin_request akin_request;
@@ -36,9 +35,6 @@ typedef struct akin_service {
     akin_catalog catalog;
     struct akin_library *library; /* The server owns it. Only requests that run kernels use it. */
     bool has_faulted;             /* The server has found the device lost or hung. */
-    /* The server supplies this, to run a background task. Without memory it returns false, and
-     * calls nothing. */
-    bool (*run_in_background)(void *service, akin_background_task *background_task);
 
     size_t sessions, requests, shared_bytes;
     akin_account request_memory;

@@ -27,10 +27,6 @@ typedef struct {
     bool (*is_congested)(const akin_session *session);
     /* Whether the connection has ended, even if the session has yet to be closed. */
     bool (*has_left)(const akin_session *session);
-    /* Maps the descriptor, which stays the caller's. On success *out holds a reference and can be
-     * used at once, and ready(request) follows when it has been pinned. */
-    akin_status (*map)(akin_request *request, int descriptor, void (*ready)(akin_request *request),
-                       akin_shared **out, akin_error *err);
     /* A request has ended, or been parked. */
     void (*settle)(akin_session *session);
     /* The session has been closed and its last request has ended. */

@@ -3,7 +3,6 @@
 
 #include "daemon/request/halt.h"
 #include "daemon/request/intake.h"
-#include "daemon/server/shared.h"
 #include "daemon/util/log.h"
 
 #include <poll.h>
@@ -251,17 +250,11 @@ static void on_ready(uv_poll_t *poll, int status, int events) {
     akin_connection_update(self);
 }
 
-static akin_status map(akin_request *request, int descriptor, void (*ready)(akin_request *request),
-                       akin_shared **out, akin_error *err) {
-    uv_loop_t *loop = connection_of(request->session)->all->loop;
-    return akin_shared_map(loop, request, descriptor, ready, out, err);
-}
-
 static void destroy(akin_session *session) {
     free(connection_of(session));
 }
 
-static const akin_transport transport = {send_frame, is_congested, has_left, map, settle, destroy};
+static const akin_transport transport = {send_frame, is_congested, has_left, settle, destroy};
 
 akin_connection *akin_connection_open(akin_connections *all, int socket) {
     akin_connection *self = calloc(1, sizeof *self);

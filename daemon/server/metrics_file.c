@@ -1,9 +1,7 @@
 #include "daemon/server/metrics_file.h"
 
-#include "daemon/request/status/prometheus.h"
 #include "daemon/util/log.h"
 
-#include <errno.h>
 #include <fcntl.h>
 #include <stdlib.h>
 #include <sys/stat.h>
@@ -11,35 +9,35 @@
 
 static void begin_round(akin_metrics_file *self);
 
-/* The collector reads only *.prom, so it never sees half a file. Returns an errno, or 0. */
-static int replace_file(const char *path, const char *text) {
+/* The collector reads only *.prom, so it never sees half a file. */
+static akin_status replace_file(const char *path, const char *text, akin_error *err) {
     char draft[PATH_MAX + 160];
     snprintf(draft, sizeof draft, "%s.new", path);
     unlink(draft);
     int file = open(draft, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0644);
-    if (file < 0)
-        return errno;
-    bool written = fchmod(file, 0644) == 0 && dprintf(file, "%s", text) >= 0;
-    int error = close(file) == 0 && written && rename(draft, path) == 0 ? 0 : errno;
-    if (error)
-        unlink(draft);
-    return error;
+    bool written = file >= 0 && fchmod(file, 0644) == 0 && dprintf(file, "%s", text) >= 0;
+    if (file >= 0 && close(file) == 0 && written && rename(draft, path) == 0)
+        return AKIN_OK;
+    akin_error_set(err, AKIN_STORAGE, "%m");
+    unlink(draft);
+    return AKIN_STORAGE;
 }
 
-static void write_file(akin_background_task *background_task) {
-    akin_metrics_file *self = AKIN_CONTAINER(background_task, akin_metrics_file, background_task);
+static akin_status write_file(akin_task *task, akin_error *err) {
+    akin_metrics_file *self = AKIN_CONTAINER(task, akin_metrics_file, task);
     if (self->old_path[0] && strcmp(self->old_path, self->path) != 0)
         unlink(self->old_path);
     memcpy(self->old_path, self->path, sizeof self->path);
-    self->error = self->text ? replace_file(self->path, self->text) : 0;
+    *err = (akin_error){0};
+    return self->text ? replace_file(self->path, self->text, err) : AKIN_OK;
 }
 
-static void end_round(akin_background_task *background_task) {
-    akin_metrics_file *self = AKIN_CONTAINER(background_task, akin_metrics_file, background_task);
-    if (self->error && self->error != self->last_error)
+static void end_round(akin_task *task) {
+    akin_metrics_file *self = AKIN_CONTAINER(task, akin_metrics_file, task);
+    if (task->error.status && strcmp(task->error.message, self->last_error.message) != 0)
         akin_log(AKIN_LOG_WARNING, "cannot write %s: %s; check metrics.folder", self->path,
-                 strerror(self->error));
-    self->last_error = self->error;
+                 task->error.message);
+    self->last_error = task->error;
     free(self->text);
     self->text = NULL;
     self->busy = false;
@@ -52,9 +50,8 @@ static void send_text(akin_sensor_waiter *waiter) {
     memcpy(self->path, self->wanted, sizeof self->path);
     if (self->path[0])
         akin_prometheus_text(self->service, &self->text, NULL);
-    self->background_task = (akin_background_task){write_file, .done = end_round};
-    if (!self->service->run_in_background(self->service, &self->background_task))
-        end_round(&self->background_task);
+    akin_workers_submit(self->service->resources.background, NULL, &self->task, write_file,
+                        end_round);
 }
 
 static void begin_round(akin_metrics_file *self) {

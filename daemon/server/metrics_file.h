@@ -1,7 +1,7 @@
 /* Keeps a file of metrics up to date, for node_exporter's textfile collector. */
 #pragma once
 
-#include "daemon/request/status/sensing.h"
+#include "daemon/request/status/status.h"
 
 #include <limits.h>
 #include <uv.h>
@@ -19,10 +19,10 @@ typedef struct {
     bool behind;                 /* Another write follows at once. */
 
     akin_sensor_waiter waiter;
-    akin_background_task background_task;
+    akin_task task;
     char path[PATH_MAX + 128], old_path[PATH_MAX + 128];
     char *text;
-    int error, last_error;
+    akin_error last_error;
 } akin_metrics_file;
 
 void akin_metrics_file_init(akin_metrics_file *file, uv_loop_t *loop, akin_service *service);

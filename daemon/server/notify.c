@@ -1,6 +1,6 @@
 #include "daemon/server/notify.h"
 
-#include "daemon/request/status/report.h"
+#include "daemon/request/status/status.h"
 
 #include <systemd/sd-daemon.h>
 

@@ -44,42 +44,13 @@ typedef struct {
     akin_watch watch;
     akin_metrics_file metrics;
     struct {
-        akin_background_task background_task;
+        akin_task task;
         akin_tuning tuning;
         akin_registry *registry;
-        akin_error error;
         bool running, again;
     } reload;
     bool ready, stopping, hung, cannot_accept;
 } server;
-
-typedef struct {
-    uv_work_t work;
-    akin_background_task *background_task;
-} queued_task;
-
-static void run_background_task(uv_work_t *work) {
-    akin_background_task *background_task =
-        AKIN_CONTAINER(work, queued_task, work)->background_task;
-    background_task->run(background_task);
-}
-
-static void end_background_task(uv_work_t *work, int status) {
-    (void)status;
-    queued_task *sent = AKIN_CONTAINER(work, queued_task, work);
-    sent->background_task->done(sent->background_task);
-    free(sent);
-}
-
-static bool run_in_background(void *service, akin_background_task *background_task) {
-    queued_task *sent = malloc(sizeof *sent);
-    if (!sent)
-        return false;
-    sent->background_task = background_task;
-    uv_queue_work(&AKIN_CONTAINER(service, server, service)->loop, &sent->work, run_background_task,
-                  end_background_task);
-    return true;
-}
 
 void akin_server_signals(sigset_t *signals) {
     sigemptyset(signals);
@@ -127,24 +98,20 @@ static void apply_tuning(server *self) {
     akin_connections_apply_settings(&self->connections);
 }
 
-static void read_settings(akin_background_task *background_task) {
-    server *self = AKIN_CONTAINER(background_task, server, reload.background_task);
-    akin_error *err = &self->reload.error;
-    self->reload.registry = NULL;
-    err->status = self->options->reload(self->options->context, &self->reload.tuning, err);
-    if (err->status == AKIN_OK)
-        err->status =
-            akin_registry_new(&self->reload.tuning.kernels, self->options->folder,
-                              self->service.backend->toolchain, true, &self->reload.registry, err);
+static akin_status read_settings(akin_task *task, akin_error *err) {
+    server *self = AKIN_CONTAINER(task, server, reload.task);
+    AKIN_TRY(self->options->reload(self->options->context, &self->reload.tuning, err));
+    return akin_registry_new(&self->reload.tuning.kernels, self->options->folder,
+                             self->service.backend->toolchain, true, &self->reload.registry, err);
 }
 
 static void reload(server *self);
 
-static void take_settings(akin_background_task *background_task) {
-    server *self = AKIN_CONTAINER(background_task, server, reload.background_task);
-    const akin_error *error = &self->reload.error;
+static void take_settings(akin_task *task) {
+    server *self = AKIN_CONTAINER(task, server, reload.task);
+    const akin_error *error = &task->error;
     self->reload.running = false;
-    if (self->reload.registry)
+    if (error->status == AKIN_OK)
         akin_library_adopt(&self->library, self->reload.registry);
     if (self->stopping)
         return;
@@ -169,8 +136,8 @@ static void reload(server *self) {
     if (self->ready)
         akin_notify_reloading();
     self->reload.running = true;
-    self->reload.background_task = (akin_background_task){read_settings, .done = take_settings};
-    akin_library_send_next(&self->library, &self->reload.background_task);
+    akin_library_submit(&self->library, &self->reload.task, read_settings, take_settings);
+    akin_workers_hurry(self->library.workers, &self->reload.task);
 }
 
 static void on_signal(uv_signal_t *signal, int number) {
@@ -260,8 +227,7 @@ static void wind_down(server *self) {
     while (self->service.sessions)
         uv_run(&self->loop, UV_RUN_ONCE);
     akin_catalog_clear(&self->service.catalog);
-    while (akin_resources_are_in_use(&self->service.resources) || self->metrics.busy ||
-           self->library.background_tasks)
+    while (akin_resources_are_in_use(&self->service.resources))
         uv_run(&self->loop, UV_RUN_ONCE);
     if (self->service.backend->lost) /* A request may have lost the GPU since the last check. */
         note_fault(self);
@@ -314,7 +280,7 @@ static akin_status start_and_run(server *self, akin_error *err) {
     AKIN_TRY(akin_resources_open(&service->resources, service->backend, &resources, err));
     service->catalog = (akin_catalog){.resources = &service->resources};
     self->library = (akin_library){service->backend, service->resources.engine, options->folder,
-                                   run_in_background, .context = service};
+                                   .workers = service->resources.background};
     AKIN_TRY(akin_library_open(&self->library, &self->tuning.kernels, err));
     self->connections =
         (akin_connections){.loop = &self->loop, .service = service, .access = &self->tuning.access};
@@ -355,7 +321,6 @@ akin_status akin_serve(akin_listener *listener, akin_backend *backend,
                    .listener = listener,
                    .service = {.backend = backend,
                                .library = &self.library,
-                               .run_in_background = run_in_background,
                                .socket = listener->address.sun_path,
                                .fallback = options->fallback,
                                .started = akin_now()}};
@@ -368,7 +333,7 @@ akin_status akin_serve(akin_listener *listener, akin_backend *backend,
     akin_resources_close(&self.service.resources);
     akin_io_threads_stop(self.connections.io_threads);
     uv_walk(&self.loop, close_handle, NULL);
-    uv_run(&self.loop, UV_RUN_DEFAULT); /* Also waits for buffers to be unmapped. */
+    uv_run(&self.loop, UV_RUN_DEFAULT);
     uv_loop_close(&self.loop);
     return status;
 }

@@ -5,11 +5,10 @@
  * cuts the stream into frames and whose outbox holds replies until the client reads them. The
  * connection hands frames to its akin_session in daemon/request/, and is that session's
  * akin_transport, so no layer below knows of sockets. watch.h runs what the clock decides, notify.h
- * speaks to systemd, access.h decides who may write, and shared.h maps clients' buffers.
+ * speaks to systemd, and access.h decides who may write.
  *
  * One thread runs the libuv loop and owns all of this. I/O threads (burst.h) only make the read and
- * send calls of a burst while the loop waits for them, and libuv's workers pin buffers and run
- * background tasks. The server may call any layer below it.
+ * send calls of a burst while the loop waits for them. The server may call any layer below it.
  *
  * A thread for each client was turned down. With one loop, the catalog and the budgets need no
  * locks, and searches from many clients meet in one place, where they can share a pass. */

@@ -13,7 +13,8 @@ typedef struct {
     akin_engine *engine;
     akin_workers *disk;
     akin_open_files open_files;
-    akin_workers *workers; /* For long CPU work, such as parsing a large request. */
+    akin_workers *workers;    /* For long CPU work, such as parsing a large request. */
+    akin_workers *background; /* For slow calls to the driver, a compiler or the system. */
     akin_loop_tasks loop_tasks;
     akin_budget budget;
     akin_memory_waiters memory_waiters;
@@ -49,7 +50,8 @@ void akin_resources_close(akin_resources *resources);
 
 static inline bool akin_resources_are_in_use(const akin_resources *resources) {
     return resources->collections || resources->rebalancing.running ||
-           akin_workers_outstanding(resources->workers);
+           akin_workers_outstanding(resources->workers) ||
+           akin_workers_outstanding(resources->background);
 }
 
 /* The name of the workers' queue for jobs that free memory, which must not wait behind others. */

@@ -163,21 +163,24 @@ static akin_module_use *find_unbuilt(const akin_chain_job *self) {
 }
 
 /* Builds only one variant, so that chains take turns at the compiler. */
-static void build_variant(akin_background_task *background_task) {
-    akin_chain_job *self = AKIN_CONTAINER(background_task, akin_chain_job, building);
+static akin_status build_variant(akin_task *task, akin_error *err) {
+    akin_chain_job *self = AKIN_CONTAINER(task, akin_chain_job, building);
     akin_module_use *use = find_unbuilt(self);
-    akin_error *err = &self->job.error;
     akin_build_log log = {""};
-    if (use && akin_chain_job_may_continue(self, err) == AKIN_OK &&
-        akin_module_use_build(use, &log, err) != AKIN_OK)
-        akin_error_set(err, err->status, "%s cannot be built for this request: %s%s%.*s",
-                       use->module->manifest.def.name, err->message, log.text[0] ? ": " : "",
-                       (int)strcspn(log.text, "\n"), log.text);
+    if (!use)
+        return AKIN_OK;
+    AKIN_TRY(akin_chain_job_may_continue(self, err));
+    if (akin_module_use_build(use, &log, err) == AKIN_OK)
+        return AKIN_OK;
+    return akin_fail(err, err->status, "%s cannot be built for this request: %s%s%.*s",
+                     use->module->manifest.def.name, err->message, log.text[0] ? ": " : "",
+                     (int)strcspn(log.text, "\n"), log.text);
 }
 
-static void continue_building(akin_background_task *background_task) {
-    akin_chain_job *self = AKIN_CONTAINER(background_task, akin_chain_job, building);
+static void continue_building(akin_task *task) {
+    akin_chain_job *self = AKIN_CONTAINER(task, akin_chain_job, building);
     const akin_module_use *use = find_unbuilt(self);
+    self->job.error = task->error;
     if (use && !self->program.is_for_gpu)
         akin_error_set(&self->job.error, AKIN_UNSUPPORTED,
                        "%s is a module, which needs a GPU, and this daemon runs on the CPU",
@@ -185,7 +188,7 @@ static void continue_building(akin_background_task *background_task) {
     if (self->job.error.status != AKIN_OK)
         self->done(self);
     else if (use)
-        akin_library_send(self->library, background_task);
+        akin_library_submit(self->library, task, build_variant, continue_building);
     else
         begin(self);
 }
@@ -196,6 +199,5 @@ void akin_chain_job_start(akin_chain_job *chain, const akin_requester *requester
     chain->job.requester = requester;
     chain->done = done;
     chain->since = akin_now();
-    chain->building = (akin_background_task){build_variant, .done = continue_building};
     continue_building(&chain->building);
 }

@@ -32,7 +32,7 @@ typedef struct akin_chain_job {
     void *context;
 
     void (*done)(struct akin_chain_job *chain);
-    akin_background_task building;
+    akin_task building;
     char *workspace;
     uint64_t lease;
     bool is_long;

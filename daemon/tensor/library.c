@@ -18,61 +18,19 @@ void akin_library_close(akin_library *library) {
     akin_registry_free(library->registry);
 }
 
-static void run_first(akin_background_task *dispatcher) {
-    dispatcher->next->run(dispatcher->next);
-}
-
-static void send_first(akin_library *self);
-
-static void end_first(akin_background_task *dispatcher) {
-    akin_library *self = AKIN_CONTAINER(dispatcher, akin_library, dispatcher);
-    akin_background_task *background_task = self->background_tasks;
-    self->background_tasks = background_task->next;
-    if (self->background_tasks)
-        send_first(self);
-    background_task->done(background_task);
-}
-
-static void send_first(akin_library *self) {
-    self->dispatcher = (akin_background_task){run_first, end_first, self->background_tasks};
-    if (self->run_in_background(self->context, &self->dispatcher))
-        return;
-    /* Without memory to send it, the task runs here. Blocking the loop is better than dropping a
-     * reload or a disposal. */
-    run_first(&self->dispatcher);
-    end_first(&self->dispatcher);
-}
-
-void akin_library_send(akin_library *library, akin_background_task *background_task) {
-    akin_background_task **end = &library->background_tasks;
-    while (*end)
-        end = &(*end)->next;
-    background_task->next = NULL;
-    *end = background_task;
-    if (end == &library->background_tasks)
-        send_first(library);
-}
-
-void akin_library_send_next(akin_library *library, akin_background_task *background_task) {
-    if (!library->background_tasks) {
-        akin_library_send(library, background_task);
-        return;
-    }
-    background_task->next = library->background_tasks->next;
-    library->background_tasks->next = background_task;
-}
-
 akin_registry *akin_library_hold(akin_library *library) {
     library->registry->references++;
     return library->registry;
 }
 
-static void unload(akin_background_task *background_task) {
-    akin_registry_unload(AKIN_CONTAINER(background_task, akin_registry, disposal));
+static akin_status unload(akin_task *task, akin_error *err) {
+    (void)err;
+    akin_registry_unload(AKIN_CONTAINER(task, akin_registry, disposal));
+    return AKIN_OK;
 }
 
-static void dispose(akin_background_task *background_task) {
-    akin_registry_free(AKIN_CONTAINER(background_task, akin_registry, disposal));
+static void dispose(akin_task *task) {
+    akin_registry_free(AKIN_CONTAINER(task, akin_registry, disposal));
 }
 
 void akin_library_release(akin_library *library, akin_registry *registry) {
@@ -82,8 +40,7 @@ void akin_library_release(akin_library *library, akin_registry *registry) {
     while (*link != registry)
         link = &(*link)->older;
     *link = registry->older;
-    registry->disposal = (akin_background_task){unload, .done = dispose};
-    akin_library_send(library, &registry->disposal);
+    akin_library_submit(library, &registry->disposal, unload, dispose);
 }
 
 void akin_library_adopt(akin_library *library, akin_registry *registry) {

@@ -6,7 +6,7 @@
  * workspace. A role's worker thread then runs it on an execution context (runner.h). A module
  * (module.h) is an operator's GPU code with its manifest; cache.h keeps what has been compiled.
  *
- * The library belongs to the loop's thread. Slow work, such as compiling, goes to background tasks.
+ * The library belongs to the loop's thread. Slow work, such as compiling, goes to worker tasks.
  * Those run one at a time, so they need no locks among themselves and leave the other threads free.
  * This folder calls the engine, the back end's toolchain and kernels/tensor.
  *
@@ -21,27 +21,25 @@ typedef struct akin_library {
     akin_backend *backend;
     akin_engine *engine;
     const char *data_folder;
-    /* Starts a background task. Returns false, and calls nothing, if there is no memory. */
-    bool (*run_in_background)(void *context, akin_background_task *background_task);
-    void *context;
+    akin_workers *workers;
 
     /* The latest registry, linked to the older ones that are still in use. */
     akin_registry *registry;
-    akin_exec *execs[AKIN_ROLE_COUNT];                  /* Each belongs to its role's thread. */
-    akin_background_task *background_tasks, dispatcher; /* The first is under way. */
-    atomic_bool stopping;                               /* Chains give up at their next pause. */
+    akin_exec *execs[AKIN_ROLE_COUNT]; /* Each belongs to its role's thread. */
+    atomic_bool stopping;              /* Chains give up at their next pause. */
     bool has_disabled_modules;
 } akin_library;
 
-/* Slow. Call it once the members down to `context` are set. */
+/* Slow. Call it once the members down to `workers` are set. */
 akin_status akin_library_open(akin_library *library, const akin_kernel_settings *settings,
                               akin_error *err);
-/* Call this once no chain or background task is left. Accepts a library that was never opened. */
+/* Call this once no chain or task is left. Accepts a library that was never opened. */
 void akin_library_close(akin_library *library);
 
-void akin_library_send(akin_library *library, akin_background_task *background_task);
-/* Queues a task ahead of those that wait. */
-void akin_library_send_next(akin_library *library, akin_background_task *background_task);
+static inline void akin_library_submit(akin_library *library, akin_task *task, akin_task_fn *run,
+                                       void (*done)(akin_task *task)) {
+    akin_workers_submit(library->workers, "library", task, run, done);
+}
 
 akin_registry *akin_library_hold(akin_library *library);
 void akin_library_release(akin_library *library, akin_registry *registry);

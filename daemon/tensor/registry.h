@@ -4,7 +4,7 @@
 
 #include "daemon/tensor/cache.h"
 #include "daemon/tensor/module.h"
-#include "daemon/util/background_task.h"
+#include "daemon/util/workers.h"
 
 enum { AKIN_MOST_MODULES = 256 };
 
@@ -34,7 +34,7 @@ typedef struct akin_registry {
     /* library.c owns the remaining members. */
     size_t references;
     struct akin_registry *older;
-    akin_background_task disposal;
+    akin_task disposal;
 } akin_registry;
 
 /* Slow. A bad module or folder is a warning. With `loads_disabled`, it loads disabled modules too.

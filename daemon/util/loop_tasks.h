@@ -1,12 +1,11 @@
 /* daemon/util/ has the small tools that any part of the daemon may use. They know nothing of
  * requests, collections or devices, and call only protocol/ and the system.
  *
- * The loop's thread owns nearly all state and must never be held up, so long work takes one of
- * three forms. A loop task (this file) stays on the loop and runs in small steps, between which the
- * loop looks at its sockets. It suits work on the loop's own data, such as filtering or applying a
- * large write. A worker task (workers.h) runs on a pool thread, in order with other tasks of its
- * name, and suits files and parsing. A background task (background_task.h) is one slow call, such
- * as compiling a module. The `done` of the last two runs on the loop again.
+ * The loop's thread owns nearly all state and must never be held up, so long work takes one of two
+ * forms. A loop task (this file) stays on the loop and runs in small steps, between which the loop
+ * looks at its sockets. It suits work on the loop's own data, such as filtering or applying a large
+ * write. A worker task (workers.h) runs on a pool's thread, and suits files, parsing and slow calls
+ * such as compiling a module. Its `done` runs on the loop again.
  *
  * account.h counts request memory, free_list.h keeps small blocks for reuse, and histogram.h,
  * host.h, ini.h and log.h each serve what their name says. Accounts and the log may be used by any

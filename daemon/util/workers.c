@@ -37,20 +37,24 @@ static void enqueue(queue *q, akin_task *task) {
 }
 
 static bool is_busy(const akin_workers *pool, const char *name) {
-    for (size_t i = 0; i < THREADS; i++)
+    for (size_t i = 0; name && i < THREADS; i++)
         if (pool->threads[i].name && strcmp(pool->threads[i].name, name) == 0)
             return true;
     return false;
+}
+
+static akin_task *dequeue(queue *q, akin_task **link) {
+    akin_task *task = *link;
+    if (task && !(*link = task->next))
+        q->end = link;
+    return task;
 }
 
 static akin_task *take_task(akin_workers *pool) {
     akin_task **link = &pool->waiting.first;
     while (*link && is_busy(pool, (*link)->name))
         link = &(*link)->next;
-    akin_task *task = *link;
-    if (task && !(*link = task->next))
-        pool->waiting.end = link;
-    return task;
+    return dequeue(&pool->waiting, link);
 }
 
 static void wait_for_work(akin_workers *pool) {
@@ -126,8 +130,7 @@ void akin_workers_stop(akin_workers *pool) {
     free(pool);
 }
 
-void akin_workers_submit(akin_workers *pool, const char *name, akin_task *task,
-                         akin_status (*run)(akin_task *task, akin_error *err),
+void akin_workers_submit(akin_workers *pool, const char *name, akin_task *task, akin_task_fn *run,
                          void (*done)(akin_task *task)) {
     task->name = name;
     task->run = run;
@@ -136,6 +139,18 @@ void akin_workers_submit(akin_workers *pool, const char *name, akin_task *task,
     pthread_mutex_lock(&pool->lock);
     enqueue(&pool->waiting, task);
     pthread_cond_signal(&pool->needed);
+    pthread_mutex_unlock(&pool->lock);
+}
+
+void akin_workers_hurry(akin_workers *pool, akin_task *task) {
+    pthread_mutex_lock(&pool->lock);
+    akin_task **link = &pool->waiting.first;
+    while (*link && *link != task)
+        link = &(*link)->next;
+    if (link != &pool->waiting.first && dequeue(&pool->waiting, link)) {
+        task->next = pool->waiting.first;
+        pool->waiting.first = task;
+    }
     pthread_mutex_unlock(&pool->lock);
 }
 

@@ -1,6 +1,6 @@
-/* A pool of threads for work that would hold up the loop: reading and writing files, and parsing
- * large requests. Tasks of one name run in order, one at a time, so a long sync holds up only its
- * own collection. */
+/* A pool of threads for work that would hold up the loop: reading and writing files, parsing large
+ * requests, and slow calls. Tasks of one name run in order, one at a time, so a long sync holds up
+ * only its own collection. */
 #pragma once
 
 #include "protocol/error.h"
@@ -21,10 +21,13 @@ akin_status akin_workers_start(void (*wake)(void *context), void *context, akin_
 /* Call this once no task is outstanding. Accepts NULL. */
 void akin_workers_stop(akin_workers *pool);
 
-/* `name` lasts until the task is done. */
-void akin_workers_submit(akin_workers *pool, const char *name, akin_task *task,
-                         akin_status (*run)(akin_task *task, akin_error *err),
+typedef akin_status akin_task_fn(akin_task *task, akin_error *err);
+
+/* `name` lasts until the task is done. With NULL, the task waits for no other. */
+void akin_workers_submit(akin_workers *pool, const char *name, akin_task *task, akin_task_fn *run,
                          void (*done)(akin_task *task));
+/* Moves a task that is still waiting ahead of the others. */
+void akin_workers_hurry(akin_workers *pool, akin_task *task);
 void akin_workers_collect(akin_workers *pool);
 /* Asks for one call of `wake` at that time of akin_now, in place of any asked for before. 0 asks
  * for none. */

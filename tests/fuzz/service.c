@@ -24,18 +24,10 @@ static akin_session session;
 static void (*listener)(const msgpack_object *reply);
 static size_t unanswered;
 static sem_t woken;
-static akin_background_task *background_task;
 static char folder[] = "/tmp/akin-fuzz-XXXXXX";
 
 static void wake(void *context) {
     sem_post(context);
-}
-
-/* The kernel library starts one background task at a time. */
-static bool run_in_background(void *context, akin_background_task *sent) {
-    (void)context;
-    background_task = sent;
-    return true;
 }
 
 static double processor_seconds(void) {
@@ -56,12 +48,7 @@ static void expect_memory_to_be_counted(void) {
 }
 
 static void serve(void) {
-    akin_background_task *due = background_task;
-    background_task = NULL;
-    if (due) {
-        due->run(due);
-        due->done(due);
-    } else if (session.parked && !session.closed) {
+    if (session.parked && !session.closed) {
         akin_session_resume(&session);
     } else if (sem_wait(&woken) == 0) {
         double start = processor_seconds();
@@ -120,9 +107,10 @@ static void open_service(void) {
     kernels->without = ~0u;
     service.library = &library;
     library = (akin_library){service.backend, service.resources.engine, folder,
-                             .run_in_background = run_in_background};
+                             .workers = service.resources.background};
     EXPECT(akin_library_open(&library, kernels, &err) == AKIN_OK);
     service.limits = config.server.tuning.limits;
+    service.limits.buffer_bytes = AKIN_MIB;
     service.request_memory.limit = 64 * AKIN_MIB;
     service.catalog = (akin_catalog){.resources = &service.resources, .limit = 4};
     service.socket = "fuzz.sock";
@@ -131,7 +119,7 @@ static void open_service(void) {
 static akin_shared buffer;
 
 void fuzz_connect(void (*heard)(const msgpack_object *reply)) {
-    static const akin_transport transport = {hear, is_congested, has_left, NULL, ignore, ignore};
+    static const akin_transport transport = {hear, is_congested, has_left, ignore, ignore};
     static float values[1024];
     if (!service.backend)
         open_service();

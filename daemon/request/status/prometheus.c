@@ -1,7 +1,6 @@
 /* Each metric names its place in the report, so the two cannot disagree. */
-#include "daemon/request/status/prometheus.h"
+#include "daemon/request/status/status.h"
 
-#include "daemon/request/status/report.h"
 #include "protocol/reader.h"
 
 #include <ctype.h>

@@ -1,4 +1,4 @@
-#include "daemon/request/status/report.h"
+#include "daemon/request/status/status.h"
 
 #include "daemon/request/request.h"
 #include "protocol/text.h"

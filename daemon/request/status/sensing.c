@@ -1,15 +1,17 @@
-#include "daemon/request/status/sensing.h"
+/* Reading the device's sensors takes milliseconds, and so happens off the loop. */
+#include "daemon/request/status/status.h"
 
 #define FRESH_SECONDS 0.1
 
-static void read_sensors(akin_background_task *background_task) {
-    akin_service *service = AKIN_CONTAINER(background_task, akin_service, sensors.background_task);
+static akin_status read_sensors(akin_task *task, akin_error *err) {
+    (void)err;
+    akin_service *service = AKIN_CONTAINER(task, akin_service, sensors.task);
     service->sensors.fresh = service->backend->ops->read_sensors(service->backend);
+    return AKIN_OK;
 }
 
-static void tell_waiting(akin_background_task *background_task) {
-    akin_sensor_cache *sensors =
-        AKIN_CONTAINER(background_task, akin_sensor_cache, background_task);
+static void tell_waiting(akin_task *task) {
+    akin_sensor_cache *sensors = AKIN_CONTAINER(task, akin_sensor_cache, task);
     akin_sensor_waiter *waiter = sensors->waiting;
     sensors->waiting = NULL;
     sensors->reading = sensors->fresh;
@@ -29,9 +31,7 @@ void akin_refresh_sensors(akin_service *service, akin_sensor_waiter *waiter,
     }
     *waiter = (akin_sensor_waiter){done, sensors->waiting};
     sensors->waiting = waiter;
-    if (waiter->next)
-        return;
-    sensors->background_task = (akin_background_task){read_sensors, .done = tell_waiting};
-    if (!service->run_in_background(service, &sensors->background_task))
-        tell_waiting(&sensors->background_task);
+    if (!waiter->next)
+        akin_workers_submit(service->resources.background, NULL, &sensors->task, read_sensors,
+                            tell_waiting);
 }
