@@ -23,7 +23,7 @@ struct akin_distinct {
     akin_quota fuel;
 
     /* Where the work on the next hit resumes, if the fuel has run out in the middle of it. */
-    enum { BEFORE_ROW, READING_ROW, DESCENDING, COMPARING } stage;
+    enum { BEFORE_ROW, READING_ROW, DESCENDING } stage;
     akin_walk walk;
     akin_datum value;
     node *parent, **place;
@@ -110,18 +110,10 @@ static bool read_value(akin_distinct *self) {
 /* Looks for the value in the tree, and adds it if it is new. Returns false if the fuel runs out. */
 static bool place_value(akin_distinct *self) {
     for (node *at; (at = *self->place);) {
-        if (self->fuel <= 0)
+        int order;
+        if (self->fuel <= 0 || !akin_compare_in_steps(&self->comparison, &self->value, &at->value,
+                                                      true, &self->fuel, &order))
             return false;
-        int order = akin_datum_compare_heads(&self->value, &at->value);
-        self->fuel -= akin_datum_cost(&self->value);
-        if (order == 0 && self->value.kind >= AKIN_LIST) {
-            if (self->stage != COMPARING)
-                akin_comparison_begin(&self->comparison, &self->value, &at->value, false);
-            self->stage = COMPARING;
-            if (!akin_comparison_run(&self->comparison, &self->fuel, &order))
-                return false;
-            self->stage = DESCENDING;
-        }
         if (order == 0)
             return true;
         self->parent = at;
@@ -142,6 +134,9 @@ static bool take_hit(akin_distinct *self) {
     if (self->stage == READING_ROW) {
         if (!read_value(self))
             return false;
+        if (!akin_path_is_id(&self->path))
+            self->value = akin_as_instant(&self->value);
+        self->comparison.depth = 0;
         self->parent = NULL;
         self->place = &self->root;
         self->stage = DESCENDING;

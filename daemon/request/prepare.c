@@ -7,23 +7,10 @@
 /* What the allocator and a list's lookup add to each filter. */
 enum { FILTER_OVERHEAD = 192 };
 
-static size_t text_bytes(const msgpack_object *value) {
-    size_t bytes = value->type == MSGPACK_OBJECT_STR ? value->via.str.size : 0;
-    for (size_t i = 0; value->type == MSGPACK_OBJECT_ARRAY && i < value->via.array.size; i++)
-        bytes += text_bytes(&value->via.array.ptr[i]);
-    for (size_t i = 0; value->type == MSGPACK_OBJECT_MAP && i < value->via.map.size; i++)
-        bytes += text_bytes(&value->via.map.ptr[i].key) + text_bytes(&value->via.map.ptr[i].val);
-    return bytes;
-}
-
 static akin_status compile(akin_request *request, const msgpack_object *where, akin_predicate **out,
                            akin_error *err) {
-    /* The request has paid for its values, but not for a copy of its text. */
-    size_t copy = request->is_large ? text_bytes(where) : 0;
-    AKIN_TRY(akin_request_reserve(request, copy, err));
-    akin_status status = akin_predicate_compile(where, out, err);
-    akin_account_release(&request->requester.account, copy);
-    return status;
+    return akin_predicate_compile(where, request->is_large ? &request->requester.account : NULL,
+                                  out, err);
 }
 
 static akin_status read_criteria(akin_request *request, const akin_arguments *filter,

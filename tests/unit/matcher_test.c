@@ -50,7 +50,7 @@ static size_t steps_to_match(akin_page *page, const char *where, bool passes, bo
     parsed_json json;
     akin_predicate *condition;
     akin_matcher *matcher;
-    ASSERT_OK(akin_predicate_compile(parse(&json, where), &condition, &err));
+    ASSERT_OK(akin_predicate_compile(parse(&json, where), NULL, &condition, &err));
     ASSERT_OK(akin_matcher_new(condition, &budget, &matcher, &err));
     size_t steps = 1;
     const akin_page_bits *bits;

@@ -121,6 +121,8 @@ static int pack_head(msgpack_packer *packer, const akin_datum *datum) {
         return msgpack_pack_int64(packer, datum->integer);
     case AKIN_REAL:
         return msgpack_pack_double(packer, datum->real);
+    case AKIN_INSTANT:
+        return msgpack_pack_timestamp(packer, &(msgpack_timestamp){datum->integer, datum->size});
     case AKIN_TEXT:
         return msgpack_pack_str(packer, datum->size);
     case AKIN_LIST:
@@ -165,7 +167,8 @@ bool akin_datum_is_comparable(const akin_datum *a, const akin_datum *b) {
     return family_of(a) == family_of(b);
 }
 
-int akin_datum_compare_heads(const akin_datum *a, const akin_datum *b) {
+/* Ignores items, so two lists or maps of the same size are equal. */
+static int compare_heads(const akin_datum *a, const akin_datum *b) {
     if (!akin_datum_is_comparable(a, b))
         return SIGN_OF(a->kind, b->kind);
     if (a->kind == AKIN_REAL || b->kind == AKIN_REAL)
@@ -181,54 +184,54 @@ static void open_items(akin_comparison *self, const akin_datum *datum) {
     self->open[self->depth++].is_map = datum->kind == AKIN_MAP;
 }
 
-void akin_comparison_begin(akin_comparison *comparison, const akin_datum *a, const akin_datum *b,
-                           bool reads_times) {
-    comparison->a = a->bytes;
-    comparison->b = b->bytes;
-    comparison->reads_times = reads_times;
-    comparison->depth = 0;
-    open_items(comparison, a);
-}
-
 /* As long as all heads are equal the two values have the same shape, so one pass can read them side
  * by side. */
-bool akin_comparison_run(akin_comparison *comparison, akin_quota *quota, int *order) {
-    for (*order = 0; comparison->depth && !*order;) {
-        size_t top = comparison->depth - 1;
-        if (comparison->open[top].left == 0) {
-            comparison->depth--;
+bool akin_compare_in_steps(akin_comparison *state, const akin_datum *a, const akin_datum *b,
+                           bool reads_times, akin_quota *quota, int *order) {
+    *order = compare_heads(a, b);
+    *quota -= akin_datum_cost(a);
+    if (*order || a->kind < AKIN_LIST)
+        return true;
+    if (!state->depth) {
+        state->a = a->bytes;
+        state->b = b->bytes;
+        open_items(state, a);
+    }
+    while (state->depth && !*order) {
+        size_t top = state->depth - 1;
+        if (state->open[top].left == 0) {
+            state->depth--;
             continue;
         }
         if (*quota <= 0)
             return false;
-        bool is_key = comparison->open[top].left-- % 2 == 0 && comparison->open[top].is_map;
-        akin_datum a, b;
-        comparison->a = akin_datum_next(comparison->a, &a);
-        comparison->b = akin_datum_next(comparison->b, &b);
-        *quota -= akin_datum_cost(&a) + akin_datum_cost(&b);
-        if (comparison->reads_times && !is_key) {
-            a = akin_as_instant(&a);
-            b = akin_as_instant(&b);
+        bool is_key = state->open[top].left-- % 2 == 0 && state->open[top].is_map;
+        akin_datum left, right;
+        state->a = akin_datum_next(state->a, &left);
+        state->b = akin_datum_next(state->b, &right);
+        *quota -= akin_datum_cost(&left) + akin_datum_cost(&right);
+        if (reads_times && !is_key) {
+            left = akin_as_instant(&left);
+            right = akin_as_instant(&right);
         }
-        *order = akin_datum_compare_heads(&a, &b);
-        if (a.kind >= AKIN_LIST)
-            open_items(comparison, &a);
+        *order = compare_heads(&left, &right);
+        if (left.kind >= AKIN_LIST)
+            open_items(state, &left);
     }
+    state->depth = 0;
     return true;
 }
 
 int akin_datum_compare_whole(const akin_datum *a, const akin_datum *b, bool reads_times) {
-    int order = akin_datum_compare_heads(a, b);
-    if (order || a->kind < AKIN_LIST)
-        return order;
-    akin_comparison comparison;
-    akin_comparison_begin(&comparison, a, b, reads_times);
-    akin_comparison_run(&comparison, &(akin_quota){AKIN_UNLIMITED_QUOTA}, &order);
+    akin_comparison state;
+    int order;
+    state.depth = 0;
+    akin_compare_in_steps(&state, a, b, reads_times, &(akin_quota){AKIN_UNLIMITED_QUOTA}, &order);
     return order;
 }
 
 int akin_datum_compare(const akin_datum *a, const akin_datum *b) {
-    return akin_datum_compare_whole(a, b, false);
+    return a->kind < AKIN_LIST ? compare_heads(a, b) : akin_datum_compare_whole(a, b, false);
 }
 
 int akin_datum_order(const void *a, const void *b) {

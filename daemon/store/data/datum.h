@@ -78,26 +78,23 @@ int akin_datum_compare(const akin_datum *a, const akin_datum *b);
 /* akin_datum_compare with the signature of qsort and bsearch. */
 int akin_datum_order(const void *a, const void *b);
 bool akin_datum_is_comparable(const akin_datum *a, const akin_datum *b);
-/* Like akin_datum_compare, but ignores items, so two lists or maps of the same size are equal. */
-int akin_datum_compare_heads(const akin_datum *a, const akin_datum *b);
 bool akin_datum_is(const akin_datum *datum, const char *text);
 
-/* A resumable comparison of the items of two lists or maps of the same size. */
+/* The state of a comparison that has paused inside lists or maps. Set `depth` to 0 first. */
 typedef struct {
-    const uint8_t *a, *b;
-    bool reads_times; /* Values that spell times compare as instants. Keys never do. */
     size_t depth;
+    const uint8_t *a, *b;
     struct {
         size_t left;
         bool is_map;
     } open[AKIN_MAX_DEPTH];
 } akin_comparison;
 
-void akin_comparison_begin(akin_comparison *comparison, const akin_datum *a, const akin_datum *b,
-                           bool reads_times);
-/* Returns true, with the result in *order, when it has finished, and false if the quota ran out. */
-bool akin_comparison_run(akin_comparison *comparison, akin_quota *quota, int *order);
-/* Compares any two values completely, without pausing. */
+/* Compares as akin_datum_compare does. Returns false if the quota ran out, and must then be called
+ * again with the same values. With `reads_times`, items that spell times compare as instants. */
+bool akin_compare_in_steps(akin_comparison *state, const akin_datum *a, const akin_datum *b,
+                           bool reads_times, akin_quota *quota, int *order);
+/* Does the same without pausing. */
 int akin_datum_compare_whole(const akin_datum *a, const akin_datum *b, bool reads_times);
 
 /* Formats an id or a key for a message, as 17 or "name", shortened if it is long. */

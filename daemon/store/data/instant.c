@@ -2,6 +2,11 @@
  * exist. */
 #include "daemon/store/data/instant.h"
 
+#include <ctype.h>
+#include <fnmatch.h>
+#include <string.h>
+#include <strings.h>
+
 enum { DAY = 24 * 60 * 60 };
 
 /* Longer text never counts as a time, so that parsing is always quick. */
@@ -101,4 +106,66 @@ bool akin_instant_parse(const uint8_t *text, size_t size, akin_instant *out) {
         return false;
     *out = (akin_instant){.seconds = days * DAY};
     return s.at == s.end || take_time(&s, out);
+}
+
+/* Returns whether the word is one of the names, or its first three letters or more. */
+static bool is_among(const char *word, size_t size, const char *names) {
+    for (const char *name = names; size >= 3 && name; name = strchr(name + 1, ' '))
+        if ((*word | ' ') == name[1] && strncasecmp(word, name + 1, size) == 0)
+            return true;
+    return false;
+}
+
+/* Reads a number or a word, and returns the letter by which akin_resembles_date knows it. */
+static char take_part(scanner *s) {
+    const uint8_t *start = s->at;
+    int number;
+    take_number(s, 8, 0, &number);
+    const size_t digits = (size_t)(s->at - start);
+    if (digits == 8 || digits == 6) {
+        const int month = (digits == 8 ? number / 100 : number) % 100;
+        return *start <= '2' && month >= 1 && month <= 12 ? 'D' : 'x';
+    }
+    if (digits)
+        return (char)(digits == 4 ? 'Y' : digits > 2 ? 'x' : number && number <= 31 ? 'n' : 'y');
+    while (s->at < s->end && isalpha(*s->at))
+        s->at++;
+    const char *word = (const char *)start;
+    const size_t size = (size_t)(s->at - start);
+    s->at += !size;
+    if (!size || (size == 2 && strchr("snrtod", *word)) ||
+        is_among(word, size, " monday tuesday wednesday thursday friday saturday sunday"))
+        return 0; /* Marks, weekdays, and such as "th" and "of" tell nothing. */
+    return is_among(word, size,
+                    " january february march april may june july august september october "
+                    "november december") ||
+                   (size == 1 && strchr("WQ", *word))
+               ? 'M'
+               : 'x';
+}
+
+/* The start of an ISO time, such as 2024-05, sorts rightly among whole ones. So do a day that does
+ * not exist and an upper bound such as 2024-05~. */
+static bool begins_iso_time(const uint8_t *text, size_t size) {
+    static const char form[] = "0000-00-00T";
+    size_t same = 0;
+    while (same < size && form[same] && (isdigit(text[same]) ? '0' : text[same]) == form[same])
+        same++;
+    return same >= strlen("0000-00") && same != strlen("0000-00-0") &&
+           (same == size || text[same] >= '~');
+}
+
+/* The first three parts decide. Y is a year and y one of two digits, n may be a day or a month, M
+ * names a month, week or quarter, D is such as 20240501, and x is anything else. */
+bool akin_resembles_date(const uint8_t *text, size_t size) {
+    static const char *const forms[] = {"D*", "Y[nM]", "[nM]Y", "Y[nM]n", "[nM][nM][Yny]", "nxY"};
+    enum { LONGEST_DATE = 80 };
+    char parts[4] = "";
+    scanner s = {text, text + (size <= LONGEST_DATE ? size : 0)};
+    for (size_t count = 0; count < 3 && s.at < s.end && *parts != 'x';)
+        count += (parts[count] = take_part(&s)) != 0;
+    for (size_t i = 0; *parts && *parts != 'x' && i < sizeof forms / sizeof *forms; i++)
+        if (fnmatch(forms[i], parts, 0) == 0)
+            return !begins_iso_time(text, size);
+    return false;
 }

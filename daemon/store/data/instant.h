@@ -12,3 +12,6 @@ typedef struct {
 
 /* Returns whether the whole text is a date or a date-time. One without a zone is taken as UTC. */
 bool akin_instant_parse(const uint8_t *text, size_t size, akin_instant *out);
+/* Returns whether a text that is no ISO time seems to be a date all the same, as 2024/05/01 and
+ * "May 1, 2024" do, so that its bytes would not compare with one as it is meant. */
+bool akin_resembles_date(const uint8_t *text, size_t size);

@@ -48,7 +48,7 @@ void akin_walk_begin(akin_walk *walk, const akin_datum *from, const akin_datum *
 void akin_walk_row(akin_walk *walk, const akin_row *row, const akin_datum *path) {
     akin_datum attributes = akin_row_attributes(row);
     akin_walk_begin(walk, &attributes, path);
-    if (path->size == 2 && akin_datum_is(path, "id")) {
+    if (akin_path_is_id(path)) {
         walk->id = akin_row_id(row);
         walk->depth = 0;
     }

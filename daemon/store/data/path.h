@@ -36,6 +36,10 @@ typedef struct {
 
 typedef enum { AKIN_WALK_VALUE, AKIN_WALK_PAUSED, AKIN_WALK_ENDED } akin_walk_outcome;
 
+static inline bool akin_path_is_id(const akin_datum *path) {
+    return path->size == 2 && akin_datum_is(path, "id");
+}
+
 /* These start a walk at a row, or at any list or map. The walk borrows their bytes and the
  * path's. */
 void akin_walk_row(akin_walk *walk, const akin_row *row, const akin_datum *path);

@@ -20,6 +20,7 @@ static inline bool akin_page_bit(const akin_page_bits *bits, uint32_t row) {
 typedef struct {
     akin_datum value;
     uint16_t row;
+    bool is_id; /* The value is the row's id, and no attribute. */
 } akin_cell;
 
 typedef struct {

@@ -1,5 +1,7 @@
 /* Compiles a filter to a predicate, in one pass over its msgpack. */
 #include "daemon/store/data/attributes.h"
+#include "daemon/store/data/instant.h"
+#include "daemon/store/data/path.h"
 #include "daemon/store/filter/predicate.h"
 
 #include <stdlib.h>
@@ -30,6 +32,7 @@ typedef struct {
     akin_predicate *filter;
     const uint8_t *at; /* The next value of the source. */
     size_t node_capacity, operand_capacity;
+    bool is_negated; /* An odd number of $not enclose the next value. */
     akin_error *err;
 } compiler;
 
@@ -67,18 +70,20 @@ static void sort_operands(const akin_predicate_node *node, akin_datum *operands)
 }
 
 static void read_times(akin_predicate_node *node, akin_datum *operands) {
-    if (node->test == AKIN_IS_IN_RANGE) {
-        operands[1] = akin_as_instant(&operands[0]);
-        node->reads_times = operands[1].kind == AKIN_INSTANT;
-        node->operands += node->reads_times;
-    }
-    /* Ids are never read as times: two ids for the same instant are different rows. */
-    if (node->test != AKIN_IS_IN || akin_datum_is(&node->path, "id"))
+    const bool is_range = node->test == AKIN_IS_IN_RANGE;
+    /* Two ids for the same instant are different rows. */
+    if (!is_range && akin_path_is_id(&node->path))
         return;
-    for (size_t i = 0; i < node->operands; i++) {
-        operands[i] = akin_as_instant(&operands[i]);
-        node->reads_times |= operands[i].kind == AKIN_INSTANT || operands[i].kind >= AKIN_LIST;
+    if (is_range)
+        operands[1] = operands[0];
+    for (akin_datum *each = operands; each < operands + node->operands; each++) {
+        *each = akin_as_instant(each);
+        node->reads_times |= each->kind == AKIN_INSTANT || each->kind >= AKIN_LIST;
+        if (!node->odd_date.kind && each->kind == AKIN_TEXT &&
+            akin_resembles_date(each->bytes, each->size))
+            node->odd_date = *each;
     }
+    node->operands += is_range && node->reads_times;
 }
 
 /* Takes the next `count` values as the node's operands. */
@@ -101,6 +106,7 @@ static akin_status add_node(compiler *c, akin_predicate_node node, size_t count)
 
     node.first_operand = f->operand_count;
     node.operands = count;
+    node.excludes = node.negated != c->is_negated;
     values += node.first_operand;
     for (size_t i = 0; i < count; i++)
         c->at = akin_datum_read(c->at, &values[i]);
@@ -221,10 +227,12 @@ static akin_status add_map(compiler *c, const akin_datum *path, bool negated) {
     bool joins = negated || map.size != 1;
     if (joins)
         AKIN_TRY(add_node(c, (akin_predicate_node){AKIN_ALL_OF, .negated = negated}, 0));
+    c->is_negated ^= negated;
     for (uint32_t i = 0; i < map.size; i++) {
         akin_datum key = take_head(c);
         AKIN_TRY(path ? add_test(c, path, &key) : add_clause(c, &key));
     }
+    c->is_negated ^= negated;
     if (joins)
         c->filter->nodes[own].end = c->filter->node_count;
     return AKIN_OK;
@@ -246,30 +254,31 @@ static int count_bytes(void *total, const char *bytes, size_t size) {
     return 0;
 }
 
-akin_status akin_predicate_compile(const msgpack_object *where, akin_predicate **out,
-                                   akin_error *err) {
-    if (where->type != MSGPACK_OBJECT_MAP)
-        return akin_fail(err, AKIN_INVALID, "a filter must be a map, " EXAMPLE);
-    /* The buffer gets its size at once. To grow it, realloc would copy megabytes while it holds the
-     * lock of an arena, which may be the one that the loop or the engine uses. */
-    msgpack_sbuffer source = {0};
-    msgpack_pack_object(&(msgpack_packer){&source.alloc, count_bytes}, *where);
-    akin_predicate *filter = calloc(1, sizeof *filter);
-    if (!filter || !(source.data = malloc(source.alloc))) {
-        free(filter);
-        return no_memory(err);
-    }
-    akin_error cause;
-    akin_status status = akin_json_pack(where, &source, &cause);
+/* The buffer gets its size at once. To grow it, realloc would copy megabytes while it holds the
+ * lock of an arena, which may be the one that the loop or the engine uses. */
+static akin_status fill(akin_predicate *filter, const msgpack_object *where, size_t size,
+                        akin_error *err) {
+    msgpack_sbuffer source = {.data = malloc(size), .alloc = size};
+    akin_status status = source.data ? akin_json_pack(where, &source, err) : no_memory(err);
     filter->source = (uint8_t *)source.data;
     filter->source_size = source.size;
-    if (status == AKIN_OK)
-        status =
-            add_map(&(compiler){.filter = filter, .at = filter->source, .err = err}, NULL, false);
-    else
-        akin_error_set(err, status, "a filter %s", cause.message);
-    if (status == AKIN_OK)
-        status = trim(filter, err);
+    if (status != AKIN_OK)
+        return source.data ? akin_fail(err, status, "a filter %s", err->message) : status;
+    AKIN_TRY(add_map(&(compiler){.filter = filter, .at = filter->source, .err = err}, NULL, false));
+    return trim(filter, err);
+}
+
+akin_status akin_predicate_compile(const msgpack_object *where, akin_account *account,
+                                   akin_predicate **out, akin_error *err) {
+    if (where->type != MSGPACK_OBJECT_MAP)
+        return akin_fail(err, AKIN_INVALID, "a filter must be a map, " EXAMPLE);
+    size_t size = 0;
+    msgpack_pack_object(&(msgpack_packer){&size, count_bytes}, *where);
+    AKIN_TRY(account ? akin_account_reserve(account, size, err) : AKIN_OK);
+    akin_predicate *filter = calloc(1, sizeof *filter);
+    akin_status status = filter ? fill(filter, where, size, err) : no_memory(err);
+    if (account)
+        akin_account_release(account, size);
     if (status == AKIN_OK)
         *out = filter;
     else
@@ -279,7 +288,7 @@ akin_status akin_predicate_compile(const msgpack_object *where, akin_predicate *
 
 /* Lists and maps count as too long, since it would take a walk to know their size. */
 static bool are_short(const akin_datum *path, const akin_datum *values, size_t count) {
-    enum { HEAD_BYTES = 9 };
+    enum { HEAD_BYTES = 15 }; /* An instant takes that many, and other heads fewer. */
     size_t bytes = HEAD_BYTES + path->size;
     for (size_t i = 0; i < count && bytes <= AKIN_OTHERS_SOURCE_BYTES; i++) {
         if (values[i].kind >= AKIN_LIST)
@@ -306,7 +315,8 @@ akin_status akin_predicate_new_groups(const akin_datum *path, akin_datum *values
         msgpack_sbuffer_destroy(&source);
         return no_memory(err);
     }
-    *node = (akin_predicate_node){AKIN_IS_NEW_GROUP, .end = 1, .path = *path, .operands = count};
+    *node = (akin_predicate_node){AKIN_IS_NEW_GROUP, .reads_times = !akin_path_is_id(path),
+                                  .end = 1, .path = *path, .operands = count};
     *filter = (akin_predicate){(uint8_t *)source.data, source.size, node, 1, values, count};
     *out = filter;
     return AKIN_OK;

@@ -17,10 +17,11 @@ akin_mask *akin_filter_cache_find(akin_filter_cache *filter_cache, const akin_pr
 bool akin_filter_cache_has(akin_filter_cache *filter_cache, const akin_predicate *filter);
 void akin_filter_cache_clear(akin_filter_cache *filter_cache);
 
-/* A scan builds a filter's mask page by page. Set the first three members, and zero the rest. */
+/* A scan builds a filter's mask page by page. Set the first four members, and zero the rest. */
 typedef struct {
     akin_filter_cache *filter_cache;
     const akin_predicate *filter;
+    const akin_field_list *fields;
     const akin_view *view;
     akin_mask *mask; /* The result, which is sealed once `done` is set. */
     bool done;

@@ -9,18 +9,15 @@
 
 enum { STEP_QUOTA = 8192 };
 
-/* The state of a binary search for one value among a node's operands. */
-typedef struct {
-    size_t low, high;
-    bool is_paused, is_comparing;
-    akin_comparison comparison;
-} bisection;
-
 struct akin_matcher {
     const akin_predicate *predicate;
     akin_budget *budget;
     akin_quota quota;
     size_t node;
+
+    /* What akin_matcher_check needs to know of all pages so far. */
+    bool has_rows, has_values[AKIN_PREDICATE_NODES];
+    akin_error misfit;
 
     /* The progress of the current node's test. */
     bool has_begun;
@@ -29,7 +26,8 @@ struct akin_matcher {
     akin_walk walk;
     akin_cells found; /* These cells are in a cached column, or in `buffer`. */
     size_t tested;
-    bisection search;
+    size_t low, high; /* The operands among which a search has paused, unless they are equal. */
+    akin_comparison comparison;
     akin_page_bits decided; /* For AKIN_IS_NEW_GROUP: the rows that have had a value. */
 
     akin_cell buffer[AKIN_COLUMN_CELLS];
@@ -48,7 +46,10 @@ akin_status akin_matcher_new(const akin_predicate *predicate, akin_budget *budge
     self->predicate = predicate;
     self->budget = budget;
     self->node = predicate->node_count - 1;
-    self->has_begun = self->search.is_paused = self->search.is_comparing = false;
+    self->has_begun = self->has_rows = false;
+    self->low = self->high = self->comparison.depth = 0;
+    self->misfit.status = AKIN_OK;
+    memset(self->has_values, 0, predicate->node_count);
     *out = self;
     return AKIN_OK;
 }
@@ -63,31 +64,24 @@ static answer is_operand(akin_matcher *self, const akin_predicate_node *node,
                          const akin_datum *cell) {
     const akin_datum *operands = self->predicate->operands + node->first_operand;
     akin_datum value = node->reads_times ? akin_as_instant(cell) : *cell;
-    bisection *search = &self->search;
-    size_t low = search->is_paused ? search->low : 0;
-    size_t high = search->is_paused ? search->high : node->operands;
-    search->is_paused = false;
-    while (low < high && self->quota > 0) {
+    const bool resumes = self->low < self->high;
+    size_t low = resumes ? self->low : 0, high = resumes ? self->high : node->operands;
+    /* A step costs one more than its comparison, since an operand is seldom in the CPU's cache. */
+    for (int order; low < high && self->quota > 0; self->quota--) {
         size_t middle = low + (high - low) / 2;
-        int order = akin_datum_compare_heads(&value, &operands[middle]);
-        self->quota -= 1 + akin_datum_cost(&value); /* An operand is seldom in the CPU's cache. */
-        if (order == 0 && value.kind >= AKIN_LIST) {
-            if (!search->is_comparing)
-                akin_comparison_begin(&search->comparison, &value, &operands[middle],
-                                      node->reads_times);
-            search->is_comparing = !akin_comparison_run(&search->comparison, &self->quota, &order);
-            if (search->is_comparing)
-                break;
-        }
-        if (order == 0)
+        if (!akin_compare_in_steps(&self->comparison, &value, &operands[middle], node->reads_times,
+                                   &self->quota, &order))
+            break;
+        if (order == 0) {
+            self->high = 0;
             return YES;
+        }
         low = order > 0 ? middle + 1 : low;
         high = order < 0 ? middle : high;
     }
-    search->low = low;
-    search->high = high;
-    search->is_paused = low < high;
-    return search->is_paused ? PAUSED : NO;
+    self->low = low;
+    self->high = high;
+    return low < high ? PAUSED : NO;
 }
 
 static bool is_in_range(const akin_matcher *self, const akin_predicate_node *node,
@@ -98,12 +92,40 @@ static bool is_in_range(const akin_matcher *self, const akin_predicate_node *nod
     bound += node->reads_times && value.kind != AKIN_INSTANT;
     if (!akin_datum_is_comparable(&value, bound))
         return false;
-    int order = akin_datum_compare_heads(&value, bound);
+    int order = akin_datum_compare(&value, bound);
     return node->orders & (order < 0 ? AKIN_BELOW : order > 0 ? AKIN_ABOVE : AKIN_EQUAL);
+}
+
+/* Notes a comparison whose result, though well defined, cannot be what was meant. */
+static void check_fit(akin_matcher *self, const akin_predicate_node *node, const akin_cell *cell) {
+    const akin_datum *first = self->predicate->operands + node->first_operand;
+    if (node->odd_date.kind && akin_as_instant(&cell->value).kind == AKIN_INSTANT)
+        akin_error_set(
+            &self->misfit, AKIN_INVALID,
+            "the filter compares %s with %s, but rows have ISO 8601 times there, such as "
+            "%s; write it as they are, like 2024-12-31 or 2024-12-31T23:59:00Z",
+            akin_datum_quote(&node->path).text, akin_datum_quote(&node->odd_date).text,
+            akin_datum_quote(&cell->value).text);
+    if (!cell->is_id || !node->excludes || !node->operands)
+        return;
+    const akin_datum *last = first + node->operands - 1;
+    if (cell->value.kind == AKIN_TEXT ? last->kind == AKIN_INTEGER || first->kind >= AKIN_LIST
+                                      : first->kind > AKIN_REAL)
+        akin_error_set(&self->misfit, AKIN_INVALID,
+                       "the filter's condition on %s would rule out no row, since the ids are %s, "
+                       "such as %s; give ids of that kind",
+                       akin_datum_quote(&node->path).text,
+                       cell->value.kind == AKIN_TEXT ? "strings" : "integers",
+                       akin_datum_quote(&cell->value).text);
 }
 
 static answer test_cell(akin_matcher *self, const akin_predicate_node *node,
                         const akin_cell *cell) {
+    if ((node->odd_date.kind || cell->is_id) && self->misfit.status == AKIN_OK)
+        check_fit(self, node, cell);
+    /* The id stands in for a missing "_id" only in comparisons. */
+    if (cell->is_id && node->test >= AKIN_IS_PRESENT && !akin_path_is_id(&node->path))
+        return NO;
     if (node->test == AKIN_IS_IN)
         return is_operand(self, node, &cell->value);
     if (node->test != AKIN_IS_NEW_GROUP)
@@ -128,6 +150,7 @@ static bool test_cells(akin_matcher *self, const akin_predicate_node *node) {
         self->quota -= akin_datum_cost(&cell->value);
     }
     self->tested = next;
+    self->has_values[self->node] |= count > 0;
     return next == count;
 }
 
@@ -137,15 +160,22 @@ static void find_cells(akin_matcher *self, const akin_predicate_node *node, cons
         self->found.count = self->tested = 0;
         self->caches_column = false;
     }
+    const bool is_id = akin_path_is_id(&node->path),
+               is_mongodb_id = akin_datum_is(&node->path, "_id");
     while (self->row < page->count && self->found.count < AKIN_COLUMN_CELLS) {
         akin_cell *cell = &self->buffer[self->found.count];
         akin_walk_outcome outcome = akin_walk_next(&self->walk, &self->quota, &cell->value);
         if (outcome == AKIN_WALK_PAUSED)
             return;
+        cell->row = self->row;
+        cell->is_id = outcome == AKIN_WALK_ENDED || is_id;
         if (outcome == AKIN_WALK_VALUE) {
-            cell->row = self->row;
             self->found.count++;
             continue;
+        }
+        if (is_mongodb_id && !self->walk.has_value) {
+            cell->value = akin_row_id(&page->rows[self->row]);
+            self->found.count++;
         }
         mark(&self->found.missing, self->row, akin_walk_is_missing(&self->walk));
         if (++self->row < page->count)
@@ -156,6 +186,7 @@ static void find_cells(akin_matcher *self, const akin_predicate_node *node, cons
 static void begin_test(akin_matcher *self, const akin_predicate_node *node, akin_page *page) {
     const akin_cells *column = akin_column_find(page, &node->path);
     self->has_begun = true;
+    self->has_rows |= page->count > 0;
     self->caches_column = !column;
     self->found = column ? *column : (akin_cells){.cells = self->buffer};
     self->row = column ? (uint16_t)page->count : 0;
@@ -210,4 +241,22 @@ const akin_page_bits *akin_matcher_step(akin_matcher *matcher, akin_page *page) 
     bool is_root = matcher->node == 0;
     matcher->node = (is_root ? matcher->predicate->node_count : matcher->node) - 1;
     return is_root ? out : NULL;
+}
+
+akin_status akin_matcher_check(const akin_matcher *matcher, const akin_field_list *fields,
+                               akin_error *err) {
+    if (matcher->misfit.status != AKIN_OK)
+        return akin_fail(err, AKIN_INVALID, "%s", matcher->misfit.message);
+    for (size_t i = 0; matcher->has_rows && i < matcher->predicate->node_count; i++) {
+        const akin_predicate_node *node = &matcher->predicate->nodes[i];
+        const akin_datum *path = &node->path;
+        if (path->size && !matcher->has_values[i] && node->test != AKIN_IS_NEW_GROUP &&
+            (akin_datum_is(path, "vector") ||
+             akin_fields_find(fields, (const char *)path->bytes, path->size) < fields->count))
+            return akin_fail(err, AKIN_INVALID,
+                             "%s names the rows' vectors, which a filter cannot test; choose rows "
+                             "by their attributes or ids",
+                             akin_datum_quote(path).text);
+    }
+    return AKIN_OK;
 }

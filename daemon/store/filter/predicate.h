@@ -3,7 +3,7 @@
 #pragma once
 
 #include "daemon/store/data/datum.h"
-#include "protocol/error.h"
+#include "daemon/util/account.h"
 
 enum { AKIN_PREDICATE_NODES = 1024 };
 #define AKIN_OTHERS_SOURCE_BYTES ((size_t)32 << 10)
@@ -24,8 +24,10 @@ typedef struct {
     bool negated;
     unsigned orders;
     bool reads_times; /* Times among the operands are instants, so values must be converted too. */
+    bool excludes;    /* An odd number of negations apply, so rows that fail the test may pass. */
     size_t end;       /* The node's descendants follow it, up to this index. */
     akin_datum path;
+    akin_datum odd_date; /* An operand that resembles a date, but is no ISO time; or null. */
     /* The operands are sorted. A bound that is a time appears twice, as an instant and as text. */
     size_t first_operand, operands;
 } akin_predicate_node;
@@ -40,12 +42,13 @@ typedef struct {
 } akin_predicate;
 
 /* Any thread may call this. It takes time n log n in the filter's bytes, and meanwhile needs up to
- * twice the memory that akin_predicate_bytes will count. */
-akin_status akin_predicate_compile(const msgpack_object *where, akin_predicate **out,
-                                   akin_error *err);
+ * twice the memory that akin_predicate_bytes will count. While it runs, `account` pays for the copy
+ * of the filter, unless it is NULL. */
+akin_status akin_predicate_compile(const msgpack_object *where, akin_account *account,
+                                   akin_predicate **out, akin_error *err);
 /* Makes the predicate for a grouped search: the row's value at `path` is none of `values`, which
- * are sorted. It takes ownership of that malloc'd array, and borrows the bytes of the path and the
- * values. Its mask can be cached only if the key for that takes at most
+ * are sorted, with times as instants. It takes ownership of that malloc'd array, and borrows the
+ * bytes of the path and the values. Its mask can be cached only if the key for that takes at most
  * AKIN_OTHERS_SOURCE_BYTES. */
 akin_status akin_predicate_new_groups(const akin_datum *path, akin_datum *values, size_t count,
                                       akin_predicate **out, akin_error *err);

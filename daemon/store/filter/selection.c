@@ -99,7 +99,9 @@ static akin_status advance(akin_selection *self) {
         if (known) {
             AKIN_TRY(narrow(self, known));
         } else if (filter) {
-            self->scan = (akin_filter_scan){filter_cache, filter, .view = self->snapshot.view};
+            self->scan =
+                (akin_filter_scan){filter_cache, filter, &self->snapshot.collection->spec.fields,
+                                   .view = self->snapshot.view};
             return AKIN_OK;
         } else {
             self->filters_applied++;

@@ -166,7 +166,9 @@ static akin_status delete_from_page(akin_applier *self, akin_error *err) {
     for (uint32_t row = draft->pages[index]->count; row--;)
         if (akin_page_bit(bits, row))
             AKIN_TRY(delete_row(self, &draft->pages[index]->rows[row], err));
-    return AKIN_OK;
+    return self->next < draft->page_count
+               ? AKIN_OK
+               : akin_matcher_check(self->matcher, &self->collection->spec.fields, err);
 }
 
 akin_status akin_applier_step(akin_applier *applier, akin_error *err) {

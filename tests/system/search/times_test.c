@@ -82,29 +82,19 @@ TEST(what_is_no_time_compares_by_its_bytes, .on = ON_CPU) {
         "2024-05-01T00:00:00Z",
         "2024",
         "2024-05",
-        "20240501",
-        "2024-5-1",
         "2024-04-31",
         "2023-02-29",
         "2024-00-01",
         "2024-13-01",
         "2024-05-00",
-        "2024-0501",
+        "2024-05-",
+        "2024-05~",
         "2024-05-01T",
-        "2024-05-01 00",
-        "2024-05-01 0000",
-        "2024-05-01Z",
-        "2024-05-01-00",
-        "2024-05-01T00:",
-        "2024-05-01T00:00:00.",
-        "2024-05-01T00:00.0",
-        "2024-05-01T00:00:00 ",
-        " 2024-05-01",
-        "2024-05-01T00:00:00Zx",
-        "2024-04-30T23:60",
-        "2024-04-30T25:00+01",
-        "2024-05-02T00+24",
-        "2024-05-01T00+0",
+        "2024-0501",
+        "v1.2.3",
+        "May",
+        "12345678",
+        "10.0.0.1",
         "unknown",
         "",
     };
@@ -117,6 +107,94 @@ TEST(what_is_no_time_compares_by_its_bytes, .on = ON_CPU) {
                           count_where(client, "{\"t\": {\"$gt\": \"%s\"}}", texts[i]) == above,
                       "%s", texts[i]);
     }
+    akin_close(client);
+}
+
+static const char *const other_spellings[] = {
+    "2024/05/01",
+    "2024-5-1",
+    "2024-05-1",
+    "20240501",
+    "20240501000000",
+    "5/1/2024",
+    "5/1/24",
+    "01.05.2024",
+    "May 1, 2024",
+    "1st of May 2024",
+    "1. Mai 2024",
+    "01-MAY-24",
+    "2024年5月1日",
+    "Wed, 01 May 2024 00:00:00 GMT",
+    "Wed May  1 00:00:00 UTC 2024",
+    "2024-05-01 00:00:00 GMT",
+    "2024/05",
+    "202405",
+    "May 2024",
+    "2024-W18-3",
+    "2024-05-01 00",
+    "2024-05-01 0000",
+    "2024-05-01Z",
+    "2024-05-01-00",
+    "2024-05-01T00:",
+    "2024-05-01T00:00:00.",
+    "2024-05-01T00:00.0",
+    "2024-05-01T00:00:00 ",
+    " 2024-05-01",
+    "2024-05-01T00:00:00Zx",
+    "2024-04-30T23:60",
+    "2024-04-30T25:00+01",
+    "2024-05-02T00+24",
+    "2024-05-01T00+0",
+};
+
+TEST(dates_in_other_spellings_compare_with_each_other_by_their_bytes, .on = ON_CPU) {
+    const char *const *texts = other_spellings;
+    akin_client *client = add_times(texts, AKIN_COUNT(other_spellings));
+    ck_assert_uint_eq(small_count(client, "{\"t\": \"2024-05-01\"}"), 0);
+    for (size_t i = 0; i < AKIN_COUNT(other_spellings); i++) {
+        size_t above = 0;
+        for (size_t j = 0; j < AKIN_COUNT(other_spellings); j++)
+            above += strcmp(texts[j], texts[i]) > 0;
+        ck_assert_uint_eq(count_where(client, "{\"t\": \"%s\"}", texts[i]), 1);
+        ck_assert_uint_eq(count_where(client, "{\"t\": {\"$gt\": \"%s\"}}", texts[i]), above);
+    }
+    akin_close(client);
+}
+
+TEST(a_date_in_another_spelling_than_the_rows_is_refused, .on = ON_CPU) {
+    static const char *const tests[][2] = {{"", ""},
+                                           {"{\"$lt\": ", "}"},
+                                           {"{\"$ne\": ", "}"},
+                                           {"{\"$in\": [\"2024-05-20\", ", "]}"},
+                                           {"{\"$nin\": [", ", 5]}"},
+                                           {"{\"$not\": {\"$gte\": ", "}}"}};
+    akin_client *client = add_times(TEXTS("none", "2024-01-15", "2024-05-20"), 3);
+    for (size_t i = 0; i < AKIN_COUNT(other_spellings); i++)
+        for (size_t j = 0; j < AKIN_COUNT(tests); j++) {
+            char where[256];
+            akin_error err;
+            snprintf(where, sizeof where, "{\"t\": %s\"%s\"%s}", tests[j][0], other_spellings[i],
+                     tests[j][1]);
+            ck_assert_msg(akin_delete_where(client, "c", where, NULL, &err) == AKIN_INVALID, "%s",
+                          where);
+            ASSERT_FAILS(akin_count(client, "c", FILTER(.where = where), &(uint64_t){0}, &err),
+                         AKIN_INVALID, "ISO 8601 times there, such as \"2024-01-15\"");
+        }
+    ck_assert_uint_eq(small_count(client, NULL), 3);
+    akin_close(client);
+}
+
+TEST(a_kept_filter_is_refused_while_a_row_has_an_iso_time, .on = ON_CPU) {
+    static const char where[] = "{\"t\": {\"$lt\": \"2024/02/01\"}}";
+    akin_error err;
+    akin_client *client = add_times(TEXTS("2024/01/15", "2024/05/20"), 2);
+    ck_assert_uint_eq(small_count(client, where), 1);
+    small_upsert(client, AKIN_L2, INTEGER_IDS(7), 1, FLOATS(0), TEXTS("{\"t\": [\"2024-11-30\"]}"));
+    for (int i = 0; i < 2; i++)
+        ASSERT_FAILS(akin_count(client, "c", FILTER(.where = where), &(uint64_t){0}, &err),
+                     AKIN_INVALID, "2024-11-30");
+    ASSERT_OK(akin_delete_where(client, "c", "{\"id\": 7}", NULL, &err));
+    ck_assert_uint_eq(small_count(client, where), 1);
     akin_close(client);
 }
 
@@ -192,14 +270,42 @@ TEST(times_inside_lists_and_objects_are_instants_but_keys_are_not, .on = ON_CPU)
     akin_close(client);
 }
 
-TEST(two_spellings_of_an_instant_are_two_ids_and_two_groups, .on = ON_CPU) {
+TEST(two_spellings_of_an_instant_are_two_ids_but_one_group, .on = ON_CPU) {
     akin_client *client = test_connect();
     small_upsert(client, AKIN_L2, STRING_IDS("2024-05-01", "2024-05-01T09+09"), 1, FLOATS(0, 1),
                  TEXTS("{\"t\": \"2024-05-01\"}", "{\"t\": \"2024-05-01T09+09\"}"));
     ck_assert_uint_eq(small_count(client, "{\"id\": \"2024-05-01\"}"), 1);
     ck_assert_uint_eq(small_count(client, "{\"id\": {\"$nin\": [\"2024-05-01\"]}}"), 1);
     ck_assert_uint_eq(small_count(client, "{\"id\": {\"$lt\": \"2024-05-01T01\"}}"), 2);
-    ck_assert_str_eq(small_find(client, 1, FLOATS(0), SEARCH(.group_by = "t")),
+    ck_assert_str_eq(small_find(client, 1, FLOATS(0), SEARCH(.group_by = "id")),
                      "2024-05-01=0 2024-05-01T09+09=1");
+    ck_assert_str_eq(small_find(client, 1, FLOATS(0), SEARCH(.group_by = "t")), "2024-05-01=0");
+    akin_close(client);
+}
+
+/* So many rows share a group that the search must filter it out, by a mask that is then kept. */
+TEST(a_group_is_left_behind_in_all_of_its_spellings, .on = ON_CPU) {
+    enum { HALF = 20000, ROWS = 2 * HALF };
+    static const char *const spellings[2][2] = {
+        {"{\"t\": \"2024-05-01\", \"l\": [\"2024-05-01\"]}",
+         "{\"t\": \"2024-05-01T09+09\", \"l\": [\"2024-05-01T09+09\"]}"},
+        {"{\"t\": \"2024-06-01\", \"l\": [\"2024-06-01\"]}",
+         "{\"t\": \"2024-06-01 00:00\", \"l\": [\"2024-06-01 00:00\"]}"}};
+    static const char *attributes[ROWS];
+    static int64_t ids[ROWS];
+    static float values[ROWS];
+    for (size_t i = 0; i < ROWS; i++) {
+        attributes[i] = spellings[i / HALF][i % 2];
+        ids[i] = (int64_t)i;
+        values[i] = (float)i;
+    }
+    akin_client *client = test_connect();
+    small_upsert(client, AKIN_L2, &(akin_ids){ROWS, ids, NULL}, 1, values, attributes);
+    for (const char *const *path = TEXTS("t", "l", NULL); *path; path++) {
+        ck_assert_str_eq(small_find(client, 1, FLOATS(0), SEARCH(.group_by = *path)),
+                         "0=0 20000=20000");
+        ck_assert_str_eq(small_find(client, 1, FLOATS(ROWS - 1), SEARCH(.group_by = *path)),
+                         "39999=0 19999=20000");
+    }
     akin_close(client);
 }
