@@ -31,7 +31,7 @@ packages = $(shell pkg-config $(1) $(2) 2>/dev/null)
 MSGPACK := $(if $(call packages,--modversion,msgpack-c),msgpack-c,msgpack)
 DAEMON_LIBS := $(call packages,--libs,$(MSGPACK) libuv inih sqlite3 libxxhash libsystemd) -pthread -ldl -lm
 CLIENT_LIBS := $(call packages,--libs,$(MSGPACK) jansson)
-CLI_LIBS := $(call packages,--libs,$(MSGPACK) jansson sqlite3 libxxhash zlib libzip) -pthread -lm
+CLI_LIBS := $(call packages,--libs,$(MSGPACK) jansson libxxhash zlib libzip) -pthread -lm
 
 WARNINGS := -Wall -Wextra -Wshadow -Wconversion -Wno-sign-conversion -Wformat=2 -Wvla \
             -Wstrict-prototypes -Wmissing-prototypes $(if $(WERROR),-Werror)
@@ -51,7 +51,7 @@ objects = $(patsubst %,$(BUILD)/obj/%.o,$(basename $(1)))
 
 PROTOCOL := $(call sources,protocol)
 LIBRARY := $(call sources,client/lib client/json) $(PROTOCOL)
-CLI := $(call sources,client/cli) $(addprefix daemon/store/disk/,commit_count.c database.c erase.c lifecycle.c read.c write.c)
+CLI := $(call sources,client/cli)
 DEMO := $(call sources,examples/demo)
 DAEMON := $(filter-out daemon/main.c daemon/backends/cuda/%,$(call sources,daemon kernels/cpu kernels/tensor))
 TEST := $(call sources,tests/support tests/model tests/unit tests/system)

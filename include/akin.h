@@ -342,6 +342,15 @@ AKIN_API uint64_t akin_records_total(const akin_records *records);
 AKIN_API const akin_value *akin_records_collection(const akin_records *records);
 AKIN_API void akin_records_free(akin_records *records);
 
+/* Counts rows. It must not use the client. */
+typedef void akin_progress(void *context, uint64_t done, uint64_t total);
+
+/* Replaces the contents of the regular file that `file` has open with one state of a collection,
+ * or of "model@NAME", and syncs it. As NAME.akin in a data folder, that file loads. After a failure
+ * it is of no use. `progress` may be NULL. */
+AKIN_API akin_status akin_backup(akin_client *client, const char *name, int file,
+                                 akin_progress *progress, void *context, akin_error *err);
+
 /* ---- Searching ---- */
 
 typedef struct {

@@ -13,6 +13,18 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+akin_status akin_check_name(const char *name, akin_error *err) {
+    static const char allowed[] =
+        "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_-.";
+    if (name[0] && strlen(name) < AKIN_NAME_BYTES && name[0] != '-' && name[0] != '.' &&
+        name[strspn(name, allowed)] == 0)
+        return AKIN_OK;
+    return akin_fail(err, AKIN_INVALID,
+                     "\"%s\" cannot name a collection; use 1 to 128 ASCII letters, digits, '_', "
+                     "'-' and '.', starting with neither of the last two",
+                     name);
+}
+
 akin_path akin_path_of(const char *folder, const char *name, const char *suffix) {
     akin_path path;
     snprintf(path.text, sizeof path.text, "%s/%s%s", folder, name, suffix);

@@ -15,6 +15,12 @@
  * it. */
 #define AKIN_OLD_LOG_SUFFIX ".akin-wal.old"
 
+enum { AKIN_NAME_BYTES = 129 };
+
+/* The rule is strict, so that a collection's name is safe as a file name, an argument and a
+ * label. */
+akin_status akin_check_name(const char *name, akin_error *err);
+
 typedef struct {
     char text[PATH_MAX + NAME_MAX + 2];
 } akin_path;

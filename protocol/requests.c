@@ -177,6 +177,8 @@ const akin_op akin_ops[AKIN_OPS] = {
             ROW_CONTENTS)},
     [AKIN_OP_EXPORT] = {"export", KEYS(NAME, FILTER, ROW_CONTENTS),
         .help = "Returns the rows that pass a filter, in the order of insertion"},
+    [AKIN_OP_BACKUP] = {"backup", KEYS(NAME),
+        .help = "Returns a collection as the bytes of a file that a daemon can load"},
 
     [AKIN_OP_SEARCH] = {"search", .help = "Finds the best rows for each query",
         .keys = KEYS(NAME,

@@ -108,6 +108,7 @@ typedef enum {
     AKIN_OP_ALLOCATE,
     AKIN_OP_FILL,
     AKIN_OP_ACCEPT_LOSS,
+    AKIN_OP_BACKUP,
     AKIN_OPS,
 } akin_op_code;
 

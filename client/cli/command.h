@@ -10,7 +10,7 @@
  *   read/       files of any format as rows
  *
  * Each of those includes only the ones below it. The command reaches the daemon through akin.h
- * alone, as any other program would; akin backup also uses storage/ to write its files.
+ * alone, as any other program would.
  *
  * A command is data: --help, the man page, shell completion and the checks on its arguments all
  * come from its entry. getopt_long was turned down because its table holds no types, limits or

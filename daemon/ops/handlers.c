@@ -21,7 +21,8 @@ extern const akin_handler akin_search_handler, akin_get_handler, akin_count_hand
     akin_status_handler, akin_hello_handler, akin_cancel_handler, akin_pairs_handler,
     akin_graph_handler, akin_dedupe_handler, akin_matrix_handler, akin_hopfield_handler,
     akin_fuse_handler, akin_add_model_handler, akin_run_handler, akin_kernels_handler,
-    akin_tune_handler, akin_allocate_handler, akin_fill_handler, akin_accept_loss_handler;
+    akin_tune_handler, akin_allocate_handler, akin_fill_handler, akin_accept_loss_handler,
+    akin_backup_handler;
 
 const akin_handler *const akin_handlers[AKIN_OPS] = {
     [AKIN_OP_SEARCH] = &akin_search_handler,    [AKIN_OP_GET] = &akin_get_handler,
@@ -42,4 +43,5 @@ const akin_handler *const akin_handlers[AKIN_OPS] = {
     [AKIN_OP_RUN] = &akin_run_handler,          [AKIN_OP_KERNELS] = &akin_kernels_handler,
     [AKIN_OP_TUNE] = &akin_tune_handler,        [AKIN_OP_ALLOCATE] = &akin_allocate_handler,
     [AKIN_OP_FILL] = &akin_fill_handler,        [AKIN_OP_ACCEPT_LOSS] = &akin_accept_loss_handler,
+    [AKIN_OP_BACKUP] = &akin_backup_handler,
 };

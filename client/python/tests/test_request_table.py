@@ -22,7 +22,7 @@ METHODS = {
     "begin": Client.write,
     "append": Write.add,
 }
-WITHOUT_METHOD = {"attach", "detach", "allocate", "fill", "cancel", "commit", "abort"}
+WITHOUT_METHOD = {"attach", "detach", "allocate", "fill", "cancel", "commit", "abort", "backup"}
 
 # Keys that are no parameter of their method.
 ALWAYS_IMPLIED = {"write", "reply_buffer", "chain"}

@@ -1,5 +1,7 @@
 #include "daemon/store/disk/database.h"
 
+#include "daemon/store/disk/stream.h"
+
 #include <endian.h>
 #include <inttypes.h>
 #include <stdio.h>
@@ -7,33 +9,16 @@
 #include <unistd.h>
 #include <xxhash.h>
 
-akin_status akin_check_name(const char *name, akin_error *err) {
-    static const char allowed[] =
-        "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_-.";
-    if (name[0] && strlen(name) < AKIN_NAME_BYTES && name[0] != '-' && name[0] != '.' &&
-        name[strspn(name, allowed)] == 0)
-        return AKIN_OK;
-    return akin_fail(err, AKIN_INVALID,
-                     "\"%s\" cannot name a collection; use 1 to 128 ASCII letters, digits, '_', "
-                     "'-' and '.', starting with neither of the last two",
-                     name);
-}
-
 akin_status akin_file_new(const char *folder, const char *name, akin_file **out, akin_error *err) {
     AKIN_TRY(akin_check_name(akin_without_model_prefix(name), err));
-    akin_file *file = calloc(1, sizeof *file);
-    if (file) {
-        file->folder = strdup(folder);
-        file->name = strdup(name);
-        file->path = strdup(akin_path_of(folder, name, AKIN_FILE_SUFFIX).text);
-        file->log_path = strdup(akin_path_of(folder, name, AKIN_LOG_SUFFIX).text);
-        file->unfinished_path = strdup(akin_path_of(folder, name, AKIN_UNFINISHED_SUFFIX).text);
-    }
-    if (!file || !file->folder || !file->name || !file->path || !file->log_path ||
-        !file->unfinished_path) {
-        akin_file_close(file);
+    akin_path path = akin_path_of(folder, name, AKIN_FILE_SUFFIX);
+    size_t path_bytes = strlen(path.text) + 1;
+    akin_file *file = calloc(1, sizeof *file + path_bytes);
+    if (!file)
         return akin_fail(err, AKIN_EXHAUSTED, "no memory to open a file");
-    }
+    file->folder = folder;
+    snprintf(file->name, sizeof file->name, "%s", name);
+    memcpy(file->path, path.text, path_bytes);
     *out = file;
     return AKIN_OK;
 }
@@ -57,7 +42,8 @@ int akin_file_connect(akin_file *file, const char *path) {
                                    "PRAGMA synchronous = FULL; PRAGMA wal_autocheckpoint = 256;"
                                    "PRAGMA cache_size = 8; PRAGMA temp_store = MEMORY;"
                                    "PRAGMA mmap_size = 0; PRAGMA max_page_count = " AKIN_MAX_PAGES;
-    int result = file->ignores_log
+    int result = file->pages ? akin_stream_open_database(file->pages, &file->database)
+                 : file->ignores_log
                      ? open_without_log(path, &file->database)
                      : sqlite3_open_v2(path, &file->database,
                                        SQLITE_OPEN_READWRITE | SQLITE_OPEN_NOMUTEX, NULL);
@@ -81,7 +67,7 @@ int akin_file_disconnect(akin_file *file) {
     int result = sqlite3_close(file->database);
     file->database = NULL;
     if (file->created_log)
-        unlink(file->log_path);
+        unlink(akin_file_path(file, AKIN_LOG_SUFFIX).text);
     file->created_log = false;
     return result;
 }
@@ -92,13 +78,8 @@ void akin_file_close(akin_file *file) {
     if (file->accepted)
         akin_file_release(file);
     akin_file_disconnect(file);
-    if (file->unfinished)
-        unlink(file->unfinished_path);
-    free(file->folder);
-    free(file->name);
-    free(file->path);
-    free(file->log_path);
-    free(file->unfinished_path);
+    if (file->unfinished && !file->pages)
+        unlink(akin_file_path(file, AKIN_UNFINISHED_SUFFIX).text);
     free(file);
 }
 

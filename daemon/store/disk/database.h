@@ -4,20 +4,20 @@
 #include "daemon/store/disk/commit_count.h"
 #include "daemon/store/disk/erase.h"
 #include "daemon/store/disk/file.h"
-#include "protocol/folder.h"
 
 #include <sqlite3.h>
 
 #define AKIN_APPLICATION_ID 1634429294 /* "akin" */
 
 struct akin_file {
-    char *folder, *name, *path, *log_path, *unfinished_path;
-    akin_file_kind kind;
-    sqlite3 *database; /* NULL while the file is suspended. */
+    const char *folder;
+    char name[NAME_MAX];
+    akin_writer *pages; /* Where a backup is sent, or NULL for a file in the folder. */
+    sqlite3 *database;  /* NULL while the file is suspended. */
     akin_page_eraser eraser;
     sqlite3_stmt *select, *look_up, *put, *remove, *write_header;
     bool uses_wal;       /* The file is in WAL mode, as it is from its second transaction on. */
-    bool unfinished;     /* It has had no commit, and is still at `unfinished_path`. */
+    bool unfinished;     /* It has had no commit, and still has its temporary name. */
     bool needs_rollback; /* An open transaction has failed, and must be rolled back. */
     bool created_log;    /* Opening it made an empty log, to be removed if it proves unsound. */
     bool accepted;       /* It has been verified, so its log may be checkpointed into it. */
@@ -33,7 +33,12 @@ struct akin_file {
     int64_t running_digest;
     /* No row has a greater number than `last_number`. */
     int64_t rows_read, last_number;
+    char path[];
 };
+
+static inline akin_path akin_file_path(const akin_file *file, const char *suffix) {
+    return akin_path_of(file->folder, file->name, suffix);
+}
 
 akin_status akin_file_new(const char *folder, const char *name, akin_file **out, akin_error *err);
 /* These two return SQLite's result. */
@@ -56,8 +61,8 @@ void akin_file_release(akin_file *file);
 /* Deletes a collection's log and count. */
 akin_status akin_file_delete_side_files(const char *folder, const char *name, akin_error *err);
 
-/* Returns whether the file is as `akin backup` left it. A count beside it then belongs to another
- * file. */
+/* Returns whether the file is a backup that has not been written to. A count beside it then belongs
+ * to another file. */
 static inline bool akin_file_is_backup(const akin_file *file) {
     return !file->uses_wal && !file->has_commits_column;
 }

@@ -12,6 +12,10 @@
  * starts with the byte that marks a leaf. */
 #define AKIN_MAX_PAGES "218103807"
 
+enum { AKIN_PAGE_BYTES = 65536 };
+
+sqlite3_file *akin_main_file(sqlite3 *database);
+
 typedef struct {
     sqlite3_io_methods methods;
     const sqlite3_io_methods *original;

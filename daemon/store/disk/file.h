@@ -1,5 +1,6 @@
-/* storage/ reads and writes a collection's file, in the format of docs/storage.md. The daemon keeps
- * its collections in these files, and `akin backup` writes them. No other folder knows of SQLite.
+/* disk/ reads and writes collections' files, in the format of docs/storage.md. No other folder
+ * knows that format, or calls SQLite. load.h loads the files, open_files.h limits how many are
+ * open, and write/save.c and ops/backup.c write them through this header.
  *
  * An akin_file is an SQLite database with a header and a table of rows. Each row has a checksum,
  * and the header has the XOR of them all, called the digest. Beside it lie SQLite's write-ahead log
@@ -7,23 +8,22 @@
  * noticed (loss.h).
  *
  * A file is read once, when it is loaded, and is then suspended: its descriptors are closed until
- * the next write. Every call blocks. A file may be used by one thread at a time. Every path is
- * absolute. This folder calls only SQLite, xxHash, libc and protocol/.
+ * the next write. Every call blocks. A file may be used by one thread at a time. A `folder` is
+ * an absolute path, and must outlast the file.
  *
  * A flat file of vectors might load faster, but would need a log, crash recovery and reuse of space
  * of its own, all of which SQLite has. */
 #pragma once
 
+#include "protocol/common.h"
 #include "protocol/fields.h"
+#include "protocol/folder.h"
 #include "protocol/ids.h"
 #include "protocol/models.h"
+#include "protocol/writer.h"
 
 /* This is the newest format. A collection without fields is still written in format 1. */
-enum { AKIN_FILE_FORMAT = 2, AKIN_NAME_BYTES = 129 };
-
-/* The rule is strict, so that a collection's name is safe as a file name, an argument and a
- * label. */
-akin_status akin_check_name(const char *name, akin_error *err);
+enum { AKIN_FILE_FORMAT = 2 };
 
 typedef struct akin_file akin_file;
 
@@ -55,14 +55,26 @@ typedef struct {
     size_t vector_size;
 } akin_file_row;
 
-/* A backup does not count its commits, so it can take the place of a collection of any age. */
-typedef enum { AKIN_LIVE_FILE, AKIN_BACKUP_FILE } akin_file_kind;
-
 /* Creates an empty file under a temporary name. Its first commit renames it. */
-akin_status akin_file_create(const char *folder, const char *name, akin_file_kind kind,
-                             akin_file **out, akin_error *err);
-/* Returns that temporary path. */
-const char *akin_file_unfinished_path(const akin_file *file);
+akin_status akin_file_create(const char *folder, const char *name, akin_file **out,
+                             akin_error *err);
+
+/* Creates a file whose pages go into the list that `pages` has open, and not to a disk (stream.h).
+ * It takes rows in the order of their numbers, and one commit. A backup does not count its commits,
+ * so it can take the place of a collection of any age. */
+akin_status akin_file_create_backup(const char *name, akin_writer *pages, akin_file **out,
+                                    akin_error *err);
+
+/* A backup takes this much memory for SQLite's buffers. */
+#define AKIN_BACKUP_BYTES (3 * AKIN_MIB / 2)
+
+/* What some rows add to that: pages that are `kept` until the backup ends, and the most that is
+ * `passing` through meanwhile, as a copy of one row and as pages that are sent. */
+typedef struct {
+    size_t kept, passing;
+} akin_backup_cost;
+
+akin_backup_cost akin_backup_cost_of(size_t rows, size_t bytes);
 
 /* Opens a file for akin_file_read. Nothing of it changes until akin_file_accept. If the name has
  * only the remains of a collection that was dropped or moved away, this clears them, and gives

@@ -14,8 +14,9 @@ static akin_status moved_error(const akin_file *file, akin_error *err) {
 akin_status akin_file_check_in_place(const akin_file *file, bool log_too, akin_error *err) {
     int moved = 0;
     sqlite3_file_control(file->database, "main", SQLITE_FCNTL_HAS_MOVED, &moved);
-    return moved || (log_too && access(file->log_path, F_OK) != 0) ? moved_error(file, err)
-                                                                   : AKIN_OK;
+    return moved || (log_too && access(akin_file_path(file, AKIN_LOG_SUFFIX).text, F_OK) != 0)
+               ? moved_error(file, err)
+               : AKIN_OK;
 }
 
 void akin_file_suspend(akin_file *file) {

@@ -3,7 +3,6 @@
 #include "daemon/store/disk/loss.h"
 #include "daemon/store/write/transaction.h"
 #include "daemon/util/log.h"
-#include "protocol/folder.h"
 
 #include <inttypes.h>
 #include <stdlib.h>

@@ -1,7 +1,4 @@
-/* disk/ connects collections with their files, whose format only storage/ knows. This file loads
- * them, and open_files.h limits how many are open. Commits write to them in write/save.c.
- *
- * Collections are loaded one after another, before the daemon serves requests. A disk thread reads
+/* Collections are loaded one after another, before the daemon serves requests. A disk thread reads
  * and checks one batch of rows while the engine stores the previous one. The event loop's thread
  * coordinates the two. Disk jobs are queued under the collection's name, so that only one thread
  * uses a file at a time.

@@ -169,13 +169,13 @@ akin_status akin_file_read_header(akin_file *file, akin_error *err) {
     /* Beside an empty file, SQLite would delete the log. */
     if (!S_ISREG(about.st_mode) || about.st_size == 0)
         return damaged(file, S_ISREG(about.st_mode) ? "it is empty" : "it is not a file", err);
-    bool has_log = stat(file->log_path, &about) == 0;
+    bool has_log = stat(akin_file_path(file, AKIN_LOG_SUFFIX).text, &about) == 0;
     file->uses_wal = is_in_wal_mode(file->path);
     if (!file->uses_wal && has_log && about.st_size > 0 && !file->ignores_log)
         return akin_fail(err, AKIN_DAMAGED,
                          "%s is not the log of the file beside it, as happens when a backup is "
                          "copied in; move the log away, and restart",
-                         file->log_path);
+                         akin_file_path(file, AKIN_LOG_SUFFIX).text);
     int result = akin_file_connect(file, file->path);
     file->created_log = !has_log && (result & 0xFF) != SQLITE_BUSY;
     AKIN_TRY(check(file, result, err));

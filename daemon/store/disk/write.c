@@ -3,7 +3,6 @@
  * log. The file enters WAL mode only then, so a restored backup never takes another file's log for
  * its own. */
 #include "daemon/store/disk/database.h"
-#include "protocol/common.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -58,22 +57,30 @@ static akin_status run(const akin_file *file, const char *sql, akin_error *err) 
 }
 
 static akin_status begin_unfinished(akin_file *file, akin_error *err) {
-    int descriptor = open(file->unfinished_path, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0600);
+    akin_path path = akin_file_path(file, AKIN_UNFINISHED_SUFFIX);
+    int descriptor = open(path.text, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0600);
     if (descriptor < 0)
         return cannot_write(file, errno, err);
     close(descriptor);
-    file->unfinished = true;
-    AKIN_TRY(check(file, akin_file_connect(file, file->unfinished_path), err));
-    file->has_commits_column = file->kind == AKIN_LIVE_FILE;
-    return run(file, file->has_commits_column ? SCHEMA(", commits INTEGER") : SCHEMA(""), err);
+    file->unfinished = file->has_commits_column = true;
+    AKIN_TRY(check(file, akin_file_connect(file, path.text), err));
+    return run(file, SCHEMA(", commits INTEGER"), err);
 }
 
-akin_status akin_file_create(const char *folder, const char *name, akin_file_kind kind,
-                             akin_file **out, akin_error *err) {
+/* The cache must hold the last leaf while the pages above it are split, since a leaf that has been
+ * sent cannot be read back. */
+static akin_status begin_backup(akin_file *file, akin_error *err) {
+    file->unfinished = true;
+    AKIN_TRY(check(file, akin_file_connect(file, NULL), err));
+    return run(file, "PRAGMA cache_size = 16;" SCHEMA(""), err);
+}
+
+static akin_status create(const char *folder, const char *name, akin_writer *pages, akin_file **out,
+                          akin_error *err) {
     akin_file *file;
     AKIN_TRY(akin_file_new(folder, name, &file, err));
-    file->kind = kind;
-    akin_status status = begin_unfinished(file, err);
+    file->pages = pages;
+    akin_status status = pages ? begin_backup(file, err) : begin_unfinished(file, err);
     if (status == AKIN_OK)
         *out = file;
     else
@@ -81,8 +88,22 @@ akin_status akin_file_create(const char *folder, const char *name, akin_file_kin
     return status;
 }
 
-const char *akin_file_unfinished_path(const akin_file *file) {
-    return file->unfinished_path;
+akin_status akin_file_create(const char *folder, const char *name, akin_file **out,
+                             akin_error *err) {
+    return create(folder, name, NULL, out, err);
+}
+
+akin_status akin_file_create_backup(const char *name, akin_writer *pages, akin_file **out,
+                                    akin_error *err) {
+    return create("backup", name, pages, out, err);
+}
+
+/* Pages are at least half full, and the commit sends all that the cache still has. */
+akin_backup_cost akin_backup_cost_of(size_t rows, size_t bytes) {
+    enum { ROW_OVERHEAD = 48, LEAVES_PER_KEPT_PAGE = 4096 };
+    size_t in_pages = 2 * (bytes + rows * ROW_OVERHEAD);
+    return (akin_backup_cost){in_pages / LEAVES_PER_KEPT_PAGE,
+                              bytes + in_pages + AKIN_BACKUP_BYTES};
 }
 
 static int note_mode(void *uses_wal, int count, char **values, char **names) {
@@ -111,7 +132,7 @@ static akin_status finish_rollback(akin_file *file, akin_error *err) {
 
 /* The count file is created before the commit, so that a full disk can still refuse the write. */
 static akin_status prepare_count(akin_file *file, akin_error *err) {
-    if (file->kind == AKIN_BACKUP_FILE || file->has_count)
+    if (file->has_count)
         return AKIN_OK;
     file->has_count = akin_commit_count_reset(file->folder, file->name, file->acknowledged);
     return file->has_count ? AKIN_OK : cannot_write(file, errno, err);
@@ -147,8 +168,8 @@ static akin_status step(const akin_file *file, sqlite3_stmt *statement, akin_err
 
 static void note_deletion(akin_file *file) {
     /* The old log may have the row too. */
-    if (!file->has_deleted_rows && file->kind == AKIN_LIVE_FILE)
-        unlink(akin_path_of(file->folder, file->name, AKIN_OLD_LOG_SUFFIX).text);
+    if (!file->has_deleted_rows)
+        unlink(akin_file_path(file, AKIN_OLD_LOG_SUFFIX).text);
     file->has_deleted_rows = true;
 }
 
@@ -212,7 +233,7 @@ static akin_status put_header(akin_file *file, const akin_file_header *header, a
     if (file->unfinished && header->host_rows)
         AKIN_TRY(run(file, "CREATE TABLE hints (name TEXT); INSERT INTO hints VALUES ('host_rows')",
                      err));
-    bool counts = file->kind == AKIN_LIVE_FILE;
+    bool counts = !file->pages;
     AKIN_TRY(begin(file, err));
     if (counts && !file->has_commits_column)
         AKIN_TRY(run(file, "ALTER TABLE collection ADD COLUMN commits INTEGER", err));
@@ -242,7 +263,7 @@ static akin_status rename_into_place(akin_file *file, akin_error *err) {
                          "akind ran; move it away, or restart to load it",
                          file->path);
     AKIN_TRY(prepare_count(file, err));
-    if (rename(file->unfinished_path, file->path) != 0)
+    if (rename(akin_file_path(file, AKIN_UNFINISHED_SUFFIX).text, file->path) != 0)
         return cannot_write(file, errno, err);
     if (!akin_sync_folder(file->folder)) {
         int cause = errno;
@@ -264,15 +285,17 @@ static void count_commit(akin_file *file) {
 akin_status akin_file_commit(akin_file *file, const akin_file_header *header, akin_error *err) {
     struct stat log;
     AKIN_TRY(put_header(file, header, err));
+    if (file->pages)
+        return run(file, "COMMIT", err);
     AKIN_TRY(akin_file_check_in_place(file, !file->unfinished, err));
     AKIN_TRY(run(file, "COMMIT", err));
     file->digest = file->running_digest;
     if (file->unfinished)
         AKIN_TRY(rename_into_place(file, err));
-    if (file->kind == AKIN_LIVE_FILE)
-        count_commit(file);
+    count_commit(file);
     /* The transaction is durable by now. The rest only frees disk space and memory. */
-    if (stat(file->log_path, &log) == 0 && (size_t)log.st_size > LARGE_LOG)
+    if (stat(akin_file_path(file, AKIN_LOG_SUFFIX).text, &log) == 0 &&
+        (size_t)log.st_size > LARGE_LOG)
         akin_file_empty_log(file, NULL);
     if (file->database)
         sqlite3_db_release_memory(file->database);

@@ -46,51 +46,51 @@ static akin_status roll_back(akin_task *job, akin_error *err) {
     return AKIN_OK;
 }
 
-static akin_status put_row(const saver *self, size_t index, akin_error *err) {
-    const akin_row *row = self->put[index];
+akin_status akin_save_row(akin_file *file, const akin_row *row, const void *vector, size_t bytes,
+                          akin_error *err) {
     const akin_record *record = row->record;
-    size_t bytes = akin_stored_bytes(&self->collection->table);
-    akin_file_row stored = {.number = row->number,
-                            .id = row->id,
-                            .vector = self->vectors + index * bytes,
-                            .vector_size = bytes};
+    akin_file_row stored = {row->number, row->id, .vector = vector, .vector_size = bytes};
     if (record) {
         stored.text_id = record->id_size ? record->bytes : NULL;
         stored.text_id_size = record->id_size;
         stored.attributes = record->bytes + record->id_size;
         stored.attributes_size = record->attributes_size;
     }
-    return akin_file_put(self->collection->file, &stored, err);
+    return akin_file_put(file, &stored, err);
+}
+
+akin_status akin_save_header(akin_file *file, const akin_spec *spec, const akin_view *view,
+                             akin_error *err) {
+    const akin_field *first = spec->fields.of;
+    akin_file_header header = {first->dim,
+                               first->metric,
+                               first->type,
+                               view->ids,
+                               view->next_id,
+                               view->next_number,
+                               (int64_t)view->live->rows,
+                               .host_rows = spec->host_rows};
+    if (!akin_spec_is_plain(spec))
+        header.fields = spec->fields;
+    return akin_file_commit(file, &header, err);
 }
 
 /* Runs on a disk thread, and reads only what does not change while the commit runs. */
 static akin_status write_batch(akin_task *job, akin_error *err) {
     saver *self = AKIN_CONTAINER(job, saver, write);
     akin_collection *collection = self->collection;
+    size_t bytes = akin_stored_bytes(&collection->table);
     if (!collection->file)
-        AKIN_TRY(akin_file_create(collection->resources->folder, collection->name, AKIN_LIVE_FILE,
+        AKIN_TRY(akin_file_create(collection->resources->folder, collection->name,
                                   &collection->file, err));
     for (size_t i = 0; i < self->gone_count; i++)
         AKIN_TRY(akin_file_remove(collection->file, self->gone[i], err));
     for (size_t i = 0; i < self->put_count; i++)
-        AKIN_TRY(put_row(self, i, err));
+        AKIN_TRY(
+            akin_save_row(collection->file, self->put[i], self->vectors + i * bytes, bytes, err));
     if (!akin_view_diff_has_ended(&self->difference))
         return AKIN_OK;
-
-    const akin_spec *spec = &collection->spec;
-    const akin_view *draft = self->difference.new;
-    const akin_field *first = spec->fields.of;
-    akin_file_header header = {first->dim,
-                               first->metric,
-                               first->type,
-                               draft->ids,
-                               draft->next_id,
-                               draft->next_number,
-                               (int64_t)draft->live->rows,
-                               .host_rows = spec->host_rows};
-    if (!akin_spec_is_plain(spec))
-        header.fields = spec->fields;
-    AKIN_TRY(akin_file_commit(collection->file, &header, err));
+    AKIN_TRY(akin_save_header(collection->file, &collection->spec, self->difference.new, err));
     self->has_deleted_rows = akin_file_has_deleted_rows(collection->file);
     return AKIN_OK;
 }

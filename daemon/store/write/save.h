@@ -11,3 +11,9 @@ typedef void akin_saved(void *context, const akin_error *error, bool log_has_del
  * before it returns. After a failure the file is unchanged. */
 void akin_save(akin_collection *collection, const akin_view *draft, akin_saved *done,
                void *context);
+
+/* A backup writes its file with these two as well. The second commits. Both block. */
+akin_status akin_save_row(akin_file *file, const akin_row *row, const void *vector, size_t bytes,
+                          akin_error *err);
+akin_status akin_save_header(akin_file *file, const akin_spec *spec, const akin_view *view,
+                             akin_error *err);

@@ -6,6 +6,7 @@
 #include "tests/support/sequence.h"
 #include "tests/support/small.h"
 
+#include <fcntl.h>
 #include <signal.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -68,6 +69,14 @@ static akin_status read_rows(akin_error *err) {
     snprintf(answer, sizeof answer, "%g %s", value, akin_records_string_id(exported, 0));
     akin_records_free(exported);
     return AKIN_OK;
+}
+
+static akin_status back_up(akin_error *err) {
+    int file = open(test_path("c.akin"), O_WRONLY | O_CREAT | O_CLOEXEC, 0600);
+    akin_status status = akin_backup(client, "c", file, NULL, NULL, err);
+    snprintf(answer, sizeof answer, "%ld KiB", (long)lseek(file, 0, SEEK_END) / 1024);
+    close(file);
+    return status;
 }
 
 static akin_status connect_to_daemon(akin_client **out, akin_error *err) {
@@ -229,6 +238,7 @@ static const struct {
     {fuse, "", "a=0 b=3 c=5 | a=0 c=5 | 2"},
     {run_chains, "c=1 7", FIRST_STATE},
     {add_chain, "", "a=0 d=1 b=3 c=5 | a=0 c=5 | 1"},
+    {back_up, "192 KiB", FIRST_STATE},
 };
 
 static const char *state_of_store(void) {

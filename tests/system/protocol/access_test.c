@@ -86,6 +86,9 @@ TEST(a_read_only_user_can_read_all_and_change_nothing) {
     ASSERT_FAILS(akin_model_add(client, "m", &row, &row, 1, &err), AKIN_DENIED, "add_model");
     ASSERT_FAILS(akin_model_drop(client, "m", &err), AKIN_DENIED, "drop_model");
     ck_assert_str_eq(small_find(client, 1, FLOATS(8), NULL), "1=1 0=8");
+    FILE *backup = tmpfile();
+    ASSERT_OK(akin_backup(client, "c", fileno(backup), NULL, NULL, &err));
+    fclose(backup);
 
     test_raw raw = test_raw_connect(akind.socket);
     test_raw_request(&raw, "hello");
