@@ -1,7 +1,8 @@
 /* The scalar options of `search` and `graph`: their rows in the table of requests.
  *
  * Each row also declares a member of akin_query_options, which the dispatcher fills and the query
- * layer receives whole. So a new option needs a row here, and no code in a handler. */
+ * layer receives whole. libakin sends the member of akin_search_options that has the key's name, or
+ * for a BOOL its flag. So a new option needs a row here, and no code in a handler or in libakin. */
 #pragma once
 
 #include "protocol/keys.h"
@@ -10,16 +11,17 @@
 
 enum { AKIN_DEFAULT_K = 10 };
 
-/* OPTION(key, type, the other members of its akin_key) */
+/* OPTION(key, type, its flag in libakin or 0, the other members of its akin_key) */
 #define AKIN_QUERY_OPTIONS(OPTION)                                                               \
-    OPTION(k, INTEGER, .least = 1, .most = AKIN_MAX_K, .preset = AKIN_DEFAULT_K,                 \
+    OPTION(k, INTEGER, 0, .least = 1, .most = AKIN_MAX_K, .preset = AKIN_DEFAULT_K,              \
            .with = {"threshold", AKIN_ALL}, .help = "The number of hits for each query")         \
-    OPTION(threshold, NUMBER, .lowest = -DBL_MAX, .highest = DBL_MAX,                            \
+    OPTION(threshold, NUMBER, 0, .lowest = -DBL_MAX, .highest = DBL_MAX,                         \
            .help = "Only hits with this score or a better one")                                  \
-    OPTION(group_by, PATH,                                                                       \
+    OPTION(group_by, PATH, 0,                                                                    \
            .help = "Keeps the best row for each value of this attribute. With a `threshold` it " \
                    "needs a `k`")                                                                \
-    OPTION(field_scores, BOOL, .help = "Adds each field's own score to every hit")
+    OPTION(field_scores, BOOL, AKIN_WITH_FIELD_SCORES,                                           \
+           .help = "Adds each field's own score to every hit")
 
 typedef struct {
 #define AKIN_MEMBER(key, type, ...) AKIN_STORED_##type key;

@@ -76,7 +76,7 @@
     {"insert_only", SCALAR(BOOL, insert_only), \
      .help = "Fails the write with `exists`, rather than replace a row"}, \
     {"attributes", OBJECT(ATTRIBUTES, attributes), .help = "A map or nil for each row"}
-#define QUERY_OPTION(key, kind, ...) {#key, SCALAR(kind, query.key), __VA_ARGS__},
+#define QUERY_OPTION(key, kind, flag, ...) {#key, SCALAR(kind, query.key), __VA_ARGS__},
 #define HITS AKIN_QUERY_OPTIONS(QUERY_OPTION) FILTER, WEIGHTS, ATTRIBUTES(false), REPLY_BUFFER
 
 /* The maps inside requests. */

@@ -4,6 +4,16 @@
 #include "client/lib/chain.h"
 #include "client/lib/labels.h"
 #include "client/lib/results.h"
+#include "protocol/query_options.h"
+
+/* These expand the table of options. What is 0 or NULL is left to the daemon's default. */
+#define OR_FLAG(key, type, flag, ...) | (flag)
+#define PUT_OPTION(key, type, flag, ...) PUT_##type(key, flag);
+#define PUT_IF(given, put, key, value) ((given) ? put(request, #key, value) : (void)0)
+#define PUT_BOOL(key, flag) PUT_IF((flag)&options->flags, akin_put_bool, key, true)
+#define PUT_INTEGER(key, flag) PUT_IF(options->key, akin_put_uint, key, options->key)
+#define PUT_NUMBER(key, flag) PUT_IF(options->key, akin_put_float, key, *options->key)
+#define PUT_PATH(key, flag) akin__put_utf8(request, #key, options->key)
 
 static akin_status read_options(const char *op, const char *name, const akin_search_options *given,
                                 akin__search_request *out, akin_error *err) {
@@ -16,7 +26,7 @@ static akin_status read_options(const char *op, const char *name, const akin_sea
     if (out->options.field && !out->options.chain)
         return akin_fail(err, AKIN_INVALID,
                          "`field` goes with `chain`; other queries use `fields`");
-    return akin__check_flags(out->options.flags, AKIN_WITH_ATTRIBUTES | AKIN_WITH_FIELD_SCORES,
+    return akin__check_flags(out->options.flags, AKIN_WITH_ATTRIBUTES AKIN_QUERY_OPTIONS(OR_FLAG),
                              err);
 }
 
@@ -69,19 +79,13 @@ static void put_query_filters(akin_writer *request, const akin_filter *const *fi
 }
 
 static void put_options(akin_writer *request, const akin_search_options *options, size_t queries) {
-    if (options->k)
-        akin_put_uint(request, "k", options->k);
+    AKIN_QUERY_OPTIONS(PUT_OPTION)
     if (options->flags & AKIN_WITH_ATTRIBUTES && !options->keys)
         akin_put_bool(request, "attributes", true);
-    if (options->flags & AKIN_WITH_FIELD_SCORES)
-        akin_put_bool(request, "field_scores", true);
-    if (options->threshold)
-        akin_put_float(request, "threshold", *options->threshold);
     akin__put_weights(request, options->weights, options->weight_count);
     akin__put_keys(request, options->keys);
     akin__put_ids(request, "ids", options->query_ids);
     akin__put_utf8(request, "field", options->field);
-    akin__put_utf8(request, "group_by", options->group_by);
     akin__put_filter(request, options->filter);
     if (options->filters)
         put_query_filters(request, options->filters, queries);

@@ -1,5 +1,4 @@
-/* Builds the request of a search or a graph. This is the only file that knows the members of
- * akin_search_options, so a new option needs just a line in put_options. */
+/* Builds the request of a search or a graph. */
 #pragma once
 
 #include "client/lib/vectors.h"
