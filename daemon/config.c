@@ -12,63 +12,56 @@
 #include <unistd.h>
 
 #define AT(member) offsetof(akin_config, member)
-#define TUNING(member) AT(server.tuning.member)
+#define RELOADABLE(member) AT(server.reloadable.member)
 #define CHOICE(name, NAME) ", " #name
 #define A_YEAR ((size_t)366 * 24 * 3600)
+#define BYTES(key, preset, at, least) \
+    { key, preset, AKIN_SETTING_BYTES, at, least, AKIN_ANY_SIZE, NULL }
+#define COUNT(key, preset, at, least, most) \
+    { key, preset, AKIN_SETTING_COUNT, at, least, most, NULL }
+#define TEXT(key, preset, kind, at) \
+    { key, preset, AKIN_SETTING_##kind, at, 0, 0, NULL }
 
 static const akin_setting daemon_settings[] = {
-    {"daemon.socket", "auto", AKIN_SETTING_PATH, AT(socket), .choices = NULL},
-    {"daemon.data_dir", "auto", AKIN_SETTING_PATH, AT(data_dir), .choices = NULL},
+    TEXT("daemon.socket", "auto", PATH, AT(socket)),
+    TEXT("daemon.data_dir", "auto", PATH, AT(data_dir)),
     {"daemon.backend", "auto", AKIN_SETTING_CHOICE, AT(backend),
      .choices = "auto" AKIN_BACKENDS(CHOICE)},
     {"daemon.log_level", "info", AKIN_SETTING_CHOICE, AT(log_level),
      .choices = "error, warning, info"},
-    {"daemon.socket_threads", "auto", AKIN_SETTING_COUNT, AT(server.socket_threads), 1, 64, NULL},
-    {"access.group", "auto", AKIN_SETTING_NAME, AT(group), .choices = NULL},
-    {"access.read_only", "none", AKIN_SETTING_ACCOUNTS, TUNING(access.read_only), .choices = NULL},
-    {"access.read_write", "none", AKIN_SETTING_ACCOUNTS, TUNING(access.read_write),
-     .choices = NULL},
-    {"memory.limit", "auto", AKIN_SETTING_BYTES, AT(memory_limit), AKIN_LEAST_MEMORY, AKIN_ANY_SIZE,
-     NULL},
-    {"memory.host_limit", "auto", AKIN_SETTING_BYTES, AT(server.host_limit), 0, AKIN_ANY_SIZE,
-     NULL},
-    {"memory.scratch", "auto", AKIN_SETTING_BYTES, AT(server.scratch), AKIN_LEAST_SCRATCH,
-     AKIN_ANY_SIZE, NULL},
-    {"memory.attributes", "auto", AKIN_SETTING_BYTES, AT(server.attribute_bytes), AKIN_MIB,
-     AKIN_ANY_SIZE, NULL},
-    {"kernels.folder", "none", AKIN_SETTING_PATH, TUNING(kernels.folder), .choices = NULL},
-    {"kernels.cache", "auto", AKIN_SETTING_PATH, TUNING(kernels.cache), .choices = NULL},
-    {"kernels.cache_bytes", "256MiB", AKIN_SETTING_BYTES, TUNING(kernels.cache_bytes), 0,
-     AKIN_ANY_SIZE, NULL},
-    {"kernels.memory", "8GiB", AKIN_SETTING_BYTES, TUNING(kernels.memory), AKIN_LEAST_SCRATCH,
-     AKIN_ANY_SIZE, NULL},
-    {"kernels.seconds", "60", AKIN_SETTING_COUNT, TUNING(kernels.seconds), 1, A_YEAR, NULL},
-    {"kernels.without", "none", AKIN_SETTING_CHOICES, TUNING(kernels.without),
+    COUNT("daemon.socket_threads", "auto", AT(server.socket_threads), 1, 64),
+    TEXT("access.group", "auto", NAME, AT(group)),
+    TEXT("access.read_only", "none", ACCOUNTS, RELOADABLE(access.read_only)),
+    TEXT("access.read_write", "none", ACCOUNTS, RELOADABLE(access.read_write)),
+    BYTES("memory.limit", "auto", AT(memory_limit), AKIN_LEAST_MEMORY),
+    BYTES("memory.host_limit", "auto", AT(server.host_limit), 0),
+    BYTES("memory.scratch", "auto", AT(server.scratch), AKIN_LEAST_SCRATCH),
+    BYTES("memory.attributes", "auto", AT(server.attribute_bytes), AKIN_MIB),
+    TEXT("kernels.folder", "none", PATH, RELOADABLE(kernels.folder)),
+    TEXT("kernels.cache", "auto", PATH, RELOADABLE(kernels.cache)),
+    BYTES("kernels.cache_bytes", "256MiB", RELOADABLE(kernels.cache_bytes), 0),
+    BYTES("kernels.memory", "8GiB", RELOADABLE(kernels.memory), AKIN_LEAST_SCRATCH),
+    COUNT("kernels.seconds", "60", RELOADABLE(kernels.seconds), 1, A_YEAR),
+    {"kernels.without", "none", AKIN_SETTING_CHOICES, RELOADABLE(kernels.without),
      .choices = AKIN_VENDOR_NAMES},
-    {"power.sleep_seconds", "300", AKIN_SETTING_COUNT, TUNING(sleep_seconds), 0, A_YEAR, NULL},
-    {"metrics.folder", "none", AKIN_SETTING_PATH, TUNING(metrics.folder), .choices = NULL},
-    {"metrics.seconds", "15", AKIN_SETTING_COUNT, TUNING(metrics.seconds), 1, A_YEAR, NULL},
-    {"limits.connections", "4096", AKIN_SETTING_COUNT, TUNING(limits.connections), 1, 1 << 20,
-     NULL},
-    {"limits.collections", "10000", AKIN_SETTING_COUNT, TUNING(limits.collections), 1, 20000, NULL},
-    {"limits.frame_bytes", "64MiB", AKIN_SETTING_BYTES, TUNING(limits.frame_bytes), 256 * AKIN_KIB,
-     AKIN_GIB, NULL},
-    {"limits.depth", "32", AKIN_SETTING_COUNT, TUNING(limits.depth), 4, AKIN_MAX_DEPTH, NULL},
-    {"limits.total_requests", "65536", AKIN_SETTING_COUNT, TUNING(limits.total_requests), 1,
-     1 << 30, NULL},
-    {"limits.request_memory", "auto", AKIN_SETTING_BYTES, TUNING(limits.request_memory), AKIN_MIB,
-     AKIN_ANY_SIZE, NULL},
-    {"limits.stall_seconds", "10", AKIN_SETTING_COUNT, TUNING(limits.stall_seconds), 1, A_YEAR,
-     NULL},
-    {"limits.reply_bytes", "16MiB", AKIN_SETTING_BYTES, TUNING(limits.reply_bytes), 1,
-     AKIN_ANY_SIZE, NULL},
-    {"limits.requests", "64", AKIN_SETTING_COUNT, TUNING(limits.requests), 1, 4096, NULL},
-    {"limits.writes", "64", AKIN_SETTING_COUNT, TUNING(limits.writes), 1, 4096, NULL},
-    {"limits.buffers", "64", AKIN_SETTING_COUNT, TUNING(limits.buffers), 0, 4096, NULL},
-    {"limits.buffer_bytes", "auto", AKIN_SETTING_BYTES, TUNING(limits.buffer_bytes), 0,
-     AKIN_ANY_SIZE, NULL},
+    COUNT("power.sleep_seconds", "300", RELOADABLE(sleep_seconds), 0, A_YEAR),
+    TEXT("metrics.folder", "none", PATH, RELOADABLE(metrics.folder)),
+    COUNT("metrics.seconds", "15", RELOADABLE(metrics.seconds), 1, A_YEAR),
+    COUNT("limits.connections", "4096", RELOADABLE(limits.connections), 1, 1 << 20),
+    COUNT("limits.collections", "10000", RELOADABLE(limits.collections), 1, 20000),
+    {"limits.frame_bytes", "64MiB", AKIN_SETTING_BYTES, RELOADABLE(limits.frame_bytes),
+     256 * AKIN_KIB, AKIN_GIB, NULL},
+    COUNT("limits.depth", "32", RELOADABLE(limits.depth), 4, AKIN_MAX_DEPTH),
+    COUNT("limits.total_requests", "65536", RELOADABLE(limits.total_requests), 1, 1 << 30),
+    BYTES("limits.request_memory", "auto", RELOADABLE(limits.request_memory), AKIN_MIB),
+    COUNT("limits.stall_seconds", "10", RELOADABLE(limits.stall_seconds), 1, A_YEAR),
+    BYTES("limits.reply_bytes", "16MiB", RELOADABLE(limits.reply_bytes), 1),
+    COUNT("limits.requests", "64", RELOADABLE(limits.requests), 1, 4096),
+    COUNT("limits.writes", "64", RELOADABLE(limits.writes), 1, 4096),
+    COUNT("limits.buffers", "64", RELOADABLE(limits.buffers), 0, 4096),
+    BYTES("limits.buffer_bytes", "auto", RELOADABLE(limits.buffer_bytes), 0),
     /* This is here rather than in the back end's table, because a reload may change it. */
-    {"cuda.hang_seconds", "20", AKIN_SETTING_COUNT, TUNING(hang_seconds), 0, A_YEAR, NULL},
+    COUNT("cuda.hang_seconds", "20", RELOADABLE(hang_seconds), 0, A_YEAR),
     {0},
 };
 
@@ -102,18 +95,6 @@ akin_status akin_config_open_backend(const akin_config *config, akin_backend **o
     for (size_t i = 0; i < AKIN_BACKEND_END; i++)
         options[i] = (const char *)config + options_at[i];
     return akin_backends_open(config->backend, options, config->memory_limit, out, no_gpu, err);
-}
-
-static bool parse_choice(const char *choices, const char *value, int *out) {
-    for (int index = 0; *choices; index++) {
-        size_t length = strcspn(choices, ",");
-        if (strlen(value) == length && strncasecmp(value, choices, length) == 0) {
-            *out = index;
-            return true;
-        }
-        choices += length + strspn(choices + length, ", ");
-    }
-    return false;
 }
 
 /* K, M, G and T are powers of 1024, with or without "iB" or "B", as in systemd. */
@@ -162,9 +143,10 @@ static akin_status set_choices(const akin_setting *s, const char *value, unsigne
     unsigned bits = 0;
     for (const char *at = strcmp(value, s->preset) ? value : ""; *at; at += strspn(at, ", ")) {
         char word[32];
-        int choice, length = (int)strcspn(at, ", ");
+        int length = (int)strcspn(at, ", ");
         snprintf(word, sizeof word, "%.*s", length, at);
-        if (!parse_choice(s->choices, word, &choice))
+        int choice = akin_text_choice(s->choices, word, true);
+        if (choice < 0)
             return akin_fail(err, AKIN_INVALID, "%s is \"%s\", but must be %s, or some of %s",
                              s->key, value, s->preset, s->choices);
         bits |= 1u << choice;
@@ -203,7 +185,8 @@ static akin_status set(akin_config *config, const akin_setting *s, const char *v
         return set_choices(s, value, member, err);
     case AKIN_SETTING_CHOICE:
     case AKIN_SETTING_SWITCH:
-        if (!parse_choice(s->choices, value, &choice))
+        choice = akin_text_choice(s->choices, value, true);
+        if (choice < 0)
             return akin_fail(err, AKIN_INVALID, "%s is \"%s\", but must be one of %s", s->key,
                              value, s->choices);
         if (s->kind == AKIN_SETTING_SWITCH)
@@ -251,9 +234,10 @@ static size_t size_of(const akin_setting *s) {
 /* The frame limit cannot change, because clients remember the one that they were told when they
  * connected. */
 static bool can_change(const akin_setting *s) {
-    bool tunes =
-        s->offset >= AT(server.tuning) && s->offset < AT(server.tuning) + sizeof(akin_tuning);
-    return (tunes && s->offset != TUNING(limits.frame_bytes)) || s->offset == AT(log_level);
+    bool is_reloadable = s->offset >= AT(server.reloadable) &&
+                         s->offset < AT(server.reloadable) + sizeof(akin_reloadable);
+    return (is_reloadable && s->offset != RELOADABLE(limits.frame_bytes)) ||
+           s->offset == AT(log_level);
 }
 
 void akin_config_keep_fixed(akin_config *config, const akin_config *running) {

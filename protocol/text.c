@@ -4,6 +4,7 @@
 
 #include <stdio.h>
 #include <string.h>
+#include <strings.h>
 
 /* The length of the character at `at`, or 0 if it is not well-formed UTF-8. */
 static size_t decode(const unsigned char *at, size_t left, uint32_t *character) {
@@ -64,4 +65,14 @@ akin_bytes_text akin_text_bytes(size_t bytes) {
     akin_bytes_text out;
     snprintf(out.text, sizeof out.text, "%.*f %s", unit ? 1 : 0, value, units[unit]);
     return out;
+}
+
+int akin_text_choice(const char *choices, const char *word, bool ignores_case) {
+    for (int index = 0; *choices; index++) {
+        size_t length = strcspn(choices, ",");
+        if ((ignores_case ? strncasecmp : strncmp)(word, choices, length) == 0 && !word[length])
+            return index;
+        choices += length + strspn(choices + length, ", ");
+    }
+    return -1;
 }

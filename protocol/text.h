@@ -15,3 +15,6 @@ typedef struct {
     char text[24];
 } akin_bytes_text;
 akin_bytes_text akin_text_bytes(size_t bytes);
+
+/* Returns the place of `word` among choices such as "auto, ptx", or -1. */
+int akin_text_choice(const char *choices, const char *word, bool ignores_case);

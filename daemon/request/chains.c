@@ -145,7 +145,7 @@ static akin_status read_inputs(akin_request *request, akin_chain_job *chain, aki
         akin_input input;
         akin_shape shape;
         snprintf(what, sizeof what, "input %zu", i);
-        AKIN_TRY(akin_read_shaped_input(request, &list->ptr[i], what, &input, &shape, err));
+        AKIN_TRY(akin_read_input(request, &list->ptr[i], what, NULL, &input, &shape, err));
         akin_chain_job_add_input(chain, input.type, shape, input.values);
     }
     return AKIN_OK;

@@ -4,12 +4,6 @@
 
 enum { MOST_KEYS = 64 }; /* More than any op has. It bounds the time that finding a key takes. */
 
-size_t akin_rows_before_part(const akin_request *request) {
-    const akin_transaction *transaction =
-        akin_handles_find(&request->session->writes, request->arguments.write);
-    return transaction ? akin_transaction_rows(transaction) : 0;
-}
-
 /* A refused part must not leave a write that commits without it. If there is no telling which
  * write a frame was meant for, it may have been any. This reads the body itself, since a refused
  * request has no arguments to go by. */

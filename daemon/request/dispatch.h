@@ -9,7 +9,5 @@ akin_status akin_identify(akin_request *request, akin_error *err);
  * have not been counted. If so, it gives the request its state. */
 akin_status akin_admit(akin_request *request, size_t depth, size_t bytes, akin_error *err);
 
-/* How many rows the open write has been given, if the request is a part of one; else 0. */
-size_t akin_rows_before_part(const akin_request *request);
 /* Fails the open writes of which a refused request may have been a part. */
 void akin_fail_writes(const akin_request *request, const akin_error *error);

@@ -26,9 +26,9 @@ bool akin_halt(akin_request *request, const akin_error *why) {
 }
 
 static akin_request *find_haltable_read(const akin_session *session) {
-    akin_request *request = session->newest;
+    akin_request *request = LIST_FIRST(&session->in_flight);
     while (request && (!akin_can_halt(request) || !request->op || request->op->writes))
-        request = request->in_session.next;
+        request = LIST_NEXT(request, in_session);
     return request;
 }
 
@@ -38,7 +38,8 @@ void akin_halt_reads(akin_session *session, const akin_error *why) {
 }
 
 void akin_abandon_requests(akin_session *session, const akin_error *why) {
-    for (akin_request *request = session->newest; request; request = request->in_session.next) {
+    akin_request *request;
+    LIST_FOREACH (request, &session->in_flight, in_session) {
         akin_error error = *why;
         if (akin_has_started(request)) /* A drop acts before it waits. */
             error.retryable &= request->handler->halt || !request->op->writes;
@@ -47,15 +48,16 @@ void akin_abandon_requests(akin_session *session, const akin_error *why) {
 }
 
 void akin_enforce_deadlines(akin_service *service) {
-    akin_request *unseen = service->timed; /* Requests that end meanwhile leave this list. */
-    if (unseen)
-        unseen->timed.back = &unseen;
-    service->timed = NULL;
+    /* Requests that end meanwhile leave this list. */
+    akin_request_list unseen = service->timed;
+    if (!LIST_EMPTY(&unseen))
+        LIST_FIRST(&unseen)->timed.le_prev = &LIST_FIRST(&unseen);
+    LIST_INIT(&service->timed);
     service->next_deadline = 0;
     double now = akin_now();
-    while (unseen) {
-        akin_request *request = unseen;
-        akin_request_leave(request, offsetof(akin_request, timed));
+    for (akin_request *request; (request = LIST_FIRST(&unseen));) {
+        LIST_REMOVE(request, timed);
+        request->is_timed = false;
         if (request->deadline > now) {
             akin_watch_deadline(request);
             continue;

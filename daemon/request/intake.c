@@ -132,7 +132,9 @@ static void begin_preparing(akin_request *request) {
     request->intake.stage = AKIN_PENDING;
     if (waits_for_idle_clients(request))
         return;
-    request->operands.first_row = akin_rows_before_part(request);
+    const akin_transaction *open =
+        akin_handles_find(&request->session->writes, request->arguments.write);
+    request->operands.first_row = open ? akin_transaction_rows(open) : 0;
     if (request->is_large) {
         submit(request, prepare, prepared);
         return;
@@ -222,10 +224,10 @@ void akin_intake_halt(akin_request *request, const akin_error *why) {
 
 akin_request *akin_find_haltable(const akin_session *session, uint64_t id,
                                  const akin_request *cancel) {
-    akin_request *request = session->newest;
+    akin_request *request = LIST_FIRST(&session->in_flight);
     while (request &&
            (!request->has_id || request->id != id || request == cancel || !akin_can_halt(request)))
-        request = request->in_session.next;
+        request = LIST_NEXT(request, in_session);
     return request;
 }
 

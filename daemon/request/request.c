@@ -5,26 +5,6 @@
 #include <stdlib.h>
 #include <unistd.h>
 
-static akin_request_link *link_of(akin_request *request, size_t link) {
-    return (akin_request_link *)(void *)((char *)request + link);
-}
-
-static void join_list(akin_request **list, akin_request *request, size_t link) {
-    *link_of(request, link) = (akin_request_link){*list, list};
-    if (*list)
-        link_of(*list, link)->back = &link_of(request, link)->next;
-    *list = request;
-}
-
-void akin_request_leave(akin_request *request, size_t link) {
-    akin_request_link *own = link_of(request, link);
-    if (own->back)
-        *own->back = own->next;
-    if (own->next)
-        link_of(own->next, link)->back = own->back;
-    *own = (akin_request_link){0};
-}
-
 /* Returns whether this is the request's first answer. */
 static bool count_answer(akin_request *request, akin_status status) {
     akin_service_counts *counts = &request->service->counts;
@@ -55,7 +35,7 @@ akin_request *akin_request_new(akin_session *session, void *frame, size_t size, 
                               .received = akin_now(),
                               .frame = frame,
                               .frame_bytes = size};
-    join_list(&session->newest, request, offsetof(akin_request, in_session));
+    LIST_INSERT_HEAD(&session->in_flight, request, in_session);
     akin_account_add(&request->requester.account, size);
     session->service->requests++;
     session->holds++;
@@ -92,8 +72,9 @@ static void dispose(akin_request *request) {
 
 static void end_request(akin_request *request) {
     akin_session *session = request->session;
-    akin_request_leave(request, offsetof(akin_request, in_session));
-    akin_request_leave(request, offsetof(akin_request, timed));
+    LIST_REMOVE(request, in_session);
+    if (request->is_timed)
+        LIST_REMOVE(request, timed);
     akin_account_release(&request->requester.account, request->requester.account.used);
     session->reply_room -= request->reply_room;
     request->service->requests--;
@@ -255,7 +236,8 @@ void akin_session_resume(akin_session *session) {
 
 void akin_watch_deadline(akin_request *request) {
     akin_service *service = request->service;
-    join_list(&service->timed, request, offsetof(akin_request, timed));
+    LIST_INSERT_HEAD(&service->timed, request, timed);
+    request->is_timed = true;
     if (service->next_deadline == 0 || request->deadline < service->next_deadline)
         service->next_deadline = request->deadline;
 }

@@ -21,10 +21,6 @@
 #include "protocol/requests.h"
 #include "protocol/tensor.h"
 
-typedef struct {
-    akin_request *next, **back;
-} akin_request_link;
-
 typedef enum {
     AKIN_PENDING, /* Its values are being counted, a worker has it, or it waits for memory. */
     AKIN_PARSED,
@@ -79,7 +75,7 @@ struct akin_request {
     const akin_op *op; /* This and the handler are NULL until the op is known. */
     const akin_handler *handler;
     double received, deadline;
-    bool halted, answered;
+    bool halted, answered, is_timed;
     bool is_large;    /* Workers parse, prepare and free a large request. */
     bool runs_module; /* It runs an operator's module, which may be what brings the GPU down. */
     void *frame;
@@ -94,7 +90,7 @@ struct akin_request {
     akin_request *next_parked;
     double parked_since;
     const akin_snapshot *snapshot; /* The snapshot that it reads, or NULL. */
-    akin_request_link in_session, timed;
+    LIST_ENTRY(akin_request) in_session, timed;
     akin_intake intake;
 };
 
@@ -111,10 +107,6 @@ static inline akin_request *akin_request_of(const void *state) {
 /* Takes over the malloc'd frame and the descriptor. Without memory it closes the connection, and
  * returns NULL. */
 akin_request *akin_request_new(akin_session *session, void *frame, size_t size, int descriptor);
-
-/* Takes the request off a list, if it is in it. `link` is the offset of the member for that list.
- */
-void akin_request_leave(akin_request *request, size_t link);
 
 static inline bool akin_has_started(const akin_request *request) {
     return request->intake.stage == AKIN_STARTED;

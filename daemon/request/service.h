@@ -4,6 +4,8 @@
 #include "daemon/store/write/transaction.h"
 #include "protocol/requests.h"
 
+#include <sys/queue.h>
+
 typedef struct {
     size_t frame_bytes, reply_bytes, buffer_bytes, request_memory;
     size_t connections, requests, total_requests, writes, buffers, collections, depth;
@@ -27,6 +29,7 @@ typedef struct {
 } akin_sensor_cache;
 
 typedef struct akin_request akin_request;
+typedef LIST_HEAD(, akin_request) akin_request_list;
 
 typedef struct akin_service {
     akin_limits limits;
@@ -38,7 +41,7 @@ typedef struct akin_service {
 
     size_t sessions, requests, shared_bytes;
     akin_account request_memory;
-    akin_request *timed; /* The requests that have a deadline. */
+    akin_request_list timed; /* The requests that have a deadline. */
     /* No deadline comes sooner than this. It is 0 if there is none to wait for. */
     double next_deadline;
 

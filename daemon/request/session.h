@@ -55,7 +55,7 @@ struct akin_session {
     akin_service *service;
     const akin_transport *transport;
     bool closed, read_only;
-    akin_request *newest;           /* The list of requests in flight. */
+    akin_request_list in_flight;    /* The newest comes first. */
     size_t requests, request_bytes; /* Their number, and the size of their frames. */
     size_t jobs;                    /* How many of its jobs are in the engine. */
     akin_account memory;            /* Its part of the service's request_memory. */

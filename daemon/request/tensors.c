@@ -22,37 +22,23 @@ akin_status akin_get_range(const akin_request *request, uint64_t buffer, uint64_
 
 _Static_assert(AKIN_MAX_CHAIN_INPUTS <= AKIN_MAX_FIELDS, "a request has room to hold them");
 
-static akin_status locate(akin_request *request, const akin_tensor *tensor, akin_input *out,
-                          akin_error *err) {
-    *out = (akin_input){tensor->type, tensor->rows, tensor->dim, akin_on_host(tensor->data)};
-    if (tensor->data)
-        return AKIN_OK;
-    akin_shared *shared;
-    AKIN_TRY(akin_get_range(request, tensor->buffer, tensor->offset, tensor->bytes, &shared, err));
-    shared->references++;
-    request->held[request->held_count++] = shared;
-    out->values = akin_buffer_at(shared->memory, tensor->offset);
-    return AKIN_OK;
-}
-
-/* `more_keys` may be NULL. */
-static akin_status read_input(akin_request *request, const msgpack_object *map, const char *what,
-                              const akin_key *more_keys, akin_input *out, akin_error *err) {
+akin_status akin_read_input(akin_request *request, const msgpack_object *map, const char *what,
+                            const akin_key *more_keys, akin_input *out, akin_shape *shape,
+                            akin_error *err) {
     akin_tensor tensor;
     if (map->type == MSGPACK_OBJECT_MAP)
         AKIN_TRY(akin_check_keys(map, what, akin_tensor_keys, more_keys, err));
-    AKIN_TRY(akin_read_tensor(map, what, &tensor, err));
-    return locate(request, &tensor, out, err);
-}
-
-akin_status akin_read_shaped_input(akin_request *request, const msgpack_object *map,
-                                   const char *what, akin_input *out, akin_shape *shape,
-                                   akin_error *err) {
-    akin_tensor tensor;
-    if (map->type == MSGPACK_OBJECT_MAP)
-        AKIN_TRY(akin_check_keys(map, what, akin_tensor_keys, NULL, err));
-    AKIN_TRY(akin_read_shaped_tensor(map, what, &tensor, shape, err));
-    return locate(request, &tensor, out, err);
+    AKIN_TRY(shape ? akin_read_shaped_tensor(map, what, &tensor, shape, err)
+                   : akin_read_tensor(map, what, &tensor, err));
+    *out = (akin_input){tensor.type, tensor.rows, tensor.dim, akin_on_host(tensor.data)};
+    if (tensor.data)
+        return AKIN_OK;
+    akin_shared *shared;
+    AKIN_TRY(akin_get_range(request, tensor.buffer, tensor.offset, tensor.bytes, &shared, err));
+    shared->references++;
+    request->held[request->held_count++] = shared;
+    out->values = akin_buffer_at(shared->memory, tensor.offset);
+    return AKIN_OK;
 }
 
 akin_status akin_check_vectors(const akin_input *input, const char *what, size_t most_columns,
@@ -68,7 +54,7 @@ akin_status akin_check_vectors(const akin_input *input, const char *what, size_t
 
 akin_status akin_get_input(akin_request *request, const char *key, akin_input *out,
                            akin_error *err) {
-    return read_input(request, akin_find(request->body, key), key, NULL, out, err);
+    return akin_read_input(request, akin_find(request->body, key), key, NULL, out, NULL, err);
 }
 
 akin_status akin_get_vectors(akin_request *request, const char *key, akin_input *out,
@@ -83,7 +69,7 @@ akin_status akin_get_vector_list(akin_request *request, const char *key, akin_ve
     *out = (akin_vectors){.count = list->size};
     size_t most_columns = (size_t)(list->size == 1 ? AKIN_MAX_FIELDS : 1) * AKIN_MAX_DIM;
     for (size_t i = 0; i < list->size; i++) {
-        AKIN_TRY(read_input(request, &list->ptr[i], key, NULL, &out->of[i], err));
+        AKIN_TRY(akin_read_input(request, &list->ptr[i], key, NULL, &out->of[i], NULL, err));
         AKIN_TRY(akin_check_vectors(&out->of[i], key, most_columns, err));
     }
     out->rows = out->of[0].rows;
@@ -111,7 +97,7 @@ static akin_status read_field(akin_request *request, const msgpack_object *map, 
     akin_input *input = &out->of[field];
     if (input->dim)
         return akin_fail(err, AKIN_INVALID, "it is given twice");
-    AKIN_TRY(read_input(request, map, "vectors", keys, input, err));
+    AKIN_TRY(akin_read_input(request, map, "vectors", keys, input, NULL, err));
     AKIN_TRY(akin_check_vectors(input, "vectors", AKIN_MAX_DIM, err));
     if (out->rows != SIZE_MAX && out->rows != input->rows)
         return akin_fail(err, AKIN_INVALID,

@@ -20,9 +20,7 @@ static akin_connection *connection_of(const akin_session *session) {
 
 static void on_closed(uv_handle_t *handle) {
     akin_connection *self = AKIN_CONTAINER(handle, akin_connection, poll);
-    *self->link = self->next;
-    if (self->next)
-        self->next->link = self->link;
+    LIST_REMOVE(self, link);
     close(self->socket);
     free(self->next_frame.body);
     if (self->next_frame.body && self->next_frame.descriptor >= 0)
@@ -265,11 +263,7 @@ akin_connection *akin_connection_open(akin_connections *all, int socket) {
     }
     self->all = all;
     self->socket = socket;
-    self->link = &all->first;
-    self->next = all->first;
-    if (self->next)
-        self->next->link = &self->next;
-    all->first = self;
+    LIST_INSERT_HEAD(&all->open, self, link);
     getsockopt(socket, SOL_SOCKET, SO_PEERCRED, &self->peer, &(socklen_t){sizeof self->peer});
     akin_session_open(&self->session, all->service, &transport);
     return self;

@@ -17,7 +17,7 @@ typedef struct {
     akin_service *service;
     const akin_access *access;
 
-    akin_connection *first; /* The list of open connections. */
+    LIST_HEAD(, akin_connection) open;
     akin_io_threads *io_threads;
     akin_burst readable, answered;
     bool corks; /* Replies wait in `answered`, to be sent in one burst. */
@@ -28,7 +28,7 @@ typedef struct {
 struct akin_connection {
     akin_session session;
     akin_connections *all;
-    akin_connection *next, **link;
+    LIST_ENTRY(akin_connection) link;
     int socket;
     struct ucred peer;
     uv_poll_t poll;

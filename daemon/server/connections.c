@@ -57,17 +57,8 @@ void akin_connections_add(akin_connections *all, int socket) {
     akin_connection_update(self);
 }
 
-void akin_connections_cork(akin_connections *all) {
-    all->corks = true;
-}
-
-void akin_connections_uncork(akin_connections *all) {
-    all->corks = false;
-    akin_connection_send_all(all);
-}
-
 void akin_connections_apply_settings(akin_connections *all) {
-    for (akin_connection *self = all->first; self; self = self->next) {
+    for (akin_connection *self = LIST_FIRST(&all->open); self; self = LIST_NEXT(self, link)) {
         self->session.read_only = akin_access_is_read_only(all->access, self->socket);
         akin_connection_update(self);
     }
@@ -76,12 +67,12 @@ void akin_connections_apply_settings(akin_connections *all) {
 void akin_connections_fail(akin_connections *all,
                            void (*fail)(akin_session *session, const akin_error *why),
                            const akin_error *why) {
-    for (akin_connection *self = all->first; self; self = self->next)
+    for (akin_connection *self = LIST_FIRST(&all->open); self; self = LIST_NEXT(self, link))
         fail(&self->session, why);
 }
 
 void akin_connections_drain(akin_connections *all) {
-    for (akin_connection *self = all->first; self; self = self->next) {
+    for (akin_connection *self = LIST_FIRST(&all->open); self; self = LIST_NEXT(self, link)) {
         self->owes_stop_notice = !self->draining;
         self->draining = true;
         akin_connection_update(self);
@@ -89,7 +80,7 @@ void akin_connections_drain(akin_connections *all) {
 }
 
 void akin_connections_close(akin_connections *all) {
-    for (akin_connection *self = all->first; self; self = self->next) {
+    for (akin_connection *self = LIST_FIRST(&all->open); self; self = LIST_NEXT(self, link)) {
         self->owes_stop_notice = false;
         if (!self->closing)
             akin_connection_refuse(self, self->session.requests ? &unanswered : &akin_stopping);

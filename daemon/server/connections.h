@@ -9,10 +9,6 @@ akin_status akin_connections_start(akin_connections *all, size_t threads, akin_e
 /* Takes over the non-blocking socket. */
 void akin_connections_add(akin_connections *all, int socket);
 
-/* The replies that are made between these two calls go out together. */
-void akin_connections_cork(akin_connections *all);
-void akin_connections_uncork(akin_connections *all);
-
 /* Applies a change of the limits or of access to the open connections. */
 void akin_connections_apply_settings(akin_connections *all);
 /* Calls `fail`, which is akin_halt_reads or akin_abandon_requests, for each session. */
@@ -23,3 +19,10 @@ void akin_connections_fail(akin_connections *all,
 void akin_connections_drain(akin_connections *all);
 /* Closes every connection, and tells its client if requests stay unanswered. */
 void akin_connections_close(akin_connections *all);
+
+/* Closes clients that leave a frame unfinished or replies unread. Call it when request memory is
+ * low. */
+void akin_close_stalled(akin_connections *all);
+
+/* The `close_idle_client` of store/memory_waiters.h, whose context is all the connections. */
+bool akin_close_idle_holder(void *connections, double since);

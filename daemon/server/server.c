@@ -1,8 +1,6 @@
 #include "daemon/server/server.h"
 
 #include "daemon/request/halt.h"
-#include "daemon/server/notify.h"
-#include "daemon/server/stalls.h"
 #include "daemon/server/watch.h"
 #include "daemon/store/disk/load.h"
 #include "daemon/tensor/library.h"
@@ -12,6 +10,7 @@
 #include <sched.h>
 #include <stdlib.h>
 #include <sys/socket.h>
+#include <systemd/sd-daemon.h>
 #include <unistd.h>
 
 enum {
@@ -31,7 +30,7 @@ static const akin_error gpu_fault = {AKIN_DEVICE, true,
 
 typedef struct {
     const akin_server_options *options;
-    akin_tuning tuning;
+    akin_reloadable settings;
     uv_loop_t loop;
     akin_listener *listener;
     uv_poll_t accepting;
@@ -45,7 +44,7 @@ typedef struct {
     akin_metrics_file metrics;
     struct {
         akin_task task;
-        akin_tuning tuning;
+        akin_reloadable settings;
         akin_registry *registry;
         bool running, again;
     } reload;
@@ -86,22 +85,22 @@ static void cut_short(server *self) {
     akin_connections_close(&self->connections);
 }
 
-static void apply_tuning(server *self) {
-    const akin_tuning *tuning = &self->tuning;
-    self->service.limits = tuning->limits;
-    self->service.request_memory.limit = tuning->limits.request_memory;
-    akin_configure_malloc(tuning->limits.request_memory);
-    self->service.catalog.limit = tuning->limits.collections;
-    self->watch.hang_seconds = self->service.backend->hang_key ? tuning->hang_seconds : 0;
-    akin_engine_sleep_after(self->service.resources.engine, tuning->sleep_seconds);
-    akin_metrics_file_set(&self->metrics, &tuning->metrics);
+static void apply_settings(server *self) {
+    const akin_reloadable *settings = &self->settings;
+    self->service.limits = settings->limits;
+    self->service.request_memory.limit = settings->limits.request_memory;
+    akin_configure_malloc(settings->limits.request_memory);
+    self->service.catalog.limit = settings->limits.collections;
+    self->watch.hang_seconds = self->service.backend->hang_key ? settings->hang_seconds : 0;
+    akin_engine_sleep_after(self->service.resources.engine, settings->sleep_seconds);
+    akin_metrics_file_set(&self->metrics, &settings->metrics);
     akin_connections_apply_settings(&self->connections);
 }
 
 static akin_status read_settings(akin_task *task, akin_error *err) {
     server *self = AKIN_CONTAINER(task, server, reload.task);
-    AKIN_TRY(self->options->reload(self->options->context, &self->reload.tuning, err));
-    return akin_registry_new(&self->reload.tuning.kernels, self->options->folder,
+    AKIN_TRY(self->options->reload(&self->reload.settings, err));
+    return akin_registry_new(&self->reload.settings.kernels, self->options->folder,
                              self->service.backend->toolchain, true, &self->reload.registry, err);
 }
 
@@ -116,15 +115,15 @@ static void take_settings(akin_task *task) {
     if (self->stopping)
         return;
     if (error->status == AKIN_OK) {
-        self->tuning = self->reload.tuning;
-        apply_tuning(self);
+        self->settings = self->reload.settings;
+        apply_settings(self);
         akin_log_event(AKIN_LOG_INFO, (akin_event){.name = "reloaded"}, "reloaded the settings");
     } else {
         akin_log_event(AKIN_LOG_ERROR, (akin_event){"reload_failed", .error = error->status},
                        "keeping the old settings: %s", error->message);
     }
     if (self->ready)
-        akin_notify_ready(&self->service);
+        akin_notify_with_status("READY=1", &self->service);
     if (self->reload.again)
         reload(self);
 }
@@ -134,7 +133,7 @@ static void reload(server *self) {
     if (self->reload.running || self->stopping)
         return;
     if (self->ready)
-        akin_notify_reloading();
+        sd_notifyf(false, "RELOADING=1\nMONOTONIC_USEC=%.0f", 1e6 * akin_now());
     self->reload.running = true;
     akin_library_submit(&self->library, &self->reload.task, read_settings, take_settings);
     akin_workers_hurry(self->library.workers, &self->reload.task);
@@ -184,9 +183,10 @@ static void wake_loop(void *context) {
 
 static void on_wake(uv_async_t *wake) {
     server *self = AKIN_CONTAINER(wake, server, wake);
-    akin_connections_cork(&self->connections);
+    self->connections.corks = true;
     akin_engine_collect(self->service.resources.engine);
-    akin_connections_uncork(&self->connections);
+    self->connections.corks = false;
+    akin_connection_send_all(&self->connections);
     akin_resources_serve(&self->service.resources);
 }
 
@@ -214,7 +214,7 @@ static void wind_down(server *self) {
     bool faulted = self->hung || self->service.backend->lost;
     self->stopping = true;
     self->watch.working = faulted ? "Exiting after a fault of the GPU" : "Finishing requests";
-    akin_notify_stopping(self->watch.working);
+    sd_notifyf(false, "STOPPING=1\nSTATUS=%s", self->watch.working);
     uv_poll_stop(&self->accepting);
     akin_listener_close(self->listener);
     akin_metrics_file_set(&self->metrics, &(akin_metrics_options){0});
@@ -281,9 +281,9 @@ static akin_status start_and_run(server *self, akin_error *err) {
     service->catalog = (akin_catalog){.resources = &service->resources};
     self->library = (akin_library){service->backend, service->resources.engine, options->folder,
                                    .workers = service->resources.background};
-    AKIN_TRY(akin_library_open(&self->library, &self->tuning.kernels, err));
-    self->connections =
-        (akin_connections){.loop = &self->loop, .service = service, .access = &self->tuning.access};
+    AKIN_TRY(akin_library_open(&self->library, &self->settings.kernels, err));
+    self->connections = (akin_connections){
+        .loop = &self->loop, .service = service, .access = &self->settings.access};
     service->resources.memory_waiters =
         (akin_memory_waiters){akin_close_idle_holder, .context = &self->connections};
     AKIN_TRY(akin_connections_start(&self->connections, options->socket_threads, err));
@@ -291,7 +291,7 @@ static akin_status start_and_run(server *self, akin_error *err) {
         (akin_watch){&self->connections, .hung = on_hang, .working = "Loading collections"};
     akin_watch_start(&self->watch);
     akin_metrics_file_init(&self->metrics, &self->loop, service);
-    apply_tuning(self);
+    apply_settings(self);
 
     sigset_t signals;
     akin_server_signals(&signals);
@@ -303,7 +303,7 @@ static akin_status start_and_run(server *self, akin_error *err) {
         self->watch.working = NULL;
         akin_log_event(AKIN_LOG_INFO, (akin_event){.name = "ready"}, "ready on %s",
                        service->socket);
-        akin_notify_ready(service);
+        akin_notify_with_status("READY=1", service);
         run(self);
     }
     wind_down(self);
@@ -317,7 +317,7 @@ static akin_status start_and_run(server *self, akin_error *err) {
 akin_status akin_serve(akin_listener *listener, akin_backend *backend,
                        const akin_server_options *options, akin_error *err) {
     server self = {.options = options,
-                   .tuning = options->tuning,
+                   .settings = options->reloadable,
                    .listener = listener,
                    .service = {.backend = backend,
                                .library = &self.library,

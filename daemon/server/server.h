@@ -4,8 +4,8 @@
  * A listener (listener.h) accepts clients. Each gets an akin_connection (connection.h), whose inbox
  * cuts the stream into frames and whose outbox holds replies until the client reads them. The
  * connection hands frames to its akin_session in daemon/request/, and is that session's
- * akin_transport, so no layer below knows of sockets. watch.h runs what the clock decides, notify.h
- * speaks to systemd, and access.h decides who may write.
+ * akin_transport, so no layer below knows of sockets. watch.h runs what the clock decides, and
+ * access.h decides who may write.
  *
  * One thread runs the libuv loop and owns all of this. I/O threads (burst.h) only make the read and
  * send calls of a burst while the loop waits for them. The server may call any layer below it.
@@ -28,16 +28,15 @@ typedef struct {
     akin_metrics_options metrics;
     akin_kernel_settings kernels;
     size_t sleep_seconds, hang_seconds;
-} akin_tuning;
+} akin_reloadable;
 
 typedef struct {
-    akin_tuning tuning;
+    akin_reloadable reloadable;
     size_t scratch, host_limit, attribute_bytes, socket_threads;
     const char *folder;   /* The data folder: absolute, and locked. */
     const char *fallback; /* Why the back end is not the GPU's, or NULL. */
     /* Reads the settings again on SIGHUP. It runs off the loop, one call at a time. */
-    akin_status (*reload)(void *context, akin_tuning *out, akin_error *err);
-    void *context;
+    akin_status (*reload)(akin_reloadable *out, akin_error *err);
 } akin_server_options;
 
 /* Fills the set with SIGTERM, SIGINT and SIGHUP. The caller blocks them before any thread starts,

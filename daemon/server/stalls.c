@@ -1,6 +1,6 @@
-#include "daemon/server/stalls.h"
-
+/* Closes clients that have been idle for limits.stall_seconds, when others need their memory. */
 #include "daemon/request/request.h"
+#include "daemon/server/connections.h"
 #include "protocol/text.h"
 
 /* A closed client's rows are freed in turns. No other is closed meanwhile, since that may free
@@ -24,7 +24,7 @@ static void close_for(akin_connection *self, const char *reason, const char *hol
 
 void akin_close_stalled(akin_connections *all) {
     uint64_t now = uv_now(all->loop), patience = 1000 * all->service->limits.stall_seconds;
-    for (akin_connection *self = all->first; self; self = self->next) {
+    for (akin_connection *self = LIST_FIRST(&all->open); self; self = LIST_NEXT(self, link)) {
         bool reads_nothing = self->outbox.first && now - self->last_sent > patience;
         bool sends_nothing = akin_inbox_bytes(&self->inbox) && now - self->frame_began > patience;
         size_t bytes = self->session.memory.used;
@@ -56,7 +56,8 @@ static void consider(holder_search *search, akin_connection *connection, akin_id
 }
 
 static bool waits_for_the_daemon(const akin_session *session) {
-    for (const akin_request *request = session->newest; request; request = request->in_session.next)
+    const akin_request *request;
+    LIST_FOREACH (request, &session->in_flight, in_session)
         if (request->op && request->op->writes)
             return true;
     return session->queue.first != NULL;
@@ -91,7 +92,7 @@ bool akin_close_idle_holder(void *connections, double since) {
         return true;
     holder_search search = {since, .close_if_idle_before =
                                        now - (double)all->service->limits.stall_seconds};
-    for (akin_connection *self = all->first; self; self = self->next)
+    for (akin_connection *self = LIST_FIRST(&all->open); self; self = LIST_NEXT(self, link))
         if (!self->closing)
             consider_connection(&search, self);
     if (search.total_share < LEAST_SHARE)

@@ -1,13 +1,23 @@
 #include "daemon/server/watch.h"
 
 #include "daemon/request/halt.h"
-#include "daemon/server/notify.h"
-#include "daemon/server/stalls.h"
+#include "daemon/request/status/status.h"
+
+#include <systemd/sd-daemon.h>
 
 enum { TICK_MILLISECONDS = 250, BEATS_IN_A_PERIOD = 4 };
 
 static akin_service *service_of(const akin_watch *self) {
     return self->connections->service;
+}
+
+void akin_notify_with_status(const char *news, const akin_service *service) {
+    const akin_catalog *catalog = &service->catalog;
+    akin_contents contents = akin_catalog_contents(catalog);
+    sd_notifyf(false, "%s\nSTATUS=Serving on %s; %s; rows: %zu, collections: %zu%s, clients: %zu",
+               news, service->backend->device, akin_power_state(service), contents.rows,
+               contents.collections, catalog->unserved ? " (and some that are NOT SERVED)" : "",
+               service->sessions);
 }
 
 /* The time is counted in ticks, so that a process that was suspended does not seem to have hung. */
@@ -51,7 +61,7 @@ static void on_tick(uv_timer_t *timer) {
     if (self->has_hung)
         self->hung(self);
     else if (self->working && moves)
-        akin_notify_working(self->working);
+        sd_notifyf(false, "EXTEND_TIMEOUT_USEC=30000000\nSTATUS=%s", self->working);
     if (akin_account_is_low(&service_of(self)->request_memory))
         akin_close_stalled(self->connections);
     akin_resources *resources = &service_of(self)->resources;
@@ -83,7 +93,7 @@ static void before_poll(uv_prepare_t *prepare) {
 static void on_heartbeat(uv_timer_t *timer) {
     const akin_watch *self = AKIN_CONTAINER(timer, akin_watch, heartbeat);
     if (!self->working && !self->has_hung && seconds_stuck(self) < self->watchdog_seconds)
-        akin_notify_alive(service_of(self));
+        akin_notify_with_status("WATCHDOG=1", service_of(self));
 }
 
 void akin_watch_start(akin_watch *watch) {
@@ -94,8 +104,10 @@ void akin_watch_start(akin_watch *watch) {
     uv_timer_init(loop, &watch->tick);
     uv_timer_init(loop, &watch->heartbeat);
     uv_prepare_start(&watch->before_poll, before_poll);
-    watch->watchdog_seconds = akin_watchdog_seconds();
-    uint64_t beat = (uint64_t)(1e3 * watch->watchdog_seconds) / BEATS_IN_A_PERIOD + 1;
-    if (watch->watchdog_seconds > 0)
-        uv_timer_start(&watch->heartbeat, on_heartbeat, beat, beat);
+    uint64_t microseconds;
+    if (sd_watchdog_enabled(false, &microseconds) <= 0)
+        return;
+    watch->watchdog_seconds = 1e-6 * (double)microseconds;
+    uint64_t beat = microseconds / 1000 / BEATS_IN_A_PERIOD + 1;
+    uv_timer_start(&watch->heartbeat, on_heartbeat, beat, beat);
 }

@@ -24,3 +24,6 @@ typedef struct akin_watch {
 
 /* Call this once the service's resources are open. Closing the loop's handles ends the watch. */
 void akin_watch_start(akin_watch *watch);
+
+/* Tells systemd, if it runs the daemon, some news such as "READY=1" and a line of status. */
+void akin_notify_with_status(const char *news, const akin_service *service);

@@ -1,6 +1,5 @@
 #include "daemon/tensor/chain.h"
 
-#include "daemon/tensor/runner.h"
 #include "protocol/text.h"
 
 #include <stdlib.h>

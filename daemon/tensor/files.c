@@ -12,7 +12,7 @@
 
 #define LARGEST (256 * AKIN_MIB)
 
-static akin_status measure(const char *path, size_t *size, akin_error *err) {
+akin_status akin_measure_file(const char *path, size_t *size, akin_error *err) {
     struct stat about;
     if (stat(path, &about) != 0)
         return akin_fail(err, AKIN_NOT_FOUND, "cannot read %s: %m", path);
@@ -22,13 +22,9 @@ static akin_status measure(const char *path, size_t *size, akin_error *err) {
     return AKIN_OK;
 }
 
-akin_status akin_check_plain_file(const char *path, akin_error *err) {
-    return measure(path, &(size_t){0}, err);
-}
-
 akin_status akin_read_whole(const char *path, akin_blob *out, akin_error *err) {
     size_t size;
-    AKIN_TRY(measure(path, &size, err));
+    AKIN_TRY(akin_measure_file(path, &size, err));
     FILE *file = fopen(path, "re");
     if (!file)
         return akin_fail(err, AKIN_NOT_FOUND, "cannot read %s: %m", path);

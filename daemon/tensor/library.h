@@ -3,7 +3,7 @@
  *
  * A registry (registry.h) lists every kernel as of one start or reload. A chain (chain.h) is
  * planned on the loop's thread into a program, and submitted to the engine, which lends it a
- * workspace. A role's worker thread then runs it on an execution context (runner.h). A module
+ * workspace. A role's worker thread then runs it on an execution context (runner.c). A module
  * (module.h) is an operator's GPU code with its manifest; cache.h keeps what has been compiled.
  *
  * The library belongs to the loop's thread. Slow work, such as compiling, goes to worker tasks.

@@ -211,7 +211,7 @@ akin_status akin_kernel_module_read(const akin_tensor_environment *environment, 
     module->lock = (pthread_mutex_t)PTHREAD_MUTEX_INITIALIZER;
     char path[2 * PATH_MAX];
     snprintf(path, sizeof path, "%s/%s" AKIN_MANIFEST_SUFFIX, environment->settings.folder, name);
-    AKIN_TRY(akin_check_plain_file(path, err));
+    AKIN_TRY(akin_measure_file(path, &(size_t){0}, err));
     AKIN_TRY(akin_manifest_read(path, name, manifest, err));
     manifest->def.plan = plan;
     bool is_absolute = manifest->code[0] == '/';

@@ -11,16 +11,6 @@
 #include <stdio.h>
 #include <stdlib.h>
 
-static bool is_left_out(unsigned without, const char *name) {
-    for (const char *at = AKIN_VENDOR_NAMES; *at; without >>= 1) {
-        size_t length = strcspn(at, ",");
-        if (strlen(name) == length && strncmp(at, name, length) == 0)
-            return without & 1;
-        at += length + strspn(at + length, ", ");
-    }
-    return false;
-}
-
 static void fill_in_environment(akin_tensor_environment *environment) {
     const char *system = getenv("CACHE_DIRECTORY");
     char *cache = environment->settings.cache;
@@ -30,7 +20,8 @@ static void fill_in_environment(akin_tensor_environment *environment) {
         snprintf(cache, PATH_MAX, "%s/kernels", environment->data_folder);
     for (size_t role = 0; role < AKIN_VENDOR_ROLES; role++) {
         akin_vendor *vendor = environment->toolchain->vendors[role];
-        if (vendor && !is_left_out(environment->settings.without, vendor->name))
+        int bit = vendor ? akin_text_choice(AKIN_VENDOR_NAMES, vendor->name, false) : -1;
+        if (bit < 0 || !(environment->settings.without >> bit & 1))
             environment->vendors[role] = vendor;
     }
 }

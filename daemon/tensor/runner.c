@@ -1,6 +1,4 @@
-#include "daemon/tensor/runner.h"
-
-#include "daemon/tensor/chain_job.h"
+#include "daemon/tensor/chain.h"
 #include "protocol/requests.h"
 
 #include <math.h>

@@ -1,6 +1,7 @@
 #include "kernels/tensor/params.h"
 
 #include "protocol/shape.h"
+#include "protocol/text.h"
 
 #include <errno.h>
 #include <math.h>
@@ -51,22 +52,12 @@ akin_status akin_param_from_number(const akin_param_def *param, double number,
                     : akin_param_refuse(param, err);
 }
 
-static akin_status choose(const akin_param_def *param, const char *text, akin_param_value *out,
-                          akin_error *err) {
-    const char *choice = param->choices;
-    for (int64_t index = 0; *choice; index++) {
-        size_t length = strcspn(choice, ",");
-        if (strlen(text) == length && strncmp(text, choice, length) == 0)
-            return take(index, out);
-        choice += length + strspn(choice + length, ", ");
-    }
-    return akin_param_refuse(param, err);
-}
-
 akin_status akin_param_from_text(const akin_param_def *param, const char *text,
                                  akin_param_value *out, akin_error *err) {
-    if (param->kind == AKIN_PARAM_CHOICE)
-        return choose(param, text, out, err);
+    if (param->kind == AKIN_PARAM_CHOICE) {
+        int index = akin_text_choice(param->choices, text, false);
+        return index < 0 ? akin_param_refuse(param, err) : take(index, out);
+    }
     if (param->kind == AKIN_PARAM_TYPE) {
         akin_type type = akin_type_from_name(text);
         return type == AKIN_TYPE_DEFAULT ? akin_param_refuse(param, err) : take(type, out);

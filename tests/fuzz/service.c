@@ -102,14 +102,14 @@ static void open_service(void) {
     EXPECT(akin_cpu_open(&config.cpu, &service.backend, &err) == AKIN_OK);
     akin_resource_options options = {0, 64 * AKIN_MIB, folder, wake, &woken, 0};
     EXPECT(akin_resources_open(&service.resources, service.backend, &options, &err) == AKIN_OK);
-    akin_kernel_settings *kernels = &config.server.tuning.kernels;
+    akin_kernel_settings *kernels = &config.server.reloadable.kernels;
     kernels->memory = 4 * AKIN_MIB; /* This limit keeps every input quick. */
     kernels->without = ~0u;
     service.library = &library;
     library = (akin_library){service.backend, service.resources.engine, folder,
                              .workers = service.resources.background};
     EXPECT(akin_library_open(&library, kernels, &err) == AKIN_OK);
-    service.limits = config.server.tuning.limits;
+    service.limits = config.server.reloadable.limits;
     service.limits.buffer_bytes = AKIN_MIB;
     service.request_memory.limit = 64 * AKIN_MIB;
     service.catalog = (akin_catalog){.resources = &service.resources, .limit = 4};

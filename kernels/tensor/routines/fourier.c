@@ -1,7 +1,9 @@
-/* A power of two takes the radix-2 algorithm. Any other length becomes a convolution with a chirp
+/* Fourier transforms of any length on a CPU, in f64. KISS FFT is packaged for f32 alone, and takes
+ * quadratic time over a large prime.
+ *
+ * A power of two takes the radix-2 algorithm. Any other length becomes a convolution with a chirp
  * (Bluestein, 1968), which is done at the next power of two that has room for it. */
-#include "kernels/tensor/routines/fourier.h"
-
+#include "kernels/tensor/routines/routines.h"
 #include "kernels/tensor/scalar.h"
 #include "protocol/common.h"
 

@@ -61,3 +61,9 @@ uint32_t akin_power_of_two_for(size_t count, uint32_t most);
 
 akin_var akin_softmax(akin_program *program, akin_var x, size_t axis);
 akin_var akin_divide_by_fold(akin_program *program, akin_var x, size_t axis, akin_folding folding);
+
+/* ---- Fourier transforms on a CPU ---- */
+
+/* The work memory is enough for KISS FFT's tables too. */
+size_t akin_fourier_work_bytes(const akin_fft_args *args);
+akin_status akin_fourier_run(akin_exec *exec, const akin_fft_args *args, akin_error *err);

@@ -184,8 +184,8 @@ int main(int argc, char **argv) {
     akin_config_defaults(&config);
     config.cuda.graphs = false; /* Events cannot time the kernels inside a graph. */
     config.server.folder = mkdtemp(folder);
-    config.server.tuning.limits.buffer_bytes = 16 * AKIN_GIB;
-    config.server.attribute_bytes = config.server.tuning.limits.request_memory = 4 * AKIN_GIB;
+    config.server.reloadable.limits.buffer_bytes = 16 * AKIN_GIB;
+    config.server.attribute_bytes = config.server.reloadable.limits.request_memory = 4 * AKIN_GIB;
     if (serves) {
         snprintf(config.socket, sizeof config.socket, "%s", argv[2]);
         configure(argv + 3);
