@@ -48,7 +48,7 @@ TEST(a_write_that_waits_for_a_file_can_be_cancelled, .on = ON_CPU, .loops = 2) {
     fixture_finish_jobs(&f);
     ck_assert_int_eq(outcome, AKIN_INTERNAL);
     if (_i) {
-        ASSERT_OK(akin_file_create(f.resources.folder, "other", AKIN_LIVE_FILE, &other, &err));
+        ASSERT_OK(akin_file_create(f.resources.folder, "other", &other, &err));
         akin_open_files_release(files, &held, other, false);
     }
     ck_assert(akin_transaction_cancel(write, &(akin_error){AKIN_TIMEOUT, true, "late"}));
