@@ -108,7 +108,7 @@ static akin_status check_fields(const akin_create_options *options, akin_error *
     return AKIN_OK;
 }
 
-#define LIFE_FLAGS (AKIN_CREATE_EPHEMERAL | AKIN_CREATE_DURABLE)
+#define DURABILITY_FLAGS (AKIN_CREATE_EPHEMERAL | AKIN_CREATE_DURABLE)
 
 akin_status akin__read_create_options(const akin_create_options *given, akin_create_options *out,
                                       akin_error *err) {
@@ -120,9 +120,9 @@ akin_status akin__read_create_options(const akin_create_options *given, akin_cre
                          "unknown type %d; use AKIN_F32, AKIN_F16, AKIN_BF16, AKIN_F8, AKIN_I8 or "
                          "AKIN_U8",
                          (int)out->type);
-    if ((out->flags & LIFE_FLAGS) == LIFE_FLAGS)
+    if ((out->flags & DURABILITY_FLAGS) == DURABILITY_FLAGS)
         return akin_fail(err, AKIN_INVALID, "a collection is either ephemeral or durable");
-    return akin__check_flags(out->flags, LIFE_FLAGS | AKIN_CREATE_HOST_ROWS, err);
+    return akin__check_flags(out->flags, DURABILITY_FLAGS | AKIN_CREATE_HOST_ROWS, err);
 }
 
 static void put_form(akin_writer *request, size_t dim, akin_metric metric, akin_type type) {
@@ -149,7 +149,7 @@ void akin__put_create_options(akin_writer *request, const akin_create_options *o
     put_form(request, options->dim, options->metric, options->type);
     if (options->field_count)
         put_fields(request, options->fields, options->field_count);
-    if (options->flags & LIFE_FLAGS)
+    if (options->flags & DURABILITY_FLAGS)
         akin_put_bool(request, "ephemeral", options->flags & AKIN_CREATE_EPHEMERAL);
     if (options->flags & AKIN_CREATE_HOST_ROWS)
         akin_put_bool(request, "host_rows", true);

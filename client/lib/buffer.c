@@ -6,6 +6,13 @@
 
 #include <string.h>
 
+#define LEAST_BUFFER_BYTES (256 * AKIN_KIB)
+#define MOST_IDLE_BYTES (128 * AKIN_MIB)
+
+/* This limit counts lent and idle buffers together. The rest of the daemon's allowance is left to
+ * the user. */
+enum { MOST_BUFFERS = 16 };
+
 static akin_status read_attached(void *context, const msgpack_object *reply, akin_error *err) {
     akin_buffer *buffer = context;
     buffer->epoch = buffer->client->epoch;
@@ -36,9 +43,9 @@ static void close_buffer(akin_buffer *buffer) {
     akin__buffer_destroy(buffer);
 }
 
-/* The surplus buffers leave the list before any is closed,
- * since a detach may deliver replies, which return buffers to it. */
-void akin__keep_idle(akin_client *client, size_t count, size_t bytes) {
+/* Closes the idle buffers, but for the most recently used that fit these limits. They leave the
+ * list before any is closed, since a detach may deliver replies, which return buffers to it. */
+static void keep_idle(akin_client *client, size_t count, size_t bytes) {
     akin_buffer *surplus = NULL;
     for (akin_buffer **link = &client->idle, *buffer; (buffer = *link);) {
         if (count > 0 && buffer->size <= bytes) {
@@ -65,20 +72,8 @@ akin_status akin__buffer_attach(akin_buffer *buffer, akin_error *err) {
         return AKIN_OK;
     if (refusal.status != AKIN_LIMIT || !buffer->client->idle)
         return akin__propagate(&refusal, err);
-    akin__keep_idle(buffer->client, 0, 0);
+    keep_idle(buffer->client, 0, 0);
     return offer(buffer, err);
-}
-
-akin_status akin__buffer_open(akin_client *client, size_t bytes, bool is_remote, akin_buffer **out,
-                              akin_error *err) {
-    akin_buffer *buffer;
-    AKIN_TRY(akin__buffer_create(client, bytes, is_remote, &buffer, err));
-    akin_status status = akin__buffer_attach(buffer, err);
-    if (status == AKIN_OK)
-        *out = buffer;
-    else
-        close_buffer(buffer);
-    return status;
 }
 
 akin_status akin__buffer_attach_if_local(akin_buffer *buffer, akin_error *err) {
@@ -117,6 +112,62 @@ akin_buffer *akin__buffer_containing(const akin_client *client, const void *data
             return buffer;
     }
     return NULL;
+}
+
+/* Sizes are powers of two, so that growing requests attach few buffers. */
+static size_t size_for(size_t bytes) {
+    if (bytes > MOST_IDLE_BYTES)
+        return bytes;
+    size_t size = LEAST_BUFFER_BYTES;
+    while (size < bytes)
+        size *= 2;
+    return size;
+}
+
+static akin_buffer *take_best_fit(akin_client *client, size_t bytes) {
+    akin_buffer **best = NULL;
+    for (akin_buffer **link = &client->idle; *link; link = &(*link)->next)
+        if ((*link)->size >= bytes && (!best || (*link)->size < (*best)->size))
+            best = link;
+    if (!best)
+        return NULL;
+    akin_buffer *buffer = *best;
+    *best = buffer->next;
+    return buffer;
+}
+
+static akin_status lend(akin_client *client, size_t bytes, akin_buffer **out, akin_error *err) {
+    while (client->lent >= MOST_BUFFERS)
+        akin__receive(client, true);
+    akin_buffer *buffer = take_best_fit(client, bytes);
+    if (!buffer) {
+        keep_idle(client, MOST_BUFFERS - client->lent - 1, MOST_IDLE_BYTES);
+        AKIN_TRY(akin__buffer_create(client, size_for(bytes), client->is_forwarded, &buffer, err));
+    }
+    akin_status status = akin__buffer_attach(buffer, err);
+    if (status != AKIN_OK) {
+        close_buffer(buffer);
+        return status;
+    }
+    client->lent++;
+    *out = buffer;
+    return AKIN_OK;
+}
+
+void akin__pool_try_shared(akin_client *client, size_t bytes, akin_buffer **out) {
+    if (!client->is_forwarded)
+        lend(client, bytes, out, NULL);
+}
+
+akin_status akin__pool_borrow(akin_client *client, size_t bytes, akin_buffer **out,
+                              akin_error *err) {
+    bool was_forwarded = client->is_forwarded;
+    akin_status status = lend(client, bytes, out, err);
+    return client->is_forwarded && !was_forwarded ? lend(client, bytes, out, err) : status;
+}
+
+void akin__pool_trim(akin_client *client) {
+    keep_idle(client, MOST_BUFFERS, MOST_IDLE_BYTES);
 }
 
 akin_status akin_buffer_new(akin_client *client, size_t bytes, akin_buffer **out, akin_error *err) {

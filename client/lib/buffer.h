@@ -1,18 +1,17 @@
 /* Attaches buffers to the daemon: those of the user, and those of the pool. A forwarded socket
  * passes no descriptors, so there the user's buffers are plain memory, and the pool's are remote,
- * which means that only the daemon has their memory. */
+ * which means that only the daemon has their memory.
+ *
+ * The pool is the buffers that a client keeps for itself, because mapping and pinning cost far more
+ * than a copy. Each serves one call at a time, and none outlives its connection: a daemon that we
+ * have left, or the parent of a fork, may still be using it. */
 #pragma once
 
 #include "client/lib/client.h"
 
-/* Makes a buffer and attaches it, but adds it to no list. */
-akin_status akin__buffer_open(akin_client *client, size_t bytes, bool is_remote, akin_buffer **out,
-                              akin_error *err);
 /* Copies bytes into the buffer. For a remote buffer this sends requests. */
 akin_status akin__buffer_fill(akin_buffer *buffer, size_t offset, const void *data, size_t bytes,
                               akin_error *err);
-/* Closes the pool's idle buffers, but for the most recently used that fit these limits. */
-void akin__keep_idle(akin_client *client, size_t count, size_t bytes);
 /* Does nothing if the present connection knows the buffer already. A failure may be the discovery
  * that the client is forwarded. */
 akin_status akin__buffer_attach(akin_buffer *buffer, akin_error *err);
@@ -21,3 +20,13 @@ akin_status akin__buffer_attach_if_local(akin_buffer *buffer, akin_error *err);
 
 /* Returns the user's buffer that holds all of these bytes, or NULL. */
 akin_buffer *akin__buffer_containing(const akin_client *client, const void *data, size_t bytes);
+
+/* Lends an attached buffer of at least `bytes`, which over a forwarded socket is remote. With many
+ * lent already, waits for one of them. */
+akin_status akin__pool_borrow(akin_client *client, size_t bytes, akin_buffer **out,
+                              akin_error *err);
+/* Like akin__pool_borrow, for a call that can do without: sets *out only if shared memory is
+ * available. */
+void akin__pool_try_shared(akin_client *client, size_t bytes, akin_buffer **out);
+/* Closes the idle buffers that exceed the pool's limits. */
+void akin__pool_trim(akin_client *client);

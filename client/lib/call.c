@@ -1,10 +1,12 @@
 #include "client/lib/call.h"
 
+#include "client/lib/arguments.h"
 #include "protocol/common.h"
 #include "protocol/text.h"
 
 #include <inttypes.h>
 #include <stdlib.h>
+#include <sys/socket.h>
 #include <unistd.h>
 
 #define MOST_IDLE_REQUEST_BYTES (256 * AKIN_KIB)
@@ -97,10 +99,9 @@ static void fail_calls(akin_client *client, const akin_error *why) {
 
 void akin__disconnect(akin_client *client, const akin_error *why) {
     /* A forked child may still hold the socket open, and with it the writes and buffers. */
-    bool is_own = client->pid == getpid();
-    if (is_own)
-        akin__transport_shut_down(&client->transport);
-    client->lost_daemon = is_own;
+    client->lost_daemon = client->pid == getpid();
+    if (client->lost_daemon && client->transport.fd >= 0)
+        shutdown(client->transport.fd, SHUT_RDWR);
     akin__transport_close(&client->transport);
     client->epoch++;
     client->loss = *why;
@@ -141,7 +142,7 @@ static akin_status read_part(akin__call *call, const msgpack_object *reply, akin
     return AKIN_OK;
 }
 
-/* An error that names no request goes to *farewell. */
+/* An error that names no request goes to *connection_error. */
 static akin_status deliver(akin_client *client, const msgpack_object *reply,
                            akin_error *connection_error, akin_error *err) {
     const msgpack_object *refusal = NULL;
@@ -224,6 +225,14 @@ akin_writer *akin__request(akin_client *client, akin__call *call, const char *op
 akin_error *akin__flaw(akin_writer *request) {
     akin_client *client = AKIN_CONTAINER(request, akin_client, request);
     return client->flaw.status == AKIN_OK ? &client->flaw : NULL;
+}
+
+akin_writer *akin__request_about(akin_client *client, akin__call *call, const char *op,
+                                 const char *name) {
+    akin_writer *request = akin__request(client, call, op);
+    if (akin__check_name(name, akin__flaw(request)) == AKIN_OK)
+        akin_put_text(request, "name", name);
+    return request;
 }
 
 static akin_status seal(akin_client *client, int descriptor, akin_error *err) {

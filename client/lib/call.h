@@ -30,6 +30,9 @@ struct akin__call {
 
 /* Starts a request, to which the caller adds its keys. With no call, the reply will be dropped. */
 akin_writer *akin__request(akin_client *client, akin__call *call, const char *op);
+/* Like akin__request, for one about the collection of that name. */
+akin_writer *akin__request_about(akin_client *client, akin__call *call, const char *op,
+                                 const char *name);
 /* Returns where to report an argument that cannot go into the request, or NULL if one has been
  * reported already. So adding keys never fails, and akin__send refuses the request. */
 akin_error *akin__flaw(akin_writer *request);

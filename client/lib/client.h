@@ -1,14 +1,14 @@
 /* libakin turns the calls of akin.h into requests, and replies into results. Names with two
  * underscores are private to it. Each layer includes only those below it:
  *
- *   open, search, read, write, collections, pairs,       the public calls
- *     hopfield, models, run, stream
+ *   open, search, scans, read, write, collections,       the public calls
+ *     pairs, hopfield, models, run, backup
  *   search_request, change, chain, labels, vectors       what goes into a request
- *   hits, records, part, results, columns, value         what comes out of a reply
- *   staging, pool, buffer                                how vectors travel: inline, or shared
- *   cursor, connection                                   streamed answers; connecting again
+ *   stream, hits, records, results, columns, value       what comes out of a reply
+ *   staging, buffer                                      how vectors travel: inline, or shared
+ *   connection                                           connecting, and connecting again
  *   call                                                 requests in flight, matched with replies
- *   client, transport, memfd                             the state, the socket and the memory
+ *   memfd, client, transport                             the memory, the state and the socket
  *
  * An akin_client holds all state, and belongs to one thread at a time. An akin__call is a request
  * in flight. The library may call protocol/ and client/json/, and nothing of the daemon's.
@@ -21,7 +21,6 @@
 #pragma once
 
 #include "akin.h"
-#include "client/lib/memfd.h"
 #include "client/lib/transport.h"
 #include "protocol/writer.h"
 
@@ -33,6 +32,17 @@ typedef struct akin__call akin__call;
 typedef struct {
     akin__call *first, *last;
 } akin__queue;
+
+/* A memfd whose size is sealed, so that the daemon can map it safely. */
+struct akin_buffer {
+    akin_client *client;
+    uint8_t *data; /* NULL if the buffer is remote. */
+    size_t size;
+    int fd;
+    /* The daemon's number for the buffer, which is valid in that epoch only. */
+    uint64_t number, epoch;
+    akin_buffer *next;
+};
 
 struct akin_client {
     struct sockaddr_un address;
@@ -60,6 +70,11 @@ struct akin_client {
     size_t lent;          /* How many of the pool's buffers are with calls. */
     akin_write *writes;
 };
+
+/* Makes a buffer that is not yet attached. A remote one gets no memory in this process. */
+akin_status akin__buffer_create(akin_client *client, size_t bytes, bool is_remote,
+                                akin_buffer **out, akin_error *err);
+void akin__buffer_destroy(akin_buffer *buffer);
 
 static inline bool akin__buffer_is_attached(const akin_buffer *buffer) {
     return buffer->epoch == buffer->client->epoch;

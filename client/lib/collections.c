@@ -8,18 +8,19 @@
 akin_status akin_create(akin_client *client, const char *name, const akin_create_options *options,
                         akin_error *err) {
     akin_create_options create;
-    AKIN_TRY(akin__check_name(name, err));
     AKIN_TRY(akin__read_create_options(options, &create, err));
     AKIN_TRY(akin__enter_to_write(client, err));
     akin__call call = {.commits = true};
-    akin_writer *request = akin__request(client, &call, "create");
-    akin_put_text(request, "name", name);
-    akin__put_create_options(request, &create);
+    akin__put_create_options(akin__request_about(client, &call, "create", name), &create);
     return akin__round_trip(client, &call, err);
 }
 
+/* A request that has at most a name, and whose answer is a description or nothing. */
 typedef struct {
+    const char *op;
+    const char *name_key, *name;
     const char *key; /* The part of the reply that is wanted; NULL for all of it. */
+    bool commits, runs_kernels;
     akin_value *value;
 } description;
 
@@ -34,92 +35,76 @@ static akin_status read_description(void *context, const msgpack_object *reply, 
     return self->value ? AKIN_OK : akin_fail(err, AKIN_EXHAUSTED, "no memory for a description");
 }
 
-/* Sends the call's request. */
-static akin_status ask_for_description(akin_client *client, akin__call *call, const char *key,
-                                       akin_value **out, akin_error *err) {
-    description self = {.key = key};
-    call->read = read_description;
-    call->context = &self;
-    akin_status status = akin__round_trip(client, call, err);
-    call->context = NULL;
-    if (status == AKIN_OK)
+static akin_status ask_once(akin_client *client, description self, akin_value **out,
+                            akin_error *err) {
+    akin__call call = {out ? read_description : NULL, .context = &self, .commits = self.commits,
+                       .runs_kernels = self.runs_kernels};
+    if (self.name_key)
+        AKIN_TRY(akin__check_name(self.name, err));
+    AKIN_TRY((self.commits || self.runs_kernels ? akin__enter_to_write : akin__enter)(client, err));
+    akin_writer *request = akin__request(client, &call, self.op);
+    if (self.name_key)
+        akin_put_text(request, self.name_key, self.name);
+    akin_status status = akin__round_trip(client, &call, err);
+    if (status == AKIN_OK && out)
         *out = self.value;
     else
         akin_value_free(self.value);
     return status;
 }
 
-static akin_status describe_once(akin_client *client, const char *op, const char *name,
-                                 const char *key, akin_value **out, akin_error *err) {
+static akin_status describe(akin_client *client, description what, akin_value **out,
+                            akin_error *err) {
     AKIN__REQUIRE(out);
-    AKIN_TRY(akin__enter(client, err));
-    akin__call call = {0};
-    akin_writer *request = akin__request(client, &call, op);
-    if (name)
-        akin_put_text(request, "name", name);
-    return ask_for_description(client, &call, key, out, err);
-}
-
-static akin_status describe(akin_client *client, const char *op, const char *name, const char *key,
-                            akin_value **out, akin_error *err) {
-    AKIN__RETURN_REPEATED(describe_once, client, op, name, key, out);
+    if (what.commits || what.runs_kernels)
+        return ask_once(client, what, out, err);
+    AKIN__RETURN_REPEATED(ask_once, client, what, out);
 }
 
 akin_status akin_info(akin_client *client, const char *name, akin_value **out, akin_error *err) {
-    AKIN_TRY(akin__check_name(name, err));
-    return describe(client, "info", name, NULL, out, err);
+    return describe(client, (description){"info", "name", .name = name}, out, err);
 }
 
 akin_status akin_list(akin_client *client, akin_value **out, akin_error *err) {
-    return describe(client, "list", NULL, "collections", out, err);
+    return describe(client, (description){"list", .key = "collections"}, out, err);
 }
 
 akin_status akin_model_list(akin_client *client, akin_value **out, akin_error *err) {
-    return describe(client, "list_models", NULL, "models", out, err);
+    return describe(client, (description){"list_models", .key = "models"}, out, err);
 }
 
 akin_status akin_kernel_list(akin_client *client, akin_value **out, akin_error *err) {
-    return describe(client, "kernels", NULL, NULL, out, err);
-}
-
-/* Changes what has that name under `key`, and is never repeated. `out` may be NULL. */
-static akin_status change(akin_client *client, akin__call call, const char *op, const char *key,
-                          const char *name, akin_value **out, akin_error *err) {
-    AKIN_TRY(akin__check_name(name, err));
-    AKIN_TRY(akin__enter_to_write(client, err));
-    akin_put_text(akin__request(client, &call, op), key, name);
-    return out ? ask_for_description(client, &call, NULL, out, err)
-               : akin__round_trip(client, &call, err);
+    return describe(client, (description){.op = "kernels"}, out, err);
 }
 
 akin_status akin_drop(akin_client *client, const char *name, akin_error *err) {
-    return change(client, (akin__call){.commits = true}, "drop", "name", name, NULL, err);
+    return ask_once(client, (description){"drop", "name", name, .commits = true}, NULL, err);
 }
 
 akin_status akin_model_drop(akin_client *client, const char *model, akin_error *err) {
-    return change(client, (akin__call){.commits = true}, "drop_model", "model", model, NULL, err);
+    return ask_once(client, (description){"drop_model", "model", model, .commits = true}, NULL,
+                    err);
 }
 
 akin_status akin_kernel_tune(akin_client *client, const char *kernel, akin_value **out,
                              akin_error *err) {
-    AKIN__REQUIRE(out);
-    return change(client, (akin__call){.runs_kernels = true}, "tune", "kernel", kernel, out, err);
+    return describe(client, (description){"tune", "kernel", kernel, .runs_kernels = true}, out,
+                    err);
 }
 
 akin_status akin_accept_loss(akin_client *client, const char *name, akin_value **out,
                              akin_error *err) {
-    AKIN__REQUIRE(out);
-    return change(client, (akin__call){.commits = true}, "accept_loss", "name", name, out, err);
+    return describe(client, (description){"accept_loss", "name", name, .commits = true}, out, err);
 }
 
 akin_status akin_daemon_status(akin_client *client, akin_value **out, akin_error *err) {
-    return describe(client, "status", NULL, NULL, out, err);
+    return describe(client, (description){.op = "status"}, out, err);
 }
 
 akin_status akin_daemon_metrics(akin_client *client, char **out, akin_error *err) {
     akin_value *text = NULL;
     AKIN__REQUIRE(out);
-    AKIN_TRY(describe(client, "metrics", NULL, "text", &text, err));
+    AKIN_TRY(describe(client, (description){"metrics", .key = "text"}, &text, err));
     char *copy = strdup(akin_value_text(text));
     akin_value_free(text);
     if (!copy)

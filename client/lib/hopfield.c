@@ -1,33 +1,33 @@
 #include "client/lib/arguments.h"
 #include "client/lib/connection.h"
 #include "client/lib/labels.h"
-#include "client/lib/part.h"
 #include "client/lib/results.h"
+#include "client/lib/stream.h"
 
 typedef struct {
     const char *name;
     const akin_matrix *queries;
     akin_hopfield_options options;
-    akin__results results;
+    akin__results results; /* Unused if the answer is streamed. */
     akin_hopfield_result result;
 } update;
 
-static akin_status read_arguments(const char *name, const akin_matrix *queries,
-                                  const akin_hopfield_options *options, update *out,
-                                  akin_error *err) {
-    *out = (update){.name = name, .queries = queries};
-    AKIN_TRY(akin__check_name(name, err));
-    AKIN_TRY(akin__check_matrix(queries, err));
+static akin_status read_options(update *self, const akin_hopfield_options *options,
+                                akin_error *err) {
+    AKIN_TRY(akin__check_matrix(self->queries, err));
     AKIN__REQUIRE(options);
-    return AKIN__READ_STRUCT(akin_hopfield_options, options, &out->options, err);
+    return AKIN__READ_STRUCT(akin_hopfield_options, options, &self->options, err);
 }
 
-static void build(akin_client *client, akin__call *call, const update *self,
-                  const akin__staged *staged) {
+static akin_status build(akin_client *client, akin__call *call, update *self, akin_error *err) {
     const akin_hopfield_options *options = &self->options;
-    akin_writer *request = akin__request(client, call, "hopfield");
-    akin_put_text(request, "name", self->name);
-    akin__put_staged(request, "queries", staged);
+    akin__staged staged;
+    AKIN_TRY(akin__enter(client, err));
+    AKIN_TRY(akin__stage_all(client, call, self->queries, 1, &staged, err));
+    if (self->results.values)
+        akin__results_place(&self->results, client, call, &staged, 1);
+    akin_writer *request = akin__request_about(client, call, "hopfield", self->name);
+    akin__put_staged(request, "queries", &staged);
     akin_put_float(request, "beta", options->beta);
     if (options->steps)
         akin_put_uint(request, "steps", options->steps);
@@ -39,6 +39,7 @@ static void build(akin_client *client, akin__call *call, const update *self,
         akin_put_uint(request, "attention", options->attention);
     akin__put_utf8(request, "field", options->field);
     akin__put_filter(request, options->filter);
+    return AKIN_OK;
 }
 
 static akin_status read_vectors(void *context, const msgpack_object *reply, akin_error *err) {
@@ -54,16 +55,12 @@ static akin_status read_vectors(void *context, const msgpack_object *reply, akin
 
 static akin_status update_once(akin_client *client, update *self, akin_error *err) {
     akin__call call = {.read = read_vectors, .context = self};
-    akin__staged staged;
     /* Once results have come, they may have taken the place of the queries. */
     if (self->results.filled && self->results.values == self->queries->data)
         return akin_fail(err, AKIN_UNAVAILABLE,
                          "the daemon was lost after some queries were overwritten");
     self->results.filled = 0;
-    AKIN_TRY(akin__enter(client, err));
-    AKIN_TRY(akin__stage_all(client, &call, self->queries, 1, &staged, err));
-    akin__results_place(&self->results, client, &call, &staged, 1);
-    build(client, &call, self, &staged);
+    AKIN_TRY(build(client, &call, self, err));
     return akin__results_ask(&self->results, client, &call, err);
 }
 
@@ -74,8 +71,8 @@ static akin_status run(akin_client *client, update *self, akin_error *err) {
 akin_status akin_hopfield(akin_client *client, const char *name, const akin_matrix *queries,
                           const akin_hopfield_options *options, float *out,
                           akin_hopfield_result *result, akin_error *err) {
-    update self;
-    AKIN_TRY(read_arguments(name, queries, options, &self, err));
+    update self = {name, .queries = queries};
+    AKIN_TRY(read_options(&self, options, err));
     AKIN_TRY(akin__check_size("akin_hopfield_result", result, err));
     if (self.options.attention)
         return akin_fail(err, AKIN_INVALID, "the weights come only from akin_hopfield_begin");
@@ -85,19 +82,18 @@ akin_status akin_hopfield(akin_client *client, const char *name, const akin_matr
     return AKIN_OK;
 }
 
-static akin_status send_update(akin_client *client, akin__call *call, const void *context,
+static akin_status stream_once(akin_client *client, update *self, akin_stream **out,
                                akin_error *err) {
-    const update *self = context;
-    akin__staged staged;
-    AKIN_TRY(akin__stage_all(client, call, self->queries, 1, &staged, err));
-    build(client, call, self, &staged);
-    return akin__send(client, call, err);
+    akin__call call = {0};
+    AKIN__REQUIRE(out);
+    AKIN_TRY(build(client, &call, self, err));
+    return akin__stream_open(client, &call, out, err);
 }
 
 akin_status akin_hopfield_begin(akin_client *client, const char *name, const akin_matrix *queries,
                                 const akin_hopfield_options *options, akin_stream **out,
                                 akin_error *err) {
-    update self;
-    AKIN_TRY(read_arguments(name, queries, options, &self, err));
-    return akin__cursor_open(client, &akin__stream_parts, send_update, &self, out, err);
+    update self = {name, .queries = queries};
+    AKIN_TRY(read_options(&self, options, err));
+    AKIN__RETURN_REPEATED(stream_once, client, &self, out);
 }

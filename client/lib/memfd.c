@@ -1,5 +1,5 @@
-#include "client/lib/memfd.h"
-
+/* The memory behind a buffer. Nothing here talks to the daemon. */
+#include "client/lib/client.h"
 #include "protocol/error.h"
 #include "protocol/text.h"
 

@@ -1,8 +1,8 @@
 /* Adding fusion models, and fusing. */
 
 #include "client/lib/arguments.h"
+#include "client/lib/buffer.h"
 #include "client/lib/connection.h"
-#include "client/lib/pool.h"
 #include "client/lib/results.h"
 #include "client/lib/vectors.h"
 
@@ -36,14 +36,14 @@ akin_status akin_model_add(akin_client *client, const char *model, const akin_ma
 
 typedef struct {
     akin__results results;
-    uint64_t columns;
+    uint64_t expected, columns;
 } fusing;
 
 /* Vectors of another width are passed over, so that the call can end with a plain refusal. */
 static akin_status read_fused(void *context, const msgpack_object *reply, akin_error *err) {
     fusing *self = context;
     AKIN_TRY(akin__need_uint(reply, "columns", &self->columns, err));
-    return self->columns == self->results.width
+    return self->columns == self->expected
                ? akin__results_add(&self->results, reply, "vectors", err)
                : AKIN_OK;
 }
@@ -52,15 +52,14 @@ static akin_status fuse_once(akin_client *client, const char *model, const akin_
                              size_t count, float *out, size_t out_dim, akin_error *err) {
     akin__vectors vectors;
     akin__staged staged[AKIN_MAX_FIELDS];
-    fusing self = {0};
+    fusing self = {.expected = out_dim};
     akin__call call = {.read = read_fused, .context = &self};
     AKIN_TRY(akin__vectors_of_inputs(model, inputs, count, &vectors, err));
     AKIN_TRY(akin__results_init(&self.results, out, akin__vectors_rows(&vectors), out_dim, err));
     AKIN_TRY(akin__enter(client, err));
     AKIN_TRY(akin__stage_all(client, &call, vectors.of, count, staged, err));
     akin__results_place(&self.results, client, &call, staged, count);
-    akin_writer *request = akin__request(client, &call, "fuse");
-    akin__put_vectors(request, NULL, &vectors, staged);
+    akin__put_vectors(akin__request(client, &call, "fuse"), NULL, &vectors, staged);
     akin_status status = akin__results_ask(&self.results, client, &call, err);
     if (!self.columns || self.columns == out_dim)
         return status;

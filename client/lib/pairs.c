@@ -2,7 +2,6 @@
 #include "client/lib/connection.h"
 #include "client/lib/labels.h"
 #include "client/lib/results.h"
-#include "protocol/tensor.h"
 
 typedef struct {
     akin_pairs_options options;
@@ -37,8 +36,7 @@ static akin_status ask(akin_client *client, const char *name, const akin_ids *id
     if (!self->options.field_scores)
         akin__results_place(&self->scores, client, &call, &staged, ids->integers != NULL);
 
-    akin_writer *request = akin__request(client, &call, "pairs");
-    akin_put_text(request, "name", name);
+    akin_writer *request = akin__request_about(client, &call, "pairs", name);
     if (self->options.field_scores)
         akin_put_bool(request, "field_scores", true);
     akin__put_metric(request, self->options.metric);
@@ -54,7 +52,6 @@ static akin_status pairs_once(akin_client *client, const char *name, const akin_
                               const akin_pairs_options *given, float *scores, akin_error *err) {
     scoring self = {0};
     akin_pairs_options *options = &self.options;
-    AKIN_TRY(akin__check_name(name, err));
     AKIN_TRY(akin__check_ids(ids, err));
     AKIN_TRY(AKIN__READ_STRUCT(akin_pairs_options, given, options, err));
     if (ids->count % 2)

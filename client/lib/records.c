@@ -1,9 +1,22 @@
 #include "client/lib/records.h"
 
 #include "client/lib/call.h"
+#include "client/lib/columns.h"
 #include "client/lib/value.h"
 
 #include <stdlib.h>
+
+typedef struct {
+    akin_matrix shape;
+    akin__array values, present;
+} vector_column;
+
+struct akin_records {
+    akin__columns columns;
+    vector_column vectors, fields[AKIN_MAX_FIELDS];
+    uint64_t total;
+    akin_value *collection;
+};
 
 static akin_status start(akin_records **out, const msgpack_object *part, akin_error *err) {
     const msgpack_object *collection = NULL;
@@ -19,7 +32,7 @@ static akin_status start(akin_records **out, const msgpack_object *part, akin_er
 }
 
 /* Appends the vectors under `key`, after which there must be `rows` of them. */
-static akin_status add_vectors(akin__vectors *to, const msgpack_object *map, const char *key,
+static akin_status add_vectors(vector_column *to, const msgpack_object *map, const char *key,
                                size_t rows, akin_error *err) {
     akin_matrix *shape = &to->shape;
     akin_tensor vectors = {0};
@@ -44,7 +57,7 @@ static akin_status add_fields(akin_records *records, const msgpack_object *part,
     const msgpack_object *fields = &none;
     AKIN_TRY(akin_get_map(part, "fields", &fields, err));
     for (size_t i = 0; i < AKIN_MAX_FIELDS && field_name(records, i); i++) {
-        akin__vectors *to = &records->fields[i];
+        vector_column *to = &records->fields[i];
         AKIN_TRY(add_vectors(to, fields, field_name(records, i), records->columns.count, err));
         if (!to->shape.dim)
             continue;
@@ -77,7 +90,7 @@ akin_matrix akin_records_vectors(const akin_records *records) {
 akin_field_vectors akin_records_field(const akin_records *records, size_t index) {
     if (!records || index >= AKIN_MAX_FIELDS || !records->fields[index].shape.dim)
         return (akin_field_vectors){0};
-    const akin__vectors *field = &records->fields[index];
+    const vector_column *field = &records->fields[index];
     return (akin_field_vectors){field_name(records, index), field->shape,
                                 (const uint8_t *)field->present.data};
 }

@@ -1,7 +1,7 @@
 #include "client/lib/results.h"
 
+#include "client/lib/buffer.h"
 #include "client/lib/columns.h"
-#include "client/lib/pool.h"
 
 #include <string.h>
 
@@ -28,32 +28,31 @@ akin_status akin__results_init(akin__results *results, float *values, size_t row
         return akin_fail(err, AKIN_INVALID,
                          "there must be an array for %zu x %zu results, of a possible size", rows,
                          width);
-    *results = (akin__results){values, width, .count = rows * width};
+    *results = (akin__results){(uint8_t *)values, .bytes = rows * width * sizeof *values};
     return AKIN_OK;
 }
 
-const akin_buffer *akin__shared_output(akin_client *client, const void *array, size_t bytes,
-                                       const akin__staged *inputs, size_t input_count,
-                                       size_t *offset) {
-    akin_buffer *home = akin__buffer_containing(client, array, bytes);
+bool akin__results_place_directly(akin__results *results, akin_client *client,
+                                  const akin__staged *inputs, size_t input_count) {
+    akin_buffer *home = akin__buffer_containing(client, results->values, results->bytes);
     if (!home || akin__buffer_attach(home, NULL) != AKIN_OK)
-        return NULL;
-    *offset = (size_t)((const uint8_t *)array - home->data);
+        return false;
+    const size_t offset = (size_t)(results->values - home->data);
     for (const akin__staged *input = inputs; input_count--; input++)
-        if (input->buffer == home && input->offset < *offset + bytes &&
-            *offset < input->offset + akin__matrix_bytes(&input->matrix))
-            return NULL;
-    return home;
+        if (input->buffer == home && input->offset < offset + results->bytes &&
+            offset < input->offset + akin__matrix_bytes(&input->matrix))
+            return false;
+    results->buffer = home;
+    results->offset = offset;
+    results->size = results->bytes;
+    return true;
 }
 
 void akin__results_place(akin__results *results, akin_client *client, akin__call *call,
                          const akin__staged *inputs, size_t input_count) {
-    results->size = results->count * sizeof(float);
-    results->buffer = akin__shared_output(client, results->values, results->size, inputs,
-                                          input_count, &results->offset);
-    if (results->buffer)
+    if (akin__results_place_directly(results, client, inputs, input_count))
         return;
-    akin__borrow_reply_buffer(client, call, results->size);
+    akin__borrow_reply_buffer(client, call, results->bytes);
     results->buffer = call->output;
     results->offset = 0;
     results->size = call->output ? call->output->size : 0;
@@ -65,21 +64,25 @@ akin_status akin__results_ask(akin__results *results, akin_client *client, akin_
         akin__put_reply_buffer(&client->request, results->buffer, results->offset, results->size);
     akin_status status = akin__round_trip(client, call, err);
     akin__pool_trim(client);
-    if (status != AKIN_OK || results->filled == results->count)
+    if (status != AKIN_OK || results->filled == results->bytes)
         return status;
-    return akin_fail(err, AKIN_PROTOCOL, "the answer has %zu of its %zu values", results->filled,
-                     results->count);
+    return akin_fail(err, AKIN_PROTOCOL, "the answer has %zu of its %zu bytes", results->filled,
+                     results->bytes);
+}
+
+akin_status akin__results_append(akin__results *results, const akin_tensor *tensor,
+                                 akin_error *err) {
+    if (tensor->bytes > results->bytes - results->filled)
+        return akin_fail(err, AKIN_PROTOCOL, "its parts do not cover the result exactly");
+    if (tensor->bytes && tensor->data != results->values + results->filled)
+        memmove(results->values + results->filled, tensor->data, tensor->bytes);
+    results->filled += tensor->bytes;
+    return AKIN_OK;
 }
 
 akin_status akin__results_add(akin__results *results, const msgpack_object *part, const char *key,
                               akin_error *err) {
     akin_tensor tensor;
     AKIN_TRY(akin__read_tensor(part, key, AKIN_F32, results->buffer, &tensor, err));
-    size_t count = tensor.bytes / sizeof(float);
-    if (count > results->count - results->filled)
-        return akin_fail(err, AKIN_PROTOCOL, "it has too many values");
-    if (count && tensor.data != results->values + results->filled)
-        memmove(results->values + results->filled, tensor.data, tensor.bytes);
-    results->filled += count;
-    return AKIN_OK;
+    return akin__results_append(results, &tensor, err);
 }

@@ -1,10 +1,10 @@
 /* Runs a chain and returns its result. Only the daemon can tell how large that is, and a reply
  * buffer must hold all of it, so a dry request goes first if the result may be large. */
 #include "client/lib/arguments.h"
+#include "client/lib/buffer.h"
 #include "client/lib/chain.h"
 #include "client/lib/columns.h"
 #include "client/lib/connection.h"
-#include "client/lib/pool.h"
 #include "client/lib/results.h"
 
 #include <stdlib.h>
@@ -21,9 +21,7 @@ typedef struct {
     akin__call call;
     akin__vectors chain;
     akin_run_options options;
-    const akin_buffer *buffer; /* Where the daemon is to put the values, if anywhere. */
-    size_t offset, size;
-    size_t filled; /* In bytes. */
+    akin__results values;
     akin_run_result *result;
 } running;
 
@@ -50,6 +48,8 @@ static akin_status take_form(running *self, const msgpack_object *part, akin_err
     if (!self->options.out)
         result->owned = malloc(akin_max(akin__tensor_bytes(&form), 1));
     result->values = self->options.out ? self->options.out : result->owned;
+    self->values.values = result->values;
+    self->values.bytes = lacks_room(self) ? 0 : akin__tensor_bytes(&form);
     return result->values
                ? AKIN_OK
                : akin_fail(err, AKIN_EXHAUSTED, "no memory for a result of %s %s",
@@ -66,14 +66,10 @@ static akin_status take_values(running *self, const msgpack_object *part, akin_e
         return akin_fail(err, AKIN_PROTOCOL, "the key \"values\" is missing");
     AKIN_TRY(akin__need_uint(part, "first", &first, err));
     AKIN_TRY(akin_read_shaped_tensor(values, "values", &tensor, &shape, err));
-    AKIN_TRY(akin__locate("values", self->buffer, &tensor, err));
-    if (tensor.type != form->type || first != self->filled / akin_type_size(form->type) ||
-        tensor.bytes > akin__tensor_bytes(form) - self->filled)
+    AKIN_TRY(akin__locate("values", self->values.buffer, &tensor, err));
+    if (tensor.type != form->type || first != self->values.filled / akin_type_size(form->type))
         return akin_fail(err, AKIN_PROTOCOL, "its parts do not cover the result in order");
-    if (tensor.data != self->result->values + self->filled)
-        memmove(self->result->values + self->filled, tensor.data, tensor.bytes);
-    self->filled += tensor.bytes;
-    return AKIN_OK;
+    return akin__results_append(&self->values, &tensor, err);
 }
 
 static akin_status take_seconds(running *self, const msgpack_object *part, akin_error *err) {
@@ -109,22 +105,22 @@ static akin_status read_part(void *context, const msgpack_object *part, akin_err
 
 static akin_status place_result(akin_client *client, running *self, const akin__staged *staged,
                                 akin_error *err) {
-    size_t at_stake = self->size = self->options.out_bytes;
-    if (self->size)
-        self->buffer = akin__shared_output(client, self->options.out, self->size, staged,
-                                           self->chain.count, &self->offset);
+    akin__results *values = &self->values;
+    size_t at_stake = self->options.out_bytes;
+    *values = (akin__results){self->options.out, .bytes = at_stake};
+    if (at_stake && akin__results_place_directly(values, client, staged, self->chain.count))
+        return AKIN_OK;
     for (size_t i = 0; i < self->chain.count; i++)
         at_stake += staged[i].buffer ? akin__matrix_bytes(&staged[i].matrix) : 0;
-    if (self->buffer || client->is_forwarded || at_stake <= AKIN__INLINE_BYTES)
+    if (client->is_forwarded || at_stake <= AKIN__INLINE_BYTES)
         return AKIN_OK;
 
     akin__tensor_info form = {0};
     AKIN_TRY(akin__measure_chain(client, &self->call, &self->chain, staged, &form, err));
-    self->offset = 0;
-    self->size = akin__tensor_bytes(&form);
-    if (self->size > AKIN__INLINE_BYTES)
-        akin__pool_try_shared(client, self->size, &self->call.output);
-    self->buffer = self->call.output;
+    values->size = akin__tensor_bytes(&form);
+    if (values->size > AKIN__INLINE_BYTES)
+        akin__pool_try_shared(client, values->size, &self->call.output);
+    values->buffer = self->call.output;
     return AKIN_OK;
 }
 
@@ -139,21 +135,13 @@ static akin_status ask(akin_client *client, running *self, akin_error *err) {
         akin_put_bool(request, "dry", true);
     if (self->options.profile)
         akin_put_uint(request, "profile", self->options.profile);
-    if (self->buffer)
-        akin__put_reply_buffer(request, self->buffer, self->offset, self->size);
-    return akin__round_trip(client, &self->call, err);
-}
-
-static akin_status check_answer(const running *self, akin_error *err) {
+    AKIN_TRY(akin__results_ask(&self->values, client, &self->call, err));
     const akin__tensor_info *form = &self->result->form;
     if (lacks_room(self))
         return akin_fail(err, AKIN_INVALID,
                          "the result, %s %s, takes %zu bytes, but `out_bytes` is %zu",
                          akin_type_name(form->type), akin_describe_shape(&form->shape).text,
                          akin__tensor_bytes(form), self->options.out_bytes);
-    if (!is_dry(self) && self->filled != akin__tensor_bytes(form))
-        return akin_fail(err, AKIN_PROTOCOL, "the answer has %zu of its %zu bytes", self->filled,
-                         akin__tensor_bytes(form));
     return AKIN_OK;
 }
 
@@ -172,8 +160,6 @@ akin_status akin_run(akin_client *client, const akin_chain *chain, const akin_ru
         return akin_fail(err, AKIN_EXHAUSTED, "no memory for a result");
     akin_status status = ask(client, &self, err);
     akin__pool_trim(client);
-    if (status == AKIN_OK)
-        status = check_answer(&self, err);
     if (status == AKIN_OK)
         *out = self.result;
     else

@@ -1,8 +1,8 @@
 /* A search is always one request, however many queries it has, so that it sees one state. */
 #include "client/lib/arguments.h"
+#include "client/lib/buffer.h"
 #include "client/lib/connection.h"
 #include "client/lib/hits.h"
-#include "client/lib/pool.h"
 #include "client/lib/search_request.h"
 #include "protocol/query_options.h"
 
@@ -47,8 +47,9 @@ static akin_status start(akin_client *client, search *self, const char *name,
                          search_request.queries);
     size_t k = search_request.options.k ? search_request.options.k : AKIN_DEFAULT_K;
     size_t per_query = sizeof(int64_t) + k * (sizeof(int64_t) + sizeof(float));
-    return akin__send_search_request(client, &self->call, &search_request,
-                                     search_request.queries * per_query, err);
+    AKIN_TRY(akin__build_search_request(client, &self->call, &search_request,
+                                        search_request.queries * per_query, err));
+    return akin__send(client, &self->call, err);
 }
 
 static akin_status conclude(akin_client *client, search *self, akin_hits **out, akin_error *err) {

@@ -91,9 +91,9 @@ static void put_options(akin_writer *request, const akin_search_options *options
         put_query_filters(request, options->filters, queries);
 }
 
-akin_status akin__send_search_request(akin_client *client, akin__call *call,
-                                      const akin__search_request *search_request,
-                                      size_t reply_bytes, akin_error *err) {
+akin_status akin__build_search_request(akin_client *client, akin__call *call,
+                                       const akin__search_request *search_request,
+                                       size_t reply_bytes, akin_error *err) {
     const akin__vectors *vectors = &search_request->vectors;
     akin__staged staged[AKIN_MAX_FIELDS];
     size_t queries = search_request->queries;
@@ -108,5 +108,5 @@ akin_status akin__send_search_request(akin_client *client, akin__call *call,
         akin__put_reply_buffer(request, call->output, 0, call->output->size);
     akin__put_vectors(request, "queries", vectors, staged);
     put_options(request, &search_request->options, queries);
-    return akin__send(client, call, err);
+    return AKIN_OK;
 }

@@ -17,7 +17,7 @@ akin_status akin__search_of(const char *name, const akin_matrix *queries,
 akin_status akin__graph_of(const char *name, const akin_search_options *options,
                            akin__search_request *out, akin_error *err);
 
-/* Sends the request, with a reply buffer if `reply_bytes` is large enough to be worth one. */
-akin_status akin__send_search_request(akin_client *client, akin__call *call,
-                                      const akin__search_request *search_request,
-                                      size_t reply_bytes, akin_error *err);
+/* Builds the request, with a reply buffer if `reply_bytes` is large enough to be worth one. */
+akin_status akin__build_search_request(akin_client *client, akin__call *call,
+                                       const akin__search_request *search_request,
+                                       size_t reply_bytes, akin_error *err);

@@ -1,6 +1,6 @@
 #include "client/lib/staging.h"
 
-#include "client/lib/pool.h"
+#include "client/lib/buffer.h"
 #include "protocol/tensor.h"
 #include "protocol/text.h"
 

@@ -81,11 +81,6 @@ akin_status akin__transport_open(akin__transport *transport, const struct sockad
     return AKIN_OK;
 }
 
-void akin__transport_shut_down(const akin__transport *transport) {
-    if (transport->fd >= 0)
-        shutdown(transport->fd, SHUT_RDWR);
-}
-
 void akin__transport_close(akin__transport *transport) {
     if (transport->fd >= 0)
         close(transport->fd);

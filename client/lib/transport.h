@@ -18,8 +18,6 @@ typedef struct {
 /* The address must outlive the connection. */
 akin_status akin__transport_open(akin__transport *transport, const struct sockaddr_un *address,
                                  double timeout, akin_error *err);
-/* Ends the connection for every process that shares it, where closing ends it for this one. */
-void akin__transport_shut_down(const akin__transport *transport);
 void akin__transport_close(akin__transport *transport);
 
 /* Sends a frame from byte *sent on, with `descriptor` unless that is -1. Stops early, with *sent

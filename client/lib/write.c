@@ -2,10 +2,10 @@
  * bounded. Two parts are in flight, so that copying one overlaps the daemon's work on the other. */
 
 #include "client/lib/arguments.h"
+#include "client/lib/buffer.h"
 #include "client/lib/change.h"
 #include "client/lib/connection.h"
 #include "client/lib/labels.h"
-#include "client/lib/pool.h"
 
 #include <stdlib.h>
 
