@@ -70,7 +70,7 @@ def hello() -> ReadRequest[Any, dict[str, Any]]:
 
 
 def status() -> ReadRequest[Any, dict[str, Any]]:
-    """Return the daemon's status, as `akin status --json` prints them."""
+    """Return the daemon's status, as `akin status --json` prints it."""
     return _plain(message("status"), _without_id)
 
 

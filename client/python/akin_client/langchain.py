@@ -29,6 +29,7 @@ from .results import Hits
 __all__ = ["AkinVectorStore"]
 
 _DEFAULT_NAME = "langchain"
+_HINTS = {"batch_size", "current_time"}  # LangChain passes these to any store's `add_texts`.
 _LENGTH_ERROR = 0.05  # How far storing a unit vector as f8 can change its length.
 _INTEGER = re.compile(r"0|-?[1-9][0-9]{0,18}")
 
@@ -112,10 +113,9 @@ class AkinVectorStore(VectorStore):
         ids: Sequence[str | None] | None = None,
         **kwargs: Any,
     ) -> list[str]:
-        """Add all or none, replacing those with the same ids. A missing id is made up.
-
-        Other arguments are hints that LangChain passes to every store, such as `batch_size`.
-        """
+        """Add all or none, replacing those with the same ids. A missing id is made up."""
+        if unknown := kwargs.keys() - _HINTS:
+            raise InvalidError(f"unknown option {min(unknown)}; there are metadatas and ids")
         texts = list(texts)
         ids = None if ids is None else list_of(ids, "ids")
         for what, given in (("metadatas", metadatas), ("ids", ids)):

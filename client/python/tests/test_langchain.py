@@ -70,6 +70,8 @@ def test_the_indexing_api(akin):
 
 def test_misuse_changes_nothing(akin):
     store = compass(akin)
+    with pytest.raises(InvalidError, match="unknown option metadata;"):
+        store.add_texts(["north"], metadata=[{"tenant": "acme"}])
     with pytest.raises(InvalidError, match="either ids or a filter"):
         store.delete()
     with pytest.raises(InvalidError, match="unknown option where"):
