@@ -83,7 +83,7 @@ static bool step(akin_loop_task *loop_task) {
         failure = &error;
     if (!failure && self->first)
         return true;
-    akin_index_remove_reader(&self->snapshot->collection->index, &self->reader);
+    LIST_REMOVE(&self->reader, link);
     self->done(self, failure);
     return false;
 }
@@ -91,7 +91,7 @@ static bool step(akin_loop_task *loop_task) {
 void akin_lookup_run(akin_lookup *lookup) {
     akin_collection *collection = lookup->snapshot->collection;
     lookup->reader.view = lookup->snapshot->view;
-    akin_index_add_reader(&collection->index, &lookup->reader);
+    LIST_INSERT_HEAD(&collection->index.readers, &lookup->reader, link);
     if (step(&lookup->loop_task))
         akin_loop_tasks_add(&collection->resources->loop_tasks, &lookup->loop_task, step);
 }

@@ -84,19 +84,8 @@ static akin_status check_agreement(const akin_collection *found, const akin_spec
     akin_status status = akin_spec_check(found->name, &found->spec, spec, err);
     if (status == AKIN_OK || found->visible)
         return status;
-    const akin_field *only = found->spec.fields.of;
-    if (!akin_spec_is_plain(&found->spec))
-        return akin_fail(err, AKIN_EXISTS,
-                         "another write is creating \"%s\", with the fields %s; match that, or use "
-                         "another name",
-                         found->name, akin_fields_describe(&found->spec.fields).text);
-    return akin_fail(
-        err, AKIN_EXISTS,
-        "another write is creating \"%s\", with dimension %u, %s and %s%s%s; match that, "
-        "or use another name",
-        found->name, only->dim, akin_metric_name(only->metric), akin_type_name(only->type),
-        found->spec.durability == AKIN_EPHEMERAL ? ", as ephemeral" : "",
-        spec->host_rows && !found->spec.host_rows ? ", without host rows" : "");
+    return akin_fail(err, AKIN_EXISTS, "another write is creating \"%s\" in another form: %s",
+                     found->name, err->message);
 }
 
 akin_status akin_catalog_begin_write(akin_catalog *catalog, const char *name,

@@ -29,12 +29,13 @@ akin_status akin_collection_new(akin_resources *resources, const char *name, con
     akin_spec_fill_in(&self->spec, AKIN_DEFAULT_METRIC, AKIN_DEFAULT_TYPE);
     self->resources = resources;
     self->references = 1;
-    self->pool.budget = self->filter_cache.budget = &resources->budget;
+    self->pool.budget = self->pool.slots.budget = self->filter_cache.budget = &resources->budget;
     self->pool.slots.fields = spec->fields.count;
     for (size_t i = 0; i < spec->fields.count; i++)
         self->kinds |= 1u << spec->fields.of[i].kind;
     for (unsigned kinds = self->kinds; kinds;)
         akin_next_kind(&kinds)->lay_out(self);
+    TAILQ_INIT(&self->commits.queue);
     akin_index_init(&self->index);
     resources->collections++;
     *out = self;

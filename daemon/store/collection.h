@@ -41,7 +41,7 @@ struct akin_collection {
     akin_file *file;
 
     struct {
-        struct akin_pending_write *first, *last; /* The queue of writes that wait for a commit. */
+        TAILQ_HEAD(, akin_pending_write) queue; /* The running commit's writes come first. */
         struct akin_running_commit *running;
     } commits;
 

@@ -10,7 +10,7 @@ static uint32_t holders[SLOTS];
 static void take(akin_slots *slots, size_t count) {
     akin_error err;
     uint32_t taken[64];
-    ASSERT_OK(akin_slots_take(slots, count, taken, &err));
+    ASSERT_OK(akin_slots_take(slots, count, AKIN_TO_SERVE, taken, &err));
     for (size_t i = 0, lowest = 0; i < count; i++, holders[lowest] = 1) {
         while (holders[lowest])
             lowest++;
@@ -27,7 +27,7 @@ static size_t end_of_model(void) {
 }
 
 TEST(slots_agree_with_a_plain_array, .loops = 4) {
-    akin_slots slots = {0};
+    akin_slots slots = {.budget = &(akin_budget){0}};
     test_random random = {(uint64_t)_i};
     take(&slots, 1);
     for (int step = 0; step < 400; step++) {

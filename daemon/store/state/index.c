@@ -34,18 +34,6 @@ void akin_index_destroy(akin_index *index, akin_budget *budget) {
         free_entries(&index->shards[i], budget);
 }
 
-void akin_index_add_reader(akin_index *index, akin_index_reader *reader) {
-    reader->next = index->readers;
-    index->readers = reader;
-}
-
-void akin_index_remove_reader(akin_index *index, const akin_index_reader *reader) {
-    akin_index_reader **link = &index->readers;
-    while (*link != reader)
-        link = &(*link)->next;
-    *link = reader->next;
-}
-
 static key key_of(const akin_index *index, const akin_datum *id) {
     uint64_t bits = id->kind == AKIN_TEXT
                         ? XXH3_64bits_withSeed(id->bytes, id->size, index->seed)
@@ -86,7 +74,8 @@ static bool leads_to_a_row(const akin_index *index, const entry *e, const akin_v
 static bool is_stale(const akin_index *index, const entry *e, const akin_view *committed,
                      const akin_view *draft) {
     bool stale = !leads_to_a_row(index, e, draft) && !leads_to_a_row(index, e, committed);
-    for (const akin_index_reader *reader = index->readers; stale && reader; reader = reader->next)
+    for (const akin_index_reader *reader = LIST_FIRST(&index->readers); stale && reader;
+         reader = LIST_NEXT(reader, link))
         stale = !leads_to_a_row(index, e, reader->view);
     return stale;
 }

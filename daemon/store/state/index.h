@@ -5,18 +5,20 @@
 
 #include "daemon/store/state/view.h"
 
+#include <sys/queue.h>
+
 /* Each shard is resized by itself, so that no insertion holds up the loop for long. */
 enum { AKIN_INDEX_SHARDS = 256 };
 
-/* A reader registers a view in which it will look ids up across turns of the loop. The index keeps
+/* A reader lists the committed view, to look ids up in it across turns of the loop. The index keeps
  * that view's entries even after commits have replaced it. */
 typedef struct akin_index_reader {
     const akin_view *view;
-    struct akin_index_reader *next;
+    LIST_ENTRY(akin_index_reader) link;
 } akin_index_reader;
 
 typedef struct {
-    akin_index_reader *readers;
+    LIST_HEAD(, akin_index_reader) readers;
     struct akin_index_shard {
         struct akin_index_entry *entries;
         size_t count, capacity;
@@ -27,10 +29,6 @@ typedef struct {
 
 void akin_index_init(akin_index *index);
 void akin_index_destroy(akin_index *index, akin_budget *budget);
-
-/* The reader's view must be the committed one when it joins. */
-void akin_index_add_reader(akin_index *index, akin_index_reader *reader);
-void akin_index_remove_reader(akin_index *index, const akin_index_reader *reader);
 
 /* `view` must be the committed view, the draft or a reader's view. Returns NULL if it has no such
  * id. */

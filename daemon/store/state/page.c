@@ -2,26 +2,8 @@
 
 #include <stdlib.h>
 
-/* A copy of the row, and its part of the slots' arrays and of the masks. */
-enum { ROW_RESERVE = sizeof(akin_row) + 8 };
-
 static size_t bytes_for(uint32_t capacity) {
     return sizeof(akin_page) + capacity * sizeof(akin_row);
-}
-
-akin_status akin_page_pool_take_slots(akin_page_pool *pool, size_t count, akin_budget_use use,
-                                      uint32_t *out, akin_error *err) {
-    if (use == AKIN_TO_GROW)
-        AKIN_TRY(akin_budget_check(pool->budget, use, count * ROW_RESERVE, err));
-    AKIN_TRY(akin_slots_take(&pool->slots, count, out, err));
-    pool->budget->reserved += count * ROW_RESERVE;
-    return AKIN_OK;
-}
-
-void akin_page_pool_release_slot(akin_page_pool *pool, uint32_t slot) {
-    if (pool->slots.holders[slot] == 1)
-        pool->budget->reserved -= ROW_RESERVE;
-    akin_slots_release(&pool->slots, slot);
 }
 
 void akin_row_hold(akin_page_pool *pool, const akin_row *row) {
@@ -31,7 +13,7 @@ void akin_row_hold(akin_page_pool *pool, const akin_row *row) {
 }
 
 void akin_row_release(akin_page_pool *pool, const akin_row *row) {
-    akin_page_pool_release_slot(pool, row->slot);
+    akin_slots_release(&pool->slots, row->slot);
     akin_record_release(row->record, pool->budget);
 }
 

@@ -40,11 +40,6 @@ void akin_page_pool_free_some(akin_page_pool *pool);
 /* Frees a list of columns, and sets it to NULL. */
 void akin_columns_free(akin_column **columns, akin_budget *budget);
 
-/* These take and release slots as slots.h does, and keep the budget's reserve for their rows. */
-akin_status akin_page_pool_take_slots(akin_page_pool *pool, size_t count, akin_budget_use use,
-                                      uint32_t *out, akin_error *err);
-void akin_page_pool_release_slot(akin_page_pool *pool, uint32_t slot);
-
 void akin_row_hold(akin_page_pool *pool, const akin_row *row);
 void akin_row_release(akin_page_pool *pool, const akin_row *row);
 

@@ -5,6 +5,9 @@
 #include <stdlib.h>
 #include <string.h>
 
+/* A copy of the slot's row, and its part of the arrays here and of the masks. */
+enum { SLOT_RESERVE = sizeof(akin_row) + 8 };
+
 /* Grows an array that has `each` bits for a slot, and zeroes the new bits. */
 static bool grow_bits(uint64_t **bits, size_t each, size_t old_slots, size_t new_slots) {
     if (each == 0)
@@ -30,7 +33,10 @@ static bool reserve(akin_slots *slots, size_t needed) {
     return true;
 }
 
-akin_status akin_slots_take(akin_slots *slots, size_t count, uint32_t *out, akin_error *err) {
+akin_status akin_slots_take(akin_slots *slots, size_t count, akin_budget_use use, uint32_t *out,
+                            akin_error *err) {
+    if (use == AKIN_TO_GROW)
+        AKIN_TRY(akin_budget_check(slots->budget, use, count * SLOT_RESERVE, err));
     if (count > AKIN_MAX_ROWS - slots->count)
         return akin_fail(err, AKIN_LIMIT, "a collection holds at most %zu rows; split the data",
                          AKIN_MAX_ROWS);
@@ -46,6 +52,7 @@ akin_status akin_slots_take(akin_slots *slots, size_t count, uint32_t *out, akin
         out[i] = (uint32_t)slot;
     }
     slots->count += count;
+    slots->budget->reserved += count * SLOT_RESERVE;
     slots->end = akin_max(slots->end, slots->first_free);
     return AKIN_OK;
 }
@@ -55,6 +62,7 @@ void akin_slots_release(akin_slots *slots, uint32_t slot) {
         return;
     slots->taken[slot / 64] &= ~((uint64_t)1 << slot % 64);
     slots->count--;
+    slots->budget->reserved -= SLOT_RESERVE;
     slots->first_free = akin_min(slots->first_free, slot);
     if ((size_t)slot + 1 < slots->end)
         return;

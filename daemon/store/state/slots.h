@@ -3,12 +3,13 @@
  * it. */
 #pragma once
 
-#include "protocol/error.h"
+#include "daemon/store/data/row.h"
 
 /* Slots and ordinals have 32 bits; this leaves room to count to the end of a segment. */
 #define AKIN_MAX_ROWS ((size_t)UINT32_MAX - (1 << 20))
 
 typedef struct {
+    akin_budget *budget; /* It keeps a reserve for each taken slot. */
     uint32_t *holders;
     uint64_t *taken; /* A bit for each slot that has holders. */
     size_t fields;   /* The collection's number of fields. Set it before the first slot is taken. */
@@ -21,7 +22,8 @@ typedef struct {
 } akin_slots;
 
 /* Takes the lowest free slots, all or none, in rising order and each with one holder. */
-akin_status akin_slots_take(akin_slots *slots, size_t count, uint32_t *out, akin_error *err);
+akin_status akin_slots_take(akin_slots *slots, size_t count, akin_budget_use use, uint32_t *out,
+                            akin_error *err);
 void akin_slots_release(akin_slots *slots, uint32_t slot);
 void akin_slots_destroy(akin_slots *slots);
 

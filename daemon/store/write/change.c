@@ -86,7 +86,7 @@ void akin_changes_free_some(akin_change **list, akin_page_pool *pool) {
         const akin_row *row = &change->rows[--change->count];
         bytes += akin_row_freeing_cost(row);
         if (change->count < change->stored)
-            akin_page_pool_release_slot(pool, row->slot);
+            akin_slots_release(&pool->slots, row->slot);
         akin_record_release(row->record, pool->budget);
     }
     if (change->count)

@@ -34,6 +34,12 @@ typedef struct {
     size_t added, replaced, updated, deleted, rows;
 } akin_commit_result;
 
+typedef enum {
+    AKIN_WRITE_QUEUED,
+    AKIN_WRITE_GROUPED, /* The running commit has it. */
+    AKIN_WRITE_FINAL,   /* It is being saved or has been answered, so it cannot be cancelled. */
+} akin_write_stage;
+
 typedef struct akin_pending_write {
     akin_change *changes; /* Borrowed until `done` is called. */
     size_t rows;          /* The total over all changes. */
@@ -43,10 +49,10 @@ typedef struct akin_pending_write {
     void (*done)(struct akin_pending_write *pending, const akin_error *error);
 
     akin_commit_result result;
+    akin_write_stage stage;
     bool alone;              /* It was in a group that failed, so it is committed by itself. */
-    bool is_final;           /* Its commit has begun to save, so it can no longer be cancelled. */
     akin_error cancellation; /* Why it was cancelled. The status is AKIN_OK if it was not. */
-    struct akin_pending_write *next;
+    TAILQ_ENTRY(akin_pending_write) link;
 } akin_pending_write;
 
 /* Makes a change with `count` zeroed rows. Any thread may call this. */

@@ -21,9 +21,11 @@ typedef struct {
 
 typedef struct akin_running_commit {
     akin_collection *collection;
-    akin_pending_write *group;
+    akin_pending_write *group; /* The first of its writes. */
     akin_view *draft;
-    size_t rows; /* The collection's rows after the writes that have been applied so far. */
+    /* The writes that have been applied so far, the collection's rows after them, the rows that
+     * they have added, replaced or deleted, and those that they have updated. */
+    size_t writes, rows, moved, updated;
     akin_loop_task loop_task;
     akin_applier applier;
     row_cursor cursor;
@@ -37,15 +39,27 @@ typedef struct akin_running_commit {
 
 static void start_next(akin_collection *collection);
 
-/* Releases the draft, or the view that it replaced, answers these writes and starts the next
- * commit. */
+static akin_pending_write *next_in_group(const akin_pending_write *pending) {
+    akin_pending_write *next = TAILQ_NEXT(pending, link);
+    return next && next->stage != AKIN_WRITE_QUEUED ? next : NULL;
+}
+
+static void answer(akin_collection *collection, akin_pending_write *pending,
+                   const akin_error *error) {
+    TAILQ_REMOVE(&collection->commits.queue, pending, link);
+    pending->stage = AKIN_WRITE_FINAL;
+    pending->done(pending, error);
+}
+
+/* Releases the draft, or the view that it replaced, answers the group from `answered` on, and
+ * starts the next commit. */
 static void end(commit *self, akin_pending_write *answered, const akin_error *error) {
     akin_collection *collection = self->collection;
     akin_view_release(self->draft);
     akin_collection_clean_up(collection);
     for (akin_pending_write *next; answered; answered = next) {
-        next = answered->next;
-        answered->done(answered, error);
+        next = next_in_group(answered);
+        answer(collection, answered, error);
     }
     collection->commits.running = NULL;
     free(self);
@@ -53,28 +67,15 @@ static void end(commit *self, akin_pending_write *answered, const akin_error *er
     akin_collection_release(collection);
 }
 
-/* Fails only the write at fault, and puts the rest of its group back at the front of the queue. If
- * the write at fault is not known, each write is retried by itself. */
+/* Fails only the write at fault, and leaves the rest of its group to the next commit. If the write
+ * at fault is not known, each write is retried by itself. */
 static void fail(commit *self, akin_pending_write *at_fault, const akin_error *error) {
-    if (!self->group->next)
+    if (!next_in_group(self->group))
         at_fault = self->group;
-    akin_pending_write **link = &self->group, *last = NULL;
-    for (akin_pending_write *pending; (pending = *link);) {
-        if (pending == at_fault) {
-            *link = pending->next;
-            pending->next = NULL;
-        } else {
-            pending->alone |= !at_fault;
-            pending->is_final = false;
-            last = pending;
-            link = &pending->next;
-        }
+    for (akin_pending_write *pending = self->group; pending; pending = next_in_group(pending)) {
+        pending->alone |= !at_fault;
+        pending->stage = AKIN_WRITE_QUEUED;
     }
-    akin_collection *collection = self->collection;
-    if (!collection->commits.first)
-        collection->commits.last = last;
-    *link = collection->commits.first;
-    collection->commits.first = self->group;
     end(self, at_fault, error);
 }
 
@@ -82,7 +83,7 @@ static void fail(commit *self, akin_pending_write *at_fault, const akin_error *e
 static bool fail_if_cancelled(commit *self) {
     akin_pending_write *pending = self->group;
     while (pending && pending->cancellation.status == AKIN_OK)
-        pending = pending->next;
+        pending = next_in_group(pending);
     if (!pending)
         return false;
     if (self->claim.waits)
@@ -92,13 +93,6 @@ static bool fail_if_cancelled(commit *self) {
     return true;
 }
 
-static size_t rows_moved(const commit *self) {
-    size_t rows = 0;
-    for (const akin_pending_write *pending = self->group; pending; pending = pending->next)
-        rows += pending->result.added + pending->result.replaced + pending->result.deleted;
-    return rows;
-}
-
 static void publish(commit *self) {
     akin_collection *collection = self->collection;
     akin_view *old = collection->view;
@@ -106,19 +100,11 @@ static void publish(commit *self) {
     collection->visible = true;
     self->draft = old;
     collection->resources->commits++;
-    for (const akin_pending_write *pending = self->group; pending; pending = pending->next)
-        collection->resources->writes++;
+    collection->resources->writes += self->writes;
 
     for (unsigned kinds = collection->kinds; kinds;)
-        akin_next_kind(&kinds)->committed(&self->encoding, rows_moved(self));
+        akin_next_kind(&kinds)->committed(&self->encoding, self->moved);
     end(self, self->group, NULL);
-}
-
-static bool changes_nothing(const commit *self) {
-    size_t rows = rows_moved(self);
-    for (const akin_pending_write *pending = self->group; pending; pending = pending->next)
-        rows += pending->result.updated;
-    return rows == 0 && self->collection->visible;
 }
 
 static void saved(void *context, const akin_error *error, bool log_has_deleted_rows) {
@@ -133,8 +119,8 @@ static void saved(void *context, const akin_error *error, bool log_has_deleted_r
 }
 
 static void make_final(const commit *self) {
-    for (akin_pending_write *pending = self->group; pending; pending = pending->next)
-        pending->is_final = true;
+    for (akin_pending_write *pending = self->group; pending; pending = next_in_group(pending))
+        pending->stage = AKIN_WRITE_FINAL;
 }
 
 static void save(akin_file_claim *claim) {
@@ -146,14 +132,15 @@ static void save(akin_file_claim *claim) {
 /* The writes can still be cancelled while they wait for their file to be opened. */
 static void claim_file(commit *self) {
     akin_collection *collection = self->collection;
+    bool changes_nothing = collection->visible && self->moved + self->updated == 0;
     bool is_stored = !self->group->loaded_header && collection->spec.durability == AKIN_DURABLE;
-    if (is_stored && !changes_nothing(self)) {
+    if (is_stored && !changes_nothing) {
         self->claim = (akin_file_claim){collection, collection->name, .granted = save};
         akin_open_files_claim(&collection->resources->open_files, &self->claim);
         return;
     }
     make_final(self);
-    if (changes_nothing(self))
+    if (changes_nothing)
         end(self, self->group, NULL);
     else
         publish(self);
@@ -164,7 +151,7 @@ static const akin_row *row_at(row_cursor *at) {
     while (at->pending && (!at->change || at->row == at->change->stored)) {
         at->change = at->change ? at->change->next : NULL;
         at->row = 0;
-        if (!at->change && (at->pending = at->pending->next))
+        if (!at->change && (at->pending = next_in_group(at->pending)))
             at->change = at->pending->changes;
     }
     return at->pending ? &at->change->rows[at->row] : NULL;
@@ -239,39 +226,40 @@ static bool apply(akin_loop_task *loop_task) {
     akin_pending_write *applied = self->applier.pending;
     akin_commit_result *result = &applied->result;
     result->rows = self->rows += result->added - result->deleted;
-    if (applied->next) {
-        self->applier = akin_applier_begin(self->collection, self->draft, applied->next);
+    self->writes++;
+    self->moved += result->added + result->replaced + result->deleted;
+    self->updated += result->updated;
+    if (next_in_group(applied)) {
+        self->applier = akin_applier_begin(self->collection, self->draft, next_in_group(applied));
         return true;
     }
     seal(self);
     return false;
 }
 
-static akin_pending_write *take_group(akin_collection *collection) {
-    akin_pending_write *first = collection->commits.first, *last = first;
-    size_t rows = first->rows;
-    for (size_t writes = 1; writes < GROUP_WRITES && last->next; writes++, last = last->next) {
-        rows += last->next->rows;
-        if (last->alone || last->next->alone || rows > GROUP_ROWS)
+static void take_group(akin_pending_write *first) {
+    size_t writes = 0, rows = 0;
+    for (akin_pending_write *pending = first; pending; pending = TAILQ_NEXT(pending, link)) {
+        rows += pending->rows;
+        if (writes++ &&
+            (first->alone || pending->alone || writes > GROUP_WRITES || rows > GROUP_ROWS))
             break;
+        pending->stage = AKIN_WRITE_GROUPED;
     }
-    collection->commits.first = last->next;
-    last->next = NULL;
-    return first;
 }
 
 static void start_next(akin_collection *collection) {
-    while (collection->commits.first && !collection->commits.running) {
+    for (akin_pending_write *first;
+         !collection->commits.running && (first = TAILQ_FIRST(&collection->commits.queue));) {
         commit *self = malloc(sizeof *self);
         if (!self) {
-            akin_pending_write *first = collection->commits.first;
-            collection->commits.first = first->next;
-            first->done(first, &(akin_error){AKIN_EXHAUSTED, false, "no memory for a commit"});
+            answer(collection, first,
+                   &(akin_error){AKIN_EXHAUSTED, false, "no memory for a commit"});
             continue;
         }
         memset(self, 0, offsetof(commit, sample));
         self->collection = akin_collection_hold(collection);
-        self->group = take_group(collection);
+        take_group(self->group = first);
         self->rows = collection->view->live->rows;
         collection->commits.running = self;
         akin_loop_tasks_add(&collection->resources->loop_tasks, &self->loop_task, apply);
@@ -279,36 +267,20 @@ static void start_next(akin_collection *collection) {
 }
 
 void akin_commit(akin_collection *collection, akin_pending_write *pending) {
-    pending->next = NULL;
-    pending->is_final = false;
-    *(collection->commits.first ? &collection->commits.last->next : &collection->commits.first) =
-        pending;
-    collection->commits.last = pending;
+    pending->stage = AKIN_WRITE_QUEUED;
+    TAILQ_INSERT_TAIL(&collection->commits.queue, pending, link);
     start_next(akin_collection_hold(collection));
     akin_collection_release(collection);
 }
 
-/* Removes a write from the queue. Returns false if its commit has already begun. */
-static bool dequeue(akin_collection *collection, const akin_pending_write *pending) {
-    akin_pending_write **link = &collection->commits.first, *before = NULL;
-    for (; *link && *link != pending; link = &before->next)
-        before = *link;
-    if (!*link)
-        return false;
-    *link = pending->next;
-    if (collection->commits.last == pending)
-        collection->commits.last = before;
-    return true;
-}
-
 bool akin_commit_cancel(akin_collection *collection, akin_pending_write *pending,
                         const akin_error *why) {
-    if (pending->is_final)
+    if (pending->stage == AKIN_WRITE_FINAL)
         return false;
     pending->cancellation = *why;
-    if (dequeue(collection, pending))
-        pending->done(pending, why);
-    else if (collection->commits.running && collection->commits.running->claim.waits)
+    if (pending->stage == AKIN_WRITE_QUEUED)
+        answer(collection, pending, why);
+    else if (collection->commits.running->claim.waits)
         fail_if_cancelled(collection->commits.running);
     return true;
 }

@@ -9,11 +9,9 @@ enum { BATCH_STEPS = 4 * AKIN_JOB_ROWS };
 
 static const akin_error no_memory = {AKIN_EXHAUSTED, false, "no memory to save a write"};
 
-/* A save repeats FETCH and WRITE for each batch. After any failure it goes to ROLL_BACK. */
-typedef enum { FETCH, WRITE, ROLL_BACK, END } save_stage;
-
+/* A save runs fetch_next, write_fetched and batch_written for each batch, and then end. Any failure
+ * goes to fail. */
 typedef struct {
-    save_stage stage; /* The stage that runs next. */
     akin_collection *collection;
     akin_saved *done;
     void *context;
@@ -30,7 +28,8 @@ typedef struct {
     int64_t gone[AKIN_JOB_ROWS];
 } saver;
 
-static void end(saver *self) {
+static void end(akin_task *job) {
+    saver *self = AKIN_CONTAINER(job, saver, write);
     self->done(self->context, self->error.status != AKIN_OK ? &self->error : NULL,
                self->has_deleted_rows);
     free(self->vectors);
@@ -119,58 +118,48 @@ static void gather(saver *self) {
     }
 }
 
-static void advance(saver *self, const akin_error *outcome);
-
-static void fetch_done(akin_field_work *work, const akin_error *error) {
-    advance(AKIN_CONTAINER(work, saver, fetching), error);
+static void fail(saver *self, const akin_error *error) {
+    const akin_collection *collection = self->collection;
+    self->error = *error;
+    akin_workers_submit(collection->resources->disk, collection->name, &self->write, roll_back,
+                        end);
 }
 
-static void disk_done(akin_task *job) {
-    advance(AKIN_CONTAINER(job, saver, write), &job->error);
+static void fetch_next(saver *self);
+
+static void batch_written(akin_task *job) {
+    saver *self = AKIN_CONTAINER(job, saver, write);
+    if (job->error.status != AKIN_OK)
+        fail(self, &job->error);
+    else if (akin_view_diff_has_ended(&self->difference))
+        end(job);
+    else
+        fetch_next(self);
 }
 
-/* Returns whether a job has been submitted. A batch that only deletes needs none. */
-static bool start_fetch(saver *self) {
+static void write_fetched(akin_field_work *work, const akin_error *error) {
+    saver *self = AKIN_CONTAINER(work, saver, fetching);
+    const akin_collection *collection = self->collection;
+    /* A drop queues the deletion of the file, and no write may be queued after that. */
+    if (error || akin_check_writable(collection, &self->error) != AKIN_OK)
+        fail(self, error ? error : &self->error);
+    else
+        akin_workers_submit(collection->resources->disk, collection->name, &self->write,
+                            write_batch, batch_written);
+}
+
+static void fetch_next(saver *self) {
     akin_collection *collection = self->collection;
-    if (self->put_count == 0)
-        return false;
+    gather(self);
     free(self->vectors);
-    self->vectors = malloc(self->put_count * akin_stored_bytes(&collection->table));
-    if (!self->vectors) {
-        self->error = no_memory;
-        return false;
-    }
+    self->vectors = malloc(self->put_count * akin_stored_bytes(&collection->table) + 1);
     self->fetching = (akin_field_work){AKIN_FETCH_FIELDS, collection, self->slots, self->put_count,
                                        .fetch.output = self->vectors};
-    akin_field_work_start(&self->fetching, collection->kinds, fetch_done);
-    return true;
-}
-
-/* Runs stages until one of them has to wait for a job. `outcome` is that of the last job. */
-static void advance(saver *self, const akin_error *outcome) {
-    akin_collection *collection = self->collection;
-    akin_workers *disk = collection->resources->disk;
-    if (outcome && outcome->status != AKIN_OK) {
-        self->error = *outcome;
-        self->stage = ROLL_BACK;
-    }
-    if (self->stage == FETCH) {
-        gather(self);
-        self->stage = WRITE;
-        if (start_fetch(self))
-            return;
-    }
-    /* A drop queues the deletion of the file, and no write may be queued after that. */
-    if (self->stage == WRITE && self->error.status == AKIN_OK &&
-        akin_check_writable(collection, &self->error) == AKIN_OK) {
-        self->stage = akin_view_diff_has_ended(&self->difference) ? END : FETCH;
-        akin_workers_submit(disk, collection->name, &self->write, write_batch, disk_done);
-    } else if (self->stage != END) {
-        self->stage = END;
-        akin_workers_submit(disk, collection->name, &self->write, roll_back, disk_done);
-    } else {
-        end(self);
-    }
+    if (self->vectors) /* A batch that only deletes has no field to fetch. */
+        akin_field_work_start(&self->fetching, self->put_count ? collection->kinds : 0,
+                              write_fetched);
+    else
+        fail(self, &no_memory);
 }
 
 void akin_save(akin_collection *collection, const akin_view *draft, akin_saved *done,
@@ -185,5 +174,5 @@ void akin_save(akin_collection *collection, const akin_view *draft, akin_saved *
     self->done = done;
     self->context = context;
     self->difference = (akin_view_diff){.old = collection->view, .new = draft};
-    advance(self, NULL);
+    fetch_next(self);
 }

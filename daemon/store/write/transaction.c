@@ -52,7 +52,7 @@ static void give_back_slots(akin_transaction *self) {
     akin_change *change = self->last_change;
     change->stored -= self->storing.count;
     for (size_t i = 0; i < self->storing.count; i++)
-        akin_page_pool_release_slot(&self->collection->pool, change->rows[change->stored + i].slot);
+        akin_slots_release(&self->collection->pool.slots, change->rows[change->stored + i].slot);
     akin_collection_clean_up(self->collection);
 }
 
@@ -100,8 +100,8 @@ static akin_status store_next(akin_transaction *self, akin_step *step) {
     if (!slots)
         return akin_fail(&self->error, AKIN_EXHAUSTED, "no memory to check %zu rows", count);
     akin_error error;
-    if (akin_page_pool_take_slots(&collection->pool, count, akin_change_budget_use(change->kind),
-                                  slots, &error) != AKIN_OK) {
+    if (akin_slots_take(&collection->pool.slots, count, akin_change_budget_use(change->kind), slots,
+                        &error) != AKIN_OK) {
         free(slots);
         if (!akin_wait_for_memory(waiters_of(self), &self->waiter, &error, store_again))
             self->error = error;
