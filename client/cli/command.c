@@ -29,7 +29,7 @@ const cli_command *cli_command_find(const char *name) {
     return NULL;
 }
 
-static bool lists(const cli_option_use *uses, cli_option_id id) {
+static bool has_option(const cli_option_use *uses, cli_option_id id) {
     for (; uses && uses->id; uses++)
         if (uses->id == id)
             return true;
@@ -54,7 +54,8 @@ akin_status cli_check_opposites(const cli_args *args, const cli_option_id (*pair
 
 akin_status cli_command_check(const cli_command *command, const cli_args *args, akin_error *err) {
     for (cli_option_id id = CLI_NO_OPTION + 1; id < CLI_OPTION_COUNT; id++)
-        if (args->given[id] && !lists(cli_global_options, id) && !lists(command->options, id))
+        if (args->given[id] && !has_option(cli_global_options, id) &&
+            !has_option(command->options, id))
             return akin_fail(err, AKIN_INVALID, "%s has no option %s", command->name,
                              cli_options[id].name);
     if (args->operand_count < command->min_operands)
@@ -97,6 +98,29 @@ cli_reader_options cli_reader_options_of(const cli_args *args, size_t default_di
 void cli_report_format(const cli_contents *file, bool even_if_plain) {
     if (file->is_guess || even_if_plain)
         fprintf(stderr, "Reading %s as %s.\n", cli_safe(file->name).text, file->reading);
+}
+
+akin_status cli_for_each_stream_part(akin_stream *stream, cli_stream_visitor *visit, void *context,
+                                     akin_error *err) {
+    const akin_part *part;
+    akin_status status;
+    while ((status = akin_stream_next(stream, &part, err)) == AKIN_OK && part &&
+           (status = visit(context, part, err)) == AKIN_OK)
+        continue;
+    akin_stream_free(stream);
+    return status;
+}
+
+akin_status cli_warn_of_unserved(akin_client *client, size_t *count, akin_error *err) {
+    CLI_OWNED(akin_value) *status = NULL;
+    AKIN_TRY(akin_daemon_status(client, &status, err));
+    const akin_value *unserved = akin_value_get(status, "unserved");
+    *count = akin_value_count(unserved);
+    for (size_t i = 0; i < *count; i++)
+        fprintf(stderr, "akin: \"%s\" is not served: %s\n",
+                cli_text_of(akin_value_at(unserved, i), "name").text,
+                cli_text_of(akin_value_at(unserved, i), "message").text);
+    return AKIN_OK;
 }
 
 akin_status cli_check_dim(const akin_value *collection, const cli_contents *input,

@@ -5,7 +5,7 @@
  *   commands/   a file for each command, and the helpers that only one command uses
  *   this folder what commands share: the options (option_table, options), which rows are meant
  *               (selection), reading files in batches (input), storing them (ingest, overwrite),
- *               and running searches (searcher, matrix_job, iterate)
+ *               and running searches (searcher, matrix_job)
  *   write/      results as tables, JSON, CSV and arrays
  *   read/       files of any format as rows
  *
@@ -55,6 +55,14 @@ akin_status cli_command_check(const cli_command *command, const cli_args *args, 
 /* Refuses both options of any of these pairs. */
 akin_status cli_check_opposites(const cli_args *args, const cli_option_id (*pairs)[2], size_t count,
                                 akin_error *err);
+
+typedef akin_status cli_stream_visitor(void *context, const akin_part *part, akin_error *err);
+/* Visits each part, and frees the stream whatever the outcome. */
+akin_status cli_for_each_stream_part(akin_stream *stream, cli_stream_visitor *visit, void *context,
+                                     akin_error *err);
+
+/* Names on standard error each collection that the daemon does not serve, and counts them. */
+akin_status cli_warn_of_unserved(akin_client *client, size_t *count, akin_error *err);
 
 /* Prints the help of one command, or with NULL of them all. */
 void cli_print_help(const cli_command *command);

@@ -133,14 +133,15 @@ akin_status cli_input_make_room(cli_input *input, akin_client *client, size_t ma
         AKIN_TRY(cli_batch_new(client, bytes, &input->batches[i], err));
         input->matrices[i] = (akin_matrix){file->type, 0, file->dim, input->batches[i].data};
     }
-    input->apart = input->present ? calloc(input->capacity, row_bytes + 1) : NULL;
-    return input->present && !input->apart ? akin_fail(err, AKIN_EXHAUSTED, "no memory for fields")
-                                           : AKIN_OK;
+    input->by_field = input->present ? calloc(input->capacity, row_bytes + 1) : NULL;
+    return input->present && !input->by_field
+               ? akin_fail(err, AKIN_EXHAUSTED, "no memory for fields")
+               : AKIN_OK;
 }
 
-static void take_apart(cli_input *self) {
+static void split_by_field(cli_input *self) {
     const double *from = self->batches[0].data;
-    double *to = self->apart;
+    double *to = self->by_field;
     for (size_t field = 0; field < self->count; field++) {
         size_t dim = self->fields.of[field].dim;
         uint8_t *present = self->present + field * self->rows;
@@ -204,7 +205,7 @@ akin_status cli_input_read(cli_input *input, size_t max_rows, akin_error *err) {
     for (size_t i = 1; i < input->files; i++)
         AKIN_TRY(read_beside(input, i, err));
     if (input->present)
-        take_apart(input);
+        split_by_field(input);
     for (size_t i = 0; i < input->count; i++) {
         input->matrices[i].rows = input->rows;
         input->named[i].vectors = input->matrices[i];
@@ -224,7 +225,7 @@ void cli_input_close(cli_input *input) {
         cli_batch_free(&input->batches[i]);
         cli_reader_close(input->readers[i]);
     }
-    free(input->apart);
+    free(input->by_field);
     free(input->present);
 }
 

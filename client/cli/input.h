@@ -33,7 +33,7 @@ typedef struct {
     size_t files;
     cli_reader *readers[AKIN_MAX_FIELDS];
     cli_batch batches[AKIN_MAX_FIELDS];
-    double *apart; /* The values of JSON Lines with fields, sorted by field. */
+    double *by_field; /* The values of JSON Lines with fields, sorted by field. */
     uint8_t *present;
 } cli_input;
 

@@ -39,14 +39,15 @@ akin_status cli_matrix_job_open(cli_matrix_job *job, const char *array_path, aki
                       : AKIN_OK;
 }
 
-akin_status cli_matrix_job_run(cli_matrix_job *job, cli_batch_handler *ask, void *context,
+akin_status cli_matrix_job_run(cli_matrix_job *job, cli_batch_handler *send_batch, void *context,
                                akin_error *err) {
     cli_input *input = &job->input;
     do {
         AKIN_TRY(cli_input_read(input, SIZE_MAX, err));
         AKIN_TRY(cli_refuse_query_filters(input->contents->labels, err));
         job->columns_seen = 0;
-        if ((input->rows || !input->rows_before) && ask(context, input->matrices, err) != AKIN_OK)
+        if ((input->rows || !input->rows_before) &&
+            send_batch(context, input->matrices, err) != AKIN_OK)
             return cli_input_locate_error(input, "query", err);
     } while (input->rows);
     cli_progress_clear(&job->progress);

@@ -26,8 +26,8 @@ typedef akin_status cli_batch_handler(void *context, const akin_matrix *queries,
 
 /* `array_path` may be NULL. With it, --meta takes the columns' ids. */
 akin_status cli_matrix_job_open(cli_matrix_job *job, const char *array_path, akin_error *err);
-/* Calls `ask` for each batch of queries, at least once, and then commits the files. */
-akin_status cli_matrix_job_run(cli_matrix_job *job, cli_batch_handler *ask, void *context,
+/* Calls `send_batch` for each batch of queries, at least once, and then commits the files. */
+akin_status cli_matrix_job_run(cli_matrix_job *job, cli_batch_handler *send_batch, void *context,
                                akin_error *err);
 /* Writes a part that holds the columns' ids, or values. `context` is the job. */
 akin_status cli_matrix_job_write(void *context, const akin_part *part, akin_error *err);

@@ -100,7 +100,7 @@ static bool parse_format(const char *text, void *member) {
 }
 
 /* Returns the position of the text among the words, from 1, or else 0. */
-static unsigned place_of(const char *text, const char *const *words) {
+static unsigned position_of(const char *text, const char *const *words) {
     for (unsigned i = 0; words[i]; i++)
         if (strcasecmp(text, words[i]) == 0)
             return i + 1;
@@ -108,25 +108,25 @@ static unsigned place_of(const char *text, const char *const *words) {
 }
 
 static bool parse_delimiter(const char *text, void *member) {
-    unsigned place = place_of(text, (const char *[]){"comma", ",", "tab", "\t", "\\t", "semicolon",
-                                                     ";", "bar", "|", NULL});
-    return (*(char *)member = "\0,,\t\t\t;;||"[place]);
+    unsigned position = position_of(text, (const char *[]){"comma", ",", "tab", "\t", "\\t",
+                                                           "semicolon", ";", "bar", "|", NULL});
+    return (*(char *)member = "\0,,\t\t\t;;||"[position]);
 }
 
 static bool parse_decimal_mark(const char *text, void *member) {
     return (*(char *)member =
-                "\0..,,"[place_of(text, (const char *[]){"point", ".", "comma", ",", NULL})]);
+                "\0..,,"[position_of(text, (const char *[]){"point", ".", "comma", ",", NULL})]);
 }
 
 static bool parse_quoting(const char *text, void *member) {
     return (*(cli_quoting *)member =
-                place_of(text, (const char *[]){"csv", "none", "backslash", NULL}));
+                position_of(text, (const char *[]){"csv", "none", "backslash", NULL}));
 }
 
 static bool parse_date_order(const char *text, void *member) {
     static const unsigned orders[] = {0, CLI_DMY, CLI_MDY, CLI_YMD};
     return (*(unsigned *)member =
-                orders[place_of(text, (const char *[]){"dmy", "mdy", "ymd", NULL})]);
+                orders[position_of(text, (const char *[]){"dmy", "mdy", "ymd", NULL})]);
 }
 
 static bool parse_lines(const char *text, void *member) {
@@ -166,7 +166,7 @@ static bool parse_value(const cli_option *option, const char *text, void *member
     return end && !*end;
 }
 
-static bool spelled(const char *name, const char *word, size_t length) {
+static bool is_named(const char *name, const char *word, size_t length) {
     return name && strlen(name) == length && memcmp(name, word, length) == 0;
 }
 
@@ -175,8 +175,8 @@ static cli_option_id find_option(const char *word, const char **value) {
     size_t length = word[1] == '-' ? strcspn(word, "=") : 2;
     *value = word[length] ? word + length + (word[length] == '=') : NULL;
     for (cli_option_id id = CLI_NO_OPTION + 1; id < CLI_OPTION_COUNT; id++)
-        if (spelled(cli_options[id].name, word, length) ||
-            spelled(cli_options[id].short_name, word, length))
+        if (is_named(cli_options[id].name, word, length) ||
+            is_named(cli_options[id].short_name, word, length))
             return id;
     return CLI_NO_OPTION;
 }

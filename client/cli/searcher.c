@@ -1,6 +1,6 @@
 #include "client/cli/searcher.h"
 
-#include "client/cli/iterate.h"
+#include "client/cli/command.h"
 #include "protocol/query_options.h"
 
 #include <stdlib.h>

@@ -19,7 +19,7 @@ static akin_status read_attached(void *context, const msgpack_object *reply, aki
     return akin__need_uint(reply, "buffer", &buffer->number, err);
 }
 
-static akin_status offer(akin_buffer *buffer, akin_error *err) {
+static akin_status ask_to_attach(akin_buffer *buffer, akin_error *err) {
     akin_client *client = buffer->client;
     akin__call call = {.read = read_attached, .context = buffer};
     if (!buffer->data) {
@@ -68,12 +68,12 @@ akin_status akin__buffer_attach(akin_buffer *buffer, akin_error *err) {
     if (akin__buffer_is_attached(buffer))
         return AKIN_OK;
     akin_error refusal;
-    if (offer(buffer, &refusal) == AKIN_OK)
+    if (ask_to_attach(buffer, &refusal) == AKIN_OK)
         return AKIN_OK;
     if (refusal.status != AKIN_LIMIT || !buffer->client->idle)
         return akin__propagate(&refusal, err);
     keep_idle(buffer->client, 0, 0);
-    return offer(buffer, err);
+    return ask_to_attach(buffer, err);
 }
 
 akin_status akin__buffer_attach_if_local(akin_buffer *buffer, akin_error *err) {

@@ -235,7 +235,7 @@ akin_writer *akin__request_about(akin_client *client, akin__call *call, const ch
     return request;
 }
 
-static akin_status seal(akin_client *client, int descriptor, akin_error *err) {
+static akin_status end_request(akin_client *client, int descriptor, akin_error *err) {
     AKIN_TRY(akin__propagate(&client->flaw, err));
     AKIN_TRY(akin_writer_end(&client->request, descriptor >= 0, err));
     size_t length = client->request.size - AKIN_HEADER_BYTES;
@@ -275,7 +275,7 @@ static akin_status transmit(akin_client *client, int descriptor, akin_error *err
 akin_status akin__send(akin_client *client, akin__call *call, akin_error *err) {
     akin_error failure;
     int descriptor = call && call->attaches ? call->attaches->fd : -1;
-    akin_status status = seal(client, descriptor, &failure);
+    akin_status status = end_request(client, descriptor, &failure);
     if (status == AKIN_OK)
         status = transmit(client, descriptor, &failure);
     if (client->request.capacity > MOST_IDLE_REQUEST_BYTES) {

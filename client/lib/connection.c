@@ -37,7 +37,7 @@ static akin_status read_hello(void *context, const msgpack_object *reply, akin_e
     return akin__need_uint(limits, "frame_bytes", &client->frame_bytes, err);
 }
 
-static akin_status greet(akin_client *client, akin_error *err) {
+static akin_status send_hello(akin_client *client, akin_error *err) {
     akin__call call = {.read = read_hello, .context = client, .untimed = true};
     akin_put_uint(akin__request(client, &call, "hello"), "protocol", AKIN_PROTOCOL_VERSION);
     return akin__round_trip(client, &call, err);
@@ -62,7 +62,7 @@ akin_status akin__enter(akin_client *client, akin_error *err) {
     AKIN_TRY(akin__transport_open(&client->transport, &client->address, timeout_of(client), err));
     client->frame_bytes = UINT32_MAX;
     client->is_forwarded = false;
-    akin_status status = greet(client, err);
+    akin_status status = send_hello(client, err);
     if (status != AKIN_OK)
         akin__transport_close(&client->transport);
     return status;
@@ -89,8 +89,8 @@ bool akin__recover(akin_client *client, const akin_error *failure) {
     double end = akin_now() + 1e-3 * (double)akin_min(client->reconnect_ms, most);
     for (;; usleep(RECONNECT_PAUSE_MICROSECONDS)) {
         akin_error error;
-        if ((client->transport.fd >= 0 ? greet(client, &error) : akin__enter(client, &error)) ==
-            AKIN_OK)
+        if ((client->transport.fd >= 0 ? send_hello(client, &error)
+                                       : akin__enter(client, &error)) == AKIN_OK)
             return true;
         if (!is_transient(&error) || akin_now() > end)
             break;

@@ -1,4 +1,4 @@
-/* Adding fusion models, and fusing. */
+/* Adding fusion models, and fuse_state. */
 
 #include "client/lib/arguments.h"
 #include "client/lib/buffer.h"
@@ -37,11 +37,11 @@ akin_status akin_model_add(akin_client *client, const char *model, const akin_ma
 typedef struct {
     akin__results results;
     uint64_t expected, columns;
-} fusing;
+} fuse_state;
 
 /* Vectors of another width are passed over, so that the call can end with a plain refusal. */
 static akin_status read_fused(void *context, const msgpack_object *reply, akin_error *err) {
-    fusing *self = context;
+    fuse_state *self = context;
     AKIN_TRY(akin__need_uint(reply, "columns", &self->columns, err));
     return self->columns == self->expected
                ? akin__results_add(&self->results, reply, "vectors", err)
@@ -52,7 +52,7 @@ static akin_status fuse_once(akin_client *client, const char *model, const akin_
                              size_t count, float *out, size_t out_dim, akin_error *err) {
     akin__vectors vectors;
     akin__staged staged[AKIN_MAX_FIELDS];
-    fusing self = {.expected = out_dim};
+    fuse_state self = {.expected = out_dim};
     akin__call call = {.read = read_fused, .context = &self};
     AKIN_TRY(akin__vectors_of_inputs(model, inputs, count, &vectors, err));
     AKIN_TRY(akin__results_init(&self.results, out, akin__vectors_rows(&vectors), out_dim, err));

@@ -7,10 +7,10 @@ typedef struct {
     akin_pairs_options options;
     akin__results scores, field_scores;
     size_t fields; /* The number of fields, as the daemon counts them. */
-} scoring;
+} pairs_state;
 
 static akin_status read_scores(void *context, const msgpack_object *reply, akin_error *err) {
-    scoring *self = context;
+    pairs_state *self = context;
     akin_tensor own;
     AKIN_TRY(akin__results_add(&self->scores, reply, "scores", err));
     if (!self->options.field_scores)
@@ -22,35 +22,9 @@ static akin_status read_scores(void *context, const msgpack_object *reply, akin_
                : AKIN_OK;
 }
 
-static akin_status ask(akin_client *client, const char *name, const akin_ids *ids, scoring *self,
-                       akin_error *err) {
-    akin__call call = {.read = read_scores, .context = self};
-    akin__staged staged = {0};
-    AKIN_TRY(akin__enter(client, err));
-    if (ids->integers)
-        AKIN_TRY(akin__stage_all(client, &call,
-                                 &(akin_matrix){AKIN_I64, ids->count / 2, 2, ids->integers}, 1,
-                                 &staged, err));
-    /* Field scores would lie between the scores, so then the daemon cannot write to the caller's
-     * array. */
-    if (!self->options.field_scores)
-        akin__results_place(&self->scores, client, &call, &staged, ids->integers != NULL);
-
-    akin_writer *request = akin__request_about(client, &call, "pairs", name);
-    if (self->options.field_scores)
-        akin_put_bool(request, "field_scores", true);
-    akin__put_metric(request, self->options.metric);
-    akin__put_weights(request, self->options.weights, self->options.weight_count);
-    if (ids->integers)
-        akin__put_staged(request, "pairs", &staged);
-    else
-        akin__put_ids(request, "pairs", ids);
-    return akin__results_ask(&self->scores, client, &call, err);
-}
-
 static akin_status pairs_once(akin_client *client, const char *name, const akin_ids *ids,
                               const akin_pairs_options *given, float *scores, akin_error *err) {
-    scoring self = {0};
+    pairs_state self = {0};
     akin_pairs_options *options = &self.options;
     AKIN_TRY(akin__check_ids(ids, err));
     AKIN_TRY(AKIN__READ_STRUCT(akin_pairs_options, given, options, err));
@@ -60,7 +34,29 @@ static akin_status pairs_once(akin_client *client, const char *name, const akin_
     if (options->field_scores)
         AKIN_TRY(akin__results_init(&self.field_scores, options->field_scores, ids->count / 2,
                                     options->field_count, err));
-    AKIN_TRY(ask(client, name, ids, &self, err));
+
+    akin__call call = {.read = read_scores, .context = &self};
+    akin__staged staged = {0};
+    AKIN_TRY(akin__enter(client, err));
+    if (ids->integers)
+        AKIN_TRY(akin__stage_all(client, &call,
+                                 &(akin_matrix){AKIN_I64, ids->count / 2, 2, ids->integers}, 1,
+                                 &staged, err));
+    /* Field scores would lie between the scores, so then the daemon cannot write to the caller's
+     * array. */
+    if (!options->field_scores)
+        akin__results_place(&self.scores, client, &call, &staged, ids->integers != NULL);
+
+    akin_writer *request = akin__request_about(client, &call, "pairs", name);
+    if (options->field_scores)
+        akin_put_bool(request, "field_scores", true);
+    akin__put_metric(request, options->metric);
+    akin__put_weights(request, options->weights, options->weight_count);
+    if (ids->integers)
+        akin__put_staged(request, "pairs", &staged);
+    else
+        akin__put_ids(request, "pairs", ids);
+    AKIN_TRY(akin__results_ask(&self.scores, client, &call, err));
     if (!options->field_scores || self.fields == options->field_count)
         return AKIN_OK;
     return akin_fail(err, AKIN_INVALID, "`field_count` is %zu, but \"%s\" has %zu fields",

@@ -23,18 +23,18 @@ typedef struct {
     akin_run_options options;
     akin__results values;
     akin_run_result *result;
-} running;
+} run_state;
 
-static bool is_dry(const running *self) {
+static bool is_dry(const run_state *self) {
     return self->options.flags & AKIN_RUN_DRY;
 }
 
-static bool lacks_room(const running *self) {
+static bool lacks_room(const run_state *self) {
     return !is_dry(self) && self->options.out &&
            akin__tensor_bytes(&self->result->form) > self->options.out_bytes;
 }
 
-static akin_status take_form(running *self, const msgpack_object *part, akin_error *err) {
+static akin_status take_form(run_state *self, const msgpack_object *part, akin_error *err) {
     akin_run_result *result = self->result;
     akin__tensor_info form;
     AKIN_TRY(akin_read_form(part, "the result", &form.type, &form.shape, err));
@@ -56,7 +56,7 @@ static akin_status take_form(running *self, const msgpack_object *part, akin_err
                            akin_type_name(form.type), akin_describe_shape(&form.shape).text);
 }
 
-static akin_status take_values(running *self, const msgpack_object *part, akin_error *err) {
+static akin_status take_values(run_state *self, const msgpack_object *part, akin_error *err) {
     const akin__tensor_info *form = &self->result->form;
     akin_tensor tensor;
     akin_shape shape;
@@ -72,7 +72,7 @@ static akin_status take_values(running *self, const msgpack_object *part, akin_e
     return akin__results_append(&self->values, &tensor, err);
 }
 
-static akin_status take_seconds(running *self, const msgpack_object *part, akin_error *err) {
+static akin_status take_seconds(run_state *self, const msgpack_object *part, akin_error *err) {
     const msgpack_object_array *list = NULL;
     AKIN_TRY(akin_get_list(part, "seconds", &list, err));
     if (!list)
@@ -95,7 +95,7 @@ static akin_status take_seconds(running *self, const msgpack_object *part, akin_
 
 /* Values that do not fit are passed over, so that the call can end with a plain refusal. */
 static akin_status read_part(void *context, const msgpack_object *part, akin_error *err) {
-    running *self = context;
+    run_state *self = context;
     AKIN_TRY(take_form(self, part, err));
     if (is_dry(self) || lacks_room(self))
         return AKIN_OK;
@@ -103,16 +103,16 @@ static akin_status read_part(void *context, const msgpack_object *part, akin_err
     return take_seconds(self, part, err);
 }
 
-static akin_status place_result(akin_client *client, running *self, const akin__staged *staged,
+static akin_status place_result(akin_client *client, run_state *self, const akin__staged *staged,
                                 akin_error *err) {
     akin__results *values = &self->values;
-    size_t at_stake = self->options.out_bytes;
-    *values = (akin__results){self->options.out, .bytes = at_stake};
-    if (at_stake && akin__results_place_directly(values, client, staged, self->chain.count))
+    size_t known_bytes = self->options.out_bytes;
+    *values = (akin__results){self->options.out, .bytes = known_bytes};
+    if (known_bytes && akin__results_place_directly(values, client, staged, self->chain.count))
         return AKIN_OK;
     for (size_t i = 0; i < self->chain.count; i++)
-        at_stake += staged[i].buffer ? akin__matrix_bytes(&staged[i].matrix) : 0;
-    if (client->is_forwarded || at_stake <= AKIN__INLINE_BYTES)
+        known_bytes += staged[i].buffer ? akin__matrix_bytes(&staged[i].matrix) : 0;
+    if (client->is_forwarded || known_bytes <= AKIN__INLINE_BYTES)
         return AKIN_OK;
 
     akin__tensor_info form = {0};
@@ -124,7 +124,7 @@ static akin_status place_result(akin_client *client, running *self, const akin__
     return AKIN_OK;
 }
 
-static akin_status ask(akin_client *client, running *self, akin_error *err) {
+static akin_status ask(akin_client *client, run_state *self, akin_error *err) {
     akin__staged staged[AKIN_MAX_CHAIN_INPUTS];
     AKIN_TRY(akin__stage_vectors(client, &self->call, &self->chain, staged, err));
     if (!is_dry(self))
@@ -147,7 +147,7 @@ static akin_status ask(akin_client *client, running *self, akin_error *err) {
 
 akin_status akin_run(akin_client *client, const akin_chain *chain, const akin_run_options *options,
                      akin_run_result **out, akin_error *err) {
-    running self = {.call = {.read = read_part, .context = &self}};
+    run_state self = {.call = {.read = read_part, .context = &self}};
     AKIN__REQUIRE(out);
     AKIN_TRY(akin__vectors_of_chain(chain, &self.chain, err));
     AKIN_TRY(AKIN__READ_STRUCT(akin_run_options, options, &self.options, err));

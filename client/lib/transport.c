@@ -46,7 +46,7 @@ static akin_status explain_connect(const char *path, int cause, akin_error *err)
     return AKIN_UNAVAILABLE;
 }
 
-static akin_status lost(const akin__transport *transport, int cause, akin_error *err) {
+static akin_status connection_lost(const akin__transport *transport, int cause, akin_error *err) {
     bool closed = cause == 0 || cause == EPIPE || cause == ECONNRESET;
     return akin_fail(err, AKIN_UNAVAILABLE,
                      "lost the connection to akind at %s: %s; see its log, and restart it if it "
@@ -54,7 +54,7 @@ static akin_status lost(const akin__transport *transport, int cause, akin_error 
                      transport->path, closed ? "the daemon closed it" : strerror(cause));
 }
 
-static akin_status silent(const char *path, double seconds, akin_error *err) {
+static akin_status timed_out(const char *path, double seconds, akin_error *err) {
     return akin_fail(err, AKIN_TIMEOUT,
                      "akind at %s has not answered for %.1f s; it is starting, stuck or in a long "
                      "commit",
@@ -73,7 +73,7 @@ akin_status akin__transport_open(akin__transport *transport, const struct sockad
         int cause = errno;
         if (cause != EINTR) {
             close(fd);
-            return cause == EAGAIN ? silent(address->sun_path, timeout, err)
+            return cause == EAGAIN ? timed_out(address->sun_path, timeout, err)
                                    : explain_connect(address->sun_path, cause, err);
         }
     }
@@ -89,7 +89,7 @@ void akin__transport_close(akin__transport *transport) {
 }
 
 /* Waits for the events. Returns false if the timeout passes first. */
-static bool await(const akin__transport *transport, short events, int *came) {
+static bool wait_for(const akin__transport *transport, short events, int *came) {
     enum { LONGEST_MILLISECONDS = 1 << 30 };
     struct pollfd watch = {.fd = transport->fd, .events = events};
     double left = transport->timeout, end = left > 0 ? akin_now() + left : 0;
@@ -136,9 +136,9 @@ akin_status akin__transport_send(akin__transport *transport, const uint8_t *fram
         if (step >= 0)
             *sent += (size_t)step;
         else if (errno != EAGAIN && errno != EINTR)
-            return lost(transport, errno, err);
-        else if (!await(transport, POLLIN | POLLOUT, &came))
-            return silent(transport->path, transport->timeout, err);
+            return connection_lost(transport, errno, err);
+        else if (!wait_for(transport, POLLIN | POLLOUT, &came))
+            return timed_out(transport->path, transport->timeout, err);
         else if (came & POLLIN)
             break;
     }
@@ -174,8 +174,8 @@ akin_status akin__transport_fill(akin__transport *transport, bool wait, bool *go
     for (int came;;) {
         if (wait && transport->spin > 0)
             spin(transport);
-        else if (wait && !await(transport, POLLIN, &came))
-            return silent(transport->path, transport->timeout, err);
+        else if (wait && !wait_for(transport, POLLIN, &came))
+            return timed_out(transport->path, transport->timeout, err);
         ssize_t size = recv(transport->fd, transport->inbox + transport->end,
                             transport->capacity - transport->end, MSG_DONTWAIT);
         if (size > 0) {
@@ -184,7 +184,7 @@ akin_status akin__transport_fill(akin__transport *transport, bool wait, bool *go
             return AKIN_OK;
         }
         if (size == 0 || (errno != EAGAIN && errno != EINTR))
-            return lost(transport, size ? errno : 0, err);
+            return connection_lost(transport, size ? errno : 0, err);
         if (!wait)
             return AKIN_OK;
     }

@@ -1,7 +1,6 @@
 /* Writes the files that the daemon sends for its collections, so a backup is a data folder. The
  * client does the writing, since the daemon opens no path that a client names. */
 #include "client/cli/command.h"
-#include "client/cli/unserved.h"
 #include "client/cli/write/interrupt.h"
 #include "client/cli/write/progress.h"
 #include "protocol/folder.h"

@@ -1,5 +1,4 @@
 #include "client/cli/command.h"
-#include "client/cli/iterate.h"
 #include "client/cli/searcher.h"
 #include "protocol/text.h"
 
@@ -10,15 +9,15 @@ typedef struct {
     const cli_args *args;
     cli_results *results;
     size_t clusters, members;
-} deduping;
+} dedupe_state;
 
-static void end_cluster(const deduping *self) {
+static void end_cluster(const dedupe_state *self) {
     if (self->clusters && self->results->format != CLI_AS_CSV)
         fputs(self->results->format == CLI_AS_JSON ? "]}\n" : "\n", self->results->output.stream);
 }
 
 /* CSV has a line for each member. The other formats have one for each cluster. */
-static void write_member(deduping *self, cli_id id, int64_t cluster) {
+static void write_member(dedupe_state *self, cli_id id, int64_t cluster) {
     cli_line line = {self->results->output.stream, .format = self->results->format};
     const bool is_first = (size_t)cluster == self->clusters;
     if (is_first)
@@ -71,10 +70,10 @@ static akin_status write_dropped(cli_results *results, cli_id id, cli_id kept, f
 }
 
 static akin_status write_part(void *context, const akin_part *part, akin_error *err) {
-    deduping *self = context;
+    dedupe_state *self = context;
     cli_results *results = self->results;
     if (part->ids.count)
-        cli_results_make_way(results);
+        cli_results_hide_progress(results);
     for (size_t i = 0; i < part->ids.count; i++) {
         cli_id id = cli_id_at(&part->ids, i);
         if (part->clusters)
@@ -109,7 +108,7 @@ static double best_score(const cli_searcher *searcher) {
     return best;
 }
 
-static void report(const deduping *self, double best) {
+static void report(const dedupe_state *self, double best) {
     bool groups = self->args->given[CLI_CLUSTERS], drops = self->args->given[CLI_DROP_LIST];
     size_t count = groups ? self->clusters : self->results->hits;
     size_t later = self->members - self->clusters;
@@ -128,7 +127,7 @@ static void report(const deduping *self, double best) {
 
 static akin_status run(akin_client *client, const cli_args *args, akin_error *err) {
     CLI_SCOPED(cli_searcher_close) cli_searcher searcher = {0};
-    deduping self = {args, .results = &searcher.results};
+    dedupe_state self = {args, .results = &searcher.results};
     akin_stream *stream;
     AKIN_TRY(cli_searcher_open(&searcher, client, args->operands[0], args, err));
     self.results->progress = cli_progress_start("Comparing", "rows", SIZE_MAX);

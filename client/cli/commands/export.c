@@ -2,9 +2,9 @@
 #include "client/cli/write/export.h"
 #include "client/cli/command.h"
 #include "client/cli/fields.h"
-#include "client/cli/iterate.h"
 #include "client/cli/selection.h"
 #include "client/cli/write/output.h"
+#include "client/cli/write/progress.h"
 
 #include <strings.h>
 #include <unistd.h>
@@ -16,6 +16,7 @@ typedef struct {
     cli_results_format format; /* The format of the lines. */
     const char *field;         /* The field whose vectors go to the array. */
     bool loses_labels;
+    size_t rows; /* The rows of earlier parts. */
 } exporter;
 
 static bool has_extension(const char *path, const char *extension) {
@@ -72,27 +73,40 @@ static bool is_labelled(const akin_records *part, size_t row, size_t position) {
            akin_value_count(akin_records_attributes(part, row));
 }
 
-static akin_status write_part(void *context, const akin_records *part, size_t done,
-                              akin_error *err) {
-    exporter *self = context;
+static akin_status write_part(exporter *self, const akin_records *part, akin_error *err) {
     for (size_t row = 0; row < akin_records_count(part); row++) {
         if (self->lines)
             AKIN_TRY(cli_export_line((cli_line){self->lines->stream, .format = self->format}, part,
                                      row, !self->array, err));
         else
-            self->loses_labels |= is_labelled(part, row, done + row);
+            self->loses_labels |= is_labelled(part, row, self->rows + row);
     }
     if (self->array) {
         akin_matrix vectors = {0};
         AKIN_TRY(find_vectors(self, part, &vectors, err));
-        AKIN_TRY(cli_export_array(self->array->stream, self->kind, vectors, part, done, err));
+        AKIN_TRY(cli_export_array(self->array->stream, self->kind, vectors, part, self->rows, err));
         AKIN_TRY(cli_flush(self->array->stream, self->array->name, err));
     }
     return self->lines ? cli_flush(self->lines->stream, self->lines->name, err) : AKIN_OK;
 }
 
-static void report(const cli_args *args, const exporter *self, const akin_value *collection,
-                   size_t rows) {
+static akin_status write_all(exporter *self, akin_export *cursor, akin_error *err) {
+    CLI_SCOPED(cli_progress_clear)
+    cli_progress progress = cli_progress_start("Exporting", "rows", SIZE_MAX);
+    progress.enabled &= !(self->lines && self->lines->stream == stdout && isatty(STDOUT_FILENO));
+    for (;; cli_progress_update(&progress, self->rows)) {
+        CLI_OWNED(akin_records) *part = NULL;
+        AKIN_TRY(akin_export_next(cursor, &part, err));
+        if (!part)
+            return AKIN_OK;
+        AKIN_TRY(write_part(self, part, err));
+        progress.total = akin_records_total(part);
+        self->rows += akin_records_count(part);
+    }
+}
+
+static void report(const cli_args *args, const exporter *self, const akin_value *collection) {
+    const size_t rows = self->rows;
     if (self->loses_labels)
         fprintf(stderr, "akin: a .%s has no ids or attributes; --meta FILE.jsonl would keep them\n",
                 cli_path_extension(args->operands[1]));
@@ -121,7 +135,7 @@ static akin_status run(akin_client *client, const cli_args *args, akin_error *er
     self.array = self.kind != CLI_NO_ARRAY ? &file : NULL;
     self.lines = args->meta ? &meta : self.array ? NULL : &file;
     CLI_SCOPED(cli_selection_free) cli_selection selection = {0};
-    size_t rows = 0;
+    CLI_OWNED(akin_export) *cursor = NULL;
     AKIN_TRY(cli_selection_read(client, name, args, &selection, err));
     if (self.array)
         AKIN_TRY(cli_chosen_field(args, selection.collection, &self.field, &(size_t){0}, err));
@@ -130,13 +144,11 @@ static akin_status run(akin_client *client, const cli_args *args, akin_error *er
         AKIN_TRY(cli_output_open(&meta, args->meta, err));
     if (self.format == CLI_AS_CSV)
         cli_export_csv_header(file.stream, selection.collection, !args->given[CLI_NO_VECTORS]);
-    bool shown = self.lines && self.lines->stream == stdout && isatty(STDOUT_FILENO);
-    const cli_row_iteration iteration = {
-        name, shown ? NULL : "Exporting", &selection.filter, &selection.reading, write_part, &self};
-    AKIN_TRY(cli_for_each_export_part(client, &iteration, &rows, err));
+    AKIN_TRY(akin_export_begin(client, name, &selection.filter, &selection.reading, &cursor, err));
+    AKIN_TRY(write_all(&self, cursor, err));
     AKIN_TRY(cli_output_commit(&meta, err));
     AKIN_TRY(cli_output_commit(&file, err));
-    report(args, &self, selection.collection, rows);
+    report(args, &self, selection.collection);
     return AKIN_OK;
 }
 

@@ -1,5 +1,4 @@
 #include "client/cli/command.h"
-#include "client/cli/iterate.h"
 #include "client/cli/searcher.h"
 
 #include <stdlib.h>

@@ -1,5 +1,4 @@
 #include "client/cli/command.h"
-#include "client/cli/iterate.h"
 #include "client/cli/matrix_job.h"
 #include "client/cli/write/results.h"
 
@@ -12,9 +11,9 @@ typedef struct {
     cli_results top;
     size_t steps;
     bool unsettled;
-} updating;
+} hopfield_state;
 
-static akin_status write_top(updating *self, const akin_part *part, akin_error *err) {
+static akin_status write_top(hopfield_state *self, const akin_part *part, akin_error *err) {
     static cli_id labels[AKIN_MAX_ATTENTION];
     const cli_input *input = &self->job.input;
     for (size_t i = 0; i < akin_min(akin_hits_queries(part->hits), AKIN_COUNT(labels)); i++)
@@ -26,7 +25,7 @@ static akin_status write_top(updating *self, const akin_part *part, akin_error *
 }
 
 static akin_status write_part(void *context, const akin_part *part, akin_error *err) {
-    updating *self = context;
+    hopfield_state *self = context;
     if (part->hits) {
         /* A reader that stops early still wants the array. */
         akin_status status = cli_stdout_was_abandoned() ? AKIN_OK : write_top(self, part, err);
@@ -41,21 +40,22 @@ static akin_status write_part(void *context, const akin_part *part, akin_error *
                            part->vectors.rows * part->vectors.dim, err);
 }
 
-static akin_status ask(void *context, const akin_matrix *queries, akin_error *err) {
-    updating *self = context;
+static akin_status send_batch(void *context, const akin_matrix *queries, akin_error *err) {
+    hopfield_state *self = context;
     akin_stream *stream;
     AKIN_TRY(akin_hopfield_begin(self->job.client, self->job.args->operands[0], queries,
                                  &self->options, &stream, err));
     return cli_for_each_stream_part(stream, write_part, self, err);
 }
 
-static void release(updating *self) {
+static void release(hopfield_state *self) {
     cli_matrix_job_close(&self->job);
     cli_array_close(&self->vectors);
 }
 
 static akin_status run(akin_client *client, const cli_args *args, akin_error *err) {
-    CLI_SCOPED(release) updating self = {.job = {client, .args = args}, .top.score_name = "weight"};
+    CLI_SCOPED(release)
+    hopfield_state self = {.job = {client, .args = args}, .top.score_name = "weight"};
     AKIN_TRY(cli_matrix_job_open(&self.job, args->attention, err));
     AKIN_TRY(cli_array_open(&self.vectors, args->output, self.job.input.contents->rows, err));
     self.vectors.columns = self.job.dim;
@@ -67,7 +67,7 @@ static akin_status run(akin_client *client, const cli_args *args, akin_error *er
                                                                             : args->tolerance,
         .field = self.job.field, .filter = &self.job.selection.filter,
         .attention = args->attention ? AKIN_ALL_ATTENTION : args->top);
-    AKIN_TRY(cli_matrix_job_run(&self.job, ask, &self, err));
+    AKIN_TRY(cli_matrix_job_run(&self.job, send_batch, &self, err));
     const size_t rows = self.job.input.rows_before;
     AKIN_TRY(cli_array_commit(&self.vectors, rows, err));
 

@@ -7,7 +7,7 @@
 
 #define LABEL "  %-12s"
 
-enum { COLUMNS = 6, PLACES = 3 };
+enum { COLUMNS = 6, GROUPS = 3 };
 
 __attribute__((format(printf, 2, 3))) static void append(cli_text *to, const char *format, ...) {
     size_t used = strlen(to->text);
@@ -68,7 +68,7 @@ static void print_row(const akin_value *kernel, const size_t widths[COLUMNS]) {
 }
 
 /* The kernels that akin run can take are listed first. */
-static size_t place_of(const akin_value *kernel) {
+static size_t group_of(const akin_value *kernel) {
     const cli_text origin = cli_text_of(kernel, "origin");
     return strcmp(origin.text, "builtin") == 0 ? 0 : strcmp(origin.text, "engine") == 0 ? 2 : 1;
 }
@@ -82,9 +82,9 @@ static void print_table(const akin_value *kernels) {
             widths[i] = akin_max(widths[i], strlen(cells[i].text) + 2);
     }
     print_row(NULL, widths);
-    for (size_t place = 0; place < PLACES; place++)
+    for (size_t group = 0; group < GROUPS; group++)
         for (size_t row = 0; row < akin_value_count(kernels); row++)
-            if (place_of(akin_value_at(kernels, row)) == place)
+            if (group_of(akin_value_at(kernels, row)) == group)
                 print_row(akin_value_at(kernels, row), widths);
 }
 

@@ -1,5 +1,4 @@
 #include "client/cli/command.h"
-#include "client/cli/unserved.h"
 #include "protocol/text.h"
 
 #include <string.h>

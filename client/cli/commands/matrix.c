@@ -1,8 +1,7 @@
 #include "client/cli/command.h"
-#include "client/cli/iterate.h"
 #include "client/cli/matrix_job.h"
 
-static akin_status ask(void *context, const akin_matrix *queries, akin_error *err) {
+static akin_status send_batch(void *context, const akin_matrix *queries, akin_error *err) {
     cli_matrix_job *job = context;
     akin_stream *stream;
     const akin_matrix_options options =
@@ -16,7 +15,7 @@ static akin_status ask(void *context, const akin_matrix *queries, akin_error *er
 static akin_status run(akin_client *client, const cli_args *args, akin_error *err) {
     CLI_SCOPED(cli_matrix_job_close) cli_matrix_job job = {client, .args = args};
     AKIN_TRY(cli_matrix_job_open(&job, args->output, err));
-    AKIN_TRY(cli_matrix_job_run(&job, ask, &job, err));
+    AKIN_TRY(cli_matrix_job_run(&job, send_batch, &job, err));
     cli_array_report(&job.array, args->operands[0], job.input.rows_before,
                      args->given[CLI_JSON] ? "" : NULL);
     return AKIN_OK;

@@ -32,7 +32,7 @@ static akin_status score_batch(cli_searcher *searcher, akin_metric metric, const
                   .weight_count = searcher->options.weight_count,
                   .field_scores = results->fields ? field_scores : NULL, .field_count = fields);
     AKIN_TRY(akin_pairs(searcher->client, searcher->name, ids, &options, scores, err));
-    cli_results_make_way(results);
+    cli_results_hide_progress(results);
     for (size_t i = 0; i < ids->count / 2; i++)
         cli_results_write_pair(results, cli_id_at(ids, 2 * i), cli_id_at(ids, 2 * i + 1), scores[i],
                                field_scores + i * fields);

@@ -87,24 +87,24 @@ static akin_status read_filter(akin_json json, cli_query_filters *all, query_fil
     return AKIN_OK;
 }
 
-akin_status cli_query_filters_read(cli_query_filters *own, const cli_labels *labels,
+akin_status cli_query_filters_read(cli_query_filters *all, const cli_labels *labels,
                                    akin_error *err) {
-    cli_query_filters_clear(own);
+    cli_query_filters_clear(all);
     if (labels->bytes == 0)
         return AKIN_OK;
-    own->filters = calloc(labels->count, sizeof(akin_filter *));
-    own->storage = calloc(labels->count, sizeof *own->storage);
-    if (!own->filters || !own->storage)
+    all->filters = calloc(labels->count, sizeof(akin_filter *));
+    all->storage = calloc(labels->count, sizeof *all->storage);
+    if (!all->filters || !all->storage)
         return akin_fail(err, AKIN_EXHAUSTED, "no memory for %zu filters", labels->count);
-    own->count = labels->count;
+    all->count = labels->count;
     for (size_t i = 0; i < labels->count; i++) {
         const cli_label *query = &labels->rows[i];
         if (!query->attributes)
             continue;
-        if (read_filter((akin_json){query->attributes}, own, &own->storage[i], err) != AKIN_OK)
+        if (read_filter((akin_json){query->attributes}, all, &all->storage[i], err) != AKIN_OK)
             return akin_fail(err, err->status, "%s, line %zu: %s", labels->file, query->line,
                              err->message);
-        own->filters[i] = &own->storage[i].filter;
+        all->filters[i] = &all->storage[i].filter;
     }
     return AKIN_OK;
 }
@@ -114,16 +114,16 @@ static void free_ids(const akin_ids *ids) {
     free((void *)ids->integers);
 }
 
-void cli_query_filters_clear(cli_query_filters *own) {
-    for (size_t i = 0; i < own->count; i++) {
-        free((void *)own->storage[i].filter.where);
-        json_decref(own->storage[i].query);
-        free_ids(&own->storage[i].only);
-        free_ids(&own->storage[i].exclude);
+void cli_query_filters_clear(cli_query_filters *all) {
+    for (size_t i = 0; i < all->count; i++) {
+        free((void *)all->storage[i].filter.where);
+        json_decref(all->storage[i].query);
+        free_ids(&all->storage[i].only);
+        free_ids(&all->storage[i].exclude);
     }
-    free(own->storage);
-    free(own->filters);
-    own->storage = NULL;
-    own->filters = NULL;
-    own->count = 0;
+    free(all->storage);
+    free(all->filters);
+    all->storage = NULL;
+    all->filters = NULL;
+    all->count = 0;
 }

@@ -13,6 +13,6 @@ typedef struct {
 } cli_query_filters;
 
 /* Reads the filters of a batch of queries, in place of the last batch's. */
-akin_status cli_query_filters_read(cli_query_filters *own, const cli_labels *labels,
+akin_status cli_query_filters_read(cli_query_filters *all, const cli_labels *labels,
                                    akin_error *err);
-void cli_query_filters_clear(cli_query_filters *own);
+void cli_query_filters_clear(cli_query_filters *all);

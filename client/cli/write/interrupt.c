@@ -6,7 +6,7 @@
 #include <unistd.h>
 
 static volatile sig_atomic_t received;
-static const char *_Atomic doomed[3];
+static const char *_Atomic to_remove[3];
 
 static void handle_with(void (*handler)(int)) {
     static const int signals[] = {SIGINT, SIGTERM, SIGHUP};
@@ -21,9 +21,9 @@ static void handle_with(void (*handler)(int)) {
 }
 
 static void remove_and_die(int number) {
-    for (size_t i = 0; i < AKIN_COUNT(doomed); i++)
-        if (doomed[i])
-            unlink(doomed[i]);
+    for (size_t i = 0; i < AKIN_COUNT(to_remove); i++)
+        if (to_remove[i])
+            unlink(to_remove[i]);
     raise(number);
 }
 
@@ -31,22 +31,22 @@ static void note(int number) {
     received = number;
 }
 
-static void replace_doomed(const char *old, const char *new) {
-    for (size_t i = 0; i < AKIN_COUNT(doomed); i++) {
-        if (doomed[i] == old) {
-            doomed[i] = new;
+static void replace_path(const char *old, const char *new) {
+    for (size_t i = 0; i < AKIN_COUNT(to_remove); i++) {
+        if (to_remove[i] == old) {
+            to_remove[i] = new;
             return;
         }
     }
 }
 
 void cli_interrupt_removes(const char *path) {
-    replace_doomed(NULL, path);
+    replace_path(NULL, path);
     handle_with(remove_and_die);
 }
 
 void cli_interrupt_keeps(const char *path) {
-    replace_doomed(path, NULL);
+    replace_path(path, NULL);
 }
 
 void cli_interrupt_defer(void) {

@@ -5,7 +5,7 @@
 #include "protocol/error.h"
 
 /* Has a signal remove this file first, with up to two others. The path must stay valid until it is
- * spared. */
+ * passed to cli_interrupt_keeps. */
 void cli_interrupt_removes(const char *path);
 void cli_interrupt_keeps(const char *path);
 

@@ -16,21 +16,11 @@ typedef struct {
     const akin_hits *all;
     size_t query, count;
     cli_id label;
-    const int64_t *ids;
-    const float *scores;
 } hit_list;
 
-static hit_list hits_of(const akin_hits *all, size_t query, cli_id label) {
-    return (hit_list){all,
-                      query,
-                      akin_hits_count(all, query),
-                      label,
-                      akin_hits_ids(all, query),
-                      akin_hits_scores(all, query)};
-}
-
-static cli_id id_of(hit_list hits, size_t i) {
-    return (cli_id){akin_hits_string_id(hits.all, hits.query, i), hits.ids ? hits.ids[i] : 0};
+static cli_id id_of(const akin_hits *hits, size_t query, size_t i) {
+    const int64_t *ids = akin_hits_ids(hits, query);
+    return (cli_id){akin_hits_string_id(hits, query, i), ids ? ids[i] : 0};
 }
 
 static void widen(int *columns, cli_id id) {
@@ -43,10 +33,9 @@ static void choose_columns(cli_results *results, const akin_hits *all, const cli
     results->query_columns = 7;
     results->id_columns = 10;
     for (size_t query = 0; query < akin_hits_queries(all); query++) {
-        hit_list hits = hits_of(all, query, queries[query]);
-        widen(&results->query_columns, hits.label);
-        for (size_t i = 0; i < akin_min(hits.count, 100); i++)
-            widen(&results->id_columns, id_of(hits, i));
+        widen(&results->query_columns, queries[query]);
+        for (size_t i = 0; i < akin_min(akin_hits_count(all, query), 100); i++)
+            widen(&results->id_columns, id_of(all, query, i));
     }
 }
 
@@ -106,8 +95,8 @@ static akin_status write_lines(cli_results *results, hit_list hits, akin_error *
         } else if (rank.integer > 1) {
             fputs_unlocked(", ", stream);
         }
-        cli_line_id(&line, "id", id_of(hits, i), results->id_columns);
-        cli_line_score(&line, hits.scores[i], score_columns(results));
+        cli_line_id(&line, "id", id_of(hits.all, hits.query, i), results->id_columns);
+        cli_line_score(&line, akin_hits_scores(hits.all, hits.query)[i], score_columns(results));
         const float *field_scores = akin_hits_field_scores(hits.all, hits.query, i);
         cli_line_field_scores(&line, field_scores ? results->fields : NULL, field_scores);
         if (results->grouped)
@@ -120,13 +109,14 @@ static akin_status write_lines(cli_results *results, hit_list hits, akin_error *
 }
 
 static akin_status keep_ids(cli_results *results, hit_list hits, akin_error *err) {
-    if (!hits.ids)
+    const int64_t *ids = akin_hits_ids(hits.all, hits.query);
+    if (!ids)
         return cli_results_check(results, true, false, err);
     if (!results->last_ids)
         results->last_ids = malloc(AKIN_MAX_K * sizeof *results->last_ids);
     if (!results->last_ids || results->last_hits + hits.count > AKIN_MAX_K)
         return akin_fail(err, AKIN_EXHAUSTED, "no memory for a query's hits");
-    memcpy(results->last_ids + results->last_hits, hits.ids, hits.count * sizeof *hits.ids);
+    memcpy(results->last_ids + results->last_hits, ids, hits.count * sizeof *ids);
     return AKIN_OK;
 }
 
@@ -200,7 +190,7 @@ static akin_status close_query(cli_results *results, akin_error *err) {
     return AKIN_OK;
 }
 
-void cli_results_make_way(cli_results *results) {
+void cli_results_hide_progress(cli_results *results) {
     if (results->output.stream == stdout && isatty(STDOUT_FILENO))
         cli_progress_clear(&results->progress);
 }
@@ -208,7 +198,7 @@ void cli_results_make_way(cli_results *results) {
 akin_status cli_results_write(cli_results *results, const akin_hits *hits, size_t first,
                               const cli_id *queries, akin_error *err) {
     FILE *stream = results->output.stream;
-    cli_results_make_way(results);
+    cli_results_hide_progress(results);
     if (results->queries == 0 && akin_hits_queries(hits)) {
         choose_columns(results, hits, queries);
         write_header(results);
@@ -216,7 +206,7 @@ akin_status cli_results_write(cli_results *results, const akin_hits *hits, size_
     for (size_t i = 0; i < akin_hits_queries(hits) && !ferror(stream); i++) {
         if (first + i == results->queries)
             AKIN_TRY(close_query(results, err));
-        hit_list own = hits_of(hits, i, queries[i]);
+        hit_list own = {hits, i, akin_hits_count(hits, i), queries[i]};
         AKIN_TRY((results->format < CLI_AS_IVECS ? write_lines : keep_ids)(results, own, err));
         results->queries = first + i + 1;
         results->is_open = true;

@@ -41,7 +41,7 @@ akin_status cli_results_finish(cli_results *results, akin_error *err);
 void cli_results_close(cli_results *results);
 
 /* Takes the progress bar away if results are about to go to the same terminal. */
-void cli_results_make_way(cli_results *results);
+void cli_results_hide_progress(cli_results *results);
 /* Writes the header of CSV, which a file has even without rows. `start` is its first columns. */
 void cli_results_csv_header(const cli_results *results, const char *start);
 void cli_results_write_pair(cli_results *results, cli_id a, cli_id b, float score,

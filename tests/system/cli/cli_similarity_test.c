@@ -88,6 +88,9 @@ TEST(every_row_of_the_drop_list_has_a_copy_that_stays, .on = ON_CPU) {
     RUN("printf '{\"id\": \"%s\", \"vector\": [1]}\\n' a @b ' c ' 007 | akin add named -");
     RUN("akin dedupe named --threshold 1 --drop-list | akin delete named @-");
     ASSERT_PRINTS("akin count named", "1\n");
+    /* A table cuts so long an id, but the list must not. */
+    RUN("printf '{\"id\": \"x%0900d\", \"vector\": [1]}\\n' 1 | akin add named -");
+    ASSERT_PRINTS("akin dedupe named --threshold 1 --drop-list | wc -c", "902\n");
     ASSERT_COMPLAINS("akin dedupe named --threshold 95", 0, "no pair of these can score above 1");
     ASSERT_COMPLAINS("akin dedupe line", 2, "--threshold");
     ASSERT_COMPLAINS("akin dedupe line --threshold 1 --clusters --drop-list", 2, "--drop-list");
