@@ -91,9 +91,7 @@ static void send_top_weights(hopfield_state *self) {
 static void selected(akin_job *job) {
     hopfield_state *self = AKIN_CONTAINER(job, hopfield_state, weights.scan.job.job);
     akin_matrix_scan *scan = &self->weights.scan;
-    if (job->error.status == AKIN_OK)
-        akin_matrix_scan_absorb(scan, &job->error);
-    if (!akin_read_request_continues(&self->read_request, &job->error))
+    if (!akin_read_request_continues(&self->read_request, akin_matrix_scan_absorb(scan)))
         return;
     akin_top_weights_add(&self->top_weights, &scan->block, self->logarithms);
     if (akin_matrix_scan_has_ended(scan))

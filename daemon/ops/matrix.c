@@ -9,12 +9,8 @@ typedef struct {
     akin_matrix_reply blocks;
 } matrix_state;
 
-static matrix_state *state_of(akin_read_request *read_request) {
-    return AKIN_CONTAINER(read_request, matrix_state, read_request);
-}
-
 static akin_status step(akin_read_request *read_request, akin_error *err) {
-    matrix_state *self = state_of(read_request);
+    matrix_state *self = read_request->request->state;
     if (!read_request->request->arguments.column_ids ||
         self->blocks.ids_sent == read_request->slot_list.list.count)
         return akin_send_block(&self->blocks, err);
@@ -23,11 +19,12 @@ static akin_status step(akin_read_request *read_request, akin_error *err) {
 }
 
 static void destroy(akin_read_request *read_request) {
-    akin_matrix_reply_destroy(&state_of(read_request)->blocks);
+    matrix_state *self = read_request->request->state;
+    akin_matrix_reply_destroy(&self->blocks);
 }
 
 static akin_status read_matrix(akin_read_request *read_request, akin_error *err) {
-    matrix_state *self = state_of(read_request);
+    matrix_state *self = read_request->request->state;
     akin_matrix_scan *scan = &self->blocks.scan;
     akin_matrix_job *job = &scan->job;
     akin_input queries;
@@ -47,7 +44,8 @@ static akin_status read_matrix(akin_read_request *read_request, akin_error *err)
 
 static akin_status begin_matrix(akin_read_request *read_request, akin_error *err) {
     (void)err;
-    akin_matrix_scan_over(&state_of(read_request)->blocks.scan, &read_request->slot_list);
+    matrix_state *self = read_request->request->state;
+    akin_matrix_scan_over(&self->blocks.scan, &read_request->slot_list);
     return AKIN_OK;
 }
 
@@ -55,11 +53,11 @@ const akin_handler akin_matrix_handler = AKIN_READ_HANDLER(
     matrix_state, .read = read_matrix, .begin = begin_matrix, .step = step, .destroy = destroy);
 
 static akin_status read_fuse(akin_read_request *read_request, akin_error *err) {
-    akin_matrix_reply *blocks = &state_of(read_request)->blocks;
+    matrix_state *self = read_request->request->state;
     akin_vectors inputs;
-    *blocks = (akin_matrix_reply){read_request, "vectors", .ends_reply = true};
+    self->blocks = (akin_matrix_reply){read_request, "vectors", .ends_reply = true};
     AKIN_TRY(akin_get_model_inputs(read_request->request, &inputs, err));
-    return akin_model_scan(read_request->snapshot, &inputs, &blocks->scan, err);
+    return akin_model_scan(read_request->snapshot, &inputs, &self->blocks.scan, err);
 }
 
 const akin_handler akin_fuse_handler = AKIN_READ_HANDLER(

@@ -90,8 +90,8 @@ static akin_status read_tensor(pairs_state *self, akin_error *err) {
         return AKIN_OK;
     AKIN_TRY(
         akin_request_reserve(read_request->request, 2 * self->count * sizeof(akin_row *), err));
-    return akin_lookup_add_tensor(&read_request->request->operands.lookup, &self->ids, self->rows,
-                                  err);
+    return akin_lookup_add_ids(&read_request->request->operands.lookup,
+                               akin_ids_of_tensor(&self->ids), true, self->rows, err);
 }
 
 static akin_status read_keys(akin_read_request *read_request, akin_error *err) {

@@ -10,10 +10,6 @@ typedef struct {
     akin_vector_source *source; /* NULL unless a chain makes the queries. */
 } search_state;
 
-static akin_hits_reply *hits_reply_of(akin_read_request *read_request) {
-    return AKIN_CONTAINER(read_request, akin_hits_reply, read_request);
-}
-
 static akin_status read_queries(akin_read_request *read_request, akin_queries *queries,
                                 akin_error *err) {
     akin_request *request = read_request->request;
@@ -41,17 +37,6 @@ static akin_status read_queries(akin_read_request *read_request, akin_queries *q
     return akin_spec_check_vectors(collection->name, &collection->spec, vectors, "queries", err);
 }
 
-static akin_status read_filters(akin_hits_reply *self, akin_error *err) {
-    const akin_operands *operands = &self->read_request.request->operands;
-    size_t count = self->params.queries.count;
-    self->params.own = operands->own;
-    if (!operands->own || operands->own_count == count)
-        return AKIN_OK;
-    return akin_fail(err, AKIN_INVALID,
-                     "\"filters\" has %zu items for %zu queries; give one for each, or nil",
-                     operands->own_count, count);
-}
-
 /* Reads the keys that search and graph share. */
 static akin_status read_options(akin_hits_reply *self, akin_error *err) {
     const akin_request *request = self->read_request.request;
@@ -64,10 +49,16 @@ static akin_status read_options(akin_hits_reply *self, akin_error *err) {
 }
 
 static akin_status read_search(akin_read_request *read_request, akin_error *err) {
-    akin_hits_reply *self = hits_reply_of(read_request);
+    akin_hits_reply *self = read_request->request->state;
     AKIN_TRY(read_options(self, err));
     AKIN_TRY(read_queries(read_request, &self->params.queries, err));
-    return read_filters(self, err);
+    const akin_operands *operands = &read_request->request->operands;
+    self->params.own = operands->own;
+    if (!operands->own || operands->own_count == self->params.queries.count)
+        return AKIN_OK;
+    return akin_fail(err, AKIN_INVALID,
+                     "\"filters\" has %zu items for %zu queries; give one for each, or nil",
+                     operands->own_count, self->params.queries.count);
 }
 
 static void queries_made(void *state, size_t rows, const akin_error *error) {
@@ -104,11 +95,11 @@ const akin_handler akin_search_handler =
 
 static akin_status read_graph(akin_read_request *read_request, akin_error *err) {
     read_request->slot_list.order = AKIN_BY_ORDINAL;
-    return read_options(hits_reply_of(read_request), err);
+    return read_options(read_request->request->state, err);
 }
 
 static akin_status begin_graph(akin_read_request *read_request, akin_error *err) {
-    akin_hits_reply *self = hits_reply_of(read_request);
+    akin_hits_reply *self = read_request->request->state;
     self->names_queries = self->params.in_background = true;
     self->params.queries.stored = read_request->slot_list.list;
     self->params.queries.count = read_request->slot_list.list.count;

@@ -19,8 +19,7 @@ typedef struct {
 static void fused(akin_job *job) {
     fusion *self = AKIN_CONTAINER(job, fusion, scan.job.job);
     const akin_matrix_block *block = &self->scan.block;
-    if (job->error.status == AKIN_OK &&
-        akin_matrix_scan_absorb(&self->scan, &job->error) == AKIN_OK &&
+    if (akin_matrix_scan_absorb(&self->scan)->status == AKIN_OK &&
         block->row + block->rows < self->scan.rows)
         self->source.make(&self->source); /* A long vector takes several jobs. */
     else

@@ -1,6 +1,5 @@
 #include "daemon/request/lookup.h"
 
-#include "daemon/request/ids.h"
 #include "daemon/store/write/change.h"
 
 #include <stdlib.h>
@@ -23,8 +22,8 @@ akin_status akin_unknown_id(const akin_collection *collection, const akin_datum 
                      akin_datum_quote(id).text);
 }
 
-static akin_status want(akin_lookup *lookup, akin_id_list ids, bool needed, akin_row_list *out,
-                        akin_error *err) {
+akin_status akin_lookup_add_ids(akin_lookup *lookup, akin_id_list ids, bool needed,
+                                akin_row_list *out, akin_error *err) {
     *out = (akin_row_list){calloc(ids.count + 1, sizeof(akin_row *)), ids.count};
     wanted_rows *wanted = out->rows ? malloc(sizeof *wanted) : NULL;
     if (!wanted)
@@ -39,12 +38,7 @@ akin_status akin_lookup_add(akin_lookup *lookup, const msgpack_object *list, con
                             bool needed, akin_row_list *out, akin_error *err) {
     akin_id_list ids;
     AKIN_TRY(akin_read_ids(list, key, 0, &ids, err));
-    return ids.given ? want(lookup, ids, needed, out, err) : AKIN_OK;
-}
-
-akin_status akin_lookup_add_tensor(akin_lookup *lookup, const akin_input *ids, akin_row_list *out,
-                                   akin_error *err) {
-    return want(lookup, akin_ids_of_tensor(ids), true, out, err);
+    return ids.given ? akin_lookup_add_ids(lookup, ids, needed, out, err) : AKIN_OK;
 }
 
 static void drop_first(akin_lookup *lookup) {

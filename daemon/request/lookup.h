@@ -2,8 +2,8 @@
  * up afterwards, in turns if they are long. */
 #pragma once
 
+#include "daemon/request/ids.h"
 #include "daemon/store/filter/selection.h"
-#include "protocol/reader.h"
 
 typedef struct akin_lookup {
     /* Set these three before it runs. */
@@ -22,9 +22,9 @@ typedef struct akin_lookup {
  * out->rows, after a failure too. */
 akin_status akin_lookup_add(akin_lookup *lookup, const msgpack_object *list, const char *key,
                             bool needed, akin_row_list *out, akin_error *err);
-/* The same for a tensor of integers, in the order of its values, all of which are needed. */
-akin_status akin_lookup_add_tensor(akin_lookup *lookup, const akin_input *ids, akin_row_list *out,
-                                   akin_error *err);
+/* The same for ids that have been read. */
+akin_status akin_lookup_add_ids(akin_lookup *lookup, akin_id_list ids, bool needed,
+                                akin_row_list *out, akin_error *err);
 
 /* What a request ends with once its requester has been withdrawn. */
 extern const akin_error akin_withdrawn;

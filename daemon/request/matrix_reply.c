@@ -19,9 +19,7 @@ static void send_scores(akin_matrix_reply *self, akin_matrix_block block) {
 
 static void scored(akin_job *job) {
     akin_matrix_reply *self = AKIN_CONTAINER(job, akin_matrix_reply, scan.job.job);
-    if (job->error.status == AKIN_OK)
-        akin_matrix_scan_absorb(&self->scan, &job->error);
-    if (akin_read_request_continues(self->read_request, &job->error))
+    if (akin_read_request_continues(self->read_request, akin_matrix_scan_absorb(&self->scan)))
         send_scores(self, self->scan.block);
 }
 

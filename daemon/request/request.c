@@ -44,6 +44,19 @@ akin_request *akin_request_new(akin_session *session, void *frame, size_t size, 
     return request;
 }
 
+void akin_operands_destroy(akin_operands *operands, akin_budget *budget) {
+    akin_lookup_destroy(&operands->lookup);
+    akin_criteria_destroy(&operands->criteria);
+    for (size_t i = 0; i < operands->own_count; i++)
+        akin_criteria_destroy(&operands->own[i]);
+    free(operands->own);
+    free(operands->named.rows);
+    free(operands->pick.keys);
+    akin_change_free(operands->deletion, budget);
+    akin_change_free(operands->rows, budget);
+    *operands = (akin_operands){0};
+}
+
 static akin_status free_contents(akin_task *job, akin_error *err) {
     (void)err;
     akin_request *request = AKIN_CONTAINER(job, akin_request, intake.task);
@@ -76,7 +89,7 @@ static void end_request(akin_request *request) {
     if (request->is_timed)
         LIST_REMOVE(request, timed);
     akin_account_release(&request->requester.account, request->requester.account.used);
-    session->reply_room -= request->reply_room;
+    session->reserved_reply -= request->reserved_reply;
     request->service->requests--;
     session->requests--;
     session->request_bytes -= request->frame_bytes;
@@ -127,7 +140,7 @@ void akin_reply_begin(const akin_request *request, akin_writer *reply) {
 /* A little more than was reserved is allowed, so that keys and headers need no estimate. */
 akin_status akin_reply_reserve(akin_request *request, akin_writer *reply, akin_error *err) {
     enum { SLACK = 4096 };
-    if (reply->size <= request->reply_room + SLACK)
+    if (reply->size <= request->reserved_reply + SLACK)
         return AKIN_OK;
     akin_status status = akin_request_reserve_reply(request, reply->size, err);
     if (status != AKIN_OK)
@@ -187,10 +200,10 @@ void akin_reply_error(akin_request *request, const akin_error *error) {
 }
 
 akin_status akin_request_reserve_reply(akin_request *request, size_t bytes, akin_error *err) {
-    size_t more = bytes - akin_min(bytes, request->reply_room);
+    size_t more = bytes - akin_min(bytes, request->reserved_reply);
     AKIN_TRY(akin_request_reserve(request, more, err));
-    request->reply_room += more;
-    request->session->reply_room += more;
+    request->reserved_reply += more;
+    request->session->reserved_reply += more;
     return AKIN_OK;
 }
 

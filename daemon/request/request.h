@@ -79,7 +79,7 @@ struct akin_request {
     bool is_large;    /* Workers parse, prepare and free a large request. */
     bool runs_module; /* It runs an operator's module, which may be what brings the GPU down. */
     void *frame;
-    size_t frame_bytes, promised_bytes, reply_room;
+    size_t frame_bytes, promised_bytes, reserved_reply;
     msgpack_unpacked parsed;
     size_t held_count;
     /* The shared buffers of its tensors, held until it ends. */

@@ -59,7 +59,7 @@ struct akin_session {
     size_t requests, request_bytes; /* Their number, and the size of their frames. */
     size_t jobs;                    /* How many of its jobs are in the engine. */
     akin_account memory;            /* Its part of the service's request_memory. */
-    size_t reply_room;              /* How much of that is for replies, made or not. */
+    size_t reserved_reply;          /* How much of that is for replies, made or not. */
     size_t promised_bytes;          /* The size of replies that jobs are still making. */
     struct {
         akin_request *first, *last;

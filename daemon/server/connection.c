@@ -46,7 +46,7 @@ static bool is_congested(const akin_session *session) {
 }
 
 static void count_memory(akin_connection *self) {
-    size_t unread = self->outbox.bytes - akin_min(self->outbox.bytes, self->session.reply_room);
+    size_t unread = self->outbox.bytes - akin_min(self->outbox.bytes, self->session.reserved_reply);
     size_t memory = akin_inbox_bytes(&self->inbox) + self->next_frame.size + unread;
     if (memory > self->memory)
         akin_account_add(&self->session.memory, memory - self->memory);

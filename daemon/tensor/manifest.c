@@ -163,55 +163,33 @@ static akin_status read_block(akin_manifest *self, char *value, akin_error *err)
     return AKIN_OK;
 }
 
-static akin_status read_either(const char *value, const char *no, const char *yes, bool *out,
-                               akin_error *err) {
-    *out = strcmp(value, yes) == 0;
-    return *out || strcmp(value, no) == 0
-               ? AKIN_OK
-               : akin_fail(err, AKIN_INVALID, "\"%s\" must be %s or %s", value, no, yes);
-}
-
-static akin_status read_limit(akin_manifest *self, char *value, akin_error *err) {
-    return read_either(value, "memory", "compute", &self->def.is_compute_bound, err);
-}
-
-static akin_status read_tensor_cores(akin_manifest *self, char *value, akin_error *err) {
-    return read_either(value, "false", "true", &self->def.uses_tensor_cores, err);
-}
-
-static akin_status read_specialised(akin_manifest *self, char *value, akin_error *err) {
-    return split(value, AKIN_MOST_ITEMS, &self->specialised, err);
-}
-
-static akin_status read_example(akin_manifest *self, char *value, akin_error *err) {
-    return split(value, AKIN_MOST_ITEMS, &self->example, err);
-}
-
-#define TEXT(member) .text = offsetof(akin_manifest, member)
+#define AT(member) .at = offsetof(akin_manifest, member)
 
 static const struct {
     const char *key;
     akin_status (*read)(akin_manifest *self, char *value, akin_error *err);
-    size_t text; /* Where the value goes, if there is no `read` function. */
+    size_t at;            /* Where the value goes, if there is no `read` function. It is text, */
+    bool is_list;         /* or a list, */
+    const char *no, *yes; /* or a switch that has these words. */
     bool is_required, repeats;
 } keys[] = {
-    {"summary", TEXT(def.summary)},
-    {"code", TEXT(code), .is_required = true},
-    {"entry", TEXT(entry)},
+    {"summary", AT(def.summary)},
+    {"code", AT(code), .is_required = true},
+    {"entry", AT(entry)},
     {"types", .read = read_types},
     {"input", read_input, .repeats = true},
     {"output", read_output, .is_required = true},
     {"param", read_param, .repeats = true},
     {"require", read_requirement, .repeats = true},
     {"arguments", read_arguments, .is_required = true, .repeats = true},
-    {"threads", TEXT(threads)},
-    {"blocks", TEXT(blocks)},
+    {"threads", AT(threads)},
+    {"blocks", AT(blocks)},
     {"block", .read = read_block},
-    {"shared", TEXT(shared)},
-    {"limit", .read = read_limit},
-    {"tensor_cores", .read = read_tensor_cores},
-    {"specialise", .read = read_specialised},
-    {"example", read_example, .is_required = true},
+    {"shared", AT(shared)},
+    {"limit", AT(def.is_compute_bound), .no = "memory", .yes = "compute"},
+    {"tensor_cores", AT(def.uses_tensor_cores), .no = "false", .yes = "true"},
+    {"specialise", AT(specialised), .is_list = true},
+    {"example", AT(example), .is_list = true, .is_required = true},
 };
 
 static akin_status take(void *context, const char *key, const char *value, akin_error *err) {
@@ -231,7 +209,16 @@ static akin_status take(void *context, const char *key, const char *value, akin_
     akin_text_defuse(kept);
     if (keys[i].read)
         return keys[i].read(self, kept, err);
-    memcpy((char *)self + keys[i].text, &kept, sizeof kept);
+    void *member = (char *)self + keys[i].at;
+    if (keys[i].is_list)
+        return split(kept, AKIN_MOST_ITEMS, member, err);
+    if (!keys[i].yes)
+        *(const char **)member = kept;
+    else if (strcmp(kept, keys[i].yes) == 0)
+        *(bool *)member = true;
+    else if (strcmp(kept, keys[i].no) != 0)
+        return akin_fail(err, AKIN_INVALID, "\"%s\" must be %s or %s", kept, keys[i].no,
+                         keys[i].yes);
     return AKIN_OK;
 }
 

@@ -11,6 +11,8 @@
 #include <stdio.h>
 #include <stdlib.h>
 
+enum { MOST_MODULES = 256 };
+
 static void fill_in_environment(akin_tensor_environment *environment) {
     const char *system = getenv("CACHE_DIRECTORY");
     char *cache = environment->settings.cache;
@@ -131,7 +133,7 @@ static void restore_tuning(const akin_registry *self, akin_registered *kernel) {
 
 static akin_status fill(akin_registry *self, struct dirent **files, int found, bool loads_disabled,
                         const akin_error *unreadable, akin_error *err) {
-    size_t builtins = 0, modules = akin_min(found < 0 ? 0 : (size_t)found, AKIN_MOST_MODULES);
+    size_t builtins = 0, modules = akin_min(found < 0 ? 0 : (size_t)found, MOST_MODULES);
     while (akin_builtin_kernels[builtins])
         builtins++;
     self->kernels = calloc(builtins + AKIN_KERNEL_COUNT + modules, sizeof *self->kernels);
@@ -169,10 +171,9 @@ akin_status akin_registry_new(const akin_kernel_settings *settings, const char *
     int found = settings->folder[0] ? scandir(settings->folder, &files, is_manifest, alphasort) : 0;
     if (found < 0)
         akin_error_set(&unreadable, AKIN_NOT_FOUND, "cannot read kernels.folder: %m");
-    if (found > AKIN_MOST_MODULES)
+    if (found > MOST_MODULES)
         akin_error_set(&unreadable, AKIN_LIMIT,
-                       "it has %d manifests, but only the first %d are read", found,
-                       AKIN_MOST_MODULES);
+                       "it has %d manifests, but only the first %d are read", found, MOST_MODULES);
     akin_status status = fill(self, files, found, loads_disabled, &unreadable, err);
     while (found > 0)
         free(files[--found]);

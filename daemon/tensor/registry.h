@@ -6,8 +6,6 @@
 #include "daemon/tensor/module.h"
 #include "daemon/util/workers.h"
 
-enum { AKIN_MOST_MODULES = 256 };
-
 typedef struct {
     const akin_kernel_def *def;
     akin_kernel_module *module; /* NULL for a built-in kernel. */

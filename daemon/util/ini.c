@@ -13,14 +13,9 @@ typedef struct {
     akin_ini_fn *take;
     void *context;
     FILE *file;
-    int line, failed_line;
-    akin_error error;
+    int line;
+    akin_error error; /* No line is read after a failure. */
 } loading;
-
-static void note_failure(loading *load, akin_status status) {
-    if (status != AKIN_OK && !load->failed_line)
-        load->failed_line = load->line;
-}
 
 static bool has_text_after_cr(const char *line) {
     const char *cr = strchr(line, '\r');
@@ -33,24 +28,23 @@ static char *next_line(char *out, int capacity, void *context) {
     loading *load = context;
     char *line = NULL;
     size_t allocated = 0;
-    ssize_t length = load->failed_line ? -1 : getline(&line, &allocated, load->file);
+    ssize_t length = load->error.status ? -1 : getline(&line, &allocated, load->file);
     if (length >= 0) {
         load->line++;
         const char *start = line + (strncmp(line, BYTE_ORDER_MARK, 3) == 0 ? 3 : 0);
         start += strspn(start, " \t");
         if (strlen(line) != (size_t)length)
-            note_failure(load, akin_fail(&load->error, AKIN_INVALID,
-                                         "it holds NUL bytes; save the file as UTF-8"));
+            akin_error_set(&load->error, AKIN_INVALID,
+                           "it holds NUL bytes; save the file as UTF-8");
         else if (has_text_after_cr(start))
-            note_failure(load,
-                         akin_fail(&load->error, AKIN_INVALID,
-                                   "its lines end in CR alone; save the file with LF or CRLF"));
+            akin_error_set(&load->error, AKIN_INVALID,
+                           "its lines end in CR alone; save the file with LF or CRLF");
         else if (snprintf(out, (size_t)capacity, "%s", start) >= capacity && !strchr("#;", *start))
-            note_failure(load, akin_fail(&load->error, AKIN_INVALID,
-                                         "a line may have at most %d bytes", capacity - 2));
+            akin_error_set(&load->error, AKIN_INVALID, "a line may have at most %d bytes",
+                           capacity - 2);
     }
     free(line);
-    return length < 0 || load->failed_line ? NULL : out;
+    return length < 0 || load->error.status ? NULL : out;
 }
 
 static int on_setting(void *context, const char *section, const char *name, const char *value) {
@@ -65,7 +59,7 @@ static int on_setting(void *context, const char *section, const char *name, cons
         length--;
     bool quoted = length >= 2 && strchr("\"'", value[0]) && value[length - 1] == value[0];
     snprintf(text, sizeof text, "%.*s", (int)length - 2 * quoted, value + quoted);
-    note_failure(load, load->take(load->context, key, text, &load->error));
+    load->error.status = load->take(load->context, key, text, &load->error);
     return 1;
 }
 
@@ -84,8 +78,7 @@ akin_status akin_ini_read(const char *path, const char *what, akin_ini_fn *take,
         return akin_fail(err, AKIN_INVALID,
                          "%s, line %d: expected [section], key = value or a # comment", path,
                          broken_line);
-    if (load.failed_line)
-        return akin_fail(err, AKIN_INVALID, "%s, line %d: %s", path, load.failed_line,
-                         load.error.message);
+    if (load.error.status)
+        return akin_fail(err, AKIN_INVALID, "%s, line %d: %s", path, load.line, load.error.message);
     return AKIN_OK;
 }

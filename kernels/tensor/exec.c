@@ -46,8 +46,8 @@ static void run_task(const void *context, size_t task) {
     s->range(s->base, s->args, first, akin_min(first + s->step, s->end));
 }
 
-akin_status akin_exec_spread(akin_exec *exec, akin_range_fn *range, const void *args, size_t count,
-                             size_t work, akin_error *err) {
+akin_status akin_exec_parallel(akin_exec *exec, akin_range_fn *range, const void *args,
+                               size_t count, size_t work, akin_error *err) {
     work = akin_max(work, 1);
     size_t step = akin_ceil_div(TASK_WORK, work);
     size_t at_once = akin_max(exec->slice / work, exec->threads);
@@ -63,7 +63,7 @@ akin_status akin_exec_spread(akin_exec *exec, akin_range_fn *range, const void *
 akin_status akin_exec_each(akin_exec *exec, const akin_each *each, const void *args, size_t count,
                            size_t work, akin_error *err) {
     if (!exec->is_gpu)
-        return akin_exec_spread(exec, each->range, args, count, work, err);
+        return akin_exec_parallel(exec, each->range, args, count, work, err);
     if (work > AKIN_MOST_WORK_FOR_ONE)
         return akin_fail(err, AKIN_LIMIT,
                          "each value of the result is made of %zu others, but the limit is %zu "

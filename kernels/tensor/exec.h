@@ -98,8 +98,8 @@ akin_status akin_exec_pace_module(akin_exec *exec, size_t work, akin_error *err)
 
 /* On a CPU: runs `range` over the numbers below `count`, each of which takes so much work. */
 typedef void akin_range_fn(char *base, const void *args, size_t first, size_t end);
-akin_status akin_exec_spread(akin_exec *exec, akin_range_fn *range, const void *args, size_t count,
-                             size_t work, akin_error *err);
+akin_status akin_exec_parallel(akin_exec *exec, akin_range_fn *range, const void *args,
+                               size_t count, size_t work, akin_error *err);
 
 /* A kernel that AKIN_EACH has defined, which runs on either kind of execution context. */
 typedef struct {

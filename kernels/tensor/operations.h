@@ -77,9 +77,3 @@ AKIN_INLINE akin_taps akin_window_taps(const akin_window_walk *walk, int axis, s
                       end < walk->size[axis] ? end : walk->size[axis]};
     return taps;
 }
-
-/* The most taps of a window that fall on the plane. */
-AKIN_INLINE size_t akin_window_work(const akin_window_walk *walk) {
-    return (size_t)((walk->size[0] < walk->in[0] ? walk->size[0] : walk->in[0]) *
-                    (walk->size[1] < walk->in[1] ? walk->size[1] : walk->in[1]));
-}

@@ -52,6 +52,6 @@ static void multiply_tiles(char *base, const void *untyped, size_t first, size_t
 akin_status akin_cblas_gemm(akin_exec *exec, const akin_gemm_args *args, akin_error *err) {
     size_t tiles = akin_ceil_div(args->m, TILE_ROWS) * akin_ceil_div(args->n, TILE_COLUMNS);
     size_t products = akin_min(args->m, TILE_ROWS) * akin_min(args->n, TILE_COLUMNS) * args->k;
-    return akin_exec_spread(exec, multiply_tiles, args, args->batch * tiles,
-                            args->k + products / PRODUCTS_FOR_A_VALUE, err);
+    return akin_exec_parallel(exec, multiply_tiles, args, args->batch * tiles,
+                              args->k + products / PRODUCTS_FOR_A_VALUE, err);
 }

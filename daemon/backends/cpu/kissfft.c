@@ -37,6 +37,6 @@ akin_status akin_kissfft_transform(akin_exec *exec, const akin_fft_args *args, a
         t.tables = kiss.kiss_fft_alloc((int)args->length, args->is_inverse, exec->work, &room);
     if (!t.tables)
         return AKIN_UNSUPPORTED;
-    return akin_exec_spread(exec, transform_range, &t, args->batch, WORK_FOR_A_VALUE * args->length,
-                            err);
+    return akin_exec_parallel(exec, transform_range, &t, args->batch,
+                              WORK_FOR_A_VALUE * args->length, err);
 }

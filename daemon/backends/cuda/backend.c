@@ -6,7 +6,7 @@
 #include "daemon/backends/cuda/pool.h"
 #include "daemon/backends/cuda/runner.h"
 #include "daemon/backends/cuda/sensors.h"
-#include "daemon/backends/cuda/tensor/exec.h"
+#include "daemon/backends/cuda/tensor/state.h"
 #include "daemon/backends/cuda/tensor/toolchain.h"
 #include "daemon/util/host.h"
 #include "daemon/util/log.h"

@@ -34,17 +34,18 @@ akin_status akin_matrix_scan_prepare(akin_matrix_scan *scan, size_t most_scores,
     return job->facts ? AKIN_OK : akin_fail(err, AKIN_EXHAUSTED, "no memory to check queries");
 }
 
-akin_status akin_matrix_scan_absorb(akin_matrix_scan *scan, akin_error *err) {
+const akin_error *akin_matrix_scan_absorb(akin_matrix_scan *scan) {
     const akin_matrix_job *job = &scan->job;
+    akin_error *outcome = &scan->job.job.error;
     scan->block = start_of_next(scan);
     scan->block.queries = job->answered;
     scan->block.rows = job->rows;
-    for (size_t i = 0; i < job->answered; i++)
+    for (size_t i = 0; outcome->status == AKIN_OK && i < job->answered; i++)
         if (job->facts[i].validation != AKIN_VALID)
-            return akin_dense_fail(&job->queries, i, job->facts[i].validation,
-                                   &job->table->layouts[job->first_field], scan->noun,
-                                   scan->first_number + scan->block.query + i, err);
-    return AKIN_OK;
+            akin_dense_fail(&job->queries, i, job->facts[i].validation,
+                            &job->table->layouts[job->first_field], scan->noun,
+                            scan->first_number + scan->block.query + i, outcome);
+    return outcome;
 }
 
 void akin_matrix_scan_destroy(akin_matrix_scan *scan) {

@@ -32,6 +32,7 @@ bool akin_matrix_scan_has_ended(const akin_matrix_scan *scan);
 /* Sets up the next job, all but its output, which must hold job.queries.rows * job.rows scores. */
 akin_status akin_matrix_scan_prepare(akin_matrix_scan *scan, size_t most_scores,
                                      const akin_backend *backend, akin_error *err);
-/* Moves past the block of a job that has succeeded. Fails if one of its queries was invalid. */
-akin_status akin_matrix_scan_absorb(akin_matrix_scan *scan, akin_error *err);
+/* Moves past the block of a job that has ended, and returns the job's outcome. An invalid query
+ * makes that a failure. */
+const akin_error *akin_matrix_scan_absorb(akin_matrix_scan *scan);
 void akin_matrix_scan_destroy(akin_matrix_scan *scan);

@@ -96,15 +96,11 @@ typedef struct {
 
 static const scale seconds = {4, 25, 1e6}, pass_sizes = {0, 10, 1}, row_counts = {3, 24, 1};
 
-static uint64_t count_between(const akin_histogram *histogram, size_t first, size_t end) {
+static uint64_t count_of(const akin_histogram *histogram) {
     uint64_t count = 0;
-    for (size_t i = first; i < end; i++)
+    for (size_t i = 0; i < AKIN_HISTOGRAM_BUCKETS; i++)
         count += histogram->counts[i];
     return count;
-}
-
-static uint64_t count_of(const akin_histogram *histogram) {
-    return count_between(histogram, 0, AKIN_HISTOGRAM_BUCKETS);
 }
 
 static void put_histogram(akin_writer *reply, const char *key, const akin_histogram *histogram,
@@ -115,13 +111,11 @@ static void put_histogram(akin_writer *reply, const char *key, const akin_histog
         akin_put_float(reply, NULL, (double)((uint64_t)1 << i) / s.units_in_one);
     akin_close_container(reply);
     akin_open_array(reply, "counts");
-    uint64_t total = 0;
-    for (size_t i = s.first; i <= s.last + 1; i++) {
-        uint64_t count = count_between(histogram, i == s.first ? 0 : i,
-                                       i > s.last ? AKIN_HISTOGRAM_BUCKETS : i + 1);
-        akin_put_uint(reply, NULL, count);
-        total += count;
-    }
+    uint64_t counts[AKIN_HISTOGRAM_BUCKETS + 1] = {0}, total = 0;
+    for (size_t i = 0; i < AKIN_HISTOGRAM_BUCKETS; i++)
+        counts[akin_min(akin_max(i, s.first), s.last + 1)] += histogram->counts[i];
+    for (size_t i = s.first; i <= s.last + 1; total += counts[i++])
+        akin_put_uint(reply, NULL, counts[i]);
     akin_close_container(reply);
     akin_put_uint(reply, "count", total);
     akin_put_float(reply, "sum", (double)histogram->sum / s.units_in_one);

@@ -3,6 +3,8 @@
 #include "kernels/tensor/routines/routines.h"
 #include "protocol/common.h"
 
+#include <string.h>
+
 enum { BACKWARD, ORTHO, FORWARD };
 
 static size_t gpu_work_bytes(const akin_fft_args *args) {
@@ -30,7 +32,8 @@ static akin_var scale(akin_program *program, akin_var x, double factor) {
     return x;
 }
 
-static akin_status plan(const akin_call *call, bool is_inverse, akin_var *out, akin_error *err) {
+static akin_status plan(const akin_call *call, akin_var *out, akin_error *err) {
+    bool is_inverse = strcmp(call->def->name, "ifft") == 0;
     akin_program *program = call->program;
     akin_var x = call->inputs[0];
     akin_type type = x.type;
@@ -58,14 +61,6 @@ static akin_status plan(const akin_call *call, bool is_inverse, akin_var *out, a
     return AKIN_OK;
 }
 
-static akin_status plan_fft(const akin_call *call, akin_var *out, akin_error *err) {
-    return plan(call, false, out, err);
-}
-
-static akin_status plan_ifft(const akin_call *call, akin_var *out, akin_error *err) {
-    return plan(call, true, out, err);
-}
-
 #define DEFINE(name, summary)                                                  \
     const akin_kernel_def akin_def_##name = {                                  \
         #name,                                                                 \
@@ -75,7 +70,7 @@ static akin_status plan_ifft(const akin_call *call, akin_var *out, akin_error *e
         {{"axis", AKIN_PARAM_INTEGER, "-1"},                                   \
          {"norm", AKIN_PARAM_CHOICE, "backward", "backward, ortho, forward"}}, \
         AKIN_REAL_TYPES | AKIN_TYPE_BIT(AKIN_C64) | AKIN_TYPE_BIT(AKIN_C128),  \
-        plan_##name,                                                           \
+        plan,                                                                  \
         .vendor = AKIN_VENDOR_FFT,                                             \
         .cuda = {.with = "cuFFT"},                                             \
         .cpu = {"KISS FFT; akin's own for f64, and awkward lengths", "akin's own, slower"}}

@@ -42,6 +42,7 @@ AKIN_EACH(mend_lowest_maxima, akin_pool_args) {
 
 #include "kernels/tensor/builtin/window.h"
 #include "kernels/tensor/routines/routines.h"
+#include "protocol/common.h"
 
 static akin_status run(akin_exec *exec, const void *untyped, akin_error *err) {
     const akin_pool_args *args = untyped;
@@ -53,7 +54,10 @@ static akin_status run(akin_exec *exec, const void *untyped, akin_error *err) {
             return status;
         rest = status == AKIN_OK ? &mend_lowest_maxima : rest;
     }
-    return akin_exec_each(exec, rest, args, count, akin_window_work(&args->walk), err);
+    const akin_window_walk *walk = &args->walk;
+    size_t taps = akin_min((size_t)walk->size[0], (size_t)walk->in[0]) *
+                  akin_min((size_t)walk->size[1], (size_t)walk->in[1]);
+    return akin_exec_each(exec, rest, args, count, taps, err);
 }
 
 static akin_status plan(const akin_call *call, akin_pool_args args, akin_var *out,

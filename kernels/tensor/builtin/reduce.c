@@ -2,8 +2,11 @@
 #include "kernels/tensor/kernel.h"
 #include "kernels/tensor/routines/routines.h"
 
-static akin_status reduce(const akin_call *call, akin_folding folding, bool averages, akin_var *out,
+static akin_status reduce(const akin_call *call, akin_fold_op op, bool averages, akin_var *out,
                           akin_error *err) {
+    akin_folding folding = akin_plain_folding(op);
+    if (op == AKIN_FOLD_SQUARES) /* The norm, whose parameter may choose another fold. */
+        AKIN_TRY(akin_norm_folding(akin_call_number(call, "p"), &folding, err));
     akin_var x;
     akin_type result;
     AKIN_TRY(akin_call_reals(call, &x, &result, err));
@@ -27,29 +30,10 @@ static akin_status reduce(const akin_call *call, akin_folding folding, bool aver
     return AKIN_OK;
 }
 
-static akin_status plan_sum(const akin_call *call, akin_var *out, akin_error *err) {
-    return reduce(call, akin_plain_folding(AKIN_FOLD_SUM), false, out, err);
-}
-
-static akin_status plan_mean(const akin_call *call, akin_var *out, akin_error *err) {
-    return reduce(call, akin_plain_folding(AKIN_FOLD_SUM), true, out, err);
-}
-
-static akin_status plan_min(const akin_call *call, akin_var *out, akin_error *err) {
-    return reduce(call, akin_plain_folding(AKIN_FOLD_MIN), false, out, err);
-}
-
-static akin_status plan_max(const akin_call *call, akin_var *out, akin_error *err) {
-    return reduce(call, akin_plain_folding(AKIN_FOLD_MAX), false, out, err);
-}
-
-static akin_status plan_norm(const akin_call *call, akin_var *out, akin_error *err) {
-    akin_folding folding;
-    AKIN_TRY(akin_norm_folding(akin_call_number(call, "p"), &folding, err));
-    return reduce(call, folding, false, out, err);
-}
-
-#define DEFINE(name, summary, ...)                                                            \
+#define DEFINE(name, op, averages, summary, ...)                                              \
+    static akin_status plan_##name(const akin_call *call, akin_var *out, akin_error *err) {   \
+        return reduce(call, AKIN_FOLD_##op, averages, out, err);                              \
+    }                                                                                         \
     const akin_kernel_def akin_def_##name = {                                                 \
         #name,                                                                                \
         summary " along an axis, or of all values",                                           \
@@ -61,8 +45,8 @@ static akin_status plan_norm(const akin_call *call, akin_var *out, akin_error *e
         .block = AKIN_FOLD_BLOCK,                                                             \
         .shared_bytes = AKIN_FOLD_SHARED_BYTES}
 
-DEFINE(sum, "The sum", {0});
-DEFINE(mean, "The mean", {0});
-DEFINE(min, "The least", {0});
-DEFINE(max, "The greatest", {0});
-DEFINE(norm, "The vector norm", {"p", AKIN_PARAM_NUMBER, "2"});
+DEFINE(sum, SUM, false, "The sum", {0});
+DEFINE(mean, SUM, true, "The mean", {0});
+DEFINE(min, MIN, false, "The least", {0});
+DEFINE(max, MAX, false, "The greatest", {0});
+DEFINE(norm, SQUARES, false, "The vector norm", {"p", AKIN_PARAM_NUMBER, "2"});

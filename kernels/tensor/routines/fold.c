@@ -58,8 +58,8 @@ static akin_status run(akin_exec *exec, const void *untyped, akin_error *err) {
     const akin_fold_args *args = untyped;
     size_t outputs = (size_t)args->outer * args->parts * args->inner;
     if (!exec->is_gpu)
-        return akin_exec_spread(exec, fold_range, args, outputs,
-                                args->part_length / akin_min(args->inner, CPU_COLUMNS / 4), err);
+        return akin_exec_parallel(exec, fold_range, args, outputs,
+                                  args->part_length / akin_min(args->inner, CPU_COLUMNS / 4), err);
     akin_fold_args whole = *args;
     whole.outer *= args->parts;
     AKIN_TRY(akin_exec_pace(exec, outputs * args->part_length, err));

@@ -43,21 +43,21 @@ static akin_status launch_for_size(akin_exec *exec, const char *family, size_t s
 static akin_status run_gather(akin_exec *exec, const void *untyped, akin_error *err) {
     const akin_gather_args *args = untyped;
     if (!exec->is_gpu)
-        return akin_exec_spread(exec, gather_range, args, args->count, 2, err);
+        return akin_exec_parallel(exec, gather_range, args, args->count, 2, err);
     AKIN_TRY(akin_exec_pace(exec, (size_t)4 * args->count, err));
     return launch_for_size(exec, "gather", args->size, args,
                            akin_ceil_div(args->count, AKIN_GATHERED), 0, err);
 }
 
-static size_t squares_of(const akin_turn_args *args) {
+static size_t squares_of(const akin_transpose_args *args) {
     size_t squares = 1;
     for (size_t axis = 0; axis < args->walk.rank; axis++)
         squares *= args->walk.sizes[axis];
     return squares;
 }
 
-static void turn_range(char *base, const void *untyped, size_t first, size_t end) {
-    const akin_turn_args *args = untyped;
+static void transpose_range(char *base, const void *untyped, size_t first, size_t end) {
+    const akin_transpose_args *args = untyped;
     size_t size = args->size, side = AKIN_SQUARE_SIDE(size), across = args->walk.sizes[0];
     for (size_t square = first; square < end; square++) {
         akin_sources corner = akin_walk_find(&args->walk, (uint32_t)square);
@@ -71,11 +71,11 @@ static void turn_range(char *base, const void *untyped, size_t first, size_t end
     }
 }
 
-static akin_status run_turn(akin_exec *exec, const void *untyped, akin_error *err) {
-    const akin_turn_args *args = untyped;
+static akin_status run_transpose(akin_exec *exec, const void *untyped, akin_error *err) {
+    const akin_transpose_args *args = untyped;
     size_t side = AKIN_SQUARE_SIDE(args->size), squares = squares_of(args);
     if (!exec->is_gpu)
-        return akin_exec_spread(exec, turn_range, args, squares, side * side, err);
+        return akin_exec_parallel(exec, transpose_range, args, squares, side * side, err);
     AKIN_TRY(akin_exec_pace(exec, 2 * squares * side * side, err));
     return launch_for_size(exec, "turn", args->size, args, squares * AKIN_SQUARE_BLOCK,
                            AKIN_SQUARE_BLOCK, err);
@@ -110,14 +110,14 @@ static size_t find_transposed_axis(const akin_walk *walk) {
     return 0;
 }
 
-static akin_turn_args turn_of(const akin_gather_args *plain, size_t turned) {
+static akin_transpose_args transpose_of(const akin_gather_args *plain, size_t dense_axis) {
     const akin_walk *walk = &plain->walk;
     uint32_t side = AKIN_SQUARE_SIDE(plain->size), out_stride = walk->sizes[0];
-    akin_turn_args args = {plain->size,         walk->sizes[turned], walk->sizes[0],
-                           walk->strides[0][0], .walk.rank = 2,      .x = plain->x,
-                           .out = plain->out};
+    akin_transpose_args args = {plain->size,         walk->sizes[dense_axis], walk->sizes[0],
+                                walk->strides[0][0], .walk.rank = 2,          .x = plain->x,
+                                .out = plain->out};
     for (size_t axis = 1; axis < walk->rank; out_stride *= walk->sizes[axis++]) {
-        if (axis == turned) {
+        if (axis == dense_axis) {
             args.out_pitch = out_stride;
             continue;
         }
@@ -137,10 +137,10 @@ static akin_var gather(akin_program *program, akin_var x, akin_shape shape, akin
     akin_var out = akin_program_var(program, x.type, shape);
     akin_gather_args args = {(uint32_t)akin_type_size(x.type), (uint32_t)akin_var_values(&out),
                              walk, x.at, out.at};
-    size_t turned = find_transposed_axis(&walk);
-    if (turned) {
-        akin_turn_args turn = turn_of(&args, turned);
-        AKIN_EMIT(program, &out, run_turn, turn);
+    size_t dense_axis = find_transposed_axis(&walk);
+    if (dense_axis) {
+        akin_transpose_args squares = transpose_of(&args, dense_axis);
+        AKIN_EMIT(program, &out, run_transpose, squares);
     } else {
         widen(&args);
         AKIN_EMIT(program, &out, run_gather, args);

@@ -43,7 +43,7 @@ static void map_range(char *base, const void *untyped, size_t first, size_t end)
 static akin_status run(akin_exec *exec, const void *untyped, akin_error *err) {
     const akin_map_args *args = untyped;
     if (!exec->is_gpu)
-        return akin_exec_spread(exec, map_range, args, args->count, 2, err);
+        return akin_exec_parallel(exec, map_range, args, args->count, 2, err);
     size_t size = args->is_wide ? sizeof(double) : sizeof(float);
     AKIN_TRY(akin_exec_pace(exec, 3 * (size_t)args->count, err));
     return exec->ops->launch(exec, args->is_wide ? "map_f64" : "map_f32", args, 0,

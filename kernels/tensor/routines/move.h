@@ -27,7 +27,7 @@ typedef struct {
     uint32_t x_pitch, out_pitch;
     akin_walk walk;
     size_t x, out;
-} akin_turn_args;
+} akin_transpose_args;
 
 typedef struct {
     akin_type from, to;

@@ -37,8 +37,8 @@ static void rescale_range(char *base, const void *untyped, size_t first, size_t 
 static akin_status run(akin_exec *exec, const void *untyped, akin_error *err) {
     const akin_rescale_args *args = untyped;
     if (!exec->is_gpu)
-        return akin_exec_spread(exec, rescale_range, args, args->rows, (size_t)4 * args->length,
-                                err);
+        return akin_exec_parallel(exec, rescale_range, args, args->rows, (size_t)4 * args->length,
+                                  err);
     size_t bytes = args->length * (args->is_wide ? sizeof(double) : sizeof(float));
     char entry[48];
     snprintf(entry, sizeof entry, "rescale_%s_%s_%s", args->is_softmax ? "softmax" : "normalize",

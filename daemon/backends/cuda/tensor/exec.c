@@ -1,7 +1,5 @@
-#include "daemon/backends/cuda/tensor/exec.h"
-
 #include "daemon/backends/cuda/pinning.h"
-#include "daemon/backends/cuda/tensor/replays.h"
+#include "daemon/backends/cuda/tensor/state.h"
 #include "daemon/backends/cuda/tensor/toolchain.h"
 #include "daemon/backends/cuda/tensor/vendors.h"
 

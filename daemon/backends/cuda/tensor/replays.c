@@ -1,8 +1,8 @@
 /* A graph holds a chain's kernels and not its copies, so it serves any request with the same
  * fingerprint for as long as the workspace stays. A chain that pauses is long, and has nothing to
  * gain. */
-#include "daemon/backends/cuda/tensor/replays.h"
 #include "daemon/backends/cuda/graphs.h"
+#include "daemon/backends/cuda/tensor/state.h"
 #include "daemon/backends/cuda/tensor/toolchain.h"
 
 #include <stdlib.h>

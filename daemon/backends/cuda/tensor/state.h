@@ -1,4 +1,4 @@
-/* The state of a GPU's execution context, which the wrappers of NVIDIA's libraries share. */
+/* The execution context of a GPU: one role's stream, and the state of NVIDIA's libraries on it. */
 #pragma once
 
 #include "daemon/backends/cuda/driver.h"
@@ -66,3 +66,10 @@ static inline CUresult akin_count_wait(akin_cuda_exec *exec, CUresult result) {
     ++*exec->base.waits;
     return result;
 }
+
+akin_status akin_cuda_exec_open(akin_toolchain *toolchain, akin_role role, akin_exec **out,
+                                akin_error *err);
+
+/* Turns a chain that recurs into a CUDA graph, and launches that in its place. */
+akin_status akin_replays_run(akin_exec *exec, const akin_repeatable *work, akin_error *err);
+void akin_replays_clear(akin_cuda_exec *exec);
