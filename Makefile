@@ -20,8 +20,8 @@ TEST_JOBS ?= $(shell expr $(JOBS) + 2)
 VERSION := $(shell sed -n 's/.*define AKIN_VERSION "\(.*\)"/\1/p' include/akin_types.h)
 SONAME := libakin.so.0
 
-# These goals take the last build's settings. Else `sudo make install`, which sees another PATH and
-# environment, would quietly install another build, perhaps one without CUDA.
+# These goals take the last build's settings. Otherwise `sudo make install`, which sees another
+# PATH and environment, would quietly install another build, perhaps one without CUDA.
 SETTINGS := CC CFLAGS CPPFLAGS LDFLAGS WERROR SANITIZE NVCC NVCCFLAGS CUDA_TARGETS CUDA_BUILD
 ifneq ($(filter install deb run-deb,$(MAKECMDGOALS)),)
 -include $(BUILD)/settings.mk
@@ -93,7 +93,7 @@ $(BUILD)/akin-tests: $(call objects,$(TEST) $(DAEMON)) $(BUILD)/obj/cli.a $(BUIL
 	@echo "link $@"
 	@$(LINK) $^ $(DAEMON_LIBS) $(call packages,--libs,check jansson zlib libzip) -o $@
 
-# akind, with allocations and driver calls that fail when a test says so.
+# akind-rigged is akind with allocations and driver calls that fail when a test says so.
 $(BUILD)/akind-rigged: $(call objects,daemon/main.c $(RIGGED) $(DAEMON) $(PROTOCOL))
 	@echo "link $@"
 	@$(LINK) $^ $(WRAPPED:%=-Wl,--wrap=%) $(DAEMON_LIBS) -o $@
@@ -108,7 +108,7 @@ $(BUILD)/obj/%.o: %.c $(BUILD)/flags | libraries
 	@echo "cc $<"
 	@$(COMPILE) $(EXTRA) -MMD -MP -c $< -o $@
 
-# Holds the flags of the last build, so that other flags rebuild everything.
+# This file holds the flags of the last build, so that other flags rebuild everything.
 $(BUILD)/flags: FORCE
 	@mkdir -p $(@D)
 	@$(call remember,$(COMPILE) $(LDFLAGS))
@@ -117,7 +117,7 @@ $(BUILD)/flags: FORCE
 libraries:
 	@scripts/packages --check build
 
-# These go through a second make, which sees the packages that the first has installed.
+# These goals go through a second make, which sees the packages that the first has installed.
 test demo deb:
 	@scripts/packages $@
 	@$(MAKE) --no-print-directory $(if $(filter -j%,$(MAKEFLAGS)),,-j$(JOBS)) run-$@

@@ -18,7 +18,8 @@ install uninstall:
 run-deb: all
 	@$(PACKAGING) packaging/deb/build
 
-# All of this as a user meets it, and the manual's examples. PYTEST=... passes arguments to pytest.
+# Tests installing as a user does it, and runs the manual's examples.
+# PYTEST=... passes arguments to pytest.
 test-install: all python-tools
 	AKIN_BUILD=$(BUILD) build/python/bin/python -m pytest tests/install tests/docs $(PYTEST)
 
@@ -26,7 +27,8 @@ ifeq ($(SANITIZE)$(TESTS),)
 run-test: test-install
 endif
 
-# All four come from what the programs themselves go by, so they cannot fall behind.
+# The man pages and the completion are generated from the programs' own tables and from akind.conf,
+# so they cannot fall behind.
 $(BUILD)/akin-describe: $(call objects,$(call sources,packaging)) $(BUILD)/obj/cli.a $(BUILD)/libakin.a
 	@echo "link $@"
 	@$(LINK) $^ $(CLI_LIBS) -o $@
