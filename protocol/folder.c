@@ -1,8 +1,5 @@
 #include "protocol/folder.h"
 
-#include "protocol/common.h"
-
-#include <dirent.h>
 #include <errno.h>
 #include <fcntl.h>
 #include <libgen.h>
@@ -79,11 +76,10 @@ static void clear_unfinished(const char *path) {
 }
 
 akin_status akin_folder_open(const char *path, akin_folder *out, akin_error *err) {
-    char lock_path[PATH_MAX + 16];
     if (!akin_make_folders(path) || !realpath(path, out->path))
         return akin_fail(err, AKIN_STORAGE, "cannot make the folder %s: %m", path);
-    snprintf(lock_path, sizeof lock_path, "%s/lock", out->path);
-    out->lock = open(lock_path, O_RDWR | O_CREAT | O_CLOEXEC | O_NOFOLLOW, 0600);
+    out->lock = open(akin_path_of(out->path, "lock", "").text,
+                     O_RDWR | O_CREAT | O_CLOEXEC | O_NOFOLLOW, 0600);
     if (out->lock < 0)
         return akin_fail(err, AKIN_STORAGE, "cannot write in the folder %s: %m", out->path);
     if (flock(out->lock, LOCK_EX | LOCK_NB) != 0) {
@@ -101,12 +97,12 @@ void akin_folder_close(akin_folder *folder) {
     close(folder->lock);
 }
 
-#define MARK "%s/unfinished-backup"
+#define MARK "unfinished-backup"
 
 akin_status akin_folder_mark(const akin_folder *folder, bool unfinished, akin_error *err) {
-    char path[PATH_MAX + 32];
-    snprintf(path, sizeof path, MARK, folder->path);
-    int result = unfinished ? open(path, O_WRONLY | O_CREAT | O_CLOEXEC, 0600) : unlink(path);
+    akin_path mark = akin_path_of(folder->path, MARK, "");
+    int result =
+        unfinished ? open(mark.text, O_WRONLY | O_CREAT | O_CLOEXEC, 0600) : unlink(mark.text);
     if (unfinished && result >= 0)
         close(result);
     if (result < 0 || !akin_sync_folder(folder->path))
@@ -115,14 +111,12 @@ akin_status akin_folder_mark(const akin_folder *folder, bool unfinished, akin_er
 }
 
 akin_status akin_folder_check_finished(const akin_folder *folder, akin_error *err) {
-    char path[PATH_MAX + 32];
-    snprintf(path, sizeof path, MARK, folder->path);
-    if (access(path, F_OK) != 0)
+    if (akin_is_absent(folder->path, MARK, ""))
         return AKIN_OK;
     return akin_fail(err, AKIN_DAMAGED,
                      "this backup failed or was interrupted, so it may lack collections; to use "
-                     "those that it has, remove %s",
-                     path);
+                     "those that it has, remove %s/" MARK,
+                     folder->path);
 }
 
 /* Names that start with a dot are other programs' business, such as rsync's. */
@@ -133,43 +127,31 @@ static int is_collection(const struct dirent *entry) {
             ends_with(file, AKIN_COUNT_SUFFIX));
 }
 
-/* No suffix has a second dot. */
-static size_t name_length(const struct dirent *entry) {
-    return (size_t)(strrchr(entry->d_name, '.') - entry->d_name);
+static int compare_names(const void *a, const void *b) {
+    return strcmp((*(struct dirent *const *)a)->d_name, (*(struct dirent *const *)b)->d_name);
 }
 
-static int compare_names(const struct dirent **a, const struct dirent **b) {
-    size_t first = name_length(*a), second = name_length(*b);
-    int order = memcmp((*a)->d_name, (*b)->d_name, akin_min(first, second));
-    return order ? order : (first > second) - (first < second);
-}
-
-akin_status akin_folder_list(const char *path, char ***names, size_t *count, akin_error *err) {
+akin_status akin_folder_list(const char *path, akin_name_list *out, akin_error *err) {
     struct dirent **entries;
-    int found = scandir(path, &entries, is_collection, compare_names);
+    int found = scandir(path, &entries, is_collection, NULL);
     if (found < 0)
         return akin_fail(err, AKIN_STORAGE, "cannot read the folder %s: %m", path);
-    char **list = calloc((size_t)found + 1, sizeof *list);
-    bool whole = list != NULL;
-    size_t listed = 0;
-    const struct dirent **sorted = (const struct dirent **)entries;
-    for (int i = 0; whole && i < found; i++)
-        if (i == 0 || compare_names(&sorted[i - 1], &sorted[i]) != 0)
-            whole = (list[listed++] = strndup(sorted[i]->d_name, name_length(sorted[i]))) != NULL;
     for (int i = 0; i < found; i++)
-        free(entries[i]);
-    free(entries);
-    if (!whole) {
-        akin_folder_free_list(list, listed);
-        return akin_fail(err, AKIN_EXHAUSTED, "no memory to list the folder %s", path);
+        *strrchr(entries[i]->d_name, '.') = 0; /* No suffix has a second dot. */
+    if (found)
+        qsort(entries, (size_t)found, sizeof(struct dirent *), compare_names);
+    *out = (akin_name_list){entries, 0};
+    for (int i = 0; i < found; i++) {
+        if (out->count && compare_names(&entries[out->count - 1], &entries[i]) == 0)
+            free(entries[i]);
+        else
+            entries[out->count++] = entries[i];
     }
-    *names = list;
-    *count = listed;
     return AKIN_OK;
 }
 
-void akin_folder_free_list(char **names, size_t count) {
-    for (size_t i = 0; i < count; i++)
-        free(names[i]);
-    free(names);
+void akin_name_list_free(akin_name_list *list) {
+    for (size_t i = 0; i < list->count; i++)
+        free(list->entries[i]);
+    free(list->entries);
 }

@@ -4,6 +4,7 @@
 
 #include "protocol/error.h"
 
+#include <dirent.h>
 #include <limits.h>
 
 #define AKIN_FILE_SUFFIX ".akin"
@@ -48,6 +49,11 @@ void akin_folder_close(akin_folder *folder);
 akin_status akin_folder_mark(const akin_folder *folder, bool unfinished, akin_error *err);
 akin_status akin_folder_check_finished(const akin_folder *folder, akin_error *err);
 
+typedef struct {
+    struct dirent **entries; /* Each `d_name` is without its suffix. */
+    size_t count;
+} akin_name_list;
+
 /* Lists, in sorted order, the names that have a file, a log or a count in the folder. */
-akin_status akin_folder_list(const char *path, char ***names, size_t *count, akin_error *err);
-void akin_folder_free_list(char **names, size_t count);
+akin_status akin_folder_list(const char *path, akin_name_list *out, akin_error *err);
+void akin_name_list_free(akin_name_list *list);

@@ -9,6 +9,7 @@
  * handler sees it. The tables of docs/protocol.md are generated from the rows, and the Python
  * client is tested against them.
  *
+ * address.h says where the socket is, and folder.h what a data folder looks like from outside.
  * Nothing here has state or does I/O on a socket, so any thread may call it. It depends only on
  * msgpack-c and include/akin_types.h.
  *

@@ -85,11 +85,10 @@ static akin_status back_up_all(akin_client *client, const akin_folder *folder, b
 
 /* A file left by an earlier backup would bring back a collection that has since been dropped. */
 static akin_status check_empty(const akin_folder *folder, akin_error *err) {
-    char **names;
-    size_t count;
-    AKIN_TRY(akin_folder_list(folder->path, &names, &count, err));
-    akin_folder_free_list(names, count);
-    if (count)
+    akin_name_list names;
+    AKIN_TRY(akin_folder_list(folder->path, &names, err));
+    akin_name_list_free(&names);
+    if (names.count)
         return akin_fail(err, AKIN_EXISTS, "%s holds collections already; back up to a new folder",
                          folder->path);
     return AKIN_OK;

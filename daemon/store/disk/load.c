@@ -17,8 +17,8 @@ typedef struct {
 
 struct akin_loading {
     akin_catalog *catalog;
-    char **names;
-    size_t count, current;
+    akin_name_list names;
+    size_t current;
     akin_error fatal;
     size_t largest_segment; /* In bytes of full rows, over the collections so far. */
 
@@ -46,7 +46,13 @@ static akin_resources *resources_of(const akin_loading *self) {
 }
 
 static const char *name_of(const akin_loading *self) {
-    return self->unserved ? self->unserved->name : self->names[self->current];
+    return self->unserved ? self->unserved->name : self->names.entries[self->current]->d_name;
+}
+
+/* Jobs are queued under the collection's name, so that only one thread uses its file at a time. */
+static void submit(akin_loading *self, akin_status (*run)(akin_task *job, akin_error *err),
+                   void (*done)(akin_task *job)) {
+    akin_workers_submit(resources_of(self)->disk, name_of(self), &self->job, run, done);
 }
 
 static akin_status end_file(akin_task *job, akin_error *err) {
@@ -207,14 +213,12 @@ static void pump(akin_loading *self) {
                                   .loaded_header = &self->header,
                                   .done = batch_stored};
         self->filling = spare;
-        akin_workers_submit(resources_of(self)->disk, name_of(self), &self->job, read_batch,
-                            batch_read);
+        submit(self, read_batch, batch_read);
     } else if (!self->batches[0].in_use && !self->batches[1].in_use) {
         if (self->write)
             akin_transaction_abort(self->write);
         self->write = NULL;
-        akin_workers_submit(resources_of(self)->disk, name_of(self), &self->job, end_file,
-                            file_ended);
+        submit(self, end_file, file_ended);
     }
 }
 
@@ -267,10 +271,9 @@ static void file_opened(akin_task *job) {
 
 static void open_next(akin_loading *self) {
     if (resources_of(self)->stopping || self->fatal.status != AKIN_OK)
-        self->current = self->count;
-    if (self->current < self->count)
-        akin_workers_submit(resources_of(self)->disk, self->names[self->current], &self->job,
-                            open_file, file_opened);
+        self->current = self->names.count;
+    if (self->current < self->names.count)
+        submit(self, open_file, file_opened);
 }
 
 akin_status akin_loading_start(akin_catalog *catalog, akin_loading **out, akin_error *err) {
@@ -278,8 +281,7 @@ akin_status akin_loading_start(akin_catalog *catalog, akin_loading **out, akin_e
     if (!self)
         return akin_fail(err, AKIN_EXHAUSTED, "no memory to load collections");
     self->catalog = catalog;
-    akin_status status =
-        akin_folder_list(catalog->resources->folder, &self->names, &self->count, err);
+    akin_status status = akin_folder_list(catalog->resources->folder, &self->names, err);
     if (status != AKIN_OK) {
         free(self);
         return status;
@@ -290,7 +292,7 @@ akin_status akin_loading_start(akin_catalog *catalog, akin_loading **out, akin_e
 }
 
 bool akin_loading_has_ended(const akin_loading *loading) {
-    return loading->current == loading->count;
+    return loading->current == loading->names.count;
 }
 
 akin_status akin_loading_finish(akin_loading *loading, akin_error *err) {
@@ -298,7 +300,7 @@ akin_status akin_loading_finish(akin_loading *loading, akin_error *err) {
     if (status != AKIN_OK)
         *err = loading->fatal;
     akin_engine_allow(resources_of(loading)->engine, 0, 0);
-    akin_folder_free_list(loading->names, loading->count);
+    akin_name_list_free(&loading->names);
     free(loading);
     return status;
 }
@@ -319,7 +321,7 @@ static void loss_accepted(akin_task *job) {
     akin_log_event(AKIN_LOG_WARNING, (akin_event){"loss_accepted", name, AKIN_OK, NULL},
                    "\"%s\" has lost %" PRId64 " of its commits, and that has been accepted", name,
                    self->loss->commits);
-    akin_workers_submit(resources_of(self)->disk, name, &self->job, open_file, file_opened);
+    submit(self, open_file, file_opened);
 }
 
 akin_status akin_load_despite_loss(akin_catalog *catalog, const char *name,
@@ -337,7 +339,6 @@ akin_status akin_load_despite_loss(akin_catalog *catalog, const char *name,
     self->loss = loss;
     self->unserved = unserved;
     unserved->loading = true;
-    akin_workers_submit(catalog->resources->disk, unserved->name, &self->job, accept_loss,
-                        loss_accepted);
+    submit(self, accept_loss, loss_accepted);
     return AKIN_OK;
 }

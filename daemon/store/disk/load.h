@@ -1,7 +1,6 @@
 /* Collections are loaded one after another, before the daemon serves requests. A disk thread reads
  * and checks one batch of rows while the engine stores the previous one. The event loop's thread
- * coordinates the two. Disk jobs are queued under the collection's name, so that only one thread
- * uses a file at a time.
+ * coordinates the two.
  *
  * Each collection is loaded as one ordinary transaction that skips the save, so it is either served
  * whole or listed as unserved. A separate path for loading would have to repeat the validation, the
