@@ -81,12 +81,6 @@ void akin_put_string(akin_writer *writer, const char *key, const void *text, siz
     pack_text(&packer, text, size);
 }
 
-void akin_put_key(akin_writer *writer, const void *text, size_t size) {
-    msgpack_packer packer;
-    msgpack_packer_init(&packer, writer, append);
-    pack_text(&packer, text, size);
-}
-
 void akin_put_packed(akin_writer *writer, const char *key, const void *bytes, size_t size) {
     begin_item(writer, key);
     append(writer, bytes, size);

@@ -30,9 +30,10 @@ void mock_send_json(test_raw *peer, const msgpack_object *request, const char *j
         if (!more)
             break;
         ASSERT_OK(akin_json_read_key(&text, &key, &err));
-        akin_put_key(reply, key.bytes, key.size);
+        char *name = strndup(key.bytes, key.size);
         free(key.decoded);
-        ASSERT_OK(akin_json_copy(&text, reply, NULL, &err));
+        ASSERT_OK(akin_json_copy(&text, reply, name, &err));
+        free(name);
     }
     test_raw_send(peer);
 }

@@ -20,8 +20,9 @@ static akin_writer *request_of(test_raw *raw, const char *op, const char *member
     for (size_t i = 0; akin_json_next(&json, "{}", i, &more, &err) == AKIN_OK && more; i++) {
         akin_json_string key;
         ASSERT_OK(akin_json_read_key(&json, &key, &err));
-        akin_put_key(request, key.bytes, key.size);
-        ASSERT_OK(akin_json_copy(&json, request, NULL, &err));
+        char *name = strndup(key.bytes, key.size);
+        ASSERT_OK(akin_json_copy(&json, request, name, &err));
+        free(name);
     }
     ck_assert(!more);
     if (strcmp(op, "add") == 0)
