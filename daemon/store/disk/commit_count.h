@@ -4,6 +4,9 @@
  * The count is written once a commit has been synced, and is not synced itself. So a power loss may
  * leave it stale, torn or absent, but never ahead of the log, and a commit still costs one sync.
  *
+ * The main file does not record that a count must exist. It may be moved without its count once it
+ * is closed, so such a mark would have to be set and cleared, with a sync each, whenever it opens.
+ *
  * These functions allocate nothing. After a failure, errno says why. */
 #pragma once
 
