@@ -78,7 +78,7 @@ akin_status cli_command_check(const cli_command *command, const cli_args *args, 
 cli_reader_options cli_reader_options_of(const cli_args *args, size_t default_dim) {
     cli_text_options text = args->text;
     if (args->meta) /* With --meta, the options about lines and columns apply to that file. */
-        text.skip_lines = text.text_columns = NULL;
+        text.skip_lines = text.text_columns = text.number_columns = NULL;
     return (cli_reader_options){
         .text = text,
         .format = args->format,

@@ -75,8 +75,9 @@ void cli_print_help(const cli_command *command);
 #define CLI_TEXT_OPTIONS                                                                         \
     CLI_DELIMITER_OPTIONS,                                                                       \
     {CLI_DECIMAL_MARK, "point or comma"},                                                        \
-    {CLI_DATE_ORDER, "dmy, mdy or ymd, for dates such as 01/02/2024"},                           \
+    {CLI_DATE_ORDER, "dmy, mdy or ymd, for dates such as 01/02/2024; excel for 45323"},          \
     {CLI_TEXT_COLUMNS, "keep these columns as text, whatever they hold"},                        \
+    {CLI_NUMBER_COLUMNS, "read these columns as numbers"},                                       \
     {CLI_MISSING, "cells that stand for no value"},                                              \
     {CLI_SKIP_LINES, "leave out these lines, such as 1-3,7"},                                    \
     {CLI_KEEP_LAST_ROW, "even if it looks like totals, or cut short"}

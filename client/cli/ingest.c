@@ -1,5 +1,6 @@
 #include "client/cli/ingest.h"
 
+#include "client/cli/column_types.h"
 #include "client/cli/command.h"
 #include "client/cli/fields.h"
 #include "client/cli/overwrite.h"
@@ -96,6 +97,9 @@ static akin_status begin(ingest *add, akin_client *client, const cli_args *args,
         return akin_fail(err, AKIN_INVALID, "only one of the files can be standard input");
     if (args->meta)
         AKIN_TRY(cli_open_meta(args, args->meta, add->to.existing, &add->meta, err));
+    if (add->to.existing)
+        AKIN_TRY(cli_check_column_types(
+            client, add->to.name, add->meta ? cli_reader_contents(add->meta) : contents, err));
     AKIN_TRY(cli_input_make_room(add->input, client, SIZE_MAX, err));
     const akin_write_options options = cli_write_options(args, &add->to);
     return akin_write_begin(client, add->to.name, &options, &add->write, err);

@@ -70,9 +70,11 @@
     X(CLI_DECIMAL_MARK, "--decimal-mark",                                                          \
       VALUE(text.decimal_mark, parse_decimal_mark, "M", "point or comma"))                         \
     X(CLI_DATE_ORDER, "--date-order",                                                              \
-      VALUE(text.date_order, parse_date_order, "O", "dmy, mdy or ymd"))                            \
+      VALUE(text.date_order, parse_date_order, "O", "dmy, mdy, ymd or excel"))                            \
     X(CLI_TEXT_COLUMNS, "--text-columns",                                                          \
       TEXT(text.text_columns, "A,...", "names between commas"))                                    \
+    X(CLI_NUMBER_COLUMNS, "--number-columns", \
+ TEXT(text.number_columns, "A,...", "names between commas")) \
     X(CLI_MISSING, "--missing", TEXT(text.missing, "WORD,...", "words between commas"))            \
     X(CLI_SKIP_LINES, "--skip-lines",                                                              \
       VALUE(text.skip_lines, parse_lines, "N,...", "numbers of lines, such as 1-3,7"), ONCE)       \

@@ -124,9 +124,9 @@ static bool parse_quoting(const char *text, void *member) {
 }
 
 static bool parse_date_order(const char *text, void *member) {
-    static const unsigned orders[] = {0, CLI_DMY, CLI_MDY, CLI_YMD};
+    static const unsigned orders[] = {0, CLI_DMY, CLI_MDY, CLI_YMD, CLI_EXCEL_DAYS};
     return (*(unsigned *)member =
-                orders[position_of(text, (const char *[]){"dmy", "mdy", "ymd", NULL})]);
+                orders[position_of(text, (const char *[]){"dmy", "mdy", "ymd", "excel", NULL})]);
 }
 
 static bool parse_lines(const char *text, void *member) {

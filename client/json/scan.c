@@ -147,7 +147,6 @@ static bool skip_digits(const char **at) {
 
 static bool read_integer(const char *at, const char *end, int64_t *out) {
     int sign = *at == '-' ? -1 : 1;
-    *out = 0;
     for (at += sign < 0; at < end; at++)
         if (__builtin_mul_overflow(*out, 10, out) ||
             __builtin_add_overflow(*out, sign * (*at - '0'), out))
@@ -180,8 +179,8 @@ akin_status akin_json_read_number(akin_json *json, akin_json_number *out, akin_e
     }
     if (!sound)
         return expected("a number", start, err);
-    *out = (akin_json_number){.whole = end == whole_end};
-    out->fits = out->whole && read_integer(start, end, &out->integer);
+    out->integer = 0;
+    out->fits = end == whole_end && read_integer(start, end, &out->integer);
     out->real = out->fits && out->integer ? (double)out->integer : read_real(start);
     json->at = end;
     return isfinite(out->real) ? AKIN_OK : expected("a number below 1.8e308", start, err);

@@ -36,8 +36,7 @@ akin_status akin_json_read_key(akin_json *json, akin_json_string *out, akin_erro
 typedef struct {
     double real;
     int64_t integer;
-    bool whole; /* The number has neither a fraction nor an exponent. */
-    bool fits;  /* The number is whole, and `integer` holds it. */
+    bool fits; /* The number has no fraction or exponent, and `integer` holds it. */
 } akin_json_number;
 
 /* Reads a number without Jansson, which allocates a node for each. On 100 MB of 768-column rows,

@@ -51,7 +51,14 @@ TEST(no_other_column_becomes_part_of_the_vector) {
         READS("item_id;vectors", {"0;0.5|0.25|1", "[0.5 0.25 1] {\"item_id\":0}"},
               {"1;1|2|3", "[1 2 3] {\"item_id\":1}"}),
         READS("id,x,y,label", {"a,0.5,0.25,7", "\"a\" [0.5 0.25] {\"label\":7}"}),
-        READS("userId,height,width", {"5,1,2", "[1 2] {\"userId\":5}"}),
+        READS("userId,posX,posY", {"5,1,2", "[1 2] {\"userId\":5}"}),
+        READS("v[0],v[1],v[10]", {"1,2,3", "[1 2 3]"}),
+        READS("400nm,410nm", {"0.5,2.5", "[0.5 2.5]"}),
+        READS("x (m),y (m)", {"0.5,2.5", "[0.5 2.5]"}),
+        READS("id,umap_x,umap_y", {"a,0.5,2.5", "\"a\" [0.5 2.5]"}),
+        READS("id,value", {"a,0.5", "\"a\" [0.5]"}),
+        REFUSES("\"height\"", "id,height,width,price", {"a,0.5,1.5,9.5"}, {"b,2.5,1.5,3.5"}),
+        REFUSES("\"width_m\"", "id,width_m,depth_m", {"a,1,2"}, {"b,3,4"}),
         READS("index,doc_id,x,y", {"0,9,1,2", "[1 2] {\"index\":0,\"doc_id\":9}"}),
         READS("Unnamed: 0.1,Unnamed: 0,x,y", {"0,0,1,2", "[1 2]"}, {"1,1,3,4", "[3 4]"}),
         READS("n,emb_1,emb_0,a,b", {"7,2,1,8,9", "[1 2] {\"n\":7,\"a\":8,\"b\":9}"}),
@@ -59,11 +66,10 @@ TEST(no_other_column_becomes_part_of_the_vector) {
         REFUSES("FIRST:LAST", "a_emb_0,a_emb_1,b_emb_0,b_emb_1", {"1,2,3,4"}),
         READS("index,0,1", {"0,0.5,1", "[0.5 1] {\"index\":0}"}, {"1,2,3", "[2 3] {\"index\":1}"}),
         REFUSES("\"row\"", "row,x,y", {"0,1,2"}, {"1,3,4"}),
-        READS("height,width", {"0.5,1", "[0.5 1]"}, {"2,1.5", "[2 1.5]"}),
         READS("id,vector", {"a,\"1,2\"", "\"a\" [1 2]"}, {"b,\"3,4\"", "\"b\" [3 4]"}),
         REFUSES("\"embedding\"", "n,embedding", {"0,AACAPw=="}, {"1,AAAAQA=="}),
         REFUSES("\"embedding\"", "x,y,embedding", {"0,1,"}, {"1,2,"}),
-        REFUSES("\"rating\"", "height,width,rating", {"0.5,1.5,4"}, {"2.5,1,5"}),
+        REFUSES("\"pos_z\"", "pos_x,pos_y,pos_z", {"0.5,1.5,4"}, {"2.5,1,5"}),
         REFUSES("\"score\"", "x,y,score", {"0.5,1.5,0.25"}),
         REFUSES("\"i\"", "i,x,y", {"0,0.5,1.5"}, {"1,2.5,3.5"}),
         REFUSES("\"tags\"", "x,y,z,tags", {"0.5,1,2,[7 8]"}),
@@ -95,6 +101,7 @@ TEST(ids_are_never_guessed) {
         REFUSES("--string-ids", "id;x;y", {"7;1;2"}, {"1,23457E+15;3;4"}),
         REFUSES("--string-ids", "id;x;y", {"999;1;2"}, {"1,000;3;4"}),
         REFUSES("line", "", {"a,oops"}, {"b,\"[1,2]\""}, {"c,\"[3,4]\""}),
+        REFUSES("line", "", {"a,oops,bad"}, {"b,1,2"}, {"c,3,4"}),
         REFUSES("line", "", {"a,failed,failed"}, {"b,1,2"}, {"c,3,4"}),
     };
     assert_in_any_order(examples, AKIN_COUNT(examples));
@@ -125,6 +132,12 @@ TEST(a_column_has_one_type) {
         REFUSES("booleans", COLUMN, {"[1];true"}, {"[1];maybe"}),
         REFUSES("--decimal-mark", COLUMN, {"[1];0,5"}, {"[1];0.5"}),
         REFUSES("--decimal-mark", COLUMN, {"[1];1.200"}, {"[1];7"}),
+        REFUSES("--decimal-mark", "vector\tc", {"[0.5]\t1.200"}, {"[1]\t950"}),
+        READS("vector\tc", {"[1]\t1.200", "[1] {\"c\":1.200}"},
+              {"[2]\t9.000", "[2] {\"c\":9.000}"}),
+        READS("x\ty\tlabel", {"0.5\t1\t1.200", "[0.5 1] {\"label\":1.200}"},
+              {"2\t3\t9", "[2 3] {\"label\":9}"}),
+        READS("x\ty", {"1.125\t2", "[1.125 2]"}, {"3\t4.375", "[3 4.375]"}),
         REFUSES("--decimal-mark", "x;y;label", {"0,5;1;1.234"}),
     };
     assert_in_any_order(examples, AKIN_COUNT(examples));
@@ -144,6 +157,12 @@ TEST(dates_become_iso_dates) {
               CELL("2024-01-31T10:00:00.5Z", "\"2024-01-31T10:00:00.5Z\"")),
         READS(COLUMN, CELL("31. 1. 2024", "\"2024-01-31\""), CELL("02/Mar/2024", "\"2024-03-02\""),
               CELL("2024年4月5日", "\"2024-04-05\"")),
+        REFUSES("--date-order excel", "vector;Order Date", {"[1];45413"}, {"[1];45414,5"},
+                {"[1];"}),
+        REFUSES("--number-columns", "vector;createdAt", {"[1];45413.25"}),
+        READS("vector;salary", {"[1];45413", "[1] {\"salary\":45413}"}),
+        READS("vector;date", {"[1];2024", "[1] {\"date\":2024}"},
+              {"[1];1714521600", "[1] {\"date\":1714521600}"}),
         REFUSES("--date-order", COLUMN, {"[1];01.02.2024"}, {"[1];02.03.2024"}),
         REFUSES("--date-order", COLUMN, {"[1];31/01/2024"}, {"[1];01/31/2024"}),
         REFUSES("\"31.02.2024\" does not fit", COLUMN, {"[1];31.01.2024"}, {"[1];31.02.2024"}),
@@ -261,6 +280,36 @@ TEST(totals_are_refused_with_or_without_a_label) {
                    "line 4: it looks like totals");
     ck_assert_str_eq(rows_of_text("a", "id,x,y\na,1,0\ntotal,0,1\nb,1,1\n", NO_OPTIONS),
                      "\"a\" [1 0]; \"total\" [0 1]; \"b\" [1 1]");
+}
+
+TEST(totals_are_refused_wherever_they_stand) {
+    static const example examples[] = {
+        REFUSES("looks like totals", "id,x,y", {"Total,9,12"}, {"a,1,2"}, {"b,3,4"}, {"c,5,6"}),
+        REFUSES("looks like totals", "id;x;y", {"average;3;4"}, {"a;1;2"}, {"b;2;5"}, {"c;6;5"}),
+        REFUSES("looks like totals", "", {"Total 4.5 6"}, {"cat 1 2"}, {"dog 3.5 4"}),
+        REFUSES("looks like totals", "", {"sum\t4.5\t6"}, {"cat\t1\t2"}, {"dog\t3.5\t4"}),
+        READS("", {"total 0.5 7", "\"total\" [0.5 7]"}, {"mean 1 2", "\"mean\" [1 2]"},
+              {"the 3 4", "\"the\" [3 4]"}),
+    };
+    assert_in_any_order(examples, AKIN_COUNT(examples));
+    ASSERT_REFUSED(rows_of_text("a", "x,y\n16,20\n1,2\n3,4\n5,6\n7,8\n", NO_OPTIONS),
+                   "line 2: it looks like totals");
+    ASSERT_REFUSED(rows_of_text("a", "id,x,y\nTotal,90,70\na,1,2\n", NO_OPTIONS), "--skip-lines 2");
+    ASSERT_CONTAINS(rows_of_text("a", "id,x,y\nsum,9,7\na,1,2\nb,3,4\n", NO_OPTIONS),
+                    "\"sum\" [9 7]");
+    ASSERT_CONTAINS(rows_of_text("a", "16 20\n1 2\n3 4\n5 6\n7 8\n", NO_OPTIONS), "[16 20]; [1 2]");
+}
+
+TEST(a_failed_row_is_no_header_even_if_the_dimension_fits) {
+    const char *text = "a,oops,bad\nb,1,2\nc,3,4\n";
+    ASSERT_REFUSED(rows_of_text("a", text, OPTIONS(.default_dim = 2)),
+                   "line 1 could be the header");
+    ck_assert_str_eq(rows_of_text("a", "id,height,width\nb,1,2\n", OPTIONS(.default_dim = 2)),
+                     "\"b\" [1 2]");
+    ck_assert_str_eq(
+        rows_of_text("a", "height,width\n1,2\n", OPTIONS(.vector_name = "height:width")), "[1 2]");
+    ck_assert_str_eq(rows_of_text("a", "name,price,features\nb,5,[1 2]\n", NO_OPTIONS),
+                     "[1 2] {\"name\":\"b\",\"price\":5}");
 }
 
 TEST(gzip_may_be_padded_with_zeros) {

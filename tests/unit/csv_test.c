@@ -131,7 +131,8 @@ TEST(a_first_row_without_its_vector_is_no_title_and_no_header) {
     ASSERT_REFUSED(rows_of_text("a.csv", "x,y\na,NA,NA\nb,1,2\nc,3,4\n", NO_OPTIONS), "line 2");
     assert_rows("Title,\nNote,\nid,data\na,[1 2]\n", "\"a\" [1 2]");
     assert_rows("sep=;\na;0,5;2\n", "\"a\" [0.5 2]");
-    assert_rows("id,Na,Cl\na,0.5,2.5\n", "\"a\" [0.5 2.5]");
+    ck_assert_str_eq(rows_of_text("a.csv", "id,Na,Cl\na,0.5,2.5\n", OPTIONS(.default_dim = 2)),
+                     "\"a\" [0.5 2.5]");
     static const char *const headed[] = {"w,\na,[1 2]\n", "w,None\na,[1 2]\n"};
     for (size_t i = 0; i < AKIN_COUNT(headed); i++) {
         const char *rows = rows_of_text("a.csv", headed[i], OPTIONS(.has_header = true));

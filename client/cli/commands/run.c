@@ -1,3 +1,4 @@
+#include "client/cli/column_types.h"
 #include "client/cli/command.h"
 #include "client/cli/commands/run_chain.h"
 #include "client/cli/ingest.h"
@@ -112,6 +113,8 @@ static akin_status prepare_rows(akin_client *client, const cli_args *args, cli_c
     if (args->meta) {
         CLI_OWNED(cli_reader) *reader = NULL;
         AKIN_TRY(cli_open_meta(args, args->meta, to->existing, &reader, err));
+        if (to->existing)
+            AKIN_TRY(cli_check_column_types(client, to->name, cli_reader_contents(reader), err));
         AKIN_TRY(cli_whole_read(reader, true, meta, err));
     }
     AKIN_TRY(cli_chain_read_as_vectors(chain, client, args, to->existing, &vectors, err));

@@ -2,7 +2,7 @@
 #include "client/cli/command.h"
 #include "client/cli/commands/search_filters.h"
 #include "client/cli/input.h"
-#include "client/cli/read/vector_text.h"
+#include "client/cli/read/numbers.h"
 #include "client/cli/searcher.h"
 
 #define BATCH_HITS ((size_t)4 << 20)
@@ -18,6 +18,18 @@ typedef struct {
     cli_id labels[BATCH_QUERIES];
 } search;
 
+static akin_status parse_vector(const char *text, double *values, size_t *dim, akin_error *err) {
+    if (strpbrk(text, ";|") || (*text && text[strlen(text) - 1] == ','))
+        return akin_fail(err, AKIN_INVALID,
+                         "--vector takes one vector, with commas between values");
+    if (cli_read_list(text, values, values ? AKIN_MAX_DIM : 0, dim, err) != AKIN_OK)
+        return akin_fail(err, AKIN_INVALID, "--vector takes numbers such as 0.5,-1,2e-3, but %s",
+                         err->message);
+    return *dim <= AKIN_MAX_DIM
+               ? AKIN_OK
+               : akin_fail(err, AKIN_INVALID, "--vector takes at most %d numbers", AKIN_MAX_DIM);
+}
+
 static akin_status check(const cli_args *args, akin_error *err) {
     if ((args->operand_count > 1) + args->given[CLI_VECTOR] + args->given[CLI_ID] != 1)
         return akin_fail(err, AKIN_INVALID,
@@ -27,7 +39,7 @@ static akin_status check(const cli_args *args, akin_error *err) {
         if ((!sign && args->vectors.count > 1) || i == AKIN_MAX_FIELDS)
             return akin_fail(err, AKIN_INVALID,
                              "--vector may be given only once, or once for each FIELD=");
-        AKIN_TRY(cli_parse_vector(sign ? sign + 1 : text, NULL, &dim, err));
+        AKIN_TRY(parse_vector(sign ? sign + 1 : text, NULL, &dim, err));
     }
     static const cli_option_use of_a_file[] = {CLI_INPUT_OPTIONS};
     for (size_t i = 0; args->operand_count == 1 && i < AKIN_COUNT(of_a_file); i++)
@@ -59,7 +71,7 @@ static akin_status answer_vectors(search *s, const cli_text_list *texts, akin_er
         if (fields->count || strchr(text, '='))
             AKIN_TRY(cli_split_field(fields, text, &field, &text, err));
         given[i] = (akin_field_vectors){fields->of[field].name, {AKIN_F64, 1, 0, values[i]}, NULL};
-        AKIN_TRY(cli_parse_vector(text, values[i], &given[i].vectors.dim, err));
+        AKIN_TRY(parse_vector(text, values[i], &given[i].vectors.dim, err));
     }
     if (fields->count) {
         s->searcher.options.fields = given;

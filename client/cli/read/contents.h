@@ -1,8 +1,8 @@
 /* What a caller asks of a reader, and what the reader finds in the file. */
 #pragma once
 
+#include "client/cli/read/csv_column.h"
 #include "client/cli/read/labels.h"
-#include "client/cli/read/text_options.h"
 #include "protocol/fields.h"
 #include "protocol/shape.h"
 
@@ -25,7 +25,7 @@ const cli_format *cli_format_from_name(const char *name);
 typedef struct {
     const cli_format *format; /* If NULL, the file's first bytes and its extension decide. */
     size_t dim;               /* The dimension of a raw array. Any other file must agree with it. */
-    size_t default_dim;       /* The dimension of a raw array, if `dim` is 0. */
+    size_t default_dim;       /* The likely dimension, if `dim` is 0. Formats see either here. */
     akin_type raw_type;
     /* If there are fields, JSON has a key and CSV a column for each, and a row has their values
      * side by side. */
@@ -53,6 +53,8 @@ typedef struct {
     bool has_fields;    /* A row has the fields that the options list. */
     char reading[320];  /* What the file was taken to be. */
     bool is_guess;      /* Telling the format took more than a magic number or a name. */
+    const cli_csv_column *columns; /* Only CSV has columns, whose types the reader has chosen. */
+    size_t column_count;
 
     /* With `any_tensor`, a tensor is read as one row for each value, in the order of the file. Its
      * labels go with the first of several axes. */

@@ -68,9 +68,7 @@ akin_status cli_counted_read(cli_reader *reader, void *out, size_t capacity, siz
     return check_size(reader, source->position, err);
 }
 
-static akin_status bin_open(cli_reader *reader, const cli_reader_options *options,
-                            akin_error *err) {
-    (void)options;
+static akin_status bin_open(cli_reader *reader, akin_error *err) {
     uint32_t shape[2];
     size_t got = 0;
     AKIN_TRY(cli_source_read(&reader->source, shape, sizeof shape, &got, err));

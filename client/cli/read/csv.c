@@ -2,8 +2,6 @@
  * layout and counts what every column holds, csv_roles.c chooses the ids and the vectors from that,
  * and this file then reads the rows. docs/files.md has the rules. */
 #include "client/cli/read/csv_table.h"
-#include "client/cli/read/csv_text.h"
-#include "client/cli/read/names.h"
 #include "client/cli/read/numbers.h"
 #include "client/json/scan.h"
 #include "protocol/text.h"
@@ -13,18 +11,12 @@
 #include <string.h>
 #include <strings.h>
 
-/* Fewer rows often add up to the next by chance, as (1, 0) and (0, 1) do. */
-enum { FEWEST_SUMMANDS = 4 };
-/* Totals are rounded for display, so they need not be exact. */
-#define SUM_TOLERANCE 0.01
-
 typedef struct {
     cli_csv_table table;
     bool string_ids, is_an_export;
-    bool trusts_ids;   /* The ids are known to be meant as they are written. */
-    size_t id_column;  /* The column of the ids, or else the first. */
-    size_t components; /* The number of columns that make the vector, or 0 if it is a list. */
-    double sums[AKIN_MAX_DIM];
+    bool trusts_ids;  /* The ids are known to be meant as they are written. */
+    size_t id_column; /* The column of the ids, or else the first. */
+    cli_totals totals;
     cli_line_ends ends;
 } csv;
 
@@ -46,38 +38,41 @@ static size_t describe_role(cli_reader *reader, cli_csv_role role, const char *n
     return count;
 }
 
-static akin_status csv_open(cli_reader *reader, const cli_reader_options *options,
-                            akin_error *err) {
+static akin_status csv_open(cli_reader *reader, akin_error *err) {
     static const char *const delimiters[] = {
         ['\t'] = "tabs", [';'] = "semicolons", ['|'] = "bars", [','] = "commas"};
     csv *self = reader->state;
     const cli_csv_table *table = &self->table;
-    AKIN_TRY(cli_csv_survey(&self->table, &reader->source, options, err));
+    AKIN_TRY(cli_csv_survey(&self->table, &reader->source, &reader->options, err));
     reader->contents.labels = &reader->labels;
     reader->contents.is_guess = true;
     cli_describe(reader, "CSV with %s and %s header",
                  table->count < 2 ? "one column" : delimiters[(size_t)table->records.delimiter],
                  table->has_header ? "a" : "no");
     if (!table->rows)
-        return cli_take_expected_dim(reader, options, err);
+        return cli_take_expected_dim(reader, err);
     if (table->first_line > 1u + table->has_header)
         cli_describe(reader, ", rows from line %zu", table->first_line);
     AKIN_TRY(cli_csv_assign_roles(reader, table, err));
     describe_role(reader, CLI_CSV_FIELD, "fields");
     describe_role(reader, CLI_CSV_VECTOR, "vectors");
-    self->components = describe_role(reader, CLI_CSV_COMPONENT, "values");
+    self->totals.dim = describe_role(reader, CLI_CSV_COMPONENT, "values");
+    self->totals.is_a_table = true;
+    reader->contents.columns = table->columns;
+    reader->contents.column_count = table->count;
     const bool has_ids = describe_role(reader, CLI_CSV_ID, "ids");
     cli_describe(reader, "%s", has_ids ? "" : "; no ids");
     if (!describe_role(reader, CLI_CSV_ATTRIBUTE, "attributes") && !has_ids &&
-        !options->no_vectors && !reader->contents.has_fields)
+        !reader->options.no_vectors && !reader->contents.has_fields)
         reader->contents.labels = NULL;
     while (has_ids && table->columns[self->id_column].role != CLI_CSV_ID)
         self->id_column++;
     reader->labels.ids_may_repeat = strcasecmp(table->columns[self->id_column].name, "id") == 0;
     self->is_an_export = strcmp(table->columns->name, "id") == 0 && !table->top.cells->is_quoted &&
                          holds_json(&table->columns[table->count - 1]);
-    self->trusts_ids = options->string_ids || (self->is_an_export && table->first_has_quotes);
-    self->string_ids = self->trusts_ids || options->expects_string_ids ||
+    self->trusts_ids =
+        reader->options.string_ids || (self->is_an_export && table->first_has_quotes);
+    self->string_ids = self->trusts_ids || reader->options.expects_string_ids ||
                        table->columns[self->id_column].integers < table->rows;
     return AKIN_OK;
 }
@@ -185,26 +180,8 @@ static akin_status read_row(cli_reader *reader, double *out, akin_error *err) {
     return status;
 }
 
-static bool names_a_total(const char *text) {
-    char word[16];
-    const size_t length = strcspn(text, ":(");
-    snprintf(word, sizeof word, "%.*s", (int)(length - (length && text[length - 1] == ' ')), text);
-    return cli_is_listed(word,
-                         "total,totals,subtotal,grand total,sum,average,avg,mean,summe,gesamt");
-}
-
-static bool is_the_sum(const csv *self, const double *values) {
-    double distance = 0, length = 0;
-    for (size_t i = 0; i < self->components; i++) {
-        distance += (values[i] - self->sums[i]) * (values[i] - self->sums[i]);
-        length += self->sums[i] * self->sums[i];
-    }
-    return self->components > 1 && distance < SUM_TOLERANCE * SUM_TOLERANCE * length;
-}
-
-/* Refuses a row that seems to be the totals of those above it, and a last row that seems cut
- * short. */
-static akin_status check_ending(csv *self, const double *values, akin_error *err) {
+/* Refuses a last row that seems cut short, and a row of totals, whose line *line takes. */
+static akin_status check_ending(csv *self, const double *values, size_t *line, akin_error *err) {
     const cli_csv_table *table = &self->table;
     const cli_csv_record *record = &table->record;
     const cli_csv_column *last = &table->columns[table->count - 1];
@@ -216,35 +193,29 @@ static akin_status check_ending(csv *self, const double *values, akin_error *err
     if (!is_quoted && is_attribute && last->type == CLI_CSV_DATES &&
         !cli_csv_is_missing(end, &table->options.text))
         AKIN_TRY(cli_check_date_end(&self->ends, end, record->lines.lacks_break, err));
-    const char *label = self->trusts_ids ? "" : cli_csv_text(record, self->id_column);
-    const bool is_last = record->line == table->last_line && table->rows > 1;
-    if ((is_last && !self->trusts_ids &&
-         (names_a_total(label) || names_a_total(cli_csv_text(record, 0)))) ||
-        (((is_last && table->rows > FEWEST_SUMMANDS) || strcasestr(label, "total") ||
-          names_a_total(label)) &&
-         is_the_sum(self, values)))
-        return akin_fail(err, AKIN_INVALID,
-                         "it looks like totals; if it is a row all the same, give --keep-last-row");
-    for (size_t i = 0; i < self->components; i++)
-        self->sums[i] += values[i];
-    return AKIN_OK;
+    /* A label such as "Total" stands with the ids, or in the first column. */
+    const char *label = cli_csv_text(record, 0);
+    label = cli_names_a_total(label) ? label : cli_csv_text(record, self->id_column);
+    return cli_check_totals(&self->totals, self->trusts_ids ? "" : label, values,
+                            record->line == table->last_line, line, err);
 }
 
 static akin_status csv_read(cli_reader *reader, void *out, size_t capacity, size_t *rows,
                             akin_error *err) {
     csv *self = reader->state;
     cli_csv_table *table = &self->table;
-    for (*rows = 0; table->rows && *rows < capacity && !cli_labels_are_full(&reader->labels);
-         ++*rows) {
+    for (*rows = 0; table->rows && *rows < capacity && !reader->labels.is_full; ++*rows) {
         double *values = (double *)out + *rows * reader->contents.dim;
         do
             AKIN_TRY(cli_csv_next(&table->records, &table->record, err));
         while (table->record.count && table->record.line < table->first_line);
         if (table->record.count == 0)
             break;
+        size_t line = table->record.line;
         if (read_row(reader, values, err) != AKIN_OK ||
-            (!table->options.text.keeps_last_row && check_ending(self, values, err) != AKIN_OK))
-            return cli_csv_refuse_row(table, table->record.line, err);
+            (!table->options.text.keeps_last_row &&
+             check_ending(self, values, &line, err) != AKIN_OK))
+            return cli_refuse_row(table->file, line, err);
     }
     return AKIN_OK;
 }

@@ -5,8 +5,10 @@
 #include "client/json/print.h"
 
 #include <ctype.h>
+#include <math.h>
 #include <string.h>
 #include <strings.h>
+#include <time.h>
 #include <xxhash.h>
 
 bool cli_csv_is_missing(const char *text, const cli_text_options *options) {
@@ -29,6 +31,8 @@ static bool count_number(cli_csv_column *column, const char *text) {
     column->wholes += numeral.is_whole;
     column->fractions += numeral.has_fraction && !numeral.is_code;
     column->codes += numeral.is_code;
+    column->serials +=
+        *text >= '1' && *text <= '5' && strspn(text, "0123456789") == 5 && !strpbrk(text, "eE");
     column->bits += (*text == '0' || *text == '1') && !text[1];
     return true;
 }
@@ -79,11 +83,14 @@ static void choose_type(cli_csv_column *column) {
     if (is_prose || (column->codes && !column->fractions && !column->dates) ||
         (!typed && column->filled))
         column->type = CLI_CSV_TEXT;
+    else if (column->serials == column->filled && cli_is_date_name(column->name))
+        column->type = CLI_CSV_SERIALS;
     else
         column->type = column->dates > values ? CLI_CSV_DATES : CLI_CSV_VALUES;
 }
 
-/* 1.234 and 1,234 fit either mark. Other numbers of their column settle it, and else the file's. */
+/* 1.234 and 1,234 fit either mark. Other numbers of their column settle it, and else the file's.
+ * Three decimals throughout are usual, but 1.200 beside 950 is not. */
 static char decimal_mark_of(const cli_csv_column *column, char delimiter, bool file_has_points,
                             bool file_has_commas) {
     if (column->needs_point || column->needs_comma)
@@ -91,8 +98,10 @@ static char decimal_mark_of(const cli_csv_column *column, char delimiter, bool f
                       : column->needs_point || delimiter == ',' ? 0
                                                                 : ',');
     const bool may_have_commas = file_has_commas || (delimiter == ';' && !file_has_points);
+    const bool may_have_thousands = !file_has_points && delimiter != ',' && column->integers &&
+                                    column->role == CLI_CSV_ATTRIBUTE;
     if (!column->has_comma)
-        return may_have_commas ? 0 : '.';
+        return may_have_commas || may_have_thousands ? 0 : '.';
     return may_have_commas && !file_has_points ? ',' : 0;
 }
 
@@ -179,6 +188,23 @@ static akin_status put_date(const cli_csv_column *column, const char *text, unsi
     return AKIN_OK;
 }
 
+/* Excel counts days from 1900, but older Macs from 1904, and R and Parquet from 1970. */
+static akin_status put_serial(const cli_csv_column *column, const char *text, unsigned order,
+                              FILE *json, akin_error *err) {
+    enum { DAY = 24 * 60 * 60, SERIAL_OF_1970 = 25569 };
+    char iso[32];
+    double days;
+    if (order != CLI_EXCEL_DAYS || !cli_is_number(text, true, &days))
+        return akin_fail(err, AKIN_INVALID,
+                         "%.60s could be a spreadsheet's count of days; if it is Excel's, give "
+                         "--date-order excel, and else --number-columns '%.60s'",
+                         text, column->name);
+    const time_t seconds = llround((days - SERIAL_OF_1970) * DAY);
+    strftime(iso, sizeof iso, seconds % DAY ? "%FT%T" : "%F", gmtime_r(&seconds, &(struct tm){0}));
+    akin_json_print_text(json, iso, strlen(iso));
+    return AKIN_OK;
+}
+
 akin_status cli_csv_put_attribute(const cli_csv_column *column, const char *text,
                                   const cli_text_options *options, FILE *json, akin_error *err) {
     if (column->type == CLI_CSV_TEXT ? !*text || cli_is_listed(text, options->missing)
@@ -190,7 +216,9 @@ akin_status cli_csv_put_attribute(const cli_csv_column *column, const char *text
     if (column->type == CLI_CSV_VALUES)
         return put_value(column, text, json, err);
     if (column->type == CLI_CSV_DATES)
-        return put_date(column, text, options->date_order, json, err);
+        return put_date(column, text, options->date_order & CLI_ANY_ORDER, json, err);
+    if (column->type == CLI_CSV_SERIALS)
+        return put_serial(column, text, options->date_order, json, err);
     akin_json_print_text(json, text, strlen(text));
     return AKIN_OK;
 }

@@ -16,6 +16,9 @@ typedef enum {
     CLI_CSV_FIELD,
 } cli_csv_role;
 
+/* Serials are a spreadsheet's counts of days, which it saves for dates that have no format. */
+typedef enum { CLI_CSV_TEXT, CLI_CSV_VALUES, CLI_CSV_DATES, CLI_CSV_SERIALS } cli_csv_type;
+
 typedef struct {
     const char *name; /* The name is such as "column3" if the file gives none. */
     char own_name[32];
@@ -24,6 +27,7 @@ typedef struct {
     size_t filled, numbers, booleans, dates, lists, texts;
     /* These count the numbers such as 7; 7.0 and 7 too; 7.0 and 7.5; 007; and 0 or 1. */
     size_t integers, wholes, fractions, codes, bits;
+    size_t serials;          /* Numbers from 10000 to 59999, the serials of 1927 to 2064. */
     size_t nonfinite, words; /* NaN and infinity; and the texts that have letters. */
     size_t amounts;          /* Texts such as $5 and 5%, which a filter by number would not find. */
     uint64_t word_hash;
@@ -34,8 +38,9 @@ typedef struct {
 
     cli_csv_role role;
     size_t place; /* Which component, or which field. */
-    enum { CLI_CSV_TEXT, CLI_CSV_VALUES, CLI_CSV_DATES } type;
-    char decimal_mark; /* 0 if the mark is in doubt. */
+    cli_csv_type type;
+    bool has_given_type; /* An option has chosen the type. */
+    char decimal_mark;   /* 0 if the mark is in doubt. */
 } cli_csv_column;
 
 /* Returns whether the cell is empty, or has a word for a missing value. */

@@ -142,5 +142,23 @@ akin_status cli_csv_next(cli_csv_records *records, cli_csv_record *record, akin_
 void cli_csv_record_free(cli_csv_record *record) {
     free(record->lines.text);
     free(record->cells);
-    *record = (cli_csv_record){0};
+}
+
+static bool needs_apostrophe(const char *text) {
+    text += strspn(text, "' \n");
+    return *text && strchr("=+-@\t\r", *text);
+}
+
+void cli_csv_put_text(FILE *stream, const char *text) {
+    fputs(needs_apostrophe(text) ? "\"'" : "\"", stream);
+    for (; *text; text++) {
+        if (*text == '"')
+            putc_unlocked('"', stream);
+        putc_unlocked(*text, stream);
+    }
+    putc_unlocked('"', stream);
+}
+
+const char *cli_csv_without_apostrophe(const char *text) {
+    return text + (*text == '\'' && needs_apostrophe(text));
 }

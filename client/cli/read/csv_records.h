@@ -4,6 +4,8 @@
 #include "client/cli/read/lines.h"
 #include "client/cli/read/text_options.h"
 
+#include <stdio.h>
+
 #define CLI_CSV_UNLESS_TEXT "; if quotes are plain text, give --quoting none or backslash"
 enum { CLI_CSV_MOST_CELLS = 2 * AKIN_MAX_DIM };
 
@@ -43,3 +45,10 @@ akin_status cli_csv_find_delimiter(cli_csv_records *start, size_t *width, akin_e
 static inline char *cli_csv_text(const cli_csv_record *record, size_t cell) {
     return record->lines.text + record->cells[cell].start;
 }
+
+/* Writes a cell, always in quotes, which tells the string "7" from the integer. A spreadsheet runs
+ * a cell that starts like a formula, so such text gets an apostrophe before it; and one more if it
+ * has some already, so that none is lost. */
+void cli_csv_put_text(FILE *stream, const char *text);
+/* Returns what a cell that was written so stands for. */
+const char *cli_csv_without_apostrophe(const char *text);

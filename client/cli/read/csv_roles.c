@@ -73,10 +73,11 @@ static akin_status are_ids_first(const cli_csv_table *self, bool *out, akin_erro
     } else if (2 * words >= first->filled && words > first->fractions + first->nonfinite) {
         *out = true;
     } else if (first->numbers && !first->fractions) {
-        *out = !has_numbers(first + 1) || (self->expected_dim && numbers == self->expected_dim + 1);
+        *out = !has_numbers(first + 1) ||
+               (self->options.default_dim && numbers == self->options.default_dim + 1);
         is_open = *out
                       ? !has_numbers(first + 1) && first->integers == self->rows && self->least == 0
-                      : numbers != self->expected_dim && self->rows > 1 &&
+                      : numbers != self->options.default_dim && self->rows > 1 &&
                             (first->codes || span >= self->rows - 1) &&
                             (others || (is_an_index && !are_bits));
     }
@@ -128,14 +129,6 @@ static akin_status assign_named_vectors(const cli_csv_table *self, akin_error *e
     return AKIN_OK;
 }
 
-/* Names are alike if they are numbered with one stem, or are both letters, or both other words. */
-static bool are_alike(const cli_csv_column *a, const cli_csv_column *b) {
-    size_t stem = cli_stem_of(a->name);
-    return stem == cli_stem_of(b->name) &&
-           (stem == SIZE_MAX ? !a->name[1] == !b->name[1]
-                             : strncasecmp(a->name, b->name, stem) == 0);
-}
-
 static akin_status refuse_column(const cli_csv_table *self, const cli_csv_column *column,
                                  akin_error *err) {
     return akin_fail(err, AKIN_INVALID,
@@ -152,24 +145,26 @@ static bool assign_series(const cli_csv_table *self, const cli_csv_column *model
     size_t alike = 0, numbered = 0;
     cli_csv_column *const end = self->columns + self->count;
     for (const cli_csv_column *column = self->columns; column < end; column++) {
-        alike += has_numbers(column) && are_alike(column, model);
+        alike += has_numbers(column) && cli_names_are_alike(column->name, model->name);
         numbered += has_numbers(column) && cli_stem_of(column->name) != SIZE_MAX;
     }
     if (numbered > alike + 1 || (2 * alike <= numbers && !cli_is_component_name(model->name)))
         return false;
     for (cli_csv_column *column = self->columns; column < end; column++)
-        if (column->role == CLI_CSV_ATTRIBUTE && are_alike(column, model)) {
+        if (column->role == CLI_CSV_ATTRIBUTE && cli_names_are_alike(column->name, model->name)) {
             column->role = CLI_CSV_COMPONENT;
             column->place = strtoull(column->name + cli_stem_of(model->name), NULL, 10);
         }
     return true;
 }
 
-/* All columns of numbers are the vector, unless one stands out as a label would: by its name, or by
- * whole numbers beside fractions. Letters in a row, such as x, y, z, may hold any numbers. */
+/* The columns of numbers are the vector if their names are alike, unless one stands out as a label
+ * would, by whole numbers beside fractions. Letters in a row, such as x, y, z, may hold any
+ * numbers. */
 static akin_status assign_span(const cli_csv_table *self, cli_csv_column *first,
                                cli_csv_column *last, size_t numbers, akin_error *err) {
-    const cli_csv_column *model = first < last && are_alike(first, first + 1) ? first : last;
+    const cli_csv_column *model =
+        first < last && cli_names_are_alike(first->name, first[1].name) ? first : last;
     size_t fractions = 0;
     bool are_in_a_row = true;
     for (const cli_csv_column *column = first; column <= last; column++) {
@@ -184,10 +179,11 @@ static akin_status assign_span(const cli_csv_table *self, cli_csv_column *first,
         if (column->role == CLI_CSV_ID || cli_is_label_name(column->name) ||
             (self->has_header && column->role == CLI_CSV_UNUSED))
             continue;
-        bool is_odd =
-            !are_alike(column, model) || (minds_wholes && !column->fractions &&
-                                          (self->has_header || column == first || column == last));
-        if (has_numbers(column) ? is_odd && numbers != self->expected_dim : column->filled > 0)
+        bool is_odd = !cli_names_are_alike(column->name, model->name) ||
+                      (minds_wholes && !column->fractions &&
+                       (self->has_header || column == first || column == last));
+        if (has_numbers(column) ? is_odd && numbers > 1 && numbers != self->options.default_dim
+                                : column->filled > 0)
             return refuse_column(self, column, err);
         column->role = CLI_CSV_COMPONENT;
     }
@@ -208,7 +204,7 @@ static akin_status assign_vectors(const cli_csv_table *self, akin_error *err) {
         if (!has_numbers(column))
             continue;
         first = numbers++ ? first : column;
-        if (last && column->has_name && are_alike(last, column) &&
+        if (last && column->has_name && cli_names_are_alike(last->name, column->name) &&
             (!model || !cli_is_component_name(model->name)) &&
             cli_stem_of(column->name) != SIZE_MAX)
             model = column;
@@ -266,7 +262,19 @@ static akin_status assign_fields(cli_reader *reader, const cli_csv_table *self, 
         if (pick.merit && !pick.ties) {
             self->columns[pick.index].role = CLI_CSV_FIELD;
             self->columns[pick.index].place = field;
-            AKIN_TRY(cli_take_expected_dim(reader, &self->options, err));
+            AKIN_TRY(cli_take_expected_dim(reader, err));
+        }
+    }
+    return AKIN_OK;
+}
+
+static akin_status give_type(const cli_csv_table *self, const char *list, cli_csv_type type,
+                             akin_error *err) {
+    for (size_t first = 0, last = 0; list && *list;) {
+        AKIN_TRY(next_range(self, &list, &first, &last, err));
+        for (; first <= last; first++) {
+            self->columns[first].type = type;
+            self->columns[first].has_given_type = true;
         }
     }
     return AKIN_OK;
@@ -275,12 +283,8 @@ static akin_status assign_fields(cli_reader *reader, const cli_csv_table *self, 
 static akin_status assign_attributes(cli_reader *reader, const cli_csv_table *self,
                                      akin_error *err) {
     cli_csv_choose_types(self->columns, self->count, &self->options.text);
-    size_t first = 0, last = 0;
-    for (const char *list = self->options.text.text_columns; list && *list;) {
-        AKIN_TRY(next_range(self, &list, &first, &last, err));
-        while (first <= last)
-            self->columns[first++].type = CLI_CSV_TEXT;
-    }
+    AKIN_TRY(give_type(self, self->options.text.number_columns, CLI_CSV_VALUES, err));
+    AKIN_TRY(give_type(self, self->options.text.text_columns, CLI_CSV_TEXT, err));
     for (cli_csv_column *column = self->columns; column < self->columns + self->count; column++) {
         const bool is_vector = strcmp(column->name, "vector") == 0;
         if (column->role != CLI_CSV_ATTRIBUTE)

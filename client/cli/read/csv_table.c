@@ -4,6 +4,7 @@
 #include "client/cli/read/numbers.h"
 #include "protocol/text.h"
 
+#include <ctype.h>
 #include <stdlib.h>
 #include <string.h>
 #include <strings.h>
@@ -83,17 +84,12 @@ static akin_status find_top(cli_csv_table *self, size_t *first, akin_error *err)
     return AKIN_OK;
 }
 
-akin_status cli_csv_refuse_row(const cli_csv_table *table, size_t line, akin_error *err) {
-    return akin_fail(err, err->status, "%s, line %zu: %s; if it is no row, give --skip-lines %zu",
-                     table->file, line, err->message, line);
-}
-
 static akin_status count_row(cli_csv_table *self, const cli_csv_record *record, akin_error *err) {
     if (record->count != self->count) {
         akin_error_set(err, AKIN_INVALID, "it has %zu column%s, but other rows have %zu%s",
                        record->count, record->count == 1 ? "" : "s", self->count,
                        record->lines.number > record->line ? CLI_CSV_UNLESS_TEXT : "");
-        return cli_csv_refuse_row(self, record->line, err);
+        return cli_refuse_row(self->file, record->line, err);
     }
     for (size_t i = 0; i < self->count; i++)
         cli_csv_count_cell(&self->columns[i], cli_csv_text(record, i), &self->options.text);
@@ -113,6 +109,8 @@ static akin_status classify_top(cli_csv_table *self, size_t repeat_line, akin_er
     const cli_reader_options *options = &self->options;
     const line_summary top = summarise(self, &self->top);
     size_t typed = 0, names = 0, above_lists = 0, above_fractions = 0;
+    /* A few other words above numbers may be a row that failed, such as a,oops,bad. */
+    bool are_names = options->vector_name && !isdigit((unsigned char)*options->vector_name);
     for (size_t i = 0; top.merit && i < self->top.count; i++) {
         const cli_csv_column *column = &self->columns[i + self->count - self->top.count];
         const char *text = cli_csv_text(&self->top, i),
@@ -123,6 +121,8 @@ static akin_status classify_top(cli_csv_table *self, size_t repeat_line, akin_er
         typed += is_typed;
         names += is_typed && !is_number && strcmp(text, left) != 0 &&
                  !cli_csv_is_missing(text, &options->text);
+        are_names |= names > 3 || column->lists ||
+                     (is_typed && (cli_names_are_alike(text, left) || cli_is_label_name(text)));
         above_lists += is_number && column->lists;
         above_fractions += is_number && column->fractions;
     }
@@ -132,17 +132,17 @@ static akin_status classify_top(cli_csv_table *self, size_t repeat_line, akin_er
                                ? top.first == 0 && (has_index || (names && top.numbers > 1) ||
                                                     (above_lists && top.numbers == top.filled) ||
                                                     (above_fractions && top.numbers > 2))
-                               : has_index || names > 1 || (!typed && self->rows);
+                               : has_index || (names > 1 && are_names) || (!typed && self->rows);
     const bool is_a_row =
         top.numbers && (top.numbers == 1 || !self->rows ||
                         (top.first && (top.numbers == 2 || above_fractions < top.numbers)));
     const bool is_promised = options->has_header || options->no_vectors;
     self->has_header =
         !options->has_no_header && (is_promised || (top.merit && (is_named || is_shaped)));
-    if (self->has_header && repeat_line && (top.numbers < self->count || above_fractions))
-        return akin_fail(err, AKIN_INVALID,
-                         "%s, line %zu: it repeats the header; leave it out, with --skip-lines %zu",
-                         self->file, repeat_line, repeat_line);
+    if (self->has_header && repeat_line && (top.numbers < self->count || above_fractions)) {
+        akin_error_set(err, AKIN_INVALID, "it repeats the header");
+        return cli_refuse_row(self->file, repeat_line, err);
+    }
     if (self->has_header || options->has_no_header || !top.merit || is_a_row)
         return AKIN_OK;
     return akin_fail(err, AKIN_INVALID,
@@ -228,9 +228,7 @@ static akin_status count_rows(cli_csv_table *self, size_t first_line, akin_error
 akin_status cli_csv_survey(cli_csv_table *table, cli_source *source,
                            const cli_reader_options *options, akin_error *err) {
     size_t first_line = 0;
-    *table =
-        (cli_csv_table){source->name, *options, options->dim ? options->dim : options->default_dim,
-                        .records.source = source};
+    *table = (cli_csv_table){source->name, *options, .records.source = source};
     AKIN_TRY(restart(table, options->text.quoting, err));
     AKIN_TRY(cli_csv_find_delimiter(&table->records, &table->count, err));
     table->options.text.delimiter = table->records.delimiter;

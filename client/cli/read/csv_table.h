@@ -9,7 +9,6 @@
 typedef struct {
     const char *file;
     cli_reader_options options; /* The options, with the delimiter that was found. */
-    size_t expected_dim;        /* 0 if there is none. */
     cli_csv_records records;
     cli_csv_record top, record; /* The header or else the first row; and the current row. */
     bool has_header;
@@ -29,5 +28,3 @@ akin_status cli_csv_survey(cli_csv_table *table, cli_source *source,
                            const cli_reader_options *options, akin_error *err);
 /* Gives each column its role and its type, and the reader its dimension. */
 akin_status cli_csv_assign_roles(cli_reader *reader, const cli_csv_table *self, akin_error *err);
-/* Names the line in *err, and the option that would leave it out. */
-akin_status cli_csv_refuse_row(const cli_csv_table *table, size_t line, akin_error *err);

@@ -1,7 +1,7 @@
 /* Tells a file's format from --format, its magic number or its extension, and for other text from
  * its first rows. Formats that akin cannot read get an explanation. */
 #include "client/cli/read/format.h"
-#include "client/cli/read/json_items.h"
+#include "client/cli/read/json_row.h"
 #include "client/cli/read/names.h"
 #include "client/cli/read/numbers.h"
 #include "protocol/text.h"
@@ -169,8 +169,8 @@ static bool has_written_numbers(cli_head head) {
                         strpbrk(head.bytes, "0123456789") && strpbrk(head.bytes, " ,;\t\n"));
 }
 
-akin_status cli_format_detect(cli_reader *reader, const cli_reader_options *options,
-                              akin_error *err) {
+akin_status cli_format_detect(cli_reader *reader, akin_error *err) {
+    const cli_reader_options *options = &reader->options;
     cli_source *source = &reader->source;
     const bool is_gz = strcasecmp(cli_path_extension(source->name), "gz") == 0;
     char name[PATH_MAX];

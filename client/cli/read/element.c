@@ -1,9 +1,9 @@
 #include "client/cli/read/element.h"
 
+#include "kernels/common/values.h"
 #include "protocol/common.h"
 
 #include <float.h>
-#include <math.h>
 #include <string.h>
 
 static const struct {
@@ -62,18 +62,12 @@ void cli_swap_bytes(void *values, size_t count, size_t size) {
         }
 }
 
-static uint64_t load_bits(const void *values, size_t index, size_t size) {
-    uint64_t bits = 0;
-    for (size_t i = 0; i < size; i++)
-        bits |= (uint64_t)((const unsigned char *)values)[index * size + i] << (8 * i);
-    return bits;
-}
-
 size_t cli_convert_integers(cli_element element, const void *values, size_t count, void *out) {
     const uint64_t sign = element.kind == CLI_SIGNED ? UINT64_C(1) << (8 * element.size - 1) : 0;
     size_t first_inexact = count;
     for (size_t i = count; i--;) {
-        uint64_t bits = load_bits(values, i, element.size);
+        uint64_t bits = 0;
+        memcpy(&bits, (const char *)values + i * element.size, element.size);
         bits = element.kind == CLI_BOOL ? bits != 0 : (bits ^ sign) - sign;
         const bool is_negative = sign && bits > INT64_MAX;
         const uint64_t magnitude = is_negative ? -bits : bits;
@@ -88,42 +82,13 @@ size_t cli_convert_integers(cli_element element, const void *values, size_t coun
     return first_inexact;
 }
 
-/* Decodes a finite float with the sign above the exponent above the fraction. */
-static float small_float(unsigned bits, int exponent_bits, int fraction_bits) {
-    int bias = (1 << (exponent_bits - 1)) - 1;
-    int exponent = (int)(bits >> fraction_bits) & ((1 << exponent_bits) - 1);
-    unsigned fraction = bits & ((1u << fraction_bits) - 1);
-    if (exponent)
-        fraction |= 1u << fraction_bits;
-    float magnitude = ldexpf((float)fraction, (exponent ? exponent : 1) - bias - fraction_bits);
-    return bits >> (exponent_bits + fraction_bits) ? -magnitude : magnitude;
-}
-
-static float value_to_f32(akin_type type, uint64_t bits) {
-    union {
-        uint64_t bits;
-        float f32;
-        double f64;
-    } value = {.bits = type == AKIN_BF16 ? bits << 16 : bits};
-    switch (type) {
-    case AKIN_F16:
-        if ((bits & 0x7C00) == 0x7C00)
-            return bits & 0x3FF ? NAN : bits & 0x8000 ? -INFINITY : INFINITY;
-        return small_float((unsigned)bits, 5, 10);
-    case AKIN_F8:
-        return (bits & 0x7F) == 0x7F ? NAN : small_float((unsigned)bits, 4, 3);
-    case AKIN_I8:
-        return (int8_t)bits;
-    case AKIN_U8:
-        return (uint8_t)bits;
-    case AKIN_F64:
-        return (float)value.f64;
-    default:
-        return value.f32;
-    }
-}
-
 void cli_values_to_f32(akin_type type, const void *values, size_t count, float *out) {
-    for (size_t i = 0, size = akin_type_size(type); i < count; i++)
-        out[i] = value_to_f32(type, load_bits(values, i, size));
+    for (size_t i = 0, size = akin_type_size(type); i < count; i++) {
+        union {
+            double f64;
+            float f32;
+            uint16_t f16;
+        } aligned;
+        out[i] = (float)akin_load(type, memcpy(&aligned, (const char *)values + i * size, size), 0);
+    }
 }

@@ -31,11 +31,11 @@ akin_status cli_set_dim(cli_reader *reader, size_t dim, akin_error *err) {
         reader->contents.name, dim, AKIN_MAX_DIM);
 }
 
-akin_status cli_take_expected_dim(cli_reader *reader, const cli_reader_options *options,
-                                  akin_error *err) {
+akin_status cli_take_expected_dim(cli_reader *reader, akin_error *err) {
+    const cli_reader_options *options = &reader->options;
     cli_contents *contents = &reader->contents;
     contents->has_fields = options->fields && options->fields->count;
-    contents->dim = contents->has_fields ? 0 : options->dim ? options->dim : options->default_dim;
+    contents->dim = contents->has_fields ? 0 : options->default_dim;
     for (size_t i = 0; contents->has_fields && i < options->fields->count; i++)
         contents->dim += options->fields->of[i].dim;
     if (contents->dim || options->no_vectors)

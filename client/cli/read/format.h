@@ -10,11 +10,10 @@ struct cli_reader {
     const cli_format *format;
     cli_contents contents;
     cli_element element;
-    bool may_round;
+    cli_reader_options options;
     char extension[16]; /* The extension before any .gz. */
     size_t next_row;
     size_t data_start; /* Where a header that gives the number of rows ends. */
-    void *unconverted; /* Integers on their way to f32. */
     void *state;       /* The format's own state: `state_size` bytes that start at zero. */
     cli_labels labels; /* Cleared before each read. A format that has any points `contents` here. */
     cli_source source;
@@ -23,7 +22,7 @@ struct cli_reader {
 struct cli_format {
     const char *name;
     /* Sets `contents.dim`; `contents.rows` if it can be known; and the `element` if that varies. */
-    akin_status (*open)(cli_reader *reader, const cli_reader_options *options, akin_error *err);
+    akin_status (*open)(cli_reader *reader, akin_error *err);
     /* Reads as cli_reader_read does, from `next_row` on, which the caller advances. */
     akin_status (*read)(cli_reader *reader, void *out, size_t capacity, size_t *rows,
                         akin_error *err);
@@ -45,8 +44,7 @@ extern const cli_format cli_npy, cli_npz, cli_safetensors_format, cli_fvecs, cli
     cli_csv, cli_tsv, cli_glove, cli_word2vec, cli_raw;
 
 /* Chooses the format of a source that has not been read yet, or says why there is none. */
-akin_status cli_format_detect(cli_reader *reader, const cli_reader_options *options,
-                              akin_error *err);
+akin_status cli_format_detect(cli_reader *reader, akin_error *err);
 /* Returns the type that an extension such as f16 stands for, or AKIN_TYPE_DEFAULT. */
 akin_type cli_raw_type_of(const char *extension);
 
@@ -55,9 +53,7 @@ __attribute__((format(printf, 2, 3))) void cli_describe(cli_reader *reader, cons
                                                         ...);
 /* Takes the dimension from the options, for a file that has no rows to show it or whose rows have
  * fields. */
-akin_status cli_take_expected_dim(cli_reader *reader, const cli_reader_options *options,
-                                  akin_error *err);
-/* Checks the dimension, and sets it. */
+akin_status cli_take_expected_dim(cli_reader *reader, akin_error *err);
 akin_status cli_set_dim(cli_reader *reader, size_t dim, akin_error *err);
 
 /* Begins an array that lies from here to the end of the file, and whose shape a header gives.

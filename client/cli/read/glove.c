@@ -12,8 +12,9 @@
 
 typedef struct {
     cli_lines lines;
-    bool pending, has_words, keeps_last_row;
+    bool pending, has_words;
     cli_line_ends ends;
+    cli_totals totals;
 } glove;
 
 /* Reads up to `most` numbers backwards, into the end of `values`, since a word may hold spaces or
@@ -75,7 +76,7 @@ static akin_status restart(glove *self, akin_error *err) {
 
 /* Without counts, the lines start with words if most do: some words are numbers, but a few words
  * among numbers may be broken values. Integers before fractions may be ids, or values. */
-static akin_status survey(cli_reader *reader, const cli_reader_options *options, akin_error *err) {
+static akin_status survey(cli_reader *reader, akin_error *err) {
     glove *self = reader->state;
     size_t rows = 0, words = 0, integers = 0, before;
     bool has_fractions = false, varies = false;
@@ -92,40 +93,40 @@ static akin_status survey(cli_reader *reader, const cli_reader_options *options,
     }
     AKIN_TRY(restart(self, err));
     const size_t numbers = take_numbers(self->lines.text, SIZE_MAX, NULL, &before),
-                 expected = options->dim ? options->dim : options->default_dim;
+                 expected = reader->options.default_dim;
     const bool may_have_ids = integers == rows && varies && has_fractions;
     self->has_words = (2 * words >= rows && 2 * words + integers > rows) ||
-                      options->format == &cli_glove || (may_have_ids && numbers == expected + 1);
+                      reader->options.format == &cli_glove ||
+                      (may_have_ids && numbers == expected + 1);
     reader->contents.dim = numbers - (self->has_words && !before);
     if (numbers == 0 || (before && !self->has_words))
         akin_error_set(err, AKIN_INVALID,
-                       "it is unlike the lines of numbers; if it is a title, give --skip-lines "
-                       "%zu, and if each line begins with a word, --format glove",
-                       self->lines.number);
-    else if (may_have_ids && !self->has_words && !options->no_ids && numbers != expected)
+                       "it is unlike the lines of numbers; if each line begins with a word, give "
+                       "--format glove");
+    else if (may_have_ids && !self->has_words && !reader->options.no_ids && numbers != expected)
         akin_error_set(err, AKIN_INVALID,
                        "its first number could be an id or a value; say which, with --format "
                        "glove or --no-ids");
     else
         return AKIN_OK;
-    return cli_lines_locate_error(&self->lines, err);
+    return cli_refuse_row(reader->contents.name, self->lines.number, err);
 }
 
-static akin_status glove_open(cli_reader *reader, const cli_reader_options *options,
-                              akin_error *err) {
+static akin_status glove_open(cli_reader *reader, akin_error *err) {
     glove *self = reader->state;
     self->lines.source = &reader->source;
-    self->lines.skip_lines = options->text.skip_lines;
-    self->keeps_last_row = options->text.keeps_last_row;
+    self->lines.skip_lines = reader->options.text.skip_lines;
     AKIN_TRY(next_line(self, err));
     if (!self->pending)
         return akin_fail(err, AKIN_INVALID, "%s has no rows", reader->contents.name);
     AKIN_TRY(read_counts(reader, err));
     const bool has_counts = self->has_words;
     if (!has_counts)
-        AKIN_TRY(survey(reader, options, err));
-    reader->contents.labels = self->has_words && !options->no_ids ? &reader->labels : NULL;
+        AKIN_TRY(survey(reader, err));
+    reader->contents.labels = self->has_words && !reader->options.no_ids ? &reader->labels : NULL;
     reader->contents.is_guess = true;
+    /* Only programs write counts, and they write no totals. */
+    self->totals.dim = has_counts || reader->options.text.keeps_last_row ? 0 : reader->contents.dim;
     cli_describe(reader, "%s",
                  has_counts        ? "word2vec or fastText text"
                  : self->has_words ? "GloVe text"
@@ -138,7 +139,7 @@ static akin_status take_row(cli_reader *reader, double *out, akin_error *err) {
     glove *self = reader->state;
     char *text = self->lines.text;
     size_t dim = reader->contents.dim, before, spare, count = take_numbers(text, dim, out, &before);
-    if (!self->keeps_last_row)
+    if (!reader->options.text.keeps_last_row)
         AKIN_TRY(cli_check_line_end(&self->ends, text, self->lines.lacks_break, err));
     const char *unless =
         self->has_words ? "" : "; if each line begins with a word, give --format glove";
@@ -163,9 +164,16 @@ static akin_status glove_read(cli_reader *reader, void *out, size_t capacity, si
     glove *self = reader->state;
     const cli_contents *contents = &reader->contents;
     for (*rows = 0; *rows < capacity && self->pending; ++*rows) {
-        if (take_row(reader, (double *)out + *rows * contents->dim, err) != AKIN_OK)
+        double *values = (double *)out + *rows * contents->dim;
+        size_t line = self->lines.number;
+        char word[32] = "";
+        if (take_row(reader, values, err) != AKIN_OK)
             return cli_lines_locate_error(&self->lines, err);
+        strncat(word, self->lines.text, sizeof word - 1);
         AKIN_TRY(next_line(self, err));
+        if (self->totals.dim &&
+            cli_check_totals(&self->totals, word, values, !self->pending, &line, err) != AKIN_OK)
+            return cli_refuse_row(contents->name, line, err);
     }
     size_t total = reader->next_row + *rows;
     if (contents->rows == CLI_UNKNOWN_ROWS ||

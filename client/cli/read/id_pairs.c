@@ -1,7 +1,5 @@
 #include "client/cli/read/id_pairs.h"
 
-#include "client/cli/read/csv_text.h"
-
 #include <ctype.h>
 #include <string.h>
 

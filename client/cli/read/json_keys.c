@@ -1,8 +1,5 @@
 #include "client/cli/read/format.h"
 #include "client/cli/read/json_row.h"
-#include "client/cli/read/mongo.h"
-#include "client/cli/read/names.h"
-#include "client/json/scan.h"
 
 #include <stdio.h>
 #include <stdlib.h>
@@ -13,19 +10,11 @@ enum { DEEPEST_VECTOR = 6 };
 /* The keys of the first row that could hold the id or the vector. */
 typedef struct {
     cli_pick ids, vectors;
-    cli_json_keys best;
-    char table[CLI_JSON_KEY_BYTES]; /* A key that holds many vectors or rows. */
+    char table[CLI_NAME_BYTES]; /* A key that holds many vectors or rows. */
     bool has_vector;
     /* The row is a whole table, as pandas writes it by default or with orient="split". */
     bool is_a_frame;
 } candidates;
-
-static void offer(cli_pick *pick, const char *name, bool suits, char *best, size_t capacity) {
-    size_t merit = pick->merit;
-    cli_pick_offer(pick, 0, name, suits);
-    if (pick->merit > merit)
-        snprintf(best, capacity, "%s", name);
-}
 
 static bool offer_members(candidates *all, akin_json json, const char *parent, size_t depth);
 
@@ -50,9 +39,9 @@ static void offer_member(candidates *all, const char *name, akin_json value, siz
     all->is_a_frame |= (is_usual && strncmp(value.at, "{\"0\":", 5) == 0) ||
                        (first == '[' && strcmp(name, "columns") == 0);
     if (!depth)
-        offer(&all->ids, name, first != '[', all->best.id, sizeof all->best.id);
+        cli_pick_offer(&all->ids, 0, name, first != '[');
     if (is_list || is_plain || !depth)
-        offer(&all->vectors, name, is_list || is_plain, all->best.vector, sizeof all->best.vector);
+        cli_pick_offer(&all->vectors, 0, name, is_list || is_plain);
     if (depth < DEEPEST_VECTOR && (first == '{' || (is_table && has_one_item(value))))
         offer_members(all, value, name, depth + 1);
     else if (is_table && !depth)
@@ -108,9 +97,9 @@ static size_t priority_of_key(const char *path) {
     return strchr(path, '.') ? 0 : cli_vector_name_priority(path);
 }
 
-akin_status cli_json_find_keys(cli_reader *reader, const cli_lines *lines,
-                               const cli_reader_options *options, cli_json_keys *out,
+akin_status cli_json_find_keys(cli_reader *reader, const cli_lines *lines, cli_json_keys *out,
                                akin_error *err) {
+    const cli_reader_options *options = &reader->options;
     const bool with_vector = !options->no_vectors && !(options->fields && options->fields->count);
     candidates all = {.ids = {options->id_name, .priority = cli_id_name_priority},
                       .vectors = {options->vector_name, .priority = priority_of_key}};
@@ -122,19 +111,19 @@ akin_status cli_json_find_keys(cli_reader *reader, const cli_lines *lines,
 
     const bool has_ids = cli_pick_is_named(&all.ids) && !options->no_ids;
     *out = (cli_json_keys){"id", "vector", options->no_ids, .string_ids = options->string_ids};
-    out->has_map_key = reader->format == &cli_json_map && strcmp(all.best.id, "id") == 0;
+    out->has_map_key = reader->format == &cli_json_map && strcmp(all.ids.best, "id") == 0;
     if (with_vector && cli_pick_is_named(&all.vectors))
-        memcpy(out->vector, all.best.vector, sizeof out->vector);
+        memcpy(out->vector, all.vectors.best, sizeof out->vector);
     if (has_ids)
-        memcpy(out->id, all.best.id, sizeof out->id);
+        memcpy(out->id, all.ids.best, sizeof out->id);
     if (strcmp(out->vector, "vector") != 0)
         cli_describe(reader, ", vectors in \"%s\"", out->vector);
     if (strcmp(out->id, "id") != 0)
         cli_describe(reader, ", ids in \"%s\"", out->id);
     reader->labels.ids_may_repeat = strcasecmp(out->id, "id") == 0;
     reader->contents.is_guess = strchr(reader->contents.reading, ',') != NULL;
-    bool is_settled = options->id_name || options->no_ids || strcmp(all.best.id, "id") == 0;
-    out->id_priority = is_settled ? SIZE_MAX : cli_id_name_priority(all.best.id);
+    bool is_settled = options->id_name || options->no_ids || strcmp(all.ids.best, "id") == 0;
+    out->id_priority = is_settled ? SIZE_MAX : cli_id_name_priority(all.ids.best);
     is_settled = options->vector_name || !with_vector || all.has_vector;
     out->vector_priority = is_settled ? SIZE_MAX : cli_vector_name_priority(out->vector);
     return AKIN_OK;

@@ -1,9 +1,6 @@
 #include "client/cli/read/json_row.h"
 
-#include "client/cli/read/mongo.h"
-#include "client/cli/read/names.h"
 #include "client/cli/read/numbers.h"
-#include "client/json/scan.h"
 
 #include <stdlib.h>
 #include <strings.h>
@@ -133,14 +130,12 @@ static akin_status read_id(row *r, akin_error *err) {
     free(r->label.string);
     r->label.string = NULL;
     r->label.kind = AKIN_IDS_UNDECIDED;
-    if (r->keys->no_ids)
+    if (r->keys->no_ids || akin_json_peek(&r->json) == 'n')
         return akin_json_copy(&r->json, NULL, NULL, err);
     if (akin_json_peek(&r->json) == '"')
         return read_string_id(r, err);
     if (akin_json_peek(&r->json) == '{')
         return read_wrapped_id(r, err);
-    if (akin_json_peek(&r->json) == 'n')
-        return akin_json_copy(&r->json, NULL, NULL, err);
     const char *start = r->json.at;
     akin_status status = akin_json_read_number(&r->json, &number, err);
     if (status == AKIN_OK && r->keys->string_ids)
@@ -281,9 +276,10 @@ akin_status cli_json_row(const cli_lines *lines, const cli_json_keys *keys, cli_
     r.label.attributes = NULL;
     if (status == AKIN_OK && labels && r.end > room + 2) {
         *r.end = 0;
-        bool is_mongoexport = strcmp(keys->id, "_id") == 0;
-        r.label.attributes = is_mongoexport ? cli_copy_with_iso_dates(room) : strdup(room);
-        status = r.label.attributes ? AKIN_OK : cli_no_memory("it", err);
+        if (strcmp(keys->id, "_id") == 0 && strstr(room, "\"$date\""))
+            status = cli_copy_with_iso_dates(room, &r.label.attributes, err);
+        else if (!(r.label.attributes = strdup(room)))
+            status = cli_no_memory("it", err);
     }
     free(room);
     if (status == AKIN_OK && labels) {

@@ -7,9 +7,6 @@
 #include <stdio.h>
 #include <stdlib.h>
 
-/* A batch's labels stop at this size, so that the filters of its queries fit one request. */
-#define BATCH_BYTES AKIN_MIB
-
 akin_status cli_label_set_bytes(cli_label *label, const char *id, size_t size, akin_error *err) {
     if (size < 1 || size > AKIN_MAX_ID_BYTES || memchr(id, 0, size) || !akin_text_is_utf8(id, size))
         return akin_fail(err, AKIN_INVALID,
@@ -24,11 +21,9 @@ void cli_labels_add(cli_labels *labels, const cli_label *label) {
     if (!labels->first.line)
         labels->first = (cli_label){label->kind, .line = label->line};
     labels->bytes += label->attributes ? strlen(label->attributes) : 0;
+    /* A batch stops at this size, so that the filters of its queries fit one request. */
+    labels->is_full = labels->bytes >= AKIN_MIB;
     labels->rows[labels->count++] = *label;
-}
-
-bool cli_labels_are_full(const cli_labels *labels) {
-    return labels->bytes >= BATCH_BYTES;
 }
 
 static void clear(cli_labels *labels) {
@@ -43,6 +38,7 @@ akin_status cli_labels_begin(cli_labels *labels, size_t rows, akin_error *err) {
     if (!labels->keeps_all)
         clear(labels);
     labels->bytes = 0;
+    labels->is_full = false;
     if (labels->count + rows <= labels->capacity)
         return AKIN_OK;
     const size_t capacity = 2 * labels->count + rows;

@@ -22,7 +22,7 @@ typedef struct {
     cli_label first;     /* The kind and line of the file's first row. */
     bool has_no_lines;   /* The file is binary, so messages count rows rather than lines. */
     bool ids_may_repeat; /* The ids are named "id", so the file may be a log of writes. */
-    bool has_warned;
+    bool has_warned, is_full;
     bool keeps_all; /* Rows gather from one batch to the next. */
     size_t count, capacity, bytes;
     cli_label *rows;
@@ -41,7 +41,6 @@ akin_status cli_label_set_bytes(cli_label *label, const char *id, size_t size, a
 akin_status cli_labels_begin(cli_labels *labels, size_t rows, akin_error *err);
 /* Takes over the label's strings. */
 void cli_labels_add(cli_labels *labels, const cli_label *label);
-bool cli_labels_are_full(const cli_labels *labels);
 void cli_labels_free(cli_labels *labels);
 typedef bool cli_key_test(const akin_json_string *key, akin_json value, void *context);
 /* Returns the first row with an attribute that is not null and passes; or NULL. */

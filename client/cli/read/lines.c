@@ -10,6 +10,11 @@ akin_status cli_locate_error(const char *file, size_t line, akin_error *err) {
     return akin_fail(err, err->status, "%s, line %zu: %s", file, line, err->message);
 }
 
+akin_status cli_refuse_row(const char *file, size_t line, akin_error *err) {
+    return akin_fail(err, err->status, "%s, line %zu: %s; if it is no row, give --skip-lines %zu",
+                     file, line, err->message, line);
+}
+
 akin_status cli_lines_locate_error(const cli_lines *lines, akin_error *err) {
     return cli_locate_error(lines->source->name, lines->number, err);
 }

@@ -17,8 +17,9 @@ akin_status cli_lines_next(cli_lines *lines, bool *got, akin_error *err);
 /* Adds the file's next line to the current one, with its break: LF, CRLF or CR. */
 akin_status cli_lines_append(cli_lines *lines, bool *got, akin_error *err);
 bool cli_lines_are_skipped(const char *ranges, size_t line);
-/* Adds to the current line. */
 akin_status cli_lines_extend(cli_lines *lines, cli_head piece, akin_error *err);
 /* Puts the file's name and the line's number before the message in *err. */
 akin_status cli_locate_error(const char *file, size_t line, akin_error *err);
 akin_status cli_lines_locate_error(const cli_lines *lines, akin_error *err);
+/* Like cli_locate_error, and names the option that would leave the line out. */
+akin_status cli_refuse_row(const char *file, size_t line, akin_error *err);

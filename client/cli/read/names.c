@@ -8,36 +8,33 @@
 #include <string.h>
 #include <strings.h>
 
+#define VECTOR_WORDS "vector,vectors,embedding,embeddings,emb,vec"
+
 enum { SUITS = 1, WANTED = 1000 };
 
-bool cli_is_listed(const char *text, const char *list) {
+/* Returns 0 unless the text is in the list. Earlier words, and then the exact case, rank higher. */
+static size_t priority_in(const char *list, const char *text) {
     for (size_t length; list && *list; list += length + (list[length] == ','))
         if (strncasecmp(list, text, length = strcspn(list, ",")) == 0 && !text[length])
-            return true;
-    return false;
+            return 2 * strlen(list) + (strncmp(list, text, length) == 0);
+    return 0;
 }
 
-static size_t priority_in(const char *const *names, size_t count, const char *name) {
-    for (size_t i = 0; i < count; i++)
-        if (tolower((unsigned char)*name) == *names[i] && strcasecmp(name, names[i]) == 0)
-            return 2 * (count - i) + (strcmp(name, names[i]) == 0);
-    return 0;
+bool cli_is_listed(const char *text, const char *list) {
+    return priority_in(list, text);
 }
 
 /* The list has no name whose values rows commonly share, such as doc_id, since each such row would
  * replace the last. */
 size_t cli_id_name_priority(const char *name) {
-    static const char *const names[] = {"id", "ids", "_id", "uuid", "qid"};
-    return priority_in(names, AKIN_COUNT(names), name);
+    return priority_in("id,ids,_id,uuid,qid", name);
 }
 
+/* A name that ends in a usual word counts too, such as ada_embedding. */
 size_t cli_vector_name_priority(const char *name) {
-    static const char *const names[] = {"vector", "vectors", "embedding", "embeddings",
-                                        "emb",    "vec",     "values"};
     const char *last_word = strrchr(name, '_');
-    size_t rank = priority_in(names, AKIN_COUNT(names), name);
-    /* A name that ends in a usual word counts too, such as ada_embedding. */
-    return rank ? rank : last_word && priority_in(names, AKIN_COUNT(names) - 1, last_word + 1);
+    size_t rank = priority_in(VECTOR_WORDS ",values", name);
+    return rank ? rank : last_word && priority_in(VECTOR_WORDS, last_word + 1);
 }
 
 size_t cli_stem_of(const char *name) {
@@ -57,14 +54,50 @@ bool cli_is_component_name(const char *name) {
     return cli_vector_name_priority(stem);
 }
 
-bool cli_is_label_name(const char *name) {
-    static const char words[] =
-        "id,index,idx,level_0,level_1,label,labels,class,target,category,cluster,year,sku";
+static bool starts_a_word(const char *name, const char *at) {
+    return at == name || strchr("_ .(", at[-1]) ||
+           (isupper((unsigned char)*at) && islower((unsigned char)at[-1]));
+}
+
+/* Returns the length of the number, or of the word of one letter, that begins at `at`. */
+static size_t counter_length(const char *name, const char *at) {
+    const bool is_letter = isalpha((unsigned char)*at) && strchr("_ .)", at[1]);
+    return is_letter && starts_a_word(name, at) ? 1 : strspn(at, "0123456789");
+}
+
+bool cli_names_are_alike(const char *a, const char *b) {
+    const size_t stem = cli_stem_of(a);
+    if (stem != SIZE_MAX)
+        return stem == cli_stem_of(b) && strncasecmp(a, b, stem) == 0;
+    bool counts = false;
+    for (const char *i = a, *j = b; *i || *j;) {
+        const size_t left = counter_length(a, i), right = counter_length(b, j);
+        const bool both_count = left && right && (*i > '9') == (*j > '9');
+        if (!both_count && strncasecmp(i, j, 1) != 0)
+            return false;
+        counts |= both_count;
+        i += both_count ? left : 1;
+        j += both_count ? right : 1;
+    }
+    return counts;
+}
+
+static bool ends_in(const char *name, const char *words) {
     const char *last_word = name + strlen(name);
-    while (last_word > name && !strchr("_ .", last_word[-1]) &&
-           !(isupper((unsigned char)*last_word) && islower((unsigned char)last_word[-1])))
+    while (!starts_a_word(name, last_word))
         last_word--;
     return cli_is_listed(name, words) || cli_is_listed(last_word, words);
+}
+
+bool cli_is_label_name(const char *name) {
+    return ends_in(name, "id,index,idx,level_0,level_1,label,labels,class,target,category,cluster,"
+                         "year,sku");
+}
+
+bool cli_is_date_name(const char *name) {
+    return strncasecmp(name, "date", 4) == 0 ||
+           ends_in(name, "date,datetime,timestamp,datum,fecha,dob,birthday,created,updated,"
+                         "modified,published,at,on");
 }
 
 static void list(cli_pick *pick, const char *name, const char *detail) {
@@ -79,6 +112,7 @@ static void weigh(cli_pick *pick, size_t index, const char *name, size_t merit) 
         merit = strcasecmp(name, pick->wanted) ? 0 : WANTED + (strcmp(name, pick->wanted) == 0);
     if (merit > pick->merit) {
         pick->index = index;
+        snprintf(pick->best, sizeof pick->best, "%s", name);
         pick->merit = merit;
         pick->ties = 0;
     } else {

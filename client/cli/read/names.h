@@ -17,6 +17,12 @@ bool cli_is_component_name(const char *name);
 /* Returns whether numbers under that name tell rows apart or group them, and so are no part of a
  * vector. */
 bool cli_is_label_name(const char *name);
+bool cli_is_date_name(const char *name);
+/* Returns whether two names differ only in a number or a letter that counts, as e0 and e1, v[0] and
+ * v[1], or pos_x and pos_y do. */
+bool cli_names_are_alike(const char *a, const char *b);
+
+enum { CLI_NAME_BYTES = 128 };
 
 /* Picks the best of several names. Set the first two members and zero the rest, offer every
  * candidate, and then settle it. */
@@ -26,7 +32,7 @@ typedef struct {
 
     size_t index; /* The best so far. */
     size_t merit, ties;
-    char names[256];
+    char best[CLI_NAME_BYTES], names[256];
 } cli_pick;
 
 /* A candidate for which `suits` is false is picked only if it is the wanted one. */

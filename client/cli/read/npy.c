@@ -29,9 +29,8 @@ static const char *unreadable_kind(const char *descr, bool for_kernels) {
     }
 }
 
-static akin_status npy_open(cli_reader *reader, const cli_reader_options *options,
-                            akin_error *err) {
-    const bool is_tensor = options->any_tensor;
+static akin_status npy_open(cli_reader *reader, akin_error *err) {
+    const bool is_tensor = reader->options.any_tensor;
     cli_npy_header header = {0};
     AKIN_TRY(cli_npy_header_read(&reader->source, &header, err));
     if (!cli_element_named(header.descr, is_tensor, &reader->element))

@@ -62,7 +62,7 @@ akin_status cli_npy_header_read(cli_source *source, cli_npy_header *out, akin_er
                : cli_damaged(source->name, "its header is broken", err);
 }
 
-void cli_npy_header_put_shape(FILE *stream, const char *descr, const akin_shape *shape) {
+void cli_npy_header_put(FILE *stream, const char *descr, const akin_shape *shape) {
     static const char start[] = "\x93NUMPY\x01\x00\x76\x00";
     const akin_shape_text list = akin_describe_shape(shape);
     char text[0x76];
@@ -70,8 +70,4 @@ void cli_npy_header_put_shape(FILE *stream, const char *descr, const akin_shape 
              descr, (int)strlen(list.text) - 2, list.text + 1, shape->rank == 1 ? "," : "");
     fwrite(start, 1, sizeof start - 1, stream);
     fprintf(stream, "%-*s\n", (int)sizeof text - 1, text);
-}
-
-void cli_npy_header_put(FILE *stream, const char *descr, size_t rows, size_t columns) {
-    cli_npy_header_put_shape(stream, descr, &(akin_shape){2, {rows, columns}});
 }

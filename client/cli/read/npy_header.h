@@ -16,8 +16,6 @@ typedef struct {
 
 /* Leaves the source at the first value. */
 akin_status cli_npy_header_read(cli_source *source, cli_npy_header *out, akin_error *err);
-/* Writes all that goes before a matrix's values. That is always 128 bytes, so it can be written
+/* Writes all that goes before an array's values. That is always 128 bytes, so it can be written
  * again once the number of rows is known. */
-void cli_npy_header_put(FILE *stream, const char *descr, size_t rows, size_t columns);
-/* Like cli_npy_header_put, for any shape that kernels allow. */
-void cli_npy_header_put_shape(FILE *stream, const char *descr, const akin_shape *shape);
+void cli_npy_header_put(FILE *stream, const char *descr, const akin_shape *shape);

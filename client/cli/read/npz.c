@@ -15,9 +15,7 @@ enum { UTF32_BYTES = 4 };
 
 typedef struct {
     zip_t *archive;
-    char name[128]; /* The name of the array that was opened last. */
     cli_source ids;
-    bool string_ids;
     cli_element id;  /* The ids' type; for text, only its size and byte order. */
     size_t id_units; /* The code units in an id of text, and else 0. */
 } npz;
@@ -56,7 +54,6 @@ static akin_status open_member(npz *self, size_t index, cli_source *out, akin_er
             "%s is a zip archive with \"%.100s\" in it, so no .npz; unzip it, or for a "
             "PyTorch file run numpy.save(\"vectors.npy\", torch.load(path).numpy())",
             out->name, name ? name : "");
-    snprintf(self->name, sizeof self->name, "%.*s", (int)(strlen(name) - strlen(".npy")), name);
     member *own = calloc(1, sizeof *own);
     if (!own || !(own->file = zip_fopen_index(self->archive, index, 0))) {
         free(own);
@@ -76,14 +73,17 @@ static akin_status offer_arrays(npz *self, size_t count, cli_pick *values, cli_p
         cli_npy_header header = {0};
         AKIN_TRY(open_member(self, i, &self->ids, err));
         AKIN_TRY(cli_npy_header_read(&self->ids, &header, err));
-        cli_pick_offer(ids, i, self->name, header.rank == 1 && count > 1);
+        char name[CLI_NAME_BYTES];
+        const char *path = zip_get_name(self->archive, i, 0);
+        snprintf(name, sizeof name, "%.*s", (int)(strlen(path) - strlen(".npy")), path);
+        cli_pick_offer(ids, i, name, header.rank == 1 && count > 1);
         if (values->priority)
-            cli_pick_offer(values, i, self->name,
-                           count == 1 || cli_vector_name_priority(self->name) ||
+            cli_pick_offer(values, i, name,
+                           count == 1 || cli_vector_name_priority(name) ||
                                (header.rank == 2 &&
                                 cli_element_named(header.descr, false, &(cli_element){0})));
         else if (values->wanted || !cli_pick_is_named(ids) || ids->index != i)
-            cli_pick_offer_tensor(values, i, self->name, header.rank, header.shape);
+            cli_pick_offer_tensor(values, i, name, header.rank, header.shape);
     }
     return cli_pick_settle(values, self->ids.name, "array", err);
 }
@@ -92,9 +92,8 @@ static size_t ids_needed(const cli_contents *file) {
     return !file->is_tensor ? file->rows : file->shape.rank > 1 ? file->shape.of[0] : 1;
 }
 
-static akin_status open_ids(cli_reader *reader, size_t index, akin_error *err) {
+static akin_status open_ids(cli_reader *reader, size_t index, const char *name, akin_error *err) {
     npz *self = reader->state;
-    const char *name = self->name;
     cli_npy_header header = {0};
     char kind = 0;
     AKIN_TRY(open_member(self, index, &self->ids, err));
@@ -122,8 +121,8 @@ static akin_status open_ids(cli_reader *reader, size_t index, akin_error *err) {
     return AKIN_OK;
 }
 
-static akin_status npz_open(cli_reader *reader, const cli_reader_options *options,
-                            akin_error *err) {
+static akin_status npz_open(cli_reader *reader, akin_error *err) {
+    const cli_reader_options *options = &reader->options;
     npz *self = reader->state;
     const char *file = reader->contents.name;
     self->ids.name = file;
@@ -135,10 +134,9 @@ static akin_status npz_open(cli_reader *reader, const cli_reader_options *option
     cli_pick ids = {options->id_name, .priority = cli_id_name_priority};
     AKIN_TRY(offer_arrays(self, count, &vectors, &ids, err));
     AKIN_TRY(open_member(self, vectors.index, &reader->source, err));
-    AKIN_TRY(cli_npy.open(reader, options, err));
+    AKIN_TRY(cli_npy.open(reader, err));
     cli_describe(reader, "npz: %s in \"%s\"", options->any_tensor ? "values" : "vectors",
-                 self->name);
-    self->string_ids = options->string_ids;
+                 vectors.best);
     if (options->id_name && !options->skips_labels)
         AKIN_TRY(cli_pick_settle(&ids, file, "array", err));
     bool has_ids = cli_pick_is_named(&ids) && !options->no_ids && !options->skips_labels &&
@@ -146,7 +144,7 @@ static akin_status npz_open(cli_reader *reader, const cli_reader_options *option
     reader->contents.is_guess =
         count > 1 && (has_ids || !options->any_tensor || !options->vector_name);
     if (has_ids)
-        AKIN_TRY(open_ids(reader, ids.index, err));
+        AKIN_TRY(open_ids(reader, ids.index, ids.best, err));
     if (count > 1u + has_ids)
         cli_describe(reader, ", and the other arrays left out");
     return AKIN_OK;
@@ -160,7 +158,7 @@ static char *put_utf8(char *to, uint64_t point) {
     return to;
 }
 
-static akin_status read_id(npz *self, cli_label *out, akin_error *err) {
+static akin_status read_id(npz *self, bool as_text, cli_label *out, akin_error *err) {
     uint32_t bytes[AKIN_MAX_ID_BYTES];
     char text[sizeof bytes + 1], *end = text;
     size_t units = akin_max(self->id_units, 1), size = self->id.size, got = 0;
@@ -176,10 +174,10 @@ static akin_status read_id(npz *self, cli_label *out, akin_error *err) {
         return cli_label_set_string(out, text, err);
     const bool fits = cli_convert_integers(self->id, bytes, 1, &out->integer) == 1;
     out->kind = AKIN_IDS_INTEGER;
-    if (fits && !self->string_ids)
+    if (fits && !as_text)
         return AKIN_OK;
     snprintf(text, sizeof text, fits ? "%" PRId64 : "%" PRIu64, out->integer);
-    return self->string_ids
+    return as_text
                ? cli_label_set_string(out, text, err)
                : akin_fail(err, AKIN_INVALID, "the id %s is over 63 bits; give --string-ids", text);
 }
@@ -194,7 +192,7 @@ static akin_status npz_read(cli_reader *reader, void *out, size_t capacity, size
     const size_t step = *rows ? reader->contents.rows / ids_needed(&reader->contents) : 1;
     for (size_t row = reader->next_row / step; row < (reader->next_row + *rows) / step; row++) {
         cli_label label = {.line = row + 1};
-        if (read_id(self, &label, err) != AKIN_OK)
+        if (read_id(self, reader->options.string_ids, &label, err) != AKIN_OK)
             return akin_fail(err, err->status, "%s, row %zu: %s", reader->contents.name, row,
                              err->message);
         cli_labels_add(&reader->labels, &label);

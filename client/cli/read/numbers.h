@@ -56,6 +56,22 @@ akin_status cli_check_line_end(cli_line_ends *ends, const char *line, bool lacks
 akin_status cli_check_date_end(cli_line_ends *ends, const char *date, bool lacks_break,
                                akin_error *err);
 
+/* Zero this struct, and set its first two members. */
+typedef struct {
+    size_t dim;
+    bool is_a_table;
+    /* The suspect is the first row with a label such as "Total", or else the very first. */
+    unsigned suspect_hint;
+    size_t rows, suspect_line;
+    double sums[AKIN_MAX_DIM], suspect[AKIN_MAX_DIM];
+} cli_totals;
+
+bool cli_names_a_total(const char *text);
+/* Call this for each row, with its line in *line. A refusal may be about an earlier row, whose line
+ * *line then takes. */
+akin_status cli_check_totals(cli_totals *self, const char *label, const double *values,
+                             bool is_last, size_t *line, akin_error *err);
+
 /* Returns whether the text starts as a list does, so that a list with a flaw further on counts
  * too. */
 bool cli_looks_like_a_list(const char *text);

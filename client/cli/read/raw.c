@@ -22,16 +22,16 @@ static akin_status check_size(const cli_reader *reader, size_t size, akin_error 
                      akin_type_name(reader->element.type), size % row_bytes);
 }
 
-static akin_status raw_open(cli_reader *reader, const cli_reader_options *options,
-                            akin_error *err) {
+static akin_status raw_open(cli_reader *reader, akin_error *err) {
     const char *name = reader->contents.name;
-    akin_type type = options->raw_type ? options->raw_type : cli_raw_type_of(reader->extension);
+    akin_type type =
+        reader->options.raw_type ? reader->options.raw_type : cli_raw_type_of(reader->extension);
     if (!type)
         return akin_fail(err, AKIN_INVALID,
                          "%s is a raw array, so say what it holds, as in --input-type f32", name);
     reader->element = (cli_element){CLI_NATIVE, type, .size = akin_type_size(type)};
     cli_describe(reader, "a raw array of %s", akin_type_name(type));
-    reader->contents.dim = options->dim ? options->dim : options->default_dim;
+    reader->contents.dim = reader->options.default_dim;
     if (!reader->contents.dim)
         return akin_fail(err, AKIN_INVALID,
                          "%s is a raw array, so say how many values a row has, with --dim", name);

@@ -5,11 +5,9 @@
 #include <inttypes.h>
 #include <stdlib.h>
 
-#define UNCONVERTED_BYTES (4 * AKIN_MIB)
-
 /* An option that the file contradicts is a misunderstanding, so it is not ignored. */
-static akin_status check_options(const cli_reader *reader, const cli_reader_options *options,
-                                 akin_error *err) {
+static akin_status check_options(const cli_reader *reader, akin_error *err) {
+    const cli_reader_options *options = &reader->options;
     const cli_contents *contents = &reader->contents;
     size_t rank = contents->shape.rank, dim = rank ? contents->shape.of[rank - 1] : contents->dim;
     bool is_table = reader->format == &cli_csv || reader->format == &cli_tsv;
@@ -34,24 +32,20 @@ static akin_status check_options(const cli_reader *reader, const cli_reader_opti
     return AKIN_OK;
 }
 
-static akin_status start(cli_reader *reader, const char *path, const cli_reader_options *options,
-                         akin_error *err) {
+static akin_status start(cli_reader *reader, const char *path, akin_error *err) {
     AKIN_TRY(cli_source_open(&reader->source, path, err));
     reader->contents = (cli_contents){.name = reader->source.name, .rows = CLI_UNKNOWN_ROWS};
-    reader->may_round = options->may_round;
-    AKIN_TRY(cli_format_detect(reader, options, err));
+    AKIN_TRY(cli_format_detect(reader, err));
     reader->element = reader->format->element;
     reader->labels.file = reader->source.name;
     reader->labels.has_no_lines = !reader->format->is_text;
     if (!(reader->state = calloc(1, reader->format->state_size + 1)))
         return cli_no_memory(path, err);
-    AKIN_TRY(reader->format->open(reader, options, err));
+    AKIN_TRY(reader->format->open(reader, err));
     if (!reader->contents.reading[0])
         cli_describe(reader, "%s", reader->format->name);
     reader->contents.type = reader->element.type;
-    if (reader->element.kind != CLI_NATIVE && !(reader->unconverted = malloc(UNCONVERTED_BYTES)))
-        return cli_no_memory(path, err);
-    return check_options(reader, options, err);
+    return check_options(reader, err);
 }
 
 akin_status cli_reader_open(const char *path, const cli_reader_options *options, cli_reader **out,
@@ -59,7 +53,9 @@ akin_status cli_reader_open(const char *path, const cli_reader_options *options,
     cli_reader *reader = calloc(1, sizeof *reader);
     if (!reader)
         return cli_no_memory(path, err);
-    akin_status status = start(reader, path, options, err);
+    reader->options = *options;
+    reader->options.default_dim = options->dim ? options->dim : options->default_dim;
+    akin_status status = start(reader, path, err);
     if (status == AKIN_OK)
         *out = reader;
     else
@@ -84,14 +80,17 @@ static akin_status read_stored(cli_reader *reader, void *out, size_t capacity, s
 static akin_status read_integers(cli_reader *reader, void *to, size_t capacity, size_t *rows,
                                  akin_error *err) {
     const size_t dim = reader->contents.dim, first_row = reader->next_row;
-    capacity = akin_min(capacity, UNCONVERTED_BYTES / cli_stored_row_bytes(reader));
-    AKIN_TRY(read_stored(reader, reader->unconverted, capacity, rows, err));
-    size_t inexact = cli_convert_integers(reader->element, reader->unconverted, *rows * dim, to);
+    void *stored = reallocarray(NULL, capacity + 1, cli_stored_row_bytes(reader));
+    akin_status status = stored ? read_stored(reader, stored, capacity, rows, err)
+                                : cli_no_memory(reader->contents.name, err);
+    size_t inexact = status ? 0 : cli_convert_integers(reader->element, stored, *rows * dim, to);
+    free(stored);
+    AKIN_TRY(status);
     if (inexact < *rows * dim && reader->element.type == AKIN_I64)
         return akin_fail(err, AKIN_INVALID,
                          "%s holds %" PRIu64 ", which is more than i64 can hold; save it as floats",
                          reader->contents.name, ((uint64_t *)to)[inexact]);
-    if (inexact == *rows * dim || reader->may_round)
+    if (inexact == *rows * dim || reader->options.may_round)
         return AKIN_OK;
     return akin_fail(err, AKIN_INVALID,
                      "%s: row %zu, column %zu is an integer near %.9g that f32 cannot hold "
@@ -102,21 +101,12 @@ static akin_status read_integers(cli_reader *reader, void *to, size_t capacity, 
 
 akin_status cli_reader_read(cli_reader *reader, void *out, size_t capacity, size_t *rows,
                             akin_error *err) {
-    bool is_native = reader->element.kind == CLI_NATIVE;
-    size_t done = 0;
     if (reader->contents.labels) {
         capacity = akin_min(capacity, CLI_LABEL_ROWS);
         AKIN_TRY(cli_labels_begin(&reader->labels, capacity, err));
     }
-    if (is_native)
-        AKIN_TRY(read_stored(reader, out, capacity, &done, err));
-    for (size_t step = !is_native; step && done < capacity; done += step) {
-        char *next =
-            (char *)out + done * reader->contents.dim * akin_type_size(reader->contents.type);
-        AKIN_TRY(read_integers(reader, next, capacity - done, &step, err));
-    }
-    *rows = done;
-    return AKIN_OK;
+    return (reader->element.kind == CLI_NATIVE ? read_stored : read_integers)(reader, out, capacity,
+                                                                              rows, err);
 }
 
 void cli_reader_close(cli_reader *reader) {
@@ -126,7 +116,6 @@ void cli_reader_close(cli_reader *reader) {
     if (reader->state && reader->format->close)
         reader->format->close(reader->state);
     cli_labels_free(&reader->labels);
-    free(reader->unconverted);
     free(reader->state);
     free(reader);
 }

@@ -10,16 +10,14 @@
 
 #define MOST_HEADER_BYTES (100 * AKIN_MIB) /* The format's own limit. */
 
-/* Keeps as many sizes as there is room for. Returns false if the list has anything else. */
-static bool read_sizes(const json_t *list, size_t *out, size_t capacity) {
-    for (size_t i = 0; i < json_array_size(list); i++) {
-        const json_t *size = json_array_get(list, i);
+/* Returns false if the list has anything but sizes. */
+static bool read_shape(const json_t *list, cli_tensor *out) {
+    for (const json_t *size; (size = json_array_get(list, out->rank)); out->rank++) {
         if (!json_is_integer(size) || json_integer_value(size) < 0)
             return false;
-        if (i < capacity)
-            out[i] = (size_t)json_integer_value(size);
+        out->shape[akin_min(out->rank, AKIN_MAX_RANK - 1)] = (size_t)json_integer_value(size);
     }
-    return true;
+    return json_is_array(list);
 }
 
 static akin_status add_tensor(cli_safetensors *self, const char *name, json_t *entry,
@@ -33,10 +31,8 @@ static akin_status add_tensor(cli_safetensors *self, const char *name, json_t *e
         return akin_fail(err, AKIN_INVALID, "\"%s\" has no sound \"data_offsets\"", name);
     cli_tensor *tensor = &self->tensors[self->count++];
     *tensor = (cli_tensor){.begin = (size_t)begin, .end = (size_t)end};
-    if (json_unpack(entry, "{ssso}", "dtype", &type, "shape", &shape) || !json_is_array(shape) ||
-        !read_sizes(shape, tensor->shape, AKIN_MAX_RANK))
+    if (json_unpack(entry, "{ssso}", "dtype", &type, "shape", &shape) || !read_shape(shape, tensor))
         return akin_fail(err, AKIN_INVALID, "\"%s\" has no sound \"dtype\" and \"shape\"", name);
-    tensor->rank = json_array_size(shape);
     snprintf(tensor->name, sizeof tensor->name, "%s", name);
     snprintf(tensor->type_name, sizeof tensor->type_name, "%s", type);
     return AKIN_OK;
@@ -128,13 +124,13 @@ akin_status cli_safetensors_read(cli_safetensors *file, const cli_tensor *tensor
     return cli_source_read_at(file->source, values, bytes, file->data_at + tensor->begin, err);
 }
 
-static akin_status tensor_open(cli_reader *reader, const cli_reader_options *options,
-                               akin_error *err) {
+static akin_status tensor_open(cli_reader *reader, akin_error *err) {
     cli_safetensors *file = reader->state;
     const char *name = reader->contents.name;
-    const bool is_tensor = options->any_tensor;
-    cli_pick pick = {options->vector_name, .priority = is_tensor ? NULL : cli_vector_name_priority};
-    if (options->id_name && !options->skips_labels)
+    const bool is_tensor = reader->options.any_tensor;
+    cli_pick pick = {reader->options.vector_name,
+                     .priority = is_tensor ? NULL : cli_vector_name_priority};
+    if (reader->options.id_name && !reader->options.skips_labels)
         return akin_fail(err, AKIN_INVALID, "ids cannot come from %s; give them with --meta", name);
     file->source = &reader->source;
     AKIN_TRY(cli_safetensors_begin(file, err));

@@ -29,9 +29,7 @@ static akin_status next_row(cli_reader *reader, const char **values, akin_error 
     return AKIN_OK;
 }
 
-static akin_status vecs_open(cli_reader *reader, const cli_reader_options *options,
-                             akin_error *err) {
-    (void)options;
+static akin_status vecs_open(cli_reader *reader, akin_error *err) {
     cli_source *source = &reader->source;
     cli_head head;
     int32_t dim = 1;

@@ -5,7 +5,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#define FIRST_BYTES (256 * AKIN_KIB)
+#define STEP_BYTES (256 * AKIN_KIB)
 
 /* The memory grows with what has come, since a pipe's header may promise anything. */
 static akin_status read_rows(cli_reader *reader, cli_whole *whole, size_t *rows, akin_error *err) {
@@ -15,12 +15,13 @@ static akin_status read_rows(cli_reader *reader, cli_whole *whole, size_t *rows,
     for (size_t capacity = 0, got = 1; got; *rows += got) {
         if (*rows == capacity) {
             /* There is a row to spare, for the read that finds the end. */
-            capacity = akin_min(akin_max(2 * capacity, FIRST_BYTES / row_bytes), file->rows) + 1;
+            capacity = akin_min(akin_max(2 * capacity, STEP_BYTES / row_bytes), file->rows) + 1;
             if (!(values = reallocarray(values, capacity, row_bytes)))
                 return cli_no_memory(file->name, err);
             whole->array.data = values;
         }
-        AKIN_TRY(cli_reader_read(reader, values + *rows * row_bytes, capacity - *rows, &got, err));
+        const size_t step = akin_min(capacity - *rows, STEP_BYTES / row_bytes + 1);
+        AKIN_TRY(cli_reader_read(reader, values + *rows * row_bytes, step, &got, err));
         if ((*rows + got) * file->dim > INT32_MAX)
             return akin_fail(err, AKIN_LIMIT,
                              "%s has 2^31 values or more, but kernels take fewer; split it",

@@ -7,8 +7,7 @@
 
 enum { LONGEST_WORD = AKIN_MAX_ID_BYTES + 2 };
 
-static akin_status word2vec_open(cli_reader *reader, const cli_reader_options *options,
-                                 akin_error *err) {
+static akin_status word2vec_open(cli_reader *reader, akin_error *err) {
     cli_head line;
     char *end;
     AKIN_TRY(cli_source_peek(&reader->source, LONGEST_WORD, &line, err));
@@ -20,8 +19,9 @@ static akin_status word2vec_open(cli_reader *reader, const cli_reader_options *o
             reader->contents.name);
     cli_source_skip(&reader->source, line.length + 1);
     reader->contents.rows = akin_min(strtoull(line.bytes, &end, 10), SIZE_MAX / 2);
-    reader->contents.labels = options->no_ids ? NULL : &reader->labels;
-    cli_describe(reader, "binary word2vec%s", options->no_ids ? "" : ", with the words as ids");
+    reader->contents.labels = reader->options.no_ids ? NULL : &reader->labels;
+    cli_describe(reader, "binary word2vec%s",
+                 reader->options.no_ids ? "" : ", with the words as ids");
     return cli_set_dim(reader, strtoull(end, NULL, 10), err);
 }
 

@@ -34,7 +34,8 @@ akin_status cli_array_open(cli_array *array, const char *path, size_t expected_r
 
 akin_status cli_array_write(cli_array *array, const void *values, size_t count, akin_error *err) {
     if (!array->has_header)
-        cli_npy_header_put(array->output.stream, "<f4", array->expected_rows, array->columns);
+        cli_npy_header_put(array->output.stream, "<f4",
+                           &(akin_shape){2, {array->expected_rows, array->columns}});
     array->has_header = true;
     if (count)
         fwrite(values, sizeof(float), count, array->output.stream);
@@ -47,7 +48,7 @@ akin_status cli_npy_complete(const cli_output *output, bool has_header, const ch
         return akin_fail(err, AKIN_INVALID,
                          "cannot go back to complete the header of %s; write to a regular file",
                          output->name);
-    cli_npy_header_put(output->stream, descr, rows, columns);
+    cli_npy_header_put(output->stream, descr, &(akin_shape){2, {rows, columns}});
     return AKIN_OK;
 }
 

@@ -120,7 +120,8 @@ akin_status cli_export_array(FILE *stream, cli_array_kind kind, akin_matrix vect
     const char *descr = cli_npy_descr_of(vectors.type);
     const size_t row_bytes = vectors.dim * akin_type_size(vectors.type);
     if (kind == CLI_TO_NPY && done == 0)
-        cli_npy_header_put(stream, descr ? descr : "<f4", akin_records_total(part), vectors.dim);
+        cli_npy_header_put(stream, descr ? descr : "<f4",
+                           &(akin_shape){2, {akin_records_total(part), vectors.dim}});
     if (kind == CLI_TO_NPY && descr) {
         fwrite(vectors.data, row_bytes, vectors.rows, stream);
         return AKIN_OK;

@@ -1,6 +1,6 @@
 #include "client/cli/write/line.h"
 
-#include "client/cli/read/csv_text.h"
+#include "client/cli/read/csv_records.h"
 #include "client/cli/read/element.h"
 #include "client/json/print.h"
 

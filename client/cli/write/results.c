@@ -182,7 +182,8 @@ static akin_status close_query(cli_results *results, akin_error *err) {
     if (results->format == CLI_AS_IVECS)
         AKIN_TRY(close_ivecs(results, err));
     if (results->format == CLI_AS_NPY && results->queries == 1)
-        cli_npy_header_put(stream, "<i8", results->expected_queries, results->width);
+        cli_npy_header_put(stream, "<i8",
+                           &(akin_shape){2, {results->expected_queries, results->width}});
     if (results->format == CLI_AS_NPY)
         fwrite(results->last_ids, sizeof *results->last_ids, results->last_hits, stream);
     results->is_open = false;

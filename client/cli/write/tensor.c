@@ -158,7 +158,7 @@ void cli_tensor_write_npy(FILE *stream, const akin_array *array) {
     const akin_shape shape = shape_of(array);
     const size_t count = akin_shape_values(&shape), size = akin_type_size(array->type);
     const char *descr = cli_npy_descr_of(array->type);
-    cli_npy_header_put_shape(stream, descr ? descr : "<f4", &shape);
+    cli_npy_header_put(stream, descr ? descr : "<f4", &shape);
     if (descr)
         fwrite(array->data, size, count, stream);
     for (size_t first = 0; !descr && first < count; first += WIDENED_RUN) {

@@ -31,6 +31,15 @@ static const struct {
      AB_WITH(", \"on\": \"2024-02-01\"", "")},
     {"id,vector,on\na,[1 2],1/31/24\nb,[3 4],\n", "line 2: \"on\"", "--date-order", "mdy",
      AB_WITH(", \"on\": \"2024-01-31\"", "")},
+    {"id,vector,date\na,[1 2],45413\nb,[3 4],45351.75\n", "line 2: \"date\"", "--date-order excel",
+     "", AB_WITH(", \"date\": \"2024-05-01\"", ", \"date\": \"2024-02-29T18:00:00\"")},
+    {"id,vector,date\na,[1 2],45413\nb,[3 4],\n", "line 2: \"date\"", "--number-columns 'date'", "",
+     AB_WITH(", \"date\": 45413", "")},
+    {"id\tvector\tn\na\t[1 2]\t1.200\nb\t[3 4]\t950\n", "line 2: \"n\"", "--decimal-mark comma", "",
+     AB_WITH(", \"n\": 1200", ", \"n\": 950")},
+    {"id,height,width\na,1,2\nb,3,4\n", "\"height\"", "--vector-column", "height:width", AB},
+    {"id,x,y\nTotal,4,6\na,1,2\nb,3,4\n", "line 2", "--skip-lines 2", "", AB},
+    {"a 1 2\nb 3 4\nTotal 4 6\n", "line 3", "--skip-lines 3", "", AB},
     {"id,x,y\na,1,2\nb,3,4\nTotal,4,6\n", "line 4", "--skip-lines 4", "", AB},
     {"id,x,y\na,1,2\nsum,3,4\n", "line 3", "--keep-last-row", "",
      A12 "}\n{\"id\": \"sum\", \"vector\": [3, 4]}\n"},
@@ -84,6 +93,21 @@ TEST(two_indexes_replace_no_rows, .on = ON_CPU) {
     RUN("printf ',x,y\\n0,1,2\\n1,3,4\\n' | akin add docs -");
     ASSERT_PRINTS("printf ',x,y\\n1,5,6\\n0,7,8\\n' | akin add docs - && akin count docs", "4\n");
     ASSERT_COMPLAINS("printf ',x,y\\n0,1,2\\n1,3,4\\n3,5,6\\n' | akin add docs -", 1, "--no-ids");
+}
+
+TEST(a_column_keeps_its_type_from_one_file_to_the_next, .on = ON_CPU) {
+    RUN("printf 'id,vector,zip,$p\\na,[1],94110,5\\n' >west; printf "
+        "'id,vector,zip\\nb,[1],02134\\n' >east; "
+        "printf 'id,zip\\nb,94110\\n' >moved; akin add numbers west && akin add text east");
+    ASSERT_COMPLAINS("akin add numbers east", 1, "\"zip\" reads as text, but is numbers");
+    ASSERT_COMPLAINS("akin add text west", 1, "--text-columns 'zip'");
+    ASSERT_COMPLAINS("akin update text moved", 1, "--text-columns 'zip'");
+    ASSERT_COMPLAINS("echo 1 | akin add text - --meta moved", 1, "--text-columns 'zip'");
+    ASSERT_PRINTS("akin count numbers && akin count text", "1\n1\n");
+    RUN("akin add numbers west && akin add text west --text-columns zip");
+    ASSERT_PRINTS("akin count text --where '{\"zip\": {\"$gte\": \"0\"}}'", "2\n");
+    RUN("akin update text moved --number-columns zip && akin add text west && akin add numbers "
+        "west");
 }
 
 TEST(labels_may_lack_a_header, .on = ON_CPU) {
