@@ -56,6 +56,7 @@ TEST(no_other_column_becomes_part_of_the_vector) {
         READS("400nm,410nm", {"0.5,2.5", "[0.5 2.5]"}),
         READS("x (m),y (m)", {"0.5,2.5", "[0.5 2.5]"}),
         READS("id,umap_x,umap_y", {"a,0.5,2.5", "\"a\" [0.5 2.5]"}),
+        READS("Latitude,Longitude", {"52.5,13", "[52.5 13]"}, {"48,11.5", "[48 11.5]"}),
         READS("id,value", {"a,0.5", "\"a\" [0.5]"}),
         REFUSES("\"height\"", "id,height,width,price", {"a,0.5,1.5,9.5"}, {"b,2.5,1.5,3.5"}),
         REFUSES("\"width_m\"", "id,width_m,depth_m", {"a,1,2"}, {"b,3,4"}),

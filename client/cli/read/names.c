@@ -8,6 +8,7 @@
 #include <string.h>
 #include <strings.h>
 
+#define COORDINATES "lat,lon,lng,latitude,longitude"
 #define VECTOR_WORDS "vector,vectors,embedding,embeddings,emb,vec"
 
 enum { SUITS = 1, WANTED = 1000 };
@@ -69,6 +70,8 @@ bool cli_names_are_alike(const char *a, const char *b) {
     const size_t stem = cli_stem_of(a);
     if (stem != SIZE_MAX)
         return stem == cli_stem_of(b) && strncasecmp(a, b, stem) == 0;
+    if (cli_is_listed(a, COORDINATES))
+        return cli_is_listed(b, COORDINATES);
     bool counts = false;
     for (const char *i = a, *j = b; *i || *j;) {
         const size_t left = counter_length(a, i), right = counter_length(b, j);

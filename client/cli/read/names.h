@@ -18,8 +18,8 @@ bool cli_is_component_name(const char *name);
  * vector. */
 bool cli_is_label_name(const char *name);
 bool cli_is_date_name(const char *name);
-/* Returns whether two names differ only in a number or a letter that counts, as e0 and e1, v[0] and
- * v[1], or pos_x and pos_y do. */
+/* Returns whether two names are of one vector, as e0 and e1, v[0] and v[1], pos_x and pos_y, or lat
+ * and lon are. */
 bool cli_names_are_alike(const char *a, const char *b);
 
 enum { CLI_NAME_BYTES = 128 };
