@@ -19,7 +19,7 @@ BELOW: dict[str, list[str]] = {
     "daemon/backends": ["daemon/util", "kernels"],
     "daemon/util": ["protocol"],
     "kernels": ["protocol"],
-    "client/cli": ["client/lib"],
+    "client/cli": ["client/lib", "kernels"],  # It widens stored values as the kernels do.
     "client/lib": ["client/json"],
     "client/json": ["protocol"],
     "protocol": [],
