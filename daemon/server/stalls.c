@@ -65,6 +65,7 @@ static bool waits_for_the_daemon(const akin_session *session) {
 
 static void consider_connection(holder_search *search, akin_connection *connection) {
     const akin_session *session = &connection->session;
+    const akin_budget *budget = &connection->all->service->resources.budget;
     bool has_idle_writes = session->writes.count && !waits_for_the_daemon(session);
     for (size_t i = 0; has_idle_writes && i < session->writes.count; i++) {
         akin_idle_hold hold = akin_transaction_idle_hold(session->writes.entries[i].object);
@@ -79,7 +80,14 @@ static void consider_connection(holder_search *search, akin_connection *connecti
         if (!rows)
             continue;
         double share = LEAST_SHARE + akin_collection_share(read->snapshot->collection, rows);
-        consider(search, connection, (akin_idle_hold){share, read->parked_since}, "read no reply");
+        /* A slow reader must give way too, or old states would pile up beyond the limit. */
+        double since = search->write_waiting_since;
+        if (read->parked_since >= since && akin_budget_is_overdrawn(budget))
+            consider(search, connection, (akin_idle_hold){share, nextafter(since, 0)},
+                     "kept a write waiting");
+        else
+            consider(search, connection, (akin_idle_hold){share, read->parked_since},
+                     "read no reply");
     }
 }
 

@@ -6,10 +6,13 @@ import multiprocessing
 import pickle
 import signal
 import threading
+import time
 from concurrent.futures import ThreadPoolExecutor
 
+import numpy as np
 import pytest
 
+import akin_client
 from akin_client import Client, InvalidError, TimedOutError, aio
 from oracle import assert_best, eventually, whole_numbers
 
@@ -157,3 +160,21 @@ async def test_cancelling_a_task_stops_its_work(akin, endless):
 def test_a_client_outlives_an_event_loop(akin, rows):
     client = aio.AsyncClient(akin.socket)
     assert [asyncio.run(client.count("rows")) for _ in range(2)] == [1000, 1000]
+
+
+def test_slow_exports_cannot_pile_up_old_states_of_a_full_store():
+    settings = {
+        "memory.attributes": "4MiB",
+        "limits.reply_bytes": "256KiB",
+        "limits.stall_seconds": 1,
+    }
+    with ThreadPoolExecutor(3) as pool, akin_client.start(settings=settings) as akin:
+        with pytest.raises(akin_client.ExhaustedError, match="memory.attributes"):
+            while True:
+                rows = akin.add("rows", np.ones((1000, 256), np.float32), ephemeral=True).rows
+        for first in range(3):
+            parts = akin.iter_export("rows")
+            next(parts)
+            pool.submit(list, (time.sleep(0.1) for _ in parts))
+            rows = akin.delete("rows", range(first, rows, 500)).rows
+            assert akin.status()["memory"]["attributes"] <= (4 << 20) * 17 / 16 + 33 * rows
