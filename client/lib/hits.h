@@ -4,10 +4,9 @@
 #include "akin.h"
 #include "protocol/reader.h"
 
-/* Returns NULL if there is no memory. */
-akin_hits *akin__hits_new(size_t queries);
-/* Makes room for the queries of a part, where only the answer tells how many there are. */
-akin_status akin__hits_extend(akin_hits **hits, const msgpack_object *part, akin_error *err);
+/* `queries` is SIZE_MAX if only the answer tells how many there are. Free *out after a failure
+ * too. */
+akin_status akin__hits_new(size_t queries, akin_hits **out, akin_error *err);
 /* Checks a part and copies it in. `shared` is the search's reply buffer, if it has one. */
 akin_status akin__hits_add(akin_hits *hits, const msgpack_object *part, const akin_buffer *shared,
                            akin_error *err);

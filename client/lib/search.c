@@ -19,12 +19,6 @@ static akin_status read_hits(void *context, const msgpack_object *reply, akin_er
     return akin__hits_add(self->hits, reply, self->call.output, err);
 }
 
-static akin_status read_chain_hits(void *context, const msgpack_object *reply, akin_error *err) {
-    search *self = context;
-    AKIN_TRY(akin__hits_extend(&self->hits, reply, err));
-    return read_hits(self, reply, err);
-}
-
 static void discard(void *context) {
     search *self = context;
     akin_hits_free(self->hits);
@@ -39,12 +33,9 @@ static akin_status start(akin_client *client, search *self, const char *name,
     AKIN_TRY(akin__search_of(name, queries, options, &search_request, err));
     bool is_chain = akin__vectors_is_chain(&search_request.vectors);
     AKIN_TRY((is_chain ? akin__enter_to_write : akin__enter)(client, err));
-    self->call.read = is_chain ? read_chain_hits : read_hits;
+    self->call.read = read_hits;
     self->call.context = self;
-    self->hits = akin__hits_new(search_request.queries);
-    if (!self->hits)
-        return akin_fail(err, AKIN_EXHAUSTED, "no memory for the hits of %zu queries",
-                         search_request.queries);
+    AKIN_TRY(akin__hits_new(is_chain ? SIZE_MAX : search_request.queries, &self->hits, err));
     size_t k = search_request.options.k ? search_request.options.k : AKIN_DEFAULT_K;
     size_t per_query = sizeof(int64_t) + k * (sizeof(int64_t) + sizeof(float));
     AKIN_TRY(akin__build_search_request(client, &self->call, &search_request,

@@ -1,23 +1,166 @@
-/* Writes rows in the forms that `akin add` reads. */
-#include "client/cli/write/export.h"
+/* Writes rows in the forms that `akin add` reads. No value changes on the way. */
 #include "client/cli/command.h"
 #include "client/cli/fields.h"
+#include "client/cli/read/element.h"
+#include "client/cli/read/npy_header.h"
 #include "client/cli/selection.h"
+#include "client/cli/write/line.h"
 #include "client/cli/write/output.h"
 #include "client/cli/write/progress.h"
+#include "client/json/print.h"
 
+#include <math.h>
 #include <strings.h>
 #include <unistd.h>
+
+typedef enum { NO_ARRAY, TO_NPY, TO_FVECS, TO_BVECS, TO_IVECS } array_kind;
 
 typedef struct {
     /* Either output may be NULL. The vectors go to the first that is not. */
     cli_output *array, *lines;
-    cli_array_kind kind;
+    array_kind kind;
     cli_results_format format; /* The format of the lines. */
     const char *field;         /* The field whose vectors go to the array. */
     bool loses_labels;
     size_t rows; /* The rows of earlier parts. */
 } exporter;
+
+static akin_status check_attributes(const akin_records *part, size_t row, akin_error *err) {
+    const akin_value *attributes = akin_records_attributes(part, row);
+    const char *field;
+    for (size_t f = 0; (field = akin_records_field(part, f).name); f++) {
+        for (size_t i = 0; i < akin_value_count(attributes); i++) {
+            const char *key = akin_value_key_at(attributes, i);
+            /* akin add would read a list as the field, in whatever letter case. */
+            bool is_list = akin_value_kind_of(akin_value_at(attributes, i)) == AKIN_VALUE_LIST;
+            if ((is_list ? strcasecmp : strcmp)(key, field) == 0)
+                return akin_fail(
+                    err, AKIN_INVALID,
+                    "the row %s has both a field and an attribute \"%s\", which a line cannot "
+                    "hold; "
+                    "remove the attribute with akin update, or leave it out with --attributes",
+                    cli_id_text(cli_id_of_record(part, row)).text, key);
+        }
+    }
+    return AKIN_OK;
+}
+
+static bool is_list_of_numbers(const akin_value *value, size_t length) {
+    bool is_such =
+        akin_value_kind_of(value) == AKIN_VALUE_LIST && akin_value_count(value) == length;
+    for (size_t i = 0; is_such && i < length; i++) {
+        akin_value_kind kind = akin_value_kind_of(akin_value_at(value, i));
+        is_such = kind == AKIN_VALUE_INT || kind == AKIN_VALUE_FLOAT;
+    }
+    return is_such;
+}
+
+/* Writes null for a field that the row lacks if an attribute is a list of that length, which akin
+ * add would otherwise refuse as that field misspelt. */
+static void put_absent_fields(FILE *stream, const akin_records *part, size_t row) {
+    const akin_value *attributes = akin_records_attributes(part, row);
+    akin_field_vectors field;
+    for (size_t i = 0; (field = akin_records_field(part, i)).name; i++) {
+        bool has_lookalike = false;
+        for (size_t key = 0; !field.present[row] && key < akin_value_count(attributes); key++) {
+            const akin_value *value = akin_value_at(attributes, key);
+            has_lookalike |= is_list_of_numbers(value, field.vectors.dim);
+        }
+        if (has_lookalike)
+            fprintf(stream, ", \"%s\": null", field.name);
+    }
+}
+
+static akin_status write_line(cli_line line, const akin_records *part, size_t row,
+                              bool with_vectors, akin_error *err) {
+    const akin_value *attributes = akin_records_attributes(part, row);
+    const bool json = line.format == CLI_AS_JSON, has_attributes = akin_value_count(attributes);
+    if (json && with_vectors)
+        AKIN_TRY(check_attributes(part, row, err));
+    cli_line_id(&line, "id", cli_id_of_record(part, row), 0);
+    if (with_vectors)
+        cli_line_vectors(&line, part, row);
+    if (json && with_vectors)
+        put_absent_fields(line.stream, part, row);
+    if (json) {
+        fputs(has_attributes ? ", " : "", line.stream);
+        akin_json_print_items(line.stream, attributes);
+    } else if (has_attributes) {
+        AKIN_TRY(cli_line_value(&line, "attributes", attributes, err));
+    } else {
+        putc(',', line.stream);
+    }
+    cli_line_end(&line);
+    return AKIN_OK;
+}
+
+/* The columns are the id, the vector or each field's, and the attributes as one JSON object. */
+static void write_csv_header(FILE *stream, const akin_value *collection, bool with_vectors) {
+    akin_field_list fields = cli_fields_of(collection);
+    fputs(with_vectors && !fields.count ? "id,vector" : "id", stream);
+    for (size_t i = 0; with_vectors && i < fields.count; i++)
+        fprintf(stream, ",%s", fields.of[i].name);
+    fputs(",attributes\n", stream);
+}
+
+static const char *const extensions[] = {
+    [TO_NPY] = "npy", [TO_FVECS] = "fvecs", [TO_BVECS] = "bvecs", [TO_IVECS] = "ivecs"};
+
+static array_kind array_kind_of(const char *path) {
+    for (array_kind kind = TO_NPY; kind < AKIN_COUNT(extensions); kind++)
+        if (strcasecmp(cli_path_extension(path), extensions[kind]) == 0)
+            return kind;
+    return NO_ARRAY;
+}
+
+/* Returns how many it could write: all, or those before the first that the file cannot hold. */
+static size_t put_integers(FILE *stream, array_kind kind, const float *values, size_t count) {
+    const float least = kind == TO_BVECS ? 0 : -0x1p31f, limit = kind == TO_BVECS ? 256 : 0x1p31f;
+    for (size_t i = 0; i < count; i++) {
+        if (values[i] != truncf(values[i]) || values[i] < least || values[i] >= limit)
+            return i;
+        int32_t integer = (int32_t)values[i];
+        if (kind == TO_BVECS)
+            putc_unlocked(integer, stream);
+        else
+            fwrite_unlocked(&integer, sizeof integer, 1, stream);
+    }
+    return count;
+}
+
+/* `vectors` are those of `part`, which comes after `done` rows. */
+static akin_status write_array(FILE *stream, array_kind kind, akin_matrix vectors,
+                               const akin_records *part, size_t done, akin_error *err) {
+    static float values[AKIN_MAX_DIM];
+    /* f32 holds the types that NumPy lacks exactly. */
+    const char *descr = cli_npy_descr_of(vectors.type);
+    const size_t row_bytes = vectors.dim * akin_type_size(vectors.type);
+    if (kind == TO_NPY && done == 0)
+        cli_npy_header_put(stream, descr ? descr : "<f4",
+                           &(akin_shape){2, {akin_records_total(part), vectors.dim}});
+    if (kind == TO_NPY && descr) {
+        fwrite(vectors.data, row_bytes, vectors.rows, stream);
+        return AKIN_OK;
+    }
+    for (size_t row = 0; row < vectors.rows; row++) {
+        cli_values_to_f32(vectors.type, (const char *)vectors.data + row * row_bytes, vectors.dim,
+                          values);
+        if (kind != TO_NPY)
+            fwrite(&(int32_t){(int32_t)vectors.dim}, sizeof(int32_t), 1, stream);
+        if (kind == TO_NPY || kind == TO_FVECS) {
+            fwrite(values, sizeof *values, vectors.dim, stream);
+            continue;
+        }
+        size_t written = put_integers(stream, kind, values, vectors.dim);
+        if (written < vectors.dim)
+            return akin_fail(err, AKIN_INVALID,
+                             "the row %s has the value %s, which .%s cannot hold; write .fvecs or "
+                             ".npy",
+                             cli_id_text(cli_id_of_record(part, row)).text,
+                             cli_score(values[written]).text, extensions[kind]);
+    }
+    return AKIN_OK;
+}
 
 static bool has_extension(const char *path, const char *extension) {
     return strcasecmp(cli_path_extension(path), extension) == 0;
@@ -37,7 +180,7 @@ static akin_status check_lines_path(const char *path, bool is_meta, akin_error *
 
 static akin_status check(const cli_args *args, akin_error *err) {
     const char *path = args->operands[1];
-    bool array = cli_array_kind_of(path) != CLI_NO_ARRAY;
+    bool array = array_kind_of(path) != NO_ARRAY;
     if (array ? args->given[CLI_NO_VECTORS] : args->given[CLI_META])
         return akin_fail(err, AKIN_INVALID, "%s",
                          array ? "--no-vectors is for JSON Lines and CSV, not an array"
@@ -76,15 +219,15 @@ static bool is_labelled(const akin_records *part, size_t row, size_t position) {
 static akin_status write_part(exporter *self, const akin_records *part, akin_error *err) {
     for (size_t row = 0; row < akin_records_count(part); row++) {
         if (self->lines)
-            AKIN_TRY(cli_export_line((cli_line){self->lines->stream, .format = self->format}, part,
-                                     row, !self->array, err));
+            AKIN_TRY(write_line((cli_line){self->lines->stream, .format = self->format}, part, row,
+                                !self->array, err));
         else
             self->loses_labels |= is_labelled(part, row, self->rows + row);
     }
     if (self->array) {
         akin_matrix vectors = {0};
         AKIN_TRY(find_vectors(self, part, &vectors, err));
-        AKIN_TRY(cli_export_array(self->array->stream, self->kind, vectors, part, self->rows, err));
+        AKIN_TRY(write_array(self->array->stream, self->kind, vectors, part, self->rows, err));
         AKIN_TRY(cli_flush(self->array->stream, self->array->name, err));
     }
     return self->lines ? cli_flush(self->lines->stream, self->lines->name, err) : AKIN_OK;
@@ -130,9 +273,9 @@ static void report(const cli_args *args, const exporter *self, const akin_value 
 static akin_status run(akin_client *client, const cli_args *args, akin_error *err) {
     const char *name = args->operands[0], *path = args->operands[1];
     CLI_SCOPED(cli_output_close) cli_output file = {0}, meta = {0};
-    exporter self = {.kind = cli_array_kind_of(path),
+    exporter self = {.kind = array_kind_of(path),
                      .format = has_extension(path, "csv") ? CLI_AS_CSV : CLI_AS_JSON};
-    self.array = self.kind != CLI_NO_ARRAY ? &file : NULL;
+    self.array = self.kind != NO_ARRAY ? &file : NULL;
     self.lines = args->meta ? &meta : self.array ? NULL : &file;
     CLI_SCOPED(cli_selection_free) cli_selection selection = {0};
     CLI_OWNED(akin_export) *cursor = NULL;
@@ -143,7 +286,7 @@ static akin_status run(akin_client *client, const cli_args *args, akin_error *er
     if (args->meta)
         AKIN_TRY(cli_output_open(&meta, args->meta, err));
     if (self.format == CLI_AS_CSV)
-        cli_export_csv_header(file.stream, selection.collection, !args->given[CLI_NO_VECTORS]);
+        write_csv_header(file.stream, selection.collection, !args->given[CLI_NO_VECTORS]);
     AKIN_TRY(akin_export_begin(client, name, &selection.filter, &selection.reading, &cursor, err));
     AKIN_TRY(write_all(&self, cursor, err));
     AKIN_TRY(cli_output_commit(&meta, err));

@@ -34,7 +34,10 @@ void cli_line_id(cli_line *line, const char *key, cli_id id, int width) {
 
 void cli_line_score(cli_line *line, float score, int width) {
     begin_cell(line, "score", "  ");
-    fprintf(line->stream, "%-*s", line->format == CLI_AS_TABLE ? width : 0, cli_score(score).text);
+    if (line->format == CLI_AS_TABLE)
+        fprintf(line->stream, "%-*s", width, cli_score(score).text);
+    else
+        fputs_unlocked(cli_score(score).text, line->stream);
 }
 
 void cli_line_field_scores(cli_line *line, const akin_field_list *fields, const float *scores) {
