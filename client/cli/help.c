@@ -7,6 +7,10 @@
 enum { LABEL_WIDTH = 22, HELP_WIDTH = 78 - LABEL_WIDTH };
 
 static void print_entry(const char *label, const char *help) {
+    if (strlen(label) >= LABEL_WIDTH) {
+        printf("  %s\n", label);
+        label = "";
+    }
     for (;; label = "") {
         size_t length = strcspn(help, "\n");
         while (length > HELP_WIDTH)
