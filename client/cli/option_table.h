@@ -74,7 +74,7 @@
     X(CLI_TEXT_COLUMNS, "--text-columns",                                                          \
       TEXT(text.text_columns, "A,...", "names between commas"))                                    \
     X(CLI_NUMBER_COLUMNS, "--number-columns", \
- TEXT(text.number_columns, "A,...", "names between commas")) \
+ TEXT(text.number_columns, "A,B", "names between commas")) \
     X(CLI_MISSING, "--missing", TEXT(text.missing, "WORD,...", "words between commas"))            \
     X(CLI_SKIP_LINES, "--skip-lines",                                                              \
       VALUE(text.skip_lines, parse_lines, "N,...", "numbers of lines, such as 1-3,7"), ONCE)       \

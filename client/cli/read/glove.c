@@ -5,6 +5,7 @@
 #include "client/cli/read/lines.h"
 #include "client/cli/read/numbers.h"
 
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -166,10 +167,10 @@ static akin_status glove_read(cli_reader *reader, void *out, size_t capacity, si
     for (*rows = 0; *rows < capacity && self->pending; ++*rows) {
         double *values = (double *)out + *rows * contents->dim;
         size_t line = self->lines.number;
-        char word[32] = "";
+        char word[32];
         if (take_row(reader, values, err) != AKIN_OK)
             return cli_lines_locate_error(&self->lines, err);
-        strncat(word, self->lines.text, sizeof word - 1);
+        snprintf(word, sizeof word, "%.31s", self->lines.text);
         AKIN_TRY(next_line(self, err));
         if (self->totals.dim &&
             cli_check_totals(&self->totals, word, values, !self->pending, &line, err) != AKIN_OK)
