@@ -14,34 +14,20 @@
  * must not link the daemon. */
 #include "daemon/request/request.h"
 
-extern const akin_handler akin_search_handler, akin_get_handler, akin_count_handler,
-    akin_export_handler, akin_add_handler, akin_change_handler, akin_begin_handler,
-    akin_commit_handler, akin_abort_handler, akin_create_handler, akin_info_handler,
-    akin_list_handler, akin_drop_handler, akin_attach_handler, akin_detach_handler,
-    akin_status_handler, akin_hello_handler, akin_cancel_handler, akin_pairs_handler,
-    akin_graph_handler, akin_dedupe_handler, akin_matrix_handler, akin_hopfield_handler,
-    akin_fuse_handler, akin_add_model_handler, akin_run_handler, akin_kernels_handler,
-    akin_tune_handler, akin_allocate_handler, akin_fill_handler, akin_accept_loss_handler,
-    akin_backup_handler;
+/* X(GET, get) says that akin_get_handler answers AKIN_OP_GET. */
+// clang-format off
+#define HANDLERS(X)                                                                               \
+    X(SEARCH, search) X(GET, get) X(COUNT, count) X(EXPORT, export) X(ADD, add) X(UPDATE, change) \
+    X(DELETE, change) X(BEGIN, begin) X(APPEND, add) X(COMMIT, commit) X(ABORT, abort)            \
+    X(CREATE, create) X(INFO, info) X(LIST, list) X(DROP, drop) X(ATTACH, attach)                 \
+    X(DETACH, detach) X(STATUS, status) X(HELLO, hello) X(CANCEL, cancel) X(METRICS, status)      \
+    X(PAIRS, pairs) X(GRAPH, graph) X(DEDUPE, dedupe) X(MATRIX, matrix) X(HOPFIELD, hopfield)     \
+    X(FUSE, fuse) X(ADD_MODEL, add_model) X(LIST_MODELS, list) X(DROP_MODEL, drop) X(RUN, run)    \
+    X(KERNELS, kernels) X(TUNE, tune) X(ALLOCATE, allocate) X(FILL, fill)                         \
+    X(ACCEPT_LOSS, accept_loss) X(BACKUP, backup)
+// clang-format on
 
-const akin_handler *const akin_handlers[AKIN_OPS] = {
-    [AKIN_OP_SEARCH] = &akin_search_handler,    [AKIN_OP_GET] = &akin_get_handler,
-    [AKIN_OP_COUNT] = &akin_count_handler,      [AKIN_OP_EXPORT] = &akin_export_handler,
-    [AKIN_OP_ADD] = &akin_add_handler,          [AKIN_OP_UPDATE] = &akin_change_handler,
-    [AKIN_OP_DELETE] = &akin_change_handler,    [AKIN_OP_BEGIN] = &akin_begin_handler,
-    [AKIN_OP_APPEND] = &akin_add_handler,       [AKIN_OP_COMMIT] = &akin_commit_handler,
-    [AKIN_OP_ABORT] = &akin_abort_handler,      [AKIN_OP_CREATE] = &akin_create_handler,
-    [AKIN_OP_INFO] = &akin_info_handler,        [AKIN_OP_LIST] = &akin_list_handler,
-    [AKIN_OP_DROP] = &akin_drop_handler,        [AKIN_OP_ATTACH] = &akin_attach_handler,
-    [AKIN_OP_DETACH] = &akin_detach_handler,    [AKIN_OP_STATUS] = &akin_status_handler,
-    [AKIN_OP_HELLO] = &akin_hello_handler,      [AKIN_OP_CANCEL] = &akin_cancel_handler,
-    [AKIN_OP_METRICS] = &akin_status_handler,   [AKIN_OP_PAIRS] = &akin_pairs_handler,
-    [AKIN_OP_GRAPH] = &akin_graph_handler,      [AKIN_OP_DEDUPE] = &akin_dedupe_handler,
-    [AKIN_OP_MATRIX] = &akin_matrix_handler,    [AKIN_OP_HOPFIELD] = &akin_hopfield_handler,
-    [AKIN_OP_FUSE] = &akin_fuse_handler,        [AKIN_OP_ADD_MODEL] = &akin_add_model_handler,
-    [AKIN_OP_LIST_MODELS] = &akin_list_handler, [AKIN_OP_DROP_MODEL] = &akin_drop_handler,
-    [AKIN_OP_RUN] = &akin_run_handler,          [AKIN_OP_KERNELS] = &akin_kernels_handler,
-    [AKIN_OP_TUNE] = &akin_tune_handler,        [AKIN_OP_ALLOCATE] = &akin_allocate_handler,
-    [AKIN_OP_FILL] = &akin_fill_handler,        [AKIN_OP_ACCEPT_LOSS] = &akin_accept_loss_handler,
-    [AKIN_OP_BACKUP] = &akin_backup_handler,
-};
+#define DECLARE(OP, name) extern const akin_handler akin_##name##_handler;
+#define ROW(OP, name) [AKIN_OP_##OP] = &akin_##name##_handler,
+HANDLERS(DECLARE)
+const akin_handler *const akin_handlers[AKIN_OPS] = {HANDLERS(ROW)};

@@ -9,8 +9,6 @@ enum { PAGES_IN_A_TURN = 64 };
 
 typedef struct {
     akin_read_request read_request;
-    akin_attribute_choice pick;
-    bool wants_vectors;
     unsigned fields; /* Bit f is set if field f is wanted. */
 
     akin_row_list listed; /* The rows that a get names. */
@@ -94,15 +92,16 @@ static void send_part(akin_field_work *work, const akin_error *error) {
 static void *put_part(read_state *self, size_t count) {
     const akin_snapshot *snapshot = &self->read_request.snapshot;
     const akin_collection *collection = snapshot->collection;
+    const akin_request *request = self->read_request.request;
     akin_writer *reply = &self->reply;
-    akin_reply_begin(self->read_request.request, reply);
+    akin_reply_begin(request, reply);
     akin_open_map(reply, "collection");
     akin_put_description(reply, collection, snapshot->view);
     akin_close_container(reply);
     akin_put_uint(reply, "total", self->total);
     akin_put_rows(reply, &self->read_request.space, snapshot->view->ids,
-                  (akin_row_list){self->rows, count}, &self->pick);
-    if (!self->wants_vectors || self->fetched)
+                  (akin_row_list){self->rows, count}, &request->operands.pick);
+    if (!request->arguments.wants_vectors || self->fetched)
         return self->fetched;
     const akin_field *only = collection->spec.fields.of;
     akin_open_tensor(reply, "vectors", only->type, (size_t[]){count, only->dim}, 2);
@@ -138,7 +137,8 @@ static akin_status begin(akin_read_request *read_request, akin_error *err) {
     read_state *self = read_request->request->state;
     const akin_collection *collection = read_request->snapshot.collection;
     const akin_table *table = &collection->table;
-    bool takes_apart = self->wants_vectors && !akin_spec_is_plain(&collection->spec);
+    bool takes_apart =
+        read_request->request->arguments.wants_vectors && !akin_spec_is_plain(&collection->spec);
     self->total = self->listed.rows ? self->listed.count : read_request->rows->rows;
     self->capacity = akin_min(self->total, akin_fetch_rows(table));
     size_t bytes = self->capacity * akin_stored_bytes(table);
@@ -167,8 +167,6 @@ static akin_status read_keys(akin_read_request *read_request, akin_error *err) {
     read_state *self = read_request->request->state;
     const akin_request *request = read_request->request;
     const akin_collection *collection = read_request->snapshot.collection;
-    self->wants_vectors = request->arguments.wants_vectors;
-    self->pick = request->operands.pick;
     self->listed = request->operands.named;
     return choose_fields(collection, request->arguments.wanted_fields, &self->fields, err);
 }

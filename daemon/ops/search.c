@@ -44,7 +44,6 @@ static akin_status read_options(akin_hits_reply *self, akin_error *err) {
     const akin_query_options *options = &request->arguments.query;
     if (options->k == AKIN_ALL && options->group_by.size)
         return akin_fail(err, AKIN_INVALID, "grouping with a threshold needs a k as well");
-    self->pick = request->operands.pick;
     return akin_get_weights(request, collection, self->params.queries.weights, err);
 }
 

@@ -19,22 +19,19 @@ static void add_row(akin_slot_list *self, const akin_row *row) {
     self->is_run &= index == row->slot;
 }
 
-static bool step(akin_loop_task *loop_task) {
-    akin_slot_list *self = AKIN_CONTAINER(loop_task, akin_slot_list, loop_task);
-    const akin_view *view = self->snapshot.view;
-    for (size_t end = akin_min(self->page + PAGES_IN_A_STEP, view->page_count); self->page < end;) {
-        const akin_page *page = view->pages[self->page++];
+bool akin_slot_list_extend(akin_slot_list *slot_list) {
+    const akin_view *view = slot_list->snapshot.view;
+    size_t end = akin_min(slot_list->page + PAGES_IN_A_STEP, view->page_count);
+    while (slot_list->page < end) {
+        const akin_page *page = view->pages[slot_list->page++];
         for (const akin_row *row = page->rows; row < page->rows + page->count; row++)
-            if (akin_mask_has(self->mask, row->slot))
-                add_row(self, row);
+            if (akin_mask_has(slot_list->mask, row->slot))
+                add_row(slot_list, row);
     }
-    if (self->list.count < self->mask->rows && !self->requester->withdrawn)
-        return true;
-    self->done(self);
-    return false;
+    return slot_list->list.count < slot_list->mask->rows;
 }
 
-akin_status akin_slot_list_start(akin_slot_list *slot_list, akin_error *err) {
+akin_status akin_slot_list_init(akin_slot_list *slot_list, akin_error *err) {
     const akin_mask *mask = slot_list->mask;
     size_t words = slot_list->order == AKIN_BY_SLOT ? (size_t)mask->tiles * AKIN_TILE_GROUPS : 0;
     slot_list->list.rows = calloc(mask->rows + 1, sizeof(akin_row *));
@@ -45,9 +42,6 @@ akin_status akin_slot_list_start(akin_slot_list *slot_list, akin_error *err) {
         slot_list->slots[i + 1] =
             slot_list->slots[i] + (uint32_t)__builtin_popcountll(mask->words[i]);
     slot_list->is_run = true;
-    if (step(&slot_list->loop_task))
-        akin_loop_tasks_add(&slot_list->snapshot.collection->resources->loop_tasks,
-                            &slot_list->loop_task, step);
     return AKIN_OK;
 }
 

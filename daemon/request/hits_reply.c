@@ -98,7 +98,8 @@ static void put_part(akin_writer *reply, akin_hits_reply *self, const part *p, s
     }
     akin_row_list rows = {self->rows, p->hits};
     if (self->rows)
-        akin_put_rows(reply, space, params->snapshot.view->ids, rows, &self->pick);
+        akin_put_rows(reply, space, params->snapshot.view->ids, rows,
+                      &self->read_request.request->operands.pick);
     else
         put_ordinals(reply, space, p);
     if (params->options.group_by.size) {
@@ -234,7 +235,7 @@ static void window_ready(void *context, const akin_window *window, const akin_er
 static akin_status allocate_part(akin_hits_reply *self, akin_error *err) {
     const akin_search_params *params = &self->params;
     size_t rows = akin_min(most_hits(self), AKIN_PART_ROWS) + 1;
-    if (params->snapshot.view->ids_are_ordinals && !self->pick.any &&
+    if (params->snapshot.view->ids_are_ordinals && !self->read_request.request->operands.pick.any &&
         !params->options.field_scores && !params->options.group_by.size)
         return AKIN_OK;
     size_t of_row =

@@ -11,7 +11,6 @@ typedef struct {
     akin_read_request read_request;
     /* The handler fills these in, except for the parameters' snapshot, rows and options. */
     akin_search_params params;
-    akin_attribute_choice pick;
     bool names_queries;
 
     akin_executor *executor;

@@ -6,8 +6,6 @@
 
 enum { IDS_IN_A_STEP = 512 };
 
-const akin_error akin_withdrawn = {AKIN_CANCELLED, true, "the request has been withdrawn"};
-
 typedef struct akin_wanted_rows {
     akin_id_list ids;
     bool needed;
@@ -47,47 +45,25 @@ static void drop_first(akin_lookup *lookup) {
     free(first);
 }
 
-static akin_status look_up_some(akin_lookup *self, akin_error *err) {
-    const akin_collection *collection = self->snapshot->collection;
-    for (size_t steps = 0; self->first && steps < IDS_IN_A_STEP; steps++) {
-        wanted_rows *wanted = self->first;
+akin_status akin_look_up_some(akin_lookup *lookup, const akin_snapshot *snapshot, akin_error *err) {
+    const akin_collection *collection = snapshot->collection;
+    for (size_t steps = 0; lookup->first && steps < IDS_IN_A_STEP; steps++) {
+        wanted_rows *wanted = lookup->first;
         if (wanted->looked_up == wanted->ids.count) {
             wanted->out->count = wanted->found;
-            drop_first(self);
+            drop_first(lookup);
             continue;
         }
         if (wanted->looked_up == 0)
-            AKIN_TRY(
-                akin_check_id_kind(collection->name, self->snapshot->view, wanted->ids.kind, err));
+            AKIN_TRY(akin_check_id_kind(collection->name, snapshot->view, wanted->ids.kind, err));
         akin_datum id = akin_id_at(&wanted->ids, wanted->looked_up++);
-        const akin_row *row = akin_index_find(&collection->index, self->snapshot->view, &id);
+        const akin_row *row = akin_index_find(&collection->index, snapshot->view, &id);
         if (row)
             wanted->out->rows[wanted->found++] = row;
         else if (wanted->needed)
             return akin_unknown_id(collection, &id, err);
     }
     return AKIN_OK;
-}
-
-static bool step(akin_loop_task *loop_task) {
-    akin_lookup *self = AKIN_CONTAINER(loop_task, akin_lookup, loop_task);
-    akin_error error;
-    const akin_error *failure = self->requester->withdrawn ? &akin_withdrawn : NULL;
-    if (!failure && look_up_some(self, &error) != AKIN_OK)
-        failure = &error;
-    if (!failure && self->first)
-        return true;
-    LIST_REMOVE(&self->reader, link);
-    self->done(self, failure);
-    return false;
-}
-
-void akin_lookup_run(akin_lookup *lookup) {
-    akin_collection *collection = lookup->snapshot->collection;
-    lookup->reader.view = lookup->snapshot->view;
-    LIST_INSERT_HEAD(&collection->index.readers, &lookup->reader, link);
-    if (step(&lookup->loop_task))
-        akin_loop_tasks_add(&collection->resources->loop_tasks, &lookup->loop_task, step);
 }
 
 void akin_lookup_destroy(akin_lookup *lookup) {

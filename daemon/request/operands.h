@@ -2,7 +2,6 @@
  * prepare.h reads them, and the request owns them until its handler takes them. */
 #pragma once
 
-#include "daemon/request/ids.h"
 #include "daemon/request/lookup.h"
 #include "daemon/store/write/change.h"
 

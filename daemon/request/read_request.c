@@ -94,36 +94,53 @@ void akin_read_request_begin(akin_read_request *read_request, akin_read_fn *begi
         step(read_request->request);
 }
 
-static void listed(akin_slot_list *slot_list) {
-    akin_read_request *self = AKIN_CONTAINER(slot_list, akin_read_request, slot_list);
+static void run_in_turns(akin_request *request, bool (*turn)(akin_loop_task *task)) {
+    if (turn(&request->loop_task))
+        akin_loop_tasks_add(&request->service->resources.loop_tasks, &request->loop_task, turn);
+}
+
+static bool list_rows(akin_loop_task *task) {
+    akin_read_request *self = AKIN_CONTAINER(task, akin_request, loop_task)->state;
+    if (akin_slot_list_extend(&self->slot_list) && !self->request->requester.withdrawn)
+        return true;
     if (akin_read_request_continues(self, NULL))
         akin_read_request_begin(self, self->kind->begin);
+    return false;
 }
 
 static void selected(akin_selection *selection) {
     akin_read_request *self = AKIN_CONTAINER(selection, akin_read_request, selection);
     akin_error error;
-    self->rows = selection->mask;
-    self->slot_list = (akin_slot_list){self->slot_list.order, self->snapshot, self->rows,
-                                       selection->requester, .done = listed};
+    self->slot_list.snapshot = self->snapshot;
+    self->slot_list.mask = self->rows = selection->mask;
     if (!self->rows)
         akin_read_request_fail(self, &selection->error);
     else if (self->slot_list.order == AKIN_NO_SLOT_LIST)
         akin_read_request_begin(self, self->kind->begin);
     else if (akin_request_reserve(self->request, akin_slot_list_bytes(self->rows), &error) !=
                  AKIN_OK ||
-             akin_slot_list_start(&self->slot_list, &error) != AKIN_OK)
+             akin_slot_list_init(&self->slot_list, &error) != AKIN_OK)
         akin_read_request_fail(self, &error);
+    else
+        run_in_turns(self->request, list_rows);
 }
 
-static void looked_up(akin_lookup *lookup, const akin_error *error) {
-    akin_read_request *self = AKIN_CONTAINER(lookup, akin_request, operands.lookup)->state;
-    if (!akin_read_request_continues(self, error))
-        return;
-    self->selection = (akin_selection){self->snapshot, &self->request->operands.criteria,
-                                       .requester = &self->request->requester, .done = selected};
+static bool look_up_ids(akin_loop_task *task) {
+    akin_request *request = AKIN_CONTAINER(task, akin_request, loop_task);
+    akin_read_request *self = request->state;
+    akin_error error;
+    bool has_failed =
+        akin_look_up_some(&request->operands.lookup, &self->snapshot, &error) != AKIN_OK;
+    if (!has_failed && request->operands.lookup.first && !request->requester.withdrawn)
+        return true;
+    LIST_REMOVE(&self->reader, link);
+    if (!akin_read_request_continues(self, has_failed ? &error : NULL))
+        return false;
+    self->selection = (akin_selection){self->snapshot, &request->operands.criteria,
+                                       .requester = &request->requester, .done = selected};
     if (akin_selection_start(&self->selection, self->snapshot.view->live))
         selected(&self->selection);
+    return false;
 }
 
 static akin_status prepare(akin_read_request *self, akin_error *err) {
@@ -144,16 +161,15 @@ akin_status akin_start_read(akin_request *request, akin_error *err) {
     akin_read_request *self = request->state;
     self->kind = request->handler->read;
     self->request = request;
-    akin_lookup *lookup = &request->operands.lookup;
-    lookup->snapshot = &self->snapshot;
-    lookup->requester = &request->requester;
-    lookup->done = looked_up;
     akin_status status = prepare(self, err);
-    if (status == AKIN_OK)
-        akin_lookup_run(lookup);
-    else
+    if (status != AKIN_OK) {
         release_state(self);
-    return status;
+        return status;
+    }
+    self->reader.view = self->snapshot.view;
+    LIST_INSERT_HEAD(&self->snapshot.collection->index.readers, &self->reader, link);
+    run_in_turns(request, look_up_ids);
+    return AKIN_OK;
 }
 
 akin_status akin_start_parts(akin_request *request, akin_error *err) {

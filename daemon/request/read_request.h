@@ -32,6 +32,7 @@ struct akin_read_request {
     const akin_read_request_kind *kind;
     akin_request *request;
     akin_snapshot snapshot;
+    akin_index_reader reader; /* Keeps its ids in the index while they are looked up. */
     akin_selection selection;
     akin_mask *rows; /* The rows that pass the filter. */
     akin_slot_list slot_list;

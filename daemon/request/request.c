@@ -5,6 +5,8 @@
 #include <stdlib.h>
 #include <unistd.h>
 
+const akin_error akin_withdrawn = {AKIN_CANCELLED, true, "the request has been withdrawn"};
+
 /* Returns whether this is the request's first answer. */
 static bool count_answer(akin_request *request, akin_status status) {
     akin_service_counts *counts = &request->service->counts;
@@ -98,7 +100,7 @@ static void end_request(akin_request *request) {
     while (request->held_count)
         akin_shared_release(request->held[--request->held_count]);
     dispose(request);
-    session->transport->settle(session);
+    session->transport->update(session);
     akin_session_release(session);
 }
 
@@ -225,7 +227,7 @@ void akin_request_wait_turn(akin_request *request, void (*resume)(akin_request *
     request->next_parked = NULL;
     request->parked_since = akin_now();
     *end = request;
-    session->transport->settle(session);
+    session->transport->update(session);
 }
 
 /* The replies of those that went first may have filled the connection again. */

@@ -85,7 +85,7 @@ struct akin_request {
     /* The shared buffers of its tensors, held until it ends. */
     akin_shared *held[AKIN_MAX_FIELDS + 1];
     void (*resume)(akin_request *request);
-    /* Used first to outline the frame, and later to resume the request. */
+    /* Used in turn to outline the frame, to find the rows of a read, and to resume. */
     akin_loop_task loop_task;
     akin_request *next_parked;
     double parked_since;
@@ -146,6 +146,9 @@ akin_status akin_reply_reserve(akin_request *request, akin_writer *reply, akin_e
 /* Counts a reply that a job is still making towards the connection's limits.reply_bytes, until the
  * next call. */
 void akin_request_expect_reply(akin_request *request, size_t bytes);
+
+/* What a request ends with once its requester has been withdrawn. */
+extern const akin_error akin_withdrawn;
 
 /* Sets the request aside until others have had their turn and its client has caught up with
  * reading, or until it is withdrawn. In that case it should end with akin_withdrawn. */

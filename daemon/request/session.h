@@ -28,7 +28,7 @@ typedef struct {
     /* Whether the connection has ended, even if the session has yet to be closed. */
     bool (*has_left)(const akin_session *session);
     /* A request has ended, or been parked. */
-    void (*settle)(akin_session *session);
+    void (*update)(akin_session *session);
     /* The session has been closed and its last request has ended. */
     void (*destroy)(akin_session *session);
 } akin_transport;

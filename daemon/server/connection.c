@@ -93,7 +93,7 @@ void akin_connection_update(akin_connection *self) {
     self->events = events;
 }
 
-static void settle(akin_session *session) {
+static void update(akin_session *session) {
     akin_connection_update(connection_of(session));
 }
 
@@ -216,7 +216,8 @@ static void after_read(void *connection) {
     akin_connection_update(self);
 }
 
-void akin_connection_read_all(akin_connections *all) {
+void akin_connection_read_all(uv_check_t *after_poll) {
+    akin_connections *all = AKIN_CONTAINER(after_poll, akin_connections, after_poll);
     akin_burst_run(&all->readable, all->io_threads, read_more, after_read);
 }
 
@@ -252,7 +253,7 @@ static void destroy(akin_session *session) {
     free(connection_of(session));
 }
 
-static const akin_transport transport = {send_frame, is_congested, has_left, settle, destroy};
+static const akin_transport transport = {send_frame, is_congested, has_left, update, destroy};
 
 akin_connection *akin_connection_open(akin_connections *all, int socket) {
     akin_connection *self = calloc(1, sizeof *self);

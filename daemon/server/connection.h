@@ -58,7 +58,7 @@ void akin_connection_refuse(akin_connection *self, const akin_error *error);
 void akin_connection_close(akin_connection *self);
 
 /* These run the burst of reads, and that of replies. */
-void akin_connection_read_all(akin_connections *all);
+void akin_connection_read_all(uv_check_t *after_poll);
 void akin_connection_send_all(akin_connections *all);
 
 extern const akin_error akin_stopping;

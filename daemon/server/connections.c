@@ -9,17 +9,13 @@ enum { MOST_THREADS = 4, PROCESSORS_FOR_A_THREAD = 4 };
 static const akin_error unanswered = {AKIN_UNAVAILABLE, false,
                                       "akind is stopping, and leaves requests unanswered"};
 
-static void after_poll(uv_check_t *check) {
-    akin_connection_read_all(AKIN_CONTAINER(check, akin_connections, after_poll));
-}
-
 akin_status akin_connections_start(akin_connections *all, size_t threads, akin_error *err) {
     size_t usual =
         akin_min(akin_ceil_div(akin_host_processors(), PROCESSORS_FOR_A_THREAD), MOST_THREADS);
     if (all->service->backend->poll_seconds == 0)
         usual = 1;
     uv_check_init(all->loop, &all->after_poll);
-    uv_check_start(&all->after_poll, after_poll);
+    uv_check_start(&all->after_poll, akin_connection_read_all);
     return akin_io_threads_start(threads ? threads : usual, &all->io_threads, err);
 }
 

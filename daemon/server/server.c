@@ -213,8 +213,8 @@ static void on_grace_over(uv_timer_t *timer) {
 static void wind_down(server *self) {
     bool faulted = self->hung || self->service.backend->lost;
     self->stopping = true;
-    self->watch.working = faulted ? "Exiting after a fault of the GPU" : "Finishing requests";
-    sd_notifyf(false, "STOPPING=1\nSTATUS=%s", self->watch.working);
+    self->watch.waiting_for = faulted ? "Exiting after a fault of the GPU" : "Finishing requests";
+    sd_notifyf(false, "STOPPING=1\nSTATUS=%s", self->watch.waiting_for);
     uv_poll_stop(&self->accepting);
     akin_listener_close(self->listener);
     akin_metrics_file_set(&self->metrics, &(akin_metrics_options){0});
@@ -288,7 +288,7 @@ static akin_status start_and_run(server *self, akin_error *err) {
         (akin_memory_waiters){akin_close_idle_holder, .context = &self->connections};
     AKIN_TRY(akin_connections_start(&self->connections, options->socket_threads, err));
     self->watch =
-        (akin_watch){&self->connections, .hung = on_hang, .working = "Loading collections"};
+        (akin_watch){&self->connections, .hung = on_hang, .waiting_for = "Loading collections"};
     akin_watch_start(&self->watch);
     akin_metrics_file_init(&self->metrics, &self->loop, service);
     apply_settings(self);
@@ -300,7 +300,7 @@ static akin_status start_and_run(server *self, akin_error *err) {
     self->ready = status == AKIN_OK && !self->stopping;
     if (self->ready) {
         accept_again(&self->timer);
-        self->watch.working = NULL;
+        self->watch.waiting_for = NULL;
         akin_log_event(AKIN_LOG_INFO, (akin_event){.name = "ready"}, "ready on %s",
                        service->socket);
         akin_notify_with_status("READY=1", service);

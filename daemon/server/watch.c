@@ -49,7 +49,7 @@ static bool check_engine(akin_watch *self) {
 
 static bool needs_ticks(const akin_watch *self) {
     const akin_service *service = service_of(self);
-    return self->working || self->has_hung || akin_account_is_low(&service->request_memory) ||
+    return self->waiting_for || self->has_hung || akin_account_is_low(&service->request_memory) ||
            service->resources.memory_waiters.waiting ||
            akin_engine_outstanding(service->resources.engine);
 }
@@ -60,8 +60,8 @@ static void on_tick(uv_timer_t *timer) {
     bool moves = check_engine(self) || akin_workers_outstanding(service_of(self)->resources.disk);
     if (self->has_hung)
         self->hung(self);
-    else if (self->working && moves)
-        sd_notifyf(false, "EXTEND_TIMEOUT_USEC=30000000\nSTATUS=%s", self->working);
+    else if (self->waiting_for && moves)
+        sd_notifyf(false, "EXTEND_TIMEOUT_USEC=30000000\nSTATUS=%s", self->waiting_for);
     if (akin_account_is_low(&service_of(self)->request_memory))
         akin_close_stalled(self->connections);
     akin_resources *resources = &service_of(self)->resources;
@@ -92,7 +92,7 @@ static void before_poll(uv_prepare_t *prepare) {
 /* This timer runs on the loop, so its firing shows that the loop is alive. */
 static void on_heartbeat(uv_timer_t *timer) {
     const akin_watch *self = AKIN_CONTAINER(timer, akin_watch, heartbeat);
-    if (!self->working && !self->has_hung && seconds_stuck(self) < self->watchdog_seconds)
+    if (!self->waiting_for && !self->has_hung && seconds_stuck(self) < self->watchdog_seconds)
         akin_notify_with_status("WATCHDOG=1", service_of(self));
 }
 

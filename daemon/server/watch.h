@@ -10,7 +10,7 @@ typedef struct akin_watch {
     size_t hang_seconds; /* 0 if a job may take any time. */
     /* Called at every tick once the device has hung. */
     void (*hung)(struct akin_watch *watch);
-    const char *working; /* While starting or stopping: what systemd is waiting for. */
+    const char *waiting_for; /* While starting or stopping: what systemd is waiting for. */
 
     uv_prepare_t before_poll;
     uv_timer_t deadline, tick, heartbeat;

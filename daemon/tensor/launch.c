@@ -1,6 +1,7 @@
-#include "daemon/tensor/launch.h"
-
+/* Applies a manifest to one call, which gives the result's shape and everything that a launch
+ * needs. */
 #include "daemon/tensor/expression.h"
+#include "daemon/tensor/manifest.h"
 #include "kernels/tensor/routines/routines.h"
 #include "kernels/tensor/scalar.h"
 #include "protocol/common.h"

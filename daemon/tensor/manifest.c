@@ -168,10 +168,9 @@ static akin_status read_block(akin_manifest *self, char *value, akin_error *err)
 static const struct {
     const char *key;
     akin_status (*read)(akin_manifest *self, char *value, akin_error *err);
-    size_t at;            /* Where the value goes, if there is no `read` function. It is text, */
-    bool is_list;         /* or a list, */
-    const char *no, *yes; /* or a switch that has these words. */
-    bool is_required, repeats;
+    size_t at;            /* Where the value goes, if there is no `read` function. */
+    const char *no, *yes; /* The words of a switch. Any other value is a list, or text. */
+    bool is_list, is_required, repeats;
 } keys[] = {
     {"summary", AT(def.summary)},
     {"code", AT(code), .is_required = true},

@@ -1,4 +1,5 @@
-/* A module's manifest, as docs/modules.md describes it. Expressions stay text. */
+/* A module's manifest, as docs/modules.md describes it. manifest.c reads it, and keeps its
+ * expressions as text. launch.c applies it to one call. */
 #pragma once
 
 #include "daemon/backends/module_code.h"
@@ -58,3 +59,23 @@ akin_status akin_manifest_read(const char *path, const char *name, akin_manifest
                                akin_error *err);
 /* Returns the entry's signature for T = `type`. */
 akin_signature akin_manifest_signature(const akin_manifest *manifest, akin_type type);
+
+/* Which form of a module's code a call needs. */
+typedef struct {
+    akin_type type;
+    char defines[2048]; /* For source: a NAME=VALUE on each line. */
+} akin_variant_key;
+
+typedef struct {
+    akin_launch_size sizes[AKIN_BLOCK_CHOICES]; /* All the same if the block is fixed. */
+    uint64_t values[AKIN_MOST_ARGUMENTS];       /* For a tensor, its offset. */
+    uint32_t count, tensors; /* `tensors` has a bit for each value that is a tensor. */
+} akin_module_launch;
+
+/* It may add conversions of the inputs to the call's program. */
+akin_status akin_manifest_apply(const akin_manifest *manifest, const akin_call *call,
+                                akin_var *result, akin_variant_key *key, akin_module_launch *launch,
+                                akin_error *err);
+/* Fills in the inputs and the parameters of the manifest's example, for T = `type`. */
+akin_status akin_manifest_example(const akin_manifest *manifest, akin_type type, akin_call *call,
+                                  akin_error *err);

@@ -1,7 +1,7 @@
 /* An operator's kernel: its manifest, its code, and the forms of that code that are on the card. */
 #pragma once
 
-#include "daemon/tensor/launch.h"
+#include "daemon/tensor/manifest.h"
 #include "daemon/tensor/settings.h"
 
 typedef struct akin_variant {

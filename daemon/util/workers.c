@@ -155,6 +155,8 @@ void akin_workers_hurry(akin_workers *pool, akin_task *task) {
 }
 
 void akin_workers_collect(akin_workers *pool) {
+    if (!pool->outstanding)
+        return;
     pthread_mutex_lock(&pool->lock);
     akin_task *task = pool->finished.first;
     pool->finished.first = NULL;

@@ -167,35 +167,27 @@ static void print_page(const page *p, const akin_service *service, const msgpack
         print_metric(p, &metrics[i], report);
 }
 
-static akin_status render(const akin_service *service, const msgpack_object *report, char **out,
-                          akin_error *err) {
-    size_t size;
-    char *text = NULL;
-    page p = {open_memstream(&text, &size), akin_name_of_daemon(service)};
-    if (p.out)
-        print_page(&p, service, report);
-    bool whole = p.out && !ferror(p.out);
-    if (!p.out || fclose(p.out) != 0 || !whole || !text) {
-        free(text);
-        return akin_fail(err, AKIN_EXHAUSTED, "no memory for the metrics");
-    }
-    *out = text;
-    return AKIN_OK;
-}
-
 akin_status akin_prometheus_text(const akin_service *service, char **out, akin_error *err) {
     akin_writer packed;
     msgpack_unpacked report;
     msgpack_unpacked_init(&report);
     akin_writer_begin(&packed);
     akin_put_report(&packed, service);
-    akin_status status = akin_writer_end(&packed, 0, err);
-    if (status == AKIN_OK)
-        status = akin_reply_parse(packed.bytes + AKIN_HEADER_BYTES, packed.size - AKIN_HEADER_BYTES,
-                                  &report, err);
-    if (status == AKIN_OK)
-        status = render(service, &report.data, out, err);
+    size_t size;
+    char *text = NULL;
+    page p = {open_memstream(&text, &size), akin_name_of_daemon(service)};
+    bool is_whole = p.out && akin_writer_end(&packed, 0, NULL) == AKIN_OK &&
+                    akin_reply_parse(packed.bytes + AKIN_HEADER_BYTES,
+                                     packed.size - AKIN_HEADER_BYTES, &report, NULL) == AKIN_OK;
+    if (is_whole)
+        print_page(&p, service, &report.data);
+    is_whole = is_whole && !ferror(p.out);
     msgpack_unpacked_destroy(&report);
     free(packed.bytes);
-    return status;
+    if (!p.out || fclose(p.out) != 0 || !is_whole || !text) {
+        free(text);
+        return akin_fail(err, AKIN_EXHAUSTED, "no memory for the metrics");
+    }
+    *out = text;
+    return AKIN_OK;
 }
