@@ -66,6 +66,18 @@ def assert_same_pairs(found, expected):
     assert sorted(found) == sorted((min(a, b), max(a, b), score) for a, b, score in expected)
 
 
+def test_two_spellings_of_an_instant_are_one_group_across_shards(cluster, akin, rows):
+    spellings = ["2024-05-01", "2024-05-01T09+09", "20240501T000000Z", "2024-04-30 20:00:00.0-04"]
+    spellings += ["2024-04-30T23:59:60 UTC", "2024-05-01T00:00:00.000000001", "20240501"]
+    spellings += ["2024-02-30", "2024-05-01 00", "soon"]
+    for each in (cluster, akin):
+        each.create("rows", 12)
+        each.add("rows", rows[:200], range(200), [{"t": text} for text in spellings] * 20)
+    found, expected = (each.search("rows", rows[:20], 9, group_by="t") for each in (cluster, akin))
+    assert set(expected.counts) == {6}
+    assert_same(found, expected)
+
+
 def test_the_hash_never_changes():
     """SplitMix64's published outputs for these seeds, and `printf 007 | b2sum -l 64`."""
     prime = 2**31 - 1

@@ -1,13 +1,23 @@
 """One answer from those of the shards."""
 
+import re
 from collections.abc import Hashable, Sequence
 from dataclasses import fields
+from datetime import date
 from typing import Any
 
 import numpy as np
 
 from .._tensors import Array
 from ..results import Pairs, Results, Rows, Written, _joined
+
+# The times of docs/filters.md. datetime cannot read them: it lacks nanoseconds and leap seconds.
+_CLOCK = r"([01]\d|2[0-4])(?::?([0-5]\d)(?::?([0-5]\d|60)(?:[.,](\d+))?)?)?"
+_TIME = re.compile(
+    rf"(?!\d{{8}}\Z)(\d{{4}})(-?)(\d\d)\2(\d\d)"
+    rf"(?:(?:[Tt]| (?=..:)){_CLOCK}(?: ?(?:UTC|[Zz]|([-+]){_CLOCK}))?)?",
+    re.ASCII,
+)
 
 
 def take(values: Any, rows: Array) -> Any:
@@ -19,13 +29,30 @@ def take(values: Any, rows: Array) -> Any:
     return None if values is None else values[rows]
 
 
+def _seconds(hours: str, minutes: str, seconds: str) -> int:
+    return 3600 * int(hours) + 60 * int(minutes) + int(seconds)
+
+
+def _instant(text: str) -> Hashable:
+    """The seconds and nanoseconds of an ISO 8601 time, or else the text itself."""
+    if not (time := _TIME.fullmatch(text)):
+        return text
+    parts = time.groups("0")
+    try:
+        days = date(int(parts[0]), int(parts[2]), int(parts[3])).toordinal()
+    except ValueError:
+        return text
+    east = _seconds(*parts[9:12]) * (-1 if parts[8] == "-" else 1)
+    return 86400 * days + _seconds(*parts[4:7]) - east, parts[7][:9].ljust(9, "0")
+
+
 def _identity(value: Any) -> Hashable:
     """Equal for the values that akin takes for one group: 1 and 1.0, but not true."""
     if isinstance(value, dict):
         return "object", tuple((key, _identity(each)) for key, each in value.items())
     if isinstance(value, list):
         return "list", tuple(map(_identity, value))
-    return isinstance(value, bool), value
+    return isinstance(value, bool), _instant(value) if isinstance(value, str) else value
 
 
 def best(parts: Sequence[Results], k: int | None, lowest_first: bool) -> Results:
