@@ -22,7 +22,7 @@ METHODS = {
     "begin": Client.write,
     "append": Write.add,
 }
-WITHOUT_METHOD = {"attach", "detach", "allocate", "fill", "cancel", "commit", "abort", "backup"}
+WITHOUT_METHOD = {"attach", "detach", "allocate", "fill", "cancel", "commit", "abort"}
 
 # Keys that are no parameter of their method.
 ALWAYS_IMPLIED = {"write", "reply_buffer", "chain"}
@@ -44,6 +44,7 @@ EXTRA = {
     "add": {"present"} | FORM - {"dim", "fields"},
     "append": {"present"},
     "begin": FORM,
+    "backup": {"file"},
     "drop": {"missing_ok"},
     "pairs": {"a", "b"},
     "hopfield": {"top"},
