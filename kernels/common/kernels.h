@@ -18,39 +18,36 @@
 #include "kernels/common/pairs.h"
 #include "kernels/common/search.h"
 
-typedef enum {
-    AKIN_COPY_BYTES, /* For a back end to use in place of a small copy. */
+/* kernels/tensor/stages.c says what each kernel does, takes and gives. */
+#define AKIN_KERNELS(X)               \
+    X(COPY_BYTES, copy_bytes)         \
+    X(STORE_ROWS, store_rows)         \
+    X(FETCH_ROWS, fetch_rows)         \
+    X(AVERAGE_ROWS, average_rows)     \
+    X(ENCODE_ROWS, encode_rows)       \
+    X(ENCODE_QUERIES, encode_queries) \
+    X(WEIGH_FIELDS, weigh_fields)     \
+    X(SCREEN, screen)                 \
+    X(SCREEN_FIELDS, screen_fields)   \
+    X(SCREEN_FLOAT64, screen_float64) \
+    X(FIND_FLOOR, find_floor)         \
+    X(RESCORE, rescore)               \
+    X(EXPLAIN_HITS, explain_hits)     \
+    X(CLEAR_INDEX, clear_index)       \
+    X(INDEX_IDS, index_ids)           \
+    X(RESOLVE_IDS, resolve_ids)       \
+    X(SCORE_PAIRS, score_pairs)       \
+    X(TAKE_QUERIES, take_queries)     \
+    X(SPLIT_ROWS, split_rows)         \
+    X(MULTIPLY, multiply)             \
+    X(FINISH_MATRIX, finish_matrix)   \
+    X(ALIGN_WEIGHTS, align_weights)   \
+    X(ATTEND, attend)                 \
+    X(MERGE_PARTS, merge_parts)       \
+    X(CONCLUDE, conclude)
 
-    AKIN_STORE_ROWS,   /* Converts and validates new rows, and sums their squares. */
-    AKIN_FETCH_ROWS,   /* Gathers stored rows. */
-    AKIN_AVERAGE_ROWS, /* Makes a centre from a sample of rows. */
-    AKIN_ENCODE_ROWS,  /* Makes rows' codes and terms around a centre. */
-
-    AKIN_ENCODE_QUERIES, /* Validates and encodes queries, and resets their states. */
-    AKIN_WEIGH_FIELDS,   /* Makes one query's terms and state of those of its fields. */
-    AKIN_SCREEN,         /* Keeps the highest upper bounds of each query in each group. */
-    AKIN_SCREEN_FIELDS,  /* The same for upper bounds that are sums over fields. */
-    AKIN_SCREEN_FLOAT64, /* Bounds each group's best hit by a product of the rows themselves. */
-    AKIN_FIND_FLOOR,     /* Finds the top-k threshold, by scoring promising rows. */
-    AKIN_RESCORE,        /* Scores all rows that may reach it, and sorts the best k. */
-    AKIN_EXPLAIN_HITS,   /* Gives each field's own score. */
-
-    AKIN_CLEAR_INDEX,
-    AKIN_INDEX_IDS,
-    AKIN_RESOLVE_IDS,
-    AKIN_SCORE_PAIRS,
-
-    AKIN_TAKE_QUERIES,  /* Validates and measures queries, and splits them into halves. */
-    AKIN_SPLIT_ROWS,    /* Measures stored rows, and splits them likewise. */
-    AKIN_MULTIPLY,      /* The product of halves. */
-    AKIN_FINISH_MATRIX, /* Turns products into scores, and computes those that they cannot give. */
-
-    AKIN_ALIGN_WEIGHTS, /* Brings the weights of each part's tiles to one exponent. */
-    AKIN_ATTEND,        /* Each part's weights and their sum of rows, without tensor cores. */
-    AKIN_MERGE_PARTS,   /* Adds the parts to the running sums. */
-    AKIN_CONCLUDE,      /* Divides those by the total weight, and validates the result. */
-    AKIN_KERNEL_COUNT,
-} akin_kernel;
+#define AKIN_KERNEL_CONSTANT(NAME, name) AKIN_##NAME,
+typedef enum { AKIN_KERNELS(AKIN_KERNEL_CONSTANT) AKIN_KERNEL_COUNT } akin_kernel;
 
 enum { AKIN_COPY_ALIGNMENT = 16 }; /* Of both addresses. */
 

@@ -54,8 +54,8 @@ $(CUDA_BUILD)/flags: FORCE
 	@mkdir -p $(@D)
 	@$(call remember,$(CUDA_RELEASE) $(NVCC_COMPILE) $(CODE))
 
-$(BUILD)/obj/daemon/backends/cuda/builtin.o: $(FATBINS)
-$(BUILD)/obj/daemon/backends/cuda/builtin.o: EXTRA := -Wa,-I$(CUDA_BUILD)
+$(BUILD)/obj/daemon/backends/cuda/module.o: $(FATBINS)
+$(BUILD)/obj/daemon/backends/cuda/module.o: EXTRA := -Wa,-I$(CUDA_BUILD)
 
 run-test: $(BUILD)/akin-device-bench
 $(BUILD)/akin-device-bench: $(call objects,$(call sources,tests/bench/cuda) $(DAEMON) client/cli/gaussian.c) $(BUILD)/libakin.a

@@ -5,41 +5,44 @@
 #include "daemon/backends/plan.h"
 #include "kernels/cuda/shapes.h"
 
-typedef enum {
-    AKIN_ENTRY_COPY_BYTES,
-    AKIN_ENTRY_STORE_ROWS,
-    AKIN_ENTRY_FETCH_ROWS,
-    AKIN_ENTRY_AVERAGE_ROWS,
-    AKIN_ENTRY_ENCODE_ROWS,
-    AKIN_ENTRY_ENCODE_QUERIES,
-    AKIN_ENTRY_WEIGH_FIELDS,
-    AKIN_ENTRY_SCREEN_HOPPER,
-    AKIN_ENTRY_SCREEN_PORTABLE_16,
-    AKIN_ENTRY_SCREEN_PORTABLE_64,
-    AKIN_ENTRY_SCREEN_PORTABLE_128,
-    AKIN_ENTRY_SCREEN_FIELDS,
-    AKIN_ENTRY_SCREEN_FLOAT64,
-    AKIN_ENTRY_FIND_FLOOR,
-    AKIN_ENTRY_FIND_FLOOR_OF_FIELDS,
-    AKIN_ENTRY_RESCORE,
-    AKIN_ENTRY_RESCORE_OF_FIELDS,
-    AKIN_ENTRY_EXPLAIN_HITS,
-    AKIN_ENTRY_CLEAR_INDEX,
-    AKIN_ENTRY_INDEX_IDS,
-    AKIN_ENTRY_RESOLVE_IDS,
-    AKIN_ENTRY_SCORE_PAIRS,
-    AKIN_ENTRY_TAKE_QUERIES,
-    AKIN_ENTRY_SPLIT_ROWS,
-    AKIN_ENTRY_FINISH_MATRIX,
-    AKIN_ENTRY_MULTIPLY_HOPPER,
-    AKIN_ENTRY_MULTIPLY_PORTABLE,
-    AKIN_ENTRY_ALIGN_WEIGHTS,
-    AKIN_ENTRY_ATTEND,
-    AKIN_ENTRY_ATTEND_IN_FLOAT32,
-    AKIN_ENTRY_MERGE_PARTS,
-    AKIN_ENTRY_CONCLUDE,
-    AKIN_ENTRY_COUNT,
-} akin_entry;
+/* X(NAME, name, the kernel that it runs, its module, whether it begins with
+ * await_earlier_kernels()) */
+#define AKIN_ENTRIES(X)                                                        \
+    X(COPY_BYTES, copy_bytes, COPY_BYTES, VECTORS, true)                       \
+    X(STORE_ROWS, store_rows, STORE_ROWS, VECTORS, false)                      \
+    X(FETCH_ROWS, fetch_rows, FETCH_ROWS, VECTORS, false)                      \
+    X(AVERAGE_ROWS, average_rows, AVERAGE_ROWS, VECTORS, false)                \
+    X(ENCODE_ROWS, encode_rows, ENCODE_ROWS, VECTORS, false)                   \
+    X(ENCODE_QUERIES, encode_queries, ENCODE_QUERIES, VECTORS, true)           \
+    X(WEIGH_FIELDS, weigh_fields, WEIGH_FIELDS, VECTORS, false)                \
+    X(SCREEN_HOPPER, screen_hopper, SCREEN, SCREEN_HOPPER, true)               \
+    X(SCREEN_PORTABLE_16, screen_portable_16, SCREEN, SCREEN_PORTABLE, true)   \
+    X(SCREEN_PORTABLE_64, screen_portable_64, SCREEN, SCREEN_PORTABLE, true)   \
+    X(SCREEN_PORTABLE_128, screen_portable_128, SCREEN, SCREEN_PORTABLE, true) \
+    X(SCREEN_FIELDS, screen_fields, SCREEN_FIELDS, SCREEN_PORTABLE, true)      \
+    X(SCREEN_FLOAT64, screen_float64, SCREEN_FLOAT64, SCREEN_FLOAT64, false)   \
+    X(FIND_FLOOR, find_floor, FIND_FLOOR, FLOOR, true)                         \
+    X(FIND_FLOOR_OF_FIELDS, find_floor_of_fields, FIND_FLOOR, FLOOR, true)     \
+    X(RESCORE, rescore, RESCORE, FINISH, true)                                 \
+    X(RESCORE_OF_FIELDS, rescore_of_fields, RESCORE, FINISH, true)             \
+    X(EXPLAIN_HITS, explain_hits, EXPLAIN_HITS, FINISH, false)                 \
+    X(CLEAR_INDEX, clear_index, CLEAR_INDEX, PAIRS, false)                     \
+    X(INDEX_IDS, index_ids, INDEX_IDS, PAIRS, false)                           \
+    X(RESOLVE_IDS, resolve_ids, RESOLVE_IDS, PAIRS, false)                     \
+    X(SCORE_PAIRS, score_pairs, SCORE_PAIRS, PAIRS, false)                     \
+    X(TAKE_QUERIES, take_queries, TAKE_QUERIES, DENSE, false)                  \
+    X(SPLIT_ROWS, split_rows, SPLIT_ROWS, DENSE, false)                        \
+    X(FINISH_MATRIX, finish_matrix, FINISH_MATRIX, DENSE, false)               \
+    X(MULTIPLY_HOPPER, multiply_hopper, MULTIPLY, PRODUCT_HOPPER, false)       \
+    X(MULTIPLY_PORTABLE, multiply_portable, MULTIPLY, PRODUCT_PORTABLE, false) \
+    X(ALIGN_WEIGHTS, align_weights, ALIGN_WEIGHTS, HOPFIELD, false)            \
+    X(ATTEND, attend, ATTEND, ATTEND, false)                                   \
+    X(ATTEND_IN_FLOAT32, attend_in_float32, ATTEND, ATTEND, false)             \
+    X(MERGE_PARTS, merge_parts, MERGE_PARTS, HOPFIELD, false)                  \
+    X(CONCLUDE, conclude, CONCLUDE, HOPFIELD, false)
+
+#define AKIN_ENTRY_CONSTANT(NAME, ...) AKIN_ENTRY_##NAME,
+typedef enum { AKIN_ENTRIES(AKIN_ENTRY_CONSTANT) AKIN_ENTRY_COUNT } akin_entry;
 
 typedef struct {
     const akin_card *card;

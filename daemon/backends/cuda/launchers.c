@@ -13,53 +13,14 @@ enum {
     FEW_QUERIES = 16,
 };
 
+#define ROW(NAME, name, KERNEL, MODULE, awaits) \
+    {#name, AKIN_##KERNEL, AKIN_MODULE_##MODULE, awaits},
 static const struct {
     const char *name;
     akin_kernel stage;
     akin_builtin module;
-    bool awaits; /* The kernel begins with await_earlier_kernels(). */
-} entries[AKIN_ENTRY_COUNT] = {
-    [AKIN_ENTRY_COPY_BYTES] = {"copy_bytes", AKIN_COPY_BYTES, AKIN_MODULE_VECTORS, true},
-    [AKIN_ENTRY_STORE_ROWS] = {"store_rows", AKIN_STORE_ROWS, AKIN_MODULE_VECTORS},
-    [AKIN_ENTRY_FETCH_ROWS] = {"fetch_rows", AKIN_FETCH_ROWS, AKIN_MODULE_VECTORS},
-    [AKIN_ENTRY_AVERAGE_ROWS] = {"average_rows", AKIN_AVERAGE_ROWS, AKIN_MODULE_VECTORS},
-    [AKIN_ENTRY_ENCODE_ROWS] = {"encode_rows", AKIN_ENCODE_ROWS, AKIN_MODULE_VECTORS},
-    [AKIN_ENTRY_ENCODE_QUERIES] = {"encode_queries", AKIN_ENCODE_QUERIES, AKIN_MODULE_VECTORS,
-                                   true},
-    [AKIN_ENTRY_WEIGH_FIELDS] = {"weigh_fields", AKIN_WEIGH_FIELDS, AKIN_MODULE_VECTORS},
-    [AKIN_ENTRY_SCREEN_HOPPER] = {"screen_hopper", AKIN_SCREEN, AKIN_MODULE_SCREEN_HOPPER, true},
-    [AKIN_ENTRY_SCREEN_PORTABLE_16] = {"screen_portable_16", AKIN_SCREEN,
-                                       AKIN_MODULE_SCREEN_PORTABLE, true},
-    [AKIN_ENTRY_SCREEN_PORTABLE_64] = {"screen_portable_64", AKIN_SCREEN,
-                                       AKIN_MODULE_SCREEN_PORTABLE, true},
-    [AKIN_ENTRY_SCREEN_PORTABLE_128] = {"screen_portable_128", AKIN_SCREEN,
-                                        AKIN_MODULE_SCREEN_PORTABLE, true},
-    [AKIN_ENTRY_SCREEN_FIELDS] = {"screen_fields", AKIN_SCREEN_FIELDS, AKIN_MODULE_SCREEN_PORTABLE,
-                                  true},
-    [AKIN_ENTRY_SCREEN_FLOAT64] = {"screen_float64", AKIN_SCREEN_FLOAT64,
-                                   AKIN_MODULE_SCREEN_FLOAT64},
-    [AKIN_ENTRY_FIND_FLOOR] = {"find_floor", AKIN_FIND_FLOOR, AKIN_MODULE_FLOOR, true},
-    [AKIN_ENTRY_FIND_FLOOR_OF_FIELDS] = {"find_floor_of_fields", AKIN_FIND_FLOOR, AKIN_MODULE_FLOOR,
-                                         true},
-    [AKIN_ENTRY_RESCORE] = {"rescore", AKIN_RESCORE, AKIN_MODULE_FINISH, true},
-    [AKIN_ENTRY_RESCORE_OF_FIELDS] = {"rescore_of_fields", AKIN_RESCORE, AKIN_MODULE_FINISH, true},
-    [AKIN_ENTRY_EXPLAIN_HITS] = {"explain_hits", AKIN_EXPLAIN_HITS, AKIN_MODULE_FINISH},
-    [AKIN_ENTRY_CLEAR_INDEX] = {"clear_index", AKIN_CLEAR_INDEX, AKIN_MODULE_PAIRS},
-    [AKIN_ENTRY_INDEX_IDS] = {"index_ids", AKIN_INDEX_IDS, AKIN_MODULE_PAIRS},
-    [AKIN_ENTRY_RESOLVE_IDS] = {"resolve_ids", AKIN_RESOLVE_IDS, AKIN_MODULE_PAIRS},
-    [AKIN_ENTRY_SCORE_PAIRS] = {"score_pairs", AKIN_SCORE_PAIRS, AKIN_MODULE_PAIRS},
-    [AKIN_ENTRY_TAKE_QUERIES] = {"take_queries", AKIN_TAKE_QUERIES, AKIN_MODULE_DENSE},
-    [AKIN_ENTRY_SPLIT_ROWS] = {"split_rows", AKIN_SPLIT_ROWS, AKIN_MODULE_DENSE},
-    [AKIN_ENTRY_FINISH_MATRIX] = {"finish_matrix", AKIN_FINISH_MATRIX, AKIN_MODULE_DENSE},
-    [AKIN_ENTRY_MULTIPLY_HOPPER] = {"multiply_hopper", AKIN_MULTIPLY, AKIN_MODULE_PRODUCT_HOPPER},
-    [AKIN_ENTRY_MULTIPLY_PORTABLE] = {"multiply_portable", AKIN_MULTIPLY,
-                                      AKIN_MODULE_PRODUCT_PORTABLE},
-    [AKIN_ENTRY_ALIGN_WEIGHTS] = {"align_weights", AKIN_ALIGN_WEIGHTS, AKIN_MODULE_HOPFIELD},
-    [AKIN_ENTRY_ATTEND] = {"attend", AKIN_ATTEND, AKIN_MODULE_ATTEND},
-    [AKIN_ENTRY_ATTEND_IN_FLOAT32] = {"attend_in_float32", AKIN_ATTEND, AKIN_MODULE_ATTEND},
-    [AKIN_ENTRY_MERGE_PARTS] = {"merge_parts", AKIN_MERGE_PARTS, AKIN_MODULE_HOPFIELD},
-    [AKIN_ENTRY_CONCLUDE] = {"conclude", AKIN_CONCLUDE, AKIN_MODULE_HOPFIELD},
-};
+    bool awaits;
+} entries[] = {AKIN_ENTRIES(ROW)};
 
 static void describe(const akin_card *card, akin_entry entry, const char *target,
                      akin_backend *backend) {
@@ -78,8 +39,7 @@ static akin_status load_entry(akin_launchers *self, akin_entry entry, bool only_
     const akin_card *card = self->rules.card;
     akin_module *module = &self->modules[entries[entry].module];
     if (!module->handle)
-        AKIN_TRY(akin_module_load(card, akin_builtin_source(entries[entry].module), only_ptx,
-                                  module, err));
+        AKIN_TRY(akin_module_load(card, entries[entry].module, only_ptx, module, err));
     AKIN_TRY(akin_module_entry(card, module, entries[entry].name, &self->functions[entry], err));
     describe(card, entry, module->code.target, backend);
     CUresult result = card->driver.FuncSetAttribute(self->functions[entry],

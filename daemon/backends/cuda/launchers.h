@@ -2,8 +2,8 @@
 #pragma once
 
 #include "daemon/backends/backend.h"
-#include "daemon/backends/cuda/builtin.h"
 #include "daemon/backends/cuda/grids.h"
+#include "daemon/backends/cuda/module.h"
 #include "daemon/backends/cuda/options.h"
 
 typedef struct {

@@ -4,6 +4,23 @@
 #include <stdlib.h>
 #include <string.h>
 
+/* The build gives the assembler the folder of the fatbins. */
+#define EMBED(NAME, name)                                                          \
+    __asm__(".pushsection .rodata\n"                                               \
+            "akin_" #name "_start: .incbin \"" #name ".fatbin\"\n"                 \
+            "akin_" #name "_end:\n"                                                \
+            ".popsection");                                                        \
+    __attribute__((visibility("hidden"))) extern const char akin_##name##_start[], \
+        akin_##name##_end[];
+AKIN_BUILTIN_MODULES(EMBED)
+
+#define ROW(NAME, name) {#name, akin_##name##_start, akin_##name##_end},
+static const struct { const char *name, *start, *end; } builtins[] = {AKIN_BUILTIN_MODULES(ROW)};
+
+const char *akin_builtin_name(akin_builtin builtin) {
+    return builtins[builtin].name;
+}
+
 CUresult akin_module_load_code(const akin_card *card, akin_module *module, akin_build_log *log) {
     /* A copy is aligned, and ends in the NUL that PTX needs. */
     char *code = calloc(module->code.size + 1, 1);
@@ -21,27 +38,20 @@ CUresult akin_module_load_code(const akin_card *card, akin_module *module, akin_
     return result;
 }
 
-static akin_status load_code(const akin_card *card, akin_module *module, akin_error *err) {
+akin_status akin_module_load(const akin_card *card, akin_builtin builtin, bool only_ptx,
+                             akin_module *out, akin_error *err) {
+    const char *name = out->name = builtins[builtin].name, *image = builtins[builtin].start;
+    size_t size = (uintptr_t)builtins[builtin].end - (uintptr_t)image;
+    akin_error why;
+    if (akin_image_choose(image, size, card->capability, only_ptx, &out->code, &why) != AKIN_OK)
+        return akin_fail(err, why.status, "cannot load the module %s on the %s: %s", name,
+                         card->name, why.message);
     akin_build_log log = {""};
     char doing[328];
-    CUresult result = akin_module_load_code(card, module, &log);
-    snprintf(doing, sizeof doing, "loading the module %s as %s%s%.200s", module->name,
-             module->code.target, log.text[0] ? ": " : "", log.text);
+    CUresult result = akin_module_load_code(card, out, &log);
+    snprintf(doing, sizeof doing, "loading the module %s as %s%s%.200s", name, out->code.target,
+             log.text[0] ? ": " : "", log.text);
     return akin_cuda_check(&card->driver, result, doing, err);
-}
-
-akin_status akin_module_load(const akin_card *card, akin_module_source source, bool only_ptx,
-                             akin_module *out, akin_error *err) {
-    akin_module module = {.name = source.name};
-    akin_error why;
-    akin_status status = akin_image_choose(source.image, source.size, card->capability, only_ptx,
-                                           &module.code, &why);
-    if (status != AKIN_OK)
-        return akin_fail(err, status, "cannot load the module %s on the %s: %s", source.name,
-                         card->name, why.message);
-    AKIN_TRY(load_code(card, &module, err));
-    *out = module;
-    return AKIN_OK;
 }
 
 akin_status akin_module_entry(const akin_card *card, const akin_module *module, const char *entry,

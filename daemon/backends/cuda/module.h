@@ -4,11 +4,29 @@
 #include "daemon/backends/cuda/card.h"
 #include "daemon/backends/cuda/image.h"
 
-typedef struct {
-    const char *name;
-    const void *image;
-    size_t size;
-} akin_module_source;
+/* The fatbins of kernels/cuda, which are embedded in the program. The tensor kernels' come last. */
+#define AKIN_BUILTIN_MODULES(X)           \
+    X(VECTORS, vectors)                   \
+    X(SCREEN_HOPPER, screen_hopper)       \
+    X(SCREEN_PORTABLE, screen_portable)   \
+    X(SCREEN_FLOAT64, screen_float64)     \
+    X(FLOOR, floor)                       \
+    X(FINISH, finish)                     \
+    X(PAIRS, pairs)                       \
+    X(DENSE, dense)                       \
+    X(PRODUCT_HOPPER, product_hopper)     \
+    X(PRODUCT_PORTABLE, product_portable) \
+    X(HOPFIELD, hopfield)                 \
+    X(ATTEND, attend)                     \
+    X(MAP, map)                           \
+    X(FOLD, fold)                         \
+    X(RESCALE, rescale)                   \
+    X(MOVE, move)                         \
+    X(EACH, each)
+
+#define AKIN_MODULE_CONSTANT(NAME, name) AKIN_MODULE_##NAME,
+typedef enum { AKIN_BUILTIN_MODULES(AKIN_MODULE_CONSTANT) AKIN_MODULE_COUNT } akin_builtin;
+#define AKIN_FIRST_TENSOR_MODULE AKIN_MODULE_MAP
 
 typedef struct {
     const char *name;
@@ -16,7 +34,8 @@ typedef struct {
     akin_code code;
 } akin_module;
 
-akin_status akin_module_load(const akin_card *card, akin_module_source source, bool only_ptx,
+const char *akin_builtin_name(akin_builtin builtin);
+akin_status akin_module_load(const akin_card *card, akin_builtin builtin, bool only_ptx,
                              akin_module *out, akin_error *err);
 /* Loads a module whose `code` has already been chosen and checked. */
 CUresult akin_module_load_code(const akin_card *card, akin_module *module, akin_build_log *log);

@@ -48,13 +48,13 @@ static CUresult measure(const akin_card *card, akin_function *function) {
 /* An entry's name begins with that of its file. */
 static akin_status find_builtin(akin_cuda_toolchain *self, const char *entry, CUfunction *out,
                                 akin_error *err) {
-    for (akin_builtin i = AKIN_FIRST_LIBRARY_MODULE; i < AKIN_MODULE_COUNT; i++) {
-        akin_module_source source = akin_builtin_source(i);
+    for (akin_builtin i = AKIN_FIRST_TENSOR_MODULE; i < AKIN_MODULE_COUNT; i++) {
+        const char *name = akin_builtin_name(i);
         akin_module *module = &self->modules[i];
-        if (strncmp(entry, source.name, strlen(source.name)) != 0)
+        if (strncmp(entry, name, strlen(name)) != 0)
             continue;
         if (!module->handle)
-            AKIN_TRY(akin_module_load(self->card, source, self->only_ptx, module, err));
+            AKIN_TRY(akin_module_load(self->card, i, self->only_ptx, module, err));
         return akin_module_entry(self->card, module, entry, out, err);
     }
     return akin_fail(err, AKIN_INTERNAL, "akind was built without the kernel %s", entry);

@@ -2,8 +2,8 @@
  * modules. */
 #pragma once
 
-#include "daemon/backends/cuda/builtin.h"
 #include "daemon/backends/cuda/faults.h"
+#include "daemon/backends/cuda/module.h"
 #include "daemon/backends/cuda/streams.h"
 #include "daemon/backends/toolchain.h"
 
