@@ -212,7 +212,8 @@ typedef struct {
     /* If set, a missing collection is created as part of the write, so a failed write leaves none.
      * A collection that exists must match whatever this does not leave at its default. */
     const akin_create_options *create;
-    /* If set, the write begins by deleting the rows that pass this `where`. */
+    /* If set, the write begins by deleting the rows that pass this `where`. It is refused if it
+     * then adds no rows. */
     const char *replace_where;
 } akin_write_options;
 
@@ -244,6 +245,10 @@ typedef struct {
     /* With a chain, the vectors are its result, one vector or a matrix, and go to `field` likewise.
      * These rows are never cut into parts, so their ids and attributes must fit one request. */
     const akin_chain *chain;
+
+    /* If bit i is set, a row that lacks fields[i] is refused where it would replace one that has
+     * it. That always holds for a field that `fields` leaves out. */
+    uint64_t kept_fields;
 } akin_rows;
 
 /* Adds rows. A row whose id exists replaces the stored vector and attributes, and keeps its place

@@ -62,7 +62,7 @@
 #define OPENING \
     {"create", OBJECT(MAP, create), .keys = creation_keys, \
      .help = "Makes the collection if it is missing"}, \
-    {"replace_where", OBJECT(FILTER, where), .help = "First deletes the rows that pass"}
+    {"replace_where", OBJECT(FILTER, where), .help = "First deletes the rows that pass. The write must add some"}
 #define NEW_ROWS \
     {"vectors", OBJECT(TENSOR, vectors), .one_of = 'v', .help = "A vector in each row"}, \
     {"fields", OBJECT(FIELD_TENSORS, fields), .one_of = 'v', .help = "The vectors of each field"}, \

@@ -58,16 +58,6 @@ akin_write_options cli_write_options(const cli_args *args, cli_destination *to) 
                                          .replace_where = args->replace_where);
 }
 
-akin_status cli_check_replacement(const cli_args *args, const char *file, size_t rows,
-                                  akin_error *err) {
-    if (rows || !args->replace_where)
-        return AKIN_OK;
-    return akin_fail(err, AKIN_INVALID,
-                     "%s has no rows, so --replace-where would only delete; check the step that "
-                     "wrote it, or use akin delete --where",
-                     file);
-}
-
 akin_status cli_open_meta(const cli_args *args, const char *path, const akin_value *existing,
                           cli_reader **out, akin_error *err) {
     cli_reader_options options = {.no_vectors = true,
@@ -144,6 +134,39 @@ static akin_status blame(const ingest *add, akin_error *err) {
     return akin_fail(err, err->status, "%s: %s", file->name, err->message);
 }
 
+/* A row that names a field without a value may take it from the row that it replaces, but one that
+ * does not name it may not. A request says one or the other for all its rows, so the batch is cut
+ * where rows differ in that. */
+static akin_status upsert_fields(const ingest *add, const akin_rows *batch, akin_error *err) {
+    const cli_label *labels = add->labels->rows;
+    for (size_t first = 0, end = 0; first < batch->ids->count; first = end) {
+        unsigned kept = 0, dropped = 0;
+        for (; end < batch->ids->count; end++) {
+            dropped |= labels[end].named & ~labels[end].fields;
+            if (dropped & (kept | ~labels[end].named))
+                break;
+            kept |= ~labels[end].named;
+        }
+        akin_field_vectors fields[AKIN_MAX_FIELDS];
+        for (size_t i = 0; i < batch->field_count; i++) {
+            akin_matrix *own = &fields[i].vectors;
+            fields[i] = batch->fields[i];
+            fields[i].present += first;
+            own->data = (const double *)own->data + first * own->dim;
+            own->rows = end - first;
+        }
+        const akin_ids *all = batch->ids;
+        const akin_ids ids = {end - first, all->integers ? all->integers + first : NULL,
+                              all->strings ? all->strings + first : NULL};
+        const akin_rows run =
+            AKIN_INIT(akin_rows, .ids = &ids,
+                      .attributes = batch->attributes ? batch->attributes + first : NULL,
+                      .fields = fields, .field_count = batch->field_count, .kept_fields = kept);
+        AKIN_TRY(akin_write_upsert(add->write, &run, err));
+    }
+    return AKIN_OK;
+}
+
 static akin_status send_rows(ingest *add, const cli_args *args, akin_error *err) {
     add->progress = cli_progress_start("Adding", "rows", add->input->contents->rows);
     for (;;) {
@@ -159,7 +182,9 @@ static akin_status send_rows(ingest *add, const cli_args *args, akin_error *err)
             return akin_fail(err, err->status, "%s, %s %zu: %s", add->labels->file,
                              add->labels->has_no_lines ? "row" : "line",
                              add->labels->rows[row].line - add->labels->has_no_lines, err->message);
-        if (akin_write_upsert(add->write, &rows, err) != AKIN_OK)
+        if ((rows.ids && add->input->present
+                 ? upsert_fields(add, &rows, err)
+                 : akin_write_upsert(add->write, &rows, err)) != AKIN_OK)
             return blame(add, err);
     }
 }
@@ -212,8 +237,6 @@ akin_status cli_ingest(akin_client *client, const cli_args *args, cli_input *inp
     akin_status status = begin(&add, client, args, err);
     if (status == AKIN_OK)
         status = send_rows(&add, args, err);
-    if (status == AKIN_OK)
-        status = cli_check_replacement(args, input->contents->name, input->rows_before, err);
     if (status == AKIN_OK) {
         status = akin_write_commit(add.write, &result, err);
     } else {

@@ -24,10 +24,6 @@ akin_status cli_destination_choose_field(cli_destination *to, const cli_args *ar
 /* Describes a new collection that fits those rows. `to` may point into itself afterwards. */
 void cli_destination_fit(cli_destination *to, const cli_args *args, size_t dim, akin_type type);
 
-/* Refuses --replace-where without rows, since a step that failed may have left the file empty. */
-akin_status cli_check_replacement(const cli_args *args, const char *file, size_t rows,
-                                  akin_error *err);
-
 /* Stores the input as --meta, --replace-where, --metric, --type and the flags of a new collection
  * ask, and reports what it did. */
 akin_status cli_ingest(akin_client *client, const cli_args *args, cli_input *input,

@@ -35,6 +35,7 @@ akin_status akin__upsert_of(const akin_rows *rows, akin__change *out, akin_error
     AKIN_TRY(AKIN__READ_STRUCT(akin_rows, rows, &own, err));
     *out = (akin__change){"add", "append", .field = own.field, .attributes = own.attributes};
     AKIN_TRY(read_vectors(&own, &out->vectors, err));
+    out->vectors.kept_fields = own.kept_fields;
     out->count = !own.chain ? akin__vectors_rows(&out->vectors) : own.ids ? own.ids->count : 0;
     if (!own.ids)
         return AKIN_OK;

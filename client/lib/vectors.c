@@ -130,6 +130,8 @@ void akin__put_vectors(akin_writer *request, const char *key, const akin__vector
         void *to = vectors->present[i] ? akin_put_bin(request, "present", rows) : NULL;
         if (to)
             memcpy(to, vectors->present[i], rows);
+        if (to && vectors->kept_fields >> i & 1)
+            akin_put_bool(request, "keep", true);
         akin_close_container(request);
     }
     if (several)

@@ -9,6 +9,7 @@ typedef struct {
     akin_matrix of[AKIN_MAX_FIELDS];
     const char *names[AKIN_MAX_FIELDS]; /* The name of each matrix's field. */
     const uint8_t *present[AKIN_MAX_FIELDS];
+    uint64_t kept_fields; /* As in akin_rows. */
     const char *model;
     akin_chain chain; /* If the chain has steps, each matrix holds one input as a column. */
 } akin__vectors;

@@ -75,9 +75,10 @@ static akin_status open_transaction(akin_request *request, size_t dim, akin_tran
                                     arguments->create ? &spec : NULL, out, err));
 
     akin_step *replacement = &((write_state *)request->state)->replacement;
-    if (!arguments->where)
+    if (!arguments->where || akin_code_of(request->op) == AKIN_OP_DELETE)
         return AKIN_OK;
-    *replacement = (akin_step){akin_take_deletion(request), .done = ignore_outcome};
+    *replacement =
+        (akin_step){akin_take_deletion(request), .needs_rows = true, .done = ignore_outcome};
     akin_transaction_run(*out, replacement);
     return AKIN_OK;
 }

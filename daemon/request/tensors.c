@@ -93,7 +93,7 @@ akin_status akin_get_model_inputs(akin_request *request, akin_vectors *out, akin
 
 static akin_status read_field(akin_request *request, const msgpack_object *map, size_t field,
                               akin_vectors *out, akin_error *err) {
-    static const akin_key keys[] = {{.name = "present"}, {0}};
+    static const akin_key keys[] = {{.name = "present"}, {.name = "keep"}, {0}};
     akin_input *input = &out->of[field];
     if (input->dim)
         return akin_fail(err, AKIN_INVALID, "it is given twice");
@@ -109,6 +109,9 @@ static akin_status read_field(akin_request *request, const msgpack_object *map, 
         return akin_fail(err, AKIN_INVALID,
                          "\"present\" must be msgpack bin, with a byte for each row");
     out->present[field] = present && input->rows ? (const uint8_t *)present->via.bin.ptr : NULL;
+    bool keeps = false;
+    AKIN_TRY(akin_get_bool(map, "keep", &keeps, err));
+    out->kept |= (unsigned)keeps << field;
     return AKIN_OK;
 }
 

@@ -68,7 +68,8 @@ static void upsert(run *r) {
     model *m = r->m;
     akin_error err;
     char *replaced = !r->write && model_below(m, 5) == 0 ? delete_in_model(r) : NULL;
-    batch b = random_batch(m, r->numbers_rows ? model_below(m, 300) : random_size(m));
+    size_t count = r->numbers_rows ? model_below(m, 300) : random_size(m);
+    batch b = random_batch(m, replaced && !count ? 1 : count);
     float *vectors = calloc(b.count * m->shape.dim + 1, sizeof *vectors);
     for (size_t i = 0; i < b.count; i++) {
         b.rows[i].id = r->numbers_rows ? m->next_id : b.rows[i].id;

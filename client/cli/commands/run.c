@@ -118,7 +118,6 @@ static akin_status prepare_rows(akin_client *client, const cli_args *args, cli_c
         AKIN_TRY(cli_whole_read(reader, true, meta, err));
     }
     AKIN_TRY(cli_chain_read_as_vectors(chain, client, args, to->existing, &vectors, err));
-    AKIN_TRY(cli_check_replacement(args, "the result", vectors.rows, err));
     cli_destination_fit(to, args, vectors.dim, vectors.type < AKIN_F64 ? vectors.type : AKIN_F32);
     return label_rows(args, args->meta ? &meta->labels : &chain->files[0].labels, vectors.rows,
                       rows, err);

@@ -87,6 +87,7 @@ static akin_status read_list(const char *text, size_t dim, double *out, akin_err
 
 static akin_status read_field(const csv *self, const char *text, size_t field, double *out,
                               cli_label *label, akin_error *err) {
+    label->named |= 1u << field;
     if (cli_csv_is_missing(text, &self->table.options.text))
         return AKIN_OK;
     for (size_t i = 0; i < field; i++)

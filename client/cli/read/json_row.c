@@ -10,10 +10,8 @@ typedef struct {
     const cli_json_keys *keys;
     cli_json_vector *vector;
     cli_label label;
-    unsigned ids; /* How many ids the row has had. */
-    /* Bit f of `named` says that the row names field f, and of `lookalikes` that an attribute is a
-     * list as long as field f. */
-    unsigned named, lookalikes;
+    unsigned ids;        /* How many ids the row has had. */
+    unsigned lookalikes; /* Bit f is set if an attribute is a list as long as field f. */
     char *end; /* The end of the attributes so far, which are copied as they are written. */
 } row;
 
@@ -71,7 +69,7 @@ static akin_status read_field(row *r, size_t index, akin_error *err) {
         own.values += r->vector->fields->of[i].dim;
     if (r->label.fields >> index & 1)
         return akin_fail(err, AKIN_INVALID, "it has \"%s\" twice", field->name);
-    r->named |= 1u << index;
+    r->label.named |= 1u << index;
     if (akin_json_peek(&r->json) == 'n')
         return akin_json_copy(&r->json, NULL, NULL, err);
     if (akin_json_peek(&r->json) != '[')
@@ -253,13 +251,13 @@ static akin_status read_row(row *r, akin_error *err) {
         return lacks_fields(fields, err);
     AKIN_TRY(bare ? read_vector(r, r->vector, err) : read_members(r, r->keys->vector, 0, err));
     AKIN_TRY(akin_json_end(&r->json, err));
-    if (fields && r->named && r->lookalikes & ~r->named)
+    if (fields && r->label.named && r->lookalikes & ~r->label.named)
         return akin_fail(err, AKIN_INVALID,
                          "it lacks the field \"%s\", but has another list as long; correct that "
                          "key, or give the field as null",
-                         fields->of[__builtin_ctz(r->lookalikes & ~r->named)].name);
+                         fields->of[__builtin_ctz(r->lookalikes & ~r->label.named)].name);
     if (fields)
-        return r->named ? AKIN_OK : lacks_fields(fields, err);
+        return r->label.named ? AKIN_OK : lacks_fields(fields, err);
     if (r->vector && r->vector->dim == 0)
         return akin_fail(err, AKIN_INVALID,
                          "it has no key \"%s\"; a row is {\"id\": ..., \"vector\": [...], "

@@ -15,6 +15,7 @@ typedef struct {
     char *attributes; /* A JSON object, or NULL. */
     size_t line;
     unsigned fields; /* Bit f is set if the row has field f. */
+    unsigned named;  /* Bit f is set if it has a key or a cell for field f, even an empty one. */
 } cli_label;
 
 typedef struct {

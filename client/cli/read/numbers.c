@@ -98,6 +98,9 @@ bool cli_read_numeral(const char *text, char decimal_mark, cli_numeral *out) {
     /* Four groups between points are more likely a network address. */
     if (digits + decimals == 0 || (groups == 3 && !out->has_fraction && start[digits] == '.'))
         return false;
+    /* Programs write an exponent with a point or a sign, so 12E3 is more likely a code. */
+    const bool has_letter =
+        digits > 1 && !out->has_fraction && *at == 'E' && isdigit((unsigned char)at[1]);
     size_t exponent_digits = 0;
     if (*at == 'e' || *at == 'E') {
         *to++ = *at++;
@@ -110,13 +113,13 @@ bool cli_read_numeral(const char *text, char decimal_mark, cli_numeral *out) {
     }
     *to = 0;
     out->is_code =
-        (digits > 1 && *start == '0') ||
+        has_letter || (digits > 1 && *start == '0') ||
         (!out->has_fraction &&
          ((*text == '+' && digits >= SHORTEST_PHONE_NUMBER) ||
           (digits + 3 * groups > SAFE_DIGITS && !cli_is_plain_integer(out->json, &(int64_t){0}))));
     out->is_integer = !out->is_code && !out->has_fraction && !groups &&
                       (!sign || (*text == '-' && *start != '0'));
-    return !*at && (exponent_digits < 3 || isfinite(strtod(out->json, NULL)));
+    return !*at && (has_letter || exponent_digits < 3 || isfinite(strtod(out->json, NULL)));
 }
 
 akin_status cli_check_line_end(cli_line_ends *ends, const char *line, bool lacks_break,

@@ -146,15 +146,6 @@ def addition(
     return Change("add", len(tensors_in(given)[0]), labels, given, options)
 
 
-def check_replacement(rows: int, replace_where: Where | None) -> None:
-    """Refuse a replacement by no rows, which mostly comes of a failure or a spent iterator."""
-    if rows == 0 and replace_where is not None:
-        raise InvalidError(
-            "there are no rows to add, so replace_where would only delete; if that is meant, call "
-            "delete(where=...)"
-        )
-
-
 def alteration(ids: Ids, attributes: Attributes, replace: bool) -> Change:
     check_same_order(None, ids, attributes)
     labels = {"ids": list_of(in_order(ids), "ids"), "attributes": patches_of(attributes, replace)}

@@ -131,7 +131,6 @@ async def add(
     """
     rounds = type is not None
     change = changes.addition(vectors, ids, attributes, present, model, field, insert_only, rounds)
-    changes.check_replacement(change.rows, replace_where)
     form = form_of(None, None, metric, type, ephemeral, host_rows)
     return await _write_alone(link, name, change, to_json(replace_where), form, create)
 

@@ -132,6 +132,6 @@ def test_floats_and_a_given_type_accept_rounding(akin):
 @pytest.mark.parametrize("nothing", [[], iter([]), np.empty((0, 2)), pd.DataFrame()])
 def test_no_rows_replace_nothing(akin, nothing):
     akin.add("rows", VECTORS)
-    with pytest.raises(InvalidError, match=r"no rows.*delete\(where"):
+    with pytest.raises(InvalidError, match="no rows.*would only delete"):
         akin.add("rows", nothing, replace_where={})
     assert akin.count("rows") == 2

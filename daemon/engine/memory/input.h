@@ -25,6 +25,7 @@ typedef struct {
     size_t rows, count;
     akin_input of[AKIN_MAX_FIELDS];
     const uint8_t *present[AKIN_MAX_FIELDS]; /* [rows], or NULL if no row lacks it. */
+    unsigned kept; /* Bit f is set if a row that lacks field f may not replace one that has it. */
 } akin_vectors;
 
 static inline akin_vectors akin_vectors_of(akin_input only) {

@@ -144,15 +144,13 @@ static char take_part(scanner *s) {
                : 'x';
 }
 
-/* The start of an ISO time, such as 2024-05, sorts rightly among whole ones. So do a day that does
- * not exist and an upper bound such as 2024-05~. */
-static bool begins_iso_time(const uint8_t *text, size_t size) {
+bool akin_begins_iso_time(const uint8_t *text, size_t size) {
     static const char form[] = "0000-00-00T";
     size_t same = 0;
     while (same < size && form[same] && (isdigit(text[same]) ? '0' : text[same]) == form[same])
         same++;
-    return same >= strlen("0000-00") && same != strlen("0000-00-0") &&
-           (same == size || text[same] >= '~');
+    return (same == strlen("0000") || same >= strlen("0000-00")) && same != strlen("0000-00-0") &&
+           (same == size || (same > strlen("0000") && text[same] >= '~'));
 }
 
 /* The first three parts decide. Y is a year and y one of two digits, n may be a day or a month, M
@@ -166,6 +164,6 @@ bool akin_resembles_date(const uint8_t *text, size_t size) {
         count += (parts[count] = take_part(&s)) != 0;
     for (size_t i = 0; *parts && *parts != 'x' && i < sizeof forms / sizeof *forms; i++)
         if (fnmatch(forms[i], parts, 0) == 0)
-            return !begins_iso_time(text, size);
+            return !akin_begins_iso_time(text, size);
     return false;
 }

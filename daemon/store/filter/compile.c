@@ -70,20 +70,19 @@ static void sort_operands(const akin_predicate_node *node, akin_datum *operands)
 }
 
 static void read_times(akin_predicate_node *node, akin_datum *operands) {
-    const bool is_range = node->test == AKIN_IS_IN_RANGE;
     /* Two ids for the same instant are different rows. */
-    if (!is_range && akin_path_is_id(&node->path))
+    if (node->test != AKIN_IS_IN_RANGE && akin_path_is_id(&node->path))
         return;
-    if (is_range)
-        operands[1] = operands[0];
     for (akin_datum *each = operands; each < operands + node->operands; each++) {
+        const akin_datum written = *each;
         *each = akin_as_instant(each);
+        if (each->kind == AKIN_INSTANT)
+            node->time = written;
         node->reads_times |= each->kind == AKIN_INSTANT || each->kind >= AKIN_LIST;
         if (!node->odd_date.kind && each->kind == AKIN_TEXT &&
             akin_resembles_date(each->bytes, each->size))
             node->odd_date = *each;
     }
-    node->operands += is_range && node->reads_times;
 }
 
 /* Takes the next `count` values as the node's operands. */
@@ -99,7 +98,7 @@ static akin_status add_node(compiler *c, akin_predicate_node node, size_t count)
         with_room(f->nodes, &c->node_capacity, f->node_count + 1, sizeof *nodes);
     f->nodes = nodes ? nodes : f->nodes;
     akin_datum *values =
-        with_room(f->operands, &c->operand_capacity, f->operand_count + count + 1, sizeof *values);
+        with_room(f->operands, &c->operand_capacity, f->operand_count + count, sizeof *values);
     f->operands = values ? values : f->operands;
     if (!nodes || !values)
         return no_memory(c->err);
@@ -112,7 +111,7 @@ static akin_status add_node(compiler *c, akin_predicate_node node, size_t count)
         c->at = akin_datum_read(c->at, &values[i]);
     read_times(&node, values);
     sort_operands(&node, values);
-    f->operand_count += node.operands;
+    f->operand_count += count;
     node.end = f->node_count + 1;
     nodes[f->node_count++] = node;
     return AKIN_OK;

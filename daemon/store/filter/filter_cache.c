@@ -121,7 +121,7 @@ akin_status akin_filter_scan_step(akin_filter_scan *scan, akin_error *err) {
     while (scan->page < view->page_count && view->pages[scan->page]->version <= scan->known_version)
         scan->page++;
     if (scan->page == view->page_count) {
-        akin_status status = akin_matcher_check(scan->matcher, scan->fields, err);
+        akin_status status = akin_matcher_check(scan->matcher, scan->fields, false, err);
         /* The pages that were skipped may have an attribute that the others lack. */
         if (status != AKIN_OK && scan->known_version) {
             scan->known_version = scan->page = 0;

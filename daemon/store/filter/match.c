@@ -2,12 +2,23 @@
  * comes. A step ends when its quota is spent, even in the middle of a row or of one comparison. */
 #include "daemon/store/filter/match.h"
 
+#include "daemon/store/data/instant.h"
 #include "daemon/store/data/path.h"
 #include "protocol/common.h"
 
+#include <ctype.h>
 #include <stdlib.h>
 
 enum { STEP_QUOTA = 8192 };
+
+typedef struct {
+    akin_page_bits passing; /* The rows of the current page that pass the node. */
+
+    /* What akin_matcher_check needs to know of the values on all pages so far. */
+    bool has_values, has_word_as_bound;
+    size_t times, other_texts; /* These are counted only while they can decide the check. */
+    akin_datum_text odd_time;  /* A value that seems to be a time in another form; or empty. */
+} node_state;
 
 struct akin_matcher {
     const akin_predicate *predicate;
@@ -15,8 +26,7 @@ struct akin_matcher {
     akin_quota quota;
     size_t node;
 
-    /* What akin_matcher_check needs to know of all pages so far. */
-    bool has_rows, has_values[AKIN_PREDICATE_NODES];
+    bool has_rows;
     akin_error misfit;
 
     /* The progress of the current node's test. */
@@ -31,11 +41,11 @@ struct akin_matcher {
     akin_page_bits decided; /* For AKIN_IS_NEW_GROUP: the rows that have had a value. */
 
     akin_cell buffer[AKIN_COLUMN_CELLS];
-    akin_page_bits passing[]; /* For each node, the rows that pass it. */
+    node_state nodes[];
 };
 
 size_t akin_matcher_bytes(const akin_predicate *predicate) {
-    return sizeof(akin_matcher) + predicate->node_count * sizeof(akin_page_bits);
+    return sizeof(akin_matcher) + predicate->node_count * sizeof(node_state);
 }
 
 akin_status akin_matcher_new(const akin_predicate *predicate, akin_budget *budget,
@@ -49,7 +59,7 @@ akin_status akin_matcher_new(const akin_predicate *predicate, akin_budget *budge
     self->has_begun = self->has_rows = false;
     self->low = self->high = self->comparison.depth = 0;
     self->misfit.status = AKIN_OK;
-    memset(self->has_values, 0, predicate->node_count);
+    memset(self->nodes, 0, predicate->node_count * sizeof(node_state));
     *out = self;
     return AKIN_OK;
 }
@@ -88,12 +98,35 @@ static bool is_in_range(const akin_matcher *self, const akin_predicate_node *nod
                         const akin_datum *cell) {
     const akin_datum *bound = &self->predicate->operands[node->first_operand];
     akin_datum value = node->reads_times ? akin_as_instant(cell) : *cell;
-    /* A bound that is a time has two operands: its instant, and then its text for other strings. */
-    bound += node->reads_times && value.kind != AKIN_INSTANT;
+    if (node->time.kind && value.kind == AKIN_TEXT && akin_begins_iso_time(value.bytes, value.size))
+        bound = &node->time;
     if (!akin_datum_is_comparable(&value, bound))
         return false;
     int order = akin_datum_compare(&value, bound);
     return node->orders & (order < 0 ? AKIN_BELOW : order > 0 ? AKIN_ABOVE : AKIN_EQUAL);
+}
+
+/* Returns whether the node's bound is text such as "now", which would sort above every time. */
+static bool has_word_as_bound(const akin_predicate *predicate, const akin_predicate_node *node) {
+    enum { BYTES_LOOKED_AT = 4 };
+    const akin_datum *bound = &predicate->operands[node->first_operand];
+    if (node->test != AKIN_IS_IN_RANGE || bound->kind != AKIN_TEXT)
+        return false;
+    for (size_t i = 0; i < akin_min(bound->size, BYTES_LOOKED_AT); i++)
+        if (isalpha(bound->bytes[i]))
+            return true;
+    return false;
+}
+
+static void note_time(node_state *state, const akin_predicate_node *node, const akin_datum *cell) {
+    const akin_datum_kind kind = akin_as_instant(cell).kind;
+    state->times += kind == AKIN_INSTANT;
+    state->other_texts += kind == AKIN_TEXT;
+    if (node->time.kind && !*state->odd_time.text &&
+        (kind == AKIN_TEXT
+             ? akin_resembles_date(cell->bytes, cell->size)
+             : node->test == AKIN_IS_IN_RANGE && (kind == AKIN_INTEGER || kind == AKIN_REAL)))
+        state->odd_time = akin_datum_quote(cell);
 }
 
 /* Notes a comparison whose result, though well defined, cannot be what was meant. */
@@ -123,6 +156,9 @@ static answer test_cell(akin_matcher *self, const akin_predicate_node *node,
                         const akin_cell *cell) {
     if ((node->odd_date.kind || cell->is_id) && self->misfit.status == AKIN_OK)
         check_fit(self, node, cell);
+    node_state *state = &self->nodes[self->node];
+    if (node->time.kind ? !state->times || node->excludes : state->has_word_as_bound)
+        note_time(state, node, &cell->value);
     /* The id stands in for a missing "_id" only in comparisons. */
     if (cell->is_id && node->test >= AKIN_IS_PRESENT && !akin_path_is_id(&node->path))
         return NO;
@@ -139,7 +175,7 @@ static answer test_cell(akin_matcher *self, const akin_predicate_node *node,
 
 /* Returns whether all the cells that have been found are tested. */
 static bool test_cells(akin_matcher *self, const akin_predicate_node *node) {
-    akin_page_bits *out = &self->passing[self->node];
+    akin_page_bits *out = &self->nodes[self->node].passing;
     size_t next = self->tested, count = self->found.count;
     for (; next < count && self->quota > 0; next++) {
         const akin_cell *cell = &self->found.cells[next];
@@ -150,7 +186,7 @@ static bool test_cells(akin_matcher *self, const akin_predicate_node *node) {
         self->quota -= akin_datum_cost(&cell->value);
     }
     self->tested = next;
-    self->has_values[self->node] |= count > 0;
+    self->nodes[self->node].has_values |= count > 0;
     return next == count;
 }
 
@@ -186,12 +222,13 @@ static void find_cells(akin_matcher *self, const akin_predicate_node *node, cons
 static void begin_test(akin_matcher *self, const akin_predicate_node *node, akin_page *page) {
     const akin_cells *column = akin_column_find(page, &node->path);
     self->has_begun = true;
+    self->nodes[self->node].has_word_as_bound = has_word_as_bound(self->predicate, node);
     self->has_rows |= page->count > 0;
     self->caches_column = !column;
     self->found = column ? *column : (akin_cells){.cells = self->buffer};
     self->row = column ? (uint16_t)page->count : 0;
     self->tested = 0;
-    self->decided = self->passing[self->node] = (akin_page_bits){0};
+    self->decided = self->nodes[self->node].passing = (akin_page_bits){0};
     if (self->row < page->count)
         akin_walk_row(&self->walk, &page->rows[0], &node->path);
 }
@@ -215,11 +252,11 @@ static bool test_rows(akin_matcher *self, const akin_predicate_node *node, akin_
 
 static void join_children(akin_matcher *self, const akin_predicate_node *node) {
     const akin_predicate_node *nodes = self->predicate->nodes;
-    akin_page_bits *out = &self->passing[self->node];
+    akin_page_bits *out = &self->nodes[self->node].passing;
     bool all = node->test == AKIN_ALL_OF;
     memset(out, all ? 0xFF : 0, sizeof *out);
     for (size_t child = self->node + 1; child < node->end; child = nodes[child].end) {
-        const uint64_t *part = self->passing[child].words;
+        const uint64_t *part = self->nodes[child].passing.words;
         for (size_t i = 0; i < AKIN_COUNT(out->words); i++)
             out->words[i] = all ? out->words[i] & part[i] : out->words[i] | part[i];
     }
@@ -227,7 +264,7 @@ static void join_children(akin_matcher *self, const akin_predicate_node *node) {
 
 const akin_page_bits *akin_matcher_step(akin_matcher *matcher, akin_page *page) {
     const akin_predicate_node *node = &matcher->predicate->nodes[matcher->node];
-    akin_page_bits *out = &matcher->passing[matcher->node];
+    akin_page_bits *out = &matcher->nodes[matcher->node].passing;
     if (node->test == AKIN_ALL_OF || node->test == AKIN_ANY_OF)
         join_children(matcher, node);
     else if (!test_rows(matcher, node, page))
@@ -243,14 +280,37 @@ const akin_page_bits *akin_matcher_step(akin_matcher *matcher, akin_page *page) 
     return is_root ? out : NULL;
 }
 
-akin_status akin_matcher_check(const akin_matcher *matcher, const akin_field_list *fields,
+/* A stray date in another form fails every comparison with a time. That refuses the filter only if
+ * no row has a true time, or if a negation would delete the row for it. */
+static akin_status check_times(const akin_matcher *self, size_t index, bool deletes,
                                akin_error *err) {
+    const akin_predicate_node *node = &self->predicate->nodes[index];
+    const node_state *state = &self->nodes[index];
+    if (*state->odd_time.text && (!state->times || (deletes && node->excludes)))
+        return akin_fail(err, AKIN_INVALID,
+                         "the filter compares %s with the time %s, but rows have such values as %s "
+                         "there; update those to ISO 8601 times",
+                         akin_datum_quote(&node->path).text, akin_datum_quote(&node->time).text,
+                         state->odd_time.text);
+    if (state->has_word_as_bound && state->times > state->other_texts)
+        return akin_fail(
+            err, AKIN_INVALID,
+            "the filter compares %s with %s, but rows have ISO 8601 times there; write "
+            "a time like 2024-12-31 or 2024-12-31T23:59:00Z",
+            akin_datum_quote(&node->path).text,
+            akin_datum_quote(&self->predicate->operands[node->first_operand]).text);
+    return AKIN_OK;
+}
+
+akin_status akin_matcher_check(const akin_matcher *matcher, const akin_field_list *fields,
+                               bool deletes, akin_error *err) {
     if (matcher->misfit.status != AKIN_OK)
         return akin_fail(err, AKIN_INVALID, "%s", matcher->misfit.message);
     for (size_t i = 0; matcher->has_rows && i < matcher->predicate->node_count; i++) {
         const akin_predicate_node *node = &matcher->predicate->nodes[i];
         const akin_datum *path = &node->path;
-        if (path->size && !matcher->has_values[i] && node->test != AKIN_IS_NEW_GROUP &&
+        AKIN_TRY(check_times(matcher, i, deletes, err));
+        if (path->size && !matcher->nodes[i].has_values && node->test != AKIN_IS_NEW_GROUP &&
             (akin_datum_is(path, "vector") ||
              akin_fields_find(fields, (const char *)path->bytes, path->size) < fields->count))
             return akin_fail(err, AKIN_INVALID,

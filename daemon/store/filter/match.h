@@ -18,4 +18,4 @@ const akin_page_bits *akin_matcher_step(akin_matcher *matcher, akin_page *page);
 /* Call this after the last page. It refuses a filter that the rows show to be a mistake: a date in
  * another spelling than theirs, ids of the wrong kind, or a field's name that no attribute has. */
 akin_status akin_matcher_check(const akin_matcher *matcher, const akin_field_list *fields,
-                               akin_error *err);
+                               bool deletes, akin_error *err);

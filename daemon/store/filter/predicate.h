@@ -28,8 +28,8 @@ typedef struct {
     size_t end;       /* The node's descendants follow it, up to this index. */
     akin_datum path;
     akin_datum odd_date; /* An operand that resembles a date, but is no ISO time; or null. */
-    /* The operands are sorted. A bound that is a time appears twice, as an instant and as text. */
-    size_t first_operand, operands;
+    akin_datum time;     /* An operand that is an ISO time, as it is written; or null. */
+    size_t first_operand, operands; /* The operands are sorted. */
 } akin_predicate_node;
 
 typedef struct {

@@ -35,11 +35,12 @@ static akin_status insert(const akin_applier *self, akin_row *row, akin_error *e
 }
 
 static akin_status check_replacement(const akin_applier *self, const akin_row *old,
-                                     akin_error *err) {
+                                     const akin_row *row, akin_error *err) {
     const akin_collection *collection = self->collection;
     const akin_change *change = self->change;
     akin_datum id = akin_row_id(old);
-    unsigned lost = change->omitted_fields & akin_slots_fields(&collection->pool.slots, old->slot);
+    unsigned lost = change->kept_fields & akin_slots_fields(&collection->pool.slots, old->slot) &
+                    ~akin_slots_fields(&collection->pool.slots, row->slot);
     if (change->kind == AKIN_LOAD_ROWS)
         return akin_fail(err, AKIN_DAMAGED, "its file has an id twice; restore it from a backup");
     if (change->insert_only)
@@ -69,7 +70,7 @@ static akin_status upsert(const akin_applier *self, akin_row *row, akin_error *e
     const akin_row *old = find(self, row);
     if (!old)
         return insert(self, row, err);
-    AKIN_TRY(check_replacement(self, old, err));
+    AKIN_TRY(check_replacement(self, old, row, err));
     row->ordinal = old->ordinal;
     row->number = old->number;
     self->pending->result.replaced++;
@@ -168,7 +169,7 @@ static akin_status delete_from_page(akin_applier *self, akin_error *err) {
             AKIN_TRY(delete_row(self, &draft->pages[index]->rows[row], err));
     return self->next < draft->page_count
                ? AKIN_OK
-               : akin_matcher_check(self->matcher, &self->collection->spec.fields, err);
+               : akin_matcher_check(self->matcher, &self->collection->spec.fields, true, err);
 }
 
 akin_status akin_applier_step(akin_applier *applier, akin_error *err) {

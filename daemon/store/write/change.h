@@ -18,8 +18,8 @@ typedef struct akin_change {
     akin_change_kind kind;
     akin_id_kind ids; /* AKIN_IDS_UNDECIDED if the rows came without ids. */
     bool insert_only; /* An upsert fails, rather than replace a row. */
-    /* Bit f is set if an upsert says nothing of field f, not even that its rows lack it. */
-    unsigned omitted_fields;
+    unsigned
+        kept_fields; /* An upsert fails, rather than take field f from a row, if bit f is set. */
     akin_predicate *where;
     size_t count, capacity;
     size_t bytes;         /* What its rows and its predicate take of the budget. */

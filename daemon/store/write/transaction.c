@@ -13,7 +13,7 @@ struct akin_transaction {
 
     akin_pending_write pending; /* Collects the changes of the steps that have begun. */
     akin_change *last_change;
-    bool has_ids, lacks_ids, submitted;
+    bool has_ids, lacks_ids, needs_rows, submitted;
     akin_field_work storing;
     akin_loop_task pause;
     akin_memory_waiter waiter;
@@ -127,8 +127,9 @@ static akin_status check_change(akin_transaction *self, const akin_vectors *vect
     akin_change *change = self->last_change;
     AKIN_TRY(akin_spec_check_vectors(collection->name, &collection->spec, vectors, "vectors",
                                      &self->error));
+    change->kept_fields = vectors->kept;
     for (size_t field = 0; field < collection->spec.fields.count; field++)
-        change->omitted_fields |= (unsigned)!vectors->of[field].dim << field;
+        change->kept_fields |= (unsigned)!vectors->of[field].dim << field;
     if (change->count == 0)
         return AKIN_OK;
     if (akin_change_has_vectors(change))
@@ -163,6 +164,7 @@ static bool work_on(akin_transaction *self, akin_step *step) {
         self->last_change = fresh;
         self->pending.rows += fresh->count;
         self->attribute_bytes += fresh->bytes;
+        self->needs_rows |= step->needs_rows;
         step->change = NULL;
     }
     if (self->error.status != AKIN_OK || self->submitted ||
@@ -175,6 +177,12 @@ static bool work_on(akin_transaction *self, akin_step *step) {
         return store_next(self, step) == AKIN_OK;
     if (!step->commits)
         return false;
+    if (self->needs_rows && !self->has_ids && !self->lacks_ids) {
+        akin_error_set(&self->error, AKIN_INVALID,
+                       "there are no rows to add, so the replacement would only delete; check the "
+                       "step that made them, or delete by that filter instead");
+        return false;
+    }
     self->submitted = true;
     self->pending.loaded_header = step->loaded_header;
     self->pending.done = committed;

@@ -36,6 +36,9 @@ struct akin_step {
     /* An optional check after each copy. It returns true if the vectors may no longer be those that
      * were sent, as when a client has left and its shared buffer may have been reused. */
     bool (*vectors_may_have_changed)(const akin_step *step);
+    /* The change makes way for new rows. A write that then adds none is refused, since that mostly
+     * comes of an earlier failure. */
+    bool needs_rows;
     bool commits;
     const akin_file_header *loaded_header; /* Set when loading a file. See akin_pending_write. */
     /* Called exactly once, perhaps within akin_transaction_run. `error` is NULL on success. */

@@ -134,7 +134,7 @@ TEST(a_file_without_rows_deletes_nothing, .on = ON_CPU) {
     for (size_t i = 0; i < AKIN_COUNT(empty); i++) {
         char script[256];
         snprintf(script, sizeof script, "%s --replace-where '{}'", empty[i]);
-        ASSERT_COMPLAINS(script, 1, "has no rows, so --replace-where would only delete");
+        ASSERT_COMPLAINS(script, 1, "no rows to add, so the replacement would only delete");
     }
     ASSERT_PRINTS("akin add docs a.jsonl && akin count docs", "1\n");
 }

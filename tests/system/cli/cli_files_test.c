@@ -62,6 +62,33 @@ TEST(one_field_does_not_replace_a_row_that_has_two, .on = ON_CPU) {
                   "{\"id\": 1, \"a\": [9]}\n");
 }
 
+TEST(only_a_row_that_names_a_field_takes_it_away, .on = ON_CPU) {
+    RUN("printf 'id,a,b\\nx,[1],[2]\\ny,[3],[4]\\nz,[5],[6]\\n' >all.csv;"
+        "akin add c all.csv --field a:1 --field b:1");
+    test_write_text(test_path("mixed.jsonl"), "{\"id\": \"new\", \"a\": [7]}\n"
+                                              "{\"id\": \"x\", \"a\": [8], \"b\": [9], \"n\": 1}\n"
+                                              "{\"id\": \"y\", \"a\": [0], \"b\": null, \"n\": 2}\n"
+                                              "{\"id\": \"last\", \"b\": [1], \"n\": 3}\n");
+    ASSERT_COMPLAINS("printf 'id,a\\nz,[7]\\n' | akin add c -", 1,
+                     "the row \"z\" would lose its field \"b\"");
+    ASSERT_COMPLAINS("echo '{\"id\": \"z\", \"a\": [7]}' | cat mixed.jsonl - | akin add c -", 1,
+                     "the row \"z\" would lose its field \"b\"");
+    ASSERT_PRINTS("akin add c mixed.jsonl && printf 'id,a,b\\nz,,[2]\\n' | akin add c - &&"
+                  "akin export c -",
+                  "{\"id\": \"x\", \"a\": [8], \"b\": [9], \"n\": 1}\n"
+                  "{\"id\": \"y\", \"a\": [0], \"n\": 2}\n"
+                  "{\"id\": \"z\", \"b\": [2]}\n"
+                  "{\"id\": \"new\", \"a\": [7]}\n"
+                  "{\"id\": \"last\", \"b\": [1], \"n\": 3}\n");
+}
+
+TEST(a_code_with_an_e_among_its_digits_is_no_number, .on = ON_CPU) {
+    ASSERT_PRINTS("printf 'sku,rate,vector\\n12E3,1e5,[1]\\n1234,25E-1,[2]\\n' | akin add c - &&"
+                  "akin export c - --no-vectors",
+                  "{\"id\": 0, \"sku\": \"12E3\", \"rate\": 100000.0}\n"
+                  "{\"id\": 1, \"sku\": \"1234\", \"rate\": 2.5}\n");
+}
+
 TEST(a_tar_archive_is_recognised, .on = ON_CPU) {
     test_write_text(test_path("a.csv"), TABLE);
     ASSERT_COMPLAINS("tar cz a.csv | akin add docs -", 1, "looks like a tar archive");

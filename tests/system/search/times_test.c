@@ -99,7 +99,7 @@ TEST(what_is_no_time_compares_by_its_bytes, .on = ON_CPU) {
         "",
     };
     akin_client *client = add_times(texts, AKIN_COUNT(texts));
-    for (size_t i = 0; i < AKIN_COUNT(texts); i++) {
+    for (size_t i = 1; i < AKIN_COUNT(texts); i++) {
         size_t above = 0;
         for (size_t j = 0; j < AKIN_COUNT(texts); j++)
             above += strcmp(texts[j], texts[i]) > 0;
@@ -150,7 +150,12 @@ static const char *const other_spellings[] = {
 TEST(dates_in_other_spellings_compare_with_each_other_by_their_bytes, .on = ON_CPU) {
     const char *const *texts = other_spellings;
     akin_client *client = add_times(texts, AKIN_COUNT(other_spellings));
-    ck_assert_uint_eq(small_count(client, "{\"t\": \"2024-05-01\"}"), 0);
+    akin_error err;
+    for (const char *const *where =
+             TEXTS("{\"t\": \"2024-05-01\"}", "{\"t\": {\"$lt\": \"2024-06-01\"}}", NULL);
+         *where; where++)
+        ASSERT_FAILS(akin_count(client, "c", FILTER(.where = *where), &(uint64_t){0}, &err),
+                     AKIN_INVALID, "such values as \"2024/05/01\"");
     for (size_t i = 0; i < AKIN_COUNT(other_spellings); i++) {
         size_t above = 0;
         for (size_t j = 0; j < AKIN_COUNT(other_spellings); j++)
@@ -181,6 +186,36 @@ TEST(a_date_in_another_spelling_than_the_rows_is_refused, .on = ON_CPU) {
                          AKIN_INVALID, "ISO 8601 times there, such as \"2024-01-15\"");
         }
     ck_assert_uint_eq(small_count(client, NULL), 3);
+    akin_close(client);
+}
+
+TEST(a_stray_value_is_neither_before_nor_after_a_time, .on = ON_CPU) {
+    akin_error err;
+    akin_client *client = add_times(
+        TEXTS("2024-01-15", "2023", "2024-07", "2024/01/15", "12/31/2030", "unknown", ""), 7);
+    ck_assert_uint_eq(small_count(client, "{\"t\": {\"$lt\": \"2024-06-01\"}}"), 2);
+    ck_assert_uint_eq(small_count(client, "{\"t\": {\"$not\": {\"$gte\": \"0000-01-01\"}}}"), 4);
+    for (const char *const *where = TEXTS("{\"t\": {\"$not\": {\"$gte\": \"2024-01-01\"}}}",
+                                          "{\"t\": {\"$ne\": \"2024-01-15\"}}", NULL);
+         *where; where++)
+        ASSERT_FAILS(akin_delete_where(client, "c", *where, NULL, &err), AKIN_INVALID,
+                     "2024/01/15");
+    ASSERT_OK(akin_delete_where(client, "c", "{\"t\": {\"$gt\": \"2024-06-01\"}}", NULL, &err));
+    ck_assert_uint_eq(small_count(client, NULL), 6);
+    ck_assert_uint_eq(small_count(client, "{\"t\": \"2024-07\"}"), 0);
+    akin_close(client);
+}
+
+TEST(a_word_is_no_bound_for_times_and_a_time_none_for_numbers, .on = ON_CPU) {
+    akin_error err;
+    akin_client *client = add_times(TEXTS("2024-01-15", "", "2124-05-20"), 3);
+    small_upsert(client, AKIN_L2, INTEGER_IDS(7), 1, FLOATS(0), TEXTS("{\"n\": 1705312800}"));
+    for (const char *const *where =
+             TEXTS("{\"t\": {\"$lt\": \"now-30d\"}}", "{\"t\": {\"$gt\": \"$CUTOFF\"}}",
+                   "{\"n\": {\"$lt\": \"2024-06-01\"}}", NULL);
+         *where; where++)
+        ASSERT_FAILS(akin_delete_where(client, "c", *where, NULL, &err), AKIN_INVALID, "ISO 8601");
+    ck_assert_uint_eq(small_count(client, "{\"t\": {\"$gt\": \"\"}}"), 2);
     akin_close(client);
 }
 

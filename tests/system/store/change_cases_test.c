@@ -199,6 +199,20 @@ TEST(a_refused_row_undoes_the_deletion_before_it, .on = ON_EVERY_BACKEND) {
     akin_close(client);
 }
 
+TEST(no_rows_replace_nothing, .on = ON_CPU) {
+    akin_error err;
+    akin_write *write;
+    akin_client *client = test_connect();
+    small_upsert(client, AKIN_DOT, INTEGER_IDS(1), 1, FLOATS(1), NULL);
+    akin_write_options options = AKIN_INIT(akin_write_options, .replace_where = "{}");
+    ASSERT_FAILS(akin_add(client, "c", &(akin_matrix){AKIN_F32, 0, 1, NULL}, &options, NULL, &err),
+                 AKIN_INVALID, "would only delete");
+    ASSERT_OK(akin_write_begin(client, "c", &options, &write, &err));
+    ASSERT_FAILS(akin_write_commit(write, NULL, &err), AKIN_INVALID, "would only delete");
+    ck_assert_uint_eq(small_count(client, NULL), 1);
+    akin_close(client);
+}
+
 TEST(ids_of_every_size_come_back_and_wrong_ones_are_refused, .on = ON_CPU) {
     static char longest[AKIN_MAX_ID_BYTES + 2];
     akin_error err;

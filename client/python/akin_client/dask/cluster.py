@@ -126,7 +126,8 @@ class Cluster:
         if ids is None or isinstance(vectors, Chain):
             raise InvalidError("a cluster needs the rows' ids, and takes no chain: run it first")
         change = changes.addition(vectors, ids, attributes, present)
-        changes.check_replacement(change.rows, replace_where)
+        if not change.rows and replace_where is not None:  # A shard cannot tell.
+            raise InvalidError("there are no rows to add, so replace_where would only delete")
         return self._write(name, change, replace_where)
 
     def update(
