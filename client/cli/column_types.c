@@ -20,9 +20,10 @@ static akin_status count_kind(akin_client *client, const char *name, const char 
     return status == AKIN_INVALID ? AKIN_OK : status;
 }
 
-akin_status cli_check_column_types(akin_client *client, const char *name, const cli_contents *file,
-                                   akin_error *err) {
-    for (size_t i = 0; i < file->column_count; i++) {
+akin_status cli_check_column_types(akin_client *client, const akin_value *existing,
+                                   const cli_contents *file, akin_error *err) {
+    const char *name = akin_value_text(akin_value_get(existing, "name"));
+    for (size_t i = 0; existing && i < file->column_count; i++) {
         const cli_csv_column *column = &file->columns[i];
         const bool is_text = column->type != CLI_CSV_VALUES;
         uint64_t others, same = 1;

@@ -58,8 +58,8 @@ akin_write_options cli_write_options(const cli_args *args, cli_destination *to) 
                                          .replace_where = args->replace_where);
 }
 
-akin_status cli_open_meta(const cli_args *args, const char *path, const akin_value *existing,
-                          cli_reader **out, akin_error *err) {
+akin_status cli_open_meta(akin_client *client, const cli_args *args, const char *path,
+                          const akin_value *existing, cli_reader **out, akin_error *err) {
     cli_reader_options options = {.no_vectors = true,
                                   .id_name = args->id_column,
                                   .no_ids = args->given[CLI_NO_IDS],
@@ -73,7 +73,7 @@ akin_status cli_open_meta(const cli_args *args, const char *path, const akin_val
         options.text.delimiter = '\t';
     AKIN_TRY(cli_reader_open(path, &options, out, err));
     cli_report_format(cli_reader_contents(*out), false);
-    return AKIN_OK;
+    return cli_check_column_types(client, existing, cli_reader_contents(*out), err);
 }
 
 static akin_status begin(ingest *add, akin_client *client, const cli_args *args, akin_error *err) {
@@ -85,11 +85,8 @@ static akin_status begin(ingest *add, akin_client *client, const cli_args *args,
             contents->name);
     if (args->meta && strcmp(args->meta, "-") == 0 && strcmp(contents->name, "standard input") == 0)
         return akin_fail(err, AKIN_INVALID, "only one of the files can be standard input");
-    if (args->meta)
-        AKIN_TRY(cli_open_meta(args, args->meta, add->to.existing, &add->meta, err));
-    if (add->to.existing)
-        AKIN_TRY(cli_check_column_types(
-            client, add->to.name, add->meta ? cli_reader_contents(add->meta) : contents, err));
+    AKIN_TRY(args->meta ? cli_open_meta(client, args, args->meta, add->to.existing, &add->meta, err)
+                        : cli_check_column_types(client, add->to.existing, contents, err));
     AKIN_TRY(cli_input_make_room(add->input, client, SIZE_MAX, err));
     const akin_write_options options = cli_write_options(args, &add->to);
     return akin_write_begin(client, add->to.name, &options, &add->write, err);
@@ -155,9 +152,7 @@ static akin_status upsert_fields(const ingest *add, const akin_rows *batch, akin
             own->data = (const double *)own->data + first * own->dim;
             own->rows = end - first;
         }
-        const akin_ids *all = batch->ids;
-        const akin_ids ids = {end - first, all->integers ? all->integers + first : NULL,
-                              all->strings ? all->strings + first : NULL};
+        const akin_ids ids = akin_ids_slice(batch->ids, first, end - first);
         const akin_rows run =
             AKIN_INIT(akin_rows, .ids = &ids,
                       .attributes = batch->attributes ? batch->attributes + first : NULL,
@@ -171,17 +166,12 @@ static akin_status send_rows(ingest *add, const cli_args *args, akin_error *err)
     add->progress = cli_progress_start("Adding", "rows", add->input->contents->rows);
     for (;;) {
         akin_rows rows;
-        size_t row = 0;
         cli_progress_update(&add->progress, add->input->rows_before + add->input->rows);
         AKIN_TRY(read_rows(add, &rows, err));
         if (add->input->rows == 0)
             return AKIN_OK;
         add->has_ids = rows.ids != NULL;
-        if (rows.ids && !add->labels->ids_may_repeat && !args->given[CLI_ALLOW_REPEATS] &&
-            cli_check_repeats(&add->seen, rows.ids, &row, err) != AKIN_OK)
-            return akin_fail(err, err->status, "%s, %s %zu: %s", add->labels->file,
-                             add->labels->has_no_lines ? "row" : "line",
-                             add->labels->rows[row].line - add->labels->has_no_lines, err->message);
+        AKIN_TRY(rows.ids ? cli_check_repeats(&add->seen, args, add->labels, err) : AKIN_OK);
         if ((rows.ids && add->input->present
                  ? upsert_fields(add, &rows, err)
                  : akin_write_upsert(add->write, &rows, err)) != AKIN_OK)

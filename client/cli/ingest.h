@@ -35,8 +35,8 @@ akin_write_options cli_write_options(const cli_args *args, cli_destination *to);
 void cli_report_ingest(const cli_args *args, const cli_destination *to, bool has_ids,
                        const akin_write_result *result);
 /* Opens a file of ids and attributes alone, with the options about ids. */
-akin_status cli_open_meta(const cli_args *args, const char *path, const akin_value *existing,
-                          cli_reader **out, akin_error *err);
+akin_status cli_open_meta(akin_client *client, const cli_args *args, const char *path,
+                          const akin_value *existing, cli_reader **out, akin_error *err);
 
 /* Describes the collection. Leaves *out alone if there is none of that name. */
 akin_status cli_info_if_any(akin_client *client, const char *name, akin_value **out,

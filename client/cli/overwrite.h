@@ -11,6 +11,6 @@ typedef struct {
     size_t count, capacity;
 } cli_seen_ids;
 
-/* Adds the ids to the set. If one was there already, it fails, and *row takes its index. */
-akin_status cli_check_repeats(cli_seen_ids *seen, const akin_ids *ids, size_t *row,
+/* Adds the gathered ids to the set, and refuses one that is there, unless repeats are allowed. */
+akin_status cli_check_repeats(cli_seen_ids *seen, const cli_args *args, const cli_labels *labels,
                               akin_error *err);

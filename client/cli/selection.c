@@ -99,13 +99,6 @@ akin_status cli_string_list_of_operands(cli_string_list *words, const cli_args *
     return cli_string_list_as_ids(words, collection, err);
 }
 
-akin_ids cli_string_list_slice(const cli_string_list *words, size_t first, size_t most) {
-    const akin_ids *ids = &words->ids;
-    return (akin_ids){akin_min(ids->count - first, most),
-                      ids->integers ? ids->integers + first : NULL,
-                      ids->strings ? ids->strings + first : NULL};
-}
-
 void cli_string_list_free(cli_string_list *words) {
     for (size_t i = 0; i < words->count; i++)
         free(words->texts[i]);

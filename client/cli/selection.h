@@ -22,8 +22,6 @@ akin_status cli_string_list_as_ids(cli_string_list *words, const akin_value *col
 /* Adds the operands after the collection's name, and sets `ids` from them. */
 akin_status cli_string_list_of_operands(cli_string_list *words, const cli_args *args,
                                         const akin_value *collection, akin_error *err);
-/* Returns up to `most` of the ids. */
-akin_ids cli_string_list_slice(const cli_string_list *words, size_t first, size_t most);
 void cli_string_list_free(cli_string_list *words);
 
 akin_status cli_integer_id(const akin_value *collection, const char *text, int64_t *out,

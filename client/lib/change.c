@@ -3,6 +3,7 @@
 #include "client/lib/arguments.h"
 #include "client/lib/chain.h"
 #include "client/lib/labels.h"
+#include "protocol/ids.h"
 
 #include <string.h>
 
@@ -102,7 +103,7 @@ akin__change akin__part_of(const akin_client *client, const akin__change *change
         most = akin_min(most, akin_max(vector_bytes / row_bytes, 1));
     akin__change part = *change;
     part.count = rows_that_fit(change, first, most, akin__label_room(client));
-    part.ids = akin__ids_slice(&change->ids, first, part.count);
+    part.ids = akin_ids_slice(&change->ids, first, part.count);
     part.vectors = akin__vectors_slice(&change->vectors, first, part.count);
     if (change->attributes)
         part.attributes += first;

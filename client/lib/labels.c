@@ -16,11 +16,6 @@ akin_status akin__check_ids(const akin_ids *ids, akin_error *err) {
     return AKIN_OK;
 }
 
-akin_ids akin__ids_slice(const akin_ids *ids, size_t first, size_t count) {
-    return (akin_ids){count, ids->integers ? ids->integers + first : NULL,
-                      ids->strings ? ids->strings + first : NULL};
-}
-
 /* Bad UTF-8 would break the whole frame, and the daemon could not say which request it refused. */
 void akin__put_utf8(akin_writer *request, const char *key, const char *text) {
     if (text && akin_text_is_utf8(text, strlen(text)))

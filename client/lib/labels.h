@@ -5,7 +5,6 @@
 
 /* Checks that the ids are either integers or strings, and that no string is NULL. */
 akin_status akin__check_ids(const akin_ids *ids, akin_error *err);
-akin_ids akin__ids_slice(const akin_ids *ids, size_t first, size_t count);
 
 /* Each of these functions adds nothing if its value is NULL. */
 void akin__put_ids(akin_writer *request, const char *key, const akin_ids *ids);

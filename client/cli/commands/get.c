@@ -22,7 +22,7 @@ static akin_status run(akin_client *client, const cli_args *args, akin_error *er
     AKIN_TRY(cli_selection_read(client, args->operands[0], args, &selection, err));
     AKIN_TRY(cli_string_list_of_operands(&ids, args, selection.collection, err));
     for (size_t first = 0; first < ids.count; first += IDS_AT_ONCE) {
-        akin_ids some = cli_string_list_slice(&ids, first, IDS_AT_ONCE);
+        akin_ids some = akin_ids_slice(&ids.ids, first, IDS_AT_ONCE);
         CLI_OWNED(akin_records) *records = NULL;
         AKIN_TRY(akin_get(client, args->operands[0], &some, &selection.reading, &records, err));
         for (size_t row = 0; row < akin_records_count(records); row++)

@@ -1,4 +1,3 @@
-#include "client/cli/column_types.h"
 #include "client/cli/command.h"
 #include "client/cli/commands/run_chain.h"
 #include "client/cli/ingest.h"
@@ -93,15 +92,10 @@ static akin_status label_rows(const cli_args *args, const cli_labels *labels, si
                          args->meta && labels->count < count ? CLI_HEADER_OR_ROW : "");
     rows->ids = labels->first.kind ? &labels->ids : NULL;
     rows->attributes = has_attributes ? labels->attributes : NULL;
-    if (!rows->ids || labels->ids_may_repeat || args->given[CLI_ALLOW_REPEATS])
-        return AKIN_OK;
     cli_seen_ids seen = {0};
-    size_t row = 0;
-    akin_status status = cli_check_repeats(&seen, rows->ids, &row, err);
+    akin_status status = rows->ids ? cli_check_repeats(&seen, args, labels, err) : AKIN_OK;
     free(seen.hashes);
-    return status == AKIN_OK
-               ? status
-               : akin_fail(err, status, "%s, row %zu: %s", labels->file, row, err->message);
+    return status;
 }
 
 static akin_status prepare_rows(akin_client *client, const cli_args *args, cli_chain *chain,
@@ -112,9 +106,7 @@ static akin_status prepare_rows(akin_client *client, const cli_args *args, cli_c
     rows->field = to->field;
     if (args->meta) {
         CLI_OWNED(cli_reader) *reader = NULL;
-        AKIN_TRY(cli_open_meta(args, args->meta, to->existing, &reader, err));
-        if (to->existing)
-            AKIN_TRY(cli_check_column_types(client, to->name, cli_reader_contents(reader), err));
+        AKIN_TRY(cli_open_meta(client, args, args->meta, to->existing, &reader, err));
         AKIN_TRY(cli_whole_read(reader, true, meta, err));
     }
     AKIN_TRY(cli_chain_read_as_vectors(chain, client, args, to->existing, &vectors, err));

@@ -86,7 +86,7 @@ static akin_status answer_vectors(search *s, const cli_text_list *texts, akin_er
 }
 
 static akin_status answer_next_ids(search *s, size_t most, akin_error *err) {
-    akin_ids ids = cli_string_list_slice(&s->ids, s->searcher.results.queries, most);
+    akin_ids ids = akin_ids_slice(&s->ids.ids, s->searcher.results.queries, most);
     for (size_t i = 0; i < ids.count; i++)
         s->labels[i] = cli_id_at(&ids, i);
     s->searcher.options.query_ids = &ids;

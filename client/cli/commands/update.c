@@ -1,4 +1,3 @@
-#include "client/cli/column_types.h"
 #include "client/cli/command.h"
 #include "client/cli/ingest.h"
 #include "client/cli/read/names.h"
@@ -65,8 +64,7 @@ static akin_status run(akin_client *client, const cli_args *args, akin_error *er
     akin_write_result result = {.size = sizeof result};
     AKIN_TRY(akin_info(client, name, &collection, err));
     const akin_field_list fields = cli_fields_of(collection);
-    AKIN_TRY(cli_open_meta(args, args->operands[1], collection, &meta, err));
-    AKIN_TRY(cli_check_column_types(client, name, cli_reader_contents(meta), err));
+    AKIN_TRY(cli_open_meta(client, args, args->operands[1], collection, &meta, err));
     AKIN_TRY(akin_write_begin(client, name, NULL, &write, err));
     cli_progress progress = cli_progress_start("Updating", "rows", SIZE_MAX);
     akin_status status = send_rows(write, &fields, meta, args->flags, &progress, err);

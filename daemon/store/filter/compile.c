@@ -4,6 +4,7 @@
 #include "daemon/store/data/path.h"
 #include "daemon/store/filter/predicate.h"
 
+#include <ctype.h>
 #include <stdlib.h>
 
 #define EXAMPLE "such as {\"year\": {\"$gte\": 2020}}"
@@ -174,6 +175,9 @@ static akin_status add_test(compiler *c, const akin_datum *path, const akin_datu
                    ? add_node(c, node, take_head(c).size)
                    : wrong_operand(c, name, "a list of values, without operators");
     case TAKES_BOUND:
+        /* A time begins with the four digits of its year. */
+        for (size_t at = 0; operand.kind == AKIN_TEXT && at < akin_min(operand.size, 4); at++)
+            node.has_word |= isalpha(operand.bytes[at]) != 0;
         return operand.kind != AKIN_NULL && operand.kind < AKIN_LIST
                    ? add_node(c, node, 1)
                    : wrong_operand(c, name, "a number, a string or a boolean");

@@ -6,7 +6,6 @@
 #include "daemon/store/data/path.h"
 #include "protocol/common.h"
 
-#include <ctype.h>
 #include <stdlib.h>
 
 enum { STEP_QUOTA = 8192 };
@@ -15,7 +14,7 @@ typedef struct {
     akin_page_bits passing; /* The rows of the current page that pass the node. */
 
     /* What akin_matcher_check needs to know of the values on all pages so far. */
-    bool has_values, has_word_as_bound;
+    bool has_values;
     size_t times, other_texts; /* These are counted only while they can decide the check. */
     akin_datum_text odd_time;  /* A value that seems to be a time in another form; or empty. */
 } node_state;
@@ -106,18 +105,6 @@ static bool is_in_range(const akin_matcher *self, const akin_predicate_node *nod
     return node->orders & (order < 0 ? AKIN_BELOW : order > 0 ? AKIN_ABOVE : AKIN_EQUAL);
 }
 
-/* Returns whether the node's bound is text such as "now", which would sort above every time. */
-static bool has_word_as_bound(const akin_predicate *predicate, const akin_predicate_node *node) {
-    enum { BYTES_LOOKED_AT = 4 };
-    const akin_datum *bound = &predicate->operands[node->first_operand];
-    if (node->test != AKIN_IS_IN_RANGE || bound->kind != AKIN_TEXT)
-        return false;
-    for (size_t i = 0; i < akin_min(bound->size, BYTES_LOOKED_AT); i++)
-        if (isalpha(bound->bytes[i]))
-            return true;
-    return false;
-}
-
 static void note_time(node_state *state, const akin_predicate_node *node, const akin_datum *cell) {
     const akin_datum_kind kind = akin_as_instant(cell).kind;
     state->times += kind == AKIN_INSTANT;
@@ -157,7 +144,7 @@ static answer test_cell(akin_matcher *self, const akin_predicate_node *node,
     if ((node->odd_date.kind || cell->is_id) && self->misfit.status == AKIN_OK)
         check_fit(self, node, cell);
     node_state *state = &self->nodes[self->node];
-    if (node->time.kind ? !state->times || node->excludes : state->has_word_as_bound)
+    if (node->time.kind ? !state->times || node->excludes : node->has_word)
         note_time(state, node, &cell->value);
     /* The id stands in for a missing "_id" only in comparisons. */
     if (cell->is_id && node->test >= AKIN_IS_PRESENT && !akin_path_is_id(&node->path))
@@ -222,7 +209,6 @@ static void find_cells(akin_matcher *self, const akin_predicate_node *node, cons
 static void begin_test(akin_matcher *self, const akin_predicate_node *node, akin_page *page) {
     const akin_cells *column = akin_column_find(page, &node->path);
     self->has_begun = true;
-    self->nodes[self->node].has_word_as_bound = has_word_as_bound(self->predicate, node);
     self->has_rows |= page->count > 0;
     self->caches_column = !column;
     self->found = column ? *column : (akin_cells){.cells = self->buffer};
@@ -292,7 +278,7 @@ static akin_status check_times(const akin_matcher *self, size_t index, bool dele
                          "there; update those to ISO 8601 times",
                          akin_datum_quote(&node->path).text, akin_datum_quote(&node->time).text,
                          state->odd_time.text);
-    if (state->has_word_as_bound && state->times > state->other_texts)
+    if (node->has_word && state->times > state->other_texts)
         return akin_fail(
             err, AKIN_INVALID,
             "the filter compares %s with %s, but rows have ISO 8601 times there; write "

@@ -25,6 +25,7 @@ typedef struct {
     unsigned orders;
     bool reads_times; /* Times among the operands are instants, so values must be converted too. */
     bool excludes;    /* An odd number of negations apply, so rows that fail the test may pass. */
+    bool has_word;    /* The bound is text such as "now", which is no time and no start of one. */
     size_t end;       /* The node's descendants follow it, up to this index. */
     akin_datum path;
     akin_datum odd_date; /* An operand that resembles a date, but is no ISO time; or null. */
