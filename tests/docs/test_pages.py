@@ -218,9 +218,9 @@ def test_cluster(reader, user):
 def test_filters(reader, user):
     passing = {"vector": [1], "lang": "en", "year": 2020, "tags": ["cpu", "gpu"]}
     changes = [
-        {},
-        {"tags": [], "author": {"name": "Ada"}},
-        {"lang": "de"},
+        {"date": "2024/05/01"},
+        {"tags": [], "author": {"name": "Ada"}, "date": ""},
+        {"lang": "de", "date": "2024-05-01"},
         {"year": 2025},
         {"tags": []},
     ]
