@@ -278,7 +278,7 @@ static akin_status check_times(const akin_matcher *self, size_t index, bool dele
                          "there; update those to ISO 8601 times",
                          akin_datum_quote(&node->path).text, akin_datum_quote(&node->time).text,
                          state->odd_time.text);
-    if (node->has_word && state->times > state->other_texts)
+    if (node->has_word && state->times > (deletes ? 0 : state->other_texts))
         return akin_fail(
             err, AKIN_INVALID,
             "the filter compares %s with %s, but rows have ISO 8601 times there; write "

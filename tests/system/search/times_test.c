@@ -194,6 +194,8 @@ TEST(a_stray_value_is_neither_before_nor_after_a_time, .on = ON_CPU) {
     akin_client *client = add_times(
         TEXTS("2024-01-15", "2023", "2024-07", "2024/01/15", "12/31/2030", "unknown", ""), 7);
     ck_assert_uint_eq(small_count(client, "{\"t\": {\"$lt\": \"2024-06-01\"}}"), 2);
+    ASSERT_FAILS(akin_delete_where(client, "c", "{\"t\": {\"$lt\": \"now\"}}", NULL, &err),
+                 AKIN_INVALID, "ISO 8601 times there");
     ck_assert_uint_eq(small_count(client, "{\"t\": {\"$not\": {\"$gte\": \"0000-01-01\"}}}"), 4);
     for (const char *const *where = TEXTS("{\"t\": {\"$not\": {\"$gte\": \"2024-01-01\"}}}",
                                           "{\"t\": {\"$ne\": \"2024-01-15\"}}", NULL);
