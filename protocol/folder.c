@@ -2,6 +2,7 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <fnmatch.h>
 #include <libgen.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -61,15 +62,10 @@ bool akin_sync_folder(const char *path) {
     return synced;
 }
 
-static bool ends_with(const char *text, const char *end) {
-    size_t length = strlen(text), tail = strlen(end);
-    return length > tail && strcmp(text + length - tail, end) == 0;
-}
-
-static void clear_unfinished(const char *path) {
+void akin_remove_files(const char *path, const char *pattern) {
     DIR *folder = opendir(path);
     for (const struct dirent *entry; folder && (entry = readdir(folder));)
-        if (ends_with(entry->d_name, AKIN_UNFINISHED_SUFFIX))
+        if (fnmatch(pattern, entry->d_name, 0) == 0)
             unlinkat(dirfd(folder), entry->d_name, 0);
     if (folder)
         closedir(folder);
@@ -89,7 +85,7 @@ akin_status akin_folder_open(const char *path, akin_folder *out, akin_error *err
                          cause == EWOULDBLOCK ? "another daemon, or a backup, is already using it"
                                               : strerror(cause));
     }
-    clear_unfinished(out->path);
+    akin_remove_files(out->path, "?*" AKIN_UNFINISHED_SUFFIX);
     return AKIN_OK;
 }
 
@@ -117,6 +113,11 @@ akin_status akin_folder_check_finished(const akin_folder *folder, akin_error *er
                      "this backup failed or was interrupted, so it may lack collections; to use "
                      "those that it has, remove %s/" MARK,
                      folder->path);
+}
+
+static bool ends_with(const char *text, const char *end) {
+    size_t length = strlen(text), tail = strlen(end);
+    return length > tail && strcmp(text + length - tail, end) == 0;
 }
 
 /* Names that start with a dot are other programs' business, such as rsync's. */

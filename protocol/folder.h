@@ -6,6 +6,7 @@
 
 #include <dirent.h>
 #include <limits.h>
+#include <string.h>
 
 #define AKIN_FILE_SUFFIX ".akin"
 #define AKIN_LOG_SUFFIX ".akin-wal"
@@ -22,6 +23,17 @@ enum { AKIN_NAME_BYTES = 129 };
  * label. */
 akin_status akin_check_name(const char *name, akin_error *err);
 
+/* A model is kept as a collection whose name is its own after a prefix that no other can have. */
+#define AKIN_MODEL_PREFIX "model@"
+
+static inline bool akin_names_a_model(const char *collection) {
+    return strncmp(collection, AKIN_MODEL_PREFIX, strlen(AKIN_MODEL_PREFIX)) == 0;
+}
+
+static inline const char *akin_without_model_prefix(const char *collection) {
+    return collection + (akin_names_a_model(collection) ? strlen(AKIN_MODEL_PREFIX) : 0);
+}
+
 typedef struct {
     char text[PATH_MAX + NAME_MAX + 2];
 } akin_path;
@@ -35,6 +47,8 @@ bool akin_has_log(const char *folder, const char *name);
 bool akin_make_folders(const char *path);
 /* Makes the names in a folder durable. A failure sets errno. */
 bool akin_sync_folder(const char *path);
+/* Removes the files of a folder whose names match a shell pattern, as far as it can. */
+void akin_remove_files(const char *path, const char *pattern);
 
 typedef struct {
     char path[PATH_MAX]; /* Absolute. */

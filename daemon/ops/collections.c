@@ -3,8 +3,8 @@
 #include "daemon/query/dense/model.h"
 #include "daemon/request/arguments.h"
 #include "daemon/request/describe.h"
+#include "daemon/store/catalog.h"
 #include "daemon/store/disk/load.h"
-#include "daemon/store/drop.h"
 
 static akin_status info(akin_request *request, akin_error *err) {
     akin_collection *collection;

@@ -119,8 +119,9 @@ static akin_status step(akin_read_request *read_request, akin_error *err) {
         akin_read_request_pause(read_request);
         return AKIN_OK;
     }
-    *work = (akin_field_work){AKIN_FETCH_FIELDS, collection, self->slots, count,
-                              .fetch = {put_part(self, count), &read_request->request->requester}};
+    *work = (akin_field_work){
+        AKIN_FETCH_FIELDS, collection, self->slots, count,
+        .fetch = {.output = put_part(self, count), .requester = &read_request->request->requester}};
     AKIN_TRY(akin_reply_reserve(read_request->request, &self->reply, err));
     size_t bytes =
         self->reply.size + (self->fetched ? count * akin_stored_bytes(&collection->table) : 0);

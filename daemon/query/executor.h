@@ -6,7 +6,7 @@
  * the best row of each group. The executor, declared here, builds the pipeline and takes the
  * queries through it a window at a time, so a search of any size needs bounded memory.
  *
- * There are three types to know. akin_search_params (params.h) says what the request wants. An
+ * There are three types to know. akin_search_params (operator.h) says what the request wants. An
  * akin_window (operator.h) is a run of queries, which goes down as a demand and comes up with hits.
  * An akin_operator is one stage; each is a file in operators/ and a line in the executor's list.
  *

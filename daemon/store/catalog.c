@@ -44,6 +44,14 @@ static akin_status insert(akin_catalog *catalog, const char *name, const akin_sp
     return AKIN_OK;
 }
 
+/* Leaves the collection's file alone, and hands the catalog's reference to the caller. */
+static void take_out(akin_catalog *catalog, akin_collection *collection) {
+    size_t at = akin_catalog_position(catalog, collection->name);
+    memmove(&catalog->collections[at], &catalog->collections[at + 1],
+            (--catalog->count - at) * sizeof(akin_collection *));
+    collection->dropped = true;
+}
+
 static akin_status check_served(akin_catalog *catalog, const char *name, akin_error *err) {
     akin_catalog_forget_if_gone(catalog, name);
     const akin_unserved *unserved = akin_catalog_find_unserved(catalog, name);
@@ -111,23 +119,53 @@ akin_status akin_catalog_begin_write(akin_catalog *catalog, const char *name,
 
 void akin_catalog_end_write(akin_catalog *catalog, akin_collection *collection) {
     if (--collection->writers == 0 && !collection->visible && !collection->dropped) {
-        akin_catalog_remove(catalog, collection);
+        take_out(catalog, collection);
         collection->references--; /* Drops the catalog's reference. The caller's remains. */
     }
     akin_collection_release(collection);
 }
 
-void akin_catalog_remove(akin_catalog *catalog, akin_collection *collection) {
-    size_t at = akin_catalog_position(catalog, collection->name);
-    memmove(&catalog->collections[at], &catalog->collections[at + 1],
-            (--catalog->count - at) * sizeof(akin_collection *));
-    collection->dropped = true;
+static void end_drop(akin_free_listener *waiter) {
+    akin_dropping *self = AKIN_CONTAINER(waiter, akin_dropping, freed);
+    self->done(self, self->deletion.error.status == AKIN_OK ? NULL : &self->deletion.error);
+}
+
+static void release_collection(akin_task *job) {
+    akin_dropping *self = AKIN_CONTAINER(job, akin_dropping, deletion);
+    akin_collection *collection = self->collection;
+    bool waits = collection->readers == 0 && collection->writers == 0;
+    self->freed.done = end_drop;
+    collection->on_freed = waits ? &self->freed : NULL;
+    akin_collection_release(collection);
+    if (!waits)
+        end_drop(&self->freed);
+}
+
+/* Disk jobs with the same name run in order, so this deletion comes before the first write of any
+ * new collection that reuses the name. */
+static akin_status delete_file(akin_task *job, akin_error *err) {
+    akin_collection *collection = AKIN_CONTAINER(job, akin_dropping, deletion)->collection;
+    akin_file_close(collection->file);
+    collection->file = NULL;
+    return akin_file_delete(collection->resources->folder, collection->name, err);
+}
+
+void akin_drop_collection(akin_catalog *catalog, akin_collection *collection,
+                          akin_dropping *dropping) {
+    take_out(catalog, collection);
+    dropping->collection = collection;
+    akin_open_files_forget(&collection->resources->open_files, collection);
+    if (collection->spec.durability == AKIN_DURABLE)
+        akin_workers_submit(collection->resources->disk, collection->name, &dropping->deletion,
+                            delete_file, release_collection);
+    else
+        release_collection(&dropping->deletion);
 }
 
 void akin_catalog_clear(akin_catalog *catalog) {
     while (catalog->count) {
         akin_collection *last = catalog->collections[catalog->count - 1];
-        akin_catalog_remove(catalog, last);
+        take_out(catalog, last);
         akin_collection_release(last);
     }
     free(catalog->collections);

@@ -52,8 +52,20 @@ akin_status akin_catalog_begin_write(akin_catalog *catalog, const char *name,
                                      akin_error *err);
 void akin_catalog_end_write(akin_catalog *catalog, akin_collection *collection);
 
-/* Removes a collection but not its file, and hands the catalog's reference to the caller. */
-void akin_catalog_remove(akin_catalog *catalog, akin_collection *collection);
+typedef struct akin_dropping {
+    /* Called once the file is deleted and, unless a request still holds the collection, its memory
+     * is free. */
+    void (*done)(struct akin_dropping *dropping, const akin_error *error);
+    akin_collection *collection;
+    akin_task deletion;
+    akin_free_listener freed;
+} akin_dropping;
+
+/* Drops a collection. Its name is free at once, then its file is deleted, and then its memory is
+ * freed. Zero `dropping` except for `done`, which may be called before this returns. */
+void akin_drop_collection(akin_catalog *catalog, akin_collection *collection,
+                          akin_dropping *dropping);
+
 /* Releases every collection. They are freed in the background. */
 void akin_catalog_clear(akin_catalog *catalog);
 

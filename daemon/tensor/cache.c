@@ -42,19 +42,9 @@ akin_cache_key akin_tuning_key(const akin_tensor_environment *environment, const
     return key_of(environment, kernel, code, 0, ".block");
 }
 
-typedef struct {
-    char text[PATH_MAX + sizeof(akin_cache_key) + 1];
-} cache_path;
-
-static cache_path path_of(const akin_tensor_environment *environment, akin_cache_key key) {
-    cache_path path;
-    snprintf(path.text, sizeof path.text, "%s/%s", environment->settings.cache, key.name);
-    return path;
-}
-
 bool akin_cache_get(const akin_tensor_environment *environment, akin_cache_key key,
                     akin_blob *out) {
-    cache_path path = path_of(environment, key);
+    akin_path path = akin_path_of(environment->settings.cache, key.name, "");
     akin_blob file;
     uint64_t sum;
     if (akin_read_whole(path.text, &file, NULL) != AKIN_OK)
@@ -121,7 +111,8 @@ akin_status akin_cache_put(const akin_tensor_environment *environment, akin_cach
     const akin_kernel_settings *settings = &environment->settings;
     uint64_t sum = XXH3_64bits(bytes, size);
     if (!akin_make_folders(settings->cache) ||
-        !akin_write_whole(path_of(environment, key).text, &sum, sizeof sum, bytes, size))
+        !akin_write_whole(akin_path_of(settings->cache, key.name, "").text, &sum, sizeof sum, bytes,
+                          size))
         return akin_fail(err, AKIN_STORAGE, "cannot write in kernels.cache, %s: %m",
                          settings->cache);
     trim(settings->cache, settings->cache_bytes);

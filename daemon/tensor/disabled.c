@@ -3,21 +3,15 @@
 #include "daemon/tensor/expression.h"
 #include "daemon/tensor/files.h"
 #include "daemon/util/log.h"
+#include "protocol/folder.h"
 
-#include <dirent.h>
-#include <fnmatch.h>
-#include <limits.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
 
-typedef struct {
-    char text[PATH_MAX + NAME_MAX];
-} mark_path;
-
-static mark_path path_of(const char *data_folder, const char *name) {
-    mark_path path;
+static akin_path path_of(const char *data_folder, const char *name) {
+    akin_path path;
     snprintf(path.text, sizeof path.text, "%s/kernel@%s.disabled", data_folder, name);
     return path;
 }
@@ -28,18 +22,11 @@ void akin_disable_module(const char *data_folder, const char *name, const char *
 }
 
 void akin_enable_all_modules(const char *data_folder) {
-    DIR *folder = opendir(data_folder);
-    for (const struct dirent *entry; folder && (entry = readdir(folder));)
-        if (fnmatch("kernel@*.disabled", entry->d_name, 0) == 0)
-            unlinkat(dirfd(folder), entry->d_name, 0);
-    if (folder)
-        closedir(folder);
+    akin_remove_files(data_folder, "kernel@*.disabled");
 }
 
-static mark_path loading_path(const char *data_folder) {
-    mark_path path;
-    snprintf(path.text, sizeof path.text, "%s/kernel-loading", data_folder);
-    return path;
+static akin_path loading_path(const char *data_folder) {
+    return akin_path_of(data_folder, "kernel-loading", "");
 }
 
 void akin_note_loading(const char *data_folder, const char *name) {
@@ -60,7 +47,7 @@ void akin_disable_unfinished_load(const char *data_folder) {
 }
 
 akin_status akin_check_enabled(const char *data_folder, const char *name, akin_error *err) {
-    mark_path path = path_of(data_folder, name);
+    akin_path path = path_of(data_folder, name);
     akin_blob why = {0};
     if (access(path.text, F_OK) != 0)
         return AKIN_OK;

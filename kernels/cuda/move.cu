@@ -1,4 +1,4 @@
-/* Copies that rearrange or convert values. All but `turn` take any block size. */
+/* Copies that rearrange or convert values. All but `transpose` take any block size. */
 #include "kernels/cuda/pack.cuh"
 #include "kernels/tensor/routines/move.h"
 #include "kernels/tensor/scalar.h"
@@ -18,7 +18,7 @@ template <class T> __device__ static void gather(char *base, const akin_gather_a
 }
 
 /* A square passes through shared memory, so that both its reads and its writes run along rows. */
-template <class T> __device__ static void turn(char *base, const akin_transpose_args &args) {
+template <class T> __device__ static void transpose(char *base, const akin_transpose_args &args) {
     constexpr uint32_t SIDE = AKIN_SQUARE_SIDE(sizeof(T)), LINES = AKIN_SQUARE_BLOCK / SIDE;
     __shared__ T square[SIDE][SIDE + 1];
     akin_sources corner = akin_walk_find(&args.walk, blockIdx.x);
@@ -46,9 +46,9 @@ template <class T> __device__ static void turn(char *base, const akin_transpose_
                                                   const __grid_constant__ akin_gather_args args) { \
         gather<T>(base, args);                                                                     \
     }                                                                                              \
-    extern "C" __global__ __launch_bounds__(AKIN_SQUARE_BLOCK) void move_turn_##size(              \
+    extern "C" __global__ __launch_bounds__(AKIN_SQUARE_BLOCK) void move_transpose_##size(         \
         char *base, const __grid_constant__ akin_transpose_args args) {                            \
-        turn<T>(base, args);                                                                       \
+        transpose<T>(base, args);                                                                  \
     }
 
 KERNELS(1, uint8_t)

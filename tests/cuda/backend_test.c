@@ -1,5 +1,5 @@
 /* The host's half of the CUDA back end, on a fake driver, so that it is tested without a card. */
-#include "daemon/backends/cuda/open.h"
+#include "daemon/backends/cuda/backend.h"
 #include "protocol/common.h"
 #include "tests/cuda/fake_driver.h"
 #include "tests/support/test.h"

@@ -1,5 +1,5 @@
 /* Drivers of other releases than the toolkit's, and the libraries that lie beside them. */
-#include "daemon/backends/cuda/open.h"
+#include "daemon/backends/cuda/backend.h"
 #include "daemon/backends/cuda/pool.h"
 #include "daemon/backends/cuda/tensor/toolchain.h"
 #include "protocol/common.h"

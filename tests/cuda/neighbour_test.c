@@ -1,6 +1,6 @@
 /* akind beside another process that takes the card's memory after akind has started. */
+#include "daemon/backends/cuda/backend.h"
 #include "daemon/backends/cuda/card.h"
-#include "daemon/backends/cuda/open.h"
 #include "daemon/engine/memory/memory.h"
 #include "tests/cuda/fake_driver.h"
 #include "tests/support/rigged.h"

@@ -4,7 +4,7 @@
 #include "daemon/config.h"
 #include "daemon/request/halt.h"
 #include "daemon/request/intake.h"
-#include "daemon/store/drop.h"
+#include "daemon/store/catalog.h"
 #include "daemon/tensor/library.h"
 #include "tests/fuzz/fuzz.h"
 

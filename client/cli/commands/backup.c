@@ -4,7 +4,6 @@
 #include "client/cli/write/interrupt.h"
 #include "client/cli/write/progress.h"
 #include "protocol/folder.h"
-#include "protocol/models.h"
 
 #include <fcntl.h>
 #include <unistd.h>

@@ -1,6 +1,6 @@
 /* Matrix products through CBLAS. A product is cut into tiles for the execution context's threads,
  * so it can be cancelled between two tiles. */
-#include "daemon/backends/cpu/vendors.h"
+#include "daemon/backends/cpu/exec.h"
 #include "protocol/common.h"
 
 #include <stdlib.h>

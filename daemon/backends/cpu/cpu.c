@@ -2,28 +2,103 @@
 
 #include "daemon/backends/cpu/exec.h"
 #include "daemon/backends/cpu/pages.h"
-#include "daemon/backends/cpu/runner.h"
-#include "daemon/backends/cpu/vendors.h"
+#include "daemon/backends/cpu/pool.h"
 #include "daemon/util/host.h"
+#include "kernels/cpu/stages.h"
 #include "kernels/tensor/stages.h"
 #include "protocol/common.h"
 #include "protocol/text.h"
 
 #include <stdio.h>
 #include <stdlib.h>
+#include <sys/mman.h>
 
 enum { QUERY_BLOCK = 8, TASKS_PER_THREAD = 2 };
 #define THREAD_PRODUCTS ((size_t)1 << 30) /* About 20 ms of one thread's screening. */
 #define THREAD_VALUES ((size_t)32 << 20)  /* About 20 ms of its re-scoring. */
+#define SLICE_SECONDS 0.002
+
+typedef struct {
+    size_t command, task; /* The next command to run, and its next task. */
+    akin_plan plan;
+} plan_run;
+
+typedef struct pending_release {
+    struct pending_release *next;
+    void *memory;
+    size_t bytes;
+    unsigned awaited; /* The roles whose plans may still use the memory. */
+} pending_release;
 
 typedef struct {
     akin_backend base;
-    akin_cpu_runner runner;
     akin_cpu_toolchain toolchain;
+    const akin_isa *isa;
+    akin_pool *pool;
+    unsigned running; /* Bit r: role r has a plan that has not ended. */
+    plan_run runs[AKIN_ROLE_COUNT];
+    pending_release *releases;
 } cpu_backend;
 
-static akin_cpu_runner *runner_of(akin_backend *base) {
-    return &AKIN_CONTAINER(base, cpu_backend, base)->runner;
+static cpu_backend *self_of(akin_backend *base) {
+    return AKIN_CONTAINER(base, cpu_backend, base);
+}
+
+typedef struct {
+    const akin_isa *isa;
+    const akin_command *command;
+} launch;
+
+static void run_task(const void *context, size_t task) {
+    const launch *l = context;
+    akin_cpu_stages[l->command->kernel]->run(l->isa, &l->command->args, task);
+}
+
+/* Runs the commands before `end`. Returns false if the deadline comes first. */
+static bool run_commands(const cpu_backend *self, plan_run *run, size_t end, double deadline) {
+    for (; run->command < end; run->command++, run->task = 0) {
+        const akin_command *command = &run->plan.commands[run->command];
+        if (command->kind != AKIN_RUN_KERNEL) {
+            akin_copy_by_host(command->copy);
+            continue;
+        }
+        if (command->kernel == AKIN_STORE_ROWS && run->task == 0)
+            akin_pages_expect_rows(&command->args.store);
+        size_t tasks = akin_cpu_stages[command->kernel]->tasks(&command->args);
+        run->task = akin_pool_run_until(self->pool, run->task, tasks, deadline, run_task,
+                                        &(launch){self->isa, command});
+        if (run->task < tasks)
+            return false;
+    }
+    return true;
+}
+
+static void end_plan(cpu_backend *self, akin_role role) {
+    self->running &= ~(1u << role);
+    for (pending_release **link = &self->releases, *due; (due = *link);) {
+        due->awaited &= self->running;
+        if (due->awaited) {
+            link = &due->next;
+            continue;
+        }
+        *link = due->next;
+        munmap(due->memory, due->bytes);
+        free(due);
+    }
+}
+
+/* Returns whether the role's plan has ended. */
+static bool run_until(cpu_backend *self, akin_role role, double deadline) {
+    plan_run *run = &self->runs[role];
+    if (self->running >> role & 1 && run_commands(self, run, run->plan.count, deadline))
+        end_plan(self, role);
+    return !(self->running >> role & 1);
+}
+
+static void finish_plans(cpu_backend *self, unsigned roles) {
+    for (akin_role role = 0; role < AKIN_ROLE_COUNT; role++)
+        if (roles >> role & 1)
+            run_until(self, role, INFINITY);
 }
 
 static akin_status allocate(akin_backend *self, akin_role role, size_t bytes, void **out,
@@ -38,35 +113,52 @@ static akin_status allocate(akin_backend *self, akin_role role, size_t bytes, vo
     return AKIN_OK;
 }
 
-static void release(akin_backend *self, void *memory, size_t bytes) {
-    akin_cpu_runner_release(runner_of(self), memory, bytes);
-    self->reserved -= bytes;
+static void release(akin_backend *base, void *memory, size_t bytes) {
+    cpu_backend *self = self_of(base);
+    pending_release *later = self->running ? malloc(sizeof *later) : NULL;
+    if (later) {
+        *later = (pending_release){self->releases, memory, bytes, self->running};
+        self->releases = later;
+    } else {
+        finish_plans(self, self->running);
+        munmap(memory, bytes);
+    }
+    base->reserved -= bytes;
 }
 
-static akin_status start(akin_backend *self, const akin_plan *plan, akin_error *err) {
+static akin_status start(akin_backend *base, const akin_plan *plan, akin_error *err) {
     (void)err;
-    akin_cpu_runner_start(runner_of(self), plan);
+    cpu_backend *self = self_of(base);
+    finish_plans(self, plan->after);
+    plan_run *run = &self->runs[plan->role];
+    run->command = run->task = 0;
+    memcpy(&run->plan, plan, offsetof(akin_plan, commands) + plan->count * sizeof(akin_command));
+    self->running |= 1u << plan->role;
+    /* Copies run now, because their sources may change once the plan has started. */
+    size_t end = plan->count;
+    while (end && !akin_is_upload(&plan->commands[end - 1].copy))
+        end--;
+    run_commands(self, run, end, INFINITY);
     return AKIN_OK;
 }
 
-static akin_status poll_plan(akin_backend *self, akin_role role, bool *finished, akin_error *err) {
+static akin_status poll_plan(akin_backend *base, akin_role role, bool *finished, akin_error *err) {
     (void)err;
-    *finished = akin_cpu_runner_poll(runner_of(self), role);
+    *finished = run_until(self_of(base), role, akin_now() + SLICE_SECONDS);
     return AKIN_OK;
 }
 
-static akin_status copy(akin_backend *self, void *to, const void *from, size_t bytes,
+static akin_status copy(akin_backend *base, void *to, const void *from, size_t bytes,
                         akin_error *err) {
     (void)err;
-    akin_cpu_runner_finish(runner_of(self), runner_of(self)->running);
+    finish_plans(self_of(base), self_of(base)->running);
     memcpy(to, from, bytes);
     return AKIN_OK;
 }
 
 static void close_backend(akin_backend *base) {
-    cpu_backend *self = AKIN_CONTAINER(base, cpu_backend, base);
-    akin_pool_free(self->runner.pool);
-    free(self);
+    akin_pool_free(self_of(base)->pool);
+    free(self_of(base));
 }
 
 static const akin_backend_ops ops = {.allocate = allocate,
@@ -111,8 +203,8 @@ akin_status akin_cpu_open(const akin_cpu_options *options, akin_backend **out, a
         akin_pool_free(pool);
         return akin_fail(err, AKIN_EXHAUSTED, "no memory for the CPU back end");
     }
-    self->runner.isa = isa;
-    self->runner.pool = pool;
+    self->isa = isa;
+    self->pool = pool;
 
     akin_backend *base = &self->base;
     base->ops = &ops;

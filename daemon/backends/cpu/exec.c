@@ -1,7 +1,6 @@
 #include "daemon/backends/cpu/exec.h"
 
 #include "daemon/backends/cpu/pool.h"
-#include "daemon/backends/cpu/vendors.h"
 #include "protocol/common.h"
 
 #include <stdlib.h>

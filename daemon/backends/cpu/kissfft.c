@@ -1,4 +1,4 @@
-#include "daemon/backends/cpu/vendors.h"
+#include "daemon/backends/cpu/exec.h"
 
 enum { WORK_FOR_A_VALUE = 16, LONGEST = 1 << 21 };
 

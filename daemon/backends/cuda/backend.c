@@ -1,11 +1,10 @@
 /* Puts the parts of the CUDA back end together. */
 #include "daemon/backends/cuda/backend.h"
 
-#include "daemon/backends/cuda/open.h"
-#include "daemon/backends/cuda/pinning.h"
 #include "daemon/backends/cuda/pool.h"
 #include "daemon/backends/cuda/runner.h"
 #include "daemon/backends/cuda/sensors.h"
+#include "daemon/backends/cuda/staging.h"
 #include "daemon/backends/cuda/tensor/state.h"
 #include "daemon/backends/cuda/tensor/toolchain.h"
 #include "daemon/util/host.h"
@@ -30,7 +29,6 @@ typedef struct {
     akin_card card;
     akin_launchers launchers;
     akin_sensors sensors;
-    akin_shares shares;
     akin_streams streams;
     akin_device_pool pool;
     akin_runner runner;
@@ -155,7 +153,6 @@ static void close_backend(akin_backend *base) {
     akin_runner_close(&self->runner);
     akin_device_pool_close(&self->pool);
     akin_streams_close(&self->streams);
-    akin_shares_close(&self->shares);
     akin_sensors_close(&self->sensors);
     akin_launchers_close(&self->launchers);
     akin_card_close(&self->card);
@@ -181,7 +178,7 @@ static const akin_backend_ops ops = {
 /* Opens green contexts and sensors. The daemon works without either, and reports what it lacks. */
 static void open_extras(cuda_backend *self, const akin_cuda_options *options) {
     akin_error lack;
-    if (akin_shares_open(&self->shares, &self->card, options, &lack) != AKIN_OK) {
+    if (akin_streams_confine(&self->streams, &self->card, options, &lack) != AKIN_OK) {
         akin_log(AKIN_LOG_WARNING,
                  "using all multiprocessors, whatever cuda.share and "
                  "cuda.background_share say: %s",
@@ -195,7 +192,7 @@ static void open_extras(cuda_backend *self, const akin_cuda_options *options) {
 static void describe(cuda_backend *self, const akin_cuda_options *options) {
     akin_backend *base = &self->base;
     const akin_card *card = &self->card;
-    size_t multiprocessors = (size_t)self->shares.daemon.multiprocessors;
+    size_t multiprocessors = (size_t)self->streams.daemon.multiprocessors;
     snprintf(base->device, sizeof base->device, "%s", card->name);
     base->processors = multiprocessors;
     base->tasks = TASKS_PER_MULTIPROCESSOR * multiprocessors;
@@ -215,10 +212,10 @@ static void describe(cuda_backend *self, const akin_cuda_options *options) {
     akin_facts_add(details, "compute_capability", "%d.%d", card->capability / 10,
                    card->capability % 10);
     akin_facts_add(details, "multiprocessors", "%d", card->multiprocessors);
-    if (self->shares.background.context)
+    if (self->streams.background.context)
         akin_facts_add(details, "green_contexts",
                        "%zu multiprocessors, %d of them for the background", multiprocessors,
-                       self->shares.background.multiprocessors);
+                       self->streams.background.multiprocessors);
     akin_facts_add(details, "card_memory", "%s", akin_text_bytes(card->total_bytes).text);
     akin_facts_add(details, "driver_cuda_version", "%d.%d", card->driver_version / 1000,
                    card->driver_version % 1000 / 10);
@@ -243,8 +240,8 @@ static akin_status set_up(cuda_backend *self, const akin_cuda_options *options, 
     AKIN_TRY(akin_card_open(card, options->device, err));
     AKIN_TRY(akin_launchers_open(&self->launchers, card, options, &self->base, err));
     open_extras(self, options);
-    AKIN_TRY(akin_cuda_check(&card->driver, akin_streams_open(&self->streams, card, &self->shares),
-                             "making streams", err));
+    AKIN_TRY(
+        akin_cuda_check(&card->driver, akin_streams_open(&self->streams), "making streams", err));
     AKIN_TRY(akin_cuda_check(&card->driver, akin_tuner_open(&self->runner.tuner, &card->driver),
                              "making events", err));
     set_limits(&self->base, card, options->memory_limit);

@@ -3,6 +3,8 @@
 
 #include "daemon/backends/cuda/driver.h"
 
+enum { AKIN_AMPERE = 80, AKIN_HOPPER = 90 }; /* Compute capabilities. */
+
 typedef struct {
     akin_driver driver;
     CUdevice device;

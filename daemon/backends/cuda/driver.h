@@ -72,7 +72,7 @@
     X(GreenCtxDestroy, 12040)           \
     X(GreenCtxStreamCreate, 12050)
 
-typedef struct {
+typedef struct akin_driver {
 #define AKIN_DRIVER_MEMBER(name, version) PFN_cu##name##_v##version name;
     AKIN_DRIVER_FUNCTIONS(AKIN_DRIVER_MEMBER)
     AKIN_OPTIONAL_FUNCTIONS(AKIN_DRIVER_MEMBER)

@@ -1,7 +1,5 @@
 #include "daemon/backends/cuda/entries.h"
 
-enum { AMPERE = 80 };
-
 size_t akin_block_queries(akin_entry entry) {
     static const size_t queries[AKIN_ENTRY_COUNT] = {
         [AKIN_ENTRY_SCREEN_PORTABLE_16] = 16,
@@ -22,7 +20,7 @@ bool akin_entry_is_used(const akin_grid_rules *rules, akin_entry entry) {
 }
 
 size_t akin_entry_shared_bytes(const akin_card *card, akin_entry entry) {
-    bool turing = card->capability < AMPERE;
+    bool turing = card->capability < AKIN_AMPERE;
     if (entry == AKIN_ENTRY_SCREEN_HOPPER)
         return (size_t)card->shared_bytes;
     if (entry == AKIN_ENTRY_MULTIPLY_HOPPER)

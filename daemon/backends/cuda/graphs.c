@@ -1,31 +1,30 @@
 #include "daemon/backends/cuda/graphs.h"
 
-static bool is_same(const akin_plan *a, const akin_plan *b) {
-    /* Padding that differed would only cost a miss. */
-    // NOLINTNEXTLINE(bugprone-suspicious-memory-comparison)
-    return a->count == b->count &&
-           !memcmp(a->commands, b->commands, a->count * sizeof *a->commands);
-}
+#include <stdlib.h>
+#include <string.h>
 
 static void forget(akin_graph *slot, const akin_driver *driver) {
     if (slot->graph)
         driver->GraphExecDestroy(slot->graph);
-    slot->graph = NULL;
-    slot->plan.count = slot->uses = slot->last_seen = 0;
+    free(slot->key);
+    *slot = (akin_graph){0};
 }
 
-akin_graph *akin_graphs_use(akin_graphs *graphs, const akin_driver *driver, const akin_plan *plan) {
+akin_graph *akin_graphs_use(akin_graphs *graphs, const akin_driver *driver, const void *key,
+                            size_t key_bytes) {
     akin_graph *found = NULL, *oldest = graphs->slots;
     for (akin_graph *slot = graphs->slots; !found && slot < graphs->slots + AKIN_GRAPH_SLOTS;
          slot++) {
-        found = is_same(&slot->plan, plan) ? slot : NULL;
+        if (slot->key && slot->key_bytes == key_bytes && memcmp(slot->key, key, key_bytes) == 0)
+            found = slot;
         oldest = slot->last_seen < oldest->last_seen ? slot : oldest;
     }
     if (!found) {
-        found = oldest;
-        forget(found, driver);
-        found->plan.count = plan->count;
-        memcpy(found->plan.commands, plan->commands, plan->count * sizeof *plan->commands);
+        forget(found = oldest, driver);
+        found->key = malloc(key_bytes);
+        if (!found->key)
+            return NULL;
+        memcpy(found->key, key, found->key_bytes = key_bytes);
     }
     found->last_seen = ++graphs->clock;
     found->uses++;
@@ -35,4 +34,19 @@ akin_graph *akin_graphs_use(akin_graphs *graphs, const akin_driver *driver, cons
 void akin_graphs_clear(akin_graphs *graphs, const akin_driver *driver) {
     for (size_t i = 0; i < AKIN_GRAPH_SLOTS; i++)
         forget(&graphs->slots[i], driver);
+}
+
+/* The capture is thread-local, because other threads use the driver at any time. */
+bool akin_graph_begin_capture(const akin_driver *driver, CUstream stream) {
+    return driver->StreamBeginCapture(stream, CU_STREAM_CAPTURE_MODE_THREAD_LOCAL) == CUDA_SUCCESS;
+}
+
+void akin_graph_end_capture(akin_graph *slot, const akin_driver *driver, CUstream stream,
+                            bool is_whole) {
+    CUgraph graph = NULL;
+    if (driver->StreamEndCapture(stream, &graph) != CUDA_SUCCESS || !is_whole ||
+        driver->GraphInstantiateWithFlags(&slot->graph, graph, 0) != CUDA_SUCCESS)
+        slot->graph = NULL;
+    if (graph)
+        driver->GraphDestroy(graph);
 }

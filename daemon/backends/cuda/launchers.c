@@ -5,8 +5,6 @@
 #include <stdio.h>
 
 enum {
-    AMPERE = 80,
-    HOPPER = 90,
     MOST_FLOAT64_SLOWNESS = 4,
     EARLY_LAUNCHES_IN_GRAPHS = 12030, /* The first driver that allows early launches in graphs. */
     /* The narrowest portable screen reads memory faster than the Hopper one does. */
@@ -52,7 +50,7 @@ akin_status akin_launchers_open(akin_launchers *launchers, const akin_card *card
                                 const akin_cuda_options *options, akin_backend *backend,
                                 akin_error *err) {
     size_t portable_queries = options->screen == AKIN_SCREEN_HOPPER ? 0 : SIZE_MAX;
-    if (options->screen == AKIN_SCREEN_AUTO && card->capability == HOPPER)
+    if (options->screen == AKIN_SCREEN_AUTO && card->capability == AKIN_HOPPER)
         portable_queries = FEW_QUERIES;
     launchers->rules = (akin_grid_rules){card, portable_queries};
     for (akin_entry entry = 0; entry < AKIN_ENTRY_COUNT; entry++)
@@ -68,12 +66,12 @@ void akin_launchers_close(akin_launchers *launchers) {
 
 bool akin_launchers_have_fast_float64(const akin_launchers *launchers) {
     return launchers->rules.card->float64_slowness <= MOST_FLOAT64_SLOWNESS &&
-           launchers->modules[AKIN_MODULE_SCREEN_FLOAT64].code.capability >= AMPERE;
+           launchers->modules[AKIN_MODULE_SCREEN_FLOAT64].code.capability >= AKIN_AMPERE;
 }
 
 static bool can_start_early(const akin_launchers *self, akin_entry entry) {
     return entries[entry].awaits &&
-           self->modules[entries[entry].module].code.capability >= HOPPER &&
+           self->modules[entries[entry].module].code.capability >= AKIN_HOPPER &&
            self->rules.card->driver_version >= EARLY_LAUNCHES_IN_GRAPHS;
 }
 

@@ -77,22 +77,6 @@ static CUresult enqueue_commands(akin_runner *self, const akin_plan *plan) {
     return CUDA_SUCCESS;
 }
 
-static CUresult build_graph(akin_runner *self, const akin_plan *plan, CUgraphExec *out) {
-    const akin_driver *cu = self->driver;
-    CUstream stream = self->streams->of[plan->role];
-    CUgraph graph = NULL;
-    /* The capture is thread-local, because other threads pin memory at any time. */
-    AKIN_CUDA_TRY(cu->StreamBeginCapture(stream, CU_STREAM_CAPTURE_MODE_THREAD_LOCAL));
-    CUresult result = enqueue_commands(self, plan);
-    CUresult ended = cu->StreamEndCapture(stream, &graph);
-    result = result == CUDA_SUCCESS ? ended : result;
-    if (result == CUDA_SUCCESS)
-        result = cu->GraphInstantiateWithFlags(out, graph, 0);
-    if (graph)
-        cu->GraphDestroy(graph);
-    return result;
-}
-
 /* Returns NULL if the plan must be launched command by command, which is also the way out if no
  * graph can be built. */
 static CUgraphExec graph_for(akin_runner *self, const akin_plan *plan) {
@@ -102,11 +86,15 @@ static CUgraphExec graph_for(akin_runner *self, const akin_plan *plan) {
         if (c->copy.bytes > AKIN_SMALL_COPY || c->stream != plan->role ||
             akin_tuner_wants_trial(tune(self, c, &(akin_grid){0})))
             return NULL;
-    akin_graph *slot = akin_graphs_use(&self->graphs, self->driver, plan);
-    if (slot->uses == AKIN_USES_FOR_A_GRAPH &&
-        build_graph(self, plan, &slot->graph) != CUDA_SUCCESS)
-        slot->graph = NULL;
-    return slot->graph;
+    /* Padding that differed between equal commands would only cost a miss. */
+    akin_graph *slot = akin_graphs_use(&self->graphs, self->driver, plan->commands,
+                                       plan->count * sizeof *plan->commands);
+    CUstream stream = self->streams->of[plan->role];
+    if (slot && slot->uses == AKIN_USES_FOR_A_GRAPH &&
+        akin_graph_begin_capture(self->driver, stream))
+        akin_graph_end_capture(slot, self->driver, stream,
+                               enqueue_commands(self, plan) == CUDA_SUCCESS);
+    return slot ? slot->graph : NULL;
 }
 
 static CUresult launch_graph(const akin_runner *self, const akin_plan *plan, CUgraphExec graph) {

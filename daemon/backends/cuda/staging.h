@@ -1,9 +1,19 @@
-/* A role's pinned memory, through which its plan's other host memory passes. A copy to or from
- * pageable memory would block the engine's thread. */
+/* Host memory as the card sees it. A client's buffer is pinned, and then copied directly. While the
+ * driver pins or unpins, it launches nothing, so a large buffer is pinned in pieces, and no copy
+ * may reach across two of them. Other memory passes through a role's pinned staging memory, because
+ * a copy to or from pageable memory would block the engine's thread. */
 #pragma once
 
 #include "daemon/backends/cuda/driver.h"
 #include "daemon/backends/plan.h"
+
+/* Returns up to `most` bytes of a copy from `at` on, within one piece. */
+akin_copy akin_next_piece(const akin_copy *copy, size_t at, size_t most);
+CUresult akin_enqueue_piece(const akin_driver *driver, const akin_copy *piece, CUstream stream);
+
+/* Pins all of the memory or none of it. */
+bool akin_pin(const akin_driver *driver, char *memory, size_t bytes);
+void akin_unpin(const akin_driver *driver, char *memory, size_t bytes);
 
 typedef struct {
     char *memory;

@@ -7,6 +7,7 @@
 #define LEAST_HOST_BUFFER (4 * AKIN_MIB)
 #define LEAST_SCRATCH_TO_PREFETCH (16 * AKIN_UPLOAD_BYTES)
 #define SMALL_SCRATCH AKIN_MIB /* The places, ordinals, ids and validations of a job's rows. */
+enum { LIMIT_PER_RESERVE = 32 };
 
 void *akin_arena_take(akin_arena *arena, size_t count, size_t size) {
     size_t at = akin_round_up(arena->used, AKIN_ARENA_ALIGNMENT);
@@ -36,6 +37,26 @@ akin_status akin_memory_size_host_buffer(akin_memory *memory, akin_role role, si
     return AKIN_OK;
 }
 
+/* The upload role must have no plan running. */
+static void refill_reserve(akin_memory *memory) {
+    akin_backend *backend = memory->backend;
+    akin_reserve *reserve = &memory->reserve;
+    while (reserve->count < reserve->wanted &&
+           backend->ops->free_bytes(backend) >= AKIN_RESERVE_PIECE_BYTES &&
+           backend->ops->allocate(backend, AKIN_ROLE_UPLOAD, AKIN_RESERVE_PIECE_BYTES,
+                                  &reserve->pieces[reserve->count], NULL) == AKIN_OK)
+        reserve->count++;
+}
+
+/* Frees one piece, unless there are only `keep`. Returns whether it did. */
+static bool spend_reserve(akin_memory *memory, size_t keep) {
+    if (memory->reserve.count <= keep)
+        return false;
+    void *piece = memory->reserve.pieces[--memory->reserve.count];
+    memory->backend->ops->release(memory->backend, piece, AKIN_RESERVE_PIECE_BYTES);
+    return true;
+}
+
 static size_t loan_of(const akin_memory *memory, akin_role role) {
     return memory->scratch[role].base == memory->own[role].base ? 0 : memory->scratch[role].size;
 }
@@ -54,7 +75,7 @@ static void return_loan(akin_memory *memory, akin_role role) {
 static bool free_something(akin_memory *memory, size_t keep) {
     size_t before = memory->used;
     akin_memory_reclaim_loans(memory);
-    return memory->used < before || akin_reserve_spend(&memory->reserve, memory->backend, keep);
+    return memory->used < before || spend_reserve(memory, keep);
 }
 
 static akin_status try_to_allocate(akin_backend *backend, akin_role role, bool on_host,
@@ -152,7 +173,7 @@ void akin_memory_end_job(akin_memory *memory, akin_role role) {
         return_loan(memory, role);
     /* Rows that have moved to the host leave room, which another process may take at any time. */
     if (role == AKIN_ROLE_UPLOAD)
-        akin_reserve_refill(&memory->reserve, memory->backend);
+        refill_reserve(memory);
 }
 
 void akin_memory_tidy(akin_memory *memory) {
@@ -162,12 +183,12 @@ void akin_memory_tidy(akin_memory *memory) {
             return_loan(memory, role);
     memory->recent_roles = 0;
     if (!(memory->busy_roles >> AKIN_ROLE_UPLOAD & 1))
-        akin_reserve_refill(&memory->reserve, memory->backend);
+        refill_reserve(memory);
 }
 
-static void reserve_prefetch_buffers(akin_memory *memory) {
+static void place_prefetch_buffers(akin_memory *memory) {
     akin_arena *scratch = &memory->scratch[AKIN_ROLE_SIMILARITY];
-    if (memory->backend->runs_when_polled || scratch->size < LEAST_SCRATCH_TO_PREFETCH)
+    if (memory->backend->uses_main_memory || scratch->size < LEAST_SCRATCH_TO_PREFETCH)
         return;
     for (size_t i = 0; i < AKIN_COUNT(memory->prefetch_buffers); i++)
         memory->prefetch_buffers[i].memory = akin_arena_take(scratch, AKIN_UPLOAD_BYTES, 1);
@@ -179,7 +200,9 @@ akin_status akin_memory_open(akin_memory *memory, akin_backend *backend, size_t 
     memory->backend = backend;
     memory->host_limit =
         host_limit == AKIN_AUTOMATIC_HOST_LIMIT ? backend->usual_host_limit : host_limit;
-    akin_reserve_init(&memory->reserve, backend);
+    if (backend->ops->free_bytes)
+        memory->reserve.wanted = akin_min(limit / LIMIT_PER_RESERVE / AKIN_RESERVE_PIECE_BYTES,
+                                          AKIN_MOST_RESERVE_PIECES);
     if (limit < AKIN_LEAST_MEMORY || search_scratch > limit / 2)
         return akin_fail(err, AKIN_INVALID,
                          "the memory limit is %s, but must be at least %s and twice memory.scratch",
@@ -197,14 +220,14 @@ akin_status akin_memory_open(akin_memory *memory, akin_backend *backend, size_t 
         memory->own[role] = memory->scratch[role] = (akin_arena){block, sizes[role], 0};
         memory->scratch_bytes += sizes[role];
     }
-    akin_reserve_refill(&memory->reserve, backend);
-    reserve_prefetch_buffers(memory);
+    refill_reserve(memory);
+    place_prefetch_buffers(memory);
     memory->own[AKIN_ROLE_SIMILARITY] = memory->scratch[AKIN_ROLE_SIMILARITY];
     return akin_memory_size_host_buffer(memory, AKIN_ROLE_SIMILARITY, LEAST_HOST_BUFFER, err);
 }
 
 void akin_memory_close(akin_memory *memory) {
-    while (akin_reserve_spend(&memory->reserve, memory->backend, 0))
+    while (spend_reserve(memory, 0))
         continue;
     for (akin_role role = 0; role < AKIN_ROLE_COUNT; role++) {
         const akin_host_buffer *host_buffer = &memory->host_buffers[role];

@@ -8,7 +8,8 @@
  * Engine thread only, apart from the counters. */
 #pragma once
 
-#include "daemon/engine/memory/reserve.h"
+#include "daemon/backends/backend.h"
+#include "protocol/common.h"
 
 #define AKIN_UPLOAD_BYTES (8 * AKIN_MIB) /* The most input of one job. */
 #define AKIN_FETCH_BYTES (2 * AKIN_MIB)  /* The most output of one fetch. */
@@ -40,6 +41,17 @@ typedef struct {
     akin_buffer_ref memory;
     size_t size;
 } akin_host_buffer;
+
+/* A little of the card's memory that is held back for the time when another process has taken all
+ * the rest. Moving rows to the host needs some room before it frees any, and so does a request's
+ * scratch. The reserve does not count against the memory limit. */
+#define AKIN_RESERVE_PIECE_BYTES (16 * AKIN_MIB)
+enum { AKIN_MOST_RESERVE_PIECES = 8 };
+
+typedef struct {
+    void *pieces[AKIN_MOST_RESERVE_PIECES];
+    size_t count, wanted; /* None is wanted if the back end's memory is the host's. */
+} akin_reserve;
 
 typedef struct {
     akin_backend *backend;

@@ -45,6 +45,25 @@ void akin_budget_give_back(akin_budget *budget, void *memory, size_t bytes) {
     free(memory);
 }
 
+void akin_cache_add(akin_cache *cache, akin_cached *item) {
+    item->newer = NULL;
+    item->older = cache->newest;
+    *(cache->newest ? &cache->newest->newer : &cache->oldest) = item;
+    cache->newest = item;
+    cache->bytes += item->bytes;
+}
+
+void akin_cache_remove(akin_cache *cache, akin_cached *item) {
+    *(item->newer ? &item->newer->older : &cache->newest) = item->older;
+    *(item->older ? &item->older->newer : &cache->oldest) = item->newer;
+    cache->bytes -= item->bytes;
+}
+
+static void shrink(akin_cache *cache, size_t bytes) {
+    while (cache->bytes > bytes)
+        cache->oldest->evict(cache, cache->oldest);
+}
+
 /* The caches may pass the limit by a sixteenth, so that a full store still filters quickly. */
 static size_t left_for_caches(const akin_budget *budget) {
     size_t most = budget->limit + budget->limit / 16;
@@ -61,6 +80,6 @@ size_t akin_budget_for_columns(const akin_budget *budget) {
 }
 
 void akin_budget_shrink_caches(akin_budget *budget) {
-    akin_cache_shrink(&budget->masks, akin_budget_for_masks(budget));
-    akin_cache_shrink(&budget->columns, akin_budget_for_columns(budget));
+    shrink(&budget->masks, akin_budget_for_masks(budget));
+    shrink(&budget->columns, akin_budget_for_columns(budget));
 }

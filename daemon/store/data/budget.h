@@ -2,10 +2,28 @@
  * return memory, but the caches belong to the event loop. */
 #pragma once
 
-#include "daemon/store/data/cache.h"
 #include "protocol/error.h"
 
 #include <stdatomic.h>
+
+/* An intrusive least-recently-used list, with the total size of its items. */
+typedef struct akin_cache akin_cache;
+
+typedef struct akin_cached {
+    struct akin_cached *newer, *older;
+    size_t bytes;
+    /* Must remove the item from the cache and from its owner, and free it. */
+    void (*evict)(akin_cache *cache, struct akin_cached *item);
+} akin_cached;
+
+struct akin_cache {
+    akin_cached *newest, *oldest;
+    size_t bytes;
+};
+
+/* Adds the item as the most recently used. */
+void akin_cache_add(akin_cache *cache, akin_cached *item);
+void akin_cache_remove(akin_cache *cache, akin_cached *item);
 
 typedef struct {
     atomic_size_t used;

@@ -58,15 +58,15 @@ static bool remove_durably(const char *folder, const char *name) {
            akin_sync_folder(folder);
 }
 
-bool akin_commit_count_write(const char *folder, const char *name, akin_commit_count count) {
-    return put(folder, name, count, false);
+bool akin_commit_count_write(const char *folder, const char *name, int64_t commits) {
+    return put(folder, name, (akin_commit_count){commits, AKIN_FILES_IN_USE}, false);
 }
 
 bool akin_commit_count_reset(const char *folder, const char *name, int64_t commits) {
     akin_commit_count old;
     return akin_commit_count_read(folder, name, &old) &&
            (old.commits <= commits || remove_durably(folder, name)) &&
-           put(folder, name, (akin_commit_count){commits, AKIN_FILES_IN_USE}, false);
+           akin_commit_count_write(folder, name, commits);
 }
 
 void akin_commit_count_release(const char *folder, const char *name) {

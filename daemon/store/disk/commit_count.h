@@ -28,7 +28,7 @@ typedef struct {
 /* A count that is absent or torn reads as zero. */
 bool akin_commit_count_read(const char *folder, const char *name, akin_commit_count *out);
 /* Writes a count that is no lower than the previous one. */
-bool akin_commit_count_write(const char *folder, const char *name, akin_commit_count count);
+bool akin_commit_count_write(const char *folder, const char *name, int64_t commits);
 /* Writes a count that may be lower, such that no power loss can bring the higher one back. */
 bool akin_commit_count_reset(const char *folder, const char *name, int64_t commits);
 /* Records, if there is a count, that the collection's files may now be moved away. */

@@ -1,7 +1,5 @@
 #include "daemon/store/disk/database.h"
 
-#include "daemon/store/disk/stream.h"
-
 #include <endian.h>
 #include <inttypes.h>
 #include <stdio.h>

@@ -45,8 +45,14 @@ akin_status akin_file_new(const char *folder, const char *name, akin_file **out,
 int akin_file_connect(akin_file *file, const char *path);
 int akin_file_disconnect(akin_file *file);
 
-akin_status akin_read_commit_count(const char *folder, const char *name, akin_commit_count *out,
-                                   akin_error *err);
+/* Opens a backup's empty database (stream.c), which takes one transaction without a journal. Rows
+ * must be inserted in rising order. Before each statement, `pages` must have a list open. Returns
+ * SQLite's result. Only one thread at a time may call this. */
+int akin_stream_open_database(akin_writer *pages, sqlite3 **out);
+
+/* As akin_commit_count_read, with a message if it fails. */
+akin_status akin_require_commit_count(const char *folder, const char *name, akin_commit_count *out,
+                                      akin_error *err);
 /* Connects, and fills in `header`, `digest`, `commits` and what kind of file it is. */
 akin_status akin_file_read_header(akin_file *file, akin_error *err);
 /* Like akin_file_read_header, and also prepares for akin_file_read. `counted` is the number of

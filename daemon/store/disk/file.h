@@ -5,7 +5,7 @@
  * An akin_file is an SQLite database with a header and a table of rows. Each row has a checksum,
  * and the header has the XOR of them all, called the digest. Beside it lie SQLite's write-ahead log
  * (the "log") and a count of the acknowledged commits (commit_count.h), by which lost commits are
- * noticed (loss.h).
+ * noticed (loss.c).
  *
  * A file is read once, when it is loaded, and is then suspended: its descriptors are closed until
  * the next write. Every call blocks. A file may be used by one thread at a time. A `folder` is
@@ -19,7 +19,6 @@
 #include "protocol/fields.h"
 #include "protocol/folder.h"
 #include "protocol/ids.h"
-#include "protocol/models.h"
 #include "protocol/writer.h"
 
 /* This is the newest format. A collection without fields is still written in format 1. */
@@ -59,7 +58,7 @@ typedef struct {
 akin_status akin_file_create(const char *folder, const char *name, akin_file **out,
                              akin_error *err);
 
-/* Creates a file whose pages go into the list that `pages` has open, and not to a disk (stream.h).
+/* Creates a file whose pages go into the list that `pages` has open, and not to a disk (stream.c).
  * It takes rows in the order of their numbers, and one commit. A backup does not count its commits,
  * so it can take the place of a collection of any age. */
 akin_status akin_file_create_backup(const char *name, akin_writer *pages, akin_file **out,
@@ -110,3 +109,15 @@ akin_status akin_file_delete(const char *folder, const char *name, akin_error *e
 /* Returns whether the folder has no trace of a collection: no file, no log with anything in it, and
  * no count which says that there should be a file. */
 bool akin_folder_lacks(const char *path, const char *name);
+
+/* The next two need the collection's files closed, and may read all of its rows twice. */
+
+/* Call this for a collection that could not be loaded because of *why. If an earlier state of it is
+ * intact, *why is rewritten to say how many commits are missing, and how to accept that. Its file
+ * and its log are not changed, and may from now on be moved away. */
+void akin_loss_report(const char *folder, const char *name, akin_error *why);
+
+/* Makes the latest intact state the current one, and discards what is left of later ones. If the
+ * file itself is missing, that deletes the collection. */
+akin_status akin_loss_accept(const char *folder, const char *name, int64_t *lost_commits,
+                             akin_error *err);

@@ -1,5 +1,4 @@
-#include "daemon/store/disk/loss.h"
-
+/* Finds out how many commits a damaged collection has lost, and lets it go on without them. */
 #include "daemon/store/disk/database.h"
 
 #include <errno.h>
@@ -35,7 +34,7 @@ static akin_status try_state(const char *folder, const char *name, bool ignores_
 
 static akin_status assess(const char *folder, const char *name, assessment *out, akin_error *err) {
     akin_commit_count count;
-    AKIN_TRY(akin_read_commit_count(folder, name, &count, err));
+    AKIN_TRY(akin_require_commit_count(folder, name, &count, err));
     *out = (assessment){.acknowledged = count.commits,
                         .lacks_file = akin_is_absent(folder, name, AKIN_FILE_SUFFIX)};
     if (out->lacks_file)

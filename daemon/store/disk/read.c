@@ -200,8 +200,8 @@ akin_status akin_file_begin_reading(akin_file *file, int64_t counted, akin_error
     return check(file, sqlite3_prepare_v2(file->database, rows, -1, &file->select, NULL), err);
 }
 
-akin_status akin_read_commit_count(const char *folder, const char *name, akin_commit_count *out,
-                                   akin_error *err) {
+akin_status akin_require_commit_count(const char *folder, const char *name, akin_commit_count *out,
+                                      akin_error *err) {
     if (akin_commit_count_read(folder, name, out))
         return AKIN_OK;
     return akin_fail(err, AKIN_STORAGE, "cannot read %s/%s" AKIN_COUNT_SUFFIX ": %m", folder, name);
@@ -216,7 +216,7 @@ bool akin_folder_lacks(const char *path, const char *name) {
 
 static akin_status begin_loading(akin_file *file, akin_error *err) {
     akin_commit_count count;
-    AKIN_TRY(akin_read_commit_count(file->folder, file->name, &count, err));
+    AKIN_TRY(akin_require_commit_count(file->folder, file->name, &count, err));
     if (akin_is_absent(file->folder, file->name, AKIN_FILE_SUFFIX)) {
         if (count.state != AKIN_FILES_DROPPED && !akin_folder_lacks(file->folder, file->name))
             return damaged(file, "it is missing", err);

@@ -1,6 +1,10 @@
-#include "daemon/store/disk/stream.h"
-
-#include "daemon/store/disk/erase.h"
+/* A database that is on no disk: each page that SQLite writes goes into a frame for a client, with
+ * its offset in the file. That is how a backup is made.
+ *
+ * Building the file in the data folder first would need room for a second copy, on a disk that is
+ * often nearly full just when a backup is wanted. Sending the live file would keep its log from
+ * being emptied, and would not work once that file has been lost. */
+#include "daemon/store/disk/database.h"
 
 #include <stdlib.h>
 #include <string.h>

@@ -19,10 +19,10 @@
     " next_number INTEGER, rows INTEGER, digest INTEGER, checksum INTEGER" more_columns ");"   \
     "CREATE TABLE rows (number INTEGER PRIMARY KEY, id, checksum INTEGER, attributes BLOB,"    \
     " vector BLOB)"
-#define PUT_HEADER(more_columns, more_values)                                                  \
-    "INSERT OR REPLACE INTO collection (rowid, dim, metric, type, ids, next_id, next_number, " \
-    "rows,"                                                                                    \
-    " digest, checksum" more_columns ") VALUES (1, ?, ?, ?, ?, ?, ?, ?, ?, ?" more_values ")"
+#define PUT_HEADER(more_columns, more_values)                                                   \
+    "INSERT OR REPLACE INTO collection (rowid, dim, metric, type, ids, next_id, next_number,"   \
+    " rows, digest, checksum" more_columns ") VALUES (1, ?, ?, ?, ?, ?, ?, ?, ?, ?" more_values \
+    ")"
 _Static_assert(AKIN_APPLICATION_ID == 1634429294 && AKIN_FILE_FORMAT == 2, "as in the SQL");
 
 static akin_status cannot_write(const akin_file *file, int cause, akin_error *err) {
@@ -278,8 +278,7 @@ static akin_status rename_into_place(akin_file *file, akin_error *err) {
 static void count_commit(akin_file *file) {
     file->has_commits_column = true;
     file->acknowledged = ++file->commits;
-    file->has_count = akin_commit_count_write(
-        file->folder, file->name, (akin_commit_count){file->commits, AKIN_FILES_IN_USE});
+    file->has_count = akin_commit_count_write(file->folder, file->name, file->commits);
 }
 
 akin_status akin_file_commit(akin_file *file, const akin_file_header *header, akin_error *err) {

@@ -77,7 +77,7 @@ static akin_status run_transpose(akin_exec *exec, const void *untyped, akin_erro
     if (!exec->is_gpu)
         return akin_exec_parallel(exec, transpose_range, args, squares, side * side, err);
     AKIN_TRY(akin_exec_pace(exec, 2 * squares * side * side, err));
-    return launch_for_size(exec, "turn", args->size, args, squares * AKIN_SQUARE_BLOCK,
+    return launch_for_size(exec, "transpose", args->size, args, squares * AKIN_SQUARE_BLOCK,
                            AKIN_SQUARE_BLOCK, err);
 }
 

@@ -5,7 +5,7 @@
  *   akin-device-bench --serve SOCKET KEY=VALUE...  the kernels of another program's requests */
 #include "akin.h"
 #include "client/cli/gaussian.h"
-#include "daemon/backends/cuda/open.h"
+#include "daemon/backends/cuda/backend.h"
 #include "daemon/config.h"
 #include "tests/bench/cuda/profiles.h"
 #include "tests/bench/cuda/trace.h"

@@ -1,5 +1,5 @@
 /* Monitoring the daemon: its counters, its power states, its metrics, `akin top` and systemd. */
-#include "daemon/engine/memory/reserve.h"
+#include "daemon/engine/memory/memory.h"
 #include "tests/support/daemon.h"
 #include "tests/support/sequence.h"
 #include "tests/support/shell.h"

@@ -1,4 +1,4 @@
-#include "daemon/backends/cuda/pinning.h"
+#include "daemon/backends/cuda/staging.h"
 #include "daemon/backends/cuda/tensor/state.h"
 #include "daemon/backends/cuda/tensor/toolchain.h"
 #include "daemon/backends/cuda/tensor/vendors.h"
@@ -11,6 +11,15 @@
 #define LONGEST_KEPT_SIGNAL ((size_t)1 << 16)  /* A plan's tables may be several times as large. */
 #define POLL_SECONDS 2e-3
 #define PAGEABLE_PIECE AKIN_MIB /* The driver may hold up others while it stages a copy. */
+
+/* Gives the result of a call to the driver, which counts as a hang if it lasts. Loading code may
+ * take long, so that and the vendors' calls go unwatched. */
+#define WATCHED(exec, call) (count_wait(exec, CUDA_SUCCESS), count_wait(exec, call))
+
+static CUresult count_wait(akin_cuda_exec *exec, CUresult result) {
+    ++*exec->base.waits;
+    return result;
+}
 
 static akin_status check(akin_cuda_exec *self, CUresult result, const char *doing,
                          akin_error *err) {
@@ -34,7 +43,7 @@ static akin_status finish(akin_exec *exec, akin_error *err) {
     akin_cuda_exec *self = akin_cuda_exec_of(exec);
     if (self->is_capturing)
         return akin_fail(err, AKIN_INTERNAL, "a chain that waits cannot be captured");
-    CUresult result = AKIN_WATCHED(self, await(self));
+    CUresult result = WATCHED(self, await(self));
     return akin_faults_require(self->toolchain->faults, result, "running a chain of kernels", err);
 }
 
@@ -50,7 +59,7 @@ static akin_status copy(akin_exec *exec, const akin_copy *whole, akin_error *err
     for (size_t at = 0; at < whole->bytes;) {
         akin_copy piece = akin_next_piece(whole, at, is_pageable ? PAGEABLE_PIECE : SIZE_MAX);
         AKIN_TRY(akin_exec_pace(exec, WORK_FOR_A_BYTE * piece.bytes, err));
-        CUresult result = AKIN_WATCHED(self, akin_enqueue_piece(self->cu, &piece, self->stream));
+        CUresult result = WATCHED(self, akin_enqueue_piece(self->cu, &piece, self->stream));
         AKIN_TRY(
             check(self, result, in ? "copying a chain's input" : "copying a chain's result", err));
         at += piece.bytes;
@@ -61,8 +70,8 @@ static akin_status copy(akin_exec *exec, const akin_copy *whole, akin_error *err
 static akin_status clear(akin_exec *exec, size_t at, size_t bytes, akin_error *err) {
     akin_cuda_exec *self = akin_cuda_exec_of(exec);
     return check(self,
-                 AKIN_WATCHED(self, self->cu->MemsetD8Async((CUdeviceptr)(exec->base + at), 0,
-                                                            bytes, self->stream)),
+                 WATCHED(self, self->cu->MemsetD8Async((CUdeviceptr)(exec->base + at), 0, bytes,
+                                                       self->stream)),
                  "clearing a tensor", err);
 }
 
@@ -87,7 +96,7 @@ static CUresult start(akin_cuda_exec *self, CUfunction function, akin_launch_siz
         (unsigned)size.blocks, 1,    1, (unsigned)size.block, 1, 1, (unsigned)size.shared_bytes,
         self->stream,          NULL, 0};
     self->base.kernels++;
-    return AKIN_WATCHED(self, self->cu->LaunchKernelEx(&config, function, arguments, NULL));
+    return WATCHED(self, self->cu->LaunchKernelEx(&config, function, arguments, NULL));
 }
 
 static akin_status launch(akin_exec *exec, const char *entry, const void *args, size_t first,
@@ -131,6 +140,54 @@ static akin_status launch_function(akin_exec *exec, const akin_function *functio
     return self->is_capturing || exec->is_timing ? AKIN_OK : finish(exec, err);
 }
 
+static void capture(akin_cuda_exec *self, const akin_repeatable *work, akin_graph *replay) {
+    size_t kernels = self->base.kernels, allowance = self->base.allowance;
+    if (!akin_graph_begin_capture(self->cu, self->stream))
+        return;
+    self->is_capturing = true;
+    akin_status status = work->start(&self->base, work->context, &(akin_error){0});
+    self->is_capturing = false;
+    replay->kernels = self->base.kernels - kernels;
+    self->base.kernels = kernels;
+    self->base.unpaced = self->base.modules = 0;
+    self->base.allowance = allowance;
+    akin_graph_end_capture(replay, self->cu, self->stream,
+                           status == AKIN_OK && !self->are_replays_stale);
+}
+
+/* Turns a chain that recurs into a CUDA graph, and launches that in its place. The graph holds the
+ * chain's kernels and not its copies, so it serves any request with the same fingerprint for as
+ * long as the workspace stays. A chain that pauses is long, and has nothing to gain. */
+static akin_status repeat(akin_exec *exec, const akin_repeatable *work, akin_error *err) {
+    akin_cuda_exec *self = akin_cuda_exec_of(exec);
+    if (self->replayed_lease != exec->lease || self->are_replays_stale)
+        akin_graphs_clear(&self->replays, self->cu);
+    self->are_replays_stale = false;
+    self->replayed_lease = exec->lease;
+    akin_graph *replay =
+        self->uses_graphs
+            ? akin_graphs_use(&self->replays, self->cu, work->fingerprint, work->fingerprint_bytes)
+            : NULL;
+    if (!replay)
+        return work->start(exec, work->context, err);
+
+    /* Reset this, so that whether the chain pauses depends on its fingerprint alone. */
+    exec->unpaced = 0;
+    if (replay->uses == AKIN_USES_FOR_A_GRAPH && !replay->is_unfit)
+        capture(self, work, replay);
+    if (replay->graph) {
+        ++*self->toolchain->graph_launches;
+        exec->kernels += replay->kernels;
+        return check(self, WATCHED(self, self->cu->GraphLaunch(replay->graph, self->stream)),
+                     "replaying a chain", err);
+    }
+    size_t pauses = exec->pauses;
+    akin_status status = work->start(exec, work->context, err);
+    replay->is_unfit |= exec->pauses != pauses;
+    replay->uses -= status != AKIN_OK;
+    return status;
+}
+
 static void tidy(akin_exec *exec, size_t bytes) {
     (void)bytes;
     akin_cufft_forget(akin_cuda_exec_of(exec), LONGEST_KEPT_SIGNAL);
@@ -139,7 +196,7 @@ static void tidy(akin_exec *exec, size_t bytes) {
 static void close_exec(akin_exec *exec) {
     akin_cuda_exec *self = akin_cuda_exec_of(exec);
     akin_cuda_toolchain_enter(&self->toolchain->base);
-    akin_replays_clear(self);
+    akin_graphs_clear(&self->replays, self->cu);
     akin_cublas_close(self);
     akin_cudnn_close(self);
     akin_cufft_forget(self, 0);
@@ -157,7 +214,7 @@ static const akin_exec_ops ops = {
     .finish = finish,
     .mark = mark,
     .seconds_before = seconds_before,
-    .repeat = akin_replays_run,
+    .repeat = repeat,
     .tidy = tidy,
     .close = close_exec,
     .launch = launch,
