@@ -1,7 +1,6 @@
 #include "daemon/config.h"
 
 #include "daemon/util/ini.h"
-#include "protocol/frame.h"
 #include "protocol/text.h"
 
 #include <ctype.h>

@@ -1,7 +1,6 @@
 /* akind: reads its settings, claims the socket and the data folder, opens a back end and serves. */
 #include "daemon/config.h"
 #include "daemon/util/host.h"
-#include "protocol/folder.h"
 #include "protocol/text.h"
 
 #include <getopt.h>

@@ -100,12 +100,9 @@ static walk begin_walk(const void *bytes, size_t length, size_t most_values) {
     return (walk){bytes, (const uint8_t *)bytes + length, most_values, 0};
 }
 
-static bool is_at_map(const walk *w) {
-    return w->at < w->end && classify(*w->at).kind == MAP;
-}
-
 static const char *skip_body(walk *w) {
-    const char *problem = is_at_map(w) ? skip_value(w, 0, false) : "it is not a map";
+    bool is_map = w->at < w->end && classify(*w->at).kind == MAP;
+    const char *problem = is_map ? skip_value(w, 0, false) : "it is not a map";
     return !problem && w->at != w->end ? "bytes follow the map" : problem;
 }
 

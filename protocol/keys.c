@@ -9,36 +9,13 @@
 enum { QUOTED_BYTES = 64 };
 
 #define FORM(name) (1u << MSGPACK_OBJECT_##name)
+#define ROW(TYPE, ...) {.name = __VA_ARGS__},
 
 static const struct {
     const char *name;
-    unsigned forms;     /* For a type that is stored as a pointer: the msgpack types it may have. */
-    const char *wanted; /* Completes "must be". */
-} types[] = {
-    [AKIN_KEY_BOOL] = {.name = "boolean"},
-    [AKIN_KEY_INTEGER] = {.name = "integer"},
-    [AKIN_KEY_NUMBER] = {.name = "number"},
-    [AKIN_KEY_TEXT] = {.name = "string"},
-    [AKIN_KEY_PATH] = {.name = "path"},
-    [AKIN_KEY_METRIC] = {.name = "metric"},
-    [AKIN_KEY_TYPE] = {.name = "type"},
-    [AKIN_KEY_COUNT] = {.name = "boolean or integer"},
-    [AKIN_KEY_NAMES] = {.name = "boolean or names"},
-    [AKIN_KEY_BYTES] = {"bytes", FORM(BIN), "msgpack bin"},
-    [AKIN_KEY_FIELD] = {"field", FORM(STR), "the name of a field"},
-    [AKIN_KEY_IDS] = {"ids", FORM(ARRAY), "a list"},
-    [AKIN_KEY_PAIRS] = {"ids or tensor", FORM(ARRAY) | FORM(MAP), "a list of ids, or a tensor"},
-    [AKIN_KEY_FILTER] = {"filter", FORM(MAP), "a map"},
-    [AKIN_KEY_ATTRIBUTES] = {"attributes", FORM(ARRAY), "a list"},
-    [AKIN_KEY_WEIGHTS] = {"numbers by field", FORM(MAP), "a map"},
-    [AKIN_KEY_TENSOR] = {"tensor", FORM(MAP), "a map"},
-    [AKIN_KEY_TENSORS] = {"tensors", FORM(ARRAY), "a list"},
-    [AKIN_KEY_FIELD_TENSORS] = {"tensors by field", FORM(MAP), "a map"},
-    [AKIN_KEY_INTEGERS] = {"integers", FORM(ARRAY), "a list"},
-    [AKIN_KEY_PARAMS] = {"parameters", FORM(MAP), "a map"},
-    [AKIN_KEY_MAPS] = {"maps", FORM(ARRAY), "a list"},
-    [AKIN_KEY_MAP] = {"map", FORM(MAP), "a map"},
-};
+    unsigned forms;
+    const char *wanted;
+} types[] = {AKIN_KEY_TYPES(ROW)};
 
 const char *akin_key_type_name(akin_key_type type) {
     return types[type].name;

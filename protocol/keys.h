@@ -3,35 +3,43 @@
 
 #include "protocol/reader.h"
 
-typedef enum {
-    /* These are checked in full. All but TEXT are stored as the type AKIN_STORED_<type>. */
-    AKIN_KEY_BOOL,
-    AKIN_KEY_INTEGER,
-    AKIN_KEY_NUMBER,
-    AKIN_KEY_TEXT,
-    AKIN_KEY_PATH,
-    AKIN_KEY_METRIC,
-    AKIN_KEY_TYPE,
-    AKIN_KEY_COUNT, /* An integer, or true for AKIN_ALL, or false for 0. */
-    AKIN_KEY_NAMES, /* A list of strings, or true for all, or false for none. */
+/* Keys of these types are checked in full, and all but TEXT are stored as AKIN_STORED_<TYPE>. A
+ * COUNT is an integer, or true for AKIN_ALL, or false for 0. NAMES is a list of strings, or true
+ * for all, or false for none. X(TYPE, its name in the manual) */
+#define AKIN_SIMPLE_KEY_TYPES(X)   \
+    X(BOOL, "boolean")             \
+    X(INTEGER, "integer")          \
+    X(NUMBER, "number")            \
+    X(TEXT, "string")              \
+    X(PATH, "path")                \
+    X(METRIC, "metric")            \
+    X(TYPE, "type")                \
+    X(COUNT, "boolean or integer") \
+    X(NAMES, "boolean or names")
 
-    /* These are stored as a pointer to the parsed value, once its form and length are checked.
-     * What is inside may be large or depend on a collection, so the code that uses it checks it. */
-    AKIN_KEY_BYTES,
-    AKIN_KEY_FIELD,
-    AKIN_KEY_IDS,
-    AKIN_KEY_PAIRS,
-    AKIN_KEY_FILTER,
-    AKIN_KEY_ATTRIBUTES,
-    AKIN_KEY_WEIGHTS,
-    AKIN_KEY_TENSOR,
-    AKIN_KEY_TENSORS,
-    AKIN_KEY_FIELD_TENSORS,
-    AKIN_KEY_INTEGERS,
-    AKIN_KEY_PARAMS,
-    AKIN_KEY_MAPS, /* A list of maps, each with the row's `keys`. */
-    AKIN_KEY_MAP,  /* The row's `keys` are read along with those of the outer map. */
-} akin_key_type;
+/* Keys of these are stored as a pointer to the parsed value, once its form and length are checked.
+ * What is inside may be large or depend on a collection, so the code that uses it checks it. Each
+ * item of MAPS has the row's `keys`, and those of a MAP are read along with the outer map's.
+ * X(TYPE, its name, the msgpack types that it may have, what completes "must be") */
+#define AKIN_COMPOUND_KEY_TYPES(X)                                                   \
+    X(BYTES, "bytes", FORM(BIN), "msgpack bin")                                      \
+    X(FIELD, "field", FORM(STR), "the name of a field")                              \
+    X(IDS, "ids", FORM(ARRAY), "a list")                                             \
+    X(PAIRS, "ids or tensor", FORM(ARRAY) | FORM(MAP), "a list of ids, or a tensor") \
+    X(FILTER, "filter", FORM(MAP), "a map")                                          \
+    X(ATTRIBUTES, "attributes", FORM(ARRAY), "a list")                               \
+    X(WEIGHTS, "numbers by field", FORM(MAP), "a map")                               \
+    X(TENSOR, "tensor", FORM(MAP), "a map")                                          \
+    X(TENSORS, "tensors", FORM(ARRAY), "a list")                                     \
+    X(FIELD_TENSORS, "tensors by field", FORM(MAP), "a map")                         \
+    X(INTEGERS, "integers", FORM(ARRAY), "a list")                                   \
+    X(PARAMS, "parameters", FORM(MAP), "a map")                                      \
+    X(MAPS, "maps", FORM(ARRAY), "a list")                                           \
+    X(MAP, "map", FORM(MAP), "a map")
+
+#define AKIN_KEY_TYPES(X) AKIN_SIMPLE_KEY_TYPES(X) AKIN_COMPOUND_KEY_TYPES(X)
+#define AKIN_KEY_CONSTANT(TYPE, ...) AKIN_KEY_##TYPE,
+typedef enum { AKIN_KEY_TYPES(AKIN_KEY_CONSTANT) } akin_key_type;
 
 #define AKIN_ALL UINT64_MAX
 

@@ -1,7 +1,5 @@
 #include "protocol/reader.h"
 
-#include "protocol/shape.h"
-
 #include <inttypes.h>
 #include <math.h>
 #include <string.h>
@@ -90,7 +88,7 @@ akin_status akin_get_type(const msgpack_object *map, const char *key, akin_type 
         return AKIN_OK;
     AKIN_TRY(akin_get_text(map, key, name, sizeof name, err));
     akin_type type = akin_type_from_name(name);
-    if (akin_type_is_only_for_kernels(type))
+    if (type > AKIN_I64)
         return akin_fail(err, AKIN_INVALID,
                          "the type %s is only for kernels; use f32, f16, bf16, f8, i8 or u8", name);
     if (type == AKIN_TYPE_DEFAULT)

@@ -71,47 +71,22 @@ typedef struct {
     const char *help;
 } akin_op;
 
-/* `hello` and `status` list the ops in this order. Lookup is linear, so the busiest come first. */
-typedef enum {
-    AKIN_OP_SEARCH,
-    AKIN_OP_GET,
-    AKIN_OP_COUNT,
-    AKIN_OP_EXPORT,
-    AKIN_OP_ADD,
-    AKIN_OP_UPDATE,
-    AKIN_OP_DELETE,
-    AKIN_OP_BEGIN,
-    AKIN_OP_APPEND,
-    AKIN_OP_COMMIT,
-    AKIN_OP_ABORT,
-    AKIN_OP_CREATE,
-    AKIN_OP_INFO,
-    AKIN_OP_LIST,
-    AKIN_OP_DROP,
-    AKIN_OP_ATTACH,
-    AKIN_OP_DETACH,
-    AKIN_OP_STATUS,
-    AKIN_OP_HELLO,
-    AKIN_OP_CANCEL,
-    AKIN_OP_METRICS,
-    AKIN_OP_PAIRS,
-    AKIN_OP_GRAPH,
-    AKIN_OP_DEDUPE,
-    AKIN_OP_MATRIX,
-    AKIN_OP_HOPFIELD,
-    AKIN_OP_FUSE,
-    AKIN_OP_ADD_MODEL,
-    AKIN_OP_LIST_MODELS,
-    AKIN_OP_DROP_MODEL,
-    AKIN_OP_RUN,
-    AKIN_OP_KERNELS,
-    AKIN_OP_TUNE,
-    AKIN_OP_ALLOCATE,
-    AKIN_OP_FILL,
-    AKIN_OP_ACCEPT_LOSS,
-    AKIN_OP_BACKUP,
-    AKIN_OPS,
-} akin_op_code;
+/* X(GET, get) declares AKIN_OP_GET, which the daemon answers with akin_get_handler. `hello` and
+ * `status` list the ops in this order. Lookup is linear, so the busiest come first. */
+// clang-format off
+#define AKIN_REQUESTS(X)                                                                          \
+    X(SEARCH, search) X(GET, get) X(COUNT, count) X(EXPORT, export) X(ADD, add) X(UPDATE, change) \
+    X(DELETE, change) X(BEGIN, begin) X(APPEND, add) X(COMMIT, commit) X(ABORT, abort)            \
+    X(CREATE, create) X(INFO, info) X(LIST, list) X(DROP, drop) X(ATTACH, attach)                 \
+    X(DETACH, detach) X(STATUS, status) X(HELLO, hello) X(CANCEL, cancel) X(METRICS, status)      \
+    X(PAIRS, pairs) X(GRAPH, graph) X(DEDUPE, dedupe) X(MATRIX, matrix) X(HOPFIELD, hopfield)     \
+    X(FUSE, fuse) X(ADD_MODEL, add_model) X(LIST_MODELS, list) X(DROP_MODEL, drop) X(RUN, run)    \
+    X(KERNELS, kernels) X(TUNE, tune) X(ALLOCATE, allocate) X(FILL, fill)                         \
+    X(ACCEPT_LOSS, accept_loss) X(BACKUP, backup)
+// clang-format on
+
+#define AKIN_OP_CONSTANT(OP, handler) AKIN_OP_##OP,
+typedef enum { AKIN_REQUESTS(AKIN_OP_CONSTANT) AKIN_OPS } akin_op_code;
 
 extern const akin_op akin_ops[AKIN_OPS];
 /* The keys that every request may have. */

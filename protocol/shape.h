@@ -27,10 +27,6 @@ typedef struct {
 /* "[32, 128, 768]" */
 akin_shape_text akin_describe_shape(const akin_shape *shape);
 
-static inline bool akin_type_is_only_for_kernels(akin_type type) {
-    return type > AKIN_I64;
-}
-
 static inline bool akin_type_is_complex(akin_type type) {
     return type == AKIN_C64 || type == AKIN_C128;
 }

@@ -1,13 +1,8 @@
 #include "daemon/backends/plan.h"
 
-#include "protocol/common.h"
-
 #include <assert.h>
 
-static const struct {
-    const char *name;
-    akin_priority priority;
-} roles[AKIN_ROLE_COUNT] = {
+const akin_role_facts akin_roles[AKIN_ROLE_COUNT] = {
     [AKIN_ROLE_SIMILARITY] = {"similarity", AKIN_PRIORITY_HIGH},
     [AKIN_ROLE_HOPFIELD] = {"hopfield", AKIN_PRIORITY_HIGH},
     [AKIN_ROLE_EMBEDDING] = {"embedding", AKIN_PRIORITY_HIGH},
@@ -17,19 +12,6 @@ static const struct {
     [AKIN_ROLE_LIBRARY] = {"library", AKIN_PRIORITY_NORMAL},
     [AKIN_ROLE_GENERAL] = {"general", AKIN_PRIORITY_LOW},
 };
-
-const char *akin_role_name(akin_role role) {
-    return roles[role].name;
-}
-
-akin_priority akin_role_priority(akin_role role) {
-    return roles[role].priority;
-}
-
-const char *akin_priority_name(akin_priority priority) {
-    static const char *const names[] = {"low", "normal", "high"};
-    return names[priority];
-}
 
 static akin_command *add(akin_plan *plan, akin_command_kind kind, akin_role stream) {
     assert(plan->count < AKIN_PLAN_COMMANDS); /* Only fields make a plan longer. */

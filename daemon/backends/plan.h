@@ -24,9 +24,12 @@ static inline bool akin_role_has_worker(akin_role role) {
     return role == AKIN_ROLE_GRAPH || role == AKIN_ROLE_LIBRARY;
 }
 
-const char *akin_role_name(akin_role role);
-akin_priority akin_role_priority(akin_role role);
-const char *akin_priority_name(akin_priority priority);
+typedef struct {
+    const char *name;
+    akin_priority priority;
+} akin_role_facts;
+
+extern const akin_role_facts akin_roles[AKIN_ROLE_COUNT];
 
 typedef enum { AKIN_RUN_COPY, AKIN_RUN_KERNEL } akin_command_kind;
 

@@ -37,7 +37,7 @@ struct akin_engine {
     double next_check;                 /* Infinite on the CPU. */
 
     /* Only the loop's thread uses this group. */
-    size_t outstanding, outstanding_in[AKIN_ROLE_COUNT];
+    size_t outstanding;
     double last_collected;
     bool is_collecting; /* If so, since last_collected. */
 
@@ -48,6 +48,8 @@ struct akin_engine {
     pthread_mutex_t lock; /* Used only to sleep without missing a submission. */
     pthread_cond_t awake;
 };
+
+const akin_error akin_withdrawn = {AKIN_CANCELLED, true, "the request has been withdrawn"};
 
 static void push(job_stack *stack, akin_job *job) {
     job->next = *stack;
@@ -94,7 +96,7 @@ static bool begin(akin_engine *engine, role_state *state) {
     state->gathered = job->continues = false;
     state->since = akin_now();
     if (akin_job_is_withdrawn(job)) {
-        akin_error_set(&job->error, AKIN_CANCELLED, "the request has been withdrawn");
+        job->error = akin_withdrawn;
         return false;
     }
     if (job->kind->gather) {
@@ -137,7 +139,7 @@ static void sweep(akin_engine *engine, role_state *state) {
     state->swept = akin_now();
     for (akin_job *job = akin_queue_take_withdrawn(&state->waiting), *next; job; job = next) {
         next = job->next;
-        akin_error_set(&job->error, AKIN_CANCELLED, "the request has been withdrawn");
+        job->error = akin_withdrawn;
         push(&engine->finished, job);
         engine->options.wake(engine->options.context);
     }
@@ -188,14 +190,6 @@ static bool has_jobs_waiting(const akin_engine *engine) {
     return false;
 }
 
-static int wait_until(akin_engine *engine, double end) {
-    if (isinf(end))
-        return pthread_cond_wait(&engine->awake, &engine->lock);
-    double whole, fraction = modf(end, &whole);
-    struct timespec time = {(time_t)whole, (long)(1e9 * fraction)};
-    return pthread_cond_timedwait(&engine->awake, &engine->lock, &time);
-}
-
 /* Returns false if the time to fall asleep comes first. */
 static bool wait_for_work(akin_engine *engine, double last_busy) {
     int outcome = 0;
@@ -208,7 +202,7 @@ static bool wait_for_work(akin_engine *engine, double last_busy) {
         double end =
             fmin(sweeps ? akin_now() + SECONDS_BETWEEN_SWEEPS : sleep_time, engine->next_check);
         is_time_to_sleep = end == sleep_time;
-        outcome = wait_until(engine, end);
+        outcome = akin_wait_until(&engine->awake, &engine->lock, end);
     }
     engine->may_wait = false;
     pthread_mutex_unlock(&engine->lock);
@@ -283,14 +277,10 @@ akin_status akin_engine_start(akin_backend *backend, const akin_engine_options *
     engine->options = *options;
     engine->next_check = backend->ops->free_bytes ? akin_now() + SECONDS_BETWEEN_CHECKS : INFINITY;
     engine->lock = (pthread_mutex_t)PTHREAD_MUTEX_INITIALIZER;
+    engine->awake = (pthread_cond_t)PTHREAD_COND_INITIALIZER;
     for (akin_role role = 0; role < AKIN_ROLE_COUNT; role++)
         engine->roles[role].worker =
             (akin_role_worker){wake_engine, engine, .work = &engine->work[role]};
-    pthread_condattr_t clock;
-    pthread_condattr_init(&clock);
-    pthread_condattr_setclock(&clock, CLOCK_MONOTONIC);
-    pthread_cond_init(&engine->awake, &clock);
-    pthread_condattr_destroy(&clock);
     akin_status status =
         akin_memory_open(&engine->memory, backend, options->scratch, options->host_limit, err);
     if (status == AKIN_OK && akin_thread_start(&engine->thread, run, engine) != 0)
@@ -323,7 +313,7 @@ void akin_engine_submit(akin_engine *engine, akin_job *job, void (*done)(akin_jo
     job->siblings = job->requester ? (*job->requester->client_jobs)++ : 0;
     engine->outstanding++;
     job->first_role = job->kind->role;
-    engine->outstanding_in[job->first_role]++;
+    engine->work[job->first_role].outstanding++;
     push(&engine->submitted, job);
     wake_engine(engine);
 }
@@ -332,7 +322,7 @@ void akin_engine_collect(akin_engine *engine) {
     for (akin_job *job = take_oldest_first(&engine->finished), *next; job; job = next) {
         next = job->next;
         engine->outstanding--;
-        engine->outstanding_in[job->first_role]--;
+        engine->work[job->first_role].outstanding--;
         if (job->requester)
             --*job->requester->client_jobs;
         if (!engine->is_collecting)
@@ -349,10 +339,6 @@ double akin_engine_collecting_seconds(const akin_engine *engine) {
 
 size_t akin_engine_outstanding(const akin_engine *engine) {
     return engine->outstanding;
-}
-
-size_t akin_engine_outstanding_in(const akin_engine *engine, akin_role role) {
-    return engine->outstanding_in[role];
 }
 
 akin_engine_state akin_engine_state_of(const akin_engine *engine) {

@@ -40,7 +40,6 @@ void akin_engine_collect(akin_engine *engine);
 /* For how long akin_engine_collect has been running; 0 outside it. */
 double akin_engine_collecting_seconds(const akin_engine *engine);
 size_t akin_engine_outstanding(const akin_engine *engine);
-size_t akin_engine_outstanding_in(const akin_engine *engine, akin_role role);
 
 typedef enum { AKIN_ENGINE_ACTIVE, AKIN_ENGINE_IDLE, AKIN_ENGINE_ASLEEP } akin_engine_state;
 

@@ -3,7 +3,6 @@
 #include "daemon/query/dense/model.h"
 #include "daemon/request/arguments.h"
 #include "daemon/request/describe.h"
-#include "daemon/store/catalog.h"
 #include "daemon/store/disk/load.h"
 
 static akin_status info(akin_request *request, akin_error *err) {

@@ -1,5 +1,5 @@
 /* add_model, which stores a fusion model as a collection. */
-#include "daemon/query/dense/model_builder.h"
+#include "daemon/query/dense/model.h"
 #include "daemon/request/tensors.h"
 
 static akin_model_builder *builder_of(const akin_step *step) {

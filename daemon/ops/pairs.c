@@ -1,7 +1,6 @@
 /* pairs. A tensor of many ids goes to the back end as it is; others are looked up here. */
 #include "daemon/engine/search/pairs.h"
 #include "daemon/request/arguments.h"
-#include "daemon/request/ids.h"
 #include "daemon/request/read_request.h"
 #include "daemon/request/tensors.h"
 

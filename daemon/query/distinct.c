@@ -1,7 +1,6 @@
 #include "daemon/query/distinct.h"
 
 #include "daemon/store/data/path.h"
-#include "protocol/common.h"
 
 #include <stdlib.h>
 

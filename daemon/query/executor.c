@@ -49,10 +49,10 @@ size_t akin_executor_bytes(const akin_search_params *params) {
 
 static akin_pull pull(akin_executor *self) {
     /* A selection's mask must be taken even so, and the selection itself notices a withdrawal. */
-    if (self->pipeline.requester->withdrawn && !self->pipeline.is_selecting)
-        return akin_pull_of(
-            akin_fail(&self->error, AKIN_CANCELLED, "the request has been withdrawn"));
-    return akin_operator_pull(self->top, &self->error);
+    if (!self->pipeline.requester->withdrawn || self->pipeline.is_selecting)
+        return akin_operator_pull(self->top, &self->error);
+    self->error = akin_withdrawn;
+    return AKIN_PULL_FAILED;
 }
 
 static void wake(akin_pipeline *pipeline) {

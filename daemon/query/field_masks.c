@@ -1,14 +1,8 @@
 #include "daemon/query/field_masks.h"
 
-#include "daemon/engine/search/search.h"
-
 #include <stdlib.h>
 
 enum { MOST_CACHED_MASKS = 64 };
-
-static size_t words_of(const akin_mask *mask) {
-    return (size_t)mask->tiles * AKIN_TILE_GROUPS;
-}
 
 static size_t cache_capacity(const akin_mask *rows) {
     size_t fitting = AKIN_PASS_MASK_BYTES / akin_max(akin_mask_bytes(rows), 1);
@@ -24,8 +18,8 @@ size_t akin_field_masks_bytes(const akin_collection *collection, const akin_mask
 
 /* Returns those of the fields that every row has. */
 static unsigned find_universal(const akin_field_masks *self, unsigned fields) {
-    for (size_t word = 0; (fields & self->slots->ever_missing) && word < words_of(self->rows);
-         word++) {
+    for (size_t word = 0;
+         (fields & self->slots->ever_missing) && word < akin_mask_words(self->rows); word++) {
         uint64_t rows = self->rows->words[word];
         for (unsigned rest = rows ? fields : 0; rest; rest &= rest - 1)
             if (rows & ~akin_slots_with_field(self->slots, word, akin_lowest_bit(rest)))
@@ -79,7 +73,7 @@ static akin_status make_mask(const akin_field_masks *self, akin_field_rule rule,
                              akin_error *err) {
     AKIN_TRY(akin_mask_new(self->rows->tiles, self->rows, out, err));
     uint64_t *words = (*out)->words;
-    for (size_t word = 0; word < words_of(self->rows); word++)
+    for (size_t word = 0; word < akin_mask_words(self->rows); word++)
         if (words[word])
             words[word] &= apply_rule(rule, self->slots, word);
     akin_mask_seal(*out);

@@ -1,7 +1,6 @@
 /* The interface of a search's operators. executor.h explains how they fit together. */
 #pragma once
 
-#include "daemon/engine/search/search.h"
 #include "daemon/query/queries.h"
 #include "protocol/query_options.h"
 

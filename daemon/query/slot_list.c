@@ -33,7 +33,7 @@ bool akin_slot_list_extend(akin_slot_list *slot_list) {
 
 akin_status akin_slot_list_init(akin_slot_list *slot_list, akin_error *err) {
     const akin_mask *mask = slot_list->mask;
-    size_t words = slot_list->order == AKIN_BY_SLOT ? (size_t)mask->tiles * AKIN_TILE_GROUPS : 0;
+    size_t words = slot_list->order == AKIN_BY_SLOT ? akin_mask_words(mask) : 0;
     slot_list->list.rows = calloc(mask->rows + 1, sizeof(akin_row *));
     slot_list->slots = calloc((words ? words : mask->rows) + 1, sizeof *slot_list->slots);
     if (!slot_list->list.rows || !slot_list->slots)

@@ -2,7 +2,6 @@
 #pragma once
 
 #include "daemon/request/reply_space.h"
-#include "daemon/store/filter/selection.h"
 
 /* Adds a description's keys to the open map. */
 void akin_put_description(akin_writer *reply, const akin_collection *collection,

@@ -1,6 +1,5 @@
 #include "daemon/request/hits_reply.h"
 
-#include "daemon/engine/search/search.h"
 #include "daemon/request/halt.h"
 
 #include <stdlib.h>

@@ -1,9 +1,7 @@
-/* Lists of ids in requests. */
+/* Lists of ids in requests: reading them, and looking up their rows. */
 #pragma once
 
-#include "daemon/engine/memory/input.h"
-#include "daemon/store/data/datum.h"
-#include "protocol/ids.h"
+#include "daemon/store/filter/selection.h"
 #include "protocol/reader.h"
 
 typedef struct {
@@ -24,3 +22,27 @@ static inline akin_id_list akin_ids_of_tensor(const akin_input *ids) {
 }
 
 akin_datum akin_id_at(const akin_id_list *list, size_t index);
+
+/* The rows that a read names by their ids. Its lists are gathered as its keys are read, and looked
+ * up afterwards, in turns if they are long. */
+typedef struct {
+    struct akin_wanted_rows *first, *last; /* The lists that have yet to be looked up. */
+} akin_lookup;
+
+/* Asks for the rows that the ids of `list` name, in their order. `list` may be NULL, and messages
+ * call it `key`. An unknown id fails the lookup if `needed`, and is otherwise left out. Free
+ * out->rows, after a failure too. */
+akin_status akin_lookup_add(akin_lookup *lookup, const msgpack_object *list, const char *key,
+                            bool needed, akin_row_list *out, akin_error *err);
+/* The same for ids that have been read. */
+akin_status akin_lookup_add_ids(akin_lookup *lookup, akin_id_list ids, bool needed,
+                                akin_row_list *out, akin_error *err);
+
+/* Makes the error for a needed id that no row has. */
+akin_status akin_unknown_id(const akin_collection *collection, const akin_datum *id,
+                            akin_error *err);
+
+/* Does a short step. The snapshot's view must be a reader of the collection's index. */
+akin_status akin_look_up_some(akin_lookup *lookup, const akin_snapshot *snapshot, akin_error *err);
+/* Frees a lookup that has not run, or has failed. */
+void akin_lookup_destroy(akin_lookup *lookup);

@@ -1,7 +1,6 @@
 #include "daemon/request/intake.h"
 
 #include "daemon/request/dispatch.h"
-#include "daemon/util/free_list.h"
 
 #include <stdlib.h>
 #include <unistd.h>

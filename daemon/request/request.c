@@ -5,8 +5,6 @@
 #include <stdlib.h>
 #include <unistd.h>
 
-const akin_error akin_withdrawn = {AKIN_CANCELLED, true, "the request has been withdrawn"};
-
 /* Returns whether this is the request's first answer. */
 static bool count_answer(akin_request *request, akin_status status) {
     akin_service_counts *counts = &request->service->counts;

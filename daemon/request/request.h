@@ -16,9 +16,8 @@
  * memory, so it is made a part at a time, as fast as the client reads. */
 #pragma once
 
-#include "daemon/request/operands.h"
+#include "daemon/request/ids.h"
 #include "daemon/request/session.h"
-#include "protocol/requests.h"
 #include "protocol/tensor.h"
 
 typedef enum {
@@ -42,6 +41,33 @@ typedef struct {
     akin_memory_waiter waiter;
     akin_error failure; /* Its status is AKIN_OK until there is one. */
 } akin_intake;
+
+/* Which attributes a request wants back. */
+typedef struct {
+    bool any;
+    akin_datum *keys; /* Sorted. NULL for all of them. */
+    size_t count;
+} akin_attribute_choice;
+
+/* The parts of a request that can be large: its filters, lists of ids, and rows' attributes.
+ * prepare.h reads them, and the request owns them until its handler takes them. */
+typedef struct {
+    /* These belong to a read. The rows of its lists are there once the lookup has run. */
+    akin_lookup lookup;
+    akin_criteria criteria;
+    akin_criteria *own; /* From "filters", or NULL. */
+    size_t own_count;
+    akin_row_list named; /* The rows that "ids" or "pairs" names. */
+    akin_attribute_choice pick;
+
+    /* These belong to a write. */
+    size_t first_row;      /* Messages count rows from here. It is set beforehand. */
+    akin_change *deletion; /* From "where" or "replace_where", or NULL. */
+    akin_change *rows;     /* From "ids" and "attributes". NULL unless their lengths are known. */
+} akin_operands;
+
+/* Any thread may call this. */
+void akin_operands_destroy(akin_operands *operands, akin_budget *budget);
 
 /* What the daemon does for one row of the table of requests. */
 typedef struct {
@@ -146,9 +172,6 @@ akin_status akin_reply_reserve(akin_request *request, akin_writer *reply, akin_e
 /* Counts a reply that a job is still making towards the connection's limits.reply_bytes, until the
  * next call. */
 void akin_request_expect_reply(akin_request *request, size_t bytes);
-
-/* What a request ends with once its requester has been withdrawn. */
-extern const akin_error akin_withdrawn;
 
 /* Sets the request aside until others have had their turn and its client has caught up with
  * reading, or until it is withdrawn. In that case it should end with akin_withdrawn. */

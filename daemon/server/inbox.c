@@ -3,7 +3,6 @@
 
 #include "daemon/server/descriptors.h"
 #include "daemon/util/free_list.h"
-#include "protocol/common.h"
 
 #include <errno.h>
 #include <stdlib.h>

@@ -36,8 +36,7 @@ static bool check_engine(akin_watch *self) {
         const akin_role_work *work = akin_engine_work(engine, role);
         size_t waits = work->waits, jobs = work->jobs + waits;
         /* A chain may be long, and loading a library for it slow. Only its waits must be short. */
-        bool is_due =
-            akin_role_has_worker(role) ? waits % 2 : akin_engine_outstanding_in(engine, role);
+        bool is_due = akin_role_has_worker(role) ? waits % 2 : work->outstanding;
         bool stuck = is_due && jobs == self->roles[role].jobs;
         self->roles[role].ticks = stuck ? self->roles[role].ticks + 1 : 0;
         moved |= jobs != self->roles[role].jobs;

@@ -1,8 +1,6 @@
 /* A manifest's lines are short, and that bounds the recursion. */
 #include "daemon/tensor/expression.h"
 
-#include "protocol/common.h"
-
 #include <assert.h>
 #include <ctype.h>
 #include <errno.h>

@@ -2,7 +2,6 @@
  * needs. */
 #include "daemon/tensor/expression.h"
 #include "daemon/tensor/manifest.h"
-#include "kernels/tensor/routines/routines.h"
 #include "kernels/tensor/scalar.h"
 #include "protocol/common.h"
 

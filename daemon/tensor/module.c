@@ -3,7 +3,6 @@
 #include "daemon/tensor/cache.h"
 #include "daemon/tensor/files.h"
 #include "daemon/util/log.h"
-#include "protocol/common.h"
 
 #include <stdio.h>
 #include <stdlib.h>

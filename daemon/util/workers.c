@@ -58,12 +58,9 @@ static akin_task *take_task(akin_workers *pool) {
 }
 
 static void wait_for_work(akin_workers *pool) {
-    time_t seconds = (time_t)pool->wake_at;
-    struct timespec until = {seconds, (long)(1e9 * (pool->wake_at - (double)seconds))};
-    if (pool->wake_at == 0) {
-        pthread_cond_wait(&pool->needed, &pool->lock);
-    } else if (akin_now() < pool->wake_at) {
-        pthread_cond_timedwait(&pool->needed, &pool->lock, &until);
+    double end = pool->wake_at == 0 ? INFINITY : pool->wake_at;
+    if (akin_now() < end) {
+        akin_wait_until(&pool->needed, &pool->lock, end);
     } else {
         pool->wake_at = 0;
         pool->wake(pool->context);
@@ -100,12 +97,8 @@ akin_status akin_workers_start(void (*wake)(void *context), void *context, akin_
     akin_workers *pool = malloc(sizeof *pool);
     if (!pool)
         return akin_fail(err, AKIN_EXHAUSTED, "no memory for worker threads");
-    *pool = (akin_workers){wake, context, .lock = PTHREAD_MUTEX_INITIALIZER};
-    pthread_condattr_t attributes;
-    pthread_condattr_init(&attributes);
-    pthread_condattr_setclock(&attributes, CLOCK_MONOTONIC);
-    pthread_cond_init(&pool->needed, &attributes);
-    pthread_condattr_destroy(&attributes);
+    *pool = (akin_workers){wake, context, .lock = PTHREAD_MUTEX_INITIALIZER,
+                           .needed = PTHREAD_COND_INITIALIZER};
     for (; pool->started < THREADS; pool->started++) {
         worker *next = &pool->threads[pool->started];
         next->pool = pool;

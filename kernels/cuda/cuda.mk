@@ -12,7 +12,7 @@ endif
 
 ifeq ($(if $(TOO_OLD),,$(NVCC)),)
 
-DAEMON += $(addprefix daemon/backends/cuda/,absent.c type.c image.c ptx.c cubin.c)
+DAEMON += $(addprefix daemon/backends/cuda/,absent.c type.c image.c ptx.c)
 .PHONY: announce-no-cuda
 all: announce-no-cuda
 announce-no-cuda:

@@ -1,7 +1,5 @@
 #include "kernels/tensor/kernel.h"
 
-#include "kernels/tensor/routines/routines.h"
-
 #include <assert.h>
 #include <inttypes.h>
 #include <stdio.h>

@@ -14,7 +14,7 @@
 #pragma once
 
 #include "kernels/tensor/params.h"
-#include "kernels/tensor/program.h"
+#include "kernels/tensor/routines/routines.h"
 
 enum { AKIN_MOST_OPERANDS = 8, AKIN_MOST_PARAMS = 8, AKIN_LONGEST_NAME = 48 };
 

@@ -1,6 +1,5 @@
 /* The built-in kernels, in the order in which they are listed. */
 #include "kernels/tensor/kernel.h"
-#include "kernels/tensor/routines/map_args.h"
 
 #define KERNELS(X)      \
     X(gemm)             \

@@ -35,7 +35,7 @@ typedef struct {
     char detail[200]; /* The file, or why there is none. */
 } akin_vendor;
 
-/* For a list of X(result, name, parameters). */
+/* These take a list of X(result, name, parameters). */
 #define AKIN_VENDOR_SYMBOL(result, name, ...) #name,
 #define AKIN_VENDOR_FUNCTION(result, name, ...) result (*name)(__VA_ARGS__); // NOLINT
 

@@ -97,9 +97,8 @@ static void open_service(void) {
     akin_error err;
     akin_config_defaults(&config);
     config.cpu.threads = 1;
-    config.cpu.memory_limit = 128 * AKIN_MIB;
     EXPECT(mkdtemp(folder) && atexit(remove_folder) == 0 && sem_init(&woken, 0, 0) == 0);
-    EXPECT(akin_cpu_open(&config.cpu, &service.backend, &err) == AKIN_OK);
+    EXPECT(akin_cpu_type.open(&config.cpu, 128 * AKIN_MIB, &service.backend, &err) == AKIN_OK);
     akin_resource_options options = {0, 64 * AKIN_MIB, folder, wake, &woken, 0};
     EXPECT(akin_resources_open(&service.resources, service.backend, &options, &err) == AKIN_OK);
     akin_kernel_settings *kernels = &config.server.reloadable.kernels;

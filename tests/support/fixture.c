@@ -24,7 +24,7 @@ void fixture_open(fixture *f) {
     if (test_current_backend()->gpu)
         ASSERT_OK(akin_cuda_open(&config.cuda, &f->backend, &err));
     else
-        ASSERT_OK(akin_cpu_open(&config.cpu, &f->backend, &err));
+        ASSERT_OK(akin_cpu_type.open(&config.cpu, 0, &f->backend, &err));
     akin_resource_options options = {.attribute_bytes = AKIN_GIB, .wake = ignore_wake};
     ASSERT_OK(akin_resources_open(&f->resources, f->backend, &options, &err));
 }

@@ -26,7 +26,7 @@ TEST(kernels_that_a_back_end_lacks_run_on_the_cpu, .on = ON_CPU, .loops = AKIN_C
     akin_error err;
     fixture f;
     fixture_open(&f);
-    ASSERT_OK(akin_cpu_open(&(akin_cpu_options){.threads = 2}, &f.backend->fallback, &err));
+    ASSERT_OK(akin_cpu_type.open(&(akin_cpu_options){.threads = 2}, 0, &f.backend->fallback, &err));
     cpu_ops = f.backend->ops;
     akin_backend_ops recording = *cpu_ops;
     recording.start = start_and_record;

@@ -192,7 +192,9 @@ static akin_status choose_isa(akin_instructions wanted, const akin_isa **out, ak
     return AKIN_OK;
 }
 
-akin_status akin_cpu_open(const akin_cpu_options *options, akin_backend **out, akin_error *err) {
+static akin_status open_backend(const void *untyped, size_t memory_limit, akin_backend **out,
+                                akin_error *err) {
+    const akin_cpu_options *options = untyped;
     const akin_isa *isa;
     AKIN_TRY(choose_isa(options->instructions, &isa, err));
     size_t threads = options->threads ? options->threads : akin_host_processors();
@@ -211,9 +213,8 @@ akin_status akin_cpu_open(const akin_cpu_options *options, akin_backend **out, a
     base->name = "cpu";
     base->supported_kernels = AKIN_ALL_KERNELS;
     base->runs_when_polled = base->uses_main_memory = base->has_slow_plans = true;
-    base->memory_limit =
-        options->memory_limit ? options->memory_limit : akin_host_shares(false).rows;
-    base->load_limit = options->memory_limit ? 0 : akin_host_memory() / 4 * 3;
+    base->memory_limit = memory_limit ? memory_limit : akin_host_shares(false).rows;
+    base->load_limit = memory_limit ? 0 : akin_host_memory() / 4 * 3;
     base->processors = threads;
     base->tasks = TASKS_PER_THREAD * threads;
     base->query_block = QUERY_BLOCK;
@@ -244,12 +245,5 @@ static const akin_setting settings[] = {
      .choices = "auto, avx2, avx512, plain"},
     {0},
 };
-
-static akin_status open_backend(const void *options, size_t memory_limit, akin_backend **out,
-                                akin_error *err) {
-    akin_cpu_options own = *(const akin_cpu_options *)options;
-    own.memory_limit = memory_limit;
-    return akin_cpu_open(&own, out, err);
-}
 
 const akin_backend_type akin_cpu_type = {settings, open_backend, .prepare = akin_cblas_prepare};

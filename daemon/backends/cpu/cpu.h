@@ -21,14 +21,10 @@ typedef enum {
     AKIN_INSTRUCTIONS_PLAIN,
 } akin_instructions;
 
-/* A size of 0 means automatic. */
 typedef struct {
-    size_t memory_limit;
-    size_t threads;
+    size_t threads; /* 0 means automatic. */
     akin_instructions instructions;
 } akin_cpu_options;
 
 #define AKIN_CPU_LIBRARIES "cblas, kissfft"
 extern const akin_backend_type akin_cpu_type;
-
-akin_status akin_cpu_open(const akin_cpu_options *options, akin_backend **out, akin_error *err);

@@ -1,7 +1,5 @@
 #include "daemon/backends/cuda/runner.h"
 
-#include "protocol/common.h"
-
 /* Only searches are short and urgent enough for early launches. A block that starts early keeps
  * other work waiting. */
 static bool launches_early(const akin_plan *plan) {

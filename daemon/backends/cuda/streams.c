@@ -59,7 +59,7 @@ CUresult akin_streams_open(akin_streams *streams) {
         [AKIN_PRIORITY_HIGH] = streams->greatest_priority,
     };
     for (akin_role role = 0; role < AKIN_ROLE_COUNT; role++) {
-        akin_priority priority = akin_role_priority(role);
+        akin_priority priority = akin_roles[role].priority;
         akin_share share = priority == AKIN_PRIORITY_LOW ? streams->background : streams->daemon;
         CUstream *stream = &streams->of[role];
         /* A quick chain, such as a search's, goes ahead of a long one. */

@@ -4,10 +4,6 @@
 
 #include <stdlib.h>
 
-static size_t words_of(const akin_mask *mask) {
-    return (size_t)mask->tiles * AKIN_TILE_GROUPS;
-}
-
 static size_t bits_in(uint64_t word) {
     return word == UINT64_MAX ? 64 : (size_t)__builtin_popcountll(word);
 }
@@ -29,7 +25,7 @@ akin_status akin_mask_new(uint32_t tiles, const akin_mask *from, akin_mask **out
 void akin_mask_seal(akin_mask *mask) {
     static uint64_t last_serial;
     size_t rows = 0;
-    for (size_t i = 0; i < words_of(mask); i++)
+    for (size_t i = 0; i < akin_mask_words(mask); i++)
         rows += mask->words[i] ? bits_in(mask->words[i]) : 0;
     mask->rows = rows;
     mask->serial = ++last_serial;
@@ -46,7 +42,7 @@ void akin_mask_release(akin_mask *mask) {
 }
 
 void akin_mask_intersect(akin_mask *mask, const akin_mask *other) {
-    for (size_t i = 0, words = words_of(mask); i < words; i++)
+    for (size_t i = 0, words = akin_mask_words(mask); i < words; i++)
         mask->words[i] &= other->words[i];
 }
 

@@ -26,6 +26,10 @@ void akin_mask_intersect(akin_mask *mask, const akin_mask *other);
 /* Lists `count` of a sealed mask's rows, evenly spread. */
 void akin_mask_sample(const akin_mask *mask, size_t count, uint32_t *slots);
 
+static inline size_t akin_mask_words(const akin_mask *mask) {
+    return (size_t)mask->tiles * AKIN_TILE_GROUPS;
+}
+
 static inline size_t akin_mask_bytes(const akin_mask *mask) {
     return (size_t)mask->tiles * AKIN_TILE_ROWS / 8;
 }

@@ -14,9 +14,13 @@ typedef struct {
     akin_account account;  /* The main memory that the request holds. */
 } akin_requester;
 
+/* What work ends with once its requester has been withdrawn. */
+extern const akin_error akin_withdrawn;
+
 typedef struct {
     atomic_size_t jobs, kernels, copied_bytes, busy_nanoseconds;
     atomic_size_t waits; /* Odd while a worker's job waits for the device or its driver. */
+    size_t outstanding;  /* Jobs that wait or run. Loop thread only. */
 } akin_role_work;
 
 /* The engine's thread calls these. All but `plan` are optional. */

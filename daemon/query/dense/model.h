@@ -4,7 +4,7 @@
 #pragma once
 
 #include "daemon/query/dense/matrix_scan.h"
-#include "daemon/store/catalog.h"
+#include "daemon/store/write/transaction.h"
 
 typedef struct {
     char text[AKIN_NAME_BYTES];
@@ -20,3 +20,26 @@ akin_status akin_model_find(akin_catalog *catalog, const char *name, akin_collec
  * for each expert, or one input with all their columns side by side. */
 akin_status akin_model_scan(akin_snapshot model, const akin_vectors *inputs, akin_matrix_scan *scan,
                             akin_error *err);
+
+/* Builds a model's collection in one write, a piece of the rows at a time and in short steps on the
+ * loop. The caller sets `gate`, `experts`, and the step's callbacks other than `produce`. */
+typedef struct {
+    akin_input gate;      /* [experts][out] */
+    akin_vectors experts; /* Each is [its dim][out]. */
+
+    akin_step step;
+    akin_transaction *transaction;
+    akin_loop_tasks *loop_tasks;
+    akin_loop_task loop_task;
+    size_t most_rows;    /* In one piece. */
+    size_t expert, line; /* The next row of an expert's matrix to fold into the piece. */
+    float *folded;
+    double *shares; /* [experts][rows of the piece]: the softmax of the gate. */
+} akin_model_builder;
+
+enum { AKIN_MODEL_BUILDER_BYTES = 6 << 20 };
+
+/* After a success `step.done` follows. Destroy the builder in the end, or after a failure. */
+akin_status akin_model_builder_start(akin_model_builder *builder, akin_catalog *catalog,
+                                     const char *name, akin_error *err);
+void akin_model_builder_destroy(akin_model_builder *builder);

@@ -1,8 +1,6 @@
 /* Each metric names its place in the report, so the two cannot disagree. */
 #include "daemon/request/status/status.h"
 
-#include "protocol/reader.h"
-
 #include <ctype.h>
 #include <stdio.h>
 #include <stdlib.h>

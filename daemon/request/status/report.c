@@ -72,14 +72,15 @@ static void put_memory(akin_writer *reply, const akin_service *service) {
 }
 
 static void put_streams(akin_writer *reply, const akin_engine *engine) {
+    static const char *const priorities[] = {"low", "normal", "high"};
     akin_open_array(reply, "streams");
     for (akin_role role = 0; role < AKIN_ROLE_COUNT; role++) {
         const akin_role_work *work = akin_engine_work(engine, role);
         akin_open_map(reply, NULL);
-        akin_put_text(reply, "role", akin_role_name(role));
-        akin_put_text(reply, "priority", akin_priority_name(akin_role_priority(role)));
+        akin_put_text(reply, "role", akin_roles[role].name);
+        akin_put_text(reply, "priority", priorities[akin_roles[role].priority]);
         akin_put_uint(reply, "jobs", work->jobs);
-        akin_put_uint(reply, "outstanding", akin_engine_outstanding_in(engine, role));
+        akin_put_uint(reply, "outstanding", work->outstanding);
         akin_put_uint(reply, "kernels", work->kernels);
         akin_put_uint(reply, "copied_bytes", work->copied_bytes);
         akin_put_float(reply, "busy_seconds", (double)work->busy_nanoseconds / 1e9);

@@ -3,7 +3,6 @@
 #pragma once
 
 #include "daemon/request/service.h"
-#include "protocol/writer.h"
 
 typedef struct akin_sensor_waiter {
     void (*done)(struct akin_sensor_waiter *waiter);

@@ -1,7 +1,6 @@
 #include "daemon/store/data/attributes.h"
 
 #include "daemon/store/data/path.h"
-#include "protocol/reader.h"
 #include "protocol/text.h"
 
 #include <math.h>

@@ -1,6 +1,5 @@
 #include "daemon/store/disk/load.h"
 
-#include "daemon/store/disk/file.h"
 #include "daemon/store/write/transaction.h"
 #include "daemon/util/log.h"
 

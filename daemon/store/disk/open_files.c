@@ -1,7 +1,5 @@
 #include "daemon/store/disk/open_files.h"
 
-#include "protocol/common.h"
-
 #include <stdio.h>
 #include <sys/resource.h>
 

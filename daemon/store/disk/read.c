@@ -1,6 +1,5 @@
 /* Reads and verifies a file. Nothing in it is trusted until it has been checked. */
 #include "daemon/store/disk/database.h"
-#include "protocol/frame.h"
 #include "protocol/text.h"
 
 #include <fcntl.h>

@@ -2,7 +2,6 @@
  * never changes, apart from the columns that filters cache in it. */
 #pragma once
 
-#include "daemon/store/data/row.h"
 #include "daemon/store/state/slots.h"
 
 enum { AKIN_PAGE_ORDINALS = 1024 };

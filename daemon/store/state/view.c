@@ -144,7 +144,7 @@ void akin_view_seal(akin_view *draft) {
 
     /* A scan must stop at the last live row, since the segments beyond it may be freed. */
     akin_mask *live = draft->live;
-    size_t words = (size_t)live->tiles * AKIN_TILE_GROUPS;
+    size_t words = akin_mask_words(live);
     while (words && !live->words[words - 1])
         words--;
     live->tiles = (uint32_t)akin_ceil_div(words, AKIN_TILE_GROUPS);

@@ -30,7 +30,6 @@ AKIN_EACH(plain_conv2d, akin_conv_args) {
 #ifndef __CUDACC__
 
 #include "kernels/tensor/builtin/window.h"
-#include "kernels/tensor/routines/routines.h"
 #include "protocol/common.h"
 
 #include <inttypes.h>

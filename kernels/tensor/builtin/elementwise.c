@@ -1,6 +1,5 @@
 /* A kernel for each line of AKIN_ELEMENTWISE. */
 #include "kernels/tensor/kernel.h"
-#include "kernels/tensor/routines/routines.h"
 #include "kernels/tensor/scalar.h"
 
 static akin_status plan(const akin_call *call, akin_map_op op, akin_map_form form, akin_var *out,

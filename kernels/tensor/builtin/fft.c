@@ -1,6 +1,5 @@
 /* fft and ifft. The signals are made complex and brought to the last axis, and back. */
 #include "kernels/tensor/kernel.h"
-#include "kernels/tensor/routines/routines.h"
 #include "protocol/common.h"
 
 #include <string.h>

@@ -1,5 +1,4 @@
 #include "kernels/tensor/kernel.h"
-#include "kernels/tensor/routines/routines.h"
 #include "kernels/tensor/scalar.h"
 
 static akin_status plan(const akin_call *call, akin_var *out, akin_error *err) {

@@ -17,7 +17,6 @@ AKIN_EACH(plain_gemm, akin_gemm_args) {
 #ifndef __CUDACC__
 
 #include "kernels/tensor/kernel.h"
-#include "kernels/tensor/routines/routines.h"
 #include "protocol/common.h"
 
 /* With less work memory, cuBLAS skips its best kernels for Hopper. Small products never use

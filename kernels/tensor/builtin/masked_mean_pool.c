@@ -1,5 +1,4 @@
 #include "kernels/tensor/kernel.h"
-#include "kernels/tensor/routines/routines.h"
 
 #define LEAST_WEIGHT 1e-9 /* As in sentence-transformers. */
 

@@ -41,7 +41,6 @@ AKIN_EACH(mend_lowest_maxima, akin_pool_args) {
 #ifndef __CUDACC__
 
 #include "kernels/tensor/builtin/window.h"
-#include "kernels/tensor/routines/routines.h"
 #include "protocol/common.h"
 
 static akin_status run(akin_exec *exec, const void *untyped, akin_error *err) {

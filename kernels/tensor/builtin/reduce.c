@@ -1,6 +1,5 @@
 /* sum, mean, min, max and norm. */
 #include "kernels/tensor/kernel.h"
-#include "kernels/tensor/routines/routines.h"
 
 static akin_status reduce(const akin_call *call, akin_fold_op op, bool averages, akin_var *out,
                           akin_error *err) {

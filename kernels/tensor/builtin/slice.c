@@ -1,5 +1,4 @@
 #include "kernels/tensor/kernel.h"
-#include "kernels/tensor/routines/routines.h"
 
 /* Resolves an index as Python does: from the end if it is negative, and never beyond either end. */
 static size_t place_of(int64_t index, size_t size) {

@@ -1,6 +1,5 @@
 #include "kernels/tensor/kernel.h"
 #include "kernels/tensor/routines/move.h"
-#include "kernels/tensor/routines/routines.h"
 
 static akin_status permute(const akin_call *call, akin_var *out, akin_error *err) {
     const akin_param_value *given = akin_call_value(call, "axes");

@@ -1,5 +1,4 @@
 #include "daemon/backends/cuda/staging.h"
-#include "daemon/backends/cuda/tensor/state.h"
 #include "daemon/backends/cuda/tensor/toolchain.h"
 #include "daemon/backends/cuda/tensor/vendors.h"
 

@@ -1,7 +1,6 @@
 #include "daemon/backends/cuda/tensor/toolchain.h"
 #include "daemon/backends/cuda/ptx.h"
 #include "daemon/backends/cuda/tensor/vendors.h"
-#include "protocol/common.h"
 
 #include <stdio.h>
 #include <stdlib.h>
