@@ -82,7 +82,7 @@ typedef struct {
 __attribute__((format(printf, 3, 4))) void akin_facts_add(akin_facts *facts, const char *name,
                                                           const char *format, ...);
 
-/* Describes how the back end runs one kernel of kernels/common/kernels.h. */
+/* How the back end runs one stage, which is a kernel of kernels/common/kernels.h. */
 typedef struct {
     char code[160];
     size_t block, shared_bytes; /* Both are 0 on a CPU, or if they vary. */
@@ -148,9 +148,8 @@ typedef struct {
     akin_status (*check_module)(akin_blob code, const akin_signature *signature, akin_error *err);
 } akin_backend_type;
 
-/* These are the back end's start(), poll() and close(), with the fallback taken into account. A
- * plan that needs the fallback has run up to its last CPU kernel when akin_backend_start returns.
- */
+/* These are the back end's start(), poll() and close(), with the fallback taken into account. When
+ * akin_backend_start returns, a plan has run up to its last kernel that needs the fallback. */
 akin_status akin_backend_start(akin_backend *backend, const akin_plan *plan, akin_error *err);
 akin_status akin_backend_poll(akin_backend *backend, akin_role role, bool *finished,
                               akin_error *err);

@@ -33,16 +33,16 @@ struct akin_engine {
     akin_engine_options options;
     akin_memory memory;
     akin_role_work work[AKIN_ROLE_COUNT];
-    role_state roles[AKIN_ROLE_COUNT]; /* Only the engine's thread uses these two. */
-    double next_check;                 /* Infinite on the CPU. */
+    role_state roles[AKIN_ROLE_COUNT]; /* Only the engine's thread uses this and the next. */
+    double next_check;                 /* Of the card's free memory. Infinite on the CPU. */
 
     /* Only the loop's thread uses this group. */
     size_t outstanding;
     double last_collected;
-    bool is_collecting; /* If so, since last_collected. */
+    bool is_collecting; /* akin_engine_collect is running, and began at last_collected. */
 
     job_stack submitted, finished;
-    atomic_bool stopping, asleep, may_wait, needs_rebalancing;
+    atomic_bool stopping, asleep, needs_signal, needs_rebalancing;
     atomic_size_t sleep_seconds;
     pthread_t thread;
     pthread_mutex_t lock; /* Used only to sleep without missing a submission. */
@@ -133,7 +133,7 @@ static void end(akin_engine *engine, role_state *state) {
 }
 
 /* Ends the withdrawn jobs that wait behind a worker's job, since that one may take long. */
-static void sweep(akin_engine *engine, role_state *state) {
+static void end_withdrawn(akin_engine *engine, role_state *state) {
     if (akin_queue_is_empty(&state->waiting) || akin_now() - state->swept < SECONDS_BETWEEN_SWEEPS)
         return;
     state->swept = akin_now();
@@ -156,7 +156,7 @@ static bool serve(akin_engine *engine, akin_role role) {
         engine->memory.busy_roles |= 1u << role;
     }
     if (state->in_flight && state->running->kind->run_on_worker) {
-        sweep(engine, state);
+        end_withdrawn(engine, state);
         if (!atomic_exchange(&state->worker.has_finished, false))
             return false;
         state->in_flight = false;
@@ -195,7 +195,7 @@ static bool wait_for_work(akin_engine *engine, double last_busy) {
     int outcome = 0;
     bool sweeps = has_jobs_waiting(engine), is_time_to_sleep = false;
     pthread_mutex_lock(&engine->lock);
-    engine->may_wait = true;
+    engine->needs_signal = true;
     while (!has_news(engine) && outcome != ETIMEDOUT) {
         size_t seconds = engine->asleep ? 0 : engine->sleep_seconds;
         double sleep_time = seconds && !sweeps ? last_busy + (double)seconds : INFINITY;
@@ -204,7 +204,7 @@ static bool wait_for_work(akin_engine *engine, double last_busy) {
         is_time_to_sleep = end == sleep_time;
         outcome = akin_wait_until(&engine->awake, &engine->lock, end);
     }
-    engine->may_wait = false;
+    engine->needs_signal = false;
     pthread_mutex_unlock(&engine->lock);
     return !is_time_to_sleep || outcome != ETIMEDOUT;
 }
@@ -232,7 +232,7 @@ static void check_free_memory(akin_engine *engine) {
 
 static void wake_engine(void *context) {
     akin_engine *engine = context;
-    if (!engine->may_wait)
+    if (!engine->needs_signal)
         return;
     pthread_mutex_lock(&engine->lock);
     pthread_cond_signal(&engine->awake);

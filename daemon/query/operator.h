@@ -6,8 +6,7 @@
 
 enum { AKIN_PAGED_HITS = 1 << 18 }; /* The most hits in one window, when k is AKIN_ALL. */
 
-/* The parameters of a search. The request owns all that they point to, until the search has ended.
- */
+/* The parameters of a search. The request keeps all that they point to until its end. */
 typedef struct {
     akin_snapshot snapshot;
     akin_mask *rows; /* The rows that may be hits. */

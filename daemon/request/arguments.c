@@ -36,8 +36,7 @@ akin_status akin_get_spec(const akin_request *request, akin_spec *out, akin_erro
     const akin_arguments *arguments = &request->arguments;
     const msgpack_object *fields = arguments->field_specs;
     *out = (akin_spec){.host_rows = arguments->host_rows};
-    /* An existing collection must agree with an "ephemeral" of false, but not with an absent one.
-     */
+    /* An absent "ephemeral" suits any existing collection, unlike one that is false. */
     if (akin_find(arguments->create ? arguments->create : request->body, "ephemeral"))
         out->durability = arguments->ephemeral ? AKIN_EPHEMERAL : AKIN_DURABLE;
     if (arguments->type == AKIN_F64 || arguments->type == AKIN_I64)

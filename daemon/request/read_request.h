@@ -49,8 +49,7 @@ struct akin_read_request {
     }
 
 akin_status akin_start_read(akin_request *request, akin_error *err);
-/* The `run` of a request that reads no collection, but answers in parts too. It starts at `begin`.
- */
+/* The `run` of a request that answers in parts but reads no collection. It starts at `begin`. */
 akin_status akin_start_parts(akin_request *request, akin_error *err);
 bool akin_halt_read_request(akin_request *request, const akin_error *why);
 

@@ -57,30 +57,30 @@ void akin_operands_destroy(akin_operands *operands, akin_budget *budget) {
     *operands = (akin_operands){0};
 }
 
-static akin_status free_contents(akin_task *job, akin_error *err) {
+static akin_status free_contents(akin_task *task, akin_error *err) {
     (void)err;
-    akin_request *request = AKIN_CONTAINER(job, akin_request, intake.task);
+    akin_request *request = AKIN_CONTAINER(task, akin_request, intake.task);
     akin_operands_destroy(&request->operands, &request->service->resources.budget);
     msgpack_unpacked_destroy(&request->parsed);
     return AKIN_OK;
 }
 
-static void free_request(akin_task *job) {
-    akin_free_list_give(AKIN_CONTAINER(job, akin_request, intake.task));
+static void free_request(akin_task *task) {
+    akin_free_list_give(AKIN_CONTAINER(task, akin_request, intake.task));
 }
 
 static void dispose(akin_request *request) {
     akin_resources *resources = &request->service->resources;
-    akin_task *job = &request->intake.task;
+    akin_task *task = &request->intake.task;
     akin_resources_free(resources, request->frame);
     if (request->state)
         akin_free_list_give(AKIN_CONTAINER(request->state, akin_state_block, state));
     if (request->is_large) {
-        akin_workers_submit(resources->workers, AKIN_FREEING, job, free_contents, free_request);
+        akin_workers_submit(resources->workers, AKIN_FREEING, task, free_contents, free_request);
         return;
     }
-    free_contents(job, NULL);
-    free_request(job);
+    free_contents(task, NULL);
+    free_request(task);
 }
 
 static void end_request(akin_request *request) {

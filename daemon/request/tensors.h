@@ -7,8 +7,7 @@
 akin_status akin_get_range(const akin_request *request, uint64_t buffer, uint64_t offset,
                            uint64_t bytes, akin_shared **out, akin_error *err);
 
-/* `more_keys` may be NULL. With `shape` it reads a kernel's tensor, as one row of all its values.
- */
+/* `more_keys` may be NULL. With `shape` it reads a kernel's tensor, as one row of values. */
 akin_status akin_read_input(akin_request *request, const msgpack_object *map, const char *what,
                             const akin_key *more_keys, akin_input *out, akin_shape *shape,
                             akin_error *err);

@@ -97,8 +97,31 @@ static void update(akin_session *session) {
     akin_connection_update(connection_of(session));
 }
 
-static void flush(void *connection) {
-    akin_connection *self = connection;
+/* Returns false if the burst is full. */
+static bool join_burst(akin_burst *burst, akin_connection *self) {
+    if (burst->count == AKIN_COUNT(burst->members))
+        return false;
+    burst->members[burst->count++] = self;
+    return true;
+}
+
+/* Empties the burst. `call` gets its members and an index, on any of the threads, and then `follow`
+ * runs for each member on this one. */
+static void run_burst(akin_burst *burst, akin_pool *io_threads, akin_pool_task *call,
+                      void (*follow)(akin_connection *self)) {
+    enum { LEAST_TO_SHARE = 8 };
+    if (burst->count >= LEAST_TO_SHARE)
+        akin_pool_run(io_threads, burst->count, call, burst->members);
+    else
+        for (size_t i = 0; i < burst->count; i++)
+            call(burst->members, i);
+    for (size_t i = 0; i < burst->count; i++)
+        follow(burst->members[i]);
+    burst->count = 0;
+}
+
+static void flush(const void *members, size_t index) {
+    akin_connection *self = ((akin_connection *const *)members)[index];
     self->flush_succeeded = akin_outbox_send(&self->outbox, self->socket);
 }
 
@@ -110,19 +133,18 @@ static void end_flush(akin_connection *self) {
 }
 
 static void flush_now(akin_connection *self) {
-    flush(self);
+    flush(&self, 0);
     end_flush(self);
 }
 
-static void after_flush(void *connection) {
-    akin_connection *self = connection;
+static void after_flush(akin_connection *self) {
     self->corked = false;
     end_flush(self);
     akin_connection_update(self);
 }
 
 void akin_connection_send_all(akin_connections *all) {
-    akin_burst_run(&all->answered, all->io_threads, flush, after_flush);
+    run_burst(&all->answered, all->io_threads, flush, after_flush);
 }
 
 static void send_frame(akin_session *session, uint8_t *frame, size_t size) {
@@ -138,7 +160,7 @@ static void send_frame(akin_session *session, uint8_t *frame, size_t size) {
         akin_connection_close(self);
     } else if (waits) {
         akin_connection_update(self);
-    } else if (self->all->corks && akin_burst_add(&self->all->answered, self)) {
+    } else if (self->all->corks && join_burst(&self->all->answered, self)) {
         self->corked = true;
     } else {
         flush_now(self);
@@ -188,15 +210,14 @@ static void check_unfinished_frame(akin_connection *self) {
 /* A read goes on for as long as the client keeps the socket filled, unless it is bounded. */
 #define BYTES_READ_IN_A_TURN (512 * AKIN_KIB)
 
-static void read_more(void *connection) {
-    akin_connection *self = connection;
+static void read_more(const void *members, size_t index) {
+    akin_connection *self = ((akin_connection *const *)members)[index];
     size_t share = BYTES_READ_IN_A_TURN / akin_max(self->all->readable.count, 1);
     self->read_succeeded = !is_reading(self) || akin_inbox_read(&self->inbox, self->socket, share);
 }
 
 /* A client that has only finished sending still gets its answers. */
-static void after_read(void *connection) {
-    akin_connection *self = connection;
+static void after_read(akin_connection *self) {
     self->is_listed = false;
     if (!self->inbox.body)
         self->frame_began = uv_now(self->all->loop);
@@ -218,7 +239,7 @@ static void after_read(void *connection) {
 
 void akin_connection_read_all(uv_check_t *after_poll) {
     akin_connections *all = AKIN_CONTAINER(after_poll, akin_connections, after_poll);
-    akin_burst_run(&all->readable, all->io_threads, read_more, after_read);
+    run_burst(&all->readable, all->io_threads, read_more, after_read);
 }
 
 /* Out-of-band data is no part of the protocol, so that counts as leaving too. */
@@ -240,9 +261,9 @@ static void on_ready(uv_poll_t *poll, int status, int events) {
     if (self->next_frame.body)
         hand_over_frames(self);
     if (events & UV_READABLE && !self->is_listed) {
-        self->is_listed = akin_burst_add(&self->all->readable, self);
+        self->is_listed = join_burst(&self->all->readable, self);
         if (!self->is_listed) {
-            read_more(self);
+            read_more(&self, 0);
             after_read(self);
         }
     }

@@ -3,13 +3,20 @@
 
 #include "daemon/request/session.h"
 #include "daemon/server/access.h"
-#include "daemon/server/burst.h"
 #include "daemon/server/inbox.h"
 #include "daemon/server/outbox.h"
+#include "daemon/util/pool.h"
 
 #include <uv.h>
 
 typedef struct akin_connection akin_connection;
+
+/* A burst makes one system call on each of many sockets. Those calls are half of what a small
+ * request costs, so I/O threads share them with the loop's thread. */
+typedef struct {
+    size_t count;
+    akin_connection *members[1024];
+} akin_burst;
 
 /* What all connections share. connections.h has the functions that go through them. */
 typedef struct {
@@ -18,7 +25,7 @@ typedef struct {
     const akin_access *access;
 
     LIST_HEAD(, akin_connection) open;
-    akin_io_threads *io_threads;
+    akin_pool *io_threads;
     akin_burst readable, answered;
     bool corks; /* Replies wait in `answered`, to be sent in one burst. */
     uv_check_t after_poll;

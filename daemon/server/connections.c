@@ -6,6 +6,9 @@
 
 enum { MOST_THREADS = 4, PROCESSORS_FOR_A_THREAD = 4 };
 
+/* A burst is over before a sleeping thread has woken, so the threads linger for the next. */
+static const akin_pool_kind io_pool = {"akin-socket", "daemon.socket_threads", 0.001};
+
 static const akin_error unanswered = {AKIN_UNAVAILABLE, false,
                                       "akind is stopping, and leaves requests unanswered"};
 
@@ -16,7 +19,7 @@ akin_status akin_connections_start(akin_connections *all, size_t threads, akin_e
         usual = 1;
     uv_check_init(all->loop, &all->after_poll);
     uv_check_start(&all->after_poll, akin_connection_read_all);
-    return akin_io_threads_start(threads ? threads : usual, &all->io_threads, err);
+    return akin_pool_new(&io_pool, threads ? threads : usual, &all->io_threads, err);
 }
 
 static akin_status check_room(const akin_connections *all, int socket, akin_error *err) {

@@ -330,7 +330,7 @@ akin_status akin_serve(akin_listener *listener, akin_backend *backend,
     akin_status status = start_and_run(&self, err);
     akin_library_close(&self.library);
     akin_resources_close(&self.service.resources);
-    akin_io_threads_stop(self.connections.io_threads);
+    akin_pool_free(self.connections.io_threads);
     uv_walk(&self.loop, close_handle, NULL);
     uv_run(&self.loop, UV_RUN_DEFAULT);
     uv_loop_close(&self.loop);

@@ -8,14 +8,14 @@ void akin_configure_malloc(size_t request_memory) {
     mallopt(M_TRIM_THRESHOLD, (int)(2 * large));
 }
 
-static akin_status trim(akin_task *job, akin_error *err) {
-    (void)job, (void)err;
+static akin_status trim(akin_task *task, akin_error *err) {
+    (void)task, (void)err;
     malloc_trim(0);
     return AKIN_OK;
 }
 
-static void trimmed(akin_task *job) {
-    AKIN_CONTAINER(job, akin_trimmer, trim)->is_trimming = false;
+static void trimmed(akin_task *task) {
+    AKIN_CONTAINER(task, akin_trimmer, trim)->is_trimming = false;
 }
 
 void akin_trimmer_check(akin_trimmer *trimmer) {

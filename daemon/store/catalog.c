@@ -130,8 +130,8 @@ static void end_drop(akin_free_listener *waiter) {
     self->done(self, self->deletion.error.status == AKIN_OK ? NULL : &self->deletion.error);
 }
 
-static void release_collection(akin_task *job) {
-    akin_dropping *self = AKIN_CONTAINER(job, akin_dropping, deletion);
+static void release_collection(akin_task *task) {
+    akin_dropping *self = AKIN_CONTAINER(task, akin_dropping, deletion);
     akin_collection *collection = self->collection;
     bool waits = collection->readers == 0 && collection->writers == 0;
     self->freed.done = end_drop;
@@ -141,10 +141,10 @@ static void release_collection(akin_task *job) {
         end_drop(&self->freed);
 }
 
-/* Disk jobs with the same name run in order, so this deletion comes before the first write of any
+/* Disk tasks with the same name run in order, so this deletion comes before the first write of any
  * new collection that reuses the name. */
-static akin_status delete_file(akin_task *job, akin_error *err) {
-    akin_collection *collection = AKIN_CONTAINER(job, akin_dropping, deletion)->collection;
+static akin_status delete_file(akin_task *task, akin_error *err) {
+    akin_collection *collection = AKIN_CONTAINER(task, akin_dropping, deletion)->collection;
     akin_file_close(collection->file);
     collection->file = NULL;
     return akin_file_delete(collection->resources->folder, collection->name, err);

@@ -14,8 +14,8 @@
  * - disk/ loads collections and limits how many files are open.
  *
  * The store belongs to the event loop's thread, except where a function says "any thread", so it
- * has no locks. Long work runs in short steps between other requests, or as jobs of the engine or
- * of a disk thread. The store calls the engine and util/, and knows nothing of requests.
+ * has no locks. Long work runs in short steps between other requests, as jobs of the engine, or
+ * as tasks of a disk thread. The store calls the engine and util/, and knows nothing of requests.
  *
  * Rows could be changed in place under a reader-writer lock. But a reply may wait for a slow client
  * for minutes, and would hold up every write meanwhile. */

@@ -57,14 +57,14 @@ static void free_collection(akin_collection *self) {
         waiter->done(waiter);
 }
 
-static akin_status close_file(akin_task *job, akin_error *err) {
+static akin_status close_file(akin_task *task, akin_error *err) {
     (void)err;
-    akin_file_close(AKIN_CONTAINER(job, akin_collection, cleanup.close)->file);
+    akin_file_close(AKIN_CONTAINER(task, akin_collection, cleanup.close)->file);
     return AKIN_OK;
 }
 
-static void file_closed(akin_task *job) {
-    free_collection(AKIN_CONTAINER(job, akin_collection, cleanup.close));
+static void file_closed(akin_task *task) {
+    free_collection(AKIN_CONTAINER(task, akin_collection, cleanup.close));
 }
 
 /* The count falls to zero in two rounds. The first releases the view, and the cleanup that this

@@ -37,7 +37,7 @@ struct akin_collection {
     akin_index index;
     akin_filter_cache filter_cache;
     akin_overlap_cache sampled;
-    /* Only disk jobs use the file. It is NULL before the first commit, and if ephemeral. */
+    /* Only disk tasks use the file. It is NULL before the first commit, and if ephemeral. */
     akin_file *file;
 
     struct {

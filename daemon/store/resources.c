@@ -31,18 +31,18 @@ void akin_resources_close(akin_resources *resources) {
 }
 
 typedef struct {
-    akin_task job;
+    akin_task task;
     void *block;
 } free_task;
 
-static akin_status free_block(akin_task *job, akin_error *err) {
+static akin_status free_block(akin_task *task, akin_error *err) {
     (void)err;
-    free(AKIN_CONTAINER(job, free_task, job)->block);
+    free(AKIN_CONTAINER(task, free_task, task)->block);
     return AKIN_OK;
 }
 
-static void end_free_task(akin_task *job) {
-    free(AKIN_CONTAINER(job, free_task, job));
+static void end_free_task(akin_task *task) {
+    free(AKIN_CONTAINER(task, free_task, task));
 }
 
 void akin_resources_free(akin_resources *resources, void *block) {
@@ -52,7 +52,7 @@ void akin_resources_free(akin_resources *resources, void *block) {
         return;
     }
     self->block = block;
-    akin_workers_submit(resources->workers, AKIN_FREEING, &self->job, free_block, end_free_task);
+    akin_workers_submit(resources->workers, AKIN_FREEING, &self->task, free_block, end_free_task);
 }
 
 static void rebalance(akin_resources *resources);

@@ -54,7 +54,7 @@ static inline bool akin_resources_are_in_use(const akin_resources *resources) {
            akin_workers_outstanding(resources->background);
 }
 
-/* The name of the workers' queue for jobs that free memory, which must not wait behind others. */
+/* The name of the workers' queue for tasks that free memory, which must not wait behind others. */
 #define AKIN_FREEING "freeing"
 
 /* As free(), but a large block goes to a worker, since unmapping takes 0.1 ms for each MiB. */
@@ -63,5 +63,5 @@ void akin_resources_free(akin_resources *resources, void *block);
 /* Moves rows from host memory back to the GPU in the background, as far as they fit. */
 void akin_resources_rebalance(akin_resources *resources);
 
-/* Runs the callbacks of finished jobs, and gives the loop tasks one turn. */
+/* Runs the callbacks of finished jobs and tasks, and gives the loop tasks one turn. */
 void akin_resources_serve(akin_resources *resources);

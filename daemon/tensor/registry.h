@@ -35,8 +35,7 @@ typedef struct akin_registry {
     akin_task disposal;
 } akin_registry;
 
-/* Slow. A bad module or folder is a warning. With `loads_disabled`, it loads disabled modules too.
- */
+/* Slow. A bad module or folder is a warning. Only `loads_disabled` loads a disabled module. */
 akin_status akin_registry_new(const akin_kernel_settings *settings, const char *data_folder,
                               akin_toolchain *toolchain, bool loads_disabled, akin_registry **out,
                               akin_error *err);

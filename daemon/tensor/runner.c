@@ -24,9 +24,8 @@ static int ascending(const void *a, const void *b) {
     return (*(const double *)a > *(const double *)b) - (*(const double *)a < *(const double *)b);
 }
 
-/* Once the first has shown that they are short, runs follow each other without a wait, so that the
- * time to start one is not counted. A step reads only what others have written, so it may repeat.
- */
+/* Once the first run has shown that they are short, the others follow without a wait, so that
+ * starting them is not timed. A step reads only what others have written, so it may repeat. */
 static akin_status time_step(akin_chain_job *chain, akin_exec *exec, size_t step, double *out,
                              akin_error *err) {
     double seconds[AKIN_MAX_PROFILE_RUNS];

@@ -7,9 +7,9 @@
  * write. A worker task (workers.h) runs on a pool's thread, and suits files, parsing and slow calls
  * such as compiling a module. Its `done` runs on the loop again.
  *
- * account.h counts request memory, free_list.h keeps small blocks for reuse, and histogram.h,
- * host.h, ini.h and log.h each serve what their name says. Accounts and the log may be used by any
- * thread.
+ * account.h counts request memory, pool.h shares a loop's iterations among threads, free_list.h
+ * keeps small blocks for reuse, and histogram.h, host.h, ini.h and log.h each serve what their name
+ * says. Accounts and the log may be used by any thread.
  *
  * Running all long work on workers was turned down: the loop's data would then need locks, which
  * every small request would pay for. */

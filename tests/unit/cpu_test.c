@@ -1,5 +1,5 @@
 /* The CPU back end's parts, at the extremes that whole searches seldom reach. */
-#include "daemon/backends/cpu/pool.h"
+#include "daemon/backends/cpu/exec.h"
 #include "kernels/cpu/isa.h"
 #include "protocol/common.h"
 #include "tests/support/random.h"
@@ -78,7 +78,7 @@ TEST(a_pool_has_run_each_task_once_when_it_returns, .loops = 3) {
     akin_error err;
     akin_pool *pool;
     test_random random = {3};
-    ASSERT_OK(akin_pool_new((size_t[]){1, 2, 16}[_i], &pool, &err));
+    ASSERT_OK(akin_pool_new(&akin_cpu_pool, (size_t[]){1, 2, 16}[_i], &pool, &err));
     for (size_t round = 0; round < 500; round++) {
         size_t count = round % MOST_TASKS, slow_task = random_below(&random, 200);
         memset(runs, 0, sizeof runs);

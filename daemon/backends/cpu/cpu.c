@@ -2,7 +2,6 @@
 
 #include "daemon/backends/cpu/exec.h"
 #include "daemon/backends/cpu/pages.h"
-#include "daemon/backends/cpu/pool.h"
 #include "daemon/util/host.h"
 #include "kernels/cpu/stages.h"
 #include "kernels/tensor/stages.h"
@@ -199,7 +198,7 @@ static akin_status open_backend(const void *untyped, size_t memory_limit, akin_b
     AKIN_TRY(choose_isa(options->instructions, &isa, err));
     size_t threads = options->threads ? options->threads : akin_host_processors();
     akin_pool *pool;
-    AKIN_TRY(akin_pool_new(threads, &pool, err));
+    AKIN_TRY(akin_pool_new(&akin_cpu_pool, threads, &pool, err));
     cpu_backend *self = calloc(1, sizeof *self);
     if (!self) {
         akin_pool_free(pool);

@@ -1,6 +1,5 @@
 #include "daemon/backends/cpu/exec.h"
 
-#include "daemon/backends/cpu/pool.h"
 #include "protocol/common.h"
 
 #include <stdlib.h>
@@ -9,6 +8,9 @@
 enum { MOST_THREADS = 32, THREAD_SLICE = 1 << 22 };
 #define KEPT_BYTES (128 * AKIN_MIB)
 #define PIECE_BYTES (8 * AKIN_MIB)
+
+/* The threads linger, because kernels follow each other faster than a thread wakes. */
+const akin_pool_kind akin_cpu_pool = {"akin-worker", "cpu.threads", 100e-6};
 
 typedef struct {
     akin_exec base;
@@ -51,7 +53,7 @@ static akin_status repeat(akin_exec *exec, const akin_repeatable *work, akin_err
     return work->start(exec, work->context, err);
 }
 
-static void parallel_for(akin_exec *exec, size_t tasks, akin_task_fn *run, const void *context) {
+static void parallel_for(akin_exec *exec, size_t tasks, akin_pool_task *run, const void *context) {
     akin_pool_run(self_of(exec)->pool, tasks, run, context);
 }
 
@@ -89,7 +91,7 @@ static akin_status open_exec(akin_toolchain *toolchain, akin_role role, akin_exe
     if (!self)
         return akin_fail(err, AKIN_EXHAUSTED, "no memory to run kernels");
     self->base = (akin_exec){&ops, .threads = threads, .slice = threads * THREAD_SLICE};
-    akin_status status = akin_pool_new(threads, &self->pool, err);
+    akin_status status = akin_pool_new(&akin_cpu_pool, threads, &self->pool, err);
     if (status == AKIN_OK)
         *out = &self->base;
     else

@@ -3,6 +3,9 @@
 #pragma once
 
 #include "daemon/backends/toolchain.h"
+#include "daemon/util/pool.h"
+
+extern const akin_pool_kind akin_cpu_pool;
 
 typedef struct {
     akin_toolchain base;

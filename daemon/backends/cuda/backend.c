@@ -32,7 +32,6 @@ typedef struct {
     akin_streams streams;
     akin_device_pool pool;
     akin_runner runner;
-    akin_faults faults;
     akin_cuda_toolchain toolchain;
 } cuda_backend;
 
@@ -47,46 +46,46 @@ static cuda_backend *enter(akin_backend *base) {
 static akin_status allocate(akin_backend *base, akin_role role, size_t bytes, void **out,
                             akin_error *err) {
     cuda_backend *self = enter(base);
-    AKIN_TRY(akin_faults_report(&self->faults, err));
+    AKIN_TRY(akin_card_check_usable(&self->card, err));
     CUresult result = akin_device_pool_take(&self->pool, bytes, self->streams.of[role], out);
     base->reserved = akin_device_pool_reserved(&self->pool);
     char doing[64];
     snprintf(doing, sizeof doing, "taking %s of the card's memory", akin_text_bytes(bytes).text);
-    return akin_faults_check(&self->faults, result, doing, err);
+    return akin_card_check(&self->card, result, doing, err);
 }
 
 static void release(akin_backend *base, void *memory, size_t bytes) {
     (void)bytes;
     cuda_backend *self = enter(base);
     CUstream stream = self->streams.of[AKIN_ROLE_GENERAL];
-    akin_faults_require(&self->faults, akin_streams_drain(&self->streams), "waiting to free memory",
-                        NULL);
-    akin_faults_require(&self->faults, akin_device_pool_give_back(&self->pool, memory, stream),
-                        "freeing memory", NULL);
+    akin_card_require(&self->card, akin_streams_drain(&self->streams), "waiting to free memory",
+                      NULL);
+    akin_card_require(&self->card, akin_device_pool_give_back(&self->pool, memory, stream),
+                      "freeing memory", NULL);
     base->reserved = akin_device_pool_reserved(&self->pool);
 }
 
 /* Addresses are unified, so kernels reach this memory through the host's own pointer. */
 static akin_status allocate_host(akin_backend *base, size_t bytes, void **out, akin_error *err) {
     cuda_backend *self = enter(base);
-    AKIN_TRY(akin_faults_report(&self->faults, err));
+    AKIN_TRY(akin_card_check_usable(&self->card, err));
     CUresult result = self->card.driver.MemHostAlloc(out, bytes, CU_MEMHOSTALLOC_DEVICEMAP);
     if (result == CUDA_ERROR_OUT_OF_MEMORY)
         return akin_fail(err, AKIN_EXHAUSTED,
                          "the system cannot pin %s more for rows, though memory.host_limit allows "
                          "it; free some main memory, or drop a collection",
                          akin_text_bytes(bytes).text);
-    AKIN_TRY(akin_faults_check(&self->faults, result, "pinning host memory for rows", err));
+    AKIN_TRY(akin_card_check(&self->card, result, "pinning host memory for rows", err));
     memset(*out, 0, bytes);
     return AKIN_OK;
 }
 
 static void release_host(akin_backend *base, void *memory) {
     cuda_backend *self = enter(base);
-    akin_faults_require(&self->faults, akin_streams_drain(&self->streams),
-                        "waiting to free host memory", NULL);
-    akin_faults_require(&self->faults, self->card.driver.MemFreeHost(memory), "freeing host memory",
-                        NULL);
+    akin_card_require(&self->card, akin_streams_drain(&self->streams),
+                      "waiting to free host memory", NULL);
+    akin_card_require(&self->card, self->card.driver.MemFreeHost(memory), "freeing host memory",
+                      NULL);
 }
 
 static akin_status copy(akin_backend *base, void *to, const void *from, size_t bytes,
@@ -94,16 +93,16 @@ static akin_status copy(akin_backend *base, void *to, const void *from, size_t b
     cuda_backend *self = enter(base);
     const akin_driver *cu = &self->card.driver;
     CUstream stream = self->streams.of[AKIN_ROLE_UPLOAD];
-    AKIN_TRY(akin_faults_require(&self->faults, akin_streams_drain(&self->streams),
-                                 "waiting to move rows", err));
+    AKIN_TRY(akin_card_require(&self->card, akin_streams_drain(&self->streams),
+                               "waiting to move rows", err));
     CUresult result = cu->MemcpyAsync((CUdeviceptr)to, (CUdeviceptr)from, bytes, stream);
-    AKIN_TRY(akin_faults_check(&self->faults, result, "moving rows", err));
-    return akin_faults_require(&self->faults, cu->StreamSynchronize(stream), "moving rows", err);
+    AKIN_TRY(akin_card_check(&self->card, result, "moving rows", err));
+    return akin_card_require(&self->card, cu->StreamSynchronize(stream), "moving rows", err);
 }
 
 static void trim(akin_backend *base) {
     cuda_backend *self = enter(base);
-    akin_faults_check(&self->faults, akin_device_pool_trim(&self->pool), "trimming the pool", NULL);
+    akin_card_check(&self->card, akin_device_pool_trim(&self->pool), "trimming the pool", NULL);
     base->reserved = akin_device_pool_reserved(&self->pool);
 }
 
@@ -116,14 +115,14 @@ static size_t free_bytes(akin_backend *base) {
 
 static akin_status start(akin_backend *base, const akin_plan *plan, akin_error *err) {
     cuda_backend *self = enter(base);
-    AKIN_TRY(akin_faults_report(&self->faults, err));
+    AKIN_TRY(akin_card_check_usable(&self->card, err));
     CUresult result = akin_runner_enqueue(&self->runner, plan);
     if (result == CUDA_SUCCESS)
-        return akin_faults_require(&self->faults, akin_runner_mark(&self->runner, plan->role),
-                                   "starting work", err);
-    AKIN_TRY(akin_faults_require(&self->faults, akin_streams_drain(&self->streams), "starting work",
-                                 err));
-    return akin_faults_check(&self->faults, result, "starting work on the card", err);
+        return akin_card_require(&self->card, akin_runner_mark(&self->runner, plan->role),
+                                 "starting work", err);
+    AKIN_TRY(
+        akin_card_require(&self->card, akin_streams_drain(&self->streams), "starting work", err));
+    return akin_card_check(&self->card, result, "starting work on the card", err);
 }
 
 static akin_status poll_plan(akin_backend *base, akin_role role, bool *finished, akin_error *err) {
@@ -132,7 +131,7 @@ static akin_status poll_plan(akin_backend *base, akin_role role, bool *finished,
     *finished = result == CUDA_SUCCESS;
     return result == CUDA_ERROR_NOT_READY
                ? AKIN_OK
-               : akin_faults_require(&self->faults, result, "running a job", err);
+               : akin_card_require(&self->card, result, "running a job", err);
 }
 
 static bool pin(akin_backend *base, void *memory, size_t bytes) {
@@ -265,16 +264,14 @@ akin_status akin_cuda_open_with(const akin_driver *driver, const akin_cuda_optio
     self->base.hang_key = "cuda.hang_seconds";
     self->base.supported_kernels = AKIN_ALL_KERNELS;
     self->card.driver = *driver;
+    self->card.lost = &self->base.lost;
     self->runner.driver = &self->card.driver;
     self->runner.streams = &self->streams;
     self->runner.launchers = &self->launchers;
     self->runner.uses_graphs = options->graphs;
     self->runner.graph_launches = &self->base.graph_launches;
-    self->faults =
-        (akin_faults){&self->card.driver, &self->base.lost, .lock = PTHREAD_MUTEX_INITIALIZER};
     self->toolchain = (akin_cuda_toolchain){.card = &self->card,
                                             .streams = &self->streams,
-                                            .faults = &self->faults,
                                             .uses_graphs = options->graphs,
                                             .only_ptx = options->code == AKIN_CODE_PTX,
                                             .graph_launches = &self->base.graph_launches};

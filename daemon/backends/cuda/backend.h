@@ -1,11 +1,11 @@
 /* The CUDA back end, as the rest of the daemon sees it. This header needs none of CUDA's.
  *
  * driver.h loads the driver into a table of functions, which tests replace. card.h opens the
- * device, module.h loads code onto it, streams.h gives each role a stream, and pool.h allocates.
+ * device, and decides which errors end all work on it. module.h loads code onto it, streams.h gives
+ * each role a stream, and pool.h allocates.
  * runner.h enqueues a plan: staging.h routes its copies through pinned memory, grids.h picks each
  * kernel's entry point and grid, launchers.h launches it, and graphs.h replays a plan that recurs.
- * faults.h decides which errors end all GPU work. tensor/ holds the toolchain: NVIDIA's libraries,
- * NVRTC, and execution contexts.
+ * tensor/ holds the toolchain: NVIDIA's libraries, NVRTC, and execution contexts.
  *
  * The engine's thread owns all of it, except that any thread may pin memory, read sensors or use
  * the toolchain. Device code is in kernels/cuda, and is embedded as fatbins.

@@ -1,5 +1,7 @@
 #include "daemon/backends/cuda/card.h"
 
+#include "daemon/util/log.h"
+
 static CUresult describe(akin_card *card, int ordinal, int *has_pools) {
     const akin_driver *cu = &card->driver;
     int major, minor;
@@ -34,6 +36,7 @@ static CUresult enter(akin_card *card) {
 akin_status akin_card_open(akin_card *card, size_t ordinal, akin_error *err) {
     const akin_driver *cu = &card->driver;
     int count = 0, has_pools = 0;
+    card->lock = (pthread_mutex_t)PTHREAD_MUTEX_INITIALIZER;
     AKIN_TRY(akin_cuda_check(cu, cu->Init(0), "starting the NVIDIA driver", err));
     AKIN_TRY(akin_cuda_check(cu, cu->DeviceGetCount(&count), "counting the cards", err));
     if (ordinal >= (size_t)count)
@@ -55,4 +58,31 @@ akin_status akin_card_open(akin_card *card, size_t ordinal, akin_error *err) {
 void akin_card_close(akin_card *card) {
     if (card->context)
         card->driver.DevicePrimaryCtxRelease(card->device);
+}
+
+akin_status akin_card_check_usable(const akin_card *card, akin_error *err) {
+    if (!*card->lost)
+        return AKIN_OK;
+    return akin_fail(err, AKIN_DEVICE, "the GPU has faulted while %s", card->fault.message);
+}
+
+akin_status akin_card_require(akin_card *card, CUresult result, const char *doing,
+                              akin_error *err) {
+    if (result == CUDA_SUCCESS)
+        return AKIN_OK;
+    pthread_mutex_lock(&card->lock);
+    if (!*card->lost) {
+        akin_cuda_fail(&card->driver, result, doing, &card->fault);
+        akin_log_event(AKIN_LOG_ERROR, (akin_event){"gpu_fault", .error = AKIN_DEVICE}, "%s",
+                       card->fault.message);
+        *card->lost = true;
+    }
+    pthread_mutex_unlock(&card->lock);
+    return akin_card_check_usable(card, err);
+}
+
+akin_status akin_card_check(akin_card *card, CUresult result, const char *doing, akin_error *err) {
+    if (akin_cuda_classify(result).sticky)
+        return akin_card_require(card, result, doing, err);
+    return akin_cuda_check(&card->driver, result, doing, err);
 }

@@ -5,8 +5,7 @@
 
 #include "daemon/backends/cuda/driver.h"
 
-/* Building a graph costs as much as some tens of launches save, so only work that recurs gets one.
- */
+/* Building a graph costs what some tens of launches save, so only work that recurs gets one. */
 enum { AKIN_GRAPH_SLOTS = 32, AKIN_USES_FOR_A_GRAPH = 3 };
 
 typedef struct {

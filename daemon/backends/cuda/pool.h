@@ -14,8 +14,7 @@ CUresult akin_device_pool_open(akin_device_pool *pool, const akin_card *card, si
                                size_t keep, size_t limit, CUstream stream);
 void akin_device_pool_close(akin_device_pool *pool);
 
-/* Both wait for `stream`, so that their effect holds on every stream at once. Memory comes zeroed.
- */
+/* Memory comes zeroed. Both wait for `stream`, so that their effect holds on every stream. */
 CUresult akin_device_pool_take(const akin_device_pool *pool, size_t bytes, CUstream stream,
                                void **out);
 CUresult akin_device_pool_give_back(const akin_device_pool *pool, void *memory, CUstream stream);

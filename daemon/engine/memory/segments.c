@@ -108,8 +108,8 @@ static akin_status make_room(akin_memory *memory, size_t bytes, size_t host_byte
 
 /* The card may refuse what the limit allows. Splits a segment if that can help, and sets *moved.
  * Else fails with the refusal. */
-static akin_status answer_refusal(akin_memory *memory, size_t host_bytes, const akin_error *refusal,
-                                  bool *moved, akin_error *err) {
+static akin_status split_after_refusal(akin_memory *memory, size_t host_bytes,
+                                       const akin_error *refusal, bool *moved, akin_error *err) {
     akin_table *table =
         refusal->status == AKIN_EXHAUSTED ? next_to_split(memory, host_bytes) : NULL;
     *moved = table != NULL;
@@ -119,8 +119,7 @@ static akin_status answer_refusal(akin_memory *memory, size_t host_bytes, const 
     return err->status;
 }
 
-/* Whether rows of so many bytes may lie on the card: within the limit, and short of its headroom.
- */
+/* Whether so many bytes of rows stay within the limit, and leave the card's headroom free. */
 static bool has_room_for_rows(const akin_memory *memory, size_t bytes) {
     return akin_memory_has_room(memory, bytes) &&
            akin_memory_free_on_card(memory) >= memory->backend->headroom + bytes;
@@ -183,7 +182,7 @@ static akin_status add_segment(akin_table *table, akin_memory *memory, bool *mov
     segment added;
     akin_error refusal;
     if (allocate(table, memory, is_split, akin_memory_take, &added, &refusal) != AKIN_OK) {
-        akin_status status = answer_refusal(memory, host_bytes, &refusal, moved, err);
+        akin_status status = split_after_refusal(memory, host_bytes, &refusal, moved, err);
         return status == AKIN_EXHAUSTED && !*moved ? advise(table, memory, err) : status;
     }
     install(table, table->segment_count++, added);
@@ -223,7 +222,7 @@ static akin_status add_centres(akin_table *table, akin_memory *memory, bool *mov
         return AKIN_OK;
     if (akin_memory_take(memory, AKIN_ROLE_UPLOAD, centres_bytes(table), &block, &refusal) !=
         AKIN_OK)
-        return answer_refusal(memory, 0, &refusal, moved, err);
+        return split_after_refusal(memory, 0, &refusal, moved, err);
     table->centres = block;
     return AKIN_OK;
 }

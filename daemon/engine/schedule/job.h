@@ -52,8 +52,8 @@ struct akin_job {
     bool unfinished; /* It goes back to wait for another turn, perhaps as another kind. */
     bool continues;
     akin_role first_role;
-    size_t siblings; /* Its client's jobs that were in the engine when it came. */
-    uint64_t round;
+    size_t siblings; /* How many jobs its client had in the engine when it came. */
+    uint64_t round;  /* Its place in the queue: each of those jobs puts it a round later. */
     akin_job *next;
     akin_error error; /* Its status is AKIN_OK if the job succeeded. */
 };

@@ -26,7 +26,7 @@ struct akin_loading {
     akin_unserved *unserved;
 
     /* The rest describes the collection that is being loaded. */
-    akin_task job;
+    akin_task task;
     akin_file *file;
     akin_file_header header;
     /* Borrowed from the write, and after its commit from the catalog. */
@@ -48,15 +48,15 @@ static const char *name_of(const akin_loading *self) {
     return self->unserved ? self->unserved->name : self->names.entries[self->current]->d_name;
 }
 
-/* Jobs are queued under the collection's name, so that only one thread uses its file at a time. */
-static void submit(akin_loading *self, akin_status (*run)(akin_task *job, akin_error *err),
-                   void (*done)(akin_task *job)) {
-    akin_workers_submit(resources_of(self)->disk, name_of(self), &self->job, run, done);
+/* Tasks are queued under the collection's name, so that only one thread uses its file at a time. */
+static void submit(akin_loading *self, akin_status (*run)(akin_task *task, akin_error *err),
+                   void (*done)(akin_task *task)) {
+    akin_workers_submit(resources_of(self)->disk, name_of(self), &self->task, run, done);
 }
 
-static akin_status end_file(akin_task *job, akin_error *err) {
+static akin_status end_file(akin_task *task, akin_error *err) {
     (void)err;
-    akin_loading *self = AKIN_CONTAINER(job, akin_loading, job);
+    akin_loading *self = AKIN_CONTAINER(task, akin_loading, task);
     if (self->error.status == AKIN_OK) {
         akin_file_accept(self->file);
         return AKIN_OK;
@@ -91,8 +91,8 @@ static void end_acceptance(akin_loading *self) {
     free(self);
 }
 
-static void file_ended(akin_task *job) {
-    akin_loading *self = AKIN_CONTAINER(job, akin_loading, job);
+static void file_ended(akin_task *task) {
+    akin_loading *self = AKIN_CONTAINER(task, akin_loading, task);
     bool is_unserved = has_failed(self) && !resources_of(self)->stopping;
     if (self->error.status == AKIN_OK)
         self->collection->file = self->file;
@@ -156,8 +156,8 @@ static akin_status add_row(batch *to, const akin_file_row *row, akin_budget *bud
                          budget, akin_change_budget_use(AKIN_LOAD_ROWS), err);
 }
 
-static akin_status read_batch(akin_task *job, akin_error *err) {
-    akin_loading *self = AKIN_CONTAINER(job, akin_loading, job);
+static akin_status read_batch(akin_task *task, akin_error *err) {
+    akin_loading *self = AKIN_CONTAINER(task, akin_loading, task);
     akin_budget *budget = &resources_of(self)->budget;
     akin_step *step = &self->filling->step;
     size_t most = batch_rows(&self->header);
@@ -181,12 +181,12 @@ static void batch_stored(akin_step *step, const akin_error *error) {
     pump(b->loading);
 }
 
-static void batch_read(akin_task *job) {
-    akin_loading *self = AKIN_CONTAINER(job, akin_loading, job);
+static void batch_read(akin_task *task) {
+    akin_loading *self = AKIN_CONTAINER(task, akin_loading, task);
     akin_step *step = &self->filling->step;
     akin_transaction *write = self->write;
     self->filling = NULL;
-    record_error(self, &job->error);
+    record_error(self, &task->error);
     if (self->error.status != AKIN_OK) {
         akin_change_free(step->change, &resources_of(self)->budget);
         batch_stored(step, NULL);
@@ -221,8 +221,8 @@ static void pump(akin_loading *self) {
     }
 }
 
-static akin_status open_file(akin_task *job, akin_error *err) {
-    akin_loading *self = AKIN_CONTAINER(job, akin_loading, job);
+static akin_status open_file(akin_task *task, akin_error *err) {
+    akin_loading *self = AKIN_CONTAINER(task, akin_loading, task);
     self->file = NULL;
     return akin_file_open(resources_of(self)->folder, name_of(self), &self->header, &self->file,
                           err);
@@ -260,9 +260,9 @@ static akin_status begin_write(akin_loading *self, akin_error *err) {
     return AKIN_OK;
 }
 
-static void file_opened(akin_task *job) {
-    akin_loading *self = AKIN_CONTAINER(job, akin_loading, job);
-    self->error = job->error;
+static void file_opened(akin_task *task) {
+    akin_loading *self = AKIN_CONTAINER(task, akin_loading, task);
+    self->error = task->error;
     if (self->error.status == AKIN_OK)
         begin_write(self, &self->error);
     pump(self);
@@ -304,15 +304,15 @@ akin_status akin_loading_finish(akin_loading *loading, akin_error *err) {
     return status;
 }
 
-static akin_status accept_loss(akin_task *job, akin_error *err) {
-    akin_loading *self = AKIN_CONTAINER(job, akin_loading, job);
+static akin_status accept_loss(akin_task *task, akin_error *err) {
+    akin_loading *self = AKIN_CONTAINER(task, akin_loading, task);
     return akin_loss_accept(resources_of(self)->folder, name_of(self), &self->loss->commits, err);
 }
 
-static void loss_accepted(akin_task *job) {
-    akin_loading *self = AKIN_CONTAINER(job, akin_loading, job);
+static void loss_accepted(akin_task *task) {
+    akin_loading *self = AKIN_CONTAINER(task, akin_loading, task);
     const char *name = name_of(self);
-    self->error = job->error;
+    self->error = task->error;
     if (self->error.status != AKIN_OK) {
         end_acceptance(self);
         return;

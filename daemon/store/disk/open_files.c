@@ -33,7 +33,7 @@ static akin_file_slot *slot_of(akin_open_files *all, const void *owner) {
 static akin_file_slot *choose_slot(akin_open_files *all) {
     akin_file_slot *best = NULL, *end = all->slots + usable_slots(all);
     for (akin_file_slot *slot = all->slots; slot < end; slot++)
-        if (!slot->claim && !slot->has_job && (!best || slot->last_used < best->last_used))
+        if (!slot->claim && !slot->has_task && (!best || slot->last_used < best->last_used))
             best = slot;
     return best;
 }
@@ -43,12 +43,12 @@ static void vacate(akin_file_slot *slot) {
     slot->last_used = slot->erase_at = 0;
 }
 
-static void submit(akin_file_slot *slot, akin_status (*run)(akin_task *job, akin_error *err),
-                   void (*done)(akin_task *job)) {
-    slot->has_job = true;
-    slot->job_file = slot->file;
+static void submit(akin_file_slot *slot, akin_status (*run)(akin_task *task, akin_error *err),
+                   void (*done)(akin_task *task)) {
+    slot->has_task = true;
+    slot->task_file = slot->file;
     slot->erase_at = 0;
-    akin_workers_submit(slot->all->disk, slot->name, &slot->job, run, done);
+    akin_workers_submit(slot->all->disk, slot->name, &slot->task, run, done);
 }
 
 static void grant(akin_file_slot *slot) {
@@ -57,15 +57,15 @@ static void grant(akin_file_slot *slot) {
     slot->claim->granted(slot->claim);
 }
 
-static akin_status suspend_file(akin_task *job, akin_error *err) {
+static akin_status suspend_file(akin_task *task, akin_error *err) {
     (void)err;
-    akin_file_suspend(AKIN_CONTAINER(job, akin_file_slot, job)->job_file);
+    akin_file_suspend(AKIN_CONTAINER(task, akin_file_slot, task)->task_file);
     return AKIN_OK;
 }
 
-static void file_suspended(akin_task *job) {
-    akin_file_slot *slot = AKIN_CONTAINER(job, akin_file_slot, job);
-    slot->has_job = false;
+static void file_suspended(akin_task *task) {
+    akin_file_slot *slot = AKIN_CONTAINER(task, akin_file_slot, task);
+    slot->has_task = false;
     if (slot->claim)
         grant(slot);
     else
@@ -77,14 +77,14 @@ static void erase_soon(akin_file_slot *slot) {
         slot->erase_at = akin_now() + ERASE_AFTER_SECONDS;
 }
 
-static akin_status empty_log(akin_task *job, akin_error *err) {
-    return akin_file_empty_log(AKIN_CONTAINER(job, akin_file_slot, job)->job_file, err);
+static akin_status empty_log(akin_task *task, akin_error *err) {
+    return akin_file_empty_log(AKIN_CONTAINER(task, akin_file_slot, task)->task_file, err);
 }
 
-static void log_emptied(akin_task *job) {
-    akin_file_slot *slot = AKIN_CONTAINER(job, akin_file_slot, job);
-    slot->has_job = false;
-    if (job->error.status != AKIN_OK)
+static void log_emptied(akin_task *task) {
+    akin_file_slot *slot = AKIN_CONTAINER(task, akin_file_slot, task);
+    slot->has_task = false;
+    if (task->error.status != AKIN_OK)
         erase_soon(slot);
     dispatch(slot->all);
 }
@@ -109,7 +109,7 @@ static void serve_claims(akin_open_files *all) {
 static void start_erasures(akin_open_files *all) {
     double now = akin_now(), next = 0;
     for (akin_file_slot *slot = all->slots; slot < all->slots + AKIN_MAX_OPEN_FILES; slot++) {
-        if (slot->erase_at == 0 || slot->claim || slot->has_job)
+        if (slot->erase_at == 0 || slot->claim || slot->has_task)
             continue;
         if (slot->erase_at <= now)
             submit(slot, empty_log, log_emptied);

@@ -2,8 +2,8 @@
  * and only writes need it. So a few are open at a time, and the one that has been idle longest is
  * closed to make room. This is also where the log of an open file is emptied of deleted rows.
  *
- * All of this belongs to the loop's thread. It touches a file only in a disk job of the file's
- * name, which therefore comes before any later job that writes or frees the file. */
+ * All of this belongs to the loop's thread. It touches a file only in a disk task of the file's
+ * name, which therefore comes before any later task that writes or frees the file. */
 #pragma once
 
 #include "daemon/store/disk/file.h"
@@ -31,9 +31,9 @@ typedef struct {
     akin_file *file;
     char name[AKIN_NAME_BYTES];
     double last_used, erase_at; /* `erase_at` is 0 if the log has no deleted rows. */
-    bool has_job;
-    akin_task job;
-    akin_file *job_file; /* The job's own copy of `file`, which the loop may change meanwhile. */
+    bool has_task;
+    akin_task task;
+    akin_file *task_file; /* The task's own copy of `file`, which the loop may change meanwhile. */
 } akin_file_slot;
 
 struct akin_open_files {
@@ -54,7 +54,7 @@ void akin_open_files_withdraw(akin_open_files *all, akin_file_claim *claim);
 /* Ends the owner's granted claim. `file` is NULL if it has none, or that is being deleted. */
 void akin_open_files_release(akin_open_files *all, const void *owner, akin_file *file,
                              bool has_deleted_rows);
-/* Call before submitting the job that closes the owner's file for good. */
+/* Call before submitting the task that closes the owner's file for good. */
 void akin_open_files_forget(akin_open_files *all, const void *owner);
 /* Call whenever the disk has woken the loop. */
 void akin_open_files_serve(akin_open_files *all);

@@ -22,7 +22,7 @@ static CUresult count_wait(akin_cuda_exec *exec, CUresult result) {
 
 static akin_status check(akin_cuda_exec *self, CUresult result, const char *doing,
                          akin_error *err) {
-    return akin_faults_check(self->toolchain->faults, result, doing, err);
+    return akin_card_check(self->toolchain->card, result, doing, err);
 }
 
 static CUresult await(const akin_cuda_exec *self) {
@@ -43,7 +43,7 @@ static akin_status finish(akin_exec *exec, akin_error *err) {
     if (self->is_capturing)
         return akin_fail(err, AKIN_INTERNAL, "a chain that waits cannot be captured");
     CUresult result = WATCHED(self, await(self));
-    return akin_faults_require(self->toolchain->faults, result, "running a chain of kernels", err);
+    return akin_card_require(self->toolchain->card, result, "running a chain of kernels", err);
 }
 
 /* Copying a byte over the bus takes as long as reading this many values on the card. */

@@ -66,8 +66,8 @@ akin_status akin_cuda_toolchain_find(akin_cuda_toolchain *toolchain, const char 
     pthread_mutex_unlock(&toolchain->lock);
     AKIN_TRY(status);
     akin_function function = {.handle = *out};
-    AKIN_TRY(akin_faults_check(toolchain->faults, measure(toolchain->card, &function),
-                               "loading a kernel", err));
+    AKIN_TRY(akin_card_check(toolchain->card, measure(toolchain->card, &function),
+                             "loading a kernel", err));
     akin_launch_size choices[AKIN_BLOCK_CHOICES];
     for (size_t i = 0; i < AKIN_BLOCK_CHOICES; i++)
         choices[i] = (akin_launch_size){.block = akin_block_choice(i)};
@@ -107,7 +107,7 @@ static akin_status load_function(akin_cuda_toolchain *self, akin_blob code,
                               &module->code, err));
     CUresult result = akin_module_load_code(card, module, log);
     if (result != CUDA_SUCCESS)
-        return akin_faults_check(self->faults, result, "the driver cannot load it", err);
+        return akin_card_check(self->card, result, "the driver cannot load it", err);
     AKIN_TRY(akin_module_entry(card, module, signature->entry, &function->handle, err));
     AKIN_TRY(check_parameters(&card->driver, function->handle, signature, err));
     result = measure(card, function);
@@ -115,7 +115,7 @@ static akin_status load_function(akin_cuda_toolchain *self, akin_blob code,
         result = card->driver.FuncSetAttribute(function->handle,
                                                CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES,
                                                (int)function->most_shared_bytes);
-    return akin_faults_check(self->faults, result, "loading a kernel", err);
+    return akin_card_check(self->card, result, "loading a kernel", err);
 }
 
 static void unload(akin_toolchain *base, akin_function *function) {

@@ -2,7 +2,6 @@
  * modules. */
 #pragma once
 
-#include "daemon/backends/cuda/faults.h"
 #include "daemon/backends/cuda/module.h"
 #include "daemon/backends/cuda/streams.h"
 #include "daemon/backends/toolchain.h"
@@ -15,9 +14,8 @@ struct akin_function {
 
 typedef struct akin_cuda_toolchain {
     akin_toolchain base;
-    const akin_card *card;
+    akin_card *card;
     const akin_streams *streams;
-    akin_faults *faults;
     bool uses_graphs, only_ptx;
     atomic_size_t *graph_launches;
 

@@ -1,7 +1,6 @@
 /* Workers join a round while it is open, and the caller waits only for those who did. So a worker
- * that wakes late delays nobody. No lock is taken, so that they do not queue for one as they wake.
- */
-#include "daemon/backends/cpu/pool.h"
+ * that wakes late delays nobody. They take no lock, which they would queue for as they wake. */
+#include "daemon/util/pool.h"
 
 #include "daemon/util/thread.h"
 #include "protocol/common.h"
@@ -15,21 +14,18 @@
 #include <sys/syscall.h>
 #include <unistd.h>
 
-/* A worker spins this long before it sleeps, because a plan's stages follow each other faster than
- * a thread wakes. */
-#define LINGER_SECONDS 100e-6
-
 /* A number whose change can be waited for. */
 typedef struct {
     atomic_uint value, sleepers;
 } watched;
 
 struct akin_pool {
+    const akin_pool_kind *kind;
     watched round;
     watched working; /* Workers that have joined the round and not left. */
     atomic_bool open, stopping;
 
-    akin_task_fn *run;
+    akin_pool_task *run;
     const void *context;
     size_t count, shares;
     double deadline;
@@ -39,8 +35,9 @@ struct akin_pool {
     pthread_t threads[];
 };
 
-static void await_change(watched *number, unsigned from) {
-    for (double end = akin_now() + LINGER_SECONDS; number->value == from && akin_now() < end;)
+static void await_change(const akin_pool *pool, watched *number, unsigned from) {
+    double end = akin_now() + pool->kind->linger_seconds;
+    while (number->value == from && akin_now() < end)
         sched_yield();
     while (number->value == from) {
         number->sleepers++;
@@ -79,9 +76,9 @@ static void take_tasks(akin_pool *pool) {
 
 static void *work(void *context) {
     akin_pool *pool = context;
-    pthread_setname_np(pthread_self(), "akin-worker");
+    pthread_setname_np(pthread_self(), pool->kind->thread_name);
     for (unsigned round = 0;;) {
-        await_change(&pool->round, round);
+        await_change(pool, &pool->round, round);
         round = pool->round.value;
         if (pool->stopping)
             return NULL;
@@ -96,7 +93,7 @@ static void *work(void *context) {
 }
 
 size_t akin_pool_run_until(akin_pool *pool, size_t first, size_t count, double deadline,
-                           akin_task_fn *run, const void *context) {
+                           akin_pool_task *run, const void *context) {
     enum { SHARES_PER_THREAD = 4 };
     pool->run = run;
     pool->context = context;
@@ -114,23 +111,25 @@ size_t akin_pool_run_until(akin_pool *pool, size_t first, size_t count, double d
     take_tasks(pool);
     pool->open = false;
     for (unsigned left; (left = pool->working.value);)
-        await_change(&pool->working, left);
+        await_change(pool, &pool->working, left);
     return pool->next;
 }
 
-void akin_pool_run(akin_pool *pool, size_t count, akin_task_fn *run, const void *context) {
+void akin_pool_run(akin_pool *pool, size_t count, akin_pool_task *run, const void *context) {
     akin_pool_run_until(pool, 0, count, INFINITY, run, context);
 }
 
-akin_status akin_pool_new(size_t threads, akin_pool **out, akin_error *err) {
+akin_status akin_pool_new(const akin_pool_kind *kind, size_t threads, akin_pool **out,
+                          akin_error *err) {
     akin_pool *pool = calloc(1, sizeof *pool + threads * sizeof *pool->threads);
     if (!pool)
         return akin_fail(err, AKIN_EXHAUSTED, "no memory for %zu threads", threads);
+    pool->kind = kind;
     for (; pool->workers + 1 < threads; pool->workers++) {
         if (akin_thread_start(&pool->threads[pool->workers], work, pool) != 0) {
             akin_pool_free(pool);
-            return akin_fail(err, AKIN_EXHAUSTED, "cannot start %zu threads; lower cpu.threads",
-                             threads);
+            return akin_fail(err, AKIN_EXHAUSTED, "cannot start %zu threads; lower %s", threads,
+                             kind->setting);
         }
     }
     *out = pool;
