@@ -7,7 +7,7 @@
 #include "daemon/util/loop_tasks.h"
 #include "protocol/error.h"
 
-/* How much memory an open write or a paused read holds, and since when it has been idle. */
+/* How much memory an open write or a parked read holds, and since when it has been idle. */
 typedef struct {
     double share; /* As a fraction of a memory limit. */
     double since;

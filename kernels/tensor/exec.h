@@ -73,8 +73,7 @@ struct akin_exec {
     /* Any thread may call this. Once it has failed, it keeps failing. */
     akin_status (*may_continue)(void *context, akin_error *err);
     void *context;
-    atomic_size_t
-        *waits; /* Counts the beginning and the end of each wait for a GPU or its driver. */
+    atomic_size_t *waits; /* Rises as each wait for a GPU or its driver begins, and as it ends. */
 
     size_t block;     /* The block size of the running instruction. */
     size_t allowance; /* The work that it may still take on; 0 once it has wanted more. */

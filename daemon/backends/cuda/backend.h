@@ -2,10 +2,10 @@
  *
  * driver.h loads the driver into a table of functions, which tests replace. card.h opens the
  * device, and decides which errors end all work on it. module.h loads code onto it, streams.h gives
- * each role a stream, and pool.h allocates.
- * runner.h enqueues a plan: staging.h routes its copies through pinned memory, grids.h picks each
- * kernel's entry point and grid, launchers.h launches it, and graphs.h replays a plan that recurs.
- * tensor/ holds the toolchain: NVIDIA's libraries, NVRTC, and execution contexts.
+ * each role a stream, and pool.h allocates. runner.h enqueues a plan: staging.h routes its copies
+ * through pinned memory, grids.h picks each kernel's entry point and grid, launchers.h launches it,
+ * and graphs.h replays a plan that recurs. tensor/ holds the toolchain: NVIDIA's libraries, NVRTC,
+ * and execution contexts.
  *
  * The engine's thread owns all of it, except that any thread may pin memory, read sensors or use
  * the toolchain. Device code is in kernels/cuda, and is embedded as fatbins.

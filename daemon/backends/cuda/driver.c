@@ -87,8 +87,8 @@ akin_cuda_failure akin_cuda_classify(CUresult result) {
     case CUDA_ERROR_LAUNCH_OUT_OF_RESOURCES:
         return (akin_cuda_failure){AKIN_INTERNAL, false, "this is a bug in akin; please report it"};
 
-    case 226: /* CONTAINED, and */
-    case 721: /* TENSOR_MEMORY_LEAK, which older toolkits do not name. */
+    case 226: /* CUDA_ERROR_CONTAINED, which older toolkits do not name. */
+    case 721: /* CUDA_ERROR_TENSOR_MEMORY_LEAK, likewise. */
     case CUDA_ERROR_ECC_UNCORRECTABLE:
     case CUDA_ERROR_ILLEGAL_ADDRESS:
     case CUDA_ERROR_LAUNCH_TIMEOUT:

@@ -1,4 +1,3 @@
-/* NVIDIA does not document the fatbin container. These layouts are those that nvcc writes. */
 #include "daemon/backends/cuda/image.h"
 
 #include "daemon/backends/cuda/ptx.h"
@@ -7,6 +6,7 @@
 #include <stdio.h>
 #include <string.h>
 
+/* NVIDIA does not document the fatbin container. These layouts are those that nvcc writes. */
 #define FATBIN_MAGIC 0xBA55ED50u
 #define ONLY_THIS_CAPABILITY 0x100000u /* The "a" of sm_90a. */
 enum { KIND_PTX = 1, KIND_ELF = 2 };
@@ -87,8 +87,8 @@ static akin_status read_ptx(choice *c, const char *text, size_t size, akin_error
 enum {
     IS_ENTRY = 0x10,            /* In a symbol's st_other. */
     SHIFTED_FLAGS_ABI = 8,      /* From this on, the capability is the second byte of e_flags. */
-    SHARED_MEMORY = 0x7000000A, /* Types of section that, like SHT_NOBITS, */
-    GLOBAL_MEMORY = 0x70000007, /* take no room in the file. */
+    SHARED_MEMORY = 0x7000000A, /* This and the next two are types of section. */
+    GLOBAL_MEMORY = 0x70000007,
     RESERVED_SHARED_MEMORY = 0x70000015,
 };
 
@@ -102,7 +102,7 @@ static Elf64_Shdr section_of(const char *bytes, const Elf64_Ehdr *header, size_t
     return section;
 }
 
-static bool takes_room(uint32_t type) {
+static bool takes_room_in_file(uint32_t type) {
     return type != SHT_NOBITS && type != SHARED_MEMORY && type != GLOBAL_MEMORY &&
            type != RESERVED_SHARED_MEMORY;
 }
@@ -122,7 +122,8 @@ static bool is_whole(const char *bytes, size_t size, const Elf64_Ehdr *header) {
     for (size_t i = 0; i < header->e_shnum; i++) {
         Elf64_Shdr section = section_of(bytes, header, i);
         if (section.sh_link >= header->e_shnum ||
-            (takes_room(section.sh_type) && !lies_within(size, section.sh_offset, section.sh_size)))
+            (takes_room_in_file(section.sh_type) &&
+             !lies_within(size, section.sh_offset, section.sh_size)))
             return false;
     }
     return true;

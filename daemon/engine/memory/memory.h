@@ -107,8 +107,8 @@ bool akin_memory_has_room(const akin_memory *memory, size_t bytes);
  * use over half of the reserve. */
 akin_status akin_memory_take(akin_memory *memory, akin_role role, size_t bytes, void **out,
                              akin_error *err);
-/* Allocates the little that a search needs beyond scratch. It may pass the limit, and use all of
- * the reserve. */
+/* Allocates what a search, or a move of rows, needs beyond scratch. It may pass the limit, and use
+ * all of the reserve. */
 akin_status akin_memory_overdraw(akin_memory *memory, akin_role role, size_t bytes, void **out,
                                  akin_error *err);
 /* Accepts NULL. */

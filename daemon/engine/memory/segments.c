@@ -155,7 +155,8 @@ static bool could_use_more_host(const akin_table *growing, const akin_memory *me
 }
 
 /* Adds to a refusal's message how more host memory could help. */
-static akin_status advise(const akin_table *table, const akin_memory *memory, akin_error *err) {
+static akin_status advise_on_host_limit(const akin_table *table, const akin_memory *memory,
+                                        akin_error *err) {
     bool has_card = memory->backend->ops->allocate_host != NULL;
     if (!memory->host_limit && has_card)
         akin_error_set(err, err->status, "%s; or set memory.host_limit, to move rows off the card",
@@ -183,7 +184,8 @@ static akin_status add_segment(akin_table *table, akin_memory *memory, bool *mov
     akin_error refusal;
     if (allocate(table, memory, is_split, akin_memory_take, &added, &refusal) != AKIN_OK) {
         akin_status status = split_after_refusal(memory, host_bytes, &refusal, moved, err);
-        return status == AKIN_EXHAUSTED && !*moved ? advise(table, memory, err) : status;
+        return status == AKIN_EXHAUSTED && !*moved ? advise_on_host_limit(table, memory, err)
+                                                   : status;
     }
     install(table, table->segment_count++, added);
     if (table->link)

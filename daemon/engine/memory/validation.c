@@ -23,14 +23,7 @@ double akin_input_value(const akin_input *vector, size_t column) {
     } aligned;
     size_t size = akin_type_size(vector->type);
     memcpy(&aligned, akin_address(akin_buffer_at(vector->values, column * size)), size);
-    switch (vector->type) {
-    case AKIN_F64:
-        return aligned.f64;
-    case AKIN_F32:
-        return aligned.f32;
-    default:
-        return akin_load(vector->type, &aligned.bits, 0);
-    }
+    return akin_load(vector->type, &aligned, 0);
 }
 
 uint32_t akin_validation_on_host(const akin_input *vector) {

@@ -55,8 +55,7 @@ static inline void akin_view_prefetch(const akin_view *view, uint32_t ordinal) {
     const akin_page *page = view->pages[ordinal / AKIN_PAGE_ORDINALS];
     uintptr_t row = (uintptr_t)page->rows + ordinal % AKIN_PAGE_ORDINALS * sizeof(akin_row);
     __builtin_prefetch(page);
-    __builtin_prefetch(
-        (const void *)row); // NOLINT(performance-no-int-to-ptr): it may be past the end
+    __builtin_prefetch((void *)row); // NOLINT(performance-no-int-to-ptr): it may be past the end
 }
 
 /* Counts the rows in those pages of `old` that `new` does not share. */

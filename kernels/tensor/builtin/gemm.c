@@ -93,8 +93,8 @@ static akin_status fit_shapes(const akin_call *call, akin_gemm_args *args, akin_
     args->a_stride = akin_shape_values(&a.leading) != 1 ? args->m * args->k : 0;
     args->b_stride = akin_shape_values(&b.leading) != 1 ? args->n * args->k : 0;
     args->c_stride = args->m * args->n;
-    if (akin_shape_values(&b.leading) == 1 &&
-        !args->trans_a) { /* One tall product is faster than many. */
+    /* One tall product is faster than many. */
+    if (akin_shape_values(&b.leading) == 1 && !args->trans_a) {
         args->m *= args->batch;
         args->batch = 1;
     }

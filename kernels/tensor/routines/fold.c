@@ -13,7 +13,7 @@ enum {
     CPU_COLUMNS = 64,
 };
 
-/* Of columns. */
+/* Returns how many neighbouring columns a GPU thread reads at once. */
 static size_t pack_of(const akin_fold_args *args) {
     size_t pack = args->is_wide ? 2 : 4;
     return args->inner % pack ? 1 : pack;
@@ -90,8 +90,8 @@ static void shape_column_thread_groups(akin_fold_args *args, bool may_cut) {
 }
 
 static void divide_up(akin_fold_args *args, bool may_cut) {
-    size_t row_pack = args->is_wide ? 2 : 4,
-           step; /* What a thread group reads of the axis at a time. */
+    size_t row_pack = args->is_wide ? 2 : 4;
+    size_t step; /* What a thread group reads of the axis at a time. */
     if (args->inner == 1 && !args->has_weights) {
         args->across = 0;
         args->lanes = lanes_for_a_row(args->length / row_pack, may_cut);

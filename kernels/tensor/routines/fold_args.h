@@ -37,7 +37,7 @@ typedef struct {
 
 typedef struct {
     bool is_softmax, is_wide;
-    akin_fold_op op; /* Of the norm, and */
+    akin_fold_op op; /* This and the ending make each row's divisor. */
     akin_fold_ending ending;
     uint32_t rows, length, lanes;
     size_t x, out;
