@@ -45,12 +45,30 @@ static akin_status check_attributes(const akin_records *part, size_t row, akin_e
     return AKIN_OK;
 }
 
-/* With its missing fields as null, a row can replace one that has them. */
+static bool is_list_of_numbers(const akin_value *value, size_t length) {
+    bool is_such =
+        akin_value_kind_of(value) == AKIN_VALUE_LIST && akin_value_count(value) == length;
+    for (size_t i = 0; is_such && i < length; i++) {
+        akin_value_kind kind = akin_value_kind_of(akin_value_at(value, i));
+        is_such = kind == AKIN_VALUE_INT || kind == AKIN_VALUE_FLOAT;
+    }
+    return is_such;
+}
+
+/* Writes null for a field that the row lacks if an attribute is a list of that length, which akin
+ * add would otherwise refuse as that field misspelt. */
 static void put_absent_fields(FILE *stream, const akin_records *part, size_t row) {
+    const akin_value *attributes = akin_records_attributes(part, row);
     akin_field_vectors field;
-    for (size_t i = 0; (field = akin_records_field(part, i)).name; i++)
-        if (!field.present[row])
+    for (size_t i = 0; (field = akin_records_field(part, i)).name; i++) {
+        bool has_lookalike = false;
+        for (size_t key = 0; !field.present[row] && key < akin_value_count(attributes); key++) {
+            const akin_value *value = akin_value_at(attributes, key);
+            has_lookalike |= is_list_of_numbers(value, field.vectors.dim);
+        }
+        if (has_lookalike)
             fprintf(stream, ", \"%s\": null", field.name);
+    }
 }
 
 static akin_status write_line(cli_line line, const akin_records *part, size_t row,

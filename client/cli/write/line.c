@@ -101,12 +101,18 @@ void cli_line_vectors(cli_line *line, const akin_records *records, size_t row) {
         put_vector(line, akin_records_vectors(records), row);
     }
     akin_field_vectors field;
+    bool has_any = false;
     for (size_t i = 0; (field = akin_records_field(records, i)).name; i++) {
         if (!field.present[row] && line->format != CLI_AS_CSV)
             continue;
         begin_field(line, field.name);
         if (field.present[row])
             put_vector(line, field.vectors, row);
+        has_any = true;
+    }
+    if (!has_any && (field = akin_records_field(records, 0)).name) {
+        begin_field(line, field.name);
+        fputs("null", line->stream);
     }
 }
 

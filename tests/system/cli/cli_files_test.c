@@ -56,10 +56,10 @@ TEST(one_field_does_not_replace_a_row_that_has_two, .on = ON_CPU) {
     ASSERT_COMPLAINS("akin add c a=all.csv --replace-where '{\"n\": 6}'", 1,
                      "the row 1 would lose");
     ASSERT_PRINTS("akin add c a=some.csv && akin export c - --no-attributes",
-                  "{\"id\": 1, \"a\": [1], \"b\": [2]}\n{\"id\": 2, \"a\": [7], \"b\": null}\n"
-                  "{\"id\": 3, \"a\": [8], \"b\": null}\n");
+                  "{\"id\": 1, \"a\": [1], \"b\": [2]}\n{\"id\": 2, \"a\": [7]}\n"
+                  "{\"id\": 3, \"a\": [8]}\n");
     ASSERT_PRINTS("akin add c a=all.csv --replace-where '{\"n\": 5}' && akin export c - --only 1",
-                  "{\"id\": 1, \"a\": [9], \"b\": null}\n");
+                  "{\"id\": 1, \"a\": [9]}\n");
 }
 
 TEST(only_a_row_that_names_a_field_takes_it_away, .on = ON_CPU) {
@@ -76,10 +76,11 @@ TEST(only_a_row_that_names_a_field_takes_it_away, .on = ON_CPU) {
     ASSERT_PRINTS("akin add c mixed.jsonl && printf 'id,a,b\\nz,,[2]\\n' | akin add c - &&"
                   "akin export c -",
                   "{\"id\": \"x\", \"a\": [8], \"b\": [9], \"n\": 1}\n"
-                  "{\"id\": \"y\", \"a\": [0], \"b\": null, \"n\": 2}\n"
-                  "{\"id\": \"z\", \"b\": [2], \"a\": null}\n"
-                  "{\"id\": \"new\", \"a\": [7], \"b\": null}\n"
-                  "{\"id\": \"last\", \"b\": [1], \"a\": null, \"n\": 3}\n");
+                  "{\"id\": \"y\", \"a\": [0], \"n\": 2}\n"
+                  "{\"id\": \"z\", \"b\": [2]}\n"
+                  "{\"id\": \"new\", \"a\": [7]}\n"
+                  "{\"id\": \"last\", \"b\": [1], \"n\": 3}\n");
+    RUN("akin export c c.jsonl && akin add c c.jsonl && akin export c - | cmp - c.jsonl");
 }
 
 TEST(a_code_with_an_e_among_its_digits_is_no_number, .on = ON_CPU) {
@@ -144,10 +145,9 @@ TEST(fields_are_columns_or_keys_in_any_letter_case, .on = ON_CPU) {
     RUN("akin create c --field image:2 --field text:1");
     RUN("printf 'ID;Text;Image\\n1;[3];[1, 2]\\n2;;[4, 5]\\n' | akin add c -");
     RUN("echo '{\"Id\": 3, \"TEXT\": [6], \"Image\": \"a.png\"}' | akin add c -");
-    ASSERT_PRINTS("akin export c -",
-                  "{\"id\": 1, \"image\": [1, 2], \"text\": [3]}\n"
-                  "{\"id\": 2, \"image\": [4, 5], \"text\": null}\n"
-                  "{\"id\": 3, \"text\": [6], \"image\": null, \"Image\": \"a.png\"}\n");
+    ASSERT_PRINTS("akin export c -", "{\"id\": 1, \"image\": [1, 2], \"text\": [3]}\n"
+                                     "{\"id\": 2, \"image\": [4, 5]}\n"
+                                     "{\"id\": 3, \"text\": [6], \"Image\": \"a.png\"}\n");
     RUN("akin export c a.csv && akin add d a.csv --field image:2 --field text:1 && "
         "akin export c c.jsonl && akin export d - | cmp - c.jsonl");
     ASSERT_COMPLAINS("echo '{\"id\": 3, \"Image\": [7]}' | akin update c -", 1, "is a field");
