@@ -51,6 +51,9 @@ TEST(no_other_column_becomes_part_of_the_vector) {
         READS("item_id;vectors", {"0;0.5|0.25|1", "[0.5 0.25 1] {\"item_id\":0}"},
               {"1;1|2|3", "[1 2 3] {\"item_id\":1}"}),
         READS("id,x,y,label", {"a,0.5,0.25,7", "\"a\" [0.5 0.25] {\"label\":7}"}),
+        REFUSES("\"y\" comes before \"x\"", "id,y,x", {"a,0.5,0.25"}),
+        REFUSES("\"Z\" comes before \"Y\"", "X,Z,Y", {"1,2,3"}),
+        READS("x,y,z,w", {"1,2,3,4", "[1 2 3 4]"}),
         READS("userId,posX,posY", {"5,1,2", "[1 2] {\"userId\":5}"}),
         READS("v[0],v[1],v[10]", {"1,2,3", "[1 2 3]"}),
         READS("400nm,410nm", {"0.5,2.5", "[0.5 2.5]"}),
@@ -115,6 +118,11 @@ TEST(ids_are_never_guessed) {
 TEST(a_column_has_one_type) {
     static const example examples[] = {
         READS(COLUMN, CELL("10001", "\"10001\""), CELL("02134", "\"02134\"")),
+        READS("vector,appVersion,price",
+              {"[1],1.10,1.10", "[1] {\"appVersion\":\"1.10\",\"price\":1.10}"},
+              {"[2],1.1,1.1", "[2] {\"appVersion\":\"1.1\",\"price\":1.1}"}),
+        READS("vector,version", {"[1],1.0", "[1] {\"version\":1.0}"},
+              {"[2],20", "[2] {\"version\":20}"}),
         READS(COLUMN, CELL("+4930123456", "\"+4930123456\""), CELL("5", "\"5\"")),
         READS(COLUMN, CELL("1984", "\"1984\""), CELL("Dune", "\"Dune\""), CELL("Emma", "\"Emma\""),
               CELL("NA", "\"NA\"")),

@@ -31,6 +31,8 @@ static bool count_number(cli_csv_column *column, const char *text) {
     column->wholes += numeral.is_whole;
     column->fractions += numeral.has_fraction && !numeral.is_code;
     column->codes += numeral.is_code;
+    const char *point = strchr(text, '.');
+    column->padded += point && strlen(point) > 2 && point[strlen(point) - 1] == '0';
     column->serials +=
         *text >= '1' && *text <= '5' && strspn(text, "0123456789") == 5 && !strpbrk(text, "eE");
     column->bits += (*text == '0' || *text == '1') && !text[1];
@@ -75,13 +77,14 @@ void cli_csv_count_cell(cli_csv_column *column, const char *text, const cli_text
     }
 }
 
-/* A few numbers among many different words, as among titles, are text too. */
+/* A few numbers among many different words, as among titles, are text too. So are versions, if
+ * 1.10 would become 1.1. */
 static void choose_type(cli_csv_column *column) {
     size_t values = column->numbers + column->booleans + column->amounts,
            typed = values + column->dates;
     bool is_prose = column->words > typed && column->words_vary;
     if (is_prose || (column->codes && !column->fractions && !column->dates) ||
-        (!typed && column->filled))
+        (!typed && column->filled) || (column->padded && cli_is_version_name(column->name)))
         column->type = CLI_CSV_TEXT;
     else if (column->serials == column->filled && cli_is_date_name(column->name))
         column->type = CLI_CSV_SERIALS;

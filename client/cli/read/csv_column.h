@@ -27,6 +27,7 @@ typedef struct {
     size_t filled, numbers, booleans, dates, lists, texts;
     /* These count the numbers such as 7; 7.0 and 7 too; 7.0 and 7.5; 007; and 0 or 1. */
     size_t integers, wholes, fractions, codes, bits;
+    size_t padded;           /* Numbers such as 1.10, whose decimals end in a needless zero. */
     size_t serials;          /* Numbers from 10000 to 59999, the serials of 1927 to 2064. */
     size_t nonfinite, words; /* NaN and infinity; and the texts that have letters. */
     size_t amounts;          /* Texts such as $5 and 5%, which a filter by number would not find. */

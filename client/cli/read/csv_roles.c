@@ -175,6 +175,7 @@ static akin_status assign_span(const cli_csv_table *self, cli_csv_column *first,
     const bool minds_wholes =
         self->has_header ? fractions && !are_in_a_row
                          : self->rows > 1 && numbers > 2 && fractions == (numbers - 1) * self->rows;
+    const char *axis = "";
     for (cli_csv_column *column = first; column <= last; column++) {
         if (column->role == CLI_CSV_ID || cli_is_label_name(column->name) ||
             (self->has_header && column->role == CLI_CSV_UNUSED))
@@ -186,6 +187,16 @@ static akin_status assign_span(const cli_csv_table *self, cli_csv_column *first,
                                 : column->filled > 0)
             return refuse_column(self, column, err);
         column->role = CLI_CSV_COMPONENT;
+        if (!cli_is_listed(column->name, "x,y,z"))
+            continue;
+        /* A collection does not keep the names, so its other files may have had either order. */
+        if (strcasecmp(column->name, axis) < 0)
+            return akin_fail(
+                err, AKIN_INVALID,
+                "%s: the column \"%s\" comes before \"%s\"; give the vector's columns in "
+                "the order that you mean, such as --vector-column x,y",
+                self->file, axis, column->name);
+        axis = column->name;
     }
     return AKIN_OK;
 }

@@ -103,6 +103,10 @@ bool cli_is_date_name(const char *name) {
                          "modified,published,at,on");
 }
 
+bool cli_is_version_name(const char *name) {
+    return ends_in(name, "version,ver,release,revision");
+}
+
 static void list(cli_pick *pick, const char *name, const char *detail) {
     size_t length = strlen(pick->names), room = sizeof pick->names - length;
     if ((size_t)snprintf(pick->names + length, room, "%s%.60s%s%s", length ? ", " : "", name,

@@ -18,6 +18,7 @@ bool cli_is_component_name(const char *name);
  * vector. */
 bool cli_is_label_name(const char *name);
 bool cli_is_date_name(const char *name);
+bool cli_is_version_name(const char *name);
 /* Returns whether two names are of one vector, as e0 and e1, v[0] and v[1], pos_x and pos_y, or lat
  * and lon are. */
 bool cli_names_are_alike(const char *a, const char *b);
