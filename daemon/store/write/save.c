@@ -2,7 +2,7 @@
 
 #include <stdlib.h>
 
-/* A batch is what one engine job fetches and one disk job writes. Finding its rows takes at
+/* A batch is what one engine job fetches and one disk task writes. Finding its rows takes at
  * most so many steps through the difference of the views. */
 enum { BATCH_STEPS = 4 * AKIN_JOB_ROWS };
 #define BATCH_RECORD_BYTES (4 * AKIN_MIB)
@@ -28,17 +28,17 @@ typedef struct {
     int64_t gone[AKIN_JOB_ROWS];
 } saver;
 
-static void end(akin_task *job) {
-    saver *self = AKIN_CONTAINER(job, saver, write);
+static void end(akin_task *task) {
+    saver *self = AKIN_CONTAINER(task, saver, write);
     self->done(self->context, self->error.status != AKIN_OK ? &self->error : NULL,
                self->has_deleted_rows);
     free(self->vectors);
     free(self);
 }
 
-static akin_status roll_back(akin_task *job, akin_error *err) {
+static akin_status roll_back(akin_task *task, akin_error *err) {
     (void)err;
-    saver *self = AKIN_CONTAINER(job, saver, write);
+    saver *self = AKIN_CONTAINER(task, saver, write);
     akin_file **file = &self->collection->file;
     akin_file_roll_back(file);
     self->has_deleted_rows = *file && akin_file_has_deleted_rows(*file);
@@ -75,8 +75,8 @@ akin_status akin_save_header(akin_file *file, const akin_spec *spec, const akin_
 }
 
 /* Runs on a disk thread, and reads only what does not change while the commit runs. */
-static akin_status write_batch(akin_task *job, akin_error *err) {
-    saver *self = AKIN_CONTAINER(job, saver, write);
+static akin_status write_batch(akin_task *task, akin_error *err) {
+    saver *self = AKIN_CONTAINER(task, saver, write);
     akin_collection *collection = self->collection;
     size_t bytes = akin_stored_bytes(&collection->table);
     if (!collection->file)
@@ -127,12 +127,12 @@ static void fail(saver *self, const akin_error *error) {
 
 static void fetch_next(saver *self);
 
-static void batch_written(akin_task *job) {
-    saver *self = AKIN_CONTAINER(job, saver, write);
-    if (job->error.status != AKIN_OK)
-        fail(self, &job->error);
+static void batch_written(akin_task *task) {
+    saver *self = AKIN_CONTAINER(task, saver, write);
+    if (task->error.status != AKIN_OK)
+        fail(self, &task->error);
     else if (akin_view_diff_has_ended(&self->difference))
-        end(job);
+        end(task);
     else
         fetch_next(self);
 }
