@@ -10,6 +10,7 @@ bool akin_halt_read(akin_request *request, const akin_error *why) {
         link = &(*link)->next_parked;
     if (*link) {
         *link = request->next_parked;
+        request->parked_since = 0;
         request->resume(request);
     }
     return true;

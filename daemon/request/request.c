@@ -224,6 +224,7 @@ void akin_request_wait_turn(akin_request *request, void (*resume)(akin_request *
     request->resume = resume;
     request->next_parked = NULL;
     request->parked_since = akin_now();
+    request->has_slow_reader |= session->transport->is_congested(session);
     *end = request;
     session->transport->update(session);
 }
@@ -243,6 +244,7 @@ void akin_session_resume(akin_session *session) {
         return;
     for (akin_request *first; (first = session->parked);) {
         session->parked = first->next_parked;
+        first->parked_since = 0;
         akin_loop_tasks_add(&session->service->resources.loop_tasks, &first->loop_task, take_turn);
     }
 }

@@ -114,7 +114,8 @@ struct akin_request {
     /* Used in turn to outline the frame, to find the rows of a read, and to resume. */
     akin_loop_task loop_task;
     akin_request *next_parked;
-    double parked_since;
+    double parked_since;           /* 0 unless it is parked. */
+    bool has_slow_reader;          /* It has had to wait for its client to read. */
     const akin_snapshot *snapshot; /* The snapshot that it reads, or NULL. */
     LIST_ENTRY(akin_request) in_session, timed;
     akin_intake intake;

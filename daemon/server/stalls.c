@@ -73,21 +73,25 @@ static void consider_connection(holder_search *search, akin_connection *connecti
             hold.since = fmax(hold.since, connection->frame_last_grew);
         consider(search, connection, hold, "left a write unfinished");
     }
-    /* The size of the attributes of stale rows is not known, so a read that keeps any such rows
-     * always counts as holding enough. */
-    for (const akin_request *read = session->parked; read; read = read->next_parked) {
-        size_t rows = read->snapshot ? akin_snapshot_stale_rows(read->snapshot) : 0;
+    const akin_request *read;
+    LIST_FOREACH (read, &session->in_flight, in_session) {
+        /* A slow reader's request is not parked while its next part is being made. */
+        bool depends_on_client = read->parked_since > 0 || read->has_slow_reader;
+        size_t rows =
+            depends_on_client && read->snapshot ? akin_snapshot_stale_rows(read->snapshot) : 0;
         if (!rows)
             continue;
+        /* The size of the attributes of stale rows is not known, so any such rows count as
+         * enough. */
         double share = LEAST_SHARE + akin_collection_share(read->snapshot->collection, rows);
-        /* A slow reader must give way too, or old states would pile up beyond the limit. */
         double since = search->write_waiting_since;
-        if (read->parked_since >= since && akin_budget_is_overdrawn(budget))
-            consider(search, connection, (akin_idle_hold){share, nextafter(since, 0)},
-                     "kept a write waiting");
-        else
+        if (read->parked_since > 0 && read->parked_since < since)
             consider(search, connection, (akin_idle_hold){share, read->parked_since},
                      "read no reply");
+        /* A slow reader must give way too, or old states would pile up beyond the limit. */
+        else if (akin_budget_is_overdrawn(budget))
+            consider(search, connection, (akin_idle_hold){share, nextafter(since, 0)},
+                     "kept a write waiting");
     }
 }
 
