@@ -1,7 +1,6 @@
 /* The daemon's settings. config/akind.conf describes each key. */
 #pragma once
 
-#include "daemon/backends/table.h"
 #include "daemon/server/server.h"
 #include "daemon/util/log.h"
 
@@ -25,7 +24,6 @@ akin_status akin_config_load(akin_config *config, const char *path, akin_error *
 /* Puts back, with a warning, the settings that cannot change while the daemon runs. */
 void akin_config_keep_fixed(akin_config *config, const akin_config *running);
 
-/* Calls akin_backends_open with these settings. */
 akin_status akin_config_open_backend(const akin_config *config, akin_backend **out,
                                      akin_error *no_gpu, akin_error *err);
 

@@ -8,7 +8,6 @@
 
 #define AKIN_SYSTEM_SOCKET "/run/akin/akin.sock"
 
-/* Where a daemon listens, and where a client connects, when neither was given a path. */
 void akin_default_listen_path(char path[PATH_MAX]);
 void akin_default_connect_path(char path[PATH_MAX]);
 

@@ -40,14 +40,12 @@ typedef struct {
 
 akin_path akin_path_of(const char *folder, const char *name, const char *suffix);
 bool akin_is_absent(const char *folder, const char *name, const char *suffix);
-/* Returns whether the collection has a log that is not empty. */
 bool akin_has_log(const char *folder, const char *name);
 
 /* Durably creates a folder and its parents, private to their owner. A failure sets errno. */
 bool akin_make_folders(const char *path);
 /* Makes the names in a folder durable. A failure sets errno. */
 bool akin_sync_folder(const char *path);
-/* Removes the files of a folder whose names match a shell pattern, as far as it can. */
 void akin_remove_files(const char *path, const char *pattern);
 
 typedef struct {

@@ -1,7 +1,5 @@
 #include "protocol/requests.h"
 
-#include <string.h>
-
 /* A row begins with its name and one of these, which give its type and its member of
  * akin_arguments. A member of the wrong C type does not compile. */
 #define MEMBER(member) (((akin_arguments *)0)->member)

@@ -89,7 +89,6 @@ typedef struct {
 typedef enum { AKIN_REQUESTS(AKIN_OP_CONSTANT) AKIN_OPS } akin_op_code;
 
 extern const akin_op akin_ops[AKIN_OPS];
-/* The keys that every request may have. */
 extern const akin_key akin_common_keys[];
 /* The keys of an item of "filters", of the "fields" of a new collection, and of a "chain". */
 extern const akin_key akin_filter_keys[], akin_field_keys[], akin_step_keys[];
@@ -98,5 +97,4 @@ static inline akin_op_code akin_code_of(const akin_op *op) {
     return (akin_op_code)(op - akin_ops);
 }
 
-/* Finds the row that the key "op" of a request's body names. */
 akin_status akin_find_op(const msgpack_object *body, const akin_op **out, akin_error *err);

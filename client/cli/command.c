@@ -1,9 +1,5 @@
 #include "client/cli/command.h"
 
-#include "client/json/scan.h"
-
-#include <string.h>
-
 const cli_command *const cli_commands[] = {
     &cli_create, &cli_add,      &cli_search, &cli_pairs,       &cli_dedupe, &cli_graph,
     &cli_matrix, &cli_hopfield, &cli_model,  &cli_fuse,        &cli_run,    &cli_kernels,

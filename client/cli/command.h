@@ -17,7 +17,6 @@
  * help, so each of those would have to be kept in step by hand. */
 #pragma once
 
-#include "akin.h"
 #include "client/cli/options.h"
 #include "client/cli/write/print.h"
 
@@ -46,7 +45,6 @@ extern const cli_command cli_create, cli_add, cli_search, cli_get, cli_update, c
 
 /* The commands in the order of the help, ending at NULL. */
 extern const cli_command *const cli_commands[];
-/* The options that every command takes. */
 extern const cli_option_use cli_global_options[];
 
 /* Returns NULL for an unknown name. */

@@ -4,7 +4,6 @@
 #include "client/cli/options.h"
 #include "client/cli/write/print.h"
 
-/* Reads the fields that --field defines. */
 akin_status cli_defined_fields(const cli_args *args, akin_field_list *out, akin_error *err);
 /* `room` must last as long as `create` does, and the fields too. */
 void cli_create_with_fields(akin_create_options *create, const akin_field_list *fields,
@@ -15,7 +14,6 @@ void cli_create_with_fields(akin_create_options *create, const akin_field_list *
 akin_status cli_chosen_field(const cli_args *args, const akin_value *collection, const char **name,
                              size_t *dim, akin_error *err);
 
-/* Checks that the operands from `first` on are each FIELD=FILE, if there are several. */
 akin_status cli_check_files(const cli_args *args, size_t first, akin_error *err);
 
 /* Takes FIELD=REST apart, for one of those fields. */

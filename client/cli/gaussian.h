@@ -9,7 +9,6 @@ typedef struct {
 } cli_random;
 
 uint64_t cli_random_bits(cli_random *random);
-/* Generates standard normal values. */
 void cli_random_normal(cli_random *random, float *out, size_t count);
 /* Generates Gaussian rows of unit length. AKIN_I8 and AKIN_U8 cannot hold those, so they get whole
  * numbers that are Gaussian around the middle of the type's range. */

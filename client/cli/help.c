@@ -1,9 +1,6 @@
 /* Prints --help, from the tables of commands and options. */
 #include "client/cli/command.h"
 
-#include <stdio.h>
-#include <string.h>
-
 enum { LABEL_WIDTH = 22, HELP_WIDTH = 78 - LABEL_WIDTH };
 
 static void print_entry(const char *label, const char *help) {

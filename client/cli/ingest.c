@@ -1,11 +1,9 @@
 #include "client/cli/ingest.h"
 
-#include "client/cli/column_types.h"
 #include "client/cli/command.h"
 #include "client/cli/fields.h"
-#include "client/cli/overwrite.h"
 #include "client/cli/write/progress.h"
-#include "protocol/common.h"
+#include "client/cli/write_checks.h"
 
 #include <inttypes.h>
 #include <stdlib.h>

@@ -41,5 +41,4 @@ akin_status cli_open_meta(akin_client *client, const cli_args *args, const char 
 /* Describes the collection. Leaves *out alone if there is none of that name. */
 akin_status cli_info_if_any(akin_client *client, const char *name, akin_value **out,
                             akin_error *err);
-/* Adds to the message in *err that nothing was stored, and returns its status. */
 akin_status cli_note_nothing_stored(akin_error *err);

@@ -54,7 +54,6 @@ akin_status cli_input_read(cli_input *input, size_t max_rows, akin_error *err);
 cli_id cli_input_label(const cli_input *input, size_t row);
 void cli_input_close(cli_input *input);
 
-/* Refuses queries with filters of their own, for a command that would ignore them. */
 akin_status cli_refuse_query_filters(const cli_labels *labels, akin_error *err);
 akin_status cli_unmatched(const char *shorter, const char *longer, size_t rows, akin_error *err);
 /* Rewrites the message in *err to name the file and count rows from its start. The daemon counts

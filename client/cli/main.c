@@ -5,7 +5,6 @@
 #include <fcntl.h>
 #include <math.h>
 #include <signal.h>
-#include <string.h>
 #include <unistd.h>
 
 enum { DONE = 0, FAILED = 1, WRONG_USAGE = 2 };

@@ -1,12 +1,9 @@
 #include "client/cli/options.h"
 
-#include "protocol/common.h"
-
 #include <ctype.h>
 #include <float.h>
 #include <math.h>
 #include <stdlib.h>
-#include <string.h>
 #include <strings.h>
 
 #define QUOTE(number) #number

@@ -2,7 +2,6 @@
 #pragma once
 
 #include "client/cli/option_table.h"
-#include "client/cli/read/reader.h"
 #include "client/cli/scope.h"
 
 typedef enum {
@@ -15,7 +14,6 @@ typedef struct {
     size_t sizes[32];
 } cli_size_list;
 
-/* The values of an option that may be repeated. */
 typedef struct {
     size_t count;
     const char *texts[256];

@@ -16,7 +16,6 @@ typedef struct {
     cli_results results;
 } cli_searcher;
 
-/* Reads the options and opens the output. */
 akin_status cli_searcher_open(cli_searcher *searcher, akin_client *client, const char *name,
                               const cli_args *args, akin_error *err);
 /* Runs a search and writes its hits. `labels` names each query in the output. */

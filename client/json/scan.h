@@ -14,7 +14,6 @@ typedef struct {
 
 /* Skips white space, and returns the first character of the next token, or 0 at the end. */
 char akin_json_peek(akin_json *json);
-/* Fails if anything but white space is left. */
 akin_status akin_json_end(akin_json *json, akin_error *err);
 
 /* Call before each item of a list or a map, and once after the last, counting `index` from 0.
@@ -30,7 +29,6 @@ typedef struct {
 
 akin_status akin_json_read_string(akin_json *json, akin_json_string *out, akin_error *err);
 bool akin_json_is(const akin_json_string *string, const char *text);
-/* Reads a key and its colon. */
 akin_status akin_json_read_key(akin_json *json, akin_json_string *out, akin_error *err);
 
 typedef struct {
@@ -45,7 +43,6 @@ akin_status akin_json_read_number(akin_json *json, akin_json_number *out, akin_e
 
 /* Parses the next value. The caller releases *out with json_decref. */
 akin_status akin_json_parse(akin_json *json, json_t **out, akin_error *err);
-/* Checks the next value, and moves past it. */
 akin_status akin_json_skip(akin_json *json, akin_error *err);
 /* Reads any value and adds it to `to`, under `key`. With no writer it only checks the value. */
 akin_status akin_json_copy(akin_json *json, akin_writer *to, const char *key, akin_error *err);

@@ -4,8 +4,6 @@
 #include "client/lib/connection.h"
 #include "protocol/common.h"
 
-#include <string.h>
-
 #define LEAST_BUFFER_BYTES (256 * AKIN_KIB)
 #define MOST_IDLE_BYTES (128 * AKIN_MIB)
 

@@ -18,7 +18,6 @@ akin_status akin__buffer_attach(akin_buffer *buffer, akin_error *err);
 /* Like akin__buffer_attach, but over a forwarded socket it succeeds without attaching. */
 akin_status akin__buffer_attach_if_local(akin_buffer *buffer, akin_error *err);
 
-/* Returns the user's buffer that holds all of these bytes, or NULL. */
 akin_buffer *akin__buffer_containing(const akin_client *client, const void *data, size_t bytes);
 
 /* Lends an attached buffer of at least `bytes`, which over a forwarded socket is remote. With many
@@ -28,5 +27,4 @@ akin_status akin__pool_borrow(akin_client *client, size_t bytes, akin_buffer **o
 /* Like akin__pool_borrow, for a call that can do without: sets *out only if shared memory is
  * available. */
 void akin__pool_try_shared(akin_client *client, size_t bytes, akin_buffer **out);
-/* Closes the idle buffers that exceed the pool's limits. */
 void akin__pool_trim(akin_client *client);

@@ -43,7 +43,6 @@ akin_status akin__send(akin_client *client, akin__call *call, akin_error *err);
 void akin__end_call(akin_client *client, akin__call *call);
 /* Waits until the call has ended, and returns its outcome. */
 akin_status akin__wait(akin_client *client, akin__call *call, akin_error *err);
-/* Sends the request and waits for its outcome. */
 akin_status akin__round_trip(akin_client *client, akin__call *call, akin_error *err);
 
 /* Reads the socket once and delivers the replies. Returns whether anything came and the connection
@@ -67,7 +66,6 @@ void akin__return_buffer(akin_client *client, akin_buffer **buffer);
 size_t akin__label_room(const akin_client *client);
 size_t akin__inline_room(const akin_client *client);
 
-/* Reads an integer that the reply must have. */
 akin_status akin__need_uint(const msgpack_object *reply, const char *key, uint64_t *out,
                             akin_error *err);
 

@@ -4,8 +4,6 @@
 #include "client/lib/arguments.h"
 #include "protocol/tensor.h"
 
-#include <string.h>
-
 _Static_assert(AKIN_MAX_CHAIN_INPUTS <= AKIN_MAX_FIELDS, "akin__vectors holds a chain's inputs");
 
 static akin_status read_input(const akin_array *array, akin_matrix *out, akin_error *err) {

@@ -5,8 +5,6 @@
 #include "client/lib/labels.h"
 #include "protocol/ids.h"
 
-#include <string.h>
-
 enum {
     MSGPACK_GROWTH = 3, /* JSON grows at most this many times when it becomes msgpack. */
     ROW_BYTES = 16,     /* An upper bound on the bytes of a row beyond its text. */

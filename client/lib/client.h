@@ -25,7 +25,6 @@
 #include "protocol/writer.h"
 
 #include <sys/types.h>
-#include <sys/un.h>
 
 typedef struct akin__call akin__call;
 

@@ -3,8 +3,6 @@
 #include "client/lib/connection.h"
 #include "client/lib/value.h"
 
-#include <string.h>
-
 akin_status akin_create(akin_client *client, const char *name, const akin_create_options *options,
                         akin_error *err) {
     akin_create_options create;

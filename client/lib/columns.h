@@ -4,7 +4,6 @@
 #include "akin.h"
 #include "protocol/tensor.h"
 
-/* A growing array of values of one size. */
 typedef struct {
     char *data;
     size_t size, capacity; /* In bytes. */
@@ -47,3 +46,6 @@ akin_status akin__read_list(const msgpack_object *part, const char *key, akin_ty
 /* Like akin__read_list, for a tensor of any shape. */
 akin_status akin__read_tensor(const msgpack_object *part, const char *key, akin_type type,
                               const akin_buffer *shared, akin_tensor *out, akin_error *err);
+
+/* Checks a part of a get or an export, and copies it into *records, which it makes if NULL. */
+akin_status akin__records_add(akin_records **records, const msgpack_object *part, akin_error *err);

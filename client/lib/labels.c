@@ -4,8 +4,6 @@
 #include "client/lib/arguments.h"
 #include "protocol/text.h"
 
-#include <string.h>
-
 akin_status akin__check_ids(const akin_ids *ids, akin_error *err) {
     AKIN__REQUIRE(ids);
     if (ids->count && !ids->integers == !ids->strings)

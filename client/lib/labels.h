@@ -3,14 +3,12 @@
 
 #include "client/lib/call.h"
 
-/* Checks that the ids are either integers or strings, and that no string is NULL. */
 akin_status akin__check_ids(const akin_ids *ids, akin_error *err);
 
 /* Each of these functions adds nothing if its value is NULL. */
 void akin__put_ids(akin_writer *request, const char *key, const akin_ids *ids);
 void akin__put_where(akin_writer *request, const char *key, const char *where);
 void akin__put_utf8(akin_writer *request, const char *key, const char *text);
-/* Adds the filter's keys to the open map. */
 void akin__put_filter(akin_writer *request, const akin_filter *filter);
 void akin__put_weights(akin_writer *request, const akin_field_weight *weights, size_t count);
 void akin__put_metric(akin_writer *request, akin_metric metric);

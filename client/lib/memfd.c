@@ -1,6 +1,5 @@
 /* The memory behind a buffer. Nothing here talks to the daemon. */
 #include "client/lib/client.h"
-#include "protocol/error.h"
 #include "protocol/text.h"
 
 #include <errno.h>

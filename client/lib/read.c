@@ -1,8 +1,8 @@
 /* The calls that read stored rows: get, count and export. */
 #include "client/lib/arguments.h"
+#include "client/lib/columns.h"
 #include "client/lib/connection.h"
 #include "client/lib/labels.h"
-#include "client/lib/records.h"
 #include "client/lib/stream.h"
 
 static void put_options(akin_writer *request, const akin_read_options *given) {

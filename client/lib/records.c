@@ -1,5 +1,4 @@
-#include "client/lib/records.h"
-
+/* The rows that a get or an export returns. */
 #include "client/lib/call.h"
 #include "client/lib/columns.h"
 #include "client/lib/value.h"

@@ -3,8 +3,6 @@
 #include "client/lib/buffer.h"
 #include "client/lib/columns.h"
 
-#include <string.h>
-
 /* The part of an answer beyond this size comes through the socket. */
 #define MOST_REPLY_BUFFER_BYTES (32 * AKIN_MIB)
 

@@ -30,7 +30,6 @@ akin_status akin__results_append(akin__results *results, const akin_tensor *tens
 akin_status akin__results_add(akin__results *results, const msgpack_object *part, const char *key,
                               akin_error *err);
 
-/* Borrows a buffer for `bytes` of reply, if that saves time and one is available. */
 void akin__borrow_reply_buffer(akin_client *client, akin__call *call, size_t bytes);
 void akin__put_reply_buffer(akin_writer *request, const akin_buffer *buffer, size_t offset,
                             size_t size);

@@ -8,7 +8,6 @@
 #include "client/lib/results.h"
 
 #include <stdlib.h>
-#include <string.h>
 
 struct akin_run_result {
     akin__tensor_info form;

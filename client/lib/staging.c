@@ -4,8 +4,6 @@
 #include "protocol/tensor.h"
 #include "protocol/text.h"
 
-#include <string.h>
-
 enum { ALIGNMENT = 8 };
 
 /* Borrows a buffer for vectors that no frame can hold. This client's own calls may hold the memory

@@ -4,7 +4,6 @@
 #include "client/lib/columns.h"
 #include "client/lib/connection.h"
 #include "client/lib/hits.h"
-#include "client/lib/records.h"
 #include "protocol/common.h"
 
 #include <stdlib.h>

@@ -4,8 +4,6 @@
 #include "client/lib/arguments.h"
 #include "protocol/tensor.h"
 
-#include <string.h>
-
 akin_status akin__vectors_of_matrix(const akin_matrix *matrix, akin__vectors *out,
                                     akin_error *err) {
     AKIN_TRY(akin__check_matrix(matrix, err));

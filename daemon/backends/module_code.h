@@ -5,7 +5,6 @@
 
 enum { AKIN_MOST_ARGUMENTS = 24 };
 
-/* What a module's manifest expects of its code. */
 typedef struct {
     char entry[200];
     size_t count;
@@ -18,7 +17,6 @@ typedef struct {
     size_t size;
 } akin_blob;
 
-/* The messages of a compiler or the driver. */
 typedef struct {
     char text[4096];
 } akin_build_log;

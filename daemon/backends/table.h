@@ -32,6 +32,5 @@ akin_status akin_backends_open(akin_backend_choice choice,
                                const void *const options[AKIN_BACKEND_END], size_t memory_limit,
                                akin_backend **out, akin_error *no_gpu, akin_error *err);
 
-/* Checks an operator's compiled module as far as that is possible without a device. */
 akin_status akin_backends_check_module(akin_blob code, const akin_signature *signature,
                                        akin_error *err);

@@ -1,9 +1,9 @@
 /* hopfield. Each window of queries is answered with its results, and then with the weights of its
  * last step if those are wanted. They are computed anew, as a matrix, from that step's totals. */
 #include "daemon/query/dense/hopfield_update.h"
-#include "daemon/query/dense/top_weights.h"
 #include "daemon/request/describe.h"
 #include "daemon/request/matrix_reply.h"
+#include "kernels/cpu/select.h"
 
 #include <stdlib.h>
 
@@ -14,6 +14,59 @@ enum {
 
 typedef enum { UPDATING, SENDING_WEIGHTS, SELECTING_WEIGHTS } stage;
 
+/* The greatest weights of each query. A query collects up to twice as many candidates as it needs,
+ * and then drops the worse half, which takes constant time for each row on average. */
+typedef struct {
+    size_t top;
+    struct candidates {
+        size_t count;
+        akin_hit threshold; /* A worse candidate cannot be among the top. */
+    } * of;
+    akin_hit *hits; /* [queries][2 * top]: logarithms of weights, with row indices. */
+} weight_selection;
+
+static akin_status init_top(weight_selection *top_weights, size_t queries, size_t top,
+                            akin_error *err) {
+    *top_weights = (weight_selection){top, calloc(queries, sizeof *top_weights->of),
+                                      calloc(queries * 2 * top, sizeof *top_weights->hits)};
+    return top_weights->of && top_weights->hits
+               ? AKIN_OK
+               : akin_fail(err, AKIN_EXHAUSTED, "no memory for weights");
+}
+
+static void destroy_top(weight_selection *top_weights) {
+    free(top_weights->of);
+    free(top_weights->hits);
+}
+
+/* In a block of logarithms, NaN stands for a row that is no pattern. */
+static void add_to_top(weight_selection *top_weights, const akin_matrix_block *block,
+                       const float *logarithms) {
+    for (size_t query = block->query; query < block->query + block->queries; query++) {
+        struct candidates *candidates = &top_weights->of[query];
+        akin_hit *list = top_weights->hits + query * 2 * top_weights->top;
+        for (size_t row = block->row; row < block->row + block->rows; row++, logarithms++) {
+            akin_hit hit = akin_make_hit(AKIN_DOT, *logarithms, (uint32_t)row);
+            if (hit < candidates->threshold || isnan(*logarithms))
+                continue;
+            list[candidates->count++] = hit;
+            if (candidates->count == 2 * top_weights->top)
+                *candidates = (struct candidates){
+                    top_weights->top,
+                    akin_keep_greatest(list, candidates->count, top_weights->top)};
+        }
+    }
+}
+
+/* Returns a query's rows, greatest first, and resets it. They last until the next block. */
+static const akin_hit *take_top(weight_selection *top_weights, size_t query, size_t *count) {
+    akin_hit *list = top_weights->hits + query * 2 * top_weights->top;
+    akin_sort_greatest_first(list, top_weights->of[query].count);
+    *count = akin_min(top_weights->of[query].count, top_weights->top);
+    top_weights->of[query] = (struct candidates){0};
+    return list;
+}
+
 typedef struct {
     akin_read_request read_request;
     akin_hopfield_update update;
@@ -23,7 +76,7 @@ typedef struct {
     stage stage;
     akin_matrix_reply weights;
     akin_normaliser *normalisers;
-    akin_top_weights top_weights;
+    weight_selection top_weights;
     float *logarithms;
 } hopfield_state;
 
@@ -71,7 +124,7 @@ static void send_top_weights(hopfield_state *self) {
     float weights[MOST_TOP];
     size_t total = 0, queries = self->update.count;
     for (size_t query = 0, count; query < queries; query++) {
-        const akin_hit *hits = akin_top_weights_take(&self->top_weights, query, &count);
+        const akin_hit *hits = take_top(&self->top_weights, query, &count);
         counts[query] = (int64_t)count;
         for (size_t i = 0; i < count; i++, total++) {
             rows[total] = read_request->slot_list.list.rows[akin_hit_ordinal(hits[i])];
@@ -93,7 +146,7 @@ static void selected(akin_job *job) {
     akin_matrix_scan *scan = &self->weights.scan;
     if (!akin_read_request_continues(&self->read_request, akin_matrix_scan_absorb(scan)))
         return;
-    akin_top_weights_add(&self->top_weights, &scan->block, self->logarithms);
+    add_to_top(&self->top_weights, &scan->block, self->logarithms);
     if (akin_matrix_scan_has_ended(scan))
         send_top_weights(self);
     else
@@ -161,8 +214,7 @@ static akin_status begin_weights(hopfield_state *self, akin_error *err) {
                                                .beta = update->job.beta,
                                                .logarithms = self->top > 0};
     akin_matrix_scan_over(&self->weights.scan, &self->read_request.slot_list);
-    return self->top ? akin_top_weights_init(&self->top_weights, update->width, self->top, err)
-                     : AKIN_OK;
+    return self->top ? init_top(&self->top_weights, update->width, self->top, err) : AKIN_OK;
 }
 
 static akin_status begin(akin_read_request *read_request, akin_error *err) {
@@ -188,7 +240,7 @@ static void destroy(akin_read_request *read_request) {
     akin_hopfield_update_destroy(&self->update);
     akin_give_up_room(&self->results);
     akin_matrix_reply_destroy(&self->weights);
-    akin_top_weights_destroy(&self->top_weights);
+    destroy_top(&self->top_weights);
     free(self->normalisers);
     free(self->logarithms);
 }

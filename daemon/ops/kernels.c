@@ -1,7 +1,6 @@
 /* kernels: the registry, as a list. */
 #include "daemon/request/halt.h"
 #include "daemon/tensor/library.h"
-#include "kernels/tensor/stages.h"
 
 #include <stdio.h>
 

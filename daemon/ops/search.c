@@ -37,7 +37,6 @@ static akin_status read_queries(akin_read_request *read_request, akin_queries *q
     return akin_spec_check_vectors(collection->name, &collection->spec, vectors, "queries", err);
 }
 
-/* Reads the keys that search and graph share. */
 static akin_status read_options(akin_hits_reply *self, akin_error *err) {
     const akin_request *request = self->read_request.request;
     const akin_collection *collection = self->read_request.snapshot.collection;

@@ -19,7 +19,6 @@ akin_status akin_distinct_new(const akin_view *view, akin_datum path, size_t k, 
  * each new value, until it holds k. A hit with a new value must be no better than those found. */
 void akin_distinct_begin(akin_distinct *distinct, akin_hit_list *found, size_t k,
                          akin_hit_list hits);
-/* Returns whether there is more to do. */
 bool akin_distinct_step(akin_distinct *distinct);
 
 /* Makes a filter for the rows that have a value other than those seen. It points into the view. */

@@ -10,7 +10,6 @@
 #include "daemon/query/executor.h"
 #include "daemon/query/slot_list.h"
 
-/* Why a row is dropped. */
 typedef struct {
     uint32_t keeper; /* The kept row's index in the slot list, plus one; 0 if it is not dropped. */
     float score;
@@ -43,7 +42,6 @@ akin_status akin_drop_list_plan(akin_drop_list *list, akin_error *err);
 /* Reads some of the batch's first window. Returns whether there is more to read. */
 bool akin_drop_list_absorb(akin_drop_list *list, const akin_window *window);
 
-/* Whether row `listed` exists and is decided. */
 bool akin_drop_list_has_next(const akin_drop_list *list);
 /* Moves past row `listed`. Returns whether it is dropped, and only then sets the outputs. */
 bool akin_drop_list_next(akin_drop_list *list, const akin_row **kept, const akin_row **dropped,

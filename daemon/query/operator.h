@@ -124,7 +124,6 @@ struct akin_operator {
     akin_window window;
 };
 
-/* Asks an operator for k hits of each of the window's queries. */
 static inline void akin_operator_open(akin_operator *op, const akin_window *window, size_t k) {
     op->window = *window;
     op->window.k = k;

@@ -13,7 +13,6 @@ typedef struct {
 /* Returns an input of no rows that has the type and width in which a pass reads the queries. Its
  * data is NULL if they need packing first. */
 akin_input akin_queries_form(const akin_queries *queries, const akin_spec *spec);
-/* How many queries can be packed in one turn of the loop. */
 size_t akin_queries_packed_at_once(const akin_input *form);
 /* Sets bit f if the queries have field f and its weight is above 0. */
 unsigned akin_queries_fields(const akin_queries *queries, const akin_spec *spec);

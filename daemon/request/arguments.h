@@ -21,7 +21,6 @@ akin_status akin_find_field(const akin_collection *collection, const msgpack_obj
 /* Resolves "field", which is needed only if the collection has several. */
 akin_status akin_get_field(const akin_request *request, const akin_collection *collection,
                            size_t *out, akin_error *err);
-/* Makes `input` the vectors of that field. */
 akin_status akin_vectors_for_field(const akin_request *request, const akin_collection *collection,
                                    akin_input input, akin_vectors *out, akin_error *err);
 /* Resolves "weights". Like those, "field_scores" is refused for a collection without fields. */

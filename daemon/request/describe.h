@@ -3,7 +3,6 @@
 
 #include "daemon/request/reply_space.h"
 
-/* Adds a description's keys to the open map. */
 void akin_put_description(akin_writer *reply, const akin_collection *collection,
                           const akin_view *view);
 
@@ -21,6 +20,5 @@ void akin_put_ids(akin_writer *reply, akin_reply_space *space, const char *key, 
 /* Adds "ids" and, if any are wanted, "attributes". */
 void akin_put_rows(akin_writer *reply, akin_reply_space *space, akin_id_kind ids,
                    akin_row_list rows, const akin_attribute_choice *pick);
-/* Adds the list of the rows' values at a path. */
 void akin_put_values_at(akin_writer *reply, const char *key, akin_row_list rows,
                         const akin_datum *path);

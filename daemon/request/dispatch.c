@@ -1,5 +1,5 @@
-#include "daemon/request/dispatch.h"
-
+/* Checks a parsed request against its row in the table of requests. */
+#include "daemon/request/intake.h"
 #include "daemon/util/free_list.h"
 
 enum { MOST_KEYS = 64 }; /* More than any op has. It bounds the time that finding a key takes. */

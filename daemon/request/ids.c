@@ -3,7 +3,6 @@
 #include "daemon/store/write/change.h"
 
 #include <stdlib.h>
-#include <string.h>
 
 enum { IDS_IN_A_STEP = 512 };
 

@@ -38,7 +38,6 @@ akin_status akin_lookup_add(akin_lookup *lookup, const msgpack_object *list, con
 akin_status akin_lookup_add_ids(akin_lookup *lookup, akin_id_list ids, bool needed,
                                 akin_row_list *out, akin_error *err);
 
-/* Makes the error for a needed id that no row has. */
 akin_status akin_unknown_id(const akin_collection *collection, const akin_datum *id,
                             akin_error *err);
 

@@ -1,7 +1,5 @@
 #include "daemon/request/intake.h"
 
-#include "daemon/request/dispatch.h"
-
 #include <stdlib.h>
 #include <unistd.h>
 

@@ -20,6 +20,5 @@ void akin_send_row_ids(akin_matrix_reply *matrix);
 
 void akin_matrix_reply_destroy(akin_matrix_reply *matrix);
 
-/* Reads "field" and "queries", and checks them against each other. */
 akin_status akin_get_dense_queries(const akin_read_request *read_request, size_t *field,
                                    akin_input *queries, akin_error *err);

@@ -1,7 +1,7 @@
 /* daemon/request/ takes a request from its frame to its last reply, and holds what handlers share.
  *
  * The daemon has one akin_service (service.h), each client an akin_session (session.h), and each
- * frame an akin_request. intake.h parses the frame, dispatch.h checks it against its row of
+ * frame an akin_request. intake.h parses the frame, dispatch.c checks it against its row of
  * protocol/requests.h and admits it within the limits, prepare.h reads its large operands, and then
  * its akin_handler from daemon/ops/ runs. halt.h ends requests early. Handlers resolve their
  * arguments with arguments.h, tensors.h and vector_source.h, and most reads follow the course of
@@ -42,7 +42,6 @@ typedef struct {
     akin_error failure; /* Its status is AKIN_OK until there is one. */
 } akin_intake;
 
-/* Which attributes a request wants back. */
 typedef struct {
     bool any;
     akin_datum *keys; /* Sorted. NULL for all of them. */
@@ -126,7 +125,6 @@ typedef struct {
     max_align_t state[];
 } akin_state_block;
 
-/* Finds the request whose `state` this is. */
 static inline akin_request *akin_request_of(const void *state) {
     return AKIN_CONTAINER(state, akin_state_block, state)->request;
 }
@@ -179,5 +177,4 @@ void akin_request_expect_reply(akin_request *request, size_t bytes);
 void akin_request_wait_turn(akin_request *request, void (*resume)(akin_request *request));
 /* Lets the session's parked requests go on, in turns with the loop's other work. */
 void akin_session_resume(akin_session *session);
-/* Sends an error that belongs to no request. */
 void akin_session_send_error(akin_session *session, const akin_error *error);

@@ -4,8 +4,6 @@
 #include "daemon/store/write/transaction.h"
 #include "protocol/requests.h"
 
-#include <sys/queue.h>
-
 typedef struct {
     size_t frame_bytes, reply_bytes, buffer_bytes, request_memory;
     size_t connections, requests, total_requests, writes, buffers, collections, depth;
@@ -20,7 +18,6 @@ typedef struct {
     size_t connections, refused_connections, stalled_connections, queries;
 } akin_service_counts;
 
-/* The device's sensors, as last read. */
 typedef struct {
     akin_reading reading, fresh;
     double time;

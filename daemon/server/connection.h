@@ -58,7 +58,6 @@ struct akin_connection {
 
 /* Takes over the non-blocking socket. Returns NULL if there is no memory. */
 akin_connection *akin_connection_open(akin_connections *all, int socket);
-/* Counts the connection's memory, and asks the loop for the events that it now needs. */
 void akin_connection_update(akin_connection *self);
 /* Sends the error, reads no more, and closes once every request is answered. */
 void akin_connection_refuse(akin_connection *self, const akin_error *error);

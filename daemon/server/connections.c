@@ -1,6 +1,5 @@
 #include "daemon/server/connections.h"
 
-#include "daemon/server/descriptors.h"
 #include "daemon/util/host.h"
 #include "daemon/util/log.h"
 

@@ -9,7 +9,6 @@ akin_status akin_connections_start(akin_connections *all, size_t threads, akin_e
 /* Takes over the non-blocking socket. */
 void akin_connections_add(akin_connections *all, int socket);
 
-/* Applies a change of the limits or of access to the open connections. */
 void akin_connections_apply_settings(akin_connections *all);
 /* Calls `fail`, which is akin_halt_reads or akin_abandon_requests, for each session. */
 void akin_connections_fail(akin_connections *all,

@@ -1,7 +1,6 @@
 /* Plain recvmsg rather than a libuv pipe, which loses descriptors when a client closes early. */
 #include "daemon/server/inbox.h"
 
-#include "daemon/server/descriptors.h"
 #include "daemon/util/free_list.h"
 
 #include <errno.h>

@@ -1,6 +1,8 @@
 /* Cuts what a client sends into frames, each with its descriptor. */
 #pragma once
 
+#include "daemon/util/host.h"
+#include "protocol/common.h"
 #include "protocol/frame.h"
 
 enum { AKIN_INBOX_DESCRIPTORS = 4, AKIN_INBOX_CHUNK = 16384 };
@@ -40,4 +42,13 @@ void akin_inbox_destroy(akin_inbox *inbox);
 /* The rest of a body takes no memory until it arrives. */
 static inline size_t akin_inbox_bytes(const akin_inbox *inbox) {
     return inbox->body ? inbox->filled : 0;
+}
+
+/* Descriptors are given out lowest first, so refusing clients the highest keeps those free: for
+ * collections' files, and for accepting one more client to tell it that there is no room. One that
+ * a client has sent may lie a little higher than a socket, so that connected clients can still
+ * attach buffers when no one else can connect. */
+static inline bool akin_descriptor_is_reserved(int descriptor, bool was_sent) {
+    size_t limit = akin_descriptor_limit(), reserved = akin_min(limit / 4, 128);
+    return (size_t)descriptor >= limit - reserved + (was_sent ? reserved / 4 : 0);
 }

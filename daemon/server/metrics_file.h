@@ -3,7 +3,6 @@
 
 #include "daemon/request/status/status.h"
 
-#include <limits.h>
 #include <uv.h>
 
 typedef struct {

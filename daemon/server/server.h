@@ -21,7 +21,6 @@
 
 #include <signal.h>
 
-/* The settings that a reload may change while the daemon runs. */
 typedef struct {
     akin_limits limits;
     akin_access access;

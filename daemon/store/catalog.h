@@ -73,7 +73,6 @@ akin_status akin_catalog_add_unserved(akin_catalog *catalog, const char *name,
                                       const akin_error *why, akin_error *err);
 /* Returns NULL if no unserved collection has that name. */
 akin_unserved *akin_catalog_find_unserved(const akin_catalog *catalog, const char *name);
-/* Unlinks the entry and frees it. */
 void akin_catalog_remove_unserved(akin_catalog *catalog, akin_unserved *unserved);
 /* Frees the name of an unserved collection whose file has gone. Returns whether it did. */
 bool akin_catalog_forget_if_gone(akin_catalog *catalog, const char *name);

@@ -31,7 +31,6 @@ typedef struct {
     akin_loop_task retrying;
 } akin_memory_waiters;
 
-/* Queues the waiter, so that `retry` is called in the next round of retries. */
 void akin_retry_later(akin_memory_waiters *memory_waiters, akin_memory_waiter *waiter,
                       void (*retry)(akin_memory_waiter *waiter));
 /* Queues the waiter only if `outcome` is a lack of memory that closing an idle client may cure.

@@ -69,7 +69,6 @@ bool akin_chain_job_has_module(const akin_chain_job *chain);
 void akin_chain_job_start(akin_chain_job *chain, const akin_requester *requester,
                           void (*done)(akin_chain_job *chain), void *context);
 
-/* Runs the chain on its role's thread, and times it if it asks. */
 akin_status akin_chain_job_run(akin_job *job, akin_role_work *work, akin_error *err);
 /* Fails if the chain has been withdrawn, or its time is up. Any thread may call it. */
 akin_status akin_chain_job_may_continue(void *chain, akin_error *err);

@@ -6,7 +6,6 @@
 /* `why` follows "it is disabled, because". */
 void akin_disable_module(const char *data_folder, const char *name, const char *why);
 void akin_enable_all_modules(const char *data_folder);
-/* Fails if it is disabled. */
 akin_status akin_check_enabled(const char *data_folder, const char *name, akin_error *err);
 
 /* Notes the module that is being loaded, or with NULL that none is. */

@@ -57,10 +57,8 @@ typedef struct {
 /* `out` is zeroed. */
 akin_status akin_manifest_read(const char *path, const char *name, akin_manifest *out,
                                akin_error *err);
-/* Returns the entry's signature for T = `type`. */
 akin_signature akin_manifest_signature(const akin_manifest *manifest, akin_type type);
 
-/* Which form of a module's code a call needs. */
 typedef struct {
     akin_type type;
     char defines[2048]; /* For source: a NAME=VALUE on each line. */

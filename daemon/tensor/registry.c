@@ -3,7 +3,6 @@
 #include "daemon/tensor/disabled.h"
 #include "daemon/tensor/expression.h"
 #include "daemon/util/log.h"
-#include "kernels/tensor/stages.h"
 #include "protocol/common.h"
 #include "protocol/text.h"
 

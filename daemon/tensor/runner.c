@@ -1,7 +1,6 @@
 #include "daemon/tensor/chain.h"
 #include "protocol/requests.h"
 
-#include <math.h>
 #include <stdlib.h>
 
 enum { QUICK_SLICES = 4 };

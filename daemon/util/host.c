@@ -7,6 +7,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/resource.h>
 #include <unistd.h>
 
 /* What follows `label` in the first line of a file that has it. */
@@ -77,4 +78,10 @@ akin_memory_shares akin_share_memory(size_t memory, bool has_card) {
 void akin_host_processor_name(char *name, size_t capacity) {
     if (!read_line("/proc/cpuinfo", "model name\t: ", name, capacity))
         snprintf(name, capacity, "CPU");
+}
+
+size_t akin_descriptor_limit(void) {
+    struct rlimit files = {RLIM_INFINITY, RLIM_INFINITY};
+    getrlimit(RLIMIT_NOFILE, &files);
+    return files.rlim_cur;
 }

@@ -7,7 +7,6 @@
 
 #include <limits.h>
 #include <linux/futex.h>
-#include <math.h>
 #include <sched.h>
 #include <stdatomic.h>
 #include <stdlib.h>

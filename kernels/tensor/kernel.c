@@ -3,7 +3,6 @@
 #include <assert.h>
 #include <inttypes.h>
 #include <stdio.h>
-#include <string.h>
 
 size_t akin_kernel_operands(const akin_kernel_def *def) {
     size_t count = 0;

@@ -62,6 +62,9 @@ struct akin_call {
 
 /* Ends at NULL. */
 extern const akin_kernel_def *const akin_builtin_kernels[];
+/* A row for each kernel of kernels/common/kernels.h. Those work on collections and not on tensors,
+ * so the engine plans them, and a chain cannot name them. */
+extern const akin_kernel_def akin_stages[];
 
 size_t akin_kernel_operands(const akin_kernel_def *def);
 /* Returns AKIN_MOST_PARAMS if the kernel has no such parameter. */

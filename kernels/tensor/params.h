@@ -38,5 +38,4 @@ akin_status akin_param_from_integer(const akin_param_def *param, int64_t integer
                                     akin_param_value *out, akin_error *err);
 akin_status akin_param_from_text(const akin_param_def *param, const char *text,
                                  akin_param_value *out, akin_error *err);
-/* Says what the parameter must be. */
 akin_status akin_param_refuse(const akin_param_def *param, akin_error *err);

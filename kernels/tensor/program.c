@@ -3,7 +3,6 @@
 #include "protocol/common.h"
 
 #include <stdlib.h>
-#include <string.h>
 
 static void run_out_of_memory(akin_program *program) {
     if (program->error.status == AKIN_OK)

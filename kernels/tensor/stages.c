@@ -1,4 +1,5 @@
-#include "kernels/tensor/stages.h"
+#include "kernels/common/kernels.h"
+#include "kernels/tensor/kernel.h"
 
 #define ONLY(type) AKIN_TYPE_BIT(AKIN_##type)
 #define STORED (ONLY(F32) | AKIN_HALF_TYPES | ONLY(F8) | ONLY(I8) | ONLY(U8))

@@ -1,7 +1,7 @@
 /* Fuzzes the CLI's file readers. The input's first byte chooses the format, and the second the
  * options. The number of rows that are read at a time must not change the result. */
 #include "client/cli/read/id_pairs.h"
-#include "client/cli/read/whole.h"
+#include "client/cli/read/reader.h"
 #include "client/json/scan.h"
 #include "protocol/text.h"
 #include "tests/fuzz/fuzz.h"

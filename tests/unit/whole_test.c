@@ -1,5 +1,5 @@
 /* Files as the tensors that akin run sends. */
-#include "client/cli/read/whole.h"
+#include "client/cli/read/reader.h"
 #include "protocol/common.h"
 #include "tests/support/run.h"
 #include "tests/support/shell.h"

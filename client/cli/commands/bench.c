@@ -44,7 +44,6 @@ static akin_status check(const cli_args *args, akin_error *err) {
     return AKIN_OK;
 }
 
-/* Settles the name, the dimension and the type. */
 static akin_status choose_collection(bench *b, akin_error *err) {
     const cli_args *args = b->args;
     if (args->operand_count) {

@@ -2,7 +2,7 @@
 #include "client/cli/command.h"
 #include "client/cli/fields.h"
 #include "client/cli/read/element.h"
-#include "client/cli/read/npy_header.h"
+#include "client/cli/read/npy.h"
 #include "client/cli/selection.h"
 #include "client/cli/write/line.h"
 #include "client/cli/write/output.h"

@@ -1,8 +1,6 @@
 #include "client/cli/command.h"
 #include "protocol/text.h"
 
-#include <string.h>
-
 #define ROW_FORMAT "%-*s  %13s  %5s  %-6s  %-4s  %10s%s\n"
 
 static void print_table(const akin_value *collections) {

@@ -1,10 +1,10 @@
 #include "client/cli/command.h"
 #include "client/cli/commands/run_chain.h"
 #include "client/cli/ingest.h"
-#include "client/cli/overwrite.h"
 #include "client/cli/searcher.h"
 #include "client/cli/write/array.h"
 #include "client/cli/write/tensor.h"
+#include "client/cli/write_checks.h"
 #include "client/json/print.h"
 
 #include <stdlib.h>

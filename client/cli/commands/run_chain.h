@@ -2,7 +2,7 @@
 #pragma once
 
 #include "client/cli/options.h"
-#include "client/cli/read/whole.h"
+#include "client/cli/read/reader.h"
 
 /* Zero this struct first, and free it after a failure too. It must not be moved. */
 typedef struct {

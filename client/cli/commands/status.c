@@ -2,7 +2,6 @@
 #include "client/cli/write/stats.h"
 
 #include <stdlib.h>
-#include <string.h>
 
 #define LABEL "%-12s"
 #define REQUEST_FORMAT "%-12s%21s%12s%12s%12s\n"

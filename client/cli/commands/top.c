@@ -5,8 +5,6 @@
 
 #include <math.h>
 #include <stdlib.h>
-#include <string.h>
-#include <time.h>
 #include <unistd.h>
 
 #define CLEAR_SCREEN "\033[H\033[J"

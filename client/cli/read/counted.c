@@ -3,7 +3,6 @@
 #include "client/cli/read/format.h"
 
 #include <endian.h>
-#include <string.h>
 
 static akin_status check_size(const cli_reader *reader, size_t size, akin_error *err) {
     const cli_contents *contents = &reader->contents;

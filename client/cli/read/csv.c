@@ -3,12 +3,10 @@
  * and this file then reads the rows. docs/files.md has the rules. */
 #include "client/cli/read/csv_table.h"
 #include "client/cli/read/numbers.h"
-#include "client/json/scan.h"
 #include "protocol/text.h"
 
 #include <stdio_ext.h>
 #include <stdlib.h>
-#include <string.h>
 #include <strings.h>
 
 typedef struct {

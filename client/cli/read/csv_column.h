@@ -44,7 +44,6 @@ typedef struct {
     char decimal_mark;   /* 0 if the mark is in doubt. */
 } cli_csv_column;
 
-/* Returns whether the cell is empty, or has a word for a missing value. */
 bool cli_csv_is_missing(const char *text, const cli_text_options *options);
 void cli_csv_count_cell(cli_csv_column *column, const char *text, const cli_text_options *options);
 /* Sets the type and the decimal mark of each column, once every cell has been counted. */

@@ -3,7 +3,6 @@
 #include "client/cli/read/names.h"
 
 #include <stdlib.h>
-#include <string.h>
 #include <strings.h>
 
 /* Finds a column by its name, or else by its number from 1. */

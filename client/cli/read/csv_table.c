@@ -6,7 +6,6 @@
 
 #include <ctype.h>
 #include <stdlib.h>
-#include <string.h>
 #include <strings.h>
 
 enum { MOST_TITLES = 100, KNOWN_NAME = 4 * CLI_CSV_MOST_CELLS };

@@ -2,7 +2,6 @@
  * so that the second, which delivers the rows, reads them alike in any order. */
 #pragma once
 
-#include "client/cli/read/csv_column.h"
 #include "client/cli/read/csv_records.h"
 #include "client/cli/read/format.h"
 
@@ -26,5 +25,4 @@ typedef struct {
  * too. */
 akin_status cli_csv_survey(cli_csv_table *table, cli_source *source,
                            const cli_reader_options *options, akin_error *err);
-/* Gives each column its role and its type, and the reader its dimension. */
 akin_status cli_csv_assign_roles(cli_reader *reader, const cli_csv_table *self, akin_error *err);

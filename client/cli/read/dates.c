@@ -8,7 +8,6 @@
 #include <stdio.h>
 #include <string.h>
 #include <strings.h>
-#include <time.h>
 
 #define DIGITS "0123456789"
 
@@ -57,7 +56,6 @@ static bool read_zone(const char *text, char *offset, size_t room, bool *has_nam
     return !*name || is_a_zone_name(name);
 }
 
-/* Appends the time of day to the date. */
 static bool read_time(const char *text, cli_date *date) {
     static const char *const formats[] = {" %I:%M:%S %p", " %I:%M %p", " %H:%M:%S", " %H:%M"};
     struct tm time = {0};

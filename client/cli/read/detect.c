@@ -2,14 +2,11 @@
  * its first rows. Formats that akin cannot read get an explanation. */
 #include "client/cli/read/format.h"
 #include "client/cli/read/json_row.h"
-#include "client/cli/read/names.h"
 #include "client/cli/read/numbers.h"
 #include "protocol/text.h"
 
 #include <ctype.h>
 #include <limits.h>
-#include <stdio.h>
-#include <string.h>
 #include <strings.h>
 
 static const cli_format *const formats[] = {&cli_npy,    &cli_npz,      &cli_safetensors_format,

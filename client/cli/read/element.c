@@ -3,9 +3,6 @@
 #include "kernels/common/values.h"
 #include "protocol/common.h"
 
-#include <float.h>
-#include <string.h>
-
 static const struct {
     const char *numpy, *safetensors;
     cli_element element;

@@ -3,8 +3,6 @@
 #include "protocol/text.h"
 
 #include <stdarg.h>
-#include <stdio.h>
-#include <string.h>
 
 const char *cli_path_extension(const char *path) {
     const char *dot = strrchr(path, '.');

@@ -43,7 +43,6 @@ extern const cli_format cli_npy, cli_npz, cli_safetensors_format, cli_fvecs, cli
     cli_fbin, cli_u8bin, cli_i8bin, cli_f16bin, cli_ibin, cli_jsonl, cli_json, cli_json_map,
     cli_csv, cli_tsv, cli_glove, cli_word2vec, cli_raw;
 
-/* Chooses the format of a source that has not been read yet, or says why there is none. */
 akin_status cli_format_detect(cli_reader *reader, akin_error *err);
 /* Returns the type that an extension such as f16 stands for, or AKIN_TYPE_DEFAULT. */
 akin_type cli_raw_type_of(const char *extension);

@@ -5,9 +5,7 @@
 #include "client/cli/read/lines.h"
 #include "client/cli/read/numbers.h"
 
-#include <stdio.h>
 #include <stdlib.h>
-#include <string.h>
 
 #define BLANKS " \t"
 

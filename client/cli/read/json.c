@@ -5,7 +5,6 @@
 #include "client/cli/read/json_row.h"
 
 #include <stdlib.h>
-#include <string.h>
 
 typedef struct {
     cli_lines lines;

@@ -1,9 +1,7 @@
 #include "client/cli/read/format.h"
 #include "client/cli/read/json_row.h"
 
-#include <stdio.h>
 #include <stdlib.h>
-#include <string.h>
 
 enum { DEEPEST_VECTOR = 6 };
 

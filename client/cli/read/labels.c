@@ -1,6 +1,5 @@
 #include "client/cli/read/labels.h"
 
-#include "protocol/common.h"
 #include "protocol/text.h"
 
 #include <ctype.h>

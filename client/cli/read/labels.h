@@ -1,9 +1,7 @@
 /* The labels of a batch of rows, which are their ids and their attributes. */
 #pragma once
 
-#include "akin.h"
 #include "client/json/scan.h"
-#include "protocol/error.h"
 #include "protocol/ids.h"
 
 enum { CLI_LABEL_ROWS = 1 << 14 };

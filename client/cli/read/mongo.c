@@ -2,9 +2,6 @@
 #include "client/cli/read/json_row.h"
 #include "client/cli/read/numbers.h"
 
-#include <string.h>
-#include <time.h>
-
 bool cli_is_mongo_number(akin_json value) {
     return akin_json_peek(&value) == '{' && (value.at++, akin_json_peek(&value)) &&
            strncmp(value.at, "\"$number", strlen("\"$number")) == 0;

@@ -38,7 +38,6 @@ typedef struct {
 
 /* A candidate for which `suits` is false is picked only if it is the wanted one. */
 void cli_pick_offer(cli_pick *pick, size_t index, const char *name, bool suits);
-/* Returns whether a candidate has the wanted name or a usual one. */
 bool cli_pick_is_named(const cli_pick *pick);
 /* Fails unless a candidate is so named, or only one suits. `noun` is "column" or the like. */
 akin_status cli_pick_settle(const cli_pick *pick, const char *file, const char *noun,

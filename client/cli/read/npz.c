@@ -2,12 +2,11 @@
  */
 #include "client/cli/read/format.h"
 #include "client/cli/read/names.h"
-#include "client/cli/read/npy_header.h"
+#include "client/cli/read/npy.h"
 
 #include <fcntl.h>
 #include <inttypes.h>
 #include <stdlib.h>
-#include <string.h>
 #include <unistd.h>
 #include <zip.h>
 

@@ -32,3 +32,14 @@ static inline akin_status cli_meta_read(cli_reader *meta, size_t most, cli_label
     return cli_reader_read(meta, &(double){0}, most, &(size_t){0}, err);
 }
 void cli_reader_close(cli_reader *reader);
+
+/* A whole file in memory. Zero this struct first, and free it after a failure too. */
+typedef struct {
+    akin_array array;
+    cli_labels labels; /* The gathered labels of all rows. */
+} cli_whole;
+
+/* Reads the whole file, in C order. The reader must have been opened with `any_tensor` or
+ * `no_vectors`. */
+akin_status cli_whole_read(cli_reader *reader, bool with_labels, cli_whole *whole, akin_error *err);
+void cli_whole_free(cli_whole *whole);

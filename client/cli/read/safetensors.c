@@ -4,9 +4,7 @@
 #include "client/cli/read/names.h"
 
 #include <endian.h>
-#include <stdio.h>
 #include <stdlib.h>
-#include <string.h>
 
 #define MOST_HEADER_BYTES (100 * AKIN_MIB) /* The format's own limit. */
 

@@ -3,7 +3,6 @@
 #include "client/cli/read/format.h"
 
 #include <inttypes.h>
-#include <string.h>
 
 /* Lends the values of the next row, or NULL at the end. */
 static akin_status next_row(cli_reader *reader, const char **values, akin_error *err) {

@@ -1,9 +1,8 @@
-#include "client/cli/read/whole.h"
-
+/* Reads a whole file: a .npy as the tensor that it holds, and any other format as a matrix. */
+#include "client/cli/read/reader.h"
 #include "client/cli/read/source.h"
 
 #include <stdlib.h>
-#include <string.h>
 
 #define STEP_BYTES (256 * AKIN_KIB)
 

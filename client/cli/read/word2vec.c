@@ -3,7 +3,6 @@
 #include "client/cli/read/format.h"
 
 #include <stdlib.h>
-#include <string.h>
 
 enum { LONGEST_WORD = AKIN_MAX_ID_BYTES + 2 };
 

@@ -1,6 +1,6 @@
 #include "client/cli/write/array.h"
 
-#include "client/cli/read/npy_header.h"
+#include "client/cli/read/npy.h"
 #include "client/cli/read/reader.h"
 #include "client/cli/write/print.h"
 

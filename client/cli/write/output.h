@@ -21,7 +21,6 @@ akin_status cli_output_commit(cli_output *output, akin_error *err);
 /* Removes a file that was not committed. */
 void cli_output_close(cli_output *output);
 
-/* Flushes the stream, and fails if any write to it has failed. */
 akin_status cli_flush(FILE *stream, const char *name, akin_error *err);
 /* Returns whether writing failed because the reader, such as `head`, had seen enough. */
 bool cli_stdout_was_abandoned(void);

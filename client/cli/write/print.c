@@ -8,7 +8,6 @@
 #include <math.h>
 #include <stdarg.h>
 #include <stdlib.h>
-#include <string.h>
 
 /* Most JSON readers go through a double, which rounds twice, so both ways are checked. */
 static bool print_exactly(cli_number *out, int digits, double printed, float score) {

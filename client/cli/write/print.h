@@ -2,8 +2,6 @@
  * returned by value, as in printf("%s", cli_count(n).text). `before` is printed first. */
 #pragma once
 
-#include "akin.h"
-#include "protocol/common.h"
 #include "protocol/fields.h"
 #include "protocol/ids.h"
 
@@ -39,7 +37,6 @@ typedef struct {
     int64_t integer;
 } cli_id;
 
-/* Returns the kind of ids that a collection's description names. */
 akin_id_kind cli_id_kind_of(const akin_value *collection);
 /* Returns what a table calls scores by that metric, or by the collection's own. */
 const char *cli_score_name(const akin_value *collection, akin_metric metric);

@@ -1,9 +1,7 @@
 #include "client/cli/write/progress.h"
 
 #include "client/cli/write/print.h"
-#include "protocol/common.h"
 
-#include <string.h>
 #include <sys/ioctl.h>
 #include <unistd.h>
 

@@ -1,7 +1,7 @@
 #include "client/cli/write/results.h"
 
 #include "client/cli/read/names.h"
-#include "client/cli/read/npy_header.h"
+#include "client/cli/read/npy.h"
 #include "client/cli/read/reader.h"
 #include "client/cli/write/array.h"
 
@@ -11,7 +11,6 @@
 
 enum { WIDEST_ID_COLUMN = 60, RANK_COLUMNS = 6, PAIR_ID_COLUMNS = 12 };
 
-/* The hits of one query. */
 typedef struct {
     const akin_hits *all;
     size_t query, count;

@@ -25,7 +25,6 @@ typedef struct {
 
 /* Chooses the format by the extension of `path`, which may be NULL, and then by `json`. */
 cli_results_format cli_results_format_of(const char *path, bool json);
-/* Refuses a path whose format is CLI_UNWRITABLE. */
 akin_status cli_results_check_path(const char *path, akin_error *err);
 /* Refuses a format that cannot hold string ids, or ragged hits, if the results will have those. */
 akin_status cli_results_check(const cli_results *results, bool has_string_ids, bool is_ragged,
@@ -34,7 +33,6 @@ akin_status cli_results_check(const cli_results *results, bool has_string_ids, b
  * the last query that was written. */
 akin_status cli_results_write(cli_results *results, const akin_hits *hits, size_t first,
                               const cli_id *queries, akin_error *err);
-/* Notes that the last query has no more hits. */
 akin_status cli_results_end_query(cli_results *results, akin_error *err);
 /* Writes what follows the last hit, and commits the output. */
 akin_status cli_results_finish(cli_results *results, akin_error *err);

@@ -1,7 +1,5 @@
 #include "client/cli/write/stats.h"
 
-#include <string.h>
-
 double cli_number_of(const akin_value *map, const char *key) {
     return akin_value_float(akin_value_get(map, key));
 }

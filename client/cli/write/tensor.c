@@ -1,12 +1,11 @@
 #include "client/cli/write/tensor.h"
 
 #include "client/cli/read/element.h"
-#include "client/cli/read/npy_header.h"
+#include "client/cli/read/npy.h"
 #include "client/json/print.h"
 
 #include <inttypes.h>
 #include <math.h>
-#include <string.h>
 
 /* As in NumPy, a tensor of over MOST_SHOWN values shows only EDGE at either end of an axis. */
 enum { MOST_SHOWN = 1000, EDGE = 3 };

@@ -1,6 +1,8 @@
 """One connection: its frames and its shared buffers. It serves one caller at a time."""
 
 import array
+import ctypes
+import fcntl
 import mmap
 import os
 import select
@@ -15,7 +17,6 @@ from typing import Any, NamedTuple
 import msgpack
 
 from ._inputs import encode
-from ._shared import sealed_memory
 from ._tensors import Tensor
 from ._waiting import Waiter, Watch
 from .errors import (
@@ -47,6 +48,26 @@ _MOST_FILL_BYTES = 4 << 20
 _FRAME_MARGIN = 1024  # Room for the keys that are added when a request is sent.
 _MOST_VALUES = 1 << 20  # The daemon's limit on the values in a request.
 _MOST_SPIN_MICROSECONDS = 10_000
+# Builds of Python for an old C library, such as conda's, lack `os.memfd_create` and the seals'
+# names even on a new system. So these go by the library that is running, and by Linux's numbers.
+_MFD_CLOEXEC, _MFD_ALLOW_SEALING = 1, 2
+_F_ADD_SEALS, _F_SEAL_SHRINK = 1033, 2
+_memfd_create = getattr(ctypes.CDLL(None), "memfd_create", None)
+
+
+def _sealed_memory(size: int) -> int:
+    """Return the descriptor of memory that the daemon may map, or raise OSError."""
+    flags = _MFD_CLOEXEC | _MFD_ALLOW_SEALING
+    descriptor: int = _memfd_create(b"akin", flags) if _memfd_create else -1
+    if descriptor < 0:
+        raise OSError("memfd_create has failed")
+    try:
+        os.ftruncate(descriptor, size)
+        fcntl.fcntl(descriptor, _F_ADD_SEALS, _F_SEAL_SHRINK)
+    except BaseException:
+        os.close(descriptor)
+        raise
+    return descriptor
 
 
 class _Buffer(NamedTuple):
@@ -122,7 +143,6 @@ class Connection:
         return await self.receive(await self.send(request, changes=changes))
 
     async def send(self, request: Message, *, changes: bool = False, descriptor: int = -1) -> int:
-        """Send the request, and return its id."""
         if not self.is_open:
             raise UnavailableError(
                 "this call's connection was lost, or stayed with the parent of a fork",
@@ -317,7 +337,7 @@ class Connection:
         if size < _ROUNDED_BUFFER_BYTES:  # Pinning is slow, so leave room to grow.
             size = max(1 << (size - 1).bit_length(), _LEAST_BUFFER_BYTES)
         try:
-            descriptor = sealed_memory(size)
+            descriptor = _sealed_memory(size)
         except OSError:
             return None
         try:

@@ -297,7 +297,6 @@ def attributes_of(given: Attributes) -> list[Any]:
 
 
 def patches_of(given: Attributes, replace: bool) -> list[Any]:
-    """Convert the attributes of an update."""
     patches = attributes_of(given)
     if not replace and columns_of(given) is not None:
         patches = to_json(patches)  # Each library has its own value for a gap.

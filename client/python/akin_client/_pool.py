@@ -88,8 +88,6 @@ class Pool:
 
 
 class Link(NamedTuple):
-    """What an operation needs of its client."""
-
     pool: Pool
     timeout: float | None
 

@@ -1,5 +1,7 @@
 """The requests that change nothing. Each function here is a method of both clients."""
 
+import os
+import tempfile
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from mmap import mmap
 from operator import itemgetter
@@ -9,9 +11,10 @@ import numpy as np
 
 from . import _replies as replies
 from ._attributes import to_json
+from ._base import Path
 from ._chain import Chain
 from ._connection import MOST_REPLY_BYTES, PROTOCOL, Message
-from ._execute import ReadRequest, message
+from ._execute import ReadRequest, message, whole
 from ._inputs import (
     Ids,
     Vectors,
@@ -23,8 +26,9 @@ from ._inputs import (
     tensors_in,
     vectors_of,
 )
+from ._pool import Link
 from ._tensors import Array, Tensor, decode
-from .errors import InvalidError
+from .errors import ExistsError, InvalidError
 from .kernels import Form, Kernels, Profile
 from .results import Collection, Matrix, Model, Pairs, Recall, Results, Rows, _join_members, _known
 
@@ -395,3 +399,37 @@ def run(
     # Enough for the fft of real numbers. A larger result comes through the socket.
     room = 2 * max((tensor.nbytes for tensor in program.tensors), default=0)
     return ReadRequest(request, replies.values_in, join, program.tensors, room)
+
+
+async def backup(link: Link, name: str, file: Path) -> int:
+    """Write a collection as it is now into a new file, and return its number of rows.
+
+    The file appears only once it is whole. A daemon loads it from its data folder as `NAME.akin`.
+    """
+    if os.path.lexists(file):
+        raise ExistsError(f"{os.fspath(file)} exists already; back up to a new file")
+    folder = os.path.dirname(os.path.abspath(file))
+    descriptor, unfinished = tempfile.mkstemp(".akin-new", dir=folder)
+    try:
+        with open(descriptor, "wb") as out:
+
+            def write(part: Message, _: object) -> int:
+                for page in part["pages"]:
+                    out.seek(page["offset"])
+                    out.write(page["data"])
+                return int(part["total"])
+
+            request: ReadRequest[int, int] = ReadRequest(message("backup", name=name), write, max)
+            rows = await whole(lambda: request)(link)
+            out.flush()
+            os.fsync(descriptor)
+        os.rename(unfinished, file)
+    except BaseException:
+        os.unlink(unfinished)
+        raise
+    descriptor = os.open(folder, os.O_RDONLY)
+    try:
+        os.fsync(descriptor)
+    finally:
+        os.close(descriptor)
+    return rows

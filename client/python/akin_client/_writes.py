@@ -33,7 +33,6 @@ def form_of(
     ephemeral: bool | None,
     host_rows: bool,
 ) -> Message:
-    """Return the keys of `create` that were given."""
     if isinstance(fields, Mapping):
         fields = [Field(name, dim) for name, dim in fields.items()]
     listed = None if fields is None else [asdict(field) for field in fields]

@@ -10,7 +10,6 @@ from typing import Any, Concatenate, ParamSpec, TypeVar
 
 from . import _reads as reads
 from . import _writes as writes
-from ._backup import backup
 from ._base import RECONNECT_SECONDS, BaseClient, Path
 from ._execute import Operation, streamed, whole
 from ._pool import Link
@@ -98,7 +97,7 @@ class AsyncClient(BaseClient):
     fuse = _method(whole(reads.fuse))
     kernels = _method(whole(reads.kernels))
     run = _method(whole(reads.run))
-    backup = _method(backup)
+    backup = _method(reads.backup)
 
     iter_export = _plain(streamed(reads.export))
     iter_search = _plain(streamed(reads.search))

@@ -8,7 +8,6 @@ from typing import Any, Concatenate, ParamSpec, TypeVar
 
 from . import _reads as reads
 from . import _writes as writes
-from ._backup import backup
 from ._base import RECONNECT_SECONDS, BaseClient, Path
 from ._execute import streamed, whole
 from ._pool import Link
@@ -101,7 +100,7 @@ class Client(BaseClient):
     fuse = _method(whole(reads.fuse), finish)
     kernels = _method(whole(reads.kernels), finish)
     run = _method(whole(reads.run), finish)
-    backup = _method(backup, finish)
+    backup = _method(reads.backup, finish)
 
     iter_export = _method(streamed(reads.export), _iterate)
     iter_search = _method(streamed(reads.search), _iterate)

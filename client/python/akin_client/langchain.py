@@ -1,12 +1,16 @@
 """A vector store for LangChain.
 
-A document is a row with its id, and its text and metadata as attributes.
+A document is a row with its id, and its text and metadata as attributes. The store writes the
+metadata under the attribute `metadata`, since it may have any key, even `id` or `text`. A row that
+was added in another way has its own attributes, which count as metadata too. Where both have a key,
+the row's own holds, so that a plain `update` takes effect.
 """
 
 from __future__ import annotations
 
 import inspect
 import re
+import sys
 import uuid
 from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
@@ -18,7 +22,6 @@ from langchain_core.runnables.config import run_in_executor
 from langchain_core.vectorstores import VectorStore
 from langchain_core.vectorstores.utils import maximal_marginal_relevance
 
-from ._documents import attributes_for, over_metadata, text_and_metadata
 from ._inputs import Where, list_of
 from ._temporary import TemporaryName
 from ._tensors import Array
@@ -32,6 +35,55 @@ _DEFAULT_NAME = "langchain"
 _HINTS = {"batch_size", "current_time"}  # LangChain passes these to any store's `add_texts`.
 _LENGTH_ERROR = 0.05  # How far storing a unit vector as f8 can change its length.
 _INTEGER = re.compile(r"0|-?[1-9][0-9]{0,18}")
+_NESTED = "metadata"
+# Filters cannot ask for a value's type, but a comparison holds only within one.
+_NESTED_IS_SCALAR = {"$or": [{_NESTED: {"$gte": x}} for x in ("", -sys.float_info.max, False)]}
+
+
+def _attributes_for(text: str, metadata: Any, text_key: str) -> dict[str, Any]:
+    return {text_key: text, _NESTED: metadata or {}}
+
+
+def _text_and_metadata(id: Any, attributes: Any, text_key: str) -> tuple[str, dict[str, Any]]:
+    metadata = dict(attributes or {})
+    if (text := metadata.pop(text_key, None)) is None:
+        raise InvalidError(
+            f'row {id!r} is no document: it lacks the attribute "{text_key}"; if another one has '
+            "its text, name that with text_key="
+        )
+    if isinstance(metadata.get(_NESTED), dict):
+        nested = metadata.pop(_NESTED)
+        metadata = nested | metadata
+    return str(text), metadata
+
+
+def _over_metadata(where: Any, text_key: str) -> Any:
+    """Turn a filter over documents' metadata into one over rows."""
+    if isinstance(where, list | tuple):
+        return [_over_metadata(each, text_key) for each in where]
+    if not isinstance(where, Mapping):
+        return where  # The daemon will say what is wrong with the filter.
+    operators, paths = {}, []
+    for key, value in where.items():
+        if key.startswith("$"):
+            operators[key] = _over_metadata(value, text_key)
+        else:
+            paths.append(_on_path(key, value, text_key))
+    if not paths:
+        return operators
+    if "$and" in operators:
+        paths.append({"$and": operators.pop("$and")})
+    return operators | {"$and": paths}
+
+
+def _on_path(path: str, condition: Any, text_key: str) -> dict[str, Any]:
+    nested, root = f"{_NESTED}.{path}", path.partition(".")[0]
+    if root in ("id", "vector", text_key):  # The row's own are no metadata.
+        return {nested: condition}
+    is_own: dict[str, Any] = {"$or": [{key: {"$exists": True}} for key in sorted({root, path})]}
+    if root == _NESTED:
+        is_own = _NESTED_IS_SCALAR
+    return {"$or": [{"$and": [is_own], path: condition}, {"$not": is_own, nested: condition}]}
 
 
 def _relevance(scores: Array, metric: str, have_length_one: bool) -> Array:
@@ -124,7 +176,7 @@ class AkinVectorStore(VectorStore):
         if not texts:
             return []
         attributes = [
-            attributes_for(text, metadata, self._text_key)
+            _attributes_for(text, metadata, self._text_key)
             for text, metadata in zip(texts, metadatas or [{}] * len(texts), strict=True)
         ]
         given_ids = [None] * len(texts) if ids is None else ids
@@ -227,7 +279,7 @@ class AkinVectorStore(VectorStore):
         return await run_in_executor(None, search, query, k, **kwargs)
 
     def _document(self, id: Any, attributes: Mapping[str, Any] | None) -> Document:
-        text, metadata = text_and_metadata(id, attributes, self._text_key)
+        text, metadata = _text_and_metadata(id, attributes, self._text_key)
         return Document(text, id=str(id), metadata=metadata)
 
     def _has_integer_ids(self) -> bool:
@@ -254,7 +306,7 @@ class AkinVectorStore(VectorStore):
         """An option that was ignored would be a wrong answer."""
         if unknown := set(kwargs) - {"filter"}:
             raise InvalidError(f"unknown option {min(unknown)}; the only one is filter")
-        where: Where | None = over_metadata(kwargs.get("filter"), self._text_key)
+        where: Where | None = _over_metadata(kwargs.get("filter"), self._text_key)
         return where
 
 

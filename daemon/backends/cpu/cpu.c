@@ -1,21 +1,22 @@
 #include "daemon/backends/cpu/cpu.h"
 
 #include "daemon/backends/cpu/exec.h"
-#include "daemon/backends/cpu/pages.h"
 #include "daemon/util/host.h"
 #include "kernels/cpu/stages.h"
-#include "kernels/tensor/stages.h"
+#include "kernels/tensor/kernel.h"
 #include "protocol/common.h"
 #include "protocol/text.h"
 
 #include <stdio.h>
 #include <stdlib.h>
 #include <sys/mman.h>
+#include <unistd.h>
 
 enum { QUERY_BLOCK = 8, TASKS_PER_THREAD = 2 };
 #define THREAD_PRODUCTS ((size_t)1 << 30) /* About 20 ms of one thread's screening. */
 #define THREAD_VALUES ((size_t)32 << 20)  /* About 20 ms of its re-scoring. */
 #define SLICE_SECONDS 0.002
+#define HUGE_PAGE (2 * AKIN_MIB)
 
 typedef struct {
     size_t command, task; /* The next command to run, and its next task. */
@@ -48,6 +49,41 @@ typedef struct {
     const akin_command *command;
 } launch;
 
+/* Memory is mapped, so that untouched pages cost nothing and released ones go straight back. A
+ * segment begins with its codes, so it should begin with a whole huge page. */
+static void *map_pages(size_t bytes) {
+    size_t kept = akin_round_up(bytes, (size_t)sysconf(_SC_PAGESIZE));
+    size_t spare = bytes < HUGE_PAGE ? 0 : HUGE_PAGE;
+    char *all =
+        mmap(NULL, kept + spare, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+    if (all == MAP_FAILED)
+        return NULL;
+    size_t before = spare ? -(uintptr_t)all % HUGE_PAGE : 0;
+    if (before)
+        munmap(all, before);
+    if (spare)
+        munmap(all + before + kept, spare - before);
+    return all + before;
+}
+
+/* Rows that arrive in bulk get huge pages at once. If rows trickle in, the system merges the pages
+ * of a full segment later. It may also refuse, which costs only speed. A small collection gets
+ * none, because its first row would occupy several. */
+static void ask_for_huge_pages(const akin_store_args *rows) {
+    const akin_layout *layout = &rows->layout;
+    bool in_bulk = (size_t)rows->count * layout->row_bytes >= HUGE_PAGE / 2;
+    size_t core_bytes = layout->ordinals_at + (sizeof(uint32_t) << layout->segment_shift);
+    const char *advised = NULL;
+    for (const akin_place *place = rows->places; place < rows->places + rows->count; place++) {
+        bool is_last = place->index + 1 == 1u << layout->segment_shift;
+        if ((in_bulk || is_last) && place->segment != advised) {
+            bool is_whole = place->rows == place->segment + core_bytes;
+            madvise(place->segment, is_whole ? layout->segment_bytes : core_bytes, MADV_HUGEPAGE);
+            advised = place->segment;
+        }
+    }
+}
+
 static void run_task(const void *context, size_t task) {
     const launch *l = context;
     akin_cpu_stages[l->command->kernel]->run(l->isa, &l->command->args, task);
@@ -62,7 +98,7 @@ static bool run_commands(const cpu_backend *self, plan_run *run, size_t end, dou
             continue;
         }
         if (command->kernel == AKIN_STORE_ROWS && run->task == 0)
-            akin_pages_expect_rows(&command->args.store);
+            ask_for_huge_pages(&command->args.store);
         size_t tasks = akin_cpu_stages[command->kernel]->tasks(&command->args);
         run->task = akin_pool_run_until(self->pool, run->task, tasks, deadline, run_task,
                                         &(launch){self->isa, command});
@@ -103,7 +139,7 @@ static void finish_plans(cpu_backend *self, unsigned roles) {
 static akin_status allocate(akin_backend *self, akin_role role, size_t bytes, void **out,
                             akin_error *err) {
     (void)role;
-    void *memory = akin_pages_map(bytes);
+    void *memory = map_pages(bytes);
     if (!memory)
         return akin_fail(err, AKIN_EXHAUSTED, "the system has no room for %s more: %m",
                          akin_text_bytes(bytes).text);

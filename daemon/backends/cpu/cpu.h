@@ -2,9 +2,8 @@
  *
  * It has every kernel of kernels/common/kernels.h. It cuts a plan into slices of about two
  * milliseconds, and runs one slice each time that the engine polls the plan's role. A pool
- * (daemon/util/pool.h) shares a slice's tasks among threads, of which the engine's is one. pages.h
- * maps the memory. exec.h runs tensor kernels on pools of their own, with CBLAS and KISS FFT where
- * those are installed.
+ * (daemon/util/pool.h) shares a slice's tasks among threads, of which the engine's is one. exec.h
+ * runs tensor kernels on pools of their own, with CBLAS and KISS FFT where those are installed.
  *
  * The engine's thread owns the plans and their pool. The arithmetic is all in kernels/cpu and
  * kernels/tensor; this folder only schedules it, and picks the instruction set when it opens.

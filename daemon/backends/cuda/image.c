@@ -4,7 +4,6 @@
 
 #include <elf.h>
 #include <stdio.h>
-#include <string.h>
 
 /* NVIDIA does not document the fatbin container. These layouts are those that nvcc writes. */
 #define FATBIN_MAGIC 0xBA55ED50u

@@ -19,7 +19,5 @@ CUresult akin_device_pool_take(const akin_device_pool *pool, size_t bytes, CUstr
                                void **out);
 CUresult akin_device_pool_give_back(const akin_device_pool *pool, void *memory, CUstream stream);
 
-/* Returns all unused memory to the card. */
 CUresult akin_device_pool_trim(const akin_device_pool *pool);
-/* Returns how much of the card's memory the pool holds. */
 size_t akin_device_pool_reserved(const akin_device_pool *pool);

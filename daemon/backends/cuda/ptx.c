@@ -4,7 +4,6 @@
 
 #include <ctype.h>
 #include <stdio.h>
-#include <string.h>
 
 /* A token is a word, a string or one other character. At the end its length is 0. */
 typedef struct {

@@ -22,7 +22,6 @@ typedef struct {
 
 /* After a failure, the commands before the one that failed may be running. */
 CUresult akin_runner_enqueue(akin_runner *runner, const akin_plan *plan);
-/* Marks the end of the plan that has just been enqueued. */
 CUresult akin_runner_mark(const akin_runner *runner, akin_role role);
 /* CUDA_ERROR_NOT_READY until the role's plan has finished and its results are in place. */
 CUresult akin_runner_poll(akin_runner *runner, akin_role role);

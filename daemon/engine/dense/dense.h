@@ -7,7 +7,6 @@
 /* More scratch than this would only make slabs larger, which gains nothing. */
 #define AKIN_DENSE_SCRATCH (384 * AKIN_MIB)
 
-/* Returns whether the work is so small that launching it takes longer than doing it. */
 bool akin_is_little_work(size_t queries, size_t rows, size_t pitch);
 /* Returns whether to skip tensor cores, because one pass over the rows in float64 costs no more. */
 bool akin_suits_float64(size_t queries, size_t rows, size_t pitch);
@@ -17,7 +16,6 @@ static inline size_t akin_dense_allowance(const akin_backend *backend, bool in_f
     return in_float64 ? backend->pass_values / 2 : backend->pass_products / 4;
 }
 
-/* The scratch that one query takes. */
 size_t akin_dense_query_bytes(const akin_vectors *queries, size_t pitch);
 
 /* Places the first `count` queries, for those fields. They have an input for each field, or one
@@ -34,7 +32,6 @@ static inline akin_operand akin_operand_of_queries(const akin_dense_queries *que
                           .low_at = both ? queries->pitch : 0};
 }
 
-/* Whether rows of these fields need a low half. */
 bool akin_needs_low_halves(const akin_layout *fields, size_t count);
 
 /* Cuts the product into at most `most` parts, so that all processors stay busy until its end. The

@@ -14,7 +14,6 @@ typedef struct {
     akin_account account;  /* The main memory that the request holds. */
 } akin_requester;
 
-/* What work ends with once its requester has been withdrawn. */
 extern const akin_error akin_withdrawn;
 
 typedef struct {

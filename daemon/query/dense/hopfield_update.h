@@ -18,7 +18,6 @@ typedef struct akin_hopfield_update {
     bool in_float64;
     void (*done)(struct akin_hopfield_update *update, const akin_error *error);
 
-    /* These describe the current window. */
     size_t first, count, steps;
     bool settled;
     akin_input before; /* The states that its last step began with. */

@@ -4,8 +4,6 @@
 #include "daemon/store/data/row.h"
 #include "protocol/common.h"
 
-#include <msgpack.h>
-
 #define AKIN_ATTRIBUTE_BYTES AKIN_MIB /* The limit for one row. */
 enum { AKIN_ATTRIBUTE_KEYS = 1024 };
 

@@ -66,5 +66,4 @@ void akin_budget_give_back(akin_budget *budget, void *memory, size_t bytes);
  * rows fill it. Masks save more work than columns, so columns are evicted first. */
 size_t akin_budget_for_masks(const akin_budget *budget);
 size_t akin_budget_for_columns(const akin_budget *budget);
-/* Evicts from both caches until they are within those sizes. */
 void akin_budget_shrink_caches(akin_budget *budget);

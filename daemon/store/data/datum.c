@@ -4,7 +4,6 @@
 #include "kernels/common/portable.h"
 #include "protocol/common.h"
 
-#include <float.h>
 #include <inttypes.h>
 #include <stdio.h>
 

@@ -4,11 +4,6 @@
 
 #include "protocol/frame.h"
 
-#include <msgpack.h>
-#include <stdbool.h>
-#include <stddef.h>
-#include <stdint.h>
-
 typedef enum {
     AKIN_NULL,
     AKIN_BOOLEAN,

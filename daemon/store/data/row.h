@@ -35,7 +35,6 @@ typedef struct {
     uint32_t ordinal;
 } akin_row;
 
-/* Sets a row's id, and gives it a new record if it needs one. */
 akin_status akin_row_init(akin_row *row, const akin_datum *id, const void *attributes, size_t size,
                           akin_budget *budget, akin_budget_use use, akin_error *err);
 /* Accepts NULL. */

@@ -5,8 +5,6 @@
 #include "daemon/store/disk/erase.h"
 #include "daemon/store/disk/file.h"
 
-#include <sqlite3.h>
-
 #define AKIN_APPLICATION_ID 1634429294 /* "akin" */
 
 struct akin_file {
@@ -64,7 +62,6 @@ akin_status akin_file_resume(akin_file *file, akin_error *err);
 akin_status akin_file_check_in_place(const akin_file *file, bool log_too, akin_error *err);
 /* Suspends an accepted file for the last time, after which the operator may move it. */
 void akin_file_release(akin_file *file);
-/* Deletes a collection's log and count. */
 akin_status akin_file_delete_side_files(const char *folder, const char *name, akin_error *err);
 
 /* Returns whether the file is a backup that has not been written to. A count beside it then belongs

@@ -15,7 +15,6 @@
  * of its own, all of which SQLite has. */
 #pragma once
 
-#include "protocol/common.h"
 #include "protocol/fields.h"
 #include "protocol/folder.h"
 #include "protocol/ids.h"
@@ -94,7 +93,6 @@ akin_status akin_file_commit(akin_file *file, const akin_file_header *header, ak
 /* Closes a file that has had no commit, leaving no trace of it, and sets *file to NULL. */
 void akin_file_roll_back(akin_file **file);
 
-/* Returns whether the log may hold rows that have been deleted or replaced. */
 bool akin_file_has_deleted_rows(const akin_file *file);
 /* Checkpoints and truncates the log, which erases such rows. Call it only between transactions. */
 akin_status akin_file_empty_log(akin_file *file, akin_error *err);

@@ -25,6 +25,5 @@ typedef struct akin_accepted_loss {
     bool served; /* False if nothing was left of the collection, so that its name is now free. */
 } akin_accepted_loss;
 
-/* Gives up the commits that an unserved collection has lost, and loads what is left of it. */
 akin_status akin_load_despite_loss(akin_catalog *catalog, const char *name,
                                    akin_accepted_loss *loss, akin_error *err);

@@ -6,7 +6,6 @@
 #include <stdio.h>
 #include <unistd.h>
 
-/* Describes the latest intact state of a collection. */
 typedef struct {
     int64_t acknowledged, kept; /* Numbers of commits. */
     bool lacks_file, is_backup;

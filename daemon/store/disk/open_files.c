@@ -1,7 +1,8 @@
 #include "daemon/store/disk/open_files.h"
 
+#include "daemon/util/host.h"
+
 #include <stdio.h>
-#include <sys/resource.h>
 
 /* Emptying a log takes two syncs, so it is delayed by this long for deletions to share them. */
 #define ERASE_AFTER_SECONDS 0.5
@@ -17,9 +18,7 @@ enum { MIN_OPEN_FILES = 4 }; /* So that no disk thread is idle, however little m
 static void dispatch(akin_open_files *all);
 
 static size_t usable_slots(const akin_open_files *all) {
-    struct rlimit files = {0};
-    getrlimit(RLIMIT_NOFILE, &files);
-    return akin_max(1, akin_min(all->limit, files.rlim_cur / DESCRIPTOR_LIMIT_PER_FILE));
+    return akin_max(1, akin_min(all->limit, akin_descriptor_limit() / DESCRIPTOR_LIMIT_PER_FILE));
 }
 
 static akin_file_slot *slot_of(akin_open_files *all, const void *owner) {

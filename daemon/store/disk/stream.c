@@ -7,7 +7,6 @@
 #include "daemon/store/disk/database.h"
 
 #include <stdlib.h>
-#include <string.h>
 
 typedef struct kept_page {
     struct kept_page *next;

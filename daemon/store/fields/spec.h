@@ -28,7 +28,6 @@ static inline akin_metric akin_spec_order_metric(const akin_spec *spec) {
     return akin_spec_is_plain(spec) ? spec->fields.of[0].metric : AKIN_DOT;
 }
 
-/* Gives this metric and type to the fields that have none. */
 void akin_spec_fill_in(akin_spec *spec, akin_metric metric, akin_type type);
 
 /* Fails if anything that `given` sets differs from `own`, the spec of the collection `name`. */
@@ -40,5 +39,4 @@ akin_status akin_spec_check_vectors(const char *name, const akin_spec *own,
 /* Fails unless the request names fields exactly if the collection's have names. */
 akin_status akin_spec_check_has_fields(const char *name, const akin_spec *own, bool has_fields,
                                        akin_error *err);
-/* Prefixes the message in *err with the field's name, if it has one. */
 akin_status akin_spec_name_field(const akin_spec *spec, size_t field, akin_error *err);

@@ -152,7 +152,6 @@ static akin_status wrong_operand(const compiler *c, const akin_datum *name, cons
 
 static akin_status add_map(compiler *c, const akin_datum *path, bool negated);
 
-/* Compiles one operator on the value at `path`. */
 static akin_status add_test(compiler *c, const akin_datum *path, const akin_datum *name) {
     akin_datum operand = akin_datum_open(c->at);
     if (akin_datum_is(name, "$not"))

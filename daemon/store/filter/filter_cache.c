@@ -1,7 +1,5 @@
 #include "daemon/store/filter/filter_cache.h"
 
-#include "protocol/common.h"
-
 #include <stdlib.h>
 #include <xxhash.h>
 

@@ -4,7 +4,6 @@
 
 #include "daemon/store/data/instant.h"
 #include "daemon/store/data/path.h"
-#include "protocol/common.h"
 
 #include <stdlib.h>
 

@@ -27,7 +27,6 @@ typedef struct {
 } akin_criteria;
 
 void akin_criteria_destroy(akin_criteria *criteria);
-/* Returns the size of the mask that the criteria need. */
 size_t akin_criteria_bytes(const akin_criteria *criteria, const akin_view *view);
 
 typedef struct akin_selection {

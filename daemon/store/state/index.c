@@ -3,8 +3,6 @@
  * after a load without ids, needs no entry. */
 #include "daemon/store/state/index.h"
 
-#include "protocol/common.h"
-
 #include <sys/random.h>
 #include <xxhash.h>
 

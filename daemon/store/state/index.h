@@ -34,6 +34,5 @@ void akin_index_destroy(akin_index *index, akin_budget *budget);
  * id. */
 const akin_row *akin_index_find(const akin_index *index, const akin_view *view,
                                 const akin_datum *id);
-/* Adds the entry for a row that is new in the draft. */
 akin_status akin_index_add(akin_index *index, const akin_view *committed, const akin_view *draft,
                            const akin_row *row, akin_error *err);

@@ -1,7 +1,5 @@
 #include "daemon/store/state/view.h"
 
-#include "protocol/common.h"
-
 #include <stdlib.h>
 
 static akin_status reserve_pages(akin_view *view, size_t count, akin_error *err) {

@@ -94,7 +94,6 @@ static akin_status write_batch(akin_task *task, akin_error *err) {
     return AKIN_OK;
 }
 
-/* Collects the next batch of differences between the views. */
 static void gather(saver *self) {
     /* Saves that run together take smaller batches, so that they need little more memory than one.
      */

@@ -2,8 +2,6 @@
 #include "kernels/tensor/kernel.h"
 #include "protocol/common.h"
 
-#include <string.h>
-
 enum { BACKWARD, ORTHO, FORWARD };
 
 static size_t gpu_work_bytes(const akin_fft_args *args) {

@@ -1,8 +1,9 @@
 #include "tests/rigged/cuda/emulator.h"
 
 #include "daemon/backends/plan.h"
+#include "kernels/common/kernels.h"
 #include "kernels/cpu/stages.h"
-#include "kernels/tensor/stages.h"
+#include "kernels/tensor/kernel.h"
 #include "protocol/common.h"
 
 #include <stdlib.h>

@@ -4,8 +4,6 @@ A shard is a collection whose name says all that there is to know of it, so noth
 the daemons, and workers may come back in any order.
 """
 
-from __future__ import annotations
-
 import hashlib
 import re
 from collections.abc import Iterator, Sequence

@@ -1,7 +1,5 @@
 """What runs on the workers."""
 
-from __future__ import annotations
-
 import contextlib
 import functools
 import os

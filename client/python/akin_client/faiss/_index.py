@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import contextlib
 from collections.abc import Iterable
 from typing import TYPE_CHECKING, Any, NoReturn
 
@@ -12,9 +13,8 @@ from .._tensors import Array, widen
 from ..blocking import Client
 from ..errors import NotFoundError
 from ..results import Results, Rows
-from ._distances import ROOT_ERROR, query_numbers, squared_distances
 from ._errors import ShapeError, UnknownLabelError, UsageError, missing
-from ._labels import Labels, in_runs
+from ._labels import IDS_AT_ONCE, Labels, in_runs
 from ._selectors import (
     IDSelector,
     IDSelectorBatch,
@@ -27,6 +27,33 @@ from ._selectors import (
 METRIC_INNER_PRODUCT, METRIC_L2 = 0, 1
 _FARTHEST = float(np.finfo(np.float32).max)
 _MOST_K = 100_000
+_ROOT_ERROR = 1e-6  # Well above the relative error of a rounded root's square.
+_VALUES_AT_ONCE = 1 << 20
+
+
+def _query_numbers(results: Results) -> Array:
+    return np.repeat(np.arange(len(results)), results.counts)
+
+
+def _squared_distances(client: Client, name: str, queries: Array, results: Results) -> Array:
+    """The daemon's score is the root, rounded to float32, and squaring that misses by a bit or two:
+    2 comes back as 1.9999999. So the squares are summed anew from the hits' vectors, in float64.
+    A row that another client has since removed or replaced keeps its score's square.
+    """
+    rough = np.square(results.scores, dtype=np.float64)
+    squares, owners = rough.copy(), _query_numbers(results)
+    # Sorting lets a row that many queries have hit be fetched once.
+    by_id = np.argsort(results.ids)
+    step = min(_VALUES_AT_ONCE // queries.shape[1], IDS_AT_ONCE)
+    for start in range(0, len(by_id), step):
+        hits = by_id[start : start + step]
+        ids, places = np.unique(results.ids[hits], return_inverse=True)
+        with contextlib.suppress(NotFoundError):
+            rows = client.get(name, ids, attributes=False).vectors
+            gaps = np.subtract(rows[places], queries[owners[hits]], dtype=np.float64)
+            squares[hits] = np.einsum("ij,ij->i", gaps, gaps)
+    is_same_row = np.abs(squares - rough) <= _ROOT_ERROR * rough
+    return np.where(is_same_row, squares, rough).astype(np.float32)
 
 
 def _filled(out: Array | None, values: Array) -> Array:
@@ -103,9 +130,9 @@ class Index:
         """
         is_l2 = self.metric_type == METRIC_L2
         radius = np.float32(np.clip(float(thresh), -_FARTHEST, _FARTHEST))
-        edge = np.sqrt(max(float(radius), 0)) * (1 + ROOT_ERROR) if is_l2 else radius
+        edge = np.sqrt(max(float(radius), 0)) * (1 + _ROOT_ERROR) if is_l2 else radius
         results, distances, labels = self._find(x, params, threshold=float(edge))
-        owners = query_numbers(results)
+        owners = _query_numbers(results)
         hits = np.flatnonzero(distances < radius if is_l2 else distances > radius)
         hits = hits[np.lexsort([self._insertion_order(results.ids, labels)[hits], owners[hits]])]
         lims = np.searchsorted(owners[hits], np.arange(len(results) + 1)).astype(np.uint64)
@@ -206,7 +233,7 @@ class Index:
         results, distances, labels = self._find(x, params, k=most)
         ids, is_l2 = results.ids, self.metric_type == METRIC_L2
         if is_l2:  # Two squares may differ where their rounded roots do not.
-            order = np.lexsort([distances, query_numbers(results)])
+            order = np.lexsort([distances, _query_numbers(results)])
             distances, labels, ids = distances[order], labels[order], ids[order]
         is_hit = np.arange(k) < results.counts[:, None]
         all_distances = np.full(is_hit.shape, _FARTHEST if is_l2 else -_FARTHEST, np.float32)
@@ -229,7 +256,7 @@ class Index:
             return results, results.scores, labels
         # The daemon rounds the queries in the same way.
         rounded = queries.astype(np.float32, copy=False)
-        return results, squared_distances(self.client, self.name, rounded, results), labels
+        return results, _squared_distances(self.client, self.name, rounded, results), labels
 
     if not TYPE_CHECKING:  # A type checker would take any name for a known one.
 

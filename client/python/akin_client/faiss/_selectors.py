@@ -1,7 +1,5 @@
 """FAISS's selectors, each of which becomes a filter for the daemon."""
 
-from __future__ import annotations
-
 from collections.abc import Iterable
 from dataclasses import dataclass
 

@@ -5,8 +5,6 @@
 #include "daemon/backends/toolchain.h"
 #include "protocol/common.h"
 
-#include <string.h>
-
 enum { AKIN_KNOWN_ENTRIES = 64, AKIN_FFT_PLANS = 16 };
 
 typedef struct {

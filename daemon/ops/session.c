@@ -1,5 +1,6 @@
-/* hello, which tells a client the daemon's version, ops and limits. */
-#include "daemon/request/request.h"
+/* The ops about a session itself: hello tells its limits, and cancel halts one of its requests. */
+#include "daemon/request/halt.h"
+#include "daemon/request/intake.h"
 
 static akin_status hello(akin_request *request, akin_error *err) {
     if (request->arguments.protocol < AKIN_PROTOCOL_VERSION)
@@ -31,3 +32,19 @@ static akin_status hello(akin_request *request, akin_error *err) {
 }
 
 const akin_handler akin_hello_handler = {.run = hello};
+
+static akin_status cancel(akin_request *request, akin_error *err) {
+    (void)err;
+    static const akin_error cancelled = {AKIN_CANCELLED, true,
+                                         "the request was cancelled, and changed nothing"};
+    akin_request *target =
+        akin_find_haltable(request->session, request->arguments.request, request);
+    bool halted = target && akin_halt(target, &cancelled);
+    akin_writer reply;
+    akin_reply_begin(request, &reply);
+    akin_put_bool(&reply, "cancelled", halted);
+    akin_reply_end(request, &reply);
+    return AKIN_OK;
+}
+
+const akin_handler akin_cancel_handler = {.run = cancel};

@@ -1,5 +1,4 @@
-/* A row replaces the one that has its id. This check refuses a write that would lose vectors that
- * way, although nothing in it asks for that. */
+/* Checks of a file that is to be stored, for slips that the daemon would take as meant. */
 #pragma once
 
 #include "client/cli/options.h"
@@ -14,3 +13,8 @@ typedef struct {
 /* Adds the gathered ids to the set, and refuses one that is there, unless repeats are allowed. */
 akin_status cli_check_repeats(cli_seen_ids *seen, const cli_args *args, const cli_labels *labels,
                               akin_error *err);
+
+/* Refuses a column of numbers whose attribute has only text in the collection, or the reverse,
+ * since no filter would find both. It costs a filter's pass over the rows for each column. */
+akin_status cli_check_column_types(akin_client *client, const akin_value *existing,
+                                   const cli_contents *file, akin_error *err);
