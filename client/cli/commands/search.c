@@ -116,10 +116,9 @@ static void clear_query_filters(query_filters *all) {
     all->count = 0;
 }
 
-/* Reads the filters of a batch of queries, in place of the last batch's. */
+/* Clear the filters afterwards, after a failure too. */
 static akin_status read_query_filters(query_filters *all, const cli_labels *labels,
                                       akin_error *err) {
-    clear_query_filters(all);
     if (labels->bytes == 0)
         return AKIN_OK;
     all->filters = calloc(labels->count, sizeof(akin_filter *));
@@ -234,10 +233,13 @@ static akin_status answer_next_vectors(search *s, size_t most, akin_error *err) 
     AKIN_TRY(cli_input_read(&s->input, most, err));
     for (size_t i = 0; i < s->input.rows; i++)
         s->labels[i] = cli_input_label(&s->input, i);
-    if (labels)
-        AKIN_TRY(read_query_filters(&s->query_filters, labels, err));
+    akin_status status = labels ? read_query_filters(&s->query_filters, labels, err) : AKIN_OK;
     s->searcher.options.filters = s->query_filters.filters;
-    return s->input.rows ? answer(s, s->input.matrices, err) : AKIN_OK;
+    if (status == AKIN_OK && s->input.rows)
+        status = answer(s, s->input.matrices, err);
+    s->searcher.options.filters = NULL;
+    clear_query_filters(&s->query_filters);
+    return status;
 }
 
 static size_t most_queries(const search *s) {
@@ -285,9 +287,7 @@ static akin_status answer_files(search *s, const cli_args *args, akin_error *err
         AKIN_TRY(cli_check_dim(collection, input->contents, err));
     }
     AKIN_TRY(cli_input_make_room(input, s->searcher.client, most_queries(s), err));
-    akin_status status = answer_batches(s, input->contents->rows, err);
-    clear_query_filters(&s->query_filters);
-    return status;
+    return answer_batches(s, input->contents->rows, err);
 }
 
 static void release(search *s) {
