@@ -11,15 +11,19 @@ static akin_status no_memory(akin_error *err) {
     return akin_fail(err, AKIN_EXHAUSTED, "no memory for the answer; ask for less at once");
 }
 
+bool akin__array_reserve(akin__array *array, size_t capacity) {
+    char *grown = realloc(array->data, capacity);
+    if (!grown)
+        return false;
+    array->data = grown;
+    array->capacity = capacity;
+    return true;
+}
+
 akin_status akin__array_add(akin__array *array, const void *bytes, size_t size, akin_error *err) {
-    if (!array->data || size > array->capacity - array->size) {
-        size_t capacity = akin_max(array->size + size + 1, 2 * array->capacity);
-        char *grown = realloc(array->data, capacity);
-        if (!grown)
-            return no_memory(err);
-        array->data = grown;
-        array->capacity = capacity;
-    }
+    if ((!array->data || size > array->capacity - array->size) &&
+        !akin__array_reserve(array, akin_max(array->size + size + 1, 2 * array->capacity)))
+        return no_memory(err);
     memcpy(array->data + array->size, bytes, size);
     array->size += size;
     return AKIN_OK;

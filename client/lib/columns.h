@@ -9,6 +9,8 @@ typedef struct {
     size_t size, capacity; /* In bytes. */
 } akin__array;
 
+/* `capacity` is at least what the array holds. */
+bool akin__array_reserve(akin__array *array, size_t capacity);
 akin_status akin__array_add(akin__array *array, const void *bytes, size_t size, akin_error *err);
 
 /* A column with an akin_value for each row, or with none at all. */

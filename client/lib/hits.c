@@ -40,12 +40,26 @@ static akin_status add_field_scores(akin_hits *hits, const msgpack_object *part,
     return akin__array_add(&hits->field_scores, scores.data, scores.bytes, err);
 }
 
+/* All queries are likely to have as many hits as the first ones. malloc reuses blocks of a steady
+ * size from search to search, but maps growing ones anew, and their page faults are slow. */
+static void expect_hits(akin_hits *hits, size_t queries, size_t count) {
+    enum { MOST_EXPECTED = 1 << 22 };
+    size_t expected = akin_ceil_div(count, akin_max(queries, 1)) * hits->expected;
+    if (hits->scores.data || hits->expected > MOST_EXPECTED || expected <= count ||
+        expected > MOST_EXPECTED)
+        return;
+    akin__array_reserve(&hits->columns.integers, expected * sizeof(int64_t));
+    akin__array_reserve(&hits->scores, expected * sizeof(float));
+}
+
 /* Adds the hits of the queries from `first`, which may continue the last query so far. */
 static akin_status add_hits(akin_hits *hits, const msgpack_object *part, size_t first,
                             const akin_tensor *counts, const akin_buffer *shared, akin_error *err) {
     akin_tensor scores;
     size_t end = hits->columns.count, i = 0;
     AKIN_TRY(akin__read_list(part, "scores", AKIN_F32, shared, &scores, err));
+    if (akin_find(part, "ids") && akin_find(part, "ids")->type != MSGPACK_OBJECT_ARRAY)
+        expect_hits(hits, counts->dim, scores.dim);
     AKIN_TRY(akin__columns_add(&hits->columns, part, shared, err));
     const bool has_all_scores = scores.dim == hits->columns.count - end;
     for (uint64_t count; i < counts->dim; i++) {

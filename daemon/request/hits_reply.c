@@ -4,7 +4,7 @@
 
 #include <stdlib.h>
 
-enum { HIT_BYTES = sizeof(int64_t) + sizeof(float), HITS_AHEAD = 16 };
+enum { HIT_BYTES = sizeof(int64_t) + sizeof(float), HITS_AHEAD = 16, LAST_PART_HITS = 1 << 14 };
 #define LONGEST_SPIN_SECONDS 0.004
 #define LONGEST_REPLYING_SECONDS 0.002
 
@@ -201,6 +201,15 @@ static akin_status score_fields(akin_hits_reply *self, akin_error *err) {
     return AKIN_OK;
 }
 
+/* Nothing overlaps the writing of the last window. So that goes in small parts, and the client
+ * reads one while the next is written. */
+static size_t queries_in_a_part(const akin_hits_reply *self) {
+    const akin_window *window = self->window;
+    if (akin_window_end(window) < self->params.queries.count || window->count == 0)
+        return SIZE_MAX;
+    return akin_ceil_div(LAST_PART_HITS, akin_max(window->answers[0].count, 1));
+}
+
 akin_status akin_step_hits(akin_read_request *read_request, akin_error *err) {
     akin_hits_reply *self = AKIN_CONTAINER(read_request, akin_hits_reply, read_request);
     if (!self->window) {
@@ -209,7 +218,7 @@ akin_status akin_step_hits(akin_read_request *read_request, akin_error *err) {
         return score_fields(self, err);
     } else {
         part next;
-        cut_part(self, SIZE_MAX, &next);
+        cut_part(self, queries_in_a_part(self), &next);
         send_part(self, &next);
     }
     return AKIN_OK;
