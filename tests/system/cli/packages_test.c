@@ -22,6 +22,7 @@ static void bare_system(const char *manager, bool root) {
     mock("cc", "test -e installed");
     mock("pkg-config", "test -e installed");
     mock("python3", "test -e installed");
+    mock("ldconfig", "test -e installed && echo libopenblas.so.0");
     mock("id", root ? "echo 0" : "echo 1000");
     ck_assert_int_eq(symlink("/usr/bin/env", test_path("env")), 0);
     if (!manager)
@@ -54,8 +55,8 @@ TEST(apt_installs_what_is_missing_and_is_then_silent) {
     bare_system("apt-get", true);
     expect(TEST_LIST("test"), 0,
            "apt-get update -qq\n" APT_INSTALL "gcc libc6-dev libuv1-dev libmsgpack-dev libinih-dev "
-           "libsqlite3-dev libxxhash-dev libsystemd-dev zlib1g-dev libzip-dev libjansson-dev check "
-           "python3-venv\n",
+           "libsqlite3-dev libxxhash-dev libsystemd-dev zlib1g-dev libzip-dev libjansson-dev "
+           "libopenblas0-pthread check python3-venv\n",
            "installing what 'test' needs");
     expect(TEST_LIST("test"), 0, "", "");
     expect(TEST_LIST("--check", "build"), 0, "", "");
@@ -66,8 +67,7 @@ TEST(dnf_installs_through_sudo) {
     mock("sudo", "printf 'sudo '; \"$@\"");
     expect(TEST_LIST("demo"), 0,
            "sudo dnf install -y gcc libuv-devel msgpack-devel inih-devel sqlite-devel xxhash-devel "
-           "systemd-devel "
-           "zlib-devel libzip-devel jansson-devel\n",
+           "systemd-devel zlib-devel libzip-devel jansson-devel openblas-serial\n",
            "through sudo");
 }
 
@@ -76,23 +76,24 @@ TEST(without_sudo_it_prints_the_command) {
     mock("cc", "true");
     mock("apt-cache", "[ \"$*\" = 'show libmsgpack-c-dev' ]");
     ck_assert_int_eq(unlink(test_path("pkg-config")), 0);
-    expect(TEST_LIST("build"), 1, "",
-           "sudo apt-get install pkg-config libuv1-dev libmsgpack-c-dev libinih-dev libsqlite3-dev "
-           "libxxhash-dev libsystemd-dev zlib1g-dev libzip-dev libjansson-dev\n");
+    expect(
+        TEST_LIST("build"), 1, "",
+        "sudo apt-get install pkg-config libuv1-dev libmsgpack-c-dev libinih-dev libsqlite3-dev "
+        "libxxhash-dev libsystemd-dev zlib1g-dev libzip-dev libjansson-dev libopenblas0-pthread\n");
 }
 
 TEST(a_check_installs_nothing) {
     bare_system("dnf", true);
-    expect(
-        TEST_LIST("--check", "lint"), 1, "",
-        "zlib-devel libzip-devel jansson-devel check-devel python3 clang-tools-extra ShellCheck\n");
+    expect(TEST_LIST("--check", "lint"), 1, "",
+           "zlib-devel libzip-devel jansson-devel openblas-serial check-devel python3 "
+           "clang-tools-extra ShellCheck\n");
 }
 
 TEST(an_install_that_does_not_help_is_a_failure) {
     bare_system(NULL, true);
     expect(TEST_LIST("build"), 1, "",
            "missing for 'build': compiler libuv msgpack inih sqlite3 libxxhash libsystemd zlib "
-           "libzip jansson\n");
+           "libzip jansson openblas\n");
     mock("dnf", "true");
     expect(TEST_LIST("build"), 1, "", "run: dnf install gcc libuv-devel");
 }
