@@ -88,6 +88,14 @@ typedef struct {
     size_t block, shared_bytes; /* Both are 0 on a CPU, or if they vary. */
 } akin_stage_facts;
 
+/* What the steps of a search cost, in products of the screen. */
+typedef struct {
+    double read_byte;     /* Reading a byte of codes. */
+    double rescored_byte; /* A byte of a row that is re-scored, with its share of the listing. */
+    double least_width;   /* Narrower codes take no less time to multiply and bound. */
+    double least_queries; /* Fewer queries take no less time to go through their lists. */
+} akin_search_costs;
+
 #define AKIN_ALL_KERNELS ((uint32_t)(((uint64_t)1 << AKIN_KERNEL_COUNT) - 1))
 _Static_assert(AKIN_KERNEL_COUNT <= 32, "each kernel has a bit of supported_kernels");
 
@@ -114,7 +122,6 @@ struct akin_backend {
     size_t usual_host_limit; /* What memory.host_limit = auto stands for. */
     size_t headroom;         /* Rows leave this much of the card free, where they can. */
     size_t processors;
-    size_t tasks;        /* How many independent tasks keep the device busy. */
     size_t query_block;  /* Queries in a pass are cheapest in multiples of this. */
     size_t least_blocks; /* A pass may have this many query blocks, however large the table is. */
     /* These bound a pass, so that others do not wait long: the multiplications of its screen, and
@@ -123,7 +130,8 @@ struct akin_backend {
     /* AKIN_SCREEN_FLOAT64 is float64_gain times as fast as re-scoring, for multiples of
      * float64_block queries. A gain of 0 means that it must not be used. */
     size_t float64_gain, float64_block;
-    bool keeps_thirds;
+    akin_search_costs costs;
+    size_t move_products;  /* How many products with axes one step of re-encoding may have. */
     bool runs_when_polled; /* True if work advances only inside poll(), as on the CPU. */
     bool uses_main_memory; /* It has no memory of its own, so its rows share the host's. */
     /* A large plan takes tens of milliseconds, so long jobs stay out of the searches' role. */

@@ -74,6 +74,8 @@ void akin_collection_release(akin_collection *collection) {
     if (!collection)
         return;
     if (collection->references == 1 && collection->view) {
+        for (unsigned kinds = collection->kinds; kinds;)
+            akin_next_kind(&kinds)->close(collection);
         akin_filter_cache_clear(&collection->filter_cache);
         akin_view_release(collection->view);
         collection->view = NULL;

@@ -20,6 +20,14 @@ typedef struct {
     akin_pattern_overlap overlap;
 } akin_overlap_cache;
 
+/* When the basis of the dense fields is next due to move. */
+typedef struct {
+    size_t rows;    /* The number of rows when the centre was computed. */
+    size_t changes; /* Rows written and deleted since then. */
+    bool moving, has_been_fitted, has_axes;
+    akin_collection *next_waiting; /* In the queue for fitting axes. */
+} akin_basis_state;
+
 struct akin_collection {
     char name[AKIN_NAME_BYTES];
     akin_spec spec;
@@ -45,11 +53,7 @@ struct akin_collection {
         struct akin_running_commit *running;
     } commits;
 
-    struct {
-        size_t rows;    /* The number of rows when the centre was computed. */
-        size_t changes; /* Rows written and deleted since then. */
-        bool moving;
-    } centre;
+    akin_basis_state basis;
 
     struct {
         akin_loop_task sweep;

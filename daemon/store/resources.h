@@ -31,6 +31,12 @@ typedef struct {
         /* `is_due` means that memory was freed after the step was submitted. */
         bool running, is_due;
     } rebalancing;
+
+    struct {
+        bool running;
+        struct akin_collection *waiting;
+    } fitting;         /* Of principal axes. */
+    size_t reencoding; /* The collections that are moving to a new basis. */
 } akin_resources;
 
 typedef struct {

@@ -7,6 +7,8 @@
  *     merit <= bound + query.offset,   where the row's upper bound is
  *     bound = row.scale * (P * query.scale + query.slack) + (query.error * row.reach + row.bias).
  *
+ * If the codes hold only a head (basis.h), the error and the reach take in the tails' lengths.
+ *
  * The slack grows as the root of the width. At 4096 Gaussian columns about 1000 rows are re-scored
  * for each query, and with a large k, 7 to 9 rows pass for each hit. */
 #pragma once
@@ -23,8 +25,11 @@
 #define AKIN_TINY 0x1p-60
 /* A query's error counts as at least its length over this; real ones are about twice that. */
 #define AKIN_ERROR_RATIO 256.0
+/* The error and the tail share one term of the bound. That loses least if a query's error is about
+ * its length over this. */
+#define AKIN_TAIL_RATIO 128.0
 
-/* AKIN_NO_BOUND is the upper bound of a masked row, and AKIN_LEAST_BOUND the least that a bound is
+/* AKIN_NO_BOUND is the estimate of a masked row, and AKIN_LEAST_BOUND the least that a bound is
  * ever compared with. Real bounds are above -2^121. */
 #define AKIN_NO_BOUND (-0x1p127f)
 #define AKIN_LEAST_BOUND (-0x1p126f)
@@ -36,6 +41,7 @@ typedef struct {
 
 typedef struct {
     float scale, slack, error;
+    float cutoff; /* The screen lists the rows whose upper bounds reach this, or none if NaN. */
     double gain, offset;
 } akin_query_terms;
 
@@ -46,6 +52,7 @@ typedef struct {
     double residual; /* The squared length of what the codes miss. */
     double centre;
     double along; /* The product with the centre. */
+    double tail;
 } akin_measures;
 
 AKIN_INLINE float akin_round_up_f32(double value) {
@@ -93,29 +100,35 @@ AKIN_INLINE float akin_code_scale(double peak) {
     return akin_round_up_bf16(fmax(peak / 127, AKIN_TINY));
 }
 
-/* Encodes one centred value, and adds its share to the measures. */
+/* Adds one centred value's share to the measures that do not depend on its code. */
+AKIN_INLINE void akin_measure(double centred, double centre, akin_measures *sums) {
+    sums->length += centred * centred;
+    sums->centre += centre * centre;
+    sums->along += centre * centred;
+}
+
+/* Encodes one centred value, and adds its share to all the measures. */
 AKIN_INLINE int8_t akin_encode(double centred, double centre, double scale, double per_scale,
                                akin_measures *sums) {
     double code = akin_nearest(centred * per_scale), missed = centred - code * scale;
-    sums->length += centred * centred;
+    akin_measure(centred, centre, sums);
     sums->codes += code * code;
     sums->residual += missed * missed;
-    sums->centre += centre * centre;
-    sums->along += centre * centred;
     return (int8_t)code;
 }
 
 /* A residual's usual length, in steps: evenly spread rounding errors have a variance of 1/12. */
-AKIN_INLINE double akin_usual_residual(uint32_t dim) {
-    return sqrt(dim / 12.0);
+AKIN_INLINE double akin_usual_residual(uint32_t codes) {
+    return sqrt(codes / 12.0);
 }
 
-AKIN_INLINE akin_row_terms akin_make_row_terms(akin_metric metric, uint32_t dim, float scale,
+/* `codes` is how many codes the row has: its dimension, or the width of a prefix. */
+AKIN_INLINE akin_row_terms akin_make_row_terms(akin_metric metric, uint32_t codes, float scale,
                                                const akin_measures *row) {
-    /* The query's slack pays for a usual residual. What this row has beyond it goes in its reach.
-     */
-    double excess = fmax(sqrt(row->residual) - scale * akin_usual_residual(dim), 0.0);
+    /* The query's slack pays for a usual residual, and the row's reach for the excess. */
+    double excess = fmax(sqrt(row->residual) - scale * akin_usual_residual(codes), 0.0);
     double reach = fmax(scale * sqrt(row->codes) + AKIN_ERROR_RATIO * excess, AKIN_TINY);
+    reach = sqrt(reach * reach + row->tail * AKIN_TAIL_RATIO);
     double bias = metric == AKIN_L2 ? -row->length / 2 : row->along;
     double summed = metric == AKIN_L2 ? row->length : sqrt(row->centre * row->length);
     akin_row_terms terms;
@@ -124,18 +137,20 @@ AKIN_INLINE akin_row_terms akin_make_row_terms(akin_metric metric, uint32_t dim,
     return terms;
 }
 
-AKIN_INLINE akin_query_terms akin_make_query_terms(akin_metric metric, uint32_t dim, float scale,
+AKIN_INLINE akin_query_terms akin_make_query_terms(akin_metric metric, uint32_t codes, float scale,
                                                    double gain, const akin_measures *query) {
     double length = fmax(sqrt(query->length), AKIN_TINY);
     double error = fmax(sqrt(query->residual), length / AKIN_ERROR_RATIO);
+    error = sqrt(error * error + query->tail / AKIN_TAIL_RATIO);
     double offset = metric == AKIN_L2 ? -query->length / 2 : query->along + query->centre;
     double summed =
         metric == AKIN_L2 ? query->length : query->centre + sqrt(query->centre * query->length);
     akin_query_terms terms;
     terms.scale = scale;
-    terms.slack = akin_round_up_f32(length * akin_usual_residual(dim) * (1 + AKIN_SLOP_32));
+    terms.slack = akin_round_up_f32(length * akin_usual_residual(codes) * (1 + AKIN_SLOP_32));
     /* The decoded query is at most twice as long as the query, which bounds the product's term. */
     terms.error = akin_round_up_f32(error + AKIN_SLOP_32 * (error + 2 * length));
+    terms.cutoff = AKIN_LEAST_BOUND;
     terms.gain = gain;
     terms.offset = offset + AKIN_SLOP_64 * summed;
     return terms;
@@ -156,40 +171,38 @@ AKIN_INLINE float akin_row_upper_bound(int32_t product, const akin_query_terms *
     return akin_multiply_add(akin_bits_float(row.reach_scale << 16), steps, rest);
 }
 
-/* Puts a row's position in its group of 64 in place of the upper bound's lowest 6 bits. */
-AKIN_INLINE float akin_bound_at(float upper_bound, uint32_t position) {
-    return akin_bits_float((akin_float_bits(upper_bound) & ~63u) | position);
+/* The errors of rounding so many codes add up like noise, and so seldom pass this share of their
+ * bound. */
+AKIN_INLINE float akin_rounding_noise(uint32_t codes) {
+    return fminf(3 / sqrtf((float)codes), 1);
 }
 
-AKIN_INLINE uint32_t akin_bound_position(float upper_bound) {
-    return akin_float_bits(upper_bound) & 63;
+/* Returns terms that turn a row's upper bound into an estimate, which is seldom too high. */
+AKIN_INLINE akin_query_terms akin_estimating_terms(akin_query_terms terms, float noise) {
+    terms.slack *= -noise;
+    terms.error *= -noise;
+    return terms;
 }
 
-/* The most that the upper bound can have been before it was given a position, as an ordered
- * integer. */
-AKIN_INLINE uint32_t akin_bound_ceiling(float upper_bound) {
-    return akin_ordered(upper_bound) | 63;
+/* Returns the lowest hit that a row with this estimate is likely to reach. */
+AKIN_INLINE akin_hit akin_hit_of_estimate(akin_metric metric, const akin_query_terms *query,
+                                          float estimate) {
+    double merit = estimate - 0x1p-18 * fabs((double)estimate) + query->offset;
+    double score = metric == AKIN_L2 ? sqrt(fmax(-2 * merit, 0.0)) : merit / query->gain;
+    return akin_make_hit(metric, akin_round_score(score), UINT32_MAX) - ((akin_hit)1 << 32);
 }
 
-/* Converts a top-k threshold to a cutoff for upper bounds: a row whose bound's ceiling is below the
- * cutoff cannot tie with `threshold`, let alone beat it. A threshold of 0 excludes only masked
- * rows. Both roundings to float32 are undone by two steps rather than one, because the step from +0
- * to -0 goes nowhere. */
-AKIN_INLINE uint32_t akin_bound_cutoff(akin_metric metric, const akin_query_terms *query,
-                                       akin_hit threshold) {
+/* Converts a threshold to a cutoff for upper bounds: a row whose bound is below the cutoff cannot
+ * tie with `threshold`, let alone beat it. A threshold of 0 excludes no row. Both roundings to
+ * float32 are undone by two steps rather than one, because the step from +0 to -0 goes nowhere. */
+AKIN_INLINE float akin_bound_cutoff(akin_metric metric, const akin_query_terms *query,
+                                    akin_hit threshold) {
     if (threshold == 0)
-        return akin_ordered(AKIN_LEAST_BOUND);
+        return AKIN_LEAST_BOUND;
     double below = akin_unordered((uint32_t)(threshold >> 32) - 2);
     double merit = metric == AKIN_L2 ? -below * below / 2 : below * query->gain;
-    return akin_ordered((float)fmax(merit - query->offset, (double)AKIN_LEAST_BOUND)) - 2;
-}
-
-/* Returns a sort key that ranks a group's best row against those of other groups, which may have
- * another centre. */
-AKIN_INLINE uint64_t akin_group_priority(const akin_query_terms *query, float upper_bound,
-                                         uint32_t group) {
-    float merit = (float)((upper_bound + query->offset) / query->gain);
-    return (uint64_t)akin_ordered(merit) << 32 | (group * 64 + akin_bound_position(upper_bound));
+    float rounded = (float)fmax(merit - query->offset, (double)AKIN_LEAST_BOUND);
+    return akin_unordered(akin_ordered(rounded) - 2);
 }
 
 /* ---- Several fields ----

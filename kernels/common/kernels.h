@@ -2,9 +2,9 @@
  *
  * This folder holds what decides an answer: how rows lie in memory (layout.h), how values are
  * validated and rounded (values.h), the order of a score's sum (score.h), and the upper bound that
- * lets an int8 screen be exact (bound.h). search.h, pairs.h, dense.h and hopfield.h have each
- * family's arguments and the arithmetic of one element. kernels/cpu and kernels/cuda add only the
- * loops around that.
+ * lets an int8 screen be exact (bound.h, basis.h). search.h, list.h, pairs.h, dense.h and
+ * hopfield.h have each family's arguments and the arithmetic of one element. kernels/cpu and
+ * kernels/cuda add only the loops around that.
  *
  * Everything here is a plain struct or a pure inline function, and compiles for the host and for a
  * GPU. Pointers are into the back end's memory. The engine sizes and places every array, so a
@@ -15,35 +15,41 @@
 #pragma once
 
 #include "kernels/common/hopfield.h"
+#include "kernels/common/list.h"
 #include "kernels/common/pairs.h"
-#include "kernels/common/search.h"
 
 /* kernels/tensor/stages.c says what each kernel does, takes and gives. */
-#define AKIN_KERNELS(X)               \
-    X(COPY_BYTES, copy_bytes)         \
-    X(STORE_ROWS, store_rows)         \
-    X(FETCH_ROWS, fetch_rows)         \
-    X(AVERAGE_ROWS, average_rows)     \
-    X(ENCODE_ROWS, encode_rows)       \
-    X(ENCODE_QUERIES, encode_queries) \
-    X(WEIGH_FIELDS, weigh_fields)     \
-    X(SCREEN, screen)                 \
-    X(SCREEN_FIELDS, screen_fields)   \
-    X(SCREEN_FLOAT64, screen_float64) \
-    X(FIND_FLOOR, find_floor)         \
-    X(RESCORE, rescore)               \
-    X(EXPLAIN_HITS, explain_hits)     \
-    X(CLEAR_INDEX, clear_index)       \
-    X(INDEX_IDS, index_ids)           \
-    X(RESOLVE_IDS, resolve_ids)       \
-    X(SCORE_PAIRS, score_pairs)       \
-    X(TAKE_QUERIES, take_queries)     \
-    X(SPLIT_ROWS, split_rows)         \
-    X(MULTIPLY, multiply)             \
-    X(FINISH_MATRIX, finish_matrix)   \
-    X(ALIGN_WEIGHTS, align_weights)   \
-    X(ATTEND, attend)                 \
-    X(MERGE_PARTS, merge_parts)       \
+#define AKIN_KERNELS(X)                 \
+    X(COPY_BYTES, copy_bytes)           \
+    X(STORE_ROWS, store_rows)           \
+    X(FETCH_ROWS, fetch_rows)           \
+    X(AVERAGE_ROWS, average_rows)       \
+    X(ENCODE_ROWS, encode_rows)         \
+    X(ENCODE_QUERIES, encode_queries)   \
+    X(PROJECT_QUERIES, project_queries) \
+    X(ENCODE_HEADS, encode_heads)       \
+    X(WEIGH_FIELDS, weigh_fields)       \
+    X(SCREEN, screen)                   \
+    X(SCREEN_FIELDS, screen_fields)     \
+    X(SCREEN_FLOAT64, screen_float64)   \
+    X(GUESS_THRESHOLD, guess_threshold) \
+    X(LIST_ROWS, list_rows)             \
+    X(PICK_ROWS, pick_rows)             \
+    X(FIND_THRESHOLD, find_threshold)   \
+    X(RESCORE, rescore)                 \
+    X(SORT_HITS, sort_hits)             \
+    X(EXPLAIN_HITS, explain_hits)       \
+    X(CLEAR_INDEX, clear_index)         \
+    X(INDEX_IDS, index_ids)             \
+    X(RESOLVE_IDS, resolve_ids)         \
+    X(SCORE_PAIRS, score_pairs)         \
+    X(TAKE_QUERIES, take_queries)       \
+    X(SPLIT_ROWS, split_rows)           \
+    X(MULTIPLY, multiply)               \
+    X(FINISH_MATRIX, finish_matrix)     \
+    X(ALIGN_WEIGHTS, align_weights)     \
+    X(ATTEND, attend)                   \
+    X(MERGE_PARTS, merge_parts)         \
     X(CONCLUDE, conclude)
 
 #define AKIN_KERNEL_CONSTANT(NAME, name) AKIN_##NAME,
@@ -85,7 +91,7 @@ typedef struct {
     akin_layout layout;
     const akin_place *places; /* [count] */
     uint32_t count;
-    const float *centre;      /* [code_pitch] */
+    akin_basis basis;
     const uint32_t *ordinals; /* [count], or NULL to keep the rows' ordinals and ids. */
     const int64_t *ids;       /* [count] */
 } akin_encode_args;

@@ -4,6 +4,7 @@
 
 #include "akin_types.h"
 
+#include <assert.h>
 #include <float.h>
 #include <math.h>
 #include <string.h>
@@ -35,6 +36,14 @@ AKIN_INLINE uint32_t akin_lowest_bit(uint64_t nonzero) {
     return (uint32_t)__ffsll((long long)nonzero) - 1;
 #else
     return (uint32_t)__builtin_ctzll(nonzero);
+#endif
+}
+
+AKIN_INLINE uint32_t akin_bit_count(uint64_t bits) {
+#ifdef AKIN_ON_DEVICE
+    return (uint32_t)__popcll(bits);
+#else
+    return (uint32_t)__builtin_popcountll(bits);
 #endif
 }
 

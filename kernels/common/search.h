@@ -1,52 +1,74 @@
-/* The arguments of a search's kernels.
+/* The arguments of a search's kernels. docs/exact-search.md describes the steps.
  *
- * The screen multiplies int8 codes, and keeps the highest upper bounds on the scores in each group
- * of 64 rows. find_floor scores the most promising rows exactly; the k-th best of those is the
- * top-k threshold, which the true k-th best cannot be below. rescore then scores every row whose
- * upper bound reaches the threshold. */
+ * The screen multiplies int8 codes. It first runs on a sample of the tiles, from which
+ * guess_threshold takes a score that k rows almost surely reach. It then lists every row whose
+ * upper bound reaches that guess. pick_rows chooses the most promising of those, and the k-th best
+ * of their exact scores is the top-k threshold. find_threshold keeps the listed rows that may still
+ * reach it, rescore scores them, and sort_hits checks the guess and sorts the best k. */
 #pragma once
 
-#include "kernels/common/layout.h"
+#include "kernels/common/basis.h"
 #include "kernels/common/values.h"
-
-/* The two highest upper bounds of a group's live rows, with AKIN_NO_BOUND for rows that it lacks.
- * `best` has its row's position if its ceiling is above that of `second`. Where a third upper bound
- * is kept, `second` has a position too: see akin_crossings. */
-typedef struct __attribute__((aligned(8))) {
-    float best, second;
-} akin_group_bounds;
 
 typedef struct __attribute__((aligned(16))) {
     akin_hit least, most;
 } akin_hit_bounds;
 
-/* A generation is the run of tiles whose codes share a centre. A table has two generations while it
- * moves to a new centre. A pass leaves out the tiles before the first and after the second. */
+/* A generation is the run of tiles whose codes share a basis. A table has two generations while it
+ * moves to a new basis. A pass leaves out the tiles before the first and after the second. */
 typedef struct {
     uint32_t first_tile, end_tile;
-    const float *centre;
-    int8_t *codes;           /* [queries][code_pitch], in the back end's order */
+    akin_basis basis;
+    uint32_t prefix, width;  /* The prefix of the codes that the pass reads, and its width. */
+    uint32_t code_count;     /* The width, less any padding. */
+    float noise;             /* As akin_rounding_noise gives it. */
+    int8_t *codes;           /* [queries][width], in the back end's order */
     akin_query_terms *terms; /* [queries] */
 } akin_generation;
 
+AKIN_INLINE uint32_t akin_tiles_of(const akin_generation *generation) {
+    return generation->end_tile - generation->first_tile;
+}
+
+typedef enum {
+    AKIN_ANSWERED,
+    AKIN_GUESSED_TOO_HIGH, /* Fewer than k rows reach the guess. */
+    AKIN_LIST_OVERFLOWED,
+    AKIN_TOO_MUCH_TO_RESCORE,
+} akin_outcome;
+
 typedef struct {
-    double square;      /* q.q */
-    akin_hit threshold; /* The top-k threshold: no better than the k-th best hit, or 0 for none. */
+    double square;       /* q.q */
+    akin_hit threshold;  /* No hit below this is looked for. It may be a guess. */
+    akin_hit proved;     /* The k-th best hit is at least this; 0 if nothing is known. */
+    uint64_t least_pick; /* The least entry of the list that has been picked. */
     uint32_t validation;
+    uint32_t outcome; /* Unless it is AKIN_ANSWERED, the query has no hits. */
     uint32_t hits;
-    uint32_t rescored; /* Rows re-scored or, if the query gave up, about as many as it needed. */
-    uint32_t merged, parts_done;
-    uint32_t gave_up;  /* Not 0 if it needed more re-scoring than is allowed, and has no hits. */
-    uint32_t borrowed; /* Only the first query's is used, for the whole pass. */
+    uint32_t listed;    /* The rows that the screen found, even if the list had no room for them. */
+    uint32_t survivors; /* How many of those have upper bounds that reach the top-k threshold. */
+    uint32_t chosen;    /* The entries at the front of the query's work that get or have scores. */
+    uint32_t rescored;  /* Rows re-scored or, if it has no hits, about as many as it needed. */
 } akin_query_state;
+
+/* A run of one query's entries that rescore replaces by their hits. */
+typedef struct __attribute__((aligned(8))) {
+    uint16_t query, count;
+    uint32_t first;
+} akin_work_item;
+
+typedef struct {
+    uint32_t items[2]; /* The length of the queue in each round: for the picks, and for the rest. */
+    uint32_t borrowed; /* Of spare_allowance. */
+} akin_pass_state;
 
 /* The hits that a query wants: from `threshold` up to below `ceiling`, in slots from `first_slot`.
  */
 typedef struct {
     akin_hit threshold, ceiling;
     uint32_t first_slot;
-    /* The query will want every hit in range, so promising rows give no threshold. */
-    bool wants_all;
+    bool wants_all;      /* The query will want every hit in range, a page at a time. */
+    bool has_misguessed; /* An earlier pass guessed too high a threshold for it. */
 } akin_range;
 
 /* What encoding leaves of one field of the queries. */
@@ -63,12 +85,18 @@ typedef struct {
 #define AKIN_STORED AKIN_I64
 
 enum {
-    AKIN_THRESHOLD_BUCKETS = 256,
-    AKIN_THRESHOLD_PICKS = 32,
-    AKIN_MOST_BORROWED = 3,
-    /* A part re-scores at most this many rows between two looks at whether its list is full. */
-    AKIN_RESCORE_BATCH = 1024,
+    AKIN_ITEM_ROWS = 32,
+    AKIN_MOST_PICKS_OF_A_TASK = 256, /* With more, a pass shares out its picks. */
+    AKIN_PROJECTED_QUERIES = 16, /* `centred` and `heads` have room for a multiple of so many. */
 };
+
+/* The tiles of one generation that a screen reads. With a stride of 1, they are `count` tiles from
+ * `first` on. A sample has a longer stride, a power of two, and makes up its `count` tiles of
+ * pieces of all the generation's. Real rows come in the order of their documents, so a sample of
+ * whole tiles would have many of a query's best rows or none. */
+typedef struct {
+    uint32_t first, count, stride;
+} akin_tile_run;
 
 typedef struct {
     akin_layout layout;
@@ -94,23 +122,30 @@ typedef struct {
     uint32_t input_pitch; /* In bytes. */
     const char *input;    /* [queries] */
     double *exact;        /* [queries][code_pitch], by way of f32, in the back end's order. */
-    /* [queries][tiles * 4], or NULL to re-score all rows without a screen. */
-    akin_group_bounds *upper_bounds;
-    float *thirds;          /* Optional, beside those: each group's third highest. */
-    akin_hit_bounds *bests; /* Optional, in their place: bounds on each group's best hit. */
+    /* Where the basis has axes, encoding goes by way of these. */
+    float *centred;          /* [queries][code_pitch], in the back end's order */
+    akin_measures *measures; /* [queries], of those */
+    float *heads;            /* [queries][width] */
 
-    /* Part p of n takes the tiles p, p + n, ... Each part of the threshold stage deals its groups
-     * into buckets, and scores the best rows of up to k of the most promising. The threshold is the
-     * k-th best of them all. Then each part of the re-scoring fills a list of `part_capacity`,
-     * which it cuts back to k when a batch might not fit. Finally the parts merge their best. A
-     * query's picks, and later its lists and their merge, share its `work`. */
-    uint32_t threshold_parts, parts, part_capacity;
-    /* A part may re-score so many rows, and then borrow up to AKIN_MOST_BORROWED times as many from
-     * what the whole pass has to spare. If that is not enough, it gives up. */
-    uint32_t part_allowance, spare_allowance;
-    size_t work_pitch;
-    uint64_t *work; /* [queries][work_pitch] */
+    akin_tile_run scan;
+    /* [queries][scan.count * 4]. If this is set, the screen lists nothing, and gives each group's
+     * highest estimate. The guess is the guess_rank-th highest of those. */
+    float *estimates;
+    uint32_t guess_rank;
+    akin_hit_bounds *bests; /* [queries][tiles * 4]: what the float64 screen leaves. */
 
+    /* A query's work has room for `most_picks` entries, and then for its list. Rows that are
+     * chosen for re-scoring move to the front, where their hits replace them. */
+    uint32_t most_picks, list_capacity;
+    uint64_t *work;        /* [queries][most_picks + list_capacity] */
+    bool shares_picks;     /* Whether pick_rows and rescore score the picks, or find_threshold. */
+    uint32_t round;        /* Which of the pass's two queues rescore takes. */
+    akin_work_item *queue; /* Both rounds use it in turn. */
+    /* A query may re-score so many rows besides its picks, and borrow more from what the whole pass
+     * has to spare. */
+    uint32_t allowance, spare_allowance;
+
+    akin_pass_state *pass;
     akin_query_state *states; /* [queries] */
     akin_hit *hits;           /* [queries][its k] */
 } akin_search_args;
@@ -157,6 +192,43 @@ AKIN_INLINE double akin_given_weight(const akin_search_args *args, const akin_se
     return field->states[query].square == AKIN_MISSING ? AKIN_MISSING : weights[field->index];
 }
 
+AKIN_INLINE akin_range akin_range_of(const akin_search_args *args, uint32_t query) {
+    akin_range any = {0, UINT64_MAX, 0, false, false};
+    return args->ranges ? args->ranges[query] : any;
+}
+
+/* Resets a query's state, and with the first query the pass's. */
+AKIN_INLINE void akin_begin_query(const akin_search_args *args, uint32_t query, double square,
+                                  uint32_t validation) {
+    akin_hit threshold = akin_range_of(args, query).threshold;
+    akin_query_state state = {square, threshold, 0, 0, validation, AKIN_ANSWERED, 0, 0, 0, 0, 0};
+    akin_pass_state pass = {{0, 0}, 0};
+    args->states[query] = state;
+    if (query == 0 && args->pass)
+        *args->pass = pass;
+}
+
+/* Stores a query's terms for a generation, with the cutoff for the threshold in its state. */
+AKIN_INLINE void akin_put_terms(const akin_search_args *args, const akin_generation *generation,
+                                uint32_t query, akin_query_terms terms) {
+    const akin_query_state *state = &args->states[query];
+    terms.cutoff = state->validation == AKIN_VALID
+                       ? akin_bound_cutoff(args->layout.metric, &terms, state->threshold)
+                       : NAN;
+    generation->terms[query] = terms;
+}
+
+/* Stores the terms of a query whose head has been encoded with these measures. */
+AKIN_INLINE void akin_put_head_terms(const akin_search_args *args, uint32_t query, float scale,
+                                     const akin_measures *head) {
+    const akin_generation *generation = &args->generations[args->generation];
+    akin_measures measures = akin_prefix_measures(args->measures[query], head,
+                                                  args->layout.code_pitch, generation->width);
+    akin_put_terms(args, generation, query,
+                   akin_make_query_terms(args->layout.metric, generation->width, scale,
+                                         generation->terms[query].gain, &measures));
+}
+
 /* All of AKIN_WEIGH_FIELDS, for one query. */
 AKIN_INLINE void akin_weigh_query(const akin_search_args *args, uint32_t query) {
     const akin_search_field *end = args->fields + args->field_count;
@@ -169,15 +241,10 @@ AKIN_INLINE void akin_weigh_query(const akin_search_args *args, uint32_t query) 
                               -akin_round_up_f32(-exact / total)};
         field->weights[query] = weight;
     }
-    akin_query_terms terms = {0, 0, 0, 1 / total, 0};
-    akin_query_state state = {0, 0, AKIN_VALID, 0, 0, 0, 0, 0, 0};
-    args->generations[0].terms[query] = args->generations[1].terms[query] = terms;
-    args->states[query] = state;
-}
-
-AKIN_INLINE akin_range akin_range_of(const akin_search_args *args, uint32_t query) {
-    akin_range any = {0, UINT64_MAX, 0, false};
-    return args->ranges ? args->ranges[query] : any;
+    akin_query_terms terms = {0, 0, 0, 0, 1 / total, 0};
+    akin_begin_query(args, query, 0, AKIN_VALID);
+    akin_put_terms(args, &args->generations[0], query, terms);
+    akin_put_terms(args, &args->generations[1], query, terms);
 }
 
 AKIN_INLINE uint32_t akin_k_of(const akin_search_args *args, uint32_t query) {
@@ -188,10 +255,6 @@ AKIN_INLINE akin_hit *akin_hits_of(const akin_search_args *args, uint32_t query)
     return args->hits + (args->hits_at ? args->hits_at[query] : (size_t)query * args->k);
 }
 
-AKIN_INLINE uint32_t akin_generation_of(const akin_search_args *args, uint32_t group) {
-    return group >= args->generations[0].end_tile * AKIN_TILE_GROUPS;
-}
-
 AKIN_INLINE const uint64_t *akin_mask_of(const akin_search_args *args, uint32_t query) {
     size_t nth = args->mask_of ? args->mask_of[query] : 0;
     return args->masks + nth * args->tiles * AKIN_TILE_GROUPS;
@@ -199,19 +262,4 @@ AKIN_INLINE const uint64_t *akin_mask_of(const akin_search_args *args, uint32_t 
 
 AKIN_INLINE uint32_t akin_end_group(const akin_search_args *args) {
     return args->generations[1].end_tile * AKIN_TILE_GROUPS;
-}
-
-AKIN_INLINE uint32_t akin_group_of_part(uint32_t first_tile, uint32_t part, uint32_t parts,
-                                        uint32_t nth) {
-    uint32_t tile = first_tile + nth / AKIN_TILE_GROUPS * parts + part;
-    return tile * AKIN_TILE_GROUPS + nth % AKIN_TILE_GROUPS;
-}
-
-/* Take a group as a square of 8 by 8 rows. All whose upper bounds are above the third lie where the
- * lines through the two positions cross. */
-AKIN_INLINE uint64_t akin_crossings(akin_group_bounds upper_bounds) {
-    uint32_t a = akin_bound_position(upper_bounds.best),
-             b = akin_bound_position(upper_bounds.second);
-    uint64_t columns = 1u << a % 8 | 1u << b % 8;
-    return columns << a / 8 * 8 | columns << b / 8 * 8;
 }

@@ -96,9 +96,9 @@ AVX2 static void multiply_codes(const akin_block *block, akin_products products[
             add_stretch(block, i, first, products[i]);
 }
 
-AVX2 static akin_group_bounds fold(const akin_products products, const akin_row_terms *rows,
-                                   const akin_query_terms *query, uint64_t live) {
-    return akin_fold_group(products, rows, query, live);
+AVX2 static uint64_t bound(const akin_products products, const akin_row_terms *rows,
+                           const akin_query_terms *query, float upper_bounds[AKIN_GROUP_ROWS]) {
+    return akin_bound_group(products, rows, query, upper_bounds);
 }
 
 AVX2 static inline __m256 load_eight(akin_type type, const void *values, size_t at) {
@@ -200,8 +200,8 @@ AVX2 float akin_avx2_encode(const double *values, double factor, const float *ce
         int32_t quad = _mm_cvtsi128_si32(_mm_shuffle_epi8(whole, _mm_cvtsi32_si128(0x0C080400)));
         memcpy(codes, &quad, sizeof quad);
     }
-    *measures = (akin_measures){total_of(length), total_of(squares), total_of(residual),
-                                total_of(middles), total_of(along)};
+    *measures = (akin_measures){total_of(length),  total_of(squares), total_of(residual),
+                                total_of(middles), total_of(along),   0};
     return scale;
 }
 
@@ -210,7 +210,7 @@ const akin_isa akin_isa_avx2 = {
     .is_usable = is_usable,
     .rows_are_unsigned = true,
     .multiply_codes = multiply_codes,
-    .fold = fold,
+    .bound = bound,
     .widen = akin_avx2_widen,
     .sum_lanes = akin_avx2_sum_lanes,
     .add_halves = akin_avx2_add_halves,

@@ -70,43 +70,29 @@ AVX512 static void multiply_codes(const akin_block *block, akin_products product
             multiply_queries(block, count, products);
 }
 
-/* akin_row_upper_bound and akin_bound_at, for the 16 rows from `first`. */
-AVX512_INLINE __m512 upper_bounds_of(const akin_products products, const akin_row_terms *rows,
-                                     const akin_query_terms *query, uint64_t live, int first) {
-    const __m512i lanes = _mm512_setr_epi32(0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15);
-    const __m512i evens = _mm512_add_epi32(lanes, lanes);
-    __m512 low = _mm512_loadu_ps(rows + first), high = _mm512_loadu_ps(rows + first + LANES / 2);
-    __m512 reach = _mm512_permutex2var_ps(low, evens, high);
-    __m512 bias = _mm512_permutex2var_ps(low, _mm512_or_si512(evens, _mm512_set1_epi32(1)), high);
-    __m512 scale = _mm512_castsi512_ps(_mm512_slli_epi32(_mm512_castps_si512(reach), 16));
-
-    __m512 steps = _mm512_fmadd_ps(_mm512_cvtepi32_ps(_mm512_loadu_si512(products + first)),
-                                   _mm512_set1_ps(query->scale), _mm512_set1_ps(query->slack));
-    __m512 rest = _mm512_fmadd_ps(_mm512_set1_ps(query->error), reach, bias);
-    __m512i upper_bounds = _mm512_castps_si512(_mm512_fmadd_ps(scale, steps, rest));
-    upper_bounds =
-        _mm512_or_si512(_mm512_andnot_si512(_mm512_set1_epi32(AKIN_GROUP_ROWS - 1), upper_bounds),
-                        _mm512_add_epi32(lanes, _mm512_set1_epi32(first)));
-    return _mm512_mask_mov_ps(_mm512_set1_ps(AKIN_NO_BOUND), (__mmask16)(live >> first),
-                              _mm512_castsi512_ps(upper_bounds));
-}
-
-AVX512 static akin_group_bounds fold(const akin_products products, const akin_row_terms *rows,
-                                     const akin_query_terms *query, uint64_t live) {
-    __m512 best = upper_bounds_of(products, rows, query, live, 0),
-           second = _mm512_set1_ps(AKIN_NO_BOUND);
-#pragma GCC unroll 6
-    for (int first = LANES; first < AKIN_GROUP_ROWS; first += LANES) {
-        __m512 upper_bounds = upper_bounds_of(products, rows, query, live, first);
-        second = _mm512_max_ps(second, _mm512_min_ps(best, upper_bounds));
-        best = _mm512_max_ps(best, upper_bounds);
+/* akin_bound_group, 16 rows at a time. */
+AVX512 static uint64_t bound(const akin_products products, const akin_row_terms *rows,
+                             const akin_query_terms *query, float upper_bounds[AKIN_GROUP_ROWS]) {
+    const __m512i evens =
+        _mm512_setr_epi32(0, 2, 4, 6, 8, 10, 12, 14, 16, 18, 20, 22, 24, 26, 28, 30);
+    const __m512i odds = _mm512_or_si512(evens, _mm512_set1_epi32(1));
+    uint64_t reaching = 0;
+#pragma GCC unroll 4
+    for (int first = 0; first < AKIN_GROUP_ROWS; first += LANES) {
+        __m512 low = _mm512_loadu_ps(rows + first),
+               high = _mm512_loadu_ps(rows + first + LANES / 2);
+        __m512 reach = _mm512_permutex2var_ps(low, evens, high);
+        __m512 bias = _mm512_permutex2var_ps(low, odds, high);
+        __m512 scale = _mm512_castsi512_ps(_mm512_slli_epi32(_mm512_castps_si512(reach), 16));
+        __m512 steps = _mm512_fmadd_ps(_mm512_cvtepi32_ps(_mm512_loadu_si512(products + first)),
+                                       _mm512_set1_ps(query->scale), _mm512_set1_ps(query->slack));
+        __m512 rest = _mm512_fmadd_ps(_mm512_set1_ps(query->error), reach, bias);
+        __m512 bounds = _mm512_fmadd_ps(scale, steps, rest);
+        _mm512_storeu_ps(upper_bounds + first, bounds);
+        reaching |= (uint64_t)_mm512_cmp_ps_mask(bounds, _mm512_set1_ps(query->cutoff), _CMP_GE_OQ)
+                    << first;
     }
-    /* Live upper bounds differ in their position bits, so exactly one lane has the highest. That
-     * lane's second highest then competes for second place. */
-    float highest = _mm512_reduce_max_ps(best);
-    __mmask16 winner = _mm512_cmpeq_ps_mask(best, _mm512_set1_ps(highest));
-    return (akin_group_bounds){highest,
-                               _mm512_reduce_max_ps(_mm512_mask_mov_ps(best, winner, second))};
+    return reaching;
 }
 
 const akin_isa akin_isa_avx512 = {
@@ -114,7 +100,7 @@ const akin_isa akin_isa_avx512 = {
     .is_usable = is_usable,
     .rows_are_unsigned = true,
     .multiply_codes = multiply_codes,
-    .fold = fold,
+    .bound = bound,
     .widen = akin_avx2_widen,
     .sum_lanes = akin_avx2_sum_lanes,
     .add_halves = akin_avx2_add_halves,

@@ -29,9 +29,10 @@ typedef struct {
     bool rows_are_unsigned; /* Whether rows' codes are stored with 128 added. */
     /* Gives each of the block's queries its products. */
     void (*multiply_codes)(const akin_block *block, akin_products products[]);
-    /* Turns one query's products into upper bounds, and keeps the two highest of the live rows'. */
-    akin_group_bounds (*fold)(const akin_products products, const akin_row_terms *rows,
-                              const akin_query_terms *query, uint64_t live);
+    /* Turns one query's products into upper bounds. Returns a bit for each that reaches the cutoff.
+     */
+    uint64_t (*bound)(const akin_products products, const akin_row_terms *rows,
+                      const akin_query_terms *query, float upper_bounds[AKIN_GROUP_ROWS]);
     /* Converts `count` finite values, a multiple of 8, of a stored type. */
     void (*widen)(akin_type type, const void *values, size_t count, double *out);
     /* Step 1 of the ordered sum in kernels/common/score.h. `count` is a multiple of 64. */
@@ -65,33 +66,21 @@ akin_add_row(double weight, const double *restrict row, size_t count, double *re
         sums[i] += weight * row[i];
 }
 
-/* The two highest of the live rows' upper bounds, which it uses up. */
-__attribute__((always_inline)) static inline akin_group_bounds
-akin_highest_two(float best[AKIN_GROUP_ROWS], uint64_t live) {
-    float second[AKIN_GROUP_ROWS];
-    for (uint32_t row = 0; row < AKIN_GROUP_ROWS; row++) {
-        best[row] = akin_bound_at(best[row], row);
-        second[row] = AKIN_NO_BOUND;
-    }
-    for (uint64_t dead = ~live; dead; dead &= dead - 1)
-        best[__builtin_ctzll(dead)] = AKIN_NO_BOUND;
-#pragma GCC unroll 6
-    for (size_t half = AKIN_GROUP_ROWS / 2; half; half /= 2) {
-        for (size_t i = 0; i < half; i++) {
-            float a = best[i], b = best[i + half], loser = a < b ? a : b;
-            float other = second[i] > second[i + half] ? second[i] : second[i + half];
-            best[i] = a > b ? a : b;
-            second[i] = loser > other ? loser : other;
-        }
-    }
-    return (akin_group_bounds){best[0], second[0]};
+__attribute__((always_inline)) static inline uint64_t
+akin_rows_reaching(const float upper_bounds[AKIN_GROUP_ROWS], float cutoff) {
+    int any = 0;
+    uint64_t rows = 0;
+    for (uint32_t row = 0; row < AKIN_GROUP_ROWS; row++)
+        any |= upper_bounds[row] >= cutoff;
+    for (uint32_t row = 0; any && row < AKIN_GROUP_ROWS; row++)
+        rows |= (uint64_t)(upper_bounds[row] >= cutoff) << row;
+    return rows;
 }
 
-__attribute__((always_inline)) static inline akin_group_bounds
-akin_fold_group(const akin_products products, const akin_row_terms *rows,
-                const akin_query_terms *query, uint64_t live) {
-    float upper_bounds[AKIN_GROUP_ROWS];
+__attribute__((always_inline)) static inline uint64_t
+akin_bound_group(const akin_products products, const akin_row_terms *rows,
+                 const akin_query_terms *query, float *restrict upper_bounds) {
     for (uint32_t row = 0; row < AKIN_GROUP_ROWS; row++)
         upper_bounds[row] = akin_row_upper_bound(products[row], query, rows[row]);
-    return akin_highest_two(upper_bounds, live);
+    return akin_rows_reaching(upper_bounds, query->cutoff);
 }

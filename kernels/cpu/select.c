@@ -1,7 +1,7 @@
 #include "kernels/cpu/select.h"
 
-/* Finds the k-th greatest key, a byte at a time from the top. */
-static uint64_t radix_threshold(const uint64_t *list, size_t count, size_t k) {
+/* It finds the k-th greatest key a byte at a time, from the top. */
+uint64_t akin_threshold_of_greatest(const uint64_t *list, size_t count, size_t k) {
     uint64_t prefix = 0, known = 0;
     for (int shift = 56; shift >= 0; shift -= 8) {
         uint32_t histogram[256] = {0};
@@ -27,7 +27,8 @@ static size_t thin_out(uint64_t *list, size_t count, size_t k) {
     uint64_t sample[SAMPLE];
     for (size_t i = 0; i < SAMPLE; i++)
         sample[i] = list[i * count / SAMPLE];
-    uint64_t threshold = radix_threshold(sample, SAMPLE, (k + k / 8) * SAMPLE / count + MARGIN);
+    uint64_t threshold =
+        akin_threshold_of_greatest(sample, SAMPLE, (k + k / 8) * SAMPLE / count + MARGIN);
     size_t reaching = 0;
     for (size_t i = 0; i < count; i++)
         reaching += list[i] >= threshold;
@@ -42,7 +43,7 @@ static size_t thin_out(uint64_t *list, size_t count, size_t k) {
 
 uint64_t akin_keep_greatest(uint64_t *list, size_t count, size_t k) {
     count = thin_out(list, count, k);
-    uint64_t threshold = radix_threshold(list, count, k), least = UINT64_MAX;
+    uint64_t threshold = akin_threshold_of_greatest(list, count, k), least = UINT64_MAX;
     for (size_t i = 0, kept = 0; kept < k; i++) {
         if (list[i] < threshold)
             continue;

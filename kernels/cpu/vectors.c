@@ -1,4 +1,4 @@
-/* The stages that take vectors in and out: storing, fetching, averaging and encoding. */
+/* The stages that take vectors in and out: storing, fetching and averaging. */
 #include "kernels/cpu/stages.h"
 
 #include "protocol/common.h"
@@ -91,90 +91,6 @@ static void average_rows(const akin_isa *isa, const akin_kernel_args *any, size_
 }
 
 const akin_stage akin_cpu_average_rows = {average_tasks, average_rows};
-
-static void make_unsigned(int8_t *codes, size_t quads) {
-    for (size_t quad = 0; quad < quads; quad++, codes += AKIN_QUAD_BYTES) {
-        uint32_t four = (uint32_t)akin_quad_of(codes, 0) ^ 0x80808080;
-        memcpy(codes, &four, sizeof four);
-    }
-}
-
-static void encode_row(const akin_isa *isa, const akin_encode_args *args, uint32_t index) {
-    const akin_layout *layout = &args->layout;
-    akin_place place = args->places[index];
-    akin_place group = {place.segment, place.index / AKIN_GROUP_ROWS * AKIN_GROUP_ROWS, place.rows};
-    int8_t *codes = akin_codes_at(layout, group) + (size_t)(place.index - group.index) * AKIN_QUAD;
-
-    double row[AKIN_MAX_DIM];
-    akin_widen_row(isa, layout, place, row);
-    akin_measures measures;
-    double square = *akin_square_at(layout, place);
-    float scale = isa->encode(row, akin_unit_factor(layout->metric, square), args->centre,
-                              layout->code_pitch, codes, AKIN_QUAD_BYTES, &measures);
-    if (isa->rows_are_unsigned)
-        make_unsigned(codes, layout->code_pitch / AKIN_QUAD);
-    *akin_terms_at(layout, place) =
-        square == AKIN_MISSING ? (akin_row_terms){0}
-                               : akin_make_row_terms(layout->metric, layout->dim, scale, &measures);
-    if (args->ordinals) {
-        *akin_ordinal_at(layout, place) = args->ordinals[index];
-        *akin_id_of_place(layout, place) = args->ids[index];
-    }
-}
-
-static size_t encode_tasks(const akin_kernel_args *args) {
-    return akin_ceil_div(args->encode.count, TASK_ROWS);
-}
-
-static void encode_rows(const akin_isa *isa, const akin_kernel_args *args, size_t task) {
-    for (size_t i = task * TASK_ROWS; i < akin_min((task + 1) * TASK_ROWS, args->encode.count); i++)
-        encode_row(isa, &args->encode, (uint32_t)i);
-}
-
-const akin_stage akin_cpu_encode_rows = {encode_tasks, encode_rows};
-
-static void encode_query(const akin_isa *isa, const akin_kernel_args *any, size_t query) {
-    const akin_search_args *args = &any->search;
-    const akin_layout *layout = &args->layout;
-    const akin_generation *generation = &args->generations[args->generation];
-    double *exact = args->exact + query * layout->code_pitch;
-
-    akin_query_source source = akin_source_of(args, (uint32_t)query);
-    uint32_t validation = AKIN_VALID;
-    double along = 0, centre_square = 0;
-    for (uint32_t column = 0; column < layout->code_pitch; column++) {
-        double value = column < layout->dim ? akin_load(source.type, source.values, column) : 0;
-        double middle = generation->centre[column];
-        akin_flaw flaw =
-            args->input_type == AKIN_STORED ? AKIN_FLAW_NONE : akin_validate_value(value);
-        if (flaw && validation == AKIN_VALID)
-            validation = akin_validation(column, flaw);
-        exact[column] = flaw ? 0 : (float)value;
-        along += exact[column] * middle;
-        centre_square += middle * middle;
-    }
-    double square = akin_ordered_sum(isa, false, exact, exact, layout->code_pitch);
-    double gain =
-        args->field_count ? 1 : akin_query_gain(layout->metric, square, along, centre_square);
-
-    akin_measures measures;
-    float scale = isa->encode(exact, gain * akin_unit_factor(layout->metric, square),
-                              generation->centre, layout->code_pitch,
-                              generation->codes + query * layout->code_pitch, AKIN_QUAD, &measures);
-    generation->terms[query] =
-        akin_make_query_terms(layout->metric, layout->dim, scale, gain, &measures);
-    args->states[query] = (akin_query_state){.square = source.missing ? AKIN_MISSING : square,
-                                             .validation = validation};
-}
-
-const akin_stage akin_cpu_encode_queries = {akin_task_per_query, encode_query};
-
-static void weigh_query(const akin_isa *isa, const akin_kernel_args *args, size_t query) {
-    (void)isa;
-    akin_weigh_query(&args->search, (uint32_t)query);
-}
-
-const akin_stage akin_cpu_weigh_fields = {akin_task_per_query, weigh_query};
 
 static size_t one_task(const akin_kernel_args *args) {
     (void)args;

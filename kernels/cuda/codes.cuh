@@ -1,4 +1,4 @@
-/* Where codes lie, and how a screen turns their products into the highest upper bounds of a group.
+/* Where codes lie, and how a screen finds the terms that turn their products into upper bounds.
  *
  * In the result of any tensor-core instruction, thread t of a quad holds columns 8j + 2t and
  * 8j + 2t + 1. Rows are dealt into a tile's lines so that these are positions 2j and 2j + 1 of
@@ -30,86 +30,73 @@ __device__ inline akin_place locate_tile(const akin_search_args &args, uint32_t 
     return akin_locate(&args.layout, args.segments, tile * AKIN_TILE_ROWS);
 }
 
-__device__ inline int8_t *panel_codes(int8_t *codes, uint32_t code_pitch, uint32_t panel) {
-    return codes + size_t{panel} * AKIN_PANEL_QUERIES * code_pitch;
+__device__ inline const akin_generation &generation_of(const akin_search_args &args) {
+    return args.generations[args.generation];
 }
 
-__device__ inline int8_t *panel_codes(const akin_search_args &args, uint32_t panel) {
-    return panel_codes(args.generations[args.generation].codes, args.layout.code_pitch, panel);
+__device__ inline int8_t *panel_codes(const akin_generation &generation, uint32_t panel) {
+    return generation.codes + size_t{panel} * AKIN_PANEL_QUERIES * generation.width;
 }
 
-/* Queries past the last are multiplied like any other, and dropped by put_bounds. */
-__device__ inline akin_query_terms terms_of_query(const akin_search_args &args, uint32_t query) {
-    return args.generations[args.generation].terms[min(query, args.queries - 1)];
+/* Queries past the last are multiplied like any other, but nothing reaches their cutoff. */
+__device__ inline akin_query_terms
+terms_of_query(const akin_search_args &args, const akin_generation &generation, uint32_t query) {
+    akin_query_terms terms = akin_screening_terms(&args, &generation, min(query, args.queries - 1));
+    terms.cutoff = query < args.queries ? terms.cutoff : NAN;
+    return terms;
 }
 
 __device__ inline const uint64_t *mask_of_query(const akin_search_args &args, uint32_t query) {
     return akin_mask_of(&args, min(query, args.queries - 1));
 }
 
-struct TopBounds {
-    float best = AKIN_NO_BOUND, second = AKIN_NO_BOUND, third = AKIN_NO_BOUND;
+/* A tile of a sample is made up of 16 pieces, each in its own place, from tiles that lie far apart.
+ * A piece is 16 lines, which hold 4 positions of each group. */
+constexpr uint32_t PIECES = 16, PIECE_POSITIONS = AKIN_GROUP_ROWS / PIECES;
+constexpr uint32_t PIECE_BYTES = AKIN_TILE_STEP_BYTES / PIECES; /* In each step. */
 
-    __device__ __forceinline__ void add(float upper_bound) {
-        third = fmaxf(third, fminf(second, upper_bound));
-        second = fmaxf(second, fminf(best, upper_bound));
-        best = fmaxf(best, upper_bound);
+/* Returns the tile that gives a piece to the screen's nth. It may lie past the generation's end. */
+__device__ inline uint32_t tile_of_piece(const akin_search_args &args, uint32_t nth,
+                                         uint32_t piece) {
+    uint32_t sources = min(args.scan.stride, PIECES), apart = max(args.scan.stride / PIECES, 1u);
+    return args.scan.first + ((piece & (sources - 1)) * args.scan.count + nth) * apart;
+}
+
+__device__ inline akin_place locate_piece(const akin_search_args &args, uint32_t nth,
+                                          uint32_t piece) {
+    return locate_tile(args,
+                       min(tile_of_piece(args, nth, piece), generation_of(args).end_tile - 1));
+}
+
+/* Returns the mask of a group of the screen's nth tile, as far as COUNT pieces from `first` go. */
+template <uint32_t COUNT>
+__device__ __forceinline__ uint64_t mask_of_pieces(const akin_search_args &args,
+                                                   const uint64_t *mask, uint32_t nth,
+                                                   uint32_t group, uint32_t first) {
+    uint64_t live = 0;
+#pragma unroll
+    for (uint32_t i = 0; i < COUNT; i++) {
+        uint32_t piece = first + i, tile = tile_of_piece(args, nth, piece);
+        uint64_t word =
+            tile < generation_of(args).end_tile ? mask[tile * AKIN_TILE_GROUPS + group] : 0;
+        live |= word & uint64_t{(1u << PIECE_POSITIONS) - 1} << piece * PIECE_POSITIONS;
     }
-};
+    return live;
+}
 
-__device__ inline void put_bounds(const akin_search_args &args, uint32_t query, uint32_t group,
-                                  TopBounds upper_bounds) {
-    if (query >= args.queries)
-        return;
-    size_t at = size_t{query} * args.tiles * AKIN_TILE_GROUPS + group;
-    args.upper_bounds[at] = {upper_bounds.best, upper_bounds.second};
-    if (args.thirds)
-        args.thirds[at] = upper_bounds.third;
+/* `nth` counts the groups that the screen reads. */
+__device__ inline void put_estimate(const akin_search_args &args, uint32_t query, uint32_t nth,
+                                    float estimate) {
+    if (query < args.queries)
+        args.estimates[size_t{query} * args.scan.count * AKIN_TILE_GROUPS + nth] = estimate;
 }
 
 struct alignas(16) TermsPair {
     akin_row_terms rows[2];
 };
 
-__device__ inline const TermsPair *terms_of_tile(const akin_search_args &args, uint32_t tile) {
+__device__ inline const TermsPair *
+terms_of_tile(const akin_layout &layout, const akin_generation &generation, akin_place tile) {
     return reinterpret_cast<const TermsPair *>(
-        akin_terms_at(&args.layout, locate_tile(args, tile)));
-}
-
-/* The upper bound of the row at that position of a group, without a branch on the data. */
-template <bool MASKED>
-__device__ __forceinline__ float upper_bound_of(int product, const akin_query_terms &query,
-                                                akin_row_terms row, uint32_t position,
-                                                uint64_t live) {
-    float upper_bound = akin_row_upper_bound(product, &query, row);
-    return !MASKED || live >> position & 1 ? upper_bound : AKIN_NO_BOUND;
-}
-
-/* akin_bound_at, in one instruction where the compiler takes two. */
-__device__ __forceinline__ float marked(float upper_bound, uint32_t position) {
-    asm("lop3.b32 %0, %0, 0xFFFFFFC0, %1, 0xEA;" : "+f"(upper_bound) : "r"(position));
-    return upper_bound;
-}
-
-/* The highest two or three of COUNT upper bounds, each marked first + stride * its index. */
-template <bool THREE, uint32_t COUNT>
-__device__ __forceinline__ TopBounds highest(const float (&upper_bounds)[COUNT], uint32_t first,
-                                             uint32_t stride) {
-    TopBounds top;
-#pragma unroll
-    for (uint32_t i = 0; i < COUNT; i += 2) {
-        float a = marked(upper_bounds[i], first + i * stride);
-        float b = marked(upper_bounds[i + 1], first + (i + 1) * stride);
-        float high = fmaxf(a, b), low = fminf(a, b);
-        if (i == 0) {
-            top = {high, low};
-            continue;
-        }
-        /* Two sorted lists, merged. */
-        if (THREE)
-            top.third = fmaxf(top.third, fmaxf(fminf(top.second, high), fminf(top.best, low)));
-        top.second = fmaxf(fmaxf(top.second, low), fminf(top.best, high));
-        top.best = fmaxf(top.best, high);
-    }
-    return top;
+        akin_prefix_terms(&layout, &generation.basis, generation.prefix, tile, AKIN_TILE_ROWS));
 }

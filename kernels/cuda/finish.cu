@@ -1,248 +1,164 @@
-/* From upper bounds and a threshold to exact hits. Limited by latency for a few queries, and by
- * reading upper bounds and rows for many. However little the upper bounds prune, it works in the
- * memory that kernels/common/search.h gives it. */
-#include "kernels/cuda/query.cuh"
+/* From the queries' lists to their exact hits. Limited by latency for a few queries, and by reading
+ * rows for many.
+ *
+ * Mapping: a block for each query, except in rescore. Its blocks share out the rows of all the
+ *          queries, so that a heavy query does not hold up the pass. */
 #include "kernels/cuda/score.cuh"
 #include "kernels/cuda/select.cuh"
 
 namespace {
 
-constexpr uint32_t BOUNDS_AT_ONCE = 16; /* Loads that a thread keeps in flight. */
-constexpr uint32_t GAVE_UP = UINT32_MAX;
+static_assert(uint32_t{AKIN_ITEM_ROWS} == AKIN_BLOCK_OCTETS, "an octet for each row of an item");
 
-/* The rows that wait for a score: single slots from the front, whole groups from the back. */
-struct Queue {
-    /* Groups that are checked in one round. */
-    static constexpr uint32_t ROUND_GROUPS = BOUNDS_AT_ONCE * AKIN_BLOCK;
-    static constexpr uint32_t FEW_ROWS = 4, SPARE = 1024; /* For groups that take several slots. */
-    static constexpr uint32_t CAPACITY = ROUND_GROUPS + AKIN_RESCORE_BATCH + SPARE;
-    union {
-        uint32_t entries[CAPACITY];
-        uint64_t sorting_room[CAPACITY / 2];
-    };
-    uint32_t slots, groups, spares_taken;
+/* Copies the most promising entries to `picks`, and returns a value that just these reach. */
+__device__ uint64_t pick(const akin_search_args &args, uint32_t query, akin_picking picking,
+                         uint64_t *picks) {
+    if (picking.count == 0)
+        return 0;
+    return copy_greatest(akin_list_of(&args, query), picking.among, picking.count, picks);
+}
 
-    __device__ void clear() {
-        slots = groups = spares_taken = 0;
+/* Queues the entries of a query's work from `first` to `end`. Only thread 0 needs `wanted`. */
+__device__ void enqueue(const akin_search_args &args, uint32_t query, uint32_t first, uint32_t end,
+                        bool wanted) {
+    __shared__ uint32_t at, items;
+    if (threadIdx.x == 0) {
+        items = wanted ? akin_items_for(end - first) : 0;
+        at = items ? atomicAdd(&args.pass->items[args.round], items) : 0;
     }
+    __syncthreads();
+    for (uint32_t i = threadIdx.x; i < items; i += AKIN_BLOCK)
+        args.queue[at + i] = akin_nth_item(query, first, end, i);
+}
 
-    __device__ void add_slot(uint32_t slot) {
-        entries[atomicAdd(&slots, 1u)] = slot;
-    }
+/* An octet replaces an entry by its hit. */
+template <bool FIELDS>
+__device__ __forceinline__ void score_entry(const akin_search_args &args, uint32_t query,
+                                            uint64_t entry, uint64_t *to) {
+    akin_hit hit =
+        score_slot<FIELDS>(args, query, args.states[query].square, akin_entry_slot(entry));
+    if (threadIdx.x % OCTET == 0)
+        *to = hit;
+}
 
-    /* Queues at least these rows of a group. */
-    __device__ void add_rows(uint32_t group, uint64_t rows) {
-        uint32_t count = __popcll(rows);
-        if (count > FEW_ROWS ||
-            (count > 1 && atomicAdd(&spares_taken, count - 1) + count - 1 > SPARE)) {
-            entries[CAPACITY - 1 - atomicAdd(&groups, 1u)] = group;
-            return;
-        }
-        for (; rows; rows &= rows - 1)
-            add_slot(group * AKIN_GROUP_ROWS + akin_lowest_bit(rows));
-    }
-
-    __device__ uint32_t rows() const {
-        return slots + groups * AKIN_GROUP_ROWS;
-    }
-
-    __device__ uint32_t slot_at(uint32_t row) const {
-        if (row < slots)
-            return entries[row];
-        row -= slots;
-        return entries[CAPACITY - 1 - row / AKIN_GROUP_ROWS] * AKIN_GROUP_ROWS +
-               row % AKIN_GROUP_ROWS;
-    }
-};
-
-/* One block's share of a query, and the best hits found there so far. */
-template <bool FIELDS> struct Part {
-    const akin_search_args &args;
-    const Query &query;
-    Queue &queue;
-    uint32_t &count;
-    akin_hit *list;
-    akin_hit threshold = 0;
-    uint32_t cutoffs[2] = {};
-    uint32_t rescored = 0; /* Rows that this octet has scored. */
-    uint32_t allowance = args.part_allowance;
-
-    __device__ uint32_t group_at(uint32_t nth) const {
-        return Query::group_at(args.generations[0].first_tile, nth);
-    }
-
-    __device__ void set_threshold(akin_hit hit) {
-        threshold = hit;
-#pragma unroll
-        for (uint32_t generation = 0; generation < 2; generation++)
-            cutoffs[generation] = akin_bound_cutoff(
-                args.layout.metric, &args.generations[generation].terms[query.index], threshold);
-    }
-
-    __device__ void check_upper_bounds(uint32_t group, akin_group_bounds upper_bounds) {
-        uint32_t cutoff = akin_generation_of(&args, group) ? cutoffs[1] : cutoffs[0];
-        if (akin_bound_ceiling(upper_bounds.best) < cutoff)
-            return;
-        if (akin_bound_ceiling(upper_bounds.second) < cutoff) {
-            queue.add_slot(group * AKIN_GROUP_ROWS + akin_bound_position(upper_bounds.best));
-            return;
-        }
-        uint64_t rows = query.mask[group];
-        if (args.thirds && akin_bound_ceiling(args.thirds[query.first_bound + group]) < cutoff)
-            rows &= akin_crossings(upper_bounds);
-        queue.add_rows(group, rows);
-    }
-
-    /* Queues the rows that reach the threshold, in one round of this part's groups from `first`
-     * on. */
-    __device__ void fill_queue(uint32_t first) {
-        uint32_t own = group_at(first + threadIdx.x), stride = AKIN_BLOCK * gridDim.x;
-        if (!args.upper_bounds) {
-            for (uint32_t i = 0; i < BOUNDS_AT_ONCE && own < query.end_group; i++, own += stride)
-                if (!args.bests ||
-                    akin_hit_reaches(args.bests[query.first_bound + own].most, threshold))
-                    queue.add_rows(own, query.mask[own]);
-            return;
-        }
-        akin_group_bounds upper_bounds[BOUNDS_AT_ONCE];
-#pragma unroll
-        for (uint32_t i = 0, group = own; i < BOUNDS_AT_ONCE; i++, group += stride)
-            upper_bounds[i] = group < query.end_group
-                                  ? args.upper_bounds[query.first_bound + group]
-                                  : akin_group_bounds{AKIN_NO_BOUND, AKIN_NO_BOUND};
-#pragma unroll
-        for (uint32_t i = 0; i < BOUNDS_AT_ONCE; i++)
-            check_upper_bounds(own + i * stride, upper_bounds[i]);
-    }
-
-    /* Cuts the list back to its best k, which also raises the threshold. */
-    __device__ void cut_back(uint32_t listed) {
-        set_threshold(Greatest()(threshold, keep_greatest(list, listed, query.k)));
-        if (threadIdx.x == 0)
-            count = query.k;
-        __syncthreads();
-    }
-
-    /* Reads the count between two barriers, so that all threads see one value. */
-    __device__ uint32_t settled_count() const {
-        __syncthreads();
-        uint32_t listed = count;
-        __syncthreads();
-        return listed;
-    }
-
-    __device__ void score_queue(uint32_t rows) {
-        double square = query.state->square;
-        akin_range range = akin_range_of(&args, query.index);
-        for (uint32_t first = 0; first < rows; first += AKIN_RESCORE_BATCH) {
-            uint32_t end = min(first + AKIN_RESCORE_BATCH, rows), listed = settled_count();
-            if (listed > query.k && listed + (end - first) > args.part_capacity)
-                cut_back(listed);
-            for (uint32_t row = first + threadIdx.x / OCTET; row < end; row += AKIN_BLOCK_OCTETS) {
-                uint32_t slot = queue.slot_at(row);
-                if (slot < range.first_slot ||
-                    (row >= queue.slots && !akin_mask_shows(query.mask, slot)))
-                    continue;
-                rescored++;
-                akin_hit hit = score_slot<FIELDS>(args, query.index, square, slot);
-                if (threadIdx.x % OCTET == 0 && hit >= threshold && hit < range.ceiling)
-                    list[atomicAdd(&count, 1u)] = hit;
-            }
-        }
-    }
-
-    /* Returns whether the part may re-score so many rows in all. */
-    __device__ bool is_allowed(uint32_t rows) {
-        if (rows <= allowance)
-            return true;
-        uint32_t more = rows - allowance;
-        allowance = rows;
-        return rows / (1 + AKIN_MOST_BORROWED) <= args.part_allowance &&
-               __syncthreads_or(threadIdx.x == 0 &&
-                                atomicAdd(&args.states->borrowed, more) + more <=
-                                    args.spare_allowance);
-    }
-
-    /* Returns how many hits it leaves in the list, or GAVE_UP. */
-    __device__ uint32_t search() {
-        if (threadIdx.x == 0) {
-            count = 0;
-            queue.clear();
-        }
-        set_threshold(
-            Greatest()(query.state->threshold, akin_range_of(&args, query.index).threshold));
-        /* Rows are scored only when a batch has gathered, so that their loads overlap. Beyond the
-         * allowance they are only counted. */
-        uint32_t wanted = 0;
-        bool gave_up = false;
-        for (uint32_t next = 0; group_at(next) < query.end_group;) {
-            __syncthreads();
-            fill_queue(next);
-            next += Queue::ROUND_GROUPS;
-            __syncthreads();
-            uint32_t rows = queue.rows();
-            if (rows <= AKIN_RESCORE_BATCH && group_at(next) < query.end_group)
-                continue;
-            wanted += rows;
-            gave_up = gave_up || !is_allowed(wanted);
-            if (!gave_up)
-                score_queue(rows);
-            else if (threadIdx.x == 0)
-                rescored += rows;
-            __syncthreads();
-            if (threadIdx.x == 0)
-                queue.clear();
-        }
-        if (wanted == 0)
-            return 0;
-        if (uint32_t all = Block::reduce(threadIdx.x % OCTET ? 0 : rescored, Sum());
-            threadIdx.x == 0)
-            atomicAdd(&query.state->rescored, all);
-        return gave_up ? GAVE_UP : settled_count();
-    }
-};
-
-template <bool FIELDS> __device__ __forceinline__ void rescore_part(const akin_search_args &args) {
-    __shared__ Queue queue;
-    __shared__ uint32_t count;
+template <bool FIELDS>
+__device__ __forceinline__ void find_threshold_of(const akin_search_args &args) {
+    __shared__ uint64_t own_picks[AKIN_MOST_PICKS_OF_A_TASK];
     await_earlier_kernels();
-    Query query(args);
-    if (query.state->validation != AKIN_VALID)
+    uint32_t query = blockIdx.x, k = akin_k_of(&args, query);
+    akin_query_state *state = args.states + query;
+    akin_picking picking = akin_picking_of(&args, query);
+    akin_hit threshold = state->threshold;
+    uint64_t least_pick = state->least_pick;
+    uint64_t *work = akin_work_of(&args, query), *picks = args.shares_picks ? work : own_picks;
+    if (!args.shares_picks) {
+        if (!FIELDS)
+            warm_query(args, query);
+        least_pick = pick(args, query, picking, picks);
+        copies_wait<0>();
+        for (uint32_t i = threadIdx.x / OCTET; i < picking.count; i += AKIN_BLOCK_OCTETS)
+            score_entry<FIELDS>(args, query, picks[i], &picks[i]);
+        __syncthreads();
+    }
+    uint32_t kept = copy_reaching(picks, picking.count, picks, 0);
+    akin_hit proved = kept >= k ? threshold_of_greatest(keys_in(picks), kept, k) : 0;
+    threshold = Greatest()(threshold, proved);
+    kept = copy_reaching(picks, kept, work, threshold);
+
+    akin_cutoffs cutoffs = akin_cutoffs_for(&args, query, threshold);
+    uint32_t survivors = 0;
+    uint32_t end =
+        kept + copy_if(akin_list_of(&args, query), akin_list_length(&args, query), work + kept,
+                       [&](uint32_t index, uint64_t entry) {
+                           bool survives = akin_entry_survives(&cutoffs, entry);
+                           survivors += survives;
+                           return survives && (index >= picking.among || entry < least_pick);
+                       });
+    survivors = Block::reduce(survivors, Sum());
+    if (threadIdx.x == 0) {
+        state->threshold = threshold;
+        state->proved = proved;
+    }
+    enqueue(args, query, kept, end,
+            threadIdx.x == 0 && akin_admit_survivors(&args, query, survivors, kept, end));
+}
+
+/* A block takes a run of the queue, so that the same query stays in its cache. Its warps go on
+ * without waiting for each other, and each has its next entries on the way. */
+template <bool FIELDS> __device__ __forceinline__ void rescore_queue(const akin_search_args &args) {
+    await_earlier_kernels();
+    uint32_t items = args.pass->items[args.round], each = (items + gridDim.x - 1) / gridDim.x;
+    uint32_t first = blockIdx.x * each, end = min(first + each, items), own = threadIdx.x / OCTET;
+    if (first >= end)
         return;
+    auto place_of = [&](akin_work_item item) {
+        return akin_work_of(&args, item.query) + item.first + own;
+    };
+    auto entry_of = [&](akin_work_item item) { return own < item.count ? *place_of(item) : 0; };
+    akin_work_item item = args.queue[first], next = args.queue[min(first + 1, end - 1)];
+    uint64_t entry = entry_of(item);
     if (!FIELDS)
-        warm_query(args, query.index);
-    akin_hit *list = query.work + size_t{blockIdx.x} * args.part_capacity;
-    uint32_t found = Part<FIELDS>{args, query, queue, count, list}.search();
+        warm_query(args, item.query);
+    for (uint32_t at = first; at < end; at++) {
+        uint64_t next_entry = at + 1 < end ? entry_of(next) : 0;
+        akin_work_item after_next = args.queue[min(at + 2, end - 1)];
+        if (entry)
+            score_entry<FIELDS>(args, item.query, entry, place_of(item));
+        item = next;
+        next = after_next;
+        entry = next_entry;
+    }
     copies_wait<0>();
-    if (found == GAVE_UP) {
-        query.state->gave_up = 1;
-        return;
-    }
-    if (args.parts > 1) {
-        akin_hit *merged = query.work + size_t{args.parts} * args.part_capacity;
-        if (found > query.k)
-            keep_greatest(list, found, query.k);
-        found = query.submit_hits(list, min(found, query.k), merged);
-        list = merged;
-    }
-    if (found == Query::NOT_LAST)
-        return;
-    uint32_t hits = min(found, query.k);
-    if (threadIdx.x == 0)
-        query.state->hits = hits;
-    sort_greatest(list, found, hits, akin_hits_of(&args, query.index), queue.sorting_room);
 }
 
 } // namespace
 
+extern "C" __global__ void __launch_bounds__(AKIN_BLOCK)
+    pick_rows(const __grid_constant__ akin_search_args args) {
+    await_earlier_kernels();
+    uint32_t query = blockIdx.x;
+    akin_picking picking = akin_picking_of(&args, query);
+    uint64_t least_pick = pick(args, query, picking, akin_work_of(&args, query));
+    if (threadIdx.x == 0)
+        args.states[query].least_pick = least_pick;
+    enqueue(args, query, 0, picking.count, true);
+}
+
 extern "C" __global__ void __launch_bounds__(AKIN_BLOCK, 3)
+    find_threshold(const __grid_constant__ akin_search_args args) {
+    find_threshold_of<false>(args);
+}
+
+extern "C" __global__ void __launch_bounds__(AKIN_BLOCK, 2)
+    find_threshold_of_fields(const __grid_constant__ akin_search_args args) {
+    find_threshold_of<true>(args);
+}
+
+extern "C" __global__ void __launch_bounds__(AKIN_BLOCK, AKIN_RESCORING_BLOCKS)
     rescore(const __grid_constant__ akin_search_args args) {
-    rescore_part<false>(args);
+    rescore_queue<false>(args);
 }
 
 extern "C" __global__ void __launch_bounds__(AKIN_BLOCK, 2)
     rescore_of_fields(const __grid_constant__ akin_search_args args) {
-    rescore_part<true>(args);
+    rescore_queue<true>(args);
+}
+
+extern "C" __global__ void __launch_bounds__(AKIN_BLOCK)
+    sort_hits(const __grid_constant__ akin_search_args args) {
+    constexpr uint32_t SORTING_ROOM = 2048;
+    __shared__ uint64_t room[SORTING_ROOM];
+    await_earlier_kernels();
+    uint32_t query = blockIdx.x, k = akin_k_of(&args, query);
+    const akin_query_state state = args.states[query];
+    if (state.outcome != AKIN_ANSWERED)
+        return;
+    akin_hit *work = akin_work_of(&args, query), *hits = state.chosen <= SORTING_ROOM ? room : work;
+    uint32_t found = copy_reaching(work, state.chosen, hits, state.threshold);
+    __syncthreads();
+    if (threadIdx.x == 0)
+        akin_count_hits(&args, query, found);
+    sort_greatest(hits, found, min(found, k), akin_hits_of(&args, query), room);
 }
 
 /* An octet for each field of each hit. */

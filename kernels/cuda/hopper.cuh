@@ -72,6 +72,26 @@ __device__ inline void bulk_copy(uint32_t to, const void *from, uint32_t bytes, 
                  : "memory");
 }
 
+/* Returns a policy for the second-level cache. What is read only once leaves it first, so that a
+ * scan does not push out the kernels' code and all their small arrays. The portable screen goes
+ * without, because CUDA 13.0 compiles cp.async with a policy into an illegal instruction. */
+__device__ inline uint64_t cache_policy(bool is_read_once) {
+    uint64_t policy;
+    if (is_read_once)
+        asm("createpolicy.fractional.L2::evict_first.b64 %0;" : "=l"(policy));
+    else
+        asm("createpolicy.fractional.L2::evict_normal.b64 %0;" : "=l"(policy));
+    return policy;
+}
+
+__device__ inline void bulk_copy(uint32_t to, const void *from, uint32_t bytes, uint32_t barrier,
+                                 uint64_t policy) {
+    asm volatile("cp.async.bulk.shared::cluster.global.mbarrier::complete_tx::bytes.L2::cache_hint"
+                 " [%0], [%1], %2, [%3], %4;" ::"r"(to),
+                 "l"(from), "r"(bytes), "r"(barrier), "l"(policy)
+                 : "memory");
+}
+
 /* Copies in bulk into every block named in the mask `blocks`, from one read. */
 __device__ inline void bulk_broadcast(uint32_t to, const void *from, uint32_t bytes,
                                       uint32_t barrier, uint32_t blocks) {
@@ -81,10 +101,6 @@ __device__ inline void bulk_broadcast(uint32_t to, const void *from, uint32_t by
                  ".multicast::cluster [%0], [%1], %2, [%3], blocks; }" ::"r"(to),
                  "l"(from), "r"(bytes), "r"(barrier), "r"(blocks)
                  : "memory");
-}
-
-__device__ inline void bulk_prefetch(const void *from, uint32_t bytes) {
-    asm volatile("cp.async.bulk.prefetch.L2.global [%0], %1;" ::"l"(from), "r"(bytes) : "memory");
 }
 
 template <int REGISTERS> __device__ inline void give_up_registers() {
@@ -170,6 +186,21 @@ __device__ __forceinline__ void multiply_64x256x32(int (&sums)[128], uint32_t a,
                  ", %128, %129, accumulate; }"
                  : SUMS("+r")
                  : "l"(descriptor_of(a)), "l"(descriptor_of(b)), "r"(accumulate));
+}
+
+/* Describes an operand without a swizzle, which has 16 bytes to a line. Its next 16 bytes of each
+ * line lie `apart` bytes further on. */
+__device__ inline uint64_t plain_descriptor(uint32_t address, uint32_t apart) {
+    constexpr uint64_t EIGHT_LINES = 8;
+    return (address & 0x3FFFF) / OPERAND_UNIT | apart / OPERAND_UNIT << 16 | EIGHT_LINES << 32;
+}
+
+/* sums = the bits of a[64 x 16] b[256 x 16]^T, in bf16 with float32 sums. */
+__device__ __forceinline__ void start_64x256x16(int (&sums)[128], uint64_t a, uint64_t b) {
+    asm volatile("wgmma.mma_async.sync.aligned.m64n256k16.f32.bf16.bf16 " OPERANDS
+                 ", %128, %129, 0, 1, 1, 0, 0;"
+                 : SUMS("+r")
+                 : "l"(a), "l"(b));
 }
 
 /* sums += a[64 x 16] b[256 x 16]^T, or with b[16 x 256] if that runs down, in f16. */

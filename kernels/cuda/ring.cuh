@@ -20,14 +20,17 @@ struct Ring {
     __device__ uint32_t empty() const {
         return full() + BARRIER;
     }
-    __device__ void set_up(uint32_t readers) const {
+    __device__ void set_up(uint32_t readers, uint32_t writers = 1) const {
         for (uint32_t at = barriers; at < barriers + length * BARRIERS; at += BARRIERS) {
-            barrier_init(at, 1);
+            barrier_init(at, writers);
             barrier_init(at + BARRIER, readers);
         }
     }
-    __device__ void begin_filling() const {
+    __device__ void await_room() const {
         barrier_wait(empty(), parity ^ 1);
+    }
+    __device__ void begin_filling() const {
+        await_room();
         barrier_expect(full(), stage_bytes);
     }
     __device__ void await() const {

@@ -241,7 +241,7 @@ __device__ __forceinline__ double field_score(const akin_search_field &field, ui
                       field.states[query].square);
 }
 
-/* The exact hit of one row. */
+/* The exact hit of one row, or 0 if that is outside the query's range. */
 template <bool FIELDS>
 __device__ __forceinline__ akin_hit score_slot(const akin_search_args &args, uint32_t query,
                                                double query_square, uint32_t slot) {
@@ -258,5 +258,5 @@ __device__ __forceinline__ akin_hit score_slot(const akin_search_args &args, uin
         double score = weight > 0 ? field_score(field, query, place) : NAN;
         total = isnan(score) ? total : akin_add_field(total, weight, field.layout.metric, score);
     }
-    return akin_make_hit(layout.metric, akin_round_score(total), ordinal);
+    return akin_hit_in_range(&args, query, slot, total, ordinal);
 }

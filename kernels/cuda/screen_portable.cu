@@ -3,14 +3,13 @@
  * Mapping:    a block takes 16, 64 or 128 queries through a few tiles, a grid apart. Blocks that
  *             share a tile are neighbours, so it is read from memory once. A warp multiplies up to
  *             64 queries by a quarter of the tile's lines, which hold 16 positions of each group.
- *             The quarters' upper bounds then meet in shared memory.
  * Invariants: dynamic shared memory has room for STAGES steps of the tile and the queries. With
  *             fields, a block has one tile.
  *
  * With blocks of 64 queries, 1024 queries read the codes from L2 16 times. Blocks of 128 were no
  * faster on an H200, because a multiprocessor holds only one of them. */
-#include "kernels/cuda/codes.cuh"
 #include "kernels/cuda/matrices.cuh"
+#include "kernels/cuda/stash.cuh"
 
 namespace {
 
@@ -46,18 +45,20 @@ constexpr uint32_t BAND = 16;                 /* Queries in one instruction. */
 constexpr uint32_t PAIRS = QUARTER_LINES / 8; /* Instructions across a quarter. */
 static_assert(QUARTERS * AKIN_WARP == AKIN_PORTABLE_PANEL_THREADS, "a warp for each quarter");
 
-template <uint32_t QUERIES> struct Screen {
+template <uint32_t QUERIES, bool SAMPLES = false> struct Screen {
     static constexpr uint32_t WARP_QUERIES = QUERIES < 64 ? QUERIES : 64;
     static constexpr uint32_t BANDS = WARP_QUERIES / BAND;
     static constexpr uint32_t THREADS = QUERIES / WARP_QUERIES * AKIN_PORTABLE_PANEL_THREADS;
     static constexpr uint32_t STAGE_BYTES = AKIN_TILE_STEP_BYTES + QUERIES * AKIN_CODE_STEP;
-    static_assert(sizeof(TopBounds[QUERIES][AKIN_TILE_GROUPS][QUARTERS]) <= STAGE_BYTES,
-                  "see found()");
+    static_assert(THREADS / AKIN_WARP * AKIN_STASH_BYTES <= STAGE_BYTES, "see list()");
+    /* A thread's queries are counted in eighths, and it has 16 rows of each. */
+    static constexpr uint32_t EIGHTHS = 2 * BANDS, ROWS = 2 * PAIRS;
+    using Bounds = float[EIGHTHS][ROWS];
 
     const akin_search_args &args;
     char *shared;
-    uint32_t tile, stride, first_query;
-    char *spare = shared; /* The stage that no copy is on its way to. */
+    uint32_t nth, stride, first_query; /* `nth` counts the tiles that the screen reads. */
+    char *spare = shared;              /* The stage that no copy is on its way to. */
 
     static __device__ uint32_t quarter() {
         return threadIdx.x / AKIN_WARP % QUARTERS;
@@ -68,28 +69,39 @@ template <uint32_t QUERIES> struct Screen {
         return threadIdx.x / (AKIN_WARP * QUARTERS) * WARP_QUERIES + Warp::lane() / 4;
     }
 
+    __device__ akin_place place_of(uint32_t tile, uint32_t piece) const {
+        return SAMPLES ? locate_piece(args, tile, piece)
+                       : locate_tile(args, args.scan.first + tile);
+    }
+
     /* Where this thread's copies have got to, STAGES - 1 steps ahead of the products. */
     struct Feed {
         const akin_layout &layout;
         const int8_t *queries;
-        uint32_t tile, end_tile;
+        uint32_t width, nth, end;
         uint32_t step = 0, stage = 0;
         const int8_t *rows = nullptr;
     };
 
     __device__ __forceinline__ void fetch(Feed &feed) const {
         char *stage = shared + (feed.stage++ % STAGES * STAGE_BYTES + threadIdx.x * CHUNK);
-        if (feed.tile >= feed.end_tile) {
+        if (feed.nth >= feed.end) {
             copies_commit();
             return;
         }
-        uint32_t pitch = feed.layout.code_pitch;
+        uint32_t pitch = feed.width;
+        /* In a sample, each lane finds one piece for the whole warp. */
         if (feed.step == 0)
-            feed.rows = akin_codes_at(&feed.layout, locate_tile(args, feed.tile)) +
-                        size_t{threadIdx.x} * CHUNK;
+            feed.rows = akin_codes_at(&feed.layout, place_of(feed.nth, Warp::lane() % PIECES));
 #pragma unroll
-        for (uint32_t at = 0; at < AKIN_TILE_STEP_BYTES; at += THREADS * CHUNK)
-            copy_chunk(stage + at, feed.rows + at);
+        for (uint32_t at = 0; at < AKIN_TILE_STEP_BYTES; at += THREADS * CHUNK) {
+            const int8_t *rows = feed.rows;
+            if (SAMPLES)
+                rows = reinterpret_cast<const int8_t *>(
+                    __shfl_sync(WHOLE_WARP, reinterpret_cast<uintptr_t>(rows),
+                                (at + threadIdx.x * CHUNK) / PIECE_BYTES));
+            copy_chunk(stage + at, rows + threadIdx.x * CHUNK + at);
+        }
         const int8_t *queries = feed.queries + size_t{feed.step} * AKIN_PANEL_STEP_BYTES;
 #pragma unroll
         for (uint32_t at = 0; at < QUERIES * AKIN_CODE_STEP; at += THREADS * CHUNK)
@@ -101,16 +113,16 @@ template <uint32_t QUERIES> struct Screen {
         feed.rows += AKIN_TILE_STEP_BYTES;
         if (++feed.step == pitch / AKIN_CODE_STEP) {
             feed.step = 0;
-            feed.tile += stride;
+            feed.nth += stride;
         }
     }
 
-    __device__ __forceinline__ Feed start_feed(const akin_layout &layout, int8_t *queries,
-                                               uint32_t end_tile) const {
+    __device__ __forceinline__ Feed start_feed(const akin_layout &layout,
+                                               const akin_generation &generation,
+                                               uint32_t end) const {
         uint32_t own = first_query % AKIN_PANEL_QUERIES * AKIN_CODE_STEP + threadIdx.x * CHUNK;
-        Feed feed = {
-            layout, panel_codes(queries, layout.code_pitch, first_query / AKIN_PANEL_QUERIES) + own,
-            tile, end_tile};
+        Feed feed = {layout, panel_codes(generation, first_query / AKIN_PANEL_QUERIES) + own,
+                     generation.width, nth, end};
         for (uint32_t step = 0; step < STAGES - 1; step++)
             fetch(feed);
         return feed;
@@ -144,7 +156,7 @@ template <uint32_t QUERIES> struct Screen {
     }
 
     __device__ __forceinline__ void multiply_tile(int (&products)[BANDS][PAIRS][4], Feed &feed) {
-        for (uint32_t step = 0; step < feed.layout.code_pitch / AKIN_CODE_STEP; step++) {
+        for (uint32_t step = 0; step < feed.width / AKIN_CODE_STEP; step++) {
             copies_wait<STAGES - 2>();
             __syncthreads();
             spare = shared + size_t{(feed.stage + 1) % STAGES} * STAGE_BYTES;
@@ -160,164 +172,185 @@ template <uint32_t QUERIES> struct Screen {
         __syncthreads();
     }
 
-    /* Those of this thread's 16 rows. */
-    __device__ __forceinline__ void load_terms(TermsPair (&pairs)[PAIRS],
-                                               const akin_layout &layout) const {
-        const auto *terms =
-            reinterpret_cast<const TermsPair *>(akin_terms_at(&layout, locate_tile(args, tile)));
+    __device__ uint32_t own_group() const {
+        return (args.scan.first + nth) * AKIN_TILE_GROUPS + Warp::lane() % 4;
+    }
+
+    __device__ uint32_t query_of(uint32_t eighth) const {
+        return first_query + own_query() + 8 * eighth;
+    }
+
+    /* Returns a bit for each of this thread's rows, and some more. */
+    __device__ uint32_t live_rows(uint32_t eighth) const {
+        constexpr uint32_t OWN = PIECES / QUARTERS;
+        const uint64_t *mask = mask_of_query(args, query_of(eighth));
+        return (SAMPLES ? mask_of_pieces<OWN>(args, mask, nth, Warp::lane() % 4, OWN * quarter())
+                        : mask[own_group()]) >>
+               ROWS * quarter();
+    }
+
+    /* Calls use(eighth, i, upper bound, the query's terms, the row's terms) for each product. */
+    template <class Use>
+    __device__ __forceinline__ void bound(const int (&products)[BANDS][PAIRS][4],
+                                          const akin_layout &layout,
+                                          const akin_generation &generation, Use use) const {
+        TermsPair pairs[PAIRS];
 #pragma unroll
-        for (uint32_t pair = 0; pair < PAIRS; pair++)
-            pairs[pair] = terms[(quarter() * PAIRS + pair) * AKIN_TILE_GROUPS + Warp::lane() % 4];
+        for (uint32_t pair = 0; pair < PAIRS; pair++) {
+            uint32_t own = quarter() * PAIRS + pair;
+            const TermsPair *terms =
+                terms_of_tile(layout, generation, place_of(nth, own * 2 / PIECE_POSITIONS));
+            pairs[pair] = terms[own * AKIN_TILE_GROUPS + Warp::lane() % 4];
+        }
+#pragma unroll
+        for (uint32_t eighth = 0; eighth < EIGHTHS; eighth++) {
+            akin_query_terms query = terms_of_query(args, generation, query_of(eighth));
+#pragma unroll
+            for (uint32_t i = 0; i < ROWS; i++) {
+                akin_row_terms row = pairs[i / 2].rows[i % 2];
+                int product = products[eighth / 2][i / 2][eighth % 2 * 2 + i % 2];
+                use(eighth, i, akin_row_upper_bound(product, &query, row), query, row);
+            }
+        }
     }
 
-    /* A thread's queries are counted in eighths, and its rows by i. */
-    static __device__ __forceinline__ int product_at(const int (&products)[BANDS][PAIRS][4],
-                                                     uint32_t eighth, uint32_t i) {
-        return products[eighth / 2][i / 2][eighth % 2 * 2 + i % 2];
-    }
-
-    __device__ uint64_t own_mask(uint32_t query) const {
-        return mask_of_query(args, first_query + query)[tile * AKIN_TILE_GROUPS + Warp::lane() % 4];
-    }
-
-    /* The quarters' upper bounds meet in [query][group][quarter]. */
-    __device__ TopBounds *found() const {
-        return reinterpret_cast<TopBounds *>(spare);
-    }
-
-    __device__ __forceinline__ void submit_hits(uint32_t query,
-                                                const float (&upper_bounds)[2 * PAIRS]) const {
-        uint32_t first = 2 * PAIRS * quarter();
-        found()[(query * AKIN_TILE_GROUPS + Warp::lane() % 4) * QUARTERS + quarter()] =
-            args.thirds ? highest<true>(upper_bounds, first, 1)
-                        : highest<false>(upper_bounds, first, 1);
-    }
-
-    __device__ __forceinline__ void merge_quarters() const {
+    /* The quarters' estimates meet in the spare stage, as [query][group][quarter]. */
+    __device__ __forceinline__ void sample(const Bounds &estimates) const {
+        auto *highest = reinterpret_cast<float *>(spare);
+        uint32_t live = 0;
+#pragma unroll
+        for (uint32_t eighth = 0; eighth < EIGHTHS; eighth++) {
+            live = eighth == 0 || args.mask_of ? live_rows(eighth) : live;
+            uint32_t query = own_query() + 8 * eighth;
+            float own = AKIN_NO_BOUND;
+#pragma unroll
+            for (uint32_t i = 0; i < ROWS; i++)
+                own = live >> i & 1 ? fmaxf(own, estimates[eighth][i]) : own;
+            highest[(query * AKIN_TILE_GROUPS + Warp::lane() % 4) * QUARTERS + quarter()] = own;
+        }
         __syncthreads();
         for (uint32_t i = threadIdx.x; i < QUERIES * AKIN_TILE_GROUPS; i += THREADS) {
-            TopBounds upper_bounds = found()[i * QUARTERS];
-            for (uint32_t other = 1; other < QUARTERS; other++) {
-                TopBounds more = found()[i * QUARTERS + other];
-                upper_bounds.add(more.best);
-                upper_bounds.add(more.second);
-                upper_bounds.add(more.third);
-            }
-            put_bounds(args, first_query + i / AKIN_TILE_GROUPS,
-                       tile * AKIN_TILE_GROUPS + i % AKIN_TILE_GROUPS, upper_bounds);
+            float4 all = reinterpret_cast<const float4 *>(highest)[i];
+            put_estimate(args, first_query + i / AKIN_TILE_GROUPS,
+                         nth * AKIN_TILE_GROUPS + i % AKIN_TILE_GROUPS,
+                         fmaxf(fmaxf(all.x, all.y), fmaxf(all.z, all.w)));
         }
     }
 
-    template <bool MASKED>
-    __device__ __forceinline__ void fold(const int (&products)[BANDS][PAIRS][4],
-                                         uint64_t shared_live) const {
-        TermsPair pairs[PAIRS];
-        load_terms(pairs, args.layout);
+    __device__ float cutoff_of(uint32_t eighth) const {
+        return terms_of_query(args, generation_of(args), query_of(eighth)).cutoff;
+    }
+
+    /* The stashes lie in the spare stage, so they are emptied at once. */
+    __device__ __forceinline__ void list(const Bounds &upper_bounds) const {
+        auto bound_at = [&](uint32_t chunk, uint32_t i) {
+            return upper_bounds[chunk / 2][chunk % 2 * CHUNK_ROWS + i];
+        };
+        uint32_t reaching = 0;
 #pragma unroll
-        for (uint32_t eighth = 0; eighth < 2 * BANDS; eighth++) {
-            uint32_t query = own_query() + 8 * eighth;
-            akin_query_terms query_terms = terms_of_query(args, first_query + query);
-            uint64_t live = MASKED && args.mask_of ? own_mask(query) : shared_live;
-            float upper_bounds[2 * PAIRS];
+        for (uint32_t chunk = 0; chunk < 2 * EIGHTHS; chunk++)
+            reaching |= uint32_t{highest_of_chunk(chunk, bound_at) >= cutoff_of(chunk / 2)}
+                        << chunk;
+        if (!__any_sync(WHOLE_WARP, reaching))
+            return;
+        uint32_t live[EIGHTHS];
 #pragma unroll
-            for (uint32_t i = 0; i < 2 * PAIRS; i++)
-                upper_bounds[i] = upper_bound_of<MASKED>(product_at(products, eighth, i),
-                                                         query_terms, pairs[i / 2].rows[i % 2],
-                                                         2 * PAIRS * quarter() + i, live);
-            submit_hits(query, upper_bounds);
+        for (uint32_t eighth = 0; eighth < EIGHTHS; eighth++) {
+            live[eighth] = live_rows(eighth);
+            reaching &= ~((!(live[eighth] & 0xFF) | !(live[eighth] & 0xFF00) << 1) << 2 * eighth);
         }
+        Stash<PlainBounds> stash(args, spare);
+        stash.add<2 * EIGHTHS>(reaching, bound_at, [&](uint32_t chunk) -> ChunkLabel {
+            uint32_t first = chunk % 2 * CHUNK_ROWS;
+            return {own_group() * AKIN_GROUP_ROWS + ROWS * quarter() + first,
+                    query_of(chunk / 2) << 16 | (live[chunk / 2] >> first & 0xFF)};
+        });
+        stash.empty(stash.memory.count);
+    }
+
+    __device__ __forceinline__ void report(const Bounds &bounds) const {
+        if (SAMPLES)
+            sample(bounds);
+        else
+            list(bounds);
     }
 
     __device__ __forceinline__ void run() {
-        const akin_generation &generation = args.generations[args.generation];
-        Feed feed = start_feed(args.layout, generation.codes, generation.end_tile);
-        for (; tile < generation.end_tile; tile += stride) {
-            uint64_t live = args.masks[tile * AKIN_TILE_GROUPS + Warp::lane() % 4];
-            if (threadIdx.x < AKIN_TILE_TERMS_BYTES / SECTOR)
-                prefetch_sector(terms_of_tile(args, tile) +
+        const akin_generation &generation = generation_of(args);
+        Feed feed = start_feed(args.layout, generation, args.scan.count);
+        for (; nth < args.scan.count; nth += stride) {
+            if (!SAMPLES && threadIdx.x < AKIN_TILE_TERMS_BYTES / SECTOR)
+                prefetch_sector(terms_of_tile(args.layout, generation, place_of(nth, 0)) +
                                 threadIdx.x * (SECTOR / sizeof(TermsPair)));
             int products[BANDS][PAIRS][4] = {};
             multiply_tile(products, feed);
-            if (!args.mask_of && __all_sync(WHOLE_WARP, live == UINT64_MAX))
-                fold<false>(products, live);
-            else
-                fold<true>(products, live);
-            merge_quarters();
+            Bounds bounds;
+            bound(products, args.layout, generation,
+                  [&](uint32_t eighth, uint32_t i, float own, auto, auto) {
+                      bounds[eighth][i] = own;
+                  });
+            report(bounds);
         }
     }
 
-    __device__ __forceinline__ void add_field(float (&upper_bounds)[2 * BANDS][2 * PAIRS],
-                                              const akin_search_field &field) {
+    __device__ __forceinline__ void add_field(Bounds &sums, const akin_search_field &field) {
         const akin_generation &generation = field.generations[args.generation];
         int products[BANDS][PAIRS][4] = {};
-        TermsPair pairs[PAIRS];
-        Feed feed = start_feed(field.layout, generation.codes, tile + 1);
+        Feed feed = start_feed(field.layout, generation, nth + 1);
         multiply_tile(products, feed);
-        load_terms(pairs, field.layout);
         bool l2 = field.layout.metric == AKIN_L2;
-#pragma unroll
-        for (uint32_t eighth = 0; eighth < 2 * BANDS; eighth++) {
-            uint32_t query = min(first_query + own_query() + 8 * eighth, args.queries - 1);
-            akin_query_terms terms = generation.terms[query];
-            akin_weight weight = field.weights[query];
-            float offset = akin_round_up_f32(terms.offset);
-#pragma unroll
-            for (uint32_t i = 0; i < 2 * PAIRS; i++) {
-                akin_row_terms row = pairs[i / 2].rows[i % 2];
-                float upper_bound =
-                    akin_row_upper_bound(product_at(products, eighth, i), &terms, row);
-                upper_bound = akin_field_upper_bound(l2, upper_bound, offset, weight);
-                upper_bounds[eighth][i] += akin_terms_are_missing(row) ? 0 : upper_bound;
-            }
-        }
+        bound(products, field.layout, generation,
+              [&](uint32_t eighth, uint32_t i, float own, akin_query_terms query,
+                  akin_row_terms row) {
+                  akin_weight weight = field.weights[min(query_of(eighth), args.queries - 1)];
+                  own = akin_field_upper_bound(l2, own, akin_round_up_f32(query.offset), weight);
+                  sums[eighth][i] += akin_terms_are_missing(row) ? 0 : own;
+              });
     }
 
     __device__ __forceinline__ void run_fields() {
-        float upper_bounds[2 * BANDS][2 * PAIRS] = {};
+        Bounds sums = {};
         for (uint32_t field = 0; field < args.field_count; field++)
-            add_field(upper_bounds, args.fields[field]);
+            add_field(sums, args.fields[field]);
 #pragma unroll
-        for (uint32_t eighth = 0; eighth < 2 * BANDS; eighth++) {
-            uint32_t query = own_query() + 8 * eighth;
-            uint64_t live = own_mask(query) >> 2 * PAIRS * quarter();
-#pragma unroll
-            for (uint32_t i = 0; i < 2 * PAIRS; i++)
-                upper_bounds[eighth][i] =
-                    live >> i & 1 ? upper_bounds[eighth][i] + AKIN_UNDERFLOW : AKIN_NO_BOUND;
-            submit_hits(query, upper_bounds[eighth]);
-        }
-        merge_quarters();
+        for (uint32_t i = 0; i < EIGHTHS * ROWS; i++)
+            sums[i / ROWS][i % ROWS] += AKIN_UNDERFLOW;
+        report(sums);
     }
 };
 
-template <uint32_t QUERIES>
-__device__ __forceinline__ Screen<QUERIES> screen(const akin_search_args &args) {
+template <uint32_t QUERIES, class Run>
+__device__ __forceinline__ void screen(const akin_search_args &args, Run run) {
     extern __shared__ uint4 memory[];
     await_earlier_kernels();
-    uint32_t across = (args.queries + QUERIES - 1) / QUERIES;
-    return {args, reinterpret_cast<char *>(memory),
-            args.generations[args.generation].first_tile + blockIdx.x / across, gridDim.x / across,
-            blockIdx.x % across * QUERIES};
+    auto *shared = reinterpret_cast<char *>(memory);
+    uint32_t across = (args.queries + QUERIES - 1) / QUERIES,
+             first_query = blockIdx.x % across * QUERIES;
+    uint32_t nth = blockIdx.x / across, stride = gridDim.x / across;
+    if (args.estimates)
+        run(Screen<QUERIES, true>{args, shared, nth, stride, first_query});
+    else
+        run(Screen<QUERIES, false>{args, shared, nth, stride, first_query});
 }
 
 } // namespace
 
 extern "C" __global__ void __launch_bounds__(Screen<16>::THREADS)
     screen_portable_16(const __grid_constant__ akin_search_args args) {
-    screen<16>(args).run();
+    screen<16>(args, [](auto &&own) { own.run(); });
 }
 
 extern "C" __global__ void __launch_bounds__(Screen<64>::THREADS)
     screen_portable_64(const __grid_constant__ akin_search_args args) {
-    screen<64>(args).run();
+    screen<64>(args, [](auto &&own) { own.run(); });
 }
 
 extern "C" __global__ void __launch_bounds__(Screen<128>::THREADS)
     screen_portable_128(const __grid_constant__ akin_search_args args) {
-    screen<128>(args).run();
+    screen<128>(args, [](auto &&own) { own.run(); });
 }
 
 extern "C" __global__ void __launch_bounds__(Screen<AKIN_FIELDS_SCREEN_QUERIES>::THREADS)
     screen_fields(const __grid_constant__ akin_search_args args) {
-    screen<AKIN_FIELDS_SCREEN_QUERIES>(args).run_fields();
+    screen<AKIN_FIELDS_SCREEN_QUERIES>(args, [](auto &&own) { own.run_fields(); });
 }

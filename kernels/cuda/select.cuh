@@ -4,25 +4,6 @@
 
 #include "kernels/cuda/collective.cuh"
 
-/* Each thread has a key, or 0. Puts the greatest, k at most, in `picks`, and returns how many. */
-__device__ inline uint32_t pick_greatest(uint64_t own, uint32_t k, uint64_t *picks) {
-    __shared__ uint32_t picked;
-    if (threadIdx.x == 0)
-        picked = 0;
-    uint64_t threshold = 0;
-    uint32_t reaching = __syncthreads_count(own != 0);
-    for (uint64_t bit = uint64_t{1} << 63; reaching > k; bit /= 2) {
-        if (uint32_t count = __syncthreads_count(own >= (threshold | bit)); count >= k) {
-            threshold |= bit;
-            reaching = count;
-        }
-    }
-    if (own && own >= threshold)
-        picks[atomicAdd(&picked, 1u)] = own;
-    __syncthreads();
-    return reaching;
-}
-
 /* The sum of the values of the threads before this one. */
 __device__ inline uint32_t sum_before(uint32_t value) {
     __shared__ uint32_t of_warp[AKIN_BLOCK_WARPS];
@@ -47,23 +28,68 @@ struct Span {
     }
 };
 
-/* A value that exactly k of at least k keys reach. Each round cuts the span that holds the k-th
- * into a bin for each thread, the highest first, and goes on with one of them. */
-__device__ inline uint64_t threshold_of_greatest(const uint64_t *list, uint32_t count, uint32_t k) {
+constexpr uint32_t KEYS_AT_ONCE = 8; /* Loads that a thread keeps in flight. */
+
+/* Loads a thread's keys of the batch that begins at `first`, with 0 for those past the end. */
+template <class Key>
+__device__ __forceinline__ void load_keys(uint64_t (&keys)[KEYS_AT_ONCE], Key key, uint32_t first,
+                                          uint32_t count) {
+#pragma unroll
+    for (uint32_t i = 0, at = first + threadIdx.x; i < KEYS_AT_ONCE; i++, at += AKIN_BLOCK)
+        keys[i] = at < count ? key(at) : 0;
+}
+
+/* The k-th greatest of at most one key for each thread, by counting. */
+__device__ inline uint64_t kth_of_few(uint64_t own, uint32_t count, uint32_t k) {
+    __shared__ uint64_t keys[AKIN_BLOCK], found;
+    keys[threadIdx.x] = own;
+    __syncthreads();
+    uint32_t greater = 0;
+    for (uint32_t i = 0; own && i < count; i++)
+        greater += keys[i] > own;
+    if (own && greater == k - 1)
+        found = own;
+    __syncthreads();
+    return found;
+}
+
+/* A value that exactly k of at least k keys reach, where key(i) gives each. Each round cuts the
+ * span that holds the k-th into a bin for each thread, the highest first, and goes on with one of
+ * them. The first batch of keys stays in registers, and is often all. */
+template <class Key>
+__device__ inline uint64_t threshold_of_greatest(Key key, uint32_t count, uint32_t k) {
     static_assert(AKIN_BLOCK == 256, "eight bits to a round");
+    constexpr uint32_t BATCH = KEYS_AT_ONCE * AKIN_BLOCK;
     __shared__ uint32_t bins[AKIN_BLOCK], chosen, wanted, available;
+    uint64_t held[KEYS_AT_ONCE];
+    load_keys(held, key, 0, count);
+    if (count <= 2 * AKIN_WARP)
+        return kth_of_few(held[0], count, k);
+    auto for_each_key = [&](auto use) {
+#pragma unroll
+        for (uint64_t own : held)
+            if (own)
+                use(own);
+        for (uint32_t first = BATCH; first < count; first += BATCH) {
+            uint64_t more[KEYS_AT_ONCE];
+            load_keys(more, key, first, count);
+#pragma unroll
+            for (uint64_t own : more)
+                if (own)
+                    use(own);
+        }
+    };
     Span span = {UINT64_MAX, 0};
-    for (uint32_t i = threadIdx.x; i < count; i += AKIN_BLOCK)
-        span = span + Span{list[i], list[i]};
+    for_each_key([&](uint64_t own) { span = span + Span{own, own}; });
     span = Block::reduce(span, Sum());
     for (uint32_t within = count; within > k; within = available, k = wanted) {
         uint32_t shift = 56 - __clzll(static_cast<long long>((span.high - span.low) | 0xFF));
         bins[threadIdx.x] = 0;
         __syncthreads();
-#pragma unroll 4
-        for (uint32_t i = threadIdx.x; i < count; i += AKIN_BLOCK)
-            if (uint64_t key = list[i]; key >= span.low && key <= span.high)
-                atomicAdd(&bins[AKIN_BLOCK - 1 - ((key - span.low) >> shift)], 1u);
+        for_each_key([&](uint64_t own) {
+            if (own >= span.low && own <= span.high)
+                atomicAdd(&bins[AKIN_BLOCK - 1 - ((own - span.low) >> shift)], 1u);
+        });
         __syncthreads();
         uint32_t here = bins[threadIdx.x], above = sum_before(here);
         if (above < k && k <= above + here) {
@@ -78,27 +104,49 @@ __device__ inline uint64_t threshold_of_greatest(const uint64_t *list, uint32_t 
     return span.low;
 }
 
-/* Moves the k greatest of at least k keys to the front of the list, in any order. Returns a value
- * that just these reach. */
-__device__ inline uint64_t keep_greatest(uint64_t *list, uint32_t count, uint32_t k) {
-    constexpr uint32_t AT_ONCE = 4;
+__device__ inline auto keys_in(const uint64_t *list) {
+    return [=](uint32_t i) { return list[i]; };
+}
+
+/* Copies the keys for which keeps(index, key) holds, in any order, and returns how many. The list
+ * may have zeros, which are dropped. `to` may be the list or lie before it, because no more keys
+ * are ever written than have been read. */
+template <class Keeps>
+__device__ inline uint32_t copy_if(const uint64_t *list, uint32_t count, uint64_t *to,
+                                   Keeps keeps) {
     __shared__ uint32_t kept;
+    if (count == 0)
+        return 0;
     if (threadIdx.x == 0)
         kept = 0;
-    uint64_t threshold = threshold_of_greatest(list, count, k);
-    /* In place: no more keys are ever written than have been read. */
-    for (uint32_t first = 0; first < count; first += AT_ONCE * AKIN_BLOCK) {
-        uint64_t keys[AT_ONCE];
-        for (uint32_t i = 0; i < AT_ONCE; i++) {
-            uint32_t at = first + i * AKIN_BLOCK + threadIdx.x;
-            keys[i] = at < count ? list[at] : 0;
-        }
+    uint64_t keys[KEYS_AT_ONCE], next[KEYS_AT_ONCE];
+    load_keys(next, keys_in(list), 0, count);
+    for (uint32_t first = 0; first < count; first += KEYS_AT_ONCE * AKIN_BLOCK) {
+        memcpy(keys, next, sizeof keys);
         __syncthreads();
-        for (uint64_t key : keys)
-            if (key && key >= threshold)
-                list[atomicAdd(&kept, 1u)] = key;
+        load_keys(next, keys_in(list), first + KEYS_AT_ONCE * AKIN_BLOCK, count);
+#pragma unroll
+        for (uint32_t i = 0; i < KEYS_AT_ONCE; i++)
+            if (keys[i] && keeps(first + i * AKIN_BLOCK + threadIdx.x, keys[i]))
+                to[atomicAdd(&kept, 1u)] = keys[i];
     }
     __syncthreads();
+    uint32_t total = kept;
+    __syncthreads();
+    return total;
+}
+
+__device__ inline uint32_t copy_reaching(const uint64_t *list, uint32_t count, uint64_t *to,
+                                         uint64_t threshold) {
+    return copy_if(list, count, to, [=](uint32_t, uint64_t key) { return key >= threshold; });
+}
+
+/* Copies the k greatest of at least k keys, as copy_if does. Returns a value that just these reach.
+ */
+__device__ inline uint64_t copy_greatest(const uint64_t *list, uint32_t count, uint32_t k,
+                                         uint64_t *to) {
+    uint64_t threshold = threshold_of_greatest(keys_in(list), count, k);
+    copy_reaching(list, count, to, threshold);
     return threshold;
 }
 
@@ -126,7 +174,7 @@ template <uint32_t ROOM>
 __device__ inline void sort_greatest(uint64_t *list, uint32_t count, uint32_t k, uint64_t *out,
                                      uint64_t (&shared)[ROOM]) {
     if (count > AKIN_BLOCK && count > k) {
-        keep_greatest(list, count, k);
+        copy_greatest(list, count, k, list);
         count = k;
     }
     if (count <= ROOM) {

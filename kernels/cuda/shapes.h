@@ -10,7 +10,7 @@
  * mma.sync, for every card from Turing on. Both screens give the same answers.
  *
  * A library's matrix product would have written every score to memory. The screens reduce their
- * products in registers instead, and store only a few upper bounds for each 64 rows. */
+ * products in registers instead, and list only the few rows that reach a cutoff. */
 #pragma once
 
 #include "kernels/common/kernels.h"
@@ -28,10 +28,18 @@ enum {
     AKIN_TILE_STEP_BYTES = AKIN_TILE_ROWS * AKIN_CODE_STEP,
     AKIN_PANEL_STEP_BYTES = AKIN_PANEL_QUERIES * AKIN_CODE_STEP,
 
+    AKIN_STASH_BYTES = 48 * AKIN_WARP, /* For each warp of a screen: see kernels/cuda/stash.cuh. */
+    AKIN_FEW_PROJECTED_QUERIES = 4,    /* In a block of project_queries_few. */
+    AKIN_LISTING_BLOCK_GROUPS = 4 * AKIN_BLOCK,
+    AKIN_RESCORING_BLOCKS = 3, /* In a multiprocessor. */
+
     AKIN_HOPPER_THREADS = 384,
     AKIN_TILE_TERMS_BYTES = AKIN_TILE_ROWS * sizeof(akin_row_terms),
-    AKIN_HOPPER_BARRIER_BYTES = 1024, /* At the start of the screen's shared memory. */
-    AKIN_HOPPER_ALIGNMENT = 1024,     /* Of its operands in shared memory. */
+    /* The screen's shared memory begins with its barriers, stashes and the queries' factors. */
+    AKIN_HOPPER_FIXED_BYTES = 1024 + 8 * AKIN_STASH_BYTES + 2 * 32 * AKIN_PANEL_QUERIES,
+    /* A tile's terms, its rows' factors, and their lengths. */
+    AKIN_HOPPER_TERM_SET_BYTES = AKIN_TILE_TERMS_BYTES + 16 * AKIN_TILE_ROWS + 128,
+    AKIN_HOPPER_ALIGNMENT = 1024, /* Of its operands in shared memory. */
 
     AKIN_PORTABLE_PANEL_THREADS = 128, /* For each panel of queries, or less, in a block. */
     /* Turing has neither asynchronous copies nor the shared memory for more. */
@@ -57,5 +65,5 @@ typedef struct {
     uint32_t stages;    /* In the ring through which rows stream. */
     uint32_t resident;  /* Whether queries stay in shared memory, or stream along with the rows. */
     uint32_t term_sets; /* In the ring for the rows' terms. */
-    uint32_t turns;     /* Whether two warpgroups take turns to make upper bounds. */
+    uint32_t turns;     /* Whether two warpgroups take turns to multiply. */
 } akin_hopper_shape;

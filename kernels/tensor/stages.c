@@ -8,7 +8,7 @@
 // clang-format off
 #define ROWS {"rows", "[n, dim]", false}
 #define QUERIES {"queries", "[q, dim]", false}
-#define KEYS {"keys", "[q, groups]", false}
+#define LISTS {"lists", "[q, listed]", false}
 #define IDS {"ids", "[n]", false}
 #define STAGE(id, name, summary, result, its_types, ...) \
     [AKIN_##id] = {name, summary, __VA_ARGS__, .output = (result), .types = (its_types)}
@@ -27,18 +27,30 @@ const akin_kernel_def akin_stages[AKIN_KERNEL_COUNT] = {
 
     STAGE(ENCODE_QUERIES, "encode_queries", "Validates and encodes queries",
           "[q, dim], as i8", STORED | ONLY(F64), {QUERIES}),
+    STAGE(PROJECT_QUERIES, "project_queries", "Turns queries to the rows' principal axes",
+          "[q, axes]", ONLY(F32), {QUERIES}),
+    STAGE(ENCODE_HEADS, "encode_heads", "Encodes those coordinates",
+          "[q, axes], as i8", ONLY(F32), {{"heads", "[q, axes]", false}}),
     STAGE(WEIGH_FIELDS, "weigh_fields", "Combines the fields of each query",
           "[q]", ONLY(F32), {{"terms", "[q, fields]", false}}),
     STAGE(SCREEN, "screen", "Bounds the rows' scores by their codes",
-          "[q, groups]", ONLY(I8), {ROWS, QUERIES}, ON_TENSOR_CORES),
+          "[q, listed]", ONLY(I8), {ROWS, QUERIES}, ON_TENSOR_CORES),
     STAGE(SCREEN_FIELDS, "screen_fields", "Bounds sums of scores over fields",
-          "[q, groups]", ONLY(I8), {ROWS, QUERIES}, ON_TENSOR_CORES),
+          "[q, listed]", ONLY(I8), {ROWS, QUERIES}, ON_TENSOR_CORES),
     STAGE(SCREEN_FLOAT64, "screen_float64", "Bounds scores by the rows themselves",
           "[q, groups]", STORED, {ROWS, QUERIES}, ON_TENSOR_CORES),
-    STAGE(FIND_FLOOR, "find_floor", "Finds a score that k rows reach",
-          "[q]", STORED, {ROWS, QUERIES, KEYS}),
-    STAGE(RESCORE, "rescore", "Scores the rows that may reach that floor, exactly",
-          "[q, k]", STORED, {ROWS, QUERIES, KEYS}),
+    STAGE(GUESS_THRESHOLD, "guess_threshold", "Guesses a score that k rows reach",
+          "[q]", ONLY(F32), {{"estimates", "[q, groups]", false}}),
+    STAGE(LIST_ROWS, "list_rows", "Lists the rows that pass a filter",
+          "[q, listed]", ONLY(U8), {{"masks", "[q, groups, 8]", false}}),
+    STAGE(PICK_ROWS, "pick_rows", "Picks the most promising of the listed rows",
+          "[q, picks]", ONLY(I64), {LISTS}),
+    STAGE(FIND_THRESHOLD, "find_threshold", "Finds a score that k rows reach",
+          "[q]", STORED, {ROWS, QUERIES, LISTS}),
+    STAGE(RESCORE, "rescore", "Scores the rows that may reach it, exactly",
+          "[q, chosen]", STORED, {ROWS, QUERIES, LISTS}),
+    STAGE(SORT_HITS, "sort_hits", "Sorts the best k",
+          "[q, k]", ONLY(I64), {{"hits", "[q, chosen]", false}}),
     STAGE(EXPLAIN_HITS, "explain_hits", "Gives each field's own score",
           "[hits, fields]", STORED, {ROWS, QUERIES}),
 

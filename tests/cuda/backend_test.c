@@ -100,7 +100,7 @@ static akin_status round_trip(akin_backend *backend, void *memory, size_t bytes,
                               akin_error *err) {
     akin_plan plan = {.role = AKIN_ROLE_SIMILARITY, .after = after, .recurs = true};
     akin_plan_copy(&plan, akin_on_device(memory), akin_on_host(sent), bytes);
-    akin_plan_kernel(&plan, AKIN_FIND_FLOOR)->search.queries = 1;
+    akin_plan_kernel(&plan, AKIN_SORT_HITS)->search.queries = 1;
     akin_plan_copy(&plan, akin_on_host(received), akin_on_device(memory), bytes);
     fake.trace[0] = 0;
     AKIN_TRY(backend->ops->start(backend, &plan, err));
@@ -119,10 +119,10 @@ TEST(large_copies_take_their_own_streams_and_small_plans_become_graphs) {
 
     ASSERT_OK(round_trip(backend, memory, LARGE, 1u << AKIN_ROLE_GENERAL, &err));
     ck_assert_str_eq(fake.trace,
-                     "wait3 in3 in3 record3 wait0 find_floor0 record0 wait4 out4 record4");
+                     "wait3 in3 in3 record3 wait0 sort_hits0 record0 wait4 out4 record4");
     ck_assert(memcmp(sent, received, LARGE) == 0);
     ASSERT_OK(round_trip(backend, memory, 64, 0, &err));
-    ck_assert_str_eq(fake.trace, "copy_bytes0 find_floor0 copy_bytes0 record0");
+    ck_assert_str_eq(fake.trace, "copy_bytes0 sort_hits0 copy_bytes0 record0");
     for (int i = 0; i < 3; i++)
         ASSERT_OK(round_trip(backend, memory, 64, 0, &err));
     ck_assert_str_eq(fake.trace, "graph0 record0");
@@ -133,18 +133,18 @@ TEST(large_copies_take_their_own_streams_and_small_plans_become_graphs) {
     ck_assert_int_eq(fake.outstanding, 0);
 }
 
-static void screen_once(akin_backend *backend, uint32_t code_pitch) {
+static void screen_once(akin_backend *backend, uint32_t width) {
     akin_error err;
     bool finished;
     akin_plan plan = {.role = AKIN_ROLE_SIMILARITY, .recurs = true};
     akin_search_args *args = &akin_plan_kernel(&plan, AKIN_SCREEN)->search;
-    args->layout.code_pitch = code_pitch;
+    args->generations[0].width = width;
     args->queries = 1;
-    args->generations[0].end_tile = 4000;
+    args->scan = (akin_tile_run){0, 4000, 1};
     fake.trace[0] = 0;
     ASSERT_OK(backend->ops->start(backend, &plan, &err));
     bool is_hopper = strstr(fake.trace, "screen_hopper");
-    fake.milliseconds = is_hopper == (code_pitch == 64) ? 1.0f : 1.1f;
+    fake.milliseconds = is_hopper == (width == 64) ? 1.0f : 1.1f;
     ASSERT_OK(backend->ops->poll(backend, plan.role, &finished, &err));
 }
 

@@ -30,7 +30,8 @@ void fixture_open(fixture *f) {
 }
 
 void fixture_finish_jobs(fixture *f) {
-    for (; akin_engine_outstanding(f->resources.engine) || f->resources.loop_tasks.first;
+    for (; akin_engine_outstanding(f->resources.engine) || f->resources.loop_tasks.first ||
+           f->resources.reencoding;
          sched_yield())
         akin_resources_serve(&f->resources);
 }

@@ -88,17 +88,22 @@ static void make_row(maker *m, size_t index, double *unrounded, float *stored) {
         memset(unrounded, 0, m->shape.dim * sizeof *unrounded);
 }
 
-hard_data hard_data_make(data_shape shape, data_kind kind, size_t form, uint64_t seed) {
-    maker m = {kind, (akin_type)(AKIN_F32 + form % STORED_TYPES), shape, seed, {seed}};
+static hard_data hard_data_new(data_shape shape, size_t form) {
     hard_data data = {
         .reference = {(akin_metric)(AKIN_COSINE + form / STORED_TYPES % METRICS), shape.dim,
                       shape.rows, shape.queries, calloc(shape.rows * shape.dim, sizeof(float)),
                       calloc(shape.queries * shape.dim, sizeof(float))},
-        .type = m.type,
+        .type = (akin_type)(AKIN_F32 + form % STORED_TYPES),
         .unrounded = calloc(shape.rows * shape.dim, sizeof(double)),
     };
     if (!data.reference.rows || !data.reference.queries || !data.unrounded)
         abort();
+    return data;
+}
+
+hard_data hard_data_make(data_shape shape, data_kind kind, size_t form, uint64_t seed) {
+    hard_data data = hard_data_new(shape, form);
+    maker m = {kind, data.type, shape, seed, {seed}};
     for (size_t row = 0; row < shape.rows; row++)
         make_row(&m, row, data.unrounded + row * shape.dim, data.reference.rows + row * shape.dim);
     for (size_t query = 0; query < shape.queries; query++) {
@@ -106,6 +111,40 @@ hard_data hard_data_make(data_shape shape, data_kind kind, size_t form, uint64_t
         for (size_t column = 0; column < shape.dim; column++)
             data.reference.queries[query * shape.dim + column] =
                 (float)fit(m.type, value_of(&m, true, query, column, magnitude), true);
+    }
+    return data;
+}
+
+/* Writes a vector of a document. A reflection turns the hidden axes away from the columns. */
+static void make_lifelike(maker *m, size_t document, const double *mirror, double *out) {
+    size_t dim = m->shape.dim;
+    test_random shared = {m->seed * 7919 + document * 1000003};
+    double along = 0, deviation = 0.6;
+    for (size_t i = 0; i < dim; i++, deviation *= 1 - 5.0 / (double)dim) {
+        size_t column = (i * 7 + m->seed * 101) % dim;
+        out[column] = deviation * (random_normal(&shared) + random_normal(&m->random));
+        along += out[column] * mirror[column];
+    }
+    for (size_t i = 0; i < dim; i++)
+        out[i] = fit(m->type, out[i] - 2 * along * mirror[i] + 0.3, false);
+}
+
+hard_data hard_data_lifelike(data_shape shape, size_t form, uint64_t model) {
+    enum { DOCUMENT_ROWS = 20 };
+    ck_assert_uint_ne(shape.dim % 7, 0);
+    hard_data data = hard_data_new(shape, form);
+    maker m = {DATA_NORMAL, data.type, shape, model, {model}};
+    double mirror[AKIN_MAX_DIM], query[AKIN_MAX_DIM];
+    for (size_t i = 0; i < shape.dim; i++)
+        mirror[i] = (random_bits(&m.random) % 2 ? 1 : -1) / sqrt((double)shape.dim);
+    for (size_t row = 0; row < shape.rows; row++)
+        make_lifelike(&m, row / DOCUMENT_ROWS, mirror, data.unrounded + row * shape.dim);
+    for (size_t i = 0; i < shape.rows * shape.dim; i++)
+        data.reference.rows[i] = (float)oracle_round(data.type, data.unrounded[i]);
+    for (size_t nth = 0; nth < shape.queries; nth++) {
+        make_lifelike(&m, random_below(&m.random, 2 * shape.rows / DOCUMENT_ROWS), mirror, query);
+        for (size_t i = 0; i < shape.dim; i++)
+            data.reference.queries[nth * shape.dim + i] = (float)query[i];
     }
     return data;
 }

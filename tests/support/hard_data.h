@@ -34,6 +34,9 @@ typedef struct {
 
 /* `form` counts through every pair of a stored type and a metric. */
 hard_data hard_data_make(data_shape shape, data_kind kind, size_t form, uint64_t seed);
+/* Makes vectors like a model's embeddings. Their variance falls from one hidden axis to the next,
+ * and the rows come in documents whose rows are alike. `model` chooses the axes. */
+hard_data hard_data_lifelike(data_shape shape, size_t form, uint64_t model);
 void hard_data_free(hard_data *data);
 
 /* Adds that range of the rows, creating the collection if need be. */

@@ -141,7 +141,7 @@ static akin_status plan_and_measure(akin_job *job, akin_memory *memory, akin_pla
                                     akin_error *err) {
     AKIN_TRY(akin_search_kind.plan(job, memory, plan, err));
     const akin_search_args *args = &AKIN_CONTAINER(job, akin_search_job, job)->batch->encoding.args;
-    if (args->bests || args->part_allowance == UINT32_MAX)
+    if (args->bests || args->allowance == UINT32_MAX)
         longest_stretch = akin_max(longest_stretch,
                                    args->generations[1].end_tile - args->generations[0].first_tile);
     return AKIN_OK;

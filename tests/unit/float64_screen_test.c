@@ -133,7 +133,7 @@ TEST(each_query_keeps_to_its_own_mask_and_range, .on = ON_EVERY_BACKEND) {
             akin_mask_seal(masks[i]);
             ranges[i] = (akin_range){i % 2 ? hit_of(&data.reference, i, 1) : 0,
                                      i % 3 ? hit_of(&data.reference, i, 2) : UINT64_MAX,
-                                     i % 4 * 100, i % 5 == 0};
+                                     i % 4 * 100, .wants_all = i % 5 == 0};
         }
         spy seen;
         screen(&f, &data.reference, masks, ranges, &seen);

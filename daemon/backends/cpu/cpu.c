@@ -12,9 +12,10 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
-enum { QUERY_BLOCK = 8, TASKS_PER_THREAD = 2 };
-#define THREAD_PRODUCTS ((size_t)1 << 30) /* About 20 ms of one thread's screening. */
-#define THREAD_VALUES ((size_t)32 << 20)  /* About 20 ms of its re-scoring. */
+enum { QUERY_BLOCK = 8 };
+#define THREAD_PRODUCTS ((size_t)1 << 30)      /* About 20 ms of one thread's screening. */
+#define THREAD_VALUES ((size_t)32 << 20)       /* About 20 ms of its re-scoring. */
+#define THREAD_MOVE_PRODUCTS ((size_t)1 << 26) /* About 2 ms of its re-encoding. */
 #define SLICE_SECONDS 0.002
 #define HUGE_PAGE (2 * AKIN_MIB)
 
@@ -251,12 +252,13 @@ static akin_status open_backend(const void *untyped, size_t memory_limit, akin_b
     base->memory_limit = memory_limit ? memory_limit : akin_host_shares(false).rows;
     base->load_limit = memory_limit ? 0 : akin_host_memory() / 4 * 3;
     base->processors = threads;
-    base->tasks = TASKS_PER_THREAD * threads;
     base->query_block = QUERY_BLOCK;
     /* With fewer query blocks, the SIMD screens would wait for memory. */
     base->least_blocks = isa == &akin_isa_plain ? 1 : 3;
     base->pass_products = THREAD_PRODUCTS * threads;
     base->pass_values = THREAD_VALUES * threads;
+    base->costs = (akin_search_costs){12, 50, .least_queries = (double)threads};
+    base->move_products = THREAD_MOVE_PRODUCTS * threads;
     base->float64_gain = 2;
     base->float64_block = 4;
     akin_host_processor_name(base->device, sizeof base->device);

@@ -15,11 +15,12 @@
 #include <stdio.h>
 #include <stdlib.h>
 
-enum { TASKS_PER_MULTIPROCESSOR = 3, FLOAT64_SCREEN_GAIN = 10 };
+enum { FLOAT64_SCREEN_GAIN = 10 };
 /* An H100's multiprocessor does this many products in about 1.5 ms. In that time the whole card
  * screens a million rows of 1024 columns for 1024 queries. */
 #define MULTIPROCESSOR_PRODUCTS ((size_t)10 << 30)
-#define MULTIPROCESSOR_VALUES ((size_t)48 << 20) /* About 4 ms of re-scoring. */
+#define MULTIPROCESSOR_VALUES ((size_t)48 << 20)        /* About 4 ms of re-scoring. */
+#define MULTIPROCESSOR_MOVE_PRODUCTS ((size_t)20 << 20) /* About 0.3 ms of re-encoding. */
 /* Half of the headroom exceeds the step by which the pool grows, so rows do not move back and
  * forth. */
 #define LEAST_HEADROOM (128 * AKIN_MIB)
@@ -194,13 +195,13 @@ static void describe(cuda_backend *self, const akin_cuda_options *options) {
     size_t multiprocessors = (size_t)self->streams.daemon.multiprocessors;
     snprintf(base->device, sizeof base->device, "%s", card->name);
     base->processors = multiprocessors;
-    base->tasks = TASKS_PER_MULTIPROCESSOR * multiprocessors;
     base->query_block = AKIN_QUERY_STEP;
     /* With one query block, the screen waits for memory as long as it multiplies. */
     base->least_blocks = 2;
     base->pass_products = MULTIPROCESSOR_PRODUCTS * multiprocessors;
     base->pass_values = MULTIPROCESSOR_VALUES * multiprocessors;
-    base->keeps_thirds = true;
+    base->costs = (akin_search_costs){300, 600, .least_width = 320, .least_queries = 96};
+    base->move_products = MULTIPROCESSOR_MOVE_PRODUCTS * multiprocessors;
     base->float64_gain =
         akin_launchers_have_fast_float64(&self->launchers) ? FLOAT64_SCREEN_GAIN : 0;
     base->float64_block = AKIN_FLOAT64_SCREEN_QUERIES;

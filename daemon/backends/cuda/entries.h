@@ -7,38 +7,46 @@
 
 /* X(NAME, name, the kernel that it runs, its module, whether it begins with
  * await_earlier_kernels()) */
-#define AKIN_ENTRIES(X)                                                        \
-    X(COPY_BYTES, copy_bytes, COPY_BYTES, VECTORS, true)                       \
-    X(STORE_ROWS, store_rows, STORE_ROWS, VECTORS, false)                      \
-    X(FETCH_ROWS, fetch_rows, FETCH_ROWS, VECTORS, false)                      \
-    X(AVERAGE_ROWS, average_rows, AVERAGE_ROWS, VECTORS, false)                \
-    X(ENCODE_ROWS, encode_rows, ENCODE_ROWS, VECTORS, false)                   \
-    X(ENCODE_QUERIES, encode_queries, ENCODE_QUERIES, VECTORS, true)           \
-    X(WEIGH_FIELDS, weigh_fields, WEIGH_FIELDS, VECTORS, false)                \
-    X(SCREEN_HOPPER, screen_hopper, SCREEN, SCREEN_HOPPER, true)               \
-    X(SCREEN_PORTABLE_16, screen_portable_16, SCREEN, SCREEN_PORTABLE, true)   \
-    X(SCREEN_PORTABLE_64, screen_portable_64, SCREEN, SCREEN_PORTABLE, true)   \
-    X(SCREEN_PORTABLE_128, screen_portable_128, SCREEN, SCREEN_PORTABLE, true) \
-    X(SCREEN_FIELDS, screen_fields, SCREEN_FIELDS, SCREEN_PORTABLE, true)      \
-    X(SCREEN_FLOAT64, screen_float64, SCREEN_FLOAT64, SCREEN_FLOAT64, false)   \
-    X(FIND_FLOOR, find_floor, FIND_FLOOR, FLOOR, true)                         \
-    X(FIND_FLOOR_OF_FIELDS, find_floor_of_fields, FIND_FLOOR, FLOOR, true)     \
-    X(RESCORE, rescore, RESCORE, FINISH, true)                                 \
-    X(RESCORE_OF_FIELDS, rescore_of_fields, RESCORE, FINISH, true)             \
-    X(EXPLAIN_HITS, explain_hits, EXPLAIN_HITS, FINISH, false)                 \
-    X(CLEAR_INDEX, clear_index, CLEAR_INDEX, PAIRS, false)                     \
-    X(INDEX_IDS, index_ids, INDEX_IDS, PAIRS, false)                           \
-    X(RESOLVE_IDS, resolve_ids, RESOLVE_IDS, PAIRS, false)                     \
-    X(SCORE_PAIRS, score_pairs, SCORE_PAIRS, PAIRS, false)                     \
-    X(TAKE_QUERIES, take_queries, TAKE_QUERIES, DENSE, false)                  \
-    X(SPLIT_ROWS, split_rows, SPLIT_ROWS, DENSE, false)                        \
-    X(FINISH_MATRIX, finish_matrix, FINISH_MATRIX, DENSE, false)               \
-    X(MULTIPLY_HOPPER, multiply_hopper, MULTIPLY, PRODUCT_HOPPER, false)       \
-    X(MULTIPLY_PORTABLE, multiply_portable, MULTIPLY, PRODUCT_PORTABLE, false) \
-    X(ALIGN_WEIGHTS, align_weights, ALIGN_WEIGHTS, HOPFIELD, false)            \
-    X(ATTEND, attend, ATTEND, ATTEND, false)                                   \
-    X(ATTEND_IN_FLOAT32, attend_in_float32, ATTEND, ATTEND, false)             \
-    X(MERGE_PARTS, merge_parts, MERGE_PARTS, HOPFIELD, false)                  \
+#define AKIN_ENTRIES(X)                                                                 \
+    X(COPY_BYTES, copy_bytes, COPY_BYTES, VECTORS, true)                                \
+    X(STORE_ROWS, store_rows, STORE_ROWS, VECTORS, false)                               \
+    X(FETCH_ROWS, fetch_rows, FETCH_ROWS, VECTORS, false)                               \
+    X(AVERAGE_ROWS, average_rows, AVERAGE_ROWS, VECTORS, false)                         \
+    X(ENCODE_ROWS, encode_rows, ENCODE_ROWS, ENCODE, false)                             \
+    X(ENCODE_ROWS_ON_AXES, encode_rows_on_axes, ENCODE_ROWS, ENCODE, false)             \
+    X(ENCODE_QUERIES, encode_queries, ENCODE_QUERIES, ENCODE, true)                     \
+    X(PROJECT_QUERIES, project_queries, PROJECT_QUERIES, ENCODE, true)                  \
+    X(PROJECT_QUERIES_FEW, project_queries_few, PROJECT_QUERIES, ENCODE, true)          \
+    X(ENCODE_HEADS, encode_heads, ENCODE_HEADS, ENCODE, true)                           \
+    X(WEIGH_FIELDS, weigh_fields, WEIGH_FIELDS, ENCODE, false)                          \
+    X(SCREEN_HOPPER, screen_hopper, SCREEN, SCREEN_HOPPER, true)                        \
+    X(SCREEN_PORTABLE_16, screen_portable_16, SCREEN, SCREEN_PORTABLE, true)            \
+    X(SCREEN_PORTABLE_64, screen_portable_64, SCREEN, SCREEN_PORTABLE, true)            \
+    X(SCREEN_PORTABLE_128, screen_portable_128, SCREEN, SCREEN_PORTABLE, true)          \
+    X(SCREEN_FIELDS, screen_fields, SCREEN_FIELDS, SCREEN_PORTABLE, true)               \
+    X(SCREEN_FLOAT64, screen_float64, SCREEN_FLOAT64, SCREEN_FLOAT64, false)            \
+    X(GUESS_THRESHOLD, guess_threshold, GUESS_THRESHOLD, LISTING, true)                 \
+    X(LIST_ROWS, list_rows, LIST_ROWS, LISTING, true)                                   \
+    X(PICK_ROWS, pick_rows, PICK_ROWS, FINISH, true)                                    \
+    X(FIND_THRESHOLD, find_threshold, FIND_THRESHOLD, FINISH, true)                     \
+    X(FIND_THRESHOLD_OF_FIELDS, find_threshold_of_fields, FIND_THRESHOLD, FINISH, true) \
+    X(RESCORE, rescore, RESCORE, FINISH, true)                                          \
+    X(RESCORE_OF_FIELDS, rescore_of_fields, RESCORE, FINISH, true)                      \
+    X(SORT_HITS, sort_hits, SORT_HITS, FINISH, true)                                    \
+    X(EXPLAIN_HITS, explain_hits, EXPLAIN_HITS, FINISH, false)                          \
+    X(CLEAR_INDEX, clear_index, CLEAR_INDEX, PAIRS, false)                              \
+    X(INDEX_IDS, index_ids, INDEX_IDS, PAIRS, false)                                    \
+    X(RESOLVE_IDS, resolve_ids, RESOLVE_IDS, PAIRS, false)                              \
+    X(SCORE_PAIRS, score_pairs, SCORE_PAIRS, PAIRS, false)                              \
+    X(TAKE_QUERIES, take_queries, TAKE_QUERIES, DENSE, false)                           \
+    X(SPLIT_ROWS, split_rows, SPLIT_ROWS, DENSE, false)                                 \
+    X(FINISH_MATRIX, finish_matrix, FINISH_MATRIX, DENSE, false)                        \
+    X(MULTIPLY_HOPPER, multiply_hopper, MULTIPLY, PRODUCT_HOPPER, false)                \
+    X(MULTIPLY_PORTABLE, multiply_portable, MULTIPLY, PRODUCT_PORTABLE, false)          \
+    X(ALIGN_WEIGHTS, align_weights, ALIGN_WEIGHTS, HOPFIELD, false)                     \
+    X(ATTEND, attend, ATTEND, ATTEND, false)                                            \
+    X(ATTEND_IN_FLOAT32, attend_in_float32, ATTEND, ATTEND, false)                      \
+    X(MERGE_PARTS, merge_parts, MERGE_PARTS, HOPFIELD, false)                           \
     X(CONCLUDE, conclude, CONCLUDE, HOPFIELD, false)
 
 #define AKIN_ENTRY_CONSTANT(NAME, ...) AKIN_ENTRY_##NAME,

@@ -3,6 +3,8 @@
 #include "daemon/backends/cuda/screens.h"
 #include "protocol/common.h"
 
+enum { FEW_QUERIES = 128 };
+
 static akin_grid blocks(akin_entry entry, size_t across, size_t down) {
     return (akin_grid){entry, across, down, 1, AKIN_BLOCK, 1, {0}};
 }
@@ -23,6 +25,31 @@ static akin_grid screen_float64(const akin_search_args *args) {
     size_t tiles = args->generations[1].end_tile - args->generations[0].first_tile;
     return blocks(AKIN_ENTRY_SCREEN_FLOAT64,
                   tiles * akin_ceil_div(args->queries, AKIN_FLOAT64_SCREEN_QUERIES), 1);
+}
+
+static akin_grid project_queries(const akin_search_args *args) {
+    size_t width = args->generations[args->generation].width;
+    if (args->queries <= FEW_QUERIES)
+        return blocks(AKIN_ENTRY_PROJECT_QUERIES_FEW,
+                      akin_ceil_div(args->queries, AKIN_FEW_PROJECTED_QUERIES),
+                      width / AKIN_AXES_STRIP);
+    return blocks(AKIN_ENTRY_PROJECT_QUERIES, akin_ceil_div(args->queries, AKIN_PROJECTED_QUERIES),
+                  width / AKIN_CODE_STEP);
+}
+
+static akin_grid list_rows(const akin_search_args *args) {
+    size_t groups = akin_end_group(args) - args->generations[0].first_tile * AKIN_TILE_GROUPS;
+    return blocks(AKIN_ENTRY_LIST_ROWS, akin_ceil_div(groups, AKIN_LISTING_BLOCK_GROUPS),
+                  args->queries);
+}
+
+/* The blocks stay until the queue is empty, whose length only the card knows. */
+static akin_grid rescore(const akin_search_args *args, size_t multiprocessors) {
+    size_t most_items =
+        args->queries * (size_t)akin_items_for(args->most_picks + args->list_capacity);
+    return blocks(
+        args->fields ? AKIN_ENTRY_RESCORE_OF_FIELDS : AKIN_ENTRY_RESCORE,
+        akin_min((args->fields ? 2 : AKIN_RESCORING_BLOCKS) * multiprocessors, most_items), 1);
 }
 
 static akin_grid split_rows(const akin_split_args *args) {
@@ -65,9 +92,15 @@ akin_grid akin_grid_for(const akin_grid_rules *rules, const akin_command *comman
     case AKIN_AVERAGE_ROWS:
         return blocks(AKIN_ENTRY_AVERAGE_ROWS, args->average.layout.code_pitch / AKIN_OCTET, 1);
     case AKIN_ENCODE_ROWS:
-        return thread_groups(AKIN_ENTRY_ENCODE_ROWS, args->encode.count, AKIN_WARP);
+        return thread_groups(args->encode.basis.axes ? AKIN_ENTRY_ENCODE_ROWS_ON_AXES
+                                                     : AKIN_ENTRY_ENCODE_ROWS,
+                             args->encode.count, AKIN_WARP);
     case AKIN_ENCODE_QUERIES:
         return blocks(AKIN_ENTRY_ENCODE_QUERIES, search->queries, 1);
+    case AKIN_PROJECT_QUERIES:
+        return project_queries(search);
+    case AKIN_ENCODE_HEADS:
+        return thread_groups(AKIN_ENTRY_ENCODE_HEADS, search->queries, AKIN_WARP);
     case AKIN_WEIGH_FIELDS:
         return thread_groups(AKIN_ENTRY_WEIGH_FIELDS, search->queries, 1);
     case AKIN_SCREEN:
@@ -76,12 +109,20 @@ akin_grid akin_grid_for(const akin_grid_rules *rules, const akin_command *comman
         return akin_fields_screen_grid(search);
     case AKIN_SCREEN_FLOAT64:
         return screen_float64(search);
-    case AKIN_FIND_FLOOR:
-        return blocks(search->fields ? AKIN_ENTRY_FIND_FLOOR_OF_FIELDS : AKIN_ENTRY_FIND_FLOOR,
-                      search->threshold_parts, search->queries);
+    case AKIN_GUESS_THRESHOLD:
+        return blocks(AKIN_ENTRY_GUESS_THRESHOLD, search->queries, 1);
+    case AKIN_LIST_ROWS:
+        return list_rows(search);
+    case AKIN_PICK_ROWS:
+        return blocks(AKIN_ENTRY_PICK_ROWS, search->queries, 1);
+    case AKIN_FIND_THRESHOLD:
+        return blocks(search->fields ? AKIN_ENTRY_FIND_THRESHOLD_OF_FIELDS
+                                     : AKIN_ENTRY_FIND_THRESHOLD,
+                      search->queries, 1);
     case AKIN_RESCORE:
-        return blocks(search->fields ? AKIN_ENTRY_RESCORE_OF_FIELDS : AKIN_ENTRY_RESCORE,
-                      search->parts, search->queries);
+        return rescore(search, multiprocessors);
+    case AKIN_SORT_HITS:
+        return blocks(AKIN_ENTRY_SORT_HITS, search->queries, 1);
     case AKIN_EXPLAIN_HITS:
         return thread_groups(AKIN_ENTRY_EXPLAIN_HITS,
                              (size_t)args->explain.count * args->explain.search.field_count,

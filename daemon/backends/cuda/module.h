@@ -7,10 +7,11 @@
 /* The fatbins of kernels/cuda, which are embedded in the program. The tensor kernels' come last. */
 #define AKIN_BUILTIN_MODULES(X)           \
     X(VECTORS, vectors)                   \
+    X(ENCODE, encode)                     \
     X(SCREEN_HOPPER, screen_hopper)       \
     X(SCREEN_PORTABLE, screen_portable)   \
     X(SCREEN_FLOAT64, screen_float64)     \
-    X(FLOOR, floor)                       \
+    X(LISTING, listing)                   \
     X(FINISH, finish)                     \
     X(PAIRS, pairs)                       \
     X(DENSE, dense)                       \

@@ -14,7 +14,8 @@ static bool is_copied_by_kernel(const akin_plan *plan, const akin_copy *copy) {
                0;
 }
 
-/* Returns NULL, and leaves `grid` alone, unless the command is a screen that is tuned. */
+/* Returns NULL, and leaves `grid` alone, unless the command is a screen that is tuned. A sample
+ * takes the form of the screen that follows it, but is no trial. */
 static akin_tuned_size *tune(akin_runner *self, const akin_command *command, akin_grid *grid) {
     if (command->kind != AKIN_RUN_KERNEL || command->kernel != AKIN_SCREEN ||
         command->stream != AKIN_ROLE_SIMILARITY)
@@ -26,7 +27,7 @@ static akin_tuned_size *tune(akin_runner *self, const akin_command *command, aki
     akin_tuned_size *size = akin_tuner_find(&self->tuner, &command->args.search, count);
     if (size)
         *grid = forms[size->chosen];
-    return size;
+    return command->args.search.estimates ? NULL : size;
 }
 
 static CUresult enqueue_kernel(akin_runner *self, const akin_command *command, bool early) {

@@ -5,9 +5,13 @@
 
 enum { AKIN_SCREEN_FORMS = 3 };
 
-static inline size_t akin_tiles_to_screen(const akin_search_args *args) {
-    return args->generations[args->generation].end_tile -
-           args->generations[args->generation].first_tile;
+/* Whether the screen covers so many tiles, with a sample or all, that its form matters. */
+static inline bool akin_screen_is_large(const akin_search_args *args) {
+    return (size_t)args->scan.count * args->scan.stride >= 1024;
+}
+
+static inline size_t akin_screen_width(const akin_search_args *args) {
+    return args->generations[args->generation].width;
 }
 
 /* Returns the number of forms. The first is the likeliest to be fastest. */

@@ -3,7 +3,7 @@
 #include "daemon/util/log.h"
 #include "protocol/common.h"
 
-enum { LEAST_TILES = 1024, FEW_QUERIES = 16 };
+enum { FEW_QUERIES = 16 };
 /* Times vary by about this much, so the first form yields only to one that is faster by more. */
 #define NOISE 0.03f
 
@@ -21,19 +21,19 @@ void akin_tuner_close(akin_tuner *tuner) {
 }
 
 akin_tuned_size *akin_tuner_find(akin_tuner *tuner, const akin_search_args *args, size_t forms) {
-    if (forms < 2 || akin_tiles_to_screen(args) < LEAST_TILES)
+    if (forms < 2 || !akin_screen_is_large(args))
         return NULL;
-    size_t pitch = args->layout.code_pitch;
+    size_t width = akin_screen_width(args);
     size_t class =
         args->queries > FEW_QUERIES ? akin_ceil_div(args->queries, AKIN_PANEL_QUERIES) : 0;
     akin_tuned_size *size = tuner->sizes;
     for (; size < tuner->sizes + tuner->size_count; size++)
-        if (size->code_pitch == pitch && size->query_class == class && size->forms == forms)
+        if (size->width == width && size->query_class == class && size->forms == forms)
             return size;
     if (tuner->size_count == AKIN_TUNED_SIZES)
         return NULL;
     tuner->size_count++;
-    *size = (akin_tuned_size){pitch, class, .forms = forms};
+    *size = (akin_tuned_size){width, class, .forms = forms};
     return size;
 }
 
@@ -50,7 +50,7 @@ CUresult akin_tuner_end_trial(akin_tuner *tuner, akin_tuned_size *size,
                               const akin_search_args *args, CUstream stream) {
     AKIN_CUDA_TRY(tuner->driver->EventRecord(tuner->ended, stream));
     tuner->on_trial = size;
-    tuner->trial_tiles = akin_tiles_to_screen(args);
+    tuner->trial_tiles = args->scan.count;
     return CUDA_SUCCESS;
 }
 
@@ -85,7 +85,7 @@ CUresult akin_tuner_record_trial(akin_tuner *tuner) {
         return CUDA_SUCCESS;
     size->chosen = fastest_form(size);
     akin_log(AKIN_LOG_INFO, "screening %zu columns for up to %zu queries in form %zu of %zu",
-             size->code_pitch, akin_max(size->query_class * AKIN_PANEL_QUERIES, FEW_QUERIES),
+             size->width, akin_max(size->query_class * AKIN_PANEL_QUERIES, FEW_QUERIES),
              size->chosen + 1, size->forms);
     return CUDA_SUCCESS;
 }

@@ -7,7 +7,7 @@
 enum { AKIN_TUNED_SIZES = 256, AKIN_TRIAL_ROUNDS = 3 };
 
 typedef struct {
-    size_t code_pitch, query_class;
+    size_t width, query_class;
     size_t forms, trials, chosen;
     float per_tile[AKIN_SCREEN_FORMS][AKIN_TRIAL_ROUNDS]; /* Milliseconds. */
 } akin_tuned_size;

@@ -15,7 +15,7 @@ void *akin_arena_take(akin_arena *arena, size_t count, size_t size) {
     return arena->used <= arena->size ? arena->base + at : NULL;
 }
 
-/* 256 MiB holds the upper bounds of 1024 queries over a million rows. A larger limit may hold more
+/* 256 MiB gives each of 1024 queries a list of 30,000 rows. A larger limit may hold more
  * rows, and so gets more. */
 static size_t usual_scratch(size_t limit) {
     return akin_max(akin_min(256 * AKIN_MIB, limit / 4), akin_min(AKIN_GIB, limit / 128));

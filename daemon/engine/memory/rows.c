@@ -1,27 +1,18 @@
 #include "daemon/engine/memory/rows.h"
 
-/* A plan in the making, with what is left of its scratch and of the host's list of places. */
-typedef struct {
-    const akin_table *table;
-    akin_plan *plan;
-    akin_arena scratch;
-    akin_place *places;
-} planner;
-
-static planner begin_plan(const akin_table *table, akin_memory *memory, akin_plan *plan) {
-    return (planner){table, plan, memory->scratch[plan->role], memory->places};
+akin_row_planner akin_row_planner_for(const akin_table *table, akin_memory *memory,
+                                      akin_plan *plan) {
+    return (akin_row_planner){table, plan, memory->scratch[plan->role], memory->places};
 }
 
-static void *send(planner *p, akin_buffer_ref from, size_t bytes) {
+static void *send(akin_row_planner *p, akin_buffer_ref from, size_t bytes) {
     void *to = akin_arena_take(&p->scratch, bytes, 1);
     akin_plan_copy(p->plan, akin_on_device(to), from, bytes);
     return to;
 }
 
-/* Sends the addresses of a list of slots or, if there is no list, of the run that starts at
- * `first`. */
-static const akin_place *send_places(planner *p, const uint32_t *slots, size_t first,
-                                     size_t count) {
+const akin_place *akin_send_places(akin_row_planner *p, const uint32_t *slots, size_t first,
+                                   size_t count) {
     akin_place *places = p->places;
     p->places += count;
     for (size_t i = 0; i < count; i++)
@@ -42,8 +33,8 @@ static akin_status plan_store(akin_job *job, akin_memory *memory, akin_plan *pla
         return AKIN_OK;
     table->used = akin_max(table->used, last + 1);
 
-    planner p = begin_plan(table, memory, plan);
-    const akin_place *places = send_places(&p, self->slots, 0, rows);
+    akin_row_planner p = akin_row_planner_for(table, memory, plan);
+    const akin_place *places = akin_send_places(&p, self->slots, 0, rows);
     size_t validation_bytes = table->field_count * rows * sizeof *self->validations;
     uint32_t *validations = akin_arena_take(&p.scratch, validation_bytes, 1);
     for (size_t field = 0; field < table->field_count; field++) {
@@ -69,8 +60,8 @@ static akin_status plan_fetch(akin_job *job, akin_memory *memory, akin_plan *pla
     const akin_fetch_job *self = AKIN_CONTAINER(job, akin_fetch_job, job);
     const akin_table *table = self->table;
     size_t pitch = akin_stored_bytes(table);
-    planner p = begin_plan(table, memory, plan);
-    const akin_place *places = send_places(&p, self->slots, 0, self->count);
+    akin_row_planner p = akin_row_planner_for(table, memory, plan);
+    const akin_place *places = akin_send_places(&p, self->slots, 0, self->count);
     uint8_t *output = akin_arena_take(&p.scratch, self->count, pitch), *values = output;
     for (size_t field = 0; field < table->field_count; field++) {
         const akin_layout *layout = &table->layouts[field];
@@ -92,8 +83,8 @@ static akin_status plan_fetch(akin_job *job, akin_memory *memory, akin_plan *pla
 
 const akin_job_kind akin_fetch_kind = {.role = AKIN_ROLE_DOWNLOAD, .plan = plan_fetch};
 
-static void plan_average(planner *p, const akin_sample *sample, bool newer) {
-    const akin_place *places = send_places(p, sample->slots, 0, sample->count);
+void akin_plan_average(akin_row_planner *p, const akin_sample *sample, bool newer) {
+    const akin_place *places = akin_send_places(p, sample->slots, 0, sample->count);
     for (size_t field = 0; field < p->table->field_count; field++)
         akin_plan_kernel(p->plan, AKIN_AVERAGE_ROWS)->average = (akin_average_args){
             .layout = p->table->layouts[field],
@@ -103,11 +94,10 @@ static void plan_average(planner *p, const akin_sample *sample, bool newer) {
         };
 }
 
-/* The caller gives all of `args` but the layout and the centre. */
-static void plan_codes(const planner *p, akin_encode_args args, bool newer) {
+void akin_plan_codes(const akin_row_planner *p, akin_encode_args args, bool newer) {
     for (size_t field = 0; field < p->table->field_count; field++) {
         args.layout = p->table->layouts[field];
-        args.centre = akin_table_centre(p->table, field, newer);
+        args.basis = akin_table_basis(p->table, field, newer);
         akin_plan_kernel(p->plan, AKIN_ENCODE_ROWS)->encode = args;
         args.ordinals = NULL;
     }
@@ -117,16 +107,24 @@ static void plan_codes(const planner *p, akin_encode_args args, bool newer) {
 static akin_status plan_encode(akin_job *job, akin_memory *memory, akin_plan *plan,
                                akin_error *err) {
     (void)err;
-    const akin_encode_job *self = AKIN_CONTAINER(job, akin_encode_job, job);
+    akin_encode_job *self = AKIN_CONTAINER(job, akin_encode_job, job);
     const akin_table *table = self->table;
-    planner p = begin_plan(table, memory, plan);
+    akin_row_planner p = akin_row_planner_for(table, memory, plan);
     if (!table->centred)
-        plan_average(&p, self->sample, true);
-    akin_encode_args args = {.count = (uint32_t)self->count};
-    args.places = send_places(&p, self->slots, 0, self->count);
-    args.ordinals = send(&p, akin_on_host(self->ordinals), self->count * sizeof *self->ordinals);
-    args.ids = send(&p, akin_on_host(self->ids), self->count * sizeof *self->ids);
-    plan_codes(&p, args, self->slots[0] >> table->layout.segment_shift < table->moved);
+        akin_plan_average(&p, self->sample, true);
+    /* In the middle of a move, the slots may lie on both sides of it. Each run gets a plan. */
+    size_t first = self->planned, end = first;
+    bool newer = akin_table_has_moved(table, self->slots[first]);
+    while (end < self->count && akin_table_has_moved(table, self->slots[end]) == newer)
+        end++;
+    self->planned = end;
+    job->continues = end < self->count;
+    size_t count = end - first;
+    akin_encode_args args = {.count = (uint32_t)count};
+    args.places = akin_send_places(&p, self->slots + first, 0, count);
+    args.ordinals = send(&p, akin_on_host(self->ordinals + first), count * sizeof *self->ordinals);
+    args.ids = send(&p, akin_on_host(self->ids + first), count * sizeof *self->ids);
+    akin_plan_codes(&p, args, newer);
     return AKIN_OK;
 }
 
@@ -138,42 +136,3 @@ static void encode_started(akin_job *job) {
 
 const akin_job_kind akin_encode_kind = {
     .role = AKIN_ROLE_GENERAL, .plan = plan_encode, .started = encode_started};
-
-static akin_status plan_move(akin_job *job, akin_memory *memory, akin_plan *plan, akin_error *err) {
-    (void)err;
-    akin_move_job *self = AKIN_CONTAINER(job, akin_move_job, job);
-    akin_table *table = self->table;
-    planner p = begin_plan(table, memory, plan);
-    /* A running search may be reading the codes that are about to change. */
-    plan->after = 1u << AKIN_ROLE_SIMILARITY;
-    if (table->moved == SIZE_MAX && self->sample) {
-        plan_average(&p, self->sample, false);
-        return AKIN_OK;
-    }
-    /* A table that has been emptied on the way has forgotten the move. */
-    size_t slots = akin_segment_slots(&table->layout);
-    self->arrived = table->moved == SIZE_MAX || table->moved * slots >= table->used;
-    if (self->arrived) {
-        table->moved = SIZE_MAX;
-        return AKIN_OK;
-    }
-    size_t first = table->moved * slots, count = akin_min(slots, table->used - first);
-    akin_encode_args args = {.places = send_places(&p, NULL, first, count),
-                             .count = (uint32_t)count};
-    plan_codes(&p, args, true);
-    return AKIN_OK;
-}
-
-static void move_started(akin_job *job) {
-    akin_table *table = AKIN_CONTAINER(job, akin_move_job, job)->table;
-    if (table->moved == SIZE_MAX) {
-        table->newer ^= 1;
-        table->moved = 0;
-    } else {
-        table->moved++;
-    }
-    table->just_moved = true;
-}
-
-const akin_job_kind akin_move_kind = {
-    .role = AKIN_ROLE_GENERAL, .plan = plan_move, .started = move_started};

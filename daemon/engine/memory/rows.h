@@ -53,18 +53,26 @@ typedef struct {
     size_t count;
     const akin_sample *sample;
     bool took_sample; /* Out: whether this job used the sample. */
+    size_t planned;   /* Engine state, which is 0 at first. */
 } akin_encode_job;
 
 extern const akin_job_kind akin_encode_kind;
 
-/* One step of a move to a new centre. The first takes the mean of the sample, unless an earlier
- * move was left half done; each of the others re-encodes a segment. A step that fails changes
- * nothing. */
+/* A plan in the making, with what is left of its scratch and of the host's list of places. */
 typedef struct {
-    akin_job job;
-    akin_table *table;
-    const akin_sample *sample; /* NULL after the first step. */
-    bool arrived;              /* Set by the step that completes the move. */
-} akin_move_job;
+    const akin_table *table;
+    akin_plan *plan;
+    akin_arena scratch;
+    akin_place *places;
+} akin_row_planner;
 
-extern const akin_job_kind akin_move_kind;
+akin_row_planner akin_row_planner_for(const akin_table *table, akin_memory *memory,
+                                      akin_plan *plan);
+/* Sends the addresses of a list of slots or, if there is no list, of the run that starts at
+ * `first`. */
+const akin_place *akin_send_places(akin_row_planner *p, const uint32_t *slots, size_t first,
+                                   size_t count);
+/* These two work on each field of the newer basis, or of the other. */
+void akin_plan_average(akin_row_planner *p, const akin_sample *sample, bool newer);
+/* The caller gives all of `args` but the layout and the basis. */
+void akin_plan_codes(const akin_row_planner *p, akin_encode_args args, bool newer);

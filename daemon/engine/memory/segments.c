@@ -259,9 +259,9 @@ static akin_status trim(akin_job *job, akin_memory *memory, akin_plan *plan, aki
                               table->segment_tables[role].bytes);
     free(table->segments);
     free(table->is_split);
-    /* The layouts are left alone, because other threads read them. */
-    memset(&table->segments, 0, sizeof *table - offsetof(akin_table, segments));
-    table->moved = SIZE_MAX;
+    akin_table_drop_axes(table, memory, true);
+    akin_table_drop_axes(table, memory, false);
+    akin_table_reset(table);
     return AKIN_OK;
 }
 

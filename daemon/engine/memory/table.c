@@ -3,7 +3,10 @@
 /* Larger segments would mean fewer allocations, but even a collection of one row holds a whole
  * segment. */
 #define SEGMENT_BYTES (16 * AKIN_MIB)
-enum { LEAST_SHIFT = 8, MOST_SHIFT = 14 };
+/* The sensitivity that a new table assumes. Real embeddings have half of it or less, so the first
+ * passes read too much of the codes rather than too little. */
+#define FIRST_SENSITIVITY 80
+enum { LEAST_SHIFT = 8, MOST_SHIFT = 14, HOST_ROW_SLOWNESS = 32 };
 _Static_assert(1 << MOST_SHIFT <= AKIN_JOB_ROWS, "one job encodes a segment");
 _Static_assert(1 << LEAST_SHIFT == AKIN_TILE_ROWS, "a segment holds whole tiles");
 
@@ -12,7 +15,8 @@ static size_t core_bytes_of_slot(const akin_layout *layout) {
 }
 
 void akin_table_init(akin_table *table, const akin_field *fields, size_t count, bool weighted) {
-    *table = (akin_table){.field_count = (uint32_t)count, .weighted = weighted, .moved = SIZE_MAX};
+    *table = (akin_table){.field_count = (uint32_t)count, .weighted = weighted};
+    akin_table_reset(table);
     size_t core = sizeof(int64_t) + sizeof(uint32_t), rows = 0;
     for (size_t i = 0; i < count; i++) {
         akin_layout *layout = &table->layouts[i];
@@ -53,4 +57,43 @@ size_t akin_stored_bytes(const akin_table *table) {
 float *akin_table_centre(const akin_table *table, size_t field, bool newer) {
     return table->centres + (size_t)(table->newer ^ !newer) * akin_table_pitch(table) +
            table->layouts[field].column_at;
+}
+
+akin_basis akin_table_basis(const akin_table *table, size_t field, bool newer) {
+    const akin_axes *axes = &table->axes[table->newer ^ !newer][field];
+    akin_basis basis = {akin_table_centre(table, field, newer),
+                        .axes = axes->widths[0] ? axes->matrix : NULL};
+    for (size_t i = 0; i < AKIN_PREFIXES; i++)
+        basis.widths[i] = basis.axes ? axes->widths[i] : table->layouts[field].code_pitch;
+    return basis;
+}
+
+bool akin_table_has_axes(const akin_table *table) {
+    for (size_t i = 0; i < table->field_count; i++)
+        if (table->axes[table->newer][i].widths[0])
+            return true;
+    return false;
+}
+
+void akin_table_drop_axes(akin_table *table, akin_memory *memory, bool newer) {
+    akin_axes *axes = table->axes[table->newer ^ !newer];
+    for (size_t i = 0; i < table->field_count; i++) {
+        akin_memory_give_back(memory, axes[i].matrix, axes[i].bytes);
+        axes[i] = (akin_axes){0};
+    }
+}
+
+/* The layouts are left alone, because other threads read them. */
+void akin_table_reset(akin_table *table) {
+    memset(&table->segments, 0, sizeof *table - offsetof(akin_table, segments));
+    table->moved = SIZE_MAX;
+    table->pruning[0].sensitivity = table->pruning[1].sensitivity = FIRST_SENSITIVITY;
+}
+
+size_t akin_table_row_slowness(const akin_table *table, const akin_mask *live,
+                               const akin_backend *backend) {
+    size_t slots = akin_max((size_t)live->tiles * AKIN_TILE_ROWS, 1);
+    size_t far =
+        backend->ops->allocate_host ? table->split_count * akin_segment_slots(&table->layout) : 0;
+    return 1 + HOST_ROW_SLOWNESS * akin_min(far, slots) / slots;
 }

@@ -1,11 +1,12 @@
 /* A table is a collection's vectors in the back end's memory. Which slots hold rows is the store's
  * business, and reaches a search as a mask.
  *
- * Codes only speed a search up, so they need no snapshot: a table moves to a new centre a segment
- * at a time, in place, and each search takes the segments as it finds them. */
+ * Codes only speed a search up, so they need no snapshot: a table moves to a new basis a few tiles
+ * at a time, in place, and each search takes the tiles as it finds them. */
 #pragma once
 
 #include "daemon/engine/memory/input.h"
+#include "daemon/engine/memory/mask.h"
 #include "daemon/engine/schedule/job.h"
 #include "protocol/fields.h"
 
@@ -17,6 +18,20 @@ typedef struct {
     uint64_t serial;  /* The serial number of the mask that it holds, or 0. */
     uint64_t planned; /* What `serial` will be once the role's plan has started. */
 } akin_segment_table;
+
+/* A field's principal axes. It has none unless the widths are set. */
+typedef struct {
+    float *matrix; /* As akin_basis has it. */
+    size_t bytes;
+    uint32_t widths[AKIN_PREFIXES];
+    float tails[AKIN_PREFIXES]; /* The share of the variance that each prefix leaves out. */
+} akin_axes;
+
+/* What recent passes have shown, for daemon/engine/search/prefix.c. */
+typedef struct {
+    double sensitivity, hits;
+    double queries; /* How many those two are means of. */
+} akin_pruning;
 
 typedef struct akin_table {
     /* These are fixed. */
@@ -39,13 +54,16 @@ typedef struct akin_table {
     bool shrinking;                  /* Between the jobs of a trim. */
     size_t used;                     /* No slot from here on has been written. */
 
-    float *centres; /* Two for each field; NULL until there is a segment. */
+    /* There are two bases, each with a centre and axes for every field. */
+    float *centres; /* NULL until there is a segment. */
+    akin_axes axes[2][AKIN_MAX_FIELDS];
     bool centred;
-    unsigned newer;  /* Which of the two centres is the newer. */
-    size_t moved;    /* Segments below this use the newer centre; SIZE_MAX between moves. */
+    bool has_next;   /* Whether the next basis has its centre. */
+    unsigned newer;  /* Which of the two is the newer. Between moves, the other is the next. */
+    size_t moved;    /* Tiles below this use the newer basis; SIZE_MAX between moves. */
     bool just_moved; /* The next search must wait for the general role. */
 
-    double heaviest_query; /* The most rows that a recent query re-scored for each hit. */
+    akin_pruning pruning[2];
     akin_segment_table segment_tables[AKIN_ROLE_COUNT];
 } akin_table;
 
@@ -69,4 +87,19 @@ static inline uint32_t akin_table_pitch(const akin_table *table) {
     return akin_pitch_of(table, 0, table->field_count);
 }
 
+/* Whether the slot's codes are in the newer basis. */
+static inline bool akin_table_has_moved(const akin_table *table, uint32_t slot) {
+    return slot / AKIN_TILE_ROWS < table->moved;
+}
+
 float *akin_table_centre(const akin_table *table, size_t field, bool newer);
+akin_basis akin_table_basis(const akin_table *table, size_t field, bool newer);
+/* Whether any field of the newer basis has axes. */
+bool akin_table_has_axes(const akin_table *table);
+void akin_table_drop_axes(akin_table *table, akin_memory *memory, bool newer);
+/* Resets all that belongs to the engine's thread, which must hold no memory. */
+void akin_table_reset(akin_table *table);
+
+/* Returns how many times longer re-scoring takes, given the rows that lie in host memory. */
+size_t akin_table_row_slowness(const akin_table *table, const akin_mask *live,
+                               const akin_backend *backend);

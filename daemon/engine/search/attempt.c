@@ -23,11 +23,12 @@ static void shorten(akin_attempt *attempt, size_t slots, size_t rows) {
         attempt->strategy.tiles = (uint32_t)akin_max(rows / AKIN_TILE_ROWS, 1);
 }
 
-static void choose_next(const akin_batch *batch, const akin_search_job *job, size_t wanted,
-                        akin_attempt *attempt) {
+static void choose_next(const akin_batch *batch, const akin_search_job *job,
+                        const akin_query_state *result, akin_attempt *attempt) {
     const akin_backend *backend = batch->backend;
     size_t allowance = akin_pass_allowance(job->table, job->live, backend);
-    size_t slots = akin_pass_slots(batch), queries = batch->shape.queries;
+    size_t slots = akin_pass_slots(batch), queries = batch->shape.queries,
+           wanted = result->rescored;
     size_t gain = job->table->weighted || queries == 1 ? 0 : backend->float64_gain;
     attempt->has_given_up = true;
     attempt->resists_float64 |= attempt->strategy.in_float64;
@@ -40,11 +41,16 @@ static void choose_next(const akin_batch *batch, const akin_search_job *job, siz
         shorten(attempt, slots, rows);
         return;
     }
-    size_t with_margin = 2 * wanted + 1;
+    size_t with_margin = 2 * wanted + 1, room = batch->encoding.args.list_capacity;
+    attempt->listed = result->listed;
     attempt->widest = (uint32_t)akin_max(akin_min(allowance / with_margin, queries / 2), 1);
-    if (queries == 1 || wanted > allowance)
-        shorten(attempt, slots,
-                akin_max(akin_min(slots * allowance / with_margin, slots / 2), allowance));
+    size_t rows = slots;
+    if (queries == 1 ? result->outcome == AKIN_TOO_MUCH_TO_RESCORE : wanted > allowance)
+        rows = akin_max(akin_min(slots * allowance / with_margin, slots / 2), allowance);
+    /* A lone query has had all the room for a list that there is. */
+    if (queries == 1 && result->outcome == AKIN_LIST_OVERFLOWED)
+        rows = akin_max(slots * room / result->listed / 2, room);
+    shorten(attempt, slots, rows);
 }
 
 bool akin_attempt_conclude(const akin_batch *batch, size_t entry, const akin_hit *found) {
@@ -52,10 +58,13 @@ bool akin_attempt_conclude(const akin_batch *batch, size_t entry, const akin_hit
     size_t query = batch->entries[entry].query;
     const akin_query_state *result = &batch->results[entry];
     akin_attempt *attempt = &job->attempts[query];
-    if (result->gave_up) {
-        choose_next(batch, job, result->rescored, attempt);
+    attempt->proved = akin_max(attempt->proved, result->proved);
+    attempt->listed = 0;
+    attempt->has_misguessed |= result->outcome == AKIN_GUESSED_TOO_HIGH;
+    if (result->outcome == AKIN_LIST_OVERFLOWED || result->outcome == AKIN_TOO_MUCH_TO_RESCORE)
+        choose_next(batch, job, result, attempt);
+    if (result->outcome != AKIN_ANSWERED)
         return false;
-    }
     akin_query_state *state = &job->states[query], before = {0};
     if (attempt->strategy.first_tile)
         before = *state;
@@ -63,6 +72,8 @@ bool akin_attempt_conclude(const akin_batch *batch, size_t entry, const akin_hit
     state->rescored += before.rescored;
     state->hits =
         (uint32_t)merge(job->hits + query * job->k, before.hits, found, result->hits, job->k);
+    if (state->hits == job->k)
+        attempt->proved = job->hits[(query + 1) * job->k - 1];
     attempt->strategy.first_tile += attempt->strategy.tiles;
     if (attempt->strategy.tiles &&
         attempt->strategy.first_tile < batch->masks[batch->mask_of[entry]]->tiles)

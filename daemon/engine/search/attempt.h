@@ -1,4 +1,5 @@
-/* What becomes of a query that needs more re-scoring than its pass allows. It tries again in a
+/* What becomes of a query that its pass leaves unanswered. If its guess was too high, it goes again
+ * without one. If it needs a longer list or more re-scoring than it may have, it tries again in a
  * narrower pass, or with the float64 screen; and where even that would keep others waiting, over
  * one span of the table after another. */
 #pragma once

@@ -20,6 +20,8 @@ void akin_batch_add(akin_batch *batch, akin_search_job *job, size_t query,
     batch->hits_at[entry] = (uint32_t)shape->hits;
     batch->hits_at[entry + 1] = (uint32_t)(shape->hits += job->k);
     shape->masked_rows += mask->rows;
+    shape->most_rows = akin_max(shape->most_rows, mask->rows);
+    shape->longest_list = akin_max(shape->longest_list, attempt->listed);
     shape->least_k = entry ? akin_min(shape->least_k, job->k) : job->k;
     shape->k = akin_max(shape->k, job->k);
     shape->fields |= job->fields;
@@ -27,11 +29,10 @@ void akin_batch_add(akin_batch *batch, akin_search_job *job, size_t query,
     shape->has_retries |= attempt->has_given_up;
 
     akin_range range = job->ranges ? job->ranges[query] : (akin_range){.ceiling = UINT64_MAX};
-    bool has_k_hits = attempt->strategy.first_tile && job->states[query].hits == job->k;
-    if (has_k_hits)
-        range.threshold = job->hits[(query + 1) * job->k - 1];
+    range.threshold = akin_max(range.threshold, attempt->proved);
+    range.has_misguessed = attempt->has_misguessed;
     batch->ranges[entry] = range;
-    shape->has_ranges |= job->ranges || has_k_hits;
+    shape->has_ranges |= job->ranges || attempt->proved || attempt->has_misguessed;
     shape->wants_thresholds |= !range.wants_all;
     shape->first_slot =
         entry && shape->first_slot < range.first_slot ? shape->first_slot : range.first_slot;

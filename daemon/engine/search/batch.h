@@ -8,7 +8,9 @@
 /* All that a pass's size depends on. */
 typedef struct {
     size_t queries, hits, masks;
-    size_t masked_rows; /* The rows that the queries' masks show, added up. */
+    size_t masked_rows;  /* The rows that the queries' masks show, added up. */
+    size_t most_rows;    /* The most that one of those masks shows. */
+    size_t longest_list; /* The most rows that one of the queries has listed in an earlier pass. */
     size_t least_k, k;
     const akin_mask *live; /* The widest mask of live slots among the jobs. */
     unsigned fields;       /* Bit f: some query has a weight for field f. */
@@ -23,6 +25,13 @@ typedef struct {
     size_t query;
 } akin_batch_entry;
 
+typedef struct {
+    bool is_screened;     /* Whether the pass multiplies codes at all. */
+    akin_tile_run sample; /* It has no tiles if the pass guesses no thresholds. */
+    uint32_t sampled_generation;
+    float *estimates;
+} akin_pass_sizing;
+
 typedef struct akin_batch {
     akin_batch_shape shape;
     size_t widest; /* The most queries that every entry accepts in its pass. */
@@ -31,6 +40,7 @@ typedef struct akin_batch {
     const akin_backend *backend;
     const akin_query_state *results; /* On the host, with the hits after them. */
     uint64_t prefetch_serial;
+    akin_pass_sizing sizing;
 
     akin_batch_entry entries[AKIN_PASS_QUERIES];
     const akin_mask *masks[AKIN_PASS_QUERIES];
@@ -56,6 +66,11 @@ static inline size_t akin_batch_end_tile(const akin_batch *batch) {
     akin_strategy strategy = batch->shape.strategy;
     size_t tiles = akin_batch_main_mask(batch)->tiles;
     return strategy.tiles ? akin_min(tiles, (size_t)strategy.first_tile + strategy.tiles) : tiles;
+}
+
+/* Returns the number of slots in the span that the pass covers. */
+static inline size_t akin_pass_slots(const akin_batch *batch) {
+    return (akin_batch_end_tile(batch) - batch->shape.strategy.first_tile) * AKIN_TILE_ROWS;
 }
 
 /* Adds a query to the batch. To remove the latest queries, restore the earlier shape. */

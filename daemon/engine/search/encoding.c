@@ -6,6 +6,7 @@ void akin_encoding_begin(akin_encoding *encoding, const akin_table *table, const
                          size_t queries) {
     akin_search_args *args = &encoding->args;
     encoding->table = table;
+    encoding->prefix = AKIN_PREFIXES - 1;
     memset(args, 0, sizeof *args);
     args->layout = table->layout;
     if (table->weighted)
@@ -25,21 +26,32 @@ static double *place_codes(akin_generation generations[2], size_t queries, size_
     return akin_arena_take(scratch, queries * pitch, sizeof(double));
 }
 
-/* With no weight at all, one field still has to be screened. */
-static bool is_chosen(unsigned fields, size_t field) {
-    return (fields ? fields : 1) >> field & 1;
+/* All fields and both generations use these arrays in turn. */
+static void place_heads(akin_search_args *args, const akin_table *table, akin_arena *scratch) {
+    size_t queries = akin_round_up(args->queries, AKIN_PROJECTED_QUERIES), pitch = 0;
+    for (size_t i = 0; i < table->field_count; i++)
+        if (table->axes[0][i].matrix || table->axes[1][i].matrix)
+            pitch = akin_max(pitch, table->layouts[i].code_pitch);
+    args->centred = akin_arena_take(scratch, queries * pitch, sizeof *args->centred);
+    args->heads =
+        akin_arena_take(scratch, queries * akin_min(pitch, AKIN_MOST_AXES), sizeof *args->heads);
+    args->measures = akin_arena_take(scratch, queries, sizeof *args->measures);
 }
 
-void akin_encoding_place(akin_encoding *encoding, unsigned fields, akin_arena *scratch) {
+void akin_encoding_place(akin_encoding *encoding, unsigned fields, bool needs_codes,
+                         akin_arena *scratch) {
     const akin_table *table = encoding->table;
     akin_search_args *args = &encoding->args;
     size_t queries = args->queries;
     args->input = akin_arena_take(scratch, queries, args->input_pitch);
     args->exact = place_codes(args->generations, queries,
                               table->weighted ? 0 : args->layout.code_pitch, scratch);
+    encoding->needs_codes = needs_codes;
+    if (needs_codes)
+        place_heads(args, table, scratch);
     args->field_count = 0;
     for (uint32_t i = 0; table->weighted && i < table->field_count; i++) {
-        if (!is_chosen(fields, i))
+        if (!akin_field_is_screened(fields, i))
             continue;
         akin_search_field *field = &encoding->fields[args->field_count++];
         *field = (akin_search_field){table->layouts[i], .index = i};
@@ -55,18 +67,30 @@ void akin_plan_search_kernel(akin_plan *plan, akin_kernel kernel, const akin_sea
     memcpy(&akin_plan_kernel(plan, kernel)->search, args, sizeof *args);
 }
 
-static void plan_generations(const akin_table *table, size_t field, akin_search_args *args,
+static void plan_generations(const akin_encoding *encoding, size_t field, akin_search_args *args,
                              akin_plan *plan) {
     for (uint32_t i = 0; i < AKIN_COUNT(args->generations); i++) {
         akin_generation *generation = &args->generations[i];
-        generation->centre = akin_table_centre(table, field, i == 0);
-        args->generation = i;
-        /* Kernels may read the terms of a generation that has no tiles, so those must be real too.
-         */
-        if (generation->first_tile == generation->end_tile)
+        generation->basis = akin_table_basis(encoding->table, field, i == 0);
+        if (!encoding->needs_codes)
+            generation->basis.axes = NULL;
+        generation->prefix = encoding->prefix;
+        generation->width = generation->basis.widths[encoding->prefix];
+        generation->code_count = (uint32_t)akin_min(generation->width, args->layout.dim);
+        generation->noise = akin_rounding_noise(generation->code_count);
+        /* Kernels may read the terms of a generation without tiles, so those must be real too. */
+        if (!akin_tiles_of(generation))
             generation->terms = args->generations[!i].terms;
-        else
+    }
+    for (args->generation = 0; args->generation < AKIN_COUNT(args->generations);
+         args->generation++) {
+        const akin_generation *generation = &args->generations[args->generation];
+        if (akin_tiles_of(generation))
             akin_plan_search_kernel(plan, AKIN_ENCODE_QUERIES, args);
+        if (akin_tiles_of(generation) && generation->basis.axes) {
+            akin_plan_search_kernel(plan, AKIN_PROJECT_QUERIES, args);
+            akin_plan_search_kernel(plan, AKIN_ENCODE_HEADS, args);
+        }
     }
     args->generation = 0;
 }
@@ -82,11 +106,11 @@ void akin_encoding_plan(akin_encoding *encoding, akin_plan *plan) {
     const akin_table *table = encoding->table;
     akin_search_args *args = &encoding->args, own;
     if (!table->weighted) {
-        plan_generations(table, 0, args, plan);
+        plan_generations(encoding, 0, args, plan);
         return;
     }
-    for (const akin_search_field *field = encoding->fields;
-         field < encoding->fields + args->field_count; field++) {
+    for (akin_search_field *field = encoding->fields; field < encoding->fields + args->field_count;
+         field++) {
         memcpy(&own, args, sizeof own);
         own.layout = field->layout;
         own.input += akin_input_offset(table, args->input_type == AKIN_STORED ? 0 : field->index);
@@ -96,7 +120,8 @@ void akin_encoding_plan(akin_encoding *encoding, akin_plan *plan) {
             own.generations[i].codes = field->generations[i].codes;
             own.generations[i].terms = field->generations[i].terms;
         }
-        plan_generations(table, field->index, &own, plan);
+        plan_generations(encoding, field->index, &own, plan);
+        memcpy(field->generations, own.generations, sizeof own.generations);
     }
     akin_plan_copy(plan, akin_on_device(args->fields), akin_on_host(encoding->fields),
                    args->field_count * sizeof *args->fields);
@@ -104,11 +129,20 @@ void akin_encoding_plan(akin_encoding *encoding, akin_plan *plan) {
         akin_plan_search_kernel(plan, AKIN_WEIGH_FIELDS, args);
 }
 
+size_t akin_encoding_width(const akin_encoding *encoding) {
+    size_t width = encoding->args.generations[0].width;
+    for (size_t i = 0; i < encoding->args.field_count; i++)
+        width += encoding->fields[i].generations[0].width;
+    return encoding->needs_codes ? width : 0;
+}
+
 size_t akin_screen_cost(const akin_table *table, unsigned fields) {
     if (!table->weighted)
         return table->layout.code_pitch;
     size_t cost = 0;
     for (size_t i = 0; i < table->field_count; i++)
-        cost += is_chosen(fields, i) ? table->layouts[i].code_pitch + COLUMNS_IN_A_BOUND : 0;
+        cost += akin_field_is_screened(fields, i)
+                    ? table->layouts[i].code_pitch + COLUMNS_IN_A_BOUND
+                    : 0;
     return FIELDS_SCREEN_SLOWNESS * cost;
 }

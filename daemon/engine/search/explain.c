@@ -19,7 +19,7 @@ static akin_status plan_explain(akin_job *job, akin_memory *memory, akin_plan *p
     size_t hit_bytes = self->count * sizeof *self->hits;
     size_t score_bytes = self->count * self->table->field_count * sizeof *self->scores;
     akin_encoding_begin(&self->encoding, self->table, &self->queries, self->queries.rows);
-    akin_encoding_place(&self->encoding, ~0u, &scratch);
+    akin_encoding_place(&self->encoding, ~0u, false, &scratch);
     void *hits = akin_arena_take(&scratch, hit_bytes, 1);
     float *scores = akin_arena_take(&scratch, score_bytes, 1);
     if (!scores)
@@ -29,7 +29,7 @@ static akin_status plan_explain(akin_job *job, akin_memory *memory, akin_plan *p
     akin_table_on_device on_device;
     AKIN_TRY(akin_segment_table_plan(self->table, self->mask, memory, plan, &on_device, err));
     search->segments = on_device.fields.segments;
-    /* The queries' codes go unused here, so either centre will do. */
+    /* The queries' codes go unused here, so either basis will do. */
     search->generations[0].end_tile = 1;
     akin_plan_copy(plan, akin_on_device(search->input),
                    akin_on_host(akin_address(self->queries.values)),

@@ -1,23 +1,8 @@
 #include "daemon/engine/search/pass.h"
 
 #include "daemon/engine/memory/segment_table.h"
+#include "daemon/engine/search/prefix.h"
 #include "daemon/engine/search/sizing.h"
-
-/* Sets the tiles of both generations. The last tile stays even if no query wants it, so that there
- * is always a generation to encode for. */
-static void choose_generations(akin_search_args *args, const akin_table *table,
-                               const akin_batch *batch) {
-    size_t segment_tiles = akin_segment_slots(&table->layout) / AKIN_TILE_ROWS;
-    size_t moved_tiles = akin_min(table->moved, table->segment_count) * segment_tiles;
-    size_t end = akin_batch_end_tile(batch);
-    size_t first =
-        akin_max(batch->shape.first_slot / AKIN_TILE_ROWS, batch->shape.strategy.first_tile);
-    first = akin_min(first, end - 1);
-    args->generations[0].first_tile = (uint32_t)first;
-    args->generations[0].end_tile = args->generations[1].first_tile =
-        (uint32_t)akin_max(akin_min(moved_tiles, end), first);
-    args->generations[1].end_tile = (uint32_t)end;
-}
 
 static size_t input_bytes(const akin_batch *batch) {
     return batch->shape.queries * akin_input_row_bytes(&akin_batch_leader(batch)->queries);
@@ -86,19 +71,43 @@ static void plan_next_queries(const akin_search_args *args, akin_batch *batch, a
     akin_plan_prefetch(plan, akin_on_device(prefetch->memory), next.values, bytes);
 }
 
-static void plan_kernels(akin_search_args *args, const akin_batch_shape *shape, akin_plan *plan) {
-    for (args->generation = 0;
-         args->upper_bounds && args->generation < AKIN_COUNT(args->generations); args->generation++)
-        if (args->generations[args->generation].first_tile <
-            args->generations[args->generation].end_tile)
-            akin_plan_search_kernel(plan, args->fields ? AKIN_SCREEN_FIELDS : AKIN_SCREEN, args);
+static void plan_screens(akin_search_args *args, const akin_pass_sizing *sizing, akin_plan *plan) {
+    akin_kernel screen = args->fields ? AKIN_SCREEN_FIELDS : AKIN_SCREEN;
+    if (sizing->sample.count) {
+        args->generation = sizing->sampled_generation;
+        args->scan = sizing->sample;
+        args->estimates = sizing->estimates;
+        akin_plan_search_kernel(plan, screen, args);
+        akin_plan_search_kernel(plan, AKIN_GUESS_THRESHOLD, args);
+        args->estimates = NULL;
+    }
+    for (args->generation = 0; args->generation < AKIN_COUNT(args->generations);
+         args->generation++) {
+        const akin_generation *generation = &args->generations[args->generation];
+        args->scan = (akin_tile_run){generation->first_tile, akin_tiles_of(generation), 1};
+        if (args->scan.count)
+            akin_plan_search_kernel(plan, screen, args);
+    }
     args->generation = 0;
-    if (args->bests)
+}
+
+static void plan_kernels(akin_search_args *args, const akin_pass_sizing *sizing, akin_plan *plan) {
+    if (args->bests) {
         akin_plan_search_kernel(plan, AKIN_SCREEN_FLOAT64, args);
-    if ((args->bests || (args->upper_bounds && shape->wants_thresholds)) &&
-        shape->least_k <= (size_t)args->tiles * AKIN_TILE_GROUPS)
-        akin_plan_search_kernel(plan, AKIN_FIND_FLOOR, args);
+        akin_plan_search_kernel(plan, AKIN_GUESS_THRESHOLD, args);
+    }
+    if (sizing->is_screened)
+        plan_screens(args, sizing, plan);
+    else
+        akin_plan_search_kernel(plan, AKIN_LIST_ROWS, args);
+    if (args->shares_picks) {
+        akin_plan_search_kernel(plan, AKIN_PICK_ROWS, args);
+        akin_plan_search_kernel(plan, AKIN_RESCORE, args);
+    }
+    args->round = 1;
+    akin_plan_search_kernel(plan, AKIN_FIND_THRESHOLD, args);
     akin_plan_search_kernel(plan, AKIN_RESCORE, args);
+    akin_plan_search_kernel(plan, AKIN_SORT_HITS, args);
 }
 
 akin_status akin_pass_plan(akin_batch *batch, akin_memory *memory, akin_plan *plan,
@@ -108,7 +117,7 @@ akin_status akin_pass_plan(akin_batch *batch, akin_memory *memory, akin_plan *pl
     akin_search_args *args = &batch->encoding.args;
     batch->backend = memory->backend;
     akin_pass_lay_out(batch, memory);
-    choose_generations(args, table, batch);
+    batch->encoding.prefix = akin_choose_prefix(batch);
 
     size_t mask_bytes = args->mask_of ? shape->masks * akin_mask_bytes(shape->live) : 0;
     /* The host buffer holds the results, then the masks, then the queries if they are gathered. */
@@ -142,7 +151,7 @@ akin_status akin_pass_plan(akin_batch *batch, akin_memory *memory, akin_plan *pl
                        (args->queries + 1) * sizeof *args->hits_at);
     plan_queries(args, batch, memory, akin_buffer_at(results, queries_at), plan);
     akin_encoding_plan(&batch->encoding, plan);
-    plan_kernels(args, shape, plan);
+    plan_kernels(args, &batch->sizing, plan);
     plan_next_queries(args, batch, memory, plan);
     akin_plan_copy(plan, results, akin_on_device(args->states), akin_results_bytes(shape));
     return AKIN_OK;

@@ -5,6 +5,7 @@
 #include "daemon/engine/search/attempt.h"
 #include "daemon/engine/search/encoding.h"
 #include "daemon/engine/search/pass.h"
+#include "daemon/engine/search/prefix.h"
 #include "daemon/engine/search/sizing.h"
 #include "daemon/util/free_list.h"
 #include "protocol/text.h"
@@ -235,7 +236,7 @@ static void hand_out_results(const akin_batch *batch, akin_search_counts *counts
     const akin_hit *hits = (const akin_hit *)(const void *)(batch->results + queries);
     for (size_t i = 0; i < queries; i++) {
         akin_batch_entry entry = batch->entries[i];
-        akin_counter_add(&counts->put_off, batch->results[i].gave_up != 0);
+        akin_counter_add(&counts->put_off, batch->results[i].outcome != AKIN_ANSWERED);
         if (akin_attempt_conclude(batch, i, hits + batch->hits_at[i]))
             akin_histogram_add(&counts->rescored_rows, entry.job->states[entry.query].rescored);
     }
@@ -258,7 +259,9 @@ static void ended(akin_job *first) {
     bool failed = first->error.status != AKIN_OK, shared = first->next != NULL;
     if (!failed) {
         hand_out_results(batch, leader->counts);
-        akin_pass_learn(batch);
+        akin_learn_pruning(batch);
+        akin_counter_add(&leader->counts->screened_columns,
+                         batch->shape.queries * akin_encoding_width(&batch->encoding));
     }
     size_t requests = 0;
     for (akin_job *job = first; job; job = job->next, requests++) {

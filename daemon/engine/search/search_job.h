@@ -19,6 +19,7 @@ typedef struct {
     akin_histogram pass_queries, pass_requests, rescored_rows;
     _Atomic uint64_t put_off; /* How many times a query has given up. */
     _Atomic uint64_t float64_passes;
+    _Atomic uint64_t screened_columns; /* For each query of a pass, the width of its codes. */
 } akin_search_counts;
 
 /* How a pass searches the table. Queries share a pass only if they have the same strategy. */
@@ -31,7 +32,9 @@ typedef struct {
 typedef struct {
     uint32_t widest; /* The most queries that it may have; 0 once the query is answered. */
     akin_strategy strategy;
-    bool has_given_up, resists_float64;
+    uint32_t listed; /* How long a list it needs, if one has overflowed. */
+    akin_hit proved; /* Its k-th best hit is at least this. */
+    bool has_given_up, has_misguessed, resists_float64;
 } akin_attempt;
 
 typedef struct {

@@ -1,31 +1,31 @@
 #include "daemon/engine/search/sizing.h"
 
 enum {
-    /* A part of the threshold stage can pick more rows than this, since some parts hold more than
-     * their share of the hits. */
-    THRESHOLD_HITS_PER_PART = 24,
-    THRESHOLD_TILES_PER_PART = 512,
-    LEAST_PART_TILES = 2,
-    PART_COST_BYTES = 384,
     /* A scan costs at least as much as scoring one row in this many. Each query adds the cost of
      * scoring one row in the next constant's number. */
     SCORES_IN_A_SCAN = 64,
     SCORES_IN_A_QUERY = 2048,
     LEAST_ROW_VALUES = 256, /* A narrower row takes no less time to re-score. */
-    HOST_ROW_SLOWNESS = 32,
+
+    /* Listing so many rows for all of a pass's queries is quicker than sampling them first. */
+    ENTRIES_WITHOUT_SAMPLE = 4096,
+    /* A larger sample makes shorter lists, but beyond this size it costs more than it saves. */
+    SAMPLE_TILES = 128,
+    USUAL_STRIDE = 16,
+    LONGEST_STRIDE = 64,
+
+    /* A list has room for at least so many entries, and so many more for each hit. */
+    LEAST_LIST = 4096,
+    LISTED_PER_HIT = 32,
+    /* One task scores this many picks about as soon as several would. With many queries, each has
+     * its task anyway, and only the task's length matters. */
+    FEW_PICKS = 64,
 };
 
 size_t akin_pass_allowance(const akin_table *table, const akin_mask *live,
                            const akin_backend *backend) {
     size_t values = akin_max(akin_table_pitch(table), LEAST_ROW_VALUES);
-    size_t slots = akin_max((size_t)live->tiles * AKIN_TILE_ROWS, 1);
-    size_t far =
-        backend->ops->allocate_host ? table->split_count * akin_segment_slots(&table->layout) : 0;
-    return backend->pass_values / values / (1 + HOST_ROW_SLOWNESS * akin_min(far, slots) / slots);
-}
-
-size_t akin_pass_slots(const akin_batch *batch) {
-    return (akin_batch_end_tile(batch) - batch->shape.strategy.first_tile) * AKIN_TILE_ROWS;
+    return backend->pass_values / values / akin_table_row_slowness(table, live, backend);
 }
 
 /* Whether the masks leave so few rows that scoring them all is faster than a scan. */
@@ -35,122 +35,136 @@ static bool is_selective(const akin_batch_shape *shape) {
            rows / SCORES_IN_A_SCAN + shape->queries * rows / SCORES_IN_A_QUERY;
 }
 
-/* How many rows reach a query's threshold, as measured on Gaussian ones. Real ones prune better. */
-static double rows_expected(const akin_search_args *args) {
-    return args->k * exp(sqrt(args->layout.dim) / 14);
+/* Sets the tiles of both generations. The last tile stays even if no query wants it, so that there
+ * is always a generation to encode for. */
+static void choose_generations(akin_search_args *args, const akin_batch *batch) {
+    size_t moved = akin_batch_leader(batch)->table->moved, end = akin_batch_end_tile(batch);
+    size_t first =
+        akin_max(batch->shape.first_slot / AKIN_TILE_ROWS, batch->shape.strategy.first_tile);
+    first = akin_min(first, end - 1);
+    args->generations[0].first_tile = (uint32_t)first;
+    args->generations[0].end_tile = args->generations[1].first_tile =
+        (uint32_t)akin_max(akin_min(moved, end), first);
+    args->generations[1].end_tile = (uint32_t)end;
 }
 
-/* A group in which two rows reach the threshold is re-scored whole, unless it has a third upper
- * bound. That costs as much as reading 9 bytes. */
-static bool wants_thirds(const akin_search_args *args, const akin_table *table) {
-    double groups = (double)args->tiles * AKIN_TILE_GROUPS, reaching = rows_expected(args);
-    double doubled = reaching * reaching / (2 * groups);
-    return table->split_count || doubled * AKIN_GROUP_ROWS * args->layout.row_bytes > 9 * groups;
+/* Returns a rank among a sample's groups that fewer than k rows reach only once in some 100,000
+ * queries. The number of the best k rows in the sample is about Poisson. */
+static size_t guess_rank(size_t k, size_t stride) {
+    double expected = (double)k / (double)stride;
+    return akin_min(k, (size_t)ceil(expected + 4.3 * sqrt(expected) + 2.5));
 }
 
-static void size_work(akin_search_args *args, const akin_backend *backend) {
-    size_t groups = (size_t)args->tiles * AKIN_TILE_GROUPS, k = args->k;
-    size_t for_hits = k > AKIN_THRESHOLD_PICKS ? akin_ceil_div(k, THRESHOLD_HITS_PER_PART) : 1;
-    size_t for_speed = akin_min(akin_ceil_div(args->tiles, THRESHOLD_TILES_PER_PART),
-                                akin_min(backend->tasks / args->queries, THRESHOLD_HITS_PER_PART));
-    size_t threshold_parts = args->parts > 1 ? akin_max(for_hits, for_speed) : for_hits;
-    args->threshold_parts = (uint32_t)akin_min(threshold_parts, args->tiles);
-    size_t picks = akin_min(args->threshold_parts * akin_min(k, AKIN_THRESHOLD_PICKS), groups);
-    size_t part_rows = akin_ceil_div(args->tiles, args->parts) * AKIN_TILE_ROWS;
-    args->part_capacity = (uint32_t)akin_min(2 * k + AKIN_RESCORE_BATCH, part_rows);
-    args->work_pitch =
-        akin_max(picks, args->parts * (args->part_capacity + akin_min(k, part_rows)));
+/* Chooses the thinnest sample in which at most half of the groups reach the guess. Estimates
+ * compare only within a generation, so it is taken from the larger one. */
+static void choose_sample(akin_search_args *args, akin_pass_sizing *sizing) {
+    const akin_generation *generations = args->generations;
+    sizing->sampled_generation = akin_tiles_of(&generations[1]) > akin_tiles_of(&generations[0]);
+    const akin_generation *sampled = &generations[sizing->sampled_generation];
+    size_t tiles = akin_tiles_of(sampled), stride = USUAL_STRIDE;
+    while (stride < LONGEST_STRIDE && tiles / stride >= 2 * SAMPLE_TILES)
+        stride *= 2;
+    for (; stride; stride /= 2) {
+        size_t rank = guess_rank(args->k, stride);
+        if (2 * rank > tiles / stride * AKIN_TILE_GROUPS)
+            continue;
+        size_t count = akin_ceil_div(tiles, stride);
+        sizing->sample = (akin_tile_run){sampled->first_tile, (uint32_t)count, (uint32_t)stride};
+        args->guess_rank = (uint32_t)rank;
+        return;
+    }
+}
+
+/* Returns the least room that each list needs. A lone query takes what there is, and if its list
+ * overflows, goes on over shorter spans of the table. */
+static size_t least_list(const akin_batch *batch, const akin_pass_sizing *sizing) {
+    const akin_batch_shape *shape = &batch->shape;
+    size_t for_hits = LEAST_LIST + 2 * shape->k;
+    if (shape->queries == 1)
+        return for_hits;
+    if (shape->strategy.in_float64)
+        return for_hits + 2 * AKIN_GROUP_ROWS * shape->k;
+    bool has_threshold = sizing->is_screened && (sizing->sample.count || !shape->wants_thresholds);
+    size_t likely = has_threshold ? LEAST_LIST + LISTED_PER_HIT * shape->k : shape->most_rows;
+    return akin_max(akin_min(likely, shape->most_rows), shape->longest_list);
+}
+
+/* Gives the lists, and the queue that refers to them, all the scratch that is left and that they
+ * could fill. Returns whether that is enough. */
+static bool place_lists(akin_search_args *args, size_t least, size_t slots, akin_arena *scratch) {
+    size_t left = scratch->size - akin_min(scratch->used + 2 * AKIN_ARENA_ALIGNMENT, scratch->size);
+    size_t item_bytes = AKIN_ITEM_ROWS * sizeof *args->work + sizeof *args->queue;
+    size_t entries = left / args->queries / item_bytes * AKIN_ITEM_ROWS;
+    if (entries < args->most_picks + akin_min(least, slots))
+        return false;
+    args->list_capacity = (uint32_t)akin_min(entries - args->most_picks, slots);
+    entries = (size_t)args->most_picks + args->list_capacity;
+    args->work = akin_arena_take(scratch, args->queries * entries, sizeof *args->work);
+    args->queue = akin_arena_take(scratch, args->queries * akin_ceil_div(entries, AKIN_ITEM_ROWS),
+                                  sizeof *args->queue);
+    return true;
 }
 
 /* Places the pass's arrays in scratch. Returns whether they fit. */
-static bool place_arrays(akin_encoding *encoding, const akin_batch_shape *shape,
-                         const akin_backend *backend, akin_arena scratch) {
+static bool lay_out(akin_encoding *encoding, akin_pass_sizing *sizing, const akin_batch *batch,
+                    const akin_memory *memory) {
+    const akin_search_job *leader = akin_batch_leader(batch);
+    const akin_batch_shape *shape = &batch->shape;
+    akin_arena scratch = memory->scratch[leader->job.kind->role];
     akin_search_args *args = &encoding->args;
-    size_t queries = args->queries;
-    size_work(args, backend);
-    akin_encoding_place(encoding, shape->fields, &scratch);
+    size_t queries = shape->queries, slots = akin_pass_slots(batch);
+    akin_encoding_begin(encoding, leader->table, &leader->queries, queries);
+    args->tiles = akin_batch_main_mask(batch)->tiles;
+    args->k = (uint32_t)shape->k;
+    choose_generations(args, batch);
+
+    *sizing =
+        (akin_pass_sizing){.is_screened = !shape->strategy.in_float64 && !is_selective(shape)};
+    if (sizing->is_screened && shape->wants_thresholds && queries * slots > ENTRIES_WITHOUT_SAMPLE)
+        choose_sample(args, sizing);
+    args->most_picks = sizing->is_screened ? (uint32_t)akin_min(akin_picks_for(args->k), slots) : 0;
+    args->shares_picks =
+        args->most_picks >
+        (queries < memory->backend->processors ? FEW_PICKS : AKIN_MOST_PICKS_OF_A_TASK);
+
+    size_t groups = (size_t)args->tiles * AKIN_TILE_GROUPS;
+    akin_encoding_place(encoding, shape->fields, sizing->is_screened, &scratch);
     if (shape->has_ranges)
         args->ranges = akin_arena_take(&scratch, queries, sizeof *args->ranges);
-    size_t groups = (size_t)args->tiles * AKIN_TILE_GROUPS;
-    if (shape->strategy.in_float64) {
+    if (shape->strategy.in_float64)
         args->bests = akin_arena_take(&scratch, queries * groups, sizeof *args->bests);
-    } else if (!is_selective(shape)) {
-        args->upper_bounds =
-            akin_arena_take(&scratch, queries * groups, sizeof *args->upper_bounds);
-    }
+    sizing->estimates = akin_arena_take(&scratch, queries * sizing->sample.count * AKIN_TILE_GROUPS,
+                                        sizeof *sizing->estimates);
     if (shape->masks > 1) {
         args->masks = akin_arena_take(&scratch, shape->masks * groups, sizeof *args->masks);
         args->mask_of = akin_arena_take(&scratch, queries, sizeof *args->mask_of);
     }
     if (shape->least_k < shape->k)
         args->hits_at = akin_arena_take(&scratch, queries + 1, sizeof *args->hits_at);
-    args->work = akin_arena_take(&scratch, queries * args->work_pitch, sizeof *args->work);
+    args->pass = akin_arena_take(&scratch, 1, sizeof *args->pass);
     /* The states and the hits lie side by side, so that one copy fetches both. */
     args->states = akin_arena_take(&scratch, akin_results_bytes(shape), 1);
     if (!args->states)
         return false;
     args->hits = (akin_hit *)(void *)(args->states + queries);
-    if (!args->upper_bounds || !backend->keeps_thirds ||
-        !(shape->has_retries || wants_thirds(args, encoding->table)))
-        return true;
-    args->thirds = akin_arena_take(&scratch, queries * groups, sizeof *args->thirds);
-    return args->thirds || queries == 1;
-}
-
-/* A pass waits for its heaviest query. More parts shorten that wait, but each costs every query as
- * much as PART_COST_BYTES more in one part would. This is where the sum is least. */
-static size_t parts_for_balance(const akin_search_args *args, const akin_table *table) {
-    double rows = fmax(rows_expected(args), table->heaviest_query * args->k);
-    return (size_t)sqrt(rows * args->layout.row_bytes / PART_COST_BYTES / args->queries);
-}
-
-/* Reduces the number of parts until the pass fits in scratch. Returns whether it does. */
-static bool lay_out(akin_encoding *encoding, const akin_batch *batch, const akin_memory *memory,
-                    size_t most_parts) {
-    const akin_search_job *leader = akin_batch_leader(batch);
-    akin_search_args *args = &encoding->args;
-    akin_encoding_begin(encoding, leader->table, &leader->queries, batch->shape.queries);
-    args->tiles = akin_batch_main_mask(batch)->tiles;
-    args->k = (uint32_t)batch->shape.k;
-    /* The number of parts changes in steps, so that plans recur. */
-    size_t step = akin_max(akin_min(most_parts / args->queries, memory->backend->processors), 1);
-    size_t parts = akin_round_up(parts_for_balance(args, leader->table), step);
-    /* A slice on the CPU lasts at least one part, and with such a k the parts would be long. */
-    bool wants_most = leader->kind_if_long && args->k >= AKIN_BACKGROUND_K;
-    parts = wants_most ? most_parts : akin_max(parts, step);
-    parts = akin_min(parts, akin_min(most_parts, args->tiles / LEAST_PART_TILES));
-    for (args->parts = (uint32_t)akin_max(parts, 1); args->parts; args->parts /= 2)
-        if (place_arrays(encoding, &batch->shape, memory->backend,
-                         memory->scratch[leader->job.kind->role]))
-            return true;
-    return false;
+    return place_lists(args, least_list(batch, sizing), slots, &scratch);
 }
 
 bool akin_pass_fits(const akin_batch *batch, const akin_memory *memory) {
     akin_encoding encoding;
-    return lay_out(&encoding, batch, memory, 1);
+    akin_pass_sizing sizing;
+    return lay_out(&encoding, &sizing, batch, memory);
 }
 
 void akin_pass_lay_out(akin_batch *batch, const akin_memory *memory) {
-    const akin_backend *backend = memory->backend;
+    const akin_search_job *leader = akin_batch_leader(batch);
     akin_search_args *args = &batch->encoding.args;
-    lay_out(&batch->encoding, batch, memory, backend->tasks);
-    size_t allowance =
-        akin_pass_allowance(akin_batch_leader(batch)->table, batch->shape.live, backend);
-    if (akin_search_must_be_short(akin_batch_leader(batch)))
+    lay_out(&batch->encoding, &batch->sizing, batch, memory);
+    size_t allowance = akin_pass_allowance(leader->table, batch->shape.live, memory->backend);
+    if (akin_search_must_be_short(leader))
         allowance /= AKIN_QUICK_PASS_SHARE;
-    size_t tasks = akin_max((size_t)args->queries * args->parts, 1);
     bool must_finish =
         args->queries == 1 && akin_pass_slots(batch) <= akin_max(allowance, AKIN_TILE_ROWS);
-    args->part_allowance = must_finish ? UINT32_MAX : (uint32_t)(allowance / tasks);
+    args->allowance = must_finish ? UINT32_MAX : (uint32_t)(allowance / args->queries);
     args->spare_allowance = (uint32_t)(allowance / 4);
-}
-
-void akin_pass_learn(const akin_batch *batch) {
-    akin_table *table = akin_batch_leader(batch)->table;
-    uint32_t most = 0;
-    for (size_t i = 0; i < batch->shape.queries; i++)
-        if (!batch->results[i].gave_up && batch->results[i].rescored > most)
-            most = batch->results[i].rescored;
-    table->heaviest_query = fmax((double)most / (double)batch->shape.k, table->heaviest_query / 2);
 }

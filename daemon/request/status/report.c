@@ -128,6 +128,8 @@ static void put_searches(akin_writer *reply, const akin_service *service) {
     akin_open_map(reply, "search");
     akin_put_uint(reply, "queries", service->counts.queries);
     akin_put_uint(reply, "passes", count_of(&counts->pass_queries));
+    akin_put_uint(reply, "screened_columns", counts->screened_columns);
+    akin_put_uint(reply, "reencoding", service->resources.reencoding);
     akin_put_uint(reply, "put_off", counts->put_off);
     akin_put_uint(reply, "float64_passes", counts->float64_passes);
     akin_put_uint(reply, "rescored_rows", counts->rescored_rows.sum);

@@ -74,6 +74,8 @@ typedef struct {
 
     /* Lays out a new collection, without allocating anything. */
     void (*lay_out)(akin_collection *collection);
+    /* Comes before a collection is freed. */
+    void (*close)(akin_collection *collection);
     /* Each starts its part of the work, and calls akin_field_work_continue when that has ended. */
     void (*stages[AKIN_FIELD_STAGES])(akin_field_work *work);
     /* Follows a commit that has written or deleted so many rows. `encoded` is its last encoding. */

@@ -161,27 +161,17 @@ static void tag_the_last_two(size_t row, char *json) {
     sprintf(json, "{\"tagged\": %s}", row >= 2998 ? "true" : "false");
 }
 
-static int64_t kernels_run(akin_client *client) {
-    akin_error err;
-    akin_value *status;
-    ASSERT_OK(akin_daemon_status(client, &status, &err));
-    int64_t count = akin_value_int(
-        akin_value_get(akin_value_at(akin_value_get(status, "streams"), 0), "kernels"));
-    akin_value_free(status);
-    return count;
-}
-
 TEST(a_filter_comes_before_selection_and_a_narrow_one_skips_the_scan, .on = ON_EVERY_BACKEND) {
     akin_client *client = add_line(3000, tag_the_last_two);
-    int64_t before = kernels_run(client);
+    int64_t before = small_status(client, "search", "screened_columns");
     ck_assert_str_eq(small_find(client, 1, FLOATS(0),
                                 SEARCH(.k = 2, .filter = FILTER(.where = "{\"tagged\": true}"))),
                      "2998=2998 2999=2999");
-    int64_t narrow = kernels_run(client) - before;
+    ck_assert_int_eq(small_status(client, "search", "screened_columns"), before);
     ck_assert_str_eq(small_find(client, 1, FLOATS(4000),
                                 SEARCH(.k = 2, .filter = FILTER(.where = "{\"tagged\": false}"))),
                      "2997=1003 2996=1004");
-    ck_assert_int_lt(narrow, kernels_run(client) - before - narrow);
+    ck_assert_int_gt(small_status(client, "search", "screened_columns"), before);
     akin_close(client);
 }
 
@@ -196,14 +186,14 @@ TEST(grouping_finds_values_behind_any_number_of_better_rows, .on = ON_EVERY_BACK
     ck_assert_str_eq(
         small_find(client, 1, NULL, SEARCH(.query_ids = INTEGER_IDS(9000), .group_by = "doc")),
         "8999=1 9001=1 18000=9000 27000=18000 36000=27000");
-    int64_t rescored[2];
+    int64_t passes[2];
     for (int i = 0; i < 2; i++) {
-        int64_t before = small_status(client, "search", "rescored_rows");
+        int64_t before = small_status(client, "search", "passes");
         ck_assert_str_eq(small_find(client, 1, FLOATS(0), SEARCH(.group_by = "padding")), "0=0");
-        rescored[i] = small_status(client, "search", "rescored_rows") - before;
+        passes[i] = small_status(client, "search", "passes") - before;
     }
-    ck_assert_int_lt(4 * rescored[1],
-                     rescored[0]); /* The search has learnt that there is no other group. */
+    ck_assert_int_ge(passes[0], 3);
+    ck_assert_int_eq(passes[1], 1); /* The search has learnt that there is no other group. */
     ck_assert_str_eq(small_find(client, 1, FLOATS(0), SEARCH(.group_by = "unknown")), "");
     akin_close(client);
 }

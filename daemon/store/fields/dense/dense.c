@@ -1,7 +1,7 @@
 /* A dense field has one vector of a fixed dimension in each row. A collection's dense fields lie
  * side by side in one table of the engine's, whose jobs do the work on rows. */
 #include "daemon/engine/memory/validation.h"
-#include "daemon/store/fields/dense/centre.h"
+#include "daemon/store/fields/dense/basis.h"
 
 #include <stdlib.h>
 
@@ -139,8 +139,9 @@ const akin_field_kind akin_dense_field_kind = {
     .query_bytes = query_bytes,
     .pack_query = pack_query,
     .lay_out = lay_out,
+    .close = akin_basis_forget,
     .stages =
         {[AKIN_STORE_FIELDS] = store, [AKIN_ENCODE_FIELDS] = encode, [AKIN_FETCH_FIELDS] = fetch},
-    .committed = akin_centre_note_commit,
+    .committed = akin_basis_note_commit,
     .prepare_scan = prepare_scan,
 };

@@ -1,0 +1,93 @@
+/* The rows that survive for each hit grow about as exp(sensitivity * looseness), where the
+ * looseness is what the bound adds to a score, relative to the vectors' lengths. The sensitivity
+ * depends on the rows and the queries, but hardly on k. */
+#include "daemon/engine/search/prefix.h"
+
+#define ROUNDING_LOOSENESS (2 / AKIN_TAIL_RATIO)
+/* A query that has copies by the thousand says nothing of the width. */
+#define MOST_SURVIVORS_PER_HIT 1000.0
+enum {
+    QUERIES_TO_REMEMBER = 512,
+    PROJECTION_SLOWNESS = 8, /* Of a query's products with the axes, against those of the screen. */
+};
+
+static const akin_table *table_of(const akin_batch *batch) {
+    return akin_batch_leader(batch)->table;
+}
+
+static double looseness_of(const akin_batch *batch, uint32_t prefix) {
+    const akin_table *table = table_of(batch);
+    double tails = 0, fields = 0;
+    for (size_t i = 0; i < table->field_count; i++) {
+        if (!akin_field_is_screened(batch->shape.fields, i))
+            continue;
+        tails += table->axes[table->newer][i].tails[prefix];
+        fields++;
+    }
+    return tails / fields + ROUNDING_LOOSENESS;
+}
+
+/* Searches for all the hits past a threshold prune quite unlike those for the best k. */
+static akin_pruning *pruning_of(const akin_batch *batch) {
+    return &akin_batch_leader(batch)->table->pruning[batch->shape.wants_thresholds];
+}
+
+/* Returns the pass's time, in products of the screen. */
+static double cost_of(const akin_batch *batch, const akin_search_costs *costs, uint32_t prefix) {
+    const akin_table *table = table_of(batch);
+    const akin_pruning *pruning = pruning_of(batch);
+    double queries = (double)batch->shape.queries, slots = (double)akin_pass_slots(batch);
+    double hits =
+        batch->shape.wants_thresholds ? (double)batch->shape.hits / queries : 1 + pruning->hits;
+    double survivors = fmin(hits * exp(pruning->sensitivity * looseness_of(batch, prefix)), slots);
+    double cost = 0;
+    for (size_t i = 0; i < table->field_count; i++) {
+        if (!akin_field_is_screened(batch->shape.fields, i))
+            continue;
+        const akin_layout *layout = &table->layouts[i];
+        double width = akin_table_basis(table, i, true).widths[prefix];
+        cost += slots * fmax(costs->read_byte * width, queries * fmax(width, costs->least_width));
+        cost += PROJECTION_SLOWNESS * queries * layout->code_pitch * width;
+        cost += fmax(queries, costs->least_queries) * survivors * layout->row_bytes *
+                costs->rescored_byte *
+                (double)akin_table_row_slowness(table, batch->shape.live, batch->backend);
+    }
+    return cost;
+}
+
+uint32_t akin_choose_prefix(const akin_batch *batch) {
+    uint32_t best = AKIN_PREFIXES - 1;
+    if (batch->shape.has_retries || !akin_table_has_axes(table_of(batch)))
+        return best;
+    double least = INFINITY;
+    for (uint32_t prefix = AKIN_PREFIXES; prefix--;) {
+        double cost = cost_of(batch, &batch->backend->costs, prefix);
+        best = cost < least ? prefix : best;
+        least = fmin(cost, least);
+    }
+    return best;
+}
+
+void akin_learn_pruning(const akin_batch *batch) {
+    const akin_batch_shape *shape = &batch->shape;
+    if (!batch->sizing.is_screened || shape->has_retries || !akin_table_has_axes(table_of(batch)))
+        return;
+    double survivors = 0, hits = 0, queries = (double)shape->queries;
+    for (size_t i = 0; i < shape->queries; i++) {
+        const akin_query_state *result = &batch->results[i];
+        double own =
+            result->outcome == AKIN_ANSWERED ? result->hits : (double)batch->entries[i].job->k;
+        hits += own;
+        survivors += fmin(fmax(result->survivors, own), MOST_SURVIVORS_PER_HIT * (own + 1));
+    }
+    /* A few heavy queries cost the most, so the mean is of the survivors, not of their logarithm.
+     */
+    akin_pruning *pruning = pruning_of(batch);
+    pruning->queries = fmin(pruning->queries, QUERIES_TO_REMEMBER) + queries;
+    double weight = queries / pruning->queries,
+           looseness = looseness_of(batch, batch->encoding.prefix);
+    double expected = fmin(exp(pruning->sensitivity * looseness), MOST_SURVIVORS_PER_HIT);
+    double seen = (survivors + queries) / (hits + queries);
+    pruning->sensitivity = log(expected + weight * (seen - expected)) / looseness;
+    pruning->hits += weight * (hits / queries - pruning->hits);
+}
