@@ -43,6 +43,9 @@ def lines(k: int, *batches: int) -> tuple[Line, ...]:
     return tuple(Line(k, queries) for queries in batches)
 
 
+REAL_LINES = lines(10, 1, 64, 1024) + lines(100, 1024) + lines(1000, 256)
+
+
 def beside(baseline: Case, part: str) -> Case:
     """A case for the caller to vary, which is compared with akin's own time for the baseline."""
     best_ten = tuple(line for line in baseline.lines if line.k == 10)
@@ -63,9 +66,23 @@ def shapes() -> list[Case]:
     ]
 
 
-def all_cases(files: list[tuple[Path, Path]]) -> list[Case]:
+def real(folder: Path) -> list[Case]:
+    """Each model's rows, with further passages as queries, and with questions."""
+    cases = []
+    for rows in sorted(folder.glob("*.rows.npy")):
+        model = rows.name.removesuffix(".rows.npy")
+        passages = Case("real", Loaded(rows, folder / f"{model}.queries.npy"), REAL_LINES, model)
+        questions = Loaded(rows, folder / f"{model}.questions.npy")
+        cases.append(passages)
+        cases.append(Case("real", questions, lines(10, 1, 1024), f"{model}, questions"))
+        cases.append(replace(passages, part="portable", lines=lines(10, 1, 1024), screen="portable"))
+    return cases
+
+
+def all_cases(real_folder: Path | None, files: list[tuple[Path, Path]]) -> list[Case]:
     cases = shapes()
     usual = cases[0]
+    cases = (real(real_folder) if real_folder else []) + cases
     cases += [replace(beside(usual, "metrics"), metric=m) for m in ("cosine", "l2")]
     varied = Generated(M, 768, varied_norms)
     cases.append(replace(beside(usual, "data"), data=varied, kind="norms from 0.1 to 10"))

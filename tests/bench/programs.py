@@ -2,6 +2,7 @@
 
 import json
 import subprocess
+import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -21,6 +22,13 @@ class Akin:
     def run(self, *arguments: object, stdin: int | None = None) -> list[Any]:
         output = subprocess.check_output(self.command(*arguments), text=True, stdin=stdin)
         return [json.loads(line) for line in output.splitlines()]
+
+    def await_full_speed(self) -> float:
+        """Return the seconds for which axes were still being fitted, or rows re-encoded."""
+        began = time.perf_counter()
+        while self.run("status")[0]["search"]["reencoding"]:
+            time.sleep(0.02)
+        return time.perf_counter() - began
 
     @contextmanager
     def daemon(self, settings: list[str]) -> Iterator[int]:

@@ -13,6 +13,7 @@ class Result:
     line: Line
     own_ms: float
     rescored: float
+    columns: float
     share: str = ""
     other_ms: float | None = None
     """The peer's, or the baseline's."""
@@ -42,6 +43,7 @@ def cells(result: Result) -> list[str]:
         *times,
         figure(result.product_ms),
         result.share,
+        f"{result.columns:.0f}",
         f"{result.rescored:.0f}",
     ]
 
@@ -59,7 +61,7 @@ def tables(results: list[Result]) -> str:
     parts = []
     for has_peer, other in ((True, "PyTorch"), (False, "Baseline")):
         heading = ["Rows", "k", "Queries", "akin", other, "Ratio"]
-        heading += ["Product alone", "Share", "Re-scored"]
+        heading += ["Product alone", "Share", "Columns", "Re-scored"]
         if rows := [cells(result) for result in results if result.case.has_peer == has_peer]:
             parts.append(markdown(heading, rows))
     if names := list(dict.fromkeys(name for result in results for name in result.kernels_us)):

@@ -28,7 +28,8 @@ from torch_peers import Ceilings, measure_ceilings, peer_ms, product_ms, tf32_pe
 NAME = "rows"
 QUERY_POOL = 1024
 CHECKED_QUERIES = 32
-WARM_CALLS, TRACED_CALLS = 5, 9
+WARM_CALLS, TRACED_CALLS = 30, 9
+"""The first searches show the daemon which width and form of the screen are fastest."""
 
 Answers = dict[int, tuple[Any, Any]]
 """The ids and scores of some queries of the pool."""
@@ -65,8 +66,9 @@ def check_answers(case: Case, queries: Tensor, answers: Answers) -> None:
 class Searcher:
     """A connection, with shared buffers for rows and queries."""
 
-    def __init__(self, client: Client) -> None:
-        self.client = client
+    def __init__(self, akin: Akin) -> None:
+        self.akin = akin
+        self.client = client = Client(akin.build, akin.socket)
         self.space = client.shared(np.zeros(CHUNK_VALUES, np.float32))
 
     def put(self, values: Tensor) -> Any:
@@ -80,6 +82,7 @@ class Searcher:
         self.client.create(NAME, case.data.dim, case.type, case.metric, case.host_rows)
         self.client.write(NAME, map(self.put, stored_chunks(case)), case.first_id)
         self.queries = self.put(queries)
+        self.akin.await_full_speed()
         yield
         self.client.call("akin_drop", NAME)()
 
@@ -102,17 +105,17 @@ class Searcher:
             for query in range(-first % stride, line.queries, stride):
                 answers[first + query] = search.hits_of(query)
             search.free()
-            if began > end and len(samples) > 2 * WARM_CALLS:
+            if began > end and len(samples) > WARM_CALLS + 5:
                 break
         return 1000 * statistics.median(samples[WARM_CALLS:]), answers
 
 
-def share_of_ceiling(case: Case, line: Line, own_ms: float, ceilings: Ceilings) -> str:
-    values = case.data.count * case.data.dim
+def share_of_ceiling(result: Result, ceilings: Ceilings) -> str:
+    values = result.case.data.count * result.columns
     reading = values / ceilings.bytes_per_ms
-    multiplying = 2 * values * line.queries / ceilings.int8_operations_per_ms
+    multiplying = 2 * values * result.line.queries / ceilings.int8_operations_per_ms
     limit = "memory" if reading > multiplying else "int8"
-    return f"{max(reading, multiplying) / own_ms:.0%} of {limit}"
+    return f"{max(reading, multiplying) / result.own_ms:.0%} of {limit}"
 
 
 class Bench:
@@ -126,22 +129,23 @@ class Bench:
         self.seconds: float = options.seconds
         self.akin = Akin(options.build, folder)
         stack.enter_context(self.akin.daemon(settings))
-        self.searcher = Searcher(Client(options.build, self.akin.socket))
+        self.searcher = Searcher(self.akin)
         self.traced = None
         if options.kernels:
-            daemon = stack.enter_context(TracedDaemon(options.build, folder / "t.sock", settings))
-            self.traced = daemon, Searcher(Client(options.build, daemon.socket))
+            other = Akin(options.build, Path(stack.enter_context(tempfile.TemporaryDirectory())))
+            daemon = stack.enter_context(TracedDaemon(options.build, other.socket, settings))
+            self.traced = daemon, Searcher(other)
 
     def work_done(self) -> Any:
         counts = self.akin.run("status")[0]["search"]
-        return np.array([counts["rescored_rows"], counts["queries"]])
+        return np.array([counts["rescored_rows"], counts["screened_columns"], counts["queries"]])
 
     def time_line(self, case: Case, line: Line, queries: Tensor) -> Result:
         before = self.work_done()
         own_ms, answers = self.searcher.time_ms(line, self.seconds)
-        rescored, asked = self.work_done() - before
+        rescored, columns, asked = self.work_done() - before
         check_answers(case, queries, answers)
-        return Result(case, line, own_ms, rescored / asked)
+        return Result(case, line, own_ms, rescored / asked, columns / asked)
 
     def time_kernels(self, case: Case, queries: Tensor, results: list[Result]) -> None:
         if not self.traced:
@@ -179,7 +183,7 @@ class Bench:
 
 
 def run(options: argparse.Namespace, ceilings: Ceilings) -> Iterator[Result]:
-    cases = [case for case in all_cases(options.files) if case.part in options.parts]
+    cases = [case for case in all_cases(options.real, options.files) if case.part in options.parts]
     baselines: dict[Case, list[Result]] = {}
     for screen in dict.fromkeys(case.screen for case in cases):
         with ExitStack() as stack:
@@ -191,17 +195,18 @@ def run(options: argparse.Namespace, ceilings: Ceilings) -> Iterator[Result]:
                     if case.baseline:
                         result.other_ms = baselines[case.baseline][nth].own_ms
                     elif case.part != "hard":
-                        result.share = share_of_ceiling(case, result.line, result.own_ms, ceilings)
+                        result.share = share_of_ceiling(result, ceilings)
                     yield result
 
 
 def parse_arguments() -> argparse.Namespace:
-    parts = list(dict.fromkeys(case.part for case in all_cases([])))
+    parts = ["real", *dict.fromkeys(case.part for case in all_cases(None, []))]
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--build", type=Path, default=Path("build"))
     parser.add_argument("--out", type=Path, default=Path("build/bench"), help="a folder")
     parser.add_argument("--parts", nargs="+", choices=parts, default=parts)
     parser.add_argument("--only", default="", metavar="TEXT", help="cases with this in their title")
+    parser.add_argument("--real", type=Path, metavar="FOLDER", help="what real_rows.py has written")
     parser.add_argument(
         "--files",
         nargs=2,
