@@ -3,7 +3,7 @@
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from datasets import Dataset, Generated, Loaded, clusters, varied_norms
+from datasets import Dataset, Generated, Grown, Loaded, clusters, varied_norms
 
 M = 1_000_000
 
@@ -68,15 +68,22 @@ def shapes() -> list[Case]:
 
 def real(folder: Path) -> list[Case]:
     """Each model's rows, with further passages as queries, and with questions."""
-    cases = []
+    cases, grown = [], []
     for rows in sorted(folder.glob("*.rows.npy")):
         model = rows.name.removesuffix(".rows.npy")
-        passages = Case("real", Loaded(rows, folder / f"{model}.queries.npy"), REAL_LINES, model)
+        passages = Loaded(rows, folder / f"{model}.queries.npy")
         questions = Loaded(rows, folder / f"{model}.questions.npy")
-        cases.append(passages)
-        cases.append(Case("real", questions, lines(10, 1, 1024), f"{model}, questions"))
-        cases.append(replace(passages, part="portable", lines=lines(10, 1, 1024), screen="portable"))
-    return cases
+        cases += [
+            Case("real", passages, REAL_LINES, model),
+            Case("real", questions, lines(10, 1, 1024), f"{model}, questions"),
+            Case("portable", passages, lines(10, 1, 1024), model, screen="portable"),
+        ]
+        if passages.dim == 768:
+            many = Grown(passages, 10 * M)
+            grown.append(Case("grown", many, lines(10, 1, 128), f"grown from {model}"))
+    if not cases:
+        raise SystemExit(f"{folder} has no NAME.rows.npy: real_rows.py writes such files")
+    return cases + grown[:1]
 
 
 def all_cases(real_folder: Path | None, files: list[tuple[Path, Path]]) -> list[Case]:

@@ -67,4 +67,36 @@ class Loaded:
         return torch.tensor(np.resize(np.load(self.query_file), (count, self.dim)), device=DEVICE)
 
 
-Dataset = Generated | Loaded
+@dataclass(frozen=True)
+class Grown:
+    """Any number of unit rows with the mean, the covariance and the clusters of some real ones.
+
+    Each is a real row, blended in equal parts with noise that has the real rows' covariance. The
+    queries are the real ones.
+    """
+
+    real: Loaded
+    count: int
+
+    @property
+    def dim(self) -> int:
+        return int(self.real.dim)
+
+    def chunks(self) -> Iterator[Tensor]:
+        real = torch.cat(list(self.real.chunks()))
+        sample = real[:: 1 + real.numel() // CHUNK_VALUES].double()
+        variances, axes = torch.linalg.eigh(sample.t().cov())
+        mean, colouring = sample.mean(0).float(), (axes * variances.clamp(min=0).sqrt()).t().float()
+        generator = torch.Generator(DEVICE).manual_seed(FIRST_ROW_SEED)
+        step = CHUNK_VALUES // self.dim
+        for first in range(0, self.count, step):
+            count = min(step, self.count - first)
+            parents = real[torch.randint(len(real), (count,), generator=generator, device=DEVICE)]
+            noise = torch.randn(count, self.dim, generator=generator, device=DEVICE) @ colouring
+            yield torch.nn.functional.normalize(mean + (parents - mean + noise) * 0.5**0.5, dim=1)
+
+    def queries(self, count: int) -> Tensor:
+        return self.real.queries(count)
+
+
+Dataset = Generated | Loaded | Grown

@@ -200,7 +200,7 @@ def run(options: argparse.Namespace, ceilings: Ceilings) -> Iterator[Result]:
 
 
 def parse_arguments() -> argparse.Namespace:
-    parts = ["real", *dict.fromkeys(case.part for case in all_cases(None, []))]
+    parts = ["real", "grown", *dict.fromkeys(case.part for case in all_cases(None, []))]
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--build", type=Path, default=Path("build"))
     parser.add_argument("--out", type=Path, default=Path("build/bench"), help="a folder")
