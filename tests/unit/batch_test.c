@@ -28,14 +28,18 @@ static void run_together(fixture *f, akin_search_job *searches, size_t count) {
     fixture_finish_jobs(f);
 }
 
-/* Returns the mask of an earlier state of the collection, which has fewer tiles. */
-static akin_mask *first_rows(size_t rows) {
+static akin_mask *first_rows_among(size_t rows, size_t slots) {
     akin_mask *mask;
-    ck_assert(!akin_mask_new((uint32_t)akin_ceil_div(rows, AKIN_TILE_ROWS), NULL, &mask, NULL));
+    ck_assert(!akin_mask_new((uint32_t)akin_ceil_div(slots, AKIN_TILE_ROWS), NULL, &mask, NULL));
     for (uint32_t slot = 0; slot < rows; slot++)
         akin_mask_set(mask, slot, true);
     akin_mask_seal(mask);
     return mask;
+}
+
+/* Returns the mask of an earlier state of the collection, which has fewer tiles. */
+static akin_mask *first_rows(size_t rows) {
+    return first_rows_among(rows, rows);
 }
 
 static akin_search_job search_of(fixture *f, const oracle *reference, size_t first, size_t queries,
@@ -202,6 +206,54 @@ TEST(a_job_takes_no_more_queries_than_it_had_room_for, .on = ON_EVERY_BACKEND) {
     ck_assert_uint_lt(room, 40);
     search.queries.rows = room;
     fixture_check_hits(&search, &data.reference, 0);
+    fixture_empty(&f);
+    hard_data_free(&data);
+    fixture_close(&f);
+}
+
+static size_t least_room = SIZE_MAX; /* Of a list, in multiples of the guess's rank. */
+
+static akin_status plan_and_note_room(akin_job *job, akin_memory *memory, akin_plan *plan,
+                                      akin_error *err) {
+    AKIN_TRY(akin_search_kind.plan(job, memory, plan, err));
+    const akin_search_args *args = &AKIN_CONTAINER(job, akin_search_job, job)->batch->encoding.args;
+    if (args->guess_rank)
+        least_room = akin_min(least_room, args->list_capacity / args->guess_rank);
+    return AKIN_OK;
+}
+
+/* A query's list is also where the CPU selects its guess, whose rank may exceed the rows that the
+ * mask shows. Somewhere among these sizes of scratch, the lists have just their least room. */
+TEST(a_mask_of_fewer_than_k_rows_is_searched_in_any_scratch, .on = ON_EVERY_BACKEND) {
+    enum { ROWS = 4096, SHOWN = 3, QUERIES = 128, K = 8 };
+    static const uint32_t mask_of[QUERIES];
+    static akin_job_kind kind;
+    kind = akin_search_kind;
+    kind.plan = plan_and_note_room;
+    fixture f;
+    fixture_open(&f);
+    hard_data data = hard_data_make((data_shape){ROWS, 9, QUERIES, 0}, DATA_NORMAL, 0, 33);
+    fixture_load(&f, &data);
+    oracle shown = data.reference;
+    shown.row_count = SHOWN;
+    akin_mask *mask = first_rows_among(SHOWN, ROWS);
+    akin_arena *scratch =
+        &((akin_memory *)akin_engine_memory(f.resources.engine))->scratch[AKIN_ROLE_SIMILARITY];
+    size_t usual = scratch->size;
+    for (scratch->size = 128 << 10; scratch->size < 256 << 10; scratch->size += 8 << 10) {
+        akin_search_job search =
+            search_of(&f, &data.reference, 0, QUERIES, K, f.collection->view->live);
+        search.job.kind = &kind;
+        search.masks = &mask;
+        search.mask_of = mask_of;
+        run_together(&f, &search, 1);
+        search.queries.rows = search.answered;
+        fixture_check_hits(&search, &shown, 0);
+    }
+    scratch->size = usual;
+    ck_assert_uint_ge(least_room, 2);
+    ck_assert_uint_lt(least_room, 8);
+    akin_mask_release(mask);
     fixture_empty(&f);
     hard_data_free(&data);
     fixture_close(&f);

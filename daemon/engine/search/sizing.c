@@ -147,7 +147,9 @@ static bool lay_out(akin_encoding *encoding, akin_pass_sizing *sizing, const aki
     if (!args->states)
         return false;
     args->hits = (akin_hit *)(void *)(args->states + queries);
-    return place_lists(args, least_list(batch, sizing), slots, &scratch);
+    /* The CPU selects a guess within the query's list. */
+    size_t least = akin_max(least_list(batch, sizing), 2 * (size_t)args->guess_rank);
+    return place_lists(args, least, slots, &scratch);
 }
 
 bool akin_pass_fits(const akin_batch *batch, const akin_memory *memory) {
