@@ -6,7 +6,7 @@
  *
  *   codes    int8 [slots][code_pitch], in an order that is the back end's own
  *   rows     the stored type [slots][row_pitch], padded with zeros
- *   terms    akin_row_terms [slots], in the back end's order too
+ *   terms    akin_row_terms [slots], in that order too; unused where there are axes (basis.h)
  *   squares  float64 [slots]: x.x, summed as a score is; AKIN_MISSING if the row lacks the field
  *
  * and two that they share:

@@ -68,7 +68,7 @@ TEST(random_shapes, .on = ON_EVERY_BACKEND, .loops = 8) {
     }
 }
 
-/* Each search may meet a collection that is moving to a new centre. */
+/* Each search may meet a collection that is moving to a new basis. */
 TEST(a_growing_collection_is_exact_at_every_size, .on = ON_EVERY_BACKEND, .loops = METRICS) {
     data_shape shape = {6000, 1000, 2, 10};
     akin_client *client = test_connect();
