@@ -1,9 +1,10 @@
 # make bench: akin beside its peers. It needs NumPy and msgpack, with PyTorch for a GPU and faiss-cpu
-# for the CPU. REAL=FOLDER names rows that real_rows.py has written. Without it they are made once,
-# which needs sentence-transformers and Debian's dict-gcide and wordnet-base.
+# for the CPU. REAL=FOLDER names rows that real_rows.py has written. Without it, bench-gpu makes
+# them once, which needs sentence-transformers and Debian's dict-gcide and wordnet-base. An empty
+# REAL= leaves them out.
 
 PYTHON ?= python3
-REAL = $(BUILD)/real-rows
+GPU_REAL = $(if $(filter undefined,$(origin REAL)),$(BUILD)/real-rows,$(REAL))
 
 .PHONY: bench bench-gpu bench-kernels bench-cpu bench-fairness
 bench: $(if $(and $(NVCC),$(wildcard /dev/nvidiactl)),bench-gpu bench-kernels) bench-cpu bench-fairness
@@ -17,9 +18,9 @@ $(BUILD)/real-rows:
 	$(PYTHON) tests/bench/real_rows.py $@.part
 	mv $@.part $@
 
-bench-gpu: all $(BUILD)/akin-device-bench $(REAL)
+bench-gpu: all $(BUILD)/akin-device-bench $(GPU_REAL)
 	$(PYTHON) tests/bench/versus_torch.py --build $(BUILD) --out $(BUILD)/bench --kernels \
-	    $(addprefix --real ,$(REAL)) $(BENCH)
+	    $(addprefix --real ,$(GPU_REAL)) $(BENCH)
 
 bench-kernels: all
 	PYTHONPATH=client/python $(PYTHON) tests/bench/kernels.py --build $(BUILD)
