@@ -130,6 +130,7 @@ struct akin_backend {
     /* AKIN_SCREEN_FLOAT64 is float64_gain times as fast as re-scoring, for multiples of
      * float64_block queries. A gain of 0 means that it must not be used. */
     size_t float64_gain, float64_block;
+    bool has_slow_float64; /* Then searches weed in float32 before they re-score. */
     akin_search_costs costs;
     size_t move_products;  /* How many products with axes one step of re-encoding may have. */
     bool runs_when_polled; /* True if work advances only inside poll(), as on the CPU. */

@@ -76,6 +76,7 @@ typedef struct {
     akin_layout layout;
     uint32_t index; /* Among all the table's fields. */
     double *exact;
+    float *narrow;
     akin_query_state *states;
     akin_generation generations[2];
     akin_weight *weights; /* [queries] */
@@ -122,6 +123,10 @@ typedef struct {
     uint32_t input_pitch; /* In bytes. */
     const char *input;    /* [queries] */
     double *exact;        /* [queries][code_pitch], by way of f32, in the back end's order. */
+    /* If this is set, rescore rules out what it can in float32 first, for which `narrow` has the
+     * queries. */
+    bool weeds;
+    float *narrow; /* [queries][code_pitch] */
     /* Where the basis has axes, encoding goes by way of these. */
     float *centred;          /* [queries][code_pitch], in the back end's order */
     akin_measures *measures; /* [queries], of those */

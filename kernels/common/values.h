@@ -50,7 +50,8 @@ AKIN_INLINE float akin_finite_f8_value(uint8_t bits) {
     return 256 * akin_f16_value((uint16_t)((bits & 0x80u) << 8 | (bits & 0x7Fu) << 7));
 }
 
-AKIN_INLINE double akin_load(akin_type type, const void *values, size_t at) {
+/* Takes any type but AKIN_F64, so the result is exact. */
+AKIN_INLINE float akin_load_f32(akin_type type, const void *values, size_t at) {
     switch (type) {
     case AKIN_F16:
         return akin_f16_value(((const uint16_t *)values)[at]);
@@ -64,11 +65,16 @@ AKIN_INLINE double akin_load(akin_type type, const void *values, size_t at) {
         return ((const int8_t *)values)[at];
     case AKIN_U8:
         return ((const uint8_t *)values)[at];
-    case AKIN_F64:
-        return ((const double *)values)[at];
     default:
         return ((const float *)values)[at];
     }
+}
+
+/* Integers are converted directly, because conversions limit how fast a GPU scores them. */
+AKIN_INLINE double akin_load(akin_type type, const void *values, size_t at) {
+    if (type == AKIN_I8 || type == AKIN_U8)
+        return type == AKIN_I8 ? ((const int8_t *)values)[at] : ((const uint8_t *)values)[at];
+    return type == AKIN_F64 ? ((const double *)values)[at] : akin_load_f32(type, values, at);
 }
 
 AKIN_INLINE akin_flaw akin_validate_value(double value) {

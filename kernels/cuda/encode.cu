@@ -271,6 +271,8 @@ extern "C" __global__ void __launch_bounds__(AKIN_BLOCK)
         akin_flaw flaw =
             args.input_type == AKIN_STORED ? AKIN_FLAW_NONE : akin_validate_value(value);
         exact[interleaved_column(column)] = value = flaw ? 0 : static_cast<float>(value);
+        if (args.weeds)
+            args.narrow[size_t{query} * layout.code_pitch + column] = static_cast<float>(value);
         intake =
             intake + QueryStats{value * middle, middle * middle, akin_validation(column, flaw)};
     }

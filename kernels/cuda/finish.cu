@@ -3,8 +3,8 @@
  *
  * Mapping: a block for each query, except in rescore. Its blocks share out the rows of all the
  *          queries, so that a heavy query does not hold up the pass. */
-#include "kernels/cuda/score.cuh"
 #include "kernels/cuda/select.cuh"
+#include "kernels/cuda/weeding.cuh"
 
 namespace {
 
@@ -31,12 +31,14 @@ __device__ void enqueue(const akin_search_args &args, uint32_t query, uint32_t f
         args.queue[at + i] = akin_nth_item(query, first, end, i);
 }
 
-/* An octet replaces an entry by its hit. */
-template <bool FIELDS>
+/* An octet replaces an entry by its hit, or by 0 if weeding rules that out. */
+template <bool FIELDS, bool WEEDS = false>
 __device__ __forceinline__ void score_entry(const akin_search_args &args, uint32_t query,
                                             uint64_t entry, uint64_t *to) {
-    akin_hit hit =
-        score_slot<FIELDS>(args, query, args.states[query].square, akin_entry_slot(entry));
+    uint32_t slot = akin_entry_slot(entry);
+    bool is_weed =
+        WEEDS && args.states[query].threshold && !may_reach_threshold<FIELDS>(args, query, slot);
+    akin_hit hit = is_weed ? 0 : score_slot<FIELDS>(args, query, slot);
     if (threadIdx.x % OCTET == 0)
         *to = hit;
 }
@@ -85,7 +87,8 @@ __device__ __forceinline__ void find_threshold_of(const akin_search_args &args) 
 
 /* A block takes a run of the queue, so that the same query stays in its cache. Its warps go on
  * without waiting for each other, and each has its next entries on the way. */
-template <bool FIELDS> __device__ __forceinline__ void rescore_queue(const akin_search_args &args) {
+template <bool FIELDS, bool WEEDS>
+__device__ __forceinline__ void rescore_queue(const akin_search_args &args) {
     await_earlier_kernels();
     uint32_t items = args.pass->items[args.round], each = (items + gridDim.x - 1) / gridDim.x;
     uint32_t first = blockIdx.x * each, end = min(first + each, items), own = threadIdx.x / OCTET;
@@ -97,13 +100,13 @@ template <bool FIELDS> __device__ __forceinline__ void rescore_queue(const akin_
     auto entry_of = [&](akin_work_item item) { return own < item.count ? *place_of(item) : 0; };
     akin_work_item item = args.queue[first], next = args.queue[min(first + 1, end - 1)];
     uint64_t entry = entry_of(item);
-    if (!FIELDS)
+    if (!FIELDS && !WEEDS)
         warm_query(args, item.query);
     for (uint32_t at = first; at < end; at++) {
         uint64_t next_entry = at + 1 < end ? entry_of(next) : 0;
         akin_work_item after_next = args.queue[min(at + 2, end - 1)];
         if (entry)
-            score_entry<FIELDS>(args, item.query, entry, place_of(item));
+            score_entry<FIELDS, WEEDS>(args, item.query, entry, place_of(item));
         item = next;
         next = after_next;
         entry = next_entry;
@@ -136,12 +139,22 @@ extern "C" __global__ void __launch_bounds__(AKIN_BLOCK, 2)
 
 extern "C" __global__ void __launch_bounds__(AKIN_BLOCK, AKIN_RESCORING_BLOCKS)
     rescore(const __grid_constant__ akin_search_args args) {
-    rescore_queue<false>(args);
+    rescore_queue<false, false>(args);
 }
 
 extern "C" __global__ void __launch_bounds__(AKIN_BLOCK, 2)
     rescore_of_fields(const __grid_constant__ akin_search_args args) {
-    rescore_queue<true>(args);
+    rescore_queue<true, false>(args);
+}
+
+extern "C" __global__ void __launch_bounds__(AKIN_BLOCK, AKIN_RESCORING_BLOCKS)
+    weed(const __grid_constant__ akin_search_args args) {
+    rescore_queue<false, true>(args);
+}
+
+extern "C" __global__ void __launch_bounds__(AKIN_BLOCK, 2)
+    weed_of_fields(const __grid_constant__ akin_search_args args) {
+    rescore_queue<true, true>(args);
 }
 
 extern "C" __global__ void __launch_bounds__(AKIN_BLOCK)
@@ -170,8 +183,8 @@ extern "C" __global__ void __launch_bounds__(AKIN_BLOCK)
         return;
     akin_listed_hit hit = args.hits[item / search.field_count];
     const akin_search_field &field = search.fields[item % search.field_count];
-    double score =
-        field_score(field, hit.query, akin_locate(&search.layout, search.segments, hit.slot));
+    akin_place place = akin_locate(&search.layout, search.segments, hit.slot);
+    double score = field_score(field, hit.query, place, exact_sums(hit.query, place));
     bool missing = isnan(score) || akin_given_weight(&search, &field, hit.query) == AKIN_MISSING;
     if (threadIdx.x % OCTET == 0)
         args.scores[item] = missing ? NAN : akin_round_score(score);

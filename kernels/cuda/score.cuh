@@ -11,13 +11,17 @@ constexpr uint32_t OCTET = AKIN_OCTET;
 static_assert(OCTET * AKIN_ROW_STEP == AKIN_LANES,
               "a thread loads one value for each of its lanes");
 
+/* The lanes of the warp that are in this thread's octet. */
+__device__ __forceinline__ unsigned own_octet() {
+    return 0xFFu << (Warp::lane() / OCTET * OCTET);
+}
+
 /* The whole octet gets the sum. */
 __device__ __forceinline__ double add_tree(const double (&lanes)[AKIN_ROW_STEP]) {
     double sum = ((lanes[0] + lanes[1]) + (lanes[2] + lanes[3])) +
                  ((lanes[4] + lanes[5]) + (lanes[6] + lanes[7]));
-    unsigned octet = 0xFFu << (Warp::lane() / OCTET * OCTET);
     for (uint32_t distance = 1; distance < OCTET; distance *= 2)
-        sum += __shfl_xor_sync(octet, sum, distance);
+        sum += __shfl_xor_sync(own_octet(), sum, distance);
     return sum;
 }
 
@@ -225,38 +229,46 @@ __device__ inline void warm_query(const akin_search_args &args, uint32_t query) 
     copies_commit();
 }
 
-/* NaN if the row lacks the field. */
-__device__ __forceinline__ double wide_score(const akin_layout &layout, akin_place place,
-                                             const double *query, double query_square) {
-    double row_square = *akin_square_at(&layout, place);
-    double sum = row_sum<true>(layout, layout.metric == AKIN_L2, place, query);
-    return row_square == AKIN_MISSING
-               ? NAN
-               : akin_wide_score(layout.metric, sum, query_square, row_square);
+/* Gives the ordered sum of a field. A search without fields stands for its only one. */
+__device__ __forceinline__ auto exact_sums(uint32_t query, akin_place place) {
+    return [=](const auto &field) {
+        return row_sum<true>(field.layout, field.layout.metric == AKIN_L2, place,
+                             field.exact + size_t{query} * field.layout.code_pitch);
+    };
 }
 
-__device__ __forceinline__ double field_score(const akin_search_field &field, uint32_t query,
-                                              akin_place place) {
-    return wide_score(field.layout, place, field.exact + size_t{query} * field.layout.code_pitch,
-                      field.states[query].square);
+/* NaN if the row lacks the field. */
+template <class Field, class Sums>
+__device__ __forceinline__ double field_score(const Field &field, uint32_t query, akin_place place,
+                                              Sums sum_of) {
+    double query_square = field.states[query].square;
+    double row_square = *akin_square_at(&field.layout, place), sum = sum_of(field);
+    return row_square == AKIN_MISSING
+               ? NAN
+               : akin_wide_score(field.layout.metric, sum, query_square, row_square);
+}
+
+template <bool FIELDS, class Sums>
+__device__ __forceinline__ double total_score(const akin_search_args &args, uint32_t query,
+                                              akin_place place, Sums sum_of) {
+    if (!FIELDS)
+        return field_score(args, query, place, sum_of);
+    double total = 0;
+    for (uint32_t i = 0; i < args.field_count; i++) {
+        const akin_search_field &field = args.fields[i];
+        double weight = field.weights[query].exact;
+        double score = weight > 0 ? field_score(field, query, place, sum_of) : NAN;
+        total = isnan(score) ? total : akin_add_field(total, weight, field.layout.metric, score);
+    }
+    return total;
 }
 
 /* The exact hit of one row, or 0 if that is outside the query's range. */
 template <bool FIELDS>
 __device__ __forceinline__ akin_hit score_slot(const akin_search_args &args, uint32_t query,
-                                               double query_square, uint32_t slot) {
-    const akin_layout &layout = args.layout;
-    akin_place place = akin_locate(&layout, args.segments, slot);
-    uint32_t ordinal = *akin_ordinal_at(&layout, place);
-    double total = 0;
-    if (!FIELDS)
-        total =
-            wide_score(layout, place, args.exact + size_t{query} * layout.code_pitch, query_square);
-    for (uint32_t i = 0; FIELDS && i < args.field_count; i++) {
-        const akin_search_field &field = args.fields[i];
-        double weight = field.weights[query].exact;
-        double score = weight > 0 ? field_score(field, query, place) : NAN;
-        total = isnan(score) ? total : akin_add_field(total, weight, field.layout.metric, score);
-    }
+                                               uint32_t slot) {
+    akin_place place = akin_locate(&args.layout, args.segments, slot);
+    uint32_t ordinal = *akin_ordinal_at(&args.layout, place);
+    double total = total_score<FIELDS>(args, query, place, exact_sums(query, place));
     return akin_hit_in_range(&args, query, slot, total, ordinal);
 }

@@ -17,7 +17,7 @@ const test_backend test_every_backend[] = {
     [PLAIN] = {"cpu-plain", {"daemon.backend=cpu", "cpu.instructions=plain"}, false},
     {"cuda", {"daemon.backend=cuda"}, true},
     {"cuda-hopper", {"daemon.backend=cuda", "cuda.screen=hopper"}, true},
-    {"cuda-portable", {"daemon.backend=cuda", "cuda.screen=portable"}, true},
+    {"cuda-portable", {"daemon.backend=cuda", "cuda.screen=portable", "cuda.float64=slow"}, true},
     {"cuda-ptx", {"daemon.backend=cuda", "cuda.screen=portable", "cuda.code=ptx"}, true},
     {0},
 };

@@ -15,7 +15,15 @@
 #include <stdio.h>
 #include <stdlib.h>
 
-enum { FLOAT64_SCREEN_GAIN = 10 };
+enum {
+    MOST_FLOAT64_SLOWNESS = 4, /* Against float32, for it to count as fast. */
+    FLOAT64_SCREEN_GAIN = 10,
+    /* Rows that tie cannot be weeded out. Slow float64 scores one value in a multiprocessor's
+     * cycle, which is about a quarter of what reading the rows allows. */
+    SLOW_RESCORING = 4,
+};
+static const akin_search_costs HOPPER_COSTS = {300, 600, .least_width = 320, .least_queries = 96};
+static const akin_search_costs PORTABLE_COSTS = {130, 260, .least_width = 192, .least_queries = 96};
 /* An H100's multiprocessor does this many products in about 1.5 ms. In that time the whole card
  * screens a million rows of 1024 columns for 1024 queries. */
 #define MULTIPROCESSOR_PRODUCTS ((size_t)10 << 30)
@@ -199,11 +207,16 @@ static void describe(cuda_backend *self, const akin_cuda_options *options) {
     /* With one query block, the screen waits for memory as long as it multiplies. */
     base->least_blocks = 2;
     base->pass_products = MULTIPROCESSOR_PRODUCTS * multiprocessors;
-    base->pass_values = MULTIPROCESSOR_VALUES * multiprocessors;
-    base->costs = (akin_search_costs){300, 600, .least_width = 320, .least_queries = 96};
+    bool is_slow =
+        options->float64 == AKIN_FLOAT64_SLOW || card->float64_slowness > MOST_FLOAT64_SLOWNESS;
+    base->has_slow_float64 = is_slow;
+    base->pass_values = MULTIPROCESSOR_VALUES * multiprocessors / (is_slow ? SLOW_RESCORING : 1);
+    base->costs = akin_uses_hopper(&self->launchers.rules) ? HOPPER_COSTS : PORTABLE_COSTS;
     base->move_products = MULTIPROCESSOR_MOVE_PRODUCTS * multiprocessors;
-    base->float64_gain =
-        akin_launchers_have_fast_float64(&self->launchers) ? FLOAT64_SCREEN_GAIN : 0;
+    /* Where float64 is slow, it limits the float64 screen as much as it does re-scoring. */
+    base->float64_gain = !is_slow && akin_launchers_can_screen_in_float64(&self->launchers)
+                             ? FLOAT64_SCREEN_GAIN
+                             : 0;
     base->float64_block = AKIN_FLOAT64_SCREEN_QUERIES;
     base->poll_seconds = 1e-3 * (double)options->poll_milliseconds;
     base->reserved = akin_device_pool_reserved(&self->pool);

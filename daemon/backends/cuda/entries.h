@@ -32,6 +32,8 @@
     X(FIND_THRESHOLD_OF_FIELDS, find_threshold_of_fields, FIND_THRESHOLD, FINISH, true) \
     X(RESCORE, rescore, RESCORE, FINISH, true)                                          \
     X(RESCORE_OF_FIELDS, rescore_of_fields, RESCORE, FINISH, true)                      \
+    X(WEED, weed, RESCORE, FINISH, true)                                                \
+    X(WEED_OF_FIELDS, weed_of_fields, RESCORE, FINISH, true)                            \
     X(SORT_HITS, sort_hits, SORT_HITS, FINISH, true)                                    \
     X(EXPLAIN_HITS, explain_hits, EXPLAIN_HITS, FINISH, false)                          \
     X(CLEAR_INDEX, clear_index, CLEAR_INDEX, PAIRS, false)                              \

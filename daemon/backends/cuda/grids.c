@@ -47,9 +47,12 @@ static akin_grid list_rows(const akin_search_args *args) {
 static akin_grid rescore(const akin_search_args *args, size_t multiprocessors) {
     size_t most_items =
         args->queries * (size_t)akin_items_for(args->most_picks + args->list_capacity);
+    akin_entry entry = args->fields ? AKIN_ENTRY_RESCORE_OF_FIELDS : AKIN_ENTRY_RESCORE;
+    if (args->weeds && args->round == 1) /* Picks would nearly all pass. */
+        entry = args->fields ? AKIN_ENTRY_WEED_OF_FIELDS : AKIN_ENTRY_WEED;
     return blocks(
-        args->fields ? AKIN_ENTRY_RESCORE_OF_FIELDS : AKIN_ENTRY_RESCORE,
-        akin_min((args->fields ? 2 : AKIN_RESCORING_BLOCKS) * multiprocessors, most_items), 1);
+        entry, akin_min((args->fields ? 2 : AKIN_RESCORING_BLOCKS) * multiprocessors, most_items),
+        1);
 }
 
 static akin_grid split_rows(const akin_split_args *args) {

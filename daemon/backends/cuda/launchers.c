@@ -5,7 +5,6 @@
 #include <stdio.h>
 
 enum {
-    MOST_FLOAT64_SLOWNESS = 4,
     EARLY_LAUNCHES_IN_GRAPHS = 12030, /* The first driver that allows early launches in graphs. */
     /* The narrowest portable screen reads memory faster than the Hopper one does. */
     FEW_QUERIES = 16,
@@ -64,9 +63,8 @@ void akin_launchers_close(akin_launchers *launchers) {
         akin_module_unload(launchers->rules.card, &launchers->modules[i]);
 }
 
-bool akin_launchers_have_fast_float64(const akin_launchers *launchers) {
-    return launchers->rules.card->float64_slowness <= MOST_FLOAT64_SLOWNESS &&
-           launchers->modules[AKIN_MODULE_SCREEN_FLOAT64].code.capability >= AKIN_AMPERE;
+bool akin_launchers_can_screen_in_float64(const akin_launchers *launchers) {
+    return launchers->modules[AKIN_MODULE_SCREEN_FLOAT64].code.capability >= AKIN_AMPERE;
 }
 
 static bool can_start_early(const akin_launchers *self, akin_entry entry) {

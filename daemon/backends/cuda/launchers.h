@@ -18,9 +18,7 @@ akin_status akin_launchers_open(akin_launchers *launchers, const akin_card *card
                                 akin_error *err);
 void akin_launchers_close(akin_launchers *launchers);
 
-/* On a card with slow float64, multiplication rather than memory limits re-scoring too, so the
- * float64 screen gains nothing. */
-bool akin_launchers_have_fast_float64(const akin_launchers *launchers);
+bool akin_launchers_can_screen_in_float64(const akin_launchers *launchers);
 
 /* With `early`, the kernel follows another kernel and may start before that one has ended. */
 CUresult akin_launch(const akin_launchers *launchers, const akin_grid *grid,

@@ -11,6 +11,7 @@ static const akin_setting settings[] = {
     {"cuda.pool_keep", "0", AKIN_SETTING_BYTES, AT(pool_keep), 0, AKIN_ANY_SIZE, NULL},
     {"cuda.screen", "auto", AKIN_SETTING_CHOICE, AT(screen), .choices = "auto, hopper, portable"},
     {"cuda.code", "auto", AKIN_SETTING_CHOICE, AT(code), .choices = "auto, ptx"},
+    {"cuda.float64", "auto", AKIN_SETTING_CHOICE, AT(float64), .choices = "auto, slow"},
     {"cuda.graphs", "true", AKIN_SETTING_SWITCH, AT(graphs), .choices = "false, true"},
     {"cuda.poll_ms", "50", AKIN_SETTING_COUNT, AT(poll_milliseconds), 0, 60000, NULL},
     {"cuda.share", "100", AKIN_SETTING_COUNT, AT(share), 1, 100, NULL},

@@ -44,8 +44,10 @@ void akin_encoding_place(akin_encoding *encoding, unsigned fields, bool needs_co
     akin_search_args *args = &encoding->args;
     size_t queries = args->queries;
     args->input = akin_arena_take(scratch, queries, args->input_pitch);
-    args->exact = place_codes(args->generations, queries,
-                              table->weighted ? 0 : args->layout.code_pitch, scratch);
+    size_t pitch = table->weighted ? 0 : args->layout.code_pitch,
+           narrow = args->weeds ? queries : 0;
+    args->exact = place_codes(args->generations, queries, pitch, scratch);
+    args->narrow = akin_arena_take(scratch, narrow * pitch, sizeof *args->narrow);
     encoding->needs_codes = needs_codes;
     if (needs_codes)
         place_heads(args, table, scratch);
@@ -56,6 +58,8 @@ void akin_encoding_place(akin_encoding *encoding, unsigned fields, bool needs_co
         akin_search_field *field = &encoding->fields[args->field_count++];
         *field = (akin_search_field){table->layouts[i], .index = i};
         field->exact = place_codes(field->generations, queries, field->layout.code_pitch, scratch);
+        field->narrow =
+            akin_arena_take(scratch, narrow * field->layout.code_pitch, sizeof *field->narrow);
         field->states = akin_arena_take(scratch, queries, sizeof *field->states);
         field->weights = akin_arena_take(scratch, queries, sizeof *field->weights);
     }
@@ -115,6 +119,7 @@ void akin_encoding_plan(akin_encoding *encoding, akin_plan *plan) {
         own.layout = field->layout;
         own.input += akin_input_offset(table, args->input_type == AKIN_STORED ? 0 : field->index);
         own.exact = field->exact;
+        own.narrow = field->narrow;
         own.states = field->states;
         for (size_t i = 0; i < AKIN_COUNT(own.generations); i++) {
             own.generations[i].codes = field->generations[i].codes;

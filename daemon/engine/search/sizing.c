@@ -127,6 +127,8 @@ static bool lay_out(akin_encoding *encoding, akin_pass_sizing *sizing, const aki
         args->most_picks >
         (queries < memory->backend->processors ? FEW_PICKS : AKIN_MOST_PICKS_OF_A_TASK);
 
+    args->weeds = memory->backend->has_slow_float64;
+
     size_t groups = (size_t)args->tiles * AKIN_TILE_GROUPS;
     akin_encoding_place(encoding, shape->fields, sizing->is_screened, &scratch);
     if (shape->has_ranges)
