@@ -8,6 +8,9 @@ enum { HIT_BYTES = sizeof(int64_t) + sizeof(float), HITS_AHEAD = 16, LAST_PART_H
 #define LONGEST_SPIN_SECONDS 0.004
 #define LONGEST_REPLYING_SECONDS 0.002
 
+typedef int64_t unaligned_id __attribute__((aligned(1)));
+typedef float unaligned_score __attribute__((aligned(1)));
+
 /* A part has its own copy of the lists, because the next window may begin before it is written. */
 typedef struct {
     size_t first, queries, hits;
@@ -73,10 +76,10 @@ static void put_ordinals(akin_writer *reply, akin_reply_space *space, const part
     char *to = akin_put_values(reply, space, "ids", AKIN_I64, p->hits);
     for (size_t query = 0; to && query < p->queries; query++) {
         akin_hit_list list = p->answers[query];
-        for (size_t i = 0; i < list.count; i++, to += sizeof(int64_t)) {
-            int64_t id = akin_hit_ordinal(list.hits[i]);
-            memcpy(to, &id, sizeof id);
-        }
+#pragma omp simd
+        for (size_t i = 0; i < list.count; i++)
+            ((unaligned_id *)to)[i] = akin_hit_ordinal(list.hits[i]);
+        to += list.count * sizeof(int64_t);
     }
 }
 
@@ -110,10 +113,10 @@ static void put_part(akin_writer *reply, akin_hits_reply *self, const part *p, s
     to = akin_put_values(reply, space, "scores", AKIN_F32, p->hits);
     for (size_t query = 0; to && query < p->queries; query++) {
         akin_hit_list list = p->answers[query];
-        for (size_t i = 0; i < list.count; i++, to += sizeof(float)) {
-            float score = akin_hit_score(metric, list.hits[i]);
-            memcpy(to, &score, sizeof score);
-        }
+#pragma omp simd
+        for (size_t i = 0; i < list.count; i++)
+            ((unaligned_score *)to)[i] = akin_hit_score(metric, list.hits[i]);
+        to += list.count * sizeof(float);
     }
 }
 

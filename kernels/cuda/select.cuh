@@ -81,6 +81,9 @@ __device__ inline uint64_t threshold_of_greatest(Key key, uint32_t count, uint32
     };
     Span span = {UINT64_MAX, 0};
     for_each_key([&](uint64_t own) { span = span + Span{own, own}; });
+    /* In a long list, the k-th greatest of the threads' own greatest is close below the answer. */
+    if (count > BATCH && k <= AKIN_BLOCK)
+        span.low = kth_of_few(span.high, AKIN_BLOCK, k);
     span = Block::reduce(span, Sum());
     for (uint32_t within = count; within > k; within = available, k = wanted) {
         uint32_t shift = 56 - __clzll(static_cast<long long>((span.high - span.low) | 0xFF));

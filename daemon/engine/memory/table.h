@@ -30,7 +30,8 @@ typedef struct {
 /* What recent passes have shown, for daemon/engine/search/prefix.c. */
 typedef struct {
     double sensitivity, hits;
-    double queries; /* How many those two are means of. */
+    double queries;                  /* How many those two are means of. */
+    double giving_up[AKIN_PREFIXES]; /* The share of the queries that had to go again. */
 } akin_pruning;
 
 typedef struct akin_table {

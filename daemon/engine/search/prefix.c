@@ -8,6 +8,8 @@
 #define MOST_SURVIVORS_PER_HIT 1000.0
 enum {
     QUERIES_TO_REMEMBER = 512,
+    /* A prefix at which queries have given up is tried again after a few times this many. */
+    QUERIES_TO_FORGIVE = 64 * AKIN_PASS_QUERIES,
     PROJECTION_SLOWNESS = 8, /* Of a query's products with the axes, against those of the screen. */
 };
 
@@ -40,13 +42,14 @@ static double cost_of(const akin_batch *batch, const akin_search_costs *costs, u
     double hits =
         batch->shape.wants_thresholds ? (double)batch->shape.hits / queries : 1 + pruning->hits;
     double survivors = fmin(hits * exp(pruning->sensitivity * looseness_of(batch, prefix)), slots);
-    double cost = 0;
+    double cost = 0, retries = fmin(queries * pruning->giving_up[prefix], 1);
     for (size_t i = 0; i < table->field_count; i++) {
         if (!akin_field_is_screened(batch->shape.fields, i))
             continue;
         const akin_layout *layout = &table->layouts[i];
         double width = akin_table_basis(table, i, true).widths[prefix];
         cost += slots * fmax(costs->read_byte * width, queries * fmax(width, costs->least_width));
+        cost += retries * slots * costs->read_byte * layout->code_pitch;
         cost += PROJECTION_SLOWNESS * queries * layout->code_pitch * width;
         cost += fmax(queries, costs->least_queries) * survivors * layout->row_bytes *
                 costs->rescored_byte *
@@ -68,10 +71,25 @@ uint32_t akin_choose_prefix(const akin_batch *batch) {
     return best;
 }
 
+/* A query that gives up at one prefix would do so at the narrower ones too. If it does at all of
+ * them, as one with many copies does, then none is worse than the others. */
+static void learn_giving_up(const akin_batch *batch) {
+    double *shares = pruning_of(batch)->giving_up, seen = 0;
+    for (size_t i = 0; i < batch->shape.queries; i++)
+        seen += batch->results[i].outcome == AKIN_LIST_OVERFLOWED ||
+                batch->results[i].outcome == AKIN_TOO_MUCH_TO_RESCORE;
+    for (size_t prefix = 0; prefix < AKIN_PREFIXES; prefix++) {
+        shares[prefix] *= 1 - (double)batch->shape.queries / QUERIES_TO_FORGIVE;
+        if (prefix <= batch->encoding.prefix)
+            shares[prefix] = fmax(shares[prefix], seen / AKIN_PASS_QUERIES);
+    }
+}
+
 void akin_learn_pruning(const akin_batch *batch) {
     const akin_batch_shape *shape = &batch->shape;
     if (!batch->sizing.is_screened || shape->has_retries || !akin_table_has_axes(table_of(batch)))
         return;
+    learn_giving_up(batch);
     double survivors = 0, hits = 0, queries = (double)shape->queries;
     for (size_t i = 0; i < shape->queries; i++) {
         const akin_query_state *result = &batch->results[i];
