@@ -3,6 +3,7 @@
 #include "daemon/request/halt.h"
 #include "daemon/server/watch.h"
 #include "daemon/store/disk/load.h"
+#include "daemon/store/fields/dense/basis.h"
 #include "daemon/tensor/library.h"
 #include "daemon/util/log.h"
 
@@ -257,10 +258,13 @@ static akin_status load(server *self, akin_error *err) {
     const akin_catalog *catalog = &self->service.catalog;
     akin_loading *loading;
     double started = akin_now();
+    /* Axes must not take the memory that a later collection's rows need. */
+    akin_basis_defer_fitting(catalog->resources);
     AKIN_TRY(akin_loading_start(&self->service.catalog, &loading, err));
     while (!akin_loading_has_ended(loading))
         uv_run(&self->loop, UV_RUN_ONCE);
     AKIN_TRY(akin_loading_finish(loading, err));
+    akin_basis_resume_fitting(catalog->resources);
     if (!self->stopping)
         akin_log_event(AKIN_LOG_INFO, (akin_event){.name = "loaded"},
                        "loaded %zu collection%s from %s in %.2f s", catalog->count,

@@ -100,7 +100,8 @@ static akin_status plan_move(akin_job *job, akin_memory *memory, akin_plan *plan
 static void move_started(akin_job *job) {
     const akin_move_job *self = AKIN_CONTAINER(job, akin_move_job, job);
     akin_table *table = self->table;
-    table->newer ^= table->moved == SIZE_MAX;
+    if (table->moved == SIZE_MAX)
+        table->newer = !table->newer;
     table->moved = self->end;
     table->has_next = false;
     table->just_moved = true;

@@ -68,13 +68,16 @@ static bool may_gain_by_axes(const akin_collection *collection, size_t field) {
            collection->view->live->rows >= akin_max(FIT_ROWS, LEAST_ROWS_PER_COLUMN * layout->dim);
 }
 
-/* Returns 0 if no field may gain by axes. */
+/* Returns 0 if no field may gain by axes, or if fitting would leave writes less than an eighth of
+ * memory.attributes. Then a later commit tries again. */
 static size_t bytes_to_fit(const akin_collection *collection) {
+    const akin_resources *resources = collection->resources;
     size_t most = 0;
     for (size_t i = 0; i < collection->table.field_count; i++)
         if (may_gain_by_axes(collection, i))
-            most = akin_max(most, akin_fit_bytes(&collection->table.layouts[i]));
-    return most ? most + AKIN_FETCH_BYTES : 0;
+            most = akin_max(most, akin_fit_bytes(&collection->table.layouts[i]) + AKIN_FETCH_BYTES);
+    bool has_room = resources->budget.used + most <= resources->budget.limit / 8 * 7;
+    return has_room || resources->fitting.running ? most : 0;
 }
 
 /* ---- Re-encoding ---- */
@@ -104,7 +107,11 @@ static void stepped(akin_job *job) {
         submit(self, stepped);
 }
 
-static void pass_the_turn(akin_resources *resources) {
+void akin_basis_defer_fitting(akin_resources *resources) {
+    resources->fitting.running = true;
+}
+
+void akin_basis_resume_fitting(akin_resources *resources) {
     resources->fitting.running = false;
     while (resources->fitting.waiting && !resources->fitting.running) {
         akin_collection *next = resources->fitting.waiting;
@@ -128,7 +135,7 @@ static void end_fitting(move *self, bool goes_on) {
         end_move(self, goes_on && !must_stop(self));
     }
     if (had_the_turn)
-        pass_the_turn(resources);
+        akin_basis_resume_fitting(resources);
 }
 
 /* ---- Fitting ---- */
@@ -249,13 +256,10 @@ static void centred(akin_job *job) {
         fit_next_field(self);
 }
 
-/* Fitting takes its memory only while an eighth of memory.attributes stays free for writes. Without
- * that memory, `centres` stays NULL. */
+/* Without its memory, the fit is left out, and `centres` stays NULL. */
 static void take_the_turn(move *self, size_t bytes) {
     akin_resources *resources = self->collection->resources;
     self->fits = resources->fitting.running = true;
-    if (resources->budget.used + bytes > resources->budget.limit / 8 * 7)
-        return;
     resources->budget.used += self->counted = bytes;
     self->rows = malloc(AKIN_FETCH_BYTES);
     self->slots = malloc(FIT_ROWS * sizeof *self->slots);

@@ -10,3 +10,6 @@
 void akin_basis_note_commit(const akin_field_work *encoded, size_t changes);
 /* Takes a collection that is about to be freed out of the queue for fitting. */
 void akin_basis_forget(akin_collection *collection);
+/* Between these two, collections wait to fit axes. Nothing may be fitting at the first. */
+void akin_basis_defer_fitting(akin_resources *resources);
+void akin_basis_resume_fitting(akin_resources *resources);
