@@ -91,9 +91,11 @@ typedef struct {
 /* What the steps of a search cost, in products of the screen. */
 typedef struct {
     double read_byte;     /* Reading a byte of codes. */
-    double rescored_byte; /* A byte of a row that is re-scored, with its share of the listing. */
-    double least_width;   /* Narrower codes take no less time to multiply and bound. */
-    double least_queries; /* Fewer queries take no less time to go through their lists. */
+    double rescored_byte; /* A byte of a row that is re-scored. */
+    double listed_row;
+    double longest_list_row; /* One task goes through a list, so a pass waits for its longest. */
+    double least_width;      /* Narrower codes take no less time to multiply and bound. */
+    double least_queries;    /* Fewer queries take no less time to re-score their rows. */
 } akin_search_costs;
 
 #define AKIN_ALL_KERNELS ((uint32_t)(((uint64_t)1 << AKIN_KERNEL_COUNT) - 1))

@@ -20,8 +20,9 @@ typedef struct {
     /* [widest prefix / 16][code_pitch][16], or NULL if the codes are those of the columns. It may
      * be any matrix that makes no vector longer. Good axes only make the bound tight. */
     const float *axes;
-    /* The prefixes' widths, which never fall. Without axes they are all code_pitch. With axes they
-     * leave the codes' last AKIN_CODE_STEP columns free, and the terms lie there. */
+    /* The prefixes' widths, in rising order, though neighbours may be equal. Without axes they are
+     * all code_pitch. With axes they leave the codes' last AKIN_CODE_STEP columns free, and the
+     * terms lie there. */
     uint32_t widths[AKIN_PREFIXES];
 } akin_basis;
 
@@ -37,8 +38,7 @@ AKIN_INLINE const float *akin_strip_at(const akin_basis *basis, uint32_t code_pi
     return basis->axes + (size_t)axis * code_pitch;
 }
 
-/* A back end interleaves the codes of `rows` rows, of which `first` is the first. Returns their
- * terms for a prefix. */
+/* Returns a prefix's terms for the block of `rows` interleaved rows that begins at `first`. */
 AKIN_INLINE akin_row_terms *akin_prefix_terms(const akin_layout *layout, const akin_basis *basis,
                                               uint32_t prefix, akin_place first, uint32_t rows) {
     if (!basis->axes)
@@ -48,8 +48,8 @@ AKIN_INLINE akin_row_terms *akin_prefix_terms(const akin_layout *layout, const a
     return (akin_row_terms *)(void *)last_step + (size_t)prefix * rows;
 }
 
-/* The error of a computed head, relative to its vector's length. A head is summed in float32, in
- * any order in which no value is rounded more than code_pitch / 16 + 72 times. */
+/* The error of a computed head, relative to its vector's length. A head is summed in float32.
+ * Any order will do in which a term passes through at most code_pitch / 16 + 72 roundings. */
 AKIN_INLINE double akin_head_error(uint32_t code_pitch, uint32_t width) {
     return (code_pitch / 16.0 + 80) * 0x1p-24 * sqrt((double)width);
 }

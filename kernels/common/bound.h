@@ -9,8 +9,7 @@
  *
  * If the codes hold only a head (basis.h), the error and the reach take in the tails' lengths.
  *
- * The slack grows as the root of the width. At 4096 Gaussian columns about 1000 rows are re-scored
- * for each query, and with a large k, 7 to 9 rows pass for each hit. */
+ * The slack grows as the root of the width, so wide rows have more survivors. */
 #pragma once
 
 #include "kernels/common/score.h"

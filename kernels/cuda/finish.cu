@@ -157,7 +157,7 @@ extern "C" __global__ void __launch_bounds__(AKIN_BLOCK, 2)
     rescore_queue<true, true>(args);
 }
 
-extern "C" __global__ void __launch_bounds__(AKIN_BLOCK)
+extern "C" __global__ void __launch_bounds__(AKIN_BLOCK, 4)
     sort_hits(const __grid_constant__ akin_search_args args) {
     constexpr uint32_t SORTING_ROOM = 2048;
     __shared__ uint64_t room[SORTING_ROOM];

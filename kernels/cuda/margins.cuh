@@ -79,11 +79,11 @@ struct QueryOperand {
 
     __device__ __forceinline__ QueryOperand(const akin_query_terms &query, uint32_t codes) {
         float per_scale = inverse(query.scale), slack = query.slack * per_scale;
-        /* The slack is the query's length times sqrt(codes / 12). Rounding moves each code by at
-         * most a half. */
+        /* The slack is the query's length times sqrt(codes / 12). A computed head may be a little
+         * longer than that, and rounding moves each code by at most a half. */
         float count = static_cast<float>(codes);
         Factors own(query.error * per_scale, per_scale, raised(-query.cutoff * per_scale),
-                    raised((slack * 3.4642f + count / 2) * rsqrtf(count)));
+                    raised((slack * 3.47f + count / 2) * rsqrtf(count)));
         auto twice = [](float value) { return two_bf16(value, value); };
         auto rest = [&](float value) { return twice(value - high_part(value)); };
         high = {two_bf16(ZERO, 0), twice(own.reach), twice(own.bias), twice(own.cutoff)};

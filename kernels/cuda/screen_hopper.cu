@@ -1,19 +1,18 @@
 /* The screen for Hopper (sm_90a). Limited by memory up to about 128 queries, then by the tensor
- * cores, or on narrow rows by the making of upper bounds.
+ * cores, or on narrow codes by the listing of rows.
  *
  * Mapping:    block (x, y) takes `panels` panels of 64 queries, and every gridDim.y-th tile. One
  *             thread streams the tiles' codes through a ring in shared memory, a step of 64 columns
- *             to a stage, and another streams their terms. A warpgroup for each panel multiplies,
- *             then turns the 64 x 256 products in its registers into upper bounds, and lists
- *             those that reach their cutoffs. The score matrix is never stored.
+ *             to a stage, and two warps stream their terms. A warpgroup for each panel multiplies,
+ *             which leaves 64 x 256 margins in its registers (margins.cuh), and lists the rows
+ *             whose margins reach the cutoff. The score matrix is never stored.
  * Clusters:   blocks that neighbour in x want the same tiles, so each fetches a share of a stage
  *             for all. A stage is free again when every warp of the cluster has released it.
  * Invariants: gridDim.x is a multiple of the cluster's size; the launcher sizes shared memory.
  *
  * On an H200 with 1024 queries, it multiplies at the card's measured int8 rate, and the card is at
  * its power limit. Staggering the warpgroups gains 2 to 4%. Prefetching tiles to L2, and clusters
- * of four blocks, were slower. At 128 columns an upper bound takes about 9 instructions for each
- * product, and multiplying one half of a tile while reducing the other gained nothing. */
+ * of four blocks, were slower. */
 #include "kernels/cuda/bounding.cuh"
 #include "kernels/cuda/copies.cuh"
 #include "kernels/cuda/ring.cuh"

@@ -31,11 +31,11 @@ struct Span {
 constexpr uint32_t KEYS_AT_ONCE = 8; /* Loads that a thread keeps in flight. */
 
 /* Loads a thread's keys of the batch that begins at `first`, with 0 for those past the end. */
-template <class Key>
-__device__ __forceinline__ void load_keys(uint64_t (&keys)[KEYS_AT_ONCE], Key key, uint32_t first,
+template <uint32_t KEYS, class Key>
+__device__ __forceinline__ void load_keys(uint64_t (&keys)[KEYS], Key key, uint32_t first,
                                           uint32_t count) {
 #pragma unroll
-    for (uint32_t i = 0, at = first + threadIdx.x; i < KEYS_AT_ONCE; i++, at += AKIN_BLOCK)
+    for (uint32_t i = 0, at = first + threadIdx.x; i < KEYS; i++, at += AKIN_BLOCK)
         keys[i] = at < count ? key(at) : 0;
 }
 
@@ -111,28 +111,50 @@ __device__ inline auto keys_in(const uint64_t *list) {
     return [=](uint32_t i) { return list[i]; };
 }
 
+/* Copies a batch of keys for copy_if. A warp takes the places for all of its keys at once. */
+template <uint32_t KEYS, class Keeps>
+__device__ __forceinline__ void copy_batch_if(const uint64_t *list, uint32_t first, uint32_t count,
+                                              uint64_t *to, uint32_t *kept, Keeps keeps) {
+    uint64_t keys[KEYS];
+    load_keys(keys, keys_in(list), first, count);
+    uint32_t wanted = 0;
+#pragma unroll
+    for (uint32_t i = 0; i < KEYS; i++)
+        wanted |= uint32_t{keys[i] && keeps(first + i * AKIN_BLOCK + threadIdx.x, keys[i])} << i;
+    if (!__syncthreads_or(wanted))
+        return;
+    uint32_t place = 0, of_warp = Warp::reduce(static_cast<uint32_t>(__popc(wanted)), Sum());
+    if (!of_warp)
+        return;
+    if (Warp::lane() == 0)
+        place = atomicAdd(kept, of_warp);
+    place = __shfl_sync(WHOLE_WARP, place, 0);
+#pragma unroll
+    for (uint32_t i = 0; i < KEYS; i++) {
+        uint32_t lanes = __ballot_sync(WHOLE_WARP, wanted >> i & 1);
+        if (wanted >> i & 1)
+            to[place + __popc(lanes & ((1u << Warp::lane()) - 1))] = keys[i];
+        place += __popc(lanes);
+    }
+}
+
 /* Copies the keys for which keeps(index, key) holds, in any order, and returns how many. The list
  * may have zeros, which are dropped. `to` may be the list or lie before it, because no more keys
  * are ever written than have been read. */
 template <class Keeps>
 __device__ inline uint32_t copy_if(const uint64_t *list, uint32_t count, uint64_t *to,
                                    Keeps keeps) {
+    constexpr uint32_t FEW = 2, MANY = 2 * KEYS_AT_ONCE;
     __shared__ uint32_t kept;
     if (count == 0)
         return 0;
     if (threadIdx.x == 0)
         kept = 0;
-    uint64_t keys[KEYS_AT_ONCE], next[KEYS_AT_ONCE];
-    load_keys(next, keys_in(list), 0, count);
-    for (uint32_t first = 0; first < count; first += KEYS_AT_ONCE * AKIN_BLOCK) {
-        memcpy(keys, next, sizeof keys);
-        __syncthreads();
-        load_keys(next, keys_in(list), first + KEYS_AT_ONCE * AKIN_BLOCK, count);
-#pragma unroll
-        for (uint32_t i = 0; i < KEYS_AT_ONCE; i++)
-            if (keys[i] && keeps(first + i * AKIN_BLOCK + threadIdx.x, keys[i]))
-                to[atomicAdd(&kept, 1u)] = keys[i];
-    }
+    if (count <= FEW * AKIN_BLOCK)
+        copy_batch_if<FEW>(list, 0, count, to, &kept, keeps);
+    else
+        for (uint32_t first = 0; first < count; first += MANY * AKIN_BLOCK)
+            copy_batch_if<MANY>(list, first, count, to, &kept, keeps);
     __syncthreads();
     uint32_t total = kept;
     __syncthreads();

@@ -22,8 +22,18 @@ enum {
      * cycle, which is about a quarter of what reading the rows allows. */
     SLOW_RESCORING = 4,
 };
-static const akin_search_costs HOPPER_COSTS = {300, 600, .least_width = 320, .least_queries = 96};
-static const akin_search_costs PORTABLE_COSTS = {130, 260, .least_width = 192, .least_queries = 96};
+/* These are measured on an H100. Other cards have about the portable screen's ratio of products to
+ * bytes there. */
+static const akin_search_costs HOPPER_COSTS = {.read_byte = 300,
+                                               .rescored_byte = 400,
+                                               .listed_row = 2e5,
+                                               .longest_list_row = 1.6e6,
+                                               .least_width = 320};
+static const akin_search_costs PORTABLE_COSTS = {.read_byte = 130,
+                                                 .rescored_byte = 180,
+                                                 .listed_row = 1e5,
+                                                 .longest_list_row = 7e5,
+                                                 .least_width = 192};
 /* An H100's multiprocessor does this many products in about 1.5 ms. In that time the whole card
  * screens a million rows of 1024 columns for 1024 queries. */
 #define MULTIPROCESSOR_PRODUCTS ((size_t)10 << 30)

@@ -64,7 +64,7 @@ typedef struct akin_table {
     size_t moved;    /* Tiles below this use the newer basis; SIZE_MAX between moves. */
     bool just_moved; /* The next search must wait for the general role. */
 
-    akin_pruning pruning[2];
+    akin_pruning pruning[2]; /* Of searches for all hits past a threshold, and for the best k. */
     akin_segment_table segment_tables[AKIN_ROLE_COUNT];
 } akin_table;
 

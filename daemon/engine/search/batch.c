@@ -33,7 +33,7 @@ void akin_batch_add(akin_batch *batch, akin_search_job *job, size_t query,
     range.has_misguessed = attempt->has_misguessed;
     batch->ranges[entry] = range;
     shape->has_ranges |= job->ranges || attempt->proved || attempt->has_misguessed;
-    shape->wants_thresholds |= !range.wants_all;
+    shape->wants_best_k |= !range.wants_all;
     shape->first_slot =
         entry && shape->first_slot < range.first_slot ? shape->first_slot : range.first_slot;
     if (!shape->live || job->live->tiles > shape->live->tiles)

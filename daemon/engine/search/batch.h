@@ -14,7 +14,7 @@ typedef struct {
     size_t least_k, k;
     const akin_mask *live; /* The widest mask of live slots among the jobs. */
     unsigned fields;       /* Bit f: some query has a weight for field f. */
-    bool has_ranges, wants_thresholds;
+    bool has_ranges, wants_best_k;
     bool has_retries; /* Some query has given up in an earlier pass. */
     akin_strategy strategy;
     uint32_t first_slot;

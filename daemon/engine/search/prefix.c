@@ -31,7 +31,7 @@ static double looseness_of(const akin_batch *batch, uint32_t prefix) {
 
 /* Searches for all the hits past a threshold prune quite unlike those for the best k. */
 static akin_pruning *pruning_of(const akin_batch *batch) {
-    return &akin_batch_leader(batch)->table->pruning[batch->shape.wants_thresholds];
+    return &akin_batch_leader(batch)->table->pruning[batch->shape.wants_best_k];
 }
 
 /* Returns the pass's time, in products of the screen. */
@@ -40,9 +40,16 @@ static double cost_of(const akin_batch *batch, const akin_search_costs *costs, u
     const akin_pruning *pruning = pruning_of(batch);
     double queries = (double)batch->shape.queries, slots = (double)akin_pass_slots(batch);
     double hits =
-        batch->shape.wants_thresholds ? (double)batch->shape.hits / queries : 1 + pruning->hits;
-    double survivors = fmin(hits * exp(pruning->sensitivity * looseness_of(batch, prefix)), slots);
-    double cost = 0, retries = fmin(queries * pruning->giving_up[prefix], 1);
+        batch->shape.wants_best_k ? (double)batch->shape.hits / queries : 1 + pruning->hits;
+    double per_hit = exp(pruning->sensitivity * looseness_of(batch, prefix));
+    double survivors = fmin(hits * per_hit, slots);
+    /* A guess is about as high as the hit of this rank. */
+    double rank = (double)batch->encoding.args.guess_rank * batch->sizing.sample.stride;
+    double listed = fmin(fmax(rank, hits) * per_hit, slots);
+    /* The lengths of real queries' lists have a long tail. */
+    double longest = fmin(listed * (1 + sqrt(queries)), slots);
+    double cost = queries * listed * costs->listed_row + longest * costs->longest_list_row;
+    double retries = fmin(queries * pruning->giving_up[prefix], 1);
     for (size_t i = 0; i < table->field_count; i++) {
         if (!akin_field_is_screened(batch->shape.fields, i))
             continue;

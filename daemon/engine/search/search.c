@@ -232,14 +232,17 @@ static void started(akin_job *job) {
 }
 
 static void hand_out_results(const akin_batch *batch, akin_search_counts *counts) {
-    size_t queries = batch->shape.queries;
+    size_t queries = batch->shape.queries, answered = 0;
     const akin_hit *hits = (const akin_hit *)(const void *)(batch->results + queries);
     for (size_t i = 0; i < queries; i++) {
         akin_batch_entry entry = batch->entries[i];
         akin_counter_add(&counts->put_off, batch->results[i].outcome != AKIN_ANSWERED);
-        if (akin_attempt_conclude(batch, i, hits + batch->hits_at[i]))
-            akin_histogram_add(&counts->rescored_rows, entry.job->states[entry.query].rescored);
+        if (!akin_attempt_conclude(batch, i, hits + batch->hits_at[i]))
+            continue;
+        akin_histogram_add(&counts->rescored_rows, entry.job->states[entry.query].rescored);
+        answered++;
     }
+    akin_counter_add(&counts->screened_columns, answered * akin_encoding_width(&batch->encoding));
 }
 
 static bool has_unanswered(const akin_search_job *job) {
@@ -260,8 +263,6 @@ static void ended(akin_job *first) {
     if (!failed) {
         hand_out_results(batch, leader->counts);
         akin_learn_pruning(batch);
-        akin_counter_add(&leader->counts->screened_columns,
-                         batch->shape.queries * akin_encoding_width(&batch->encoding));
     }
     size_t requests = 0;
     for (akin_job *job = first; job; job = job->next, requests++) {

@@ -48,8 +48,8 @@ static void choose_generations(akin_search_args *args, const akin_batch *batch) 
     args->generations[1].end_tile = (uint32_t)end;
 }
 
-/* Returns a rank among a sample's groups that fewer than k rows reach only once in some 100,000
- * queries. The number of the best k rows in the sample is about Poisson. */
+/* Returns which of a sample's best groups gives the guess. The number of the best k rows in the
+ * sample is about Poisson, so that guess is too high once in some 100,000 queries. */
 static size_t guess_rank(size_t k, size_t stride) {
     double expected = (double)k / (double)stride;
     return akin_min(k, (size_t)ceil(expected + 4.3 * sqrt(expected) + 2.5));
@@ -62,7 +62,7 @@ static void choose_sample(akin_search_args *args, akin_pass_sizing *sizing) {
     sizing->sampled_generation = akin_tiles_of(&generations[1]) > akin_tiles_of(&generations[0]);
     const akin_generation *sampled = &generations[sizing->sampled_generation];
     size_t tiles = akin_tiles_of(sampled), stride = USUAL_STRIDE;
-    while (stride < LONGEST_STRIDE && tiles / stride >= 2 * SAMPLE_TILES)
+    while (stride < LONGEST_STRIDE && tiles / stride / 2 >= SAMPLE_TILES)
         stride *= 2;
     for (; stride; stride /= 2) {
         size_t rank = guess_rank(args->k, stride);
@@ -83,8 +83,8 @@ static size_t least_list(const akin_batch *batch, const akin_pass_sizing *sizing
     if (shape->queries == 1)
         return for_hits;
     if (shape->strategy.in_float64)
-        return for_hits + 2 * AKIN_GROUP_ROWS * shape->k;
-    bool has_threshold = sizing->is_screened && (sizing->sample.count || !shape->wants_thresholds);
+        return for_hits + 2 * shape->k * AKIN_GROUP_ROWS;
+    bool has_threshold = sizing->is_screened && (sizing->sample.count || !shape->wants_best_k);
     size_t likely = has_threshold ? LEAST_LIST + LISTED_PER_HIT * shape->k : shape->most_rows;
     return akin_max(akin_min(likely, shape->most_rows), shape->longest_list);
 }
@@ -92,7 +92,8 @@ static size_t least_list(const akin_batch *batch, const akin_pass_sizing *sizing
 /* Gives the lists, and the queue that refers to them, all the scratch that is left and that they
  * could fill. Returns whether that is enough. */
 static bool place_lists(akin_search_args *args, size_t least, size_t slots, akin_arena *scratch) {
-    size_t left = scratch->size - akin_min(scratch->used + 2 * AKIN_ARENA_ALIGNMENT, scratch->size);
+    size_t left =
+        scratch->size - akin_min(scratch->used + (size_t)2 * AKIN_ARENA_ALIGNMENT, scratch->size);
     size_t item_bytes = AKIN_ITEM_ROWS * sizeof *args->work + sizeof *args->queue;
     size_t entries = left / args->queries / item_bytes * AKIN_ITEM_ROWS;
     if (entries < args->most_picks + akin_min(least, slots))
@@ -120,7 +121,7 @@ static bool lay_out(akin_encoding *encoding, akin_pass_sizing *sizing, const aki
 
     *sizing =
         (akin_pass_sizing){.is_screened = !shape->strategy.in_float64 && !is_selective(shape)};
-    if (sizing->is_screened && shape->wants_thresholds && queries * slots > ENTRIES_WITHOUT_SAMPLE)
+    if (sizing->is_screened && shape->wants_best_k && queries * slots > ENTRIES_WITHOUT_SAMPLE)
         choose_sample(args, sizing);
     args->most_picks = sizing->is_screened ? (uint32_t)akin_min(akin_picks_for(args->k), slots) : 0;
     args->shares_picks =
