@@ -275,13 +275,24 @@ template <uint32_t QUERIES, bool SAMPLES = false> struct Screen {
             list(bounds);
     }
 
+    /* A multiprocessor has too few warps to hide the wait for these after the products. */
+    __device__ __forceinline__ void warm_terms_and_mask() const {
+        constexpr uint32_t TERM_SECTORS = AKIN_TILE_TERMS_BYTES / SECTOR;
+        alignas(128) __shared__ uint32_t unread[TERM_SECTORS + AKIN_WARP];
+        const void *sector = terms_of_tile(args.layout, generation_of(args), place_of(nth, 0)) +
+                             threadIdx.x * (SECTOR / sizeof(TermsPair));
+        if (threadIdx.x == TERM_SECTORS)
+            sector = args.masks + own_group();
+        if (threadIdx.x <= TERM_SECTORS)
+            copy_word_through_cache(&unread[threadIdx.x], sector);
+    }
+
     __device__ __forceinline__ void run() {
         const akin_generation &generation = generation_of(args);
         Feed feed = start_feed(args.layout, generation, args.scan.count);
         for (; nth < args.scan.count; nth += stride) {
-            if (!SAMPLES && threadIdx.x < AKIN_TILE_TERMS_BYTES / SECTOR)
-                prefetch_sector(terms_of_tile(args.layout, generation, place_of(nth, 0)) +
-                                threadIdx.x * (SECTOR / sizeof(TermsPair)));
+            if (!SAMPLES)
+                warm_terms_and_mask();
             int products[BANDS][PAIRS][4] = {};
             multiply_tile(products, feed);
             Bounds bounds;
@@ -291,6 +302,7 @@ template <uint32_t QUERIES, bool SAMPLES = false> struct Screen {
                   });
             report(bounds);
         }
+        copies_wait<0>();
     }
 
     __device__ __forceinline__ void add_field(Bounds &sums, const akin_search_field &field) {
