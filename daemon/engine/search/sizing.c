@@ -48,11 +48,11 @@ static void choose_generations(akin_search_args *args, const akin_batch *batch) 
     args->generations[1].end_tile = (uint32_t)end;
 }
 
-/* Returns which of a sample's best groups gives the guess. The number of the best k rows in the
- * sample is about Poisson, so that guess is too high once in some 100,000 queries. */
+/* Returns which of a sample's best groups gives the guess. The number of the best k - 1 rows in the
+ * sample is binomial, so that guess is too high once in some 100,000 queries. */
 static size_t guess_rank(size_t k, size_t stride) {
-    double expected = (double)k / (double)stride;
-    return akin_min(k, (size_t)ceil(expected + 4.3 * sqrt(expected) + 2.5));
+    double share = 1 / (double)stride, expected = (double)(k - 1) * share;
+    return akin_min(k, (size_t)ceil(expected + 4.3 * sqrt(expected * (1 - share)) + 2));
 }
 
 /* Chooses the thinnest sample in which at most half of the groups reach the guess. Estimates
