@@ -177,7 +177,7 @@ AKIN_INLINE bool akin_admit_survivors(const akin_search_args *args, uint32_t que
     if (state->listed > args->list_capacity) {
         state->outcome = AKIN_LIST_OVERFLOWED;
         state->rescored = state->survivors =
-            (uint32_t)((uint64_t)survivors * state->listed / args->list_capacity);
+            (uint32_t)((double)survivors * state->listed / args->list_capacity);
     } else if (wanted > args->allowance) {
         uint32_t more = wanted - args->allowance;
         if (more > args->spare_allowance ||

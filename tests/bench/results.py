@@ -2,7 +2,6 @@
 
 import math
 from dataclasses import dataclass, field
-from xml.sax.saxutils import escape
 
 from cases import Case, Line
 
@@ -68,38 +67,3 @@ def tables(results: list[Result]) -> str:
         rows = [r.label + [figure(r.kernels_us.get(name)) for name in names] for r in results]
         parts.append(markdown(["Rows", "k", "Queries", *names], rows))
     return "\n".join(parts)
-
-
-def chart(results: list[Result], title: str) -> str:
-    """An SVG with a bar for each ratio, on a logarithmic scale. Ratios below 1 are orange."""
-    left, octave, top, pitch = 270, 100, 50, 20
-    octaves = math.ceil(math.log2(max(2, *(result.ratio for result in results))))
-    lowest = math.floor(math.log2(min(1, *(result.ratio for result in results))))
-    width, bottom = left + (octaves - lowest) * octave + 50, top + len(results) * pitch
-
-    def x_of(ratio: float) -> float:
-        return round(left + octave * (math.log2(ratio) - lowest), 1)
-
-    def text(x: float, y: float, words: str, anchor: str) -> str:
-        return f'<text x="{x}" y="{y}" text-anchor="{anchor}">{escape(words)}</text>'
-
-    shapes = [
-        f'<svg xmlns="http://www.w3.org/2000/svg" width="{width}" height="{bottom + 30}"'
-        ' font-family="sans-serif" font-size="12">',
-        '<rect width="100%" height="100%" fill="white"/>',
-        text(width / 2, 25, title, "middle"),
-    ]
-    for ratio in (2**power for power in range(lowest, octaves + 1)):
-        shapes.append(f'<path d="M{x_of(ratio)} {top}V{bottom}" stroke="#ccc"/>')
-        shapes.append(text(x_of(ratio), bottom + 16, f"{ratio}×", "middle"))
-    for nth, result in enumerate(results):
-        y, line = top + nth * pitch, result.line
-        end = x_of(result.ratio)
-        colour = "#d9903d" if result.ratio < 1 else "#3d78b8"
-        label = f"{result.case.title}, k = {line.k}, batch {line.queries}"
-        shapes += [
-            text(left - 8, y + 14, label, "end"),
-            f'<path d="M{x_of(1)} {y + 10}H{end}" stroke="{colour}" stroke-width="14"/>',
-            text(max(end, x_of(1)) + 6, y + 14, figure(result.ratio), "start"),
-        ]
-    return "\n".join([*shapes, "</svg>\n"])

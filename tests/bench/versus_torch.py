@@ -21,7 +21,7 @@ from cases import Case, Line, all_cases
 from datasets import CHUNK_VALUES
 from library import Client
 from programs import Akin, TracedDaemon
-from results import Result, cells, chart, tables
+from results import Result, cells, tables
 from torch import Tensor
 from torch_peers import Ceilings, measure_ceilings, peer_ms, product_ms, tf32_peer_ms
 
@@ -238,9 +238,6 @@ def main() -> None:
         results.append(result)
         print(" | ".join(cells(result)), flush=True)
         (options.out / "search.md").write_text(f"{heading}\n{tables(results)}")
-    if shapes := [result for result in results if result.case.part == "shapes"]:
-        title = f"Times as fast as PyTorch in process, on an {card}, with Gaussian rows"
-        (options.out / "search.svg").write_text(chart(shapes, title))
 
 
 if __name__ == "__main__":

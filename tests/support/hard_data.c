@@ -134,15 +134,16 @@ hard_data hard_data_lifelike(data_shape shape, size_t form, uint64_t model) {
     ck_assert_uint_ne(shape.dim % 7, 0);
     hard_data data = hard_data_new(shape, form);
     maker m = {DATA_NORMAL, data.type, shape, model, {model}};
-    double mirror[AKIN_MAX_DIM], query[AKIN_MAX_DIM];
+    double mirror[AKIN_MAX_DIM] = {0}, query[AKIN_MAX_DIM] = {0};
     for (size_t i = 0; i < shape.dim; i++)
         mirror[i] = (random_bits(&m.random) % 2 ? 1 : -1) / sqrt((double)shape.dim);
     for (size_t row = 0; row < shape.rows; row++)
         make_lifelike(&m, row / DOCUMENT_ROWS, mirror, data.unrounded + row * shape.dim);
     for (size_t i = 0; i < shape.rows * shape.dim; i++)
         data.reference.rows[i] = (float)oracle_round(data.type, data.unrounded[i]);
+    size_t documents = akin_max(2 * shape.rows / DOCUMENT_ROWS, 1); /* Half have no rows. */
     for (size_t nth = 0; nth < shape.queries; nth++) {
-        make_lifelike(&m, random_below(&m.random, 2 * shape.rows / DOCUMENT_ROWS), mirror, query);
+        make_lifelike(&m, random_below(&m.random, documents), mirror, query);
         for (size_t i = 0; i < shape.dim; i++)
             data.reference.queries[nth * shape.dim + i] = (float)query[i];
     }

@@ -65,7 +65,8 @@ static void release_live_rows(move *self) {
 static bool may_gain_by_axes(const akin_collection *collection, size_t field) {
     const akin_layout *layout = &collection->table.layouts[field];
     return akin_fit_bytes(layout) &&
-           collection->view->live->rows >= akin_max(FIT_ROWS, LEAST_ROWS_PER_COLUMN * layout->dim);
+           collection->view->live->rows >=
+               akin_max(FIT_ROWS, (size_t)LEAST_ROWS_PER_COLUMN * layout->dim);
 }
 
 /* Returns 0 if no field may gain by axes, or if fitting would leave writes less than an eighth of
