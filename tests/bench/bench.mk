@@ -26,7 +26,7 @@ bench-kernels: all
 	PYTHONPATH=client/python $(PYTHON) tests/bench/kernels.py --build $(BUILD)
 
 bench-cpu: all
-	$(PYTHON) tests/bench/versus_faiss.py --build $(BUILD)
+	$(PYTHON) tests/bench/versus_faiss.py --build $(BUILD) $(if $(REAL),--real $(REAL))
 
 bench-fairness: all
 	$(PYTHON) tests/bench/fairness.py --build $(BUILD)
