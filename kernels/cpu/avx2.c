@@ -8,6 +8,7 @@
 #include <immintrin.h>
 
 #define AVX2 __attribute__((target("avx2,fma,f16c")))
+#define AVX2_INLINE AVX2 __attribute__((always_inline)) static inline
 
 enum { REGISTERS = 8 }; /* Registers for running sums; the rest hold operands. */
 
@@ -101,7 +102,7 @@ AVX2 static uint64_t bound(const akin_products products, const akin_row_terms *r
     return akin_bound_group(products, rows, query, upper_bounds);
 }
 
-AVX2 static inline __m256 load_eight(akin_type type, const void *values, size_t at) {
+AVX2_INLINE __m256 load_eight(akin_type type, const void *values, size_t at) {
     const void *halves = (const uint16_t *)values + at, *bytes = (const uint8_t *)values + at;
     switch (type) {
     case AKIN_F16:
@@ -125,31 +126,87 @@ AVX2 static inline __m256 load_eight(akin_type type, const void *values, size_t 
     }
 }
 
+/* Returns the first or the second four of the eight values from `at` on. */
+AVX2_INLINE __m256d load_four(akin_type type, const void *values, size_t at, size_t second) {
+    if (type == AKIN_F64)
+        return _mm256_loadu_pd((const double *)values + at + 4 * second);
+    if (type == AKIN_F32)
+        return _mm256_cvtps_pd(_mm_loadu_ps((const float *)values + at + 4 * second));
+    __m256 eight = load_eight(type, values, at);
+    return _mm256_cvtps_pd(second ? _mm256_extractf128_ps(eight, 1)
+                                  : _mm256_castps256_ps128(eight));
+}
+
 AVX2 void akin_avx2_widen(akin_type type, const void *values, size_t count, double *out) {
     for (size_t i = 0; i < count; i += AKIN_ROW_STEP) {
-        __m256 eight = load_eight(type, values, i);
-        _mm256_storeu_pd(out + i, _mm256_cvtps_pd(_mm256_castps256_ps128(eight)));
-        _mm256_storeu_pd(out + i + 4, _mm256_cvtps_pd(_mm256_extractf128_ps(eight, 1)));
+        __m256d first = load_four(type, values, i, 0), second = load_four(type, values, i, 1);
+        _mm256_storeu_pd(out + i, first);
+        _mm256_storeu_pd(out + i + 4, second);
+    }
+}
+
+AVX2_INLINE double total_of(__m256d four) {
+    return (four[0] + four[1]) + (four[2] + four[3]);
+}
+
+/* Returns total_of each of four registers. */
+AVX2_INLINE __m256d totals_of(const __m256d fours[4]) {
+    __m256d a = _mm256_hadd_pd(fours[0], fours[1]), b = _mm256_hadd_pd(fours[2], fours[3]);
+    return _mm256_permute2f128_pd(a, b, 0x20) + _mm256_permute2f128_pd(a, b, 0x31);
+}
+
+/* Adds the columns from `first` on to half of the lanes, as far as the row has any. */
+AVX2_INLINE void add_to_lanes(bool l2, const double *query, akin_type type, const void *row,
+                              size_t first, size_t columns, __m256d sums[REGISTERS]) {
+#pragma GCC unroll 8
+    for (size_t i = 0; i < REGISTERS; i++) {
+        size_t at = i / 2 * AKIN_ROW_STEP;
+        if (at >= columns)
+            continue;
+        __m256d a = _mm256_loadu_pd(query + first + 4 * i);
+        __m256d b = load_four(type, row, first + at, i % 2);
+        if (l2)
+            a = b = a - b;
+        sums[i] = _mm256_fmadd_pd(a, b, sums[i]);
     }
 }
 
 /* The registers hold half of the lanes, so there are two passes. */
-AVX2 void akin_avx2_sum_lanes(bool l2, const double *query, const double *row, size_t count,
-                              double lanes[AKIN_LANES]) {
-    for (size_t half = 0; half < AKIN_LANES; half += AKIN_LANES / 2) {
+AVX2_INLINE double sum_in_halves(bool l2, const double *query, akin_type type, const void *row,
+                                 size_t count) {
+    enum { HALF = AKIN_LANES / 2 };
+    __m256d quarters[4];
+    for (size_t half = 0; half < 2; half++) {
         __m256d sums[REGISTERS] = {0};
-        for (size_t first = half; first < count; first += AKIN_LANES) {
-            for (size_t i = 0; i < REGISTERS; i++) {
-                __m256d a = _mm256_loadu_pd(query + first + 4 * i);
-                __m256d b = _mm256_loadu_pd(row + first + 4 * i);
-                if (l2)
-                    a = b = _mm256_sub_pd(a, b);
-                sums[i] = _mm256_fmadd_pd(a, b, sums[i]);
-            }
-        }
-        for (size_t i = 0; i < REGISTERS; i++)
-            _mm256_storeu_pd(lanes + half + 4 * i, sums[i]);
+        size_t first = half * HALF;
+        for (; first + HALF <= count; first += AKIN_LANES)
+            add_to_lanes(l2, query, type, row, first, HALF, sums);
+        if (first < count)
+            add_to_lanes(l2, query, type, row, first, count - first, sums);
+        quarters[2 * half] = totals_of(sums);
+        quarters[2 * half + 1] = totals_of(sums + 4);
     }
+    return total_of(totals_of(quarters));
+}
+
+/* Each type and each kind of sum gets a loop of its own. */
+AVX2 double akin_avx2_ordered_sum(bool l2, const double *query, akin_type type, const void *row,
+                                  size_t count) {
+#define SUM_OF(TYPE) \
+    case TYPE: \
+        return l2 ? sum_in_halves(true, query, TYPE, row, count) \
+                  : sum_in_halves(false, query, TYPE, row, count)
+    switch (type) {
+        SUM_OF(AKIN_F16);
+        SUM_OF(AKIN_BF16);
+        SUM_OF(AKIN_F8);
+        SUM_OF(AKIN_I8);
+        SUM_OF(AKIN_U8);
+        SUM_OF(AKIN_F64);
+    default:
+        SUM_OF(AKIN_F32);
+    }
+#undef SUM_OF
 }
 
 AVX2 void akin_avx2_add_halves(const uint16_t *halves, size_t count, float *sums) {
@@ -170,10 +227,6 @@ AVX2 void akin_avx2_multiply(const float *a, const float *b, size_t depth, float
 
 AVX2 void akin_avx2_add_row(double weight, const double *row, size_t count, double *sums) {
     akin_add_row(weight, row, count, sums);
-}
-
-AVX2 static inline double total_of(__m256d four) {
-    return (four[0] + four[1]) + (four[2] + four[3]);
 }
 
 /* akin_encode, a quad at a time. */
@@ -212,7 +265,7 @@ const akin_isa akin_isa_avx2 = {
     .multiply_codes = multiply_codes,
     .bound = bound,
     .widen = akin_avx2_widen,
-    .sum_lanes = akin_avx2_sum_lanes,
+    .ordered_sum = akin_avx2_ordered_sum,
     .add_halves = akin_avx2_add_halves,
     .multiply = akin_avx2_multiply,
     .add_row = akin_avx2_add_row,

@@ -4,8 +4,8 @@
 #include "kernels/cpu/isa.h"
 
 void akin_avx2_widen(akin_type type, const void *values, size_t count, double *out);
-void akin_avx2_sum_lanes(bool l2, const double *query, const double *row, size_t count,
-                         double lanes[AKIN_LANES]);
+double akin_avx2_ordered_sum(bool l2, const double *query, akin_type type, const void *row,
+                             size_t count);
 void akin_avx2_add_halves(const uint16_t *halves, size_t count, float *sums);
 void akin_avx2_multiply(const float *a, const float *b, size_t depth, float *sums);
 void akin_avx2_add_row(double weight, const double *row, size_t count, double *sums);

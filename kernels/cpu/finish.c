@@ -4,6 +4,8 @@
 #include "kernels/cpu/stages.h"
 #include "protocol/common.h"
 
+enum { LEAD_BYTES = 4096 }; /* So many bytes of rows are on their way while one is scored. */
+
 /* NaN if the row lacks the field. */
 static double wide_score(const akin_isa *isa, const akin_layout *layout, akin_place place,
                          const double *query, double query_square) {
@@ -38,7 +40,10 @@ static akin_hit score_slot(const akin_isa *isa, const akin_search_args *args, ui
     return akin_hit_in_range(args, query, slot, total, *akin_ordinal_at(layout, place));
 }
 
-static void prefetch_row(const akin_search_args *args, uint32_t slot) {
+/* This must be inlined: GCC takes a function that only prefetches to have no effect, and drops the
+ * calls. */
+__attribute__((always_inline)) static inline void prefetch_row(const akin_search_args *args,
+                                                               uint32_t slot) {
     akin_place place = akin_locate(&args->layout, args->segments, slot);
     const char *row = akin_row_at(&args->layout, place);
     __builtin_prefetch(akin_square_at(&args->layout, place));
@@ -49,9 +54,10 @@ static void prefetch_row(const akin_search_args *args, uint32_t slot) {
 
 static void score_entries(const akin_isa *isa, const akin_search_args *args, uint32_t query,
                           uint64_t *entries, uint32_t count) {
-    for (uint32_t i = 0; i < count; i++) {
-        if (i + 1 < count)
-            prefetch_row(args, akin_entry_slot(entries[i + 1]));
+    size_t lead = akin_ceil_div(LEAD_BYTES, args->layout.row_bytes);
+    for (size_t i = 0, fetched = 0; i < count; i++) {
+        for (; fetched < count && fetched <= i + lead; fetched++)
+            prefetch_row(args, akin_entry_slot(entries[fetched]));
         entries[i] = score_slot(isa, args, query, akin_entry_slot(entries[i]));
     }
 }
@@ -73,9 +79,11 @@ static void pick(const akin_search_args *args, uint32_t query) {
     state->least_pick = picking.count < picking.among
                             ? akin_threshold_of_greatest(list, picking.among, picking.count)
                             : 0;
-    for (uint32_t i = 0; i < picking.among; i++)
-        if (list[i] >= state->least_pick)
-            *work++ = list[i];
+    uint64_t least = state->least_pick;
+    for (size_t i = 0, picked = 0; picked < picking.count; i++) {
+        work[picked] = list[i];
+        picked += list[i] >= least;
+    }
 }
 
 static void pick_rows(const akin_isa *isa, const akin_kernel_args *any, size_t task) {

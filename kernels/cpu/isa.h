@@ -35,9 +35,10 @@ typedef struct {
                       const akin_query_terms *query, float upper_bounds[AKIN_GROUP_ROWS]);
     /* Converts `count` finite values, a multiple of 8, of a stored type. */
     void (*widen)(akin_type type, const void *values, size_t count, double *out);
-    /* Step 1 of the ordered sum in kernels/common/score.h. `count` is a multiple of 64. */
-    void (*sum_lanes)(bool l2, const double *query, const double *row, size_t count,
-                      double lanes[AKIN_LANES]);
+    /* The ordered sum of kernels/common/score.h. The row has `count` finite values, a multiple of
+     * 8, of a stored type or of float64. */
+    double (*ordered_sum)(bool l2, const double *query, akin_type type, const void *row,
+                          size_t count);
     /* Adds `count` f16 values, a multiple of 8, to `sums`. */
     void (*add_halves)(const uint16_t *halves, size_t count, float *sums);
     /* sums[4][16] += a[4][depth] b[depth][16] */

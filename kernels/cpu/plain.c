@@ -26,16 +26,24 @@ static void widen(akin_type type, const void *values, size_t count, double *out)
         out[i] = akin_load(type, values, i);
 }
 
-static void sum_lanes(bool l2, const double *query, const double *row, size_t count,
-                      double lanes[AKIN_LANES]) {
-    memset(lanes, 0, AKIN_LANES * sizeof *lanes);
-    for (size_t first = 0; first < count; first += AKIN_LANES) {
-        for (size_t i = 0; i < AKIN_LANES; i++) {
-            double q = query[first + i], x = row[first + i];
+static double ordered_sum(bool l2, const double *query, akin_type type, const void *row,
+                          size_t count) {
+    double lanes[AKIN_LANES] = {0}, widened[AKIN_MAX_DIM];
+    const double *values = type == AKIN_F64 ? row : widened;
+    if (type != AKIN_F64)
+        widen(type, row, count, widened);
+    for (size_t first = 0; first < count; first += AKIN_ROW_STEP) {
+        double *own = lanes + first % AKIN_LANES;
+        for (size_t i = 0; i < AKIN_ROW_STEP; i++) {
+            double q = query[first + i], x = values[first + i];
             /* The product of two float32 is exact in float64, so there a sum equals an fma. */
-            lanes[i] = l2 ? fma(q - x, q - x, lanes[i]) : q * x + lanes[i];
+            own[i] = l2 ? fma(q - x, q - x, own[i]) : q * x + own[i];
         }
     }
+    for (size_t left = AKIN_LANES / 2; left; left /= 2)
+        for (size_t i = 0; i < left; i++)
+            lanes[i] = lanes[2 * i] + lanes[2 * i + 1];
+    return lanes[0];
 }
 
 static void add_halves(const uint16_t *halves, size_t count, float *sums) {
@@ -76,7 +84,7 @@ const akin_isa akin_isa_plain = {
     .multiply_codes = multiply_codes,
     .bound = akin_bound_group,
     .widen = widen,
-    .sum_lanes = sum_lanes,
+    .ordered_sum = ordered_sum,
     .add_halves = add_halves,
     .multiply = multiply,
     .add_row = akin_add_row,

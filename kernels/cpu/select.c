@@ -1,9 +1,22 @@
 #include "kernels/cpu/select.h"
 
-/* It finds the k-th greatest key a byte at a time, from the top. */
+static uint64_t differing_bits(const uint64_t *list, size_t count) {
+    uint64_t differing = 0;
+    for (size_t i = 1; i < count; i++)
+        differing |= list[i] ^ list[0];
+    return differing;
+}
+
+/* Returns the place of the eight bits that begin with the highest of these. */
+static int shift_of_top_byte(uint64_t bits) {
+    return 56 - __builtin_clzll(bits | 255);
+}
+
+/* It finds the k-th greatest key eight bits at a time, from the highest bit that differs. */
 uint64_t akin_threshold_of_greatest(const uint64_t *list, size_t count, size_t k) {
-    uint64_t prefix = 0, known = 0;
-    for (int shift = 56; shift >= 0; shift -= 8) {
+    int shift = shift_of_top_byte(differing_bits(list, count));
+    uint64_t known = ~(uint64_t)255 << shift, prefix = list[0] & known;
+    for (;; shift = shift < 8 ? 0 : shift - 8) {
         uint32_t histogram[256] = {0};
         for (size_t i = 0; i < count; i++)
             histogram[list[i] >> shift & 255] += (list[i] & known) == prefix;
@@ -12,10 +25,9 @@ uint64_t akin_threshold_of_greatest(const uint64_t *list, size_t count, size_t k
             k -= histogram[byte];
         prefix |= byte << shift;
         known |= (uint64_t)255 << shift;
-        if (histogram[byte] == k)
-            break;
+        if (histogram[byte] == k || shift == 0)
+            return prefix;
     }
-    return prefix;
 }
 
 /* Drops most keys that cannot be among the k greatest, by a threshold from a sample. Returns how
@@ -67,14 +79,12 @@ static void insertion_sort(uint64_t *list, size_t count) {
  * hold up other searches for 15 ms. */
 void akin_sort_greatest_first(uint64_t *list, size_t count) {
     enum { BUCKETS = 256, FEW = 32 };
-    uint64_t differing = 0;
-    for (size_t i = 1; count > FEW && i < count; i++)
-        differing |= list[i] ^ list[0];
+    uint64_t differing = count > FEW ? differing_bits(list, count) : 0;
     if (!differing) {
         insertion_sort(list, count);
         return;
     }
-    int shift = 56 - __builtin_clzll(differing | (BUCKETS - 1));
+    int shift = shift_of_top_byte(differing);
     size_t next[BUCKETS], ends[BUCKETS] = {0};
     for (size_t i = 0; i < count; i++)
         ends[~list[i] >> shift & 255]++;

@@ -35,18 +35,11 @@ static inline void akin_widen_row(const akin_isa *isa, const akin_layout *layout
 /* The ordered sum of kernels/common/score.h. */
 static inline double akin_ordered_sum(const akin_isa *isa, bool l2, const double *query,
                                       const double *row, size_t pitch) {
-    double lanes[AKIN_LANES];
-    isa->sum_lanes(l2, query, row, pitch, lanes);
-    for (size_t left = AKIN_LANES / 2; left; left /= 2)
-        for (size_t i = 0; i < left; i++)
-            lanes[i] = lanes[2 * i] + lanes[2 * i + 1];
-    return lanes[0];
+    return isa->ordered_sum(l2, query, AKIN_F64, row, pitch);
 }
 
 /* The ordered sum of a query and a stored row. */
 static inline double akin_row_sum(const akin_isa *isa, const akin_layout *layout, bool l2,
                                   akin_place place, const double *query) {
-    double row[AKIN_MAX_DIM];
-    akin_widen_row(isa, layout, place, row);
-    return akin_ordered_sum(isa, l2, query, row, layout->code_pitch);
+    return isa->ordered_sum(l2, query, layout->type, akin_row_at(layout, place), layout->row_pitch);
 }
