@@ -19,87 +19,90 @@ static bool is_usable(void) {
 }
 
 /* The rows of so many quads stay in the first-level cache while a block's queries pass. */
-enum { STRETCH_QUADS = 64, REGISTER_QUADS = 8 };
+enum { STRETCH_QUADS = 64 };
 
-/* A stretch of one query, made safe for maddubs. That multiplies rows' unsigned codes by the
- * query's and adds each pair in 16 bits, which can saturate if the query's pair adds up to over 128
- * in magnitude. Few pairs do, so the second code of each is held back for a step of its own. */
-typedef struct {
-    int32_t quads[STRETCH_QUADS];
-    uint64_t incomplete; /* A bit for each quad that has a code held back. */
-    int32_t total;       /* Of all its codes. */
-} stretch;
-
-AVX2 static inline void hold_back(const int8_t *query, size_t quads, stretch *out) {
-    __m256i totals = {0};
-    out->incomplete = 0;
-    for (size_t quad = 0; quad < quads; quad += REGISTER_QUADS) {
-        __m256i codes = _mm256_loadu_si256((const void *)(query + quad * AKIN_QUAD));
-        __m256i pairs = _mm256_maddubs_epi16(_mm256_set1_epi8(1), codes);
-        __m256i large = _mm256_cmpgt_epi16(_mm256_abs_epi16(pairs), _mm256_set1_epi16(128));
-        _mm256_storeu_si256((void *)(out->quads + quad),
-                            _mm256_andnot_si256(_mm256_slli_epi16(large, 8), codes));
-        __m256i either = _mm256_or_si256(large, _mm256_slli_epi32(large, 16));
-        out->incomplete |= (uint64_t)_mm256_movemask_ps(_mm256_castsi256_ps(either)) << quad;
-        totals = _mm256_add_epi32(totals, _mm256_madd_epi16(pairs, _mm256_set1_epi16(1)));
-    }
-    __m128i four =
-        _mm_add_epi32(_mm256_castsi256_si128(totals), _mm256_extracti128_si256(totals, 1));
-    four = _mm_add_epi32(four, _mm_srli_si128(four, 8));
-    out->total = _mm_cvtsi128_si32(four) + _mm_extract_epi32(four, 1);
+/* Rows' codes have 128 added, because one factor must be unsigned. Returns what that adds to each
+ * of a run's sums. */
+AVX2_INLINE __m256i excess_of(const int8_t *run) {
+    __m256i codes = _mm256_broadcastsi128_si256(_mm_loadu_si128((const void *)run));
+    __m256i pairs = _mm256_maddubs_epi16(_mm256_set1_epi8(INT8_MIN), codes);
+    pairs = _mm256_add_epi16(pairs, _mm256_shuffle_epi32(pairs, 0x4E));
+    return _mm256_add_epi16(pairs, _mm256_shuffle_epi32(pairs, 0xB1));
 }
 
-AVX2 static inline void add_quad(const __m256i *rows, int32_t quad, __m256i sums[REGISTERS]) {
+/* The 16-bit sums may wrap around on the way. Without the excess they are in range again. */
+AVX2_INLINE void add_run(const __m256i *rows, const int8_t *run, __m256i sums[REGISTERS]) {
+    __m256i excess = excess_of(run);
 #pragma GCC unroll 8
     for (size_t i = 0; i < REGISTERS; i++) {
-        __m256i pairs = _mm256_maddubs_epi16(rows[i], _mm256_set1_epi32(quad));
-        __m256i sum = sums[i], fours = _mm256_madd_epi16(pairs, _mm256_set1_epi16(1));
+        __m256i pairs = {0};
+#pragma GCC unroll 4
+        for (size_t quad = 0; quad < AKIN_RUN_QUADS; quad++)
+            pairs = _mm256_add_epi16(
+                pairs, _mm256_maddubs_epi16(rows[quad * REGISTERS + i],
+                                            _mm256_set1_epi32(akin_quad_of(run, quad))));
+        __m256i sum = sums[i];
+        __m256i fours = _mm256_madd_epi16(_mm256_sub_epi16(pairs, excess), _mm256_set1_epi16(1));
         /* This is assembly because, given the intrinsic, GCC 12 puts all additions last and spills
          * the sums. */
-        __asm__("vpaddd %1, %0, %0" : "+x"(sum) : "x"(fours));
+        __asm__ volatile("vpaddd %1, %0, %0" : "+x"(sum) : "x"(fours));
         sums[i] = sum;
     }
 }
 
-AVX2 static inline void add_stretch(const akin_block *block, size_t index, size_t first,
-                                    akin_products products) {
+AVX2_INLINE void add_stretch(const akin_block *block, size_t index, size_t first,
+                             akin_products products) {
     const __m256i *rows = (const void *)(block->rows + first * AKIN_QUAD_BYTES);
     const int8_t *query = block->queries[index] + first * AKIN_QUAD;
     size_t quads = akin_min(block->quads - first, STRETCH_QUADS);
     /* Each query fetches its share, so that memory is busy all the time. */
     size_t pace = akin_ceil_div(block->lines * AKIN_LINE_BYTES, block->count);
     size_t fetched = (first * block->count + index * quads) * pace;
-    stretch safe;
-    hold_back(query, quads, &safe);
+    pace *= AKIN_RUN_QUADS;
 
-    __m256i sums[REGISTERS] = {0}, *stored = (void *)products;
-    for (size_t quad = 0; quad < quads; quad++, fetched += pace) {
-        for (size_t at = 0; at < pace; at += AKIN_LINE_BYTES)
-            __builtin_prefetch(block->ahead + fetched + at, 0, 2);
-        add_quad(rows + quad * REGISTERS, safe.quads[quad], sums);
-    }
-    for (uint64_t left = safe.incomplete; left; left &= left - 1) {
-        size_t quad = akin_lowest_bit(left);
-        add_quad(rows + quad * REGISTERS, akin_quad_of(query, quad) ^ safe.quads[quad], sums);
-    }
-    __m256i excess = _mm256_set1_epi32(128 * safe.total); /* Rows' codes have 128 added. */
+    __m256i sums[REGISTERS], *stored = (void *)products;
 #pragma GCC unroll 8
-    for (size_t i = 0; i < REGISTERS; i++) {
-        __m256i sum = _mm256_sub_epi32(sums[i], excess);
-        _mm256_storeu_si256(stored + i, _mm256_add_epi32(_mm256_loadu_si256(stored + i), sum));
+    for (size_t i = 0; i < REGISTERS; i++)
+        sums[i] = first ? _mm256_loadu_si256(stored + i) : _mm256_setzero_si256();
+    for (size_t quad = 0; quad < quads; quad += AKIN_RUN_QUADS, fetched += pace) {
+        for (size_t at = 0; at < pace; at += AKIN_LINE_BYTES)
+            __builtin_prefetch(block->ahead + fetched + at);
+        add_run(rows + quad * REGISTERS, query + quad * AKIN_QUAD, sums);
     }
+#pragma GCC unroll 8
+    for (size_t i = 0; i < REGISTERS; i++)
+        _mm256_storeu_si256(stored + i, sums[i]);
 }
 
 AVX2 static void multiply_codes(const akin_block *block, akin_products products[]) {
-    memset(products, 0, block->count * sizeof *products);
     for (size_t first = 0; first < block->quads; first += STRETCH_QUADS)
         for (size_t i = 0; i < block->count; i++)
             add_stretch(block, i, first, products[i]);
 }
 
+/* The bounds of plain.c, 8 rows at a time. */
 AVX2 static uint64_t bound(const akin_products products, const akin_row_terms *rows,
                            const akin_query_terms *query, float upper_bounds[AKIN_GROUP_ROWS]) {
-    return akin_bound_group(products, rows, query, upper_bounds);
+    const akin_query_terms own = *query;
+    uint64_t reaching = 0;
+#pragma GCC unroll 8
+    for (int first = 0; first < AKIN_GROUP_ROWS; first += 8) {
+        const akin_row_terms *eight = rows + first;
+        __m256 low = _mm256_loadu2_m128((const void *)(eight + 4), (const void *)eight);
+        __m256 high = _mm256_loadu2_m128((const void *)(eight + 6), (const void *)(eight + 2));
+        __m256 reach = _mm256_shuffle_ps(low, high, 0x88),
+               bias = _mm256_shuffle_ps(low, high, 0xDD);
+        __m256 scale = _mm256_castsi256_ps(_mm256_slli_epi32(_mm256_castps_si256(reach), 16));
+        __m256 product = _mm256_cvtepi32_ps(_mm256_loadu_si256((const void *)(products + first)));
+        __m256 steps =
+            _mm256_fmadd_ps(product, _mm256_set1_ps(own.scale), _mm256_set1_ps(own.slack));
+        __m256 rest = _mm256_fmadd_ps(_mm256_set1_ps(own.error), reach, bias);
+        __m256 bounds = _mm256_fmadd_ps(scale, steps, rest);
+        _mm256_storeu_ps(upper_bounds + first, bounds);
+        __m256 reaches = _mm256_cmp_ps(bounds, _mm256_set1_ps(own.cutoff), _CMP_GE_OQ);
+        reaching |= (uint64_t)_mm256_movemask_ps(reaches) << first;
+    }
+    return reaching;
 }
 
 AVX2_INLINE __m256 load_eight(akin_type type, const void *values, size_t at) {
@@ -192,8 +195,8 @@ AVX2_INLINE double sum_in_halves(bool l2, const double *query, akin_type type, c
 /* Each type and each kind of sum gets a loop of its own. */
 AVX2 double akin_avx2_ordered_sum(bool l2, const double *query, akin_type type, const void *row,
                                   size_t count) {
-#define SUM_OF(TYPE) \
-    case TYPE: \
+#define SUM_OF(TYPE)                                             \
+    case TYPE:                                                   \
         return l2 ? sum_in_halves(true, query, TYPE, row, count) \
                   : sum_in_halves(false, query, TYPE, row, count)
     switch (type) {
@@ -231,8 +234,10 @@ AVX2 void akin_avx2_add_row(double weight, const double *row, size_t count, doub
 
 /* akin_encode, a quad at a time. */
 AVX2 float akin_avx2_encode(const double *values, double factor, const float *centre, size_t pitch,
-                            int8_t *codes, size_t stride, akin_measures *measures) {
-    __m256d peak = {0}, length = {0}, squares = {0}, residual = {0}, middles = {0}, along = {0};
+                            double least_peak, int8_t *codes, size_t stride,
+                            akin_measures *measures) {
+    __m256d peak = {least_peak}, length = {0}, squares = {0}, residual = {0}, middles = {0},
+            along = {0};
     for (size_t at = 0; at < pitch; at += AKIN_QUAD) {
         __m256d centred =
             _mm256_loadu_pd(values + at) * factor - _mm256_cvtps_pd(_mm_loadu_ps(centre + at));
@@ -262,6 +267,7 @@ const akin_isa akin_isa_avx2 = {
     .name = "avx2",
     .is_usable = is_usable,
     .rows_are_unsigned = true,
+    .sums_runs = true,
     .multiply_codes = multiply_codes,
     .bound = bound,
     .widen = akin_avx2_widen,

@@ -43,7 +43,7 @@ AVX512_INLINE void multiply_queries(const akin_block *block, size_t count,
     }
     for (size_t quad = 0; quad < block->quads; quad++) {
         for (size_t line = quad * block->lines; line < (quad + 1) * block->lines; line++)
-            __builtin_prefetch(block->ahead + line * AKIN_LINE_BYTES, 0, 2);
+            __builtin_prefetch(block->ahead + line * AKIN_LINE_BYTES);
         __m512i rows[SPAN];
 #pragma GCC unroll 6
         for (size_t i = 0; i < SPAN; i++)
@@ -70,7 +70,7 @@ AVX512 static void multiply_codes(const akin_block *block, akin_products product
             multiply_queries(block, count, products);
 }
 
-/* akin_bound_group, 16 rows at a time. */
+/* The bounds of plain.c, 16 rows at a time. */
 AVX512 static uint64_t bound(const akin_products products, const akin_row_terms *rows,
                              const akin_query_terms *query, float upper_bounds[AKIN_GROUP_ROWS]) {
     const __m512i evens =

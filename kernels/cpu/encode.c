@@ -102,7 +102,7 @@ static void encode_columns(const akin_isa *isa, const akin_encode_args *args, ak
     const akin_layout *layout = &args->layout;
     double row[AKIN_MAX_DIM], factor = load_row(isa, layout, place, row);
     akin_measures measures;
-    float scale = isa->encode(row, factor, args->basis.centre, layout->code_pitch,
+    float scale = isa->encode(row, factor, args->basis.centre, layout->code_pitch, 0,
                               codes_of(layout, place), AKIN_QUAD_BYTES, &measures);
     put_row_terms(args, place, 0, layout->dim, scale, &measures);
 }
@@ -167,6 +167,16 @@ const akin_stage akin_cpu_encode_rows = {row_tasks, encode_rows};
 
 /* ---- Queries ---- */
 
+/* Writes the query's codes for factor * values - centre, and returns their scale. */
+static float put_codes(const akin_isa *isa, const akin_generation *generation, size_t query,
+                       const double *values, double factor, const float *centre,
+                       akin_measures *measures) {
+    size_t width = generation->width;
+    double least_peak = isa->sums_runs ? akin_peak_for_runs(values, factor, centre, width) : 0;
+    return isa->encode(values, factor, centre, width, least_peak, generation->codes + query * width,
+                       AKIN_QUAD, measures);
+}
+
 static void encode_query(const akin_isa *isa, const akin_kernel_args *any, size_t task) {
     const akin_search_args *args = &any->search;
     const akin_layout *layout = &args->layout;
@@ -204,8 +214,7 @@ static void encode_query(const akin_isa *isa, const akin_kernel_args *any, size_
         return;
     }
     akin_measures measures;
-    float scale = isa->encode(exact, factor, centre, pitch, generation->codes + task * pitch,
-                              AKIN_QUAD, &measures);
+    float scale = put_codes(isa, generation, query, exact, factor, centre, &measures);
     akin_put_terms(args, generation, query,
                    akin_make_query_terms(layout->metric, layout->dim, scale, gain, &measures));
 }
@@ -230,14 +239,13 @@ static void project_queries(const akin_isa *isa, const akin_kernel_args *any, si
 const akin_stage akin_cpu_project_queries = {task_per_strip, project_queries};
 
 static void encode_head(const akin_isa *isa, const akin_kernel_args *any, size_t query) {
-    (void)isa;
+    static const float origin[AKIN_MOST_AXES];
     const akin_search_args *args = &any->search;
     const akin_generation *generation = &args->generations[args->generation];
-    size_t width = generation->width;
-    const float *head = args->heads + query * width;
-    float scale = scale_of(head, width);
-    akin_measures sums = {0};
-    encode_span(head, 0, width, scale, generation->codes + query * width, AKIN_QUAD, &sums);
+    double head[AKIN_MOST_AXES];
+    isa->widen(AKIN_F32, args->heads + query * generation->width, generation->width, head);
+    akin_measures sums;
+    float scale = put_codes(isa, generation, query, head, 1, origin, &sums);
     akin_put_head_terms(args, (uint32_t)query, scale, &sums);
 }
 

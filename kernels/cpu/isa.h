@@ -10,6 +10,11 @@ enum { AKIN_QUAD = 4, AKIN_QUAD_BYTES = AKIN_QUAD * AKIN_GROUP_ROWS };
 /* The most queries that are multiplied with a group at once. */
 enum { AKIN_BLOCK_QUERIES = 6, AKIN_LINE_BYTES = 64 };
 
+/* AVX2 sums a run of so many columns in 16 bits: the first two of each quad apart from the last
+ * two. That is exact if the magnitudes of a query's eight codes in such a sum add up to at most
+ * 258, and no pair of its codes adds up to more than 128 in magnitude. */
+enum { AKIN_RUN_QUADS = 4, AKIN_RUN = AKIN_RUN_QUADS * AKIN_QUAD };
+
 /* A group and some queries. Meanwhile, `lines` cache lines a quad are fetched from `ahead`. */
 typedef struct {
     const int8_t *rows, *queries[AKIN_BLOCK_QUERIES];
@@ -27,6 +32,7 @@ typedef struct {
     const char *name;
     bool (*is_usable)(void);
     bool rows_are_unsigned; /* Whether rows' codes are stored with 128 added. */
+    bool sums_runs;         /* Whether queries' codes must keep to the limits of AKIN_RUN. */
     /* Gives each of the block's queries its products. */
     void (*multiply_codes)(const akin_block *block, akin_products products[]);
     /* Turns one query's products into upper bounds. Returns a bit for each that reaches the cutoff.
@@ -46,9 +52,9 @@ typedef struct {
     /* sums += weight * row, for a multiple of 8 values. */
     void (*add_row)(double weight, const double *row, size_t count, double *sums);
     /* Encodes factor * values - centre, each quad of codes `stride` bytes after the last. Returns
-     * their scale. */
+     * their scale, at which 127 stands for no less than `least_peak`. */
     float (*encode)(const double *values, double factor, const float *centre, size_t pitch,
-                    int8_t *codes, size_t stride, akin_measures *measures);
+                    double least_peak, int8_t *codes, size_t stride, akin_measures *measures);
 } akin_isa;
 
 extern const akin_isa akin_isa_plain, akin_isa_avx2, akin_isa_avx512;
@@ -57,6 +63,26 @@ static inline int32_t akin_quad_of(const int8_t *query, size_t quad) {
     int32_t four;
     memcpy(&four, query + quad * AKIN_QUAD, sizeof four);
     return four;
+}
+
+/* Returns the least peak for factor * values - centre whose codes keep to the limits of AKIN_RUN,
+ * even if each is rounded up by half a step. */
+static inline double akin_peak_for_runs(const double *values, double factor, const float *centre,
+                                        size_t pitch) {
+    double peak = 0;
+    for (size_t first = 0; first < pitch; first += AKIN_RUN) {
+        for (size_t pair = first; pair < first + AKIN_QUAD; pair += 2) {
+            double magnitudes = 0;
+            for (size_t at = pair; at < first + AKIN_RUN; at += AKIN_QUAD) {
+                double a = values[at] * factor - centre[at];
+                double b = values[at + 1] * factor - centre[at + 1];
+                magnitudes += fabs(a) + fabs(b);
+                peak = fabs(a + b) > peak ? fabs(a + b) : peak;
+            }
+            peak = magnitudes / 2 > peak ? magnitudes / 2 : peak;
+        }
+    }
+    return peak;
 }
 
 /* These are written for each instruction set to vectorise. */
@@ -76,12 +102,4 @@ akin_rows_reaching(const float upper_bounds[AKIN_GROUP_ROWS], float cutoff) {
     for (uint32_t row = 0; any && row < AKIN_GROUP_ROWS; row++)
         rows |= (uint64_t)(upper_bounds[row] >= cutoff) << row;
     return rows;
-}
-
-__attribute__((always_inline)) static inline uint64_t
-akin_bound_group(const akin_products products, const akin_row_terms *rows,
-                 const akin_query_terms *query, float *restrict upper_bounds) {
-    for (uint32_t row = 0; row < AKIN_GROUP_ROWS; row++)
-        upper_bounds[row] = akin_row_upper_bound(products[row], query, rows[row]);
-    return akin_rows_reaching(upper_bounds, query->cutoff);
 }

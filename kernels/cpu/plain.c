@@ -21,6 +21,13 @@ static void multiply_codes(const akin_block *block, akin_products products[]) {
         multiply_one(block, block->queries[i], products[i]);
 }
 
+static uint64_t bound(const akin_products products, const akin_row_terms *rows,
+                      const akin_query_terms *query, float *restrict upper_bounds) {
+    for (uint32_t row = 0; row < AKIN_GROUP_ROWS; row++)
+        upper_bounds[row] = akin_row_upper_bound(products[row], query, rows[row]);
+    return akin_rows_reaching(upper_bounds, query->cutoff);
+}
+
 static void widen(akin_type type, const void *values, size_t count, double *out) {
     for (size_t i = 0; i < count; i++)
         out[i] = akin_load(type, values, i);
@@ -59,11 +66,11 @@ static void multiply(const float *a, const float *b, size_t depth, float *restri
 }
 
 static float encode(const double *values, double factor, const float *centre, size_t pitch,
-                    int8_t *codes, size_t stride, akin_measures *measures) {
+                    double least_peak, int8_t *codes, size_t stride, akin_measures *measures) {
     /* Padding, which is most of a short vector, adds nothing to the measures. */
     for (; pitch && values[pitch - 1] == 0 && centre[pitch - 1] == 0; pitch--)
         codes[(pitch - 1) / AKIN_QUAD * stride + (pitch - 1) % AKIN_QUAD] = 0;
-    double peak = 0;
+    double peak = least_peak;
     for (size_t column = 0; column < pitch; column++) {
         double magnitude = fabs(values[column] * factor - centre[column]);
         peak = magnitude > peak ? magnitude : peak;
@@ -82,7 +89,7 @@ const akin_isa akin_isa_plain = {
     .name = "plain",
     .is_usable = is_usable,
     .multiply_codes = multiply_codes,
-    .bound = akin_bound_group,
+    .bound = bound,
     .widen = widen,
     .ordered_sum = ordered_sum,
     .add_halves = add_halves,

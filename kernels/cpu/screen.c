@@ -5,7 +5,7 @@
 #include "protocol/common.h"
 
 enum { QUAD_LINES = AKIN_QUAD_BYTES / AKIN_LINE_BYTES };
-enum { QUERY_LEAD_BYTES = 1024, BLOCK_LEAD_BYTES = 16384 };
+enum { QUERY_LEAD_BYTES = 4096, BLOCK_LEAD_BYTES = 16384 };
 
 static size_t task_per_tile(const akin_kernel_args *args) {
     return args->search.scan.count;
