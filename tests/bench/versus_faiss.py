@@ -162,7 +162,9 @@ def parse_arguments() -> argparse.Namespace:
     return options
 
 
-def compare(options: argparse.Namespace, faiss: Any, name: str, rows: Matrix, queries: Matrix) -> None:
+def compare(
+    options: argparse.Namespace, faiss: Any, name: str, rows: Matrix, queries: Matrix
+) -> None:
     if len(queries) < max(options.batch):
         raise SystemExit(f"{name} has only {len(queries)} queries, too few for --batch")
     k = options.k

@@ -37,3 +37,21 @@ TEST(the_greatest_of_a_long_list_are_kept, .loops = 2) {
     qsort(keys, K, sizeof *keys, greatest_first);
     ck_assert(memcmp(keys, expected, K * sizeof *keys) == 0);
 }
+
+TEST(a_threshold_is_found_whichever_bits_differ) {
+    enum { COUNT = 300 };
+    uint64_t keys[COUNT];
+    test_random random = {3};
+    for (int shift = 0; shift < 56; shift++) {
+        uint64_t base = random_bits(&random);
+        for (uint64_t i = 0; i < COUNT; i++)
+            keys[i] = base ^ (i * 7 % COUNT) << shift;
+        for (size_t k = 1; k <= COUNT; k += 23) {
+            uint64_t threshold = akin_threshold_of_greatest(keys, COUNT, k);
+            size_t reaching = 0;
+            for (size_t i = 0; i < COUNT; i++)
+                reaching += keys[i] >= threshold;
+            ck_assert_uint_eq(reaching, k);
+        }
+    }
+}
