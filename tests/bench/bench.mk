@@ -1,7 +1,7 @@
-# make bench: akin beside its peers. It needs NumPy and msgpack, with PyTorch for a GPU and faiss-cpu
-# for the CPU. REAL=FOLDER names rows that real_rows.py has written. Without it, bench-gpu makes
-# them once, which needs sentence-transformers and Debian's dict-gcide and wordnet-base. An empty
-# REAL= leaves them out.
+# make bench: akin beside its peers. It needs NumPy and msgpack, with PyTorch for a GPU, and
+# faiss-cpu and threadpoolctl for the CPU. REAL=FOLDER names rows that real_rows.py has written.
+# Without it, bench-gpu makes them once, which needs sentence-transformers and Debian's dict-gcide
+# and wordnet-base. An empty REAL= leaves them out.
 
 PYTHON ?= python3
 GPU_REAL = $(if $(filter undefined,$(origin REAL)),$(BUILD)/real-rows,$(REAL))
