@@ -1,4 +1,4 @@
-"""The figures of versus_torch.py, as Markdown tables and as a chart."""
+"""The figures of versus_torch.py, as Markdown tables."""
 
 import math
 from dataclasses import dataclass, field

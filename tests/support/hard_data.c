@@ -141,7 +141,7 @@ hard_data hard_data_lifelike(data_shape shape, size_t form, uint64_t model) {
         make_lifelike(&m, row / DOCUMENT_ROWS, mirror, data.unrounded + row * shape.dim);
     for (size_t i = 0; i < shape.rows * shape.dim; i++)
         data.reference.rows[i] = (float)oracle_round(data.type, data.unrounded[i]);
-    size_t documents = akin_max(2 * shape.rows / DOCUMENT_ROWS, 1); /* Half have no rows. */
+    size_t documents = 2 * shape.rows / DOCUMENT_ROWS + 1; /* Half have no rows. */
     for (size_t nth = 0; nth < shape.queries; nth++) {
         make_lifelike(&m, random_below(&m.random, documents), mirror, query);
         for (size_t i = 0; i < shape.dim; i++)
