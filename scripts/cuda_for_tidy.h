@@ -22,6 +22,9 @@ using std::tanh;
 struct float2 {
     float x, y;
 };
+struct float4 {
+    float x, y, z, w;
+};
 struct double2 {
     double x, y;
 };
@@ -34,17 +37,29 @@ struct uint4 {
 extern const uint4 threadIdx, blockIdx, blockDim, gridDim;
 
 void __syncthreads();
-void __syncwarp();
+void __syncwarp(unsigned = ~0u);
 void __threadfence();
 int __syncthreads_count(int);
 int __syncthreads_or(int);
 int __ffsll(long long);
 int __clzll(long long);
+int __popc(unsigned);
 int __popcll(unsigned long long);
 unsigned __brev(unsigned);
 int __all_sync(unsigned, int);
 int __any_sync(unsigned, int);
 std::size_t __cvta_generic_to_shared(const void *);
+void *__cvta_shared_to_generic(std::size_t);
+int __float_as_int(float);
+float __int_as_float(int);
+float __fdividef(float, float);
+float rsqrtf(float);
+unsigned __byte_perm(unsigned, unsigned, unsigned);
+unsigned __funnelshift_l(unsigned, unsigned, unsigned);
+int __vimax3_s32(int, int, int);
+int __vimax3_s32_relu(int, int, int);
+unsigned __reduce_max_sync(unsigned, unsigned);
+unsigned __reduce_or_sync(unsigned, unsigned);
 unsigned atomicAdd(unsigned *, unsigned);
 unsigned atomicCAS(unsigned *, unsigned, unsigned);
 unsigned atomicExch(unsigned *, unsigned);

@@ -34,7 +34,7 @@ struct MarginDecoder {
             cutoff = query.cutoff;
 #pragma unroll
         for (uint32_t pair = 0; pair < CHUNK_ROWS / 2; pair++)
-            pairs[pair] = first[pair * AKIN_TILE_GROUPS];
+            pairs[pair] = first[size_t{pair} * AKIN_TILE_GROUPS];
     }
 
     __device__ __forceinline__ void make_upper_bounds(float (&values)[CHUNK_ROWS]) const {

@@ -99,7 +99,7 @@ __device__ __forceinline__ void add_scaled(float4 &sums, float weight, float4 ax
             fmaf(weight, axes.z, sums.z), fmaf(weight, axes.w, sums.w)};
 }
 
-constexpr uint32_t STRIP_QUADS = AKIN_AXES_STRIP / 4;
+constexpr size_t STRIP_QUADS = AKIN_AXES_STRIP / 4;
 
 /* Returns the values of the four axes from `axis` on. Those of the next column are STRIP_QUADS on.
  */
@@ -118,7 +118,7 @@ __device__ __forceinline__ void project_columns(float4 (&sums)[COUNT], const flo
         own[i] = __ldg(axes + i * STRIP_QUADS);
 #pragma unroll
     for (uint32_t vector = 0; vector < COUNT; vector++) {
-        float4 values = *reinterpret_cast<const float4 *>(vectors + vector * pitch);
+        float4 values = *reinterpret_cast<const float4 *>(vectors + size_t{vector} * pitch);
         add_scaled(sums[vector], values.x, own[0]);
         add_scaled(sums[vector], values.y, own[1]);
         add_scaled(sums[vector], values.z, own[2]);

@@ -264,14 +264,13 @@ struct Consumer {
 
     /* Emptying a stash delays the whole warpgroup, so its warps do that together. */
     __device__ __forceinline__ void empty_stashes_if_due() {
-        const char *first = fixed.stashes + panel * WARPGROUP_WARPS * AKIN_STASH_BYTES;
+        const char *first = fixed.stashes + size_t{panel} * WARPGROUP_WARPS * AKIN_STASH_BYTES;
         uint32_t fullest = 0;
 #pragma unroll
         for (uint32_t warp = 0; warp < WARPGROUP_WARPS; warp++)
-            fullest =
-                max(fullest,
-                    reinterpret_cast<const volatile StashMemory *>(first + warp * AKIN_STASH_BYTES)
-                        ->count);
+            fullest = max(fullest, reinterpret_cast<const volatile StashMemory *>(
+                                       first + size_t{warp} * AKIN_STASH_BYTES)
+                                       ->count);
         if (uniform(fullest) > StashMemory::ROOM * 5 / 8)
             stash.empty(stash.memory.count);
     }

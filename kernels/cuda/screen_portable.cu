@@ -96,11 +96,11 @@ template <uint32_t QUERIES, bool SAMPLES = false> struct Screen {
 #pragma unroll
         for (uint32_t at = 0; at < AKIN_TILE_STEP_BYTES; at += THREADS * CHUNK) {
             const int8_t *rows = feed.rows;
-            if (SAMPLES)
+            if (SAMPLES) // NOLINTNEXTLINE(performance-no-int-to-ptr): a shuffle takes no pointer
                 rows = reinterpret_cast<const int8_t *>(
                     __shfl_sync(WHOLE_WARP, reinterpret_cast<uintptr_t>(rows),
                                 (at + threadIdx.x * CHUNK) / PIECE_BYTES));
-            copy_chunk(stage + at, rows + threadIdx.x * CHUNK + at);
+            copy_chunk(stage + at, rows + size_t{threadIdx.x} * CHUNK + at);
         }
         const int8_t *queries = feed.queries + size_t{feed.step} * AKIN_PANEL_STEP_BYTES;
 #pragma unroll

@@ -38,7 +38,7 @@ enum {
     /* The screen's shared memory begins with its barriers, stashes and the queries' factors. */
     AKIN_HOPPER_FIXED_BYTES = 1024 + 8 * AKIN_STASH_BYTES + 2 * 32 * AKIN_PANEL_QUERIES,
     /* A tile's terms, its rows' factors, and their lengths. */
-    AKIN_HOPPER_TERM_SET_BYTES = AKIN_TILE_TERMS_BYTES + 16 * AKIN_TILE_ROWS + 128,
+    AKIN_HOPPER_TERM_SET_BYTES = AKIN_TILE_ROWS * (sizeof(akin_row_terms) + 16) + 128,
     AKIN_HOPPER_ALIGNMENT = 1024, /* Of its operands in shared memory. */
 
     AKIN_PORTABLE_PANEL_THREADS = 128, /* For each panel of queries, or less, in a block. */

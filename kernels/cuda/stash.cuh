@@ -65,8 +65,8 @@ template <class Decoder> struct Stash {
 
     /* `stashes` has the memory of each warp of the block that uses one. */
     __device__ __forceinline__ Stash(const akin_search_args &search, char *stashes)
-        : args(search), memory(*reinterpret_cast<StashMemory *>(stashes + threadIdx.x / AKIN_WARP *
-                                                                              AKIN_STASH_BYTES)) {
+        : args(search), memory(*reinterpret_cast<StashMemory *>(
+                            stashes + size_t{threadIdx.x / AKIN_WARP} * AKIN_STASH_BYTES)) {
         clear();
     }
 

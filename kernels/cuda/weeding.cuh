@@ -28,7 +28,8 @@ __device__ __forceinline__ float hopeful_sum(const void *row, const float *query
     for (uint32_t distance = 1; distance < OCTET; distance *= 2)
         sums = {sums.x + __shfl_xor_sync(own_octet(), sums.x, distance),
                 sums.y + __shfl_xor_sync(own_octet(), sums.y, distance)};
-    float allowance = fmaf(static_cast<float>(pitch / OCTET + 8) * 0x1p-23f, sums.y, UNDERFLOW);
+    uint32_t roundings = pitch / OCTET + 8;
+    float allowance = fmaf(static_cast<float>(roundings) * 0x1p-23f, sums.y, UNDERFLOW);
     return L2 ? fmaxf(sums.x - allowance, 0) : sums.x + allowance;
 }
 
