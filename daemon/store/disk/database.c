@@ -15,6 +15,7 @@ akin_status akin_file_new(const char *folder, const char *name, akin_file **out,
     if (!file)
         return akin_fail(err, AKIN_EXHAUSTED, "no memory to open a file");
     file->folder = folder;
+    file->writeback = -1;
     snprintf(file->name, sizeof file->name, "%s", name);
     memcpy(file->path, path.text, path_bytes);
     *out = file;
@@ -64,6 +65,9 @@ int akin_file_disconnect(akin_file *file) {
     file->select = file->look_up = file->put = file->remove = file->write_header = NULL;
     int result = sqlite3_close(file->database);
     file->database = NULL;
+    if (file->writeback >= 0) /* Closing it any sooner would release SQLite's lock. */
+        close(file->writeback);
+    file->writeback = -1;
     if (file->created_log)
         unlink(akin_file_path(file, AKIN_LOG_SUFFIX).text);
     file->created_log = false;

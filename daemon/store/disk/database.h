@@ -16,6 +16,8 @@ struct akin_file {
     sqlite3_stmt *select, *look_up, *put, *remove, *write_header;
     bool uses_wal;       /* The file is in WAL mode, as it is from its second transaction on. */
     bool unfinished;     /* It has had no commit, and still has its temporary name. */
+    int writeback;       /* A second descriptor of an unfinished file, or -1. */
+    size_t dirty_bytes;  /* Of the rows that have been put since the last writeback began. */
     bool needs_rollback; /* An open transaction has failed, and must be rolled back. */
     bool created_log;    /* Opening it made an empty log, to be removed if it proves unsound. */
     bool accepted;       /* It has been verified, so its log may be checkpointed into it. */

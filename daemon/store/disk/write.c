@@ -11,6 +11,7 @@
 #include <unistd.h>
 
 #define LARGE_LOG (32 * AKIN_MIB) /* Twice the size at which SQLite begins to reuse it. */
+#define WRITEBACK_BYTES (8 * AKIN_MIB)
 
 #define SCHEMA(more_columns)                                                                   \
     "PRAGMA page_size = 65536; PRAGMA journal_mode = OFF; BEGIN;"                              \
@@ -58,10 +59,9 @@ static akin_status run(const akin_file *file, const char *sql, akin_error *err) 
 
 static akin_status begin_unfinished(akin_file *file, akin_error *err) {
     akin_path path = akin_file_path(file, AKIN_UNFINISHED_SUFFIX);
-    int descriptor = open(path.text, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0600);
-    if (descriptor < 0)
+    file->writeback = open(path.text, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0600);
+    if (file->writeback < 0)
         return cannot_write(file, errno, err);
-    close(descriptor);
     file->unfinished = file->has_commits_column = true;
     AKIN_TRY(check(file, akin_file_connect(file, path.text), err));
     return run(file, SCHEMA(", commits INTEGER"), err);
@@ -190,8 +190,19 @@ static akin_status remove_from_digest(akin_file *file, int64_t number, akin_erro
     return status;
 }
 
+/* Has the disk write a new file while it is being filled, so that little is left for the commit's
+ * sync. This waits for nothing, and that sync still reports any failure. */
+static void start_writeback(akin_file *file, const akin_file_row *row) {
+    file->dirty_bytes += row->text_id_size + row->attributes_size + row->vector_size;
+    if (file->writeback < 0 || file->dirty_bytes < WRITEBACK_BYTES)
+        return;
+    file->dirty_bytes = 0;
+    sync_file_range(file->writeback, 0, 0, SYNC_FILE_RANGE_WRITE);
+}
+
 akin_status akin_file_put(akin_file *file, const akin_file_row *row, akin_error *err) {
     int64_t checksum = akin_row_checksum(row);
+    start_writeback(file, row);
     AKIN_TRY(remove_from_digest(file, row->number, err));
     file->running_digest ^= checksum;
     file->last_number = row->number > file->last_number ? row->number : file->last_number;
