@@ -451,3 +451,37 @@ TEST(each_allocation_of_the_start_may_fail, .timeout = 1200) {
     }
     check_nothing_is_left();
 }
+
+/* The next batch of a save is queued before the last has been written, and the final one commits.
+ */
+TEST(each_allocation_of_a_save_in_batches_may_fail, .timeout = 600) {
+    enum { ROWS = 40, DIM = 8192 };
+    static const float values[ROWS][DIM];
+    rigged_prepare(RIGGED_CPU);
+    start();
+    long nth = 0;
+    for (bool struck = true; struck;) {
+        akin_error err;
+        rigged_inject_fault(INJECT_FAIL_ANY_ALLOCATION, ++nth);
+        akin_status status = small_try_add(client, "new", AKIN_DOT, AKIN_F32,
+                                           (akin_matrix){AKIN_F32, ROWS, DIM, values}, &err);
+        struck = rigged_cancel_fault();
+        if (status == AKIN_OK) {
+            akin_close(client);
+            ck_assert_int_eq(rigged_end(&akind), 0);
+            start();
+            ck_assert_int_eq(test_rows_in(client, "new"), ROWS);
+        }
+        bool may_be_stored = status == AKIN_OK || status == AKIN_UNAVAILABLE;
+        ck_assert_msg(may_be_stored || (status == AKIN_EXHAUSTED && struck), "%ld: %s", nth,
+                      err.message);
+        if (status == AKIN_UNAVAILABLE) {
+            akin_close(client);
+            ASSERT_OK(connect_to_daemon(&client, &err));
+        }
+        if (may_be_stored)
+            akin_drop(client, "new", NULL);
+        ck_assert_int_eq(test_rows_in(client, "new"), -1);
+    }
+    check_nothing_is_left();
+}
