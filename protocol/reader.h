@@ -6,12 +6,14 @@
 
 #include <string.h>
 
-/* Compares a map's key with a name that is not empty. Most differ in their first byte, and testing
- * that first spares the calls. */
+/* Compares a map's key with a name. Names are short and most differ in their first byte, so a loop
+ * is quicker than the calls of strlen and memcmp. */
 static inline bool akin_key_is(const msgpack_object *key, const char *name) {
     const msgpack_object_str *text = &key->via.str;
-    return text->size && text->ptr[0] == name[0] && text->size == strlen(name) &&
-           memcmp(text->ptr, name, text->size) == 0;
+    size_t same = 0;
+    while (same < text->size && text->ptr[same] == name[same] && name[same])
+        same++;
+    return same == text->size && !name[same];
 }
 
 /* NULL if the key is absent or nil. */

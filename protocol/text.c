@@ -33,8 +33,16 @@ static bool is_ascii_word(const char *at, size_t left) {
     return !(word & 0x8080808080808080);
 }
 
+/* Most texts are keys, which are ASCII and too short for is_ascii_word. */
+static size_t ascii_start(const char *text, size_t length) {
+    size_t at = 0, end = length < 2 * sizeof(uint64_t) ? length : 0;
+    while (at < end && (unsigned char)text[at] < 0x80)
+        at++;
+    return at;
+}
+
 bool akin_text_is_utf8(const char *text, size_t length) {
-    for (size_t at = 0, step; at < length; at += step) {
+    for (size_t at = ascii_start(text, length), step; at < length; at += step) {
         uint32_t character;
         step = is_ascii_word(text + at, length - at)
                    ? sizeof(uint64_t)

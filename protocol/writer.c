@@ -7,44 +7,45 @@
 
 enum { ARRAY32 = 0xDD, MAP32 = 0xDF, CONTAINER_HEAD_BYTES = 5, SPARE_BYTES = 256 };
 
-static void *extend(akin_writer *writer, size_t size) {
-    writer->failed |= size > UINT32_MAX - writer->size;
-    if (writer->failed)
+__attribute__((noinline)) static bool grow(akin_writer *writer, size_t size) {
+    size_t capacity = akin_max(2 * writer->capacity, writer->size + size + SPARE_BYTES);
+    uint8_t *bytes = realloc(writer->bytes, capacity);
+    if (!bytes)
+        return false;
+    writer->bytes = bytes;
+    writer->capacity = capacity;
+    return true;
+}
+
+static inline void *extend(akin_writer *writer, size_t size) {
+    if (writer->failed || size > UINT32_MAX - writer->size ||
+        (size > writer->capacity - writer->size && !grow(writer, size))) {
+        writer->failed = true;
         return NULL;
-    if (size > writer->capacity - writer->size) {
-        size_t capacity = akin_max(2 * writer->capacity, writer->size + size + SPARE_BYTES);
-        uint8_t *bytes = realloc(writer->bytes, capacity);
-        if (!bytes) {
-            writer->failed = true;
-            return NULL;
-        }
-        writer->bytes = bytes;
-        writer->capacity = capacity;
     }
     writer->size += size;
     return writer->bytes + writer->size - size;
 }
 
-static int append(void *writer, const char *bytes, size_t size) {
+static inline int append(void *writer, const char *bytes, size_t size) {
     void *to = extend(writer, size);
     if (to)
         memcpy(to, bytes, size);
     return to ? 0 : -1;
 }
 
-static void pack_text(msgpack_packer *packer, const char *text, size_t length) {
-    msgpack_pack_str(packer, length);
-    msgpack_pack_str_body(packer, text, length);
+static void pack_text(akin_writer *writer, const char *text, size_t length) {
+    msgpack_pack_str(&(msgpack_packer){writer, append}, length);
+    append(writer, text, length);
 }
 
-static msgpack_packer begin_item(akin_writer *writer, const char *key) {
-    msgpack_packer packer;
-    msgpack_packer_init(&packer, writer, append);
+/* This is inline, so that the compiler sees the packer's callback and can inline that too. */
+static inline msgpack_packer begin_item(akin_writer *writer, const char *key) {
     if (writer->depth)
         writer->open[writer->depth - 1].count++;
     if (key)
-        pack_text(&packer, key, strlen(key));
-    return packer;
+        pack_text(writer, key, strlen(key));
+    return (msgpack_packer){writer, append};
 }
 
 void akin_put_nil(akin_writer *writer, const char *key) {
@@ -77,8 +78,8 @@ void akin_put_text(akin_writer *writer, const char *key, const char *value) {
 }
 
 void akin_put_string(akin_writer *writer, const char *key, const void *text, size_t size) {
-    msgpack_packer packer = begin_item(writer, key);
-    pack_text(&packer, text, size);
+    begin_item(writer, key);
+    pack_text(writer, text, size);
 }
 
 void akin_put_packed(akin_writer *writer, const char *key, const void *bytes, size_t size) {
@@ -122,7 +123,13 @@ void akin_close_container(akin_writer *writer) {
 }
 
 void akin_writer_begin(akin_writer *writer) {
-    *writer = (akin_writer){0};
+    akin_writer_begin_in(writer, NULL, 0);
+}
+
+void akin_writer_begin_in(akin_writer *writer, void *block, size_t bytes) {
+    memset(writer, 0, offsetof(akin_writer, open));
+    writer->bytes = block;
+    writer->capacity = block ? bytes : 0;
     extend(writer, AKIN_HEADER_BYTES);
     akin_open_map(writer, NULL);
 }

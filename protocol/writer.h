@@ -17,6 +17,8 @@ typedef struct {
 
 /* Leaves room for the header and opens the body's map. */
 void akin_writer_begin(akin_writer *writer);
+/* The same, but takes over a block from malloc, which may be NULL, to begin with. */
+void akin_writer_begin_in(akin_writer *writer, void *block, size_t bytes);
 /* Closes the map and fills in the header. Free writer->bytes afterwards, even on failure. */
 akin_status akin_writer_end(akin_writer *writer, uint16_t descriptors, akin_error *err);
 

@@ -130,7 +130,8 @@ void akin_session_send_error(akin_session *session, const akin_error *error) {
 }
 
 void akin_reply_begin(const akin_request *request, akin_writer *reply) {
-    akin_writer_begin(reply);
+    enum { USUAL_BYTES = 512 }; /* The reply to a lone query with the default k fits in this. */
+    akin_writer_begin_in(reply, akin_free_list_take(USUAL_BYTES), USUAL_BYTES);
     if (request->has_id)
         akin_put_uint(reply, "id", request->id);
     else
