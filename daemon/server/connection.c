@@ -12,6 +12,11 @@
 const akin_error akin_stopping = {AKIN_UNAVAILABLE, true,
                                   "akind is stopping; repeat the request once it runs again"};
 
+enum {
+    LEAST_TO_SHARE = 8,   /* A smaller burst is not worth waking the I/O threads. */
+    REPLIES_AT_A_TIME = 4 /* So many are handed to them together. */
+};
+
 static void on_ready(uv_poll_t *poll, int status, int events);
 
 static akin_connection *connection_of(const akin_session *session) {
@@ -71,7 +76,7 @@ static bool takes_requests(const akin_connection *self) {
 
 void akin_connection_update(akin_connection *self) {
     akin_session *session = &self->session;
-    if (self->corked)
+    if (self->corked || self->is_listed) /* The burst ends with an update. */
         return;
     if (self->owes_stop_notice && session->requests == 0) {
         self->owes_stop_notice = false;
@@ -105,21 +110,6 @@ static bool join_burst(akin_burst *burst, akin_connection *self) {
     return true;
 }
 
-/* Empties the burst. `call` gets its members and an index, on any of the threads, and then `follow`
- * runs for each member on this one. */
-static void run_burst(akin_burst *burst, akin_pool *io_threads, akin_pool_task *call,
-                      void (*follow)(akin_connection *self)) {
-    enum { LEAST_TO_SHARE = 8 };
-    if (burst->count >= LEAST_TO_SHARE)
-        akin_pool_run(io_threads, burst->count, call, burst->members);
-    else
-        for (size_t i = 0; i < burst->count; i++)
-            call(burst->members, i);
-    for (size_t i = 0; i < burst->count; i++)
-        follow(burst->members[i]);
-    burst->count = 0;
-}
-
 static void flush(const void *members, size_t index) {
     akin_connection *self = ((akin_connection *const *)members)[index];
     self->flush_succeeded = akin_outbox_send(&self->outbox, self->socket);
@@ -137,14 +127,49 @@ static void flush_now(akin_connection *self) {
     end_flush(self);
 }
 
-static void after_flush(akin_connection *self) {
-    self->corked = false;
-    end_flush(self);
-    akin_connection_update(self);
+void akin_connection_cork_all(akin_connections *all) {
+    all->corks = true;
+    akin_pool_begin(all->io_threads, flush, all->answered.members);
+}
+
+/* Returns false if the burst is full. */
+static bool cork(akin_connection *self) {
+    akin_burst *burst = &self->all->answered;
+    self->corked = join_burst(burst, self);
+    if (self->corked && burst->count >= LEAST_TO_SHARE && burst->count % REPLIES_AT_A_TIME == 0)
+        akin_pool_offer(self->all->io_threads, burst->count);
+    return self->corked;
+}
+
+/* Makes the burst's remaining calls, and leaves in it those who have later replies. */
+static void finish_sending(akin_connections *all) {
+    akin_burst *burst = &all->answered;
+    size_t count = burst->count;
+    if (count >= LEAST_TO_SHARE) {
+        akin_pool_offer(all->io_threads, count);
+        akin_pool_finish(all->io_threads);
+    } else {
+        for (size_t i = 0; i < count; i++)
+            flush(burst->members, i);
+    }
+    burst->count = 0;
+    for (size_t i = 0; i < count; i++) {
+        akin_connection *self = burst->members[i];
+        end_flush(self);
+        self->corked = self->has_later_reply && self->outbox.first && !self->closing &&
+                       count >= LEAST_TO_SHARE && join_burst(burst, self);
+        self->has_later_reply = false;
+        akin_connection_update(self);
+    }
 }
 
 void akin_connection_send_all(akin_connections *all) {
-    run_burst(&all->answered, all->io_threads, flush, after_flush);
+    all->corks = false;
+    finish_sending(all);
+    while (all->answered.count) {
+        akin_pool_begin(all->io_threads, flush, all->answered.members);
+        finish_sending(all);
+    }
 }
 
 static void send_frame(akin_session *session, uint8_t *frame, size_t size) {
@@ -159,10 +184,9 @@ static void send_frame(akin_session *session, uint8_t *frame, size_t size) {
     if (!frame || !akin_outbox_add(&self->outbox, frame, size)) {
         akin_connection_close(self);
     } else if (waits) {
+        self->has_later_reply = self->corked;
         akin_connection_update(self);
-    } else if (self->all->corks && join_burst(&self->all->answered, self)) {
-        self->corked = true;
-    } else {
+    } else if (!self->all->corks || !cork(self)) {
         flush_now(self);
         akin_connection_update(self);
     }
@@ -213,7 +237,15 @@ static void check_unfinished_frame(akin_connection *self) {
 static void read_more(const void *members, size_t index) {
     akin_connection *self = ((akin_connection *const *)members)[index];
     size_t share = BYTES_READ_IN_A_TURN / akin_max(self->all->readable.count, 1);
-    self->read_succeeded = !is_reading(self) || akin_inbox_read(&self->inbox, self->socket, share);
+    self->read_succeeded = !self->wants_read || akin_inbox_read(&self->inbox, self->socket, share);
+    atomic_store_explicit(&self->has_read, true, memory_order_release);
+}
+
+static void before_read(akin_connection *self) {
+    self->wants_read = is_reading(self);
+    atomic_store_explicit(&self->has_read, false, memory_order_relaxed);
+    if (self->wants_read)
+        akin_inbox_expect_repeat(&self->inbox);
 }
 
 /* A client that has only finished sending still gets its answers. */
@@ -239,7 +271,25 @@ static void after_read(akin_connection *self) {
 
 void akin_connection_read_all(uv_check_t *after_poll) {
     akin_connections *all = AKIN_CONTAINER(after_poll, akin_connections, after_poll);
-    run_burst(&all->readable, all->io_threads, read_more, after_read);
+    akin_burst *burst = &all->readable;
+    bool is_shared = burst->count >= LEAST_TO_SHARE;
+    for (size_t i = 0; i < burst->count; i++)
+        before_read(burst->members[i]);
+    if (is_shared) {
+        akin_pool_begin(all->io_threads, read_more, burst->members);
+        akin_pool_offer(all->io_threads, burst->count);
+    }
+    for (size_t i = 0; i < burst->count; i++) {
+        if (!is_shared)
+            read_more(burst->members, i);
+        while (!burst->members[i]->has_read)
+            if (!akin_pool_run_one(all->io_threads))
+                akin_pool_finish(all->io_threads);
+        after_read(burst->members[i]);
+    }
+    if (is_shared)
+        akin_pool_finish(all->io_threads);
+    burst->count = 0;
 }
 
 /* Out-of-band data is no part of the protocol, so that counts as leaving too. */
@@ -263,6 +313,7 @@ static void on_ready(uv_poll_t *poll, int status, int events) {
     if (events & UV_READABLE && !self->is_listed) {
         self->is_listed = join_burst(&self->all->readable, self);
         if (!self->is_listed) {
+            before_read(self);
             read_more(&self, 0);
             after_read(self);
         }

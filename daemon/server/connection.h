@@ -12,7 +12,8 @@
 typedef struct akin_connection akin_connection;
 
 /* A burst makes one system call on each of many sockets. Those calls are half of what a small
- * request costs, so I/O threads share them with the loop's thread. */
+ * request costs, so I/O threads make them while the loop goes on with other members. Until a
+ * member's call is over, the loop leaves alone what that call changes. */
 typedef struct {
     size_t count;
     akin_connection *members[1024];
@@ -27,7 +28,7 @@ typedef struct {
     LIST_HEAD(, akin_connection) open;
     akin_pool *io_threads;
     akin_burst readable, answered;
-    bool corks; /* Replies wait in `answered`, to be sent in one burst. */
+    bool corks; /* Replies join `answered`, to be sent in one burst. */
     uv_check_t after_poll;
     double last_reclaimed; /* When an idle client was last closed to make room for a write. */
 } akin_connections;
@@ -45,7 +46,9 @@ struct akin_connection {
      * effect. */
     bool owes_stop_notice;
     bool is_listed, corked; /* Whether it is in the burst of reads, and in that of replies. */
-    bool read_succeeded, flush_succeeded;
+    bool has_later_reply;   /* One came while it was corked, perhaps too late for the burst. */
+    bool wants_read, read_succeeded, flush_succeeded;
+    atomic_bool has_read; /* Its call in the burst of reads is over. */
     /* A frame that waits until the connection may take another request. Reading one frame ahead
      * lets a cancel get through. */
     akin_frame next_frame;
@@ -63,8 +66,10 @@ void akin_connection_update(akin_connection *self);
 void akin_connection_refuse(akin_connection *self, const akin_error *error);
 void akin_connection_close(akin_connection *self);
 
-/* These run the burst of reads, and that of replies. */
+/* Runs the burst of reads. */
 void akin_connection_read_all(uv_check_t *after_poll);
+/* The replies that are made between these two calls form a burst. */
+void akin_connection_cork_all(akin_connections *all);
 void akin_connection_send_all(akin_connections *all);
 
 extern const akin_error akin_stopping;

@@ -27,6 +27,20 @@ static void keep_descriptors(akin_inbox *inbox, struct msghdr *message) {
     }
 }
 
+void akin_inbox_expect_repeat(akin_inbox *inbox) {
+    size_t length = inbox->header.length;
+    if (length && length < sizeof inbox->chunk && !inbox->repeat && !akin_inbox_is_mid_frame(inbox))
+        inbox->repeat = akin_free_list_take(length);
+}
+
+/* `head` and `header` are still those of the last frame. */
+static void copy_repeat(akin_inbox *inbox) {
+    inbox->has_repeat = inbox->repeat && inbox->end >= sizeof inbox->head + inbox->header.length &&
+                        memcmp(inbox->chunk, inbox->head, sizeof inbox->head) == 0;
+    if (inbox->has_repeat)
+        memcpy(inbox->repeat, inbox->chunk + sizeof inbox->head, inbox->header.length);
+}
+
 bool akin_inbox_read(akin_inbox *inbox, int socket, size_t most) {
     /* The rest of a body goes straight to its place, and what follows it into the chunk. */
     size_t missing = inbox->body ? inbox->header.length - inbox->filled : 0;
@@ -46,6 +60,7 @@ bool akin_inbox_read(akin_inbox *inbox, int socket, size_t most) {
     inbox->filled += direct;
     inbox->at = 0;
     inbox->end = (size_t)got - direct;
+    copy_repeat(inbox);
     return true;
 }
 
@@ -70,11 +85,14 @@ static akin_status begin_body(akin_inbox *inbox, size_t frame_limit, akin_error 
                          "broken frame header: it counts %u file descriptors, but a frame carries "
                          "at most one",
                          inbox->header.descriptors);
-    inbox->body = akin_free_list_take(inbox->header.length);
+    inbox->body = inbox->repeat ? inbox->repeat : akin_free_list_take(inbox->header.length);
     if (!inbox->body)
         return akin_fail(err, AKIN_EXHAUSTED, "no memory for a frame of %u bytes",
                          inbox->header.length);
-    inbox->filled = 0;
+    inbox->filled = inbox->repeat ? inbox->header.length : 0;
+    inbox->at += inbox->filled;
+    inbox->repeat = NULL;
+    inbox->has_repeat = false;
     return AKIN_OK;
 }
 
@@ -89,6 +107,10 @@ static int take_descriptor(akin_inbox *inbox) {
 akin_status akin_inbox_next(akin_inbox *inbox, size_t frame_limit, akin_frame *out,
                             akin_error *err) {
     *out = (akin_frame){NULL, 0, -1};
+    if (inbox->repeat && !inbox->has_repeat) {
+        akin_free_list_give(inbox->repeat);
+        inbox->repeat = NULL;
+    }
     size_t passed = akin_min(inbox->unwanted, inbox->end - inbox->at);
     inbox->at += passed;
     inbox->unwanted -= passed;
@@ -125,6 +147,7 @@ bool akin_inbox_is_mid_frame(const akin_inbox *inbox) {
 
 void akin_inbox_destroy(akin_inbox *inbox) {
     free(inbox->body);
+    free(inbox->repeat);
     for (size_t i = 0; i < inbox->descriptor_count; i++)
         close(inbox->descriptors[i]);
 }

@@ -20,6 +20,8 @@ typedef struct {
     uint8_t *body;   /* NULL until the header is whole. */
     size_t filled;   /* Bytes received of the header, or later of the body. */
     size_t unwanted; /* Bytes still to be skipped of a dropped body. */
+    uint8_t *repeat; /* Room for a body as long as the last one, or NULL. */
+    bool has_repeat; /* The chunk begins with such a frame, and its body has been copied there. */
 } akin_inbox;
 
 typedef struct {
@@ -28,6 +30,9 @@ typedef struct {
     int descriptor; /* The caller's to close; or -1, or AKIN_DESCRIPTOR_LOST. */
 } akin_frame;
 
+/* A client's small requests often have one length. This makes room for another such body, so that
+ * the thread that reads it can also copy it, while it is in that thread's cache. */
+void akin_inbox_expect_repeat(akin_inbox *inbox);
 /* Reads once, which is only right after akin_inbox_next has found no frame. It takes `most` bytes
  * of a body, or a chunk if that is more. Returns false if the stream has ended or broken. */
 bool akin_inbox_read(akin_inbox *inbox, int socket, size_t most);

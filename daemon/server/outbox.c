@@ -12,7 +12,7 @@
 #define BYTES_IN_A_TURN (512 * AKIN_KIB)
 
 struct akin_queued_frame {
-    akin_queued_frame *next;
+    _Atomic(akin_queued_frame *) next; /* The loop may add a frame while an I/O thread sends. */
     uint8_t *frame;
     size_t size, sent;
 };
@@ -29,7 +29,10 @@ bool akin_outbox_add(akin_outbox *outbox, uint8_t *frame, size_t size) {
         return false;
     }
     *queued = (akin_queued_frame){NULL, frame, size, 0};
-    *(outbox->first ? &outbox->last->next : &outbox->first) = queued;
+    if (outbox->first)
+        outbox->last->next = queued;
+    else
+        outbox->first = queued;
     outbox->last = queued;
     outbox->bytes += memory_of(queued);
     return true;
@@ -39,7 +42,7 @@ static void remove_first(akin_outbox *outbox) {
     akin_queued_frame *queued = outbox->first;
     outbox->first = queued->next;
     outbox->bytes -= memory_of(queued);
-    free(queued->frame);
+    akin_free_list_give(queued->frame);
     akin_free_list_give(queued);
 }
 

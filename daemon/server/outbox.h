@@ -15,7 +15,7 @@ typedef struct {
 /* Takes over the malloc'd frame, even when it returns false for want of memory. */
 bool akin_outbox_add(akin_outbox *outbox, uint8_t *frame, size_t size);
 /* Sends what the socket will take, and returns false if the socket has broken. It may run on an I/O
- * thread. */
+ * thread, and meanwhile frames may be added to an outbox that is not empty. */
 bool akin_outbox_send(const akin_outbox *outbox, int socket);
 /* Call this after each send. It frees the frames that have gone. */
 void akin_outbox_free_sent(akin_outbox *outbox);

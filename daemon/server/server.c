@@ -183,11 +183,10 @@ static void wake_loop(void *context) {
 
 static void on_wake(uv_async_t *wake) {
     server *self = AKIN_CONTAINER(wake, server, wake);
-    self->connections.corks = true;
+    akin_connection_cork_all(&self->connections);
     akin_engine_collect(self->service.resources.engine);
-    self->connections.corks = false;
     akin_connection_send_all(&self->connections);
-    akin_resources_serve(&self->service.resources);
+    akin_resources_serve_tasks(&self->service.resources);
 }
 
 static void run(server *self) {

@@ -8,7 +8,8 @@
  * access.h decides who may write.
  *
  * One thread runs the libuv loop and owns all of this. I/O threads only make the read and send
- * calls of a burst while the loop waits for them. The server may call any layer below it.
+ * calls of a burst, and the loop waits for them before it polls again. The server may call any
+ * layer below it.
  *
  * A thread for each client was turned down. With one loop, the catalog and the budgets need no
  * locks, and searches from many clients meet in one place, where they can share a pass. */

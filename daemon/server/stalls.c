@@ -69,7 +69,8 @@ static void consider_connection(holder_search *search, akin_connection *connecti
     bool has_idle_writes = session->writes.count && !waits_for_the_daemon(session);
     for (size_t i = 0; has_idle_writes && i < session->writes.count; i++) {
         akin_idle_hold hold = akin_transaction_idle_hold(session->writes.entries[i].object);
-        if (akin_inbox_is_mid_frame(&connection->inbox)) /* Its next part may be on its way. */
+        /* Its next part may be on its way. */
+        if (connection->is_listed || akin_inbox_is_mid_frame(&connection->inbox))
             hold.since = fmax(hold.since, connection->frame_last_grew);
         consider(search, connection, hold, "left a write unfinished");
     }

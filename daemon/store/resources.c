@@ -80,9 +80,13 @@ void akin_resources_rebalance(akin_resources *resources) {
 }
 
 void akin_resources_serve(akin_resources *resources) {
+    akin_engine_collect(resources->engine);
+    akin_resources_serve_tasks(resources);
+}
+
+void akin_resources_serve_tasks(akin_resources *resources) {
     if (akin_engine_asks_to_rebalance(resources->engine))
         rebalance(resources);
-    akin_engine_collect(resources->engine);
     akin_workers_collect(resources->disk);
     akin_workers_collect(resources->workers);
     akin_workers_collect(resources->background);

@@ -71,3 +71,5 @@ void akin_resources_rebalance(akin_resources *resources);
 
 /* Runs the callbacks of finished jobs and tasks, and gives the loop tasks one turn. */
 void akin_resources_serve(akin_resources *resources);
+/* The same without the jobs, for a caller that collects those itself. */
+void akin_resources_serve_tasks(akin_resources *resources);

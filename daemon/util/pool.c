@@ -26,9 +26,9 @@ struct akin_pool {
 
     akin_pool_task *run;
     const void *context;
-    size_t count, shares;
+    size_t shares;
     double deadline;
-    atomic_size_t next;
+    atomic_size_t next, count; /* The count may grow while the round is open. */
 
     size_t workers;
     pthread_t threads[];
@@ -91,26 +91,57 @@ static void *work(void *context) {
     }
 }
 
-size_t akin_pool_run_until(akin_pool *pool, size_t first, size_t count, double deadline,
-                           akin_pool_task *run, const void *context) {
+static void prepare(akin_pool *pool, size_t first, double deadline, akin_pool_task *run,
+                    const void *context) {
     enum { SHARES_PER_THREAD = 4 };
     pool->run = run;
     pool->context = context;
-    pool->count = count;
     pool->shares = SHARES_PER_THREAD * (pool->workers + 1);
     pool->deadline = deadline;
-    pool->next = first;
-    if (count - first <= 1) {
-        take_tasks(pool);
-        return count;
-    }
+    pool->next = pool->count = first;
+}
+
+void akin_pool_begin(akin_pool *pool, akin_pool_task *run, const void *context) {
+    prepare(pool, 0, INFINITY, run, context);
+}
+
+static void offer(akin_pool *pool, size_t count, size_t most_workers) {
+    pool->count = count;
+    if (most_workers == 0)
+        return;
     pool->open = true;
     pool->round.value++;
-    wake(&pool->round, count - first - 1);
+    wake(&pool->round, most_workers);
+}
+
+void akin_pool_offer(akin_pool *pool, size_t count) {
+    offer(pool, count, pool->workers);
+}
+
+bool akin_pool_run_one(akin_pool *pool) {
+    for (size_t task = pool->next; task < pool->count;) {
+        if (atomic_compare_exchange_weak(&pool->next, &task, task + 1)) {
+            pool->run(pool->context, task);
+            return true;
+        }
+    }
+    return false;
+}
+
+void akin_pool_finish(akin_pool *pool) {
     take_tasks(pool);
+    if (!pool->open)
+        return;
     pool->open = false;
     for (unsigned left; (left = pool->working.value);)
         await_change(pool, &pool->working, left);
+}
+
+size_t akin_pool_run_until(akin_pool *pool, size_t first, size_t count, double deadline,
+                           akin_pool_task *run, const void *context) {
+    prepare(pool, first, deadline, run, context);
+    offer(pool, count, count > first ? count - first - 1 : 0);
+    akin_pool_finish(pool);
     return pool->next;
 }
 

@@ -23,3 +23,13 @@ void akin_pool_run(akin_pool *pool, size_t count, akin_pool_task *run, const voi
  * Returns the first that has not run. */
 size_t akin_pool_run_until(akin_pool *pool, size_t first, size_t count, double deadline,
                            akin_pool_task *run, const void *context);
+
+/* akin_pool_run in steps, for a caller that has other work meanwhile, or makes its tasks as it
+ * goes. A round begins with no tasks. An offer lets the other threads run those below `count`,
+ * which may only rise. */
+void akin_pool_begin(akin_pool *pool, akin_pool_task *run, const void *context);
+void akin_pool_offer(akin_pool *pool, size_t count);
+/* Runs the first of the offered tasks that no thread has taken. Returns false if there is none. */
+bool akin_pool_run_one(akin_pool *pool);
+/* Returns when all that were offered have run. It may be called again. */
+void akin_pool_finish(akin_pool *pool);

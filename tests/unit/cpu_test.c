@@ -132,6 +132,17 @@ static void count_run(const void *slow_task, size_t task) {
     runs[task]++;
 }
 
+static void run_in_steps(akin_pool *pool, size_t count, const size_t *slow_task) {
+    akin_pool_begin(pool, count_run, slow_task);
+    for (size_t offered = 0; offered < count; offered += 3) {
+        akin_pool_offer(pool, offered);
+        if (offered % 2)
+            akin_pool_run_one(pool);
+    }
+    akin_pool_offer(pool, count);
+    akin_pool_finish(pool);
+}
+
 TEST(a_pool_has_run_each_task_once_when_it_returns, .loops = 3) {
     akin_error err;
     akin_pool *pool;
@@ -140,7 +151,10 @@ TEST(a_pool_has_run_each_task_once_when_it_returns, .loops = 3) {
     for (size_t round = 0; round < 500; round++) {
         size_t count = round % MOST_TASKS, slow_task = random_below(&random, 200);
         memset(runs, 0, sizeof runs);
-        akin_pool_run(pool, count, count_run, &slow_task);
+        if (round % 3)
+            akin_pool_run(pool, count, count_run, &slow_task);
+        else
+            run_in_steps(pool, count, &slow_task);
         for (size_t task = 0; task < MOST_TASKS; task++)
             if (runs[task] != (task < count))
                 ck_abort_msg("task %zu of %zu ran %d times", task, count, runs[task]);

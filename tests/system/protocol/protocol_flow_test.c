@@ -7,6 +7,7 @@
 #include <errno.h>
 #include <linux/sockios.h>
 #include <poll.h>
+#include <signal.h>
 #include <sys/ioctl.h>
 #include <sys/socket.h>
 #include <unistd.h>
@@ -67,6 +68,48 @@ TEST(pipelined_requests_are_all_answered_even_after_a_half_close, .on = ON_EVERY
     if (_i == 1)
         ck_assert_ptr_null(test_raw_read_or_end(&raw));
     test_raw_close(&raw);
+    akin_close(client);
+}
+
+/* The daemon is paused while they send, so that it reads and answers them in bursts. Most requests
+ * have the length of the one before, and some clients' last request comes in two pieces. */
+TEST(a_crowd_that_pipelines_gets_each_answer_once, .on = ON_EVERY_BACKEND) {
+    enum { CLIENTS = 48, ROUNDS = 40, MOST_SEARCHES = 4, TAIL_BYTES = 3 };
+    akin_client *client = connect_to_sequence();
+    test_raw raws[CLIENTS];
+    struct ucred daemon;
+    for (size_t c = 0; c < CLIENTS; c++)
+        raws[c] = test_raw_connect(test_socket());
+    getsockopt(raws->fd, SOL_SOCKET, SO_PEERCRED, &daemon, &(socklen_t){sizeof daemon});
+    for (size_t round = 0; round < ROUNDS; round++) {
+        kill(daemon.pid, SIGSTOP);
+        for (size_t c = 0; c < CLIENTS; c++) {
+            for (size_t left = 1 + (c + round) % MOST_SEARCHES; left--;) {
+                search_request(&raws[c], raws[c].id + 1 + c, (c + round) % 7 ? 1 : 2, 1);
+                const akin_writer *frame = test_raw_frame(&raws[c], 0);
+                size_t tail = left == 0 && c % 5 == 0 ? TAIL_BYTES : 0;
+                test_raw_send_bytes(&raws[c], frame->bytes, frame->size - tail, NULL, 0);
+            }
+        }
+        kill(daemon.pid, SIGCONT);
+        for (size_t c = CLIENTS; c--;) {
+            const akin_writer *last = &raws[c].request;
+            if (c % 5 == 0)
+                test_raw_send_bytes(&raws[c], last->bytes + last->size - TAIL_BYTES, TAIL_BYTES,
+                                    NULL, 0);
+            size_t searches = 1 + (c + round) % MOST_SEARCHES;
+            bool answered[MOST_SEARCHES] = {0};
+            for (size_t i = 0; i < searches; i++) {
+                const msgpack_object *reply = test_raw_read(&raws[c]);
+                uint64_t id = test_reply_uint(reply, "id"), age = raws[c].id - id;
+                ck_assert(age < searches && !answered[age]);
+                ck_assert_int_eq(hit_at(reply, 0), (int64_t)(id + c));
+                answered[age] = true;
+            }
+        }
+    }
+    for (size_t c = 0; c < CLIENTS; c++)
+        test_raw_close(&raws[c]);
     akin_close(client);
 }
 
