@@ -70,6 +70,8 @@ static akin_job *take_oldest_first(job_stack *stack) {
 static void admit(akin_engine *engine) {
     for (akin_job *job = take_oldest_first(&engine->submitted), *next; job; job = next) {
         next = job->next;
+        if (job->kind->admitted)
+            job->kind->admitted(job);
         akin_queue_add(&engine->roles[job->kind->role].waiting, job);
     }
 }

@@ -39,6 +39,8 @@ typedef struct {
     /* A role that has a worker thread calls this there, after an empty plan. It may block, and it
      * updates the role's counts. */
     akin_status (*run_on_worker)(akin_job *job, akin_role_work *work, akin_error *err);
+    /* The job has arrived. It may ask for what it will read to be brought into the cache. */
+    void (*admitted)(akin_job *job);
 } akin_job_kind;
 
 struct akin_job {

@@ -77,6 +77,25 @@ static akin_search_job *search_of(akin_job *job) {
     return AKIN_CONTAINER(job, akin_search_job, job);
 }
 
+static void prefetch(const void *start, size_t bytes) {
+    enum { LINE_BYTES = 64, MOST_BYTES = 8192 };
+    for (size_t at = 0; at < akin_min(bytes, MOST_BYTES); at += LINE_BYTES)
+        __builtin_prefetch((const char *)start + at, 0, 2);
+}
+
+/* A card stands idle while a pass is gathered from a crowd of jobs, which other cores have written.
+ * So their memory is fetched while they wait for the pass before. */
+static void admitted(akin_job *waiting) {
+    const akin_search_job *job = search_of(waiting);
+    prefetch(job, sizeof *job);
+    __builtin_prefetch(waiting->requester);
+    __builtin_prefetch(job->masks);
+    __builtin_prefetch(job->mask_of);
+    __builtin_prefetch(job->attempts);
+    if (job->queries.rows == 1)
+        prefetch(akin_address(job->queries.values), akin_input_row_bytes(&job->queries));
+}
+
 static bool scans_nothing(const akin_search_job *job) {
     return job->k == 0 || job->queries.rows == 0;
 }
@@ -280,7 +299,7 @@ static void ended(akin_job *first) {
     free(batch);
 }
 
-const akin_job_kind akin_search_kind = {AKIN_ROLE_SIMILARITY, gather, plan, started,
-                                        .ended = ended};
+const akin_job_kind akin_search_kind = {AKIN_ROLE_SIMILARITY, gather, plan, started, .ended = ended,
+                                        .admitted = admitted};
 const akin_job_kind akin_background_search_kind = {AKIN_ROLE_GENERAL, gather, plan, started,
                                                    .ended = ended};
