@@ -98,8 +98,15 @@ static const char *end_of_plain_string(const char *at, bool allows_escapes) {
     return akin_text_is_utf8(at, (size_t)(end - at)) ? end + 1 : NULL;
 }
 
+/* The same for an integer of up to 64 bits. */
+static const char *end_of_plain_integer(akin_json json) {
+    akin_json_number number;
+    return akin_json_read_number(&json, &number, NULL) == AKIN_OK && number.fits ? json.at : NULL;
+}
+
 akin_status akin_json_skip(akin_json *json, akin_error *err) {
-    const char *end = akin_json_peek(json) == '"' ? end_of_plain_string(json->at, true) : NULL;
+    const char *end = akin_json_peek(json) == '"' ? end_of_plain_string(json->at, true)
+                                                  : end_of_plain_integer(*json);
     if (!end)
         return akin_json_copy(json, NULL, NULL, err);
     json->at = end;
