@@ -9,7 +9,7 @@
 #include <stdlib.h>
 
 #define WARM_UP_SHARE 0.2
-enum { WARM_UP_CALLS = 2, TIMED_CALLS = 3 };
+enum { WARM_UP_CALLS = 2, TIMED_CALLS = 3, HELD_SAMPLES = 512 };
 
 typedef struct {
     const cli_timing_plan *plan;
@@ -17,6 +17,9 @@ typedef struct {
     size_t turn;   /* Which of the pool's batches is next. */
     double warm;   /* When the warm-up ends, for all callers. */
     FILE *samples; /* Takes the seconds of every caller's calls, as doubles. */
+    /* Samples go there many at a time, so that the callers seldom meet at its lock. */
+    double held[HELD_SAMPLES];
+    size_t held_count;
     double began, ended;
     akin_error error;
     pthread_t thread;
@@ -26,7 +29,14 @@ static akin_status no_memory(akin_error *err) {
     return akin_fail(err, AKIN_EXHAUSTED, "no memory for the timings; lower --seconds");
 }
 
-static akin_status time_call(caller *self, FILE *samples, akin_error *err) {
+static akin_status hand_in_samples(caller *self, akin_error *err) {
+    size_t count = self->held_count;
+    self->held_count = 0;
+    return fwrite(self->held, sizeof *self->held, count, self->samples) == count ? AKIN_OK
+                                                                                 : no_memory(err);
+}
+
+static akin_status time_call(caller *self, bool counts, akin_error *err) {
     const cli_timing_plan *plan = self->plan;
     AKIN_TRY(cli_interrupt_poll(err));
     akin_matrix queries = plan->pool;
@@ -42,22 +52,22 @@ static akin_status time_call(caller *self, FILE *samples, akin_error *err) {
     AKIN_TRY(akin_search(self->client, plan->name, &queries, &options, &hits, err));
     double seconds = akin_now() - started;
     akin_hits_free(hits);
-    if (samples && fwrite(&seconds, sizeof seconds, 1, samples) != 1)
-        return no_memory(err);
-    return AKIN_OK;
+    if (counts)
+        self->held[self->held_count++] = seconds;
+    return self->held_count == HELD_SAMPLES ? hand_in_samples(self, err) : AKIN_OK;
 }
 
-static akin_status call_until(caller *self, size_t calls, double end, FILE *samples) {
+static akin_status call_until(caller *self, size_t calls, double end, bool counts) {
     self->began = akin_now();
     for (size_t done = 0; done < calls || self->ended < end; done++, self->ended = akin_now())
-        AKIN_TRY(time_call(self, samples, &self->error));
-    return AKIN_OK;
+        AKIN_TRY(time_call(self, counts, &self->error));
+    return hand_in_samples(self, &self->error);
 }
 
 static void *warm_up_and_time(void *context) {
     caller *self = context;
-    if (call_until(self, WARM_UP_CALLS, self->warm, NULL) == AKIN_OK)
-        call_until(self, TIMED_CALLS, akin_now() + self->plan->seconds, self->samples);
+    if (call_until(self, WARM_UP_CALLS, self->warm, false) == AKIN_OK)
+        call_until(self, TIMED_CALLS, akin_now() + self->plan->seconds, true);
     return NULL;
 }
 

@@ -3,6 +3,7 @@
 
 import argparse
 import json
+import os
 import socket
 import statistics
 import struct
@@ -12,15 +13,13 @@ import time
 from collections import defaultdict
 from collections.abc import Iterator
 from contextlib import contextmanager
-from functools import partial
+from functools import cached_property, partial
 from pathlib import Path
 from typing import Any
 
 import msgpack
-import numpy as np
-from datasets import unit_gaussian
 from programs import Akin
-from torch_peers import group_maxima, time_ms, whole_matrix
+from row_files import RowFiles, add_row_options
 
 K = 10
 
@@ -49,24 +48,28 @@ class Connection:
 class Bench:
     def __init__(self, options: argparse.Namespace, folder: Path) -> None:
         self.options = options
-        self.folder = folder
         self.akin = Akin(options.build, folder)
-        rows = unit_gaussian(options.rows // 64 * 64, options.dim, seed=1).half()
-        queries = unit_gaussian(1024, options.dim, seed=2).cpu().pin_memory()
-        self.queries = queries.numpy()
-        np.save(folder / "rows.npy", rows.cpu().numpy())
-        np.save(folder / "queries.npy", self.queries)
-        peers = (partial(peer, rows, K, queries[:1]) for peer in (whole_matrix, group_maxima))
-        self.peer_rate = 1000 / min(time_ms(peer, 1) for peer in peers)
+        self.rows = RowFiles(options, folder)
+        self.queries = self.rows.queries
+
+    @cached_property
+    def peer_rate(self) -> float:
+        # PyTorch takes seconds to load, so it is imported only by the runs that compare with it.
+        import torch
+        from torch_peers import STRIDES, peer_ms
+
+        rows = torch.from_numpy(self.rows.rows()[: self.rows.count // STRIDES * STRIDES]).cuda()
+        return 1000 / peer_ms(rows, K, torch.from_numpy(self.queries[:1]).pin_memory(), 1)
 
     @contextmanager
     def serving(self, *settings: str) -> Iterator[int]:
         with self.akin.daemon(["daemon.backend=cuda", *settings, *self.options.set]) as pid:
-            self.akin.run("add", "rows", self.folder / "rows.npy", "--metric", "dot", "--ephemeral")
+            self.rows.add_to(self.akin, "--ephemeral")
+            self.akin.await_full_speed()
             yield pid
 
     def arguments(self, batch: int, clients: int, seconds: float) -> list[object]:
-        source = ["bench", "rows", "--queries", self.folder / "queries.npy", "-k", K]
+        source = ["bench", "rows", "--queries", self.rows.query_file, "-k", K]
         return [*source, "--batch", batch, "--clients", clients, "--seconds", seconds]
 
     def time(self, label: str, batch: int, clients: int = 1) -> None:
@@ -75,6 +78,51 @@ class Bench:
         after = self.status()["search"]
         width = (after["queries"] - before["queries"]) / (after["passes"] - before["passes"])
         self.report(label, timing, f", {width:.0f} queries in a pass")
+
+    def profile(self, pid: int, clients: int) -> None:
+        """Time so many clients, and show where a query's time goes and how busy each thread is."""
+        seconds = self.options.seconds
+        command = self.akin.command(*self.arguments(1, clients, seconds))
+        with subprocess.Popen(command, stdout=subprocess.PIPE) as load:
+            time.sleep(0.3 * seconds)
+            first = self.counters(pid, load.pid)
+            time.sleep(0.7 * seconds)
+            gain = {
+                name: n - first.get(name, 0) for name, n in self.counters(pid, load.pid).items()
+            }
+            timing = json.loads(load.communicate()[0])
+        elapsed, passes = gain.pop("seconds"), gain.pop("passes")
+        queries, busy = gain.pop("queries"), gain.pop("busy")
+        print(
+            f"{clients} clients: {timing['queries_per_second']:,.0f} queries/s;",
+            f"median {timing['median_ms']:.3f} ms, p99 {timing['p99_ms']:.3f} ms",
+            f"\n  a query is in akind for {1000 * gain.pop('held') / queries:.3f} ms;",
+            f"a pass has {queries / passes:.0f} queries, and takes {1000 * busy / passes:.3f} ms;",
+            f"passes run {busy / elapsed:.0%} of the time,",
+            f"and {gain.pop('graphs') / passes:.0%} are graphs",
+            "\n  shares of a core (a thread that polls spends its spare time in the system):",
+        )
+        for name, used in gain.items():
+            if used >= 0.01 * elapsed:
+                print(f"  {used / elapsed:6.0%} {1e6 * used / queries:6.2f} us a query  {name}")
+
+    def counters(self, daemon: int, load: int) -> dict[str, float]:
+        status = self.status()
+        searches = [op["seconds"] for op in status["requests"]["ops"] if op["op"] == "search"]
+        counters = {
+            "seconds": time.perf_counter(),
+            "queries": status["search"]["queries"],
+            "passes": status["search"]["passes"],
+            "graphs": status["search"]["graph_launches"],
+            "busy": sum(stream["busy_seconds"] for stream in status["streams"]),
+            "held": sum(histogram["sum"] for histogram in searches),
+        }
+        for thread in sorted(Path(f"/proc/{daemon}/task").iterdir()):
+            name = f"{(thread / 'comm').read_text().strip()} {thread.name}"
+            counters |= cpu_seconds(thread, name)
+            waited = int((thread / "schedstat").read_text().split()[1]) / 1e9
+            counters[f"{name}, waiting for a core"] = waited
+        return counters | cpu_seconds(Path(f"/proc/{load}"), "all clients")
 
     def report(self, label: str, timing: Any, more: str = "") -> None:
         rate = timing["queries_per_second"]
@@ -137,6 +185,8 @@ class Bench:
         )
 
     def sleep(self) -> None:
+        from torch_peers import time_ms
+
         connection = Connection(self.akin)
         ask = partial(connection.ask, self.queries[0])
         awake, asleep = time_ms(ask, 0.2), []
@@ -152,6 +202,12 @@ class Bench:
         )
 
 
+def cpu_seconds(task: Path, name: str) -> dict[str, float]:
+    ticks = (task / "stat").read_text().rpartition(")")[2].split()[11:13]
+    user, system = (int(each) / os.sysconf("SC_CLK_TCK") for each in ticks)
+    return {f"{name}, user": user, f"{name}, system": system}
+
+
 def cpu_milliseconds(pid: int) -> dict[str, float]:
     """Add up the threads' times, by their names."""
     used: dict[str, float] = defaultdict(float)
@@ -164,9 +220,9 @@ def cpu_milliseconds(pid: int) -> dict[str, float]:
 def parse_arguments() -> argparse.Namespace:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--build", type=Path, default=Path("build"))
-    parser.add_argument("--rows", type=int, default=1_000_000)
-    parser.add_argument("--dim", type=int, default=768)
+    add_row_options(parser)
     parser.add_argument("--clients", type=int, default=128)
+    parser.add_argument("--profile", action="store_true", help="only time and profile those")
     parser.add_argument("--seconds", type=float, default=2, help="for each timing")
     parser.add_argument("--set", action="append", default=[], help="a setting for akind")
     return parser.parse_args()
@@ -174,7 +230,11 @@ def parse_arguments() -> argparse.Namespace:
 
 def measure(bench: Bench) -> None:
     with bench.serving() as pid:
-        print(f"{bench.status()['device']}; PyTorch answers {bench.peer_rate:,.0f} lone queries/s")
+        print(f"{bench.status()['device']}: {bench.rows}")
+        if bench.options.profile:
+            bench.profile(pid, bench.options.clients)
+            return
+        print(f"PyTorch answers {bench.peer_rate:,.0f} lone queries/s")
         bench.crowd()
         bench.greed()
         bench.time("batches of 1024", 1024)

@@ -1,7 +1,7 @@
 #!/usr/bin/env python3
 """Time a durable load, filtered searches and a restart, and measure the daemon's memory.
 
-Rows are Gaussian unit vectors in float16. Each has one attribute, a random number below 10,000.
+Each row has one attribute, a random number below 10,000.
 """
 
 import argparse
@@ -14,25 +14,10 @@ from pathlib import Path
 
 import numpy as np
 from programs import Akin
+from row_files import RowFiles, add_row_options
 
-CHUNK_ROWS = 1 << 14
 BUCKETS = 10_000
 PASSING_BUCKETS = (5000, 100, 1)
-
-
-def rows_in_memory(count: int, dim: int) -> int:
-    """Return a file that is on no disk, so that reading it does not count against the load."""
-    file = os.memfd_create("rows")
-
-    def fill(first: int) -> None:
-        shape = (min(CHUNK_ROWS, count - first), dim)
-        values = np.random.default_rng(first).standard_normal(shape, np.float32)
-        values /= np.linalg.norm(values, axis=1, keepdims=True)
-        os.pwrite(file, values.astype(np.float16).tobytes(), first * dim * 2)
-
-    with ThreadPoolExecutor(len(os.sched_getaffinity(0))) as threads:
-        list(threads.map(fill, range(0, count, CHUNK_ROWS)))
-    return file
 
 
 def disk_megabytes_per_second(folder: Path) -> float:
@@ -50,25 +35,32 @@ def resident_megabytes(pid: int) -> float:
     return int(re.findall(r"VmRSS:\s*(\d+)", status)[0]) * 1024 / 1e6
 
 
-def time_load(akin: Akin, options: argparse.Namespace, folder: Path) -> None:
-    buckets = np.random.default_rng(1).integers(BUCKETS, size=options.rows).tolist()
+def time_load(akin: Akin, rows: RowFiles, folder: Path) -> None:
+    buckets = np.random.default_rng(1).integers(BUCKETS, size=rows.count).tolist()
     meta = folder / "meta.jsonl"
     meta.write_text("".join(f'{{"bucket": {bucket}}}\n' for bucket in buckets))
-    rows = rows_in_memory(options.rows, options.dim)
     disk = disk_megabytes_per_second(folder)
-    began = time.perf_counter()
-    layout = ["--input-type", "f16", "--dim", options.dim, "--metric", "dot"]
-    akin.run("add", "rows", "-", "--meta", meta, *layout, stdin=rows)
+    began, times = time.perf_counter(), os.times()
+    with ThreadPoolExecutor() as thread:
+        adding = thread.submit(rows.add_to, akin, "--meta", meta)
+        while not adding.done() and not any(akin.data.glob("rows.*")):
+            time.sleep(0.005)
+        before_saving = time.perf_counter() - began
+        adding.result()
     seconds = time.perf_counter() - began
-    rate = os.fstat(rows).st_size / 1e6 / seconds
-    os.close(rows)
+    rate = os.fstat(rows.file).st_size / 1e6 / seconds
     print(f"durable load: {seconds:.2f} s, {rate:.0f} MB/s; the disk's own rate is {disk:.0f} MB/s")
+    print(
+        f"  {before_saving:.2f} s to read, store and encode, and {seconds - before_saving:.2f} s",
+        f"to save; akin add computed for {sum(os.times()[2:4]) - sum(times[2:4]):.2f} s",
+    )
 
 
-def time_filters(akin: Akin, options: argparse.Namespace) -> None:
+def time_filters(akin: Akin, rows: RowFiles, options: argparse.Namespace) -> None:
     def medians(*where: str) -> list[float]:
-        batches = ["--batch", options.batch, "--seconds", options.seconds]
-        return [line["median_ms"] for line in akin.run("bench", "rows", *batches, *where)]
+        plan = ["--queries", rows.query_file, "--batch", options.batch, *where]
+        lines = akin.run("bench", "rows", *plan, "--seconds", options.seconds)
+        return [line["median_ms"] for line in lines]
 
     plain = medians()
     print(f"{'unfiltered':>11}:", *(f"{ms:8.3f} ms {'':7}" for ms in plain), f"at {options.batch}")
@@ -78,14 +70,16 @@ def time_filters(akin: Akin, options: argparse.Namespace) -> None:
 
 
 def measure(options: argparse.Namespace, folder: Path) -> None:
-    akin = Akin(options.build, folder)
+    akin, rows = Akin(options.build, folder), RowFiles(options, folder)
     first_query = ["search", "rows", "--id", 0]
     began = time.perf_counter()
     with akin.daemon(options.set) as pid:
         empty_seconds, empty = time.perf_counter() - began, resident_megabytes(pid)
-        print(f"{akin.run('status')[0]['device']}: {options.rows} x {options.dim} f16")
-        time_load(akin, options, folder)
-        time_filters(akin, options)
+        print(f"{akin.run('status')[0]['device']}: {rows}")
+        time_load(akin, rows, folder)
+        if not options.no_filters:
+            print(f"full speed {akin.await_full_speed():.2f} s after the load")
+            time_filters(akin, rows, options)
         # A file with free pages gets a further check when it is loaded.
         akin.run("delete", "rows", *range(1, 1001))
         answer = akin.run(*first_query)
@@ -97,14 +91,15 @@ def measure(options: argparse.Namespace, folder: Path) -> None:
             raise SystemExit("the answer is another after the restart")
         seconds = time.perf_counter() - began
         print(f"restart to first answer: {seconds:.2f} s; {empty_seconds:.2f} s when empty")
+        print(f"restart to full speed: {seconds + akin.await_full_speed():.2f} s")
 
 
 def parse_arguments() -> argparse.Namespace:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--build", type=Path, default=Path("build"))
     parser.add_argument("--folder", help="on the disk to be measured (default: $TMPDIR)")
-    parser.add_argument("--rows", type=int, default=1_000_000)
-    parser.add_argument("--dim", type=int, default=768)
+    add_row_options(parser)
+    parser.add_argument("--no-filters", action="store_true", help="time no searches")
     parser.add_argument("--batch", default="1,64,1024")
     parser.add_argument("--seconds", type=float, default=0.3, help="for each timing")
     parser.add_argument("--set", action="append", default=[], help="a setting for akind")
