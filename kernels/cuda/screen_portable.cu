@@ -89,7 +89,7 @@ template <uint32_t QUERIES, bool SAMPLES = false> struct Screen {
             copies_commit();
             return;
         }
-        uint32_t pitch = feed.width;
+        uint32_t pitch = feed.width, own = threadIdx.x * CHUNK;
         /* In a sample, each lane finds one piece for the whole warp. */
         if (feed.step == 0)
             feed.rows = akin_codes_at(&feed.layout, place_of(feed.nth, Warp::lane() % PIECES));
@@ -97,15 +97,14 @@ template <uint32_t QUERIES, bool SAMPLES = false> struct Screen {
         for (uint32_t at = 0; at < AKIN_TILE_STEP_BYTES; at += THREADS * CHUNK) {
             const int8_t *rows = feed.rows;
             if (SAMPLES) // NOLINTNEXTLINE(performance-no-int-to-ptr): a shuffle takes no pointer
-                rows = reinterpret_cast<const int8_t *>(
-                    __shfl_sync(WHOLE_WARP, reinterpret_cast<uintptr_t>(rows),
-                                (at + threadIdx.x * CHUNK) / PIECE_BYTES));
-            copy_chunk(stage + at, rows + size_t{threadIdx.x} * CHUNK + at);
+                rows = reinterpret_cast<const int8_t *>(__shfl_sync(
+                    WHOLE_WARP, reinterpret_cast<uintptr_t>(rows), (at + own) / PIECE_BYTES));
+            copy_chunk(stage + at, rows + own + at);
         }
         const int8_t *queries = feed.queries + size_t{feed.step} * AKIN_PANEL_STEP_BYTES;
 #pragma unroll
         for (uint32_t at = 0; at < QUERIES * AKIN_CODE_STEP; at += THREADS * CHUNK)
-            if (threadIdx.x * CHUNK < QUERIES * AKIN_CODE_STEP)
+            if (own < QUERIES * AKIN_CODE_STEP)
                 copy_chunk(stage + AKIN_TILE_STEP_BYTES + at,
                            queries + (at / AKIN_PANEL_STEP_BYTES * AKIN_PANEL_QUERIES * pitch +
                                       at % AKIN_PANEL_STEP_BYTES));
