@@ -49,7 +49,7 @@ __attribute__((always_inline)) static inline void prefetch_row(const akin_search
     __builtin_prefetch(akin_square_at(&args->layout, place));
     __builtin_prefetch(akin_ordinal_at(&args->layout, place));
     for (size_t at = 0; at < args->layout.row_bytes; at += AKIN_LINE_BYTES)
-        __builtin_prefetch(row + at, 0, 2);
+        __builtin_prefetch(row + at);
 }
 
 static void score_entries(const akin_isa *isa, const akin_search_args *args, uint32_t query,
