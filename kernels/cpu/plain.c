@@ -58,11 +58,19 @@ static void add_halves(const uint16_t *halves, size_t count, float *sums) {
         sums[i] += akin_f16_value(halves[i]);
 }
 
-static void multiply(const float *a, const float *b, size_t depth, float *restrict sums) {
-    for (size_t row = 0; row < AKIN_STRIP_ROWS; row++, sums += AKIN_STRIP_COLUMNS)
+/* Left to itself, GCC vectorises this along the depth, which is several times slower. */
+static void multiply(const float *a, const float *b, size_t depth, float *sums) {
+    typedef float four __attribute__((vector_size(16), aligned(4), may_alias));
+    enum { FOURS = AKIN_STRIP_COLUMNS / 4 };
+    for (size_t row = 0; row < AKIN_STRIP_ROWS; row++, sums += AKIN_STRIP_COLUMNS) {
+        four own[FOURS];
+        memcpy(own, sums, sizeof own);
         for (size_t k = 0; k < depth; k++)
-            for (size_t i = 0; i < AKIN_STRIP_COLUMNS; i++)
-                sums[i] += a[row * depth + k] * b[k * AKIN_STRIP_COLUMNS + i];
+#pragma GCC unroll 4
+            for (size_t i = 0; i < FOURS; i++)
+                own[i] += a[row * depth + k] * ((const four *)b)[k * FOURS + i];
+        memcpy(sums, own, sizeof own);
+    }
 }
 
 static float encode(const double *values, double factor, const float *centre, size_t pitch,
