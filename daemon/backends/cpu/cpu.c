@@ -228,6 +228,16 @@ static akin_status choose_isa(akin_instructions wanted, const akin_isa **out, ak
     return AKIN_OK;
 }
 
+/* These are times of one Zen 5 core in nanoseconds, multiplied by the products that it screens in
+ * one. Plain C screens only 10, but counts as faster because it re-scores slowly too. */
+static akin_search_costs costs_for(const akin_isa *isa, size_t threads) {
+    double products = isa == &akin_isa_avx512 ? 500 : isa == &akin_isa_avx2 ? 200 : 50;
+    return (akin_search_costs){.read_byte = products / 35,
+                               .rescored_byte = products / 25,
+                               .listed_row = products * 14,
+                               .longest_list_row = products * 4 * (double)(threads - 1)};
+}
+
 static akin_status open_backend(const void *untyped, size_t memory_limit, akin_backend **out,
                                 akin_error *err) {
     const akin_cpu_options *options = untyped;
@@ -257,7 +267,7 @@ static akin_status open_backend(const void *untyped, size_t memory_limit, akin_b
     base->least_blocks = isa == &akin_isa_plain ? 1 : 3;
     base->pass_products = THREAD_PRODUCTS * threads;
     base->pass_values = THREAD_VALUES * threads;
-    base->costs = (akin_search_costs){12, 50, .least_queries = (double)threads};
+    base->costs = costs_for(isa, threads);
     base->move_products = THREAD_MOVE_PRODUCTS * threads;
     base->float64_gain = 2;
     base->float64_block = 4;
