@@ -52,13 +52,13 @@ static float scale_of(const float *head, size_t width) {
     return akin_code_scale(peak);
 }
 
-/* Encodes a head from `first` to `end`, each quad of codes `stride` bytes after the last. */
+/* Encodes a row's head from `first` to `end`. */
 static void encode_span(const float *head, size_t first, size_t end, double scale, int8_t *codes,
-                        size_t stride, akin_measures *measures) {
+                        akin_measures *measures) {
     akin_measures sums = *measures;
     double per_scale = 1 / scale;
     for (size_t i = first; i < end; i++)
-        codes[i / AKIN_QUAD * stride + i % AKIN_QUAD] =
+        codes[i / AKIN_QUAD * AKIN_QUAD_BYTES + i % AKIN_QUAD] =
             akin_encode(head[i], 0, scale, per_scale, &sums);
     *measures = sums;
 }
@@ -113,8 +113,7 @@ static void encode_row_head(const akin_encode_args *args, akin_place place, cons
     akin_measures sums = {0};
     for (uint32_t prefix = 0, first = 0; prefix < AKIN_PREFIXES; prefix++) {
         uint32_t width = args->basis.widths[prefix];
-        encode_span(head, first, width, scale, codes_of(&args->layout, place), AKIN_QUAD_BYTES,
-                    &sums);
+        encode_span(head, first, width, scale, codes_of(&args->layout, place), &sums);
         akin_measures measures = akin_prefix_measures(whole, &sums, args->layout.code_pitch, width);
         put_row_terms(args, place, prefix, width, scale, &measures);
         first = width;
@@ -124,7 +123,7 @@ static void encode_row_head(const akin_encode_args *args, akin_place place, cons
 static void encode_on_axes(const akin_isa *isa, const akin_encode_args *args,
                            const akin_place *places, size_t count) {
     uint32_t pitch = args->layout.code_pitch;
-    float centred[TASK_ROWS * AKIN_MOST_DIM_FOR_AXES], heads[TASK_ROWS][AKIN_MOST_AXES];
+    float centred[TASK_ROWS * AKIN_MOST_DIM_FOR_AXES], heads[TASK_ROWS][AKIN_MOST_AXES] = {0};
     akin_measures wholes[TASK_ROWS];
     /* The last row fills up its strip. */
     for (size_t i = 0; i < akin_round_up(count, AKIN_STRIP_ROWS); i++) {

@@ -33,20 +33,35 @@ static void widen(akin_type type, const void *values, size_t count, double *out)
         out[i] = akin_load(type, values, i);
 }
 
+/* Sums eight lanes at a time, which stay in registers. */
+__attribute__((always_inline)) static inline void sum_lanes(bool l2, const double *query,
+                                                            akin_type type, const void *row,
+                                                            size_t count,
+                                                            double lanes[AKIN_LANES]) {
+    for (size_t lane = 0; lane < AKIN_LANES; lane += AKIN_ROW_STEP) {
+        double own[AKIN_ROW_STEP] = {0};
+        for (size_t first = lane; first < count; first += AKIN_LANES) {
+#pragma GCC unroll 8
+            for (size_t i = 0; i < AKIN_ROW_STEP; i++) {
+                double q = query[first + i], x = akin_load(type, row, first + i);
+                /* The product of two float32 is exact in float64, so there a sum equals an fma. */
+                own[i] = l2 ? fma(q - x, q - x, own[i]) : q * x + own[i];
+            }
+        }
+        memcpy(lanes + lane, own, sizeof own);
+    }
+}
+
+/* The products of float32 and of float64 rows get loops of their own, which vectorise. */
 static double ordered_sum(bool l2, const double *query, akin_type type, const void *row,
                           size_t count) {
-    double lanes[AKIN_LANES] = {0}, widened[AKIN_MAX_DIM];
-    const double *values = type == AKIN_F64 ? row : widened;
-    if (type != AKIN_F64)
-        widen(type, row, count, widened);
-    for (size_t first = 0; first < count; first += AKIN_ROW_STEP) {
-        double *own = lanes + first % AKIN_LANES;
-        for (size_t i = 0; i < AKIN_ROW_STEP; i++) {
-            double q = query[first + i], x = values[first + i];
-            /* The product of two float32 is exact in float64, so there a sum equals an fma. */
-            own[i] = l2 ? fma(q - x, q - x, own[i]) : q * x + own[i];
-        }
-    }
+    double lanes[AKIN_LANES];
+    if (!l2 && type == AKIN_F32)
+        sum_lanes(false, query, AKIN_F32, row, count, lanes);
+    else if (!l2 && type == AKIN_F64)
+        sum_lanes(false, query, AKIN_F64, row, count, lanes);
+    else
+        sum_lanes(l2, query, type, row, count, lanes);
     for (size_t left = AKIN_LANES / 2; left; left /= 2)
         for (size_t i = 0; i < left; i++)
             lanes[i] = lanes[2 * i] + lanes[2 * i + 1];
