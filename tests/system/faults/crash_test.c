@@ -244,6 +244,33 @@ TEST(a_file_that_may_not_grow_fails_the_write_and_loses_nothing, .on = ON_EVERY_
     fill_the_disk(&daemon, cap_file_size);
 }
 
+/* A second thread writes the pages of a large new file, so a failure shows later: at the end, only
+ * in the sync. SQLite writes the pages of wide rows out of order. */
+TEST(a_large_new_file_is_stored_whole_or_not_at_all, .on = ON_CPU, .loops = 2) {
+    akin_error err;
+    test_daemon daemon;
+    struct stat file;
+    size_t dim = _i ? AKIN_MAX_DIM : DIM, rows = 20 * AKIN_MIB / sizeof(float) / dim;
+    akin_matrix large = test_sequence(0, rows, dim);
+    test_daemon_start_on_backend(&daemon, NULL);
+    akin_client *client = test_daemon_connect(&daemon);
+    ASSERT_OK(akin_add(client, "sequence", &large, &test_create_l2, NULL, &err));
+    ck_assert_int_eq(stat(test_path("data/sequence.akin"), &file), 0);
+    for (size_t lacking = 1; lacking < 16 * AKIN_MIB; lacking *= 8) {
+        struct rlimit limit = {(size_t)file.st_size - lacking, RLIM_INFINITY};
+        ck_assert_int_eq(prlimit(daemon.pid, RLIMIT_FSIZE, &limit, NULL), 0);
+        ASSERT_FAILS(akin_add(client, "fresh", &large, &test_create_l2, NULL, &err), AKIN_STORAGE,
+                     "make room");
+    }
+    test_daemon_signal(&daemon, SIGKILL);
+    client = restart(&daemon, client);
+    ck_assert_int_eq(test_rows_in(client, "fresh"), -1);
+    ck_assert_int_eq(test_rows_in(client, "sequence"), (int64_t)rows);
+    test_search_sequence(client, rows - 10, 10, dim);
+    test_sequence_free(&large);
+    test_daemon_finish(&daemon, client);
+}
+
 static void add_ballast(const test_daemon *daemon, size_t room) {
     (void)daemon;
     static const char block[4096];
