@@ -43,6 +43,35 @@ __device__ __forceinline__ void score_entry(const akin_search_args &args, uint32
         *to = hit;
 }
 
+/* Moves the entries that still need scores to the query's work, from `first` on, and returns where
+ * they end. If nearly all survive at the beginning of a long list, the rest stay where they are,
+ * since one block would take longer to sift them than the whole card takes to score them. */
+__device__ __forceinline__ uint32_t keep_survivors(const akin_search_args &args, uint32_t query,
+                                                   akin_hit threshold, uint64_t least_pick,
+                                                   uint32_t first, uint32_t *survivors) {
+    akin_cutoffs cutoffs = akin_cutoffs_for(&args, query, threshold);
+    akin_picking picking = akin_picking_of(&args, query);
+    uint64_t *work = akin_work_of(&args, query), *list = akin_list_of(&args, query);
+    uint32_t own = 0, rest = akin_list_length(&args, query) - picking.among;
+    uint32_t end = first + copy_if(list, picking.among, work + first, [&](uint64_t entry) {
+                       bool survives = akin_entry_survives(&cutoffs, entry);
+                       own += survives;
+                       return survives && entry < least_pick;
+                   });
+    *survivors = Block::reduce(own, Sum());
+    list += picking.among;
+    auto gap = static_cast<uint32_t>(list - (work + end));
+    if (rest > gap && *survivors >= picking.among - picking.among / 8) {
+        for (uint32_t i = threadIdx.x; i < gap; i += AKIN_BLOCK)
+            work[end + i] = list[rest - gap + i];
+    } else {
+        rest = copy_if(list, rest, work + end,
+                       [&](uint64_t entry) { return akin_entry_survives(&cutoffs, entry); });
+    }
+    *survivors += rest;
+    return end + rest;
+}
+
 template <bool FIELDS>
 __device__ __forceinline__ void find_threshold_of(const akin_search_args &args) {
     __shared__ uint64_t own_picks[AKIN_MOST_PICKS_OF_A_TASK];
@@ -67,16 +96,8 @@ __device__ __forceinline__ void find_threshold_of(const akin_search_args &args) 
     threshold = Greatest()(threshold, proved);
     kept = copy_reaching(picks, kept, work, threshold);
 
-    akin_cutoffs cutoffs = akin_cutoffs_for(&args, query, threshold);
-    uint32_t survivors = 0;
-    uint32_t end =
-        kept + copy_if(akin_list_of(&args, query), akin_list_length(&args, query), work + kept,
-                       [&](uint32_t index, uint64_t entry) {
-                           bool survives = akin_entry_survives(&cutoffs, entry);
-                           survivors += survives;
-                           return survives && (index >= picking.among || entry < least_pick);
-                       });
-    survivors = Block::reduce(survivors, Sum());
+    uint32_t survivors;
+    uint32_t end = keep_survivors(args, query, threshold, least_pick, kept, &survivors);
     if (threadIdx.x == 0) {
         state->threshold = threshold;
         state->proved = proved;

@@ -31,11 +31,11 @@ struct Span {
 constexpr uint32_t KEYS_AT_ONCE = 8; /* Loads that a thread keeps in flight. */
 
 /* Loads a thread's keys of the batch that begins at `first`, with 0 for those past the end. */
-template <uint32_t KEYS, class Key>
-__device__ __forceinline__ void load_keys(uint64_t (&keys)[KEYS], Key key, uint32_t first,
+template <class Key>
+__device__ __forceinline__ void load_keys(uint64_t (&keys)[KEYS_AT_ONCE], Key key, uint32_t first,
                                           uint32_t count) {
 #pragma unroll
-    for (uint32_t i = 0, at = first + threadIdx.x; i < KEYS; i++, at += AKIN_BLOCK)
+    for (uint32_t i = 0, at = first + threadIdx.x; i < KEYS_AT_ONCE; i++, at += AKIN_BLOCK)
         keys[i] = at < count ? key(at) : 0;
 }
 
@@ -116,11 +116,15 @@ template <uint32_t KEYS, class Keeps>
 __device__ __forceinline__ void copy_batch_if(const uint64_t *list, uint32_t first, uint32_t count,
                                               uint64_t *to, uint32_t *kept, Keeps keeps) {
     uint64_t keys[KEYS];
-    load_keys(keys, keys_in(list), first, count);
+    const uint64_t *own = list + first + threadIdx.x;
+    auto left = static_cast<int>(min(count - first, KEYS * AKIN_BLOCK) - threadIdx.x);
+#pragma unroll
+    for (int i = 0, at = 0; i < int{KEYS}; i++, at += AKIN_BLOCK)
+        keys[i] = at < left ? own[at] : 0;
     uint32_t wanted = 0;
 #pragma unroll
     for (uint32_t i = 0; i < KEYS; i++)
-        wanted |= uint32_t{keys[i] && keeps(first + i * AKIN_BLOCK + threadIdx.x, keys[i])} << i;
+        wanted |= uint32_t{keys[i] && keeps(keys[i])} << i;
     if (!__syncthreads_or(wanted))
         return;
     uint32_t place = 0, of_warp = Warp::reduce(static_cast<uint32_t>(__popc(wanted)), Sum());
@@ -138,7 +142,7 @@ __device__ __forceinline__ void copy_batch_if(const uint64_t *list, uint32_t fir
     }
 }
 
-/* Copies the keys for which keeps(index, key) holds, in any order, and returns how many. The list
+/* Copies the keys for which keeps(key) holds, in any order, and returns how many. The list
  * may have zeros, which are dropped. `to` may be the list or lie before it, because no more keys
  * are ever written than have been read. */
 template <class Keeps>
@@ -163,7 +167,7 @@ __device__ inline uint32_t copy_if(const uint64_t *list, uint32_t count, uint64_
 
 __device__ inline uint32_t copy_reaching(const uint64_t *list, uint32_t count, uint64_t *to,
                                          uint64_t threshold) {
-    return copy_if(list, count, to, [=](uint32_t, uint64_t key) { return key >= threshold; });
+    return copy_if(list, count, to, [=](uint64_t key) { return key >= threshold; });
 }
 
 /* Copies the k greatest of at least k keys, as copy_if does. Returns a value that just these reach.

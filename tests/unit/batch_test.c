@@ -240,7 +240,8 @@ TEST(a_mask_of_fewer_than_k_rows_is_searched_in_any_scratch, .on = ON_EVERY_BACK
     akin_arena *scratch =
         &((akin_memory *)akin_engine_memory(f.resources.engine))->scratch[AKIN_ROLE_SIMILARITY];
     size_t usual = scratch->size;
-    for (scratch->size = 128 << 10; scratch->size < 256 << 10; scratch->size += 8 << 10) {
+    for (size_t room = 128 << 10; room < 256 << 10; room += 8 << 10) {
+        scratch->size = scratch->used + room;
         akin_search_job search =
             search_of(&f, &data.reference, 0, QUERIES, K, f.collection->view->live);
         search.job.kind = &kind;
