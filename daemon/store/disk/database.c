@@ -57,8 +57,6 @@ int akin_file_connect(akin_file *file, const char *path) {
 }
 
 int akin_file_disconnect(akin_file *file) {
-    akin_write_behind_end(file->write_behind);
-    file->write_behind = NULL;
     sqlite3_finalize(file->select);
     sqlite3_finalize(file->look_up);
     sqlite3_finalize(file->put);

@@ -4,7 +4,6 @@
 #include "daemon/store/disk/commit_count.h"
 #include "daemon/store/disk/erase.h"
 #include "daemon/store/disk/file.h"
-#include "daemon/store/disk/write_behind.h"
 
 #define AKIN_APPLICATION_ID 1634429294 /* "akin" */
 
@@ -14,7 +13,6 @@ struct akin_file {
     akin_writer *pages; /* Where a backup is sent, or NULL for a file in the folder. */
     sqlite3 *database;  /* NULL while the file is suspended. */
     akin_page_eraser eraser;
-    akin_write_behind *write_behind; /* NULL while SQLite writes the pages itself. */
     sqlite3_stmt *select, *look_up, *put, *remove, *write_header;
     bool uses_wal;       /* The file is in WAL mode, as it is from its second transaction on. */
     bool unfinished;     /* It has had no commit, and still has its temporary name. */

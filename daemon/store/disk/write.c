@@ -197,8 +197,6 @@ static void start_writeback(akin_file *file, const akin_file_row *row) {
     if (file->writeback < 0 || file->dirty_bytes < WRITEBACK_BYTES)
         return;
     file->dirty_bytes = 0;
-    if (!file->write_behind)
-        file->write_behind = akin_write_behind_begin(&file->eraser, file->writeback);
     sync_file_range(file->writeback, 0, 0, SYNC_FILE_RANGE_WRITE);
 }
 

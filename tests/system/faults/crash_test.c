@@ -244,8 +244,7 @@ TEST(a_file_that_may_not_grow_fails_the_write_and_loses_nothing, .on = ON_EVERY_
     fill_the_disk(&daemon, cap_file_size);
 }
 
-/* A second thread writes the pages of a large new file, so a failure shows later: at the end, only
- * in the sync. SQLite writes the pages of wide rows out of order. */
+/* A large new file is written back while it fills, and the disk may run out at any point. */
 TEST(a_large_new_file_is_stored_whole_or_not_at_all, .on = ON_CPU, .loops = 2) {
     akin_error err;
     test_daemon daemon;
