@@ -13,7 +13,7 @@
 #include <stdlib.h>
 
 enum {
-    RESCORED_PER_HIT = 16, /* On data that the screen suits. */
+    RESCORED_PER_HIT = 8, /* On data that the screen suits. */
     QUICK_HITS_PER_QUERY = 128,
 };
 

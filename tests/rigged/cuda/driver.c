@@ -24,7 +24,7 @@ static const char spin_ptx[] = ".version 7.0\n.target sm_75\n.address_size 64\n"
                                "}\n";
 
 static akin_driver inner;
-static CUfunction rescore;
+static CUfunction scoring; /* A kernel that reads rows even in the smallest search. */
 static atomic_bool faulted, hung;
 
 static CUresult interfere(void) {
@@ -37,7 +37,7 @@ static CUresult interfere(void) {
 
 static CUresult get_function(CUfunction *out, CUmodule module, const char *name) {
     AKIN_CUDA_TRY(inner.ModuleGetFunction(out, module, name));
-    rescore = strcmp(name, "rescore") == 0 ? *out : rescore;
+    scoring = strcmp(name, "find_threshold") == 0 ? *out : scoring;
     return CUDA_SUCCESS;
 }
 
@@ -59,7 +59,7 @@ static CUresult launch(const CUlaunchConfig *config, CUfunction function, void *
         hung = shared_faults->emulates;
         AKIN_CUDA_TRY(hung ? CUDA_SUCCESS : spin(config->hStream));
     }
-    if (function != rescore || !should_inject(INJECT_ILLEGAL_ACCESS))
+    if (function != scoring || !should_inject(INJECT_ILLEGAL_ACCESS))
         return inner.LaunchKernelEx(config, function, parameters, extra);
     faulted = shared_faults->emulates;
     akin_kernel_args wild = *(akin_kernel_args *)parameters[0];
