@@ -38,7 +38,7 @@ WARNINGS := -Wall -Wextra -Wshadow -Wconversion -Wno-sign-conversion -Wformat=2 
 SANITIZERS := $(if $(SANITIZE),-fsanitize=$(SANITIZE) -fno-sanitize-recover=all -fno-omit-frame-pointer)
 PREPROCESS := -D_GNU_SOURCE -I. -Iinclude $(call packages,--cflags,$(MSGPACK) libuv inih sqlite3 libxxhash libsystemd libzip jansson) $(CPPFLAGS)
 # Scores are defined to the bit, so the compiler may not fuse a multiplication into an addition.
-COMPILE = $(CC) -std=c11 $(PREPROCESS) $(WARNINGS) $(CFLAGS) $(SANITIZERS) -ffp-contract=off -fopenmp-simd \
+COMPILE = $(CC) -std=c11 $(PREPROCESS) $(WARNINGS) $(CFLAGS) $(SANITIZERS) -ffp-contract=off -fopenmp-simd -Wno-pass-failed \
           -fPIC -fvisibility=hidden
 LINK = $(CC) $(CFLAGS) $(SANITIZERS) $(LDFLAGS)
 
