@@ -11,6 +11,8 @@ enum {
     ENTRIES_WITHOUT_SAMPLE = 4096,
     /* A larger sample makes shorter lists, but beyond this size it costs more than it saves. */
     SAMPLE_TILES = 128,
+    /* Without axes the bound is tight, and a few queries' lists cost less than reading a sample. */
+    SMALL_SAMPLE_TILES = 32,
     USUAL_STRIDE = 16,
     LONGEST_STRIDE = 64,
 
@@ -57,12 +59,12 @@ static size_t guess_rank(size_t k, size_t stride) {
 
 /* Chooses the thinnest sample in which at most half of the groups reach the guess. Estimates
  * compare only within a generation, so it is taken from the larger one. */
-static void choose_sample(akin_search_args *args, akin_pass_sizing *sizing) {
+static void choose_sample(akin_search_args *args, size_t enough_tiles, akin_pass_sizing *sizing) {
     const akin_generation *generations = args->generations;
     sizing->sampled_generation = akin_tiles_of(&generations[1]) > akin_tiles_of(&generations[0]);
     const akin_generation *sampled = &generations[sizing->sampled_generation];
     size_t tiles = akin_tiles_of(sampled), stride = USUAL_STRIDE;
-    while (stride < LONGEST_STRIDE && tiles / stride / 2 >= SAMPLE_TILES)
+    while (stride < LONGEST_STRIDE && tiles / stride / 2 >= enough_tiles)
         stride *= 2;
     for (; stride; stride /= 2) {
         size_t rank = guess_rank(args->k, stride);
@@ -121,8 +123,10 @@ static bool lay_out(akin_encoding *encoding, akin_pass_sizing *sizing, const aki
 
     *sizing =
         (akin_pass_sizing){.is_screened = !shape->strategy.in_float64 && !is_selective(shape)};
+    bool has_short_lists =
+        queries <= memory->backend->query_block && !akin_table_has_axes(leader->table);
     if (sizing->is_screened && shape->wants_best_k && queries * slots > ENTRIES_WITHOUT_SAMPLE)
-        choose_sample(args, sizing);
+        choose_sample(args, has_short_lists ? SMALL_SAMPLE_TILES : SAMPLE_TILES, sizing);
     args->most_picks = sizing->is_screened ? (uint32_t)akin_min(akin_picks_for(args->k), slots) : 0;
     args->shares_picks =
         args->most_picks >
