@@ -25,6 +25,7 @@ typedef struct {
     size_t rows;    /* The number of rows when the centre was computed. */
     size_t changes; /* Rows written and deleted since then. */
     bool moving, has_been_fitted, has_axes;
+    bool replaces_poor_axes;       /* The last move was made because of them. */
     akin_collection *next_waiting; /* In the queue for fitting axes. */
 } akin_basis_state;
 

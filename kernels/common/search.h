@@ -49,6 +49,7 @@ typedef struct {
     uint32_t survivors; /* How many of those have upper bounds that reach the top-k threshold. */
     uint32_t chosen;    /* The entries at the front of the query's work that get or have scores. */
     uint32_t rescored;  /* Rows re-scored or, if it has no hits, about as many as it needed. */
+    float tail; /* The share of the centred query's squared length that its prefix leaves out. */
 } akin_query_state;
 
 /* A run of one query's entries that rescore replaces by their hits. */
@@ -206,7 +207,7 @@ AKIN_INLINE akin_range akin_range_of(const akin_search_args *args, uint32_t quer
 AKIN_INLINE void akin_begin_query(const akin_search_args *args, uint32_t query, double square,
                                   uint32_t validation) {
     akin_hit threshold = akin_range_of(args, query).threshold;
-    akin_query_state state = {square, threshold, 0, 0, validation, AKIN_ANSWERED, 0, 0, 0, 0, 0};
+    akin_query_state state = {square, threshold, 0, 0, validation, AKIN_ANSWERED, 0, 0, 0, 0, 0, 0};
     akin_pass_state pass = {{0, 0}, 0};
     args->states[query] = state;
     if (query == 0 && args->pass)
@@ -229,6 +230,7 @@ AKIN_INLINE void akin_put_head_terms(const akin_search_args *args, uint32_t quer
     const akin_generation *generation = &args->generations[args->generation];
     akin_measures measures = akin_prefix_measures(args->measures[query], head,
                                                   args->layout.code_pitch, generation->width);
+    args->states[query].tail = (float)measures.tail / fmaxf((float)measures.length, FLT_MIN);
     akin_put_terms(args, generation, query,
                    akin_make_query_terms(args->layout.metric, generation->width, scale,
                                          generation->terms[query].gain, &measures));
@@ -248,6 +250,8 @@ AKIN_INLINE void akin_weigh_query(const akin_search_args *args, uint32_t query) 
     }
     akin_query_terms terms = {0, 0, 0, 0, 1 / total, 0};
     akin_begin_query(args, query, 0, AKIN_VALID);
+    for (const akin_search_field *field = args->fields; field < end; field++)
+        args->states[query].tail = fmaxf(args->states[query].tail, field->states[query].tail);
     akin_put_terms(args, &args->generations[0], query, terms);
     akin_put_terms(args, &args->generations[1], query, terms);
 }

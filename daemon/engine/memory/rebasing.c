@@ -32,6 +32,14 @@ static void centre_started(akin_job *job) {
 const akin_job_kind akin_centre_kind = {
     .role = AKIN_ROLE_GENERAL, .plan = plan_centre, .started = centre_started};
 
+/* Axes are never given up for rows, so all of them together get only a small share of the limit. */
+static bool has_room_for_axes(const akin_memory *memory, size_t bytes) {
+    for (const akin_table *table = memory->tables; table; table = table->next)
+        for (size_t i = 0; i < table->field_count; i++)
+            bytes += table->axes[table->newer][i].bytes;
+    return bytes <= memory->backend->memory_limit / 32;
+}
+
 /* The matrix goes in pieces, so that the staging buffer stays small. The table gets the widths
  * last, and until then counts as having no axes. */
 static akin_status plan_axes(akin_job *job, akin_memory *memory, akin_plan *plan, akin_error *err) {
@@ -42,6 +50,8 @@ static akin_status plan_axes(akin_job *job, akin_memory *memory, akin_plan *plan
         return akin_fail(err, AKIN_NOT_FOUND, "the collection has been emptied");
     if (!self->sent) {
         void *matrix;
+        if (!has_room_for_axes(memory, self->axes.bytes))
+            return akin_fail(err, AKIN_EXHAUSTED, "axes may take only a 32nd of memory.limit");
         AKIN_TRY(akin_memory_take(memory, plan->role, self->axes.bytes, &matrix, err));
         *own = (akin_axes){.matrix = matrix, .bytes = self->axes.bytes};
     }
@@ -82,7 +92,8 @@ static akin_status plan_move(akin_job *job, akin_memory *memory, akin_plan *plan
     self->arrived = first >= table->used || !(has_begun || table->has_next);
     if (self->arrived) {
         table->moved = SIZE_MAX;
-        table->has_next = false;
+        table->has_next = table->has_poor_axes = false;
+        table->lost_by_axes = 0;
         akin_table_drop_axes(table, memory, false);
         return AKIN_OK;
     }

@@ -46,6 +46,7 @@ typedef struct akin_table {
     size_t core_bytes, rows_bytes; /* The two parts of one segment. */
 
     atomic_size_t split_count; /* Segments whose rows are in host memory. */
+    atomic_bool has_poor_axes; /* Searches have lost much by them since they were fitted. */
 
     /* All else belongs to the engine's thread. */
     char **segments; /* As kernels/common/layout.h lists them. */
@@ -65,6 +66,7 @@ typedef struct akin_table {
     bool just_moved; /* The next search must wait for the general role. */
 
     akin_pruning pruning[2]; /* Of searches for all hits past a threshold, and for the best k. */
+    double lost_by_axes;     /* In products of the screen. */
     akin_segment_table segment_tables[AKIN_ROLE_COUNT];
 } akin_table;
 

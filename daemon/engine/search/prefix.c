@@ -10,6 +10,7 @@ enum {
     QUERIES_TO_REMEMBER = 512,
     /* A prefix at which queries have given up is tried again after a few times this many. */
     QUERIES_TO_FORGIVE = 64 * AKIN_PASS_QUERIES,
+    SCANS_IN_A_REENCODING = 1024, /* Of one query. */
     PROJECTION_SLOWNESS = 8, /* Of a query's products with the axes, against those of the screen. */
 };
 
@@ -34,9 +35,34 @@ static akin_pruning *pruning_of(const akin_batch *batch) {
     return &akin_batch_leader(batch)->table->pruning[batch->shape.wants_best_k];
 }
 
-/* Returns the pass's time, in products of the screen. */
-static double cost_of(const akin_batch *batch, const akin_search_costs *costs, uint32_t prefix) {
+/* All costs are times, in products of the screen. AKIN_PREFIXES stands for codes without axes. */
+static double cost_of_scan(const akin_batch *batch, double queries, uint32_t prefix) {
     const akin_table *table = table_of(batch);
+    const akin_search_costs *costs = &batch->backend->costs;
+    double slots = (double)akin_pass_slots(batch), cost = 0;
+    for (size_t i = 0; i < table->field_count; i++) {
+        if (!akin_field_is_screened(batch->shape.fields, i))
+            continue;
+        double pitch = table->layouts[i].code_pitch;
+        double width =
+            prefix < AKIN_PREFIXES ? akin_table_basis(table, i, true).widths[prefix] : pitch;
+        cost += slots * fmax(costs->read_byte * width, queries * fmax(width, costs->least_width));
+        cost += width < pitch ? PROJECTION_SLOWNESS * queries * pitch * width : 0;
+    }
+    return cost;
+}
+
+static double cost_of_rescored_row(const akin_batch *batch) {
+    const akin_table *table = table_of(batch);
+    size_t bytes = 0;
+    for (size_t i = 0; i < table->field_count; i++)
+        bytes += akin_field_is_screened(batch->shape.fields, i) ? table->layouts[i].row_bytes : 0;
+    bytes *= akin_table_row_slowness(table, batch->shape.live, batch->backend);
+    return (double)bytes * batch->backend->costs.rescored_byte;
+}
+
+static double cost_of_pass(const akin_batch *batch, uint32_t prefix) {
+    const akin_search_costs *costs = &batch->backend->costs;
     const akin_pruning *pruning = pruning_of(batch);
     double queries = (double)batch->shape.queries, slots = (double)akin_pass_slots(batch);
     double hits =
@@ -48,21 +74,10 @@ static double cost_of(const akin_batch *batch, const akin_search_costs *costs, u
     double listed = fmin(fmax(rank, hits) * per_hit, slots);
     /* The lengths of real queries' lists have a long tail. */
     double longest = fmin(listed * (1 + sqrt(queries)), slots);
-    double cost = queries * listed * costs->listed_row + longest * costs->longest_list_row;
     double retries = fmin(queries * pruning->giving_up[prefix], 1);
-    for (size_t i = 0; i < table->field_count; i++) {
-        if (!akin_field_is_screened(batch->shape.fields, i))
-            continue;
-        const akin_layout *layout = &table->layouts[i];
-        double width = akin_table_basis(table, i, true).widths[prefix];
-        cost += slots * fmax(costs->read_byte * width, queries * fmax(width, costs->least_width));
-        cost += retries * slots * costs->read_byte * layout->code_pitch;
-        cost += PROJECTION_SLOWNESS * queries * layout->code_pitch * width;
-        cost += fmax(queries, costs->least_queries) * survivors * layout->row_bytes *
-                costs->rescored_byte *
-                (double)akin_table_row_slowness(table, batch->shape.live, batch->backend);
-    }
-    return cost;
+    return cost_of_scan(batch, queries, prefix) + retries * cost_of_scan(batch, 1, AKIN_PREFIXES) +
+           queries * listed * costs->listed_row + longest * costs->longest_list_row +
+           fmax(queries, costs->least_queries) * survivors * cost_of_rescored_row(batch);
 }
 
 uint32_t akin_choose_prefix(const akin_batch *batch) {
@@ -71,7 +86,7 @@ uint32_t akin_choose_prefix(const akin_batch *batch) {
         return best;
     double least = INFINITY;
     for (uint32_t prefix = AKIN_PREFIXES; prefix--;) {
-        double cost = cost_of(batch, &batch->backend->costs, prefix);
+        double cost = cost_of_pass(batch, prefix);
         best = cost < least ? prefix : best;
         least = fmin(cost, least);
     }
@@ -92,9 +107,33 @@ static void learn_giving_up(const akin_batch *batch) {
     }
 }
 
+/* If rows and queries both lie off the axes, even the widest prefix prunes little. Once that has
+ * cost as much more than the axes have saved as a re-encoding would, the store is told. Queries
+ * with usual tails are left out, since other axes would not help them. */
+static void judge_axes(const akin_batch *batch) {
+    akin_table *table = akin_batch_leader(batch)->table;
+    uint32_t prefix = batch->encoding.prefix;
+    double queries = (double)batch->shape.queries, rows = 0;
+    double scan = cost_of_scan(batch, queries, prefix), usual = looseness_of(batch, prefix);
+    bool is_widest = usual == looseness_of(batch, AKIN_PREFIXES - 1);
+    for (size_t i = 0; is_widest && i < batch->shape.queries; i++) {
+        const akin_query_state *result = &batch->results[i];
+        double needed = akin_picks_for((uint32_t)batch->entries[i].job->k);
+        rows += result->tail > 2 * usual ? fmax(result->rescored - needed, 0) : 0;
+    }
+    double saved = cost_of_scan(batch, queries, AKIN_PREFIXES) - scan;
+    table->lost_by_axes = fmax(table->lost_by_axes + rows * cost_of_rescored_row(batch) - saved, 0);
+    double bytes = (double)batch->shape.live->tiles * AKIN_TILE_ROWS * akin_table_pitch(table);
+    if (table->lost_by_axes > SCANS_IN_A_REENCODING * bytes * batch->backend->costs.read_byte)
+        table->has_poor_axes = true;
+}
+
 void akin_learn_pruning(const akin_batch *batch) {
     const akin_batch_shape *shape = &batch->shape;
-    if (!batch->sizing.is_screened || shape->has_retries || !akin_table_has_axes(table_of(batch)))
+    if (!batch->sizing.is_screened || !akin_table_has_axes(table_of(batch)))
+        return;
+    judge_axes(batch);
+    if (shape->has_retries)
         return;
     learn_giving_up(batch);
     double survivors = 0, hits = 0, queries = (double)shape->queries;

@@ -97,6 +97,51 @@ TEST(a_growing_collection_gets_axes_and_follows_another_model, .on = ON_EVERY_BA
     akin_close(client);
 }
 
+/* Too few rows are foreign for the basis to be stale, or for new axes to suit them. */
+TEST(axes_are_given_up_if_queries_keep_asking_for_foreign_rows, .on = ON_EVERY_BACKEND) {
+    enum { FOREIGN = 800, BATCH = 512, MOST_BATCHES = 500 };
+    hard_data data = hard_data_lifelike((data_shape){ROWS + FOREIGN, DIM, QUERIES, 0}, 1, 7);
+    hard_data other = hard_data_make((data_shape){FOREIGN, DIM, BATCH, 0}, DATA_NORMAL, 1, 8);
+    size_t usual = (size_t)ROWS * DIM, foreign = (size_t)FOREIGN * DIM;
+    memcpy(data.unrounded + usual, other.unrounded, foreign * sizeof *data.unrounded);
+    memcpy(data.reference.rows + usual, other.reference.rows, foreign * sizeof(float));
+    memcpy(data.reference.queries, other.reference.queries, sizeof(float[QUERIES][DIM]));
+    akin_client *client = test_connect();
+    hard_data_add(&data, client, "rows", 0, ROWS);
+    await_reencoding(client);
+    hard_data_add(&data, client, "rows", ROWS, ROWS + FOREIGN);
+    effort taken = search(&data.reference, client, "rows", 10);
+    ck_assert_int_gt(taken.rescored, FOREIGN / 2);
+    akin_matrix queries = {AKIN_F32, BATCH, DIM, other.reference.queries};
+    for (int i = 0; i < MOST_BATCHES && taken.columns < PITCH; i++) {
+        akin_hits *hits;
+        akin_error err;
+        ASSERT_OK(akin_search(client, "rows", &queries, NULL, &hits, &err));
+        akin_hits_free(hits);
+        await_reencoding(client);
+        taken = search(&data.reference, client, "rows", 10);
+    }
+    await_reencoding(client);
+    ck_assert_int_lt(search(&data.reference, client, "rows", 10).rescored, FOREIGN / 8);
+    hard_data_free(&data);
+    hard_data_free(&other);
+    akin_close(client);
+}
+
+TEST(a_fit_takes_no_memory_from_writes, .on = ON_CPU) {
+    test_daemon daemon;
+    test_daemon_start_on_backend(&daemon, NULL);
+    akin_client *client = test_daemon_connect(&daemon);
+    hard_data data = hard_data_lifelike(shape, 1, 9);
+    hard_data_add(&data, client, "rows", 0, ROWS);
+    int64_t while_fitting = small_status(client, "memory", "attributes");
+    await_reencoding(client);
+    ck_assert_int_lt(while_fitting, small_status(client, "memory", "attributes") + (1 << 20));
+    expect_narrow(&data.reference, client, "rows");
+    hard_data_free(&data);
+    test_daemon_finish(&daemon, client);
+}
+
 TEST(collections_take_turns_to_fit_after_a_restart_and_may_be_dropped_meanwhile,
      .on = ON_EVERY_BACKEND) {
     static const char *const names[] = {"a", "b", "c", "d"};

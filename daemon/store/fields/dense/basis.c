@@ -7,6 +7,7 @@
 
 #include "daemon/engine/memory/rebasing.h"
 #include "daemon/store/fields/dense/axes.h"
+#include "daemon/util/log.h"
 
 #include <stdlib.h>
 
@@ -31,7 +32,6 @@ typedef struct {
 
     /* The rest is for the move whose turn it is to fit. */
     bool fits;
-    size_t counted; /* Bytes, against memory.attributes. */
     float *centres;
     void *rows;
     uint32_t *slots; /* [FIT_ROWS] */
@@ -69,16 +69,17 @@ static bool may_gain_by_axes(const akin_collection *collection, size_t field) {
                akin_max(FIT_ROWS, (size_t)LEAST_ROWS_PER_COLUMN * layout->dim);
 }
 
-/* Returns 0 if no field may gain by axes, or if fitting would leave writes less than an eighth of
- * memory.attributes. Then a later commit tries again. */
+/* Returns 0 if no field may gain by axes, or if memory is short, in which case a later commit tries
+ * again. A fit must not get a write refused, so its memory is not counted. Instead it is small
+ * beside memory.attributes, and that much is free when it begins. */
 static size_t bytes_to_fit(const akin_collection *collection) {
-    const akin_resources *resources = collection->resources;
+    const akin_budget *budget = &collection->resources->budget;
     size_t most = 0;
     for (size_t i = 0; i < collection->table.field_count; i++)
         if (may_gain_by_axes(collection, i))
             most = akin_max(most, akin_fit_bytes(&collection->table.layouts[i]) + AKIN_FETCH_BYTES);
-    bool has_room = resources->budget.used + most <= resources->budget.limit / 8 * 7;
-    return has_room || resources->fitting.running ? most : 0;
+    return most <= budget->limit / 8 && akin_budget_spent(budget) + most <= budget->limit ? most
+                                                                                          : 0;
 }
 
 /* ---- Re-encoding ---- */
@@ -128,7 +129,6 @@ static void end_fitting(move *self, bool goes_on) {
     free(self->centres);
     free(self->rows);
     free(self->slots);
-    resources->budget.used -= self->counted;
     if (goes_on && self->is_stale && !must_stop(self)) {
         self->step = (akin_move_job){{.kind = &akin_move_kind}, .table = &self->collection->table};
         submit(self, stepped);
@@ -258,10 +258,9 @@ static void centred(akin_job *job) {
 }
 
 /* Without its memory, the fit is left out, and `centres` stays NULL. */
-static void take_the_turn(move *self, size_t bytes) {
+static void take_the_turn(move *self) {
     akin_resources *resources = self->collection->resources;
     self->fits = resources->fitting.running = true;
-    resources->budget.used += self->counted = bytes;
     self->rows = malloc(AKIN_FETCH_BYTES);
     self->slots = malloc(FIT_ROWS * sizeof *self->slots);
     if (self->rows && self->slots)
@@ -276,13 +275,20 @@ static void wait_for_turn(akin_collection *collection) {
 }
 
 /* A basis is stale when a quarter as many rows have changed as it was made for, or half as many if
- * it has axes, with which encoding is slower. So a row is re-encoded at most five times. */
+ * it has axes, with which encoding is slower. So a row is re-encoded at most five times for that.
+ *
+ * Poor axes are replaced sooner. If the rows have not changed, or the axes are a replacement
+ * already, then fitting cannot help, and the collection goes without until its basis is stale. */
 static void move_if_due(akin_collection *collection) {
-    size_t rows = collection->view->live->rows, bytes = bytes_to_fit(collection);
-    bool is_stale =
-        collection->basis.changes > collection->basis.rows / (collection->basis.has_axes ? 2 : 4);
-    if (collection->basis.moving || collection->dropped || rows < AKIN_TILE_ROWS ||
-        !(is_stale || (bytes && !collection->basis.has_been_fitted)))
+    const akin_basis_state *basis = &collection->basis;
+    size_t rows = collection->view->live->rows;
+    bool is_stale = basis->changes > basis->rows / (basis->has_axes ? 2 : 4);
+    bool is_poor = !is_stale && basis->has_axes && collection->table.has_poor_axes;
+    bool is_hopeless = is_poor && (basis->replaces_poor_axes || basis->changes == 0);
+    size_t bytes = is_hopeless ? 0 : bytes_to_fit(collection);
+    is_stale |= is_poor;
+    if (basis->moving || collection->dropped || rows < AKIN_TILE_ROWS ||
+        !(is_stale || (bytes && !basis->has_been_fitted)))
         return;
     if (bytes && collection->resources->fitting.running) {
         wait_for_turn(collection);
@@ -299,10 +305,14 @@ static void move_if_due(akin_collection *collection) {
         .rows = is_stale ? rows : collection->basis.rows,
         .changes = is_stale ? 0 : collection->basis.changes,
         .moving = true,
-        .has_been_fitted = bytes > 0,
+        .has_been_fitted = bytes > 0 || is_hopeless,
+        .replaces_poor_axes = is_poor,
     };
+    if (is_poor)
+        akin_log(AKIN_LOG_INFO, "the axes of \"%s\" do not suit its queries, so it %s",
+                 collection->name, bytes ? "gets new ones" : "goes without");
     if (bytes)
-        take_the_turn(self, bytes);
+        take_the_turn(self);
     hold_live_rows(self);
     akin_sample_view(self->sampled, &self->sample);
     self->centre = (akin_centre_job){
@@ -319,6 +329,11 @@ void akin_basis_note_commit(const akin_field_work *encoded, size_t changes) {
         collection->basis.has_been_fitted = collection->basis.has_axes = false;
     }
     move_if_due(collection);
+}
+
+void akin_basis_note_search(akin_collection *collection) {
+    if (collection->table.has_poor_axes && !collection->dropped && !collection->resources->stopping)
+        move_if_due(collection);
 }
 
 void akin_basis_forget(akin_collection *collection) {

@@ -129,6 +129,7 @@ static void fetch(akin_field_work *work) {
 }
 
 static void prepare_scan(akin_collection *collection, unsigned fields, akin_search_job *job) {
+    akin_basis_note_search(collection);
     job->table = &collection->table;
     job->fields = fields;
 }
