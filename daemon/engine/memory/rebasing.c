@@ -92,7 +92,8 @@ static akin_status plan_move(akin_job *job, akin_memory *memory, akin_plan *plan
     self->arrived = first >= table->used || !(has_begun || table->has_next);
     if (self->arrived) {
         table->moved = SIZE_MAX;
-        table->has_next = table->has_poor_axes = false;
+        table->has_next = false;
+        table->has_poor_axes = false;
         table->lost_by_axes = 0;
         akin_table_drop_axes(table, memory, false);
         return AKIN_OK;
