@@ -51,7 +51,8 @@ class Daemon:
         command += ["--backend", backend]
         for key, value in (settings or {}).items():
             command += ["--set", f"{key}={str(value).lower() if type(value) is bool else value}"]
-        self._log = tempfile.TemporaryFile()
+        # A buffered file raises an error if two threads close it at once.
+        self._log = tempfile.TemporaryFile(buffering=0)
         weakref.finalize(self, self._log.close)
         self._keeper = Companion(_KEEPER, folder, *command, stdout=self._log, stderr=self._log)
         try:
