@@ -11,6 +11,8 @@
 enum {
     AKIN_PREFIXES = 6,
     AKIN_MOST_AXES = 1024,
+    /* With fewer columns, the screen's time is not spent on reading or multiplying them. */
+    AKIN_LEAST_PITCH_FOR_AXES = 192,
     AKIN_MOST_DIM_FOR_AXES = 4096,
     AKIN_AXES_STRIP = 16, /* The axes lie in strips of so many. */
 };
@@ -21,12 +23,17 @@ typedef struct {
      * be any matrix that makes no vector longer. Good axes only make the bound tight. */
     const float *axes;
     /* The prefixes' widths, in rising order, though neighbours may be equal. Without axes they are
-     * all code_pitch. With axes they leave the codes' last AKIN_CODE_STEP columns free, and the
-     * terms lie there. */
+     * all code_pitch. With axes they are at least AKIN_CODE_STEP less, because the terms take
+     * the last step of the near run. */
     uint32_t widths[AKIN_PREFIXES];
 } akin_basis;
 
 static_assert(AKIN_PREFIXES * sizeof(akin_row_terms) <= AKIN_CODE_STEP, "the terms have room");
+
+AKIN_INLINE bool akin_may_have_axes(const akin_layout *layout) {
+    return layout->code_pitch >= AKIN_LEAST_PITCH_FOR_AXES &&
+           layout->code_pitch <= AKIN_MOST_DIM_FOR_AXES;
+}
 
 AKIN_INLINE uint32_t akin_axes_count(const akin_basis *basis) {
     return basis->widths[AKIN_PREFIXES - 1];
@@ -38,13 +45,18 @@ AKIN_INLINE const float *akin_strip_at(const akin_basis *basis, uint32_t code_pi
     return basis->axes + (size_t)axis * code_pitch;
 }
 
+/* Returns how many columns the near run holds. The far run has the next. */
+AKIN_INLINE uint32_t akin_near_width(const akin_layout *layout, bool has_axes) {
+    return layout->near_pitch - (has_axes ? AKIN_CODE_STEP : 0);
+}
+
 /* Returns a prefix's terms for the block of `rows` interleaved rows that begins at `first`. */
 AKIN_INLINE akin_row_terms *akin_prefix_terms(const akin_layout *layout, const akin_basis *basis,
                                               uint32_t prefix, akin_place first, uint32_t rows) {
     if (!basis->axes)
         return akin_terms_at(layout, first);
     int8_t *last_step =
-        akin_codes_at(layout, first) + (size_t)rows * (layout->code_pitch - AKIN_CODE_STEP);
+        akin_near_codes_at(layout, first) + (size_t)rows * akin_near_width(layout, true);
     return (akin_row_terms *)(void *)last_step + (size_t)prefix * rows;
 }
 

@@ -14,8 +14,10 @@
  *   ids      int64 [slots], where ids are integers
  *   ordinals uint32 [slots]: the order of insertion, which slots need not follow
  *
- * The fields' rows lie together in one block, which may be in host memory. All else is the
- * segment's core. So a list of segments has two addresses for each: the core's, then the rows'. */
+ * The codes lie in two runs: the first near_pitch bytes of each row are near, and the others far.
+ * So a segment has three parts: the far codes of all fields, their rows, and the core, which is all
+ * else. The rows may be in host memory, and the far codes with them. A list of segments has the
+ * address of each part. */
 #pragma once
 
 #include "kernels/common/bound.h"
@@ -37,33 +39,44 @@ typedef struct {
     akin_type type;
     akin_metric metric;
     uint32_t dim;
-    uint32_t row_pitch, row_bytes, code_pitch;
+    uint32_t row_pitch, row_bytes, code_pitch, near_pitch;
     uint32_t column_at;     /* The code pitches of the fields before it, added up. */
     uint32_t segment_shift; /* A segment has 1 << segment_shift slots. */
     uint32_t codes_at, terms_at, squares_at, ids_at, ordinals_at; /* In the core. */
-    uint32_t rows_at;                                             /* In the block of rows. */
-    uint32_t segment_bytes; /* The core and the rows together. */
+    uint32_t far_at, rows_at;                                     /* In their parts. */
+    uint32_t segment_bytes;                                       /* All parts together. */
 } akin_layout;
 
-enum { AKIN_SEGMENT_CORE, AKIN_SEGMENT_ROWS, AKIN_SEGMENT_PARTS };
+enum { AKIN_SEGMENT_CORE, AKIN_SEGMENT_FAR, AKIN_SEGMENT_ROWS, AKIN_SEGMENT_PARTS };
 
 /* A slot, as its segment and its index there. */
 typedef struct {
     char *segment; /* Its core. */
     uint32_t index;
-    char *rows;
+    char *far, *rows;
 } akin_place;
 
 AKIN_INLINE akin_place akin_locate(const akin_layout *layout, char *const *segments,
                                    uint32_t slot) {
     char *const *parts = segments + (size_t)(slot >> layout->segment_shift) * AKIN_SEGMENT_PARTS;
     akin_place place = {parts[AKIN_SEGMENT_CORE], slot & ((1u << layout->segment_shift) - 1),
-                        parts[AKIN_SEGMENT_ROWS]};
+                        parts[AKIN_SEGMENT_FAR], parts[AKIN_SEGMENT_ROWS]};
     return place;
 }
 
-AKIN_INLINE int8_t *akin_codes_at(const akin_layout *layout, akin_place place) {
-    return (int8_t *)place.segment + layout->codes_at + (size_t)place.index * layout->code_pitch;
+/* Returns the first place of the block of `rows` rows that holds `place`. */
+AKIN_INLINE akin_place akin_first_of_block(akin_place place, uint32_t rows) {
+    place.index = place.index / rows * rows;
+    return place;
+}
+
+AKIN_INLINE int8_t *akin_near_codes_at(const akin_layout *layout, akin_place place) {
+    return (int8_t *)place.segment + layout->codes_at + (size_t)place.index * layout->near_pitch;
+}
+
+AKIN_INLINE int8_t *akin_far_codes_at(const akin_layout *layout, akin_place place) {
+    return (int8_t *)place.far + layout->far_at +
+           (size_t)place.index * (layout->code_pitch - layout->near_pitch);
 }
 
 AKIN_INLINE void *akin_row_at(const akin_layout *layout, akin_place place) {

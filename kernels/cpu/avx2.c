@@ -50,11 +50,12 @@ AVX2_INLINE void add_run(const __m256i *rows, const int8_t *run, __m256i sums[RE
     }
 }
 
-AVX2_INLINE void add_stretch(const akin_block *block, size_t index, size_t first,
-                             akin_products products) {
-    const __m256i *rows = (const void *)(block->rows + first * AKIN_QUAD_BYTES);
-    const int8_t *query = block->queries[index] + first * AKIN_QUAD;
-    size_t quads = akin_min(block->quads - first, STRETCH_QUADS);
+/* The stretch begins at the part's quad `first`, and the part at the query's quad `before`. */
+AVX2_INLINE void add_stretch(const akin_block *block, const akin_block_part *part, size_t index,
+                             size_t before, size_t first, akin_products products) {
+    const __m256i *rows = (const void *)(part->rows + first * AKIN_QUAD_BYTES);
+    const int8_t *query = block->queries[index] + (before + first) * AKIN_QUAD;
+    size_t quads = akin_min(part->quads - first, STRETCH_QUADS);
     /* Each query fetches its share, so that memory is busy all the time. */
     size_t pace = akin_ceil_div(block->lines * AKIN_LINE_BYTES, block->count);
     size_t fetched = (first * block->count + index * quads) * pace;
@@ -63,10 +64,10 @@ AVX2_INLINE void add_stretch(const akin_block *block, size_t index, size_t first
     __m256i sums[REGISTERS], *stored = (void *)products;
 #pragma GCC unroll 8
     for (size_t i = 0; i < REGISTERS; i++)
-        sums[i] = first ? _mm256_loadu_si256(stored + i) : _mm256_setzero_si256();
+        sums[i] = before + first ? _mm256_loadu_si256(stored + i) : _mm256_setzero_si256();
     for (size_t quad = 0; quad < quads; quad += AKIN_RUN_QUADS, fetched += pace) {
         for (size_t at = 0; at < pace; at += AKIN_LINE_BYTES)
-            __builtin_prefetch(block->ahead + fetched + at);
+            __builtin_prefetch(part->ahead + fetched + at);
         add_run(rows + quad * REGISTERS, query + quad * AKIN_QUAD, sums);
     }
 #pragma GCC unroll 8
@@ -75,9 +76,13 @@ AVX2_INLINE void add_stretch(const akin_block *block, size_t index, size_t first
 }
 
 AVX2 static void multiply_codes(const akin_block *block, akin_products products[]) {
-    for (size_t first = 0; first < block->quads; first += STRETCH_QUADS)
-        for (size_t i = 0; i < block->count; i++)
-            add_stretch(block, i, first, products[i]);
+    size_t before = 0;
+    for (const akin_block_part *part = block->parts; part < block->parts + 2; part++) {
+        for (size_t first = 0; first < part->quads; first += STRETCH_QUADS)
+            for (size_t i = 0; i < block->count; i++)
+                add_stretch(block, part, i, before, first, products[i]);
+        before += part->quads;
+    }
 }
 
 /* The bounds of plain.c, 8 rows at a time. */
@@ -234,8 +239,7 @@ AVX2 void akin_avx2_add_row(double weight, const double *row, size_t count, doub
 
 /* akin_encode, a quad at a time. */
 AVX2 float akin_avx2_encode(const double *values, double factor, const float *centre, size_t pitch,
-                            double least_peak, int8_t *codes, size_t stride,
-                            akin_measures *measures) {
+                            double least_peak, int8_t *codes, akin_measures *measures) {
     __m256d peak = {least_peak}, length = {0}, squares = {0}, residual = {0}, middles = {0},
             along = {0};
     for (size_t at = 0; at < pitch; at += AKIN_QUAD) {
@@ -245,7 +249,7 @@ AVX2 float akin_avx2_encode(const double *values, double factor, const float *ce
     }
     float scale = akin_code_scale(fmax(fmax(peak[0], peak[1]), fmax(peak[2], peak[3])));
     double per_scale = 1.0 / scale;
-    for (size_t at = 0; at < pitch; at += AKIN_QUAD, codes += stride) {
+    for (size_t at = 0; at < pitch; at += AKIN_QUAD, codes += AKIN_QUAD) {
         __m256d middle = _mm256_cvtps_pd(_mm_loadu_ps(centre + at));
         __m256d centred = _mm256_loadu_pd(values + at) * factor - middle;
         __m128i whole = _mm256_cvtpd_epi32(centred * per_scale);

@@ -10,4 +10,4 @@ void akin_avx2_add_halves(const uint16_t *halves, size_t count, float *sums);
 void akin_avx2_multiply(const float *a, const float *b, size_t depth, float *sums);
 void akin_avx2_add_row(double weight, const double *row, size_t count, double *sums);
 float akin_avx2_encode(const double *values, double factor, const float *centre, size_t pitch,
-                       double least_peak, int8_t *codes, size_t stride, akin_measures *measures);
+                       double least_peak, int8_t *codes, akin_measures *measures);

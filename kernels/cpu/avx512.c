@@ -30,32 +30,40 @@ AVX512_INLINE __m512i correction_for(const int8_t *query, size_t quads) {
     return _mm512_set1_epi32(-_mm512_reduce_add_epi32(sums));
 }
 
+/* The part begins at the queries' quad `before`. */
+AVX512_INLINE void add_part(const akin_block *block, const akin_block_part *part, size_t before,
+                            size_t count, __m512i sums[][SPAN]) {
+    for (size_t quad = 0; quad < part->quads; quad++) {
+        for (size_t line = quad * block->lines; line < (quad + 1) * block->lines; line++)
+            __builtin_prefetch(part->ahead + line * AKIN_LINE_BYTES);
+        __m512i rows[SPAN];
+#pragma GCC unroll 6
+        for (size_t i = 0; i < SPAN; i++)
+            rows[i] = _mm512_loadu_si512(part->rows + (quad * SPAN + i) * sizeof *rows);
+#pragma GCC unroll 6
+        for (size_t query = 0; query < count; query++) {
+            __m512i four = _mm512_set1_epi32(akin_quad_of(block->queries[query], before + quad));
+#pragma GCC unroll 6
+            for (size_t i = 0; i < SPAN; i++)
+                sums[query][i] = add_products(sums[query][i], rows[i], four);
+        }
+    }
+}
+
 /* `count` is a constant, so that all sums stay in registers: 24 of them for a full block. */
 AVX512_INLINE void multiply_queries(const akin_block *block, size_t count,
                                     akin_products products[]) {
     __m512i sums[AKIN_BLOCK_QUERIES][SPAN];
 #pragma GCC unroll 6
     for (size_t query = 0; query < count; query++) {
-        __m512i correction = correction_for(block->queries[query], block->quads);
+        __m512i correction =
+            correction_for(block->queries[query], block->parts[0].quads + block->parts[1].quads);
 #pragma GCC unroll 6
         for (size_t i = 0; i < SPAN; i++)
             sums[query][i] = correction;
     }
-    for (size_t quad = 0; quad < block->quads; quad++) {
-        for (size_t line = quad * block->lines; line < (quad + 1) * block->lines; line++)
-            __builtin_prefetch(block->ahead + line * AKIN_LINE_BYTES);
-        __m512i rows[SPAN];
-#pragma GCC unroll 6
-        for (size_t i = 0; i < SPAN; i++)
-            rows[i] = _mm512_loadu_si512(block->rows + (quad * SPAN + i) * sizeof *rows);
-#pragma GCC unroll 6
-        for (size_t query = 0; query < count; query++) {
-            __m512i four = _mm512_set1_epi32(akin_quad_of(block->queries[query], quad));
-#pragma GCC unroll 6
-            for (size_t i = 0; i < SPAN; i++)
-                sums[query][i] = add_products(sums[query][i], rows[i], four);
-        }
-    }
+    add_part(block, &block->parts[0], 0, count, sums);
+    add_part(block, &block->parts[1], block->parts[0].quads, count, sums);
 #pragma GCC unroll 6
     for (size_t query = 0; query < count; query++)
 #pragma GCC unroll 6

@@ -58,33 +58,32 @@ static void encode_span(const float *head, size_t first, size_t end, double scal
     akin_measures sums = *measures;
     double per_scale = 1 / scale;
     for (size_t i = first; i < end; i++)
-        codes[i / AKIN_QUAD * AKIN_QUAD_BYTES + i % AKIN_QUAD] =
-            akin_encode(head[i], 0, scale, per_scale, &sums);
+        codes[i] = akin_encode(head[i], 0, scale, per_scale, &sums);
     *measures = sums;
 }
 
 /* ---- Rows ---- */
 
-static akin_place group_of(akin_place place) {
-    return (akin_place){place.segment, place.index / AKIN_GROUP_ROWS * AKIN_GROUP_ROWS, place.rows};
-}
-
-static int8_t *codes_of(const akin_layout *layout, akin_place place) {
-    return akin_codes_at(layout, group_of(place)) +
-           (size_t)(place.index % AKIN_GROUP_ROWS) * AKIN_QUAD;
-}
-
-static void make_unsigned(int8_t *codes, size_t width) {
-    for (size_t quad = 0; quad < width / AKIN_QUAD; quad++, codes += AKIN_QUAD_BYTES) {
-        uint32_t four = (uint32_t)akin_quad_of(codes, 0) ^ 0x80808080;
-        memcpy(codes, &four, sizeof four);
+static void put_row_codes(const akin_isa *isa, const akin_encode_args *args, akin_place place,
+                          const int8_t *codes) {
+    const akin_layout *layout = &args->layout;
+    akin_place group = akin_first_of_block(place, AKIN_GROUP_ROWS);
+    size_t near = akin_near_width(layout, args->basis.axes) / AKIN_QUAD;
+    size_t quads = akin_axes_count(&args->basis) / AKIN_QUAD;
+    size_t own = (size_t)(place.index % AKIN_GROUP_ROWS) * AKIN_QUAD;
+    uint32_t added = isa->rows_are_unsigned ? 0x80808080 : 0;
+    int8_t *to = akin_near_codes_at(layout, group);
+    for (size_t quad = 0; quad < quads; quad++, to += AKIN_QUAD_BYTES) {
+        to = quad == near ? akin_far_codes_at(layout, group) : to;
+        uint32_t four = (uint32_t)akin_quad_of(codes, quad) ^ added;
+        memcpy(to + own, &four, sizeof four);
     }
 }
 
 static void put_row_terms(const akin_encode_args *args, akin_place place, uint32_t prefix,
                           uint32_t codes, float scale, const akin_measures *measures) {
     const akin_layout *layout = &args->layout;
-    akin_prefix_terms(layout, &args->basis, prefix, group_of(place),
+    akin_prefix_terms(layout, &args->basis, prefix, akin_first_of_block(place, AKIN_GROUP_ROWS),
                       AKIN_GROUP_ROWS)[place.index % AKIN_GROUP_ROWS] =
         *akin_square_at(layout, place) == AKIN_MISSING
             ? (akin_row_terms){0}
@@ -102,22 +101,26 @@ static void encode_columns(const akin_isa *isa, const akin_encode_args *args, ak
     const akin_layout *layout = &args->layout;
     double row[AKIN_MAX_DIM], factor = load_row(isa, layout, place, row);
     akin_measures measures;
-    float scale = isa->encode(row, factor, args->basis.centre, layout->code_pitch, 0,
-                              codes_of(layout, place), AKIN_QUAD_BYTES, &measures);
+    int8_t codes[AKIN_MAX_DIM];
+    float scale =
+        isa->encode(row, factor, args->basis.centre, layout->code_pitch, 0, codes, &measures);
+    put_row_codes(isa, args, place, codes);
     put_row_terms(args, place, 0, layout->dim, scale, &measures);
 }
 
-static void encode_row_head(const akin_encode_args *args, akin_place place, const float *head,
-                            akin_measures whole) {
+static void encode_row_head(const akin_isa *isa, const akin_encode_args *args, akin_place place,
+                            const float *head, akin_measures whole) {
     float scale = scale_of(head, akin_axes_count(&args->basis));
     akin_measures sums = {0};
+    int8_t codes[AKIN_MOST_AXES];
     for (uint32_t prefix = 0, first = 0; prefix < AKIN_PREFIXES; prefix++) {
         uint32_t width = args->basis.widths[prefix];
-        encode_span(head, first, width, scale, codes_of(&args->layout, place), &sums);
+        encode_span(head, first, width, scale, codes, &sums);
         akin_measures measures = akin_prefix_measures(whole, &sums, args->layout.code_pitch, width);
         put_row_terms(args, place, prefix, width, scale, &measures);
         first = width;
     }
+    put_row_codes(isa, args, place, codes);
 }
 
 static void encode_on_axes(const akin_isa *isa, const akin_encode_args *args,
@@ -136,7 +139,7 @@ static void encode_on_axes(const akin_isa *isa, const akin_encode_args *args,
             project_strip(isa, &args->basis, pitch, axis, centred + i * pitch, count - i, heads[i],
                           AKIN_MOST_AXES);
     for (size_t i = 0; i < count; i++)
-        encode_row_head(args, places[i], heads[i], wholes[i]);
+        encode_row_head(isa, args, places[i], heads[i], wholes[i]);
 }
 
 static size_t row_tasks(const akin_kernel_args *args) {
@@ -153,8 +156,6 @@ static void encode_rows(const akin_isa *isa, const akin_kernel_args *any, size_t
         akin_place place = args->places[i];
         if (!args->basis.axes)
             encode_columns(isa, args, place);
-        if (isa->rows_are_unsigned)
-            make_unsigned(codes_of(layout, place), akin_axes_count(&args->basis));
         if (args->ordinals) {
             *akin_ordinal_at(layout, place) = args->ordinals[i];
             *akin_id_of_place(layout, place) = args->ids[i];
@@ -173,7 +174,7 @@ static float put_codes(const akin_isa *isa, const akin_generation *generation, s
     size_t width = generation->width;
     double least_peak = isa->sums_runs ? akin_peak_for_runs(values, factor, centre, width) : 0;
     return isa->encode(values, factor, centre, width, least_peak, generation->codes + query * width,
-                       AKIN_QUAD, measures);
+                       measures);
 }
 
 static void encode_query(const akin_isa *isa, const akin_kernel_args *any, size_t task) {

@@ -3,8 +3,9 @@
 
 #include "kernels/common/kernels.h"
 
-/* A group's codes lie as [dim / 4][64 rows][4 columns], so that one register holds the same four
- * columns of several rows. Terms lie in slot order, and queries' codes one query after another. */
+/* Each run of a group's codes lies as [columns / 4][64 rows][4 columns], so that one register holds
+ * the same four columns of several rows. Terms lie in slot order, and queries' codes one query
+ * after another. */
 enum { AKIN_QUAD = 4, AKIN_QUAD_BYTES = AKIN_QUAD * AKIN_GROUP_ROWS };
 
 /* The most queries that are multiplied with a group at once. */
@@ -15,12 +16,17 @@ enum { AKIN_BLOCK_QUERIES = 6, AKIN_LINE_BYTES = 64 };
  * 258, and no pair of its codes adds up to more than 128 in magnitude. */
 enum { AKIN_RUN_QUADS = 4, AKIN_RUN = AKIN_RUN_QUADS * AKIN_QUAD };
 
-/* A group and some queries. Meanwhile, `lines` cache lines a quad are fetched from `ahead`. */
+/* The near or the far codes of a group, as far as they are read, and where to fetch meanwhile. */
 typedef struct {
-    const int8_t *rows, *queries[AKIN_BLOCK_QUERIES];
-    size_t count, quads;
-    const int8_t *ahead;
-    size_t lines;
+    const int8_t *rows, *ahead;
+    size_t quads;
+} akin_block_part;
+
+/* A group and some queries. Meanwhile, `lines` cache lines a quad are fetched. */
+typedef struct {
+    akin_block_part parts[2]; /* The second has quads only if the first has whole steps. */
+    const int8_t *queries[AKIN_BLOCK_QUERIES];
+    size_t count, lines;
 } akin_block;
 
 typedef int32_t akin_products[AKIN_GROUP_ROWS];
@@ -51,10 +57,10 @@ typedef struct {
     void (*multiply)(const float *a, const float *b, size_t depth, float *sums);
     /* sums += weight * row, for a multiple of 8 values. */
     void (*add_row)(double weight, const double *row, size_t count, double *sums);
-    /* Encodes factor * values - centre, each quad of codes `stride` bytes after the last. Returns
-     * their scale, at which 127 stands for no less than `least_peak`. */
+    /* Encodes factor * values - centre. Returns the codes' scale, at which 127 stands for no less
+     * than `least_peak`. */
     float (*encode)(const double *values, double factor, const float *centre, size_t pitch,
-                    double least_peak, int8_t *codes, size_t stride, akin_measures *measures);
+                    double least_peak, int8_t *codes, akin_measures *measures);
 } akin_isa;
 
 extern const akin_isa akin_isa_plain, akin_isa_avx2, akin_isa_avx512;

@@ -5,10 +5,9 @@ static bool is_usable(void) {
     return true;
 }
 
-static void multiply_one(const akin_block *block, const int8_t *query, int32_t *restrict products) {
-    memset(products, 0, sizeof(akin_products));
-    for (size_t quad = 0; quad < block->quads; quad++) {
-        const int8_t *q = query + quad * AKIN_QUAD, *x = block->rows + quad * AKIN_QUAD_BYTES;
+static void add_part(const akin_block_part *part, const int8_t *query, int32_t *restrict products) {
+    for (size_t quad = 0; quad < part->quads; quad++) {
+        const int8_t *q = query + quad * AKIN_QUAD, *x = part->rows + quad * AKIN_QUAD_BYTES;
         /* Two products of codes, at most 127 each, fit in 16 bits, which vectorises better. */
         for (size_t row = 0; row < AKIN_GROUP_ROWS; row++, x += AKIN_QUAD)
             products[row] +=
@@ -17,8 +16,12 @@ static void multiply_one(const akin_block *block, const int8_t *query, int32_t *
 }
 
 static void multiply_codes(const akin_block *block, akin_products products[]) {
-    for (size_t i = 0; i < block->count; i++)
-        multiply_one(block, block->queries[i], products[i]);
+    for (size_t i = 0; i < block->count; i++) {
+        memset(products[i], 0, sizeof products[i]);
+        add_part(&block->parts[0], block->queries[i], products[i]);
+        add_part(&block->parts[1], block->queries[i] + block->parts[0].quads * AKIN_QUAD,
+                 products[i]);
+    }
 }
 
 static uint64_t bound(const akin_products products, const akin_row_terms *rows,
@@ -89,10 +92,10 @@ static void multiply(const float *a, const float *b, size_t depth, float *sums) 
 }
 
 static float encode(const double *values, double factor, const float *centre, size_t pitch,
-                    double least_peak, int8_t *codes, size_t stride, akin_measures *measures) {
+                    double least_peak, int8_t *codes, akin_measures *measures) {
     /* Padding, which is most of a short vector, adds nothing to the measures. */
     for (; pitch && values[pitch - 1] == 0 && centre[pitch - 1] == 0; pitch--)
-        codes[(pitch - 1) / AKIN_QUAD * stride + (pitch - 1) % AKIN_QUAD] = 0;
+        codes[pitch - 1] = 0;
     double peak = least_peak;
     for (size_t column = 0; column < pitch; column++) {
         double magnitude = fabs(values[column] * factor - centre[column]);
@@ -102,8 +105,8 @@ static float encode(const double *values, double factor, const float *centre, si
     double per_scale = 1.0 / scale;
     akin_measures sums = {0};
     for (size_t column = 0; column < pitch; column++)
-        codes[column / AKIN_QUAD * stride + column % AKIN_QUAD] = akin_encode(
-            values[column] * factor - centre[column], centre[column], scale, per_scale, &sums);
+        codes[column] = akin_encode(values[column] * factor - centre[column], centre[column], scale,
+                                    per_scale, &sums);
     *measures = sums;
     return scale;
 }

@@ -33,22 +33,29 @@ static float *estimate_of(const visit *v, uint32_t query) {
 static void plan_fetching(const visit *v, const akin_layout *layout, size_t width,
                           akin_block *block) {
     size_t sharers = v->blocks >= QUAD_LINES ? QUAD_LINES : akin_min(v->blocks, 2);
-    size_t lead = (size_t)AKIN_GROUP_ROWS * layout->code_pitch * v->args->scan.stride;
     if (v->done >= sharers)
         return;
-    if (sharers == 1 && width == layout->code_pitch && v->args->scan.stride == 1)
-        lead = v->count == 1 ? QUERY_LEAD_BYTES : BLOCK_LEAD_BYTES;
+    bool streams = sharers == 1 && width == layout->code_pitch && v->args->scan.stride == 1;
+    size_t pitches[] = {layout->near_pitch, layout->code_pitch - layout->near_pitch};
     block->lines = QUAD_LINES / sharers;
-    block->ahead = block->rows + lead + v->done * AKIN_GROUP_ROWS * width / sharers;
+    for (size_t i = 0; i < AKIN_COUNT(block->parts); i++) {
+        akin_block_part *part = &block->parts[i];
+        size_t lead = AKIN_GROUP_ROWS * pitches[i] * v->args->scan.stride;
+        if (streams)
+            lead = v->count == 1 ? QUERY_LEAD_BYTES : BLOCK_LEAD_BYTES;
+        part->ahead = part->rows + lead + v->done * part->quads * block->lines * AKIN_LINE_BYTES;
+    }
 }
 
 /* Returns the rows' terms. */
 static const akin_row_terms *multiply(const visit *v, const akin_layout *layout,
                                       const akin_generation *generation, akin_products products[]) {
     akin_place place = akin_locate(layout, v->args->segments, (uint32_t)v->group * AKIN_GROUP_ROWS);
-    akin_block block = {.rows = akin_codes_at(layout, place),
-                        .count = v->count,
-                        .quads = akin_ceil_div(generation->code_count, AKIN_QUAD)};
+    size_t quads = akin_ceil_div(generation->code_count, AKIN_QUAD);
+    size_t near = akin_min(akin_near_width(layout, generation->basis.axes) / AKIN_QUAD, quads);
+    akin_block block = {.parts = {{akin_near_codes_at(layout, place), .quads = near},
+                                  {akin_far_codes_at(layout, place), .quads = quads - near}},
+                        .count = v->count};
     for (size_t i = 0; i < v->count; i++)
         block.queries[i] = generation->codes + (size_t)v->queries[i] * generation->width;
     plan_fetching(v, layout, generation->width, &block);

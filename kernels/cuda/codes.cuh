@@ -34,6 +34,18 @@ __device__ inline const akin_generation &generation_of(const akin_search_args &a
     return args.generations[args.generation];
 }
 
+/* Whether the step is the first of a tile's near codes, or of its far ones. */
+__device__ inline bool begins_run(const akin_layout &layout, const akin_generation &generation,
+                                  uint32_t step) {
+    return step == 0 || step * AKIN_CODE_STEP == akin_near_width(&layout, generation.basis.axes);
+}
+
+/* Returns the run that begins at that step. */
+__device__ inline const int8_t *run_of_tile(const akin_layout &layout, akin_place tile,
+                                            uint32_t step) {
+    return step ? akin_far_codes_at(&layout, tile) : akin_near_codes_at(&layout, tile);
+}
+
 __device__ inline int8_t *panel_codes(const akin_generation &generation, uint32_t panel) {
     return generation.codes + size_t{panel} * AKIN_PANEL_QUERIES * generation.width;
 }

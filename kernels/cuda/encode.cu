@@ -12,13 +12,30 @@ template <class ThreadGroup> __device__ akin_measures total_of(akin_measures own
     });
 }
 
+/* One line of a tile or a panel. */
+struct Line {
+    int8_t *near;
+    uint32_t lines, line;
+    uint32_t near_width = UINT32_MAX; /* A panel has no far codes. */
+    int8_t *far = nullptr;
+
+    __device__ int8_t *at(uint32_t column) const {
+        return column < near_width ? near + code_offset(lines, line, column)
+                                   : far + code_offset(lines, line, column - near_width);
+    }
+};
+
+__device__ Line line_of_query(const akin_generation &generation, uint32_t query) {
+    return {panel_codes(generation, query / AKIN_PANEL_QUERIES), AKIN_PANEL_QUERIES,
+            query % AKIN_PANEL_QUERIES};
+}
+
 /* A thread group, warp or block, encodes value(column) - centre(column) into one line of a tile or
  * panel. Each thread stores four codes at a time. */
 template <class ThreadGroup, class Value, class Centre> struct Encoder {
     Value value;
     Centre centre;
-    int8_t *codes;
-    uint32_t lines, line;
+    Line line;
     float scale = 0;
     akin_measures own = {};
 
@@ -42,23 +59,22 @@ template <class ThreadGroup, class Value, class Centre> struct Encoder {
                     akin_encode(value(first + i) - middle, middle, scale, per_scale, &own);
                 four |= uint32_t{static_cast<uint8_t>(code)} << 8 * i;
             }
-            *reinterpret_cast<uint32_t *>(codes + code_offset(lines, line, first)) = four;
+            *reinterpret_cast<uint32_t *>(line.at(first)) = four;
         }
         return total_of<ThreadGroup>(own);
     }
 };
 
 template <class ThreadGroup, class Value>
-__device__ auto column_encoder(Value value, const float *centre, int8_t *codes, uint32_t lines,
-                               uint32_t line) {
+__device__ auto column_encoder(Value value, const float *centre, Line line) {
     auto middle = [=](uint32_t column) -> double { return centre[column]; };
-    return Encoder<ThreadGroup, Value, decltype(middle)>{value, middle, codes, lines, line};
+    return Encoder<ThreadGroup, Value, decltype(middle)>{value, middle, line};
 }
 
-__device__ auto head_encoder(const float *head, int8_t *codes, uint32_t lines, uint32_t line) {
+__device__ auto head_encoder(const float *head, Line line) {
     auto value = [=](uint32_t axis) -> double { return head[axis]; };
     auto zero = [](uint32_t) { return 0.0; };
-    return Encoder<Warp, decltype(value), decltype(zero)>{value, zero, codes, lines, line};
+    return Encoder<Warp, decltype(value), decltype(zero)>{value, zero, line};
 }
 
 /* The row that a warp encodes. A warp past the last row repeats that one, and stores nothing. */
@@ -66,7 +82,7 @@ struct Row {
     const akin_encode_args &args;
     uint32_t index = min(row_of_warp(), args.count - 1);
     akin_place place = args.places[index];
-    akin_place tile = {place.segment, place.index / AKIN_TILE_ROWS *AKIN_TILE_ROWS};
+    akin_place tile = akin_first_of_block(place, AKIN_TILE_ROWS);
     double square = *akin_square_at(&args.layout, place);
     double factor = akin_unit_factor(args.layout.metric, square);
 
@@ -75,6 +91,12 @@ struct Row {
         return column < layout.dim
                    ? akin_load(layout.type, akin_row_at(&layout, place), column) * factor
                    : 0;
+    }
+
+    __device__ Line line() const {
+        return {akin_near_codes_at(&args.layout, tile), AKIN_TILE_ROWS, line_of(place.index),
+                akin_near_width(&args.layout, args.basis.axes),
+                akin_far_codes_at(&args.layout, tile)};
     }
 
     __device__ void put_terms(uint32_t prefix, uint32_t codes, float scale,
@@ -187,8 +209,7 @@ extern "C" __global__ void __launch_bounds__(AKIN_BLOCK)
     if (row_of_warp() >= args.count)
         return;
     Row row{args};
-    auto encoder = column_encoder<Warp>(row, args.basis.centre, akin_codes_at(&layout, row.tile),
-                                        AKIN_TILE_ROWS, line_of(row.place.index));
+    auto encoder = column_encoder<Warp>(row, args.basis.centre, row.line());
     encoder.choose_scale(layout.code_pitch);
     akin_measures measures = encoder.encode(0, layout.code_pitch);
     if (Warp::lane() == 0)
@@ -238,8 +259,7 @@ extern "C" __global__ void __launch_bounds__(AKIN_BLOCK, 2)
         return;
 
     whole = total_of<Warp>(whole);
-    auto encoder = head_encoder(heads[warp], akin_codes_at(&args.layout, row.tile), AKIN_TILE_ROWS,
-                                line_of(row.place.index));
+    auto encoder = head_encoder(heads[warp], row.line());
     encoder.choose_scale(akin_axes_count(&basis));
     /* Each of the first lanes keeps the measures of one prefix. */
     akin_measures own = {};
@@ -308,9 +328,8 @@ extern "C" __global__ void __launch_bounds__(AKIN_BLOCK)
         }
         return;
     }
-    auto encoder = column_encoder<Block>(value, generation.basis.centre,
-                                         panel_codes(generation, query / AKIN_PANEL_QUERIES),
-                                         AKIN_PANEL_QUERIES, query % AKIN_PANEL_QUERIES);
+    auto encoder =
+        column_encoder<Block>(value, generation.basis.centre, line_of_query(generation, query));
     encoder.choose_scale(layout.code_pitch);
     akin_measures measures = encoder.encode(0, layout.code_pitch);
     if (threadIdx.x == 0)
@@ -339,8 +358,7 @@ extern "C" __global__ void __launch_bounds__(AKIN_BLOCK)
     if (query >= args.queries)
         return;
     auto encoder = head_encoder(args.heads + size_t{query} * generation.width,
-                                panel_codes(generation, query / AKIN_PANEL_QUERIES),
-                                AKIN_PANEL_QUERIES, query % AKIN_PANEL_QUERIES);
+                                line_of_query(generation, query));
     encoder.choose_scale(generation.width);
     akin_measures head = encoder.encode(0, generation.width);
     if (Warp::lane() == 0)

@@ -100,9 +100,11 @@ __device__ __forceinline__ void produce_codes(const akin_search_args &args, akin
     uint32_t share = AKIN_TILE_STEP_BYTES / blocks / copiers;
     uint32_t mine = (blockIdx.x % blocks * copiers + lane) * share;
     for (uint32_t nth = blockIdx.y; nth < args.scan.count; nth += gridDim.y) {
-        const int8_t *rows =
-            akin_codes_at(&args.layout, locate_piece(args, nth, mine / PIECE_BYTES)) + mine;
+        const int8_t *rows = nullptr;
         for (uint32_t step = 0; step < steps; step++, rows += AKIN_TILE_STEP_BYTES) {
+            if (begins_run(args.layout, generation_of(args), step))
+                rows = run_of_tile(args.layout, locate_piece(args, nth, mine / PIECE_BYTES), step) +
+                       mine;
             if (lane == 0)
                 ring.begin_filling();
             __syncwarp((1u << copiers) - 1);

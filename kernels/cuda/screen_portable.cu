@@ -77,6 +77,7 @@ template <uint32_t QUERIES, bool SAMPLES = false> struct Screen {
     /* Where this thread's copies have got to, STAGES - 1 steps ahead of the products. */
     struct Feed {
         const akin_layout &layout;
+        const akin_generation &generation;
         const int8_t *queries;
         uint32_t width, nth, end;
         uint32_t step = 0, stage = 0;
@@ -91,8 +92,9 @@ template <uint32_t QUERIES, bool SAMPLES = false> struct Screen {
         }
         uint32_t pitch = feed.width, own = threadIdx.x * CHUNK;
         /* In a sample, each lane finds one piece for the whole warp. */
-        if (feed.step == 0)
-            feed.rows = akin_codes_at(&feed.layout, place_of(feed.nth, Warp::lane() % PIECES));
+        if (begins_run(feed.layout, feed.generation, feed.step))
+            feed.rows =
+                run_of_tile(feed.layout, place_of(feed.nth, Warp::lane() % PIECES), feed.step);
 #pragma unroll
         for (uint32_t at = 0; at < AKIN_TILE_STEP_BYTES; at += THREADS * CHUNK) {
             const int8_t *rows = feed.rows;
@@ -120,8 +122,12 @@ template <uint32_t QUERIES, bool SAMPLES = false> struct Screen {
                                                const akin_generation &generation,
                                                uint32_t end) const {
         uint32_t own = first_query % AKIN_PANEL_QUERIES * AKIN_CODE_STEP + threadIdx.x * CHUNK;
-        Feed feed = {layout, panel_codes(generation, first_query / AKIN_PANEL_QUERIES) + own,
-                     generation.width, nth, end};
+        Feed feed = {layout,
+                     generation,
+                     panel_codes(generation, first_query / AKIN_PANEL_QUERIES) + own,
+                     generation.width,
+                     nth,
+                     end};
         for (uint32_t step = 0; step < STAGES - 1; step++)
             fetch(feed);
         return feed;

@@ -38,7 +38,7 @@ static void keep_to_runs(const akin_isa *isa, size_t dim) {
         akin_measures measures;
         isa->widen(AKIN_I8, queries[i], pitch, values);
         isa->encode(values, 1, origin, pitch, akin_peak_for_runs(values, 1, origin, pitch),
-                    queries[i], AKIN_QUAD, &measures);
+                    queries[i], &measures);
     }
     for (size_t column = 0; column < dim; column++) {
         queries[AKIN_BLOCK_QUERIES - 1][column] = limits[column % AKIN_RUN];
@@ -62,7 +62,7 @@ static void check_products(const akin_block *block, size_t dim, akin_products pr
 TEST(codes_multiply_exactly_in_blocks_of_every_size, .loops = AKIN_COUNT(isas)) {
     static const size_t dims[] = {1, 63, 65, 257, AKIN_MAX_DIM};
     static _Alignas(AKIN_LINE_BYTES)
-        int8_t group[AKIN_MAX_DIM / AKIN_QUAD][AKIN_GROUP_ROWS][AKIN_QUAD];
+        int8_t group[AKIN_MAX_DIM / AKIN_QUAD + 1][AKIN_GROUP_ROWS][AKIN_QUAD];
     const akin_isa *isa = isas[_i];
     if (!isa->is_usable())
         test_skip("this CPU lacks the instructions");
@@ -71,10 +71,14 @@ TEST(codes_multiply_exactly_in_blocks_of_every_size, .loops = AKIN_COUNT(isas)) 
         fill_codes(queries, AKIN_BLOCK_QUERIES, *dim, 2);
         if (isa->sums_runs)
             keep_to_runs(isa, *dim);
-        akin_block block = {.rows = (const int8_t *)group, .quads = akin_ceil_div(*dim, AKIN_QUAD)};
+        /* One quad is left out between the near codes and the far. */
+        size_t quads = akin_ceil_div(*dim, AKIN_QUAD);
+        size_t near = akin_min(akin_round_up(quads / 3 + 1, AKIN_CODE_STEP / AKIN_QUAD), quads);
+        akin_block block = {.parts = {{(const int8_t *)group, .quads = near},
+                                      {(const int8_t *)(group + near + 1), .quads = quads - near}}};
         for (size_t row = 0; row < AKIN_GROUP_ROWS; row++)
-            for (size_t column = 0; column < block.quads * AKIN_QUAD; column++)
-                group[column / AKIN_QUAD][row][column % AKIN_QUAD] =
+            for (size_t column = 0; column < quads * AKIN_QUAD; column++)
+                group[column / AKIN_QUAD + (column >= near * AKIN_QUAD)][row][column % AKIN_QUAD] =
                     (int8_t)(rows[row][column] + (isa->rows_are_unsigned ? 128 : 0));
         for (block.count = 1; block.count <= AKIN_BLOCK_QUERIES; block.count++) {
             akin_products products[AKIN_BLOCK_QUERIES];

@@ -78,7 +78,8 @@ static void ask_for_huge_pages(const akin_store_args *rows) {
     for (const akin_place *place = rows->places; place < rows->places + rows->count; place++) {
         bool is_last = place->index + 1 == 1u << layout->segment_shift;
         if ((in_bulk || is_last) && place->segment != advised) {
-            bool is_whole = place->rows == place->segment + core_bytes;
+            bool is_whole =
+                (uintptr_t)place->rows - (uintptr_t)place->segment < layout->segment_bytes;
             madvise(place->segment, is_whole ? layout->segment_bytes : core_bytes, MADV_HUGEPAGE);
             advised = place->segment;
         }

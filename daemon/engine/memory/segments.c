@@ -17,6 +17,7 @@ static segment segment_at(const akin_table *table, size_t index) {
 static void install(akin_table *table, size_t index, segment s) {
     char **parts = table->segments + index * AKIN_SEGMENT_PARTS;
     parts[AKIN_SEGMENT_CORE] = s.core;
+    parts[AKIN_SEGMENT_FAR] = s.core + table->core_bytes;
     parts[AKIN_SEGMENT_ROWS] = s.rows;
     table->is_split[index] = s.is_split;
     table->split_count += s.is_split;
@@ -24,7 +25,7 @@ static void install(akin_table *table, size_t index, segment s) {
 
 /* What a segment takes of the back end's memory. */
 static size_t block_bytes(const akin_table *table, bool is_split) {
-    return is_split ? table->core_bytes : table->layout.segment_bytes;
+    return is_split ? table->core_bytes + table->far_bytes : table->layout.segment_bytes;
 }
 
 typedef akin_status taker(akin_memory *memory, akin_role role, size_t bytes, void **out,
@@ -37,10 +38,10 @@ static akin_status allocate(const akin_table *table, akin_memory *memory, bool i
     akin_status status =
         is_split ? akin_memory_take_host(memory, table->rows_bytes, &rows, err) : AKIN_OK;
     if (status != AKIN_OK) {
-        akin_memory_give_back(memory, block, table->core_bytes);
+        akin_memory_give_back(memory, block, block_bytes(table, true));
         return status;
     }
-    *out = (segment){block, is_split ? rows : (char *)block + table->core_bytes, is_split};
+    *out = (segment){block, is_split ? rows : (char *)block + block_bytes(table, true), is_split};
     return AKIN_OK;
 }
 
@@ -56,7 +57,7 @@ static akin_status move(akin_table *table, akin_memory *memory, size_t index, ak
     akin_backend *backend = memory->backend;
     segment from = segment_at(table, index), to;
     AKIN_TRY(allocate(table, memory, !from.is_split, akin_memory_overdraw, &to, err));
-    if (backend->ops->copy(backend, to.core, from.core, table->core_bytes, err) != AKIN_OK ||
+    if (backend->ops->copy(backend, to.core, from.core, block_bytes(table, true), err) != AKIN_OK ||
         backend->ops->copy(backend, to.rows, from.rows, table->rows_bytes, err) != AKIN_OK) {
         release(table, memory, to);
         return err->status;

@@ -11,39 +11,53 @@ _Static_assert(1 << MOST_SHIFT <= AKIN_JOB_ROWS, "one job encodes a segment");
 _Static_assert(1 << LEAST_SHIFT == AKIN_TILE_ROWS, "a segment holds whole tiles");
 
 static size_t core_bytes_of_slot(const akin_layout *layout) {
-    return layout->code_pitch + sizeof(akin_row_terms) + sizeof(double);
+    return layout->near_pitch + sizeof(akin_row_terms) + sizeof(double);
+}
+
+/* Half of the codes hold the prefixes that real embeddings need. Without axes, every search reads
+ * all the codes, so none are far if there can be no axes. */
+static uint32_t near_pitch_of(const akin_layout *layout) {
+    if (!akin_may_have_axes(layout))
+        return layout->code_pitch;
+    return (uint32_t)akin_min(akin_round_up(layout->code_pitch / 2, AKIN_CODE_STEP),
+                              AKIN_MOST_AXES + AKIN_CODE_STEP);
 }
 
 void akin_table_init(akin_table *table, const akin_field *fields, size_t count, bool weighted) {
     *table = (akin_table){.field_count = (uint32_t)count, .weighted = weighted};
     akin_table_reset(table);
-    size_t core = sizeof(int64_t) + sizeof(uint32_t), rows = 0;
+    size_t core = sizeof(int64_t) + sizeof(uint32_t), far = 0, rows = 0;
     for (size_t i = 0; i < count; i++) {
         akin_layout *layout = &table->layouts[i];
         *layout = (akin_layout){fields[i].type, fields[i].metric, .dim = fields[i].dim};
         layout->row_pitch = (uint32_t)akin_round_up(layout->dim, AKIN_ROW_STEP);
         layout->row_bytes = layout->row_pitch * (uint32_t)akin_type_size(layout->type);
         layout->code_pitch = (uint32_t)akin_round_up(layout->dim, AKIN_CODE_STEP);
+        layout->near_pitch = near_pitch_of(layout);
         layout->column_at = i ? akin_pitch_of(table, 0, i) : 0;
         core += core_bytes_of_slot(layout);
+        far += layout->code_pitch - layout->near_pitch;
         rows += layout->row_bytes;
     }
-    uint32_t shift = MOST_SHIFT, core_at = 0, rows_at = 0;
-    while (shift > LEAST_SHIFT && (core + rows) << shift > SEGMENT_BYTES)
+    uint32_t shift = MOST_SHIFT, core_at = 0, far_at = 0, rows_at = 0;
+    while (shift > LEAST_SHIFT && (core + far + rows) << shift > SEGMENT_BYTES)
         shift--;
     table->core_bytes = core << shift;
+    table->far_bytes = far << shift;
     table->rows_bytes = rows << shift;
     for (akin_layout *layout = table->layouts; layout < table->layouts + count; layout++) {
         layout->segment_shift = shift;
         layout->codes_at = core_at;
-        layout->terms_at = layout->codes_at + (layout->code_pitch << shift);
+        layout->terms_at = layout->codes_at + (layout->near_pitch << shift);
         layout->squares_at = layout->terms_at + (uint32_t)(sizeof(akin_row_terms) << shift);
         core_at += (uint32_t)(core_bytes_of_slot(layout) << shift);
         layout->ordinals_at = (uint32_t)(table->core_bytes - (sizeof(uint32_t) << shift));
         layout->ids_at = layout->ordinals_at - (uint32_t)(sizeof(int64_t) << shift);
+        layout->far_at = far_at;
+        far_at += (layout->code_pitch - layout->near_pitch) << shift;
         layout->rows_at = rows_at;
         rows_at += layout->row_bytes << shift;
-        layout->segment_bytes = (uint32_t)(table->core_bytes + table->rows_bytes);
+        layout->segment_bytes = (uint32_t)((core + far + rows) << shift);
     }
 }
 

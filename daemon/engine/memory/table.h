@@ -43,7 +43,7 @@ typedef struct akin_table {
     uint32_t field_count;
     bool weighted;  /* Its rows may lack fields, and its scores are weighted sums. */
     bool host_rows; /* Its rows go to host memory even while the back end has room. */
-    size_t core_bytes, rows_bytes; /* The two parts of one segment. */
+    size_t core_bytes, far_bytes, rows_bytes; /* The parts of one segment. */
 
     atomic_size_t split_count; /* Segments whose rows are in host memory. */
     atomic_bool has_poor_axes; /* Searches have lost much by them since they were fitted. */

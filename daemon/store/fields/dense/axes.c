@@ -8,8 +8,6 @@
 #include <stdlib.h>
 
 enum {
-    /* With fewer columns, the screen's time is not spent on reading or multiplying them. */
-    LEAST_PITCH = 192,
     ROWS_AT_ONCE = 128,
     WORK_PER_COLUMN = 128, /* LAPACK asks for under 40, in floats and integers together. */
 };
@@ -73,7 +71,7 @@ static size_t floats_of_square(const akin_layout *layout) {
 
 size_t akin_fit_bytes(const akin_layout *layout) {
     size_t pitch = layout->code_pitch;
-    if (pitch < LEAST_PITCH || pitch > AKIN_MOST_DIM_FOR_AXES)
+    if (!akin_may_have_axes(layout))
         return 0;
     size_t floats = 2 * floats_of_square(layout) + WORK_PER_COLUMN * pitch;
     return floats * sizeof(float) +
