@@ -230,11 +230,78 @@ akin_status akin_json_copy(akin_json *json, akin_writer *to, const char *key, ak
                 : akin_fail(err, AKIN_INVALID, "the JSON nests over %d deep", AKIN_JSON_DEPTH);
 }
 
+enum { FLAT_MEMBERS = 16, FLAT_KEY_BYTES = 48 };
+
+typedef struct {
+    char key[FLAT_KEY_BYTES];
+    const char *at, *end; /* The text of the value. */
+    akin_json_number number;
+} flat_member;
+
+static bool read_flat_member(akin_json *json, flat_member *out) {
+    const char *end = akin_json_peek(json) == '"' ? end_of_plain_string(json->at, false) : NULL;
+    if (!end || end - json->at > FLAT_KEY_BYTES)
+        return false;
+    *(char *)mempcpy(out->key, json->at + 1, (size_t)(end - json->at - 2)) = 0;
+    json->at = end;
+    if (!take(json, ':'))
+        return false;
+    const char first = akin_json_peek(json);
+    const char *word = first == 't' ? "true" : first == 'f' ? "false" : "null";
+    out->at = json->at;
+    if (first == '"')
+        json->at = end_of_plain_string(out->at, false);
+    else if (first == *word)
+        json->at = strncmp(out->at, word, strlen(word)) == 0 ? out->at + strlen(word) : NULL;
+    else if (akin_json_read_number(json, &out->number, NULL) != AKIN_OK ||
+             (!out->number.fits && out->at + strspn(out->at, "-0123456789") == json->at))
+        return false; /* An integer beyond 64 bits is refused, not rounded. */
+    return (out->end = json->at) != NULL;
+}
+
+static void pack_flat_member(const flat_member *member, akin_writer *to) {
+    const char first = *member->at;
+    if (first == '"')
+        akin_put_string(to, member->key, member->at + 1, (size_t)(member->end - member->at - 2));
+    else if (first == 'n')
+        akin_put_nil(to, member->key);
+    else if (first == 't' || first == 'f')
+        akin_put_bool(to, member->key, first == 't');
+    else if (member->number.fits)
+        akin_put_int(to, member->key, member->number.integer);
+    else
+        akin_put_float(to, member->key, member->number.real);
+}
+
+/* A row's attributes are usually a few scalars without escapes, which this copies several times as
+ * fast as Jansson. For any other text it writes nothing, and returns false. */
+static bool copy_flat_map(akin_json json, akin_writer *to, const char *key) {
+    flat_member members[FLAT_MEMBERS];
+    size_t count = 0;
+    bool more = true;
+    for (; akin_json_next(&json, "{}", count, &more, NULL) == AKIN_OK && more; count++) {
+        if (count == FLAT_MEMBERS || !read_flat_member(&json, &members[count]))
+            return false;
+        for (size_t i = 0; i < count; i++)
+            if (strcmp(members[i].key, members[count].key) == 0)
+                return false;
+    }
+    if (more || akin_json_peek(&json))
+        return false;
+    akin_open_map(to, key);
+    for (size_t i = 0; i < count; i++)
+        pack_flat_member(&members[i], to);
+    akin_close_container(to);
+    return true;
+}
+
 akin_status akin_json_copy_map(const char *text, akin_writer *to, const char *key,
                                akin_error *err) {
     akin_json json = {text};
     if (akin_json_peek(&json) != '{')
         return expected("an object in { }", json.at, err);
+    if (to && copy_flat_map(json, to, key))
+        return AKIN_OK;
     AKIN_TRY(akin_json_copy(&json, to, key, err));
     return akin_json_end(&json, err);
 }

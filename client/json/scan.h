@@ -1,7 +1,7 @@
 /* Reads JSON from a C string. Jansson parses values, since it keeps 64-bit integers and the order
  * of keys, and refuses bad UTF-8 and repeated keys as the daemon does. The cursor here only steps
- * through the members of a row, so that its vector can bypass Jansson. A message says what is wrong
- * and quotes the place; the caller adds whose text it is. */
+ * through the members of a row, so that its vector and its plainest attributes can bypass Jansson.
+ * A message says what is wrong and quotes the place; the caller adds whose text it is. */
 #pragma once
 
 #include "protocol/writer.h"

@@ -124,3 +124,74 @@ TEST(skipping_a_string_accepts_what_parsing_accepts) {
     }
     ck_assert(accepted > 2000 && accepted < 18000);
 }
+
+/* An object of plain scalars is copied without Jansson, so the two must never disagree. */
+TEST(a_flat_object_is_copied_as_parsing_copies_it) {
+    static const char *const keys[] = {"\"a\":",
+                                       " \"b\" : ",
+                                       "\"\":",
+                                       "\"\\u0061\":",
+                                       "\"\xC3\xA9\":",
+                                       "\"\xC3\":",
+                                       "\"c\"",
+                                       "d:",
+                                       "\"a key of 46 bytes, the most for the short way.\":",
+                                       "\"a key of 47 bytes, too many for the short way..\":"};
+    static const char *const values[] = {"0",
+                                         "-0",
+                                         "-0.0",
+                                         "17 ",
+                                         "01",
+                                         "1.",
+                                         "2.5e-3",
+                                         "1E2",
+                                         "1e999",
+                                         "1e-999",
+                                         "true",
+                                         "false",
+                                         "null",
+                                         "nul",
+                                         "truex",
+                                         "NaN",
+                                         "\"\"",
+                                         "\"t\"",
+                                         "\"\\n\"",
+                                         "\"\t\"",
+                                         "[1]",
+                                         "{}",
+                                         "",
+                                         "9223372036854775807",
+                                         "9223372036854775808",
+                                         "-9223372036854775808",
+                                         "92233720368547758080.0"};
+    static const char *const ends[] = {"}", "}", "}", "} ", ",}", "}1", ""};
+    test_random random = {6};
+    size_t accepted = 0;
+    for (int i = 0; i < 50000; i++) {
+        char text[1024] = "{", *end = text + 1;
+        for (size_t n = i % 8 ? 0 : 13 + random_below(&random, 5); n--;)
+            end += snprintf(end, 16, "\"k%zu\":%zu,", n, n);
+        for (size_t left = random_below(&random, 4); left--;) {
+            end = stpcpy(end, keys[random_below(&random, AKIN_COUNT(keys))]);
+            end = stpcpy(end, values[random_below(&random, AKIN_COUNT(values))]);
+            end = stpcpy(end, left ? "," : "");
+        }
+        stpcpy(end, ends[random_below(&random, AKIN_COUNT(ends))]);
+        akin_writer copied, parsed;
+        akin_writer_begin(&copied);
+        akin_writer_begin(&parsed);
+        akin_json json = {text};
+        bool is_sound = akin_json_copy(&json, &parsed, "v", NULL) == AKIN_OK &&
+                        akin_json_end(&json, NULL) == AKIN_OK;
+        bool agrees = is_sound == (akin_json_copy_map(text, &copied, "v", NULL) == AKIN_OK);
+        agrees &= akin_writer_end(&copied, 0, NULL) == AKIN_OK &&
+                  akin_writer_end(&parsed, 0, NULL) == AKIN_OK;
+        if (!agrees || copied.size != parsed.size ||
+            memcmp(copied.bytes, parsed.bytes, copied.size) != 0)
+            ck_abort_msg("%s", text);
+        accepted += is_sound;
+        free(copied.bytes);
+        free(parsed.bytes);
+    }
+    ck_assert(accepted > 5000 && accepted < 45000);
+}
