@@ -2,6 +2,7 @@
 
 #include "client/cli/command.h"
 #include "client/cli/fields.h"
+#include "client/cli/meta_ahead.h"
 #include "client/cli/write/progress.h"
 #include "client/cli/write_checks.h"
 
@@ -12,7 +13,7 @@
 typedef struct {
     cli_destination to;
     cli_input *input;
-    cli_reader *meta;
+    cli_meta_ahead meta;
     cli_labels *labels; /* The ids and attributes of the batch, if it has any. */
     bool has_ids;
     cli_seen_ids seen;
@@ -83,9 +84,11 @@ static akin_status begin(ingest *add, akin_client *client, const cli_args *args,
             contents->name);
     if (args->meta && strcmp(args->meta, "-") == 0 && strcmp(contents->name, "standard input") == 0)
         return akin_fail(err, AKIN_INVALID, "only one of the files can be standard input");
-    AKIN_TRY(args->meta ? cli_open_meta(client, args, args->meta, add->to.existing, &add->meta, err)
-                        : cli_check_column_types(client, add->to.existing, contents, err));
+    AKIN_TRY(args->meta
+                 ? cli_open_meta(client, args, args->meta, add->to.existing, &add->meta.reader, err)
+                 : cli_check_column_types(client, add->to.existing, contents, err));
     AKIN_TRY(cli_input_make_room(add->input, client, SIZE_MAX, err));
+    add->meta.batch_rows = add->input->capacity;
     const akin_write_options options = cli_write_options(args, &add->to);
     return akin_write_begin(client, add->to.name, &options, &add->write, err);
 }
@@ -103,10 +106,10 @@ static akin_rows rows_of(const ingest *add) {
 static akin_status read_rows(ingest *add, akin_rows *rows, akin_error *err) {
     cli_input *input = add->input;
     add->labels = input->contents->labels;
-    if (add->meta)
-        AKIN_TRY(cli_meta_read(add->meta, input->capacity, &add->labels, err));
+    if (add->meta.reader)
+        AKIN_TRY(cli_meta_ahead_read(&add->meta, &add->labels, err));
     cli_labels *labels = add->labels;
-    AKIN_TRY(cli_input_read(input, add->meta ? akin_max(labels->count, 1) : SIZE_MAX, err));
+    AKIN_TRY(cli_input_read(input, add->meta.reader ? akin_max(labels->count, 1) : SIZE_MAX, err));
     *rows = rows_of(add);
     if (!labels)
         return AKIN_OK;
@@ -124,7 +127,7 @@ static akin_status blame(const ingest *add, akin_error *err) {
     if (add->to.model && !strstr(err->message, "input ") && !strstr(err->message, "attributes of"))
         return akin_fail(err, err->status, "the fused rows: %s", err->message);
     if (add->labels && file == add->input->contents &&
-        (!add->meta || strstr(err->message, "attributes of")))
+        (!add->meta.reader || strstr(err->message, "attributes of")))
         return cli_labels_locate_error(add->labels, add->input->rows_before, err);
     return akin_fail(err, err->status, "%s: %s", file->name, err->message);
 }
@@ -220,7 +223,7 @@ void cli_report_ingest(const cli_args *args, const cli_destination *to, bool has
 
 akin_status cli_ingest(akin_client *client, const cli_args *args, cli_input *input,
                        const cli_destination *to, akin_error *err) {
-    ingest add = {*to, .input = input};
+    ingest add = {*to, .input = input, .meta.path = args->meta};
     akin_write_result result = {.size = sizeof result};
     akin_status status = begin(&add, client, args, err);
     if (status == AKIN_OK)
@@ -235,7 +238,7 @@ akin_status cli_ingest(akin_client *client, const cli_args *args, cli_input *inp
     cli_progress_clear(&add.progress);
     if (status == AKIN_OK)
         cli_report_ingest(args, &add.to, add.has_ids, &result);
-    cli_reader_close(add.meta);
+    cli_meta_ahead_close(&add.meta);
     free(add.seen.hashes);
     return status;
 }

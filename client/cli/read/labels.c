@@ -52,6 +52,15 @@ akin_status cli_labels_begin(cli_labels *labels, size_t rows, akin_error *err) {
     return AKIN_OK;
 }
 
+void cli_labels_take(cli_labels *to, cli_labels *from) {
+    const bool has_warned = to->has_warned;
+    cli_labels_free(to);
+    *to = *from;
+    to->has_warned = has_warned;
+    from->rows = NULL;
+    from->count = from->capacity = 0;
+}
+
 void cli_labels_free(cli_labels *labels) {
     clear(labels);
     free(labels->rows);

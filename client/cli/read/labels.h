@@ -40,6 +40,8 @@ akin_status cli_label_set_bytes(cli_label *label, const char *id, size_t size, a
 akin_status cli_labels_begin(cli_labels *labels, size_t rows, akin_error *err);
 /* Takes over the label's strings. */
 void cli_labels_add(cli_labels *labels, const cli_label *label);
+/* Moves a batch out of a reader's labels, in place of the one that `to` had. Zero `to` first. */
+void cli_labels_take(cli_labels *to, cli_labels *from);
 void cli_labels_free(cli_labels *labels);
 typedef bool cli_key_test(const akin_json_string *key, akin_json value, void *context);
 /* Returns the first row with an attribute that is not null and passes; or NULL. */
