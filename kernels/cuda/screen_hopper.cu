@@ -267,13 +267,12 @@ struct Consumer {
     /* Emptying a stash delays the whole warpgroup, so its warps do that together. */
     __device__ __forceinline__ void empty_stashes_if_due() {
         const char *first = fixed.stashes + size_t{panel} * WARPGROUP_WARPS * AKIN_STASH_BYTES;
-        uint32_t fullest = 0;
+        bool is_due = false;
 #pragma unroll
         for (uint32_t warp = 0; warp < WARPGROUP_WARPS; warp++)
-            fullest = max(fullest, reinterpret_cast<const volatile StashMemory *>(
-                                       first + size_t{warp} * AKIN_STASH_BYTES)
-                                       ->count);
-        if (uniform(fullest) > StashMemory::ROOM * 5 / 8)
+            is_due |= reinterpret_cast<const StashMemory *>(first + size_t{warp} * AKIN_STASH_BYTES)
+                          ->is_due();
+        if (uniform(is_due))
             stash.empty(stash.memory.count);
     }
 

@@ -3,8 +3,8 @@
  * Mapping:    a block takes 16, 64 or 128 queries through a few tiles, a grid apart. Blocks that
  *             share a tile are neighbours, so it is read from memory once. A warp multiplies up to
  *             64 queries by a quarter of the tile's lines, which hold 16 positions of each group.
- * Invariants: dynamic shared memory has room for STAGES steps of the tile and the queries. With
- *             fields, a block has one tile.
+ * Invariants: dynamic shared memory has room for STAGES steps of the tile and the queries, and then
+ *             for the warps' stashes. With fields, a block has one tile.
  *
  * With blocks of 64 queries, 1024 queries read the codes from L2 16 times. Blocks of 128 were no
  * faster on an H200, because a multiprocessor holds only one of them. */
@@ -50,7 +50,6 @@ template <uint32_t QUERIES, bool SAMPLES = false> struct Screen {
     static constexpr uint32_t BANDS = WARP_QUERIES / BAND;
     static constexpr uint32_t THREADS = QUERIES / WARP_QUERIES * AKIN_PORTABLE_PANEL_THREADS;
     static constexpr uint32_t STAGE_BYTES = AKIN_TILE_STEP_BYTES + QUERIES * AKIN_CODE_STEP;
-    static_assert(THREADS / AKIN_WARP * AKIN_STASH_BYTES <= STAGE_BYTES, "see list()");
     /* A thread's queries are counted in eighths, and it has 16 rows of each. */
     static constexpr uint32_t EIGHTHS = 2 * BANDS, ROWS = 2 * PAIRS;
     using Bounds = float[EIGHTHS][ROWS];
@@ -59,6 +58,7 @@ template <uint32_t QUERIES, bool SAMPLES = false> struct Screen {
     char *shared;
     uint32_t nth, stride, first_query; /* `nth` counts the tiles that the screen reads. */
     char *spare = shared;              /* The stage that no copy is on its way to. */
+    Stash<PlainBounds> stash = {args, shared + size_t{STAGES} * STAGE_BYTES};
 
     static __device__ uint32_t quarter() {
         return threadIdx.x / AKIN_WARP % QUARTERS;
@@ -174,7 +174,6 @@ template <uint32_t QUERIES, bool SAMPLES = false> struct Screen {
             if (!fetches_first)
                 fetch(feed);
         }
-        __syncthreads();
     }
 
     __device__ uint32_t own_group() const {
@@ -223,6 +222,7 @@ template <uint32_t QUERIES, bool SAMPLES = false> struct Screen {
     __device__ __forceinline__ void sample(const Bounds &estimates) const {
         auto *highest = reinterpret_cast<float *>(spare);
         uint32_t live = 0;
+        __syncthreads();
 #pragma unroll
         for (uint32_t eighth = 0; eighth < EIGHTHS; eighth++) {
             live = eighth == 0 || args.mask_of ? live_rows(eighth) : live;
@@ -246,8 +246,7 @@ template <uint32_t QUERIES, bool SAMPLES = false> struct Screen {
         return terms_of_query(args, generation_of(args), query_of(eighth)).cutoff;
     }
 
-    /* The stashes lie in the spare stage, so they are emptied at once. */
-    __device__ __forceinline__ void list(const Bounds &upper_bounds) const {
+    __device__ __forceinline__ void list(const Bounds &upper_bounds) {
         auto bound_at = [&](uint32_t chunk, uint32_t i) {
             return upper_bounds[chunk / 2][chunk % 2 * CHUNK_ROWS + i];
         };
@@ -261,23 +260,25 @@ template <uint32_t QUERIES, bool SAMPLES = false> struct Screen {
         uint32_t live[EIGHTHS];
 #pragma unroll
         for (uint32_t eighth = 0; eighth < EIGHTHS; eighth++) {
-            live[eighth] = live_rows(eighth);
+            live[eighth] = eighth == 0 || args.mask_of ? live_rows(eighth) : live[0];
             reaching &= ~((!(live[eighth] & 0xFF) | !(live[eighth] & 0xFF00) << 1) << 2 * eighth);
         }
-        Stash<PlainBounds> stash(args, spare);
         stash.add<2 * EIGHTHS>(reaching, bound_at, [&](uint32_t chunk) -> ChunkLabel {
             uint32_t first = chunk % 2 * CHUNK_ROWS;
             return {own_group() * AKIN_GROUP_ROWS + ROWS * quarter() + first,
                     query_of(chunk / 2) << 16 | (live[chunk / 2] >> first & 0xFF)};
         });
-        stash.empty(stash.memory.count);
     }
 
-    __device__ __forceinline__ void report(const Bounds &bounds) const {
-        if (SAMPLES)
+    /* Emptying a stash delays the whole block, so its warps do that together. */
+    __device__ __forceinline__ void report(const Bounds &bounds, bool is_last) {
+        if (SAMPLES) {
             sample(bounds);
-        else
-            list(bounds);
+            return;
+        }
+        list(bounds);
+        if (is_last || __syncthreads_or(stash.memory.is_due()))
+            stash.empty(stash.memory.count);
     }
 
     /* A multiprocessor has too few warps to hide the wait for these after the products. */
@@ -305,7 +306,7 @@ template <uint32_t QUERIES, bool SAMPLES = false> struct Screen {
                   [&](uint32_t eighth, uint32_t i, float own, auto, auto) {
                       bounds[eighth][i] = own;
                   });
-            report(bounds);
+            report(bounds, nth + stride >= args.scan.count);
         }
         copies_wait<0>();
     }
@@ -315,6 +316,7 @@ template <uint32_t QUERIES, bool SAMPLES = false> struct Screen {
         int products[BANDS][PAIRS][4] = {};
         Feed feed = start_feed(field.layout, generation, nth + 1);
         multiply_tile(products, feed);
+        __syncthreads(); /* The next field's feed begins with the first stage. */
         bool l2 = field.layout.metric == AKIN_L2;
         bound(products, field.layout, generation,
               [&](uint32_t eighth, uint32_t i, float own, akin_query_terms query,
@@ -332,7 +334,7 @@ template <uint32_t QUERIES, bool SAMPLES = false> struct Screen {
 #pragma unroll
         for (uint32_t i = 0; i < EIGHTHS * ROWS; i++)
             sums[i / ROWS][i % ROWS] += AKIN_UNDERFLOW;
-        report(sums);
+        report(sums, true);
     }
 };
 

@@ -43,7 +43,7 @@ enum {
 
     AKIN_PORTABLE_PANEL_THREADS = 128, /* For each panel of queries, or less, in a block. */
     /* Turing has neither asynchronous copies nor the shared memory for more. */
-    AKIN_PORTABLE_STAGES = 4,
+    AKIN_PORTABLE_STAGES = 3,
     AKIN_TURING_STAGES = 2,
     AKIN_FIELDS_SCREEN_QUERIES = 32,
     AKIN_FLOAT64_SCREEN_QUERIES = 32,
@@ -55,6 +55,11 @@ enum {
 
     AKIN_MERGED_COLUMNS = 4, /* Columns that one thread group merges. */
 };
+
+AKIN_INLINE size_t akin_portable_threads(size_t block_queries) {
+    return (block_queries + AKIN_PANEL_QUERIES - 1) / AKIN_PANEL_QUERIES *
+           AKIN_PORTABLE_PANEL_THREADS;
+}
 
 AKIN_INLINE uint32_t akin_merging_thread_group(const akin_hopfield_args *args) {
     return args->parts > AKIN_WARP ? AKIN_WARP : 1;

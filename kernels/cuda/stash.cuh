@@ -54,6 +54,11 @@ struct StashMemory {
         ChunkLabel label;
     } chunks[ROOM];
     uint32_t count; /* It passes ROOM when chunks have been turned away. */
+
+    /* Whether the next tile might fill it. */
+    __device__ __forceinline__ bool is_due() const volatile {
+        return count > ROOM * 5 / 8;
+    }
 };
 static_assert(sizeof(StashMemory) <= AKIN_STASH_BYTES, "the launcher's size");
 

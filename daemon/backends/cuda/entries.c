@@ -30,5 +30,6 @@ size_t akin_entry_shared_bytes(const akin_card *card, akin_entry entry) {
                (turing ? AKIN_TURING_PRODUCT_STAGES : AKIN_PORTABLE_PRODUCT_STAGES);
     size_t queries = akin_block_queries(entry);
     size_t stages = turing ? AKIN_TURING_STAGES : AKIN_PORTABLE_STAGES;
-    return queries ? stages * (AKIN_TILE_STEP_BYTES + queries * AKIN_CODE_STEP) : 0;
+    size_t stashes = akin_portable_threads(queries) / AKIN_WARP * AKIN_STASH_BYTES;
+    return queries ? stages * (AKIN_TILE_STEP_BYTES + queries * AKIN_CODE_STEP) + stashes : 0;
 }

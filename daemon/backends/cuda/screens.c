@@ -23,7 +23,7 @@ static akin_grid portable(akin_entry entry, const akin_search_args *args, size_t
         .across = akin_ceil_div(args->scan.count, run) * akin_ceil_div(args->queries, queries),
         .down = 1,
         .deep = 1,
-        .threads = akin_ceil_div(queries, AKIN_PANEL_QUERIES) * AKIN_PORTABLE_PANEL_THREADS,
+        .threads = akin_portable_threads(queries),
         .cluster = 1,
     };
 }
