@@ -71,7 +71,16 @@ static void wake(akin_pipeline *pipeline) {
 }
 
 void akin_executor_next(akin_executor *executor) {
+    akin_executor_next_unpacked(executor, (akin_unpacking){0});
+}
+
+bool akin_executor_can_unpack(const akin_executor *executor) {
+    return !executor->top->input;
+}
+
+void akin_executor_next_unpacked(akin_executor *executor, akin_unpacking unpacking) {
     akin_window next = window_from(executor->pipeline.params, executor->first, executor->ceiling);
+    next.unpacking = unpacking;
     akin_operator_open(executor->top, &next, next.k);
     executor->outcome = pull(executor);
     if (executor->outcome != AKIN_PULL_WAIT)

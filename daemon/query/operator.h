@@ -65,6 +65,14 @@ typedef struct {
     const akin_predicate *also; /* Applies beside the other filters. */
 } akin_query_filter;
 
+/* Memory into which the source may have its job unpack a window's hits. If it does, it sets `k`,
+ * and the window's lists have only their counts. If not, it clears the whole. */
+typedef struct {
+    akin_buffer_ref memory;
+    size_t room; /* In hits. */
+    size_t k;    /* How far apart the queries' hits lie. */
+} akin_unpacking;
+
 /* A run of queries. It goes down the pipeline as a demand, and comes back up with their hits. */
 typedef struct {
     const akin_queries *queries;
@@ -83,6 +91,7 @@ typedef struct {
     akin_hit_list *answers; /* [count]. The operator above may change them in place. */
     bool breaks_off;        /* The last query has more hits, which begin the next window. */
     void **memory;          /* Optional: the owner's pointer to a block that holds all the hits. */
+    akin_unpacking unpacking;
 } akin_window;
 
 /* The first query that the window has not answered in full. */

@@ -4,7 +4,11 @@
 
 #include <stdlib.h>
 
-enum { HIT_BYTES = sizeof(int64_t) + sizeof(float), HITS_AHEAD = 16, LAST_PART_HITS = 1 << 14 };
+enum {
+    HITS_AHEAD = 16,
+    LAST_PART_HITS = 1 << 14,
+    LEAST_UNPACKED_HITS = 1 << 13, /* The host copies fewer as quickly as the card does. */
+};
 #define LONGEST_SPIN_SECONDS 0.004
 #define LONGEST_REPLYING_SECONDS 0.002
 
@@ -14,6 +18,7 @@ typedef float unaligned_score __attribute__((aligned(1)));
 /* A part has its own copy of the lists, because the next window may begin before it is written. */
 typedef struct {
     size_t first, queries, hits;
+    akin_unpacking unpacking;
     akin_hit_list answers[AKIN_PASS_QUERIES];
 } part;
 
@@ -39,6 +44,7 @@ static void cut_part(akin_hits_reply *self, size_t most_queries, part *out) {
     size_t bytes = 0;
     out->first = window->first + self->query;
     out->queries = out->hits = 0;
+    out->unpacking = window->unpacking;
     for (; self->query < window->count && out->queries < most_queries;
          self->query++, self->hit = 0) {
         akin_hit_list rest = window->answers[self->query];
@@ -83,10 +89,40 @@ static void put_ordinals(akin_writer *reply, akin_reply_space *space, const part
     }
 }
 
+static void put_scores(akin_writer *reply, akin_reply_space *space, const part *p,
+                       akin_metric metric) {
+    char *to = akin_put_values(reply, space, "scores", AKIN_F32, p->hits);
+    for (size_t query = 0; to && query < p->queries; query++) {
+        akin_hit_list list = p->answers[query];
+#pragma omp simd
+        for (size_t i = 0; i < list.count; i++)
+            ((unaligned_score *)to)[i] = akin_hit_score(metric, list.hits[i]);
+        to += list.count * sizeof(float);
+    }
+}
+
+/* The ids and then the scores begin the free reply space, which is where they belong. They move
+ * only to close up behind a query that has fewer than k. */
+static void put_unpacked(akin_writer *reply, akin_reply_space *space, const part *p) {
+    const char *from = akin_address(p->unpacking.memory);
+    for (int is_scores = 0; is_scores < 2; is_scores++) {
+        akin_type type = is_scores ? AKIN_F32 : AKIN_I64;
+        char *to = akin_put_values(reply, space, is_scores ? "scores" : "ids", type, p->hits);
+        for (size_t query = 0, size = akin_type_size(type); to && query < p->queries; query++) {
+            if (to != from)
+                memmove(to, from, p->answers[query].count * size);
+            to += p->answers[query].count * size;
+            from += p->unpacking.k * size;
+        }
+    }
+}
+
 static void put_part(akin_writer *reply, akin_hits_reply *self, const part *p, size_t done) {
     const akin_search_params *params = &self->params;
     akin_reply_space *space = &self->read_request.space;
     akin_put_uint(reply, "first", p->first);
+    if (p->unpacking.k)
+        put_unpacked(reply, space, p);
     if (self->names_queries) {
         akin_put_uint(reply, "done", done);
         akin_put_uint(reply, "total", params->queries.count);
@@ -98,6 +134,8 @@ static void put_part(akin_writer *reply, akin_hits_reply *self, const part *p, s
         int64_t count = (int64_t)p->answers[query].count;
         memcpy(to, &count, sizeof count);
     }
+    if (p->unpacking.k)
+        return;
     akin_row_list rows = {self->rows, p->hits};
     if (self->rows)
         akin_put_rows(reply, space, params->snapshot.view->ids, rows,
@@ -108,25 +146,31 @@ static void put_part(akin_writer *reply, akin_hits_reply *self, const part *p, s
         akin_datum path = akin_text_datum(params->options.group_by);
         akin_put_values_at(reply, "groups", rows, &path);
     }
-
-    akin_metric metric = akin_spec_order_metric(&params->snapshot.collection->spec);
-    to = akin_put_values(reply, space, "scores", AKIN_F32, p->hits);
-    for (size_t query = 0; to && query < p->queries; query++) {
-        akin_hit_list list = p->answers[query];
-#pragma omp simd
-        for (size_t i = 0; i < list.count; i++)
-            ((unaligned_score *)to)[i] = akin_hit_score(metric, list.hits[i]);
-        to += list.count * sizeof(float);
-    }
+    put_scores(reply, space, p, akin_spec_order_metric(&params->snapshot.collection->spec));
 }
 
 static size_t most_hits(const akin_hits_reply *self) {
     return akin_most_hits(&self->params, self->params.options.k);
 }
 
-static void search_next_window(akin_hits_reply *self) {
-    akin_request_expect_reply(self->read_request.request, most_hits(self) * HIT_BYTES);
-    akin_executor_next(self->executor);
+/* Many hits whose ids are their ordinals can go from the card straight to the client's buffer.
+ * With a threshold, most of their places would be empty. */
+static akin_unpacking offer_reply_space(akin_hits_reply *self) {
+    const akin_reply_space *space = &self->read_request.space;
+    size_t at = akin_round_up(space->used, sizeof(int64_t));
+    if (!space->shared || space->offset % sizeof(int64_t) || at >= space->size || self->rows ||
+        most_hits(self) < LEAST_UNPACKED_HITS || self->params.options.threshold.given ||
+        !akin_executor_can_unpack(self->executor))
+        return (akin_unpacking){0};
+    self->read_request.lends_buffer = true;
+    return (akin_unpacking){akin_reply_space_at(space, at),
+                            .room = (space->size - at) / AKIN_UNPACKED_HIT_BYTES};
+}
+
+static void search_next_window(akin_hits_reply *self, akin_unpacking unpacking) {
+    akin_request_expect_reply(self->read_request.request,
+                              most_hits(self) * AKIN_UNPACKED_HIT_BYTES);
+    akin_executor_next_unpacked(self->executor, unpacking);
 }
 
 /* Starts on the next window, so that the device works while this one's last part is written.
@@ -137,7 +181,7 @@ static void *run_ahead(akin_hits_reply *self) {
         return NULL;
     void *hits = akin_executor_take_hits(self->executor);
     if (hits)
-        search_next_window(self);
+        search_next_window(self, (akin_unpacking){0});
     return hits;
 }
 
@@ -159,7 +203,7 @@ static void send_part(akin_hits_reply *self, const part *next) {
     size_t done = self->window->first + self->query;
     if (self->query == self->window->count)
         self->window = NULL;
-    void *hits = is_last ? NULL : run_ahead(self);
+    void *hits = is_last || next->unpacking.k ? NULL : run_ahead(self);
     bool is_searching = hits != NULL;
     akin_reply_begin(request, &reply);
     put_part(&reply, self, next, done);
@@ -208,7 +252,8 @@ static akin_status score_fields(akin_hits_reply *self, akin_error *err) {
  * reads one while the next is written. */
 static size_t queries_in_a_part(const akin_hits_reply *self) {
     const akin_window *window = self->window;
-    if (akin_window_end(window) < self->params.queries.count || window->count == 0)
+    if (akin_window_end(window) < self->params.queries.count || window->count == 0 ||
+        window->unpacking.k)
         return SIZE_MAX;
     return akin_ceil_div(LAST_PART_HITS, akin_max(window->answers[0].count, 1));
 }
@@ -216,7 +261,7 @@ static size_t queries_in_a_part(const akin_hits_reply *self) {
 akin_status akin_step_hits(akin_read_request *read_request, akin_error *err) {
     akin_hits_reply *self = AKIN_CONTAINER(read_request, akin_hits_reply, read_request);
     if (!self->window) {
-        search_next_window(self);
+        search_next_window(self, offer_reply_space(self));
     } else if (self->field_scores) {
         return score_fields(self, err);
     } else {
@@ -275,7 +320,7 @@ akin_status akin_begin_hits(akin_read_request *read_request, akin_error *err) {
     params->rows = read_request->rows;
     params->options = request->arguments.query;
     AKIN_TRY(akin_request_reserve(request, akin_executor_bytes(params), err));
-    AKIN_TRY(akin_request_reserve_reply(request, most_hits(self) * HIT_BYTES, err));
+    AKIN_TRY(akin_request_reserve_reply(request, most_hits(self) * AKIN_UNPACKED_HIT_BYTES, err));
     AKIN_TRY(allocate_part(self, err));
     return akin_executor_new(params, &request->requester, window_ready, self, &self->executor, err);
 }

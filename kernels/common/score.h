@@ -52,3 +52,14 @@ AKIN_INLINE float akin_hit_score(akin_metric metric, akin_hit hit) {
 AKIN_INLINE uint32_t akin_hit_ordinal(akin_hit hit) {
     return ~(uint32_t)hit;
 }
+
+/* Hits are unpacked into the form that clients read: all their ordinals as int64, and then all
+ * their scores as float32. */
+enum { AKIN_UNPACKED_HIT_BYTES = sizeof(int64_t) + sizeof(float) };
+
+/* Writes the nth of `count` unpacked hits. */
+AKIN_INLINE void akin_unpack_hit(akin_metric metric, akin_hit hit, int64_t *unpacked, size_t nth,
+                                 size_t count) {
+    unpacked[nth] = akin_hit_ordinal(hit);
+    ((float *)(void *)(unpacked + count))[nth] = akin_hit_score(metric, hit);
+}

@@ -154,6 +154,7 @@ typedef struct {
     akin_pass_state *pass;
     akin_query_state *states; /* [queries] */
     akin_hit *hits;           /* [queries][its k] */
+    int64_t *unpacked;        /* Optional: [queries][k], for sort_hits to unpack those into. */
 } akin_search_args;
 
 typedef struct {

@@ -150,13 +150,8 @@ static void rescore(const akin_isa *isa, const akin_kernel_args *any, size_t tas
 
 const akin_stage akin_cpu_rescore = {task_per_item, rescore};
 
-static void sort_hits(const akin_isa *isa, const akin_kernel_args *any, size_t task) {
-    (void)isa;
-    const akin_search_args *args = &any->search;
-    uint32_t query = (uint32_t)task;
-    akin_query_state *state = &args->states[query];
-    if (state->outcome != AKIN_ANSWERED)
-        return;
+static void sort_hits_of(const akin_search_args *args, uint32_t query) {
+    const akin_query_state *state = &args->states[query];
     akin_hit *hits = akin_work_of(args, query);
     uint32_t found = keep_reaching(hits, state->chosen, state->threshold);
     akin_count_hits(args, query, found);
@@ -164,6 +159,16 @@ static void sort_hits(const akin_isa *isa, const akin_kernel_args *any, size_t t
         akin_keep_greatest(hits, found, state->hits);
     akin_sort_greatest_first(hits, state->hits);
     memcpy(akin_hits_of(args, query), hits, state->hits * sizeof *hits);
+}
+
+static void sort_hits(const akin_isa *isa, const akin_kernel_args *any, size_t task) {
+    (void)isa;
+    const akin_search_args *args = &any->search;
+    uint32_t query = (uint32_t)task;
+    if (args->states[query].outcome == AKIN_ANSWERED)
+        sort_hits_of(args, query);
+    for (uint32_t i = 0; args->unpacked && i < args->k; i++)
+        akin_unpack_place(args, query, i);
 }
 
 const akin_stage akin_cpu_sort_hits = {akin_task_per_query, sort_hits};

@@ -135,6 +135,19 @@ __device__ __forceinline__ void rescore_queue(const akin_search_args &args) {
     copies_wait<0>();
 }
 
+__device__ __forceinline__ void sort_hits_of(const akin_search_args &args, uint32_t query) {
+    constexpr uint32_t SORTING_ROOM = 2048;
+    __shared__ uint64_t room[SORTING_ROOM];
+    const akin_query_state state = args.states[query];
+    akin_hit *work = akin_work_of(&args, query), *hits = state.chosen <= SORTING_ROOM ? room : work;
+    uint32_t found = copy_reaching(work, state.chosen, hits, state.threshold);
+    __syncthreads();
+    if (threadIdx.x == 0)
+        akin_count_hits(&args, query, found);
+    sort_greatest(hits, found, min(found, akin_k_of(&args, query)), akin_hits_of(&args, query),
+                  room);
+}
+
 } // namespace
 
 extern "C" __global__ void __launch_bounds__(AKIN_BLOCK)
@@ -180,19 +193,15 @@ extern "C" __global__ void __launch_bounds__(AKIN_BLOCK, 2)
 
 extern "C" __global__ void __launch_bounds__(AKIN_BLOCK, 4)
     sort_hits(const __grid_constant__ akin_search_args args) {
-    constexpr uint32_t SORTING_ROOM = 2048;
-    __shared__ uint64_t room[SORTING_ROOM];
     await_earlier_kernels();
-    uint32_t query = blockIdx.x, k = akin_k_of(&args, query);
-    const akin_query_state state = args.states[query];
-    if (state.outcome != AKIN_ANSWERED)
+    uint32_t query = blockIdx.x;
+    if (args.states[query].outcome == AKIN_ANSWERED)
+        sort_hits_of(args, query);
+    if (!args.unpacked)
         return;
-    akin_hit *work = akin_work_of(&args, query), *hits = state.chosen <= SORTING_ROOM ? room : work;
-    uint32_t found = copy_reaching(work, state.chosen, hits, state.threshold);
     __syncthreads();
-    if (threadIdx.x == 0)
-        akin_count_hits(&args, query, found);
-    sort_greatest(hits, found, min(found, k), akin_hits_of(&args, query), room);
+    for (uint32_t i = threadIdx.x; i < args.k; i += AKIN_BLOCK)
+        akin_unpack_place(&args, query, i);
 }
 
 /* An octet for each field of each hit. */

@@ -65,19 +65,26 @@ bool akin_attempt_conclude(const akin_batch *batch, size_t entry, const akin_hit
         choose_next(batch, job, result, attempt);
     if (result->outcome != AKIN_ANSWERED)
         return false;
-    akin_query_state *state = &job->states[query], before = {0};
+    akin_query_summary *state = &job->states[query], before = {0};
     if (attempt->strategy.first_tile)
         before = *state;
-    *state = *result;
-    state->rescored += before.rescored;
-    state->hits =
-        (uint32_t)merge(job->hits + query * job->k, before.hits, found, result->hits, job->k);
+    *state = (akin_query_summary){result->validation, result->hits, result->listed,
+                                  result->rescored + before.rescored};
+    if (batch->encoding.args.unpacked) {
+        attempt->widest = 0;
+        return true;
+    }
+    akin_hit *hits = job->hits + query * job->k;
+    state->hits = (uint32_t)merge(hits, before.hits, found, result->hits, job->k);
     if (state->hits == job->k)
-        attempt->proved = job->hits[(query + 1) * job->k - 1];
+        attempt->proved = hits[job->k - 1];
     attempt->strategy.first_tile += attempt->strategy.tiles;
     if (attempt->strategy.tiles &&
         attempt->strategy.first_tile < batch->masks[batch->mask_of[entry]]->tiles)
         return false;
+    for (size_t i = 0; job->unpacked.handle && i < state->hits; i++)
+        akin_unpack_hit(batch->encoding.args.layout.metric, hits[i], akin_address(job->unpacked),
+                        query * job->k + i, job->answered * job->k);
     attempt->widest = 0;
     return true;
 }

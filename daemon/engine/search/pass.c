@@ -110,6 +110,16 @@ static void plan_kernels(akin_search_args *args, const akin_pass_sizing *sizing,
     akin_plan_search_kernel(plan, AKIN_SORT_HITS, args);
 }
 
+static void plan_results(const akin_batch *batch, akin_buffer_ref results, akin_plan *plan) {
+    const akin_search_args *args = &batch->encoding.args;
+    size_t bytes =
+        args->unpacked ? args->queries * sizeof *args->states : akin_results_bytes(&batch->shape);
+    akin_plan_copy(plan, results, akin_on_device(args->states), bytes);
+    if (args->unpacked)
+        akin_plan_copy(plan, akin_batch_leader(batch)->unpacked, akin_on_device(args->unpacked),
+                       batch->shape.hits * AKIN_UNPACKED_HIT_BYTES);
+}
+
 akin_status akin_pass_plan(akin_batch *batch, akin_memory *memory, akin_plan *plan,
                            akin_error *err) {
     const akin_batch_shape *shape = &batch->shape;
@@ -153,7 +163,7 @@ akin_status akin_pass_plan(akin_batch *batch, akin_memory *memory, akin_plan *pl
     akin_encoding_plan(&batch->encoding, plan);
     plan_kernels(args, &batch->sizing, plan);
     plan_next_queries(args, batch, memory, plan);
-    akin_plan_copy(plan, results, akin_on_device(args->states), akin_results_bytes(shape));
+    plan_results(batch, results, plan);
     return AKIN_OK;
 }
 

@@ -27,6 +27,9 @@ static size_t widest_pass(const akin_search_job *job, const akin_backend *backen
         (size_t)job->live->tiles * AKIN_TILE_ROWS * akin_screen_cost(job->table, job->fields);
     size_t least = job->table->weighted ? 1 : backend->least_blocks;
     size_t blocks = akin_max(backend->pass_products / products / backend->query_block, least);
+    /* A power of two cuts a window into equal passes, whose blocks can share fetches in pairs. */
+    while (blocks & (blocks - 1))
+        blocks &= blocks - 1;
     size_t rescored = akin_min(RESCORED_PER_HIT * job->k, job->live->rows);
     size_t affordable = akin_max(akin_pass_allowance(job->table, job->live, backend) / rescored, 1);
     return akin_min(akin_min(most, affordable),
@@ -114,7 +117,7 @@ static void answer_nothing(akin_search_job *job) {
     bool are_values = !job->table->weighted && job->queries.type != AKIN_STORED;
     for (size_t query = 0; query < job->answered; query++) {
         akin_input one = akin_input_slice(&job->queries, query, 1);
-        job->states[query] = (akin_query_state){
+        job->states[query] = (akin_query_summary){
             .validation = are_values ? akin_validation_on_host(&one) : AKIN_VALID};
     }
 }

@@ -37,6 +37,11 @@ typedef struct {
     bool has_given_up, has_misguessed, resists_float64;
 } akin_attempt;
 
+/* What outlasts a pass of a query's state. */
+typedef struct {
+    uint32_t validation, hits, listed, rescored;
+} akin_query_summary;
+
 typedef struct {
     akin_job job;
     akin_search_counts *counts;
@@ -53,8 +58,11 @@ typedef struct {
 
     /* The job answers the first `answered` queries. */
     size_t answered;
-    akin_query_state *states; /* [answered]. Free it, after a failure too. */
-    akin_hit *hits;           /* [answered][k], in the same block. */
+    akin_query_summary *states; /* [answered]. Free it, after a failure too. */
+    akin_hit *hits;             /* [answered][k], in the same block. */
+    /* Optional: aligned room for [answered][k] unpacked hits, which go there in place of `hits`.
+     * That spares the host from copying them. */
+    akin_buffer_ref unpacked;
 
     /* Optional. The job changes to this kind unless one short pass answers it. The CPU's passes are
      * long, and in another role they let short ones run between their slices. */

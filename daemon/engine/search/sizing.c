@@ -108,6 +108,13 @@ static bool place_lists(akin_search_args *args, size_t least, size_t slots, akin
     return true;
 }
 
+/* Whether the pass searches the whole table, for all the queries of one job and no others. */
+static bool is_whole_job(const akin_batch *batch) {
+    const akin_search_job *leader = akin_batch_leader(batch);
+    return akin_batch_is_one_run(batch) && !batch->shape.strategy.tiles &&
+           (!leader->has_begun || batch->shape.queries == leader->answered);
+}
+
 /* Places the pass's arrays in scratch. Returns whether they fit. */
 static bool lay_out(akin_encoding *encoding, akin_pass_sizing *sizing, const akin_batch *batch,
                     const akin_memory *memory) {
@@ -148,6 +155,8 @@ static bool lay_out(akin_encoding *encoding, akin_pass_sizing *sizing, const aki
     }
     if (shape->least_k < shape->k)
         args->hits_at = akin_arena_take(&scratch, queries + 1, sizeof *args->hits_at);
+    if (leader->unpacked.handle && is_whole_job(batch))
+        args->unpacked = akin_arena_take(&scratch, shape->hits, AKIN_UNPACKED_HIT_BYTES);
     args->pass = akin_arena_take(&scratch, 1, sizeof *args->pass);
     /* The states and the hits lie side by side, so that one copy fetches both. */
     args->states = akin_arena_take(&scratch, akin_results_bytes(shape), 1);

@@ -12,6 +12,7 @@
 enum {
     /* Sending this many hits takes about as long as a pass, so the two overlap well. */
     WINDOW_HITS = 1 << 16,
+    UNPACKED_WINDOW_HITS = 1 << 18, /* These are copied only by the client. */
     QUERY_BYTES = 128, /* What this operator and its job keep for each query, beside hits. */
 };
 
@@ -128,10 +129,11 @@ static void open_window(akin_operator *op) {
                           op->pipeline->params->finds_copies);
 }
 
-static size_t queries_that_fit(const akin_search_params *params, size_t k) {
+static size_t queries_that_fit(const akin_search_params *params, const akin_window *window) {
     if (params->options.k == AKIN_ALL)
-        return AKIN_PAGED_HITS / k;
-    return akin_max(WINDOW_HITS / k / AKIN_QUERY_STEP, 1) * AKIN_QUERY_STEP;
+        return AKIN_PAGED_HITS / window->k;
+    size_t hits = window->unpacking.room ? UNPACKED_WINDOW_HITS : WINDOW_HITS;
+    return akin_max(hits / window->k / AKIN_QUERY_STEP, 1) * AKIN_QUERY_STEP;
 }
 
 /* Cuts the window down to the queries that one job takes, and gives them the job's form. */
@@ -145,7 +147,7 @@ static akin_status prepare_queries(top_k *self, akin_error *err) {
                                      : akin_input_slice(input, window->first, 0).values;
     }
     input->rows = akin_min(akin_min(window->count, self->widest),
-                           queries_that_fit(self->op.pipeline->params, window->k));
+                           queries_that_fit(self->op.pipeline->params, window));
     self->job.queries = *input;
     self->job.k = akin_min(window->k, window->rows->rows);
     window->count = input->rows = akin_search_width(&self->job, backend_of(self));
@@ -194,15 +196,17 @@ static void add_mask(top_k *self, akin_mask *mask) {
 /* Gives masks to the window's queries, or to as many as a pass has room for. */
 static akin_pull pull_masks(top_k *self, akin_error *err) {
     const akin_window *window = &self->op.window;
-    bool may_be_slow = masks_may_differ(self->op.pipeline->params, window);
-    double end = may_be_slow ? akin_now() + AKIN_TURN_SECONDS : 0;
+    bool may_differ = masks_may_differ(self->op.pipeline->params, window);
+    double end = may_differ ? akin_now() + AKIN_TURN_SECONDS : 0;
     while (self->masked_queries < window->count &&
            self->mask_count * akin_mask_bytes(window->rows) < AKIN_PASS_MASK_BYTES) {
-        if (may_be_slow && !self->op.pipeline->is_selecting && akin_now() > end)
+        if (may_differ && !self->op.pipeline->is_selecting && akin_now() > end)
             return akin_pipeline_yield(self->op.pipeline);
         akin_mask *mask;
         AKIN_PULL(pull_mask(self, window->first + self->masked_queries, &mask, err));
         add_mask(self, mask);
+        while (!may_differ && self->masked_queries < window->count)
+            self->mask_of[self->masked_queries++] = 0;
     }
     return AKIN_PULL_READY;
 }
@@ -227,7 +231,7 @@ static void job_ended(akin_job *job) {
 }
 
 static akin_status submit_job(top_k *self, akin_error *err) {
-    const akin_window *window = &self->op.window;
+    akin_window *window = &self->op.window;
     akin_search_job *job = &self->job;
     size_t most_rows = 0, count = self->masked_queries;
     for (size_t i = 0; i < self->mask_count; i++)
@@ -236,6 +240,10 @@ static akin_status submit_job(top_k *self, akin_error *err) {
         self->ranges[i] = range_of(self, i);
     job->k = akin_min(job->k, most_rows);
     job->queries.rows = count;
+    window->unpacking.k = job->k;
+    if (count * job->k > window->unpacking.room || !job->k)
+        window->unpacking = (akin_unpacking){0};
+    job->unpacked = window->unpacking.memory;
     job->following = self->packed ? 0 : window->queries->count - window->first - count;
     return akin_search_submit(collection_of(self)->resources->engine, job, job_ended, err);
 }
