@@ -5,6 +5,7 @@
 #include "daemon/engine/memory/segments.h"
 #include "daemon/engine/schedule/queue.h"
 #include "daemon/engine/schedule/worker.h"
+#include "daemon/util/prefetch.h"
 #include "daemon/util/thread.h"
 
 #include <errno.h>
@@ -36,12 +37,13 @@ struct akin_engine {
     role_state roles[AKIN_ROLE_COUNT]; /* Only the engine's thread uses this and the next. */
     double next_check;                 /* Of the card's free memory. Infinite on the CPU. */
 
-    /* Only the loop's thread uses this group. */
-    size_t outstanding;
+    /* Only the loop's thread uses this group, so it has a cache line to itself. */
+    _Alignas(AKIN_CACHE_LINE) size_t outstanding;
     double last_collected;
     bool is_collecting; /* akin_engine_collect is running, and began at last_collected. */
 
-    job_stack submitted, finished;
+    _Alignas(AKIN_CACHE_LINE) job_stack submitted;
+    job_stack finished; /* It has the first of the jobs that finished together. */
     atomic_bool stopping, asleep, needs_signal, needs_rebalancing;
     atomic_size_t sleep_seconds;
     pthread_t thread;
@@ -52,7 +54,7 @@ struct akin_engine {
 const akin_error akin_withdrawn = {AKIN_CANCELLED, true, "the request has been withdrawn"};
 
 static void push(job_stack *stack, akin_job *job) {
-    job->next = *stack;
+    job->next = NULL; /* Reading the stack first would fetch its cache line twice. */
     while (!atomic_compare_exchange_weak(stack, &job->next, job))
         continue;
 }
@@ -124,13 +126,18 @@ static bool begin(akin_engine *engine, role_state *state) {
 static void end(akin_engine *engine, role_state *state) {
     if (state->gathered)
         state->running->kind->ended(state->running);
+    akin_job *first = NULL, **last = &first;
     for (akin_job *job = state->running, *next; job; job = next) {
         next = job->next;
-        if (job->unfinished)
+        if (job->unfinished) {
             akin_queue_add(&engine->roles[job->kind->role].waiting, job);
-        else
-            push(&engine->finished, job);
+        } else {
+            *last = job;
+            last = &job->beside;
+        }
     }
+    if (first)
+        push(&engine->finished, first);
     state->running = NULL;
 }
 
@@ -254,17 +261,18 @@ static void *run(void *context) {
             busy |= serve(engine, role);
         }
         /* A job may have been admitted to a role that had had its turn. */
+        bool can_start = false;
         for (akin_role role = 0; role < AKIN_ROLE_COUNT; role++)
-            busy |=
+            can_start |=
                 !engine->roles[role].running && !akin_queue_is_empty(&engine->roles[role].waiting);
-        if (busy) {
+        if (busy || can_start) {
             last_busy = akin_now();
             engine->asleep = false;
         } else if (akin_now() - last_busy >= engine->backend->poll_seconds &&
                    !wait_for_work(engine, last_busy)) {
             fall_asleep(engine);
         }
-        if (!engine->backend->runs_when_polled)
+        if (!engine->backend->runs_when_polled && !can_start)
             sched_yield();
     }
     return NULL;
@@ -272,9 +280,10 @@ static void *run(void *context) {
 
 akin_status akin_engine_start(akin_backend *backend, const akin_engine_options *options,
                               akin_engine **out, akin_error *err) {
-    akin_engine *engine = calloc(1, sizeof *engine);
+    akin_engine *engine = aligned_alloc(AKIN_CACHE_LINE, sizeof *engine);
     if (!engine)
         return akin_fail(err, AKIN_EXHAUSTED, "no memory for the engine");
+    memset(engine, 0, sizeof *engine);
     engine->backend = backend;
     engine->options = *options;
     engine->next_check = backend->ops->free_bytes ? akin_now() + SECONDS_BETWEEN_CHECKS : INFINITY;
@@ -312,6 +321,7 @@ void akin_engine_submit(akin_engine *engine, akin_job *job, void (*done)(akin_jo
     job->done = done;
     job->error.status = AKIN_OK;
     job->unfinished = false;
+    job->beside = NULL;
     job->siblings = job->requester ? (*job->requester->client_jobs)++ : 0;
     engine->outstanding++;
     job->first_role = job->kind->role;
@@ -320,17 +330,35 @@ void akin_engine_submit(akin_engine *engine, akin_job *job, void (*done)(akin_jo
     wake_engine(engine);
 }
 
-void akin_engine_collect(akin_engine *engine) {
-    for (akin_job *job = take_oldest_first(&engine->finished), *next; job; job = next) {
-        next = job->next;
+/* Asks for what the engine's thread has written of a job, and for the start of the one after it. */
+static void prefetch_finished(const akin_job *job) {
+    enum { OWN_BYTES = 192, RESULT_BYTES = 128 }; /* The members of the job's kind follow it. */
+    akin_prefetch(job->beside, offsetof(akin_job, error.message));
+    akin_prefetch(job + 1, OWN_BYTES);
+    akin_prefetch(job->results, RESULT_BYTES);
+}
+
+static void collect_together(akin_engine *engine, akin_job *first) {
+    for (akin_job *job = first, *beside; job; job = beside) {
+        if ((beside = job->beside))
+            prefetch_finished(beside);
         engine->outstanding--;
         engine->work[job->first_role].outstanding--;
         if (job->requester)
             --*job->requester->client_jobs;
-        if (!engine->is_collecting)
-            engine->last_collected = akin_now();
-        engine->is_collecting = true;
         job->done(job);
+    }
+}
+
+void akin_engine_collect(akin_engine *engine) {
+    akin_job *first = take_oldest_first(&engine->finished);
+    if (!first)
+        return;
+    engine->last_collected = akin_now();
+    engine->is_collecting = true;
+    for (akin_job *next; first; first = next) {
+        next = first->next;
+        collect_together(engine, first);
     }
     engine->is_collecting = false;
 }

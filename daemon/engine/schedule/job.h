@@ -47,7 +47,8 @@ struct akin_job {
     const akin_job_kind *kind;
     const akin_requester *requester; /* Optional. */
     void (*done)(akin_job *job);
-    bool bulky; /* The job takes several times as long as the shortest of its kind. */
+    const void *results; /* Optional: what `done` reads first, for the loop to prefetch. */
+    bool bulky;          /* The job takes several times as long as the shortest of its kind. */
 
     /* The engine sets these. */
     bool unfinished; /* It goes back to wait for another turn, perhaps as another kind. */
@@ -56,6 +57,7 @@ struct akin_job {
     size_t siblings; /* How many jobs its client had in the engine when it came. */
     uint64_t round;  /* Its place in the queue: each of those jobs puts it a round later. */
     akin_job *next;
+    akin_job *beside; /* Once it has finished: the next job that its plan has finished. */
     akin_error error; /* Its status is AKIN_OK if the job succeeded. */
 };
 

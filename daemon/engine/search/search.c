@@ -8,6 +8,7 @@
 #include "daemon/engine/search/prefix.h"
 #include "daemon/engine/search/sizing.h"
 #include "daemon/util/free_list.h"
+#include "daemon/util/prefetch.h"
 #include "protocol/text.h"
 
 #include <stdlib.h>
@@ -66,6 +67,7 @@ akin_status akin_search_submit(akin_engine *engine, akin_search_job *job,
     job->attempts = (akin_attempt *)(void *)(job->hits + queries * job->k);
     /* This is fixed now, because the widest pass may change as rows move while the job waits. */
     job->room = queries;
+    job->job.results = job->states;
     job->job.bulky = queries > block || queries * job->k > block * QUICK_HITS_PER_QUERY;
     job->has_begun = job->alone = false;
     if (job->kind_if_long && is_long(job, backend, queries))
@@ -80,23 +82,18 @@ static akin_search_job *search_of(akin_job *job) {
     return AKIN_CONTAINER(job, akin_search_job, job);
 }
 
-static void prefetch(const void *start, size_t bytes) {
-    enum { LINE_BYTES = 64, MOST_BYTES = 8192 };
-    for (size_t at = 0; at < akin_min(bytes, MOST_BYTES); at += LINE_BYTES)
-        __builtin_prefetch((const char *)start + at, 0, 2);
-}
-
 /* A card stands idle while a pass is gathered from a crowd of jobs, which other cores have written.
  * So their memory is fetched while they wait for the pass before. */
 static void admitted(akin_job *waiting) {
     const akin_search_job *job = search_of(waiting);
-    prefetch(job, sizeof *job);
+    akin_prefetch(waiting + 1, sizeof *job - sizeof *waiting);
     __builtin_prefetch(waiting->requester);
     __builtin_prefetch(job->masks);
     __builtin_prefetch(job->mask_of);
     __builtin_prefetch(job->attempts);
     if (job->queries.rows == 1)
-        prefetch(akin_address(job->queries.values), akin_input_row_bytes(&job->queries));
+        akin_prefetch(akin_address(job->queries.values),
+                      akin_min(akin_input_row_bytes(&job->queries), 8 * AKIN_KIB));
 }
 
 static bool scans_nothing(const akin_search_job *job) {
