@@ -23,8 +23,8 @@ typedef struct {
     bool is_repeat; /* The window's queries have been in an earlier job. */
     void *packed;   /* Room for a window's queries, if they need packing. */
     void *results;  /* The block of the last job's states and hits. */
-    akin_hit_list *answers;
-    akin_range *ranges; /* NULL without a threshold. */
+    akin_hit_list *answers; /* Its block has `masks` and `mask_of` too. */
+    akin_range *ranges;     /* NULL without a threshold. */
 
     akin_mask *rows;             /* The rows that `field_masks` is for, */
     const akin_queries *queries; /* and the queries whose weights it has. */
@@ -75,13 +75,13 @@ static akin_status init(akin_operator *op, akin_error *err) {
     }
     self->widest = widest;
     self->ranges = params->options.threshold.given ? calloc(widest, sizeof *self->ranges) : NULL;
-    self->answers = akin_free_list_take(widest * sizeof *self->answers);
-    self->masks = akin_free_list_take(widest * sizeof(akin_mask *));
-    self->mask_of = akin_free_list_take(widest * sizeof *self->mask_of);
-    if (!self->answers || !self->masks || !self->mask_of ||
-        (!form.values.handle && !self->packed) ||
+    self->answers = akin_free_list_take(
+        widest * (sizeof *self->answers + sizeof(akin_mask *) + sizeof *self->mask_of));
+    if (!self->answers || (!form.values.handle && !self->packed) ||
         (params->options.threshold.given && !self->ranges))
         return akin_fail(err, AKIN_EXHAUSTED, "no memory for %zu queries", widest);
+    self->masks = (akin_mask **)(self->answers + widest);
+    self->mask_of = (uint32_t *)(self->masks + widest);
 
     akin_search_job *job = &self->job;
     job->job.kind = params->in_background ? &akin_background_search_kind : &akin_search_kind;
@@ -292,8 +292,6 @@ static void destroy(akin_operator *op) {
     free(self->packed);
     free(self->ranges);
     akin_free_list_give(self->answers);
-    akin_free_list_give(self->masks);
-    akin_free_list_give(self->mask_of);
 }
 
 const akin_operator_kind akin_top_k_operator = {.size = sizeof(top_k),
