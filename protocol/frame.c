@@ -33,7 +33,7 @@ typedef struct {
     uint64_t count;      /* Bytes of payload, items or pairs. */
 } token;
 
-static token classify(uint8_t tag) {
+static inline token classify(uint8_t tag) {
     static const token tagged[32] = {
         [0x00] = {BYTES, 0, 0}, [0x02] = {BYTES, 0, 0}, [0x03] = {BYTES, 0, 0}, /* nil, booleans */
         [0x04] = {BYTES, 1, 0}, [0x05] = {BYTES, 2, 0}, [0x06] = {BYTES, 4, 0}, /* bin */
@@ -72,8 +72,17 @@ static inline const char *read_token(walk *w, token *out) {
     return out->count > (uint64_t)(w->end - w->at) ? cut_short : NULL;
 }
 
+static const char *skip_items(walk *w, token container, int depth);
+
+static inline bool is_utf8(const uint8_t *text, size_t length) {
+    uint8_t bits = length < 16 ? 0 : 0x80; /* Most texts are keys, which are short and ASCII. */
+    for (size_t i = 0; length < 16 && i < length; i++)
+        bits |= text[i];
+    return bits < 0x80 || akin_text_is_utf8((const char *)text, length);
+}
+
 /* Steps over one value. Returns what is wrong with it, or NULL. */
-static const char *skip_value(walk *w, int depth, bool is_key) {
+static inline const char *skip_value(walk *w, int depth, bool is_key) {
     token t;
     const char *problem = read_token(w, &t);
     if (problem)
@@ -82,17 +91,23 @@ static const char *skip_value(walk *w, int depth, bool is_key) {
         return "it holds over 1048576 values; send vectors as bin, and rows in parts";
     if (is_key && t.kind != TEXT)
         return "it has a key that is not a string";
-    if (t.kind == TEXT && !akin_text_is_utf8((const char *)w->at, t.count))
+    if (t.kind == TEXT && !is_utf8(w->at, t.count))
         return "it has a string that is not UTF-8";
-    if (t.kind == TEXT || t.kind == BYTES) {
-        w->at += t.count;
-        return NULL;
-    }
+    if (t.kind != TEXT && t.kind != BYTES)
+        return skip_items(w, t, depth);
+    w->at += t.count;
+    return NULL;
+}
+
+__attribute__((noinline, flatten)) static const char *skip_items(walk *w, token container,
+                                                                 int depth) {
     if (depth == AKIN_MAX_DEPTH)
         return "it nests over 32 deep";
     w->deepest = akin_max(w->deepest, (size_t)depth + 1);
-    for (uint64_t i = 0; !problem && i < (t.kind == MAP ? 2 : 1) * t.count; i++)
-        problem = skip_value(w, depth + 1, t.kind == MAP && i % 2 == 0);
+    const char *problem = NULL;
+    for (uint64_t i = 0; !problem && i < container.count; i++)
+        if (container.kind != MAP || !(problem = skip_value(w, depth + 1, true)))
+            problem = skip_value(w, depth + 1, false);
     return problem;
 }
 
@@ -174,7 +189,6 @@ bool akin_outline_step(akin_outline *outline, size_t values) {
 
 static akin_status parse(const void *body, size_t length, size_t most_values, msgpack_unpacked *out,
                          akin_extent *extent, akin_error *err) {
-    msgpack_unpacked_init(out);
     walk w = begin_walk(body, length, most_values);
     const char *problem = skip_body(&w);
     if (extent)
@@ -184,8 +198,11 @@ static akin_status parse(const void *body, size_t length, size_t most_values, ms
                          "broken frame: %s; a body is one msgpack map (see docs/protocol.md)",
                          problem);
     /* Left to itself, the library would take 8 KiB for the smallest frame. */
-    size_t used = 0;
-    out->zone = msgpack_zone_new((most_values - w.values_left + 1) * sizeof(msgpack_object));
+    size_t used = 0, bytes = (most_values - w.values_left + 1) * sizeof(msgpack_object);
+    if (!out->zone || out->zone->chunk_size < bytes) {
+        msgpack_zone_free(out->zone);
+        out->zone = msgpack_zone_new(bytes);
+    }
     if (!out->zone ||
         msgpack_unpack(body, length, &used, out->zone, &out->data) != MSGPACK_UNPACK_SUCCESS)
         return akin_fail(err, AKIN_EXHAUSTED, "no memory to parse a frame of %zu bytes", length);
@@ -194,10 +211,17 @@ static akin_status parse(const void *body, size_t length, size_t most_values, ms
 
 akin_status akin_body_parse(const void *body, size_t length, msgpack_unpacked *out,
                             akin_extent *extent, akin_error *err) {
+    msgpack_unpacked_init(out);
+    return akin_body_parse_in(body, length, out, extent, err);
+}
+
+akin_status akin_body_parse_in(const void *body, size_t length, msgpack_unpacked *out,
+                               akin_extent *extent, akin_error *err) {
     return parse(body, length, AKIN_MAX_VALUES, out, extent, err);
 }
 
 akin_status akin_reply_parse(const void *body, size_t length, msgpack_unpacked *out,
                              akin_error *err) {
+    msgpack_unpacked_init(out);
     return parse(body, length, SIZE_MAX, out, NULL, err);
 }

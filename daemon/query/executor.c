@@ -15,13 +15,13 @@ OPERATORS(DECLARE)
 static const akin_operator_kind *const kinds[] = {OPERATORS(ADDRESS)};
 
 struct akin_executor {
-    akin_pipeline pipeline;
     akin_operator *top;
     akin_executor_done *done;
     void *context;
     size_t first;     /* The next window begins with this query, */
     akin_hit ceiling; /* and with its hits that are worse than this one. */
     akin_pull outcome;
+    akin_pipeline pipeline;
     akin_error error;
 };
 
@@ -132,8 +132,15 @@ akin_status akin_executor_new(const akin_search_params *params, akin_requester *
     akin_executor *self = akin_free_list_take(sizeof *self);
     if (!self)
         return no_memory(err);
-    *self = (akin_executor){
-        {params, requester, .wake = wake}, .done = done, .context = context, .ceiling = UINT64_MAX};
+    /* The selection and the error are nine tenths of the struct, and most searches use neither. */
+    memset(self, 0, offsetof(akin_executor, pipeline.selection));
+    akin_error_clear(&self->error);
+    self->pipeline.params = params;
+    self->pipeline.requester = requester;
+    self->pipeline.wake = wake;
+    self->done = done;
+    self->context = context;
+    self->ceiling = UINT64_MAX;
     akin_status status = build_pipeline(self, err);
     if (status == AKIN_OK)
         *out = self;
@@ -149,7 +156,7 @@ void akin_executor_free(akin_executor *executor) {
         input = op->input;
         if (op->kind->destroy)
             op->kind->destroy(op);
-        akin_free_list_give(op);
+        akin_free_list_give_sized(op, op->kind->size);
     }
-    akin_free_list_give(executor);
+    akin_free_list_give_sized(executor, sizeof *executor);
 }

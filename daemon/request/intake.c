@@ -51,8 +51,8 @@ static void finish_stage(akin_request *request, akin_intake_stage stage,
 
 static akin_status parse(akin_task *task, akin_error *err) {
     akin_request *request = request_of(task);
-    return akin_body_parse(request->frame, request->frame_bytes, &request->parsed,
-                           &request->intake.extent, err);
+    return akin_body_parse_in(request->frame, request->frame_bytes, &request->parsed,
+                              &request->intake.extent, err);
 }
 
 static void parsed(akin_task *task) {
@@ -256,6 +256,8 @@ static void receive_small(akin_request *request) {
     akin_session *session = request->session;
     bool is_urgent = session->queue.first &&
                      akin_session_is_urgent(session, request->frame, request->frame_bytes);
+    request->parsed.zone = session->spare_zone;
+    session->spare_zone = NULL;
     if (parse(&request->intake.task, error) == AKIN_OK)
         akin_identify(request, error);
     request->intake.stage = AKIN_PARSED;

@@ -3,6 +3,8 @@
 #include "daemon/request/arguments.h"
 #include "daemon/request/halt.h"
 
+#include <stdlib.h>
+
 static void release_state(akin_read_request *self) {
     akin_request_expect_reply(self->request, 0);
     if (self->kind->destroy)
@@ -15,7 +17,7 @@ static void release_state(akin_read_request *self) {
 
 void akin_read_request_fail(akin_read_request *read_request, const akin_error *error) {
     /* The error is copied, since it may lie in what is about to be freed. */
-    akin_error kept = read_request->halted.status == AKIN_OK ? *error : read_request->halted;
+    akin_error kept = read_request->is_halted ? read_request->request->intake.failure : *error;
     release_state(read_request);
     akin_reply_error(read_request->request, &kept);
 }
@@ -24,7 +26,8 @@ bool akin_halt_read_request(akin_request *request, const akin_error *why) {
     akin_read_request *self = request->state;
     if (!self->lends_buffer)
         return akin_halt_read(request, why);
-    self->halted = *why;
+    self->is_halted = true;
+    request->intake.failure = *why;
     request->requester.withdrawn = true;
     return true;
 }
@@ -108,14 +111,12 @@ static bool list_rows(akin_loop_task *task) {
     return false;
 }
 
-static void selected(akin_selection *selection) {
-    akin_read_request *self = AKIN_CONTAINER(selection, akin_read_request, selection);
+/* Takes over the caller's hold on the mask. */
+static void take_rows(akin_read_request *self, akin_mask *rows) {
     akin_error error;
     self->slot_list.snapshot = self->snapshot;
-    self->slot_list.mask = self->rows = selection->mask;
-    if (!self->rows)
-        akin_read_request_fail(self, &selection->error);
-    else if (self->slot_list.order == AKIN_NO_SLOT_LIST)
+    self->slot_list.mask = self->rows = rows;
+    if (self->slot_list.order == AKIN_NO_SLOT_LIST)
         akin_read_request_begin(self, self->kind->begin);
     else if (akin_request_reserve(self->request, akin_slot_list_bytes(self->rows), &error) !=
                  AKIN_OK ||
@@ -123,6 +124,29 @@ static void selected(akin_selection *selection) {
         akin_read_request_fail(self, &error);
     else
         run_in_turns(self->request, list_rows);
+}
+
+static void selected(akin_selection *selection) {
+    akin_read_request *self = AKIN_CONTAINER(selection->requester, akin_request, requester)->state;
+    if (selection->mask)
+        take_rows(self, selection->mask);
+    else
+        akin_read_request_fail(self, &selection->error);
+    free(selection);
+}
+
+static void select_rows(akin_read_request *self) {
+    akin_request *request = self->request;
+    akin_selection *selection = malloc(sizeof *selection);
+    if (!selection) {
+        akin_read_request_fail(self,
+                               &(akin_error){AKIN_EXHAUSTED, false, "no memory for a filter"});
+        return;
+    }
+    *selection = (akin_selection){self->snapshot, &request->operands.criteria,
+                                  .requester = &request->requester, .done = selected};
+    if (akin_selection_start(selection, self->snapshot.view->live))
+        selected(selection);
 }
 
 static bool look_up_ids(akin_loop_task *task) {
@@ -136,10 +160,10 @@ static bool look_up_ids(akin_loop_task *task) {
     LIST_REMOVE(&self->reader, link);
     if (!akin_read_request_continues(self, has_failed ? &error : NULL))
         return false;
-    self->selection = (akin_selection){self->snapshot, &request->operands.criteria,
-                                       .requester = &request->requester, .done = selected};
-    if (akin_selection_start(&self->selection, self->snapshot.view->live))
-        selected(&self->selection);
+    if (akin_criteria_narrow(&request->operands.criteria))
+        select_rows(self);
+    else
+        take_rows(self, akin_mask_hold(self->snapshot.view->live));
     return false;
 }
 

@@ -33,12 +33,11 @@ struct akin_read_request {
     akin_request *request;
     akin_snapshot snapshot;
     akin_index_reader reader; /* Keeps its ids in the index while they are looked up. */
-    akin_selection selection;
-    akin_mask *rows; /* The rows that pass the filter. */
+    akin_mask *rows;          /* The rows that pass the filter. */
     akin_slot_list slot_list;
     akin_reply_space space;
     bool lends_buffer; /* A job may be writing to the reply buffer, so an error has to wait. */
-    akin_error halted;
+    bool is_halted;    /* The error that waits is the request's `intake.failure`. */
 };
 
 /* The handler of a read request that has this type of state and these members of its kind. */

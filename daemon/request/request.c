@@ -27,14 +27,17 @@ akin_request *akin_request_new(akin_session *session, void *frame, size_t size, 
         session->transport->send(session, NULL, 0);
         return NULL;
     }
-    *request = (akin_request){.session = session,
-                              .service = session->service,
-                              .descriptor = descriptor,
-                              .requester.client_jobs = &session->jobs,
-                              .requester.account.parent = &session->memory,
-                              .received = akin_now(),
-                              .frame = frame,
-                              .frame_bytes = size};
+    memset(request, 0, offsetof(akin_request, intake.task));
+    akin_error_clear(&request->intake.task.error);
+    akin_error_clear(&request->intake.failure);
+    request->session = session;
+    request->service = session->service;
+    request->descriptor = descriptor;
+    request->requester.client_jobs = &session->jobs;
+    request->requester.account.parent = &session->memory;
+    request->received = akin_now();
+    request->frame = frame;
+    request->frame_bytes = size;
     LIST_INSERT_HEAD(&session->in_flight, request, in_session);
     akin_account_add(&request->requester.account, size);
     session->service->requests++;
@@ -66,7 +69,18 @@ static akin_status free_contents(akin_task *task, akin_error *err) {
 }
 
 static void free_request(akin_task *task) {
-    akin_free_list_give(AKIN_CONTAINER(task, akin_request, intake.task));
+    akin_free_list_give_sized(AKIN_CONTAINER(task, akin_request, intake.task),
+                              sizeof(akin_request));
+}
+
+/* A zone is kept only if it is small, since no account counts it. */
+static void keep_zone(akin_request *request) {
+    enum { MOST_ZONE_BYTES = 2048 };
+    msgpack_zone *zone = request->parsed.zone;
+    if (!zone || zone->chunk_size > MOST_ZONE_BYTES || request->session->spare_zone)
+        return;
+    msgpack_zone_clear(zone);
+    request->session->spare_zone = msgpack_unpacked_release_zone(&request->parsed);
 }
 
 static void dispose(akin_request *request) {
@@ -74,11 +88,13 @@ static void dispose(akin_request *request) {
     akin_task *task = &request->intake.task;
     akin_resources_free(resources, request->frame);
     if (request->state)
-        akin_free_list_give(AKIN_CONTAINER(request->state, akin_state_block, state));
+        akin_free_list_give_sized(AKIN_CONTAINER(request->state, akin_state_block, state),
+                                  sizeof(akin_state_block) + request->handler->state_bytes);
     if (request->is_large) {
         akin_workers_submit(resources->workers, AKIN_FREEING, task, free_contents, free_request);
         return;
     }
+    keep_zone(request);
     free_contents(task, NULL);
     free_request(task);
 }
@@ -88,7 +104,8 @@ static void end_request(akin_request *request) {
     LIST_REMOVE(request, in_session);
     if (request->is_timed)
         LIST_REMOVE(request, timed);
-    akin_account_release(&request->requester.account, request->requester.account.used);
+    akin_account_release(&request->requester.account,
+                         akin_account_used(&request->requester.account));
     session->reserved_reply -= request->reserved_reply;
     request->service->requests--;
     session->requests--;

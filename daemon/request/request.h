@@ -37,8 +37,9 @@ typedef struct {
     akin_extent extent;
     /* The memory counted for a small request from its parsing until it is admitted. */
     size_t queued_bytes;
-    akin_task task;
     akin_memory_waiter waiter;
+    /* These two are most of a request's size, so they come last, and are not zeroed. */
+    akin_task task;
     akin_error failure; /* Its status is AKIN_OK until there is one. */
 } akin_intake;
 

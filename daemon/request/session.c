@@ -62,5 +62,6 @@ void akin_session_release(akin_session *session) {
     if (--session->holds)
         return;
     session->service->sessions--;
+    msgpack_zone_free(session->spare_zone);
     session->transport->destroy(session);
 }

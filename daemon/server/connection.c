@@ -4,6 +4,7 @@
 #include "daemon/request/halt.h"
 #include "daemon/request/intake.h"
 #include "daemon/util/log.h"
+#include "daemon/util/prefetch.h"
 
 #include <poll.h>
 #include <stdlib.h>
@@ -110,6 +111,21 @@ static bool join_burst(akin_burst *burst, akin_connection *self) {
     return true;
 }
 
+/* Asks for what the I/O threads have written for the members after this one: first in a connection
+ * itself, and one member later in the blocks that it points to. */
+static void prefetch_ahead(akin_connection *const *members, size_t left) {
+    enum {
+        FROM = offsetof(akin_connection, is_listed),
+        TO = offsetof(akin_connection, inbox.chunk)
+    };
+    if (left > 2)
+        akin_prefetch((const char *)members[2] + FROM, TO - FROM + AKIN_HEADER_BYTES);
+    if (left > 1) {
+        akin_inbox_prefetch_repeat(&members[1]->inbox);
+        akin_prefetch(members[1]->outbox.first, AKIN_CACHE_LINE);
+    }
+}
+
 static void flush(const void *members, size_t index) {
     akin_connection *self = ((akin_connection *const *)members)[index];
     self->flush_succeeded = akin_outbox_send(&self->outbox, self->socket);
@@ -155,6 +171,7 @@ static void finish_sending(akin_connections *all) {
     burst->count = 0;
     for (size_t i = 0; i < count; i++) {
         akin_connection *self = burst->members[i];
+        prefetch_ahead(burst->members + i, count - i);
         end_flush(self);
         self->corked = self->has_later_reply && self->outbox.first && !self->closing &&
                        count >= LEAST_TO_SHARE && join_burst(burst, self);
@@ -280,6 +297,7 @@ void akin_connection_read_all(uv_check_t *after_poll) {
         akin_pool_offer(all->io_threads, burst->count);
     }
     for (size_t i = 0; i < burst->count; i++) {
+        prefetch_ahead(burst->members + i, burst->count - i);
         if (!is_shared)
             read_more(burst->members, i);
         while (!burst->members[i]->has_read)

@@ -2,6 +2,7 @@
 #include "daemon/server/inbox.h"
 
 #include "daemon/util/free_list.h"
+#include "daemon/util/prefetch.h"
 
 #include <errno.h>
 #include <stdlib.h>
@@ -31,6 +32,14 @@ void akin_inbox_expect_repeat(akin_inbox *inbox) {
     size_t length = inbox->header.length;
     if (length && length < sizeof inbox->chunk && !inbox->repeat && !akin_inbox_is_mid_frame(inbox))
         inbox->repeat = akin_free_list_take(length);
+}
+
+void akin_inbox_prefetch_repeat(const akin_inbox *inbox) {
+    if (!inbox->repeat)
+        return;
+    size_t length = inbox->header.length, end = akin_min(length, 96);
+    akin_prefetch(inbox->repeat, end);
+    akin_prefetch(inbox->repeat + length - end, end);
 }
 
 /* `head` and `header` are still those of the last frame. */

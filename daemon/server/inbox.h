@@ -8,9 +8,7 @@
 enum { AKIN_INBOX_DESCRIPTORS = 4, AKIN_INBOX_CHUNK = 16384 };
 
 typedef struct {
-    /* The bytes from `at` to `end` have been read, but not yet cut into frames. */
-    uint8_t chunk[AKIN_INBOX_CHUNK];
-    size_t at, end;
+    size_t at, end; /* These bytes of the chunk have been read, but not yet cut into frames. */
     int descriptors[AKIN_INBOX_DESCRIPTORS];
     size_t descriptor_count;
     bool overflowed; /* More descriptors came than there was room for. */
@@ -22,6 +20,7 @@ typedef struct {
     size_t unwanted; /* Bytes still to be skipped of a dropped body. */
     uint8_t *repeat; /* Room for a body as long as the last one, or NULL. */
     bool has_repeat; /* The chunk begins with such a frame, and its body has been copied there. */
+    uint8_t chunk[AKIN_INBOX_CHUNK];
 } akin_inbox;
 
 typedef struct {
@@ -33,6 +32,8 @@ typedef struct {
 /* A client's small requests often have one length. This makes room for another such body, so that
  * the thread that reads it can also copy it, while it is in that thread's cache. */
 void akin_inbox_expect_repeat(akin_inbox *inbox);
+/* Prefetches the two ends of that room, where a request has all but its vector. */
+void akin_inbox_prefetch_repeat(const akin_inbox *inbox);
 /* Reads once, which is only right after akin_inbox_next has found no frame. It takes `most` bytes
  * of a body, or a chunk if that is more. Returns false if the stream has ended or broken. */
 bool akin_inbox_read(akin_inbox *inbox, int socket, size_t most);

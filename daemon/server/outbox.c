@@ -15,12 +15,9 @@ struct akin_queued_frame {
     _Atomic(akin_queued_frame *) next; /* The loop may add a frame while an I/O thread sends. */
     uint8_t *frame;
     size_t size, sent;
+    size_t
+        memory; /* What malloc really holds, which for a small reply is several times its size. */
 };
-
-/* What malloc really holds, which for a small reply is several times its size. */
-static size_t memory_of(akin_queued_frame *queued) {
-    return malloc_usable_size(queued) + malloc_usable_size(queued->frame);
-}
 
 bool akin_outbox_add(akin_outbox *outbox, uint8_t *frame, size_t size) {
     akin_queued_frame *queued = akin_free_list_take(sizeof *queued);
@@ -28,22 +25,23 @@ bool akin_outbox_add(akin_outbox *outbox, uint8_t *frame, size_t size) {
         free(frame);
         return false;
     }
-    *queued = (akin_queued_frame){NULL, frame, size, 0};
+    *queued =
+        (akin_queued_frame){NULL, frame, size, 0, 2 * sizeof *queued + malloc_usable_size(frame)};
     if (outbox->first)
         outbox->last->next = queued;
     else
         outbox->first = queued;
     outbox->last = queued;
-    outbox->bytes += memory_of(queued);
+    outbox->bytes += queued->memory;
     return true;
 }
 
 static void remove_first(akin_outbox *outbox) {
     akin_queued_frame *queued = outbox->first;
     outbox->first = queued->next;
-    outbox->bytes -= memory_of(queued);
+    outbox->bytes -= queued->memory;
     akin_free_list_give(queued->frame);
-    akin_free_list_give(queued);
+    akin_free_list_give_sized(queued, sizeof *queued);
 }
 
 bool akin_outbox_send(const akin_outbox *outbox, int socket) {

@@ -326,6 +326,7 @@ akin_status akin_serve(akin_listener *listener, akin_backend *backend,
                                .socket = listener->address.sun_path,
                                .fallback = options->fallback,
                                .started = akin_now()}};
+    akin_account_claim_for_loop();
     int error = uv_loop_init(&self.loop);
     if (error)
         return akin_fail(err, AKIN_INTERNAL, "cannot make the loop: %s", uv_strerror(error));

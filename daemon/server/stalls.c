@@ -27,7 +27,7 @@ void akin_close_stalled(akin_connections *all) {
     for (akin_connection *self = LIST_FIRST(&all->open); self; self = LIST_NEXT(self, link)) {
         bool reads_nothing = self->outbox.first && now - self->last_sent > patience;
         bool sends_nothing = akin_inbox_bytes(&self->inbox) && now - self->frame_began > patience;
-        size_t bytes = self->session.memory.used;
+        size_t bytes = akin_account_used(&self->session.memory);
         if (!self->closing && bytes > AKIN_CONNECTION_MINIMUM && (reads_nothing || sends_nothing))
             close_for(self, reads_nothing ? "read no reply" : "left a frame unfinished",
                       akin_text_bytes(bytes).text);

@@ -21,8 +21,8 @@ static void trimmed(akin_task *task) {
 void akin_trimmer_check(akin_trimmer *trimmer) {
     akin_service *service = trimmer->service;
     const akin_budget *budget = &service->resources.budget;
-    size_t counted =
-        service->request_memory.used + budget->used + budget->columns.bytes + budget->masks.bytes;
+    size_t counted = akin_account_used(&service->request_memory) + budget->used +
+                     budget->columns.bytes + budget->masks.bytes;
     size_t slack = akin_max((service->limits.request_memory + budget->limit) / 16, 2 * AKIN_MIB);
     trimmer->peak = akin_max(trimmer->peak, counted);
     if (trimmer->peak - counted < slack || trimmer->is_trimming)

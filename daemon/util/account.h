@@ -14,9 +14,21 @@
 
 typedef struct akin_account {
     struct akin_account *parent; /* NULL in the daemon's account. */
-    atomic_size_t used;
+    /* The bytes in use are the sum of these, modulo SIZE_MAX + 1. Only the loop's thread writes the
+     * first, so a small request needs no locked instruction. */
+    atomic_size_t by_loop, by_others;
     atomic_size_t limit; /* Set only in the daemon's account. */
 } akin_account;
+
+/* At most one thread of a process calls this. */
+void akin_account_claim_for_loop(void);
+
+/* Another thread may read between two changes that cancel out, and so find a sum below 0. */
+static inline size_t akin_account_used(const akin_account *account) {
+    size_t used = account->by_loop;
+    used += account->by_others;
+    return used > SIZE_MAX / 2 ? 0 : used;
+}
 
 /* Counts memory that has been taken already, so the limit cannot refuse it. */
 void akin_account_add(akin_account *account, size_t bytes);
@@ -30,5 +42,5 @@ akin_status akin_account_reserve(akin_account *request, size_t bytes, akin_error
 
 /* Whether over half of the daemon's limit is in use, so that clients who stall must give way. */
 static inline bool akin_account_is_low(const akin_account *daemon) {
-    return daemon->used > daemon->limit / 2;
+    return akin_account_used(daemon) > daemon->limit / 2;
 }

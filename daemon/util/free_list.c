@@ -10,32 +10,43 @@
 #if defined(__SANITIZE_ADDRESS__) || __has_feature(address_sanitizer)
 #define SIZE_CLASSES 0 /* Reusing blocks would hide a use after free. */
 #else
-#define SIZE_CLASSES 9
+#define SIZE_CLASSES 33
 #endif
 
-enum { LEAST_BYTES = 64, BLOCKS_IN_A_CLASS = 1024, BYTES_IN_A_CLASS = 2 << 20 };
+enum { LEAST_BYTES = 64, STEPS = 4, BLOCKS_IN_A_CLASS = 1024 };
+enum { BYTES_IN_A_CLASS = 2 << 20, MOST_BYTES = 12 << 20 };
 
-/* Size class i has blocks of LEAST_BYTES << i, or up to half as large again. Together they hold at
- * most 15 MiB. A search takes up to four blocks of one class. */
+/* Block sizes double in STEPS classes, from LEAST_BYTES to 16 KiB. Classes this fine keep most of a
+ * request's blocks apart. So one that another core has just read, such as a frame, is seldom reused
+ * for a struct that the loop clears, which would have to fetch it back line by line. */
 static struct {
     size_t count;
     void *blocks[BLOCKS_IN_A_CLASS];
 } classes[SIZE_CLASSES + 1];
+static size_t kept_bytes;
 
-static size_t block_bytes(int size_class) {
-    return (size_t)LEAST_BYTES << size_class;
+static size_t block_bytes(size_t size_class) {
+    return (STEPS + size_class % STEPS) * (LEAST_BYTES / STEPS) << size_class / STEPS;
 }
 
 /* Returns the greatest class whose blocks are no larger. `bytes` is at least LEAST_BYTES. */
-static int class_within(size_t bytes) {
-    return __builtin_clzl(LEAST_BYTES) - __builtin_clzl(bytes);
+static size_t class_within(size_t bytes) {
+    size_t doublings = (size_t)(__builtin_clzl(LEAST_BYTES) - __builtin_clzl(bytes));
+    return STEPS * doublings + (bytes >> doublings) / (LEAST_BYTES / STEPS) - STEPS;
+}
+
+static size_t class_for(size_t bytes) {
+    return bytes > LEAST_BYTES ? class_within(bytes - 1) + 1 : 0;
 }
 
 void *akin_free_list_take(size_t bytes) {
-    int i = bytes > LEAST_BYTES ? class_within(bytes - 1) + 1 : 0;
-    if (i >= SIZE_CLASSES)
+    size_t i = class_for(bytes);
+    if (i + 1 > SIZE_CLASSES)
         return malloc(bytes);
-    return classes[i].count ? classes[i].blocks[--classes[i].count] : malloc(block_bytes(i));
+    if (!classes[i].count)
+        return malloc(block_bytes(i));
+    kept_bytes -= block_bytes(i);
+    return classes[i].blocks[--classes[i].count];
 }
 
 void *akin_free_list_take_zeroed(size_t bytes) {
@@ -43,13 +54,22 @@ void *akin_free_list_take_zeroed(size_t bytes) {
     return block ? memset(block, 0, bytes) : NULL;
 }
 
+static void keep(void *block, size_t i) {
+    if (i + 1 > SIZE_CLASSES || classes[i].count == BLOCKS_IN_A_CLASS ||
+        classes[i].count * block_bytes(i) >= BYTES_IN_A_CLASS || kept_bytes >= MOST_BYTES) {
+        free(block);
+        return;
+    }
+    kept_bytes += block_bytes(i);
+    classes[i].blocks[classes[i].count++] = block;
+}
+
 void akin_free_list_give(void *block) {
     size_t bytes = malloc_usable_size(block);
-    int i = bytes >= LEAST_BYTES ? class_within(bytes) : SIZE_CLASSES;
-    if (i < SIZE_CLASSES && bytes <= block_bytes(i) / 2 * 3 &&
-        classes[i].count < BLOCKS_IN_A_CLASS &&
-        classes[i].count * block_bytes(i) < BYTES_IN_A_CLASS)
-        classes[i].blocks[classes[i].count++] = block;
-    else
-        free(block);
+    keep(block, bytes >= LEAST_BYTES ? class_within(bytes) : SIZE_CLASSES);
+}
+
+void akin_free_list_give_sized(void *block, size_t bytes) {
+    if (block)
+        keep(block, class_for(bytes));
 }

@@ -9,3 +9,5 @@
 void *akin_free_list_take(size_t bytes);
 void *akin_free_list_take_zeroed(size_t bytes);
 void akin_free_list_give(void *block);
+/* Quicker, for a block that was taken from here with that size. */
+void akin_free_list_give_sized(void *block, size_t bytes);

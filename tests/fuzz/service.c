@@ -41,7 +41,7 @@ static void expect_memory_to_be_counted(void) {
     /* A worker frees a large request only after it has ceased to count. */
     if (akin_workers_outstanding(resources->workers))
         return;
-    size_t counted = service.request_memory.used + resources->budget.used +
+    size_t counted = akin_account_used(&service.request_memory) + resources->budget.used +
                      resources->budget.columns.bytes + resources->budget.masks.bytes;
     EXPECT(__sanitizer_get_current_allocated_bytes() <=
            uncounted_at_first + counted + counted / 10 + UNCOUNTED_BYTES);
@@ -176,7 +176,8 @@ void fuzz_disconnect(void) {
         serve();
     const akin_memory *memory = akin_engine_memory(service.resources.engine);
     EXPECT(memory->used == memory->scratch_bytes && buffer.references == 0);
-    EXPECT(service.sessions == 0 && service.request_memory.used == 0 && session.jobs == 0);
+    EXPECT(service.sessions == 0 && akin_account_used(&service.request_memory) == 0 &&
+           session.jobs == 0);
     EXPECT(library.registry->references == 1);
     EXPECT(service.resources.budget.used == 0 && service.resources.budget.columns.bytes == 0 &&
            service.resources.budget.masks.bytes == 0);

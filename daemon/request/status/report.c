@@ -62,7 +62,7 @@ static void put_memory(akin_writer *reply, const akin_service *service) {
     akin_put_uint(reply, "host", memory->host_used);
     akin_put_uint(reply, "host_limit", memory->host_limit);
     akin_put_uint(reply, "shared", service->shared_bytes);
-    akin_put_uint(reply, "requests", service->request_memory.used);
+    akin_put_uint(reply, "requests", akin_account_used(&service->request_memory));
     akin_put_uint(reply, "requests_limit", service->limits.request_memory);
     akin_put_uint(reply, "attributes", akin_budget_spent(&service->resources.budget));
     akin_put_uint(reply, "columns", service->resources.budget.columns.bytes);

@@ -26,6 +26,10 @@ typedef struct {
     akin_row_list only, exclude;
 } akin_criteria;
 
+static inline bool akin_criteria_narrow(const akin_criteria *criteria) {
+    return criteria->where || criteria->only.rows || criteria->exclude.count;
+}
+
 void akin_criteria_destroy(akin_criteria *criteria);
 size_t akin_criteria_bytes(const akin_criteria *criteria, const akin_view *view);
 

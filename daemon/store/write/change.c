@@ -52,7 +52,8 @@ akin_status akin_change_borrow_to_merge(akin_change *change, const akin_budget *
         return AKIN_OK;
     /* Half of request memory is left to others. One row always fits, so that a full store can
      * shrink. */
-    if (change->borrowed_to_merge && change->lender->used + bytes > change->lender->limit / 2)
+    if (change->borrowed_to_merge &&
+        akin_account_used(change->lender) + bytes > change->lender->limit / 2)
         return akin_fail(err, AKIN_EXHAUSTED,
                          "out of memory for ids and attributes: the updated rows do not fit in %s "
                          "beside the old ones; update fewer rows at once, or raise "
