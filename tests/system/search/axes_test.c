@@ -74,6 +74,23 @@ TEST(one_far_row_does_not_choose_the_axes, .on = ON_EVERY_BACKEND) {
     akin_close(client);
 }
 
+/* Only one row in 13, or in 101, is not a copy. */
+TEST(copies_do_not_choose_the_axes, .on = ON_EVERY_BACKEND, .loops = 2) {
+    size_t period = _i ? 101 : 13;
+    hard_data data = hard_data_make(shape, DATA_NORMAL, 0, 9);
+    for (size_t at = 0; at < (size_t)ROWS * DIM; at++) {
+        size_t original = at / DIM % period ? at % ((size_t)3 * DIM) : at;
+        data.unrounded[at] = data.unrounded[original];
+        data.reference.rows[at] = data.reference.rows[original];
+    }
+    akin_client *client = test_connect();
+    hard_data_add(&data, client, "rows", 0, ROWS);
+    await_reencoding(client);
+    ck_assert_int_eq(search(&data.reference, client, "rows", 10).columns, PITCH);
+    hard_data_free(&data);
+    akin_close(client);
+}
+
 /* The writes and searches come while the axes are fitted, and while the rows move to them. */
 TEST(a_growing_collection_gets_axes_and_follows_another_model, .on = ON_EVERY_BACKEND) {
     enum { STEP = 250, ALL = 2 * ROWS };

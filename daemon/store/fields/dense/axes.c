@@ -6,9 +6,13 @@
 #include "kernels/tensor/vendor.h"
 
 #include <stdlib.h>
+#include <xxhash.h>
 
 enum {
     ROWS_AT_ONCE = 128,
+    REMEMBERED_ROWS = 4096,
+    /* Axes from fewer distinct rows would suit only those. */
+    LEAST_DISTINCT_ROWS_PER_COLUMN = 3,
     WORK_PER_COLUMN = 128, /* LAPACK asks for under 40, in floats and integers together. */
 };
 
@@ -48,6 +52,8 @@ struct akin_fit {
     float *covariance; /* [dim][dim]. Once it has been solved, its room serves for other things. */
     float *vectors;    /* [dim][dim]: rows on their way in, and then the eigenvectors. */
     float *work;       /* [WORK_PER_COLUMN][dim] */
+    size_t distinct_rows;
+    uint64_t hashes[REMEMBERED_ROWS]; /* Of recent rows. */
 };
 
 static akin_status load_lapack(akin_error *err) {
@@ -87,7 +93,8 @@ akin_status akin_fit_new(const akin_layout *layout, const float *centre, akin_fi
     if (!fit)
         return akin_fail(err, AKIN_EXHAUSTED, "no memory to fit axes");
     float *room = (float *)(void *)(fit + 1);
-    *fit = (akin_fit){layout, centre, (int)layout->dim, room, room + square, room + 2 * square};
+    *fit = (akin_fit){layout, centre,        (int)layout->dim,
+                      room,   room + square, .work = room + 2 * square};
     *out = fit;
     return AKIN_OK;
 }
@@ -116,12 +123,24 @@ static void take_direction(const akin_fit *fit, const void *stored, float *direc
         direction[i] = (float)(values[i] * factor);
 }
 
+/* A row's copies are left out, since they would make all other rows seem to have short tails. */
+static bool is_repeat(akin_fit *fit, const void *row) {
+    uint64_t hash = XXH3_64bits(row, fit->layout->dim * akin_type_size(fit->layout->type));
+    uint64_t *remembered = &fit->hashes[hash % REMEMBERED_ROWS];
+    bool is_known = *remembered == hash;
+    *remembered = hash;
+    return is_known;
+}
+
 void akin_fit_add(akin_fit *fit, const void *rows, size_t pitch, size_t count) {
-    for (size_t first = 0; first < count; first += ROWS_AT_ONCE) {
-        int taken = (int)akin_min(ROWS_AT_ONCE, count - first);
-        for (size_t i = 0; i < (size_t)taken; i++)
-            take_direction(fit, (const char *)rows + (first + i) * pitch,
-                           fit->vectors + i * fit->layout->dim);
+    for (size_t next = 0; next < count;) {
+        int taken = 0;
+        for (; next < count && taken < ROWS_AT_ONCE; next++) {
+            const char *row = (const char *)rows + next * pitch;
+            if (!is_repeat(fit, row))
+                take_direction(fit, row, fit->vectors + (size_t)taken++ * fit->layout->dim);
+        }
+        fit->distinct_rows += (size_t)taken;
         lapack.ssyrk_("L", "N", &fit->dim, &taken, &ONE, fit->vectors, &fit->dim, &ONE,
                       fit->covariance, &fit->dim, 1, 1);
     }
@@ -183,7 +202,8 @@ akin_status akin_fit_solve(akin_fit *fit, akin_axes *out, akin_error *err) {
     float shares[AKIN_MOST_DIM_FOR_AXES];
     size_t most = most_axes(layout);
     *out = (akin_axes){0};
-    if (!decompose(fit, shares))
+    if (fit->distinct_rows < (size_t)LEAST_DISTINCT_ROWS_PER_COLUMN * layout->dim ||
+        !decompose(fit, shares))
         return AKIN_OK;
     choose_widths(shares, most, out);
     if (out->tails[AKIN_PREFIXES - 1] > MOST_TAIL * layout->code_pitch / (double)most)

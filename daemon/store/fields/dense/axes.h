@@ -14,8 +14,8 @@ akin_status akin_fit_new(const akin_layout *layout, const float *centre, akin_fi
                          akin_error *err);
 /* Adds rows of the field's stored type, which lie `pitch` bytes apart. */
 void akin_fit_add(akin_fit *fit, const void *rows, size_t pitch, size_t count);
-/* The matrix belongs to the fit. It is NULL if the variance is spread too evenly for axes to help.
- */
+/* The matrix belongs to the fit. It is NULL if the variance is spread too evenly for axes to help,
+ * or if too few of the rows differ. */
 akin_status akin_fit_solve(akin_fit *fit, akin_axes *out, akin_error *err);
 /* Accepts NULL. */
 void akin_fit_free(akin_fit *fit);
