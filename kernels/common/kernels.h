@@ -2,8 +2,8 @@
  *
  * This folder holds what decides an answer: how rows lie in memory (layout.h), how values are
  * validated and rounded (values.h), the order of a score's sum (score.h), and the upper bound that
- * lets an int8 screen be exact (bound.h, basis.h). search.h, list.h, pairs.h, dense.h and
- * hopfield.h have each family's arguments and the arithmetic of one element. kernels/cpu and
+ * lets an int8 screen be exact (bound.h, basis.h). search.h, list.h, thinning.h, pairs.h, dense.h
+ * and hopfield.h have each family's arguments and the arithmetic of one element. kernels/cpu and
  * kernels/cuda add only the loops around that.
  *
  * Everything here is a plain struct or a pure inline function, and compiles for the host and for a
@@ -17,6 +17,7 @@
 #include "kernels/common/hopfield.h"
 #include "kernels/common/list.h"
 #include "kernels/common/pairs.h"
+#include "kernels/common/thinning.h"
 
 /* kernels/tensor/stages.c says what each kernel does, takes and gives. */
 #define AKIN_KERNELS(X)                 \
@@ -38,6 +39,7 @@
     X(FIND_THRESHOLD, find_threshold)   \
     X(RESCORE, rescore)                 \
     X(SORT_HITS, sort_hits)             \
+    X(THIN_MASK, thin_mask)             \
     X(EXPLAIN_HITS, explain_hits)       \
     X(CLEAR_INDEX, clear_index)         \
     X(INDEX_IDS, index_ids)             \
@@ -110,6 +112,7 @@ typedef union {
     akin_average_args average;
     akin_encode_args encode;
     akin_search_args search;
+    akin_thinning_args thinning;
     akin_explain_args explain;
     akin_resolve_args resolve;
     akin_pairs_args pairs;

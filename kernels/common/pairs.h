@@ -38,9 +38,7 @@ AKIN_INLINE int64_t akin_id_of_slot(const akin_resolve_args *args, uint32_t slot
 }
 
 AKIN_INLINE uint32_t akin_first_entry(const akin_resolve_args *args, int64_t id) {
-    uint64_t bits = ((uint64_t)id ^ args->seed) * 0xBF58476D1CE4E5B9u;
-    bits = (bits ^ bits >> 29) * 0x94D049BB133111EBu;
-    return (uint32_t)(bits >> 32) & (args->capacity - 1);
+    return (uint32_t)(akin_mix_bits((uint64_t)id ^ args->seed) >> 32) & (args->capacity - 1);
 }
 
 AKIN_INLINE uint32_t akin_next_entry(const akin_resolve_args *args, uint32_t entry) {

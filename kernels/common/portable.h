@@ -47,6 +47,25 @@ AKIN_INLINE uint32_t akin_bit_count(uint64_t bits) {
 #endif
 }
 
+/* A hash in which every bit of the input reaches the high bits of the result. */
+AKIN_INLINE uint64_t akin_mix_bits(uint64_t bits) {
+    bits = (bits ^ bits >> 32) * 0xBF58476D1CE4E5B9u;
+    return (bits ^ bits >> 29) * 0x94D049BB133111EBu;
+}
+
+/* An atomic minimum. It reads first, so that many threads can aim at one place. */
+AKIN_INLINE void akin_atomic_lower(uint32_t *place, uint32_t value) {
+#ifdef AKIN_ON_DEVICE
+    if (value < *(volatile uint32_t *)place)
+        atomicMin(place, value);
+#else
+    uint32_t old = __atomic_load_n(place, __ATOMIC_RELAXED);
+    while (value < old && !__atomic_compare_exchange_n(place, &old, value, true, __ATOMIC_RELAXED,
+                                                       __ATOMIC_RELAXED))
+        continue;
+#endif
+}
+
 /* Maps floats to integers of the same order, with neighbours one apart and -0 just below +0. */
 AKIN_INLINE uint32_t akin_ordered(float value) {
     uint32_t bits = akin_float_bits(value);

@@ -45,19 +45,13 @@ static size_t resolve_tasks(const akin_kernel_args *args) {
     return akin_ceil_div(args->resolve.count, TASK_IDS);
 }
 
-static void lower_to(uint32_t *place, uint32_t value) {
-    uint32_t old;
-    while (value < (old = __atomic_load_n(place, __ATOMIC_RELAXED)) && !replace(place, old, value))
-        continue;
-}
-
 static void resolve_ids(const akin_isa *isa, const akin_kernel_args *any, size_t task) {
     (void)isa;
     const akin_resolve_args *args = &any->resolve;
     for (size_t i = task * TASK_IDS; i < akin_min((task + 1) * TASK_IDS, args->count); i++) {
         uint32_t slot = akin_find_slot(args, args->ids[i]);
         if (slot == AKIN_NO_SLOT)
-            lower_to(&args->entries[args->capacity], (uint32_t)i);
+            akin_atomic_lower(&args->entries[args->capacity], (uint32_t)i);
         args->slots[i] = slot == AKIN_NO_SLOT ? 0 : slot;
     }
 }

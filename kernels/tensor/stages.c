@@ -51,6 +51,8 @@ const akin_kernel_def akin_stages[AKIN_KERNEL_COUNT] = {
           "[q, chosen]", STORED, {ROWS, QUERIES, LISTS}),
     STAGE(SORT_HITS, "sort_hits", "Sorts the best k",
           "[q, k]", ONLY(I64), {{"hits", "[q, chosen]", false}}),
+    STAGE(THIN_MASK, "thin_mask", "Masks the copies that cannot be among the best k",
+          "[groups, 8]", STORED, {ROWS, {"mask", "[groups, 8]", false}}),
     STAGE(EXPLAIN_HITS, "explain_hits", "Gives each field's own score",
           "[hits, fields]", STORED, {ROWS, QUERIES}),
 

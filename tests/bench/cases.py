@@ -3,7 +3,7 @@
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from datasets import Dataset, Generated, Grown, Loaded, clusters, varied_norms
+from datasets import Dataset, Generated, Grown, Loaded, clusters, mostly_copies, varied_norms
 
 M = 1_000_000
 
@@ -102,6 +102,7 @@ def all_cases(real_folder: Path | None, files: list[tuple[Path, Path]]) -> list[
 
     hard = {
         "all equal": clusters(1, 0),
+        "90% copies of 4 rows": mostly_copies(4, 0.9),
         "one tight cluster": clusters(1, 1e-3),
         "4 tight clusters": clusters(4, 1e-3),
         "100 tight clusters": clusters(100, 1e-3),

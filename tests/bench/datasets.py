@@ -38,6 +38,16 @@ def clusters(centres: int, radius: float) -> Maker:
     return make
 
 
+def mostly_copies(originals: int, share: float) -> Maker:
+    def make(count: int, dim: int, seed: int) -> Tensor:
+        generator = torch.Generator(DEVICE).manual_seed(seed + (1 << 20))
+        is_copy = torch.rand(count, 1, generator=generator, device=DEVICE) < share
+        copies = clusters(originals, 0)(count, dim, seed)
+        return torch.where(is_copy, copies, unit_gaussian(count, dim, seed))
+
+    return make
+
+
 @dataclass(frozen=True)
 class Generated:
     count: int

@@ -111,7 +111,8 @@ TEST(a_bad_query_spoils_no_other_in_its_pass, .on = ON_EVERY_BACKEND) {
     fixture_close(&f);
 }
 
-/* With so small an allowance, no two queries that prune nothing can share a pass. */
+/* With so small an allowance, no two queries that prune nothing can share a pass. The tiny rows are
+ * stored as f32, since a narrower type would make them all copies. */
 TEST(queries_that_prune_little_go_on_to_other_passes, .on = ON_EVERY_BACKEND, .loops = 2) {
     enum { ROWS = 20000, SEARCHES = 10, EACH = 7 };
     fixture f;
@@ -120,7 +121,7 @@ TEST(queries_that_prune_little_go_on_to_other_passes, .on = ON_EVERY_BACKEND, .l
     f.backend->float64_gain = _i && f.backend->float64_gain ? 2 : 0;
     for (data_kind kind = 0; kind < DATA_KINDS; kind++) {
         hard_data data = hard_data_make((data_shape){ROWS, 5, (size_t)SEARCHES * EACH, 0}, kind,
-                                        5 * (size_t)kind, 9);
+                                        5 * (size_t)kind + 7, 9);
         akin_search_job searches[SEARCHES];
         fixture_load(&f, &data);
         for (size_t i = 0; i < SEARCHES; i++)
@@ -139,13 +140,46 @@ TEST(queries_that_prune_little_go_on_to_other_passes, .on = ON_EVERY_BACKEND, .l
     fixture_close(&f);
 }
 
+/* Every fifth row is the same. The first searches leave a mask with only the earliest copies. */
+TEST(a_ceiling_or_a_first_slot_reaches_past_a_thinned_mask, .on = ON_EVERY_BACKEND) {
+    enum { ROWS = 20000, K = 16, PERIOD = 5, SKIPPED = ROWS / 2 };
+    fixture f;
+    fixture_open(&f);
+    hard_data data = hard_data_make((data_shape){ROWS, 9, 1, 0}, DATA_DUPLICATES, 0, 33);
+    fixture_load(&f, &data);
+    akin_hit best = 0;
+    for (int i = 0; i < 5; i++) {
+        akin_search_job search = search_of(&f, &data.reference, 0, 1, K, f.collection->view->live);
+        run_together(&f, &search, 1);
+        best = search.hits[0];
+        ck_assert(i < 4 || search.states->rescored < ROWS / PERIOD / 10);
+        fixture_check_hits(&search, &data.reference, 0);
+    }
+    /* A later copy's hit is less by the difference of their ordinals. */
+    const akin_range ranges[] = {{.ceiling = best - SKIPPED + 1},
+                                 {.ceiling = UINT64_MAX, .first_slot = SKIPPED}};
+    for (size_t i = 0; i < AKIN_COUNT(ranges); i++) {
+        akin_search_job search = search_of(&f, &data.reference, 0, 1, K, f.collection->view->live);
+        search.ranges = &ranges[i];
+        run_together(&f, &search, 1);
+        ck_assert_uint_eq(search.states->hits, K);
+        for (size_t hit = 0; hit < K; hit++)
+            ck_assert_uint_eq(search.hits[hit], best - SKIPPED - PERIOD * hit);
+        free(search.states);
+    }
+    fixture_empty(&f);
+    hard_data_free(&data);
+    fixture_close(&f);
+}
+
 static size_t longest_stretch;
 
 static akin_status plan_and_measure(akin_job *job, akin_memory *memory, akin_plan *plan,
                                     akin_error *err) {
     AKIN_TRY(akin_search_kind.plan(job, memory, plan, err));
-    const akin_search_args *args = &AKIN_CONTAINER(job, akin_search_job, job)->batch->encoding.args;
-    if (args->bests || args->allowance == UINT32_MAX)
+    const akin_batch *batch = AKIN_CONTAINER(job, akin_search_job, job)->batch;
+    const akin_search_args *args = &batch->encoding.args;
+    if (!batch->thins && (args->bests || args->allowance == UINT32_MAX))
         longest_stretch = akin_max(longest_stretch,
                                    args->generations[1].end_tile - args->generations[0].first_tile);
     return AKIN_OK;

@@ -35,6 +35,7 @@
     X(WEED, weed, RESCORE, FINISH, true)                                                \
     X(WEED_OF_FIELDS, weed_of_fields, RESCORE, FINISH, true)                            \
     X(SORT_HITS, sort_hits, SORT_HITS, FINISH, true)                                    \
+    X(THIN_MASK, thin_mask, THIN_MASK, THINNING, false)                                 \
     X(EXPLAIN_HITS, explain_hits, EXPLAIN_HITS, FINISH, false)                          \
     X(CLEAR_INDEX, clear_index, CLEAR_INDEX, PAIRS, false)                              \
     X(INDEX_IDS, index_ids, INDEX_IDS, PAIRS, false)                                    \

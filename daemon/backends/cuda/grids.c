@@ -126,6 +126,8 @@ akin_grid akin_grid_for(const akin_grid_rules *rules, const akin_command *comman
         return rescore(search, multiprocessors);
     case AKIN_SORT_HITS:
         return blocks(AKIN_ENTRY_SORT_HITS, search->queries, 1);
+    case AKIN_THIN_MASK:
+        return thread_groups(AKIN_ENTRY_THIN_MASK, akin_thinning_items(&args->thinning), 1);
     case AKIN_EXPLAIN_HITS:
         return thread_groups(AKIN_ENTRY_EXPLAIN_HITS,
                              (size_t)args->explain.count * args->explain.search.field_count,

@@ -23,7 +23,7 @@ akin_status akin_mask_new(uint32_t tiles, const akin_mask *from, akin_mask **out
 }
 
 void akin_mask_seal(akin_mask *mask) {
-    static uint64_t last_serial;
+    static _Atomic uint64_t last_serial;
     size_t rows = 0;
     for (size_t i = 0; i < akin_mask_words(mask); i++)
         rows += mask->words[i] ? bits_in(mask->words[i]) : 0;

@@ -1,4 +1,4 @@
-/* A set of a table's slots. The loop's thread makes masks and counts their references. Once sealed,
+/* A set of a table's slots. Only the thread that makes a mask counts its references. Once sealed,
  * a mask never changes, and any thread may read it. */
 #pragma once
 

@@ -258,6 +258,8 @@ static akin_status trim(akin_job *job, akin_memory *memory, akin_plan *plan, aki
     for (akin_role role = 0; role < AKIN_ROLE_COUNT; role++)
         akin_memory_give_back(memory, table->segment_tables[role].memory,
                               table->segment_tables[role].bytes);
+    for (size_t i = 0; i < AKIN_THINNED_MASKS; i++)
+        akin_thinned_mask_clear(&table->thinning.masks[i]);
     free(table->segments);
     free(table->is_split);
     akin_table_drop_axes(table, memory, true);

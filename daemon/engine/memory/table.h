@@ -7,6 +7,7 @@
 
 #include "daemon/engine/memory/input.h"
 #include "daemon/engine/memory/mask.h"
+#include "daemon/engine/memory/thinned_masks.h"
 #include "daemon/engine/schedule/job.h"
 #include "protocol/fields.h"
 
@@ -67,6 +68,7 @@ typedef struct akin_table {
 
     akin_pruning pruning[2]; /* Of searches for all hits past a threshold, and for the best k. */
     double lost_by_axes;     /* In products of the screen. */
+    akin_thinning thinning;
     akin_segment_table segment_tables[AKIN_ROLE_COUNT];
 } akin_table;
 

@@ -37,13 +37,13 @@ static void choose_next(const akin_batch *batch, const akin_search_job *job,
         gain && !attempt->resists_float64 && wanted >= slots / gain + AKIN_GROUP_ROWS * job->k;
     if (attempt->strategy.in_float64) {
         size_t block = backend->float64_block, rows = gain * allowance / block;
-        attempt->widest = (uint32_t)(akin_max(rows / slots, 1) * block);
+        attempt->most_queries = (uint32_t)(akin_max(rows / slots, 1) * block);
         shorten(attempt, slots, rows);
         return;
     }
     size_t with_margin = 2 * wanted + 1, room = batch->encoding.args.list_capacity;
-    attempt->listed = result->listed;
-    attempt->widest = (uint32_t)akin_max(akin_min(allowance / with_margin, queries / 2), 1);
+    attempt->least_list_length = result->listed;
+    attempt->most_queries = (uint32_t)akin_max(akin_min(allowance / with_margin, queries / 2), 1);
     size_t rows = slots;
     if (queries == 1 ? result->outcome == AKIN_TOO_MUCH_TO_RESCORE : wanted > allowance)
         rows = akin_max(akin_min(slots * allowance / with_margin, slots / 2), allowance);
@@ -59,10 +59,14 @@ bool akin_attempt_conclude(const akin_batch *batch, size_t entry, const akin_hit
     const akin_query_state *result = &batch->results[entry];
     akin_attempt *attempt = &job->attempts[query];
     attempt->proved = akin_max(attempt->proved, result->proved);
-    attempt->listed = 0;
+    attempt->least_list_length = 0;
     attempt->has_misguessed |= result->outcome == AKIN_GUESSED_TOO_HIGH;
-    if (result->outcome == AKIN_LIST_OVERFLOWED || result->outcome == AKIN_TOO_MUCH_TO_RESCORE)
+    if (result->outcome == AKIN_LIST_OVERFLOWED || result->outcome == AKIN_TOO_MUCH_TO_RESCORE) {
+        if (!attempt->has_given_up)
+            attempt->restart_below_rows =
+                (uint32_t)batch->masks[batch->mask_of[entry]]->rows - result->listed / 2;
         choose_next(batch, job, result, attempt);
+    }
     if (result->outcome != AKIN_ANSWERED)
         return false;
     akin_query_summary *state = &job->states[query], before = {0};
@@ -71,7 +75,7 @@ bool akin_attempt_conclude(const akin_batch *batch, size_t entry, const akin_hit
     *state = (akin_query_summary){result->validation, result->hits, result->listed,
                                   result->rescored + before.rescored};
     if (batch->encoding.args.unpacked) {
-        attempt->widest = 0;
+        attempt->most_queries = 0;
         return true;
     }
     akin_hit *hits = job->hits + query * job->k;
@@ -85,6 +89,15 @@ bool akin_attempt_conclude(const akin_batch *batch, size_t entry, const akin_hit
     for (size_t i = 0; job->unpacked.handle && i < state->hits; i++)
         akin_unpack_hit(batch->encoding.args.layout.metric, hits[i], akin_address(job->unpacked),
                         query * job->k + i, job->answered * job->k);
-    attempt->widest = 0;
+    attempt->most_queries = 0;
     return true;
+}
+
+void akin_attempt_review(akin_attempt *attempt, const akin_mask *mask) {
+    if (mask->rows >= attempt->restart_below_rows || attempt->strategy.first_tile)
+        return;
+    attempt->restart_below_rows = (uint32_t)(mask->rows - mask->rows / 4);
+    attempt->most_queries = AKIN_PASS_QUERIES;
+    attempt->strategy = (akin_strategy){0};
+    attempt->least_list_length = 0;
 }

@@ -10,10 +10,9 @@ static uint32_t index_of(akin_batch *batch, const akin_mask *mask) {
     return (uint32_t)batch->shape.masks++;
 }
 
-void akin_batch_add(akin_batch *batch, akin_search_job *job, size_t query,
+void akin_batch_add(akin_batch *batch, akin_search_job *job, size_t query, const akin_mask *mask,
                     const akin_attempt *attempt) {
     akin_batch_shape *shape = &batch->shape;
-    const akin_mask *mask = job->masks ? job->masks[job->mask_of[query]] : job->live;
     size_t entry = shape->queries++;
     batch->entries[entry] = (akin_batch_entry){job, query};
     batch->mask_of[entry] = index_of(batch, mask);
@@ -21,7 +20,7 @@ void akin_batch_add(akin_batch *batch, akin_search_job *job, size_t query,
     batch->hits_at[entry + 1] = (uint32_t)(shape->hits += job->k);
     shape->masked_rows += mask->rows;
     shape->most_rows = akin_max(shape->most_rows, mask->rows);
-    shape->longest_list = akin_max(shape->longest_list, attempt->listed);
+    shape->longest_list = akin_max(shape->longest_list, attempt->least_list_length);
     shape->least_k = entry ? akin_min(shape->least_k, job->k) : job->k;
     shape->k = akin_max(shape->k, job->k);
     shape->fields |= job->fields;

@@ -42,6 +42,11 @@ typedef struct akin_batch {
     uint64_t prefetch_serial;
     akin_pass_sizing sizing;
 
+    akin_mask *held[AKIN_THINNED_MASKS];
+    bool thins; /* The turn goes to thinning the first entry's mask, and answers no query. */
+    akin_thinning_args thinning;
+    const uint64_t *thinned_words; /* On the host. */
+
     akin_batch_entry entries[AKIN_PASS_QUERIES];
     const akin_mask *masks[AKIN_PASS_QUERIES];
     uint32_t mask_of[AKIN_PASS_QUERIES], hits_at[AKIN_PASS_QUERIES + 1];
@@ -74,7 +79,7 @@ static inline size_t akin_pass_slots(const akin_batch *batch) {
 }
 
 /* Adds a query to the batch. To remove the latest queries, restore the earlier shape. */
-void akin_batch_add(akin_batch *batch, akin_search_job *job, size_t query,
+void akin_batch_add(akin_batch *batch, akin_search_job *job, size_t query, const akin_mask *mask,
                     const akin_attempt *attempt);
 
 /* Whether the queries lie one after another in one job's memory. */

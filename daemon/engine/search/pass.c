@@ -169,7 +169,6 @@ akin_status akin_pass_plan(akin_batch *batch, akin_memory *memory, akin_plan *pl
 
 void akin_pass_started(const akin_batch *batch) {
     akin_search_job *leader = akin_batch_leader(batch);
-    akin_segment_table_started(leader->table, &leader->job);
     leader->table->just_moved &= leader->job.kind->role != AKIN_ROLE_SIMILARITY;
     if (batch->prefetch_serial)
         leader->prefetched.serial = batch->prefetch_serial;

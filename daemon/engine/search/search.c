@@ -1,5 +1,6 @@
 #include "daemon/engine/search/search.h"
 
+#include "daemon/engine/memory/segment_table.h"
 #include "daemon/engine/memory/validation.h"
 #include "daemon/engine/schedule/queue.h"
 #include "daemon/engine/search/attempt.h"
@@ -7,6 +8,7 @@
 #include "daemon/engine/search/pass.h"
 #include "daemon/engine/search/prefix.h"
 #include "daemon/engine/search/sizing.h"
+#include "daemon/engine/search/thinning.h"
 #include "daemon/util/free_list.h"
 #include "daemon/util/prefetch.h"
 #include "protocol/text.h"
@@ -104,7 +106,7 @@ static void begin(akin_search_job *job, size_t queries, size_t widest) {
     job->has_begun = true;
     job->answered = queries;
     for (size_t i = 0; i < queries; i++)
-        job->attempts[i] = (akin_attempt){.widest = (uint32_t)widest};
+        job->attempts[i] = (akin_attempt){.most_queries = (uint32_t)widest};
 }
 
 /* Answers a job that scans nothing. Bad queries are still refused; those with fields have been
@@ -126,15 +128,19 @@ static bool is_same_strategy(akin_strategy a, akin_strategy b) {
 /* Adds up to `most` of the job's unanswered queries to the batch. Returns the widest pass that they
  * accept. */
 static size_t add_queries(akin_batch *batch, akin_search_job *job, size_t most, size_t widest) {
-    const akin_attempt first = {.widest = (uint32_t)widest};
+    akin_attempt first = {.most_queries = (uint32_t)widest};
     size_t end = job->has_begun ? job->answered : job->room;
     for (size_t query = 0, added = 0; query < end && added < most; query++) {
-        const akin_attempt *attempt = job->has_begun ? &job->attempts[query] : &first;
-        if (batch->shape.queries >= akin_min(widest, attempt->widest) ||
+        akin_attempt *attempt = job->has_begun ? &job->attempts[query] : &first;
+        if (!attempt->most_queries)
+            continue;
+        const akin_mask *mask = akin_mask_for_pass((akin_batch_entry){job, query});
+        akin_attempt_review(attempt, mask);
+        if (batch->shape.queries >= akin_min(widest, attempt->most_queries) ||
             (batch->shape.queries && !is_same_strategy(attempt->strategy, batch->shape.strategy)))
             continue;
-        widest = akin_min(widest, attempt->widest);
-        akin_batch_add(batch, job, query, attempt);
+        widest = akin_min(widest, attempt->most_queries);
+        akin_batch_add(batch, job, query, mask, attempt);
         added++;
     }
     return widest;
@@ -229,25 +235,31 @@ static akin_status gather(akin_job *first, akin_queue *waiting, akin_memory *mem
     if (!batch)
         return akin_fail(err, AKIN_EXHAUSTED, "no memory for a search");
     memset(batch, 0, offsetof(akin_batch, entries));
-    bool borrows = first->kind == &akin_background_search_kind;
+    bool borrows = first->kind == &akin_background_search_kind, is_first_turn = !job->has_begun;
     if ((borrows ? borrow_and_add_leader(batch, job, memory, err)
                  : add_leader(batch, job, memory, err)) != AKIN_OK) {
         free(batch);
         return err->status;
     }
     job->batch = batch;
-    if (!job->alone)
+    akin_thinning_hold(batch);
+    if (!akin_thinning_takes_turn(batch, is_first_turn) && !job->alone)
         akin_queue_gather(waiting, first, offer_room, &(gathering){batch, memory});
     return AKIN_OK;
 }
 
 static akin_status plan(akin_job *job, akin_memory *memory, akin_plan *plan, akin_error *err) {
     akin_batch *batch = search_of(job)->batch;
-    return batch ? akin_pass_plan(batch, memory, plan, err) : AKIN_OK;
+    if (!batch)
+        return AKIN_OK;
+    return (batch->thins ? akin_thinning_plan : akin_pass_plan)(batch, memory, plan, err);
 }
 
 static void started(akin_job *job) {
-    akin_pass_started(search_of(job)->batch);
+    const akin_search_job *leader = search_of(job);
+    akin_segment_table_started(leader->table, job);
+    if (!leader->batch->thins)
+        akin_pass_started(leader->batch);
 }
 
 static void hand_out_results(const akin_batch *batch, akin_search_counts *counts) {
@@ -266,7 +278,7 @@ static void hand_out_results(const akin_batch *batch, akin_search_counts *counts
 
 static bool has_unanswered(const akin_search_job *job) {
     for (size_t i = 0; i < job->answered; i++)
-        if (job->attempts[i].widest)
+        if (job->attempts[i].most_queries)
             return true;
     return false;
 }
@@ -279,9 +291,12 @@ static void ended(akin_job *first) {
     if (!batch)
         return;
     bool failed = first->error.status != AKIN_OK, shared = first->next != NULL;
-    if (!failed) {
+    if (!failed && batch->thins) {
+        akin_thinning_conclude(batch);
+    } else if (!failed) {
         hand_out_results(batch, leader->counts);
         akin_learn_pruning(batch);
+        akin_thinning_learn(batch);
     }
     size_t requests = 0;
     for (akin_job *job = first; job; job = job->next, requests++) {
@@ -293,9 +308,12 @@ static void ended(akin_job *first) {
         if (job->unfinished)
             job->error.status = AKIN_OK;
     }
-    akin_counter_add(&leader->counts->float64_passes, batch->shape.strategy.in_float64);
-    akin_histogram_add(&leader->counts->pass_queries, batch->shape.queries);
-    akin_histogram_add(&leader->counts->pass_requests, requests);
+    if (!batch->thins) {
+        akin_counter_add(&leader->counts->float64_passes, batch->shape.strategy.in_float64);
+        akin_histogram_add(&leader->counts->pass_queries, batch->shape.queries);
+        akin_histogram_add(&leader->counts->pass_requests, requests);
+    }
+    akin_thinning_release(batch);
     free(batch);
 }
 

@@ -30,9 +30,11 @@ typedef struct {
 
 /* What a query's next pass must be like. */
 typedef struct {
-    uint32_t widest; /* The most queries that it may have; 0 once the query is answered. */
+    uint32_t most_queries; /* Of that pass; 0 once the query is answered. */
     akin_strategy strategy;
-    uint32_t listed; /* How long a list it needs, if one has overflowed. */
+    uint32_t least_list_length; /* 0 unless it has just given up. */
+    /* Those limits lapse once thinning has left fewer rows than this in its mask. */
+    uint32_t restart_below_rows;
     akin_hit proved; /* Its k-th best hit is at least this. */
     bool has_given_up, has_misguessed, resists_float64;
 } akin_attempt;
