@@ -44,8 +44,7 @@ void akin_put_description(akin_writer *reply, const akin_collection *collection,
     akin_put_uint(reply, "bytes", segments * collection->table.layout.segment_bytes);
     akin_put_bool(reply, "host_rows", collection->spec.host_rows);
     /* The table gives segments back a moment after the collection has let go of them. */
-    akin_put_uint(reply, "host_bytes",
-                  akin_min(collection->table.split_count, segments) * collection->table.rows_bytes);
+    akin_put_uint(reply, "host_bytes", akin_table_host_bytes(&collection->table, segments));
 }
 
 void akin_put_ids(akin_writer *reply, akin_reply_space *space, const char *key, akin_id_kind kind,

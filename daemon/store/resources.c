@@ -70,7 +70,8 @@ static void rebalance(akin_resources *resources) {
     if (resources->rebalancing.running || resources->stopping)
         return;
     resources->rebalancing.running = true;
-    resources->rebalancing.step = (akin_rebalance_job){{.kind = &akin_rebalance_kind}, false};
+    resources->rebalancing.step =
+        (akin_rebalance_job){{.kind = &akin_rebalance_kind}, .moved = false};
     akin_engine_submit(resources->engine, &resources->rebalancing.step.job, rebalanced);
 }
 

@@ -30,7 +30,7 @@ void rigged_raise_memory_limit(void) {
 }
 
 void rigged_allow_host_rows(void) {
-    host_memory = "--set=memory.host_limit=64MiB";
+    host_memory = "--set=memory.host_limit=256MiB";
 }
 
 void rigged_give_whole_card(bool with_host_rows) {

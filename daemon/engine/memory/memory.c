@@ -260,17 +260,21 @@ bool akin_memory_has_room(const akin_memory *memory, size_t bytes) {
     return permanently_used(memory) + bytes <= memory->backend->memory_limit;
 }
 
+bool akin_memory_may_take(const akin_memory *memory, size_t bytes) {
+    return permanently_used(memory) + bytes <= memory->backend->memory_limit + memory->leeway;
+}
+
 akin_status akin_memory_take(akin_memory *memory, akin_role role, size_t bytes, void **out,
                              akin_error *err) {
     size_t limit = memory->backend->memory_limit, used = permanently_used(memory);
     if (memory->used + bytes > limit)
         akin_memory_reclaim_loans(memory);
-    if (used + bytes > limit + memory->leeway && lasting_loan(memory))
+    if (!akin_memory_may_take(memory, bytes) && lasting_loan(memory))
         return akin_fail(err, AKIN_EXHAUSTED,
                          "out of memory: a chain of kernels has %s of %s for now; try again, or "
                          "lower kernels.memory",
                          akin_text_bytes(lasting_loan(memory)).text, akin_text_bytes(limit).text);
-    if (used + bytes > limit + memory->leeway)
+    if (!akin_memory_may_take(memory, bytes))
         return akin_fail(err, AKIN_EXHAUSTED,
                          "out of memory: %s of %s is in use, and the next rows need %s more; drop "
                          "a collection, delete rows, store a narrower type or raise memory.limit",

@@ -103,6 +103,8 @@ void akin_memory_tidy(akin_memory *memory);
 size_t akin_memory_free_on_card(const akin_memory *memory);
 /* Returns whether so many more bytes stay within the limit, not counting loans. */
 bool akin_memory_has_room(const akin_memory *memory, size_t bytes);
+/* The same, but with the leeway. */
+bool akin_memory_may_take(const akin_memory *memory, size_t bytes);
 /* Allocates device memory. It refuses to pass the limit and its leeway, not counting loans, or to
  * use over half of the reserve. */
 akin_status akin_memory_take(akin_memory *memory, akin_role role, size_t bytes, void **out,

@@ -5,119 +5,139 @@
 enum { SEGMENTS_FREED_AT_ONCE = 16 };
 
 typedef struct {
-    char *core, *rows;
-    bool is_split;
+    char *parts[AKIN_SEGMENT_PARTS];
+    akin_placement placement;
 } segment;
 
 static segment segment_at(const akin_table *table, size_t index) {
-    char *const *parts = table->segments + index * AKIN_SEGMENT_PARTS;
-    return (segment){parts[AKIN_SEGMENT_CORE], parts[AKIN_SEGMENT_ROWS], table->is_split[index]};
+    segment s = {.placement = table->placements[index]};
+    memcpy(s.parts, table->segments + index * AKIN_SEGMENT_PARTS, sizeof s.parts);
+    return s;
 }
 
-static void install(akin_table *table, size_t index, segment s) {
-    char **parts = table->segments + index * AKIN_SEGMENT_PARTS;
-    parts[AKIN_SEGMENT_CORE] = s.core;
-    parts[AKIN_SEGMENT_FAR] = s.core + table->core_bytes;
-    parts[AKIN_SEGMENT_ROWS] = s.rows;
-    table->is_split[index] = s.is_split;
-    table->split_count += s.is_split;
+static void install(akin_table *table, size_t index, const segment *s) {
+    memcpy(table->segments + index * AKIN_SEGMENT_PARTS, s->parts, sizeof s->parts);
+    table->placements[index] = s->placement;
+}
+
+/* Each count changes in one step, because other threads read them. */
+static void recount(akin_table *table, akin_placement from, akin_placement to) {
+    table->split_count += (size_t)((to != AKIN_LIES_WHOLE) - (from != AKIN_LIES_WHOLE));
+    table->narrow_count += (size_t)((to == AKIN_LIES_NARROW) - (from == AKIN_LIES_NARROW));
+}
+
+static size_t count_of(const akin_table *table, akin_placement placement) {
+    size_t at_least[] = {table->segment_count, table->split_count, table->narrow_count, 0};
+    return at_least[placement] - at_least[placement + 1];
+}
+
+static size_t part_bytes(const akin_table *table, size_t part) {
+    return (size_t[]){table->core_bytes, table->far_bytes, table->rows_bytes}[part];
+}
+
+/* Each placement has one more of the last parts on the host. */
+static bool is_on_host(akin_placement placement, size_t part) {
+    return part + placement >= AKIN_SEGMENT_PARTS;
+}
+
+static size_t host_bytes_of(const akin_table *table, akin_placement placement) {
+    size_t bytes = 0;
+    for (size_t part = 0; part < AKIN_SEGMENT_PARTS; part++)
+        bytes += is_on_host(placement, part) ? part_bytes(table, part) : 0;
+    return bytes;
 }
 
 /* What a segment takes of the back end's memory. */
-static size_t block_bytes(const akin_table *table, bool is_split) {
-    return is_split ? table->core_bytes + table->far_bytes : table->layout.segment_bytes;
+static size_t block_bytes(const akin_table *table, akin_placement placement) {
+    return table->layout.segment_bytes - host_bytes_of(table, placement);
 }
+
+/* Frees the segment, but for what it shares with `kept`. It may lack some parts. */
+static void release(const akin_table *table, akin_memory *memory, const segment *s,
+                    const segment *kept) {
+    akin_memory_give_back(memory, s->parts[AKIN_SEGMENT_CORE], block_bytes(table, s->placement));
+    for (size_t part = 0; part < AKIN_SEGMENT_PARTS; part++)
+        if (is_on_host(s->placement, part) && !is_on_host(kept->placement, part) && s->parts[part])
+            akin_memory_give_back_host(memory, s->parts[part], part_bytes(table, part));
+}
+
+static const segment NO_SEGMENT = {.placement = AKIN_LIES_WHOLE};
 
 typedef akin_status taker(akin_memory *memory, akin_role role, size_t bytes, void **out,
                           akin_error *err);
 
-static akin_status allocate(const akin_table *table, akin_memory *memory, bool is_split,
-                            taker *take, segment *out, akin_error *err) {
-    void *block, *rows = NULL;
-    AKIN_TRY(take(memory, AKIN_ROLE_UPLOAD, block_bytes(table, is_split), &block, err));
-    akin_status status =
-        is_split ? akin_memory_take_host(memory, table->rows_bytes, &rows, err) : AKIN_OK;
-    if (status != AKIN_OK) {
-        akin_memory_give_back(memory, block, block_bytes(table, true));
-        return status;
+/* Allocates the parts of `to`, whose placement is set. What stays on the host it shares with
+ * `from`.
+ */
+static akin_status allocate(const akin_table *table, akin_memory *memory, taker *take,
+                            const segment *from, segment *to, akin_error *err) {
+    void *block;
+    AKIN_TRY(take(memory, AKIN_ROLE_UPLOAD, block_bytes(table, to->placement), &block, err));
+    for (size_t part = 0, at = 0; part < AKIN_SEGMENT_PARTS; at += part_bytes(table, part++)) {
+        void *own = is_on_host(to->placement, part) ? from->parts[part] : (char *)block + at;
+        if (is_on_host(to->placement, part) && !is_on_host(from->placement, part) &&
+            akin_memory_take_host(memory, part_bytes(table, part), &own, err) != AKIN_OK) {
+            release(table, memory, to, from);
+            return err->status;
+        }
+        to->parts[part] = own;
     }
-    *out = (segment){block, is_split ? rows : (char *)block + block_bytes(table, true), is_split};
     return AKIN_OK;
 }
 
-static void release(const akin_table *table, akin_memory *memory, segment s) {
-    akin_memory_give_back(memory, s.core, block_bytes(table, s.is_split));
-    if (s.is_split)
-        akin_memory_give_back_host(memory, s.rows, table->rows_bytes);
+/* Gives one of a table's segments another placement. Without a table, there is nothing to move. */
+typedef struct {
+    akin_table *table;
+    akin_placement from, to;
+} move;
+
+/* Segments leave in the order of their allocation, so that the holes join up, and come back in the
+ * opposite order. */
+static size_t index_to_move(move m) {
+    size_t index = m.to > m.from ? 0 : m.table->segment_count - 1;
+    while (m.table->placements[index] != m.from)
+        index = m.to > m.from ? index + 1 : index - 1;
+    return index;
 }
 
-/* Splits a whole segment, or rejoins a split one. A failure changes nothing. The copies wait for
- * all plans that know the old addresses, and no other starts before the new ones are in place. */
-static akin_status move(akin_table *table, akin_memory *memory, size_t index, akin_error *err) {
+/* A failure changes nothing. The copies wait for all plans that know the old addresses, and no
+ * other starts before the new ones are in place. */
+static akin_status carry_out(move m, akin_memory *memory, akin_error *err) {
+    akin_table *table = m.table;
     akin_backend *backend = memory->backend;
-    segment from = segment_at(table, index), to;
-    AKIN_TRY(allocate(table, memory, !from.is_split, akin_memory_overdraw, &to, err));
-    if (backend->ops->copy(backend, to.core, from.core, block_bytes(table, true), err) != AKIN_OK ||
-        backend->ops->copy(backend, to.rows, from.rows, table->rows_bytes, err) != AKIN_OK) {
-        release(table, memory, to);
-        return err->status;
+    size_t index = index_to_move(m);
+    segment from = segment_at(table, index), to = {.placement = m.to};
+    if (m.to < m.from && memory->used + block_bytes(table, m.to) >
+                             backend->memory_limit + block_bytes(table, m.from))
+        akin_memory_reclaim_loans(memory);
+    AKIN_TRY(allocate(table, memory, akin_memory_overdraw, &from, &to, err));
+    for (size_t part = 0; part < AKIN_SEGMENT_PARTS; part++) {
+        size_t bytes = to.parts[part] == from.parts[part] ? 0 : part_bytes(table, part);
+        if (bytes &&
+            backend->ops->copy(backend, to.parts[part], from.parts[part], bytes, err) != AKIN_OK) {
+            release(table, memory, &to, &from);
+            return err->status;
+        }
     }
-    table->split_count -= from.is_split;
-    install(table, index, to);
+    install(table, index, &to);
+    recount(table, m.from, m.to);
     for (akin_role role = 0; role < AKIN_ROLE_COUNT; role++)
         table->segment_tables[role].serial = 0;
-    release(table, memory, from);
+    release(table, memory, &from, &to);
     return AKIN_OK;
 }
+
+/* ---- Which segment moves ---- */
 
 static size_t size_of(const akin_table *table) {
     return table->segment_count * table->layout.segment_bytes;
 }
 
-static bool has_whole_segments(const akin_table *table) {
-    return table->split_count < table->segment_count;
-}
-
-/* Returns the largest table with a whole segment whose rows the host has room for, beyond
- * `host_bytes`; or NULL. */
-static akin_table *next_to_split(const akin_memory *memory, size_t host_bytes) {
-    akin_table *largest = NULL;
-    for (akin_table *table = memory->tables; table; table = table->next)
-        if (has_whole_segments(table) && (!largest || size_of(table) > size_of(largest)) &&
-            akin_memory_has_host_room(memory, host_bytes + table->rows_bytes))
-            largest = table;
-    return largest;
-}
-
-static akin_status split_one(akin_table *table, akin_memory *memory, akin_error *err) {
-    /* Segments are split in the order of their allocation, so that the holes join up. */
-    size_t index = 0;
-    while (table->is_split[index])
-        index++;
-    return move(table, memory, index, err);
-}
-
-/* Splits one segment if the limit has no room for `bytes`, and the host has some beyond
- * `host_bytes`. Sets *moved if it did. */
-static akin_status make_room(akin_memory *memory, size_t bytes, size_t host_bytes, bool *moved,
-                             akin_error *err) {
-    akin_table *table =
-        akin_memory_has_room(memory, bytes) ? NULL : next_to_split(memory, host_bytes);
-    *moved = table != NULL;
-    return table ? split_one(table, memory, err) : AKIN_OK;
-}
-
-/* The card may refuse what the limit allows. Splits a segment if that can help, and sets *moved.
- * Else fails with the refusal. */
-static akin_status split_after_refusal(akin_memory *memory, size_t host_bytes,
-                                       const akin_error *refusal, bool *moved, akin_error *err) {
-    akin_table *table =
-        refusal->status == AKIN_EXHAUSTED ? next_to_split(memory, host_bytes) : NULL;
-    *moved = table != NULL;
-    if (table)
-        return split_one(table, memory, err);
-    *err = *refusal;
-    return err->status;
+static bool has_whole_segments(const akin_memory *memory) {
+    for (const akin_table *table = memory->tables; table; table = table->next)
+        if (count_of(table, AKIN_LIES_WHOLE))
+            return true;
+    return false;
 }
 
 /* Whether so many bytes of rows stay within the limit, and leave the card's headroom free. */
@@ -126,32 +146,133 @@ static bool has_room_for_rows(const akin_memory *memory, size_t bytes) {
            akin_memory_free_on_card(memory) >= memory->backend->headroom + bytes;
 }
 
-static bool starts_split(const akin_table *table, const akin_memory *memory) {
-    if (table->host_rows)
-        return true;
-    if (!akin_memory_has_host_room(memory, table->rows_bytes) ||
-        has_room_for_rows(memory, table->layout.segment_bytes))
-        return false;
-    const akin_table *other = next_to_split(memory, 0);
-    return !other || size_of(other) <= size_of(table);
+/* Returns the placement for a segment whose rows go to the host, which keeps room for `host_bytes`.
+ */
+static akin_placement off_the_card(const akin_table *table, const akin_memory *memory,
+                                   size_t host_bytes) {
+    bool fits =
+        akin_memory_has_host_room(memory, host_bytes + host_bytes_of(table, AKIN_LIES_NARROW));
+    return table->spares_far_codes && fits ? AKIN_LIES_NARROW : AKIN_LIES_SPLIT;
+}
+
+/* Takes the rows of the largest table for which the host has room beyond `host_bytes`. */
+static move rows_to_host(const akin_memory *memory, size_t host_bytes) {
+    move m = {0};
+    for (akin_table *table = memory->tables; table; table = table->next)
+        if (count_of(table, AKIN_LIES_WHOLE) && (!m.table || size_of(table) > size_of(m.table)) &&
+            akin_memory_has_host_room(memory, host_bytes + table->rows_bytes))
+            m = (move){table, AKIN_LIES_WHOLE, off_the_card(table, memory, host_bytes)};
+    return m;
+}
+
+/* Does the same with the far codes of split segments, of the tables that spare them or of all. */
+static move far_codes_to_host(const akin_memory *memory, size_t host_bytes, bool even_if_needed) {
+    move m = {NULL, AKIN_LIES_SPLIT, AKIN_LIES_NARROW};
+    for (akin_table *table = memory->tables; table; table = table->next)
+        if (count_of(table, AKIN_LIES_SPLIT) && table->far_bytes &&
+            (even_if_needed || (table->spares_far_codes && !table->shrinking)) &&
+            (!m.table || size_of(table) > size_of(m.table)) &&
+            akin_memory_has_host_room(memory, host_bytes + table->far_bytes))
+            m.table = table;
+    return m;
+}
+
+/* Returns the move that frees some of the card and costs the least speed. */
+static move next_to_leave(const akin_memory *memory, size_t host_bytes) {
+    move m = far_codes_to_host(memory, host_bytes, false);
+    if (!m.table)
+        m = rows_to_host(memory, host_bytes);
+    if (!m.table && !has_whole_segments(memory))
+        m = far_codes_to_host(memory, host_bytes, true);
+    return m;
+}
+
+/* Takes the smallest table that gains by the move, if there is room for that. */
+static move next_to_return(const akin_memory *memory, akin_placement from, akin_placement to) {
+    move m = {NULL, from, to};
+    size_t bytes = 0;
+    for (akin_table *table = memory->tables; table; table = table->next) {
+        size_t more = block_bytes(table, to) - block_bytes(table, from);
+        bool gains = to == AKIN_LIES_WHOLE ? !table->host_rows : !table->spares_far_codes;
+        if (gains && count_of(table, from) && !table->shrinking &&
+            (!m.table || size_of(table) < size_of(m.table)) && akin_memory_has_room(memory, more)) {
+            m.table = table;
+            bytes = more;
+        }
+    }
+    return m.table && has_room_for_rows(memory, bytes) ? m : (move){0};
+}
+
+/* ---- Growing ---- */
+
+typedef move chooser(const akin_memory *memory, size_t host_bytes);
+
+/* Moves one segment out if the limit has no room for `bytes`, and the host has some beyond
+ * `host_bytes`. Sets *moved if it did. */
+static akin_status make_room(akin_memory *memory, chooser *choose, size_t bytes, size_t host_bytes,
+                             bool *moved, akin_error *err) {
+    move m = akin_memory_has_room(memory, bytes) ? (move){0} : choose(memory, host_bytes);
+    *moved = m.table != NULL;
+    return m.table ? carry_out(m, memory, err) : AKIN_OK;
+}
+
+/* The card may refuse what the limit allows. Makes the move if there is one and it can help, and
+ * sets *moved. Else fails with the refusal. */
+static akin_status move_after_refusal(akin_memory *memory, move m, const akin_error *refusal,
+                                      bool *moved, akin_error *err) {
+    *moved = m.table && refusal->status == AKIN_EXHAUSTED;
+    if (*moved)
+        return carry_out(m, memory, err);
+    *err = *refusal;
+    return err->status;
+}
+
+/* Far codes must not keep rows out of the host while the card has room for them. */
+static akin_status make_host_room(akin_memory *memory, size_t bytes, akin_error *err) {
+    for (akin_table *table = memory->tables; table; table = table->next)
+        while (table->narrow_count && !akin_memory_has_host_room(memory, bytes) &&
+               akin_memory_may_take(memory, table->far_bytes))
+            AKIN_TRY(carry_out((move){table, AKIN_LIES_NARROW, AKIN_LIES_SPLIT}, memory, err));
+    return AKIN_OK;
+}
+
+static bool is_larger(const akin_table *other, const akin_table *table) {
+    return other && size_of(other) > size_of(table);
+}
+
+/* A new segment starts out as it would end up if it made room for itself. */
+static akin_placement first_placement(const akin_table *table, const akin_memory *memory) {
+    if (!table->host_rows && (!akin_memory_has_host_room(memory, table->rows_bytes) ||
+                              has_room_for_rows(memory, table->layout.segment_bytes) ||
+                              is_larger(rows_to_host(memory, 0).table, table)))
+        return AKIN_LIES_WHOLE;
+    bool must_narrow = table->far_bytes &&
+                       !akin_memory_has_room(memory, block_bytes(table, AKIN_LIES_SPLIT)) &&
+                       !has_whole_segments(memory) &&
+                       akin_memory_has_host_room(memory, host_bytes_of(table, AKIN_LIES_NARROW)) &&
+                       !far_codes_to_host(memory, 0, false).table &&
+                       !is_larger(far_codes_to_host(memory, 0, true).table, table);
+    return must_narrow ? AKIN_LIES_NARROW : off_the_card(table, memory, 0);
 }
 
 static akin_status lengthen_list(akin_table *table, akin_error *err) {
     size_t capacity = 2 * table->segment_capacity + 2;
     char **segments = reallocarray(table->segments, capacity * AKIN_SEGMENT_PARTS, sizeof(char *));
     table->segments = segments ? segments : table->segments;
-    bool *is_split = segments ? reallocarray(table->is_split, capacity, sizeof *is_split) : NULL;
-    if (!is_split)
+    akin_placement *placements =
+        segments ? reallocarray(table->placements, capacity, sizeof *placements) : NULL;
+    if (!placements)
         return akin_fail(err, AKIN_EXHAUSTED, "no memory for a list of %zu segments", capacity);
-    table->is_split = is_split;
+    table->placements = placements;
     table->segment_capacity = capacity;
     return AKIN_OK;
 }
 
 static bool could_use_more_host(const akin_table *growing, const akin_memory *memory) {
-    bool could = !akin_memory_has_host_room(memory, growing->rows_bytes);
+    bool could = !akin_memory_has_host_room(memory, host_bytes_of(growing, AKIN_LIES_NARROW));
     for (const akin_table *table = memory->tables; table; table = table->next)
-        could |= has_whole_segments(table);
+        could |=
+            (table->far_bytes ? table->narrow_count : table->split_count) < table->segment_count;
     return could;
 }
 
@@ -171,24 +292,30 @@ static akin_status advise_on_host_limit(const akin_table *table, const akin_memo
 /* Adds a segment to the table, or else moves rows to make room for it and sets *moved. */
 static akin_status add_segment(akin_table *table, akin_memory *memory, bool *moved,
                                akin_error *err) {
-    bool is_split = starts_split(table, memory);
-    size_t bytes = block_bytes(table, is_split), host_bytes = is_split ? table->rows_bytes : 0;
-    if (is_split)
+    if (table->host_rows || !akin_memory_has_room(memory, table->layout.segment_bytes))
+        AKIN_TRY(make_host_room(memory, table->rows_bytes, err));
+    segment added = {.placement = first_placement(table, memory)};
+    size_t bytes = block_bytes(table, added.placement),
+           host_bytes = host_bytes_of(table, added.placement);
+    if (host_bytes)
         AKIN_TRY(akin_memory_check_host_room(memory, host_bytes, err));
     if (table->segment_count == table->segment_capacity)
         AKIN_TRY(lengthen_list(table, err));
-    AKIN_TRY(make_room(memory, bytes, host_bytes, moved, err));
+    /* No far codes leave for a whole segment, since make_host_room might only fetch them back. */
+    chooser *choose = host_bytes ? next_to_leave : rows_to_host;
+    AKIN_TRY(make_room(memory, choose, bytes, host_bytes, moved, err));
     if (*moved)
         return AKIN_OK;
 
-    segment added;
     akin_error refusal;
-    if (allocate(table, memory, is_split, akin_memory_take, &added, &refusal) != AKIN_OK) {
-        akin_status status = split_after_refusal(memory, host_bytes, &refusal, moved, err);
+    if (allocate(table, memory, akin_memory_take, &NO_SEGMENT, &added, &refusal) != AKIN_OK) {
+        akin_status status =
+            move_after_refusal(memory, choose(memory, host_bytes), &refusal, moved, err);
         return status == AKIN_EXHAUSTED && !*moved ? advise_on_host_limit(table, memory, err)
                                                    : status;
     }
-    install(table, table->segment_count++, added);
+    install(table, table->segment_count++, &added);
+    recount(table, AKIN_LIES_WHOLE, added.placement);
     if (table->link)
         return AKIN_OK;
     table->next = memory->tables;
@@ -201,8 +328,8 @@ static akin_status add_segment(akin_table *table, akin_memory *memory, bool *mov
 
 static void remove_last_segment(akin_table *table, akin_memory *memory) {
     segment last = segment_at(table, --table->segment_count);
-    table->split_count -= last.is_split;
-    release(table, memory, last);
+    recount(table, last.placement, AKIN_LIES_WHOLE);
+    release(table, memory, &last, &NO_SEGMENT);
     if (table->segment_count)
         return;
     *table->link = table->next;
@@ -220,12 +347,12 @@ static akin_status add_centres(akin_table *table, akin_memory *memory, bool *mov
                                akin_error *err) {
     void *block;
     akin_error refusal;
-    AKIN_TRY(make_room(memory, centres_bytes(table), 0, moved, err));
+    AKIN_TRY(make_room(memory, next_to_leave, centres_bytes(table), 0, moved, err));
     if (*moved)
         return AKIN_OK;
     if (akin_memory_take(memory, AKIN_ROLE_UPLOAD, centres_bytes(table), &block, &refusal) !=
         AKIN_OK)
-        return split_after_refusal(memory, 0, &refusal, moved, err);
+        return move_after_refusal(memory, next_to_leave(memory, 0), &refusal, moved, err);
     table->centres = block;
     return AKIN_OK;
 }
@@ -239,6 +366,8 @@ akin_status akin_table_grow(akin_table *table, akin_memory *memory, size_t segme
         AKIN_TRY(add_segment(table, memory, &moved, err));
     return AKIN_OK;
 }
+
+/* ---- Shrinking and rebalancing ---- */
 
 static akin_status trim(akin_job *job, akin_memory *memory, akin_plan *plan, akin_error *err) {
     (void)plan, (void)err;
@@ -261,7 +390,7 @@ static akin_status trim(akin_job *job, akin_memory *memory, akin_plan *plan, aki
     for (size_t i = 0; i < AKIN_THINNED_MASKS; i++)
         akin_thinned_mask_clear(&table->thinning.masks[i]);
     free(table->segments);
-    free(table->is_split);
+    free(table->placements);
     akin_table_drop_axes(table, memory, true);
     akin_table_drop_axes(table, memory, false);
     akin_table_reset(table);
@@ -270,42 +399,31 @@ static akin_status trim(akin_job *job, akin_memory *memory, akin_plan *plan, aki
 
 const akin_job_kind akin_trim_kind = {.role = AKIN_ROLE_UPLOAD, .plan = trim};
 
-/* Returns a table whose rows can make room that the card's other users need, or NULL. */
-static akin_table *next_to_yield(const akin_memory *memory) {
-    akin_table *table = next_to_split(memory, 0);
-    return table && akin_memory_free_on_card(memory) < memory->backend->headroom / 2 ? table : NULL;
-}
-
-static akin_table *next_to_rejoin(const akin_memory *memory) {
-    akin_table *smallest = NULL;
-    for (akin_table *table = memory->tables; table; table = table->next)
-        if (table->split_count && !table->host_rows && !table->shrinking &&
-            (!smallest || size_of(table) < size_of(smallest)) &&
-            akin_memory_has_room(memory, table->rows_bytes))
-            smallest = table;
-    return smallest && has_room_for_rows(memory, smallest->rows_bytes) ? smallest : NULL;
+static move next_to_rebalance(const akin_memory *memory) {
+    move m = far_codes_to_host(memory, 0, false);
+    if (m.table)
+        return m;
+    m = rows_to_host(memory, 0);
+    if (m.table && akin_memory_free_on_card(memory) < memory->backend->headroom / 2)
+        return m;
+    m = next_to_return(memory, AKIN_LIES_NARROW, AKIN_LIES_SPLIT);
+    m = m.table ? m : next_to_return(memory, AKIN_LIES_SPLIT, AKIN_LIES_WHOLE);
+    return m.table ? m : next_to_return(memory, AKIN_LIES_NARROW, AKIN_LIES_WHOLE);
 }
 
 bool akin_segments_need_rebalancing(const akin_memory *memory) {
-    return next_to_yield(memory) || next_to_rejoin(memory);
-}
-
-static akin_status rejoin_one(akin_table *table, akin_memory *memory, akin_error *err) {
-    if (memory->used + table->rows_bytes > memory->backend->memory_limit)
-        akin_memory_reclaim_loans(memory);
-    size_t index = table->segment_count - 1;
-    while (!table->is_split[index])
-        index--;
-    return move(table, memory, index, err);
+    return next_to_rebalance(memory).table != NULL;
 }
 
 static akin_status rebalance(akin_job *job, akin_memory *memory, akin_plan *plan, akin_error *err) {
     (void)plan;
-    akin_table *yielding = next_to_yield(memory);
-    akin_table *table = yielding ? yielding : next_to_rejoin(memory);
-    if (table)
-        AKIN_TRY((yielding ? split_one : rejoin_one)(table, memory, err));
-    AKIN_CONTAINER(job, akin_rebalance_job, job)->moved = table != NULL;
+    akin_rebalance_job *self = AKIN_CONTAINER(job, akin_rebalance_job, job);
+    if (self->room)
+        return make_room(memory, next_to_leave, self->room, 0, &job->continues, err);
+    move m = next_to_rebalance(memory);
+    if (m.table)
+        AKIN_TRY(carry_out(m, memory, err));
+    self->moved = m.table != NULL;
     return AKIN_OK;
 }
 

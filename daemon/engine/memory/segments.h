@@ -1,10 +1,16 @@
-/* Where segments lie. A whole one is one block of the back end's memory. A split one has only its
- * core there, and its rows in host memory, where kernels read the few that a search re-scores.
+/* Where segments lie. A whole one is one block of the back end's memory. A split one has its rows
+ * in host memory, where kernels read the few that a search re-scores. A narrow one has its far
+ * codes there too. Kernels work with any placement and any basis, so only speed is at stake.
  *
  * Segments are split if their table asks for that, or else only while there is no room for them,
  * within the limit or beside the card's other users: those of the largest table first, so that
- * small ones keep all their speed. A split or a rejoin moves the core too. Freeing just the rows
- * would leave holes that cores fill badly.
+ * small ones keep all their speed. Far codes follow their rows if the table spares them and the
+ * host has room. Otherwise they leave last of all, when a write or a load would else be refused.
+ * That holds for a table without axes too: it has none while it is loaded, or during its first
+ * write.
+ *
+ * Every move takes the core to a new block. Freeing just a part would leave holes that cores fill
+ * badly.
  *
  * Engine thread only, in jobs of the upload role, which is the one that writes rows. */
 #pragma once
@@ -29,11 +35,12 @@ extern const akin_job_kind akin_trim_kind;
 /* Whether the job below has something to do. */
 bool akin_segments_need_rebalancing(const akin_memory *memory);
 
-/* Splits a segment if another process has taken half of the card's headroom. Else makes one whole
- * again, of the smallest table for which there is room now. */
+/* Moves one segment: out, if another process has taken half of the card's headroom or if its far
+ * codes are spared, or else back, of the smallest table for which there is room now. */
 typedef struct {
     akin_job job;
-    bool moved; /* Set by the job if it did either. */
+    size_t room; /* If this is set, segments only leave, until the limit has so much room. */
+    bool moved;  /* Set by the job if it did. */
 } akin_rebalance_job;
 
 extern const akin_job_kind akin_rebalance_kind;

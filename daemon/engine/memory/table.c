@@ -6,7 +6,7 @@
 /* The sensitivity that a new table assumes. Real embeddings have half of it or less, so the first
  * passes read too much of the codes rather than too little. */
 #define FIRST_SENSITIVITY 80
-enum { LEAST_SHIFT = 8, MOST_SHIFT = 14, HOST_ROW_SLOWNESS = 32 };
+enum { LEAST_SHIFT = 8, MOST_SHIFT = 14, HOST_ROW_SLOWNESS = 32, HOST_CODE_SLOWNESS = 64 };
 _Static_assert(1 << MOST_SHIFT <= AKIN_JOB_ROWS, "one job encodes a segment");
 _Static_assert(1 << LEAST_SHIFT == AKIN_TILE_ROWS, "a segment holds whole tiles");
 
@@ -89,6 +89,31 @@ bool akin_table_has_axes(const akin_table *table) {
     return false;
 }
 
+static bool has_far_codes(const akin_layout *layout) {
+    return layout->near_pitch < layout->code_pitch;
+}
+
+uint32_t akin_table_near_prefix(const akin_table *table) {
+    uint32_t prefix = AKIN_PREFIXES - 1;
+    for (size_t i = 0; i < table->field_count; i++)
+        while (prefix && table->axes[table->newer][i].widths[prefix] >
+                             akin_near_width(&table->layouts[i], true))
+            prefix--;
+    return prefix;
+}
+
+bool akin_table_has_good_near_prefix(const akin_table *table) {
+    uint32_t prefix = akin_table_near_prefix(table);
+    for (size_t i = 0; i < table->field_count; i++) {
+        const akin_axes *axes = &table->axes[table->newer][i];
+        bool is_good = axes->widths[0] && axes->tails[prefix] <= AKIN_MOST_NEAR_TAIL &&
+                       axes->widths[prefix] <= akin_near_width(&table->layouts[i], true);
+        if (has_far_codes(&table->layouts[i]) && !is_good)
+            return false;
+    }
+    return table->far_bytes > 0;
+}
+
 void akin_table_drop_axes(akin_table *table, akin_memory *memory, bool newer) {
     akin_axes *axes = table->axes[table->newer ^ !newer];
     for (size_t i = 0; i < table->field_count; i++) {
@@ -104,10 +129,25 @@ void akin_table_reset(akin_table *table) {
     table->pruning[0].sensitivity = table->pruning[1].sensitivity = FIRST_SENSITIVITY;
 }
 
+size_t akin_table_host_bytes(const akin_table *table, size_t segments) {
+    return akin_min(table->split_count, segments) * table->rows_bytes +
+           akin_min(table->narrow_count, segments) * table->far_bytes;
+}
+
+/* Returns the share of the mask's slots in so many segments, if host memory is slower to read. */
+static double slow_share(const akin_table *table, size_t segments, const akin_mask *live,
+                         const akin_backend *backend) {
+    size_t slots = akin_max((size_t)live->tiles * AKIN_TILE_ROWS, 1);
+    size_t slow = backend->ops->allocate_host ? segments * akin_segment_slots(&table->layout) : 0;
+    return (double)akin_min(slow, slots) / (double)slots;
+}
+
 size_t akin_table_row_slowness(const akin_table *table, const akin_mask *live,
                                const akin_backend *backend) {
-    size_t slots = akin_max((size_t)live->tiles * AKIN_TILE_ROWS, 1);
-    size_t far =
-        backend->ops->allocate_host ? table->split_count * akin_segment_slots(&table->layout) : 0;
-    return 1 + HOST_ROW_SLOWNESS * akin_min(far, slots) / slots;
+    return 1 + (size_t)(HOST_ROW_SLOWNESS * slow_share(table, table->split_count, live, backend));
+}
+
+double akin_table_far_delay(const akin_table *table, const akin_mask *live,
+                            const akin_backend *backend) {
+    return HOST_CODE_SLOWNESS * slow_share(table, table->narrow_count, live, backend);
 }

@@ -28,6 +28,12 @@ typedef struct {
     float tails[AKIN_PREFIXES]; /* The share of the variance that each prefix leaves out. */
 } akin_axes;
 
+/* Which parts of a segment lie in host memory: none, its rows, or its rows and its far codes. */
+typedef enum { AKIN_LIES_WHOLE, AKIN_LIES_SPLIT, AKIN_LIES_NARROW } akin_placement;
+
+/* A prefix that leaves out at most this share of the variance serves most searches. */
+#define AKIN_MOST_NEAR_TAIL 0.125
+
 /* What recent passes have shown, for daemon/engine/search/prefix.c. */
 typedef struct {
     double sensitivity, hits;
@@ -46,12 +52,13 @@ typedef struct akin_table {
     bool host_rows; /* Its rows go to host memory even while the back end has room. */
     size_t core_bytes, far_bytes, rows_bytes; /* The parts of one segment. */
 
-    atomic_size_t split_count; /* Segments whose rows are in host memory. */
-    atomic_bool has_poor_axes; /* Searches have lost much by them since they were fitted. */
+    atomic_size_t split_count;  /* Segments whose rows are in host memory, */
+    atomic_size_t narrow_count; /* and those of them whose far codes are too. */
+    atomic_bool has_poor_axes;  /* Searches have lost much by them since they were fitted. */
 
     /* All else belongs to the engine's thread. */
-    char **segments; /* As kernels/common/layout.h lists them. */
-    bool *is_split;  /* [segment_count] */
+    char **segments;            /* As kernels/common/layout.h lists them. */
+    akin_placement *placements; /* [segment_count] */
     size_t segment_count, segment_capacity;
     struct akin_table *next, **link; /* In the memory's list of tables. */
     bool shrinking;                  /* Between the jobs of a trim. */
@@ -65,6 +72,7 @@ typedef struct akin_table {
     unsigned newer;  /* Which of the two is the newer. Between moves, the other is the next. */
     size_t moved;    /* Tiles below this use the newer basis; SIZE_MAX between moves. */
     bool just_moved; /* The next search must wait for the general role. */
+    bool spares_far_codes; /* Searches seldom read them, so they follow the rows to the host. */
 
     akin_pruning pruning[2]; /* Of searches for all hits past a threshold, and for the best k. */
     double lost_by_axes;     /* In products of the screen. */
@@ -101,10 +109,19 @@ float *akin_table_centre(const akin_table *table, size_t field, bool newer);
 akin_basis akin_table_basis(const akin_table *table, size_t field, bool newer);
 /* Whether any field of the newer basis has axes. */
 bool akin_table_has_axes(const akin_table *table);
+/* Returns the widest prefix of the newer basis that reads no far codes, or else the narrowest. */
+uint32_t akin_table_near_prefix(const akin_table *table);
+/* Whether that prefix serves most searches. */
+bool akin_table_has_good_near_prefix(const akin_table *table);
 void akin_table_drop_axes(akin_table *table, akin_memory *memory, bool newer);
 /* Resets all that belongs to the engine's thread, which must hold no memory. */
 void akin_table_reset(akin_table *table);
 
+/* Returns how much of so many segments lies in host memory. Any thread may call it. */
+size_t akin_table_host_bytes(const akin_table *table, size_t segments);
 /* Returns how many times longer re-scoring takes, given the rows that lie in host memory. */
 size_t akin_table_row_slowness(const akin_table *table, const akin_mask *live,
                                const akin_backend *backend);
+/* Returns the time that a byte of far codes takes beyond that of a near one, in multiples of it. */
+double akin_table_far_delay(const akin_table *table, const akin_mask *live,
+                            const akin_backend *backend);

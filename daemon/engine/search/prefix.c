@@ -52,6 +52,22 @@ static double cost_of_scan(const akin_batch *batch, double queries, uint32_t pre
     return cost;
 }
 
+/* What it adds to a scan that far codes lie in host memory. */
+static double cost_of_far_codes(const akin_batch *batch, uint32_t prefix) {
+    const akin_table *table = table_of(batch);
+    size_t bytes = 0;
+    for (size_t i = 0; table->narrow_count && i < table->field_count; i++) {
+        if (!akin_field_is_screened(batch->shape.fields, i))
+            continue;
+        akin_basis basis = akin_table_basis(table, i, true);
+        bool has_axes = basis.axes && prefix < AKIN_PREFIXES;
+        size_t width = has_axes ? basis.widths[prefix] : table->layouts[i].code_pitch;
+        bytes += width - akin_min(akin_near_width(&table->layouts[i], has_axes), width);
+    }
+    return (double)(akin_pass_slots(batch) * bytes) * batch->backend->costs.read_byte *
+           akin_table_far_delay(table, batch->shape.live, batch->backend);
+}
+
 static double cost_of_rescored_row(const akin_batch *batch) {
     const akin_table *table = table_of(batch);
     size_t bytes = 0;
@@ -75,15 +91,26 @@ static double cost_of_pass(const akin_batch *batch, uint32_t prefix) {
     /* The lengths of real queries' lists have a long tail. */
     double longest = fmin(listed * (1 + sqrt(queries)), slots);
     double retries = fmin(queries * pruning->giving_up[prefix], 1);
-    return cost_of_scan(batch, queries, prefix) + retries * cost_of_scan(batch, 1, AKIN_PREFIXES) +
-           queries * listed * costs->listed_row + longest * costs->longest_list_row +
+    return cost_of_scan(batch, queries, prefix) + cost_of_far_codes(batch, prefix) +
+           retries * cost_of_scan(batch, 1, AKIN_PREFIXES) + queries * listed * costs->listed_row +
+           longest * costs->longest_list_row +
            fmax(queries, costs->least_queries) * survivors * cost_of_rescored_row(batch);
+}
+
+/* A retry reads all that it can, unless far codes cost more than re-scoring its whole lists. */
+static uint32_t prefix_of_retry(const akin_batch *batch) {
+    double rows = (double)(batch->shape.queries * batch->shape.longest_list);
+    return cost_of_far_codes(batch, AKIN_PREFIXES - 1) > rows * cost_of_rescored_row(batch)
+               ? akin_table_near_prefix(table_of(batch))
+               : AKIN_PREFIXES - 1;
 }
 
 uint32_t akin_choose_prefix(const akin_batch *batch) {
     uint32_t best = AKIN_PREFIXES - 1;
-    if (batch->shape.has_retries || !akin_table_has_axes(table_of(batch)))
+    if (!akin_table_has_axes(table_of(batch)))
         return best;
+    if (batch->shape.has_retries)
+        return prefix_of_retry(batch);
     double least = INFINITY;
     for (uint32_t prefix = AKIN_PREFIXES; prefix--;) {
         double cost = cost_of_pass(batch, prefix);
@@ -109,23 +136,35 @@ static void learn_giving_up(const akin_batch *batch) {
 
 /* If rows and queries both lie off the axes, even the widest prefix prunes little. Once that has
  * cost as much more than the axes have saved as a re-encoding would, the store is told. Queries
- * with usual tails are left out, since other axes would not help them. */
+ * with usual tails are left out, since other axes would not help them.
+ *
+ * While far codes are on the host by choice, any query may lose by that, and the first remedy is to
+ * bring them back. */
 static void judge_axes(const akin_batch *batch) {
     akin_table *table = akin_batch_leader(batch)->table;
     uint32_t prefix = batch->encoding.prefix;
-    double queries = (double)batch->shape.queries, rows = 0;
-    double scan = cost_of_scan(batch, queries, prefix), usual = looseness_of(batch, prefix);
+    double queries = (double)batch->shape.queries, rows = 0, usual = looseness_of(batch, prefix);
+    double far = cost_of_far_codes(batch, AKIN_PREFIXES);
+    bool is_by_choice = table->spares_far_codes && far > 0;
     bool is_widest = usual == looseness_of(batch, AKIN_PREFIXES - 1);
-    for (size_t i = 0; is_widest && i < batch->shape.queries; i++) {
+    for (size_t i = 0; i < batch->shape.queries; i++) {
         const akin_query_state *result = &batch->results[i];
         double needed = akin_picks_for((uint32_t)batch->entries[i].job->k);
-        rows += result->tail > 2 * usual ? fmax(result->rescored - needed, 0) : 0;
+        if (is_by_choice || (is_widest && result->tail > 2 * usual))
+            rows += fmax(result->rescored - needed, 0);
     }
-    double saved = cost_of_scan(batch, queries, AKIN_PREFIXES) - scan;
+    double saved = cost_of_scan(batch, queries, AKIN_PREFIXES) + (is_by_choice ? 0 : far) -
+                   cost_of_scan(batch, queries, prefix) - cost_of_far_codes(batch, prefix);
     table->lost_by_axes = fmax(table->lost_by_axes + rows * cost_of_rescored_row(batch) - saved, 0);
     double bytes = (double)batch->shape.live->tiles * AKIN_TILE_ROWS * akin_table_pitch(table);
-    if (table->lost_by_axes > SCANS_IN_A_REENCODING * bytes * batch->backend->costs.read_byte)
+    if (table->lost_by_axes <= SCANS_IN_A_REENCODING * bytes * batch->backend->costs.read_byte)
+        return;
+    if (is_by_choice) {
+        table->spares_far_codes = false;
+        table->lost_by_axes = 0;
+    } else {
         table->has_poor_axes = true;
+    }
 }
 
 void akin_learn_pruning(const akin_batch *batch) {

@@ -10,13 +10,14 @@
 #include <unistd.h>
 
 /* Beside scratch, a limit of 64 MiB has room for 3 such segments, or for 17 whose rows are in host
- * memory. */
+ * memory, or for 32 and their axes if the far codes are there too. */
 enum {
     DIM = 1024,
     SEGMENT_ROWS = 2048,
     ROWS_BYTES = SEGMENT_ROWS * DIM * 4,
     WHOLE = 3,
-    CORES = 17
+    CORES = 17,
+    NARROW = 32
 };
 
 static test_daemon akind;
@@ -72,18 +73,21 @@ static void wait_for_memory(const char *key, int64_t expected) {
                       (long)small_status(client, "memory", key));
 }
 
-TEST(five_times_as_many_rows_fit, .on = ON_EVERY_BACKEND) {
+TEST(ten_times_as_many_rows_fit, .on = ON_EVERY_BACKEND) {
     akin_error err;
     start(AKIN_GIB);
-    for (size_t segments = 1; segments <= CORES; segments++) {
+    for (size_t segments = 1; segments <= NARROW; segments++) {
         add("c", 1, AKIN_CREATE_EPHEMERAL);
-        ck_assert((segments_on_host("c", false) > 0) == (segments > WHOLE));
+        ck_assert((small_status(client, "memory", "host") > 0) == (segments > WHOLE));
+        while (small_status(client, "search", "reencoding"))
+            usleep(1000);
     }
-    ck_assert_int_eq(segments_on_host("c", false), CORES);
+    ck_assert_int_eq(small_status(client, "memory", "host"),
+                     (int64_t)NARROW * (ROWS_BYTES + SEGMENT_ROWS * DIM / 2));
     ck_assert_int_le(small_status(client, "memory", "used"), 64 * AKIN_MIB);
     ASSERT_FAILS(try_add("c", 1, 0, &err), AKIN_EXHAUSTED, "raise memory.limit");
     ck_assert_ptr_null(strstr(err.message, "host_limit"));
-    check_rows("c", CORES);
+    check_rows("c", NARROW);
     ASSERT_OK(akin_drop(client, "c", &err));
     wait_for_memory("host", 0);
     wait_for_memory("used", small_status(client, "memory", "scratch"));
@@ -207,6 +211,12 @@ TEST(a_card_without_a_host_limit_names_the_remedy) {
     ck_assert_int_eq(rigged_end(&akind), 0);
 }
 
+static void fill_the_card_with_codes(void) {
+    akin_error err;
+    for (char name[] = {'a' + WHOLE, 0}; *name < 'a' + CORES; ++*name)
+        ASSERT_OK(try_add(name, 6, 0, &err));
+}
+
 static bool has_faulted(void) {
     akin_hits *hits = NULL;
     static const float zeros[DIM];
@@ -225,8 +235,9 @@ static void connect_once(void) {
                      &client, &err));
 }
 
-/* A new collection sends another's rows to the host, and its drop brings them back. */
-TEST(each_driver_call_of_a_move_may_fail, .timeout = 600) {
+/* A new collection sends another's rows to the host, and its drop brings them back. In the second
+ * run, the rows are all there already, and far codes move. */
+TEST(each_driver_call_of_a_move_may_fail, .timeout = 600, .loops = 2) {
     static const float row[DIM];
     akin_create_options create = AKIN_INIT(akin_create_options, .flags = AKIN_CREATE_EPHEMERAL);
     akin_write_options options = AKIN_INIT(akin_write_options, .create = &create);
@@ -234,6 +245,9 @@ TEST(each_driver_call_of_a_move_may_fail, .timeout = 600) {
     rigged_allow_host_rows();
     start_rigged();
     fill_the_card();
+    if (_i)
+        fill_the_card_with_codes();
+    int64_t usual = small_status(client, "memory", "host");
     size_t refusals = 0, faults = 0;
     long nth = 0;
     for (bool struck = true; struck;) {
@@ -247,7 +261,8 @@ TEST(each_driver_call_of_a_move_may_fail, .timeout = 600) {
         for (bool waits = true; waits && !rigged_fault_has_happened(); akin_value_free(report)) {
             report = NULL;
             akin_daemon_status(client, &report, NULL);
-            waits = akin_value_int(akin_value_get(akin_value_get(report, "memory"), "host"));
+            waits =
+                akin_value_int(akin_value_get(akin_value_get(report, "memory"), "host")) > usual;
         }
         struck = rigged_cancel_fault();
         ck_assert_msg(struck || status == AKIN_OK, "%s", err.message);

@@ -169,12 +169,17 @@ static bool decompose(akin_fit *fit, float *shares) {
     return info == 0;
 }
 
-static void choose_widths(const float *shares, size_t most, akin_axes *out) {
+/* A prefix that would pass the end of the near codes stops there, if that is good enough to do
+ * without the far ones. */
+static void choose_widths(const float *shares, size_t near, size_t most, akin_axes *out) {
     double tail = 1;
     size_t width = 0;
     for (size_t prefix = 0; prefix < AKIN_PREFIXES; prefix++) {
-        while (width < most && (!width || tail > TAILS[prefix] || width % AKIN_CODE_STEP))
+        while (width < most && (!width || tail > TAILS[prefix] || width % AKIN_CODE_STEP)) {
             tail -= shares[width++];
+            if (width == near && tail <= AKIN_MOST_NEAR_TAIL)
+                break;
+        }
         out->widths[prefix] = (uint32_t)width;
         out->tails[prefix] = (float)fmax(tail, 0);
     }
@@ -205,7 +210,7 @@ akin_status akin_fit_solve(akin_fit *fit, akin_axes *out, akin_error *err) {
     if (fit->distinct_rows < (size_t)LEAST_DISTINCT_ROWS_PER_COLUMN * layout->dim ||
         !decompose(fit, shares))
         return AKIN_OK;
-    choose_widths(shares, most, out);
+    choose_widths(shares, akin_near_width(layout, true), most, out);
     if (out->tails[AKIN_PREFIXES - 1] > MOST_TAIL * layout->code_pitch / (double)most)
         return AKIN_OK;
     size_t count = out->widths[AKIN_PREFIXES - 1];

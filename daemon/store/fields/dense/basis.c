@@ -6,6 +6,7 @@
 #include "daemon/store/fields/dense/basis.h"
 
 #include "daemon/engine/memory/rebasing.h"
+#include "daemon/engine/memory/segments.h"
 #include "daemon/store/fields/dense/axes.h"
 #include "daemon/util/log.h"
 
@@ -23,6 +24,7 @@ typedef struct {
         akin_fetch_job fetch;
         akin_axes_job upload;
         akin_move_job step;
+        akin_rebalance_job rebalancing;
     };
     akin_task task;
     akin_collection *collection;
@@ -99,10 +101,29 @@ static bool must_stop(const move *self) {
     return self->collection->dropped || self->collection->resources->stopping;
 }
 
+static void rebalance(move *self);
+
+static void rebalanced(akin_job *job) {
+    move *self = move_of(job);
+    if (self->rebalancing.moved && !must_stop(self))
+        rebalance(self);
+    else
+        end_move(self, !must_stop(self));
+}
+
+/* With the new basis, searches may spare the far codes, or need them again. */
+static void rebalance(move *self) {
+    self->rebalancing = (akin_rebalance_job){{.kind = &akin_rebalance_kind}, .moved = false};
+    submit(self, rebalanced);
+}
+
 static void stepped(akin_job *job) {
     move *self = move_of(job);
     if (job->error.status != AKIN_OK || must_stop(self))
         end_move(self, false);
+    else if (self->step.arrived &&
+             akin_engine_memory(self->collection->resources->engine)->host_used)
+        rebalance(self);
     else if (self->step.arrived)
         end_move(self, true);
     else
@@ -168,15 +189,23 @@ static akin_status solve(akin_task *task, akin_error *err) {
     return akin_fit_solve(self->fit, &self->axes, err);
 }
 
+static void room_made(akin_job *job) {
+    move *self = move_of(job);
+    self->upload = (akin_axes_job){
+        {.kind = &akin_axes_kind}, &self->collection->table, self->field, .axes = self->axes};
+    submit(self, uploaded);
+}
+
+/* Rows that overflow to the host keep the card full, so some more make way for the axes. */
 static void solved(akin_task *task) {
     move *self = move_of_task(task);
     if (task->error.status != AKIN_OK || !self->axes.matrix) {
         end_field(self);
         return;
     }
-    self->upload = (akin_axes_job){
-        {.kind = &akin_axes_kind}, &self->collection->table, self->field, .axes = self->axes};
-    submit(self, uploaded);
+    self->rebalancing =
+        (akin_rebalance_job){{.kind = &akin_rebalance_kind}, .room = self->axes.bytes};
+    submit(self, room_made);
 }
 
 static size_t parts_of_sample(const move *self) {
