@@ -336,6 +336,8 @@ static void prefetch_finished(const akin_job *job) {
     akin_prefetch(job->beside, offsetof(akin_job, error.message));
     akin_prefetch(job + 1, OWN_BYTES);
     akin_prefetch(job->results, RESULT_BYTES);
+    if (job->requester)
+        akin_prefetch_to_write(job->requester, sizeof *job->requester);
 }
 
 static void collect_together(akin_engine *engine, akin_job *first) {

@@ -7,7 +7,8 @@
 
 #include "daemon/request/request.h"
 
-/* Takes over the malloc'd body and the descriptor, which is negative if there is none. */
+/* Takes over the body, which akin_free_list_take(size) has given, and the descriptor, which is
+ * negative if there is none. */
 void akin_intake_receive(akin_session *session, void *body, size_t size, int descriptor);
 /* Refuses a frame of which these are the first bytes. */
 void akin_intake_refuse(akin_session *session, const void *start, size_t size,

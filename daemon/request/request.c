@@ -86,7 +86,10 @@ static void keep_zone(akin_request *request) {
 static void dispose(akin_request *request) {
     akin_resources *resources = &request->service->resources;
     akin_task *task = &request->intake.task;
-    akin_resources_free(resources, request->frame);
+    if (request->frame_bytes <= AKIN_FREE_LIST_LARGEST)
+        akin_free_list_give_sized(request->frame, request->frame_bytes);
+    else
+        akin_resources_free(resources, request->frame);
     if (request->state)
         akin_free_list_give_sized(AKIN_CONTAINER(request->state, akin_state_block, state),
                                   sizeof(akin_state_block) + request->handler->state_bytes);

@@ -130,8 +130,8 @@ static inline akin_request *akin_request_of(const void *state) {
     return AKIN_CONTAINER(state, akin_state_block, state)->request;
 }
 
-/* Takes over the malloc'd frame and the descriptor. Without memory it closes the connection, and
- * returns NULL. */
+/* Takes over the frame and the descriptor, as akin_intake_receive does. Without memory it closes
+ * the connection, and returns NULL. */
 akin_request *akin_request_new(akin_session *session, void *frame, size_t size, int descriptor);
 
 static inline bool akin_has_started(const akin_request *request) {

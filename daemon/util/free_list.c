@@ -1,5 +1,7 @@
 #include "daemon/util/free_list.h"
 
+#include "daemon/util/prefetch.h"
+
 #include <malloc.h>
 #include <stdlib.h>
 #include <string.h>
@@ -16,9 +18,10 @@
 enum { LEAST_BYTES = 64, STEPS = 4, BLOCKS_IN_A_CLASS = 1024 };
 enum { BYTES_IN_A_CLASS = 2 << 20, MOST_BYTES = 12 << 20 };
 
-/* Block sizes double in STEPS classes, from LEAST_BYTES to 16 KiB. Classes this fine keep most of a
- * request's blocks apart. So one that another core has just read, such as a frame, is seldom reused
- * for a struct that the loop clears, which would have to fetch it back line by line. */
+/* Block sizes double in STEPS classes, from LEAST_BYTES to AKIN_FREE_LIST_LARGEST. Classes this
+ * fine keep most of a request's blocks apart. So one that another core has just read, such as a
+ * frame, is seldom reused for a struct that the loop clears, which would have to fetch it back line
+ * by line. */
 static struct {
     size_t count;
     void *blocks[BLOCKS_IN_A_CLASS];
@@ -39,7 +42,7 @@ static size_t class_for(size_t bytes) {
     return bytes > LEAST_BYTES ? class_within(bytes - 1) + 1 : 0;
 }
 
-void *akin_free_list_take(size_t bytes) {
+void *akin_free_list_take_for_others(size_t bytes) {
     size_t i = class_for(bytes);
     if (i + 1 > SIZE_CLASSES)
         return malloc(bytes);
@@ -47,6 +50,17 @@ void *akin_free_list_take(size_t bytes) {
         return malloc(block_bytes(i));
     kept_bytes -= block_bytes(i);
     return classes[i].blocks[--classes[i].count];
+}
+
+/* In a crowd, the next request takes the next block of the class a few microseconds later. */
+void *akin_free_list_take(size_t bytes) {
+    enum { MOST_PREFETCHED = 1536 };
+    void *block = akin_free_list_take_for_others(bytes);
+    size_t i = class_for(bytes);
+    if (i + 1 <= SIZE_CLASSES && classes[i].count)
+        akin_prefetch_to_write(classes[i].blocks[classes[i].count - 1],
+                               bytes < MOST_PREFETCHED ? bytes : MOST_PREFETCHED);
+    return block;
 }
 
 void *akin_free_list_take_zeroed(size_t bytes) {

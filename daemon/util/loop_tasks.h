@@ -8,8 +8,8 @@
  * such as compiling a module. Its `done` runs on the loop again.
  *
  * account.h counts request memory, pool.h shares a loop's iterations among threads, free_list.h
- * keeps small blocks for reuse, and histogram.h, host.h, ini.h and log.h each serve what their name
- * says. Accounts and the log may be used by any thread.
+ * keeps small blocks for reuse, and histogram.h, host.h, ini.h, log.h and prefetch.h each serve
+ * what their name says. Accounts and the log may be used by any thread.
  *
  * Running all long work on workers was turned down: the loop's data would then need locks, which
  * every small request would pay for. */

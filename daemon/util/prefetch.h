@@ -13,3 +13,16 @@ static inline void akin_prefetch(const void *start, size_t bytes) {
     for (size_t at = 0; start && at < lead + bytes; at += AKIN_CACHE_LINE)
         __builtin_prefetch((const char *)start - lead + at, 0, 2);
 }
+
+/* The same for bytes that are about to be written, which other cores must give up. Compilers emit
+ * x86's instruction for that only with an option, though every x86-64 that runs akin accepts it. */
+static inline void akin_prefetch_to_write(const void *start, size_t bytes) {
+    const size_t lead = (uintptr_t)start % AKIN_CACHE_LINE;
+    for (size_t at = 0; at < lead + bytes; at += AKIN_CACHE_LINE) {
+#ifdef __x86_64__
+        __asm__ volatile("prefetchw (%0)" : : "r"((const char *)start - lead + at));
+#else
+        __builtin_prefetch((const char *)start - lead + at, 1);
+#endif
+    }
+}

@@ -6,6 +6,7 @@
 #include "daemon/request/intake.h"
 #include "daemon/store/catalog.h"
 #include "daemon/tensor/library.h"
+#include "daemon/util/free_list.h"
 #include "tests/fuzz/fuzz.h"
 
 #include <sanitizer/allocator_interface.h>
@@ -136,7 +137,7 @@ void fuzz_send(const void *body, size_t size) {
     unanswered++;
     double start = processor_seconds();
     akin_session_is_urgent(&session, body, size);
-    akin_intake_receive(&session, memcpy(malloc(size + 1), body, size), size, -1);
+    akin_intake_receive(&session, memcpy(akin_free_list_take(size), body, size), size, -1);
     EXPECT(processor_seconds() - start < LONGEST_TURN_SECONDS);
 }
 
