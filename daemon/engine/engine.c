@@ -37,12 +37,13 @@ struct akin_engine {
     role_state roles[AKIN_ROLE_COUNT]; /* Only the engine's thread uses this and the next. */
     double next_check;                 /* Of the card's free memory. Infinite on the CPU. */
 
-    /* Only the loop's thread uses this group, so it has a cache line to itself. */
-    _Alignas(AKIN_CACHE_LINE) size_t outstanding;
+    /* Only the loop's thread uses this group. */
+    size_t outstanding;
     double last_collected;
     bool is_collecting; /* akin_engine_collect is running, and began at last_collected. */
 
-    _Alignas(AKIN_CACHE_LINE) job_stack submitted;
+    char padding[AKIN_CACHE_LINE]; /* It keeps that group off the line that the engine polls. */
+    job_stack submitted;
     job_stack finished; /* It has the first of the jobs that finished together. */
     atomic_bool stopping, asleep, needs_signal, needs_rebalancing;
     atomic_size_t sleep_seconds;
@@ -280,10 +281,9 @@ static void *run(void *context) {
 
 akin_status akin_engine_start(akin_backend *backend, const akin_engine_options *options,
                               akin_engine **out, akin_error *err) {
-    akin_engine *engine = aligned_alloc(AKIN_CACHE_LINE, sizeof *engine);
+    akin_engine *engine = calloc(1, sizeof *engine);
     if (!engine)
         return akin_fail(err, AKIN_EXHAUSTED, "no memory for the engine");
-    memset(engine, 0, sizeof *engine);
     engine->backend = backend;
     engine->options = *options;
     engine->next_check = backend->ops->free_bytes ? akin_now() + SECONDS_BETWEEN_CHECKS : INFINITY;
