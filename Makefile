@@ -57,7 +57,7 @@ DAEMON := $(filter-out daemon/main.c daemon/backends/cuda/%,$(call sources,daemo
 TEST := $(call sources,tests/support tests/model tests/unit tests/system)
 RIGGED := tests/rigged/allocations.c
 WRAPPED := malloc calloc realloc reallocarray strdup strndup mmap open_memstream pthread_create \
-           msgpack_zone_new akin_driver_load
+           msgpack_zone_new akin_free_list_take_zeroed akin_driver_load
 
 .PHONY: all programs test demo deb run-test run-demo check-syntax lint format clean libraries FORCE
 all: programs

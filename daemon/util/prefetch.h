@@ -15,7 +15,7 @@ static inline void akin_prefetch(const void *start, size_t bytes) {
 }
 
 /* The same for bytes that are about to be written, which other cores must give up. Compilers emit
- * x86's instruction for that only with an option, though every x86-64 that runs akin accepts it. */
+ * x86's instruction for that only with an option, though processors without it just ignore it. */
 static inline void akin_prefetch_to_write(const void *start, size_t bytes) {
     const size_t lead = (uintptr_t)start % AKIN_CACHE_LINE;
     for (size_t at = 0; at < lead + bytes; at += AKIN_CACHE_LINE) {

@@ -46,6 +46,8 @@ WRAP(int, pthread_create, EAGAIN,
      (pthread_t *thread, const pthread_attr_t *how, void *(*run)(void *), void *context),
      (thread, how, run, context))
 WRAP(zone, msgpack_zone_new, NULL, (size_t size), (size))
+/* A small request finds all its memory in free lists, and would otherwise never meet a failure. */
+WRAP(pointer, akin_free_list_take_zeroed, NULL, (size_t size), (size))
 // clang-format on
 // NOLINTEND(bugprone-reserved-identifier,bugprone-macro-parentheses)
 

@@ -34,7 +34,7 @@ static void *add_threes(void *account) {
 }
 
 TEST(the_loop_and_a_worker_count_in_one_account_at_once) {
-    akin_account daemon = {0}, connection = {&daemon};
+    akin_account daemon = {0}, connection = {.parent = &daemon};
     pthread_t worker;
     akin_account_claim_for_loop();
     ck_assert_int_eq(pthread_create(&worker, NULL, add_threes, &connection), 0);
