@@ -3,12 +3,14 @@
  *
  * Mapping:    block (x, y) takes `panels` panels of 64 queries, and every gridDim.y-th tile. One
  *             thread streams the tiles' codes through a ring in shared memory, a step of 64 columns
- *             to a stage, and two warps stream their terms. A warpgroup for each panel multiplies,
- *             which leaves 64 x 256 margins in its registers (margins.cuh), and lists the rows
- *             whose margins reach the cutoff. The score matrix is never stored.
+ *             to a stage. Another brings the queries, and two warps stream the rows' terms. A
+ *             warpgroup for each panel multiplies, which leaves 64 x 256 margins in its registers
+ *             (margins.cuh), and lists the rows whose margins reach the cutoff. The score matrix is
+ *             never stored.
  * Clusters:   blocks that neighbour in x want the same tiles, so each fetches a share of a stage
  *             for all. A stage is free again when every warp of the cluster has released it.
- * Invariants: gridDim.x is a multiple of the cluster's size; the launcher sizes shared memory.
+ * Invariants: a cluster has one or two blocks, and gridDim.x is a multiple of that. The launcher
+ *             sizes shared memory.
  *
  * On an H200 with 1024 queries, it multiplies at the card's measured int8 rate, and the card is at
  * its power limit. Staggering the warpgroups gains 2 to 4%. Prefetching tiles to L2, and clusters
@@ -22,6 +24,7 @@ namespace {
 constexpr uint32_t WARPGROUP = 128, WARPGROUP_WARPS = WARPGROUP / AKIN_WARP;
 constexpr uint32_t CODE_PRODUCER = 2 * WARPGROUP, TERM_PRODUCER = CODE_PRODUCER + AKIN_WARP;
 constexpr uint32_t TERM_WARPS = 2, TERM_THREADS = TERM_WARPS * AKIN_WARP;
+constexpr uint32_t QUERY_PRODUCER = TERM_PRODUCER + TERM_THREADS;
 static_assert(CODE_PRODUCER + WARPGROUP == AKIN_HOPPER_THREADS, "two consumers and the producers");
 
 /* What the start of shared memory holds. */
@@ -79,42 +82,74 @@ __device__ inline uint32_t uniform(uint32_t value) {
     return __shfl_sync(WHOLE_WARP, value, 0);
 }
 
-/* A warp calls this. Its first lane copies this block's share of each stage or, in a sample, a lane
- * copies each piece of that share. */
-__device__ __forceinline__ void produce_codes(const akin_search_args &args, akin_hopper_shape shape,
-                                              Rings rings) {
-    uint32_t steps = generation_of(args).width / AKIN_CODE_STEP;
-    uint32_t panel_bytes = steps * AKIN_PANEL_STEP_BYTES, blocks = cluster_size();
-    uint32_t copiers = args.scan.stride == 1 ? 1 : PIECES / blocks, lane = Warp::lane();
-    if (lane >= copiers)
+/* One thread calls this, to copy this block's share of each stage. In a sample a whole warp does,
+ * and a lane copies each piece of that share. A stage is multiplied in the time of some 60 of one
+ * thread's instructions, so the inner loop must be short, and never waits for an address. */
+template <bool SAMPLES, uint32_t BLOCKS>
+__device__ __forceinline__ void produce_codes(const akin_search_args &args, Ring ring) {
+    constexpr uint32_t COPIERS = SAMPLES ? PIECES / BLOCKS : 1;
+    constexpr uint32_t SHARE = AKIN_TILE_STEP_BYTES / BLOCKS / COPIERS;
+    uint32_t lane = SAMPLES ? Warp::lane() : 0;
+    if (lane >= COPIERS)
         return;
-    const int8_t *queries = panel_codes(generation_of(args), blockIdx.x * shape.panels);
-    if (shape.resident && lane == 0) {
-        rings.queries.begin_filling();
-        bulk_copy(rings.queries.data(), queries, rings.queries.stage_bytes, rings.queries.full());
-    }
-
-    Ring ring = rings.codes;
+    const akin_generation &generation = generation_of(args);
+    uint32_t steps = generation.width / AKIN_CODE_STEP;
+    uint32_t near_steps =
+        min(steps, akin_near_width(&args.layout, generation.basis.axes) / AKIN_CODE_STEP);
     /* The next search takes the same sample, and other blocks may want the same tiles. */
     uint64_t policy = cache_policy(!args.estimates && gridDim.x == 1);
-    uint32_t share = AKIN_TILE_STEP_BYTES / blocks / copiers;
-    uint32_t mine = (blockIdx.x % blocks * copiers + lane) * share;
-    for (uint32_t nth = blockIdx.y; nth < args.scan.count; nth += gridDim.y) {
-        const int8_t *rows = nullptr;
-        for (uint32_t step = 0; step < steps; step++, rows += AKIN_TILE_STEP_BYTES) {
-            if (begins_run(args.layout, generation_of(args), step))
-                rows = run_of_tile(args.layout, locate_piece(args, nth, mine / PIECE_BYTES), step) +
-                       mine;
+    uint32_t mine = (blockIdx.x % BLOCKS * COPIERS + lane) * SHARE;
+    auto copy_run = [&](const int8_t *rows, uint32_t count) {
+#pragma unroll 1
+        for (rows += mine; count; count--, rows += AKIN_TILE_STEP_BYTES) {
             if (lane == 0)
                 ring.begin_filling();
-            __syncwarp((1u << copiers) - 1);
-            if (blocks == 1)
-                bulk_copy(ring.data() + mine, rows, share, ring.full(), policy);
+            if (SAMPLES)
+                __syncwarp((1u << COPIERS) - 1);
+            if (BLOCKS == 1)
+                bulk_copy(ring.data() + mine, rows, SHARE, ring.full(), policy);
             else
-                bulk_broadcast(ring.data() + mine, rows, share, ring.full(), (1u << blocks) - 1);
-            for (uint32_t panel = 0; lane == 0 && !shape.resident && panel < shape.panels; panel++)
-                bulk_copy(ring.data() + AKIN_TILE_STEP_BYTES + panel * AKIN_PANEL_STEP_BYTES,
-                          queries + (panel * panel_bytes + step * AKIN_PANEL_STEP_BYTES),
+                bulk_broadcast(ring.data() + mine, rows, SHARE, ring.full(), (1u << BLOCKS) - 1);
+            ring.advance();
+        }
+    };
+    akin_place next = locate_piece(args, blockIdx.y, mine / PIECE_BYTES);
+    for (uint32_t nth = blockIdx.y; nth < args.scan.count; nth += gridDim.y) {
+        akin_place tile = next;
+        next = locate_piece(args, nth + gridDim.y, mine / PIECE_BYTES);
+        copy_run(akin_near_codes_at(&args.layout, tile), near_steps);
+        copy_run(akin_far_codes_at(&args.layout, tile), steps - near_steps);
+    }
+}
+
+template <bool SAMPLES>
+__device__ __forceinline__ void produce_codes(const akin_search_args &args, Ring ring) {
+    if (cluster_size() == 1)
+        produce_codes<SAMPLES, 1>(args, ring);
+    else
+        produce_codes<SAMPLES, 2>(args, ring);
+}
+
+/* One thread copies the queries: once if they are resident, and else into each stage of codes,
+ * whose producer counts their bytes in. */
+__device__ __forceinline__ void produce_queries(const akin_search_args &args,
+                                                akin_hopper_shape shape, Rings rings) {
+    uint32_t panel_bytes = generation_of(args).width * AKIN_PANEL_QUERIES;
+    const int8_t *queries = panel_codes(generation_of(args), blockIdx.x * shape.panels);
+    if (shape.resident) {
+        rings.queries.begin_filling();
+        bulk_copy(rings.queries.data(), queries, rings.queries.stage_bytes, rings.queries.full());
+        return;
+    }
+    Ring ring = rings.codes;
+    for (uint32_t nth = blockIdx.y; nth < args.scan.count; nth += gridDim.y) {
+#pragma unroll 1
+        for (uint32_t at = 0; at < panel_bytes; at += AKIN_PANEL_STEP_BYTES) {
+            uint32_t to = ring.data() + AKIN_TILE_STEP_BYTES;
+            ring.await_room();
+            bulk_copy(to, queries + at, AKIN_PANEL_STEP_BYTES, ring.full());
+            if (shape.panels == 2)
+                bulk_copy(to + AKIN_PANEL_STEP_BYTES, queries + panel_bytes + at,
                           AKIN_PANEL_STEP_BYTES, ring.full());
             ring.advance();
         }
@@ -329,8 +364,12 @@ extern "C" __global__ void __launch_bounds__(AKIN_HOPPER_THREADS, 1)
     uint32_t warpgroup = uniform(threadIdx.x / WARPGROUP);
     if (warpgroup == CODE_PRODUCER / WARPGROUP) {
         give_up_registers<40>();
-        if (threadIdx.x < TERM_PRODUCER)
-            produce_codes(args, shape, rings);
+        if (threadIdx.x == CODE_PRODUCER && args.scan.stride == 1)
+            produce_codes<false>(args, rings.codes);
+        if (threadIdx.x < TERM_PRODUCER && args.scan.stride > 1)
+            produce_codes<true>(args, rings.codes);
+        if (threadIdx.x == QUERY_PRODUCER)
+            produce_queries(args, shape, rings);
         if (threadIdx.x - TERM_PRODUCER < TERM_THREADS)
             produce_terms(args, rings.terms);
     } else {
