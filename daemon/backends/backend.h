@@ -133,6 +133,7 @@ struct akin_backend {
      * float64_block queries. A gain of 0 means that it must not be used. */
     size_t float64_gain, float64_block;
     bool has_slow_float64; /* Then searches weed in float32 before they re-score. */
+    bool reads_pinned;     /* Whether kernels can read pinned memory at the host's own address. */
     akin_search_costs costs;
     size_t move_products;  /* How many products with axes one step of re-encoding may have. */
     bool runs_when_polled; /* True if work advances only inside poll(), as on the CPU. */

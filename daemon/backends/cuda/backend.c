@@ -220,6 +220,7 @@ static void describe(cuda_backend *self, const akin_cuda_options *options) {
     bool is_slow =
         options->float64 == AKIN_FLOAT64_SLOW || card->float64_slowness > MOST_FLOAT64_SLOWNESS;
     base->has_slow_float64 = is_slow;
+    base->reads_pinned = card->shares_addresses;
     base->pass_values = MULTIPROCESSOR_VALUES * multiprocessors / (is_slow ? SLOW_RESCORING : 1);
     base->costs = akin_uses_hopper(&self->launchers.rules) ? HOPPER_COSTS : PORTABLE_COSTS;
     base->move_products = MULTIPROCESSOR_MOVE_PRODUCTS * multiprocessors;

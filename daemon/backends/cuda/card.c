@@ -18,6 +18,7 @@ static CUresult describe(akin_card *card, int ordinal, int *has_pools) {
         {&card->multiprocessors, CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT},
         {&card->shared_bytes, CU_DEVICE_ATTRIBUTE_MAX_SHARED_MEMORY_PER_BLOCK_OPTIN},
         {&card->float64_slowness, CU_DEVICE_ATTRIBUTE_SINGLE_TO_DOUBLE_PRECISION_PERF_RATIO},
+        {&card->shares_addresses, CU_DEVICE_ATTRIBUTE_CAN_USE_HOST_POINTER_FOR_REGISTERED_MEM},
         {has_pools, CU_DEVICE_ATTRIBUTE_MEMORY_POOLS_SUPPORTED},
     };
     for (size_t i = 0; i < sizeof wanted / sizeof *wanted; i++)

@@ -19,6 +19,7 @@ typedef struct {
     int multiprocessors;
     int shared_bytes;     /* The most shared memory that a block can have. */
     int float64_slowness; /* How many times slower float64 is than float32. */
+    int shares_addresses; /* Whether registered host memory keeps its address on the card. */
     size_t free_bytes, total_bytes;
 
     atomic_bool *lost;

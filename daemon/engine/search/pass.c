@@ -21,13 +21,24 @@ static akin_prefetch_buffer *find_prefetched(const akin_batch *batch, akin_memor
     return NULL;
 }
 
-/* Queries are copied to the card, because reading them in place from host memory gained nothing. */
+/* Many queries are encoded where they lie, which hides that work behind their transfer. That is
+ * safe while their client may change them, since a plain table's pass trusts only its own copy. */
+static void plan_input(akin_search_args *args, const akin_batch *batch, akin_buffer_ref from,
+                       akin_plan *plan) {
+    size_t bytes = input_bytes(batch);
+    if (batch->backend->reads_pinned && from.space == AKIN_SPACE_PINNED && !args->fields &&
+        args->input_type != AKIN_STORED && bytes > AKIN_LARGE_COPY &&
+        from.offset % sizeof(double) == 0)
+        args->input = akin_address(from);
+    else
+        akin_plan_copy(plan, akin_on_device(args->input), from, bytes);
+}
+
 static void plan_queries(akin_search_args *args, const akin_batch *batch, akin_memory *memory,
                          akin_buffer_ref gathered, akin_plan *plan) {
-    size_t bytes = input_bytes(batch);
     if (!akin_batch_is_one_run(batch)) {
         akin_batch_copy_queries(batch, akin_address(gathered));
-        akin_plan_copy(plan, akin_on_device(args->input), gathered, bytes);
+        plan_input(args, batch, gathered, plan);
         return;
     }
     akin_input run =
@@ -37,7 +48,7 @@ static void plan_queries(akin_search_args *args, const akin_batch *batch, akin_m
         args->input = prefetched->memory;
         prefetched->serial = 0;
     } else {
-        akin_plan_copy(plan, akin_on_device(args->input), run.values, bytes);
+        plan_input(args, batch, run.values, plan);
     }
 }
 
