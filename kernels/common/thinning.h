@@ -24,10 +24,11 @@ typedef enum {
 
 enum { AKIN_NO_BUCKET = UINT16_MAX };
 
-/* A ballot is a slot times the first number. The second is its inverse, and gives the slot back. */
+/* A ballot is a row plus the seed, times the first number. The second is its inverse, and gives the
+ * row back. Without the seed, a row that thinning keeps would win every later election too. */
 #define AKIN_TO_BALLOT 0x9E3779B1u
 #define AKIN_FROM_BALLOT 0x0E8B2F51u
-static_assert(AKIN_TO_BALLOT * AKIN_FROM_BALLOT == 1, "a ballot names its slot");
+static_assert(AKIN_TO_BALLOT * AKIN_FROM_BALLOT == 1, "a ballot names its row");
 
 /* The kernel covers a span of whole tiles. A `row` counts from the span's first slot. */
 typedef struct {
@@ -94,7 +95,7 @@ AKIN_INLINE void akin_elect_row(const akin_thinning_args *args, uint32_t row) {
     }
     uint32_t bucket = akin_hash_below(hash, args->buckets);
     args->bucket_of[row] = (uint16_t)bucket;
-    akin_atomic_lower(&args->ballots[bucket], (args->first_slot + row) * AKIN_TO_BALLOT);
+    akin_atomic_lower(&args->ballots[bucket], (row + (uint32_t)args->seed) * AKIN_TO_BALLOT);
 }
 
 /* Returns the row that this one may be a copy of, or else the row itself. Comparing the squares
@@ -103,7 +104,7 @@ AKIN_INLINE uint32_t akin_likely_original(const akin_thinning_args *args, uint32
     uint32_t bucket = args->bucket_of[row];
     if (bucket == AKIN_NO_BUCKET)
         return row;
-    uint32_t elected = args->ballots[bucket] * AKIN_FROM_BALLOT - args->first_slot;
+    uint32_t elected = args->ballots[bucket] * AKIN_FROM_BALLOT - (uint32_t)args->seed;
     akin_place own = akin_thinned_place(args, row), other = akin_thinned_place(args, elected);
     for (uint32_t field = 0; field < args->fields.count; field++) {
         const akin_layout *layout = &args->fields.layouts[field];
