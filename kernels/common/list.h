@@ -27,11 +27,11 @@ AKIN_INLINE uint32_t akin_entry_slot(uint64_t entry) {
 }
 
 AKIN_INLINE uint64_t *akin_work_of(const akin_search_args *args, uint32_t query) {
-    return args->work + query * ((size_t)args->most_picks + args->list_capacity);
+    return args->work + query * ((size_t)args->pick_capacity + args->list_capacity);
 }
 
 AKIN_INLINE uint64_t *akin_list_of(const akin_search_args *args, uint32_t query) {
-    return akin_work_of(args, query) + args->most_picks;
+    return akin_work_of(args, query) + args->pick_capacity;
 }
 
 AKIN_INLINE uint32_t akin_list_length(const akin_search_args *args, uint32_t query) {
@@ -46,7 +46,7 @@ AKIN_INLINE akin_query_terms akin_screening_terms(const akin_search_args *args,
                                                   const akin_generation *generation,
                                                   uint32_t query) {
     akin_query_terms terms = generation->terms[query];
-    return args->estimates ? akin_estimating_terms(terms, generation->noise) : terms;
+    return args->estimates ? akin_estimating_terms(terms, generation->rounding_noise) : terms;
 }
 
 /* Returns the place in the query's list for the first of some rows, which have a bit each. */
@@ -139,7 +139,7 @@ typedef struct {
 AKIN_INLINE akin_picking akin_picking_of(const akin_search_args *args, uint32_t query) {
     uint32_t wanted = akin_picks_for(akin_k_of(args, query));
     uint32_t listed = akin_list_length(args, query), enough = 32768 + 16 * wanted;
-    uint32_t among = !args->most_picks ? 0 : listed < enough ? listed : enough;
+    uint32_t among = !args->pick_capacity ? 0 : listed < enough ? listed : enough;
     akin_picking picking = {wanted < among ? wanted : among, among};
     return picking;
 }
@@ -171,7 +171,7 @@ AKIN_INLINE bool akin_admit_survivors(const akin_search_args *args, uint32_t que
                                       uint32_t survivors, uint32_t first, uint32_t end) {
     akin_query_state *state = &args->states[query];
     uint32_t wanted = end - first;
-    state->chosen = end;
+    state->work_length = end;
     state->survivors = survivors;
     state->rescored = akin_picking_of(args, query).count + wanted;
     if (state->listed > args->list_capacity) {

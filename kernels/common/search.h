@@ -21,7 +21,7 @@ typedef struct {
     akin_basis basis;
     uint32_t prefix, width;  /* The prefix of the codes that the pass reads, and its width. */
     uint32_t code_count;     /* The width, less any padding. */
-    float noise;             /* As akin_rounding_noise gives it. */
+    float rounding_noise;    /* As akin_rounding_noise gives it. */
     int8_t *codes;           /* [queries][width], in the back end's order */
     akin_query_terms *terms; /* [queries] */
 } akin_generation;
@@ -47,8 +47,8 @@ typedef struct {
     uint32_t hits;
     uint32_t listed;    /* The rows that the screen found, even if the list had no room for them. */
     uint32_t survivors; /* How many of those have upper bounds that reach the top-k threshold. */
-    uint32_t chosen;    /* The entries at the front of the query's work that get or have scores. */
-    uint32_t rescored;  /* Rows re-scored or, if it has no hits, about as many as it needed. */
+    uint32_t work_length; /* How many entries of its work get or have scores. */
+    uint32_t rescored;    /* Rows re-scored or, if it has no hits, about as many as it needed. */
     float tail; /* The share of the centred query's squared length that its prefix leaves out. */
 } akin_query_state;
 
@@ -140,13 +140,13 @@ typedef struct {
     uint32_t guess_rank;
     akin_hit_bounds *bests; /* [queries][tiles * 4]: what the float64 screen leaves. */
 
-    /* A query's work has room for `most_picks` entries, and then for its list. Rows that are
+    /* A query's work has room for `pick_capacity` entries, and then for its list. Rows that are
      * chosen for re-scoring move to the front, where their hits replace them. */
-    uint32_t most_picks, list_capacity;
-    uint64_t *work;        /* [queries][most_picks + list_capacity] */
-    bool shares_picks;     /* Whether pick_rows and rescore score the picks, or find_threshold. */
-    uint32_t round;        /* Which of the pass's two queues rescore takes. */
-    akin_work_item *queue; /* Both rounds use it in turn. */
+    uint32_t pick_capacity, list_capacity;
+    uint64_t *work;           /* [queries][pick_capacity + list_capacity] */
+    bool picks_in_own_kernel; /* Else find_threshold picks and scores them. */
+    uint32_t round;           /* Which of the pass's two queues rescore takes. */
+    akin_work_item *queue;    /* Both rounds use it in turn. */
     /* A query may re-score so many rows besides its picks, and borrow more from what the whole pass
      * has to spare. */
     uint32_t allowance, spare_allowance;

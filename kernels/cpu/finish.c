@@ -111,7 +111,7 @@ static void find_threshold(const akin_isa *isa, const akin_kernel_args *any, siz
     akin_query_state *state = &args->states[query];
     uint64_t *work = akin_work_of(args, query);
     akin_picking picking = akin_picking_of(args, query);
-    if (!args->shares_picks) {
+    if (!args->picks_in_own_kernel) {
         pick(args, query);
         score_entries(isa, args, query, work, picking.count);
     }
@@ -153,7 +153,7 @@ const akin_stage akin_cpu_rescore = {task_per_item, rescore};
 static void sort_hits_of(const akin_search_args *args, uint32_t query) {
     const akin_query_state *state = &args->states[query];
     akin_hit *hits = akin_work_of(args, query);
-    uint32_t found = keep_reaching(hits, state->chosen, state->threshold);
+    uint32_t found = keep_reaching(hits, state->work_length, state->threshold);
     akin_count_hits(args, query, found);
     if (state->hits && found > state->hits)
         akin_keep_greatest(hits, found, state->hits);

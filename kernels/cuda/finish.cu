@@ -81,8 +81,9 @@ __device__ __forceinline__ void find_threshold_of(const akin_search_args &args) 
     akin_picking picking = akin_picking_of(&args, query);
     akin_hit threshold = state->threshold;
     uint64_t least_pick = state->least_pick;
-    uint64_t *work = akin_work_of(&args, query), *picks = args.shares_picks ? work : own_picks;
-    if (!args.shares_picks) {
+    uint64_t *work = akin_work_of(&args, query),
+             *picks = args.picks_in_own_kernel ? work : own_picks;
+    if (!args.picks_in_own_kernel) {
         if (!FIELDS)
             warm_query(args, query);
         least_pick = pick(args, query, picking, picks);
@@ -139,8 +140,9 @@ __device__ __forceinline__ void sort_hits_of(const akin_search_args &args, uint3
     constexpr uint32_t SORTING_ROOM = 2048;
     __shared__ uint64_t room[SORTING_ROOM];
     const akin_query_state state = args.states[query];
-    akin_hit *work = akin_work_of(&args, query), *hits = state.chosen <= SORTING_ROOM ? room : work;
-    uint32_t found = copy_reaching(work, state.chosen, hits, state.threshold);
+    akin_hit *work = akin_work_of(&args, query),
+             *hits = state.work_length <= SORTING_ROOM ? room : work;
+    uint32_t found = copy_reaching(work, state.work_length, hits, state.threshold);
     __syncthreads();
     if (threadIdx.x == 0)
         akin_count_hits(&args, query, found);

@@ -46,7 +46,7 @@ static akin_grid list_rows(const akin_search_args *args) {
 /* The blocks stay until the queue is empty, whose length only the card knows. */
 static akin_grid rescore(const akin_search_args *args, size_t multiprocessors) {
     size_t most_items =
-        args->queries * (size_t)akin_items_for(args->most_picks + args->list_capacity);
+        args->queries * (size_t)akin_items_for(args->pick_capacity + args->list_capacity);
     akin_entry entry = args->fields ? AKIN_ENTRY_RESCORE_OF_FIELDS : AKIN_ENTRY_RESCORE;
     if (args->weeds && args->round == 1) /* Picks would nearly all pass. */
         entry = args->fields ? AKIN_ENTRY_WEED_OF_FIELDS : AKIN_ENTRY_WEED;

@@ -81,7 +81,7 @@ static void plan_generations(const akin_encoding *encoding, size_t field, akin_s
         generation->prefix = encoding->prefix;
         generation->width = generation->basis.widths[encoding->prefix];
         generation->code_count = (uint32_t)akin_min(generation->width, args->layout.dim);
-        generation->noise = akin_rounding_noise(generation->code_count);
+        generation->rounding_noise = akin_rounding_noise(generation->code_count);
         /* Kernels may read the terms of a generation without tiles, so those must be real too. */
         if (!akin_tiles_of(generation))
             generation->terms = args->generations[!i].terms;

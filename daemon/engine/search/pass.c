@@ -111,7 +111,7 @@ static void plan_kernels(akin_search_args *args, const akin_pass_sizing *sizing,
         plan_screens(args, sizing, plan);
     else
         akin_plan_search_kernel(plan, AKIN_LIST_ROWS, args);
-    if (args->shares_picks) {
+    if (args->picks_in_own_kernel) {
         akin_plan_search_kernel(plan, AKIN_PICK_ROWS, args);
         akin_plan_search_kernel(plan, AKIN_RESCORE, args);
     }

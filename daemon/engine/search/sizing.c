@@ -104,10 +104,10 @@ static bool place_lists(akin_search_args *args, size_t least, size_t slots, akin
         scratch->size - akin_min(scratch->used + (size_t)2 * AKIN_ARENA_ALIGNMENT, scratch->size);
     size_t item_bytes = AKIN_ITEM_ROWS * sizeof *args->work + sizeof *args->queue;
     size_t entries = left / args->queries / item_bytes * AKIN_ITEM_ROWS;
-    if (entries < args->most_picks + akin_min(least, slots))
+    if (entries < args->pick_capacity + akin_min(least, slots))
         return false;
-    args->list_capacity = (uint32_t)akin_min(entries - args->most_picks, slots);
-    entries = (size_t)args->most_picks + args->list_capacity;
+    args->list_capacity = (uint32_t)akin_min(entries - args->pick_capacity, slots);
+    entries = (size_t)args->pick_capacity + args->list_capacity;
     args->work = akin_arena_take(scratch, args->queries * entries, sizeof *args->work);
     args->queue = akin_arena_take(scratch, args->queries * akin_ceil_div(entries, AKIN_ITEM_ROWS),
                                   sizeof *args->queue);
@@ -140,9 +140,10 @@ static bool lay_out(akin_encoding *encoding, akin_pass_sizing *sizing, const aki
         queries <= memory->backend->query_block && !akin_table_has_axes(leader->table);
     if (sizing->is_screened && shape->wants_best_k && queries * slots > ENTRIES_WITHOUT_SAMPLE)
         choose_sample(args, has_short_lists ? SMALL_SAMPLE_TILES : SAMPLE_TILES, sizing);
-    args->most_picks = sizing->is_screened ? (uint32_t)akin_min(akin_picks_for(args->k), slots) : 0;
-    args->shares_picks =
-        args->most_picks >
+    args->pick_capacity =
+        sizing->is_screened ? (uint32_t)akin_min(akin_picks_for(args->k), slots) : 0;
+    args->picks_in_own_kernel =
+        args->pick_capacity >
         (queries < memory->backend->processors ? FEW_PICKS : AKIN_MOST_PICKS_OF_A_TASK);
 
     args->weeds = memory->backend->has_slow_float64;
