@@ -24,7 +24,7 @@ typedef struct {
     const float *axes;
     /* The prefixes' widths, in rising order, though neighbours may be equal. Without axes they are
      * all code_pitch. With axes they are at least AKIN_CODE_STEP less, because the terms take
-     * the last step of the near run. */
+     * the place of one step. */
     uint32_t widths[AKIN_PREFIXES];
 } akin_basis;
 
@@ -45,19 +45,19 @@ AKIN_INLINE const float *akin_strip_at(const akin_basis *basis, uint32_t code_pi
     return basis->axes + (size_t)axis * code_pitch;
 }
 
-/* Returns how many columns the near run holds. The far run has the next. */
+/* Returns how many columns a GPU's near run holds. The far run has the next. */
 AKIN_INLINE uint32_t akin_near_width(const akin_layout *layout, bool has_axes) {
     return layout->near_pitch - (has_axes ? AKIN_CODE_STEP : 0);
 }
 
-/* Returns a prefix's terms for the block of `rows` interleaved rows that begins at `first`. */
+/* Returns a prefix's terms for the tile that begins at `first`, as a GPU lays it out. */
 AKIN_INLINE akin_row_terms *akin_prefix_terms(const akin_layout *layout, const akin_basis *basis,
-                                              uint32_t prefix, akin_place first, uint32_t rows) {
+                                              uint32_t prefix, akin_place first) {
     if (!basis->axes)
         return akin_terms_at(layout, first);
     int8_t *last_step =
-        akin_near_codes_at(layout, first) + (size_t)rows * akin_near_width(layout, true);
-    return (akin_row_terms *)(void *)last_step + (size_t)prefix * rows;
+        akin_near_codes_at(layout, first) + (size_t)AKIN_TILE_ROWS * akin_near_width(layout, true);
+    return (akin_row_terms *)(void *)last_step + (size_t)prefix * AKIN_TILE_ROWS;
 }
 
 /* The error of a computed head, relative to its vector's length. A head is summed in float32.

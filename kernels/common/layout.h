@@ -14,10 +14,10 @@
  *   ids      int64 [slots], where ids are integers
  *   ordinals uint32 [slots]: the order of insertion, which slots need not follow
  *
- * The codes lie in two runs: the first near_pitch bytes of each row are near, and the others far.
- * So a segment has three parts: the far codes of all fields, their rows, and the core, which is all
- * else. The rows may be in host memory, and the far codes with them. A list of segments has the
- * address of each part. */
+ * The codes lie in two runs: on a GPU, each row's first near_pitch bytes are near, and the rest
+ * far. So a segment has three parts: the far codes of all fields, their rows, and the core, which
+ * is all else. The rows may be in host memory, and the far codes with them. A list of segments has
+ * the address of each part. */
 #pragma once
 
 #include "kernels/common/bound.h"

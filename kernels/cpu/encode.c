@@ -1,6 +1,7 @@
 /* The stages that make the codes and terms of rows and of queries. */
 #include "kernels/cpu/stages.h"
 
+#include "kernels/cpu/codes.h"
 #include "protocol/common.h"
 
 /* The rows of one task share each strip of the axes while it is in the cache. */
@@ -68,23 +69,20 @@ static void put_row_codes(const akin_isa *isa, const akin_encode_args *args, aki
                           const int8_t *codes) {
     const akin_layout *layout = &args->layout;
     akin_place group = akin_first_of_block(place, AKIN_GROUP_ROWS);
-    size_t near = akin_near_width(layout, args->basis.axes) / AKIN_QUAD;
     size_t quads = akin_axes_count(&args->basis) / AKIN_QUAD;
     size_t own = (size_t)(place.index % AKIN_GROUP_ROWS) * AKIN_QUAD;
     uint32_t added = isa->rows_are_unsigned ? 0x80808080 : 0;
-    int8_t *to = akin_near_codes_at(layout, group);
-    for (size_t quad = 0; quad < quads; quad++, to += AKIN_QUAD_BYTES) {
-        to = quad == near ? akin_far_codes_at(layout, group) : to;
+    for (size_t quad = 0; quad < quads; quad++) {
         uint32_t four = (uint32_t)akin_quad_of(codes, quad) ^ added;
-        memcpy(to + own, &four, sizeof four);
+        memcpy(akin_group_codes(layout, group, quad * AKIN_QUAD) + own, &four, sizeof four);
     }
 }
 
 static void put_row_terms(const akin_encode_args *args, akin_place place, uint32_t prefix,
                           uint32_t codes, float scale, const akin_measures *measures) {
     const akin_layout *layout = &args->layout;
-    akin_prefix_terms(layout, &args->basis, prefix, akin_first_of_block(place, AKIN_GROUP_ROWS),
-                      AKIN_GROUP_ROWS)[place.index % AKIN_GROUP_ROWS] =
+    akin_group_terms(layout, &args->basis, prefix,
+                     akin_first_of_block(place, AKIN_GROUP_ROWS))[place.index % AKIN_GROUP_ROWS] =
         *akin_square_at(layout, place) == AKIN_MISSING
             ? (akin_row_terms){0}
             : akin_make_row_terms(layout->metric, codes, scale, measures);

@@ -3,7 +3,7 @@
 
 #include "kernels/common/kernels.h"
 
-/* Each run of a group's codes lies as [columns / 4][64 rows][4 columns], so that one register holds
+/* A group's codes lie as [dim / 4][64 rows][4 columns], so that one register holds
  * the same four columns of several rows. Terms lie in slot order, and queries' codes one query
  * after another. */
 enum { AKIN_QUAD = 4, AKIN_QUAD_BYTES = AKIN_QUAD * AKIN_GROUP_ROWS };
@@ -16,7 +16,7 @@ enum { AKIN_BLOCK_QUERIES = 6, AKIN_LINE_BYTES = 64 };
  * 258, and no pair of its codes adds up to more than 128 in magnitude. */
 enum { AKIN_RUN_QUADS = 4, AKIN_RUN = AKIN_RUN_QUADS * AKIN_QUAD };
 
-/* The near or the far codes of a group, as far as they are read, and where to fetch meanwhile. */
+/* The codes of a group that lie in one piece (codes.h), and where to fetch meanwhile. */
 typedef struct {
     const int8_t *rows, *ahead;
     size_t quads;

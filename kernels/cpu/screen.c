@@ -2,6 +2,7 @@
  * block at a time, and meanwhile the next group is fetched. */
 #include "kernels/cpu/stages.h"
 
+#include "kernels/cpu/codes.h"
 #include "protocol/common.h"
 
 enum { QUAD_LINES = AKIN_QUAD_BYTES / AKIN_LINE_BYTES };
@@ -35,16 +36,12 @@ static void plan_fetching(const visit *v, const akin_layout *layout, size_t widt
     size_t sharers = v->blocks >= QUAD_LINES ? QUAD_LINES : akin_min(v->blocks, 2);
     if (v->done >= sharers)
         return;
-    bool streams = sharers == 1 && width == layout->code_pitch && v->args->scan.stride == 1;
-    size_t pitches[] = {layout->near_pitch, layout->code_pitch - layout->near_pitch};
+    size_t lead = (size_t)AKIN_GROUP_ROWS * layout->code_pitch * v->args->scan.stride;
+    if (sharers == 1 && width == layout->code_pitch && v->args->scan.stride == 1)
+        lead = v->count == 1 ? QUERY_LEAD_BYTES : BLOCK_LEAD_BYTES;
     block->lines = QUAD_LINES / sharers;
-    for (size_t i = 0; i < AKIN_COUNT(block->parts); i++) {
-        akin_block_part *part = &block->parts[i];
-        size_t lead = AKIN_GROUP_ROWS * pitches[i] * v->args->scan.stride;
-        if (streams)
-            lead = v->count == 1 ? QUERY_LEAD_BYTES : BLOCK_LEAD_BYTES;
+    for (akin_block_part *part = block->parts; part < block->parts + 2; part++)
         part->ahead = part->rows + lead + v->done * part->quads * block->lines * AKIN_LINE_BYTES;
-    }
 }
 
 /* Returns the rows' terms. */
@@ -52,15 +49,17 @@ static const akin_row_terms *multiply(const visit *v, const akin_layout *layout,
                                       const akin_generation *generation, akin_products products[]) {
     akin_place place = akin_locate(layout, v->args->segments, (uint32_t)v->group * AKIN_GROUP_ROWS);
     size_t quads = akin_ceil_div(generation->code_count, AKIN_QUAD);
-    size_t near = akin_min(akin_near_width(layout, generation->basis.axes) / AKIN_QUAD, quads);
-    akin_block block = {.parts = {{akin_near_codes_at(layout, place), .quads = near},
-                                  {akin_far_codes_at(layout, place), .quads = quads - near}},
-                        .count = v->count};
+    size_t unbroken = akin_unbroken_width(layout, place, quads * AKIN_QUAD);
+    size_t first_quads = unbroken / AKIN_QUAD;
+    akin_block block = {
+        .parts = {{akin_group_codes(layout, place, 0), .quads = first_quads},
+                  {akin_group_codes(layout, place, unbroken), .quads = quads - first_quads}},
+        .count = v->count};
     for (size_t i = 0; i < v->count; i++)
         block.queries[i] = generation->codes + (size_t)v->queries[i] * generation->width;
     plan_fetching(v, layout, generation->width, &block);
     const akin_row_terms *terms =
-        akin_prefix_terms(layout, &generation->basis, generation->prefix, place, AKIN_GROUP_ROWS);
+        akin_group_terms(layout, &generation->basis, generation->prefix, place);
     for (size_t row = 0; v->done == 0 && row < AKIN_GROUP_ROWS;
          row += AKIN_LINE_BYTES / sizeof *terms)
         __builtin_prefetch(terms + row);

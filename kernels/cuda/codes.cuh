@@ -110,5 +110,5 @@ struct alignas(16) TermsPair {
 __device__ inline const TermsPair *
 terms_of_tile(const akin_layout &layout, const akin_generation &generation, akin_place tile) {
     return reinterpret_cast<const TermsPair *>(
-        akin_prefix_terms(&layout, &generation.basis, generation.prefix, tile, AKIN_TILE_ROWS));
+        akin_prefix_terms(&layout, &generation.basis, generation.prefix, tile));
 }

@@ -101,8 +101,7 @@ struct Row {
 
     __device__ void put_terms(uint32_t prefix, uint32_t codes, float scale,
                               const akin_measures &measures) const {
-        akin_prefix_terms(&args.layout, &args.basis, prefix, tile,
-                          AKIN_TILE_ROWS)[line_of(place.index)] =
+        akin_prefix_terms(&args.layout, &args.basis, prefix, tile)[line_of(place.index)] =
             square == AKIN_MISSING
                 ? akin_row_terms{}
                 : akin_make_row_terms(args.layout.metric, codes, scale, &measures);

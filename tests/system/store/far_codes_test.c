@@ -194,6 +194,23 @@ TEST(a_write_that_fits_neither_limit_is_refused, .on = ON_CPU, .loops = 4) {
     test_daemon_finish(&akind, client);
 }
 
+/* With 5 steps of codes the runs differ in length, so on the CPU one group lies in both. */
+TEST(a_row_of_each_group_is_found_across_the_runs, .on = ON_EVERY_BACKEND, .loops = 2) {
+    enum { ODD_DIM = 300, GROUPS = 256, GROUP_ROWS = 64 };
+    data_shape shape = {(size_t)GROUPS * GROUP_ROWS, ODD_DIM, GROUPS, 0};
+    hard_data data =
+        _i ? hard_data_make(shape, DATA_NORMAL, F16, 5) : hard_data_lifelike(shape, F16, 5);
+    for (size_t group = 0; group < GROUPS; group++)
+        memcpy(data.reference.queries + group * ODD_DIM,
+               data.reference.rows + group * GROUP_ROWS * ODD_DIM, sizeof(float[ODD_DIM]));
+    start(false, AKIN_GIB);
+    add(&data, 0, shape.rows);
+    await_reencoding();
+    search(&data.reference, 1);
+    hard_data_free(&data);
+    test_daemon_finish(&akind, client);
+}
+
 static void search_fields(const field_data *data) {
     enum { K = 10 };
     static float scores[ROWS];
