@@ -1,5 +1,6 @@
 /* Searches with so many hits that the back end writes them straight to the client's buffer. */
 #include "protocol/common.h"
+#include "tests/support/field_data.h"
 #include "tests/support/hard_data.h"
 #include "tests/support/ranking.h"
 #include "tests/support/small.h"
@@ -23,6 +24,32 @@ TEST(many_hits_arrive_whole_from_every_window_and_attempt, .on = ON_EVERY_BACKEN
     akin_close(client);
 }
 
+/* A query that has the l2 field sees only the rows that have it too, which are fewer than k. */
+TEST(short_lists_among_unpacked_hits_leave_no_gaps, .on = ON_EVERY_BACKEND) {
+    enum { ROWS = 150, QUERIES = 201, K = 141 };
+    akin_client *client = test_connect();
+    field_data *data = field_data_make((data_shape){ROWS, 8, QUERIES, K}, 2, DATA_NORMAL, 3, 33);
+    data->of[0].reference.metric = AKIN_L2;
+    data->of[1].reference.metric = AKIN_DOT;
+    field_data_add(data, client, "c");
+    akin_hits *hits;
+    akin_error err;
+    ASSERT_OK(akin_search(client, "c", NULL,
+                          SEARCH(.k = K, .weights = data->weights, .weight_count = data->count,
+                                 .fields = data->query_vectors, .field_count = data->count),
+                          &hits, &err));
+    for (size_t query = 0; query < QUERIES; query++) {
+        float scores[ROWS];
+        for (size_t row = 0; row < ROWS; row++)
+            scores[row] = field_data_score(data, false, query, row, NULL);
+        ranking_check(ranking_make(scores, ROWS, false, K, NULL), hits, query);
+    }
+    akin_hits_free(hits);
+    field_data_free(data);
+    akin_close(client);
+}
+
+/* With a filter for each query, the loop writes the hits. */
 TEST(short_lists_among_many_hits_leave_no_gaps, .on = ON_EVERY_BACKEND) {
     enum { ROWS = 150, DIM = 4, QUERIES = 201, K = 101 };
     akin_client *client = test_connect();
