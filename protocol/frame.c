@@ -212,11 +212,11 @@ static akin_status parse(const void *body, size_t length, size_t most_values, ms
 akin_status akin_body_parse(const void *body, size_t length, msgpack_unpacked *out,
                             akin_extent *extent, akin_error *err) {
     msgpack_unpacked_init(out);
-    return akin_body_parse_in(body, length, out, extent, err);
+    return akin_body_parse_reusing_zone(body, length, out, extent, err);
 }
 
-akin_status akin_body_parse_in(const void *body, size_t length, msgpack_unpacked *out,
-                               akin_extent *extent, akin_error *err) {
+akin_status akin_body_parse_reusing_zone(const void *body, size_t length, msgpack_unpacked *out,
+                                         akin_extent *extent, akin_error *err) {
     return parse(body, length, AKIN_MAX_VALUES, out, extent, err);
 }
 

@@ -35,9 +35,9 @@ typedef struct {
  * `extent` may be NULL. */
 akin_status akin_body_parse(const void *body, size_t length, msgpack_unpacked *out,
                             akin_extent *extent, akin_error *err);
-/* The same, where `out` has been zeroed, and may have been given an empty zone to use. */
-akin_status akin_body_parse_in(const void *body, size_t length, msgpack_unpacked *out,
-                               akin_extent *extent, akin_error *err);
+/* The same, but `out` must be zeroed, except that its zone may be an empty one to reuse. */
+akin_status akin_body_parse_reusing_zone(const void *body, size_t length, msgpack_unpacked *out,
+                                         akin_extent *extent, akin_error *err);
 /* The same for a reply, which may hold any number of values. */
 akin_status akin_reply_parse(const void *body, size_t length, msgpack_unpacked *out,
                              akin_error *err);

@@ -42,9 +42,9 @@ struct akin_engine {
     double last_collected;
     bool is_collecting; /* akin_engine_collect is running, and began at last_collected. */
 
-    char padding[AKIN_CACHE_LINE]; /* It keeps that group off the line that the engine polls. */
+    char padding[AKIN_CACHE_LINE]; /* Keeps the group above off the cache line of `submitted`. */
     job_stack submitted;
-    job_stack finished; /* It has the first of the jobs that finished together. */
+    job_stack finished; /* Holds the first job of each `next_finished` chain. */
     atomic_bool stopping, asleep, needs_signal, needs_rebalancing;
     atomic_size_t sleep_seconds;
     pthread_t thread;
@@ -134,7 +134,7 @@ static void end(akin_engine *engine, role_state *state) {
             akin_queue_add(&engine->roles[job->kind->role].waiting, job);
         } else {
             *last = job;
-            last = &job->beside;
+            last = &job->next_finished;
         }
     }
     if (first)
@@ -321,7 +321,7 @@ void akin_engine_submit(akin_engine *engine, akin_job *job, void (*done)(akin_jo
     job->done = done;
     job->error.status = AKIN_OK;
     job->unfinished = false;
-    job->beside = NULL;
+    job->next_finished = NULL;
     job->siblings = job->requester ? (*job->requester->client_jobs)++ : 0;
     engine->outstanding++;
     job->first_role = job->kind->role;
@@ -330,20 +330,20 @@ void akin_engine_submit(akin_engine *engine, akin_job *job, void (*done)(akin_jo
     wake_engine(engine);
 }
 
-/* Asks for what the engine's thread has written of a job, and for the start of the one after it. */
+/* Prefetches the parts of a job that the engine's thread has written, and the next job's start. */
 static void prefetch_finished(const akin_job *job) {
     enum { OWN_BYTES = 192, RESULT_BYTES = 128 }; /* The members of the job's kind follow it. */
-    akin_prefetch(job->beside, offsetof(akin_job, error.message));
+    akin_prefetch(job->next_finished, offsetof(akin_job, error.message));
     akin_prefetch(job + 1, OWN_BYTES);
     akin_prefetch(job->results, RESULT_BYTES);
     if (job->requester)
         akin_prefetch_to_write(job->requester, sizeof *job->requester);
 }
 
-static void collect_together(akin_engine *engine, akin_job *first) {
-    for (akin_job *job = first, *beside; job; job = beside) {
-        if ((beside = job->beside))
-            prefetch_finished(beside);
+static void collect_chain(akin_engine *engine, akin_job *first) {
+    for (akin_job *job = first, *next; job; job = next) {
+        if ((next = job->next_finished))
+            prefetch_finished(next);
         engine->outstanding--;
         engine->work[job->first_role].outstanding--;
         if (job->requester)
@@ -360,7 +360,7 @@ void akin_engine_collect(akin_engine *engine) {
     engine->is_collecting = true;
     for (akin_job *next; first; first = next) {
         next = first->next;
-        collect_together(engine, first);
+        collect_chain(engine, first);
     }
     engine->is_collecting = false;
 }

@@ -35,8 +35,9 @@ akin_status akin_executor_new(const akin_search_params *params, akin_requester *
                               akin_error *err);
 /* Starts on the next window. `done` follows, but never before this has returned. */
 void akin_executor_next(akin_executor *executor);
-/* Whether the hits come straight from the source, so that the call below may be used. */
+/* Whether the source is the only operator, so that nothing has to read the hits after it. */
 bool akin_executor_can_unpack(const akin_executor *executor);
+/* Like akin_executor_next. Unless akin_executor_can_unpack, `unpacking` must be zeroed. */
 void akin_executor_next_unpacked(akin_executor *executor, akin_unpacking unpacking);
 /* Makes the next window begin at the first query. The caller may then change the parameters' rows
  * and queries to others that are no more in number, unless there is grouping or `own`. */

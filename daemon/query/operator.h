@@ -65,8 +65,9 @@ typedef struct {
     const akin_predicate *also; /* Applies beside the other filters. */
 } akin_query_filter;
 
-/* Memory into which the source may have its job unpack a window's hits. If it does, it sets `k`,
- * and the window's lists have only their counts. If not, it clears the whole. */
+/* Memory offered to the source, for its job to unpack a window's hits into. A source that accepts
+ * sets `k`, and only the counts of the window's lists are then valid. Otherwise it zeroes this
+ * struct. */
 typedef struct {
     akin_buffer_ref memory;
     size_t room; /* In hits. */

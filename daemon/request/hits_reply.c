@@ -101,8 +101,8 @@ static void put_scores(akin_writer *reply, akin_reply_space *space, const part *
     }
 }
 
-/* The ids and then the scores begin the free reply space, which is where they belong. They move
- * only to close up behind a query that has fewer than k. */
+/* The job has already written the ids and then the scores at the start of the free reply space.
+ * They are moved only to close the gap after a query that has fewer than k hits. */
 static void put_unpacked(akin_writer *reply, akin_reply_space *space, const part *p) {
     const char *from = akin_address(p->unpacking.memory);
     for (int is_scores = 0; is_scores < 2; is_scores++) {

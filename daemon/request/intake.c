@@ -51,8 +51,8 @@ static void finish_stage(akin_request *request, akin_intake_stage stage,
 
 static akin_status parse(akin_task *task, akin_error *err) {
     akin_request *request = request_of(task);
-    return akin_body_parse_in(request->frame, request->frame_bytes, &request->parsed,
-                              &request->intake.extent, err);
+    return akin_body_parse_reusing_zone(request->frame, request->frame_bytes, &request->parsed,
+                                        &request->intake.extent, err);
 }
 
 static void parsed(akin_task *task) {

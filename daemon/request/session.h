@@ -67,7 +67,7 @@ struct akin_session {
         akin_loop_task draining;
     } queue; /* The requests that have not started, oldest first. */
     akin_request *parked;
-    msgpack_zone *spare_zone; /* A small request has left it for the parsing of the next. */
+    msgpack_zone *spare_zone; /* Left by a small request, for parsing the next. Or NULL. */
     akin_handles buffers, writes;
     size_t holds; /* A reference count: one until it is closed, and one for each request. */
 };

@@ -111,8 +111,8 @@ static bool join_burst(akin_burst *burst, akin_connection *self) {
     return true;
 }
 
-/* Asks for what the I/O threads have written for the members after this one: first in a connection
- * itself, and one member later in the blocks that it points to. */
+/* Prefetches what the I/O threads have written for later connections of a burst: the struct of the
+ * one after next, and the blocks that the next one points to. */
 static void prefetch_ahead(akin_connection *const *members, size_t left) {
     enum {
         FROM = offsetof(akin_connection, is_listed),

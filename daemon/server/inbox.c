@@ -31,7 +31,7 @@ static void keep_descriptors(akin_inbox *inbox, struct msghdr *message) {
 void akin_inbox_expect_repeat(akin_inbox *inbox) {
     size_t length = inbox->header.length;
     if (length && length < sizeof inbox->chunk && !inbox->repeat && !akin_inbox_is_mid_frame(inbox))
-        inbox->repeat = akin_free_list_take_for_others(length);
+        inbox->repeat = akin_free_list_take_without_prefetch(length);
 }
 
 void akin_inbox_prefetch_repeat(const akin_inbox *inbox) {

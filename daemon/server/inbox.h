@@ -32,7 +32,7 @@ typedef struct {
 /* A client's small requests often have one length. This makes room for another such body, so that
  * the thread that reads it can also copy it, while it is in that thread's cache. */
 void akin_inbox_expect_repeat(akin_inbox *inbox);
-/* Prefetches the two ends of that room, where a request has all but its vector. */
+/* Prefetches both ends of that body. Its middle is usually a vector, which the loop skips. */
 void akin_inbox_prefetch_repeat(const akin_inbox *inbox);
 /* Reads once, which is only right after akin_inbox_next has found no frame. It takes `most` bytes
  * of a body, or a chunk if that is more. Returns false if the stream has ended or broken. */

@@ -15,8 +15,8 @@ struct akin_queued_frame {
     _Atomic(akin_queued_frame *) next; /* The loop may add a frame while an I/O thread sends. */
     uint8_t *frame;
     size_t size, sent;
-    size_t
-        memory; /* What malloc really holds, which for a small reply is several times its size. */
+    /* What malloc really holds, which for a small reply is several times its size. */
+    size_t memory;
 };
 
 bool akin_outbox_add(akin_outbox *outbox, uint8_t *frame, size_t size) {

@@ -20,7 +20,7 @@ typedef struct akin_account {
     atomic_size_t limit; /* Set only in the daemon's account. */
 } akin_account;
 
-/* At most one thread of a process calls this. */
+/* Makes the calling thread the one that writes `by_loop`. At most one thread may call it. */
 void akin_account_claim_for_loop(void);
 
 /* Another thread may read between two changes that cancel out, and so find a sum below 0. */

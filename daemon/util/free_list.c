@@ -42,7 +42,7 @@ static size_t class_for(size_t bytes) {
     return bytes > LEAST_BYTES ? class_within(bytes - 1) + 1 : 0;
 }
 
-void *akin_free_list_take_for_others(size_t bytes) {
+void *akin_free_list_take_without_prefetch(size_t bytes) {
     size_t i = class_for(bytes);
     if (i + 1 > SIZE_CLASSES)
         return malloc(bytes);
@@ -55,7 +55,7 @@ void *akin_free_list_take_for_others(size_t bytes) {
 /* In a crowd, the next request takes the next block of the class a few microseconds later. */
 void *akin_free_list_take(size_t bytes) {
     enum { MOST_PREFETCHED = 1536 };
-    void *block = akin_free_list_take_for_others(bytes);
+    void *block = akin_free_list_take_without_prefetch(bytes);
     size_t i = class_for(bytes);
     if (i + 1 <= SIZE_CLASSES && classes[i].count)
         akin_prefetch_to_write(classes[i].blocks[classes[i].count - 1],

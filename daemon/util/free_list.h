@@ -11,7 +11,8 @@ enum { AKIN_FREE_LIST_LARGEST = 16384 }; /* Larger blocks go straight to malloc 
 void *akin_free_list_take(size_t bytes);
 void *akin_free_list_take_zeroed(size_t bytes);
 void akin_free_list_give(void *block);
-/* Quicker, for a block that was taken from here with that size. */
+/* A quicker akin_free_list_give, only for a block that was taken from here with these `bytes`. */
 void akin_free_list_give_sized(void *block, size_t bytes);
-/* For a block that another thread will fill. It leaves the loop's cache as it is. */
-void *akin_free_list_take_for_others(size_t bytes);
+/* akin_free_list_take also prefetches the block that it will give next. This does not, so it suits
+ * blocks that another thread will fill. */
+void *akin_free_list_take_without_prefetch(size_t bytes);

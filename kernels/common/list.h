@@ -218,8 +218,8 @@ AKIN_INLINE void akin_count_hits(const akin_search_args *args, uint32_t query, u
         state->hits = found < k ? found : k;
 }
 
-/* Unpacks one of a query's k places. Those past its hits are filled too, since the client sees them
- * and scratch holds other clients' data. */
+/* Unpacks a query's nth hit. Past its last hit this writes a dummy, since the client gets all k
+ * places, and scratch may hold other clients' data. */
 AKIN_INLINE void akin_unpack_place(const akin_search_args *args, uint32_t query, uint32_t nth) {
     size_t at = (size_t)query * args->k + nth;
     akin_unpack_hit(args->layout.metric, nth < args->states[query].hits ? args->hits[at] : 0,

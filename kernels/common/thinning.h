@@ -3,8 +3,8 @@
  *
  * Rows are hashed into buckets, and each bucket elects one of its rows at random, which is likely
  * to be its most common one. That row's copies are dealt into the bucket's k cells, each of which
- * keeps its least ordinal. If no cell stays empty, k copies are no later than the greatest of
- * those, and all later ones are dropped. About k ln k remain.
+ * keeps its least ordinal. If no cell stays empty, the cells name k different copies, so every copy
+ * later than all of them is dropped. About k ln k copies remain.
  *
  * The hashes decide only how many copies are found, since rows are compared byte for byte. Sorting
  * would find them all, but would take far longer than a search. */
@@ -24,8 +24,9 @@ typedef enum {
 
 enum { AKIN_NO_BUCKET = UINT16_MAX };
 
-/* A ballot is a row plus the seed, times the first number. The second is its inverse, and gives the
- * row back. Without the seed, a row that thinning keeps would win every later election too. */
+/* A row's ballot is (row + seed) * AKIN_TO_BALLOT, modulo 2^32. AKIN_FROM_BALLOT is the inverse
+ * factor, which recovers the row. Without the seed, a row that thinning keeps would win every later
+ * election too. */
 #define AKIN_TO_BALLOT 0x9E3779B1u
 #define AKIN_FROM_BALLOT 0x0E8B2F51u
 static_assert(AKIN_TO_BALLOT * AKIN_FROM_BALLOT == 1, "a ballot names its row");
@@ -78,8 +79,8 @@ AKIN_INLINE void akin_clear_cell(const akin_thinning_args *args, uint32_t cell) 
         args->ballots[cell] = UINT32_MAX;
 }
 
-/* The square depends on all of a vector's values. One word of it tells apart most vectors whose
- * squares are equal, as those of signs or of counts often are. */
+/* The hash takes each vector's squared length, which depends on all its values, and its first word.
+ * The word tells apart most vectors of equal length, which are common among signs or counts. */
 AKIN_INLINE void akin_elect_row(const akin_thinning_args *args, uint32_t row) {
     args->bucket_of[row] = AKIN_NO_BUCKET;
     if (!akin_mask_shows(args->mask, row))

@@ -83,8 +83,8 @@ __device__ inline uint32_t uniform(uint32_t value) {
 }
 
 /* One thread calls this, to copy this block's share of each stage. In a sample a whole warp does,
- * and a lane copies each piece of that share. A stage is multiplied in the time of some 60 of one
- * thread's instructions, so the inner loop must be short, and never waits for an address. */
+ * and a lane copies each piece of that share. Multiplying a stage takes as long as about 60 of this
+ * thread's instructions, so the inner loop must be short and must not wait for addresses. */
 template <bool SAMPLES, uint32_t BLOCKS>
 __device__ __forceinline__ void produce_codes(const akin_search_args &args, Ring ring) {
     constexpr uint32_t COPIERS = SAMPLES ? PIECES / BLOCKS : 1;
@@ -130,8 +130,8 @@ __device__ __forceinline__ void produce_codes(const akin_search_args &args, Ring
         produce_codes<SAMPLES, 2>(args, ring);
 }
 
-/* One thread copies the queries: once if they are resident, and else into each stage of codes,
- * whose producer counts their bytes in. */
+/* One thread copies the queries: once if they are resident, and else into each stage of codes. The
+ * codes' producer tells the stage's barrier to expect these bytes too. */
 __device__ __forceinline__ void produce_queries(const akin_search_args &args,
                                                 akin_hopper_shape shape, Rings rings) {
     uint32_t panel_bytes = generation_of(args).width * AKIN_PANEL_QUERIES;

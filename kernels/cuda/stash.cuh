@@ -55,7 +55,7 @@ struct StashMemory {
     } chunks[ROOM];
     uint32_t count; /* It passes ROOM when chunks have been turned away. */
 
-    /* Whether the next tile might fill it. */
+    /* Whether the stash should be emptied now, since the next tile might fill it. */
     __device__ __forceinline__ bool is_due() const volatile {
         return count > ROOM * 5 / 8;
     }

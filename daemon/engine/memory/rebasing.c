@@ -95,7 +95,7 @@ static akin_status plan_move(akin_job *job, akin_memory *memory, akin_plan *plan
         table->has_next = false;
         table->has_poor_axes = false;
         table->lost_by_axes = 0;
-        table->spares_far_codes = akin_table_has_good_near_prefix(table);
+        table->seldom_reads_far_codes = akin_table_has_good_near_prefix(table);
         akin_table_drop_axes(table, memory, false);
         return AKIN_OK;
     }
@@ -118,7 +118,7 @@ static void move_started(akin_job *job) {
     table->moved = self->end;
     table->has_next = false;
     table->just_moved = true;
-    table->spares_far_codes &= akin_table_has_good_near_prefix(table);
+    table->seldom_reads_far_codes &= akin_table_has_good_near_prefix(table);
 }
 
 const akin_job_kind akin_move_kind = {

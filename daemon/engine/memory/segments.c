@@ -35,7 +35,7 @@ static size_t part_bytes(const akin_table *table, size_t part) {
     return (size_t[]){table->core_bytes, table->far_bytes, table->rows_bytes}[part];
 }
 
-/* Each placement has one more of the last parts on the host. */
+/* A placement's value is the number of parts, counted from the last, that lie on the host. */
 static bool is_on_host(akin_placement placement, size_t part) {
     return part + placement >= AKIN_SEGMENT_PARTS;
 }
@@ -52,7 +52,7 @@ static size_t block_bytes(const akin_table *table, akin_placement placement) {
     return table->layout.segment_bytes - host_bytes_of(table, placement);
 }
 
-/* Frees the segment, but for what it shares with `kept`. It may lack some parts. */
+/* Frees the segment, except for the parts that it shares with `kept`. Host parts may be NULL. */
 static void release(const akin_table *table, akin_memory *memory, const segment *s,
                     const segment *kept) {
     akin_memory_give_back(memory, s->parts[AKIN_SEGMENT_CORE], block_bytes(table, s->placement));
@@ -66,9 +66,8 @@ static const segment NO_SEGMENT = {.placement = AKIN_LIES_WHOLE};
 typedef akin_status taker(akin_memory *memory, akin_role role, size_t bytes, void **out,
                           akin_error *err);
 
-/* Allocates the parts of `to`, whose placement is set. What stays on the host it shares with
- * `from`.
- */
+/* Allocates the parts of `to`, whose placement is set. Parts that stay on the host are shared with
+ * `from`. */
 static akin_status allocate(const akin_table *table, akin_memory *memory, taker *take,
                             const segment *from, segment *to, akin_error *err) {
     void *block;
@@ -146,13 +145,13 @@ static bool has_room_for_rows(const akin_memory *memory, size_t bytes) {
            akin_memory_free_on_card(memory) >= memory->backend->headroom + bytes;
 }
 
-/* Returns the placement for a segment whose rows go to the host, which keeps room for `host_bytes`.
- */
-static akin_placement off_the_card(const akin_table *table, const akin_memory *memory,
-                                   size_t host_bytes) {
+/* Returns the placement for a segment whose rows go to the host. Its far codes go too only if that
+ * leaves `host_bytes` free there. */
+static akin_placement placement_on_host(const akin_table *table, const akin_memory *memory,
+                                        size_t host_bytes) {
     bool fits =
         akin_memory_has_host_room(memory, host_bytes + host_bytes_of(table, AKIN_LIES_NARROW));
-    return table->spares_far_codes && fits ? AKIN_LIES_NARROW : AKIN_LIES_SPLIT;
+    return table->seldom_reads_far_codes && fits ? AKIN_LIES_NARROW : AKIN_LIES_SPLIT;
 }
 
 /* Takes the rows of the largest table for which the host has room beyond `host_bytes`. */
@@ -161,16 +160,17 @@ static move rows_to_host(const akin_memory *memory, size_t host_bytes) {
     for (akin_table *table = memory->tables; table; table = table->next)
         if (count_of(table, AKIN_LIES_WHOLE) && (!m.table || size_of(table) > size_of(m.table)) &&
             akin_memory_has_host_room(memory, host_bytes + table->rows_bytes))
-            m = (move){table, AKIN_LIES_WHOLE, off_the_card(table, memory, host_bytes)};
+            m = (move){table, AKIN_LIES_WHOLE, placement_on_host(table, memory, host_bytes)};
     return m;
 }
 
-/* Does the same with the far codes of split segments, of the tables that spare them or of all. */
+/* Does the same for the far codes of split segments. Unless `even_if_needed`, it takes only those
+ * that searches seldom read. */
 static move far_codes_to_host(const akin_memory *memory, size_t host_bytes, bool even_if_needed) {
     move m = {NULL, AKIN_LIES_SPLIT, AKIN_LIES_NARROW};
     for (akin_table *table = memory->tables; table; table = table->next)
         if (count_of(table, AKIN_LIES_SPLIT) && table->far_bytes &&
-            (even_if_needed || (table->spares_far_codes && !table->shrinking)) &&
+            (even_if_needed || (table->seldom_reads_far_codes && !table->shrinking)) &&
             (!m.table || size_of(table) > size_of(m.table)) &&
             akin_memory_has_host_room(memory, host_bytes + table->far_bytes))
             m.table = table;
@@ -193,7 +193,7 @@ static move next_to_return(const akin_memory *memory, akin_placement from, akin_
     size_t bytes = 0;
     for (akin_table *table = memory->tables; table; table = table->next) {
         size_t more = block_bytes(table, to) - block_bytes(table, from);
-        bool gains = to == AKIN_LIES_WHOLE ? !table->host_rows : !table->spares_far_codes;
+        bool gains = to == AKIN_LIES_WHOLE ? !table->host_rows : !table->seldom_reads_far_codes;
         if (gains && count_of(table, from) && !table->shrinking &&
             (!m.table || size_of(table) < size_of(m.table)) && akin_memory_has_room(memory, more)) {
             m.table = table;
@@ -227,7 +227,7 @@ static akin_status move_after_refusal(akin_memory *memory, move m, const akin_er
     return err->status;
 }
 
-/* Far codes must not keep rows out of the host while the card has room for them. */
+/* Makes room on the host for rows, by bringing far codes back while the card has room. */
 static akin_status make_host_room(akin_memory *memory, size_t bytes, akin_error *err) {
     for (akin_table *table = memory->tables; table; table = table->next)
         while (table->narrow_count && !akin_memory_has_host_room(memory, bytes) &&
@@ -240,7 +240,7 @@ static bool is_larger(const akin_table *other, const akin_table *table) {
     return other && size_of(other) > size_of(table);
 }
 
-/* A new segment starts out as it would end up if it made room for itself. */
+/* Returns the placement that a new segment would end up with, so that it need not move at once. */
 static akin_placement first_placement(const akin_table *table, const akin_memory *memory) {
     if (!table->host_rows && (!akin_memory_has_host_room(memory, table->rows_bytes) ||
                               has_room_for_rows(memory, table->layout.segment_bytes) ||
@@ -252,7 +252,7 @@ static akin_placement first_placement(const akin_table *table, const akin_memory
                        akin_memory_has_host_room(memory, host_bytes_of(table, AKIN_LIES_NARROW)) &&
                        !far_codes_to_host(memory, 0, false).table &&
                        !is_larger(far_codes_to_host(memory, 0, true).table, table);
-    return must_narrow ? AKIN_LIES_NARROW : off_the_card(table, memory, 0);
+    return must_narrow ? AKIN_LIES_NARROW : placement_on_host(table, memory, 0);
 }
 
 static akin_status lengthen_list(akin_table *table, akin_error *err) {

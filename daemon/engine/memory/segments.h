@@ -4,7 +4,7 @@
  *
  * Segments are split if their table asks for that, or else only while there is no room for them,
  * within the limit or beside the card's other users: those of the largest table first, so that
- * small ones keep all their speed. Far codes follow their rows if the table spares them and the
+ * small ones keep all their speed. Far codes follow their rows if searches seldom read them and the
  * host has room. Otherwise they leave last of all, when a write or a load would else be refused.
  * That holds for a table without axes too: it has none while it is loaded, or during its first
  * write.
@@ -35,12 +35,13 @@ extern const akin_job_kind akin_trim_kind;
 /* Whether the job below has something to do. */
 bool akin_segments_need_rebalancing(const akin_memory *memory);
 
-/* Moves one segment: out, if another process has taken half of the card's headroom or if its far
- * codes are spared, or else back, of the smallest table for which there is room now. */
+/* Moves one segment. Far codes go to the host if searches seldom read them, and rows do if another
+ * process has taken half of the card's headroom. Otherwise a part comes back to the card, for the
+ * smallest table that has room now. */
 typedef struct {
     akin_job job;
-    size_t room; /* If this is set, segments only leave, until the limit has so much room. */
-    bool moved;  /* Set by the job if it did. */
+    size_t room; /* Optional: the job only moves parts out, until this many bytes are free. */
+    bool moved;  /* Set by the job if it moved a segment. Not set with `room`. */
 } akin_rebalance_job;
 
 extern const akin_job_kind akin_rebalance_kind;

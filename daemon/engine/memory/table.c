@@ -147,7 +147,7 @@ size_t akin_table_row_slowness(const akin_table *table, const akin_mask *live,
     return 1 + (size_t)(HOST_ROW_SLOWNESS * slow_share(table, table->split_count, live, backend));
 }
 
-double akin_table_far_delay(const akin_table *table, const akin_mask *live,
-                            const akin_backend *backend) {
+double akin_table_far_code_penalty(const akin_table *table, const akin_mask *live,
+                                   const akin_backend *backend) {
     return HOST_CODE_SLOWNESS * slow_share(table, table->narrow_count, live, backend);
 }

@@ -72,7 +72,7 @@ typedef struct akin_table {
     unsigned newer;  /* Which of the two is the newer. Between moves, the other is the next. */
     size_t moved;    /* Tiles below this use the newer basis; SIZE_MAX between moves. */
     bool just_moved; /* The next search must wait for the general role. */
-    bool spares_far_codes; /* Searches seldom read them, so they follow the rows to the host. */
+    bool seldom_reads_far_codes; /* If so, they follow the rows to the host. */
 
     akin_pruning pruning[2]; /* Of searches for all hits past a threshold, and for the best k. */
     double lost_by_axes;     /* In products of the screen. */
@@ -117,11 +117,11 @@ void akin_table_drop_axes(akin_table *table, akin_memory *memory, bool newer);
 /* Resets all that belongs to the engine's thread, which must hold no memory. */
 void akin_table_reset(akin_table *table);
 
-/* Returns how much of so many segments lies in host memory. Any thread may call it. */
+/* Returns the host memory that the table takes, counting at most `segments`. Any thread. */
 size_t akin_table_host_bytes(const akin_table *table, size_t segments);
 /* Returns how many times longer re-scoring takes, given the rows that lie in host memory. */
 size_t akin_table_row_slowness(const akin_table *table, const akin_mask *live,
                                const akin_backend *backend);
-/* Returns the time that a byte of far codes takes beyond that of a near one, in multiples of it. */
-double akin_table_far_delay(const akin_table *table, const akin_mask *live,
-                            const akin_backend *backend);
+/* Returns the extra time to read a byte of far codes, in units of the time for a near byte. */
+double akin_table_far_code_penalty(const akin_table *table, const akin_mask *live,
+                                   const akin_backend *backend);

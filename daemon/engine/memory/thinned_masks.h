@@ -7,13 +7,13 @@
 enum { AKIN_THINNED_MASKS = 4 };
 
 typedef struct {
-    uint64_t live, source; /* The serial numbers of the table's live mask, and of the true mask. */
+    uint64_t live, source; /* The serial numbers of the table's live mask, and of the original. */
     uint64_t k;
 } akin_thinning_key;
 
 typedef struct {
     akin_thinning_key key;
-    akin_mask *mask;  /* It has the same best k rows as the true mask, for any query. Or NULL. */
+    akin_mask *mask;  /* It has the same best k rows as the original, for any query. Or NULL. */
     akin_mask *draft; /* The next `mask`, thinned up to `next_tile`. Or NULL. */
     uint32_t next_tile;
     uint64_t seed; /* No two drafts share one. */
@@ -22,10 +22,10 @@ typedef struct {
 
 typedef struct {
     akin_thinned_mask masks[AKIN_THINNED_MASKS];
-    size_t oldest;    /* The next of those to be replaced. */
-    uint64_t drafts;  /* How many have been begun. */
-    size_t lost_rows; /* What heavy queries have wanted to re-score since the last draft. */
-    bool has_copies;  /* The last mask that was thinned had many. */
+    size_t oldest;           /* The next of those to be replaced. */
+    uint64_t drafts;         /* How many have been begun. */
+    size_t heavy_query_rows; /* What heavy queries have wanted to re-score since the last draft. */
+    bool has_copies;         /* The last mask that was thinned had many copies. */
 } akin_thinning;
 
 static inline void akin_thinned_mask_clear(akin_thinned_mask *thinned) {

@@ -57,8 +57,8 @@ struct akin_job {
     size_t siblings; /* How many jobs its client had in the engine when it came. */
     uint64_t round;  /* Its place in the queue: each of those jobs puts it a round later. */
     akin_job *next;
-    akin_job *beside; /* Once it has finished: the next job that its plan has finished. */
-    akin_error error; /* Its status is AKIN_OK if the job succeeded. */
+    akin_job *next_finished; /* Chains the jobs that one plan has finished. */
+    akin_error error;        /* Its status is AKIN_OK if the job succeeded. */
 };
 
 static inline bool akin_job_is_withdrawn(const akin_job *job) {

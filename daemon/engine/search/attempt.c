@@ -93,7 +93,7 @@ bool akin_attempt_conclude(const akin_batch *batch, size_t entry, const akin_hit
     return true;
 }
 
-void akin_attempt_review(akin_attempt *attempt, const akin_mask *mask) {
+void akin_attempt_restart_if_thinned(akin_attempt *attempt, const akin_mask *mask) {
     if (mask->rows >= attempt->restart_below_rows || attempt->strategy.first_tile)
         return;
     attempt->restart_below_rows = (uint32_t)(mask->rows - mask->rows / 4);

@@ -11,4 +11,4 @@
 bool akin_attempt_conclude(const akin_batch *batch, size_t entry, const akin_hit *found);
 /* Lets an unanswered query that has given up start afresh, if its mask has since been thinned. Each
  * restart needs a much thinner mask than the last, so the query cannot go round in circles. */
-void akin_attempt_review(akin_attempt *attempt, const akin_mask *mask);
+void akin_attempt_restart_if_thinned(akin_attempt *attempt, const akin_mask *mask);

@@ -42,7 +42,7 @@ typedef struct akin_batch {
     uint64_t prefetch_serial;
     akin_pass_sizing sizing;
 
-    akin_mask *held[AKIN_THINNED_MASKS];
+    akin_mask *thinned_masks[AKIN_THINNED_MASKS]; /* The table's, held until the pass ends. */
     bool thins; /* The turn goes to thinning the first entry's mask, and answers no query. */
     akin_thinning_args thinning;
     const uint64_t *thinned_words; /* On the host. */

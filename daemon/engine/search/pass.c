@@ -21,8 +21,10 @@ static akin_prefetch_buffer *find_prefetched(const akin_batch *batch, akin_memor
     return NULL;
 }
 
-/* Many queries are encoded where they lie, which hides that work behind their transfer. That is
- * safe while their client may change them, since a plain table's pass trusts only its own copy. */
+/* The card reads a large batch of queries straight from pinned memory, so that encoding overlaps
+ * the transfer. A client that changes them meanwhile spoils only its own answers, since the encoder
+ * validates each value as it copies it. Stored queries and those with fields hold slots or weights,
+ * which the kernels trust, so they are copied first. */
 static void plan_input(akin_search_args *args, const akin_batch *batch, akin_buffer_ref from,
                        akin_plan *plan) {
     size_t bytes = input_bytes(batch);

@@ -52,7 +52,7 @@ static double cost_of_scan(const akin_batch *batch, double queries, uint32_t pre
     return cost;
 }
 
-/* What it adds to a scan that far codes lie in host memory. */
+/* Returns the extra cost of a scan for reading far codes from host memory. */
 static double cost_of_far_codes(const akin_batch *batch, uint32_t prefix) {
     const akin_table *table = table_of(batch);
     size_t bytes = 0;
@@ -65,7 +65,7 @@ static double cost_of_far_codes(const akin_batch *batch, uint32_t prefix) {
         bytes += width - akin_min(akin_near_width(&table->layouts[i], has_axes), width);
     }
     return (double)(akin_pass_slots(batch) * bytes) * batch->backend->costs.read_byte *
-           akin_table_far_delay(table, batch->shape.live, batch->backend);
+           akin_table_far_code_penalty(table, batch->shape.live, batch->backend);
 }
 
 static double cost_of_rescored_row(const akin_batch *batch) {
@@ -97,7 +97,7 @@ static double cost_of_pass(const akin_batch *batch, uint32_t prefix) {
            fmax(queries, costs->least_queries) * survivors * cost_of_rescored_row(batch);
 }
 
-/* A retry reads all that it can, unless far codes cost more than re-scoring its whole lists. */
+/* A retry takes the widest prefix, unless its far codes cost more than re-scoring whole lists. */
 static uint32_t prefix_of_retry(const akin_batch *batch) {
     double rows = (double)(batch->shape.queries * batch->shape.longest_list);
     return cost_of_far_codes(batch, AKIN_PREFIXES - 1) > rows * cost_of_rescored_row(batch)
@@ -138,29 +138,29 @@ static void learn_giving_up(const akin_batch *batch) {
  * cost as much more than the axes have saved as a re-encoding would, the store is told. Queries
  * with usual tails are left out, since other axes would not help them.
  *
- * While far codes are on the host by choice, any query may lose by that, and the first remedy is to
- * bring them back. */
+ * While far codes are on the host because searches seldom read them, every query's loss counts, and
+ * the first remedy is to bring those codes back. */
 static void judge_axes(const akin_batch *batch) {
     akin_table *table = akin_batch_leader(batch)->table;
     uint32_t prefix = batch->encoding.prefix;
     double queries = (double)batch->shape.queries, rows = 0, usual = looseness_of(batch, prefix);
     double far = cost_of_far_codes(batch, AKIN_PREFIXES);
-    bool is_by_choice = table->spares_far_codes && far > 0;
+    bool could_fetch_far_codes = table->seldom_reads_far_codes && far > 0;
     bool is_widest = usual == looseness_of(batch, AKIN_PREFIXES - 1);
     for (size_t i = 0; i < batch->shape.queries; i++) {
         const akin_query_state *result = &batch->results[i];
         double needed = akin_picks_for((uint32_t)batch->entries[i].job->k);
-        if (is_by_choice || (is_widest && result->tail > 2 * usual))
+        if (could_fetch_far_codes || (is_widest && result->tail > 2 * usual))
             rows += fmax(result->rescored - needed, 0);
     }
-    double saved = cost_of_scan(batch, queries, AKIN_PREFIXES) + (is_by_choice ? 0 : far) -
+    double saved = cost_of_scan(batch, queries, AKIN_PREFIXES) + (could_fetch_far_codes ? 0 : far) -
                    cost_of_scan(batch, queries, prefix) - cost_of_far_codes(batch, prefix);
     table->lost_by_axes = fmax(table->lost_by_axes + rows * cost_of_rescored_row(batch) - saved, 0);
     double bytes = (double)batch->shape.live->tiles * AKIN_TILE_ROWS * akin_table_pitch(table);
     if (table->lost_by_axes <= SCANS_IN_A_REENCODING * bytes * batch->backend->costs.read_byte)
         return;
-    if (is_by_choice) {
-        table->spares_far_codes = false;
+    if (could_fetch_far_codes) {
+        table->seldom_reads_far_codes = false;
         table->lost_by_axes = 0;
     } else {
         table->has_poor_axes = true;

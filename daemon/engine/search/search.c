@@ -135,7 +135,7 @@ static size_t add_queries(akin_batch *batch, akin_search_job *job, size_t most, 
         if (!attempt->most_queries)
             continue;
         const akin_mask *mask = akin_mask_for_pass((akin_batch_entry){job, query});
-        akin_attempt_review(attempt, mask);
+        akin_attempt_restart_if_thinned(attempt, mask);
         if (batch->shape.queries >= akin_min(widest, attempt->most_queries) ||
             (batch->shape.queries && !is_same_strategy(attempt->strategy, batch->shape.strategy)))
             continue;

@@ -30,16 +30,16 @@ typedef struct {
 
 /* What a query's next pass must be like. */
 typedef struct {
-    uint32_t most_queries; /* Of that pass; 0 once the query is answered. */
+    uint32_t most_queries; /* The most that may share it; 0 once the query is answered. */
     akin_strategy strategy;
-    uint32_t least_list_length; /* 0 unless it has just given up. */
-    /* Those limits lapse once thinning has left fewer rows than this in its mask. */
+    uint32_t least_list_length; /* 0 unless the query gave up in its last pass. */
+    /* The members above are reset once thinning leaves fewer rows than this in the query's mask. */
     uint32_t restart_below_rows;
     akin_hit proved; /* Its k-th best hit is at least this. */
     bool has_given_up, has_misguessed, resists_float64;
 } akin_attempt;
 
-/* What outlasts a pass of a query's state. */
+/* The part of a query's state that is kept after its pass. */
 typedef struct {
     uint32_t validation, hits, listed, rescored;
 } akin_query_summary;
@@ -62,8 +62,8 @@ typedef struct {
     size_t answered;
     akin_query_summary *states; /* [answered]. Free it, after a failure too. */
     akin_hit *hits;             /* [answered][k], in the same block. */
-    /* Optional: aligned room for [answered][k] unpacked hits, which go there in place of `hits`.
-     * That spares the host from copying them. */
+    /* Optional: aligned room for [answered][k] unpacked hits, which are then written there, and
+     * `hits` is not valid. That saves the host a copy. */
     akin_buffer_ref unpacked;
 
     /* Optional. The job changes to this kind unless one short pass answers it. The CPU's passes are

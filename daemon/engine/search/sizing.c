@@ -30,7 +30,7 @@ size_t akin_pass_allowance(const akin_table *table, const akin_mask *live,
     return backend->pass_values / values / akin_table_row_slowness(table, live, backend);
 }
 
-size_t akin_allowance_of(const akin_batch *batch, const akin_backend *backend) {
+size_t akin_batch_allowance(const akin_batch *batch, const akin_backend *backend) {
     const akin_search_job *leader = akin_batch_leader(batch);
     size_t allowance = akin_pass_allowance(leader->table, batch->shape.live, backend);
     return akin_search_must_be_short(leader) ? allowance / AKIN_QUICK_PASS_SHARE : allowance;
@@ -184,7 +184,7 @@ bool akin_pass_fits(const akin_batch *batch, const akin_memory *memory) {
 void akin_pass_lay_out(akin_batch *batch, const akin_memory *memory) {
     akin_search_args *args = &batch->encoding.args;
     lay_out(&batch->encoding, &batch->sizing, batch, memory);
-    size_t allowance = akin_allowance_of(batch, memory->backend);
+    size_t allowance = akin_batch_allowance(batch, memory->backend);
     bool must_finish =
         args->queries == 1 && akin_pass_slots(batch) <= akin_max(allowance, AKIN_TILE_ROWS);
     args->allowance = must_finish ? UINT32_MAX : (uint32_t)(allowance / args->queries);

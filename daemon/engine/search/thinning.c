@@ -6,7 +6,7 @@
 enum {
     LEAST_K = 16, /* Masks are thinned for powers of two, so that similar searches share one. */
     MOST_K = 4096,
-    /* A query is heavy if it wants more rows than this, and so many more for each hit. */
+    /* A query is heavy if it wants to re-score over HEAVY_ROWS + k * HEAVY_ROWS_PER_HIT rows. */
     HEAVY_ROWS = 1024,
     HEAVY_ROWS_PER_HIT = 32,
     /* Scanning a table for so many queries takes about as long as comparing all its rows. */
@@ -17,7 +17,7 @@ static size_t heavy_rows(size_t k) {
     return HEAVY_ROWS + HEAVY_ROWS_PER_HIT * k;
 }
 
-static const akin_mask *true_mask(akin_batch_entry entry) {
+static const akin_mask *original_mask(akin_batch_entry entry) {
     return entry.job->masks ? entry.job->masks[entry.job->mask_of[entry.query]] : entry.job->live;
 }
 
@@ -25,7 +25,7 @@ static const akin_mask *true_mask(akin_batch_entry entry) {
 static akin_thinning_key key_of(akin_batch_entry entry) {
     const akin_search_job *job = entry.job;
     const akin_range *range = job->ranges ? &job->ranges[entry.query] : NULL;
-    const akin_mask *mask = true_mask(entry);
+    const akin_mask *mask = original_mask(entry);
     size_t k = LEAST_K;
     while (k < job->k)
         k *= 2;
@@ -46,7 +46,7 @@ static akin_thinned_mask *find(akin_batch_entry entry) {
 
 const akin_mask *akin_mask_for_pass(akin_batch_entry entry) {
     const akin_thinned_mask *thinned = entry.job->table->thinning.drafts ? find(entry) : NULL;
-    return thinned && thinned->mask ? thinned->mask : true_mask(entry);
+    return thinned && thinned->mask ? thinned->mask : original_mask(entry);
 }
 
 /* A thinned mask may be thinned again, since two common rows can share a bucket, and each span
@@ -91,18 +91,19 @@ void akin_thinning_learn(const akin_batch *batch) {
         size_t wanted = batch->results[i].rescored;
         if (wanted <= heavy_rows(batch->entries[i].job->k) || !key_of(batch->entries[i]).k)
             continue;
-        thinning->lost_rows += wanted;
+        thinning->heavy_query_rows += wanted;
         heaviest = wanted > most ? i : heaviest;
         most = akin_max(most, wanted);
     }
-    if (most && 2 * thinning->lost_rows >= batch->masks[batch->mask_of[heaviest]]->rows) {
-        thinning->lost_rows = 0;
+    if (most && 2 * thinning->heavy_query_rows >= batch->masks[batch->mask_of[heaviest]]->rows) {
+        thinning->heavy_query_rows = 0;
         begin_draft(batch->entries[heaviest]);
     }
 }
 
-/* A search of few queries that have not given up may be nowhere near the copies, so it gives only
- * one turn. One of many queries does not wait to meet the copies that earlier masks have had. */
+/* A search of few queries may be nowhere near the copies, so it thins for only one turn, unless a
+ * query has given up. A search of many thins until the draft is finished. If the last thinned mask
+ * had copies, it even begins a draft itself, before any query has proved heavy. */
 bool akin_thinning_takes_turn(akin_batch *batch, bool is_first_turn) {
     akin_batch_entry first = batch->entries[0];
     bool has_many = first.job->queries.rows + first.job->following >= MANY_QUERIES;
@@ -144,7 +145,7 @@ akin_status akin_thinning_plan(akin_batch *batch, akin_memory *memory, akin_plan
                                      &on_device, err));
     akin_thinning_args *args = &batch->thinning;
     *args = (akin_thinning_args){on_device.fields, .seed = thinned->seed};
-    choose_span(args, thinned, akin_allowance_of(batch, memory->backend),
+    choose_span(args, thinned, akin_batch_allowance(batch, memory->backend),
                 scratch.size - scratch.used);
     size_t bytes = args->slots / 8;
     args->mask = akin_arena_take(&scratch, bytes, 1);
@@ -180,10 +181,10 @@ void akin_thinning_conclude(const akin_batch *batch) {
 void akin_thinning_hold(akin_batch *batch) {
     const akin_thinned_mask *all = akin_batch_leader(batch)->table->thinning.masks;
     for (size_t i = 0; i < AKIN_THINNED_MASKS; i++)
-        batch->held[i] = all[i].mask ? akin_mask_hold(all[i].mask) : NULL;
+        batch->thinned_masks[i] = all[i].mask ? akin_mask_hold(all[i].mask) : NULL;
 }
 
 void akin_thinning_release(akin_batch *batch) {
     for (size_t i = 0; i < AKIN_THINNED_MASKS; i++)
-        akin_mask_release(batch->held[i]);
+        akin_mask_release(batch->thinned_masks[i]);
 }

@@ -1,10 +1,10 @@
 /* When masks are thinned, and which searches may use them. kernels/common/thinning.h says how.
  *
- * Copies tie, so a query near them must re-score them all. A table counts the rows that such heavy
- * queries want. Once those are half as many as a mask shows, thinning that mask costs about as much
- * as they have lost, and a draft of it is begun. The searches that would use it then give their
- * turns to thinning it, a span of the table at a time. The finished mask is kept on the host, and
- * stands in for the true one like any filter.
+ * Copies tie, so a query near them must re-score them all. Each table adds up the rows that such
+ * heavy queries re-score. Once that sum reaches half of a mask's rows, the re-scoring has cost
+ * about as much as thinning the mask would, so the mask is copied to a draft. Searches that use the
+ * mask then spend their turns on thinning the draft, a span of the table at a time. The finished
+ * mask is kept on the host, and passes use it in place of the original.
  *
  * Finding copies as rows are written would tax every collection, and would not survive a filter or
  * a delete. Engine thread only. */
@@ -23,7 +23,7 @@ akin_status akin_thinning_plan(akin_batch *batch, akin_memory *memory, akin_plan
                                akin_error *err);
 void akin_thinning_conclude(const akin_batch *batch);
 
-/* Counts what a finished pass has lost to heavy queries, and may begin a draft. */
+/* Adds up the rows that a finished pass's heavy queries wanted, and may begin a draft. */
 void akin_thinning_learn(const akin_batch *batch);
 
 /* A pass holds the table's thinned masks, because another role may replace them meanwhile. */

@@ -12,7 +12,7 @@
 enum {
     /* Sending this many hits takes about as long as a pass, so the two overlap well. */
     WINDOW_HITS = 1 << 16,
-    UNPACKED_WINDOW_HITS = 1 << 18, /* These are copied only by the client. */
+    UNPACKED_WINDOW_HITS = 1 << 18, /* Larger, since the loop does not copy these. */
     QUERY_BYTES = 128, /* What this operator and its job keep for each query, beside hits. */
 };
 

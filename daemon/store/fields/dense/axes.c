@@ -169,8 +169,8 @@ static bool decompose(akin_fit *fit, float *shares) {
     return info == 0;
 }
 
-/* A prefix that would pass the end of the near codes stops there, if that is good enough to do
- * without the far ones. */
+/* A prefix that would reach into the far codes stops at the end of the near ones, if those leave
+ * out little enough of the variance. */
 static void choose_widths(const float *shares, size_t near, size_t most, akin_axes *out) {
     double tail = 1;
     size_t width = 0;

@@ -111,7 +111,7 @@ static void rebalanced(akin_job *job) {
         end_move(self, !must_stop(self));
 }
 
-/* With the new basis, searches may spare the far codes, or need them again. */
+/* With the new basis, searches may do without the far codes, or need them again. */
 static void rebalance(move *self) {
     self->rebalancing = (akin_rebalance_job){{.kind = &akin_rebalance_kind}, .moved = false};
     submit(self, rebalanced);
@@ -196,7 +196,7 @@ static void room_made(akin_job *job) {
     submit(self, uploaded);
 }
 
-/* Rows that overflow to the host keep the card full, so some more make way for the axes. */
+/* If rows have overflowed to the host, the card is full, so more must leave before the axes fit. */
 static void solved(akin_task *task) {
     move *self = move_of_task(task);
     if (task->error.status != AKIN_OK || !self->axes.matrix) {
