@@ -1,5 +1,5 @@
 #!/usr/bin/env python3
-"""Time a durable load, filtered searches and a restart, and measure the daemon's memory.
+"""Time a durable load and a restart, and measure the daemon's memory.
 
 Each row has one attribute, a random number below 10,000.
 """
@@ -17,7 +17,6 @@ from programs import Akin
 from row_files import RowFiles, add_row_options
 
 BUCKETS = 10_000
-PASSING_BUCKETS = (5000, 100, 1)
 
 
 def disk_megabytes_per_second(folder: Path) -> float:
@@ -56,19 +55,6 @@ def time_load(akin: Akin, rows: RowFiles, folder: Path) -> None:
     )
 
 
-def time_filters(akin: Akin, rows: RowFiles, options: argparse.Namespace) -> None:
-    def medians(*where: str) -> list[float]:
-        plan = ["--queries", rows.query_file, "--batch", options.batch, *where]
-        lines = akin.run("bench", "rows", *plan, "--seconds", options.seconds)
-        return [line["median_ms"] for line in lines]
-
-    plain = medians()
-    print(f"{'unfiltered':>11}:", *(f"{ms:8.3f} ms {'':7}" for ms in plain), f"at {options.batch}")
-    for passing in PASSING_BUCKETS:
-        times = zip(medians("--where", f'{{"bucket": {{"$lt": {passing}}}}}'), plain, strict=True)
-        print(f"{passing / BUCKETS:6.2%} pass:", *(f"{a:8.3f} ms ({a / b:.2f}x)" for a, b in times))
-
-
 def measure(options: argparse.Namespace, folder: Path) -> None:
     akin, rows = Akin(options.build, folder), RowFiles(options, folder)
     first_query = ["search", "rows", "--id", 0]
@@ -77,9 +63,7 @@ def measure(options: argparse.Namespace, folder: Path) -> None:
         empty_seconds, empty = time.perf_counter() - began, resident_megabytes(pid)
         print(f"{akin.run('status')[0]['device']}: {rows}")
         time_load(akin, rows, folder)
-        if not options.no_filters:
-            print(f"full speed {akin.await_full_speed():.2f} s after the load")
-            time_filters(akin, rows, options)
+        print(f"full speed {akin.await_full_speed():.2f} s after the load")
         # A file with free pages gets a further check when it is loaded.
         akin.run("delete", "rows", *range(1, 1001))
         answer = akin.run(*first_query)
@@ -99,9 +83,6 @@ def parse_arguments() -> argparse.Namespace:
     parser.add_argument("--build", type=Path, default=Path("build"))
     parser.add_argument("--folder", help="on the disk to be measured (default: $TMPDIR)")
     add_row_options(parser)
-    parser.add_argument("--no-filters", action="store_true", help="time no searches")
-    parser.add_argument("--batch", default="1,64,1024")
-    parser.add_argument("--seconds", type=float, default=0.3, help="for each timing")
     parser.add_argument("--set", action="append", default=[], help="a setting for akind")
     return parser.parse_args()
 
