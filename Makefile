@@ -29,14 +29,14 @@ endif
 
 packages = $(shell pkg-config $(1) $(2) 2>/dev/null)
 MSGPACK := $(if $(call packages,--modversion,msgpack-c),msgpack-c,msgpack)
-DAEMON_LIBS := $(call packages,--libs,$(MSGPACK) libuv inih sqlite3 libxxhash libsystemd) -pthread -ldl -lm
+DAEMON_LIBS := $(call packages,--libs,$(MSGPACK) libuv inih sqlite3 libxxhash libsystemd libpcre2-8) -pthread -ldl -lm
 CLIENT_LIBS := $(call packages,--libs,$(MSGPACK) jansson)
 CLI_LIBS := $(call packages,--libs,$(MSGPACK) jansson libxxhash zlib libzip) -pthread -lm
 
 WARNINGS := -Wall -Wextra -Wshadow -Wconversion -Wno-sign-conversion -Wformat=2 -Wvla \
             -Wstrict-prototypes -Wmissing-prototypes $(if $(WERROR),-Werror)
 SANITIZERS := $(if $(SANITIZE),-fsanitize=$(SANITIZE) -fno-sanitize-recover=all -fno-omit-frame-pointer)
-PREPROCESS := -D_GNU_SOURCE -I. -Iinclude $(call packages,--cflags,$(MSGPACK) libuv inih sqlite3 libxxhash libsystemd libzip jansson) $(CPPFLAGS)
+PREPROCESS := -D_GNU_SOURCE -I. -Iinclude $(call packages,--cflags,$(MSGPACK) libuv inih sqlite3 libxxhash libsystemd libpcre2-8 libzip jansson) $(CPPFLAGS)
 # Scores are defined to the bit, so the compiler may not fuse a multiplication into an addition.
 COMPILE = $(CC) -std=c11 $(PREPROCESS) $(WARNINGS) $(CFLAGS) $(SANITIZERS) -ffp-contract=off -fopenmp-simd -Wno-pass-failed \
           -fPIC -fvisibility=hidden
