@@ -55,7 +55,8 @@ TEST(apt_installs_what_is_missing_and_is_then_silent) {
     bare_system("apt-get", true);
     expect(TEST_LIST("test"), 0,
            "apt-get update -qq\n" APT_INSTALL "gcc libc6-dev libuv1-dev libmsgpack-dev libinih-dev "
-           "libsqlite3-dev libxxhash-dev libsystemd-dev zlib1g-dev libzip-dev libjansson-dev "
+           "libsqlite3-dev libxxhash-dev libsystemd-dev libpcre2-dev zlib1g-dev libzip-dev "
+           "libjansson-dev "
            "libopenblas0-pthread check python3-venv\n",
            "installing what 'test' needs");
     expect(TEST_LIST("test"), 0, "", "");
@@ -67,7 +68,7 @@ TEST(dnf_installs_through_sudo) {
     mock("sudo", "printf 'sudo '; \"$@\"");
     expect(TEST_LIST("demo"), 0,
            "sudo dnf install -y gcc libuv-devel msgpack-devel inih-devel sqlite-devel xxhash-devel "
-           "systemd-devel zlib-devel libzip-devel jansson-devel openblas-serial\n",
+           "systemd-devel pcre2-devel zlib-devel libzip-devel jansson-devel openblas-serial\n",
            "through sudo");
 }
 
@@ -76,23 +77,24 @@ TEST(without_sudo_it_prints_the_command) {
     mock("cc", "true");
     mock("apt-cache", "[ \"$*\" = 'show libmsgpack-c-dev' ]");
     ck_assert_int_eq(unlink(test_path("pkg-config")), 0);
-    expect(
-        TEST_LIST("build"), 1, "",
-        "sudo apt-get install pkg-config libuv1-dev libmsgpack-c-dev libinih-dev libsqlite3-dev "
-        "libxxhash-dev libsystemd-dev zlib1g-dev libzip-dev libjansson-dev libopenblas0-pthread\n");
+    expect(TEST_LIST("build"), 1, "",
+           "sudo apt-get install pkg-config libuv1-dev libmsgpack-c-dev libinih-dev libsqlite3-dev "
+           "libxxhash-dev libsystemd-dev libpcre2-dev zlib1g-dev libzip-dev libjansson-dev "
+           "libopenblas0-pthread\n");
 }
 
 TEST(a_check_installs_nothing) {
     bare_system("dnf", true);
     expect(TEST_LIST("--check", "lint"), 1, "",
-           "zlib-devel libzip-devel jansson-devel openblas-serial check-devel python3 "
+           "pcre2-devel zlib-devel libzip-devel jansson-devel openblas-serial check-devel python3 "
            "clang-tools-extra ShellCheck\n");
 }
 
 TEST(an_install_that_does_not_help_is_a_failure) {
     bare_system(NULL, true);
     expect(TEST_LIST("build"), 1, "",
-           "missing for 'build': compiler libuv msgpack inih sqlite3 libxxhash libsystemd zlib "
+           "missing for 'build': compiler libuv msgpack inih sqlite3 libxxhash libsystemd "
+           "libpcre2-8 zlib "
            "libzip jansson openblas\n");
     mock("dnf", "true");
     expect(TEST_LIST("build"), 1, "", "run: dnf install gcc libuv-devel");
