@@ -32,7 +32,7 @@ static bool has_option(const cli_option_use *uses, cli_option_id id) {
     return false;
 }
 
-static akin_status check_json(cli_option_id id, const char *text, akin_error *err) {
+akin_status cli_check_json(cli_option_id id, const char *text, akin_error *err) {
     if (!text || akin_json_copy_map(text, NULL, NULL, err) == AKIN_OK)
         return AKIN_OK;
     return akin_fail(err, AKIN_INVALID, "%s takes JSON, such as '{\"lang\": \"en\"}', but %s",
@@ -64,10 +64,11 @@ akin_status cli_command_check(const cli_command *command, const cli_args *args, 
                                                  {CLI_HEADER, CLI_NO_HEADER},
                                                  {CLI_ID_COLUMN, CLI_NO_IDS},
                                                  {CLI_JSON, CLI_PROMETHEUS},
+                                                 {CLI_WHERE, CLI_FILTERS},
                                                  {CLI_CLUSTERS, CLI_DROP_LIST}};
     AKIN_TRY(cli_check_opposites(args, opposites, AKIN_COUNT(opposites), err));
-    AKIN_TRY(check_json(CLI_WHERE, args->where, err));
-    AKIN_TRY(check_json(CLI_REPLACE_WHERE, args->replace_where, err));
+    AKIN_TRY(cli_check_json(CLI_WHERE, args->where, err));
+    AKIN_TRY(cli_check_json(CLI_REPLACE_WHERE, args->replace_where, err));
     return command->check ? command->check(args, err) : AKIN_OK;
 }
 

@@ -50,6 +50,8 @@ extern const cli_option_use cli_global_options[];
 /* Returns NULL for an unknown name. */
 const cli_command *cli_command_find(const char *name);
 akin_status cli_command_check(const cli_command *command, const cli_args *args, akin_error *err);
+/* Refuses an option's text, if it has any, that is no JSON object. */
+akin_status cli_check_json(cli_option_id id, const char *text, akin_error *err);
 /* Refuses both options of any of these pairs. */
 akin_status cli_check_opposites(const cli_args *args, const cli_option_id (*pairs)[2], size_t count,
                                 akin_error *err);

@@ -24,6 +24,7 @@
     X(CLI_WAIT, "--wait", SECONDS(wait, "SECONDS"))                                                \
     X(CLI_ROWS, "--rows", COUNT(rows, MAX_ROWS))                                                   \
     X(CLI_QUERIES, "--queries", PATH(queries, "FILE"))                                             \
+    X(CLI_FILTERS, "--filters", PATH(filters, "FILE"))                                             \
     X(CLI_BATCH, "--batch", VALUE(batches, parse_batches, "N,...",                                 \
       "up to 32 sizes between commas, each " UP_TO(MAX_BATCH)))                                    \
     X(CLI_SECONDS, "--seconds", SECONDS(seconds, "S"))                                             \

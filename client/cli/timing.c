@@ -14,9 +14,10 @@ enum { WARM_UP_CALLS = 2, TIMED_CALLS = 3, HELD_SAMPLES = 512 };
 typedef struct {
     const cli_timing_plan *plan;
     akin_client *client;
-    size_t turn;   /* Which of the pool's batches is next. */
-    double warm;   /* When the warm-up ends, for all callers. */
-    FILE *samples; /* Takes the seconds of every caller's calls, as doubles. */
+    size_t turn;        /* Which of the pool's batches is next. */
+    size_t filter_turn; /* Callers step past each other's filters, so that they share none. */
+    double warm;        /* When the warm-up ends, for all callers. */
+    FILE *samples;      /* Takes the seconds of every caller's calls, as doubles. */
     /* Samples go there many at a time, so that the callers seldom meet at its lock. */
     double held[HELD_SAMPLES];
     size_t held_count;
@@ -44,8 +45,15 @@ static akin_status time_call(caller *self, bool counts, akin_error *err) {
     queries.data = (const char *)queries.data + first * queries.dim * akin_type_size(queries.type);
     queries.rows = plan->batch;
     const akin_filter filter = AKIN_INIT(akin_filter, .where = plan->where);
-    const akin_search_options options =
-        AKIN_INIT(akin_search_options, .k = plan->k, .filter = &filter);
+    akin_search_options options = AKIN_INIT(akin_search_options, .k = plan->k, .filter = &filter);
+    if (plan->filters) {
+        size_t next = self->filter_turn * plan->batch % plan->filter_count;
+        self->filter_turn += akin_max(plan->clients, 1);
+        if (plan->batch == 1)
+            options.filter = plan->filters[next];
+        else
+            options.filters = plan->filters + next;
+    }
 
     akin_hits *hits = NULL;
     double started = akin_now();
@@ -123,7 +131,8 @@ akin_status cli_time_search(akin_client *client, const cli_timing_plan *plan, cl
     FILE *samples = open_memstream(&seconds, &bytes);
     caller *callers = samples ? calloc(count, sizeof *callers) : NULL;
     for (size_t i = 0; callers && i < count; i++)
-        callers[i] = (caller){plan, i ? NULL : client, .turn = i, .samples = samples};
+        callers[i] =
+            (caller){plan, i ? NULL : client, .turn = i, .filter_turn = i, .samples = samples};
     akin_status status = callers ? run_callers(callers, count, err) : no_memory(err);
     if (samples && (fclose(samples) != 0 || !seconds))
         status = no_memory(err);

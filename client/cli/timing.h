@@ -9,8 +9,12 @@ typedef struct {
     size_t batch;     /* At most the pool's rows. */
     size_t k;
     const char *where; /* A filter, or NULL. */
-    size_t clients;    /* Callers at once, each with a thread and a connection; 0 means one. */
-    double seconds;    /* How long to time after the warm-up. At least three calls are timed. */
+    /* Or a filter for each query, taken in turn. After its `filter_count` items, the array starts
+     * over for `batch` more. */
+    const akin_filter *const *filters;
+    size_t filter_count;
+    size_t clients; /* Callers at once, each with a thread and a connection; 0 means one. */
+    double seconds; /* How long to time after the warm-up. At least three calls are timed. */
 } cli_timing_plan;
 
 typedef struct {

@@ -11,20 +11,28 @@ from torch import Tensor
 STRIDES = 64
 
 
-def whole_matrix(rows: Tensor, k: int, queries: Tensor) -> list[Tensor]:
-    best = torch.topk(torch.mm(queries.to("cuda").to(rows.dtype), rows.t()), k)
+def best_of_all(scores: Tensor, k: int) -> list[Tensor]:
+    best = torch.topk(scores, k)
     return [best.values.to("cpu"), best.indices.to("cpu")]
 
 
-def group_maxima(rows: Tensor, k: int, queries: Tensor) -> list[Tensor]:
+def best_by_groups(scores: Tensor, k: int) -> list[Tensor]:
     """Select among strided groups first, so that topk sees a 64th of the scores."""
-    width = len(rows) // STRIDES
-    scores = torch.mm(queries.to("cuda").to(rows.dtype), rows.t()).unflatten(1, (STRIDES, width))
+    width = scores.shape[1] // STRIDES
+    scores = scores.unflatten(1, (STRIDES, width))
     groups = torch.topk(torch.amax(scores, 1), k).indices
     members = torch.gather(scores, 2, groups.unsqueeze(1).expand(-1, STRIDES, -1))
     best = torch.topk(members.flatten(1), k)
     ids = torch.gather(groups, 1, best.indices % k) + best.indices // k * width
     return [best.values.to("cpu"), ids.to("cpu")]
+
+
+def whole_matrix(rows: Tensor, k: int, queries: Tensor) -> list[Tensor]:
+    return best_of_all(torch.mm(queries.to("cuda").to(rows.dtype), rows.t()), k)
+
+
+def group_maxima(rows: Tensor, k: int, queries: Tensor) -> list[Tensor]:
+    return best_by_groups(torch.mm(queries.to("cuda").to(rows.dtype), rows.t()), k)
 
 
 def time_ms(call: Callable[[], object], seconds: float) -> float:

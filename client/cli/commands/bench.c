@@ -3,6 +3,7 @@
 #include "client/cli/gaussian.h"
 #include "client/cli/input.h"
 #include "client/cli/read/element.h"
+#include "client/cli/read/lines.h"
 #include "client/cli/timing.h"
 #include "client/cli/write/interrupt.h"
 #include "client/cli/write/output.h"
@@ -31,6 +32,10 @@ typedef struct {
     cli_reader *reader;
     cli_batch pool;
     size_t pool_rows;
+    char *filter_lines; /* The lines of --filters, each ended by a NUL. */
+    size_t filter_count;
+    akin_filter *filters;
+    const akin_filter **filter_cycle;
 } bench;
 
 static akin_status check(const cli_args *args, akin_error *err) {
@@ -98,6 +103,49 @@ static akin_status make_pool(bench *b, akin_error *err) {
     if (b->reader)
         return read_pool(b, err);
     cli_random_rows(&(cli_random){QUERY_SEED}, b->type, b->pool.data, b->pool_rows, b->dim);
+    return AKIN_OK;
+}
+
+static akin_status copy_filter_lines(bench *b, cli_lines *lines, FILE *copy, akin_error *err) {
+    AKIN_TRY(cli_source_open_text(lines->source, b->args->filters, err));
+    for (bool got;; b->filter_count++) {
+        AKIN_TRY(cli_lines_next(lines, &got, err));
+        if (!got)
+            return AKIN_OK;
+        if (cli_check_json(CLI_FILTERS, lines->text, err) != AKIN_OK)
+            return cli_lines_locate_error(lines, err);
+        if (fputs(lines->text, copy) == EOF || fputc('\0', copy) == EOF)
+            return cli_no_memory(b->args->filters, err);
+    }
+}
+
+static akin_status read_filters(bench *b, akin_error *err) {
+    static cli_source source;
+    const char *path = b->args->filters;
+    size_t bytes;
+    FILE *copy = open_memstream(&b->filter_lines, &bytes);
+    if (!copy)
+        return cli_no_memory(path, err);
+    cli_lines lines = {.source = &source};
+    akin_status status = copy_filter_lines(b, &lines, copy, err);
+    free(lines.text);
+    cli_source_close(&source);
+    if (fclose(copy) != 0 || !b->filter_lines)
+        return cli_no_memory(path, err);
+    AKIN_TRY(status);
+    if (b->filter_count == 0)
+        return akin_fail(err, AKIN_INVALID, "%s has no filters; give one on each line", path);
+
+    size_t cycle = b->filter_count + b->pool_rows;
+    b->filters = calloc(b->filter_count, sizeof *b->filters);
+    b->filter_cycle = calloc(cycle, sizeof(akin_filter *));
+    if (!b->filters || !b->filter_cycle)
+        return cli_no_memory(path, err);
+    const char *line = b->filter_lines;
+    for (size_t i = 0; i < b->filter_count; i++, line += strlen(line) + 1)
+        b->filters[i] = (akin_filter)AKIN_INIT(akin_filter, .where = line);
+    for (size_t i = 0; i < cycle; i++)
+        b->filter_cycle[i] = &b->filters[i % b->filter_count];
     return AKIN_OK;
 }
 
@@ -169,6 +217,8 @@ static akin_status measure(const bench *b, akin_error *err) {
         .pool = {AKIN_F32, b->pool_rows, b->dim, b->pool.data},
         .k = args->k ? args->k : AKIN_DEFAULT_K,
         .where = args->where,
+        .filters = b->filter_cycle,
+        .filter_count = b->filter_count,
         .clients = args->clients ? args->clients : 1,
         .seconds = args->given[CLI_SECONDS] ? args->seconds : 1,
     };
@@ -200,6 +250,9 @@ static akin_status measure_generated(bench *b, akin_error *err) {
 
 static void release(bench *b) {
     cli_batch_free(&b->pool);
+    free(b->filter_lines);
+    free(b->filters);
+    free(b->filter_cycle);
     cli_reader_close(b->reader);
     akin_value_free(b->collection);
     akin_value_free(b->daemon);
@@ -211,6 +264,8 @@ static akin_status run(akin_client *client, const cli_args *args, akin_error *er
     AKIN_TRY(akin_daemon_status(client, &b.daemon, err));
     AKIN_TRY(choose_collection(&b, err));
     AKIN_TRY(make_pool(&b, err));
+    if (args->filters)
+        AKIN_TRY(read_filters(&b, err));
     return b.collection ? measure(&b, err) : measure_generated(&b, err);
 }
 
@@ -222,6 +277,7 @@ static const cli_option_use options[] = {
     CLI_HOST_ROWS_OPTION,
     {CLI_K, "hits for each query (default: 10)"},
     {CLI_WHERE, "search only the rows that pass this filter"},
+    {CLI_FILTERS, "give the queries these filters in turn, one from each line"},
     {CLI_BATCH, "queries in a request (default: 1,64,1024)"},
     {CLI_CLIENTS, "search from so many connections at once (default: 1)"},
     {CLI_SECONDS, "how long to time each batch size (default: 1)"},

@@ -49,6 +49,24 @@ TEST(bench_takes_a_collection_and_real_queries, .on = ON_CPU) {
     ASSERT_COMPLAINS("akin bench other", 1, "no collection named \"other\"");
 }
 
+TEST(bench_gives_the_queries_their_filters_in_turn, .on = ON_CPU) {
+    write_npy("a.npy", "|u1", "(3, 2)", "\1\2\3\4\5\6", 6);
+    RUN("akin add docs a.npy");
+    RUN("printf '{\"n\": 1}\\r\\n\\n{\"n\": 2}' > two.jsonl");
+    ASSERT_MENTIONS("akin bench docs --filters two.jsonl --clients 3 --json" QUICK, "\"batch\": 5");
+
+    /* Five calls are made, so the filter that the daemon refuses shows how far they get. */
+    RUN("(yes '{}' | head -9; echo '{\"n\": {\"$odd\": 1}}') > ten.jsonl");
+    RUN("akin bench docs --filters ten.jsonl --seconds 0 --batch 1");
+    ASSERT_COMPLAINS("akin bench docs --filters ten.jsonl --seconds 0 --batch 2", 1, "$odd");
+    ASSERT_COMPLAINS("akin bench docs --filters ten.jsonl --seconds 0 --batch 1 --clients 2", 1,
+                     "$odd");
+
+    ASSERT_COMPLAINS("printf '{}\\n{n' | akin bench docs --filters -", 1, "line 2");
+    ASSERT_COMPLAINS("akin bench docs --filters /dev/null", 1, "has no filters");
+    ASSERT_COMPLAINS("akin bench docs --filters two.jsonl --where {}", 2, "--filters");
+}
+
 TEST(an_interrupted_bench_drops_its_collection, .on = ON_CPU) {
     pid_t akin = shell_start("exec akin bench --rows 100 --dim 8 --seconds 1000");
     shell_until("akin list --json | grep -q '\"ephemeral\": true'");
