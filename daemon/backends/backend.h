@@ -98,8 +98,8 @@ typedef struct {
     double least_queries;    /* Fewer queries take no less time to re-score their rows. */
 } akin_search_costs;
 
-#define AKIN_ALL_KERNELS ((uint32_t)(((uint64_t)1 << AKIN_KERNEL_COUNT) - 1))
-_Static_assert(AKIN_KERNEL_COUNT <= 32, "each kernel has a bit of supported_kernels");
+#define AKIN_ALL_KERNELS (((uint64_t)1 << AKIN_KERNEL_COUNT) - 1)
+_Static_assert(AKIN_KERNEL_COUNT < 64, "each kernel has a bit of supported_kernels");
 
 /* Only the atomics and `finished_on_cpu` change once the back end is open. */
 struct akin_backend {
@@ -113,7 +113,7 @@ struct akin_backend {
 
     /* Bit k is set if the back end has kernel k. The others run on `fallback`, a CPU back end, so
      * their arrays must lie where the host can address them, and in the CPU's layout. */
-    uint32_t supported_kernels;
+    uint64_t supported_kernels;
     akin_backend *fallback;
     unsigned finished_on_cpu; /* Bit r is set if role r's plan has ended on the fallback. */
 

@@ -42,7 +42,7 @@ typedef struct {
     akin_kernel_args args;
 } akin_command;
 
-enum { AKIN_PLAN_COMMANDS = 24 + 6 * AKIN_MAX_FIELDS };
+enum { AKIN_PLAN_COMMANDS = 44 + 6 * AKIN_MAX_FIELDS };
 /* A copy up to this size stays on its role's stream, because it ends sooner than the two events
  * that would move it to another. */
 #define AKIN_LARGE_COPY ((size_t)256 << 10)

@@ -89,7 +89,7 @@ static void destroy_search(akin_read_request *read_request) {
 
 const akin_handler akin_search_handler =
     AKIN_READ_HANDLER(search_state, .read = read_search, .begin = begin_search, .step = step_search,
-                      .destroy = destroy_search);
+                      .destroy = destroy_search, .defers_filter = true);
 
 static akin_status read_graph(akin_read_request *read_request, akin_error *err) {
     read_request->slot_list.order = AKIN_BY_ORDINAL;

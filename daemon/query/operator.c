@@ -33,6 +33,7 @@ akin_pull akin_pipeline_select(akin_pipeline *pipeline, akin_mask *within, const
                          .criteria = own,
                          .also = also,
                          .ignores_exclude = own && own->exclude.count <= AKIN_FEW_EXCLUDED,
+                         .may_defer = own != NULL,
                          .requester = pipeline->requester,
                          .done = selection_ended};
     return akin_selection_start(&pipeline->selection, within) ? AKIN_PULL_READY : AKIN_PULL_WAIT;

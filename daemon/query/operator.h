@@ -9,7 +9,8 @@ enum { AKIN_PAGED_HITS = 1 << 18 }; /* The most hits in one window, when k is AK
 /* The parameters of a search. The request keeps all that they point to until its end. */
 typedef struct {
     akin_snapshot snapshot;
-    akin_mask *rows; /* The rows that may be hits. */
+    akin_mask *rows;         /* The rows that may be hits. */
+    akin_deferral *deferred; /* Optional: narrows those further. There is none beside `own`. */
     akin_queries queries;
     akin_query_options options; /* k may be AKIN_ALL if there is a threshold and no grouping. */
     akin_criteria *own;         /* Optional: a further filter for each query. */
@@ -155,5 +156,6 @@ akin_pull akin_pipeline_yield(akin_pipeline *pipeline);
  * after it has said to wait, call akin_pipeline_selected. */
 akin_pull akin_pipeline_select(akin_pipeline *pipeline, akin_mask *within, const akin_criteria *own,
                                const akin_predicate *also);
-/* Hands over the mask, for the caller to release. */
+/* Hands over the mask, for the caller to release. A query's own filter may also leave a deferral
+ * in `selection`, which the caller takes over too. */
 akin_pull akin_pipeline_selected(akin_pipeline *pipeline, akin_mask **out, akin_error *err);

@@ -318,6 +318,7 @@ akin_status akin_begin_hits(akin_read_request *read_request, akin_error *err) {
     akin_search_params *params = &self->params;
     params->snapshot = read_request->snapshot;
     params->rows = read_request->rows;
+    params->deferred = read_request->deferred;
     params->options = request->arguments.query;
     AKIN_TRY(akin_request_reserve(request, akin_executor_bytes(params), err));
     AKIN_TRY(akin_request_reserve_reply(request, most_hits(self) * AKIN_UNPACKED_HIT_BYTES, err));

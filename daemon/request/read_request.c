@@ -11,6 +11,7 @@ static void release_state(akin_read_request *self) {
         self->kind->destroy(self);
     akin_slot_list_destroy(&self->slot_list);
     akin_mask_release(self->rows);
+    akin_deferral_release(self->deferred);
     akin_snapshot_release(&self->snapshot);
     akin_shared_release(self->space.shared);
 }
@@ -128,6 +129,7 @@ static void take_rows(akin_read_request *self, akin_mask *rows) {
 
 static void selected(akin_selection *selection) {
     akin_read_request *self = AKIN_CONTAINER(selection->requester, akin_request, requester)->state;
+    self->deferred = selection->deferred;
     if (selection->mask)
         take_rows(self, selection->mask);
     else
@@ -144,6 +146,7 @@ static void select_rows(akin_read_request *self) {
         return;
     }
     *selection = (akin_selection){self->snapshot, &request->operands.criteria,
+                                  .may_defer = self->kind->defers_filter && !request->operands.own,
                                   .requester = &request->requester, .done = selected};
     if (akin_selection_start(selection, self->snapshot.view->live))
         selected(selection);

@@ -25,6 +25,7 @@ typedef struct akin_read_request_kind {
     /* Does one step, which ends by sending a part, pausing, starting a job or failing. */
     akin_read_fn *step;
     void (*destroy)(akin_read_request *read_request);
+    bool defers_filter; /* Whether it can apply a deferral. */
 } akin_read_request_kind;
 
 /* The first member of the handler's state. */
@@ -33,7 +34,8 @@ struct akin_read_request {
     akin_request *request;
     akin_snapshot snapshot;
     akin_index_reader reader; /* Keeps its ids in the index while they are looked up. */
-    akin_mask *rows;          /* The rows that pass the filter. */
+    akin_mask *rows;          /* The rows that pass the filter, */
+    akin_deferral *deferred;  /* unless this is set, and narrows them further. */
     akin_slot_list slot_list;
     akin_reply_space space;
     bool lends_buffer; /* A job may be writing to the reply buffer, so an error has to wait. */

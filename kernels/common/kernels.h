@@ -14,6 +14,7 @@
  * what gives every back end the same bits. */
 #pragma once
 
+#include "kernels/common/filtering.h"
 #include "kernels/common/hopfield.h"
 #include "kernels/common/list.h"
 #include "kernels/common/pairs.h"
@@ -30,11 +31,14 @@
     X(PROJECT_QUERIES, project_queries) \
     X(ENCODE_HEADS, encode_heads)       \
     X(WEIGH_FIELDS, weigh_fields)       \
+    X(MAKE_MASKS, make_masks)           \
+    X(MARK_SLOTS, mark_slots)           \
     X(SCREEN, screen)                   \
     X(SCREEN_FIELDS, screen_fields)     \
     X(SCREEN_FLOAT64, screen_float64)   \
     X(GUESS_THRESHOLD, guess_threshold) \
     X(LIST_ROWS, list_rows)             \
+    X(LIST_SLOTS, list_slots)           \
     X(PICK_ROWS, pick_rows)             \
     X(FIND_THRESHOLD, find_threshold)   \
     X(RESCORE, rescore)                 \

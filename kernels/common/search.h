@@ -105,6 +105,10 @@ typedef struct {
     char *const *segments;
     const uint64_t *masks;   /* [][tiles * 4]: bit i of word g stands for slot 64 g + i. */
     const uint32_t *mask_of; /* [queries], or NULL if all have the first mask. */
+    /* Optional: [filter_count], from which the masks are made (filtering.h). A kernel shares out
+     * each one's slots in so many pieces. */
+    const struct akin_pass_filter *filters;
+    uint32_t filter_count, slot_pieces;
     uint32_t tiles;
     uint32_t generation; /* The generation to encode for, or to screen. */
     akin_generation generations[2];

@@ -267,6 +267,11 @@ AVX2 float akin_avx2_encode(const double *values, double factor, const float *ce
     return scale;
 }
 
+AVX2 __attribute__((flatten)) void akin_avx2_make_mask_words(const akin_search_args *args,
+                                                             uint32_t filter, uint32_t first) {
+    akin_make_mask_words(args, filter, first);
+}
+
 const akin_isa akin_isa_avx2 = {
     .name = "avx2",
     .is_usable = is_usable,
@@ -280,6 +285,7 @@ const akin_isa akin_isa_avx2 = {
     .multiply = akin_avx2_multiply,
     .add_row = akin_avx2_add_row,
     .encode = akin_avx2_encode,
+    .make_mask_words = akin_avx2_make_mask_words,
 };
 #else
 static bool is_usable(void) {

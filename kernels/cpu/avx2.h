@@ -11,3 +11,4 @@ void akin_avx2_multiply(const float *a, const float *b, size_t depth, float *sum
 void akin_avx2_add_row(double weight, const double *row, size_t count, double *sums);
 float akin_avx2_encode(const double *values, double factor, const float *centre, size_t pitch,
                        double least_peak, int8_t *codes, akin_measures *measures);
+void akin_avx2_make_mask_words(const akin_search_args *args, uint32_t filter, uint32_t first);

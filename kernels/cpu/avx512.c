@@ -115,6 +115,7 @@ const akin_isa akin_isa_avx512 = {
     .multiply = akin_avx2_multiply,
     .add_row = akin_avx2_add_row,
     .encode = akin_avx2_encode,
+    .make_mask_words = akin_avx2_make_mask_words,
 };
 #else
 static bool is_usable(void) {

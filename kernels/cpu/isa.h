@@ -61,6 +61,8 @@ typedef struct {
      * than `least_peak`. */
     float (*encode)(const double *values, double factor, const float *centre, size_t pitch,
                     double least_peak, int8_t *codes, akin_measures *measures);
+    /* akin_make_mask_words of kernels/common/filtering.h. */
+    void (*make_mask_words)(const akin_search_args *args, uint32_t filter, uint32_t first);
 } akin_isa;
 
 extern const akin_isa akin_isa_plain, akin_isa_avx2, akin_isa_avx512;

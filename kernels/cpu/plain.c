@@ -122,4 +122,5 @@ const akin_isa akin_isa_plain = {
     .multiply = multiply,
     .add_row = akin_add_row,
     .encode = encode,
+    .make_mask_words = akin_make_mask_words,
 };

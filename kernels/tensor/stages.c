@@ -8,6 +8,7 @@
 // clang-format off
 #define ROWS {"rows", "[n, dim]", false}
 #define QUERIES {"queries", "[q, dim]", false}
+#define SLOTS {"slots", "[filters, listed]", false}
 #define LISTS {"lists", "[q, listed]", false}
 #define IDS {"ids", "[n]", false}
 #define STAGE(id, name, summary, result, its_types, ...) \
@@ -33,6 +34,10 @@ const akin_kernel_def akin_stages[AKIN_KERNEL_COUNT] = {
           "[q, axes], as i8", ONLY(F32), {{"heads", "[q, axes]", false}}),
     STAGE(WEIGH_FIELDS, "weigh_fields", "Combines the fields of each query",
           "[q]", ONLY(F32), {{"terms", "[q, fields]", false}}),
+    STAGE(MAKE_MASKS, "make_masks", "Runs filters over columns of attributes",
+          "[filters, groups, 8]", ONLY(I64), {{"keys", "[columns, n]", false}}),
+    STAGE(MARK_SLOTS, "mark_slots", "Adds listed rows to masks, or takes them out",
+          "[filters, groups, 8]", ONLY(I64), {SLOTS}),
     STAGE(SCREEN, "screen", "Bounds the rows' scores by their codes",
           "[q, listed]", ONLY(I8), {ROWS, QUERIES}, ON_TENSOR_CORES),
     STAGE(SCREEN_FIELDS, "screen_fields", "Bounds sums of scores over fields",
@@ -43,6 +48,8 @@ const akin_kernel_def akin_stages[AKIN_KERNEL_COUNT] = {
           "[q]", ONLY(F32), {{"estimates", "[q, groups]", false}}),
     STAGE(LIST_ROWS, "list_rows", "Lists the rows that pass a filter",
           "[q, listed]", ONLY(U8), {{"masks", "[q, groups, 8]", false}}),
+    STAGE(LIST_SLOTS, "list_slots", "Lists the few rows that a filter names",
+          "[q, listed]", ONLY(I64), {SLOTS}),
     STAGE(PICK_ROWS, "pick_rows", "Picks the most promising of the listed rows",
           "[q, picks]", ONLY(I64), {LISTS}),
     STAGE(FIND_THRESHOLD, "find_threshold", "Finds a score that k rows reach",

@@ -3,7 +3,7 @@
 #include "tests/support/fixture.h"
 #include "tests/support/test.h"
 
-#define BIT(kernel) ((uint32_t)1 << (kernel))
+#define BIT(kernel) ((uint64_t)1 << (kernel))
 
 static const akin_backend_ops *cpu_ops;
 static uint32_t ran_on_device, ran_on_fallback;
@@ -15,7 +15,7 @@ static akin_status start_and_record(akin_backend *self, const akin_plan *plan, a
     return cpu_ops->start(self, plan, err);
 }
 
-static const uint32_t supported[] = {
+static const uint64_t supported[] = {
     BIT(AKIN_SCREEN),
     AKIN_ALL_KERNELS & ~BIT(AKIN_SCREEN),
     AKIN_ALL_KERNELS & ~(BIT(AKIN_ENCODE_ROWS) | BIT(AKIN_RESCORE)),

@@ -27,6 +27,9 @@
     X(SCREEN_FLOAT64, screen_float64, SCREEN_FLOAT64, SCREEN_FLOAT64, false)            \
     X(GUESS_THRESHOLD, guess_threshold, GUESS_THRESHOLD, LISTING, true)                 \
     X(LIST_ROWS, list_rows, LIST_ROWS, LISTING, true)                                   \
+    X(MAKE_MASKS, make_masks, MAKE_MASKS, FILTERING, true)                              \
+    X(MARK_SLOTS, mark_slots, MARK_SLOTS, FILTERING, true)                              \
+    X(LIST_SLOTS, list_slots, LIST_SLOTS, FILTERING, true)                              \
     X(PICK_ROWS, pick_rows, PICK_ROWS, FINISH, true)                                    \
     X(FIND_THRESHOLD, find_threshold, FIND_THRESHOLD, FINISH, true)                     \
     X(FIND_THRESHOLD_OF_FIELDS, find_threshold_of_fields, FIND_THRESHOLD, FINISH, true) \

@@ -116,6 +116,14 @@ akin_grid akin_grid_for(const akin_grid_rules *rules, const akin_command *comman
         return blocks(AKIN_ENTRY_GUESS_THRESHOLD, search->queries, 1);
     case AKIN_LIST_ROWS:
         return list_rows(search);
+    case AKIN_MAKE_MASKS:
+        return blocks(AKIN_ENTRY_MAKE_MASKS,
+                      akin_ceil_div(akin_mask_half_words(search), AKIN_BLOCK),
+                      search->filter_count);
+    case AKIN_MARK_SLOTS:
+        return blocks(AKIN_ENTRY_MARK_SLOTS, search->slot_pieces, search->filter_count);
+    case AKIN_LIST_SLOTS:
+        return blocks(AKIN_ENTRY_LIST_SLOTS, akin_max(search->slot_pieces, 1), search->queries);
     case AKIN_PICK_ROWS:
         return blocks(AKIN_ENTRY_PICK_ROWS, search->queries, 1);
     case AKIN_FIND_THRESHOLD:

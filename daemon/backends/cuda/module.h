@@ -13,6 +13,7 @@
     X(SCREEN_FLOAT64, screen_float64)     \
     X(LISTING, listing)                   \
     X(FINISH, finish)                     \
+    X(FILTERING, filtering)               \
     X(THINNING, thinning)                 \
     X(PAIRS, pairs)                       \
     X(DENSE, dense)                       \

@@ -10,7 +10,7 @@
  * that up to date by sending the blocks whose serial numbers differ. No serial number is 0. */
 typedef struct {
     uint64_t identity; /* Shared by all states of one column, and by no other column. */
-    uint64_t serial;   /* Of this state. */
+    uint64_t serial;   /* Of this state. A later state has a greater one. */
     size_t block_count;
     akin_key_blocks blocks;
     const uint64_t *block_serials; /* A block that has changed has a new one. */
@@ -27,6 +27,11 @@ typedef struct {
     akin_slots_given only, exclude;
     const akin_filter_step *steps;
     size_t step_count;
-    const akin_key_column *const *columns; /* Each has blocks for all of the mask's slots. */
+    /* Each has blocks for all of the mask's slots. Together they must fit akin_key_cache_room. */
+    const akin_key_column *const *columns;
     size_t column_count;
 } akin_deferred_filter;
+
+static inline akin_slots_given akin_deferred_slots(const akin_deferred_filter *filter) {
+    return filter->only.slots ? filter->only : filter->exclude;
+}

@@ -1,5 +1,6 @@
 #include "daemon/engine/memory/memory.h"
 
+#include "daemon/engine/memory/key_cache.h"
 #include "protocol/text.h"
 
 #include <sys/mman.h>
@@ -161,15 +162,24 @@ akin_status akin_memory_borrow_whole(akin_memory *memory, akin_role role, size_t
 }
 
 void akin_memory_reclaim_loans(akin_memory *memory) {
+    akin_key_cache_evict(memory, 0);
     for (akin_role role = 0; role < AKIN_ROLE_COUNT; role++)
         if (!(memory->busy_roles >> role & 1))
             return_loan(memory, role);
 }
 
+static bool is_over_limit(const akin_memory *memory) {
+    return memory->used > memory->backend->memory_limit;
+}
+
 void akin_memory_end_job(akin_memory *memory, akin_role role) {
     memory->busy_roles &= ~(1u << role);
     memory->recent_roles |= 1u << role;
-    if (memory->used > memory->backend->memory_limit && loan_of(memory, role) > AKIN_LEAST_SCRATCH)
+    if (is_over_limit(memory))
+        akin_key_cache_evict(memory, 0);
+    /* Freeing makes a card wait for all of its work, so there the least loan stays until tidied. */
+    if (is_over_limit(memory) &&
+        (loan_of(memory, role) > AKIN_LEAST_SCRATCH || memory->backend->uses_main_memory))
         return_loan(memory, role);
     /* Rows that have moved to the host leave room, which another process may take at any time. */
     if (role == AKIN_ROLE_UPLOAD)
@@ -179,8 +189,9 @@ void akin_memory_end_job(akin_memory *memory, akin_role role) {
 void akin_memory_tidy(akin_memory *memory) {
     for (akin_role role = 0; role < AKIN_ROLE_COUNT; role++)
         if (!((memory->busy_roles | memory->recent_roles) >> role & 1) &&
-            loan_of(memory, role) > AKIN_LEAST_SCRATCH)
+            (loan_of(memory, role) > AKIN_LEAST_SCRATCH || is_over_limit(memory)))
             return_loan(memory, role);
+    akin_key_cache_tidy(memory);
     memory->recent_roles = 0;
     if (!(memory->busy_roles >> AKIN_ROLE_UPLOAD & 1))
         refill_reserve(memory);
@@ -227,6 +238,7 @@ akin_status akin_memory_open(akin_memory *memory, akin_backend *backend, size_t 
 }
 
 void akin_memory_close(akin_memory *memory) {
+    akin_key_cache_forget(memory, NULL);
     while (spend_reserve(memory, 0))
         continue;
     for (akin_role role = 0; role < AKIN_ROLE_COUNT; role++) {
@@ -243,9 +255,9 @@ static size_t lasting_loan(const akin_memory *memory) {
     return memory->busy_roles >> AKIN_ROLE_LIBRARY & 1 && loan > AKIN_LEAST_SCRATCH ? loan : 0;
 }
 
-/* Other loans do not count, because they come back as their jobs end. */
+/* Other loans and the copies of columns do not count, because they come back as their jobs end. */
 static size_t permanently_used(const akin_memory *memory) {
-    size_t used = memory->used;
+    size_t used = memory->used - memory->key_bytes;
     for (akin_role lent = 0; lent < AKIN_ROLE_COUNT; lent++)
         used -= loan_of(memory, lent);
     return used + lasting_loan(memory);

@@ -69,6 +69,9 @@ typedef struct {
     atomic_size_t used, peak;
     atomic_size_t leeway; /* How far rows may pass the limit while collections are loaded. */
     akin_reserve reserve;
+    struct akin_cached_keys *cached_keys; /* These three are key_cache.c's. */
+    atomic_size_t key_bytes;
+    atomic_bool is_card_full;
 
     size_t host_limit; /* It never changes. */
     atomic_size_t host_used, host_leeway;
@@ -91,7 +94,7 @@ akin_status akin_memory_borrow(akin_memory *memory, akin_role role, size_t least
 /* Lends the role all of `bytes` or nothing. Only AKIN_LEAST_SCRATCH may pass the limit. */
 akin_status akin_memory_borrow_whole(akin_memory *memory, akin_role role, size_t bytes,
                                      akin_error *err);
-/* Takes back the loans of the roles that have no job. */
+/* Takes back the loans of the roles that have no job, and the copies of columns. */
 void akin_memory_reclaim_loans(akin_memory *memory);
 void akin_memory_end_job(akin_memory *memory, akin_role role);
 

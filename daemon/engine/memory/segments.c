@@ -1,5 +1,7 @@
 #include "daemon/engine/memory/segments.h"
 
+#include "daemon/engine/memory/key_cache.h"
+
 #include <stdlib.h>
 
 enum { SEGMENTS_FREED_AT_ONCE = 16 };
@@ -391,6 +393,7 @@ static akin_status trim(akin_job *job, akin_memory *memory, akin_plan *plan, aki
         akin_thinned_mask_clear(&table->thinning.masks[i]);
     free(table->segments);
     free(table->placements);
+    akin_key_cache_forget(memory, table);
     akin_table_drop_axes(table, memory, true);
     akin_table_drop_axes(table, memory, false);
     akin_table_reset(table);

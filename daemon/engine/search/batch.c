@@ -10,6 +10,38 @@ static uint32_t index_of(akin_batch *batch, const akin_mask *mask) {
     return (uint32_t)batch->shape.masks++;
 }
 
+size_t akin_batch_find_column(const akin_batch *batch, const akin_key_column *column) {
+    size_t index = 0;
+    while (index < batch->shape.columns && (batch->columns[index]->identity != column->identity ||
+                                            batch->columns[index]->serial != column->serial))
+        index++;
+    return index;
+}
+
+static void add_filter(akin_batch *batch, size_t entry, const akin_deferred_filter *filter) {
+    akin_batch_shape *shape = &batch->shape;
+    shape->filtered_queries++;
+    shape->list_queries += filter->only.slots != NULL;
+    if (entry && akin_filter_of_entry(batch->entries[entry - 1]) == filter &&
+        batch->mask_of[entry - 1] == batch->mask_of[entry]) {
+        batch->filter_of[entry] = batch->filter_of[entry - 1];
+        return;
+    }
+    batch->filter_of[entry] = (uint32_t)shape->filters;
+    batch->first_with_filter[shape->filters++] = (uint32_t)entry;
+    size_t slots = akin_deferred_slots(filter).count;
+    shape->most_slots = akin_max(shape->most_slots, slots);
+    shape->filter_bytes += akin_round_up(slots, 2) * sizeof(uint32_t) +
+                           filter->step_count * sizeof *filter->steps +
+                           filter->column_count * sizeof(akin_key_blocks);
+    for (size_t i = 0; i < filter->column_count; i++) {
+        if (akin_batch_find_column(batch, filter->columns[i]) < shape->columns)
+            continue;
+        batch->columns[shape->columns++] = filter->columns[i];
+        shape->filter_bytes += filter->columns[i]->block_count * sizeof(uint64_t *);
+    }
+}
+
 void akin_batch_add(akin_batch *batch, akin_search_job *job, size_t query, const akin_mask *mask,
                     const akin_attempt *attempt) {
     akin_batch_shape *shape = &batch->shape;
@@ -18,8 +50,12 @@ void akin_batch_add(akin_batch *batch, akin_search_job *job, size_t query, const
     batch->mask_of[entry] = index_of(batch, mask);
     batch->hits_at[entry] = (uint32_t)shape->hits;
     batch->hits_at[entry + 1] = (uint32_t)(shape->hits += job->k);
-    shape->masked_rows += mask->rows;
-    shape->most_rows = akin_max(shape->most_rows, mask->rows);
+    const akin_deferred_filter *filter = akin_filter_of_entry(batch->entries[entry]);
+    if (filter)
+        add_filter(batch, entry, filter);
+    size_t rows = filter && filter->only.slots ? filter->only.count : mask->rows;
+    shape->masked_rows += rows;
+    shape->most_rows = akin_max(shape->most_rows, rows);
     shape->longest_list = akin_max(shape->longest_list, attempt->least_list_length);
     shape->least_k = entry ? akin_min(shape->least_k, job->k) : job->k;
     shape->k = akin_max(shape->k, job->k);

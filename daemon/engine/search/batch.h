@@ -2,8 +2,11 @@
  * own k, mask and range. */
 #pragma once
 
+#include "daemon/engine/memory/key_cache.h"
 #include "daemon/engine/search/encoding.h"
 #include "daemon/engine/search/search_job.h"
+
+enum { AKIN_PASS_COLUMNS = 2 * AKIN_PROGRAM_COLUMNS };
 
 /* All that a pass's size depends on. */
 typedef struct {
@@ -12,8 +15,11 @@ typedef struct {
     size_t most_rows;    /* The most that one of those masks shows. */
     size_t longest_list; /* The most rows that one of the queries has listed in an earlier pass. */
     size_t least_k, k;
-    const akin_mask *live; /* The widest mask of live slots among the jobs. */
-    unsigned fields;       /* Bit f: some query has a weight for field f. */
+    size_t filters, columns;               /* Neighbouring queries may share a deferred filter. */
+    size_t filtered_queries, list_queries; /* Those that have one, and those whose one is a list. */
+    size_t most_slots, filter_bytes; /* The most slots of one filter, and what all point to. */
+    const akin_mask *live;           /* The widest mask of live slots among the jobs. */
+    unsigned fields;                 /* Bit f: some query has a weight for field f. */
     bool has_ranges, wants_best_k;
     bool has_retries; /* Some query has given up in an earlier pass. */
     akin_strategy strategy;
@@ -30,6 +36,7 @@ typedef struct {
     akin_tile_run sample; /* It has no tiles if the pass guesses no thresholds. */
     uint32_t sampled_generation;
     float *estimates;
+    const uint64_t *masks; /* Room for the batch's masks, if it has several. */
 } akin_pass_sizing;
 
 typedef struct akin_batch {
@@ -47,15 +54,25 @@ typedef struct akin_batch {
     akin_thinning_args thinning;
     const uint64_t *thinned_words; /* On the host. */
 
+    size_t held_columns;
+    bool only_uploads; /* The turn goes to sending columns, and answers no query. */
+
     akin_batch_entry entries[AKIN_PASS_QUERIES];
     const akin_mask *masks[AKIN_PASS_QUERIES];
     uint32_t mask_of[AKIN_PASS_QUERIES], hits_at[AKIN_PASS_QUERIES + 1];
+    uint32_t filter_of[AKIN_PASS_QUERIES], first_with_filter[AKIN_PASS_QUERIES];
+    const akin_key_column *columns[AKIN_PASS_COLUMNS];
+    akin_cached_keys *cached_keys[AKIN_PASS_COLUMNS];
     akin_range ranges[AKIN_PASS_QUERIES];
     akin_encoding encoding;
 } akin_batch;
 
 static inline akin_search_job *akin_batch_leader(const akin_batch *batch) {
     return batch->entries[0].job;
+}
+
+static inline const akin_deferred_filter *akin_filter_of_entry(akin_batch_entry entry) {
+    return entry.job->filters ? entry.job->filters[entry.query] : NULL;
 }
 
 /* The mask that the segment table holds, which also says how far the pass reaches. */
@@ -78,9 +95,13 @@ static inline size_t akin_pass_slots(const akin_batch *batch) {
     return (akin_batch_end_tile(batch) - batch->shape.strategy.first_tile) * AKIN_TILE_ROWS;
 }
 
-/* Adds a query to the batch. To remove the latest queries, restore the earlier shape. */
+/* Adds a query to the batch, which must have room for the columns of any filter. To remove the
+ * latest queries, restore the earlier shape. */
 void akin_batch_add(akin_batch *batch, akin_search_job *job, size_t query, const akin_mask *mask,
                     const akin_attempt *attempt);
+
+/* Returns the index of that state of a column, or shape.columns if the batch does not have it. */
+size_t akin_batch_find_column(const akin_batch *batch, const akin_key_column *column);
 
 /* Whether the queries lie one after another in one job's memory. */
 bool akin_batch_is_one_run(const akin_batch *batch);

@@ -1,6 +1,7 @@
 #include "daemon/engine/search/pass.h"
 
 #include "daemon/engine/memory/segment_table.h"
+#include "daemon/engine/search/filtering.h"
 #include "daemon/engine/search/prefix.h"
 #include "daemon/engine/search/sizing.h"
 
@@ -84,6 +85,29 @@ static void plan_next_queries(const akin_search_args *args, akin_batch *batch, a
     akin_plan_prefetch(plan, akin_on_device(prefetch->memory), next.values, bytes);
 }
 
+/* A batch's only mask lies in the segment table. */
+static size_t mask_bytes(const akin_batch_shape *shape) {
+    return shape->masks > 1 ? shape->masks * akin_mask_bytes(shape->live) : 0;
+}
+
+static void plan_masks(akin_batch *batch, const uint64_t *masks, akin_buffer_ref host_masks,
+                       akin_buffer_ref host_filters, akin_plan *plan) {
+    akin_search_args *args = &batch->encoding.args;
+    if (batch->shape.masks > 1) {
+        masks = batch->sizing.masks;
+        akin_batch_copy_masks(batch, akin_address(host_masks));
+        akin_plan_copy(plan, akin_on_device(masks), host_masks, mask_bytes(&batch->shape));
+    }
+    if (args->filters) {
+        akin_filtering_plan(batch, masks, host_filters, plan);
+        return;
+    }
+    args->masks = masks;
+    if (args->mask_of)
+        akin_plan_copy(plan, akin_on_device(args->mask_of), akin_on_host(batch->mask_of),
+                       args->queries * sizeof *args->mask_of);
+}
+
 static void plan_screens(akin_search_args *args, const akin_pass_sizing *sizing, akin_plan *plan) {
     akin_kernel screen = args->fields ? AKIN_SCREEN_FIELDS : AKIN_SCREEN;
     if (sizing->sample.count) {
@@ -112,7 +136,7 @@ static void plan_kernels(akin_search_args *args, const akin_pass_sizing *sizing,
     if (sizing->is_screened)
         plan_screens(args, sizing, plan);
     else
-        akin_plan_search_kernel(plan, AKIN_LIST_ROWS, args);
+        akin_plan_search_kernel(plan, args->masks ? AKIN_LIST_ROWS : AKIN_LIST_SLOTS, args);
     if (args->picks_in_own_kernel) {
         akin_plan_search_kernel(plan, AKIN_PICK_ROWS, args);
         akin_plan_search_kernel(plan, AKIN_RESCORE, args);
@@ -142,10 +166,11 @@ akin_status akin_pass_plan(akin_batch *batch, akin_memory *memory, akin_plan *pl
     akin_pass_lay_out(batch, memory);
     batch->encoding.prefix = akin_choose_prefix(batch);
 
-    size_t mask_bytes = args->mask_of ? shape->masks * akin_mask_bytes(shape->live) : 0;
-    /* The host buffer holds the results, then the masks, then the queries if they are gathered. */
+    /* The host buffer holds the results, the masks, the filters, and any gathered queries. */
     size_t masks_at = akin_round_up(akin_results_bytes(shape), AKIN_ARENA_ALIGNMENT);
-    size_t queries_at = akin_round_up(masks_at + mask_bytes, AKIN_ARENA_ALIGNMENT);
+    size_t filters_at = akin_round_up(masks_at + mask_bytes(shape), AKIN_ARENA_ALIGNMENT);
+    size_t queries_at =
+        akin_round_up(filters_at + akin_filtering_host_bytes(shape), AKIN_ARENA_ALIGNMENT);
     size_t end = queries_at + (akin_batch_is_one_run(batch) ? 0 : input_bytes(batch));
     AKIN_TRY(akin_memory_size_host_buffer(memory, plan->role, end, err));
     akin_buffer_ref results = memory->host_buffers[plan->role].memory;
@@ -158,17 +183,15 @@ akin_status akin_pass_plan(akin_batch *batch, akin_memory *memory, akin_plan *pl
     AKIN_TRY(
         akin_segment_table_plan(table, akin_batch_main_mask(batch), memory, plan, &on_device, err));
     args->segments = on_device.fields.segments;
-    args->masks = args->mask_of ? args->masks : on_device.mask;
+    akin_buffer_ref filters = akin_buffer_at(results, filters_at);
+    if (shape->columns)
+        AKIN_TRY(akin_filtering_plan_columns(batch, memory, filters, plan, err));
+    if (batch->only_uploads)
+        return AKIN_OK;
+    plan_masks(batch, on_device.mask, akin_buffer_at(results, masks_at), filters, plan);
     if (args->ranges)
         akin_plan_copy(plan, akin_on_device(args->ranges), akin_on_host(batch->ranges),
                        args->queries * sizeof *args->ranges);
-    if (args->mask_of) {
-        akin_buffer_ref masks = akin_buffer_at(results, masks_at);
-        akin_batch_copy_masks(batch, akin_address(masks));
-        akin_plan_copy(plan, akin_on_device(args->masks), masks, mask_bytes);
-        akin_plan_copy(plan, akin_on_device(args->mask_of), akin_on_host(batch->mask_of),
-                       args->queries * sizeof *args->mask_of);
-    }
     if (args->hits_at)
         akin_plan_copy(plan, akin_on_device(args->hits_at), akin_on_host(batch->hits_at),
                        (args->queries + 1) * sizeof *args->hits_at);

@@ -5,6 +5,7 @@
 #include "daemon/engine/schedule/queue.h"
 #include "daemon/engine/search/attempt.h"
 #include "daemon/engine/search/encoding.h"
+#include "daemon/engine/search/filtering.h"
 #include "daemon/engine/search/pass.h"
 #include "daemon/engine/search/prefix.h"
 #include "daemon/engine/search/sizing.h"
@@ -93,6 +94,7 @@ static void admitted(akin_job *waiting) {
     __builtin_prefetch(job->masks);
     __builtin_prefetch(job->mask_of);
     __builtin_prefetch(job->attempts);
+    __builtin_prefetch(job->filters);
     if (job->queries.rows == 1)
         akin_prefetch(akin_address(job->queries.values),
                       akin_min(akin_input_row_bytes(&job->queries), 8 * AKIN_KIB));
@@ -134,6 +136,8 @@ static size_t add_queries(akin_batch *batch, akin_search_job *job, size_t most, 
         akin_attempt *attempt = job->has_begun ? &job->attempts[query] : &first;
         if (!attempt->most_queries)
             continue;
+        if (batch->shape.columns > AKIN_PASS_COLUMNS - AKIN_PROGRAM_COLUMNS)
+            break;
         const akin_mask *mask = akin_mask_for_pass((akin_batch_entry){job, query});
         akin_attempt_restart_if_thinned(attempt, mask);
         if (batch->shape.queries >= akin_min(widest, attempt->most_queries) ||
@@ -197,7 +201,7 @@ static akin_job_choice offer_room(akin_job *waiting, void *context) {
     if (before.queries >= batch->widest)
         return AKIN_STOP_LOOKING;
     if (job->table != leader->table || job->queries.type != leader->queries.type || job->alone ||
-        scans_nothing(job))
+        scans_nothing(job) || !akin_filtering_is_ready(job, on->memory))
         return AKIN_LEAVE_JOB;
     size_t own_widest = widest_pass(job, on->memory->backend);
     size_t widest = akin_min(batch->widest, own_widest);
@@ -243,7 +247,8 @@ static akin_status gather(akin_job *first, akin_queue *waiting, akin_memory *mem
     }
     job->batch = batch;
     akin_thinning_hold(batch);
-    if (!akin_thinning_takes_turn(batch, is_first_turn) && !job->alone)
+    if (!akin_thinning_takes_turn(batch, is_first_turn) && !job->alone &&
+        akin_filtering_is_ready(job, memory))
         akin_queue_gather(waiting, first, offer_room, &(gathering){batch, memory});
     return AKIN_OK;
 }
@@ -293,7 +298,7 @@ static void ended(akin_job *first) {
     bool failed = first->error.status != AKIN_OK, shared = first->next != NULL;
     if (!failed && batch->thins) {
         akin_thinning_conclude(batch);
-    } else if (!failed) {
+    } else if (!failed && !batch->only_uploads) {
         hand_out_results(batch, leader->counts);
         akin_learn_pruning(batch);
         akin_thinning_learn(batch);
@@ -308,12 +313,13 @@ static void ended(akin_job *first) {
         if (job->unfinished)
             job->error.status = AKIN_OK;
     }
-    if (!batch->thins) {
+    if (!batch->thins && !batch->only_uploads) {
         akin_counter_add(&leader->counts->float64_passes, batch->shape.strategy.in_float64);
         akin_histogram_add(&leader->counts->pass_queries, batch->shape.queries);
         akin_histogram_add(&leader->counts->pass_requests, requests);
     }
     akin_thinning_release(batch);
+    akin_filtering_release(batch, failed);
     free(batch);
 }
 

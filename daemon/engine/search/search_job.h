@@ -1,6 +1,7 @@
 /* The state of one search job, which search.c schedules and the rest of this folder reads. */
 #pragma once
 
+#include "daemon/engine/memory/deferred_filter.h"
 #include "daemon/engine/memory/mask.h"
 #include "daemon/engine/memory/table.h"
 #include "daemon/util/histogram.h"
@@ -56,6 +57,8 @@ typedef struct {
     /* Optional: query i sees only masks[mask_of[i]], which lies within `live`. */
     akin_mask *const *masks;
     const uint32_t *mask_of;
+    const akin_deferred_filter *const
+        *filters;             /* Optional: [queries], each of which may be NULL. */
     const akin_range *ranges; /* Optional: [queries] */
 
     /* The job answers the first `answered` queries. */

@@ -1,5 +1,7 @@
 #include "daemon/engine/search/sizing.h"
 
+#include "daemon/engine/search/filtering.h"
+
 enum {
     /* A scan costs at least as much as scoring one row in this many. Each query adds the cost of
      * scoring one row in the next constant's number. */
@@ -156,10 +158,14 @@ static bool lay_out(akin_encoding *encoding, akin_pass_sizing *sizing, const aki
         args->bests = akin_arena_take(&scratch, queries * groups, sizeof *args->bests);
     sizing->estimates = akin_arena_take(&scratch, queries * sizing->sample.count * AKIN_TILE_GROUPS,
                                         sizeof *sizing->estimates);
-    if (shape->masks > 1) {
-        args->masks = akin_arena_take(&scratch, shape->masks * groups, sizeof *args->masks);
+    if (shape->masks > 1)
+        sizing->masks = akin_arena_take(&scratch, shape->masks * groups, sizeof *sizing->masks);
+    bool lists_slots =
+        shape->list_queries == queries && !sizing->is_screened && !shape->strategy.in_float64;
+    if (shape->filters)
+        akin_filtering_place(args, shape, !lists_slots, &scratch);
+    else if (shape->masks > 1)
         args->mask_of = akin_arena_take(&scratch, queries, sizeof *args->mask_of);
-    }
     if (shape->least_k < shape->k)
         args->hits_at = akin_arena_take(&scratch, queries + 1, sizeof *args->hits_at);
     if (leader->unpacked.handle && is_whole_job(batch))

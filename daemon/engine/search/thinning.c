@@ -31,7 +31,8 @@ static akin_thinning_key key_of(akin_batch_entry entry) {
         k *= 2;
     bool wants_best_k =
         !range || (!range->wants_all && !range->first_slot && range->ceiling == UINT64_MAX);
-    bool may_gain = wants_best_k && k <= MOST_K && mask->rows > heavy_rows(k);
+    bool may_gain =
+        wants_best_k && !akin_filter_of_entry(entry) && k <= MOST_K && mask->rows > heavy_rows(k);
     return (akin_thinning_key){job->live->serial, mask->serial, may_gain ? k : 0};
 }
 

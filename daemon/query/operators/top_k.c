@@ -23,14 +23,15 @@ typedef struct {
     bool is_repeat; /* The window's queries have been in an earlier job. */
     void *packed;   /* Room for a window's queries, if they need packing. */
     void *results;  /* The block of the last job's states and hits. */
-    akin_hit_list *answers; /* Its block has `masks` and `mask_of` too. */
+    akin_hit_list *answers; /* Its block has `filters`, `masks` and `mask_of` too. */
     akin_range *ranges;     /* NULL without a threshold. */
 
     akin_mask *rows;             /* The rows that `field_masks` is for, */
     const akin_queries *queries; /* and the queries whose weights it has. */
     akin_field_masks field_masks;
-    akin_mask **masks; /* The distinct masks of the job. */
-    uint32_t *mask_of; /* For each query, its index in `masks`. */
+    akin_mask **masks;                    /* The distinct masks of the job. */
+    uint32_t *mask_of;                    /* For each query, its index in `masks`. */
+    const akin_deferred_filter **filters; /* For each query. It holds those of their own. */
     size_t mask_count, masked_queries;
     akin_search_job job;
 } top_k;
@@ -76,11 +77,12 @@ static akin_status init(akin_operator *op, akin_error *err) {
     self->widest = widest;
     self->ranges = params->options.threshold.given ? calloc(widest, sizeof *self->ranges) : NULL;
     self->answers = akin_free_list_take(
-        widest * (sizeof *self->answers + sizeof(akin_mask *) + sizeof *self->mask_of));
+        widest * (sizeof *self->answers + 2 * sizeof(void *) + sizeof *self->mask_of));
     if (!self->answers || (!form.values.handle && !self->packed) ||
         (params->options.threshold.given && !self->ranges))
         return akin_fail(err, AKIN_EXHAUSTED, "no memory for %zu queries", widest);
-    self->masks = (akin_mask **)(self->answers + widest);
+    self->filters = (const akin_deferred_filter **)(self->answers + widest);
+    self->masks = (akin_mask **)(self->filters + widest);
     self->mask_of = (uint32_t *)(self->masks + widest);
 
     akin_search_job *job = &self->job;
@@ -91,11 +93,15 @@ static akin_status init(akin_operator *op, akin_error *err) {
     job->live = params->snapshot.view->live;
     job->masks = self->masks;
     job->mask_of = self->mask_of;
+    job->filters = params->own || params->deferred ? self->filters : NULL;
     job->ranges = self->ranges;
     return AKIN_OK;
 }
 
 static void release_results(top_k *self) {
+    for (size_t i = 0; i < self->masked_queries && self->op.pipeline->params->own; i++)
+        if (self->filters[i])
+            akin_deferral_release(AKIN_CONTAINER(self->filters[i], akin_deferral, filter));
     while (self->mask_count)
         akin_mask_release(self->masks[--self->mask_count]);
     if (self->results)
@@ -181,8 +187,19 @@ static akin_pull pull_mask(top_k *self, size_t query, akin_mask **out, akin_erro
     return akin_pipeline_selected(pipeline, out, err);
 }
 
+static const akin_deferred_filter *take_deferred_filter(const top_k *self) {
+    akin_pipeline *pipeline = self->op.pipeline;
+    const akin_deferral *deferred = pipeline->params->deferred;
+    if (pipeline->params->own) {
+        deferred = pipeline->selection.deferred;
+        pipeline->selection.deferred = NULL;
+    }
+    return deferred ? &deferred->filter : NULL;
+}
+
 /* Takes over the caller's hold on the next query's mask. */
 static void add_mask(top_k *self, akin_mask *mask) {
+    self->filters[self->masked_queries] = take_deferred_filter(self);
     size_t index = 0;
     while (index < self->mask_count && self->masks[index] != mask)
         index++;
@@ -205,8 +222,10 @@ static akin_pull pull_masks(top_k *self, akin_error *err) {
         akin_mask *mask;
         AKIN_PULL(pull_mask(self, window->first + self->masked_queries, &mask, err));
         add_mask(self, mask);
-        while (!may_differ && self->masked_queries < window->count)
-            self->mask_of[self->masked_queries++] = 0;
+        for (; !may_differ && self->masked_queries < window->count; self->masked_queries++) {
+            self->mask_of[self->masked_queries] = 0;
+            self->filters[self->masked_queries] = self->filters[0];
+        }
     }
     return AKIN_PULL_READY;
 }

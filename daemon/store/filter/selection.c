@@ -39,12 +39,26 @@ static akin_status narrow(akin_selection *self, akin_mask *other) {
     return AKIN_OK;
 }
 
+static akin_status defer_exclusions(akin_selection *self) {
+    akin_row_list rows = self->criteria->exclude;
+    akin_deferral *deferred = malloc(sizeof *deferred + rows.count * sizeof *deferred->slots);
+    if (!deferred)
+        return akin_fail(&self->error, AKIN_EXHAUSTED, "no memory for a filter");
+    *deferred = (akin_deferral){.filter.exclude = {deferred->slots, rows.count}, .references = 1};
+    for (size_t i = 0; i < rows.count; i++)
+        deferred->slots[i] = rows.rows[i]->slot;
+    self->deferred = deferred;
+    return AKIN_OK;
+}
+
 /* Applies the lists of ids for one step. Leaves `listed` set if there is more to do. */
 static akin_status apply_lists(akin_selection *self) {
     const akin_criteria *criteria = self->criteria;
     size_t excluded = criteria && !self->ignores_exclude ? criteria->exclude.count : 0;
     if (!criteria || (!criteria->only.rows && !excluded))
         return AKIN_OK;
+    if (self->may_defer && !criteria->only.rows && excluded <= ROWS_LISTED_IN_A_STEP)
+        return defer_exclusions(self);
     if (!self->listed) {
         self->rows_listed = 0;
         AKIN_TRY(akin_mask_new(self->mask->tiles, criteria->only.rows ? NULL : self->mask,

@@ -14,6 +14,7 @@
 #pragma once
 
 #include "daemon/store/collection.h"
+#include "daemon/store/filter/deferral.h"
 
 /* A list of rows in the view that the request holds. */
 typedef struct {
@@ -38,12 +39,14 @@ typedef struct akin_selection {
     const akin_criteria *criteria; /* An optional filter and lists of ids. */
     const akin_predicate *also;    /* An optional second predicate that rows must pass. */
     bool ignores_exclude;
+    bool may_defer; /* Whether the result may have a deferral. */
     akin_requester *requester;
     void (*done)(struct akin_selection *selection);
 
     /* The result, which the caller must release. It is NULL after a failure, with the cause in
      * `error`. */
     akin_mask *mask;
+    akin_deferral *deferred; /* NULL unless it narrows the mask further. */
     akin_error error;
 
     /* The rest is private, and must be zero at the first start. */

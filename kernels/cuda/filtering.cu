@@ -1,0 +1,31 @@
+/* Makes the masks of a pass's deferred filters. Limited by latency for a few, and by reading keys
+ * from the second-level cache for many.
+ *
+ * Mapping: row y of the grid takes filter y. */
+#include "kernels/common/filtering.h"
+#include "kernels/cuda/collective.cuh"
+
+/* A thread for each 32 slots. */
+extern "C" __global__ void __launch_bounds__(AKIN_BLOCK)
+    make_masks(const __grid_constant__ akin_search_args args) {
+    await_earlier_kernels();
+    if (thread_in_grid() < akin_mask_half_words(&args))
+        akin_make_mask_words(&args, blockIdx.y, thread_in_grid());
+}
+
+extern "C" __global__ void __launch_bounds__(AKIN_BLOCK)
+    mark_slots(const __grid_constant__ akin_search_args args) {
+    await_earlier_kernels();
+    const akin_pass_filter &filter = args.filters[blockIdx.y];
+    for (uint32_t i = thread_in_grid(); i < filter.slot_count; i += gridDim.x * AKIN_BLOCK)
+        akin_mark_slot(&args, blockIdx.y, filter.slots[i]);
+}
+
+/* Here row y takes query y. */
+extern "C" __global__ void __launch_bounds__(AKIN_BLOCK)
+    list_slots(const __grid_constant__ akin_search_args args) {
+    await_earlier_kernels();
+    const akin_pass_filter &filter = *akin_filter_of(&args, blockIdx.y);
+    for (uint32_t i = thread_in_grid(); i < filter.slot_count; i += gridDim.x * AKIN_BLOCK)
+        akin_list_slot(&args, blockIdx.y, filter.slots[i]);
+}
