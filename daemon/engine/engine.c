@@ -2,6 +2,7 @@
  * this thread polls while work is in flight and for a while after, and sleeps only when idle. */
 #include "daemon/engine/engine.h"
 
+#include "daemon/engine/memory/key_cache.h"
 #include "daemon/engine/memory/segments.h"
 #include "daemon/engine/schedule/queue.h"
 #include "daemon/engine/schedule/worker.h"
@@ -234,6 +235,7 @@ static void fall_asleep(akin_engine *engine) {
 static void check_free_memory(akin_engine *engine) {
     engine->next_check = akin_now() + SECONDS_BETWEEN_CHECKS;
     akin_memory_tidy(&engine->memory);
+    akin_key_cache_tidy(&engine->memory);
     if (!akin_segments_need_rebalancing(&engine->memory))
         return;
     engine->needs_rebalancing = true;

@@ -1,16 +1,19 @@
 /* Makes the masks of a pass's deferred filters. Limited by latency for a few, and by reading keys
- * from the second-level cache for many.
+ * from the cache for many.
  *
- * Mapping: row y of the grid takes filter y. */
+ * Mapping: row y of the grid takes filter y, unless a kernel says otherwise. */
 #include "kernels/common/filtering.h"
 #include "kernels/cuda/collective.cuh"
 
-/* A thread for each 32 slots. */
-extern "C" __global__ void __launch_bounds__(AKIN_BLOCK)
+/* A thread for each 32 slots. A block takes every gridDim.y-th filter, and finds the keys of the
+ * later ones in its own cache. */
+extern "C" __global__ void __launch_bounds__(AKIN_BLOCK, 3)
     make_masks(const __grid_constant__ akin_search_args args) {
     await_earlier_kernels();
-    if (thread_in_grid() < akin_mask_half_words(&args))
-        akin_make_mask_words(&args, blockIdx.y, thread_in_grid());
+    if (thread_in_grid() >= akin_mask_half_words(&args))
+        return;
+    for (uint32_t filter = blockIdx.y; filter < args.filter_count; filter += gridDim.y)
+        akin_make_mask_words(&args, filter, thread_in_grid());
 }
 
 extern "C" __global__ void __launch_bounds__(AKIN_BLOCK)

@@ -3,7 +3,7 @@
 #include "daemon/backends/cuda/screens.h"
 #include "protocol/common.h"
 
-enum { FEW_QUERIES = 128 };
+enum { FEW_QUERIES = 128, FILTERS_SIDE_BY_SIDE = 16 };
 
 static akin_grid blocks(akin_entry entry, size_t across, size_t down) {
     return (akin_grid){entry, across, down, 1, AKIN_BLOCK, 1, {0}};
@@ -119,7 +119,7 @@ akin_grid akin_grid_for(const akin_grid_rules *rules, const akin_command *comman
     case AKIN_MAKE_MASKS:
         return blocks(AKIN_ENTRY_MAKE_MASKS,
                       akin_ceil_div(akin_mask_half_words(search), AKIN_BLOCK),
-                      search->filter_count);
+                      akin_min(search->filter_count, FILTERS_SIDE_BY_SIDE));
     case AKIN_MARK_SLOTS:
         return blocks(AKIN_ENTRY_MARK_SLOTS, search->slot_pieces, search->filter_count);
     case AKIN_LIST_SLOTS:

@@ -2,8 +2,9 @@
 
 #include <stdlib.h>
 
-#define SECONDS_TO_COME_BACK 1.0 /* After that, a search that awaited a copy has been withdrawn. \
-                                  */
+#define SECONDS_TO_COME_BACK                                            \
+    1.0 /* After that, a search that awaited a copy has been withdrawn. \
+         */
 #define SECONDS_UNUSED 300.0
 
 size_t akin_key_cache_room(const akin_memory *memory) {
@@ -31,6 +32,29 @@ bool akin_key_cache_has(const akin_memory *memory, akin_role role, const akin_ke
     return found && found->serial == column->serial && found->is_current;
 }
 
+static void remove_copy(akin_memory *memory, akin_cached_keys **link) {
+    akin_cached_keys *gone = *link;
+    *link = gone->next;
+    memory->key_bytes -= gone->capacity * AKIN_KEY_BLOCK_BYTES;
+    akin_memory_give_back(memory, gone->keys, gone->capacity * AKIN_KEY_BLOCK_BYTES);
+    free(gone);
+}
+
+/* Frees the copies that no search needs now, and that have lain unused for so many seconds. */
+static void evict(akin_memory *memory, double seconds) {
+    for (akin_cached_keys **link = &memory->cached_keys, *at; (at = *link);) {
+        double patience = at->is_awaited ? fmax(seconds, SECONDS_TO_COME_BACK) : seconds;
+        if (!at->is_held && akin_now() - at->last_used >= patience)
+            remove_copy(memory, link);
+        else
+            link = &at->next;
+    }
+}
+
+static void evict_all(akin_memory *memory) {
+    evict(memory, 0);
+}
+
 static akin_status add(akin_memory *memory, akin_role role, size_t blocks, akin_cached_keys **out,
                        akin_error *err) {
     size_t capacity = blocks + blocks / 8 + 1, bytes = capacity * AKIN_KEY_BLOCK_BYTES;
@@ -40,14 +64,16 @@ static akin_status add(akin_memory *memory, akin_role role, size_t blocks, akin_
     if (!added)
         return akin_fail(err, AKIN_EXHAUSTED, "no memory for a filter's columns");
     void *keys;
-    if (akin_memory_overdraw(memory, role, bytes, &keys, err) != AKIN_OK) {
+    akin_status status = akin_memory_overdraw(memory, role, bytes, &keys, err);
+    if (status != AKIN_OK) {
         free(added);
         /* The next try finds no room for columns, and so evaluates the filter on the host. */
         memory->is_card_full = err->retryable = true;
-        return err->status;
+        return status;
     }
     *added =
         (akin_cached_keys){memory->cached_keys, .role = role, .keys = keys, .capacity = capacity};
+    memory->evict_keys = evict_all;
     memory->key_bytes += bytes;
     *out = memory->cached_keys = added;
     return AKIN_OK;
@@ -103,27 +129,9 @@ void akin_key_cache_release(akin_cached_keys *cached, bool has_served, bool has_
     memset(cached->block_serials, 0, cached->capacity * sizeof *cached->block_serials);
 }
 
-static void remove_copy(akin_memory *memory, akin_cached_keys **link) {
-    akin_cached_keys *gone = *link;
-    *link = gone->next;
-    memory->key_bytes -= gone->capacity * AKIN_KEY_BLOCK_BYTES;
-    akin_memory_give_back(memory, gone->keys, gone->capacity * AKIN_KEY_BLOCK_BYTES);
-    free(gone);
-}
-
-void akin_key_cache_evict(akin_memory *memory, double seconds) {
-    for (akin_cached_keys **link = &memory->cached_keys, *at; (at = *link);) {
-        double patience = at->is_awaited ? fmax(seconds, SECONDS_TO_COME_BACK) : seconds;
-        if (!at->is_held && akin_now() - at->last_used >= patience)
-            remove_copy(memory, link);
-        else
-            link = &at->next;
-    }
-}
-
 void akin_key_cache_forget(akin_memory *memory, const void *owner) {
     for (akin_cached_keys **link = &memory->cached_keys, *at; (at = *link);) {
-        if (!owner || at->owner == owner)
+        if (at->owner == owner)
             remove_copy(memory, link);
         else
             link = &at->next;
@@ -132,5 +140,5 @@ void akin_key_cache_forget(akin_memory *memory, const void *owner) {
 
 void akin_key_cache_tidy(akin_memory *memory) {
     memory->is_card_full = akin_memory_free_on_card(memory) < memory->backend->headroom / 2;
-    akin_key_cache_evict(memory, memory->is_card_full ? 0 : SECONDS_UNUSED);
+    evict(memory, memory->is_card_full ? 0 : SECONDS_UNUSED);
 }

@@ -46,9 +46,7 @@ bool akin_key_cache_update(akin_cached_keys *cached, const akin_key_column *colu
 /* After a plan that has failed, nothing is known of the copy's contents. */
 void akin_key_cache_release(akin_cached_keys *cached, bool has_served, bool has_failed);
 
-/* Frees the copies that no search needs now, and that have lain unused for so many seconds. */
-void akin_key_cache_evict(akin_memory *memory, double seconds);
-/* Frees those of an owner that has no jobs left. NULL stands for every owner. */
+/* Frees the copies of an owner that has no jobs left. */
 void akin_key_cache_forget(akin_memory *memory, const void *owner);
 /* Called at intervals on a card. */
 void akin_key_cache_tidy(akin_memory *memory);

@@ -1,6 +1,5 @@
 #include "daemon/engine/memory/memory.h"
 
-#include "daemon/engine/memory/key_cache.h"
 #include "protocol/text.h"
 
 #include <sys/mman.h>
@@ -162,7 +161,8 @@ akin_status akin_memory_borrow_whole(akin_memory *memory, akin_role role, size_t
 }
 
 void akin_memory_reclaim_loans(akin_memory *memory) {
-    akin_key_cache_evict(memory, 0);
+    if (memory->key_bytes)
+        memory->evict_keys(memory);
     for (akin_role role = 0; role < AKIN_ROLE_COUNT; role++)
         if (!(memory->busy_roles >> role & 1))
             return_loan(memory, role);
@@ -175,8 +175,8 @@ static bool is_over_limit(const akin_memory *memory) {
 void akin_memory_end_job(akin_memory *memory, akin_role role) {
     memory->busy_roles &= ~(1u << role);
     memory->recent_roles |= 1u << role;
-    if (is_over_limit(memory))
-        akin_key_cache_evict(memory, 0);
+    if (is_over_limit(memory) && memory->key_bytes)
+        memory->evict_keys(memory);
     /* Freeing makes a card wait for all of its work, so there the least loan stays until tidied. */
     if (is_over_limit(memory) &&
         (loan_of(memory, role) > AKIN_LEAST_SCRATCH || memory->backend->uses_main_memory))
@@ -191,7 +191,6 @@ void akin_memory_tidy(akin_memory *memory) {
         if (!((memory->busy_roles | memory->recent_roles) >> role & 1) &&
             (loan_of(memory, role) > AKIN_LEAST_SCRATCH || is_over_limit(memory)))
             return_loan(memory, role);
-    akin_key_cache_tidy(memory);
     memory->recent_roles = 0;
     if (!(memory->busy_roles >> AKIN_ROLE_UPLOAD & 1))
         refill_reserve(memory);
@@ -238,7 +237,6 @@ akin_status akin_memory_open(akin_memory *memory, akin_backend *backend, size_t 
 }
 
 void akin_memory_close(akin_memory *memory) {
-    akin_key_cache_forget(memory, NULL);
     while (spend_reserve(memory, 0))
         continue;
     for (akin_role role = 0; role < AKIN_ROLE_COUNT; role++) {

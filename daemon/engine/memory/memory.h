@@ -53,7 +53,7 @@ typedef struct {
     size_t count, wanted; /* None is wanted if the back end's memory is the host's. */
 } akin_reserve;
 
-typedef struct {
+typedef struct akin_memory {
     akin_backend *backend;
     /* A job copies its role's arena, and allocates from the copy. */
     akin_arena scratch[AKIN_ROLE_COUNT];
@@ -69,7 +69,8 @@ typedef struct {
     atomic_size_t used, peak;
     atomic_size_t leeway; /* How far rows may pass the limit while collections are loaded. */
     akin_reserve reserve;
-    struct akin_cached_keys *cached_keys; /* These three are key_cache.c's. */
+    struct akin_cached_keys *cached_keys; /* These four are key_cache.c's. */
+    void (*evict_keys)(struct akin_memory *memory);
     atomic_size_t key_bytes;
     atomic_bool is_card_full;
 
