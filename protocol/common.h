@@ -6,6 +6,10 @@
 #include <time.h>
 
 #define AKIN_COUNT(array) (sizeof(array) / sizeof((array)[0]))
+/* Whether nothing but padding lies between the end of a member and that offset in its struct. */
+#define AKIN_ENDS_AT(type, member, offset)                           \
+    ((offset)-offsetof(type, member) - sizeof(((type *)0)->member) < \
+     _Alignof(__typeof__(((type *)0)->member)))
 #define AKIN_CONTAINER(pointer, type, member) \
     ((type *)(void *)((char *)(pointer)-offsetof(type, member)))
 

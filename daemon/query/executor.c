@@ -133,6 +133,10 @@ akin_status akin_executor_new(const akin_search_params *params, akin_requester *
     if (!self)
         return no_memory(err);
     /* The selection and the error are nine tenths of the struct, and most searches use neither. */
+    _Static_assert(
+        AKIN_ENDS_AT(akin_executor, pipeline.selection, offsetof(akin_executor, error)) &&
+            AKIN_ENDS_AT(akin_executor, error, sizeof *self),
+        "a member after the selection would not be zeroed");
     memset(self, 0, offsetof(akin_executor, pipeline.selection));
     akin_error_clear(&self->error);
     self->pipeline.params = params;

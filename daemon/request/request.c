@@ -27,6 +27,10 @@ akin_request *akin_request_new(akin_session *session, void *frame, size_t size, 
         session->transport->send(session, NULL, 0);
         return NULL;
     }
+    _Static_assert(
+        AKIN_ENDS_AT(akin_request, intake.task, offsetof(akin_request, intake.failure)) &&
+            AKIN_ENDS_AT(akin_request, intake.failure, sizeof *request),
+        "a member after the task would not be zeroed");
     memset(request, 0, offsetof(akin_request, intake.task));
     akin_error_clear(&request->intake.task.error);
     akin_error_clear(&request->intake.failure);

@@ -2,6 +2,7 @@
 
 #include "daemon/util/prefetch.h"
 
+#include <assert.h>
 #include <malloc.h>
 #include <stdlib.h>
 #include <string.h>
@@ -83,7 +84,13 @@ void akin_free_list_give(void *block) {
     keep(block, bytes >= LEAST_BYTES ? class_within(bytes) : SIZE_CLASSES);
 }
 
+/* Reading a block's true size is slow in a crowd. So it is checked only while the class is empty,
+ * as it is for a lone client, and a wrong call fails in the first test that makes it. */
 void akin_free_list_give_sized(void *block, size_t bytes) {
-    if (block)
-        keep(block, class_for(bytes));
+    if (!block)
+        return;
+    size_t i = class_for(bytes);
+    assert(i + 1 > SIZE_CLASSES ? malloc_usable_size(block) >= bytes
+                                : classes[i].count || malloc_usable_size(block) >= block_bytes(i));
+    keep(block, i);
 }

@@ -5,7 +5,11 @@
 
 #include <malloc.h>
 #include <pthread.h>
+#include <signal.h>
 #include <stdlib.h>
+#include <sys/resource.h>
+#include <sys/wait.h>
+#include <unistd.h>
 
 TEST(a_reused_block_is_never_too_small) {
     test_random random = {1};
@@ -23,6 +27,19 @@ TEST(a_reused_block_is_never_too_small) {
             akin_free_list_give(malloc(bytes));
         }
     }
+}
+
+TEST(a_block_that_is_smaller_than_its_stated_size_is_never_kept) {
+    pid_t child = fork();
+    if (child == 0) {
+        setrlimit(RLIMIT_CORE, &(struct rlimit){0});
+        close(STDERR_FILENO);
+        akin_free_list_give_sized(akin_free_list_take(100), 9000);
+        _exit(0);
+    }
+    int status;
+    ck_assert_int_eq(waitpid(child, &status, 0), child);
+    ck_assert(WIFSIGNALED(status) && WTERMSIG(status) == SIGABRT);
 }
 
 enum { ADDITIONS = 1000000 };
