@@ -122,6 +122,18 @@ void akin_close_container(akin_writer *writer) {
         head[4 - i] = (uint8_t)(writer->open[writer->depth].count >> 8 * i);
 }
 
+akin_writer_mark akin_writer_here(const akin_writer *writer) {
+    return (akin_writer_mark){writer->size, writer->depth,
+                              writer->depth ? writer->open[writer->depth - 1].count : 0};
+}
+
+void akin_writer_rewind(akin_writer *writer, akin_writer_mark mark) {
+    writer->size = mark.size;
+    writer->depth = mark.depth;
+    if (mark.depth)
+        writer->open[mark.depth - 1].count = mark.count;
+}
+
 void akin_writer_begin(akin_writer *writer) {
     akin_writer_begin_in(writer, NULL, 0);
 }

@@ -38,3 +38,13 @@ void *akin_put_bin(akin_writer *writer, const char *key, size_t size);
 void akin_open_map(akin_writer *writer, const char *key);
 void akin_open_array(akin_writer *writer, const char *key);
 void akin_close_container(akin_writer *writer);
+
+typedef struct {
+    size_t size;
+    int depth;
+    uint32_t count;
+} akin_writer_mark;
+
+akin_writer_mark akin_writer_here(const akin_writer *writer);
+/* Takes back what has been written since the mark, whose container must still be open. */
+void akin_writer_rewind(akin_writer *writer, akin_writer_mark mark);

@@ -6,6 +6,7 @@
 #include <math.h>
 #include <stdlib.h>
 #include <string.h>
+#include <strings.h>
 
 enum { QUOTED_BYTES = 24 };
 
@@ -43,6 +44,21 @@ akin_status akin_json_next(akin_json *json, const char *brackets, size_t index, 
     return AKIN_OK;
 }
 
+/* Returns advice if the token that Jansson has refused, and that ends at `end`, is Python's. */
+static const char *advice_on_token(const json_error_t *flaw, const char *end) {
+    if (strstr(flaw->text, "near '''"))
+        return "; JSON has double quotes";
+    if (strstr(flaw->text, "near 'NaN'") || strstr(flaw->text, "near 'nan'"))
+        return "; JSON has no NaN, so write null in its place";
+    if (strcasestr(flaw->text, "near 'inf") ||
+        (strstr(flaw->text, "near '-'") && strncasecmp(end, "inf", 3) == 0))
+        return "; JSON has no infinity, so write null in its place";
+    if (strstr(flaw->text, "near 'None'") || strstr(flaw->text, "near 'True'") ||
+        strstr(flaw->text, "near 'False'"))
+        return "; JSON has null, true and false";
+    return "";
+}
+
 /* Jansson has read `text` and refused it. */
 static akin_status refuse(const char *text, const json_error_t *flaw, akin_error *err) {
     switch (json_error_code(flaw)) {
@@ -56,11 +72,11 @@ static akin_status refuse(const char *text, const json_error_t *flaw, akin_error
     case json_error_duplicate_key:
         return akin_fail(err, AKIN_INVALID, "the JSON has a key twice: %s", flaw->text);
     case json_error_numeric_overflow:
-        return akin_fail(err, AKIN_INVALID, "%s; write a number beyond 64 bits as a string",
+        return akin_fail(err, AKIN_INVALID, "%s; write a number beyond signed 64 bits as a string",
                          flaw->text);
     default:
         return akin_fail(err, AKIN_INVALID, "the JSON is malformed: %s%s", flaw->text,
-                         strstr(flaw->text, "near '''") ? "; JSON has double quotes" : "");
+                         advice_on_token(flaw, text + flaw->position));
     }
 }
 
@@ -96,21 +112,6 @@ static const char *end_of_plain_string(const char *at, bool allows_escapes) {
             return NULL; /* A code from D000 on may be half of a surrogate pair. */
     }
     return akin_text_is_utf8(at, (size_t)(end - at)) ? end + 1 : NULL;
-}
-
-/* The same for an integer of up to 64 bits. */
-static const char *end_of_plain_integer(akin_json json) {
-    akin_json_number number;
-    return akin_json_read_number(&json, &number, NULL) == AKIN_OK && number.fits ? json.at : NULL;
-}
-
-akin_status akin_json_skip(akin_json *json, akin_error *err) {
-    const char *end = akin_json_peek(json) == '"' ? end_of_plain_string(json->at, true)
-                                                  : end_of_plain_integer(*json);
-    if (!end)
-        return akin_json_copy(json, NULL, NULL, err);
-    json->at = end;
-    return AKIN_OK;
 }
 
 akin_status akin_json_read_string(akin_json *json, akin_json_string *out, akin_error *err) {
@@ -230,69 +231,94 @@ akin_status akin_json_copy(akin_json *json, akin_writer *to, const char *key, ak
                 : akin_fail(err, AKIN_INVALID, "the JSON nests over %d deep", AKIN_JSON_DEPTH);
 }
 
-enum { FLAT_MEMBERS = 16, FLAT_KEY_BYTES = 48 };
+/* Most attributes are plain: their objects are small, their keys short, and their strings have no
+ * escapes. copy_plain copies those several times as fast as Jansson. It returns false for any other
+ * text, valid or not, and may have written part of it by then. */
+enum { PLAIN_MEMBERS = 16, PLAIN_KEY_BYTES = 48 };
 
-typedef struct {
-    char key[FLAT_KEY_BYTES];
-    const char *at, *end; /* The text of the value. */
-    akin_json_number number;
-} flat_member;
+static bool copy_plain(akin_json *json, akin_writer *to, const char *key, int depth);
 
-static bool read_flat_member(akin_json *json, flat_member *out) {
+static bool read_plain_key(akin_json *json, char out[PLAIN_KEY_BYTES]) {
     const char *end = akin_json_peek(json) == '"' ? end_of_plain_string(json->at, false) : NULL;
-    if (!end || end - json->at > FLAT_KEY_BYTES)
+    if (!end || end - json->at > PLAIN_KEY_BYTES)
         return false;
-    *(char *)mempcpy(out->key, json->at + 1, (size_t)(end - json->at - 2)) = 0;
+    *(char *)mempcpy(out, json->at + 1, (size_t)(end - json->at - 2)) = 0;
     json->at = end;
-    if (!take(json, ':'))
-        return false;
-    const char first = akin_json_peek(json);
-    const char *word = first == 't' ? "true" : first == 'f' ? "false" : "null";
-    out->at = json->at;
-    if (first == '"')
-        json->at = end_of_plain_string(out->at, false);
-    else if (first == *word)
-        json->at = strncmp(out->at, word, strlen(word)) == 0 ? out->at + strlen(word) : NULL;
-    else if (akin_json_read_number(json, &out->number, NULL) != AKIN_OK ||
-             (!out->number.fits && out->at + strspn(out->at, "-0123456789") == json->at))
-        return false; /* An integer beyond 64 bits is refused, not rounded. */
-    return (out->end = json->at) != NULL;
+    return take(json, ':');
 }
 
-static void pack_flat_member(const flat_member *member, akin_writer *to) {
-    const char first = *member->at;
-    if (first == '"')
-        akin_put_string(to, member->key, member->at + 1, (size_t)(member->end - member->at - 2));
-    else if (first == 'n')
-        akin_put_nil(to, member->key);
-    else if (first == 't' || first == 'f')
-        akin_put_bool(to, member->key, first == 't');
-    else if (member->number.fits)
-        akin_put_int(to, member->key, member->number.integer);
-    else
-        akin_put_float(to, member->key, member->number.real);
-}
-
-/* A row's attributes are usually a few scalars without escapes, which this copies several times as
- * fast as Jansson. For any other text it writes nothing, and returns false. */
-static bool copy_flat_map(akin_json json, akin_writer *to, const char *key) {
-    flat_member members[FLAT_MEMBERS];
-    size_t count = 0;
+static bool copy_plain_items(akin_json *json, akin_writer *to, bool is_map, int depth) {
+    char keys[PLAIN_MEMBERS][PLAIN_KEY_BYTES];
     bool more = true;
-    for (; akin_json_next(&json, "{}", count, &more, NULL) == AKIN_OK && more; count++) {
-        if (count == FLAT_MEMBERS || !read_flat_member(&json, &members[count]))
+    for (size_t count = 0;
+         akin_json_next(json, is_map ? "{}" : "[]", count, &more, NULL) == AKIN_OK && more;
+         count++) {
+        if (is_map && (count == PLAIN_MEMBERS || !read_plain_key(json, keys[count])))
             return false;
-        for (size_t i = 0; i < count; i++)
-            if (strcmp(members[i].key, members[count].key) == 0)
+        for (size_t i = 0; is_map && i < count; i++)
+            if (strcmp(keys[i], keys[count]) == 0)
                 return false;
+        if (!copy_plain(json, to, is_map ? keys[count] : NULL, depth + 1))
+            return false;
     }
-    if (more || akin_json_peek(&json))
-        return false;
-    akin_open_map(to, key);
-    for (size_t i = 0; i < count; i++)
-        pack_flat_member(&members[i], to);
     akin_close_container(to);
-    return true;
+    return !more;
+}
+
+static bool copy_plain_number(akin_json *json, akin_writer *to, const char *key) {
+    const char *start = json->at;
+    akin_json_number number;
+    if (akin_json_read_number(json, &number, NULL) != AKIN_OK)
+        return false;
+    if (number.fits)
+        akin_put_int(to, key, number.integer);
+    else
+        akin_put_float(to, key, number.real);
+    /* An integer beyond 64 bits is refused, not rounded. */
+    return number.fits || start + strspn(start, "-0123456789") != json->at;
+}
+
+static bool copy_plain(akin_json *json, akin_writer *to, const char *key, int depth) {
+    const char first = akin_json_peek(json), *start = json->at;
+    if (depth > AKIN_JSON_DEPTH)
+        return false;
+    if (first == '{' || first == '[') {
+        (first == '{' ? akin_open_map : akin_open_array)(to, key);
+        return copy_plain_items(json, to, first == '{', depth);
+    }
+    if (first == '"') {
+        /* Escapes need no decoding for a writer that drops the string. */
+        if ((json->at = end_of_plain_string(start, to->failed)))
+            akin_put_string(to, key, start + 1, (size_t)(json->at - start - 2));
+        return json->at != NULL;
+    }
+    const char *word = first == 't' ? "true" : first == 'f' ? "false" : "null";
+    if (first != *word)
+        return copy_plain_number(json, to, key);
+    if (first == 'n')
+        akin_put_nil(to, key);
+    else
+        akin_put_bool(to, key, first == 't');
+    json->at += strspn(start, "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ");
+    return (size_t)(json->at - start) == strlen(word) && memcmp(start, word, strlen(word)) == 0;
+}
+
+/* Does what akin_json_copy does, but without Jansson if the value is plain. */
+static akin_status copy_quickly(akin_json *json, akin_writer *to, const char *key,
+                                akin_error *err) {
+    akin_writer nowhere = {.failed = true};
+    to = to ? to : &nowhere;
+    const akin_json start = *json;
+    const akin_writer_mark mark = akin_writer_here(to);
+    if (copy_plain(json, to, key, 0))
+        return AKIN_OK;
+    *json = start;
+    akin_writer_rewind(to, mark);
+    return akin_json_copy(json, to, key, err);
+}
+
+akin_status akin_json_skip(akin_json *json, akin_error *err) {
+    return copy_quickly(json, NULL, NULL, err);
 }
 
 akin_status akin_json_copy_map(const char *text, akin_writer *to, const char *key,
@@ -300,8 +326,6 @@ akin_status akin_json_copy_map(const char *text, akin_writer *to, const char *ke
     akin_json json = {text};
     if (akin_json_peek(&json) != '{')
         return expected("an object in { }", json.at, err);
-    if (to && copy_flat_map(json, to, key))
-        return AKIN_OK;
-    AKIN_TRY(akin_json_copy(&json, to, key, err));
+    AKIN_TRY(copy_quickly(&json, to, key, err));
     return akin_json_end(&json, err);
 }

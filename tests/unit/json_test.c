@@ -125,8 +125,8 @@ TEST(skipping_a_string_accepts_what_parsing_accepts) {
     ck_assert(accepted > 2000 && accepted < 18000);
 }
 
-/* An object of plain scalars is copied without Jansson, so the two must never disagree. */
-TEST(a_flat_object_is_copied_as_parsing_copies_it) {
+/* A plain object is copied without Jansson, so the two must never disagree. */
+TEST(a_plain_object_is_copied_as_parsing_copies_it) {
     static const char *const keys[] = {"\"a\":",
                                        " \"b\" : ",
                                        "\"\":",
@@ -158,6 +158,17 @@ TEST(a_flat_object_is_copied_as_parsing_copies_it) {
                                          "\"\\n\"",
                                          "\"\t\"",
                                          "[1]",
+                                         "[]",
+                                         "[1,]",
+                                         "[1 2]",
+                                         "[null,\"a\", [2.5,{}]]",
+                                         "[1,\"\\n\"]",
+                                         "[1}",
+                                         "[9223372036854775808]",
+                                         "{\"a\":{\"a\":[true]}}",
+                                         "{\"a\":1,\"a\":2}",
+                                         "{\"a\":1,\"\\u0061\":2}",
+                                         "{\"a\":[{\"b\":\"\\t\"}],\"b\":0}",
                                          "{}",
                                          "",
                                          "9223372036854775807",
@@ -184,6 +195,7 @@ TEST(a_flat_object_is_copied_as_parsing_copies_it) {
         bool is_sound = akin_json_copy(&json, &parsed, "v", NULL) == AKIN_OK &&
                         akin_json_end(&json, NULL) == AKIN_OK;
         bool agrees = is_sound == (akin_json_copy_map(text, &copied, "v", NULL) == AKIN_OK);
+        agrees &= is_sound == (akin_json_copy_map(text, NULL, NULL, NULL) == AKIN_OK);
         agrees &= akin_writer_end(&copied, 0, NULL) == AKIN_OK &&
                   akin_writer_end(&parsed, 0, NULL) == AKIN_OK;
         if (!agrees || copied.size != parsed.size ||
@@ -194,4 +206,16 @@ TEST(a_flat_object_is_copied_as_parsing_copies_it) {
         free(parsed.bytes);
     }
     ck_assert(accepted > 5000 && accepted < 45000);
+}
+
+TEST(plain_values_may_nest_as_deeply_as_others) {
+    for (size_t depth = AKIN_JSON_DEPTH - 1; depth <= AKIN_JSON_DEPTH + 1; depth++) {
+        char text[128] = "";
+        memset(text, '[', depth);
+        text[depth] = '1';
+        memset(text + depth + 1, ']', depth);
+        const bool fits = depth <= AKIN_JSON_DEPTH;
+        ck_assert(fits == (akin_json_skip(&(akin_json){text}, NULL) == AKIN_OK));
+        ck_assert(fits == (akin_json_copy(&(akin_json){text}, NULL, NULL, NULL) == AKIN_OK));
+    }
 }
