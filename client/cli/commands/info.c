@@ -21,7 +21,7 @@ static void print_description(const akin_value *collection) {
     bool is_asked = cli_flag_of(collection, "host_rows");
     if (host_bytes || is_asked)
         printf("host     %s of that%s\n", akin_text_bytes(host_bytes).text,
-               is_asked ? " (--host-rows)" : ", for lack of room on the GPU");
+               is_asked ? " (--host-rows)" : " (under memory.host_limit, for lack of other room)");
     printf("kept     %s\n",
            cli_flag_of(collection, "ephemeral") ? "in memory only (ephemeral)" : "on disk");
 }

@@ -57,6 +57,16 @@ TEST(status_shows_what_the_daemon_reports, .on = ON_EVERY_BACKEND) {
     akin_close(client);
 }
 
+TEST(rows_that_pass_the_limit_on_the_cpu_are_not_blamed_on_a_gpu, .on = ON_CPU) {
+    test_daemon akind;
+    shell_start_daemon(&akind, TEST_LIST("--backend=cpu", "--set=memory.limit=64MiB",
+                                         "--set=memory.host_limit=256MiB"));
+    RUN("head -c 10240000 /dev/zero | akin add c - --format raw --input-type u8 --dim 1024 --type "
+        "f32 --metric l2 --ephemeral");
+    ASSERT_MENTIONS("akin info c", " of that (under memory.host_limit, for lack of other room)\n");
+    test_daemon_finish(&akind, NULL);
+}
+
 TEST(host_rows_are_asked_for_and_shown) {
     test_daemon akind;
     shell_start_daemon(&akind, TEST_LIST("--backend=cpu", "--set=memory.host_limit=64MiB"));
