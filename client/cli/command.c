@@ -72,13 +72,17 @@ akin_status cli_command_check(const cli_command *command, const cli_args *args, 
     return command->check ? command->check(args, err) : AKIN_OK;
 }
 
+const cli_format *cli_meta_format(const cli_args *args) {
+    return args->meta && args->format == cli_format_from_name("json-map") ? args->format : NULL;
+}
+
 cli_reader_options cli_reader_options_of(const cli_args *args, size_t default_dim) {
     cli_text_options text = args->text;
     if (args->meta) /* With --meta, the options about lines and columns apply to that file. */
         text.skip_lines = text.text_columns = text.number_columns = NULL;
     return (cli_reader_options){
         .text = text,
-        .format = args->format,
+        .format = cli_meta_format(args) ? NULL : args->format,
         .dim = args->dim,
         .default_dim = default_dim,
         .raw_type = args->input_type,

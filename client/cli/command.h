@@ -102,6 +102,8 @@ void cli_print_help(const cli_command *command);
     {CLI_DIM, "values in a row of a raw array (default: the collection's)"}
 // clang-format on
 cli_reader_options cli_reader_options_of(const cli_args *args, size_t default_dim);
+/* Returns --format if it is meant for the file of --meta, as json-map is; or NULL. */
+const cli_format *cli_meta_format(const cli_args *args);
 #define CLI_HOST_ROWS_OPTION \
     { CLI_HOST_ROWS, "keep full rows in host memory, and only their codes on the GPU" }
 

@@ -59,7 +59,8 @@ akin_write_options cli_write_options(const cli_args *args, cli_destination *to) 
 
 akin_status cli_open_meta(akin_client *client, const cli_args *args, const char *path,
                           const akin_value *existing, cli_reader **out, akin_error *err) {
-    cli_reader_options options = {.no_vectors = true,
+    cli_reader_options options = {.format = args->meta ? cli_meta_format(args) : args->format,
+                                  .no_vectors = true,
                                   .id_name = args->id_column,
                                   .no_ids = args->given[CLI_NO_IDS],
                                   .string_ids = args->given[CLI_STRING_IDS],
@@ -119,7 +120,8 @@ static akin_status read_rows(ingest *add, akin_rows *rows, akin_error *err) {
     cli_unmatched(more_vectors ? labels->file : input->contents->name,
                   more_vectors ? input->contents->name : labels->file,
                   input->rows_before + akin_min(labels->count, input->rows), err);
-    return akin_fail(err, err->status, "%s%s", err->message, more_vectors ? CLI_HEADER_OR_ROW : "");
+    return akin_fail(err, err->status, "%s%s", err->message,
+                     more_vectors ? cli_labels_advice(labels) : "");
 }
 
 static akin_status blame(const ingest *add, akin_error *err) {

@@ -4,9 +4,6 @@
 
 #include "client/cli/input.h"
 
-/* Ends the message about a --meta file that has too few rows. */
-#define CLI_HEADER_OR_ROW "; if line 1 of that CSV is a row, give --meta-no-header"
-
 typedef struct {
     const char *name;
     const akin_value *existing; /* The collection's description, unless it is new. */

@@ -33,21 +33,28 @@ static akin_status make_room(cli_seen_ids *seen, size_t count, akin_error *err) 
 
 akin_status cli_check_repeats(cli_seen_ids *seen, const cli_args *args, const cli_labels *labels,
                               akin_error *err) {
-    if (labels->ids_may_repeat || args->given[CLI_ALLOW_REPEATS])
+    if (seen->has_warned || args->given[CLI_ALLOW_REPEATS])
         return AKIN_OK;
     AKIN_TRY(make_room(seen, seen->count + labels->count, err));
     for (size_t row = 0; row < labels->count; row++) {
         const cli_id id = cli_id_at(&labels->ids, row);
         const uint64_t hash = id.string ? XXH64(id.string, strlen(id.string), 0)
                                         : XXH64(&id.integer, sizeof id.integer, 0);
-        if (!insert(seen, hash ? hash : 1))
-            return akin_fail(
-                err, AKIN_INVALID,
-                "%s, %s %zu: the id %.100s repeats, so an earlier row would be lost; to keep all "
-                "rows, give --no-ids or another --id-column, and to keep the last of each id, "
-                "--allow-repeats",
-                labels->file, labels->has_no_lines ? "row" : "line",
-                labels->rows[row].line - labels->has_no_lines, cli_id_text(id).text);
+        if (insert(seen, hash ? hash : 1))
+            continue;
+        akin_error_set(
+            err, AKIN_INVALID,
+            "%s, %s %zu: the id %.100s repeats, so an earlier row %s lost; to keep all "
+            "rows, give --no-ids or another --id-column, and to keep the last of each id, "
+            "--allow-repeats",
+            labels->file, labels->has_no_lines ? "row" : "line",
+            labels->rows[row].line - labels->has_no_lines, cli_id_text(id).text,
+            labels->ids_may_repeat ? "is" : "would be");
+        if (!labels->ids_may_repeat)
+            return err->status;
+        seen->has_warned = true;
+        fprintf(stderr, "akin: %s\n", cli_safe(err->message).text);
+        break;
     }
     return AKIN_OK;
 }

@@ -8,9 +8,11 @@
 typedef struct {
     uint64_t *hashes; /* 0 marks a free slot. */
     size_t count, capacity;
+    bool has_warned;
 } cli_seen_ids;
 
-/* Adds the gathered ids to the set, and refuses one that is there, unless repeats are allowed. */
+/* Adds the gathered ids to the set, and refuses one that is there, unless repeats are allowed. In
+ * what may be a log of writes, the first repeat only gets a warning. */
 akin_status cli_check_repeats(cli_seen_ids *seen, const cli_args *args, const cli_labels *labels,
                               akin_error *err);
 

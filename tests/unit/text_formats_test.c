@@ -78,6 +78,33 @@ TEST(broken_json_is_explained) {
     assert_refused(examples, AKIN_COUNT(examples));
 }
 
+TEST(a_flaw_in_a_row_of_labels_is_named) {
+    static const char *const cases[][2] = {
+        {"{\"x\": NaN}", "no NaN, so write null"},
+        {"{\"x\": {\"y\": [1, NaN]}}", "no NaN, so write null"},
+        {"{\"x\": Infinity}", "no infinity, so write null"},
+        {"{\"x\": [-Infinity]}", "no infinity, so write null"},
+        {"{\"x\": None}", "JSON has null, true and false"},
+        {"{\"x\": 9223372036854775808}", "beyond signed 64 bits"},
+        {"{\"id\": 9223372036854775808}", "is 9223372036854775808, but must be a signed 64-bit"},
+        {"{\"qid\": true\n}", "its \"qid\" is true, but"},
+        {"{\"id\":[1,2]}", "its \"id\" is a list"},
+        {"{\"id\": \"a\\u0000b\"}", "NUL character (\\u0000) after \"a\""},
+        {"{\"id\": \"\"}", "its id has 0 bytes"},
+        {"{\"vector\":\"svg\"}", "\"vector\", a name that is reserved"},
+        {"id,vector\n1,svg\n", "\"vector\", a name that is reserved"},
+        {"{}\nnull", "line 2: a row of ids and attributes must be an object"},
+        {"[{}, [1]]", "must be an object, such as"},
+        {"[\"a\", \"b\"]", "must be an object, such as"},
+        {"{\"id\":1},{\"id\":2}", "a comma stands outside any array"},
+        {"[{},,{}]", "a comma stands where a row should be"},
+    };
+    for (size_t i = 0; i < AKIN_COUNT(cases); i++)
+        ASSERT_REFUSED(rows_of_text("m", cases[i][0], OPTIONS(.no_vectors = true)), cases[i][1]);
+    ASSERT_REFUSED(rows_of_text("m.json", "[1],\n[2]", NO_OPTIONS),
+                   "line 1: a comma stands outside");
+}
+
 TEST(words_are_ids_whatever_they_look_like) {
     static const example examples[] = {
         READS("the 0.5 1\n, 2 3\n007 4 5\n# 6 7\n\" 8 9\n. . . 1 2.5\n",

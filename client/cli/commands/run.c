@@ -89,7 +89,7 @@ static akin_status label_rows(const cli_args *args, const cli_labels *labels, si
                          "%s has ids or attributes for %zu row%s, but the result has %zu; %s%s",
                          labels->file, labels->count, cli_plural(labels->count), count,
                          args->meta ? "they must match row for row" : "give its own with --meta",
-                         args->meta && labels->count < count ? CLI_HEADER_OR_ROW : "");
+                         args->meta && labels->count < count ? cli_labels_advice(labels) : "");
     rows->ids = labels->first.kind ? &labels->ids : NULL;
     rows->attributes = has_attributes ? labels->attributes : NULL;
     cli_seen_ids seen = {0};

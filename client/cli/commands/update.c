@@ -49,8 +49,9 @@ static akin_status send_rows(akin_write *write, const akin_field_list *fields, c
                              row->line, search.name, fields->count ? "field" : "vector");
         if (!rows.ids)
             return akin_fail(err, AKIN_INVALID,
-                             "%s, line %zu has no \"id\" to say which row to update", labels->file,
-                             labels->first.line);
+                             "%s, line %zu has no \"id\" to say which row to update%s",
+                             labels->file, labels->first.line,
+                             cli_reader_contents(meta)->columns ? "" : cli_labels_advice(labels));
         if (akin_write_update(write, rows.ids, rows.attributes, flags, err) != AKIN_OK)
             return cli_labels_locate_error(labels, sent, err);
     }
@@ -85,6 +86,7 @@ static akin_status run(akin_client *client, const cli_args *args, akin_error *er
 
 static const cli_option_use options[] = {
     {CLI_REPLACE, "remove the attributes that a row does not give"},
+    {CLI_FORMAT, "jsonl, json, json-map, csv or tsv (default: detected)"},
     {CLI_ID_COLUMN, "the column or key that has the ids"},
     {CLI_STRING_IDS, "keep ids as text, even if they are numbers"},
     CLI_TEXT_OPTIONS,

@@ -11,9 +11,10 @@
     "npy, npz, safetensors, fvecs, bvecs, ivecs, fbin, u8bin, i8bin, f16bin, ibin, jsonl, json, " \
     "json-map, csv, tsv, glove, word2vec or raw"
 
-#define CLI_UNWANTED_VECTOR                                                                     \
-    "it has a vector, but this file is for ids and attributes alone; take the vectors out, or " \
-    "give it to akin add as its FILE"
+#define CLI_UNWANTED_VECTOR                                                                        \
+    "it has \"vector\", a name that is reserved for a row's vector, but this file is for ids and " \
+    "attributes alone; if that is an attribute, rename it. Else take the vectors out, or give "    \
+    "the file to akin add as its FILE"
 
 typedef struct cli_reader cli_reader;
 typedef struct cli_format cli_format;

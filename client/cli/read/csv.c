@@ -47,6 +47,8 @@ static akin_status csv_open(cli_reader *reader, akin_error *err) {
     cli_describe(reader, "CSV with %s and %s header",
                  table->count < 2 ? "one column" : delimiters[(size_t)table->records.delimiter],
                  table->has_header ? "a" : "no");
+    if (table->has_header)
+        reader->labels.advice = "; if the first line of that CSV is a row, give --meta-no-header";
     if (!table->rows)
         return cli_take_expected_dim(reader, err);
     if (table->first_line > 1u + table->has_header)
@@ -60,12 +62,15 @@ static akin_status csv_open(cli_reader *reader, akin_error *err) {
     reader->contents.column_count = table->count;
     const bool has_ids = describe_role(reader, CLI_CSV_ID, "ids");
     cli_describe(reader, "%s", has_ids ? "" : "; no ids");
+    if (has_ids)
+        reader->labels.advice = NULL;
     if (!describe_role(reader, CLI_CSV_ATTRIBUTE, "attributes") && !has_ids &&
         !reader->options.no_vectors && !reader->contents.has_fields)
         reader->contents.labels = NULL;
     while (has_ids && table->columns[self->id_column].role != CLI_CSV_ID)
         self->id_column++;
-    reader->labels.ids_may_repeat = strcasecmp(table->columns[self->id_column].name, "id") == 0;
+    reader->labels.ids_may_repeat =
+        !reader->options.no_vectors && strcasecmp(table->columns[self->id_column].name, "id") == 0;
     self->is_an_export = strcmp(table->columns->name, "id") == 0 && !table->top.cells->is_quoted &&
                          holds_json(&table->columns[table->count - 1]);
     self->trusts_ids =

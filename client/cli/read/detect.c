@@ -193,9 +193,16 @@ akin_status cli_format_detect(cli_reader *reader, akin_error *err) {
         return akin_fail(err, AKIN_UNSUPPORTED, "%s looks like %s, which akin cannot read; %s%s",
                          source->name, foreign->what, foreign->cure,
                          named == &cli_raw ? " (or insist, with --format raw)" : "");
+    if (options->format && options->format->is_text && by_magic(head) && !is_text(head))
+        return akin_fail(err, AKIN_INVALID,
+                         "%s is in the format %s, but --format says %s; leave that option out",
+                         source->name, by_magic(head)->name, options->format->name);
     named = !options->format && by_magic(head) ? by_magic(head) : named;
     if (options->no_vectors && named && !(named->is_text && named->has_names))
         named = NULL;
+    if (options->format && !named)
+        return akin_fail(err, AKIN_INVALID, "ids and attributes come as JSON or CSV, not as %s",
+                         options->format->name);
     if (named == &cli_raw && !options->format && has_written_numbers(head))
         return akin_fail(err, AKIN_UNSUPPORTED,
                          "%s looks like text, not a raw array; say what it is, with --format",

@@ -9,7 +9,7 @@
 typedef struct {
     cli_lines lines;
     enum { BEFORE_ITEMS, LOOSE_ITEMS, AT_FIRST_ITEM, AFTER_AN_ITEM, AFTER_ITEMS } place;
-    bool is_a_map;
+    bool is_a_map, has_vectors;
     cli_json_keys keys;
     bool pending; /* The current line has not been delivered. */
     size_t newlines, first_line;
@@ -74,10 +74,18 @@ static akin_status take_member(json_state *self, int next, akin_error *err) {
     const bool has_colon = next == ':';
     cli_source_skip(self->lines.source, has_colon);
     AKIN_TRY(skip_space(self, &next, err));
-    if (!has_colon || (next != '[' && next != '{'))
-        return refuse(self, "an id must be followed by a colon and a list or an object", err);
+    if (!has_colon || (next != '{' && (next != '[' || !self->has_vectors)))
+        return refuse(self,
+                      self->has_vectors
+                          ? "an id must be followed by a colon and a list or an object"
+                          : "an id must be followed by a colon and an object of attributes",
+                      err);
     cli_source_skip(self->lines.source, 1);
-    AKIN_TRY(put(self, next == '[' ? ",\"vector\":[" : ",", err));
+    int first = -1;
+    const size_t line = self->lines.number;
+    AKIN_TRY(skip_space(self, &first, err));
+    self->lines.number = line;
+    AKIN_TRY(put(self, next == '[' ? ",\"vector\":[" : first == '}' ? "" : ",", err));
     AKIN_TRY(take_value(self, 1, err));
     return put(self, next == '[' ? "}" : "", err);
 }
@@ -86,7 +94,7 @@ static akin_status take_member(json_state *self, int next, akin_error *err) {
 static akin_status begin(json_state *self, int *next, akin_error *err) {
     self->place = LOOSE_ITEMS;
     if (*next != (self->is_a_map ? '{' : '['))
-        return self->is_a_map ? refuse(self, "expected an object of ids and vectors", err)
+        return self->is_a_map ? refuse(self, "expected one object whose keys are ids", err)
                               : AKIN_OK;
     cli_source_skip(self->lines.source, 1);
     AKIN_TRY(skip_space(self, next, err));
@@ -126,6 +134,18 @@ static akin_status next_item(json_state *self, akin_error *err) {
     self->pending = next >= 0 || self->lines.length;
     if (self->pending && self->is_a_map)
         return take_member(self, next, err);
+    if (!self->lines.length && next == ',')
+        return refuse(self,
+                      self->place == LOOSE_ITEMS
+                          ? "a comma stands outside any array; remove the commas between rows, or "
+                            "put [ and ] around all the rows"
+                          : "a comma stands where a row should be",
+                      err);
+    if (!self->has_vectors && self->pending && (self->lines.length || next != '{'))
+        return refuse(self,
+                      "a row of ids and attributes must be an object, such as {\"id\": 1}, or {} "
+                      "if it has neither",
+                      err);
     if (!self->lines.length && next >= 0 && next != '[' && next != '{')
         return refuse(self, "a row of JSON must be an object or a list of numbers", err);
     return self->pending ? take_value(self, self->lines.length, err) : AKIN_OK;
@@ -135,6 +155,7 @@ static akin_status json_open(cli_reader *reader, akin_error *err) {
     json_state *self = reader->state;
     self->lines.source = &reader->source;
     self->is_a_map = reader->format == &cli_json_map;
+    self->has_vectors = !reader->options.no_vectors;
     self->fields =
         reader->options.fields && reader->options.fields->count ? reader->options.fields : NULL;
     reader->contents.labels = &reader->labels;
@@ -172,6 +193,11 @@ static akin_status json_read(cli_reader *reader, void *out, size_t capacity, siz
                              reader->contents.name, self->lines.number, vector.dim,
                              self->first_line, dim);
     }
+    const bool is_one_object = self->place == LOOSE_ITEMS && reader->next_row + *rows == 1;
+    reader->labels.advice = is_one_object && self->keys.may_be_a_table && !reader->labels.first.kind
+                                ? ". Its one object counts as one row: if the keys are ids, give "
+                                  "--format json-map, and else write an object for each row"
+                                : NULL;
     return AKIN_OK;
 }
 

@@ -9,7 +9,7 @@ enum { DEEPEST_VECTOR = 6 };
 typedef struct {
     cli_pick ids, vectors;
     char table[CLI_NAME_BYTES]; /* A key that holds many vectors or rows. */
-    bool has_vector;
+    bool has_vector, has_scalar;
     /* The row is a whole table, as pandas writes it by default or with orient="split". */
     bool is_a_frame;
 } candidates;
@@ -34,6 +34,7 @@ static void offer_member(candidates *all, const char *name, akin_json value, siz
                  : first == '[' && second && (is_canonical || strchr("-0123456789", second));
     const bool is_plain = strcmp(name, "vector") == 0 && first != '{';
     all->has_vector |= is_plain;
+    all->has_scalar |= !depth && first != '[' && first != '{';
     all->is_a_frame |= (is_usual && strncmp(value.at, "{\"0\":", 5) == 0) ||
                        (first == '[' && strcmp(name, "columns") == 0);
     if (!depth)
@@ -109,6 +110,7 @@ akin_status cli_json_find_keys(cli_reader *reader, const cli_lines *lines, cli_j
 
     const bool has_ids = cli_pick_is_named(&all.ids) && !options->no_ids;
     *out = (cli_json_keys){"id", "vector", options->no_ids, .string_ids = options->string_ids};
+    out->may_be_a_table = !all.has_scalar;
     out->has_map_key = reader->format == &cli_json_map && strcmp(all.ids.best, "id") == 0;
     if (with_vector && cli_pick_is_named(&all.vectors))
         memcpy(out->vector, all.vectors.best, sizeof out->vector);
@@ -118,7 +120,7 @@ akin_status cli_json_find_keys(cli_reader *reader, const cli_lines *lines, cli_j
         cli_describe(reader, ", vectors in \"%s\"", out->vector);
     if (strcmp(out->id, "id") != 0)
         cli_describe(reader, ", ids in \"%s\"", out->id);
-    reader->labels.ids_may_repeat = strcasecmp(out->id, "id") == 0;
+    reader->labels.ids_may_repeat = !options->no_vectors && strcasecmp(out->id, "id") == 0;
     reader->contents.is_guess = strchr(reader->contents.reading, ',') != NULL;
     bool is_settled = options->id_name || options->no_ids || strcmp(all.ids.best, "id") == 0;
     out->id_priority = is_settled ? SIZE_MAX : cli_id_name_priority(all.ids.best);

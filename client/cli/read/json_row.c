@@ -134,14 +134,21 @@ static akin_status read_id(row *r, akin_error *err) {
         return read_string_id(r, err);
     if (akin_json_peek(&r->json) == '{')
         return read_wrapped_id(r, err);
+    if (akin_json_peek(&r->json) == '[')
+        return akin_fail(err, AKIN_INVALID,
+                         "its \"%s\" is a list, which cannot be an id; write an object for each "
+                         "row, or give another --id-column, or --no-ids",
+                         r->keys->id);
     const char *start = r->json.at;
     akin_status status = akin_json_read_number(&r->json, &number, err);
     if (status == AKIN_OK && r->keys->string_ids)
         return cli_label_set_bytes(&r->label, start, (size_t)(r->json.at - start), err);
     if (status != AKIN_OK || !number.fits)
-        return akin_fail(err, AKIN_INVALID,
-                         "its \"id\" is %.*s, but must be a 64-bit integer or a string in quotes",
-                         (int)akin_min(strcspn(start, ",}"), 40), start);
+        return akin_fail(
+            err, AKIN_INVALID,
+            "its \"%s\" is %.*s, but must be a signed 64-bit integer or a string in quotes%s",
+            r->keys->id, (int)akin_min(strcspn(start, ",} \t\r\n"), 40), start,
+            status == AKIN_OK ? "; to keep numbers as text, give --string-ids" : "");
     r->label.kind = AKIN_IDS_INTEGER;
     r->label.integer = number.integer;
     return AKIN_OK;

@@ -11,7 +11,8 @@
 typedef struct {
     char id[CLI_NAME_BYTES], vector[CLI_NAME_BYTES];
     bool no_ids, string_ids;
-    bool has_map_key; /* Each row starts with its key as an "id", which its own "id" replaces. */
+    bool has_map_key;    /* Each row starts with its key as an "id", which its own "id" replaces. */
+    bool may_be_a_table; /* All values of the first row are lists or objects. */
     /* How usual the chosen names are. A later row with a more usual one is refused, since it would
      * have changed the choice. */
     size_t id_priority, vector_priority;

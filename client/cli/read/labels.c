@@ -7,10 +7,16 @@
 #include <stdlib.h>
 
 akin_status cli_label_set_bytes(cli_label *label, const char *id, size_t size, akin_error *err) {
-    if (size < 1 || size > AKIN_MAX_ID_BYTES || memchr(id, 0, size) || !akin_text_is_utf8(id, size))
-        return akin_fail(err, AKIN_INVALID,
-                         "its id \"%.*s\" must be 1 to %d bytes of UTF-8, without a NUL",
-                         (int)akin_min(size, 60), id, AKIN_MAX_ID_BYTES);
+    if (size < 1 || size > AKIN_MAX_ID_BYTES)
+        return akin_fail(err, AKIN_INVALID, "its id has %zu bytes, but must have 1 to %d", size,
+                         AKIN_MAX_ID_BYTES);
+    if (memchr(id, 0, size))
+        return akin_fail(
+            err, AKIN_INVALID,
+            "its id has a NUL character (\\u0000) after \"%.60s\", which no id may have", id);
+    if (!akin_text_is_utf8(id, size))
+        return akin_fail(err, AKIN_INVALID, "its id \"%.*s\" is not UTF-8; save the file as UTF-8",
+                         (int)akin_min(size, 60), id);
     label->kind = AKIN_IDS_STRING;
     label->string = strndup(id, size);
     return label->string ? AKIN_OK : akin_fail(err, AKIN_EXHAUSTED, "no memory for its id");

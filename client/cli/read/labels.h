@@ -18,9 +18,12 @@ typedef struct {
 
 typedef struct {
     const char *file;
-    cli_label first;     /* The kind and line of the file's first row. */
+    cli_label first; /* The kind and line of the file's first row. */
+    /* For a file without vectors: how to get more rows from it, if it may have been misread. This
+     * ends a message. */
+    const char *advice;
     bool has_no_lines;   /* The file is binary, so messages count rows rather than lines. */
-    bool ids_may_repeat; /* The ids are named "id", so the file may be a log of writes. */
+    bool ids_may_repeat; /* Rows have a vector and an "id", so the file may be a log of writes. */
     bool has_warned, is_full;
     bool keeps_all; /* Rows gather from one batch to the next. */
     size_t count, capacity, bytes;
@@ -31,6 +34,10 @@ typedef struct {
     int64_t *integers;
     const char **strings, **attributes;
 } cli_labels;
+
+static inline const char *cli_labels_advice(const cli_labels *labels) {
+    return labels->advice ? labels->advice : "";
+}
 
 /* Checks the id, and copies it. */
 akin_status cli_label_set_bytes(cli_label *label, const char *id, size_t size, akin_error *err);

@@ -67,10 +67,12 @@ akin_status akin_json_pack(const msgpack_object *value, msgpack_sbuffer *out, ak
 }
 
 akin_status akin_attributes_check_size(size_t keys, size_t bytes, akin_error *err) {
-    if (keys > AKIN_ATTRIBUTE_KEYS || bytes > AKIN_ATTRIBUTE_BYTES)
-        return akin_fail(err, AKIN_LIMIT, "have %zu keys in %s, but may have at most %d keys in %s",
-                         keys, akin_text_bytes(bytes).text, AKIN_ATTRIBUTE_KEYS,
-                         akin_text_bytes(AKIN_ATTRIBUTE_BYTES).text);
+    if (keys > AKIN_ATTRIBUTE_KEYS)
+        return akin_fail(err, AKIN_LIMIT, "have %zu keys, but may have at most %d", keys,
+                         AKIN_ATTRIBUTE_KEYS);
+    if (bytes > AKIN_ATTRIBUTE_BYTES)
+        return akin_fail(err, AKIN_LIMIT, "take %zu bytes, but may take at most %zu (%s)", bytes,
+                         (size_t)AKIN_ATTRIBUTE_BYTES, akin_text_bytes(AKIN_ATTRIBUTE_BYTES).text);
     return AKIN_OK;
 }
 

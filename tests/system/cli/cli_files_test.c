@@ -38,6 +38,70 @@ TEST(ids_may_repeat_only_in_a_log_of_writes, .on = ON_CPU) {
     ASSERT_PRINTS("akin run relu a.csv --into docs --allow-repeats && akin get docs 7", "7  [2]\n");
 }
 
+TEST(a_log_of_writes_says_once_that_rows_are_lost, .on = ON_CPU) {
+    RUN("printf '{\"id\": 1, \"vector\": [%d]}\\n' 1 2 3 >log.jsonl");
+    ASSERT_COMPLAINS("akin add docs log.jsonl", 0,
+                     "log.jsonl, line 2: the id 1 repeats, so an earlier row is lost; to keep all "
+                     "rows, give --no-ids or another --id-column, and to keep the last of each id, "
+                     "--allow-repeats\n");
+    ASSERT_PRINTS("akin add docs log.jsonl 2>&1 | grep -c lost", "1\n");
+    ASSERT_PRINTS("akin add docs log.jsonl --allow-repeats 2>&1 | sed -n /lost/p", "");
+}
+
+#define TWO_VECTORS "printf '[1]\\n[2]\\n' | akin add two - && akin export two v.npy"
+
+TEST(ids_beside_an_array_may_not_repeat, .on = ON_CPU) {
+    RUN(TWO_VECTORS "; printf '{\"id\": 7}\\n{\"id\": 7}' >m.json; printf 'id\\n7\\n7\\n' >m.csv");
+    ASSERT_COMPLAINS("akin add c v.npy --meta m.json", 1, "m.json, line 2: the id 7 repeats");
+    ASSERT_COMPLAINS("akin add c v.npy --meta m.csv", 1, "m.csv, line 3: the id 7 repeats");
+    ASSERT_COMPLAINS("akin run relu v.npy --into c --meta m.json", 1, "would be lost");
+    ASSERT_COMPLAINS("akin count c", 1, "\"c\"");
+    ASSERT_PRINTS("akin add all v.npy --meta m.json --no-ids && akin count all", "2\n");
+    ASSERT_PRINTS("akin add c v.npy --meta m.json --allow-repeats && akin get c 7", "7  [2]\n");
+    RUN("akin update c m.json");
+}
+
+TEST(advice_on_too_few_labels_suits_the_file, .on = ON_CPU) {
+    static const char *const cases[][2] = {
+        {"{\"id\": 1}", "row for row. No rows"},
+        {"{\"lang\": \"en\"}", "row for row. No rows"},
+        {"[{\"a\": {\"x\": 1}}]", "row for row. No rows"},
+        {"id,n\n1,2\n", "row for row. No rows"},
+        {"red\nblue\n", "--meta-no-header"},
+        {"{\"a\": {\"x\": 1}, \"b\": {\"x\": 2}}", "--format json-map"},
+        {"{\"lang\": [\"en\", \"de\"]}", "write an object for each row"},
+    };
+    RUN(TWO_VECTORS);
+    for (size_t i = 0; i < AKIN_COUNT(cases); i++) {
+        test_write_text(test_path("m"), cases[i][0]);
+        ASSERT_COMPLAINS("akin add c v.npy --meta m", 1, cases[i][1]);
+        if (!strstr(cases[i][1], "No rows"))
+            ASSERT_COMPLAINS("akin run relu v.npy --into c --meta m", 1, cases[i][1]);
+    }
+}
+
+TEST(labels_may_be_one_object_whose_keys_are_ids, .on = ON_CPU) {
+    RUN(TWO_VECTORS
+        "; echo '{\"b\": {\"x\": 1}, \"a\": { }}' >m.json; echo '{\"a\": {\"y\": 2}}' >u");
+    RUN("akin add c v.npy --meta m.json --format json-map &&"
+        "akin run relu v.npy --into d --meta m.json --format json-map");
+    ASSERT_PRINTS("akin export d -",
+                  "{\"id\": \"b\", \"vector\": [1], \"x\": 1}\n{\"id\": \"a\", \"vector\": [2]}\n");
+    ASSERT_COMPLAINS("akin update c u", 1, "--format json-map");
+    ASSERT_PRINTS("akin update c u --format json-map && akin get c b a",
+                  "b  [1]  {\"x\": 1}\na  [2]  {\"y\": 2}\n");
+    ASSERT_COMPLAINS("akin update c u --format npy", 1, "JSON or CSV, not as npy");
+    ASSERT_COMPLAINS("akin add c v.npy --meta m.json --format jsonl", 1,
+                     "v.npy is in the format npy, but --format says jsonl");
+}
+
+TEST(attributes_that_are_too_large_name_the_limit_that_they_pass, .on = ON_CPU) {
+    RUN("printf '{\"vector\": [1], \"s\": \"%01100000d\"}' 0 >long;"
+        "(printf '{\"vector\": [1]'; seq -f ', \"k%g\": 1' 1025; echo }) >many");
+    ASSERT_COMPLAINS("akin add c long", 1, "take 1100008 bytes, but may take at most 1048576");
+    ASSERT_COMPLAINS("akin add c many", 1, "have 1025 keys, but may have at most 1024");
+}
+
 TEST(an_array_gets_no_zeros_for_a_missing_field, .on = ON_CPU) {
     RUN("printf 'id,a,b\\n1,[1],[2]\\n2,[3],\\n' | akin add c - --field a:1 --field b:1");
     ASSERT_COMPLAINS("akin export c b.npy --field b", 1, "the row 2 lacks the field \"b\"");
@@ -126,7 +190,8 @@ TEST(ids_and_attributes_alone_may_be_csv_or_any_json, .on = ON_CPU) {
         "1  [2]  {\"town\": \"Rome\", \"n\": 5}\n");
     RUN("akin export towns a.csv --no-vectors && akin update towns a.csv --replace");
     ASSERT_PRINTS("akin count towns --where '{\"n\": 5}'", "1\n");
-    ASSERT_COMPLAINS("akin export towns a.csv && akin update towns a.csv", 1, "it has a vector");
+    ASSERT_COMPLAINS("akin export towns a.csv && akin update towns a.csv", 1,
+                     "take the vectors out");
     ASSERT_COMPLAINS("echo id,n | akin add towns a.u8 --meta -", 1, "standard input ends after 0");
     ASSERT_COMPLAINS("akin update towns a.u8", 1, "is no text");
 }

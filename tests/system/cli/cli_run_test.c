@@ -137,7 +137,7 @@ TEST(the_first_file_gives_its_ids, .on = ON_CPU) {
     ASSERT_COMPLAINS("akin run mean rows.jsonl --param axis=0 --into docs", 1,
                      "rows.jsonl has ids or attributes for 2 rows, but the result has 1");
     ASSERT_COMPLAINS("echo '{\"id\": \"c\"}' | akin run relu rows.jsonl --into new --meta -", 1,
-                     "row for row; if line 1");
+                     "row for row. No rows were stored");
     ASSERT_COMPLAINS(
         "echo '{\"vector\": [1, 2], \"only\": [\"a\"]}' | akin run relu - --search docs", 1,
         "a query's own \"only\"");
