@@ -163,7 +163,7 @@ static bool look_up_ids(akin_loop_task *task) {
     LIST_REMOVE(&self->reader, link);
     if (!akin_read_request_continues(self, has_failed ? &error : NULL))
         return false;
-    if (akin_criteria_narrow(&request->operands.criteria))
+    if (akin_criteria_has_any(&request->operands.criteria))
         select_rows(self);
     else
         take_rows(self, akin_mask_hold(self->snapshot.view->live));

@@ -11,8 +11,8 @@ void akin_criteria_destroy(akin_criteria *criteria) {
 }
 
 size_t akin_criteria_bytes(const akin_criteria *criteria, const akin_view *view) {
-    return akin_criteria_narrow(criteria) ? sizeof(akin_selection) + akin_mask_bytes(view->live)
-                                          : 0;
+    return akin_criteria_has_any(criteria) ? sizeof(akin_selection) + akin_mask_bytes(view->live)
+                                           : 0;
 }
 
 static void replace_mask(akin_selection *self, akin_mask *mask) {

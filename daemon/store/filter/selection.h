@@ -27,7 +27,7 @@ typedef struct {
     akin_row_list only, exclude;
 } akin_criteria;
 
-static inline bool akin_criteria_narrow(const akin_criteria *criteria) {
+static inline bool akin_criteria_has_any(const akin_criteria *criteria) {
     return criteria->where || criteria->only.rows || criteria->exclude.count;
 }
 
