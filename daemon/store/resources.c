@@ -18,6 +18,7 @@ akin_status akin_resources_open(akin_resources *resources, akin_backend *backend
     AKIN_TRY(akin_engine_start(backend, &engine, &resources->engine, err));
     AKIN_TRY(akin_workers_start(options->wake, options->context, &resources->workers, err));
     AKIN_TRY(akin_workers_start(options->wake, options->context, &resources->background, err));
+    AKIN_TRY(akin_workers_start(options->wake, options->context, &resources->filtering, err));
     AKIN_TRY(akin_workers_start(options->wake, options->context, &resources->disk, err));
     akin_open_files_init(&resources->open_files, resources->disk, options->attribute_bytes);
     return AKIN_OK;
@@ -27,6 +28,7 @@ void akin_resources_close(akin_resources *resources) {
     akin_workers_stop(resources->disk);
     akin_workers_stop(resources->workers);
     akin_workers_stop(resources->background);
+    akin_workers_stop(resources->filtering);
     akin_engine_stop(resources->engine);
 }
 
@@ -91,6 +93,7 @@ void akin_resources_serve_tasks(akin_resources *resources) {
     akin_workers_collect(resources->disk);
     akin_workers_collect(resources->workers);
     akin_workers_collect(resources->background);
+    akin_workers_collect(resources->filtering);
     akin_open_files_serve(&resources->open_files);
     akin_loop_tasks_run(&resources->loop_tasks);
     akin_budget_shrink_caches(&resources->budget);

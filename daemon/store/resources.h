@@ -15,6 +15,7 @@ typedef struct {
     akin_open_files open_files;
     akin_workers *workers;    /* For long CPU work, such as parsing a large request. */
     akin_workers *background; /* For slow calls to the driver, a compiler or the system. */
+    akin_workers *filtering;  /* For reading many rows' attributes, a few milliseconds at a time. */
     akin_loop_tasks loop_tasks;
     akin_budget budget;
     akin_memory_waiters memory_waiters;

@@ -3,7 +3,7 @@
  *
  * The loop's thread owns nearly all state and must never be held up, so long work takes one of two
  * forms. A loop task (this file) stays on the loop and runs in small steps, between which the loop
- * looks at its sockets. It suits work on the loop's own data, such as filtering or applying a large
+ * looks at its sockets. It suits work on the loop's own data, such as applying a large
  * write. A worker task (workers.h) runs on a pool's thread, and suits files, parsing and slow calls
  * such as compiling a module. Its `done` runs on the loop again.
  *

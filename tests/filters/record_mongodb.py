@@ -14,20 +14,25 @@ Each line is one of these, with tabs between its cells:
 import gzip
 import json
 import random
+import re
 import sys
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
 import pymongo
+from bson.regex import Regex
 
-ROWS, FILTERS, UPDATES = 160, 2400, 600
+ROWS, FILTERS, UPDATES = 160, 4000, 600
 
 # Few keys and values, so that filters often meet what the rows hold. Some keys look like positions.
 KEYS = ["a", "a", "b", "b", "c", "0", "1"]
 PARTS = [*KEYS, "0", "2", "01"]
 BOUNDS = [0, 1, 2, 1.0, 1.5, -1, 2**53 + 1, 2.0**53, "", "x", "y", "1", "é", True, False]
-SCALARS = [*BOUNDS, 1, 2, None, None, None]
+SCALARS = [*BOUNDS, 1, 2, None, None, None, "X y", "y\nx\n", "É"]
+PATTERNS = ["", "x", "^x", "x$", "^.$", "y.x", "x y", "é", r"^\w$", r"\d|y", "(?i)X", r"x\z"]
+OPERATORS = ["$eq", "$ne", "$in", "$nin", "$gt", "$gte", "$lt", "$lte", "$exists", "$not"]
+OPERATORS += ["$all", "$size", "$regex", "$elemMatch", "$elemMatch"]
 
 rng = random.Random(1)
 
@@ -63,7 +68,7 @@ def places(value: Any, path: tuple[str, ...] = ()) -> Iterator[tuple[tuple[str, 
             yield from places(item, (*path, str(position)) if rng.random() < 0.5 else path)
 
 
-def random_place(rows: list[dict[str, Any]]) -> tuple[str, Any]:
+def random_place(rows: list[Any]) -> tuple[str, Any]:
     """Return a path and a value: mostly ones that a row has, or nearly has."""
     path, value = rng.choice([(("a",), 1), *places(rng.choice(rows))])
     if rng.random() < 0.3:
@@ -71,19 +76,44 @@ def random_place(rows: list[dict[str, Any]]) -> tuple[str, Any]:
     return ".".join(path), value
 
 
+def random_pattern() -> dict[str, str]:
+    options = {"$options": "".join(rng.sample("imsx", rng.randint(0, 2)))}
+    return {"$regex": rng.choice(PATTERNS), **rng.choice([options, {}])}
+
+
+def random_element_filter(near: Any) -> dict[str, Any]:
+    element = rng.choice(near) if near and isinstance(near, list) else near
+    if rng.random() < 0.5:
+        return random_operators(element)
+    return random_filter([element], 1) if rng.random() < 0.95 else {}
+
+
 def random_operators(near: Any) -> dict[str, Any]:
     def operand() -> Any:
         return rng.choice([near, near, None, random_value(0), random_value(2)])
 
+    def item() -> Any:
+        if rng.random() < 0.1:
+            pattern = random_pattern()
+            return Regex(pattern["$regex"], pattern.get("$options", ""))
+        return rng.choice([*near, operand()]) if isinstance(near, list) else operand()
+
     operators: dict[str, Any] = {}
-    for name in rng.sample(
-        ["$eq", "$ne", "$in", "$nin", "$gt", "$gte", "$lt", "$lte", "$exists", "$not"],
-        rng.choice([1, 1, 1, 2]),
-    ):
+    for name in rng.sample(OPERATORS, rng.choice([1, 1, 1, 2])):
         if name in ("$eq", "$ne"):
             operators[name] = operand()
         elif name in ("$in", "$nin"):
-            operators[name] = [operand() for _ in range(rng.randint(0, 4))]
+            operators[name] = [item() for _ in range(rng.randint(0, 4))]
+        elif name == "$all" and rng.random() < 0.2:
+            operators[name] = [{"$elemMatch": random_element_filter(near)} for _ in range(2)]
+        elif name == "$all":
+            operators[name] = [item() for _ in range(rng.choice([0, 1, 1, 2, 2, 3]))]
+        elif name == "$size":
+            operators[name] = rng.choice([0, 1, 2, 2.0, 3])
+        elif name == "$regex":
+            operators |= random_pattern()
+        elif name == "$elemMatch":
+            operators[name] = random_element_filter(near)
         elif name == "$exists":
             operators[name] = rng.choice([True, False, 1, 0])
         elif name == "$not":
@@ -93,20 +123,25 @@ def random_operators(near: Any) -> dict[str, Any]:
     return operators
 
 
-def random_filter(rows: list[dict[str, Any]], depth: int = 2) -> dict[str, Any]:
+def random_filter(rows: list[Any], depth: int = 2) -> dict[str, Any]:
     where: dict[str, Any] = {}
     for _ in range(rng.choice([1, 1, 1, 1, 2])):
         path, near = random_place(rows)
         if depth and rng.random() < 0.1:
             parts = [random_filter(rows, depth - 1) for _ in range(rng.randint(1, 3))]
-            where[rng.choice(["$and", "$or"])] = parts
+            where[rng.choice(["$and", "$or", "$nor"])] = parts
         else:
             where[path] = rng.choice([near, None]) if rng.random() < 0.3 else random_operators(near)
     return where
 
 
+def pattern_as_json(pattern: Any) -> dict[str, str]:
+    letters = [letter for letter in "imsx" if pattern.flags & re.RegexFlag[letter.upper()]]
+    return {"$regex": pattern.pattern, "$options": "".join(letters)}
+
+
 def as_json(value: Any) -> str:
-    return json.dumps(value, separators=(",", ":"), ensure_ascii=False)
+    return json.dumps(value, separators=(",", ":"), ensure_ascii=False, default=pattern_as_json)
 
 
 def record_filters(collection: Any) -> Iterator[list[str]]:

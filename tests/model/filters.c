@@ -58,15 +58,38 @@ static void add_test(model *m, FILE *json, bool *passes) {
         passes[i] = row_passes(m->rows[i].values[attribute], attribute, op, a, b);
 }
 
+/* Adds an operator on the list of tags, or a pattern for the colour. */
+static void add_special_test(model *m, FILE *json, bool *passes) {
+    enum { ALL, SIZE_IS, BETWEEN, PATTERN, KINDS };
+    size_t kind = model_below(m, KINDS);
+    int a = (int)model_below(m, 4), b = (int)model_below(m, 5);
+    if (kind == ALL)
+        fprintf(json, "{\"tags\": {\"$all\": [%d, %d]}}", a, b);
+    else if (kind == SIZE_IS)
+        fprintf(json, "{\"tags\": {\"$size\": %d}}", b);
+    else if (kind == BETWEEN)
+        fprintf(json, "{\"tags\": {\"$elemMatch\": {\"$gte\": %d, \"$lt\": %d}}}", a, b);
+    else
+        fprintf(json, "{\"colour\": {\"$regex\": \"^C[%d%d]$\", \"$options\": \"i\"}}", a, b);
+    for (size_t i = 0; i < m->count; i++) {
+        int value = m->rows[i].values[kind == PATTERN ? COLOUR : TAGS];
+        passes[i] = value != MISSING && (kind == ALL       ? value >> a & value >> b & 1
+                                         : kind == SIZE_IS ? __builtin_popcount(value) == b
+                                         : kind == BETWEEN ? (value % (1 << b)) >> a != 0
+                                                           : value == a || value == b);
+    }
+}
+
 static void add_filter(model *m, FILE *json, bool *passes, int depth) {
-    enum { AND, OR, NOT };
-    size_t choice = depth < 3 ? model_below(m, 8) : SIZE_MAX;
+    enum { AND, OR, NOR, NOT };
+    static const char *const openings[] = {"$and\": [", "$or\": [", "$nor\": [", "$not\": "};
+    size_t choice = depth < 3 ? model_below(m, 10) : SIZE_MAX;
     if (choice > NOT) {
-        add_test(m, json, passes);
+        (model_below(m, 5) ? add_test : add_special_test)(m, json, passes);
         return;
     }
     bool *other = calloc(m->count + 1, sizeof *other);
-    fputs(choice == AND ? "{\"$and\": [" : choice == OR ? "{\"$or\": [" : "{\"$not\": ", json);
+    fprintf(json, "{\"%s", openings[choice]);
     add_filter(m, json, passes, depth + 1);
     if (choice != NOT) {
         fputc(',', json);
@@ -76,7 +99,7 @@ static void add_filter(model *m, FILE *json, bool *passes, int depth) {
     for (size_t i = 0; i < m->count; i++)
         passes[i] = choice == AND  ? passes[i] && other[i]
                     : choice == OR ? passes[i] || other[i]
-                                   : !passes[i];
+                                   : !passes[i] && !other[i];
     free(other);
 }
 

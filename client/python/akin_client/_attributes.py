@@ -11,7 +11,7 @@ import re
 import sys
 import uuid
 from collections import Counter
-from collections.abc import Mapping, Set
+from collections.abc import Callable, Mapping, Set
 from typing import Any
 
 import msgpack
@@ -163,25 +163,25 @@ def to_builtin(value: Any) -> Any:
     )
 
 
-def _refused_key(value: Any) -> str | None:
-    """Return the innermost key above the first value that `to_builtin` refuses."""
+def _refused_key(value: Any, convert: Callable[[Any], Any]) -> str | None:
+    """Return the innermost key above the first value that `convert` refuses."""
     if isinstance(value, Mapping):
         items = list(value.items())
     else:
         items = [(None, item) for item in value] if isinstance(value, list | tuple) else []
     for key, item in items:
         try:
-            msgpack.packb(item, default=to_builtin)
+            msgpack.packb(item, default=convert)
         except InvalidError:
-            return _refused_key(item) or (None if str(key).startswith("$") else key)
+            return _refused_key(item, convert) or (None if str(key).startswith("$") else key)
     return None
 
 
-def pack_json(value: Any) -> bytes:
+def pack_json(value: Any, convert: Callable[[Any], Any] = to_builtin) -> bytes:
     try:
-        packed: bytes = msgpack.packb(value, default=to_builtin)
+        packed: bytes = msgpack.packb(value, default=convert)
     except InvalidError as error:
-        if (key := _refused_key(value)) is None:
+        if (key := _refused_key(value, convert)) is None:
             raise
         raise InvalidError(f'in "{key}", {error}') from None
     except (ValueError, OverflowError, TypeError) as error:

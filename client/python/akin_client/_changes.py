@@ -7,6 +7,7 @@ from typing import Any
 from ._attributes import pack_json, to_json, unpack_json
 from ._chain import Chain, Program
 from ._connection import Message
+from ._filters import filter_to_json
 from ._frames import check_same_order
 from ._inputs import (
     Attributes,
@@ -156,6 +157,6 @@ def deletion(ids: Ids | None, where: Where | None) -> Change:
     if (ids is None) == (where is None):
         raise InvalidError("delete needs either ids or where; where={} deletes every row")
     if ids is None:
-        return Change("delete", 0, options={"where": to_json(where)})
+        return Change("delete", 0, options={"where": filter_to_json(where)})
     labels = _labels(ids, None)
     return Change("delete", len(labels["ids"]), labels)

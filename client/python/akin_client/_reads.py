@@ -10,11 +10,11 @@ from typing import Any, TypeVar
 import numpy as np
 
 from . import _replies as replies
-from ._attributes import to_json
 from ._base import Path
 from ._chain import Chain
 from ._connection import MOST_REPLY_BYTES, PROTOCOL, Message
 from ._execute import ReadRequest, message, whole
+from ._filters import filter_to_json
 from ._inputs import (
     Ids,
     Vectors,
@@ -56,7 +56,7 @@ def _filtered(
     request: Message, where: Where | None, only: Ids | None, exclude: Ids | None
 ) -> Message:
     if where is not None:
-        request["where"] = to_json(where)
+        request["where"] = filter_to_json(where)
     if only is not None:
         request["only"] = list_of(only, "only")
     if exclude is not None:

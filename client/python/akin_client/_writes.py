@@ -9,10 +9,10 @@ from dataclasses import asdict
 from typing import Any
 
 from . import _changes as changes
-from ._attributes import to_json
 from ._changes import ChainAddition, Change
 from ._connection import Connection, Message
 from ._execute import message
+from ._filters import filter_to_json
 from ._inputs import Attributes, Ids, Vectors, Where, tensor_of
 from ._pool import Link
 from ._tensors import Tensor
@@ -131,7 +131,7 @@ async def add(
     rounds = type is not None
     change = changes.addition(vectors, ids, attributes, present, model, field, insert_only, rounds)
     form = form_of(None, None, metric, type, ephemeral, host_rows)
-    return await _write_alone(link, name, change, to_json(replace_where), form, create)
+    return await _write_alone(link, name, change, filter_to_json(replace_where), form, create)
 
 
 async def update(

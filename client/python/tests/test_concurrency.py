@@ -178,3 +178,25 @@ def test_slow_exports_cannot_pile_up_old_states_of_a_full_store():
             pool.submit(list, (time.sleep(0.1) for _ in parts))
             rows = akin.delete("rows", range(first, rows, 500)).rows
             assert akin.status()["memory"]["attributes"] <= (4 << 20) * 17 / 16 + 33 * rows
+
+
+def test_slow_patterns_hold_up_nobody_and_end_with_their_requests(akin):
+    rows, slow = 50_000, {"s": {"$regex": "^(a+)+$"}}  # Each row takes it a million steps.
+    attributes = [{"s": "a" * 19 + "!", "n": [[row]]} for row in range(rows)]
+    akin.add("rows", np.ones((rows, 1)), attributes=attributes, ephemeral=True)
+
+    async def main():
+        async with await aio.connect(akin.socket) as client:
+            counts = [asyncio.create_task(client.count("rows", where=slow)) for _ in range(8)]
+            assert await client.count("rows", where={"n": {"$elemMatch": {"$eq": [7]}}}) == 1
+            assert await client.count("rows", where={"s": {"$regex": "!"}}) == rows
+            assert (await client.delete("rows", where={"n": [[7]]})).deleted == 1
+            assert not any(count.done() for count in counts)
+            for count in counts:
+                count.cancel()
+
+    asyncio.run(main())
+    with akin_client.connect(akin.socket, timeout=0.2) as hasty, pytest.raises(TimedOutError):
+        hasty.delete("rows", where={"$nor": [slow]})
+    eventually(lambda: is_idle(akin))
+    assert akin.count("rows") == rows - 1

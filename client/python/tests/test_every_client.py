@@ -2,6 +2,7 @@
 
 import asyncio
 import datetime
+import re
 
 import numpy as np
 import pandas as pd
@@ -66,6 +67,24 @@ def test_a_value_of_a_frame_finds_its_row(client):
     for time in (days[1], datetime.datetime(2024, 5, 1), *times):
         assert passing(client, {"t": time}) == [1]
     assert passing(client, {"p": {"$gte": 0.7}}) == [1]
+
+
+def test_a_compiled_pattern_finds_what_python_finds(client):
+    texts = ["Émile", "emile\n", "a\nB", "aab", "٣", "{,}", "0", "\x0b", "a\\Z"]
+    client.add("rows", np.ones((9, 2)), range(9), [{"s": text} for text in texts])
+    for source in (r"^\w+$", r"e\Z", r"^\u00e9", r"^a{,2}b", r"[{,}\v]", r"\d", r"a . b", r"\\Z"):
+        for flags in (0, re.IGNORECASE | re.MULTILINE, re.ASCII, re.I | re.DOTALL | re.VERBOSE):
+            pattern = re.compile(source, flags)
+            found = [row for row, text in enumerate(texts) if pattern.search(text)]
+            assert passing(client, {"s": pattern}) == found, pattern
+    pattern = re.compile("^A", re.IGNORECASE)
+    assert passing(client, {"s": {"$regex": pattern}}) == [2, 3, 8]
+    assert passing(client, {"s": {"$in": [pattern, "0"]}}) == [2, 3, 6, 8]
+    assert client.delete("rows", where={"s": {"$not": pattern}}).deleted == 6
+    with pytest.raises(InvalidError, match='in "s", a pattern must be compiled from a str'):
+        passing(client, {"s": re.compile(b"a")})
+    with pytest.raises(InvalidError, match="a Pattern cannot be sent"):
+        client.add("rows", [[0, 0]], [0], [{"s": pattern}])
 
 
 def test_null_follows_mongodb_through_lists(client):

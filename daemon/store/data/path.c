@@ -1,5 +1,6 @@
 #include "daemon/store/data/path.h"
 
+#include <stdio.h>
 #include <string.h>
 
 uint32_t akin_path_position(const uint8_t *path, size_t size, size_t *digits) {
@@ -26,6 +27,7 @@ static uint32_t position_at(const akin_walk *walk, size_t offset, size_t *digits
 static void enter(akin_walk *walk, const akin_datum *value) {
     akin_walk_level *level = &walk->levels[walk->depth++];
     level->is_map = value->kind == AKIN_MAP;
+    level->has_no_keys = false;
     level->next = 0;
     level->size = value->size;
     level->unmatched = level->is_map ? (1u << level->place_count) - 1 : 0;
@@ -38,11 +40,16 @@ void akin_walk_begin(akin_walk *walk, const akin_datum *from, const akin_datum *
     walk->id.kind = AKIN_NULL;
     walk->at = from->bytes;
     walk->to_skip = walk->depth = 0;
-    walk->has_value = walk->has_dead_end = walk->has_dotted_key = false;
+    walk->has_value = walk->has_dead_end = walk->has_dotted_key = walk->is_element = false;
     walk->levels[0].place_count = 0;
     walk->levels[0].is_named = false;
     add_place(&walk->levels[0], 0);
     enter(walk, from);
+}
+
+void akin_walk_element(akin_walk *walk, const akin_datum *from, const akin_datum *path) {
+    akin_walk_begin(walk, &(akin_datum){AKIN_MAP, from->size, .bytes = from->bytes}, path);
+    walk->levels[0].has_no_keys = from->kind == AKIN_LIST;
 }
 
 void akin_walk_row(akin_walk *walk, const akin_row *row, const akin_datum *path) {
@@ -59,8 +66,16 @@ void akin_walk_row(akin_walk *walk, const akin_row *row, const akin_datum *path)
 static bool read_pair(akin_walk *walk, akin_walk_level *level, akin_walk_level *inner,
                       akin_quota *quota, akin_datum *value) {
     akin_datum key;
+    char position[12];
+    if (level->has_no_keys)
+        key = (akin_datum){AKIN_TEXT,
+                           (uint32_t)snprintf(position, sizeof position, "%u", level->next - 1),
+                           .bytes = (const uint8_t *)position};
+    else
+        walk->at = akin_datum_next(walk->at, &key);
+    walk->at = akin_datum_next(walk->at, value);
+    walk->is_element = false;
     bool is_named = false;
-    walk->at = akin_datum_next(akin_datum_next(walk->at, &key), value);
     for (uint32_t i = 0; i < level->place_count; i++) {
         size_t offset = level->places[i].offset, end = offset + key.size;
         if (end > walk->path.size || (end < walk->path.size && walk->path.bytes[end] != '.'))
@@ -85,7 +100,7 @@ static bool read_pair(akin_walk *walk, akin_walk_level *level, akin_walk_level *
 
 static bool read_element(akin_walk *walk, const akin_walk_level *level, akin_walk_level *inner,
                          akin_datum *value) {
-    bool is_named = level->is_named;
+    bool is_named = false;
     walk->at = akin_datum_next(walk->at, value);
     for (uint32_t i = 0; i < level->place_count; i++) {
         size_t offset = level->places[i].offset, digits;
@@ -100,7 +115,8 @@ static bool read_element(akin_walk *walk, const akin_walk_level *level, akin_wal
             add_place(inner, offset + digits + 1);
     }
     inner->is_named = false;
-    return is_named;
+    walk->is_element = !is_named;
+    return is_named || level->is_named;
 }
 
 akin_walk_outcome akin_walk_next(akin_walk *walk, akin_quota *quota, akin_datum *out) {

@@ -16,7 +16,8 @@ typedef struct {
 
 typedef struct {
     bool is_map;
-    bool is_named; /* Set for a list at which the path ends. Its elements count as values too. */
+    bool has_no_keys; /* It is a list that is read as a map, with its positions for keys. */
+    bool is_named;    /* Set for a list at which the path ends. Its elements count as values too. */
     uint32_t next, size;
     uint32_t place_count;
     uint32_t unmatched; /* In a map: a bit for each place that no key has continued yet. */
@@ -30,6 +31,7 @@ typedef struct {
     const uint8_t *at;
     size_t to_skip;
     bool has_value, has_dead_end, has_dotted_key;
+    bool is_element; /* The path names the last value only as an element of a list. */
     size_t depth;
     akin_walk_level levels[AKIN_MAX_DEPTH + 1];
 } akin_walk;
@@ -44,6 +46,8 @@ static inline bool akin_path_is_id(const akin_datum *path) {
  * path's. */
 void akin_walk_row(akin_walk *walk, const akin_row *row, const akin_datum *path);
 void akin_walk_begin(akin_walk *walk, const akin_datum *from, const akin_datum *path);
+/* Starts at a list or map as $elemMatch does, which reads a list as a map of its positions. */
+void akin_walk_element(akin_walk *walk, const akin_datum *from, const akin_datum *path);
 
 /* Finds the next value, in the row's order. A list that a key leads to is followed by its
  * elements. */

@@ -11,8 +11,7 @@
  * built the record or, once it is part of a write, on the event loop. Nothing here knows of
  * collections or the engine.
  *
- * A parsed tree for each row would be quicker to read, but take several times the memory. Filters
- * cache the values that they need in columns instead (filter/column.h). */
+ * A parsed tree for each row would be quicker to read, but take several times the memory. */
 #pragma once
 
 #include "daemon/store/data/budget.h"

@@ -2,14 +2,26 @@
 #include "daemon/store/data/attributes.h"
 #include "daemon/store/data/instant.h"
 #include "daemon/store/data/path.h"
+#include "daemon/store/filter/pattern.h"
 #include "daemon/store/filter/predicate.h"
 
 #include <ctype.h>
+#include <math.h>
 #include <stdlib.h>
 
 #define EXAMPLE "such as {\"year\": {\"$gte\": 2020}}"
 
-typedef enum { TAKES_VALUE, TAKES_LIST, TAKES_BOUND, TAKES_BOOLEAN } operand_kind;
+typedef enum {
+    TAKES_VALUE,
+    TAKES_LIST,
+    TAKES_BOUND,
+    TAKES_BOOLEAN,
+    TAKES_COUNT,
+    TAKES_ALL,
+    TAKES_FILTER,
+    TAKES_PATTERN,
+    TAKES_OPTIONS,
+} operand_kind;
 
 static const struct {
     const char *name;
@@ -27,13 +39,19 @@ static const struct {
     {"$lt", TAKES_BOUND, AKIN_IS_IN_RANGE, false, AKIN_BELOW},
     {"$lte", TAKES_BOUND, AKIN_IS_IN_RANGE, false, AKIN_BELOW | AKIN_EQUAL},
     {"$exists", TAKES_BOOLEAN, AKIN_IS_PRESENT, false, 0},
+    {"$size", TAKES_COUNT, AKIN_HAS_SIZE, false, 0},
+    {"$all", TAKES_ALL, AKIN_IS_IN, false, 0},
+    {"$elemMatch", TAKES_FILTER, AKIN_HAS_ELEMENT, false, 0},
+    {"$regex", TAKES_PATTERN, AKIN_HAS_PATTERN, false, 0},
+    {"$options", TAKES_OPTIONS, AKIN_HAS_PATTERN, false, 0},
 };
 
 typedef struct {
     akin_predicate *filter;
     const uint8_t *at; /* The next value of the source. */
     size_t node_capacity, operand_capacity;
-    bool is_negated; /* An odd number of $not enclose the next value. */
+    bool is_negated; /* An odd number of $not and $nor enclose the next value. */
+    akin_predicate_scope scope;
     akin_error *err;
 } compiler;
 
@@ -72,7 +90,9 @@ static void sort_operands(const akin_predicate_node *node, akin_datum *operands)
 
 static void read_times(akin_predicate_node *node, akin_datum *operands) {
     /* Two ids for the same instant are different rows. */
-    if (node->test != AKIN_IS_IN_RANGE && akin_path_is_id(&node->path))
+    if (node->test == AKIN_HAS_PATTERN ||
+        (node->test != AKIN_IS_IN_RANGE && node->scope == AKIN_IN_ROW &&
+         akin_path_is_id(&node->path)))
         return;
     for (akin_datum *each = operands; each < operands + node->operands; each++) {
         const akin_datum written = *each;
@@ -86,7 +106,38 @@ static void read_times(akin_predicate_node *node, akin_datum *operands) {
     }
 }
 
-/* Takes the next `count` values as the node's operands. */
+static bool is_operator(const akin_datum *key) {
+    return key->size > 0 && key->bytes[0] == '$';
+}
+
+/* Returns the value under the first key that is one of `names`, or NULL. A name "$" stands for any
+ * operator. */
+static const uint8_t *find_key(const akin_datum *map, const char *const *names) {
+    const uint8_t *at = map->bytes;
+    for (uint32_t i = 0; map->kind == AKIN_MAP && i < map->size; i++) {
+        akin_datum key, skipped;
+        at = akin_datum_next(at, &key);
+        for (const char *const *name = names; *name; name++)
+            if (strcmp(*name, "$") == 0 ? is_operator(&key) : akin_datum_is(&key, *name))
+                return at;
+        at = akin_datum_read(at, &skipped);
+    }
+    return NULL;
+}
+
+#define FIND_KEY(map, ...) find_key(map, (const char *const[]){__VA_ARGS__, NULL})
+
+static bool has_operators(const akin_datum *value) {
+    return FIND_KEY(value, "$") != NULL;
+}
+
+/* JSON has no type for regular expressions, so a map of $regex and $options stands for one. */
+static bool is_pattern(const akin_datum *value) {
+    return value->kind == AKIN_MAP && value->size <= 2 && FIND_KEY(value, "$regex") &&
+           (value->size == 1 || FIND_KEY(value, "$options"));
+}
+
+/* Takes the next `count` values as the node's operands, but for patterns among them. */
 static akin_status add_node(compiler *c, akin_predicate_node node, size_t count) {
     akin_predicate *f = c->filter;
     if (f->node_count == AKIN_PREDICATE_NODES)
@@ -105,44 +156,19 @@ static akin_status add_node(compiler *c, akin_predicate_node node, size_t count)
         return no_memory(c->err);
 
     node.first_operand = f->operand_count;
-    node.operands = count;
+    node.scope = c->scope;
     node.excludes = node.negated != c->is_negated;
     values += node.first_operand;
-    for (size_t i = 0; i < count; i++)
-        c->at = akin_datum_read(c->at, &values[i]);
+    for (size_t i = 0; i < count; i++) {
+        c->at = akin_datum_read(c->at, &values[node.operands]);
+        node.operands += !is_pattern(&values[node.operands]);
+    }
     read_times(&node, values);
     sort_operands(&node, values);
-    f->operand_count += count;
+    f->operand_count += node.operands;
     node.end = f->node_count + 1;
     nodes[f->node_count++] = node;
     return AKIN_OK;
-}
-
-static bool is_operator(const akin_datum *key) {
-    return key->size > 0 && key->bytes[0] == '$';
-}
-
-static bool has_operators(const akin_datum *value) {
-    const uint8_t *at = value->bytes;
-    for (uint32_t i = 0; value->kind == AKIN_MAP && i < value->size; i++) {
-        akin_datum key, skipped;
-        at = akin_datum_next(at, &key);
-        if (is_operator(&key))
-            return true;
-        at = akin_datum_read(at, &skipped);
-    }
-    return false;
-}
-
-static bool is_list_of_values(const akin_datum *list) {
-    const uint8_t *at = list->bytes;
-    for (uint32_t i = 0; list->kind == AKIN_LIST && i < list->size; i++) {
-        akin_datum item;
-        at = akin_datum_read(at, &item);
-        if (has_operators(&item))
-            return false;
-    }
-    return list->kind == AKIN_LIST;
 }
 
 static akin_status wrong_operand(const compiler *c, const akin_datum *name, const char *wanted) {
@@ -152,7 +178,119 @@ static akin_status wrong_operand(const compiler *c, const akin_datum *name, cons
 
 static akin_status add_map(compiler *c, const akin_datum *path, bool negated);
 
-static akin_status add_test(compiler *c, const akin_datum *path, const akin_datum *name) {
+/* Adds a node whose children come next. close_node follows the last of them. */
+static akin_status open_node(compiler *c, akin_predicate_node node, size_t *index) {
+    *index = c->filter->node_count;
+    AKIN_TRY(add_node(c, node, 0));
+    c->is_negated ^= node.negated;
+    return AKIN_OK;
+}
+
+static akin_status close_node(compiler *c, size_t index) {
+    c->filter->nodes[index].end = c->filter->node_count;
+    c->is_negated ^= c->filter->nodes[index].negated;
+    return AKIN_OK;
+}
+
+static akin_status add_in(compiler *c, akin_predicate_node node, const akin_datum *name) {
+    static const char wanted[] = "a list of values or patterns, without operators";
+    const akin_datum list = take_head(c);
+    if (list.kind != AKIN_LIST)
+        return wrong_operand(c, name, wanted);
+    bool has_patterns = false;
+    akin_datum item;
+    const uint8_t *at = list.bytes;
+    for (uint32_t i = 0; i < list.size; i++) {
+        at = akin_datum_read(at, &item);
+        has_patterns |= is_pattern(&item);
+        if (has_operators(&item) && !is_pattern(&item))
+            return wrong_operand(c, name, wanted);
+    }
+    if (!has_patterns)
+        return add_node(c, node, list.size);
+    size_t own;
+    AKIN_TRY(open_node(c, (akin_predicate_node){AKIN_ANY_OF, .negated = node.negated}, &own));
+    node.negated = false;
+    AKIN_TRY(add_node(c, node, list.size));
+    c->at = list.bytes;
+    for (uint32_t i = 0; i < list.size; i++) {
+        at = akin_datum_read(c->at, &item);
+        AKIN_TRY(is_pattern(&item) ? add_map(c, &node.path, false) : AKIN_OK);
+        c->at = at;
+    }
+    return close_node(c, own);
+}
+
+static akin_status add_all(compiler *c, akin_predicate_node node, const akin_datum *name) {
+    static const char wanted[] = "a list of values, of patterns or of $elemMatch";
+    const akin_datum list = take_head(c);
+    if (list.kind != AKIN_LIST)
+        return wrong_operand(c, name, wanted);
+    if (list.size == 0) /* As in MongoDB, that passes no row. */
+        return add_node(c, node, 0);
+    size_t own;
+    AKIN_TRY(open_node(c, (akin_predicate_node){.test = AKIN_ALL_OF}, &own));
+    for (uint32_t i = 0; i < list.size; i++) {
+        const akin_datum item = akin_datum_open(c->at);
+        if (is_pattern(&item) || (item.size == 1 && FIND_KEY(&item, "$elemMatch")))
+            AKIN_TRY(add_map(c, &node.path, false));
+        else
+            AKIN_TRY(has_operators(&item) ? wrong_operand(c, name, wanted) : add_node(c, node, 1));
+    }
+    return close_node(c, own);
+}
+
+/* Returns whether a map has operators for a value, and is not a filter with paths. */
+static bool tests_value(const akin_datum *map) {
+    if (map->kind != AKIN_MAP || map->size == 0)
+        return false;
+    akin_datum key;
+    const akin_datum value = akin_datum_open(akin_datum_next(map->bytes, &key));
+    if (akin_datum_is(&key, "$not"))
+        return tests_value(&value);
+    return is_operator(&key) && !akin_datum_is(&key, "$and") && !akin_datum_is(&key, "$or") &&
+           !akin_datum_is(&key, "$nor");
+}
+
+static akin_status add_element(compiler *c, akin_predicate_node node, const akin_datum *operand) {
+    const akin_predicate_scope outer = c->scope;
+    size_t own;
+    node.needs_keys = !tests_value(operand);
+    AKIN_TRY(open_node(c, node, &own));
+    c->scope = node.needs_keys ? AKIN_IN_ELEMENT : AKIN_OF_ELEMENT;
+    AKIN_TRY(add_map(c, node.needs_keys ? NULL : &node.path, false));
+    c->scope = outer;
+    return close_node(c, own);
+}
+
+/* `options` is the value of the $options beside the $regex, or NULL. */
+static akin_status add_pattern(compiler *c, akin_predicate_node node, const uint8_t *options) {
+    static const char known[] = AKIN_PATTERN_OPTIONS;
+    const akin_datum letters = options ? akin_datum_open(options) : (akin_datum){.kind = AKIN_TEXT};
+    bool are_known = letters.kind == AKIN_TEXT;
+    for (uint32_t i = 0; are_known && i < letters.size; i++) {
+        const char *letter = memchr(known, letters.bytes[i], sizeof known - 1);
+        are_known = letter != NULL;
+        node.options |= (uint8_t)(letter ? 1 << (letter - known) : 0);
+    }
+    if (!are_known)
+        return akin_fail(c->err, AKIN_INVALID,
+                         "in the filter, \"$options\" takes a string of the letters i, m, s and x");
+    if (++c->filter->patterns > AKIN_PREDICATE_PATTERNS)
+        return akin_fail(c->err, AKIN_LIMIT,
+                         "a filter may have at most %d patterns; join some of them with |",
+                         AKIN_PREDICATE_PATTERNS);
+    return add_node(c, node, 1);
+}
+
+static bool is_count(const akin_datum *value) {
+    return value->kind == AKIN_REAL ? value->real >= 0 && value->real == floor(value->real)
+                                    : value->kind == AKIN_INTEGER && value->integer >= 0;
+}
+
+/* Compiles the operator `name`, which is a key of `map`. */
+static akin_status add_test(compiler *c, const akin_datum *path, const akin_datum *map,
+                            const akin_datum *name) {
     akin_datum operand = akin_datum_open(c->at);
     if (akin_datum_is(name, "$not"))
         return has_operators(&operand) ? add_map(c, path, true)
@@ -163,16 +301,30 @@ static akin_status add_test(compiler *c, const akin_datum *path, const akin_datu
     if (i == AKIN_COUNT(operators))
         return akin_fail(c->err, AKIN_INVALID,
                          "unknown operator %s on %s in the filter; use $eq, $ne, $gt, $gte, $lt, "
-                         "$lte, $in, $nin, $exists or $not",
+                         "$lte, $in, $nin, $exists, $all, $size, $elemMatch, $regex or $not",
                          akin_datum_quote(name).text, akin_datum_quote(path).text);
 
     akin_predicate_node node = {operators[i].test, operators[i].negated, operators[i].orders,
                                 .path = *path};
     switch (operators[i].takes) {
     case TAKES_LIST:
-        return is_list_of_values(&operand)
-                   ? add_node(c, node, take_head(c).size)
-                   : wrong_operand(c, name, "a list of values, without operators");
+        return add_in(c, node, name);
+    case TAKES_ALL:
+        return add_all(c, node, name);
+    case TAKES_FILTER:
+        return operand.kind == AKIN_MAP ? add_element(c, node, &operand)
+                                        : wrong_operand(c, name, "a filter, or operators");
+    case TAKES_COUNT:
+        return is_count(&operand) ? add_node(c, node, 1)
+                                  : wrong_operand(c, name, "a whole number that is 0 or more");
+    case TAKES_PATTERN:
+        if (is_pattern(&operand) && !FIND_KEY(map, "$options"))
+            return add_map(c, path, false);
+        return operand.kind == AKIN_TEXT ? add_pattern(c, node, FIND_KEY(map, "$options"))
+                                         : wrong_operand(c, name, "a string");
+    case TAKES_OPTIONS:
+        c->at = akin_datum_read(c->at, &operand);
+        return FIND_KEY(map, "$regex") ? AKIN_OK : wrong_operand(c, name, "a $regex beside it");
     case TAKES_BOUND:
         /* A time begins with the four digits of its year. */
         for (size_t at = 0; operand.kind == AKIN_TEXT && at < akin_min(operand.size, 4); at++)
@@ -186,37 +338,64 @@ static akin_status add_test(compiler *c, const akin_datum *path, const akin_datu
                    ? add_node(c, node, 0)
                    : wrong_operand(c, name, "true or false");
     default:
-        return add_node(c, node, 1);
+        return is_pattern(&operand)
+                   ? wrong_operand(c, name, "a value; give a pattern by itself, or under $not")
+                   : add_node(c, node, 1);
     }
 }
 
 static akin_status add_list(compiler *c, const akin_datum *name) {
     static const char wanted[] = "a list of one or more filters";
-    size_t own = c->filter->node_count;
+    size_t own;
     akin_datum list = take_head(c);
     if (list.kind != AKIN_LIST || list.size == 0)
         return wrong_operand(c, name, wanted);
-    akin_predicate_node node = {.test = akin_datum_is(name, "$or") ? AKIN_ANY_OF : AKIN_ALL_OF};
-    AKIN_TRY(add_node(c, node, 0));
+    akin_predicate_node node = {akin_datum_is(name, "$and") ? AKIN_ALL_OF : AKIN_ANY_OF,
+                                .negated = akin_datum_is(name, "$nor")};
+    AKIN_TRY(open_node(c, node, &own));
     for (uint32_t i = 0; i < list.size; i++)
         AKIN_TRY(akin_datum_open(c->at).kind == AKIN_MAP ? add_map(c, NULL, false)
                                                          : wrong_operand(c, name, wanted));
-    c->filter->nodes[own].end = c->filter->node_count;
-    return AKIN_OK;
+    return close_node(c, own);
+}
+
+/* Returns whether a key of the filter `map`, with its value, is written in Qdrant's dialect. That
+ * would be a valid comparison with an object, which no row passes. */
+static bool is_qdrant(const akin_datum *map, const akin_datum *key, const akin_datum *value) {
+    if (akin_datum_is(key, "match") || akin_datum_is(key, "range") ||
+        akin_datum_is(key, "values_count"))
+        return FIND_KEY(value, "value", "any", "except", "text", "phrase", "gt", "gte", "lt",
+                        "lte") &&
+               FIND_KEY(map, "key");
+    if (!akin_datum_is(key, "must") && !akin_datum_is(key, "must_not") &&
+        !akin_datum_is(key, "should") && !akin_datum_is(key, "min_should"))
+        return false;
+    if (value->kind == AKIN_LIST && value->size == 0)
+        return true;
+    const akin_datum first = value->kind == AKIN_LIST ? akin_datum_open(value->bytes) : *value;
+    return FIND_KEY(&first, "key", "has_id", "has_vector", "is_empty", "is_null", "nested", "must",
+                    "must_not", "should", "min_should", "conditions");
 }
 
 /* Compiles one key of a filter, which is a path or an operator on whole filters. */
-static akin_status add_clause(compiler *c, const akin_datum *key) {
+static akin_status add_clause(compiler *c, const akin_datum *map, const akin_datum *key) {
     akin_datum value = akin_datum_open(c->at);
-    if (akin_datum_is(key, "$and") || akin_datum_is(key, "$or"))
+    if (is_qdrant(map, key, &value))
+        return akin_fail(c->err, AKIN_INVALID,
+                         "%s in the filter is Qdrant's dialect, but akin takes MongoDB's: write "
+                         "must, should and must_not as $and, $or and $nor, a match as {\"city\": "
+                         "\"Oslo\"}, and a range as {\"year\": {\"$gte\": 2020}}",
+                         akin_datum_quote(key).text);
+    if (akin_datum_is(key, "$and") || akin_datum_is(key, "$or") || akin_datum_is(key, "$nor"))
         return add_list(c, key);
     if (akin_datum_is(key, "$not"))
         return value.kind == AKIN_MAP ? add_map(c, NULL, true) : wrong_operand(c, key, "a filter");
     if (is_operator(key))
-        return akin_fail(c->err, AKIN_INVALID,
-                         "unknown operator %s in the filter; $and, $or and $not join filters, and "
-                         "the others go under an attribute, " EXAMPLE,
-                         akin_datum_quote(key).text);
+        return akin_fail(
+            c->err, AKIN_INVALID,
+            "unknown operator %s in the filter; $and, $or, $nor and $not join filters, and "
+            "the others go under an attribute, " EXAMPLE,
+            akin_datum_quote(key).text);
     return has_operators(&value) ? add_map(c, key, false)
                                  : add_node(c, (akin_predicate_node){AKIN_IS_IN, .path = *key}, 1);
 }
@@ -224,20 +403,16 @@ static akin_status add_clause(compiler *c, const akin_datum *key) {
 /* Compiles a map whose keys must all hold. It is a filter or, given a path, the operators on
  * that. */
 static akin_status add_map(compiler *c, const akin_datum *path, bool negated) {
-    size_t own = c->filter->node_count;
+    size_t own = 0;
     akin_datum map = take_head(c);
     bool joins = negated || map.size != 1;
     if (joins)
-        AKIN_TRY(add_node(c, (akin_predicate_node){AKIN_ALL_OF, .negated = negated}, 0));
-    c->is_negated ^= negated;
+        AKIN_TRY(open_node(c, (akin_predicate_node){AKIN_ALL_OF, .negated = negated}, &own));
     for (uint32_t i = 0; i < map.size; i++) {
         akin_datum key = take_head(c);
-        AKIN_TRY(path ? add_test(c, path, &key) : add_clause(c, &key));
+        AKIN_TRY(path ? add_test(c, path, &map, &key) : add_clause(c, &map, &key));
     }
-    c->is_negated ^= negated;
-    if (joins)
-        c->filter->nodes[own].end = c->filter->node_count;
-    return AKIN_OK;
+    return joins ? close_node(c, own) : AKIN_OK;
 }
 
 /* Frees the arrays' spare capacity, which akin_predicate_bytes does not count. */
@@ -319,7 +494,7 @@ akin_status akin_predicate_new_groups(const akin_datum *path, akin_datum *values
     }
     *node = (akin_predicate_node){AKIN_IS_NEW_GROUP, .reads_times = !akin_path_is_id(path),
                                   .end = 1, .path = *path, .operands = count};
-    *filter = (akin_predicate){(uint8_t *)source.data, source.size, node, 1, values, count};
+    *filter = (akin_predicate){(uint8_t *)source.data, source.size, node, 1, values, count, 0};
     *out = filter;
     return AKIN_OK;
 }

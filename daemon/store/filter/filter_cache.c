@@ -106,41 +106,32 @@ static void cache_mask(const akin_filter_scan *self) {
 static akin_status begin(akin_filter_scan *self, akin_error *err) {
     const cached_mask *entry = look_up(self->filter_cache, self->filter);
     bool helps = entry && entry->version <= self->view->version;
-    self->known_version = helps ? entry->version : 0;
     AKIN_TRY(akin_mask_new(self->view->live->tiles, helps ? entry->mask : NULL, &self->mask, err));
     akin_mask_intersect(self->mask, self->view->live);
-    return akin_matcher_new(self->filter, self->view->pool->budget, &self->matcher, err);
+    self->rows = (akin_row_scan){self->resources,
+                                 self->owner,
+                                 self->filter,
+                                 self->fields,
+                                 self->view,
+                                 .mask = self->mask,
+                                 .known_version = helps ? entry->version : 0};
+    return AKIN_OK;
 }
 
 akin_status akin_filter_scan_step(akin_filter_scan *scan, akin_error *err) {
-    const akin_view *view = scan->view;
     if (!scan->mask)
         AKIN_TRY(begin(scan, err));
-    while (scan->page < view->page_count && view->pages[scan->page]->version <= scan->known_version)
-        scan->page++;
-    if (scan->page == view->page_count) {
-        akin_status status = akin_matcher_check(scan->matcher, scan->fields, false, err);
-        /* The pages that were skipped may have an attribute that the others lack. */
-        if (status != AKIN_OK && scan->known_version) {
-            scan->known_version = scan->page = 0;
-            return AKIN_OK;
-        }
-        AKIN_TRY(status);
+    AKIN_TRY(akin_row_scan_step(&scan->rows, err));
+    scan->done = scan->rows.done;
+    if (scan->done) {
         akin_mask_seal(scan->mask);
         cache_mask(scan);
-        scan->done = true;
-        return AKIN_OK;
     }
-    akin_page *page = view->pages[scan->page];
-    const akin_page_bits *bits = akin_matcher_step(scan->matcher, page);
-    for (uint32_t row = 0; bits && row < page->count; row++)
-        akin_mask_set(scan->mask, page->rows[row].slot, akin_page_bit(bits, row));
-    scan->page += bits != NULL;
     return AKIN_OK;
 }
 
 void akin_filter_scan_destroy(akin_filter_scan *scan) {
     akin_mask_release(scan->mask);
-    free(scan->matcher);
+    akin_row_scan_destroy(&scan->rows);
     *scan = (akin_filter_scan){0};
 }

@@ -2,8 +2,7 @@
  * mask is brought up to date by reading only the pages that have changed. */
 #pragma once
 
-#include "daemon/store/filter/match.h"
-#include "daemon/store/state/view.h"
+#include "daemon/store/filter/scan.h"
 
 typedef struct {
     akin_budget *budget;
@@ -17,17 +16,18 @@ akin_mask *akin_filter_cache_find(akin_filter_cache *filter_cache, const akin_pr
 bool akin_filter_cache_has(akin_filter_cache *filter_cache, const akin_predicate *filter);
 void akin_filter_cache_clear(akin_filter_cache *filter_cache);
 
-/* A scan builds a filter's mask page by page. Set the first four members, and zero the rest. */
+/* A filter scan builds a filter's mask with a row scan, and caches it. Set the first six members,
+ * and zero the rest. */
 typedef struct {
     akin_filter_cache *filter_cache;
     const akin_predicate *filter;
     const akin_field_list *fields;
     const akin_view *view;
-    akin_mask *mask; /* The result, which is sealed once `done` is set. */
+    akin_resources *resources;
+    akin_loop_task *owner; /* It must leave the loop's tasks while `rows.away` is not 0. */
+    akin_mask *mask;       /* The result, which is sealed once `done` is set. */
     bool done;
-    uint64_t known_version; /* The cached mask was already right for pages up to this version. */
-    size_t page;
-    akin_matcher *matcher;
+    akin_row_scan rows;
 } akin_filter_scan;
 
 akin_status akin_filter_scan_step(akin_filter_scan *scan, akin_error *err);

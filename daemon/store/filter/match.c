@@ -1,18 +1,19 @@
-/* Nodes are evaluated from the last to the first, so a node's children are ready when its turn
- * comes. A step ends when its quota is spent, even in the middle of a row or of one comparison. */
 #include "daemon/store/filter/match.h"
 
 #include "daemon/store/data/instant.h"
 #include "daemon/store/data/path.h"
+#include "daemon/store/filter/pattern.h"
 
 #include <stdlib.h>
 
-enum { STEP_QUOTA = 8192 };
-
 typedef struct {
-    akin_page_bits passing; /* The rows of the current page that pass the node. */
+    akin_pattern *pattern;
+    bool is_id, is_mongodb_id, names_vectors; /* What the node's path is. */
+    /* akin_matcher_check must know the values at this node or below it, so it is evaluated even
+     * where the row's outcome is already known. */
+    bool is_watched;
 
-    /* What akin_matcher_check needs to know of the values on all pages so far. */
+    /* What akin_matcher_check needs to know of the values in all rows so far. */
     bool has_values;
     size_t times, other_texts; /* These are counted only while they can decide the check. */
     akin_datum_text odd_time;  /* A value that seems to be a time in another form; or empty. */
@@ -20,82 +21,35 @@ typedef struct {
 
 struct akin_matcher {
     const akin_predicate *predicate;
-    akin_budget *budget;
-    akin_quota quota;
-    size_t node;
-
     bool has_rows;
     akin_error misfit;
 
-    /* The progress of the current node's test. */
-    bool has_begun;
-    bool caches_column; /* The cells come from the rows, and all have fitted in `buffer` so far. */
-    uint16_t row;       /* The row that `walk` is reading. */
-    akin_walk walk;
-    akin_cells found; /* These cells are in a cached column, or in `buffer`. */
-    size_t tested;
-    size_t low, high; /* The operands among which a search has paused, unless they are equal. */
-    akin_comparison comparison;
-    akin_page_bits decided; /* For AKIN_IS_NEW_GROUP: the rows that have had a value. */
+    /* These are of the row that is being tested. */
+    const akin_row *row;
+    akin_quota quota;
+    akin_pattern_effort effort;
+    akin_error failure;
 
-    akin_cell buffer[AKIN_COLUMN_CELLS];
     node_state nodes[];
 };
 
-size_t akin_matcher_bytes(const akin_predicate *predicate) {
-    return sizeof(akin_matcher) + predicate->node_count * sizeof(node_state);
-}
-
-akin_status akin_matcher_new(const akin_predicate *predicate, akin_budget *budget,
-                             akin_matcher **out, akin_error *err) {
-    akin_matcher *self = malloc(akin_matcher_bytes(predicate));
-    if (!self)
-        return akin_fail(err, AKIN_EXHAUSTED, "no memory to run a filter");
-    self->predicate = predicate;
-    self->budget = budget;
-    self->node = predicate->node_count - 1;
-    self->has_begun = self->has_rows = false;
-    self->low = self->high = self->comparison.depth = 0;
-    self->misfit.status = AKIN_OK;
-    memset(self->nodes, 0, predicate->node_count * sizeof(node_state));
-    *out = self;
-    return AKIN_OK;
-}
-
-static void mark(akin_page_bits *bits, uint16_t row, bool value) {
-    bits->words[row / 64] |= (uint64_t)value << row % 64;
-}
-
-typedef enum { NO, YES, PAUSED } answer;
-
-static answer is_operand(akin_matcher *self, const akin_predicate_node *node,
-                         const akin_datum *cell) {
-    const akin_datum *operands = self->predicate->operands + node->first_operand;
-    akin_datum value = node->reads_times ? akin_as_instant(cell) : *cell;
-    const bool resumes = self->low < self->high;
-    size_t low = resumes ? self->low : 0, high = resumes ? self->high : node->operands;
-    /* A step costs one more than its comparison, since an operand is seldom in the CPU's cache. */
-    for (int order; low < high && self->quota > 0; self->quota--) {
+static bool is_operand(const akin_predicate_node *node, const akin_datum *operands,
+                       const akin_datum *written) {
+    const akin_datum value = node->reads_times ? akin_as_instant(written) : *written;
+    for (size_t low = 0, high = node->operands; low < high;) {
         size_t middle = low + (high - low) / 2;
-        if (!akin_compare_in_steps(&self->comparison, &value, &operands[middle], node->reads_times,
-                                   &self->quota, &order))
-            break;
-        if (order == 0) {
-            self->high = 0;
-            return YES;
-        }
+        int order = akin_datum_compare_whole(&value, &operands[middle], node->reads_times);
+        if (order == 0)
+            return true;
         low = order > 0 ? middle + 1 : low;
         high = order < 0 ? middle : high;
     }
-    self->low = low;
-    self->high = high;
-    return low < high ? PAUSED : NO;
+    return false;
 }
 
-static bool is_in_range(const akin_matcher *self, const akin_predicate_node *node,
-                        const akin_datum *cell) {
-    const akin_datum *bound = &self->predicate->operands[node->first_operand];
-    akin_datum value = node->reads_times ? akin_as_instant(cell) : *cell;
+static bool is_in_range(const akin_predicate_node *node, const akin_datum *bound,
+                        const akin_datum *written) {
+    const akin_datum value = node->reads_times ? akin_as_instant(written) : *written;
     if (node->time.kind && value.kind == AKIN_TEXT && akin_begins_iso_time(value.bytes, value.size))
         bound = &node->time;
     if (!akin_datum_is_comparable(&value, bound))
@@ -104,165 +58,229 @@ static bool is_in_range(const akin_matcher *self, const akin_predicate_node *nod
     return node->orders & (order < 0 ? AKIN_BELOW : order > 0 ? AKIN_ABOVE : AKIN_EQUAL);
 }
 
-static void note_time(node_state *state, const akin_predicate_node *node, const akin_datum *cell) {
-    const akin_datum_kind kind = akin_as_instant(cell).kind;
+bool akin_value_passes(const akin_predicate *predicate, const akin_predicate_node *node,
+                       const akin_datum *value) {
+    const akin_datum *operands = predicate->operands + node->first_operand;
+    switch (node->test) {
+    case AKIN_IS_IN:
+        return is_operand(node, operands, value);
+    case AKIN_IS_IN_RANGE:
+        return is_in_range(node, operands, value);
+    case AKIN_IS_NEW_GROUP:
+        return value->kind != AKIN_NULL && !is_operand(node, operands, value);
+    case AKIN_HAS_SIZE:
+        return value->kind == AKIN_LIST &&
+               !akin_datum_compare(operands, &(akin_datum){AKIN_INTEGER, .integer = value->size});
+    default:
+        return true;
+    }
+}
+
+static size_t own_bytes(const akin_predicate *predicate) {
+    return sizeof(akin_matcher) + predicate->node_count * sizeof(node_state);
+}
+
+size_t akin_matcher_bytes(const akin_predicate *predicate) {
+    return own_bytes(predicate) + predicate->patterns * AKIN_PATTERN_BYTES;
+}
+
+akin_status akin_matcher_new(const akin_predicate *predicate, const akin_field_list *fields,
+                             akin_matcher **out, akin_error *err) {
+    akin_matcher *self = calloc(1, own_bytes(predicate));
+    if (!self)
+        return akin_fail(err, AKIN_EXHAUSTED, "no memory to run a filter");
+    self->predicate = predicate;
+    for (size_t i = predicate->node_count; i--;) {
+        const akin_predicate_node *node = &predicate->nodes[i];
+        const akin_datum *path = &node->path;
+        node_state *state = &self->nodes[i];
+        if (path->size && node->scope == AKIN_IN_ROW) {
+            state->is_id = akin_path_is_id(path);
+            state->is_mongodb_id = akin_datum_is(path, "_id");
+            state->names_vectors =
+                node->test != AKIN_IS_NEW_GROUP &&
+                (akin_datum_is(path, "vector") ||
+                 akin_fields_find(fields, (const char *)path->bytes, path->size) < fields->count);
+        }
+        state->is_watched = node->odd_date.kind || node->time.kind || node->has_word ||
+                            state->is_id || state->is_mongodb_id || state->names_vectors;
+        for (size_t child = i + 1; child < node->end; child = predicate->nodes[child].end)
+            state->is_watched |= self->nodes[child].is_watched;
+    }
+    *out = self;
+    return AKIN_OK;
+}
+
+void akin_matcher_free(akin_matcher *matcher) {
+    for (size_t i = 0; matcher && i < matcher->predicate->node_count; i++)
+        akin_pattern_free(matcher->nodes[i].pattern);
+    free(matcher);
+}
+
+akin_status akin_matcher_compile(akin_matcher *matcher, akin_error *err) {
+    const akin_predicate *predicate = matcher->predicate;
+    for (size_t i = 0; i < predicate->node_count; i++) {
+        const akin_predicate_node *node = &predicate->nodes[i];
+        if (node->test == AKIN_HAS_PATTERN && !matcher->nodes[i].pattern)
+            AKIN_TRY(akin_pattern_compile(&predicate->operands[node->first_operand], node->options,
+                                          &matcher->nodes[i].pattern, err));
+    }
+    return AKIN_OK;
+}
+
+static void note_time(node_state *state, const akin_predicate_node *node, const akin_datum *value) {
+    const akin_datum_kind kind = akin_as_instant(value).kind;
     state->times += kind == AKIN_INSTANT;
     state->other_texts += kind == AKIN_TEXT;
     if (node->time.kind && !*state->odd_time.text &&
         (kind == AKIN_TEXT
-             ? akin_resembles_date(cell->bytes, cell->size)
+             ? akin_resembles_date(value->bytes, value->size)
              : node->test == AKIN_IS_IN_RANGE && (kind == AKIN_INTEGER || kind == AKIN_REAL)))
-        state->odd_time = akin_datum_quote(cell);
+        state->odd_time = akin_datum_quote(value);
 }
 
 /* Notes a comparison whose result, though well defined, cannot be what was meant. */
-static void check_fit(akin_matcher *self, const akin_predicate_node *node, const akin_cell *cell) {
+static void check_fit(akin_matcher *self, const akin_predicate_node *node, const akin_datum *value,
+                      bool is_id) {
     const akin_datum *first = self->predicate->operands + node->first_operand;
-    if (node->odd_date.kind && akin_as_instant(&cell->value).kind == AKIN_INSTANT)
+    if (node->odd_date.kind && akin_as_instant(value).kind == AKIN_INSTANT)
         akin_error_set(
             &self->misfit, AKIN_INVALID,
             "the filter compares %s with %s, but rows have ISO 8601 times there, such as "
             "%s; write it as they are, like 2024-12-31 or 2024-12-31T23:59:00Z",
             akin_datum_quote(&node->path).text, akin_datum_quote(&node->odd_date).text,
-            akin_datum_quote(&cell->value).text);
-    if (!cell->is_id || !node->excludes || !node->operands)
+            akin_datum_quote(value).text);
+    if (!is_id || !node->excludes || !node->operands)
         return;
     const akin_datum *last = first + node->operands - 1;
-    if (cell->value.kind == AKIN_TEXT ? last->kind == AKIN_INTEGER || first->kind >= AKIN_LIST
-                                      : first->kind > AKIN_REAL)
+    if (value->kind == AKIN_TEXT ? last->kind == AKIN_INTEGER || first->kind >= AKIN_LIST
+                                 : first->kind > AKIN_REAL)
         akin_error_set(&self->misfit, AKIN_INVALID,
                        "the filter's condition on %s would rule out no row, since the ids are %s, "
                        "such as %s; give ids of that kind",
                        akin_datum_quote(&node->path).text,
-                       cell->value.kind == AKIN_TEXT ? "strings" : "integers",
-                       akin_datum_quote(&cell->value).text);
+                       value->kind == AKIN_TEXT ? "strings" : "integers",
+                       akin_datum_quote(value).text);
 }
 
-static answer test_cell(akin_matcher *self, const akin_predicate_node *node,
-                        const akin_cell *cell) {
-    if ((node->odd_date.kind || cell->is_id) && self->misfit.status == AKIN_OK)
-        check_fit(self, node, cell);
-    node_state *state = &self->nodes[self->node];
+static bool test_node(akin_matcher *self, size_t index, const akin_datum *element);
+
+/* Returns whether an element of the list passes the node's child. */
+static bool has_element(akin_matcher *self, size_t index, const akin_datum *list) {
+    const bool needs_keys = self->predicate->nodes[index].needs_keys;
+    bool passes = false;
+    const uint8_t *at = list->bytes;
+    for (uint32_t i = 0; i < list->size && (!passes || self->nodes[index].is_watched); i++) {
+        akin_datum element;
+        const uint8_t *start = at;
+        at = akin_datum_read(at, &element);
+        self->quota -= 1 + (at - start) / 16;
+        if (!needs_keys || element.kind >= AKIN_LIST)
+            passes |= test_node(self, index + 1, &element);
+    }
+    return passes;
+}
+
+static bool has_pattern(akin_matcher *self, akin_pattern *pattern, const akin_datum *text) {
+    enum { MATCH_COST = 16 };
+    bool found = false;
+    self->quota -= MATCH_COST;
+    return self->failure.status == AKIN_OK &&
+           akin_pattern_find(pattern, text, &self->effort, &found, &self->failure) == AKIN_OK &&
+           found;
+}
+
+static bool test_value(akin_matcher *self, size_t index, const akin_datum *value, bool is_id) {
+    const akin_predicate_node *node = &self->predicate->nodes[index];
+    node_state *state = &self->nodes[index];
+    self->quota -= akin_datum_cost(value) + (value->kind >= AKIN_LIST ? value->size : 0);
+    state->has_values = true;
+    if ((node->odd_date.kind || is_id) && self->misfit.status == AKIN_OK)
+        check_fit(self, node, value, is_id);
     if (node->time.kind ? !state->times || node->excludes : node->has_word)
-        note_time(state, node, &cell->value);
-    /* The id stands in for a missing "_id" only in comparisons. */
-    if (cell->is_id && node->test >= AKIN_IS_PRESENT && !akin_path_is_id(&node->path))
-        return NO;
-    if (node->test == AKIN_IS_IN)
-        return is_operand(self, node, &cell->value);
-    if (node->test != AKIN_IS_NEW_GROUP)
-        return node->test == AKIN_IS_PRESENT || is_in_range(self, node, &cell->value) ? YES : NO;
-    if (cell->value.kind == AKIN_NULL || akin_page_bit(&self->decided, cell->row))
-        return NO;
-    answer is_known = is_operand(self, node, &cell->value);
-    mark(&self->decided, cell->row, is_known != PAUSED);
-    return is_known == PAUSED ? PAUSED : is_known == NO ? YES : NO;
+        note_time(state, node, value);
+    if (node->test == AKIN_HAS_ELEMENT)
+        return value->kind == AKIN_LIST && has_element(self, index, value);
+    if (node->test == AKIN_HAS_PATTERN)
+        return value->kind == AKIN_TEXT && has_pattern(self, state->pattern, value);
+    return akin_value_passes(self->predicate, node, value);
 }
 
-/* Returns whether all the cells that have been found are tested. */
-static bool test_cells(akin_matcher *self, const akin_predicate_node *node) {
-    akin_page_bits *out = &self->nodes[self->node].passing;
-    size_t next = self->tested, count = self->found.count;
-    for (; next < count && self->quota > 0; next++) {
-        const akin_cell *cell = &self->found.cells[next];
-        answer passes = test_cell(self, node, cell);
-        if (passes == PAUSED)
-            break;
-        mark(out, cell->row, passes == YES);
-        self->quota -= akin_datum_cost(&cell->value);
-    }
-    self->tested = next;
-    self->nodes[self->node].has_values |= count > 0;
-    return next == count;
-}
-
-/* Collects cells from the rows until they end, the buffer is full or the quota is spent. */
-static void find_cells(akin_matcher *self, const akin_predicate_node *node, const akin_page *page) {
-    if (self->found.count == AKIN_COLUMN_CELLS) {
-        self->found.count = self->tested = 0;
-        self->caches_column = false;
-    }
-    const bool is_id = akin_path_is_id(&node->path),
-               is_mongodb_id = akin_datum_is(&node->path, "_id");
-    while (self->row < page->count && self->found.count < AKIN_COLUMN_CELLS) {
-        akin_cell *cell = &self->buffer[self->found.count];
-        akin_walk_outcome outcome = akin_walk_next(&self->walk, &self->quota, &cell->value);
-        if (outcome == AKIN_WALK_PAUSED)
-            return;
-        cell->row = self->row;
-        cell->is_id = outcome == AKIN_WALK_ENDED || is_id;
-        if (outcome == AKIN_WALK_VALUE) {
-            self->found.count++;
+/* Returns whether any value at the node's path passes. */
+static bool test_path(akin_matcher *self, size_t index, const akin_datum *element) {
+    const akin_predicate_node *node = &self->predicate->nodes[index];
+    const node_state *state = &self->nodes[index];
+    const bool tests_lists = node->test == AKIN_HAS_SIZE || node->test == AKIN_HAS_ELEMENT;
+    akin_walk walk;
+    if (element)
+        akin_walk_element(&walk, element, &node->path);
+    else
+        akin_walk_row(&walk, self->row, &node->path);
+    bool passes = false;
+    for (akin_datum value; akin_walk_next(&walk, &self->quota, &value) == AKIN_WALK_VALUE;) {
+        if (tests_lists && walk.is_element)
             continue;
-        }
-        if (is_mongodb_id && !self->walk.has_value) {
-            cell->value = akin_row_id(&page->rows[self->row]);
-            self->found.count++;
-        }
-        mark(&self->found.missing, self->row, akin_walk_is_missing(&self->walk));
-        if (++self->row < page->count)
-            akin_walk_row(&self->walk, &page->rows[self->row], &node->path);
+        passes |= test_value(self, index, &value, state->is_id);
+        if (node->test == AKIN_IS_NEW_GROUP ? value.kind != AKIN_NULL
+                                            : passes && !state->is_watched)
+            return passes;
     }
+    /* The id stands in for a missing "_id" only in comparisons. */
+    if (state->is_mongodb_id && !walk.has_value) {
+        const akin_datum id = akin_row_id(self->row);
+        passes = test_value(self, index, &id, true) && node->test != AKIN_IS_PRESENT &&
+                 node->test != AKIN_IS_NEW_GROUP;
+    }
+    return passes || (node->test == AKIN_IS_IN && node->operands && akin_walk_is_missing(&walk) &&
+                      self->predicate->operands[node->first_operand].kind == AKIN_NULL);
 }
 
-static void begin_test(akin_matcher *self, const akin_predicate_node *node, akin_page *page) {
-    const akin_cells *column = akin_column_find(page, &node->path);
-    self->has_begun = true;
-    self->has_rows |= page->count > 0;
-    self->caches_column = !column;
-    self->found = column ? *column : (akin_cells){.cells = self->buffer};
-    self->row = column ? (uint16_t)page->count : 0;
-    self->tested = 0;
-    self->decided = self->nodes[self->node].passing = (akin_page_bits){0};
-    if (self->row < page->count)
-        akin_walk_row(&self->walk, &page->rows[0], &node->path);
-}
-
-/* Returns whether every row has been tested. */
-static bool test_rows(akin_matcher *self, const akin_predicate_node *node, akin_page *page) {
-    if (!self->has_begun)
-        begin_test(self, node, page);
-    self->quota = STEP_QUOTA;
-    while (test_cells(self, node) && self->row < page->count && self->quota > 0)
-        find_cells(self, node, page);
-    self->has_begun = self->tested < self->found.count || self->row < page->count;
-    /* The cells are copied, since other filters may evict the column before the next step. */
-    if (self->has_begun && self->found.cells != self->buffer)
-        self->found.cells =
-            memcpy(self->buffer, self->found.cells, self->found.count * sizeof(akin_cell));
-    if (!self->has_begun && self->caches_column)
-        akin_column_cache(page, &node->path, &self->found, self->budget);
-    return !self->has_begun;
-}
-
-static void join_children(akin_matcher *self, const akin_predicate_node *node) {
+static bool test_children(akin_matcher *self, size_t index, const akin_datum *element) {
     const akin_predicate_node *nodes = self->predicate->nodes;
-    akin_page_bits *out = &self->nodes[self->node].passing;
-    bool all = node->test == AKIN_ALL_OF;
-    memset(out, all ? 0xFF : 0, sizeof *out);
-    for (size_t child = self->node + 1; child < node->end; child = nodes[child].end) {
-        const uint64_t *part = self->nodes[child].passing.words;
-        for (size_t i = 0; i < AKIN_COUNT(out->words); i++)
-            out->words[i] = all ? out->words[i] & part[i] : out->words[i] | part[i];
-    }
+    const bool deciding = nodes[index].test == AKIN_ANY_OF;
+    bool is_decided = false;
+    for (size_t child = index + 1; child < nodes[index].end; child = nodes[child].end)
+        if (!is_decided || self->nodes[child].is_watched)
+            is_decided |= test_node(self, child, element) == deciding;
+    return is_decided == deciding;
 }
 
-const akin_page_bits *akin_matcher_step(akin_matcher *matcher, akin_page *page) {
-    const akin_predicate_node *node = &matcher->predicate->nodes[matcher->node];
-    akin_page_bits *out = &matcher->nodes[matcher->node].passing;
-    if (node->test == AKIN_ALL_OF || node->test == AKIN_ANY_OF)
-        join_children(matcher, node);
-    else if (!test_rows(matcher, node, page))
-        return NULL;
-    bool takes_missing = node->test == AKIN_IS_IN && node->operands &&
-                         matcher->predicate->operands[node->first_operand].kind == AKIN_NULL;
-    for (size_t i = 0; i < AKIN_COUNT(out->words); i++) {
-        out->words[i] |= takes_missing ? matcher->found.missing.words[i] : 0;
-        out->words[i] ^= node->negated ? UINT64_MAX : 0;
+/* `element` is the one that the nearest AKIN_HAS_ELEMENT above is trying, or NULL. */
+static bool test_node(akin_matcher *self, size_t index, const akin_datum *element) {
+    const akin_predicate_node *node = &self->predicate->nodes[index];
+    self->quota--;
+    bool passes =
+        node->test == AKIN_ALL_OF || node->test == AKIN_ANY_OF ? test_children(self, index, element)
+        : element && node->scope == AKIN_OF_ELEMENT ? test_value(self, index, element, false)
+                                                    : test_path(self, index, element);
+    return passes != node->negated;
+}
+
+akin_status akin_matcher_test(akin_matcher *matcher, size_t node, const akin_row *row,
+                              akin_quota *quota, bool *passes, akin_error *err) {
+    matcher->has_rows = true;
+    matcher->row = row;
+    matcher->quota = AKIN_UNLIMITED_QUOTA;
+    matcher->effort.steps = 0;
+    *passes = test_node(matcher, node, NULL);
+    *quota -= AKIN_UNLIMITED_QUOTA - matcher->quota + (akin_quota)matcher->effort.steps;
+    if (matcher->failure.status != AKIN_OK)
+        *err = matcher->failure;
+    return matcher->failure.status;
+}
+
+void akin_matcher_merge(akin_matcher *matcher, const akin_matcher *other) {
+    matcher->has_rows |= other->has_rows;
+    if (matcher->misfit.status == AKIN_OK)
+        matcher->misfit = other->misfit;
+    for (size_t i = 0; i < matcher->predicate->node_count; i++) {
+        node_state *state = &matcher->nodes[i];
+        state->has_values |= other->nodes[i].has_values;
+        state->times += other->nodes[i].times;
+        state->other_texts += other->nodes[i].other_texts;
+        if (!*state->odd_time.text)
+            state->odd_time = other->nodes[i].odd_time;
     }
-    bool is_root = matcher->node == 0;
-    matcher->node = (is_root ? matcher->predicate->node_count : matcher->node) - 1;
-    return is_root ? out : NULL;
 }
 
 /* A stray date in another form fails every comparison with a time. That refuses the filter only if
@@ -287,21 +305,16 @@ static akin_status check_times(const akin_matcher *self, size_t index, bool dele
     return AKIN_OK;
 }
 
-akin_status akin_matcher_check(const akin_matcher *matcher, const akin_field_list *fields,
-                               bool deletes, akin_error *err) {
+akin_status akin_matcher_check(const akin_matcher *matcher, bool deletes, akin_error *err) {
     if (matcher->misfit.status != AKIN_OK)
         return akin_fail(err, AKIN_INVALID, "%s", matcher->misfit.message);
     for (size_t i = 0; matcher->has_rows && i < matcher->predicate->node_count; i++) {
-        const akin_predicate_node *node = &matcher->predicate->nodes[i];
-        const akin_datum *path = &node->path;
         AKIN_TRY(check_times(matcher, i, deletes, err));
-        if (path->size && !matcher->nodes[i].has_values && node->test != AKIN_IS_NEW_GROUP &&
-            (akin_datum_is(path, "vector") ||
-             akin_fields_find(fields, (const char *)path->bytes, path->size) < fields->count))
+        if (matcher->nodes[i].names_vectors && !matcher->nodes[i].has_values)
             return akin_fail(err, AKIN_INVALID,
                              "%s names the rows' vectors, which a filter cannot test; choose rows "
                              "by their attributes or ids",
-                             akin_datum_quote(path).text);
+                             akin_datum_quote(&matcher->predicate->nodes[i].path).text);
     }
     return AKIN_OK;
 }

@@ -5,7 +5,7 @@
 #include "daemon/store/data/datum.h"
 #include "daemon/util/account.h"
 
-enum { AKIN_PREDICATE_NODES = 1024 };
+enum { AKIN_PREDICATE_NODES = 1024, AKIN_PREDICATE_PATTERNS = 64 };
 #define AKIN_OTHERS_SOURCE_BYTES ((size_t)32 << 10)
 
 typedef enum {
@@ -15,7 +15,17 @@ typedef enum {
     AKIN_IS_IN_RANGE, /* A value of the operand's kind compares with it as `orders` allows. */
     AKIN_IS_PRESENT,
     AKIN_IS_NEW_GROUP, /* The first value, taken whole, is neither null nor an operand. */
+    AKIN_HAS_SIZE,     /* A list at the path has as many elements as the operand says. */
+    AKIN_HAS_ELEMENT,  /* An element of a list at the path passes the node's one child. */
+    AKIN_HAS_PATTERN, /* The operand is a regular expression that occurs in a string at the path. */
 } akin_predicate_op;
+
+/* What a node's path is applied to. Only the descendants of an AKIN_HAS_ELEMENT have an element. */
+typedef enum {
+    AKIN_IN_ROW,
+    AKIN_IN_ELEMENT,
+    AKIN_OF_ELEMENT, /* The element itself is tested. The path is the list's, for messages. */
+} akin_predicate_scope;
 
 enum { AKIN_BELOW = 1, AKIN_EQUAL = 2, AKIN_ABOVE = 4 };
 
@@ -31,6 +41,9 @@ typedef struct {
     akin_datum odd_date; /* An operand that resembles a date, but is no ISO time; or null. */
     akin_datum time;     /* An operand that is an ISO time, as it is written; or null. */
     size_t first_operand, operands; /* The operands are sorted. */
+    akin_predicate_scope scope;
+    bool needs_keys; /* An AKIN_HAS_ELEMENT tries only the elements that are lists or maps. */
+    uint8_t options; /* Those of an AKIN_HAS_PATTERN, as pattern.h numbers them. */
 } akin_predicate_node;
 
 typedef struct {
@@ -40,6 +53,7 @@ typedef struct {
     size_t node_count;
     akin_datum *operands;
     size_t operand_count;
+    size_t patterns; /* The number of AKIN_HAS_PATTERN nodes. */
 } akin_predicate;
 
 /* Any thread may call this. It takes time n log n in the filter's bytes, and meanwhile needs up to

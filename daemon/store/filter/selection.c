@@ -91,7 +91,7 @@ static void end_scan(akin_selection *self) {
  * other scans. Those need no more memory, so they are sure to finish. */
 static akin_status charge_scan(akin_selection *self) {
     akin_resources *resources = self->snapshot.collection->resources;
-    size_t bytes = akin_matcher_bytes(self->scan.filter) + akin_mask_bytes(self->mask);
+    size_t bytes = akin_row_scan_bytes(self->scan.filter) + akin_mask_bytes(self->mask);
     akin_status status = akin_account_reserve(&self->requester->account, bytes, &self->error);
     if (status != AKIN_OK)
         return resources->filter_scans ? AKIN_OK : status;
@@ -113,9 +113,12 @@ static akin_status advance(akin_selection *self) {
         if (known) {
             AKIN_TRY(narrow(self, known));
         } else if (filter) {
-            self->scan =
-                (akin_filter_scan){filter_cache, filter, &self->snapshot.collection->spec.fields,
-                                   .view = self->snapshot.view};
+            self->scan = (akin_filter_scan){filter_cache,
+                                            filter,
+                                            &self->snapshot.collection->spec.fields,
+                                            self->snapshot.view,
+                                            self->snapshot.collection->resources,
+                                            .owner = &self->loop_task};
             return AKIN_OK;
         } else {
             self->filters_applied++;
@@ -153,7 +156,7 @@ static bool has_more_work(akin_selection *self, akin_status status) {
 static bool step(akin_loop_task *loop_task) {
     akin_selection *self = AKIN_CONTAINER(loop_task, akin_selection, loop_task);
     if (has_more_work(self, work(self)))
-        return true;
+        return !self->scan.rows.away;
     self->done(self);
     return false;
 }

@@ -1,13 +1,11 @@
 /* filter/ decides which rows a request may return, as a mask with one bit for each slot.
  *
  * A filter is what the user writes under "where". It is compiled to a predicate, a tree of tests
- * (compile.c). A matcher (match.h) evaluates a predicate on one page, and caches the values that it
- * reads as columns (column.h). A filter scan (filter_cache.h) runs a matcher over a view, and
- * caches the mask. A selection, declared here, combines those masks with the request's lists of
- * ids.
+ * (compile.c). A matcher (match.h) evaluates a predicate on one row, and a row scan (scan.h) runs
+ * matchers over a view. A filter scan (filter_cache.h) caches the mask that results. A selection,
+ * declared here, combines those masks with the request's lists of ids.
  *
- * Any thread may compile. Evaluation runs on the event loop, in steps that are bounded however
- * large a row or a filter is.
+ * Any thread may compile. Rows are read on the filter threads, unless they are few and small.
  *
  * The filter could instead be tested on the hits of a search. But then a search could not promise k
  * hits whenever k rows pass, without an unknown number of passes. */

@@ -49,16 +49,7 @@ void akin_page_pool_free_some(akin_page_pool *pool) {
         }
         cost += bytes_for(page->capacity);
         pool->dead = page->next_dead;
-        akin_columns_free(&page->columns, pool->budget);
         akin_budget_give_back(pool->budget, page, bytes_for(page->capacity));
-    }
-}
-
-void akin_columns_free(akin_column **columns, akin_budget *budget) {
-    for (akin_column *column; (column = *columns);) {
-        *columns = column->next;
-        akin_cache_remove(&budget->columns, &column->cached);
-        free(column);
     }
 }
 

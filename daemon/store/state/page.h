@@ -1,5 +1,5 @@
 /* A page holds the rows of one range of ordinals. Pages are copied on write, so a published page
- * never changes, apart from the columns that filters cache in it. */
+ * never changes. */
 #pragma once
 
 #include "daemon/store/state/slots.h"
@@ -13,18 +13,11 @@ typedef struct {
     struct akin_page *dead; /* Pages that no view has any more, and that have yet to be freed. */
 } akin_page_pool;
 
-/* The list node of a cached column. filter/column.c has the rest of it. */
-typedef struct akin_column {
-    struct akin_column *next;
-    akin_cached cached;
-} akin_column;
-
 typedef struct akin_page {
     uint32_t number; /* Its rows have the ordinals from number * AKIN_PAGE_ORDINALS on. */
     uint32_t count, capacity;
     size_t references;
     uint64_t version; /* The version of the view that made this page. */
-    akin_column *columns;
     struct akin_page *next_dead;
     akin_row rows[]; /* Sorted by ordinal. Each holds a reference to its slot and its record. */
 } akin_page;
@@ -36,8 +29,6 @@ akin_status akin_page_new(akin_page_pool *pool, const akin_page *from, uint32_t 
 void akin_page_release(akin_page_pool *pool, akin_page *page);
 /* Frees as many dead pages as fit in one turn of the loop. */
 void akin_page_pool_free_some(akin_page_pool *pool);
-/* Frees a list of columns, and sets it to NULL. */
-void akin_columns_free(akin_column **columns, akin_budget *budget);
 
 void akin_row_hold(akin_page_pool *pool, const akin_row *row);
 void akin_row_release(akin_page_pool *pool, const akin_row *row);

@@ -96,7 +96,6 @@ static akin_status own_page(akin_view *draft, uint32_t ordinal, akin_page **out,
         else
             draft->page_count++;
     }
-    akin_columns_free(&page->columns, draft->pool->budget);
     *out = page;
     return AKIN_OK;
 }

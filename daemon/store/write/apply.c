@@ -9,7 +9,7 @@
 akin_applier akin_applier_begin(akin_collection *collection, akin_view *draft,
                                 akin_pending_write *pending) {
     pending->result = (akin_commit_result){.first_id = draft->next_id};
-    return (akin_applier){collection, draft, pending, pending->changes, 0, NULL};
+    return (akin_applier){collection, draft, pending, .change = pending->changes};
 }
 
 static const akin_row *find(const akin_applier *self, const akin_row *row) {
@@ -154,26 +154,31 @@ static akin_status apply_rows(akin_applier *self, akin_error *err) {
     return AKIN_OK;
 }
 
+static akin_status find_passing_rows(akin_applier *self, akin_loop_task *caller, akin_error *err) {
+    akin_collection *collection = self->collection;
+    if (!self->scan.mask) {
+        self->scan = (akin_row_scan){collection->resources,    caller,      self->change->where,
+                                     &collection->spec.fields, self->draft, .deletes = true};
+        AKIN_TRY(akin_mask_new(self->draft->live->tiles, NULL, &self->scan.mask, err));
+    }
+    return akin_row_scan_step(&self->scan, err);
+}
+
 static akin_status delete_from_page(akin_applier *self, akin_error *err) {
     akin_view *draft = self->draft;
-    if (!self->matcher)
-        AKIN_TRY(akin_matcher_new(self->change->where, draft->pool->budget, &self->matcher, err));
-    const akin_page_bits *bits = akin_matcher_step(self->matcher, draft->pages[self->next]);
-    if (!bits)
-        return AKIN_OK;
     size_t index = self->next++;
     /* Rows are deleted from the back, so that none moves before its turn. The page is looked up
      * each time, since the first deletion may replace it with a copy. */
     for (uint32_t row = draft->pages[index]->count; row--;)
-        if (akin_page_bit(bits, row))
+        if (akin_mask_has(self->scan.mask, draft->pages[index]->rows[row].slot))
             AKIN_TRY(delete_row(self, &draft->pages[index]->rows[row], err));
-    return self->next < draft->page_count
-               ? AKIN_OK
-               : akin_matcher_check(self->matcher, &self->collection->spec.fields, true, err);
+    return AKIN_OK;
 }
 
-akin_status akin_applier_step(akin_applier *applier, akin_error *err) {
+akin_status akin_applier_step(akin_applier *applier, akin_loop_task *caller, akin_error *err) {
     const akin_change *change = applier->change;
+    if (change->where && !applier->scan.done)
+        return find_passing_rows(applier, caller, err);
     size_t end = change->where ? applier->draft->page_count : change->count;
     if (applier->next < end)
         AKIN_TRY(change->where ? delete_from_page(applier, err) : apply_rows(applier, err));
@@ -186,6 +191,6 @@ akin_status akin_applier_step(akin_applier *applier, akin_error *err) {
 }
 
 void akin_applier_destroy(akin_applier *applier) {
-    free(applier->matcher);
-    applier->matcher = NULL;
+    akin_mask_release(applier->scan.mask);
+    akin_row_scan_destroy(&applier->scan);
 }

@@ -207,7 +207,8 @@ static akin_status apply_some(commit *self, akin_error *err) {
         AKIN_TRY(akin_view_draft(&collection->pool, collection->view, &self->draft, err));
         self->applier = akin_applier_begin(collection, self->draft, self->group);
     }
-    return self->applier.change ? akin_applier_step(&self->applier, err) : AKIN_OK;
+    return self->applier.change ? akin_applier_step(&self->applier, &self->loop_task, err)
+                                : AKIN_OK;
 }
 
 static bool apply(akin_loop_task *loop_task) {
@@ -221,7 +222,7 @@ static bool apply(akin_loop_task *loop_task) {
         return false;
     }
     if (self->applier.change)
-        return true;
+        return !self->applier.scan.away;
 
     akin_pending_write *applied = self->applier.pending;
     akin_commit_result *result = &applied->result;

@@ -51,6 +51,12 @@ static const char *const filter_cases[][2] = {
     {"{'a': 1, 's': 'x'}", "0"},
     {"{'$or': [{'t': 9}, {'$and': [{'a': 1}, {'id': 1}]}]}", "14"},
     {"{'$not': {'a': {'$exists': true}}}", "5"},
+    {"{'s': {'$in': ['x', {'$regex': 'drop', '$options': 'i'}]}}", "01"},
+    {"{'s': {'$regex': {'$regex': '^x', '$options': 'i'}}}", "01"},
+    {"{'m': {'$elemMatch': {'$not': {'k': 2}}}}", "7"},
+    {"{'m': {'$elemMatch': {'id': {'$exists': true}}}}", ""},
+    {"{'$nor': [{'must': 'x'}, {'should': ['x']}, {'key': 'a', 'match': true}]}", "01234567"},
+    {"{'$not': {'must': {'$eq': []}}}", "01234567"},
 };
 
 static akin_client *add_documents(void) {
@@ -76,9 +82,33 @@ TEST(filters_follow_mongodbs_rules, .on = ON_CPU) {
 
 TEST(a_wrong_filter_is_an_error_and_deletes_nothing, .on = ON_CPU) {
     static const char *const cases[][2] = {
-        {"{'a': {'$regex': 'x'}}", "unknown operator \"$regex\""},
+        {"{'a': {'$mod': [2, 0]}}", "unknown operator \"$mod\""},
+        {"{'a': {'$regex': 1}}", "a string"},
+        {"{'a': {'$regex': 'x('}}", "wrong at byte 2: missing closing parenthesis"},
+        {"{'$or': [{}, {'unknown': {'$regex': '*'}}]}", "wrong at byte"},
+        {"{'a': {'$regex': 'x', '$options': 'g'}}", "letters i, m, s and x"},
+        {"{'a': {'$regex': 'x', '$options': 1}}", "letters i, m, s and x"},
+        {"{'a': {'$options': 'i'}}", "a $regex beside it"},
+        {"{'a': {'$ne': {'$regex': 'x'}}}", "under $not"},
+        {"{'id': {'$not': {'$regex': '1'}}}", "would rule out no row"},
+        {"{'a': {'$size': -1}}", "a whole number"},
+        {"{'a': {'$size': 1.5}}", "a whole number"},
+        {"{'a': {'$size': {'$gt': 1}}}", "a whole number"},
+        {"{'a': {'$all': 1}}", "a list"},
+        {"{'a': {'$all': [{'$gt': 1}]}}", "a list of values"},
+        {"{'a': {'$elemMatch': 1}}", "a filter"},
+        {"{'a': {'$elemMatch': {'$gt': 1, 'b': 1}}}", "unknown operator \"b\""},
+        {"{'must': [{'key': 'a', 'match': {'value': 1}}]}", "Qdrant's dialect"},
+        {"{'should': null, 'must_not': [{'has_id': [1]}]}", "as $and, $or and $nor"},
+        {"{'must_not': {'key': 'a', 'range': {'gt': 1}}}", "Qdrant's dialect"},
+        {"{'must_not': []}", "Qdrant's dialect"},
+        {"{'min_should': {'conditions': [], 'min_count': 1}}", "Qdrant's dialect"},
+        {"{'$not': {'should': [{'must': [{'is_null': {'key': 'a'}}]}]}}", "Qdrant's dialect"},
+        {"{'$nor': [{'key': 'a', 'match': {'any': [1]}}]}", "Qdrant's dialect"},
+        {"{'range': {'gte': 1}, 'key': 'a'}", "Qdrant's dialect"},
         {"{'a': {'$gt': 1, 'lt': 2}}", "unknown operator \"lt\""},
-        {"{'$nor': []}", "unknown operator \"$nor\""},
+        {"{'$where': '1'}", "unknown operator \"$where\""},
+        {"{'$nor': []}", "one or more"},
         {"{'$gt': 1}", "under an attribute"},
         {"{'$or': []}", "one or more"},
         {"{'$and': [1]}", "one or more"},
@@ -225,13 +255,12 @@ static void list_thirty(size_t row, char *json) {
             row);
 }
 
-TEST(columns_are_bounded_and_take_no_room_from_rows, .on = ON_CPU) {
+TEST(what_filters_keep_takes_no_room_from_rows, .on = ON_CPU) {
     akin_client *client = add_line(2048, list_thirty);
     int64_t before = small_status(client, "memory", "attributes");
     ck_assert_uint_eq(small_count(client, "{\"l\": {\"$gt\": 1000}}"), 1047);
-    ck_assert_int_eq(small_status(client, "memory", "columns"), 0);
     ck_assert_uint_eq(small_count(client, "{\"n\": 1, \"l\": 2047}"), 1);
-    ck_assert_int_gt(small_status(client, "memory", "columns"), 0);
+    ck_assert_int_gt(small_status(client, "memory", "masks"), 0);
     ck_assert_int_eq(small_status(client, "memory", "attributes"), before);
     akin_close(client);
 }

@@ -51,7 +51,7 @@ TEST(filters_pass_the_rows_that_mongodb_finds, .on = ON_CPU) {
     recording *rows = read_recording("row"), *filters = read_recording("filter");
     akin_client *client = test_connect();
     add_rows(client, 0, rows->count, rows->cells[0]);
-    ck_assert_uint_gt(filters->count, 2000);
+    ck_assert_uint_gt(filters->count, 4000);
     size_t differing = 0;
     for (size_t i = 0; i < filters->count; i++) {
         const char *where = filters->cells[0][i], *expected = filters->cells[1][i];

@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from .._attributes import to_json
+from .._filters import filter_to_json
 from .._inputs import Ids, Vectors, Where, list_of, tensors_in, vectors_of
 from .._tensors import Array, Tensor, widen
 from ..errors import InvalidError
@@ -29,7 +29,7 @@ def plain_filter(
 ) -> dict[str, Any]:
     lists = {"only": only, "exclude": exclude}
     listed = {key: list_of(ids, key) for key, ids in lists.items() if ids is not None}
-    return {"where": to_json(where)} | listed
+    return {"where": filter_to_json(where)} | listed
 
 
 def places_of(ids: Array, shards: int) -> list[Array]:
