@@ -25,6 +25,7 @@
     X(BYTES, "bytes", FORM(BIN), "msgpack bin")                                      \
     X(FIELD, "field", FORM(STR), "the name of a field")                              \
     X(IDS, "ids", FORM(ARRAY), "a list")                                             \
+    X(ID_RUN, "ids or count", FORM(ARRAY) | FORM(POSITIVE_INTEGER), "a list")        \
     X(PAIRS, "ids or tensor", FORM(ARRAY) | FORM(MAP), "a list of ids, or a tensor") \
     X(FILTER, "filter", FORM(MAP), "a map")                                          \
     X(ATTRIBUTES, "attributes", FORM(ARRAY), "a list")                               \

@@ -25,10 +25,11 @@
 #define NAME_OR_WRITE \
     {"name", TEXT(name), .one_of = 'w', .help = "The collection, for a write of its own"}, \
     {"write", SCALAR(INTEGER, write), .one_of = 'w', .help = "The open write that this joins"}
-#define FILTER \
+#define FILTER_WITH(ID_TYPE) \
     {"where", OBJECT(FILTER, where), .help = "Only rows whose attributes pass"}, \
-    {"only", OBJECT(IDS, only), .help = "Only these rows"}, \
-    {"exclude", OBJECT(IDS, exclude), .help = "Not these rows"}
+    {"only", OBJECT(ID_TYPE, only), .help = "Only these rows"}, \
+    {"exclude", OBJECT(ID_TYPE, exclude), .help = "Not these rows"}
+#define FILTER FILTER_WITH(IDS)
 #define ATTRIBUTES(by_default) \
     {"attributes", SCALAR(NAMES, wanted_attributes), .most = AKIN_MAX_CHOSEN_ATTRIBUTES, \
      .preset = (by_default), .help = "The top-level attributes to return"}
@@ -75,7 +76,8 @@
      .help = "Fails the write with `exists`, rather than replace a row"}, \
     {"attributes", OBJECT(ATTRIBUTES, attributes), .help = "A map or nil for each row"}
 #define QUERY_OPTION(key, kind, flag, ...) {#key, SCALAR(kind, query.key), __VA_ARGS__},
-#define HITS AKIN_QUERY_OPTIONS(QUERY_OPTION) FILTER, WEIGHTS, ATTRIBUTES(false), REPLY_BUFFER
+#define HITS(ID_TYPE) \
+    AKIN_QUERY_OPTIONS(QUERY_OPTION) FILTER_WITH(ID_TYPE), WEIGHTS, ATTRIBUTES(false), REPLY_BUFFER
 
 /* The maps inside requests. */
 
@@ -86,7 +88,7 @@ const akin_key akin_common_keys[] = {
      .help = "Fails the request so long after the daemon takes it up"},
     {0}};
 
-const akin_key akin_filter_keys[] = {FILTER, {0}};
+const akin_key akin_filter_keys[] = {FILTER_WITH(ID_RUN), {0}};
 
 const akin_key akin_field_keys[] = {
     {"name", TEXT(name), .required = true, .help = "The field's name"},
@@ -187,13 +189,15 @@ const akin_op akin_ops[AKIN_OPS] = {
             {"fields", OBJECT(FIELD_TENSORS, fields), .one_of = 'q',
              .help = "The queries of each field"},
             CHAIN(.one_of = 'q', .help = "Kernels that make the queries"),
-            HITS,
+            HITS(ID_RUN),
             {"filters", OBJECT(MAPS, filters), .keys = akin_filter_keys,
              .help = "For each query, nil or a further filter"},
+            {"filter_ids", OBJECT(TENSOR, filter_ids),
+             .help = "The ids of each `only` and `exclude` that is a count"},
             {"inputs", OBJECT(TENSORS, inputs), .goes_with = {"chain"}, .help = "As for `run`"},
             {"field", OBJECT(FIELD, field), .goes_with = {"chain"},
              .help = "The field that the result queries, if there are several"})},
-    [AKIN_OP_GRAPH] = {"graph", KEYS(NAME, HITS),
+    [AKIN_OP_GRAPH] = {"graph", KEYS(NAME, HITS(IDS)),
         .help = "Searches for each row that passes a filter among the others"},
     [AKIN_OP_DEDUPE] = {"dedupe", .help = "Finds the pairs of rows that reach a threshold",
         .keys = KEYS(NAME,

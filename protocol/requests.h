@@ -39,7 +39,7 @@ typedef struct {
     bool ephemeral, host_rows;
 
     /* Which rows are meant, and what the reply has of them. */
-    const msgpack_object *ids, *where, *only, *exclude, *filters, *pairs;
+    const msgpack_object *ids, *where, *only, *exclude, *filters, *filter_ids, *pairs;
     akin_chosen_names wanted_attributes, wanted_fields;
     bool wants_vectors, column_ids;
 

@@ -50,7 +50,12 @@ static akin_status read_search(akin_read_request *read_request, akin_error *err)
     akin_hits_reply *self = read_request->request->state;
     AKIN_TRY(read_options(self, err));
     AKIN_TRY(read_queries(read_request, &self->params.queries, err));
-    const akin_operands *operands = &read_request->request->operands;
+    akin_operands *operands = &read_request->request->operands;
+    if (read_request->request->arguments.filter_ids) {
+        akin_input ids;
+        AKIN_TRY(akin_get_input(read_request->request, "filter_ids", &ids, err));
+        AKIN_TRY(akin_lookup_set_packed(&operands->lookup, &ids, err));
+    }
     self->params.own = operands->own;
     if (!operands->own || operands->own_count == self->params.queries.count)
         return AKIN_OK;

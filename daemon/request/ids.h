@@ -9,7 +9,9 @@ typedef struct {
     akin_id_kind kind; /* Undecided if there are none. */
     size_t count;
     const msgpack_object *items;
-    const char *integers; /* Unaligned int64 values, in place of `items`. */
+    /* Unaligned int64 values, in place of `items`. With neither, the ids are the next ones of the
+     * request's "filter_ids". */
+    const char *integers;
 } akin_id_list;
 
 /* Checks every id of `list`, which may be NULL. Messages call it `key`, and count from `first`. */
@@ -27,16 +29,21 @@ akin_datum akin_id_at(const akin_id_list *list, size_t index);
  * up afterwards, in turns if they are long. */
 typedef struct {
     struct akin_wanted_rows *first, *last; /* The lists that have yet to be looked up. */
+    /* What those have left of "filter_ids". It may be in a shared buffer, and so may change. */
+    akin_id_kind packed_kind;
+    const char *packed;
+    size_t packed_bytes;
 } akin_lookup;
 
-/* Asks for the rows that the ids of `list` name, in their order. `list` may be NULL, and messages
- * call it `key`. An unknown id fails the lookup if `needed`, and is otherwise left out. Free
- * out->rows, after a failure too. */
-akin_status akin_lookup_add(akin_lookup *lookup, const msgpack_object *list, const char *key,
-                            bool needed, akin_row_list *out, akin_error *err);
-/* The same for ids that have been read. */
+/* Asks for the rows that the ids name, in their order, if ids were given. An unknown id fails the
+ * lookup if `needed`, and is otherwise left out. Free out->rows, after a failure too. */
 akin_status akin_lookup_add_ids(akin_lookup *lookup, akin_id_list ids, bool needed,
                                 akin_row_list *out, akin_error *err);
+/* The same for just their slots, of which none is needed. */
+akin_status akin_lookup_add_slots(akin_lookup *lookup, akin_id_list ids, akin_row_slots *out,
+                                  akin_error *err);
+/* Gives the lookup its "filter_ids". */
+akin_status akin_lookup_set_packed(akin_lookup *lookup, const akin_input *ids, akin_error *err);
 
 akin_status akin_unknown_id(const akin_collection *collection, const akin_datum *id,
                             akin_error *err);

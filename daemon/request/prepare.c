@@ -6,11 +6,24 @@
 
 /* What the allocator and a list's lookup add to each filter. */
 enum { FILTER_OVERHEAD = 192 };
+/* What an id of "filter_ids" takes once it has been looked up, and on its way to a pass. */
+enum { PACKED_ID_BYTES = 16 };
 
 static akin_status compile(akin_request *request, const msgpack_object *where, akin_predicate **out,
                            akin_error *err) {
     return akin_predicate_compile(where, request->is_large ? &request->requester.account : NULL,
                                   out, err);
+}
+
+static akin_status read_ids_or_count(akin_request *request, const msgpack_object *value,
+                                     const char *key, akin_id_list *out, akin_error *err) {
+    if (!value || value->type == MSGPACK_OBJECT_ARRAY)
+        return akin_read_ids(value, key, 0, out, err);
+    if (!request->arguments.filter_ids || value->via.u64 > UINT32_MAX)
+        return akin_fail(err, AKIN_INVALID, "\"%s\" must be a list, or a count of \"filter_ids\"",
+                         key);
+    *out = (akin_id_list){true, .count = value->via.u64};
+    return akin_request_reserve(request, out->count * PACKED_ID_BYTES, err);
 }
 
 static akin_status read_criteria(akin_request *request, const akin_arguments *filter,
@@ -21,8 +34,11 @@ static akin_status read_criteria(akin_request *request, const akin_arguments *fi
         AKIN_TRY(
             akin_request_reserve(request, akin_predicate_bytes(out->where) + FILTER_OVERHEAD, err));
     }
-    AKIN_TRY(akin_lookup_add(lookup, filter->only, "only", false, &out->only, err));
-    return akin_lookup_add(lookup, filter->exclude, "exclude", false, &out->exclude, err);
+    akin_id_list ids;
+    AKIN_TRY(read_ids_or_count(request, filter->only, "only", &ids, err));
+    AKIN_TRY(akin_lookup_add_ids(lookup, ids, false, &out->only, err));
+    AKIN_TRY(read_ids_or_count(request, filter->exclude, "exclude", &ids, err));
+    return akin_lookup_add_slots(lookup, ids, &out->exclude, err);
 }
 
 static akin_status read_own_filter(akin_request *request, const msgpack_object *filter,
@@ -78,8 +94,10 @@ akin_status akin_prepare_read(akin_request *request, akin_error *err) {
     const akin_arguments *arguments = &request->arguments;
     bool lists_pairs = arguments->pairs && arguments->pairs->type == MSGPACK_OBJECT_ARRAY;
     AKIN_TRY(read_pick(arguments->wanted_attributes, &operands->pick, err));
-    AKIN_TRY(akin_lookup_add(&operands->lookup, lists_pairs ? arguments->pairs : arguments->ids,
-                             lists_pairs ? "pairs" : "ids", true, &operands->named, err));
+    akin_id_list named;
+    AKIN_TRY(akin_read_ids(lists_pairs ? arguments->pairs : arguments->ids,
+                           lists_pairs ? "pairs" : "ids", 0, &named, err));
+    AKIN_TRY(akin_lookup_add_ids(&operands->lookup, named, true, &operands->named, err));
     AKIN_TRY(read_own_filters(request, err));
     return read_criteria(request, arguments, &operands->criteria, err);
 }

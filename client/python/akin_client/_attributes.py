@@ -7,6 +7,7 @@ nanoseconds or turn times into integers, so columns are read by their types.
 """
 
 import datetime
+import decimal
 import re
 import sys
 import uuid
@@ -28,6 +29,20 @@ _FOUR_DIGIT_YEAR = re.compile(r"\d{4}-")
 
 def _as_printed(number: "np.floating[Any]") -> float:
     return float(np.format_float_scientific(number))
+
+
+def _from_decimal(number: decimal.Decimal) -> int | float:
+    """Return the integer, or the float that prints as this number. No digit is ever lost."""
+    if not number.is_finite():
+        return float(number)
+    if -(1 << 63) <= number < 1 << 63 and number == int(number):
+        return int(number)
+    if decimal.Decimal(repr(float(number))) == number:
+        return float(number)
+    raise InvalidError(
+        f"the Decimal {number} has more digits than a 64-bit number holds; give float() of it to "
+        "round it, or str() to keep it as text"
+    )
 
 
 def _datetime64_text(time: np.datetime64) -> str | None:
@@ -143,6 +158,8 @@ def to_builtin(value: Any) -> Any:
         return value.isoformat()
     if isinstance(value, uuid.UUID):
         return str(value)
+    if isinstance(value, decimal.Decimal):
+        return _from_decimal(value)
     if isinstance(value, np.timedelta64 | datetime.timedelta):
         raise InvalidError(f"the duration {value} cannot be sent; give a number, as of seconds")
     if is_a(value, "pyarrow", "Scalar"):

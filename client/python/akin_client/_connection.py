@@ -153,7 +153,11 @@ class Connection:
         message = {"id": id, **request}
         if self.timeout:
             message["timeout_ms"] = min(max(round(self.timeout * 1000), 1), 2**32 - 1)
-        body = self.pack(message)
+        if "filters" in message:  # They are packed already, and take the place of the last nil.
+            filters = message.pop("filters")
+            body = self.pack(message | {"filters": None})[:-1] + filters
+        else:
+            body = self.pack(message)
         if len(body) > self.frame_bytes:
             limit = f"the daemon's limits.frame_bytes is {self.frame_bytes}"
             raise _too_large(request, f"{len(body)} bytes, but {limit}")

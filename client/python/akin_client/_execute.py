@@ -34,6 +34,10 @@ class ReadRequest(Generic[Part, Whole]):
     tensors: Sequence[Tensor] = ()
     reply_bytes: int = 0
 
+    def instead(self, error: AkinError) -> "list[ReadRequest[Part, Whole]]":
+        """Return the requests to send in place of this one, which has failed; or raise."""
+        raise error
+
 
 def message(op: str, **keys: Any) -> Message:
     """Build a request. Keys that are None are left out, so that the daemon's defaults apply."""
@@ -76,7 +80,10 @@ async def _begin(link: Link, call: ReadRequest[Any, Any]) -> tuple[Connection, i
 def whole(build: Callable[P, ReadRequest[Any, Whole]]) -> Operation[P, Whole]:
     async def operation(link: Link, /, *args: P.args, **kwargs: P.kwargs) -> Whole:
         call = build(*args, **kwargs)
-        connection, id, reply = await _begin(link, call)
+        try:
+            connection, id, reply = await _begin(link, call)
+        except AkinError as error:
+            return call.join([part async for part in _stream(link, call.instead(error))])
         try:
             parts = []
             while True:
@@ -91,15 +98,20 @@ def whole(build: Callable[P, ReadRequest[Any, Whole]]) -> Operation[P, Whole]:
     return _described_as(build, operation)
 
 
-def streamed(build: Callable[P, ReadRequest[Part, Any]]) -> Streaming[P, Part]:
-    async def stream(link: Link, call: ReadRequest[Part, Any]) -> AsyncGenerator[Part, None]:
-        connection, id, reply = await _begin(link, call)
+async def _stream(link: Link, calls: list[ReadRequest[Part, Any]]) -> AsyncGenerator[Part, None]:
+    while calls:
+        call = calls.pop(0)
+        try:
+            connection, id, reply = await _begin(link, call)
+        except AkinError as error:
+            calls[:0] = call.instead(error)
+            continue
         try:
             while True:
                 if (part := call.read(reply, connection.reply_memory)) is not None:
                     yield part
                 if not reply.get("more"):
-                    return
+                    break
                 reply = await connection.receive(id)
         except GeneratorExit:
             await _cancel(connection, id)
@@ -107,8 +119,10 @@ def streamed(build: Callable[P, ReadRequest[Part, Any]]) -> Streaming[P, Part]:
         finally:
             link.pool.give_back(connection)
 
+
+def streamed(build: Callable[P, ReadRequest[Part, Any]]) -> Streaming[P, Part]:
     def operation(link: Link, /, *args: P.args, **kwargs: P.kwargs) -> AsyncGenerator[Part, None]:
-        return stream(link, build(*args, **kwargs))
+        return _stream(link, [build(*args, **kwargs)])
 
     return _described_as(build, operation)
 

@@ -36,6 +36,10 @@ def _to_operand(value: Any) -> Any:
     }
 
 
+def pack_filter(where: Any) -> bytes:
+    return pack_json(where, _to_operand)
+
+
 def filter_to_json(where: Any) -> Any:
     """Return a copy of a filter that holds only the values that JSON has."""
-    return unpack_json(pack_json(where, _to_operand))
+    return unpack_json(pack_filter(where))

@@ -1,7 +1,9 @@
 """Converts what callers pass into the forms that requests need."""
 
 from collections.abc import Iterable, Mapping
+from decimal import Decimal
 from typing import Any, TypeAlias
+from uuid import UUID
 
 import numpy as np
 
@@ -11,7 +13,7 @@ from ._libraries import BIT_TYPES, columns_of, from_torch, is_a
 from ._tensors import DTYPES, Array, Tensor
 from .errors import InvalidError
 
-Id: TypeAlias = int | str
+Id: TypeAlias = int | str | UUID | Decimal
 Ids: TypeAlias = Id | Iterable[Any]
 Where: TypeAlias = Mapping[str, Any]
 Vectors: TypeAlias = Any  # Lists, or an array of NumPy, PyTorch, Arrow, pandas and the like.
@@ -36,6 +38,7 @@ _KERNEL_TYPES = {
 }
 _WIDEST_TYPES = {"f": "f64", "i": "i64", "u": "i64", "c": "c128"}
 _LIST_TYPES = {"b": "bool", "c": "c64"}
+_CONVERTED_IDS = (UUID, Decimal)
 _FLOAT32 = np.dtype(np.float32)
 _EXACT_IN_FLOAT32 = 1 << 24  # Float32 holds every integer up to this one.
 
@@ -237,6 +240,8 @@ def model_inputs_of(inputs: Iterable[Vectors]) -> list[Tensor]:
 
 def list_of(given: Any, what: str) -> list[Any]:
     """One id counts as a list of one, and never as its letters."""
+    if type(given) is list:
+        return given
     if (columns := columns_of(given)) is not None:  # Iterating would give its columns' names.
         if len(columns) != 1:
             raise InvalidError(f"{what} must be one column, but this table has {len(columns)}")
@@ -247,11 +252,16 @@ def list_of(given: Any, what: str) -> list[Any]:
             f"{what} must be integers or strings, not a dict; give a filter as where= (in "
             "LangChain, filter=), or the dict's keys as a list"
         )
-    if isinstance(given, int | str):
+    if isinstance(given, Id):
         return [given]
     if isinstance(given, bytes) or not isinstance(given, Iterable):
         raise InvalidError(f"{what} must be integers or strings, not {type(given).__name__}")
     return given if isinstance(given, list) else list(given)
+
+
+def plain_ids(given: Ids, what: str) -> list[Any]:
+    """Return ids as the daemon has them. Those that are only sent are converted on their way."""
+    return [to_builtin(id) if isinstance(id, _CONVERTED_IDS) else id for id in list_of(given, what)]
 
 
 def in_order(ids: Ids) -> Ids:
@@ -272,7 +282,7 @@ def id_array_of(given: Ids, what: str) -> Array:
     """Return int64, or else strings as objects."""
     if isinstance(given, np.ndarray) and given.ndim == 1 and given.dtype.kind == "i":
         return given.astype(np.int64, copy=False)
-    ids = list_of(given, what)
+    ids = plain_ids(given, what)
     kinds = set(map(type, ids))
     if ids and all(issubclass(kind, str) for kind in kinds):
         return np.array(ids, object)

@@ -27,6 +27,7 @@ from ._inputs import (
     vectors_of,
 )
 from ._pool import Link
+from ._search import Search, copy_of_filter
 from ._tensors import Array, Tensor, decode
 from .errors import ExistsError, InvalidError
 from .kernels import Form, Kernels, Profile
@@ -129,11 +130,8 @@ def export(
 
 
 def query_filter(given: Mapping[str, Any] | None) -> Message | None:
-    if given is None:
-        return None
-    if not isinstance(given, Mapping):
-        raise InvalidError("filters must have, for each query, None or a dict")
-    return _filtered(dict(given), given.get("where"), given.get("only"), given.get("exclude"))
+    own = copy_of_filter(given)
+    return own and _filtered(own, own.get("where"), own.get("only"), own.get("exclude"))
 
 
 def search(
@@ -180,10 +178,12 @@ def search(
         if not isinstance(queries, Chain):
             raise InvalidError("field goes with a chain; give other queries as a dict by field")
         request["field"] = field
-    if filters is not None:
-        request["filters"] = list(map(query_filter, filters))
-    if not (where is only is exclude is None):
-        _filtered(request, where, only, exclude)
+    if where is not None:
+        request["where"] = filter_to_json(where)
+    if only is not None:
+        request["only"] = only
+    if exclude is not None:
+        request["exclude"] = exclude
 
     if ids is not None:
         request["ids"] = list_of(ids, "ids")
@@ -206,7 +206,10 @@ def search(
         rows = len(tensors[0])
     hits = DEFAULT_K if k is None or not isinstance(k, _WHOLE) or k < 1 else int(k)
     room = rows * (hits + 1) * _HIT_BYTES
-    return ReadRequest(request, replies.results_in, _join_results, tensors, room)
+    call = Search(request, replies.results_in, _join_results, tensors, room)
+    if not (filters is only is exclude is None):
+        call.encode_filters(None if filters is None else list(filters))
+    return call
 
 
 def graph(

@@ -19,7 +19,9 @@ def unless_alone(join: Callable[[Sequence[T]], T]) -> Callable[[list[T]], T]:
 
 
 def ids_in(value: list[str] | Message, shared: mmap | None) -> Array:
-    return np.array(value, object) if isinstance(value, list) else decode(value, shared)
+    if isinstance(value, list):
+        return np.fromiter(value, object, len(value))
+    return decode(value, shared)
 
 
 def results_in(part: Message, shared: mmap | None) -> Results:

@@ -22,7 +22,7 @@ from langchain_core.runnables.config import run_in_executor
 from langchain_core.vectorstores import VectorStore
 from langchain_core.vectorstores.utils import maximal_marginal_relevance
 
-from ._inputs import Where, list_of
+from ._inputs import Where, plain_ids
 from ._temporary import TemporaryName
 from ._tensors import Array
 from .blocking import Client, connect
@@ -169,7 +169,7 @@ class AkinVectorStore(VectorStore):
         if unknown := kwargs.keys() - _HINTS:
             raise InvalidError(f"unknown option {min(unknown)}; there are metadatas and ids")
         texts = list(texts)
-        ids = None if ids is None else list_of(ids, "ids")
+        ids = None if ids is None else plain_ids(ids, "ids")
         for what, given in (("metadatas", metadatas), ("ids", ids)):
             if given is not None and len(given) != len(texts):
                 raise InvalidError(f"there are {len(texts)} texts, but {what} has {len(given)}")
@@ -290,7 +290,7 @@ class AkinVectorStore(VectorStore):
             return False
 
     def _row_ids(self, ids: Sequence[str]) -> list[Any]:
-        listed = list_of(ids, "ids")
+        listed = plain_ids(ids, "ids")
         return _integers_among(listed) if self._has_integer_ids() else listed
 
     def _search(

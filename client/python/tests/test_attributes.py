@@ -1,8 +1,8 @@
 """Times and narrow floats, as attributes and as operands. A value must find its own row."""
 
 import datetime
-import decimal
 import uuid
+from decimal import Decimal
 
 import numpy as np
 import pandas as pd
@@ -175,8 +175,38 @@ def test_a_uuid_is_its_text(akin):
     assert passing(akin, {"p": "00000000-0000-0000-0000-000000000001"}) == [0]
 
 
+@pytest.mark.parametrize(
+    ("text", "number"),
+    [
+        ("19.90", 19.9),
+        ("-0.1", -0.1),
+        ("5.00", 5),
+        ("9007199254740993", 9007199254740993),
+        ("-9223372036854775808", -(2**63)),
+        ("1E+30", 1e30),
+    ],
+)
+def test_a_decimal_is_its_number(akin, text, number):
+    given = [Decimal(text), Decimal(7)]
+    for attributes in (in_dicts(given), pd.DataFrame({"p": given}), pa.table({"p": given})):
+        akin.add("rows", ROWS, [0, 1], attributes)
+        (stored,) = akin.get("rows", 0).attributes
+        assert repr(stored) == repr({"p": number})
+        assert passing(akin, {"p": {"$in": [Decimal(text)]}}) == [0]
+    own = [{"where": {"p": {"$gte": each, "$lte": each}}} for each in given]
+    assert akin.search("rows", ROWS, filters=own).ids.tolist() == [0, 1]
+
+
+@pytest.mark.parametrize(
+    "text", ["0.10000000000000001", "9223372036854775809", "1E+999999", "1E-400", "NaN", "sNaN"]
+)
+def test_a_decimal_is_never_rounded(akin, text):
+    with pytest.raises(InvalidError):
+        akin.add("rows", [1], 0, {"p": Decimal(text)})
+
+
 def test_a_refused_value_is_named_by_its_key(akin):
-    price, words = decimal.Decimal("1.50"), r'"price", a Decimal.*float\(\)'
+    price, words = Decimal("1.2345678901234567891"), r'"price", the Decimal.*float\(\)'
     for attributes in (
         [{"n": 1}, {"n": 2, "offers": [{"price": price}]}],
         pd.DataFrame({"n": [1, 2], "price": [price, price]}),

@@ -28,7 +28,7 @@ WITHOUT_METHOD = {"attach", "detach", "allocate", "fill", "cancel", "commit", "a
 ALWAYS_IMPLIED = {"write", "reply_buffer", "chain"}
 IMPLIED = {
     "hello": {"protocol"},
-    "search": {"fields", "inputs"},
+    "search": {"fields", "inputs", "filter_ids"},
     "add": {"fields", "inputs"},
     "append": {"fields", "inputs"},
     "begin": {"create", "replace_where"},

@@ -7,9 +7,9 @@ static bool excludes_own_row(const akin_search_params *params, const akin_querie
     return queries->stored.rows && !params->later_slots_only;
 }
 
-static akin_row_list few_excluded(const akin_search_params *params, size_t query) {
+static akin_row_slots few_excluded(const akin_search_params *params, size_t query) {
     bool are_few = params->own && params->own[query].exclude.count <= AKIN_FEW_EXCLUDED;
-    return are_few ? params->own[query].exclude : (akin_row_list){0};
+    return are_few ? params->own[query].exclude : (akin_row_slots){0};
 }
 
 static bool applies(const akin_search_params *params) {
@@ -32,9 +32,11 @@ static void open_window(akin_operator *op) {
                        window->k + most + excludes_own_row(params, window->queries));
 }
 
-static bool is_excluded(const akin_row *own_row, akin_row_list excluded, uint32_t ordinal) {
+static bool is_excluded(const akin_view *view, const akin_row *own_row, akin_row_slots excluded,
+                        uint32_t ordinal) {
+    uint32_t slot = excluded.count ? akin_view_find(view, ordinal)->slot : 0;
     for (size_t i = 0; i < excluded.count; i++)
-        if (excluded.rows[i]->ordinal == ordinal)
+        if (excluded.slots[i] == slot)
             return true;
     return own_row && own_row->ordinal == ordinal;
 }
@@ -46,11 +48,12 @@ static akin_pull pull(akin_operator *op, akin_error *err) {
     bool has_spare_hits = op->input->window.k > window->k;
     for (size_t i = 0; has_spare_hits && i < window->count; i++) {
         const akin_row *own_row = stored ? stored[window->first + i] : NULL;
-        akin_row_list excluded = few_excluded(op->pipeline->params, window->first + i);
+        akin_row_slots excluded = few_excluded(op->pipeline->params, window->first + i);
         akin_hit_list *list = &window->answers[i];
         size_t kept = 0;
         for (size_t hit = 0; hit < list->count; hit++)
-            if (!is_excluded(own_row, excluded, akin_hit_ordinal(list->hits[hit])))
+            if (!is_excluded(op->pipeline->params->snapshot.view, own_row, excluded,
+                             akin_hit_ordinal(list->hits[hit])))
                 list->hits[kept++] = list->hits[hit];
         list->count = akin_min(kept, window->k);
         list->is_complete &= kept <= window->k;

@@ -7,7 +7,7 @@ enum { ROWS_LISTED_IN_A_STEP = 4096 };
 void akin_criteria_destroy(akin_criteria *criteria) {
     akin_predicate_free(criteria->where);
     free(criteria->only.rows);
-    free(criteria->exclude.rows);
+    free(criteria->exclude.slots);
 }
 
 size_t akin_criteria_bytes(const akin_criteria *criteria, const akin_view *view) {
@@ -40,13 +40,12 @@ static akin_status narrow(akin_selection *self, akin_mask *other) {
 }
 
 static akin_status defer_exclusions(akin_selection *self) {
-    akin_row_list rows = self->criteria->exclude;
+    akin_row_slots rows = self->criteria->exclude;
     akin_deferral *deferred = malloc(sizeof *deferred + rows.count * sizeof *deferred->slots);
     if (!deferred)
         return akin_fail(&self->error, AKIN_EXHAUSTED, "no memory for a filter");
     *deferred = (akin_deferral){.filter.exclude = {deferred->slots, rows.count}, .references = 1};
-    for (size_t i = 0; i < rows.count; i++)
-        deferred->slots[i] = rows.rows[i]->slot;
+    memcpy(deferred->slots, rows.slots, rows.count * sizeof *rows.slots);
     self->deferred = deferred;
     return AKIN_OK;
 }
@@ -71,7 +70,7 @@ static akin_status apply_lists(akin_selection *self) {
         akin_mask_set(self->listed, slot, akin_mask_has(self->mask, slot));
     }
     for (; i < end; i++)
-        akin_mask_set(self->listed, criteria->exclude.rows[i - allowed]->slot, false);
+        akin_mask_set(self->listed, criteria->exclude.slots[i - allowed], false);
     if (end == allowed + excluded) {
         akin_mask_seal(self->listed);
         replace_mask(self, self->listed);

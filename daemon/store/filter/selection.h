@@ -20,9 +20,16 @@ typedef struct {
     size_t count;
 } akin_row_list;
 
+/* The slots of such rows, in any order and perhaps repeated. It may have slots without a row. */
+typedef struct {
+    uint32_t *slots;
+    size_t count;
+} akin_row_slots;
+
 typedef struct {
     akin_predicate *where;
-    akin_row_list only, exclude;
+    akin_row_list only;
+    akin_row_slots exclude;
 } akin_criteria;
 
 static inline bool akin_criteria_has_any(const akin_criteria *criteria) {

@@ -43,13 +43,14 @@ static entry *probe(const shard *s, uint32_t hash, size_t nth) {
     return &s->entries[(hash + nth) & (s->capacity - 1)];
 }
 
-const akin_row *akin_index_find(const akin_index *index, const akin_view *view,
-                                const akin_datum *id) {
+static const akin_row *find_at_ordinal(const akin_view *view, const akin_datum *id) {
     bool is_ordinal = id->kind == AKIN_INTEGER && id->integer == (uint32_t)id->integer;
-    const akin_row *at_ordinal = is_ordinal ? akin_view_find(view, (uint32_t)id->integer) : NULL;
-    if (at_ordinal && view->ids == AKIN_IDS_INTEGER && at_ordinal->id == id->integer)
-        return at_ordinal;
-    key k = key_of(index, id);
+    const akin_row *row = is_ordinal ? akin_view_find(view, (uint32_t)id->integer) : NULL;
+    return row && view->ids == AKIN_IDS_INTEGER && row->id == id->integer ? row : NULL;
+}
+
+static const akin_row *find_by_key(const akin_index *index, const akin_view *view,
+                                   const akin_datum *id, key k) {
     const shard *s = &index->shards[k.shard];
     for (size_t nth = 0; s->capacity && probe(s, k.hash, nth)->hash; nth++) {
         const entry *e = probe(s, k.hash, nth);
@@ -59,6 +60,49 @@ const akin_row *akin_index_find(const akin_index *index, const akin_view *view,
             return row;
     }
     return NULL;
+}
+
+const akin_row *akin_index_find(const akin_index *index, const akin_view *view,
+                                const akin_datum *id) {
+    const akin_row *row = find_at_ordinal(view, id);
+    return row ? row : find_by_key(index, view, id, key_of(index, id));
+}
+
+/* Returns the ordinal of the key's first candidate, or UINT32_MAX. */
+static uint32_t likely_ordinal(const akin_index *index, key k) {
+    const shard *s = &index->shards[k.shard];
+    for (size_t nth = 0; s->capacity && probe(s, k.hash, nth)->hash; nth++)
+        if (probe(s, k.hash, nth)->hash == k.hash)
+            return probe(s, k.hash, nth)->ordinal;
+    return UINT32_MAX;
+}
+
+/* A lookup reads an entry, a row and a record. Each loop asks for what the next one will read. */
+void akin_index_find_many(const akin_index *index, const akin_view *view, const akin_datum *ids,
+                          size_t count, const akin_row **out) {
+    key keys[AKIN_IDS_FOUND_AT_ONCE];
+    uint32_t ordinals[AKIN_IDS_FOUND_AT_ONCE];
+    for (size_t i = 0; i < count; i++)
+        if (ids[i].kind == AKIN_INTEGER)
+            akin_view_prefetch(view, (uint32_t)ids[i].integer);
+    size_t missing[AKIN_IDS_FOUND_AT_ONCE], left = 0;
+    for (size_t i = 0; i < count; i++) {
+        if ((out[i] = find_at_ordinal(view, &ids[i])))
+            continue;
+        key k = keys[left] = key_of(index, &ids[i]);
+        if (index->shards[k.shard].capacity)
+            __builtin_prefetch(probe(&index->shards[k.shard], k.hash, 0));
+        missing[left++] = i;
+    }
+    for (size_t i = 0; i < left; i++)
+        akin_view_prefetch(view, ordinals[i] = likely_ordinal(index, keys[i]));
+    for (size_t i = 0; i < left; i++) {
+        const akin_row *row = ordinals[i] == UINT32_MAX ? NULL : akin_view_find(view, ordinals[i]);
+        if (row)
+            __builtin_prefetch(row->record);
+    }
+    for (size_t i = 0; i < left; i++)
+        out[missing[i]] = find_by_key(index, view, &ids[missing[i]], keys[i]);
 }
 
 static bool leads_to_a_row(const akin_index *index, const entry *e, const akin_view *view) {

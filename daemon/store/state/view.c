@@ -16,7 +16,7 @@ static akin_status reserve_pages(akin_view *view, size_t count, akin_error *err)
 
 akin_status akin_view_draft(akin_page_pool *pool, const akin_view *from, akin_view **out,
                             akin_error *err) {
-    static const akin_view empty = {.ids_are_ordinals = true};
+    static const akin_view empty = {.ids_are_ordinals = true, .slots_are_ordinals = true};
     from = from ? from : &empty;
     akin_view *view = malloc(sizeof *view);
     if (!view)
@@ -116,6 +116,7 @@ akin_status akin_view_put(akin_view *draft, const akin_row *row, akin_error *err
     *place = *row;
     akin_mask_set(draft->live, row->slot, true);
     draft->ids_are_ordinals &= draft->ids == AKIN_IDS_INTEGER && row->id == row->ordinal;
+    draft->slots_are_ordinals &= row->slot == row->ordinal;
     return AKIN_OK;
 }
 

@@ -29,6 +29,7 @@ typedef struct {
     uint32_t next_ordinal;
     /* True after a load without ids. Hits then need no lookup of their ids. */
     bool ids_are_ordinals;
+    bool slots_are_ordinals; /* True until a row is replaced, or takes the slot of another. */
 
     size_t page_count, page_capacity;
     akin_page **pages; /* Sorted by their numbers. */

@@ -76,6 +76,52 @@ TEST(malformed_requests_are_refused_and_change_nothing, .on = ON_CPU) {
     akin_close(client);
 }
 
+static const msgpack_object *search_with_packed(test_raw *raw, const char *members, akin_type type,
+                                                const void *ids, size_t count) {
+    akin_writer *request = request_of(raw, "search", members);
+    test_put_floats(request, "queries", FLOATS(1), 1, 1);
+    akin_open_tensor(request, "filter_ids", type, &count, 1);
+    size_t bytes = count * akin_type_size(type);
+    memcpy(akin_put_bin(request, "data", bytes), ids, bytes);
+    akin_close_container(request);
+    return test_raw_ask(raw);
+}
+
+TEST(the_counts_of_a_search_must_use_up_its_filter_ids, .on = ON_CPU) {
+    static const int64_t two[] = {2, 1};
+    static const struct {
+        const char *members;
+        akin_type type;
+        const void *ids;
+        size_t count;
+        const char *words;
+    } cases[] = {
+        {"{'name': 'c'}", AKIN_I64, two, 2, "more ids than"},
+        {"{'name': 'c', 'only': 1}", AKIN_I64, two, 2, "more ids than"},
+        {"{'name': 'c', 'only': 1, 'filters': [{'exclude': 2}]}", AKIN_I64, two, 2, "fewer ids"},
+        {"{'name': 'c', 'only': 4611686018427387904}", AKIN_I64, two, 2, "or a count of"},
+        {"{'name': 'c', 'only': -1}", AKIN_I64, two, 2, "must be a list"},
+        {"{'name': 'c', 'only': 2}", AKIN_F32, two, 2, "must be i64"},
+        {"{'name': 'c', 'only': 1}", AKIN_U8, "a", 2, "has integer ids"},
+        {"{'name': 's', 'only': 1}", AKIN_U8, "a\0b", 4, "more ids than"},
+        {"{'name': 's', 'exclude': 3}", AKIN_U8, "a\0b", 4, "fewer ids"},
+        {"{'name': 's', 'exclude': 2}", AKIN_U8, "a\0b", 3, "a NUL after"},
+        {"{'name': 's', 'only': 1}", AKIN_U8, "", 0, "fewer ids"},
+    };
+    akin_client *client = add_two_rows();
+    test_raw raw = test_raw_connect(test_socket());
+    ck_assert(
+        !akin_find(ask(&raw, "add", "{'name': 's', 'ids': ['a'], 'create': {'dim': 1}}"), "error"));
+    for (size_t i = 0; i < AKIN_COUNT(cases); i++)
+        ASSERT_REFUSED(
+            search_with_packed(&raw, cases[i].members, cases[i].type, cases[i].ids, cases[i].count),
+            "invalid", cases[i].words);
+    ASSERT_REFUSED(ask(&raw, "search", "{'name': 'c', 'ids': [1], 'exclude': 2}"), "invalid",
+                   "must be a list, or a count");
+    test_raw_close(&raw);
+    akin_close(client);
+}
+
 TEST(get_and_export_return_the_chosen_fields_and_by_default_all, .on = ON_CPU) {
     static const struct {
         const char *op, *members;
