@@ -302,18 +302,26 @@ AKIN_API void akin_write_abort(akin_write *write);
 #define AKIN_WITHOUT_VECTORS 4u    /* Records come with vectors unless this is set. */
 #define AKIN_WITH_FIELDS 8u        /* Has no effect, since records always come with their fields. */
 #define AKIN_WITH_FIELD_SCORES 16u /* Hits come with each field's own score. */
+#define AKIN_SKIP_UNKNOWN 32u      /* An unknown id in a get, or among `query_ids`, is no error. */
+#define AKIN_DESCENDING 64u        /* With `order_by`, the greatest value comes first. */
 
 typedef struct {
     size_t size;
     uint64_t flags;
-    const char *const *keys; /* Which attributes come back, up to a NULL. Default: all. */
+    /* Which attributes come back, up to a NULL: keys, or paths such as "a.b". Default: all. */
+    const char *const *keys;
+
+    /* These are for an export. */
+    const char *order_by; /* An attribute. Default: the order of insertion. */
+    size_t offset;        /* Leaves out so many rows at the start. */
+    size_t limit;         /* The most rows. Default: all. */
 } akin_read_options;
 
 /* Rows as they are stored. */
 typedef struct akin_records akin_records;
 
-/* Returns rows in the order of the ids. An unknown id is AKIN_NOT_FOUND; to skip those, export with
- * the ids as `only`. */
+/* Returns rows in the order of the ids. An unknown id is AKIN_NOT_FOUND. With AKIN_SKIP_UNKNOWN it
+ * is left out instead, and the records' ids tell which were found. */
 AKIN_API akin_status akin_get(akin_client *client, const char *name, const akin_ids *ids,
                               const akin_read_options *options, akin_records **out,
                               akin_error *err);
@@ -321,9 +329,21 @@ AKIN_API akin_status akin_get(akin_client *client, const char *name, const akin_
 AKIN_API akin_status akin_count(akin_client *client, const char *name, const akin_filter *filter,
                                 uint64_t *out, akin_error *err);
 
-/* An export gives the rows that pass, from one state of the collection, in the order in which they
- * were added. Any other call on the client keeps the parts that it meets in memory, so a large
- * export is best given a client of its own. An export that is freed early is cancelled. */
+/* The values of an attribute, the most frequent first, each with its number of rows. */
+typedef struct akin_counts akin_counts;
+
+/* Counts the rows that pass, for up to `limit` values of the attribute `by`, or with 0 for all. */
+AKIN_API akin_status akin_count_by(akin_client *client, const char *name, const char *by,
+                                   const akin_filter *filter, size_t limit, akin_counts **out,
+                                   akin_error *err);
+AKIN_API size_t akin_counts_size(const akin_counts *counts);
+AKIN_API const akin_value *akin_counts_value(const akin_counts *counts, size_t index);
+AKIN_API uint64_t akin_counts_rows(const akin_counts *counts, size_t index);
+AKIN_API void akin_counts_free(akin_counts *counts);
+
+/* An export gives the rows that pass, from one state of the collection. Any other call on the
+ * client keeps the parts that it meets in memory, so a large export is best given a client of its
+ * own. An export that is freed early is cancelled. */
 typedef struct akin_export akin_export;
 
 AKIN_API akin_status akin_export_begin(akin_client *client, const char *name,

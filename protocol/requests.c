@@ -32,7 +32,7 @@
 #define FILTER FILTER_WITH(IDS)
 #define ATTRIBUTES(by_default) \
     {"attributes", SCALAR(NAMES, wanted_attributes), .most = AKIN_MAX_CHOSEN_ATTRIBUTES, \
-     .preset = (by_default), .help = "The top-level attributes to return"}
+     .preset = (by_default), .help = "The attributes to return, by their keys or paths"}
 #define ROW_CONTENTS \
     {"vectors", SCALAR(BOOL, wants_vectors), .preset = true, .help = "Whether to return vectors"}, \
     {"fields", SCALAR(NAMES, wanted_fields), .most = AKIN_MAX_FIELDS, .preset = true, \
@@ -172,11 +172,24 @@ const akin_op akin_ops[AKIN_OPS] = {
     [AKIN_OP_ABORT] = {"abort", KEYS(WRITE), .help = "Discards an open write"},
 
     [AKIN_OP_COUNT] = {"count", KEYS(NAME, FILTER), .help = "Counts the rows that pass a filter"},
+    [AKIN_OP_COUNT_BY] = {"count_by", .help = "Counts the rows with each value of an attribute",
+        .keys = KEYS(NAME, {"by", SCALAR(PATH, by), .required = true, .help = "The attribute"},
+            FILTER,
+            {"limit", SCALAR(INTEGER, limit), .least = 1, .help = "The most values to return"})},
     [AKIN_OP_GET] = {"get", .help = "Returns rows in the order of `ids`",
         .keys = KEYS(NAME, {"ids", OBJECT(IDS, ids), .required = true, .help = "The rows"},
+            {"skip_unknown", SCALAR(BOOL, skip_unknown),
+             .help = "Leaves out an unknown id, rather than fail"},
             ROW_CONTENTS)},
-    [AKIN_OP_EXPORT] = {"export", KEYS(NAME, FILTER, ROW_CONTENTS),
-        .help = "Returns the rows that pass a filter, in the order of insertion"},
+    [AKIN_OP_EXPORT] = {"export", .help = "Returns the rows that pass a filter",
+        .keys = KEYS(NAME, FILTER,
+            {"order_by", SCALAR(PATH, by),
+             .help = "Orders the rows by this attribute, and not by insertion"},
+            {"descending", SCALAR(BOOL, descending), .goes_with = {"order_by"},
+             .help = "Puts the greatest value first"},
+            {"offset", SCALAR(INTEGER, skipped), .help = "Leaves out so many rows at the start"},
+            {"limit", SCALAR(INTEGER, limit), .least = 1, .help = "The most rows to return"},
+            ROW_CONTENTS)},
     [AKIN_OP_BACKUP] = {"backup", KEYS(NAME),
         .help = "Returns a collection as the bytes of a file that a daemon can load"},
 

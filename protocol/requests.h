@@ -41,7 +41,10 @@ typedef struct {
     /* Which rows are meant, and what the reply has of them. */
     const msgpack_object *ids, *where, *only, *exclude, *filters, *filter_ids, *pairs;
     akin_chosen_names wanted_attributes, wanted_fields;
-    bool wants_vectors, column_ids;
+    bool wants_vectors, column_ids, skip_unknown;
+    msgpack_object_str by; /* The path that rows are ordered or counted by. */
+    uint64_t skipped, limit;
+    bool descending;
 
     /* Vectors, or what makes them. */
     const msgpack_object *vectors, *fields, *field, *weights, *gate, *experts;
@@ -82,7 +85,7 @@ typedef struct {
     X(PAIRS, pairs) X(GRAPH, graph) X(DEDUPE, dedupe) X(MATRIX, matrix) X(HOPFIELD, hopfield)     \
     X(FUSE, fuse) X(ADD_MODEL, add_model) X(LIST_MODELS, list) X(DROP_MODEL, drop) X(RUN, run)    \
     X(KERNELS, kernels) X(TUNE, tune) X(ALLOCATE, allocate) X(FILL, fill)                         \
-    X(ACCEPT_LOSS, accept_loss) X(BACKUP, backup)
+    X(ACCEPT_LOSS, accept_loss) X(BACKUP, backup) X(COUNT_BY, count_by)
 // clang-format on
 
 #define AKIN_OP_CONSTANT(OP, handler) AKIN_OP_##OP,

@@ -82,6 +82,10 @@ void akin_put_string(akin_writer *writer, const char *key, const void *text, siz
     pack_text(writer, text, size);
 }
 
+void akin_put_key(akin_writer *writer, const void *text, size_t size) {
+    pack_text(writer, text, size);
+}
+
 void akin_put_packed(akin_writer *writer, const char *key, const void *bytes, size_t size) {
     begin_item(writer, key);
     append(writer, bytes, size);

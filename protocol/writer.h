@@ -29,6 +29,8 @@ void akin_put_int(akin_writer *writer, const char *key, int64_t value);
 void akin_put_float(akin_writer *writer, const char *key, double value);
 void akin_put_text(akin_writer *writer, const char *key, const char *value);
 void akin_put_string(akin_writer *writer, const char *key, const void *text, size_t size);
+/* In a map, names the next value, which is then added without a `key`. */
+void akin_put_key(akin_writer *writer, const void *text, size_t size);
 /* One value that is msgpack already; or, in a map and without `key`, a key and its value. */
 void akin_put_packed(akin_writer *writer, const char *key, const void *bytes, size_t size);
 /* Returns where the caller must write `size` bytes, unaligned and valid until the next call; NULL

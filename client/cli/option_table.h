@@ -40,6 +40,12 @@
       VALUE(attributes, parse_into_list, "[KEYS]", "names between commas"), .may_be_bare = true)   \
     X(CLI_NO_ATTRIBUTES, "--no-attributes")                                                        \
     X(CLI_NO_VECTORS, "--no-vectors")                                                              \
+    X(CLI_BY, "--by", TEXT(by, "PATH", "an attribute's name"))                                     \
+    X(CLI_ORDER_BY, "--order-by", TEXT(by, "PATH", "an attribute's name"))                         \
+    X(CLI_DESCENDING, "--descending")                                                              \
+    X(CLI_LIMIT, "--limit", COUNT(limit, MAX_ROWS))                                                \
+    X(CLI_OFFSET, "--offset", VALUE(offset, parse_offset, "N", "a whole number of at least 0"))    \
+    X(CLI_SKIP_UNKNOWN, "--skip-unknown")                                                          \
     X(CLI_TIMEOUT, "--timeout", SECONDS(timeout, "SECONDS"))                                       \
     X(CLI_PROMETHEUS, "--prometheus")                                                              \
     X(CLI_CLIENTS, "--clients", COUNT(clients, MAX_CLIENTS))                                       \

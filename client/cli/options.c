@@ -32,6 +32,11 @@ static const char *scan_count(const char *text, size_t limit, size_t *out) {
     return isdigit((unsigned char)*text) && *out >= 1 && *out <= limit ? end : NULL;
 }
 
+static bool parse_offset(const char *text, void *member) {
+    const char *end = scan_count(text, MAX_ROWS, member);
+    return (end && !*end) || strcmp(text, "0") == 0;
+}
+
 static bool parse_batches(const char *text, void *member) {
     cli_size_list *list = member;
     for (list->count = 0; list->count < AKIN_COUNT(list->sizes); text++) {

@@ -36,13 +36,13 @@ typedef struct {
     bool given[CLI_OPTION_COUNT];
 
     const char *socket, *output, *queries, *filters, *meta, *where, *replace_where;
-    const char *attention, *into, *search, *id_column, *vector_column;
+    const char *attention, *into, *search, *id_column, *vector_column, *by;
     cli_text_list only, exclude, ids, attributes, vectors, fields, weights, params;
     cli_then_list thens;
     akin_search_options search_options; /* Only the members that the table names. */
     uint64_t create_flags,
         flags; /* The flags of a new collection, and of the command's own call. */
-    size_t dim, k, rows, clients, times, steps, top;
+    size_t dim, k, rows, clients, times, steps, top, limit, offset;
     akin_metric metric;
     akin_type type, input_type;
     const cli_format *format;

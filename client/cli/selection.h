@@ -46,4 +46,6 @@ void cli_selection_free(cli_selection *selection);
                 "'{\"lang\": \"en\", \"year\": {\"$gte\": 2020}}'"},                             \
     {CLI_ONLY, "only rows with these ids; @FILE has one a line"},                                \
     {CLI_EXCLUDE, "no rows with these ids"}
+#define CLI_SKIP_UNKNOWN_OPTION                                                                  \
+    {CLI_SKIP_UNKNOWN, "name an unknown id on standard error and go on, rather than fail"}
 // clang-format on

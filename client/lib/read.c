@@ -1,4 +1,4 @@
-/* The calls that read stored rows: get, count and export. */
+/* The calls that read stored rows: get and export. */
 #include "client/lib/arguments.h"
 #include "client/lib/columns.h"
 #include "client/lib/connection.h"
@@ -6,11 +6,20 @@
 #include "client/lib/stream.h"
 
 static void put_options(akin_writer *request, const akin_read_options *given) {
-    const uint64_t known =
-        AKIN_WITH_ATTRIBUTES | AKIN_WITHOUT_ATTRIBUTES | AKIN_WITHOUT_VECTORS | AKIN_WITH_FIELDS;
+    const uint64_t known = AKIN_WITH_ATTRIBUTES | AKIN_WITHOUT_ATTRIBUTES | AKIN_WITHOUT_VECTORS |
+                           AKIN_WITH_FIELDS | AKIN_SKIP_UNKNOWN | AKIN_DESCENDING;
     akin_read_options options;
     AKIN__READ_STRUCT(akin_read_options, given, &options, akin__flaw(request));
     akin__check_flags(options.flags, known, akin__flaw(request));
+    akin__put_utf8(request, "order_by", options.order_by);
+    if (options.flags & AKIN_DESCENDING)
+        akin_put_bool(request, "descending", true);
+    if (options.offset)
+        akin_put_uint(request, "offset", options.offset);
+    if (options.limit)
+        akin_put_uint(request, "limit", options.limit);
+    if (options.flags & AKIN_SKIP_UNKNOWN)
+        akin_put_bool(request, "skip_unknown", true);
     if (options.flags & AKIN_WITHOUT_VECTORS)
         akin_put_bool(request, "vectors", false);
     if (options.flags & AKIN_WITHOUT_ATTRIBUTES)
@@ -44,27 +53,6 @@ static akin_status get_once(akin_client *client, const char *name, const akin_id
 akin_status akin_get(akin_client *client, const char *name, const akin_ids *ids,
                      const akin_read_options *options, akin_records **out, akin_error *err) {
     AKIN__RETURN_REPEATED(get_once, client, name, ids, options, out);
-}
-
-static akin_status read_count(void *context, const msgpack_object *reply, akin_error *err) {
-    return akin__need_uint(reply, "count", context, err);
-}
-
-static akin_status count_once(akin_client *client, const char *name, const akin_filter *filter,
-                              uint64_t *out, akin_error *err) {
-    uint64_t count = 0;
-    akin__call call = {.read = read_count, .context = &count};
-    AKIN__REQUIRE(out);
-    AKIN_TRY(akin__enter(client, err));
-    akin__put_filter(akin__request_about(client, &call, "count", name), filter);
-    AKIN_TRY(akin__round_trip(client, &call, err));
-    *out = count;
-    return AKIN_OK;
-}
-
-akin_status akin_count(akin_client *client, const char *name, const akin_filter *filter,
-                       uint64_t *out, akin_error *err) {
-    AKIN__RETURN_REPEATED(count_once, client, name, filter, out);
 }
 
 static akin_status export_once(akin_client *client, const char *name, const akin_filter *filter,

@@ -1,4 +1,5 @@
-/* get, export and count: rows of one snapshot, by their ids or by a filter. */
+/* get and export: rows of one snapshot, by their ids or by a filter. */
+#include "daemon/query/row_order.h"
 #include "daemon/request/arguments.h"
 #include "daemon/request/describe.h"
 #include "daemon/request/read_request.h"
@@ -13,7 +14,8 @@ typedef struct {
 
     akin_row_list listed; /* The rows that a get names. */
     size_t total, taken;
-    size_t page, row; /* The position of an export. */
+    size_t page, row, passed; /* The position of an export in the order of insertion. */
+    akin_sorter sorter;       /* For an export in another order. */
 
     size_t capacity; /* The most rows in a part. */
     const akin_row **rows;
@@ -23,17 +25,21 @@ typedef struct {
     akin_field_work fetching;
 } read_state;
 
-/* Moves on by one row, and returns it, or NULL if it does not pass the filter. */
+/* Moves on by one row, and returns it, or NULL if it is skipped or fails the filter. */
 static const akin_row *next_row(read_state *self) {
     if (self->listed.rows)
         return self->listed.rows[self->taken];
+    if (self->sorter.kind)
+        return akin_ordered_row(&self->sorter, self->taken);
     const akin_page *page = self->read_request.snapshot.view->pages[self->page];
     const akin_row *row = &page->rows[self->row++];
     if (self->row == page->count) {
         self->page++;
         self->row = 0;
     }
-    return akin_mask_has(self->read_request.rows, row->slot) ? row : NULL;
+    if (!akin_mask_has(self->read_request.rows, row->slot))
+        return NULL;
+    return self->passed++ < self->read_request.request->arguments.skipped ? NULL : row;
 }
 
 static size_t gather(read_state *self) {
@@ -101,6 +107,9 @@ static void *put_part(read_state *self, size_t count) {
     akin_put_uint(reply, "total", self->total);
     akin_put_rows(reply, &self->read_request.space, snapshot->view->ids,
                   (akin_row_list){self->rows, count}, &request->operands.pick);
+    if (self->sorter.kind)
+        akin_put_values_at(reply, "order_values", (akin_row_list){self->rows, count},
+                           &self->sorter.path);
     if (!request->arguments.wants_vectors || self->fetched)
         return self->fetched;
     const akin_field *only = collection->spec.fields.of;
@@ -114,6 +123,11 @@ static akin_status step(akin_read_request *read_request, akin_error *err) {
     read_state *self = read_request->request->state;
     akin_collection *collection = read_request->snapshot.collection;
     akin_field_work *work = &self->fetching;
+    const akin_arguments *arguments = &read_request->request->arguments;
+    if (arguments->by.size && !self->sorter.kind) {
+        akin_read_request_set_sorter(read_request, &self->sorter);
+        return akin_order_rows(&self->sorter, arguments->descending, err);
+    }
     size_t count = gather(self);
     if (count == 0 && self->taken < self->total) {
         akin_read_request_pause(read_request);
@@ -138,9 +152,13 @@ static akin_status begin(akin_read_request *read_request, akin_error *err) {
     read_state *self = read_request->request->state;
     const akin_collection *collection = read_request->snapshot.collection;
     const akin_table *table = &collection->table;
-    bool takes_apart =
-        read_request->request->arguments.wants_vectors && !akin_spec_is_plain(&collection->spec);
+    const akin_arguments *arguments = &read_request->request->arguments;
+    bool takes_apart = arguments->wants_vectors && !akin_spec_is_plain(&collection->spec);
+    self->listed = read_request->request->operands.named;
     self->total = self->listed.rows ? self->listed.count : read_request->rows->rows;
+    self->total -= akin_min(self->total, arguments->skipped);
+    if (arguments->limit)
+        self->total = akin_min(self->total, arguments->limit);
     self->capacity = akin_min(self->total, akin_fetch_rows(table));
     size_t bytes = self->capacity * akin_stored_bytes(table);
     AKIN_TRY(akin_request_reserve_reply(read_request->request, bytes, err));
@@ -168,12 +186,12 @@ static akin_status read_keys(akin_read_request *read_request, akin_error *err) {
     read_state *self = read_request->request->state;
     const akin_request *request = read_request->request;
     const akin_collection *collection = read_request->snapshot.collection;
-    self->listed = request->operands.named;
     return choose_fields(collection, request->arguments.wanted_fields, &self->fields, err);
 }
 
 static void destroy(akin_read_request *read_request) {
     read_state *self = read_request->request->state;
+    akin_sorter_destroy(&self->sorter);
     free(self->rows);
     free(self->slots);
     free(self->fetched);
@@ -185,14 +203,3 @@ const akin_handler akin_get_handler = AKIN_READ_HANDLER(
 const akin_handler akin_export_handler =
     AKIN_READ_HANDLER(read_state, .find = akin_get_collection_or_model, .read = read_keys,
                       .begin = begin, .step = step, .destroy = destroy);
-
-static akin_status send_count(akin_read_request *read_request, akin_error *err) {
-    (void)err;
-    akin_writer reply;
-    akin_reply_begin(read_request->request, &reply);
-    akin_put_uint(&reply, "count", read_request->rows->rows);
-    akin_read_request_send(read_request, &reply, true);
-    return AKIN_OK;
-}
-
-const akin_handler akin_count_handler = AKIN_READ_HANDLER(akin_read_request, .step = send_count);

@@ -61,6 +61,56 @@ void akin_put_ids(akin_writer *reply, akin_reply_space *space, const char *key, 
     akin_close_container(reply);
 }
 
+/* Some of the chosen paths, in sorted order. Their first `offset` bytes have led to a value. */
+typedef struct {
+    const akin_datum *paths;
+    size_t count, offset;
+} choice;
+
+/* Counts the paths whose rest sorts before the key followed by `next`, where -1 is the end. */
+static size_t paths_before(choice chosen, const akin_datum *key, int next) {
+    size_t low = 0, high = chosen.count;
+    while (low < high) {
+        size_t middle = low + (high - low) / 2, size = chosen.paths[middle].size - chosen.offset;
+        const uint8_t *rest = chosen.paths[middle].bytes + chosen.offset;
+        int order = memcmp(rest, key->bytes, akin_min(size, key->size));
+        if (order == 0)
+            order = size < key->size ? -1 : (size > key->size ? rest[key->size] : -1) - next;
+        low = order < 0 ? middle + 1 : low;
+        high = order < 0 ? high : middle;
+    }
+    return low;
+}
+
+/* Adds what the paths lead to in a list or a map. */
+static void put_chosen(akin_writer *reply, const akin_datum *from, choice chosen) {
+    const uint8_t *at = from->bytes;
+    (from->kind == AKIN_MAP ? akin_open_map : akin_open_array)(reply, NULL);
+    for (uint32_t i = 0; i < from->size; i++) {
+        const uint8_t *pair = at;
+        akin_datum key, value;
+        if (from->kind == AKIN_LIST) {
+            at = akin_datum_read(at, &value);
+            if (value.kind >= AKIN_LIST)
+                put_chosen(reply, &value, chosen);
+            continue;
+        }
+        at = akin_datum_read(akin_datum_next(pair, &key), &value);
+        if (paths_before(chosen, &key, -1) < paths_before(chosen, &key, 0)) {
+            akin_put_packed(reply, NULL, pair, (size_t)(at - pair));
+        } else if (value.kind >= AKIN_LIST) {
+            size_t first = paths_before(chosen, &key, '.');
+            choice inner = {chosen.paths + first, paths_before(chosen, &key, '.' + 1) - first,
+                            chosen.offset + key.size + 1};
+            if (!inner.count)
+                continue;
+            akin_put_key(reply, key.bytes, key.size);
+            put_chosen(reply, &value, inner);
+        }
+    }
+    akin_close_container(reply);
+}
+
 static void put_attributes(akin_writer *reply, const akin_row *row,
                            const akin_attribute_choice *pick) {
     const akin_record *record = row->record;
@@ -68,16 +118,8 @@ static void put_attributes(akin_writer *reply, const akin_row *row,
         akin_put_packed(reply, NULL, record->bytes + record->id_size, record->attributes_size);
         return;
     }
-    akin_datum map = akin_row_attributes(row), key, value;
-    const uint8_t *at = map.bytes;
-    akin_open_map(reply, NULL);
-    for (uint32_t i = 0; pick->keys && i < map.size; i++) {
-        const uint8_t *pair = at;
-        at = akin_datum_read(akin_datum_read(pair, &key), &value);
-        if (bsearch(&key, pick->keys, pick->count, sizeof key, akin_datum_order))
-            akin_put_packed(reply, NULL, pair, (size_t)(at - pair));
-    }
-    akin_close_container(reply);
+    akin_datum map = akin_row_attributes(row);
+    put_chosen(reply, &map, (choice){pick->keys, pick->count, 0});
 }
 
 void akin_put_rows(akin_writer *reply, akin_reply_space *space, akin_id_kind ids,
@@ -91,15 +133,25 @@ void akin_put_rows(akin_writer *reply, akin_reply_space *space, akin_id_kind ids
     akin_close_container(reply);
 }
 
+void akin_put_datum(akin_writer *reply, const akin_datum *value) {
+    if (value->kind == AKIN_TEXT) {
+        akin_put_string(reply, NULL, value->bytes, value->size);
+    } else if (value->kind == AKIN_INTEGER) {
+        akin_put_int(reply, NULL, value->integer);
+    } else {
+        msgpack_sbuffer packed = {0};
+        reply->failed |= !akin_datum_pack(value, &packed);
+        akin_put_packed(reply, NULL, packed.data, packed.size);
+        msgpack_sbuffer_destroy(&packed);
+    }
+}
+
 void akin_put_values_at(akin_writer *reply, const char *key, akin_row_list rows,
                         const akin_datum *path) {
-    msgpack_sbuffer packed = {0};
     akin_open_array(reply, key);
-    for (size_t i = 0; i < rows.count && !reply->failed; i++, packed.size = 0) {
+    for (size_t i = 0; i < rows.count; i++) {
         akin_datum value = akin_attributes_first(rows.rows[i], path);
-        reply->failed = !akin_datum_pack(&value, &packed);
-        akin_put_packed(reply, NULL, packed.data, packed.size);
+        akin_put_datum(reply, &value);
     }
     akin_close_container(reply);
-    msgpack_sbuffer_destroy(&packed);
 }

@@ -97,7 +97,8 @@ akin_status akin_prepare_read(akin_request *request, akin_error *err) {
     akin_id_list named;
     AKIN_TRY(akin_read_ids(lists_pairs ? arguments->pairs : arguments->ids,
                            lists_pairs ? "pairs" : "ids", 0, &named, err));
-    AKIN_TRY(akin_lookup_add_ids(&operands->lookup, named, true, &operands->named, err));
+    AKIN_TRY(akin_lookup_add_ids(&operands->lookup, named, !arguments->skip_unknown,
+                                 &operands->named, err));
     AKIN_TRY(read_own_filters(request, err));
     return read_criteria(request, arguments, &operands->criteria, err);
 }

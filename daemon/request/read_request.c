@@ -90,6 +90,23 @@ void akin_read_request_submit(akin_read_request *read_request, akin_job *job,
     akin_engine_submit(read_request->request->service->resources.engine, job, done);
 }
 
+static void sorted(akin_sorter *sorter, const akin_error *error) {
+    akin_request *request = AKIN_CONTAINER(sorter->requester, akin_request, requester);
+    if (akin_read_request_continues(request->state, error))
+        akin_read_request_pause(request->state);
+}
+
+void akin_read_request_set_sorter(akin_read_request *read_request, akin_sorter *sorter) {
+    const akin_arguments *arguments = &read_request->request->arguments;
+    sorter->snapshot = read_request->snapshot;
+    sorter->rows = read_request->rows;
+    sorter->path = akin_text_datum(arguments->by);
+    sorter->skipped = arguments->skipped;
+    sorter->limit = arguments->limit ? arguments->limit : SIZE_MAX;
+    sorter->requester = &read_request->request->requester;
+    sorter->done = sorted;
+}
+
 void akin_read_request_begin(akin_read_request *read_request, akin_read_fn *begin) {
     akin_error error;
     if (begin && begin(read_request, &error) != AKIN_OK)

@@ -6,6 +6,7 @@
 #pragma once
 
 #include "daemon/query/slot_list.h"
+#include "daemon/query/sorter.h"
 #include "daemon/request/prepare.h"
 #include "daemon/request/reply_space.h"
 
@@ -63,6 +64,8 @@ akin_status akin_read_request_take_room(akin_read_request *read_request, size_t 
                                         akin_reply_room *out, akin_error *err);
 void akin_read_request_submit(akin_read_request *read_request, akin_job *job,
                               void (*done)(akin_job *job));
+/* Fills in the caller's members of a sorter from the request, whose next step follows the sort. */
+void akin_read_request_set_sorter(akin_read_request *read_request, akin_sorter *sorter);
 /* Call this after any asynchronous work, whose `error` may be NULL. If the work failed or the
  * request was withdrawn, it ends the request and returns false. */
 bool akin_read_request_continues(akin_read_request *read_request, const akin_error *error);

@@ -181,6 +181,8 @@ static akin_status check_lines_path(const char *path, bool is_meta, akin_error *
 static akin_status check(const cli_args *args, akin_error *err) {
     const char *path = args->operands[1];
     bool array = array_kind_of(path) != NO_ARRAY;
+    if (args->given[CLI_DESCENDING] && !args->by)
+        return akin_fail(err, AKIN_INVALID, "--descending goes with --order-by");
     if (array ? args->given[CLI_NO_VECTORS] : args->given[CLI_META])
         return akin_fail(err, AKIN_INVALID, "%s",
                          array ? "--no-vectors is for JSON Lines and CSV, not an array"
@@ -287,6 +289,10 @@ static akin_status run(akin_client *client, const cli_args *args, akin_error *er
         AKIN_TRY(cli_output_open(&meta, args->meta, err));
     if (self.format == CLI_AS_CSV)
         write_csv_header(file.stream, selection.collection, !args->given[CLI_NO_VECTORS]);
+    selection.reading.order_by = args->by;
+    selection.reading.flags |= args->given[CLI_DESCENDING] ? AKIN_DESCENDING : 0;
+    selection.reading.offset = args->offset;
+    selection.reading.limit = args->limit;
     AKIN_TRY(akin_export_begin(client, name, &selection.filter, &selection.reading, &cursor, err));
     AKIN_TRY(write_all(&self, cursor, err));
     AKIN_TRY(cli_output_commit(&meta, err));
@@ -297,6 +303,10 @@ static akin_status run(akin_client *client, const cli_args *args, akin_error *er
 
 static const cli_option_use options[] = {
     CLI_FILTER_OPTIONS,
+    {CLI_ORDER_BY, "order the rows by this attribute; those without it come last"},
+    {CLI_DESCENDING, "put the greatest value first"},
+    {CLI_OFFSET, "leave out so many rows at the start"},
+    {CLI_LIMIT, "write at most so many rows"},
     {CLI_FIELD, "which field an array takes"},
     {CLI_META, "beside an array, write the ids and attributes here"},
     {CLI_ATTRIBUTES, "write only these attributes"},
@@ -311,8 +321,9 @@ const cli_command cli_export = {
     .summary = "Write rows to a file that akin add can read",
     .details = "FILE is .jsonl, .csv, - for JSON Lines on standard output, or an array: .npy,\n"
                ".fvecs, .bvecs or .ivecs. The rows are exact, all of one moment, and in the\n"
-               "order in which they were added.\n",
+               "order in which they were added, which also breaks the ties of --order-by.\n",
     .examples = "  akin export docs docs.jsonl --where '{\"lang\": \"en\"}'\n"
+                "  akin export docs - --order-by time --descending --limit 20 --no-vectors\n"
                 "  akin export docs vectors.npy --meta rows.jsonl\n",
     .options = options,
     .min_operands = 2,

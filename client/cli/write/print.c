@@ -166,3 +166,8 @@ akin_field_list cli_fields_of(const akin_value *collection) {
     }
     return fields;
 }
+
+void cli_report_skipped(cli_id id) {
+    cli_json_id(stderr, "akin: skipped the unknown id ", id);
+    putc('\n', stderr);
+}

@@ -55,3 +55,6 @@ void cli_json_line(FILE *stream, const akin_value *value);
 
 /* Returns the fields of a collection's description, which may be NULL. */
 akin_field_list cli_fields_of(const akin_value *collection);
+
+/* Says on standard error that an id names no row. */
+void cli_report_skipped(cli_id id);

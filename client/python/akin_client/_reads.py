@@ -31,10 +31,22 @@ from ._search import Search, copy_of_filter
 from ._tensors import Array, Tensor, decode
 from .errors import ExistsError, InvalidError
 from .kernels import Form, Kernels, Profile
-from .results import Collection, Matrix, Model, Pairs, Recall, Results, Rows, _join_members, _known
+from .results import (
+    Collection,
+    Counts,
+    Matrix,
+    Model,
+    Pairs,
+    Recall,
+    Results,
+    Rows,
+    _concatenate,
+    _join_members,
+    _known,
+)
 
 T = TypeVar("T")
-Pick = bool | Sequence[str]  # All attributes, none, or those keys.
+Pick = bool | Sequence[str]  # All attributes, none, or those keys and paths.
 Weights = Mapping[str, float]
 
 _HIT_BYTES = 12
@@ -107,12 +119,41 @@ def count(
     return _plain(request, lambda reply: int(reply["count"]))
 
 
+def count_by(
+    name: str,
+    by: str,
+    *,
+    where: Where | None = None,
+    only: Ids | None = None,
+    exclude: Ids | None = None,
+    limit: int | None = None,
+) -> ReadRequest[Counts, Counts]:
+    """Return each value of the attribute `by` with its number of rows, the most frequent first.
+
+    A row counts for each element of a list, and not at all if it lacks the attribute.
+    """
+    request = _filtered(message("count_by", name=name, by=by, limit=limit), where, only, exclude)
+    return ReadRequest(request, replies.counts_in, _concatenate)
+
+
 def get(
-    name: str, ids: Ids, *, vectors: bool = True, attributes: Pick = True
+    name: str,
+    ids: Ids,
+    *,
+    vectors: bool = True,
+    attributes: Pick = True,
+    skip_unknown: bool = False,
 ) -> ReadRequest[Rows, Rows]:
-    """Return rows in the order of `ids`. An unknown id is an error."""
+    """Return rows in the order of `ids`.
+
+    An unknown id is an error. With `skip_unknown` it is left out, and listed in `skipped`.
+    """
     request = message("get", name=name, vectors=vectors, attributes=_pick(attributes))
-    return ReadRequest(request | {"ids": list_of(ids, "ids")}, replies.rows_in, _join)
+    request["ids"] = listed = list_of(ids, "ids")
+    if not skip_unknown:
+        return ReadRequest(request, replies.rows_in, _join)
+    request["skip_unknown"] = True
+    return ReadRequest(request, replies.rows_in, lambda parts: _join(parts)._asked_for(listed))
 
 
 def export(
@@ -121,11 +162,27 @@ def export(
     where: Where | None = None,
     only: Ids | None = None,
     exclude: Ids | None = None,
+    order_by: str | None = None,
+    descending: bool = False,
+    offset: int | None = None,
+    limit: int | None = None,
     vectors: bool = True,
     attributes: Pick = True,
 ) -> ReadRequest[Rows, Rows]:
-    """Return the rows that pass the filter, in the order of insertion."""
-    request = message("export", name=name, vectors=vectors, attributes=_pick(attributes))
+    """Return the rows that pass the filter: up to `limit` of them, after the first `offset`.
+
+    They are in the order of the attribute `order_by`, and then of insertion.
+    """
+    request = message(
+        "export",
+        name=name,
+        order_by=order_by,
+        descending=descending or None,
+        offset=offset,
+        limit=limit,
+        vectors=vectors,
+        attributes=_pick(attributes),
+    )
     return ReadRequest(_filtered(request, where, only, exclude), replies.rows_in, _join)
 
 

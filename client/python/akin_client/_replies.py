@@ -8,7 +8,7 @@ import numpy as np
 
 from ._connection import Message
 from ._tensors import Array, decode
-from .results import Matrix, Pairs, Recall, Results, Rows
+from .results import Counts, Matrix, Pairs, Recall, Results, Rows
 
 T = TypeVar("T")
 
@@ -37,17 +37,25 @@ def results_in(part: Message, shared: mmap | None) -> Results:
     )
 
 
+def vectors_in(part: Message, shared: mmap | None) -> tuple[Any, dict[str, Array] | None]:
+    """Return the stored vectors, if any, and with fields also which rows have each."""
+    if "fields" not in part:
+        return decode(part["vectors"], shared) if "vectors" in part else None, None
+    fields = part["fields"].items()
+    return (
+        {name: decode(tensor, shared) for name, tensor in fields},
+        {name: np.frombuffer(tensor["present"], np.uint8) != 0 for name, tensor in fields},
+    )
+
+
 def rows_in(part: Message, shared: mmap | None) -> Rows:
-    rows = Rows(ids_in(part["ids"], shared), None, part.get("attributes"))
-    if "vectors" in part:
-        rows.vectors = decode(part["vectors"], shared)
-    elif "fields" in part:
-        fields = part["fields"].items()
-        rows.vectors = {name: decode(tensor, shared) for name, tensor in fields}
-        rows.present = {
-            name: np.frombuffer(tensor["present"], np.uint8) != 0 for name, tensor in fields
-        }
-    return rows
+    vectors, present = vectors_in(part, shared)
+    ids = ids_in(part["ids"], shared)
+    return Rows(ids, vectors, part.get("attributes"), present, part.get("order_values"))
+
+
+def counts_in(part: Message, _: mmap | None) -> Counts:
+    return list(zip(part["values"], part["counts"], strict=True))
 
 
 def pairs_in(part: Message, shared: mmap | None) -> Pairs:

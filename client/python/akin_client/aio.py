@@ -84,6 +84,7 @@ class AsyncClient(BaseClient):
     collections = _method(whole(reads.collections))
     models = _method(whole(reads.models))
     count = _method(whole(reads.count))
+    count_by = _method(whole(reads.count_by))
     get = _method(whole(reads.get))
     export = _method(whole(reads.export))
     search = _method(whole(reads.search))

@@ -87,6 +87,7 @@ class Client(BaseClient):
     collections = _method(whole(reads.collections), finish)
     models = _method(whole(reads.models), finish)
     count = _method(whole(reads.count), finish)
+    count_by = _method(whole(reads.count_by), finish)
     get = _method(whole(reads.get), finish)
     export = _method(whole(reads.export), finish)
     search = _method(whole(reads.search), finish)

@@ -13,6 +13,7 @@ import numpy as np
 from ._tensors import Array
 
 T = TypeVar("T")
+Counts = list[tuple[Any, int]]  # Values of an attribute, each with its number of rows.
 
 
 def _known(kind: type[T], reply: Mapping[str, Any]) -> T:
@@ -207,9 +208,16 @@ class Rows:
     vectors: Any
     attributes: list[dict[str, Any]] | None
     present: dict[str, Array] | None = None
+    order_values: list[Any] | None = None  # With `order_by`, each row's value, or None.
+    skipped: list[Any] | None = None  # With `skip_unknown`, the ids that name no row.
 
     def __len__(self) -> int:
         return len(self.ids)
+
+    def _asked_for(self, ids: list[Any]) -> Rows:
+        found = set(self.ids.tolist())
+        self.skipped = [id for id in ids if id not in found]
+        return self
 
 
 @dataclass(eq=False)

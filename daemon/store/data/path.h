@@ -53,6 +53,12 @@ void akin_walk_element(akin_walk *walk, const akin_datum *from, const akin_datum
  * elements. */
 akin_walk_outcome akin_walk_next(akin_walk *walk, akin_quota *quota, akin_datum *out);
 
+/* Returns whether the value that was just found is such a list. */
+static inline bool akin_walk_gives_elements_next(const akin_walk *walk) {
+    const akin_walk_level *level = walk->depth ? &walk->levels[walk->depth - 1] : NULL;
+    return level && level->is_named && level->next == 0;
+}
+
 /* Returns whether a finished walk found the path missing, which a filter treats as null. A path is
  * missing if a map on the way lacks the next key or has no list or map under it, even if other maps
  * give values. So "a.b" is missing in {"a": [{"b": 1}, {}]}, and not in {"a": [1]}. Neither is it

@@ -28,6 +28,36 @@ TEST(rows_come_back_as_they_went_in, .on = ON_EVERY_BACKEND) {
     ASSERT_PRINTS("akin export docs - --where '{\"doc\": 1}' --exclude a", B);
 }
 
+TEST(an_export_is_ordered_and_paged, .on = ON_EVERY_BACKEND) {
+    add_docs();
+    ASSERT_PRINTS("akin export docs - --order-by year --offset 0", B A C);
+    ASSERT_PRINTS("akin export docs - --order-by id --descending --offset 1", A C);
+    ASSERT_PRINTS("akin export docs v.npy --meta m.jsonl --offset 1 --limit 1 && "
+                  "akin add copy v.npy --meta m.jsonl && akin export copy -",
+                  B);
+    ASSERT_COMPLAINS("akin export docs - --descending", 2, "--order-by");
+    ASSERT_COMPLAINS("akin export docs - --offset -1", 2, "at least 0");
+}
+
+TEST(rows_are_counted_by_value, .on = ON_EVERY_BACKEND) {
+    add_docs();
+    RUN("echo '{\"id\": \"b\", \"lang\": [\"de\", \"en\", \"de\"]}' | akin update docs -");
+    ASSERT_PRINTS("akin count docs --by lang",
+                  "{\"value\": \"en\", \"count\": 2}\n{\"value\": \"de\", \"count\": 1}\n");
+    ASSERT_PRINTS("akin count docs --by lang --exclude a --limit 1 --json",
+                  "{\"value\": \"de\", \"count\": 1}\n");
+    ASSERT_COMPLAINS("akin count docs --by language", 0, "No row");
+    ASSERT_COMPLAINS("akin count docs --limit 1", 2, "--by");
+}
+
+TEST(unknown_ids_are_skipped_when_asked, .on = ON_EVERY_BACKEND) {
+    add_docs();
+    const test_output *got = RUN("akin get docs x 007 7 --skip-unknown");
+    ck_assert_str_eq(got->out, "007  [3, -0]\n");
+    ck_assert_str_eq(got->err, "akin: skipped the unknown id \"x\"\n"
+                               "akin: skipped the unknown id \"7\"\n");
+}
+
 TEST(every_stored_type_survives_an_export, .on = ON_EVERY_BACKEND) {
     RUN("echo '{\"id\": -5, \"vector\": [0, 3, 96]}' >row.jsonl; for type in f32 f16 bf16 f8 i8 "
         "u8; do"

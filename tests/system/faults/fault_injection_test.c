@@ -71,6 +71,24 @@ static akin_status read_rows(akin_error *err) {
     return AKIN_OK;
 }
 
+static akin_status sort_rows(akin_error *err) {
+    const akin_read_options last =
+        AKIN_INIT(akin_read_options, .order_by = "n", .flags = AKIN_DESCENDING, .limit = 1);
+    akin_counts *counts;
+    akin_records *exported;
+    akin_export *cursor;
+    AKIN_TRY(akin_count_by(client, "c", "n", NULL, 0, &counts, err));
+    size_t values = akin_counts_size(counts);
+    akin_counts_free(counts);
+    AKIN_TRY(akin_export_begin(client, "c", NULL, &last, &cursor, err));
+    akin_status status = akin_export_next(cursor, &exported, err);
+    akin_export_free(cursor);
+    AKIN_TRY(status);
+    snprintf(answer, sizeof answer, "%zu %s", values, akin_records_string_id(exported, 0));
+    akin_records_free(exported);
+    return AKIN_OK;
+}
+
 static akin_status back_up(akin_error *err) {
     int file = open(test_path("c.akin"), O_WRONLY | O_CREAT | O_CLOEXEC, 0600);
     akin_status status = akin_backup(client, "c", file, NULL, NULL, err);
@@ -229,6 +247,7 @@ static const struct {
     {search_with_all_options, "c=4", FIRST_STATE},
     {search_in_bulk, "a=0 b=3", FIRST_STATE},
     {read_rows, "3 b", FIRST_STATE},
+    {sort_rows, "2 b", FIRST_STATE},
     {look_around, "1", FIRST_STATE},
     {write_in_parts, "", "b=3 | b=3 | 1"},
     {create, "", "a=0 b=3 c=5 | a=0 c=5 | 2"},

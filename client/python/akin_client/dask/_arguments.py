@@ -32,6 +32,13 @@ def plain_filter(
     return {"where": filter_to_json(where)} | listed
 
 
+def at_least(least: int, number: Any, what: str) -> int:
+    """Check a number that no shard sees as it is."""
+    if isinstance(number, bool) or not isinstance(number, int | np.integer) or number < least:
+        raise InvalidError(f"{what} is {number!r}, but must be a whole number of at least {least}")
+    return int(number)
+
+
 def places_of(ids: Array, shards: int) -> list[Array]:
     """Return, for each shard, which of the ids are its own, in their order."""
     owners = shard_of(ids, shards)

@@ -1,5 +1,6 @@
 """One answer from those of the shards."""
 
+import itertools
 import re
 from collections.abc import Hashable, Sequence
 from dataclasses import fields
@@ -9,7 +10,7 @@ from typing import Any
 import numpy as np
 
 from .._tensors import Array
-from ..results import Pairs, Results, Rows, Written, _joined
+from ..results import Counts, Pairs, Results, Rows, Written, _join_members, _joined
 
 # The times of docs/filters.md. datetime cannot read them: it lacks nanoseconds and leap seconds.
 _CLOCK = r"([01]\d|2[0-4])(?::?([0-5]\d)(?::?([0-5]\d|60)(?:[.,](\d+))?)?)?"
@@ -33,26 +34,50 @@ def _seconds(hours: str, minutes: str, seconds: str) -> int:
     return 3600 * int(hours) + 60 * int(minutes) + int(seconds)
 
 
-def _instant(text: str) -> Hashable:
-    """The seconds and nanoseconds of an ISO 8601 time, or else the text itself."""
+def _instant(text: str) -> tuple[int, str] | None:
+    """The seconds and nanoseconds of an ISO 8601 time."""
     if not (time := _TIME.fullmatch(text)):
-        return text
+        return None
     parts = time.groups("0")
     try:
         days = date(int(parts[0]), int(parts[2]), int(parts[3])).toordinal()
     except ValueError:
-        return text
+        return None
     east = _seconds(*parts[9:12]) * (-1 if parts[8] == "-" else 1)
     return 86400 * days + _seconds(*parts[4:7]) - east, parts[7][:9].ljust(9, "0")
 
 
-def _identity(value: Any) -> Hashable:
-    """Equal for the values that akin takes for one group: 1 and 1.0, but not true."""
+def _key(value: Any, path: str | None = None) -> tuple[Any, ...]:
+    """Keys are equal and ordered as akin's values are: 1 equals 1.0, but not true."""
     if isinstance(value, dict):
-        return "object", tuple((key, _identity(each)) for key, each in value.items())
+        return 6, len(value), tuple((name, _key(each)) for name, each in value.items())
     if isinstance(value, list):
-        return "list", tuple(map(_identity, value))
-    return isinstance(value, bool), _instant(value) if isinstance(value, str) else value
+        return 5, len(value), tuple(map(_key, value))
+    if isinstance(value, str):
+        return (3, time) if path != "id" and (time := _instant(value)) else (4, value)
+    return (0,) if value is None else (1 if isinstance(value, bool) else 2, value)
+
+
+def counts(parts: Sequence[Counts], by: str, limit: int | None) -> Counts:
+    totals: dict[Any, tuple[Any, int]] = {}
+    for value, count in itertools.chain(*parts):
+        written, before = totals.get(key := _key(value, by), (value, 0))
+        totals[key] = written, before + count
+    return [totals[key] for key in sorted(totals, key=lambda key: (-totals[key][1], key))[:limit]]
+
+
+def page(parts: Sequence[Rows], order_by: str | None, descending: bool, places: slice) -> Rows:
+    """Return those places of all the rows. Of equal ones, those of the lower shard come first."""
+    rows = _join_members(parts)
+    order = list(range(len(rows)))
+    if (values := rows.order_values) is not None:
+        order.sort(key=lambda row: _key(values[row], order_by), reverse=descending)
+        order.sort(key=lambda row: values[row] is None)
+    return _rows_at(rows, np.array(order[places], np.int64))
+
+
+def _rows_at(rows: Rows, places: Array) -> Rows:
+    return Rows(*(take(getattr(rows, field.name), places) for field in fields(Rows)))
 
 
 def best(parts: Sequence[Results], k: int | None, lowest_first: bool) -> Results:
@@ -65,7 +90,7 @@ def best(parts: Sequence[Results], k: int | None, lowest_first: bool) -> Results
     if (groups := _joined(parts, "groups")) is not None:
         leaders: dict[Hashable, int] = {}
         for hit in order.tolist():
-            leaders.setdefault((queries[hit], _identity(groups[hit])), hit)
+            leaders.setdefault((queries[hit], _key(groups[hit])), hit)
         order = np.array(list(leaders.values()), np.int64)
     if k is not None:
         sorted_queries = queries[order]
@@ -76,10 +101,12 @@ def best(parts: Sequence[Results], k: int | None, lowest_first: bool) -> Results
     return Results(counts, **{name: take(_joined(parts, name), order) for name in members})
 
 
-def rows_in_order(parts: Sequence[Rows], places: Sequence[Array]) -> Rows:
-    """`places` has, for each part, where its rows belong."""
-    order = np.argsort(np.concatenate(places))
-    return Rows(*(take(_joined(parts, field.name), order) for field in fields(Rows)))
+def rows_in_order(parts: Sequence[Rows], ids: list[Any]) -> Rows:
+    """Return the rows of those of `ids` that the parts have."""
+    rows = _join_members(parts)
+    places = {id: place for place, id in enumerate(rows.ids.tolist())}
+    rows.skipped = None
+    return _rows_at(rows, np.array([places[id] for id in ids if id in places], np.int64))
 
 
 def lesser_first(pairs: Pairs) -> Pairs:

@@ -16,12 +16,13 @@ from .._chain import Chain
 from .._changes import Change
 from .._inputs import Attributes, Ids, Vectors, Where, id_array_of
 from .._pool import checked_timeout
-from .._reads import DEFAULT_K, Pick, Weights, query_filter
+from .._reads import DEFAULT_K, Weights, query_filter
 from ..errors import AkinError, ExistsError, InvalidError, UnavailableError
-from ..results import Collection, Pairs, Results, Rows, Written, _join_members
+from ..results import Collection, Counts, Pairs, Results, Rows, Written, _join_members
 from . import _merging as merging
 from . import _tasks as tasks
 from ._arguments import (
+    at_least,
     check_id_kind,
     each_without_itself,
     id_kind,
@@ -147,9 +148,31 @@ class Cluster:
         counts: list[int] = self._read(name, lambda shards: self._ask_all(shards, "count", options))
         return sum(counts)
 
-    def get(self, name: str, ids: Ids, *, vectors: bool = True, attributes: Pick = True) -> Rows:
-        """Return rows in the order of `ids`. An unknown id is an error."""
-        wanted, options = id_array_of(ids, "ids"), {"vectors": vectors, "attributes": attributes}
+    @_typed_as(reads.count_by)
+    def count_by(self, name: str, by: str, *, limit: int | None = None, **filter: Any) -> Counts:
+        """Count the rows with each value of an attribute, as `Client.count_by` does."""
+        options = plain_filter(**filter) | {"by": by}  # A shard's rare value may be a frequent one.
+        limit = None if limit is None else at_least(1, limit, "limit")
+        parts = self._read(name, lambda shards: self._ask_all(shards, "count_by", options))
+        return merging.counts(parts, by, limit)
+
+    @_typed_as(reads.export)
+    def export(self, name: str, **options: Any) -> Rows:
+        """Return rows as `Client.export` does. Ties go to the lower shard, then the earlier row."""
+        offset, limit = (
+            at_least(0, options.pop("offset", None) or 0, "offset"),
+            options.get("limit"),
+        )
+        options |= plain_filter(*map(options.get, ("where", "only", "exclude")))
+        options["limit"] = end = None if limit is None else offset + at_least(1, limit, "limit")
+        parts = self._read(name, lambda shards: self._ask_all(shards, "export", options))
+        order = options.get("order_by"), options.get("descending", False)
+        return merging.page(parts, *order, slice(offset, end))
+
+    @_typed_as(reads.get)
+    def get(self, name: str, ids: Ids, **options: Any) -> Rows:
+        """Return rows in the order of `ids`, as `Client.get` does."""
+        wanted = id_array_of(ids, "ids")
 
         def fetch(shards: list[Shard]) -> Rows:
             places = places_of(wanted, len(shards))
@@ -158,9 +181,10 @@ class Cluster:
                     fanout.submit(s.site, tasks.call, s, "get", options | {"ids": wanted[rows]})
                     for s, rows in zip(shards, places, strict=True)
                 ]
-                return merging.rows_in_order(fanout.results(parts), places)
+                return merging.rows_in_order(fanout.results(parts), wanted.tolist())
 
-        return self._read(name, fetch)
+        found = self._read(name, fetch)
+        return found._asked_for(wanted.tolist()) if options.get("skip_unknown") else found
 
     @_typed_as(reads.search)
     def search(

@@ -1,0 +1,9 @@
+/* Sorts rows by their first value at a path. docs/filters.md states the order. */
+#pragma once
+
+#include "daemon/query/sorter.h"
+
+/* Counts its memory and starts the sorter, unless it fails. */
+akin_status akin_order_rows(akin_sorter *sorter, bool descending, akin_error *err);
+/* Returns a row of the result, counted from the first that is not skipped. */
+const akin_row *akin_ordered_row(const akin_sorter *sorter, size_t index);
