@@ -28,6 +28,7 @@ static const akin_setting daemon_settings[] = {
      .choices = "auto" AKIN_BACKENDS(CHOICE)},
     {"daemon.log_level", "info", AKIN_SETTING_CHOICE, AT(log_level),
      .choices = "error, warning, info"},
+    COUNT("daemon.slow_ms", "1000", RELOADABLE(slow_ms), 0, 1000 * A_YEAR),
     COUNT("daemon.socket_threads", "auto", AT(server.socket_threads), 1, 64),
     TEXT("access.group", "auto", NAME, AT(group)),
     TEXT("access.read_only", "none", ACCOUNTS, RELOADABLE(access.read_only)),

@@ -630,6 +630,10 @@ AKIN_API akin_status akin_info(akin_client *client, const char *name, akin_value
                                akin_error *err);
 AKIN_API akin_status akin_list(akin_client *client, akin_value **out, akin_error *err);
 AKIN_API akin_status akin_daemon_status(akin_client *client, akin_value **out, akin_error *err);
+/* As akin_info, with "attributes": each one's path, types and number of rows. It reads every row.
+ */
+AKIN_API akin_status akin_info_with_attributes(akin_client *client, const char *name,
+                                               akin_value **out, akin_error *err);
 /* Serves a damaged collection again without the commits that it has lost, which cannot be undone.
  * *out has "lost_commits", and "served", which is false if nothing was left of the collection. */
 AKIN_API akin_status akin_accept_loss(akin_client *client, const char *name, akin_value **out,

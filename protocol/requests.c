@@ -143,7 +143,9 @@ const akin_op akin_ops[AKIN_OPS] = {
 
     [AKIN_OP_CREATE] = {"create", KEYS(NAME, SPEC(AKIN_DEFAULT_METRIC, AKIN_DEFAULT_TYPE)),
         .writes = true, .help = "Makes an empty collection"},
-    [AKIN_OP_INFO] = {"info", KEYS(NAME), .help = "Describes a collection"},
+    [AKIN_OP_INFO] = {"info", .help = "Describes a collection",
+        .keys = KEYS(NAME, {"attributes", SCALAR(BOOL, lists_attributes),
+            .help = "Lists the attributes and their types too, which reads every row"})},
     [AKIN_OP_LIST] = {"list", no_keys, .help = "Describes every collection"},
     [AKIN_OP_DROP] = {"drop", KEYS(NAME), .writes = true,
         .help = "Removes a collection and its file"},

@@ -41,7 +41,7 @@ typedef struct {
     /* Which rows are meant, and what the reply has of them. */
     const msgpack_object *ids, *where, *only, *exclude, *filters, *filter_ids, *pairs;
     akin_chosen_names wanted_attributes, wanted_fields;
-    bool wants_vectors, column_ids, skip_unknown;
+    bool wants_vectors, column_ids, skip_unknown, lists_attributes;
     msgpack_object_str by; /* The path that rows are ordered or counted by. */
     uint64_t skipped, limit;
     bool descending;

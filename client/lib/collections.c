@@ -18,7 +18,7 @@ typedef struct {
     const char *op;
     const char *name_key, *name;
     const char *key; /* The part of the reply that is wanted; NULL for all of it. */
-    bool commits, runs_kernels;
+    bool commits, runs_kernels, lists_attributes;
     akin_value *value;
 } description;
 
@@ -43,6 +43,8 @@ static akin_status ask_once(akin_client *client, description self, akin_value **
     akin_writer *request = akin__request(client, &call, self.op);
     if (self.name_key)
         akin_put_text(request, self.name_key, self.name);
+    if (self.lists_attributes)
+        akin_put_bool(request, "attributes", true);
     akin_status status = akin__round_trip(client, &call, err);
     if (status == AKIN_OK && out)
         *out = self.value;
@@ -61,6 +63,12 @@ static akin_status describe(akin_client *client, description what, akin_value **
 
 akin_status akin_info(akin_client *client, const char *name, akin_value **out, akin_error *err) {
     return describe(client, (description){"info", "name", .name = name}, out, err);
+}
+
+akin_status akin_info_with_attributes(akin_client *client, const char *name, akin_value **out,
+                                      akin_error *err) {
+    return describe(client, (description){"info", "name", name, .lists_attributes = true}, out,
+                    err);
 }
 
 akin_status akin_list(akin_client *client, akin_value **out, akin_error *err) {

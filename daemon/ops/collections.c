@@ -1,4 +1,4 @@
-/* info, create, drop and drop_model; and accept_loss, which serves a collection again without the
+/* create, drop and drop_model; and accept_loss, which serves a collection again without the
  * commits that it has lost. */
 #include "daemon/query/dense/model.h"
 #include "daemon/request/arguments.h"
@@ -14,8 +14,6 @@ static akin_status info(akin_request *request, akin_error *err) {
     akin_reply_end(request, &reply);
     return AKIN_OK;
 }
-
-const akin_handler akin_info_handler = {.run = info};
 
 static void created(akin_step *step, const akin_error *error) {
     akin_request *request = akin_request_of(step);

@@ -18,6 +18,11 @@ static void step_done(akin_step *step, const akin_error *error) {
     akin_request *request = self->request;
     if (self->source)
         self->source->free(self->source);
+    akin_stopwatch *watch = &request->requester.stopwatch;
+    if (step->result.applied_from > 0)
+        akin_stopwatch_switch(watch, AKIN_PHASE_COMMIT, step->result.applied_from);
+    if (step->result.saved_from > 0)
+        akin_stopwatch_switch(watch, AKIN_PHASE_DISK, step->result.saved_from);
     if (error) {
         akin_reply_error(request, error);
         return;
@@ -41,6 +46,8 @@ static akin_status run_step(akin_request *request, akin_transaction *transaction
     self->transaction = transaction;
     self->step.commits = commits;
     self->step.done = step_done;
+    /* The parts of a write have no "name", but count for its collection too. */
+    memcpy(request->arguments.name, akin_transaction_target(transaction)->name, AKIN_NAME_BYTES);
     akin_transaction_run(transaction, &self->step);
     return AKIN_OK;
 }

@@ -277,7 +277,9 @@ static void window_ready(void *context, const akin_window *window, const akin_er
     akin_error failure;
     if (!akin_read_request_continues(&self->read_request, error))
         return;
-    self->read_request.request->service->counts.queries += akin_window_end(window) - window->first;
+    const size_t answered = akin_window_end(window) - window->first;
+    self->read_request.request->service->counts.queries += answered;
+    self->read_request.snapshot.collection->counts.queries += answered;
     self->window = window;
     self->query = 0;
     /* One pass may end hundreds of searches, whose replies together would hold up the loop. */

@@ -150,6 +150,7 @@ static akin_status admit(akin_request *request, akin_error *err) {
 static void start(akin_request *request) {
     akin_error *error = &request->intake.failure;
     request->intake.stage = AKIN_STARTED;
+    akin_stopwatch_switch(&request->requester.stopwatch, AKIN_PHASE_WORK, akin_now());
     if (!has_failed(request) && request->handler->run(request, error) == AKIN_OK)
         return;
     akin_fail_writes(request, error);

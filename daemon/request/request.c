@@ -1,5 +1,6 @@
 #include "daemon/request/request.h"
 
+#include "daemon/request/status/status.h"
 #include "daemon/util/free_list.h"
 
 #include <stdlib.h>
@@ -7,14 +8,10 @@
 
 /* Returns whether this is the request's first answer. */
 static bool count_answer(akin_request *request, akin_status status) {
-    akin_service_counts *counts = &request->service->counts;
     if (request->answered)
         return false;
     request->answered = true;
-    counts->errors[status]++;
-    if (request->op)
-        akin_histogram_add(&counts->microseconds[akin_code_of(request->op)],
-                           (uint64_t)(1e6 * (akin_now() - request->received)));
+    akin_count_answer(request, status);
     return true;
 }
 
@@ -39,7 +36,7 @@ akin_request *akin_request_new(akin_session *session, void *frame, size_t size, 
     request->descriptor = descriptor;
     request->requester.client_jobs = &session->jobs;
     request->requester.account.parent = &session->memory;
-    request->received = akin_now();
+    request->received = request->requester.stopwatch.since = akin_now();
     request->frame = frame;
     request->frame_bytes = size;
     LIST_INSERT_HEAD(&session->in_flight, request, in_session);
@@ -249,7 +246,11 @@ void akin_request_wait_turn(akin_request *request, void (*resume)(akin_request *
     request->resume = resume;
     request->next_parked = NULL;
     request->parked_since = akin_now();
-    request->has_slow_reader |= session->transport->is_congested(session);
+    if (session->transport->is_congested(session)) {
+        request->has_slow_reader = true;
+        akin_stopwatch_switch(&request->requester.stopwatch, AKIN_PHASE_CLIENT,
+                              request->parked_since);
+    }
     *end = request;
     session->transport->update(session);
 }
@@ -257,6 +258,7 @@ void akin_request_wait_turn(akin_request *request, void (*resume)(akin_request *
 /* The replies of those that went first may have filled the connection again. */
 static bool take_turn(akin_loop_task *loop_task) {
     akin_request *request = AKIN_CONTAINER(loop_task, akin_request, loop_task);
+    akin_stopwatch_switch(&request->requester.stopwatch, AKIN_PHASE_WORK, akin_now());
     if (request->session->transport->is_congested(request->session))
         akin_request_wait_turn(request, request->resume);
     else

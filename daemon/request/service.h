@@ -15,7 +15,7 @@ enum { AKIN_MOST_STATUSES = 32 };
 typedef struct {
     akin_histogram microseconds[AKIN_OPS]; /* In the order of the table of requests. */
     size_t errors[AKIN_MOST_STATUSES];
-    size_t connections, refused_connections, stalled_connections, queries;
+    size_t connections, refused_connections, stalled_connections, queries, slow_requests;
 } akin_service_counts;
 
 typedef struct {
@@ -41,6 +41,8 @@ typedef struct akin_service {
     akin_request_list timed; /* The requests that have a deadline. */
     /* No deadline comes sooner than this. It is 0 if there is none to wait for. */
     double next_deadline;
+
+    size_t slow_ms; /* A request that takes this long is logged, unless it is 0. */
 
     /* For `status`. */
     const char *socket;

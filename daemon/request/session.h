@@ -54,6 +54,7 @@ void akin_handles_remove(akin_handles *handles, uint64_t number);
 struct akin_session {
     akin_service *service;
     const akin_transport *transport;
+    const struct ucred *peer; /* For the log. The transport may set it. */
     bool closed, read_only;
     akin_request_list in_flight;    /* The newest comes first. */
     size_t requests, request_bytes; /* Their number, and the size of their frames. */

@@ -357,5 +357,6 @@ akin_connection *akin_connection_open(akin_connections *all, int socket) {
     LIST_INSERT_HEAD(&all->open, self, link);
     getsockopt(socket, SOL_SOCKET, SO_PEERCRED, &self->peer, &(socklen_t){sizeof self->peer});
     akin_session_open(&self->session, all->service, &transport);
+    self->session.peer = &self->peer;
     return self;
 }

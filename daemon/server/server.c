@@ -88,6 +88,7 @@ static void cut_short(server *self) {
 static void apply_settings(server *self) {
     const akin_reloadable *settings = &self->settings;
     self->service.limits = settings->limits;
+    self->service.slow_ms = settings->slow_ms;
     self->service.request_memory.limit = settings->limits.request_memory;
     akin_configure_malloc(settings->limits.request_memory);
     self->service.catalog.limit = settings->limits.collections;

@@ -27,7 +27,7 @@ typedef struct {
     akin_access access;
     akin_metrics_options metrics;
     akin_kernel_settings kernels;
-    size_t sleep_seconds, hang_seconds;
+    size_t sleep_seconds, hang_seconds, slow_ms;
 } akin_reloadable;
 
 typedef struct {

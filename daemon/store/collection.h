@@ -29,6 +29,12 @@ typedef struct {
     akin_collection *next_waiting; /* In the queue for fitting axes. */
 } akin_basis_state;
 
+/* The requests that have named a collection since the daemon started. */
+typedef struct {
+    size_t requests, errors, slow_requests, queries;
+    akin_histogram reads, writes; /* Their times, in microseconds. */
+} akin_collection_counts;
+
 struct akin_collection {
     char name[AKIN_NAME_BYTES];
     akin_spec spec;
@@ -55,6 +61,7 @@ struct akin_collection {
     } commits;
 
     akin_basis_state basis;
+    akin_collection_counts counts;
 
     struct {
         akin_loop_task sweep;

@@ -68,16 +68,16 @@ static bool send_to_journal(akin_log_level level, akin_event event, const char *
     return sd_journal_sendv(e.fields, e.count) == 0;
 }
 
-/* Returns how many more events with a peer may be logged in this period. Only the loop's thread
- * logs those. */
-static int take_log_quota(void) {
-    static double period_end;
-    static int left;
-    if (akin_now() >= period_end) {
-        period_end = akin_now() + QUOTA_SECONDS;
-        left = QUOTA;
+/* Returns how many more events with a peer may be logged at that level in this period. Only the
+ * loop's thread logs those. */
+static int take_log_quota(akin_log_level level) {
+    static double period_end[AKIN_LOG_INFO + 1];
+    static int left[AKIN_LOG_INFO + 1];
+    if (akin_now() >= period_end[level]) {
+        period_end[level] = akin_now() + QUOTA_SECONDS;
+        left[level] = QUOTA;
     }
-    return left ? left-- : 0;
+    return left[level] ? left[level]-- : 0;
 }
 
 void akin_log_event(akin_log_level level, akin_event event, const char *format, ...) {
@@ -89,7 +89,7 @@ void akin_log_event(akin_log_level level, akin_event event, const char *format, 
     va_start(arguments, format);
     vsnprintf(message, sizeof message, format, arguments);
     va_end(arguments);
-    int quota = event.peer ? take_log_quota() : QUOTA;
+    int quota = event.peer ? take_log_quota(level) : QUOTA;
     if (quota == 0)
         return;
     if (quota == 1)

@@ -5,6 +5,7 @@
 
 #define LABEL "%-12s"
 #define REQUEST_FORMAT "%-12s%21s%12s%12s%12s\n"
+#define COLLECTION_FORMAT "%-20s%13s%12s%12s%12s%12s\n"
 #define STREAM_FORMAT "%-12s%-9s%12s%12s%12s%12s\n"
 
 static cli_number count_of(const akin_value *map, const char *key) {
@@ -16,7 +17,9 @@ static void print_backend(const akin_value *status) {
     printf(LABEL "%s\n", "device", cli_text_of(status, "device").text);
     if (akin_value_get(status, "fallback"))
         printf(LABEL "%s\n", "fallback", cli_text_of(status, "fallback").text);
+}
 
+static void print_details(const akin_value *status) {
     const akin_value *details = akin_value_get(status, "details");
     for (size_t i = 0; i < akin_value_count(details); i++) {
         cli_text key = cli_safe(akin_value_key_at(details, i));
@@ -52,14 +55,83 @@ static void print_memory(const akin_value *memory) {
            cli_bytes_of(memory, "requests").text, cli_bytes_of(memory, "requests_limit").text);
 }
 
-static void print_load(const akin_value *status) {
-    size_t collections = cli_size_of(status, "collections"), rows = cli_size_of(status, "rows");
-    printf(LABEL "%s row%s in %zu collection%s\n", "holds", cli_count(rows).text, cli_plural(rows),
-           collections, cli_plural(collections));
-    const akin_value *unserved = akin_value_get(status, "unserved");
+/* Prints what needs the operator's attention, or that nothing does. */
+static void print_health(const akin_value *status) {
+    static const char *const limits[][3] = {
+        {"used", "limit", "memory.limit"},
+        {"host", "host_limit", "memory.host_limit"},
+        {"attributes", "attributes_limit", "memory.attributes"},
+        {"requests", "requests_limit", "limits.request_memory"}};
+    const akin_value *unserved = akin_value_get(status, "unserved"),
+                     *memory = akin_value_get(status, "memory"),
+                     *power = akin_value_get(status, "power"),
+                     *errors = akin_value_get(akin_value_get(status, "requests"), "errors");
+    size_t concerns = akin_value_count(unserved);
     for (size_t i = 0; i < akin_value_count(unserved); i++)
         printf(LABEL "%s: %s\n", "NOT SERVED", cli_text_of(akin_value_at(unserved, i), "name").text,
                cli_text_of(akin_value_at(unserved, i), "message").text);
+    for (size_t i = 0; i < AKIN_COUNT(limits); i++) {
+        double used = cli_number_of(memory, limits[i][0]),
+               limit = cli_number_of(memory, limits[i][1]);
+        if (limit <= 0 || used < 0.9 * limit)
+            continue;
+        printf(LABEL "%.0f%% of %s is in use\n", "NEARLY FULL", 100 * used / limit, limits[i][2]);
+        concerns++;
+    }
+    static const char *const grave[] = {"device", "storage", "exhausted"};
+    for (size_t i = 0; i < AKIN_COUNT(grave); i++) {
+        size_t count = cli_size_of(cli_find_entry(errors, "code", grave[i]), "count");
+        if (count)
+            printf(LABEL "%s request%s with the error \"%s\" since the start\n", "FAILED",
+                   cli_count(count).text, cli_plural(count), grave[i]);
+        concerns += count;
+    }
+    if (akin_value_get(power, "throttled_by"))
+        printf(LABEL "by %s\n", "THROTTLED", cli_text_of(power, "throttled_by").text);
+    else if (!concerns)
+        printf(LABEL "ok\n", "health");
+}
+
+static void print_contents(const akin_value *status) {
+    size_t collections = cli_size_of(status, "collections"), rows = cli_size_of(status, "rows");
+    printf(LABEL "%s row%s in %zu collection%s\n", "holds", cli_count(rows).text, cli_plural(rows),
+           collections, cli_plural(collections));
+}
+
+static void print_traffic(const akin_value *status) {
+    const akin_value *requests = akin_value_get(status, "requests"),
+                     *ops = akin_value_get(requests, "ops"),
+                     *clients = akin_value_get(status, "clients");
+    size_t answered = 0;
+    for (size_t i = 0; i < akin_value_count(ops); i++)
+        answered += cli_size_of(akin_value_get(akin_value_at(ops, i), "seconds"), "count");
+    printf(LABEL "%s now, %s in all; %s refused, %s closed for stalling\n", "clients",
+           count_of(status, "connections").text, count_of(clients, "accepted").text,
+           count_of(clients, "refused").text, count_of(clients, "stalled").text);
+    printf(LABEL "%s in flight, %s answered, %s of them slow\n", "requests",
+           count_of(requests, "in_flight").text, cli_count(answered).text,
+           count_of(requests, "slow").text);
+}
+
+static cli_number p99_of(const akin_value *collection, const char *key) {
+    cli_summary seconds = cli_summarise(akin_value_get(collection, key), NULL);
+    return seconds.count > 0 ? cli_duration(seconds.p99) : (cli_number){"-"};
+}
+
+static void print_busiest(const akin_value *busiest) {
+    enum { SHOWN = 10 };
+    if (akin_value_count(busiest))
+        printf("\n" COLLECTION_FORMAT, "busiest collections", "rows", "memory", "queries",
+               "read p99", "write p99");
+    for (size_t i = 0; i < akin_min(akin_value_count(busiest), SHOWN); i++) {
+        const akin_value *each = akin_value_at(busiest, i);
+        printf(COLLECTION_FORMAT, cli_text_of(each, "collection").text, count_of(each, "rows").text,
+               cli_bytes_of(each, "bytes").text, count_of(each, "queries").text,
+               p99_of(each, "read_seconds").text, p99_of(each, "write_seconds").text);
+    }
+}
+
+static void print_work(const akin_value *status) {
     const akin_value *search = akin_value_get(status, "search");
     printf(LABEL "%s answered, with %s rows re-scored and %s graph launches\n", "queries",
            count_of(search, "queries").text, count_of(search, "rescored_rows").text,
@@ -76,10 +148,6 @@ static void print_load(const akin_value *status) {
     const akin_value *store = akin_value_get(status, "store");
     printf(LABEL "%s, in %s commits\n", "writes", count_of(store, "writes").text,
            count_of(store, "commits").text);
-    const akin_value *clients = akin_value_get(status, "clients");
-    printf(LABEL "%s now, %s in all; %s refused, %s closed for stalling\n", "clients",
-           count_of(status, "connections").text, count_of(clients, "accepted").text,
-           count_of(clients, "refused").text, count_of(clients, "stalled").text);
 }
 
 static void print_errors(const akin_value *errors) {
@@ -121,15 +189,21 @@ static void print_streams(const akin_value *streams) {
 static void print_status(const akin_value *status) {
     printf(LABEL "%s, pid %zu, up %s\n", "akind", cli_text_of(status, "version").text,
            cli_size_of(status, "pid"), cli_duration(cli_number_of(status, "uptime_seconds")).text);
+    print_health(status);
+    print_backend(status);
+    print_contents(status);
+    print_memory(akin_value_get(status, "memory"));
+    print_traffic(status);
+    print_errors(akin_value_get(akin_value_get(status, "requests"), "errors"));
+    print_busiest(akin_value_get(status, "busiest"));
+    print_requests(akin_value_get(akin_value_get(status, "requests"), "ops"));
+    putchar('\n');
+    print_work(status);
+    printf(LABEL "%s\n", "power", cli_power_text(akin_value_get(status, "power")).text);
     printf(LABEL "%s\n", "socket", cli_text_of(status, "socket").text);
     printf(LABEL "%s\n", "data", cli_text_of(status, "data_dir").text);
-    print_backend(status);
+    print_details(status);
     print_kernels(akin_value_get(status, "kernels"));
-    printf(LABEL "%s\n", "power", cli_power_text(akin_value_get(status, "power")).text);
-    print_memory(akin_value_get(status, "memory"));
-    print_load(status);
-    print_errors(akin_value_get(akin_value_get(status, "requests"), "errors"));
-    print_requests(akin_value_get(akin_value_get(status, "requests"), "ops"));
     print_streams(akin_value_get(status, "streams"));
 }
 
@@ -163,7 +237,7 @@ static const cli_option_use options[] = {
 const cli_command cli_status = {
     .name = "status",
     .synopsis = "",
-    .summary = "Show the daemon's back end, power, memory and work",
+    .summary = "Show the daemon's health, memory and work",
     .examples = "  akind & akin status --wait 10\n",
     .options = options,
     .run = run,

@@ -41,6 +41,7 @@ from .errors import (
 )
 from .kernels import Form, Kernel, Kernels, Profile, Tuning
 from .results import (
+    Attribute,
     Collection,
     Field,
     Hit,
@@ -60,6 +61,7 @@ __all__ = [
     "AkinError",
     "Chain",
     "Client",
+    "Attribute",
     "Collection",
     "Daemon",
     "DamagedError",

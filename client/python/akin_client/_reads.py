@@ -96,9 +96,9 @@ def metrics() -> ReadRequest[Any, str]:
     return _plain(message("metrics"), lambda reply: str(reply["text"]))
 
 
-def info(name: str) -> ReadRequest[Any, Collection]:
-    """Describe a collection."""
-    return _plain(message("info", name=name), Collection._of)
+def info(name: str, *, attributes: bool = False) -> ReadRequest[Any, Collection]:
+    """Describe a collection. With `attributes`, read every row to list those and their types."""
+    return _plain(message("info", name=name, attributes=attributes or None), Collection._of)
 
 
 def collections() -> ReadRequest[Any, list[Collection]]:

@@ -56,6 +56,15 @@ class Field:
 
 
 @dataclass(frozen=True)
+class Attribute:
+    """How many rows have a path, a value of each type there, and a list with each type in it."""
+
+    rows: int
+    types: dict[str, int]
+    elements: dict[str, int]
+
+
+@dataclass(frozen=True)
 class Collection:
     name: str
     rows: int
@@ -70,11 +79,15 @@ class Collection:
     fields: tuple[Field, ...] = ()
     host_rows: bool = False
     host_bytes: int = 0
+    attributes: dict[str, Attribute] | None = None  # By path, if `info` was asked for them.
+    more_attributes: bool = False  # Whether some were left out.
 
     @staticmethod
     def _of(reply: Mapping[str, Any]) -> Collection:
         own = tuple(_known(Field, field) for field in reply.get("fields", ()))
-        return _known(Collection, {**reply, "fields": own})
+        listed = reply.get("attributes")
+        found = None if listed is None else {a["path"]: _known(Attribute, a) for a in listed}
+        return _known(Collection, {**reply, "fields": own, "attributes": found})
 
 
 @dataclass(frozen=True)

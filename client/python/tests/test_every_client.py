@@ -9,7 +9,7 @@ import pandas as pd
 import pyarrow as pa
 import pytest
 
-from akin_client import Field, InvalidError, aio
+from akin_client import Attribute, Field, InvalidError, aio
 from akin_client.dask import Cluster
 from workers import workers
 
@@ -85,6 +85,42 @@ def test_a_compiled_pattern_finds_what_python_finds(client):
         passing(client, {"s": re.compile(b"a")})
     with pytest.raises(InvalidError, match="a Pattern cannot be sent"):
         client.add("rows", [[0, 0]], [0], [{"s": pattern}])
+
+
+def test_info_lists_the_attributes_when_asked(client):
+    assert client.info("rows", attributes=True).attributes == {}
+    kinds = [
+        {"n": 1, "tags": ["a", "b", 2], "by": {"name": "Ada"}},
+        {"n": 1.5, "tags": [], "by": [{"name": None}, {"name": None, "on": "2024-05-01"}]},
+        {"n": True, "by.name": "Bo"},
+        {},
+    ]
+    client.add("rows", np.ones((80_000, 2)), range(80_000), kinds * 20_000)
+    client.delete("rows", [0])
+    each = 20_000
+    assert client.info("rows").attributes is None
+    about = client.info("rows", attributes=True)
+    assert not about.more_attributes
+    assert list(about.attributes.items()) == [
+        ("by", Attribute(2 * each - 1, {"object": each - 1, "list": each}, {"object": each})),
+        ("by.name", Attribute(3 * each - 1, {"string": 2 * each - 1, "null": each}, {})),
+        ("by.on", Attribute(each, {"time": each}, {})),
+        ("n", Attribute(3 * each - 1, {"integer": each - 1, "float": each, "boolean": each}, {})),
+        (
+            "tags",
+            Attribute(
+                2 * each - 1, {"list": 2 * each - 1}, {"string": each - 1, "integer": each - 1}
+            ),
+        ),
+    ]
+
+
+def test_keys_without_end_hide_no_other_attribute(client):
+    rows = [{"seen": {f"user {row}": 1}} for row in range(3000)] + [{"last": 1, "k" * 129: 1}]
+    client.add("rows", np.ones((3001, 2)), range(3001), rows)
+    about = client.info("rows", attributes=True)
+    assert about.more_attributes and len(about.attributes) <= 1024
+    assert (about.attributes["seen"].rows, about.attributes["last"].rows) == (3000, 1)
 
 
 def test_null_follows_mongodb_through_lists(client):

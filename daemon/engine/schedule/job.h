@@ -3,6 +3,7 @@
 
 #include "daemon/engine/memory/memory.h"
 #include "daemon/util/account.h"
+#include "daemon/util/stopwatch.h"
 
 typedef struct akin_job akin_job;
 typedef struct akin_queue akin_queue;
@@ -12,6 +13,7 @@ typedef struct {
     atomic_bool withdrawn; /* The client has stopped waiting, so work that has not begun fails. */
     size_t *client_jobs;   /* How many jobs its client has in the engine. Loop thread only. */
     akin_account account;  /* The main memory that the request holds. */
+    akin_stopwatch stopwatch;
 } akin_requester;
 
 extern const akin_error akin_withdrawn;

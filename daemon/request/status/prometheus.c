@@ -5,6 +5,8 @@
 #include <stdio.h>
 #include <stdlib.h>
 
+enum { LABEL_BYTES = AKIN_NAME_BYTES + 32 };
+
 typedef struct {
     const char *name; /* A counter if it ends in _total; a histogram if its value is one. */
     const char *path; /* Keys between dots. */
@@ -15,6 +17,8 @@ typedef struct {
 
 #define ONE(name, path, help) \
     { name, path, help, NULL, NULL }
+#define BY_COLLECTION(name, key, help) \
+    { "collection_" name, "busiest", help, "collection", key }
 
 static const metric metrics[] = {
     ONE("uptime_seconds", "uptime_seconds", "Time since the start."),
@@ -29,6 +33,14 @@ static const metric metrics[] = {
     {"request_seconds", "requests.ops", "From a request's frame to its last reply.", "op",
      "seconds"},
     {"errors_total", "requests.errors", "Requests that failed.", "code", "count"},
+    ONE("slow_requests_total", "requests.slow", "Requests that took daemon.slow_ms or longer."),
+    BY_COLLECTION("rows", "rows", "The collection's rows."),
+    BY_COLLECTION("bytes", "bytes", "The memory that its vectors take."),
+    BY_COLLECTION("queries_total", "queries", "Its queries that were answered."),
+    BY_COLLECTION("errors_total", "errors", "Its requests that failed."),
+    BY_COLLECTION("slow_requests_total", "slow", "Its requests that were slow."),
+    BY_COLLECTION("read_seconds", "read_seconds", "The times of its requests that only read."),
+    BY_COLLECTION("write_seconds", "write_seconds", "The times of its requests that write."),
     ONE("queries_total", "search.queries", "Queries answered."),
     ONE("queries_per_pass", "search.queries_per_pass", "Queries that shared a pass."),
     ONE("requests_per_pass", "search.requests_per_pass", "Requests that shared a pass."),
@@ -110,7 +122,7 @@ static void print_value(const page *p, const char *name, const char *labels,
     const msgpack_object_array *counts = &akin_find(value, "counts")->via.array;
     double total = 0;
     for (size_t i = 0; i < counts->size; i++) {
-        char all[160], bound[32] = "+Inf";
+        char all[LABEL_BYTES + 48], bound[32] = "+Inf";
         if (i < bounds->size)
             snprintf(bound, sizeof bound, "%.15g", number_of(&bounds->ptr[i]));
         snprintf(all, sizeof all, "%s,le=\"%s\"", labels, bound);
@@ -136,7 +148,7 @@ static void print_metric(const page *p, const metric *m, const msgpack_object *r
     size_t count = found && m->label ? found->via.array.size : found != NULL;
     for (size_t i = 0; i < count; i++) {
         const msgpack_object *value = found;
-        char labels[96] = "";
+        char labels[LABEL_BYTES] = "";
         if (m->label) {
             const msgpack_object_str *name =
                 &akin_find(&found->via.array.ptr[i], m->label)->via.str;
@@ -153,7 +165,7 @@ static void print_metric(const page *p, const metric *m, const msgpack_object *r
 
 static void print_page(const page *p, const akin_service *service, const msgpack_object *report) {
     static const char *const states[] = {"active", "throttled", "idle", "asleep"};
-    char labels[96];
+    char labels[LABEL_BYTES];
     print_heading(p, "info", "The version and the back end.", "gauge");
     snprintf(labels, sizeof labels, ",version=\"" AKIN_VERSION "\",backend=\"%s\"",
              service->backend->name);

@@ -95,7 +95,8 @@ typedef struct {
     double units_in_one;
 } scale;
 
-static const scale seconds = {4, 25, 1e6}, pass_sizes = {0, 10, 1}, row_counts = {3, 24, 1};
+static const scale seconds = {4, 25, 1e6}, pass_sizes = {0, 10, 1}, row_counts = {3, 24, 1},
+                   collection_seconds = {7, 23, 1e6};
 
 static uint64_t count_of(const akin_histogram *histogram) {
     uint64_t count = 0;
@@ -144,6 +145,7 @@ static void put_requests(akin_writer *reply, const akin_service *service) {
     const akin_service_counts *counts = &service->counts;
     akin_open_map(reply, "requests");
     akin_put_uint(reply, "in_flight", service->requests);
+    akin_put_uint(reply, "slow", counts->slow_requests);
     akin_open_array(reply, "ops");
     for (size_t i = 0; i < AKIN_OPS; i++) {
         if (count_of(&counts->microseconds[i]) == 0)
@@ -163,6 +165,44 @@ static void put_requests(akin_writer *reply, const akin_service *service) {
         akin_close_container(reply);
     }
     akin_close_container(reply);
+    akin_close_container(reply);
+}
+
+static bool is_busier(const akin_collection *a, const akin_collection *b) {
+    return a->counts.requests != b->counts.requests ? a->counts.requests > b->counts.requests
+                                                    : a->view->live->rows > b->view->live->rows;
+}
+
+/* Each collection makes some fifty series of metrics, so only the busiest are reported. */
+static void put_busiest(akin_writer *reply, const akin_catalog *catalog) {
+    enum { MOST = 50 };
+    const akin_collection *busiest[MOST + 1];
+    size_t count = 0;
+    for (size_t i = 0; i < catalog->count; i++) {
+        const akin_collection *next = catalog->collections[i];
+        if (!next->visible || akin_names_a_model(next->name))
+            continue;
+        size_t at = count;
+        for (; at && is_busier(next, busiest[at - 1]); at--)
+            busiest[at] = busiest[at - 1];
+        busiest[at] = next;
+        count += count < MOST;
+    }
+    akin_open_array(reply, "busiest");
+    for (size_t i = 0; i < count; i++) {
+        const akin_collection *each = busiest[i];
+        akin_open_map(reply, NULL);
+        akin_put_text(reply, "collection", each->name);
+        akin_put_uint(reply, "rows", each->view->live->rows);
+        akin_put_uint(reply, "bytes",
+                      akin_collection_segments(each) * each->table.layout.segment_bytes);
+        akin_put_uint(reply, "queries", each->counts.queries);
+        akin_put_uint(reply, "errors", each->counts.errors);
+        akin_put_uint(reply, "slow", each->counts.slow_requests);
+        put_histogram(reply, "read_seconds", &each->counts.reads, collection_seconds);
+        put_histogram(reply, "write_seconds", &each->counts.writes, collection_seconds);
+        akin_close_container(reply);
+    }
     akin_close_container(reply);
 }
 
@@ -218,4 +258,5 @@ void akin_put_report(akin_writer *reply, const akin_service *service) {
     akin_close_container(reply);
     put_searches(reply, service);
     put_requests(reply, service);
+    put_busiest(reply, &service->catalog);
 }

@@ -1,5 +1,5 @@
-/* The daemon's figures. report.c has them as `status` gives them, prometheus.c derives the metrics
- * from that report, and sensing.c reads the device's sensors. */
+/* The daemon's figures. counting.c counts answers, report.c has the figures as `status` gives them,
+ * prometheus.c derives the metrics from that report, and sensing.c reads the device's sensors. */
 #pragma once
 
 #include "daemon/request/service.h"
@@ -12,6 +12,8 @@ typedef struct akin_sensor_waiter {
 /* Calls `done`, perhaps at once, when the service's `sensors` are up to date. */
 void akin_refresh_sensors(akin_service *service, akin_sensor_waiter *waiter,
                           void (*done)(akin_sensor_waiter *waiter));
+
+void akin_count_answer(akin_request *request, akin_status status);
 
 void akin_put_report(akin_writer *reply, const akin_service *service);
 /* "active", "throttled", "idle" or "asleep". */

@@ -156,6 +156,7 @@ static bool step(akin_loop_task *loop_task) {
     akin_selection *self = AKIN_CONTAINER(loop_task, akin_selection, loop_task);
     if (has_more_work(self, work(self)))
         return !self->scan.rows.away;
+    akin_stopwatch_switch(&self->requester->stopwatch, AKIN_PHASE_WORK, akin_now());
     self->done(self);
     return false;
 }
@@ -165,6 +166,7 @@ bool akin_selection_start(akin_selection *selection, akin_mask *within) {
     selection->filters_applied = 0;
     if (!has_more_work(selection, advance(selection)))
         return true;
+    akin_stopwatch_switch(&selection->requester->stopwatch, AKIN_PHASE_FILTER, akin_now());
     akin_loop_tasks_add(&selection->snapshot.collection->resources->loop_tasks,
                         &selection->loop_task, step);
     return false;

@@ -8,7 +8,7 @@
 
 akin_applier akin_applier_begin(akin_collection *collection, akin_view *draft,
                                 akin_pending_write *pending) {
-    pending->result = (akin_commit_result){.first_id = draft->next_id};
+    pending->result = (akin_commit_result){.first_id = draft->next_id, .applied_from = akin_now()};
     return (akin_applier){collection, draft, pending, .change = pending->changes};
 }
 

@@ -32,6 +32,7 @@ typedef struct akin_change {
 typedef struct {
     int64_t first_id; /* The first id that was assigned to rows without one. */
     size_t added, replaced, updated, deleted, rows;
+    double applied_from, saved_from; /* When it began to be applied, and saved; or 0. */
 } akin_commit_result;
 
 typedef enum {

@@ -125,6 +125,9 @@ static void make_final(const commit *self) {
 
 static void save(akin_file_claim *claim) {
     commit *self = AKIN_CONTAINER(claim, commit, claim);
+    const double now = akin_now();
+    for (akin_pending_write *pending = self->group; pending; pending = next_in_group(pending))
+        pending->result.saved_from = now;
     make_final(self);
     akin_save(self->collection, self->draft, saved, self);
 }

@@ -1,6 +1,7 @@
 /* Monitoring the daemon: its counters, its power states, its metrics, `akin top` and systemd. */
 #include "daemon/engine/memory/memory.h"
 #include "tests/support/daemon.h"
+#include "tests/support/json_text.h"
 #include "tests/support/sequence.h"
 #include "tests/support/shell.h"
 #include "tests/support/small.h"
@@ -33,6 +34,10 @@ TEST(the_metrics_count_what_was_done) {
         "\nakin_errors_total{daemon=\"akin\",code=\"not_found\"} 1\n",
         "\nakin_errors_total{daemon=\"akin\",code=\"denied\"} 0\n",
         "\nakin_stream_jobs_total{daemon=\"akin\",role=\"similarity\"} 3\n",
+        "\nakin_collection_rows{daemon=\"akin\",collection=\"sequence\"} 100\n",
+        "\nakin_collection_queries_total{daemon=\"akin\",collection=\"sequence\"} 15\n",
+        "\nakin_collection_errors_total{daemon=\"akin\",collection=\"sequence\"} 0\n",
+        "\nakin_collection_read_seconds_count{daemon=\"akin\",collection=\"sequence\"} 3\n",
         NULL,
     };
     akin_client *client = start_and_work(NULL);
@@ -46,6 +51,70 @@ TEST(the_metrics_count_what_was_done) {
     ASSERT_MENTIONS("akin status", "3, each with 5.0 queries of 1.0 requests");
     ASSERT_MENTIONS("akin status", "1 not_found");
     ASSERT_COMPLAINS("akin status --prometheus --json", 2, "either");
+    test_daemon_finish(&akind, client);
+}
+
+TEST(only_the_busiest_collections_have_metrics) {
+    akin_client *client = start_and_work(NULL);
+    akin_error err;
+    char name[129];
+    for (int i = 0; i < 60; i++) {
+        snprintf(name, sizeof name, "%0128d", i);
+        ASSERT_OK(akin_create(client, name,
+                              &(akin_create_options)AKIN_INIT(akin_create_options, .dim = 1,
+                                                              .flags = AKIN_CREATE_EPHEMERAL),
+                              &err));
+    }
+    ASSERT_FAILS(small_try_add(client, name, AKIN_COSINE, AKIN_F32,
+                               (akin_matrix){AKIN_F32, 1, 2, FLOATS(1, 2)}, &err),
+                 AKIN_INVALID, "");
+    ASSERT_PRINTS("akin status --prometheus | tee page | grep -c ^akin_collection_rows", "50\n");
+    ASSERT_PRINTS("grep -c 'collection_rows.*\"sequence\"' page", "1\n");
+    ASSERT_PRINTS("grep -Ec 'errors_total.*\"0{126}59\"} 1$' page", "1\n");
+    ASSERT_PRINTS("grep -Ec 'write_seconds_bucket.*\"0{126}59\",le=\".Inf\"} 2$' page", "1\n");
+    test_daemon_finish(&akind, client);
+}
+
+TEST(a_slow_request_is_logged_with_its_phases_and_without_its_values) {
+    akin_client *client = start_and_work(TEST_LIST("--set", "daemon.slow_ms=1"));
+    const char *row = test_repeat("{'secret': '", 1, "a", 40, "!'}", 1, NULL);
+    small_upsert(client, AKIN_L2, INTEGER_IDS(0), 1, FLOATS(0), &row);
+    /* The pattern fails after ten million steps, which no processor takes in a millisecond. */
+    ASSERT_COMPLAINS("akin count c --where '{\"secret\": {\"$regex\": \"^(a+)+$\"}}'", 1, "limit");
+    const char *log = test_daemon_log(&akind),
+               *line = strstr(log, "slow request: count on c from pid");
+    ck_assert_msg(line && !strstr(log, "secret") && !strstr(log, "a+"), "%s", log);
+    ASSERT_CONTAINS(line, " ms (limit):");
+    ASSERT_CONTAINS(line, " filter ");
+    ck_assert_int_ge(small_status(client, "requests", "slow"), 1);
+    test_daemon_finish(&akind, client);
+}
+
+TEST(status_begins_with_what_needs_attention) {
+    akin_client *client = start_and_work(TEST_LIST("--set", "memory.attributes=1MiB"));
+    ASSERT_PRINTS("akin status | sed -n 2p", "health      ok\n");
+    const char *row = test_repeat("{'text': '", 1, "a", 30000, "'}", 1, NULL);
+    akin_error err;
+    int64_t id = 0;
+    while (small_try_upsert(client, AKIN_L2, INTEGER_IDS(id), 1, FLOATS(0), &row, &err) == AKIN_OK)
+        id++;
+    ASSERT_MENTIONS("akin status | sed -n 2p", "% of memory.attributes is in use\n");
+    ASSERT_MENTIONS("akin status | sed -n 3p", "1 request with the error \"exhausted\"");
+    test_daemon_finish(&akind, client);
+}
+
+TEST(info_lists_the_attributes_and_their_types) {
+    akin_client *client = start_and_work(NULL);
+    small_upsert(
+        client, AKIN_L2, INTEGER_IDS(0, 1), 1, FLOATS(0, 1),
+        TEXTS("{\"tags\": [\"a\", 1], \"by\": {\"on\": \"2024-05-01\"}}", "{\"tags\": null}"));
+    ASSERT_MENTIONS("akin info c",
+                    "\nattribute         rows  type\n"
+                    "by                   1  object\n"
+                    "by.on                1  time\n"
+                    "tags                 2  null (1), list of integer or string (1)\n");
+    ASSERT_MENTIONS("akin info c --json",
+                    "{\"path\": \"by.on\", \"rows\": 1, \"types\": {\"time\": 1}");
     test_daemon_finish(&akind, client);
 }
 

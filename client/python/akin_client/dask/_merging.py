@@ -2,6 +2,7 @@
 
 import itertools
 import re
+from collections import Counter
 from collections.abc import Hashable, Sequence
 from dataclasses import fields
 from datetime import date
@@ -10,7 +11,17 @@ from typing import Any
 import numpy as np
 
 from .._tensors import Array
-from ..results import Counts, Pairs, Results, Rows, Written, _join_members, _joined
+from ..results import (
+    Attribute,
+    Collection,
+    Counts,
+    Pairs,
+    Results,
+    Rows,
+    Written,
+    _join_members,
+    _joined,
+)
 
 # The times of docs/filters.md. datetime cannot read them: it lacks nanoseconds and leap seconds.
 _CLOCK = r"([01]\d|2[0-4])(?::?([0-5]\d)(?::?([0-5]\d|60)(?:[.,](\d+))?)?)?"
@@ -135,3 +146,17 @@ def drop_list(pairs: Pairs) -> Pairs:
 def total(parts: Sequence[Written]) -> Written:
     counts = ("added", "replaced", "updated", "deleted", "rows")
     return Written(first_id=0, **{n: sum(getattr(part, n) for part in parts) for n in counts})
+
+
+def attributes_of(parts: Sequence[Collection]) -> dict[str, Attribute]:
+    """Add up what the shards have counted of each attribute."""
+    sums: dict[str, Attribute] = {}
+    for part in parts:
+        for path, more in (part.attributes or {}).items():
+            known = sums.get(path, Attribute(0, {}, {}))
+            sums[path] = Attribute(
+                known.rows + more.rows,
+                dict(Counter(known.types) + Counter(more.types)),
+                dict(Counter(known.elements) + Counter(more.elements)),
+            )
+    return dict(sorted(sums.items()))

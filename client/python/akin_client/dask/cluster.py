@@ -105,11 +105,15 @@ class Cluster:
         """Return the shards: each one's description `about`, and its `site`."""
         return self._locate(name)
 
-    def info(self, name: str) -> Collection:
+    def info(self, name: str, *, attributes: bool = False) -> Collection:
         """Describe a collection as a whole."""
         parts = [shard.about for shard in self._locate(name)]
         sizes = ("rows", "segments", "bytes", "host_bytes")
         sums: Options = {size: sum(getattr(part, size) for part in parts) for size in sizes}
+        if attributes:
+            listed = self._read(name, lambda s: self._ask_all(s, "info", {"attributes": True}))
+            sums["attributes"] = merging.attributes_of(listed)
+            sums["more_attributes"] = any(part.more_attributes for part in listed)
         next_id = max(part.next_id for part in parts)
         return dataclasses.replace(parts[0], name=name, ids=id_kind(parts), next_id=next_id, **sums)
 
