@@ -260,9 +260,10 @@ def test_storage(reader, user):
 
     described = sqlite3.connect(":memory:")
     files = {
-        "Format 1": "backups/monday/docs.akin",
-        "Format 2": "backups/monday/clips.akin",
+        "Format 3": "backups/monday/docs.akin",
+        "Fields and models": "backups/monday/clips.akin",
         "Hints": ".local/share/akin/hinted.akin",
+        "Older formats": Path(__file__).parents[1] / "stored/format-2/clips.akin",
     }
 
     def sql(block):
@@ -271,6 +272,8 @@ def test_storage(reader, user):
         expected = columns(described)
         if block.heading == "Hints":  # The one file here that is no backup.
             expected["collection"].append(("commits", "INTEGER"))
+        if block.heading == "Older formats":
+            del expected["runs"], expected["hints"]
         assert expected == columns(stored)
 
     reader.follow("docs/storage.md", sql=sql)

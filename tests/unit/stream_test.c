@@ -7,8 +7,9 @@
 #include <stdlib.h>
 #include <unistd.h>
 
-/* Each row fills a page, and large numbers make the interior pages split after 4400 or so. */
-enum { ROWS = 9500, DIM = 8250, BYTES = 4 * DIM, BLOCK = 4096, TABLE_LEAF = 13 };
+/* Eight rows fill a leaf, and large numbers make the interior pages split after 270 leaves or so.
+ */
+enum { ROWS = 9500, DIM = 3100, BYTES = 4 * DIM };
 #define FIRST_NUMBER ((int64_t)1 << 60)
 
 static const uint8_t zeros[BYTES];
@@ -18,7 +19,6 @@ static void begin_part(akin_writer *part) {
     akin_open_array(part, "pages");
 }
 
-/* Leaves holes for the zeros in leaves, which are most of the file. */
 static void write_part(akin_writer *part, int file) {
     akin_error err;
     msgpack_unpacked parsed;
@@ -30,10 +30,7 @@ static void write_part(akin_writer *part, int file) {
     for (size_t i = 0; i < pages.size; i++) {
         msgpack_object_bin data = akin_find(&pages.ptr[i], "data")->via.bin;
         off_t offset = (off_t)akin_find(&pages.ptr[i], "offset")->via.u64;
-        for (off_t at = 0; at < data.size; at += BLOCK)
-            if (data.ptr[0] != TABLE_LEAF || at + BLOCK == data.size ||
-                memcmp(data.ptr + at, zeros, BLOCK) != 0)
-                ck_assert(pwrite(file, data.ptr + at, BLOCK, offset + at) == BLOCK);
+        ck_assert(pwrite(file, data.ptr, data.size, offset) == data.size);
     }
     msgpack_unpacked_destroy(&parsed);
     free(part->bytes);

@@ -1,5 +1,7 @@
 #include "daemon/store/disk/database.h"
 
+#include "daemon/store/disk/erase.h"
+
 #include <endian.h>
 #include <inttypes.h>
 #include <stdio.h>
@@ -28,8 +30,8 @@ static int open_without_log(const char *path, sqlite3 **out) {
     for (; *path; path++)
         end += snprintf(end, sizeof "%00", "%%%02x", (unsigned char)*path);
     memcpy(end, "?immutable=1", sizeof "?immutable=1");
-    return sqlite3_open_v2(uri, out, SQLITE_OPEN_READONLY | SQLITE_OPEN_NOMUTEX | SQLITE_OPEN_URI,
-                           NULL);
+    return akin_open_buffered(uri, out,
+                              SQLITE_OPEN_READONLY | SQLITE_OPEN_NOMUTEX | SQLITE_OPEN_URI);
 }
 
 int akin_file_connect(akin_file *file, const char *path) {
@@ -38,17 +40,16 @@ int akin_file_connect(akin_file *file, const char *path) {
      * temporary file would be one more copy of rows. */
     static const char settings[] = "PRAGMA locking_mode = EXCLUSIVE; PRAGMA trusted_schema = OFF;"
                                    "PRAGMA cell_size_check = ON; PRAGMA secure_delete = ON;"
-                                   "PRAGMA synchronous = FULL; PRAGMA wal_autocheckpoint = 256;"
-                                   "PRAGMA cache_size = 8; PRAGMA temp_store = MEMORY;"
+                                   "PRAGMA synchronous = FULL; PRAGMA wal_autocheckpoint = 4096;"
+                                   "PRAGMA cache_size = 64; PRAGMA temp_store = MEMORY;"
                                    "PRAGMA mmap_size = 0; PRAGMA max_page_count = " AKIN_MAX_PAGES;
     int result = file->pages ? akin_stream_open_database(file->pages, &file->database)
                  : file->ignores_log
                      ? open_without_log(path, &file->database)
-                     : sqlite3_open_v2(path, &file->database,
-                                       SQLITE_OPEN_READWRITE | SQLITE_OPEN_NOMUTEX, NULL);
+                     : akin_open_buffered(path, &file->database,
+                                          SQLITE_OPEN_READWRITE | SQLITE_OPEN_NOMUTEX);
     if (result != SQLITE_OK)
         return result;
-    akin_erase_on_write(file->database, &file->eraser);
     sqlite3_extended_result_codes(file->database, 1);
     sqlite3_db_config(file->database, SQLITE_DBCONFIG_NO_CKPT_ON_CLOSE, 1, NULL);
     sqlite3_db_config(file->database, SQLITE_DBCONFIG_ENABLE_TRIGGER, 0, NULL);
@@ -58,11 +59,13 @@ int akin_file_connect(akin_file *file, const char *path) {
 
 int akin_file_disconnect(akin_file *file) {
     sqlite3_finalize(file->select);
-    sqlite3_finalize(file->look_up);
-    sqlite3_finalize(file->put);
-    sqlite3_finalize(file->remove);
     sqlite3_finalize(file->write_header);
-    file->select = file->look_up = file->put = file->remove = file->write_header = NULL;
+    sqlite3_finalize(file->editor.find);
+    sqlite3_finalize(file->editor.put);
+    sqlite3_finalize(file->editor.remove);
+    akin_runs_reset(&file->editor);
+    file->select = file->write_header = NULL;
+    file->editor = (akin_run_editor){0};
     int result = sqlite3_close(file->database);
     file->database = NULL;
     if (file->writeback >= 0) /* Closing it any sooner would release SQLite's lock. */

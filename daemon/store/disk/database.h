@@ -1,9 +1,9 @@
 /* The private state of an akin_file, and the functions that the files of disk/ share. */
 #pragma once
 
+#include "daemon/store/disk/buffered.h"
 #include "daemon/store/disk/commit_count.h"
-#include "daemon/store/disk/erase.h"
-#include "daemon/store/disk/file.h"
+#include "daemon/store/disk/runs.h"
 
 #define AKIN_APPLICATION_ID 1634429294 /* "akin" */
 
@@ -12,10 +12,14 @@ struct akin_file {
     char name[NAME_MAX];
     akin_writer *pages; /* Where a backup is sent, or NULL for a file in the folder. */
     sqlite3 *database;  /* NULL while the file is suspended. */
-    akin_page_eraser eraser;
-    sqlite3_stmt *select, *look_up, *put, *remove, *write_header;
+    int format;
+    sqlite3_stmt *select, *write_header;
+    akin_run_editor editor;
+    const uint8_t *unread; /* The rest of the run that `select` stands on. */
+    size_t unread_size;
     bool uses_wal;       /* The file is in WAL mode, as it is from its second transaction on. */
     bool unfinished;     /* It has had no commit, and still has its temporary name. */
+    bool is_successor;   /* Its first commit replaces the file of its name. */
     int writeback;       /* A second descriptor of an unfinished file, or -1. */
     size_t dirty_bytes;  /* Of the rows that have been put since the last writeback began. */
     bool needs_rollback; /* An open transaction has failed, and must be rolled back. */
@@ -31,8 +35,8 @@ struct akin_file {
     int64_t digest; /* The XOR of the rows' checksums, as of the last commit. */
     /* The same for the rows that have been read, or as the open transaction leaves them. */
     int64_t running_digest;
-    /* No row has a greater number than `last_number`. */
-    int64_t rows_read, last_number;
+    /* No row has a greater number than `last_number`, and no committed one than the next. */
+    int64_t rows_read, last_number, last_committed;
     char path[];
 };
 
@@ -60,11 +64,27 @@ akin_status akin_file_read_header(akin_file *file, akin_error *err);
 akin_status akin_file_begin_reading(akin_file *file, int64_t counted, akin_error *err);
 /* Opens a suspended file again, unless it has changed meanwhile. */
 akin_status akin_file_resume(akin_file *file, akin_error *err);
+akin_status akin_file_moved_error(const akin_file *file, akin_error *err);
 /* Refuses an open file whose path no longer leads to it. */
 akin_status akin_file_check_in_place(const akin_file *file, bool log_too, akin_error *err);
 /* Suspends an accepted file for the last time, after which the operator may move it. */
 void akin_file_release(akin_file *file);
 akin_status akin_file_delete_side_files(const char *folder, const char *name, akin_error *err);
+
+/* Creates an empty file whose first commit takes the place of `file`, which this suspends. */
+akin_status akin_file_create_successor(akin_file *file, akin_file **out, akin_error *err);
+/* Rewrites an accepted file in the newest format, and leaves it suspended. After a failure it still
+ * has all its rows. */
+akin_status akin_file_convert(akin_file *file, akin_error *err);
+
+/* Turns SQLite's result of a write into a status. */
+akin_status akin_file_check_write(const akin_file *file, int result, akin_error *err);
+/* Prepares the statement if this is its first use. */
+akin_status akin_file_prepare(const akin_file *file, sqlite3_stmt **statement, const char *sql,
+                              akin_error *err);
+/* Runs a statement that returns no rows, and resets it. */
+akin_status akin_file_step(const akin_file *file, sqlite3_stmt *statement, akin_error *err);
+void akin_file_note_deletion(akin_file *file);
 
 /* Returns whether the file is a backup that has not been written to. A count beside it then belongs
  * to another file. */

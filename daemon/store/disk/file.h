@@ -2,10 +2,10 @@
  * knows that format, or calls SQLite. load.h loads the files, open_files.h limits how many are
  * open, and write/save.c and ops/backup.c write them through this header.
  *
- * An akin_file is an SQLite database with a header and a table of rows. Each row has a checksum,
- * and the header has the XOR of them all, called the digest. Beside it lie SQLite's write-ahead log
- * (the "log") and a count of the acknowledged commits (commit_count.h), by which lost commits are
- * noticed (loss.c).
+ * An akin_file is an SQLite database with a header and a table of runs of rows (runs.h). Each row
+ * has a checksum, and the header has the XOR of them all, called the digest. Beside it lie SQLite's
+ * write-ahead log (the "log") and a count of the acknowledged commits (commit_count.h), by which
+ * lost commits are noticed (loss.c).
  *
  * A file is read once, when it is loaded, and is then suspended: its descriptors are closed until
  * the next write. Every call blocks. A file may be used by one thread at a time. A `folder` is
@@ -20,8 +20,8 @@
 #include "protocol/ids.h"
 #include "protocol/writer.h"
 
-/* This is the newest format. A collection without fields is still written in format 1. */
-enum { AKIN_FILE_FORMAT = 2 };
+/* Only this format is written. Older ones are read, and then converted (convert.c). */
+enum { AKIN_FILE_FORMAT = 3 };
 
 typedef struct akin_file akin_file;
 
@@ -82,7 +82,8 @@ akin_status akin_file_open(const char *folder, const char *name, akin_file_heade
 /* Reads and verifies the next row, which is valid until the next call. Its vector is NULL at the
  * end. */
 akin_status akin_file_read(akin_file *file, akin_file_row *row, akin_error *err);
-/* Call this when a file has been read to its end. It suspends the file, and allows writes to it. */
+/* Call this when a file has been read to its end. It suspends the file, converts it if its format
+ * is old and the disk has room, and allows writes to it. */
 void akin_file_accept(akin_file *file);
 
 /* These begin a transaction if there is none. After any failure, roll back. */

@@ -1,10 +1,11 @@
 /* Accepts a file that has been verified, suspends and resumes it, and deletes it. */
 #include "daemon/store/disk/database.h"
+#include "daemon/util/log.h"
 
 #include <errno.h>
 #include <unistd.h>
 
-static akin_status moved_error(const akin_file *file, akin_error *err) {
+akin_status akin_file_moved_error(const akin_file *file, akin_error *err) {
     return akin_fail(err, AKIN_STORAGE,
                      "%s, or its -wal file, has been changed, moved or removed while in use; put "
                      "it back, or make a backup now and restore that",
@@ -15,7 +16,7 @@ akin_status akin_file_check_in_place(const akin_file *file, bool log_too, akin_e
     int moved = 0;
     sqlite3_file_control(file->database, "main", SQLITE_FCNTL_HAS_MOVED, &moved);
     return moved || (log_too && access(akin_file_path(file, AKIN_LOG_SUFFIX).text, F_OK) != 0)
-               ? moved_error(file, err)
+               ? akin_file_moved_error(file, err)
                : AKIN_OK;
 }
 
@@ -31,12 +32,12 @@ void akin_file_suspend(akin_file *file) {
 
 akin_status akin_file_resume(akin_file *file, akin_error *err) {
     if (akin_is_absent(file->folder, file->name, AKIN_FILE_SUFFIX))
-        return moved_error(file, err);
+        return akin_file_moved_error(file, err);
     int64_t commits = file->commits, digest = file->digest;
     akin_status status = akin_file_read_header(file, err);
     if (status == AKIN_DAMAGED ||
         (status == AKIN_OK && (file->commits != commits || file->digest != digest)))
-        status = moved_error(file, err);
+        status = akin_file_moved_error(file, err);
     file->commits = commits;
     file->digest = digest;
     if (status != AKIN_OK)
@@ -46,16 +47,19 @@ akin_status akin_file_resume(akin_file *file, akin_error *err) {
 }
 
 void akin_file_accept(akin_file *file) {
-    /* A file that has been changed, and has no count, may be one that an earlier release left
-     * deleted rows in. */
-    if (file->uses_wal && !file->acknowledged && akin_file_empty_log(file, NULL) == AKIN_OK)
-        akin_erase_unused_space(file->database);
     file->accepted = true;
     akin_file_suspend(file);
     /* A killed daemon may not have synced the log's last commit. Once in the file, it is synced. */
     if (!akin_has_log(file->folder, file->name))
         file->acknowledged = file->commits;
     file->has_count = akin_commit_count_reset(file->folder, file->name, file->acknowledged);
+    akin_error error;
+    if (file->format < AKIN_FILE_FORMAT && akin_file_convert(file, &error) != AKIN_OK) {
+        akin_file_suspend(file);
+        akin_log(AKIN_LOG_WARNING,
+                 "\"%s\" is served, but takes no writes until its file can be converted: %s",
+                 file->name, error.message);
+    }
 }
 
 void akin_file_release(akin_file *file) {

@@ -91,7 +91,7 @@ static akin_status commit_past_the_loss(akin_file *file, int64_t acknowledged, a
     file->commits = acknowledged + 1;
     file->acknowledged = acknowledged;
     AKIN_TRY(akin_file_commit(file, &file->header, err));
-    akin_file_accept(file);
+    file->accepted = true;
     return AKIN_OK;
 }
 

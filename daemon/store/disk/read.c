@@ -50,7 +50,7 @@ static const char *text_at(const akin_file *file, int column) {
     return text ? (const char *)text : "";
 }
 
-static akin_status check_format(akin_file *file, bool *has_fields, akin_error *err) {
+static akin_status check_format(akin_file *file, akin_error *err) {
     AKIN_TRY(query(file, "PRAGMA application_id", err));
     if (sqlite3_column_int(file->select, 0) != AKIN_APPLICATION_ID)
         return damaged(file, "it is not a file of akin's", err);
@@ -61,7 +61,7 @@ static akin_status check_format(akin_file *file, bool *has_fields, akin_error *e
                          "%s has the newer format %d, and akind " AKIN_VERSION
                          " reads up to %d; upgrade akind",
                          file->path, format, AKIN_FILE_FORMAT);
-    *has_fields = format >= 2;
+    file->format = format;
     return format < 1 ? damaged(file, "it has no format version", err) : AKIN_OK;
 }
 
@@ -121,9 +121,10 @@ static akin_status read_commits(akin_file *file, akin_error *err) {
                : damaged(file, "its number of commits is impossible", err);
 }
 
-static akin_status read_header(akin_file *file, bool has_fields, akin_error *err) {
+static akin_status read_header(akin_file *file, akin_error *err) {
     akin_field_list fields = {0};
-    if (has_fields)
+    AKIN_TRY(query(file, "SELECT count(*) FROM sqlite_master WHERE name = 'fields'", err));
+    if (sqlite3_column_int(file->select, 0))
         AKIN_TRY(read_fields(file, &fields, err));
     AKIN_TRY(query(file,
                    "SELECT dim, metric, type, ids, next_id, next_number, rows, digest, checksum, * "
@@ -178,12 +179,15 @@ akin_status akin_file_read_header(akin_file *file, akin_error *err) {
     int result = akin_file_connect(file, file->path);
     file->created_log = !has_log && (result & 0xFF) != SQLITE_BUSY;
     AKIN_TRY(check(file, result, err));
-    bool has_fields = false;
-    AKIN_TRY(check_format(file, &has_fields, err));
+    AKIN_TRY(check_format(file, err));
     AKIN_TRY(check_mode(file, err));
-    AKIN_TRY(read_header(file, has_fields, err));
+    AKIN_TRY(read_header(file, err));
     sqlite3_reset(file->select);
     return AKIN_OK;
+}
+
+static bool has_runs(const akin_file *file) {
+    return file->format >= 3;
 }
 
 akin_status akin_file_begin_reading(akin_file *file, int64_t counted, akin_error *err) {
@@ -194,8 +198,10 @@ akin_status akin_file_begin_reading(akin_file *file, int64_t counted, akin_error
     AKIN_TRY(read_hints(file, err));
     sqlite3_finalize(file->select);
     file->last_number = -1;
-    static const char rows[] =
-        "SELECT number, id, attributes, vector, checksum FROM rows ORDER BY number";
+    const char *rows =
+        has_runs(file)
+            ? "SELECT first, rows FROM runs ORDER BY first"
+            : "SELECT number, id, attributes, vector, checksum FROM rows ORDER BY number";
     return check(file, sqlite3_prepare_v2(file->database, rows, -1, &file->select, NULL), err);
 }
 
@@ -275,16 +281,13 @@ static akin_status end_reading(akin_file *file, akin_error *err) {
         return damaged(file, "its rows are not all of one moment", err);
     sqlite3_finalize(file->select);
     file->select = NULL;
+    file->last_committed = file->last_number;
     return AKIN_OK;
 }
 
-akin_status akin_file_read(akin_file *file, akin_file_row *row, akin_error *err) {
+/* In formats 1 and 2, the query stands on one row. */
+static void take_old_row(const akin_file *file, akin_file_row *row, int64_t *checksum) {
     sqlite3_stmt *select = file->select;
-    int result = sqlite3_step(select);
-    *row = (akin_file_row){0};
-    if (result == SQLITE_DONE)
-        return end_reading(file, err);
-    AKIN_TRY(check(file, result, err));
     row->number = sqlite3_column_int64(select, 0);
     if (sqlite3_column_type(select, 1) == SQLITE_TEXT) {
         row->text_id = sqlite3_column_blob(select, 1);
@@ -296,14 +299,44 @@ akin_status akin_file_read(akin_file *file, akin_file_row *row, akin_error *err)
     row->attributes_size = (size_t)sqlite3_column_bytes(select, 2);
     row->vector = sqlite3_column_blob(select, 3);
     row->vector_size = (size_t)sqlite3_column_bytes(select, 3);
+    *checksum = sqlite3_column_int64(select, 4);
+}
 
-    const char *defect = row_defect(file, row, sqlite3_column_int64(select, 4));
+/* Writes find a row by the key of its run, which is in no checksum. */
+static bool take_from_run(akin_file *file, akin_file_row *row, int64_t *checksum) {
+    bool is_first = file->unread_size == 0;
+    if (is_first) {
+        file->unread = sqlite3_column_blob(file->select, 1);
+        file->unread_size = (size_t)sqlite3_column_bytes(file->select, 1);
+    }
+    size_t size = akin_run_unpack(file->unread, file->unread_size, row, checksum);
+    if (!size)
+        return false;
+    file->unread += size;
+    file->unread_size = size < file->unread_size && *file->unread ? file->unread_size - size : 0;
+    int64_t first = sqlite3_column_int64(file->select, 0);
+    return !is_first || (first > file->last_number && first <= row->number);
+}
+
+akin_status akin_file_read(akin_file *file, akin_file_row *row, akin_error *err) {
+    int result = file->unread_size ? SQLITE_ROW : sqlite3_step(file->select);
+    *row = (akin_file_row){0};
+    if (result == SQLITE_DONE)
+        return end_reading(file, err);
+    AKIN_TRY(check(file, result, err));
+    int64_t checksum = 0;
+    const char *defect = NULL;
+    if (!has_runs(file))
+        take_old_row(file, row, &checksum);
+    else if (!take_from_run(file, row, &checksum))
+        defect = "is not where it should be";
+    defect = defect ? defect : row_defect(file, row, checksum);
     if (defect) {
         char how[96];
         snprintf(how, sizeof how, "row %" PRId64 " %s", file->rows_read, defect);
         return damaged(file, how, err);
     }
-    file->running_digest ^= sqlite3_column_int64(select, 4);
+    file->running_digest ^= checksum;
     file->rows_read++;
     file->last_number = row->number;
     return AKIN_OK;

@@ -21,7 +21,7 @@ typedef struct {
 } stream;
 
 /* While it appends rows, SQLite never returns to a full leaf or to an overflow page. It does return
- * to the tree's interior pages, which are about one in 5000, and to the first two, which hold the
+ * to the tree's interior pages, which are at most one in 300, and to the first two, which hold the
  * schema and the collection's header. */
 static bool may_be_read_again(const uint8_t *page, sqlite3_int64 offset) {
     enum { TABLE_INTERIOR = 5 };
@@ -35,18 +35,25 @@ static kept_page *find_kept(const stream *self, sqlite3_int64 offset) {
     return page;
 }
 
-static int write_page(sqlite3_file *file, const void *bytes, int size, sqlite3_int64 offset) {
+static int keep(stream *self, const uint8_t *bytes, sqlite3_int64 offset) {
+    kept_page *page = find_kept(self, offset);
+    if (!page) {
+        if (!(page = malloc(sizeof *page)))
+            return SQLITE_IOERR_NOMEM;
+        page->next = self->kept;
+        page->offset = offset;
+        self->kept = page;
+    }
+    memcpy(page->bytes, bytes, sizeof page->bytes);
+    return SQLITE_OK;
+}
+
+static int write_pages(sqlite3_file *file, const void *bytes, int size, sqlite3_int64 offset) {
     stream *self = (stream *)file;
-    if (may_be_read_again(bytes, offset)) {
-        kept_page *page = find_kept(self, offset);
-        if (!page) {
-            if (!(page = malloc(sizeof *page)))
-                return SQLITE_IOERR_NOMEM;
-            page->next = self->kept;
-            page->offset = offset;
-            self->kept = page;
-        }
-        memcpy(page->bytes, bytes, (size_t)size);
+    for (int at = 0; at < size; at += AKIN_PAGE_BYTES) {
+        const uint8_t *page = (const uint8_t *)bytes + at;
+        if (may_be_read_again(page, offset + at) && keep(self, page, offset + at) != SQLITE_OK)
+            return SQLITE_IOERR_NOMEM;
     }
     akin_open_map(self->pages, NULL);
     akin_put_int(self->pages, "offset", offset);
@@ -65,7 +72,7 @@ static int read_page(sqlite3_file *file, void *bytes, int size, sqlite3_int64 of
         return SQLITE_IOERR_SHORT_READ;
     }
     const kept_page *page = find_kept((stream *)file, offset);
-    if (!page)
+    if (!page || size > AKIN_PAGE_BYTES)
         return SQLITE_IOERR_READ;
     memcpy(bytes, page->bytes, sizeof page->bytes);
     return SQLITE_OK;
@@ -108,7 +115,7 @@ static int open_stream(sqlite3_vfs *vfs, const char *path, sqlite3_file *file, i
         .iVersion = 1,
         .xClose = close_stream,
         .xRead = read_page,
-        .xWrite = write_page,
+        .xWrite = write_pages,
         .xSync = do_nothing,
         .xFileSize = get_size,
         .xLock = do_nothing,
@@ -120,7 +127,7 @@ static int open_stream(sqlite3_vfs *vfs, const char *path, sqlite3_file *file, i
         return SQLITE_CANTOPEN;
     *(stream *)file = (stream){.base = {&methods}};
     *granted = flags;
-    return SQLITE_OK;
+    return akin_buffer_file(file, flags);
 }
 
 int akin_stream_open_database(akin_writer *pages, sqlite3 **out) {
@@ -138,7 +145,10 @@ int akin_stream_open_database(akin_writer *pages, sqlite3 **out) {
     /* The path is never opened. SQLite only looks for a journal beside it. */
     int result =
         sqlite3_open_v2("/dev/null", out, SQLITE_OPEN_READWRITE | SQLITE_OPEN_NOMUTEX, vfs.zName);
+    sqlite3_file *file = NULL;
     if (result == SQLITE_OK)
-        ((stream *)akin_main_file(*out))->pages = pages;
+        result = sqlite3_file_control(*out, "main", SQLITE_FCNTL_FILE_POINTER, &file);
+    if (result == SQLITE_OK)
+        ((stream *)file)->pages = pages;
     return result;
 }

@@ -14,17 +14,18 @@
 #define WRITEBACK_BYTES (8 * AKIN_MIB)
 
 #define SCHEMA(more_columns)                                                                   \
-    "PRAGMA page_size = 65536; PRAGMA journal_mode = OFF; BEGIN;"                              \
-    "PRAGMA application_id = 1634429294; PRAGMA user_version = 1;"                             \
+    "PRAGMA page_size = 4096; PRAGMA journal_mode = OFF; BEGIN;"                               \
+    "PRAGMA application_id = 1634429294; PRAGMA user_version = 3;"                             \
     "CREATE TABLE collection (dim INTEGER, metric TEXT, type TEXT, ids TEXT, next_id INTEGER," \
     " next_number INTEGER, rows INTEGER, digest INTEGER, checksum INTEGER" more_columns ");"   \
-    "CREATE TABLE rows (number INTEGER PRIMARY KEY, id, checksum INTEGER, attributes BLOB,"    \
-    " vector BLOB)"
+    "CREATE TABLE runs (first INTEGER PRIMARY KEY, rows BLOB)"
 #define PUT_HEADER(more_columns, more_values)                                                   \
     "INSERT OR REPLACE INTO collection (rowid, dim, metric, type, ids, next_id, next_number,"   \
     " rows, digest, checksum" more_columns ") VALUES (1, ?, ?, ?, ?, ?, ?, ?, ?, ?" more_values \
     ")"
-_Static_assert(AKIN_APPLICATION_ID == 1634429294 && AKIN_FILE_FORMAT == 2, "as in the SQL");
+_Static_assert(AKIN_APPLICATION_ID == 1634429294 && AKIN_FILE_FORMAT == 3 &&
+                   AKIN_PAGE_BYTES == 4096,
+               "as in the SQL");
 
 static akin_status cannot_write(const akin_file *file, int cause, akin_error *err) {
     bool full = cause == ENOSPC || cause == EDQUOT || cause == EFBIG;
@@ -35,7 +36,7 @@ static akin_status cannot_write(const akin_file *file, int cause, akin_error *er
     return AKIN_STORAGE;
 }
 
-static akin_status check(const akin_file *file, int result, akin_error *err) {
+akin_status akin_file_check_write(const akin_file *file, int result, akin_error *err) {
     if (result == SQLITE_OK || result == SQLITE_DONE)
         return AKIN_OK;
     if (result == SQLITE_NOMEM || result == SQLITE_IOERR_NOMEM)
@@ -54,7 +55,7 @@ static akin_status check(const akin_file *file, int result, akin_error *err) {
 
 static akin_status run(const akin_file *file, const char *sql, akin_error *err) {
     errno = 0;
-    return check(file, sqlite3_exec(file->database, sql, NULL, NULL, NULL), err);
+    return akin_file_check_write(file, sqlite3_exec(file->database, sql, NULL, NULL, NULL), err);
 }
 
 static akin_status begin_unfinished(akin_file *file, akin_error *err) {
@@ -63,16 +64,14 @@ static akin_status begin_unfinished(akin_file *file, akin_error *err) {
     if (file->writeback < 0)
         return cannot_write(file, errno, err);
     file->unfinished = file->has_commits_column = true;
-    AKIN_TRY(check(file, akin_file_connect(file, path.text), err));
+    AKIN_TRY(akin_file_check_write(file, akin_file_connect(file, path.text), err));
     return run(file, SCHEMA(", commits INTEGER"), err);
 }
 
-/* The cache must hold the last leaf while the pages above it are split, since a leaf that has been
- * sent cannot be read back. */
 static akin_status begin_backup(akin_file *file, akin_error *err) {
     file->unfinished = true;
-    AKIN_TRY(check(file, akin_file_connect(file, NULL), err));
-    return run(file, "PRAGMA cache_size = 16;" SCHEMA(""), err);
+    AKIN_TRY(akin_file_check_write(file, akin_file_connect(file, NULL), err));
+    return run(file, SCHEMA(""), err);
 }
 
 static akin_status create(const char *folder, const char *name, akin_writer *pages, akin_file **out,
@@ -80,6 +79,8 @@ static akin_status create(const char *folder, const char *name, akin_writer *pag
     akin_file *file;
     AKIN_TRY(akin_file_new(folder, name, &file, err));
     file->pages = pages;
+    file->format = AKIN_FILE_FORMAT;
+    file->last_number = -1;
     akin_status status = pages ? begin_backup(file, err) : begin_unfinished(file, err);
     if (status == AKIN_OK)
         *out = file;
@@ -93,6 +94,21 @@ akin_status akin_file_create(const char *folder, const char *name, akin_file **o
     return create(folder, name, NULL, out, err);
 }
 
+/* The log must be gone for good before the rename, or it would be taken for the new file's. */
+akin_status akin_file_create_successor(akin_file *file, akin_file **out, akin_error *err) {
+    if (!file->database && akin_has_log(file->folder, file->name))
+        AKIN_TRY(akin_file_resume(file, err));
+    AKIN_TRY(akin_file_empty_log(file, err));
+    akin_file_suspend(file);
+    if (!akin_sync_folder(file->folder))
+        return cannot_write(file, errno, err);
+    AKIN_TRY(akin_file_create(file->folder, file->name, out, err));
+    (*out)->is_successor = true;
+    (*out)->commits = file->commits;
+    (*out)->acknowledged = file->acknowledged;
+    return AKIN_OK;
+}
+
 akin_status akin_file_create_backup(const char *name, akin_writer *pages, akin_file **out,
                                     akin_error *err) {
     return create("backup", name, pages, out, err);
@@ -100,10 +116,10 @@ akin_status akin_file_create_backup(const char *name, akin_writer *pages, akin_f
 
 /* Pages are at least half full, and the commit sends all that the cache still has. */
 akin_backup_cost akin_backup_cost_of(size_t rows, size_t bytes) {
-    enum { ROW_OVERHEAD = 48, LEAVES_PER_KEPT_PAGE = 4096 };
+    enum { ROW_OVERHEAD = 48, LEAVES_PER_KEPT_PAGE = 256 };
     size_t in_pages = 2 * (bytes + rows * ROW_OVERHEAD);
     return (akin_backup_cost){in_pages / LEAVES_PER_KEPT_PAGE,
-                              bytes + in_pages + AKIN_BACKUP_BYTES};
+                              2 * bytes + in_pages + AKIN_BACKUP_BYTES};
 }
 
 static int note_mode(void *uses_wal, int count, char **values, char **names) {
@@ -117,7 +133,8 @@ static akin_status enter_wal_mode(akin_file *file, akin_error *err) {
     static const char sql[] = "PRAGMA journal_mode = OFF; PRAGMA journal_mode = WAL";
     bool uses_wal = false;
     errno = 0;
-    AKIN_TRY(check(file, sqlite3_exec(file->database, sql, note_mode, &uses_wal, NULL), err));
+    AKIN_TRY(akin_file_check_write(
+        file, sqlite3_exec(file->database, sql, note_mode, &uses_wal, NULL), err));
     file->uses_wal = uses_wal;
     return uses_wal ? AKIN_OK : cannot_write(file, ENOTSUP, err);
 }
@@ -149,45 +166,27 @@ static akin_status begin(akin_file *file, akin_error *err) {
     return sqlite3_get_autocommit(file->database) ? run(file, "BEGIN", err) : AKIN_OK;
 }
 
-/* Begins a transaction if there is none, and prepares the statement if this is its first use. */
-static akin_status prepare(akin_file *file, sqlite3_stmt **statement, const char *sql,
-                           akin_error *err) {
-    AKIN_TRY(begin(file, err));
+akin_status akin_file_prepare(const akin_file *file, sqlite3_stmt **statement, const char *sql,
+                              akin_error *err) {
     if (*statement)
         return AKIN_OK;
-    return check(file, sqlite3_prepare_v2(file->database, sql, -1, statement, NULL), err);
+    return akin_file_check_write(file, sqlite3_prepare_v2(file->database, sql, -1, statement, NULL),
+                                 err);
 }
 
-static akin_status step(const akin_file *file, sqlite3_stmt *statement, akin_error *err) {
+akin_status akin_file_step(const akin_file *file, sqlite3_stmt *statement, akin_error *err) {
     errno = 0;
-    akin_status status = check(file, sqlite3_step(statement), err);
+    akin_status status = akin_file_check_write(file, sqlite3_step(statement), err);
     sqlite3_reset(statement);
     sqlite3_clear_bindings(statement);
     return status;
 }
 
-static void note_deletion(akin_file *file) {
+void akin_file_note_deletion(akin_file *file) {
     /* The old log may have the row too. */
     if (!file->has_deleted_rows)
         unlink(akin_file_path(file, AKIN_OLD_LOG_SUFFIX).text);
     file->has_deleted_rows = true;
-}
-
-/* Removes the checksum of the row with that number, if there is one, from the digest. */
-static akin_status remove_from_digest(akin_file *file, int64_t number, akin_error *err) {
-    if (number > file->last_number)
-        return AKIN_OK;
-    AKIN_TRY(prepare(file, &file->look_up, "SELECT checksum FROM rows WHERE number = ?", err));
-    sqlite3_bind_int64(file->look_up, 1, number);
-    errno = 0;
-    int result = sqlite3_step(file->look_up);
-    if (result == SQLITE_ROW) {
-        file->running_digest ^= sqlite3_column_int64(file->look_up, 0);
-        note_deletion(file);
-    }
-    akin_status status = check(file, result == SQLITE_ROW ? SQLITE_OK : result, err);
-    sqlite3_reset(file->look_up);
-    return status;
 }
 
 /* Has the disk write a new file while it is being filled, so that little is left for the commit's
@@ -200,40 +199,28 @@ static void start_writeback(akin_file *file, const akin_file_row *row) {
     sync_file_range(file->writeback, 0, 0, SYNC_FILE_RANGE_WRITE);
 }
 
+static akin_status change(akin_file *file, int64_t number, const akin_file_row *row,
+                          akin_error *err) {
+    if (file->format < AKIN_FILE_FORMAT)
+        AKIN_TRY(akin_file_convert(file, err));
+    AKIN_TRY(begin(file, err));
+    return akin_runs_change(file, number, row, err);
+}
+
 akin_status akin_file_put(akin_file *file, const akin_file_row *row, akin_error *err) {
-    int64_t checksum = akin_row_checksum(row);
     start_writeback(file, row);
-    AKIN_TRY(remove_from_digest(file, row->number, err));
-    file->running_digest ^= checksum;
-    file->last_number = row->number > file->last_number ? row->number : file->last_number;
-    AKIN_TRY(prepare(file, &file->put, "INSERT OR REPLACE INTO rows VALUES (?, ?, ?, ?, ?)", err));
-    sqlite3_stmt *put = file->put;
-    sqlite3_bind_int64(put, 1, row->number);
-    if (row->text_id)
-        sqlite3_bind_text(put, 2, row->text_id, (int)row->text_id_size, SQLITE_STATIC);
-    else
-        sqlite3_bind_int64(put, 2, row->id);
-    sqlite3_bind_int64(put, 3, checksum);
-    if (row->attributes_size)
-        sqlite3_bind_blob(put, 4, row->attributes, (int)row->attributes_size, SQLITE_STATIC);
-    sqlite3_bind_blob(put, 5, row->vector, (int)row->vector_size, SQLITE_STATIC);
-    return step(file, put, err);
+    return change(file, row->number, row, err);
 }
 
 akin_status akin_file_remove(akin_file *file, int64_t number, akin_error *err) {
-    AKIN_TRY(remove_from_digest(file, number, err));
-    AKIN_TRY(prepare(file, &file->remove, "DELETE FROM rows WHERE number = ?", err));
-    sqlite3_bind_int64(file->remove, 1, number);
-    return step(file, file->remove, err);
+    return change(file, number, NULL, err);
 }
 
 /* Fields' names need no quoting. */
 static akin_status put_fields(const akin_file *file, const akin_field_list *fields,
                               akin_error *err) {
     char sql[128 + sizeof(akin_fields_text)];
-    snprintf(sql, sizeof sql,
-             "PRAGMA user_version = 2; CREATE TABLE fields (list TEXT);"
-             "INSERT INTO fields VALUES ('%s')",
+    snprintf(sql, sizeof sql, "CREATE TABLE fields (list TEXT); INSERT INTO fields VALUES ('%s')",
              akin_fields_describe(fields).text);
     return run(file, sql, err);
 }
@@ -248,8 +235,8 @@ static akin_status put_header(akin_file *file, const akin_file_header *header, a
     AKIN_TRY(begin(file, err));
     if (counts && !file->has_commits_column)
         AKIN_TRY(run(file, "ALTER TABLE collection ADD COLUMN commits INTEGER", err));
-    AKIN_TRY(prepare(file, &file->write_header,
-                     counts ? PUT_HEADER(", commits", ", ?") : PUT_HEADER("", ""), err));
+    AKIN_TRY(akin_file_prepare(file, &file->write_header,
+                               counts ? PUT_HEADER(", commits", ", ?") : PUT_HEADER("", ""), err));
     sqlite3_stmt *write_header = file->write_header;
     sqlite3_bind_int64(write_header, 1, header->dim);
     sqlite3_bind_text(write_header, 2, akin_metric_name(header->metric), -1, SQLITE_STATIC);
@@ -262,13 +249,14 @@ static akin_status put_header(akin_file *file, const akin_file_header *header, a
     sqlite3_bind_int64(write_header, 9, akin_header_checksum(header, file->running_digest));
     if (counts)
         sqlite3_bind_int64(write_header, 10, file->commits + 1);
-    return step(file, write_header, err);
+    return akin_file_step(file, write_header, err);
 }
 
 static akin_status rename_into_place(akin_file *file, akin_error *err) {
-    AKIN_TRY(check(file, akin_file_disconnect(file), err));
+    AKIN_TRY(akin_file_check_write(file, akin_file_disconnect(file), err));
     /* SQLite would replay the log of another file of this name into this one. */
-    if (access(file->path, F_OK) == 0 || akin_has_log(file->folder, file->name))
+    if ((!file->is_successor && access(file->path, F_OK) == 0) ||
+        akin_has_log(file->folder, file->name))
         return akin_fail(err, AKIN_STORAGE,
                          "cannot make %s, since that or its -wal file has been put there while "
                          "akind ran; move it away, or restart to load it",
@@ -278,7 +266,8 @@ static akin_status rename_into_place(akin_file *file, akin_error *err) {
         return cannot_write(file, errno, err);
     if (!akin_sync_folder(file->folder)) {
         int cause = errno;
-        unlink(file->path);
+        if (!file->is_successor)
+            unlink(file->path);
         return cannot_write(file, cause, err);
     }
     file->unfinished = false;
@@ -294,12 +283,15 @@ static void count_commit(akin_file *file) {
 
 akin_status akin_file_commit(akin_file *file, const akin_file_header *header, akin_error *err) {
     struct stat log;
+    AKIN_TRY(akin_runs_finish(file, err));
+    akin_runs_reset(&file->editor);
     AKIN_TRY(put_header(file, header, err));
     if (file->pages)
         return run(file, "COMMIT", err);
     AKIN_TRY(akin_file_check_in_place(file, !file->unfinished, err));
     AKIN_TRY(run(file, "COMMIT", err));
     file->digest = file->running_digest;
+    file->last_committed = file->last_number;
     if (file->unfinished)
         AKIN_TRY(rename_into_place(file, err));
     count_commit(file);
@@ -318,6 +310,8 @@ void akin_file_roll_back(akin_file **file) {
         *file = NULL;
     } else if (*file) {
         (*file)->running_digest = (*file)->digest;
+        (*file)->last_number = (*file)->last_committed;
+        akin_runs_reset(&(*file)->editor);
         (*file)->needs_rollback = (*file)->database != NULL;
         akin_file_empty_log(*file, NULL);
     }
@@ -337,5 +331,5 @@ akin_status akin_file_empty_log(akin_file *file, akin_error *err) {
     int result =
         sqlite3_wal_checkpoint_v2(file->database, "main", SQLITE_CHECKPOINT_TRUNCATE, NULL, NULL);
     file->has_deleted_rows &= result != SQLITE_OK;
-    return check(file, result, err);
+    return akin_file_check_write(file, result, err);
 }

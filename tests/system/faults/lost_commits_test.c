@@ -57,7 +57,7 @@ static void crash_after_20_commits(void) {
     RUN("cp -r data at-20");
 }
 
-/* The log has a header of 32 bytes, and then two frames of 65560 for each of these commits. */
+/* The log has a header of 32 bytes, and then two frames of 4120 for each of these commits. */
 #define FLIP(offset) "printf '\\377' | dd of=data/c.akin-wal bs=1 conv=notrunc seek=$((" offset "))"
 
 static const struct {
@@ -66,8 +66,8 @@ static const struct {
 } damages[] = {
     {FLIP("1"), 8},
     {FLIP("32 + 1000"), 8},
-    {FLIP("32 + 2 * 65560 * 11 + 1000"), 19},
-    {"truncate -s $((32 + 2 * 65560 * 2 + 70000)) data/c.akin-wal", 10},
+    {FLIP("32 + 2 * 4120 * 11 + 1000"), 19},
+    {"truncate -s $((32 + 2 * 4120 * 2 + 5000)) data/c.akin-wal", 10},
     {"truncate -s 0 data/c.akin-wal", 8},
     {"rm data/c.akin-wal", 8},
     {"cp at-14/c.akin-wal data", 14},

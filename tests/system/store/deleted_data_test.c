@@ -13,7 +13,7 @@
 #include <stdlib.h>
 #include <unistd.h>
 
-enum { ROWS = 2000, ROUNDS = 6, MARK_BYTES = 16, LONG_TEXT = 150000 };
+enum { ROWS = 2000, ROUNDS = 6, MARK_BYTES = 32, LONG_TEXT = 150000 };
 enum { ID, TEXT, VECTOR, PARTS, MOST_SERIALS = PARTS * ROWS * (ROUNDS + 1) };
 
 static test_daemon server;
@@ -25,9 +25,11 @@ typedef struct {
     char text[MARK_BYTES + 1];
 } mark;
 
+/* A mark has its number twice, because the end of a page may cut one in two. */
 static mark mark_of(int serial) {
     mark made;
-    snprintf(made.text, sizeof made.text, "marked-as%07u", (unsigned)serial % 10000000);
+    unsigned number = (unsigned)serial % 10000000;
+    snprintf(made.text, sizeof made.text, "marked-as%07umarked-as%07u", number, number);
     return made;
 }
 
@@ -67,7 +69,7 @@ static void change(akin_write *write, int row, size_t how) {
 
 static void write_and_delete(void) {
     akin_error err;
-    RUN("akin create c --dim 16 --type u8");
+    RUN("akin create c --dim 32 --type u8");
     for (int round = 0; round <= ROUNDS; round++) {
         akin_write *write;
         ASSERT_OK(akin_write_begin(client, "c", NULL, &write, &err));
@@ -138,10 +140,8 @@ TEST(no_file_keeps_what_was_deleted_or_replaced, .loops = 3) {
 /* A file of an earlier release has no commit count beside it, and its free pages and unused space
  * were never zeroed. */
 TEST(what_an_earlier_release_left_in_a_file_is_erased) {
-    start();
-    RUN("for i in 1 2; do echo '{\"vector\": [1]}' | akin add c - || exit; done;"
-        " akin export c - >before");
-    stop(SIGTERM);
+    setenv("STORED", test_source_path("tests/stored/format-1"), true);
+    RUN("mkdir data && cp \"$STORED/named.akin\" data/c.akin && cp \"$STORED/named.jsonl\" before");
     sqlite3 *database;
     ck_assert_int_eq(sqlite3_open(test_path("data/c.akin"), &database), SQLITE_OK);
     static const char sql[] =
@@ -150,7 +150,7 @@ TEST(what_an_earlier_release_left_in_a_file_is_erased) {
         "DELETE FROM rows WHERE number >= 9";
     ck_assert_int_eq(sqlite3_exec(database, sql, NULL, NULL, NULL), SQLITE_OK);
     sqlite3_close(database);
-    RUN("rm data/c.count && grep -q 'left behind' data/c.akin");
+    RUN("grep -q 'left behind' data/c.akin");
     for (int round = 0; round < 2; round++) {
         start();
         RUN("! grep -rq 'left behind' data && akin export c - | cmp - before");

@@ -29,7 +29,7 @@ static const char *const harms[][2] = {
      "row 76 fails its checksum"},
     {POKE("$(grep -abo cosinef32 data/bad.akin | cut -d: -f1)", "cosinef16"),
      "header fails its checksum"},
-    {POKE("60", "\\0\\0\\0\\3"), "newer format 3"},
+    {POKE("60", "\\0\\0\\0\\4"), "newer format 4"},
     {POKE("68", "nope"), "not a file of akin's"},
     {POKE("0", "garbage"), "is damaged"},
     {"truncate -s -65536 data/bad.akin", "is damaged"},
@@ -94,7 +94,7 @@ TEST(pages_of_different_moments_are_not_served) {
                   : "echo '{\"id\": \"r1\", \"vector\": [8, 8]}' | akin add bad -");
         test_daemon_finish(&server, NULL);
     }
-    RUN("dd if=earlier of=data/bad.akin bs=64k skip=1 seek=1 count=1 conv=notrunc");
+    RUN("dd if=earlier of=data/bad.akin bs=4k skip=1 seek=1 count=1 conv=notrunc");
     shell_start_daemon(&server, NULL);
     ASSERT_COMPLAINS("akin count bad", 1, "not all of one moment");
     test_daemon_finish(&server, NULL);
@@ -153,7 +153,7 @@ TEST(a_changed_byte_is_noticed_or_does_no_harm) {
     for (int i = 0; i < COPIES; i++) {
         /* Two in three hit the start of a page, where SQLite keeps its own bookkeeping. */
         size_t at = random_below(&random, size), bit = 1u << random_below(&random, 8);
-        at = i % 3 ? at / 65536 * 65536 + at % (i % 3 == 1 ? 12 : 120) : at;
+        at = i % 3 ? at / 4096 * 4096 + at % (i % 3 == 1 ? 12 : 120) : at;
         bytes[at] ^= (char)bit;
         snprintf(name, sizeof name, "data/copy%d.akin", i);
         test_write_file(test_path(name), bytes, size);
@@ -263,6 +263,16 @@ TEST(the_files_of_format_2_open_whole) {
         test_daemon_finish(&server, NULL);
         RUN("rm -r data && mv copy data");
     }
+}
+
+/* The log replaces one row of a run, and deletes another. */
+TEST(the_files_of_format_3_open_whole) {
+    setenv("STORED", test_source_path("tests/stored/format-3"), true);
+    RUN("mkdir data && cp \"$STORED\"/*.akin* \"$STORED\"/*.count data");
+    shell_start_daemon(&server, NULL);
+    RUN("for name in clips numbered; do"
+        " akin export $name - | cmp - \"$STORED/$name.jsonl\" || exit; done");
+    test_daemon_finish(&server, NULL);
 }
 
 /* Earlier releases took 8 bytes less for a row. */
