@@ -269,6 +269,17 @@ AKIN_API akin_status akin_update(akin_client *client, const char *name, const ak
 
 #define AKIN_UPDATE_REPLACE 1u /* The given attributes take the place of all that a row has. */
 
+/* Like akin_update, with one JSON object for all the rows that pass `where`. */
+AKIN_API akin_status akin_update_where(akin_client *client, const char *name, const char *where,
+                                       const char *attributes, uint64_t flags,
+                                       akin_write_result *result, akin_error *err);
+/* Gives the rows that `ids` names new `vectors`, or new values for some `fields`. They keep their
+ * attributes and their other fields. A row loses a field that is given but not present. An unknown
+ * id fails the write. */
+AKIN_API akin_status akin_update_vectors(akin_client *client, const char *name,
+                                         const akin_rows *rows, akin_write_result *result,
+                                         akin_error *err);
+
 /* Deletes rows. Unknown ids are ignored. */
 AKIN_API akin_status akin_delete(akin_client *client, const char *name, const akin_ids *ids,
                                  akin_write_result *result, akin_error *err);
@@ -289,6 +300,11 @@ AKIN_API akin_status akin_write_append(akin_write *write, const akin_matrix *vec
 AKIN_API akin_status akin_write_update(akin_write *write, const akin_ids *ids,
                                        const char *const *attributes, uint64_t flags,
                                        akin_error *err);
+AKIN_API akin_status akin_write_update_where(akin_write *write, const char *where,
+                                             const char *attributes, uint64_t flags,
+                                             akin_error *err);
+AKIN_API akin_status akin_write_update_vectors(akin_write *write, const akin_rows *rows,
+                                               akin_error *err);
 AKIN_API akin_status akin_write_delete(akin_write *write, const akin_ids *ids, akin_error *err);
 AKIN_API akin_status akin_write_delete_where(akin_write *write, const char *where, akin_error *err);
 AKIN_API akin_status akin_write_commit(akin_write *write, akin_write_result *result,

@@ -29,6 +29,7 @@
     X(PAIRS, "ids or tensor", FORM(ARRAY) | FORM(MAP), "a list of ids, or a tensor") \
     X(FILTER, "filter", FORM(MAP), "a map")                                          \
     X(ATTRIBUTES, "attributes", FORM(ARRAY), "a list")                               \
+    X(VALUES, "values by name", FORM(MAP), "a map")                                  \
     X(WEIGHTS, "numbers by field", FORM(MAP), "a map")                               \
     X(TENSOR, "tensor", FORM(MAP), "a map")                                          \
     X(TENSORS, "tensors", FORM(ARRAY), "a list")                                     \

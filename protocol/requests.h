@@ -52,7 +52,7 @@ typedef struct {
 
     /* Writes. */
     uint64_t write;
-    const msgpack_object *attributes;
+    const msgpack_object *attributes, *set;
     bool replace, insert_only;
 
     /* Shared buffers, the reply's included. */
@@ -78,8 +78,8 @@ typedef struct {
  * `status` list the ops in this order. Lookup is linear, so the busiest come first. */
 // clang-format off
 #define AKIN_REQUESTS(X)                                                                          \
-    X(SEARCH, search) X(GET, get) X(COUNT, count) X(EXPORT, export) X(ADD, add) X(UPDATE, change) \
-    X(DELETE, change) X(BEGIN, begin) X(APPEND, add) X(COMMIT, commit) X(ABORT, abort)            \
+    X(SEARCH, search) X(GET, get) X(COUNT, count) X(EXPORT, export) X(ADD, add) X(UPDATE, update) \
+    X(DELETE, delete) X(BEGIN, begin) X(APPEND, add) X(COMMIT, commit) X(ABORT, abort)            \
     X(CREATE, create) X(INFO, info) X(LIST, list) X(DROP, drop) X(ATTACH, attach)                 \
     X(DETACH, detach) X(STATUS, status) X(HELLO, hello) X(CANCEL, cancel) X(METRICS, status)      \
     X(PAIRS, pairs) X(GRAPH, graph) X(DEDUPE, dedupe) X(MATRIX, matrix) X(HOPFIELD, hopfield)     \

@@ -67,6 +67,7 @@ akin_status cli_command_check(const cli_command *command, const cli_args *args, 
                                                  {CLI_WHERE, CLI_FILTERS},
                                                  {CLI_CLUSTERS, CLI_DROP_LIST}};
     AKIN_TRY(cli_check_opposites(args, opposites, AKIN_COUNT(opposites), err));
+    AKIN_TRY(cli_check_json(CLI_SET, args->set, err));
     AKIN_TRY(cli_check_json(CLI_WHERE, args->where, err));
     AKIN_TRY(cli_check_json(CLI_REPLACE_WHERE, args->replace_where, err));
     return command->check ? command->check(args, err) : AKIN_OK;

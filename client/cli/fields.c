@@ -16,8 +16,8 @@ void cli_create_with_fields(akin_create_options *create, const akin_field_list *
     create->field_count = fields->count;
 }
 
-static akin_status find_field(const akin_field_list *fields, const char *name, size_t length,
-                              size_t *out, akin_error *err) {
+akin_status cli_find_field(const akin_field_list *fields, const char *name, size_t length,
+                           size_t *out, akin_error *err) {
     *out = akin_fields_find(fields, name, length);
     if (*out < fields->count)
         return AKIN_OK;
@@ -32,7 +32,7 @@ akin_status cli_chosen_field(const cli_args *args, const akin_value *collection,
     size_t field = 0;
     *name = args->fields.count ? args->fields.texts[0] : NULL;
     if (*name && args->fields.count == 1)
-        AKIN_TRY(find_field(&fields, *name, strlen(*name), &field, err));
+        AKIN_TRY(cli_find_field(&fields, *name, strlen(*name), &field, err));
     else if (*name || fields.count > 1)
         return akin_fail(err, AKIN_INVALID, "give one --field%s%s",
                          fields.count ? ", of " : " at the most", akin_fields_names(&fields).text);
@@ -56,7 +56,7 @@ akin_status cli_split_field(const akin_field_list *fields, const char *text, siz
     *field = 0;
     *rest = text[length] ? text + length + 1 : text;
     if (text[length])
-        return find_field(fields, text, length, field, err);
+        return cli_find_field(fields, text, length, field, err);
     if (fields->count == 1)
         return AKIN_OK;
     return akin_fail(err, AKIN_INVALID, "say which field that is for, as in %s=%.60s; there are %s",

@@ -9,6 +9,8 @@ akin_status cli_defined_fields(const cli_args *args, akin_field_list *out, akin_
 void cli_create_with_fields(akin_create_options *create, const akin_field_list *fields,
                             akin_field_options room[AKIN_MAX_FIELDS]);
 
+akin_status cli_find_field(const akin_field_list *fields, const char *name, size_t length,
+                           size_t *out, akin_error *err);
 /* Finds the name and dimension of the field that --field names, or the dimension of a plain
  * collection. */
 akin_status cli_chosen_field(const cli_args *args, const akin_value *collection, const char **name,

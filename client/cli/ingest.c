@@ -85,13 +85,16 @@ static akin_status begin(ingest *add, akin_client *client, const cli_args *args,
             contents->name);
     if (args->meta && strcmp(args->meta, "-") == 0 && strcmp(contents->name, "standard input") == 0)
         return akin_fail(err, AKIN_INVALID, "only one of the files can be standard input");
-    AKIN_TRY(args->meta
-                 ? cli_open_meta(client, args, args->meta, add->to.existing, &add->meta.reader, err)
-                 : cli_check_column_types(client, add->to.existing, contents, err));
+    const akin_value *existing = add->to.existing;
+    if (args->meta)
+        AKIN_TRY(cli_open_meta(client, args, args->meta, existing, &add->meta.reader, err));
+    else if (!add->to.updates)
+        AKIN_TRY(cli_check_column_types(client, existing, contents, err));
     AKIN_TRY(cli_input_make_room(add->input, client, SIZE_MAX, err));
     add->meta.batch_rows = add->input->capacity;
     const akin_write_options options = cli_write_options(args, &add->to);
-    return akin_write_begin(client, add->to.name, &options, &add->write, err);
+    return akin_write_begin(client, add->to.name, add->to.updates ? NULL : &options, &add->write,
+                            err);
 }
 
 static akin_rows rows_of(const ingest *add) {
@@ -165,8 +168,37 @@ static akin_status upsert_fields(const ingest *add, const akin_rows *batch, akin
     return AKIN_OK;
 }
 
+/* A row that does not name a field is refused, since it might mean to keep that or to lose it. */
+static akin_status check_update(const ingest *add, const akin_rows *rows, akin_error *err) {
+    const cli_input *input = add->input;
+    if (!rows->ids)
+        return akin_fail(err, AKIN_INVALID,
+                         "%s has no ids to say which rows to update; give each row an \"id\", or "
+                         "for an array give --meta",
+                         add->labels ? add->labels->file : input->contents->name);
+    for (size_t i = 0; input->present && i < input->rows; i++) {
+        const cli_label *row = &add->labels->rows[i];
+        size_t field = (size_t)__builtin_ctz(~row->named);
+        if (field < input->fields.count)
+            return akin_fail(err, AKIN_INVALID,
+                             "%s, line %zu has no \"%s\"; give its vector, or null to remove it",
+                             add->labels->file, row->line, input->fields.of[field].name);
+    }
+    return AKIN_OK;
+}
+
+static akin_status send_batch(const ingest *add, akin_rows *rows, akin_error *err) {
+    if (add->to.updates) {
+        rows->attributes = NULL;
+        return akin_write_update_vectors(add->write, rows, err);
+    }
+    return rows->ids && add->input->present ? upsert_fields(add, rows, err)
+                                            : akin_write_upsert(add->write, rows, err);
+}
+
 static akin_status send_rows(ingest *add, const cli_args *args, akin_error *err) {
-    add->progress = cli_progress_start("Adding", "rows", add->input->contents->rows);
+    add->progress = cli_progress_start(add->to.updates ? "Updating" : "Adding", "rows",
+                                       add->input->contents->rows);
     for (;;) {
         akin_rows rows;
         cli_progress_update(&add->progress, add->input->rows_before + add->input->rows);
@@ -175,9 +207,8 @@ static akin_status send_rows(ingest *add, const cli_args *args, akin_error *err)
             return AKIN_OK;
         add->has_ids = rows.ids != NULL;
         AKIN_TRY(rows.ids ? cli_check_repeats(&add->seen, args, add->labels, err) : AKIN_OK);
-        if ((rows.ids && add->input->present
-                 ? upsert_fields(add, &rows, err)
-                 : akin_write_upsert(add->write, &rows, err)) != AKIN_OK)
+        AKIN_TRY(add->to.updates ? check_update(add, &rows, err) : AKIN_OK);
+        if (send_batch(add, &rows, err) != AKIN_OK)
             return blame(add, err);
     }
 }
@@ -189,6 +220,15 @@ static void report_json(const char *name, bool has_ids, const akin_write_result 
         printf(", \"first_id\": %" PRId64, result->first_id);
     printf(", \"replaced\": %" PRIu64 ", \"deleted\": %" PRIu64 ", \"rows\": %" PRIu64 "}\n",
            result->replaced, result->deleted, result->rows);
+}
+
+void cli_report_update(const cli_args *args, const char *name, const akin_write_result *result) {
+    if (args->given[CLI_JSON])
+        cli_json_report(name, "\"updated\": %" PRIu64 ", \"rows\": %" PRIu64, result->updated,
+                        result->rows);
+    else
+        fprintf(stderr, "Updated %s row%s of %s.\n", cli_count(result->updated).text,
+                cli_plural(result->updated), cli_safe(name).text);
 }
 
 void cli_report_ingest(const cli_args *args, const cli_destination *to, bool has_ids,
@@ -238,7 +278,9 @@ akin_status cli_ingest(akin_client *client, const cli_args *args, cli_input *inp
         cli_note_nothing_stored(err);
     }
     cli_progress_clear(&add.progress);
-    if (status == AKIN_OK)
+    if (status == AKIN_OK && to->updates)
+        cli_report_update(args, to->name, &result);
+    else if (status == AKIN_OK)
         cli_report_ingest(args, &add.to, add.has_ids, &result);
     cli_meta_ahead_close(&add.meta);
     free(add.seen.hashes);

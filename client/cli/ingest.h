@@ -12,6 +12,7 @@ typedef struct {
     const char *model; /* The model whose inputs the files are, if any. */
     const char *field; /* The field that a model or a chain fills. */
     akin_field_options new_field;
+    bool updates; /* The rows exist, and take only their vectors from the input. */
 } cli_destination;
 
 /* Sets `field` from --field, for the rows of a model or a chain. In a new collection the field may
@@ -34,6 +35,8 @@ void cli_report_ingest(const cli_args *args, const cli_destination *to, bool has
 /* Opens a file of ids and attributes alone, with the options about ids. */
 akin_status cli_open_meta(akin_client *client, const cli_args *args, const char *path,
                           const akin_value *existing, cli_reader **out, akin_error *err);
+
+void cli_report_update(const cli_args *args, const char *name, const akin_write_result *result);
 
 /* Describes the collection. Leaves *out alone if there is none of that name. */
 akin_status cli_info_if_any(akin_client *client, const char *name, akin_value **out,

@@ -33,6 +33,7 @@
     X(CLI_ALLOW_REPEATS, "--allow-repeats")                                                        \
     X(CLI_REPLACE, "--replace", FLAG(flags, AKIN_UPDATE_REPLACE))                                  \
     X(CLI_WHERE, "--where", TEXT(where, "JSON", "a filter"))                                       \
+    X(CLI_SET, "--set", TEXT(set, "JSON", "attributes"))                                           \
     X(CLI_ONLY, "--only", VALUE(only, parse_into_list, "ID,...", ID_LIST))                         \
     X(CLI_EXCLUDE, "--exclude", VALUE(exclude, parse_into_list, "ID,...", ID_LIST))                \
     X(CLI_ID, "--id", VALUE(ids, parse_into_list, "ID,...", ID_LIST))                              \

@@ -35,7 +35,7 @@ typedef struct {
     size_t operand_count;
     bool given[CLI_OPTION_COUNT];
 
-    const char *socket, *output, *queries, *filters, *meta, *where, *replace_where;
+    const char *socket, *output, *queries, *filters, *meta, *where, *replace_where, *set;
     const char *attention, *into, *search, *id_column, *vector_column, *by;
     cli_text_list only, exclude, ids, attributes, vectors, fields, weights, params;
     cli_then_list thens;

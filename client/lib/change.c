@@ -69,6 +69,27 @@ akin_status akin__update_of(const akin_ids *ids, const char *const *attributes, 
     return AKIN_OK;
 }
 
+akin_status akin__update_where(const char *where, const char *set, uint64_t flags,
+                               akin__change *out, akin_error *err) {
+    AKIN__REQUIRE(where);
+    AKIN__REQUIRE(set);
+    AKIN_TRY(akin__check_flags(flags, AKIN_UPDATE_REPLACE, err));
+    *out = (akin__change){"update", "update", .where = where, .set = set,
+                          .replaces = flags & AKIN_UPDATE_REPLACE};
+    return AKIN_OK;
+}
+
+akin_status akin__vector_update_of(const akin_rows *rows, akin__change *out, akin_error *err) {
+    AKIN_TRY(akin__upsert_of(rows, out, err));
+    if (!out->has_ids || out->attributes || out->vectors.model ||
+        akin__vectors_is_chain(&out->vectors))
+        return akin_fail(
+            err, AKIN_INVALID,
+            "an update of vectors takes `ids` with `vectors` or `fields`, and no more");
+    out->op = out->part_op = "update";
+    return AKIN_OK;
+}
+
 akin_status akin__deletion_where(const char *where, akin__change *out, akin_error *err) {
     AKIN__REQUIRE(where);
     *out = (akin__change){"delete", "delete", .where = where};
@@ -123,6 +144,7 @@ void akin__put_part(akin_writer *request, const akin__change *part, const akin__
     if (part->replaces)
         akin_put_bool(request, "replace", true);
     akin__put_where(request, "where", part->where);
+    akin__put_where(request, "set", part->set);
     akin__put_ids(request, "ids", part->has_ids ? &part->ids : NULL);
     akin__put_attributes(request, part->attributes, part->count, first);
 }

@@ -12,7 +12,7 @@ typedef struct {
     bool has_ids;
     akin_ids ids;
     const char *const *attributes;
-    const char *where;
+    const char *where, *set;
     bool replaces;
 } akin__change;
 
@@ -21,6 +21,9 @@ akin_status akin__upsert_of(const akin_rows *rows, akin__change *out, akin_error
 akin_status akin__append_of(const akin_matrix *vectors, akin__change *out, akin_error *err);
 akin_status akin__update_of(const akin_ids *ids, const char *const *attributes, uint64_t flags,
                             akin__change *out, akin_error *err);
+akin_status akin__update_where(const char *where, const char *set, uint64_t flags,
+                               akin__change *out, akin_error *err);
+akin_status akin__vector_update_of(const akin_rows *rows, akin__change *out, akin_error *err);
 akin_status akin__deletion_of(const akin_ids *ids, akin__change *out, akin_error *err);
 akin_status akin__deletion_where(const char *where, akin__change *out, akin_error *err);
 

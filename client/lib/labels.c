@@ -37,7 +37,8 @@ void akin__put_ids(akin_writer *request, const char *key, const akin_ids *ids) {
 void akin__put_where(akin_writer *request, const char *key, const char *where) {
     akin_error flaw;
     if (where && akin_json_copy_map(where, request, key, &flaw) != AKIN_OK)
-        akin_error_set(akin__flaw(request), flaw.status, "in the filter, %s", flaw.message);
+        akin_error_set(akin__flaw(request), flaw.status, "in the %s, %s",
+                       strcmp(key, "set") ? "filter" : "attributes to set", flaw.message);
 }
 
 void akin__put_filter(akin_writer *request, const akin_filter *filter) {

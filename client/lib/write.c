@@ -217,6 +217,20 @@ akin_status akin_write_update(akin_write *write, const akin_ids *ids, const char
     return add_change(write, checked, &change, &flaw, err);
 }
 
+akin_status akin_write_update_where(akin_write *write, const char *where, const char *attributes,
+                                    uint64_t flags, akin_error *err) {
+    akin__change change;
+    akin_error flaw;
+    akin_status checked = akin__update_where(where, attributes, flags, &change, &flaw);
+    return add_change(write, checked, &change, &flaw, err);
+}
+
+akin_status akin_write_update_vectors(akin_write *write, const akin_rows *rows, akin_error *err) {
+    akin__change change;
+    akin_error flaw;
+    return add_change(write, akin__vector_update_of(rows, &change, &flaw), &change, &flaw, err);
+}
+
 akin_status akin_write_delete(akin_write *write, const akin_ids *ids, akin_error *err) {
     akin__change change;
     akin_error flaw;
@@ -326,6 +340,21 @@ akin_status akin_update(akin_client *client, const char *name, const akin_ids *i
                         akin_error *err) {
     akin__change change;
     AKIN_TRY(akin__update_of(ids, attributes, flags, &change, err));
+    return write_alone(client, name, &change, NULL, result, err);
+}
+
+akin_status akin_update_where(akin_client *client, const char *name, const char *where,
+                              const char *attributes, uint64_t flags, akin_write_result *result,
+                              akin_error *err) {
+    akin__change change;
+    AKIN_TRY(akin__update_where(where, attributes, flags, &change, err));
+    return write_alone(client, name, &change, NULL, result, err);
+}
+
+akin_status akin_update_vectors(akin_client *client, const char *name, const akin_rows *rows,
+                                akin_write_result *result, akin_error *err) {
+    akin__change change;
+    AKIN_TRY(akin__vector_update_of(rows, &change, err));
     return write_alone(client, name, &change, NULL, result, err);
 }
 

@@ -82,10 +82,10 @@ static akin_status open_transaction(akin_request *request, size_t dim, akin_tran
                                     arguments->create ? &spec : NULL, out, err));
 
     akin_step *replacement = &((write_state *)request->state)->replacement;
-    if (!arguments->where || akin_code_of(request->op) == AKIN_OP_DELETE)
+    if (!arguments->where || !akin_find(request->body, "replace_where"))
         return AKIN_OK;
     *replacement =
-        (akin_step){akin_take_deletion(request), .needs_rows = true, .done = ignore_outcome};
+        (akin_step){akin_take_filtered(request), .needs_rows = true, .done = ignore_outcome};
     akin_transaction_run(*out, replacement);
     return AKIN_OK;
 }
@@ -140,6 +140,8 @@ static akin_status bind_vectors(akin_request *request, akin_transaction *transac
 
 static akin_change_kind kind_of(const akin_request *request) {
     akin_op_code op = akin_code_of(request->op);
+    if (op == AKIN_OP_UPDATE && (request->arguments.vectors || request->arguments.fields))
+        return AKIN_REPLACE_VECTORS;
     if (op == AKIN_OP_UPDATE)
         return request->arguments.replace ? AKIN_REPLACE_ATTRIBUTES : AKIN_MERGE_ATTRIBUTES;
     if (op == AKIN_OP_DELETE)
@@ -156,11 +158,11 @@ static akin_status read_change(akin_request *request, akin_transaction *transact
     akin_step *step = &((write_state *)request->state)->step;
     akin_change_kind kind = kind_of(request);
     size_t rows = 0;
-    if (kind == AKIN_DELETE_WHERE) {
-        step->change = akin_take_deletion(request);
+    if (kind == AKIN_DELETE_WHERE || request->arguments.set) {
+        step->change = akin_take_filtered(request);
         return AKIN_OK;
     }
-    if (kind == AKIN_UPSERT)
+    if (kind == AKIN_UPSERT || kind == AKIN_REPLACE_VECTORS)
         AKIN_TRY(bind_vectors(request, transaction, &rows, err));
     AKIN_TRY(akin_take_rows(request, kind, rows, &step->change, err));
     step->change->insert_only = request->arguments.insert_only;
@@ -215,7 +217,17 @@ static akin_status upsert(akin_request *request, akin_error *err) {
 const akin_handler akin_add_handler = {
     .state_bytes = sizeof(write_state), .prepare = prepare, .run = upsert, .halt = halt};
 
-const akin_handler akin_change_handler = {.state_bytes = sizeof(write_state),
+static akin_status update(akin_request *request, akin_error *err) {
+    return kind_of(request) == AKIN_REPLACE_VECTORS ? upsert(request, err) : change(request, err);
+}
+
+const akin_handler akin_update_handler = {.state_bytes = sizeof(write_state),
+                                          .joins_writes = true,
+                                          .prepare = prepare,
+                                          .run = update,
+                                          .halt = halt};
+
+const akin_handler akin_delete_handler = {.state_bytes = sizeof(write_state),
                                           .joins_writes = true,
                                           .prepare = prepare,
                                           .run = change,

@@ -141,23 +141,41 @@ static akin_status read_rows(akin_request *request, akin_change_kind kind, akin_
     return status;
 }
 
-static akin_status read_deletion(akin_request *request, const msgpack_object *where,
-                                 akin_error *err) {
+/* Makes the one row of an update by filter. */
+static akin_status read_new_values(const msgpack_object *set, akin_change *change,
+                                   akin_budget *budget, akin_error *err) {
+    msgpack_sbuffer packed = {0};
+    akin_status status = akin_attributes_pack(set, &packed, err);
+    if (status == AKIN_OK)
+        status = akin_row_init(change->rows, &(akin_datum){0}, packed.data, packed.size, budget,
+                               akin_change_budget_use(change->kind), err);
+    else
+        akin_error_set(err, status, "the attributes to set %s", err->message);
+    msgpack_sbuffer_destroy(&packed);
+    return status;
+}
+
+/* Reads the change that a filter makes: an update of this kind if there is "set", else a
+ * deletion. */
+static akin_status read_filtered(akin_request *request, akin_change_kind kind, akin_error *err) {
+    const msgpack_object *set = request->arguments.set;
     akin_budget *budget = &request->service->resources.budget;
-    akin_change **deletion = &request->operands.deletion;
+    akin_change **change = &request->operands.filtered;
     akin_predicate *condition;
-    AKIN_TRY(akin_change_new(AKIN_DELETE_WHERE, 0, budget, deletion, err));
-    AKIN_TRY(compile(request, where, &condition, err));
-    return akin_change_set_predicate(*deletion, condition, budget, err);
+    AKIN_TRY(akin_change_new(set ? kind : AKIN_DELETE_WHERE, set != NULL, budget, change, err));
+    if (set)
+        AKIN_TRY(read_new_values(set, *change, budget, err));
+    AKIN_TRY(compile(request, request->arguments.where, &condition, err));
+    return akin_change_set_predicate(*change, condition, budget, err);
 }
 
 static akin_status read_changes(akin_request *request, akin_change_kind kind, akin_error *err) {
     const akin_budget *budget = &request->service->resources.budget;
     const akin_account *connection = request->requester.account.parent;
     if (request->arguments.where)
-        AKIN_TRY(read_deletion(request, request->arguments.where, err));
+        AKIN_TRY(read_filtered(request, kind, err));
     AKIN_TRY(read_rows(request, kind, err));
-    AKIN_TRY(akin_change_borrow(request->operands.deletion, budget, connection, err));
+    AKIN_TRY(akin_change_borrow(request->operands.filtered, budget, connection, err));
     return akin_change_borrow(request->operands.rows, budget, connection, err);
 }
 
@@ -181,7 +199,8 @@ static akin_status check_length(const msgpack_object *list, const char *key, siz
 akin_status akin_take_rows(akin_request *request, akin_change_kind kind, size_t vectors,
                            akin_change **out, akin_error *err) {
     const akin_arguments *arguments = &request->arguments;
-    size_t rows = kind == AKIN_UPSERT ? vectors : arguments->ids->via.array.size;
+    bool has_vectors = kind == AKIN_UPSERT || kind == AKIN_REPLACE_VECTORS;
+    size_t rows = has_vectors ? vectors : arguments->ids->via.array.size;
     AKIN_TRY(check_length(arguments->ids, "ids", rows, err));
     AKIN_TRY(check_length(arguments->attributes, "attributes", rows, err));
     *out = request->operands.rows;
@@ -190,8 +209,8 @@ akin_status akin_take_rows(akin_request *request, akin_change_kind kind, size_t 
                 : akin_change_new(kind, rows, &request->service->resources.budget, out, err);
 }
 
-akin_change *akin_take_deletion(akin_request *request) {
-    akin_change *deletion = request->operands.deletion;
-    request->operands.deletion = NULL;
-    return deletion;
+akin_change *akin_take_filtered(akin_request *request) {
+    akin_change *change = request->operands.filtered;
+    request->operands.filtered = NULL;
+    return change;
 }

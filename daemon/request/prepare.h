@@ -14,5 +14,5 @@ akin_status akin_prepare_change(akin_request *request, akin_change_kind kind, ak
 /* Takes the change to the rows. An upsert has `vectors` rows, and needs neither of their lists. */
 akin_status akin_take_rows(akin_request *request, akin_change_kind kind, size_t vectors,
                            akin_change **out, akin_error *err);
-/* NULL if there is none. */
-akin_change *akin_take_deletion(akin_request *request);
+/* Takes the deletion or the update that a filter makes, or NULL if there is none. */
+akin_change *akin_take_filtered(akin_request *request);

@@ -56,7 +56,7 @@ void akin_operands_destroy(akin_operands *operands, akin_budget *budget) {
     free(operands->own);
     free(operands->named.rows);
     free(operands->pick.keys);
-    akin_change_free(operands->deletion, budget);
+    akin_change_free(operands->filtered, budget);
     akin_change_free(operands->rows, budget);
     *operands = (akin_operands){0};
 }

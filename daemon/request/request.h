@@ -62,7 +62,7 @@ typedef struct {
 
     /* These belong to a write. */
     size_t first_row;      /* Messages count rows from here. It is set beforehand. */
-    akin_change *deletion; /* From "where" or "replace_where", or NULL. */
+    akin_change *filtered; /* From "where" or "replace_where", or NULL. */
     akin_change *rows;     /* From "ids" and "attributes". NULL unless their lengths are known. */
 } akin_operands;
 

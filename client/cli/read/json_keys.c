@@ -99,7 +99,9 @@ static size_t priority_of_key(const char *path) {
 akin_status cli_json_find_keys(cli_reader *reader, const cli_lines *lines, cli_json_keys *out,
                                akin_error *err) {
     const cli_reader_options *options = &reader->options;
-    const bool with_vector = !options->no_vectors && !(options->fields && options->fields->count);
+    const size_t fields = options->fields ? options->fields->count : 0;
+    const bool with_vector =
+        !options->no_vectors && (!fields || (fields == 1 && options->vector_name));
     candidates all = {.ids = {options->id_name, .priority = cli_id_name_priority},
                       .vectors = {options->vector_name, .priority = priority_of_key}};
     bool is_whole = offer_members(&all, (akin_json){lines->text}, "", 0);

@@ -208,7 +208,9 @@ static akin_status read_member(row *r, const char *path, size_t depth, bool is_i
                is_vector = akin_json_is(&key, path);
     const char *below = path_below(path, &key);
     const akin_field_list *fields = r->vector ? r->vector->fields : NULL;
-    size_t field = fields ? find_field(fields, &key, r->json) : 0;
+    /* Where only one field is being read, a row's vector is meant for that. */
+    size_t field =
+        fields && !(is_vector && fields->count == 1) ? find_field(fields, &key, r->json) : 0;
     /* No attribute can have these names, which are left over when options choose other keys. */
     bool is_dropped = !depth && (akin_json_is(&key, "id") || akin_json_is(&key, "vector"));
     akin_status priority_check =

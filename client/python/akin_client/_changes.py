@@ -147,7 +147,30 @@ def addition(
     return Change("add", len(tensors_in(given)[0]), labels, given, options)
 
 
-def alteration(ids: Ids, attributes: Attributes, replace: bool) -> Change:
+def alteration(
+    ids: Ids | None,
+    attributes: Attributes,
+    replace: bool,
+    where: Where | None = None,
+    values: Mapping[str, Any] | None = None,
+    vectors: Vectors | None = None,
+    present: Mapping[str, Any] | None = None,
+) -> Change:
+    given = [part is not None for part in (ids, attributes, where, values, vectors, present)]
+    if given == [False, False, True, True, False, False]:
+        options = {"where": to_json(where), "set": to_json(values), "replace": replace}
+        return Change("update", 0, options=options)
+    if given[:5] == [True, False, False, False, True] and not replace:
+        if isinstance(vectors, Chain):
+            raise InvalidError("an update takes no chain: run it first")
+        change = addition(vectors, ids, None, present)
+        change.op = "update"
+        return change
+    if ids is None or given[1:] != [True, False, False, False, False]:
+        raise InvalidError(
+            "update needs ids and attributes, or where and set, or ids and vectors; "
+            "replace is only for attributes"
+        )
     check_same_order(None, ids, attributes)
     labels = {"ids": list_of(in_order(ids), "ids"), "attributes": patches_of(attributes, replace)}
     return Change("update", len(labels["ids"]), labels, options={"replace": replace})

@@ -135,10 +135,24 @@ async def add(
 
 
 async def update(
-    link: Link, name: str, ids: Ids, attributes: Attributes, *, replace: bool = False
+    link: Link,
+    name: str,
+    ids: Ids | None = None,
+    attributes: Attributes = None,
+    *,
+    where: Where | None = None,
+    set: Mapping[str, Any] | None = None,
+    vectors: Vectors | None = None,
+    present: Mapping[str, Any] | None = None,
+    replace: bool = False,
 ) -> Written:
-    """Set the attributes given, and remove those given as None; with `replace`, all others too."""
-    return await _write_alone(link, name, changes.alteration(ids, attributes, replace))
+    """Set the attributes given, and remove those given as None; with `replace`, all others too.
+
+    Give `ids` and their `attributes`, or a filter `where` and what to `set` in all rows that pass.
+    Or give `ids` and new `vectors`, perhaps for only some fields: the rows then keep all else.
+    """
+    change = changes.alteration(ids, attributes, replace, where, set, vectors, present)
+    return await _write_alone(link, name, change)
 
 
 async def delete(
@@ -198,7 +212,7 @@ async def _write_alone(
     connection = await link.pool.take(link.timeout)
     try:
         form = wishes or None
-        if creates or wishes or change.op == "add" and not change.rows:
+        if creates or wishes or change.tensors and not change.rows:
             try:
                 found = await connection.ask(message("info", name=name))
             except NotFoundError:
@@ -319,7 +333,7 @@ class AsyncWrite:
             turn = self._turn.pop()
             try:
                 change = change() if callable(change) else change
-                if change.rows or change.op == "delete":
+                if change.rows or change.op == "delete" or "where" in change.options:
                     await _send_parts(self._connection, self._number, change)
             finally:
                 self._turn.append(turn)
@@ -343,9 +357,20 @@ class AsyncWrite:
         arguments = vectors, ids, attributes, present, model, field, insert_only, has_type
         await self._apply(lambda: changes.addition(*arguments))
 
-    async def update(self, ids: Ids, attributes: Attributes, *, replace: bool = False) -> None:
-        """Change rows' attributes."""
-        await self._apply(lambda: changes.alteration(ids, attributes, replace))
+    async def update(
+        self,
+        ids: Ids | None = None,
+        attributes: Attributes = None,
+        *,
+        where: Where | None = None,
+        set: Mapping[str, Any] | None = None,
+        vectors: Vectors | None = None,
+        present: Mapping[str, Any] | None = None,
+        replace: bool = False,
+    ) -> None:
+        """Change rows' attributes, by their ids or by a filter, or change their vectors."""
+        arguments = ids, attributes, replace, where, set, vectors, present
+        await self._apply(lambda: changes.alteration(*arguments))
 
     async def delete(self, ids: Ids | None = None, *, where: Where | None = None) -> None:
         """Delete rows by their ids, or by a filter."""

@@ -1,4 +1,5 @@
 import os
+import subprocess
 import tempfile
 from pathlib import Path
 
@@ -47,3 +48,16 @@ def folder():
 @pytest.fixture
 def rng():
     return np.random.default_rng(7)
+
+
+@pytest.fixture
+def command():
+    """Run the command against a client's daemon, and return what it printed."""
+
+    def run(client, *words, status=0, input=None):
+        line = ["akin", "--socket", client.socket, *map(str, words)]
+        done = subprocess.run(line, input=input, capture_output=True, text=True, timeout=60)
+        assert done.returncode == status, done.stderr
+        return done.stdout + done.stderr
+
+    return run

@@ -244,6 +244,23 @@ def test_an_update_that_would_overfill_a_row_changes_no_shard(cluster):
     assert cluster.update("rows", [8, 9], [text, keys], replace=True).updated == 2
 
 
+def test_updates_by_filter_and_of_fields_reach_every_shard_or_none(cluster):
+    cluster.create("rows", fields={"a": 1, "b": 1})
+    ids = range(30)
+    cluster.add("rows", {"a": [[1]] * 30, "b": [[2]] * 30}, ids, [{"n": n} for n in ids])
+    cluster.update("rows", [29], [{"m": 1}])
+    with pytest.raises(InvalidError, match="the id 29"):
+        cluster.update("rows", where={}, set={"m.x": 1})
+    assert cluster.count("rows", where={"m.x": 1}) == 0
+    assert cluster.update("rows", where={"n": {"$lt": 20}}, set={"n": None}).updated == 20
+    with pytest.raises(NotFoundError):
+        cluster.update("rows", range(31), vectors={"a": [[9]] * 31})
+    assert cluster.update("rows", ids, vectors={"b": [[n + 3] for n in ids]}).updated == 30
+    rows = cluster.get("rows", ids)
+    assert (rows.vectors["a"] == 1).all() and rows.vectors["b"].tolist() == [[n + 3] for n in ids]
+    assert rows.attributes[19:21] == [{}, {"n": 20}]
+
+
 def test_names(cluster, three):
     cluster.create("rows", 1)
     with pytest.raises(ExistsError):

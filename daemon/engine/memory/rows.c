@@ -83,6 +83,39 @@ static akin_status plan_fetch(akin_job *job, akin_memory *memory, akin_plan *pla
 
 const akin_job_kind akin_fetch_kind = {.role = AKIN_ROLE_DOWNLOAD, .plan = plan_fetch};
 
+/* The values were validated when they were first stored, so the validations are not read. */
+static akin_status plan_copy(akin_job *job, akin_memory *memory, akin_plan *plan, akin_error *err) {
+    (void)err;
+    const akin_copy_job *self = AKIN_CONTAINER(job, akin_copy_job, job);
+    uint32_t count = (uint32_t)self->count;
+    akin_row_planner p = akin_row_planner_for(self->table, memory, plan);
+    const akin_place *from = akin_send_places(&p, self->from, 0, count);
+    const akin_place *to = akin_send_places(&p, self->to, 0, count);
+    const uint8_t *present =
+        send(&p, akin_on_host(self->present), self->table->field_count * count);
+    uint32_t *validations = akin_arena_take(&p.scratch, count, sizeof *validations);
+    for (size_t field = 0; field < self->table->field_count; field++) {
+        if (!(self->fields >> field & 1))
+            continue;
+        const akin_layout *layout = &self->table->layouts[field];
+        uint32_t bytes = (uint32_t)(layout->dim * akin_type_size(layout->type));
+        uint8_t *values = akin_arena_take(&p.scratch, count, bytes);
+        akin_plan_kernel(plan, AKIN_FETCH_ROWS)->fetch =
+            (akin_fetch_args){*layout, from, count, bytes, .pitch = bytes, .output = values};
+        akin_plan_kernel(plan, AKIN_STORE_ROWS)->store =
+            (akin_store_args){*layout,
+                              to,
+                              count,
+                              layout->type,
+                              .input = values,
+                              .present = present + field * count,
+                              .validations = validations};
+    }
+    return AKIN_OK;
+}
+
+const akin_job_kind akin_copy_kind = {.role = AKIN_ROLE_UPLOAD, .plan = plan_copy};
+
 void akin_plan_average(akin_row_planner *p, const akin_sample *sample, bool newer) {
     const akin_place *places = akin_send_places(p, sample->slots, 0, sample->count);
     for (size_t field = 0; field < p->table->field_count; field++)

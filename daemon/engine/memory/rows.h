@@ -35,6 +35,18 @@ static inline size_t akin_fetch_rows(const akin_table *table) {
     return akin_min(AKIN_JOB_ROWS, AKIN_FETCH_BYTES / akin_stored_bytes(table));
 }
 
+/* Copies some fields of stored rows into other slots, without passing through the host. */
+typedef struct {
+    akin_job job;
+    const akin_table *table;
+    const uint32_t *from, *to;
+    size_t count;     /* At most akin_fetch_rows. */
+    unsigned fields;  /* Bit f stands for field f. */
+    uint8_t *present; /* [all fields][count]: whether the row in `from` has the field. */
+} akin_copy_job;
+
+extern const akin_job_kind akin_copy_kind;
+
 /* The mean of this many rows is within a 64th of their spread of the true one. */
 enum { AKIN_SAMPLE_ROWS = 4096 };
 

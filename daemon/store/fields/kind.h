@@ -23,6 +23,7 @@ typedef enum {
     AKIN_STORE_FIELDS,  /* Copies values into slots that no view shows, and validates them. */
     AKIN_ENCODE_FIELDS, /* Makes stored rows, all of one segment, ready to be searched. */
     AKIN_FETCH_FIELDS,  /* Copies rows out, in the form that files hold. */
+    AKIN_COPY_FIELDS,   /* Copies some fields from other slots into slots that no view shows. */
     AKIN_FIELD_STAGES,
 } akin_field_stage;
 
@@ -48,6 +49,10 @@ struct akin_field_work {
             const akin_requester *requester; /* This and `bulky` are as in akin_job. */
             bool bulky;
         } fetch;
+        struct {
+            const uint32_t *from;
+            unsigned fields; /* Bit f stands for field f. */
+        } copy;
     };
 
     /* The rest is zero at first. Each kind keeps its job here. */
@@ -57,6 +62,7 @@ struct akin_field_work {
         akin_store_job store;
         akin_encode_job encode;
         akin_fetch_job fetch;
+        akin_copy_job copy;
     } dense;
 };
 

@@ -107,15 +107,8 @@ static akin_status merge(const akin_applier *self, const akin_row *given, akin_r
     return status;
 }
 
-static akin_status update(const akin_applier *self, const akin_row *given, size_t *cost,
-                          akin_error *err) {
-    const akin_row *old = find(self, given);
-    if (!old) {
-        akin_datum id = akin_row_id(given);
-        return akin_fail(err, AKIN_NOT_FOUND,
-                         "\"%s\" has no row with the id %s; add it with its vector first",
-                         self->collection->name, akin_datum_quote(&id).text);
-    }
+static akin_status update(const akin_applier *self, const akin_row *old, const akin_row *given,
+                          size_t *cost, akin_error *err) {
     akin_row row = *old;
     *cost += akin_row_record_bytes(old);
     self->pending->result.updated++;
@@ -126,8 +119,56 @@ static akin_status update(const akin_applier *self, const akin_row *given, size_
         return attributes_error(old, &cause, err);
     if (!replaces)
         return merge(self, given, &row, cost, err);
-    row.record = given->record;
+    if (!self->change->where) {
+        row.record = given->record;
+        return akin_view_put(self->draft, &row, err);
+    }
+    /* A record holds its row's id too, so the rows of a filter cannot share the given one. */
+    akin_datum id = akin_row_id(old);
+    akin_budget *budget = self->draft->pool->budget;
+    const akin_record *set = given->record;
+    AKIN_TRY(akin_row_init(&row, &id, set ? set->bytes : NULL, set ? set->attributes_size : 0,
+                           budget, AKIN_TO_GROW, err));
+    akin_status status = akin_view_put(self->draft, &row, err);
+    akin_record_release(row.record, budget);
+    return status;
+}
+
+/* The kept fields come from the row as the draft has it, so no other write's change is lost. */
+static akin_status replace_vectors(akin_applier *self, const akin_row *old, akin_row *given,
+                                   akin_error *err) {
+    akin_slots *slots = &self->collection->pool.slots;
+    akin_field_copies *copies = &self->copies;
+    unsigned kept = copies->fields = self->change->kept_fields;
+    akin_slots_set_fields(slots, given->slot,
+                          (akin_slots_fields(slots, given->slot) & ~kept) |
+                              (akin_slots_fields(slots, old->slot) & kept));
+    if (kept) {
+        uint32_t from = old->slot;
+        for (size_t i = 0; i < copies->count; i++) /* An id may come twice in one step. */
+            from = copies->to[i] == from ? copies->from[i] : from;
+        copies->from[copies->count] = from;
+        copies->to[copies->count++] = given->slot;
+    }
+    akin_row row = *old;
+    row.slot = given->slot;
+    given->ordinal = old->ordinal;
+    self->pending->result.updated++;
+    self->pending->result.new_vectors++;
     return akin_view_put(self->draft, &row, err);
+}
+
+static akin_status update_by_id(akin_applier *self, akin_row *given, size_t *cost,
+                                akin_error *err) {
+    const akin_row *old = find(self, given);
+    if (!old) {
+        akin_datum id = akin_row_id(given);
+        return akin_fail(err, AKIN_NOT_FOUND,
+                         "\"%s\" has no row with the id %s; add it with its vector first",
+                         self->collection->name, akin_datum_quote(&id).text);
+    }
+    return self->change->kind == AKIN_REPLACE_VECTORS ? replace_vectors(self, old, given, err)
+                                                      : update(self, old, given, cost, err);
 }
 
 static akin_status delete_row(const akin_applier *self, const akin_row *row, akin_error *err) {
@@ -137,19 +178,22 @@ static akin_status delete_row(const akin_applier *self, const akin_row *row, aki
 
 static akin_status apply_rows(akin_applier *self, akin_error *err) {
     akin_change *change = self->change;
+    size_t most_copies = akin_min(AKIN_COPIED_ROWS, akin_fetch_rows(&self->collection->table));
     if (self->next == 0)
         akin_change_return_merge_loan(change);
     if (change->count)
         AKIN_TRY(akin_check_id_kind(self->collection->name, self->draft, change->ids, err));
-    for (size_t cost = 0; cost < STEP_BYTES && self->next < change->count; self->next++) {
+    for (size_t cost = 0;
+         cost < STEP_BYTES && self->next < change->count && self->copies.count < most_copies;
+         self->next++) {
         akin_row *row = &change->rows[self->next];
         cost += sizeof *row + akin_row_record_bytes(row);
-        if (akin_change_has_vectors(change))
+        if (akin_change_adds_rows(change))
             AKIN_TRY(upsert(self, row, err));
         else if (change->kind == AKIN_DELETE_IDS)
             AKIN_TRY(delete_row(self, find(self, row), err));
         else
-            AKIN_TRY(update(self, row, &cost, err));
+            AKIN_TRY(update_by_id(self, row, &cost, err));
     }
     return AKIN_OK;
 }
@@ -157,6 +201,7 @@ static akin_status apply_rows(akin_applier *self, akin_error *err) {
 static akin_status find_passing_rows(akin_applier *self, akin_loop_task *caller, akin_error *err) {
     akin_collection *collection = self->collection;
     if (!self->scan.mask) {
+        akin_change_return_merge_loan(self->change);
         self->scan = (akin_row_scan){collection->resources,    caller,      self->change->where,
                                      &collection->spec.fields, self->draft, .deletes = true};
         AKIN_TRY(akin_mask_new(self->draft->live->tiles, NULL, &self->scan.mask, err));
@@ -164,14 +209,24 @@ static akin_status find_passing_rows(akin_applier *self, akin_loop_task *caller,
     return akin_row_scan_step(&self->scan, err);
 }
 
-static akin_status delete_from_page(akin_applier *self, akin_error *err) {
-    akin_view *draft = self->draft;
-    size_t index = self->next++;
-    /* Rows are deleted from the back, so that none moves before its turn. The page is looked up
-     * each time, since the first deletion may replace it with a copy. */
-    for (uint32_t row = draft->pages[index]->count; row--;)
-        if (akin_mask_has(self->scan.mask, draft->pages[index]->rows[row].slot))
-            AKIN_TRY(delete_row(self, &draft->pages[index]->rows[row], err));
+/* Deletes or updates some of a page's rows that pass. It goes from the back, so that no row moves
+ * before its turn. The page is looked up each time, since a change may replace it with a copy. */
+static akin_status apply_to_page(akin_applier *self, akin_error *err) {
+    const akin_change *change = self->change;
+    if (!self->rows_left)
+        self->rows_left = self->draft->pages[self->next]->count;
+    for (size_t cost = 0; self->rows_left && cost < STEP_BYTES;) {
+        const akin_row *row = &self->draft->pages[self->next]->rows[--self->rows_left];
+        if (!akin_mask_has(self->scan.mask, row->slot))
+            continue;
+        if (change->kind == AKIN_DELETE_WHERE) {
+            AKIN_TRY(delete_row(self, row, err));
+            continue;
+        }
+        cost += sizeof *row + akin_row_record_bytes(change->rows);
+        AKIN_TRY(update(self, row, change->rows, &cost, err));
+    }
+    self->next += !self->rows_left;
     return AKIN_OK;
 }
 
@@ -181,7 +236,7 @@ akin_status akin_applier_step(akin_applier *applier, akin_loop_task *caller, aki
         return find_passing_rows(applier, caller, err);
     size_t end = change->where ? applier->draft->page_count : change->count;
     if (applier->next < end)
-        AKIN_TRY(change->where ? delete_from_page(applier, err) : apply_rows(applier, err));
+        AKIN_TRY(change->where ? apply_to_page(applier, err) : apply_rows(applier, err));
     if (applier->next == end) {
         akin_applier_destroy(applier);
         applier->change = change->next;

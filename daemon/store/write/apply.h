@@ -3,6 +3,15 @@
 
 #include "daemon/store/write/change.h"
 
+enum { AKIN_COPIED_ROWS = 256 };
+
+/* Rows whose new slots have yet to get the `fields` that they keep from their old ones. */
+typedef struct {
+    size_t count;
+    unsigned fields;
+    uint32_t from[AKIN_COPIED_ROWS], to[AKIN_COPIED_ROWS];
+} akin_field_copies;
+
 typedef struct {
     akin_collection *collection;
     akin_view *draft;
@@ -12,6 +21,8 @@ typedef struct {
     /* Finds the rows of a filter, and sets them in its mask. While it is `away`, the caller's loop
      * task must leave the loop, and the scan brings it back. */
     akin_row_scan scan;
+    uint32_t rows_left; /* The rows of that page that have yet to be visited, once it is begun. */
+    akin_field_copies copies; /* The caller makes these, and zeroes their count, after each step. */
 } akin_applier;
 
 akin_applier akin_applier_begin(akin_collection *collection, akin_view *draft,

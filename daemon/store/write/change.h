@@ -9,6 +9,7 @@ typedef enum {
     AKIN_LOAD_ROWS, /* Rows read from the collection's file, which already have their numbers. */
     AKIN_MERGE_ATTRIBUTES,
     AKIN_REPLACE_ATTRIBUTES,
+    AKIN_REPLACE_VECTORS, /* The rows keep their attributes, and the fields in `kept_fields`. */
     AKIN_DELETE_IDS,
     AKIN_DELETE_WHERE,
 } akin_change_kind;
@@ -20,7 +21,7 @@ typedef struct akin_change {
     bool insert_only; /* An upsert fails, rather than replace a row. */
     unsigned
         kept_fields; /* An upsert fails, rather than take field f from a row, if bit f is set. */
-    akin_predicate *where;
+    akin_predicate *where; /* An update by filter has one row, with the attributes to set. */
     size_t count, capacity;
     size_t bytes;         /* What its rows and its predicate take of the budget. */
     akin_account *lender; /* The request memory that is charged for bytes beyond the budget. */
@@ -33,6 +34,7 @@ typedef struct {
     int64_t first_id; /* The first id that was assigned to rows without one. */
     size_t added, replaced, updated, deleted, rows;
     double applied_from, saved_from; /* When it began to be applied, and saved; or 0. */
+    size_t new_vectors;              /* How many of the updated rows got new vectors. */
 } akin_commit_result;
 
 typedef enum {
@@ -79,11 +81,17 @@ void akin_changes_free_some(akin_change **list, akin_page_pool *pool);
 
 /* A merge counts as recovery here. It counts as growth when applied, if it makes its row larger. */
 static inline akin_budget_use akin_change_budget_use(akin_change_kind kind) {
-    return kind == AKIN_UPSERT || kind == AKIN_REPLACE_ATTRIBUTES ? AKIN_TO_GROW : AKIN_TO_RECOVER;
+    bool recovers = kind == AKIN_LOAD_ROWS || kind == AKIN_MERGE_ATTRIBUTES ||
+                    kind == AKIN_DELETE_IDS || kind == AKIN_DELETE_WHERE;
+    return recovers ? AKIN_TO_RECOVER : AKIN_TO_GROW;
+}
+
+static inline bool akin_change_adds_rows(const akin_change *change) {
+    return change->kind == AKIN_UPSERT || change->kind == AKIN_LOAD_ROWS;
 }
 
 static inline bool akin_change_has_vectors(const akin_change *change) {
-    return change->kind == AKIN_UPSERT || change->kind == AKIN_LOAD_ROWS;
+    return akin_change_adds_rows(change) || change->kind == AKIN_REPLACE_VECTORS;
 }
 
 /* Refuses ids of another kind than a view's. Rows without ids count as having integers. */

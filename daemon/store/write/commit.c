@@ -214,6 +214,24 @@ static akin_status apply_some(commit *self, akin_error *err) {
                                 : AKIN_OK;
 }
 
+static bool apply(akin_loop_task *loop_task);
+
+static void fields_copied(akin_field_work *work, const akin_error *error) {
+    commit *self = AKIN_CONTAINER(work, commit, encoding);
+    self->applier.copies.count = 0;
+    if (error)
+        fail(self, self->applier.pending, error);
+    else
+        akin_loop_tasks_add(&self->collection->resources->loop_tasks, &self->loop_task, apply);
+}
+
+static void copy_kept_fields(commit *self) {
+    const akin_field_copies *copies = &self->applier.copies;
+    self->encoding = (akin_field_work){AKIN_COPY_FIELDS, self->collection, copies->to,
+                                       copies->count, .copy = {copies->from, copies->fields}};
+    akin_field_work_start(&self->encoding, self->collection->kinds, fields_copied);
+}
+
 static bool apply(akin_loop_task *loop_task) {
     commit *self = AKIN_CONTAINER(loop_task, commit, loop_task);
     akin_error error;
@@ -224,6 +242,10 @@ static bool apply(akin_loop_task *loop_task) {
         fail(self, self->applier.pending, &error);
         return false;
     }
+    if (self->applier.copies.count) {
+        copy_kept_fields(self);
+        return false;
+    }
     if (self->applier.change)
         return !self->applier.scan.away;
 
@@ -231,7 +253,7 @@ static bool apply(akin_loop_task *loop_task) {
     akin_commit_result *result = &applied->result;
     result->rows = self->rows += result->added - result->deleted;
     self->writes++;
-    self->moved += result->added + result->replaced + result->deleted;
+    self->moved += result->added + result->replaced + result->deleted + result->new_vectors;
     self->updated += result->updated;
     if (next_in_group(applied)) {
         self->applier = akin_applier_begin(self->collection, self->draft, next_in_group(applied));

@@ -112,10 +112,12 @@ static akin_status store_next(akin_transaction *self, akin_step *step) {
     size_t number = self->pending.rows - change->count + change->stored;
     self->storing = (akin_field_work){AKIN_STORE_FIELDS, collection, slots, count,
                                       .store = {vectors, first, number}};
+    /* Until the commit knows better, a field that the rows keep does not count as missing. */
+    unsigned kept = change->kind == AKIN_REPLACE_VECTORS ? change->kept_fields : 0;
     for (size_t i = 0; i < count; i++) {
         change->rows[change->stored++].slot = slots[i];
         akin_slots_set_fields(&collection->pool.slots, slots[i],
-                              akin_vectors_fields(vectors, first + i));
+                              kept | akin_vectors_fields(vectors, first + i));
     }
     akin_field_work_start(&self->storing, collection->kinds, stored); /* This too may free them. */
     return AKIN_OK;
@@ -127,12 +129,12 @@ static akin_status check_change(akin_transaction *self, const akin_vectors *vect
     akin_change *change = self->last_change;
     AKIN_TRY(akin_spec_check_vectors(collection->name, &collection->spec, vectors, "vectors",
                                      &self->error));
-    change->kept_fields = vectors->kept;
+    change->kept_fields = change->kind == AKIN_REPLACE_VECTORS ? 0 : vectors->kept;
     for (size_t field = 0; field < collection->spec.fields.count; field++)
         change->kept_fields |= (unsigned)!vectors->of[field].dim << field;
-    if (change->count == 0)
+    if (change->count == 0 || change->where)
         return AKIN_OK;
-    if (akin_change_has_vectors(change))
+    if (akin_change_adds_rows(change))
         *(change->ids ? &self->has_ids : &self->lacks_ids) = true;
     if (self->has_ids && self->lacks_ids)
         return akin_fail(&self->error, AKIN_INVALID,

@@ -62,7 +62,8 @@ static bool looks_like_vector(const akin_datum *list, bool has_its_name, const a
 
 static akin_status refuse(const suspect_key *cause, akin_error *err) {
     return akin_fail(err, AKIN_INVALID,
-                     "cannot take %s, which %s; an update changes no vector, so add the row again",
+                     "cannot take %s, which %s; attributes change no vector, so update the row's "
+                     "vectors instead",
                      akin_datum_quote(&cause->key).text,
                      cause->is_field ? "is a field" : "looks like the row's vector");
 }

@@ -151,7 +151,8 @@ TEST(update_stores_no_vector_as_an_attribute, .on = ON_CPU) {
     RUN("echo '[1, 2]' | akin add docs -");
     for (size_t i = 0; i < AKIN_COUNT(vectors); i++) {
         test_write_text(test_path("in"), vectors[i]);
-        ASSERT_COMPLAINS("akin update docs in", 1, "is a vector; akin add changes vectors");
+        ASSERT_COMPLAINS("akin update docs in", 1,
+                         "is a vector; to change it, give --field vector");
     }
     ASSERT_PRINTS("echo '{\"id\": 0, \"box\": [0, 1], \"embedding\": \"ada\"}' | akin update docs "
                   "- && akin get docs 0",

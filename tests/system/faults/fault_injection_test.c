@@ -133,6 +133,16 @@ static akin_status write_in_parts(akin_error *err) {
     return akin_write_commit(write, NULL, err);
 }
 
+static akin_status update_in_parts(akin_error *err) {
+    const akin_rows moved = AKIN_INIT(akin_rows, .ids = STRING_IDS("c"),
+                                      .vectors = {AKIN_F32, 1, 4, FLOATS(0, 0, 2, 0)});
+    akin_write *write;
+    AKIN_TRY(akin_write_begin(client, "c", NULL, &write, err));
+    akin_write_update_where(write, "{\"n\": 2}", "{\"n\": 1}", 0, NULL);
+    akin_write_update_vectors(write, &moved, NULL);
+    return akin_write_commit(write, NULL, err);
+}
+
 static akin_status create(akin_error *err) {
     return small_try_add(client, "new", AKIN_DOT, AKIN_F16, origin, err);
 }
@@ -258,6 +268,7 @@ static const struct {
     {run_chains, "c=1 7", FIRST_STATE},
     {add_chain, "", "a=0 d=1 b=3 c=5 | a=0 c=5 | 1"},
     {back_up, "192 KiB", FIRST_STATE},
+    {update_in_parts, "", "a=0 c=2 b=3 | a=0 c=2 b=3 | 1"},
 };
 
 static const char *state_of_store(void) {
@@ -391,6 +402,41 @@ TEST(each_driver_call_may_fail, .loops = AKIN_COUNT(steps), .timeout = 600) {
 
 TEST(the_card_may_fault_in_each_driver_call, .loops = 3, .timeout = 600) {
     sweep(RIGGED_EMULATED_CARD, INJECT_FAULT_DRIVER_CALL, (size_t)_i, false);
+}
+
+/* Rows with the fields x and y have the score 10 x + y. */
+TEST(a_field_is_replaced_whole_or_not_at_all, .loops = 2, .timeout = 600) {
+    akin_error err;
+    const akin_field_options specs[] = {{"x", .dim = 1}, {"y", .dim = 1}};
+    const akin_field_vectors query[] = {{"x", .vectors = {AKIN_F32, 1, 1, FLOATS(10)}},
+                                        {"y", .vectors = {AKIN_F32, 1, 1, FLOATS(1)}}};
+    float y = 1, stored = 1;
+    const akin_field_vectors fields[] = {{"y", .vectors = {AKIN_F32, 1, 1, &y}},
+                                         {"x", .vectors = {AKIN_F32, 1, 1, FLOATS(7)}}};
+    akin_rows rows =
+        AKIN_INIT(akin_rows, .ids = STRING_IDS("a"), .fields = fields, .field_count = 2);
+    rigged_prepare(_i ? RIGGED_EMULATED_CARD : RIGGED_CPU);
+    start();
+    ASSERT_OK(akin_create(client, "c",
+                          &(akin_create_options)AKIN_INIT(akin_create_options, .metric = AKIN_DOT,
+                                                          .fields = specs, .field_count = 2),
+                          &err));
+    ASSERT_OK(akin_upsert(client, "c", &rows, NULL, NULL, &err));
+    rows.field_count = 1;
+    for (bool struck = true; struck;) {
+        rigged_inject_fault(_i ? INJECT_FAIL_DRIVER_CALL : INJECT_FAIL_ANY_ALLOCATION, (long)y++);
+        akin_status status = akin_update_vectors(client, "c", &rows, NULL, &err);
+        struck = rigged_cancel_fault();
+        ck_assert_msg(struck || status == AKIN_OK, "%s", err.message);
+        restart_if_it_has_faulted();
+        ASSERT_OK(find(NULL, SEARCH(.fields = query, .field_count = 2), &err));
+        float found = strtof(answer + strlen("a="), NULL) - 70;
+        bool may_be_done = status == AKIN_OK || strstr(err.message, "may or may not");
+        ck_assert_msg(found == y ? may_be_done : found == stored && status != AKIN_OK, "%s",
+                      answer);
+        stored = found;
+    }
+    check_nothing_is_left();
 }
 
 static int64_t uploaded_bytes(void) {

@@ -96,15 +96,17 @@ def _rehearse(akin: Client, shard: Shard, changes: Sequence[Change]) -> None:
     commit. So this commits a write that has the changes, and after them one that always fails.
     """
     last = changes[-1]
+    ids = last.labels.get("ids", ["0" if shard.about.ids == "string" else 0])
     if last.op == "update":
-        akin.get(shard.name, last.labels["ids"], vectors=False, attributes=False)
+        if last.rows:
+            akin.get(shard.name, ids, vectors=False, attributes=False)
     elif not 0 < len(last.tensors) < len(shard.about.fields):
         return
     with contextlib.suppress(NotFoundError), akin.write(shard.name) as write:
         for change in changes:
             write._apply(change)
-        write.delete(last.labels["ids"][:1])
-        write.update(last.labels["ids"][:1], {})
+        write.delete(ids[:1])
+        write.update(ids[:1], {})
 
 
 def stage(shard: Shard, changes: Sequence[Change], rows: Array) -> Write:

@@ -136,14 +136,24 @@ class Cluster:
         return self._write(name, change, replace_where)
 
     def update(
-        self, name: str, ids: Ids, attributes: Attributes, *, replace: bool = False
+        self,
+        name: str,
+        ids: Ids | None = None,
+        attributes: Attributes = None,
+        *,
+        where: Where | None = None,
+        set: Mapping[str, Any] | None = None,
+        vectors: Vectors | None = None,
+        present: Mapping[str, Any] | None = None,
+        replace: bool = False,
     ) -> Written:
-        """Change rows' attributes, as `Client.update` does."""
-        return self._write(name, changes.alteration(ids, attributes, replace))
+        """Change rows' attributes or vectors, as `Client.update` does."""
+        change = changes.alteration(ids, attributes, replace, where, set, vectors, present)
+        return self._write(name, change)
 
     def delete(self, name: str, ids: Ids | None = None, *, where: Where | None = None) -> Written:
         """Delete rows by their ids, of which unknown ones are ignored, or by a filter."""
-        return self._write(name, changes.deletion(ids, where), where)
+        return self._write(name, changes.deletion(ids, where))
 
     @_typed_as(reads.count)
     def count(self, name: str, **filter: Any) -> int:
@@ -277,6 +287,8 @@ class Cluster:
         shards = self._locate(name)
         check_id_kind(name, (shard.about for shard in shards), ids)
         first = [] if delete_where is None else [changes.deletion(None, delete_where)]
+        if "where" in change.options:  # Such a change has no rows, and goes to every shard.
+            first.append(change)
         share = (sum(tensor.nbytes for tensor in change.tensors) + 2 * ids.nbytes) // len(shards)
         with Fanout(self._dask) as fanout:
             staged = []

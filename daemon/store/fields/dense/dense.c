@@ -128,6 +128,35 @@ static void fetch(akin_field_work *work) {
     akin_engine_submit(work->collection->resources->engine, &work->dense.fetch.job, job_ended);
 }
 
+static void copied(akin_job *job) {
+    free(AKIN_CONTAINER(job, akin_copy_job, job)->present);
+    job_ended(job);
+}
+
+static void copy(akin_field_work *work) {
+    akin_collection *collection = work->collection;
+    size_t fields = collection->spec.fields.count;
+    akin_copy_job *job = &work->dense.copy;
+    *job = (akin_copy_job){{.kind = &akin_copy_kind},
+                           &collection->table,
+                           work->copy.from,
+                           work->slots,
+                           work->count,
+                           work->copy.fields,
+                           malloc(fields * work->count)};
+    if (!job->present) {
+        akin_error_set(&job->job.error, AKIN_EXHAUSTED, "no memory to copy %zu rows", work->count);
+        job_ended(&job->job);
+        return;
+    }
+    for (size_t row = 0; row < work->count; row++) {
+        unsigned has = akin_slots_fields(&collection->pool.slots, job->from[row]);
+        for (size_t field = 0; field < fields; field++)
+            job->present[field * work->count + row] = has >> field & 1;
+    }
+    akin_engine_submit(collection->resources->engine, &job->job, copied);
+}
+
 static void prepare_scan(akin_collection *collection, unsigned fields, akin_search_job *job) {
     akin_basis_note_search(collection);
     job->table = &collection->table;
@@ -141,8 +170,10 @@ const akin_field_kind akin_dense_field_kind = {
     .pack_query = pack_query,
     .lay_out = lay_out,
     .close = akin_basis_forget,
-    .stages =
-        {[AKIN_STORE_FIELDS] = store, [AKIN_ENCODE_FIELDS] = encode, [AKIN_FETCH_FIELDS] = fetch},
+    .stages = {[AKIN_STORE_FIELDS] = store,
+               [AKIN_ENCODE_FIELDS] = encode,
+               [AKIN_FETCH_FIELDS] = fetch,
+               [AKIN_COPY_FIELDS] = copy},
     .committed = akin_basis_note_commit,
     .prepare_scan = prepare_scan,
 };
