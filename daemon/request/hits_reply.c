@@ -5,7 +5,6 @@
 #include <stdlib.h>
 
 enum {
-    HITS_AHEAD = 16,
     LAST_PART_HITS = 1 << 14,
     LEAST_UNPACKED_HITS = 1 << 13, /* The host copies fewer as quickly as the card does. */
 };
@@ -31,16 +30,24 @@ typedef struct akin_field_scores {
     akin_listed_hit hits[];
 } scored_part;
 
-/* Rows lie far apart, so each lookup waits for memory unless it has been asked for ahead. */
-static void prefetch_rows(const akin_hits_reply *self, akin_hit_list list, size_t first,
-                          size_t count) {
-    for (size_t i = first; i < akin_min(list.count, first + count); i++)
-        akin_view_prefetch(self->params.snapshot.view, akin_hit_ordinal(list.hits[i]));
+/* Looks up the rows of the window's next hits together, since they lie far apart in memory. */
+static void find_next_rows(const akin_hits_reply *self, size_t hit, const akin_row **out) {
+    uint32_t ordinals[AKIN_FOUND_AT_ONCE];
+    size_t count = 0, query = self->query;
+    do {
+        akin_hit_list list = self->window->answers[query];
+        while (hit < list.count && count < AKIN_FOUND_AT_ONCE)
+            ordinals[count++] = akin_hit_ordinal(list.hits[hit++]);
+        hit = 0;
+    } while (++query < self->window->count && count < AKIN_FOUND_AT_ONCE);
+    if (count)
+        akin_view_find_many(self->params.snapshot.view, ordinals, count, true, out);
 }
 
 /* Takes the window's next hits for a part, and looks up their rows if the reply needs them. */
 static void cut_part(akin_hits_reply *self, size_t most_queries, part *out) {
     const akin_window *window = self->window;
+    const akin_row *found[AKIN_FOUND_AT_ONCE];
     size_t bytes = 0;
     out->first = window->first + self->query;
     out->queries = out->hits = 0;
@@ -51,17 +58,15 @@ static void cut_part(akin_hits_reply *self, size_t most_queries, part *out) {
         if (self->hit)
             rest = (akin_hit_list){rest.hits + self->hit, .count = rest.count - self->hit};
         size_t taken = self->rows ? 0 : rest.count;
-        if (self->rows && self->query + 1 < window->count)
-            prefetch_rows(self, window->answers[self->query + 1], 0, HITS_AHEAD);
         if (self->names_queries)
             bytes += akin_row_record_bytes(
                 self->params.queries.stored.rows[window->first + self->query]);
         for (; taken < rest.count &&
                !akin_part_is_full(out->hits + taken, out->hits + taken ? bytes : 0);
              taken++) {
-            prefetch_rows(self, rest, taken + HITS_AHEAD, 1);
-            const akin_row *row =
-                akin_view_find(self->params.snapshot.view, akin_hit_ordinal(rest.hits[taken]));
+            if ((out->hits + taken) % AKIN_FOUND_AT_ONCE == 0)
+                find_next_rows(self, self->hit + taken, found);
+            const akin_row *row = found[(out->hits + taken) % AKIN_FOUND_AT_ONCE];
             self->rows[out->hits + taken] = row;
             bytes += akin_row_record_bytes(row);
         }

@@ -1,6 +1,7 @@
 #include "daemon/request/ids.h"
 
 #include "daemon/store/write/change.h"
+#include "daemon/util/prefetch.h"
 
 #include <stdlib.h>
 
@@ -168,8 +169,10 @@ static void copy_slots(wanted_rows *wanted, const akin_view *view, size_t count)
 static akin_status find_rows(akin_lookup *lookup, const akin_snapshot *snapshot, size_t count,
                              akin_error *err) {
     wanted_rows *wanted = lookup->first;
-    akin_datum ids[AKIN_IDS_FOUND_AT_ONCE] = {0};
-    const akin_row *rows[AKIN_IDS_FOUND_AT_ONCE];
+    akin_datum ids[AKIN_FOUND_AT_ONCE] = {0};
+    const akin_row *rows[AKIN_FOUND_AT_ONCE];
+    if (is_packed(&wanted->ids))
+        akin_prefetch(lookup->packed, akin_min(lookup->packed_bytes, count * AKIN_CACHE_LINE / 2));
     for (size_t i = 0; i < count; i++) {
         if (is_packed(&wanted->ids))
             AKIN_TRY(take_packed_string(lookup, &ids[i], err));
@@ -213,7 +216,7 @@ akin_status akin_look_up_some(akin_lookup *lookup, const akin_snapshot *snapshot
             copy_slots(wanted, view, count);
             cost += count / COPIES_FOR_A_LOOKUP;
         } else {
-            count = akin_min(count, AKIN_IDS_FOUND_AT_ONCE);
+            count = akin_min(count, AKIN_FOUND_AT_ONCE);
             AKIN_TRY(find_rows(lookup, snapshot, count, err));
             cost += count;
         }

@@ -7,11 +7,19 @@
 
 enum { AKIN_CACHE_LINE = 64 };
 
+/* GCC takes a function that only prefetches for one without effects, and drops the calls of it. The
+ * empty statement is such an effect. */
+static inline void akin_prefetch_line(const void *address) {
+    __builtin_prefetch(address);
+    __asm__ volatile("");
+}
+
 /* The bytes need not be valid memory. */
 static inline void akin_prefetch(const void *start, size_t bytes) {
     const size_t lead = (uintptr_t)start % AKIN_CACHE_LINE;
     for (size_t at = 0; start && at < lead + bytes; at += AKIN_CACHE_LINE)
         __builtin_prefetch((const char *)start - lead + at, 0, 2);
+    __asm__ volatile(""); /* As above. */
 }
 
 /* The same for bytes that are about to be written, which other cores must give up. Compilers emit

@@ -22,6 +22,7 @@ from ._inputs import (
     id_array_of,
     list_of,
     model_inputs_of,
+    plain_ids,
     tensor_of,
     tensors_in,
     vectors_of,
@@ -149,9 +150,9 @@ def get(
     An unknown id is an error. With `skip_unknown` it is left out, and listed in `skipped`.
     """
     request = message("get", name=name, vectors=vectors, attributes=_pick(attributes))
-    request["ids"] = listed = list_of(ids, "ids")
     if not skip_unknown:
-        return ReadRequest(request, replies.rows_in, _join)
+        return ReadRequest(request | {"ids": list_of(ids, "ids")}, replies.rows_in, _join)
+    request["ids"] = listed = plain_ids(ids, "ids")
     request["skip_unknown"] = True
     return ReadRequest(request, replies.rows_in, lambda parts: _join(parts)._asked_for(listed))
 

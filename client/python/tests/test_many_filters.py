@@ -83,6 +83,7 @@ def test_one_uuid_or_decimal_is_an_id(akin, naming):
     assert akin.count("rows", where={"id": one}) == 1
     assert akin.pairs("rows", one, one).scores.tolist() == [1]
     assert akin.delete("rows", other).deleted == 1
+    assert akin.get("rows", [one, other], skip_unknown=True).skipped == [as_stored(other)]
 
 
 @pytest.mark.parametrize(

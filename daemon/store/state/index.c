@@ -3,6 +3,9 @@
  * after a load without ids, needs no entry. */
 #include "daemon/store/state/index.h"
 
+#include "daemon/util/prefetch.h"
+
+#include <string.h>
 #include <sys/random.h>
 #include <xxhash.h>
 
@@ -43,10 +46,12 @@ static entry *probe(const shard *s, uint32_t hash, size_t nth) {
     return &s->entries[(hash + nth) & (s->capacity - 1)];
 }
 
-static const akin_row *find_at_ordinal(const akin_view *view, const akin_datum *id) {
-    bool is_ordinal = id->kind == AKIN_INTEGER && id->integer == (uint32_t)id->integer;
-    const akin_row *row = is_ordinal ? akin_view_find(view, (uint32_t)id->integer) : NULL;
-    return row && view->ids == AKIN_IDS_INTEGER && row->id == id->integer ? row : NULL;
+static bool has_id(const akin_row *row, const akin_datum *id) {
+    akin_datum own = row ? akin_row_id(row) : (akin_datum){0};
+    if (!row || own.kind != id->kind)
+        return false;
+    return id->kind == AKIN_TEXT ? own.size == id->size && !memcmp(own.bytes, id->bytes, id->size)
+                                 : own.integer == id->integer;
 }
 
 static const akin_row *find_by_key(const akin_index *index, const akin_view *view,
@@ -55,54 +60,54 @@ static const akin_row *find_by_key(const akin_index *index, const akin_view *vie
     for (size_t nth = 0; s->capacity && probe(s, k.hash, nth)->hash; nth++) {
         const entry *e = probe(s, k.hash, nth);
         const akin_row *row = e->hash == k.hash ? akin_view_find(view, e->ordinal) : NULL;
-        akin_datum own = row ? akin_row_id(row) : (akin_datum){0};
-        if (row && akin_datum_compare(&own, id) == 0)
+        if (has_id(row, id))
             return row;
     }
     return NULL;
 }
 
-const akin_row *akin_index_find(const akin_index *index, const akin_view *view,
-                                const akin_datum *id) {
-    const akin_row *row = find_at_ordinal(view, id);
-    return row ? row : find_by_key(index, view, id, key_of(index, id));
+#define NO_ORDINAL UINT32_MAX
+
+static uint32_t as_ordinal(const akin_datum *id) {
+    bool fits = id->kind == AKIN_INTEGER && id->integer == (uint32_t)id->integer;
+    return fits ? (uint32_t)id->integer : NO_ORDINAL;
 }
 
-/* Returns the ordinal of the key's first candidate, or UINT32_MAX. */
-static uint32_t likely_ordinal(const akin_index *index, key k) {
+const akin_row *akin_index_find(const akin_index *index, const akin_view *view,
+                                const akin_datum *id) {
+    uint32_t ordinal = as_ordinal(id);
+    const akin_row *row = ordinal == NO_ORDINAL ? NULL : akin_view_find(view, ordinal);
+    return has_id(row, id) ? row : find_by_key(index, view, id, key_of(index, id));
+}
+
+static uint32_t first_candidate(const akin_index *index, key k) {
     const shard *s = &index->shards[k.shard];
     for (size_t nth = 0; s->capacity && probe(s, k.hash, nth)->hash; nth++)
         if (probe(s, k.hash, nth)->hash == k.hash)
             return probe(s, k.hash, nth)->ordinal;
-    return UINT32_MAX;
+    return NO_ORDINAL;
 }
 
-/* A lookup reads an entry, a row and a record. Each loop asks for what the next one will read. */
+/* A lookup reads an entry, a row and a record, and each would wait for memory. So all ids take one
+ * step before any takes the next. Its first candidate is nearly always an id's row. */
 void akin_index_find_many(const akin_index *index, const akin_view *view, const akin_datum *ids,
                           size_t count, const akin_row **out) {
-    key keys[AKIN_IDS_FOUND_AT_ONCE];
-    uint32_t ordinals[AKIN_IDS_FOUND_AT_ONCE];
-    for (size_t i = 0; i < count; i++)
-        if (ids[i].kind == AKIN_INTEGER)
-            akin_view_prefetch(view, (uint32_t)ids[i].integer);
-    size_t missing[AKIN_IDS_FOUND_AT_ONCE], left = 0;
+    key keys[AKIN_FOUND_AT_ONCE];
+    uint32_t ordinals[AKIN_FOUND_AT_ONCE] = {0};
+    bool has_entries = !view->ids_are_ordinals;
+    for (size_t i = 0; has_entries && i < count; i++)
+        keys[i] = key_of(index, &ids[i]);
+    for (size_t i = 0; has_entries && i < count; i++)
+        if (index->shards[keys[i].shard].capacity)
+            akin_prefetch_line(probe(&index->shards[keys[i].shard], keys[i].hash, 0));
     for (size_t i = 0; i < count; i++) {
-        if ((out[i] = find_at_ordinal(view, &ids[i])))
-            continue;
-        key k = keys[left] = key_of(index, &ids[i]);
-        if (index->shards[k.shard].capacity)
-            __builtin_prefetch(probe(&index->shards[k.shard], k.hash, 0));
-        missing[left++] = i;
+        uint32_t candidate = has_entries ? first_candidate(index, keys[i]) : NO_ORDINAL;
+        ordinals[i] = candidate == NO_ORDINAL ? as_ordinal(&ids[i]) : candidate;
     }
-    for (size_t i = 0; i < left; i++)
-        akin_view_prefetch(view, ordinals[i] = likely_ordinal(index, keys[i]));
-    for (size_t i = 0; i < left; i++) {
-        const akin_row *row = ordinals[i] == UINT32_MAX ? NULL : akin_view_find(view, ordinals[i]);
-        if (row)
-            __builtin_prefetch(row->record);
-    }
-    for (size_t i = 0; i < left; i++)
-        out[missing[i]] = find_by_key(index, view, &ids[missing[i]], keys[i]);
+    akin_view_find_many(view, ordinals, count, view->ids == AKIN_IDS_STRING, out);
+    for (size_t i = 0; i < count; i++)
+        if (!has_id(out[i], &ids[i]))
+            out[i] = has_entries ? akin_index_find(index, view, &ids[i]) : NULL;
 }
 
 static bool leads_to_a_row(const akin_index *index, const entry *e, const akin_view *view) {

@@ -34,8 +34,7 @@ void akin_index_destroy(akin_index *index, akin_budget *budget);
  * id. */
 const akin_row *akin_index_find(const akin_index *index, const akin_view *view,
                                 const akin_datum *id);
-/* The same for up to AKIN_IDS_FOUND_AT_ONCE ids, whose waits for memory then overlap. */
-enum { AKIN_IDS_FOUND_AT_ONCE = 64 };
+/* The same for up to AKIN_FOUND_AT_ONCE ids, whose waits for memory then overlap. */
 void akin_index_find_many(const akin_index *index, const akin_view *view, const akin_datum *ids,
                           size_t count, const akin_row **out);
 akin_status akin_index_add(akin_index *index, const akin_view *committed, const akin_view *draft,

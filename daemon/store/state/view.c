@@ -1,5 +1,7 @@
 #include "daemon/store/state/view.h"
 
+#include "daemon/util/prefetch.h"
+
 #include <stdlib.h>
 
 static akin_status reserve_pages(akin_view *view, size_t count, akin_error *err) {
@@ -75,6 +77,34 @@ const akin_row *akin_view_find(const akin_view *view, uint32_t ordinal) {
     const akin_page *page = view->pages[index];
     uint32_t at = akin_page_position(page, ordinal);
     return at < page->count && page->rows[at].ordinal == ordinal ? &page->rows[at] : NULL;
+}
+
+/* It misses if earlier rows have been removed. */
+static void prefetch_row(const akin_view *view, uint32_t ordinal) {
+    if (ordinal / AKIN_PAGE_ORDINALS >= view->page_count)
+        return;
+    const akin_page *page = view->pages[ordinal / AKIN_PAGE_ORDINALS];
+    uintptr_t row = (uintptr_t)page->rows + ordinal % AKIN_PAGE_ORDINALS * sizeof(akin_row);
+    akin_prefetch_line(page);
+    /* NOLINTBEGIN(performance-no-int-to-ptr): it may be past the end */
+    akin_prefetch_line((void *)row);
+    akin_prefetch_line((void *)(row + sizeof(akin_row) - 1)); /* Every other row spans two lines. */
+    /* NOLINTEND(performance-no-int-to-ptr) */
+}
+
+void akin_view_find_many(const akin_view *view, const uint32_t *ordinals, size_t count,
+                         bool prefetches_records, const akin_row **out) {
+    enum { UUID_BYTES = 36 };
+    for (size_t i = 0; i < count; i++)
+        prefetch_row(view, ordinals[i]);
+    for (size_t i = 0; i < count; i++)
+        out[i] = akin_view_find(view, ordinals[i]);
+    /* Straight after the first line, the second would wait for their address to be translated. */
+    for (int is_second = 0; prefetches_records && is_second < 2; is_second++)
+        for (size_t i = 0; i < count; i++)
+            if (out[i] && out[i]->record)
+                akin_prefetch_line(is_second ? out[i]->record->bytes + UUID_BYTES - 1
+                                             : (const void *)out[i]->record);
 }
 
 /* Returns the page for that ordinal, first copying it if another view shares it. Only the last page

@@ -49,15 +49,11 @@ void akin_view_release(akin_view *view);
 /* Returns NULL if there is no such row. A draft's row is valid until the draft's next change. */
 const akin_row *akin_view_find(const akin_view *view, uint32_t ordinal);
 
-/* Prefetches what akin_view_find will read. It misses if earlier rows have been removed. */
-static inline void akin_view_prefetch(const akin_view *view, uint32_t ordinal) {
-    if (ordinal / AKIN_PAGE_ORDINALS >= view->page_count)
-        return;
-    const akin_page *page = view->pages[ordinal / AKIN_PAGE_ORDINALS];
-    uintptr_t row = (uintptr_t)page->rows + ordinal % AKIN_PAGE_ORDINALS * sizeof(akin_row);
-    __builtin_prefetch(page);
-    __builtin_prefetch((void *)row); // NOLINT(performance-no-int-to-ptr): it may be past the end
-}
+/* The same for many ordinals, whose waits for memory then overlap. It can also prefetch the start
+ * of each row's record, which has a string id. */
+enum { AKIN_FOUND_AT_ONCE = 128 };
+void akin_view_find_many(const akin_view *view, const uint32_t *ordinals, size_t count,
+                         bool prefetches_records, const akin_row **out);
 
 /* Counts the rows in those pages of `old` that `new` does not share. */
 size_t akin_view_rows_replaced(const akin_view *old, const akin_view *new);
