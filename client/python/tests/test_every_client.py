@@ -3,6 +3,8 @@
 import asyncio
 import datetime
 import re
+from decimal import Decimal
+from uuid import UUID
 
 import numpy as np
 import pandas as pd
@@ -51,6 +53,24 @@ def client(request, akin):
 
 def passing(client, where):
     return sorted(client.search("rows", [0, 0], where=where).ids.tolist())
+
+
+@pytest.mark.parametrize(
+    ("one", "other", "stored"), [(UUID(int=1), UUID(int=2), str), (Decimal(1), Decimal("2.0"), int)]
+)
+def test_uuids_and_decimals_are_ids(client, one, other, stored):
+    client.add("rows", ROWS[0], one)
+    client.add("rows", ROWS[1:], pd.Series([other]))
+    client.update("rows", one, {"price": Decimal("0.30")})
+    assert client.get("rows", stored(one)).attributes == [{"price": 0.3}]
+    assert client.search("rows", ids=one).ids.tolist() == [stored(other)]
+    assert client.search("rows", ROWS[0], exclude=one).ids.tolist() == [stored(other)]
+    assert client.search("rows", ROWS[0], filters=[{"only": {other}}]).ids.tolist() == [
+        stored(other)
+    ]
+    assert passing(client, {"id": one, "price": {"$lte": Decimal("0.3")}}) == [stored(one)]
+    assert client.delete("rows", other).deleted == 1
+    assert client.get("rows", [one, other], skip_unknown=True).skipped == [stored(other)]
 
 
 def test_a_delete_by_time_compares_instants(client):

@@ -1,4 +1,5 @@
 import gc
+from uuid import UUID
 
 import pytest
 from langchain_core.documents import Document
@@ -44,6 +45,13 @@ def test_scores(akin, metric, scores):
     assert [s for _, s in store.similarity_search_with_score("north")] == pytest.approx(scores)
     relevant = store.similarity_search_with_relevance_scores("north", score_threshold=0.4)
     assert [score for _, score in relevant] == pytest.approx([1, 0.98, 0.5])
+
+
+def test_uuids_are_ids(akin):
+    ids = [UUID(int=n) for n in range(4)]
+    store = compass(akin, ids=ids)
+    store.delete(ids[0])
+    assert texts(store.get_by_ids(ids[::-1])) == ["south", "east", "nearly north"]
 
 
 def test_filters_are_over_the_metadata(akin):

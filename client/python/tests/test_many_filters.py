@@ -63,27 +63,13 @@ def test_long_lists_of_ids_in_every_form_and_between_writes(akin, rng, naming, q
             assert hits.ids.tolist() == [as_stored(name(r)) for r in best_among(query, rows, own)]
 
     check()
+    assert akin.pairs("rows", name(1), [name(1)]).a.tolist() == [as_stored(name(1))]
     is_live[::3] = False
     akin.delete("rows", [name(row) for row in range(0, ROWS, 3)])
     check()
     rows[1::3] = whole_numbers(rng, ROWS // 3, 8)
     akin.add("rows", rows[1::3], [name(row) for row in range(1, ROWS, 3)])
     check()
-
-
-@pytest.mark.parametrize("naming", ["uuids", "decimals"])
-def test_one_uuid_or_decimal_is_an_id(akin, naming):
-    one, other = map(NAMINGS[naming], (1, 2))
-    akin.add("rows", [1, 0], one)
-    akin.add("rows", [[1, 1]], [other])
-    akin.update("rows", one, {"n": 1})
-    assert akin.get("rows", one).attributes == [{"n": 1}]
-    assert akin.search("rows", ids=one).ids.tolist() == [as_stored(other)]
-    assert akin.search("rows", [1, 0], exclude=other).ids.tolist() == [as_stored(one)]
-    assert akin.count("rows", where={"id": one}) == 1
-    assert akin.pairs("rows", one, one).scores.tolist() == [1]
-    assert akin.delete("rows", other).deleted == 1
-    assert akin.get("rows", [one, other], skip_unknown=True).skipped == [as_stored(other)]
 
 
 @pytest.mark.parametrize(
