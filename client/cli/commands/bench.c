@@ -258,15 +258,20 @@ static void release(bench *b) {
     akin_value_free(b->daemon);
 }
 
+static akin_status prepare_and_measure(bench *b, akin_error *err) {
+    AKIN_TRY(akin_daemon_status(b->client, &b->daemon, err));
+    AKIN_TRY(choose_collection(b, err));
+    AKIN_TRY(make_pool(b, err));
+    if (b->args->filters)
+        AKIN_TRY(read_filters(b, err));
+    return b->collection ? measure(b, err) : measure_generated(b, err);
+}
+
 static akin_status run(akin_client *client, const cli_args *args, akin_error *err) {
-    CLI_SCOPED(release)
     bench b = {client, args, .batches = args->given[CLI_BATCH] ? &args->batches : &default_batches};
-    AKIN_TRY(akin_daemon_status(client, &b.daemon, err));
-    AKIN_TRY(choose_collection(&b, err));
-    AKIN_TRY(make_pool(&b, err));
-    if (args->filters)
-        AKIN_TRY(read_filters(&b, err));
-    return b.collection ? measure(&b, err) : measure_generated(&b, err);
+    akin_status status = prepare_and_measure(&b, err);
+    release(&b);
+    return status;
 }
 
 static const cli_option_use options[] = {
