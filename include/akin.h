@@ -320,6 +320,7 @@ AKIN_API void akin_write_abort(akin_write *write);
 #define AKIN_WITH_FIELD_SCORES 16u /* Hits come with each field's own score. */
 #define AKIN_SKIP_UNKNOWN 32u      /* An unknown id in a get, or among `query_ids`, is no error. */
 #define AKIN_DESCENDING 64u        /* With `order_by`, the greatest value comes first. */
+#define AKIN_WITH_VECTORS 128u     /* Hits come with their stored vectors only if this is set. */
 
 typedef struct {
     size_t size;
@@ -403,7 +404,7 @@ typedef struct {
      * the matrix. */
     const akin_ids *query_ids;
     const char *group_by;    /* An attribute: the hits are the best rows of its k best values. */
-    uint64_t flags;          /* AKIN_WITH_ATTRIBUTES and AKIN_WITH_FIELD_SCORES. */
+    uint64_t flags;          /* Those that begin with AKIN_WITH_, and AKIN_SKIP_UNKNOWN. */
     const char *const *keys; /* Which attributes come back, as in akin_read_options. */
     /* Keeps only hits with this score or a better one. Unless `k` is set, all of those come
      * back. */
@@ -416,6 +417,8 @@ typedef struct {
     /* The queries are this chain's result, one vector or a matrix. Pass NULL for the matrix. */
     const akin_chain *chain;
     const char *field; /* The field that the chain's queries are for, if there are several. */
+    size_t offset;     /* Leaves out so many hits, or groups, before the k. */
+    size_t per_group;  /* With `group_by`, the most hits of a group, side by side. Default: 1. */
 } akin_search_options;
 
 /* The hits of each query, best first: k of them, or every row that passes if there are fewer. */
@@ -436,6 +439,11 @@ AKIN_API const akin_value *akin_hits_group(const akin_hits *hits, size_t query, 
 /* Returns a score for each field, in the collection's order; NaN where the query or the row lacks
  * the field. */
 AKIN_API const float *akin_hits_field_scores(const akin_hits *hits, size_t query, size_t hit);
+/* With AKIN_WITH_VECTORS, these have a row for each of the query's hits, as records have. */
+AKIN_API akin_matrix akin_hits_vectors(const akin_hits *hits, size_t query);
+AKIN_API akin_field_vectors akin_hits_field(const akin_hits *hits, size_t query, size_t index);
+/* With AKIN_SKIP_UNKNOWN, an unknown id keeps its place as a query, with no hits. */
+AKIN_API bool akin_hits_skipped(const akin_hits *hits, size_t query);
 AKIN_API void akin_hits_free(akin_hits *hits);
 
 /* A search in two halves, so that several can be in flight or an event loop can wait for them.

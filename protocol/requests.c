@@ -214,6 +214,8 @@ const akin_op akin_ops[AKIN_OPS] = {
              .help = "The queries of each field"},
             CHAIN(.one_of = 'q', .help = "Kernels that make the queries"),
             HITS(ID_RUN),
+            {"skip_unknown", SCALAR(BOOL, skip_unknown), .goes_with = {"ids"},
+             .help = "Gives an unknown id no hits, rather than fail"},
             {"filters", OBJECT(MAPS, filters), .keys = akin_filter_keys,
              .help = "For each query, nil or a further filter"},
             {"filter_ids", OBJECT(TENSOR, filter_ids),

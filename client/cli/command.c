@@ -68,6 +68,12 @@ akin_status cli_command_check(const cli_command *command, const cli_args *args, 
                                                  {CLI_CLUSTERS, CLI_DROP_LIST}};
     AKIN_TRY(cli_check_opposites(args, opposites, AKIN_COUNT(opposites), err));
     AKIN_TRY(cli_check_json(CLI_SET, args->set, err));
+    static const cli_option_id needs[][2] = {{CLI_DESCENDING, CLI_ORDER_BY},
+                                             {CLI_PER_GROUP, CLI_GROUP_BY}};
+    for (size_t i = 0; i < AKIN_COUNT(needs); i++)
+        if (args->given[needs[i][0]] && !args->given[needs[i][1]])
+            return akin_fail(err, AKIN_INVALID, "%s goes with %s", cli_options[needs[i][0]].name,
+                             cli_options[needs[i][1]].name);
     AKIN_TRY(cli_check_json(CLI_WHERE, args->where, err));
     AKIN_TRY(cli_check_json(CLI_REPLACE_WHERE, args->replace_where, err));
     return command->check ? command->check(args, err) : AKIN_OK;

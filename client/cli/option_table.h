@@ -46,7 +46,7 @@
     X(CLI_DESCENDING, "--descending")                                                              \
     X(CLI_LIMIT, "--limit", COUNT(limit, MAX_ROWS))                                                \
     X(CLI_OFFSET, "--offset", VALUE(offset, parse_offset, "N", "a whole number of at least 0"))    \
-    X(CLI_SKIP_UNKNOWN, "--skip-unknown")                                                          \
+    X(CLI_SKIP_UNKNOWN, "--skip-unknown", FLAG(search_options.flags, AKIN_SKIP_UNKNOWN))           \
     X(CLI_TIMEOUT, "--timeout", SECONDS(timeout, "SECONDS"))                                       \
     X(CLI_PROMETHEUS, "--prometheus")                                                              \
     X(CLI_CLIENTS, "--clients", COUNT(clients, MAX_CLIENTS))                                       \
@@ -99,7 +99,11 @@
  * value or of a FLAG, is all that search, graph and run need of a new option. */
 #define CLI_SEARCH_OPTIONS(X)                                                                      \
     X(CLI_GROUP_BY, "the best row of each of the k best values of an attribute", "--group-by",     \
-      TEXT(search_options.group_by, "KEY", "an attribute's name"))
+      TEXT(search_options.group_by, "KEY", "an attribute's name"))                                 \
+    X(CLI_PER_GROUP, "with --group-by, up to so many rows of each value (default: 1)",             \
+      "--per-group", COUNT(search_options.per_group, AKIN_MAX_K))                                  \
+    X(CLI_VECTORS, "show each hit's stored vectors", "--vectors",                                  \
+      FLAG(search_options.flags, AKIN_WITH_VECTORS))
 // clang-format on
 
 #define CLI_OPTION_ID(id, ...) id,

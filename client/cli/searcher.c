@@ -1,6 +1,7 @@
 #include "client/cli/searcher.h"
 
 #include "client/cli/command.h"
+#include "client/cli/read/names.h"
 #include "protocol/query_options.h"
 
 #include <stdlib.h>
@@ -24,6 +25,7 @@ static void choose_options(cli_searcher *self, const cli_args *args) {
     options->size = sizeof *options;
     options->threshold = args->given[CLI_THRESHOLD] ? &args->threshold : NULL;
     options->k = args->k || options->threshold ? args->k : AKIN_DEFAULT_K;
+    options->offset = args->offset;
     options->filter = &self->selection.filter;
     options->weights = self->weights;
     options->weight_count = args->weights.count;
@@ -31,6 +33,8 @@ static void choose_options(cli_searcher *self, const cli_args *args) {
     results->score_name = cli_score_name(self->selection.collection, args->metric);
     results->grouped = options->group_by != NULL;
     results->fields = args->given[CLI_FIELD_SCORES] ? &self->fields : NULL;
+    results->vectors = args->given[CLI_VECTORS] ? &self->fields : NULL;
+    results->ranks_before = options->per_group > 1 ? 0 : options->offset;
     results->format = cli_results_format_of(args->output, args->given[CLI_JSON]);
     if (!(self->selection.reading.flags & AKIN_WITHOUT_ATTRIBUTES) &&
         (results->format == CLI_AS_JSON ||
@@ -39,6 +43,19 @@ static void choose_options(cli_searcher *self, const cli_args *args) {
         self->options.flags |= AKIN_WITH_ATTRIBUTES;
         self->options.keys = self->selection.reading.keys;
     }
+}
+
+static akin_status check_vectors(const cli_results *results, akin_error *err) {
+    if (results->vectors && results->format >= CLI_AS_IVECS)
+        return akin_fail(err, AKIN_INVALID, "%s holds only ids; for --vectors write .jsonl or .csv",
+                         results->output.name);
+    for (size_t i = 0; results->vectors && i < results->vectors->count; i++)
+        if (cli_is_listed(results->vectors->of[i].name, "query,rank,score,group,field_scores"))
+            return akin_fail(err, AKIN_INVALID,
+                             "a hit has a \"%s\" of its own, so --vectors cannot show the field of "
+                             "that name; read the rows with akin get",
+                             results->vectors->of[i].name);
+    return AKIN_OK;
 }
 
 akin_status cli_searcher_open(cli_searcher *searcher, akin_client *client, const char *name,
@@ -52,6 +69,7 @@ akin_status cli_searcher_open(cli_searcher *searcher, akin_client *client, const
         return akin_fail(err, AKIN_INVALID, "--field-scores is for a collection with fields");
     AKIN_TRY(read_weights(searcher, &args->weights, err));
     choose_options(searcher, args);
+    AKIN_TRY(check_vectors(&searcher->results, err));
     bool has_string_ids = cli_id_kind_of(searcher->selection.collection) == AKIN_IDS_STRING;
     return cli_results_check(&searcher->results, has_string_ids, searcher->options.k == 0, err);
 }
@@ -90,7 +108,8 @@ akin_status cli_searcher_finish(cli_searcher *searcher, akin_error *err) {
     if (cli_size_of(searcher->selection.collection, "rows") == 0)
         fprintf(stderr, "%s has no rows, so there are no hits.\n",
                 cli_text_of(searcher->selection.collection, "name").text);
-    else if (searcher->results.queries && !searcher->results.hits)
+    else if (searcher->results.queries > searcher->results.skipped && !searcher->results.hits &&
+             !searcher->options.offset)
         fprintf(stderr, "No row passes%s, so there are no hits.\n",
                 searcher->options.group_by    ? " and has the attribute to group by"
                 : searcher->options.threshold ? " and reaches the threshold"

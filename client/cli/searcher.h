@@ -35,6 +35,7 @@ akin_status cli_check_text_output(const cli_args *args, akin_error *err);
     {CLI_OUTPUT, "write to FILE: JSON Lines as .jsonl, CSV as .csv, else what would be printed"}
 #define CLI_HIT_OPTIONS                                                                          \
     {CLI_K, "hits for each query, 1 to 100000 (default: 10)"},                                   \
+    {CLI_OFFSET, "leave out so many hits, or groups, before those"},                             \
     {CLI_THRESHOLD, "only hits with this score or a better one; without -k, all such"},          \
     CLI_FILTER_OPTIONS,                                                                          \
     CLI_SEARCH_OPTIONS(CLI_SEARCH_OPTION_HELP)                                                   \

@@ -1,7 +1,7 @@
 #include "client/lib/hits.h"
 
 #include "client/lib/call.h"
-#include "client/lib/columns.h"
+#include "client/lib/stored_vectors.h"
 #include "protocol/common.h"
 
 #include <stdlib.h>
@@ -14,6 +14,8 @@ struct akin_hits {
     akin__array scores, field_scores;
     size_t fields;
     akin__values groups;
+    akin__stored_vectors vectors;
+    akin__array skipped; /* The numbers of those queries, as rising uint64_t. */
 };
 
 akin_status akin__hits_new(size_t queries, akin_hits **out, akin_error *err) {
@@ -52,6 +54,23 @@ static void expect_hits(akin_hits *hits, size_t queries, size_t count) {
     akin__array_reserve(&hits->scores, expected * sizeof(float));
 }
 
+/* A part of a stream is hits of its own, whose queries are numbered from its first. */
+static akin_status add_skipped(akin_hits *hits, const msgpack_object *part, size_t first,
+                               const akin_buffer *shared, akin_error *err) {
+    akin_tensor skipped;
+    uint64_t first_of_part = 0;
+    if (!akin_find(part, "skipped"))
+        return AKIN_OK;
+    AKIN_TRY(akin__need_uint(part, "first", &first_of_part, err));
+    AKIN_TRY(akin__read_list(part, "skipped", AKIN_I64, shared, &skipped, err));
+    for (uint64_t i = 0, query; i < skipped.dim; i++) {
+        memcpy(&query, (const uint8_t *)skipped.data + i * sizeof query, sizeof query);
+        query -= first_of_part - first;
+        AKIN_TRY(akin__array_add(&hits->skipped, &query, sizeof query, err));
+    }
+    return AKIN_OK;
+}
+
 /* Adds the hits of the queries from `first`, which may continue the last query so far. */
 static akin_status add_hits(akin_hits *hits, const msgpack_object *part, size_t first,
                             const akin_tensor *counts, const akin_buffer *shared, akin_error *err) {
@@ -75,6 +94,8 @@ static akin_status add_hits(akin_hits *hits, const msgpack_object *part, size_t 
         return akin_fail(err, AKIN_PROTOCOL, "its counts, ids and scores disagree");
     AKIN_TRY(akin__array_add(&hits->scores, scores.data, scores.bytes, err));
     AKIN_TRY(add_field_scores(hits, part, scores.dim, shared, err));
+    AKIN_TRY(akin__stored_vectors_add(&hits->vectors, part, hits->columns.count, err));
+    AKIN_TRY(add_skipped(hits, part, first, shared, err));
     return akin__values_add(&hits->groups, part, "groups", scores.dim, err);
 }
 
@@ -142,11 +163,37 @@ const float *akin_hits_field_scores(const akin_hits *hits, size_t query, size_t 
     return scores ? (const float *)scores + (start_of(hits, query) + hit) * hits->fields : NULL;
 }
 
+akin_matrix akin_hits_vectors(const akin_hits *hits, size_t query) {
+    if (query >= akin_hits_queries(hits))
+        return (akin_matrix){0};
+    return akin__stored_matrix(&hits->vectors, start_of(hits, query), akin_hits_count(hits, query));
+}
+
+akin_field_vectors akin_hits_field(const akin_hits *hits, size_t query, size_t index) {
+    if (query >= akin_hits_queries(hits))
+        return (akin_field_vectors){0};
+    return akin__stored_field(&hits->vectors, index, start_of(hits, query),
+                              akin_hits_count(hits, query));
+}
+
+static int compare_numbers(const void *a, const void *b) {
+    uint64_t left = *(const uint64_t *)a, right = *(const uint64_t *)b;
+    return (left > right) - (left < right);
+}
+
+bool akin_hits_skipped(const akin_hits *hits, size_t query) {
+    return hits && hits->skipped.size &&
+           bsearch(&(uint64_t){query}, hits->skipped.data, hits->skipped.size / sizeof(uint64_t),
+                   sizeof(uint64_t), compare_numbers);
+}
+
 void akin_hits_free(akin_hits *hits) {
     if (!hits)
         return;
     akin__columns_free(&hits->columns);
     akin__values_free(&hits->groups);
+    akin__stored_vectors_free(&hits->vectors);
+    free(hits->skipped.data);
     free(hits->starts.data);
     free(hits->scores.data);
     free(hits->field_scores.data);

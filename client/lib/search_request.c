@@ -26,7 +26,8 @@ static akin_status read_options(const char *op, const char *name, const akin_sea
     if (out->options.field && !out->options.chain)
         return akin_fail(err, AKIN_INVALID,
                          "`field` goes with `chain`; other queries use `fields`");
-    return akin__check_flags(out->options.flags, AKIN_WITH_ATTRIBUTES AKIN_QUERY_OPTIONS(OR_FLAG),
+    return akin__check_flags(out->options.flags,
+                             AKIN_WITH_ATTRIBUTES | AKIN_SKIP_UNKNOWN AKIN_QUERY_OPTIONS(OR_FLAG),
                              err);
 }
 
@@ -82,6 +83,8 @@ static void put_options(akin_writer *request, const akin_search_options *options
     AKIN_QUERY_OPTIONS(PUT_OPTION)
     if (options->flags & AKIN_WITH_ATTRIBUTES && !options->keys)
         akin_put_bool(request, "attributes", true);
+    if (options->flags & AKIN_SKIP_UNKNOWN)
+        akin_put_bool(request, "skip_unknown", true);
     akin__put_weights(request, options->weights, options->weight_count);
     akin__put_keys(request, options->keys);
     akin__put_ids(request, "ids", options->query_ids);

@@ -57,30 +57,6 @@ static size_t gather(read_state *self) {
     return count;
 }
 
-static void put_column(akin_writer *reply, const char *key, const read_state *self, size_t offset,
-                       size_t bytes) {
-    size_t pitch = akin_stored_bytes(&self->fetching.collection->table);
-    char *to = akin_put_bin(reply, key, self->fetching.count * bytes);
-    for (size_t row = 0; to && row < self->fetching.count; row++)
-        to = mempcpy(to, self->fetched + row * pitch + offset, bytes);
-}
-
-static void put_fields(akin_writer *reply, const read_state *self) {
-    const akin_field_list *fields = &self->read_request.snapshot.collection->spec.fields;
-    akin_open_map(reply, "fields");
-    for (size_t i = 0; i < fields->count; i++) {
-        const akin_field *field = &fields->of[i];
-        if (!(self->fields >> i & 1))
-            continue;
-        akin_open_tensor(reply, field->name, field->type,
-                         (size_t[]){self->fetching.count, field->dim}, 2);
-        put_column(reply, "data", self, akin_field_offset(fields, i), akin_field_bytes(field));
-        put_column(reply, "present", self, akin_field_offset(fields, fields->count) + i, 1);
-        akin_close_container(reply);
-    }
-    akin_close_container(reply);
-}
-
 static void send_part(akin_field_work *work, const akin_error *error) {
     read_state *self = AKIN_CONTAINER(work, read_state, fetching);
     akin_writer *reply = &self->reply;
@@ -90,7 +66,7 @@ static void send_part(akin_field_work *work, const akin_error *error) {
         return;
     }
     if (self->fetched)
-        put_fields(reply, self);
+        akin_put_fetched(reply, work, self->fields);
     akin_read_request_send(&self->read_request, reply, self->taken == self->total);
 }
 

@@ -43,6 +43,12 @@ static akin_status read_options(akin_hits_reply *self, akin_error *err) {
     const akin_query_options *options = &request->arguments.query;
     if (options->k == AKIN_ALL && options->group_by.size)
         return akin_fail(err, AKIN_INVALID, "grouping with a threshold needs a k as well");
+    if (options->k == AKIN_ALL && options->offset)
+        return akin_fail(err, AKIN_INVALID, "an offset with a threshold needs a k as well");
+    if (options->k != AKIN_ALL && (options->k + options->offset) * options->per_group > AKIN_MAX_K)
+        return akin_fail(err, AKIN_INVALID,
+                         "(k + offset) * per_group must be at most %d; ask for fewer hits",
+                         AKIN_MAX_K);
     return akin_get_weights(request, collection, self->params.queries.weights, err);
 }
 
@@ -71,8 +77,22 @@ static void queries_made(void *state, size_t rows, const akin_error *error) {
         akin_read_request_begin(read_request, akin_begin_hits);
 }
 
+/* Closes the gaps that unknown ids have left among the queries' own filters. */
+static void keep_known_queries(akin_hits_reply *self) {
+    const akin_operands *operands = &self->read_request.request->operands;
+    self->params.queries.stored = operands->named;
+    self->params.queries.count = operands->named.count;
+    for (size_t i = 0; operands->own && i < operands->named.count; i++) {
+        akin_criteria displaced = operands->own[i];
+        operands->own[i] = operands->own[operands->places[i]];
+        operands->own[operands->places[i]] = displaced;
+    }
+}
+
 static akin_status begin_search(akin_read_request *read_request, akin_error *err) {
-    const search_state *self = read_request->request->state;
+    search_state *self = read_request->request->state;
+    if (read_request->request->operands.places)
+        keep_known_queries(&self->hits_reply);
     return self->source ? AKIN_OK : akin_begin_hits(read_request, err);
 }
 

@@ -16,9 +16,11 @@ typedef struct node {
 struct akin_distinct {
     const akin_view *view;
     akin_datum path;
-    akin_hit_list *found, hits;
-    size_t k, known; /* The first `known` of `found` come before `hits`. */
-    size_t next;     /* The index of the next hit, counting those and then `hits`. */
+    akin_groups_found *found;
+    akin_hit_list hits;
+    size_t k, per_group;
+    size_t known; /* The best hits of so many groups of `found` come before `hits`. */
+    size_t next;  /* The index of the next hit, counting those and then `hits`. */
     akin_quota fuel;
 
     /* Where the work on the next hit resumes, if the fuel has run out in the middle of it. */
@@ -30,8 +32,8 @@ struct akin_distinct {
 
     uint32_t random;
     node *root;
-    size_t count;
-    node nodes[];
+    size_t count, full_groups;
+    node nodes[]; /* One for each group of `found`, in its order. */
 };
 
 size_t akin_distinct_bytes(size_t k) {
@@ -43,8 +45,8 @@ static akin_status no_memory(akin_error *err) {
     return akin_fail(err, AKIN_EXHAUSTED, "no memory to group hits");
 }
 
-akin_status akin_distinct_new(const akin_view *view, akin_datum path, size_t k, akin_distinct **out,
-                              akin_error *err) {
+akin_status akin_distinct_new(const akin_view *view, akin_datum path, size_t k, size_t per_group,
+                              akin_distinct **out, akin_error *err) {
     akin_distinct *self = *out = malloc(sizeof *self + k * sizeof(node));
     if (!self)
         return no_memory(err);
@@ -53,22 +55,24 @@ akin_status akin_distinct_new(const akin_view *view, akin_datum path, size_t k, 
     self->random = 1;
     self->root = NULL;
     self->count = 0;
+    self->k = k;
+    self->per_group = per_group;
     return AKIN_OK;
 }
 
-void akin_distinct_begin(akin_distinct *distinct, akin_hit_list *found, size_t k,
+void akin_distinct_begin(akin_distinct *distinct, akin_groups_found *found, size_t k,
                          akin_hit_list hits) {
     distinct->found = found;
     distinct->hits = hits;
     distinct->k = k;
     distinct->known = found->count;
-    distinct->next = distinct->count = 0;
+    distinct->next = distinct->count = distinct->full_groups = 0;
     distinct->stage = BEFORE_ROW;
     distinct->root = NULL;
 }
 
 static akin_hit next_hit(const akin_distinct *self) {
-    return self->next < self->known ? self->found->hits[self->next]
+    return self->next < self->known ? self->found->hits[self->next * self->per_group]
                                     : self->hits.hits[self->next - self->known];
 }
 
@@ -84,6 +88,21 @@ static void rotate_up(akin_distinct *self, node *child) {
     *(above ? &above->children[above->children[1] == parent] : &self->root) = child;
 }
 
+static bool is_full(const akin_distinct *self, const node *group) {
+    return self->found->sizes[group - self->nodes] == self->per_group;
+}
+
+/* Adds the next hit to a group, unless an earlier round has. */
+static void add_hit(akin_distinct *self, const node *group) {
+    size_t index = (size_t)(group - self->nodes);
+    akin_hit *hits = self->found->hits + index * self->per_group;
+    uint32_t *size = &self->found->sizes[index];
+    if (is_full(self, group) || (*size && next_hit(self) >= hits[*size - 1]))
+        return;
+    hits[(*size)++] = next_hit(self);
+    self->full_groups += is_full(self, group);
+}
+
 static void add_value(akin_distinct *self) {
     self->random ^= self->random << 13;
     self->random ^= self->random >> 17;
@@ -92,7 +111,12 @@ static void add_value(akin_distinct *self) {
     *added = (node){self->value, self->parent, .priority = self->random};
     while (added->parent && added->parent->priority < added->priority)
         rotate_up(self, added);
-    self->found->hits[self->count++] = next_hit(self);
+    if (self->count++ < self->known) {
+        self->full_groups += is_full(self, added);
+        return;
+    }
+    self->found->sizes[self->found->count++] = 0;
+    add_hit(self, added);
 }
 
 /* Reads the row's first value that is not null. Returns false if the fuel runs out. */
@@ -106,19 +130,22 @@ static bool read_value(akin_distinct *self) {
     return outcome != AKIN_WALK_PAUSED;
 }
 
-/* Looks for the value in the tree, and adds it if it is new. Returns false if the fuel runs out. */
+/* Adds the hit to the group of its value, which may be new. Returns false if the fuel runs out. */
 static bool place_value(akin_distinct *self) {
     for (node *at; (at = *self->place);) {
         int order;
         if (self->fuel <= 0 || !akin_compare_in_steps(&self->comparison, &self->value, &at->value,
                                                       true, &self->fuel, &order))
             return false;
-        if (order == 0)
+        if (order == 0) {
+            add_hit(self, at);
             return true;
+        }
         self->parent = at;
         self->place = &at->children[order > 0];
     }
-    add_value(self);
+    if (self->count < self->k)
+        add_value(self);
     return true;
 }
 
@@ -143,22 +170,29 @@ static bool take_hit(akin_distinct *self) {
     return place_value(self);
 }
 
+bool akin_distinct_is_full(const akin_distinct *distinct) {
+    return distinct->full_groups == distinct->k;
+}
+
 bool akin_distinct_step(akin_distinct *distinct) {
     distinct->fuel = STEP_FUEL;
-    for (; distinct->count < distinct->k && distinct->next < distinct->known + distinct->hits.count;
+    for (; !akin_distinct_is_full(distinct) &&
+           distinct->next < distinct->known + distinct->hits.count;
          distinct->next++) {
         if (distinct->fuel <= 0 || !take_hit(distinct))
             return true;
         distinct->stage = BEFORE_ROW;
     }
-    distinct->found->count = distinct->count;
     return false;
 }
 
-static akin_datum *list_in_order(const node *at, akin_datum *to) {
+/* Lists the values of the groups that are full, or of those that are not. */
+static akin_datum *list_in_order(const akin_distinct *self, const node *at, bool full,
+                                 akin_datum *to) {
     for (; at; at = at->children[1]) {
-        to = list_in_order(at->children[0], to);
-        *to++ = at->value;
+        to = list_in_order(self, at->children[0], full, to);
+        if (is_full(self, at) == full)
+            *to++ = at->value;
     }
     return to;
 }
@@ -168,6 +202,7 @@ akin_status akin_distinct_others(const akin_distinct *distinct, akin_predicate *
     akin_datum *values = calloc(distinct->count + 1, sizeof *values);
     if (!values)
         return no_memory(err);
-    list_in_order(distinct->root, values);
-    return akin_predicate_new_groups(&distinct->path, values, distinct->count, out, err);
+    bool has_all = distinct->count && distinct->count == distinct->k;
+    size_t count = (size_t)(list_in_order(distinct, distinct->root, !has_all, values) - values);
+    return akin_predicate_new_groups(&distinct->path, values, count, has_all, out, err);
 }

@@ -4,6 +4,7 @@
 
 /* The pipeline, from the top down to the source. A search has the operators that apply to it. */
 #define OPERATORS(X)            \
+    X(akin_offset_operator)     \
     X(akin_groups_operator)     \
     X(akin_pages_operator)      \
     X(akin_exclusions_operator) \

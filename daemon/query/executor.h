@@ -3,7 +3,7 @@
  * A search is a pipeline of operators, like a database's iterators. At the bottom is the one
  * source, top_k, which asks the engine for the best k rows of some queries. Each operator above it
  * pulls from its input and changes what it gets: it leaves rows out, goes through pages, or keeps
- * the best row of each group. The executor, declared here, builds the pipeline and takes the
+ * the best rows of each group. The executor, declared here, builds the pipeline and takes the
  * queries through it a window at a time, so a search of any size needs bounded memory.
  *
  * There are three types to know. akin_search_params (operator.h) says what the request wants. An

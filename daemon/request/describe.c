@@ -133,6 +133,34 @@ void akin_put_rows(akin_writer *reply, akin_reply_space *space, akin_id_kind ids
     akin_close_container(reply);
 }
 
+static void put_column(akin_writer *reply, const char *key, const akin_field_work *fetched,
+                       size_t offset, size_t bytes) {
+    size_t pitch = akin_stored_bytes(&fetched->collection->table);
+    char *to = akin_put_bin(reply, key, fetched->count * bytes);
+    for (size_t row = 0; to && row < fetched->count; row++)
+        to = mempcpy(to, (const char *)fetched->fetch.output + row * pitch + offset, bytes);
+}
+
+void akin_put_fetched(akin_writer *reply, const akin_field_work *fetched, unsigned fields) {
+    const akin_field_list *all = &fetched->collection->spec.fields;
+    const bool is_plain = akin_spec_is_plain(&fetched->collection->spec);
+    if (!is_plain)
+        akin_open_map(reply, "fields");
+    for (size_t i = 0; i < all->count; i++) {
+        const akin_field *field = &all->of[i];
+        if (!(fields >> i & 1))
+            continue;
+        akin_open_tensor(reply, is_plain ? "vectors" : field->name, field->type,
+                         (size_t[]){fetched->count, field->dim}, 2);
+        put_column(reply, "data", fetched, akin_field_offset(all, i), akin_field_bytes(field));
+        if (!is_plain)
+            put_column(reply, "present", fetched, akin_field_offset(all, all->count) + i, 1);
+        akin_close_container(reply);
+    }
+    if (!is_plain)
+        akin_close_container(reply);
+}
+
 void akin_put_datum(akin_writer *reply, const akin_datum *value) {
     if (value->kind == AKIN_TEXT) {
         akin_put_string(reply, NULL, value->bytes, value->size);

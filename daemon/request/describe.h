@@ -20,6 +20,9 @@ void akin_put_ids(akin_writer *reply, akin_reply_space *space, const char *key, 
 /* Adds "ids" and, if any are wanted, "attributes". */
 void akin_put_rows(akin_writer *reply, akin_reply_space *space, akin_id_kind ids,
                    akin_row_list rows, const akin_attribute_choice *pick);
+/* Adds the rows that the work has fetched: as "vectors", or as those "fields" whose bits are set.
+ */
+void akin_put_fetched(akin_writer *reply, const akin_field_work *fetched, unsigned fields);
 /* Adds a value to the open list. */
 void akin_put_datum(akin_writer *reply, const akin_datum *value);
 void akin_put_values_at(akin_writer *reply, const char *key, akin_row_list rows,

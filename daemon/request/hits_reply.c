@@ -21,14 +21,17 @@ typedef struct {
     akin_hit_list answers[AKIN_PASS_QUERIES];
 } part;
 
-/* A part that waits for a job to score each field of its hits separately. */
-typedef struct akin_field_scores {
+/* A part that waits for jobs to fetch its hits' vectors, and to score each of their fields. */
+typedef struct akin_waiting_part {
     akin_hits_reply *owner;
-    akin_explain_job job;
     part part;
+    akin_field_work fetching;
+    void *vectors;
+    uint32_t *slots;
+    akin_explain_job job;
     akin_reply_room room;
-    akin_listed_hit hits[];
-} scored_part;
+    akin_listed_hit *hits;
+} waiting_part;
 
 /* Looks up the rows of the window's next hits together, since they lie far apart in memory. */
 static void find_next_rows(const akin_hits_reply *self, size_t hit, const akin_row **out) {
@@ -61,7 +64,7 @@ static void cut_part(akin_hits_reply *self, size_t most_queries, part *out) {
         if (self->names_queries)
             bytes += akin_row_record_bytes(
                 self->params.queries.stored.rows[window->first + self->query]);
-        for (; taken < rest.count &&
+        for (; taken < rest.count && out->hits + taken < self->part_rows &&
                !akin_part_is_full(out->hits + taken, out->hits + taken ? bytes : 0);
              taken++) {
             if ((out->hits + taken) % AKIN_FOUND_AT_ONCE == 0)
@@ -122,10 +125,42 @@ static void put_unpacked(akin_writer *reply, akin_reply_space *space, const part
     }
 }
 
-static void put_part(akin_writer *reply, akin_hits_reply *self, const part *p, size_t done) {
+static void put_counts(akin_writer *reply, akin_reply_space *space, const part *p) {
+    akin_put_uint(reply, "first", p->first);
+    char *to = akin_put_values(reply, space, "counts", AKIN_I64, p->queries);
+    for (size_t query = 0; to && query < p->queries; query++)
+        ((unaligned_id *)to)[query] = (int64_t)p->answers[query].count;
+}
+
+/* An unknown id is no query, but keeps its place in the reply, with no hits. A part covers the
+ * unknown ids before each of its queries, and the last part also those at the end. */
+static void put_counts_by_place(akin_writer *reply, akin_hits_reply *self, const part *p,
+                                bool is_last) {
+    const akin_request *request = self->read_request.request;
+    akin_reply_space *space = &self->read_request.space;
+    const uint32_t *places = request->operands.places + p->first;
+    size_t first = p->queries ? akin_min(self->places_sent, places[0]) : self->places_sent;
+    size_t end = p->queries ? places[p->queries - 1] + 1 : first;
+    self->places_sent = end = is_last ? request->arguments.ids->via.array.size : end;
+    akin_put_uint(reply, "first", first);
+    char *to = akin_put_values(reply, space, "counts", AKIN_I64, end - first);
+    for (size_t place = first, query = 0; to && place < end; place++) {
+        bool is_known = query < p->queries && places[query] == place;
+        ((unaligned_id *)to)[place - first] = is_known ? (int64_t)p->answers[query++].count : 0;
+    }
+    to = akin_put_values(reply, space, "skipped", AKIN_I64, end - first - p->queries);
+    for (size_t place = first, query = 0; to && place < end; place++) {
+        if (query < p->queries && places[query] == place)
+            query++;
+        else
+            ((unaligned_id *)to)[place - first - query] = (int64_t)place;
+    }
+}
+
+static void put_part(akin_writer *reply, akin_hits_reply *self, const part *p, size_t done,
+                     bool is_last) {
     const akin_search_params *params = &self->params;
     akin_reply_space *space = &self->read_request.space;
-    akin_put_uint(reply, "first", p->first);
     if (p->unpacking.k)
         put_unpacked(reply, space, p);
     if (self->names_queries) {
@@ -134,11 +169,10 @@ static void put_part(akin_writer *reply, akin_hits_reply *self, const part *p, s
         akin_put_ids(reply, space, "query_ids", params->snapshot.view->ids,
                      (akin_row_list){params->queries.stored.rows + p->first, p->queries});
     }
-    char *to = akin_put_values(reply, space, "counts", AKIN_I64, p->queries);
-    for (size_t query = 0; to && query < p->queries; query++, to += sizeof(int64_t)) {
-        int64_t count = (int64_t)p->answers[query].count;
-        memcpy(to, &count, sizeof count);
-    }
+    if (self->read_request.request->operands.places)
+        put_counts_by_place(reply, self, p, is_last);
+    else
+        put_counts(reply, space, p);
     if (p->unpacking.k)
         return;
     akin_row_list rows = {self->rows, p->hits};
@@ -155,7 +189,7 @@ static void put_part(akin_writer *reply, akin_hits_reply *self, const part *p, s
 }
 
 static size_t most_hits(const akin_hits_reply *self) {
-    return akin_most_hits(&self->params, self->params.options.k);
+    return akin_most_hits(&self->params, self->params.options.k * self->params.options.per_group);
 }
 
 /* Many hits whose ids are their ordinals can go from the card straight to the client's buffer.
@@ -211,11 +245,13 @@ static void send_part(akin_hits_reply *self, const part *next) {
     void *hits = is_last || next->unpacking.k ? NULL : run_ahead(self);
     bool is_searching = hits != NULL;
     akin_reply_begin(request, &reply);
-    put_part(&reply, self, next, done);
+    put_part(&reply, self, next, done, is_last);
     free(hits);
-    if (self->field_scores)
-        akin_put_room(&reply, &self->read_request.space, "field_scores", &self->field_scores->room,
-                      (size_t[]){next->hits, self->field_scores->job.table->field_count}, 2);
+    if (self->params.options.vectors)
+        akin_put_fetched(&reply, &self->waiting->fetching, ~0u);
+    if (self->params.options.field_scores)
+        akin_put_room(&reply, &self->read_request.space, "field_scores", &self->waiting->room,
+                      (size_t[]){next->hits, self->waiting->job.table->field_count}, 2);
     if (is_last)
         invite_to_spin(&reply, request);
     if (!is_searching)
@@ -225,18 +261,15 @@ static void send_part(akin_hits_reply *self, const part *next) {
 }
 
 static void fields_scored(akin_job *job) {
-    scored_part *self = AKIN_CONTAINER(job, scored_part, job.job);
+    waiting_part *self = AKIN_CONTAINER(job, waiting_part, job.job);
     if (akin_read_request_continues(&self->owner->read_request, &job->error))
         send_part(self->owner, &self->part);
 }
 
 static akin_status score_fields(akin_hits_reply *self, akin_error *err) {
-    scored_part *own = self->field_scores;
+    waiting_part *own = self->waiting;
     const part *p = &own->part;
-    cut_part(self,
-             akin_explain_width(own->job.table, akin_read_request_memory(&self->read_request)),
-             &own->part);
-    if (p->hits == 0) {
+    if (p->hits == 0 || !self->params.options.field_scores) {
         send_part(self, p);
         return AKIN_OK;
     }
@@ -250,6 +283,31 @@ static akin_status score_fields(akin_hits_reply *self, akin_error *err) {
     own->job.count = p->hits;
     own->job.scores = akin_address(own->room.output);
     akin_read_request_submit(&self->read_request, &own->job.job, fields_scored);
+    return AKIN_OK;
+}
+
+static void vectors_fetched(akin_field_work *work, const akin_error *error) {
+    akin_hits_reply *self = AKIN_CONTAINER(work, waiting_part, fetching)->owner;
+    akin_error failure;
+    if (akin_read_request_continues(&self->read_request, error) &&
+        score_fields(self, &failure) != AKIN_OK)
+        akin_read_request_fail(&self->read_request, &failure);
+}
+
+static akin_status fetch_vectors(akin_hits_reply *self, akin_error *err) {
+    waiting_part *own = self->waiting;
+    akin_request *request = self->read_request.request;
+    akin_collection *collection = self->params.snapshot.collection;
+    size_t count = own->part.hits, bytes = count * akin_stored_bytes(&collection->table);
+    own->fetching =
+        (akin_field_work){AKIN_FETCH_FIELDS, collection, own->slots, count,
+                          .fetch = {own->vectors, &request->requester, bytes > AKIN_LARGE_COPY}};
+    if (count == 0 || !self->params.options.vectors)
+        return score_fields(self, err);
+    for (size_t i = 0; i < count; i++)
+        own->slots[i] = self->rows[i]->slot;
+    akin_request_expect_reply(request, bytes);
+    akin_field_work_start(&own->fetching, collection->kinds, vectors_fetched);
     return AKIN_OK;
 }
 
@@ -267,8 +325,13 @@ akin_status akin_step_hits(akin_read_request *read_request, akin_error *err) {
     akin_hits_reply *self = AKIN_CONTAINER(read_request, akin_hits_reply, read_request);
     if (!self->window) {
         search_next_window(self, offer_reply_space(self));
-    } else if (self->field_scores) {
-        return score_fields(self, err);
+    } else if (self->waiting) {
+        size_t queries = self->params.options.field_scores
+                             ? akin_explain_width(self->waiting->job.table,
+                                                  akin_read_request_memory(read_request))
+                             : SIZE_MAX;
+        cut_part(self, queries, &self->waiting->part);
+        return fetch_vectors(self, err);
     } else {
         part next;
         cut_part(self, queries_in_a_part(self), &next);
@@ -295,28 +358,46 @@ static void window_ready(void *context, const akin_window *window, const akin_er
         akin_read_request_fail(&self->read_request, &failure);
 }
 
+static akin_status no_memory(akin_error *err) {
+    return akin_fail(err, AKIN_EXHAUSTED, "no memory for a search");
+}
+
+static akin_status allocate_waiting_part(akin_hits_reply *self, akin_error *err) {
+    akin_request *request = self->read_request.request;
+    akin_table *table = &self->params.snapshot.collection->table;
+    size_t fetched = self->params.options.vectors ? self->part_rows : 0;
+    size_t scored = self->params.options.field_scores ? self->part_rows : 0;
+    size_t vector_bytes = fetched * akin_stored_bytes(table);
+    size_t lists = fetched * sizeof(uint32_t) + scored * sizeof(akin_listed_hit);
+    AKIN_TRY(akin_request_reserve(request, sizeof(waiting_part) + vector_bytes + lists, err));
+    AKIN_TRY(akin_request_reserve_reply(request, vector_bytes, err));
+    waiting_part *own = self->waiting = calloc(1, sizeof *own);
+    if (!own)
+        return no_memory(err);
+    own->owner = self;
+    own->vectors = malloc(vector_bytes + 1);
+    own->slots = calloc(fetched + 1, sizeof *own->slots);
+    own->hits = calloc(scored + 1, sizeof *own->hits);
+    own->job = (akin_explain_job){
+        {.kind = &akin_explain_kind}, table, self->params.rows, .hits = own->hits};
+    return own->vectors && own->slots && own->hits ? AKIN_OK : no_memory(err);
+}
+
 static akin_status allocate_part(akin_hits_reply *self, akin_error *err) {
-    const akin_search_params *params = &self->params;
-    size_t rows = akin_min(most_hits(self), AKIN_PART_ROWS) + 1;
-    if (params->snapshot.view->ids_are_ordinals && !self->read_request.request->operands.pick.any &&
-        !params->options.field_scores && !params->options.group_by.size)
+    const akin_snapshot *snapshot = &self->params.snapshot;
+    const akin_query_options *options = &self->params.options;
+    akin_request *request = self->read_request.request;
+    bool waits = options->vectors || options->field_scores;
+    if (snapshot->view->ids_are_ordinals && !request->operands.pick.any && !waits &&
+        !options->group_by.size)
         return AKIN_OK;
-    size_t of_row =
-        sizeof(akin_row *) + (params->options.field_scores ? sizeof(akin_listed_hit) : 0);
-    AKIN_TRY(akin_request_reserve(self->read_request.request, rows * of_row, err));
-    self->rows = calloc(rows, sizeof(akin_row *));
-    if (params->options.field_scores)
-        self->field_scores = calloc(1, sizeof(scored_part) + rows * sizeof(akin_listed_hit));
-    if (!self->rows || (params->options.field_scores && !self->field_scores))
-        return akin_fail(err, AKIN_EXHAUSTED, "no memory for a search");
-    if (self->field_scores) {
-        self->field_scores->owner = self;
-        self->field_scores->job = (akin_explain_job){{.kind = &akin_explain_kind},
-                                                     &params->snapshot.collection->table,
-                                                     params->rows,
-                                                     .hits = self->field_scores->hits};
-    }
-    return AKIN_OK;
+    size_t most = options->vectors ? akin_fetch_rows(&snapshot->collection->table) : SIZE_MAX;
+    self->part_rows = akin_min(akin_min(most_hits(self) + 1, AKIN_PART_ROWS), most);
+    AKIN_TRY(akin_request_reserve(request, self->part_rows * sizeof(akin_row *), err));
+    self->rows = calloc(self->part_rows, sizeof(akin_row *));
+    if (!self->rows)
+        return no_memory(err);
+    return waits ? allocate_waiting_part(self, err) : AKIN_OK;
 }
 
 akin_status akin_begin_hits(akin_read_request *read_request, akin_error *err) {
@@ -336,8 +417,12 @@ akin_status akin_begin_hits(akin_read_request *read_request, akin_error *err) {
 void akin_destroy_hits(akin_read_request *read_request) {
     akin_hits_reply *self = AKIN_CONTAINER(read_request, akin_hits_reply, read_request);
     akin_executor_free(self->executor);
-    if (self->field_scores)
-        akin_give_up_room(&self->field_scores->room);
-    free(self->field_scores);
+    if (self->waiting) {
+        akin_give_up_room(&self->waiting->room);
+        free(self->waiting->vectors);
+        free(self->waiting->slots);
+        free(self->waiting->hits);
+    }
+    free(self->waiting);
     free(self->rows);
 }

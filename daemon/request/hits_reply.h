@@ -15,9 +15,11 @@ typedef struct {
 
     akin_executor *executor;
     const akin_row **rows; /* The rows of a part's hits, or NULL if the reply needs none. */
-    struct akin_field_scores *field_scores; /* NULL unless they are wanted. */
-    const akin_window *window;              /* NULL between two windows. */
-    size_t query, hit;                      /* Where in the window the next part begins. */
+    size_t part_rows;      /* The most of those. */
+    struct akin_waiting_part *waiting; /* NULL unless vectors or fields' scores are wanted. */
+    const akin_window *window;         /* NULL between two windows. */
+    size_t query, hit;                 /* Where in the window the next part begins. */
+    size_t places_sent; /* With "skip_unknown": how many of "ids" the parts so far have covered. */
 } akin_hits_reply;
 
 /* These are the `begin`, `step` and `destroy` of a read request. */

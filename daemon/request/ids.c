@@ -61,6 +61,7 @@ typedef struct akin_wanted_rows {
     size_t looked_up, found;
     const akin_row **rows; /* One of these two is filled. */
     uint32_t *slots;
+    uint32_t *places; /* Optional. */
     size_t *count;
     struct akin_wanted_rows *next;
 } wanted_rows;
@@ -182,6 +183,8 @@ static akin_status find_rows(akin_lookup *lookup, const akin_snapshot *snapshot,
     wanted->looked_up += count;
     akin_index_find_many(&snapshot->collection->index, snapshot->view, ids, count, rows);
     for (size_t i = 0; i < count; i++) {
+        if (rows[i] && wanted->places)
+            wanted->places[wanted->found] = (uint32_t)(wanted->looked_up - count + i);
         if (rows[i] && wanted->slots)
             wanted->slots[wanted->found++] = rows[i]->slot;
         else if (rows[i])
@@ -190,6 +193,10 @@ static akin_status find_rows(akin_lookup *lookup, const akin_snapshot *snapshot,
             return akin_unknown_id(snapshot->collection, &ids[i], err);
     }
     return AKIN_OK;
+}
+
+void akin_lookup_note_places(akin_lookup *lookup, uint32_t *places) {
+    lookup->last->places = places;
 }
 
 static void drop_first(akin_lookup *lookup) {

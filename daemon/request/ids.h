@@ -45,6 +45,9 @@ akin_status akin_lookup_add_slots(akin_lookup *lookup, akin_id_list ids, akin_ro
 /* Gives the lookup its "filter_ids". */
 akin_status akin_lookup_set_packed(akin_lookup *lookup, const akin_input *ids, akin_error *err);
 
+/* Has the list that was added last note, for each row that it finds, the place of its id. */
+void akin_lookup_note_places(akin_lookup *lookup, uint32_t *places);
+
 akin_status akin_unknown_id(const akin_collection *collection, const akin_datum *id,
                             akin_error *err);
 

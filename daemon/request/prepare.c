@@ -89,6 +89,17 @@ static akin_status read_pick(akin_chosen_names chosen, akin_attribute_choice *ou
     return AKIN_OK;
 }
 
+static akin_status note_places(akin_request *request, akin_error *err) {
+    akin_operands *operands = &request->operands;
+    size_t bytes = (operands->named.count + 1) * sizeof *operands->places;
+    AKIN_TRY(akin_request_reserve(request, bytes, err));
+    operands->places = malloc(bytes);
+    if (!operands->places)
+        return akin_fail(err, AKIN_EXHAUSTED, "no memory for %zu ids", operands->named.count);
+    akin_lookup_note_places(&operands->lookup, operands->places);
+    return AKIN_OK;
+}
+
 akin_status akin_prepare_read(akin_request *request, akin_error *err) {
     akin_operands *operands = &request->operands;
     const akin_arguments *arguments = &request->arguments;
@@ -99,6 +110,8 @@ akin_status akin_prepare_read(akin_request *request, akin_error *err) {
                            lists_pairs ? "pairs" : "ids", 0, &named, err));
     AKIN_TRY(akin_lookup_add_ids(&operands->lookup, named, !arguments->skip_unknown,
                                  &operands->named, err));
+    if (arguments->skip_unknown)
+        AKIN_TRY(note_places(request, err));
     AKIN_TRY(read_own_filters(request, err));
     return read_criteria(request, arguments, &operands->criteria, err);
 }

@@ -55,6 +55,7 @@ void akin_operands_destroy(akin_operands *operands, akin_budget *budget) {
         akin_criteria_destroy(&operands->own[i]);
     free(operands->own);
     free(operands->named.rows);
+    free(operands->places);
     free(operands->pick.keys);
     akin_change_free(operands->filtered, budget);
     akin_change_free(operands->rows, budget);

@@ -58,6 +58,7 @@ typedef struct {
     akin_criteria *own; /* From "filters", or NULL. */
     size_t own_count;
     akin_row_list named; /* The rows that "ids" or "pairs" names. */
+    uint32_t *places;    /* With "skip_unknown": for each of those, where "ids" has it. */
     akin_attribute_choice pick;
 
     /* These belong to a write. */

@@ -97,9 +97,9 @@ static akin_status write_line(cli_line line, const akin_records *part, size_t ro
 /* The columns are the id, the vector or each field's, and the attributes as one JSON object. */
 static void write_csv_header(FILE *stream, const akin_value *collection, bool with_vectors) {
     akin_field_list fields = cli_fields_of(collection);
-    fputs(with_vectors && !fields.count ? "id,vector" : "id", stream);
-    for (size_t i = 0; with_vectors && i < fields.count; i++)
-        fprintf(stream, ",%s", fields.of[i].name);
+    fputs("id", stream);
+    if (with_vectors)
+        cli_csv_vector_columns(stream, &fields);
     fputs(",attributes\n", stream);
 }
 
@@ -181,8 +181,6 @@ static akin_status check_lines_path(const char *path, bool is_meta, akin_error *
 static akin_status check(const cli_args *args, akin_error *err) {
     const char *path = args->operands[1];
     bool array = array_kind_of(path) != NO_ARRAY;
-    if (args->given[CLI_DESCENDING] && !args->by)
-        return akin_fail(err, AKIN_INVALID, "--descending goes with --order-by");
     if (array ? args->given[CLI_NO_VECTORS] : args->given[CLI_META])
         return akin_fail(err, AKIN_INVALID, "%s",
                          array ? "--no-vectors is for JSON Lines and CSV, not an array"

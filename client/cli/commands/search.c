@@ -167,6 +167,8 @@ static akin_status check(const cli_args *args, akin_error *err) {
     if ((args->operand_count > 1) + args->given[CLI_VECTOR] + args->given[CLI_ID] != 1)
         return akin_fail(err, AKIN_INVALID,
                          "search needs either a FILE of queries, --vector or --id");
+    if (args->given[CLI_SKIP_UNKNOWN] && !args->given[CLI_ID])
+        return akin_fail(err, AKIN_INVALID, "--skip-unknown goes with --id");
     for (size_t i = 0, dim; i < args->vectors.count; i++) {
         const char *text = args->vectors.texts[i], *sign = strchr(text, '=');
         if ((!sign && args->vectors.count > 1) || i == AKIN_MAX_FIELDS)
@@ -243,7 +245,11 @@ static akin_status answer_next_vectors(search *s, size_t most, akin_error *err) 
 }
 
 static size_t most_queries(const search *s) {
-    return akin_min(BATCH_QUERIES, BATCH_HITS / akin_max(s->searcher.options.k, 1));
+    const akin_search_options *options = &s->searcher.options;
+    size_t hits = akin_max(options->k, 1) * akin_max(options->per_group, 1);
+    if (options->flags & AKIN_WITH_VECTORS)
+        hits *= cli_size_of(s->searcher.selection.collection, "dim");
+    return akin_min(BATCH_QUERIES, akin_ceil_div(BATCH_HITS, hits));
 }
 
 /* The bar moves only between batches, and a full one may take a CPU minutes. So if someone is
@@ -308,6 +314,7 @@ static akin_status run(akin_client *client, const cli_args *args, akin_error *er
 static const cli_option_use options[] = {
     {CLI_VECTOR, "one query, in place of a FILE"},
     {CLI_ID, "stored rows as the queries, each left out of its own hits"},
+    CLI_SKIP_UNKNOWN_OPTION,
     CLI_HIT_OPTIONS,
     CLI_HIT_OUTPUT_OPTION,
     CLI_INPUT_OPTIONS,

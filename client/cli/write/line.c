@@ -95,25 +95,46 @@ static void begin_field(cli_line *line, const char *name) {
         fprintf(line->stream, "%s=", cli_safe(name).text);
 }
 
-void cli_line_vectors(cli_line *line, const akin_records *records, size_t row) {
-    if (akin_records_vectors(records).dim) {
+/* `fields` ends with one that has no name. */
+static void put_vectors(cli_line *line, akin_matrix vectors, const akin_field_vectors *fields,
+                        size_t row) {
+    if (vectors.dim) {
         begin_cell(line, "vector", "  ");
-        put_vector(line, akin_records_vectors(records), row);
+        put_vector(line, vectors, row);
     }
-    akin_field_vectors field;
     bool has_any = false;
-    for (size_t i = 0; (field = akin_records_field(records, i)).name; i++) {
-        if (!field.present[row] && line->format != CLI_AS_CSV)
+    for (const akin_field_vectors *field = fields; field->name; field++) {
+        if (!field->present[row] && line->format != CLI_AS_CSV)
             continue;
-        begin_field(line, field.name);
-        if (field.present[row])
-            put_vector(line, field.vectors, row);
+        begin_field(line, field->name);
+        if (field->present[row])
+            put_vector(line, field->vectors, row);
         has_any = true;
     }
-    if (!has_any && (field = akin_records_field(records, 0)).name) {
-        begin_field(line, field.name);
+    if (!has_any && fields->name) {
+        begin_field(line, fields->name);
         fputs("null", line->stream);
     }
+}
+
+void cli_line_vectors(cli_line *line, const akin_records *records, size_t row) {
+    akin_field_vectors fields[AKIN_MAX_FIELDS + 1];
+    for (size_t i = 0; (fields[i] = akin_records_field(records, i)).name; i++)
+        continue;
+    put_vectors(line, akin_records_vectors(records), fields, row);
+}
+
+void cli_line_hit_vectors(cli_line *line, const akin_hits *hits, size_t query, size_t hit) {
+    akin_field_vectors fields[AKIN_MAX_FIELDS + 1];
+    for (size_t i = 0; (fields[i] = akin_hits_field(hits, query, i)).name; i++)
+        continue;
+    put_vectors(line, akin_hits_vectors(hits, query), fields, hit);
+}
+
+void cli_csv_vector_columns(FILE *stream, const akin_field_list *fields) {
+    fputs(fields->count ? "" : ",vector", stream);
+    for (size_t i = 0; i < fields->count; i++)
+        fprintf(stream, ",%s", fields->of[i].name);
 }
 
 void cli_line_end(const cli_line *line) {

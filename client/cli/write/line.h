@@ -30,4 +30,7 @@ akin_status cli_line_value(cli_line *line, const char *key, const akin_value *va
 /* Adds the row's vector, or that of each field, if the records have them. A table shows only the
  * first values. */
 void cli_line_vectors(cli_line *line, const akin_records *records, size_t row);
+void cli_line_hit_vectors(cli_line *line, const akin_hits *hits, size_t query, size_t hit);
+/* Adds the names of those cells to a CSV header. */
+void cli_csv_vector_columns(FILE *stream, const akin_field_list *fields);
 void cli_line_end(const cli_line *line);

@@ -45,13 +45,16 @@ void cli_results_csv_header(const cli_results *results, const char *start) {
     fputs(start, stream);
     for (size_t i = 0; results->fields && i < results->fields->count; i++)
         fprintf(stream, ",score.%s", results->fields->of[i].name);
-    fprintf(stream, "%s%s\n", results->grouped ? ",group" : "",
-            results->all_attributes ? ",attributes" : "");
+    fputs(results->grouped ? ",group" : "", stream);
+    if (results->vectors)
+        cli_csv_vector_columns(stream, results->vectors);
+    fputs(results->all_attributes ? ",attributes\n" : "\n", stream);
 }
 
 /* Scores are padded only if another column follows. */
 static int score_columns(const cli_results *results) {
-    return results->grouped || results->all_attributes || results->fields ? 14 : 0;
+    return results->grouped || results->all_attributes || results->fields || results->vectors ? 14
+                                                                                              : 0;
 }
 
 void cli_results_write_pair(cli_results *results, cli_id a, cli_id b, float score,
@@ -70,10 +73,11 @@ void cli_results_write_pair(cli_results *results, cli_id a, cli_id b, float scor
 static void write_header(const cli_results *results) {
     cli_results_csv_header(results, "query,rank,id,score");
     if (results->format == CLI_AS_TABLE)
-        fprintf(results->output.stream, "%*s %*s %*s  %-*s%s%s%s\n", results->query_columns,
+        fprintf(results->output.stream, "%*s %*s %*s  %-*s%s%s%s%s\n", results->query_columns,
                 "query", RANK_COLUMNS, "rank", results->id_columns, "id", score_columns(results),
                 results->score_name, results->fields ? "  fields" : "",
-                results->grouped ? "  group" : "", results->all_attributes ? "  attributes" : "");
+                results->grouped ? "  group" : "", results->vectors ? "  vector" : "",
+                results->all_attributes ? "  attributes" : "");
 }
 
 /* JSON has a line for each query, with a list of its hits. The others have one for each hit. */
@@ -82,16 +86,19 @@ static akin_status write_lines(cli_results *results, hit_list hits, akin_error *
     const bool json = results->format == CLI_AS_JSON;
     if (json && !results->is_open) {
         cli_json_id(stream, "{\"query\": ", hits.label);
+        if (akin_hits_skipped(hits.all, hits.query))
+            fputs(", \"skipped\": true", stream);
         fputs(", \"hits\": [", stream);
     }
     for (size_t i = 0; i < hits.count; i++) {
         const akin_value *attributes = akin_hits_attributes(hits.all, hits.query, i);
-        const cli_id rank = {.integer = (int64_t)(results->last_hits + i + 1)};
+        const cli_id rank = {.integer =
+                                 (int64_t)(results->ranks_before + results->last_hits + i + 1)};
         cli_line line = {stream, .format = results->format};
         if (!json) {
             cli_line_id(&line, "query", hits.label, results->query_columns);
             cli_line_id(&line, "rank", rank, RANK_COLUMNS);
-        } else if (rank.integer > 1) {
+        } else if (results->last_hits + i) {
             fputs_unlocked(", ", stream);
         }
         cli_line_id(&line, "id", id_of(hits.all, hits.query, i), results->id_columns);
@@ -100,6 +107,8 @@ static akin_status write_lines(cli_results *results, hit_list hits, akin_error *
         cli_line_field_scores(&line, field_scores ? results->fields : NULL, field_scores);
         if (results->grouped)
             AKIN_TRY(cli_line_value(&line, "group", akin_hits_group(hits.all, hits.query, i), err));
+        if (results->vectors)
+            cli_line_hit_vectors(&line, hits.all, hits.query, i);
         if (results->all_attributes || akin_value_count(attributes))
             AKIN_TRY(cli_line_value(&line, "attributes", attributes, err));
         putc_unlocked(json ? '}' : '\n', stream);
@@ -207,6 +216,10 @@ akin_status cli_results_write(cli_results *results, const akin_hits *hits, size_
         if (first + i == results->queries)
             AKIN_TRY(close_query(results, err));
         hit_list own = {hits, i, akin_hits_count(hits, i), queries[i]};
+        if (akin_hits_skipped(hits, i)) {
+            cli_report_skipped(own.label);
+            results->skipped++;
+        }
         AKIN_TRY((results->format < CLI_AS_IVECS ? write_lines : keep_ids)(results, own, err));
         results->queries = first + i + 1;
         results->is_open = true;

@@ -10,12 +10,15 @@ typedef struct {
     cli_results_format format;
     cli_output output;
     cli_progress progress;
-    const char *score_name;        /* The heading of a table's scores. */
-    const akin_field_list *fields; /* Set if each field's own score is shown. */
+    const char *score_name;         /* The heading of a table's scores. */
+    const akin_field_list *fields;  /* Set if each field's own score is shown. */
+    const akin_field_list *vectors; /* The collection's fields, if the hits' vectors are shown. */
+    size_t ranks_before;
     bool grouped;
     bool all_attributes;     /* Whether to show even those that are empty. */
     size_t expected_queries; /* A wrong number here only costs a seek. */
     size_t queries, hits;    /* The queries begun, and the hits or pairs written, so far. */
+    size_t skipped;          /* The queries so far whose ids were unknown. */
     bool is_open;            /* The last query may have more hits. */
     size_t last_hits;        /* How many hits the last query has had. */
     int64_t *last_ids;       /* Their ids, if the format cannot write them yet. */

@@ -204,18 +204,24 @@ def search(
     exclude: Ids | None = None,
     filters: Iterable[Mapping[str, Any] | None] | None = None,
     group_by: str | None = None,
+    per_group: int | None = None,
+    offset: int | None = None,
     attributes: Pick = False,
+    vectors: bool = False,
     weights: Weights | None = None,
     present: Mapping[str, Any] | None = None,
     field: str | None = None,
     field_scores: bool = False,
+    skip_unknown: bool = False,
 ) -> ReadRequest[Results, Results]:
     """Find each query's best k rows: 10 by default, or with a `threshold` all that reach it.
 
     `queries` is one vector, rows of them, a dict of those by field, or a `Chain` that makes them,
     for one `field` if there are several. With `ids` in its place, stored rows are the queries, each
     left out of its own hits. `filters` has for each query None, or a dict with a further `where`,
-    `only` or `exclude`.
+    `only` or `exclude`. With `skip_unknown`, an unknown id has no hits, and is listed in `skipped`.
+
+    With `group_by`, k and `offset` count groups, each of which has up to `per_group` hits.
     """
     if (queries is None) == (ids is None):
         raise InvalidError("search needs either queries or ids")
@@ -226,6 +232,14 @@ def search(
         request["threshold"] = threshold
     if group_by is not None:
         request["group_by"] = group_by
+    if per_group is not None:
+        request["per_group"] = per_group
+    if offset is not None:
+        request["offset"] = offset
+    if vectors:
+        request["vectors"] = True
+    if skip_unknown:
+        request["skip_unknown"] = True
     if attributes is not False:
         request["attributes"] = _pick(attributes)
     if weights is not None:
@@ -258,13 +272,13 @@ def search(
         # A guess, which only sizes the reply's buffer.
         rows = len(tensors[0]) if tensors and tensors[0].values.ndim > 1 else 1
     else:
-        vectors = vectors_of(queries, present, "queries")
-        request["queries" if type(vectors) is Tensor else "fields"] = vectors
-        tensors = tensors_in(vectors)
+        given = vectors_of(queries, present, "queries")
+        request["queries" if type(given) is Tensor else "fields"] = given
+        tensors = tensors_in(given)
         rows = len(tensors[0])
     hits = DEFAULT_K if k is None or not isinstance(k, _WHOLE) or k < 1 else int(k)
     room = rows * (hits + 1) * _HIT_BYTES
-    call = Search(request, replies.results_in, _join_results, tensors, room)
+    call = Search(request, replies.results_reader(request), _join_results, tensors, room)
     if not (filters is only is exclude is None):
         call.encode_filters(None if filters is None else list(filters))
     return call
@@ -279,12 +293,16 @@ def graph(
     only: Ids | None = None,
     exclude: Ids | None = None,
     group_by: str | None = None,
+    per_group: int | None = None,
+    offset: int | None = None,
     attributes: Pick = False,
+    vectors: bool = False,
     weights: Weights | None = None,
     field_scores: bool = False,
 ) -> ReadRequest[Results, Results]:
     """Search for each row that passes the filter among the others. `query_ids` names those rows."""
     request = message("graph", name=name, k=k, threshold=threshold, group_by=group_by)
+    request |= {"per_group": per_group, "offset": offset, "vectors": vectors}
     request |= {"attributes": _pick(attributes), "weights": weights, "field_scores": field_scores}
     return ReadRequest(_filtered(request, where, only, exclude), replies.results_in, _join_results)
 

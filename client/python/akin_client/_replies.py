@@ -25,7 +25,7 @@ def ids_in(value: list[str] | Message, shared: mmap | None) -> Array:
 
 
 def results_in(part: Message, shared: mmap | None) -> Results:
-    return Results(
+    results = Results(
         decode(part["counts"], shared),
         ids_in(part["ids"], shared),
         decode(part["scores"], shared),
@@ -35,6 +35,22 @@ def results_in(part: Message, shared: mmap | None) -> Results:
         ids_in(part["query_ids"], shared) if "query_ids" in part else None,
         part["first"],
     )
+    if "vectors" in part or "fields" in part:
+        results.vectors, results.present = vectors_in(part, shared)
+    return results
+
+
+def results_reader(request: Message) -> Callable[[Message, mmap | None], Results]:
+    """The daemon tells which ids it has skipped by their places in the request."""
+    if "skip_unknown" not in request:
+        return results_in
+
+    def read(part: Message, shared: mmap | None) -> Results:
+        results = results_in(part, shared)
+        results.skipped = [request["ids"][place] for place in decode(part["skipped"], shared)]
+        return results
+
+    return read
 
 
 def vectors_in(part: Message, shared: mmap | None) -> tuple[Any, dict[str, Array] | None]:

@@ -11,6 +11,7 @@ from ._execute import ReadRequest
 from ._filter_ids import IdLists
 from ._filters import pack_filter
 from ._inputs import tensors_in
+from ._replies import results_reader
 from .errors import AkinError, InvalidError, LimitError, ProtocolError
 from .results import Results
 
@@ -38,17 +39,16 @@ def _is_too_large(error: AkinError) -> bool:
 class _Numbering:
     """Numbers the queries of several requests as those of one."""
 
-    def __init__(self, read: Reader) -> None:
-        self._read = read
+    def __init__(self) -> None:
         self._end = 0
 
-    def next_reader(self) -> Reader:
+    def next_reader(self, read_piece: Reader) -> Reader:
         start = None
 
         def read(part: Message, shared: mmap | None) -> Results:
             nonlocal start
             start = self._end if start is None else start
-            results: Results = self._read(part, shared)
+            results: Results = read_piece(part, shared)
             results.first += start
             self._end = results.first + len(results)
             return results
@@ -90,7 +90,7 @@ class Search(ReadRequest[Results, Results]):
             raise InvalidError(f"there are {count} queries, but {len(self.filters)} filters")
         if self.id_lists:
             self.id_lists.put_back()
-        self.numbering = self.numbering or _Numbering(self.read)
+        self.numbering = self.numbering or _Numbering()
         return [self._piece(slice(0, count // 2)), self._piece(slice(count // 2, count))]
 
     def _vectors(self) -> Any:
@@ -108,7 +108,7 @@ class Search(ReadRequest[Results, Results]):
         piece = replace(
             self,
             request=request,
-            read=self.numbering.next_reader(),
+            read=self.numbering.next_reader(results_reader(request)),
             tensors=tensors_in(request.get("queries", request.get("fields", []))),
             reply_bytes=self.reply_bytes // 2,
             first=self.first + own.start,

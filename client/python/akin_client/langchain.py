@@ -204,13 +204,12 @@ class AkinVectorStore(VectorStore):
 
     def get_by_ids(self, ids: Sequence[str], /) -> list[Document]:
         """Return those that exist, in the order of `ids`."""
-        wanted = self._row_ids(ids)
+        wanted = list(dict.fromkeys(self._row_ids(ids)))
         try:
-            rows = self.client.export(self.name, only=wanted, vectors=False)
+            rows = self.client.get(self.name, wanted, vectors=False, skip_unknown=True)
         except NotFoundError:
             return []
-        found = dict(zip(rows.ids, rows.attributes or [], strict=True))
-        return [self._document(id, found[id]) for id in dict.fromkeys(wanted) if id in found]
+        return list(map(self._document, rows.ids, rows.attributes or []))
 
     def similarity_search(self, query: str, k: int = 4, **kwargs: Any) -> list[Document]:
         return self.similarity_search_by_vector(self._embedding.embed_query(query), k, **kwargs)
@@ -245,28 +244,23 @@ class AkinVectorStore(VectorStore):
         lambda_mult: float = 0.5,
         **kwargs: Any,
     ) -> list[Document]:
-        hits = self._search(embedding, fetch_k, kwargs, attributes=False)
-        if not len(hits):
+        if not len(hits := self._search(embedding, fetch_k, kwargs, vectors=True)):
             return []
-        # Rows that were deleted meanwhile are left out.
-        rows = self.client.export(self.name, only=hits.ids)
         chosen = maximal_marginal_relevance(
-            np.array(embedding), rows.vectors.tolist(), lambda_mult, k
+            np.array(embedding), hits.vectors.tolist(), lambda_mult, k
         )
-        assert rows.attributes is not None
-        return [self._document(rows.ids[row], rows.attributes[row]) for row in chosen]
+        return [self._document(hits[rank].id, hits[rank].attributes) for rank in chosen]
 
     def _similarity_search_with_relevance_scores(
         self, query: str, k: int = 4, **kwargs: Any
     ) -> list[tuple[Document, float]]:
         vector = self._embedding.embed_query(query)
-        if not len(hits := self._search(vector, k, kwargs)):
+        if not len(hits := self._search(vector, k, kwargs, vectors=True)):
             return []
         metric = self.client.info(self.name).metric
         have_length_one = metric == "cosine"
         if not have_length_one:
-            rows = self.client.export(self.name, only=hits.ids, attributes=False).vectors
-            lengths = np.linalg.norm(np.vstack([rows, vector], dtype=np.float64), axis=1)
+            lengths = np.linalg.norm(np.vstack([hits.vectors, vector], dtype=np.float64), axis=1)
             have_length_one = bool((np.abs(lengths - 1) <= _LENGTH_ERROR).all())
         relevance = _relevance(hits.scores, metric, have_length_one).tolist()
         documents = [self._document(hit.id, hit.attributes) for hit in hits]
@@ -294,11 +288,13 @@ class AkinVectorStore(VectorStore):
         return _integers_among(listed) if self._has_integer_ids() else listed
 
     def _search(
-        self, vector: list[float], k: int, kwargs: Mapping[str, Any], attributes: bool = True
+        self, vector: list[float], k: int, kwargs: Mapping[str, Any], vectors: bool = False
     ) -> Hits:
         where = self._filter_in(kwargs)
         try:
-            return self.client.search(self.name, vector, k, where=where, attributes=attributes)[0]
+            return self.client.search(
+                self.name, vector, k, where=where, attributes=True, vectors=vectors
+            )[0]
         except NotFoundError:
             return Hits(np.empty(0, object), np.empty(0, np.float32))
 

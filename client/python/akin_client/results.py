@@ -42,7 +42,9 @@ def _join_members(parts: Sequence[T]) -> T:
 
 
 def _cut(values: Any, rows: slice) -> Any:
-    return None if values is None else values[rows]
+    if values is None:
+        return None
+    return {k: each[rows] for k, each in values.items()} if type(values) is dict else values[rows]
 
 
 @dataclass(frozen=True)
@@ -125,6 +127,8 @@ class Hits:
     attributes: list[dict[str, Any]] | None = None
     groups: list[Any] | None = None
     field_scores: Array | None = None
+    vectors: Any = None  # This and `present` are as in `Rows`.
+    present: dict[str, Array] | None = None
 
     def __len__(self) -> int:
         return len(self.scores)
@@ -144,6 +148,10 @@ class Hits:
         return (self[rank] for rank in range(len(self)))
 
 
+_OF_EACH_HIT = tuple(member.name for member in fields(Hits))
+_hits_of = operator.attrgetter(*_OF_EACH_HIT)
+
+
 @dataclass(slots=True, eq=False)
 class Results:
     """The `Hits` of each query. Its own members hold them all, one query after another.
@@ -160,6 +168,9 @@ class Results:
     field_scores: Array | None = None
     query_ids: Array | None = None  # The queries' own ids, in a graph.
     first: int = 0
+    vectors: Any = None
+    present: dict[str, Array] | None = None
+    skipped: list[Any] | None = None  # With `skip_unknown`, the ids that name no row.
     _offsets: list[int] | None = None
 
     def __repr__(self) -> str:
@@ -179,12 +190,11 @@ class Results:
         if not -count <= operator.index(query) < count:
             raise IndexError(f"there is no query {query} among {count}")
         if count == 1:
-            return Hits(self.ids, self.scores, self.attributes, self.groups, self.field_scores)
+            return Hits(*_hits_of(self))
         if self._offsets is None:
             self._offsets = [0, *np.cumsum(self.counts).tolist()]
         own = slice(self._offsets[query % count], self._offsets[query % count + 1])
-        extras = (_cut(each, own) for each in (self.attributes, self.groups, self.field_scores))
-        return Hits(self.ids[own], self.scores[own], *extras)
+        return Hits(*[_cut(each, own) for each in _hits_of(self)])
 
     def __iter__(self) -> Iterator[Hits]:
         return (self[query] for query in range(len(self.counts)))
@@ -209,7 +219,7 @@ class Results:
             counts[own] += part.counts
             if query_ids is not None:
                 query_ids[own] = part.query_ids
-        members = ("ids", "scores", "attributes", "groups", "field_scores")
+        members = (*_OF_EACH_HIT, "skipped")
         return Results(counts, query_ids=query_ids, **{m: _joined(parts, m) for m in members})
 
 

@@ -8,9 +8,9 @@ from numpy.testing import assert_array_equal
 
 import akin_client
 import test_every_client
-from akin_client import InvalidError, LimitError, NotFoundError
+from akin_client import Field, InvalidError, LimitError, NotFoundError
 from akin_client.dask import shard_of
-from oracle import whole_numbers
+from oracle import best, whole_numbers
 
 client, dask = test_every_client.client, test_every_client.dask
 
@@ -139,3 +139,102 @@ def test_a_get_skips_unknown_ids_only_when_asked(client):
     rows = client.get("rows", ["x", "b", "y", "a", "b"], skip_unknown=True)
     assert (rows.ids.tolist(), rows.skipped) == (["b", "a", "b"], ["x", "y"])
     assert rows.vectors[:, 0].tolist() == [2, 1, 2]
+
+
+def ranked(queries, vectors, ids):
+    """Return, for each query, all ids in the order of their distances."""
+    return ids[best(queries, vectors, len(ids), "l2")[0]].tolist()
+
+
+def test_an_offset_continues_where_a_search_has_ended(client, rng):
+    ids, vectors = fill(client, rng, [{"n": n % 2} for n in range(300)])
+    queries = whole_numbers(rng, 70, 2)
+    order = ranked(queries, vectors[1::2], ids[1::2])
+    for offset, k in [(0, 3), (1, 1), (10, 10), (145, 10), (150, 1), (99_000, 1000)]:
+        results = client.search("rows", queries, k, offset=offset, where={"n": 1})
+        assert [hits.ids.tolist() for hits in results] == [each[offset:][:k] for each in order]
+    near = client.search("rows", ids=ids[0], threshold=40).ids
+    assert_array_equal(
+        client.search("rows", None, 99, ids=ids[0], threshold=40, offset=2).ids, near[2:]
+    )
+    with pytest.raises(InvalidError, match="needs a k"):
+        client.search("rows", queries, threshold=1, offset=1)
+    with pytest.raises(InvalidError, match="100,?000"):
+        client.search("rows", queries, 2, offset=99_999)
+
+
+@pytest.mark.parametrize("layout", ["small groups", "few groups", "one group is nearest", "lists"])
+def test_each_group_has_its_best_hits(client, rng, layout):
+    ids = np.argsort(shard_of(np.arange(6000), 2), kind="stable")
+    vectors, queries = whole_numbers(rng, len(ids), 2), whole_numbers(rng, 5, 2) // 10
+    numbers = rng.integers(0, 5 if layout == "few groups" else 1500, len(ids))
+    if layout == "one group is nearest":
+        numbers[np.linalg.norm(vectors, axis=1) < 105] = 1
+    values = [
+        None if n % 7 == 0 else [n % 40, n] if layout == "lists" and n > 40 else n
+        for n in numbers.tolist()
+    ]
+    client.add("rows", vectors, ids, [{"g": value} for value in values])
+    value_of = dict(zip(ids.tolist(), values, strict=True))
+    filters = [{"exclude": ids[: 50 * n].tolist()} if n else None for n in range(len(queries))]
+    for k, per_group, offset in [
+        (1, 2, 0),
+        (3, 1, 2),
+        (10, 3, 0),
+        (4, 5, 3),
+        (2, 1500, 0),
+        (2000, 4, 1),
+    ]:
+        options = {"group_by": "g", "per_group": per_group, "offset": offset, "filters": filters}
+        results = client.search("rows", queries, k, **options)
+        for hits, order, own in zip(results, ranked(queries, vectors, ids), filters, strict=True):
+            groups, excluded = {}, set(own["exclude"] if own else ())
+            for id in order:
+                if value_of[id] is not None and id not in excluded:
+                    groups.setdefault(str(value_of[id]), []).append(id)
+            expected = [id for each in [*groups.values()][offset:][:k] for id in each[:per_group]]
+            assert hits.ids.tolist() == expected
+            assert hits.groups == [value_of[id] for id in expected]
+    with pytest.raises(InvalidError, match="group_by"):
+        client.search("rows", queries, per_group=2)
+
+
+def test_hits_have_their_stored_vectors(client, rng):
+    vectors = whole_numbers(rng, 900, 1024).astype(np.float16)
+    client.create("wide", 1024, type="f16")
+    assert client.search("wide", vectors[0], vectors=True).vectors.shape == (0, 1024)
+    client.add("wide", vectors, range(900))
+    results = client.search("wide", vectors[:5], 700, vectors=True)
+    assert results.vectors.dtype == np.float16
+    assert_array_equal(results.ids, client.search("wide", vectors[:5], 700).ids)
+    for hits in results:
+        assert_array_equal(hits.vectors, vectors[hits.ids])
+
+
+def test_hits_have_their_fields_beside_their_scores(client, rng):
+    a, b, has_b = whole_numbers(rng, 50, 3), whole_numbers(rng, 50, 2), np.arange(50) % 3 > 0
+    client.create("pairs", fields=[Field("a", 3, "dot"), Field("b", 2, "dot", "i8")])
+    client.add("pairs", {"a": a, "b": b}, range(50), present={"b": has_b})
+    results = client.search("pairs", {"a": a[:4]}, 20, vectors=True, field_scores=True)
+    for query, hits in zip(a[:4], results, strict=True):
+        assert_array_equal(hits.vectors["a"], a[hits.ids])
+        assert_array_equal(hits.present["b"], has_b[hits.ids])
+        assert_array_equal(hits.vectors["b"][hits.present["b"]], b[hits.ids[has_b[hits.ids]]])
+        assert_array_equal(hits.field_scores[:, 0], hits.vectors["a"] @ query)
+
+
+@pytest.mark.parametrize("options", [{"k": 2}, {"k": 30, "vectors": True}, {"threshold": 150}])
+def test_an_unknown_id_keeps_its_place_among_the_queries(client, rng, options):
+    assert client.search("rows", ids=[1, 2], skip_unknown=True, **options).counts.tolist() == [0, 0]
+    fill(client, rng, [{"n": n % 5} for n in range(200)])
+    ids = np.r_[-1, -2, rng.integers(0, 260, 2500), 999]
+    filters = np.array([{"where": {"n": {"$ne": n % 5}}} for n in range(len(ids))])
+    known = (ids >= 0) & (ids < 200)
+    with pytest.raises(NotFoundError, match="-1"):
+        client.search("rows", ids=ids[:3], **options)
+    results = client.search("rows", ids=ids, filters=filters, skip_unknown=True, **options)
+    expected = client.search("rows", ids=ids[known], filters=filters[known], **options)
+    assert results.skipped == ids[~known].tolist()
+    assert_array_equal(results.counts[known], expected.counts)
+    assert_array_equal(results.ids, expected.ids)
+    assert len(results) == len(ids)

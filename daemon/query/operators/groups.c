@@ -1,8 +1,9 @@
-/* Keeps the best row of each value of an attribute, until a query has k values.
+/* Keeps the best few rows of each value of an attribute, for a query's k best values.
  *
  * A window takes one or more rounds, each of which is one window of the input. A query whose hits
- * hold fewer than k values goes on to further rounds. It first searches deeper, which needs no mask
- * of its own, and then only among the rows of other values, which finds at least one each time. */
+ * do not fill k groups goes on to further rounds. It first searches deeper, which needs no mask of
+ * its own, and then only among the rows that could still be added, which finds at least one each
+ * time. */
 #include "daemon/query/distinct.h"
 
 #include <stdlib.h>
@@ -16,7 +17,11 @@ typedef struct {
     akin_mask *valued;      /* The rows that have a value for the attribute. */
     akin_mask *no_rows;     /* For a finished query that lies between unfinished ones. */
     akin_predicate *others; /* The last filter that was made. */
-    akin_hit *hits;         /* [queries][k] */
+    size_t k, per_group;    /* The most groups of a query, with those skipped, and their hits. */
+    size_t widest;          /* The most queries in a window. */
+    akin_hit *hits;         /* [queries][k][per_group] */
+    uint32_t *sizes;        /* [queries][k] */
+    akin_groups_found *found;
     akin_hit_list *answers;
     size_t *depths; /* For each query of the window, how many hits it has seen, or FINISHED. */
     size_t grouped; /* How many of the round's queries have had their hits grouped. */
@@ -33,13 +38,13 @@ static bool applies(const akin_search_params *params) {
 }
 
 static size_t groups_wanted(const groups *self) {
-    return akin_min(self->op.window.k, self->valued->rows);
+    return akin_min(self->k, self->valued->rows);
 }
 
 /* Takes a short step through more hits of the window's nth query. Returns whether it has ended. */
 static bool group_hits(groups *self, size_t nth, akin_hit_list hits) {
     if (!self->is_stepping)
-        akin_distinct_begin(self->distinct, &self->answers[nth], groups_wanted(self), hits);
+        akin_distinct_begin(self->distinct, &self->found[nth], groups_wanted(self), hits);
     self->is_stepping = akin_distinct_step(self->distinct);
     return !self->is_stepping;
 }
@@ -50,8 +55,9 @@ static akin_status make_others(groups *self, akin_error *err) {
     return akin_distinct_others(self->distinct, &self->others, err);
 }
 
-/* Keeps a query to the rows of other values once searching deeper has not helped, or sooner if that
- * mask is in the cache, as it will be for an attribute with few values. */
+/* Narrows a query's rows once searching deeper has not helped. It does so sooner if that mask is in
+ * the cache, as it will be for an attribute with few values, or if the query has all its groups,
+ * since no depth can show that a group has no more rows. */
 static akin_pull pull_filter(akin_operator *op, size_t query, akin_query_filter *out,
                              akin_error *err) {
     groups *self = groups_of(op);
@@ -65,31 +71,49 @@ static akin_pull pull_filter(akin_operator *op, size_t query, akin_query_filter 
         return akin_pipeline_yield(op->pipeline);
     AKIN_PULL(akin_pull_of(make_others(self, err)));
     akin_filter_cache *cache = &op->pipeline->params->snapshot.collection->filter_cache;
-    if (depth >= DEEP_ENOUGH || akin_filter_cache_has(cache, self->others))
+    if (depth >= DEEP_ENOUGH || self->found[nth].count == groups_wanted(self) ||
+        akin_filter_cache_has(cache, self->others))
         out->also = self->others;
     return AKIN_PULL_READY;
 }
 
+static size_t hits_wanted(const akin_query_options *options) {
+    return (options->k + options->offset) * options->per_group;
+}
+
+static void choose_sizes(groups *self, const akin_search_params *params, size_t queries) {
+    size_t rows = params->snapshot.view->live->rows;
+    self->k = akin_min(params->options.k + params->options.offset, rows);
+    self->per_group = akin_min(params->options.per_group, rows);
+    self->widest = akin_min(queries, AKIN_PASS_HITS / akin_max(self->k * self->per_group, 1));
+}
+
 static size_t measure(const akin_search_params *params, akin_window *largest) {
-    size_t k = akin_min(largest->k, params->snapshot.view->live->rows);
-    largest->k = akin_max(HITS_PER_GROUP * largest->k, (size_t)DEEPENING * DEEP_ENOUGH);
+    groups sizes;
+    choose_sizes(&sizes, params, largest->count);
+    largest->k =
+        akin_max(HITS_PER_GROUP * hits_wanted(&params->options), (size_t)DEEPENING * DEEP_ENOUGH);
     largest->filter = pull_filter;
-    return akin_most_hits(params, k) * sizeof(akin_hit) + 2 * akin_mask_bytes(largest->rows) +
-           largest->count * (sizeof(akin_hit_list) + sizeof(size_t)) + akin_distinct_bytes(k);
+    size_t of_query = sizes.k * (sizes.per_group * sizeof(akin_hit) + sizeof(uint32_t)) +
+                      sizeof(akin_groups_found) + sizeof(akin_hit_list) + sizeof(size_t);
+    return sizes.widest * of_query + 2 * akin_mask_bytes(largest->rows) +
+           akin_distinct_bytes(sizes.k);
 }
 
 static akin_status init(akin_operator *op, akin_error *err) {
     groups *self = groups_of(op);
     const akin_search_params *params = op->pipeline->params;
     const akin_view *view = params->snapshot.view;
-    size_t k = akin_min(op->window.k, view->live->rows);
-    self->hits = calloc(akin_most_hits(params, k) + 1, sizeof *self->hits);
-    self->answers = calloc(op->window.count + 1, sizeof *self->answers);
-    self->depths = calloc(op->window.count + 1, sizeof *self->depths);
-    if (!self->hits || !self->answers || !self->depths)
+    choose_sizes(self, params, op->window.count);
+    self->hits = calloc(self->widest * self->k * self->per_group + 1, sizeof *self->hits);
+    self->sizes = calloc(self->widest * self->k + 1, sizeof *self->sizes);
+    self->found = calloc(self->widest + 1, sizeof *self->found);
+    self->answers = calloc(self->widest + 1, sizeof *self->answers);
+    self->depths = calloc(self->widest + 1, sizeof *self->depths);
+    if (!self->hits || !self->sizes || !self->found || !self->answers || !self->depths)
         return akin_fail(err, AKIN_EXHAUSTED, "no memory to group hits");
-    AKIN_TRY(akin_distinct_new(view, akin_text_datum(params->options.group_by), k, &self->distinct,
-                               err));
+    AKIN_TRY(akin_distinct_new(view, akin_text_datum(params->options.group_by), self->k,
+                               self->per_group, &self->distinct, err));
     AKIN_TRY(akin_mask_new(view->live->tiles, NULL, &self->no_rows, err));
     akin_mask_seal(self->no_rows);
     return make_others(self, err); /* With no values found yet, it passes all rows that have one. */
@@ -99,13 +123,15 @@ static void open_window(akin_operator *op) {
     groups *self = groups_of(op);
     self->stage = BETWEEN_ROUNDS;
     op->window.answers = NULL;
+    op->window.count = akin_min(op->window.count, self->widest);
     memset(self->depths, 0, op->window.count * sizeof *self->depths);
 }
 
 /* Asks the input about the unfinished queries. Returns false if there are none. */
 static bool open_round(groups *self) {
     akin_window round = self->op.window;
-    size_t first = 0, end = round.count, k = HITS_PER_GROUP * round.k;
+    size_t first = 0, end = round.count;
+    size_t k = HITS_PER_GROUP * hits_wanted(&self->op.pipeline->params->options);
     if (round.answers) {
         while (first < end && self->depths[first] == FINISHED)
             first++;
@@ -133,7 +159,18 @@ static void adopt_first_round(groups *self) {
     window->input = self->op.input->window.input;
     window->answers = self->answers;
     for (size_t i = 0; i < window->count; i++)
-        self->answers[i] = (akin_hit_list){.hits = self->hits + i * groups_wanted(self)};
+        self->found[i] = (akin_groups_found){self->hits + i * self->k * self->per_group,
+                                             self->sizes + i * self->k, 0};
+}
+
+/* Closes the gaps between a query's groups, and leaves out those before the offset. */
+static akin_hit_list answer_of(const groups *self, const akin_groups_found *found) {
+    const akin_query_options *options = &self->op.pipeline->params->options;
+    akin_hit_list list = {found->hits, .is_complete = found->count < options->k + options->offset};
+    for (size_t group = options->offset; group < found->count; group++)
+        for (size_t i = 0; i < found->sizes[group]; i++)
+            list.hits[list.count++] = found->hits[group * self->per_group + i];
+    return list;
 }
 
 /* Takes a short step through the hits of the round's next query. */
@@ -144,10 +181,10 @@ static void group_round(groups *self) {
     if (self->depths[nth] != FINISHED) {
         if (!group_hits(self, nth, hits))
             return;
-        akin_hit_list *found = &self->answers[nth];
-        bool is_full = found->count == groups_wanted(self);
-        found->is_complete = found->count < self->op.window.k;
-        self->depths[nth] = hits.is_complete || is_full ? FINISHED : round->k;
+        bool is_finished = hits.is_complete || akin_distinct_is_full(self->distinct);
+        self->depths[nth] = is_finished ? FINISHED : round->k;
+        if (is_finished)
+            self->answers[nth] = answer_of(self, &self->found[nth]);
     }
     self->grouped++;
 }
@@ -181,6 +218,8 @@ static void destroy(akin_operator *op) {
     akin_mask_release(self->no_rows);
     akin_predicate_free(self->others);
     free(self->hits);
+    free(self->sizes);
+    free(self->found);
     free(self->answers);
     free(self->depths);
     free(self->distinct);

@@ -62,11 +62,11 @@ typedef struct {
 akin_status akin_predicate_compile(const msgpack_object *where, akin_account *account,
                                    akin_predicate **out, akin_error *err);
 /* Makes the predicate for a grouped search: the row's value at `path` is none of `values`, which
- * are sorted, with times as instants. It takes ownership of that malloc'd array, and borrows the
- * bytes of the path and the values. Its mask can be cached only if the key for that takes at most
- * AKIN_OTHERS_SOURCE_BYTES. */
+ * are sorted, with times as instants; or, if `negated`, is one of them or is missing. It takes
+ * ownership of that malloc'd array, and borrows the bytes of the path and the values. Its mask can
+ * be cached only if the key for that takes at most AKIN_OTHERS_SOURCE_BYTES. */
 akin_status akin_predicate_new_groups(const akin_datum *path, akin_datum *values, size_t count,
-                                      akin_predicate **out, akin_error *err);
+                                      bool negated, akin_predicate **out, akin_error *err);
 /* Accepts NULL. */
 void akin_predicate_free(akin_predicate *filter);
 

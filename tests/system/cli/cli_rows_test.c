@@ -56,6 +56,34 @@ TEST(unknown_ids_are_skipped_when_asked, .on = ON_EVERY_BACKEND) {
     ck_assert_str_eq(got->out, "007  [3, -0]\n");
     ck_assert_str_eq(got->err, "akin: skipped the unknown id \"x\"\n"
                                "akin: skipped the unknown id \"7\"\n");
+    const char *hits = "{\"query\": \"x\", \"skipped\": true, \"hits\": []}\n"
+                       "{\"query\": \"a\", \"hits\": [{\"id\": \"007\", \"score\": 3}]}\n"
+                       "{\"query\": \"y\", \"skipped\": true, \"hits\": []}\n";
+    ASSERT_PRINTS("akin search docs --id x,a,y --skip-unknown --json -k 1", hits);
+    ASSERT_PRINTS("akin search docs --id x,a,y --skip-unknown --json --threshold 2.5", hits);
+    ASSERT_COMPLAINS("akin search docs --id x --skip-unknown --group-by doc", 0,
+                     "unknown id \"x\"");
+    ASSERT_COMPLAINS("akin search docs --vector 1,0 --skip-unknown", 2, "--id");
+}
+
+TEST(hits_come_in_pages_and_groups_with_their_vectors, .on = ON_EVERY_BACKEND) {
+    add_docs();
+    ASSERT_PRINTS(
+        "akin search docs --vector 1,0 -k 1 --offset 1 --vectors --no-attributes --json",
+        "{\"query\": 0, \"hits\": [{\"id\": \"b\", \"score\": 2, \"vector\": [2, 0.1]}]}\n");
+    ASSERT_PRINTS("akin search docs --vector 1,0 --offset 2 --vectors -o h.csv && cat h.csv",
+                  "query,rank,id,score,vector\n0,3,\"a\",1,\"[1, 0]\"\n");
+    ASSERT_PRINTS("akin graph docs -k 1 --group-by doc --per-group 2 -o g.csv && tail -n 2 g.csv | "
+                  "cut -d, -f2-",
+                  "1,\"b\",6,1\n2,\"a\",3,1\n");
+    ASSERT_PRINTS(
+        "akin create pairs --field a:1:dot --field b:1:dot && "
+        "printf '{\"a\": [1], \"b\": [3]}\\n{\"a\": [2], \"b\": null}\\n' | akin add pairs - && "
+        "akin search pairs --vector a=1 --vectors --json",
+        "{\"query\": 0, \"hits\": [{\"id\": 1, \"score\": 2, \"a\": [2]}, "
+        "{\"id\": 0, \"score\": 1, \"a\": [1], \"b\": [3]}]}\n");
+    ASSERT_COMPLAINS("akin search docs --vector 1,0 --per-group 2", 2, "--group-by");
+    ASSERT_COMPLAINS("akin search pairs --vector a=1 --vectors -o ids.npy", 1, "only ids");
 }
 
 TEST(every_stored_type_survives_an_export, .on = ON_EVERY_BACKEND) {

@@ -56,6 +56,13 @@ static akin_status search_with_all_options(akin_error *err) {
                 err);
 }
 
+static akin_status search_for_whole_groups(akin_error *err) {
+    return find(NULL,
+                SEARCH(.query_ids = STRING_IDS("x", "b"), .k = 1, .group_by = "n", .per_group = 2,
+                       .flags = AKIN_WITH_VECTORS | AKIN_SKIP_UNKNOWN),
+                err);
+}
+
 static akin_status read_rows(akin_error *err) {
     akin_records *got, *exported;
     akin_export *cursor;
@@ -257,6 +264,7 @@ static const struct {
     {search_with_all_options, "c=4", FIRST_STATE},
     {search_in_bulk, "a=0 b=3", FIRST_STATE},
     {read_rows, "3 b", FIRST_STATE},
+    {search_for_whole_groups, "a=3 c=4", FIRST_STATE},
     {sort_rows, "2 b", FIRST_STATE},
     {look_around, "1", FIRST_STATE},
     {write_in_parts, "", "b=3 | b=3 | 1"},

@@ -6,12 +6,13 @@ from collections import Counter
 from collections.abc import Hashable, Sequence
 from dataclasses import fields
 from datetime import date
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from .._tensors import Array
 from ..results import (
+    _OF_EACH_HIT,
     Attribute,
     Collection,
     Counts,
@@ -30,6 +31,15 @@ _TIME = re.compile(
     rf"(?:(?:[Tt]| (?=..:)){_CLOCK}(?: ?(?:UTC|[Zz]|([-+]){_CLOCK}))?)?",
     re.ASCII,
 )
+
+
+class Wanted(NamedTuple):
+    """Of each query's hits, or of its groups, those from `offset` up to `end`."""
+
+    offset: int
+    end: int | None
+    group_by: str | None
+    per_group: int
 
 
 def take(values: Any, rows: Array) -> Any:
@@ -91,25 +101,40 @@ def _rows_at(rows: Rows, places: Array) -> Rows:
     return Rows(*(take(getattr(rows, field.name), places) for field in fields(Rows)))
 
 
-def best(parts: Sequence[Results], k: int | None, lowest_first: bool) -> Results:
-    """Each of the best k is among the best k of its own shard; with groups too."""
+def best(
+    parts: Sequence[Results], lowest_first: bool, wanted: Wanted, leaders: Results | None = None
+) -> Results:
+    """Return the wanted hits of all the parts. `leaders` has the groups, if those are known."""
     query_count = len(parts[0])
     queries = np.concatenate([np.repeat(np.arange(query_count), part.counts) for part in parts])
     scores = _joined(parts, "scores")
     order = np.lexsort([scores if lowest_first else -scores, queries])
 
-    if (groups := _joined(parts, "groups")) is not None:
-        leaders: dict[Hashable, int] = {}
+    if (values := _joined(parts, "groups")) is not None:
+        groups: list[dict[Hashable, list[int]]] = [{} for _ in range(query_count)]
         for hit in order.tolist():
-            leaders.setdefault((queries[hit], _key(groups[hit])), hit)
-        order = np.array(list(leaders.values()), np.int64)
-    if k is not None:
-        sorted_queries = queries[order]
-        order = order[np.arange(len(order)) - np.searchsorted(sorted_queries, sorted_queries) < k]
+            groups[queries[hit]].setdefault(_key(values[hit], wanted.group_by), []).append(hit)
+        if leaders is None:
+            kept = [hits for own in groups for hits in [*own.values()][wanted.offset : wanted.end]]
+        else:
+            kept = [
+                own.get(_key(value, wanted.group_by), [])
+                for own, known in zip(groups, leaders, strict=True)
+                for value in known.groups or []
+            ]
+        order = np.array([hit for hits in kept for hit in hits[: wanted.per_group]], np.int64)
+    elif wanted.end is not None:
+        places = np.arange(len(order)) - np.searchsorted(queries[order], queries[order])
+        order = order[(wanted.offset <= places) & (places < wanted.end)]
 
-    members = ("ids", "scores", "attributes", "groups", "field_scores")
     counts = np.bincount(queries[order], minlength=query_count)
-    return Results(counts, **{name: take(_joined(parts, name), order) for name in members})
+    return Results(counts, **{name: take(_joined(parts, name), order) for name in _OF_EACH_HIT})
+
+
+def most_groups(parts: Sequence[Results], group_by: str) -> int:
+    """Return the most groups that any part has for one query."""
+    lists = (hits.groups or [] for part in parts for hits in part)
+    return max((len({_key(value, group_by) for value in values}) for values in lists), default=0)
 
 
 def rows_in_order(parts: Sequence[Rows], ids: list[Any]) -> Rows:

@@ -8,6 +8,8 @@ import secrets
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from typing import Any, Concatenate, ParamSpec, TypeVar
 
+import numpy as np
+
 from .. import _changes as changes
 from .. import _reads as reads
 from .._attributes import to_json
@@ -16,7 +18,7 @@ from .._chain import Chain
 from .._changes import Change
 from .._inputs import Attributes, Ids, Vectors, Where, id_array_of
 from .._pool import checked_timeout
-from .._reads import DEFAULT_K, Weights, query_filter
+from .._reads import Weights, query_filter
 from ..errors import AkinError, ExistsError, InvalidError, UnavailableError
 from ..results import Collection, Counts, Pairs, Results, Rows, Written, _join_members
 from . import _merging as merging
@@ -32,6 +34,7 @@ from ._arguments import (
 )
 from ._dedupe import near_pairs
 from ._fanout import Fanout
+from ._hits import best_hits, wanted_hits
 from ._placement import MissingShardError, Shard, Site, Survey, shard_name
 
 P = ParamSpec("P")
@@ -210,19 +213,38 @@ class Cluster:
             raise InvalidError("search needs either queries or ids")
         filters = None if filters is None else list(map(query_filter, filters))
         if ids is not None:
-            stored = self.get(name, ids, attributes=False)
-            queries, present = stored.vectors, stored.present
-            filters = each_without_itself(stored.ids.tolist(), filters)
+            return self._search_by_id(name, id_array_of(ids, "ids").tolist(), k, filters, options)
+        if options.get("skip_unknown"):
+            raise InvalidError("skip_unknown goes with ids")
+        wanted = wanted_hits(k, options)
         queries, present, size = plain_queries(queries, present)
         options |= plain_filter(*map(options.get, ("where", "only", "exclude")))
-        options |= {"queries": queries, "present": present, "k": k, "filters": filters}
-        most = DEFAULT_K if k is None and options.get("threshold") is None else k
+        options |= {"queries": queries, "present": present, "filters": filters}
+        options |= {"k": wanted.end, "offset": None}
 
         def find(shards: list[Shard]) -> Results:
-            parts = self._ask_all(shards, "search", options, size)
-            return merging.best(parts, most, lowest_first=shards[0].about.metric == "l2")
+            return best_hits(
+                lambda changes: self._ask_all(shards, "search", options | changes, size),
+                shards[0].about.metric == "l2",
+                wanted,
+                filters,
+            )
 
         return self._read(name, find)
+
+    def _search_by_id(
+        self, name: str, ids: list[Any], k: int | None, filters: list[Any] | None, options: Options
+    ) -> Results:
+        filters = each_without_itself(ids, filters)
+        skips = options.pop("skip_unknown", False)
+        stored = self.get(name, ids, attributes=False, skip_unknown=skips)
+        skipped = set(stored.skipped or ())
+        known = [place for place, id in enumerate(ids) if id not in skipped]
+        options |= {"present": stored.present, "filters": [filters[place] for place in known]}
+        results: Results = self.search(name, stored.vectors, k, **options)
+        counts = np.zeros(len(ids), np.int64)
+        counts[known] = results.counts
+        return dataclasses.replace(results, counts=counts, skipped=stored.skipped)
 
     @_typed_as(reads.dedupe)
     def iter_dedupe(
