@@ -78,6 +78,21 @@ static akin_status read_rows(akin_error *err) {
     return AKIN_OK;
 }
 
+/* Both requests read the rows on filter threads. */
+static akin_status read_attributes(akin_error *err) {
+    static int filters;
+    char where[96];
+    snprintf(where, sizeof where, "{\"id\": {\"$regex\": \"a|b|%d\"}}", filters++);
+    uint64_t count;
+    akin_value *about;
+    AKIN_TRY(akin_count(client, "c", FILTER(.where = where), &count, err));
+    AKIN_TRY(akin_info_with_attributes(client, "c", &about, err));
+    snprintf(answer, sizeof answer, "%d %zu", (int)count,
+             akin_value_count(akin_value_get(about, "attributes")));
+    akin_value_free(about);
+    return AKIN_OK;
+}
+
 static akin_status sort_rows(akin_error *err) {
     const akin_read_options last =
         AKIN_INIT(akin_read_options, .order_by = "n", .flags = AKIN_DESCENDING, .limit = 1);
@@ -266,6 +281,7 @@ static const struct {
     {read_rows, "3 b", FIRST_STATE},
     {search_for_whole_groups, "a=3 c=4", FIRST_STATE},
     {sort_rows, "2 b", FIRST_STATE},
+    {read_attributes, "2 1", FIRST_STATE},
     {look_around, "1", FIRST_STATE},
     {write_in_parts, "", "b=3 | b=3 | 1"},
     {create, "", "a=0 b=3 c=5 | a=0 c=5 | 2"},
