@@ -99,11 +99,12 @@ static akin_status begin(akin_row_scan *scan, akin_error *err) {
     scan->next_page = 0;
     if (!(scan->lanes = calloc(count, sizeof *scan->lanes)))
         return akin_fail(err, AKIN_EXHAUSTED, "no memory to run a filter");
-    for (; scan->lane_count < count; scan->lane_count++) {
+    scan->lane_count = 0;
+    do {
         lane *next = &scan->lanes[scan->lane_count];
         next->scan = scan;
         AKIN_TRY(akin_matcher_new(scan->predicate, scan->fields, &next->matcher, err));
-    }
+    } while (++scan->lane_count < count);
     return stays ? read_rows(&scan->lanes->task, err) : AKIN_OK;
 }
 
@@ -141,8 +142,9 @@ akin_status akin_row_scan_step(akin_row_scan *scan, akin_error *err) {
             continue;
         scan->away++;
         akin_workers_submit(scan->resources->filtering,
-                            is_slow(scan->predicate) ? slow_lanes[i] : NULL, &scan->lanes[i].task,
-                            read_rows, come_back);
+                            is_slow(scan->predicate) ? slow_lanes[i % AKIN_COUNT(slow_lanes)]
+                                                     : NULL,
+                            &scan->lanes[i].task, read_rows, come_back);
     }
     return scan->away ? AKIN_OK : finish(scan, err);
 }
