@@ -41,10 +41,9 @@ typedef struct {
     /* Which rows are meant, and what the reply has of them. */
     const msgpack_object *ids, *where, *only, *exclude, *filters, *filter_ids, *pairs;
     akin_chosen_names wanted_attributes, wanted_fields;
-    bool wants_vectors, column_ids, skip_unknown, lists_attributes;
+    bool wants_vectors, column_ids, skip_unknown, descending, lists_attributes;
     msgpack_object_str by; /* The path that rows are ordered or counted by. */
     uint64_t skipped, limit;
-    bool descending;
 
     /* Vectors, or what makes them. */
     const msgpack_object *vectors, *fields, *field, *weights, *gate, *experts;
