@@ -35,6 +35,14 @@ typedef struct {
     akin_histogram reads, writes; /* Their times, in microseconds. */
 } akin_collection_counts;
 
+/* This is the business of filter/column_builds.h. */
+typedef struct {
+    LIST_HEAD(, akin_column_build) running;
+    size_t count;
+    struct akin_build_waiter *waiters;
+    double retry_times[16]; /* By a path's hash: when a column that was too large is tried again. */
+} akin_column_builds;
+
 struct akin_collection {
     char name[AKIN_NAME_BYTES];
     akin_spec spec;
@@ -51,6 +59,7 @@ struct akin_collection {
     akin_view *view; /* The committed state. */
     akin_index index;
     akin_filter_cache filter_cache;
+    akin_column_builds column_builds;
     akin_overlap_cache sampled;
     /* Only disk tasks use the file. It is NULL before the first commit, and if ephemeral. */
     akin_file *file;

@@ -50,17 +50,19 @@ void akin_cache_add(akin_cache *cache, akin_cached *item) {
     item->older = cache->newest;
     *(cache->newest ? &cache->newest->newer : &cache->oldest) = item;
     cache->newest = item;
-    cache->bytes += item->bytes;
+    if (item->bytes)
+        cache->bytes += item->bytes;
 }
 
 void akin_cache_remove(akin_cache *cache, akin_cached *item) {
     *(item->newer ? &item->newer->older : &cache->newest) = item->older;
     *(item->older ? &item->older->newer : &cache->oldest) = item->newer;
-    cache->bytes -= item->bytes;
+    if (item->bytes)
+        cache->bytes -= item->bytes;
 }
 
 static void shrink(akin_cache *cache, size_t bytes) {
-    while (cache->bytes > bytes)
+    while (cache->oldest && cache->bytes > bytes)
         cache->oldest->evict(cache, cache->oldest);
 }
 

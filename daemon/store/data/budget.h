@@ -18,7 +18,9 @@ typedef struct akin_cached {
 
 struct akin_cache {
     akin_cached *newest, *oldest;
-    size_t bytes;
+    /* A column adds its bytes here itself, since workers build it, and it may outlive its place in
+     * the list. */
+    atomic_size_t bytes;
 };
 
 /* Adds the item as the most recently used. */

@@ -71,27 +71,33 @@ bool akin_filter_cache_has(akin_filter_cache *filter_cache, const akin_predicate
     return look_up(filter_cache, filter) != NULL;
 }
 
-static void cache_mask(const akin_filter_scan *self) {
-    akin_filter_cache *filter_cache = self->filter_cache;
-    const akin_predicate *filter = self->filter;
+const akin_mask *akin_filter_cache_find_older(akin_filter_cache *filter_cache,
+                                              const akin_predicate *filter, const akin_view *view,
+                                              uint64_t *version) {
+    const cached_mask *entry = look_up(filter_cache, filter);
+    if (!entry || entry->version > view->version)
+        return NULL;
+    *version = entry->version;
+    return entry->mask;
+}
+
+void akin_filter_cache_add(akin_filter_cache *filter_cache, const akin_predicate *filter,
+                           const akin_view *view, akin_mask *mask) {
     const cached_mask *known = look_up(filter_cache, filter);
-    if (!can_cache(filter) || (known && known->version >= self->view->version))
+    if (!can_cache(filter) || (known && known->version >= view->version))
         return;
     if (known)
         remove_entry(&filter_cache->first);
-    size_t bytes = sizeof(cached_mask) + filter->source_size + akin_mask_bytes(self->mask);
+    size_t bytes = sizeof(cached_mask) + filter->source_size + akin_mask_bytes(mask);
     cached_mask *entry = bytes <= akin_budget_for_masks(filter_cache->budget)
                              ? malloc(sizeof *entry + filter->source_size)
                              : NULL;
     if (!entry)
         return;
-    *entry = (cached_mask){filter_cache->first,
-                           filter_cache,
-                           {.bytes = bytes, .evict = evict},
-                           akin_mask_hold(self->mask),
-                           self->view->version,
-                           XXH3_64bits(filter->source, filter->source_size),
-                           filter->source_size};
+    *entry = (cached_mask){
+        filter_cache->first,  filter_cache,  {.bytes = bytes, .evict = evict},
+        akin_mask_hold(mask), view->version, XXH3_64bits(filter->source, filter->source_size),
+        filter->source_size};
     memcpy(entry->source, filter->source, filter->source_size);
     filter_cache->first = entry;
     akin_cache_add(&filter_cache->budget->masks, &entry->cached);
@@ -101,37 +107,4 @@ static void cache_mask(const akin_filter_scan *self) {
     if (*link)
         remove_entry(link);
     akin_budget_shrink_caches(filter_cache->budget);
-}
-
-static akin_status begin(akin_filter_scan *self, akin_error *err) {
-    const cached_mask *entry = look_up(self->filter_cache, self->filter);
-    bool helps = entry && entry->version <= self->view->version;
-    AKIN_TRY(akin_mask_new(self->view->live->tiles, helps ? entry->mask : NULL, &self->mask, err));
-    akin_mask_intersect(self->mask, self->view->live);
-    self->rows = (akin_row_scan){self->resources,
-                                 self->owner,
-                                 self->filter,
-                                 self->fields,
-                                 self->view,
-                                 .mask = self->mask,
-                                 .known_version = helps ? entry->version : 0};
-    return AKIN_OK;
-}
-
-akin_status akin_filter_scan_step(akin_filter_scan *scan, akin_error *err) {
-    if (!scan->mask)
-        AKIN_TRY(begin(scan, err));
-    AKIN_TRY(akin_row_scan_step(&scan->rows, err));
-    scan->done = scan->rows.done;
-    if (scan->done) {
-        akin_mask_seal(scan->mask);
-        cache_mask(scan);
-    }
-    return AKIN_OK;
-}
-
-void akin_filter_scan_destroy(akin_filter_scan *scan) {
-    akin_mask_release(scan->mask);
-    akin_row_scan_destroy(&scan->rows);
-    *scan = (akin_filter_scan){0};
 }

@@ -4,6 +4,8 @@
 
 enum { ROWS_LISTED_IN_A_STEP = 4096 };
 
+enum { STARTING, APPLYING_ALSO, APPLYING_WHERE, APPLYING_LISTS, FINISHED };
+
 void akin_criteria_destroy(akin_criteria *criteria) {
     akin_predicate_free(criteria->where);
     free(criteria->only.rows);
@@ -24,7 +26,6 @@ static void replace_mask(akin_selection *self, akin_mask *mask) {
  * lone filter is shared and not copied, so that the back end recognises it and need not upload it
  * again. */
 static akin_status narrow(akin_selection *self, akin_mask *other) {
-    self->filters_applied++;
     if (self->mask == self->snapshot.view->live) {
         replace_mask(self, other);
         return AKIN_OK;
@@ -39,39 +40,81 @@ static akin_status narrow(akin_selection *self, akin_mask *other) {
     return AKIN_OK;
 }
 
-static akin_status defer_exclusions(akin_selection *self) {
-    akin_row_slots rows = self->criteria->exclude;
-    akin_deferral *deferred = malloc(sizeof *deferred + rows.count * sizeof *deferred->slots);
-    if (!deferred)
-        return akin_fail(&self->error, AKIN_EXHAUSTED, "no memory for a filter");
-    *deferred = (akin_deferral){.filter.exclude = {deferred->slots, rows.count}, .references = 1};
-    memcpy(deferred->slots, rows.slots, rows.count * sizeof *rows.slots);
+static void replace_deferral(akin_selection *self, akin_deferral *deferred) {
+    akin_deferral_release(self->deferred);
     self->deferred = deferred;
+}
+
+static bool is_short(akin_row_list only) {
+    return only.rows && only.count <= ROWS_LISTED_IN_A_STEP;
+}
+
+/* A short `only` becomes a list, so that a filter is tested on just those rows. */
+static akin_status list_only_rows(akin_selection *self) {
+    const akin_row_list only = self->criteria ? self->criteria->only : (akin_row_list){0};
+    if (!is_short(only))
+        return AKIN_OK;
+    AKIN_TRY(akin_deferral_new_list(only.count, &self->deferred, &self->error));
+    uint32_t *slots = self->deferred->slots;
+    for (size_t i = 0; i < only.count; i++)
+        slots[i] = only.rows[i]->slot;
+    self->deferred->list->count =
+        akin_slots_distinct(&self->snapshot.view->pool->slots, slots, only.count, NULL, 0);
     return AKIN_OK;
 }
 
-/* Applies the lists of ids for one step. Leaves `listed` set if there is more to do. */
-static akin_status apply_lists(akin_selection *self) {
-    const akin_criteria *criteria = self->criteria;
-    size_t excluded = criteria && !self->ignores_exclude ? criteria->exclude.count : 0;
-    if (!criteria || (!criteria->only.rows && !excluded))
+static akin_status apply_filter(akin_selection *self, const akin_predicate *filter,
+                                bool may_defer) {
+    akin_evaluation *evaluation = &self->evaluation;
+    if (filter && !evaluation->collection)
+        *evaluation = (akin_evaluation){
+            self->snapshot.collection, self->snapshot.view,       filter,
+            &self->loop_task,          &self->requester->account, .may_defer = may_defer,
+            .among = self->deferred};
+    AKIN_TRY(filter ? akin_evaluation_step(evaluation, &self->error) : AKIN_OK);
+    if (filter && !evaluation->done)
         return AKIN_OK;
-    if (self->may_defer && !criteria->only.rows && excluded <= ROWS_LISTED_IN_A_STEP)
-        return defer_exclusions(self);
+    self->stage++;
+    if (evaluation->deferred)
+        replace_deferral(self, akin_deferral_hold(evaluation->deferred));
+    AKIN_TRY(evaluation->mask ? narrow(self, akin_mask_hold(evaluation->mask)) : AKIN_OK);
+    akin_evaluation_destroy(evaluation);
+    return AKIN_OK;
+}
+
+static akin_status defer_exclusions(akin_selection *self, akin_row_slots excluded) {
+    if (!self->deferred)
+        AKIN_TRY(akin_deferral_new_program(NULL, &self->deferred, &self->error));
+    akin_deferral *deferred = self->deferred;
+    akin_slots_given *list = deferred->list;
+    if (akin_deferral_is_list(deferred)) {
+        list->count = akin_slots_distinct(&self->snapshot.view->pool->slots, deferred->slots,
+                                          list->count, excluded.slots, excluded.count);
+        return AKIN_OK;
+    }
+    AKIN_TRY(akin_deferral_reserve(deferred, excluded.count, &self->error));
+    memcpy(deferred->slots + list->count, excluded.slots, excluded.count * sizeof *excluded.slots);
+    list->count += excluded.count;
+    return AKIN_OK;
+}
+
+/* Narrows the mask by long lists of ids for one step. Leaves `listed` set if there is more to do.
+ */
+static akin_status mask_lists(akin_selection *self, akin_row_list only, akin_row_slots excluded) {
     if (!self->listed) {
         self->rows_listed = 0;
-        AKIN_TRY(akin_mask_new(self->mask->tiles, criteria->only.rows ? NULL : self->mask,
-                               &self->listed, &self->error));
+        AKIN_TRY(akin_mask_new(self->mask->tiles, only.rows ? NULL : self->mask, &self->listed,
+                               &self->error));
     }
-    size_t allowed = criteria->only.count, i = self->rows_listed;
-    size_t end = self->rows_listed = akin_min(i + ROWS_LISTED_IN_A_STEP, allowed + excluded);
-    for (; criteria->only.rows && i < akin_min(end, allowed); i++) {
-        uint32_t slot = criteria->only.rows[i]->slot;
+    size_t i = self->rows_listed, total = only.count + excluded.count;
+    size_t end = self->rows_listed = akin_min(i + ROWS_LISTED_IN_A_STEP, total);
+    for (; only.rows && i < akin_min(end, only.count); i++) {
+        uint32_t slot = only.rows[i]->slot;
         akin_mask_set(self->listed, slot, akin_mask_has(self->mask, slot));
     }
-    for (; i < end; i++)
-        akin_mask_set(self->listed, criteria->exclude.slots[i - allowed], false);
-    if (end == allowed + excluded) {
+    for (; excluded.slots && i < end; i++)
+        akin_mask_set(self->listed, excluded.slots[i - only.count], false);
+    if (end == total) {
         akin_mask_seal(self->listed);
         replace_mask(self, self->listed);
         self->listed = NULL;
@@ -79,95 +122,78 @@ static akin_status apply_lists(akin_selection *self) {
     return AKIN_OK;
 }
 
-static void end_scan(akin_selection *self) {
-    self->snapshot.collection->resources->filter_scans -= self->scan_bytes > 0;
-    akin_account_release(&self->requester->account, self->scan_bytes);
-    self->scan_bytes = 0;
-    akin_filter_scan_destroy(&self->scan);
-}
-
-/* Reserves request memory for a scan. Leaves scan_bytes at 0 if it has to wait for the memory of
- * other scans. Those need no more memory, so they are sure to finish. */
-static akin_status charge_scan(akin_selection *self) {
-    akin_resources *resources = self->snapshot.collection->resources;
-    size_t bytes = akin_row_scan_bytes(self->scan.filter) + akin_mask_bytes(self->mask);
-    akin_status status = akin_account_reserve(&self->requester->account, bytes, &self->error);
-    if (status != AKIN_OK)
-        return resources->filter_scans ? AKIN_OK : status;
-    self->scan_bytes = bytes;
-    resources->filter_scans++;
+static akin_status mask_deferred_list(akin_selection *self) {
+    akin_mask *mask;
+    AKIN_TRY(akin_mask_new(self->mask->tiles, NULL, &mask, &self->error));
+    const akin_slots_given *list = self->deferred->list;
+    for (const uint32_t *slot = list->slots; slot < list->slots + list->count; slot++)
+        akin_mask_set(mask, *slot, akin_mask_has(self->mask, *slot));
+    akin_mask_seal(mask);
+    replace_mask(self, mask);
+    replace_deferral(self, NULL);
     return AKIN_OK;
 }
 
-/* Applies the filters whose masks are cached, and then the lists. If a filter needs a scan, it sets
- * scan.filter and stops there. */
-static akin_status advance(akin_selection *self) {
-    const akin_predicate *filters[] = {self->criteria ? self->criteria->where : NULL, self->also};
-    akin_filter_cache *filter_cache = &self->snapshot.collection->filter_cache;
-    end_scan(self);
-    while (self->filters_applied < AKIN_COUNT(filters)) {
-        const akin_predicate *filter = filters[self->filters_applied];
-        akin_mask *known =
-            filter ? akin_filter_cache_find(filter_cache, filter, self->snapshot.view) : NULL;
-        if (known) {
-            AKIN_TRY(narrow(self, known));
-        } else if (filter) {
-            self->scan = (akin_filter_scan){filter_cache,
-                                            filter,
-                                            &self->snapshot.collection->spec.fields,
-                                            self->snapshot.view,
-                                            self->snapshot.collection->resources,
-                                            .owner = &self->loop_task};
-            return AKIN_OK;
-        } else {
-            self->filters_applied++;
-        }
-    }
-    return apply_lists(self);
+static akin_status apply_lists(akin_selection *self) {
+    const akin_criteria *criteria = self->criteria;
+    const akin_row_list only =
+        criteria && !is_short(criteria->only) ? criteria->only : (akin_row_list){0};
+    const akin_row_slots excluded =
+        criteria && !self->ignores_exclude ? criteria->exclude : (akin_row_slots){0};
+    if (only.rows ||
+        excluded.count > (self->may_defer || self->deferred ? ROWS_LISTED_IN_A_STEP : 0))
+        AKIN_TRY(mask_lists(self, only, excluded));
+    else if (excluded.count)
+        AKIN_TRY(defer_exclusions(self, excluded));
+    if (self->listed)
+        return AKIN_OK;
+    self->stage++;
+    return self->deferred && !self->may_defer ? mask_deferred_list(self) : AKIN_OK;
 }
 
 static akin_status work(akin_selection *self) {
-    if (self->requester->withdrawn)
-        return akin_fail(&self->error, AKIN_CANCELLED, "the request has been withdrawn");
-    if (self->listed)
-        return apply_lists(self);
-    if (!self->scan_bytes)
-        return charge_scan(self);
-    AKIN_TRY(akin_filter_scan_step(&self->scan, &self->error));
-    if (!self->scan.done)
-        return AKIN_OK;
-    akin_mask *matching = self->scan.mask;
-    self->scan.mask = NULL;
-    AKIN_TRY(narrow(self, matching));
-    return advance(self);
+    if (self->stage == STARTING) {
+        AKIN_TRY(list_only_rows(self));
+        self->stage++;
+    }
+    if (self->stage == APPLYING_ALSO)
+        AKIN_TRY(apply_filter(self, self->also, false));
+    if (self->stage == APPLYING_WHERE)
+        AKIN_TRY(
+            apply_filter(self, self->criteria ? self->criteria->where : NULL, self->may_defer));
+    return self->stage == APPLYING_LISTS ? apply_lists(self) : AKIN_OK;
 }
 
 static bool has_more_work(akin_selection *self, akin_status status) {
     if (status == AKIN_OK)
-        return self->scan.filter || self->listed;
-    end_scan(self);
+        return self->stage != FINISHED;
+    akin_evaluation_destroy(&self->evaluation);
     akin_mask_release(self->listed);
     self->listed = NULL;
     replace_mask(self, NULL);
+    replace_deferral(self, NULL);
     return false;
 }
 
 static bool step(akin_loop_task *loop_task) {
     akin_selection *self = AKIN_CONTAINER(loop_task, akin_selection, loop_task);
-    if (has_more_work(self, work(self)))
-        return !self->scan.rows.away;
-    akin_stopwatch_switch(&self->requester->stopwatch, AKIN_PHASE_WORK, akin_now());
+    akin_status status = self->requester->withdrawn ? akin_fail(&self->error, AKIN_CANCELLED,
+                                                                "the request has been withdrawn")
+                                                    : work(self);
+    if (has_more_work(self, status))
+        return !akin_evaluation_is_away(&self->evaluation);
     self->done(self);
     return false;
 }
 
 bool akin_selection_start(akin_selection *selection, akin_mask *within) {
     selection->mask = akin_mask_hold(within);
-    selection->filters_applied = 0;
-    if (!has_more_work(selection, advance(selection)))
+    selection->stage = STARTING;
+    selection->loop_task.step = step;
+    if (!has_more_work(selection, work(selection)))
         return true;
-    akin_stopwatch_switch(&selection->requester->stopwatch, AKIN_PHASE_FILTER, akin_now());
-    akin_loop_tasks_add(&selection->snapshot.collection->resources->loop_tasks,
-                        &selection->loop_task, step);
+    if (!akin_evaluation_is_away(&selection->evaluation))
+        akin_loop_tasks_add(&selection->snapshot.collection->resources->loop_tasks,
+                            &selection->loop_task, step);
     return false;
 }

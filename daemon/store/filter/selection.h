@@ -1,18 +1,19 @@
 /* filter/ decides which rows a request may return, as a mask with one bit for each slot.
  *
  * A filter is what the user writes under "where". It is compiled to a predicate, a tree of tests
- * (compile.c). A matcher (match.h) evaluates a predicate on one row, and a row scan (scan.h) runs
- * matchers over a view. A filter scan (filter_cache.h) caches the mask that results. A selection,
- * declared here, combines those masks with the request's lists of ids.
+ * (compile.c). An evaluation (evaluation.h) finds a predicate's rows. It does that on columns of
+ * keys where it can (column_plan.h, column_scan.h), and otherwise runs the matcher (match.h) over
+ * the rows themselves (scan.h). A selection, declared here, combines evaluations with the request's
+ * lists of ids. For a search it may leave part of that to the pass (deferral.h).
  *
- * Any thread may compile. Rows are read on the filter threads, unless they are few and small.
+ * Any thread may compile. Columns are read on the loop, in short steps. Rows are read on the filter
+ * threads, unless they are few and small.
  *
  * The filter could instead be tested on the hits of a search. But then a search could not promise k
  * hits whenever k rows pass, without an unknown number of passes. */
 #pragma once
 
-#include "daemon/store/collection.h"
-#include "daemon/store/filter/deferral.h"
+#include "daemon/store/filter/evaluation.h"
 
 /* A list of rows in the view that the request holds. */
 typedef struct {
@@ -55,9 +56,8 @@ typedef struct akin_selection {
     akin_error error;
 
     /* The rest is private, and must be zero at the first start. */
-    size_t filters_applied;
-    akin_filter_scan scan;
-    size_t scan_bytes; /* What the requester has been charged for the scan. */
+    int stage;
+    akin_evaluation evaluation;
     akin_mask *listed; /* The mask that the lists of ids leave, while it is being built. */
     size_t rows_listed;
     akin_loop_task loop_task;

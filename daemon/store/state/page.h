@@ -4,10 +4,13 @@
 
 #include "daemon/store/state/slots.h"
 
+#include <sys/queue.h>
+
 enum { AKIN_PAGE_ORDINALS = 1024 };
 
 /* The pool has what all pages of one collection share. */
-typedef struct {
+typedef struct akin_page_pool {
+    TAILQ_HEAD(, akin_view) views; /* All that exist, the oldest first. */
     akin_slots slots;
     akin_budget *budget;
     struct akin_page *dead; /* Pages that no view has any more, and that have yet to be freed. */

@@ -6,7 +6,7 @@
 #include <string.h>
 
 /* A copy of the slot's row, and its part of the arrays here and of the masks. */
-enum { SLOT_RESERVE = sizeof(akin_row) + 8 };
+enum { SLOT_RESERVE = sizeof(akin_row) + 12 };
 
 /* Grows an array that has `each` bits for a slot, and zeroes the new bits. */
 static bool grow_bits(uint64_t **bits, size_t each, size_t old_slots, size_t new_slots) {
@@ -26,7 +26,10 @@ static bool reserve(akin_slots *slots, size_t needed) {
     size_t capacity = akin_round_up(akin_max(needed, 2 * slots->capacity), 64);
     uint32_t *holders = reallocarray(slots->holders, capacity, sizeof *holders);
     slots->holders = holders ? holders : slots->holders;
-    if (!holders || !grow_bits(&slots->taken, 1, slots->capacity, capacity) ||
+    uint32_t *ordinals = reallocarray(slots->ordinals, capacity, sizeof *ordinals);
+    slots->ordinals = ordinals ? ordinals : slots->ordinals;
+    if (!holders || !ordinals || !grow_bits(&slots->marks, 1, slots->capacity, capacity) ||
+        !grow_bits(&slots->taken, 1, slots->capacity, capacity) ||
         !grow_bits(&slots->present, slots->fields, slots->capacity, capacity))
         return false;
     slots->capacity = capacity;
@@ -74,8 +77,30 @@ void akin_slots_release(akin_slots *slots, uint32_t slot) {
 
 void akin_slots_destroy(akin_slots *slots) {
     free(slots->holders);
+    free(slots->ordinals);
     free(slots->taken);
+    free(slots->marks);
     free(slots->present);
+}
+
+size_t akin_slots_distinct(akin_slots *slots, uint32_t *list, size_t count,
+                           const uint32_t *excluded, size_t excluded_count) {
+    uint64_t *marks = slots->marks;
+    for (size_t i = 0; i < excluded_count; i++)
+        if (excluded[i] < slots->capacity)
+            marks[excluded[i] / 64] |= (uint64_t)1 << excluded[i] % 64;
+    size_t kept = 0;
+    for (size_t i = 0; i < count; i++) {
+        const uint32_t slot = list[kept] = list[i];
+        kept += !(marks[slot / 64] >> slot % 64 & 1);
+        marks[slot / 64] |= (uint64_t)1 << slot % 64;
+    }
+    for (size_t i = 0; i < kept; i++)
+        marks[list[i] / 64] = 0;
+    for (size_t i = 0; i < excluded_count; i++)
+        if (excluded[i] < slots->capacity)
+            marks[excluded[i] / 64] = 0;
+    return kept;
 }
 
 void akin_slots_set_fields(akin_slots *slots, uint32_t slot, unsigned fields) {

@@ -11,8 +11,10 @@
 typedef struct {
     akin_budget *budget; /* It keeps a reserve for each taken slot. */
     uint32_t *holders;
-    uint64_t *taken; /* A bit for each slot that has holders. */
-    size_t fields;   /* The collection's number of fields. Set it before the first slot is taken. */
+    uint32_t *ordinals; /* A slot has the same row in every view that shows it. */
+    uint64_t *taken;    /* A bit for each slot that has holders. */
+    uint64_t *marks;    /* Scratch for akin_slots_distinct, which leaves it zeroed. */
+    size_t fields; /* The collection's number of fields. Set it before the first slot is taken. */
     uint64_t *present; /* [capacity / 64][fields]: a bit for each slot whose row has the field. */
     unsigned ever_missing; /* The fields that any row has lacked. */
     size_t capacity;
@@ -26,6 +28,11 @@ akin_status akin_slots_take(akin_slots *slots, size_t count, akin_budget_use use
                             akin_error *err);
 void akin_slots_release(akin_slots *slots, uint32_t slot);
 void akin_slots_destroy(akin_slots *slots);
+
+/* Takes repeats, and the slots in `excluded`, out of a list of taken slots. Returns how many are
+ * left. */
+size_t akin_slots_distinct(akin_slots *slots, uint32_t *list, size_t count,
+                           const uint32_t *excluded, size_t excluded_count);
 
 static inline void akin_slots_hold(akin_slots *slots, uint32_t slot) {
     slots->holders[slot]++;

@@ -19,6 +19,8 @@ static akin_status reserve_pages(akin_view *view, size_t count, akin_error *err)
 akin_status akin_view_draft(akin_page_pool *pool, const akin_view *from, akin_view **out,
                             akin_error *err) {
     static const akin_view empty = {.ids_are_ordinals = true, .slots_are_ordinals = true};
+    if (!from)
+        TAILQ_INIT(&pool->views);
     from = from ? from : &empty;
     akin_view *view = malloc(sizeof *view);
     if (!view)
@@ -27,6 +29,10 @@ akin_status akin_view_draft(akin_page_pool *pool, const akin_view *from, akin_vi
     view->references = 1;
     view->pool = pool;
     view->version++;
+    view->is_sealed = false;
+    TAILQ_INSERT_TAIL(&pool->views, view, link);
+    for (size_t i = 0; i < view->column_count; i++)
+        akin_column_hold(view->columns[i]);
     view->live = NULL;
     view->pages = NULL;
     view->page_count = view->page_capacity = 0;
@@ -50,9 +56,81 @@ void akin_view_release(akin_view *view) {
         return;
     for (size_t i = 0; i < view->page_count; i++)
         akin_page_release(view->pool, view->pages[i]);
+    for (size_t i = 0; i < view->column_count; i++)
+        akin_column_release(view->columns[i]);
+    TAILQ_REMOVE(&view->pool->views, view, link);
     akin_mask_release(view->live);
     free(view->pages);
     free(view);
+}
+
+static void drop_column(akin_view *view, size_t index) {
+    akin_column_release(view->columns[index]);
+    view->columns[index] = view->columns[--view->column_count];
+}
+
+/* A running request may keep the column for a while, and it counts until then. */
+static void evict_column(akin_cache *cache, akin_cached *item) {
+    akin_column *column = AKIN_CONTAINER(item, akin_column, cached);
+    akin_cache_remove(cache, item);
+    column->is_cached = false;
+    akin_column_state *last = NULL; /* It keeps the column alive until the loop has ended. */
+    for (akin_view *view = TAILQ_FIRST(&column->pool->views); view; view = TAILQ_NEXT(view, link)) {
+        for (size_t i = view->column_count; i--;) {
+            if (view->columns[i]->column != column)
+                continue;
+            last = last ? last : akin_column_hold(view->columns[i]);
+            drop_column(view, i);
+        }
+    }
+    akin_column_release(last);
+}
+
+static void mark_as_used(akin_page_pool *pool, akin_column *column) {
+    static uint64_t uses;
+    if (column->is_cached)
+        akin_cache_remove(&pool->budget->columns, &column->cached);
+    akin_cache_add(&pool->budget->columns, &column->cached);
+    column->cached.evict = evict_column;
+    column->is_cached = true;
+    column->pool = pool;
+    column->last_used = ++uses;
+}
+
+static size_t index_of_column(const akin_view *view, const akin_datum *path) {
+    size_t i = 0;
+    while (i < view->column_count && akin_datum_compare(&view->columns[i]->column->path, path) != 0)
+        i++;
+    return i;
+}
+
+akin_column_state *akin_view_use_column(const akin_view *view, const akin_datum *path) {
+    size_t index = index_of_column(view, path);
+    if (index == view->column_count)
+        return NULL;
+    mark_as_used(view->pool, view->columns[index]->column);
+    return view->columns[index];
+}
+
+void akin_view_add_column(akin_view *view, akin_column_state *state) {
+    size_t index = index_of_column(view, &state->column->path);
+    if (index == AKIN_VIEW_COLUMNS) {
+        index = 0;
+        for (size_t i = 1; i < AKIN_VIEW_COLUMNS; i++)
+            if (view->columns[i]->column->last_used < view->columns[index]->column->last_used)
+                index = i;
+    }
+    if (index < view->column_count)
+        drop_column(view, index);
+    view->columns[view->column_count++] = akin_column_hold(state);
+    mark_as_used(view->pool, state->column);
+}
+
+static void change_columns(akin_view *draft, const akin_row *old, const akin_row *row) {
+    akin_quota quota = AKIN_COLUMN_ROW_QUOTA;
+    for (size_t i = draft->column_count; i--;)
+        if (!akin_column_change(&draft->columns[i], akin_view_slots(draft), old, row, &quota))
+            drop_column(draft, i);
 }
 
 /* Returns the index of the page for that ordinal, or page_count if there is none. */
@@ -137,6 +215,8 @@ akin_status akin_view_put(akin_view *draft, const akin_row *row, akin_error *err
     if (page->count && place[-1].ordinal >= row->ordinal)
         place = &page->rows[akin_page_position(page, row->ordinal)];
     akin_row_hold(draft->pool, row);
+    draft->pool->slots.ordinals[row->slot] = row->ordinal;
+    change_columns(draft, place == &page->rows[page->count] ? NULL : place, row);
     if (place == &page->rows[page->count]) {
         page->count++;
     } else {
@@ -154,6 +234,7 @@ akin_status akin_view_remove(akin_view *draft, uint32_t ordinal, akin_error *err
     akin_page *page;
     AKIN_TRY(own_page(draft, ordinal, &page, err));
     uint32_t at = akin_page_position(page, ordinal);
+    change_columns(draft, &page->rows[at], NULL);
     akin_mask_set(draft->live, page->rows[at].slot, false);
     akin_row_release(draft->pool, &page->rows[at]);
     memmove(&page->rows[at], &page->rows[at + 1], (--page->count - at) * sizeof *page->rows);
@@ -177,6 +258,12 @@ void akin_view_seal(akin_view *draft) {
         words--;
     live->tiles = (uint32_t)akin_ceil_div(words, AKIN_TILE_GROUPS);
     akin_mask_seal(live);
+    draft->is_sealed = true;
+
+    /* A column never shrinks, so it is dropped once most of its rows have gone. */
+    for (size_t i = draft->column_count; i--;)
+        if (live->rows < draft->columns[i]->column->built_rows / 4)
+            drop_column(draft, i);
 }
 
 static const akin_page *page_at(const akin_view *view, size_t index) {

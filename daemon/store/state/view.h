@@ -14,12 +14,17 @@
 #pragma once
 
 #include "daemon/engine/memory/mask.h"
+#include "daemon/store/columns/column.h"
 #include "daemon/store/state/page.h"
 #include "protocol/ids.h"
 
-typedef struct {
+enum { AKIN_VIEW_COLUMNS = 64 };
+
+typedef struct akin_view {
     size_t references;
     akin_page_pool *pool;
+    TAILQ_ENTRY(akin_view) link;
+    bool is_sealed;
     uint64_t version; /* Greater than that of the view that it was drafted from. */
     akin_mask *live;
 
@@ -33,6 +38,10 @@ typedef struct {
 
     size_t page_count, page_capacity;
     akin_page **pages; /* Sorted by their numbers. */
+
+    /* Columns are caches, so even a sealed view gains and loses them. Only the loop reads these. */
+    size_t column_count;
+    akin_column_state *columns[AKIN_VIEW_COLUMNS];
 } akin_view;
 
 /* Makes a draft with the rows of `from`, which may be NULL. The draft's mask is sized now, so rows
@@ -54,6 +63,21 @@ const akin_row *akin_view_find(const akin_view *view, uint32_t ordinal);
 enum { AKIN_FOUND_AT_ONCE = 128 };
 void akin_view_find_many(const akin_view *view, const uint32_t *ordinals, size_t count,
                          bool prefetches_records, const akin_row **out);
+
+/* The slot must be live in the view. Only the loop may call this. */
+static inline const akin_row *akin_view_row_in(const akin_view *view, uint32_t slot) {
+    return akin_view_find(view, view->pool->slots.ordinals[slot]);
+}
+
+/* Returns how many slots the view's masks have. */
+static inline size_t akin_view_slots(const akin_view *view) {
+    return 64 * akin_mask_words(view->live);
+}
+
+/* Returns the view's state of the column for a path, or NULL, and marks that as recently used. */
+akin_column_state *akin_view_use_column(const akin_view *view, const akin_datum *path);
+/* Holds the state, in place of any other for its path. This may evict another column. */
+void akin_view_add_column(akin_view *view, akin_column_state *state);
 
 /* Counts the rows in those pages of `old` that `new` does not share. */
 size_t akin_view_rows_replaced(const akin_view *old, const akin_view *new);

@@ -199,32 +199,43 @@ static akin_status apply_rows(akin_applier *self, akin_error *err) {
 }
 
 static akin_status find_passing_rows(akin_applier *self, akin_loop_task *caller, akin_error *err) {
-    akin_collection *collection = self->collection;
-    if (!self->scan.mask) {
+    if (!self->evaluation.collection) {
         akin_change_return_merge_loan(self->change);
-        self->scan = (akin_row_scan){collection->resources,    caller,      self->change->where,
-                                     &collection->spec.fields, self->draft, .deletes = true};
-        AKIN_TRY(akin_mask_new(self->draft->live->tiles, NULL, &self->scan.mask, err));
+        self->evaluation = (akin_evaluation){self->collection, self->draft, self->change->where,
+                                             caller, .deletes = true};
     }
-    return akin_row_scan_step(&self->scan, err);
+    return akin_evaluation_step(&self->evaluation, err);
+}
+
+static akin_status change_passing_row(akin_applier *self, const akin_row *row, size_t *cost,
+                                      akin_error *err) {
+    const akin_change *change = self->change;
+    *cost += sizeof *row;
+    if (change->kind == AKIN_DELETE_WHERE)
+        return delete_row(self, row, err);
+    *cost += akin_row_record_bytes(change->rows);
+    return update(self, row, change->rows, cost, err);
+}
+
+/* Each row may lie in another page, which must then be copied. */
+static akin_status apply_to_list(akin_applier *self, const akin_slots_given *list,
+                                 akin_error *err) {
+    for (size_t cost = 0; self->next < list->count && cost < STEP_BYTES; cost += STEP_BYTES / 16)
+        AKIN_TRY(change_passing_row(self, akin_view_row_in(self->draft, list->slots[self->next++]),
+                                    &cost, err));
+    return AKIN_OK;
 }
 
 /* Deletes or updates some of a page's rows that pass. It goes from the back, so that no row moves
  * before its turn. The page is looked up each time, since a change may replace it with a copy. */
 static akin_status apply_to_page(akin_applier *self, akin_error *err) {
-    const akin_change *change = self->change;
+    const akin_mask *mask = self->evaluation.mask;
     if (!self->rows_left)
         self->rows_left = self->draft->pages[self->next]->count;
     for (size_t cost = 0; self->rows_left && cost < STEP_BYTES;) {
         const akin_row *row = &self->draft->pages[self->next]->rows[--self->rows_left];
-        if (!akin_mask_has(self->scan.mask, row->slot))
-            continue;
-        if (change->kind == AKIN_DELETE_WHERE) {
-            AKIN_TRY(delete_row(self, row, err));
-            continue;
-        }
-        cost += sizeof *row + akin_row_record_bytes(change->rows);
-        AKIN_TRY(update(self, row, change->rows, &cost, err));
+        if (!mask || akin_mask_has(mask, row->slot))
+            AKIN_TRY(change_passing_row(self, row, &cost, err));
     }
     self->next += !self->rows_left;
     return AKIN_OK;
@@ -232,11 +243,16 @@ static akin_status apply_to_page(akin_applier *self, akin_error *err) {
 
 akin_status akin_applier_step(akin_applier *applier, akin_loop_task *caller, akin_error *err) {
     const akin_change *change = applier->change;
-    if (change->where && !applier->scan.done)
+    if (change->where && !applier->evaluation.done)
         return find_passing_rows(applier, caller, err);
-    size_t end = change->where ? applier->draft->page_count : change->count;
+    const akin_deferral *few = applier->evaluation.deferred;
+    size_t end = few             ? few->list->count
+                 : change->where ? applier->draft->page_count
+                                 : change->count;
     if (applier->next < end)
-        AKIN_TRY(change->where ? apply_to_page(applier, err) : apply_rows(applier, err));
+        AKIN_TRY(few             ? apply_to_list(applier, few->list, err)
+                 : change->where ? apply_to_page(applier, err)
+                                 : apply_rows(applier, err));
     if (applier->next == end) {
         akin_applier_destroy(applier);
         applier->change = change->next;
@@ -246,6 +262,5 @@ akin_status akin_applier_step(akin_applier *applier, akin_loop_task *caller, aki
 }
 
 void akin_applier_destroy(akin_applier *applier) {
-    akin_mask_release(applier->scan.mask);
-    akin_row_scan_destroy(&applier->scan);
+    akin_evaluation_destroy(&applier->evaluation);
 }

@@ -1,6 +1,7 @@
 /* Applies one write's changes to a draft, in order, and counts what they do. */
 #pragma once
 
+#include "daemon/store/filter/evaluation.h"
 #include "daemon/store/write/change.h"
 
 enum { AKIN_COPIED_ROWS = 256 };
@@ -17,10 +18,10 @@ typedef struct {
     akin_view *draft;
     akin_pending_write *pending;
     akin_change *change; /* The current change, or NULL when all have been applied. */
-    size_t next;         /* The change's next row, or for a filter the draft's next page. */
-    /* Finds the rows of a filter, and sets them in its mask. While it is `away`, the caller's loop
-     * task must leave the loop, and the scan brings it back. */
-    akin_row_scan scan;
+    /* The change's next row. For a filter it is the next slot of its list, or else the draft's next
+     * page. */
+    size_t next;
+    akin_evaluation evaluation; /* Finds the rows of a filter. The caller must see if it is away. */
     uint32_t rows_left; /* The rows of that page that have yet to be visited, once it is begun. */
     akin_field_copies copies; /* The caller makes these, and zeroes their count, after each step. */
 } akin_applier;

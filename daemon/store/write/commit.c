@@ -247,7 +247,7 @@ static bool apply(akin_loop_task *loop_task) {
         return false;
     }
     if (self->applier.change)
-        return !self->applier.scan.away;
+        return !akin_evaluation_is_away(&self->applier.evaluation);
 
     akin_pending_write *applied = self->applier.pending;
     akin_commit_result *result = &applied->result;

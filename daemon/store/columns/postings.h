@@ -1,0 +1,84 @@
+/* Postings find the slots that have a key. They are sorted once into buckets by the key's hash, and
+ * what is written later is chained to those. Nothing is ever taken out, so one set of postings
+ * serves every state of a column, and a failed write needs no undoing. In return a slot that they
+ * give may come twice, may be dead, and unless it is certain must be confirmed by its keys. */
+#pragma once
+
+#include "daemon/store/columns/array.h"
+#include "daemon/store/columns/key.h"
+
+typedef struct {
+    uint64_t key; /* That of all its sorted slots, or AKIN_UNUSED_KEY if they have several. */
+    uint32_t first, count;
+    uint32_t newest, later_count; /* Of the chain. `newest` counts from 1. */
+} akin_posting_bucket;
+
+typedef struct {
+    uint32_t slot, next;
+} akin_later_posting;
+
+typedef struct {
+    akin_posting_bucket *buckets;
+    size_t bucket_count;
+    uint32_t *slots;
+    size_t count, slot_end;
+    uint64_t *changed; /* A bit for each slot below slot_end that has had other keys since. */
+    akin_column_array later;
+} akin_postings;
+
+/* To make postings, begin, count every key, lay them out, and then place the same keys. */
+bool akin_postings_begin(akin_postings *postings, size_t keys, size_t slot_end,
+                         akin_column_memory *memory);
+bool akin_postings_lay_out(akin_postings *postings, akin_column_memory *memory);
+
+static inline akin_posting_bucket *akin_postings_bucket(const akin_postings *postings,
+                                                        uint64_t key) {
+    return &postings->buckets[(akin_hash_key(key) >> 32) * postings->bucket_count >> 32];
+}
+
+static inline void akin_postings_count(akin_postings *postings, uint64_t key) {
+    akin_posting_bucket *bucket = akin_postings_bucket(postings, key);
+    bucket->key = !bucket->count++ || bucket->key == key ? key : AKIN_UNUSED_KEY;
+    postings->count++;
+}
+
+static inline void akin_postings_place(akin_postings *postings, uint64_t key, uint32_t slot) {
+    akin_posting_bucket *bucket = akin_postings_bucket(postings, key);
+    postings->slots[bucket->first + bucket->count++] = slot;
+}
+
+/* When a slot's keys change later, call the first, and then the second for each new key. */
+void akin_postings_note_change(akin_postings *postings, uint32_t slot);
+bool akin_postings_add(akin_postings *postings, uint64_t key, uint32_t slot,
+                       akin_column_memory *memory);
+/* Returns whether so much has been added that it would pay to sort the postings again. */
+bool akin_postings_are_stale(const akin_postings *postings);
+/* Does not change the count of memory. */
+void akin_postings_destroy(akin_postings *postings);
+
+/* An iterator over the slots that may have one key. Additions leave it valid. */
+typedef struct {
+    const akin_postings *postings;
+    const uint32_t *at, *end;
+    uint32_t later;
+    bool is_pure;
+    size_t count; /* Of all the slots that it gives. */
+} akin_posting_list;
+
+akin_posting_list akin_postings_find(const akin_postings *postings, uint64_t key);
+
+/* Returns false at the end. */
+static inline bool akin_posting_next(akin_posting_list *list, uint32_t *slot, bool *is_certain) {
+    if (list->at != list->end) {
+        *slot = *list->at++;
+        *is_certain = list->is_pure && !(list->postings->changed[*slot / 64] >> *slot % 64 & 1);
+        return true;
+    }
+    if (!list->later)
+        return false;
+    const akin_later_posting *later = list->postings->later.items;
+    *slot = later[list->later - 1].slot;
+    *is_certain = false;
+    list->later = later[list->later - 1].next;
+    return true;
+}
