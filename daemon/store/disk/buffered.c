@@ -82,7 +82,7 @@ static bool fill_gap(buffers *self, sqlite3_int64 offset) {
 static int write_buffered(sqlite3_file *file, const void *bytes, int size, sqlite3_int64 offset) {
     buffers *self = buffers_of(file);
     window *w = &self->unwritten;
-    if (offset + size <= w->start) {
+    if (self->is_database && offset + size <= w->start) {
         self->ahead.start = self->ahead.end = 0; /* The page is erased there. */
         copy_in(self, self->ahead.bytes, bytes, size);
         return write_through(file, self->ahead.bytes, size, offset);
